@@ -1,0 +1,38 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: install demo test lint proto services services-stop up
+
+install: .venv/.installed
+
+.venv/.installed: pyproject.toml
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "mileage needs Python 3.11 or later: run make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --editable '.[dev]'
+	@touch $@
+
+demo: install
+	$(BIN)/mileage demo
+
+test: lint
+	$(BIN)/python -m scripts.services install
+	$(BIN)/pytest
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
+	$(BIN)/python -m scripts.proto --check
+
+proto: install
+	$(BIN)/python -m scripts.proto
+
+services: install
+	$(BIN)/python -m scripts.services start
+
+services-stop: install
+	$(BIN)/python -m scripts.services stop
+
+up: services
+	PATH="$(CURDIR)/$(BIN):$$PATH" $(BIN)/honcho --env .services/env start

@@ -1,0 +1,1 @@
+"""The processes: bridge, Celery workers and the command line."""
