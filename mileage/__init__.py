@@ -1,0 +1,9 @@
+"""Daily vehicle distance that a fleet can bill on.
+
+Only the names in `__all__` are public; docs/python.md describes them. Every submodule is internal.
+"""
+
+from mileage.api import Day, Report, daily_distance
+from mileage.errors import MileageError
+
+__all__ = ["Day", "MileageError", "Report", "daily_distance"]

@@ -1,0 +1,97 @@
+"""Points in, days out, with no servers. The names here are re-exported by `mileage`."""
+
+import datetime as dt
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import KW_ONLY, dataclass
+
+from mileage.calendar import Calendar, zone_named
+from mileage.distance.between_days import Link, Share, shares
+from mileage.distance.estimate import Estimate
+from mileage.distance.figure import figure, grade, reasons
+from mileage.errors import BadPoint
+from mileage.identity import folded, identify
+from mileage.point import Point, in_time_order, make_point
+from mileage.rules import EstimateRules
+
+
+@dataclass(frozen=True, slots=True)
+class Report:
+    """What a vehicle reported at one moment. `time` needs a zone; leave out what was not measured."""
+
+    vehicle: str
+    time: dt.datetime
+    lat: float | None = None
+    lon: float | None = None
+    _: KW_ONLY
+    speed_kmh: float | None = None
+    odometer_km: float | None = None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Day:
+    """One vehicle's day. The four parts add up to `distance_km`; `quality` is GOOD, FAIR or POOR."""
+
+    vehicle: str
+    date: dt.date
+    distance_km: float
+    odometer_km: float
+    gps_km: float
+    guessed_km: float
+    carried_km: float
+    driving_time: dt.timedelta
+    points: int
+    quality: str
+    reasons: tuple[str, ...]
+
+
+def daily_distance(reports: Iterable[Report], *, timezone: str) -> list[Day]:
+    """Each vehicle's days in `timezone`, ordered by vehicle and date, at the default thresholds.
+
+    The reports may come in any order, and repeats count once. One that cannot be used raises `MileageError`.
+    """
+    calendar = Calendar(zone_named(timezone))
+    names: dict[str, str] = {}
+    tracks: dict[str, list[Point]] = defaultdict(list)
+    for number, report in enumerate(reports):
+        try:
+            vehicle, _ = identify(report.vehicle, "")
+            tracks[names.setdefault(folded(vehicle), vehicle)].append(_point(report))
+        except BadPoint as error:
+            raise BadPoint(error.reason, f"report {number}: {error}") from None
+    return [day for vehicle in sorted(tracks) for day in _days(vehicle, tracks[vehicle], calendar)]
+
+
+def _point(report: Report) -> Point:
+    if report.time.utcoffset() is None:
+        raise BadPoint("bad_time", f"the time {report.time} has no zone: give it a tzinfo")
+    time_ms = round(report.time.timestamp() * 1000)
+    return make_point(time_ms, report.lat, report.lon, report.speed_kmh, report.odometer_km)
+
+
+def _days(vehicle: str, points: list[Point], calendar: Calendar) -> Iterator[Day]:
+    rules = EstimateRules()
+    estimates: dict[dt.date, Estimate] = defaultdict(Estimate)
+    for date, track in calendar.split(in_time_order(points)).items():
+        estimates[date].add(track, rules)
+    links = [Link(date, estimate.summarise(rules), rules) for date, estimate in estimates.items()]
+    chain = [link for link in links if link.summary.has_edges]
+    opening: dict[dt.date, Share] = {}
+    closing: dict[dt.date, Share] = {}
+    for index in range(1, len(chain)):
+        closing[chain[index - 1].date], opening[chain[index].date] = shares(chain, index, calendar)
+    for date, summary, _ in links:
+        result = figure(summary, opening.get(date), closing.get(date))
+        yield Day(
+            vehicle=vehicle,
+            date=date,
+            distance_km=result.distance_m / 1000,
+            odometer_km=result.odometer_m / 1000,
+            gps_km=result.gps_m / 1000,
+            guessed_km=result.guessed_m / 1000,
+            carried_km=result.carried_m / 1000,
+            driving_time=dt.timedelta(seconds=estimates[date].driving_ms // 1000),
+            points=estimates[date].points,
+            quality=grade(result.flags),
+            reasons=tuple(reasons(result.flags)),
+        )

@@ -1,0 +1,45 @@
+"""Days in one time zone."""
+
+from datetime import date, datetime, time, timedelta
+from functools import lru_cache
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+from mileage.errors import MileageError
+from mileage.point import Point
+
+_QUARTER_HOUR_MS = 900_000  # every zone's midnight falls on one
+
+
+def zone_named(name: str) -> ZoneInfo:
+    try:
+        return ZoneInfo(name)
+    except (ZoneInfoNotFoundError, ValueError, OSError):
+        raise MileageError(f"{name!r} is not a time zone: use a name such as Asia/Shanghai or UTC") from None
+
+
+class Calendar:
+    def __init__(self, zone: ZoneInfo) -> None:
+        self.zone = zone
+        self._date_of_quarter = lru_cache(4096)(lambda quarter: self.wall_time(quarter * _QUARTER_HOUR_MS).date())
+
+    def date_of(self, time_ms: int) -> date:
+        return self._date_of_quarter(time_ms // _QUARTER_HOUR_MS)
+
+    def midnight_ms(self, day: date) -> int:
+        return round(datetime.combine(day, time(), self.zone).timestamp() * 1000)
+
+    def end_ms(self, day: date) -> int:
+        return self.midnight_ms(day + timedelta(days=1))
+
+    def wall_time(self, time_ms: int) -> datetime:
+        return datetime.fromtimestamp(time_ms / 1000, self.zone)
+
+    def split(self, points: list[Point]) -> dict[date, list[Point]]:
+        """Group points by day, keeping their order."""
+        times = [point.time_ms for point in points]
+        if times and (day := self.date_of(min(times))) == self.date_of(max(times)):
+            return {day: points}
+        days: dict[date, list[Point]] = {}
+        for point in points:
+            days.setdefault(self.date_of(point.time_ms), []).append(point)
+        return days

@@ -1,0 +1,1 @@
+"""Pure distance rules: points in, figures out, no I/O."""

@@ -1,0 +1,61 @@
+"""A day's final figure: its own distance plus its shares, with a grade."""
+
+from typing import NamedTuple
+
+from mileage.distance.between_days import Share
+from mileage.distance.estimate import Summary
+from mileage.distance.parts import Flag
+
+NOTABLE_MM = 1_000_000
+"""A guess or a carry of a kilometre or less draws no flag."""
+PARTLY_GUESSED, MUCH_GUESSED = 0.05, 0.25
+
+REASONS = {
+    Flag.ODOMETER_JUMPED: "the odometer jumped or was reset",
+    Flag.ODOMETER_STALLED: "the odometer stood still while the vehicle moved",
+    Flag.ODOMETER_DISAGREES: "the odometer disagrees with GPS",
+    Flag.ODOMETER_RESCALED: "the odometer counts in the wrong unit",
+    Flag.PARTLY_GUESSED: f"over {PARTLY_GUESSED:.0%} is guessed across gaps",
+    Flag.MUCH_GUESSED: f"over {MUCH_GUESSED:.0%} is guessed across gaps",
+    Flag.CARRIED: "includes distance driven during a silence that began on an earlier day",
+    Flag.POSITIONS_JUMPED: "many positions were impossible",
+    Flag.TOO_FEW_POINTS: "fewer than two points had a position or an odometer reading",
+}
+GRADES = ("GOOD", "FAIR", "POOR")
+_POOR = (Flag.ODOMETER_DISAGREES | Flag.MUCH_GUESSED | Flag.TOO_FEW_POINTS).value
+
+
+class Figure(NamedTuple):
+    odometer_m: int
+    gps_m: int
+    guessed_m: int
+    carried_m: int
+    flags: int
+
+    @property
+    def distance_m(self) -> int:
+        return self.odometer_m + self.gps_m + self.guessed_m + self.carried_m
+
+
+def figure(summary: Summary, opening: Share | None, closing: Share | None) -> Figure:
+    parts, flags = summary.parts, summary.flags
+    if opening:
+        parts += opening.parts
+    if closing:
+        parts += closing.parts
+    guessed_mm = parts.guessed_mm + (parts.carried_mm if opening and not opening.by_odometer else 0)
+    if guessed_mm > max(NOTABLE_MM, parts.total_mm * MUCH_GUESSED):
+        flags |= Flag.MUCH_GUESSED.value
+    elif guessed_mm > max(NOTABLE_MM, parts.total_mm * PARTLY_GUESSED):
+        flags |= Flag.PARTLY_GUESSED.value
+    if parts.carried_mm > NOTABLE_MM:
+        flags |= Flag.CARRIED.value
+    return Figure(*parts.in_metres(), flags)
+
+
+def grade(flags: int) -> str:
+    return "POOR" if flags & _POOR else "FAIR" if flags else "GOOD"
+
+
+def reasons(flags: int) -> list[str]:
+    return [reason for flag, reason in REASONS.items() if flags & flag.value]

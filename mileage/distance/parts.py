@@ -1,0 +1,53 @@
+"""How a day's kilometres were measured, and what is wrong with them."""
+
+from enum import IntFlag
+
+from msgspec import Struct
+
+
+class Parts(Struct, frozen=True, array_like=True, gc=False):
+    odometer_mm: int = 0
+    gps_mm: int = 0
+    guessed_mm: int = 0
+    carried_mm: int = 0
+
+    def __add__(self, other: "Parts") -> "Parts":
+        return Parts(
+            self.odometer_mm + other.odometer_mm,
+            self.gps_mm + other.gps_mm,
+            self.guessed_mm + other.guessed_mm,
+            self.carried_mm + other.carried_mm,
+        )
+
+    @property
+    def total_mm(self) -> int:
+        return self.odometer_mm + self.gps_mm + self.guessed_mm + self.carried_mm
+
+    def in_metres(self) -> tuple[int, int, int, int]:
+        """The four parts, rounded so that they add up to the rounded total."""
+        odometer, gps, guessed, carried = rounded([self.odometer_mm, self.gps_mm, self.guessed_mm, self.carried_mm])
+        return odometer, gps, guessed, carried
+
+
+def rounded(lengths_mm: list[int]) -> list[int]:
+    """Metres, each within one of its length, whose sum is the rounded sum."""
+    metres, sum_mm, sum_m = [], 0, 0
+    for length_mm in lengths_mm:
+        sum_mm += length_mm
+        metres.append((sum_mm + 500) // 1000 - sum_m)
+        sum_m += metres[-1]
+    return metres
+
+
+class Flag(IntFlag):
+    """Stored in the day's row, so the values never change."""
+
+    ODOMETER_JUMPED = 1
+    ODOMETER_STALLED = 2
+    ODOMETER_DISAGREES = 4
+    ODOMETER_RESCALED = 8
+    PARTLY_GUESSED = 16
+    MUCH_GUESSED = 32
+    CARRIED = 64
+    POSITIONS_JUMPED = 128
+    TOO_FEW_POINTS = 256

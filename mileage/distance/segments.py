@@ -1,0 +1,83 @@
+"""The segment rules behind the JT808 table. They take points in the order of first arrival."""
+
+from collections.abc import Iterable
+
+from msgspec import Struct
+
+from mileage.geo import chord_m
+from mileage.point import Point
+from mileage.rules import SegmentRules
+
+ODOMETER_SLACK_M = 1000
+
+
+class Segments(Struct, array_like=True, gc=False):
+    """One key's day so far. Sums are in micrometres, so rounding never reaches the table's last digit."""
+
+    first_ms: int | None = None
+    last: Point | None = None
+    gps_um: int = 0
+    speed_integral_um: int = 0
+    odometer_m: int | None = None
+    reading_m: int | None = None
+    reading_ms: int = 0
+    accepted: int = 0
+    bad_jumps: int = 0
+    long_gaps: int = 0
+    out_of_order: int = 0
+    odometer_anomalies: int = 0
+    adopted_until_ms: int = 0
+    """Another service's row already counts the points up to this time."""
+
+    def add(self, points: Iterable[Point], rules: SegmentRules) -> None:
+        """Fold in points that have not been received before."""
+        for point in points:
+            if point.lat_e7 is None:
+                continue
+            last = self.last
+            if point.time_ms <= self.adopted_until_ms:
+                self._resume_from(point)
+            elif last is not None and point.time_ms <= last.time_ms:
+                self.out_of_order += 1
+            else:
+                if last is not None:
+                    self._measure(last, point, rules)
+                elif self.first_ms is None:
+                    self.first_ms = point.time_ms
+                if point.odometer_m is not None:
+                    self._read_odometer(point.odometer_m, point.time_ms, rules)
+                self.last = point
+                self.accepted += 1
+
+    def is_good(self, has_vin: bool, rules: SegmentRules) -> bool:
+        clean = self.bad_jumps <= rules.max_bad_jumps and self.long_gaps <= rules.max_long_gaps
+        return has_vin and self.accepted >= 2 and clean
+
+    def _measure(self, last: Point, point: Point, rules: SegmentRules) -> None:
+        gap_ms = point.time_ms - last.time_ms
+        if gap_ms > rules.max_gap_ms:
+            self.long_gaps += 1
+            return
+        distance_m = chord_m(last, point)
+        too_fast = distance_m * 3600 > rules.max_speed_kmh * gap_ms
+        if too_fast or (gap_ms <= rules.short_gap_ms and distance_m > rules.short_gap_jump_m):
+            self.bad_jumps += 1
+            return
+        self.gps_um += round(distance_m * 1e6)
+        if last.speed_m_per_h is not None and point.speed_m_per_h is not None:
+            self.speed_integral_um += round((last.speed_m_per_h + point.speed_m_per_h) * gap_ms / 7.2)
+
+    def _read_odometer(self, reading_m: int, time_ms: int, rules: SegmentRules) -> None:
+        self.odometer_m = self.odometer_m or 0
+        if self.reading_m is not None:
+            rise_m = reading_m - self.reading_m
+            if rise_m < 0 or (rise_m - ODOMETER_SLACK_M) * 3600 > rules.max_speed_kmh * (time_ms - self.reading_ms):
+                self.odometer_anomalies += 1
+            else:
+                self.odometer_m += rise_m
+        self.reading_m, self.reading_ms = reading_m, time_ms
+
+    def _resume_from(self, point: Point) -> None:
+        """An adopted row does not say where its last point was, but a replay of that point does."""
+        if self.last is None and point.time_ms == self.adopted_until_ms:
+            self.last, self.reading_m, self.reading_ms = point, point.odometer_m, point.time_ms

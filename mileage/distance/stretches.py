@@ -1,0 +1,82 @@
+"""A day's own distance as a short list of stretches, found by replaying the estimate."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+
+from mileage.distance.estimate import Estimate
+from mileage.distance.figure import REASONS
+from mileage.distance.gps import Mark, Step
+from mileage.distance.odometer import Payment
+from mileage.distance.parts import Flag
+from mileage.point import Point
+from mileage.rules import EstimateRules
+
+ODOMETER, GPS, GUESSED, CARRIED = "odometer", "gps", "guessed", "carried"
+
+
+@dataclass
+class Stretch:
+    start_ms: int
+    end_ms: int
+    length_mm: int
+    method: str
+    reason: str
+
+
+def replay(points: list[Point], rules: EstimateRules) -> tuple[list[Stretch], list[Step]]:
+    """The stretches of points in time order, and what GPS made of each point."""
+    estimate, steps, marks = Estimate(), [], [Mark()]
+    payments: list[Payment] = []
+    for point in points:
+        steps.append(estimate.add([point], rules, payments))
+        marks.append(estimate.gps.mark(estimate.points))
+    summary = estimate.summarise(rules)
+
+    def by_gps(start: int, end: int, reason: str) -> list[Stretch]:
+        return _by_gps(points, steps, marks[start : end + 1], reason)
+
+    stalled = REASONS[Flag.ODOMETER_STALLED]
+    first, last = summary.opening.reading, summary.closing.reading
+    if first is None or last is None:
+        return _joined(by_gps(0, len(points), stalled if estimate.odometer else "no odometer readings")), steps
+    stretches = by_gps(0, first.gps.points, "before the first odometer reading")
+    for start, end, odometer_mm, flag in payments:
+        reason = REASONS[flag] if flag else "nothing contradicts the odometer"
+        if odometer_mm is None:
+            stretches += by_gps(start.gps.points, end.gps.points, reason)
+        else:
+            stretches.append(Stretch(start.time_ms, end.time_ms, odometer_mm, ODOMETER, reason))
+    ended_stalled = estimate.odometer is not None and estimate.odometer.last != last
+    stretches += by_gps(last.gps.points, len(points), stalled if ended_stalled else "after the last good reading")
+    return _joined(stretches), steps
+
+
+def _by_gps(points: list[Point], steps: list[Step], marks: list[Mark], reason: str) -> list[Stretch]:
+    """One stretch for each step. A gap's takes in the corrections made in the minutes after it."""
+    stretches: list[Stretch] = []
+    gap, fixed_ms = None, points[max(0, marks[0].points - 1)].time_ms if points else 0
+    for before, after in pairwise(marks):
+        step, time_ms, change = steps[before.points], points[before.points].time_ms, after - before
+        if step is Step.GAP or (change.guessed_mm and gap is None):
+            gap = Stretch(fixed_ms, time_ms, 0, GUESSED, f"a gap in the positions; {reason}")
+            stretches.append(gap)
+        if gap:
+            gap.length_mm += change.guessed_mm
+        if change.seen_mm:
+            stretches.append(Stretch(fixed_ms, time_ms, change.seen_mm, GPS, reason))
+        if step not in (Step.NO_FIX, Step.STALE):
+            fixed_ms = time_ms
+    return stretches
+
+
+def _joined(stretches: list[Stretch]) -> list[Stretch]:
+    joined: list[Stretch] = []
+    for stretch in stretches:
+        if not stretch.length_mm:
+            continue
+        if joined and (joined[-1].method, joined[-1].reason) == (stretch.method, stretch.reason):
+            joined[-1].end_ms = stretch.end_ms
+            joined[-1].length_mm += stretch.length_mm
+        else:
+            joined.append(stretch)
+    return joined

@@ -1,0 +1,21 @@
+"""The errors that mileage raises on purpose. Each message says what was wrong and what to do."""
+
+
+class MileageError(Exception):
+    """Something that the user can put right; the command line prints it as one line."""
+
+
+class BadPoint(MileageError, ValueError):
+    """An event or row that cannot become a point. `reason` is a short label for counting."""
+
+    def __init__(self, reason: str, message: str) -> None:
+        super().__init__(message)
+        self.reason = reason
+
+
+class Busy(MileageError):
+    """Another process holds a vehicle's lock. Trying again is safe."""
+
+
+class NotFound(MileageError):
+    """What was asked for is not stored, or the question fits more than one thing."""

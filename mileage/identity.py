@@ -1,0 +1,54 @@
+"""Which vehicle an event belongs to, and from which source."""
+
+import re
+from functools import lru_cache
+
+from mileage.errors import BadPoint
+
+JT808 = "jt808"
+PHONE_KEY_PREFIX = "jt808:"
+MAX_ID_LENGTH = 32
+
+_FULL_VIN = re.compile(r"[A-Za-z0-9]{17}")
+_SOURCE = re.compile(r"[a-z0-9_-]{1,24}")
+
+
+def identify(vin: str, phone: str) -> tuple[str, str]:
+    """Return the vehicle key and the phone.
+
+    A 17-character VIN is upper-cased. Any other name keeps its spelling, and is matched by `folded`.
+    """
+    vin, phone = vin.strip(), checked("phone", phone)
+    if vin[: len(PHONE_KEY_PREFIX)].lower() == PHONE_KEY_PREFIX:
+        vin, phone = "", checked("phone", vin[len(PHONE_KEY_PREFIX) :])
+    if vin and vin.lower() != "unknown":
+        return (vin.upper() if _FULL_VIN.fullmatch(vin) else checked("vehicle", vin)), phone
+    if not phone:
+        raise BadPoint("no_identity", "there is neither a VIN nor a phone")
+    return PHONE_KEY_PREFIX + phone, phone
+
+
+def folded(vehicle: str) -> str:
+    """Keys that differ only in letter case are one vehicle."""
+    return vehicle.upper()
+
+
+def is_phone_key(vehicle: str) -> bool:
+    return vehicle.startswith(PHONE_KEY_PREFIX)
+
+
+def checked(what: str, text: str) -> str:
+    text = text.strip()
+    if len(text) > MAX_ID_LENGTH:
+        raise BadPoint("bad_identity", f"the {what} {text[:40]!r} is longer than {MAX_ID_LENGTH} characters")
+    if not text.isprintable():
+        raise BadPoint("bad_identity", f"the {what} {text!r} holds a character that cannot be printed")
+    return text
+
+
+@lru_cache(maxsize=256)
+def source_name(text: str) -> str:
+    name = text.strip().lower()
+    if not _SOURCE.fullmatch(name):
+        raise BadPoint("bad_source", f"the source {text[:40]!r} must be 1 to 24 letters, digits, '_' or '-'")
+    return name

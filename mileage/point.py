@@ -1,0 +1,88 @@
+"""One report from a vehicle, quantised to integers so that every path sums to the same digit."""
+
+from collections.abc import Iterable
+from itertools import pairwise
+from operator import attrgetter
+
+from msgspec import Struct, structs
+
+from mileage.errors import BadPoint
+
+EARLIEST_MS = 946_684_800_000  # 2000-01-01
+LATEST_MS = 4_102_444_800_000  # 2100-01-01
+MAX_CLOCK_LEAD_MS = 3_600_000
+MAX_SPEED_KMH = 10_000  # above JT/T 808's largest value; the rules decide what is believable
+MAX_ODOMETER_KM = 1e10
+
+STATUS_FIXED = 1 << 1
+STATUS_OFFSET_DATUM = 1 << 5
+
+
+class Point(Struct, frozen=True, array_like=True, gc=False):
+    """What was not measured is None, never 0. `status` is the JT/T 808 status word, whatever the source."""
+
+    time_ms: int
+    lat_e7: int | None = None
+    lon_e7: int | None = None
+    speed_m_per_h: int | None = None
+    odometer_m: int | None = None
+    status: int | None = None
+
+
+Event = tuple[str, str, str, Point]
+"""A point with its source, vehicle key and phone."""
+
+
+class Arrival(Struct, array_like=True, gc=False):
+    """Points of one vehicle from one source, in the order they arrived."""
+
+    source: str
+    vehicle: str
+    phone: str
+    points: list[Point]
+
+
+def make_point(
+    time_ms: int,
+    lat: float | None,
+    lon: float | None,
+    speed_kmh: float | None = None,
+    odometer_km: float | None = None,
+    status: int | None = None,
+) -> Point:
+    """Validate and quantise. 0,0 is no position, and an odometer of 0 is no reading."""
+    if not EARLIEST_MS <= time_ms < LATEST_MS:
+        raise BadPoint("bad_time", f"the time ({time_ms} ms since 1970) is not in the years 2000 to 2099")
+    lat_e7 = lon_e7 = speed = odometer = None
+    if lat is not None and lon is not None and (lat or lon):
+        if not (-90 <= lat <= 90 and -180 <= lon <= 180):
+            raise BadPoint("bad_value", f"latitude {lat}, longitude {lon} is no place on Earth")
+        lat_e7, lon_e7 = round(lat * 1e7), round(lon * 1e7)
+    if speed_kmh is not None:
+        if not 0 <= speed_kmh <= MAX_SPEED_KMH:
+            raise BadPoint("bad_value", f"the speed {speed_kmh} km/h is not between 0 and {MAX_SPEED_KMH:,}")
+        speed = round(speed_kmh * 1000)
+    if odometer_km is not None:
+        if not 0 <= odometer_km <= MAX_ODOMETER_KM:
+            raise BadPoint("bad_value", f"the odometer {odometer_km} km is not between 0 and {MAX_ODOMETER_KM:,.0f}")
+        odometer = round(odometer_km * 1000) or None
+    return Point(time_ms, lat_e7, lon_e7, speed, odometer, status)
+
+
+def check_clock(time_ms: int, received_ms: int) -> None:
+    """One point from the future would make every real one after it late."""
+    if time_ms - received_ms > MAX_CLOCK_LEAD_MS:
+        hours = (time_ms - received_ms) / 3_600_000
+        raise BadPoint("clock_ahead", f"the time is {hours:,.1f} h in the future: check the clock and the time zone")
+
+
+def is_ascending(points: list[Point]) -> bool:
+    return len(points) < 2 or all(a.time_ms < b.time_ms for a, b in pairwise(points))
+
+
+def in_time_order(points: Iterable[Point]) -> list[Point]:
+    """Each point once, by time and then by content, so that the order of arrival leaves no trace."""
+    ordered = sorted(points, key=attrgetter("time_ms"))
+    if is_ascending(ordered):
+        return ordered
+    return sorted(set(ordered), key=lambda point: [(value is None, value) for value in structs.astuple(point)])

@@ -1,0 +1,47 @@
+"""The thresholds of the segment rules and of the estimate."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+from pydantic import BaseModel, ConfigDict, Field
+
+Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+
+
+@dataclass(frozen=True, slots=True)
+class SegmentRules:
+    max_gap_ms: int = 300_000
+    max_speed_kmh: float = 200
+    short_gap_ms: int = 10_000
+    short_gap_jump_m: float = 300
+    max_bad_jumps: int = 10
+    max_long_gaps: int = 10
+
+
+class EstimateRules(BaseModel):
+    """Each field is the setting `MILEAGE_ESTIMATE_<NAME>`. A stored day keeps the values that made it."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    max_gap_s: Positive = 300
+    """Past this, nothing is known of the road between two fixes."""
+    max_speed_kmh: Positive = 200
+    """No road vehicle in a fleet goes faster between two reports."""
+    max_sustained_kmh: Positive = 130
+    """Nor does one average more across a gap."""
+    drift_speed_kmh: Positive = 2
+    """A receiver at rest reports speeds up to about this."""
+    parked_radius_m: Positive = 100
+    """A parked receiver wanders about this far."""
+    detour_factor: Annotated[float, Field(ge=1, le=3)] = 1.3
+    """Roads are about this much longer than the straight line."""
+    odometer_step_km: Positive = 1
+    """The coarsest odometers count whole kilometres, so a difference this small proves nothing."""
+    odometer_leg_km: Positive = 10
+    """The odometer is compared with GPS over legs this long: enough for its steps not to matter."""
+    odometer_tolerance: Annotated[float, Field(gt=0, lt=1)] = 0.25
+    """A leg on which it differs from GPS by more than this share is billed by GPS."""
+    odometer_flag_above: Annotated[float, Field(gt=0, lt=1)] = 0.07
+    """A day on which it differs by more than this share is flagged. Tyre wear and GPS error explain less."""
+    odometer_settle_s: Positive = 300
+    """Readings that do not fit for this long are a new count rather than a spike."""
