@@ -1,0 +1,90 @@
+"""The protobuf `VehicleEnvelope`, to and from points."""
+
+from functools import lru_cache
+
+from google.protobuf.message import DecodeError
+
+from mileage.errors import BadPoint
+from mileage.identity import identify, is_phone_key, source_name
+from mileage.point import STATUS_FIXED, Event, check_clock, make_point
+from mileage.sources.envelope_pb2 import VehicleEnvelope
+
+LOCATION = "LOCATION"
+GB32960 = "gb32960"
+MAX_RECORD_BYTES = 65_536
+
+_SOUTH_AND_WEST = 0b1100  # in the JT/T 808 status word; GB/T 32960 has them one bit lower
+
+
+def decode(value: bytes, kafka_ms: int) -> Event | None:
+    """None is an event of another type.
+
+    The clock is judged against the received time, else Kafka's, and never the wall clock, so that a replay agrees.
+    """
+    check_size(value)
+    try:
+        envelope = VehicleEnvelope.FromString(value)
+    except DecodeError:
+        raise BadPoint("corrupt", "the record is not a protobuf VehicleEnvelope") from None
+    if envelope.event_type != LOCATION and not _is_location(envelope.event_type):
+        return None
+    source, snapshot, time_ms = source_name(envelope.source), envelope.telemetry_snapshot, envelope.event_time_ms
+    vehicle, phone = identify(envelope.vin, envelope.phone)
+    has = snapshot.HasField  # asked only of a 0, which is how an absent number reads
+    lat, lon, speed, status = snapshot.latitude, snapshot.longitude, snapshot.speed_kmh, snapshot.location_status_raw
+    point = make_point(
+        time_ms,
+        lat if lat or has("latitude") else None,
+        lon if lon or has("longitude") else None,
+        speed if speed or has("speed_kmh") else None,
+        snapshot.total_mileage_km,
+        (status_from_gb32960(status) if source == GB32960 else status)
+        if status or has("location_status_raw")
+        else None,
+    )
+    if (received_ms := envelope.received_at_ms or kafka_ms) > 0:
+        check_clock(time_ms, received_ms)
+    return source, vehicle, phone, point
+
+
+def encode(event: Event, received_ms: int) -> bytes:
+    source, vehicle, phone, point = event
+    envelope = VehicleEnvelope(
+        source=source.upper(),
+        event_type=LOCATION,
+        vin="" if is_phone_key(vehicle) else vehicle,
+        phone=phone,
+        event_time_ms=point.time_ms,
+        received_at_ms=received_ms,
+    )
+    snapshot = envelope.telemetry_snapshot
+    if point.lat_e7 is not None and point.lon_e7 is not None:
+        snapshot.latitude, snapshot.longitude = point.lat_e7 / 1e7, point.lon_e7 / 1e7
+    if point.speed_m_per_h is not None:
+        snapshot.speed_kmh = point.speed_m_per_h / 1000
+    if point.odometer_m is not None:
+        snapshot.total_mileage_km = point.odometer_m / 1000
+    if point.status is not None:
+        snapshot.location_status_raw = _status_to_gb32960(point.status) if source == GB32960 else point.status
+    return envelope.SerializeToString()
+
+
+def check_size(value: bytes) -> None:
+    if len(value) > MAX_RECORD_BYTES:
+        raise BadPoint("oversized", f"the record has {len(value):,} bytes, and the limit is {MAX_RECORD_BYTES:,}")
+
+
+def status_from_gb32960(status: int) -> int:
+    """There, bit 0 set means that there is no fix."""
+    return (0 if status & 1 else STATUS_FIXED) | (status << 1 & _SOUTH_AND_WEST)
+
+
+def _status_to_gb32960(status: int) -> int:
+    return (0 if status & STATUS_FIXED else 1) | (status & _SOUTH_AND_WEST) >> 1
+
+
+@lru_cache(maxsize=256)
+def _is_location(event_type: str) -> bool:
+    if not event_type.strip():  # foreign bytes often parse as an envelope with nothing in it
+        raise BadPoint("corrupt", "the record has no event_type, so it is not a VehicleEnvelope")
+    return event_type.strip().upper() == LOCATION

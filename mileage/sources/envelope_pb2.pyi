@@ -1,0 +1,38 @@
+from google.protobuf import descriptor as _descriptor
+from google.protobuf import message as _message
+from collections.abc import Mapping as _Mapping
+from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
+
+DESCRIPTOR: _descriptor.FileDescriptor
+
+class VehicleEnvelope(_message.Message):
+    __slots__ = ("source", "event_type", "vin", "phone", "event_time_ms", "received_at_ms", "telemetry_snapshot")
+    SOURCE_FIELD_NUMBER: _ClassVar[int]
+    EVENT_TYPE_FIELD_NUMBER: _ClassVar[int]
+    VIN_FIELD_NUMBER: _ClassVar[int]
+    PHONE_FIELD_NUMBER: _ClassVar[int]
+    EVENT_TIME_MS_FIELD_NUMBER: _ClassVar[int]
+    RECEIVED_AT_MS_FIELD_NUMBER: _ClassVar[int]
+    TELEMETRY_SNAPSHOT_FIELD_NUMBER: _ClassVar[int]
+    source: str
+    event_type: str
+    vin: str
+    phone: str
+    event_time_ms: int
+    received_at_ms: int
+    telemetry_snapshot: TelemetrySnapshot
+    def __init__(self, source: _Optional[str] = ..., event_type: _Optional[str] = ..., vin: _Optional[str] = ..., phone: _Optional[str] = ..., event_time_ms: _Optional[int] = ..., received_at_ms: _Optional[int] = ..., telemetry_snapshot: _Optional[_Union[TelemetrySnapshot, _Mapping]] = ...) -> None: ...
+
+class TelemetrySnapshot(_message.Message):
+    __slots__ = ("longitude", "latitude", "speed_kmh", "location_status_raw", "total_mileage_km")
+    LONGITUDE_FIELD_NUMBER: _ClassVar[int]
+    LATITUDE_FIELD_NUMBER: _ClassVar[int]
+    SPEED_KMH_FIELD_NUMBER: _ClassVar[int]
+    LOCATION_STATUS_RAW_FIELD_NUMBER: _ClassVar[int]
+    TOTAL_MILEAGE_KM_FIELD_NUMBER: _ClassVar[int]
+    longitude: float
+    latitude: float
+    speed_kmh: float
+    location_status_raw: int
+    total_mileage_km: float
+    def __init__(self, longitude: _Optional[float] = ..., latitude: _Optional[float] = ..., speed_kmh: _Optional[float] = ..., location_status_raw: _Optional[int] = ..., total_mileage_km: _Optional[float] = ...) -> None: ...

@@ -1,0 +1,1 @@
+"""Files of points, in each format that fleets keep them in."""

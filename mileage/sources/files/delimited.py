@@ -1,0 +1,55 @@
+"""CSV and its kin."""
+
+import csv
+import io
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice
+from typing import IO
+
+from mileage.errors import BadPoint, MileageError
+from mileage.sources.files.table import HEADER_WITHIN, IsHeader, NoHeader, Rows, Table, take_header
+
+SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars", "，": "full-width commas"}
+MAX_LINE_CHARS = 1_000_000
+
+
+def read_lines(stream: IO[bytes], encoding: str | None) -> Iterator[str]:
+    text = io.TextIOWrapper(stream, encoding=encoding or "utf-8-sig", newline="")
+    number = 0
+    while line := text.readline(MAX_LINE_CHARS + 1):
+        number += 1
+        if len(line) > MAX_LINE_CHARS:
+            raise MileageError(f"line {number} is longer than {MAX_LINE_CHARS:,} characters")
+        yield line
+
+
+def open_delimited(
+    lines: Iterator[str], is_header: IsHeader, separator: str | None = None, columns: Sequence[str] | None = None
+) -> Table:
+    """The separator is the one that gives a header, or for a file without one, the right number of cells."""
+    top = list(islice(lines, HEADER_WITHIN))
+    for candidate in separator or SEPARATORS:
+        kind = f"text separated by {SEPARATORS.get(candidate, repr(candidate))}"
+        if take_header(_rows(top, candidate), is_header):
+            rows = _rows(chain(top, lines), candidate)
+            header = take_header(rows, is_header) or []
+            return Table(kind, columns or header, rows)
+        widths = [len(cells) for _, cells in _rows(top, candidate) if not isinstance(cells, BadPoint)]
+        if columns and max(widths, default=0) >= len(columns):
+            return Table(kind, columns, _rows(chain(top, lines), candidate))
+    if columns:
+        raise MileageError(f"no row has the {len(columns)} cells that --columns names: check it and --separator")
+    raise NoHeader
+
+
+def _rows(lines: Iterable[str], separator: str) -> Rows:
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=separator != "\t")
+    line = 0
+    try:
+        for cells in reader:
+            if reader.line_num - line > HEADER_WITHIN:
+                raise csv.Error("a quote is never closed")
+            yield line + 1, cells
+            line = reader.line_num
+    except csv.Error as error:
+        raise MileageError(f"line {line + 1} cannot be split into cells ({error}): check its quotes") from None

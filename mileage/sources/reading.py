@@ -1,0 +1,81 @@
+"""From a table to events, with an account of how it was read and of each row that was not."""
+
+import time
+from collections.abc import Callable, Iterator
+from itertools import chain, islice
+from operator import itemgetter
+from zoneinfo import ZoneInfo
+
+from mileage.errors import BadPoint, MileageError
+from mileage.point import Event
+from mileage.sources.columns import lay_out
+from mileage.sources.files.table import Cells, Table, as_names, is_blank
+from mileage.sources.mapping import FIELDS, Mapping
+from mileage.sources.rows import RowReader, Values
+
+SAMPLE_ROWS = 20_000
+
+
+class Reading:
+    """Making one reads only a sample, so that most refusals come before any work."""
+
+    def __init__(self, table: Table, mapping: Mapping, default_zone: ZoneInfo) -> None:
+        self._table, self._layout = table, lay_out(table.header, mapping)
+        self._width = len(table.header)
+        self._pick = itemgetter(*(self._layout.indexes.get(field, -1) for field in FIELDS))
+        self._top = list(islice(table.rows, SAMPLE_ROWS))
+        rows = [cells for _, cells in self._top if not isinstance(cells, BadPoint) and not is_blank(cells)]
+        self._needed = max(self._layout.indexes.values()) + 1
+        if sum(len(cells) < self._needed for cells in rows) > 1:
+            self._needed = 0  # the file leaves out empty cells at the end; a single short row was cut off
+        self._reader = RowReader(self._layout.mapping, default_zone, [self._padded(cells) for cells in rows])
+        self.sample = list(self._events(iter(self._top), lambda *_: None))
+        self.mapping = self._layout.mapping
+
+    def events(self, on_bad_row: Callable[[str, BadPoint], None]) -> Iterator[Event]:
+        top, self._top, self.sample = self._top, [], []
+        return self._events(chain(top, self._table.rows), on_bad_row)
+
+    def describe(self) -> str:
+        header, indexes, mapping = self._layout
+        times = self._reader.times
+        notes = {
+            "time": f" in {times.zone.key}" * times.met_local_time + f", {times.date_order}" * bool(times.date_order),
+            "speed": f" in {mapping.speed_unit or 'km/h'}",
+            "odometer": f" in {mapping.odometer_unit or 'km'}",
+        }
+        parts = [self._table.kind] + [f"vehicle {mapping.vehicle_name!r}"] * bool(mapping.vehicle_name)
+        parts += [f"{field} = {header[indexes[field]]!r}{notes.get(field, '')}" for field in FIELDS if field in indexes]
+        parts += ["decimal comma"] * (self._reader.decimal == ",")
+        if unused := [repr(name[:40]) for index, name in enumerate(header) if name and index not in indexes.values()]:
+            parts.append(f"not used: {', '.join(unused[:12])}{', …' * (len(unused) > 12)}")
+        return "; ".join(parts)
+
+    def _events(
+        self, rows: Iterator[tuple[int, Cells | BadPoint]], on_bad_row: Callable[[str, BadPoint], None]
+    ) -> Iterator[Event]:
+        read, pick, width, now_ms = self._reader.read, self._pick, self._width, int(time.time() * 1000)
+        for number, cells in rows:
+            try:
+                if isinstance(cells, BadPoint):
+                    raise cells
+                yield read(pick((*cells, None)) if len(cells) == width else self._uneven(cells), now_ms)
+            except BadPoint as error:
+                if isinstance(cells, BadPoint) or not self._is_filler(cells):
+                    on_bad_row(f"{self._table.place} {number}", error)
+            except MileageError as error:
+                raise MileageError(f"{self._table.place} {number}: {error}") from None
+
+    def _uneven(self, cells: Cells) -> Values:
+        if len(cells) < self._needed or not is_blank(cells[self._width :]):
+            raise BadPoint("corrupt", f"the row has {len(cells)} cells, and the header has {self._width}")
+        return self._padded(cells)
+
+    def _padded(self, cells: Cells) -> Values:
+        values: Values = self._pick((*cells, *[None] * (self._width + 1)))
+        return values
+
+    def _is_filler(self, cells: Cells) -> bool:
+        """An empty row, or the header again where files were joined."""
+        names = [name.lstrip("\ufeff") for name in as_names(cells)]
+        return not any(names) or names == list(self._layout.header)

@@ -1,0 +1,79 @@
+"""From the raw values of one record to an event, by a mapping. Every route but our own envelope ends here."""
+
+import re
+from collections.abc import Sequence
+from functools import lru_cache
+from zoneinfo import ZoneInfo
+
+from mileage.calendar import zone_named
+from mileage.errors import BadPoint
+from mileage.identity import identify, source_name
+from mileage.point import Event, check_clock, make_point
+from mileage.sources.mapping import FIELDS, ODOMETER_UNITS, SPEED_UNITS, Mapping
+from mileage.sources.numbers import decimal_mark, read_number
+from mileage.sources.times import TimeReader
+
+Values = Sequence[object]
+"""One value for each of `FIELDS`, None where the record has none."""
+
+_TRUE, _FALSE = {"true", "t", "1", "yes", "y", "a", "是"}, {"false", "f", "0", "no", "n", "v", "否"}
+_NO_NAME = {"null", "nan", "n/a", "#n/a", "\\n"}
+
+
+class RowReader:
+    def __init__(self, mapping: Mapping, default_zone: ZoneInfo, sample: Sequence[Values] = ()) -> None:
+        """A sample of the input may settle its date order and decimal mark."""
+        self.source = source_name(mapping.source or "")
+        zone = zone_named(mapping.tz) if mapping.tz else default_zone
+        self.times = TimeReader(zone, mapping.date_order, mapping.time_format)
+        self.times.learn(values[FIELDS.index(field)] for values in sample for field in ("date", "time"))
+        numbers = slice(FIELDS.index("lat"), FIELDS.index("status"))
+        self.decimal = mapping.decimal or decimal_mark(value for values in sample for value in values[numbers])
+        self._vehicle_name = mapping.vehicle_name
+        self._to_kmh = SPEED_UNITS[mapping.speed_unit or "km/h"]
+        self._to_km = ODOMETER_UNITS[mapping.odometer_unit or "km"]
+
+    def read(self, values: Values, received_ms: int) -> Event:
+        name, number, day, time, lat, lon, speed, odometer, status, valid = values
+        try:
+            vehicle, phone = _identify(self._vehicle_name or name, number)
+        except TypeError:
+            raise BadPoint("bad_identity", "the vehicle is a list or an object, not a name") from None
+        time_ms, mark = self.times.read(time, day), self.decimal
+        speed_kmh, odometer_km = read_number(speed, "speed", mark), read_number(odometer, "odometer", mark)
+        point = make_point(
+            time_ms,
+            read_number(lat, "latitude", mark),
+            read_number(lon, "longitude", mark),
+            speed_kmh and speed_kmh * self._to_kmh,
+            odometer_km and odometer_km * self._to_km,
+            None if status is None and valid is None else _status(status, valid),
+        )
+        check_clock(time_ms, received_ms)
+        return self.source, vehicle, phone, point
+
+
+@lru_cache(maxsize=50_000, typed=True)
+def _identify(vin: object, phone: object) -> tuple[str, str]:
+    return identify(_name(vin), _name(phone))
+
+
+def _name(value: object) -> str:
+    if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
+        return str(int(value))
+    text = "" if value is None else str(value).strip()
+    if re.fullmatch(r"\d[.,]\d+[eE]\+\d+", text):
+        raise BadPoint("bad_identity", f"the id {text!r} was rounded by a spreadsheet: export the column as text")
+    return "" if text.lower() in _NO_NAME else text
+
+
+def _status(word: object, valid: object) -> int | None:
+    """A valid fix needs no status, so the same point is the same by every route."""
+    if (number := read_number(word, "status", ".")) is not None:
+        if not 0 <= number < 2**32:
+            raise BadPoint("bad_value", f"the status {number} does not fit in 32 bits")
+        return int(number)
+    flag = "" if valid is None else str(int.from_bytes(valid) if isinstance(valid, bytes) else valid).strip().lower()
+    if flag and flag not in _TRUE | _FALSE:
+        raise BadPoint("bad_value", f"the fix flag {flag[:40]!r} is neither true nor false")
+    return 0 if flag in _FALSE else None
