@@ -1,0 +1,75 @@
+"""Compacting tracks that have gone quiet, and deleting those past their retention."""
+
+from collections.abc import Callable
+from datetime import timedelta
+
+import sqlalchemy as sa
+
+from mileage.ledger.books import Books, open_books
+from mileage.store import schema, tracks
+from mileage.store.database import batched
+from mileage.store.day import DayKey, TrackState
+from mileage.store.store import Store
+
+COMPACT_AFTER = timedelta(hours=1)
+DAYS_PER_ROUND = 200
+DAYS_PER_TRANSACTION = 5
+
+
+def compact(store: Store, now_s: int, quiet_for: timedelta = COMPACT_AFTER) -> int:
+    """Rewrite some tracks as a few compressed chunks. Returns how many; call again until that is 0."""
+    due = schema.days.c.track_state == TrackState.LOOSE.value
+    return _for_days_written_before(store, now_s - int(quiet_for.total_seconds()), due, _compact)
+
+
+def seal(store: Store, now_s: int) -> int:
+    """Delete some tracks and seal their days. Returns how many; call again until that is 0.
+
+    A track ages from its last write as well as its date, so that a backfill of old dates survives.
+    """
+    retention = store.settings.mileage_track_retention
+    if retention is None:
+        return 0
+    cutoff_s, table = now_s - int(retention.total_seconds()), schema.days.c
+    due = sa.and_(
+        table.track_state.in_([TrackState.COMPACT.value, TrackState.LOOSE.value]),
+        table.stat_date < store.calendar.date_of(cutoff_s * 1000),
+        table.counted_in.is_(None),
+    )
+    return _for_days_written_before(store, cutoff_s, due, _seal)
+
+
+def _for_days_written_before(
+    store: Store, cutoff_s: int, due: sa.ColumnElement[bool], tend: Callable[[Books, DayKey], None]
+) -> int:
+    table = schema.days.c
+    query = sa.select(table.stat_date, table.source, table.vehicle_key).where(due, table.written_s <= cutoff_s)
+    with store.engine.connect() as connection:
+        keys = [DayKey(*row) for row in connection.execute(query.limit(DAYS_PER_ROUND))]
+    for some in batched(keys, DAYS_PER_TRANSACTION):
+        with open_books(store, [key.vehicle for key in some]) as books:
+            books.load(some)
+            for key in some:
+                day = books.days.get(key)
+                if day and not day.is_sealed and day.written_s <= cutoff_s:  # it may have changed before the lock
+                    tend(books, key)
+    return len(keys)
+
+
+def _compact(books: Books, key: DayKey) -> None:
+    day, points = books.edit(key), tracks.read(books.connection, key)
+    tracks.delete(books.connection, key)
+    day.chunks, day.points, day.track_state = 0, 0, TrackState.COMPACT
+    tracks.write(books.connection, tracks.extend(key, day, points, compress=True))
+
+
+def _seal(books: Books, key: DayKey) -> None:
+    """A VIN's day and its phones' go together, since the figure needs all of their tracks."""
+    if books.days[key].counted_in:
+        return
+    members = [key.of(member) for member in books.days[key].members]
+    books.lock_too(member.vehicle for member in members)
+    books.load(members)
+    for part in (key, *members):
+        tracks.delete(books.connection, part)
+        books.edit(part).track_state = TrackState.SEALED

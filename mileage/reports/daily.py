@@ -1,0 +1,89 @@
+"""Distance per vehicle and source, by day, month or whole period. No total adds two sources."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import date
+from enum import StrEnum
+from typing import Any
+
+import sqlalchemy as sa
+
+from mileage.distance.figure import grade, reasons
+from mileage.distance.parts import Flag
+from mileage.errors import MileageError
+from mileage.identity import folded
+from mileage.store import bindings, schema
+
+Row = dict[str, Any]
+
+PARTS = ("distance", "odometer", "gps", "guessed", "carried")
+_FIGURES = [*(f"{part}_km" for part in PARTS), "driving_hours", "points", "quality", "reasons"]
+
+
+class By(StrEnum):
+    DAY = "day"
+    MONTH = "month"
+    PERIOD = "period"
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Both dates are included."""
+
+    first: date
+    last: date
+    vehicle: str | None = None
+    source: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.first > self.last:
+            raise MileageError(f"the period starts on {self.first}, after its end on {self.last}")
+
+    def where(self) -> list[sa.ColumnElement[bool]]:
+        day = schema.days.c
+        conditions: list[sa.ColumnElement[bool]] = [
+            day.stat_date.between(self.first, self.last),
+            day.counted_in.is_(None),
+        ]
+        if self.vehicle:
+            spelling = sa.select(schema.vehicles.c.vehicle_key).filter_by(folded_key=folded(self.vehicle.strip()))
+            conditions.append(day.vehicle_key == spelling.scalar_subquery())
+        if self.source:
+            conditions.append(day.source == self.source.strip().lower())
+        return conditions
+
+
+def columns(by: By) -> list[str]:
+    return ["date", "vehicle", "source", *_FIGURES, "plate", "rules" if by is By.DAY else "days"]
+
+
+def report(
+    connection: sa.Connection, selection: Selection, by: By = By.DAY, limit: int | None = None, offset: int = 0
+) -> Iterator[Row]:
+    """Rows in order of date, vehicle and source. A total carries every reason of its days."""
+    plates, names = bindings.plates(connection), columns(by)
+    query = (_days() if by is By.DAY else _totals(by)).where(*selection.where()).limit(limit).offset(offset or None)
+    for when, vehicle, source, *metres, driving_s, points, flags, last_date, extra in connection.execute(
+        query, execution_options={"yield_per": 1000}
+    ):
+        label = f"{selection.first}/{selection.last}" if by is By.PERIOD else str(when)
+        figures = [*(int(part) / 1000 for part in metres), round(int(driving_s) / 3600, 2), int(points)]
+        quality = [grade(int(flags)), "; ".join(reasons(int(flags)))]
+        plate = plates.on(vehicle, last_date)
+        yield dict(zip(names, [label, vehicle, source, *figures, *quality, plate, extra], strict=True))
+
+
+def _days() -> sa.Select[*tuple[Any, ...]]:
+    day = schema.days.c
+    key = day.stat_date, day.vehicle_key, day.source
+    figures = *(day[f"{part}_m"] for part in PARTS), day.driving_s, day.points, day.flags
+    return sa.select(*key, *figures, day.stat_date.label("last_date"), day.rules_id).order_by(*key)
+
+
+def _totals(by: By) -> sa.Select[*tuple[Any, ...]]:
+    day = schema.days.c
+    period = sa.func.substr(day.stat_date, 1, 7 if by is By.MONTH else 0).label("period")
+    key = period, day.vehicle_key, day.source
+    sums = map(sa.func.sum, (*(day[f"{part}_m"] for part in PARTS), day.driving_s, day.points))
+    flags = sum((sa.func.max(day.flags.bitwise_and(flag.value)) for flag in Flag), sa.literal(0) + 0)  # no BIT_OR
+    return sa.select(*key, *sums, flags, sa.func.max(day.stat_date), sa.func.count()).group_by(*key).order_by(*key)

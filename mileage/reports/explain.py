@@ -1,0 +1,142 @@
+"""How one day's figure was made, from its stored points."""
+
+from dataclasses import dataclass
+from datetime import date
+from itertools import pairwise
+from typing import Any
+
+import sqlalchemy as sa
+
+from mileage.distance.between_days import Share
+from mileage.distance.figure import Figure, figure, grade, reasons
+from mileage.distance.gps import Step
+from mileage.distance.parts import Parts, rounded
+from mileage.distance.stretches import CARRIED, GPS, GUESSED, ODOMETER, Stretch, replay
+from mileage.errors import NotFound
+from mileage.point import Point, in_time_order
+from mileage.store import days, tracks, vehicles
+from mileage.store.database import snapshot
+from mileage.store.day import Day, DayKey
+from mileage.store.store import Store
+
+METHODS = (ODOMETER, GPS, GUESSED, CARRIED)
+
+
+@dataclass(frozen=True)
+class Explanation:
+    store: Store
+    key: DayKey
+    day: Day
+    figure: Figure
+    stretches: list[Stretch]
+    points: list[Point]
+    steps: list[Step]
+
+    def as_json(self) -> dict[str, Any]:
+        parts = {f"{method}_km": metres / 1000 for method, metres in zip(METHODS, self.figure, strict=False)}
+        lengths_m = rounded([stretch.length_mm for stretch in self.stretches])
+        return {
+            "date": self.key.date.isoformat(),
+            "vehicle": self.key.vehicle,
+            "source": self.key.source,
+            "distance_km": self.figure.distance_m / 1000,
+            **parts,
+            "driving_hours": round(self.day.estimate.driving_ms / 3_600_000, 2),
+            "points": self.day.estimate.points,
+            "rejected_positions": self.day.estimate.gps.jumps,
+            "quality": grade(self.figure.flags),
+            "reasons": reasons(self.figure.flags),
+            "rules": self.day.rules_id,
+            "sealed": self.day.is_sealed,
+            "stretches": [
+                {
+                    "from": self._time(stretch.start_ms),
+                    "to": self._time(stretch.end_ms),
+                    "km": length_m / 1000,
+                    "method": stretch.method,
+                    "reason": stretch.reason,
+                }
+                for stretch, length_m in zip(self.stretches, lengths_m, strict=True)
+            ],
+        }
+
+    def as_geojson(self) -> dict[str, Any]:
+        """A line for each stretch, and a point for each position that was rejected."""
+        summary, marked = self.as_json(), list(zip(self.points, self.steps, strict=True))
+        road = [point for point, step in marked if step in (Step.STILL, Step.DRIVEN, Step.GAP)]
+        features = []
+        for stretch, properties in zip(self.stretches, summary.pop("stretches"), strict=True):
+            line = [_position(point) for point in road if stretch.start_ms <= point.time_ms <= stretch.end_ms]
+            line = line[:1] + [position for before, position in pairwise(line) if position != before]
+            features.append(
+                _feature({"type": "LineString", "coordinates": line} if len(line) > 1 else None, properties)
+            )
+        for point, step in marked:
+            if step is Step.JUMP:
+                properties = {"time": self._time(point.time_ms), "method": "rejected", "reason": "an impossible jump"}
+                features.append(_feature({"type": "Point", "coordinates": _position(point)}, properties))
+        return {"type": "FeatureCollection", "day": summary, "features": features}
+
+    def _time(self, time_ms: int) -> str:
+        return self.store.calendar.wall_time(time_ms).isoformat(timespec="seconds")
+
+
+def explain(store: Store, vehicle: str, when: date, source: str | None = None) -> Explanation:
+    """A bound phone's key explains its VIN's day. `source` is needed only if the day has several."""
+    with snapshot(store.engine) as connection:
+        key = _find(connection, vehicle, when, source)
+        day = days.read(connection, [key])[key]
+        if day.counted_in:
+            key = key.of(day.counted_in)
+            day = days.read(connection, [key])[key]
+        points, rules = (
+            in_time_order(tracks.counted(connection, key, day)),
+            store.rule_sets.get(connection, day.rules_id),
+        )
+    summary, (first_ms, last_ms) = day.estimate.summarise(rules), (day.estimate.first_ms, day.estimate.last_ms)
+    stretches, steps = replay(points, rules)
+    if day.is_sealed:
+        stretches = _by_method(summary.parts, first_ms, last_ms, "the day is sealed, and its track deleted")
+    if day.opening:
+        start_ms = day.opening.other_ms if day.opening.parts.carried_mm else store.calendar.midnight_ms(when)
+        stretches = _of_share(day.opening, start_ms, first_ms) + stretches
+    if day.closing:
+        stretches += _of_share(day.closing, last_ms, store.calendar.end_ms(when))
+    return Explanation(store, key, day, figure(summary, day.opening, day.closing), stretches, points, steps)
+
+
+def _find(connection: sa.Connection, vehicle: str, when: date, source: str | None) -> DayKey:
+    name = vehicles.spelling(connection, vehicle)
+    if name is None:
+        raise NotFound(f"no points are stored for a vehicle {vehicle!r}: `mileage report` lists the vehicles")
+    keys = [key for key in days.keys_of(connection, name, when, when) if not source or key.source == source.lower()]
+    if not keys:
+        raise NotFound(f"{name} has no points{f' from {source}' if source else ''} on {when}")
+    if len(keys) > 1:
+        raise NotFound(f"{name} has points from {' and '.join(key.source for key in keys)} on {when}: choose a source")
+    return keys[0]
+
+
+def _of_share(share: Share, start_ms: int, end_ms: int) -> list[Stretch]:
+    if share.parts.carried_mm:
+        reason = "a silence since an earlier day, " + (
+            "by the odometer" if share.by_odometer else "guessed from positions"
+        )
+    elif share.parts.total_mm < 0:
+        reason = "the odometer shows that GPS counted too much around midnight"
+    else:
+        reason = "this day's share of the stretch across midnight"
+    return _by_method(share.parts, start_ms, end_ms, reason)
+
+
+def _by_method(parts: Parts, start_ms: int, end_ms: int, reason: str) -> list[Stretch]:
+    lengths_mm = (parts.odometer_mm, parts.gps_mm, parts.guessed_mm, parts.carried_mm)
+    return [Stretch(start_ms, end_ms, mm, method, reason) for method, mm in zip(METHODS, lengths_mm, strict=True) if mm]
+
+
+def _position(point: Point) -> list[float]:
+    return [(point.lon_e7 or 0) / 1e7, (point.lat_e7 or 0) / 1e7]
+
+
+def _feature(geometry: dict[str, Any] | None, properties: dict[str, Any]) -> dict[str, Any]:
+    return {"type": "Feature", "geometry": geometry, "properties": properties}

@@ -1,0 +1,64 @@
+"""Writing rows as CSV, JSON or xlsx, one at a time. Users' text stays text in a spreadsheet."""
+
+import csv
+import json
+import re
+from collections.abc import Iterable, Sequence
+from datetime import date
+from typing import IO, Any
+
+from mileage.errors import MileageError
+
+Rows = Iterable[dict[str, Any]]
+
+MAX_SHEET_ROWS = 1_048_575
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
+
+def write_csv(out: IO[str], columns: Sequence[str], rows: Rows) -> None:
+    writer = csv.writer(out, lineterminator="\n")
+    writer.writerow(columns)
+    writer.writerows([_csv_cell(name, row[name]) for name in columns] for row in rows)
+
+
+def write_json(out: IO[str], columns: Sequence[str], rows: Rows) -> None:
+    out.write("[")
+    for number, row in enumerate(rows):
+        out.write(
+            ("," if number else "") + "\n" + json.dumps({name: row[name] for name in columns}, ensure_ascii=False)
+        )
+    out.write("\n]\n")
+
+
+def write_xlsx(out: IO[bytes], columns: Sequence[str], rows: Rows) -> None:
+    from openpyxl import Workbook  # slow to import
+    from openpyxl.cell import WriteOnlyCell
+    from openpyxl.utils import get_column_letter
+
+    book = Workbook(write_only=True)
+    sheet = book.create_sheet("mileage")
+    sheet.freeze_panes = "A2"
+    for number, name in enumerate(columns, 1):
+        sheet.column_dimensions[get_column_letter(number)].width = {"vehicle": 24, "reasons": 50}.get(name, 14)
+
+    def cell(name: str, value: Any) -> Any:
+        if name == "date" and re.fullmatch(r"\d{4}-\d\d-\d\d", value):
+            return date.fromisoformat(value)
+        if not isinstance(value, str):
+            return value
+        text = WriteOnlyCell(sheet, value)
+        text.data_type = "s"  # else a leading "=" makes it a formula
+        return text
+
+    sheet.append(list(columns))
+    for number, row in enumerate(rows):
+        if number == MAX_SHEET_ROWS:
+            raise MileageError(f"a sheet holds {MAX_SHEET_ROWS:,} rows: choose a shorter period, or CSV")
+        sheet.append([cell(name, row[name]) for name in columns])
+    book.save(out)
+
+
+def _csv_cell(name: str, value: Any) -> Any:
+    if isinstance(value, str) and value.startswith(_FORMULA_STARTS):
+        return "'" + value
+    return f"{value:.3f}" if name.endswith("_km") else value

@@ -1,0 +1,51 @@
+"""The bytes of a track chunk. The first byte names the format; a released format is read for ever.
+
+1. MessagePack: a list of points, each a list of its six fields.
+2. zlib over MessagePack: for each field, a scale and the differences between its values divided by it.
+"""
+
+import zlib
+from math import gcd
+
+from msgspec import msgpack, structs
+
+from mileage.errors import MileageError
+from mileage.point import Point
+
+Column = tuple[int, list[int | None]]
+
+ROWS, COLUMNS = b"\x01", b"\x02"
+COMPRESS_FROM_POINTS = 500
+"""Smaller chunks are left for compaction, to keep the live transaction short."""
+
+_read_rows = msgpack.Decoder(list[Point]).decode
+_read_columns = msgpack.Decoder(list[Column]).decode
+
+
+def pack(points: list[Point]) -> bytes:
+    return ROWS + msgpack.encode(points) if len(points) < COMPRESS_FROM_POINTS else compress(points, level=1)
+
+
+def compress(points: list[Point], level: int = 9) -> bytes:
+    columns = [_differences(column) for column in zip(*map(structs.astuple, points), strict=True)]
+    return COLUMNS + zlib.compress(msgpack.encode(columns), level)
+
+
+def unpack(data: bytes) -> list[Point]:
+    if data[:1] == ROWS:
+        return _read_rows(data[1:])
+    if data[:1] == COLUMNS:
+        return list(map(Point, *map(_values, _read_columns(zlib.decompress(data[1:])))))
+    raise MileageError(f"a track chunk has format {data[0]}, from a later release: upgrade mileage")
+
+
+def _differences(values: tuple[int | None, ...]) -> Column:
+    scale = gcd(*filter(None, values)) or 1
+    previous = 0
+    return scale, [None if value is None else (-previous + (previous := value)) // scale for value in values]
+
+
+def _values(column: Column) -> list[int | None]:
+    scale, differences = column
+    value = 0
+    return [None if difference is None else (value := value + difference * scale) for difference in differences]

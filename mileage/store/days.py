@@ -1,0 +1,129 @@
+"""Reading and writing rows of `mileage_day`."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from datetime import date
+from typing import Any, NamedTuple
+
+import sqlalchemy as sa
+from msgspec import msgpack
+
+from mileage.distance.between_days import ODOMETER_REACH
+from mileage.distance.estimate import Summary
+from mileage.distance.figure import figure
+from mileage.errors import MileageError
+from mileage.store import schema
+from mileage.store.database import select_in, upsert
+from mileage.store.day import FORMAT, Day, DayKey
+
+NO_EDGES, FIX_EDGES, ODOMETER_EDGES = range(3)
+
+_FORMAT = bytes([FORMAT])
+_decode = msgpack.Decoder(Day).decode
+_KEY, _REST = schema.days.columns.keys()[:3], schema.days.columns.keys()[3:]
+
+
+class Span(NamedTuple):
+    """Some dates of one source, both ends included."""
+
+    source: str
+    first: date
+    last: date
+
+
+def read_tokens(connection: sa.Connection, keys: Iterable[DayKey]) -> dict[DayKey, int]:
+    return dict(_read(connection, "token", keys))
+
+
+def read_distances(connection: sa.Connection, keys: Iterable[DayKey]) -> dict[DayKey, int]:
+    return dict(_read(connection, "distance_m", keys))
+
+
+def read(connection: sa.Connection, keys: Iterable[DayKey]) -> dict[DayKey, Day]:
+    return {key: decode(state) for key, state in _read(connection, "state", keys)}
+
+
+def write(connection: sa.Connection, days: Iterable[tuple[DayKey, Day, Summary]]) -> None:
+    upsert(connection, schema.days, _KEY, _REST, [_row(*day) for day in days])
+
+
+def delete(connection: sa.Connection, key: DayKey) -> None:
+    connection.execute(schema.days.delete().filter_by(stat_date=key.date, source=key.source, vehicle_key=key.vehicle))
+
+
+def decode(state: bytes) -> Day:
+    if state[:1] != _FORMAT:
+        raise MileageError(f"a day's state has format {state[0]}, from a later release: upgrade mileage")
+    return _decode(state[1:])
+
+
+def keys_of(connection: sa.Connection, vehicle: str, first: date, last: date) -> list[DayKey]:
+    table = schema.days.c
+    query = sa.select(table.stat_date, table.source).where(
+        table.vehicle_key == vehicle, table.stat_date.between(first, last)
+    )
+    return sorted(DayKey(day, source, vehicle) for day, source in connection.execute(query))
+
+
+def neighbourhoods(connection: sa.Connection, span: Span, folded_keys: list[str]) -> list[DayKey]:
+    """Each vehicle's days in the span and beyond it, out to the nearest with edges and with an odometer."""
+    source, first, last = span.source, span.first.isoformat(), span.last.isoformat()
+    earliest, latest = (span.first - ODOMETER_REACH).isoformat(), (span.last + ODOMETER_REACH).isoformat()
+    nearest = "(SELECT stat_date FROM mileage_day WHERE vehicle_key = v.vehicle_key AND source = ? AND {} LIMIT 1)"
+    lookups = [
+        f"edges >= {FIX_EDGES} AND stat_date < ? ORDER BY stat_date DESC",
+        f"edges = {ODOMETER_EDGES} AND stat_date < ? AND stat_date >= ? ORDER BY stat_date DESC",
+        f"edges >= {FIX_EDGES} AND stat_date > ? ORDER BY stat_date",
+        f"edges = {ODOMETER_EDGES} AND stat_date > ? AND stat_date <= ? ORDER BY stat_date",
+    ]
+    columns = ", ".join(map(nearest.format, lookups))
+    sql = f"SELECT v.vehicle_key, {columns} FROM mileage_vehicle v WHERE v.folded_key IN ({{keys}})"
+    values = (source, first, source, first, earliest, source, last, source, last, latest)
+    reaches: dict[tuple[str, str], list[str]] = defaultdict(list)
+    for vehicle, *found in select_in(connection, sql, *values, keys=folded_keys):
+        dates = [first, last, *(str(day) for day in found if day)]
+        reaches[min(dates), max(dates)].append(vehicle)
+    sql = "SELECT stat_date, vehicle_key FROM mileage_day WHERE source = ? AND stat_date BETWEEN ? AND ?"
+    return [
+        DayKey(date.fromisoformat(str(day)), source, vehicle)
+        for reach, vehicles in reaches.items()
+        for day, vehicle in select_in(connection, sql + " AND vehicle_key IN ({keys})", source, *reach, keys=vehicles)
+    ]
+
+
+def _read(connection: sa.Connection, column: str, keys: Iterable[DayKey]) -> Iterator[tuple[DayKey, Any]]:
+    groups: dict[tuple[date, str], dict[str, DayKey]] = defaultdict(dict)
+    for key in keys:
+        groups[key.date, key.source][key.vehicle] = key
+    sql = f"SELECT vehicle_key, {column} FROM mileage_day"
+    sql += " WHERE stat_date = ? AND source = ? AND vehicle_key IN ({keys})"
+    for (day, source), group in groups.items():
+        for vehicle, value in select_in(connection, sql, day.isoformat(), source, keys=list(group)):
+            yield group[vehicle], value
+
+
+def _row(key: DayKey, day: Day, summary: Summary) -> tuple[object, ...]:
+    result = figure(summary, day.opening, day.closing)
+    first, last = summary.opening.reading, summary.closing.reading
+    return (
+        key.date.isoformat(),
+        key.source,
+        key.vehicle,
+        day.counted_in,
+        result.distance_m,
+        result.odometer_m,
+        result.gps_m,
+        result.guessed_m,
+        result.carried_m,
+        day.estimate.driving_ms // 1000,
+        day.estimate.points,
+        result.flags,
+        first and first.value_m,
+        last and last.value_m,
+        day.rules_id,
+        ODOMETER_EDGES if first else FIX_EDGES if summary.has_edges else NO_EDGES,
+        day.track_state.value,
+        day.written_s,
+        day.token,
+        _FORMAT + msgpack.encode(day),
+    )

@@ -1,0 +1,80 @@
+"""The JT808 table, which may have been the user's before it was ours."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from datetime import date, datetime
+from typing import Any
+
+import sqlalchemy as sa
+
+from mileage.calendar import Calendar
+from mileage.distance.segments import Segments
+from mileage.identity import folded, is_phone_key
+from mileage.rules import SegmentRules
+from mileage.store.database import KEYS_PER_QUERY, batched, upsert
+from mileage.store.day import DayKey
+
+
+class Jt808Table:
+    def __init__(self, table: sa.Table, calendar: Calendar, rules: SegmentRules) -> None:
+        self._table, self._calendar, self._rules = table, calendar, rules
+        self._values = table.columns.keys()[3:-1]
+
+    def adopt(self, connection: sa.Connection, keys: Iterable[DayKey]) -> dict[DayKey, Segments]:
+        """For days that are new to us, the totals of any row that another service wrote, to carry on from."""
+        by_date: dict[date, dict[str, DayKey]] = defaultdict(dict)
+        for key in keys:
+            by_date[key.date][folded(key.vehicle)] = key
+        adopted, columns = {}, self._table.c
+        for day, wanted in by_date.items():
+            for some in batched([key.vehicle for key in wanted.values()], KEYS_PER_QUERY):
+                query = sa.select(self._table).where(columns.stat_date == day, columns.vehicle_key.in_(some))
+                for row in connection.execute(query):
+                    if found := wanted.get(folded(row.vehicle_key)):
+                        adopted[found] = self._segments(row)
+        return adopted
+
+    def write(self, connection: sa.Connection, days: Iterable[tuple[DayKey, str, Segments]]) -> None:
+        """Upsert each day, given with its phone."""
+        rows = [self._row(key, phone, segments) for key, phone, segments in days]
+        upsert(connection, self._table, ("stat_date", "vehicle_key"), self._values, rows)
+
+    def _row(self, key: DayKey, phone: str, segments: Segments) -> tuple[object, ...]:
+        vin = "" if is_phone_key(key.vehicle) else key.vehicle
+        return (
+            key.date.isoformat(),
+            key.vehicle,
+            vin,
+            phone,
+            self._wall_time(segments.first_ms),
+            self._wall_time(segments.last.time_ms if segments.last else segments.adopted_until_ms),
+            (segments.gps_um + 500_000) // 1_000_000 / 1000,
+            (segments.speed_integral_um + 500_000) // 1_000_000 / 1000,
+            None if segments.odometer_m is None else segments.odometer_m / 1000,
+            segments.accepted,
+            segments.bad_jumps,
+            segments.long_gaps,
+            segments.out_of_order,
+            segments.odometer_anomalies,
+            "GOOD" if segments.is_good(bool(vin), self._rules) else "PARTIAL",
+        )
+
+    def _segments(self, row: Any) -> Segments:
+        return Segments(
+            first_ms=self._time_ms(row.first_event_time),
+            adopted_until_ms=self._time_ms(row.last_event_time) or 0,
+            gps_um=round(row.gps_mileage_km * 1e9),
+            speed_integral_um=round(row.speed_integral_km * 1e9),
+            odometer_m=None if row.odometer_mileage_km is None else round(row.odometer_mileage_km * 1000),
+            accepted=row.accepted_points,
+            bad_jumps=row.bad_jump_segments,
+            long_gaps=row.long_gap_segments,
+            out_of_order=row.out_of_order_points,
+            odometer_anomalies=row.odometer_anomalies,
+        )
+
+    def _wall_time(self, time_ms: int | None) -> str | None:
+        return self._calendar.wall_time(time_ms).isoformat(" ", "milliseconds")[:23] if time_ms else None
+
+    def _time_ms(self, wall_time: datetime | None) -> int | None:
+        return round(wall_time.replace(tzinfo=self._calendar.zone).timestamp() * 1000) if wall_time else None

@@ -1,0 +1,111 @@
+"""The tables as they are today. `migrations/` creates ours; `jt808_table` may be the user's own."""
+
+import sqlalchemy as sa
+from sqlalchemy.dialects import mysql
+
+metadata = sa.MetaData()
+
+Km = sa.Numeric(12, 3, asdecimal=False)
+WallTime = sa.DateTime().with_variant(mysql.DATETIME(fsp=3), "mysql")
+
+meta = sa.Table(
+    "mileage_meta",
+    metadata,
+    sa.Column("name", sa.String(32), primary_key=True),
+    sa.Column("value", sa.String(255), nullable=False),
+)
+
+rule_sets = sa.Table(
+    "mileage_rules",
+    metadata,
+    sa.Column("id", sa.String(16), primary_key=True),
+    sa.Column("thresholds", sa.Text, nullable=False),
+)
+
+vehicles = sa.Table(
+    "mileage_vehicle",
+    metadata,
+    sa.Column("folded_key", sa.String(128), primary_key=True),
+    sa.Column("vehicle_key", sa.String(64), nullable=False),
+)
+
+bindings = sa.Table(
+    "mileage_binding",
+    metadata,
+    sa.Column("phone", sa.String(32), primary_key=True),
+    sa.Column("valid_from", sa.Date, primary_key=True),
+    sa.Column("vin", sa.String(32), nullable=False),
+    sa.Column("plate", sa.String(32), nullable=False),
+    sa.Column("device_id", sa.String(32), nullable=False),
+    sa.Index("mileage_binding_vin", "vin", "valid_from"),
+)
+
+days = sa.Table(
+    "mileage_day",
+    metadata,
+    sa.Column("stat_date", sa.Date, primary_key=True),
+    sa.Column("source", sa.String(24), primary_key=True),
+    sa.Column("vehicle_key", sa.String(64), primary_key=True),
+    sa.Column("counted_in", sa.String(64)),
+    sa.Column("distance_m", sa.BigInteger, nullable=False),
+    sa.Column("odometer_m", sa.BigInteger, nullable=False),
+    sa.Column("gps_m", sa.BigInteger, nullable=False),
+    sa.Column("guessed_m", sa.BigInteger, nullable=False),
+    sa.Column("carried_m", sa.BigInteger, nullable=False),
+    sa.Column("driving_s", sa.Integer, nullable=False),
+    sa.Column("points", sa.Integer, nullable=False),
+    sa.Column("flags", sa.Integer, nullable=False),
+    sa.Column("first_reading_m", sa.BigInteger),
+    sa.Column("last_reading_m", sa.BigInteger),
+    sa.Column("rules_id", sa.String(16), nullable=False),
+    sa.Column("edges", sa.SmallInteger, nullable=False),
+    sa.Column("track_state", sa.SmallInteger, nullable=False),
+    sa.Column("written_s", sa.BigInteger, nullable=False),
+    sa.Column("token", sa.BigInteger, nullable=False),
+    sa.Column("state", sa.LargeBinary, nullable=False),
+    sa.Index("mileage_day_vehicle", "vehicle_key", "source", "stat_date"),
+    sa.Index("mileage_day_upkeep", "track_state", "stat_date"),
+)
+
+chunks = sa.Table(
+    "mileage_track",
+    metadata,
+    sa.Column("stat_date", sa.Date, primary_key=True),
+    sa.Column("source", sa.String(24), primary_key=True),
+    sa.Column("vehicle_key", sa.String(64), primary_key=True),
+    sa.Column("last_ms", sa.BigInteger, primary_key=True),
+    sa.Column("seq", sa.Integer, primary_key=True),
+    sa.Column("first_ms", sa.BigInteger, nullable=False),
+    sa.Column("data", sa.LargeBinary().with_variant(mysql.MEDIUMBLOB(), "mysql"), nullable=False),
+)
+
+COUNTERS = ("accepted_points", "bad_jump_segments", "long_gap_segments", "out_of_order_points", "odometer_anomalies")
+
+
+def jt808_table(name: str, dialect: str) -> sa.Table:
+    zero = sa.text("0")
+    touched = "CURRENT_TIMESTAMP" + (" ON UPDATE CURRENT_TIMESTAMP" if dialect == "mysql" else "")
+    # SQLite's index names are shared by all tables.
+    index = "idx_jt808_daily_mileage" if dialect == "mysql" or name == "vehicle_daily_mileage_jt808" else f"idx_{name}"
+    return sa.Table(
+        name,
+        sa.MetaData(),
+        sa.Column("id", sa.BigInteger().with_variant(sa.Integer, "sqlite"), primary_key=True),
+        sa.Column("stat_date", sa.Date, nullable=False),
+        sa.Column("vehicle_key", sa.String(64), nullable=False),
+        sa.Column("vin", sa.String(32), nullable=False, server_default=""),
+        sa.Column("phone", sa.String(32), nullable=False, server_default=""),
+        sa.Column("first_event_time", WallTime),
+        sa.Column("last_event_time", WallTime),
+        sa.Column("gps_mileage_km", Km, nullable=False, server_default=zero),
+        sa.Column("speed_integral_km", Km, nullable=False, server_default=zero),
+        sa.Column("odometer_mileage_km", Km),
+        *(sa.Column(counter, sa.Integer, nullable=False, server_default=zero) for counter in COUNTERS),
+        sa.Column("data_quality", sa.String(16), nullable=False, server_default="PARTIAL"),
+        sa.Column("updated_at", sa.DateTime, nullable=False, server_default=sa.text(touched)),
+        sa.UniqueConstraint("stat_date", "vehicle_key", name="uk_jt808_daily_mileage"),
+        sa.Index(f"{index}_vin_date", "vin", "stat_date"),
+        sa.Index(f"{index}_phone_date", "phone", "stat_date"),
+        mysql_charset="utf8mb4",
+        mysql_collate="utf8mb4_bin",
+    )

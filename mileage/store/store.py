@@ -1,0 +1,36 @@
+"""One database with its state cache, opened from the settings."""
+
+from dataclasses import dataclass
+
+import sqlalchemy as sa
+
+from mileage.calendar import Calendar
+from mileage.settings import Settings
+from mileage.store import schema
+from mileage.store.database import connect
+from mileage.store.jt808 import Jt808Table
+from mileage.store.migrate import prepare
+from mileage.store.rule_sets import RuleSets
+from mileage.store.state import State, open_state
+
+
+@dataclass(frozen=True)
+class Store:
+    settings: Settings
+    calendar: Calendar
+    engine: sa.Engine
+    state: State
+    rule_sets: RuleSets
+    jt808: Jt808Table | None
+
+
+def open_store(settings: Settings) -> Store:
+    engine, calendar = connect(settings.database_url()), settings.calendar()
+    try:
+        prepare(engine, settings)
+    except BaseException:
+        engine.dispose()
+        raise
+    table = schema.jt808_table(settings.jt808_mileage_mysql_table, engine.name)
+    jt808 = Jt808Table(table, calendar, settings.segment_rules()) if settings.jt808_mileage_enabled else None
+    return Store(settings, calendar, engine, open_state(settings), RuleSets(engine, settings.estimate_rules()), jt808)

@@ -1,0 +1,28 @@
+"""One row per vehicle key: the lock for all of its days, and the spelling that it was first seen in."""
+
+from collections.abc import Iterable
+
+import sqlalchemy as sa
+
+from mileage.identity import folded
+from mileage.store import schema
+from mileage.store.database import insert_missing, select_in
+
+_READ = "SELECT folded_key, vehicle_key FROM mileage_vehicle WHERE folded_key IN ({keys})"
+
+
+def lock(connection: sa.Connection, vehicles: Iterable[str]) -> dict[str, str]:
+    """Lock the vehicles until the transaction ends, and map each folded key to its stored spelling."""
+    wanted: dict[str, str] = {}
+    for vehicle in vehicles:
+        wanted.setdefault(folded(vehicle), vehicle)
+    sql = _READ if connection.dialect.name == "sqlite" else _READ + " FOR UPDATE"
+    names = dict(select_in(connection, sql, keys=sorted(wanted)))
+    if missing := sorted(wanted.keys() - names.keys()):  # FOR UPDATE on a missing row locks nothing
+        insert_missing(connection, schema.vehicles, [(key, wanted[key]) for key in missing])
+        names.update(select_in(connection, sql, keys=missing))
+    return names
+
+
+def spelling(connection: sa.Connection, vehicle: str) -> str | None:
+    return next((name for _, name in select_in(connection, _READ, keys=[folded(vehicle.strip())])), None)
