@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test lint proto services services-stop up
+.PHONY: install demo test lint proto services services-stop up chaos bench
 
 install: .venv/.installed
 
@@ -36,3 +36,8 @@ services-stop: install
 
 up: services
 	PATH="$(CURDIR)/$(BIN):$$PATH" $(BIN)/honcho --env .services/env start
+
+FAULTS ?= 100
+SEED ?= 1
+chaos: install
+	$(BIN)/python -m scripts.chaos --faults $(FAULTS) --seed $(SEED)

@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from mileage.errors import BadPoint
 
-JT808 = "jt808"
+JT808, GB32960, MQTT, GTFS = "jt808", "gb32960", "mqtt", "gtfs"
 PHONE_KEY_PREFIX = "jt808:"
 MAX_ID_LENGTH = 32
 

@@ -14,6 +14,8 @@ MAX_CLOCK_LEAD_MS = 3_600_000
 MAX_SPEED_KMH = 10_000  # above JT/T 808's largest value; the rules decide what is believable
 MAX_ODOMETER_KM = 1e10
 
+SWAPPED_HINT = ": the two may be swapped"
+
 STATUS_FIXED = 1 << 1
 STATUS_OFFSET_DATUM = 1 << 5
 
@@ -56,7 +58,8 @@ def make_point(
     lat_e7 = lon_e7 = speed = odometer = None
     if lat is not None and lon is not None and (lat or lon):
         if not (-90 <= lat <= 90 and -180 <= lon <= 180):
-            raise BadPoint("bad_value", f"latitude {lat}, longitude {lon} is no place on Earth")
+            hint = SWAPPED_HINT if -90 <= lon <= 90 and -180 <= lat <= 180 else ""
+            raise BadPoint("bad_value", f"latitude {lat}, longitude {lon} is no place on Earth{hint}")
         lat_e7, lon_e7 = round(lat * 1e7), round(lon * 1e7)
     if speed_kmh is not None:
         if not 0 <= speed_kmh <= MAX_SPEED_KMH:

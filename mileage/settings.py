@@ -2,17 +2,19 @@
 
 import os
 from datetime import timedelta
+from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 from urllib.parse import quote
 
 from dotenv import dotenv_values
-from pydantic import AfterValidator, Field, SecretStr, ValidationError, field_validator, model_validator
+from pydantic import AfterValidator, Field, PrivateAttr, SecretStr, ValidationError, field_validator, model_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 from sqlalchemy import URL, make_url
 from sqlalchemy.exc import ArgumentError
 
 from mileage.calendar import Calendar, zone_named
 from mileage.errors import MileageError
+from mileage.identity import JT808
 from mileage.rules import EstimateRules, Positive, SegmentRules
 
 ENV_FILE = ".env"
@@ -51,6 +53,8 @@ class Settings(BaseSettings):
     kafka_bootstrap_servers: str | None = None
     kafka_topic_jt808_event: Topic = "vehicle.event.jt808.v1"
     kafka_topic_dead_letter: Topic = "vehicle.dead-letter.v1"
+    kafka_topic_prefix: Topic = "vehicle"
+    mileage_topics_file: Path | None = None
     kafka_group_id: str = "vehicle-stat"
     kafka_topic_partitions: Annotated[int, Field(ge=1, le=1000)] = 12
 
@@ -72,7 +76,10 @@ class Settings(BaseSettings):
     mileage_buffer_points: Annotated[int, Field(ge=1000)] = 1_500_000
     mileage_task_deadline: Duration = timedelta(seconds=20)
     mileage_log_format: Literal["text", "json"] = "text"
+    mileage_log_level: Literal["debug", "info", "warning", "error"] = "info"
     mileage_metrics_address: str = "127.0.0.1"
+    mileage_metrics_port: Annotated[int, Field(ge=0, le=65535)] | None = None
+    mileage_poll_header: SecretStr | None = None
     flower_basic_auth: SecretStr | None = None
 
     jt808_mileage_max_segment_gap: Duration = timedelta(minutes=5)
@@ -83,7 +90,9 @@ class Settings(BaseSettings):
     jt808_mileage_max_long_gaps: Annotated[int, Field(ge=0)] = 10
     mileage_estimate: EstimateRules = EstimateRules()
 
-    @field_validator("jt808_mileage_state_store", "mileage_log_format", mode="before")
+    _kafka_properties: dict[str, str] = PrivateAttr(default_factory=dict)
+
+    @field_validator("jt808_mileage_state_store", "mileage_log_format", "mileage_log_level", mode="before")
     @classmethod
     def _any_letter_case(cls, value: Any) -> Any:
         return value.lower() if isinstance(value, str) else value
@@ -97,6 +106,7 @@ class Settings(BaseSettings):
         if self.jt808_mileage_state_store == "redis" and not self.redis_host:
             raise MileageError("JT808_MILEAGE_STATE_STORE is redis, so set REDIS_HOST too")
         self.database_url()
+        self._kafka_properties = _read_kafka_properties()
         return self
 
     def calendar(self) -> Calendar:
@@ -141,16 +151,16 @@ class Settings(BaseSettings):
     def keeps_state_in_redis(self) -> bool:
         return bool(self.redis_host) and self.jt808_mileage_state_store != "memory"
 
+    def event_topic(self, protocol: str) -> str:
+        return self.kafka_topic_jt808_event if protocol == JT808 else f"{self.kafka_topic_prefix}.event.{protocol}.v1"
+
+    def raw_topic(self, protocol: str) -> str:
+        return f"{self.kafka_topic_prefix}.raw.{protocol}.v1"
+
     def kafka_properties(self) -> dict[str, str]:
-        """librdkafka properties: KAFKA_SASL_USERNAME is `sasl.username`, and KAFKA_CONFIG_A_B is `a.b`."""
         if not self.kafka_bootstrap_servers:
             raise MileageError("KAFKA_BOOTSTRAP_SERVERS is not set: give it host:port of a Kafka broker")
-        properties = {"bootstrap.servers": self.kafka_bootstrap_servers}
-        for name, value in [*dotenv_values(ENV_FILE, encoding="utf-8-sig").items(), *os.environ.items()]:
-            if value and name.startswith((ANY_KAFKA_PROPERTY, *KAFKA_SECURITY)):
-                prefix = ANY_KAFKA_PROPERTY if name.startswith(ANY_KAFKA_PROPERTY) else "KAFKA_"
-                properties[name.removeprefix(prefix).lower().replace("_", ".")] = value
-        return properties
+        return {"bootstrap.servers": self.kafka_bootstrap_servers} | self._kafka_properties
 
     def _from_jdbc(self, text: str) -> URL:
         """Keep the login and the demand for TLS. The other JDBC options mean nothing to PyMySQL."""
@@ -180,6 +190,16 @@ def load_settings() -> Settings:
             message = "there is no such setting" if problem["type"] == "extra_forbidden" else problem["msg"]
             problems.append(f"{'_'.join(map(str, problem['loc'])).upper()}: {message.split(', ')[0]}{hint}")
         raise MileageError("; ".join(problems)) from None
+
+
+def _read_kafka_properties() -> dict[str, str]:
+    """KAFKA_SASL_USERNAME is librdkafka's `sasl.username`, and KAFKA_CONFIG_A_B is `a.b`."""
+    properties = {}
+    for name, value in [*dotenv_values(ENV_FILE, encoding="utf-8-sig").items(), *os.environ.items()]:
+        if value and name.startswith((ANY_KAFKA_PROPERTY, *KAFKA_SECURITY)):
+            prefix = ANY_KAFKA_PROPERTY if name.startswith(ANY_KAFKA_PROPERTY) else "KAFKA_"
+            properties[name.removeprefix(prefix).lower().replace("_", ".")] = value
+    return properties
 
 
 def _database_url(setting: str, text: str) -> URL:

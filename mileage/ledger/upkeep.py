@@ -1,6 +1,7 @@
 """Compacting tracks that have gone quiet, and deleting those past their retention."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from datetime import timedelta
 
 import sqlalchemy as sa
@@ -12,8 +13,22 @@ from mileage.store.day import DayKey, TrackState
 from mileage.store.store import Store
 
 COMPACT_AFTER = timedelta(hours=1)
-DAYS_PER_ROUND = 200
+DAYS_PER_ROUND = 20
 DAYS_PER_TRANSACTION = 5
+
+
+@dataclass
+class Tended:
+    compacted: int = 0
+    sealed: int = 0
+
+
+def tend(store: Store, now_s: int, done: Tended, quiet_for: timedelta = COMPACT_AFTER) -> bool:
+    """One short round of everything, counted into `done`. Returns whether more may be due."""
+    compacted, sealed = compact(store, now_s, quiet_for), seal(store, now_s)
+    done.compacted += compacted
+    done.sealed += sealed
+    return bool(compacted or sealed)
 
 
 def compact(store: Store, now_s: int, quiet_for: timedelta = COMPACT_AFTER) -> int:

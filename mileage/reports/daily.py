@@ -73,6 +73,12 @@ def report(
         yield dict(zip(names, [label, vehicle, source, *figures, *quality, plate, extra], strict=True))
 
 
+def stored_period(connection: sa.Connection) -> str:
+    dates = schema.days.c.stat_date
+    first, last = connection.execute(sa.select(sa.func.min(dates), sa.func.max(dates))).one()
+    return f"the database has days from {first} to {last}" if first else "the database is empty"
+
+
 def _days() -> sa.Select[*tuple[Any, ...]]:
     day = schema.days.c
     key = day.stat_date, day.vehicle_key, day.source

@@ -61,8 +61,13 @@ class _Guess(NamedTuple):
 
 
 def looks_like_header(cells: Sequence[str], mapping: Mapping) -> bool:
-    named = {_plain(name) for field in FIELDS if (name := getattr(mapping, field)) and not name.isdigit()}
+    named = {_plain(name) for name in mapping.named() if not name.isdigit()}
     return sum(_plain(cell) in named or _guess(cell) is not None for cell in cells) >= 2
+
+
+def field_of(name: str) -> str | None:
+    """The field that a column of this name would be taken for."""
+    return guess.field if (guess := _guess(name)) else None
 
 
 def lay_out(header: Sequence[str], mapping: Mapping) -> Layout:

@@ -5,12 +5,11 @@ from functools import lru_cache
 from google.protobuf.message import DecodeError
 
 from mileage.errors import BadPoint
-from mileage.identity import identify, is_phone_key, source_name
+from mileage.identity import GB32960, identify, is_phone_key, source_name
 from mileage.point import STATUS_FIXED, Event, check_clock, make_point
 from mileage.sources.envelope_pb2 import VehicleEnvelope
 
 LOCATION = "LOCATION"
-GB32960 = "gb32960"
 MAX_RECORD_BYTES = 65_536
 
 _SOUTH_AND_WEST = 0b1100  # in the JT/T 808 status word; GB/T 32960 has them one bit lower

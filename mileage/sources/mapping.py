@@ -1,8 +1,10 @@
 """A mapping: which field of a record is which, in what unit, and in what zone."""
 
-from typing import Annotated, Any, Literal
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator
 
 from mileage.errors import MileageError
 
@@ -53,17 +55,44 @@ class Mapping(BaseModel):
     time_format: str | None = None
     decimal: Literal[".", ","] | None = None
 
+    format: Annotated[Literal["csv", "xlsx", "json", "gpx", "gtfs"], _LowerCase] | None = None
     encoding: str | None = None
     separator: Annotated[str, Field(min_length=1, max_length=1)] | None = None
     columns: tuple[str, ...] | None = None
     """Names for the columns of a file that has no header."""
 
-    def merged(self, **changes: Any) -> "Mapping":
+    @field_validator("encoding")
+    @classmethod
+    def _is_known(cls, encoding: str | None) -> str | None:
+        try:
+            "".encode(encoding or "utf-8")
+        except LookupError:
+            raise ValueError(f"{encoding!r} is not one; try gb18030, utf-16 or cp1252") from None
+        return encoding
+
+    def named(self) -> list[str]:
+        """The names of the fields that were given one."""
+        return [name for field in FIELDS if (name := getattr(self, field))]
+
+    def with_defaults(self, **defaults: Any) -> Self:
+        return self.merged(**defaults | self.model_dump(exclude_none=True))
+
+    def merged(self, /, **changes: Any) -> Self:
         """This mapping with the changes that are not None."""
         given = {name: value for name, value in changes.items() if value is not None}
         try:
-            return Mapping(**self.model_dump(exclude_none=True) | given)
+            return type(self)(**self.model_dump(exclude_none=True) | given)
         except ValidationError as error:
             problem = error.errors()[0]
             message = "there is no such key" if problem["type"] == "extra_forbidden" else problem["msg"]
+            message = message.removeprefix("Value error, ")
             raise MileageError(f"{problem['loc'][0]}: {message}") from None
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(path.read_text("utf-8-sig"))
+    except OSError as error:
+        raise MileageError(f"{path} cannot be read: {error.strerror}") from None
+    except ValueError as error:
+        raise MileageError(f"{path} is not TOML in UTF-8: {error}") from None

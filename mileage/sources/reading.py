@@ -9,18 +9,17 @@ from zoneinfo import ZoneInfo
 from mileage.errors import BadPoint, MileageError
 from mileage.point import Event
 from mileage.sources.columns import lay_out
-from mileage.sources.files.table import Cells, Table, as_names, is_blank
+from mileage.sources.doubts import doubts
+from mileage.sources.files.table import SAMPLE_ROWS, Cells, Table, as_names, is_blank
 from mileage.sources.mapping import FIELDS, Mapping
 from mileage.sources.rows import RowReader, Values
-
-SAMPLE_ROWS = 20_000
 
 
 class Reading:
     """Making one reads only a sample, so that most refusals come before any work."""
 
     def __init__(self, table: Table, mapping: Mapping, default_zone: ZoneInfo) -> None:
-        self._table, self._layout = table, lay_out(table.header, mapping)
+        self._table, self._layout = table, lay_out(table.header, mapping.with_defaults(**table.defaults or {}))
         self._width = len(table.header)
         self._pick = itemgetter(*(self._layout.indexes.get(field, -1) for field in FIELDS))
         self._top = list(islice(table.rows, SAMPLE_ROWS))
@@ -29,11 +28,12 @@ class Reading:
         if sum(len(cells) < self._needed for cells in rows) > 1:
             self._needed = 0  # the file leaves out empty cells at the end; a single short row was cut off
         self._reader = RowReader(self._layout.mapping, default_zone, [self._padded(cells) for cells in rows])
-        self.sample = list(self._events(iter(self._top), lambda *_: None))
-        self.mapping = self._layout.mapping
+        errors: list[BadPoint] = []
+        sample = list(self._events(iter(self._top), lambda _, error: errors.append(error)))
+        self.warnings = doubts(sample, errors, self._layout.mapping)
 
     def events(self, on_bad_row: Callable[[str, BadPoint], None]) -> Iterator[Event]:
-        top, self._top, self.sample = self._top, [], []
+        top, self._top = self._top, []
         return self._events(chain(top, self._table.rows), on_bad_row)
 
     def describe(self) -> str:

@@ -55,10 +55,10 @@ class RowReader:
 
 @lru_cache(maxsize=50_000, typed=True)
 def _identify(vin: object, phone: object) -> tuple[str, str]:
-    return identify(_name(vin), _name(phone))
+    return identify(as_name(vin), as_name(phone))
 
 
-def _name(value: object) -> str:
+def as_name(value: object) -> str:
     if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
         return str(int(value))
     text = "" if value is None else str(value).strip()

@@ -56,6 +56,15 @@ class TimeReader:
         wall_ms = (moment - _EPOCH + _MS / 2) // _MS
         return wall_ms - self._offset_ms(wall_ms // 900_000)
 
+    def read_date(self, text: str) -> date:
+        """A date alone; a time after it is dropped."""
+        try:
+            if re.fullmatch(r"\d{5}", text):
+                return self._from_number(float(text)).date()
+            return self._date(_CLOCK.sub("", text[:80].lower()).strip(" t"))
+        except (ValueError, OverflowError):
+            raise BadPoint("bad_time", f"{text[:60]!r} is not a date") from None
+
     def _moment(self, value: object, day: object) -> datetime:
         if self._format and not isinstance(value, datetime):
             return datetime.strptime(f"{day} {value}".strip() if day else str(value).strip(), self._format)

@@ -65,6 +65,11 @@ def is_about_the_setup(error: BaseException) -> bool:
     return isinstance(error, MileageError | redis.RedisError | MemoryError | OSError)
 
 
+def is_expected(error: BaseException) -> bool:
+    """Whether its message says enough, without a traceback."""
+    return isinstance(error, DBAPIError) or is_about_the_setup(error)
+
+
 def error_number(error: DBAPIError) -> int | None:
     first = error.orig.args[0] if error.orig and error.orig.args else None
     return first if isinstance(first, int) else None

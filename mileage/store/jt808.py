@@ -34,6 +34,10 @@ class Jt808Table:
                         adopted[found] = self._segments(row)
         return adopted
 
+    def read(self, connection: sa.Connection, day: date, vehicle: str) -> dict[str, Any] | None:
+        row = connection.execute(sa.select(self._table).filter_by(stat_date=day, vehicle_key=vehicle)).first()
+        return {name: row._mapping[name] for name in self._values} if row else None
+
     def write(self, connection: sa.Connection, days: Iterable[tuple[DayKey, str, Segments]]) -> None:
         """Upsert each day, given with its phone."""
         rows = [self._row(key, phone, segments) for key, phone, segments in days]

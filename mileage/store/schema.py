@@ -79,6 +79,22 @@ chunks = sa.Table(
     sa.Column("data", sa.LargeBinary().with_variant(mysql.MEDIUMBLOB(), "mysql"), nullable=False),
 )
 
+imports = sa.Table(
+    "mileage_import",
+    metadata,
+    sa.Column("id", sa.Integer, primary_key=True),
+    sa.Column("source", sa.String(24), nullable=False),
+    sa.Column("input", sa.String(255), nullable=False),
+    sa.Column("from_ms", sa.BigInteger),
+    sa.Column("until_ms", sa.BigInteger),
+    sa.Column("status", sa.String(16), nullable=False),
+    sa.Column("started_ms", sa.BigInteger, nullable=False),
+    *(sa.Column(name, sa.BigInteger, nullable=False) for name in ("new", "repeated", "out_of_scope", "rejected")),
+    sa.Column("job", sa.String(64)),
+    sa.Column("watermark", sa.String(255)),
+    sa.Index("mileage_import_job", "job", "id"),
+)
+
 COUNTERS = ("accepted_points", "bad_jump_segments", "long_gap_segments", "out_of_order_points", "odometer_anomalies")
 
 

@@ -1,8 +1,8 @@
-"""From a path to a table."""
+"""From paths to tables."""
 
 import gzip
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -11,15 +11,63 @@ from typing import IO, cast
 from mileage.errors import MileageError
 from mileage.sources.columns import looks_like_header
 from mileage.sources.files.delimited import open_delimited, read_lines
-from mileage.sources.files.table import Table
+from mileage.sources.files.table import IsHeader, Table
 from mileage.sources.mapping import Mapping
 
+STDIN = Path("-")
+FORMATS = {
+    **dict.fromkeys((".csv", ".tsv", ".tab", ".txt"), "csv"),
+    **dict.fromkeys((".xlsx", ".xlsm"), "xlsx"),
+    **dict.fromkeys((".json", ".jsonl", ".ndjson"), "json"),
+    ".gpx": "gpx",
+    ".pb": "gtfs",
+}
+_OTHER_FORMATS = (".xls", ".ods", ".numbers", ".zip", ".kml", ".kmz", ".parquet", ".bz2", ".xz", ".7z", ".rar")
 
-def open_table(path: Path, stream: IO[bytes], mapping: Mapping) -> Table:
+
+def find_files(paths: Iterable[Path]) -> tuple[list[Path], list[Path]]:
+    """The files to read, with each folder's in order of name, and those in folders that are of no known format."""
+    found, passed_over = list[Path](), list[Path]()
+    for path in paths:
+        if path != STDIN and path.is_dir():
+            for file in sorted(path.rglob("*")):
+                if file.is_file() and not any(part.startswith((".", "~$")) for part in file.relative_to(path).parts):
+                    (found if _suffix(file) in FORMATS else passed_over).append(file)
+        elif path == STDIN or path.exists():
+            found.append(path)
+        else:
+            raise MileageError(f"there is no file or folder {path}")
+    if not found:
+        raise MileageError(f"no file there ends in {', '.join(FORMATS)}, with or without .gz")
+    return found, passed_over
+
+
+def open_tables(path: Path, stream: IO[bytes], mapping: Mapping, is_header: IsHeader | None = None) -> Iterator[Table]:
+    """A workbook has one for each sheet. Read each to its end before asking for the next."""
     if path.suffix.lower() == ".gz":
         stream = cast(IO[bytes], gzip.GzipFile(fileobj=stream))
-    is_header = partial(looks_like_header, mapping=mapping)
-    return open_delimited(read_lines(stream, mapping.encoding), is_header, mapping.separator, mapping.columns)
+    if _suffix(path) in _OTHER_FORMATS and not mapping.format:
+        raise MileageError(f"{_suffix(path)} files are not read: unpack it, or save it as CSV or xlsx")
+    is_header = is_header or partial(looks_like_header, mapping=mapping)
+    match mapping.format or FORMATS.get(_suffix(path)):  # each reader's library is slow to import
+        case "xlsx":
+            from mileage.sources.files.workbook import open_workbook
+
+            yield from open_workbook(stream, is_header, mapping.columns)
+        case "json":
+            from mileage.sources.files.json_records import open_json
+
+            yield open_json(stream, mapping)
+        case "gpx":
+            from mileage.sources.files.gpx import open_gpx
+
+            yield open_gpx(stream, "" if path == STDIN else path.name.partition(".")[0])
+        case "gtfs":
+            from mileage.sources.files.gtfs import MAX_FEED_BYTES, open_feed
+
+            yield open_feed(stream.read(MAX_FEED_BYTES + 1))
+        case _:
+            yield open_delimited(read_lines(stream, mapping.encoding), is_header, mapping.separator, mapping.columns)
 
 
 @contextmanager
@@ -36,3 +84,7 @@ def naming(name: object) -> Iterator[None]:
         raise MileageError(f"{name} cannot be read: {error.strerror or error}") from None
     except MileageError as error:
         raise MileageError(f"{name}: {error}") from None
+
+
+def _suffix(path: Path) -> str:
+    return Path(path.name.lower().removesuffix(".gz")).suffix

@@ -13,6 +13,8 @@ IsHeader = Callable[[Sequence[str]], bool]
 
 HEADER_WITHIN = 50
 """Rows of title and notes that may stand above the header."""
+SAMPLE_ROWS = 20_000
+"""Rows that are looked at before any is used."""
 
 
 class Table(NamedTuple):
@@ -21,6 +23,8 @@ class Table(NamedTuple):
     rows: Rows
     place: str = "line"
     """What the rows' numbers count."""
+    defaults: dict[str, str] | None = None
+    """What the format itself says about the mapping."""
 
 
 class NoHeader(MileageError):

@@ -1,0 +1,4 @@
+bridge: mileage bridge
+worker: mileage worker
+beat: mileage beat
+flower: mileage flower

@@ -1,0 +1,87 @@
+"""Bindings as people keep them: a table of phone, VIN, and perhaps plate, device and date."""
+
+import re
+from collections.abc import Sequence
+from datetime import date
+from pathlib import Path
+from zoneinfo import ZoneInfo
+
+from mileage.errors import BadPoint, MileageError
+from mileage.identity import PHONE_KEY_PREFIX, checked, identify, is_phone_key
+from mileage.sources.files.opening import naming, open_tables
+from mileage.sources.files.table import NoHeader, Table, as_names, is_blank
+from mileage.sources.mapping import Mapping
+from mileage.sources.rows import as_name
+from mileage.sources.times import TimeReader
+
+Values = tuple[str, date, str, str, str]
+"""Phone, first day, VIN, plate and device id."""
+
+ALWAYS = date(2000, 1, 1)
+MAX_ROWS = 1_000_000
+
+_NAMES = {
+    "phone": "phone phonenumber phoneno sim simno msisdn 手机号 终端手机号 sim卡号",
+    "vin": "vin vehicle 车架号 vin码 车辆识别码",
+    "plate": "plate platenumber plateno licenseplate licenceplate 车牌 车牌号 车牌号码",
+    "device_id": "deviceid device terminalid 设备号 终端号 终端id",
+    "from": "from validfrom fromdate since start startdate date 生效日期 开始日期 绑定日期 日期",
+}
+_FIELDS = {name: field for field, names in _NAMES.items() for name in names.split()}
+
+
+def checked_binding(phone: str, valid_from: date, vin: str, plate: str, device_id: str) -> Values:
+    vin, phone = identify(vin, phone.strip().removeprefix(PHONE_KEY_PREFIX))
+    if not phone or is_phone_key(vin):
+        raise BadPoint("no_identity", "a binding needs both a phone and a VIN")
+    return phone, valid_from, vin, checked("plate", plate), checked("device id", device_id)
+
+
+def read_bindings(path: Path, mapping: Mapping, default_from: date) -> tuple[list[tuple[str, Values]], list[str]]:
+    """Each good row with its place, and a message for each bad one."""
+    found: dict[tuple[str, date], tuple[str, Values]] = {}
+    problems: list[str] = []
+    with naming(path), path.open("rb") as stream:
+        try:
+            for table in open_tables(path, stream, mapping, lambda cells: {"phone", "vin"} <= set(_fields(cells))):
+                _read(table, f"{path}, {table.place}", mapping, default_from, found, problems)
+        except NoHeader:
+            raise MileageError("no header has the columns phone and vin") from None
+    return list(found.values()), problems
+
+
+def _read(
+    table: Table,
+    where: str,
+    mapping: Mapping,
+    default_from: date,
+    found: dict[tuple[str, date], tuple[str, Values]],
+    problems: list[str],
+) -> None:
+    fields, times = _fields(table.header), TimeReader(ZoneInfo("UTC"), mapping.date_order)
+    for name, field in zip(table.header, fields, strict=True):
+        if name and (not field or fields.count(field) > 1):  # it may be the date, under a name that we do not know
+            raise MileageError(
+                f"the column {name!r} is repeated or not one of {', '.join(_NAMES)}: rename or remove it"
+            )
+    rows: list[tuple[str, dict[str | None, object]]] = []
+    for number, cells in table.rows:
+        if len(rows) == MAX_ROWS:
+            raise MileageError(f"it has over {MAX_ROWS:,} rows")
+        if isinstance(cells, BadPoint) or not is_blank(cells[len(fields) :]):
+            problems.append(f"{where} {number}: the row does not fit the header")
+        elif not is_blank(cells) and as_names(cells) != list(table.header):
+            rows.append((f"{where} {number}: ", dict(zip(fields, cells, strict=False))))
+    times.learn(row.get("from") for _, row in rows)
+    for place, row in rows:
+        try:
+            phone, vin, plate, device_id, day = (as_name(row.get(field)) for field in _NAMES)
+            values = checked_binding(phone, times.read_date(day) if day else default_from, vin, plate, device_id)
+            if found.setdefault(values[:2], (place, values))[1] != values:
+                raise BadPoint("bad_identity", f"an earlier row binds {phone} otherwise from the same date")
+        except BadPoint as error:
+            problems.append(f"{place}{error}")
+
+
+def _fields(header: Sequence[str]) -> list[str | None]:
+    return [_FIELDS.get(re.sub(r"[\W_]", "", name.lower())) for name in header]

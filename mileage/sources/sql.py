@@ -1,0 +1,125 @@
+"""Rows from any database that SQLAlchemy can reach: all of them first, and then those past a watermark."""
+
+import hashlib
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import date, datetime, timedelta
+from decimal import Decimal
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy.exc import ArgumentError, DBAPIError
+
+from mileage.errors import MileageError
+from mileage.point import EARLIEST_MS, LATEST_MS
+from mileage.sources.columns import lay_out
+from mileage.sources.files.table import Rows, Table
+from mileage.sources.mapping import Mapping
+
+DEFAULT_OVERLAP = timedelta(days=3)
+"""Without a watermark: terminals upload what they stored offline for up to this long."""
+ID_OVERLAP, TIME_OVERLAP = 1000, timedelta(minutes=5)
+"""With one: a transaction that was still open during the last run commits below the mark."""
+
+
+class SqlSource:
+    def __init__(self, url: str, query: str, watermark: str | None, overlap: timedelta | None) -> None:
+        try:
+            self._engine = sa.create_engine(url, hide_parameters=True)
+        except (ArgumentError, ValueError):
+            raise MileageError(
+                "that is not a SQLAlchemy URL, such as mysql+pymysql://user:password@host/name"
+            ) from None
+        except ImportError as error:
+            raise MileageError(f"the driver for that URL is missing: pip install {error.name}") from None
+        url_parts = self._engine.url
+        self.name = sa.URL.create(url_parts.drivername, None, None, url_parts.host, url_parts.port, url_parts.database)
+        self._query, self._column = query.strip().rstrip(";"), watermark
+        self._overlap = overlap if overlap is not None else TIME_OVERLAP if watermark else DEFAULT_OVERLAP
+        self._highest: Any = None
+
+    def job(self, *settings: object) -> str:
+        """The same for every run that may carry on from this one."""
+        return hashlib.sha256(repr((str(self.name), self._query, self._column, settings)).encode()).hexdigest()
+
+    @contextmanager
+    def table(self, mapping: Mapping, mark: str | None) -> Iterator[Table]:
+        """The rows from a little before `mark`, which an earlier run's `mark()` gave."""
+        rows = sa.select(sa.text("*")).select_from(
+            sa.text("(" + self._query.replace(":", r"\:") + "\n) AS source_rows")
+        )
+        try:
+            with self._engine.connect() as connection:
+                header = list(connection.execute(rows.where(sa.false())).keys())
+                index = self._index(header, mapping)
+                column: sa.ColumnClause[Any] = sa.column(header[index])
+                if mark:
+                    self._highest = _decoded(mark)
+                    rows = rows.where(sa.or_(column >= self._before(self._highest), column.is_(None)))
+                result = connection.execute(rows.order_by(column), execution_options={"yield_per": 5000})
+                yield Table("SQL rows", header, self._watched(result, index), "row")
+        except DBAPIError as error:
+            raise MileageError(f"the query failed: {' '.join(str(error.orig).split())[:300]}") from None
+        finally:
+            self._engine.dispose()
+
+    def mark(self) -> str | None:
+        highest = self._highest
+        if isinstance(highest, datetime):
+            return json.dumps({"time": highest.isoformat()})
+        return None if highest is None else json.dumps(highest)
+
+    def _index(self, header: list[str], mapping: Mapping) -> int:
+        if self._column is None:
+            indexes = lay_out(header, mapping).indexes
+            return indexes.get("date", indexes["time"])
+        for index, name in enumerate(header):
+            if name.lower() == self._column.lower():
+                return index
+        raise MileageError(f"the query gives no column {self._column!r} for --watermark, only {', '.join(header)}")
+
+    def _watched(self, result: sa.Result[Any], index: int) -> Rows:
+        # A clock years ahead would move the mark past every row to come. No zone is over a day ahead of ours.
+        horizon = datetime.now() + timedelta(days=1)
+        for number, row in enumerate(result, 1):
+            value = int(row[index]) if isinstance(row[index], Decimal) else row[index]
+            if isinstance(value, date) and not isinstance(value, datetime):
+                value = datetime.combine(value, datetime.min.time())
+            if value is not None and not self._is_after(value, horizon):
+                self._highest = value
+            yield number, row
+
+    def _is_after(self, value: Any, horizon: datetime) -> bool:
+        if isinstance(value, datetime):
+            return value.replace(tzinfo=None) > horizon
+        if isinstance(value, str):
+            return _date_of(value) > horizon.date()
+        return self._column is None and value / _units_per_ms(value, 1) > horizon.timestamp() * 1000
+
+    def _before(self, highest: Any) -> Any:
+        if isinstance(highest, datetime):
+            return highest - self._overlap
+        if isinstance(highest, str):  # whole days, since the rest of the text may be spelled in many ways
+            return str(_date_of(highest) - timedelta(days=self._overlap.days + 1))
+        per_ms = _units_per_ms(highest, 0)
+        if not per_ms and self._column is None:
+            raise MileageError("the time column holds numbers that are not epoch times: give --watermark")
+        return highest - max(self._overlap / timedelta(milliseconds=1) * per_ms, ID_OVERLAP * bool(self._column))
+
+
+def _units_per_ms(number: float, default: float) -> float:
+    """For a number that can be a time since 1970."""
+    return next((unit for unit in (0.001, 1, 1000, 1e6) if EARLIEST_MS <= number / unit < LATEST_MS), default)
+
+
+def _date_of(text: str) -> date:
+    try:
+        return datetime.strptime(text[:10], "%Y-%m-%d").date()
+    except ValueError:
+        raise MileageError(f"{text[:40]!r} does not sort by time: give --watermark a rising id or time") from None
+
+
+def _decoded(mark: str) -> Any:
+    value = json.loads(mark)
+    return datetime.fromisoformat(value["time"]) if isinstance(value, dict) else value

@@ -1,0 +1,25 @@
+"""Steps for migrations. MySQL commits each statement, so every step can be run again after a crash."""
+
+import sqlalchemy as sa
+from alembic import op
+
+
+def create_table(name: str, *items: sa.schema.SchemaItem) -> None:
+    table = sa.Table(name, sa.MetaData(), *items, mysql_charset="utf8mb4", mysql_collate="utf8mb4_bin")
+    table.create(op.get_bind(), checkfirst=True)
+    for index in table.indexes:
+        index.create(op.get_bind(), checkfirst=True)
+
+
+def create_view(name: str, query: str) -> None:
+    """Unless the user already has something of this name."""
+    if not sa.inspect(op.get_bind()).has_table(name):
+        op.execute(f"CREATE VIEW {name} AS {query}")
+
+
+def day_key() -> list[sa.schema.SchemaItem]:
+    return [
+        sa.Column("stat_date", sa.Date, primary_key=True),
+        sa.Column("source", sa.String(24), primary_key=True),
+        sa.Column("vehicle_key", sa.String(64), primary_key=True),
+    ]

@@ -1,0 +1,167 @@
+"""The faults. Each strikes while points are in flight, and leaves one bridge and two workers running."""
+
+import signal
+import time
+from collections.abc import Callable
+from datetime import date, timedelta
+
+from mileage.ledger import recompute, upkeep
+from mileage.ledger.patience import patiently
+from scripts.chaos.arena import Arena
+from scripts.stack import fetch, wait_for
+from workers.bridge.flights import MAX_QUEUED
+from workers.routing import ALL_QUEUES
+
+Fault = Callable[[Arena], None]
+
+
+def worker_killed(arena: Arena) -> None:
+    worker = arena.freeze_in_transaction()
+    worker.kill()
+    arena.workers.remove(worker)
+    arena.scale(2)
+
+
+def worker_child_killed(arena: Arena) -> None:
+    worker = arena.freeze_in_transaction()
+    for child in worker.family()[1:]:
+        child.kill()
+    worker.send(signal.SIGCONT)
+
+
+def worker_frozen_past_its_lock(arena: Arena) -> None:
+    resends = arena.bridge.metric("mileage_bridge_resends_total")
+    worker = arena.freeze_in_transaction()
+    wait_for("the batch to be sent again", lambda: arena.bridge.metric("mileage_bridge_resends_total") > resends)
+    time.sleep(1)
+    worker.send(signal.SIGCONT)
+
+
+def worker_frozen_past_its_session(arena: Arena) -> None:
+    """MySQL has ended its transaction, and others have moved its days on, when it wakes."""
+    worker = arena.freeze_in_transaction()
+    time.sleep(26)
+    worker.send(signal.SIGCONT)
+
+
+def bridge_killed(arena: Arena) -> None:
+    """The workers are held up first, so that a bridge that commits too early has had time to."""
+    for worker in arena.workers:
+        worker.send(signal.SIGSTOP)
+    time.sleep(arena.random.uniform(2, 2.5))
+    arena.aim()
+    arena.bridge.kill()
+    for worker in arena.workers:
+        worker.send(signal.SIGCONT)
+    arena.bridge = arena.stack.start("bridge").ready()
+
+
+def second_bridge_joins_and_leaves(arena: Arena) -> None:
+    arena.aim()
+    second = arena.stack.start("bridge", MILEAGE_SHARDS=str(arena.random.randint(1, 8))).ready()
+    time.sleep(1)
+    arena.aim()
+    assert second.stop() == 0
+
+
+def shard_count_changes(arena: Arena) -> None:
+    arena.aim()
+    assert arena.bridge.stop() == 0
+    arena.bridge = arena.stack.start("bridge", MILEAGE_SHARDS=str(arena.random.choice([1, 3, 5, 16]))).ready()
+
+
+def workers_go_1_4_1(arena: Arena) -> None:
+    for count in (1, 4, 1, 2):
+        arena.aim()
+        arena.scale(count)
+
+
+def redis_flushed(arena: Arena) -> None:
+    worker = arena.freeze_in_transaction()
+    arena.stack.redis.flushall()
+    worker.send(signal.SIGCONT)
+
+
+def redis_restarted(arena: Arena) -> None:
+    arena.aim()
+    arena.stack.services.redis.stop(signal.SIGKILL)
+    time.sleep(arena.random.uniform(0.5, 2))
+    arena.stack.services.redis.start()
+
+
+def redis_restored_from_an_old_snapshot(arena: Arena) -> None:
+    arena.stack.redis.save()
+    time.sleep(2)
+    redis_restarted(arena)
+    (arena.stack.services.redis.folder / "dump.rdb").unlink()
+
+
+def mysql_killed(arena: Arena) -> None:
+    worker = arena.freeze_in_transaction()
+    arena.stack.services.mysql.stop(signal.SIGKILL)
+    worker.send(signal.SIGCONT)
+    arena.stack.services.mysql.start()
+
+
+def mysql_away(arena: Arena, away_s: float = 8) -> None:
+    arena.aim()
+    rebalances = arena.bridge.log.read_text().count("Reading")
+    arena.stack.services.mysql.stop()
+    try:
+        time.sleep(away_s)
+        assert fetch(arena.bridge.port, "/readyz")[0] == 503
+        assert (
+            arena.bridge.metric("mileage_bridge_buffered_points") <= arena.stack.settings.mileage_buffer_points + 5000
+        )
+        assert max(arena.stack.broker.llen(queue) for queue in ALL_QUEUES) <= MAX_QUEUED
+        assert arena.bridge.log.read_text().count("Reading") == rebalances, "the bridge lost its place in the group"
+    finally:
+        arena.stack.services.mysql.start()
+
+
+def mysql_away_for_minutes(arena: Arena) -> None:
+    mysql_away(arena, 150)
+
+
+def mysql_read_only(arena: Arena) -> None:
+    arena.aim()
+    arena.stack.sql("SET GLOBAL super_read_only = ON")
+    time.sleep(arena.random.uniform(2, 4))
+    arena.stack.sql("SET GLOBAL read_only = OFF")
+
+
+def kafka_restarted(arena: Arena) -> None:
+    arena.aim()
+    arena.stack.services.kafka.stop(arena.random.choice([signal.SIGKILL, signal.SIGTERM]))
+    arena.stack.services.kafka.start()
+
+
+def upkeep_without_redis_locks(arena: Arena) -> None:
+    """Another writer that knows nothing of Redis, so only the row locks keep it apart from the workers."""
+    arena.aim()
+    store, stop = arena.database, time.monotonic() + 3
+    (newest,) = arena.stack.sql("SELECT MAX(stat_date) FROM mileage_day")[0]
+    while time.monotonic() < stop:
+        for job in recompute.plan(store, newest or date.min, date.max):
+            patiently(recompute.recompute, store, job, False)
+        patiently(upkeep.compact, store, int(time.time()), timedelta(0))
+
+
+QUICK_FAULTS: list[Fault] = [
+    worker_killed,
+    worker_child_killed,
+    worker_frozen_past_its_lock,
+    bridge_killed,
+    second_bridge_joins_and_leaves,
+    shard_count_changes,
+    workers_go_1_4_1,
+    redis_flushed,
+    redis_restarted,
+    redis_restored_from_an_old_snapshot,
+    mysql_killed,
+    mysql_away,
+    mysql_read_only,
+    kafka_restarted,
+    upkeep_without_redis_locks,
+]
+SLOW_FAULTS: list[Fault] = [worker_frozen_past_its_session, mysql_away_for_minutes]

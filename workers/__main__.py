@@ -1,0 +1,5 @@
+"""`python -m workers` is the `mileage` command."""
+
+from workers.cli.main import main
+
+main()

@@ -1,0 +1,144 @@
+"""Points that have been read and not yet stored, grouped by vehicle, and the offsets that wait on them. No I/O."""
+
+import struct
+from collections import Counter, deque
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+
+from msgspec import Raw, Struct, msgpack
+
+from mileage.identity import folded
+from mileage.ledger.record import MAX_VEHICLES
+from mileage.point import Event
+from workers.routing import shard_of
+
+Offsets = dict[tuple[str, int], int]
+"""The next offset to read, by topic and partition."""
+
+BATCH_POINTS = 100_000
+RUN_POINTS = 20_000
+POINTS_PER_RUN_IN_MEMORY = 5
+"""Capacity allows one run for this many points, since a run costs far more memory than a point."""
+
+_append_point = msgpack.Encoder().encode_into
+_array_header = struct.Struct(">BI").pack
+
+
+@dataclass(slots=True)
+class Checkpoint:
+    """Its offsets may be committed once its runs, and those of every checkpoint before it, are stored."""
+
+    read_at: float
+    runs: int = 0
+    offsets: Offsets = field(default_factory=dict)
+
+
+class Run(Struct, gc=False):
+    """Consecutive points of one vehicle, already packed: as objects they would take eight times the memory."""
+
+    source: str
+    vehicle: str
+    phone: str
+    topic: str
+    checkpoint: Checkpoint
+    packed: bytearray
+    points: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Batch:
+    shard: int
+    runs: list[Run]
+
+    @property
+    def points(self) -> int:
+        return sum(run.points for run in self.runs)
+
+    def points_by_topic(self) -> Counter[str]:
+        counts: Counter[str] = Counter()
+        for run in self.runs:
+            counts[run.topic] += run.points
+        return counts
+
+    def encode(self) -> bytes:
+        """The MessagePack of a `list[Arrival]`."""
+        return msgpack.encode(
+            [
+                (run.source, run.vehicle, run.phone, Raw(_array_header(0xDD, run.points) + run.packed))
+                for run in self.runs
+            ]
+        )
+
+
+class Buffer:
+    def __init__(self, shards: int, capacity: int, clock: Callable[[], float]) -> None:
+        self.points = 0
+        self._runs = 0
+        self._capacity, self._clock = capacity, clock
+        self._waiting: list[deque[Run]] = [deque() for _ in range(shards)]
+        self._open: dict[tuple[str, str], Run] = {}
+        self._checkpoints: deque[Checkpoint] = deque()
+
+    @property
+    def is_full(self) -> bool:
+        return self.points >= self._capacity or self._runs * POINTS_PER_RUN_IN_MEMORY >= self._capacity
+
+    def add(self, topic: str, events: Iterable[Event], offsets: Offsets) -> None:
+        """`offsets` are those after the records that gave these events, unusable records included."""
+        checkpoint, open_runs, points = Checkpoint(self._clock()), self._open, 0
+        for source, vehicle, phone, point in events:
+            key = source, folded(vehicle)
+            run = open_runs.get(key)
+            if run is None or run.points == RUN_POINTS:
+                run = open_runs[key] = Run(source, vehicle, phone, topic, checkpoint, bytearray())
+                self._waiting[shard_of(key[1], len(self._waiting))].append(run)
+                checkpoint.runs += 1
+            elif phone:
+                run.phone = phone
+            _append_point(point, run.packed, -1)
+            run.points += 1
+            points += 1
+        self.points += points
+        self._runs += checkpoint.runs
+        if checkpoint.runs or not self._checkpoints:
+            self._checkpoints.append(checkpoint)
+        self._checkpoints[-1].offsets |= offsets
+
+    def waited_s(self, shard: int) -> float | None:
+        """How long the shard's oldest point has waited to be taken, if it has one."""
+        waiting = self._waiting[shard]
+        return self._clock() - waiting[0].checkpoint.read_at if waiting else None
+
+    def oldest_s(self) -> float:
+        return self._clock() - oldest.read_at if (oldest := next(iter(self._checkpoints), None)) else 0
+
+    def take(self, shard: int) -> Batch:
+        """The vehicles that have waited longest, each with all of its points."""
+        waiting, runs, points = self._waiting[shard], list[Run](), 0
+        while waiting and len(runs) < MAX_VEHICLES and points < BATCH_POINTS:
+            run = waiting.popleft()
+            if self._open.get(key := (run.source, folded(run.vehicle))) is run:
+                del self._open[key]
+            runs.append(run)
+            points += run.points
+        return Batch(shard, runs)
+
+    def release(self, batch: Batch) -> None:
+        """The batch is in the database."""
+        for run in batch.runs:
+            run.checkpoint.runs -= 1
+        self.points -= batch.points
+        self._runs -= len(batch.runs)
+
+    def committable(self) -> Offsets:
+        """Offsets before which every point is stored. Each is returned once."""
+        offsets: Offsets = {}
+        while self._checkpoints and not self._checkpoints[0].runs:
+            offsets |= self._checkpoints.popleft().offsets
+        return offsets
+
+    def forget(self, partitions: Iterable[tuple[str, int]]) -> None:
+        """These are another bridge's now. Their points are still stored, which does no harm, but not committed."""
+        for partition in partitions:
+            for checkpoint in self._checkpoints:
+                checkpoint.offsets.pop(partition, None)

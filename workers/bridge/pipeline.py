@@ -1,0 +1,98 @@
+"""From Kafka records to stored batches. The live bridge and a replay differ only in where records come from."""
+
+import logging
+import time
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import groupby
+
+from confluent_kafka import Message
+
+from mileage.errors import BadPoint
+from mileage.identity import folded
+from mileage.ledger.record import Refusal
+from mileage.point import Event
+from mileage.settings import Settings
+from mileage.sources import envelope
+from workers.bridge.buffer import Buffer, Offsets
+from workers.bridge.courier import Courier
+from workers.bridge.decoders import Decoder, envelope_topic
+from workers.bridge.flights import Flights
+from workers.dead_letters import Letter, Outbox
+from workers.metrics import BridgeMetrics
+
+LOG_EACH_REASON_EVERY_S = 10
+
+log = logging.getLogger(__name__)
+
+
+class Pipeline:
+    def __init__(self, settings: Settings, decoders: Mapping[str, Decoder]) -> None:
+        shards, deadline_s = settings.mileage_shards, settings.mileage_task_deadline.total_seconds()
+        self.metrics, self.records_read = BridgeMetrics(), 0
+        self.buffer = Buffer(shards, settings.mileage_buffer_points, time.monotonic)
+        self._decoders, self._outbox = decoders, Outbox(settings)
+        self._envelope_topic = envelope_topic(settings)
+        self._flights = Flights(self.buffer, shards, deadline_s, time.monotonic)
+        self._courier = Courier(self._flights, self.metrics, self._refused)
+        self._logged_at: dict[str, float] = {}
+        for topic in decoders:
+            for status in ("ok", "retry", "error"):  # a counter's first rise is seen only if it began at 0
+                self.metrics.writes.labels(topic, status)
+
+    @property
+    def is_full(self) -> bool:
+        return self.buffer.is_full or self._outbox.is_full
+
+    @property
+    def is_empty(self) -> bool:
+        return not self.buffer.points and self._outbox.deliver()
+
+    def trouble(self) -> str | None:
+        stuck = (flight.trouble for flight in list(self._flights.by_shard.values()) if flight.trouble)
+        return self._courier.trouble or next(stuck, "dead letters cannot be written" if self._outbox.is_full else None)
+
+    def take_in(self, records: Iterable[Message]) -> None:
+        for topic, of_topic in groupby(records, Message.topic):
+            for partition, of_partition in groupby(of_topic, Message.partition):
+                some, name = list(of_partition), str(topic)
+                offsets = {(name, partition or 0): (some[-1].offset() or 0) + 1}
+                self.buffer.add(name, self._events(some, self._decoders[name]), offsets)
+                self.records_read += len(some)
+
+    def advance(self, hurry: bool = False) -> Offsets:
+        """Move the batches on. Returns offsets before which everything is in the database or a dead letter."""
+        self._courier.step(hurry or self.is_full)
+        return self.buffer.committable() if self._outbox.deliver() else {}
+
+    def _events(self, records: list[Message], decode: Decoder) -> Iterator[Event]:
+        ignored = unusable = 0
+        for record in records:
+            try:
+                event = decode(record)
+            except BadPoint as error:
+                self._set_aside(Letter.of(record, error.reason, str(error)))
+                unusable += 1
+                continue
+            if event is None:
+                ignored += 1
+            else:
+                yield event
+        counts = {"point": len(records) - ignored - unusable, "ignored": ignored, "dead_letter": unusable}
+        for outcome, count in counts.items():
+            if count:
+                self.metrics.records.labels(outcome).inc(count)
+
+    def _refused(self, refusal: Refusal) -> None:
+        """A batch no longer knows its records, so each point is written as an envelope again."""
+        arrival, topic = refusal.arrival, self._envelope_topic
+        for point in arrival.points:
+            value = envelope.encode((arrival.source, arrival.vehicle, arrival.phone, point), 0)
+            key = folded(arrival.vehicle).encode()
+            self._set_aside(Letter(refusal.reason, refusal.message, "worker", topic, key, value))
+
+    def _set_aside(self, letter: Letter) -> None:
+        self._outbox.add(letter)
+        self.metrics.dead_letters.labels(letter.reason).inc()
+        if time.monotonic() - self._logged_at.get(letter.reason, -LOG_EACH_REASON_EVERY_S) >= LOG_EACH_REASON_EVERY_S:
+            self._logged_at[letter.reason] = time.monotonic()
+            log.warning("Dead letter from %s (%s): %s", letter.origin, letter.reason, letter.message)

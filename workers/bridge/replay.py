@@ -1,0 +1,48 @@
+"""Reading Kafka again from a time, beside the live group."""
+
+import time
+from collections.abc import Callable, Mapping
+from contextlib import closing
+
+from mileage.errors import MileageError
+from mileage.settings import Settings
+from workers import kafka
+from workers.bridge.decoders import Decoder
+from workers.bridge.pipeline import Pipeline
+
+GIVE_UP_S = 300
+
+
+def replay(
+    settings: Settings, decoders: Mapping[str, Decoder], from_ms: int, on_progress: Callable[[int, int], None]
+) -> int:
+    """Returns how many records were read. It commits nothing, and points that are already stored change nothing.
+
+    It stops where the live group stands: running ahead would make the points in between arrive out of order.
+    """
+    pipeline = Pipeline(settings, decoders)
+    with closing(kafka.observer(settings)) as client:
+        held = kafka.spans(client, decoders, from_ms)
+        live = kafka.committed(client, held)
+        spans = {where: range(span.start, min(span.stop, live.get(where, span.stop))) for where, span in held.items()}
+        total = sum(map(len, spans.values()))
+        for records in kafka.read(client, spans):
+            pipeline.take_in(records)
+            pipeline.advance()
+            on_progress(pipeline.records_read, total)
+            _work_while(pipeline, lambda: pipeline.is_full)
+    _work_while(pipeline, lambda: not pipeline.is_empty)
+    return pipeline.records_read
+
+
+def _work_while(pipeline: Pipeline, condition: Callable[[], bool]) -> None:
+    left, moved_at = pipeline.buffer.points, time.monotonic()
+    while condition():
+        pipeline.advance(hurry=True)
+        if pipeline.buffer.points != left:
+            left, moved_at = pipeline.buffer.points, time.monotonic()
+        if time.monotonic() - moved_at > GIVE_UP_S:
+            raise MileageError(
+                f"nothing was stored for {GIVE_UP_S} s ({pipeline.trouble()}): running this again is safe"
+            )
+        time.sleep(0.01)

@@ -1,0 +1,54 @@
+"""`mileage demo`."""
+
+import tempfile
+from datetime import date
+from pathlib import Path
+
+from mileage.reports import daily
+from mileage.sources.simulator import Fleet
+from mileage.store.store import Store
+from workers import runtime
+from workers.cli.terminal import progress, show
+
+NEXT = """
+`segment_rules_km` is the JT808 table's figure, which drops gaps and late uploads. `distance_km` is the one to bill.
+
+Next:
+  mileage demo --serve           see this fleet's pages and maps in a browser
+  mileage import FILE.csv        load your own points: vehicle, time, lat, lon
+  mileage report --from DATE --to DATE
+  make up                        in a checkout: the whole pipeline on real Kafka, Redis and MySQL"""
+
+
+def demo() -> None:
+    """Run a simulated fleet through the real bridge and task, with no servers."""
+    from workers import demo as simulation
+
+    print("A simulated fleet is driving through Kafka, the bridge and Celery, all inside this process.\n", flush=True)
+    with tempfile.TemporaryDirectory() as folder:
+        with progress("Driving") as on_progress:
+            fleet = simulation.run(Path(folder, "demo.db"), on_progress)
+        rows = _beside_the_truth(runtime.store(), fleet)
+        show(list(rows[0]), rows)
+        print(NEXT)
+
+
+def _beside_the_truth(store: Store, fleet: Fleet) -> list[dict[str, object]]:
+    vehicles, rows = {vehicle.identity[0]: vehicle for vehicle in fleet.vehicles}, list[dict[str, object]]()
+    with store.engine.connect() as connection:
+        for day in list(daily.report(connection, daily.Selection(date.min, date.max))):
+            vehicle, when = vehicles[day["vehicle"]], date.fromisoformat(day["date"])
+            true_km, plain = vehicle.true_km[when], store.jt808 and store.jt808.read(connection, when, day["vehicle"])
+            rows.append(
+                {
+                    "date": day["date"],
+                    "vehicle": day["vehicle"],
+                    "true_km": true_km,
+                    "distance_km": day["distance_km"],
+                    "error_%": (day["distance_km"] / true_km - 1) * 100 if true_km else 0.0,
+                    "segment_rules_km": plain["gps_mileage_km"] if plain else None,
+                    "quality": day["quality"],
+                    "fault": vehicle.fault,
+                }
+            )
+    return rows

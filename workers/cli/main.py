@@ -1,0 +1,56 @@
+"""The `mileage` command. A command imports Celery, Kafka or the web server only if it needs them."""
+
+import os
+import sys
+from collections.abc import Callable
+from importlib.metadata import version
+from typing import Annotated
+
+import typer
+
+from mileage.errors import MileageError
+from workers import runtime
+from workers.cli import dead_letters, demo, identity, loading, operations, processes, reports
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+
+COMMANDS: dict[str, list[Callable[..., None]]] = {
+    "Start here": [demo.demo, operations.doctor],
+    "Points in": [loading.import_, loading.import_sql, loading.imports, loading.publish, loading.poll],
+    "Days out": [reports.report, reports.explain, reports.recompute],
+    "Identity": [identity.bind, identity.unbind, identity.bindings],
+    "Processes": [processes.bridge, processes.worker, processes.beat, processes.flower],
+    "Operations": [operations.status, operations.replay, operations.migrate, operations.upkeep],
+}
+for panel, commands in COMMANDS.items():
+    for command in commands:
+        app.command(command.__name__.strip("_").replace("_", "-"), rich_help_panel=panel)(command)
+app.add_typer(dead_letters.app, name="dead-letters", rich_help_panel="Operations")
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(version("mileage"))
+        raise typer.Exit
+
+
+@app.callback()
+def _top(
+    _: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
+) -> None:
+    """Daily vehicle distance that a fleet can bill on. Settings come from the environment or .env."""
+
+
+def main() -> None:
+    try:
+        app()
+    except MileageError as error:
+        sys.exit(f"Error: {error}")
+    except BrokenPipeError:  # as in `mileage report | head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except Exception as error:
+        from workers import checks
+
+        if not isinstance(error, checks.SERVER_ERRORS):
+            raise
+        sys.exit(f"Error: {checks.explain(error, runtime.settings())}")

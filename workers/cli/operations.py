@@ -1,0 +1,132 @@
+"""Commands for whoever runs the pipeline."""
+
+import time
+from contextlib import closing
+from datetime import timedelta
+from typing import Annotated
+
+import typer
+
+from mileage.errors import MileageError
+from mileage.ledger import upkeep as tending
+from mileage.ledger.patience import patiently
+from mileage.settings import Settings
+from mileage.store import migrate as migrating
+from mileage.store.database import connect
+from workers import logs, runtime
+from workers.cli.options import read_moment
+from workers.cli.terminal import counted, progress, show
+
+
+def doctor() -> None:
+    """Check each setting and server, and say what to fix."""
+    from workers import checks
+    from workers.bridge.decoders import decoders
+
+    settings, failed = runtime.settings(), False
+    has_broker = settings.redis_host or settings.celery_broker_url
+    steps: dict[str, checks.Check | str] = {
+        "settings": lambda _: f"days are in {settings.mileage_timezone}; {len(decoders(settings))} topics to read",
+        "database": checks.database,
+        "state": checks.state,
+        "broker": checks.broker if has_broker or settings.kafka_bootstrap_servers else "REDIS_HOST",
+        "kafka": checks.events if settings.kafka_bootstrap_servers else "KAFKA_BOOTSTRAP_SERVERS",
+    }
+    for name, check in steps.items():
+        if isinstance(check, str):
+            print(f"-    {name:9}{check} is not set: files can be imported, but the live pipeline needs it")
+            continue
+        try:
+            print(f"ok   {name:9}{check(settings)}")
+        except (MileageError, *checks.SERVER_ERRORS) as error:
+            print(f"FIX  {name:9}{checks.explain(error, settings)}")
+            failed = True
+    raise typer.Exit(failed)
+
+
+def status() -> None:
+    """Lag, queues and workers on one screen. Exits with 1 if a server is away."""
+    from workers import checks
+
+    settings, failed = runtime.settings(), False
+    for name, part in {"Kafka": _show_lag, "Broker": _show_work, "Database": _show_database}.items():
+        try:
+            part(settings)
+        except (MileageError, *checks.SERVER_ERRORS) as error:
+            print(f"{name}: {checks.explain(error, settings)}\n")
+            failed = True
+    raise typer.Exit(failed)
+
+
+def replay(since: Annotated[str, typer.Option("--from", metavar="TIME", help="By Kafka's record time.")]) -> None:
+    """Read Kafka again from a time, up to where the live group stands. It needs workers, and commits nothing."""
+    from workers import checks, spreading
+    from workers.bridge import replay as replaying
+    from workers.bridge.decoders import on_existing_topics
+
+    settings = runtime.settings()
+    from_ms, decoders = read_moment("--from", since, settings.calendar().zone) or 0, on_existing_topics(settings)
+    checks.broker(settings)
+    if not spreading.count_workers(settings):
+        raise MileageError("no worker is running: start `mileage worker` first")
+    logs.configure(settings)
+    with progress("Replaying") as on_progress:
+        print(f"Replayed {counted(replaying.replay(settings, decoders, max(0, from_ms), on_progress), 'record')}.")
+
+
+def migrate() -> None:
+    """Create or upgrade the tables. Every command does, unless JT808_MILEAGE_MYSQL_INITIALIZE_SCHEMA is false."""
+    migrating.migrate(connect(runtime.settings().database_url()), runtime.settings())
+    runtime.store()
+    print("The database is up to date.")
+
+
+def upkeep() -> None:
+    """Do now what beat has the workers do: compact tracks, seal old days, and bring the speed map up to date."""
+    done, now_s = tending.Tended(), int(time.time())
+    while patiently(tending.tend, runtime.store(), now_s, done, timedelta(0)):
+        pass
+    print(f"Compacted {counted(done.compacted, 'track')} and sealed {counted(done.sealed, 'day')}.")
+
+
+def _show_lag(settings: Settings) -> None:
+    from workers import kafka
+    from workers.bridge.decoders import decoders
+
+    kafka.topics(settings)
+    with closing(kafka.observer(settings)) as client:
+        lag = kafka.lag(client, decoders(settings))
+        letters = sum(map(len, kafka.spans(client, [settings.kafka_topic_dead_letter]).values()))
+    print(f"Kafka: {counted(kafka.members(settings), 'bridge')} in the group {settings.kafka_group_id}")
+    show(["topic", "lag"], ({"topic": topic, "lag": records} for topic, records in sorted(lag.items())))
+    print(f"{counted(letters, 'dead letter')} in {settings.kafka_topic_dead_letter}\n")
+
+
+def _show_work(settings: Settings) -> None:
+    from workers import checks
+    from workers.app import app, queue_depths
+    from workers.routing import ALL_QUEUES
+
+    checks.broker(settings)
+    waiting = {queue: depth for queue, depth in zip(ALL_QUEUES, queue_depths(ALL_QUEUES), strict=True) if depth}
+    print(f"Queues: {', '.join(f'{depth} in {queue}' for queue, depth in waiting.items()) or 'all empty'}")
+    workers = app.control.inspect(timeout=1).stats() or {}
+    print(f"Workers: {len(workers) or 'none; start `mileage worker`'}")
+    rows = [
+        {
+            "worker": name,
+            "processes": s["pool"].get("max-concurrency"),
+            "tasks": sum(s["total"].values()),
+            "up_s": s["uptime"],
+        }
+        for name, s in sorted(workers.items())
+    ]
+    if rows:
+        show(list(rows[0]), rows)
+    print()
+
+
+def _show_database(settings: Settings) -> None:
+    from workers import checks
+
+    print(f"Database: {checks.database(settings)}")

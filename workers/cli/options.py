@@ -1,0 +1,122 @@
+"""Options that several commands share."""
+
+import functools
+import inspect
+import re
+from collections.abc import Callable
+from datetime import date, datetime, timedelta
+from pathlib import Path
+from typing import Annotated, Any
+from zoneinfo import ZoneInfo
+
+import typer
+from pydantic import TypeAdapter, ValidationError
+
+from mileage.errors import MileageError
+from mileage.sources.mapping import FIELDS, Mapping, read_toml
+from mileage.sources.times import TimeReader
+from workers.cli.terminal import Format
+
+
+def read_date(text: str) -> date:
+    try:
+        day = TimeReader(ZoneInfo("UTC")).read_date(str(text))
+    except MileageError:
+        raise typer.BadParameter(f"{text!r} is not a date such as 2026-01-31") from None
+    if not 1900 <= day.year < 9999:
+        raise typer.BadParameter(f"{text!r} is not in the years 1900 to 9998")
+    return day
+
+
+def read_moment(flag: str, text: str | None, zone: ZoneInfo) -> int | None:
+    """A date alone is its midnight."""
+    if text is None:
+        return None
+    try:
+        return TimeReader(zone).read(text if ":" in text or re.fullmatch(r"\d{10,}", text) else f"{text} 00:00")
+    except MileageError:
+        raise MileageError(f"{flag} {text!r} is not a date or time such as 2026-01-31 or 2026-01-31T08:00") from None
+
+
+def read_duration(text: str) -> timedelta:
+    try:
+        return abs(TypeAdapter(timedelta).validate_python(text))
+    except ValidationError:
+        raise typer.BadParameter(f"{text!r} is not a duration such as PT10M or P3D") from None
+
+
+def show_moment(time_ms: int | None, zone: ZoneInfo) -> str | None:
+    return None if time_ms is None else datetime.fromtimestamp(time_ms // 1000, zone).isoformat()
+
+
+First = Annotated[date, typer.Option("--from", parser=read_date, metavar="DATE", help="The first day.")]
+Last = Annotated[date, typer.Option("--to", parser=read_date, metavar="DATE", help="The last day, included.")]
+Since = Annotated[str | None, typer.Option("--from", metavar="TIME", help="From this date or time, included.")]
+Until = Annotated[str | None, typer.Option(metavar="TIME", help="Up to this date or time, excluded.")]
+Vehicle = Annotated[str | None, typer.Option(metavar="KEY", help="Only this vehicle: a VIN, a name or jt808:PHONE.")]
+Source = Annotated[str | None, typer.Option(metavar="NAME", help="Only this source.")]
+Form = Annotated[Format, typer.Option("--format", case_sensitive=False)]
+
+
+def _reading(metavar: str, text: str, *names: str) -> Any:
+    return typer.Option(*names, metavar=metavar, help=text, rich_help_panel="How to read the input")
+
+
+def _mapping(
+    source: Annotated[str | None, _reading("NAME", "The points' source. Sources are never added together.")] = None,
+    tz: Annotated[str | None, _reading("ZONE", "For times without one. Default: MILEAGE_TIMEZONE.")] = None,
+    column: Annotated[list[str] | None, _reading("FIELD=NAME", f"FIELD is one of {', '.join(FIELDS)}.")] = None,
+    columns: Annotated[str | None, _reading("A,B,…", "Every column's name, for a file with no header.")] = None,
+    vehicle: Annotated[str | None, _reading("NAME", "The one vehicle that all the points are from.")] = None,
+    speed_unit: Annotated[str | None, _reading("UNIT", "km/h, mph, knots or m/s.")] = None,
+    odometer_unit: Annotated[str | None, _reading("UNIT", "km, m or miles.")] = None,
+    date_order: Annotated[str | None, _reading("ORDER", "dmy, mdy or ymd.")] = None,
+    time_format: Annotated[str | None, _reading("FORMAT", "As for strptime, such as %d%m%y%H%M%S.")] = None,
+    decimal: Annotated[str | None, _reading("MARK", "A point or a comma.")] = None,
+    separator: Annotated[str | None, _reading("CHAR", "Between cells; 'tab' for a tab.")] = None,
+    encoding: Annotated[str | None, _reading("NAME", "Such as gb18030 or utf-16. Default: utf-8.")] = None,
+    format: Annotated[str | None, _reading("NAME", "csv, xlsx, json, gpx or gtfs. Default: by file name.")] = None,
+    mapping_file: Annotated[Path | None, _reading("FILE", "These options as TOML. Flags win.", "--mapping")] = None,
+) -> Mapping:
+    fields = {}
+    for choice in column or ():
+        field, equals, name = choice.partition("=")
+        if not equals or field.strip().lower() not in FIELDS:
+            raise MileageError(f"--column {choice!r} must be FIELD=NAME, with FIELD one of {', '.join(FIELDS)}")
+        fields[field.strip().lower()] = name.strip()
+    return (
+        Mapping()
+        .merged(**read_toml(mapping_file) if mapping_file else {})
+        .merged(
+            **fields,
+            source=source,
+            tz=tz,
+            columns=columns and [name.strip() for name in columns.split(",")],
+            vehicle_name=vehicle,
+            speed_unit=speed_unit,
+            odometer_unit=odometer_unit,
+            date_order=date_order,
+            time_format=time_format,
+            decimal=decimal,
+            separator="\t" if separator in ("tab", "\\t") else separator,
+            encoding=encoding,
+            format=format,
+        )
+    )
+
+
+def with_mapping(*only: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Give a command the mapping's options, or `only` these, in place of its first parameter."""
+    shared = [option for name, option in inspect.signature(_mapping).parameters.items() if not only or name in only]
+
+    def decorate(command: Callable[..., None]) -> Callable[..., None]:
+        @functools.wraps(command)
+        def wrapper(**given: Any) -> None:
+            command(_mapping(**{option.name: given.pop(option.name) for option in shared}), **given)
+
+        parameters = [*list(inspect.signature(command).parameters.values())[1:], *shared]
+        vars(wrapper)["__signature__"] = inspect.Signature(parameters)
+        wrapper.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+        return wrapper
+
+    return decorate

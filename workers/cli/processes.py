@@ -1,0 +1,99 @@
+"""Commands that run until they are stopped. Each checks its servers first, and says in one line what is wrong."""
+
+import ipaddress
+import os
+import socket
+import threading
+from typing import Annotated
+
+import typer
+
+from mileage.errors import MileageError
+from workers import logs, runtime
+from workers.cli.terminal import stop_on_signal
+
+FLOWER_TASKS = 10_000
+
+Address = Annotated[str, typer.Option("--host", "--address", help="The address to listen on.")]
+Port = Annotated[int, typer.Option(min=0, max=65535)]
+
+
+def bridge() -> None:
+    """Read Kafka, and hand batches to the workers. Run one, or several to share the partitions."""
+    from workers import checks, monitor
+    from workers.bridge.decoders import on_existing_topics
+    from workers.bridge.live import Bridge
+
+    settings = runtime.settings()
+    decoders = on_existing_topics(settings)
+    checks.broker(settings)
+    logs.configure(settings)
+    running = Bridge(settings, decoders)
+    stop_on_signal(running.stopping)
+    monitor.serve(settings, "bridge", running.pipeline.metrics.registry, running.unready, running.unhealthy)
+    threading.Thread(target=running.watch_lag, daemon=True).start()
+    running.run()
+
+
+def worker(
+    concurrency: Annotated[int | None, typer.Option("--concurrency", "-c", min=1, help="Default: one a core.")] = None,
+) -> None:
+    """Store batches. Start more, on any host, to go faster."""
+    from workers import checks
+    from workers.app import app
+
+    checks.broker(runtime.settings())
+    checks.state(runtime.settings())
+    runtime.store()
+    os.environ.setdefault("C_FORCE_ROOT", "1")  # the warning is about pickle, which we never accept
+    name = f"--hostname=worker-{os.getpid()}@%h"
+    quiet = ["--without-gossip", "--without-mingle"]
+    app.start(["--quiet", "worker", name, *quiet, *([f"--concurrency={concurrency}"] if concurrency else [])])
+
+
+def beat() -> None:
+    """Start the workers' upkeep every minute. Run one."""
+    from workers import checks
+    from workers.app import app
+
+    checks.broker(runtime.settings())
+    app.start(["--quiet", "beat"])
+
+
+def flower(address: Address = "127.0.0.1", port: Annotated[int, typer.Option(envvar="FLOWER_PORT")] = 5555) -> None:
+    """Watch the workers and their tasks in a browser."""
+    from workers import checks
+    from workers.app import app
+
+    settings = runtime.settings()
+    if settings.flower_basic_auth:
+        if ":" not in settings.flower_basic_auth.get_secret_value():
+            raise MileageError("FLOWER_BASIC_AUTH must be user:password")
+        os.environ["FLOWER_BASIC_AUTH"] = settings.flower_basic_auth.get_secret_value()  # it may be from .env
+    elif is_loopback(address):
+        os.environ.pop("FLOWER_BASIC_AUTH", None)
+        os.environ["FLOWER_UNAUTHENTICATED_API"] = "true"
+        os.environ.setdefault("FLOWER_READ_ONLY", "true")  # else any web page could post commands to it
+    else:
+        raise MileageError(f"Flower on {address} would be open to strangers: set FLOWER_BASIC_AUTH=user:password")
+    checks.broker(settings)
+    check_port(address, port)
+    os.environ.setdefault("FLOWER_MAX_TASKS", str(FLOWER_TASKS))
+    os.environ.setdefault("FLOWER_PURGE_OFFLINE_WORKERS", "3600")
+    os.environ.setdefault("FLOWER_TASKS_COLUMNS", "name,uuid,state,args,result,retries,received,runtime,worker")
+    logs.configure(settings)
+    app.start(["flower", f"--address={address}", f"--port={port}"])
+
+
+def is_loopback(address: str) -> bool:
+    try:
+        return ipaddress.ip_address(address).is_loopback
+    except ValueError:
+        return address == "localhost"
+
+
+def check_port(address: str, port: int) -> None:
+    try:
+        socket.create_server((address, port), family=socket.AF_INET6 if ":" in address else socket.AF_INET).close()
+    except OSError as error:
+        raise MileageError(f"{address}:{port} cannot be listened on ({error.strerror}): choose another port") from None

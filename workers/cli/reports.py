@@ -1,0 +1,145 @@
+"""Commands that read the days, or work them out again."""
+
+import json
+import sys
+from collections.abc import Iterator
+from datetime import date
+from enum import StrEnum
+from itertools import chain
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from mileage.errors import MileageError
+from mileage.ledger import recompute as recomputing
+from mileage.ledger.patience import patiently
+from mileage.reports import daily, export
+from mileage.reports import explain as explaining
+from mileage.store import vehicles
+from mileage.store.database import snapshot
+from workers import runtime
+from workers.cli.options import First, Form, Last, Source, Vehicle, read_date
+from workers.cli.terminal import Format, counted, progress, say, show
+
+
+class ReportFormat(StrEnum):
+    TABLE = "table"
+    CSV = "csv"
+    JSON = "json"
+    XLSX = "xlsx"
+
+
+class ExplainFormat(StrEnum):
+    TABLE = "table"
+    JSON = "json"
+    GEOJSON = "geojson"
+
+
+def report(
+    first: First,
+    last: Last,
+    vehicle: Vehicle = None,
+    source: Source = None,
+    by: Annotated[daily.By, typer.Option(case_sensitive=False, help="One row per vehicle for each…")] = daily.By.DAY,
+    form: Annotated[ReportFormat | None, typer.Option("--format", case_sensitive=False)] = None,
+    output: Annotated[Path | None, typer.Option("--output", "-o", help="A .csv, .json or .xlsx file.")] = None,
+) -> None:
+    """Distance per vehicle, by day, month or whole period."""
+    selection, columns = daily.Selection(first, last, _stored(vehicle), source), daily.columns(by)
+    form = form or (_format_of(output) if output else ReportFormat.TABLE)
+    if form is ReportFormat.XLSX and not output and sys.stdout.isatty():
+        raise MileageError("xlsx needs a file: give --output FILE.xlsx")
+    with snapshot(runtime.store().engine) as connection:
+        rows = daily.report(connection, selection, by)
+        if top := next(rows, None):
+            rows = chain([top], rows)
+        else:
+            say(f"No days are stored from {first} to {last}; {daily.stored_period(connection)}.")
+        if output:
+            _write(output, form, columns, rows)
+        elif form is ReportFormat.XLSX:
+            export.write_xlsx(sys.stdout.buffer, columns, rows)
+        elif form is ReportFormat.TABLE:
+            show([name for name in columns if name not in ("rules", "reasons")] + ["reasons"], rows)
+        else:
+            show(columns, rows, Format(form))
+
+
+def explain(
+    vehicle: Annotated[str, typer.Argument(help="A VIN, a name or jt808:PHONE.")],
+    day: Annotated[date, typer.Argument(parser=read_date, metavar="DATE")],
+    source: Source = None,
+    form: Annotated[ExplainFormat, typer.Option("--format", case_sensitive=False)] = ExplainFormat.TABLE,
+) -> None:
+    """One day as a list of stretches that add up to its figure."""
+    explanation = explaining.explain(runtime.store(), vehicle, day, source)
+    if form is not ExplainFormat.TABLE:
+        whole = explanation.as_json() if form is ExplainFormat.JSON else explanation.as_geojson()
+        print(json.dumps(whole, ensure_ascii=False, indent=2 if form is ExplainFormat.JSON else None))
+        return
+    told = explanation.as_json()
+    print("{vehicle} on {date}, from {source}: {distance_km:.3f} km in {driving_hours} h of driving".format(**told))
+    print(f"Quality {told['quality']}" + "".join(f"; {reason}" for reason in told["reasons"]) + "\n")
+    for stretch in told["stretches"]:
+        stretch |= {end: stretch[end][:19].replace("T", " ").removeprefix(f"{day} ") for end in ("from", "to")}
+    show(["from", "to", "km", "method", "reason"], told["stretches"])
+
+
+def recompute(
+    first: First,
+    last: Last,
+    vehicle: Vehicle = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Show what would change, and change nothing.")] = False,
+    form: Form = Format.TABLE,
+) -> None:
+    """Estimate stored days again under today's thresholds, on the workers if there are any."""
+    from workers import spreading
+
+    store, selection = runtime.store(), daily.Selection(first, last, _stored(vehicle))
+    jobs, workers = recomputing.plan(store, first, last, selection.vehicle), spreading.count_workers(store.settings)
+    if workers:
+        outcomes = spreading.recompute(jobs, dry_run, window=2 * workers)
+    else:
+        outcomes = (patiently(recomputing.recompute, store, job, dry_run) for job in jobs)
+    with progress("Recomputing") as on_progress:
+        finished = []
+        for outcome in outcomes:
+            finished.append(outcome)
+            on_progress(len(finished), len(jobs))
+    total = recomputing.merged(finished)
+    columns = ["date", "vehicle", "source", "before_km", "after_km"]
+    changes = ((str(c.date), c.vehicle, c.source, c.before_m / 1000, c.after_m / 1000) for c in total.changes)
+    if total.changes or form is not Format.TABLE:
+        show(columns, (dict(zip(columns, change, strict=True)) for change in changes), form)
+    where = f" on {counted(workers, 'worker')}" * bool(workers)
+    sealed = f" {counted(total.sealed, 'sealed day')} left alone." * bool(total.sealed)
+    verb = "would change" if dry_run else "changed"
+    say(f"Recomputed {counted(total.days, 'day')}{where}: {len(total.changes):,} {verb}.{sealed}")
+
+
+def _stored(vehicle: str | None) -> str | None:
+    if vehicle is None:
+        return None
+    with runtime.store().engine.connect() as connection:
+        return vehicles.spelling(connection, vehicle) or vehicle
+
+
+def _format_of(output: Path) -> ReportFormat:
+    try:
+        return ReportFormat(output.suffix.lower().removeprefix("."))
+    except ValueError:
+        raise MileageError(f"{output} does not end in .csv, .json or .xlsx: give --format") from None
+
+
+def _write(output: Path, form: ReportFormat, columns: list[str], rows: Iterator[daily.Row]) -> None:
+    try:
+        if form is ReportFormat.XLSX:
+            with output.open("wb") as binary:
+                export.write_xlsx(binary, columns, rows)
+            return
+        # Excel reads a CSV as UTF-8 only if it begins with a byte order mark.
+        with output.open("w", encoding="utf-8" if form is ReportFormat.JSON else "utf-8-sig", newline="") as text:
+            (export.write_json if form is ReportFormat.JSON else export.write_csv)(text, columns, rows)
+    except OSError as error:
+        raise MileageError(f"{output} cannot be written: {error.strerror}") from None

@@ -1,0 +1,58 @@
+"""`/metrics`, `/healthz` and `/readyz` for a process that has no other HTTP server."""
+
+import errno
+import logging
+import threading
+from collections.abc import Callable
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, generate_latest
+
+from mileage.errors import MileageError
+from mileage.settings import Settings
+
+Trouble = Callable[[], str | None]
+"""Says what is wrong, or None."""
+
+DEFAULT_PORTS = {"bridge": 9464, "worker": 9465, "gateway": 9466}
+
+log = logging.getLogger(__name__)
+
+
+def serve(
+    settings: Settings, role: str, registry: CollectorRegistry, unready: Trouble, unhealthy: Trouble = lambda: None
+) -> None:
+    """A second process of one role on a host finds the default port taken, and logs the free one that it took."""
+
+    class Handler(BaseHTTPRequestHandler):
+        timeout = 10
+
+        def do_GET(self) -> None:
+            status, kind, body = 404, "text/plain; charset=utf-8", b"try /metrics, /healthz or /readyz\n"
+            path = self.path.partition("?")[0]
+            if path == "/metrics":
+                status, kind, body = 200, CONTENT_TYPE_LATEST, generate_latest(registry)
+            elif path in ("/healthz", "/readyz"):
+                trouble = unhealthy() or (unready() if path == "/readyz" else None)
+                status, body = 503 if trouble else 200, f"{trouble or 'ok'}\n".encode()
+            self.send_response(status)
+            self.send_header("Content-Type", kind)
+            self.end_headers()
+            self.wfile.write(body)
+
+        def log_message(self, *_: object) -> None:
+            pass
+
+    address, chosen = settings.mileage_metrics_address, settings.mileage_metrics_port
+    port = DEFAULT_PORTS[role] if chosen is None else chosen
+    try:
+        server = ThreadingHTTPServer((address, port), Handler)
+    except OSError as error:
+        if chosen is not None or error.errno != errno.EADDRINUSE:
+            raise MileageError(
+                f"metrics cannot be served on {address}:{port} ({error.strerror}): "
+                "check MILEAGE_METRICS_ADDRESS and MILEAGE_METRICS_PORT"
+            ) from None
+        server = ThreadingHTTPServer((address, 0), Handler)
+    threading.Thread(target=server.serve_forever, daemon=True).start()
+    log.info("Metrics and health are on http://%s:%d/metrics", address, server.server_port)

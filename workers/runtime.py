@@ -1,0 +1,34 @@
+"""The settings and the store of this process, each made on first use."""
+
+import os
+from functools import cache
+
+from mileage.settings import Settings, load_settings
+from mileage.store.store import Store, open_store
+
+_chosen: list[Settings] = []
+
+
+def settings() -> Settings:
+    if not _chosen:
+        _chosen.append(load_settings())
+    return _chosen[0]
+
+
+def use(chosen: Settings) -> None:
+    """Replace the environment's settings. The demo does, so that it cannot touch a real server."""
+    _chosen[:] = [chosen]
+    store.cache_clear()
+
+
+@cache
+def store() -> Store:
+    return open_store(settings())
+
+
+def _forget_connections() -> None:
+    if store.cache_info().currsize:
+        store().engine.dispose(close=False)  # they belong to the parent
+
+
+os.register_at_fork(after_in_child=_forget_connections)
