@@ -45,7 +45,8 @@ def worker(
     checks.broker(runtime.settings())
     checks.state(runtime.settings())
     runtime.store()
-    os.environ.setdefault("C_FORCE_ROOT", "1")  # the warning is about pickle, which we never accept
+    logs.configure(runtime.settings())
+    os.environ.setdefault("C_FORCE_ROOT", "1")  # Celery's refusal to run as root is about pickle
     name = f"--hostname=worker-{os.getpid()}@%h"
     quiet = ["--without-gossip", "--without-mingle"]
     app.start(["--quiet", "worker", name, *quiet, *([f"--concurrency={concurrency}"] if concurrency else [])])

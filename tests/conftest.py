@@ -1,0 +1,106 @@
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from mileage.errors import MileageError
+from mileage.store.store import open_store
+from scripts.services import Services
+from scripts.stack import ROOT, Stack, clean_environment, new_database, settings_from
+from workers import runtime
+
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, max_examples=40, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def services(tmp_path_factory):
+    """Servers of the tests' own, since some tests kill them. One that cannot start is a failure, never a skip."""
+    servers = Services(tmp_path_factory.mktemp("services"))
+    try:
+        servers.start()
+        yield servers
+    finally:
+        servers.stop(signal.SIGKILL)
+
+
+@pytest.fixture
+def stack(services, tmp_path):
+    with Stack(services, tmp_path) as made:
+        yield made
+
+
+@pytest.fixture(params=["sqlite", "mysql"])
+def database_url(request, tmp_path):
+    if request.param == "sqlite":
+        return f"sqlite:///{tmp_path}/test.db"
+    return new_database(request.getfixturevalue("services"))
+
+
+@pytest.fixture
+def opened():
+    """Opens stores, and closes them afterwards."""
+    stores = []
+
+    def open_one(url, **variables):
+        stores.append(open_store(settings_from({"MILEAGE_DATABASE_URL": url, **variables})))
+        return stores[-1]
+
+    yield open_one
+    for each in stores:
+        each.engine.dispose()
+
+
+@pytest.fixture
+def store(opened, database_url):
+    return opened(database_url)
+
+
+@pytest.fixture
+def shared():
+    """Public data that may not be copied into the project."""
+    folder = Path(os.environ.get("SHARED_DATA", ROOT.parent / "shared"))
+    if not folder.exists():
+        pytest.skip("the public data sets are not on this machine")
+    return folder
+
+
+@pytest.fixture
+def mileage(tmp_path, monkeypatch, capsys):
+    """Runs a command in this process, on a SQLite file in a scratch folder."""
+    from workers.cli.main import main
+
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments, **variables):
+        try:
+            runtime.use(settings_from({"MILEAGE_DATABASE_URL": f"sqlite:///{tmp_path}/cli.db", **variables}))
+        except MileageError as error:
+            return subprocess.CompletedProcess(arguments, 1, "", str(error))
+        monkeypatch.setattr(sys, "argv", ["mileage", *map(str, arguments)])
+        with pytest.raises(SystemExit) as ended:
+            main()
+        out, err = capsys.readouterr()
+        code = ended.value.code
+        return subprocess.CompletedProcess(
+            arguments, int(bool(code)), out, err + (code if isinstance(code, str) else "")
+        )
+
+    return run
+
+
+@pytest.fixture
+def process(tmp_path):
+    """Runs a command as a process of its own."""
+
+    def run(*arguments, stdin=None, **variables):
+        command, environment = [sys.executable, "-m", "workers", *map(str, arguments)], clean_environment() | variables
+        return subprocess.run(command, env=environment, cwd=tmp_path, input=stdin, capture_output=True, text=True)
+
+    return run
