@@ -15,6 +15,9 @@ SPEEDS_GUESS_S = 1800
 NOISY_STEP_S = 5
 """Over a step this short, noise makes the chord too long about as often as bends make it too short."""
 DETOUR_RANGE = (1.05, 1.8)
+MAX_DETOUR = 3
+SPEED_STEP_KMH = 1
+"""Many terminals drop the fraction of a speed, so the true one may be this much higher."""
 
 
 def seconds_between(a: Point, b: Point) -> float:
@@ -43,6 +46,7 @@ def driven_m(chord: float, by_speed_m: float, step_s: float) -> float:
     """The chord cuts corners and the speeds miss stops, so where the speeds say more, meet them half-way."""
     if step_s > SPEEDS_DESCRIBE_S or (by_speed_m < chord and step_s > NOISY_STEP_S):
         return chord
+    by_speed_m = max(by_speed_m, min(chord, by_speed_m + SPEED_STEP_KMH * step_s / 3.6))
     return min((chord + by_speed_m) / 2, chord * DETOUR_RANGE[1])
 
 
@@ -61,4 +65,6 @@ def guess_m(before: Point, after: Point, shaky: bool, rules: EstimateRules) -> f
         return 0
     if speeds and speeds[0] >= rules.drift_speed_kmh:
         by_chord_m = min(max((chord + by_speed_m) / 2, chord * DETOUR_RANGE[0]), chord * DETOUR_RANGE[1])
+    elif speeds:  # it was moving at one end only, so it sped up or slowed down somewhere in the gap
+        by_chord_m = max(by_chord_m, min(by_speed_m * min(1, SPEEDS_GUESS_S / gap_s), chord * MAX_DETOUR))
     return max(chord, min(by_chord_m, rules.max_sustained_kmh * gap_s / 3.6))
