@@ -2,3 +2,4 @@ bridge: mileage bridge
 worker: mileage worker
 beat: mileage beat
 flower: mileage flower
+gateway: mileage gateway

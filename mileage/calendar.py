@@ -34,6 +34,13 @@ class Calendar:
     def wall_time(self, time_ms: int) -> datetime:
         return datetime.fromtimestamp(time_ms / 1000, self.zone)
 
+    def wall_text(self, time_ms: int) -> str:
+        """As a DATETIME(3) column takes it."""
+        return self.wall_time(time_ms).isoformat(" ", "milliseconds")[:23]
+
+    def now(self) -> datetime:
+        return datetime.now(self.zone).replace(tzinfo=None)
+
     def split(self, points: list[Point]) -> dict[date, list[Point]]:
         """Group points by day, keeping their order."""
         times = [point.time_ms for point in points]

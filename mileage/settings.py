@@ -8,7 +8,7 @@ from urllib.parse import quote
 
 from dotenv import dotenv_values
 from pydantic import AfterValidator, Field, PrivateAttr, SecretStr, ValidationError, field_validator, model_validator
-from pydantic_settings import BaseSettings, SettingsConfigDict
+from pydantic_settings import BaseSettings, SettingsConfigDict, SettingsError
 from sqlalchemy import URL, make_url
 from sqlalchemy.exc import ArgumentError
 
@@ -24,6 +24,7 @@ KAFKA_SECURITY = ("KAFKA_SECURITY_PROTOCOL", "KAFKA_SASL_", "KAFKA_SSL_")
 
 Duration = Annotated[timedelta, Field(ge=timedelta(seconds=1))]
 Topic = Annotated[str, Field(pattern=r"^[A-Za-z0-9._-]{1,249}$")]
+Offset = Annotated[float, Field(ge=-12, le=14)]
 Port = Annotated[int, Field(ge=1, le=65535)]
 
 
@@ -81,6 +82,16 @@ class Settings(BaseSettings):
     mileage_metrics_port: Annotated[int, Field(ge=0, le=65535)] | None = None
     mileage_poll_header: SecretStr | None = None
     flower_basic_auth: SecretStr | None = None
+
+    gateway_max_connections: Annotated[int, Field(ge=1)] = 50_000
+    gateway_idle_timeout: Duration = timedelta(minutes=10)
+    gateway_clock_offset: Offset = 8
+    gateway_clock_offsets: dict[str, Offset] = {}
+    gateway_platform_passwords: dict[str, SecretStr] = {}
+    mqtt_url: SecretStr | None = None
+    mqtt_topic: str | None = None
+    mqtt_client_id: str = "mileage-gateway"
+    mqtt_tls_ca_file: str | None = None
 
     jt808_mileage_max_segment_gap: Duration = timedelta(minutes=5)
     jt808_mileage_max_implied_speed_kmh: Positive = 200
@@ -183,6 +194,9 @@ class Settings(BaseSettings):
 def load_settings() -> Settings:
     try:
         return Settings()
+    except SettingsError as error:
+        name = str(error).split('"')[1].upper()
+        raise MileageError(f'{name} must be JSON such as {{"name": "value"}}, in single quotes in a shell') from None
     except ValidationError as error:
         problems = []
         for problem in error.errors():

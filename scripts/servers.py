@@ -164,6 +164,16 @@ class Kafka(Server):
         return {"KAFKA_BOOTSTRAP_SERVERS": f"127.0.0.1:{self.port}"}
 
 
+class Mosquitto(Server):
+    def prepare(self) -> list[str]:
+        config = [f"listener {self.port} 127.0.0.1", "allow_anonymous true", "max_queued_messages 0"]
+        program = toolchain.conda("mosquitto") / "sbin" / "mosquitto"
+        return [str(program), "-c", self._write("mosquitto.conf", *config, f"user {getpass.getuser()}", "")]
+
+    def settings(self) -> dict[str, str]:
+        return {"MQTT_URL": f"mqtt://127.0.0.1:{self.port}"}
+
+
 def _started_at(pid: int) -> str:
     """When the process began, or nothing if it has ended."""
     with suppress(OSError):

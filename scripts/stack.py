@@ -32,7 +32,7 @@ from workers.publisher import Publisher
 T = TypeVar("T")
 
 ROOT = Path(__file__).parent.parent
-_OURS = re.compile("MILEAGE_|JT808_|KAFKA_|REDIS_|CELERY_|FLOWER_|MQTT_")
+_OURS = re.compile("MILEAGE_|JT808_|KAFKA_|REDIS_|CELERY_|FLOWER_|MQTT_|GATEWAY_")
 _redis_databases = itertools.cycle(range(2, 62, 2))
 
 

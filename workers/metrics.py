@@ -24,6 +24,16 @@ class BridgeMetrics:
         self.batch = Histogram("mileage_bridge_batch_points", "Points in a batch", buckets=_SIZES, registry=to)
 
 
+class GatewayMetrics:
+    def __init__(self) -> None:
+        to = self.registry = CollectorRegistry()
+        frames = Counter("vehicle_gateway_frames", "Frames received", ["protocol", "parse_status"], registry=to)
+        published = Counter("vehicle_gateway_publish", "Records put on Kafka", ["topic", "status"], registry=to)
+        self.frames, self.published = cache(frames.labels), cache(published.labels)
+        self.connections = Gauge("vehicle_gateway_connections", "Open connections", registry=to)
+        self.closed = Counter("vehicle_gateway_closed", "Connections that ended", ["reason"], registry=to)
+
+
 class WorkerMetrics:
     """Each process writes its values to a file, and the parent adds them up."""
 

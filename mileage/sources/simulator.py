@@ -38,8 +38,12 @@ class Vehicle:
     """Filled in as the events are drawn."""
 
     @property
+    def vin(self) -> str:
+        return f"LSMDEM0{self.number:010}"
+
+    @property
     def identity(self) -> tuple[str, str]:
-        return identify("" if self.fault is Fault.NO_VIN else f"LSMDEM0{self.number:010}", f"139{self.number:08}")
+        return identify("" if self.fault is Fault.NO_VIN else self.vin, f"139{self.number:08}")
 
 
 class Fleet:

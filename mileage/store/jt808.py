@@ -78,7 +78,7 @@ class Jt808Table:
         )
 
     def _wall_time(self, time_ms: int | None) -> str | None:
-        return self._calendar.wall_time(time_ms).isoformat(" ", "milliseconds")[:23] if time_ms else None
+        return self._calendar.wall_text(time_ms) if time_ms else None
 
     def _time_ms(self, wall_time: datetime | None) -> int | None:
         return round(wall_time.replace(tzinfo=self._calendar.zone).timestamp() * 1000) if wall_time else None

@@ -95,6 +95,36 @@ imports = sa.Table(
     sa.Index("mileage_import_job", "job", "id"),
 )
 
+registrations = sa.Table(
+    "mileage_registration",
+    metadata,
+    sa.Column("phone", sa.String(32), primary_key=True),
+    *(sa.Column(name, sa.String(32), nullable=False) for name in ("device_id", "plate", "auth_code")),
+    sa.Column("vin_matched", sa.Boolean, nullable=False),
+    *(sa.Column(name, WallTime, nullable=False) for name in ("first_seen_at", "last_seen_at")),
+)
+
+snapshots = sa.Table(
+    "mileage_snapshot",
+    metadata,
+    sa.Column("protocol", sa.String(24), primary_key=True),
+    sa.Column("vin", sa.String(32), primary_key=True),
+    sa.Column("plate", sa.String(32), nullable=False),
+    *(sa.Column(name, WallTime, nullable=False) for name in ("event_time", "received_at")),
+    sa.Column("event_time_ms", sa.BigInteger, nullable=False),
+)
+
+locations = sa.Table(
+    "mileage_location",
+    metadata,
+    sa.Column("vin", sa.String(32), primary_key=True),
+    sa.Column("plate", sa.String(32), nullable=False),
+    *(sa.Column(name, sa.Double) for name in ("latitude", "longitude", "speed_kmh", "total_mileage_km")),
+    sa.Column("soc_percent", sa.SmallInteger),
+    sa.Column("event_time", WallTime, nullable=False),
+    sa.Column("event_time_ms", sa.BigInteger, nullable=False),
+)
+
 COUNTERS = ("accepted_points", "bad_jump_segments", "long_gap_segments", "out_of_order_points", "odometer_anomalies")
 
 

@@ -10,7 +10,7 @@ import typer
 
 from mileage.errors import MileageError
 from workers import runtime
-from workers.cli import dead_letters, demo, identity, loading, operations, processes, reports
+from workers.cli import dead_letters, demo, identity, loading, operations, processes, reports, terminals
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
@@ -20,6 +20,7 @@ COMMANDS: dict[str, list[Callable[..., None]]] = {
     "Days out": [reports.report, reports.explain, reports.recompute],
     "Identity": [identity.bind, identity.unbind, identity.bindings],
     "Processes": [processes.bridge, processes.worker, processes.beat, processes.flower],
+    "Terminals": [terminals.gateway, terminals.simulate, terminals.reparse, terminals.unregister],
     "Operations": [operations.status, operations.replay, operations.migrate, operations.upkeep],
 }
 for panel, commands in COMMANDS.items():

@@ -1,0 +1,1 @@
+"""The terminals' wire protocols, as pure code."""

@@ -1,0 +1,111 @@
+"""Commands for terminals that connect directly."""
+
+import asyncio
+import time
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+from mileage.errors import MileageError, NotFound
+from mileage.identity import GB32960, JT808, PHONE_KEY_PREFIX
+from mileage.sources.simulator import Fleet
+from mileage.store import registrations
+from workers import logs, runtime
+from workers.cli.options import Since, read_moment
+from workers.cli.processes import Address
+from workers.cli.terminal import counted, progress, say, show
+from workers.gateway.directory import Accept
+
+PORTS = {JT808: 6808, GB32960: 6960}
+
+Port = Annotated[int, typer.Option(min=0, max=65535, help="0 switches the protocol off.")]
+
+
+class Protocol(StrEnum):
+    JT808 = "jt808"
+    GB32960 = "gb32960"
+    MQTT = "mqtt"
+
+
+def gateway(
+    jt808_port: Port = PORTS[JT808],
+    gb32960_port: Port = PORTS[GB32960],
+    accept: Annotated[
+        Accept, typer.Option(case_sensitive=False, help="Which terminals are let in.")
+    ] = Accept.REGISTERED,
+    address: Address = "127.0.0.1",
+) -> None:
+    """Take JT/T 808, GB/T 32960 and MQTT from terminals, and put it on Kafka. Real ones need --host 0.0.0.0."""
+    from workers import checks
+    from workers.gateway.server import Gateway
+
+    checks.events(runtime.settings())
+    server = Gateway(runtime.store(), accept, address, {JT808: jt808_port, GB32960: gb32960_port})
+    logs.configure(runtime.settings())
+    asyncio.run(server.run())
+
+
+def reparse(
+    protocol: Annotated[Protocol | None, typer.Option(case_sensitive=False, help="Default: all.")] = None,
+    since: Since = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Count, and publish nothing.")] = False,
+) -> None:
+    """Run stored raw frames through today's decoders, and publish their points again."""
+    from workers.gateway import reparse as reparsing
+
+    store, rows, points = runtime.store(), list[dict[str, object]](), 0
+    for each in [protocol] if protocol else Protocol:
+        with progress(f"Reparsing {each}") as on_progress:
+            from_ms = read_moment("--from", since, store.calendar.zone)
+            counts, found = reparsing.reparse(store, each.value, from_ms, dry_run, on_progress)
+        rows += [{"protocol": each, "was": was, "now": now, "frames": n} for (was, now), n in sorted(counts.items())]
+        points += found
+    show(["protocol", "was", "now", "frames"], rows)
+    print(f"{'Found' if dry_run else 'Published'} {counted(points, 'point')}.")
+
+
+def unregister(phone: str) -> None:
+    """Let another JT/T 808 device register with this phone, as after a terminal is replaced."""
+    if not registrations.deregister(runtime.store().engine, phone.strip().removeprefix(PHONE_KEY_PREFIX).lstrip("0")):
+        raise NotFound(f"no terminal has registered with the phone {phone}")
+    print("The next device to register with this phone is accepted.")
+
+
+def simulate(
+    protocol: Annotated[Protocol, typer.Option(case_sensitive=False, help="jt808 or gb32960.")] = Protocol.JT808,
+    vehicles: Annotated[int, typer.Option(min=1, max=50_000)] = 8,
+    history: Annotated[int, typer.Option(min=0, help="Minutes of the past to send at once.")] = 120,
+    minutes: Annotated[int, typer.Option(min=0, help="Minutes to go on in real time.")] = 60,
+    address: Annotated[str, typer.Option("--host", help="The gateway's address.")] = "127.0.0.1",
+    port: Annotated[int | None, typer.Option(min=1, max=65535, help="Default: the gateway's.")] = None,
+) -> None:
+    """Play simulated terminals against a gateway. Their days are stored like any others."""
+    from workers.gateway import terminals
+    from workers.gateway.server import allow_open_files
+
+    if protocol is Protocol.MQTT:
+        raise MileageError("only jt808 and gb32960 terminals are simulated")
+    start_ms, port = (int(time.time()) - history * 60) * 1000, port or PORTS[protocol]
+    fleet, players = (
+        Fleet(vehicles, runtime.settings().calendar(), start_ms, (history + minutes) * 60),
+        dict[str, terminals.Terminal](),
+    )
+    for vehicle in fleet.vehicles:
+        key, phone = vehicle.identity
+        is_jt808 = protocol is Protocol.JT808
+        players[key] = terminals.Jt808Terminal(phone) if is_jt808 else terminals.Gb32960Terminal(vehicle.vin)
+
+    async def run() -> None:
+        await terminals.connect_all(players.values(), address, port)
+        say(f"{counted(vehicles, 'terminal')} connected to {address}:{port}.")
+        await terminals.play(players, fleet.events())
+
+    allow_open_files(vehicles + 100)
+    try:
+        asyncio.run(run())
+    except OSError as error:
+        raise MileageError(
+            f"the gateway at {address}:{port} cannot be used ({error}): start `mileage gateway`"
+        ) from None
+    print(f"The gateway acknowledged {counted(sum(player.acknowledged for player in players.values()), 'point')}.")

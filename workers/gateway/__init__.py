@@ -1,0 +1,1 @@
+"""Where terminals connect: frames in, raw records and events onto Kafka."""

@@ -1,0 +1,125 @@
+"""JSON from an MQTT broker. A message is acknowledged only once Kafka has it."""
+
+import asyncio
+import logging
+import threading
+import time
+from typing import Any
+from urllib.parse import unquote, urlsplit
+
+from paho.mqtt.client import Client, MQTTMessage, topic_matches_sub
+from paho.mqtt.enums import CallbackAPIVersion
+
+from mileage.errors import BadPoint, MileageError
+from mileage.identity import MQTT
+from mileage.point import Event
+from mileage.settings import Settings
+from mileage.sources.envelope import MAX_RECORD_BYTES
+from mileage.sources.messages import MessageMapping, MessageReader, load_readers
+from mileage.sources.protocols.frame import Fix, Frame, Status
+from workers.gateway.directory import Directory
+from workers.gateway.hub import Hub
+from workers.gateway.sink import Record
+
+MAX_UNACKNOWLEDGED = 1000
+
+log = logging.getLogger(__name__)
+
+
+def readers(settings: Settings) -> dict[str, MessageReader]:
+    """By topic filter."""
+    path, zone = settings.mileage_topics_file, settings.calendar().zone
+    found = load_readers(path, "mqtt", zone, source=MQTT) if path else {}
+    if settings.mqtt_topic:
+        found.setdefault(settings.mqtt_topic, MessageReader(MessageMapping(source=MQTT), zone))
+    return found
+
+
+def decode(
+    by_filter: dict[str, MessageReader], directory: Directory, topic: str, payload: bytes
+) -> tuple[Frame, list[Event]]:
+    """The topic's levels are the fields `$1`, `$2` and so on. The bridge judges the clock."""
+    frame = Frame(MQTT, payload[:MAX_RECORD_BYTES], Status.UNSUPPORTED, fields={"topic": topic})
+    reader = next((reader for wanted, reader in by_filter.items() if topic_matches_sub(wanted, topic)), None)
+    try:
+        event = reader and reader.read(payload, 0, {f"${n}": level for n, level in enumerate(topic.split("/"), 1)})
+    except BadPoint as error:
+        frame.status, frame.fields["error"] = Status.MALFORMED, str(error)
+        return frame, []
+    if not event:
+        return frame, []
+    source, frame.terminal, phone, point = event
+    scaled = zip((point.lat_e7, point.lon_e7, point.speed_m_per_h, point.odometer_m), (1e7, 1e7, 1e3, 1e3), strict=True)
+    lat, lon, speed_kmh, odometer_km = (None if value is None else value / unit for value, unit in scaled)
+    frame.status, frame.fixes = Status.OK, [Fix(point.time_ms, lat, lon, speed_kmh, odometer_km, point.status)]
+    return frame, [(source, directory.key_on(frame.terminal, point.time_ms), phone, point)]
+
+
+class Subscriber:
+    def __init__(self, hub: Hub) -> None:
+        settings = hub.settings
+        self.trouble: str | None = "not subscribed to the MQTT broker yet"
+        self._hub, self._readers, self._logged_at = hub, readers(settings), -60.0
+        if not self._readers:
+            raise MileageError('MQTT_URL is set, so give MQTT_TOPIC, or an [mqtt."topic"] in MILEAGE_TOPICS_FILE')
+        self._room = threading.Semaphore(MAX_UNACKNOWLEDGED)
+        # A session that outlives us makes the broker keep what arrives while we are away.
+        client = self._client = Client(CallbackAPIVersion.VERSION2, settings.mqtt_client_id, False, manual_ack=True)
+        client.on_connect, client.on_subscribe, client.on_disconnect = self._connected, self._subscribed, self._lost
+        client.reconnect_delay_set(1, 10)
+        try:
+            url = urlsplit(settings.mqtt_url.get_secret_value() if settings.mqtt_url else "")
+            if url.username:
+                client.username_pw_set(unquote(url.username), unquote(url.password or ""))
+            if url.scheme == "mqtts":
+                client.tls_set(settings.mqtt_tls_ca_file)
+            client.connect(url.hostname or "", url.port or {"mqtt": 1883, "mqtts": 8883}[url.scheme])
+        except OSError as error:
+            raise MileageError(f"the MQTT broker cannot be reached ({error}): check MQTT_URL") from None
+        except (ValueError, KeyError):
+            raise MileageError("MQTT_URL must be like mqtt://user:password@host:1883, or mqtts:// for TLS") from None
+
+    async def run(self) -> None:
+        loop, inbox = asyncio.get_running_loop(), asyncio.Queue[MQTTMessage]()
+
+        def on_message(_: Client, __: Any, message: MQTTMessage) -> None:
+            self._room.acquire()  # blocks paho's thread, which stops the reading
+            loop.call_soon_threadsafe(inbox.put_nowait, message)
+
+        self._client.on_message = on_message
+        self._client.loop_start()
+        while True:
+            messages = [await inbox.get(), *(inbox.get_nowait() for _ in range(inbox.qsize()))]
+            outgoing = [record for message in messages for record in self._records(message)]
+            while not await (await self._hub.sink.send(outgoing)):
+                await asyncio.sleep(5)
+            for message in messages:
+                self._client.ack(message.mid, message.qos)
+                self._room.release()
+
+    def _records(self, message: MQTTMessage) -> list[Record]:
+        frame, events = decode(self._readers, self._hub.directory, message.topic, bytes(message.payload))
+        if events and not self._hub.admits(frame.terminal):
+            frame.status, events = Status.REFUSED, []
+        if frame.status is Status.MALFORMED and time.monotonic() - self._logged_at > 10:
+            self._logged_at = time.monotonic()
+            log.warning("A message on %r gave no point: %s", message.topic, frame.fields["error"])
+        return self._hub.records_of(frame, events, int(time.time() * 1000))
+
+    def _connected(self, client: Client, _: Any, __: Any, reason: Any, ___: Any) -> None:
+        if reason.is_failure:
+            return self._report(f"the MQTT broker refuses us ({reason}): check the login in MQTT_URL")
+        client.subscribe([(topic, 1) for topic in self._readers])
+        return None
+
+    def _subscribed(self, _: Client, __: Any, ___: int, reasons: Any, ____: Any) -> None:
+        self.trouble = None
+        if any(reason.is_failure for reason in reasons):
+            self._report("the MQTT broker refuses a subscription: check this user's rights")
+
+    def _lost(self, *_: Any) -> None:
+        self._report(self.trouble or "the MQTT broker is away")
+
+    def _report(self, trouble: str) -> None:
+        self.trouble = trouble
+        log.error("%s", trouble)

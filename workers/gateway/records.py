@@ -1,0 +1,66 @@
+"""What a frame becomes: a raw record, which is the evidence, and an event for each of its points."""
+
+from typing import Any
+
+import msgspec
+
+from mileage.errors import BadPoint
+from mileage.identity import GB32960, JT808, PHONE_KEY_PREFIX, identify
+from mileage.point import Event
+from mileage.settings import Settings
+from mileage.sources.envelope import status_from_gb32960
+from mileage.sources.protocols import gb32960, jt808_bodies
+from mileage.sources.protocols.frame import Fix, Frame, Status
+from workers.gateway.directory import Directory
+
+
+class Raw(msgspec.Struct, gc=False):
+    """The JSON on a raw topic. Records outlive releases: add fields with defaults, and never rename one."""
+
+    protocol: str
+    terminal: str
+    message_id: int | None
+    version: str
+    event_time_ms: int | None
+    received_at_ms: int
+    parse_status: str
+    hex: str
+    fields: dict[str, Any]
+    points: list[Fix]
+
+
+def raw_record(frame: Frame, received_ms: int) -> bytes:
+    event_ms = max((fix.time_ms for fix in frame.fixes), default=None)
+    who = frame.protocol, frame.terminal, frame.message_id, frame.version
+    return msgspec.json.encode(
+        Raw(*who, event_ms, received_ms, frame.status, frame.data.hex(), frame.fields, frame.fixes)
+    )
+
+
+def parse(frame: Frame, settings: Settings) -> Frame:
+    offset_h = settings.gateway_clock_offsets.get(frame.terminal, settings.gateway_clock_offset)
+    return (jt808_bodies.parse if frame.protocol == JT808 else gb32960.parse)(frame, offset_h)
+
+
+def key_of(frame: Frame) -> str | None:
+    """The sender's vehicle key, before any binding."""
+    try:
+        return PHONE_KEY_PREFIX + frame.terminal if frame.protocol == JT808 else _vin(frame.terminal)
+    except BadPoint:
+        return None
+
+
+def events(frame: Frame, directory: Directory) -> list[Event]:
+    if frame.status is Status.REFUSED or not frame.fixes or (key := key_of(frame)) is None:
+        return []
+    if frame.protocol == JT808:
+        return [(JT808, directory.key_on(key, f.time_ms), frame.terminal, f.point(f.status)) for f in frame.fixes]
+    (fix,) = frame.fixes
+    if fix.lat is None and fix.odometer_km is None:  # such as a frame that holds only more cell voltages
+        return []
+    return [(GB32960, key, "", fix.point(None if fix.status is None else status_from_gb32960(fix.status)))]
+
+
+def _vin(terminal: str) -> str | None:
+    vehicle, phone = identify(terminal, "")
+    return None if phone else vehicle

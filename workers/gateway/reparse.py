@@ -1,0 +1,60 @@
+"""Running stored raw frames through today's decoders."""
+
+from collections import Counter
+from collections.abc import Callable
+from contextlib import closing
+
+import msgspec
+
+from mileage.identity import JT808, MQTT
+from mileage.point import Event
+from mileage.sources.protocols import gb32960, jt808
+from mileage.sources.protocols.frame import Frame, Status
+from mileage.sources.protocols.jt808_packets import Joiner
+from mileage.store.store import Store
+from workers import kafka
+from workers.bridge.decoders import envelope_topic
+from workers.gateway import mqtt, records
+from workers.gateway.directory import Directory
+from workers.publisher import Publisher
+
+_decode = msgspec.json.Decoder(records.Raw).decode
+
+
+def reparse(
+    store: Store, protocol: str, from_ms: int | None, dry_run: bool, on_progress: Callable[[int, int], None]
+) -> tuple[Counter[tuple[str, str]], int]:
+    """Publishes the points again; those already stored change nothing.
+
+    Returns the frames by their old and new status, and how many points there were.
+    """
+    settings, directory, joiner = store.settings, Directory(store), Joiner()
+    readers, topic = mqtt.readers(settings), envelope_topic(settings, protocol)
+
+    def decode(raw: records.Raw) -> tuple[Frame, list[Event]]:
+        data = bytes.fromhex(raw.hex)
+        if protocol == MQTT:
+            return mqtt.decode(readers, directory, raw.fields["topic"], data)
+        frame = joiner.add(jt808.unwrap(data), raw.received_at_ms) if protocol == JT808 else gb32960.unwrap(data)
+        records.parse(frame, settings)
+        if not raw.terminal:  # nobody vouched for a frame whose header could not be read then
+            frame.fixes = []
+        return frame, records.events(frame, directory)
+
+    kafka.ensure_topics(settings, [topic])
+    counts, points, publisher = Counter[tuple[str, str]](), 0, Publisher(settings)
+    with closing(kafka.observer(settings)) as client:
+        spans = kafka.spans(client, [settings.raw_topic(protocol)], from_ms)
+        for some in kafka.read(client, spans):
+            for record in some:
+                try:
+                    raw = _decode(record.value() or b"")
+                    frame, events = (None, []) if raw.parse_status == Status.REFUSED else decode(raw)
+                except (msgspec.DecodeError, ValueError, KeyError):
+                    counts["not a raw record", ""] += 1
+                    continue
+                counts[raw.parse_status, frame.status if frame else Status.REFUSED] += 1
+                points += len(events) if dry_run else publisher.send_events(topic, events, raw.received_at_ms)
+            on_progress(counts.total(), sum(map(len, spans.values())))
+    publisher.flush()
+    return counts, points

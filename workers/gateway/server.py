@@ -1,0 +1,126 @@
+"""The TCP side. A connection reads again only once Kafka has what it read last, so nothing grows in an outage."""
+
+import asyncio
+import logging
+import resource
+import signal
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+
+from mileage.errors import MileageError
+from mileage.identity import GB32960, JT808, MQTT
+from mileage.sources.protocols.frame import Status
+from mileage.store import faults
+from mileage.store.store import Store
+from workers import kafka, monitor
+from workers.gateway import records
+from workers.gateway.directory import Accept
+from workers.gateway.gb32960_session import Gb32960Session
+from workers.gateway.hub import Hub
+from workers.gateway.jt808_session import Jt808Session
+from workers.gateway.mqtt import Subscriber
+
+Session = Jt808Session | Gb32960Session
+
+SESSIONS: dict[str, Callable[[Hub], Session]] = {JT808: Jt808Session, GB32960: Gb32960Session}
+READ_BYTES = 8192
+ADMISSION_S = 60
+"""A connection that has not been let in by now is closed."""
+MAX_STRIKES = 100
+"""So is one that sends this many useless frames in a row."""
+_USELESS = (Status.MALFORMED, Status.BAD_CHECKSUM, Status.REFUSED)
+
+log = logging.getLogger(__name__)
+
+
+class Gateway:
+    def __init__(self, store: Store, accept: Accept, address: str, ports: dict[str, int]) -> None:
+        self._address, self._ports = address, {protocol: port for protocol, port in ports.items() if port}
+        self._hub = Hub(store, accept, [*self._ports, *[MQTT] * bool(store.settings.mqtt_url)])
+        self._mqtt = Subscriber(self._hub) if store.settings.mqtt_url else None
+        self._open: set[asyncio.StreamWriter] = set()
+        self._hub.metrics.connections.set_function(lambda: len(self._open))
+        kafka.ensure_topics(store.settings, [topic for pair in self._hub.topics.values() for topic in pair])
+
+    async def run(self) -> None:
+        hub, stopping = self._hub, asyncio.Event()
+        allow_open_files(hub.settings.gateway_max_connections + 1000)
+        for number in (signal.SIGTERM, signal.SIGINT):
+            asyncio.get_running_loop().add_signal_handler(number, stopping.set)
+        servers = [await self._listen(protocol, port) for protocol, port in self._ports.items()]
+        work = [stopping.wait(), hub.sink.run(), hub.keeper.run(), *([self._mqtt.run()] if self._mqtt else [])]
+        tasks = [asyncio.ensure_future(each) for each in work]
+        monitor.serve(hub.settings, "gateway", hub.metrics.registry, self._unready)
+        (ended, *_), _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+        for server in servers:
+            server.close()
+        for writer in self._open:
+            writer.close()  # what was not acknowledged, the terminals send again
+        await hub.keeper.write()
+        if not ended.result():
+            raise MileageError(f"the Kafka producer cannot go on ({hub.sink.fatal}): start the gateway again")
+
+    def _unready(self) -> str | None:
+        return self._hub.sink.trouble() or (self._mqtt.trouble if self._mqtt else None)
+
+    async def _listen(self, protocol: str, port: int) -> asyncio.Server:
+        try:
+            serve = partial(self._serve, protocol)
+            server = await asyncio.start_server(serve, self._address, port, limit=READ_BYTES, backlog=4096)
+        except OSError as error:
+            raise MileageError(f"{protocol} cannot be served on {self._address}:{port}: {error.strerror}") from None
+        log.info("Listening for %s on %s:%d, accepting %s", protocol, self._address, port, self._hub.accept)
+        return server
+
+    async def _serve(self, protocol: str, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        why = "too_many"
+        try:
+            if len(self._open) < self._hub.settings.gateway_max_connections:
+                self._open.add(writer)
+                writer.transport.max_size = READ_BYTES  # type: ignore[attr-defined]  # else each buffers 256 KB
+                why = await self._converse(SESSIONS[protocol](self._hub), reader, writer)
+        except TimeoutError:
+            why = "idle"
+        except (OSError, asyncio.CancelledError):
+            why = "left"
+        except Exception as error:  # such as the database being away: no answer makes the terminal try again
+            log.error("A connection was dropped: %s", faults.describe(error), exc_info=not faults.is_expected(error))
+            why = "error"
+        self._hub.metrics.closed.labels(why).inc()
+        self._open.discard(writer)
+        writer.transport.abort() if writer.transport.get_write_buffer_size() else writer.close()
+
+    async def _converse(self, session: Session, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> str:
+        """Returns why it ended."""
+        hub, loop, strikes = self._hub, asyncio.get_running_loop(), 0
+        idle_s = hub.settings.gateway_idle_timeout.total_seconds()
+        deadline = loop.time() + min(idle_s, ADMISSION_S)
+        while strikes < MAX_STRIKES:
+            async with asyncio.timeout_at(deadline):
+                await writer.drain()
+                if not (data := await reader.read(READ_BYTES)):
+                    return "left"
+            now_ms, outgoing, replies, began = int(time.time() * 1000), [], [], loop.time()
+            for piece in session.feed(data):
+                frame, reply = await session.handle(piece, now_ms)
+                outgoing += hub.records_of(frame, records.events(frame, hub.directory), now_ms)
+                replies.append(reply)
+                strikes = strikes + 1 if frame.status in _USELESS else 0
+                if strikes == MAX_STRIKES:
+                    break
+            if not await (await hub.sink.send(outgoing)):
+                return "error"
+            writer.write(b"".join(replies))
+            # Time spent waiting for our own servers is not held against the terminal.
+            deadline = loop.time() + (idle_s if replies and session.is_admitted else deadline - began)
+        return "garbage"
+
+
+def allow_open_files(count: int) -> None:
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with suppress(ValueError, OSError):
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, count if hard < 0 else min(count, hard)), hard))
+    if (allowed := resource.getrlimit(resource.RLIMIT_NOFILE)[0]) < count:
+        log.warning("Only %d files may be open, which limits the connections: raise `ulimit -n` to %d", allowed, count)

@@ -1,0 +1,68 @@
+"""Kafka for the event loop: `send` gives a future that is true once Kafka has every record."""
+
+import asyncio
+import time
+from functools import partial
+
+from confluent_kafka import KafkaError, KafkaException, Message
+
+from mileage.settings import Settings
+from workers import kafka
+from workers.metrics import GatewayMetrics
+
+Record = tuple[str, bytes, bytes]
+"""Topic, key and value."""
+
+POLL_S = 0.005
+STALLED_S = 10
+QUEUE_KB = 32_768
+
+
+class Sink:
+    def __init__(self, settings: Settings, metrics: GatewayMetrics) -> None:
+        # It never gives up on a record, so order holds through an outage; its bounded queue stops the reading.
+        self._producer = kafka.producer(settings, message_timeout_ms=0, queue_buffering_max_kbytes=QUEUE_KB)
+        self._metrics = metrics
+        self._moved_at = time.monotonic()
+        self.fatal: str | None = None
+
+    async def send(self, records: list[Record]) -> "asyncio.Future[bool]":
+        """Waits only while the queue is full."""
+        done: asyncio.Future[bool] = asyncio.get_running_loop().create_future()
+        report = partial(self._reported, done, [len(records)])
+        for topic, key, value in records:
+            while True:
+                try:
+                    self._producer.produce(topic, value, key, on_delivery=report)
+                except BufferError:
+                    await asyncio.sleep(0.5)
+                    continue
+                except KafkaException as error:
+                    self._settle(done, topic, error.args[0])
+                break
+        if not records:
+            done.set_result(True)
+        return done
+
+    async def run(self) -> None:
+        """Ends only if the producer cannot go on."""
+        while not self.fatal:
+            if self._producer.poll(0) or not len(self._producer):
+                self._moved_at = time.monotonic()
+            await asyncio.sleep(POLL_S)
+
+    def trouble(self) -> str | None:
+        return "Kafka is not taking frames" if time.monotonic() - self._moved_at > STALLED_S else None
+
+    def _reported(
+        self, done: "asyncio.Future[bool]", left: list[int], error: KafkaError | None, record: Message
+    ) -> None:
+        left[0] -= 1
+        self._settle(done, str(record.topic()), error, last=not left[0])
+
+    def _settle(self, done: "asyncio.Future[bool]", topic: str, error: KafkaError | None, last: bool = False) -> None:
+        self._metrics.published(topic, "error" if error else "ok").inc()
+        if error and (error.fatal() or error.code() == KafkaError._FATAL):
+            self.fatal = error.str()
+        if (error or last) and not done.done():
+            done.set_result(not error)
