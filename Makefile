@@ -16,7 +16,7 @@ demo: install
 
 test: lint
 	$(BIN)/python -m scripts.services install
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 3 --dist loadfile
 
 lint: install
 	$(BIN)/ruff check .
@@ -41,3 +41,6 @@ FAULTS ?= 100
 SEED ?= 1
 chaos: install
 	$(BIN)/python -m scripts.chaos --faults $(FAULTS) --seed $(SEED)
+
+bench: install
+	$(BIN)/python -m benchmarks.backlog

@@ -3,3 +3,4 @@ worker: mileage worker
 beat: mileage beat
 flower: mileage flower
 gateway: mileage gateway
+web: mileage serve

@@ -30,6 +30,12 @@ class Point(Struct, frozen=True, array_like=True, gc=False):
     odometer_m: int | None = None
     status: int | None = None
 
+    def measurements(self) -> dict[str, float | None]:
+        """In the units that people use."""
+        scaled = {"lat": (self.lat_e7, 1e7), "lon": (self.lon_e7, 1e7)}
+        scaled |= {"speed_kmh": (self.speed_m_per_h, 1e3), "odometer_km": (self.odometer_m, 1e3)}
+        return {name: None if value is None else value / unit for name, (value, unit) in scaled.items()}
+
 
 Event = tuple[str, str, str, Point]
 """A point with its source, vehicle key and phone."""

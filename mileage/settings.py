@@ -49,6 +49,7 @@ class Settings(BaseSettings):
     jt808_mileage_enabled: bool = True
     mileage_timezone: str = "Asia/Shanghai"
     mileage_track_retention: Annotated[timedelta, Field(ge=timedelta(days=1))] | None = None
+    mileage_speed_map: bool = True
     mileage_max_points_per_day: Annotated[int, Field(ge=1)] = 200_000
 
     kafka_bootstrap_servers: str | None = None
@@ -82,6 +83,10 @@ class Settings(BaseSettings):
     mileage_metrics_port: Annotated[int, Field(ge=0, le=65535)] | None = None
     mileage_poll_header: SecretStr | None = None
     flower_basic_auth: SecretStr | None = None
+
+    mileage_web_token: Annotated[SecretStr, Field(min_length=12)] | None = None
+    mileage_tile_url: Annotated[str, Field(pattern=r"^https?://[\w.{}:-]+/\S+$")] | None = None
+    mileage_tile_credit: str = ""
 
     gateway_max_connections: Annotated[int, Field(ge=1)] = 50_000
     gateway_idle_timeout: Duration = timedelta(minutes=10)

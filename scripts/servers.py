@@ -62,7 +62,7 @@ class Server(ABC):
 
     def stop(self, how: signal.Signals = signal.SIGTERM) -> None:
         if pid := self.pid():
-            os.kill(pid, how)
+            os.killpg(pid, how)
         while self.pid():
             time.sleep(0.1)
 
@@ -132,6 +132,41 @@ class MySQL(Server):
         # The socket path is relative to the data folder, since a full one can pass the limit of about 100 bytes.
         listening = ["--bind-address=127.0.0.1", f"--port={self.port}", "--socket=mysql.sock"]
         return [*listening, f"--init-file={init}", "--innodb-buffer-pool-size=1G", "--binlog-expire-logs-seconds=86400"]
+
+
+class MariaDB(MySQL):
+    """The machine's own, since conda-forge has no MariaDB server."""
+
+    def prepare(self) -> list[str]:
+        if not (self.folder / "data").exists():
+            self._run("mariadb-install-db", "--no-defaults", *self._options(), "--skip-test-db")
+        return ["mariadbd", "--no-defaults", *self._options(), *self._serving_options()]
+
+
+class RabbitMQ(Server):
+    def prepare(self) -> list[str]:
+        prefix, login = (
+            toolchain.conda("rabbitmq-server"),
+            ["default_user = mileage", f"default_pass = {self.password}"],
+        )
+        variables = {
+            "PATH": f"{prefix}/bin:{os.environ['PATH']}",
+            "HOME": self.folder,
+            "RABBITMQ_CONFIG_FILE": self._write(
+                "rabbitmq.conf", f"listeners.tcp.1 = 127.0.0.1:{self.port}", *login, ""
+            ),
+            "RABBITMQ_MNESIA_BASE": self.folder / "data",
+            "RABBITMQ_ENABLED_PLUGINS_FILE": self._write("plugins", "[]."),
+            "RABBITMQ_LOGS": "-",
+            "RABBITMQ_NODENAME": f"r{self.port}@localhost",
+            "RABBITMQ_DIST_PORT": free_port(),
+            "RABBITMQ_SERVER_ADDITIONAL_ERL_ARGS": "-kernel inet_dist_use_interface {127,0,0,1}",
+            "ERL_EPMD_ADDRESS": "127.0.0.1",
+        }
+        return ["env", *(f"{name}={value}" for name, value in variables.items()), f"{prefix}/bin/rabbitmq-server"]
+
+    def settings(self) -> dict[str, str]:
+        return {"CELERY_BROKER_URL": f"amqp://mileage:{self.password}@127.0.0.1:{self.port}//"}
 
 
 class Kafka(Server):

@@ -6,13 +6,14 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from scripts import toolchain
-from scripts.servers import Kafka, MySQL, Redis
+from scripts.servers import Kafka, MariaDB, MySQL, RabbitMQ, Redis
 
 
 class Services:
-    def __init__(self, folder: Path) -> None:
-        self.kafka, self.redis, self.mysql = Kafka(folder / "kafka"), Redis(folder / "redis"), MySQL(folder / "mysql")
-        self._all = (self.kafka, self.redis, self.mysql)
+    def __init__(self, folder: Path, mariadb: bool = False, rabbitmq: bool = False) -> None:
+        self.kafka, self.redis = Kafka(folder / "kafka"), Redis(folder / "redis")
+        self.mysql = (MariaDB if mariadb else MySQL)(folder / "mysql")
+        self._all = [self.kafka, self.redis, self.mysql, *([RabbitMQ(folder / "rabbitmq")] if rabbitmq else [])]
 
     def start(self) -> None:
         toolchain.kafka_classpath()
@@ -24,13 +25,17 @@ class Services:
             server.stop(how)
 
     def settings(self) -> dict[str, str]:
-        return self.kafka.settings() | self.redis.settings() | self.mysql.settings()
+        return {name: value for server in self._all for name, value in server.settings().items()}
 
 
 def main(action: str) -> None:
     folder = Path(".services")
     if action == "install":
-        toolchain.kafka_classpath()
+        with ThreadPoolExecutor() as pool:
+            browser = pool.submit(toolchain.chromium)
+            toolchain.kafka_classpath()
+            toolchain.conda("mosquitto")
+            browser.result()
     elif action == "stop":
         Services(folder).stop()
     else:

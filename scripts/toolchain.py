@@ -6,8 +6,10 @@ MySQL, Redis, a JDK and Maven come from conda-forge, and Apache Kafka from Maven
 import asyncio
 import hashlib
 import os
+import shutil
 import ssl
 import subprocess
+import sys
 import warnings
 from pathlib import Path
 
@@ -17,6 +19,7 @@ from cryptography.hazmat.primitives.serialization import BestAvailableEncryption
 
 PACKAGES = ("mysql-server 8.4.*", "redis-server >=7", "openjdk 21.*", "maven 3.*")
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "mileage"
+COPY_DEPENDENCIES = "org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies"
 POM = """<project>
   <modelVersion>4.0.0</modelVersion>
   <groupId>mileage</groupId><artifactId>kafka</artifactId><version>1</version>
@@ -53,9 +56,22 @@ def kafka_classpath() -> str:
         print(f"Installing Apache Kafka into {folder}", flush=True)
         folder.mkdir(parents=True, exist_ok=True)
         (folder / "pom.xml").write_text(POM)
-        maven(folder, "org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies")
+        maven(folder, COPY_DEPENDENCIES)
         (folder / ".complete").touch()
     return f"{folder}/target/dependency/*"
+
+
+def chromium() -> str | None:
+    """A browser for the tests: the machine's own, or else Playwright's, which is None."""
+    if not shutil.which("chromium"):
+        download = [sys.executable, "-m", "playwright", "install", "--only-shell", "chromium"]
+        if subprocess.run(download, capture_output=True).returncode:
+            if os.geteuid() or not shutil.which("apt-get"):
+                sys.exit("The page tests need Chromium, and Playwright cannot download it: install `chromium`.")
+            print("Installing Debian's chromium, since Playwright cannot download its own", flush=True)
+            for arguments in (["update"], ["install", "--yes", "--no-install-recommends", "chromium"]):
+                subprocess.run(["apt-get", "-qq", *arguments], stdout=subprocess.DEVNULL, check=True)
+    return shutil.which("chromium")
 
 
 def maven(folder: Path, *goals: str) -> None:

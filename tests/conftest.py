@@ -19,10 +19,15 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--mariadb", action="store_true", help="use this machine's MariaDB instead of MySQL")
+    parser.addoption("--rabbitmq", action="store_true", help="use RabbitMQ as Celery's broker")
+
+
 @pytest.fixture(scope="session")
-def services(tmp_path_factory):
+def services(tmp_path_factory, pytestconfig):
     """Servers of the tests' own, since some tests kill them. One that cannot start is a failure, never a skip."""
-    servers = Services(tmp_path_factory.mktemp("services"))
+    servers = Services(tmp_path_factory.mktemp("services"), pytestconfig.option.mariadb, pytestconfig.option.rabbitmq)
     try:
         servers.start()
         yield servers

@@ -34,6 +34,12 @@ class GatewayMetrics:
         self.closed = Counter("vehicle_gateway_closed", "Connections that ended", ["reason"], registry=to)
 
 
+class WebMetrics:
+    def __init__(self) -> None:
+        to = self.registry = CollectorRegistry()
+        self.seconds = Histogram("mileage_web_seconds", "Requests", ["route", "status"], buckets=_SECONDS, registry=to)
+
+
 class WorkerMetrics:
     """Each process writes its values to a file, and the parent adds them up."""
 

@@ -27,6 +27,8 @@ FIRST_BACKOFF_S, MAX_BACKOFF_S = 0.25, 4
 """A chain of retries ends before the bridge's deadline, after which the bridge sends the batch again."""
 UPKEEP_SLICE_S = 2
 """Upkeep gives its process back this often, so that batches do not wait behind it."""
+MAX_SLICES, MAP_SLICES = 15, 3
+"""For each beat. A live fleet's speed map is never finished, so it gets only a few."""
 
 log = logging.getLogger(__name__)
 _decode_batch = msgpack.Decoder(list[Arrival]).decode
@@ -52,14 +54,15 @@ def recompute(self: Task[..., Any], job: bytes, dry_run: bool) -> bytes:
 
 
 @app.task(name=UPKEEP, bind=True, max_retries=0, throws=(MileageError,), ignore_result=True)
-def upkeep(self: Task[..., Any], slices_left: int = 25) -> dict[str, int]:
+def upkeep(self: Task[..., Any], slice_number: int = 1) -> dict[str, int]:
     """Work for one slice, and queue another if more is due. The next beat takes over from the last."""
     with logs.about(task_id=self.request.id), _retrying(self):
         done, stop = tending.Tended(), time.monotonic() + UPKEEP_SLICE_S
-        while (more := tending.tend(runtime.store(), int(time.time()), done)) and time.monotonic() < stop:
+        maps = slice_number <= MAP_SLICES
+        while (more := tending.tend(runtime.store(), int(time.time()), done, maps=maps)) and time.monotonic() < stop:
             pass
-    if more and slices_left > 1:
-        self.apply_async(kwargs={"slices_left": slices_left - 1}, expires=60)
+    if more and slice_number < MAX_SLICES:
+        self.apply_async(kwargs={"slice_number": slice_number + 1}, expires=60)
     return vars(done)
 
 

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from mileage.distance.estimate import Estimate, Summary
 from mileage.point import in_time_order
 from mileage.rules import EstimateRules
-from mileage.store import days, tracks, vehicles
+from mileage.store import days, standings, tracks, vehicles
 from mileage.store.database import transaction
 from mileage.store.day import Day, DayKey
 from mileage.store.store import Store
@@ -25,6 +25,8 @@ class Books:
         self.days: dict[DayKey, Day] = {}
         self.edited: dict[DayKey, Day] = {}
         self.refolds = 0
+        self.rebound = False
+        """A binding has changed, so each locked vehicle may have other days or another plate."""
         self._summaries: dict[DayKey, Summary] = {}
 
     def lock_too(self, keys: Iterable[str]) -> None:
@@ -72,6 +74,10 @@ class Books:
         for day in self.edited.values():
             day.token = token
         days.write(self.connection, [(key, day, self.summary(key)) for key, day in sorted(self.edited.items())])
+        if self.rebound:
+            standings.refresh_all_sources(self.connection, list(self.names.values()))
+        else:
+            standings.follow(self.connection, [key for key, day in self.edited.items() if not day.counted_in])
 
 
 @contextmanager

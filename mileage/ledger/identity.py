@@ -17,6 +17,7 @@ def bind(store: Store, binding: Binding) -> int:
     key = PHONE_KEY_PREFIX + binding.phone
     with open_books(store, [key, binding.vin]) as books:
         key, vin = books.names[folded(key)], books.names[folded(binding.vin)]
+        _expect_change(books, key)
         bindings.write(books.connection, binding._replace(phone=key.removeprefix(PHONE_KEY_PREFIX), vin=vin))
         return _follow_bindings(books, key)
 
@@ -25,10 +26,16 @@ def unbind(store: Store, phone: str, valid_from: date | None) -> int:
     """Remove the phone's binding from that date, or all of them. Returns how many stored days moved."""
     with open_books(store, [PHONE_KEY_PREFIX + phone]) as books:
         (key,) = books.names.values()
+        _expect_change(books, key)
         if not bindings.delete(books.connection, key.removeprefix(PHONE_KEY_PREFIX), valid_from):
             since = f" from {valid_from}" if valid_from else ""
             raise MileageError(f"the phone {phone} has no binding{since}: `mileage bindings` lists them")
         return _follow_bindings(books, key)
+
+
+def _expect_change(books: Books, phone_key: str) -> None:
+    books.lock_too(bindings.vins_of(books.connection, phone_key.removeprefix(PHONE_KEY_PREFIX)))
+    books.rebound = True
 
 
 def _follow_bindings(books: Books, phone_key: str) -> int:

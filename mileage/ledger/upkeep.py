@@ -6,15 +6,15 @@ from datetime import timedelta
 
 import sqlalchemy as sa
 
+from mileage.ledger import speed_map
 from mileage.ledger.books import Books, open_books
-from mileage.store import schema, tracks
-from mileage.store.database import batched
+from mileage.store import cells, schema, tracks
 from mileage.store.day import DayKey, TrackState
 from mileage.store.store import Store
 
 COMPACT_AFTER = timedelta(hours=1)
+MAP_EVERY = timedelta(minutes=10)
 DAYS_PER_ROUND = 20
-DAYS_PER_TRANSACTION = 5
 
 
 @dataclass
@@ -23,12 +23,19 @@ class Tended:
     sealed: int = 0
 
 
-def tend(store: Store, now_s: int, done: Tended, quiet_for: timedelta = COMPACT_AFTER) -> bool:
-    """One short round of everything, counted into `done`. Returns whether more may be due."""
-    compacted, sealed = compact(store, now_s, quiet_for), seal(store, now_s)
+def tend(store: Store, now_s: int, done: Tended, quiet_for: timedelta = COMPACT_AFTER, maps: bool = True) -> bool:
+    """One short round of everything, counted into `done`. Returns whether more may be due.
+
+    Compaction always brings its day's speed map up to date; `maps` does so for days that are still changing.
+    """
+    compacted = compact(store, now_s, quiet_for)
+    sealed = 0 if compacted else seal(store, now_s)
+    rest_s = int(min(quiet_for, MAP_EVERY).total_seconds())
+    maps = maps and store.settings.mileage_speed_map and not compacted
+    mapped = speed_map.refresh(store, now_s, rest_s) if maps else 0
     done.compacted += compacted
     done.sealed += sealed
-    return bool(compacted or sealed)
+    return bool(compacted or sealed or mapped)
 
 
 def compact(store: Store, now_s: int, quiet_for: timedelta = COMPACT_AFTER) -> int:
@@ -61,18 +68,19 @@ def _for_days_written_before(
     query = sa.select(table.stat_date, table.source, table.vehicle_key).where(due, table.written_s <= cutoff_s)
     with store.engine.connect() as connection:
         keys = [DayKey(*row) for row in connection.execute(query.limit(DAYS_PER_ROUND))]
-    for some in batched(keys, DAYS_PER_TRANSACTION):
-        with open_books(store, [key.vehicle for key in some]) as books:
-            books.load(some)
-            for key in some:
-                day = books.days.get(key)
-                if day and not day.is_sealed and day.written_s <= cutoff_s:  # it may have changed before the lock
-                    tend(books, key)
+    for key in keys:
+        with open_books(store, [key.vehicle]) as books:
+            books.load([key])
+            day = books.days.get(key)
+            if day and not day.is_sealed and day.written_s <= cutoff_s:  # it may have changed before the lock
+                tend(books, key)
     return len(keys)
 
 
 def _compact(books: Books, key: DayKey) -> None:
     day, points = books.edit(key), tracks.read(books.connection, key)
+    if books.store.settings.mileage_speed_map:
+        speed_map.rebuild(books, key, points, day.written_s)
     tracks.delete(books.connection, key)
     day.chunks, day.points, day.track_state = 0, 0, TrackState.COMPACT
     tracks.write(books.connection, tracks.extend(key, day, points, compress=True))
@@ -87,4 +95,5 @@ def _seal(books: Books, key: DayKey) -> None:
     books.load(members)
     for part in (key, *members):
         tracks.delete(books.connection, part)
+        cells.forget(books.connection, part)
         books.edit(part).track_state = TrackState.SEALED

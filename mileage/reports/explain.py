@@ -1,8 +1,10 @@
 """How one day's figure was made, from its stored points."""
 
+from bisect import bisect_left, bisect_right
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
-from itertools import pairwise
+from itertools import groupby
 from typing import Any
 
 import sqlalchemy as sa
@@ -13,6 +15,8 @@ from mileage.distance.gps import Step
 from mileage.distance.parts import Parts, rounded
 from mileage.distance.stretches import CARRIED, GPS, GUESSED, ODOMETER, Stretch, replay
 from mileage.errors import NotFound
+from mileage.geo import chord_m
+from mileage.identity import JT808
 from mileage.point import Point, in_time_order
 from mileage.store import days, tracks, vehicles
 from mileage.store.database import snapshot
@@ -31,6 +35,8 @@ class Explanation:
     stretches: list[Stretch]
     points: list[Point]
     steps: list[Step]
+    jt808_rows: dict[str, dict[str, Any]]
+    """The JT808 table's row for each key whose points are in this day."""
 
     def as_json(self) -> dict[str, Any]:
         parts = {f"{method}_km": metres / 1000 for method, metres in zip(METHODS, self.figure, strict=False)}
@@ -48,6 +54,10 @@ class Explanation:
             "reasons": reasons(self.figure.flags),
             "rules": self.day.rules_id,
             "sealed": self.day.is_sealed,
+            "jt808": [
+                {"vehicle_key": vehicle, **{name: value for name, value in row.items() if not name.endswith("_time")}}
+                for vehicle, row in self.jt808_rows.items()
+            ],
             "stretches": [
                 {
                     "from": self._time(stretch.start_ms),
@@ -63,19 +73,28 @@ class Explanation:
     def as_geojson(self) -> dict[str, Any]:
         """A line for each stretch, and a point for each position that was rejected."""
         summary, marked = self.as_json(), list(zip(self.points, self.steps, strict=True))
-        road = [point for point, step in marked if step in (Step.STILL, Step.DRIVEN, Step.GAP)]
-        features = []
+        road = [(point, step) for point, step in marked if step not in (Step.NO_FIX, Step.STALE)]
+        features, times = [], [point.time_ms for point, _ in road]
         for stretch, properties in zip(self.stretches, summary.pop("stretches"), strict=True):
-            line = [_position(point) for point in road if stretch.start_ms <= point.time_ms <= stretch.end_ms]
-            line = line[:1] + [position for before, position in pairwise(line) if position != before]
-            features.append(
-                _feature({"type": "LineString", "coordinates": line} if len(line) > 1 else None, properties)
-            )
+            fixes = road[bisect_left(times, stretch.start_ms) : bisect_right(times, stretch.end_ms)]
+            features.append(_feature(_lines(fixes, stretch.method), properties))
         for point, step in marked:
             if step is Step.JUMP:
                 properties = {"time": self._time(point.time_ms), "method": "rejected", "reason": "an impossible jump"}
                 features.append(_feature({"type": "Point", "coordinates": _position(point)}, properties))
         return {"type": "FeatureCollection", "day": summary, "features": features}
+
+    def series(self, most: int = 1500) -> list[tuple[int, float | None, float | None]]:
+        """Time, speed and odometer at evenly spaced points, for a chart. A missing speed is derived from the fixes."""
+        shown, fix, series = self.points[:: len(self.points) // most + 1], None, []
+        for point, step in zip(shown, self.steps[:: len(self.points) // most + 1], strict=True):
+            *_, speed_kmh, odometer_km = point.measurements().values()
+            if step in (Step.STILL, Step.DRIVEN, Step.GAP):
+                if speed_kmh is None and fix and step is not Step.GAP:
+                    speed_kmh = round(chord_m(fix, point) * 3600 / (point.time_ms - fix.time_ms), 1)
+                fix = point
+            series.append((point.time_ms, speed_kmh, odometer_km))
+        return series
 
     def _time(self, time_ms: int) -> str:
         return self.store.calendar.wall_time(time_ms).isoformat(timespec="seconds")
@@ -93,6 +112,10 @@ def explain(store: Store, vehicle: str, when: date, source: str | None = None) -
             in_time_order(tracks.counted(connection, key, day)),
             store.rule_sets.get(connection, day.rules_id),
         )
+        table = store.jt808 if key.source == JT808 else None
+        rows = {
+            name: row for name in (key.vehicle, *day.members) if table and (row := table.read(connection, when, name))
+        }
     summary, (first_ms, last_ms) = day.estimate.summarise(rules), (day.estimate.first_ms, day.estimate.last_ms)
     stretches, steps = replay(points, rules)
     if day.is_sealed:
@@ -102,7 +125,7 @@ def explain(store: Store, vehicle: str, when: date, source: str | None = None) -
         stretches = _of_share(day.opening, start_ms, first_ms) + stretches
     if day.closing:
         stretches += _of_share(day.closing, last_ms, store.calendar.end_ms(when))
-    return Explanation(store, key, day, figure(summary, day.opening, day.closing), stretches, points, steps)
+    return Explanation(store, key, day, figure(summary, day.opening, day.closing), stretches, points, steps, rows)
 
 
 def _find(connection: sa.Connection, vehicle: str, when: date, source: str | None) -> DayKey:
@@ -132,6 +155,20 @@ def _of_share(share: Share, start_ms: int, end_ms: int) -> list[Stretch]:
 def _by_method(parts: Parts, start_ms: int, end_ms: int, reason: str) -> list[Stretch]:
     lengths_mm = (parts.odometer_mm, parts.gps_mm, parts.guessed_mm, parts.carried_mm)
     return [Stretch(start_ms, end_ms, mm, method, reason) for method, mm in zip(METHODS, lengths_mm, strict=True) if mm]
+
+
+def _lines(fixes: Sequence[tuple[Point, Step]], method: str) -> dict[str, Any] | None:
+    """No line is drawn across a jump. A guess is drawn from end to end."""
+    if method == GUESSED:
+        fixes = [(point, Step.GAP) for point, _ in fixes]
+    lines = [
+        line
+        for jumped, run in groupby(fixes, key=lambda fix: fix[1] is Step.JUMP)
+        if not jumped and len(line := [position for position, _ in groupby(_position(point) for point, _ in run)]) > 1
+    ]
+    if len(lines) == 1:
+        return {"type": "LineString", "coordinates": lines[0]}
+    return {"type": "MultiLineString", "coordinates": lines} if lines else None
 
 
 def _position(point: Point) -> list[float]:

@@ -29,12 +29,17 @@ class Plates(NamedTuple):
         return max((entry for entry in self.history.get(vin, ()) if entry[0] <= day), default=(day, ""))[1]
 
 
-def plates(connection: sa.Connection) -> Plates:
+def plates(connection: sa.Connection, vins: list[str] | None = None) -> Plates:
     history: dict[str, list[tuple[date, str]]] = defaultdict(list)
-    for binding in read_all(connection):
-        if binding.plate:
-            history[binding.vin].append((binding.valid_from, binding.plate))
+    table = schema.bindings.c
+    query = sa.select(table.vin, table.valid_from, table.plate).where(table.plate != "")
+    for vin, valid_from, plate in connection.execute(query if vins is None else query.where(table.vin.in_(vins))):
+        history[vin].append((valid_from, plate))
     return Plates(history)
+
+
+def vins_of(connection: sa.Connection, phone: str) -> list[str]:
+    return list(connection.scalars(sa.select(schema.bindings.c.vin).filter_by(phone=phone)))
 
 
 def owners(connection: sa.Connection, keys: Iterable[DayKey]) -> dict[DayKey, str]:

@@ -104,7 +104,7 @@ def _read(connection: sa.Connection, column: str, keys: Iterable[DayKey]) -> Ite
 
 def _row(key: DayKey, day: Day, summary: Summary) -> tuple[object, ...]:
     result = figure(summary, day.opening, day.closing)
-    first, last = summary.opening.reading, summary.closing.reading
+    first, last, fix = summary.opening.reading, summary.closing.reading, day.estimate.gps.trusted
     return (
         key.date.isoformat(),
         key.source,
@@ -120,6 +120,9 @@ def _row(key: DayKey, day: Day, summary: Summary) -> tuple[object, ...]:
         result.flags,
         first and first.value_m,
         last and last.value_m,
+        day.estimate.last_ms,
+        fix and fix.lat_e7,
+        fix and fix.lon_e7,
         day.rules_id,
         ODOMETER_EDGES if first else FIX_EDGES if summary.has_edges else NO_EDGES,
         day.track_state.value,

@@ -8,6 +8,15 @@ metadata = sa.MetaData()
 Km = sa.Numeric(12, 3, asdecimal=False)
 WallTime = sa.DateTime().with_variant(mysql.DATETIME(fsp=3), "mysql")
 
+
+def _day_key() -> list[sa.schema.SchemaItem]:
+    return [
+        sa.Column("stat_date", sa.Date, primary_key=True),
+        sa.Column("source", sa.String(24), primary_key=True),
+        sa.Column("vehicle_key", sa.String(64), primary_key=True),
+    ]
+
+
 meta = sa.Table(
     "mileage_meta",
     metadata,
@@ -43,9 +52,7 @@ bindings = sa.Table(
 days = sa.Table(
     "mileage_day",
     metadata,
-    sa.Column("stat_date", sa.Date, primary_key=True),
-    sa.Column("source", sa.String(24), primary_key=True),
-    sa.Column("vehicle_key", sa.String(64), primary_key=True),
+    *_day_key(),
     sa.Column("counted_in", sa.String(64)),
     sa.Column("distance_m", sa.BigInteger, nullable=False),
     sa.Column("odometer_m", sa.BigInteger, nullable=False),
@@ -57,6 +64,9 @@ days = sa.Table(
     sa.Column("flags", sa.Integer, nullable=False),
     sa.Column("first_reading_m", sa.BigInteger),
     sa.Column("last_reading_m", sa.BigInteger),
+    sa.Column("last_ms", sa.BigInteger, nullable=False),
+    sa.Column("lat_e7", sa.Integer),
+    sa.Column("lon_e7", sa.Integer),
     sa.Column("rules_id", sa.String(16), nullable=False),
     sa.Column("edges", sa.SmallInteger, nullable=False),
     sa.Column("track_state", sa.SmallInteger, nullable=False),
@@ -70,9 +80,7 @@ days = sa.Table(
 chunks = sa.Table(
     "mileage_track",
     metadata,
-    sa.Column("stat_date", sa.Date, primary_key=True),
-    sa.Column("source", sa.String(24), primary_key=True),
-    sa.Column("vehicle_key", sa.String(64), primary_key=True),
+    *_day_key(),
     sa.Column("last_ms", sa.BigInteger, primary_key=True),
     sa.Column("seq", sa.Integer, primary_key=True),
     sa.Column("first_ms", sa.BigInteger, nullable=False),
@@ -123,6 +131,48 @@ locations = sa.Table(
     sa.Column("soc_percent", sa.SmallInteger),
     sa.Column("event_time", WallTime, nullable=False),
     sa.Column("event_time_ms", sa.BigInteger, nullable=False),
+)
+
+
+standings = sa.Table(
+    "mileage_standing",
+    metadata,
+    sa.Column("vehicle_key", sa.String(64), primary_key=True),
+    sa.Column("source", sa.String(24), primary_key=True),
+    sa.Column("stat_date", sa.Date, nullable=False),
+    sa.Column("earlier_m", sa.BigInteger, nullable=False),
+    sa.Column("plate", sa.String(32), nullable=False),
+    *(sa.Column(name, sa.Integer) for name in ("lat_e7", "lon_e7")),
+)
+
+passes = sa.Table(
+    "mileage_passes",
+    metadata,
+    *_day_key(),
+    *(sa.Column(name, sa.BigInteger, nullable=False) for name in ("token", "built_s")),
+    sa.Column("judged", sa.Boolean, nullable=False),
+    sa.Column("data", sa.LargeBinary().with_variant(mysql.MEDIUMBLOB(), "mysql"), nullable=False),
+    sa.Index("mileage_passes_judged", "judged", "built_s"),
+)
+
+cells = sa.Table(
+    "mileage_cell",
+    metadata,
+    sa.Column("stat_date", sa.Date, primary_key=True),
+    sa.Column("cell", sa.String(7), primary_key=True),
+    sa.Column("hour", sa.SmallInteger, primary_key=True),
+    *(sa.Column(name, sa.BigInteger, nullable=False) for name in ("passes", "speed_sum", "square_sum")),
+    *(sa.Column(name, sa.Double, nullable=False) for name in ("lat", "lon")),
+)
+
+fast_passes = sa.Table(
+    "mileage_fast_pass",
+    metadata,
+    *_day_key(),
+    sa.Column("time_ms", sa.BigInteger, primary_key=True),
+    sa.Column("cell", sa.String(7), primary_key=True),
+    *(sa.Column(name, sa.Double, nullable=False) for name in ("speed_kmh", "usual_kmh")),
+    sa.Column("history", sa.BigInteger, nullable=False),
 )
 
 COUNTERS = ("accepted_points", "bad_jump_segments", "long_gap_segments", "out_of_order_points", "odometer_anomalies")

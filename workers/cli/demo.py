@@ -3,11 +3,15 @@
 import tempfile
 from datetime import date
 from pathlib import Path
+from typing import Annotated
+
+import typer
 
 from mileage.reports import daily
 from mileage.sources.simulator import Fleet
 from mileage.store.store import Store
 from workers import runtime
+from workers.cli import processes
 from workers.cli.terminal import progress, show
 
 NEXT = """
@@ -20,17 +24,24 @@ Next:
   make up                        in a checkout: the whole pipeline on real Kafka, Redis and MySQL"""
 
 
-def demo() -> None:
+def demo(
+    serve: Annotated[bool, typer.Option("--serve", help="Then serve the fleet's pages, until stopped.")] = False,
+    port: processes.Port = 8080,
+) -> None:
     """Run a simulated fleet through the real bridge and task, with no servers."""
     from workers import demo as simulation
 
+    if serve:
+        processes.check_port("127.0.0.1", port)
     print("A simulated fleet is driving through Kafka, the bridge and Celery, all inside this process.\n", flush=True)
     with tempfile.TemporaryDirectory() as folder:
         with progress("Driving") as on_progress:
             fleet = simulation.run(Path(folder, "demo.db"), on_progress)
         rows = _beside_the_truth(runtime.store(), fleet)
         show(list(rows[0]), rows)
-        print(NEXT)
+        print(NEXT, flush=True)
+        if serve:
+            processes.serve(port=port)
 
 
 def _beside_the_truth(store: Store, fleet: Fleet) -> list[dict[str, object]]:

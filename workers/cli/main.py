@@ -19,7 +19,7 @@ COMMANDS: dict[str, list[Callable[..., None]]] = {
     "Points in": [loading.import_, loading.import_sql, loading.imports, loading.publish, loading.poll],
     "Days out": [reports.report, reports.explain, reports.recompute],
     "Identity": [identity.bind, identity.unbind, identity.bindings],
-    "Processes": [processes.bridge, processes.worker, processes.beat, processes.flower],
+    "Processes": [processes.bridge, processes.worker, processes.beat, processes.flower, processes.serve],
     "Terminals": [terminals.gateway, terminals.simulate, terminals.reparse, terminals.unregister],
     "Operations": [operations.status, operations.replay, operations.migrate, operations.upkeep],
 }

@@ -1,6 +1,5 @@
 """Commands that run until they are stopped. Each checks its servers first, and says in one line what is wrong."""
 
-import ipaddress
 import os
 import socket
 import threading
@@ -10,12 +9,12 @@ import typer
 
 from mileage.errors import MileageError
 from workers import logs, runtime
-from workers.cli.terminal import stop_on_signal
+from workers.cli.terminal import say, stop_on_signal
 
 FLOWER_TASKS = 10_000
 
 Address = Annotated[str, typer.Option("--host", "--address", help="The address to listen on.")]
-Port = Annotated[int, typer.Option(min=0, max=65535)]
+Port = Annotated[int, typer.Option(min=1, max=65535)]
 
 
 def bridge() -> None:
@@ -65,6 +64,7 @@ def flower(address: Address = "127.0.0.1", port: Annotated[int, typer.Option(env
     """Watch the workers and their tasks in a browser."""
     from workers import checks
     from workers.app import app
+    from workers.web.guard import is_loopback
 
     settings = runtime.settings()
     if settings.flower_basic_auth:
@@ -86,11 +86,18 @@ def flower(address: Address = "127.0.0.1", port: Annotated[int, typer.Option(env
     app.start(["flower", f"--address={address}", f"--port={port}"])
 
 
-def is_loopback(address: str) -> bool:
-    try:
-        return ipaddress.ip_address(address).is_loopback
-    except ValueError:
-        return address == "localhost"
+def serve(address: Address = "127.0.0.1", port: Port = 8080) -> None:
+    """Serve the fleet pages and the HTTP API."""
+    from workers.web import server
+    from workers.web.guard import is_loopback
+
+    if not (is_loopback(address) or runtime.settings().mileage_web_token):
+        raise MileageError(f"positions on {address} would be open to strangers: set MILEAGE_WEB_TOKEN")
+    check_port(address, port)
+    store = runtime.store()
+    logs.configure(store.settings)
+    say(f"The pages are on http://{f'[{address}]' if ':' in address else address}:{port}/")
+    server.run(store, address, port)
 
 
 def check_port(address: str, port: int) -> None:

@@ -4,8 +4,9 @@ import asyncio
 import logging
 import time
 
+from mileage.distance.gps import has_fix
 from mileage.identity import PHONE_KEY_PREFIX
-from mileage.point import MAX_CLOCK_LEAD_MS, STATUS_FIXED, Event
+from mileage.point import MAX_CLOCK_LEAD_MS, Event
 from mileage.store import faults, latest, registrations
 from mileage.store.database import transaction
 from mileage.store.latest import Latest
@@ -32,14 +33,8 @@ class Keeper:
         _, vehicle, _, point = event
         if point.time_ms - received_ms > MAX_CLOCK_LEAD_MS:  # it would stand in the way of every real report
             return
-        fixed = point.status is None or point.status & STATUS_FIXED
-        position = (point.lat_e7, point.lon_e7) if fixed else (None, None)
-        measured = zip(
-            (*position, point.speed_m_per_h, point.odometer_m, soc_percent), (1e7, 1e7, 1e3, 1e3, 1), strict=True
-        )
-        values = {
-            name: value / unit for name, (value, unit) in zip(latest.VALUES, measured, strict=True) if value is not None
-        }
+        measured = zip(latest.VALUES, [*point.measurements().values(), soc_percent], strict=True)
+        values = {name: value for name, value in list(measured)[0 if has_fix(point) else 2 :] if value is not None}
         self._hold(Latest(protocol, vehicle, self._directory.plate(vehicle), point.time_ms, received_ms, values, frame))
 
     def saw(self, phone: str) -> None:

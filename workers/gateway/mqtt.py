@@ -49,8 +49,7 @@ def decode(
     if not event:
         return frame, []
     source, frame.terminal, phone, point = event
-    scaled = zip((point.lat_e7, point.lon_e7, point.speed_m_per_h, point.odometer_m), (1e7, 1e7, 1e3, 1e3), strict=True)
-    lat, lon, speed_kmh, odometer_km = (None if value is None else value / unit for value, unit in scaled)
+    lat, lon, speed_kmh, odometer_km = point.measurements().values()
     frame.status, frame.fixes = Status.OK, [Fix(point.time_ms, lat, lon, speed_kmh, odometer_km, point.status)]
     return frame, [(source, directory.key_on(frame.terminal, point.time_ms), phone, point)]
 

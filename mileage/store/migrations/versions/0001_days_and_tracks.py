@@ -49,6 +49,8 @@ def upgrade() -> None:
         *(sa.Column(name, sa.BigInteger, nullable=False) for name in parts),
         *(sa.Column(name, sa.Integer, nullable=False) for name in ("driving_s", "points", "flags")),
         *(sa.Column(name, sa.BigInteger) for name in ("first_reading_m", "last_reading_m")),
+        sa.Column("last_ms", sa.BigInteger, nullable=False),
+        *(sa.Column(name, sa.Integer) for name in ("lat_e7", "lon_e7")),
         sa.Column("rules_id", sa.String(16), nullable=False),
         *(sa.Column(name, sa.SmallInteger, nullable=False) for name in ("edges", "track_state")),
         *(sa.Column(name, sa.BigInteger, nullable=False) for name in ("written_s", "token")),

@@ -1,0 +1,42 @@
+"""Quix Streams with its state store and a batched sink. It runs in an environment of its own, twice over."""
+
+import os
+from typing import Any
+
+from envelope_pb2 import VehicleEnvelope
+from quixstreams import Application
+from quixstreams.sinks import BatchingSink
+
+from benchmarks.peers import rules
+
+
+class Upserts(BatchingSink):  # type: ignore[misc]
+    def setup(self) -> None:
+        self.database = rules.connect()
+
+    def write(self, batch: Any) -> None:
+        newest = {tuple(item.value[:3]): item.value for item in batch}
+        self.database.cursor().executemany(rules.UPSERT, [rules.row(*newest[key]) for key in sorted(newest)])
+        self.database.commit()
+
+
+def fold(value: bytes, state: Any) -> tuple[Any, ...]:
+    rules.note_first_record()
+    envelope = VehicleEnvelope.FromString(value)
+    date = rules.date_of(envelope.event_time_ms)
+    state.set(date, day := rules.fold(state.get(date), envelope))
+    return date, envelope.vin, envelope.phone, day
+
+
+if __name__ == "__main__":
+    app = Application(
+        broker_address=os.environ["KAFKA_BOOTSTRAP_SERVERS"],
+        consumer_group=os.environ["KAFKA_GROUP_ID"],
+        auto_offset_reset="earliest",
+        commit_interval=4,
+        state_dir=f"state-{os.getpid()}",
+        consumer_extra_config={"fetch.queue.backoff.ms": 10},
+    )
+    topic = app.topic(os.environ["KAFKA_TOPIC_JT808_EVENT"], value_deserializer="bytes")
+    app.dataframe(topic).apply(fold, stateful=True).sink(Upserts())
+    app.run()

@@ -1,0 +1,41 @@
+# Prometheus alert rules. Check them with: promtool check rules deploy/alerts.yml
+groups:
+  - name: mileage
+    rules:
+      - alert: MileageLagGrowing
+        expr: >
+          sum(max by (topic) (mileage_bridge_lag_records)) > 100000
+          and sum(max by (topic) (deriv(mileage_bridge_lag_records[10m]))) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: Points reach Kafka faster than they are stored. Add workers, or see `mileage status`.
+      - alert: MileageRowsStale
+        expr: mileage_bridge_oldest_uncommitted_seconds > 120
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: A batch has not been stored for minutes. The bridge's /readyz says why.
+      - alert: MileageWritesFailing
+        expr: sum by (topic) (rate(vehicle_stat_writes_total{status="error"}[2m])) > 0
+        for: 3m
+        labels: {severity: critical}
+        annotations:
+          summary: Writes of points from {{ $labels.topic }} keep failing. Nothing is discarded meanwhile.
+      - alert: MileageNoBridge
+        expr: absent(mileage_bridge_ready) or max(mileage_bridge_ready) == 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: No bridge is ready.
+      - alert: MileageDeadLetters
+        expr: sum by (reason) (increase(mileage_dead_letters_total[1h])) > 100
+        labels: {severity: warning}
+        annotations:
+          summary: Records are being set aside as {{ $labels.reason }}. See `mileage dead-letters`.
+      - alert: MileageGatewayPublishFailing
+        expr: sum(rate(vehicle_gateway_publish_total{status="error"}[5m])) > 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: Kafka refuses the gateway's records, so terminals are not being acknowledged.

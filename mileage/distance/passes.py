@@ -1,0 +1,81 @@
+"""A day's passes through geohash cells, for the speed map."""
+
+from collections.abc import Iterator
+from itertools import groupby
+
+from msgspec import Struct
+from pygeohash import encode
+
+from mileage.distance.gps import Gps, Step, has_fix
+from mileage.geo import chord_m
+from mileage.point import Point
+from mileage.rules import EstimateRules
+
+PRECISION = 7
+"""About 150 m."""
+
+FAST_FACTOR, FAST_MARGIN_KMH, FAST_DEVIATIONS = 1.5, 20, 3
+MIN_HISTORY = 20
+MIN_FAST_MS = 3000
+"""Over less, a clock's rounding alone can make a pass look fast."""
+
+
+class Pass(Struct, array_like=True, gc=False):
+    cell: str
+    time_ms: int
+    duration_ms: int
+    speed: int
+    """In tenths of a km/h, so that a cell's sums can be taken back exactly."""
+
+
+class Tally(Struct, gc=False):
+    """Sums over the passes through one cell."""
+
+    passes: int = 0
+    speed_sum: int = 0
+    square_sum: int = 0
+
+    def add(self, speed: int, sign: int = 1) -> None:
+        self.passes += sign
+        self.speed_sum += sign * speed
+        self.square_sum += sign * speed * speed
+
+    @property
+    def mean_kmh(self) -> float:
+        return self.speed_sum / self.passes / 10
+
+
+def passes(points: list[Point], rules: EstimateRules) -> list[Pass]:
+    """From points in time order. Standing still makes no pass, or every depot would be a traffic jam."""
+    found = []
+    for (cell, _), group in groupby(_halves(points, rules), key=lambda half: half[:2]):
+        _, _, times_ms, durations_ms, lengths_m = zip(*group, strict=True)
+        duration_ms = sum(durations_ms)
+        found.append(Pass(cell, times_ms[0], round(duration_ms), round(sum(lengths_m) / duration_ms * 36_000)))
+    return found
+
+
+def is_far_faster(one: Pass, others: Tally) -> bool:
+    if others.passes < MIN_HISTORY or one.duration_ms < MIN_FAST_MS:
+        return False
+    usual_kmh = others.mean_kmh
+    deviation_kmh: float = max(0, others.square_sum / others.passes / 100 - usual_kmh**2) ** 0.5
+    return one.speed / 10 > max(
+        usual_kmh * FAST_FACTOR, usual_kmh + max(FAST_MARGIN_KMH, FAST_DEVIATIONS * deviation_kmh)
+    )
+
+
+def _halves(points: list[Point], rules: EstimateRules) -> Iterator[tuple[str, int, int, float, float]]:
+    """Half of each driven step goes to the cell at either end: those are on the road, and its chord may not be."""
+    gps, drive = Gps(), 0
+    for fix in filter(has_fix, points):
+        last, seen_mm, was_astray = gps.last, gps.seen_mm, gps.astray
+        step = gps.add(fix, rules)
+        drive += step is Step.GAP
+        if last is None or step is not Step.DRIVEN or was_astray:
+            continue
+        length_m, duration_ms = min(chord_m(last, fix), (gps.seen_mm - seen_mm) / 1000), fix.time_ms - last.time_ms
+        if length_m * 3600 >= rules.drift_speed_kmh * duration_ms:
+            for end in (last, fix):
+                cell = encode((end.lat_e7 or 0) / 1e7, (end.lon_e7 or 0) / 1e7, PRECISION)
+                yield cell, drive, end.time_ms, duration_ms / 2, length_m / 2

@@ -1,0 +1,76 @@
+"""Every vehicle at a glance, from values that were worked out when its points or bindings changed."""
+
+from datetime import date, datetime
+from functools import lru_cache
+
+import sqlalchemy as sa
+from msgspec import Struct, json
+
+from mileage.calendar import Calendar
+from mileage.distance.figure import grade
+from mileage.distance.parts import Flag
+from mileage.identity import is_phone_key
+from mileage.store.database import select
+
+SILENT_MS = 24 * 3_600_000
+_ODOMETER_DOUBTS = (Flag.ODOMETER_DISAGREES | Flag.ODOMETER_STALLED | Flag.ODOMETER_RESCALED).value
+
+# Each row comes as one JSON array: PyMySQL takes far longer over ten values than over one.
+_QUERY = """
+SELECT JSON_ARRAY(s.vehicle_key, s.source, s.plate, s.stat_date, s.earlier_m, d.distance_m, d.flags, d.last_ms,
+                  COALESCE(d.lat_e7, s.lat_e7), COALESCE(d.lon_e7, s.lon_e7))
+FROM mileage_standing s
+CROSS JOIN mileage_day d ON d.stat_date = s.stat_date AND d.source = s.source AND d.vehicle_key = s.vehicle_key"""
+_UP_TO_TODAY = """
+SELECT SUM(CASE WHEN stat_date = ? THEN distance_m ELSE 0 END), SUM(distance_m) FROM mileage_day
+WHERE vehicle_key = ? AND source = ? AND stat_date BETWEEN ? AND ?"""
+_decode = json.Decoder(list[tuple[str, str, str, date, int, int, int, int, int | None, int | None]]).decode
+
+
+class Vehicle(Struct, gc=False):
+    """One vehicle as one source sees it. `quality` and `last_day_km` are those of `last_date`."""
+
+    vehicle: str
+    source: str
+    plate: str
+    lat: float | None
+    lon: float | None
+    last_report: datetime
+    last_date: date
+    last_day_km: float
+    today_km: float
+    month_km: float
+    quality: str
+    attention: tuple[str, ...]
+
+
+class Fleet(Struct):
+    date: date
+    vehicles: list[Vehicle]
+
+
+def fleet(connection: sa.Connection, calendar: Calendar, now_ms: int) -> Fleet:
+    today, vehicles = calendar.date_of(now_ms), []
+    month = today.replace(day=1)
+    rows = _decode("[" + ",".join(text for (text,) in select(connection, _QUERY)) + "]")
+    for vehicle, source, plate, day, earlier_m, day_m, flags, last_ms, lat_e7, lon_e7 in sorted(rows):
+        today_m, month_m = day_m * (day == today), (earlier_m + day_m) * (day >= month)
+        if day > today:  # a clock that runs a little ahead, just before midnight
+            (sums,) = select(connection, _UP_TO_TODAY, str(today), vehicle, source, str(month), str(today))
+            today_m, month_m = (int(metres or 0) for metres in sums)
+        lat, lon = (None, None) if lat_e7 is None or lon_e7 is None else (lat_e7 / 1e7, lon_e7 / 1e7)
+        verdict = _verdict(flags, now_ms - last_ms > SILENT_MS, is_phone_key(vehicle))
+        km = day_m / 1000, today_m / 1000, month_m / 1000
+        vehicles.append(Vehicle(vehicle, source, plate, lat, lon, calendar.wall_time(last_ms), day, *km, *verdict))
+    return Fleet(today, vehicles)
+
+
+@lru_cache(4096)
+def _verdict(flags: int, is_silent: bool, lacks_vin: bool) -> tuple[str, tuple[str, ...]]:
+    needs = {
+        "silent": is_silent,
+        "odometer_disagrees": flags & _ODOMETER_DOUBTS,
+        "no_vin": lacks_vin,
+        "much_guessed": flags & Flag.MUCH_GUESSED.value,
+    }
+    return grade(flags), tuple(name for name, holds in needs.items() if holds)

@@ -1,0 +1,55 @@
+"""A vehicle's stored points, a page at a time."""
+
+import re
+from datetime import date
+from typing import Any
+
+import sqlalchemy as sa
+
+from mileage.distance.gps import has_fix
+from mileage.errors import MileageError, NotFound
+from mileage.geo import chord_m
+from mileage.point import Point, in_time_order
+from mileage.reports.daily import Selection
+from mileage.store import days, schema, tracks
+from mileage.store.database import snapshot
+from mileage.store.day import DayKey
+from mileage.store.store import Store
+
+
+def history(store: Store, selection: Selection, cursor: str | None, limit: int) -> dict[str, Any]:
+    """A cursor is a time and how many points of that time were given, so late points never shift a page."""
+    if not (parts := re.fullmatch(r"(\d{1,13})-(\d{1,6})", cursor or "0-0")) or int(parts[1]) > 1 << 42:
+        raise MileageError("the cursor is not one that an earlier page gave")
+    after_ms, given = int(parts[1]), int(parts[2])
+    page: list[tuple[int, int, dict[str, Any]]] = []
+    with snapshot(store.engine) as connection:
+        for key in _keys(connection, selection, store.calendar.date_of(after_ms)):
+            points = in_time_order(tracks.counted(connection, key, days.read(connection, [key])[key]))
+            previous, fix, number = None, None, 0
+            for point in points:
+                number = number + 1 if previous and previous.time_ms == point.time_ms else 1
+                if (point.time_ms, number) > (after_ms, given):
+                    if len(page) == limit:
+                        return {"items": [item for _, _, item in page], "next_cursor": "{}-{}".format(*page[-1])}
+                    page.append((point.time_ms, number, _item(store, point, fix)))
+                previous, fix = point, point if has_fix(point) else fix
+    return {"items": [item for _, _, item in page], "next_cursor": None}
+
+
+def _keys(connection: sa.Connection, selection: Selection, since: date) -> list[DayKey]:
+    day = schema.days.c
+    query = sa.select(day.stat_date, day.source, day.vehicle_key).where(*selection.where())
+    keys = sorted(DayKey(*row) for row in connection.execute(query))
+    if len(sources := sorted({key.source for key in keys})) > 1:
+        raise NotFound(f"{selection.vehicle} has points from {' and '.join(sources)}: choose a source")
+    return [key for key in keys if key.date >= since]
+
+
+def _item(store: Store, point: Point, earlier_fix: Point | None) -> dict[str, Any]:
+    """`derived_speed_kmh` is the straight line from the day's previous fix, over the time since."""
+    derived = None
+    if earlier_fix and has_fix(point) and point.time_ms > earlier_fix.time_ms:
+        derived = round(chord_m(earlier_fix, point) * 3600 / (point.time_ms - earlier_fix.time_ms), 1)
+    time = store.calendar.wall_time(point.time_ms).isoformat()
+    return {"time": time, **point.measurements(), "fixed": has_fix(point), "derived_speed_kmh": derived}

@@ -1,0 +1,70 @@
+import io
+import json
+import urllib.request
+from urllib.error import HTTPError
+
+from openpyxl import load_workbook
+
+from scripts.stack import fetch
+from tests.drives import NOON, VIN, drive, point, put, sound
+
+JUNE = "from=2026-06-01&to=2026-06-30"
+
+
+def test_the_api_pages_filters_exports_and_names_what_is_wrong(store, database_url, serve):
+    put(store, [*drive(10, odometer=sound), point(600, 10, 0), *drive(5, NOON + 86_400_000, 10, sound)])
+    put(store, drive(1, odometer=sound), "=a/b")
+    port = serve(database_url).web
+
+    def get(path):
+        return json.loads(fetch(port, f"/api/v1/{path}")[1])
+
+    first, rest = get(f"days?{JUNE}&limit=2"), get(f"days?{JUNE}&offset=2")
+    assert (
+        [day["distance_km"] for day in first["items"] + rest["items"]],
+        first["next_offset"],
+        rest["next_offset"],
+    ) == ([1, 10, 5], 2, None)
+    assert [day["distance_km"] for day in get(f"days?{JUNE}&by=period&vehicle={VIN}")["items"]] == [15]
+    assert "2026-06-02,'=a/b,jt808,1.000" in fetch(port, f"/api/v1/days?{JUNE}&format=csv")[1]
+    book = urllib.request.urlopen(f"http://127.0.0.1:{port}/api/v1/days?{JUNE}&format=xlsx").read()
+    assert load_workbook(io.BytesIO(book)).active["B2"].data_type == "s"
+    assert [row["vehicle"] for row in get("fleet")["vehicles"]] == ["=a/b", VIN]
+    assert get("explanation?vehicle=%3Da/b&date=2026-06-02")["jt808"][0]["gps_mileage_km"] == 1
+    assert get(f"track?vehicle={VIN}&date=2026-06-03")["features"][0]["geometry"]["type"] == "LineString"
+
+    points, cursor = [], ""
+    while cursor is not None:
+        page = get(f"history?vehicle={VIN}&{JUNE}&limit=61&cursor={cursor}")
+        points, cursor = points + page["items"], page["next_cursor"]
+    assert (len(points), [each["derived_speed_kmh"] for each in points[:2]]) == (93, [None, 60])
+
+    for path, status, cause in [
+        ("days?from=soon&to=2026-01-01", 422, "from: "),
+        ("days?from=2026-02-01&to=2026-01-01", 400, "after its end"),
+        ("days?from=2000-01-01&to=2026-01-01", 400, "3,660 days at most"),
+        (f"days?{JUNE}&limit=10001", 422, "limit: "),
+        (f"history?vehicle=x&{JUNE}&cursor=x", 400, "cursor"),
+        ("track?vehicle=nobody&date=2026-06-02", 404, "no points are stored"),
+    ]:
+        code, body = fetch(port, f"/api/v1/{path}")
+        assert (code, cause in json.loads(body)["error"]) == (status, True)
+    assert 'route="/api/v1/fleet"' in fetch(port, "/metrics")[1]
+
+
+def test_strangers_need_the_token(tmp_path, serve, process):
+    def status(port, path, **headers):
+        try:
+            return urllib.request.urlopen(
+                urllib.request.Request(f"http://127.0.0.1:{port}{path}", headers=headers)
+            ).status
+        except HTTPError as error:
+            return error.code
+
+    url, token = f"sqlite:///{tmp_path}/a.db", "correct horse"
+    guarded, local = serve(url, MILEAGE_WEB_TOKEN=token).web, serve(url).web
+    assert [status(guarded, path) for path in ("/", "/api/v1/fleet", "/metrics", "/healthz")] == [401, 401, 401, 200]
+    logins = [f"Bearer {token}", "Basic OmNvcnJlY3QgaG9yc2U=", "Bearer wrong", "Basic é"]
+    assert [status(guarded, "/api/v1/fleet", Authorization=login) for login in logins] == [200, 200, 401, 401]
+    assert [status(local, "/"), status(local, "/", Host="stranger.test")] == [200, 403]
+    assert "set MILEAGE_WEB_TOKEN" in process("serve", "--host", "0.0.0.0").stderr

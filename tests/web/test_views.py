@@ -1,0 +1,117 @@
+"""The fleet call and the speed map, below HTTP."""
+
+import itertools
+import time
+from datetime import date, timedelta
+from statistics import mean
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from mileage.ledger import upkeep
+from mileage.ledger.identity import bind, unbind
+from mileage.reports import speeds
+from mileage.reports.daily import Selection
+from mileage.reports.fleet import fleet
+from mileage.store.bindings import Binding
+from tests.drives import NOON, VIN, days, drive, point, put, sound
+
+DAY_MS, WORLD = 86_400_000, (-180, -90, 180, 90)
+ALWAYS = Selection(date(2000, 1, 1), date(2099, 1, 1))
+
+
+def standings(store, now_ms=NOON):
+    with store.engine.connect() as connection:
+        return {row.vehicle: row for row in fleet(connection, store.calendar, now_ms).vehicles}
+
+
+def cells(store, hour=None, box=WORLD, quiet_for=timedelta(0)):
+    now_s = int(time.time()) + 1000
+    while upkeep.tend(store, now_s, upkeep.Tended(), quiet_for):
+        pass
+    with store.engine.connect() as connection:
+        return speeds.speed_cells(connection, ALWAYS, hour, 7, box)["items"]
+
+
+def test_the_fleet_gives_today_this_month_and_the_last_known_position(store):
+    put(store, drive(7, NOON - 2 * DAY_MS, 0, sound) + drive(10, NOON - DAY_MS, 7, sound))
+    put(store, [point(0, None, odometer=1017), point(600, None, odometer=1022)])
+    bind(store, Binding("139", date(2026, 1, 1), VIN, "浙A1"))
+    row = standings(store)[VIN]
+    assert (row.plate, row.today_km, row.month_km, row.attention) == ("浙A1", 5, 15, ())
+    assert (row.lat, row.last_report.isoformat()) == (pytest.approx(30.15288, abs=1e-5), "2026-06-02T12:10:00+08:00")
+    yesterday, next_month = standings(store, NOON - DAY_MS)[VIN], standings(store, NOON + 30 * DAY_MS)[VIN]
+    assert (yesterday.today_km, yesterday.month_km, next_month.month_km, next_month.attention) == (
+        10,
+        10,
+        0,
+        ("silent",),
+    )
+
+
+def test_the_fleet_agrees_with_the_days_after_any_late_points_and_bindings(store):
+    numbers = itertools.count()
+
+    @settings(max_examples=15)
+    @given(
+        st.lists(
+            st.tuples(st.sampled_from(["vin", "phone", "bind", "unbind"]), st.integers(0, 3), st.integers(0, 2)),
+            max_size=8,
+        )
+    )
+    def check(script):
+        phone, bound = str(next(numbers)), False
+        for action, back, part in script:
+            track = drive(5, NOON - back * DAY_MS + part * 300_000, 15 * (3 - back) + 5 * part, sound, 60)
+            if action == "bind":
+                bound = bind(store, Binding(phone, date(2026, 6, 2) - timedelta(back), f"v{phone}")) >= 0
+            elif action == "unbind":
+                bound = bound and unbind(store, phone, None) < 0
+            else:
+                put(store, track, f"v{phone}" if action == "vin" else f"jt808:{phone}")
+        expected = {}
+        for day in days(store):
+            _, month_km = expected.get(day["vehicle"], (0, 0))
+            expected[day["vehicle"]] = (
+                day["date"],
+                pytest.approx(getattr(month_km, "expected", 0) + day["distance_km"] * (day["date"] > "2026-06")),
+            )
+        assert {name: (str(row.last_date), row.month_km) for name, row in standings(store).items()} == expected
+
+    check()
+
+
+def test_late_and_repeated_points_never_count_twice_in_the_speed_map(store, opened, tmp_path):
+    track, calm = drive(3), opened(f"sqlite:///{tmp_path}/calm.db")
+    put(store, track[::2])
+    assert len(cells(store, quiet_for=timedelta(hours=1))) == 10
+    put(store, track)
+    put(calm, track)
+    assert cells(store) == cells(calm)
+    assert [(cell["passes"], cell["mean_kmh"]) for cell in cells(store, hour=12)] == [(1, 60)] * 19
+    assert cells(store, hour=13) == []
+
+
+def test_a_pass_is_listed_as_fast_only_where_its_cell_has_a_history(store):
+    def fast():
+        cells(store)
+        with store.engine.connect() as connection:
+            found = speeds.fast_passes(connection, store.calendar, ALWAYS, 100, 0)
+        return {(row["vehicle"], row["speed_kmh"], row["usual_kmh"]) for row in found}
+
+    racing = [point(5 * step, step / 6, 120) for step in range(7)]
+    put(store, racing, "early")
+    assert fast() == set()
+    for number in range(30):
+        put(store, drive(1), f"calm-{number}")
+    put(store, racing, "late")
+    assert fast() == {("late", 120, 61.9)}
+
+
+def test_austins_centre_is_slow_and_its_highways_are_fast(shared, mileage, opened, tmp_path):
+    mileage("import", shared / "data/files/capmetro_2017-03-21.csv", "--speed-unit", "m/s")
+    store = opened(f"sqlite:///{tmp_path}/cli.db")
+    downtown, highway_183 = (-97.75, 30.26, -97.735, 30.28), (-97.80, 30.40, -97.745, 30.45)
+    centre, highway = (mean(cell["mean_kmh"] for cell in cells(store, box=box)) for box in (downtown, highway_183))
+    assert centre < 20 < 40 < highway

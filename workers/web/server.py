@@ -1,0 +1,95 @@
+"""Putting the web app together, and running it."""
+
+import logging
+import threading
+import time
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+
+import uvicorn
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.middleware.gzip import GZipMiddleware
+from fastapi.responses import JSONResponse, PlainTextResponse, RedirectResponse
+from fastapi.staticfiles import StaticFiles
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from sqlalchemy.exc import SQLAlchemyError
+
+from mileage.errors import MileageError, NotFound
+from mileage.ledger import upkeep
+from mileage.store import faults
+from mileage.store.store import Store
+from workers.metrics import WebMetrics
+from workers.web import api, guard
+
+STATIC = Path(__file__).parent / "static"
+UPKEEP_EVERY_S = 60
+
+log = logging.getLogger(__name__)
+
+
+def create_app(store: Store) -> FastAPI:
+    # FastAPI's own docs pages load their scripts from a CDN, so the pages have one of their own.
+    app = FastAPI(title="mileage", version="1", docs_url=None, redoc_url=None)
+    app.state.store, metrics, headers = store, WebMetrics(), guard.headers(store.settings)
+    app.add_middleware(GZipMiddleware, compresslevel=1)
+
+    @app.middleware("http")
+    async def guarded(request: Request, proceed: Callable[[Request], Awaitable[Response]]) -> Response:
+        began = time.monotonic()
+        response = guard.refusal(request, store.settings) or await proceed(request)
+        response.headers.update(headers)
+        route = getattr(request.scope.get("route"), "path", "")
+        metrics.seconds.labels(route or "other", response.status_code).observe(time.monotonic() - began)
+        return response
+
+    @app.get("/healthz", include_in_schema=False)
+    def healthz() -> Response:
+        return PlainTextResponse("ok\n")
+
+    @app.get("/readyz", include_in_schema=False)
+    def readyz() -> Response:
+        with store.engine.connect() as connection:
+            connection.exec_driver_sql("SELECT 1 FROM mileage_meta")
+        return PlainTextResponse("ok\n")
+
+    @app.get("/metrics", include_in_schema=False)
+    def prometheus() -> Response:
+        return Response(generate_latest(metrics.registry), media_type=CONTENT_TYPE_LATEST)
+
+    @app.get("/docs", include_in_schema=False)
+    def docs() -> Response:
+        return RedirectResponse("./#/api")
+
+    for kind in (MileageError, RequestValidationError, SQLAlchemyError):
+        app.add_exception_handler(kind, _explained)
+    app.include_router(api.router)
+    app.mount("/", StaticFiles(directory=STATIC, html=True))
+    return app
+
+
+def run(store: Store, address: str, port: int) -> None:
+    broker = store.settings.celery_broker_url
+    if not store.settings.redis_host and (broker is None or broker.get_secret_value().startswith("memory:")):
+        threading.Thread(target=_tend, args=(store,), daemon=True).start()
+    uvicorn.run(create_app(store), host=address, port=port, log_config=None, access_log=False)
+
+
+def _tend(store: Store) -> None:
+    """With no Redis there are no workers, and nobody else would compact tracks or build the speed map."""
+    while True:
+        try:
+            while upkeep.tend(store, int(time.time()), upkeep.Tended()):
+                time.sleep(0.01)
+        except Exception as error:
+            log.warning("Upkeep failed, and will be tried again: %s", faults.describe(error))
+        time.sleep(UPKEEP_EVERY_S)
+
+
+def _explained(_: Request, error: Exception) -> Response:
+    if isinstance(error, RequestValidationError):
+        return JSONResponse({"error": "; ".join(f"{each['loc'][-1]}: {each['msg']}" for each in error.errors())}, 422)
+    if isinstance(error, SQLAlchemyError):
+        log.error("The database cannot be used: %s", faults.describe(error))
+        return JSONResponse({"error": "the database cannot be used just now"}, 503)
+    return JSONResponse({"error": str(error)}, 404 if isinstance(error, NotFound) else 400)
