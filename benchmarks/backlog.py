@@ -121,7 +121,7 @@ def main(points: int, only: list[str]) -> None:
 def _peer(stack: Stack, *command: str) -> Process:
     url = stack.settings.database_url()
     login = {"USER": url.username, "PASSWORD": url.password, "PORT": url.port, "DATABASE": url.database}
-    login |= {"UPSERT": UPSERT.replace("%s", "?"), "FLUSH_MS": 2000}
+    login |= {"UPSERT": UPSERT.replace("%s", "?"), "FLUSH_MS": 4000}
     variables = {f"PEER_{name}": str(value) for name, value in login.items()} | clean_environment() | stack.variables
     stack.processes.append(Process(list(command), variables, stack.folder, "peer"))
     return stack.processes[-1]

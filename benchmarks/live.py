@@ -110,8 +110,7 @@ def _binlog_bytes(stack: Stack) -> int:
 
 def _track_bytes(stack: Stack) -> int:
     stack.sql("ANALYZE TABLE mileage_track")
-    query = "SELECT data_length FROM information_schema.tables WHERE table_schema = DATABASE() AND table_name = 'mileage_track'"
-    return int(stack.sql(query)[0][0])
+    return int(stack.sql("SHOW TABLE STATUS LIKE 'mileage_track'")[0][6])  # Data_length
 
 
 if __name__ == "__main__":

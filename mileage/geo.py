@@ -11,7 +11,8 @@ _HALF_RADIANS = _RADIANS / 2
 
 def chord_m(a: Point, b: Point) -> float:
     """The haversine distance between two points that have positions."""
-    lat_a, lon_a, lat_b, lon_b = a.lat_e7, a.lon_e7, b.lat_e7, b.lon_e7
+    lat_a, lon_a = a.lat_e7, a.lon_e7
+    lat_b, lon_b = b.lat_e7, b.lon_e7
     if lat_a is None or lon_a is None or lat_b is None or lon_b is None:
         raise ValueError("both points need a position")
     north = sin((lat_b - lat_a) * _HALF_RADIANS)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from itertools import pairwise
+from math import floor
 from operator import attrgetter
 
 from msgspec import Struct, structs
@@ -11,7 +12,7 @@ from mileage.errors import BadPoint
 EARLIEST_MS = 946_684_800_000  # 2000-01-01
 LATEST_MS = 4_102_444_800_000  # 2100-01-01
 MAX_CLOCK_LEAD_MS = 3_600_000
-MAX_SPEED_KMH = 10_000  # above JT/T 808's largest value; the rules decide what is believable
+MAX_SPEED_KMH = 1e4  # above JT/T 808's largest value; the rules decide what is believable
 MAX_ODOMETER_KM = 1e10
 
 SWAPPED_HINT = ": the two may be swapped"
@@ -63,18 +64,18 @@ def make_point(
         raise BadPoint("bad_time", f"the time ({time_ms} ms since 1970) is not in the years 2000 to 2099")
     lat_e7 = lon_e7 = speed = odometer = None
     if lat is not None and lon is not None and (lat or lon):
-        if not (-90 <= lat <= 90 and -180 <= lon <= 180):
+        if not (-90.0 <= lat <= 90.0 and -180.0 <= lon <= 180.0):
             hint = SWAPPED_HINT if -90 <= lon <= 90 and -180 <= lat <= 180 else ""
             raise BadPoint("bad_value", f"latitude {lat}, longitude {lon} is no place on Earth{hint}")
-        lat_e7, lon_e7 = round(lat * 1e7), round(lon * 1e7)
+        lat_e7, lon_e7 = floor(lat * 1e7 + 0.5), floor(lon * 1e7 + 0.5)  # round() takes twice as long
     if speed_kmh is not None:
-        if not 0 <= speed_kmh <= MAX_SPEED_KMH:
-            raise BadPoint("bad_value", f"the speed {speed_kmh} km/h is not between 0 and {MAX_SPEED_KMH:,}")
-        speed = round(speed_kmh * 1000)
+        if not 0.0 <= speed_kmh <= MAX_SPEED_KMH:
+            raise BadPoint("bad_value", f"the speed {speed_kmh} km/h is not between 0 and {MAX_SPEED_KMH:,.0f}")
+        speed = floor(speed_kmh * 1e3 + 0.5)
     if odometer_km is not None:
-        if not 0 <= odometer_km <= MAX_ODOMETER_KM:
+        if not 0.0 <= odometer_km <= MAX_ODOMETER_KM:
             raise BadPoint("bad_value", f"the odometer {odometer_km} km is not between 0 and {MAX_ODOMETER_KM:,.0f}")
-        odometer = round(odometer_km * 1000) or None
+        odometer = floor(odometer_km * 1e3 + 0.5) or None
     return Point(time_ms, lat_e7, lon_e7, speed, odometer, status)
 
 

@@ -15,6 +15,7 @@ from mileage.settings import Settings
 Partition = tuple[str, int]
 Spans = dict[Partition, range]
 
+POLL_RECORDS = 5000
 TIMEOUT_S = 10
 STALLED_S = 60
 
@@ -129,7 +130,7 @@ def read(client: Consumer, wanted: Spans) -> Iterator[list[Message]]:
     heard = time.monotonic()
     while ends:
         records = []
-        for message in client.consume(5000, 0.05):
+        for message in client.consume(POLL_RECORDS, 0.05):
             where, offset, error = partition_of(message), message.offset() or 0, message.error()
             if error and error.code() != KafkaError._PARTITION_EOF:
                 raise KafkaException(error)

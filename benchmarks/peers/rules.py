@@ -9,12 +9,14 @@ from typing import Any
 
 import pymysql
 
-UPSERT = "INSERT INTO vehicle_daily_mileage_jt808 (stat_date, vehicle_key, vin, phone, {}) VALUES ({}) ON DUPLICATE KEY UPDATE {}"
 _COLUMNS = (
     "first_event_time, last_event_time, gps_mileage_km, speed_integral_km, odometer_mileage_km, accepted_points, "
     "bad_jump_segments, long_gap_segments, out_of_order_points, odometer_anomalies, data_quality"
 )
-UPSERT = UPSERT.format(_COLUMNS, ", ".join(["%s"] * 15), ", ".join(f"{c} = VALUES({c})" for c in _COLUMNS.split(", ")))
+UPSERT = (
+    f"INSERT INTO vehicle_daily_mileage_jt808 (stat_date, vehicle_key, vin, phone, {_COLUMNS})"
+    f" VALUES ({', '.join(['%s'] * 15)}) ON DUPLICATE KEY UPDATE "
+) + ", ".join(f"{column} = VALUES({column})" for column in _COLUMNS.split(", "))
 FIRST, LAST, LAT, LON, SPEED, GPS, INTEGRAL, ODOMETER, READING, READ_AT, ACCEPTED, JUMPS, GAPS, LATE, ANOMALIES = range(
     15
 )

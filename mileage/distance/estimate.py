@@ -6,7 +6,7 @@ from copy import copy
 from msgspec import Struct, field
 
 from mileage.distance import witness
-from mileage.distance.gps import Anchor, Gps, Mark, Step, has_fix
+from mileage.distance.gps import NO_FIX, STALE, Anchor, Gps, Mark, Step, has_fix
 from mileage.distance.odometer import Odometer, Payment, Reading
 from mileage.distance.parts import Flag, Parts
 from mileage.point import Point
@@ -54,11 +54,11 @@ class Estimate(Struct, array_like=True, gc=False):
 
     def add(self, points: Iterable[Point], rules: EstimateRules, log: list[Payment] | None = None) -> Step:
         """Fold in points that are later than `last_ms`. Returns what GPS made of the last one."""
-        gps, step, max_gap_ms = self.gps, Step.NO_FIX, rules.max_gap_s * 1000
+        gps, step, max_gap_ms = self.gps, NO_FIX, rules.max_gap_s * 1000
         for point in points:
             self.points += 1
             fixed, seen_mm, time_ms = has_fix(point), gps.seen_mm, point.time_ms
-            step = gps.add(point, rules) if fixed else Step.NO_FIX
+            step = gps.add(point, rules) if fixed else NO_FIX
             moved = gps.seen_mm > seen_mm
             if point.odometer_m is not None:
                 reading = Reading(point.odometer_m, time_ms, gps.mark(self.points))
@@ -67,13 +67,14 @@ class Estimate(Struct, array_like=True, gc=False):
                 else:
                     before_m = self.odometer.last.value_m
                     self.odometer.add(reading, gps.gap is None, rules)
-                    if step is Step.NO_FIX or step is Step.STALE:
+                    if step is NO_FIX or step is STALE:
                         moved = self.odometer.last.value_m > before_m or _claims_speed(point, step, rules)
             if fixed or point.odometer_m is not None:
                 self.measured_points += 1
             if moved and time_ms - self.last_ms <= max_gap_ms:
                 self.driving_ms += time_ms - self.last_ms
-            self.first_ms, self.last_ms = self.first_ms or time_ms, time_ms
+            self.first_ms = self.first_ms or time_ms
+            self.last_ms = time_ms
         return step
 
     def summarise(self, rules: EstimateRules) -> Summary:
@@ -102,7 +103,7 @@ def _by_gps(stretch: Mark) -> Parts:
 
 def _claims_speed(point: Point, step: Step, rules: EstimateRules) -> bool:
     """Without a position, a speed counts as driving. A stale fix only repeats its last speed."""
-    return step is Step.NO_FIX and point.lat_e7 is None and (point.speed_m_per_h or 0) >= rules.drift_speed_kmh * 1000
+    return step is NO_FIX and point.lat_e7 is None and (point.speed_m_per_h or 0) >= rules.drift_speed_kmh * 1000
 
 
 def _disagrees(odometer: Odometer, rules: EstimateRules) -> bool:

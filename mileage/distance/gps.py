@@ -30,6 +30,9 @@ class Step(IntEnum):
     GAP = 5
 
 
+NO_FIX, STILL, STALE, JUMP, DRIVEN, GAP = Step  # the fold reads a module's name faster than a member
+
+
 class Mark(Struct, frozen=True, array_like=True, gc=False):
     """The running totals at one point of the day. Subtract two to get the stretch between them."""
 
@@ -114,7 +117,7 @@ class Gps(Struct, array_like=True, gc=False):
     def add(self, fix: Point, rules: EstimateRules) -> Step:
         last = self.last
         if last is not None and fix.time_ms == last.time_ms:
-            return Step.NO_FIX
+            return NO_FIX
         self.fixes += 1
         if self.gap and fix.time_ms - self.gap.after.fix.time_ms > WARM_UP_MS:
             self.gap = None
@@ -127,7 +130,7 @@ class Gps(Struct, array_like=True, gc=False):
         )
         rolling = speeds is not None and speeds[1] >= rules.drift_speed_kmh
         if rolling and not chord and fix.speed_m_per_h:
-            return Step.STALE  # the next real fix measures from the last real one
+            return STALE  # the next real fix measures from the last real one
         if step_s > rules.max_gap_s:
             return self._cross_gap(fix, rules)
 
@@ -137,8 +140,8 @@ class Gps(Struct, array_like=True, gc=False):
         else:
             step = self._creep(last, fix, chord, step_s, speeds is not None, rules)
         self.last = fix
-        self.confirmed = self.confirmed or step is not Step.JUMP
-        if step_s > WATCHED_S or step is Step.JUMP:
+        self.confirmed = self.confirmed or step is not JUMP
+        if step_s > WATCHED_S or step is JUMP:
             self.blind_steps += 1
         if self.gap:
             self._review_gap(self.gap, fix, was_astray, rules)
@@ -159,7 +162,8 @@ class Gps(Struct, array_like=True, gc=False):
     ) -> Step:
         """The speeds say that the vehicle is moving. Where the positions are impossible, the speeds pay."""
         by_speed_m = (speeds[0] + speeds[1]) / 7.2 * step_s
-        limit_kmh = min(speeds[1] + steps.SPEED_MARGIN_KMH + step_s, rules.max_speed_kmh)
+        if (limit_kmh := speeds[1] + steps.SPEED_MARGIN_KMH + step_s) > rules.max_speed_kmh:
+            limit_kmh = rules.max_speed_kmh
         if not steps.is_reachable(chord, step_s, limit_kmh) or steps.changes_datum(last, fix):
             self.seen_mm += round(by_speed_m * 1000)
             return self._jump(fix)
@@ -174,7 +178,7 @@ class Gps(Struct, array_like=True, gc=False):
         parked = stopped or last.time_ms - trusted.time_ms >= STOPPED_MS
         if away_m <= (rules.parked_radius_m if parked else steps.NOISE_M):
             self.trusted_until_ms, self.astray, self.held_mm = fix.time_ms, False, 0
-            return Step.STILL
+            return STILL
         if self.astray and steps.is_reachable(
             away_m, (fix.time_ms - self.trusted_until_ms) / 1000, rules.max_speed_kmh
         ):
@@ -187,19 +191,20 @@ class Gps(Struct, array_like=True, gc=False):
             return self._drive(fix, self.held_mm / 1000 + chord)
         if parked:
             self.held_mm = round(away_m * 1000)
-            return Step.STILL
+            return STILL
         return self._drive(fix, away_m)
 
     def _drive(self, fix: Point, distance_m: float) -> Step:
         self.seen_mm += round(distance_m * 1000)
-        self.trusted, self.trusted_until_ms, self.astray, self.held_mm = fix, fix.time_ms, False, 0
-        return Step.DRIVEN if distance_m else Step.STILL
+        self.trusted, self.trusted_until_ms = fix, fix.time_ms
+        self.astray, self.held_mm = False, 0
+        return DRIVEN if distance_m else STILL
 
     def _jump(self, fix: Point) -> Step:
         self.recent_jumps = self.recent_jumps + 1 if fix.time_ms - self.jumped_ms <= SHAKY_MS else 1
         self.jumps += 1
         self.jumped_ms, self.astray, self.held_mm = fix.time_ms, True, 0
-        return Step.JUMP
+        return JUMP
 
     def _is_shaky(self, fix: Point) -> bool:
         return self.recent_jumps >= SHAKY_JUMPS and fix.time_ms - self.jumped_ms <= SHAKY_MS
@@ -211,9 +216,9 @@ class Gps(Struct, array_like=True, gc=False):
         self._drive(fix, 0)
         self.last, self.confirmed = fix, False
         if before is None:
-            return Step.STILL
+            return STILL
         self.blind_steps += 1
-        return Step.GAP
+        return GAP
 
     def _review_gap(self, gap: Gap, fix: Point, was_astray: bool, rules: EstimateRules) -> None:
         """A receiver that jumps soon after a gap, and stays where it jumped to, was wrong at first."""

@@ -46,8 +46,11 @@ def driven_m(chord: float, by_speed_m: float, step_s: float) -> float:
     """The chord cuts corners and the speeds miss stops, so where the speeds say more, meet them half-way."""
     if step_s > SPEEDS_DESCRIBE_S or (by_speed_m < chord and step_s > NOISY_STEP_S):
         return chord
-    by_speed_m = max(by_speed_m, min(chord, by_speed_m + SPEED_STEP_KMH * step_s / 3.6))
-    return min((chord + by_speed_m) / 2, chord * DETOUR_RANGE[1])
+    if by_speed_m < chord:
+        at_most_m = by_speed_m + SPEED_STEP_KMH * step_s / 3.6
+        return chord if chord <= at_most_m else (chord + at_most_m) / 2
+    halfway_m, longest_m = (chord + by_speed_m) / 2, chord * DETOUR_RANGE[1]
+    return halfway_m if halfway_m < longest_m else longest_m  # min() would cost more than the rest of this rule
 
 
 def guess_m(before: Point, after: Point, shaky: bool, rules: EstimateRules) -> float:

@@ -65,7 +65,7 @@ class Books:
     def refold(self, key: DayKey) -> None:
         """Estimate the day afresh from the tracks that count toward it."""
         day = self.edit(key)
-        day.estimate = Estimate()
+        day.estimate, day.checkpoint = Estimate(), None
         day.estimate.add(in_time_order(tracks.counted(self.connection, key, day)), self.rules(day))
         self.refolds += 1
 

@@ -8,11 +8,12 @@ from msgspec import Struct, field
 
 from mileage.distance.segments import Segments
 from mileage.identity import JT808, folded
+from mileage.ledger import late
 from mileage.ledger.books import Books, open_books
 from mileage.ledger.seams import settle
-from mileage.point import Arrival, Point, in_time_order, is_ascending
+from mileage.point import Arrival, Point, in_time_order
 from mileage.store import bindings, tracks
-from mileage.store.day import Day, DayKey, TrackState
+from mileage.store.day import DayKey, TrackState
 from mileage.store.store import Store
 
 Points = dict[DayKey, list[Point]]
@@ -80,12 +81,11 @@ def _keep_new(
 
     fresh: Points = {}
     limit = books.store.settings.mileage_max_points_per_day
-    for key, points in received.items():
+    for key, points, new in late.without_repeats(books, received):
         day, owner = books.days.get(key), books.days.get(owners.get(key, key))
         if owner and owner.is_sealed:
             refuse(key, points, "sealed", "is sealed: its track was deleted after MILEAGE_TRACK_RETENTION")
             continue
-        new = _not_yet_stored(books, key, day, points)
         receipt.repeated += len(points) - len(new)
         room = max(0, limit - (day.points if day else 0))
         if len(new) > room:
@@ -95,15 +95,6 @@ def _keep_new(
             fresh[key] = new
             receipt.new += len(new)
     return fresh
-
-
-def _not_yet_stored(books: Books, key: DayKey, day: Day | None, points: list[Point]) -> list[Point]:
-    newest_ms = day.newest_ms if day else 0
-    if points[0].time_ms > newest_ms and is_ascending(points):
-        return points
-    late = [point.time_ms for point in points if point.time_ms <= newest_ms]
-    stored = set(tracks.read(books.connection, key, min(late), max(late))) if late else set()
-    return [point for point in dict.fromkeys(points) if point not in stored]
 
 
 def _append_to_tracks(books: Books, fresh: Points, phones: dict[DayKey, str]) -> None:
@@ -143,14 +134,15 @@ def _update_estimates(books: Books, fresh: Points, owners: dict[DayKey, DayKey])
             day.counted_in, owner.written_s = owners[key].vehicle, day.written_s
             owner.members = tuple(sorted({*owner.members, key.vehicle}))
 
-    unsettled = []
+    openings, late_from_ms = {key: books.summary(key).opening for key in billed}, {}
     for key, points in billed.items():
-        opening, ordered = books.summary(key).opening, in_time_order(points)
-        day = books.edit(key)
+        day, ordered = books.edit(key), in_time_order(points)
         if ordered[0].time_ms > day.estimate.last_ms:
             day.estimate.add(ordered, books.rules(day))
+            late.age_checkpoint(day)
         else:
-            books.refold(key)
-        if day.closing or books.summary(key).opening != opening:
-            unsettled.append(key)
-    return unsettled
+            late_from_ms[key] = ordered[0].time_ms
+    late.fold_in(books, late_from_ms)
+    return [
+        key for key, opening in openings.items() if books.days[key].closing or books.summary(key).opening != opening
+    ]

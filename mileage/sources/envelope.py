@@ -12,6 +12,7 @@ from mileage.sources.envelope_pb2 import VehicleEnvelope
 LOCATION = "LOCATION"
 MAX_RECORD_BYTES = 65_536
 
+_parse = VehicleEnvelope.FromString
 _SOUTH_AND_WEST = 0b1100  # in the JT/T 808 status word; GB/T 32960 has them one bit lower
 
 
@@ -22,26 +23,22 @@ def decode(value: bytes, kafka_ms: int) -> Event | None:
     """
     check_size(value)
     try:
-        envelope = VehicleEnvelope.FromString(value)
+        envelope = _parse(value)
     except DecodeError:
         raise BadPoint("corrupt", "the record is not a protobuf VehicleEnvelope") from None
-    if envelope.event_type != LOCATION and not _is_location(envelope.event_type):
+    if (sender := _sender(envelope.event_type, envelope.source, envelope.vin, envelope.phone)) is None:
         return None
-    source, snapshot, time_ms = source_name(envelope.source), envelope.telemetry_snapshot, envelope.event_time_ms
-    vehicle, phone = identify(envelope.vin, envelope.phone)
-    has = snapshot.HasField  # asked only of a 0, which is how an absent number reads
-    lat, lon, speed, status = snapshot.latitude, snapshot.longitude, snapshot.speed_kmh, snapshot.location_status_raw
-    point = make_point(
-        time_ms,
-        lat if lat or has("latitude") else None,
-        lon if lon or has("longitude") else None,
-        speed if speed or has("speed_kmh") else None,
-        snapshot.total_mileage_km,
-        (status_from_gb32960(status) if source == GB32960 else status)
-        if status or has("location_status_raw")
-        else None,
-    )
-    if (received_ms := envelope.received_at_ms or kafka_ms) > 0:
+    source, vehicle, phone = sender
+    snapshot, time_ms = envelope.telemetry_snapshot, envelope.event_time_ms
+    # An absent number reads as 0, so only a 0 needs asking about.
+    lat = snapshot.latitude or (0 if snapshot.HasField("latitude") else None)
+    lon = snapshot.longitude or (0 if snapshot.HasField("longitude") else None)
+    speed = snapshot.speed_kmh or (0 if snapshot.HasField("speed_kmh") else None)
+    status = snapshot.location_status_raw or (0 if snapshot.HasField("location_status_raw") else None)
+    if source == GB32960 and status is not None:
+        status = status_from_gb32960(status)
+    point = make_point(time_ms, lat, lon, speed, snapshot.total_mileage_km, status)
+    if 0 < (received_ms := envelope.received_at_ms or kafka_ms) < time_ms:
         check_clock(time_ms, received_ms)
     return source, vehicle, phone, point
 
@@ -82,8 +79,11 @@ def _status_to_gb32960(status: int) -> int:
     return (0 if status & STATUS_FIXED else 1) | (status & _SOUTH_AND_WEST) >> 1
 
 
-@lru_cache(maxsize=256)
-def _is_location(event_type: str) -> bool:
+@lru_cache(maxsize=150_000)
+def _sender(event_type: str, source: str, vin: str, phone: str) -> tuple[str, str, str] | None:
+    """The source, vehicle key and phone of a location."""
+    if len(event_type) + len(source) + len(vin) + len(phone) > 500:  # errors are not cached
+        raise BadPoint("bad_identity", "the event type, source, VIN and phone are over 500 characters together")
     if not event_type.strip():  # foreign bytes often parse as an envelope with nothing in it
         raise BadPoint("corrupt", "the record has no event_type, so it is not a VehicleEnvelope")
-    return event_type.strip().upper() == LOCATION
+    return (source_name(source), *identify(vin, phone)) if event_type.strip().upper() == LOCATION else None

@@ -1,7 +1,7 @@
 """Connections, transactions and bulk statements, alike on MySQL and SQLite."""
 
 import sqlite3
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
@@ -13,6 +13,7 @@ IDLE_TIMEOUT_S = 20
 """MySQL drops a session that is silent this long, which frees the row locks of a frozen worker."""
 LOCK_WAIT_S = 10
 KEYS_PER_QUERY = 2000
+STATEMENT_BYTES = 2 << 20
 
 
 def connect(url: sa.URL) -> sa.Engine:
@@ -65,11 +66,18 @@ def select_in(connection: sa.Connection, sql: str, *values: Any, keys: Sequence[
 
 
 def insert(connection: sa.Connection, table: sa.Table, columns: Sequence[str], rows: list[Any], tail: str = "") -> None:
-    """PyMySQL sends these as multi-row statements, provided that VALUES holds nothing but placeholders."""
-    if rows:
-        name = connection.dialect.identifier_preparer.format_table(table)
-        sql = f"INSERT INTO {name} ({', '.join(columns)}) VALUES ({', '.join('?' * len(columns))}) {tail}"
-        connection.exec_driver_sql(_for_driver(connection, sql), rows)
+    if not rows:
+        return
+    head = f"INSERT INTO {connection.dialect.identifier_preparer.format_table(table)} ({', '.join(columns)}) VALUES"
+    if connection.dialect.name == "sqlite":
+        connection.exec_driver_sql(f"{head} ({', '.join('?' * len(columns))}) {tail}", rows)
+        return
+    driver: Any = connection.connection.driver_connection
+    texts = list(
+        map(",".join, zip(*(_literals(column, driver.escape) for column in zip(*rows, strict=True)), strict=True))
+    )
+    for some in batched(texts, max(1, STATEMENT_BYTES // max(map(len, texts)))):
+        connection.exec_driver_sql(f"{head} ({'),('.join(some)}) {tail}", execution_options={"no_parameters": True})
 
 
 def upsert(
@@ -95,6 +103,18 @@ def insert_missing(connection: sa.Connection, table: sa.Table, rows: list[Any]) 
 
 def batched(items: Sequence[T], size: int) -> Iterator[Sequence[T]]:
     return (items[start : start + size] for start in range(0, len(items), size))
+
+
+def _literals(column: tuple[Any, ...], escape: Callable[[object], str]) -> Iterable[str]:
+    """A column at a time. PyMySQL's `executemany` escapes value by value, which took a third of a live batch."""
+    kinds = set(map(type, column))
+    if kinds <= {int, float}:
+        return map(repr, column)
+    if kinds <= {int, float, type(None)}:
+        return ["NULL" if value is None else repr(value) for value in column]
+    if kinds == {bytes}:
+        return [f"x'{value.hex()}'" for value in column]
+    return map({value: escape(value) for value in set(column)}.__getitem__, column)
 
 
 def _for_driver(connection: sa.Connection, sql: str) -> str:

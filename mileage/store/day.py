@@ -54,6 +54,8 @@ class Day(Struct, array_like=True, gc=False):
     estimate: Estimate = field(default_factory=Estimate)
     opening: Share | None = None
     closing: Share | None = None
+    checkpoint: Estimate | None = None
+    """The estimate as it stood a while ago, kept while points come late so that they need not refold the day."""
 
     @property
     def is_sealed(self) -> bool:

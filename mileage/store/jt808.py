@@ -11,7 +11,7 @@ from mileage.calendar import Calendar
 from mileage.distance.segments import Segments
 from mileage.identity import folded, is_phone_key
 from mileage.rules import SegmentRules
-from mileage.store.database import KEYS_PER_QUERY, batched, upsert
+from mileage.store.database import KEYS_PER_QUERY, batched, select_in, upsert
 from mileage.store.day import DayKey
 
 
@@ -41,9 +41,17 @@ class Jt808Table:
     def write(self, connection: sa.Connection, days: Iterable[tuple[DayKey, str, Segments]]) -> None:
         """Upsert each day, given with its phone."""
         rows = [self._row(key, phone, segments) for key, phone, segments in days]
-        upsert(connection, self._table, ("stat_date", "vehicle_key"), self._values, rows)
+        if connection.dialect.name == "sqlite":
+            return upsert(connection, self._table, ("stat_date", "vehicle_key"), self._values, rows)
+        # Without its id, MySQL inserts each row, meets the unique key, and undoes the insert before updating.
+        name, ids = connection.dialect.identifier_preparer.format_table(self._table), {}
+        sql = f"SELECT vehicle_key, id FROM {name} WHERE stat_date = ? AND vehicle_key IN ({{keys}})"
+        for day in {row[0] for row in rows}:
+            ids[day] = dict(select_in(connection, sql, day, keys=[row[1] for row in rows if row[0] == day]))
+        numbered = [(ids[row[0]].get(row[1]), *row) for row in rows]
+        return upsert(connection, self._table, ("id", "stat_date", "vehicle_key"), self._values, numbered)
 
-    def _row(self, key: DayKey, phone: str, segments: Segments) -> tuple[object, ...]:
+    def _row(self, key: DayKey, phone: str, segments: Segments) -> tuple[Any, ...]:
         vin = "" if is_phone_key(key.vehicle) else key.vehicle
         return (
             key.date.isoformat(),

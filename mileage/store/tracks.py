@@ -1,17 +1,19 @@
 """Each key's points for a day, in insert-only chunks that keep the order of first arrival."""
 
+from collections.abc import Iterator
 from operator import itemgetter
 
 import sqlalchemy as sa
 
 from mileage.point import LATEST_MS, Point
 from mileage.store import chunk, schema
-from mileage.store.database import insert, select
+from mileage.store.database import batched, insert, select
 from mileage.store.day import Day, DayKey
 
 ChunkRow = tuple[str, str, str, int, int, int, bytes]
 
 MAX_CHUNK_POINTS = 20_000
+TRACKS_PER_QUERY = 20
 
 _READ = (
     "SELECT seq, data FROM mileage_track"
@@ -25,10 +27,25 @@ def read(connection: sa.Connection, key: DayKey, from_ms: int = 0, to_ms: int = 
     return [point for _, data in sorted(rows, key=itemgetter(0)) for point in chunk.unpack(data)]
 
 
+def read_many(connection: sa.Connection, spans: dict[DayKey, tuple[int, int]]) -> Iterator[tuple[DayKey, list[Point]]]:
+    """Like `read` for each key and its two times, in that order, with few queries and few tracks in memory."""
+    for some in batched(list(spans), TRACKS_PER_QUERY):
+        sql = " UNION ALL ".join(_READ.replace("SELECT", f"SELECT {index},") for index in range(len(some)))
+        values = [value for key in some for value in (key.date.isoformat(), key.source, key.vehicle, *spans[key])]
+        chunks: list[list[bytes]] = [[] for _ in some]
+        for index, _, data in sorted(select(connection, sql, *values), key=itemgetter(1)):
+            chunks[index].append(data)
+        for key, packed in zip(some, chunks, strict=True):
+            yield key, [point for data in packed for point in chunk.unpack(data)]
+
+
+def counted_keys(key: DayKey, day: Day) -> list[DayKey]:
+    """The tracks that are billed to this day: its own, unless it counts elsewhere, and its bound phones'."""
+    return [key.of(vehicle) for vehicle in (day.members if day.counted_in else (key.vehicle, *day.members))]
+
+
 def counted(connection: sa.Connection, key: DayKey, day: Day) -> list[Point]:
-    """The points that are billed to this day: its own, unless they count elsewhere, and its bound phones'."""
-    vehicles = day.members if day.counted_in else (key.vehicle, *day.members)
-    return [point for vehicle in vehicles for point in read(connection, key.of(vehicle))]
+    return [point for each in counted_keys(key, day) for point in read(connection, each)]
 
 
 def extend(key: DayKey, day: Day, points: list[Point], compress: bool = False) -> list[ChunkRow]:

@@ -11,6 +11,7 @@ from mileage.ledger.identity import bind, unbind
 from mileage.ledger.patience import patiently
 from mileage.reports import daily
 from mileage.reports.explain import explain
+from mileage.store import chunk
 from mileage.store.bindings import Binding
 from scripts.stack import new_database
 from tests import reference
@@ -29,6 +30,29 @@ def test_a_silence_is_carried_to_the_day_of_return_until_the_missing_day_arrives
     assert [(row["distance_km"], row["carried_km"]) for row in days(store)] == [(10, 0), (110, 100)]
     put(store, drive(100, NOON + DAY_MS, 10, sound))
     assert [(row["distance_km"], row["carried_km"]) for row in days(store)] == [(10, 0), (100, 0), (10, 0)]
+
+
+def test_a_late_point_reads_only_the_end_of_a_day_that_keeps_getting_them(store, monkeypatch):
+    track, unpacked, unpack = drive(100, odometer=sound), [], chunk.unpack
+    for start in range(0, 580, 10):
+        put(store, track[start : start + 9])
+    put(store, track[569:570])
+    monkeypatch.setattr(chunk, "unpack", lambda data: unpacked.append(data) or unpack(data))
+    put(store, [track[579], *track[580:]])
+    assert len(unpacked) <= 6
+    put(store, track)
+    assert [(row["points"], row["distance_km"]) for row in days(store)] == [(601, 100)]
+
+
+def test_text_that_looks_like_sql_stays_text(store):
+    names = ["a'b", "a\\", "%s %(x)s", "?", "{keys}", "');--", "货车😀"]
+    for name in names * 2:
+        put(store, drive(1), name, phone=name)
+    assert (
+        {vehicle for _, vehicle in reference.actual_table(store.engine)}
+        == {row["vehicle"] for row in days(store)}
+        == set(names)
+    )
 
 
 def test_totals_never_add_two_sources(store):

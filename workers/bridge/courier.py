@@ -29,14 +29,14 @@ class Courier:
         self._flights, self._metrics, self._on_refusal = flights, metrics, on_refusal
         self._next_look = 0.0
 
-    def step(self, hurry: bool) -> None:
+    def step(self, linger_s: float) -> None:
         """Never raises for the broker's sake: the caller has to keep its place in the Kafka group."""
         if time.monotonic() < self._next_look:
             return
         try:
             for flight in list(self._flights.by_shard.values()):
                 self._collect(flight)
-            for flight in self._flights.due(hurry):
+            for flight in self._flights.due(linger_s):
                 self._send(flight)
         except Exception as error:  # each transport and backend has errors of its own
             if not self.trouble:

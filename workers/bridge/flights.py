@@ -8,6 +8,8 @@ from workers.bridge.buffer import Batch, Buffer
 
 LINGER_S = 0.5
 """A shard's points wait this long for company. Under load they wait for the task before them anyway."""
+BACKLOG_LINGER_S = 3
+"""While Kafka has more to give. A write costs as much as thirty points, so small batches would slow the catching up."""
 MAX_PAUSE_S = 5
 WATCHED_TASKS = 4
 PATIENCE, MAX_QUEUED = 6, 8
@@ -32,11 +34,11 @@ class Flights:
         self.by_shard: dict[int, Flight] = {}
         self._buffer, self._shards, self._deadline_s, self._clock = buffer, shards, deadline_s, clock
 
-    def due(self, hurry: bool = False) -> list[Flight]:
+    def due(self, linger_s: float = LINGER_S) -> list[Flight]:
         now = self._clock()
         for shard in range(self._shards):
             waited_s = None if shard in self.by_shard else self._buffer.waited_s(shard)
-            if waited_s is not None and (hurry or waited_s >= LINGER_S):
+            if waited_s is not None and waited_s >= linger_s:
                 self.by_shard[shard] = Flight(self._buffer.take(shard), now)
         return [flight for flight in self.by_shard.values() if flight.due_at <= now]
 

@@ -14,7 +14,7 @@ from workers.bridge.buffer import Offsets
 from workers.bridge.decoders import Decoder
 from workers.bridge.pipeline import Pipeline
 
-POLL_RECORDS, POLL_S = 5000, 0.02
+POLL_S = 0.02
 PAUSE_AFTER_S = 2
 """Pausing throws away what was prefetched, so a buffer that is full for a moment is only waited for."""
 DRAIN_S = 20
@@ -79,7 +79,7 @@ class Bridge:
             return []
         else:
             self._pause(True)
-        records = self._consumer.consume(POLL_RECORDS, POLL_S)
+        records = self._consumer.consume(kafka.POLL_RECORDS, POLL_S)
         if not any(errors := list(map(Message.error, records))):
             return records
         for error in filter(None, errors):

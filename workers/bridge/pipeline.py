@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from itertools import groupby
 
 from confluent_kafka import Message
@@ -13,10 +13,11 @@ from mileage.ledger.record import Refusal
 from mileage.point import Event
 from mileage.settings import Settings
 from mileage.sources import envelope
+from workers import kafka
 from workers.bridge.buffer import Buffer, Offsets
 from workers.bridge.courier import Courier
 from workers.bridge.decoders import Decoder, envelope_topic
-from workers.bridge.flights import Flights
+from workers.bridge.flights import BACKLOG_LINGER_S, LINGER_S, Flights
 from workers.dead_letters import Letter, Outbox
 from workers.metrics import BridgeMetrics
 
@@ -34,6 +35,7 @@ class Pipeline:
         self._envelope_topic = envelope_topic(settings)
         self._flights = Flights(self.buffer, shards, deadline_s, time.monotonic)
         self._courier = Courier(self._flights, self.metrics, self._refused)
+        self._behind_until = 0.0
         self._logged_at: dict[str, float] = {}
         for topic in decoders:
             for status in ("ok", "retry", "error"):  # a counter's first rise is seen only if it began at 0
@@ -51,7 +53,9 @@ class Pipeline:
         stuck = (flight.trouble for flight in list(self._flights.by_shard.values()) if flight.trouble)
         return self._courier.trouble or next(stuck, "dead letters cannot be written" if self._outbox.is_full else None)
 
-    def take_in(self, records: Iterable[Message]) -> None:
+    def take_in(self, records: list[Message]) -> None:
+        if len(records) >= kafka.POLL_RECORDS:
+            self._behind_until = time.monotonic() + LINGER_S / 2
         for topic, of_topic in groupby(records, Message.topic):
             for partition, of_partition in groupby(of_topic, Message.partition):
                 some, name = list(of_partition), str(topic)
@@ -61,7 +65,8 @@ class Pipeline:
 
     def advance(self, hurry: bool = False) -> Offsets:
         """Move the batches on. Returns offsets before which everything is in the database or a dead letter."""
-        self._courier.step(hurry or self.is_full)
+        linger_s = BACKLOG_LINGER_S if time.monotonic() < self._behind_until else LINGER_S
+        self._courier.step(0 if hurry or self.is_full else linger_s)
         return self.buffer.committable() if self._outbox.deliver() else {}
 
     def _events(self, records: list[Message], decode: Decoder) -> Iterator[Event]:

@@ -1,5 +1,6 @@
 """The `mileage` command. A command imports Celery, Kafka or the web server only if it needs them."""
 
+import gc
 import os
 import sys
 from collections.abc import Callable
@@ -43,6 +44,7 @@ def _top(
 
 
 def main() -> None:
+    gc.set_threshold(50_000)  # batches make millions of short-lived objects and hardly any cycles
     try:
         app()
     except MileageError as error:
