@@ -58,7 +58,7 @@ def test_real_trucks_through_two_workers_give_the_plain_rules_rows_despite_an_ou
     assert reported(lambda *arguments: stack.run(*arguments, **sqlite)) == days
 
 
-def test_replay_recompute_and_status_work_beside_the_live_group(stack):
+def test_replay_recompute_upkeep_and_status_work_beside_the_live_group(stack):
     rows = records(drive(10) + drive(10, from_km=20, start=drive(20)[-1].time_ms), VIN)
     (stack.folder / "a.csv").write_text(as_csv(rows))
     bridge = stack.start("bridge")
@@ -79,6 +79,8 @@ def test_replay_recompute_and_status_work_beside_the_live_group(stack):
     assert reported(stack.run) == days
     assert "1 day on 1 worker: 0 changed" in stack.run("recompute", "--from", "2026-06-01", "--to", "2026-06-30").stderr
 
+    stack.start("-A", "workers.app", "call", "mileage.upkeep", module="celery")
+    wait_for("upkeep to build the speed map", lambda: stack.sql("SELECT 1 FROM mileage_cell LIMIT 1"))
     status = stack.run("status")
     assert (status.returncode, "1 bridge in" in status.stdout, "Workers: 1" in status.stdout) == (0, True, True)
     assert (bridge.stop(), worker.stop()) == (0, 0)

@@ -139,6 +139,10 @@ def _store(
     mark: Callable[[], str | None] = lambda: None,
 ) -> None:
     store, counts = runtime.store(), intake.counts
+    if store.settings.keeps_state_in_redis():  # else a wrong address would be retried for a minute
+        from workers import checks
+
+        checks.state(store.settings)
     number = packages.begin(store.engine, intake.source, name, intake.scope, job)
     try:
         for receipt, done, total in record_all(store, events):

@@ -1,6 +1,7 @@
 """The `mileage` command. A command imports Celery, Kafka or the web server only if it needs them."""
 
 import gc
+import io
 import os
 import sys
 from collections.abc import Callable
@@ -44,6 +45,8 @@ def _top(
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
     gc.set_threshold(50_000)  # batches make millions of short-lived objects and hardly any cycles
     try:
         app()

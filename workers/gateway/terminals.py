@@ -124,10 +124,8 @@ async def connect_all(terminals: Iterable[Terminal], host: str, port: int) -> No
     await asyncio.gather(*map(join, terminals))
 
 
-async def play(
-    terminals: dict[str, Terminal], events: Iterable[Event], lead_s: float = 0, waits_s: list[float] | None = None
-) -> None:
-    """Send each event from its vehicle's terminal once its time, less `lead_s`, has come."""
+async def play(terminals: dict[str, Terminal], events: Iterable[Event], waits_s: list[float] | None = None) -> None:
+    """Send each event from its vehicle's terminal once its time has come."""
     queues = {vehicle: asyncio.Queue[Point | None](1000) for vehicle in terminals}
 
     async def speak(terminal: Terminal, queue: "asyncio.Queue[Point | None]") -> None:
@@ -144,7 +142,7 @@ async def play(
 
     async def deal() -> None:
         for _, vehicle, _, point in events:
-            await asyncio.sleep(max(0, point.time_ms / 1000 - lead_s - time.time()))
+            await asyncio.sleep(max(0, point.time_ms / 1000 - time.time()))
             await queues[vehicle].put(point)
         for queue in queues.values():
             await queue.put(None)

@@ -1,0 +1,74 @@
+"""`GET /api/v1/fleet` for 10,000 vehicles with a month of days, beside deriving the same answer on request."""
+
+import json
+import statistics
+import time
+from collections.abc import Callable
+from datetime import timedelta
+from typing import Any
+
+from benchmarks.harness import new_stack, save, servers
+from benchmarks.live import event
+from mileage.distance.figure import grade
+from mileage.ledger.record import MAX_VEHICLES, record
+from mileage.point import LATEST_MS, Arrival
+from mileage.store import schema, tracks
+from mileage.store.day import DayKey
+from mileage.store.store import Store, open_store
+from scripts.servers import free_port
+from scripts.stack import Stack, fetch
+
+VEHICLES, DAYS, POINTS_TODAY = 10_000, 30, 100
+TOTALS = """SELECT t.vehicle_key, t.source, t.newest, d.distance_m, t.month_m, d.flags FROM (
+  SELECT vehicle_key, source, MAX(stat_date) AS newest,
+         SUM(CASE WHEN stat_date >= %s THEN distance_m ELSE 0 END) AS month_m
+  FROM mileage_day WHERE counted_in IS NULL GROUP BY vehicle_key, source) t
+JOIN mileage_day d ON d.stat_date = t.newest AND d.source = t.source AND d.vehicle_key = t.vehicle_key"""
+
+
+def fill(stack: Stack, store: Store) -> None:
+    """Earlier days are copies of the first, which the ledger wrote. Today is written by the ledger too."""
+    today = store.calendar.now().date()
+    for day, count in ((today - timedelta(DAYS - 1), 2), (today, POINTS_TODAY)):
+        times = [store.calendar.midnight_ms(day) + 10_000 * step for step in range(count)]
+        for first in range(0, VEHICLES, MAX_VEHICLES):
+            numbers = range(first, first + MAX_VEHICLES)
+            record(store, [Arrival(*event(n, 0)[:3], [event(n, ms)[3] for ms in times]) for n in numbers])
+        rest = ", ".join(schema.days.columns.keys()[1:])
+        for later in range(1, DAYS - 1) if day != today else ():
+            copy = f"SELECT '{day + timedelta(later)}', {rest} FROM mileage_day WHERE stat_date = '{day}'"
+            stack.sql(f"INSERT INTO mileage_day {copy}")
+
+
+def derive(store: Store) -> dict[str, tuple[Any, ...]]:
+    """Totals from the day rows, and the position from the newest track. Folding the tracks would be far slower."""
+    with store.engine.connect() as connection:
+        rows = connection.exec_driver_sql(TOTALS, (store.calendar.now().date().replace(day=1),)).all()
+        newest = tracks.read_many(connection, {DayKey(row[2], row[1], row[0]): (0, LATEST_MS) for row in rows})
+        return {
+            row[0]: (row[3] / 1000, int(row[4]) / 1000, grade(row[5]), points[-1].measurements()["lat"])
+            for row, (_, points) in zip(rows, newest, strict=True)
+        }
+
+
+def median_ms(call: Callable[[], object]) -> int:
+    times = []
+    for _ in range(7):
+        began = time.perf_counter()
+        call()
+        times.append(time.perf_counter() - began)
+    return round(statistics.median(times) * 1000)
+
+
+if __name__ == "__main__":
+    with servers() as services, new_stack(services) as running:
+        fill(running, opened := open_store(running.settings))
+        running.start("serve", "--port", str(port := free_port())).ready(port)
+        served = json.loads(fetch(port, "/api/v1/fleet")[1])["vehicles"]
+        assert {v["vehicle"]: (v["today_km"], v["month_km"], v["quality"], v["lat"]) for v in served} == derive(opened)
+        result = {
+            "call_ms": median_ms(lambda: fetch(port, "/api/v1/fleet")),
+            "derived_ms": median_ms(lambda: derive(opened)),
+        }
+    print(result)
+    save("fleet", result)
