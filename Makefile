@@ -7,6 +7,7 @@ install: .venv/.installed
 
 .venv/.installed: pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "mileage needs Python 3.11 or later: run make PYTHON=python3.11")'
+	@echo 'Installing into .venv, which takes about a minute.'
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --editable '.[dev]'
 	@touch $@
@@ -35,7 +36,7 @@ services-stop: install
 	$(BIN)/python -m scripts.services stop
 
 up: services
-	PATH="$(CURDIR)/$(BIN):$$PATH" $(BIN)/honcho --env .services/env start
+	PATH="$(CURDIR)/$(BIN):$$PATH" exec $(BIN)/honcho --env .services/env start
 
 FAULTS ?= 100
 SEED ?= 1

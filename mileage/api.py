@@ -59,6 +59,9 @@ def daily_distance(reports: Iterable[Report], *, timezone: str) -> list[Day]:
             tracks[names.setdefault(folded(vehicle), vehicle)].append(_point(report))
         except BadPoint as error:
             raise BadPoint(error.reason, f"report {number}: {error}") from None
+        except (TypeError, AttributeError):
+            kinds = "its vehicle must be a str, its time a datetime, and the rest numbers or None"
+            raise BadPoint("bad_value", f"report {number}: {kinds}") from None
     return [day for vehicle in sorted(tracks) for day in _days(vehicle, tracks[vehicle], calendar)]
 
 

@@ -13,7 +13,7 @@ _QUARTER_HOUR_MS = 900_000  # every zone's midnight falls on one
 def zone_named(name: str) -> ZoneInfo:
     try:
         return ZoneInfo(name)
-    except (ZoneInfoNotFoundError, ValueError, OSError):
+    except (ZoneInfoNotFoundError, ValueError, TypeError, OSError):
         raise MileageError(f"{name!r} is not a time zone: use a name such as Asia/Shanghai or UTC") from None
 
 

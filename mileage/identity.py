@@ -33,6 +33,12 @@ def folded(vehicle: str) -> str:
     return vehicle.upper()
 
 
+def bare_phone(phone: str) -> str:
+    """Terminals pad a phone with zeros, and people do not. A binding holds for every such spelling."""
+    phone = phone.strip().removeprefix(PHONE_KEY_PREFIX)
+    return phone.lstrip("0") or phone[:1]
+
+
 def is_phone_key(vehicle: str) -> bool:
     return vehicle.startswith(PHONE_KEY_PREFIX)
 

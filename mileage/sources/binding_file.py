@@ -7,7 +7,7 @@ from pathlib import Path
 from zoneinfo import ZoneInfo
 
 from mileage.errors import BadPoint, MileageError
-from mileage.identity import PHONE_KEY_PREFIX, checked, identify, is_phone_key
+from mileage.identity import bare_phone, checked, identify, is_phone_key
 from mileage.sources.files.opening import naming, open_tables
 from mileage.sources.files.table import NoHeader, Table, as_names, is_blank
 from mileage.sources.mapping import Mapping
@@ -31,7 +31,7 @@ _FIELDS = {name: field for field, names in _NAMES.items() for name in names.spli
 
 
 def checked_binding(phone: str, valid_from: date, vin: str, plate: str, device_id: str) -> Values:
-    vin, phone = identify(vin, phone.strip().removeprefix(PHONE_KEY_PREFIX))
+    vin, phone = identify(vin, bare_phone(phone))
     if not phone or is_phone_key(vin):
         raise BadPoint("no_identity", "a binding needs both a phone and a VIN")
     return phone, valid_from, vin, checked("plate", plate), checked("device id", device_id)

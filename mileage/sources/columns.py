@@ -28,8 +28,8 @@ _NAMES = {
         "timestamp datetime ts timestampms timems recordedat devicetime 时间 时间戳 日期时间 数据时间",
         "timeutc utctime timestamputc datetimeutc localtime timelocal 上报时间",
     ),
-    "lat": ("lat latitude gpslat gpslatitude 纬度",),
-    "lon": ("lon lng long longitude gpslon gpslng gpslongitude 经度",),
+    "lat": ("lat latitude gpslat gpslatitude 纬度", "coordinates1"),
+    "lon": ("lon lng long longitude gpslon gpslng gpslongitude 经度", "coordinates0"),
     "speed": ("speed 速度", "gpsspeed gps速度 groundspeed", "vehiclespeed velocity 车速"),
     "odometer": ("odometer odo 里程表 里程表读数", "totalmileage 总里程 累计里程", "mileage 里程"),
     "status": ("locationstatusraw",),
@@ -42,6 +42,7 @@ _RANKS = {
     for name in group.split()
 }
 _UNITS = {"speed": SPEED_UNITS, "odometer": ODOMETER_UNITS}
+_ZONE_COLUMNS = {"timezone", "tz", "utcoffset", "时区"}
 _BRACKETS = re.compile(r"[(\[](.*?)[)\]]")
 
 
@@ -68,6 +69,14 @@ def looks_like_header(cells: Sequence[str], mapping: Mapping) -> bool:
 def field_of(name: str) -> str | None:
     """The field that a column of this name would be taken for."""
     return guess.field if (guess := _guess(name)) else None
+
+
+def zone_hint(layout: Layout) -> str | None:
+    """A column that says the times are in some zone, which we have not been told."""
+    name = layout.header[layout.indexes["time"]]
+    if re.search(r"[(\[]([a-z]{2,4}t|[a-z]{4,}/\w{3,})[)\]]", name.lower()):  # such as (EST) or (Europe/Paris)
+        return name
+    return next((cell for cell in layout.header if _plain(cell) in _ZONE_COLUMNS), None)
 
 
 def lay_out(header: Sequence[str], mapping: Mapping) -> Layout:

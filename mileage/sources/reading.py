@@ -7,8 +7,9 @@ from operator import itemgetter
 from zoneinfo import ZoneInfo
 
 from mileage.errors import BadPoint, MileageError
+from mileage.identity import folded
 from mileage.point import Event
-from mileage.sources.columns import lay_out
+from mileage.sources.columns import field_of, lay_out, zone_hint
 from mileage.sources.doubts import doubts
 from mileage.sources.files.table import SAMPLE_ROWS, Cells, Table, as_names, is_blank
 from mileage.sources.mapping import FIELDS, Mapping
@@ -30,6 +31,7 @@ class Reading:
         self._reader = RowReader(self._layout.mapping, default_zone, [self._padded(cells) for cells in rows])
         errors: list[BadPoint] = []
         sample = list(self._events(iter(self._top), lambda _, error: errors.append(error)))
+        self._refuse_contradictions(rows)
         self.warnings = doubts(sample, errors, self._layout.mapping)
 
     def events(self, on_bad_row: Callable[[str, BadPoint], None]) -> Iterator[Event]:
@@ -50,6 +52,19 @@ class Reading:
         if unused := [repr(name[:40]) for index, name in enumerate(header) if name and index not in indexes.values()]:
             parts.append(f"not used: {', '.join(unused[:12])}{', …' * (len(unused) > 12)}")
         return "; ".join(parts)
+
+    def _refuse_contradictions(self, rows: list[Cells]) -> None:
+        header, _, mapping = self._layout
+        if self._reader.times.met_local_time and not mapping.tz and (column := zone_hint(self._layout)):
+            raise MileageError(f"the times have no offset, and the column {column!r} names a zone: give it with --tz")
+        named = next((index for index, name in enumerate(header) if field_of(name) == "vehicle"), None)
+        if mapping.vehicle_name and mapping.vehicle is None and named is not None and self._table.kind != "GPX":
+            names = {folded(name) for cells in rows for name in as_names(cells[named : named + 1]) if name}
+            if len(names - {folded(header[named])}) > 1:
+                raise MileageError(
+                    f"--vehicle would merge the several vehicles in the column {header[named]!r}: leave it out, "
+                    "or if they are all one, add --column vehicle="
+                )
 
     def _events(
         self, rows: Iterator[tuple[int, Cells | BadPoint]], on_bad_row: Callable[[str, BadPoint], None]

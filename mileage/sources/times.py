@@ -49,7 +49,10 @@ class TimeReader:
             if isinstance(error, BadPoint):
                 raise
             shown = f"{day} {value}" if day else str(value)
-            raise BadPoint("bad_time", f"{shown[:60]!r} is not a date with a time: see --time-format") from None
+            fault = "is not a date with a time: see --time-format"
+            if re.search(r"\d [A-Z]{2,4}T$", shown):
+                fault = "ends in an abbreviation that several zones share: put it in --time-format, and give --tz"
+            raise BadPoint("bad_time", f"{shown[:60]!r} {fault}") from None
         if moment.tzinfo is not None:
             return round(moment.timestamp() * 1000)
         self.met_local_time = True

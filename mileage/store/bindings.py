@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from mileage.identity import PHONE_KEY_PREFIX, is_phone_key
+from mileage.identity import bare_phone, folded, is_phone_key
 from mileage.store import schema
 from mileage.store.database import select_in, upsert
 from mileage.store.day import DayKey
@@ -44,7 +44,7 @@ def vins_of(connection: sa.Connection, phone: str) -> list[str]:
 
 def owners(connection: sa.Connection, keys: Iterable[DayKey]) -> dict[DayKey, str]:
     """The VIN that each of these days counts toward, for those of a bound phone."""
-    phones = {key: key.vehicle.removeprefix(PHONE_KEY_PREFIX) for key in keys if is_phone_key(key.vehicle)}
+    phones = {key: folded(bare_phone(key.vehicle)) for key in keys if is_phone_key(key.vehicle)}
     history: dict[str, list[tuple[str, str]]] = defaultdict(list)
     sql = "SELECT phone, valid_from, vin FROM mileage_binding WHERE phone IN ({keys})"
     for phone, valid_from, vin in select_in(connection, sql, keys=list(set(phones.values()))):

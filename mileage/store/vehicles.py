@@ -24,5 +24,9 @@ def lock(connection: sa.Connection, vehicles: Iterable[str]) -> dict[str, str]:
     return names
 
 
+def existing(connection: sa.Connection, keys: list[str]) -> list[str]:
+    return [name for _, name in select_in(connection, _READ, keys=list(map(folded, keys)))]
+
+
 def spelling(connection: sa.Connection, vehicle: str) -> str | None:
     return next((name for _, name in select_in(connection, _READ, keys=[folded(vehicle.strip())])), None)

@@ -84,6 +84,8 @@ def test_the_python_api_takes_points_in_any_order_and_gives_days():
     assert [(day.date.day, day.distance_km, day.quality) for day in days] == [(1, 10, "GOOD"), (2, 20, "GOOD")]
     with pytest.raises(mileage.MileageError, match=r"report 0: .* no zone"):
         mileage.daily_distance([mileage.Report("van", dt.datetime(2026, 1, 1), 30, 120)], timezone="UTC")
+    with pytest.raises(mileage.MileageError, match="report 1: its vehicle must be a str"):
+        mileage.daily_distance([reports[0], mileage.Report("van", "2026-01-01")], timezone="UTC")
 
 
 @pytest.mark.parametrize(("check", "data"), [("cases", "cases"), ("accuracy", "data/odometer")])

@@ -91,6 +91,16 @@ def test_a_binding_merges_overlapping_points_once_and_can_be_undone(store):
     assert published == [(VIN, "JT808", 20)]
 
 
+def test_a_binding_holds_however_the_phone_is_padded_with_zeros(store):
+    track = drive(30, odometer=sound)
+    put(store, track[:100], "jt808:0139")
+    put(store, track[50:120], PHONE_KEY)
+    assert bind(store, Binding("00139", JUNE_2, VIN)) == 2
+    put(store, track[120:], "jt808:000139")
+    assert km_by_day(store) == {(VIN, "2026-06-02"): 30}
+    assert (unbind(store, "139", None), len(days(store))) == (3, 3)
+
+
 def test_a_binding_leaves_the_days_before_its_date(store):
     put(store, drive(10, NOON - DAY_MS, odometer=sound) + drive(5, NOON, 10, sound), PHONE_KEY)
     bind(store, Binding("139", JUNE_2, VIN))

@@ -54,6 +54,17 @@ FILES = {
     "odd.csv": (CLEAN.replace("lat,lon", "y,x"), ["--column", "lat=y", "--column", "lon=4"]),
     "list.json": (json.dumps(ROWS, indent=1), []),
     "wrapped.json": (json.dumps({"vehicle": "truck-1", "tags": [{"a": 1}], "data": {"points": NESTED}}), []),
+    "geo.json": (
+        json.dumps(
+            {
+                "features": [
+                    {"geometry": {"coordinates": [120, r["lat"]]}, "properties": {"vin": "truck-1", "time": r["time"]}}
+                    for r in ROWS
+                ]
+            }
+        ),
+        [],
+    ),
     "lines.jsonl": ("\n\n".join(map(json.dumps, ROWS)), []),
     "truck-1.gpx": (
         f'<gpx xmlns="http://www.topografix.com/GPX/1/1"><trk><trkseg>{GPX_POINTS}</trkseg></trk></gpx>',
@@ -84,6 +95,9 @@ def test_each_form_of_a_file_gives_the_same_drive(mileage, name):
     ("name", "content", "cause"),
     [
         ("a.csv", "vehicle,time,lat,lon\nv,01/02/2026 10:00,30,120", "--date-order dmy or mdy"),
+        ("a.csv", "vehicle,Time (EST),lat,lon\nv,2026-01-02 10:00,30,120", "give it with --tz"),
+        ("a.csv", "vehicle,time,lat,lon,timezone\nv,2026-01-02 10:00,30,120,UTC", "give it with --tz"),
+        ("a.csv", "vehicle,time,lat,lon\nv,2026-01-02 10:00 EST,30,120", "several zones share"),
         ("a.csv", "v,2026-01-02 10:00,30,120", "--columns"),
         ("a.csv", "vehicle,time,lat,latitude,lon\n", "choose with --column lat=NAME"),
         ("a.csv", CLEAN.encode("utf-16"), "--encoding"),
@@ -118,6 +132,12 @@ def test_a_folder_loads_around_a_broken_file_and_standard_input_loads_too(mileag
     write("days/later/b.csv", CLEAN)
     assert mileage("import", "days").stdout == "Imported 41 new points as source file; 1 input not read to the end.\n"
     assert process("import", "-", stdin=CLEAN).stdout == "Imported 41 new points as source file.\n"
+
+
+def test_one_vehicles_name_is_not_put_on_a_file_of_several(mileage):
+    write("a.csv", as_csv(ROWS + records(drive(1), "truck-2")))
+    assert "would merge the several vehicles" in mileage("import", "a.csv", "--vehicle", "x").stderr
+    assert mileage("import", "a.csv", "--vehicle", "x", "--column", "vehicle=").returncode == 0
 
 
 def test_a_toml_mapping_does_what_the_flags_do(mileage):

@@ -40,6 +40,9 @@ def test_the_api_pages_filters_exports_and_names_what_is_wrong(store, database_u
     assert (len(points), [each["derived_speed_kmh"] for each in points[:2]]) == (93, [None, 60])
 
     for path, status, cause in [
+        (f"days?{JUNE}&vehicel=x", 400, "no parameter 'vehicel'"),
+        (f"speed-map?{JUNE}&bbox=1,2", 400, "four numbers"),
+        ("nope", 404, "Not Found"),
         ("days?from=soon&to=2026-01-01", 422, "from: "),
         ("days?from=2026-02-01&to=2026-01-01", 400, "after its end"),
         ("days?from=2000-01-01&to=2026-01-01", 400, "3,660 days at most"),

@@ -3,7 +3,7 @@
 import itertools
 import time
 from datetime import date, timedelta
-from statistics import mean
+from statistics import quantiles
 
 import pytest
 from hypothesis import given, settings
@@ -117,5 +117,7 @@ def test_austins_centre_is_slow_and_its_highways_are_fast(shared, mileage, opene
         (-97.769, 30.29, -97.757, 30.315),
         (-97.797, 30.44, -97.783, 30.465),
     )
-    centre, *corridors = (mean(cell["mean_kmh"] for cell in cells(store, box=box)) for box in (downtown, mopac, us_183))
-    assert min(corridors) > 2 * centre  # a corridor's box takes in the streets beside the highway too
+    # A corridor's box takes in the streets beside the highway too, so each area is judged by its faster cells.
+    areas = ([cell["mean_kmh"] for cell in cells(store, box=box)] for box in (downtown, mopac, us_183))
+    centre, *corridors = (quantiles(speeds_kmh)[-1] for speeds_kmh in areas)
+    assert min(corridors) > 2 * centre

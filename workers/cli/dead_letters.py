@@ -79,6 +79,8 @@ def replay(
             publisher.send(letter.replay_to, letter.key, letter.value)
         sent, cut = sent + bool(letter.replay_to), cut + (not letter.replay_to)
     publisher.flush()
+    if reason and not (sent or cut):
+        raise NotFound(f"no letter has the reason {reason!r}: `mileage dead-letters` counts them by reason")
     print(f"Replayed {counted(sent, 'letter')}" + f"; {cut:,} too large to have been kept whole" * bool(cut) + ".")
 
 

@@ -54,7 +54,7 @@ def bind(
 
 def unbind(phone: str, valid_from: From = None) -> None:
     """Undo a phone's bindings, or the one from a date. Its days go back to where they were."""
-    moved = patiently(identity.unbind, runtime.store(), phone.strip().removeprefix("jt808:"), valid_from)
+    moved = patiently(identity.unbind, runtime.store(), phone, valid_from)
     print(f"Unbound; {counted(moved, 'stored day')} moved.")
 
 

@@ -53,6 +53,7 @@ class Intake:
         """A file that cannot be read is reported, and the others still load."""
         sizes, done = [file.stat().st_size if file.is_file() else 0 for file in files], 0
         for file, size in zip(files, sizes, strict=True):
+            rejected = self.counts.rejected
             name, before = "standard input" if file == STDIN else str(file), self.read
             try:
                 with naming(name), nullcontext(sys.stdin.buffer) if file == STDIN else file.open("rb") as stream:
@@ -61,6 +62,8 @@ class Intake:
                             if size and not number % 10_000 and not stream.closed:
                                 on_progress(done + stream.tell(), sum(sizes))
                             yield event
+                    if self.read == before and self.counts.rejected > rejected:
+                        raise MileageError("no row could be used")
             except MileageError as error:
                 taken = f" (the {counted(self.read - before, 'point')} before that were taken)" * (self.read > before)
                 say(f"Error: {error}{taken}")

@@ -54,10 +54,13 @@ def report(
         rows = daily.report(connection, selection, by)
         if top := next(rows, None):
             rows = chain([top], rows)
+        elif vehicle and not vehicles.spelling(connection, vehicle):
+            say(f"No points are stored for a vehicle {vehicle!r}: leave out --vehicle to see the keys.")
         else:
             say(f"No days are stored from {first} to {last}; {daily.stored_period(connection)}.")
         if output:
             _write(output, form, columns, rows)
+            say(f"Wrote {output}.")
         elif form is ReportFormat.XLSX:
             export.write_xlsx(sys.stdout.buffer, columns, rows)
         elif form is ReportFormat.TABLE:

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from mileage.errors import MileageError, NotFound
-from mileage.identity import GB32960, JT808, PHONE_KEY_PREFIX
+from mileage.identity import GB32960, JT808, bare_phone
 from mileage.sources.simulator import Fleet
 from mileage.store import registrations
 from workers import logs, runtime
@@ -67,7 +67,7 @@ def reparse(
 
 def unregister(phone: str) -> None:
     """Let another JT/T 808 device register with this phone, as after a terminal is replaced."""
-    if not registrations.deregister(runtime.store().engine, phone.strip().removeprefix(PHONE_KEY_PREFIX).lstrip("0")):
+    if not registrations.deregister(runtime.store().engine, bare_phone(phone).lower()):
         raise NotFound(f"no terminal has registered with the phone {phone}")
     print("The next device to register with this phone is accepted.")
 
@@ -99,6 +99,7 @@ def simulate(
     async def run() -> None:
         await terminals.connect_all(players.values(), address, port)
         say(f"{counted(vehicles, 'terminal')} connected to {address}:{port}.")
+        say(f"Sending the last {counted(history, 'minute')}, and then {minutes} more as they pass.")
         await terminals.play(players, fleet.events())
 
     allow_open_files(vehicles + 100)

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from enum import StrEnum
 
-from mileage.identity import PHONE_KEY_PREFIX, folded, is_phone_key
+from mileage.identity import bare_phone, folded, is_phone_key
 from mileage.store import bindings
 from mileage.store.bindings import Binding
 from mileage.store.store import Store
@@ -25,7 +25,7 @@ class Directory:
             known = sorted(bindings.read_all(connection), key=lambda binding: binding.valid_from)
         by_phone: dict[str, list[Binding]] = defaultdict(list)
         for binding in known:
-            by_phone[binding.phone.lstrip("0")].append(binding)  # a frame pads its phone with zeros
+            by_phone[binding.phone].append(binding)
         plates = {folded(each.vin): "" for each in known} | {folded(b.vin): b.plate for b in known if b.plate}
         self._by_phone, self._plates = dict(by_phone), plates
 
@@ -34,16 +34,14 @@ class Directory:
         if not is_phone_key(vehicle):
             return vehicle
         history, day = (
-            self._by_phone.get(vehicle.removeprefix(PHONE_KEY_PREFIX), ()),
+            self._by_phone.get(folded(bare_phone(vehicle)), ()),
             self._store.calendar.date_of(time_ms),
         )
         return next((binding.vin for binding in reversed(history) if binding.valid_from <= day), vehicle)
 
     def knows(self, vehicle: str) -> bool:
         return (
-            vehicle.removeprefix(PHONE_KEY_PREFIX) in self._by_phone
-            if is_phone_key(vehicle)
-            else folded(vehicle) in self._plates
+            folded(bare_phone(vehicle)) in self._by_phone if is_phone_key(vehicle) else folded(vehicle) in self._plates
         )
 
     def plate(self, vehicle: str) -> str:

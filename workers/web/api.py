@@ -1,6 +1,7 @@
 """`/api/v1`. A vehicle's key goes in the query, since it may hold any character."""
 
 import io
+import re
 import tempfile
 import time
 from collections.abc import Iterator
@@ -23,7 +24,15 @@ from mileage.store.store import Store
 MAX_DAYS, MAX_MAP_DAYS, MAX_PAGE, MAX_OFFSET = 3660, 92, 10_000, 10_000_000
 XLSX = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
 
-router = APIRouter(prefix="/api/v1")
+
+def _refuse_unknown_parameters(request: Request) -> None:
+    """A mistyped filter would otherwise give the whole fleet's figures."""
+    known = [parameter.alias for parameter in request.scope["route"].dependant.query_params]
+    if unknown := request.query_params.keys() - set(known):
+        raise MileageError(f"there is no parameter {min(unknown)[:40]!r}, only: {', '.join(known) or 'none'}")
+
+
+router = APIRouter(prefix="/api/v1", dependencies=[Depends(_refuse_unknown_parameters)])
 
 
 def _store(request: Request) -> Store:
@@ -110,10 +119,12 @@ def get_speed_map(
     ] = PRECISION,
     bbox: Annotated[
         str | None,
-        Query(pattern=r"^(-?\d+(\.\d+)?,){3}-?\d+(\.\d+)?$", max_length=100, description="west,south,east,north"),
+        Query(max_length=100, description="west,south,east,north"),
     ] = None,
 ) -> Response:
-    west, south, east, north = map(float, (bbox or "-180,-90,180,90").split(","))
+    if not re.fullmatch(r"(-?\d+(\.\d+)?,){4}", (bbox := bbox or "-180,-90,180,90") + ","):
+        raise MileageError("bbox must be four numbers: west,south,east,north")
+    west, south, east, north = map(float, bbox.split(","))
     with snapshot(store.engine) as connection:
         period = _selection(first, last, MAX_MAP_DAYS)
         return _json(speeds.speed_cells(connection, period, hour, precision, (west, south, east, north)))

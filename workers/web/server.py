@@ -14,6 +14,7 @@ from fastapi.responses import JSONResponse, PlainTextResponse, RedirectResponse
 from fastapi.staticfiles import StaticFiles
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from sqlalchemy.exc import SQLAlchemyError
+from starlette.exceptions import HTTPException
 
 from mileage.errors import MileageError, NotFound
 from mileage.ledger import upkeep
@@ -61,7 +62,7 @@ def create_app(store: Store) -> FastAPI:
     def docs() -> Response:
         return RedirectResponse("./#/api")
 
-    for kind in (MileageError, RequestValidationError, SQLAlchemyError):
+    for kind in (MileageError, HTTPException, RequestValidationError, SQLAlchemyError):
         app.add_exception_handler(kind, _explained)
     app.include_router(api.router)
     app.mount("/", StaticFiles(directory=STATIC, html=True))
@@ -89,6 +90,8 @@ def _tend(store: Store) -> None:
 def _explained(_: Request, error: Exception) -> Response:
     if isinstance(error, RequestValidationError):
         return JSONResponse({"error": "; ".join(f"{each['loc'][-1]}: {each['msg']}" for each in error.errors())}, 422)
+    if isinstance(error, HTTPException):
+        return JSONResponse({"error": error.detail}, error.status_code)
     if isinstance(error, SQLAlchemyError):
         log.error("The database cannot be used: %s", faults.describe(error))
         return JSONResponse({"error": "the database cannot be used just now"}, 503)

@@ -43,7 +43,7 @@ export async function speedPage(main, chosen, about, signal) {
 
   const fail = (error) => signal.aborted || message.replaceChildren(problem(error));
   try {
-    const [overview, passes] = await Promise.all([get("speed-map", { ...period, precision: 5 }, signal), get("fast-passes", { ...period, limit: 30 }, signal)]);
+    const [overview, passes] = await Promise.all([get("speed-map", { ...period, precision: 5 }, signal), get("fast-passes", { from: period.from, to: period.to, limit: 30 }, signal)]);
     map.on("moveend", () => draw().catch(fail));
     map.fitBounds(overview.items.length ? busiest(overview.items) : [[-50, -140], [60, 140]], { maxZoom: 14 });
     fast.append(passes.items.length ? passTable(passes.items, map) : note("No pass stands out. A cell needs 20 other passes before one is judged."));
