@@ -21,7 +21,7 @@ class SegmentRules:
 class EstimateRules(BaseModel):
     """Each field is the setting `MILEAGE_ESTIMATE_<NAME>`. A stored day keeps the values that made it."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid")
+    model_config = ConfigDict(frozen=True, extra="forbid", validate_default=True)
 
     max_gap_s: Positive = 300
     """Past this, nothing is known of the road between two fixes."""

@@ -16,6 +16,7 @@ Partition = tuple[str, int]
 Spans = dict[Partition, range]
 
 POLL_RECORDS = 5000
+FETCH_BYTES = 4 << 20
 TIMEOUT_S = 10
 STALLED_S = 60
 
@@ -39,7 +40,9 @@ def consumer(settings: Settings, **required: Any) -> Consumer:
         "heartbeat.interval.ms": 1000,
         "auto.commit.interval.ms": 1000,
         "fetch.queue.backoff.ms": 10,  # the default of a second starves a fast reader
-        "fetch.max.bytes": 1 << 22,
+        # Equal, so that a backlog is read deep from one partition at a time: fewer vehicles, each with more points.
+        "fetch.max.bytes": FETCH_BYTES,
+        "max.partition.fetch.bytes": FETCH_BYTES,
         "reconnect.backoff.max.ms": 2000,
     }
     return Consumer(_configured(settings, defaults, {"enable_auto_offset_store": False} | required))

@@ -54,7 +54,7 @@ class Estimate(Struct, array_like=True, gc=False):
 
     def add(self, points: Iterable[Point], rules: EstimateRules, log: list[Payment] | None = None) -> Step:
         """Fold in points that are later than `last_ms`. Returns what GPS made of the last one."""
-        gps, step, max_gap_ms = self.gps, NO_FIX, rules.max_gap_s * 1000
+        gps, step, max_gap_ms = self.gps, NO_FIX, int(rules.max_gap_s * 1000)
         for point in points:
             self.points += 1
             fixed, seen_mm, time_ms = has_fix(point), gps.seen_mm, point.time_ms

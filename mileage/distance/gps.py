@@ -1,6 +1,7 @@
 """Distance from positions and speeds, folded over one day's fixes in time order."""
 
 from enum import IntEnum
+from math import floor
 
 from msgspec import Struct, structs
 
@@ -9,7 +10,7 @@ from mileage.geo import chord_m
 from mileage.point import STATUS_FIXED, Point
 from mileage.rules import EstimateRules
 
-WATCHED_S = 60
+WATCHED_S = 60.0
 """Fixes at most this far apart follow the road closely enough to judge an odometer by."""
 WARM_UP_MS = 120_000
 """After a gap, a receiver may repeat an old or a factory position for this long."""
@@ -77,7 +78,7 @@ class Gap(Struct, array_like=True, gc=False):
 
 
 def has_fix(point: Point) -> bool:
-    return point.lat_e7 is not None and (point.status is None or bool(point.status & STATUS_FIXED))
+    return point.lat_e7 is not None and (point.status is None or point.status & STATUS_FIXED != 0)
 
 
 def measure_gap(before: Anchor, after: Anchor, rules: EstimateRules) -> Mark:
@@ -123,11 +124,8 @@ class Gps(Struct, array_like=True, gc=False):
             self.gap = None
         if last is None:
             return self._cross_gap(fix, rules)
-        step_s, chord, speeds = (
-            (fix.time_ms - last.time_ms) / 1000,
-            chord_m(last, fix),
-            steps.speeds_kmh(last, fix, rules),
-        )
+        step_s, chord = (fix.time_ms - last.time_ms) / 1000, chord_m(last, fix)
+        speeds = steps.speeds_kmh(last, fix, rules)
         rolling = speeds is not None and speeds[1] >= rules.drift_speed_kmh
         if rolling and not chord and fix.speed_m_per_h:
             return STALE  # the next real fix measures from the last real one
@@ -195,7 +193,7 @@ class Gps(Struct, array_like=True, gc=False):
         return self._drive(fix, away_m)
 
     def _drive(self, fix: Point, distance_m: float) -> Step:
-        self.seen_mm += round(distance_m * 1000)
+        self.seen_mm += floor(distance_m * 1e3 + 0.5)
         self.trusted, self.trusted_until_ms = fix, fix.time_ms
         self.astray, self.held_mm = False, 0
         return DRIVEN if distance_m else STILL

@@ -66,9 +66,9 @@ class Odometer(Struct, array_like=True, gc=False):
             self.last, self.suspect = reading, None
             return
         rise_mm = (reading.value_m - last.value_m) * 1000 * self.unit
-        if 0 > rise_mm >= -2 * witness.step_mm(rules):  # a flicker: keep the high-water mark
+        if 0.0 > rise_mm >= -2 * witness.step_mm(rules):  # a flicker: keep the high-water mark
             self.last, self.suspect = Reading(last.value_m, reading.time_ms, reading.gps), None
-        elif rise_mm > 0 and self._fits(rise_mm, reading, gps_is_final, rules):
+        elif rise_mm > 0.0 and self._fits(rise_mm, reading, gps_is_final, rules):
             self._rise(reading, gps_is_final, rules)
         else:
             self._doubt(reading, rules)

@@ -1,6 +1,7 @@
 """The segment rules behind the JT808 table. They take points in the order of first arrival."""
 
 from collections.abc import Iterable
+from math import floor
 
 from msgspec import Struct
 
@@ -59,19 +60,20 @@ class Segments(Struct, array_like=True, gc=False):
             self.long_gaps += 1
             return
         distance_m = chord_m(last, point)
-        too_fast = distance_m * 3600 > rules.max_speed_kmh * gap_ms
+        too_fast = distance_m * 3600.0 > rules.max_speed_kmh * gap_ms
         if too_fast or (gap_ms <= rules.short_gap_ms and distance_m > rules.short_gap_jump_m):
             self.bad_jumps += 1
             return
-        self.gps_um += round(distance_m * 1e6)
+        self.gps_um += floor(distance_m * 1e6 + 0.5)
         if last.speed_m_per_h is not None and point.speed_m_per_h is not None:
-            self.speed_integral_um += round((last.speed_m_per_h + point.speed_m_per_h) * gap_ms / 7.2)
+            self.speed_integral_um += floor((last.speed_m_per_h + point.speed_m_per_h) * gap_ms / 7.2 + 0.5)
 
     def _read_odometer(self, reading_m: int, time_ms: int, rules: SegmentRules) -> None:
         self.odometer_m = self.odometer_m or 0
         if self.reading_m is not None:
             rise_m = reading_m - self.reading_m
-            if rise_m < 0 or (rise_m - ODOMETER_SLACK_M) * 3600 > rules.max_speed_kmh * (time_ms - self.reading_ms):
+            excess_m = rise_m - ODOMETER_SLACK_M
+            if rise_m < 0 or (excess_m > 0 and excess_m * 3600 > rules.max_speed_kmh * (time_ms - self.reading_ms)):
                 self.odometer_anomalies += 1
             else:
                 self.odometer_m += rise_m

@@ -4,19 +4,19 @@ from mileage.geo import chord_m
 from mileage.point import STATUS_OFFSET_DATUM, Point
 from mileage.rules import EstimateRules
 
-NOISE_M = 25
+NOISE_M = 25.0
 """Two fixes of one spot differ by up to this."""
-SPEED_MARGIN_KMH = 20
+SPEED_MARGIN_KMH = 20.0
 """Between two reports the vehicle may have gone this much faster, plus 1 km/h for each second between them."""
-SPEEDS_DESCRIBE_S = 120
+SPEEDS_DESCRIBE_S = 120.0
 """Over a longer step, the speeds at its ends say little about the middle."""
 SPEEDS_GUESS_S = 1800
 """Across a gap up to this long they are still better than positions that are known to be wrong."""
-NOISY_STEP_S = 5
+NOISY_STEP_S = 5.0
 """Over a step this short, noise makes the chord too long about as often as bends make it too short."""
 DETOUR_RANGE = (1.05, 1.8)
 MAX_DETOUR = 3
-SPEED_STEP_KMH = 1
+SPEED_STEP_KMH = 1.0
 """Many terminals drop the fraction of a speed, so the true one may be this much higher."""
 
 
@@ -39,7 +39,7 @@ def is_reachable(distance_m: float, step_s: float, speed_kmh: float) -> bool:
 
 
 def changes_datum(a: Point, b: Point) -> bool:
-    return a.status is not None and b.status is not None and bool((a.status ^ b.status) & STATUS_OFFSET_DATUM)
+    return a.status is not None and b.status is not None and (a.status ^ b.status) & STATUS_OFFSET_DATUM != 0
 
 
 def driven_m(chord: float, by_speed_m: float, step_s: float) -> float:
@@ -49,7 +49,7 @@ def driven_m(chord: float, by_speed_m: float, step_s: float) -> float:
     if by_speed_m < chord:
         at_most_m = by_speed_m + SPEED_STEP_KMH * step_s / 3.6
         return chord if chord <= at_most_m else (chord + at_most_m) / 2
-    halfway_m, longest_m = (chord + by_speed_m) / 2, chord * DETOUR_RANGE[1]
+    halfway_m, longest_m = (chord + by_speed_m) * 0.5, chord * DETOUR_RANGE[1]
     return halfway_m if halfway_m < longest_m else longest_m  # min() would cost more than the rest of this rule
 
 

@@ -17,7 +17,7 @@ MISSED_GAPS = 6
 
 def is_possible(rise_mm: float, elapsed_ms: int, rules: EstimateRules) -> bool:
     """Whether a vehicle can go this far in this time."""
-    if 0 <= rise_mm <= rules.odometer_step_km * 1e6:
+    if 0.0 <= rise_mm <= rules.odometer_step_km * 1e6:
         return True
     sprint_ms = min(elapsed_ms, rules.max_gap_s * 1000)
     reach_mm = (rules.max_speed_kmh * sprint_ms + rules.max_sustained_kmh * (elapsed_ms - sprint_ms)) / 3.6
@@ -31,7 +31,7 @@ def is_catching_up(rise_mm: float, gps: Mark, rules: EstimateRules) -> bool:
 
 def has_stalled(rise_mm: float, gps: Mark, rules: EstimateRules) -> bool:
     """Whether the counter missed a drive that GPS is sure of."""
-    if rise_mm < gps.seen_mm * (1 - rules.odometer_tolerance) - 1.5e6 * rules.odometer_step_km:
+    if rise_mm < gps.seen_mm * (1.0 - rules.odometer_tolerance) - 1.5e6 * rules.odometer_step_km:
         return True
     if not gps.guessed_mm:
         return False

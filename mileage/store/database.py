@@ -15,6 +15,10 @@ LOCK_WAIT_S = 10
 KEYS_PER_QUERY = 2000
 STATEMENT_BYTES = 2 << 20
 
+BY_KEY = "/*! FORCE INDEX (PRIMARY) */"
+BY_VEHICLE = "/*! FORCE INDEX (mileage_day_vehicle) */"
+"""Comments, to SQLite. Left to its statistics, MySQL may scan the fleet for each vehicle, or lock all of it."""
+
 
 def connect(url: sa.URL) -> sa.Engine:
     if url.get_backend_name() == "sqlite":

@@ -13,7 +13,7 @@ from mileage.distance.estimate import Summary
 from mileage.distance.figure import figure
 from mileage.errors import MileageError
 from mileage.store import schema
-from mileage.store.database import select_in, upsert
+from mileage.store.database import BY_KEY, BY_VEHICLE, select_in, upsert
 from mileage.store.day import FORMAT, Day, DayKey
 
 NO_EDGES, FIX_EDGES, ODOMETER_EDGES = range(3)
@@ -69,7 +69,8 @@ def neighbourhoods(connection: sa.Connection, span: Span, folded_keys: list[str]
     """Each vehicle's days in the span and beyond it, out to the nearest with edges and with an odometer."""
     source, first, last = span.source, span.first.isoformat(), span.last.isoformat()
     earliest, latest = (span.first - ODOMETER_REACH).isoformat(), (span.last + ODOMETER_REACH).isoformat()
-    nearest = "(SELECT stat_date FROM mileage_day WHERE vehicle_key = v.vehicle_key AND source = ? AND {} LIMIT 1)"
+    nearest = f"(SELECT stat_date FROM mileage_day {BY_VEHICLE}"
+    nearest += " WHERE vehicle_key = v.vehicle_key AND source = ? AND {} LIMIT 1)"
     lookups = [
         f"edges >= {FIX_EDGES} AND stat_date < ? ORDER BY stat_date DESC",
         f"edges = {ODOMETER_EDGES} AND stat_date < ? AND stat_date >= ? ORDER BY stat_date DESC",
@@ -77,13 +78,13 @@ def neighbourhoods(connection: sa.Connection, span: Span, folded_keys: list[str]
         f"edges = {ODOMETER_EDGES} AND stat_date > ? AND stat_date <= ? ORDER BY stat_date",
     ]
     columns = ", ".join(map(nearest.format, lookups))
-    sql = f"SELECT v.vehicle_key, {columns} FROM mileage_vehicle v WHERE v.folded_key IN ({{keys}})"
+    sql = f"SELECT v.vehicle_key, {columns} FROM mileage_vehicle v {BY_KEY} WHERE v.folded_key IN ({{keys}})"
     values = (source, first, source, first, earliest, source, last, source, last, latest)
     reaches: dict[tuple[str, str], list[str]] = defaultdict(list)
     for vehicle, *found in select_in(connection, sql, *values, keys=folded_keys):
         dates = [first, last, *(str(day) for day in found if day)]
         reaches[min(dates), max(dates)].append(vehicle)
-    sql = "SELECT stat_date, vehicle_key FROM mileage_day WHERE source = ? AND stat_date BETWEEN ? AND ?"
+    sql = f"SELECT stat_date, vehicle_key FROM mileage_day {BY_VEHICLE} WHERE source = ? AND stat_date BETWEEN ? AND ?"
     return [
         DayKey(date.fromisoformat(str(day)), source, vehicle)
         for reach, vehicles in reaches.items()
@@ -95,7 +96,7 @@ def _read(connection: sa.Connection, column: str, keys: Iterable[DayKey]) -> Ite
     groups: dict[tuple[date, str], dict[str, DayKey]] = defaultdict(dict)
     for key in keys:
         groups[key.date, key.source][key.vehicle] = key
-    sql = f"SELECT vehicle_key, {column} FROM mileage_day"
+    sql = f"SELECT vehicle_key, {column} FROM mileage_day {BY_KEY}"
     sql += " WHERE stat_date = ? AND source = ? AND vehicle_key IN ({keys})"
     for (day, source), group in groups.items():
         for vehicle, value in select_in(connection, sql, day.isoformat(), source, keys=list(group)):

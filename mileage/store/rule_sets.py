@@ -16,7 +16,7 @@ METHOD = "v1"
 class RuleSets:
     def __init__(self, engine: sa.Engine, current: EstimateRules) -> None:
         self._engine = engine
-        self._thresholds = EstimateRules(**current.model_dump()).model_dump_json()
+        self._thresholds = current.model_dump_json()
         self.current_id = f"{METHOD}-{hashlib.sha256(self._thresholds.encode()).hexdigest()[:8]}"
         self._known = {self.current_id: current}
         self._registered = False

@@ -11,11 +11,11 @@ import sqlalchemy as sa
 
 from mileage.identity import folded
 from mileage.store import bindings, schema
-from mileage.store.database import select_in, upsert
+from mileage.store.database import BY_KEY, BY_VEHICLE, select_in, upsert
 from mileage.store.day import DayKey
 
-_NEWEST = """(SELECT {} FROM mileage_day WHERE vehicle_key = v.vehicle_key AND source = ? AND {}
-              ORDER BY stat_date DESC LIMIT 1)"""
+_NEWEST = f"""(SELECT {{}} FROM mileage_day {BY_VEHICLE} WHERE vehicle_key = v.vehicle_key AND source = ? AND {{}}
+               ORDER BY stat_date DESC LIMIT 1)"""
 _LOOKUPS = ", ".join(
     _NEWEST.format(*lookup)
     for lookup in (
@@ -32,12 +32,11 @@ def follow(connection: sa.Connection, written: Iterable[DayKey]) -> None:
     for key in written:
         groups[key.source, key.date].append(key.vehicle)
     stale: dict[str, set[str]] = defaultdict(set)
-    current = "FROM mileage_standing WHERE source = ? AND stat_date = ? AND vehicle_key IN ({keys})"
+    current = f"FROM mileage_standing {BY_KEY} WHERE source = ? AND stat_date = ? AND vehicle_key IN ({{keys}})"
     for (source, day), vehicles in groups.items():
         values = source, day.isoformat()
-        if sum(n for (n,) in select_in(connection, f"SELECT COUNT(*) {current}", *values, keys=vehicles)) < len(
-            vehicles
-        ):
+        counts = select_in(connection, f"SELECT COUNT(*) {current}", *values, keys=vehicles)
+        if sum(count for (count,) in counts) < len(vehicles):
             found = select_in(connection, f"SELECT vehicle_key {current}", *values, keys=vehicles)
             stale[source] |= set(vehicles) - {vehicle for (vehicle,) in found}
     for source, some in stale.items():
@@ -53,13 +52,13 @@ def refresh_all_sources(connection: sa.Connection, vehicles: list[str]) -> None:
 
 
 def _refresh(connection: sa.Connection, source: str, vehicles: list[str]) -> None:
-    sql = f"SELECT v.vehicle_key, {_LOOKUPS} FROM mileage_vehicle v WHERE v.folded_key IN ({{keys}})"
+    sql = f"SELECT v.vehicle_key, {_LOOKUPS} FROM mileage_vehicle v {BY_KEY} WHERE v.folded_key IN ({{keys}})"
     by_newest: dict[str, dict[str, list[int | None]]] = defaultdict(dict)
     for vehicle, newest, *position in select_in(connection, sql, *[source] * 3, keys=list(map(folded, vehicles))):
         if newest:
             by_newest[str(newest)][vehicle] = position
-    sql = "SELECT vehicle_key, SUM(distance_m) FROM mileage_day WHERE source = ? AND stat_date >= ? AND stat_date < ?"
-    sql += " AND vehicle_key IN ({keys}) GROUP BY vehicle_key"
+    sql = f"SELECT vehicle_key, SUM(distance_m) FROM mileage_day {BY_VEHICLE}"
+    sql += " WHERE source = ? AND stat_date >= ? AND stat_date < ? AND vehicle_key IN ({keys}) GROUP BY vehicle_key"
     plates, rows = bindings.plates(connection, vehicles), []
     for newest, positions in by_newest.items():
         earlier = dict(select_in(connection, sql, source, newest[:8] + "01", newest, keys=list(positions)))

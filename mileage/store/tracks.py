@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from mileage.point import LATEST_MS, Point
 from mileage.store import chunk, schema
-from mileage.store.database import batched, insert, select
+from mileage.store.database import BY_KEY, batched, insert, select
 from mileage.store.day import Day, DayKey
 
 ChunkRow = tuple[str, str, str, int, int, int, bytes]
@@ -16,7 +16,7 @@ MAX_CHUNK_POINTS = 20_000
 TRACKS_PER_QUERY = 20
 
 _READ = (
-    "SELECT seq, data FROM mileage_track"
+    f"SELECT seq, data FROM mileage_track {BY_KEY}"
     " WHERE stat_date = ? AND source = ? AND vehicle_key = ? AND last_ms >= ? AND first_ms <= ?"
 )
 

@@ -6,9 +6,9 @@ import sqlalchemy as sa
 
 from mileage.identity import folded
 from mileage.store import schema
-from mileage.store.database import insert_missing, select_in
+from mileage.store.database import BY_KEY, insert_missing, select_in
 
-_READ = "SELECT folded_key, vehicle_key FROM mileage_vehicle WHERE folded_key IN ({keys})"
+_READ = f"SELECT folded_key, vehicle_key FROM mileage_vehicle {BY_KEY} WHERE folded_key IN ({{keys}})"
 
 
 def lock(connection: sa.Connection, vehicles: Iterable[str]) -> dict[str, str]:
