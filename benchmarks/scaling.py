@@ -4,6 +4,7 @@ import asyncio
 import signal
 import threading
 import time
+from contextlib import suppress
 
 from benchmarks.harness import new_stack, save, servers
 from benchmarks.live import event
@@ -18,8 +19,9 @@ BUFFER_POINTS = "5000"
 
 async def delay_answers(port: int, to_port: int) -> None:
     async def pump(reader: asyncio.StreamReader, writer: asyncio.StreamWriter, delay_s: float) -> None:
-        while data := await reader.read(1 << 20):
-            asyncio.get_running_loop().call_later(delay_s, writer.write, data)
+        with suppress(ConnectionError):
+            while data := await reader.read(1 << 20):
+                asyncio.get_running_loop().call_later(delay_s, writer.write, data)
         writer.close()
 
     async def relay(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:

@@ -1,9 +1,8 @@
 """One report from a vehicle, quantised to integers so that every path sums to the same digit."""
 
 from collections.abc import Iterable
-from itertools import pairwise
 from math import floor
-from operator import attrgetter
+from operator import attrgetter, lt
 
 from msgspec import Struct, structs
 
@@ -87,7 +86,8 @@ def check_clock(time_ms: int, received_ms: int) -> None:
 
 
 def is_ascending(points: list[Point]) -> bool:
-    return len(points) < 2 or all(a.time_ms < b.time_ms for a, b in pairwise(points))
+    times = [point.time_ms for point in points]
+    return all(map(lt, times, times[1:]))
 
 
 def in_time_order(points: Iterable[Point]) -> list[Point]:

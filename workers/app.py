@@ -36,6 +36,7 @@ def configuration() -> dict[str, Any]:
         # kombu sets no timeouts itself. One priority step makes a queue one Redis list instead of four.
         transport = {"socket_timeout": SOCKET_TIMEOUT_S, "socket_connect_timeout": SOCKET_TIMEOUT_S}
         transport |= {"socket_keepalive": True, "priority_steps": [0]}
+        transport["ack_emulation"] = False  # it copies each batch back to Redis, though the bridge owns redelivery
     elif broker.startswith("memory:"):
         transport = {"polling_interval": 0.005}
     return {

@@ -9,6 +9,8 @@ from quixstreams.sinks import BatchingSink
 
 from benchmarks.peers import rules
 
+DEEP_FETCH = {"fetch.max.bytes": 4 << 20, "max.partition.fetch.bytes": 4 << 20}  # as the bridge reads
+
 
 class Upserts(BatchingSink):  # type: ignore[misc]
     def setup(self) -> None:
@@ -35,7 +37,7 @@ if __name__ == "__main__":
         auto_offset_reset="earliest",
         commit_interval=4,
         state_dir=f"state-{os.getpid()}",
-        consumer_extra_config={"fetch.queue.backoff.ms": 10},
+        consumer_extra_config={"fetch.queue.backoff.ms": 10} | DEEP_FETCH,
     )
     topic = app.topic(os.environ["KAFKA_TOPIC_JT808_EVENT"], value_deserializer="bytes")
     app.dataframe(topic).apply(fold, stateful=True).sink(Upserts())

@@ -23,20 +23,22 @@ class Reading:
         self._table, self._layout = table, lay_out(table.header, mapping.with_defaults(**table.defaults or {}))
         self._width = len(table.header)
         self._pick = itemgetter(*(self._layout.indexes.get(field, -1) for field in FIELDS))
-        self._top = list(islice(table.rows, SAMPLE_ROWS))
-        rows = [cells for _, cells in self._top if not isinstance(cells, BadPoint) and not is_blank(cells)]
+        top = list(islice(table.rows, SAMPLE_ROWS))
+        rows = [cells for _, cells in top if not isinstance(cells, BadPoint) and not is_blank(cells)]
         self._needed = max(self._layout.indexes.values()) + 1
         if sum(len(cells) < self._needed for cells in rows) > 1:
             self._needed = 0  # the file leaves out empty cells at the end; a single short row was cut off
         self._reader = RowReader(self._layout.mapping, default_zone, [self._padded(cells) for cells in rows])
-        errors: list[BadPoint] = []
-        sample = list(self._events(iter(self._top), lambda _, error: errors.append(error)))
+        self._bad_rows: list[tuple[str, BadPoint]] = []
+        self._sample = list(self._events(iter(top), lambda place, error: self._bad_rows.append((place, error))))
         self._refuse_contradictions(rows)
-        self.warnings = doubts(sample, errors, self._layout.mapping)
+        self.warnings = doubts(self._sample, [error for _, error in self._bad_rows], self._layout.mapping)
 
     def events(self, on_bad_row: Callable[[str, BadPoint], None]) -> Iterator[Event]:
-        top, self._top = self._top, []
-        return self._events(chain(top, self._table.rows), on_bad_row)
+        for place, error in self._bad_rows:
+            on_bad_row(place, error)
+        sample, self._sample, self._bad_rows = self._sample, [], []
+        return chain(sample, self._events(self._table.rows, on_bad_row))
 
     def describe(self) -> str:
         header, indexes, mapping = self._layout

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable
-from contextlib import suppress
 from datetime import UTC, date, datetime, time, timedelta, timezone
 from functools import lru_cache
 from zoneinfo import ZoneInfo
@@ -19,6 +18,7 @@ _WEEKDAY = re.compile(r"\b(mon|tue|wed|thu|fri|sat|sun)[a-z]*|星期.|周.")
 _EPOCH = datetime(1970, 1, 1)
 _SPREADSHEET_EPOCH, _SPREADSHEET_DAYS = datetime(1899, 12, 30), (36_526, 73_051)
 _MS = timedelta(milliseconds=1)
+_HALF_MS_BEFORE_EPOCH = _EPOCH - _MS / 2
 
 
 class AmbiguousDates(MileageError):
@@ -56,7 +56,7 @@ class TimeReader:
         if moment.tzinfo is not None:
             return round(moment.timestamp() * 1000)
         self.met_local_time = True
-        wall_ms = (moment - _EPOCH + _MS / 2) // _MS
+        wall_ms = (moment - _HALF_MS_BEFORE_EPOCH) // _MS
         return wall_ms - self._offset_ms(wall_ms // 900_000)
 
     def read_date(self, text: str) -> date:
@@ -73,8 +73,12 @@ class TimeReader:
             return datetime.strptime(f"{day} {value}".strip() if day else str(value).strip(), self._format)
         if isinstance(value, str):
             if len(value) >= 16 and value[4] == "-" and value[13] == ":":
-                with suppress(ValueError):
+                try:
                     return datetime.fromisoformat(value)
+                except ValueError:
+                    return self._from_text(value.strip(), day)
+            if value.isdecimal():
+                return self._from_number(float(value))
             return self._from_text(value.strip(), day)
         if isinstance(value, datetime):
             return value

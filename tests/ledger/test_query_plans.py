@@ -10,6 +10,7 @@ from scripts.stack import new_database
 from tests.drives import NOON
 
 FLEET = [f"van-{number:04}" for number in range(1000)]
+TABLES = ("mileage_vehicle", "mileage_day", "mileage_standing", "mileage_track")
 DAY_MS = 86_400_000
 
 
@@ -23,26 +24,28 @@ def rows_read(store):
         return sum(int(count) for _, count in connection.exec_driver_sql("SHOW STATUS LIKE 'Handler_read%%'"))
 
 
-def cost_of_batches(store, fleet, counted_at):
-    """Rows read for 250 vehicles: for a new point, a late one, and one on the next day."""
-    report(store, fleet[:counted_at], NOON)
-    with store.engine.connect() as connection:
-        for table in ("mileage_vehicle", "mileage_day", "mileage_standing", "mileage_track"):
+def claim_distinct_values(store, count):
+    with store.engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
+        for table in TABLES:
             connection.exec_driver_sql(f"ALTER TABLE {table} STATS_AUTO_RECALC = 0")
             connection.exec_driver_sql(f"ANALYZE TABLE {table}")
-    report(store, fleet, NOON)
-    before = rows_read(store)
-    for time_ms in (NOON + 10_000, NOON - 10_000, NOON + DAY_MS):
-        assert report(store, fleet[:250], time_ms).new == 250
-    return rows_read(store) - before
+        connection.exec_driver_sql(
+            "UPDATE mysql.innodb_index_stats SET stat_value = %s"
+            " WHERE database_name = DATABASE() AND stat_name LIKE 'n_diff%%'",
+            (count,),
+        )
+        connection.exec_driver_sql(f"FLUSH TABLES {', '.join(TABLES)}")
 
 
-@pytest.mark.parametrize("counted_at", [0, 300])
-def test_a_batch_reads_no_more_rows_in_a_larger_fleet(services, opened, counted_at):
-    small, large = (
-        cost_of_batches(opened(new_database(services)), fleet, counted_at) for fleet in (FLEET[:300], FLEET)
-    )
-    assert 0 < large <= small * 1.02
+@pytest.mark.parametrize("distinct", [0, 1, 1000])
+def test_a_batch_never_scans_the_fleet_for_each_vehicle(services, opened, distinct):
+    store = opened(new_database(services))
+    report(store, FLEET, NOON)
+    claim_distinct_values(store, distinct)
+    for time_ms in (NOON + 10_000, NOON - 10_000, NOON + DAY_MS):  # a new point, a late one, and a new day
+        before = rows_read(store)
+        assert report(store, FLEET[:100], time_ms).new == 100
+        assert 1 < (rows_read(store) - before) / 100 < 50
 
 
 def test_a_batch_does_not_wait_for_another_vehicles_lock(services, opened):

@@ -1,3 +1,4 @@
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from msgspec import msgpack
@@ -67,6 +68,13 @@ def test_a_revoked_partition_is_not_committed_and_a_full_buffer_says_so():
     bench.buffer.forget([PARTITION])
     bench.flights.succeeded(bench.send()[0])
     assert (bench.buffer.committable(), bench.buffer.is_full) == ({}, False)
+
+
+@pytest.mark.parametrize(("vehicles", "is_full"), [(10_000, True), (20_000, False)])
+def test_reading_waits_early_only_when_each_vehicle_has_many_points(vehicles, is_full):
+    bench = Bench(capacity=1_500_000)
+    bench.add(*(str(n % vehicles) for n in range(300_000)))
+    assert bench.buffer.is_full is is_full
 
 
 @given(st.lists(st.lists(st.sampled_from([*"abcdef", None]), min_size=1, max_size=5) | st.integers(0, 2), max_size=60))

@@ -19,6 +19,8 @@ BATCH_POINTS = 100_000
 RUN_POINTS = 20_000
 POINTS_PER_RUN_IN_MEMORY = 5
 """Capacity allows one run for this many points, since a run costs far more memory than a point."""
+ENOUGH_POINTS, LONG_RUN_POINTS = 300_000, 30
+"""Once runs are this long on average, holding more points saves few writes and makes the rows staler."""
 
 _append_point = msgpack.Encoder().encode_into
 _array_header = struct.Struct(">BI").pack
@@ -81,6 +83,8 @@ class Buffer:
 
     @property
     def is_full(self) -> bool:
+        if self.points >= max(ENOUGH_POINTS, self._runs * LONG_RUN_POINTS):
+            return True
         return self.points >= self._capacity or self._runs * POINTS_PER_RUN_IN_MEMORY >= self._capacity
 
     def add(self, topic: str, events: Iterable[Event], offsets: Offsets) -> None:

@@ -154,7 +154,8 @@ public class Peer implements Processor<byte[], byte[], Void, Void> {
     Properties settings = new Properties();
     settings.putAll(Map.of(
         "application.id", ENV.get("KAFKA_GROUP_ID"), "bootstrap.servers", ENV.get("KAFKA_BOOTSTRAP_SERVERS"),
-        "num.stream.threads", 2, "commit.interval.ms", 5000, "statestore.cache.max.bytes", 64 << 20, "state.dir", "state"));
+        "num.stream.threads", 2, "commit.interval.ms", 5000, "statestore.cache.max.bytes", 64 << 20, "state.dir", "state",
+        "fetch.max.bytes", 4 << 20, "max.partition.fetch.bytes", 4 << 20));
     new KafkaStreams(topology, settings).start();
   }
 }
