@@ -104,6 +104,13 @@ def run(services: Services, vehicles: int, late: float, seconds: int) -> dict[st
         }
 
 
+def size_mysql(services: Services, gigabytes: int) -> None:
+    """Durability stays at its default."""
+    with new_stack(services) as stack:
+        for variable in ("innodb_buffer_pool_size", "innodb_redo_log_capacity"):
+            stack.sql(f"SET GLOBAL {variable} = {gigabytes << 30}")
+
+
 def _binlog_bytes(stack: Stack) -> int:
     return sum(row[1] for row in stack.sql("SHOW BINARY LOGS"))
 
@@ -118,10 +125,13 @@ if __name__ == "__main__":
     parser.add_argument("--vehicles", type=int, nargs="+", default=[10_000, 100_000])
     parser.add_argument("--late", type=float, nargs="+", default=[0, 0.1], help="the share that is 10 to 60 s late")
     parser.add_argument("--seconds", type=int, default=240)
+    parser.add_argument("--mysql-gb", type=int, help="the size of the buffer pool, and of the redo log")
     options, results = parser.parse_args(), []
     for size in options.vehicles:
         for share in options.late:
             with servers() as running:
+                if options.mysql_gb:
+                    size_mysql(running, options.mysql_gb)
                 results.append(run(running, size, share, options.seconds))
             print(results[-1], flush=True)
     save("live", results)
