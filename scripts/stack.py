@@ -7,6 +7,7 @@ import secrets
 import signal
 import subprocess
 import sys
+import threading
 import time
 import urllib.request
 from collections.abc import Callable, Iterable
@@ -34,6 +35,7 @@ T = TypeVar("T")
 ROOT = Path(__file__).parent.parent
 _OURS = re.compile("MILEAGE_|JT808_|KAFKA_|REDIS_|CELERY_|FLOWER_|MQTT_|GATEWAY_")
 _redis_databases = itertools.cycle(range(2, 62, 2))
+_environment_lock = threading.Lock()
 
 
 def clean_environment() -> dict[str, str]:
@@ -41,7 +43,11 @@ def clean_environment() -> dict[str, str]:
 
 
 def settings_from(variables: dict[str, str]) -> Settings:
-    with mock.patch.dict(os.environ, variables, clear=True), mock.patch("mileage.settings.ENV_FILE", os.devnull):
+    with (
+        _environment_lock,  # else one thread saves and restores the environment that another has just cleared
+        mock.patch.dict(os.environ, variables, clear=True),
+        mock.patch("mileage.settings.ENV_FILE", os.devnull),
+    ):
         return Settings(_env_file=None)
 
 

@@ -1,3 +1,4 @@
+import os
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -31,8 +32,10 @@ def sql(url, *statements):
 
 
 def test_the_migrations_make_the_schema_even_when_run_at_once(opened, database_url):
+    variables = set(os.environ)
     with ThreadPoolExecutor() as pool:
         store, *_ = pool.map(lambda _: opened(database_url), range(4))
+    assert set(os.environ) == variables
     ours = {
         "include_name": lambda name, kind, _: kind != "table" or name in schema.metadata.tables,
         "compare_type": False,
