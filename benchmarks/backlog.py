@@ -16,7 +16,7 @@ from benchmarks.peers.rules import UPSERT
 from mileage.distance.segments import Segments
 from mileage.point import Event
 from mileage.rules import SegmentRules
-from mileage.sources.simulator import Fleet
+from mileage.simulation.fleet import Fleet
 from scripts import toolchain
 from scripts.services import Services
 from scripts.stack import ROOT, Process, Stack, clean_environment, wait_for

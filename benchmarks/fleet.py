@@ -10,7 +10,7 @@ from typing import Any
 from benchmarks.harness import new_stack, save, servers
 from benchmarks.live import event
 from mileage.distance.figure import grade
-from mileage.ledger.record import MAX_VEHICLES, record
+from mileage.ingest.record import MAX_VEHICLES, record
 from mileage.point import LATEST_MS, Arrival
 from mileage.store import schema, tracks
 from mileage.store.day import DayKey
@@ -27,7 +27,7 @@ JOIN mileage_day d ON d.stat_date = t.newest AND d.source = t.source AND d.vehic
 
 
 def fill(stack: Stack, store: Store) -> None:
-    """Earlier days are copies of the first, which the ledger wrote. Today is written by the ledger too."""
+    """Earlier days are copies of the first, which the transaction wrote, as it writes today."""
     today = store.calendar.now().date()
     for day, count in ((today - timedelta(DAYS - 1), 2), (today, POINTS_TODAY)):
         times = [store.calendar.midnight_ms(day) + 10_000 * step for step in range(count)]

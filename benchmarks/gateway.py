@@ -6,11 +6,11 @@ from contextlib import closing
 
 from benchmarks.harness import Usage, new_stack, percentile, save, servers
 from benchmarks.live import event
+from mileage.simulation.terminals import Jt808Terminal, Terminal, connect_all, play
 from scripts.servers import free_port
 from scripts.stack import Process, Stack
-from workers import kafka
 from workers.gateway.server import allow_open_files
-from workers.gateway.terminals import Jt808Terminal, Terminal, connect_all, play
+from workers.kafka import clients, partitions
 
 TERMINALS, ROUNDS, BURST = 10_000, 6, 50
 
@@ -31,8 +31,8 @@ async def measure(stack: Stack, gateway: Process, port: int) -> dict[str, object
     start_ms, waits, usage = int(time.time() + 1) * 1000, list[float](), Usage(stack.services, gateway=gateway)
     await play(fleet, (event(step % TERMINALS, start_ms + step) for step in range(TERMINALS * ROUNDS)), waits)
     usage.sample()
-    with closing(kafka.observer(stack.settings)) as client:
-        stored = sum(map(len, kafka.spans(client, [stack.topic]).values()))
+    with closing(clients.observer(stack.settings)) as client:
+        stored = sum(map(len, partitions.spans(client, [stack.topic]).values()))
     acknowledged = sum(terminal.acknowledged for terminal in fleet.values())
     assert stored == acknowledged == TERMINALS * ROUNDS + 2000 * BURST, "frames were lost"
     return {

@@ -13,7 +13,7 @@ from mileage.identity import JT808
 from mileage.point import Event, Point
 from scripts.services import Services
 from scripts.stack import Stack
-from workers.publisher import Publisher
+from workers.kafka.publisher import Publisher
 
 INTERVAL_MS, TICK_MS, LATE_MS = 10_000, 50, 60_000
 PROBES = 200

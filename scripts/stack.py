@@ -26,9 +26,9 @@ from mileage.point import Event
 from mileage.settings import Settings
 from scripts.servers import free_port
 from scripts.services import Services
-from workers import kafka
 from workers.bridge.decoders import decoders
-from workers.publisher import Publisher
+from workers.kafka import clients, partitions, topics
+from workers.kafka.publisher import Publisher
 
 T = TypeVar("T")
 
@@ -165,15 +165,15 @@ class Stack:
         )
 
     def publish(self, events: Iterable[Event]) -> int:
-        kafka.ensure_topics(self.settings, [self.topic])
+        topics.ensure(self.settings, [self.topic])
         publisher = Publisher(self.settings)
         sent = publisher.send_events(self.topic, events)
         publisher.flush()
         return sent
 
     def lag(self) -> int | None:
-        with suppress(KafkaException), closing(kafka.observer(self.settings)) as client:
-            return sum(kafka.lag(client, decoders(self.settings)).values())
+        with suppress(KafkaException), closing(clients.observer(self.settings)) as client:
+            return sum(partitions.lag(client, decoders(self.settings)).values())
         return None
 
     def drain(self, timeout_s: float = 120) -> None:

@@ -5,7 +5,7 @@ import io
 import json
 from datetime import UTC, date, datetime
 
-from mileage.ledger.record import record
+from mileage.ingest.record import record
 from mileage.point import Arrival, make_point
 from mileage.reports import daily
 

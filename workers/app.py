@@ -6,8 +6,9 @@ from celery import Celery, signals
 from kombu import Queue
 
 from mileage.settings import Settings
-from workers import logs, runtime
-from workers.routing import ALL_QUEUES, UPKEEP_QUEUE
+from workers import runtime
+from workers.monitoring import logs
+from workers.tasks.routing import ALL_QUEUES, UPKEEP_QUEUE
 
 RECORD, RECOMPUTE, UPKEEP = "mileage.record", "mileage.recompute", "mileage.upkeep"
 UPKEEP_EVERY_S = 60
@@ -71,7 +72,7 @@ def configuration() -> dict[str, Any]:
     }
 
 
-app = Celery("mileage", include=["workers.tasks", "workers.worker_monitor"])
+app = Celery("mileage", include=["workers.tasks.definitions", "workers.monitoring.worker_endpoint"])
 app.add_defaults(configuration)
 
 

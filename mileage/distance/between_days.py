@@ -8,9 +8,9 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from mileage.calendar import Calendar
-from mileage.distance import witness
+from mileage.distance import odometer_checks
 from mileage.distance.estimate import Edge, Summary
-from mileage.distance.gps import Mark, measure_gap
+from mileage.distance.gps import GpsTotals, measure_gap
 from mileage.distance.parts import Parts
 from mileage.rules import EstimateRules
 
@@ -70,22 +70,22 @@ def shares(chain: Sequence[Link], index: int, calendar: Calendar) -> tuple[Share
     return Share(earlier_parts, by_odometer, end_ms), Share(later_parts, by_odometer, start_ms)
 
 
-def _by_gps(earlier: Link, later: Link) -> Mark:
+def _by_gps(earlier: Link, later: Link) -> GpsTotals:
     before, after = earlier.summary.closing.anchor, later.summary.opening.anchor
-    return measure_gap(before, after, later.rules) if before and after else Mark()
+    return measure_gap(before, after, later.rules) if before and after else GpsTotals()
 
 
-def _rise_mm(closing: Edge, opening: Edge, gps: Mark, rules: EstimateRules) -> int | None:
+def _rise_mm(closing: Edge, opening: Edge, gps: GpsTotals, rules: EstimateRules) -> int | None:
     """The odometer's rise from one day to another, if it can be believed."""
     if closing.reading is None or opening.reading is None:
         return None
     if closing.unit and opening.unit and closing.unit != opening.unit:
         return None
     rise_mm = round((opening.reading.value_m - closing.reading.value_m) * 1000 * (closing.unit or opening.unit or 1))
-    if -2 * witness.step_mm(rules) <= rise_mm < 0:
+    if -2 * odometer_checks.step_mm(rules) <= rise_mm < 0:
         rise_mm = 0  # a flicker
-    possible = witness.is_possible(rise_mm, opening.reading.time_ms - closing.reading.time_ms, rules)
-    return rise_mm if possible and not witness.has_stalled(rise_mm, gps, rules) else None
+    possible = odometer_checks.is_possible(rise_mm, opening.reading.time_ms - closing.reading.time_ms, rules)
+    return rise_mm if possible and not odometer_checks.has_stalled(rise_mm, gps, rules) else None
 
 
 def _missed_mm(chain: Sequence[Link], index: int) -> int:
@@ -101,7 +101,7 @@ def _missed_mm(chain: Sequence[Link], index: int) -> int:
     billed_mm = closing.beyond.total_mm + opening.beyond.total_mm
     billed_mm += sum(link.summary.parts.total_mm for link in chain[start + 1 : index])
     billed_mm += sum(_by_gps(a, b).total_mm for a, b in pairwise(chain[start : index + 1]))
-    return max(0, (_rise_mm(closing, opening, Mark(), later.rules) or 0) - billed_mm)
+    return max(0, (_rise_mm(closing, opening, GpsTotals(), later.rules) or 0) - billed_mm)
 
 
 def _time_ms(edge: Edge, latest: bool) -> int:
@@ -109,14 +109,14 @@ def _time_ms(edge: Edge, latest: bool) -> int:
     return max(times) if latest else min(times)
 
 
-def _taken_back(measured: Mark, excess_mm: int) -> Parts:
+def _taken_back(measured: GpsTotals, excess_mm: int) -> Parts:
     """Guesses are given up before measurements."""
     guessed_mm = max(0, min(excess_mm, measured.guessed_mm))
     return Parts(gps_mm=guessed_mm - excess_mm, guessed_mm=-guessed_mm)
 
 
-def _sum(*stretches: Mark) -> Mark:
-    return Mark(
+def _sum(*stretches: GpsTotals) -> GpsTotals:
+    return GpsTotals(
         seen_mm=sum(stretch.seen_mm for stretch in stretches),
         guessed_mm=sum(stretch.guessed_mm for stretch in stretches),
         firm_mm=sum(stretch.firm_mm for stretch in stretches),

@@ -5,9 +5,9 @@ from copy import copy
 
 from msgspec import Struct, field
 
-from mileage.distance import witness
-from mileage.distance.gps import NO_FIX, STALE, Anchor, Gps, Mark, Step, has_fix
-from mileage.distance.odometer import Odometer, Payment, Reading
+from mileage.distance import odometer_checks
+from mileage.distance.gps import NO_FIX, STALE, Anchor, Gps, GpsTotals, Step, has_fix
+from mileage.distance.odometer import MeasuredLeg, Odometer, Reading
 from mileage.distance.parts import Flag, Parts
 from mileage.point import Point
 from mileage.rules import EstimateRules
@@ -22,7 +22,7 @@ class Edge(Struct, frozen=True, gc=False):
     reading: Reading | None = None
     unit: float | None = None
     """The odometer's unit, if GPS has proved it."""
-    beyond: Mark = Mark()
+    beyond: GpsTotals = GpsTotals()
     """What GPS measured between `reading` and this end of the day."""
 
 
@@ -52,7 +52,7 @@ class Estimate(Struct, array_like=True, gc=False):
     last_ms: int = 0
     driving_ms: int = 0
 
-    def add(self, points: Iterable[Point], rules: EstimateRules, log: list[Payment] | None = None) -> Step:
+    def add(self, points: Iterable[Point], rules: EstimateRules, log: list[MeasuredLeg] | None = None) -> Step:
         """Fold in points that are later than `last_ms`. Returns what GPS made of the last one."""
         gps, step, max_gap_ms = self.gps, NO_FIX, int(rules.max_gap_s * 1000)
         for point in points:
@@ -61,7 +61,7 @@ class Estimate(Struct, array_like=True, gc=False):
             step = gps.add(point, rules) if fixed else NO_FIX
             moved = gps.seen_mm > seen_mm
             if point.odometer_m is not None:
-                reading = Reading(point.odometer_m, time_ms, gps.mark(self.points))
+                reading = Reading(point.odometer_m, time_ms, gps.totals(self.points))
                 if self.odometer is None:
                     self.odometer = Odometer.starting_at(reading, log)
                 else:
@@ -79,7 +79,7 @@ class Estimate(Struct, array_like=True, gc=False):
 
     def summarise(self, rules: EstimateRules) -> Summary:
         """The day as it stands. The fold is left open for more points."""
-        whole, flags = self.gps.mark(self.points), 0
+        whole, flags = self.gps.totals(self.points), 0
         opening, closing, parts = Edge(self.gps.first), Edge(self.gps.anchor()), _by_gps(whole)
         if self.odometer is not None:
             odometer = copy(self.odometer)
@@ -97,7 +97,7 @@ class Estimate(Struct, array_like=True, gc=False):
         return Summary(parts, flags, opening, closing)
 
 
-def _by_gps(stretch: Mark) -> Parts:
+def _by_gps(stretch: GpsTotals) -> Parts:
     return Parts(0, stretch.seen_mm, stretch.guessed_mm)
 
 
@@ -108,4 +108,4 @@ def _claims_speed(point: Point, step: Step, rules: EstimateRules) -> bool:
 
 def _disagrees(odometer: Odometer, rules: EstimateRules) -> bool:
     difference_mm = abs(odometer.compared_odometer_mm - odometer.compared_gps_mm)
-    return difference_mm > odometer.compared_gps_mm * rules.odometer_flag_above + witness.step_mm(rules)
+    return difference_mm > odometer.compared_gps_mm * rules.odometer_flag_above + odometer_checks.step_mm(rules)

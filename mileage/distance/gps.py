@@ -6,6 +6,7 @@ from math import floor
 from msgspec import Struct, structs
 
 from mileage.distance import steps
+from mileage.distance.gaps import guess_m
 from mileage.geo import chord_m
 from mileage.point import STATUS_FIXED, Point
 from mileage.rules import EstimateRules
@@ -34,7 +35,7 @@ class Step(IntEnum):
 NO_FIX, STILL, STALE, JUMP, DRIVEN, GAP = Step  # the fold reads a module's name faster than a member
 
 
-class Mark(Struct, frozen=True, array_like=True, gc=False):
+class GpsTotals(Struct, frozen=True, array_like=True, gc=False):
     """The running totals at one point of the day. Subtract two to get the stretch between them."""
 
     points: int = 0
@@ -47,8 +48,8 @@ class Mark(Struct, frozen=True, array_like=True, gc=False):
     blind_steps: int = 0
     """Steps too long or too wild to judge an odometer by."""
 
-    def __sub__(self, earlier: "Mark") -> "Mark":
-        return Mark(
+    def __sub__(self, earlier: "GpsTotals") -> "GpsTotals":
+        return GpsTotals(
             self.points - earlier.points,
             self.seen_mm - earlier.seen_mm,
             self.guessed_mm - earlier.guessed_mm,
@@ -81,17 +82,17 @@ def has_fix(point: Point) -> bool:
     return point.lat_e7 is not None and (point.status is None or point.status & STATUS_FIXED != 0)
 
 
-def measure_gap(before: Anchor, after: Anchor, rules: EstimateRules) -> Mark:
+def measure_gap(before: Anchor, after: Anchor, rules: EstimateRules) -> GpsTotals:
     """The stretch between two anchors, however far apart in time."""
     if steps.seconds_between(before.fix, after.fix) <= rules.max_gap_s:
         pair = Gps()
         pair.add(before.fix, rules)
         pair.add(after.fix, rules)
-        return Mark(seen_mm=pair.seen_mm + pair.held_mm)
+        return GpsTotals(seen_mm=pair.seen_mm + pair.held_mm)
     shaky = before.shaky or after.shaky
-    guessed_mm = round(steps.guess_m(before.fix, after.fix, shaky, rules) * 1000)
+    guessed_mm = round(guess_m(before.fix, after.fix, shaky, rules) * 1000)
     firm = before.confirmed and after.confirmed and not shaky
-    return Mark(guessed_mm=guessed_mm, firm_mm=guessed_mm if firm else 0, gaps=int(guessed_mm > 0))
+    return GpsTotals(guessed_mm=guessed_mm, firm_mm=guessed_mm if firm else 0, gaps=int(guessed_mm > 0))
 
 
 class Gps(Struct, array_like=True, gc=False):
@@ -134,9 +135,9 @@ class Gps(Struct, array_like=True, gc=False):
 
         was_astray = self.astray
         if speeds and rolling:
-            step = self._roll(last, fix, chord, step_s, speeds, rules)
+            step = self._moving(last, fix, chord, step_s, speeds, rules)
         else:
-            step = self._creep(last, fix, chord, step_s, speeds is not None, rules)
+            step = self._stationary(last, fix, chord, step_s, speeds is not None, rules)
         self.last = fix
         self.confirmed = self.confirmed or step is not JUMP
         if step_s > WATCHED_S or step is JUMP:
@@ -145,8 +146,8 @@ class Gps(Struct, array_like=True, gc=False):
             self._review_gap(self.gap, fix, was_astray, rules)
         return step
 
-    def mark(self, points: int) -> Mark:
-        return Mark(points, self.seen_mm, self.guessed_mm, self.firm_mm, self.gaps, self.blind_steps)
+    def totals(self, points: int) -> GpsTotals:
+        return GpsTotals(points, self.seen_mm, self.guessed_mm, self.firm_mm, self.gaps, self.blind_steps)
 
     def anchor(self) -> Anchor | None:
         """Where the vehicle is now, for measuring across a gap."""
@@ -155,7 +156,7 @@ class Gps(Struct, array_like=True, gc=False):
         fix = structs.replace(self.last, lat_e7=self.trusted.lat_e7, lon_e7=self.trusted.lon_e7)
         return Anchor(fix, self.confirmed, self._is_shaky(fix))
 
-    def _roll(
+    def _moving(
         self, last: Point, fix: Point, chord: float, step_s: float, speeds: tuple[float, float], rules: EstimateRules
     ) -> Step:
         """The speeds say that the vehicle is moving. Where the positions are impossible, the speeds pay."""
@@ -169,7 +170,9 @@ class Gps(Struct, array_like=True, gc=False):
             return self._drive(fix, by_speed_m)
         return self._drive(fix, steps.driven_m(chord, by_speed_m, step_s) + self.held_mm / 1000)
 
-    def _creep(self, last: Point, fix: Point, chord: float, step_s: float, stopped: bool, rules: EstimateRules) -> Step:
+    def _stationary(
+        self, last: Point, fix: Point, chord: float, step_s: float, stopped: bool, rules: EstimateRules
+    ) -> Step:
         """The speeds are missing or say "stopped". Only a move that leaves the drift behind counts."""
         trusted = self.trusted or last
         away_m = chord if trusted is last else chord_m(trusted, fix)

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from mileage.distance import witness
-from mileage.distance.gps import Mark
+from mileage.distance import odometer_checks
+from mileage.distance.gps import GpsTotals
 from mileage.distance.parts import Flag, Parts
 from mileage.rules import EstimateRules
 
@@ -19,10 +19,10 @@ NEW_COUNT_READINGS = 3
 class Reading(Struct, frozen=True, array_like=True, gc=False):
     value_m: int
     time_ms: int
-    gps: Mark
+    gps: GpsTotals
 
 
-class Payment(NamedTuple):
+class MeasuredLeg(NamedTuple):
     """Who measured the points after `start`, up to `end`. With no `odometer_mm`, it was GPS, because of `flag`."""
 
     start: Reading
@@ -53,10 +53,10 @@ class Odometer(Struct, array_like=True, gc=False):
     compared_odometer_mm: int = 0
     compared_gps_mm: int = 0
     flags: int = 0
-    log: list[Payment] | None = None
+    log: list[MeasuredLeg] | None = None
 
     @classmethod
-    def starting_at(cls, reading: Reading, log: list[Payment] | None = None) -> "Odometer":
+    def starting_at(cls, reading: Reading, log: list[MeasuredLeg] | None = None) -> "Odometer":
         return cls(reading, reading, reading, reading, log=log)
 
     def add(self, reading: Reading, gps_is_final: bool, rules: EstimateRules) -> None:
@@ -66,7 +66,7 @@ class Odometer(Struct, array_like=True, gc=False):
             self.last, self.suspect = reading, None
             return
         rise_mm = (reading.value_m - last.value_m) * 1000 * self.unit
-        if 0.0 > rise_mm >= -2 * witness.step_mm(rules):  # a flicker: keep the high-water mark
+        if 0.0 > rise_mm >= -2 * odometer_checks.step_mm(rules):  # a flicker: keep the high-water mark
             self.last, self.suspect = Reading(last.value_m, reading.time_ms, reading.gps), None
         elif rise_mm > 0.0 and self._fits(rise_mm, reading, gps_is_final, rules):
             self._rise(reading, gps_is_final, rules)
@@ -75,7 +75,9 @@ class Odometer(Struct, array_like=True, gc=False):
 
     def close(self, rules: EstimateRules) -> Reading:
         """Pay up to the last reading that can be billed, and return it. GPS measures whatever follows."""
-        if self.last.value_m == self.step.value_m and witness.has_stalled(0, self.last.gps - self.step.gps, rules):
+        if self.last.value_m == self.step.value_m and odometer_checks.has_stalled(
+            0, self.last.gps - self.step.gps, rules
+        ):
             self.flags |= Flag.ODOMETER_STALLED.value
         else:
             self._end_step(self.last, rules)
@@ -83,13 +85,13 @@ class Odometer(Struct, array_like=True, gc=False):
         return self.leg
 
     def _fits(self, rise_mm: float, reading: Reading, gps_is_final: bool, rules: EstimateRules) -> bool:
-        if witness.is_possible(rise_mm, reading.time_ms - self.last.time_ms, rules):
+        if odometer_checks.is_possible(rise_mm, reading.time_ms - self.last.time_ms, rules):
             return True
         gps = reading.gps - self.step.gps
         watched = gps_is_final and not (self.step_is_blind or gps.blind_steps) and self._gps_moved(reading)
         if self.unit_is_open and watched:
             return True
-        return witness.is_catching_up((reading.value_m - self.step.value_m) * 1000 * self.unit, gps, rules)
+        return odometer_checks.is_catching_up((reading.value_m - self.step.value_m) * 1000 * self.unit, gps, rules)
 
     def _gps_moved(self, reading: Reading) -> bool:
         now, before = reading.gps, self.last.gps
@@ -110,7 +112,7 @@ class Odometer(Struct, array_like=True, gc=False):
 
     def _end_step(self, end: Reading, rules: EstimateRules) -> None:
         gps, read_m = end.gps - self.step.gps, end.value_m - self.step.value_m
-        if witness.has_stalled(read_m * 1000 * self.unit, gps, rules):
+        if odometer_checks.has_stalled(read_m * 1000 * self.unit, gps, rules):
             self._end_leg(rules)
             self._pay(end, None, Flag.ODOMETER_STALLED)
             return
@@ -124,11 +126,11 @@ class Odometer(Struct, array_like=True, gc=False):
     def _end_leg(self, rules: EstimateRules) -> None:
         gps, read_m = self.step.gps - self.leg.gps, self.step.value_m - self.leg.value_m
         watched_m, watched_mm = read_m - self.blind_read_m, gps.seen_mm - self.blind_seen_mm
-        unit = witness.unit_that_fits(watched_m, watched_mm, self.unit, rules)
-        if unit is None or witness.has_stalled(read_m * 1000 * unit, gps, rules):
+        unit = odometer_checks.unit_that_fits(watched_m, watched_mm, self.unit, rules)
+        if unit is None or odometer_checks.has_stalled(read_m * 1000 * unit, gps, rules):
             self._pay(self.step, None, Flag.ODOMETER_DISAGREES)
             return
-        if watched_mm >= witness.UNIT_EVIDENCE_STEPS * witness.step_mm(rules):
+        if watched_mm >= odometer_checks.UNIT_EVIDENCE_STEPS * odometer_checks.step_mm(rules):
             self.unit, self.unit_is_open, self.first_unit = unit, False, self.first_unit or unit
         self.compared_odometer_mm += round(watched_m * 1000 * unit)
         self.compared_gps_mm += watched_mm
@@ -142,7 +144,9 @@ class Odometer(Struct, array_like=True, gc=False):
         elapsed_ms = reading.time_ms - self.suspect.time_ms
         if self.suspects < NEW_COUNT_READINGS or elapsed_ms < rules.odometer_settle_s * 1000:
             return
-        steady = witness.is_possible((reading.value_m - self.suspect.value_m) * 1000 * self.unit, elapsed_ms, rules)
+        steady = odometer_checks.is_possible(
+            (reading.value_m - self.suspect.value_m) * 1000 * self.unit, elapsed_ms, rules
+        )
         self._start_new_count(self.suspect if steady else reading, rules)
         self.last, self.suspect, self.pending = reading, None, None
 
@@ -168,6 +172,6 @@ class Odometer(Struct, array_like=True, gc=False):
         if flag:
             self.flags |= flag.value
         if self.log is not None:
-            self.log.append(Payment(self.leg, end, odometer_mm, flag))
+            self.log.append(MeasuredLeg(self.leg, end, odometer_mm, flag))
         self.leg = self.step = end
         self.step_is_blind, self.blind_read_m, self.blind_seen_mm, self.pending = False, 0, 0, None

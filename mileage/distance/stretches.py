@@ -5,8 +5,8 @@ from itertools import pairwise
 
 from mileage.distance.estimate import Estimate
 from mileage.distance.figure import REASONS
-from mileage.distance.gps import Mark, Step
-from mileage.distance.odometer import Payment
+from mileage.distance.gps import GpsTotals, Step
+from mileage.distance.odometer import MeasuredLeg
 from mileage.distance.parts import Flag
 from mileage.point import Point
 from mileage.rules import EstimateRules
@@ -25,22 +25,22 @@ class Stretch:
 
 def replay(points: list[Point], rules: EstimateRules) -> tuple[list[Stretch], list[Step]]:
     """The stretches of points in time order, and what GPS made of each point."""
-    estimate, steps, marks = Estimate(), [], [Mark()]
-    payments: list[Payment] = []
+    estimate, steps, totals = Estimate(), [], [GpsTotals()]
+    legs: list[MeasuredLeg] = []
     for point in points:
-        steps.append(estimate.add([point], rules, payments))
-        marks.append(estimate.gps.mark(estimate.points))
+        steps.append(estimate.add([point], rules, legs))
+        totals.append(estimate.gps.totals(estimate.points))
     summary = estimate.summarise(rules)
 
     def by_gps(start: int, end: int, reason: str) -> list[Stretch]:
-        return _by_gps(points, steps, marks[start : end + 1], reason)
+        return _by_gps(points, steps, totals[start : end + 1], reason)
 
     stalled = REASONS[Flag.ODOMETER_STALLED]
     first, last = summary.opening.reading, summary.closing.reading
     if first is None or last is None:
         return _joined(by_gps(0, len(points), stalled if estimate.odometer else "no odometer readings")), steps
     stretches = by_gps(0, first.gps.points, "before the first odometer reading")
-    for start, end, odometer_mm, flag in payments:
+    for start, end, odometer_mm, flag in legs:
         reason = REASONS[flag] if flag else "nothing contradicts the odometer"
         if odometer_mm is None:
             stretches += by_gps(start.gps.points, end.gps.points, reason)
@@ -51,11 +51,11 @@ def replay(points: list[Point], rules: EstimateRules) -> tuple[list[Stretch], li
     return _joined(stretches), steps
 
 
-def _by_gps(points: list[Point], steps: list[Step], marks: list[Mark], reason: str) -> list[Stretch]:
+def _by_gps(points: list[Point], steps: list[Step], totals: list[GpsTotals], reason: str) -> list[Stretch]:
     """One stretch for each step. A gap's takes in the corrections made in the minutes after it."""
     stretches: list[Stretch] = []
-    gap, fixed_ms = None, points[max(0, marks[0].points - 1)].time_ms if points else 0
-    for before, after in pairwise(marks):
+    gap, fixed_ms = None, points[max(0, totals[0].points - 1)].time_ms if points else 0
+    for before, after in pairwise(totals):
         step, time_ms, change = steps[before.points], points[before.points].time_ms, after - before
         if step is Step.GAP or (change.guessed_mm and gap is None):
             gap = Stretch(fixed_ms, time_ms, 0, GUESSED, f"a gap in the positions; {reason}")

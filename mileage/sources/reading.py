@@ -10,10 +10,10 @@ from mileage.errors import BadPoint, MileageError
 from mileage.identity import folded
 from mileage.point import Event
 from mileage.sources.columns import field_of, lay_out, zone_hint
-from mileage.sources.doubts import doubts
 from mileage.sources.files.table import SAMPLE_ROWS, Cells, Table, as_names, is_blank
 from mileage.sources.mapping import FIELDS, Mapping
 from mileage.sources.rows import RowReader, Values
+from mileage.sources.warnings import warnings_for
 
 
 class Reading:
@@ -32,7 +32,7 @@ class Reading:
         self._bad_rows: list[tuple[str, BadPoint]] = []
         self._sample = list(self._events(iter(top), lambda place, error: self._bad_rows.append((place, error))))
         self._refuse_contradictions(rows)
-        self.warnings = doubts(self._sample, [error for _, error in self._bad_rows], self._layout.mapping)
+        self.warnings = warnings_for(self._sample, [error for _, error in self._bad_rows], self._layout.mapping)
 
     def events(self, on_bad_row: Callable[[str, BadPoint], None]) -> Iterator[Event]:
         for place, error in self._bad_rows:

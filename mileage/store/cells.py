@@ -10,7 +10,7 @@ from pygeohash import decode_exactly
 from mileage.distance.passes import Pass, Tally
 from mileage.errors import MileageError
 from mileage.store import schema
-from mileage.store.database import insert, select_in, upsert
+from mileage.store.database import insert, merge, select_in, upsert
 from mileage.store.day import DayKey
 
 HISTORY_DAYS = 28
@@ -48,10 +48,7 @@ def add(connection: sa.Connection, day: date, changes: dict[tuple[str, int], Tal
         for (cell, hour), change in sorted(changes.items(), key=lambda item: item[0])
         if change != Tally()
     ]
-    sqlite = connection.dialect.name == "sqlite"
-    sums = ", ".join(f"{name} = {name} + {'excluded.' + name if sqlite else f'VALUES({name})'}" for name in _SUMS)
-    conflict = "ON CONFLICT (stat_date, cell, hour) DO UPDATE SET" if sqlite else "ON DUPLICATE KEY UPDATE"
-    insert(connection, schema.cells, schema.cells.columns.keys(), rows, f"{conflict} {sums}")
+    merge(connection, schema.cells, rows, (f"{name} = {name} + new({name})" for name in _SUMS))
 
 
 def history(connection: sa.Connection, day: date, cells: list[str]) -> dict[str, Tally]:

@@ -13,6 +13,7 @@ from mileage.identity import folded, is_phone_key
 from mileage.rules import SegmentRules
 from mileage.store.database import KEYS_PER_QUERY, batched, select_in, upsert
 from mileage.store.day import DayKey
+from mileage.store.dialects import dialect_of
 
 
 class Jt808Table:
@@ -41,9 +42,8 @@ class Jt808Table:
     def write(self, connection: sa.Connection, days: Iterable[tuple[DayKey, str, Segments]]) -> None:
         """Upsert each day, given with its phone."""
         rows = [self._row(key, phone, segments) for key, phone, segments in days]
-        if connection.dialect.name == "sqlite":
+        if not dialect_of(connection).upserts_faster_by_id:
             return upsert(connection, self._table, ("stat_date", "vehicle_key"), self._values, rows)
-        # Without its id, MySQL inserts each row, meets the unique key, and undoes the insert before updating.
         name, ids = connection.dialect.identifier_preparer.format_table(self._table), {}
         sql = f"SELECT vehicle_key, id FROM {name} WHERE stat_date = ? AND vehicle_key IN ({{keys}})"
         for day in {row[0] for row in rows}:

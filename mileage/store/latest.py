@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from mileage.calendar import Calendar
 from mileage.identity import is_phone_key
 from mileage.store import schema
-from mileage.store.database import batched, insert
+from mileage.store.database import batched, merge
 
 VALUES = ("latitude", "longitude", "speed_kmh", "total_mileage_km", "soc_percent")
 TTL_S = 30 * 86_400
@@ -72,11 +72,8 @@ def _as_json(report: Latest) -> bytes:
 
 def _upsert_newer(connection: sa.Connection, table: sa.Table, rows: list[Any]) -> None:
     """MySQL assigns from left to right, so `event_time_ms` is each table's last column."""
-    key, sqlite = table.primary_key.columns.keys(), connection.dialect.name == "sqlite"
-    new = ("excluded.{}" if sqlite else "VALUES({})").format
-    changes = ", ".join(
-        f"{name} = CASE WHEN {new('event_time_ms')} >= event_time_ms THEN COALESCE({new(name)}, {name}) ELSE {name} END"
-        for name in table.columns.keys()[len(key) :]
+    changes = (
+        f"{name} = CASE WHEN new(event_time_ms) >= event_time_ms THEN COALESCE(new({name}), {name}) ELSE {name} END"
+        for name in table.columns.keys()[len(table.primary_key) :]
     )
-    conflict = f"ON CONFLICT ({', '.join(key)}) DO UPDATE SET" if sqlite else "ON DUPLICATE KEY UPDATE"
-    insert(connection, table, table.columns.keys(), rows, f"{conflict} {changes}")
+    merge(connection, table, rows, changes)

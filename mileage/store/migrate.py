@@ -1,7 +1,5 @@
 """Bringing a database to this release's schema, and checking one that we may not touch."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 import sqlalchemy as sa
@@ -10,12 +8,11 @@ from mileage.errors import MileageError
 from mileage.settings import Settings
 from mileage.store import schema
 from mileage.store.database import insert_missing, transaction
+from mileage.store.dialects import dialect_of
 
 VERSION_TABLE = "mileage_schema_version"
 MIGRATIONS = Path(__file__).parent / "migrations"
 REVISIONS = sorted(path.name.partition("_")[0] for path in (MIGRATIONS / "versions").glob("[0-9]*.py"))
-
-_LOCK_NAME = "CONCAT('mileage:', LEFT(DATABASE(), 56))"
 
 
 def prepare(engine: sa.Engine, settings: Settings) -> None:
@@ -34,13 +31,15 @@ def migrate(engine: sa.Engine, settings: Settings) -> None:
     """Safe when several processes start at once."""
     from alembic import command, config  # slow to import, and rarely needed
 
-    with _alone(engine) as connection:
+    with transaction(engine) as connection, dialect_of(engine).migration_lock(connection):
         what_is_missing(connection, settings)
         alembic = config.Config(attributes={"connection": connection})
         alembic.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
         command.upgrade(alembic, "head")
         if settings.jt808_mileage_enabled:
-            schema.jt808_table(settings.jt808_mileage_mysql_table, engine.name).create(connection, checkfirst=True)
+            schema.jt808_table(settings.jt808_mileage_mysql_table, dialect_of(engine)).create(
+                connection, checkfirst=True
+            )
         insert_missing(connection, schema.meta, [("timezone", settings.mileage_timezone)])
 
 
@@ -76,25 +75,10 @@ def recorded_timezone(connection: sa.Connection) -> str | None:
 def _check_jt808_table(connection: sa.Connection, name: str) -> None:
     tables, advice = sa.inspect(connection), "add it, or name another table in JT808_MILEAGE_MYSQL_TABLE"
     present = {column["name"].lower() for column in tables.get_columns(name)}
-    for column in schema.jt808_table(name, connection.dialect.name).columns:
+    for column in schema.jt808_table(name, dialect_of(connection)).columns:
         if column.name not in present:
             raise MileageError(f"the table {name} has no column {column.name}: {advice}")
     unique = [key["column_names"] for key in tables.get_unique_constraints(name)]
     unique += [[str(column) for column in key["column_names"]] for key in tables.get_indexes(name) if key["unique"]]
     if {"stat_date", "vehicle_key"} not in [{column.lower() for column in key} for key in unique]:
         raise MileageError(f"the table {name} has no unique key on (stat_date, vehicle_key): {advice}")
-
-
-@contextmanager
-def _alone(engine: sa.Engine) -> Iterator[sa.Connection]:
-    with transaction(engine) as connection:
-        if engine.name == "sqlite":
-            yield connection
-            return
-        if not connection.exec_driver_sql(f"SELECT GET_LOCK({_LOCK_NAME}, 100)").scalar():
-            raise MileageError("another process is still migrating this database: try again when it has finished")
-        try:
-            yield connection
-            connection.commit()
-        finally:
-            connection.invalidate()  # closing the session frees the lock

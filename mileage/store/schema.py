@@ -3,6 +3,8 @@
 import sqlalchemy as sa
 from sqlalchemy.dialects import mysql
 
+from mileage.store.dialects import Dialect
+
 metadata = sa.MetaData()
 
 Km = sa.Numeric(12, 3, asdecimal=False)
@@ -134,7 +136,7 @@ locations = sa.Table(
 )
 
 
-standings = sa.Table(
+fleet_summary = sa.Table(
     "mileage_standing",
     metadata,
     sa.Column("vehicle_key", sa.String(64), primary_key=True),
@@ -178,11 +180,11 @@ fast_passes = sa.Table(
 COUNTERS = ("accepted_points", "bad_jump_segments", "long_gap_segments", "out_of_order_points", "odometer_anomalies")
 
 
-def jt808_table(name: str, dialect: str) -> sa.Table:
+def jt808_table(name: str, dialect: Dialect) -> sa.Table:
     zero = sa.text("0")
-    touched = "CURRENT_TIMESTAMP" + (" ON UPDATE CURRENT_TIMESTAMP" if dialect == "mysql" else "")
-    # SQLite's index names are shared by all tables.
-    index = "idx_jt808_daily_mileage" if dialect == "mysql" or name == "vehicle_daily_mileage_jt808" else f"idx_{name}"
+    touched = "CURRENT_TIMESTAMP" + " ON UPDATE CURRENT_TIMESTAMP" * dialect.touches_rows
+    usual_names = dialect.has_own_index_names or name == "vehicle_daily_mileage_jt808"
+    index = "idx_jt808_daily_mileage" if usual_names else f"idx_{name}"
     return sa.Table(
         name,
         sa.MetaData(),

@@ -8,6 +8,7 @@ from mileage.calendar import Calendar
 from mileage.settings import Settings
 from mileage.store import schema
 from mileage.store.database import connect
+from mileage.store.dialects import dialect_of
 from mileage.store.jt808 import Jt808Table
 from mileage.store.migrate import prepare
 from mileage.store.rule_sets import RuleSets
@@ -31,6 +32,6 @@ def open_store(settings: Settings) -> Store:
     except BaseException:
         engine.dispose()
         raise
-    table = schema.jt808_table(settings.jt808_mileage_mysql_table, engine.name)
+    table = schema.jt808_table(settings.jt808_mileage_mysql_table, dialect_of(engine))
     jt808 = Jt808Table(table, calendar, settings.segment_rules()) if settings.jt808_mileage_enabled else None
     return Store(settings, calendar, engine, open_state(settings), RuleSets(engine, settings.estimate_rules()), jt808)

@@ -7,6 +7,7 @@ import sqlalchemy as sa
 from mileage.identity import folded
 from mileage.store import schema
 from mileage.store.database import BY_KEY, insert_missing, select_in
+from mileage.store.dialects import dialect_of
 
 _READ = f"SELECT folded_key, vehicle_key FROM mileage_vehicle {BY_KEY} WHERE folded_key IN ({{keys}})"
 
@@ -16,7 +17,7 @@ def lock(connection: sa.Connection, vehicles: Iterable[str]) -> dict[str, str]:
     wanted: dict[str, str] = {}
     for vehicle in vehicles:
         wanted.setdefault(folded(vehicle), vehicle)
-    sql = _READ if connection.dialect.name == "sqlite" else _READ + " FOR UPDATE"
+    sql = _READ + dialect_of(connection).for_update
     names = dict(select_in(connection, sql, keys=sorted(wanted)))
     if missing := sorted(wanted.keys() - names.keys()):  # FOR UPDATE on a missing row locks nothing
         insert_missing(connection, schema.vehicles, [(key, wanted[key]) for key in missing])

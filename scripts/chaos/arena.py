@@ -11,15 +11,16 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from mileage.ledger.bulk import record_all
+from mileage.ingest.bulk import record_all
 from mileage.point import Event
-from mileage.sources.simulator import Fleet
+from mileage.simulation.fleet import Fleet
 from mileage.store import schema, tracks
 from mileage.store.day import DayKey
+from mileage.store.dialects import dialect_of
 from mileage.store.store import Store, open_store
 from scripts.stack import Process, Stack, settings_from, wait_for
-from workers import kafka
-from workers.publisher import Publisher
+from workers.kafka import topics
+from workers.kafka.publisher import Publisher
 
 VEHICLES, POINTS_PER_TICK, TICK_S = 40, 40, 0.1
 START_MS = 1_780_326_000_000  # 23:00 in Shanghai, so that the first stream crosses midnight
@@ -42,7 +43,7 @@ class Arena:
         self.database = open_store(settings_from(stack.variables | {"JT808_MILEAGE_STATE_STORE": "memory"}))
         self._events = Fleet(VEHICLES, self.database.calendar, START_MS, 100 * 86_400, 120, seed).events()
         self._touched: set[DayKey] = set()
-        kafka.ensure_topics(stack.settings, [stack.topic])
+        topics.ensure(stack.settings, [stack.topic])
         self.bridge, self.workers = stack.start("bridge"), list[Process]()
         self.scale(2)
         self.bridge.ready()
@@ -111,7 +112,10 @@ def _contents(store: Store, keys: set[DayKey]) -> dict[tuple[Any, ...], object]:
     """Every row of both tables, and these days' tracks in their order of arrival."""
     contents: dict[tuple[Any, ...], object] = {}
     with store.engine.connect() as connection:
-        for table in (schema.days, schema.jt808_table(store.settings.jt808_mileage_mysql_table, store.engine.name)):
+        for table in (
+            schema.days,
+            schema.jt808_table(store.settings.jt808_mileage_mysql_table, dialect_of(store.engine)),
+        ):
             for row in connection.execute(sa.select(*(c for c in table.columns if c.name not in _MAY_DIFFER))):
                 contents[table.name, row.stat_date, row.vehicle_key] = tuple(row)
         for key in keys:

@@ -5,12 +5,13 @@ import time
 from collections.abc import Callable
 from datetime import date, timedelta
 
-from mileage.ledger import recompute, upkeep
-from mileage.ledger.patience import patiently
+from mileage import upkeep
+from mileage.corrections import recompute
+from mileage.ingest.retry import retrying
 from scripts.chaos.arena import Arena
 from scripts.stack import fetch, wait_for
-from workers.bridge.flights import MAX_QUEUED
-from workers.routing import ALL_QUEUES
+from workers.bridge.in_flight import MAX_QUEUED
+from workers.tasks.routing import ALL_QUEUES
 
 Fault = Callable[[Arena], None]
 
@@ -143,8 +144,8 @@ def upkeep_without_redis_locks(arena: Arena) -> None:
     (newest,) = arena.stack.sql("SELECT MAX(stat_date) FROM mileage_day")[0]
     while time.monotonic() < stop:
         for job in recompute.plan(store, newest or date.min, date.max):
-            patiently(recompute.recompute, store, job, False)
-        patiently(upkeep.compact, store, int(time.time()), timedelta(0))
+            retrying(recompute.recompute, store, job, False)
+        retrying(upkeep.compact, store, int(time.time()), timedelta(0))
 
 
 QUICK_FAULTS: list[Fault] = [

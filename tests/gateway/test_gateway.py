@@ -10,13 +10,14 @@ import pytest
 from paho.mqtt import publish
 
 from mileage.point import make_point
+from mileage.protocols import gb32960, jt808
+from mileage.simulation import frames
+from mileage.simulation.terminals import Gb32960Terminal, Jt808Terminal
 from mileage.sources import envelope
-from mileage.sources.protocols import gb32960, jt808, reports
 from scripts.servers import Mosquitto, free_port
 from scripts.stack import wait_for
 from tests.drives import VIN, as_csv, drive, reported, sound
-from workers import kafka
-from workers.gateway.terminals import Gb32960Terminal, Jt808Terminal
+from workers.kafka import clients, partitions
 
 HOST, TRACK = "127.0.0.1", drive(1, odometer=sound)
 
@@ -38,8 +39,10 @@ def start_gateway(stack, *flags, **variables):
 
 
 def values_on(stack, topic):
-    with closing(kafka.observer(stack.settings)) as client:
-        return [record.value() for some in kafka.read(client, kafka.spans(client, [topic])) for record in some]
+    with closing(clients.observer(stack.settings)) as client:
+        return [
+            record.value() for some in partitions.read(client, partitions.spans(client, [topic])) for record in some
+        ]
 
 
 async def joined(terminal, port, log_in=True):
@@ -107,7 +110,7 @@ def test_a_real_truck_day_over_each_protocol_gives_the_distance_of_its_file(shar
 
 def test_a_connection_must_log_in_and_speaks_for_its_own_terminal_alone(stack):
     _, jt808_port, gb32960_port = start_gateway(stack, GATEWAY_PLATFORM_PASSWORDS='{"hq": "hush"}')
-    place, report = reports.jt808_location(TRACK[0]), reports.gb32960_report(TRACK[0], "2016")
+    place, report = frames.jt808_location(TRACK[0]), frames.gb32960_report(TRACK[0], "2016")
 
     async def result(terminal, *message):
         terminal.send(*message)

@@ -5,9 +5,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from mileage.sources.protocols import gb32960, jt808, jt808_bodies, reports
-from mileage.sources.protocols.frame import Fix, Status
-from mileage.sources.protocols.jt808_packets import Joiner
+from mileage.protocols import gb32960, jt808, jt808_bodies
+from mileage.protocols.frame import Fix, Status
+from mileage.protocols.jt808_packets import Joiner
+from mileage.simulation import frames
 from tests.drives import NOON, VIN, drive, sound
 
 PHONE = jt808.header_for("13912345678", "2013")
@@ -18,9 +19,9 @@ DECODERS = {
 }
 TRACK = drive(2, odometer=sound)
 GOOD = {
-    "jt808": [jt808.wrap(PHONE, 0x0200, 0x7D7E, reports.jt808_location(each)) for each in TRACK],
+    "jt808": [jt808.wrap(PHONE, 0x0200, 0x7D7E, frames.jt808_location(each)) for each in TRACK],
     "gb32960": [
-        gb32960.wrap(gb32960.header_for(VIN, "2016"), 2, 0xFE, reports.gb32960_report(p, "2016")) for p in TRACK
+        gb32960.wrap(gb32960.header_for(VIN, "2016"), 2, 0xFE, frames.gb32960_report(p, "2016")) for p in TRACK
     ],
 }
 
@@ -62,7 +63,7 @@ def test_a_batch_keeps_the_items_around_one_with_no_such_time():
 
 
 def test_packets_join_in_any_order_and_expire():
-    body, joiner = reports.jt808_batch(TRACK), Joiner()
+    body, joiner = frames.jt808_batch(TRACK), Joiner()
 
     def add(number, now_ms):
         data = jt808.wrap(PHONE, 0x0704, 9, body[(number - 1) * 200 : number * 200], (3, number))

@@ -5,8 +5,8 @@ from msgspec import msgpack
 
 from mileage.point import Arrival, Point
 from workers.bridge.buffer import Buffer
-from workers.bridge.flights import Flights
-from workers.routing import shard_of
+from workers.bridge.in_flight import InFlight
+from workers.tasks.routing import shard_of
 
 PARTITION = ("topic", 0)
 
@@ -15,7 +15,7 @@ class Bench:
     def __init__(self, shards=1, capacity=1000):
         self.now, self.read = 0.0, 0
         self.buffer = Buffer(shards, capacity, lambda: self.now)
-        self.flights = Flights(self.buffer, shards, 20, lambda: self.now)
+        self.in_flight = InFlight(self.buffer, shards, 20, lambda: self.now)
 
     def add(self, *vehicles):
         """Each point's time is its offset. None is a record that carries no point."""
@@ -25,14 +25,14 @@ class Bench:
 
     def send(self, after_s=1):
         self.now += after_s
-        due = self.flights.due()
-        for flight in due:
-            self.flights.sent(flight, f"task {flight.sends}")
+        due = self.in_flight.due()
+        for delivery in due:
+            self.in_flight.sent(delivery, f"task {delivery.sends}")
         return due
 
 
-def contents(flight):
-    arrivals = msgpack.decode(flight.batch.encode(), type=list[Arrival])
+def contents(delivery):
+    arrivals = msgpack.decode(delivery.batch.encode(), type=list[Arrival])
     return [(arrival.vehicle, [point.time_ms for point in arrival.points]) for arrival in arrivals]
 
 
@@ -47,18 +47,18 @@ def test_points_wait_for_company_and_then_for_the_task_before_them():
     (first,) = bench.send()
     bench.add("a")
     assert (contents(first), bench.send(), bench.buffer.committable()) == ([("a", [0, 2]), ("b", [1])], [], {})
-    bench.flights.succeeded(first)
+    bench.in_flight.succeeded(first)
     assert (bench.buffer.committable(), contents(bench.send()[0])) == ({PARTITION: 3}, [("a", [3])])
 
 
 def test_a_batch_is_sent_again_after_a_failure_or_its_deadline_but_not_while_it_is_queued():
     bench = Bench()
     bench.add("a")
-    (flight,) = bench.send()
-    assert (bench.send(19), bench.send(1)) == ([], [flight])
-    assert (bench.flights.is_lost(flight, queued=1), bench.flights.is_lost(flight, queued=0)) == (False, True)
-    bench.flights.failed(flight, "task 1", "no such column")
-    assert (bench.send(), bench.buffer.committable()) == ([flight], {})
+    (delivery,) = bench.send()
+    assert (bench.send(19), bench.send(1)) == ([], [delivery])
+    assert (bench.in_flight.is_lost(delivery, queued=1), bench.in_flight.is_lost(delivery, queued=0)) == (False, True)
+    bench.in_flight.failed(delivery, "task 1", "no such column")
+    assert (bench.send(), bench.buffer.committable()) == ([delivery], {})
 
 
 def test_a_revoked_partition_is_not_committed_and_a_full_buffer_says_so():
@@ -66,7 +66,7 @@ def test_a_revoked_partition_is_not_committed_and_a_full_buffer_says_so():
     bench.add(*"a" * 10)
     assert bench.buffer.is_full
     bench.buffer.forget([PARTITION])
-    bench.flights.succeeded(bench.send()[0])
+    bench.in_flight.succeeded(bench.send()[0])
     assert (bench.buffer.committable(), bench.buffer.is_full) == ({}, False)
 
 
@@ -84,11 +84,11 @@ def test_no_offset_is_ever_committable_before_its_points_are_stored_in_order(scr
         if isinstance(step, list):
             unstored |= {bench.read + n: name for n, name in enumerate(step) if name}
             bench.add(*step)
-        elif flight := bench.flights.by_shard.get(step):
-            for vehicle, offsets in contents(flight):
+        elif delivery := bench.in_flight.by_shard.get(step):
+            for vehicle, offsets in contents(delivery):
                 assert offsets == [offset for offset, name in unstored.items() if name == vehicle][: len(offsets)]
                 unstored = {offset: name for offset, name in unstored.items() if offset not in offsets}
-            bench.flights.succeeded(flight)
+            bench.in_flight.succeeded(delivery)
         bench.send()
         committed = bench.buffer.committable().get(PARTITION, committed)
         assert committed <= min(unstored, default=bench.read)

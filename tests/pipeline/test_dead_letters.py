@@ -3,7 +3,7 @@ import json
 from mileage.sources.envelope_pb2 import VehicleEnvelope
 from scripts.stack import fetch, wait_for
 from tests.drives import NOON, drive, reported, sound
-from workers.publisher import Publisher
+from workers.kafka.publisher import Publisher
 
 PICKY = """CREATE TRIGGER picky BEFORE INSERT ON vehicle_daily_mileage_jt808 FOR EACH ROW
   IF NEW.vehicle_key = 'cursed' THEN SIGNAL SQLSTATE '45000' SET MESSAGE_TEXT = 'not this one'; END IF"""

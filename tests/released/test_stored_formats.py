@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from mileage.ledger import upkeep
+from mileage import upkeep
 from mileage.point import Point
 from mileage.sources import envelope
 from tests import reference

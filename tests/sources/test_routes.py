@@ -15,9 +15,9 @@ from mileage.errors import MileageError
 from scripts.stack import wait_for
 from tests import reference
 from tests.drives import as_csv, drive, records, reported
-from workers import kafka
-from workers.polling import Feed
-from workers.publisher import Publisher
+from workers.feeds.polling import Feed
+from workers.kafka import topics
+from workers.kafka.publisher import Publisher
 
 ROWS = records(drive(20, odometer=lambda km: 1000 + km if km <= 10 else None, every_s=60))
 THEIR_PROTO = """syntax = "proto3"; package acme;
@@ -113,7 +113,7 @@ def test_one_drive_by_each_route_gives_the_same_distance(stack, feed):
     theirs = message_factory.GetMessages(list(files))["acme.VehicleEnvelope"]
     (folder / "topics.toml").write_text(TOPICS.format(prefix))
     stack.variables["MILEAGE_TOPICS_FILE"] = str(folder / "topics.toml")
-    kafka.ensure_topics(stack.settings, [f"{prefix}.{name}" for name in ("traccar", "json", "theirs")])
+    topics.ensure(stack.settings, [f"{prefix}.{name}" for name in ("traccar", "json", "theirs")])
     bridge, _ = stack.start("bridge"), stack.start("worker", "-c", "1")
     poller = stack.start("poll", feed, "--every", "0.2", "--user", "me:pw")
 

@@ -5,9 +5,9 @@ from datetime import date
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from mileage.corrections.bindings import bind
 from mileage.distance.figure import REASONS
-from mileage.ledger.identity import bind
-from mileage.ledger.record import record
+from mileage.ingest.record import record
 from mileage.point import Arrival
 from mileage.store.bindings import Binding
 from scripts import toolchain

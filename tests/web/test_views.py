@@ -9,8 +9,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from mileage.ledger import upkeep
-from mileage.ledger.identity import bind, unbind
+from mileage import upkeep
+from mileage.corrections.bindings import bind, unbind
 from mileage.reports import speeds
 from mileage.reports.daily import Selection
 from mileage.reports.fleet import fleet
@@ -21,7 +21,7 @@ DAY_MS, WORLD = 86_400_000, (-180, -90, 180, 90)
 ALWAYS = Selection(date(2000, 1, 1), date(2099, 1, 1))
 
 
-def standings(store, now_ms=NOON):
+def summaries(store, now_ms=NOON):
     with store.engine.connect() as connection:
         return {row.vehicle: row for row in fleet(connection, store.calendar, now_ms).vehicles}
 
@@ -38,10 +38,10 @@ def test_the_fleet_gives_today_this_month_and_the_last_known_position(store):
     put(store, drive(7, NOON - 2 * DAY_MS, 0, sound) + drive(10, NOON - DAY_MS, 7, sound))
     put(store, [point(0, None, odometer=1017), point(600, None, odometer=1022)])
     bind(store, Binding("139", date(2026, 1, 1), VIN, "浙A1"))
-    row = standings(store)[VIN]
+    row = summaries(store)[VIN]
     assert (row.plate, row.today_km, row.month_km, row.attention) == ("浙A1", 5, 15, ())
     assert (row.lat, row.last_report.isoformat()) == (pytest.approx(30.15288, abs=1e-5), "2026-06-02T12:10:00+08:00")
-    yesterday, next_month = standings(store, NOON - DAY_MS)[VIN], standings(store, NOON + 30 * DAY_MS)[VIN]
+    yesterday, next_month = summaries(store, NOON - DAY_MS)[VIN], summaries(store, NOON + 30 * DAY_MS)[VIN]
     assert (yesterday.today_km, yesterday.month_km, next_month.month_km, next_month.attention) == (
         10,
         10,
@@ -77,7 +77,7 @@ def test_the_fleet_agrees_with_the_days_after_any_late_points_and_bindings(store
                 day["date"],
                 pytest.approx(getattr(month_km, "expected", 0) + day["distance_km"] * (day["date"] > "2026-06")),
             )
-        assert {name: (str(row.last_date), row.month_km) for name, row in standings(store).items()} == expected
+        assert {name: (str(row.last_date), row.month_km) for name, row in summaries(store).items()} == expected
 
     check()
 

@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 from msgspec import Raw, Struct, msgpack
 
 from mileage.identity import folded
-from mileage.ledger.record import MAX_VEHICLES
+from mileage.ingest.record import MAX_VEHICLES
 from mileage.point import Event
-from workers.routing import shard_of
+from workers.tasks.routing import shard_of
 
 Offsets = dict[tuple[str, int], int]
 """The next offset to read, by topic and partition."""

@@ -10,7 +10,7 @@ from mileage.point import Event
 from mileage.settings import Settings
 from mileage.sources import envelope
 from mileage.sources.messages import MessageReader, load_readers
-from workers import kafka
+from workers.kafka import topics
 
 Decoder = Callable[[Message], Event | None]
 """None is a record that carries no point."""
@@ -28,7 +28,7 @@ def on_existing_topics(settings: Settings) -> dict[str, Decoder]:
     """Creates the topics that are missing. A user who may not do that needs only the JT808 and dead-letter ones."""
     wanted = decoders(settings)
     needed = [settings.kafka_topic_jt808_event, settings.kafka_topic_dead_letter, *_readers(settings)]
-    existing = kafka.ensure_topics(settings, needed, wanted)
+    existing = topics.ensure(settings, needed, wanted)
     return {topic: decoder for topic, decoder in wanted.items() if topic in existing}
 
 

@@ -9,17 +9,17 @@ from confluent_kafka import Message
 
 from mileage.errors import BadPoint
 from mileage.identity import folded
-from mileage.ledger.record import Refusal
+from mileage.ingest.record import Refusal
 from mileage.point import Event
 from mileage.settings import Settings
 from mileage.sources import envelope
-from workers import kafka
 from workers.bridge.buffer import Buffer, Offsets
-from workers.bridge.courier import Courier
 from workers.bridge.decoders import Decoder, envelope_topic
-from workers.bridge.flights import BACKLOG_LINGER_S, LINGER_S, Flights
-from workers.dead_letters import Letter, Outbox
-from workers.metrics import BridgeMetrics
+from workers.bridge.dispatcher import Dispatcher
+from workers.bridge.in_flight import BACKLOG_LINGER_S, LINGER_S, InFlight
+from workers.kafka import clients
+from workers.kafka.dead_letters import Letter, Outbox
+from workers.monitoring.metrics import BridgeMetrics
 
 LOG_EACH_REASON_EVERY_S = 10
 
@@ -33,8 +33,8 @@ class Pipeline:
         self.buffer = Buffer(shards, settings.mileage_buffer_points, time.monotonic)
         self._decoders, self._outbox = decoders, Outbox(settings)
         self._envelope_topic = envelope_topic(settings)
-        self._flights = Flights(self.buffer, shards, deadline_s, time.monotonic)
-        self._courier = Courier(self._flights, self.metrics, self._refused)
+        self._in_flight = InFlight(self.buffer, shards, deadline_s, time.monotonic)
+        self._dispatcher = Dispatcher(self._in_flight, self.metrics, self._refused)
         self._behind_until = 0.0
         self._logged_at: dict[str, float] = {}
         for topic in decoders:
@@ -50,11 +50,13 @@ class Pipeline:
         return not self.buffer.points and self._outbox.deliver()
 
     def trouble(self) -> str | None:
-        stuck = (flight.trouble for flight in list(self._flights.by_shard.values()) if flight.trouble)
-        return self._courier.trouble or next(stuck, "dead letters cannot be written" if self._outbox.is_full else None)
+        stuck = (delivery.trouble for delivery in list(self._in_flight.by_shard.values()) if delivery.trouble)
+        return self._dispatcher.trouble or next(
+            stuck, "dead letters cannot be written" if self._outbox.is_full else None
+        )
 
     def take_in(self, records: list[Message]) -> None:
-        if len(records) >= kafka.POLL_RECORDS:
+        if len(records) >= clients.POLL_RECORDS:
             self._behind_until = time.monotonic() + LINGER_S / 2
         for topic, of_topic in groupby(records, Message.topic):
             for partition, of_partition in groupby(of_topic, Message.partition):
@@ -66,7 +68,7 @@ class Pipeline:
     def advance(self, hurry: bool = False) -> Offsets:
         """Move the batches on. Returns offsets before which everything is in the database or a dead letter."""
         linger_s = BACKLOG_LINGER_S if time.monotonic() < self._behind_until else LINGER_S
-        self._courier.step(0 if hurry or self.is_full else linger_s)
+        self._dispatcher.step(0 if hurry or self.is_full else linger_s)
         return self.buffer.committable() if self._outbox.deliver() else {}
 
     def _events(self, records: list[Message], decode: Decoder) -> Iterator[Event]:

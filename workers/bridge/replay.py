@@ -6,9 +6,9 @@ from contextlib import closing
 
 from mileage.errors import MileageError
 from mileage.settings import Settings
-from workers import kafka
 from workers.bridge.decoders import Decoder
 from workers.bridge.pipeline import Pipeline
+from workers.kafka import clients, partitions
 
 GIVE_UP_S = 300
 
@@ -21,12 +21,12 @@ def replay(
     It stops where the live group stands: running ahead would make the points in between arrive out of order.
     """
     pipeline = Pipeline(settings, decoders)
-    with closing(kafka.observer(settings)) as client:
-        held = kafka.spans(client, decoders, from_ms)
-        live = kafka.committed(client, held)
+    with closing(clients.observer(settings)) as client:
+        held = partitions.spans(client, decoders, from_ms)
+        live = partitions.committed(client, held)
         spans = {where: range(span.start, min(span.stop, live.get(where, span.stop))) for where, span in held.items()}
         total = sum(map(len, spans.values()))
-        for records in kafka.read(client, spans):
+        for records in partitions.read(client, spans):
             pipeline.take_in(records)
             pipeline.advance()
             on_progress(pipeline.records_read, total)

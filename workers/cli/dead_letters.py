@@ -10,12 +10,13 @@ from google.protobuf.message import DecodeError
 
 from mileage.errors import MileageError, NotFound
 from mileage.sources.envelope_pb2 import VehicleEnvelope
+from mileage.wording import counted
 from workers import runtime
 from workers.cli.options import Form, Since, read_moment, show_moment
-from workers.cli.terminal import Format, counted, say, show
+from workers.cli.output import Format, say, show
 
 if TYPE_CHECKING:
-    from workers.dead_letters import Stored
+    from workers.kafka.dead_letters import Stored
 
 Reason = Annotated[str | None, typer.Option(help="Only letters with this reason.")]
 
@@ -69,7 +70,7 @@ def replay(
     everything: Annotated[bool, typer.Option("--all", help="Every letter.")] = False,
 ) -> None:
     """Put letters back on their topics. Twice is harmless; one that is still unusable becomes a new letter."""
-    from workers.publisher import Publisher
+    from workers.kafka.publisher import Publisher
 
     if not (ids or reason or since or everything):
         raise MileageError("say which letters: ids, --reason, --from or --all")
@@ -85,7 +86,7 @@ def replay(
 
 
 def _letters(reason: str | None, since: str | None) -> Iterator["Stored"]:
-    from workers import dead_letters
+    from workers.kafka import dead_letters
 
     settings = runtime.settings()
     letters = dead_letters.read(settings, read_moment("--from", since, settings.calendar().zone))
@@ -93,7 +94,7 @@ def _letters(reason: str | None, since: str | None) -> Iterator["Stored"]:
 
 
 def _one(letter_id: str) -> "Stored":
-    from workers import dead_letters
+    from workers.kafka import dead_letters
 
     if parts := re.fullmatch(r"(\d{1,9}):(\d{1,18})", letter_id):
         for stored in dead_letters.read(runtime.settings(), only=(int(parts[1]), int(parts[2]))):

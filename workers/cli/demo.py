@@ -8,11 +8,11 @@ from typing import Annotated
 import typer
 
 from mileage.reports import daily
-from mileage.sources.simulator import Fleet
+from mileage.simulation.fleet import Fleet
 from mileage.store.store import Store
 from workers import runtime
 from workers.cli import processes
-from workers.cli.terminal import progress, show
+from workers.cli.output import progress, show
 
 NEXT = """
 `segment_rules_km` is the JT808 table's figure, which drops gaps and late uploads. `distance_km` is the one to bill.
@@ -29,7 +29,7 @@ def demo(
     port: processes.Port = 8080,
 ) -> None:
     """Run a simulated fleet through the real bridge and task, with no servers."""
-    from workers import demo as simulation
+    from workers.cli import demo_pipeline as simulation
 
     if serve:
         processes.check_port("127.0.0.1", port)

@@ -1,8 +1,6 @@
 """Commands that bring points in."""
 
 import threading
-from collections.abc import Callable, Iterable
-from contextlib import suppress
 from datetime import timedelta
 from enum import StrEnum
 from pathlib import Path
@@ -10,17 +8,19 @@ from typing import Annotated
 
 import typer
 
-from mileage.errors import MileageError
+from mileage.calendar import zone_named
 from mileage.identity import GTFS, JT808
-from mileage.ledger.bulk import record_all
-from mileage.point import Event
+from mileage.ingest.imports import import_files, import_query
+from mileage.ingest.intake import Intake
 from mileage.sources.mapping import Mapping
 from mileage.sources.sql import SqlSource
-from mileage.store import imports as packages
-from workers import logs, runtime
-from workers.cli.intake import Intake
-from workers.cli.options import Form, Since, Until, read_duration, show_moment, with_mapping
-from workers.cli.terminal import Format, counted, progress, say, show, stop_on_signal
+from mileage.store.imports import Counts, Scope, latest
+from mileage.store.store import Store
+from mileage.wording import counted
+from workers import runtime
+from workers.cli.options import Form, Since, Until, read_duration, read_moment, show_moment, with_mapping
+from workers.cli.output import Format, progress, say, show, stop_on_signal
+from workers.monitoring import logs
 
 Files = Annotated[list[Path], typer.Argument(metavar="FILE…", help="Files or folders; - is standard input.")]
 Strict = Annotated[bool, typer.Option("--strict", help="List every bad row, and exit with 1 if there is one.")]
@@ -34,12 +34,10 @@ class Target(StrEnum):
 @with_mapping()
 def import_(mapping: Mapping, paths: Files, since: Since = None, until: Until = None, strict: Strict = False) -> None:
     """Put points from files straight into the database. Repeating an import is harmless."""
-    intake = Intake(mapping.with_defaults(source="file"), runtime.settings().calendar().zone, since, until, strict)
-    files = intake.find(paths)
+    intake = _intake(mapping.with_defaults(source="file"), since, until, strict)
     with progress("Importing") as on_progress:
-        events = intake.from_files(files, lambda done, total: on_progress(done, 2 * total))
-        _store(intake, " ".join(map(str, paths)), events, lambda done, total: on_progress(total + done, 2 * total))
-    intake.conclude(f"Imported {counted(intake.counts.new, 'new point')} as source {intake.source}")
+        import_files(_checked_store(), intake, paths, on_progress)
+    _conclude(intake, f"Imported {counted(intake.counts.new, 'new point')} as source {intake.source}")
 
 
 @with_mapping("source", "tz", "column", "vehicle", "speed_unit", "odometer_unit", "time_format", "mapping_file")
@@ -60,20 +58,10 @@ def import_sql(
     strict: Strict = False,
 ) -> None:
     """Put points from another database into ours: all at first, and on each later run only the recent ones."""
-    mapping, store = mapping.with_defaults(source="sql"), runtime.store()
-    intake, source = (
-        Intake(mapping, store.calendar.zone, since, until, strict),
-        SqlSource(url, query, watermark, overlap),
-    )
-    job = source.job(mapping.model_dump_json(exclude_none=True), *intake.scope)
-
-    def events() -> Iterable[Event]:
-        with source.table(mapping, None if full else packages.watermark(store.engine, job)) as table:
-            yield from intake.from_table(str(source.name), table)
-
+    intake = _intake(mapping.with_defaults(source="sql"), since, until, strict)
     with progress("Importing") as on_progress:
-        _store(intake, str(source.name), events(), on_progress, job, source.mark)
-    intake.conclude(f"Imported {counted(intake.counts.new, 'new point')} as source {intake.source}")
+        import_query(_checked_store(), intake, SqlSource(url, query, watermark, overlap), full, on_progress)
+    _conclude(intake, f"Imported {counted(intake.counts.new, 'new point')} as source {intake.source}")
 
 
 def imports(form: Form = Format.TABLE, limit: Annotated[int, typer.Option(min=1, help="How many.")] = 50) -> None:
@@ -81,27 +69,27 @@ def imports(form: Form = Format.TABLE, limit: Annotated[int, typer.Option(min=1,
     store = runtime.store()
     rows = [
         {**row, **{name: show_moment(row[f"{name}_ms"], store.calendar.zone) for name in ("started", "from", "until")}}
-        for row in packages.latest(store.engine, limit)
+        for row in latest(store.engine, limit)
     ]
-    show(["id", "started", "status", "source", "from", "until", *vars(packages.Counts()), "input"], rows, form)
+    show(["id", "started", "status", "source", "from", "until", *vars(Counts()), "input"], rows, form)
 
 
 @with_mapping()
 def publish(mapping: Mapping, paths: Files, since: Since = None, until: Until = None, strict: Strict = False) -> None:
     """Put points from files onto Kafka, for the bridge to read."""
-    from workers import kafka
     from workers.bridge.decoders import envelope_topic
-    from workers.publisher import Publisher
+    from workers.kafka import topics
+    from workers.kafka.publisher import Publisher
 
     settings = runtime.settings()
-    intake = Intake(mapping.with_defaults(source=JT808), settings.calendar().zone, since, until, strict)
+    intake = _intake(mapping.with_defaults(source=JT808), since, until, strict)
     files, topic = intake.find(paths), envelope_topic(settings)
-    kafka.ensure_topics(settings, [topic])
+    topics.ensure(settings, [topic])
     publisher = Publisher(settings)
     with progress("Publishing") as on_progress:
         sent = publisher.send_events(topic, intake.from_files(files, on_progress))
         publisher.flush()
-    intake.conclude(f"Published {counted(sent, 'point')} to {topic} as source {intake.source}")
+    _conclude(intake, f"Published {counted(sent, 'point')} to {topic} as source {intake.source}")
 
 
 @with_mapping("source", "speed_unit", "odometer_unit")
@@ -116,7 +104,8 @@ def poll(
     once: Annotated[bool, typer.Option("--once", help="Poll once and stop.")] = False,
 ) -> None:
     """Fetch a GTFS-Realtime feed again and again."""
-    from workers import checks, polling
+    from workers.feeds import polling
+    from workers.monitoring import checks
 
     settings = runtime.settings()
     logs.configure(settings)
@@ -130,31 +119,22 @@ def poll(
     return poller.run(every, stop_on_signal(threading.Event()), lambda error: checks.explain(error, settings))
 
 
-def _store(
-    intake: Intake,
-    name: str,
-    events: Iterable[Event],
-    on_progress: Callable[[int, int], None],
-    job: str | None = None,
-    mark: Callable[[], str | None] = lambda: None,
-) -> None:
-    store, counts = runtime.store(), intake.counts
-    if store.settings.keeps_state_in_redis():  # else a wrong address would be retried for a minute
-        from workers import checks
+def _intake(mapping: Mapping, since: str | None, until: str | None, strict: bool) -> Intake:
+    zone = runtime.settings().calendar().zone
+    scope_zone = zone_named(mapping.tz) if mapping.tz else zone
+    scope = Scope(read_moment("--from", since, scope_zone), read_moment("--until", until, scope_zone))
+    return Intake(mapping, zone, scope, strict, say)
 
-        checks.state(store.settings)
-    number = packages.begin(store.engine, intake.source, name, intake.scope, job)
-    try:
-        for receipt, done, total in record_all(store, events):
-            counts.new += receipt.new
-            counts.repeated += receipt.repeated
-            for refusal in receipt.refusals:
-                counts.rejected += len(refusal.arrival.points)
-                say(f"Refused {counted(len(refusal.arrival.points), 'point')}: {refusal.message}")
-            packages.update(store.engine, number, counts, packages.UNFINISHED)
-            on_progress(done, total)
-    except MileageError:
-        with suppress(Exception):  # the first error is the one to tell
-            packages.update(store.engine, number, counts, packages.FAILED)
-        raise
-    packages.update(store.engine, number, counts, intake.status, mark() if intake.status != packages.FAILED else None)
+
+def _checked_store() -> Store:
+    if runtime.settings().keeps_state_in_redis():  # else a wrong address would be retried for a minute
+        from workers.monitoring import checks
+
+        checks.state(runtime.settings())
+    return runtime.store()
+
+
+def _conclude(intake: Intake, done: str) -> None:
+    print(intake.summary(done))
+    if intake.has_failed:
+        raise typer.Exit(1)

@@ -12,7 +12,7 @@ import typer
 
 from mileage.errors import MileageError
 from workers import runtime
-from workers.cli import dead_letters, demo, identity, loading, operations, processes, reports, terminals
+from workers.cli import bindings, dead_letters, demo, loading, operations, processes, reports, terminals
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
@@ -20,7 +20,7 @@ COMMANDS: dict[str, list[Callable[..., None]]] = {
     "Start here": [demo.demo, operations.doctor],
     "Points in": [loading.import_, loading.import_sql, loading.imports, loading.publish, loading.poll],
     "Days out": [reports.report, reports.explain, reports.recompute],
-    "Identity": [identity.bind, identity.unbind, identity.bindings],
+    "Identity": [bindings.bind, bindings.unbind, bindings.bindings],
     "Processes": [processes.bridge, processes.worker, processes.beat, processes.flower, processes.serve],
     "Terminals": [terminals.gateway, terminals.simulate, terminals.reparse, terminals.unregister],
     "Operations": [operations.status, operations.replay, operations.migrate, operations.upkeep],
@@ -55,7 +55,7 @@ def main() -> None:
     except BrokenPipeError:  # as in `mileage report | head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except Exception as error:
-        from workers import checks
+        from workers.monitoring import checks
 
         if not isinstance(error, checks.SERVER_ERRORS):
             raise

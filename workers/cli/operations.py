@@ -7,21 +7,23 @@ from typing import Annotated
 
 import typer
 
+from mileage import upkeep as tending
 from mileage.errors import MileageError
-from mileage.ledger import upkeep as tending
-from mileage.ledger.patience import patiently
+from mileage.ingest.retry import retrying
 from mileage.settings import Settings
 from mileage.store import migrate as migrating
 from mileage.store.database import connect
-from workers import logs, runtime
+from mileage.wording import counted
+from workers import runtime
 from workers.cli.options import read_moment
-from workers.cli.terminal import counted, progress, show
+from workers.cli.output import progress, show
+from workers.monitoring import logs
 
 
 def doctor() -> None:
     """Check each setting and server, and say what to fix."""
-    from workers import checks
     from workers.bridge.decoders import decoders
+    from workers.monitoring import checks
 
     settings, failed = runtime.settings(), False
     has_broker = settings.redis_host or settings.celery_broker_url
@@ -46,7 +48,7 @@ def doctor() -> None:
 
 def status() -> None:
     """Lag, queues and workers on one screen. Exits with 1 if a server is away."""
-    from workers import checks
+    from workers.monitoring import checks
 
     settings, failed = runtime.settings(), False
     for name, part in {"Kafka": _show_lag, "Broker": _show_work, "Database": _show_database}.items():
@@ -60,14 +62,15 @@ def status() -> None:
 
 def replay(since: Annotated[str, typer.Option("--from", metavar="TIME", help="By Kafka's record time.")]) -> None:
     """Read Kafka again from a time, up to where the live group stands. It needs workers, and commits nothing."""
-    from workers import checks, spreading
     from workers.bridge import replay as replaying
     from workers.bridge.decoders import on_existing_topics
+    from workers.monitoring import checks
+    from workers.tasks import fan_out
 
     settings = runtime.settings()
     from_ms, decoders = read_moment("--from", since, settings.calendar().zone) or 0, on_existing_topics(settings)
     checks.broker(settings)
-    if not spreading.count_workers(settings):
+    if not fan_out.count_workers(settings):
         raise MileageError("no worker is running: start `mileage worker` first")
     logs.configure(settings)
     with progress("Replaying") as on_progress:
@@ -84,28 +87,28 @@ def migrate() -> None:
 def upkeep() -> None:
     """Do now what beat has the workers do: compact tracks, seal old days, and bring the speed map up to date."""
     done, now_s = tending.Tended(), int(time.time())
-    while patiently(tending.tend, runtime.store(), now_s, done, timedelta(0)):
+    while retrying(tending.tend, runtime.store(), now_s, done, timedelta(0)):
         pass
     print(f"Compacted {counted(done.compacted, 'track')} and sealed {counted(done.sealed, 'day')}.")
 
 
 def _show_lag(settings: Settings) -> None:
-    from workers import kafka
     from workers.bridge.decoders import decoders
+    from workers.kafka import clients, partitions, topics
 
-    kafka.topics(settings)
-    with closing(kafka.observer(settings)) as client:
-        lag = kafka.lag(client, decoders(settings))
-        letters = sum(map(len, kafka.spans(client, [settings.kafka_topic_dead_letter]).values()))
-    print(f"Kafka: {counted(kafka.members(settings), 'bridge')} in the group {settings.kafka_group_id}")
+    topics.existing(settings)
+    with closing(clients.observer(settings)) as client:
+        lag = partitions.lag(client, decoders(settings))
+        letters = sum(map(len, partitions.spans(client, [settings.kafka_topic_dead_letter]).values()))
+    print(f"Kafka: {counted(partitions.members(settings), 'bridge')} in the group {settings.kafka_group_id}")
     show(["topic", "lag"], ({"topic": topic, "lag": records} for topic, records in sorted(lag.items())))
     print(f"{counted(letters, 'dead letter')} in {settings.kafka_topic_dead_letter}\n")
 
 
 def _show_work(settings: Settings) -> None:
-    from workers import checks
     from workers.app import app, queue_depths
-    from workers.routing import ALL_QUEUES
+    from workers.monitoring import checks
+    from workers.tasks.routing import ALL_QUEUES
 
     checks.broker(settings)
     waiting = {queue: depth for queue, depth in zip(ALL_QUEUES, queue_depths(ALL_QUEUES), strict=True) if depth}
@@ -127,6 +130,6 @@ def _show_work(settings: Settings) -> None:
 
 
 def _show_database(settings: Settings) -> None:
-    from workers import checks
+    from workers.monitoring import checks
 
     print(f"Database: {checks.database(settings)}")

@@ -15,7 +15,7 @@ from pydantic import TypeAdapter, ValidationError
 from mileage.errors import MileageError
 from mileage.sources.mapping import FIELDS, Mapping, read_toml
 from mileage.sources.times import TimeReader
-from workers.cli.terminal import Format
+from workers.cli.output import Format
 
 
 def read_date(text: str) -> date:

@@ -8,8 +8,9 @@ from typing import Annotated
 import typer
 
 from mileage.errors import MileageError
-from workers import logs, runtime
-from workers.cli.terminal import say, stop_on_signal
+from workers import runtime
+from workers.cli.output import say, stop_on_signal
+from workers.monitoring import logs
 
 FLOWER_TASKS = 10_000
 
@@ -19,9 +20,9 @@ Port = Annotated[int, typer.Option(min=1, max=65535)]
 
 def bridge() -> None:
     """Read Kafka, and hand batches to the workers. Run one, or several to share the partitions."""
-    from workers import checks, monitor
+    from workers.bridge.consumer import Bridge
     from workers.bridge.decoders import on_existing_topics
-    from workers.bridge.live import Bridge
+    from workers.monitoring import checks, endpoint
 
     settings = runtime.settings()
     decoders = on_existing_topics(settings)
@@ -29,7 +30,7 @@ def bridge() -> None:
     logs.configure(settings)
     running = Bridge(settings, decoders)
     stop_on_signal(running.stopping)
-    monitor.serve(settings, "bridge", running.pipeline.metrics.registry, running.unready, running.unhealthy)
+    endpoint.serve(settings, "bridge", running.pipeline.metrics.registry, running.unready, running.unhealthy)
     threading.Thread(target=running.watch_lag, daemon=True).start()
     running.run()
 
@@ -38,8 +39,8 @@ def worker(
     concurrency: Annotated[int | None, typer.Option("--concurrency", "-c", min=1, help="Default: one a core.")] = None,
 ) -> None:
     """Store batches. Start more, on any host, to go faster."""
-    from workers import checks
     from workers.app import app
+    from workers.monitoring import checks
 
     checks.broker(runtime.settings())
     checks.state(runtime.settings())
@@ -53,8 +54,8 @@ def worker(
 
 def beat() -> None:
     """Start the workers' upkeep every minute. Run one."""
-    from workers import checks
     from workers.app import app
+    from workers.monitoring import checks
 
     checks.broker(runtime.settings())
     app.start(["--quiet", "beat"])
@@ -62,8 +63,8 @@ def beat() -> None:
 
 def flower(address: Address = "127.0.0.1", port: Annotated[int, typer.Option(envvar="FLOWER_PORT")] = 5555) -> None:
     """Watch the workers and their tasks in a browser."""
-    from workers import checks
     from workers.app import app
+    from workers.monitoring import checks
     from workers.web.guard import is_loopback
 
     settings = runtime.settings()

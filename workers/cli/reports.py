@@ -11,16 +11,17 @@ from typing import Annotated
 
 import typer
 
+from mileage.corrections import recompute as recomputing
 from mileage.errors import MileageError
-from mileage.ledger import recompute as recomputing
-from mileage.ledger.patience import patiently
+from mileage.ingest.retry import retrying
 from mileage.reports import daily, export
 from mileage.reports import explain as explaining
 from mileage.store import vehicles
 from mileage.store.database import snapshot
+from mileage.wording import counted
 from workers import runtime
 from workers.cli.options import First, Form, Last, Source, Vehicle, read_date
-from workers.cli.terminal import Format, counted, progress, say, show
+from workers.cli.output import Format, progress, say, show
 
 
 class ReportFormat(StrEnum):
@@ -97,14 +98,14 @@ def recompute(
     form: Form = Format.TABLE,
 ) -> None:
     """Estimate stored days again under today's thresholds, on the workers if there are any."""
-    from workers import spreading
+    from workers.tasks import fan_out
 
     store, selection = runtime.store(), daily.Selection(first, last, _stored(vehicle))
-    jobs, workers = recomputing.plan(store, first, last, selection.vehicle), spreading.count_workers(store.settings)
+    jobs, workers = recomputing.plan(store, first, last, selection.vehicle), fan_out.count_workers(store.settings)
     if workers:
-        outcomes = spreading.recompute(jobs, dry_run, window=2 * workers)
+        outcomes = fan_out.recompute(jobs, dry_run, window=2 * workers)
     else:
-        outcomes = (patiently(recomputing.recompute, store, job, dry_run) for job in jobs)
+        outcomes = (retrying(recomputing.recompute, store, job, dry_run) for job in jobs)
     with progress("Recomputing") as on_progress:
         finished = []
         for outcome in outcomes:

@@ -9,13 +9,15 @@ import typer
 
 from mileage.errors import MileageError, NotFound
 from mileage.identity import GB32960, JT808, bare_phone
-from mileage.sources.simulator import Fleet
+from mileage.simulation.fleet import Fleet
 from mileage.store import registrations
-from workers import logs, runtime
+from mileage.wording import counted
+from workers import runtime
 from workers.cli.options import Since, read_moment
+from workers.cli.output import progress, say, show
 from workers.cli.processes import Address
-from workers.cli.terminal import counted, progress, say, show
 from workers.gateway.directory import Accept
+from workers.monitoring import logs
 
 PORTS = {JT808: 6808, GB32960: 6960}
 
@@ -37,8 +39,8 @@ def gateway(
     address: Address = "127.0.0.1",
 ) -> None:
     """Take JT/T 808, GB/T 32960 and MQTT from terminals, and put it on Kafka. Real ones need --host 0.0.0.0."""
-    from workers import checks
     from workers.gateway.server import Gateway
+    from workers.monitoring import checks
 
     checks.events(runtime.settings())
     server = Gateway(runtime.store(), accept, address, {JT808: jt808_port, GB32960: gb32960_port})
@@ -81,7 +83,7 @@ def simulate(
     port: Annotated[int | None, typer.Option(min=1, max=65535, help="Default: the gateway's.")] = None,
 ) -> None:
     """Play simulated terminals against a gateway. Their days are stored like any others."""
-    from workers.gateway import terminals
+    from mileage.simulation import terminals
     from workers.gateway.server import allow_open_files
 
     if protocol is Protocol.MQTT:

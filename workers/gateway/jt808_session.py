@@ -3,12 +3,12 @@
 import asyncio
 import struct
 
-from mileage.sources.protocols import jt808
-from mileage.sources.protocols.frame import Frame, Status, time_parts
+from mileage.protocols import jt808
+from mileage.protocols.frame import Frame, Status, time_parts
 from mileage.store import registrations
 from workers.gateway import records
+from workers.gateway.context import Context
 from workers.gateway.directory import Accept
-from workers.gateway.hub import Hub
 
 OK, FAILED, MALFORMED, UNSUPPORTED = range(4)
 TERMINAL_TAKEN, TERMINAL_UNKNOWN = 3, 4
@@ -24,27 +24,27 @@ _UNANSWERED = (jt808.TERMINAL_REPLY, jt808.QUERY_ANSWER, jt808.GENERAL_REPLY, jt
 
 
 class Jt808Session:
-    def __init__(self, hub: Hub) -> None:
+    def __init__(self, context: Context) -> None:
         self.feed = jt808.Splitter().feed
         self.is_admitted = False
-        self._hub, self._phone, self._serial, self._seen_ms = hub, "", -1, 0
+        self._context, self._phone, self._serial, self._seen_ms = context, "", -1, 0
 
     async def handle(self, data: bytes, now_ms: int) -> tuple[Frame, bytes]:
-        frame, hub = jt808.unwrap(data), self._hub
+        frame, context = jt808.unwrap(data), self._context
         if not frame.terminal:
             return frame, b""
         self._phone = self._phone or frame.terminal
-        known = frame.terminal == self._phone and hub.admits(records.key_of(frame))
-        self.is_admitted |= known and hub.accept is Accept.ANYONE
+        known = frame.terminal == self._phone and context.admits(records.key_of(frame))
+        self.is_admitted |= known and context.accept is Accept.ANYONE
         if known and self.is_admitted:
-            hub.joiner.add(frame, now_ms)
-        records.parse(frame, hub.settings)
+            context.joiner.add(frame, now_ms)
+        records.parse(frame, context.settings)
 
         if frame.message_id == jt808.REGISTER and frame.status is Status.OK:
             return frame, self._reply(frame, jt808.REGISTER_REPLY, await self._register(frame, known))
-        if known and frame.message_id == jt808.AUTHENTICATE and hub.accept is not Accept.ANYONE:
+        if known and frame.message_id == jt808.AUTHENTICATE and context.accept is not Accept.ANYONE:
             self.is_admitted = await asyncio.to_thread(
-                registrations.is_authentic, hub.store.engine, self._phone, frame.secret
+                registrations.is_authentic, context.store.engine, self._phone, frame.secret
             )
         if not known or not (self.is_admitted or frame.message_id == jt808.TIME_REQUEST):
             frame.status = Status.REFUSED
@@ -52,10 +52,10 @@ class Jt808Session:
             clock = bytes.fromhex("".join(f"{part:02}" for part in time_parts(now_ms, 0)))
             return frame, self._reply(frame, jt808.TIME_REPLY, clock)
         elif frame.message_id == jt808.DEREGISTER:
-            await asyncio.to_thread(registrations.deregister, hub.store.engine, self._phone)
+            await asyncio.to_thread(registrations.deregister, context.store.engine, self._phone)
             self.is_admitted = False
         elif now_ms - self._seen_ms > SEEN_EVERY_MS:
-            hub.keeper.saw(self._phone)
+            context.latest_writer.saw(self._phone)
             self._seen_ms = now_ms
         if frame.message_id in _UNANSWERED:
             return frame, b""
@@ -63,12 +63,12 @@ class Jt808Session:
         return frame, self._reply(frame, jt808.GENERAL_REPLY, answer)
 
     async def _register(self, frame: Frame, known: bool) -> bytes:
-        hub, fields, code = self._hub, frame.fields, None
+        context, fields, code = self._context, frame.fields, None
         if known:
-            matched = hub.directory.knows(records.key_of(frame) or "")
+            matched = context.directory.knows(records.key_of(frame) or "")
             terminal = frame.terminal, fields["device_id"], fields.get("plate", ""), matched
             code = await asyncio.to_thread(
-                registrations.register, hub.store.engine, *terminal, hub.store.calendar.now()
+                registrations.register, context.store.engine, *terminal, context.store.calendar.now()
             )
         if code is None:
             frame.status = Status.REFUSED

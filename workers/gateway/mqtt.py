@@ -13,12 +13,12 @@ from paho.mqtt.enums import CallbackAPIVersion
 from mileage.errors import BadPoint, MileageError
 from mileage.identity import MQTT
 from mileage.point import Event
+from mileage.protocols.frame import Fix, Frame, Status
 from mileage.settings import Settings
 from mileage.sources.envelope import MAX_RECORD_BYTES
 from mileage.sources.messages import MessageMapping, MessageReader, load_readers
-from mileage.sources.protocols.frame import Fix, Frame, Status
+from workers.gateway.context import Context
 from workers.gateway.directory import Directory
-from workers.gateway.hub import Hub
 from workers.gateway.sink import Record
 
 MAX_UNACKNOWLEDGED = 1000
@@ -55,10 +55,10 @@ def decode(
 
 
 class Subscriber:
-    def __init__(self, hub: Hub) -> None:
-        settings = hub.settings
+    def __init__(self, context: Context) -> None:
+        settings = context.settings
         self.trouble: str | None = "not subscribed to the MQTT broker yet"
-        self._hub, self._readers, self._logged_at = hub, readers(settings), -60.0
+        self._context, self._readers, self._logged_at = context, readers(settings), -60.0
         if not self._readers:
             raise MileageError('MQTT_URL is set, so give MQTT_TOPIC, or an [mqtt."topic"] in MILEAGE_TOPICS_FILE')
         self._room = threading.Semaphore(MAX_UNACKNOWLEDGED)
@@ -90,20 +90,20 @@ class Subscriber:
         while True:
             messages = [await inbox.get(), *(inbox.get_nowait() for _ in range(inbox.qsize()))]
             outgoing = [record for message in messages for record in self._records(message)]
-            while not await (await self._hub.sink.send(outgoing)):
+            while not await (await self._context.sink.send(outgoing)):
                 await asyncio.sleep(5)
             for message in messages:
                 self._client.ack(message.mid, message.qos)
                 self._room.release()
 
     def _records(self, message: MQTTMessage) -> list[Record]:
-        frame, events = decode(self._readers, self._hub.directory, message.topic, bytes(message.payload))
-        if events and not self._hub.admits(frame.terminal):
+        frame, events = decode(self._readers, self._context.directory, message.topic, bytes(message.payload))
+        if events and not self._context.admits(frame.terminal):
             frame.status, events = Status.REFUSED, []
         if frame.status is Status.MALFORMED and time.monotonic() - self._logged_at > 10:
             self._logged_at = time.monotonic()
             log.warning("A message on %r gave no point: %s", message.topic, frame.fields["error"])
-        return self._hub.records_of(frame, events, int(time.time() * 1000))
+        return self._context.records_of(frame, events, int(time.time() * 1000))
 
     def _connected(self, client: Client, _: Any, __: Any, reason: Any, ___: Any) -> None:
         if reason.is_failure:

@@ -7,10 +7,10 @@ import msgspec
 from mileage.errors import BadPoint
 from mileage.identity import GB32960, JT808, PHONE_KEY_PREFIX, identify
 from mileage.point import Event
+from mileage.protocols import gb32960, jt808_bodies
+from mileage.protocols.frame import Fix, Frame, Status
 from mileage.settings import Settings
 from mileage.sources.envelope import status_from_gb32960
-from mileage.sources.protocols import gb32960, jt808_bodies
-from mileage.sources.protocols.frame import Fix, Frame, Status
 from workers.gateway.directory import Directory
 
 

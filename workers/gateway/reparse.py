@@ -8,15 +8,15 @@ import msgspec
 
 from mileage.identity import JT808, MQTT
 from mileage.point import Event
-from mileage.sources.protocols import gb32960, jt808
-from mileage.sources.protocols.frame import Frame, Status
-from mileage.sources.protocols.jt808_packets import Joiner
+from mileage.protocols import gb32960, jt808
+from mileage.protocols.frame import Frame, Status
+from mileage.protocols.jt808_packets import Joiner
 from mileage.store.store import Store
-from workers import kafka
 from workers.bridge.decoders import envelope_topic
 from workers.gateway import mqtt, records
 from workers.gateway.directory import Directory
-from workers.publisher import Publisher
+from workers.kafka import clients, partitions, topics
+from workers.kafka.publisher import Publisher
 
 _decode = msgspec.json.Decoder(records.Raw).decode
 
@@ -41,11 +41,11 @@ def reparse(
             frame.fixes = []
         return frame, records.events(frame, directory)
 
-    kafka.ensure_topics(settings, [topic])
+    topics.ensure(settings, [topic])
     counts, points, publisher = Counter[tuple[str, str]](), 0, Publisher(settings)
-    with closing(kafka.observer(settings)) as client:
-        spans = kafka.spans(client, [settings.raw_topic(protocol)], from_ms)
-        for some in kafka.read(client, spans):
+    with closing(clients.observer(settings)) as client:
+        spans = partitions.spans(client, [settings.raw_topic(protocol)], from_ms)
+        for some in partitions.read(client, spans):
             for record in some:
                 try:
                     raw = _decode(record.value() or b"")

@@ -11,20 +11,21 @@ from functools import partial
 
 from mileage.errors import MileageError
 from mileage.identity import GB32960, JT808, MQTT
-from mileage.sources.protocols.frame import Status
+from mileage.protocols.frame import Status
 from mileage.store import faults
 from mileage.store.store import Store
-from workers import kafka, monitor
 from workers.gateway import records
+from workers.gateway.context import Context
 from workers.gateway.directory import Accept
 from workers.gateway.gb32960_session import Gb32960Session
-from workers.gateway.hub import Hub
 from workers.gateway.jt808_session import Jt808Session
 from workers.gateway.mqtt import Subscriber
+from workers.kafka import topics
+from workers.monitoring import endpoint
 
 Session = Jt808Session | Gb32960Session
 
-SESSIONS: dict[str, Callable[[Hub], Session]] = {JT808: Jt808Session, GB32960: Gb32960Session}
+SESSIONS: dict[str, Callable[[Context], Session]] = {JT808: Jt808Session, GB32960: Gb32960Session}
 READ_BYTES = 8192
 ADMISSION_S = 60
 """A connection that has not been let in by now is closed."""
@@ -38,32 +39,37 @@ log = logging.getLogger(__name__)
 class Gateway:
     def __init__(self, store: Store, accept: Accept, address: str, ports: dict[str, int]) -> None:
         self._address, self._ports = address, {protocol: port for protocol, port in ports.items() if port}
-        self._hub = Hub(store, accept, [*self._ports, *[MQTT] * bool(store.settings.mqtt_url)])
-        self._mqtt = Subscriber(self._hub) if store.settings.mqtt_url else None
+        self._context = Context(store, accept, [*self._ports, *[MQTT] * bool(store.settings.mqtt_url)])
+        self._mqtt = Subscriber(self._context) if store.settings.mqtt_url else None
         self._open: set[asyncio.StreamWriter] = set()
-        self._hub.metrics.connections.set_function(lambda: len(self._open))
-        kafka.ensure_topics(store.settings, [topic for pair in self._hub.topics.values() for topic in pair])
+        self._context.metrics.connections.set_function(lambda: len(self._open))
+        topics.ensure(store.settings, [topic for pair in self._context.topics.values() for topic in pair])
 
     async def run(self) -> None:
-        hub, stopping = self._hub, asyncio.Event()
-        allow_open_files(hub.settings.gateway_max_connections + 1000)
+        context, stopping = self._context, asyncio.Event()
+        allow_open_files(context.settings.gateway_max_connections + 1000)
         for number in (signal.SIGTERM, signal.SIGINT):
             asyncio.get_running_loop().add_signal_handler(number, stopping.set)
         servers = [await self._listen(protocol, port) for protocol, port in self._ports.items()]
-        work = [stopping.wait(), hub.sink.run(), hub.keeper.run(), *([self._mqtt.run()] if self._mqtt else [])]
+        work = [
+            stopping.wait(),
+            context.sink.run(),
+            context.latest_writer.run(),
+            *([self._mqtt.run()] if self._mqtt else []),
+        ]
         tasks = [asyncio.ensure_future(each) for each in work]
-        monitor.serve(hub.settings, "gateway", hub.metrics.registry, self._unready)
+        endpoint.serve(context.settings, "gateway", context.metrics.registry, self._unready)
         (ended, *_), _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
         for server in servers:
             server.close()
         for writer in self._open:
             writer.close()  # what was not acknowledged, the terminals send again
-        await hub.keeper.write()
+        await context.latest_writer.write()
         if not ended.result():
-            raise MileageError(f"the Kafka producer cannot go on ({hub.sink.fatal}): start the gateway again")
+            raise MileageError(f"the Kafka producer cannot go on ({context.sink.fatal}): start the gateway again")
 
     def _unready(self) -> str | None:
-        return self._hub.sink.trouble() or (self._mqtt.trouble if self._mqtt else None)
+        return self._context.sink.trouble() or (self._mqtt.trouble if self._mqtt else None)
 
     async def _listen(self, protocol: str, port: int) -> asyncio.Server:
         try:
@@ -71,16 +77,16 @@ class Gateway:
             server = await asyncio.start_server(serve, self._address, port, limit=READ_BYTES, backlog=4096)
         except OSError as error:
             raise MileageError(f"{protocol} cannot be served on {self._address}:{port}: {error.strerror}") from None
-        log.info("Listening for %s on %s:%d, accepting %s", protocol, self._address, port, self._hub.accept)
+        log.info("Listening for %s on %s:%d, accepting %s", protocol, self._address, port, self._context.accept)
         return server
 
     async def _serve(self, protocol: str, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         why = "too_many"
         try:
-            if len(self._open) < self._hub.settings.gateway_max_connections:
+            if len(self._open) < self._context.settings.gateway_max_connections:
                 self._open.add(writer)
                 writer.transport.max_size = READ_BYTES  # type: ignore[attr-defined]  # else each buffers 256 KB
-                why = await self._converse(SESSIONS[protocol](self._hub), reader, writer)
+                why = await self._converse(SESSIONS[protocol](self._context), reader, writer)
         except TimeoutError:
             why = "idle"
         except (OSError, asyncio.CancelledError):
@@ -88,14 +94,14 @@ class Gateway:
         except Exception as error:  # such as the database being away: no answer makes the terminal try again
             log.error("A connection was dropped: %s", faults.describe(error), exc_info=not faults.is_expected(error))
             why = "error"
-        self._hub.metrics.closed.labels(why).inc()
+        self._context.metrics.closed.labels(why).inc()
         self._open.discard(writer)
         writer.transport.abort() if writer.transport.get_write_buffer_size() else writer.close()
 
     async def _converse(self, session: Session, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> str:
         """Returns why it ended."""
-        hub, loop, strikes = self._hub, asyncio.get_running_loop(), 0
-        idle_s = hub.settings.gateway_idle_timeout.total_seconds()
+        context, loop, strikes = self._context, asyncio.get_running_loop(), 0
+        idle_s = context.settings.gateway_idle_timeout.total_seconds()
         deadline = loop.time() + min(idle_s, ADMISSION_S)
         while strikes < MAX_STRIKES:
             async with asyncio.timeout_at(deadline):
@@ -105,12 +111,12 @@ class Gateway:
             now_ms, outgoing, replies, began = int(time.time() * 1000), [], [], loop.time()
             for piece in session.feed(data):
                 frame, reply = await session.handle(piece, now_ms)
-                outgoing += hub.records_of(frame, records.events(frame, hub.directory), now_ms)
+                outgoing += context.records_of(frame, records.events(frame, context.directory), now_ms)
                 replies.append(reply)
                 strikes = strikes + 1 if frame.status in _USELESS else 0
                 if strikes == MAX_STRIKES:
                     break
-            if not await (await hub.sink.send(outgoing)):
+            if not await (await context.sink.send(outgoing)):
                 return "error"
             writer.write(b"".join(replies))
             # Time spent waiting for our own servers is not held against the terminal.

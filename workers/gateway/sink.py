@@ -7,8 +7,8 @@ from functools import partial
 from confluent_kafka import KafkaError, KafkaException, Message
 
 from mileage.settings import Settings
-from workers import kafka
-from workers.metrics import GatewayMetrics
+from workers.kafka import clients
+from workers.monitoring.metrics import GatewayMetrics
 
 Record = tuple[str, bytes, bytes]
 """Topic, key and value."""
@@ -21,7 +21,7 @@ QUEUE_KB = 32_768
 class Sink:
     def __init__(self, settings: Settings, metrics: GatewayMetrics) -> None:
         # It never gives up on a record, so order holds through an outage; its bounded queue stops the reading.
-        self._producer = kafka.producer(settings, message_timeout_ms=0, queue_buffering_max_kbytes=QUEUE_KB)
+        self._producer = clients.producer(settings, message_timeout_ms=0, queue_buffering_max_kbytes=QUEUE_KB)
         self._metrics = metrics
         self._moved_at = time.monotonic()
         self.fatal: str | None = None

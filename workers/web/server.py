@@ -16,12 +16,13 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from sqlalchemy.exc import SQLAlchemyError
 from starlette.exceptions import HTTPException
 
+from mileage import upkeep
 from mileage.errors import MileageError, NotFound
-from mileage.ledger import upkeep
 from mileage.store import faults
 from mileage.store.store import Store
-from workers.metrics import WebMetrics
-from workers.web import api, guard
+from workers.monitoring.metrics import WebMetrics
+from workers.web import guard
+from workers.web.routes import days, fleet, speed_map
 
 STATIC = Path(__file__).parent / "static"
 UPKEEP_EVERY_S = 60
@@ -64,7 +65,8 @@ def create_app(store: Store) -> FastAPI:
 
     for kind in (MileageError, HTTPException, RequestValidationError, SQLAlchemyError):
         app.add_exception_handler(kind, _explained)
-    app.include_router(api.router)
+    for routes in (fleet, days, speed_map):
+        app.include_router(routes.router)
     app.mount("/", StaticFiles(directory=STATIC, html=True))
     return app
 

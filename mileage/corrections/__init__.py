@@ -1,0 +1,1 @@
+"""Changes that a person asks for to days that are already stored."""

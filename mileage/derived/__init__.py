@@ -1,0 +1,1 @@
+"""What is worked out from changed days, apart from the transaction."""

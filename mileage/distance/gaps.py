@@ -1,0 +1,30 @@
+"""Guessing the road across a gap in the positions."""
+
+from mileage.distance.steps import DETOUR_RANGE, is_reachable, seconds_between, speeds_kmh
+from mileage.geo import chord_m
+from mileage.point import Point
+from mileage.rules import EstimateRules
+
+SPEEDS_GUESS_S = 1800
+"""Across a gap up to this long they are still better than positions that are known to be wrong."""
+MAX_DETOUR = 3
+
+
+def guess_m(before: Point, after: Point, shaky: bool, rules: EstimateRules) -> float:
+    """The road across a gap. `shaky` says that the positions on either side were jumping about."""
+    chord, gap_s = chord_m(before, after), seconds_between(before, after)
+    if chord <= 2 * rules.parked_radius_m:
+        return 0
+    speeds = speeds_kmh(before, after, rules)
+    by_speed_m = sum(speeds) / 7.2 * gap_s if speeds else 0
+    by_chord_m = chord * rules.detour_factor
+    reachable = is_reachable(chord, gap_s, max(rules.max_sustained_kmh, speeds[1] if speeds else 0))
+    if speeds and gap_s <= SPEEDS_GUESS_S and (shaky or not reachable):
+        return min(by_speed_m, by_chord_m)
+    if not reachable:
+        return 0
+    if speeds and speeds[0] >= rules.drift_speed_kmh:
+        by_chord_m = min(max((chord + by_speed_m) / 2, chord * DETOUR_RANGE[0]), chord * DETOUR_RANGE[1])
+    elif speeds:  # it was moving at one end only, so it sped up or slowed down somewhere in the gap
+        by_chord_m = max(by_chord_m, min(by_speed_m * min(1, SPEEDS_GUESS_S / gap_s), chord * MAX_DETOUR))
+    return max(chord, min(by_chord_m, rules.max_sustained_kmh * gap_s / 3.6))

@@ -1,0 +1,52 @@
+"""What GPS has to say about a rise of the odometer. No state: `odometer` decides when to ask."""
+
+from mileage.distance.gps import GpsTotals
+from mileage.rules import EstimateRules
+
+MILE = 1.609344
+UNITS = (1.0, 0.1, 10.0, 0.01, 100.0, 0.001, 1000.0, MILE, 1 / MILE)
+"""True metres for each metre read, for a counter that reports in the wrong unit."""
+UNIT_MATCH = 0.1
+"""Another unit is taken only if it brings the counter this close to GPS."""
+UNIT_EVIDENCE_STEPS = 3
+MISSED_GAP_STEPS = 5
+"""A counter may stand still across a gap for this many of its steps before GPS overrules it."""
+MISSED_GAPS = 6
+"""Unconfirmed fixes may be spikes, each making two gaps. This many moving gaps are a drive."""
+
+
+def is_possible(rise_mm: float, elapsed_ms: int, rules: EstimateRules) -> bool:
+    """Whether a vehicle can go this far in this time."""
+    if 0.0 <= rise_mm <= rules.odometer_step_km * 1e6:
+        return True
+    sprint_ms = min(elapsed_ms, rules.max_gap_s * 1000)
+    reach_mm = (rules.max_speed_kmh * sprint_ms + rules.max_sustained_kmh * (elapsed_ms - sprint_ms)) / 3.6
+    return 0 <= rise_mm <= reach_mm + step_mm(rules)
+
+
+def is_catching_up(rise_mm: float, gps: GpsTotals, rules: EstimateRules) -> bool:
+    """Whether a sudden rise is what GPS saw while the counter stood still. A guess may be far too short."""
+    return rise_mm <= gps.seen_mm * (1 + rules.odometer_tolerance) + 3 * gps.guessed_mm + step_mm(rules)
+
+
+def has_stalled(rise_mm: float, gps: GpsTotals, rules: EstimateRules) -> bool:
+    """Whether the counter missed a drive that GPS is sure of."""
+    if rise_mm < gps.seen_mm * (1.0 - rules.odometer_tolerance) - 1.5e6 * rules.odometer_step_km:
+        return True
+    if not gps.guessed_mm:
+        return False
+    sure_mm = gps.guessed_mm if gps.gaps >= MISSED_GAPS else min(gps.firm_mm, gps.guessed_mm)
+    return sure_mm > MISSED_GAP_STEPS * step_mm(rules) and rise_mm - gps.seen_mm < sure_mm / 10
+
+
+def unit_that_fits(read_m: int, seen_mm: int, current: float, rules: EstimateRules) -> float | None:
+    """The unit in which a rise agrees with what GPS watched, or None."""
+    if abs(read_m * 1000 * current - seen_mm) <= seen_mm * rules.odometer_tolerance + step_mm(rules):
+        return current
+    if seen_mm < UNIT_EVIDENCE_STEPS * step_mm(rules):
+        return None
+    return next((unit for unit in UNITS if abs(read_m * 1000 * unit - seen_mm) <= seen_mm * UNIT_MATCH), None)
+
+
+def step_mm(rules: EstimateRules) -> float:
+    return rules.odometer_step_km * 1e6

@@ -1,0 +1,1 @@
+"""The one transaction by which points become days, and the imports that feed it."""

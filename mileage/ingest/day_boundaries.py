@@ -1,0 +1,55 @@
+"""Assigning each day its shares of the stretches to its neighbours."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from datetime import date
+
+from mileage.distance.between_days import Link, Share, shares
+from mileage.identity import folded
+from mileage.ingest.transaction import DayTransaction
+from mileage.store import days
+from mileage.store.day import DayKey
+from mileage.store.days import Span
+
+
+def settle(tx: DayTransaction, changed: Iterable[DayKey]) -> None:
+    """Measure again every stretch that these days take part in. Shares are assigned, never added."""
+    dates: dict[tuple[str, str], list[date]] = defaultdict(list)
+    for key in changed:
+        dates[key.source, key.vehicle].append(key.date)
+    spans = {(source, vehicle): Span(source, min(some), max(some)) for (source, vehicle), some in dates.items()}
+
+    by_span: dict[Span, list[str]] = defaultdict(list)
+    for (_, vehicle), span in spans.items():
+        by_span[span].append(folded(vehicle))
+    stored = [key for span, keys in by_span.items() for key in days.neighbourhoods(tx.connection, span, keys)]
+    tx.load(stored)
+
+    for key in stored:
+        dates[key.source, key.vehicle].append(key.date)
+    for (source, vehicle), span in spans.items():
+        keys = [DayKey(day, source, vehicle) for day in sorted(set(dates[source, vehicle]))]
+        _settle_vehicle(tx, [key for key in keys if key in tx.days], span)
+
+
+def _settle_vehicle(tx: DayTransaction, keys: list[DayKey], span: Span) -> None:
+    """`keys` reach past the span on both sides, wherever the vehicle has days with edges there."""
+    linked = [key for key in keys if tx.summary(key).has_edges]
+    chain = [Link(key.date, tx.summary(key), tx.rules(tx.days[key])) for key in linked]
+    inside = [key for key in keys if span.first <= key.date <= span.last]
+    opening: dict[DayKey, Share | None] = dict.fromkeys(inside)
+    closing: dict[DayKey, Share | None] = dict.fromkeys(inside)
+    for index, key in enumerate(linked):
+        if key.date >= span.first:
+            opening[key] = None
+            if index:
+                closing[linked[index - 1]], opening[key] = shares(chain, index, tx.store.calendar)
+    if linked and linked[-1].date <= span.last:
+        closing[linked[-1]] = None
+
+    for key in keys:
+        day = tx.days[key]
+        new = opening.get(key, day.opening), closing.get(key, day.closing)
+        if new != (day.opening, day.closing):
+            tx.edit(key)
+            day.opening, day.closing = new

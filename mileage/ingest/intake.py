@@ -1,0 +1,105 @@
+"""Reading inputs for `import` and `publish`, and telling the user what was made of them."""
+
+import sys
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import nullcontext
+from pathlib import Path
+from zoneinfo import ZoneInfo
+
+from mileage.errors import BadPoint, MileageError
+from mileage.identity import source_name
+from mileage.point import Event
+from mileage.sources.files.opening import STDIN, find_files, naming, open_tables
+from mileage.sources.files.table import Table
+from mileage.sources.mapping import Mapping
+from mileage.sources.reading import Reading
+from mileage.store.imports import DONE, FAILED, PARTIAL, Counts, Scope
+from mileage.wording import counted
+
+LISTED_ROWS = 100
+"""For each input. The rest are counted, or listed too with --strict."""
+
+
+class Intake:
+    """`say` takes each line for the user: how an input was read, and what could not be."""
+
+    def __init__(
+        self, mapping: Mapping, zone: ZoneInfo, scope: Scope, strict: bool, say: Callable[[str], None]
+    ) -> None:
+        self.source, self.scope, self.say = source_name(mapping.source or ""), scope, say
+        self.counts, self.read, self.failed_inputs = Counts(), 0, 0
+        self._range = range(scope.from_ms or 0, 1 << 62 if scope.until_ms is None else scope.until_ms)
+        if not self._range:
+            raise MileageError("--until is excluded, so it must be after --from")
+        self.mapping, self._zone, self._strict = mapping, zone, strict
+        self._said: set[str] = set()
+
+    @property
+    def has_failed(self) -> bool:
+        return bool(self.failed_inputs or self.status == FAILED or (self._strict and self.counts.rejected))
+
+    @property
+    def status(self) -> str:
+        if not (self.failed_inputs or self.counts.rejected):
+            return DONE
+        return PARTIAL if self.read else FAILED
+
+    def find(self, paths: list[Path]) -> list[Path]:
+        files, passed_over = find_files(paths)
+        for file in passed_over[:LISTED_ROWS]:
+            self.say(f"{file}: passed over, since its name is of no known format")
+        return files
+
+    def from_files(self, files: list[Path], on_progress: Callable[[int, int], None]) -> Iterator[Event]:
+        """A file that cannot be read is reported, and the others still load."""
+        sizes, done = [file.stat().st_size if file.is_file() else 0 for file in files], 0
+        for file, size in zip(files, sizes, strict=True):
+            rejected = self.counts.rejected
+            name, before = "standard input" if file == STDIN else str(file), self.read
+            try:
+                with naming(name), nullcontext(sys.stdin.buffer) if file == STDIN else file.open("rb") as stream:
+                    for table in open_tables(file, stream, self.mapping):
+                        for number, event in enumerate(self.from_table(name, table)):
+                            if size and not number % 10_000 and not stream.closed:
+                                on_progress(done + stream.tell(), sum(sizes))
+                            yield event
+                    if self.read == before and self.counts.rejected > rejected:
+                        raise MileageError("no row could be used")
+            except MileageError as error:
+                taken = f" (the {counted(self.read - before, 'point')} before that were taken)" * (self.read > before)
+                self.say(f"Error: {error}{taken}")
+                self.failed_inputs += 1
+            done += size
+
+    def from_table(self, name: str, table: Table) -> Iterator[Event]:
+        reading, reasons, in_scope = Reading(table, self.mapping, self._zone), Counter[str](), self._range
+        for line in (reading.describe(), *(f"warning: {warning}" for warning in reading.warnings)):
+            if line not in self._said:  # a folder's files are mostly alike
+                self._said.add(line)
+                self.say(f"{name}: {line}")
+
+        def on_bad_row(place: str, error: BadPoint) -> None:
+            self.counts.rejected += 1
+            reasons[error.reason] += 1
+            if self._strict or reasons.total() <= LISTED_ROWS:
+                self.say(f"{name}, {place}: {error}")
+
+        for event in reading.events(on_bad_row):
+            self.read += 1
+            if event[3].time_ms in in_scope:
+                yield event
+            else:
+                self.counts.out_of_scope += 1
+        if reasons.total() > LISTED_ROWS and not self._strict:
+            by_reason = ", ".join(f"{count:,} {reason}" for reason, count in reasons.most_common())
+            self.say(f"{name}: {counted(reasons.total(), 'bad row')} in all ({by_reason}); --strict lists them all")
+
+    def summary(self, done: str) -> str:
+        notes = {
+            f"{self.counts.repeated:,} already stored": self.counts.repeated,
+            f"{self.counts.out_of_scope:,} outside --from and --until": self.counts.out_of_scope,
+            f"{self.counts.rejected:,} rejected": self.counts.rejected,
+            f"{counted(self.failed_inputs, 'input')} not read to the end": self.failed_inputs,
+        }
+        return "; ".join([done, *(note for note, count in notes.items() if count)]) + "."

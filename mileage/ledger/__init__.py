@@ -1,1 +1,0 @@
-"""Every change to the stored days."""

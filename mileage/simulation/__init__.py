@@ -1,0 +1,1 @@
+"""Simulated vehicles and terminals, whose true distances are known."""

@@ -1,0 +1,151 @@
+"""Simulated terminals, for `mileage simulate`, the tests and the benchmark."""
+
+import asyncio
+import time
+from abc import ABC, abstractmethod
+from collections import deque
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+
+from mileage.errors import MileageError
+from mileage.point import Event, Point
+from mileage.protocols import gb32960, jt808, jt808_bodies
+from mileage.protocols.frame import STANDARD_OFFSET_H, Frame, time_parts
+from mileage.simulation import frames
+
+PACKET_BYTES = 1000
+BATCH_POINTS = 500
+CONNECTING_AT_ONCE = 100
+
+
+class Terminal(ABC):
+    """`acknowledged` counts the points that the gateway has accepted."""
+
+    def __init__(self, header: bytes, split: Callable[[bytes], Iterable[bytes]]) -> None:
+        self.acknowledged = 0
+        self._header, self._split, self._inbox = header, split, deque[bytes]()
+
+    async def connect(self, host: str, port: int) -> None:
+        self._reader, self.writer = await asyncio.open_connection(host, port)
+
+    @abstractmethod
+    async def log_in(self) -> None: ...
+
+    @abstractmethod
+    async def report(self, points: list[Point], late: bool = False) -> None:
+        """Send them all, and then wait for every answer. `late` marks them as stored while offline."""
+
+    async def _answer(self) -> bytes:
+        while not self._inbox:
+            if not (data := await self._reader.read(65_536)):
+                raise ConnectionError("the gateway closed the connection")
+            self._inbox.extend(self._split(data))
+        return self._inbox.popleft()
+
+
+class Jt808Terminal(Terminal):
+    def __init__(self, phone: str, version: str = "2019") -> None:
+        super().__init__(jt808.header_for(phone, version), jt808.Splitter().feed)
+        self._device_id, self._version, self._serial = phone[-7:].encode(), version, 0
+
+    def send(self, message_id: int, body: bytes = b"", packet: tuple[int, int] | None = None) -> None:
+        self._serial += 1
+        self.writer.write(jt808.wrap(self._header, message_id, self._serial, body, packet))
+
+    async def answer(self) -> Frame:
+        return jt808_bodies.parse(jt808.unwrap(await self._answer()))
+
+    async def log_in(self) -> None:
+        before, width = (45, 30) if self._version == "2019" else (29, 7)
+        self.send(
+            jt808.REGISTER, bytes(before) + self._device_id.ljust(width, b"\0") + b"\x02" + "浙A00000".encode("gbk")
+        )
+        code = (await self._accepted()).secret
+        self.send(jt808.AUTHENTICATE, bytes([len(code)]) + code + bytes(35) if self._version == "2019" else code)
+        await self._accepted()
+
+    async def report(self, points: list[Point], late: bool = False) -> None:
+        if not late:
+            for point in points:
+                self.send(jt808.LOCATION, frames.jt808_location(point))
+            for _ in points:
+                await self._accepted()
+                self.acknowledged += 1
+            return
+        for first in range(0, len(points), BATCH_POINTS):
+            body = frames.jt808_batch(some := points[first : first + BATCH_POINTS])
+            packets = [body[start : start + PACKET_BYTES] for start in range(0, len(body), PACKET_BYTES)]
+            for number, packet in enumerate(packets, 1):
+                self.send(jt808.BATCH, packet, (len(packets), number) if len(packets) > 1 else None)
+                await self._accepted()
+            self.acknowledged += len(some)
+
+    async def _accepted(self) -> Frame:
+        if result := (frame := await self.answer()).fields["result"]:
+            raise MileageError(f"the gateway answered with result {result}: see its --accept")
+        return frame
+
+
+class Gb32960Terminal(Terminal):
+    def __init__(self, vin: str, version: str = "2016") -> None:
+        super().__init__(gb32960.header_for(vin, version), gb32960.Splitter().feed)
+        self._version = version
+
+    def send(self, command: int, body: bytes = b"") -> None:
+        self.writer.write(gb32960.wrap(self._header, command, gb32960.REQUEST, body))
+
+    async def answer(self) -> Frame:
+        return gb32960.unwrap(await self._answer())
+
+    async def log_in(self) -> None:
+        clock = time_parts(int(time.time() * 1000), STANDARD_OFFSET_H)
+        self.send(gb32960.VEHICLE_LOGIN, clock + b"\0\1" + b"0" * 20 + bytes(2 if self._version == "2016" else 1))
+        await self._accepted()
+
+    async def report(self, points: list[Point], late: bool = False) -> None:
+        for point in points:
+            self.send(gb32960.REISSUE if late else gb32960.REAL_TIME, frames.gb32960_report(point, self._version))
+        for _ in points:
+            await self._accepted()
+            self.acknowledged += 1
+
+    async def _accepted(self) -> None:
+        if (flag := (await self.answer()).fields["flag"]) != gb32960.SUCCESS:
+            raise MileageError(f"the gateway answered with flag {flag}: see its --accept")
+
+
+async def connect_all(terminals: Iterable[Terminal], host: str, port: int) -> None:
+    room = asyncio.Semaphore(CONNECTING_AT_ONCE)
+
+    async def join(terminal: Terminal) -> None:
+        async with room:
+            await terminal.connect(host, port)
+            await terminal.log_in()
+
+    await asyncio.gather(*map(join, terminals))
+
+
+async def play(terminals: dict[str, Terminal], events: Iterable[Event], waits_s: list[float] | None = None) -> None:
+    """Send each event from its vehicle's terminal once its time has come."""
+    queues = {vehicle: asyncio.Queue[Point | None](1000) for vehicle in terminals}
+
+    async def speak(terminal: Terminal, queue: "asyncio.Queue[Point | None]") -> None:
+        newest_ms = 0
+        while point := await queue.get():
+            began = time.monotonic()
+            await terminal.report([point], late=point.time_ms < newest_ms)
+            newest_ms = max(newest_ms, point.time_ms)
+            if waits_s is not None:
+                waits_s.append(time.monotonic() - began)
+        terminal.writer.close()
+        with suppress(OSError):
+            await terminal.writer.wait_closed()
+
+    async def deal() -> None:
+        for _, vehicle, _, point in events:
+            await asyncio.sleep(max(0, point.time_ms / 1000 - time.time()))
+            await queues[vehicle].put(point)
+        for queue in queues.values():
+            await queue.put(None)
+
+    await asyncio.gather(deal(), *(speak(terminals[vehicle], queue) for vehicle, queue in queues.items()))

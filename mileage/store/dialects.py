@@ -1,0 +1,157 @@
+"""Everything that differs between MySQL and SQLite. Nothing else asks which of the two it has."""
+
+import sqlite3
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from typing import Any, Protocol
+
+import sqlalchemy as sa
+
+from mileage.errors import MileageError
+
+IDLE_TIMEOUT_S = 20
+"""MySQL drops a session that is silent this long, which frees the row locks of a frozen worker."""
+LOCK_WAIT_S = 10
+STATEMENT_BYTES = 2 << 20
+
+
+class Dialect(Protocol):
+    for_update: str
+    """Ends a query that locks its rows."""
+    new_value: str
+    """In an upsert, the value that was offered for the column `{}`."""
+    touches_rows: bool
+    """Whether a column can be told to take the time of each update."""
+    has_own_index_names: bool
+    """Whether each table's indexes are named apart from other tables'."""
+    upserts_faster_by_id: bool
+
+    def connect(self, url: sa.URL) -> sa.Engine: ...
+
+    def address(self, url: sa.URL) -> str:
+        """Safe to show: it holds no login."""
+
+    def begin_writing(self, connection: sa.Connection) -> None: ...
+
+    def begin_snapshot(self, connection: sa.Connection) -> None: ...
+
+    def migration_lock(self, connection: sa.Connection) -> AbstractContextManager[None]: ...
+
+    def for_driver(self, sql: str) -> str:
+        """From a statement with `?` for each value."""
+
+    def on_conflict(self, key: Sequence[str]) -> str:
+        """What stands between an insert and the assignments for a row whose `key` exists."""
+
+    def insert(self, connection: sa.Connection, head: str, rows: list[Any], tail: str) -> None: ...
+
+
+class SQLite:
+    for_update, new_value = "", "excluded.{}"
+    touches_rows = has_own_index_names = upserts_faster_by_id = False
+
+    def connect(self, url: sa.URL) -> sa.Engine:
+        engine = sa.create_engine(url, connect_args={"timeout": 60, "isolation_level": None}, hide_parameters=True)
+        sa.event.listen(engine, "connect", _prepare_sqlite)
+        return engine
+
+    def address(self, url: sa.URL) -> str:
+        return str(url.database)
+
+    def begin_writing(self, connection: sa.Connection) -> None:
+        connection.exec_driver_sql("BEGIN IMMEDIATE")  # with no row locks, it takes the file's lock at once
+
+    def begin_snapshot(self, connection: sa.Connection) -> None:
+        connection.exec_driver_sql("BEGIN")
+
+    def migration_lock(self, connection: sa.Connection) -> AbstractContextManager[None]:
+        return nullcontext()
+
+    def for_driver(self, sql: str) -> str:
+        return sql
+
+    def on_conflict(self, key: Sequence[str]) -> str:
+        return f"ON CONFLICT ({', '.join(key)}) DO UPDATE SET"
+
+    def insert(self, connection: sa.Connection, head: str, rows: list[Any], tail: str) -> None:
+        connection.exec_driver_sql(f"{head} ({', '.join('?' * len(rows[0]))}) {tail}", rows)
+
+
+class MySQL:
+    for_update, new_value = " FOR UPDATE", "VALUES({})"
+    touches_rows = has_own_index_names = True
+    upserts_faster_by_id = True  # without its id, MySQL inserts a row, meets the unique key, and undoes the insert
+
+    def connect(self, url: sa.URL) -> sa.Engine:
+        session = f"SET wait_timeout = {IDLE_TIMEOUT_S}, innodb_lock_wait_timeout = {LOCK_WAIT_S}"
+        defaults = {"charset": "utf8mb4", "connect_timeout": "5", "read_timeout": "120", "write_timeout": "120"}
+        return sa.create_engine(
+            url.set(query=defaults | dict(url.query)),
+            # REPEATABLE READ takes gap locks, on which upserts of different vehicles deadlock.
+            isolation_level="READ COMMITTED",
+            connect_args={"init_command": session},
+            pool_pre_ping=True,
+            hide_parameters=True,
+        )
+
+    def address(self, url: sa.URL) -> str:
+        return f"{url.host}:{url.port or 3306}/{url.database}"
+
+    def begin_writing(self, connection: sa.Connection) -> None:
+        pass
+
+    def begin_snapshot(self, connection: sa.Connection) -> None:
+        connection.execution_options(isolation_level="REPEATABLE READ")
+
+    @contextmanager
+    def migration_lock(self, connection: sa.Connection) -> Iterator[None]:
+        if not connection.exec_driver_sql("SELECT GET_LOCK(CONCAT('mileage:', LEFT(DATABASE(), 56)), 100)").scalar():
+            raise MileageError("another process is still migrating this database: try again when it has finished")
+        try:
+            yield
+            connection.commit()
+        finally:
+            connection.invalidate()  # closing the session frees the lock
+
+    def for_driver(self, sql: str) -> str:
+        return sql.replace("?", "%s")
+
+    def on_conflict(self, key: Sequence[str]) -> str:
+        return "ON DUPLICATE KEY UPDATE"
+
+    def insert(self, connection: sa.Connection, head: str, rows: list[Any], tail: str) -> None:
+        driver: Any = connection.connection.driver_connection
+        columns = (_literals(column, driver.escape) for column in zip(*rows, strict=True))
+        texts = list(map(",".join, zip(*columns, strict=True)))
+        size = max(1, STATEMENT_BYTES // max(map(len, texts)))
+        for start in range(0, len(texts), size):
+            values = "),(".join(texts[start : start + size])
+            connection.exec_driver_sql(f"{head} ({values}) {tail}", execution_options={"no_parameters": True})
+
+
+_DIALECTS: dict[str, Dialect] = {"sqlite": SQLite(), "mysql": MySQL()}
+
+
+def dialect_of(database: sa.URL | sa.Engine | sa.Connection) -> Dialect:
+    return _DIALECTS[database.get_backend_name() if isinstance(database, sa.URL) else database.dialect.name]
+
+
+def _literals(column: tuple[Any, ...], escape: Callable[[object], str]) -> Iterable[str]:
+    """A column at a time. PyMySQL's `executemany` escapes value by value, which took a third of a live batch."""
+    kinds = set(map(type, column))
+    if kinds <= {int, float}:
+        return map(repr, column)
+    if kinds <= {int, float, type(None)}:
+        return ["NULL" if value is None else repr(value) for value in column]
+    if kinds == {bytes}:
+        return [f"x'{value.hex()}'" for value in column]
+    return map({value: escape(value) for value in set(column)}.__getitem__, column)
+
+
+def _prepare_sqlite(connection: sqlite3.Connection, _: object) -> None:
+    try:
+        connection.execute("PRAGMA journal_mode = WAL")
+    except sqlite3.OperationalError as error:
+        # This statement does not wait for a lock. Whoever holds it is making the same change.
+        if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
+            raise

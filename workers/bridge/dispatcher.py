@@ -1,0 +1,91 @@
+"""The bridge's dealings with Celery: sending batches, and reading how they fared."""
+
+import logging
+import time
+from collections.abc import Callable
+from typing import Any
+
+from celery import states
+from celery.result import denied_join_result
+from msgspec import msgpack
+
+from mileage.ingest.record import Refusal
+from mileage.store import faults
+from workers.app import RECORD, app, queue_depths
+from workers.bridge.in_flight import Delivery, InFlight
+from workers.monitoring import logs
+from workers.monitoring.metrics import BridgeMetrics
+from workers.tasks.routing import queue_of
+
+LOOK_EVERY_S = 0.01
+BROKER_PAUSE_S = 1
+
+log = logging.getLogger(__name__)
+
+
+class Dispatcher:
+    def __init__(self, in_flight: InFlight, metrics: BridgeMetrics, on_refusal: Callable[[Refusal], None]) -> None:
+        self.trouble: str | None = None
+        self._in_flight, self._metrics, self._on_refusal = in_flight, metrics, on_refusal
+        self._next_look = 0.0
+
+    def step(self, linger_s: float) -> None:
+        """Never raises for the broker's sake: the caller has to keep its place in the Kafka group."""
+        if time.monotonic() < self._next_look:
+            return
+        try:
+            for delivery in list(self._in_flight.by_shard.values()):
+                self._collect(delivery)
+            for delivery in self._in_flight.due(linger_s):
+                self._send(delivery)
+        except Exception as error:  # each transport and backend has errors of its own
+            if not self.trouble:
+                log.error("The broker is away, and batches are kept until it is back: %s", faults.describe(error))
+            self.trouble = f"the broker is away: {faults.describe(error)}"
+            self._next_look = time.monotonic() + BROKER_PAUSE_S
+        else:
+            self.trouble, self._next_look = None, time.monotonic() + LOOK_EVERY_S
+
+    def _send(self, delivery: Delivery) -> None:
+        batch, queue = delivery.batch, queue_of(delivery.batch.shard)
+        if delivery.task_ids:
+            with logs.about(task_id=delivery.task_ids[-1], shard=batch.shard):
+                (queued,) = queue_depths([queue])
+                if not self._in_flight.is_lost(delivery, queued):
+                    log.warning("The batch is still queued: start a worker, or more of them")
+                    return
+                log.warning("The task did not finish in time, so its batch is sent again")
+        summary = f"shard {batch.shard}: {batch.points:,} points of {len(batch.runs):,} vehicles"
+        with denied_join_result():  # else Celery subscribes to each result, and nobody reads the subscription
+            task = app.send_task(RECORD, (batch.encode(), batch.shard), queue=queue, argsrepr=summary)
+        if delivery.sends:
+            self._metrics.resends.inc()
+        else:
+            self._metrics.batch.observe(batch.points)
+        self._in_flight.sent(delivery, task.id)
+
+    def _collect(self, delivery: Delivery) -> None:
+        for task_id in list(delivery.task_ids):
+            meta = app.backend.get_task_meta(task_id, cache=False)
+            if meta["status"] == states.SUCCESS:
+                return self._succeeded(delivery, meta["result"])
+            if meta["status"] == states.RETRY and not delivery.trouble:
+                delivery.trouble = faults.describe(meta["result"])
+                self._count(delivery, "retry")
+            elif meta["status"] in states.READY_STATES:
+                why = faults.describe(meta["result"])
+                with logs.about(task_id=task_id, shard=delivery.batch.shard):
+                    log.error("The batch was not stored, and is kept to be sent again: %s", why)
+                self._count(delivery, "error")
+                self._in_flight.failed(delivery, task_id, why)
+        return None
+
+    def _succeeded(self, delivery: Delivery, result: dict[str, Any]) -> None:
+        for refusal in msgpack.decode(result["refusals"], type=list[Refusal]) if result["refused"] else ():
+            self._on_refusal(refusal)
+        self._count(delivery, "ok")
+        self._in_flight.succeeded(delivery)
+
+    def _count(self, delivery: Delivery, status: str) -> None:
+        for topic, points in delivery.batch.points_by_topic().items():
+            self._metrics.writes.labels(topic, status).inc(points)

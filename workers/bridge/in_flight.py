@@ -1,0 +1,70 @@
+"""One task in flight for each shard: when to send a batch, and when to send it again. No I/O."""
+
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from workers.bridge.buffer import Batch, Buffer
+
+LINGER_S = 0.5
+"""A shard's points wait this long for company. Under load they wait for the task before them anyway."""
+BACKLOG_LINGER_S = 3
+"""While Kafka has more to give. A write costs as much as thirty points, so small batches would slow the catching up."""
+MAX_PAUSE_S = 5
+WATCHED_TASKS = 4
+PATIENCE, MAX_QUEUED = 6, 8
+"""Other bridges may never leave a queue empty. After this many deadlines, a short queue counts as empty."""
+
+
+@dataclass(slots=True)
+class Delivery:
+    batch: Batch
+    due_at: float
+    """When to send it, first or again, unless a task has succeeded by then."""
+    sent_at: float = 0
+    task_ids: deque[str] = field(default_factory=lambda: deque(maxlen=WATCHED_TASKS))
+    """The tasks that may still answer. A slow one's success is as good as its replacement's."""
+    sends: int = 0
+    failures: int = 0
+    trouble: str | None = None
+
+
+class InFlight:
+    def __init__(self, buffer: Buffer, shards: int, deadline_s: float, clock: Callable[[], float]) -> None:
+        self.by_shard: dict[int, Delivery] = {}
+        self._buffer, self._shards, self._deadline_s, self._clock = buffer, shards, deadline_s, clock
+
+    def due(self, linger_s: float = LINGER_S) -> list[Delivery]:
+        now = self._clock()
+        for shard in range(self._shards):
+            waited_s = None if shard in self.by_shard else self._buffer.waited_s(shard)
+            if waited_s is not None and waited_s >= linger_s:
+                self.by_shard[shard] = Delivery(self._buffer.take(shard), now)
+        return [delivery for delivery in self.by_shard.values() if delivery.due_at <= now]
+
+    def is_lost(self, delivery: Delivery, queued: int) -> bool:
+        """Judge a delivery that is past its deadline. While its task may be waiting, another would only pile up."""
+        waited_s = self._clock() - delivery.sent_at
+        delivery.trouble = delivery.trouble or f"no worker has finished a batch in {self._deadline_s:g} s"
+        if not queued or (waited_s > PATIENCE * self._deadline_s and queued < MAX_QUEUED):
+            return True
+        delivery.due_at = self._clock() + self._deadline_s / 4
+        return False
+
+    def sent(self, delivery: Delivery, task_id: str) -> None:
+        delivery.task_ids.append(task_id)
+        delivery.sends += 1
+        delivery.sent_at = self._clock()
+        delivery.due_at = delivery.sent_at + self._deadline_s
+
+    def failed(self, delivery: Delivery, task_id: str, why: str) -> None:
+        """The batch is kept, however often it fails."""
+        delivery.trouble = why
+        if task_id == delivery.task_ids[-1]:
+            delivery.failures += 1
+            delivery.due_at = self._clock() + min(MAX_PAUSE_S, delivery.failures - 0.5)
+        delivery.task_ids.remove(task_id)
+
+    def succeeded(self, delivery: Delivery) -> None:
+        self._buffer.release(delivery.batch)
+        del self.by_shard[delivery.batch.shard]

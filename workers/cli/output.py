@@ -1,0 +1,74 @@
+"""What the commands print: results on standard output, and everything else on standard error."""
+
+import signal
+import sys
+import threading
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from enum import StrEnum
+from itertools import chain, islice
+from typing import Any
+
+from rich.cells import cell_len
+from rich.console import Console
+from rich.progress import Progress
+
+from mileage.reports import export
+
+ALIGNED_ROWS = 5000
+
+
+class Format(StrEnum):
+    TABLE = "table"
+    CSV = "csv"
+    JSON = "json"
+
+
+def say(text: str) -> None:
+    print(_printable(text), file=sys.stderr)
+
+
+def show(columns: Sequence[str], rows: Iterable[dict[str, Any]], form: Format = Format.TABLE) -> None:
+    if form is Format.TABLE:
+        _show_table(columns, iter(rows))
+    else:
+        (export.write_csv if form is Format.CSV else export.write_json)(sys.stdout, columns, rows)
+
+
+@contextmanager
+def progress(label: str) -> Iterator[Callable[[int, int], None]]:
+    """Yields a function that takes how much is done, and of how much."""
+    console = Console(stderr=True)
+    with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
+        task = bar.add_task(label, total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total or None)
+
+
+def stop_on_signal(stopping: threading.Event) -> threading.Event:
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, lambda *_: stopping.set())
+    return stopping
+
+
+def _show_table(columns: Sequence[str], rows: Iterator[dict[str, Any]]) -> None:
+    """Never wraps or cuts a cell. The widths come from the first rows, so that a long table streams."""
+    top = list(islice(rows, ALIGNED_ROWS))
+    widths = [max(cell_len(text) for text in [name, *(_cell(name, row[name]) for row in top)]) for name in columns]
+    numeric = [any(isinstance(row[name], int | float) for row in top) for name in columns]
+    for row in chain([dict(zip(columns, columns, strict=True))], top, rows):
+        cells = []
+        for name, width, is_number in zip(columns, widths, numeric, strict=True):
+            padding = " " * (width - cell_len(text := _cell(name, row[name])))
+            cells.append(padding + text if is_number else text + padding)
+        print("  ".join(cells).rstrip())
+
+
+def _cell(name: str, value: object) -> str:
+    if isinstance(value, float):
+        return f"{value:.3f}" if name.endswith("km") else f"{value:.2f}"
+    return "" if value is None else _printable(str(value))
+
+
+def _printable(text: str) -> str:
+    """Users' text must not carry escape codes to the terminal."""
+    return text if text.isprintable() else "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in text)

@@ -1,0 +1,86 @@
+"""Writing the latest values, and when each terminal was seen, in the background and apart from any mileage."""
+
+import asyncio
+import logging
+import time
+
+from mileage.distance.gps import has_fix
+from mileage.identity import PHONE_KEY_PREFIX
+from mileage.point import MAX_CLOCK_LEAD_MS, Event
+from mileage.store import faults, latest, registrations
+from mileage.store.database import transaction
+from mileage.store.latest import Latest
+from mileage.store.state import connect_redis
+from mileage.store.store import Store
+from workers.gateway.directory import Directory
+
+WRITE_EVERY_S = 1
+REFRESH_EVERY_S = 5
+MAX_WAITING = 200_000
+
+log = logging.getLogger(__name__)
+
+
+class LatestWriter:
+    def __init__(self, store: Store, directory: Directory) -> None:
+        settings = store.settings
+        self._store, self._directory = store, directory
+        self._redis = connect_redis(settings, settings.redis_database) if settings.redis_host else None
+        self._waiting: dict[tuple[str, str], Latest] = {}
+        self._seen: set[str] = set()
+
+    def note(self, protocol: str, event: Event, soc_percent: int | None, received_ms: int, frame: bytes) -> None:
+        _, vehicle, _, point = event
+        if point.time_ms - received_ms > MAX_CLOCK_LEAD_MS:  # it would stand in the way of every real report
+            return
+        measured = zip(latest.VALUES, [*point.measurements().values(), soc_percent], strict=True)
+        values = {name: value for name, value in list(measured)[0 if has_fix(point) else 2 :] if value is not None}
+        self._hold(Latest(protocol, vehicle, self._directory.plate(vehicle), point.time_ms, received_ms, values, frame))
+
+    def saw(self, phone: str) -> None:
+        if len(self._seen) < MAX_WAITING:
+            self._seen.add(phone)
+
+    async def run(self) -> None:
+        refreshed = time.monotonic()
+        while True:
+            await asyncio.sleep(WRITE_EVERY_S)
+            refresh = time.monotonic() - refreshed > REFRESH_EVERY_S
+            refreshed = time.monotonic() if refresh else refreshed
+            if not await self.write(refresh):
+                await asyncio.sleep(REFRESH_EVERY_S)
+
+    async def write(self, refresh: bool = False) -> bool:
+        reports, seen, self._waiting, self._seen = list(self._waiting.values()), self._seen, {}, set()
+        results = await asyncio.gather(
+            asyncio.to_thread(self._to_redis, reports),
+            asyncio.to_thread(self._to_database, reports, seen, refresh),
+            return_exceptions=True,
+        )
+        for error in filter(None, results):
+            log.warning("The latest values are kept until they can be written: %s", faults.describe(error))
+            for report in reports:
+                self._hold(report)
+        return not any(results)
+
+    def _hold(self, report: Latest) -> None:
+        key = report.protocol, report.vehicle
+        if other := self._waiting.get(key):
+            older, report = (other, report) if other.event_time_ms <= report.event_time_ms else (report, other)
+            report.values = older.values | report.values
+        if other or len(self._waiting) < MAX_WAITING:
+            self._waiting[key] = report
+
+    def _to_redis(self, reports: list[Latest]) -> None:
+        if self._redis:
+            latest.write_to_redis(self._redis, reports)
+
+    def _to_database(self, reports: list[Latest], seen: set[str], refresh: bool) -> None:
+        calendar = self._store.calendar
+        if refresh:
+            self._directory.refresh()
+        if reports or seen:
+            with transaction(self._store.engine) as connection:
+                latest.write_to_database(connection, calendar, reports)
+                matched = {phone: self._directory.knows(PHONE_KEY_PREFIX + phone) for phone in seen}
+                registrations.mark_seen(connection, matched, calendar.now())

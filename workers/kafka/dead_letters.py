@@ -1,0 +1,107 @@
+"""The dead-letter topic: records that could not be used, each with its reason and origin in headers."""
+
+import logging
+import time
+from collections import deque
+from collections.abc import Iterator
+from contextlib import closing
+from functools import partial
+from typing import NamedTuple
+
+from confluent_kafka import KafkaError, KafkaException, Message
+
+from mileage.settings import Settings
+from mileage.sources.envelope import MAX_RECORD_BYTES
+from workers.kafka import clients, partitions, topics
+
+MAX_WAITING_BYTES = 16 << 20
+_OVERHEAD_BYTES = 1000
+
+log = logging.getLogger(__name__)
+
+
+class Letter(NamedTuple):
+    reason: str
+    message: str
+    origin: str
+    """`topic:partition:offset`, or `worker` for points that a worker refused."""
+    replay_to: str
+    """The topic on which `value` can be read. Empty if the value had to be cut short."""
+    key: bytes | None
+    value: bytes
+
+    @classmethod
+    def of(cls, record: Message, reason: str, message: str) -> "Letter":
+        (topic, partition), value, key = partitions.partition_of(record), record.value() or b"", record.key()
+        replay_to = topic if len(value) <= MAX_RECORD_BYTES else ""
+        origin = f"{topic}:{partition}:{record.offset()}"
+        return cls(reason, message, origin, replay_to, key and key[:1000], value[:MAX_RECORD_BYTES])
+
+
+class Stored(NamedTuple):
+    id: str
+    """`partition:offset` in the dead-letter topic."""
+    time_ms: int
+    letter: Letter
+
+
+class Outbox:
+    """Keeps each letter until Kafka has it."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._topic = settings.kafka_topic_dead_letter
+        self._producer = clients.producer(settings, message_timeout_ms=0)
+        self._unsent: deque[Letter] = deque()
+        self._waiting_bytes = 0
+        self._try_again_at = 0.0
+
+    @property
+    def is_full(self) -> bool:
+        return self._waiting_bytes > MAX_WAITING_BYTES
+
+    def add(self, letter: Letter) -> None:
+        self._unsent.append(letter)
+        self._waiting_bytes += len(letter.value) + _OVERHEAD_BYTES
+
+    def deliver(self) -> bool:
+        """Whether Kafka has every letter so far."""
+        while self._unsent and time.monotonic() >= self._try_again_at:
+            letter = self._unsent.popleft()
+            headers: dict[str, str | bytes | None] = dict(zip(Letter._fields, letter[:4], strict=False))
+            try:
+                report = partial(self._reported, letter)
+                self._producer.produce(self._topic, letter.value, letter.key, headers=headers, on_delivery=report)
+            except (BufferError, KafkaException) as error:
+                self._keep(letter, error)
+        if self._waiting_bytes:
+            self._producer.flush(0.1)
+        return not self._waiting_bytes
+
+    def _reported(self, letter: Letter, error: KafkaError | None, _: Message) -> None:
+        if error:
+            self._keep(letter, error.str())
+        else:
+            self._waiting_bytes -= len(letter.value) + _OVERHEAD_BYTES
+
+    def _keep(self, letter: Letter, error: object) -> None:
+        if time.monotonic() >= self._try_again_at:
+            log.error("Offsets are held back, since %s cannot be written: %s", self._topic, error)
+            self._try_again_at = time.monotonic() + 5
+        self._unsent.append(letter)
+
+
+def read(settings: Settings, from_ms: int | None = None, only: tuple[int, int] | None = None) -> Iterator[Stored]:
+    """The letters that are there now; with `only`, the one at that partition and offset."""
+    topic = settings.kafka_topic_dead_letter
+    topics.existing(settings)
+    with closing(clients.observer(settings)) as client:
+        spans = partitions.spans(client, [topic], from_ms)
+        if only:
+            where, offset = (topic, only[0]), only[1]
+            spans = {where: range(offset, offset + 1)} if offset in spans.get(where, ()) else {}
+        for records in partitions.read(client, spans):
+            for record in records:
+                headers = dict(record.headers() or ())
+                texts = [bytes(headers.get(name) or b"").decode(errors="replace") for name in Letter._fields[:4]]  # type: ignore[arg-type]
+                letter = Letter._make([*texts, record.key(), record.value() or b""])
+                yield Stored(f"{record.partition()}:{record.offset()}", record.timestamp()[1], letter)

@@ -1,0 +1,55 @@
+"""Putting records on Kafka, and knowing that they arrived."""
+
+import time
+from collections.abc import Iterable
+
+from confluent_kafka import KafkaError, Message
+
+from mileage.errors import MileageError
+from mileage.identity import folded
+from mileage.point import Event
+from mileage.settings import Settings
+from mileage.sources import envelope
+from workers.kafka import clients
+
+GIVE_UP_MS = 120_000
+
+
+class Publisher:
+    def __init__(self, settings: Settings) -> None:
+        self._errors: list[KafkaError] = []
+        self._producer = clients.producer(
+            settings,
+            message_timeout_ms=GIVE_UP_MS,
+            linger_ms=20,
+            delivery_report_only_error=True,
+            on_delivery=self._failed,
+        )
+
+    def send_events(self, topic: str, events: Iterable[Event], received_ms: int | None = None) -> int:
+        """Keyed by vehicle, so that each vehicle's order holds. Returns how many."""
+        count = 0
+        for count, event in enumerate(events, 1):  # noqa: B007
+            self.send(topic, folded(event[1]).encode(), envelope.encode(event, received_ms or int(time.time() * 1000)))
+        return count
+
+    def send(self, topic: str, key: bytes | None, value: bytes) -> None:
+        while True:
+            try:
+                return self._producer.produce(topic, value, key)
+            except BufferError:
+                self._producer.poll(0.02)
+                self._check()
+
+    def flush(self) -> None:
+        while self._producer.flush(0.5):
+            self._check()
+        self._check()
+
+    def _failed(self, error: KafkaError | None, _: Message) -> None:
+        if error:
+            self._errors[:] = [error]
+
+    def _check(self) -> None:
+        if self._errors:
+            raise MileageError(f"Kafka did not take every record ({self._errors.pop().str()}): sending again is safe")

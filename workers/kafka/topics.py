@@ -1,0 +1,51 @@
+"""Finding and creating topics."""
+
+import logging
+import time
+from collections.abc import Iterable
+
+from confluent_kafka import KafkaError, KafkaException
+from confluent_kafka.cimpl import NewTopic
+
+from mileage.errors import MileageError
+from mileage.settings import Settings
+from workers.kafka import clients
+from workers.kafka.clients import TIMEOUT_S
+
+log = logging.getLogger(__name__)
+
+
+def existing(settings: Settings) -> set[str]:
+    errors: list[KafkaError] = []
+    admin = clients.admin(settings, error_cb=errors.append)
+    try:
+        return set(admin.list_topics(timeout=TIMEOUT_S / 2).topics)
+    except KafkaException as error:
+        admin.poll(0)
+        cause = next((seen for seen in errors if seen.code() != KafkaError._ALL_BROKERS_DOWN), error.args[0])
+        raise MileageError(
+            f"Kafka at {settings.kafka_bootstrap_servers} cannot be reached ({cause.str().partition(' (after')[0]}): "
+            "start it, or check KAFKA_BOOTSTRAP_SERVERS and the KAFKA_ security settings"
+        ) from None
+
+
+def ensure(settings: Settings, needed: Iterable[str], optional: Iterable[str] = ()) -> set[str]:
+    """Create the topics that are missing, and return those that now exist."""
+    needed, present = set(needed), existing(settings)
+    wanted = needed | set(optional)
+    if missing := sorted(wanted - present):
+        admin = clients.admin(settings)
+        new = [NewTopic(name, settings.kafka_topic_partitions) for name in missing]
+        for name, created in admin.create_topics(new, request_timeout=30, operation_timeout=20).items():
+            error = created.exception()
+            if error is None or error.args[0].code() == KafkaError.TOPIC_ALREADY_EXISTS:
+                continue
+            problem = f"the topic {name} is missing and cannot be created ({error.args[0].str()})"
+            if name in needed:
+                raise MileageError(f"{problem}: create it, or let this Kafka user do so")
+            log.warning("Going on, though %s", problem)
+            wanted.remove(name)
+        give_up = time.monotonic() + TIMEOUT_S
+        while wanted - existing(settings) and time.monotonic() < give_up:  # the brokers learn of it a moment later
+            time.sleep(0.1)
+    return wanted

@@ -1,0 +1,61 @@
+"""Every Prometheus metric. docs/monitoring.md lists them."""
+
+from functools import cache
+
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram
+
+from mileage.ingest.record import Receipt
+
+_SIZES = (10, 100, 1000, 10_000, 100_000)
+_SECONDS = (0.05, 0.1, 0.25, 0.5, 1, 2, 5, 10, 30, 60, 300)
+
+
+class BridgeMetrics:
+    def __init__(self) -> None:
+        to = self.registry = CollectorRegistry()
+        self.writes = Counter("vehicle_stat_writes", "Points in writes", ["topic", "status"], registry=to)
+        self.records = Counter("mileage_bridge_records", "Records read from Kafka", ["outcome"], registry=to)
+        self.dead_letters = Counter("mileage_dead_letters", "Records and points set aside", ["reason"], registry=to)
+        self.resends = Counter("mileage_bridge_resends", "Batches sent again", registry=to)
+        self.lag = Gauge("mileage_bridge_lag_records", "Records not yet committed", ["topic"], registry=to)
+        self.oldest = Gauge("mileage_bridge_oldest_uncommitted_seconds", "Since it was read", registry=to)
+        self.buffered = Gauge("mileage_bridge_buffered_points", "Points read and not yet stored", registry=to)
+        self.ready = Gauge("mileage_bridge_ready", "1 while /readyz answers 200", registry=to)
+        self.batch = Histogram("mileage_bridge_batch_points", "Points in a batch", buckets=_SIZES, registry=to)
+
+
+class GatewayMetrics:
+    def __init__(self) -> None:
+        to = self.registry = CollectorRegistry()
+        frames = Counter("vehicle_gateway_frames", "Frames received", ["protocol", "parse_status"], registry=to)
+        published = Counter("vehicle_gateway_publish", "Records put on Kafka", ["topic", "status"], registry=to)
+        self.frames, self.published = cache(frames.labels), cache(published.labels)
+        self.connections = Gauge("vehicle_gateway_connections", "Open connections", registry=to)
+        self.closed = Counter("vehicle_gateway_closed", "Connections that ended", ["reason"], registry=to)
+
+
+class WebMetrics:
+    def __init__(self) -> None:
+        to = self.registry = CollectorRegistry()
+        self.seconds = Histogram("mileage_web_seconds", "Requests", ["route", "status"], buckets=_SECONDS, registry=to)
+
+
+class WorkerMetrics:
+    """Each process writes its values to a file, and the parent adds them up."""
+
+    def __init__(self) -> None:
+        self.points = Counter("mileage_worker_points", "Points in stored batches", ["outcome"], registry=None)
+        self.retries = Counter("mileage_worker_retries", "Tries that met a passing fault", registry=None)
+        self.refolds = Counter("mileage_worker_refolds", "Days folded again for late points", registry=None)
+        self.seconds = Histogram("mileage_worker_batch_seconds", "Time for a batch", buckets=_SECONDS, registry=None)
+
+    def observe(self, receipt: Receipt, refused: int, seconds: float) -> None:
+        for outcome, points in (("new", receipt.new), ("repeated", receipt.repeated), ("refused", refused)):
+            self.points.labels(outcome).inc(points)
+        self.refolds.inc(receipt.refolds)
+        self.seconds.observe(seconds)
+
+
+@cache
+def worker_metrics() -> WorkerMetrics:
+    return WorkerMetrics()

@@ -1,0 +1,44 @@
+"""One metrics and health endpoint for a worker and all of its child processes."""
+
+import logging
+import os
+import shutil
+import tempfile
+
+from celery import signals
+from prometheus_client import CollectorRegistry, multiprocess, values
+
+from mileage.errors import MileageError
+from workers import runtime
+from workers.monitoring import checks, endpoint
+
+FOLDER = "PROMETHEUS_MULTIPROC_DIR"
+
+log = logging.getLogger(__name__)
+
+
+@signals.celeryd_init.connect
+def _share_metrics(**_: object) -> None:
+    os.environ[FOLDER] = tempfile.mkdtemp(prefix="mileage-metrics-")
+    values.ValueClass = values.get_value_class()  # type: ignore[no-untyped-call]  # it was chosen at import
+
+
+@signals.worker_ready.connect
+def _serve(**_: object) -> None:
+    registry = CollectorRegistry()
+    multiprocess.MultiProcessCollector(registry)  # type: ignore[no-untyped-call]
+    try:
+        endpoint.serve(runtime.settings(), "worker", registry, _unready)
+    except MileageError as error:
+        log.critical("%s", error)
+        raise SystemExit(1) from None
+
+
+@signals.worker_shutdown.connect
+def _tidy(**_: object) -> None:
+    if folder := os.environ.get(FOLDER):
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def _unready() -> str | None:
+    return checks.trouble(runtime.settings(), checks.database, checks.state, checks.broker)

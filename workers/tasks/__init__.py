@@ -1,0 +1,1 @@
+"""The Celery tasks, their queues, and spreading work over them."""

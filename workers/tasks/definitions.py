@@ -1,0 +1,84 @@
+"""The Celery tasks. Each is a thin shell around one library call, and safe to run twice."""
+
+from __future__ import annotations
+
+import logging
+import random
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from celery import Task
+from msgspec import msgpack
+
+from mileage import upkeep as tending
+from mileage.corrections import recompute as recomputing
+from mileage.errors import MileageError
+from mileage.ingest.isolation import record_isolating
+from mileage.point import Arrival
+from mileage.store import faults
+from workers import runtime
+from workers.app import RECOMPUTE, RECORD, UPKEEP, app
+from workers.monitoring import logs
+from workers.monitoring.metrics import worker_metrics
+
+MAX_RETRIES = 6
+FIRST_BACKOFF_S, MAX_BACKOFF_S = 0.25, 4
+"""A chain of retries ends before the bridge's deadline, after which the bridge sends the batch again."""
+UPKEEP_SLICE_S = 2
+"""Upkeep gives its process back this often, so that batches do not wait behind it."""
+MAX_SLICES, MAP_SLICES = 15, 3
+"""For each beat. A live fleet's speed map is never finished, so it gets only a few."""
+
+log = logging.getLogger(__name__)
+_decode_batch = msgpack.Decoder(list[Arrival]).decode
+
+
+@app.task(name=RECORD, bind=True, max_retries=MAX_RETRIES, throws=(MileageError,), resultrepr_maxsize=80)
+def record(self: Task[..., Any], batch: bytes, shard: int) -> dict[str, Any]:
+    with logs.about(task_id=self.request.id, shard=shard), _retrying(self):
+        began, arrivals = time.monotonic(), _decode_batch(batch)
+        receipt = record_isolating(runtime.store(), arrivals)
+        refused = sum(len(refusal.arrival.points) for refusal in receipt.refusals)
+        worker_metrics().observe(receipt, refused, time.monotonic() - began)
+        log.debug("Stored %d new points of %d vehicles", receipt.new, len(arrivals))
+    result: dict[str, Any] = {"new": receipt.new, "repeated": receipt.repeated, "refused": refused}
+    return result | {"refusals": msgpack.encode(receipt.refusals)} if refused else result
+
+
+@app.task(name=RECOMPUTE, bind=True, max_retries=MAX_RETRIES, throws=(MileageError,), resultrepr_maxsize=0)
+def recompute(self: Task[..., Any], job: bytes, dry_run: bool) -> bytes:
+    with logs.about(task_id=self.request.id), _retrying(self):
+        outcome = recomputing.recompute(runtime.store(), msgpack.decode(job, type=recomputing.Job), dry_run)
+    return msgpack.encode(outcome)
+
+
+@app.task(name=UPKEEP, bind=True, max_retries=0, throws=(MileageError,), ignore_result=True)
+def upkeep(self: Task[..., Any], slice_number: int = 1) -> dict[str, int]:
+    """Work for one slice, and queue another if more is due. The next beat takes over from the last."""
+    with logs.about(task_id=self.request.id), _retrying(self):
+        done, stop = tending.Tended(), time.monotonic() + UPKEEP_SLICE_S
+        maps = slice_number <= MAP_SLICES
+        while (more := tending.tend(runtime.store(), int(time.time()), done, maps=maps)) and time.monotonic() < stop:
+            pass
+    if more and slice_number < MAX_SLICES:
+        self.apply_async(kwargs={"slice_number": slice_number + 1}, expires=60)
+    return vars(done)
+
+
+@contextmanager
+def _retrying(task: Task[..., Any]) -> Iterator[None]:
+    """Retry a passing fault with backoff and jitter. What Flower is shown holds no statement and no values."""
+    try:
+        yield
+    except Exception as error:
+        cause, retries = MileageError(faults.describe(error)), task.request.retries
+        if not faults.is_passing(error):
+            log.error("The task failed: %s", cause, exc_info=not faults.is_expected(error))
+            raise cause from None
+        wait_s = min(MAX_BACKOFF_S, FIRST_BACKOFF_S * 2**retries) * random.uniform(0.5, 1)
+        log.warning("Try %d failed: %s", retries + 1, cause)
+        worker_metrics().retries.inc()
+        summary: dict[str, Any] = {"argsrepr": getattr(task.request, "argsrepr", None)}  # else it shows the batch
+        raise task.retry(exc=cause, countdown=wait_s, **summary) from None
