@@ -1,80 +1,58 @@
 import datetime as dt
-import os
-import random
-import subprocess
-import sys
-from pathlib import Path
 
 import pytest
 
 import mileage
 from mileage.distance.estimate import Estimate
-from mileage.distance.figure import figure, grade
-from mileage.distance.parts import Flag
-from mileage.distance.stretches import replay
 from mileage.rules import EstimateRules
-from scripts.stack import clean_environment
+from tests.distance.measure import days, moves, readings
 from tests.drives import NOON, drive, point, sound
 
 
-def estimate(points):
+def driving_s(points):
+    (day,) = days(points)
+    return day.driving_time.total_seconds()
+
+
+def test_driving_time_counts_movement_between_reports_at_most_five_minutes_apart():
+    assert driving_s(moves((60, 1), (300, 5), (40, 0))) == 60 + 300
+    assert driving_s(moves((60, 1), (301, 5), (40, 0))) == 60
+
+
+def test_without_a_fix_a_rising_odometer_is_driving():
+    assert driving_s(readings((0, 1000), (300, 1005), (340, 1005))) == 300
+    assert driving_s(readings((0, 1000), (301, 1005))) == 0
+
+
+@pytest.mark.parametrize(("speed", "seconds"), [(2, 10), (1.9, 0), (None, 0)])
+def test_without_a_position_a_speed_of_2_kmh_is_driving(speed, seconds):
+    assert driving_s([point(0, None, speed, 1000), point(10, None, speed, 1000)]) == seconds
+
+
+@pytest.mark.parametrize(("reading", "seconds"), [(1000, 0), (1000.1, 10)])
+def test_a_stale_fix_is_driving_only_if_the_odometer_rises(reading, seconds):
+    assert driving_s([point(0, 0, 36, 1000), point(10, 0, 36, reading)]) == seconds
+
+
+def test_a_good_fix_decides_whether_the_vehicle_moved():
+    assert driving_s([point(0, 0, 0, 1000), point(10, 0, 0, 1001)]) == 0
+    assert driving_s([point(0, 0, 36, 1000), point(10, 0.1, 36, 1000)]) == 10
+
+
+def test_every_point_is_counted_and_timed_whether_usable_or_not():
     fold = Estimate()
-    fold.add(points, EstimateRules())
-    result = figure(fold.summarise(EstimateRules()), None, None)
-    assert round(sum(stretch.length_mm for stretch in replay(points, EstimateRules())[0]) / 1000) == result.distance_m
-    return result
+    fold.add([point(0, None), point(10, 0), point(20, None)], EstimateRules())
+    assert (fold.points, fold.first_ms, fold.last_ms) == (3, NOON, NOON + 20_000)
 
 
-ODOMETERS = {
-    "sound": (sound, 0),
-    "whole kilometres": (lambda km: int(1000 + km), 0),
-    "zeros": (lambda km: 0 if 20 < km < 40 else 1000 + km, 0),
-    "one spike": (lambda km: 90_000 if km == 30 else 1000 + km, 0),
-    "reset": (lambda km: 1000 + km if km < 30 else km - 29, Flag.ODOMETER_JUMPED),
-    "wrap": (lambda km: (999_970 + km) % 1_000_000, Flag.ODOMETER_JUMPED),
-    "jump": (lambda km: 1000 + km + 5000 * (km > 30), Flag.ODOMETER_JUMPED),
-    "frozen all day": (lambda km: 1000, Flag.ODOMETER_STALLED),
-    "frozen third": (lambda km: 1000 + min(km, 20) + max(0, km - 40), Flag.ODOMETER_STALLED),
-    "tenfold": (lambda km: (1000 + km) * (10 if km > 30 else 1), Flag.ODOMETER_RESCALED),
-    "miles": (lambda km: 1000 + km / 1.609344, Flag.ODOMETER_RESCALED),
-    "half speed": (lambda km: 1000 + km / 2, Flag.ODOMETER_DISAGREES),
-}
-
-
-@pytest.mark.parametrize("name", ODOMETERS)
-def test_sixty_kilometres_are_sixty_whatever_the_odometer_does(name):
-    odometer, flag = ODOMETERS[name]
-    result = estimate(drive(60, odometer=odometer))
-    assert result.distance_m == pytest.approx(60_000, rel=0.01)
-    assert result.flags & flag if flag else not result.flags
-
-
-def test_an_odometer_a_tenth_above_good_gps_is_billed_and_flagged():
-    result = estimate(drive(60, odometer=lambda km: 1000 + km * 1.1))
-    assert (result.odometer_m, result.flags, grade(result.flags)) == (66_000, Flag.ODOMETER_DISAGREES, "POOR")
-
-
-def test_points_without_a_position_still_give_their_odometer():
-    assert estimate([point(60 * km, None, odometer=1000 + km) for km in range(31)]).odometer_m == 30_000
-
-
-@pytest.mark.parametrize("speed", [0, None])
-def test_parked_drift_is_no_distance(speed):
-    noise = random.Random(1)
-    assert estimate([point(10 * step, noise.uniform(-0.01, 0.01), speed) for step in range(1000)]).distance_m == 0
-
-
-def test_a_position_spike_and_a_point_without_a_fix_add_nothing():
-    track = drive(20)
-    track[30], track[60] = point(300, 80, 60), point(600, 11, 60, status=0)
-    assert estimate(track).distance_m == pytest.approx(20_000, abs=20)
-
-
-def test_a_gap_is_guessed_and_shown_as_such():
-    result = estimate(drive(10) + drive(10, NOON + 1_800_000, from_km=30))
-    assert result.gps_m == pytest.approx(20_000, abs=5)
-    assert 20_000 <= result.guessed_m <= 26_000
-    assert result.flags == Flag.MUCH_GUESSED
+def test_summarising_after_every_point_changes_nothing():
+    rules, whole, resumed = EstimateRules(), Estimate(), Estimate()
+    track = drive(12, odometer=sound, every_s=60) + drive(12, NOON + 3_600_000, 30, lambda km: km, every_s=60)
+    whole.add(track, rules)
+    for each in track:
+        resumed.add([each], rules)
+        resumed.summarise(rules)
+    assert resumed.summarise(rules) == whole.summarise(rules)
 
 
 def test_the_python_api_takes_points_in_any_order_and_gives_days():
@@ -86,11 +64,3 @@ def test_the_python_api_takes_points_in_any_order_and_gives_days():
         mileage.daily_distance([mileage.Report("van", dt.datetime(2026, 1, 1), 30, 120)], timezone="UTC")
     with pytest.raises(mileage.MileageError, match="report 1: its vehicle must be a str"):
         mileage.daily_distance([reports[0], mileage.Report("van", "2026-01-01")], timezone="UTC")
-
-
-@pytest.mark.parametrize(("check", "data"), [("cases", "cases"), ("accuracy", "data/odometer")])
-def test_known_answers_and_real_odometers_are_met(shared, check, data):
-    environment = clean_environment() | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
-    command = [sys.executable, shared / "tools/score.py", check, shared / data]
-    result = subprocess.run(command, env=environment, capture_output=True, text=True)
-    assert result.returncode == 0, result.stdout

@@ -1,0 +1,131 @@
+"""36 km/h is 10 m a second."""
+
+import random
+
+import pytest
+
+from mileage.point import make_point
+from tests.distance.measure import fixes, km, moves, parts
+from tests.drives import NOON, drive, point
+
+JUMP, STEADY, AHEAD = (10, 50), (10, 0.1), (10, 0.15)
+"""Ten seconds in which the speeds say 100 m, and the positions 50 km, 100 m or 150 m."""
+
+
+def test_a_step_is_the_mean_of_its_chord_and_what_its_speeds_say():
+    assert parts([point(0, 0, 50), point(60, 0.8, 70)]) == km(gps=(0.8 + 1) / 2)
+
+
+@pytest.mark.parametrize(("chord_km", "gps_km"), [(0.236, 0.236), (0.237, 0.1)])
+def test_the_speeds_measure_a_step_that_they_could_not_have_covered(chord_km, gps_km):
+    # 46 + 20 + 10 km/h for 10 s is 211.1 m, and noise may add 25 m.
+    assert parts([point(0, 0, 26), point(10, chord_km, 46)]) == km(gps=gps_km)
+
+
+@pytest.mark.parametrize(
+    ("speed", "chord_km", "gps_km"), [(180, 1.024, 1.024), (180, 1.026, 0.9), (None, 1.024, 1.024), (None, 1.026, 0)]
+)
+def test_no_step_is_faster_than_200_kmh(speed, chord_km, gps_km):
+    assert parts(moves((18, chord_km), speed=speed)) == km(gps=gps_km)  # 1 km, and 25 m of noise
+
+
+@pytest.mark.parametrize(("speed", "gps_km"), [(36, 0.1), (None, 0)])
+def test_the_shift_from_a_change_of_datum_is_not_driven(speed, gps_km):
+    assert parts([point(0, 0, speed, status=2), point(10, 0.15, speed, status=2)]) == km(gps=0.15)
+    assert parts([point(0, 0, speed, status=2), point(10, 0.15, speed, status=34)]) == km(gps=gps_km)
+
+
+def test_after_repeated_stale_fixes_the_step_runs_from_the_last_real_one():
+    assert parts(fixes((0, 0), (10, 0), (20, 0), (30, 0.3), speed=36)) == km(gps=0.3)
+
+
+def test_a_repeated_position_at_speed_zero_is_a_real_stop():
+    assert parts([point(0, 0, 36), point(100, 0, 0), point(110, 0.05, 36)]) == km(gps=0.05)
+
+
+def test_a_second_fix_at_the_same_moment_is_ignored():
+    assert parts(fixes((0, 0), (10, 0.1), (10, 0.12), speed=36)) == km(gps=0.1)
+
+
+@pytest.mark.parametrize("bad", [point(10, 0.5, status=0), make_point(NOON + 10_000, 0, 0), point(10, None)])
+def test_a_point_without_a_fix_is_ignored(bad):
+    assert parts([point(0, 0), bad, point(20, 0.2)]) == km(gps=0.2)
+
+
+def test_a_position_spike_and_a_point_without_a_fix_add_nothing():
+    track = drive(20)
+    track[30], track[60] = point(300, 80, 60), point(600, 11, 60, status=0)
+    assert parts(track) == km(gps=20)
+
+
+@pytest.mark.parametrize(("speed", "gps_km"), [(2, 0.02), (1.9, 0)])
+def test_a_vehicle_moves_from_2_kmh_at_either_end_of_a_step(speed, gps_km):
+    assert parts([point(0, 0, 0), point(36, 0.02, speed)]) == km(gps=gps_km)
+
+
+@pytest.mark.parametrize("speed", [0, None])
+def test_parked_drift_is_no_distance(speed):
+    noise = random.Random(1)
+    assert parts([point(10 * step, noise.uniform(-0.01, 0.01), speed) for step in range(200)]) == km()
+
+
+def test_at_speed_zero_only_a_move_of_over_100_metres_counts():
+    assert parts(moves((10, 0.099), (10, 0), speed=0)) == km()
+    assert parts(moves((10, 0.101), (10, 0), speed=0)) == km(gps=0.101)
+
+
+def test_a_move_from_a_parking_place_counts_once_the_next_fix_bears_it_out():
+    assert parts(fixes((0, 0), (10, 0.15), speed=0)) == km()
+    assert parts(fixes((0, 0), (10, 0.15), (20, 0), speed=0)) == km()
+    assert parts(fixes((0, 0), (10, 0.15), (20, 0.25), speed=0)) == km(gps=0.25)
+    assert parts([point(0, 0, 0), point(10, 0.15, 0), point(20, 0.2, 36)]) == km(gps=0.2)
+
+
+def test_without_speeds_a_move_counts_once_it_adds_up_to_over_25_metres():
+    assert parts(moves((10, 0.024))) == km()
+    assert parts(moves((10, 0.026))) == km(gps=0.026)
+    assert parts(moves((10, 0.02), (10, 0.02))) == km(gps=0.04)
+
+
+def test_without_speeds_a_vehicle_that_stays_put_for_a_minute_is_parked():
+    assert parts(moves((59, 0), (10, 0.05), (10, 0))) == km(gps=0.05)
+    assert parts(moves((60, 0), (10, 0.05), (10, 0))) == km()
+
+
+def test_without_speeds_a_spike_is_bridged_if_200_kmh_could_have_done_it():
+    assert parts(fixes((0, 0), (9, 50), (18, 1.024))) == km(gps=1.024)
+    assert parts(fixes((0, 0), (9, 50), (18, 1.026))) == km()
+
+
+def test_the_time_to_bridge_a_spike_runs_from_when_the_vehicle_was_last_seen_standing():
+    assert parts(fixes((0, 0), (50, 0), (59, 50), (68, 1.026))) == km()
+
+
+def test_after_a_jump_that_lasts_the_drive_goes_on_from_the_new_place():
+    assert parts(moves(STEADY, JUMP, STEADY, STEADY)) == km(gps=0.3)
+
+
+@pytest.mark.parametrize("next_km", [0.3, 50.1])
+def test_at_speed_zero_settling_after_a_jump_adds_nothing(next_km):
+    assert parts(fixes((0, 0), (10, 50), (20, next_km), speed=0)) == km()
+
+
+def test_after_three_jumps_the_speeds_are_believed_over_the_positions():
+    assert parts(moves(JUMP, JUMP, AHEAD, speed=36)) == km(gps=0.2 + 0.15)
+    assert parts(moves(JUMP, JUMP, JUMP, AHEAD, speed=36)) == km(gps=0.3 + 0.1)
+
+
+def test_even_after_three_jumps_the_positions_measure_a_step_of_over_a_minute():
+    assert parts(moves(JUMP, JUMP, JUMP, (60, 0.7), speed=36)) == km(gps=0.3 + 0.6)
+    assert parts(moves(JUMP, JUMP, JUMP, (61, 0.7), speed=36)) == km(gps=0.3 + 0.7)
+
+
+@pytest.mark.parametrize(("steady", "last_km"), [(59, 0.1), (60, 0.15)])
+def test_the_positions_are_believed_again_ten_minutes_after_the_last_jump(steady, last_km):
+    assert parts(moves(JUMP, JUMP, JUMP, *[STEADY] * steady, AHEAD, speed=36)) == km(gps=0.3 + steady / 10 + last_km)
+
+
+@pytest.mark.parametrize(("steady", "last_km"), [(59, 0.1), (60, 0.15)])
+def test_jumps_over_ten_minutes_apart_do_not_add_up(steady, last_km):
+    track = moves(JUMP, *[STEADY] * steady, JUMP, JUMP, AHEAD, speed=36)
+    assert parts(track) == km(gps=0.3 + steady / 10 + last_km)

@@ -1,0 +1,100 @@
+import pytest
+
+from mileage.distance.between_days import Share
+from mileage.distance.estimate import Edge, Summary
+from mileage.distance.figure import figure, grade, reasons
+from mileage.distance.parts import Flag, Parts, rounded
+from tests.distance.measure import estimate, moves
+from tests.drives import point
+
+KM = 1_000_000
+
+
+def day(parts, opening=None, closing=None):
+    return figure(Summary(parts, 0, Edge(None), Edge(None)), opening, closing)
+
+
+@pytest.mark.parametrize(
+    ("total_km", "guessed_mm", "flags"),
+    [
+        (100, 5 * KM, 0),
+        (100, 5 * KM + 1, Flag.PARTLY_GUESSED),
+        (100, 25 * KM, Flag.PARTLY_GUESSED),
+        (100, 25 * KM + 1, Flag.MUCH_GUESSED),
+        (2, KM, 0),
+        (2, KM + 1, Flag.MUCH_GUESSED),
+    ],
+)
+def test_a_guess_of_over_a_kilometre_is_flagged_past_5_and_25_percent(total_km, guessed_mm, flags):
+    assert day(Parts(gps_mm=total_km * KM - guessed_mm, guessed_mm=guessed_mm)).flags == flags
+
+
+@pytest.mark.parametrize(
+    ("carried_mm", "by_odometer", "flags"),
+    [
+        (KM, True, 0),
+        (KM + 1, True, Flag.CARRIED),
+        (30 * KM, True, Flag.CARRIED),
+        (30 * KM, False, Flag.CARRIED | Flag.PARTLY_GUESSED),  # 30 of 130 km is 23%
+    ],
+)
+def test_a_carry_of_over_a_kilometre_is_flagged(carried_mm, by_odometer, flags):
+    assert day(Parts(100 * KM), Share(Parts(carried_mm=carried_mm), by_odometer)).flags == flags
+
+
+def test_a_day_is_its_own_parts_and_both_its_shares():
+    result = day(Parts(1000, 2000, 3000, 4000), Share(Parts(10_000, 20_000, 30_000, 40_000)), Share(Parts(100_000)))
+    assert (result[:4], result.distance_m) == ((111, 22, 33, 44), 210)
+
+
+def test_rounded_parts_add_up_to_the_rounded_total():
+    assert [rounded([1499]), rounded([1500]), rounded([400, 400, 400, 400])] == [[1], [2], [0, 1, 0, 1]]
+
+
+@pytest.mark.parametrize(
+    ("flag", "stored", "quality", "words"),
+    [
+        (Flag.ODOMETER_JUMPED, 1, "FAIR", "jumped"),
+        (Flag.ODOMETER_STALLED, 2, "FAIR", "stood still"),
+        (Flag.ODOMETER_DISAGREES, 4, "POOR", "disagrees"),
+        (Flag.ODOMETER_RESCALED, 8, "FAIR", "wrong unit"),
+        (Flag.PARTLY_GUESSED, 16, "FAIR", "over 5%"),
+        (Flag.MUCH_GUESSED, 32, "POOR", "over 25%"),
+        (Flag.CARRIED, 64, "FAIR", "earlier day"),
+        (Flag.POSITIONS_JUMPED, 128, "FAIR", "impossible"),
+        (Flag.TOO_FEW_POINTS, 256, "POOR", "fewer than two"),
+    ],
+)
+def test_each_flag_keeps_its_stored_value_its_grade_and_its_reason(flag, stored, quality, words):
+    (reason,) = reasons(stored)
+    assert (flag, grade(stored)) == (stored, quality)
+    assert words in reason
+
+
+def test_the_worst_flag_gives_the_grade():
+    assert [grade(0), grade(Flag.CARRIED | Flag.MUCH_GUESSED)] == ["GOOD", "POOR"]
+
+
+@pytest.mark.parametrize(
+    ("second", "flags"),
+    [
+        (point(10, None), Flag.TOO_FEW_POINTS),
+        (point(10, 0, status=0), Flag.TOO_FEW_POINTS),
+        (point(10, 0), 0),
+        (point(10, None, odometer=1000), 0),
+    ],
+)
+def test_a_day_needs_two_points_with_a_fix_or_a_reading(second, flags):
+    assert estimate([point(0, 0), second]).flags == flags
+
+
+@pytest.mark.parametrize(
+    ("jumps", "points", "flags"),
+    [(2, 10, 0), (3, 10, Flag.POSITIONS_JUMPED), (4, 80, Flag.POSITIONS_JUMPED), (4, 81, 0)],
+)
+def test_jumps_are_flagged_from_three_and_a_twentieth_of_the_fixes(jumps, points, flags):
+    assert estimate(moves(*[(10, 50)] * jumps, *[(10, 0.1)] * (points - jumps - 1), speed=36)).flags == flags
+
+
+def test_jumps_are_not_flagged_when_the_odometer_measured_the_day():
+    assert estimate([point(10 * step, 50 * step, 36, 1000 + step / 10) for step in range(10)]).flags == 0
