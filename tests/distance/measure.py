@@ -27,6 +27,10 @@ def parts(points):
     return {name: getattr(result, f"{name}_m") / 1000 for name in ("odometer", "gps", "guessed", "carried")}
 
 
+def outcome(points):
+    return parts(points), estimate(points).flags
+
+
 def days(points):
     reports = [
         mileage.Report("van", dt.datetime.fromtimestamp(each.time_ms / 1000, dt.UTC), **each.measurements())

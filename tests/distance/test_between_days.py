@@ -133,3 +133,17 @@ def test_returning_readings_only_add_and_reach_back_31_days(return_day, rise_km,
 def test_what_gps_missed_is_carried_even_across_a_short_midnight_step():
     track = [report(-DAY - HOUR, 0, 1000), report(-60, 0), report(120, 3, 1050)]
     assert parts_by_day(track) == [km(), km(), km(carried=50)]
+
+
+def test_nothing_lies_between_a_day_with_only_positions_and_one_with_only_readings():
+    assert parts_by_day([report(-HOUR, 0), report(HOUR, None, 1000), report(DAY + HOUR, 10)]) == [km()] * 3
+
+
+def test_a_day_never_reaches_back_past_a_day_with_readings():
+    track = [report(-HOUR, None, 1000), report(HOUR, None, 90_000), report(DAY + HOUR, None, 1050)]
+    assert parts_by_day(track) == [km()] * 3
+
+
+def test_later_days_do_not_change_what_returning_readings_carry():
+    track = [*without_readings([1], 2, 50), report(3 * DAY, 15)]
+    assert parts_by_day(track)[2] == km(gps=1, carried=50 - 3 - 1.3)

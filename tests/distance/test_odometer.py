@@ -3,8 +3,8 @@
 import pytest
 
 from mileage.distance.parts import Flag
-from tests.distance.measure import estimate, km, parts
-from tests.drives import NOON, drive, point, sound
+from tests.distance.measure import estimate, km, outcome, parts
+from tests.drives import drive, point, sound
 
 ODOMETERS = {
     "sound": (sound, 0),
@@ -28,10 +28,6 @@ def test_sixty_kilometres_are_sixty_whatever_the_odometer_does(name):
     result = estimate(drive(60, odometer=odometer))
     assert result.distance_m == pytest.approx(60_000, rel=0.01)
     assert result.flags & flag if flag else not result.flags
-
-
-def outcome(points):
-    return parts(points), estimate(points).flags
 
 
 @pytest.mark.parametrize(
@@ -114,31 +110,3 @@ def test_a_proven_unit_holds_where_gps_is_lost():
     track = drive(15, odometer=lambda at: 1000 + at / 10, every_s=60)
     assert estimate([*track, point(900 + 3600, None, odometer=1001.5 + 6)]).distance_m == 15_000 + 60_000
     assert estimate([*track, point(900 + 3600, None, odometer=1001.5 + 20)]).distance_m == 15_000  # not 200 km/h
-
-
-def test_a_tunnel_is_counted_once():
-    track = [point(60 * at, None if 5 < at < 15 else at, 60, sound(at)) for at in range(31)]
-    assert outcome(track) == (km(odometer=30), 0)
-
-
-def test_the_odometer_sees_a_round_trip_inside_a_gap():
-    track = drive(5, odometer=sound) + drive(5, NOON + 3_600_000, from_km=6, odometer=lambda at: 1040 + at)
-    assert outcome(track) == (km(odometer=40 + 11), 0)
-
-
-def test_a_ferry_is_guessed_and_flagged_as_a_stalled_odometer():
-    track = [point(60 * at, at, odometer=1000 + at) for at in range(6)]
-    track += [point(3600 + 60 * at, 25 + at, odometer=1005 + at) for at in range(6)]
-    result = estimate(track)
-    assert (result.odometer_m + result.gps_m, result.guessed_m) == pytest.approx((10_000, 20_000 * 1.3), abs=1)
-    assert result.flags == Flag.ODOMETER_STALLED | Flag.MUCH_GUESSED
-
-
-def test_one_stray_fix_between_two_gaps_does_not_overrule_a_standing_counter():
-    places = [(0, 0), (10, 0), (1000, 20), (2000, 0), (2010, 0)]
-    assert outcome([point(seconds, at, odometer=1000) for seconds, at in places]) == (km(), 0)
-
-
-@pytest.mark.parametrize(("gaps", "expected"), [(5, km()), (6, km(guessed=6 * 2 * 1.3))])
-def test_six_moves_between_lone_fixes_overrule_a_standing_counter(gaps, expected):
-    assert parts([point(600 * gap, 2 * gap, odometer=1000) for gap in range(gaps + 1)]) == expected

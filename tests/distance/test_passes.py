@@ -33,7 +33,7 @@ def test_steps_within_a_cell_are_one_pass_unless_a_gap_parts_them():
 
 def test_a_pass_is_no_faster_than_its_chord_or_than_the_distance_billed():
     assert found(fixes((0, 0), (1, 0.01), speed=50)) == [(0, 1, 36)]
-    assert found(fixes((0, 0), (1, 0.01), speed=17)) == [(0, 1, (36 + 17 + 1) / 2)]
+    assert found(fixes((0, 0), (1, 0.01), (2, 0.02), speed=17)) == [(0, 2, (36 + 17 + 1) / 2)]
 
 
 def test_under_2_kmh_makes_no_pass():

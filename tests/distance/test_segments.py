@@ -78,3 +78,9 @@ def test_an_adopted_row_is_measured_on_from_its_last_point_only_if_that_is_repla
     day.add([point(s, s / 60, odometer=100 + s / 60) for s in (*replayed_s, 120, 180)], SegmentRules())
     assert (day.gps_um / 1e9, day.odometer_m) == (pytest.approx(km, abs=1e-4), km * 1000)
     assert (day.first_ms, day.accepted, day.out_of_order) == (NOON, 2, 0)
+
+
+@pytest.mark.parametrize(("seconds", "length_um"), [(0.003, 0), (0.004, 1)])
+def test_the_mean_speed_is_rounded_to_the_nearest_micrometre(seconds, length_um):
+    # Half a metre an hour is 0.42 um in 3 ms, and 0.56 um in 4 ms.
+    assert fold(point(0, 0, 0), point(seconds, 0, 0.001)).speed_integral_um == length_um
