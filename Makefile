@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test lint proto services services-stop up chaos bench
+.PHONY: install demo test lint proto services services-stop up chaos bench mutate
 
 install: .venv/.installed
 
@@ -45,3 +45,6 @@ chaos: install
 
 bench: install
 	$(BIN)/python -m benchmarks.backlog
+
+mutate: install
+	$(BIN)/python -m scripts.mutate $(FILES)
