@@ -1,9 +1,9 @@
 """Retrying a transaction in a process that has no Celery to do it."""
 
-import random
-import time
 from collections.abc import Callable
 from typing import ParamSpec, TypeVar
+
+from tenacity import Retrying, retry_if_exception, stop_after_delay, wait_random_exponential
 
 from mileage.store import faults
 
@@ -14,12 +14,5 @@ GIVE_UP_S = 60
 
 
 def retrying(call: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
-    give_up, wait_s = time.monotonic() + GIVE_UP_S, 0.1
-    while True:
-        try:
-            return call(*args, **kwargs)
-        except Exception as error:
-            if not faults.is_passing(error) or time.monotonic() > give_up:
-                raise
-        time.sleep(wait_s * random.uniform(0.5, 1))
-        wait_s = min(4, wait_s * 2)
+    passing, wait = retry_if_exception(faults.is_passing), wait_random_exponential(0.1, max=4)
+    return Retrying(retry=passing, wait=wait, stop=stop_after_delay(GIVE_UP_S), reraise=True)(call, *args, **kwargs)

@@ -3,16 +3,15 @@
 Neither is needed for correctness: row locks and tokens are. So Redis can be wiped at any moment.
 """
 
-import random
 import secrets
 import threading
-import time
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from typing import Protocol
 
 import msgspec
 import redis
+from tenacity import retry, retry_if_exception_type, stop_after_delay, wait_random
 
 from mileage.errors import Busy
 from mileage.identity import JT808, folded
@@ -78,11 +77,7 @@ class RedisState:
     @contextmanager
     def locked(self, vehicles: Iterable[str]) -> Iterator[None]:
         keys, owner = list({LOCK_PREFIX + folded(vehicle) for vehicle in vehicles}), secrets.token_hex(8)
-        give_up = time.monotonic() + LOCK_WAIT_S
-        while taken := self._redis.eval(_LOCK_ALL, len(keys), *keys, owner, self._lock_ms):
-            if time.monotonic() > give_up:
-                raise Busy(f"another process holds {taken.decode()}")
-            time.sleep(random.uniform(0.005, 0.05))
+        self._lock(keys, owner)
         try:
             yield
         finally:
@@ -95,6 +90,16 @@ class RedisState:
     def save(self, days: dict[DayKey, Day]) -> None:
         with suppress(redis.RedisError):  # the transaction is committed, and a stale copy fails the token check
             self._redis.eval(_SAVE, len(days), *map(self._name, days), self._ttl_s, *map(_to_json, days.values()))
+
+    @retry(
+        retry=retry_if_exception_type(Busy),
+        wait=wait_random(0.005, 0.05),
+        stop=stop_after_delay(LOCK_WAIT_S),
+        reraise=True,
+    )
+    def _lock(self, keys: list[str], owner: str) -> None:
+        if taken := self._redis.eval(_LOCK_ALL, len(keys), *keys, owner, self._lock_ms):
+            raise Busy(f"another process holds {taken.decode()}")
 
     def _name(self, key: DayKey) -> str:
         prefix = self._prefix if key.source == JT808 else f"vehicle:mileage:{key.source}:daily"
@@ -119,4 +124,4 @@ def _from_json(text: bytes | str | None) -> Day | None:
         cached = _decode(text) if text else None
     except msgspec.DecodeError:
         return None
-    return cached.day if cached and cached.format == FORMAT else None
+    return cached.day if cached and cached.format <= FORMAT else None

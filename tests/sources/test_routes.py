@@ -71,6 +71,10 @@ def feed():
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
+            if self.path.startswith("/moved/"):
+                self.send_response(302)
+                self.send_header("Location", f"http://{self.path[7:]}:{self.server.server_port}/feed")
+                return self.end_headers()
             if self.headers["Authorization"] != "Basic bWU6cHc=" and self.headers["X-Key"] != "k":
                 return self.send_error(401)
             if (answer := answers.pop(0) if len(answers) > 1 else answers[0]) is None:
@@ -185,3 +189,11 @@ def test_a_feed_can_go_straight_into_the_database(mileage, feed):
         Feed(feed, None, [], 5).fetch()
     assert [mileage("poll", feed, "--once", "--header", "X-Key: k").returncode for _ in range(3)] == [1, 0, 0]
     assert [(day["source"], day["points"]) for day in reported(mileage)] == [("gtfs", 21)]
+
+
+def test_a_feeds_secrets_follow_a_redirect_only_to_the_same_server(feed):
+    for login, headers in (("me:pw", []), (None, ["X-Key: k"])):
+        with pytest.raises(MileageError, match="401"):
+            Feed(feed.replace("feed?key=hush", "moved/localhost"), login, headers, 5).fetch()
+    with pytest.raises(MileageError, match="503"):  # which is its first answer to whoever logs in
+        Feed(feed.replace("feed?key=hush", "moved/127.0.0.1"), None, ["X-Key: k"], 5).fetch()

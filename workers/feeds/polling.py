@@ -1,16 +1,15 @@
 """Fetching a GTFS-Realtime feed again and again."""
 
-import base64
-import http.client
 import logging
-import random
+import re
+import ssl
 import threading
 import time
-import urllib.error
-import urllib.request
 from collections.abc import Callable
-from urllib.parse import unquote, urlsplit
 from zoneinfo import ZoneInfo
+
+import httpx
+from tenacity import RetryCallState, Retrying, wait_random_exponential
 
 from mileage.errors import MileageError
 from mileage.identity import GTFS
@@ -33,43 +32,48 @@ log = logging.getLogger(__name__)
 class Feed:
     def __init__(self, url: str, login: str | None, headers: list[str], timeout_s: float) -> None:
         try:
-            parts = urlsplit(url)
-        except ValueError:
-            parts = urlsplit("")
-        if parts.scheme not in ("http", "https") or not parts.hostname:
+            self._url = httpx.URL(url)
+        except httpx.InvalidURL:
+            self._url = httpx.URL()
+        if self._url.scheme not in ("http", "https") or not self._url.host:
             raise MileageError("the feed's address must start with http:// or https://")
-        host = parts.netloc.rpartition("@")[2]
-        self.name = host
+        if not all(re.fullmatch(r"[\w-]+ *:[ -~]*", header.strip(), re.ASCII) for header in headers):
+            raise MileageError("a header must be one line of ASCII in the form 'Name: value'")
+        self.name = self._url.netloc.decode()
         """Safe to log: a path or a query may hold a key."""
-        self._url, self._timeout_s, self._headers = parts._replace(netloc=host).geturl(), timeout_s, {}
-        if login := login or (parts.username and unquote(f"{parts.username}:{parts.password or ''}")):
-            self._headers["Authorization"] = "Basic " + base64.b64encode(login.encode()).decode()
-        for header in headers:
-            name, colon, value = header.partition(":")
-            if not colon or not (header.isascii() and header.isprintable()):
-                raise MileageError("a header must be one line of ASCII in the form 'Name: value'")
-            self._headers[name.strip()] = value.strip()
+        self._headers = {name.strip(): value.strip() for name, _, value in (each.partition(":") for each in headers)}
+        self._timeout_s = timeout_s
+        self._client = httpx.Client(
+            auth=httpx.BasicAuth(*login.partition(":")[::2]) if login else None,
+            headers=self._headers,
+            timeout=timeout_s,
+            follow_redirects=True,
+            verify=ssl.create_default_context(),  # the machine's own authorities
+            event_hooks={"request": [self._keep_secrets]},
+        )
 
     def fetch(self) -> bytes:
-        request, give_up, data = urllib.request.Request(self._url), time.monotonic() + self._timeout_s, bytearray()
-        for name, value in self._headers.items():
-            request.add_unredirected_header(name, value)  # a redirect may lead to someone else's server
+        give_up, data = time.monotonic() + self._timeout_s, bytearray()
         try:
-            with urllib.request.urlopen(request, timeout=self._timeout_s) as response:
-                while len(data) <= MAX_FEED_BYTES and (more := response.read1(1 << 20)):
+            with self._client.stream("GET", self._url) as response:
+                if not response.is_success:
+                    advice = ": check --user or --header" if response.status_code in (401, 403) else ""
+                    raise MileageError(f"{self.name} answered {response.status_code} {response.reason_phrase}{advice}")
+                for more in response.iter_bytes():
                     data += more
+                    if len(data) > MAX_FEED_BYTES:
+                        break
                     if time.monotonic() > give_up:
-                        raise TimeoutError("timed out")
-                if response.length and len(data) <= MAX_FEED_BYTES:
-                    raise ConnectionError("the answer was cut short")
-        except urllib.error.HTTPError as error:
-            advice = ": check --user or --header" if error.code in (401, 403) else ""
-            raise MileageError(f"{self.name} answered {error.code} {error.reason}{advice}") from None
-        except (http.client.InvalidURL, ValueError):
-            raise MileageError("the feed's address or a header holds a character that HTTP does not allow") from None
-        except (OSError, http.client.HTTPException) as error:
-            raise MileageError(f"{self.name} cannot be fetched: {getattr(error, 'reason', error)}") from None
+                        raise httpx.ReadTimeout("timed out")
+        except httpx.HTTPError as error:
+            raise MileageError(f"{self.name} cannot be fetched: {error}") from None
         return bytes(data)
+
+    def _keep_secrets(self, request: httpx.Request) -> None:
+        """A redirect may lead to someone else's server."""
+        if (request.url.scheme, request.url.netloc) != (self._url.scheme, self._url.netloc):
+            for name in self._headers:
+                request.headers.pop(name, None)
 
 
 class Poller:
@@ -89,17 +93,18 @@ class Poller:
             log.warning("%d positions were left out, such as %s", len(bad), bad[0])
 
     def run(self, every_s: float, stopping: threading.Event, explain: Callable[[Exception], str]) -> None:
-        failures = 0
+        def tell(state: RetryCallState) -> None:
+            log.error("%s; trying again in %.0f s", explain(state.outcome.exception()), state.upcoming_sleep)  # type: ignore[arg-type, union-attr]
+
+        poll = Retrying(  # whatever the fault was, the next poll may fare better
+            wait=wait_random_exponential(every_s, min=every_s, max=max(every_s, MAX_BACKOFF_S)),
+            sleep=stopping.wait,  # type: ignore[arg-type]
+            before_sleep=tell,
+        )
         while not stopping.is_set():
-            began, wait_s = time.monotonic(), every_s
-            try:
-                self.once()
-                failures = 0
-            except Exception as error:  # whatever it was, the next poll may fare better
-                wait_s = max(every_s, min(MAX_BACKOFF_S, every_s * 2**failures) * random.uniform(0.75, 1))
-                failures = min(failures + 1, 20)
-                log.error("%s; trying again in %.0f s", explain(error), wait_s)
-            stopping.wait(wait_s - (time.monotonic() - began))
+            began = time.monotonic()
+            poll(lambda: None if stopping.is_set() else self.once())
+            stopping.wait(every_s - (time.monotonic() - began))
 
 
 def to_kafka(settings: Settings) -> Callable[[list[Event]], None]:

@@ -1,44 +1,40 @@
 """Log lines as text or JSON, each with the task and shard that it is about."""
 
-import json
 import logging
-from collections.abc import Iterator
-from contextlib import contextmanager
-from contextvars import ContextVar
 from datetime import UTC, datetime
+
+from structlog import contextvars, processors, stdlib
+from structlog.typing import EventDict
 
 from mileage.settings import Settings
 
-_about: ContextVar[tuple[tuple[str, object], ...]] = ContextVar("about", default=())
+about = contextvars.bound_contextvars
+
 _CHATTY = ("celery.worker.strategy", "celery.app.trace", "celery.beat", "alembic", "tornado.access", "httpx")
 
 
-@contextmanager
-def about(**fields: object) -> Iterator[None]:
-    token = _about.set(tuple(fields.items()))
-    try:
-        yield
-    finally:
-        _about.reset(token)
+def _fields(_: object, __: str, event: EventDict) -> EventDict:
+    record = event["_record"]
+    time = datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds")
+    message = "\n".join(filter(None, (event["event"], event.get("exception"))))
+    return {
+        "time": time,
+        "level": record.levelname,
+        "logger": record.name,
+        **contextvars.get_contextvars(),
+        "message": message,
+    }
 
 
-class _Formatter(logging.Formatter):
-    def __init__(self, as_json: bool) -> None:
-        super().__init__()
-        self._as_json = as_json
-
-    def format(self, record: logging.LogRecord) -> str:
-        time = datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds")
-        fields, message = dict(_about.get()), super().format(record)
-        if self._as_json:
-            line = {"time": time, "level": record.levelname, "logger": record.name, **fields, "message": message}
-            return json.dumps(line, ensure_ascii=False)
-        return " ".join([time, record.levelname, *(f"{name}={value}" for name, value in fields.items()), message])
+def _as_text(_: object, __: str, fields: EventDict) -> str:
+    time, level, _, *subjects, message = fields.items()
+    return " ".join([time[1], level[1], *(f"{name}={value}" for name, value in subjects), message[1]])
 
 
 def configure(settings: Settings) -> None:
+    render = processors.JSONRenderer(ensure_ascii=False) if settings.mileage_log_format == "json" else _as_text
     handler = logging.StreamHandler()
-    handler.setFormatter(_Formatter(settings.mileage_log_format == "json"))
+    handler.setFormatter(stdlib.ProcessorFormatter(processors=[processors.format_exc_info, _fields, render]))
     logging.basicConfig(level=logging.INFO, handlers=[handler], force=True)
     logging.captureWarnings(True)
     # Only ours: at debug level the libraries log payloads and addresses with their passwords.

@@ -1,26 +1,27 @@
 """The fleet as it stands now."""
 
 import time
+from typing import Annotated
 
-from fastapi import Response
+from fastapi import APIRouter, Query, Response
 
 from mileage.reports import speeds
 from mileage.reports.fleet import fleet
 from mileage.store.database import snapshot
-from workers.web.routes.parameters import Stored, new_router
+from workers.web.routes.parameters import Parameters, Stored
 from workers.web.routes.replies import as_json
 
-router = new_router()
+router = APIRouter(prefix="/api/v1")
 
 
 @router.get("/fleet", summary="Every vehicle's plate, position, last report, km today and this month, and quality")
-def get_fleet(store: Stored) -> Response:
+def get_fleet(store: Stored, _: Annotated[Parameters, Query()]) -> Response:
     with snapshot(store.engine) as connection:
         return as_json(fleet(connection, store.calendar, int(time.time() * 1000)))
 
 
 @router.get("/about", summary="The time zone, today's date, the speed map's newest day and the map tiles")
-def get_about(store: Stored) -> Response:
+def get_about(store: Stored, _: Annotated[Parameters, Query()]) -> Response:
     settings = store.settings
     with store.engine.connect() as connection:
         dates = {"today": store.calendar.now().date(), "speed_map_date": speeds.newest_date(connection)}

@@ -1,26 +1,16 @@
-"""Parameters that routes share. A vehicle's key goes in the query, since it may hold any character."""
+"""Queries that routes share. A vehicle's key goes in the query, since it may hold any character."""
 
-from datetime import date
-from typing import Annotated
+import datetime as dt
+from typing import Annotated, ClassVar
 
-from fastapi import APIRouter, Depends, Query, Request
+from fastapi import Depends, Request
+from pydantic import BaseModel, ConfigDict, Field
 
 from mileage.errors import MileageError
-from mileage.reports import daily
+from mileage.reports.daily import Selection
 from mileage.store.store import Store
 
-MAX_DAYS, MAX_MAP_DAYS, MAX_PAGE, MAX_OFFSET = 3660, 92, 10_000, 10_000_000
-
-
-def _refuse_unknown_parameters(request: Request) -> None:
-    """A mistyped filter would otherwise give the whole fleet's figures."""
-    known = [parameter.alias for parameter in request.scope["route"].dependant.query_params]
-    if unknown := request.query_params.keys() - set(known):
-        raise MileageError(f"there is no parameter {min(unknown)[:40]!r}, only: {', '.join(known) or 'none'}")
-
-
-def new_router() -> APIRouter:
-    return APIRouter(prefix="/api/v1", dependencies=[Depends(_refuse_unknown_parameters)])
+MAX_PAGE, MAX_OFFSET = 10_000, 10_000_000
 
 
 def _store(request: Request) -> Store:
@@ -29,18 +19,23 @@ def _store(request: Request) -> Store:
 
 
 Stored = Annotated[Store, Depends(_store)]
-First = Annotated[date, Query(alias="from", description="The first day.")]
-Last = Annotated[date, Query(alias="to", description="The last day, included.")]
-Day = Annotated[date, Query(alias="date", description="The day.")]
-Vehicle = Annotated[str, Query(min_length=1, max_length=64, description="A VIN, a name or jt808:PHONE.")]
-Source = Annotated[str | None, Query(max_length=24, description="Only this source.")]
-Limit = Annotated[int, Query(ge=1, le=MAX_PAGE, description=f"The page's size, up to {MAX_PAGE:,}.")]
-Offset = Annotated[int, Query(ge=0, le=MAX_OFFSET, description="The last page's `next_offset`.")]
+Vehicle = Annotated[str, Field(min_length=1, max_length=64, description="A VIN, a name or jt808:PHONE.")]
+Source = Annotated[str | None, Field(max_length=24, description="Only this source.")]
+Limit = Annotated[int, Field(ge=1, le=MAX_PAGE, description=f"The page's size, up to {MAX_PAGE:,}.")]
+Offset = Annotated[int, Field(ge=0, le=MAX_OFFSET, description="The last page's `next_offset`.")]
 
 
-def selected(
-    first: date, last: date, most: int, vehicle: str | None = None, source: str | None = None
-) -> daily.Selection:
-    if (last - first).days >= most:
-        raise MileageError(f"the period may be {most:,} days at most: ask for it in parts")
-    return daily.Selection(first, last, vehicle, source)
+class Parameters(BaseModel):
+    model_config = ConfigDict(extra="forbid")  # a mistyped filter would otherwise give the whole fleet's figures
+
+
+class Period(Parameters):
+    MAX_DAYS: ClassVar[int] = 3660
+
+    first: dt.date = Field(alias="from", description="The first day.")
+    last: dt.date = Field(alias="to", description="The last day, included.")
+
+    def selection(self, vehicle: str | None = None, source: str | None = None) -> Selection:
+        if (self.last - self.first).days >= self.MAX_DAYS:
+            raise MileageError(f"the period may be {self.MAX_DAYS:,} days at most: ask for it in parts")
+        return Selection(self.first, self.last, vehicle, source)
