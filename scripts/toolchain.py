@@ -4,12 +4,15 @@ MySQL, Redis, a JDK and Maven come from conda-forge, and Apache Kafka from Maven
 """
 
 import asyncio
+import getpass
 import hashlib
 import os
+import shlex
 import shutil
 import ssl
 import subprocess
 import sys
+import sysconfig
 import warnings
 from pathlib import Path
 
@@ -62,16 +65,41 @@ def kafka_classpath() -> str:
 
 
 def chromium() -> str | None:
-    """A browser for the tests: the machine's own, or else Playwright's, which is None."""
-    if not shutil.which("chromium"):
-        download = [sys.executable, "-m", "playwright", "install", "--only-shell", "chromium"]
-        if subprocess.run(download, capture_output=True).returncode:
-            if os.geteuid() or not shutil.which("apt-get"):
-                sys.exit("The page tests need Chromium, and Playwright cannot download it: install `chromium`.")
-            print("Installing Debian's chromium, since Playwright cannot download its own", flush=True)
-            for arguments in (["update"], ["install", "--yes", "--no-install-recommends", "chromium"]):
-                subprocess.run(["apt-get", "-qq", *arguments], stdout=subprocess.DEVNULL, check=True)
-    return shutil.which("chromium")
+    """A browser for the tests: the machine's own, or Playwright's, which is None, or Debian's from the cache."""
+    unpacked = CACHE / "chromium" / "run"
+    if found := shutil.which("chromium") or shutil.which(unpacked):
+        return found
+    download = [sys.executable, "-m", "playwright", "install", "--only-shell", "chromium"]
+    if not subprocess.run(download, capture_output=True).returncode:
+        return None
+    if not shutil.which("dpkg-deb"):
+        sys.exit("The page tests need Chromium, and Playwright cannot download it: install `chromium`.")
+    root = _unpacked_debs(unpacked.parent, "chromium")
+    libraries = f"{root}/usr/lib/{sysconfig.get_config_var('MULTIARCH')}"
+    path = shlex.quote(f"{libraries}:{libraries}/pulseaudio:{libraries.replace('/usr/lib/', '/lib/')}")
+    unpacked.write_text(
+        f'#!/bin/sh\nLD_LIBRARY_PATH={path} exec {shlex.quote(f"{root}/usr/lib/chromium/chromium")} "$@"\n'
+    )
+    unpacked.chmod(0o755)
+    return str(unpacked)
+
+
+def _unpacked_debs(folder: Path, package: str) -> Path:
+    """A Debian package and what the machine lacks for it, as files in `folder`. Nothing is installed."""
+    print(f"Unpacking Debian's {package} into {folder}", flush=True)
+    for name in ("lists", "archives"):
+        (folder / name / "partial").mkdir(parents=True, exist_ok=True)
+    private = [f"Dir::State::Lists={folder}/lists", f"Dir::Cache={folder}", "Debug::NoLocking=1"]
+    apt = [
+        "apt-get",
+        "-qq",
+        *(f"--option={option}" for option in [*private, f"APT::Sandbox::User={getpass.getuser()}"]),
+    ]
+    subprocess.run([*apt, "update"], check=True)
+    subprocess.run([*apt, "--download-only", "--no-install-recommends", "install", package], check=True)
+    for archive in (folder / "archives").glob("*.deb"):
+        subprocess.run(["dpkg-deb", "--extract", archive, folder / "root"], check=True)
+    return folder / "root"
 
 
 def maven(folder: Path, *goals: str) -> None:

@@ -9,9 +9,12 @@ from hypothesis import HealthCheck, settings
 
 from mileage.errors import MileageError
 from mileage.store.store import open_store
+from scripts.servers import free_port
 from scripts.services import Services
-from scripts.stack import ROOT, Stack, clean_environment, new_database, settings_from
+from scripts.stack import Process, Stack, clean_environment, new_database, settings_from
 from workers import runtime
+
+SHARED_DATA = os.environ.get("SHARED_DATA") and Path(os.environ["SHARED_DATA"]).resolve(strict=True)
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=40, suppress_health_check=list(HealthCheck)
@@ -70,10 +73,9 @@ def store(opened, database_url):
 @pytest.fixture
 def shared():
     """Public data that may not be copied into the project."""
-    folder = Path(os.environ.get("SHARED_DATA", ROOT.parent / "shared"))
-    if not folder.exists():
-        pytest.skip("the public data sets are not on this machine")
-    return folder
+    if not SHARED_DATA:
+        pytest.skip("SHARED_DATA does not name a folder of the public data sets")
+    return SHARED_DATA
 
 
 @pytest.fixture
@@ -109,3 +111,21 @@ def process(tmp_path):
         return subprocess.run(command, env=environment, cwd=tmp_path, input=stdin, capture_output=True, text=True)
 
     return run
+
+
+@pytest.fixture
+def serve(tmp_path):
+    """Starts `mileage serve` on a database, and gives its process, whose `web` is its port."""
+    started = []
+
+    def start(url, **variables):
+        port, environment = free_port(), clean_environment() | {"MILEAGE_DATABASE_URL": url, **variables}
+        started.append(
+            Process([sys.executable, "-m", "workers", "serve", "--port", str(port)], environment, tmp_path, "web")
+        )
+        started[-1].web = port
+        return started[-1].ready(port)
+
+    yield start
+    for process in started:
+        process.kill()

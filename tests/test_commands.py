@@ -1,13 +1,16 @@
 import csv
 import json
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
 from openpyxl import load_workbook
+from prometheus_client import CollectorRegistry
 
 from scripts.servers import free_port
-from scripts.stack import settings_from
+from scripts.stack import fetch, settings_from
 from tests.drives import VIN, as_csv, drive, records, reported, sound
+from workers.monitoring import endpoint
 
 JUNE = ("--from", "2026-06-01", "--to", "2026/6/30")
 
@@ -90,3 +93,13 @@ def test_bindings_load_from_a_file_around_a_bad_row(mileage):
     assert f"139,{VIN},浙A1,,2026-05-13" in mileage("bindings", "--format", "csv").stdout
     mileage("unbind", "139")
     assert [day["vehicle"] for day in reported(mileage)] == ["jt808:139"]
+
+
+def test_each_further_process_takes_the_metrics_port_ten_higher(monkeypatch):
+    with ExitStack() as servers:
+        monkeypatch.setitem(endpoint.DEFAULT_PORTS, "worker", usual := free_port())
+        for wanted in (usual, usual + 10, usual + 20):
+            server = endpoint.serve(settings_from({}), "worker", CollectorRegistry(), lambda: None)
+            servers.callback(server.server_close)
+            servers.callback(server.shutdown)
+            assert (server.server_port, fetch(wanted, "/readyz")[0]) == (wanted, 200)

@@ -15,14 +15,15 @@ Trouble = Callable[[], str | None]
 """Says what is wrong, or None."""
 
 DEFAULT_PORTS = {"bridge": 9464, "worker": 9465, "gateway": 9466}
+PORT_STEP, USUAL_PORTS = 10, 16
 
 log = logging.getLogger(__name__)
 
 
 def serve(
     settings: Settings, role: str, registry: CollectorRegistry, unready: Trouble, unhealthy: Trouble = lambda: None
-) -> None:
-    """A second process of one role on a host finds the default port taken, and logs the free one that it took."""
+) -> ThreadingHTTPServer:
+    """Each further process of one role on a host takes the port ten higher; past the usual ones, any that is free."""
 
     class Handler(BaseHTTPRequestHandler):
         timeout = 10
@@ -44,15 +45,18 @@ def serve(
             pass
 
     address, chosen = settings.mileage_metrics_address, settings.mileage_metrics_port
-    port = DEFAULT_PORTS[role] if chosen is None else chosen
-    try:
-        server = ThreadingHTTPServer((address, port), Handler)
-    except OSError as error:
-        if chosen is not None or error.errno != errno.EADDRINUSE:
-            raise MileageError(
-                f"metrics cannot be served on {address}:{port} ({error.strerror}): "
-                "check MILEAGE_METRICS_ADDRESS and MILEAGE_METRICS_PORT"
-            ) from None
-        server = ThreadingHTTPServer((address, 0), Handler)
+    usual = range(DEFAULT_PORTS[role], DEFAULT_PORTS[role] + USUAL_PORTS * PORT_STEP, PORT_STEP)
+    ports = [*usual, 0] if chosen is None else [chosen]
+    for port in ports:
+        try:
+            server = ThreadingHTTPServer((address, port), Handler)
+            break
+        except OSError as error:
+            if port == ports[-1] or error.errno != errno.EADDRINUSE:
+                raise MileageError(
+                    f"metrics cannot be served on {address}:{port} ({error.strerror}): "
+                    "check MILEAGE_METRICS_ADDRESS and MILEAGE_METRICS_PORT"
+                ) from None
     threading.Thread(target=server.serve_forever, daemon=True).start()
     log.info("Metrics and health are on http://%s:%d/metrics", address, server.server_port)
+    return server
