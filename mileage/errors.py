@@ -19,3 +19,10 @@ class Busy(MileageError):
 
 class NotFound(MileageError):
     """What was asked for is not stored, or the question fits more than one thing."""
+
+
+class LaterRelease(MileageError):
+    """Something was stored by a later release than this one, which must leave it alone."""
+
+    def __init__(self, what: str) -> None:
+        super().__init__(f"{what}, from a later release: upgrade mileage")

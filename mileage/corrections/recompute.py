@@ -6,7 +6,6 @@ from datetime import date, timedelta
 import sqlalchemy as sa
 from msgspec import Struct
 
-from mileage.distance.figure import figure
 from mileage.ingest.day_boundaries import settle
 from mileage.ingest.transaction import day_transaction
 from mileage.store import days, schema
@@ -61,7 +60,7 @@ def recompute(store: Store, job: Job, dry_run: bool) -> Outcome:
             tx.refold(key)
         settle(tx, keys)
         before = days.read_distances(tx.connection, tx.edited)
-        after = {key: figure(tx.summary(key), day.opening, day.closing) for key, day in tx.edited.items()}
+        after = {key: day.figure(tx.summary(key)) for key, day in tx.edited.items()}
     changes = [Change(key.vehicle, key.source, key.date, before[key], after[key].distance_m) for key in after]
     return Outcome(len(keys), len(billed) - len(keys), [c for c in changes if c.before_m != c.after_m])
 

@@ -40,6 +40,8 @@ def _settle_vehicle(tx: DayTransaction, keys: list[DayKey], span: Span) -> None:
     opening: dict[DayKey, Share | None] = dict.fromkeys(inside)
     closing: dict[DayKey, Share | None] = dict.fromkeys(inside)
     for index, key in enumerate(linked):
+        if key.date > span.last and index and linked[index - 1].date > span.last and tx.days[key].kept:
+            continue  # neither end has changed, so an earlier method's shares stand
         if key.date >= span.first:
             opening[key] = None
             if index:

@@ -134,10 +134,12 @@ def _update_estimates(tx: DayTransaction, fresh: Points, owners: dict[DayKey, Da
             day.counted_in, owner.written_s = owners[key].vehicle, day.written_s
             owner.members = tuple(sorted({*owner.members, key.vehicle}))
 
-    openings, late_from_ms = {key: tx.summary(key).opening for key in billed}, {}
+    openings, late_from_ms = {key: None if tx.days[key].kept else tx.summary(key).opening for key in billed}, {}
     for key, points in billed.items():
         day, ordered = tx.edit(key), in_time_order(points)
-        if ordered[0].time_ms > day.estimate.last_ms:
+        if day.kept:
+            tx.refold(key)
+        elif ordered[0].time_ms > day.estimate.last_ms:
             day.estimate.add(ordered, tx.rules(day))
             late.age_checkpoint(day)
         else:

@@ -12,6 +12,7 @@ from mileage.rules import EstimateRules
 from mileage.store import days, fleet_summary, tracks, vehicles
 from mileage.store.database import transaction
 from mileage.store.day import Day, DayKey
+from mileage.store.rule_sets import has_earlier_method
 from mileage.store.store import Store
 
 
@@ -36,7 +37,7 @@ class DayTransaction:
         """Bring those that exist into `days`: from the cache if its token is the row's, else from the row."""
         tokens = days.read_tokens(self.connection, [key for key in keys if key not in self.days])
         for (key, token), cached in zip(tokens.items(), self.store.state.load(list(tokens)), strict=True):
-            if cached and cached.token == token:
+            if cached and cached.token == token and not has_earlier_method(cached.rules_id):
                 self.days[key] = cached
         self.days |= days.read(self.connection, [key for key in tokens if key not in self.days])
 
@@ -59,13 +60,14 @@ class DayTransaction:
     def summary(self, key: DayKey) -> Summary:
         if key not in self._summaries:
             day = self.days[key]
-            self._summaries[key] = day.estimate.summarise(self.rules(day))
+            self._summaries[key] = day.summarise(self.rules(day))
         return self._summaries[key]
 
     def refold(self, key: DayKey) -> None:
-        """Estimate the day afresh from the tracks that count toward it."""
+        """Estimate the day afresh from the tracks that count toward it, by today's method."""
         day = self.edit(key)
-        day.estimate, day.checkpoint = Estimate(), None
+        day.rules_id = self.store.rule_sets.with_current_method(self.connection, day.rules_id)
+        day.estimate, day.checkpoint, day.kept = Estimate(), None, None
         day.estimate.add(in_time_order(tracks.counted(self.connection, key, day)), self.rules(day))
         self.refolds += 1
 

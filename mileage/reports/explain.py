@@ -8,9 +8,10 @@ from itertools import groupby
 from typing import Any
 
 import sqlalchemy as sa
+from msgspec import structs
 
 from mileage.distance.between_days import Share
-from mileage.distance.figure import Figure, figure, grade, reasons
+from mileage.distance.figure import Figure, grade, reasons
 from mileage.distance.gps import Step
 from mileage.distance.parts import Parts, rounded
 from mileage.distance.stretches import CARRIED, GPS, GUESSED, ODOMETER, Stretch, replay
@@ -116,16 +117,18 @@ def explain(store: Store, vehicle: str, when: date, source: str | None = None) -
         rows = {
             name: row for name in (key.vehicle, *day.members) if table and (row := table.read(connection, when, name))
         }
-    summary, (first_ms, last_ms) = day.estimate.summarise(rules), (day.estimate.first_ms, day.estimate.last_ms)
+    summary, (first_ms, last_ms) = day.summarise(rules), (day.estimate.first_ms, day.estimate.last_ms)
     stretches, steps = replay(points, rules)
     if day.is_sealed:
         stretches = _by_method(summary.parts, first_ms, last_ms, "the day is sealed, and its track deleted")
+    elif day.kept and not _add_up_to(stretches, summary.parts):
+        stretches = _by_method(summary.parts, first_ms, last_ms, "measured by an earlier method, until a recompute")
     if day.opening:
         start_ms = day.opening.other_ms if day.opening.parts.carried_mm else store.calendar.midnight_ms(when)
         stretches = _of_share(day.opening, start_ms, first_ms) + stretches
     if day.closing:
         stretches += _of_share(day.closing, last_ms, store.calendar.end_ms(when))
-    return Explanation(store, key, day, figure(summary, day.opening, day.closing), stretches, points, steps, rows)
+    return Explanation(store, key, day, day.figure(summary), stretches, points, steps, rows)
 
 
 def _find(connection: sa.Connection, vehicle: str, when: date, source: str | None) -> DayKey:
@@ -150,6 +153,12 @@ def _of_share(share: Share, start_ms: int, end_ms: int) -> list[Stretch]:
     else:
         reason = "this day's share of the stretch across midnight"
     return _by_method(share.parts, start_ms, end_ms, reason)
+
+
+def _add_up_to(stretches: list[Stretch], parts: Parts) -> bool:
+    """To the metre, which is all that a kept figure has."""
+    sums_mm = (sum(stretch.length_mm for stretch in stretches if stretch.method == method) for method in METHODS)
+    return all(abs(got - wanted) <= 1000 for got, wanted in zip(sums_mm, structs.astuple(parts), strict=True))
 
 
 def _by_method(parts: Parts, start_ms: int, end_ms: int, reason: str) -> list[Stretch]:

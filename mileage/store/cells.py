@@ -8,7 +8,7 @@ from msgspec import msgpack
 from pygeohash import decode_exactly
 
 from mileage.distance.passes import Pass, Tally
-from mileage.errors import MileageError
+from mileage.errors import LaterRelease
 from mileage.store import schema
 from mileage.store.database import insert, merge, select_in, upsert
 from mileage.store.day import DayKey
@@ -25,7 +25,7 @@ def read_passes(connection: sa.Connection, key: DayKey) -> tuple[int | None, lis
     table = schema.passes.c
     row = connection.execute(sa.select(table.token, table.data).filter_by(**_of(key))).first()
     if row and row.data[:1] != _FORMAT:
-        raise MileageError("the speed map is from a later release: upgrade mileage")
+        raise LaterRelease(f"the speed map has format {row.data[0]}")
     return (row.token, _decode(zlib.decompress(row.data[1:]))) if row else (None, [])
 
 

@@ -9,7 +9,7 @@ from math import gcd
 
 from msgspec import msgpack, structs
 
-from mileage.errors import MileageError
+from mileage.errors import LaterRelease
 from mileage.point import Point
 
 Column = tuple[int, list[int | None]]
@@ -36,7 +36,7 @@ def unpack(data: bytes) -> list[Point]:
         return _read_rows(data[1:])
     if data[:1] == COLUMNS:
         return list(map(Point, *map(_values, _read_columns(zlib.decompress(data[1:])))))
-    raise MileageError(f"a track chunk has format {data[0]}, from a later release: upgrade mileage")
+    raise LaterRelease(f"a track chunk has format {data[0]}")
 
 
 def _differences(values: tuple[int | None, ...]) -> Column:

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 import sqlalchemy as sa
 
 from mileage.store.dialects import dialect_of
+from mileage.store.version import known_revision
 
 T = TypeVar("T")
 
@@ -23,10 +24,12 @@ def connect(url: sa.URL) -> sa.Engine:
 
 
 @contextmanager
-def transaction(engine: sa.Engine) -> Iterator[sa.Connection]:
-    """A transaction that will write."""
+def transaction(engine: sa.Engine, migrating: bool = False) -> Iterator[sa.Connection]:
+    """A transaction that will write. Each asks for the schema, since a later release may migrate it at any time."""
     with engine.connect() as connection:
         dialect_of(engine).begin_writing(connection)
+        if not migrating:
+            known_revision(connection)
         yield connection
         connection.commit()
 
@@ -36,6 +39,7 @@ def snapshot(engine: sa.Engine) -> Iterator[sa.Connection]:
     """A connection whose reads all see the same moment."""
     with engine.connect() as connection:
         dialect_of(engine).begin_snapshot(connection)
+        known_revision(connection)
         yield connection
 
 

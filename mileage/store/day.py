@@ -1,20 +1,24 @@
 """What is stored for one key on one date, in its row and in the state cache.
 
-The structs inside `Day` are written as arrays. Once released, a field may only be added at the end, with a
-default; anything else needs a new `FORMAT` and a reader for the old one.
+The structs inside `Day` are written as arrays. A field may only be added at the end, with a default, so that
+earlier formats still read. Adding one needs a new `FORMAT`, or an earlier release would read the day and drop it.
 """
 
 from datetime import date
 from enum import IntEnum
 from typing import NamedTuple
 
-from msgspec import Struct, field
+from msgspec import Struct, field, structs
 
 from mileage.distance.between_days import Share
-from mileage.distance.estimate import Estimate
+from mileage.distance.estimate import Estimate, Summary
+from mileage.distance.figure import Figure, figure
+from mileage.distance.parts import Flag, Parts
 from mileage.distance.segments import Segments
+from mileage.rules import EstimateRules
 
-FORMAT = 1
+FORMAT = 2
+_FROM_SHARES = (Flag.PARTLY_GUESSED | Flag.MUCH_GUESSED | Flag.CARRIED).value
 
 
 class DayKey(NamedTuple):
@@ -32,7 +36,18 @@ class TrackState(IntEnum):
     SEALED = 2
 
 
-class Day(Struct, array_like=True, gc=False):
+class Kept(Struct, frozen=True, array_like=True, gc=False):
+    """The figure that an earlier method gave a day, with the shares that were in it then."""
+
+    figure: Figure
+    shares: tuple[Share | None, Share | None]
+
+    def own_parts(self) -> Parts:
+        parts_mm = [structs.astuple(share.parts) for share in self.shares if share]
+        return Parts(*(1000 * self.figure[part] - sum(mm[part] for mm in parts_mm) for part in range(4)))
+
+
+class Day(Struct, array_like=True, gc=False, forbid_unknown_fields=True):
     """A day has two halves: what this key sent, and what is billed to it. They differ when a phone is bound."""
 
     rules_id: str
@@ -56,7 +71,20 @@ class Day(Struct, array_like=True, gc=False):
     closing: Share | None = None
     checkpoint: Estimate | None = None
     """The estimate as it stood a while ago, kept while points come late so that they need not refold the day."""
+    kept: Kept | None = None
+    """Set while `estimate` is an earlier method's. It must then be refolded before it takes a point."""
 
     @property
     def is_sealed(self) -> bool:
         return self.track_state is TrackState.SEALED
+
+    def summarise(self, rules: EstimateRules) -> Summary:
+        summary = self.estimate.summarise(rules)
+        if self.kept is None:
+            return summary
+        return structs.replace(summary, parts=self.kept.own_parts(), flags=self.kept.figure.flags & ~_FROM_SHARES)
+
+    def figure(self, summary: Summary) -> Figure:
+        if self.kept and self.kept.shares == (self.opening, self.closing):
+            return self.kept.figure
+        return figure(summary, self.opening, self.closing)

@@ -10,11 +10,12 @@ from msgspec import msgpack
 
 from mileage.distance.between_days import ODOMETER_REACH
 from mileage.distance.estimate import Summary
-from mileage.distance.figure import figure
-from mileage.errors import MileageError
+from mileage.distance.figure import Figure
+from mileage.errors import LaterRelease
 from mileage.store import schema
 from mileage.store.database import BY_KEY, BY_VEHICLE, select_in, upsert
-from mileage.store.day import FORMAT, Day, DayKey
+from mileage.store.day import FORMAT, Day, DayKey, Kept
+from mileage.store.rule_sets import has_earlier_method
 
 NO_EDGES, FIX_EDGES, ODOMETER_EDGES = range(3)
 
@@ -40,7 +41,12 @@ def read_distances(connection: sa.Connection, keys: Iterable[DayKey]) -> dict[Da
 
 
 def read(connection: sa.Connection, keys: Iterable[DayKey]) -> dict[DayKey, Day]:
-    return {key: decode(state) for key, state in _read(connection, "state", keys)}
+    """A day that an earlier method measured keeps the figure in its row."""
+    days = {key: _decoded(state) for key, state in _read(connection, "state", keys)}
+    earlier = [key for key, day in days.items() if has_earlier_method(day.rules_id) and not day.kept]
+    for key, *columns in _read(connection, ", ".join(Figure._fields), earlier):
+        days[key].kept = Kept(Figure(*columns), (days[key].opening, days[key].closing))
+    return days
 
 
 def write(connection: sa.Connection, days: Iterable[tuple[DayKey, Day, Summary]]) -> None:
@@ -49,12 +55,6 @@ def write(connection: sa.Connection, days: Iterable[tuple[DayKey, Day, Summary]]
 
 def delete(connection: sa.Connection, key: DayKey) -> None:
     connection.execute(schema.days.delete().filter_by(stat_date=key.date, source=key.source, vehicle_key=key.vehicle))
-
-
-def decode(state: bytes) -> Day:
-    if state[:1] != _FORMAT:
-        raise MileageError(f"a day's state has format {state[0]}, from a later release: upgrade mileage")
-    return _decode(state[1:])
 
 
 def keys_of(connection: sa.Connection, vehicle: str, first: date, last: date) -> list[DayKey]:
@@ -92,19 +92,25 @@ def neighbourhoods(connection: sa.Connection, span: Span, folded_keys: list[str]
     ]
 
 
-def _read(connection: sa.Connection, column: str, keys: Iterable[DayKey]) -> Iterator[tuple[DayKey, Any]]:
+def _decoded(state: bytes) -> Day:
+    if state[0] > FORMAT:
+        raise LaterRelease(f"a day's state has format {state[0]}")
+    return _decode(state[1:])
+
+
+def _read(connection: sa.Connection, column: str, keys: Iterable[DayKey]) -> Iterator[Any]:
     groups: dict[tuple[date, str], dict[str, DayKey]] = defaultdict(dict)
     for key in keys:
         groups[key.date, key.source][key.vehicle] = key
     sql = f"SELECT vehicle_key, {column} FROM mileage_day {BY_KEY}"
     sql += " WHERE stat_date = ? AND source = ? AND vehicle_key IN ({keys})"
     for (day, source), group in groups.items():
-        for vehicle, value in select_in(connection, sql, day.isoformat(), source, keys=list(group)):
-            yield group[vehicle], value
+        for vehicle, *values in select_in(connection, sql, day.isoformat(), source, keys=list(group)):
+            yield group[vehicle], *values
 
 
 def _row(key: DayKey, day: Day, summary: Summary) -> tuple[object, ...]:
-    result = figure(summary, day.opening, day.closing)
+    result = day.figure(summary)
     first, last, fix = summary.opening.reading, summary.closing.reading, day.estimate.gps.trusted
     return (
         key.date.isoformat(),

@@ -1,7 +1,5 @@
 """Bringing a database to this release's schema, and checking one that we may not touch."""
 
-from pathlib import Path
-
 import sqlalchemy as sa
 
 from mileage.errors import MileageError
@@ -9,10 +7,7 @@ from mileage.settings import Settings
 from mileage.store import schema
 from mileage.store.database import insert_missing, transaction
 from mileage.store.dialects import dialect_of
-
-VERSION_TABLE = "mileage_schema_version"
-MIGRATIONS = Path(__file__).parent / "migrations"
-REVISIONS = sorted(path.name.partition("_")[0] for path in (MIGRATIONS / "versions").glob("[0-9]*.py"))
+from mileage.store.version import MIGRATIONS, REVISIONS, VERSION_TABLE, known_revision
 
 
 def prepare(engine: sa.Engine, settings: Settings) -> None:
@@ -31,7 +26,7 @@ def migrate(engine: sa.Engine, settings: Settings) -> None:
     """Safe when several processes start at once."""
     from alembic import command, config  # slow to import, and rarely needed
 
-    with transaction(engine) as connection, dialect_of(engine).migration_lock(connection):
+    with transaction(engine, migrating=True) as connection, dialect_of(engine).migration_lock(connection):
         what_is_missing(connection, settings)
         alembic = config.Config(attributes={"connection": connection})
         alembic.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
@@ -45,11 +40,7 @@ def migrate(engine: sa.Engine, settings: Settings) -> None:
 
 def what_is_missing(connection: sa.Connection, settings: Settings) -> str | None:
     tables = sa.inspect(connection)
-    revision = None
-    if tables.has_table(VERSION_TABLE):
-        revision = connection.exec_driver_sql(f"SELECT version_num FROM {VERSION_TABLE}").scalar()
-    if revision and revision not in REVISIONS:
-        raise MileageError(f"the database has schema {revision}, from a later release: upgrade mileage")
+    revision = known_revision(connection) if tables.has_table(VERSION_TABLE) else None
     if revision != REVISIONS[-1] or recorded_timezone(connection) is None:
         return "the mileage_ tables are missing or from an earlier release"
     if settings.jt808_mileage_enabled and not tables.has_table(settings.jt808_mileage_mysql_table):

@@ -4,20 +4,25 @@ import hashlib
 
 import sqlalchemy as sa
 
-from mileage.errors import MileageError
+from mileage.errors import LaterRelease, MileageError
 from mileage.rules import EstimateRules
 from mileage.store import schema
 from mileage.store.database import insert_missing, transaction
 
-METHOD = "v1"
+METHOD = 1
 """Raise this with any change to `mileage.distance` that alters a figure."""
+
+
+def has_earlier_method(rules_id: str) -> bool:
+    method = int(rules_id[1 : rules_id.index("-")])
+    if method > METHOD:
+        raise LaterRelease(f"a day was measured by method {method}")
+    return method < METHOD
 
 
 class RuleSets:
     def __init__(self, engine: sa.Engine, current: EstimateRules) -> None:
-        self._engine = engine
-        self._thresholds = current.model_dump_json()
-        self.current_id = f"{METHOD}-{hashlib.sha256(self._thresholds.encode()).hexdigest()[:8]}"
+        self._engine, self.current_id = engine, _row(current)[0]
         self._known = {self.current_id: current}
         self._registered = False
 
@@ -25,7 +30,7 @@ class RuleSets:
         """Store the current thresholds, before any day names them."""
         if not self._registered:
             with transaction(self._engine) as connection:
-                insert_missing(connection, schema.rule_sets, [(self.current_id, self._thresholds)])
+                insert_missing(connection, schema.rule_sets, [_row(self._known[self.current_id])])
             self._registered = True
 
     def get(self, connection: sa.Connection, rules_id: str) -> EstimateRules:
@@ -35,3 +40,17 @@ class RuleSets:
                 raise MileageError(f"the rules {rules_id} are missing from the table mileage_rules: restore the row")
             self._known[rules_id] = EstimateRules.model_validate_json(stored)
         return self._known[rules_id]
+
+    def with_current_method(self, connection: sa.Connection, rules_id: str) -> str:
+        """The id of the same thresholds under this release's method."""
+        if not has_earlier_method(rules_id):
+            return rules_id
+        row = _row(self.get(connection, rules_id))
+        if row[0] != self.current_id:
+            insert_missing(connection, schema.rule_sets, [row])
+        return row[0]
+
+
+def _row(rules: EstimateRules) -> tuple[str, str]:
+    thresholds = rules.model_dump_json()
+    return f"v{METHOD}-{hashlib.sha256(thresholds.encode()).hexdigest()[:8]}", thresholds

@@ -79,7 +79,11 @@ class Arena:
         self.stack.drain(180)
         assert self.in_flight, "no points were in flight when the fault struck"
         date_of = self.database.calendar.date_of
-        self._compare({DayKey(date_of(point.time_ms), source, vehicle) for source, vehicle, _, point in sent})
+        compare(
+            self.database,
+            self.undisturbed,
+            {DayKey(date_of(point.time_ms), source, vehicle) for source, vehicle, _, point in sent},
+        )
 
     def aim(self) -> None:
         """Return at a moment when the bridge holds points that are not in the database yet."""
@@ -102,10 +106,11 @@ class Arena:
             worker.send(signal.SIGCONT)
         raise TimeoutError("no worker was caught in a transaction")
 
-    def _compare(self, keys: set[DayKey]) -> None:
-        got, expected = _contents(self.database, keys), _contents(self.undisturbed, keys)
-        different = [key for key in got.keys() | expected.keys() if got.get(key) != expected.get(key)]
-        assert not different, f"{len(different)} rows differ, such as {min(different)}"
+
+def compare(store: Store, undisturbed: Store, keys: set[DayKey]) -> None:
+    got, expected = _contents(store, keys), _contents(undisturbed, keys)
+    different = [key for key in got.keys() | expected.keys() if got.get(key) != expected.get(key)]
+    assert not different, f"{len(different)} rows differ, such as {min(different)}"
 
 
 def _contents(store: Store, keys: set[DayKey]) -> dict[tuple[Any, ...], object]:

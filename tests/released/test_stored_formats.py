@@ -1,36 +1,99 @@
-"""What a release stored must open in every later one. Each dump here was written by the release in its name.
+"""What a release stored must open in every later one. `python -m scripts.release keep COMMIT` wrote each folder here.
 
-It holds the drive below without two of its points: the first day compacted, and the second loose, with a checkpoint.
+`van` drives 20 km by its odometer, a point a minute from 23:52. Its fourth point is in no input, and its last three
+are in the queued task. Its first day is compacted, and its second is loose, with a checkpoint.
 """
 
+import csv
+import json
 import sqlite3
 import time
 from contextlib import closing
-from datetime import timedelta
+from datetime import date, timedelta
 from pathlib import Path
 
 import pytest
+import sqlalchemy as sa
 
 from mileage import upkeep
+from mileage.corrections.bindings import unbind
 from mileage.point import Point
+from mileage.reports.explain import explain
 from mileage.sources import envelope
+from mileage.store import cells, schema, tracks
+from mileage.store.day import DayKey
+from scripts.stack import wait_for
 from tests import reference
-from tests.drives import NOON, VIN, at, drive, km_by_day, put, sound
+from tests.drives import NOON, at, days, drive, km_by_day, put, reported, sound
 
+HERE = Path(__file__).parent
+RELEASES = pytest.mark.parametrize("release", sorted(path.parent.name for path in HERE.glob("*/report.json")))
 TRACK = drive(20, at("2026-06-01T23:52"), odometer=sound, every_s=60)
-LEFT_OUT = [TRACK[3], TRACK[-1]]
+JUNE_1, JUNE_2 = date(2026, 6, 1), date(2026, 6, 2)
 
 
-@pytest.mark.parametrize("dump", sorted(Path(__file__).parent.glob("*.sql")), ids=lambda path: path.stem)
-def test_a_released_database_opens_whole_and_takes_more_points(dump, opened, tmp_path):
-    with closing(sqlite3.connect(tmp_path / "old.db")) as old:
-        old.executescript(dump.read_text())
-    store = opened(f"sqlite:///{tmp_path}/old.db")
-    assert km_by_day(store) == {(VIN, "2026-06-01"): 8, (VIN, "2026-06-02"): 11}
-    assert (put(store, LEFT_OUT[1:]).new, put(store, TRACK).new) == (1, 1)
-    assert km_by_day(store) == {(VIN, "2026-06-01"): 8, (VIN, "2026-06-02"): 12}
-    assert reference.actual_table(store.engine)["2026-06-02", VIN]["gps_mileage_km"] == 12
-    assert upkeep.compact(store, int(time.time()), timedelta(0)) == 2
+def restore(release, url):
+    if url.startswith("sqlite"):
+        with closing(sqlite3.connect(sa.make_url(url).database)) as old:
+            old.executescript((HERE / release / "sqlite.sql").read_text())
+        return
+    with sa.create_engine(url, poolclass=sa.NullPool).begin() as connection:
+        for statement in (HERE / release / "mysql.sql").read_text().split(";\n")[:-1]:
+            connection.exec_driver_sql(statement, execution_options={"no_parameters": True})
+
+
+def inputs(count):
+    files = sorted(HERE.glob("inputs/*.csv"))[:count]
+    return [row for file in files for row in csv.DictReader(file.read_text().splitlines())]
+
+
+def van_km(store):
+    return [km for (vehicle, _), km in km_by_day(store).items() if vehicle == "van"]
+
+
+@RELEASES
+def test_a_released_database_opens_whole(release, opened, database_url):
+    restore(release, database_url)
+    store, then = opened(database_url), json.loads((HERE / release / "report.json").read_text())
+    assert [{name: row[name] for name in then[0]} for row in days(store)] == then
+    assert reference.actual_table(store.engine) == reference.expected_table(inputs(3))
+    with store.engine.connect() as connection:
+        assert {data[0] for data in connection.scalars(sa.select(schema.chunks.c.data))} >= {1, 2}
+        assert tracks.read(connection, DayKey(JUNE_1, "jt808", "van")) == TRACK[:3] + TRACK[4:8]
+        assert tracks.read(connection, DayKey(JUNE_2, "jt808", "van")) == [*TRACK[8:14], *TRACK[15:18], TRACK[14]]
+        assert {one.speed for one in cells.read_passes(connection, DayKey(JUNE_1, "jt808", "van"))[1]} == {600}
+    for row in then:
+        told = explain(store, row["vehicle"], date.fromisoformat(row["date"])).as_json()
+        assert sum(stretch["km"] for stretch in told["stretches"]) == pytest.approx(row["distance_km"], abs=0.0011)
+
+    while upkeep.tend(store, int(time.time()), upkeep.Tended(), timedelta(0)):
+        pass
+    assert [{name: row[name] for name in then[0]} for row in days(store)] == then
+
+
+@RELEASES
+def test_a_released_database_takes_new_late_and_repeated_points(release, opened, database_url):
+    restore(release, database_url)
+    store = opened(database_url)
+    assert van_km(store) == [8, 9]
+    assert (put(store, TRACK[18:], "van").new, put(store, TRACK, "van").new, van_km(store)) == (3, 1, [8, 12])
+    assert reference.actual_table(store.engine)["2026-06-02", "van"]["gps_mileage_km"] == 12
+    assert unbind(store, "13900000009", None) == 1
+    assert km_by_day(store)["jt808:13900000009", "2026-06-02"] == pytest.approx(10, abs=0.002)
+
+
+@RELEASES
+def test_a_task_that_a_release_queued_runs_on_the_state_that_it_left(release, stack):
+    restore(release, stack.variables["MILEAGE_DATABASE_URL"])
+    held = json.loads((HERE / release / "redis.json").read_text())
+    stack.redis.mset(held["state"])
+    stack.broker.lpush("mileage.shard.0", json.dumps(held["task"]))
+    stack.start("worker", "-c", "1")
+    result = wait_for("the task", lambda: stack.broker.get(f"celery-task-meta-{held['task']['headers']['id']}"))
+    assert b"SUCCESS" in result
+    assert [day["distance_km"] for day in reported(stack.run, "--vehicle", "van")] == [8, 12]
+    assert reference.actual_table(stack.engine) == reference.expected_table(inputs(4))
+    assert stack.sql("SELECT COUNT(*) FROM vehicle_realtime_location") == [(1,)]
 
 
 def test_a_released_envelope_decodes():

@@ -17,8 +17,9 @@ from sqlalchemy.exc import SQLAlchemyError
 from starlette.exceptions import HTTPException
 
 from mileage import upkeep
-from mileage.errors import MileageError, NotFound
+from mileage.errors import LaterRelease, MileageError, NotFound
 from mileage.store import faults
+from mileage.store.database import snapshot
 from mileage.store.store import Store
 from workers.monitoring.metrics import WebMetrics
 from workers.web import guard
@@ -51,9 +52,8 @@ def create_app(store: Store) -> FastAPI:
 
     @app.get("/readyz", include_in_schema=False)
     def readyz() -> Response:
-        with store.engine.connect() as connection:
-            connection.exec_driver_sql("SELECT 1 FROM mileage_meta")
-        return PlainTextResponse("ok\n")
+        with snapshot(store.engine):
+            return PlainTextResponse("ok\n")
 
     @app.get("/metrics", include_in_schema=False)
     def prometheus() -> Response:
@@ -91,10 +91,12 @@ def _tend(store: Store) -> None:
 
 def _explained(_: Request, error: Exception) -> Response:
     if isinstance(error, RequestValidationError):
+        if unknown := [each["loc"][-1] for each in error.errors() if each["type"] == "extra_forbidden"]:
+            return JSONResponse({"error": f"there is no parameter {min(unknown)[:40]!r}: /docs lists them"}, 400)
         return JSONResponse({"error": "; ".join(f"{each['loc'][-1]}: {each['msg']}" for each in error.errors())}, 422)
     if isinstance(error, HTTPException):
         return JSONResponse({"error": error.detail}, error.status_code)
     if isinstance(error, SQLAlchemyError):
         log.error("The database cannot be used: %s", faults.describe(error))
         return JSONResponse({"error": "the database cannot be used just now"}, 503)
-    return JSONResponse({"error": str(error)}, 404 if isinstance(error, NotFound) else 400)
+    return JSONResponse({"error": str(error)}, {NotFound: 404, LaterRelease: 503}.get(type(error), 400))

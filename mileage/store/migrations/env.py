@@ -2,7 +2,7 @@
 
 from alembic import context
 
-from mileage.store.migrate import VERSION_TABLE
+from mileage.store.version import VERSION_TABLE
 
 context.configure(connection=context.config.attributes["connection"], version_table=VERSION_TABLE)
 context.run_migrations()
