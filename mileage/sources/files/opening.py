@@ -18,7 +18,7 @@ STDIN = Path("-")
 FORMATS = {
     **dict.fromkeys((".csv", ".tsv", ".tab", ".txt"), "csv"),
     **dict.fromkeys((".xlsx", ".xlsm"), "xlsx"),
-    **dict.fromkeys((".json", ".jsonl", ".ndjson"), "json"),
+    **dict.fromkeys((".json", ".jsonl", ".ndjson", ".geojson", ".rec"), "json"),
     ".gpx": "gpx",
     ".pb": "gtfs",
 }
