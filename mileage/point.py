@@ -58,24 +58,28 @@ def make_point(
     odometer_km: float | None = None,
     status: int | None = None,
 ) -> Point:
-    """Validate and quantise. 0,0 is no position, and an odometer of 0 is no reading."""
+    """Validate and quantise. 0,0 is no position, and an odometer of 0 is no reading.
+
+    Devices say "unknown" with NaN, -1 or a field's largest value. That leaves the rest of the point standing.
+    """
     if not EARLIEST_MS <= time_ms < LATEST_MS:
-        raise BadPoint("bad_time", f"the time ({time_ms} ms since 1970) is not in the years 2000 to 2099")
+        check_time(time_ms)
     lat_e7 = lon_e7 = speed = odometer = None
-    if lat is not None and lon is not None and (lat or lon):
+    if lat is not None and lon is not None and (lat or lon) and lat == lat and lon == lon:
         if not (-90.0 <= lat <= 90.0 and -180.0 <= lon <= 180.0):
             hint = SWAPPED_HINT if -90 <= lon <= 90 and -180 <= lat <= 180 else ""
             raise BadPoint("bad_value", f"latitude {lat}, longitude {lon} is no place on Earth{hint}")
         lat_e7, lon_e7 = floor(lat * 1e7 + 0.5), floor(lon * 1e7 + 0.5)  # round() takes twice as long
-    if speed_kmh is not None:
-        if not 0.0 <= speed_kmh <= MAX_SPEED_KMH:
-            raise BadPoint("bad_value", f"the speed {speed_kmh} km/h is not between 0 and {MAX_SPEED_KMH:,.0f}")
+    if speed_kmh is not None and 0.0 <= speed_kmh <= MAX_SPEED_KMH:
         speed = floor(speed_kmh * 1e3 + 0.5)
-    if odometer_km is not None:
-        if not 0.0 <= odometer_km <= MAX_ODOMETER_KM:
-            raise BadPoint("bad_value", f"the odometer {odometer_km} km is not between 0 and {MAX_ODOMETER_KM:,.0f}")
+    if odometer_km is not None and 0.0 <= odometer_km <= MAX_ODOMETER_KM:
         odometer = floor(odometer_km * 1e3 + 0.5) or None
     return Point(time_ms, lat_e7, lon_e7, speed, odometer, status)
+
+
+def check_time(time_ms: int) -> None:
+    if not EARLIEST_MS <= time_ms < LATEST_MS:
+        raise BadPoint("bad_time", f"the time ({time_ms} ms since 1970) is not in the years 2000 to 2099")
 
 
 def check_clock(time_ms: int, received_ms: int) -> None:

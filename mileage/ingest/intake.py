@@ -5,13 +5,14 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import nullcontext
 from pathlib import Path
+from typing import IO
 from zoneinfo import ZoneInfo
 
 from mileage.errors import BadPoint, MileageError
 from mileage.identity import source_name
 from mileage.point import Event
 from mileage.sources.files.opening import STDIN, find_files, naming, open_tables
-from mileage.sources.files.table import Table
+from mileage.sources.files.table import Rows, Table
 from mileage.sources.mapping import Mapping
 from mileage.sources.reading import Reading
 from mileage.store.imports import DONE, FAILED, PARTIAL, Counts, Scope
@@ -54,16 +55,15 @@ class Intake:
     def from_files(self, files: list[Path], on_progress: Callable[[int, int], None]) -> Iterator[Event]:
         """A file that cannot be read is reported, and the others still load."""
         sizes, done = [file.stat().st_size if file.is_file() else 0 for file in files], 0
+        total = sum(sizes)
         for file, size in zip(files, sizes, strict=True):
             rejected = self.counts.rejected
             name, before = "standard input" if file == STDIN else str(file), self.read
             try:
                 with naming(name), nullcontext(sys.stdin.buffer) if file == STDIN else file.open("rb") as stream:
                     for table in open_tables(file, stream, self.mapping):
-                        for number, event in enumerate(self.from_table(name, table)):
-                            if size and not number % 10_000 and not stream.closed:
-                                on_progress(done + stream.tell(), sum(sizes))
-                            yield event
+                        rows = _with_progress(table.rows, stream, done, total, on_progress) if size else table.rows
+                        yield from self.from_table(name, table._replace(rows=rows))
                     if self.read == before and self.counts.rejected > rejected:
                         raise MileageError("no row could be used")
             except MileageError as error:
@@ -91,6 +91,8 @@ class Intake:
                 yield event
             else:
                 self.counts.out_of_scope += 1
+        for repair in reading.repairs[:LISTED_ROWS]:
+            self.say(f"{name}: warning: {repair}")
         if reasons.total() > LISTED_ROWS and not self._strict:
             by_reason = ", ".join(f"{count:,} {reason}" for reason, count in reasons.most_common())
             self.say(f"{name}: {counted(reasons.total(), 'bad row')} in all ({by_reason}); --strict lists them all")
@@ -103,3 +105,12 @@ class Intake:
             f"{counted(self.failed_inputs, 'input')} not read to the end": self.failed_inputs,
         }
         return "; ".join([done, *(note for note, count in notes.items() if count)]) + "."
+
+
+def _with_progress(
+    rows: Rows, stream: IO[bytes], done: int, total: int, on_progress: Callable[[int, int], None]
+) -> Rows:
+    for row in rows:
+        if not row[0] % 10_000 and not stream.closed:
+            on_progress(done + stream.tell(), total)
+        yield row

@@ -7,11 +7,13 @@ from google.protobuf.message import DecodeError
 from mileage.errors import BadPoint
 from mileage.identity import GB32960, identify, is_phone_key, source_name
 from mileage.point import STATUS_FIXED, Event, check_clock, make_point
+from mileage.sources.clocks import rollover
 from mileage.sources.envelope_pb2 import VehicleEnvelope
 
 LOCATION = "LOCATION"
 MAX_RECORD_BYTES = 65_536
 
+_A_DECADE_MS = 3650 * rollover.DAY_MS
 _parse = VehicleEnvelope.FromString
 _SOUTH_AND_WEST = 0b1100  # in the JT/T 808 status word; GB/T 32960 has them one bit lower
 
@@ -37,8 +39,10 @@ def decode(value: bytes, kafka_ms: int) -> Event | None:
     status = snapshot.location_status_raw or (0 if snapshot.HasField("location_status_raw") else None)
     if source == GB32960 and status is not None:
         status = status_from_gb32960(status)
+    if (received_ms := envelope.received_at_ms or kafka_ms) - time_ms > _A_DECADE_MS:
+        time_ms = rollover.by_receipt(time_ms, received_ms)
     point = make_point(time_ms, lat, lon, speed, snapshot.total_mileage_km, status)
-    if 0 < (received_ms := envelope.received_at_ms or kafka_ms) < time_ms:
+    if 0 < received_ms < time_ms:
         check_clock(time_ms, received_ms)
     return source, vehicle, phone, point
 

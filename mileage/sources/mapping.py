@@ -53,9 +53,14 @@ class Mapping(BaseModel):
     tz: str | None = None
     date_order: Annotated[Literal["dmy", "mdy", "ymd"], _LowerCase] | None = None
     time_format: str | None = None
+    keep_times: bool | None = None
+    """Take every time as it is written, even where the rows show that a clock was wrong."""
     decimal: Literal[".", ","] | None = None
 
-    format: Annotated[Literal["csv", "xlsx", "json", "gpx", "gtfs"], _LowerCase] | None = None
+    format: (
+        Annotated[Literal["csv", "xlsx", "json", "gpx", "gtfs", "kml", "kmz", "tcx", "nmea", "parquet"], _LowerCase]
+        | None
+    ) = None
     encoding: str | None = None
     separator: Annotated[str, Field(min_length=1, max_length=1)] | None = None
     columns: tuple[str, ...] | None = None

@@ -12,7 +12,7 @@ from google.protobuf.message import DecodeError
 
 from mileage.errors import BadPoint, MileageError
 from mileage.identity import source_name
-from mileage.point import LATEST_MS, Event
+from mileage.point import Event
 from mileage.sources.columns import lay_out
 from mileage.sources.envelope import check_size
 from mileage.sources.mapping import FIELDS, Mapping, read_toml
@@ -73,7 +73,7 @@ class MessageReader:
                 return None
         try:
             paths, reader = self._plan(tuple(fields))
-            source, *rest = reader.read([fields.get(path) for path in paths], received_ms or LATEST_MS)
+            source, *rest = reader.read_received([fields.get(path) for path in paths], received_ms)
         except BadPoint:
             raise
         except MileageError as error:

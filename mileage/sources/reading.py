@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator
+from datetime import timedelta
 from itertools import chain, islice
 from operator import itemgetter
 from zoneinfo import ZoneInfo
@@ -9,11 +10,14 @@ from zoneinfo import ZoneInfo
 from mileage.errors import BadPoint, MileageError
 from mileage.identity import folded
 from mileage.point import Event
+from mileage.sources.clocks.repair import ClockRepair, Row
 from mileage.sources.columns import field_of, lay_out, zone_hint
 from mileage.sources.files.table import SAMPLE_ROWS, Cells, Table, as_names, is_blank
 from mileage.sources.mapping import FIELDS, Mapping
 from mileage.sources.rows import RowReader, Values
+from mileage.sources.times import ComesTwice
 from mileage.sources.warnings import warnings_for
+from mileage.wording import counted
 
 
 class Reading:
@@ -32,13 +36,27 @@ class Reading:
         self._bad_rows: list[tuple[str, BadPoint]] = []
         self._sample = list(self._events(iter(top), lambda place, error: self._bad_rows.append((place, error))))
         self._refuse_contradictions(rows)
-        self.warnings = warnings_for(self._sample, [error for _, error in self._bad_rows], self._layout.mapping)
+        self.repairs: list[str] = []
+        """What was done about wrong clocks, once the events have been taken."""
+        self.warnings = warnings_for(
+            [event for _, event, _ in self._sample], [error for _, error in self._bad_rows], self._layout.mapping
+        )
 
     def events(self, on_bad_row: Callable[[str, BadPoint], None]) -> Iterator[Event]:
+        """Every row is read before the first event is given, since a later row may show that a clock was wrong."""
         for place, error in self._bad_rows:
             on_bad_row(place, error)
         sample, self._sample, self._bad_rows = self._sample, [], []
-        return chain(sample, self._events(self._table.rows, on_bad_row))
+        place, keep_times = self._table.place, bool(self._layout.mapping.keep_times)
+        repair = ClockRepair(
+            int(time.time() * 1000), lambda row, error: on_bad_row(f"{place} {row}", error), keep_times
+        )
+        yield from repair.events(chain(sample, self._events(self._table.rows, on_bad_row)))
+        self.repairs = [
+            f"the clock of {vehicle} was wrong: {counted(rows, 'point')} from {place} {first} moved "
+            f"{'forward' if shift_ms > 0 else 'back'} by {timedelta(milliseconds=abs(shift_ms))}; see --keep-times"
+            for (vehicle, shift_ms), (rows, first) in repair.moved.items()
+        ]
 
     def describe(self) -> str:
         header, indexes, mapping = self._layout
@@ -70,13 +88,17 @@ class Reading:
 
     def _events(
         self, rows: Iterator[tuple[int, Cells | BadPoint]], on_bad_row: Callable[[str, BadPoint], None]
-    ) -> Iterator[Event]:
-        read, pick, width, now_ms = self._reader.read, self._pick, self._width, int(time.time() * 1000)
+    ) -> Iterator[Row]:
+        read, pick, width = self._reader.read, self._pick, self._width
         for number, cells in rows:
             try:
                 if isinstance(cells, BadPoint):
                     raise cells
-                yield read(pick((*cells, None)) if len(cells) == width else self._uneven(cells), now_ms)
+                values = pick((*cells, None)) if len(cells) == width else self._uneven(cells)
+                try:
+                    yield number, read(values), 0
+                except ComesTwice as twice:
+                    yield number, self._reader.read_at(values, twice.first), (twice.second - twice.first).seconds * 1000
             except BadPoint as error:
                 if isinstance(cells, BadPoint) or not self._is_filler(cells):
                     on_bad_row(f"{self._table.place} {number}", error)

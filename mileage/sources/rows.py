@@ -2,16 +2,20 @@
 
 import re
 from collections.abc import Sequence
+from datetime import datetime
 from functools import lru_cache
 from zoneinfo import ZoneInfo
+
+from msgspec import structs
 
 from mileage.calendar import zone_named
 from mileage.errors import BadPoint
 from mileage.identity import identify, source_name
-from mileage.point import Event, check_clock, make_point
+from mileage.point import LATEST_MS, Event, check_clock, make_point
+from mileage.sources.clocks import rollover
 from mileage.sources.mapping import FIELDS, ODOMETER_UNITS, SPEED_UNITS, Mapping
 from mileage.sources.numbers import decimal_mark, read_number
-from mileage.sources.times import TimeReader
+from mileage.sources.times import ComesTwice, TimeReader
 
 Values = Sequence[object]
 """One value for each of `FIELDS`, None where the record has none."""
@@ -33,7 +37,22 @@ class RowReader:
         self._to_kmh = SPEED_UNITS[mapping.speed_unit or "km/h"]
         self._to_km = ODOMETER_UNITS[mapping.odometer_unit or "km"]
 
-    def read(self, values: Values, received_ms: int) -> Event:
+    def read_received(self, values: Values, received_ms: int) -> Event:
+        """For a message. When it was received, if that is known, settles a repeated hour and a week rollover."""
+        try:
+            source, vehicle, phone, point = self.read(values)
+        except ComesTwice as twice:
+            if not received_ms:
+                raise
+            nearest = min(twice.first, twice.second, key=lambda moment: abs(moment.timestamp() * 1000 - received_ms))
+            source, vehicle, phone, point = self.read_at(values, nearest)
+        check_clock(point.time_ms, received_ms or LATEST_MS)
+        return source, vehicle, phone, structs.replace(point, time_ms=rollover.by_receipt(point.time_ms, received_ms))
+
+    def read_at(self, values: Values, moment: datetime) -> Event:
+        return self.read([moment if field == "time" else value for field, value in zip(FIELDS, values, strict=True)])
+
+    def read(self, values: Values) -> Event:
         name, number, day, time, lat, lon, speed, odometer, status, valid = values
         try:
             vehicle, phone = _identify(self._vehicle_name or name, number)
@@ -49,7 +68,6 @@ class RowReader:
             odometer_km and odometer_km * self._to_km,
             None if status is None and valid is None else _status(status, valid),
         )
-        check_clock(time_ms, received_ms)
         return self.source, vehicle, phone, point
 
 

@@ -25,6 +25,15 @@ class AmbiguousDates(MileageError):
     """Stops the whole input, since every row has the same doubt."""
 
 
+class ComesTwice(BadPoint):
+    """A wall time in the hour that is repeated when summer time ends. The caller may know which pass it is in."""
+
+    def __init__(self, first: datetime) -> None:
+        advice = "where the clocks change: write the time with its offset, or check --tz"
+        super().__init__("bad_time", f"the hour of {first:%Y-%m-%d %H:%M} comes twice in {first.tzinfo}, {advice}")
+        self.first, self.second = first.astimezone(UTC), first.replace(fold=1).astimezone(UTC)
+
+
 class TimeReader:
     def __init__(self, zone: ZoneInfo, date_order: str | None = None, time_format: str | None = None) -> None:
         self.zone, self.date_order, self._format = zone, date_order, time_format
@@ -57,7 +66,9 @@ class TimeReader:
             return round(moment.timestamp() * 1000)
         self.met_local_time = True
         wall_ms = (moment - _HALF_MS_BEFORE_EPOCH) // _MS
-        return wall_ms - self._offset_ms(wall_ms // 900_000)
+        if (offset_ms := self._offset_ms(wall_ms // 900_000)) is None:
+            raise ComesTwice(moment.replace(tzinfo=self.zone))
+        return wall_ms - offset_ms
 
     def read_date(self, text: str) -> date:
         """A date alone; a time after it is dropped."""
@@ -144,14 +155,16 @@ class TimeReader:
         choices = "dmy or mdy" if len(third) == 4 else "dmy, mdy or ymd"
         raise AmbiguousDates(f"the date {text.strip()!r} can be read in more than one way: give --date-order {choices}")
 
-    def _find_offset_ms(self, quarter_hour: int) -> int:
+    def _find_offset_ms(self, quarter_hour: int) -> int | None:
+        """None if it comes twice."""
         wall = _EPOCH + quarter_hour * timedelta(minutes=15)
         earlier, later = (self.zone.utcoffset(wall.replace(fold=fold)) or timedelta() for fold in (0, 1))
-        if earlier != later:
-            what = "comes twice" if earlier > later else "does not exist"
+        if earlier > later:
+            return None
+        if earlier < later:
             raise BadPoint(
                 "bad_time",
-                f"the hour of {wall:%Y-%m-%d %H:%M} {what} in {self.zone.key}, where the clocks change: "
+                f"the hour of {wall:%Y-%m-%d %H:%M} does not exist in {self.zone.key}, where the clocks change: "
                 "write the time with its offset, or check --tz",
             )
         return earlier // _MS

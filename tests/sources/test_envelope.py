@@ -24,6 +24,24 @@ def test_absent_is_not_zero():
     assert envelope.decode(envelope.encode(event, NOON), 0) == event
 
 
+@pytest.mark.parametrize("unknown", [-1, float("nan"), float("inf")])
+def test_an_unknown_speed_or_reading_leaves_the_position_standing(unknown):
+    snapshot = {"latitude": 30, "longitude": 120, "speed_kmh": unknown, "total_mileage_km": unknown}
+    assert envelope.decode(record(snapshot), NOON)[3] == Point(NOON, 300_000_000, 1_200_000_000)
+
+
+def test_an_unknown_position_leaves_the_reading_standing():
+    snapshot = {"latitude": float("nan"), "longitude": 1, "total_mileage_km": 5}
+    assert envelope.decode(record(snapshot), NOON)[3] == Point(NOON, odometer_m=5000)
+
+
+@pytest.mark.parametrize(("early_s", "repaired"), [(-61, False), (0, True), (31 * 86_400, True), (32 * 86_400, False)])
+def test_the_time_of_receipt_repairs_a_week_rollover(early_s, repaired):
+    weeks_ms, true_ms = 1024 * 7 * 86_400_000, NOON - early_s * 1000
+    decoded = envelope.decode(record(event_time_ms=true_ms - weeks_ms), NOON)
+    assert decoded[3].time_ms == (true_ms if repaired else true_ms - weeks_ms)
+
+
 def test_other_event_types_are_passed_over():
     assert envelope.decode(record(event_type="HEARTBEAT"), NOON) is None
 
@@ -34,10 +52,7 @@ def test_other_event_types_are_passed_over():
         (b"\xff\xff", "corrupt"),
         (b"", "corrupt"),
         (bytes(70_000), "oversized"),
-        (record({"latitude": float("nan"), "longitude": 1}), "bad_value"),
         (record({"latitude": 91, "longitude": 1}), "bad_value"),
-        (record({"speed_kmh": -1}), "bad_value"),
-        (record({"total_mileage_km": float("inf")}), "bad_value"),
         (record(vin="V" * 33), "bad_identity"),
         (record(vin=""), "no_identity"),
         (record(source=""), "bad_source"),

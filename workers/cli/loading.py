@@ -40,7 +40,9 @@ def import_(mapping: Mapping, paths: Files, since: Since = None, until: Until = 
     _conclude(intake, f"Imported {counted(intake.counts.new, 'new point')} as source {intake.source}")
 
 
-@with_mapping("source", "tz", "column", "vehicle", "speed_unit", "odometer_unit", "time_format", "mapping_file")
+@with_mapping(
+    "source", "tz", "column", "vehicle", "speed_unit", "odometer_unit", "time_format", "keep_times", "mapping_file"
+)
 def import_sql(
     mapping: Mapping,
     url: Annotated[str, typer.Argument(envvar="MILEAGE_SQL_URL", help="A SQLAlchemy URL of the database to read.")],

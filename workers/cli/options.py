@@ -72,10 +72,13 @@ def _mapping(
     odometer_unit: Annotated[str | None, _reading("UNIT", "km, m or miles.")] = None,
     date_order: Annotated[str | None, _reading("ORDER", "dmy, mdy or ymd.")] = None,
     time_format: Annotated[str | None, _reading("FORMAT", "As for strptime, such as %d%m%y%H%M%S.")] = None,
+    keep_times: Annotated[bool, _reading("", "Repair no wrong clock.", "--keep-times")] = False,
     decimal: Annotated[str | None, _reading("MARK", "A point or a comma.")] = None,
     separator: Annotated[str | None, _reading("CHAR", "Between cells; 'tab' for a tab.")] = None,
     encoding: Annotated[str | None, _reading("NAME", "Such as gb18030 or utf-16. Default: utf-8.")] = None,
-    format: Annotated[str | None, _reading("NAME", "csv, xlsx, json, gpx or gtfs. Default: by file name.")] = None,
+    format: Annotated[
+        str | None, _reading("NAME", "csv, xlsx, json, parquet, gpx, kml, tcx, nmea or gtfs. Default: by file name.")
+    ] = None,
     mapping_file: Annotated[Path | None, _reading("FILE", "These options as TOML. Flags win.", "--mapping")] = None,
 ) -> Mapping:
     fields = {}
@@ -97,6 +100,7 @@ def _mapping(
             odometer_unit=odometer_unit,
             date_order=date_order,
             time_format=time_format,
+            keep_times=keep_times or None,
             decimal=decimal,
             separator="\t" if separator in ("tab", "\\t") else separator,
             encoding=encoding,
