@@ -3,7 +3,7 @@
 Only the names in `__all__` are public; docs/python.md describes them. Every submodule is internal.
 """
 
-from mileage.api import Day, Report, daily_distance
+from mileage.api import Day, Report, daily_distance, daily_distance_frame
 from mileage.errors import MileageError
 
-__all__ = ["Day", "MileageError", "Report", "daily_distance"]
+__all__ = ["Day", "MileageError", "Report", "daily_distance", "daily_distance_frame"]

@@ -4,15 +4,20 @@ import datetime as dt
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import KW_ONLY, dataclass
+from typing import TYPE_CHECKING, cast
 
 from mileage.calendar import Calendar, zone_named
 from mileage.distance.between_days import Link, Share, shares
 from mileage.distance.estimate import Estimate
 from mileage.distance.figure import figure, grade, reasons
 from mileage.errors import BadPoint
+from mileage.frames import frame_of_days, is_frame, read_frame
 from mileage.identity import folded, identify
 from mileage.point import Point, in_time_order, make_point
 from mileage.rules import EstimateRules
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,15 +50,16 @@ class Day:
     reasons: tuple[str, ...]
 
 
-def daily_distance(reports: Iterable[Report], *, timezone: str) -> list[Day]:
+def daily_distance(reports: "Iterable[Report] | DataFrame", *, timezone: str) -> list[Day]:
     """Each vehicle's days in `timezone`, ordered by vehicle and date, at the default thresholds.
 
     The reports may come in any order, and repeats count once. One that cannot be used raises `MileageError`.
+    A DataFrame has a report in each row, and columns named as the fields of `Report`.
     """
     calendar = Calendar(zone_named(timezone))
     names: dict[str, str] = {}
     tracks: dict[str, list[Point]] = defaultdict(list)
-    for number, report in enumerate(reports):
+    for number, report in enumerate(_as_reports(reports)):
         try:
             vehicle, _ = identify(report.vehicle, "")
             tracks[names.setdefault(folded(vehicle), vehicle)].append(_point(report))
@@ -63,6 +69,17 @@ def daily_distance(reports: Iterable[Report], *, timezone: str) -> list[Day]:
             kinds = "its vehicle must be a str, its time a datetime, and the rest numbers or None"
             raise BadPoint("bad_value", f"report {number}: {kinds}") from None
     return [day for vehicle in sorted(tracks) for day in _days(vehicle, tracks[vehicle], calendar)]
+
+
+def daily_distance_frame(reports: "Iterable[Report] | DataFrame", *, timezone: str) -> "DataFrame":
+    """`daily_distance` as a pandas DataFrame, with a column for each field of `Day`."""
+    return frame_of_days(daily_distance(reports, timezone=timezone))
+
+
+def _as_reports(reports: "Iterable[Report] | DataFrame") -> Iterable[Report]:
+    if is_frame(reports):
+        return (Report(**fields) for fields in read_frame(cast("DataFrame", reports)))
+    return cast(Iterable[Report], reports)
 
 
 def _point(report: Report) -> Point:
