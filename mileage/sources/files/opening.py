@@ -1,17 +1,22 @@
 """From paths to tables."""
 
 import gzip
+import re
+import shutil
+import tempfile
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
+from itertools import chain, islice
 from pathlib import Path
 from typing import IO, cast
 
 from mileage.errors import MileageError
 from mileage.sources.columns import looks_like_header
 from mileage.sources.files.delimited import open_delimited, read_lines
-from mileage.sources.files.table import IsHeader, Table
+from mileage.sources.files.table import HEADER_WITHIN, IsHeader, NoHeader, Table
+from mileage.sources.files.track_names import TrackNames
 from mileage.sources.mapping import Mapping
 
 STDIN = Path("-")
@@ -19,10 +24,15 @@ FORMATS = {
     **dict.fromkeys((".csv", ".tsv", ".tab", ".txt"), "csv"),
     **dict.fromkeys((".xlsx", ".xlsm"), "xlsx"),
     **dict.fromkeys((".json", ".jsonl", ".ndjson", ".geojson", ".rec"), "json"),
+    **dict.fromkeys((".nmea", ".nma"), "nmea"),
+    **dict.fromkeys((".parquet", ".pq"), "parquet"),
     ".gpx": "gpx",
+    ".kml": "kml",
+    ".kmz": "kmz",
+    ".tcx": "tcx",
     ".pb": "gtfs",
 }
-_OTHER_FORMATS = (".xls", ".ods", ".numbers", ".zip", ".kml", ".kmz", ".parquet", ".bz2", ".xz", ".7z", ".rar")
+_OTHER_FORMATS = (".xls", ".ods", ".numbers", ".zip", ".fit", ".bz2", ".xz", ".7z", ".rar")
 
 
 def find_files(paths: Iterable[Path]) -> tuple[list[Path], list[Path]]:
@@ -49,6 +59,7 @@ def open_tables(path: Path, stream: IO[bytes], mapping: Mapping, is_header: IsHe
     if _suffix(path) in _OTHER_FORMATS and not mapping.format:
         raise MileageError(f"{_suffix(path)} files are not read: unpack it, or save it as CSV or xlsx")
     is_header = is_header or partial(looks_like_header, mapping=mapping)
+    names = TrackNames("" if path == STDIN else path.name, mapping.vehicle_name)
     match mapping.format or FORMATS.get(_suffix(path)):  # each reader's library is slow to import
         case "xlsx":
             from mileage.sources.files.workbook import open_workbook
@@ -61,13 +72,46 @@ def open_tables(path: Path, stream: IO[bytes], mapping: Mapping, is_header: IsHe
         case "gpx":
             from mileage.sources.files.gpx import open_gpx
 
-            yield open_gpx(stream, "" if path == STDIN else path.name.partition(".")[0])
+            yield open_gpx(stream, mapping.encoding, names)
+        case "kml":
+            from mileage.sources.files.kml import open_kml
+
+            yield open_kml(stream, mapping.encoding, names)
+        case "kmz":
+            from mileage.sources.files.kml import open_kmz
+
+            with _seekable(stream) as file:
+                yield open_kmz(file, mapping.encoding, names)
+        case "tcx":
+            from mileage.sources.files.tcx import open_tcx
+
+            yield open_tcx(stream, mapping.encoding, names)
+        case "nmea":
+            from mileage.sources.files.nmea import open_nmea
+
+            # Receivers put binary messages between the sentences, and every byte is a character in Latin-1.
+            yield open_nmea(read_lines(stream, mapping.encoding or "latin-1"), names)
+        case "parquet":
+            from mileage.sources.files.parquet import open_parquet
+
+            with _seekable(stream) as file:
+                yield open_parquet(file, mapping.columns)
         case "gtfs":
             from mileage.sources.files.gtfs import MAX_FEED_BYTES, open_feed
 
             yield open_feed(stream.read(MAX_FEED_BYTES + 1))
         case _:
-            yield open_delimited(read_lines(stream, mapping.encoding), is_header, mapping.separator, mapping.columns)
+            yield _open_text(read_lines(stream, mapping.encoding), is_header, mapping)
+
+
+def _open_text(lines: Iterator[str], is_header: IsHeader, mapping: Mapping) -> Table:
+    top = list(islice(lines, HEADER_WITHIN))
+    try:
+        return open_delimited(chain(top, lines), is_header, mapping.separator, mapping.columns)
+    except NoHeader:
+        if any(re.search(r"\$[A-Z]{2}(RMC|GGA),", line) for line in top):
+            raise MileageError("it holds NMEA sentences: give --format nmea") from None
+        raise
 
 
 @contextmanager
@@ -84,6 +128,17 @@ def naming(name: object) -> Iterator[None]:
         raise MileageError(f"{name} cannot be read: {error.strerror or error}") from None
     except MileageError as error:
         raise MileageError(f"{name}: {error}") from None
+
+
+@contextmanager
+def _seekable(stream: IO[bytes]) -> Iterator[IO[bytes]]:
+    """For formats that are read from their end, which neither a pipe nor gzip allows."""
+    if stream.seekable() and not isinstance(stream, gzip.GzipFile):
+        yield stream
+        return
+    with tempfile.TemporaryFile() as copy:
+        shutil.copyfileobj(stream, copy)
+        yield copy
 
 
 def _suffix(path: Path) -> str:
