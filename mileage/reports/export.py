@@ -1,17 +1,20 @@
-"""Writing rows as CSV, JSON or xlsx, one at a time. Users' text stays text in a spreadsheet."""
+"""Writing rows as CSV, JSON, xlsx or Parquet, one at a time. Users' text stays text in a spreadsheet."""
 
 import csv
 import json
 import re
 from collections.abc import Iterable, Sequence
 from datetime import date
+from itertools import islice
 from typing import IO, Any
 
 from mileage.errors import MileageError
+from mileage.extras import needing
 
 Rows = Iterable[dict[str, Any]]
 
 MAX_SHEET_ROWS = 1_048_575
+PARQUET_GROUP_ROWS = 50_000
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
@@ -56,6 +59,26 @@ def write_xlsx(out: IO[bytes], columns: Sequence[str], rows: Rows) -> None:
             raise MileageError(f"a sheet holds {MAX_SHEET_ROWS:,} rows: choose a shorter period, or CSV")
         sheet.append([cell(name, row[name]) for name in columns])
     book.save(out)
+
+
+def parquet_schema(columns: Sequence[str]) -> Any:
+    """`date` is a date in a report by day, and text such as `2026-06` in one that totals `days`."""
+    with needing("parquet", "writing Parquet"):
+        import pyarrow as pa
+
+    types = {name: pa.float64() for name in columns if name.endswith(("_km", "_hours"))}
+    types |= {"points": pa.int64(), "days": pa.int64(), "date": pa.string() if "days" in columns else pa.date32()}
+    return pa.schema([(name, types.get(name, pa.string())) for name in columns])
+
+
+def write_parquet(out: IO[bytes], columns: Sequence[str], rows: Rows) -> None:
+    schema, remaining = parquet_schema(columns), iter(rows)
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    with pq.ParquetWriter(out, schema) as writer:
+        while group := list(islice(remaining, PARQUET_GROUP_ROWS)):
+            writer.write_table(pa.table({name: [row[name] for row in group] for name in columns}).cast(schema))
 
 
 def _csv_cell(name: str, value: Any) -> Any:

@@ -29,6 +29,10 @@ class ReportFormat(StrEnum):
     CSV = "csv"
     JSON = "json"
     XLSX = "xlsx"
+    PARQUET = "parquet"
+
+
+_BINARY_WRITERS = {ReportFormat.XLSX: export.write_xlsx, ReportFormat.PARQUET: export.write_parquet}
 
 
 class ExplainFormat(StrEnum):
@@ -44,13 +48,17 @@ def report(
     source: Source = None,
     by: Annotated[daily.By, typer.Option(case_sensitive=False, help="One row per vehicle for each…")] = daily.By.DAY,
     form: Annotated[ReportFormat | None, typer.Option("--format", case_sensitive=False)] = None,
-    output: Annotated[Path | None, typer.Option("--output", "-o", help="A .csv, .json or .xlsx file.")] = None,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="A .csv, .json, .xlsx or .parquet file.")
+    ] = None,
 ) -> None:
     """Distance per vehicle, by day, month or whole period."""
     selection, columns = daily.Selection(first, last, _stored(vehicle), source), daily.columns(by)
     form = form or (_format_of(output) if output else ReportFormat.TABLE)
-    if form is ReportFormat.XLSX and not output and sys.stdout.isatty():
-        raise MileageError("xlsx needs a file: give --output FILE.xlsx")
+    if form in _BINARY_WRITERS and not output and sys.stdout.isatty():
+        raise MileageError(f"{form} needs a file: give --output FILE.{form}")
+    if form is ReportFormat.PARQUET:
+        export.parquet_schema(columns)  # without the extra, stop before an existing file is emptied
     with snapshot(runtime.store().engine) as connection:
         rows = daily.report(connection, selection, by)
         if top := next(rows, None):
@@ -62,8 +70,8 @@ def report(
         if output:
             _write(output, form, columns, rows)
             say(f"Wrote {output}.")
-        elif form is ReportFormat.XLSX:
-            export.write_xlsx(sys.stdout.buffer, columns, rows)
+        elif form in _BINARY_WRITERS:
+            _BINARY_WRITERS[form](sys.stdout.buffer, columns, rows)
         elif form is ReportFormat.TABLE:
             show([name for name in columns if name not in ("rules", "reasons")] + ["reasons"], rows)
         else:
@@ -133,14 +141,14 @@ def _format_of(output: Path) -> ReportFormat:
     try:
         return ReportFormat(output.suffix.lower().removeprefix("."))
     except ValueError:
-        raise MileageError(f"{output} does not end in .csv, .json or .xlsx: give --format") from None
+        raise MileageError(f"{output} does not end in .csv, .json, .xlsx or .parquet: give --format") from None
 
 
 def _write(output: Path, form: ReportFormat, columns: list[str], rows: Iterator[daily.Row]) -> None:
     try:
-        if form is ReportFormat.XLSX:
+        if form in _BINARY_WRITERS:
             with output.open("wb") as binary:
-                export.write_xlsx(binary, columns, rows)
+                _BINARY_WRITERS[form](binary, columns, rows)
             return
         # Excel reads a CSV as UTF-8 only if it begins with a byte order mark.
         with output.open("w", encoding="utf-8" if form is ReportFormat.JSON else "utf-8-sig", newline="") as text:
