@@ -10,6 +10,9 @@ PHONE_KEY_PREFIX = "jt808:"
 MAX_ID_LENGTH = 32
 
 _FULL_VIN = re.compile(r"[A-Za-z0-9]{17}")
+_JOINERS = re.compile(r"(?<=[^\x00-\x7f])[\u200c\u200d](?=[^\x00-\x7f])|(?<=\U0001f3f4)[\U000e0020-\U000e007f]+")
+_LATEST_EMOJI = re.compile(r"[\U0001f300-\U0001faff]")
+"""Python takes those that are newer than itself for unprintable."""
 _SOURCE = re.compile(r"[a-z0-9_-]{1,24}")
 
 
@@ -47,9 +50,14 @@ def checked(what: str, text: str) -> str:
     text = text.strip()
     if len(text) > MAX_ID_LENGTH:
         raise BadPoint("bad_identity", f"the {what} {text[:40]!r} is longer than {MAX_ID_LENGTH} characters")
-    if not text.isprintable():
+    if not is_printable(text):
         raise BadPoint("bad_identity", f"the {what} {text!r} holds a character that cannot be printed")
     return text
+
+
+def is_printable(text: str) -> bool:
+    """The invisible characters that join an emoji or a flag, or part Persian letters, may stand where they do that."""
+    return text.isprintable() or _LATEST_EMOJI.sub("", _JOINERS.sub("", text)).isprintable()
 
 
 @lru_cache(maxsize=256)

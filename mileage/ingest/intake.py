@@ -1,7 +1,6 @@
 """Reading inputs for `import` and `publish`, and telling the user what was made of them."""
 
 import sys
-from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import nullcontext
 from pathlib import Path
@@ -9,7 +8,8 @@ from typing import IO
 from zoneinfo import ZoneInfo
 
 from mileage.errors import BadPoint, MileageError
-from mileage.identity import source_name
+from mileage.identity import GTFS, source_name
+from mileage.ingest.bad_rows import LISTED_ROWS, BadRows
 from mileage.point import Event
 from mileage.sources.files.opening import STDIN, find_files, naming, open_tables
 from mileage.sources.files.table import Rows, Table
@@ -17,9 +17,6 @@ from mileage.sources.mapping import Mapping
 from mileage.sources.reading import Reading
 from mileage.store.imports import DONE, FAILED, PARTIAL, Counts, Scope
 from mileage.wording import counted
-
-LISTED_ROWS = 100
-"""For each input. The rest are counted, or listed too with --strict."""
 
 
 class Intake:
@@ -73,16 +70,18 @@ class Intake:
             done += size
 
     def from_table(self, name: str, table: Table) -> Iterator[Event]:
-        reading, reasons, in_scope = Reading(table, self.mapping, self._zone), Counter[str](), self._range
-        for line in (reading.describe(), *(f"warning: {warning}" for warning in reading.warnings)):
+        reading, bad_rows, in_scope = Reading(table, self.mapping, self._zone), BadRows(self._strict), self._range
+        lines = [reading.describe(), *(f"warning: {warning}" for warning in reading.warnings)]
+        if table.kind == "GTFS-Realtime" and self.source == "file":
+            lines.append(f"these points get the source file; to join a polled feed's days, give --source {GTFS}")
+        for line in lines:
             if line not in self._said:  # a folder's files are mostly alike
                 self._said.add(line)
                 self.say(f"{name}: {line}")
 
         def on_bad_row(place: str, error: BadPoint) -> None:
             self.counts.rejected += 1
-            reasons[error.reason] += 1
-            if self._strict or reasons.total() <= LISTED_ROWS:
+            if bad_rows.add(error):
                 self.say(f"{name}, {place}: {error}")
 
         for event in reading.events(on_bad_row):
@@ -93,9 +92,8 @@ class Intake:
                 self.counts.out_of_scope += 1
         for repair in reading.repairs[:LISTED_ROWS]:
             self.say(f"{name}: warning: {repair}")
-        if reasons.total() > LISTED_ROWS and not self._strict:
-            by_reason = ", ".join(f"{count:,} {reason}" for reason, count in reasons.most_common())
-            self.say(f"{name}: {counted(reasons.total(), 'bad row')} in all ({by_reason}); --strict lists them all")
+        for line in bad_rows.unlisted():
+            self.say(f"{name}: {line}")
 
     def summary(self, done: str) -> str:
         notes = {

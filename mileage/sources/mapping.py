@@ -1,5 +1,6 @@
 """A mapping: which field of a record is which, in what unit, and in what zone."""
 
+import datetime
 import tomllib
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -10,17 +11,21 @@ from mileage.errors import MileageError
 
 SPEED_UNITS = {"km/h": 1.0, "mph": 1.609344, "knots": 1.852, "m/s": 3.6}
 ODOMETER_UNITS = {"km": 1.0, "m": 0.001, "miles": 1.609344}
+POSITION_SCALES = {"e5": 1e5, "e6": 1e6, "e7": 1e7}
 UNIT_SPELLINGS = {
-    **dict.fromkeys(("km/h", "kmh", "kph", "kmph", "公里/小时", "千米/小时", "公里/时"), "km/h"),
-    **dict.fromkeys(("mph", "mi/h"), "mph"),
+    **dict.fromkeys(("km/h", "kmh", "kph", "kmph", "km/hr", "км/ч", "公里/小时", "千米/小时", "公里/时"), "km/h"),
+    **dict.fromkeys(("mph", "mi/h", "miles/hour"), "mph"),
     **dict.fromkeys(("knots", "knot", "kn", "kt", "kts", "节"), "knots"),
-    **dict.fromkeys(("m/s", "mps", "ms", "米/秒"), "m/s"),
-    **dict.fromkeys(("km", "kilometres", "kilometers", "公里", "千米"), "km"),
+    **dict.fromkeys(("m/s", "mps", "ms", "meters/second", "metres/second", "米/秒"), "m/s"),
+    **dict.fromkeys(("km", "kilometres", "kilometers", "км", "公里", "千米"), "km"),
     **dict.fromkeys(("m", "metres", "meters", "米"), "m"),
     **dict.fromkeys(("miles", "mile", "mi", "英里"), "miles"),
 }
 
-FIELDS = ("vehicle", "phone", "date", "time", "lat", "lon", "speed", "odometer", "status", "valid")
+FIELDS = (
+    *("vehicle", "phone", "date", "time", "lat", "lon", "speed", "odometer"),
+    *("status", "valid", "accuracy", "approximate"),
+)
 """The order in which a reader hands a record's values to `rows.RowReader`."""
 
 _AnySpelling = BeforeValidator(lambda unit: UNIT_SPELLINGS.get(str(unit).strip().lower(), unit))
@@ -44,13 +49,21 @@ class Mapping(BaseModel):
     """The JT/T 808 status word."""
     valid: str | None = None
     """A flag that is false when the receiver had no fix."""
+    accuracy: str | None = None
+    """In metres."""
+    approximate: str | None = None
+    """A flag that is true when the position is a cell tower's."""
 
+    preset: Annotated[str, _LowerCase] | None = None
     source: str | None = None
     vehicle_name: str | None = None
     """For input that is all from one vehicle and does not name it."""
     speed_unit: Annotated[Literal["km/h", "mph", "knots", "m/s"], _AnySpelling] | None = None
     odometer_unit: Annotated[Literal["km", "m", "miles"], _AnySpelling] | None = None
+    position_unit: Annotated[Literal["degrees", "ddmm", "e5", "e6", "e7"], _LowerCase] | None = None
     tz: str | None = None
+    start_date: datetime.date | None = None
+    """The date of the first row, for a log that has only times of day."""
     date_order: Annotated[Literal["dmy", "mdy", "ymd"], _LowerCase] | None = None
     time_format: str | None = None
     keep_times: bool | None = None

@@ -1,9 +1,10 @@
 """Kafka and MQTT messages in shapes other than our envelope: any JSON, or a user's own protobuf."""
 
+import logging
 from collections.abc import Callable
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 from zoneinfo import ZoneInfo
 
 import msgspec
@@ -17,25 +18,13 @@ from mileage.sources.columns import lay_out
 from mileage.sources.envelope import check_size
 from mileage.sources.mapping import FIELDS, Mapping, read_toml
 from mileage.sources.nested import flatten
+from mileage.sources.presets import NONE, preset_for, shapes_of
 from mileage.sources.rows import RowReader
 
-TRACCAR = {
-    **dict.fromkeys(FIELDS, ""),
-    "source": "traccar",
-    "vehicle": "device.uniqueId",
-    "time": "position.fixTime",
-    "lat": "position.latitude",
-    "lon": "position.longitude",
-    "valid": "position.valid",
-    "speed": "position.speed",
-    "speed_unit": "knots",
-    "odometer": "position.attributes.odometer",  # not totalDistance, which Traccar gets wrong for late points
-    "odometer_unit": "m",
-}
+log = logging.getLogger(__name__)
 
 
 class MessageMapping(Mapping):
-    preset: Literal["traccar"] | None = None
     descriptor_set: Path | None = None
     """With `message`, the type's full name, this makes the topic protobuf instead of JSON."""
     message: str | None = None
@@ -47,15 +36,18 @@ class MessageMapping(Mapping):
 
 class MessageReader:
     def __init__(self, mapping: MessageMapping, default_zone: ZoneInfo) -> None:
-        self._mapping = mapping = mapping.with_defaults(**TRACCAR) if mapping.preset else mapping
+        shapes = shapes_of(mapping.preset or NONE)
+        self._mapping = mapping = mapping.with_defaults(source=mapping.preset) if shapes else mapping
         if not (mapping.source or mapping.source_field):
             raise MileageError("give `source` a name for these points, or `source_field` the field that holds one")
         self._zone = default_zone
         self._parse = _protobuf_parser(mapping) if mapping.descriptor_set or mapping.message else _parse_json
+        only = mapping.only or dict(shape.only for shape in shapes if shape.only)
         self._only = {
             path.lower(): {value.lower() for value in ([values] if isinstance(values, str) else values)}
-            for path, values in (mapping.only or {}).items()
+            for path, values in only.items()
         }
+        self._warned: set[str] = set()
         self._plan = lru_cache(1024)(self._make_plan)
         RowReader(mapping.with_defaults(source="any"), default_zone)  # refuses a wrong zone or source now
 
@@ -78,18 +70,25 @@ class MessageReader:
             raise
         except MileageError as error:
             raise BadPoint("unmapped", str(error)) from None
+        for tally in reader.tallies:
+            if tally.unreadable and tally.what not in self._warned:
+                self._warned.add(tally.what)
+                log.warning("The %s %r cannot be read; such points are kept without it", tally.what, tally.example)
         if self._mapping.source_field:
             source = source_name(str(fields.get(self._mapping.source_field.lower()) or self._mapping.source or ""))
         return source, *rest  # type: ignore[return-value]
 
     def _make_plan(self, present: tuple[str, ...]) -> tuple[list[str], RowReader]:
-        named = [name.lower() for name in self._mapping.named()]
+        mapping: Mapping = self._mapping
+        if preset := preset_for(present, mapping.preset or NONE):
+            mapping = mapping.merged(**preset.columns(mapping))
+        named = [name.lower() for name in mapping.named()]
         header = list(dict.fromkeys([*named, *(path for path in present if not path.startswith("$"))]))
-        layout = lay_out(header, self._mapping)
+        layout = lay_out(header, mapping)
         paths = {field: header[index] for field, index in layout.indexes.items()}
         if not any(paths.get(field) in present for field in ("lat", "odometer")):
             raise MileageError("the message has neither the mapping's latitude nor its odometer")
-        reader = RowReader(layout.mapping.with_defaults(source="any"), self._zone)
+        reader = RowReader(layout.mapping.with_defaults(source="any", **preset.settings if preset else {}), self._zone)
         return [paths.get(field, "\0") for field in FIELDS], reader
 
 

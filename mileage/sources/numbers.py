@@ -7,7 +7,7 @@ from decimal import Decimal
 
 from mileage.errors import BadPoint, MileageError
 
-_MISSING = {"", "-", "--", "—", "–", "na", "n/a", "#n/a", "nan", "null", "none", "nil", "\\n"}
+_MISSING = {"", "-", "--", "---", "----", "-----", "—", "–", "na", "n/a", "#n/a", "nan", "null", "none", "nil", "\\n"}
 _GROUPED = {
     mark: re.compile(rf"[+-]?[1-9]\d{{0,2}}([{group} '’]\d{{3}})+(\{mark}\d*)?") for mark, group in (".,", ",.")
 }

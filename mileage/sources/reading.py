@@ -10,11 +10,14 @@ from zoneinfo import ZoneInfo
 from mileage.errors import BadPoint, MileageError
 from mileage.identity import folded
 from mileage.point import Event
+from mileage.sources import account
 from mileage.sources.clocks.repair import ClockRepair, Row
-from mileage.sources.columns import field_of, lay_out, zone_hint
-from mileage.sources.files.table import SAMPLE_ROWS, Cells, Table, as_names, is_blank
+from mileage.sources.columns import field_of, zone_hint
+from mileage.sources.files.table import SAMPLE_ROWS, Cells, Table, as_names, is_blank, is_filler
 from mileage.sources.mapping import FIELDS, Mapping
 from mileage.sources.rows import RowReader, Values
+from mileage.sources.shapes.positions import hemisphere_columns, with_hemisphere
+from mileage.sources.shapes.preparing import prepare
 from mileage.sources.times import ComesTwice
 from mileage.sources.warnings import warnings_for
 from mileage.wording import counted
@@ -24,11 +27,14 @@ class Reading:
     """Making one reads only a sample, so that most refusals come before any work."""
 
     def __init__(self, table: Table, mapping: Mapping, default_zone: ZoneInfo) -> None:
-        self._table, self._layout = table, lay_out(table.header, mapping.with_defaults(**table.defaults or {}))
+        self._prepared = prepare(table, mapping)
+        self._table = table = self._prepared.table
+        self._layout = self._prepared.layout
         self._width = len(table.header)
-        self._pick = itemgetter(*(self._layout.indexes.get(field, -1) for field in FIELDS))
         top = list(islice(table.rows, SAMPLE_ROWS))
         rows = [cells for _, cells in top if not isinstance(cells, BadPoint) and not is_blank(cells)]
+        self._hemispheres = hemisphere_columns(self._layout, rows)
+        self._pick = _picker(self._layout.indexes, self._hemispheres)
         self._needed = max(self._layout.indexes.values()) + 1
         if sum(len(cells) < self._needed for cells in rows) > 1:
             self._needed = 0  # the file leaves out empty cells at the end; a single short row was cut off
@@ -37,7 +43,7 @@ class Reading:
         self._sample = list(self._events(iter(top), lambda place, error: self._bad_rows.append((place, error))))
         self._refuse_contradictions(rows)
         self.repairs: list[str] = []
-        """What was done about wrong clocks, once the events have been taken."""
+        """What was done about wrong clocks and unreadable values, once the events have been taken."""
         self.warnings = warnings_for(
             [event for _, event, _ in self._sample], [error for _, error in self._bad_rows], self._layout.mapping
         )
@@ -52,31 +58,27 @@ class Reading:
             int(time.time() * 1000), lambda row, error: on_bad_row(f"{place} {row}", error), keep_times
         )
         yield from repair.events(chain(sample, self._events(self._table.rows, on_bad_row)))
-        self.repairs = [
+        self.repairs = account.unreadable(self._layout, self._reader) + [
             f"the clock of {vehicle} was wrong: {counted(rows, 'point')} from {place} {first} moved "
             f"{'forward' if shift_ms > 0 else 'back'} by {timedelta(milliseconds=abs(shift_ms))}; see --keep-times"
             for (vehicle, shift_ms), (rows, first) in repair.moved.items()
         ]
 
     def describe(self) -> str:
-        header, indexes, mapping = self._layout
-        times = self._reader.times
-        notes = {
-            "time": f" in {times.zone.key}" * times.met_local_time + f", {times.date_order}" * bool(times.date_order),
-            "speed": f" in {mapping.speed_unit or 'km/h'}",
-            "odometer": f" in {mapping.odometer_unit or 'km'}",
-        }
-        parts = [self._table.kind] + [f"vehicle {mapping.vehicle_name!r}"] * bool(mapping.vehicle_name)
-        parts += [f"{field} = {header[indexes[field]]!r}{notes.get(field, '')}" for field in FIELDS if field in indexes]
-        parts += ["decimal comma"] * (self._reader.decimal == ",")
-        if unused := [repr(name[:40]) for index, name in enumerate(header) if name and index not in indexes.values()]:
-            parts.append(f"not used: {', '.join(unused[:12])}{', …' * (len(unused) > 12)}")
-        return "; ".join(parts)
+        return account.describe(self._prepared, self._hemispheres, self._reader)
 
     def _refuse_contradictions(self, rows: list[Cells]) -> None:
         header, _, mapping = self._layout
-        if self._reader.times.met_local_time and not mapping.tz and (column := zone_hint(self._layout)):
-            raise MileageError(f"the times have no offset, and the column {column!r} names a zone: give it with --tz")
+        if self._reader.times.met_local_time and not mapping.tz:
+            if column := zone_hint(self._layout):
+                raise MileageError(
+                    f"the times have no offset, and the column {column!r} names a zone: give it with --tz"
+                )
+            if zone := self._prepared.unknown_zone:
+                raise MileageError(f"the zone {zone[:60]!r} above the header is not known: give its name with --tz")
+        odometer = self._reader.odometer
+        if "lat" not in self._layout.indexes and odometer.unreadable >= len(self._sample) > 0:
+            raise MileageError(f"there are no positions, and no odometer can be read, such as {odometer.example!r}")
         named = next((index for index, name in enumerate(header) if field_of(name) == "vehicle"), None)
         if mapping.vehicle_name and mapping.vehicle is None and named is not None and self._table.kind != "GPX":
             names = {folded(name) for cells in rows for name in as_names(cells[named : named + 1]) if name}
@@ -100,7 +102,7 @@ class Reading:
                 except ComesTwice as twice:
                     yield number, self._reader.read_at(values, twice.first), (twice.second - twice.first).seconds * 1000
             except BadPoint as error:
-                if isinstance(cells, BadPoint) or not self._is_filler(cells):
+                if isinstance(cells, BadPoint) or not is_filler(cells, self._layout.header):
                     on_bad_row(f"{self._table.place} {number}", error)
             except MileageError as error:
                 raise MileageError(f"{self._table.place} {number}: {error}") from None
@@ -111,10 +113,18 @@ class Reading:
         return self._padded(cells)
 
     def _padded(self, cells: Cells) -> Values:
-        values: Values = self._pick((*cells, *[None] * (self._width + 1)))
+        return self._pick((*cells, *[None] * (self._width + 1)))
+
+
+def _picker(indexes: dict[str, int], hemispheres: dict[str, int]) -> Callable[[Cells], Values]:
+    """Takes a row with a None after it, which stands for the fields that have no column."""
+    pick: Callable[[Cells], Values] = itemgetter(*(indexes.get(field, -1) for field in FIELDS))
+    places = [(FIELDS.index(field), index) for field, index in hemispheres.items()]
+
+    def pick_with_hemispheres(cells: Cells) -> Values:
+        values = list(pick(cells))
+        for place, index in places:
+            values[place] = with_hemisphere(values[place], cells[index])
         return values
 
-    def _is_filler(self, cells: Cells) -> bool:
-        """An empty row, or the header again where files were joined."""
-        names = [name.lstrip("\ufeff") for name in as_names(cells)]
-        return not any(names) or names == list(self._layout.header)
+    return pick_with_hemispheres if hemispheres else pick

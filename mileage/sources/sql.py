@@ -21,6 +21,8 @@ DEFAULT_OVERLAP = timedelta(days=3)
 """Without a watermark: terminals upload what they stored offline for up to this long."""
 ID_OVERLAP, TIME_OVERLAP = 1000, timedelta(minutes=5)
 """With one: a transaction that was still open during the last run commits below the mark."""
+_AS_QUERIED = {"preset": "none"}
+"""A query may have converted a known program's units, so no preset is picked by its columns' names."""
 
 
 class SqlSource:
@@ -58,7 +60,7 @@ class SqlSource:
                     self._highest = _decoded(mark)
                     rows = rows.where(sa.or_(column >= self._before(self._highest), column.is_(None)))
                 result = connection.execute(rows.order_by(column), execution_options={"yield_per": 5000})
-                yield Table("SQL rows", header, self._watched(result, index), "row")
+                yield Table("SQL rows", header, self._watched(result, index), "row", _AS_QUERIED)
         except DBAPIError as error:
             raise MileageError(f"the query failed: {' '.join(str(error.orig).split())[:300]}") from None
         finally:

@@ -6,23 +6,20 @@ from datetime import UTC, date, datetime, time, timedelta, timezone
 from functools import lru_cache
 from zoneinfo import ZoneInfo
 
-from mileage.errors import BadPoint, MileageError
+from mileage.errors import BadPoint
 from mileage.point import EARLIEST_MS, LATEST_MS
+from mileage.sources.dates import parse_date
+from mileage.sources.time_spellings import has_packed_clocks, respelled, unpacked
 
 _CLOCK = re.compile(
     r"(?P<before>上午|下午)?\s*(?<!\d)(?P<hour>\d{1,2})[:时](?P<minute>\d{1,2})分?(?::?(?P<second>\d{1,2}(?:[.,]\d+)?)秒?)?"
     r"\s*(?P<after>[ap]\.?m\.?)?\s*(?P<utc>z|utc|gmt)?\s*(?:(?P<sign>[+-])(?P<hours>\d{1,2}):?(?P<minutes>\d\d)?)?$"
 )
-_MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
-_WEEKDAY = re.compile(r"\b(mon|tue|wed|thu|fri|sat|sun)[a-z]*|星期.|周.")
+_ABBREVIATION = re.compile(r"(.*(?:\d|[ap]m)) ([a-z]{1,4}t|msk|wib)")
 _EPOCH = datetime(1970, 1, 1)
 _SPREADSHEET_EPOCH, _SPREADSHEET_DAYS = datetime(1899, 12, 30), (36_526, 73_051)
 _MS = timedelta(milliseconds=1)
 _HALF_MS_BEFORE_EPOCH = _EPOCH - _MS / 2
-
-
-class AmbiguousDates(MileageError):
-    """Stops the whole input, since every row has the same doubt."""
 
 
 class ComesTwice(BadPoint):
@@ -37,8 +34,8 @@ class ComesTwice(BadPoint):
 class TimeReader:
     def __init__(self, zone: ZoneInfo, date_order: str | None = None, time_format: str | None = None) -> None:
         self.zone, self.date_order, self._format = zone, date_order, time_format
-        self.met_local_time = False
-        self._date = lru_cache(4096)(self._read_date)
+        self.met_local_time = self._packed_clocks = False
+        self._date = lru_cache(4096)(lambda text: parse_date(text, self.date_order))
         self._offset_ms = lru_cache(4096)(self._find_offset_ms)
 
     def learn(self, values: Iterable[object]) -> None:
@@ -47,6 +44,9 @@ class TimeReader:
             if self.date_order is None and (found := re.match(r"\s*(\d\d?)[/-](\d\d?)[/-]\d{4}", str(value))):
                 first, second = int(found[1]), int(found[2])
                 self.date_order = "dmy" if first > 12 >= second else "mdy" if second > 12 >= first else None
+
+    def learn_clocks(self, days_and_times: Iterable[tuple[object, object]]) -> None:
+        self._packed_clocks = has_packed_clocks(days_and_times)
 
     def read(self, value: object, day: object = None) -> int:
         """Milliseconds since 1970. `day` is the value of a separate date column, if there is one."""
@@ -59,8 +59,10 @@ class TimeReader:
                 raise
             shown = f"{day} {value}" if day else str(value)
             fault = "is not a date with a time: see --time-format"
-            if re.search(r"\d [A-Z]{2,4}T$", shown):
-                fault = "ends in an abbreviation that several zones share: put it in --time-format, and give --tz"
+            if (found := _ABBREVIATION.fullmatch(respelled(shown[:80].lower()))) and found[2] != "gmt":
+                fault = (
+                    f"has an abbreviation that several zones share, and not {self.zone.key}: give its zone with --tz"
+                )
             raise BadPoint("bad_time", f"{shown[:60]!r} {fault}") from None
         if moment.tzinfo is not None:
             return round(moment.timestamp() * 1000)
@@ -75,13 +77,15 @@ class TimeReader:
         try:
             if re.fullmatch(r"\d{5}", text):
                 return self._from_number(float(text)).date()
-            return self._date(_CLOCK.sub("", text[:80].lower()).strip(" t"))
+            return self._date(_CLOCK.sub("", text[:80].lower()).strip().rstrip(" t"))
         except (ValueError, OverflowError):
             raise BadPoint("bad_time", f"{text[:60]!r} is not a date") from None
 
     def _moment(self, value: object, day: object) -> datetime:
         if self._format and not isinstance(value, datetime):
             return datetime.strptime(f"{day} {value}".strip() if day else str(value).strip(), self._format)
+        if self._packed_clocks and (clock := unpacked(value)):
+            return self._from_text(clock, str(day).strip().removesuffix(".0"))
         if isinstance(value, str):
             if len(value) >= 16 and value[4] == "-" and value[13] == ":":
                 try:
@@ -102,7 +106,7 @@ class TimeReader:
             return datetime.fromisoformat(text)
         clock = _CLOCK.search(text[:80].lower())
         if clock is None:
-            return self._from_number(float(text.replace(",", ".")))
+            return self._from_other_text(text[:120].lower(), day)
         hour, half = int(clock["hour"]), clock["before"] or clock["after"]
         if half and hour <= 12:
             hour = hour % 12 + (12 if half[0] in "p下" else 0)
@@ -113,9 +117,20 @@ class TimeReader:
         seconds = float((clock["second"] or "0").replace(",", "."))
         if seconds >= 61:
             raise ValueError(text)
-        written = text[: clock.start()].strip(" Tt,_") or _CLOCK.sub("", str(day or "")).strip(" Tt")
+        written = text[: clock.start()].rstrip(" Tt,_") or _CLOCK.sub("", str(day or "")).strip().rstrip(" Tt")
         start = datetime.combine(self._date(written.lower()), time(hour, int(clock["minute"])), zone)
         return start + timedelta(seconds=seconds)
+
+    def _from_other_text(self, text: str, day: object) -> datetime:
+        if (usual := respelled(text)) != text:
+            return self._from_text(usual, day)
+        if not (found := _ABBREVIATION.fullmatch(text)):
+            return self._from_number(float(text.replace(",", ".")))
+        wall, self.met_local_time = self._from_text(found[1], day), True
+        for fold in (0, 1):  # an abbreviation cannot name a zone, but it can confirm ours
+            if ((moment := wall.replace(tzinfo=self.zone, fold=fold)).tzname() or "").lower() == found[2]:
+                return moment
+        raise ValueError(text)
 
     def _from_number(self, number: float) -> datetime:
         """For the years 2000 to 2099, no two of these forms overlap."""
@@ -123,37 +138,12 @@ class TimeReader:
             return _SPREADSHEET_EPOCH + timedelta(seconds=round(number * 86_400))
         if 2e13 <= number < 2.1e13:
             return datetime.strptime(str(int(number)), "%Y%m%d%H%M%S")
+        if 1e11 <= number < 4e11 and self.date_order == "ymd":
+            return datetime.strptime(str(int(number)), "%y%m%d%H%M%S")
         for per_ms in (0.001, 1, 1000, 1_000_000):
             if EARLIEST_MS <= number / per_ms < LATEST_MS:
                 return datetime.fromtimestamp(round(number / per_ms) / 1000, UTC)
         raise ValueError(number)
-
-    def _read_date(self, text: str) -> date:
-        if re.fullmatch(r"\d{8}", text):
-            return date.fromisoformat(text)
-        text = re.sub(r"(?<=\d)(st|nd|rd|th)\b|\bat\b", "", _WEEKDAY.sub("", text))
-        parts = re.findall(r"\d+|[a-z]+", text)
-        order = self._order(text, parts)
-        year, month, day = (parts[order.index(part)] for part in "ymd")
-        number = next((n for n, name in enumerate(_MONTHS, 1) if len(month) >= 3 and name.startswith(month)), month)
-        return date(int(year) + (2000 if len(year) <= 2 else 0), int(number), int(day))
-
-    def _order(self, text: str, parts: list[str]) -> str:
-        first, second, third = parts
-        if len(first) == 4 and first.isdigit():
-            return "ymd"
-        if first.isalpha():
-            return "mdy"
-        if second.isalpha():
-            return "ymd" if self.date_order == "ymd" and len(third) == 2 else "dmy"
-        if self.date_order:
-            return self.date_order
-        if len(third) == 4 and ("." in text or int(first) > 12 or int(first) == int(second)):
-            return "dmy"
-        if len(third) == 4 and int(second) > 12:
-            return "mdy"
-        choices = "dmy or mdy" if len(third) == 4 else "dmy, mdy or ymd"
-        raise AmbiguousDates(f"the date {text.strip()!r} can be read in more than one way: give --date-order {choices}")
 
     def _find_offset_ms(self, quarter_hour: int) -> int | None:
         """None if it comes twice."""

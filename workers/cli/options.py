@@ -14,6 +14,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from mileage.errors import MileageError
 from mileage.sources.mapping import FIELDS, Mapping, read_toml
+from mileage.sources.presets import NONE, shapes_of
 from mileage.sources.times import TimeReader
 from workers.cli.output import Format
 
@@ -65,11 +66,14 @@ def _reading(metavar: str, text: str, *names: str) -> Any:
 def _mapping(
     source: Annotated[str | None, _reading("NAME", "The points' source. Sources are never added together.")] = None,
     tz: Annotated[str | None, _reading("ZONE", "For times without one. Default: MILEAGE_TIMEZONE.")] = None,
+    preset: Annotated[str | None, _reading("NAME", "The program that wrote it, such as traccar; or none.")] = None,
     column: Annotated[list[str] | None, _reading("FIELD=NAME", f"FIELD is one of {', '.join(FIELDS)}.")] = None,
     columns: Annotated[str | None, _reading("A,B,…", "Every column's name, for a file with no header.")] = None,
     vehicle: Annotated[str | None, _reading("NAME", "The one vehicle that all the points are from.")] = None,
     speed_unit: Annotated[str | None, _reading("UNIT", "km/h, mph, knots or m/s.")] = None,
     odometer_unit: Annotated[str | None, _reading("UNIT", "km, m or miles.")] = None,
+    position_unit: Annotated[str | None, _reading("UNIT", "degrees, ddmm, e5, e6 or e7.")] = None,
+    start_date: Annotated[str | None, _reading("DATE", "The first row's, for a log with only times of day.")] = None,
     date_order: Annotated[str | None, _reading("ORDER", "dmy, mdy or ymd.")] = None,
     time_format: Annotated[str | None, _reading("FORMAT", "As for strptime, such as %d%m%y%H%M%S.")] = None,
     keep_times: Annotated[bool, _reading("", "Repair no wrong clock.", "--keep-times")] = False,
@@ -81,6 +85,7 @@ def _mapping(
     ] = None,
     mapping_file: Annotated[Path | None, _reading("FILE", "These options as TOML. Flags win.", "--mapping")] = None,
 ) -> Mapping:
+    shapes_of((preset or NONE).lower())  # refuses a wrong name once, not for each file
     fields = {}
     for choice in column or ():
         field, equals, name = choice.partition("=")
@@ -94,6 +99,9 @@ def _mapping(
             **fields,
             source=source,
             tz=tz,
+            preset=preset,
+            position_unit=position_unit,
+            start_date=start_date and read_date(start_date),
             columns=columns and [name.strip() for name in columns.split(",")],
             vehicle_name=vehicle,
             speed_unit=speed_unit,

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 from typing import IO
@@ -11,6 +12,8 @@ from mileage.sources.files.table import HEADER_WITHIN, IsHeader, NoHeader, Rows,
 
 SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars", "，": "full-width commas"}
 MAX_LINE_CHARS = 1_000_000
+_PADDING = re.compile(r"(?<![\w.\0])\0++|(?<!\0)\0++(?![\w.])")
+"""Loggers fill each cell to a fixed width with NUL."""
 
 
 def read_lines(stream: IO[bytes], encoding: str | None) -> Iterator[str]:
@@ -20,7 +23,7 @@ def read_lines(stream: IO[bytes], encoding: str | None) -> Iterator[str]:
         number += 1
         if len(line) > MAX_LINE_CHARS:
             raise MileageError(f"line {number} is longer than {MAX_LINE_CHARS:,} characters")
-        yield line
+        yield _PADDING.sub("", line) if "\0" in line else line
 
 
 def open_delimited(
@@ -32,8 +35,8 @@ def open_delimited(
         kind = f"text separated by {SEPARATORS.get(candidate, repr(candidate))}"
         if take_header(_rows(top, candidate), is_header):
             rows = _rows(chain(top, lines), candidate)
-            header = take_header(rows, is_header) or []
-            return Table(kind, columns or header, rows)
+            header, above = take_header(rows, is_header) or ([], [])
+            return Table(kind, columns or header, rows, above=above)
         widths = [len(cells) for _, cells in _rows(top, candidate) if not isinstance(cells, BadPoint)]
         if columns and max(widths, default=0) >= len(columns):
             return Table(kind, columns, _rows(chain(top, lines), candidate))

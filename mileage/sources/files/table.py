@@ -25,6 +25,8 @@ class Table(NamedTuple):
     """What the rows' numbers count."""
     defaults: dict[str, str] | None = None
     """What the format itself says about the mapping."""
+    above: Sequence[Cells] = ()
+    """The rows of titles above the header."""
 
 
 class NoHeader(MileageError):
@@ -35,11 +37,14 @@ class NoHeader(MileageError):
         )
 
 
-def take_header(rows: Rows, is_header: IsHeader) -> list[str] | None:
-    """Consume rows up to the header, and return it."""
+def take_header(rows: Rows, is_header: IsHeader) -> tuple[list[str], list[Cells]] | None:
+    """Consume rows up to the header, and return it with the rows above it."""
+    above: list[Cells] = []
     for _, cells in islice(rows, HEADER_WITHIN):
-        if not isinstance(cells, BadPoint) and is_header(names := as_names(cells)):
-            return names
+        if not isinstance(cells, BadPoint):
+            if is_header(names := as_names(cells)):
+                return names, above
+            above.append(cells)
     return None
 
 
@@ -49,3 +54,9 @@ def as_names(cells: Cells) -> list[str]:
 
 def is_blank(cells: Cells) -> bool:
     return not any(as_names(cells))
+
+
+def is_filler(cells: Cells, header: Sequence[str]) -> bool:
+    """An empty row, or the header again where files were joined."""
+    names = [name.lstrip("\ufeff") for name in as_names(cells)]
+    return not any(names) or names == list(header)

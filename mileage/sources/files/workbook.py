@@ -27,10 +27,11 @@ def open_workbook(stream: IO[bytes], is_header: IsHeader, columns: Sequence[str]
             book = load_workbook(copy, read_only=True, data_only=True)
         found = False
         for sheet in (sheet for sheet in book.worksheets if sheet.sheet_state == "visible"):
-            header = take_header(rows := _rows(sheet), is_header)
+            header, above = take_header(rows := _rows(sheet), is_header) or ([], [])
             if header or columns:
                 found = True
-                yield Table(f"sheet {sheet.title!r}", columns or header or (), rows if header else _rows(sheet), "row")
+                kind = f"sheet {sheet.title!r}"
+                yield Table(kind, columns or header, rows if header else _rows(sheet), "row", above=above)
         if not found:
             raise NoHeader
 

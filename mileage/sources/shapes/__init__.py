@@ -1,0 +1,1 @@
+"""Bringing a table to one field a column and one point a row."""
