@@ -3,6 +3,7 @@ import zipfile
 
 import pytest
 
+from mileage.sources.files import gpx as gpx_reader
 from mileage.sources.files import kml as kml_reader
 from mileage.sources.files import xml_walk
 from tests.drives import reported
@@ -135,10 +136,17 @@ def test_the_vehicle_and_the_encoding_can_be_given(mileage):
     assert driven(mileage) == {"浙A12345": 10, "mine": 10}
 
 
+@pytest.mark.parametrize("shape", ["track", "folder", "tcx", "waypoints"])
+def test_a_files_points_do_not_count_toward_the_limit_on_its_other_elements(mileage, monkeypatch, shape):
+    monkeypatch.setattr(xml_walk, "SPARE_ELEMENTS", 0)
+    assert load(mileage, *SHAPES[shape]).returncode == 0
+
+
 REFUSALS = {
     "the line 'A7' (a LineString) has no times": ("a.kml", kml(LINE, points("End", FIXES[::10]))),
     "11 times and 10 positions": ("a.kml", kml(VAN.replace("<gx:coord>120 30.0 5</gx:coord>", ""))),
     "is not a longitude, a latitude": ("a.kml", kml(VAN.replace("120 30.", "120,0 30,"))),
+    "track points have no time": ("a.gpx", gpx("v", [("", 30)] * 21)),
     "no gx:Track": ("a.kml", kml()),
     "2 KML files": ("a.kmz", kmz(kml(VAN), kml(VAN))),
     "not a whole KMZ": ("a.kmz", kmz(kml(VAN))[:-40]),
@@ -148,12 +156,13 @@ REFUSALS = {
     "tag or comment of over 1 MB": ("a.gpx", f"<gpx a='{'x' * 2_000_000}'/>"),
     "kinds of tag": ("a.gpx", gpx("v", before="".join(f"<a{n}/>" for n in range(2001)))),
     "elements, such as waypoints": ("a.gpx", gpx("v", before="<wpt/>" * 5000)),
-    "MB beside its track points": ("a.gpx", gpx("v", before=" " * 4_000_000)),
+    "MB beside its points": ("a.gpx", gpx("v", before=" " * 4_000_000)),
 }
 
 
 @pytest.mark.parametrize("cause", REFUSALS)
 def test_a_file_that_cannot_be_read_names_the_cause(mileage, monkeypatch, cause):
+    monkeypatch.setattr(gpx_reader, "MAX_UNTIMED", 20)
     monkeypatch.setattr(xml_walk, "SPARE_ELEMENTS", 3000)
     monkeypatch.setattr(xml_walk, "SPARE_BYTES", 3 << 20)
     result = load(mileage, *REFUSALS[cause])

@@ -65,7 +65,11 @@ class _Column:
 
 def placemarks(stream: IO[bytes], encoding: str | None) -> Iterator[Placemark]:
     with SpooledTemporaryFile(_IN_MEMORY_BYTES) as times, SpooledTemporaryFile(_IN_MEMORY_BYTES) as positions:
-        yield from _placemarks(walk(stream, encoding, _TAGS, "when"), _Column(times), _Column(positions))
+        points, time_column = 0, _Column(times)
+        elements = walk(stream, encoding, _TAGS, lambda: points)
+        for mark in _placemarks(elements, time_column, _Column(positions)):
+            points += time_column.count + bool(mark.point)
+            yield mark
 
 
 def _placemarks(elements: Iterator[Element], times: _Column, positions: _Column) -> Iterator[Placemark]:

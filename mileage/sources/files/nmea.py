@@ -12,6 +12,8 @@ from mileage.sources.files.nmea_dates import Sentence, dated
 from mileage.sources.files.table import Rows, Table
 from mileage.sources.files.track_names import TrackNames
 
+MAX_OTHER_LINES = 1_000_000
+
 _HEADER = ("vehicle", "time", "lat", "lon", "speed")
 # Loggers write text of their own around a sentence. One that starts with P is a maker's own, such as $PGRMC.
 _SENTENCE = re.compile(r"\$[A-OQ-Z][A-Z](?:RMC|GGA|ZDA),[^$*\r\n]{0,200}(\*[0-9A-Fa-f]{2})?")
@@ -32,9 +34,12 @@ def _rows(lines: Iterable[str], names: TrackNames) -> Rows:
 
 
 def _sentences(lines: Iterable[str], names: TrackNames) -> Iterator[Sentence | tuple[int, BadPoint]]:
+    last = 0
     for number, line in enumerate(lines, 1):
+        if number - last > MAX_OTHER_LINES:
+            raise MileageError(f"the {MAX_OTHER_LINES:,} lines after line {last} have no RMC, GGA or ZDA sentence")
         for found in _SENTENCE.finditer(line):
-            kind = found[0][3:6]
+            last, kind = number, found[0][3:6]
             try:
                 if not found[1]:
                     raise BadPoint("corrupt", f"the {kind} sentence is cut short, or has no checksum")

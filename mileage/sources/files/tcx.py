@@ -16,8 +16,9 @@ def open_tcx(stream: IO[bytes], encoding: str | None, names: TrackNames) -> Tabl
 
 
 def _rows(stream: IO[bytes], encoding: str | None, names: TrackNames) -> Rows:
-    number, vehicle, values = 0, "", dict[str, str]()
-    for tag, parent, _, text in walk(stream, encoding, {"trackpoint", *_VALUES}, "latitudedegrees"):
+    number, placed, vehicle, values = 0, 0, "", dict[str, str]()
+    elements = walk(stream, encoding, {"trackpoint", *_VALUES}, lambda: placed)
+    for tag, parent, _, text in elements:
         if "/trackpoint" in parent:
             values[tag] = text[:100]
         elif tag == "trackpoint":
@@ -25,7 +26,7 @@ def _rows(stream: IO[bytes], encoding: str | None, names: TrackNames) -> Rows:
             if "/course/" in parent:
                 names.note("course", "courses are plans, and are passed over")
             elif "latitudedegrees" in values:
-                vehicle = vehicle or names.vehicle()
+                placed, vehicle = placed + 1, vehicle or names.vehicle()
                 yield number, (vehicle, *map(values.get, _VALUES))
             values = {}
     if not vehicle:

@@ -1,7 +1,7 @@
 """One pass over an XML file, in memory that is fixed and in time that follows its number of points."""
 
 import io
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from functools import partial
 from typing import IO, Any, NoReturn
 from xml.parsers import expat
@@ -20,11 +20,16 @@ SPARE_BYTES, BYTES_PER_POINT = 256 << 20, 10_000
 _CHUNK = 1 << 17
 
 
-def walk(stream: IO[bytes], encoding: str | None, wanted: Collection[str], point_tag: str) -> Iterator[Element]:
-    """The elements with the wanted tags, each as it ends. Long text is cut."""
+def walk(
+    stream: IO[bytes], encoding: str | None, wanted: Collection[str], points: Callable[[], int]
+) -> Iterator[Element]:
+    """The elements with the wanted tags, each as it ends. Long text is cut.
+
+    `points` is how many the caller has made of them so far. Each lets the file be a little larger.
+    """
     names: dict[str, Any] = {}
     parser = expat.ParserCreate("utf-8" if encoding else None, intern=names)
-    seen, size = _Collector(wanted, point_tag), 0
+    seen, size = _Collector(wanted), 0
     parser.buffer_text = True
     parser.StartElementHandler, parser.EndElementHandler = seen.start, seen.end
     parser.CharacterDataHandler, parser.StartDoctypeDeclHandler = seen.text, _refuse_definitions
@@ -36,18 +41,18 @@ def walk(stream: IO[bytes], encoding: str | None, wanted: Collection[str], point
             raise MileageError(f"line {parser.CurrentLineNumber} has a tag or comment of over 1 MB")
         if len(names) > MAX_NAMES or sum(map(len, filter(None, names))) > MAX_MARKUP_BYTES:
             raise MileageError(f"it has over {MAX_NAMES:,} kinds of tag and attribute, or 1 MB of their names")
-        if seen.elements > SPARE_ELEMENTS + ELEMENTS_PER_POINT * seen.points:
+        if seen.elements > SPARE_ELEMENTS + ELEMENTS_PER_POINT * points():
             _refuse_bulk(f"{SPARE_ELEMENTS:,} elements, such as waypoints,")
-        if size > SPARE_BYTES + BYTES_PER_POINT * seen.points:
+        if size > SPARE_BYTES + BYTES_PER_POINT * points():
             _refuse_bulk(f"{SPARE_BYTES >> 20} MB")
     yield from _parse(parser, b"", seen)
 
 
 class _Collector:
-    def __init__(self, wanted: Collection[str], point_tag: str) -> None:
+    def __init__(self, wanted: Collection[str]) -> None:
         self.ended: list[Element] = []
-        self.elements = self.points = 0
-        self._wanted, self._point_tag = wanted, point_tag
+        self.elements = 0
+        self._wanted = wanted
         self._open: list[tuple[str, str, dict[str, str]]] = []
         self._tags: dict[str, str] = {}
         self._path = self._text = ""
@@ -69,7 +74,6 @@ class _Collector:
         tag, self._path, attributes = self._open.pop()
         if tag in self._wanted:
             self.ended.append((tag, self._path, attributes, self._text.strip()[:KEPT_TEXT_CHARS]))
-            self.points += tag == self._point_tag
         self._text = ""
 
 
@@ -99,4 +103,4 @@ def _refuse_definitions(_name: str, _system: str | None, _public: str | None, ha
 
 
 def _refuse_bulk(amount: str) -> NoReturn:
-    raise MileageError(f"it has over {amount} beside its track points: export only the tracks")
+    raise MileageError(f"it has over {amount} beside its points, or in one KML track: export less")
