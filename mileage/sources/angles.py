@@ -83,7 +83,7 @@ def _sign(found: re.Match[str], what: str, value: object) -> int:
     word, written = found["before"] + found["after"], -1 if found["sign"] == "-" else 1
     sign = HEMISPHERES[what].get(word) if word else written
     if sign is None or sign > written:
-        raise BadPoint("bad_value", f"the {what} {str(value)[:40]!r} has a wrong hemisphere")
+        raise BadPoint("bad_value", f"the {what} {str(value)[:40]!r} is not a number, or has a wrong hemisphere")
     return sign
 
 

@@ -84,7 +84,7 @@ def plain(name: str) -> str:
 
 def bare(name: str) -> str:
     """Without its notes in brackets."""
-    return plain(_BRACKETS.sub("", name[:200]))
+    return plain(_BRACKETS.sub("", unicodedata.normalize("NFKC", name[:200])))
 
 
 @lru_cache(maxsize=4096)

@@ -42,13 +42,11 @@ def read_number(value: object, what: str, mark: str | None) -> float | None:
         return _from_text(value, what, mark)
     if value is None:
         return None
-    if (
-        isinstance(value, int | float | Decimal)
-        and not isinstance(value, bool)
-        and value == value
-        and -1e300 < value < 1e300
-    ):
-        return float(value)
+    if isinstance(value, int | float | Decimal) and not isinstance(value, bool):
+        if value != value:
+            return None
+        if -1e300 < value < 1e300:
+            return float(value)
     raise BadPoint("bad_value", f"the {what} {str(value)[:40]!r} is not a number")
 
 

@@ -61,7 +61,7 @@ PRESETS = (
     Preset("takeout", "latitudee7 longitudee7 accuracy", _METRES_A_SECOND | {"speed": "velocity"}),
     Preset("overland", "geometry horizontalaccuracy batterystate", _METRES_A_SECOND | _OVERLAND),
     Preset("overland", "geometry horizontalaccuracy motion", _METRES_A_SECOND | _OVERLAND),
-    Preset("gpslogger", "time lat lon elevation accuracy bearing speed satellites provider", _METRES_A_SECOND),
+    Preset("gpslogger", "time lat lon elevation accuracy bearing speed", _METRES_A_SECOND),
     Preset("geolocation", "coordslatitude coordsaccuracy ismoving", _METRES_A_SECOND | {"odometer_unit": "m"}),
     Preset("geolocation", "coordslatitude coordsaccuracy coordsheading", _METRES_A_SECOND),
     Preset("teslafi", "dataid shiftstate batteryrange", {"speed_unit": "mph", "odometer_unit": "miles"}),

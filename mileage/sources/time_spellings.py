@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Iterable
+from operator import itemgetter
 
-_JAVA = re.compile(r"(\w{3} \w{3} +\d\d?) (\d\d:\d\d:\d\d)( \S+)? (\d{4})")
+_JAVA = re.compile(r"(\w{3} \w{3} \d\d?) (\d\d:\d\d:\d\d)( \S+)? (\d{4})")
 _JAVASCRIPT = re.compile(r"(.* gmt[+-]\d{4}) \(.*\)")
 _PACKED = re.compile(r"(\d{6}|\d{8})[ _t-](\d{6}(?:[.,]\d+)?)(z?)")
 _PACKED_CLOCK = re.compile(r"([01]\d|2[0-3])([0-5]\d)([0-5]\d(?:[.,]\d+)?)")
@@ -11,7 +12,7 @@ _PACKED_CLOCK = re.compile(r"([01]\d|2[0-3])([0-5]\d)([0-5]\d(?:[.,]\d+)?)")
 
 def respelled(text: str) -> str:
     """Takes and gives lower case."""
-    if java := _JAVA.fullmatch(text):
+    if java := _JAVA.fullmatch(" ".join(text.split())):
         return f"{java[1]} {java[4]} {java[2]}{java[3] or ''}"
     if javascript := _JAVASCRIPT.fullmatch(text):
         return javascript[1]
@@ -31,8 +32,8 @@ def has_packed_clocks(days_and_times: Iterable[tuple[object, object]]) -> bool:
     """Short numbers beside a date could also be HHMM, seconds or a spreadsheet's days, so it takes longer ones."""
     fitting = others = 0
     is_long = False
-    for day, value in days_and_times:
-        if day is None or not (digits := re.fullmatch(r"(\d{1,6})([.,]\d+)?", str(value).strip())):
+    for day, value in filter(itemgetter(0), days_and_times):
+        if not (digits := re.fullmatch(r"(\d{1,6})([.,]\d+)?", str(value).strip())):
             continue
         fits = unpacked(value) is not None
         fitting, others = fitting + fits, others + (not fits)

@@ -25,6 +25,8 @@ SWAP_FITS_BETTER = 2
 
 
 def warnings_for(sample: list[Event], errors: list[BadPoint], mapping: Mapping) -> list[str]:
+    if sample and all(point.lat_e7 is None and point.odometer_m is None for *_, point in sample):
+        return ["no row so far has a position or an odometer reading: check the columns"]
     pairs = _moves(sample)
     if _looks_swapped(sample, errors, pairs):
         return ["latitude and longitude look swapped: if so, name them with --column lat=NAME --column lon=NAME"]

@@ -143,6 +143,10 @@ def test_a_cell_towers_position_is_a_point_without_a_fix(header, cells, statuses
     assert [point.status for point in measured(header, *cells).points] == statuses
 
 
+def test_a_file_whose_positions_are_all_empty_draws_a_warning():
+    assert "no row so far has a position" in read(lines("vin,time,lat,lon", lambda s: f"v,{s.iso},30,")).told
+
+
 def test_a_rare_name_does_not_alter_a_table_that_reads_without_it():
     result = read(lines("phone,object,time,utc,lat,lon,DebugSpeed", lambda s: f"139,x,{s.iso},0,{s.lat},70.25,5"))
     assert (result.points, result.vehicles[0]) == (expected(), "jt808:139")

@@ -206,6 +206,13 @@ def test_an_unreadable_speed_on_a_topic_is_logged_and_keeps_its_point(caplog):
     assert "'fast' cannot be read" in caplog.text
 
 
+def test_nan_in_a_json_document_is_an_unknown_value_wherever_a_read_ends():
+    for padding in range(65_410, 65_530, 2):
+        rows = [{"vin": "v", "time": s.iso, "speed": float("nan"), "lat": s.lat, "lon": s.lon} for s in STEPS]
+        result = read(json.dumps({"note": "." * padding, "rows": rows}), "a.json")
+        assert (result.points, "could not be read" in result.told) == (expected(), False)
+
+
 PLACES, TIMES = [[s.lon, s.lat, 9] for s in STEPS], [s.iso for s in STEPS]
 
 

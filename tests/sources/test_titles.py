@@ -61,6 +61,11 @@ def test_a_title_that_cannot_be_followed_is_refused(report, cause):
         read(report)
 
 
+def test_a_row_that_starts_like_a_title_is_still_a_row():
+    report = "Route\nDevice:,a\n" + lines("kind,time,lat,lon", lambda s: f"Route,{s.iso},{s.lat},70.25")
+    assert read(report).points == expected()
+
+
 def test_a_last_row_that_was_cut_off_is_rejected():
     result = read("Device:,a\n" + lines("time,lat,lon,speed", lambda s: f"{s.iso},{s.lat},70.25,60")[:-6])
     assert (result.points, len(result.errors)) == (expected(60_000)[:2], 1)

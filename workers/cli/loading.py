@@ -41,7 +41,16 @@ def import_(mapping: Mapping, paths: Files, since: Since = None, until: Until = 
 
 
 @with_mapping(
-    "source", "tz", "column", "vehicle", "speed_unit", "odometer_unit", "time_format", "keep_times", "mapping_file"
+    "source",
+    "tz",
+    "preset",
+    "column",
+    "vehicle",
+    "speed_unit",
+    "odometer_unit",
+    "time_format",
+    "keep_times",
+    "mapping_file",
 )
 def import_sql(
     mapping: Mapping,

@@ -13,6 +13,7 @@ from rich.cells import cell_len
 from rich.console import Console
 from rich.progress import Progress
 
+from mileage.identity import is_printable
 from mileage.reports import export
 
 ALIGNED_ROWS = 5000
@@ -71,4 +72,4 @@ def _cell(name: str, value: object) -> str:
 
 def _printable(text: str) -> str:
     """Users' text must not carry escape codes to the terminal."""
-    return text if text.isprintable() else "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in text)
+    return text if is_printable(text) else "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in text)

@@ -16,6 +16,8 @@ from mileage.sources.nested import MAX_DEPTH, MAX_FIELDS
 MAX_LINE_VALUES = 5_000_000
 """A GeoJSON line is held whole, since its times come before or after all its positions."""
 _PART_OF_A_LINE = re.compile(r"(coordinates|coordinateproperties\.\w+|properties\.\w+)\.item", re.IGNORECASE)
+_NOT_A_NUMBER = re.compile(r"((?:^|[:,\[])\s*)-?(?:NaN|Infinity)(?=\s*(?:[,}\]]|$))")
+"""Python writes these, though JSON has no such words."""
 
 
 class _Utf8:
@@ -25,7 +27,13 @@ class _Utf8:
         self._parts = io.StringIO(top), rest
 
     def read(self, size: int) -> bytes:
-        return (self._parts[0].read(size) or self._parts[1].read(size)).encode()
+        text = self._take(size)
+        while text and text[-1] in "-NaInfity" and len(text) < size + 10 and (more := self._take(1)):
+            text += more
+        return (_NOT_A_NUMBER.sub(r"\1null", text) if "NaN" in text or "Infinity" in text else text).encode()
+
+    def _take(self, size: int) -> str:
+        return self._parts[0].read(size) or self._parts[1].read(size)
 
 
 def records_in(top: str, rest: IO[str], mapping: Mapping) -> Iterator[tuple[int, object, dict[str, Any]]]:
@@ -67,7 +75,7 @@ def _list_path(top: str, mapping: Mapping) -> str:
     kinds = {"time": "time", "date": "time", "lat": "place", "position": "place", "odometer": "place"}
     lists: dict[str, set[str]] = defaultdict(set)
     try:
-        for prefix, event, value in ijson.parse(io.BytesIO(top.encode()), use_float=True, multiple_values=True):
+        for prefix, event, value in ijson.parse(_Utf8(top, io.StringIO()), use_float=True, multiple_values=True):
             if prefix.count(".") > MAX_DEPTH:
                 raise MileageError(f"it is nested over {MAX_DEPTH} levels deep")
             if event != "map_key" or not (inside := re.match(r"(.*\.)?item(?=\.|$)", prefix)):

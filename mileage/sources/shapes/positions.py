@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from functools import partial
+from itertools import islice
 
 from mileage.errors import BadPoint, MileageError
 from mileage.sources.angles import HEMISPHERES, parts_of, read_angle
@@ -44,7 +45,8 @@ def hemisphere_columns(layout: Layout, rows: Sequence[Cells]) -> dict[str, int]:
         for index, name in enumerate(layout.header if field in layout.indexes else ()):
             is_named = re.fullmatch(_HEMISPHERE_COLUMN.format(words), plain(name.rpartition(".")[2]))
             if (is_named or index == layout.indexes[field] + 1) and index not in layout.indexes.values():
-                texts = [str(row[index]).strip().lower() for row in rows if index < len(row) and row[index]]
+                cells = islice((row[index] for row in rows if index < len(row) and row[index]), 200)
+                texts = [str(cell).strip().lower() for cell in cells]
                 if sum(text in HEMISPHERES[axis] for text in texts) > len(texts) / 2:
                     (named if is_named else following)[field] = index
     return following | named if len(following | named) == len(AXES) else named
@@ -54,7 +56,9 @@ def with_hemisphere(angle: object, hemisphere: object) -> object:
     if angle is None or is_missing(text := str(angle)) or not text.strip("0., "):
         return angle
     word = "" if hemisphere is None else str(hemisphere).strip()
-    return f"{angle:.9f} {word or 'none'}" if isinstance(angle, float) else f"{text} {word or 'none'}"
+    if re.fullmatch(r"-?\d(\.\d+)?[eE][+-]\d\d", text):
+        text = f"{float(text):.9f}"
+    return f"{text} {word or 'without a hemisphere'}"
 
 
 def _candidates(header: Sequence[str], mapping: Mapping) -> list[int]:

@@ -9,6 +9,7 @@ from mileage.errors import MileageError
 from mileage.sources.columns import Layout, field_of, index_of, lay_out
 from mileage.sources.files.table import Cells, Table
 from mileage.sources.mapping import Mapping
+from mileage.sources.names import bare
 from mileage.sources.presets import Preset, preset_for
 from mileage.sources.shapes import titles
 from mileage.sources.shapes.attributes import place_of, with_attributes
@@ -60,7 +61,7 @@ def _with_preset(table: Table, mapping: Mapping, preset: Preset) -> tuple[Table,
         index, wanted = header.index(preset.only[0]), preset.only[1]
 
         def keep(cells: Cells) -> Cells | None:
-            return () if str(cells[index] or wanted).lower() == wanted else None
+            return () if bare(str(cells[index] or wanted)) == wanted else None
 
         table = widened(table, (), keep)
     if preset.name == "carscanner":

@@ -63,16 +63,23 @@ def with_device(table: Table, mapping: Mapping) -> tuple[Table, Mapping]:
 class _Blocks:
     def __init__(self, above: Sequence[Cells], label: str, device: str) -> None:
         self._label, self._device, self._stated = plain(label), device, stated(above)
-        self._title_starts = {_start(cells) for cells in above} - {""}
+        self._titles = {start: _filled(cells) for cells in above if (start := _start(cells))}
 
     def device_of(self, cells: Cells) -> Cells | None:
-        if _start(cells) not in self._title_starts:
+        start = _start(cells)
+        if start != self._label and (start not in self._titles or _filled(cells) > self._titles[start]):
             return (self._device,)
         if stated([cells]).items() - self._stated.items():
             raise MileageError("its blocks of rows state different zones or units: save each as a file of its own")
         for label, value in labelled(cells).items():
             self._device = value if plain(label) == self._label else self._device
         return None
+
+
+def _filled(cells: Cells) -> int:
+    """A label alone counts as two, since another block may give it a value."""
+    texts = list(filter(None, as_names(cells)))
+    return len(texts) + texts[-1].endswith((":", "："))
 
 
 def _start(cells: Cells) -> str:
