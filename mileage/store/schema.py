@@ -152,9 +152,35 @@ passes = sa.Table(
     metadata,
     *_day_key(),
     *(sa.Column(name, sa.BigInteger, nullable=False) for name in ("token", "built_s")),
-    sa.Column("judged", sa.Boolean, nullable=False),
+    sa.Column("judged", sa.Boolean, nullable=False),  # false asks for a rebuild, even of a compacted day
     sa.Column("data", sa.LargeBinary().with_variant(mysql.MEDIUMBLOB(), "mysql"), nullable=False),
     sa.Index("mileage_passes_judged", "judged", "built_s"),
+)
+
+passes_parts = sa.Table(
+    "mileage_passes_part",
+    metadata,
+    *_day_key(),
+    sa.Column("seq", sa.Integer, primary_key=True),
+    sa.Column("data", sa.LargeBinary().with_variant(mysql.MEDIUMBLOB(), "mysql"), nullable=False),
+)
+
+map_dates = sa.Table(
+    "mileage_map_date",
+    metadata,
+    sa.Column("stat_date", sa.Date, primary_key=True),
+    *(sa.Column(name, sa.BigInteger, nullable=False) for name in ("changes", "judged", "judging", "began_s")),
+    sa.Column("source", sa.String(24), nullable=False),
+    sa.Column("vehicle_key", sa.String(64), nullable=False),
+)
+
+set_aside = sa.Table(
+    "mileage_set_aside",
+    metadata,
+    *_day_key(),
+    sa.Column("found_s", sa.BigInteger, nullable=False),
+    sa.Column("is_damage", sa.Boolean, nullable=False),
+    sa.Column("cause", sa.String(300), nullable=False),
 )
 
 cells = sa.Table(
