@@ -201,7 +201,7 @@ class Kafka(Server):
 
 class Mosquitto(Server):
     def prepare(self) -> list[str]:
-        config = [f"listener {self.port} 127.0.0.1", "allow_anonymous true", "max_queued_messages 0"]
+        config = [f"listener {self.port} 127.0.0.1", "allow_anonymous true"]
         program = toolchain.conda("mosquitto") / "sbin" / "mosquitto"
         return [str(program), "-c", self._write("mosquitto.conf", *config, f"user {getpass.getuser()}", "")]
 
