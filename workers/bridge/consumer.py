@@ -1,114 +1,117 @@
-"""The bridge as a member of the consumer group."""
+"""The bridge's main loop: fetch, confirm the topics, store, commit."""
 
 import logging
 import threading
 import time
 from collections.abc import Mapping
-from contextlib import suppress
-
-from confluent_kafka import Consumer, KafkaException, Message, TopicPartition
 
 from mileage.settings import Settings
-from workers.bridge.commits import OffsetCommits
+from workers.bridge.added_partitions import AddedPartitions
 from workers.bridge.decoders import Decoder
+from workers.bridge.lag import LagWatch
+from workers.bridge.member import Member
 from workers.bridge.pipeline import Pipeline
-from workers.kafka import clients, partitions
+from workers.bridge.positions import Positions
+from workers.bridge.topic_check import TopicCheck
+from workers.kafka.shapes import Shapes
 
 POLL_S = 0.02
 PAUSE_AFTER_S = 2
 """Pausing throws away what was prefetched, so a buffer that is full for a moment is only waited for."""
 DRAIN_S = 20
 STUCK_S = 120
-LAG_EVERY_S = 5
 
 log = logging.getLogger(__name__)
 
 
 class Bridge:
-    def __init__(self, settings: Settings, decoders: Mapping[str, Decoder]) -> None:
+    def __init__(self, settings: Settings, decoders: Mapping[str, Decoder], fixed: Shapes | None = None) -> None:
+        """`fixed` is for the demo's embedded cluster, which cannot describe its topics and never changes them."""
         self.pipeline, self.stopping = Pipeline(settings, decoders), threading.Event()
-        self._settings, self._topics = settings, sorted(decoders)
-        self._consumer = clients.consumer(settings, enable_auto_commit=True, enable_partition_eof=False)
-        self._commits = OffsetCommits(self._consumer)
-        self._joined = self._paused = False
-        self._kafka_trouble: str | None = None
-        self._turned_at = self._had_room_at = time.monotonic()
         metrics, buffer = self.pipeline.metrics, self.pipeline.buffer
+        self._settings, self._topics = settings, sorted(decoders)
+        self._check, self._lag = TopicCheck(settings, self._topics, fixed), LagWatch(settings, self._topics, metrics)
+        self._added, self._positions = AddedPartitions(metrics), Positions(metrics)
+        self._first_shapes: Shapes | None = None
+        self._member = self._join({})
+        self._turned_at = self._had_room_at = time.monotonic()
         metrics.buffered.set_function(lambda: buffer.points)
         metrics.ready.set_function(lambda: not self.unready())
 
     def run(self) -> None:
         """Until `stopping` is set; then store what is buffered, commit, and leave the group."""
-        self._consumer.subscribe(self._topics, on_assign=self._on_assign, on_revoke=self._on_revoke)
         try:
             while not self.stopping.is_set():
-                self.pipeline.take_in(self._poll())
-                self._commits.commit(self.pipeline.advance())
+                self._poll()
+                self._member.keep(self.pipeline.advance())
+                self._confirm()
+                self._follow_progress()
                 self.pipeline.metrics.oldest.set(self.pipeline.buffer.oldest_s())
                 self._turned_at = time.monotonic()
             self._drain()
         finally:
-            self._consumer.close()
+            self._member.close()
 
     def watch_lag(self) -> None:
-        """For a thread of its own. It asks the brokers, since a paused consumer no longer hears of new records."""
-        client = clients.observer(self._settings)
-        while True:
-            try:
-                for topic, records in partitions.lag(client, self._topics).items():
-                    self.pipeline.metrics.lag.labels(topic).set(records)
-                self._kafka_trouble = None
-            except KafkaException as error:
-                self._kafka_trouble = f"Kafka does not answer: {error.args[0].str()}"
-            client.poll(0)
-            if self.stopping.wait(LAG_EVERY_S):
-                return client.close()
+        """For a thread of its own."""
+        self._lag.run(self.stopping, lambda: self._added.are_waiting)
 
     def unready(self) -> str | None:
-        return self.pipeline.trouble() or self._kafka_trouble or (None if self._joined else "not in the group yet")
+        member = self._member
+        if self._first_shapes is not None and (gone := [name for name in self._topics if name not in member.shapes]):
+            return f"the topic {gone[0]} is gone, or this Kafka user may no longer see it: create it again"
+        trouble = self.pipeline.trouble() or self._check.trouble or self._lag.trouble
+        return trouble or (None if member.has_joined else "not in the group yet")
 
     def unhealthy(self) -> str | None:
         return "the main loop is stuck" if time.monotonic() - self._turned_at > STUCK_S else None
 
-    def _poll(self) -> list[Message]:
-        if not self.pipeline.is_full:
+    def _poll(self) -> None:
+        is_full = self.pipeline.is_full or self._check.is_full
+        if not is_full:
             self._had_room_at = time.monotonic()
-            self._pause(False)
         elif time.monotonic() - self._had_room_at < PAUSE_AFTER_S:
-            time.sleep(POLL_S / 2)
-            return []
-        else:
-            self._pause(True)
-        records = self._consumer.consume(clients.POLL_RECORDS, POLL_S)
-        if not any(errors := list(map(Message.error, records))):
-            return records
-        for error in filter(None, errors):
-            if error.fatal():
-                raise KafkaException(error)
-            log.warning("Kafka: %s", error.str())
-        return [record for record, error in zip(records, errors, strict=True) if not error]
+            return time.sleep(POLL_S / 4)
+        return self._check.hold(self._member.poll(is_full, POLL_S))
 
-    def _pause(self, paused: bool) -> None:
-        if paused != self._paused:
-            self._paused = paused
-            (self._consumer.pause if paused else self._consumer.resume)(self._consumer.assignment())
+    def _confirm(self) -> None:
+        if not (answer := self._check.step()):
+            return
+        (shapes, fetched), known = answer, self._member.shapes
+        if shapes == known and not self._member.has_lost_its_place:
+            self._positions.read(fetched)
+            self.pipeline.take_in(fetched)
+            self._member.commit()
+            return
+        self._check.discard()
+        self._member.close()
+        for topic, shape in known.items():
+            if topic not in shapes or shapes[topic].id != shape.id:
+                self.pipeline.forget({(topic, number) for number in range(shape.partitions)})
+                self._positions.count_deleted(topic)
+                self._added.forget(topic)
+        self._first_shapes = shapes if self._first_shapes is None else self._first_shapes
+        self._member = self._join(shapes)
+
+    def _join(self, shapes: Shapes) -> Member:
+        self._lag.shapes = shapes
+        first = self._first_shapes or {}
+        return Member(self._settings, shapes, first, self._added, self._positions, self.pipeline.forget)
+
+    def _follow_progress(self) -> None:
+        latest, self._lag.latest = self._lag.latest, None
+        if latest and latest[0] is self._member.shapes:
+            self._positions.see(latest[1])
+            self._added.advance(latest[1])
+            for where in self._member.paused:
+                self._positions.count_expired(where, latest[1])
 
     def _drain(self) -> None:
         give_up = time.monotonic() + DRAIN_S
         while not self.pipeline.is_empty and time.monotonic() < give_up:
-            self._commits.commit(self.pipeline.advance(hurry=True))
+            self._member.keep(self.pipeline.advance(hurry=True))
             time.sleep(POLL_S)
-        self._commits.commit(self.pipeline.advance())
+        self._member.keep(self.pipeline.advance())
+        if self._check.ask_now() == self._member.shapes:
+            self._member.commit(hurry=True)
         log.info("Stopped, with %d points left in Kafka to be read again", self.pipeline.buffer.points)
-
-    def _on_assign(self, consumer: Consumer, given: list[TopicPartition]) -> None:
-        self._commits.assigned |= {(each.topic, each.partition) for each in given}
-        self._joined = True
-        with suppress(KafkaException):  # a partition remembers being paused, across rebalances
-            (consumer.pause if self._paused else consumer.resume)(given)
-        log.info("Reading %d partitions of %s", len(self._commits.assigned), ", ".join(self._topics))
-
-    def _on_revoke(self, _: Consumer, given: list[TopicPartition]) -> None:
-        gone = {(each.topic, each.partition) for each in given}
-        self._commits.assigned -= gone
-        self.pipeline.buffer.forget(gone)

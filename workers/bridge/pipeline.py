@@ -2,8 +2,8 @@
 
 import logging
 import time
+from collections import deque
 from collections.abc import Iterator, Mapping
-from itertools import groupby
 
 from confluent_kafka import Message
 
@@ -13,15 +13,19 @@ from mileage.ingest.record import Refusal
 from mileage.point import Event
 from mileage.settings import Settings
 from mileage.sources import envelope
+from mileage.sources.framing import RegistryAway
 from workers.bridge.buffer import Buffer, Offsets
 from workers.bridge.decoders import Decoder, envelope_topic
 from workers.bridge.dispatcher import Dispatcher
+from workers.bridge.fetched import Fetched
 from workers.bridge.in_flight import BACKLOG_LINGER_S, LINGER_S, InFlight
 from workers.kafka import clients
 from workers.kafka.dead_letters import Letter, Outbox
+from workers.kafka.partitions import Partition
 from workers.monitoring.metrics import BridgeMetrics
 
 LOG_EACH_REASON_EVERY_S = 10
+REGISTRY_PAUSE_S = 1
 
 log = logging.getLogger(__name__)
 
@@ -29,7 +33,7 @@ log = logging.getLogger(__name__)
 class Pipeline:
     def __init__(self, settings: Settings, decoders: Mapping[str, Decoder]) -> None:
         shards, deadline_s = settings.mileage_shards, settings.mileage_task_deadline.total_seconds()
-        self.metrics, self.records_read = BridgeMetrics(), 0
+        self.metrics, self.records_read = BridgeMetrics(decoders), 0
         self.buffer = Buffer(shards, settings.mileage_buffer_points, time.monotonic)
         self._decoders, self._outbox = decoders, Outbox(settings)
         self._envelope_topic = envelope_topic(settings)
@@ -37,57 +41,85 @@ class Pipeline:
         self._dispatcher = Dispatcher(self._in_flight, self.metrics, self._refused)
         self._behind_until = 0.0
         self._logged_at: dict[str, float] = {}
-        for topic in decoders:
-            for status in ("ok", "retry", "error"):  # a counter's first rise is seen only if it began at 0
-                self.metrics.writes.labels(topic, status)
+        self._undecoded: deque[Fetched] = deque()
+        self._registry_trouble: str | None = None
+        self._decode_again_at = 0.0
 
     @property
     def is_full(self) -> bool:
-        return self.buffer.is_full or self._outbox.is_full
+        return self.buffer.is_full or self._outbox.is_full or bool(self._undecoded)
 
     @property
     def is_empty(self) -> bool:
-        return not self.buffer.points and self._outbox.deliver()
+        return not self.buffer.points and not self._undecoded and self._outbox.deliver()
 
     def trouble(self) -> str | None:
         stuck = (delivery.trouble for delivery in list(self._in_flight.by_shard.values()) if delivery.trouble)
-        return self._dispatcher.trouble or next(
-            stuck, "dead letters cannot be written" if self._outbox.is_full else None
-        )
+        letters = "dead letters cannot be written" if self._outbox.is_full else None
+        return self._dispatcher.trouble or self._registry_trouble or next(stuck, letters)
 
-    def take_in(self, records: list[Message]) -> None:
-        if len(records) >= clients.POLL_RECORDS:
+    def take_in(self, fetched: list[Fetched]) -> None:
+        if sum(len(each.records) for each in fetched) >= clients.POLL_RECORDS:
             self._behind_until = time.monotonic() + LINGER_S / 2
-        for topic, of_topic in groupby(records, Message.topic):
-            for partition, of_partition in groupby(of_topic, Message.partition):
-                some, name = list(of_partition), str(topic)
-                offsets = {(name, partition or 0): (some[-1].offset() or 0) + 1}
-                self.buffer.add(name, self._events(some, self._decoders[name]), offsets)
-                self.records_read += len(some)
+        self._undecoded += fetched
+        self._decode()
+
+    def forget(self, partitions: set[Partition]) -> None:
+        """What was read from these is still stored, but its offsets are not committed."""
+        self.buffer.forget(partitions)
+        for each in self._undecoded:
+            if each.where in partitions:
+                each.next_offset = None
 
     def advance(self, hurry: bool = False) -> Offsets:
         """Move the batches on. Returns offsets before which everything is in the database or a dead letter."""
+        self._decode()
         linger_s = BACKLOG_LINGER_S if time.monotonic() < self._behind_until else LINGER_S
         self._dispatcher.step(0 if hurry or self.is_full else linger_s)
         return self.buffer.committable() if self._outbox.deliver() else {}
 
-    def _events(self, records: list[Message], decode: Decoder) -> Iterator[Event]:
-        ignored = unusable = 0
+    def _decode(self) -> None:
+        while self._undecoded and not (self.buffer.is_full or self._outbox.is_full):
+            if time.monotonic() < self._decode_again_at:
+                return
+            fetched, topic = self._undecoded[0], self._undecoded[0].where[0]
+            self.buffer.add(topic, self._events(fetched, self._decoders[topic]), {})
+            if not fetched.records:
+                self._undecoded.popleft()
+                self._registry_trouble = None
+                if fetched.next_offset is not None:
+                    self.buffer.add(topic, (), {fetched.where: fetched.next_offset})
+
+    def _events(self, fetched: Fetched, decode: Decoder) -> Iterator[Event]:
+        """Leaves in `fetched` the records that have to wait."""
+        records, ignored, unusable = fetched.records, 0, 0
+        read = len(records)
         for record in records:
             try:
                 event = decode(record)
-            except BadPoint as error:
-                self._set_aside(Letter.of(record, error.reason, str(error)))
+            except RegistryAway as error:
+                read = next(index for index, each in enumerate(records) if each is record)
+                self._wait_for_registry(str(error))
+                break
+            except Exception as error:  # else one record would stop every start of the bridge
+                self._set_aside(_letter(record, error))
                 unusable += 1
                 continue
             if event is None:
                 ignored += 1
             else:
                 yield event
-        counts = {"point": len(records) - ignored - unusable, "ignored": ignored, "dead_letter": unusable}
+        fetched.records = records[read:]
+        self.records_read += read
+        counts = {"point": read - ignored - unusable, "ignored": ignored, "dead_letter": unusable}
         for outcome, count in counts.items():
             if count:
                 self.metrics.records.labels(outcome).inc(count)
+
+    def _wait_for_registry(self, trouble: str) -> None:
+        if trouble != self._registry_trouble:
+            log.error("Reading waits, since %s", trouble)
+        self._registry_trouble, self._decode_again_at = trouble, time.monotonic() + REGISTRY_PAUSE_S
 
     def _refused(self, refusal: Refusal) -> None:
         """A batch no longer knows its records, so each point is written as an envelope again."""
@@ -103,3 +135,9 @@ class Pipeline:
         if time.monotonic() - self._logged_at.get(letter.reason, -LOG_EACH_REASON_EVERY_S) >= LOG_EACH_REASON_EVERY_S:
             self._logged_at[letter.reason] = time.monotonic()
             log.warning("Dead letter from %s (%s): %s", letter.origin, letter.reason, letter.message)
+
+
+def _letter(record: Message, error: Exception) -> Letter:
+    if isinstance(error, BadPoint):
+        return Letter.of(record, error.reason, str(error))
+    return Letter.of(record, "undecodable", f"the decoder failed with {type(error).__name__}: {error}")

@@ -7,6 +7,7 @@ from contextlib import closing
 from mileage.errors import MileageError
 from mileage.settings import Settings
 from workers.bridge.decoders import Decoder
+from workers.bridge.fetched import by_partition
 from workers.bridge.pipeline import Pipeline
 from workers.kafka import clients, partitions
 
@@ -27,7 +28,7 @@ def replay(
         spans = {where: range(span.start, min(span.stop, live.get(where, span.stop))) for where, span in held.items()}
         total = sum(map(len, spans.values()))
         for records in partitions.read(client, spans):
-            pipeline.take_in(records)
+            pipeline.take_in(by_partition(records))
             pipeline.advance()
             on_progress(pipeline.records_read, total)
             _work_while(pipeline, lambda: pipeline.is_full)

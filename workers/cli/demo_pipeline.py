@@ -20,6 +20,7 @@ from workers.app import app
 from workers.bridge.consumer import Bridge
 from workers.bridge.decoders import decode_envelope
 from workers.kafka.publisher import Publisher
+from workers.kafka.shapes import Shape, Shapes
 
 VEHICLES = 8
 AHEAD_POINTS = 10_000
@@ -44,10 +45,10 @@ def run(database: Path, on_progress: Callable[[int, int], None]) -> Fleet:
     calendar, topic, now_ms = runtime.store().calendar, settings.kafka_topic_jt808_event, int(time.time() * 1000)
     start_ms = calendar.midnight_ms(calendar.date_of(now_ms - 86_400_000))
     fleet = Fleet(VEHICLES, calendar, start_ms, (now_ms - start_ms) // 1000)
-    cluster.list_topics(topic, timeout=10)  # asking for a topic creates it
+    made = cluster.list_topics(topic, timeout=10).topics[topic]  # asking for a topic creates it
 
     publisher, events, sent = Publisher(settings), fleet.events(), 0
-    with _pipeline(settings) as bridge:
+    with _pipeline(settings, {topic: Shape("demo", len(made.partitions))}) as bridge:
         give_up = time.monotonic() + GIVE_UP_S
         while more := publisher.send_events(topic, islice(events, AHEAD_POINTS)):
             publisher.flush()
@@ -62,8 +63,8 @@ def run(database: Path, on_progress: Callable[[int, int], None]) -> Fleet:
 
 
 @contextmanager
-def _pipeline(settings: Settings) -> Iterator[Bridge]:
-    bridge = Bridge(settings, {settings.kafka_topic_jt808_event: decode_envelope})
+def _pipeline(settings: Settings, shapes: Shapes) -> Iterator[Bridge]:
+    bridge = Bridge(settings, {settings.kafka_topic_jt808_event: decode_envelope}, shapes)
     setup_worker_optimizations(app)
     worker = app.WorkController(
         pool="solo", prefetch_multiplier=8, without_heartbeat=True, without_mingle=True, without_gossip=True

@@ -1,16 +1,21 @@
 """Kafka clients with our defaults, which any `KAFKA_CONFIG_` setting overrides."""
 
 import logging
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar
 
-from confluent_kafka import Consumer, Producer
+from confluent_kafka import Consumer, KafkaException, Producer
 from confluent_kafka.admin import AdminClient
 
+from mileage.errors import MileageError
 from mileage.settings import Settings
+
+T = TypeVar("T")
 
 POLL_RECORDS = 5000
 FETCH_BYTES = 4 << 20
 TIMEOUT_S = 10
+_CALLBACKS = ("error_cb", "on_delivery", "on_commit", "stats_cb")
 
 _library_log = logging.getLogger("librdkafka")
 _library_log.addFilter(lambda record: "CONFWARN" not in record.getMessage())  # all clients share the user's properties
@@ -20,37 +25,66 @@ _library_log.addHandler(logging.NullHandler())
 def producer(settings: Settings, **required: Any) -> Producer:
     """Keeps each key's order through retries, and partitions as Java clients do."""
     defaults = {"enable.idempotence": True, "partitioner": "murmur2_random", "compression.type": "lz4"}
-    return Producer(_configured(settings, defaults | {"reconnect.backoff.max.ms": 2000}, required))
+    return _made(Producer, _configured(settings, defaults | {"reconnect.backoff.max.ms": 2000}, required))
 
 
 def consumer(settings: Settings, **required: Any) -> Consumer:
+    chosen = settings.kafka_properties()
+    largest = chosen.get("message.max.bytes", "")
+    fetch_bytes = max(FETCH_BYTES, int(largest) if largest.isdecimal() else 0)  # librdkafka refuses a smaller one
     defaults = {
         "group.id": settings.kafka_group_id,
         "auto.offset.reset": "earliest",
-        "session.timeout.ms": 10_000,  # how long a killed bridge's partitions wait
-        "heartbeat.interval.ms": 1000,
-        "auto.commit.interval.ms": 1000,
         "fetch.queue.backoff.ms": 10,  # the default of a second starves a fast reader
         # Equal, so that a backlog is read deep from one partition at a time: fewer vehicles, each with more points.
-        "fetch.max.bytes": FETCH_BYTES,
+        "fetch.max.bytes": fetch_bytes,
         "max.partition.fetch.bytes": FETCH_BYTES,
         "reconnect.backoff.max.ms": 2000,
     }
-    return Consumer(_configured(settings, defaults, {"enable_auto_offset_store": False} | required))
+    if not _broker_runs_the_group(settings):
+        defaults["session.timeout.ms"] = 10_000  # how long a killed bridge's partitions wait
+        defaults["heartbeat.interval.ms"] = 1000
+    fixed = {"enable_auto_offset_store": False, "enable_auto_commit": False, "allow_auto_create_topics": False}
+    return _made(Consumer, _configured(settings, defaults, fixed | required))
+
+
+def member(settings: Settings, on_commit: Callable[..., None]) -> Consumer:
+    """For the live group. It reports an offset that is out of range, where librdkafka would move on in silence."""
+    return consumer(settings, auto_offset_reset="error", enable_partition_eof=True, on_commit=on_commit)
 
 
 def observer(settings: Settings) -> Consumer:
     """Reads beside the live group, and can see its offsets, but never joins it or commits."""
-    return consumer(settings, enable_auto_commit=False, enable_partition_eof=True)
+    return consumer(settings, enable_partition_eof=True)
 
 
 def admin(settings: Settings, **required: Any) -> AdminClient:
-    return AdminClient(_configured(settings, {}, required))
+    fixed = {"allow_auto_create_topics": False}
+    return _made(AdminClient, _configured(settings, {"reconnect.backoff.max.ms": 2000}, fixed | required))
+
+
+def starts_at_end(settings: Settings) -> bool:
+    """Whether a new group is to pass over what the topics already hold."""
+    return settings.kafka_properties().get("auto.offset.reset", "").lower() in ("latest", "largest", "end")
+
+
+def is_incremental(settings: Settings) -> bool:
+    """Whether a rebalance names only the partitions that move."""
+    strategy = settings.kafka_properties().get("partition.assignment.strategy", "")
+    return _broker_runs_the_group(settings) or "cooperative" in strategy
+
+
+def _broker_runs_the_group(settings: Settings) -> bool:
+    return settings.kafka_properties().get("group.protocol", "").lower() == "consumer"
 
 
 def _configured(settings: Settings, defaults: dict[str, Any], required: dict[str, Any]) -> dict[str, Any]:
-    fixed = {
-        name if name in ("error_cb", "on_delivery") else name.replace("_", "."): value
-        for name, value in required.items()
-    }
+    fixed = {name if name in _CALLBACKS else name.replace("_", "."): value for name, value in required.items()}
     return defaults | settings.kafka_properties() | fixed | {"logger": _library_log}
+
+
+def _made(kind: Callable[[dict[str, Any]], T], properties: dict[str, Any]) -> T:
+    try:
+        return kind(properties)
+    except KafkaException as error:
+        raise MileageError(f"the Kafka client refuses its settings ({error.args[0].str()}): check KAFKA_*") from None

@@ -15,6 +15,7 @@ from mileage.sources.envelope import MAX_RECORD_BYTES
 from workers.kafka import clients, partitions, topics
 
 MAX_WAITING_BYTES = 16 << 20
+MAX_MESSAGE_CHARACTERS = 1000
 _OVERHEAD_BYTES = 1000
 
 log = logging.getLogger(__name__)
@@ -35,6 +36,8 @@ class Letter(NamedTuple):
         (topic, partition), value, key = partitions.partition_of(record), record.value() or b"", record.key()
         replay_to = topic if len(value) <= MAX_RECORD_BYTES else ""
         origin = f"{topic}:{partition}:{record.offset()}"
+        # A message may quote the record, and Kafka takes neither a huge header nor half a surrogate pair.
+        message = message[:MAX_MESSAGE_CHARACTERS].encode(errors="replace").decode()
         return cls(reason, message, origin, replay_to, key and key[:1000], value[:MAX_RECORD_BYTES])
 
 

@@ -1,17 +1,23 @@
 """Every Prometheus metric. docs/monitoring.md lists them."""
 
+from collections.abc import Iterable
 from functools import cache
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram
 
 from mileage.ingest.record import Receipt
 
+DEAD_LETTER_REASONS = (
+    *("corrupt", "oversized", "unmapped", "unknown_schema", "undecodable"),
+    *("bad_value", "bad_time", "clock_ahead", "no_identity", "bad_identity", "bad_source"),
+    *("flood", "sealed", "bad_vehicle"),
+)
 _SIZES = (10, 100, 1000, 10_000, 100_000)
 _SECONDS = (0.05, 0.1, 0.25, 0.5, 1, 2, 5, 10, 30, 60, 300)
 
 
 class BridgeMetrics:
-    def __init__(self) -> None:
+    def __init__(self, topics: Iterable[str]) -> None:
         to = self.registry = CollectorRegistry()
         self.writes = Counter("vehicle_stat_writes", "Points in writes", ["topic", "status"], registry=to)
         self.records = Counter("mileage_bridge_records", "Records read from Kafka", ["outcome"], registry=to)
@@ -22,6 +28,20 @@ class BridgeMetrics:
         self.buffered = Gauge("mileage_bridge_buffered_points", "Points read and not yet stored", registry=to)
         self.ready = Gauge("mileage_bridge_ready", "1 while /readyz answers 200", registry=to)
         self.batch = Histogram("mileage_bridge_batch_points", "Points in a batch", buckets=_SIZES, registry=to)
+        self.lost = Counter("mileage_bridge_lost_records", "Left Kafka unread", ["topic", "cause"], registry=to)
+        self.repartitions = Counter("mileage_bridge_repartitions", "Topics that grew", ["topic", "order"], registry=to)
+        # A counter's first rise is seen only if it began at 0.
+        for reason in DEAD_LETTER_REASONS:
+            self.dead_letters.labels(reason)
+        for outcome in ("point", "ignored", "dead_letter"):
+            self.records.labels(outcome)
+        for topic in topics:
+            for status in ("ok", "retry", "error"):
+                self.writes.labels(topic, status)
+            for cause in ("expired", "deleted"):
+                self.lost.labels(topic, cause)
+            for order in ("kept", "at_risk"):
+                self.repartitions.labels(topic, order)
 
 
 class GatewayMetrics:

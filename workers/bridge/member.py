@@ -1,0 +1,131 @@
+"""One stay in the consumer group. It lasts while the topics keep their ids and their numbers of partitions."""
+
+import logging
+import time
+from collections.abc import Callable
+from contextlib import suppress
+
+from confluent_kafka import Consumer, KafkaError, KafkaException, Message, TopicPartition
+
+from mileage.settings import Settings
+from workers.bridge.added_partitions import AddedPartitions
+from workers.bridge.buffer import Offsets
+from workers.bridge.commits import OffsetCommits, noted
+from workers.bridge.fetched import Fetched, by_partition
+from workers.bridge.positions import Positions
+from workers.kafka import clients, partitions
+from workers.kafka.partitions import Partition, Progress
+from workers.kafka.shapes import Shape, Shapes
+
+log = logging.getLogger(__name__)
+
+
+class Member:
+    def __init__(
+        self,
+        settings: Settings,
+        shapes: Shapes,
+        first_shapes: Shapes,
+        added: AddedPartitions,
+        positions: Positions,
+        on_revoke: Callable[[set[Partition]], None],
+    ) -> None:
+        self.shapes, self.assigned, self.paused = shapes, set[Partition](), set[Partition]()
+        self.has_joined = self.has_lost_its_place = False
+        self._first_shapes, self._added, self._positions, self._tell_revoked = first_shapes, added, positions, on_revoke
+        self._commits = OffsetCommits(lambda topic: Shape(shapes[topic].id, added.open[topic]))
+        self._starts_at_end, self._is_incremental = clients.starts_at_end(settings), clients.is_incremental(settings)
+        self._starts: list[Fetched] = []
+        self._is_full = False
+        self._consumer = clients.member(settings, self._commits.answered)
+        if shapes:
+            self._consumer.subscribe(sorted(shapes), on_assign=self._on_assign, on_revoke=self._on_revoke)
+
+    def poll(self, is_full: bool, timeout_s: float) -> list[Fetched]:
+        self._is_full = is_full
+        self._pause_and_resume()
+        records, ends = self._consumer.consume(clients.POLL_RECORDS, timeout_s), list[Fetched]()
+        if any(errors := list(map(Message.error, records))):
+            ends = [end for record in filter(Message.error, records) if (end := self._on_event(record))]
+            records = [record for record, error in zip(records, errors, strict=True) if not error]
+        starts, self._starts = self._starts, []
+        return [] if self.has_lost_its_place else starts + by_partition(records) + ends
+
+    def keep(self, offsets: Offsets) -> None:
+        self._commits.keep({where: offset for where, offset in offsets.items() if where in self.assigned})
+
+    def commit(self, hurry: bool = False) -> None:
+        self._commits.send(self._consumer, hurry)
+
+    def close(self) -> None:
+        self._consumer.close()
+        self._tell_revoked(self.assigned)
+
+    def _on_event(self, event: Message) -> Fetched | None:
+        error = event.error()
+        assert error
+        if error.fatal():
+            raise KafkaException(error)
+        if error.code() == KafkaError._PARTITION_EOF:  # its offset is past any transaction markers
+            return Fetched(partitions.partition_of(event), [], event.offset())
+        self.has_lost_its_place |= error.code() == KafkaError._AUTO_OFFSET_RESET
+        log.warning("Kafka: %s", error.str())
+        return None
+
+    def _pause_and_resume(self) -> None:
+        wanted = set(self.assigned if self._is_full else filter(self._added.must_wait, self.assigned))
+        for change, some in (self._consumer.pause, wanted - self.paused), (self._consumer.resume, self.paused - wanted):
+            if some:
+                change([TopicPartition(*where) for where in some])
+        self.paused = wanted
+
+    def _on_assign(self, consumer: Consumer, given: list[TopicPartition]) -> None:
+        mine = [(each.topic, each.partition) for each in given]
+        try:
+            progress = self._look()
+            starts = [TopicPartition(*where, self._start(where, progress)) for where in mine]
+        except (KafkaException, KeyError) as error:  # a KeyError is a partition that came or went just now
+            log.warning("Joining the group again, since Kafka did not say where to start: %s", error)
+            self.has_lost_its_place = True
+            return
+        (consumer.incremental_assign if self._is_incremental else consumer.assign)(starts)
+        self.assigned.update(mine)
+        for where, start in zip(mine, starts, strict=True):
+            waits = self._is_full or self._added.must_wait(where)
+            (self.paused.add if waits else self.paused.discard)(where)
+            with suppress(KafkaException):  # a partition remembers being paused, across rebalances
+                (consumer.pause if waits else consumer.resume)([start])
+        self.has_joined = True
+        log.info("Reading %d partitions of %s", len(self.assigned), ", ".join(sorted(self.shapes)))
+
+    def _on_revoke(self, _: Consumer, given: list[TopicPartition]) -> None:
+        gone = {(each.topic, each.partition) for each in given}
+        self.assigned -= gone
+        self.paused -= gone
+        self._commits.forget(gone)
+        self._tell_revoked(gone)
+
+    def _look(self) -> Progress:
+        """Commits that were meant for an earlier topic of the same name are left out."""
+        every = [(topic, number) for topic, shape in self.shapes.items() for number in range(shape.partitions)]
+        progress = Progress(time.monotonic(), partitions.spans_of(self._consumer, every), {})
+        counts: dict[str, list[int]] = {topic: [] for topic in self.shapes}
+        for commit in partitions.commits(self._consumer, every):
+            note = noted(commit)
+            if not note or note.id == self.shapes[commit.topic].id:
+                progress.done[commit.topic, commit.partition] = commit.offset
+                counts[commit.topic] += [note.partitions] if note else []
+        for topic, shape in self.shapes.items():
+            self._added.notice(topic, shape.partitions, counts[topic], progress)
+        return progress
+
+    def _start(self, where: Partition, progress: Progress) -> int:
+        span, done, first = progress.held[where], progress.done.get(where), self._first_shapes.get(where[0])
+        if done is not None and span.start <= done <= span.stop:
+            self._positions.read([Fetched(where, [], done)])
+            return done
+        self._positions.count_expired(where, progress)
+        is_new_group = not any(topic == where[0] for topic, _ in progress.done) and first == self.shapes[where[0]]
+        start = span.stop if is_new_group and self._starts_at_end else span.start
+        self._starts.append(Fetched(where, [], start))  # committed at once, so that later losses can be told
+        return start
