@@ -1,19 +1,26 @@
-"""`make chaos`: a seeded random sequence of faults, on servers of its own."""
+"""`make chaos`: seeded random sequences of faults, side by side, each on servers of its own."""
 
 import argparse
+import os
 import shutil
 import signal
+import sys
 import tempfile
 import time
+from multiprocessing import get_context
 from pathlib import Path
 
+from scripts import toolchain
 from scripts.chaos.arena import QUICK, Arena
-from scripts.chaos.faults import QUICK_FAULTS, SLOW_FAULTS
+from scripts.chaos.faults import plan
 from scripts.services import Services
 from scripts.stack import Stack
 
+QUICK_JAVA = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
+"""A broker that is restarted often never earns back what the optimising compiler costs."""
 
-def main(count: int, seed: int) -> None:
+
+def run(count: int, seed: int) -> None:
     folder = Path(tempfile.mkdtemp(prefix="mileage-chaos-"))
     print(f"Seed {seed}. After a failure the logs stay in {folder}", flush=True)
     services = Services(folder)
@@ -21,22 +28,40 @@ def main(count: int, seed: int) -> None:
         services.start()
         with Stack(services, folder, **QUICK) as stack:
             arena = Arena(stack, seed)
-            faults = [*QUICK_FAULTS, *SLOW_FAULTS, *arena.random.choices(QUICK_FAULTS, k=count)][:count]
-            arena.random.shuffle(faults)
-            for number, fault in enumerate(faults, 1):
-                began = time.monotonic()
-                print(f"{number:4} {fault.__name__:38}", end="", flush=True)
-                with arena.streaming():
-                    fault(arena)
-                print(f"{arena.in_flight:6} points in flight {time.monotonic() - began:5.0f} s  same rows", flush=True)
+            for number, fault in enumerate(plan(count, arena.random), 1):
+                began, outcome = time.monotonic(), "FAILED"
+                try:
+                    with arena.streaming():
+                        fault(arena)
+                    outcome = "same rows"
+                finally:
+                    took = f"{arena.in_flight:6} points in flight {time.monotonic() - began:5.0f} s"
+                    print(f"seed {seed} {number:4} {fault.__name__:38}{took}  {outcome}", flush=True)
             days, points = stack.sql("SELECT COUNT(*), SUM(points) FROM mileage_day")[0]
-            print(f"Survived {count} faults: {days:,} days of {points:,} points, and no row differs.")
+            print(f"Seed {seed} survived {count} faults: {days:,} days of {points:,} points, and no row differs.")
     finally:
         services.stop(signal.SIGKILL)
     shutil.rmtree(folder)
 
 
+def main(count: int, seeds: list[int]) -> None:
+    toolchain.kafka_classpath()  # once, before the seeds race to download it
+    os.environ.setdefault("JAVA_TOOL_OPTIONS", QUICK_JAVA)
+    began, shares = time.monotonic(), {seed: len(range(n, count, len(seeds))) for n, seed in enumerate(seeds)}
+    runs = {
+        seed: get_context("fork").Process(target=run, args=(share, seed)) for seed, share in shares.items() if share
+    }
+    for process in runs.values():
+        process.start()
+    for process in runs.values():
+        process.join()
+    if failed := [str(seed) for seed, process in runs.items() if process.exitcode]:
+        sys.exit(f"Failed with seed {', '.join(failed)}.")
+    print(f"Survived {count} faults in {time.monotonic() - began:.0f} s, and no row differs.")
+
+
 parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("--faults", type=int, default=100)
-parser.add_argument("--seed", type=int, default=1)
-main(*vars(parser.parse_args()).values())
+parser.add_argument("--faults", type=int, default=100, help="in all, shared among the seeds")
+parser.add_argument("--seed", type=int, nargs="+", default=[1])
+arguments = parser.parse_args()
+main(arguments.faults, list(dict.fromkeys(arguments.seed)))

@@ -2,31 +2,29 @@
 
 import random
 import signal
-import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
-from itertools import islice
+from contextlib import closing, contextmanager, suppress
 from typing import Any
 
 import sqlalchemy as sa
+from confluent_kafka import KafkaException
 
 from mileage.ingest.bulk import record_all
-from mileage.point import Event
 from mileage.simulation.fleet import Fleet
 from mileage.store import schema, tracks
 from mileage.store.day import DayKey
 from mileage.store.dialects import dialect_of
 from mileage.store.store import Store, open_store
+from scripts.chaos.feed import Feed
 from scripts.stack import Process, Stack, settings_from, wait_for
-from workers.kafka import topics
-from workers.kafka.publisher import Publisher
+from workers.kafka import clients, partitions, topics
 
-VEHICLES, POINTS_PER_TICK, TICK_S = 40, 40, 0.1
+VEHICLES = 40
 START_MS = 1_780_326_000_000  # 23:00 in Shanghai, so that the first stream crosses midnight
 QUICK = {
     "MILEAGE_TASK_DEADLINE": "PT3S",
-    "MILEAGE_BUFFER_POINTS": "3000",
+    "MILEAGE_BUFFER_POINTS": "1500",
     "KAFKA_CONFIG_SESSION_TIMEOUT_MS": "6000",
     "MILEAGE_SHARDS": "4",
 }
@@ -35,6 +33,8 @@ _MAY_DIFFER = {"id", "updated_at", "token", "state", "written_s", "track_state"}
 
 
 class Arena:
+    feed: Feed
+
     def __init__(self, stack: Stack, seed: int) -> None:
         self.stack, self.random = stack, random.Random(seed)
         self.in_flight = 0
@@ -42,7 +42,7 @@ class Arena:
         self.undisturbed = open_store(settings_from({"MILEAGE_DATABASE_URL": f"sqlite:///{stack.folder}/calm.db"}))
         self.database = open_store(settings_from(stack.variables | {"JT808_MILEAGE_STATE_STORE": "memory"}))
         self._events = Fleet(VEHICLES, self.database.calendar, START_MS, 100 * 86_400, 120, seed).events()
-        self._touched: set[DayKey] = set()
+        self._read_before = 0.0
         topics.ensure(stack.settings, [stack.topic])
         self.bridge, self.workers = stack.start("bridge"), list[Process]()
         self.scale(2)
@@ -58,25 +58,15 @@ class Arena:
     @contextmanager
     def streaming(self) -> Iterator[None]:
         """Points flow until the block ends. Then the stack must catch up unaided, and agree in every row."""
-        sent, stop, publisher = list[Event](), threading.Event(), Publisher(self.stack.settings)
-
-        def feed() -> None:
-            while not stop.wait(TICK_S):
-                sent.extend(tick := list(islice(self._events, POINTS_PER_TICK)))
-                publisher.send_events(self.stack.topic, tick)
-
-        self.in_flight, feeder = 0, threading.Thread(target=feed)
-        feeder.start()
+        self.in_flight, self._read_before = 0, self.bridge.metric("mileage_bridge_records_total")
+        self.feed = Feed(self.stack, self._events)
         try:
-            time.sleep(self.random.uniform(0.6, 1.1))
+            time.sleep(self.random.uniform(0.1, 0.8))
             yield
-            time.sleep(0.3)
         finally:
-            stop.set()
-            feeder.join()
-            publisher.flush()
+            sent = self.feed.finish()
             list(record_all(self.undisturbed, sent))
-        self.stack.drain(180)
+        self._drain()
         assert self.in_flight, "no points were in flight when the fault struck"
         date_of = self.database.calendar.date_of
         compare(
@@ -84,6 +74,20 @@ class Arena:
             self.undisturbed,
             {DayKey(date_of(point.time_ms), source, vehicle) for source, vehicle, _, point in sent},
         )
+
+    @contextmanager
+    def workers_frozen(self) -> Iterator[None]:
+        for worker in self.workers:
+            worker.send(signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            for worker in self.workers:
+                worker.send(signal.SIGCONT)
+
+    def points_read(self) -> float:
+        """Since this stream began, if the bridge has run throughout."""
+        return self.bridge.metric("mileage_bridge_records_total") - self._read_before
 
     def aim(self) -> None:
         """Return at a moment when the bridge holds points that are not in the database yet."""
@@ -96,7 +100,7 @@ class Arena:
             "SELECT 1 FROM performance_schema.data_locks WHERE object_schema = DATABASE()",
         )
         while time.monotonic() < give_up:
-            wait_for("a task to begin", lambda: self.stack.redis.keys("vehicle:mileage:lock:*"), every_s=0.001)
+            wait_for("a task to begin", lambda: self.stack.redis.keys("vehicle:mileage:lock:*"), every_s=0.003)
             time.sleep(self.random.uniform(0, 0.01))
             worker = self.random.choice(self.workers)
             worker.send(signal.SIGSTOP)
@@ -105,6 +109,15 @@ class Arena:
                 return worker
             worker.send(signal.SIGCONT)
         raise TimeoutError("no worker was caught in a transaction")
+
+    def _drain(self) -> None:
+        def is_drained() -> bool:
+            with suppress(KafkaException):
+                return partitions.lag(client, [self.stack.topic]) == {self.stack.topic: 0}
+            return False
+
+        with closing(clients.observer(self.stack.settings)) as client:
+            wait_for("the group's offsets to reach the end", is_drained, 180, 0.2)
 
 
 def compare(store: Store, undisturbed: Store, keys: set[DayKey]) -> None:

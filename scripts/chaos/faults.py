@@ -1,14 +1,19 @@
 """The faults. Each strikes while points are in flight, and leaves one bridge and two workers running."""
 
+import random
 import signal
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import date, timedelta
+
+from sqlalchemy.exc import DBAPIError
 
 from mileage import upkeep
 from mileage.corrections import recompute
 from mileage.ingest.retry import retrying
 from scripts.chaos.arena import Arena
+from scripts.chaos.topic_faults import partitions_added, topic_recreated
 from scripts.stack import fetch, wait_for
 from workers.bridge.in_flight import MAX_QUEUED
 from workers.tasks.routing import ALL_QUEUES
@@ -47,13 +52,10 @@ def worker_frozen_past_its_session(arena: Arena) -> None:
 
 def bridge_killed(arena: Arena) -> None:
     """The workers are held up first, so that a bridge that commits too early has had time to."""
-    for worker in arena.workers:
-        worker.send(signal.SIGSTOP)
-    time.sleep(arena.random.uniform(2, 2.5))
-    arena.aim()
-    arena.bridge.kill()
-    for worker in arena.workers:
-        worker.send(signal.SIGCONT)
+    with arena.workers_frozen():
+        arena.aim()
+        time.sleep(arena.random.uniform(1, 1.5))
+        arena.bridge.kill()
     arena.bridge = arena.stack.start("bridge").ready()
 
 
@@ -104,13 +106,14 @@ def mysql_killed(arena: Arena) -> None:
     arena.stack.services.mysql.start()
 
 
-def mysql_away(arena: Arena, away_s: float = 8) -> None:
+def mysql_away(arena: Arena, away_s: float = 4) -> None:
     arena.aim()
     rebalances = arena.bridge.log.read_text().count("Reading")
     arena.stack.services.mysql.stop()
     try:
+        arena.feed.send(arena.stack.settings.mileage_buffer_points)
         time.sleep(away_s)
-        assert fetch(arena.bridge.port, "/readyz")[0] == 503
+        wait_for("the bridge to say so", lambda: fetch(arena.bridge.port, "/readyz")[0] == 503)
         assert (
             arena.bridge.metric("mileage_bridge_buffered_points") <= arena.stack.settings.mileage_buffer_points + 5000
         )
@@ -131,6 +134,24 @@ def mysql_read_only(arena: Arena) -> None:
     arena.stack.sql("SET GLOBAL read_only = OFF")
 
 
+def mysql_table_full(arena: Arena) -> None:
+    """A stock InnoDB table has no limit to reach, so a trigger makes each write to ours need room in one that has."""
+    stack, table = arena.stack, arena.random.choice(["mileage_track", "mileage_day", "vehicle_daily_mileage_jt808"])
+    stack.sql("CREATE TABLE ballast (filler BINARY(255)) ENGINE=MEMORY MAX_ROWS=1")
+    stack.sql("INSERT INTO ballast VALUES ('')")
+    with suppress(DBAPIError):
+        while True:
+            stack.sql("INSERT INTO ballast SELECT filler FROM ballast")
+    arena.aim()
+    stack.sql(f"CREATE TRIGGER no_room BEFORE INSERT ON {table} FOR EACH ROW INSERT INTO ballast VALUES ('')")
+    try:
+        wait_for("the bridge to say why", lambda: "is full" in fetch(arena.bridge.port, "/readyz")[1])
+        assert not arena.bridge.metric("mileage_dead_letters_total")
+    finally:
+        stack.sql("DROP TRIGGER no_room")
+        stack.sql("DROP TABLE ballast")
+
+
 def kafka_restarted(arena: Arena) -> None:
     arena.aim()
     arena.stack.services.kafka.stop(arena.random.choice([signal.SIGKILL, signal.SIGTERM]))
@@ -140,7 +161,7 @@ def kafka_restarted(arena: Arena) -> None:
 def upkeep_without_redis_locks(arena: Arena) -> None:
     """Another writer that knows nothing of Redis, so only the row locks keep it apart from the workers."""
     arena.aim()
-    store, stop = arena.database, time.monotonic() + 3
+    store, stop = arena.database, time.monotonic() + 1.5
     (newest,) = arena.stack.sql("SELECT MAX(stat_date) FROM mileage_day")[0]
     while time.monotonic() < stop:
         for job in recompute.plan(store, newest or date.min, date.max):
@@ -162,7 +183,20 @@ QUICK_FAULTS: list[Fault] = [
     mysql_killed,
     mysql_away,
     mysql_read_only,
+    mysql_table_full,
     kafka_restarted,
+    partitions_added,
+    topic_recreated,
     upkeep_without_redis_locks,
 ]
 SLOW_FAULTS: list[Fault] = [worker_frozen_past_its_session, mysql_away_for_minutes]
+COSTLY_FAULTS: list[Fault] = [workers_go_1_4_1, kafka_restarted]
+"""Most of their time goes into starting processes, so they are drawn a third as often."""
+
+
+def plan(count: int, chance: random.Random) -> list[Fault]:
+    """Every fault once, as far as the count allows, and then the quick ones at random."""
+    weights = [1 if fault in COSTLY_FAULTS else 3 for fault in QUICK_FAULTS]
+    faults = [*QUICK_FAULTS, *SLOW_FAULTS, *chance.choices(QUICK_FAULTS, weights, k=count)][:count]
+    chance.shuffle(faults)
+    return faults
