@@ -59,6 +59,8 @@ class Settings(BaseSettings):
     mileage_topics_file: Path | None = None
     kafka_group_id: str = "vehicle-stat"
     kafka_topic_partitions: Annotated[int, Field(ge=1, le=1000)] = 12
+    schema_registry_url: SecretStr | None = None
+    schema_registry_ca_file: str | None = None
 
     redis_host: str | None = None
     redis_port: Port = 6379
