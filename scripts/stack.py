@@ -33,7 +33,7 @@ from workers.kafka.publisher import Publisher
 T = TypeVar("T")
 
 ROOT = Path(__file__).parent.parent
-_OURS = re.compile("MILEAGE_|JT808_|KAFKA_|REDIS_|CELERY_|FLOWER_|MQTT_|GATEWAY_")
+_OURS = re.compile("MILEAGE_|JT808_|KAFKA_|SCHEMA_REGISTRY_|REDIS_|CELERY_|FLOWER_|MQTT_|GATEWAY_")
 _redis_databases = itertools.cycle(range(2, 62, 2))
 _environment_lock = threading.Lock()
 
