@@ -179,24 +179,31 @@ class Kafka(Server):
             "process.roles=broker,controller",
             "node.id=1",
             f"controller.quorum.voters=1@{controller}",
-            f"listeners=PLAINTEXT://127.0.0.1:{self.port},CONTROLLER://{controller}",
             "controller.listener.names=CONTROLLER",
             "log.dirs=data",
-            "auto.create.topics.enable=false",
             "offsets.topic.replication.factor=1",
             "offsets.topic.num.partitions=4",
             "transaction.state.log.replication.factor=1",
             "transaction.state.log.min.isr=1",
             "group.initial.rebalance.delay.ms=0",
+            *self._properties(controller),
         )
         java = [str(toolchain.program("java")), "-Xmx1g", "-cp", toolchain.kafka_classpath()]
         if not (self.folder / "data").exists():
             cluster = base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
-            self._run(*java, "kafka.tools.StorageTool", "format", f"--cluster-id={cluster}", "--config", config)
+            options = [f"--cluster-id={cluster}", "--config", config, *self._format_options()]
+            self._run(*java, "kafka.tools.StorageTool", "format", *options)
         return [*java, "kafka.Kafka", config]
 
     def settings(self) -> dict[str, str]:
         return {"KAFKA_BOOTSTRAP_SERVERS": f"127.0.0.1:{self.port}"}
+
+    def _properties(self, controller: str) -> list[str]:
+        listeners = f"listeners=PLAINTEXT://127.0.0.1:{self.port},CONTROLLER://{controller}"
+        return [listeners, "auto.create.topics.enable=false"]
+
+    def _format_options(self) -> list[str]:
+        return []
 
 
 class Mosquitto(Server):
