@@ -52,6 +52,8 @@ class GatewayMetrics:
         self.frames, self.published = cache(frames.labels), cache(published.labels)
         self.connections = Gauge("vehicle_gateway_connections", "Open connections", registry=to)
         self.closed = Counter("vehicle_gateway_closed", "Connections that ended", ["reason"], registry=to)
+        self.mqtt_dropped = Gauge("vehicle_gateway_mqtt_dropped", "By the broker's own count", ["broker"], registry=to)
+        self.mqtt_sessions_lost = Counter("vehicle_gateway_mqtt_sessions_lost", "Forgotten by the broker", registry=to)
 
 
 class WebMetrics:
