@@ -39,3 +39,10 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: Kafka refuses the gateway's records, so terminals are not being acknowledged.
+      - alert: MileageMqttMessagesLost
+        expr: >
+          increase(vehicle_gateway_mqtt_dropped[6h]) > 0
+          or increase(vehicle_gateway_mqtt_sessions_lost_total[6h]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: The MQTT broker has lost messages. Raise its queue limit, and turn on its persistence.
