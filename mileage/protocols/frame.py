@@ -38,6 +38,8 @@ class Fix(Struct, omit_defaults=True, gc=False):
     odometer_km: float | None = None
     status: int | None = None
     soc_percent: int | None = None
+    datum: int | None = None
+    """The coordinate system, by its number in GB/T 32960-2025."""
 
     def point(self, status: int | None) -> Point:
         """A position that is no place on Earth is dropped, and the odometer kept."""
@@ -50,7 +52,7 @@ class Fix(Struct, omit_defaults=True, gc=False):
 class Frame:
     protocol: str
     data: bytes
-    """As it came, except that a password or an auth code is zeroed."""
+    """As it came, except that a password, a key or an auth code is zeroed."""
     status: Status
     terminal: str = ""
     """The phone or the VIN."""

@@ -1,70 +1,38 @@
 """GB/T 32960.3 frames and commands, editions 2016 and 2025. `gb32960_units` reads the reports."""
 
-import re
 import struct
-from collections.abc import Iterator
-from itertools import islice
 
 from mileage.identity import GB32960
-from mileage.protocols.frame import STANDARD_OFFSET_H, Fix, Frame, Status, text_of, time_ms, xor_of
+from mileage.protocols.frame import STANDARD_OFFSET_H, Fix, Frame, Status, text_of, time_ms, time_parts, xor_of
+from mileage.protocols.gb32960_stream import HEADER, HEADER_BYTES
+from mileage.protocols.gb32960_stream import Splitter as Splitter
 from mileage.protocols.gb32960_units import read_units
 
 VEHICLE_LOGIN, REAL_TIME, REISSUE, VEHICLE_LOGOUT, PLATFORM_LOGIN, PLATFORM_LOGOUT, HEARTBEAT, CLOCK = range(1, 9)
+ACTIVATION, KEY_EXCHANGE = 0x09, 0x0B
 REQUEST, SUCCESS, ERROR, UNKNOWN_VIN = 0xFE, 1, 2, 4
 MARKS = {"2016": b"##", "2025": b"$$"}
-HEADER_BYTES = 24
 
-_HEADER = re.compile(rb"(?=(?:##|\$\$).[\x01-\x07\xfe].{17}[\x00-\x05\xfe\xff]..)", re.DOTALL)
 _PASSWORD = slice(20, 40)
-_LOOK_AHEAD = 4
-
-
-class Splitter:
-    """Splits by length. A damaged length would swallow good frames, so one that begins inside another ends it."""
-
-    def __init__(self) -> None:
-        self._buffer = b""
-
-    def feed(self, data: bytes) -> Iterator[bytes]:
-        self._buffer += data
-        while size := self._next_size():
-            piece, self._buffer = self._buffer[:size], self._buffer[size:]
-            yield piece
-
-    def _next_size(self) -> int:
-        buffer, first = self._buffer, _HEADER.search(self._buffer)
-        if first is None:
-            return len(buffer) - HEADER_BYTES if len(buffer) > 4096 else 0  # noise, though a header may be starting
-        if first.start():
-            return first.start()
-        end = self._end(0)
-        inside = [found.start() for found in islice(_HEADER.finditer(buffer, 1, end + HEADER_BYTES - 1), _LOOK_AHEAD)]
-        if good := next((start for start in inside if self._is_sound(start)), 0):
-            return good
-        if self._is_sound(0):
-            return end
-        # Wait for the header of a frame that may begin in the last bytes of this damaged one.
-        return 0 if len(buffer) < end + HEADER_BYTES else min([*inside, end])
-
-    def _end(self, start: int) -> int:
-        return start + HEADER_BYTES + int.from_bytes(self._buffer[start + 22 : start + 24]) + 1
-
-    def _is_sound(self, start: int) -> bool:
-        return (end := self._end(start)) <= len(self._buffer) and not xor_of(self._buffer[start + 2 : end])
+_KEY_START = 3
+_ENCRYPTED = range(2, 6)
+_BEGIN_WITH_TIME = (*range(VEHICLE_LOGIN, PLATFORM_LOGOUT + 1), ACTIVATION)
 
 
 def unwrap(data: bytes) -> Frame:
     """Read the header, and leave the body for `parse`."""
-    if not _HEADER.match(data) or len(data) != HEADER_BYTES + int.from_bytes(data[22:24]) + 1:
+    if not HEADER.match(data) or len(data) != HEADER_BYTES + int.from_bytes(data[22:24]) + 1:
         return Frame(GB32960, data, Status.MALFORMED)
     version, body = "2016" if data[:2] == MARKS["2016"] else "2025", data[HEADER_BYTES:-1]
     frame = Frame(GB32960, data, Status.OK, text_of(data[4:21]), data[2], version, data[:HEADER_BYTES], body)
     if xor_of(data[2:]):
         frame.status, frame.terminal = Status.BAD_CHECKSUM, ""
-    elif 2 <= data[21] <= 5:
+    elif data[21] in _ENCRYPTED:
         frame.status = Status.ENCRYPTED
     if frame.message_id == PLATFORM_LOGIN and len(body) >= _PASSWORD.stop:
         frame.data = wrap(frame.header, data[2], data[3], body[: _PASSWORD.start] + bytes(20) + body[_PASSWORD.stop :])
+    elif frame.message_id == KEY_EXCHANGE and frame.status is Status.OK:
+        frame.data = wrap(frame.header, data[2], data[3], body[:_KEY_START].ljust(len(body), b"\0"))
     frame.fields["flag"] = data[3]
     return frame
 
@@ -90,6 +58,16 @@ def parse(frame: Frame, offset_h: float = STANDARD_OFFSET_H) -> Frame:
         elif command == PLATFORM_LOGIN:
             frame.fields["user"], frame.secret = text_of(body[8:20]), body[_PASSWORD].strip(b"\0 ")
     return frame
+
+
+def reply(frame: Frame, flag: int, now_ms: int) -> bytes:
+    """It holds the request's time, or ours where the request does not begin with one in the clear."""
+    command, clock = frame.message_id or 0, frame.body[:6]
+    if command == HEARTBEAT:
+        clock = b""
+    elif command not in _BEGIN_WITH_TIME or frame.header[21] in _ENCRYPTED or len(clock) < 6:
+        clock = time_parts(now_ms, STANDARD_OFFSET_H)
+    return wrap(frame.header, command, flag, clock)
 
 
 def header_for(vin: str, version: str) -> bytes:

@@ -30,7 +30,7 @@ def read_units(frame: Frame, data: bytes) -> None:
             if lat is not None and lon is not None:
                 fix.lat, fix.lon = -lat if rest[0] & SOUTH else lat, -lon if rest[0] & WEST else lon
             if frame.version == "2025":
-                frame.fields["datum"] = rest[1]
+                fix.datum = frame.fields["datum"] = rest[1]
         rest = rest[size:]
 
 

@@ -34,9 +34,13 @@ def is_understood(message_id: int | None) -> bool:
     return message_id in _READERS
 
 
+def bcd_time_ms(bcd: bytes, offset_h: float) -> int:
+    return time_ms([int(f"{byte:x}") for byte in bcd], offset_h)
+
+
 def _location(frame: Frame, offset_h: float, body: bytes) -> None:
     alarms, status, lat, lon, altitude, speed, heading, bcd = LOCATION_FIELDS.unpack_from(body)
-    moment_ms = time_ms([int(f"{byte:x}") for byte in bcd], offset_h)
+    moment_ms = bcd_time_ms(bcd, offset_h)
     fix = Fix(moment_ms, _degrees(lat, status & SOUTH), _degrees(lon, status & WEST), speed / 10, None, status)
     frame.fixes.append(fix)
     frame.fields |= {"alarms": alarms, "altitude_m": altitude, "heading": heading}

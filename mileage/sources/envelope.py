@@ -6,7 +6,7 @@ from google.protobuf.message import DecodeError
 
 from mileage.errors import BadPoint
 from mileage.identity import GB32960, identify, is_phone_key, source_name
-from mileage.point import STATUS_FIXED, Event, check_clock, make_point
+from mileage.point import STATUS_FIXED, STATUS_OFFSET_DATUM, Event, check_clock, make_point
 from mileage.sources.clocks import rollover
 from mileage.sources.envelope_pb2 import VehicleEnvelope
 
@@ -16,6 +16,8 @@ MAX_RECORD_BYTES = 65_536
 _A_DECADE_MS = 3650 * rollover.DAY_MS
 _parse = VehicleEnvelope.FromString
 _SOUTH_AND_WEST = 0b1100  # in the JT/T 808 status word; GB/T 32960 has them one bit lower
+_OTHER_DATUM = 1 << 31  # a reserved bit, which tells a third system from GCJ-02
+_DATUM_BITS = {2: STATUS_OFFSET_DATUM, 3: STATUS_OFFSET_DATUM | _OTHER_DATUM}
 
 
 def decode(value: bytes, kafka_ms: int) -> Event | None:
@@ -38,7 +40,7 @@ def decode(value: bytes, kafka_ms: int) -> Event | None:
     speed = snapshot.speed_kmh or (0 if snapshot.HasField("speed_kmh") else None)
     status = snapshot.location_status_raw or (0 if snapshot.HasField("location_status_raw") else None)
     if source == GB32960 and status is not None:
-        status = status_from_gb32960(status)
+        status = status_from_gb32960(status, snapshot.coordinate_system)
     if (received_ms := envelope.received_at_ms or kafka_ms) - time_ms > _A_DECADE_MS:
         time_ms = rollover.by_receipt(time_ms, received_ms)
     point = make_point(time_ms, lat, lon, speed, snapshot.total_mileage_km, status)
@@ -66,6 +68,8 @@ def encode(event: Event, received_ms: int) -> bytes:
         snapshot.total_mileage_km = point.odometer_m / 1000
     if point.status is not None:
         snapshot.location_status_raw = _status_to_gb32960(point.status) if source == GB32960 else point.status
+        if source == GB32960 and point.status & STATUS_OFFSET_DATUM:
+            snapshot.coordinate_system = 3 if point.status & _OTHER_DATUM else 2
     return envelope.SerializeToString()
 
 
@@ -74,9 +78,9 @@ def check_size(value: bytes) -> None:
         raise BadPoint("oversized", f"the record has {len(value):,} bytes, and the limit is {MAX_RECORD_BYTES:,}")
 
 
-def status_from_gb32960(status: int) -> int:
+def status_from_gb32960(status: int, datum: int | None = None) -> int:
     """There, bit 0 set means that there is no fix."""
-    return (0 if status & 1 else STATUS_FIXED) | (status << 1 & _SOUTH_AND_WEST)
+    return (0 if status & 1 else STATUS_FIXED) | (status << 1 & _SOUTH_AND_WEST) | _DATUM_BITS.get(datum or 0, 0)
 
 
 def _status_to_gb32960(status: int) -> int:

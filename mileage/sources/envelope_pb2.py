@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1emileage/sources/envelope.proto\x12\nmileage.v1\"\xbb\x01\n\x0fVehicleEnvelope\x12\x0e\n\x06source\x18\x01 \x01(\t\x12\x12\n\nevent_type\x18\x02 \x01(\t\x12\x0b\n\x03vin\x18\x03 \x01(\t\x12\r\n\x05phone\x18\x04 \x01(\t\x12\x15\n\revent_time_ms\x18\x05 \x01(\x03\x12\x16\n\x0ereceived_at_ms\x18\x06 \x01(\x03\x12\x39\n\x12telemetry_snapshot\x18\x07 \x01(\x0b\x32\x1d.mileage.v1.TelemetrySnapshot\"\xf1\x01\n\x11TelemetrySnapshot\x12\x16\n\tlongitude\x18\x01 \x01(\x01H\x00\x88\x01\x01\x12\x15\n\x08latitude\x18\x02 \x01(\x01H\x01\x88\x01\x01\x12\x16\n\tspeed_kmh\x18\x03 \x01(\x01H\x02\x88\x01\x01\x12 \n\x13location_status_raw\x18\x04 \x01(\rH\x03\x88\x01\x01\x12\x1d\n\x10total_mileage_km\x18\x05 \x01(\x01H\x04\x88\x01\x01\x42\x0c\n\n_longitudeB\x0b\n\t_latitudeB\x0c\n\n_speed_kmhB\x16\n\x14_location_status_rawB\x13\n\x11_total_mileage_kmb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1emileage/sources/envelope.proto\x12\nmileage.v1\"\xbb\x01\n\x0fVehicleEnvelope\x12\x0e\n\x06source\x18\x01 \x01(\t\x12\x12\n\nevent_type\x18\x02 \x01(\t\x12\x0b\n\x03vin\x18\x03 \x01(\t\x12\r\n\x05phone\x18\x04 \x01(\t\x12\x15\n\revent_time_ms\x18\x05 \x01(\x03\x12\x16\n\x0ereceived_at_ms\x18\x06 \x01(\x03\x12\x39\n\x12telemetry_snapshot\x18\x07 \x01(\x0b\x32\x1d.mileage.v1.TelemetrySnapshot\"\xa7\x02\n\x11TelemetrySnapshot\x12\x16\n\tlongitude\x18\x01 \x01(\x01H\x00\x88\x01\x01\x12\x15\n\x08latitude\x18\x02 \x01(\x01H\x01\x88\x01\x01\x12\x16\n\tspeed_kmh\x18\x03 \x01(\x01H\x02\x88\x01\x01\x12 \n\x13location_status_raw\x18\x04 \x01(\rH\x03\x88\x01\x01\x12\x1d\n\x10total_mileage_km\x18\x05 \x01(\x01H\x04\x88\x01\x01\x12\x1e\n\x11\x63oordinate_system\x18\x06 \x01(\rH\x05\x88\x01\x01\x42\x0c\n\n_longitudeB\x0b\n\t_latitudeB\x0c\n\n_speed_kmhB\x16\n\x14_location_status_rawB\x13\n\x11_total_mileage_kmB\x14\n\x12_coordinate_systemb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -34,5 +34,5 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_VEHICLEENVELOPE']._serialized_start=47
   _globals['_VEHICLEENVELOPE']._serialized_end=234
   _globals['_TELEMETRYSNAPSHOT']._serialized_start=237
-  _globals['_TELEMETRYSNAPSHOT']._serialized_end=478
+  _globals['_TELEMETRYSNAPSHOT']._serialized_end=532
 # @@protoc_insertion_point(module_scope)
