@@ -3,7 +3,7 @@ import csv
 import gzip
 import json
 import signal
-from contextlib import closing, suppress
+from contextlib import suppress
 from datetime import datetime
 
 import pytest
@@ -14,42 +14,11 @@ from mileage.protocols import gb32960, jt808
 from mileage.simulation import frames
 from mileage.simulation.terminals import Gb32960Terminal, Jt808Terminal
 from mileage.sources import envelope
-from scripts.servers import Mosquitto, free_port
-from scripts.stack import wait_for
+from scripts.stack import fetch, wait_for
 from tests.drives import VIN, as_csv, drive, reported, sound
-from workers.kafka import clients, partitions
+from tests.gateway.running import HOST, joined, start_gateway, values_on
 
-HOST, TRACK = "127.0.0.1", drive(1, odometer=sound)
-
-
-@pytest.fixture
-def mosquitto(tmp_path):
-    server = Mosquitto(tmp_path / "mosquitto")
-    server.start()
-    yield server
-    server.stop(signal.SIGKILL)
-
-
-def start_gateway(stack, *flags, **variables):
-    ports = free_port(), free_port()
-    process = stack.start(
-        "gateway", "--jt808-port", str(ports[0]), "--gb32960-port", str(ports[1]), *flags, **variables
-    )
-    return process.ready(), *ports
-
-
-def values_on(stack, topic):
-    with closing(clients.observer(stack.settings)) as client:
-        return [
-            record.value() for some in partitions.read(client, partitions.spans(client, [topic])) for record in some
-        ]
-
-
-async def joined(terminal, port, log_in=True):
-    await terminal.connect(HOST, port)
-    if log_in:
-        await terminal.log_in()
-    return terminal
+TRACK = drive(1, odometer=sound)
 
 
 def test_a_real_truck_day_over_each_protocol_gives_the_distance_of_its_file(shared, stack, mosquitto):
@@ -76,11 +45,12 @@ def test_a_real_truck_day_over_each_protocol_gives_the_distance_of_its_file(shar
             await terminal.report(late, late=True)
 
     asyncio.run(play())
-    publish.multiple([("fleet/a", json.dumps(row), 1) for row in rows[::-1]], HOST, mosquitto.port)
-    wait_for(
-        "every message",
-        lambda: gateway.metric("vehicle_gateway_publish_total", topic=stack.settings.event_topic("mqtt")) == len(rows),
-    )
+    topic = stack.settings.event_topic("mqtt")
+    for first in range(0, len(rows), 1000):  # no more at once than the broker queues
+        some = rows[::-1][first : first + 1000]
+        publish.multiple([("fleet/a", json.dumps(row), 1) for row in some], HOST, mosquitto.port)
+        sent = first + len(some)
+        wait_for("the messages", lambda sent=sent: gateway.metric("vehicle_gateway_publish_total", topic=topic) == sent)
     stack.drain()
     days = reported(stack.run)
     assert [(day["vehicle"], day["source"]) for day in days] == [
@@ -166,8 +136,12 @@ def test_only_known_vehicles_are_bound_and_idle_connections_are_closed(stack):
     asyncio.run(talk())
 
 
-def test_no_acknowledged_frame_is_lost_when_kafka_and_then_the_gateway_are_killed(stack):
+def test_gateways_are_not_ready_without_kafka_and_no_kill_loses_an_acknowledged_frame(stack):
     (gateway, port, _), track, terminal = start_gateway(stack), drive(3000), Jt808Terminal("139")
+    idle = start_gateway(stack)[0]
+
+    def both_say(status):
+        wait_for(f"a {status}", lambda: {fetch(each.port, "/readyz")[0] for each in (gateway, idle)} == {status}, 40)
 
     async def stream():
         with suppress(ConnectionError):
@@ -185,12 +159,15 @@ def test_no_acknowledged_frame_is_lost_when_kafka_and_then_the_gateway_are_kille
         await asyncio.to_thread(stack.services.kafka.stop, signal.SIGKILL)
         await asyncio.sleep(0.2)
         before = terminal.acknowledged
-        await asyncio.sleep(1)
-        stalled = terminal.acknowledged == before
-        await asyncio.to_thread(stack.services.kafka.start)
+        try:
+            await asyncio.to_thread(both_say, 503)
+            stalled = terminal.acknowledged == before
+        finally:
+            await asyncio.to_thread(stack.services.kafka.start)
         await asyncio.wait_for(until(before + 200), 90)
         gateway.kill()
         await streaming
+        idle.ready()
         assert stalled
 
     asyncio.run(strike())

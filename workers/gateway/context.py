@@ -25,7 +25,7 @@ class Context:
         return vehicle is not None and (self.accept is not Accept.BOUND or self.directory.knows(vehicle))
 
     def records_of(self, frame: Frame, events: list[Event], received_ms: int) -> list[Record]:
-        (raw_topic, event_topic), raw = self.topics[frame.protocol], records.raw_record(frame, received_ms)
+        (raw_topic, event_topic), raw = self.topics[frame.protocol], records.raw_record(frame, events, received_ms)
         self.metrics.frames(frame.protocol, frame.status).inc()
         if events:
             newest = max(events, key=lambda event: event[3].time_ms)

@@ -3,7 +3,7 @@
 import secrets
 
 from mileage.protocols import gb32960
-from mileage.protocols.frame import STANDARD_OFFSET_H, Frame, Status, time_parts
+from mileage.protocols.frame import Frame, Status
 from workers.gateway import records
 from workers.gateway.context import Context
 from workers.gateway.directory import Accept
@@ -11,7 +11,7 @@ from workers.gateway.directory import Accept
 
 class Gb32960Session:
     def __init__(self, context: Context) -> None:
-        self.feed = gb32960.Splitter().feed
+        self.splitter = gb32960.Splitter()
         self._context, self._vin, self._logged_in, self._is_platform = context, "", False, False
 
     @property
@@ -25,8 +25,7 @@ class Gb32960Session:
         if not self._allows(frame):
             frame.status = Status.REFUSED
         flag = gb32960.SUCCESS if frame.status in (Status.OK, Status.PARTIAL) else gb32960.ERROR
-        clock = time_parts(now_ms, STANDARD_OFFSET_H) if frame.message_id == gb32960.CLOCK else frame.body[:6]
-        return frame, gb32960.wrap(frame.header, frame.message_id or 0, flag, clock)
+        return frame, gb32960.reply(frame, flag, now_ms)
 
     def _allows(self, frame: Frame) -> bool:
         context, command = self._context, frame.message_id

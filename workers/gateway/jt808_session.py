@@ -25,7 +25,7 @@ _UNANSWERED = (jt808.TERMINAL_REPLY, jt808.QUERY_ANSWER, jt808.GENERAL_REPLY, jt
 
 class Jt808Session:
     def __init__(self, context: Context) -> None:
-        self.feed = jt808.Splitter().feed
+        self.splitter = jt808.Splitter()
         self.is_admitted = False
         self._context, self._phone, self._serial, self._seen_ms = context, "", -1, 0
 

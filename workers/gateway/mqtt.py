@@ -5,9 +5,8 @@ import logging
 import threading
 import time
 from typing import Any
-from urllib.parse import unquote, urlsplit
 
-from paho.mqtt.client import Client, MQTTMessage, topic_matches_sub
+from paho.mqtt.client import Client, ConnectFlags, MQTTMessage, topic_matches_sub
 from paho.mqtt.enums import CallbackAPIVersion
 
 from mileage.errors import BadPoint, MileageError
@@ -19,6 +18,8 @@ from mileage.sources.envelope import MAX_RECORD_BYTES
 from mileage.sources.messages import MessageMapping, MessageReader, load_readers
 from workers.gateway.context import Context
 from workers.gateway.directory import Directory
+from workers.gateway.mqtt_connection import connect
+from workers.gateway.mqtt_drops import DropWatch
 from workers.gateway.sink import Record
 
 MAX_UNACKNOWLEDGED = 1000
@@ -40,7 +41,7 @@ def decode(
 ) -> tuple[Frame, list[Event]]:
     """The topic's levels are the fields `$1`, `$2` and so on. The bridge judges the clock."""
     frame = Frame(MQTT, payload[:MAX_RECORD_BYTES], Status.UNSUPPORTED, fields={"topic": topic})
-    reader = next((reader for wanted, reader in by_filter.items() if topic_matches_sub(wanted, topic)), None)
+    reader = next((reader for wanted, reader in by_filter.items() if topic_matches_sub(_unshared(wanted), topic)), None)
     try:
         event = reader and reader.read(payload, 0, {f"${n}": level for n, level in enumerate(topic.split("/"), 1)})
     except BadPoint as error:
@@ -52,6 +53,11 @@ def decode(
     lat, lon, speed_kmh, odometer_km = point.measurements().values()
     frame.status, frame.fixes = Status.OK, [Fix(point.time_ms, lat, lon, speed_kmh, odometer_km, point.status)]
     return frame, [(source, directory.key_on(frame.terminal, point.time_ms), phone, point)]
+
+
+def _unshared(topic_filter: str) -> str:
+    """Messages of a shared subscription come under their own topic."""
+    return topic_filter.split("/", 2)[-1] if topic_filter.startswith("$share/") else topic_filter
 
 
 class Subscriber:
@@ -66,17 +72,8 @@ class Subscriber:
         client = self._client = Client(CallbackAPIVersion.VERSION2, settings.mqtt_client_id, False, manual_ack=True)
         client.on_connect, client.on_subscribe, client.on_disconnect = self._connected, self._subscribed, self._lost
         client.reconnect_delay_set(1, 10)
-        try:
-            url = urlsplit(settings.mqtt_url.get_secret_value() if settings.mqtt_url else "")
-            if url.username:
-                client.username_pw_set(unquote(url.username), unquote(url.password or ""))
-            if url.scheme == "mqtts":
-                client.tls_set(settings.mqtt_tls_ca_file)
-            client.connect(url.hostname or "", url.port or {"mqtt": 1883, "mqtts": 8883}[url.scheme])
-        except OSError as error:
-            raise MileageError(f"the MQTT broker cannot be reached ({error}): check MQTT_URL") from None
-        except (ValueError, KeyError):
-            raise MileageError("MQTT_URL must be like mqtt://user:password@host:1883, or mqtts:// for TLS") from None
+        connect(client, settings)
+        self._drops, self._had_session = DropWatch(settings, context.metrics), False
 
     async def run(self) -> None:
         loop, inbox = asyncio.get_running_loop(), asyncio.Queue[MQTTMessage]()
@@ -87,6 +84,7 @@ class Subscriber:
 
         self._client.on_message = on_message
         self._client.loop_start()
+        self._drops.start()
         while True:
             messages = [await inbox.get(), *(inbox.get_nowait() for _ in range(inbox.qsize()))]
             outgoing = [record for message in messages for record in self._records(message)]
@@ -105,9 +103,13 @@ class Subscriber:
             log.warning("A message on %r gave no point: %s", message.topic, frame.fields["error"])
         return self._context.records_of(frame, events, int(time.time() * 1000))
 
-    def _connected(self, client: Client, _: Any, __: Any, reason: Any, ___: Any) -> None:
+    def _connected(self, client: Client, _: Any, flags: ConnectFlags, reason: Any, __: Any) -> None:
         if reason.is_failure:
             return self._report(f"the MQTT broker refuses us ({reason}): check the login in MQTT_URL")
+        if self._had_session and not flags.session_present:
+            self._context.metrics.mqtt_sessions_lost.inc()
+            log.error("The MQTT broker forgot our session, and any messages that it held: turn on its persistence")
+        self._had_session = True
         client.subscribe([(topic, 1) for topic in self._readers])
         return None
 

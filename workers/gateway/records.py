@@ -27,13 +27,16 @@ class Raw(msgspec.Struct, gc=False):
     hex: str
     fields: dict[str, Any]
     points: list[Fix]
+    vehicles: list[str] = []
+    """The key that each point was published under. Older records have none."""
 
 
-def raw_record(frame: Frame, received_ms: int) -> bytes:
+def raw_record(frame: Frame, events: list[Event], received_ms: int) -> bytes:
     event_ms = max((fix.time_ms for fix in frame.fixes), default=None)
     who = frame.protocol, frame.terminal, frame.message_id, frame.version
+    vehicles = [vehicle for _, vehicle, _, _ in events]
     return msgspec.json.encode(
-        Raw(*who, event_ms, received_ms, frame.status, frame.data.hex(), frame.fields, frame.fixes)
+        Raw(*who, event_ms, received_ms, frame.status, frame.data.hex(), frame.fields, frame.fixes, vehicles)
     )
 
 
@@ -58,7 +61,7 @@ def events(frame: Frame, directory: Directory) -> list[Event]:
     (fix,) = frame.fixes
     if fix.lat is None and fix.odometer_km is None:  # such as a frame that holds only more cell voltages
         return []
-    return [(GB32960, key, "", fix.point(None if fix.status is None else status_from_gb32960(fix.status)))]
+    return [(GB32960, key, "", fix.point(None if fix.status is None else status_from_gb32960(fix.status, fix.datum)))]
 
 
 def _vin(terminal: str) -> str | None:

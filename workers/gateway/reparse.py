@@ -15,6 +15,7 @@ from mileage.store.store import Store
 from workers.bridge.decoders import envelope_topic
 from workers.gateway import mqtt, records
 from workers.gateway.directory import Directory
+from workers.gateway.first_keys import FirstKeys
 from workers.kafka import clients, partitions, topics
 from workers.kafka.publisher import Publisher
 
@@ -24,7 +25,7 @@ _decode = msgspec.json.Decoder(records.Raw).decode
 def reparse(
     store: Store, protocol: str, from_ms: int | None, dry_run: bool, on_progress: Callable[[int, int], None]
 ) -> tuple[Counter[tuple[str, str]], int]:
-    """Publishes the points again; those already stored change nothing.
+    """Publishes the points again, under the keys they first had; those already stored change nothing.
 
     Returns the frames by their old and new status, and how many points there were.
     """
@@ -42,6 +43,7 @@ def reparse(
         return frame, records.events(frame, directory)
 
     topics.ensure(settings, [topic])
+    first_keys = FirstKeys(store, topic, from_ms)
     counts, points, publisher = Counter[tuple[str, str]](), 0, Publisher(settings)
     with closing(clients.observer(settings)) as client:
         spans = partitions.spans(client, [settings.raw_topic(protocol)], from_ms)
@@ -54,7 +56,9 @@ def reparse(
                     counts["not a raw record", ""] += 1
                     continue
                 counts[raw.parse_status, frame.status if frame else Status.REFUSED] += 1
-                points += len(events) if dry_run else publisher.send_events(topic, events, raw.received_at_ms)
+                if frame and not dry_run:
+                    publisher.send_events(topic, first_keys.restored(raw, frame, events), raw.received_at_ms)
+                points += len(events)
             on_progress(counts.total(), sum(map(len, spans.values())))
     publisher.flush()
     return counts, points

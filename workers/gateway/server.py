@@ -5,12 +5,13 @@ import logging
 import resource
 import signal
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
 
 from mileage.errors import MileageError
 from mileage.identity import GB32960, JT808, MQTT
+from mileage.protocols import gb32960, jt808
 from mileage.protocols.frame import Status
 from mileage.store import faults
 from mileage.store.store import Store
@@ -19,6 +20,7 @@ from workers.gateway.context import Context
 from workers.gateway.directory import Accept
 from workers.gateway.gb32960_session import Gb32960Session
 from workers.gateway.jt808_session import Jt808Session
+from workers.gateway.kafka_watch import KafkaWatch
 from workers.gateway.mqtt import Subscriber
 from workers.kafka import topics
 from workers.monitoring import endpoint
@@ -31,6 +33,8 @@ ADMISSION_S = 60
 """A connection that has not been let in by now is closed."""
 MAX_STRIKES = 100
 """So is one that sends this many useless frames in a row."""
+DOUBT_S = 3
+"""After this much silence, a frame that seems to have swallowed another is taken for damaged."""
 _USELESS = (Status.MALFORMED, Status.BAD_CHECKSUM, Status.REFUSED)
 
 log = logging.getLogger(__name__)
@@ -43,7 +47,9 @@ class Gateway:
         self._mqtt = Subscriber(self._context) if store.settings.mqtt_url else None
         self._open: set[asyncio.StreamWriter] = set()
         self._context.metrics.connections.set_function(lambda: len(self._open))
-        topics.ensure(store.settings, [topic for pair in self._context.topics.values() for topic in pair])
+        needed = {topic for pair in self._context.topics.values() for topic in pair}
+        topics.ensure(store.settings, needed)
+        self._kafka = KafkaWatch(store.settings, needed)
 
     async def run(self) -> None:
         context, stopping = self._context, asyncio.Event()
@@ -54,6 +60,7 @@ class Gateway:
         work = [
             stopping.wait(),
             context.sink.run(),
+            self._kafka.run(),
             context.latest_writer.run(),
             *([self._mqtt.run()] if self._mqtt else []),
         ]
@@ -69,7 +76,7 @@ class Gateway:
             raise MileageError(f"the Kafka producer cannot go on ({context.sink.fatal}): start the gateway again")
 
     def _unready(self) -> str | None:
-        return self._context.sink.trouble() or (self._mqtt.trouble if self._mqtt else None)
+        return self._kafka.trouble or self._context.sink.trouble() or (self._mqtt.trouble if self._mqtt else None)
 
     async def _listen(self, protocol: str, port: int) -> asyncio.Server:
         try:
@@ -106,10 +113,10 @@ class Gateway:
         while strikes < MAX_STRIKES:
             async with asyncio.timeout_at(deadline):
                 await writer.drain()
-                if not (data := await reader.read(READ_BYTES)):
+                if (pieces := await _next_pieces(session.splitter, reader)) is None:
                     return "left"
             now_ms, outgoing, replies, began = int(time.time() * 1000), [], [], loop.time()
-            for piece in session.feed(data):
+            for piece in pieces:
                 frame, reply = await session.handle(piece, now_ms)
                 outgoing += context.records_of(frame, records.events(frame, context.directory), now_ms)
                 replies.append(reply)
@@ -122,6 +129,18 @@ class Gateway:
             # Time spent waiting for our own servers is not held against the terminal.
             deadline = loop.time() + (idle_s if replies and session.is_admitted else deadline - began)
         return "garbage"
+
+
+async def _next_pieces(
+    splitter: jt808.Splitter | gb32960.Splitter, reader: asyncio.StreamReader
+) -> Iterator[bytes] | None:
+    """None once the terminal has left."""
+    if isinstance(splitter, gb32960.Splitter) and splitter.is_in_doubt:
+        with suppress(TimeoutError):
+            if data := await asyncio.wait_for(reader.read(READ_BYTES), DOUBT_S):
+                return splitter.feed(data)
+        return splitter.give_up()
+    return splitter.feed(data) if (data := await reader.read(READ_BYTES)) else None
 
 
 def allow_open_files(count: int) -> None:

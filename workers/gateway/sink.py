@@ -1,6 +1,7 @@
 """Kafka for the event loop: `send` gives a future that is true once Kafka has every record."""
 
 import asyncio
+import math
 import time
 from functools import partial
 
@@ -24,6 +25,7 @@ class Sink:
         self._producer = clients.producer(settings, message_timeout_ms=0, queue_buffering_max_kbytes=QUEUE_KB)
         self._metrics = metrics
         self._moved_at = time.monotonic()
+        self._refusal, self._refused_at = "", -math.inf
         self.fatal: str | None = None
 
     async def send(self, records: list[Record]) -> "asyncio.Future[bool]":
@@ -47,11 +49,14 @@ class Sink:
     async def run(self) -> None:
         """Ends only if the producer cannot go on."""
         while not self.fatal:
-            if self._producer.poll(0) or not len(self._producer):
+            self._producer.poll(0)
+            if not len(self._producer):
                 self._moved_at = time.monotonic()
             await asyncio.sleep(POLL_S)
 
     def trouble(self) -> str | None:
+        if time.monotonic() - self._refused_at < STALLED_S:
+            return self._refusal
         return "Kafka is not taking frames" if time.monotonic() - self._moved_at > STALLED_S else None
 
     def _reported(
@@ -62,6 +67,9 @@ class Sink:
 
     def _settle(self, done: "asyncio.Future[bool]", topic: str, error: KafkaError | None, last: bool = False) -> None:
         self._metrics.published(topic, "error" if error else "ok").inc()
+        self._moved_at = time.monotonic()
+        if error:
+            self._refusal, self._refused_at = f"Kafka refuses records for {topic} ({error.str()})", self._moved_at
         if error and (error.fatal() or error.code() == KafkaError._FATAL):
             self.fatal = error.str()
         if (error or last) and not done.done():
