@@ -4,13 +4,15 @@ from collections.abc import Callable
 
 from confluent_kafka import Message
 
-from mileage.errors import MileageError
+from mileage.errors import BadPoint, MileageError
 from mileage.identity import GB32960, GTFS, JT808, MQTT
 from mileage.point import Event
 from mileage.settings import Settings
-from mileage.sources import envelope
+from mileage.sources import envelope, framed
+from mileage.sources.framing import MAGIC, FramedParser
 from mileage.sources.messages import MessageReader, load_readers
 from workers.kafka import topics
+from workers.kafka.registry import Registry
 
 Decoder = Callable[[Message], Event | None]
 """None is a record that carries no point."""
@@ -20,8 +22,9 @@ PROTOCOLS = (JT808, GB32960, MQTT, GTFS)
 
 def decoders(settings: Settings) -> dict[str, Decoder]:
     """Our envelope on each protocol's topic, unless the topics file says otherwise."""
-    ours: dict[str, Decoder] = {settings.event_topic(protocol): decode_envelope for protocol in PROTOCOLS}
-    return ours | {topic: _mapped(reader) for topic, reader in _readers(settings).items()}
+    registry = Registry(settings).parse if settings.schema_registry_url else None
+    ours = dict.fromkeys(map(settings.event_topic, PROTOCOLS), _enveloped(registry))
+    return ours | {topic: _mapped(reader) for topic, reader in _readers(settings, registry).items()}
 
 
 def on_existing_topics(settings: Settings) -> dict[str, Decoder]:
@@ -41,19 +44,32 @@ def envelope_topic(settings: Settings, protocol: str = JT808) -> str:
     raise MileageError("MILEAGE_TOPICS_FILE maps all four event topics: leave one for our own envelope")
 
 
-def decode_envelope(record: Message) -> Event | None:
-    value = record.value()
-    return None if value is None else envelope.decode(value, record.timestamp()[1])
+def _enveloped(registry: FramedParser | None) -> Decoder:
+    def decode(record: Message) -> Event | None:
+        if (value := record.value()) is None:
+            return None
+        try:
+            return envelope.decode(value, record.timestamp()[1])
+        except BadPoint as error:  # looking for framing only now costs plain records nothing
+            if error.reason != "corrupt" or not value.startswith(MAGIC):
+                raise
+        return envelope.decode(framed.plain_envelope(value, registry), record.timestamp()[1])
+
+    return decode
 
 
-def _readers(settings: Settings) -> dict[str, MessageReader]:
+decode_envelope = _enveloped(None)
+
+
+def _readers(settings: Settings, registry: FramedParser | None = None) -> dict[str, MessageReader]:
     path = settings.mileage_topics_file
-    return load_readers(path, "kafka", settings.calendar().zone) if path else {}
+    return load_readers(path, "kafka", settings.calendar().zone, registry) if path else {}
 
 
 def _mapped(reader: MessageReader) -> Decoder:
     def decode(record: Message) -> Event | None:
-        value, key = record.value(), (record.key() or b"").decode(errors="replace")
-        return None if value is None else reader.read(value, max(0, record.timestamp()[1]), {"$key": key})
+        if (value := record.value()) is None:
+            return None
+        return reader.read(value, max(0, record.timestamp()[1]), reader.key_fields(record.key() or b""))
 
     return decode
