@@ -6,15 +6,18 @@ from datetime import timedelta
 
 import sqlalchemy as sa
 
-from mileage.derived import speed_map
-from mileage.ingest.transaction import DayTransaction, day_transaction
-from mileage.store import cells, schema, tracks
+from mileage.derived import fast_passes, speed_map
+from mileage.derived.rounds import attempt, load, some_days
+from mileage.ingest.transaction import DayTransaction
+from mileage.store import cells, schema, set_aside, tracks
+from mileage.store.chunk import Unreadable
 from mileage.store.day import DayKey, TrackState
 from mileage.store.store import Store
 
 COMPACT_AFTER = timedelta(hours=1)
 MAP_EVERY = timedelta(minutes=10)
-DAYS_PER_ROUND = 20
+SET_ASIDE_S = 3600
+"""Then the day is tried again, since its row may have been restored."""
 
 
 @dataclass
@@ -26,26 +29,33 @@ class Tended:
 def tend(store: Store, now_s: int, done: Tended, quiet_for: timedelta = COMPACT_AFTER, maps: bool = True) -> bool:
     """One short round of everything, counted into `done`. Returns whether more may be due.
 
-    Compaction always brings its day's speed map up to date; `maps` does so for days that are still changing.
+    A compacted day always gets its speed map; `maps` adds days that are still changing, and the fast passes.
     """
-    compacted = compact(store, now_s, quiet_for)
-    sealed = 0 if compacted else seal(store, now_s)
+    set_aside.release(store.engine, now_s - SET_ASIDE_S)
+    has_map = store.settings.mileage_speed_map
+    compacted = compact(store, now_s, quiet_for, done)
+    rebuilt = speed_map.rebuild_asked(store, now_s) if has_map else 0
+    if compacted or rebuilt:
+        return True
+    sealed = seal(store, now_s, done)
+    if not (maps and has_map):
+        return bool(sealed)
     rest_s = int(min(quiet_for, MAP_EVERY).total_seconds())
-    maps = maps and store.settings.mileage_speed_map and not compacted
-    mapped = speed_map.refresh(store, now_s, rest_s) if maps else 0
-    done.compacted += compacted
-    done.sealed += sealed
-    return bool(compacted or sealed or mapped)
+    live = speed_map.rebuild_live(store, now_s, rest_s)
+    return fast_passes.refresh(store, now_s, rest_s) or bool(sealed or live)
 
 
-def compact(store: Store, now_s: int, quiet_for: timedelta = COMPACT_AFTER) -> int:
-    """Rewrite some tracks as a few compressed chunks. Returns how many; call again until that is 0."""
+def compact(store: Store, now_s: int, quiet_for: timedelta = COMPACT_AFTER, done: Tended | None = None) -> int:
+    """Rewrite some tracks as a few compressed chunks. Returns how many were due; call again until that is 0."""
     due = schema.days.c.track_state == TrackState.LOOSE.value
-    return _for_days_written_before(store, now_s - int(quiet_for.total_seconds()), due, _compact)
+    outcomes = _for_days_written_before(store, now_s, now_s - int(quiet_for.total_seconds()), due, _compact)
+    if done:
+        done.compacted += sum(outcomes)
+    return len(outcomes)
 
 
-def seal(store: Store, now_s: int) -> int:
-    """Delete some tracks and seal their days. Returns how many; call again until that is 0.
+def seal(store: Store, now_s: int, done: Tended | None = None) -> int:
+    """Delete some tracks and seal their days. Returns how many were due; call again until that is 0.
 
     A track ages from its last write as well as its date, so that a backfill of old dates survives.
     """
@@ -58,29 +68,32 @@ def seal(store: Store, now_s: int) -> int:
         table.stat_date < store.calendar.date_of(cutoff_s * 1000),
         table.counted_in.is_(None),
     )
-    return _for_days_written_before(store, cutoff_s, due, _seal)
+    outcomes = _for_days_written_before(store, now_s, cutoff_s, due, _seal)
+    if done:
+        done.sealed += sum(outcomes)
+    return len(outcomes)
 
 
 def _for_days_written_before(
-    store: Store, cutoff_s: int, due: sa.ColumnElement[bool], tend: Callable[[DayTransaction, DayKey], None]
-) -> int:
-    table = schema.days.c
-    query = sa.select(table.stat_date, table.source, table.vehicle_key).where(due, table.written_s <= cutoff_s)
-    with store.engine.connect() as connection:
-        keys = [DayKey(*row) for row in connection.execute(query.limit(DAYS_PER_ROUND))]
-    for key in keys:
-        with day_transaction(store, [key.vehicle]) as tx:
-            tx.load([key])
-            day = tx.days.get(key)
-            if day and not day.is_sealed and day.written_s <= cutoff_s:  # it may have changed before the lock
-                tend(tx, key)
-    return len(keys)
+    store: Store, now_s: int, cutoff_s: int, due: sa.ColumnElement[bool], tend: Callable[[DayTransaction, DayKey], None]
+) -> list[bool]:
+    """For each day that was due, whether it could be read."""
+
+    def tend_if_still_due(tx: DayTransaction, key: DayKey) -> None:
+        load(tx, [key])
+        day = tx.days.get(key)
+        if day and not day.is_sealed and day.written_s <= cutoff_s:  # it may have changed before the lock
+            tend(tx, key)
+
+    query = sa.select(*schema.days.primary_key).where(due, schema.days.c.written_s <= cutoff_s)
+    keys = some_days(store, query.where(set_aside.lacks(schema.days)))
+    return [attempt(store, key, now_s, tend_if_still_due) for key in keys]
 
 
 def _compact(tx: DayTransaction, key: DayKey) -> None:
     day, points = tx.edit(key), tracks.read(tx.connection, key)
-    if tx.store.settings.mileage_speed_map:
-        speed_map.rebuild(tx, key, points, day.written_s)
+    if tx.store.settings.mileage_speed_map and not cells.is_current(tx.connection, key, day.token):
+        cells.ask_for_rebuild(tx.connection, [key])
     tracks.delete(tx.connection, key)
     day.chunks, day.points, day.track_state = 0, 0, TrackState.COMPACT
     tracks.write(tx.connection, tracks.extend(key, day, points, compress=True))
@@ -92,7 +105,9 @@ def _seal(tx: DayTransaction, key: DayKey) -> None:
         return
     members = [key.of(member) for member in tx.days[key].members]
     tx.lock_too(member.vehicle for member in members)
-    tx.load(members)
+    load(tx, members)
+    if aside := [member.vehicle for member in members if set_aside.has(tx.connection, member)]:
+        raise Unreadable(f"the day of its phone {aside[0]}", "it is set aside too")
     for part in (key, *members):
         tracks.delete(tx.connection, part)
         cells.forget(tx.connection, part)

@@ -5,6 +5,7 @@ from typing import Any
 from celery import Celery, signals
 from kombu import Queue
 
+from mileage.errors import MileageError
 from mileage.settings import Settings
 from workers import runtime
 from workers.monitoring import logs
@@ -17,7 +18,13 @@ SOCKET_TIMEOUT_S = 5
 
 def broker_url(settings: Settings) -> str:
     if settings.celery_broker_url:
-        return settings.celery_broker_url.get_secret_value()
+        url = settings.celery_broker_url.get_secret_value()
+        if "sentinel" in url.partition("://")[0].lower():
+            raise MileageError(
+                "CELERY_BROKER_URL names Redis Sentinel, which is not supported: "
+                "give the primary's own redis:// address, or a proxy that follows it"
+            )
+        return url
     return settings.redis_url(settings.redis_database + 1)
 
 

@@ -6,7 +6,7 @@ from mileage.errors import MileageError
 from mileage.identity import MAX_ID_LENGTH, PHONE_KEY_PREFIX, bare_phone, folded
 from mileage.ingest.day_boundaries import settle
 from mileage.ingest.transaction import DayTransaction, day_transaction
-from mileage.store import bindings, days, vehicles
+from mileage.store import bindings, cells, days, vehicles
 from mileage.store.bindings import Binding
 from mileage.store.day import DayKey
 from mileage.store.store import Store
@@ -68,7 +68,16 @@ def _follow_bindings(tx: DayTransaction, phone_keys: list[str]) -> int:
         else:
             tx.remove(key)
     settle(tx, [*moves, *vins])
+    _ask_for_speed_map(tx, [*moves, *vins])
     return len(moves)
+
+
+def _ask_for_speed_map(tx: DayTransaction, changed: list[DayKey]) -> None:
+    """For every source of those dates, since a phone's drive may have stood in for another source's."""
+    dates = {(key.vehicle, key.date) for key in changed}
+    names = {vehicle for vehicle, _ in dates}
+    stored = [key for vehicle in names for key in days.keys_of(tx.connection, vehicle, date.min, date.max)]
+    cells.ask_for_rebuild(tx.connection, [key for key in stored if (key.vehicle, key.date) in dates])
 
 
 def _refuse_sealed(tx: DayTransaction, keys: list[DayKey]) -> None:

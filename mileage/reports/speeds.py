@@ -48,15 +48,17 @@ def newest_date(connection: sa.Connection) -> date | None:
 def fast_passes(
     connection: sa.Connection, calendar: Calendar, period: Selection, limit: int, offset: int
 ) -> list[dict[str, Any]]:
-    """Those furthest above the usual speed first."""
+    """Those furthest above the usual speed first. A bound phone's are listed under its VIN."""
     table = schema.fast_passes.c
-    query = sa.select(schema.fast_passes).where(table.stat_date.between(period.first, period.last))
+    same_day = sa.and_(*(column == table[column.name] for column in schema.days.primary_key))
+    query = sa.select(schema.fast_passes, schema.days.c.counted_in).outerjoin(schema.days, same_day)
+    query = query.where(table.stat_date.between(period.first, period.last))
     query = (
         query.order_by(table.usual_kmh - table.speed_kmh, *schema.fast_passes.primary_key).limit(limit).offset(offset)
     )
     return [
         {
-            "vehicle": row.vehicle_key,
+            "vehicle": row.counted_in or row.vehicle_key,
             "source": row.source,
             "time": calendar.wall_time(row.time_ms).isoformat(timespec="seconds"),
             "cell": row.cell,

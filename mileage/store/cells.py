@@ -8,10 +8,10 @@ from msgspec import msgpack
 from pygeohash import decode_exactly
 
 from mileage.distance.passes import Pass, Tally
-from mileage.errors import LaterRelease
-from mileage.store import schema
+from mileage.store import chunk, schema
 from mileage.store.database import insert, merge, select_in, upsert
 from mileage.store.day import DayKey
+from mileage.store.dialects import BLOB_BYTES
 
 HISTORY_DAYS = 28
 
@@ -24,20 +24,40 @@ def read_passes(connection: sa.Connection, key: DayKey) -> tuple[int | None, lis
     """With the token that the day had when they were found."""
     table = schema.passes.c
     row = connection.execute(sa.select(table.token, table.data).filter_by(**_of(key))).first()
-    if row and row.data[:1] != _FORMAT:
-        raise LaterRelease(f"the speed map has format {row.data[0]}")
-    return (row.token, _decode(zlib.decompress(row.data[1:]))) if row else (None, [])
+    if row is None:
+        return None, []
+    data, parts = row.data, schema.passes_parts.c
+    if len(data) == BLOB_BYTES:
+        data += b"".join(connection.scalars(sa.select(parts.data).filter_by(**_of(key)).order_by(parts.seq)))
+    try:
+        chunk.check_format(data, _FORMAT, "the speed map")
+        return row.token, _decode(zlib.decompress(data[1:]))
+    except chunk.DAMAGE as error:
+        raise chunk.Unreadable(f"the row of {key.vehicle} in mileage_passes", error) from None
 
 
 def write_passes(connection: sa.Connection, key: DayKey, token: int, now_s: int, passes: list[Pass]) -> None:
-    row = (key.date.isoformat(), *key[1:], token, now_s, False, _FORMAT + zlib.compress(msgpack.encode(passes)))
-    columns = schema.passes.columns.keys()
-    upsert(connection, schema.passes, columns[:3], columns[3:], [row])
+    data, names, columns = _packed(passes), (key.date.isoformat(), *key[1:]), schema.passes.columns.keys()
+    upsert(connection, schema.passes, columns[:3], columns[3:], [(*names, token, now_s, True, data[:BLOB_BYTES])])
+    connection.execute(schema.passes_parts.delete().filter_by(**_of(key)))
+    parts = [(*names, start, data[start : start + BLOB_BYTES]) for start in range(BLOB_BYTES, len(data), BLOB_BYTES)]
+    insert(connection, schema.passes_parts, schema.passes_parts.columns.keys(), parts)
+
+
+def is_current(connection: sa.Connection, key: DayKey, token: int) -> bool:
+    query = sa.select(schema.passes.c.judged).filter_by(**_of(key), token=token)
+    return bool(connection.scalar(query))
+
+
+def ask_for_rebuild(connection: sa.Connection, keys: list[DayKey]) -> None:
+    """Upkeep notices new points by itself, but only until their day is compacted, and never a binding."""
+    rows = [(key.date.isoformat(), *key[1:], 0, 0, False, _packed([])) for key in sorted(keys)]
+    merge(connection, schema.passes, rows, ["judged = new(judged)"])
 
 
 def forget(connection: sa.Connection, key: DayKey) -> None:
     """Remove what tells where this vehicle was. The cells' sums stay."""
-    for table in (schema.passes, schema.fast_passes):
+    for table in (schema.passes, schema.passes_parts, schema.fast_passes):
         connection.execute(table.delete().filter_by(**_of(key)))
 
 
@@ -66,7 +86,10 @@ def write_fast(connection: sa.Connection, key: DayKey, fast: list[tuple[Pass, Ta
         for one, usual in fast
     ]
     insert(connection, schema.fast_passes, schema.fast_passes.columns.keys(), rows)
-    connection.execute(schema.passes.update().filter_by(**_of(key)).values(judged=True))
+
+
+def _packed(passes: list[Pass]) -> bytes:
+    return _FORMAT + zlib.compress(msgpack.encode(passes))
 
 
 def _of(key: DayKey) -> dict[str, object]:

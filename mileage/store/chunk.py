@@ -17,9 +17,19 @@ Column = tuple[int, list[int | None]]
 ROWS, COLUMNS = b"\x01", b"\x02"
 COMPRESS_FROM_POINTS = 500
 """Smaller chunks are left for compaction, to keep the live transaction short."""
+LAST_FORMAT = 15
+"""No release will go past this, so a higher first byte is damage."""
+DAMAGE = (ValueError, TypeError, zlib.error)
 
 _read_rows = msgpack.Decoder(list[Point]).decode
 _read_columns = msgpack.Decoder(list[Column]).decode
+
+
+class Unreadable(Exception):
+    """Stored bytes are damaged. It is no `MileageError`, so that it costs a batch one vehicle and not all of them."""
+
+    def __init__(self, what: str, cause: object) -> None:
+        super().__init__(f"{what} cannot be read ({cause})")
 
 
 def pack(points: list[Point]) -> bytes:
@@ -32,11 +42,19 @@ def compress(points: list[Point], level: int = 9) -> bytes:
 
 
 def unpack(data: bytes) -> list[Point]:
-    if data[:1] == ROWS:
+    """Raises one of `DAMAGE` if the bytes are no chunk."""
+    if check_format(data, COLUMNS, "a track chunk") == ROWS:
         return _read_rows(data[1:])
-    if data[:1] == COLUMNS:
-        return list(map(Point, *map(_values, _read_columns(zlib.decompress(data[1:])))))
-    raise LaterRelease(f"a track chunk has format {data[0]}")
+    return list(map(Point, *map(_values, _read_columns(zlib.decompress(data[1:])))))
+
+
+def check_format(data: bytes, newest: bytes, what: str) -> bytes:
+    """The first byte, if this release reads that format."""
+    if not data or not 0 < data[0] <= LAST_FORMAT:
+        raise ValueError("its first byte names no format")
+    if data[:1] > newest:
+        raise LaterRelease(f"{what} has format {data[0]}")
+    return data[:1]
 
 
 def _differences(values: tuple[int | None, ...]) -> Column:

@@ -13,6 +13,8 @@ from mileage.store.version import known_revision
 T = TypeVar("T")
 
 KEYS_PER_QUERY = 2000
+KEY_BYTES = 4 * 128 + 3
+"""The longest folded key, with its quotes and comma."""
 
 BY_KEY = "/*! FORCE INDEX (PRIMARY) */"
 BY_VEHICLE = "/*! FORCE INDEX (mileage_day_vehicle) */"
@@ -50,7 +52,8 @@ def select(connection: sa.Connection, sql: str, *values: Any) -> Sequence[sa.Row
 
 def select_in(connection: sa.Connection, sql: str, *values: Any, keys: Sequence[str]) -> Iterator[Any]:
     """Like `select`, for a query whose last values are `IN ({keys})`."""
-    for some in batched(keys, KEYS_PER_QUERY):
+    fitting = dialect_of(connection).statement_bytes(connection) // KEY_BYTES
+    for some in batched(keys, max(1, min(KEYS_PER_QUERY, fitting))):
         yield from select(connection, sql.format(keys=",".join("?" * len(some))), *values, *some)
 
 

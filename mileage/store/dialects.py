@@ -13,6 +13,12 @@ IDLE_TIMEOUT_S = 20
 """MySQL drops a session that is silent this long, which frees the row locks of a frozen worker."""
 LOCK_WAIT_S = 10
 STATEMENT_BYTES = 2 << 20
+MIN_PACKET_BYTES = 1 << 20
+"""The least `max_allowed_packet` in which every row and query fits."""
+BLOB_BYTES = 384 << 10
+"""What fits in that packet as hex. It is the same on every server, so that a dump restores on any of them."""
+_PACKET_ADVICE = "run `SET GLOBAL max_allowed_packet = 67108864`, and put it in the server's configuration"
+_STATEMENT_LOGGING = 1665
 
 
 class Dialect(Protocol):
@@ -45,6 +51,12 @@ class Dialect(Protocol):
 
     def insert(self, connection: sa.Connection, head: str, rows: list[Any], tail: str) -> None: ...
 
+    def statement_bytes(self, connection: sa.Connection) -> int:
+        """The most to send at once."""
+
+    def check_writable(self, connection: sa.Connection, table: sa.Table | None) -> None:
+        """Raise if the server is set up so that writes fail. `table` is one of ours, if any exists; it is unchanged."""
+
 
 class SQLite:
     for_update, new_value = "", "excluded.{}"
@@ -76,6 +88,12 @@ class SQLite:
     def insert(self, connection: sa.Connection, head: str, rows: list[Any], tail: str) -> None:
         connection.exec_driver_sql(f"{head} ({', '.join('?' * len(rows[0]))}) {tail}", rows)
 
+    def statement_bytes(self, connection: sa.Connection) -> int:
+        return STATEMENT_BYTES
+
+    def check_writable(self, connection: sa.Connection, table: sa.Table | None) -> None:
+        pass  # a trial write would wait behind an import
+
 
 class MySQL:
     for_update, new_value = " FOR UPDATE", "VALUES({})"
@@ -85,7 +103,7 @@ class MySQL:
     def connect(self, url: sa.URL) -> sa.Engine:
         session = f"SET wait_timeout = {IDLE_TIMEOUT_S}, innodb_lock_wait_timeout = {LOCK_WAIT_S}"
         defaults = {"charset": "utf8mb4", "connect_timeout": "5", "read_timeout": "120", "write_timeout": "120"}
-        return sa.create_engine(
+        engine = sa.create_engine(
             url.set(query=defaults | dict(url.query)),
             # REPEATABLE READ takes gap locks, on which upserts of different vehicles deadlock.
             isolation_level="READ COMMITTED",
@@ -93,6 +111,8 @@ class MySQL:
             pool_pre_ping=True,
             hide_parameters=True,
         )
+        sa.event.listen(engine, "handle_error", _drop_outdated_session)
+        return engine
 
     def address(self, url: sa.URL) -> str:
         return f"{url.host}:{url.port or 3306}/{url.database}"
@@ -123,10 +143,40 @@ class MySQL:
         driver: Any = connection.connection.driver_connection
         columns = (_literals(column, driver.escape) for column in zip(*rows, strict=True))
         texts = list(map(",".join, zip(*columns, strict=True)))
-        size = max(1, STATEMENT_BYTES // max(map(len, texts)))
-        for start in range(0, len(texts), size):
-            values = "),(".join(texts[start : start + size])
+        room = self.statement_bytes(connection) - len(head) - len(tail)
+        for values in _joined(texts, room):
+            if len(values) > room and len(values) + len(head) + len(tail) > self._packet_bytes(connection):
+                limit = self._packet_bytes(connection)
+                connection.invalidate()  # only a new session would see a raised limit
+                raise MileageError(f"a row does not fit in max_allowed_packet, {limit:,} bytes: {_PACKET_ADVICE}")
             connection.exec_driver_sql(f"{head} ({values}) {tail}", execution_options={"no_parameters": True})
+
+    def statement_bytes(self, connection: sa.Connection) -> int:
+        return min(STATEMENT_BYTES, self._packet_bytes(connection) * 15 // 16)
+
+    def check_writable(self, connection: sa.Connection, table: sa.Table | None) -> None:
+        names = "'log_bin', 'sql_log_bin', 'binlog_format', 'read_only', 'super_read_only', 'innodb_read_only'"
+        rows = connection.exec_driver_sql(f"SHOW VARIABLES WHERE Variable_name IN ({names})")
+        found = {f"{name}={value}" for name, value in rows}
+        # An administrator may write despite read_only, so where there is a table to try, the try decides.
+        for name in ("innodb_read_only", "super_read_only", *["read_only"] * (table is None)):
+            if f"{name}=ON" in found:
+                raise MileageError(f"the database is read-only ({name} is ON): turn that off, or use the primary")
+        if found >= {"log_bin=ON", "sql_log_bin=ON", "binlog_format=STATEMENT"}:
+            raise MileageError(
+                "binlog_format is STATEMENT, which cannot log READ COMMITTED writes: "
+                "run `SET GLOBAL binlog_format = 'ROW'`, and put it in the server's configuration"
+            )
+        if (limit := self._packet_bytes(connection)) < MIN_PACKET_BYTES:
+            raise MileageError(f"max_allowed_packet is {limit:,} bytes, and large writes need 1M: {_PACKET_ADVICE}")
+        if table is not None:
+            connection.exec_driver_sql(f"SET lock_wait_timeout = {LOCK_WAIT_S}")
+            connection.execute(table.update().where(sa.false()).values({table.c[0]: table.c[0]}))
+
+    def _packet_bytes(self, connection: sa.Connection) -> int:
+        if "packet_bytes" not in connection.info:  # a session keeps the limit that it began with
+            connection.info["packet_bytes"] = connection.exec_driver_sql("SELECT @@max_allowed_packet").scalar()
+        return int(connection.info["packet_bytes"])
 
 
 _DIALECTS: dict[str, Dialect] = {"sqlite": SQLite(), "mysql": MySQL()}
@@ -146,6 +196,24 @@ def _literals(column: tuple[Any, ...], escape: Callable[[object], str]) -> Itera
     if kinds == {bytes}:
         return [f"x'{value.hex()}'" for value in column]
     return map({value: escape(value) for value in set(column)}.__getitem__, column)
+
+
+def _joined(texts: list[str], room: int) -> Iterator[str]:
+    """The rows in runs of at most `room` bytes, or alone."""
+    values = "),(".join(texts)
+    size = len(values) if values.isascii() else len(values.encode())
+    if size <= room or len(texts) == 1:
+        yield values
+        return
+    step = max(1, len(texts) // (size // max(1, room) + 1))
+    for start in range(0, len(texts), step):
+        yield from _joined(texts[start : start + step], room)
+
+
+def _drop_outdated_session(context: sa.engine.ExceptionContext) -> None:
+    """A session keeps the `binlog_format` that it began with, so it would go on failing after the server is fixed."""
+    if context.original_exception.args[:1] == (_STATEMENT_LOGGING,):
+        context.is_disconnect = True
 
 
 def _prepare_sqlite(connection: sqlite3.Connection, _: object) -> None:

@@ -34,6 +34,16 @@ def cells(store, hour=None, box=WORLD, quiet_for=timedelta(0)):
         return speeds.speed_cells(connection, ALWAYS, hour, 7, box)["items"]
 
 
+def fast(store):
+    cells(store)
+    with store.engine.connect() as connection:
+        return speeds.fast_passes(connection, store.calendar, ALWAYS, 1000, 0)
+
+
+def racing(start=NOON):
+    return [point(5 * step, step / 6, 120, start=start) for step in range(7)]
+
+
 def test_the_fleet_gives_today_this_month_and_the_last_known_position(store):
     put(store, drive(7, NOON - 2 * DAY_MS, 0, sound) + drive(10, NOON - DAY_MS, 7, sound))
     put(store, [point(0, None, odometer=1017), point(600, None, odometer=1022)])
@@ -94,19 +104,112 @@ def test_late_and_repeated_points_never_count_twice_in_the_speed_map(store, open
 
 
 def test_a_pass_is_listed_as_fast_only_where_its_cell_has_a_history(store):
-    def fast():
-        cells(store)
-        with store.engine.connect() as connection:
-            found = speeds.fast_passes(connection, store.calendar, ALWAYS, 100, 0)
-        return {(row["vehicle"], row["speed_kmh"], row["usual_kmh"]) for row in found}
-
-    racing = [point(5 * step, step / 6, 120) for step in range(7)]
-    put(store, racing, "early")
-    assert fast() == set()
+    put(store, racing(), "early")
+    assert fast(store) == []
     for number in range(30):
         put(store, drive(1), f"calm-{number}")
-    put(store, racing, "late")
-    assert fast() == {("late", 120, 61.9)}
+    put(store, racing(), "late")
+    listed = {(row["vehicle"], row["speed_kmh"], row["usual_kmh"]) for row in fast(store)}
+    assert listed == {("early", 120, 61.9), ("late", 120, 61.9)}
+
+
+def test_the_fast_passes_follow_the_four_weeks_before_them_whenever_those_arrive(store):
+    def put_calm(days_back, count):
+        for number in range(count):
+            put(store, drive(1, NOON - days_back * DAY_MS), f"calm-{number}")
+
+    put(store, racing(), "jt808:139")
+    put_calm(27, 19)
+    put_calm(28, 1)
+    assert fast(store) == []
+    put_calm(1, 1)
+    assert {(row["vehicle"], row["history"]) for row in fast(store)} == {("jt808:139", 20)}
+    bind(store, Binding("139", date(2026, 1, 1), VIN))
+    assert {row["vehicle"] for row in fast(store)} == {VIN}
+    for number in range(5):
+        put(store, racing(NOON - 2 * DAY_MS), f"racer-{number}")
+    assert VIN not in {row["vehicle"] for row in fast(store)}
+
+
+def test_a_date_that_keeps_changing_is_judged_at_most_every_ten_minutes(store):
+    def listed_at(now_s):
+        while upkeep.tend(store, now_s, upkeep.Tended(), timedelta(hours=1)):
+            pass
+        with store.engine.connect() as connection:
+            return bool(speeds.fast_passes(connection, store.calendar, ALWAYS, 1, 0))
+
+    now_s = int(time.time())
+    put(store, racing(), "racer")
+    assert not listed_at(now_s)
+    for number in range(20):
+        put(store, drive(1), f"calm-{number}")
+    assert [listed_at(now_s + 599), listed_at(now_s + 600)] == [False, True]
+
+
+def test_a_drive_from_several_sources_counts_once_in_any_order(opened, tmp_path):
+    whole = drive(12)
+    parts = {"jt808": whole[:50], "gb32960": whole[30:], "file": whole[::3]}
+    for number, order in enumerate(itertools.permutations(parts)):
+        store, calm = opened(f"sqlite:///{tmp_path}/{number}.db"), opened(f"sqlite:///{tmp_path}/calm.db")
+        put(calm, whole)
+        for source in order:
+            put(store, parts[source], source=source)
+            cells(store)
+        assert cells(store) == cells(calm)
+
+
+@pytest.mark.parametrize("source", ["jt808", "gb32960"])
+def test_a_phone_and_its_vin_count_once_while_they_are_bound(store, source):
+    def counts():
+        return [cell["passes"] for cell in cells(store)]
+
+    put(store, drive(3), "jt808:139")
+    put(store, drive(3), source=source)
+    assert counts() == [2] * 19
+    bind(store, Binding("139", date(2026, 1, 1), VIN))
+    assert counts() == [1] * 19
+    bind(store, Binding("139", date(2026, 6, 1), "another"))
+    assert counts() == [2] * 19
+    unbind(store, "139", date(2026, 6, 1))
+    assert counts() == [1] * 19
+    unbind(store, "139", None)
+    assert counts() == [2] * 19
+
+
+def test_a_second_source_of_a_sealed_day_does_not_count_again(opened, database_url):
+    store = opened(database_url, MILEAGE_TRACK_RETENTION="P1D")
+    put(store, drive(3))
+    before = cells(store)
+    assert upkeep.seal(store, int(time.time()) + 400 * 86_400) == 1
+    put(store, drive(3), source="file")
+    assert cells(store) == before
+
+
+def test_a_drive_that_an_earlier_schema_counted_twice_counts_once_after_migrating(opened, database_url):
+    store = opened(database_url)
+    put(store, drive(3))
+    put(store, drive(3), "twin", "file")
+    cells(store)
+    with store.engine.begin() as connection:
+        for table in ("mileage_day", "mileage_track", "mileage_passes"):
+            connection.exec_driver_sql(f"UPDATE {table} SET vehicle_key = '{VIN}'")
+        connection.exec_driver_sql("DELETE FROM mileage_map_date")
+        connection.exec_driver_sql("UPDATE mileage_schema_version SET version_num = '0005'")
+    assert [cell["passes"] for cell in cells(opened(database_url))] == [1] * 19
+
+
+def test_austins_fast_passes_are_the_same_in_any_order_of_import(shared, mileage, opened, tmp_path):
+    header, *rows = (shared / "data/files/capmetro_2017-03-21.csv").read_text().splitlines()
+    rows.sort()
+    halves, found = [rows[: len(rows) // 2], rows[len(rows) // 2 :]], []
+    for name, order in {"forward": halves, "backward": halves[::-1]}.items():
+        url = f"sqlite:///{tmp_path}/{name}.db"
+        for half in order:
+            (tmp_path / "half.csv").write_text("\n".join([header, *half]))
+            mileage("import", "half.csv", "--speed-unit", "m/s", MILEAGE_DATABASE_URL=url)
+            listed = fast(opened(url))
+        found.append(listed)
+    assert found[0] == found[1] != []
 
 
 def test_austins_centre_is_slow_and_its_highways_are_fast(shared, mileage, opened, tmp_path):

@@ -1,5 +1,6 @@
 """Commands for whoever runs the pipeline."""
 
+import logging
 import time
 from contextlib import closing
 from datetime import timedelta
@@ -12,12 +13,15 @@ from mileage.errors import MileageError
 from mileage.ingest.retry import retrying
 from mileage.settings import Settings
 from mileage.store import migrate as migrating
+from mileage.store import set_aside
 from mileage.store.database import connect
 from mileage.wording import counted
 from workers import runtime
 from workers.cli.options import read_moment
-from workers.cli.output import progress, show
+from workers.cli.output import progress, say, show
 from workers.monitoring import logs
+
+LISTED_DAYS = 20
 
 
 def doctor() -> None:
@@ -30,8 +34,8 @@ def doctor() -> None:
     steps: dict[str, checks.Check | str] = {
         "settings": lambda _: f"days are in {settings.mileage_timezone}; {len(decoders(settings))} topics to read",
         "database": checks.database,
-        "state": checks.state,
-        "broker": checks.broker if has_broker or settings.kafka_bootstrap_servers else "REDIS_HOST",
+        "state": checks.writable_state,
+        "broker": checks.writable_broker if has_broker or settings.kafka_bootstrap_servers else "REDIS_HOST",
         "kafka": checks.events if settings.kafka_bootstrap_servers else "KAFKA_BOOTSTRAP_SERVERS",
     }
     for name, check in steps.items():
@@ -40,6 +44,9 @@ def doctor() -> None:
             continue
         try:
             print(f"ok   {name:9}{check(settings)}")
+            if check is checks.database:
+                for line in _listed(checks.days_set_aside(settings)):
+                    print(f"note {'upkeep':9}{line}")
         except (MileageError, *checks.SERVER_ERRORS) as error:
             print(f"FIX  {name:9}{checks.explain(error, settings)}")
             failed = True
@@ -87,9 +94,19 @@ def migrate() -> None:
 def upkeep() -> None:
     """Do now what beat has the workers do: compact tracks, seal old days, and bring the speed map up to date."""
     done, now_s = tending.Tended(), int(time.time())
+    logging.getLogger("mileage.derived").addHandler(logging.NullHandler())  # what it would log is printed below
+    retrying(set_aside.release, runtime.store().engine)
     while retrying(tending.tend, runtime.store(), now_s, done, timedelta(0)):
         pass
     print(f"Compacted {counted(done.compacted, 'track')} and sealed {counted(done.sealed, 'day')}.")
+    with runtime.store().engine.connect() as connection:
+        for line in _listed(set_aside.read(connection)):
+            say(f"Warning: {line}")
+
+
+def _listed(marks: list[set_aside.Mark]) -> list[str]:
+    rest = [f"the table mileage_set_aside lists all {len(marks):,} such days"] * (len(marks) > LISTED_DAYS)
+    return [*map(str, marks[:LISTED_DAYS]), *rest]
 
 
 def _show_lag(settings: Settings) -> None:

@@ -1,7 +1,6 @@
 """Checking each server, and saying in one line what to fix. A check returns what it found, or raises."""
 
 from collections.abc import Callable
-from contextlib import closing
 
 import redis
 import sqlalchemy as sa
@@ -12,26 +11,32 @@ from sqlalchemy.exc import DBAPIError
 
 from mileage.errors import MileageError
 from mileage.settings import Settings
-from mileage.store import faults, migrate
+from mileage.store import faults, migrate, schema, set_aside
+from mileage.store.chunk import Unreadable
 from mileage.store.database import connect
 from mileage.store.dialects import dialect_of
 from workers.app import broker_url, results_url
 from workers.kafka import topics
+from workers.monitoring import redis_checks
 
 Check = Callable[[Settings], str]
 
-SERVER_ERRORS = (DBAPIError, redis.RedisError, KafkaException, KombuError)
+SERVER_ERRORS = (DBAPIError, redis.RedisError, KafkaException, KombuError, Unreadable)
 _DATABASE_ADVICE = {
     1044: "grant this user access to it",
     1045: "check the user and password in MILEAGE_DATABASE_URL",
     1049: "create the database, or check its name in MILEAGE_DATABASE_URL",
     1142: "grant this user the right, or run `mileage migrate` as one who has it",
+    1290: "turn read_only off, or use the primary",
+    1665: "run `SET GLOBAL binlog_format = 'ROW'`, and put it in the server's configuration",
+    1792: "turn transaction_read_only off",
+    1836: "turn read_only off, or use the primary",
     2003: "start it, or check the host and port in MILEAGE_DATABASE_URL",
 }
 
 
 def database(settings: Settings) -> str:
-    """Changes nothing, so a schema that is still to be made passes."""
+    """Changes nothing, so a schema that is still to be made passes. A server that would refuse writes does not."""
     engine = connect(settings.database_url())
     try:
         with engine.connect() as connection:
@@ -40,20 +45,31 @@ def database(settings: Settings) -> str:
                 raise MileageError(f"{todo}: run `mileage migrate`")
             if not todo:
                 migrate.check(connection, settings)
+            dialect_of(engine).check_writable(connection, None if todo else schema.meta)
     finally:
         engine.dispose()
     return f"{where(settings.database_url())}: " + ("its tables will be made on first use" if todo else "up to date")
 
 
-def state(settings: Settings) -> str:
+def days_set_aside(settings: Settings) -> list[set_aside.Mark]:
+    engine = connect(settings.database_url())
+    try:
+        with engine.connect() as connection:
+            return set_aside.read(connection) if sa.inspect(connection).has_table(schema.set_aside.name) else []
+    finally:
+        engine.dispose()
+
+
+def state(settings: Settings, writes: bool = False) -> str:
     if not settings.keeps_state_in_redis():
         return "kept in each process's memory"
-    return _redis(settings.redis_url(settings.redis_database), "REDIS_DATABASE")
+    return redis_checks.check(settings.redis_url(settings.redis_database), "REDIS_DATABASE", writes)
 
 
-def broker(settings: Settings) -> str:
+def broker(settings: Settings, writes: bool = False) -> str:
+    """A process starts without `writes`, since it takes a worker to empty a Redis that is full of tasks."""
     url, setting = broker_url(settings), "CELERY_BROKER_URL" if settings.celery_broker_url else "REDIS_DATABASE"
-    results = _redis(results_url(settings), setting)
+    results = redis_checks.check(results_url(settings), setting, writes)
     if url.startswith("redis"):
         return results
     try:
@@ -62,6 +78,14 @@ def broker(settings: Settings) -> str:
             return f"{connection.hostname}:{connection.port}, with results in {results}"
     except Exception as error:  # each transport has errors of its own
         raise MileageError(f"the broker cannot be used ({faults.describe(error)}): check CELERY_BROKER_URL") from None
+
+
+def writable_state(settings: Settings) -> str:
+    return state(settings, writes=True)
+
+
+def writable_broker(settings: Settings) -> str:
+    return broker(settings, writes=True)
 
 
 def events(settings: Settings) -> str:
@@ -82,6 +106,8 @@ def trouble(settings: Settings, *checks: Check) -> str | None:
 def explain(error: BaseException, settings: Settings) -> str:
     if isinstance(error, DBAPIError):
         advice = _DATABASE_ADVICE.get(faults.error_number(error) or 0, "check it and MILEAGE_DATABASE_URL")
+        if "SSL" in faults.describe(error):
+            advice = "check that ssl_ca in its URL signed the server's certificate, and that this names the URL's host"
         return f"the database {where(settings.database_url())} cannot be used ({faults.describe(error)}): {advice}"
     if isinstance(error, KafkaException):
         cause = error.args[0]
@@ -93,26 +119,3 @@ def explain(error: BaseException, settings: Settings) -> str:
 
 def where(url: sa.URL) -> str:
     return dialect_of(url).address(url)
-
-
-def _redis(url: str, setting: str) -> str:
-    try:
-        client = redis.Redis.from_url(url, socket_timeout=5, socket_connect_timeout=5)
-    except ValueError:
-        raise MileageError(f"{setting} does not give a Redis address such as redis://:password@host:6379/1") from None
-    options = client.connection_pool.connection_kwargs
-    name, number = f"Redis at {options.get('host')}:{options.get('port')}", options.get("db", 0)
-    try:
-        with closing(client):
-            client.ping()
-    except redis.AuthenticationError:
-        raise MileageError(f"{name} refuses the login: check REDIS_PASSWORD and REDIS_USERNAME") from None
-    except redis.RedisError as error:
-        if "DB index" in str(error):
-            raise MileageError(
-                f"{name} has no database {number}, since stock Redis has only 0 to 15: "
-                f"start it with `--databases 64`, or set {setting} to use 14 or lower"
-            ) from None
-        advice = "start it, or check REDIS_HOST and REDIS_PORT"
-        raise MileageError(f"{name} cannot be reached ({faults.describe(error)}): {advice}") from None
-    return f"{name}, database {number}"

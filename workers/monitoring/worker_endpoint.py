@@ -41,4 +41,4 @@ def _tidy(**_: object) -> None:
 
 
 def _unready() -> str | None:
-    return checks.trouble(runtime.settings(), checks.database, checks.state, checks.broker)
+    return checks.trouble(runtime.settings(), checks.database, checks.writable_state, checks.writable_broker)

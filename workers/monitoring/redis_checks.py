@@ -1,0 +1,60 @@
+"""Whether a Redis can be reached, and whether it takes writes."""
+
+from contextlib import closing
+from typing import Any
+
+import redis
+
+from mileage.errors import MileageError
+from mileage.store import faults
+
+PROBE_KEY = "vehicle:mileage:probe"
+BATCH_BYTES = 1 << 20
+"""A full Redis hovers just under its limit, where a probe fits and a batch does not."""
+
+
+def check(url: str, setting: str, writes: bool) -> str:
+    try:
+        client = redis.Redis.from_url(url, socket_timeout=5, socket_connect_timeout=5)
+    except ValueError:
+        raise MileageError(f"{setting} does not give a Redis address such as redis://:password@host:6379/1") from None
+    options = client.connection_pool.connection_kwargs
+    name, number = f"Redis at {options.get('host')}:{options.get('port')}", options.get("db", 0)
+    try:
+        with closing(client):
+            client.ping()
+            if writes:
+                _check_writable(client, name)
+    except redis.AuthenticationError:
+        raise MileageError(f"{name} refuses the login: check REDIS_PASSWORD and REDIS_USERNAME") from None
+    except redis.RedisError as error:
+        if "DB index" in str(error):
+            raise MileageError(
+                f"{name} has no database {number}, since stock Redis has only 0 to 15: "
+                f"start it with `--databases 64`, or set {setting} to use 14 or lower"
+            ) from None
+        advice = "start it, or check REDIS_HOST and REDIS_PORT"
+        raise MileageError(f"{name} cannot be reached ({faults.describe(error)}): {advice}") from None
+    return f"{name}, database {number}"
+
+
+def _check_writable(client: redis.Redis, name: str) -> None:
+    full = f"{name} is full (maxmemory): raise it with `CONFIG SET maxmemory`, or delete what else it holds"
+    try:
+        client.set(PROBE_KEY, "", px=1)
+        memory: Any = client.info("memory")
+    except redis.OutOfMemoryError:
+        raise MileageError(full) from None
+    except redis.ReadOnlyError:
+        raise MileageError(f"{name} is a read-only replica: use the primary") from None
+    except redis.ResponseError as error:
+        if isinstance(error, redis.exceptions.NoPermissionError) or "unknown command" in str(error):
+            return  # a restricted login may have the keys that it needs, and neither the probe nor INFO
+        raise MileageError(f"{name} refuses writes ({faults.describe(error)}): see its log") from None
+    limit, evicts = memory.get("maxmemory"), memory.get("maxmemory_policy") != "noeviction"
+    if (
+        limit
+        and not evicts
+        and memory["used_memory"] - memory.get("mem_not_counted_for_evict", 0) > limit - BATCH_BYTES
+    ):
+        raise MileageError(full)
