@@ -13,6 +13,7 @@ from sqlalchemy import URL, make_url
 from sqlalchemy.exc import ArgumentError
 
 from mileage.calendar import Calendar, zone_named
+from mileage.database_url import for_pymysql
 from mileage.errors import MileageError
 from mileage.identity import JT808
 from mileage.rules import EstimateRules, Positive, SegmentRules
@@ -181,20 +182,13 @@ class Settings(BaseSettings):
         return {"bootstrap.servers": self.kafka_bootstrap_servers} | self._kafka_properties
 
     def _from_jdbc(self, text: str) -> URL:
-        """Keep the login and the demand for TLS. The other JDBC options mean nothing to PyMySQL."""
-        url = _database_url("JT808_MILEAGE_MYSQL_JDBC_URL", text.removeprefix("jdbc:"))
-        options = {name.lower(): str(value) for name, value in url.query.items()}
-        mode = options.get("sslmode", "").upper()
-        tls = {}
-        if mode.startswith("VERIFY") or options.get("verifyservercertificate") == "true":
-            tls = {"ssl_verify_cert": "true", "ssl_verify_identity": str(mode == "VERIFY_IDENTITY").lower()}
-        elif mode == "REQUIRED" or options.get("requiressl") == "true":
-            tls = {"ssl_check_hostname": "false"}
+        url = _database_url("JT808_MILEAGE_MYSQL_JDBC_URL", text.removeprefix("jdbc:"), is_jdbc=True)
+        written = make_url(text.removeprefix("jdbc:")).normalized_query
+        options = {name.lower(): values[-1] for name, values in written.items()}
         password = self.jt808_mileage_mysql_password
         return url.set(
             username=self.jt808_mileage_mysql_username or options.get("user"),
             password=password.get_secret_value() if password else options.get("password"),
-            query=tls,
         )
 
 
@@ -223,7 +217,7 @@ def _read_kafka_properties() -> dict[str, str]:
     return properties
 
 
-def _database_url(setting: str, text: str) -> URL:
+def _database_url(setting: str, text: str, is_jdbc: bool = False) -> URL:
     form = "mysql+pymysql://user:password@host:3306/database or sqlite:///file.db"
     try:
         url = make_url(text)
@@ -235,4 +229,4 @@ def _database_url(setting: str, text: str) -> URL:
         raise MileageError(f"{setting} has an @ in its password: write it as %40")
     if url.database in (None, "", ":memory:"):
         raise MileageError(f"{setting} must end in the name of a database, such as {form}")
-    return url if url.get_backend_name() == "sqlite" else url.set(drivername="mysql+pymysql")
+    return url if url.get_backend_name() == "sqlite" else for_pymysql(url, setting, is_jdbc)
