@@ -8,6 +8,7 @@ x-settings: &settings
   MILEAGE_DATABASE_URL: mysql+pymysql://mileage:${MYSQL_PASSWORD:?set it in .env}@mysql:3306/mileage
   MILEAGE_METRICS_ADDRESS: 0.0.0.0  # no port is published, so only this network reaches it
   MILEAGE_METRICS_PORT: 9464
+  MILEAGE_TOPICS_FILE: ${MILEAGE_TOPICS_FILE:-/home/mileage/config/topics.toml}
 
 x-process: &process
   build: .
@@ -16,6 +17,7 @@ x-process: &process
   stop_grace_period: 40s
   env_file: [{path: .env, required: false}]
   environment: *settings
+  volumes: ["${MILEAGE_CONFIG_FOLDER:-./deploy/config}:/home/mileage/config:ro"]
   depends_on:
     kafka: {condition: service_healthy}
     redis: {condition: service_healthy}
@@ -69,15 +71,16 @@ services:
     environment:
       KAFKA_NODE_ID: 1
       KAFKA_PROCESS_ROLES: broker,controller
-      KAFKA_LISTENERS: PLAINTEXT://:9092,CONTROLLER://:9093
-      KAFKA_ADVERTISED_LISTENERS: PLAINTEXT://kafka:9092
+      KAFKA_LISTENERS: PLAINTEXT://:9092,CONTROLLER://:9093,OUTSIDE://:9094
+      KAFKA_ADVERTISED_LISTENERS: PLAINTEXT://kafka:9092,OUTSIDE://${KAFKA_OUTSIDE_HOST:-127.0.0.1}:9094
       KAFKA_CONTROLLER_LISTENER_NAMES: CONTROLLER
-      KAFKA_LISTENER_SECURITY_PROTOCOL_MAP: CONTROLLER:PLAINTEXT,PLAINTEXT:PLAINTEXT
+      KAFKA_LISTENER_SECURITY_PROTOCOL_MAP: CONTROLLER:PLAINTEXT,PLAINTEXT:PLAINTEXT,OUTSIDE:PLAINTEXT
       KAFKA_CONTROLLER_QUORUM_VOTERS: 1@localhost:9093
       KAFKA_OFFSETS_TOPIC_REPLICATION_FACTOR: 1
       KAFKA_TRANSACTION_STATE_LOG_REPLICATION_FACTOR: 1
       KAFKA_TRANSACTION_STATE_LOG_MIN_ISR: 1
       KAFKA_LOG_DIRS: /var/lib/kafka/data
+    ports: ["${KAFKA_OUTSIDE_BIND:-127.0.0.1}:9094:9094"]  # it asks for no login
     volumes: ["kafka:/var/lib/kafka/data"]
     healthcheck:
       test: /opt/kafka/bin/kafka-broker-api-versions.sh --bootstrap-server localhost:9092

@@ -29,10 +29,27 @@ groups:
         annotations:
           summary: No bridge is ready.
       - alert: MileageDeadLetters
-        expr: sum by (reason) (increase(mileage_dead_letters_total[1h])) > 100
+        # Here and below, the part with `unless` catches what a new bridge counted before its first scrape.
+        expr: >
+          sum by (reason) (increase(mileage_dead_letters_total[1h])) > 100
+          or sum by (reason) (mileage_dead_letters_total unless mileage_dead_letters_total offset 1h) > 100
         labels: {severity: warning}
         annotations:
           summary: Records are being set aside as {{ $labels.reason }}. See `mileage dead-letters`.
+      - alert: MileageRecordsLostUnread
+        expr: >
+          sum by (topic, cause) (increase(mileage_bridge_lost_records_total[1h])) > 0
+          or sum by (topic, cause) (mileage_bridge_lost_records_total unless mileage_bridge_lost_records_total offset 1h) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: Records of {{ $labels.topic }} were {{ $labels.cause }} before they were read. Import that period from elsewhere.
+      - alert: MileageOrderAtRisk
+        expr: >
+          sum by (topic) (increase(mileage_bridge_repartitions_total{order="at_risk"}[1h])) > 0
+          or sum by (topic) (mileage_bridge_repartitions_total{order="at_risk"} unless mileage_bridge_repartitions_total offset 1h) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: Partitions were added to {{ $labels.topic }} in a way that may reorder points. See out_of_order_points in the JT808 table.
       - alert: MileageGatewayPublishFailing
         expr: sum(rate(vehicle_gateway_publish_total{status="error"}[5m])) > 0
         for: 5m
