@@ -95,6 +95,59 @@ def test_bindings_load_from_a_file_around_a_bad_row(mileage):
     assert [day["vehicle"] for day in reported(mileage)] == ["jt808:139"]
 
 
+def billed(result):
+    return [day["vehicle"] for day in json.loads(result.stdout)]
+
+
+def test_a_vehicle_filter_that_misleads_draws_a_notice_with_the_nearest_key(mileage):
+    for vehicle in ("truck-1", "jt808:13900000001", "jt808:13711112222"):
+        load(mileage, vehicle)
+    mileage("bind", "13900000001", VIN, "--plate", "浙A12345")
+    for typed, rows, notice in [
+        ("", 3, "is empty, so it selects the whole fleet"),
+        ("truk-1", 0, "the nearest key is 'truck-1'"),
+        (VIN[-8:], 0, f"the nearest key is '{VIN}'"),
+        ("浙a·12345", 0, f"that is the plate of '{VIN}'"),
+        ("jt808:13900000001", 0, f"is bound to '{VIN}'"),
+        ("013711112222", 0, "that phone's key is 'jt808:13711112222'"),
+        ("13900000001", 0, f"key is 'jt808:13900000001', and it is bound to '{VIN}'"),
+        ("\x1b\udcff", 0, "a vehicle '\\x1b\\udcff'"),
+    ]:
+        result = mileage("report", *JUNE, "--vehicle", typed, "--format", "json")
+        assert (result.returncode, len(billed(result)), notice in result.stderr) == (0, rows, True), result.stderr
+    assert mileage("report", *JUNE, "--vehicle", "TRUCK-1", "--source", "FILE").stderr == ""
+    assert "'jt808', only from file" in mileage("report", *JUNE, "--source", "jt808").stderr
+    july = mileage("report", "--from", "2026-07-01", "--to", "2026-07-31", "--vehicle", "truck-1")
+    assert "its days are from 2026-06-02 to 2026-06-02" in july.stderr
+    assert "nearest key is 'truck-1'" in mileage("explain", "truk-1", "2026-06-02").stderr
+    recomputed = mileage("recompute", *JUNE, "--vehicle", "truk-1")
+    assert (recomputed.returncode, "'truck-1'.\nRecomputed 0 days" in recomputed.stderr) == (0, True)
+
+
+def test_every_vehicle_that_is_given_counts_and_another_repeated_option_is_named(mileage):
+    for vehicle in "abc":
+        load(mileage, vehicle)
+    both = ("--vehicle", "a", "--vehicle", "C", "--vehicle", "A")
+    result = mileage("report", *JUNE, *both, "--format", "json")
+    assert (billed(result), result.stderr) == (["a", "c"], "")
+    assert "Recomputed 2 days" in mileage("recompute", *JUNE, *both).stderr
+    result = mileage("report", *JUNE, "--format=csv", "--format", "json")
+    assert (len(billed(result)), result.stderr) == (3, "--format was given 2 times, and only the last is used.\n")
+    assert "--vehicle was given 2 times" in mileage("import", "a.csv", *both[:4]).stderr
+
+
+def test_a_time_of_day_that_is_dropped_draws_a_notice(mileage):
+    load(mileage, "jt808:139")
+    result = mileage("report", "--from", "2026-06-02T13:00", "--to", "2026-06-02", "--format", "json")
+    notice = "The time of day in '2026-06-02T13:00' is ignored: the whole day 2026-06-02 is taken.\n"
+    assert (billed(result), result.stderr) == (["jt808:139"], notice)
+    result = mileage("bind", "139", VIN, "--from", "2026-06-02T13:00")
+    assert (result.returncode, result.stdout, result.stderr) == (0, "Made 1 binding; 1 stored day moved.\n", notice)
+    Path("b.csv").write_text(f"phone,vin,from\n140,{VIN},2026-06-02 00:00:00\n141,{VIN},2026-06-02 13:00\n")
+    result = mileage("bind", "--file", "b.csv")
+    assert (result.returncode, result.stderr.startswith("b.csv, line 3: the time of day is ignored:")) == (0, True)
+
+
 def test_each_further_process_takes_the_metrics_port_ten_higher(monkeypatch):
     with ExitStack() as servers:
         monkeypatch.setitem(endpoint.DEFAULT_PORTS, "worker", usual := free_port())

@@ -11,7 +11,7 @@ import sqlalchemy as sa
 from mileage.distance.figure import grade, reasons
 from mileage.distance.parts import Flag
 from mileage.errors import MileageError
-from mileage.identity import folded
+from mileage.identity import is_printable
 from mileage.store import bindings, schema
 
 Row = dict[str, Any]
@@ -32,7 +32,8 @@ class Selection:
 
     first: date
     last: date
-    vehicle: str | None = None
+    vehicles: tuple[str, ...] | None = None
+    """Keys as they are stored, which `filters.narrow` finds. None is the whole fleet."""
     source: str | None = None
 
     def __post_init__(self) -> None:
@@ -45,11 +46,11 @@ class Selection:
             day.stat_date.between(self.first, self.last),
             day.counted_in.is_(None),
         ]
-        if self.vehicle:
-            spelling = sa.select(schema.vehicles.c.vehicle_key).filter_by(folded_key=folded(self.vehicle.strip()))
-            conditions.append(day.vehicle_key == spelling.scalar_subquery())
+        if self.vehicles is not None:
+            conditions.append(day.vehicle_key.in_(self.vehicles))
         if self.source:
-            conditions.append(day.source == self.source.strip().lower())
+            name = self.source.strip().lower()
+            conditions.append(day.source == name if is_printable(name) else sa.false())
         return conditions
 
 

@@ -42,7 +42,7 @@ def _keys(connection: sa.Connection, selection: Selection, since: date) -> list[
     query = sa.select(day.stat_date, day.source, day.vehicle_key).where(*selection.where())
     keys = sorted(DayKey(*row) for row in connection.execute(query))
     if len(sources := sorted({key.source for key in keys})) > 1:
-        raise NotFound(f"{selection.vehicle} has points from {' and '.join(sources)}: choose a source")
+        raise NotFound(f"{keys[0].vehicle} has points from {' and '.join(sources)}: choose a source")
     return [key for key in keys if key.date >= since]
 
 

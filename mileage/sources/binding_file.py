@@ -1,7 +1,7 @@
 """Bindings as people keep them: a table of phone, VIN, and perhaps plate, device and date."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import date
 from pathlib import Path
 from zoneinfo import ZoneInfo
@@ -12,7 +12,8 @@ from mileage.sources.files.opening import naming, open_tables
 from mileage.sources.files.table import NoHeader, Table, as_names, is_blank
 from mileage.sources.mapping import Mapping
 from mileage.sources.rows import as_name
-from mileage.sources.times import TimeReader
+from mileage.sources.times import TimeReader, clock_in
+from mileage.wording import counted
 
 Values = tuple[str, date, str, str, str]
 """Phone, first day, VIN, plate and device id."""
@@ -37,14 +38,18 @@ def checked_binding(phone: str, valid_from: date, vin: str, plate: str, device_i
     return phone, valid_from, vin, checked("plate", plate), checked("device id", device_id)
 
 
-def read_bindings(path: Path, mapping: Mapping, default_from: date) -> tuple[list[tuple[str, Values]], list[str]]:
+def read_bindings(
+    path: Path, mapping: Mapping, default_from: date, say: Callable[[str], None]
+) -> tuple[list[tuple[str, Values]], list[str]]:
     """Each good row with its place, and a message for each bad one."""
     found: dict[tuple[str, date], tuple[str, Values]] = {}
     problems: list[str] = []
     with naming(path), path.open("rb") as stream:
         try:
             for table in open_tables(path, stream, mapping, lambda cells: {"phone", "vin"} <= set(_fields(cells))):
-                _read(table, f"{path}, {table.place}", mapping, default_from, found, problems)
+                if timed := _read(table, f"{path}, {table.place}", mapping, default_from, found, problems):
+                    more = f", here and in {counted(len(timed) - 1, 'more row')}" * (len(timed) > 1)
+                    say(f"{timed[0]}the time of day is ignored{more}: a binding holds from the start of its day.")
         except NoHeader:
             raise MileageError("no header has the columns phone and vin") from None
     return list(found.values()), problems
@@ -57,7 +62,8 @@ def _read(
     default_from: date,
     found: dict[tuple[str, date], tuple[str, Values]],
     problems: list[str],
-) -> None:
+) -> list[str]:
+    """Returns the places of the rows whose date has a time of day."""
     fields, times = _fields(table.header), TimeReader(ZoneInfo("UTC"), mapping.date_order)
     for name, field in zip(table.header, fields, strict=True):
         if name and (not field or fields.count(field) > 1):  # it may be the date, under a name that we do not know
@@ -73,14 +79,18 @@ def _read(
         elif not is_blank(cells) and as_names(cells) != list(table.header):
             rows.append((f"{where} {number}: ", dict(zip(fields, cells, strict=False))))
     times.learn(row.get("from") for _, row in rows)
+    timed = []
     for place, row in rows:
         try:
             phone, vin, plate, device_id, day = (as_name(row.get(field)) for field in _NAMES)
             values = checked_binding(phone, times.read_date(day) if day else default_from, vin, plate, device_id)
             if found.setdefault(values[:2], (place, values))[1] != values:
                 raise BadPoint("bad_identity", f"an earlier row binds {phone} otherwise from the same date")
+            if re.search("[1-9]", clock_in(day)):  # a spreadsheet writes a date as its midnight
+                timed.append(place)
         except BadPoint as error:
             problems.append(f"{place}{error}")
+    return timed
 
 
 def _fields(header: Sequence[str]) -> list[str | None]:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from datetime import UTC, date, datetime, time, timedelta, timezone
+from datetime import MAXYEAR, MINYEAR, UTC, date, datetime, time, timedelta, timezone
 from functools import lru_cache
 from zoneinfo import ZoneInfo
 
@@ -29,6 +29,11 @@ class ComesTwice(BadPoint):
         advice = "where the clocks change: write the time with its offset, or check --tz"
         super().__init__("bad_time", f"the hour of {first:%Y-%m-%d %H:%M} comes twice in {first.tzinfo}, {advice}")
         self.first, self.second = first.astimezone(UTC), first.replace(fold=1).astimezone(UTC)
+
+
+def clock_in(text: str) -> str:
+    """The time of day that `TimeReader.read_date` drops, if there is one."""
+    return found[0] if (found := _CLOCK.search(text[:80].lower())) else ""
 
 
 class TimeReader:
@@ -64,6 +69,8 @@ class TimeReader:
                     f"has an abbreviation that several zones share, and not {self.zone.key}: give its zone with --tz"
                 )
             raise BadPoint("bad_time", f"{shown[:60]!r} {fault}") from None
+        if not MINYEAR < moment.year < MAXYEAR:  # rounding it, or applying a zone, would overflow
+            raise BadPoint("bad_time", f"{str(value)[:60]!r} is not in the years 2000 to 2099")
         if moment.tzinfo is not None:
             return round(moment.timestamp() * 1000)
         self.met_local_time = True

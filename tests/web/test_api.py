@@ -2,6 +2,7 @@ import io
 import json
 import urllib.request
 from urllib.error import HTTPError
+from urllib.parse import quote, unquote
 
 from openpyxl import load_workbook
 
@@ -53,6 +54,33 @@ def test_the_api_pages_filters_exports_and_names_what_is_wrong(store, database_u
         code, body = fetch(port, f"/api/v1/{path}")
         assert (code, cause in json.loads(body)["error"]) == (status, True)
     assert 'route="/api/v1/fleet"' in fetch(port, "/metrics")[1]
+
+
+def test_a_query_that_misleads_keeps_its_status_and_gets_a_notice(opened, tmp_path, serve):
+    store = opened(url := f"sqlite:///{tmp_path}/a.db")
+    for vehicle in ("truck-1", "van-2", "浙A1"):
+        put(store, drive(1), vehicle)
+    port = serve(url).web
+    for path, status, notice in [
+        (f"days?{JUNE}&vehicle=", 200, "selects the whole fleet"),
+        (f"days?{JUNE}&vehicle=truk-1", 200, "the nearest key is 'truck-1'"),
+        (f"history?{JUNE}&vehicle=truk-1", 200, "the nearest key is 'truck-1'"),
+        ("explanation?date=2026-06-02&vehicle=truk-1", 404, "the nearest key is 'truck-1'"),
+        ("track?date=2026-06-02&vehicle=x&vehicle=van-2", 200, "'vehicle' was given 2 times"),
+        (f"speed-map?{JUNE}&hour=1&hour=2", 200, "'hour' was given 2 times"),
+        ("fast-passes?from=2026-06-01&to=2026-06-02T00:00:00Z", 200, "'to' takes whole days"),
+    ]:
+        code, body = fetch(port, f"/api/v1/{path}")
+        assert (code, notice in json.loads(body).get("notice", "")) == (status, True), path
+    both = json.loads(fetch(port, f"/api/v1/days?{JUNE}&vehicle=truck-1&vehicle=VAN-2")[1])
+    assert ([day["vehicle"] for day in both["items"]], "notice" in both) == (["truck-1", "van-2"], False)
+
+    keys = ["浙A2", "\r\nSet-Cookie: a=%41", *(f"{n}{'车' * 60}" for n in range(20))]
+    query = "".join(f"&vehicle={quote(key)}" for key in keys)
+    with urllib.request.urlopen(f"http://127.0.0.1:{port}/api/v1/days?{JUNE}&format=csv{query}") as reply:
+        header = reply.headers["Mileage-Notice"]
+    assert (header.isascii(), len(header) <= 3000, reply.headers["Set-Cookie"]) == (True, True, None)
+    assert "the nearest key is '浙A1'. No points are stored for a vehicle '\\r\\nSet-Cookie: a=%41'" in unquote(header)
 
 
 def test_strangers_need_the_token(tmp_path, serve, process):

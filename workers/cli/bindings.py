@@ -36,7 +36,9 @@ def bind(
     if phone and vin and not file:
         wanted, problems = [("", checked_binding(phone, valid_from or ALWAYS, vin, plate, device_id))], list[str]()
     elif file and not phone:
-        wanted, problems = read_bindings(file, mapping, valid_from or ALWAYS)
+        wanted, problems = read_bindings(file, mapping, valid_from or ALWAYS, say)
+        if plate or device_id:
+            say("--plate and --device-id are ignored with --file: give them as columns.")
     else:
         raise MileageError("give either PHONE and VIN, or --file FILE")
     bound = moved = 0

@@ -13,6 +13,7 @@ import typer
 from mileage.errors import MileageError
 from workers import runtime
 from workers.cli import bindings, dead_letters, demo, loading, operations, processes, reports, terminals
+from workers.cli.repeats import NamingRepeats
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
@@ -29,6 +30,8 @@ for panel, commands in COMMANDS.items():
     for command in commands:
         app.command(command.__name__.strip("_").replace("_", "-"), rich_help_panel=panel)(command)
 app.add_typer(dead_letters.app, name="dead-letters", rich_help_panel="Operations")
+for registered in (*app.registered_commands, *dead_letters.app.registered_commands):
+    registered.cls = NamingRepeats
 
 
 def _show_version(asked: bool) -> None:

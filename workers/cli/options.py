@@ -15,8 +15,8 @@ from pydantic import TypeAdapter, ValidationError
 from mileage.errors import MileageError
 from mileage.sources.mapping import FIELDS, Mapping, read_toml
 from mileage.sources.presets import NONE, shapes_of
-from mileage.sources.times import TimeReader
-from workers.cli.output import Format
+from mileage.sources.times import TimeReader, clock_in
+from workers.cli.output import Format, say
 
 
 def read_date(text: str) -> date:
@@ -26,6 +26,8 @@ def read_date(text: str) -> date:
         raise typer.BadParameter(f"{text!r} is not a date such as 2026-01-31") from None
     if not 1900 <= day.year < 9999:
         raise typer.BadParameter(f"{text!r} is not in the years 1900 to 9998")
+    if clock_in(str(text)):
+        say(f"The time of day in {text!r} is ignored: the whole day {day} is taken.")
     return day
 
 
@@ -54,7 +56,10 @@ First = Annotated[date, typer.Option("--from", parser=read_date, metavar="DATE",
 Last = Annotated[date, typer.Option("--to", parser=read_date, metavar="DATE", help="The last day, included.")]
 Since = Annotated[str | None, typer.Option("--from", metavar="TIME", help="From this date or time, included.")]
 Until = Annotated[str | None, typer.Option(metavar="TIME", help="Up to this date or time, excluded.")]
-Vehicle = Annotated[str | None, typer.Option(metavar="KEY", help="Only this vehicle: a VIN, a name or jt808:PHONE.")]
+Vehicles = Annotated[
+    list[str] | None,
+    typer.Option("--vehicle", metavar="KEY", help="Only this vehicle: a VIN, a name or jt808:PHONE. May be repeated."),
+]
 Source = Annotated[str | None, typer.Option(metavar="NAME", help="Only this source.")]
 Form = Annotated[Format, typer.Option("--format", case_sensitive=False)]
 
@@ -86,11 +91,15 @@ def _mapping(
     mapping_file: Annotated[Path | None, _reading("FILE", "These options as TOML. Flags win.", "--mapping")] = None,
 ) -> Mapping:
     shapes_of((preset or NONE).lower())  # refuses a wrong name once, not for each file
-    fields = {}
+    if vehicle == "":
+        say("--vehicle is empty, so the input names the vehicles.")
+    fields: dict[str, str] = {}
     for choice in column or ():
         field, equals, name = choice.partition("=")
         if not equals or field.strip().lower() not in FIELDS:
             raise MileageError(f"--column {choice!r} must be FIELD=NAME, with FIELD one of {', '.join(FIELDS)}")
+        if field.strip().lower() in fields:
+            say(f"--column {field.strip()} was given more than once, and only the last is used.")
         fields[field.strip().lower()] = name.strip()
     return (
         Mapping()

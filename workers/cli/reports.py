@@ -14,13 +14,12 @@ import typer
 from mileage.corrections import recompute as recomputing
 from mileage.errors import MileageError
 from mileage.ingest.retry import retrying
-from mileage.reports import daily, export
+from mileage.reports import daily, export, filters
 from mileage.reports import explain as explaining
-from mileage.store import vehicles
 from mileage.store.database import snapshot
 from mileage.wording import counted
 from workers import runtime
-from workers.cli.options import First, Form, Last, Source, Vehicle, read_date
+from workers.cli.options import First, Form, Last, Source, Vehicles, read_date
 from workers.cli.output import Format, progress, say, show
 
 
@@ -44,7 +43,7 @@ class ExplainFormat(StrEnum):
 def report(
     first: First,
     last: Last,
-    vehicle: Vehicle = None,
+    vehicles: Vehicles = None,
     source: Source = None,
     by: Annotated[daily.By, typer.Option(case_sensitive=False, help="One row per vehicle for each…")] = daily.By.DAY,
     form: Annotated[ReportFormat | None, typer.Option("--format", case_sensitive=False)] = None,
@@ -53,7 +52,7 @@ def report(
     ] = None,
 ) -> None:
     """Distance per vehicle, by day, month or whole period."""
-    selection, columns = daily.Selection(first, last, _stored(vehicle), source), daily.columns(by)
+    (selection, was_explained), columns = _select(first, last, vehicles, source), daily.columns(by)
     form = form or (_format_of(output) if output else ReportFormat.TABLE)
     if form in _BINARY_WRITERS and not output and sys.stdout.isatty():
         raise MileageError(f"{form} needs a file: give --output FILE.{form}")
@@ -63,9 +62,7 @@ def report(
         rows = daily.report(connection, selection, by)
         if top := next(rows, None):
             rows = chain([top], rows)
-        elif vehicle and not vehicles.spelling(connection, vehicle):
-            say(f"No points are stored for a vehicle {vehicle!r}: leave out --vehicle to see the keys.")
-        else:
+        elif not was_explained:
             say(f"No days are stored from {first} to {last}; {daily.stored_period(connection)}.")
         if output:
             _write(output, form, columns, rows)
@@ -85,6 +82,7 @@ def explain(
     form: Annotated[ExplainFormat, typer.Option("--format", case_sensitive=False)] = ExplainFormat.TABLE,
 ) -> None:
     """One day as a list of stretches that add up to its figure."""
+    _select(day, day, [vehicle] if vehicle else None, source)
     explanation = explaining.explain(runtime.store(), vehicle, day, source)
     if form is not ExplainFormat.TABLE:
         whole = explanation.as_json() if form is ExplainFormat.JSON else explanation.as_geojson()
@@ -101,15 +99,17 @@ def explain(
 def recompute(
     first: First,
     last: Last,
-    vehicle: Vehicle = None,
+    vehicles: Vehicles = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show what would change, and change nothing.")] = False,
     form: Form = Format.TABLE,
 ) -> None:
     """Estimate stored days again under today's thresholds, on the workers if there are any."""
     from workers.tasks import fan_out
 
-    store, selection = runtime.store(), daily.Selection(first, last, _stored(vehicle))
-    jobs, workers = recomputing.plan(store, first, last, selection.vehicle), fan_out.count_workers(store.settings)
+    store, (selection, _) = runtime.store(), _select(first, last, vehicles)
+    keys = [None] if selection.vehicles is None else selection.vehicles
+    jobs = [job for key in keys for job in recomputing.plan(store, first, last, key)]
+    workers = fan_out.count_workers(store.settings)
     if workers:
         outcomes = fan_out.recompute(jobs, dry_run, window=2 * workers)
     else:
@@ -130,11 +130,14 @@ def recompute(
     say(f"Recomputed {counted(total.days, 'day')}{where}: {len(total.changes):,} {verb}.{sealed}")
 
 
-def _stored(vehicle: str | None) -> str | None:
-    if vehicle is None:
-        return None
-    with runtime.store().engine.connect() as connection:
-        return vehicles.spelling(connection, vehicle) or vehicle
+def _select(
+    first: date, last: date, vehicles: list[str] | None, source: str | None = None
+) -> tuple[daily.Selection, bool]:
+    """Also whether a notice was given about a vehicle that was asked for."""
+    selection, notices = filters.narrow(runtime.store(), daily.Selection(first, last), vehicles or (), source)
+    for notice in notices:
+        say(notice)
+    return selection, bool(notices) and selection.vehicles is not None
 
 
 def _format_of(output: Path) -> ReportFormat:

@@ -24,6 +24,7 @@ from mileage.store.store import Store
 from workers.monitoring.metrics import WebMetrics
 from workers.web import guard
 from workers.web.routes import days, fleet, speed_map
+from workers.web.routes.notices import notices_of
 
 STATIC = Path(__file__).parent / "static"
 UPKEEP_EVERY_S = 60
@@ -89,7 +90,7 @@ def _tend(store: Store) -> None:
         time.sleep(UPKEEP_EVERY_S)
 
 
-def _explained(_: Request, error: Exception) -> Response:
+def _explained(request: Request, error: Exception) -> Response:
     if isinstance(error, RequestValidationError):
         if unknown := [each["loc"][-1] for each in error.errors() if each["type"] == "extra_forbidden"]:
             return JSONResponse({"error": f"there is no parameter {min(unknown)[:40]!r}: /docs lists them"}, 400)
@@ -99,4 +100,5 @@ def _explained(_: Request, error: Exception) -> Response:
     if isinstance(error, SQLAlchemyError):
         log.error("The database cannot be used: %s", faults.describe(error))
         return JSONResponse({"error": "the database cannot be used just now"}, 503)
-    return JSONResponse({"error": str(error)}, {NotFound: 404, LaterRelease: 503}.get(type(error), 400))
+    reply = {"error": str(error)} | notices_of(request).as_field()
+    return JSONResponse(reply, {NotFound: 404, LaterRelease: 503}.get(type(error), 400))

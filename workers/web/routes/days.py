@@ -10,10 +10,12 @@ from fastapi import APIRouter, Query, Response
 from fastapi.responses import StreamingResponse
 from pydantic import Field
 
-from mileage.reports import daily, export
-from mileage.reports.explain import explain
+from mileage.reports import daily, export, filters
+from mileage.reports.explain import Explanation, explain
 from mileage.reports.history import history
 from mileage.store.database import snapshot
+from mileage.store.store import Store
+from workers.web.routes.notices import Noticed, Notices, noticed
 from workers.web.routes.parameters import (
     Limit,
     Offset,
@@ -31,7 +33,7 @@ router = APIRouter(prefix="/api/v1")
 
 
 class Days(Period):
-    vehicle: str | None = Field(None, max_length=64, description="Only this vehicle.")
+    vehicle: list[Annotated[str, Field(max_length=64)]] = Field([], description="Only this vehicle. May be repeated.")
     source: Source = None
     by: daily.By = Field(daily.By.DAY, description="day, month or period.")
     format: Literal["json", "csv", "xlsx"] = Field("json", description="json, or csv or xlsx, which are not paged.")
@@ -53,12 +55,15 @@ class History(Period):
 
 
 @router.get("/days", summary="Distance per vehicle and source, by day, month or whole period")
-def get_days(store: Stored, query: Annotated[Days, Query()]) -> Response:
-    selection, by, form = query.selection(query.vehicle, query.source), query.by, query.format
+def get_days(
+    store: Stored, query: Annotated[Days, Query()], notices: Annotated[Notices, noticed("vehicle")]
+) -> Response:
+    selection = _narrow(store, query.selection(), query.vehicle, query.source, notices)
+    by, form = query.by, query.format
     with snapshot(store.engine) as connection:
         if form == "json":
             rows = daily.report(connection, selection, by, query.limit + 1, query.offset)
-            return as_page(list(rows), query.limit, query.offset)
+            return as_page(list(rows), query.limit, query.offset, notices)
         file, rows = tempfile.TemporaryFile(), daily.report(connection, selection, by)  # noqa: SIM115
         if form == "xlsx":
             export.write_xlsx(file, daily.columns(by), rows)
@@ -66,23 +71,39 @@ def get_days(store: Stored, query: Annotated[Days, Query()]) -> Response:
             export.write_csv(text := io.TextIOWrapper(file, "utf-8-sig", newline=""), daily.columns(by), rows)
             text.detach()
     name = {"Content-Disposition": f'attachment; filename="mileage-{query.first}-{query.last}.{form}"'}
-    return StreamingResponse(_blocks(file), headers=name, media_type=XLSX if form == "xlsx" else "text/csv")
+    return StreamingResponse(
+        _blocks(file), headers=name | notices.as_header(), media_type=XLSX if form == "xlsx" else "text/csv"
+    )
 
 
 @router.get("/explanation", summary="One day as stretches that add up to its figure, beside the JT808 table's row")
-def get_explanation(store: Stored, query: Annotated[OneDay, Query()]) -> Response:
-    return as_json(explain(store, query.vehicle, query.date, query.source).as_json())
+def get_explanation(store: Stored, query: Annotated[OneDay, Query()], notices: Noticed) -> Response:
+    return as_json(_explain(store, query, notices).as_json(), notices)
 
 
 @router.get("/track", summary="One day as GeoJSON, with its speed and odometer over time in `series`")
-def get_track(store: Stored, query: Annotated[OneDay, Query()]) -> Response:
-    explanation = explain(store, query.vehicle, query.date, query.source)
-    return as_json(explanation.as_geojson() | {"series": explanation.series()}, "application/geo+json")
+def get_track(store: Stored, query: Annotated[OneDay, Query()], notices: Noticed) -> Response:
+    explanation = _explain(store, query, notices)
+    return as_json(explanation.as_geojson() | {"series": explanation.series()}, notices, "application/geo+json")
 
 
 @router.get("/history", summary="A vehicle's points in time order, each with the speed derived from its position")
-def get_history(store: Stored, query: Annotated[History, Query()]) -> Response:
-    return as_json(history(store, query.selection(query.vehicle, query.source), query.cursor, query.limit))
+def get_history(store: Stored, query: Annotated[History, Query()], notices: Noticed) -> Response:
+    selection = _narrow(store, query.selection(), [query.vehicle], query.source, notices)
+    return as_json(history(store, selection, query.cursor, query.limit), notices)
+
+
+def _narrow(
+    store: Store, period: daily.Selection, keys: list[str], source: Source, notices: Notices
+) -> daily.Selection:
+    selection, told = filters.narrow(store, period, keys, source)
+    notices += told
+    return selection
+
+
+def _explain(store: Store, query: OneDay, notices: Notices) -> Explanation:
+    _narrow(store, daily.Selection(query.date, query.date), [query.vehicle], query.source, notices)
+    return explain(store, query.vehicle, query.date, query.source)
 
 
 def _blocks(file: IO[bytes]) -> Iterator[bytes]:

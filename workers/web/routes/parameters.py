@@ -35,7 +35,7 @@ class Period(Parameters):
     first: dt.date = Field(alias="from", description="The first day.")
     last: dt.date = Field(alias="to", description="The last day, included.")
 
-    def selection(self, vehicle: str | None = None, source: str | None = None) -> Selection:
+    def selection(self) -> Selection:
         if (self.last - self.first).days >= self.MAX_DAYS:
             raise MileageError(f"the period may be {self.MAX_DAYS:,} days at most: ask for it in parts")
-        return Selection(self.first, self.last, vehicle, source)
+        return Selection(self.first, self.last)

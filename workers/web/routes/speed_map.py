@@ -9,6 +9,7 @@ from mileage.distance.passes import PRECISION
 from mileage.errors import MileageError
 from mileage.reports import speeds
 from mileage.store.database import snapshot
+from workers.web.routes.notices import Noticed
 from workers.web.routes.parameters import Limit, Offset, Period, Stored
 from workers.web.routes.replies import as_json, as_page
 
@@ -38,13 +39,14 @@ class FastPasses(MapPeriod):
 
 
 @router.get("/speed-map", summary="Mean speed and number of passes for each geohash cell")
-def get_speed_map(store: Stored, query: Annotated[Cells, Query()]) -> Response:
+def get_speed_map(store: Stored, query: Annotated[Cells, Query()], notices: Noticed) -> Response:
     with snapshot(store.engine) as connection:
-        return as_json(speeds.speed_cells(connection, query.selection(), query.hour, query.precision, query.box()))
+        cells = speeds.speed_cells(connection, query.selection(), query.hour, query.precision, query.box())
+    return as_json(cells, notices)
 
 
 @router.get("/fast-passes", summary="Passes that were far faster than is usual for their cell")
-def get_fast_passes(store: Stored, query: Annotated[FastPasses, Query()]) -> Response:
+def get_fast_passes(store: Stored, query: Annotated[FastPasses, Query()], notices: Noticed) -> Response:
     with snapshot(store.engine) as connection:
         rows = speeds.fast_passes(connection, store.calendar, query.selection(), query.limit + 1, query.offset)
-    return as_page(rows, query.limit, query.offset)
+    return as_page(rows, query.limit, query.offset, notices)

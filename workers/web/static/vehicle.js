@@ -7,7 +7,7 @@ export async function vehiclePage(main, { vehicle, source, month }, about, signa
   const [year, index] = month.split("-").map(Number);
   const length = new Date(Date.UTC(year, index, 0)).getUTCDate();
   const period = { vehicle, source, from: `${month}-01`, to: `${month}-${length}` };
-  const { items } = await get("days", period, signal);
+  const { items, notice } = await get("days", period, signal);
   source ??= items[0]?.source;
   const days = items.filter((day) => day.source === source);
   const link = (day) => pageLink("day", { vehicle, source, date: day.date });
@@ -19,7 +19,7 @@ export async function vehiclePage(main, { vehicle, source, month }, about, signa
     el("h1", {}, plate || vehicle, el("small", {}, [plate && vehicle, source].filter(Boolean).join(" · "))),
     el("div", { class: "row" }, step(-1, "‹"), el("b", {}, month), step(1, "›"), download("csv", "Download CSV"), download("xlsx", "Download xlsx")),
   );
-  if (!days.length) return main.append(card(null, note("No days in this month.")));
+  if (!days.length) return main.append(card(null, note("No days in this month."), notice ? el("p", { class: "note" }, notice) : null));
   const chart = card(null, el("div", { class: "row" }, METHODS.map((method) => swatch(method))));
   main.append(
     figures([

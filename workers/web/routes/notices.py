@@ -1,0 +1,46 @@
+"""Telling a client that part of its query did not do what it seems to, without changing the status."""
+
+import re
+from string import punctuation
+from typing import Annotated
+from urllib.parse import quote
+
+from fastapi import Depends, Request
+
+HEADER = "Mileage-Notice"
+MAX_HEADER_TEXT_BYTES = 1000
+"""Escaping may triple it, and proxies allow about 4 KB for all headers."""
+_DATES = ("from", "to", "date")
+
+
+class Notices(list[str]):
+    def as_field(self) -> dict[str, str]:
+        return {"notice": " ".join(self)} if self else {}
+
+    def as_header(self) -> dict[str, str]:
+        text = " ".join(self).encode(errors="replace")[:MAX_HEADER_TEXT_BYTES].decode(errors="ignore").strip()
+        return {HEADER: quote(text, safe=" " + punctuation.replace("%", ""))} if self else {}
+
+
+def notices_of(request: Request) -> Notices:
+    """Kept with the request, so that an error's reply has them too."""
+    notices: Notices = request.scope.setdefault("mileage.notices", Notices())
+    return notices
+
+
+def noticed(*repeatable: str) -> object:
+    """A route's notices, starting with those about the form of its query."""
+
+    def begin(request: Request) -> Notices:
+        notices = notices_of(request)
+        for name, value in request.query_params.items():
+            if (times := len(request.query_params.getlist(name))) > 1 and name not in repeatable:
+                notices.append(f"{name[:40]!r} was given {times} times, and only the last is used.")
+            if name in _DATES and re.fullmatch(r"\d{4}-\d\d-\d\d.00:00.*|\d{9,}", value):
+                notices.append(f"{name!r} takes whole days, so the time of day in {value[:40]!r} is ignored.")
+        return notices
+
+    return Depends(begin)
+
+
+Noticed = Annotated[Notices, noticed()]
