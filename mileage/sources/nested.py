@@ -6,6 +6,7 @@ from mileage.errors import BadPoint
 
 MAX_DEPTH = 20
 MAX_FIELDS = 2000
+MAX_PATH_CHARS = 1000
 _KEYS = ("key", "name")
 
 
@@ -21,6 +22,8 @@ def flatten(record: object) -> dict[str, Any]:
 def _add(flat: dict[str, Any], prefix: str, members: dict[Any, Any], depth: int) -> None:
     if depth > MAX_DEPTH or len(flat) + len(members) > MAX_FIELDS:
         raise BadPoint("oversized", f"the record has over {MAX_DEPTH} levels or over {MAX_FIELDS:,} fields")
+    if len(prefix) > MAX_PATH_CHARS:  # each of its fields would hold a copy
+        raise BadPoint("oversized", f"the record has a name of over {MAX_PATH_CHARS:,} characters")
     for name, value in members.items():
         path = prefix + str(name).strip().lower()
         if isinstance(value, list):

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Iterator
 from datetime import timedelta
-from itertools import chain, islice
+from itertools import chain
 from operator import itemgetter
 from zoneinfo import ZoneInfo
 
@@ -13,7 +13,8 @@ from mileage.point import Event
 from mileage.sources import account
 from mileage.sources.clocks.repair import ClockRepair, Row
 from mileage.sources.columns import field_of, zone_hint
-from mileage.sources.files.table import SAMPLE_ROWS, Cells, Table, as_names, is_blank, is_filler
+from mileage.sources.files.allowance import BAD_ROWS, Allowance
+from mileage.sources.files.table import Cells, Table, as_names, is_blank, is_empty, is_filler, take_sample
 from mileage.sources.mapping import FIELDS, Mapping
 from mileage.sources.rows import RowReader, Values
 from mileage.sources.shapes.positions import hemisphere_columns, with_hemisphere
@@ -31,7 +32,7 @@ class Reading:
         self._table = table = self._prepared.table
         self._layout = self._prepared.layout
         self._width = len(table.header)
-        top = list(islice(table.rows, SAMPLE_ROWS))
+        top = take_sample(table.rows, table.allowance)
         rows = [cells for _, cells in top if not isinstance(cells, BadPoint) and not is_blank(cells)]
         self._hemispheres = hemisphere_columns(self._layout, rows)
         self._pick = _picker(self._layout.indexes, self._hemispheres)
@@ -92,18 +93,24 @@ class Reading:
         self, rows: Iterator[tuple[int, Cells | BadPoint]], on_bad_row: Callable[[str, BadPoint], None]
     ) -> Iterator[Row]:
         read, pick, width = self._reader.read, self._pick, self._width
+        allowance = self._table.allowance or Allowance()
         for number, cells in rows:
             try:
                 if isinstance(cells, BadPoint):
                     raise cells
+                if is_empty(cells):
+                    continue
                 values = pick((*cells, None)) if len(cells) == width else self._uneven(cells)
                 try:
                     yield number, read(values), 0
                 except ComesTwice as twice:
                     yield number, self._reader.read_at(values, twice.first), (twice.second - twice.first).seconds * 1000
+                allowance.points += 1
             except BadPoint as error:
                 if isinstance(cells, BadPoint) or not is_filler(cells, self._layout.header):
                     on_bad_row(f"{self._table.place} {number}", error)
+                    if self._table.allowance:
+                        allowance.spend(BAD_ROWS, 1)
             except MileageError as error:
                 raise MileageError(f"{self._table.place} {number}: {error}") from None
 

@@ -182,7 +182,7 @@ def test_a_preset_can_be_named_for_a_file_that_does_not_show_it(mileage, tmp_pat
 
 def test_traccars_cell_tower_fixes_are_no_fixes_in_files(monkeypatch):
     assert [point.status for point in read(route("approximate=true")).points] == [0, 0, 0]
-    monkeypatch.setattr(json_records, "SAMPLE_ROWS", 2)
+    monkeypatch.setattr("mileage.sources.files.table.SAMPLE_ROWS", 2)
     late = json.dumps([traccar(STEPS[0]), traccar(STEPS[1]), traccar(STEPS[2], approximate=True)])
     assert [point.status for point in read(late, "a.json").points] == [None, None, 0]
 

@@ -8,7 +8,8 @@ from itertools import chain, islice
 from typing import IO
 
 from mileage.errors import BadPoint, MileageError
-from mileage.sources.files.table import HEADER_WITHIN, IsHeader, NoHeader, Rows, Table, take_header
+from mileage.sources.files.allowance import CHARACTERS, VALUES, Allowance
+from mileage.sources.files.table import HEADER_WITHIN, MAX_COLUMNS, IsHeader, NoHeader, Rows, Table, take_header
 
 SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars", "，": "full-width commas"}
 MAX_LINE_CHARS = 1_000_000
@@ -16,13 +17,15 @@ _PADDING = re.compile(r"(?<![\w.\0])\0++|(?<!\0)\0++(?![\w.])")
 """Loggers fill each cell to a fixed width with NUL."""
 
 
-def read_lines(stream: IO[bytes], encoding: str | None) -> Iterator[str]:
+def read_lines(stream: IO[bytes], encoding: str | None, allowance: Allowance) -> Iterator[str]:
     text = io.TextIOWrapper(stream, encoding=encoding or "utf-8-sig", newline="")
     number = 0
     while line := text.readline(MAX_LINE_CHARS + 1):
         number += 1
         if len(line) > MAX_LINE_CHARS:
             raise MileageError(f"line {number} is longer than {MAX_LINE_CHARS:,} characters")
+        allowance.spend(CHARACTERS, len(line))
+        allowance.spend(VALUES, 1 + line.count("\0") // 10)
         yield _PADDING.sub("", line) if "\0" in line else line
 
 
@@ -52,7 +55,13 @@ def _rows(lines: Iterable[str], separator: str) -> Rows:
         for cells in reader:
             if reader.line_num - line > HEADER_WITHIN:
                 raise csv.Error("a quote is never closed")
-            yield line + 1, cells
+            yield line + 1, cells if len(cells) <= MAX_COLUMNS else _too_wide(cells)
             line = reader.line_num
     except csv.Error as error:
         raise MileageError(f"line {line + 1} cannot be split into cells ({error}): check its quotes") from None
+
+
+def _too_wide(cells: list[str]) -> list[str] | BadPoint:
+    if any(cells[MAX_COLUMNS:]):
+        return BadPoint("oversized", f"the row has over {MAX_COLUMNS:,} cells")
+    return cells[:MAX_COLUMNS]

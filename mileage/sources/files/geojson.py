@@ -12,7 +12,9 @@ _TIME_LISTS = ("coordtimes", "times", "timestamps", "time")
 
 
 def is_line(record: object) -> bool:
-    geometry = _lower(_lower(record).get("geometry"))
+    if not (geometry := _lower(record).get("geometry")):
+        return False
+    geometry = _lower(geometry)
     return str(geometry.get("type")).lower() in LINES and isinstance(geometry.get("coordinates"), list)
 
 

@@ -2,8 +2,6 @@
 
 import gzip
 import re
-import shutil
-import tempfile
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -12,10 +10,12 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import IO, cast
 
-from mileage.errors import MileageError
+from mileage.errors import BadPoint, MileageError
 from mileage.sources.columns import looks_like_header
+from mileage.sources.files.allowance import CELLS, ROWS, Allowance
 from mileage.sources.files.delimited import open_delimited, read_lines
-from mileage.sources.files.table import HEADER_WITHIN, IsHeader, NoHeader, Table
+from mileage.sources.files.seeking import seekable
+from mileage.sources.files.table import HEADER_WITHIN, IsHeader, NoHeader, Rows, Table
 from mileage.sources.files.track_names import TrackNames
 from mileage.sources.mapping import Mapping
 
@@ -54,6 +54,22 @@ def find_files(paths: Iterable[Path]) -> tuple[list[Path], list[Path]]:
 
 def open_tables(path: Path, stream: IO[bytes], mapping: Mapping, is_header: IsHeader | None = None) -> Iterator[Table]:
     """A workbook has one for each sheet. Read each to its end before asking for the next."""
+    allowance = Allowance()
+    for table in _tables(path, stream, mapping, is_header, allowance):
+        yield table._replace(rows=_counted(table, allowance), allowance=allowance)
+
+
+def _counted(table: Table, allowance: Allowance) -> Rows:
+    width = len(table.header)
+    for row in table.rows:
+        allowance.spend(ROWS, 1)
+        allowance.spend(CELLS, width if isinstance(row[1], BadPoint) else max(width, len(row[1])))
+        yield row
+
+
+def _tables(
+    path: Path, stream: IO[bytes], mapping: Mapping, is_header: IsHeader | None, allowance: Allowance
+) -> Iterator[Table]:
     if path.suffix.lower() == ".gz":
         stream = cast(IO[bytes], gzip.GzipFile(fileobj=stream))
     if _suffix(path) in _OTHER_FORMATS and not mapping.format:
@@ -64,11 +80,12 @@ def open_tables(path: Path, stream: IO[bytes], mapping: Mapping, is_header: IsHe
         case "xlsx":
             from mileage.sources.files.workbook import open_workbook
 
-            yield from open_workbook(stream, is_header, mapping.columns)
+            with seekable(stream) as file:
+                yield from open_workbook(file, is_header, mapping.columns, allowance)
         case "json":
             from mileage.sources.files.json_records import open_json
 
-            yield open_json(stream, mapping)
+            yield open_json(stream, mapping, allowance)
         case "gpx":
             from mileage.sources.files.gpx import open_gpx
 
@@ -80,7 +97,7 @@ def open_tables(path: Path, stream: IO[bytes], mapping: Mapping, is_header: IsHe
         case "kmz":
             from mileage.sources.files.kml import open_kmz
 
-            with _seekable(stream) as file:
+            with seekable(stream) as file:
                 yield open_kmz(file, mapping.encoding, names)
         case "tcx":
             from mileage.sources.files.tcx import open_tcx
@@ -90,18 +107,18 @@ def open_tables(path: Path, stream: IO[bytes], mapping: Mapping, is_header: IsHe
             from mileage.sources.files.nmea import open_nmea
 
             # Receivers put binary messages between the sentences, and every byte is a character in Latin-1.
-            yield open_nmea(read_lines(stream, mapping.encoding or "latin-1"), names)
+            yield open_nmea(read_lines(stream, mapping.encoding or "latin-1", allowance), names)
         case "parquet":
             from mileage.sources.files.parquet import open_parquet
 
-            with _seekable(stream) as file:
-                yield open_parquet(file, mapping.columns)
+            with seekable(stream) as file:
+                yield open_parquet(file, mapping.columns, allowance)
         case "gtfs":
             from mileage.sources.files.gtfs import MAX_FEED_BYTES, open_feed
 
             yield open_feed(stream.read(MAX_FEED_BYTES + 1))
         case _:
-            yield _open_text(read_lines(stream, mapping.encoding), is_header, mapping)
+            yield _open_text(read_lines(stream, mapping.encoding, allowance), is_header, mapping)
 
 
 def _open_text(lines: Iterator[str], is_header: IsHeader, mapping: Mapping) -> Table:
@@ -128,17 +145,6 @@ def naming(name: object) -> Iterator[None]:
         raise MileageError(f"{name} cannot be read: {error.strerror or error}") from None
     except MileageError as error:
         raise MileageError(f"{name}: {error}") from None
-
-
-@contextmanager
-def _seekable(stream: IO[bytes]) -> Iterator[IO[bytes]]:
-    """For formats that are read from their end, which neither a pipe nor gzip allows."""
-    if stream.seekable() and not isinstance(stream, gzip.GzipFile):
-        yield stream
-        return
-    with tempfile.TemporaryFile() as copy:
-        shutil.copyfileobj(stream, copy)
-        yield copy
 
 
 def _suffix(path: Path) -> str:

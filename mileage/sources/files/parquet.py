@@ -8,32 +8,47 @@ from typing import IO, Any
 
 from mileage.errors import MileageError
 from mileage.extras import needing
-from mileage.sources.files.table import Cells, Table
+from mileage.sources.files.allowance import CHARACTERS, Allowance
+from mileage.sources.files.parquet_pages import Pages
+from mileage.sources.files.table import MAX_COLUMNS, Cells, Table
 
 with needing("parquet", "reading Parquet"):
     import pyarrow as pa
+    import pyarrow.compute as pc
     import pyarrow.parquet as pq
 
 BATCH_ROWS = 4096
+KEPT_TEXT_BYTES = 10_000
 _PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 
 
-def open_parquet(file: IO[bytes], columns: Sequence[str] | None) -> Table:
+def open_parquet(file: IO[bytes], columns: Sequence[str] | None, allowance: Allowance) -> Table:
     with _reading():
         source = pq.ParquetFile(file, buffer_size=1 << 20, pre_buffer=False, coerce_int96_timestamp_unit="us")
-        header = _flat(source.schema_arrow.empty_table()).column_names
+        if source.metadata.num_columns > MAX_COLUMNS:
+            raise MileageError(f"it has over {MAX_COLUMNS:,} columns")
+        schema = _flat(source.schema_arrow.empty_table()).schema
+        header = schema.names
     if columns and len(columns) != len(header):
         raise MileageError(f"--columns names {len(columns)} columns, and the file has {len(header)}")
     # Spark and Hive store instants as INT96, which has no way to say so.
     in_utc = any(column.physical_type == "INT96" for column in source.schema)
-    rows = enumerate(chain.from_iterable(_batches(source)), 1)
+    rows = enumerate(chain.from_iterable(_batches(file, source, schema, allowance)), 1)
     return Table("Parquet", columns or header, rows, "row", {"tz": "UTC"} if in_utc else None)
 
 
-def _batches(source: Any) -> Iterator[Iterator[Cells]]:
+def _batches(file: IO[bytes], source: Any, schema: Any, allowance: Allowance) -> Iterator[Iterator[Cells]]:
+    """Lists and maps are never unpacked, since one cell of them can hold any amount."""
     with _reading():
-        for batch in source.iter_batches(BATCH_ROWS, use_threads=False):
-            yield zip(*map(_values, _flat(pa.Table.from_batches([batch])).columns), strict=True)
+        leaves = {index: column for index, column in enumerate(source.schema) if not column.max_repetition_level}
+        pages = Pages(file)
+        for group in range(source.num_row_groups):
+            size = min(BATCH_ROWS, pages.rows_that_fit(group, leaves))
+            for batch in source.reader.iter_batches(size, [group], column_indices=list(leaves), use_threads=False):
+                allowance.spend(CHARACTERS, batch.get_total_buffer_size())
+                read, nothing = map(_values, _flat(pa.Table.from_batches([batch])).columns), [None] * len(batch)
+                columns = [nothing if pa.types.is_nested(kind) else next(read, nothing) for kind in schema.types]
+                yield zip(*columns, strict=True)
 
 
 def _flat(table: Any) -> Any:
@@ -47,8 +62,9 @@ def _values(column: Any) -> list[object]:
     kind = column.type
     if pa.types.is_dictionary(kind):
         return _values(column.cast(kind.value_type))
-    if pa.types.is_nested(kind):
-        return [None] * len(column)
+    if kind in (pa.string(), pa.large_string(), pa.binary(), pa.large_binary()):  # older writers mark no text as text
+        cut = pc.binary_slice(column.cast(pa.large_binary()), 0, KEPT_TEXT_BYTES).to_pylist()
+        return [None if value is None else value.decode(errors="surrogateescape") for value in cut]
     if pa.types.is_timestamp(kind):
         epoch, per_second = datetime(1970, 1, 1, tzinfo=UTC if kind.tz else None), _PER_SECOND[kind.unit]
         return [_moment(epoch, ticks, per_second) for ticks in column.cast(pa.int64()).to_pylist()]
@@ -57,8 +73,6 @@ def _values(column: Any) -> list[object]:
     values: list[Any] = column.to_pylist()
     if pa.types.is_floating(kind):
         return [value if value == value else None for value in values]
-    if pa.types.is_binary(kind) or pa.types.is_large_binary(kind):  # older writers do not mark text as text
-        return [None if value is None else value.decode(errors="surrogateescape") for value in values]
     return values
 
 
@@ -74,5 +88,5 @@ def _moment(epoch: datetime, ticks: int | None, per_second: int) -> datetime | s
 def _reading() -> Iterator[None]:
     try:
         yield
-    except (pa.ArrowException, OSError, ValueError, OverflowError) as error:
+    except (pa.ArrowException, OSError, ValueError, ArithmeticError) as error:
         raise MileageError(f"it is not a whole Parquet file ({str(error).strip()[:200]})") from None

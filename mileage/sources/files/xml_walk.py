@@ -21,7 +21,7 @@ _CHUNK = 1 << 17
 
 
 def walk(
-    stream: IO[bytes], encoding: str | None, wanted: Collection[str], points: Callable[[], int]
+    stream: IO[bytes], encoding: str | None, wanted: Collection[str], points: Callable[[], int], trims: bool = True
 ) -> Iterator[Element]:
     """The elements with the wanted tags, each as it ends. Long text is cut.
 
@@ -29,7 +29,7 @@ def walk(
     """
     names: dict[str, Any] = {}
     parser = expat.ParserCreate("utf-8" if encoding else None, intern=names)
-    seen, size = _Collector(wanted), 0
+    seen, size = _Collector(wanted, trims), 0
     parser.buffer_text = True
     parser.StartElementHandler, parser.EndElementHandler = seen.start, seen.end
     parser.CharacterDataHandler, parser.StartDoctypeDeclHandler = seen.text, _refuse_definitions
@@ -49,10 +49,10 @@ def walk(
 
 
 class _Collector:
-    def __init__(self, wanted: Collection[str]) -> None:
+    def __init__(self, wanted: Collection[str], trims: bool) -> None:
         self.ended: list[Element] = []
         self.elements = 0
-        self._wanted = wanted
+        self._wanted, self._trims = wanted, trims
         self._open: list[tuple[str, str, dict[str, str]]] = []
         self._tags: dict[str, str] = {}
         self._path = self._text = ""
@@ -73,7 +73,8 @@ class _Collector:
     def end(self, _: str) -> None:
         tag, self._path, attributes = self._open.pop()
         if tag in self._wanted:
-            self.ended.append((tag, self._path, attributes, self._text.strip()[:KEPT_TEXT_CHARS]))
+            text = self._text.strip() if self._trims else self._text
+            self.ended.append((tag, self._path, attributes, text[:KEPT_TEXT_CHARS]))
         self._text = ""
 
 

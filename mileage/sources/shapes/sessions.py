@@ -27,6 +27,8 @@ def with_start_date(table: Table, mapping: Mapping, start: date) -> tuple[Table,
     def moment(cells: Cells) -> Cells:
         nonlocal midnight, latest_s
         seconds = _seconds(cells[index])
+        if midnight.year > 2099:
+            raise BadPoint("bad_time", f"the date {midnight.date()} is not in the years 2000 to 2099")
         midnight += timedelta(days=seconds < latest_s - DAY_S / 2)
         latest_s = seconds
         return (midnight + timedelta(seconds=seconds),)

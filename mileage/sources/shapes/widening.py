@@ -1,10 +1,10 @@
 """Adding columns that are worked out from a table's own."""
 
 from collections.abc import Callable, Iterator, Sequence
-from itertools import chain, islice
+from itertools import chain
 
 from mileage.errors import BadPoint
-from mileage.sources.files.table import SAMPLE_ROWS, Cells, Rows, Table, is_blank, is_filler
+from mileage.sources.files.table import Cells, Rows, Table, is_blank, is_filler, take_sample
 
 Extra = Callable[[Cells], Cells | None]
 """Gives a row's new cells, or None if the row is no point. It is called once for each row, in order."""
@@ -16,7 +16,7 @@ def widened(table: Table, names: Sequence[str], extra: Extra) -> Table:
 
 def sampled(table: Table) -> tuple[Table, list[Cells]]:
     """The table, still unread, and its first rows."""
-    top = list(islice(table.rows, SAMPLE_ROWS))
+    top = take_sample(table.rows, table.allowance)
     return table._replace(rows=chain(top, table.rows)), [cells for _, cells in top if not isinstance(cells, BadPoint)]
 
 
