@@ -6,7 +6,7 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from mileage.errors import MileageError
-from mileage.sources.files import json_document, json_records
+from mileage.sources.files import json_document
 from mileage.sources.messages import MessageMapping, MessageReader
 from tests.sources.shapes import STEPS, expected, lines, read
 

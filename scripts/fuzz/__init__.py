@@ -1,0 +1,1 @@
+"""A seeded fuzzer for everything that turns outside content into points."""
