@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test lint proto services services-stop up chaos bench mutate
+.PHONY: install demo test lint proto services services-stop up chaos fuzz bench mutate
 
 install: .venv/.installed
 
@@ -42,6 +42,10 @@ FAULTS ?= 100
 SEED ?= 1
 chaos: install
 	$(BIN)/python -m scripts.chaos --faults $(FAULTS) --seed $(SEED)
+
+DURATION ?= 300
+fuzz: install
+	$(BIN)/python -m scripts.fuzz --seed $(SEED) --seconds $(DURATION)
 
 bench: install
 	$(BIN)/python -m benchmarks.backlog
