@@ -24,3 +24,10 @@ def chord_m(a: Point, b: Point) -> float:
     narrowing = cos(lat_a * _RADIANS) * cos(lat_b * _RADIANS)
     haversine = sin(north * _HALF_RADIANS) ** 2 + narrowing * sin(east * _HALF_RADIANS) ** 2
     return 2 * EARTH_RADIUS_M * asin(sqrt(haversine) if haversine < 1 else 1)
+
+
+def offset_m(a: Point, b: Point) -> tuple[float, float]:
+    """North and east from one position to another, on a plane: good enough for a direction."""
+    lat_a, lat_b = a.lat_e7 or 0, b.lat_e7 or 0
+    east = ((b.lon_e7 or 0) - (a.lon_e7 or 0) + 1_800_000_000) % 3_600_000_000 - 1_800_000_000
+    return (lat_b - lat_a) * _METRES, east * cos((lat_a + lat_b) * _HALF_RADIANS) * _METRES

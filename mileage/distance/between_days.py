@@ -5,17 +5,21 @@ from datetime import date, timedelta
 from itertools import pairwise
 from typing import NamedTuple
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from mileage.calendar import Calendar
 from mileage.distance import odometer_checks
-from mileage.distance.estimate import Edge, Summary
-from mileage.distance.gps import GpsTotals, measure_gap
-from mileage.distance.parts import Parts
+from mileage.distance.gps import measure_gap
+from mileage.distance.odometer_state import Reading
+from mileage.distance.parts import NOTABLE_MM, Flag, Parts
+from mileage.distance.summary import Edge, Summary
+from mileage.distance.totals import GpsTotals
 from mileage.rules import EstimateRules
 
 ODOMETER_REACH = timedelta(days=31)
 """How far back a day looks, past days without an odometer, for a reading to measure from."""
+LONG_SILENCE_SHARE = 0.25
+"""A day that carries this much, beside its own distance, from days without a report says little about itself."""
 
 
 class Share(Struct, frozen=True, array_like=True, gc=False):
@@ -28,6 +32,9 @@ class Share(Struct, frozen=True, array_like=True, gc=False):
     by_odometer: bool = False
     other_ms: int = 0
     """When the neighbour's nearest point was."""
+    flags: int = 0
+    settles: bool = False
+    """The neighbour's reading has settled the doubt at this edge."""
 
 
 class Link(NamedTuple):
@@ -41,10 +48,46 @@ class Link(NamedTuple):
 def shares(chain: Sequence[Link], index: int, calendar: Calendar) -> tuple[Share, Share]:
     """The shares of `chain[index - 1]` and `chain[index]` in the stretch between them."""
     earlier, later = chain[index - 1], chain[index]
+    closing, opening, gps = earlier.summary.closing, later.summary.opening, _by_gps(earlier, later)
+    rise_mm, (closing_mm, opening_mm) = _least_rise(closing, opening, gps, later)
+    first, second = _split(chain, index, gps, rise_mm, calendar)
+    flags = 0 if rise_mm is not None else _why_not_by_odometer(closing, opening, later.rules)
+    if second.parts.carried_mm > max(NOTABLE_MM, later.summary.parts.total_mm * LONG_SILENCE_SHARE):
+        flags |= Flag.LONG_SILENCE.value if later.date - earlier.date > timedelta(days=1) else 0
+    settles = rise_mm is not None
+    return (
+        structs.replace(first, parts=first.parts + Parts(closing_mm), settles=settles and closing.in_doubt),
+        structs.replace(
+            second, parts=second.parts + Parts(opening_mm), settles=settles and opening.in_doubt, flags=flags
+        ),
+    )
+
+
+def _least_rise(closing: Edge, opening: Edge, gps: GpsTotals, later: Link) -> tuple[int | None, tuple[int, int]]:
+    """Either day may offer a second reading. The pair that agrees best is right, and may change both days."""
+    around, found = closing.beyond + gps + opening.beyond, list[tuple[int, int, tuple[int, int]]]()
+    for start, closing_mm in ((closing.reading, 0), (closing.other, closing.other_mm)):
+        for end, opening_mm in ((opening.reading, 0), (opening.other, opening.other_mm)):
+            rise_mm = _rise_mm(start, end, closing, opening, later.rules)
+            if rise_mm is not None and not odometer_checks.has_stalled(max(0, rise_mm), around, later.rules):
+                # After a flicker, the later day counts again what the earlier one has.
+                again_mm = max(min(0, rise_mm), -later.summary.parts.odometer_mm - opening_mm)
+                found.append((max(0, rise_mm), len(found), (closing_mm, opening_mm + min(0, again_mm))))
+    return min(found)[::2] if found else (None, (0, 0))
+
+
+def _why_not_by_odometer(closing: Edge, opening: Edge, rules: EstimateRules) -> int:
+    if closing.reading is None or opening.reading is None:
+        return 0
+    fits = _rise_mm(closing.reading, opening.reading, closing, opening, rules) is not None
+    return (Flag.ODOMETER_STALLED if fits else Flag.ODOMETER_JUMPED).value
+
+
+def _split(
+    chain: Sequence[Link], index: int, gps: GpsTotals, rise_mm: int | None, calendar: Calendar
+) -> tuple[Share, Share]:
+    earlier, later = chain[index - 1], chain[index]
     closing, opening, rules = earlier.summary.closing, later.summary.opening, later.rules
-    gps = _by_gps(earlier, later)
-    around = _sum(closing.beyond, gps, opening.beyond)
-    rise_mm = _rise_mm(closing, opening, around, rules)
     start_ms, end_ms = _time_ms(closing, latest=True), _time_ms(opening, latest=False)
     by_odometer = rise_mm is not None
 
@@ -75,17 +118,15 @@ def _by_gps(earlier: Link, later: Link) -> GpsTotals:
     return measure_gap(before, after, later.rules) if before and after else GpsTotals()
 
 
-def _rise_mm(closing: Edge, opening: Edge, gps: GpsTotals, rules: EstimateRules) -> int | None:
-    """The odometer's rise from one day to another, if it can be believed."""
-    if closing.reading is None or opening.reading is None:
+def _rise_mm(
+    start: Reading | None, end: Reading | None, closing: Edge, opening: Edge, rules: EstimateRules
+) -> int | None:
+    """The odometer's rise from one day to another, if a vehicle can have made it. A flicker is a small fall."""
+    if start is None or end is None or (closing.unit and opening.unit and closing.unit != opening.unit):
         return None
-    if closing.unit and opening.unit and closing.unit != opening.unit:
-        return None
-    rise_mm = round((opening.reading.value_m - closing.reading.value_m) * 1000 * (closing.unit or opening.unit or 1))
-    if -2 * odometer_checks.step_mm(rules) <= rise_mm < 0:
-        rise_mm = 0  # a flicker
-    possible = odometer_checks.is_possible(rise_mm, opening.reading.time_ms - closing.reading.time_ms, rules)
-    return rise_mm if possible and not odometer_checks.has_stalled(rise_mm, gps, rules) else None
+    rise_mm = round((end.value_m - start.value_m) * 1000 * (closing.unit or opening.unit or 1))
+    flickers = -odometer_checks.flicker_mm(rules) <= rise_mm < 0
+    return rise_mm if flickers or odometer_checks.is_possible(rise_mm, end.time_ms - start.time_ms, rules) else None
 
 
 def _missed_mm(chain: Sequence[Link], index: int) -> int:
@@ -101,7 +142,7 @@ def _missed_mm(chain: Sequence[Link], index: int) -> int:
     billed_mm = closing.beyond.total_mm + opening.beyond.total_mm
     billed_mm += sum(link.summary.parts.total_mm for link in chain[start + 1 : index])
     billed_mm += sum(_by_gps(a, b).total_mm for a, b in pairwise(chain[start : index + 1]))
-    return max(0, (_rise_mm(closing, opening, GpsTotals(), later.rules) or 0) - billed_mm)
+    return max(0, (_rise_mm(closing.reading, opening.reading, closing, opening, later.rules) or 0) - billed_mm)
 
 
 def _time_ms(edge: Edge, latest: bool) -> int:
@@ -113,12 +154,3 @@ def _taken_back(measured: GpsTotals, excess_mm: int) -> Parts:
     """Guesses are given up before measurements."""
     guessed_mm = max(0, min(excess_mm, measured.guessed_mm))
     return Parts(gps_mm=guessed_mm - excess_mm, guessed_mm=-guessed_mm)
-
-
-def _sum(*stretches: GpsTotals) -> GpsTotals:
-    return GpsTotals(
-        seen_mm=sum(stretch.seen_mm for stretch in stretches),
-        guessed_mm=sum(stretch.guessed_mm for stretch in stretches),
-        firm_mm=sum(stretch.firm_mm for stretch in stretches),
-        gaps=sum(stretch.gaps for stretch in stretches),
-    )

@@ -3,42 +3,16 @@
 from collections.abc import Iterable
 from copy import copy
 
-from msgspec import Struct, field
+from msgspec import Struct, field, structs
 
-from mileage.distance import odometer_checks
-from mileage.distance.gps import NO_FIX, STALE, Anchor, Gps, GpsTotals, Step, has_fix
-from mileage.distance.odometer import MeasuredLeg, Odometer, Reading
-from mileage.distance.parts import Flag, Parts
+from mileage.distance import steps, strays
+from mileage.distance.gps import Gps, has_fix
+from mileage.distance.gps_state import JUMP, NO_FIX, STALE, Step
+from mileage.distance.odometer import Odometer
+from mileage.distance.odometer_state import MeasuredLeg, Reading
+from mileage.distance.summary import Summary, summarise
 from mileage.point import Point
 from mileage.rules import EstimateRules
-
-JUMPY_SHARE, JUMPY_COUNT = 0.05, 3
-
-
-class Edge(Struct, frozen=True, gc=False):
-    """The start or the end of a day, as its neighbour needs to know it."""
-
-    anchor: Anchor | None
-    reading: Reading | None = None
-    unit: float | None = None
-    """The odometer's unit, if GPS has proved it."""
-    beyond: GpsTotals = GpsTotals()
-    """What GPS measured between `reading` and this end of the day."""
-
-
-class Summary(Struct, frozen=True, gc=False):
-    parts: Parts
-    flags: int
-    opening: Edge
-    closing: Edge
-
-    @property
-    def has_odometer(self) -> bool:
-        return self.opening.reading is not None
-
-    @property
-    def has_edges(self) -> bool:
-        return self.opening.anchor is not None or self.opening.reading is not None
 
 
 class Estimate(Struct, array_like=True, gc=False):
@@ -51,61 +25,77 @@ class Estimate(Struct, array_like=True, gc=False):
     first_ms: int = 0
     last_ms: int = 0
     driving_ms: int = 0
+    driven_until_ms: int = 0
+    unplaced_mm: int = 0
+    """What the speeds say of the way since the last usable fix."""
 
     def add(self, points: Iterable[Point], rules: EstimateRules, log: list[MeasuredLeg] | None = None) -> Step:
         """Fold in points that are later than `last_ms`. Returns what GPS made of the last one."""
         gps, step, max_gap_ms = self.gps, NO_FIX, int(rules.max_gap_s * 1000)
         for point in points:
             self.points += 1
-            fixed, seen_mm, time_ms = has_fix(point), gps.seen_mm, point.time_ms
+            fixed, time_ms = has_fix(point), point.time_ms
             step = gps.add(point, rules) if fixed else NO_FIX
-            moved = gps.seen_mm > seen_mm
-            if point.odometer_m is not None:
-                reading = Reading(point.odometer_m, time_ms, gps.totals(self.points))
-                if self.odometer is None:
-                    self.odometer = Odometer.starting_at(reading, log)
-                else:
-                    before_m = self.odometer.last.value_m
-                    self.odometer.add(reading, gps.gap is None, rules)
-                    if step is NO_FIX or step is STALE:
-                        moved = self.odometer.last.value_m > before_m or _claims_speed(point, step, rules)
+            placed = step is not NO_FIX and step is not STALE
+            rose = (point.odometer_m is not None or step is JUMP) and self._read(point, fixed, rules, log)
             if fixed or point.odometer_m is not None:
                 self.measured_points += 1
-            if moved and time_ms - self.last_ms <= max_gap_ms:
-                self.driving_ms += time_ms - self.last_ms
+            if placed:
+                moving_ms, self.unplaced_mm = gps.moved_mm and gps.moving_ms, 0
+            elif (moving_ms := time_ms - self.last_ms) <= max_gap_ms:
+                self.unplaced_mm += _unplaced_mm(point, gps.last, moving_ms)
+                moving_ms *= rose or (point.odometer_m is not None and _claims_speed(point, step, rules))
+            else:
+                moving_ms = 0
+            if moving_ms:
+                self.driving_ms += min(moving_ms, time_ms - self.driven_until_ms)
+                self.driven_until_ms = time_ms
             self.first_ms = self.first_ms or time_ms
             self.last_ms = time_ms
         return step
 
     def summarise(self, rules: EstimateRules) -> Summary:
         """The day as it stands. The fold is left open for more points."""
-        whole, flags = self.gps.totals(self.points), 0
-        opening, closing, parts = Edge(self.gps.first), Edge(self.gps.anchor()), _by_gps(whole)
-        if self.odometer is not None:
-            odometer = copy(self.odometer)
-            first, last = odometer.first, odometer.close(rules)
-            flags = odometer.flags | (Flag.ODOMETER_DISAGREES.value if _disagrees(odometer, rules) else 0)
-            if last != first or not flags & Flag.ODOMETER_STALLED.value:  # else it was frozen all day
-                tail = whole - last.gps
-                opening = Edge(opening.anchor, first, odometer.first_unit, first.gps)
-                closing = Edge(closing.anchor, last, odometer.first_unit and odometer.unit, tail)
-                parts = _by_gps(first.gps) + odometer.paid + _by_gps(tail)
-        if self.measured_points < 2:
-            flags |= Flag.TOO_FEW_POINTS.value
-        if parts.gps_mm > parts.odometer_mm and self.gps.jumps >= max(JUMPY_COUNT, self.gps.fixes * JUMPY_SHARE):
-            flags |= Flag.POSITIONS_JUMPED.value
-        return Summary(parts, flags, opening, closing)
+        return summarise(*self.closed(), self.points, self.measured_points, self.unplaced_mm, rules)
+
+    def closed(self) -> tuple[Gps, Odometer | None]:
+        """Copies, as if the day ended here. An excursion counts then, unless the odometer has measured it."""
+        gps, odometer = self.gps, copy(self.odometer)
+        if gps.excursion:
+            since_ms, gps = gps.excursion.home.fix.time_ms, copy(gps)
+            if odometer is None or odometer.last.time_ms <= since_ms or odometer.risen_ms <= since_ms:
+                strays.end_excursion(gps)
+                if odometer and odometer.last.time_ms > since_ms:
+                    odometer.last = structs.replace(odometer.last, gps=gps.totals(self.points))
+        return gps, odometer
+
+    def _read(self, point: Point, fixed: bool, rules: EstimateRules, log: list[MeasuredLeg] | None) -> bool:
+        """Returns whether the counter rose. Where GPS has taken distance back, the last reading is told so."""
+        gps, odometer, value_m = self.gps, self.odometer, point.odometer_m
+        if value_m is None:
+            if odometer is None or odometer.last.gps.total_mm <= gps.seen_mm + gps.guessed_mm:
+                return False
+            value_m = odometer.last.value_m
+        if odometer and odometer.suspect and gps.excursion and gps.excursion.confirmed and not gps.excursion.frozen_ms:
+            strays.end_excursion(gps)  # GPS may have to measure in its place
+        reading = Reading(value_m, point.time_ms, gps.totals(self.points))
+        if odometer is None:
+            self.odometer, gps.masts = Odometer.starting_at(reading, log), None
+            return False
+        before_m = odometer.last.value_m
+        odometer.add(reading, fixed, gps.gap is None, rules, gps.excursion.held if gps.excursion else None)
+        if odometer.last.value_m != before_m:
+            gps.masts = None
+        return odometer.last.value_m > before_m
 
 
-def _by_gps(stretch: GpsTotals) -> Parts:
-    return Parts(0, stretch.seen_mm, stretch.guessed_mm)
+def _unplaced_mm(point: Point, last_fix: Point | None, step_ms: int) -> int:
+    """A stale fix that also repeats its speed says nothing new."""
+    speed = point.speed_m_per_h or 0
+    is_new = last_fix is None or speed != last_fix.speed_m_per_h or point.lat_e7 is None
+    return speed * step_ms // 3600 if is_new and speed >= steps.SLOW_KMH * 1000 else 0
 
 
 def _claims_speed(point: Point, step: Step, rules: EstimateRules) -> bool:
     """Without a position, a speed counts as driving. A stale fix only repeats its last speed."""
     return step is NO_FIX and point.lat_e7 is None and (point.speed_m_per_h or 0) >= rules.drift_speed_kmh * 1000
-
-
-def _disagrees(odometer: Odometer, rules: EstimateRules) -> bool:
-    difference_mm = abs(odometer.compared_odometer_mm - odometer.compared_gps_mm)
-    return difference_mm > odometer.compared_gps_mm * rules.odometer_flag_above + odometer_checks.step_mm(rules)

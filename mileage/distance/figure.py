@@ -3,11 +3,9 @@
 from typing import NamedTuple
 
 from mileage.distance.between_days import Share
-from mileage.distance.estimate import Summary
-from mileage.distance.parts import Flag
+from mileage.distance.parts import NOTABLE_MM, Flag
+from mileage.distance.summary import Summary
 
-NOTABLE_MM = 1_000_000
-"""A guess or a carry of a kilometre or less draws no flag."""
 PARTLY_GUESSED, MUCH_GUESSED = 0.05, 0.25
 
 REASONS = {
@@ -20,9 +18,19 @@ REASONS = {
     Flag.CARRIED: "includes distance driven during a silence that began on an earlier day",
     Flag.POSITIONS_JUMPED: "many positions were impossible",
     Flag.TOO_FEW_POINTS: "fewer than two points had a position or an odometer reading",
+    Flag.LONG_SILENCE: "much of it was driven on earlier days that have no reports",
+    Flag.ODOMETER_UNCONFIRMED: "the odometer rose during a pause, and no other reading bears that out",
+    Flag.ODOMETER_SHORT: "the odometer rose less than the positions moved",
+    Flag.TRANSPORTED: "it moved with no speed and a still odometer, as on a ferry, which is not billed",
+    Flag.SPEEDLESS: "it moved while its speed read zero, so it may have been carried",
+    Flag.SPARSE: "the positions are too far apart to follow the road",
+    Flag.UNSEEN: "it was moving while its position was unknown",
+    Flag.CELL_TOWERS: "some positions are those of cell towers",
+    Flag.SECOND_DEVICE: "a second device reports under the same name",
+    Flag.LOST_SIGN: "a coordinate may have lost its minus sign",
 }
 GRADES = ("GOOD", "FAIR", "POOR")
-_POOR = (Flag.ODOMETER_DISAGREES | Flag.MUCH_GUESSED | Flag.TOO_FEW_POINTS).value
+_POOR = (Flag.ODOMETER_DISAGREES | Flag.MUCH_GUESSED | Flag.TOO_FEW_POINTS | Flag.LONG_SILENCE).value
 
 
 class Figure(NamedTuple):
@@ -39,10 +47,11 @@ class Figure(NamedTuple):
 
 def figure(summary: Summary, opening: Share | None, closing: Share | None) -> Figure:
     parts, flags = summary.parts, summary.flags
-    if opening:
-        parts += opening.parts
-    if closing:
-        parts += closing.parts
+    for share, edge in ((opening, summary.opening), (closing, summary.closing)):
+        if share:
+            parts, flags = parts + share.parts, flags | share.flags
+        if edge.in_doubt and not (share and share.settles):
+            flags |= Flag.ODOMETER_UNCONFIRMED.value
     guessed_mm = parts.guessed_mm + (parts.carried_mm if opening and not opening.by_odometer else 0)
     if guessed_mm > max(NOTABLE_MM, parts.total_mm * MUCH_GUESSED):
         flags |= Flag.MUCH_GUESSED.value

@@ -1,6 +1,7 @@
 """Guessing the road across a gap in the positions."""
 
 from mileage.distance.steps import DETOUR_RANGE, is_reachable, seconds_between, speeds_kmh
+from mileage.distance.totals import Anchor, GpsTotals
 from mileage.geo import chord_m
 from mileage.point import Point
 from mileage.rules import EstimateRules
@@ -8,6 +9,9 @@ from mileage.rules import EstimateRules
 SPEEDS_GUESS_S = 1800
 """Across a gap up to this long they are still better than positions that are known to be wrong."""
 MAX_DETOUR = 3
+TOWN_KMH = 25
+STRAIGHT = 0.01
+"""Speeds that give the straight line this closely say that the road was straight."""
 
 
 def guess_m(before: Point, after: Point, shaky: bool, rules: EstimateRules) -> float:
@@ -23,8 +27,27 @@ def guess_m(before: Point, after: Point, shaky: bool, rules: EstimateRules) -> f
         return min(by_speed_m, by_chord_m)
     if not reachable:
         return 0
+    if abs(by_speed_m - chord) <= chord * STRAIGHT:
+        return chord
     if speeds and speeds[0] >= rules.drift_speed_kmh:
         by_chord_m = min(max((chord + by_speed_m) / 2, chord * DETOUR_RANGE[0]), chord * DETOUR_RANGE[1])
     elif speeds:  # it was moving at one end only, so it sped up or slowed down somewhere in the gap
         by_chord_m = max(by_chord_m, min(by_speed_m * min(1, SPEEDS_GUESS_S / gap_s), chord * MAX_DETOUR))
     return max(chord, min(by_chord_m, rules.max_sustained_kmh * gap_s / 3.6))
+
+
+def guess_between(before: Anchor, after: Anchor, rules: EstimateRules) -> GpsTotals:
+    shaky = before.shaky or after.shaky
+    guessed_mm = round(guess_m(before.fix, after.fix, shaky, rules) * 1000)
+    firm_mm = guessed_mm if before.confirmed and after.confirmed and not shaky else 0
+    line_mm = min(guessed_mm, round(chord_m(before.fix, after.fix) * 1000))
+    return GpsTotals(guessed_mm=guessed_mm, firm_mm=firm_mm, gaps=int(guessed_mm > 0), line_mm=line_mm)
+
+
+def unseen_mm(before: Point, after: Point, guessed_mm: int, rules: EstimateRules) -> int:
+    """How much more a gap may hide than was guessed: a move too far to believe, or a drive that went round."""
+    chord, gap_s, speeds = chord_m(before, after), seconds_between(before, after), speeds_kmh(before, after, rules)
+    if chord <= 2 * rules.parked_radius_m:
+        return 0
+    by_speed_m = (sum(speeds) / 2 if speeds else TOWN_KMH) / 3.6 * gap_s if gap_s <= SPEEDS_GUESS_S else 0
+    return round(max(0, (by_speed_m if guessed_mm else chord) * 1000 - guessed_mm))

@@ -1,6 +1,8 @@
 """What GPS has to say about a rise of the odometer. No state: `odometer` decides when to ask."""
 
-from mileage.distance.gps import GpsTotals
+from math import remainder
+
+from mileage.distance.totals import GpsTotals
 from mileage.rules import EstimateRules
 
 MILE = 1.609344
@@ -13,6 +15,12 @@ MISSED_GAP_STEPS = 5
 """A counter may stand still across a gap for this many of its steps before GPS overrules it."""
 MISSED_GAPS = 6
 """Unconfirmed fixes may be spikes, each making two gaps. This many moving gaps are a drive."""
+SHORT = 0.93
+"""No road is shorter than this share of the straight lines, even with their errors."""
+SHORT_STEPS, SHORT_SHARE = 4, 0.7
+"""One wrong fix makes two steps look short. This many, and this share of a leg's, show a wrong counter."""
+LATE_FIX_MM = 300_000
+SPARSE_UNIT_MATCH = 0.2
 
 
 def is_possible(rise_mm: float, elapsed_ms: int, rules: EstimateRules) -> bool:
@@ -46,6 +54,33 @@ def unit_that_fits(read_m: int, seen_mm: int, current: float, rules: EstimateRul
     if seen_mm < UNIT_EVIDENCE_STEPS * step_mm(rules):
         return None
     return next((unit for unit in UNITS if abs(read_m * 1000 * unit - seen_mm) <= seen_mm * UNIT_MATCH), None)
+
+
+def is_short(rise_mm: float, gps: GpsTotals) -> bool:
+    return rise_mm < gps.least_mm * SHORT
+
+
+def missed_mm(rise_mm: float, gps: GpsTotals, value_m: int, rules: EstimateRules) -> int:
+    """What a short step may have left out, unless a late fix or a counter of whole kilometres or miles explains it."""
+    is_whole = value_m % 1000 == 0 or abs(remainder(value_m, MILE * 1000)) <= 1
+    slack_mm = MILE * step_mm(rules) if is_whole else LATE_FIX_MM
+    return round(gps.total_mm - rise_mm) if is_short(rise_mm + slack_mm, gps) else 0
+
+
+def falls_short(rise_mm: float, gps: GpsTotals, short_steps: int, steps: int, rules: EstimateRules) -> bool:
+    """Sparse fixes cannot show that a counter reads too much, but they can that it keeps reading too little."""
+    return short_steps >= max(SHORT_STEPS, steps * SHORT_SHARE) and is_short(rise_mm + step_mm(rules), gps)
+
+
+def unit_between_sparse_fixes(read_m: int, gps: GpsTotals) -> float | None:
+    """The unit that puts a rise between the straight lines and a little over GPS's own figure, or None."""
+    longest_mm = gps.total_mm * (1 + SPARSE_UNIT_MATCH)
+    return next((unit for unit in UNITS if gps.least_mm * SHORT <= read_m * 1000 * unit <= longest_mm), None)
+
+
+def flicker_mm(rules: EstimateRules) -> float:
+    """A counter may fall this far, and rise again, without being wrong."""
+    return 2 * step_mm(rules)
 
 
 def step_mm(rules: EstimateRules) -> float:

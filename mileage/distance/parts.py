@@ -4,6 +4,9 @@ from enum import IntFlag
 
 from msgspec import Struct
 
+NOTABLE_MM = 1_000_000
+"""A guess or a carry of a kilometre or less draws no flag."""
+
 
 class Parts(Struct, frozen=True, array_like=True, gc=False):
     odometer_mm: int = 0
@@ -51,3 +54,13 @@ class Flag(IntFlag):
     CARRIED = 64
     POSITIONS_JUMPED = 128
     TOO_FEW_POINTS = 256
+    LONG_SILENCE = 512
+    ODOMETER_UNCONFIRMED = 1024
+    TRANSPORTED = 2048
+    SPEEDLESS = 4096
+    SPARSE = 8192
+    UNSEEN = 16384
+    CELL_TOWERS = 32768
+    SECOND_DEVICE = 65536
+    LOST_SIGN = 131072
+    ODOMETER_SHORT = 262144

@@ -6,7 +6,9 @@ from itertools import groupby
 from msgspec import Struct
 from pygeohash import encode
 
-from mileage.distance.gps import Gps, Step, has_fix
+from mileage.distance import steps
+from mileage.distance.gps import Gps, has_fix
+from mileage.distance.gps_state import Step
 from mileage.geo import chord_m
 from mileage.point import Point
 from mileage.rules import EstimateRules
@@ -69,12 +71,12 @@ def _halves(points: list[Point], rules: EstimateRules) -> Iterator[tuple[str, in
     """Half of each driven step goes to the cell at either end: those are on the road, and its chord may not be."""
     gps, drive = Gps(), 0
     for fix in filter(has_fix, points):
-        last, seen_mm, was_astray = gps.last, gps.seen_mm, gps.astray
+        last, was_astray = gps.last, gps.astray
         step = gps.add(fix, rules)
         drive += step is Step.GAP
-        if last is None or step is not Step.DRIVEN or was_astray:
+        if last is None or step is not Step.DRIVEN or was_astray or not steps.can_follow(last, fix, rules):
             continue
-        length_m, duration_ms = min(chord_m(last, fix), (gps.seen_mm - seen_mm) / 1000), fix.time_ms - last.time_ms
+        length_m, duration_ms = min(chord_m(last, fix), gps.moved_mm / 1000), fix.time_ms - last.time_ms
         if length_m * 3600 >= rules.drift_speed_kmh * duration_ms:
             for end in (last, fix):
                 cell = encode((end.lat_e7 or 0) / 1e7, (end.lon_e7 or 0) / 1e7, PRECISION)

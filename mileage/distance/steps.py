@@ -1,26 +1,50 @@
 """How far a vehicle went between two fixes. No state: `gps` decides which rule applies."""
 
+from math import hypot, sqrt
+
+from msgspec import Struct
+
+from mileage.geo import chord_m, offset_m
 from mileage.point import STATUS_OFFSET_DATUM, Point
 from mileage.rules import EstimateRules
+
+Speeds = tuple[float, float] | None
 
 NOISE_M = 25.0
 """Two fixes of one spot differ by up to this."""
 SPEED_MARGIN_KMH = 20.0
-"""Between two reports the vehicle may have gone this much faster, plus 1 km/h for each second between them."""
-SPEEDS_DESCRIBE_S = 120.0
-"""Over a longer step, the speeds at its ends say little about the middle."""
+"""Between two reports the vehicle may have gone this much faster, plus 1 km/h for each second between them, to 60."""
+WATCHED_S = 60.0
+"""Fixes at most this far apart follow the road closely enough to judge an odometer by."""
+SLOW_KMH = 15.0
+"""A parked receiver's noise stays below this."""
 NOISY_STEP_S = 5.0
 """Over a step this short, noise makes the chord too long about as often as bends make it too short."""
 DETOUR_RANGE = (1.05, 1.8)
 SPEED_STEP_KMH = 1.0
 """Many terminals drop the fraction of a speed, so the true one may be this much higher."""
+BEND_FROM_S, BEND_FULL_S = 10.0, 34.0
+"""Over a shorter step a turn is mostly noise."""
+BEND, MAX_BEND = 0.32, 4
+"""Of a step's length, for a right angle. A road that wanders at random would give 0.25; streets have corners."""
+BEND_SHARE, SPEEDS_SHARE = 0.5, 0.6
+MAX_CREDIT_STEPS = 3
+
+
+class Heading(Struct, frozen=True, array_like=True, gc=False):
+    """The latest step, for measuring the turn into the next."""
+
+    north_m: int
+    east_m: int
+    length_m: int
+    seconds: float
 
 
 def seconds_between(a: Point, b: Point) -> float:
     return (b.time_ms - a.time_ms) / 1000
 
 
-def speeds_kmh(a: Point, b: Point, rules: EstimateRules) -> tuple[float, float] | None:
+def speeds_kmh(a: Point, b: Point, rules: EstimateRules) -> Speeds:
     """The lower and the higher reported speed, if both points have a believable one."""
     if a.speed_m_per_h is None or b.speed_m_per_h is None:
         return None
@@ -34,16 +58,71 @@ def is_reachable(distance_m: float, step_s: float, speed_kmh: float) -> bool:
     return distance_m <= speed_kmh * step_s / 3.6 + NOISE_M
 
 
+def by_speed_m(a: Point, b: Point, speeds: tuple[float, float]) -> float:
+    return (speeds[0] + speeds[1]) * (b.time_ms - a.time_ms) / 7200
+
+
+def by_speed_alone_m(a: Point, b: Point, speeds: tuple[float, float]) -> float:
+    """For a long run of steps with no positions to go by. A dropped fraction is half a step on average."""
+    whole = speeds[0] and speeds[0].is_integer() and speeds[1].is_integer() and speeds[0] != speeds[1]
+    return by_speed_m(a, b, speeds) + (SPEED_STEP_KMH / 2 * seconds_between(a, b) / 3.6 if whole else 0)
+
+
+def is_possible(a: Point, b: Point, chord: float, step_s: float, speeds: Speeds, rules: EstimateRules) -> bool:
+    """Whether one vehicle can have made both fixes."""
+    limit_kmh = rules.max_speed_kmh
+    if step_s > rules.max_gap_s:
+        limit_kmh = max(rules.max_sustained_kmh, speeds[1] if speeds else 0)
+    elif speeds and speeds[1] >= rules.drift_speed_kmh:
+        by_speeds_kmh = speeds[1] + SPEED_MARGIN_KMH + (step_s if step_s < WATCHED_S else WATCHED_S)
+        limit_kmh = by_speeds_kmh if by_speeds_kmh < limit_kmh else limit_kmh
+    return is_reachable(chord, step_s, limit_kmh) and not changes_datum(a, b)
+
+
+def can_follow(a: Point, b: Point, rules: EstimateRules) -> bool:
+    return is_possible(a, b, chord_m(a, b), seconds_between(a, b), speeds_kmh(a, b, rules), rules)
+
+
 def changes_datum(a: Point, b: Point) -> bool:
     return a.status is not None and b.status is not None and (a.status ^ b.status) & STATUS_OFFSET_DATUM != 0
 
 
-def driven_m(chord: float, by_speed_m: float, step_s: float) -> float:
-    """The chord cuts corners and the speeds miss stops, so where the speeds say more, meet them half-way."""
-    if step_s > SPEEDS_DESCRIBE_S or (by_speed_m < chord and step_s > NOISY_STEP_S):
-        return chord
+def short_step_m(chord: float, by_speed_m: float, step_s: float) -> float:
+    """Over a few seconds, positions and speeds are about as noisy as each other, so they meet half-way."""
     if by_speed_m < chord:
         at_most_m = by_speed_m + SPEED_STEP_KMH * step_s / 3.6
         return chord if chord <= at_most_m else (chord + at_most_m) / 2
     halfway_m, longest_m = (chord + by_speed_m) * 0.5, chord * DETOUR_RANGE[1]
     return halfway_m if halfway_m < longest_m else longest_m  # min() would cost more than the rest of this rule
+
+
+def heading(a: Point, b: Point, step_s: float) -> Heading:
+    north_m, east_m = offset_m(a, b)
+    return Heading(round(north_m), round(east_m), round(hypot(north_m, east_m)), step_s)
+
+
+def turn(before: Heading, after: Heading) -> float:
+    """From 0 for straight on to 2 for straight back."""
+    lengths = hypot(before.north_m, before.east_m) * hypot(after.north_m, after.east_m)
+    return max(0, 1 - (before.north_m * after.north_m + before.east_m * after.east_m) / lengths) if lengths else 0
+
+
+def bend_m(before: Heading, after: Heading) -> float:
+    """The road that two chords cut off at the turn between them. Cutting a corner shows as a change of pace."""
+    step_s = min(before.seconds, after.seconds)
+    first_m, second_m = before.length_m * step_s / before.seconds, after.length_m * step_s / after.seconds
+    weight = min(1, (step_s - BEND_FROM_S) / (BEND_FULL_S - BEND_FROM_S))
+    return min(BEND * weight * turn(before, after) * sqrt(first_m * second_m), MAX_BEND * abs(first_m - second_m))
+
+
+def long_step_m(chord: float, bend_m: float, by_speed_m: float, credit_m: int) -> tuple[float, int]:
+    """The turn and the speeds each say how much the chord cut off. Returns the length and the new credit.
+
+    Two speeds say little about one step, and a fix may be older than its time. So what the chords gave over the
+    speeds is a credit, against which the speeds' next excess is set.
+    """
+    excess_m = by_speed_m - chord - credit_m
+    length_m = chord + bend_m * BEND_SHARE + (excess_m * SPEEDS_SHARE if excess_m > 0 else 0)
+    return min(length_m, chord * DETOUR_RANGE[1]), round(
+        min(-excess_m, MAX_CREDIT_STEPS * chord)
+    ) if excess_m < 0 else 0

@@ -5,9 +5,10 @@ from itertools import pairwise
 
 from mileage.distance.estimate import Estimate
 from mileage.distance.figure import REASONS
-from mileage.distance.gps import GpsTotals, Step
-from mileage.distance.odometer import MeasuredLeg
+from mileage.distance.gps_state import Step
+from mileage.distance.odometer_state import MeasuredLeg
 from mileage.distance.parts import Flag
+from mileage.distance.totals import GpsTotals
 from mileage.point import Point
 from mileage.rules import EstimateRules
 
@@ -31,6 +32,7 @@ def replay(points: list[Point], rules: EstimateRules) -> tuple[list[Stretch], li
         steps.append(estimate.add([point], rules, legs))
         totals.append(estimate.gps.totals(estimate.points))
     summary = estimate.summarise(rules)
+    totals[-1] = estimate.closed()[0].totals(estimate.points)
 
     def by_gps(start: int, end: int, reason: str) -> list[Stretch]:
         return _by_gps(points, steps, totals[start : end + 1], reason)
@@ -70,8 +72,12 @@ def _by_gps(points: list[Point], steps: list[Step], totals: list[GpsTotals], rea
 
 
 def _joined(stretches: list[Stretch]) -> list[Stretch]:
+    """GPS may take distance back, which comes off the latest stretches that were measured alike."""
     joined: list[Stretch] = []
     for stretch in stretches:
+        for earlier in reversed(joined) if stretch.length_mm < 0 else ():
+            if earlier.method == stretch.method and (taken_mm := min(earlier.length_mm, -stretch.length_mm)) > 0:
+                earlier.length_mm, stretch.length_mm = earlier.length_mm - taken_mm, stretch.length_mm + taken_mm
         if not stretch.length_mm:
             continue
         if joined and (joined[-1].method, joined[-1].reason) == (stretch.method, stretch.reason):
@@ -79,4 +85,4 @@ def _joined(stretches: list[Stretch]) -> list[Stretch]:
             joined[-1].length_mm += stretch.length_mm
         else:
             joined.append(stretch)
-    return joined
+    return [stretch for stretch in joined if stretch.length_mm]

@@ -6,7 +6,8 @@ from contextlib import contextmanager
 
 import sqlalchemy as sa
 
-from mileage.distance.estimate import Estimate, Summary
+from mileage.distance.estimate import Estimate
+from mileage.distance.summary import Summary
 from mileage.point import in_time_order
 from mileage.rules import EstimateRules
 from mileage.store import days, fleet_summary, tracks, vehicles

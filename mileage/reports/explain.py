@@ -12,7 +12,7 @@ from msgspec import structs
 
 from mileage.distance.between_days import Share
 from mileage.distance.figure import Figure, grade, reasons
-from mileage.distance.gps import Step
+from mileage.distance.gps_state import Step
 from mileage.distance.parts import Parts, rounded
 from mileage.distance.stretches import CARRIED, GPS, GUESSED, ODOMETER, Stretch, replay
 from mileage.errors import NotFound

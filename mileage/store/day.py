@@ -11,10 +11,11 @@ from typing import NamedTuple
 from msgspec import Struct, field, structs
 
 from mileage.distance.between_days import Share
-from mileage.distance.estimate import Estimate, Summary
+from mileage.distance.estimate import Estimate
 from mileage.distance.figure import Figure, figure
 from mileage.distance.parts import Flag, Parts
 from mileage.distance.segments import Segments
+from mileage.distance.summary import Summary
 from mileage.rules import EstimateRules
 
 FORMAT = 2

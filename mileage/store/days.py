@@ -9,8 +9,8 @@ import sqlalchemy as sa
 from msgspec import msgpack
 
 from mileage.distance.between_days import ODOMETER_REACH
-from mileage.distance.estimate import Summary
 from mileage.distance.figure import Figure
+from mileage.distance.summary import Summary
 from mileage.errors import LaterRelease
 from mileage.store import schema
 from mileage.store.database import BY_KEY, BY_VEHICLE, select_in, upsert

@@ -9,7 +9,7 @@ from mileage.rules import EstimateRules
 from mileage.store import schema
 from mileage.store.database import insert_missing, transaction
 
-METHOD = 1
+METHOD = 2
 """Raise this with any change to `mileage.distance` that alters a figure."""
 
 

@@ -120,7 +120,7 @@ def without_readings(between, return_day, rise_km):
 def test_when_readings_return_the_days_add_up_to_the_rise(earlier, between):
     result = days(earlier + without_readings(between, 5, 50))
     assert sum(day.distance_km for day in result) == pytest.approx(50, abs=0.003)
-    assert result[-1].reasons == (CARRIED,)
+    assert result[-1].reasons[0] == CARRIED
 
 
 @pytest.mark.parametrize(

@@ -12,8 +12,8 @@ JUMP, STEADY, AHEAD = (10, 50), (10, 0.1), (10, 0.15)
 """Ten seconds in which the speeds say 100 m, and the positions 50 km, 100 m or 150 m."""
 
 
-def test_a_step_is_the_mean_of_its_chord_and_what_its_speeds_say():
-    assert parts([point(0, 0, 50), point(60, 0.8, 70)]) == km(gps=(0.8 + 1) / 2)
+def test_a_step_goes_three_fifths_of_the_way_from_its_chord_to_what_its_speeds_say():
+    assert parts([point(0, 0, 50), point(60, 0.8, 70)]) == km(gps=0.8 + 0.2 * 0.6)
 
 
 @pytest.mark.parametrize(("chord_km", "gps_km"), [(0.236, 0.236), (0.237, 0.1)])
@@ -58,9 +58,9 @@ def test_a_position_spike_and_a_point_without_a_fix_add_nothing():
     assert parts(track) == km(gps=20)
 
 
-@pytest.mark.parametrize(("speed", "gps_km"), [(2, 0.02), (1.9, 0)])
+@pytest.mark.parametrize(("speed", "gps_km"), [(2, 0.03), (1.9, 0)])
 def test_a_vehicle_moves_from_2_kmh_at_either_end_of_a_step(speed, gps_km):
-    assert parts([point(0, 0, 0), point(36, 0.02, speed)]) == km(gps=gps_km)
+    assert parts([point(0, 0, 0), point(54, 0.03, speed)]) == km(gps=gps_km)
 
 
 @pytest.mark.parametrize("speed", [0, None])

@@ -1,9 +1,9 @@
 import pytest
 
 from mileage.distance.between_days import Share
-from mileage.distance.estimate import Edge, Summary
 from mileage.distance.figure import figure, grade, reasons
 from mileage.distance.parts import Flag, Parts, rounded
+from mileage.distance.summary import Edge, Summary
 from tests.distance.measure import estimate, moves
 from tests.drives import point
 

@@ -68,7 +68,7 @@ def test_a_counter_that_stands_for_over_two_kilometres_has_stalled():
         return outcome(drive(15 + last_km, odometer=lambda at: 1000 + min(at, 15), every_s=6))
 
     # It is stalled when three quarters of GPS's distance are over 1.5 km.
-    assert frozen_for(1.9) == (km(odometer=15), 0)
+    assert frozen_for(1.9) == (km(odometer=15), Flag.ODOMETER_SHORT)
     assert frozen_for(2.1) == (km(odometer=15, gps=2.1), Flag.ODOMETER_STALLED)
 
 

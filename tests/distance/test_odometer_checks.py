@@ -1,7 +1,7 @@
 import pytest
 
-from mileage.distance.gps import GpsTotals
 from mileage.distance.odometer_checks import has_stalled, is_catching_up, is_possible, unit_that_fits
+from mileage.distance.totals import GpsTotals
 from mileage.rules import EstimateRules
 
 RULES = EstimateRules()

@@ -27,7 +27,7 @@ def test_a_ferry_is_guessed_and_flagged_as_a_stalled_odometer():
 
 def test_one_stray_fix_between_two_gaps_does_not_overrule_a_standing_counter():
     places = [(0, 0), (10, 0), (1000, 20), (2000, 0), (2010, 0)]
-    assert outcome([point(seconds, at, odometer=1000) for seconds, at in places]) == (km(), 0)
+    assert outcome([point(seconds, at, odometer=1000) for seconds, at in places]) == (km(), Flag.ODOMETER_SHORT)
 
 
 @pytest.mark.parametrize(("gaps", "expected"), [(5, km()), (6, km(guessed=6 * 2 * 1.3))])
@@ -39,7 +39,7 @@ def test_gaps_that_the_counter_spanned_lend_no_weight_to_a_later_stray_fix():
     places = [(600 * gap + seconds, 10 * gap + seconds / 60) for gap in range(4) for seconds in (0, 60)]
     track = [point(seconds, at, odometer=sound(at)) for seconds, at in [*places, (1920, 32), (1980, 33)]]
     track += [point(seconds, at, odometer=sound(33)) for seconds, at in [(3000, 53), (4000, 33)]]
-    assert outcome(track) == (km(odometer=33), 0)
+    assert outcome(track) == (km(odometer=33), Flag.ODOMETER_SHORT)
 
 
 def test_among_lone_fixes_the_counter_is_billed_up_to_where_it_stalled():

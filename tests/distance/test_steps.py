@@ -1,6 +1,6 @@
 import pytest
 
-from mileage.distance.steps import changes_datum, driven_m, is_reachable, speeds_kmh
+from mileage.distance.steps import changes_datum, short_step_m, is_reachable, speeds_kmh
 from mileage.rules import EstimateRules
 from tests.drives import point
 
@@ -26,22 +26,20 @@ def test_the_datum_changes_only_when_two_known_statuses_differ_in_bit_five(first
     assert changes_datum(point(0, 0, status=first), point(10, 0, status=second)) == changed
 
 
-def test_speeds_that_say_more_than_the_chord_are_met_half_way_for_up_to_two_minutes():
-    assert driven_m(1000, 1200, 120) == 1100
-    assert driven_m(1000, 1200, 121) == 1000
+def test_over_a_few_seconds_speeds_that_say_more_than_the_chord_are_met_half_way():
+    assert short_step_m(100, 120, 5) == 110
 
 
 def test_corners_make_a_step_at_most_four_fifths_longer_than_its_chord():
-    assert driven_m(100, 258, 10) == (100 + 258) / 2
-    assert driven_m(100, 262, 10) == 180
+    assert short_step_m(100, 258, 5) == (100 + 258) / 2
+    assert short_step_m(100, 262, 5) == 180
 
 
-def test_a_chord_longer_than_the_speeds_say_is_met_half_way_for_up_to_five_seconds():
-    assert driven_m(100, 50, 5) == pytest.approx((100 + 50 + 5 / 3.6) / 2)
-    assert driven_m(100, 50, 5.1) == 100
+def test_a_chord_longer_than_the_speeds_say_is_met_half_way():
+    assert short_step_m(100, 50, 5) == pytest.approx((100 + 50 + 5 / 3.6) / 2)
 
 
 def test_a_speed_may_have_dropped_its_fraction():
     # 1 km/h for 3.6 s is 1 m.
-    assert driven_m(50.9, 50, 3.6) == 50.9
-    assert driven_m(51.2, 50, 3.6) == pytest.approx((51.2 + 51) / 2)
+    assert short_step_m(50.9, 50, 3.6) == 50.9
+    assert short_step_m(51.2, 50, 3.6) == pytest.approx((51.2 + 51) / 2)

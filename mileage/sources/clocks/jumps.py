@@ -7,6 +7,7 @@ from mileage.point import Point
 from mileage.sources.clocks.rollover import DAY_MS, is_rollover
 
 ROUND_OFFSETS_MS = (DAY_MS, 3_600_000, 900_000)
+ROUND_WITHIN = 0.002
 MIN_JUMP_MS = 60_000
 STEADY_STEPS = 2
 """Rows say something about a clock only where they come at a steady pace. Shuffled ones do not."""
@@ -101,7 +102,8 @@ def _jump(index: int, before: Point, last: Point, point: Point, pace_ms: int, ov
     offset_ms = point.time_ms - last.time_ms - pace_ms
     for unit_ms in ROUND_OFFSETS_MS:
         round_ms = round(offset_ms / unit_ms) * unit_ms
-        if round_ms and unit_ms >= 5 * abs(pace_ms) and abs(offset_ms - round_ms) <= abs(pace_ms) / 2:
+        slack_ms = min(abs(pace_ms) / 2, unit_ms * ROUND_WITHIN)
+        if round_ms and unit_ms >= 5 * abs(pace_ms) and abs(offset_ms - round_ms) <= slack_ms:
             return plain._replace(offset_ms=round_ms, is_round=True, onward=onward, proven=True)
     return plain._replace(offset_ms=offset_ms, onward=True, proven=overlaps or rise_m is not None) if onward else plain
 

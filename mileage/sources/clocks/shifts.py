@@ -37,8 +37,9 @@ def _oldest_first(jumps: list[Jump], rows: int, first_ms: int, last_ms: int) -> 
         elif jump.pace_ms > 0:
             lone.append(jump)
     ends = [Jump(0, 0, first_ms, 0), *lone, Jump(rows, last_ms, 0, 0)]
+    in_order = all(jump.onward for jump in lone if _goes_back(jump))  # else a fit is likely to be chance
     for at, jump in enumerate(ends):
-        if jump.onward and (jump.proven or abs(jump.offset_ms) >= STRAY_MS):
+        if jump.onward and ((jump.proven and in_order) or abs(jump.offset_ms) >= STRAY_MS):
             start, stop = _room(ends, at, -1), _room(ends, at, 1)
             earlier, later = Shift(start.row, jump.row, jump.offset_ms), Shift(jump.row, stop.row, -jump.offset_ms)
             wrong = _wrong_side(jump, earlier, later, rows)
@@ -51,11 +52,15 @@ def _undone_by(back: Jump, lone: list[Jump]) -> Jump | None:
     """The latest jump, if this one returns from it. The rows between then fit the hole that they left."""
     for out in reversed(lone[-100:]):
         alike = (out.is_round and back.is_round) or (out.onward and back.onward)
-        if alike and abs(out.offset_ms + back.offset_ms) <= abs(back.pace_ms):
+        if alike and (_goes_back(out) or _goes_back(back)) and abs(out.offset_ms + back.offset_ms) <= back.pace_ms:
             return out
-        if out.to_ms < out.from_ms:
+        if _goes_back(out):
             break
     return None
+
+
+def _goes_back(jump: Jump) -> bool:
+    return jump.to_ms < jump.from_ms
 
 
 def _room(ends: list[Jump], at: int, direction: int) -> Jump:
@@ -68,7 +73,7 @@ def _room(ends: list[Jump], at: int, direction: int) -> Jump:
 
 
 def _wrong_side(jump: Jump, earlier: Shift, later: Shift, rows: int) -> Shift | None:
-    went_back, whole_days = jump.offset_ms < 0, jump.offset_ms % DAY_MS == 0
+    went_back, whole_days = _goes_back(jump), jump.offset_ms % DAY_MS == 0
     if abs(jump.offset_ms) >= STRAY_MS and not whole_days:
         return later if went_back else earlier
     if went_back or whole_days:

@@ -1,0 +1,1 @@
+"""Whether a GOOD day can be trusted: simulated days of known length, with faults mixed in."""

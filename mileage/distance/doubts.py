@@ -1,0 +1,51 @@
+"""What a day's own points leave in doubt. `figure` turns these flags into a grade."""
+
+from mileage.distance import odometer_checks
+from mileage.distance.gps_state import GpsState
+from mileage.distance.odometer_state import OdometerState
+from mileage.distance.parts import Flag, Parts
+from mileage.rules import EstimateRules
+
+DOUBT_MM, DOUBT_SHARE = 400_000, 0.015
+"""A day that one cause may put out by more than both is not GOOD. That leaves room for its ordinary error."""
+MIN_WILD, JUMPY_SHARE, WILD_SHARE = 3, 0.05, 0.2
+"""From this many, and these shares of the fixes and of the readings, impossible values are worth a look."""
+BEND_ERROR = 0.8
+"""Of the root of the summed squares of what was added to chords."""
+
+_JUMPED, _SPARSE, _UNSEEN, _SPEEDLESS = map(int, (Flag.POSITIONS_JUMPED, Flag.SPARSE, Flag.UNSEEN, Flag.SPEEDLESS))
+
+
+def about_the_odometer(odometer: OdometerState, rules: EstimateRules) -> int:
+    flags, compared_mm = odometer.flags, odometer.compared_gps_mm
+    difference_mm = abs(odometer.compared_odometer_mm - compared_mm)
+    if difference_mm > compared_mm * rules.odometer_flag_above + odometer_checks.step_mm(rules):
+        flags |= Flag.ODOMETER_DISAGREES.value
+    if _matters(odometer.missed_mm, odometer.paid):
+        flags |= Flag.ODOMETER_SHORT.value
+    if odometer.passed_over >= max(MIN_WILD, odometer.readings * WILD_SHARE):
+        flags |= Flag.ODOMETER_JUMPED.value
+    return flags
+
+
+def about_the_positions(gps: GpsState, unplaced_mm: int, parts: Parts, has_odometer: bool) -> int:
+    """Their errors count as far as the day rests on them."""
+    by_gps_mm = parts.gps_mm + parts.guessed_mm
+    if has_odometer and not _matters(by_gps_mm, parts):
+        return 0
+    share, flags = by_gps_mm / parts.total_mm if has_odometer else 1, gps.flags
+    if parts.gps_mm > parts.odometer_mm and gps.jumps >= max(MIN_WILD, gps.fixes * JUMPY_SHARE):
+        flags |= _JUMPED
+    for flag, doubt_mm in (
+        (_JUMPED, gps.jumped_mm),
+        (_SPARSE, gps.sparse_mm + BEND_ERROR * 1000 * gps.bends_m2**0.5),
+        (_UNSEEN, gps.unseen_mm + unplaced_mm),
+        (_SPEEDLESS, gps.speedless_mm),
+    ):
+        if _matters(doubt_mm * share, parts):
+            flags |= flag
+    return flags
+
+
+def _matters(doubt_mm: float, parts: Parts) -> bool:
+    return doubt_mm > DOUBT_MM and doubt_mm > parts.total_mm * DOUBT_SHARE

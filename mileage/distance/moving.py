@@ -1,0 +1,118 @@
+"""Measuring a step that a vehicle can have driven."""
+
+from math import floor
+
+from mileage.distance import masts, standing, steps
+from mileage.distance.gps_state import (
+    DRIVEN,
+    STILL,
+    GpsState,
+    Step,
+)
+from mileage.distance.steps import Speeds
+from mileage.distance.totals import GpsTotals
+from mileage.geo import chord_m
+from mileage.point import Point
+from mileage.rules import EstimateRules
+
+SPEEDS_OVERRULE = 1.5
+"""While positions are shaky, even a long step goes by its speeds if its chord is this many times as long."""
+U_TURN, U_TURN_KMH = 1.5, 80
+"""No vehicle turns back at this pace, so one of the fixes is wrong."""
+
+
+def move(
+    gps: GpsState, last: Point, fix: Point, chord: float, step_s: float, speeds: Speeds, rules: EstimateRules
+) -> Step:
+    if speeds is None:
+        return _creep(gps, last, fix, chord, speeds, rules)
+    by_speed_m = (speeds[0] + speeds[1]) / 7.2 * step_s
+    shaky = gps.recent_jumps and gps.is_shaky(fix) and (by_speed_m or not gps.zero_means_unknown)
+    if shaky and (step_s <= steps.WATCHED_S or chord > by_speed_m * SPEEDS_OVERRULE):
+        return _drive(gps, last, fix, steps.by_speed_alone_m(last, fix, speeds))
+    if speeds[1] < steps.SLOW_KMH:
+        return _creep(gps, last, fix, chord, speeds, rules)
+    if step_s <= steps.NOISY_STEP_S:
+        length_m = steps.short_step_m(chord, by_speed_m, step_s) if speeds[0] and not gps.lagging else chord
+        gps.heading = None
+    else:
+        length_m, gps.credit_m = steps.long_step_m(chord, _bend_m(gps, last, fix, step_s), by_speed_m, gps.credit_m)
+        _note_allowance(gps, length_m - chord, step_s)
+    if (trusted := gps.trusted or last) is not last:
+        length_m += standing.lead_m(gps, trusted, last, chord_m(trusted, fix) - chord)
+    gps.slow, gps.zero_means_unknown = None, gps.zero_means_unknown and not speeds[0]
+    return _drive(gps, last, fix, length_m)
+
+
+def _creep(gps: GpsState, last: Point, fix: Point, chord: float, speeds: Speeds, rules: EstimateRules) -> Step:
+    """No speed vouches for the move, so it is measured from the last one that counted."""
+    trusted, step_s = gps.trusted or last, steps.seconds_between(last, fix)
+    if gps.held_mm:
+        straight_m = gps.held_mm / 1000 + chord
+        bends_m = _bend_m(gps, trusted, last, step_s) + _bend_m(gps, last, fix, step_s)
+    elif standing.is_parked(gps, last, speeds, rules):
+        gps.held_mm = round(chord_m(trusted, fix) * 1000)
+        return STILL
+    else:
+        straight_m, bends_m = chord_m(trusted, fix), _bend_m(gps, trusted, fix, step_s)
+    _note_allowance(gps, bends_m, step_s)
+    if straight_m <= masts.HOP_M:
+        gps.masts = None
+    speedless = _note_contradiction(gps, last, fix, straight_m, speeds, rules)
+    standing.crept_to(gps, fix, rules)
+    return _drive(gps, last, fix, straight_m + bends_m, speedless)
+
+
+def _note_allowance(gps: GpsState, added_m: float, step_s: float) -> None:
+    """Between close fixes, the errors of what is added largely cancel. Between sparse ones they do not."""
+    if step_s > steps.WATCHED_S:
+        gps.sparse_mm += round(added_m * 1000)
+    else:
+        gps.bends_m2 += round(added_m * added_m)
+
+
+def _note_contradiction(
+    gps: GpsState, last: Point, fix: Point, moved_m: float, speeds: Speeds, rules: EstimateRules
+) -> bool:
+    """Whether the vehicle moved with no speed. A receiver's noise counts as none, once it has done so twice."""
+    if speeds is None:
+        return False
+    by_speed_m = steps.by_speed_m(last, fix, speeds) + (gps.slow.by_speed_mm / 1000 if gps.slow else 0)
+    was_unknown, is_zero = gps.zero_means_unknown, speeds[1] < rules.drift_speed_kmh
+    gps.zero_means_unknown = is_zero or moved_m > by_speed_m * SPEEDS_OVERRULE + steps.NOISE_M
+    return is_zero or (was_unknown and gps.zero_means_unknown)
+
+
+def _bend_m(gps: GpsState, start: Point, end: Point, step_s: float) -> float:
+    if step_s <= steps.BEND_FROM_S:
+        gps.heading = None
+        return 0
+    before, after = gps.heading, steps.heading(start, end, step_s)
+    gps.heading = after
+    if before is None:
+        return 0
+    shorter_m = min(before.length_m, after.length_m)
+    if shorter_m * 3.6 > U_TURN_KMH * step_s and steps.turn(before, after) > U_TURN:
+        gps.jumped_mm += 2 * shorter_m * 1000
+    return steps.bend_m(before, after)
+
+
+def _drive(gps: GpsState, last: Point, fix: Point, distance_m: float, speedless: bool = False) -> Step:
+    gps.moved_mm = distance_mm = floor(distance_m * 1e3 + 0.5)
+    if gps.excursion:
+        gps.excursion.held += GpsTotals(seen_mm=distance_mm, speedless_mm=distance_mm * speedless)
+    else:
+        gps.seen_mm += distance_mm
+        gps.speedless_mm += distance_mm * speedless
+    trusted = gps.trusted or last
+    gps.moving_ms = fix.time_ms - last.time_ms if trusted is last else _moving_ms(trusted, last, fix, distance_m)
+    gps.trusted, gps.held_mm = fix, 0
+    return DRIVEN if distance_mm else STILL
+
+
+def _moving_ms(trusted: Point, last: Point, fix: Point, distance_m: float) -> int:
+    """A move that took several fixes to count lasted since the trusted one, unless the vehicle had parked there."""
+    step_ms, since_ms = fix.time_ms - last.time_ms, fix.time_ms - trusted.time_ms
+    if since_ms < standing.STOPPED_MS:
+        return since_ms
+    return min(since_ms, max(step_ms, round(step_ms * distance_m / (chord_m(last, fix) or distance_m or 1))))

@@ -1,0 +1,123 @@
+"""Fixes that may not be the vehicle's: a spike, a spoofed receiver, or a second device under the same name."""
+
+from msgspec import structs
+
+from mileage.distance import gaps, steps
+from mileage.distance.gps_state import (
+    JUMP,
+    SHAKY_MS,
+    Excursion,
+    GpsState,
+    SecondDevice,
+    Step,
+    placed,
+)
+from mileage.distance.parts import Flag
+from mileage.distance.steps import Speeds
+from mileage.distance.totals import Anchor, GpsTotals
+from mileage.geo import chord_m
+from mileage.point import Point
+from mileage.rules import EstimateRules
+
+FAR_M = 2000
+MOVED_ONLY = 1.15
+"""An excursion that measured at most this many times the straight way home was the real road, displaced."""
+NEAR_WAIT_MS, FAR_WAIT_MS = 300_000, 7_200_000
+"""How long the fixes may take to come back from a jump that is near, and from one that is far."""
+
+
+def jump(gps: GpsState, last: Point, fix: Point, chord: float, speeds: Speeds, rules: EstimateRules) -> Step:
+    """The speeds measure the step, if there are any. Else it is measured from home when the fixes come back."""
+    gps.moved_mm = (
+        round(steps.by_speed_alone_m(last, fix, speeds) * 1000) if speeds and speeds[1] >= rules.drift_speed_kmh else 0
+    )
+    gps.moving_ms = fix.time_ms - last.time_ms if gps.moved_mm else 0
+    if gps.moved_mm or not (gps.astray and gps.excursion):
+        end_excursion(gps)
+        trusted = gps.trusted or last
+        home = Anchor(placed(last, trusted), gps.confirmed and not gps.astray, gps.is_shaky(last))
+        gps.excursion = Excursion(home, trusted.time_ms, gps.frozen_ms, round(chord), GpsTotals(seen_mm=gps.moved_mm))
+    gps.recent_jumps = gps.recent_jumps + 1 if fix.time_ms - gps.jumped_ms <= SHAKY_MS else 1
+    gps.jumps += 1
+    gps.jumped_ms, gps.astray, gps.held_mm, gps.heading = fix.time_ms, True, 0, None
+    return JUMP
+
+
+def confirm_jump(gps: GpsState, landed: Point, rules: EstimateRules) -> None:
+    """The fixes go on from where they jumped to. A position that had stood frozen was catching up."""
+    gps.go_on_from(landed)
+    if (excursion := gps.excursion) and not excursion.confirmed:
+        excursion.confirmed = True
+        if gps.gap or (excursion.home.shaky and excursion.held.seen_mm):
+            gps.count(excursion.held)  # the receiver was wrong before the jump, not after
+            gps.excursion = None
+        elif excursion.frozen_ms:
+            frozen = structs.replace(excursion.home.fix, time_ms=excursion.frozen_ms)
+            excursion.held += gaps.guess_between(Anchor(frozen), Anchor(landed), rules)
+
+
+def end_excursion(gps: GpsState) -> None:
+    """The fixes did not come back, so what they measured stands. Whose it was, after a far jump, stays open."""
+    if excursion := gps.excursion:
+        gps.excursion = None
+        gps.count(excursion.held)
+        if (
+            excursion.jump_m > FAR_M
+            and excursion.confirmed
+            and excursion.home.confirmed
+            and not excursion.held.guessed_mm
+        ):
+            gps.jumped_mm += max(excursion.held.seen_mm, FAR_M * 1000)
+
+
+def way_back(
+    gps: GpsState, excursion: Excursion, last: Point, fix: Point, jumped: bool, rules: EstimateRules
+) -> Point | None:
+    """If the fix has come back from the excursion, the one to measure it from."""
+    home, speeds = excursion.home.fix, steps.speeds_kmh(last, fix, rules)
+    if (excursion.home.shaky and speeds) or not _is_back(excursion, last, fix, jumped, rules):
+        if fix.time_ms - home.time_ms > (FAR_WAIT_MS if excursion.jump_m > FAR_M else NEAR_WAIT_MS):
+            end_excursion(gps)
+        return None
+    gps.excursion, gps.frozen_ms = None, excursion.frozen_ms
+    gps.recent_jumps, gps.blind_steps = max(0, gps.recent_jumps - 1), gps.blind_steps + 1
+    home_m = chord_m(home, fix)
+    held = excursion.held + GpsTotals(seen_mm=round(steps.by_speed_m(last, fix, speeds) * 1000) if speeds else 0)
+    if excursion.confirmed and home_m - steps.NOISE_M <= held.seen_mm / 1000 <= home_m * MOVED_ONLY:
+        gps.count(held)  # it measured the road home, so only its place was wrong
+        gps.go_on_from(fix)
+        return fix
+    if home_m <= rules.parked_radius_m and not held.guessed_mm:
+        gps.second_device = SecondDevice(last, _driven_from_home_mm(excursion, last, rules))
+    gps.go_on_from(home)
+    gps.trusted = structs.replace(home, time_ms=excursion.home_since_ms)
+    return home
+
+
+def change_device(gps: GpsState, fix: Point, rules: EstimateRules) -> Point | None:
+    """Of two devices that report in turn, follow the one that moves. Returns its last fix, if it is the other."""
+    other, gps.second_device = gps.second_device, None
+    if other is None or gps.excursion or steps.seconds_between(other.fix, fix) > rules.max_gap_s:
+        return None
+    chord, speeds = chord_m(other.fix, fix), steps.speeds_kmh(other.fix, fix, rules)
+    moves = chord > 0 and speeds[0] >= steps.SLOW_KMH if speeds else chord > steps.NOISE_M
+    if not (moves and steps.can_follow(other.fix, fix, rules)):
+        return None
+    gps.seen_mm += other.seen_mm
+    gps.flags |= Flag.SECOND_DEVICE.value
+    gps.go_on_from(other.fix)
+    return other.fix
+
+
+def _is_back(excursion: Excursion, last: Point, fix: Point, jumped: bool, rules: EstimateRules) -> bool:
+    home = excursion.home.fix
+    nearer_home = not excursion.confirmed and chord_m(home, fix) < chord_m(last, fix)
+    return (jumped or nearer_home) and steps.can_follow(home, fix, rules)
+
+
+def _driven_from_home_mm(excursion: Excursion, last: Point, rules: EstimateRules) -> int:
+    """If the two devices set out together, the jump itself was driven too."""
+    away_m, since_s = chord_m(excursion.home.fix, last), (last.time_ms - excursion.home_since_ms) / 1000
+    if away_m <= FAR_M and steps.is_reachable(away_m, since_s, rules.max_sustained_kmh):
+        return round(away_m * 1000)
+    return excursion.held.seen_mm if excursion.confirmed else 0

@@ -1,0 +1,58 @@
+"""What GPS has measured so far, as the odometer and the neighbouring days need to know it."""
+
+from msgspec import Struct
+
+from mileage.point import Point
+
+
+class GpsTotals(Struct, frozen=True, array_like=True, gc=False):
+    """The running totals at one point of the day. Subtract two to get the stretch between them."""
+
+    points: int = 0
+    seen_mm: int = 0
+    guessed_mm: int = 0
+    firm_mm: int = 0
+    """The part of `guessed_mm` whose two ends were each confirmed by a neighbouring fix."""
+    gaps: int = 0
+    """Gaps across which the vehicle moved."""
+    blind_steps: int = 0
+    """Steps too long or too wild to judge an odometer by."""
+    line_mm: int = 0
+    """The straight lines under `guessed_mm`, which no road is shorter than."""
+    speedless_mm: int = 0
+    """The part of `seen_mm` during which the speed read zero."""
+
+    def __sub__(self, earlier: "GpsTotals") -> "GpsTotals":
+        return GpsTotals(
+            self.points - earlier.points,
+            self.seen_mm - earlier.seen_mm,
+            self.guessed_mm - earlier.guessed_mm,
+            self.firm_mm - earlier.firm_mm,
+            self.gaps - earlier.gaps,
+            self.blind_steps - earlier.blind_steps,
+            self.line_mm - earlier.line_mm,
+            self.speedless_mm - earlier.speedless_mm,
+        )
+
+    def __add__(self, other: "GpsTotals") -> "GpsTotals":
+        return self - (GpsTotals() - other)
+
+    @property
+    def total_mm(self) -> int:
+        return self.seen_mm + self.guessed_mm
+
+    @property
+    def least_mm(self) -> int:
+        return self.seen_mm + self.line_mm
+
+    def under_power(self) -> "GpsTotals":
+        """Without what may have been a ferry or a transporter."""
+        return self - GpsTotals(seen_mm=self.speedless_mm, speedless_mm=self.speedless_mm)
+
+
+class Anchor(Struct, frozen=True, array_like=True, gc=False):
+    """The fix on one side of a gap, and how far it can be trusted."""
+
+    fix: Point
+    confirmed: bool = False
+    shaky: bool = False
