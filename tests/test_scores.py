@@ -8,7 +8,16 @@ import pytest
 from scripts.stack import clean_environment
 
 
-@pytest.mark.parametrize(("check", "data"), [("cases", "cases"), ("accuracy", "data/odometer")])
+@pytest.mark.parametrize(
+    ("check", "data"),
+    [
+        ("cases", "cases"),
+        ("cases", "cases/hard"),
+        ("exports", "data/exports"),
+        ("accuracy", "data/odometer"),
+        ("sparse", "data"),
+    ],
+)
 def test_known_answers_and_real_odometers_are_met(shared, check, data):
     environment = clean_environment() | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
     command = [sys.executable, shared / "tools/score.py", check, shared / data]

@@ -148,6 +148,8 @@ def _of_share(share: Share, start_ms: int, end_ms: int) -> list[Stretch]:
         reason = "a silence since an earlier day, " + (
             "by the odometer" if share.by_odometer else "guessed from positions"
         )
+    elif share.parts.odometer_mm < 0 or (share.settles and share.parts.odometer_mm):
+        reason = "the neighbouring day's odometer settles a doubtful reading"
     elif share.parts.total_mm < 0:
         reason = "the odometer shows that GPS counted too much around midnight"
     else:

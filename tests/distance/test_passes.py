@@ -16,7 +16,7 @@ def found(points):
 
 def test_a_cell_is_a_geohash_of_seven_characters():
     # 57.64911, 10.40744 is the usual worked example of a geohash: u4pruydqqvj.
-    track = [make_point(NOON, 57.64911, 10.40744, 4), make_point(NOON + 1000, 57.64912, 10.40744, 4)]
+    track = [make_point(NOON, 57.64911, 10.40744, 16), make_point(NOON + 1000, 57.64915, 10.40744, 16)]
     assert [one.cell for one in passes(track, EstimateRules())] == ["u4pruyd"]
 
 
@@ -37,8 +37,8 @@ def test_a_pass_is_no_faster_than_its_chord_or_than_the_distance_billed():
 
 
 def test_under_2_kmh_makes_no_pass():
-    assert found(fixes((0, 0), (36, 0.021), speed=2)) == [(0, 36, 2.1)]
-    assert found(fixes((0, 0), (36, 0.019), speed=2)) == []
+    assert found(fixes((0, 0), (54, 0.0315), speed=2)) == [(0, 54, 2.1)]
+    assert found(fixes((0, 0), (54, 0.0285), speed=2)) == []
     assert found(fixes((0, 0), (10, 0.02), speed=0)) == []
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from mileage.distance.steps import changes_datum, short_step_m, is_reachable, speeds_kmh
+from mileage.distance.steps import changes_datum, is_reachable, short_step_m, speeds_kmh
 from mileage.rules import EstimateRules
 from tests.drives import point
 

@@ -114,7 +114,7 @@ def test_new_thresholds_change_history_only_when_asked(opened, database_url):
     store = opened(database_url, MILEAGE_ESTIMATE_MAX_GAP_S="1000")
     put(store, track[5:6])
     (before,), (job,) = days(store), recompute.plan(store, JUNE_2, JUNE_2)
-    assert before["guessed_km"] > 10
+    assert before["guessed_km"] == 10
     (change,) = recompute.recompute(store, job, dry_run=True).changes
     assert (days(store), change.after_m) == ([before], pytest.approx(30_000, abs=5))
     recompute.recompute(store, job, dry_run=False)

@@ -82,6 +82,17 @@ def test_a_released_database_takes_new_late_and_repeated_points(release, opened,
     assert km_by_day(store)["jt808:13900000009", "2026-06-02"] == pytest.approx(10, abs=0.002)
 
 
+def test_a_day_of_the_first_method_keeps_its_figure_until_a_recompute(mileage, tmp_path):
+    """`parked` wanders 12 m to and fro at a reported 4 km/h, which that method billed."""
+    restore("87beff2", f"sqlite:///{tmp_path}/cli.db")
+    june = ("--from", "2026-06-01", "--to", "2026-06-30")
+    changes = json.loads(mileage("recompute", *june, "--dry-run", "--format", "json").stdout)
+    assert [(each["vehicle"], each["before_km"], each["after_km"]) for each in changes] == [("parked", 0.708, 0)]
+    assert [day["distance_km"] for day in reported(mileage, "--vehicle", "parked")] == [0.708]
+    mileage("recompute", *june)
+    assert [(day["distance_km"], day["rules"][:2]) for day in reported(mileage, "--vehicle", "parked")] == [(0, "v2")]
+
+
 @RELEASES
 def test_a_task_that_a_release_queued_runs_on_the_state_that_it_left(release, stack):
     restore(release, stack.variables["MILEAGE_DATABASE_URL"])

@@ -21,7 +21,7 @@ from scripts.stack import fetch
 from tests.drives import NOON, VIN, days, drive, point, put
 
 JUNE_2, DAY_MS = date(2026, 6, 2), 86_400_000
-LAYOUTS = {2: "4886097eaa1e"}
+LAYOUTS = {2: "895b3acd5f5c"}
 """By format. Once a format is released, its line never changes."""
 
 
@@ -33,6 +33,8 @@ def change(store, statement):
 def layout(kind):
     if isinstance(kind, msgspec.inspect.StructType | msgspec.inspect.NamedTupleType):
         return [layout(field.type) for field in kind.fields]
+    if isinstance(kind, msgspec.inspect.ListType):
+        return [layout(kind.item_type)]
     inner = getattr(kind, "types", None) or getattr(kind, "item_types", None)
     return [layout(each) for each in inner] if inner else type(kind).__name__
 

@@ -50,6 +50,7 @@ const CHINESE = {
   "a silence since an earlier day, by the odometer": "自前几日起失联，按里程表计",
   "a silence since an earlier day, guessed from positions": "自前几日起失联，按位置估算",
   "measured by an earlier method, until a recompute": "按旧方法计量，重新计算后更新",
+  "the neighbouring day's odometer settles a doubtful reading": "相邻日期的里程表读数核定了存疑读数",
   "the odometer shows that GPS counted too much around midnight": "里程表表明 GPS 在午夜前后多计",
   "this day's share of the stretch across midnight": "跨午夜路段中属于当天的部分",
 };
