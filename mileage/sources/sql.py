@@ -11,6 +11,7 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy.exc import ArgumentError, DBAPIError
 
+from mileage.database_url import check_usable, for_pymysql
 from mileage.errors import MileageError
 from mileage.point import EARLIEST_MS, LATEST_MS
 from mileage.sources.columns import lay_out
@@ -28,7 +29,7 @@ _AS_QUERIED = {"preset": "none"}
 class SqlSource:
     def __init__(self, url: str, query: str, watermark: str | None, overlap: timedelta | None) -> None:
         try:
-            self._engine = sa.create_engine(url, hide_parameters=True)
+            self._engine = sa.create_engine(_understood(url), hide_parameters=True)
         except (ArgumentError, ValueError):
             raise MileageError(
                 "that is not a SQLAlchemy URL, such as mysql+pymysql://user:password@host/name"
@@ -52,7 +53,7 @@ class SqlSource:
             sa.text("(" + self._query.replace(":", r"\:") + "\n) AS source_rows")
         )
         try:
-            with self._engine.connect() as connection:
+            with self._connect() as connection:
                 header = list(connection.execute(rows.where(sa.false())).keys())
                 index = self._index(header, mapping)
                 column: sa.ColumnClause[Any] = sa.column(header[index])
@@ -71,6 +72,12 @@ class SqlSource:
         if isinstance(highest, datetime):
             return json.dumps({"time": highest.isoformat()})
         return None if highest is None else json.dumps(highest)
+
+    def _connect(self) -> sa.Connection:
+        try:
+            return self._engine.connect()
+        except TypeError as error:  # how a driver refuses an option that it does not know
+            raise MileageError(f"the driver refuses an option of that URL ({error}): take it out") from None
 
     def _index(self, header: list[str], mapping: Mapping) -> int:
         if self._column is None:
@@ -108,6 +115,15 @@ class SqlSource:
         if not per_ms and self._column is None:
             raise MileageError("the time column holds numbers that are not epoch times: give --watermark")
         return highest - max(self._overlap / timedelta(milliseconds=1) * per_ms, ID_OVERLAP * bool(self._column))
+
+
+def _understood(text: str) -> sa.URL:
+    """A URL for the driver that we ship gets the same options as our own database's."""
+    url = sa.make_url(text)
+    if url.drivername.endswith("+pymysql"):
+        url = for_pymysql(url, "the URL").set(drivername=url.drivername)
+        check_usable(url)
+    return url
 
 
 def _units_per_ms(number: float, default: float) -> float:

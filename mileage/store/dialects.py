@@ -7,6 +7,7 @@ from typing import Any, Protocol
 
 import sqlalchemy as sa
 
+from mileage.database_url import check_usable
 from mileage.errors import MileageError
 
 IDLE_TIMEOUT_S = 20
@@ -101,6 +102,7 @@ class MySQL:
     upserts_faster_by_id = True  # without its id, MySQL inserts a row, meets the unique key, and undoes the insert
 
     def connect(self, url: sa.URL) -> sa.Engine:
+        check_usable(url)
         session = f"SET wait_timeout = {IDLE_TIMEOUT_S}, innodb_lock_wait_timeout = {LOCK_WAIT_S}"
         defaults = {"charset": "utf8mb4", "connect_timeout": "5", "read_timeout": "120", "write_timeout": "120"}
         engine = sa.create_engine(

@@ -38,8 +38,16 @@ def run(mileage, database_url):
 
 
 @pytest.mark.parametrize(
-    ("kind", "data"),
-    [("chunk", b"\x02junk"), ("chunk", b""), ("chunk", b"\xde\xad"), ("state", b"\x02\xc1"), ("passes", b"\x01junk")],
+    ("database_url", "kind", "data"),
+    [
+        ("mysql", "chunk", b"\x02junk"),
+        ("mysql", "state", b"\x02\xc1"),
+        ("mysql", "passes", b"\x01junk"),
+        ("sqlite", "chunk", b""),
+        ("sqlite", "chunk", b"\xde\xad"),
+        ("sqlite", "state", b""),
+    ],
+    indirect=["database_url"],
 )
 def test_upkeep_sets_an_unreadable_day_aside_and_takes_it_up_once_it_is_restored(store, run, kind, data):
     column = COLUMNS[kind]

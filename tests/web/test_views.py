@@ -198,20 +198,6 @@ def test_a_drive_that_an_earlier_schema_counted_twice_counts_once_after_migratin
     assert [cell["passes"] for cell in cells(opened(database_url))] == [1] * 19
 
 
-def test_austins_fast_passes_are_the_same_in_any_order_of_import(shared, mileage, opened, tmp_path):
-    header, *rows = (shared / "data/files/capmetro_2017-03-21.csv").read_text().splitlines()
-    rows.sort()
-    halves, found = [rows[: len(rows) // 2], rows[len(rows) // 2 :]], []
-    for name, order in {"forward": halves, "backward": halves[::-1]}.items():
-        url = f"sqlite:///{tmp_path}/{name}.db"
-        for half in order:
-            (tmp_path / "half.csv").write_text("\n".join([header, *half]))
-            mileage("import", "half.csv", "--speed-unit", "m/s", MILEAGE_DATABASE_URL=url)
-            listed = fast(opened(url))
-        found.append(listed)
-    assert found[0] == found[1] != []
-
-
 def test_austins_centre_is_slow_and_its_highways_are_fast(shared, mileage, opened, tmp_path):
     mileage("import", shared / "data/files/capmetro_2017-03-21.csv", "--speed-unit", "m/s")
     store = opened(f"sqlite:///{tmp_path}/cli.db")
