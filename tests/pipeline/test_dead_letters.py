@@ -1,9 +1,15 @@
 import json
+import re
+from contextlib import closing
 
 from mileage.sources.envelope_pb2 import VehicleEnvelope
-from scripts.stack import fetch, wait_for
+from scripts.stack import ROOT, fetch, wait_for
 from tests.drives import NOON, drive, reported, sound
+from workers.bridge.fetched import by_partition
+from workers.bridge.pipeline import Pipeline
+from workers.kafka import clients, dead_letters, partitions, topics
 from workers.kafka.publisher import Publisher
+from workers.monitoring.metrics import DEAD_LETTER_REASONS
 
 PICKY = """CREATE TRIGGER picky BEFORE INSERT ON vehicle_daily_mileage_jt808 FOR EACH ROW
   IF NEW.vehicle_key = 'cursed' THEN SIGNAL SQLSTATE '45000' SET MESSAGE_TEXT = 'not this one'; END IF"""
@@ -20,6 +26,8 @@ def distances(stack):
 def test_bad_records_and_a_bad_vehicle_are_set_aside_and_a_fault_for_all_halts(stack):
     bridge, _ = stack.start("bridge", MILEAGE_SHARDS="1"), stack.start("worker", "-c", "1").ready()
     bridge.ready()
+    at_zero = re.findall(r'mileage_dead_letters_total{reason="(\w+)"} 0', fetch(bridge.port, "/metrics")[1])
+    assert set(at_zero) == set(DEAD_LETTER_REASONS)
     stack.sql(PICKY)
     publisher = Publisher(stack.settings)
     heartbeat = VehicleEnvelope(source="JT808", event_type="HEARTBEAT", phone="1", event_time_ms=NOON)
@@ -45,3 +53,26 @@ def test_bad_records_and_a_bad_vehicle_are_set_aside_and_a_fault_for_all_halts(s
     stack.sql("ALTER TABLE vehicle_daily_mileage_jt808 RENAME COLUMN gone TO phone")
     stack.drain()
     assert distances(stack) == {"a": 2, "b": 1, "cursed": 1}
+
+
+def test_a_decoder_that_fails_unexpectedly_makes_a_dead_letter(stack, monkeypatch):
+    def decode(record):
+        raise OverflowError("\ud800" * 2_000_000)
+
+    monkeypatch.setattr(dead_letters, "STUCK_S", 0)
+    stack.publish(events("a")[:1])
+    pipeline = Pipeline(stack.settings, {stack.topic: decode})
+    with closing(clients.observer(stack.settings)) as client:
+        for records in partitions.read(client, partitions.spans(client, [stack.topic])):
+            pipeline.take_in(by_partition(records))
+    assert (pipeline.advance(), "dead letters cannot be written" in pipeline.trouble()) == ({}, True)
+    topics.ensure(stack.settings, [stack.settings.kafka_topic_dead_letter])
+    assert list(wait_for("the offset to be free", pipeline.advance, 30).values()) == [1]
+    (stored,) = dead_letters.read(stack.settings)
+    assert (stored.letter.reason, "OverflowError" in stored.letter.message) == ("undecodable", True)
+
+
+def test_every_reason_in_the_source_has_a_series_from_the_start():
+    source = "".join(path.read_text() for top in ("mileage", "workers") for path in (ROOT / top).rglob("*.py"))
+    named = re.findall(r'(?:BadPoint\(|Refusal\(|Letter\.of\(record, |refuse\(key, [^,]+, )\s*"(\w+)"', source)
+    assert set(named) == set(DEAD_LETTER_REASONS)

@@ -49,7 +49,10 @@ class Member:
             ends = [end for record in filter(Message.error, records) if (end := self._on_event(record))]
             records = [record for record, error in zip(records, errors, strict=True) if not error]
         starts, self._starts = self._starts, []
-        return [] if self.has_lost_its_place else starts + by_partition(records) + ends
+        fetched = by_partition(records)
+        read_to = {each.where: each.next_offset or 0 for each in fetched}
+        fetched += [end for end in ends if (end.next_offset or 0) > read_to.get(end.where, 0)]
+        return [] if self.has_lost_its_place else starts + fetched
 
     def keep(self, offsets: Offsets) -> None:
         self._commits.keep({where: offset for where, offset in offsets.items() if where in self.assigned})

@@ -55,8 +55,7 @@ class Pipeline:
 
     def trouble(self) -> str | None:
         stuck = (delivery.trouble for delivery in list(self._in_flight.by_shard.values()) if delivery.trouble)
-        letters = "dead letters cannot be written" if self._outbox.is_full else None
-        return self._dispatcher.trouble or self._registry_trouble or next(stuck, letters)
+        return self._dispatcher.trouble or self._registry_trouble or next(stuck, self._outbox.trouble())
 
     def take_in(self, fetched: list[Fetched]) -> None:
         if sum(len(each.records) for each in fetched) >= clients.POLL_RECORDS:

@@ -16,6 +16,7 @@ from workers.kafka import clients, partitions, topics
 
 MAX_WAITING_BYTES = 16 << 20
 MAX_MESSAGE_CHARACTERS = 1000
+STUCK_S = 10
 _OVERHEAD_BYTES = 1000
 
 log = logging.getLogger(__name__)
@@ -56,13 +57,19 @@ class Outbox:
         self._producer = clients.producer(settings, message_timeout_ms=0)
         self._unsent: deque[Letter] = deque()
         self._waiting_bytes = 0
-        self._try_again_at = 0.0
+        self._try_again_at = self._moved_at = 0.0
 
     @property
     def is_full(self) -> bool:
         return self._waiting_bytes > MAX_WAITING_BYTES
 
+    def trouble(self) -> str | None:
+        is_stuck = self._waiting_bytes and time.monotonic() - self._moved_at > STUCK_S
+        return f"dead letters cannot be written to {self._topic}" if is_stuck or self.is_full else None
+
     def add(self, letter: Letter) -> None:
+        if not self._waiting_bytes:
+            self._moved_at = time.monotonic()
         self._unsent.append(letter)
         self._waiting_bytes += len(letter.value) + _OVERHEAD_BYTES
 
@@ -85,6 +92,7 @@ class Outbox:
             self._keep(letter, error.str())
         else:
             self._waiting_bytes -= len(letter.value) + _OVERHEAD_BYTES
+            self._moved_at = time.monotonic()
 
     def _keep(self, letter: Letter, error: object) -> None:
         if time.monotonic() >= self._try_again_at:

@@ -12,6 +12,11 @@ from mileage.settings import Settings
 from workers.kafka import clients
 from workers.kafka.clients import TIMEOUT_S
 
+_ADVICE = {
+    KafkaError._AUTHENTICATION: "check KAFKA_SASL_USERNAME, KAFKA_SASL_PASSWORD and KAFKA_SASL_MECHANISM",
+    KafkaError._SSL: "check KAFKA_SSL_CA_LOCATION, and that the broker's certificate is for this host name",
+}
+
 log = logging.getLogger(__name__)
 
 
@@ -21,11 +26,15 @@ def existing(settings: Settings) -> set[str]:
     try:
         return set(admin.list_topics(timeout=TIMEOUT_S / 2).topics)
     except KafkaException as error:
-        admin.poll(0)
-        cause = next((seen for seen in errors if seen.code() != KafkaError._ALL_BROKERS_DOWN), error.args[0])
+        admin.poll(0)  # a refused login or certificate shows only in the callback
+        seen = [each for each in errors if each.code() != KafkaError._ALL_BROKERS_DOWN]
+        cause = min(seen, key=lambda each: each.code() not in _ADVICE, default=error.args[0])
+        advice = _ADVICE.get(
+            cause.code(), "start it, or check KAFKA_BOOTSTRAP_SERVERS and the KAFKA_ security settings"
+        )
         raise MileageError(
             f"Kafka at {settings.kafka_bootstrap_servers} cannot be reached ({cause.str().partition(' (after')[0]}): "
-            "start it, or check KAFKA_BOOTSTRAP_SERVERS and the KAFKA_ security settings"
+            + advice
         ) from None
 
 
