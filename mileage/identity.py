@@ -7,8 +7,10 @@ from mileage.errors import BadPoint
 
 JT808, GB32960, MQTT, GTFS = "jt808", "gb32960", "mqtt", "gtfs"
 PHONE_KEY_PREFIX = "jt808:"
-MAX_ID_LENGTH = 32
+MAX_ID_LENGTH, MAX_KEY_LENGTH = 32, 64
+"""Of a phone, a plate or the JT808 table's VIN; and of a vehicle's name."""
 
+_PADDED = PHONE_KEY_PREFIX + "0"
 _FULL_VIN = re.compile(r"[A-Za-z0-9]{17}")
 _JOINERS = re.compile(r"(?<=[^\x00-\x7f])[\u200c\u200d](?=[^\x00-\x7f])|(?<=\U0001f3f4)[\U000e0020-\U000e007f]+")
 _LATEST_EMOJI = re.compile(r"[\U0001f300-\U0001faff]")
@@ -25,15 +27,15 @@ def identify(vin: str, phone: str) -> tuple[str, str]:
     if vin[: len(PHONE_KEY_PREFIX)].lower() == PHONE_KEY_PREFIX:
         vin, phone = "", checked("phone", vin[len(PHONE_KEY_PREFIX) :])
     if vin and vin.lower() != "unknown":
-        return (vin.upper() if _FULL_VIN.fullmatch(vin) else checked("vehicle", vin)), phone
+        return (vin.upper() if _FULL_VIN.fullmatch(vin) else checked("vehicle", vin, MAX_KEY_LENGTH)), phone
     if not phone:
         raise BadPoint("no_identity", "there is neither a VIN nor a phone")
     return PHONE_KEY_PREFIX + phone, phone
 
 
 def folded(vehicle: str) -> str:
-    """Keys that differ only in letter case are one vehicle."""
-    return vehicle.upper()
+    """Keys that differ only in letter case, or in the zeros before a phone, are one vehicle."""
+    return (PHONE_KEY_PREFIX + bare_phone(vehicle) if vehicle.startswith(_PADDED) else vehicle).upper()
 
 
 def bare_phone(phone: str) -> str:
@@ -46,10 +48,10 @@ def is_phone_key(vehicle: str) -> bool:
     return vehicle.startswith(PHONE_KEY_PREFIX)
 
 
-def checked(what: str, text: str) -> str:
+def checked(what: str, text: str, longest: int = MAX_ID_LENGTH) -> str:
     text = text.strip()
-    if len(text) > MAX_ID_LENGTH:
-        raise BadPoint("bad_identity", f"the {what} {text[:40]!r} is longer than {MAX_ID_LENGTH} characters")
+    if len(text) > longest or len(text.upper()) > 2 * MAX_KEY_LENGTH:
+        raise BadPoint("bad_identity", f"the {what} {text[:40]!r} is longer than {longest} characters")
     if not is_printable(text):
         raise BadPoint("bad_identity", f"the {what} {text!r} holds a character that cannot be printed")
     return text

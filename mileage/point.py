@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from math import floor
 from operator import attrgetter, lt
 
-from msgspec import Struct, structs
+from msgspec import Struct
 
 from mileage.errors import BadPoint
 
@@ -94,9 +94,23 @@ def is_ascending(points: list[Point]) -> bool:
     return all(map(lt, times, times[1:]))
 
 
+def measured(point: Point) -> tuple[int | None, ...]:
+    """Points that agree in these are one report. Its status word is not a measurement, and some routes drop it."""
+    return point.time_ms, point.lat_e7, point.lon_e7, point.speed_m_per_h, point.odometer_m
+
+
+def says_no_fix(point: Point) -> bool:
+    return point.status is not None and not point.status & STATUS_FIXED
+
+
 def in_time_order(points: Iterable[Point]) -> list[Point]:
-    """Each point once, by time and then by content, so that the order of arrival leaves no trace."""
+    """Each report once, by time and then by content, so that the order of arrival leaves no trace.
+
+    Of a report's copies, one that says it had no fix stands, and otherwise one that has a status.
+    """
     ordered = sorted(points, key=attrgetter("time_ms"))
     if is_ascending(ordered):
         return ordered
-    return sorted(set(ordered), key=lambda point: [(value is None, value) for value in structs.astuple(point)])
+    ordered.sort(key=lambda point: (says_no_fix(point), point.status is not None, point.status))
+    reports = {measured(point): point for point in ordered}
+    return [reports[key] for key in sorted(reports, key=lambda key: [(value is None, value) for value in key])]

@@ -17,7 +17,7 @@ def bind(store: Store, binding: Binding) -> int:
     phone = folded(bare_phone(binding.phone))
     with day_transaction(store, [PHONE_KEY_PREFIX + phone, binding.vin]) as tx:
         keys = _lock_spellings(tx, phone)
-        bindings.write(tx.connection, binding._replace(phone=phone, vin=tx.names[folded(binding.vin)]))
+        bindings.write(tx.connection, binding._replace(phone=phone, vin=tx.names[binding.vin.upper()]))
         return _follow_bindings(tx, keys)
 
 

@@ -21,6 +21,7 @@ REASONS = {
     Flag.LONG_SILENCE: "much of it was driven on earlier days that have no reports",
     Flag.ODOMETER_UNCONFIRMED: "the odometer rose during a pause, and no other reading bears that out",
     Flag.ODOMETER_SHORT: "the odometer rose less than the positions moved",
+    Flag.BILLED_TO_SEALED: "some of it is billed to a sealed day",
     Flag.TRANSPORTED: "it moved with no speed and a still odometer, as on a ferry, which is not billed",
     Flag.SPEEDLESS: "it moved while its speed read zero, so it may have been carried",
     Flag.SPARSE: "the positions are too far apart to follow the road",

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from datetime import date
 
 from mileage.distance.between_days import Link, Share, shares
-from mileage.identity import folded
+from mileage.ingest import sealed_neighbours
 from mileage.ingest.transaction import DayTransaction
 from mileage.store import days
 from mileage.store.day import DayKey
@@ -21,7 +21,7 @@ def settle(tx: DayTransaction, changed: Iterable[DayKey]) -> None:
 
     by_span: dict[Span, list[str]] = defaultdict(list)
     for (_, vehicle), span in spans.items():
-        by_span[span].append(folded(vehicle))
+        by_span[span].append(vehicle.upper())
     stored = [key for span, keys in by_span.items() for key in days.neighbourhoods(tx.connection, span, keys)]
     tx.load(stored)
 
@@ -34,7 +34,8 @@ def settle(tx: DayTransaction, changed: Iterable[DayKey]) -> None:
 
 def _settle_vehicle(tx: DayTransaction, keys: list[DayKey], span: Span) -> None:
     """`keys` reach past the span on both sides, wherever the vehicle has days with edges there."""
-    linked = [key for key in keys if tx.summary(key).has_edges]
+    covered = sealed_neighbours.covered(tx, keys)
+    linked = [key for key in keys if tx.summary(key).has_edges and key not in covered]
     chain = [Link(key.date, tx.summary(key), tx.rules(tx.days[key])) for key in linked]
     inside = [key for key in keys if span.first <= key.date <= span.last]
     opening: dict[DayKey, Share | None] = dict.fromkeys(inside)
@@ -45,13 +46,16 @@ def _settle_vehicle(tx: DayTransaction, keys: list[DayKey], span: Span) -> None:
         if key.date >= span.first:
             opening[key] = None
             if index:
-                closing[linked[index - 1]], opening[key] = shares(chain, index, tx.store.calendar)
+                earlier, pair = linked[index - 1], shares(chain, index, tx.store.calendar)
+                before = opening.get(earlier, tx.days[earlier].opening)
+                closing[earlier], opening[key] = sealed_neighbours.around_seals(tx, earlier, key, pair, before)
     if linked and linked[-1].date <= span.last:
         closing[linked[-1]] = None
 
+    opening, closing = opening | dict.fromkeys(covered), closing | covered
     for key in keys:
         day = tx.days[key]
         new = opening.get(key, day.opening), closing.get(key, day.closing)
-        if new != (day.opening, day.closing):
+        if new != (day.opening, day.closing) and not day.is_sealed:
             tx.edit(key)
             day.opening, day.closing = new

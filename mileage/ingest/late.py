@@ -8,7 +8,7 @@ from msgspec import msgpack
 
 from mileage.distance.estimate import Estimate
 from mileage.ingest.transaction import DayTransaction
-from mileage.point import LATEST_MS, Point, in_time_order, is_ascending
+from mileage.point import LATEST_MS, Point, in_time_order, is_ascending, measured, says_no_fix
 from mileage.store import tracks
 from mileage.store.day import Day, DayKey
 
@@ -32,10 +32,25 @@ def without_repeats(
         elif old := [point.time_ms for point in points if point.time_ms <= newest_ms]:
             doubtful[key] = min(old), max(old)
         else:
-            yield key, points, list(dict.fromkeys(points))
+            yield key, points, _new(tx, [], points)
     for key, track in tracks.read_many(tx.connection, doubtful):
-        stored = set(track)
-        yield key, received[key], [point for point in dict.fromkeys(received[key]) if point not in stored]
+        yield key, received[key], _new(tx, track, received[key])
+
+
+def _new(tx: DayTransaction, track: list[Point], points: list[Point]) -> list[Point]:
+    """A copy is kept only to say that its report had no fix, which the stored one does not say."""
+    known, unfixed = set(map(measured, track)), set(map(measured, filter(says_no_fix, track)))
+    new = []
+    for point in points:
+        if (report := measured(point)) not in known:
+            new.append(point)
+        elif says_no_fix(point) and report not in unfixed:
+            new.append(point)
+            tx.copies.add(id(point))
+        known.add(report)
+        if says_no_fix(point):
+            unfixed.add(report)
+    return new
 
 
 def fold_in(tx: DayTransaction, late_from_ms: dict[DayKey, int]) -> None:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from msgspec import Struct, field
 
 from mileage.distance.segments import Segments
-from mileage.identity import JT808, folded
+from mileage.identity import JT808
 from mileage.ingest import late
 from mileage.ingest.day_boundaries import settle
 from mileage.ingest.transaction import DayTransaction, day_transaction
@@ -64,7 +64,7 @@ def _by_day(tx: DayTransaction, arrivals: Sequence[Arrival]) -> tuple[Points, di
     received: Points = {}
     phones: dict[DayKey, str] = {}
     for arrival in arrivals:
-        vehicle = tx.names[folded(arrival.vehicle)]
+        vehicle = tx.names[arrival.vehicle.upper()]
         for date, points in tx.store.calendar.split(arrival.points).items():
             key = DayKey(date, arrival.source, vehicle)
             received.setdefault(key, []).extend(points)
@@ -117,7 +117,7 @@ def _apply_segment_rules(tx: DayTransaction, fresh: Points) -> None:
         day = tx.days[key]
         segments = day.segments = day.segments or adopted.get(key) or Segments()
         counted = segments.accepted + segments.out_of_order
-        segments.add(fresh[key], rules)
+        segments.add([p for p in fresh[key] if id(p) not in tx.copies] if tx.copies else fresh[key], rules)
         if segments.accepted + segments.out_of_order > counted:
             rows.append((key, day.phone, segments))
     if table:

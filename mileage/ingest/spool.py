@@ -26,13 +26,18 @@ class Spool:
         self._disk = sqlite3.connect("")  # a temporary file, deleted on closing
         self._disk.execute("CREATE TABLE part (day TEXT, data BLOB)")
         self._buffer: dict[tuple[str, str], Arrival] = {}
+        self._ended: list[tuple[tuple[str, str], Arrival]] = []
         self.points = 0
 
     def add(self, events: Iterable[Event]) -> None:
         buffer = self._buffer
         for source, vehicle, phone, point in events:
             key = source, folded(vehicle)
-            if (arrival := buffer.get(key)) is None:
+            arrival = buffer.get(key)
+            if arrival and arrival.vehicle != vehicle and arrival.vehicle.upper() != vehicle.upper():
+                self._ended.append((key, buffer.pop(key)))  # two paddings of a phone may be stored apart
+                arrival = None
+            if arrival is None:
                 arrival = buffer[key] = Arrival(source, vehicle, phone, [])
             elif phone:
                 arrival.phone = phone
@@ -66,8 +71,9 @@ class Spool:
     def _spill(self) -> None:
         rows = (
             (f"{source}\n{key}\n{day}", msgpack.encode(Arrival(source, arrival.vehicle, arrival.phone, points)))
-            for (source, key), arrival in self._buffer.items()
+            for (source, key), arrival in [*self._ended, *self._buffer.items()]
             for day, points in self._calendar.split(arrival.points).items()
         )
         self._disk.executemany("INSERT INTO part VALUES (?, ?)", rows)
         self._buffer.clear()
+        self._ended.clear()

@@ -23,10 +23,12 @@ class DayTransaction:
     def __init__(self, store: Store, connection: sa.Connection, names: dict[str, str]) -> None:
         self.store, self.connection = store, connection
         self.names = names
-        """The stored spelling of each locked vehicle, by folded key."""
+        """The stored spelling of each locked vehicle, by its key in upper case."""
         self.days: dict[DayKey, Day] = {}
         self.edited: dict[DayKey, Day] = {}
         self.refolds = 0
+        self.copies: set[int] = set()
+        """The ids of new points whose reports were already received, which the segment rules pass over."""
         self.rebound = False
         """A binding has changed, so each locked vehicle may have other days or another plate."""
         self._summaries: dict[DayKey, Summary] = {}
@@ -78,7 +80,7 @@ class DayTransaction:
             day.token = token
         days.write(self.connection, [(key, day, self.summary(key)) for key, day in sorted(self.edited.items())])
         if self.rebound:
-            fleet_summary.refresh_all_sources(self.connection, list(self.names.values()))
+            fleet_summary.refresh_all_sources(self.connection, list(set(self.names.values())))
         else:
             fleet_summary.follow(self.connection, [key for key, day in self.edited.items() if not day.counted_in])
 

@@ -11,9 +11,9 @@ import sqlalchemy as sa
 from msgspec import structs
 
 from mileage.distance.between_days import Share
-from mileage.distance.figure import Figure, grade, reasons
+from mileage.distance.figure import REASONS, Figure, grade, reasons
 from mileage.distance.gps_state import Step
-from mileage.distance.parts import Parts, rounded
+from mileage.distance.parts import Flag, Parts, rounded
 from mileage.distance.stretches import CARRIED, GPS, GUESSED, ODOMETER, Stretch, replay
 from mileage.errors import NotFound
 from mileage.geo import chord_m
@@ -144,7 +144,9 @@ def _find(connection: sa.Connection, vehicle: str, when: date, source: str | Non
 
 
 def _of_share(share: Share, start_ms: int, end_ms: int) -> list[Stretch]:
-    if share.parts.carried_mm:
+    if share.flags & Flag.BILLED_TO_SEALED:
+        reason = REASONS[Flag.BILLED_TO_SEALED]
+    elif share.parts.carried_mm:
         reason = "a silence since an earlier day, " + (
             "by the odometer" if share.by_odometer else "guessed from positions"
         )

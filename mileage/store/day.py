@@ -79,6 +79,11 @@ class Day(Struct, array_like=True, gc=False, forbid_unknown_fields=True):
     def is_sealed(self) -> bool:
         return self.track_state is TrackState.SEALED
 
+    @property
+    def is_covered(self) -> bool:
+        """It lies inside a silence that a sealed day was billed for, so it is no neighbour to any day."""
+        return self.opening is None and self.closing is not None and not self.closing.other_ms
+
     def summarise(self, rules: EstimateRules) -> Summary:
         summary = self.estimate.summarise(rules)
         if self.kept is None:

@@ -65,7 +65,7 @@ def keys_of(connection: sa.Connection, vehicle: str, first: date, last: date) ->
     return sorted(DayKey(day, source, vehicle) for day, source in connection.execute(query))
 
 
-def neighbourhoods(connection: sa.Connection, span: Span, folded_keys: list[str]) -> list[DayKey]:
+def neighbourhoods(connection: sa.Connection, span: Span, upper_keys: list[str]) -> list[DayKey]:
     """Each vehicle's days in the span and beyond it, out to the nearest with edges and with an odometer."""
     source, first, last = span.source, span.first.isoformat(), span.last.isoformat()
     earliest, latest = (span.first - ODOMETER_REACH).isoformat(), (span.last + ODOMETER_REACH).isoformat()
@@ -81,7 +81,7 @@ def neighbourhoods(connection: sa.Connection, span: Span, folded_keys: list[str]
     sql = f"SELECT v.vehicle_key, {columns} FROM mileage_vehicle v {BY_KEY} WHERE v.folded_key IN ({{keys}})"
     values = (source, first, source, first, earliest, source, last, source, last, latest)
     reaches: dict[tuple[str, str], list[str]] = defaultdict(list)
-    for vehicle, *found in select_in(connection, sql, *values, keys=folded_keys):
+    for vehicle, *found in select_in(connection, sql, *values, keys=upper_keys):
         dates = [first, last, *(str(day) for day in found if day)]
         reaches[min(dates), max(dates)].append(vehicle)
     sql = f"SELECT stat_date, vehicle_key FROM mileage_day {BY_VEHICLE} WHERE source = ? AND stat_date BETWEEN ? AND ?"
@@ -131,7 +131,7 @@ def _row(key: DayKey, day: Day, summary: Summary) -> tuple[object, ...]:
         fix and fix.lat_e7,
         fix and fix.lon_e7,
         day.rules_id,
-        ODOMETER_EDGES if first else FIX_EDGES if summary.has_edges else NO_EDGES,
+        NO_EDGES if not summary.has_edges or day.is_covered else ODOMETER_EDGES if first else FIX_EDGES,
         day.track_state.value,
         day.written_s,
         day.token,

@@ -32,6 +32,7 @@ class Dialect(Protocol):
     has_own_index_names: bool
     """Whether each table's indexes are named apart from other tables'."""
     upserts_faster_by_id: bool
+    limits_lengths: bool
 
     def connect(self, url: sa.URL) -> sa.Engine: ...
 
@@ -61,7 +62,7 @@ class Dialect(Protocol):
 
 class SQLite:
     for_update, new_value = "", "excluded.{}"
-    touches_rows = has_own_index_names = upserts_faster_by_id = False
+    touches_rows = has_own_index_names = upserts_faster_by_id = limits_lengths = False
 
     def connect(self, url: sa.URL) -> sa.Engine:
         engine = sa.create_engine(url, connect_args={"timeout": 60, "isolation_level": None}, hide_parameters=True)
@@ -98,7 +99,7 @@ class SQLite:
 
 class MySQL:
     for_update, new_value = " FOR UPDATE", "VALUES({})"
-    touches_rows = has_own_index_names = True
+    touches_rows = has_own_index_names = limits_lengths = True
     upserts_faster_by_id = True  # without its id, MySQL inserts a row, meets the unique key, and undoes the insert
 
     def connect(self, url: sa.URL) -> sa.Engine:

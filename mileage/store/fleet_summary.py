@@ -9,7 +9,6 @@ from datetime import date
 
 import sqlalchemy as sa
 
-from mileage.identity import folded
 from mileage.store import bindings, schema
 from mileage.store.database import BY_KEY, BY_VEHICLE, select_in, upsert
 from mileage.store.day import DayKey
@@ -54,7 +53,7 @@ def refresh_all_sources(connection: sa.Connection, vehicles: list[str]) -> None:
 def _refresh(connection: sa.Connection, source: str, vehicles: list[str]) -> None:
     sql = f"SELECT v.vehicle_key, {_LOOKUPS} FROM mileage_vehicle v {BY_KEY} WHERE v.folded_key IN ({{keys}})"
     by_newest: dict[str, dict[str, list[int | None]]] = defaultdict(dict)
-    for vehicle, newest, *position in select_in(connection, sql, *[source] * 3, keys=list(map(folded, vehicles))):
+    for vehicle, newest, *position in select_in(connection, sql, *[source] * 3, keys=list(map(str.upper, vehicles))):
         if newest:
             by_newest[str(newest)][vehicle] = position
     sql = f"SELECT vehicle_key, SUM(distance_m) FROM mileage_day {BY_VEHICLE}"

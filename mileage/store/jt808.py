@@ -1,19 +1,23 @@
 """The JT808 table, which may have been the user's before it was ours."""
 
+import logging
 from collections import defaultdict
 from collections.abc import Iterable
 from datetime import date, datetime
+from functools import lru_cache
 from typing import Any
 
 import sqlalchemy as sa
 
 from mileage.calendar import Calendar
 from mileage.distance.segments import Segments
-from mileage.identity import folded, is_phone_key
+from mileage.identity import MAX_ID_LENGTH, is_phone_key
 from mileage.rules import SegmentRules
-from mileage.store.database import KEYS_PER_QUERY, batched, select_in, upsert
+from mileage.store.database import KEYS_PER_QUERY, batched, insert, select_in, upsert
 from mileage.store.day import DayKey
 from mileage.store.dialects import dialect_of
+
+log = logging.getLogger(__name__)
 
 
 class Jt808Table:
@@ -25,38 +29,62 @@ class Jt808Table:
         """For days that are new to us, the totals of any row that another service wrote, to carry on from."""
         by_date: dict[date, dict[str, DayKey]] = defaultdict(dict)
         for key in keys:
-            by_date[key.date][folded(key.vehicle)] = key
+            by_date[key.date][key.vehicle.upper()] = key
         adopted, columns = {}, self._table.c
         for day, wanted in by_date.items():
             for some in batched([key.vehicle for key in wanted.values()], KEYS_PER_QUERY):
                 query = sa.select(self._table).where(columns.stat_date == day, columns.vehicle_key.in_(some))
                 for row in connection.execute(query):
-                    if found := wanted.get(folded(row.vehicle_key)):
+                    if found := wanted.get(row.vehicle_key.upper()):
                         adopted[found] = self._segments(row)
         return adopted
 
     def read(self, connection: sa.Connection, day: date, vehicle: str) -> dict[str, Any] | None:
         row = connection.execute(sa.select(self._table).filter_by(stat_date=day, vehicle_key=vehicle)).first()
-        return {name: row._mapping[name] for name in self._values} if row else None
+        return (
+            {name: row._mapping[name] for name in self._values}
+            if row and row.vehicle_key.upper() == vehicle.upper()
+            else None
+        )
 
     def write(self, connection: sa.Connection, days: Iterable[tuple[DayKey, str, Segments]]) -> None:
         """Upsert each day, given with its phone."""
         rows = [self._row(key, phone, segments) for key, phone, segments in days]
         if not dialect_of(connection).upserts_faster_by_id:
             return upsert(connection, self._table, ("stat_date", "vehicle_key"), self._values, rows)
-        name, ids = connection.dialect.identifier_preparer.format_table(self._table), {}
+        ids = self._ids(connection, rows)
+        numbered = [(ids[key], *row) for row in rows if (key := (row[0], row[1].upper())) in ids]
+        upsert(connection, self._table, ("id", "stat_date", "vehicle_key"), self._values, numbered)
+        if new := [row for row in rows if (row[0], row[1].upper()) not in ids]:
+            self._insert(connection, new)
+        return None
+
+    def _insert(self, connection: sa.Connection, rows: list[Any]) -> None:
+        """An adopted table's collation may take a key for another vehicle's, whose row must stay as it is."""
+        key = ("stat_date", "vehicle_key")
+        insert(
+            connection, self._table, [*key, *self._values], rows, f"{dialect_of(connection).on_conflict(key)} id = id"
+        )
+        ids = self._ids(connection, rows)
+        for day, vehicle, *_ in rows:
+            if (day, vehicle.upper()) not in ids:
+                _warn_once(self._table.name, day, vehicle)
+
+    def _ids(self, connection: sa.Connection, rows: list[Any]) -> dict[tuple[str, str], int]:
+        name = connection.dialect.identifier_preparer.format_table(self._table)
         sql = f"SELECT vehicle_key, id FROM {name} WHERE stat_date = ? AND vehicle_key IN ({{keys}})"
-        for day in {row[0] for row in rows}:
-            ids[day] = dict(select_in(connection, sql, day, keys=[row[1] for row in rows if row[0] == day]))
-        numbered = [(ids[row[0]].get(row[1]), *row) for row in rows]
-        return upsert(connection, self._table, ("id", "stat_date", "vehicle_key"), self._values, numbered)
+        return {
+            (day, vehicle.upper()): number
+            for day in {row[0] for row in rows}
+            for vehicle, number in select_in(connection, sql, day, keys=[row[1] for row in rows if row[0] == day])
+        }
 
     def _row(self, key: DayKey, phone: str, segments: Segments) -> tuple[Any, ...]:
-        vin = "" if is_phone_key(key.vehicle) else key.vehicle
+        has_vin = not is_phone_key(key.vehicle)
         return (
             key.date.isoformat(),
             key.vehicle,
-            vin,
+            key.vehicle if has_vin and len(key.vehicle) <= MAX_ID_LENGTH else "",
             phone,
             self._wall_time(segments.first_ms),
             self._wall_time(segments.last.time_ms if segments.last else segments.adopted_until_ms),
@@ -68,7 +96,7 @@ class Jt808Table:
             segments.long_gaps,
             segments.out_of_order,
             segments.odometer_anomalies,
-            "GOOD" if segments.is_good(bool(vin), self._rules) else "PARTIAL",
+            "GOOD" if segments.is_good(has_vin, self._rules) else "PARTIAL",
         )
 
     def _segments(self, row: Any) -> Segments:
@@ -90,3 +118,9 @@ class Jt808Table:
 
     def _time_ms(self, wall_time: datetime | None) -> int | None:
         return round(wall_time.replace(tzinfo=self._calendar.zone).timestamp() * 1000) if wall_time else None
+
+
+@lru_cache(1024)
+def _warn_once(table: str, day: str, vehicle: str) -> None:
+    why = "its collation takes that key for another vehicle's. `distance_km` counts both"
+    log.warning("%s is left out of %s on %s, since %s", vehicle, table, day, why)

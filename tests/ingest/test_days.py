@@ -96,10 +96,10 @@ def test_a_binding_holds_however_the_phone_is_padded_with_zeros(store):
     track = drive(30, odometer=sound)
     put(store, track[:100], "jt808:0139")
     put(store, track[50:120], PHONE_KEY)
-    assert bind(store, Binding("00139", JUNE_2, VIN)) == 2
+    assert bind(store, Binding("00139", JUNE_2, VIN)) == 1
     put(store, track[120:], "jt808:000139")
     assert km_by_day(store) == {(VIN, "2026-06-02"): 30}
-    assert (unbind(store, "139", None), len(days(store))) == (3, 3)
+    assert (unbind(store, "139", None), len(days(store))) == (1, 1)
 
 
 def test_a_binding_leaves_the_days_before_its_date(store):
@@ -109,12 +109,12 @@ def test_a_binding_leaves_the_days_before_its_date(store):
 
 
 def test_new_thresholds_change_history_only_when_asked(opened, database_url):
-    track = drive(10) + drive(10, NOON + 1_200_000, 20)
+    track = drive(10) + drive(10, NOON + 1_140_000, 20)
     put(opened(database_url), track[:5] + track[6:])
     store = opened(database_url, MILEAGE_ESTIMATE_MAX_GAP_S="1000")
     put(store, track[5:6])
     (before,), (job,) = days(store), recompute.plan(store, JUNE_2, JUNE_2)
-    assert before["guessed_km"] == 10
+    assert before["guessed_km"] == 10.5
     (change,) = recompute.recompute(store, job, dry_run=True).changes
     assert (days(store), change.after_m) == ([before], pytest.approx(30_000, abs=5))
     recompute.recompute(store, job, dry_run=False)

@@ -53,7 +53,7 @@ def test_other_event_types_are_passed_over():
         (b"", "corrupt"),
         (bytes(70_000), "oversized"),
         (record({"latitude": 91, "longitude": 1}), "bad_value"),
-        (record(vin="V" * 33), "bad_identity"),
+        (record(vin="V" * 65), "bad_identity"),
         (record(vin=""), "no_identity"),
         (record(source=""), "bad_source"),
         (record(event_time_ms=5), "bad_time"),

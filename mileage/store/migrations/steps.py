@@ -3,6 +3,8 @@
 import sqlalchemy as sa
 from alembic import op
 
+from mileage.store.dialects import dialect_of
+
 
 def create_table(name: str, *items: sa.schema.SchemaItem) -> None:
     table = sa.Table(name, sa.MetaData(), *items, mysql_charset="utf8mb4", mysql_collate="utf8mb4_bin")
@@ -15,6 +17,11 @@ def create_view(name: str, query: str) -> None:
     """Unless the user already has something of this name."""
     if not sa.inspect(op.get_bind()).has_table(name):
         op.execute(f"CREATE VIEW {name} AS {query}")
+
+
+def widen(table: str, column: str, length: int) -> None:
+    if dialect_of(op.get_bind()).limits_lengths:
+        op.alter_column(table, column, type_=sa.String(length), existing_nullable=False)
 
 
 def day_key() -> list[sa.schema.SchemaItem]:

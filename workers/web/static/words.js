@@ -43,6 +43,7 @@ const CHINESE = {
   "some positions are those of cell towers": "部分位置来自基站定位",
   "a second device reports under the same name": "另一台设备使用同一标识上报",
   "a coordinate may have lost its minus sign": "坐标可能丢失了负号",
+  "some of it is billed to a sealed day": "部分里程已计入一个已封存的日期",
   "nothing contradicts the odometer": "里程表读数可信", "no odometer readings": "没有里程表读数",
   "before the first odometer reading": "首个里程表读数之前", "after the last good reading": "最后一个可信读数之后",
   "a gap in the positions": "位置中断", "an impossible jump": "不可能的跳点",
