@@ -31,3 +31,9 @@ def test_a_time_at_the_end_of_the_calendar_is_a_bad_point(time):
 def test_a_json_member_with_an_empty_name_does_not_end_its_record():
     record = {"": 1, "vehicle": "a", "time": 1_780_372_800, "lat": 30, "lon": 120}
     assert read(json.dumps(record), "a.json").vehicles == ["a"]
+
+
+def test_names_that_only_end_like_car_scanners_are_read_as_any_others():
+    record = {"vehicle": "a", "time": "12:00:00", "lat": 30, "lon": 120, "seconds": 1, "pid": 1, "value": 1}
+    text = json.dumps(record | {"units": {"speed": "km/h"}})
+    assert read(text, "a.json", start_date="2026-06-02").vehicles == ["a"]

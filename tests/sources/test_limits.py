@@ -150,3 +150,10 @@ def test_huge_parquet_cells_are_refused_before_they_are_unpacked(lower, options)
     with pytest.raises(MileageError, match="its pages unpack to over 1 MB"):
         read(content, "a.parquet")
     assert read(parquet([["x" * 2_000_000], [], []], **options), "a.parquet").points == expected()
+
+
+def test_a_geojson_line_is_found_when_its_times_fill_all_that_is_peeked_at(lower):
+    lower("json_records.MAX_LINE_CHARS", 80)
+    properties = {"name": "van-1", "coordTimes": [step.iso for step in STEPS]}
+    line = {"type": "LineString", "coordinates": [[step.lon, step.lat] for step in STEPS]}
+    assert read(json.dumps({"features": [{"properties": properties, "geometry": line}]}), "a.json").points == expected()

@@ -25,12 +25,12 @@ class Allowance:
 
     def __init__(self) -> None:
         self.points = 0
-        self._spent = dict.fromkeys((ROWS, BAD_ROWS, CELLS, CHARACTERS, VALUES), 0)
+        self.spent = dict.fromkeys((ROWS, BAD_ROWS, CELLS, CHARACTERS, VALUES), 0)
 
     def is_running_out(self) -> bool:
-        return any(spent > 0.8 * (limit.spare + limit.per_point * self.points) for limit, spent in self._spent.items())
+        return any(spent > 0.8 * (limit.spare + limit.per_point * self.points) for limit, spent in self.spent.items())
 
     def spend(self, limit: Limit, amount: int) -> None:
-        spent = self._spent[limit] = self._spent[limit] + amount
+        spent = self.spent[limit] = self.spent[limit] + amount
         if spent > limit.spare and spent > limit.spare + limit.per_point * self.points:
             raise MileageError(f"it has over {limit.spare:,} {limit.what} beside its points: mend it, or export less")

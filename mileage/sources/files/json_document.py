@@ -83,9 +83,10 @@ def _list_path(top: str, mapping: Mapping) -> str:
                 raise MileageError(f"it is nested over {MAX_DEPTH} levels deep")
             if event != "map_key" or not (inside := re.match(r"(.*\.)?item(?=\.|$)", prefix)):
                 continue
+            found = lists[inside[0]]
             if kind := kinds.get(own.get(value.lower()) or field_of(value) or ""):
-                lists[inside[0]].add(kind)
-                if len(lists[inside[0]]) == 2:
+                found.add(kind)
+                if len(found) == 2:
                     return inside[0]
     except ijson.JSONError:
         pass  # `top` may end in mid-record; a real fault is met again when the document is read

@@ -79,14 +79,16 @@ class Book:
                 style += 1
 
     def _keep_texts(self, part: str) -> None:
-        text, size = "", 0
-        for tag, parent, _, run in self.elements(part, {"si", "t"}, Allowance()):  # no point can be read before them
+        """No point can be read before them, so they have an allowance of their own, and cost the sheets only half."""
+        text, size, own = "", 0, Allowance()
+        for tag, parent, _, run in self.elements(part, {"si", "t"}, own):
             if tag == "si":
                 size += self._texts.write(text.replace("x005F_", "").encode())
                 self._ends.append(size)
                 text = ""
             elif not parent.endswith("/rph"):  # a guide to its pronunciation
                 text = (text + run)[:KEPT_TEXT_CHARS]
+        self.allowance.spend(VALUES, own.spent[VALUES] // 2)
 
 
 class _Metered:

@@ -67,6 +67,6 @@ def _with_preset(table: Table, mapping: Mapping, preset: Preset) -> tuple[Table,
     if preset.name == "carscanner":
         if not mapping.start_date:
             raise MileageError("Car Scanner writes times of day with no date: give the log's date with --start-date")
-        if preset_for(header, None) == preset:
+        if preset_for(header, None) == preset and set(map(bare, header)).issuperset(preset.marks.split()):
             table = by_position(table)
     return table, mapping.merged(**columns)
