@@ -203,10 +203,9 @@ def _literals(column: tuple[Any, ...], escape: Callable[[object], str]) -> Itera
 
 def _joined(texts: list[str], room: int) -> Iterator[str]:
     """The rows in runs of at most `room` bytes, or alone."""
-    values = "),(".join(texts)
-    size = len(values) if values.isascii() else len(values.encode())
+    size = sum(map(len, texts if all(map(str.isascii, texts)) else map(str.encode, texts))) + 3 * len(texts)
     if size <= room or len(texts) == 1:
-        yield values
+        yield "),(".join(texts)
         return
     step = max(1, len(texts) // (size // max(1, room) + 1))
     for start in range(0, len(texts), step):
