@@ -40,7 +40,7 @@ def about_the_positions(gps: GpsState, unplaced_mm: int, parts: Parts, has_odome
         (_JUMPED, gps.jumped_mm),
         (_SPARSE, gps.sparse_mm + BEND_ERROR * 1000 * gps.bends_m2**0.5),
         (_UNSEEN, gps.unseen_mm + unplaced_mm),
-        (_SPEEDLESS, gps.speedless_mm),
+        (_SPEEDLESS, gps.speedless_mm + gps.held_mm),
     ):
         if _matters(doubt_mm * share, parts):
             flags |= flag

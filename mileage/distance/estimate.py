@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from copy import copy
 
-from msgspec import Struct, field, structs
+from msgspec import Struct, field
 
-from mileage.distance import steps, strays
+from mileage.distance import day_end, steps, strays
 from mileage.distance.gps import Gps, has_fix
 from mileage.distance.gps_state import JUMP, NO_FIX, STALE, Step
 from mileage.distance.odometer import Odometer
@@ -56,17 +56,12 @@ class Estimate(Struct, array_like=True, gc=False):
 
     def summarise(self, rules: EstimateRules) -> Summary:
         """The day as it stands. The fold is left open for more points."""
-        return summarise(*self.closed(), self.points, self.measured_points, self.unplaced_mm, rules)
+        return summarise(*self.closed(rules), self.points, self.measured_points, self.unplaced_mm, rules)
 
-    def closed(self) -> tuple[Gps, Odometer | None]:
-        """Copies, as if the day ended here. An excursion counts then, unless the odometer has measured it."""
-        gps, odometer = self.gps, copy(self.odometer)
-        if gps.excursion:
-            since_ms, gps = gps.excursion.home.fix.time_ms, copy(gps)
-            if odometer is None or odometer.last.time_ms <= since_ms or odometer.risen_ms <= since_ms:
-                strays.end_excursion(gps)
-                if odometer and odometer.last.time_ms > since_ms:
-                    odometer.last = structs.replace(odometer.last, gps=gps.totals(self.points))
+    def closed(self, rules: EstimateRules) -> tuple[Gps, Odometer | None]:
+        """Copies, as if the day ended here."""
+        gps, odometer = copy(self.gps), copy(self.odometer)
+        day_end.settle(gps, odometer, self.points, rules)
         return gps, odometer
 
     def _read(self, point: Point, fixed: bool, rules: EstimateRules, log: list[MeasuredLeg] | None) -> bool:

@@ -40,6 +40,14 @@ class Odometer(OdometerState):
         else:
             self._doubt(reading, rules)
 
+    def takes_up(self, suspect: Reading, leap: GpsTotals, rules: EstimateRules) -> bool:
+        """Accept a reading that was passed over, if it rose by what the position leapt."""
+        rise_mm = self._rise_mm(self.last, suspect)
+        if checks.is_short(rise_mm, leap) or not checks.is_catching_up(rise_mm, leap, rules):
+            return False
+        self._rise(suspect, False, False, rules)
+        return True
+
     def _shows_a_wild_rise(self, before: Reading, reading: Reading, rules: EstimateRules) -> bool:
         fell = -self._rise_mm(self.last, reading) > checks.flicker_mm(rules)
         return fell and checks.is_possible(self._rise_mm(before, reading), reading.time_ms - before.time_ms, rules)
@@ -82,7 +90,9 @@ class Odometer(OdometerState):
         last, level = self.last, self._gps_moved(reading)
         rise_mm = self._rise_mm(last, reading)
         self.before_rise, self.doubtful_readings, self.old_count, self.risen_ms = None, 0, None, reading.time_ms
-        if rise_mm <= checks.flicker_mm(rules) or checks.is_catching_up(rise_mm, reading.gps - self.step.gps, rules):
+        if rise_mm <= checks.flicker_mm(rules) or checks.is_catching_up(
+            rise_mm, reading.gps - (self.pending or self.step).gps, rules
+        ):
             if level and not self.borne_out:
                 self._bear_out()
         elif not (self.unit_is_open and level):

@@ -51,9 +51,16 @@ def confirm_jump(gps: GpsState, landed: Point, rules: EstimateRules) -> None:
         if gps.gap or (excursion.home.shaky and excursion.held.seen_mm):
             gps.count(excursion.held)  # the receiver was wrong before the jump, not after
             gps.excursion = None
-        elif excursion.frozen_ms:
-            frozen = structs.replace(excursion.home.fix, time_ms=excursion.frozen_ms)
-            excursion.held += gaps.guess_between(Anchor(frozen), Anchor(landed), rules)
+        else:
+            excursion.held += kept_back(excursion, landed, rules)
+
+
+def kept_back(excursion: Excursion, landed: Point, rules: EstimateRules) -> GpsTotals:
+    """The drive that a position may have hidden, if it stood frozen before it jumped."""
+    if not excursion.frozen_ms:
+        return GpsTotals()
+    frozen = structs.replace(excursion.home.fix, time_ms=excursion.frozen_ms)
+    return gaps.guess_between(Anchor(frozen), Anchor(landed), rules)
 
 
 def end_excursion(gps: GpsState) -> None:

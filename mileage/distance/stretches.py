@@ -32,7 +32,7 @@ def replay(points: list[Point], rules: EstimateRules) -> tuple[list[Stretch], li
         steps.append(estimate.add([point], rules, legs))
         totals.append(estimate.gps.totals(estimate.points))
     summary = estimate.summarise(rules)
-    totals[-1] = estimate.closed()[0].totals(estimate.points)
+    totals[-1] = estimate.closed(rules)[0].totals(estimate.points)
 
     def by_gps(start: int, end: int, reason: str) -> list[Stretch]:
         return _by_gps(points, steps, totals[start : end + 1], reason)

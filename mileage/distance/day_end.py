@@ -1,0 +1,43 @@
+"""Settling, when a day ends, what was waiting for the next fix."""
+
+from copy import copy
+
+from msgspec import structs
+
+from mileage.distance import legs, strays
+from mileage.distance.gps_state import Excursion, GpsState
+from mileage.distance.odometer import Odometer
+from mileage.rules import EstimateRules
+
+
+def settle(gps: GpsState, odometer: Odometer | None, points: int, rules: EstimateRules) -> None:
+    """It changes both, so give it copies. An excursion counts now, unless the odometer has measured it."""
+    if (excursion := gps.excursion) is None:
+        return
+    if not excursion.confirmed:
+        _judge_last_leap(gps, excursion, odometer, rules)
+    since_ms = excursion.home.fix.time_ms
+    if odometer is None or not _is_billed_since(odometer, since_ms, rules):
+        strays.end_excursion(gps)
+        if odometer and odometer.last.time_ms > since_ms:
+            odometer.last = structs.replace(odometer.last, gps=gps.totals(points))
+
+
+def _judge_last_leap(gps: GpsState, excursion: Excursion, odometer: Odometer | None, rules: EstimateRules) -> None:
+    """A frozen position that leaps in the last fix is a spike or a drive. Only a counter that leaps too can say."""
+    if gps.last is None or not (leap := strays.kept_back(excursion, gps.last, rules)).guessed_mm:
+        return
+    if odometer and odometer.suspect and not odometer.pending and odometer.takes_up(odometer.suspect, leap, rules):
+        gps.go_on_from(gps.last)
+    else:
+        gps.unseen_mm += leap.guessed_mm
+
+
+def _is_billed_since(odometer: Odometer, since_ms: int, rules: EstimateRules) -> bool:
+    """A counter that has risen may still be overruled, by what GPS saw earlier in its leg."""
+    if min(odometer.last.time_ms, odometer.risen_ms) <= since_ms:
+        return False
+    trial = copy(odometer)
+    trial.log = None
+    legs.close(trial, rules)
+    return trial.paid.gps_mm <= odometer.paid.gps_mm
