@@ -8,9 +8,13 @@ import pytest
 import mileage
 from mileage.distance.estimate import Estimate
 from mileage.distance.figure import figure
+from mileage.distance.gps import Gps
 from mileage.distance.stretches import replay
 from mileage.rules import EstimateRules
 from tests.drives import point
+
+RULES = EstimateRules()
+KM = 1_000_000
 
 
 def estimate(points):
@@ -20,6 +24,19 @@ def estimate(points):
     result = figure(fold.summarise(EstimateRules()), None, None)
     assert round(sum(stretch.length_mm for stretch in replay(points, EstimateRules())[0]) / 1000) == result.distance_m
     return result
+
+
+def followed(points):
+    """The GPS rules' state after these fixes."""
+    gps = Gps()
+    for fix in points:
+        gps.add(fix, RULES)
+    return gps
+
+
+def metres(length_m):
+    """In mm, to within the rounding of positions."""
+    return pytest.approx(length_m * 1000, abs=50)
 
 
 def parts(points):

@@ -1,6 +1,8 @@
 import pytest
 
-from tests.distance.measure import fixes, km, moves, parts
+from mileage.distance.gaps import guess_between, guess_m, unseen_mm
+from mileage.distance.totals import Anchor, GpsTotals
+from tests.distance.measure import RULES, fixes, km, metres, moves, parts
 from tests.drives import point
 
 
@@ -84,3 +86,30 @@ def test_a_wrong_position_after_a_gap_is_corrected_for_up_to_two_minutes(settled
 
 def test_a_spike_after_a_gap_does_not_move_its_end():
     assert parts(fixes((0, 0), (1000, 10), (1010, 60), (1020, 10.2))) == km(gps=0.2, guessed=10 * 1.3)
+
+
+@pytest.mark.parametrize(("line_m", "guessed_m"), [(9910, 9910), (9890, 9890 * 1.05)])
+def test_speeds_within_a_hundredth_of_the_line_say_that_the_road_was_straight(line_m, guessed_m):
+    guessed = guess_m(point(0, 0, 60), point(600, line_m / 1000, 60), False, RULES)
+    assert guessed == pytest.approx(guessed_m, abs=0.05)
+
+
+@pytest.mark.parametrize(
+    ("seconds", "line_km", "speeds", "guessed_m", "hidden_m"),
+    [
+        (720, 1, (None, None), 1300, 5000 - 1300),  # at 25 km/h
+        (720, 1, (40, 60), 1800, 10_000 - 1800),
+        (1800, 1, (None, None), 1300, 12_500 - 1300),
+        (1801, 1, (None, None), 1300, 0),
+        (720, 100, (None, None), 0, 100_000),
+        (720, 0.199, (40, 60), 0, 0),
+        (720, 0.201, (40, 60), 300, 10_000 - 300),
+    ],
+)
+def test_a_gap_may_hide_what_the_speeds_say_or_a_move_too_far_to_believe(seconds, line_km, speeds, guessed_m, hidden_m):
+    before, after = point(0, 0, speeds[0]), point(seconds, line_km, speeds[1])
+    assert unseen_mm(before, after, guessed_m * 1000, RULES) == metres(hidden_m)
+
+
+def test_a_gap_without_a_move_counts_for_nothing():
+    assert guess_between(Anchor(point(0, 0)), Anchor(point(600, 0.1)), RULES) == GpsTotals()

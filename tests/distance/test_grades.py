@@ -63,12 +63,34 @@ def test_rounded_parts_add_up_to_the_rounded_total():
         (Flag.CARRIED, 64, "FAIR", "earlier day"),
         (Flag.POSITIONS_JUMPED, 128, "FAIR", "impossible"),
         (Flag.TOO_FEW_POINTS, 256, "POOR", "fewer than two"),
+        (Flag.LONG_SILENCE, 512, "POOR", "no reports"),
+        (Flag.ODOMETER_UNCONFIRMED, 1024, "FAIR", "during a pause"),
+        (Flag.TRANSPORTED, 2048, "FAIR", "ferry"),
+        (Flag.SPEEDLESS, 4096, "FAIR", "speed read zero"),
+        (Flag.SPARSE, 8192, "FAIR", "too far apart"),
+        (Flag.UNSEEN, 16384, "FAIR", "position was unknown"),
+        (Flag.CELL_TOWERS, 32768, "FAIR", "cell towers"),
+        (Flag.SECOND_DEVICE, 65536, "FAIR", "second device"),
+        (Flag.LOST_SIGN, 131072, "FAIR", "minus sign"),
+        (Flag.ODOMETER_SHORT, 262144, "FAIR", "rose less"),
     ],
 )
 def test_each_flag_keeps_its_stored_value_its_grade_and_its_reason(flag, stored, quality, words):
     (reason,) = reasons(stored)
     assert (flag, grade(stored)) == (stored, quality)
     assert words in reason
+
+
+def test_every_flag_has_a_reason():
+    assert all(reasons(flag) for flag in Flag)
+
+
+@pytest.mark.parametrize(
+    ("share", "flags"),
+    [(None, Flag.ODOMETER_UNCONFIRMED), (Share(), Flag.ODOMETER_UNCONFIRMED), (Share(settles=True), 0)],
+)
+def test_a_doubtful_edge_is_flagged_until_the_neighbour_settles_it(share, flags):
+    assert figure(Summary(Parts(), 0, Edge(None), Edge(None, in_doubt=True)), None, share).flags == flags
 
 
 def test_the_worst_flag_gives_the_grade():

@@ -1,6 +1,15 @@
 import pytest
 
-from mileage.distance.odometer_checks import has_stalled, is_catching_up, is_possible, unit_that_fits
+from mileage.distance.odometer_checks import (
+    falls_short,
+    has_stalled,
+    is_catching_up,
+    is_possible,
+    is_short,
+    missed_mm,
+    unit_between_sparse_fixes,
+    unit_that_fits,
+)
 from mileage.distance.totals import GpsTotals
 from mileage.rules import EstimateRules
 
@@ -67,3 +76,31 @@ def test_another_unit_must_bring_the_counter_within_a_tenth_of_gps(read_m, unit)
 def test_another_unit_needs_three_kilometres_of_evidence():
     assert unit_that_fits(300, 3 * KM, 1, RULES) == 10
     assert unit_that_fits(300, 3 * KM - 1, 1, RULES) is None
+
+
+def test_a_rise_is_short_below_93_percent_of_the_straight_lines():
+    gps = GpsTotals(seen_mm=4 * KM, guessed_mm=9 * KM, line_mm=6 * KM)
+    assert (is_short(9.299 * KM, gps), is_short(9.301 * KM, gps)) == (True, False)
+
+
+@pytest.mark.parametrize(
+    ("value_m", "slack_km"),
+    [(5_000_500, 0.3), (5_001_000, 1.609), (1_609_344, 1.609), (1_609_345, 1.609), (1_609_346, 0.3)],
+)
+def test_a_short_step_is_excused_300_metres_or_a_mile_if_the_counter_is_whole(value_m, slack_km):
+    gps = GpsTotals(seen_mm=10 * KM)
+    assert missed_mm((9.31 - slack_km) * KM, gps, value_m, RULES) == 0
+    assert missed_mm((9.29 - slack_km) * KM, gps, value_m, RULES) == round((0.71 + slack_km) * KM)
+
+
+@pytest.mark.parametrize(
+    ("rise_km", "short_steps", "steps", "expected"),
+    [(8.2, 4, 4, True), (8.4, 4, 4, False), (8.2, 3, 3, False), (8.2, 7, 10, True), (8.2, 6, 10, False)],
+)
+def test_a_leg_falls_short_from_four_short_steps_and_seven_in_ten(rise_km, short_steps, steps, expected):
+    assert falls_short(rise_km * KM, GpsTotals(seen_mm=10 * KM), short_steps, steps, RULES) == expected
+
+
+@pytest.mark.parametrize(("read_m", "unit"), [(929, None), (931, 10), (1559, 10), (1561, None)])
+def test_between_sparse_fixes_a_unit_must_land_between_the_line_and_a_fifth_over_the_guess(read_m, unit):
+    assert unit_between_sparse_fixes(read_m, GpsTotals(guessed_mm=13 * KM, line_mm=10 * KM)) == unit

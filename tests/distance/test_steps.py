@@ -1,6 +1,17 @@
 import pytest
 
-from mileage.distance.steps import changes_datum, is_reachable, short_step_m, speeds_kmh
+from mileage.distance.steps import (
+    Heading,
+    bend_m,
+    by_speed_alone_m,
+    can_follow,
+    changes_datum,
+    is_reachable,
+    long_step_m,
+    short_step_m,
+    speeds_kmh,
+    turn,
+)
 from mileage.rules import EstimateRules
 from tests.drives import point
 
@@ -43,3 +54,67 @@ def test_a_speed_may_have_dropped_its_fraction():
     # 1 km/h for 3.6 s is 1 m.
     assert short_step_m(50.9, 50, 3.6) == 50.9
     assert short_step_m(51.2, 50, 3.6) == pytest.approx((51.2 + 51) / 2)
+
+
+@pytest.mark.parametrize(
+    ("seconds", "speeds", "limit_kmh"),
+    [
+        (18, (10, 36), 36 + 20 + 18),
+        (180, (10, 36), 36 + 20 + 60),
+        (18, (0, 2), 2 + 20 + 18),
+        (18, (0, 1.9), 200),
+        (180, (10, 190), 200),
+        (360, (10, 36), 130),
+        (360, (10, 150), 150),
+    ],
+)
+def test_a_fix_can_follow_at_the_higher_speed_plus_a_margin_that_grows_for_a_minute(seconds, speeds, limit_kmh):
+    start, reach_km = point(0, 0, speeds[0]), limit_kmh * seconds / 3600 + 0.025
+    assert can_follow(start, point(seconds, reach_km - 0.001, speeds[1]), EstimateRules())
+    assert not can_follow(start, point(seconds, reach_km + 0.001, speeds[1]), EstimateRules())
+
+
+@pytest.mark.parametrize(
+    ("speeds", "length_m"),
+    [((36.0, 38.0), 370 + 5), ((36.0, 36.0), 360), ((36.5, 38.0), 372.5), ((36.0, 38.5), 372.5), ((0.0, 38.0), 190)],
+)
+def test_two_different_whole_speeds_are_each_taken_to_have_dropped_a_half(speeds, length_m):
+    assert by_speed_alone_m(point(0, 0), point(36, 0), speeds) == pytest.approx(length_m)
+
+
+@pytest.mark.parametrize(
+    ("north_m", "east_m", "expected"), [(6, 8, 0), (-4, 3, 1), (-3, -4, 2), (5, 0, 0.4), (0, 0, 0)]
+)
+def test_a_turn_runs_from_nought_straight_on_to_two_straight_back(north_m, east_m, expected):
+    assert turn(Heading(3, 4, 5, 60), Heading(north_m, east_m, 5, 60)) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(("seconds", "added_m"), [(10, 0), (22, 96), (34, 192), (120, 192)])
+def test_a_right_angle_adds_about_a_third_of_a_step_in_full_from_34_seconds(seconds, added_m):
+    # The geometric mean of 900 and 400 is 600, and 0.32 of that is 192.
+    assert bend_m(Heading(900, 0, 900, seconds), Heading(0, 400, 400, seconds)) == pytest.approx(added_m)
+
+
+def test_steps_of_different_durations_are_compared_over_the_shorter():
+    assert bend_m(Heading(1800, 0, 1800, 120), Heading(0, 400, 400, 60)) == pytest.approx(192)
+
+
+def test_a_turn_adds_at_most_four_times_the_change_of_pace():
+    assert bend_m(Heading(1000, 0, 1000, 60), Heading(0, 990, 990, 60)) == pytest.approx(40)
+
+
+@pytest.mark.parametrize(
+    ("bend", "by_speed_m", "credit_m", "length_m", "new_credit_m"),
+    [
+        (100, 1000, 0, 1050, 0),
+        (0, 1100, 0, 1060, 0),
+        (0, 1100, 50, 1030, 0),
+        (0, 900, 50, 1000, 150),
+        (0, 900, 5000, 1000, 3000),
+        (0, 9000, 0, 1800, 0),
+    ],
+)
+def test_a_long_step_adds_half_its_bend_and_three_fifths_of_what_the_speeds_say_beyond_their_credit(
+    bend, by_speed_m, credit_m, length_m, new_credit_m
+):
+    assert long_step_m(1000, bend, by_speed_m, credit_m) == pytest.approx((length_m, new_credit_m))

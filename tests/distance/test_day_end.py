@@ -1,0 +1,33 @@
+import pytest
+
+from mileage.distance.parts import Flag
+from tests.distance.measure import km, outcome
+from tests.drives import point
+
+
+def leaping(rise_km):
+    """The position stands frozen for 20 minutes, and the last fix is 10 km on."""
+    first, last = (None, None) if rise_km is None else (1000, 1000 + rise_km)
+    return outcome(
+        [*(point(seconds, 0, odometer=first) for seconds in range(0, 1200, 60)), point(1200, 10, None, last)]
+    )
+
+
+@pytest.mark.parametrize("rise_km", [9.4, 39.9])
+def test_a_last_leap_is_billed_if_the_counter_leaps_by_between_the_line_and_three_times_the_guess(rise_km):
+    assert leaping(rise_km) == (km(odometer=rise_km), 0)
+
+
+@pytest.mark.parametrize("rise_km", [0, 9.2, 40.1])
+def test_a_last_leap_that_the_counter_does_not_match_is_a_spike(rise_km):
+    assert leaping(rise_km)[0] == km()
+
+
+def test_a_last_leap_with_no_counter_is_not_billed_but_flagged():
+    assert leaping(None) == (km(), Flag.UNSEEN)
+
+
+@pytest.mark.parametrize(("last_reading", "expected"), [(1000.4, km(odometer=0.4)), (None, km(odometer=0.1, gps=0.3))])
+def test_fixes_that_never_come_back_are_billed_once_by_the_counter_or_else_by_gps(last_reading, expected):
+    start = [point(0, 0, 36, 1000), point(10, 0.1, 36, 1000.1)]
+    assert outcome([*start, point(20, 50, 36), point(30, 50.1, 36), point(40, 50.2, 36, last_reading)])[0] == expected
