@@ -11,8 +11,8 @@ from msgspec import msgpack
 from mileage.distance.between_days import ODOMETER_REACH
 from mileage.distance.figure import Figure
 from mileage.distance.summary import Summary
-from mileage.errors import LaterRelease
 from mileage.store import schema
+from mileage.store.chunk import check_format
 from mileage.store.database import BY_KEY, BY_VEHICLE, select_in, upsert
 from mileage.store.day import FORMAT, Day, DayKey, Kept
 from mileage.store.rule_sets import has_earlier_method
@@ -93,8 +93,7 @@ def neighbourhoods(connection: sa.Connection, span: Span, upper_keys: list[str])
 
 
 def _decoded(state: bytes) -> Day:
-    if state[0] > FORMAT:
-        raise LaterRelease(f"a day's state has format {state[0]}")
+    check_format(state, _FORMAT, "a day's state")
     return _decode(state[1:])
 
 
