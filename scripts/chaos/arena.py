@@ -22,7 +22,9 @@ from workers.kafka import clients, partitions, topics
 
 VEHICLES = 40
 START_MS = 1_780_326_000_000  # 23:00 in Shanghai, so that the first stream crosses midnight
-QUICK = {
+SMALL_FETCHES = {"KAFKA_CONFIG_BATCH_NUM_MESSAGES": "20", "KAFKA_CONFIG_MAX_PARTITION_FETCH_BYTES": "2000"}
+"""So that a small backlog takes many fetches, and partitions overtake each other as they do in a large one."""
+QUICK = SMALL_FETCHES | {
     "MILEAGE_TASK_DEADLINE": "PT3S",
     "MILEAGE_BUFFER_POINTS": "1500",
     "KAFKA_CONFIG_SESSION_TIMEOUT_MS": "6000",

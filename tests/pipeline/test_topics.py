@@ -7,6 +7,7 @@ from confluent_kafka import TopicPartition
 
 from mileage.sources import envelope
 from scripts.chaos import topic_changes
+from scripts.chaos.arena import SMALL_FETCHES
 from scripts.stack import fetch, wait_for
 from tests.pipeline.conftest import frozen
 from tests.pipeline.secure_kafka import SecureKafka
@@ -84,10 +85,10 @@ def test_a_wrong_password_and_a_wrong_authority_are_each_named(secure, new_line)
 
 @pytest.mark.parametrize("restarts", [False, True])
 def test_partitions_that_are_doubled_during_a_backlog_keep_each_vehicles_order(new_line, restarts):
-    line = new_line(KAFKA_CONFIG_SESSION_TIMEOUT_MS="6000")
+    line = new_line(KAFKA_CONFIG_SESSION_TIMEOUT_MS="6000", **SMALL_FETCHES)
     stack, bridge = line.stack, line.stack.start("bridge").ready()
     with frozen(line.worker):
-        stack.publish(line.events(24_000))
+        stack.publish(line.events(8000))
         wait_for("a full buffer", lambda: bridge.metric("mileage_bridge_buffered_points") >= 1000)
         if restarts:
             time.sleep(0.5)
@@ -96,7 +97,7 @@ def test_partitions_that_are_doubled_during_a_backlog_keep_each_vehicles_order(n
         stack.publish(line.events(1000))
     bridge = stack.start("bridge") if restarts else bridge
     stack.drain(60)
-    assert (line.accepted(), bridge.metric("mileage_bridge_repartitions_total", order="kept")) == (25_000, 1)
+    assert (line.accepted(), bridge.metric("mileage_bridge_repartitions_total", order="kept")) == (9000, 1)
 
     if restarts:
         with frozen(line.worker):
