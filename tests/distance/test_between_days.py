@@ -147,3 +147,21 @@ def test_a_day_never_reaches_back_past_a_day_with_readings():
 def test_later_days_do_not_change_what_returning_readings_carry():
     track = [*without_readings([1], 2, 50), report(3 * DAY, 15)]
     assert parts_by_day(track)[2] == km(gps=1, carried=50 - 3 - 1.3)
+
+
+@pytest.mark.parametrize(
+    ("reading", "moved_km", "reason"), [(1010, 50, "stood still"), (5, 0, "reset"), (9000, 0, "reset")]
+)
+def test_a_counter_that_fails_overnight_is_named_on_the_later_day(reading, moved_km, reason):
+    evening = drive(10, MIDNIGHT - HOUR * 1000, odometer=sound, every_s=60)
+    morning = drive(5, MIDNIGHT + HOUR * 1000, 10 + moved_km, lambda at_km: reading + at_km - 10 - moved_km, 60)
+    first, second = days(evening + morning)
+    assert not first.reasons
+    assert reason in second.reasons[0]
+
+
+@pytest.mark.parametrize(("driven_km", "billed_km"), [(5, 4), (0.5, 0)])
+def test_after_a_flicker_overnight_the_same_kilometre_is_not_billed_again(driven_km, billed_km):
+    values = [(-HOUR - 600, 1000), (-HOUR, 1010), (HOUR, 1009), (HOUR + 600, 1009 + driven_km)]
+    points = [point(seconds, None, odometer=value, start=MIDNIGHT) for seconds, value in values]
+    assert parts_by_day(points) == [km(odometer=10), km(odometer=billed_km)]

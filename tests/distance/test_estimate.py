@@ -64,3 +64,44 @@ def test_the_python_api_takes_points_in_any_order_and_gives_days():
         mileage.daily_distance([mileage.Report("van", dt.datetime(2026, 1, 1), 30, 120)], timezone="UTC")
     with pytest.raises(mileage.MileageError, match="report 1: its vehicle must be a str"):
         mileage.daily_distance([reports[0], mileage.Report("van", "2026-01-01")], timezone="UTC")
+
+
+def unplaced_m(*points):
+    fold = Estimate()
+    fold.add(points, EstimateRules())
+    return fold.unplaced_mm / 1000
+
+
+@pytest.mark.parametrize(
+    ("later", "expected_m"),
+    [
+        (point(36, None, 15), 150),
+        (point(36, None, 14.9), 0),
+        (point(36, None, 60), 600),
+        (point(300, None, 60), 5000),
+        (point(301, None, 60), 0),
+        (point(36, 0, 50), 500),
+        (point(36, 0, 60), 0),
+    ],
+)
+def test_the_way_since_the_last_fix_is_noted_from_fresh_speeds_of_15_kmh(later, expected_m):
+    assert unplaced_m(point(0, 0, 60), later) == expected_m
+
+
+def test_a_new_fix_accounts_for_the_way_since_the_last():
+    assert unplaced_m(point(0, 0, 60), point(30, None, 60), point(60, 1, 60)) == 0
+
+
+def test_time_that_the_counter_has_shown_as_driving_is_not_counted_again_by_the_next_fix():
+    assert driving_s([point(0, 0, 60, 1000), point(30, None, 60, 1000.5), point(60, 1, 60, 1001)]) == 60
+
+
+def test_hops_are_a_drive_if_the_counter_rises_with_them():
+    fold = Estimate()
+    fold.add([point(60 * step, step % 2, odometer=1000 + step) for step in range(7)], EstimateRules())
+    assert not fold.gps.flags
+
+
+def test_hops_that_gps_takes_back_do_not_count_against_a_still_counter():
+    points = [point(60 * step, step % 2, odometer=1000 if step < 4 else None) for step in range(7)]
+    assert days(points)[0].distance_km == 0

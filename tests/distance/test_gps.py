@@ -5,7 +5,7 @@ import random
 import pytest
 
 from mileage.point import make_point
-from tests.distance.measure import fixes, km, moves, parts
+from tests.distance.measure import fixes, followed, km, moves, parts
 from tests.drives import NOON, drive, point
 
 JUMP, STEADY, AHEAD = (10, 50), (10, 0.1), (10, 0.15)
@@ -129,3 +129,19 @@ def test_the_positions_are_believed_again_ten_minutes_after_the_last_jump(steady
 def test_jumps_over_ten_minutes_apart_do_not_add_up(steady, last_km):
     track = moves(JUMP, *[STEADY] * steady, JUMP, JUMP, AHEAD, speed=36)
     assert parts(track) == km(gps=0.3 + steady / 10 + last_km)
+
+
+@pytest.mark.parametrize(("place_km", "jumps"), [(0.44, 0), (0.45, 1)])
+def test_a_receiver_that_repeated_its_position_may_be_fifteen_seconds_behind(place_km, jumps):
+    # At 36 + 20 + 20 km/h for 5 + 15 s, plus 25 m of noise, the reach is 447 m.
+    assert followed(fixes((-7, -0.07), (0, 0), (1, 0), (5, place_km), speed=36)).jumps == jumps
+
+
+@pytest.mark.parametrize(("fresh_fixes", "jumps"), [(1, 0), (2, 1)])
+def test_a_receiver_has_caught_up_after_two_new_positions(fresh_fixes, jumps):
+    assert followed(moves((5, 0.05), (1, 0), *[(4, 0.05)] * fresh_fixes, (5, 0.3), speed=36)).jumps == jumps
+
+
+@pytest.mark.parametrize(("seconds", "blind_steps"), [(60, 0), (61, 1)])
+def test_a_step_of_over_a_minute_is_too_long_to_judge_an_odometer_by(seconds, blind_steps):
+    assert followed(moves((seconds, 1))).blind_steps == blind_steps

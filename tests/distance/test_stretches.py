@@ -79,3 +79,11 @@ def test_a_reset_is_a_gps_stretch_between_two_counts():
 def test_each_point_is_told_what_gps_made_of_it():
     track = fixes((0, 0), (10, 0.1), (20, 0.1), (30, None), (40, 50), (1000, 10), speed=36)
     assert replay(track, EstimateRules())[1] == [Step.STILL, Step.DRIVEN, Step.STALE, Step.NO_FIX, Step.JUMP, Step.GAP]
+
+
+def test_distance_that_gps_takes_back_comes_off_the_latest_stretches_of_its_kind():
+    # A drive, a gap, and then hops between two masts, the first three of which are measured and taken back.
+    drive_km = [(0, 0), (10, 0.1), (610, 1.1), (620, 1.2)]
+    points = fixes(*drive_km, *[(630 + 10 * hop, 1.5 - 0.3 * (hop % 2)) for hop in range(4)])
+    found = [(round(each.length_mm / 1000), each.method) for each in replay(points, EstimateRules())[0]]
+    assert found == [(100, "gps"), (1300, "guessed"), (100, "gps")]
