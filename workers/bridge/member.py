@@ -71,8 +71,9 @@ class Member:
             raise KafkaException(error)
         if error.code() == KafkaError._PARTITION_EOF:  # its offset is past any transaction markers
             return Fetched(partitions.partition_of(event), [], event.offset())
+        if not self.has_lost_its_place:  # else every partition says the same
+            log.warning("Kafka: %s", error.str())
         self.has_lost_its_place |= error.code() == KafkaError._AUTO_OFFSET_RESET
-        log.warning("Kafka: %s", error.str())
         return None
 
     def _pause_and_resume(self) -> None:
