@@ -4,7 +4,7 @@ from copy import copy
 
 from msgspec import structs
 
-from mileage.distance import legs, strays
+from mileage.distance import gaps, legs, strays
 from mileage.distance.gps_state import Excursion, GpsState
 from mileage.distance.odometer import Odometer
 from mileage.rules import EstimateRules
@@ -16,6 +16,7 @@ def settle(gps: GpsState, odometer: Odometer | None, points: int, rules: Estimat
         return
     if not excursion.confirmed:
         _judge_last_leap(gps, excursion, odometer, rules)
+        _note_lost_end(gps, excursion)
     since_ms = excursion.home.fix.time_ms
     if odometer is None or not _is_billed_since(odometer, since_ms, rules):
         strays.end_excursion(gps)
@@ -31,6 +32,13 @@ def _judge_last_leap(gps: GpsState, excursion: Excursion, odometer: Odometer | N
         gps.go_on_from(gps.last)
     else:
         gps.unseen_mm += leap.guessed_mm
+
+
+def _note_lost_end(gps: GpsState, excursion: Excursion) -> None:
+    """With no speeds, nothing measures the jump from a moving vehicle to a last fix that is wrong."""
+    home = excursion.home
+    if gps.last and home.confirmed and excursion.home_since_ms == home.fix.time_ms and not excursion.held.seen_mm:
+        gps.unseen_mm += round(gaps.TOWN_KMH / 3.6 * (gps.last.time_ms - home.fix.time_ms))
 
 
 def _is_billed_since(odometer: Odometer, since_ms: int, rules: EstimateRules) -> bool:

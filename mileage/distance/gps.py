@@ -83,6 +83,7 @@ class Gps(GpsState):
             step = STILL
         elif not jumped:
             if was_astray:
+                strays.note_lost_start(self, last, chord, step_s)
                 strays.confirm_jump(self, last, rules)
             step = moving.move(self, last, fix, chord, step_s, speeds, rules)
         elif other := strays.change_device(self, fix, rules):

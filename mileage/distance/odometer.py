@@ -113,9 +113,8 @@ class Odometer(OdometerState):
             rules
         )
         self.doubtful_readings = int(after_a_pause and self.borne_out)
-        self.first_is_lone = after_a_pause and last == self.first
         if self._is_at_first_value():
-            self.other_start = reading
+            self.other_start, self.first_is_lone = reading, after_a_pause and last == self.first
 
     def _bear_out(self) -> None:
         """The counter follows GPS, so a lone first reading from which it leapt during a pause was probably wrong."""

@@ -43,6 +43,13 @@ def jump(gps: GpsState, last: Point, fix: Point, chord: float, speeds: Speeds, r
     return JUMP
 
 
+def note_lost_start(gps: GpsState, landed: Point, next_m: float, next_s: float) -> None:
+    """With no speeds, nothing measures a jump from the day's first fix. The next step's pace says what it may hide."""
+    excursion = gps.excursion
+    if excursion and gps.first and excursion.home.fix == gps.first.fix and not excursion.held.seen_mm and next_s:
+        gps.unseen_mm += round(next_m / next_s * (landed.time_ms - excursion.home.fix.time_ms))
+
+
 def confirm_jump(gps: GpsState, landed: Point, rules: EstimateRules) -> None:
     """The fixes go on from where they jumped to. A position that had stood frozen was catching up."""
     gps.go_on_from(landed)

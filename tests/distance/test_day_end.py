@@ -31,3 +31,12 @@ def test_a_last_leap_with_no_counter_is_not_billed_but_flagged():
 def test_fixes_that_never_come_back_are_billed_once_by_the_counter_or_else_by_gps(last_reading, expected):
     start = [point(0, 0, 36, 1000), point(10, 0.1, 36, 1000.1)]
     assert outcome([*start, point(20, 50, 36), point(30, 50.1, 36), point(40, 50.2, 36, last_reading)])[0] == expected
+
+
+@pytest.mark.parametrize(
+    ("last_s", "moved_km", "speed", "flags"),
+    [(58, 1, None, Flag.UNSEEN), (57, 1, None, 0), (300, 0, None, 0), (300, 1, 60, 0)],
+)
+def test_a_wrong_last_fix_with_no_speed_may_hide_25_kmh_of_a_moving_vehicle(last_s, moved_km, speed, flags):
+    # 400 m at 25 km/h take 57.6 s.
+    assert outcome([point(-60, -moved_km, speed), point(0, 0, speed), point(last_s, 80, speed)])[1] == flags

@@ -105,3 +105,9 @@ def test_hops_are_a_drive_if_the_counter_rises_with_them():
 def test_hops_that_gps_takes_back_do_not_count_against_a_still_counter():
     points = [point(60 * step, step % 2, odometer=1000 if step < 4 else None) for step in range(7)]
     assert days(points)[0].distance_km == 0
+
+
+def test_the_last_reading_is_told_when_gps_takes_distance_back():
+    fold = Estimate()
+    fold.add([point(60 * step, step % 2, odometer=1000 if step < 4 else None) for step in range(5)], EstimateRules())
+    assert fold.odometer.last.gps.total_mm == 0

@@ -73,6 +73,7 @@ def test_rounded_parts_add_up_to_the_rounded_total():
         (Flag.SECOND_DEVICE, 65536, "FAIR", "second device"),
         (Flag.LOST_SIGN, 131072, "FAIR", "minus sign"),
         (Flag.ODOMETER_SHORT, 262144, "FAIR", "rose less"),
+        (Flag.BILLED_TO_SEALED, 524288, "FAIR", "sealed day"),
     ],
 )
 def test_each_flag_keeps_its_stored_value_its_grade_and_its_reason(flag, stored, quality, words):

@@ -16,7 +16,7 @@ def test_three_hops_in_a_row_to_known_spots_take_back_the_hopping():
 
 
 def test_a_new_spot_starts_the_count_of_hops_again():
-    assert hopping(0, 300, 0, 300, 600, 300) == (metres(1500), False)
+    assert hopping(0, 300, 0, 300, 600, 300, 0) == (metres(1800), False)
 
 
 def test_a_way_back_along_the_same_spots_is_a_drive():

@@ -41,6 +41,10 @@ def test_a_speed_of_zero_overrules_shaky_positions_unless_it_means_unknown(unkno
     assert moved(10, 300, 0, 0, zero_means_unknown=unknown, **SHAKY).seen_mm == metres(length_m)
 
 
+def test_a_real_speed_overrules_shaky_positions_even_after_zeros_that_meant_unknown():
+    assert moved(10, 300, 36, 36, zero_means_unknown=True, **SHAKY).seen_mm == metres(100)
+
+
 @pytest.mark.parametrize(("was", "first", "now"), [(True, 0, True), (True, 36, False), (False, 0, False)])
 def test_two_real_speeds_in_a_row_make_zero_mean_zero_again(was, first, now):
     assert moved(10, 100, first, 36, zero_means_unknown=was).zero_means_unknown == now

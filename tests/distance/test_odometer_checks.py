@@ -85,7 +85,14 @@ def test_a_rise_is_short_below_93_percent_of_the_straight_lines():
 
 @pytest.mark.parametrize(
     ("value_m", "slack_km"),
-    [(5_000_500, 0.3), (5_001_000, 1.609), (1_609_344, 1.609), (1_609_345, 1.609), (1_609_346, 0.3)],
+    [
+        (5_000_500, 0.3),
+        (5_001_000, 1.609),
+        (5_002_000, 1.609),
+        (1_609_344, 1.609),
+        (1_609_345, 1.609),
+        (1_609_346, 0.3),
+    ],
 )
 def test_a_short_step_is_excused_300_metres_or_a_mile_if_the_counter_is_whole(value_m, slack_km):
     gps = GpsTotals(seen_mm=10 * KM)

@@ -85,3 +85,11 @@ def test_three_wild_readings_in_fifteen_are_flagged(sound_readings, flags):
     points = [point(10 * step, None, odometer=1000) for step in range(sound_readings)]
     points += [point(10 * step + 5, None, odometer=9000) for step in range(3)]
     assert estimate(sorted(points, key=lambda each: each.time_ms)).flags == flags
+
+
+def test_a_lone_first_reading_is_held_back_even_if_gps_is_a_fix_late_in_seeing_the_drive():
+    points = [
+        point(-300, 0, odometer=985),
+        *(point(300 * step, 3 * step, odometer=1000 + 3 * step) for step in range(5)),
+    ]
+    assert outcome(points) == (km(odometer=12), Flag.ODOMETER_UNCONFIRMED)

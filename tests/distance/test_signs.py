@@ -26,6 +26,10 @@ def test_a_sign_is_lost_only_if_that_adds_over_200_metres(west_km, lost):
     assert follow(at(0, -west_km), at(60, west_km), heading=Heading(100, 0, 100, 60)) == (lost, lost)
 
 
+def test_the_200_metres_are_beyond_what_the_vehicle_drove():
+    assert follow(at(0, -0.2), at(60, 0.2, 2), heading=Heading(1000, 0, 1000, 60)) == (False, False)
+
+
 def test_a_change_of_sign_that_no_vehicle_could_drive_leaves_no_doubt():
     assert follow(at(0, -50), at(60, 50)) == (True, False)
 

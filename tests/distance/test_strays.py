@@ -32,6 +32,11 @@ def test_a_second_jump_without_speeds_keeps_the_home_of_the_first():
     assert followed(fixes((0, 0), (10, 0.1), (20, 50), (30, 100))).excursion.home == Anchor(point(10, 0.1), True)
 
 
+def test_a_new_jump_from_a_confirmed_excursion_ends_it():
+    gps = followed(fixes((0, 0), (10, 0.1), (20, 50), (30, 50.1), (40, 100)))
+    assert (gps.seen_mm, gps.excursion.home.fix) == (metres(200), point(30, 50.1))
+
+
 def test_a_home_that_was_itself_jumped_to_is_not_confirmed():
     assert not followed(fixes((0, 0), (10, 0.1), (20, 50), (30, 100), speed=36)).excursion.home.confirmed
 
@@ -128,3 +133,12 @@ def test_the_other_device_is_followed_once_it_moves(seconds, moved_km, speeds, f
     gps = GpsState(seen_mm=100, second_device=SecondDevice(point(0, 50, speeds[0]), 700))
     strays.change_device(gps, point(seconds, 50 + moved_km, speeds[1]), RULES)
     assert (gps.seen_mm, gps.flags) == ((800, Flag.SECOND_DEVICE) if followed_now else (100, 0))
+
+
+@pytest.mark.parametrize(("next_km", "speed", "hidden_m"), [(1, None, 2000), (0, None, 0), (1, 60, 0)])
+def test_a_wrong_first_fix_with_no_speed_may_hide_the_pace_of_the_next_step(next_km, speed, hidden_m):
+    assert followed(fixes((0, 80), (120, 0), (180, next_km), speed=speed)).unseen_mm == metres(hidden_m)
+
+
+def test_a_jump_later_in_the_day_is_no_lost_start():
+    assert followed(fixes((-60, 79), (0, 80), (120, 0), (180, 1))).unseen_mm == 0

@@ -1,5 +1,5 @@
 from mileage.distance.gps import Step
-from mileage.distance.stretches import replay
+from mileage.distance.stretches import Stretch, _joined, replay
 from mileage.rules import EstimateRules
 from tests.distance.measure import fixes
 from tests.drives import NOON, drive, point, sound
@@ -87,3 +87,9 @@ def test_distance_that_gps_takes_back_comes_off_the_latest_stretches_of_its_kind
     points = fixes(*drive_km, *[(630 + 10 * hop, 1.5 - 0.3 * (hop % 2)) for hop in range(4)])
     found = [(round(each.length_mm / 1000), each.method) for each in replay(points, EstimateRules())[0]]
     assert found == [(100, "gps"), (1300, "guessed"), (100, "gps")]
+
+
+def test_distance_is_taken_back_past_a_stretch_of_another_kind():
+    lengths = [(500, "gps"), (900, "guessed"), (100, "gps"), (-300, "gps")]
+    joined = _joined([Stretch(0, 0, length_mm, method, NO_READINGS) for length_mm, method in lengths])
+    assert [(each.length_mm, each.method) for each in joined] == [(300, "gps"), (900, "guessed")]

@@ -40,7 +40,7 @@ def parked(at, seconds_later, odometer):
 
 @pytest.mark.parametrize("has_neighbour", [False, True])
 @pytest.mark.parametrize("out_km", [-320, 20, 400])
-@pytest.mark.parametrize(("every_s", "speeds", "pause_s"), [(30, True, 30), (60, False, 18_000), (600, False, 18_000)])
+@pytest.mark.parametrize(("every_s", "speeds", "pause_s"), [(30, True, 30), (300, False, 18_000), (600, False, 18_000)])
 class TestAWildReadingAtTheEdgeOfADay:
     def test_the_last_one_is_not_billed(self, every_s, speeds, pause_s, out_km, has_neighbour):
         points = ten_km(every_s, speeds, 5000)
