@@ -34,7 +34,7 @@ class Spool:
         for source, vehicle, phone, point in events:
             key = source, folded(vehicle)
             arrival = buffer.get(key)
-            if arrival and arrival.vehicle != vehicle and arrival.vehicle.upper() != vehicle.upper():
+            if arrival and len(arrival.vehicle) != len(vehicle):
                 self._ended.append((key, buffer.pop(key)))  # two paddings of a phone may be stored apart
                 arrival = None
             if arrival is None:

@@ -51,6 +51,13 @@ def test_points_wait_for_company_and_then_for_the_task_before_them():
     assert (bench.buffer.committable(), contents(bench.send()[0])) == ({PARTITION: 3}, [("a", [3])])
 
 
+def test_two_paddings_of_a_phone_keep_their_order_and_their_spelling():
+    bench = Bench(shards=8)
+    bench.add("jt808:139", "jt808:0139", "jt808:0139", "jt808:139")
+    (only,) = bench.send()
+    assert contents(only) == [("jt808:139", [0]), ("jt808:0139", [1, 2]), ("jt808:139", [3])]
+
+
 def test_a_batch_is_sent_again_after_a_failure_or_its_deadline_but_not_while_it_is_queued():
     bench = Bench()
     bench.add("a")

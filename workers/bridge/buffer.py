@@ -93,7 +93,8 @@ class Buffer:
         for source, vehicle, phone, point in events:
             key = source, folded(vehicle)
             run = open_runs.get(key)
-            if run is None or run.points == RUN_POINTS:
+            # Two paddings of a phone may be stored apart, so they share a shard but not a run.
+            if run is None or run.points == RUN_POINTS or len(run.vehicle) != len(vehicle):
                 run = open_runs[key] = Run(source, vehicle, phone, topic, checkpoint, bytearray())
                 self._waiting[shard_of(key[1], len(self._waiting))].append(run)
                 checkpoint.runs += 1
