@@ -19,7 +19,7 @@ def chord_m(a: Point, b: Point) -> float:
     if lat_a is None or lon_a is None or lat_b is None or lon_b is None:
         raise ValueError("both points need a position")
     north, east = lat_b - lat_a, lon_b - lon_a
-    if abs(north) < _FLAT_E7 and abs(east) < _FLAT_E7:
+    if -_FLAT_E7 < north < _FLAT_E7 and -_FLAT_E7 < east < _FLAT_E7:
         return hypot(north, east * cos((lat_a + lat_b) * _HALF_RADIANS)) * _METRES
     narrowing = cos(lat_a * _RADIANS) * cos(lat_b * _RADIANS)
     haversine = sin(north * _HALF_RADIANS) ** 2 + narrowing * sin(east * _HALF_RADIANS) ** 2

@@ -18,6 +18,8 @@ SWAPPED_HINT = ": the two may be swapped"
 
 STATUS_FIXED = 1 << 1
 STATUS_OFFSET_DATUM = 1 << 5
+STATUS_OTHER_DATUM = 1 << 31
+"""A reserved bit. Beside the offset bit, it tells a third coordinate system from GCJ-02."""
 
 
 class Point(Struct, frozen=True, array_like=True, gc=False):

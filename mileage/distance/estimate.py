@@ -48,7 +48,8 @@ class Estimate(Struct, array_like=True, gc=False):
             else:
                 moving_ms = 0
             if moving_ms:
-                self.driving_ms += min(moving_ms, time_ms - self.driven_until_ms)
+                uncounted_ms = time_ms - self.driven_until_ms
+                self.driving_ms += moving_ms if moving_ms < uncounted_ms else uncounted_ms
                 self.driven_until_ms = time_ms
             self.first_ms = self.first_ms or time_ms
             self.last_ms = time_ms

@@ -1,6 +1,6 @@
 """Guessing the road across a gap in the positions."""
 
-from mileage.distance.steps import DETOUR_RANGE, is_reachable, seconds_between, speeds_kmh
+from mileage.distance.steps import DETOUR_RANGE, changes_datum, is_reachable, seconds_between, speeds_kmh
 from mileage.distance.totals import Anchor, GpsTotals
 from mileage.geo import chord_m
 from mileage.point import Point
@@ -10,6 +10,8 @@ SPEEDS_GUESS_S = 1800
 """Across a gap up to this long they are still better than positions that are known to be wrong."""
 MAX_DETOUR = 3
 TOWN_KMH = 25
+DATUM_SHIFT_M = 800
+"""A change of coordinate system moves a position by up to this."""
 STRAIGHT = 0.01
 """Speeds that give the straight line this closely say that the road was straight."""
 
@@ -17,7 +19,7 @@ STRAIGHT = 0.01
 def guess_m(before: Point, after: Point, shaky: bool, rules: EstimateRules) -> float:
     """The road across a gap. `shaky` says that the positions on either side were jumping about."""
     chord, gap_s = chord_m(before, after), seconds_between(before, after)
-    if chord <= 2 * rules.parked_radius_m:
+    if _has_stayed(before, after, chord, rules):
         return 0
     speeds = speeds_kmh(before, after, rules)
     by_speed_m = sum(speeds) / 7.2 * gap_s if speeds else 0
@@ -47,7 +49,11 @@ def guess_between(before: Anchor, after: Anchor, rules: EstimateRules) -> GpsTot
 def unseen_mm(before: Point, after: Point, guessed_mm: int, rules: EstimateRules) -> int:
     """How much more a gap may hide than was guessed: a move too far to believe, or a drive that went round."""
     chord, gap_s, speeds = chord_m(before, after), seconds_between(before, after), speeds_kmh(before, after, rules)
-    if chord <= 2 * rules.parked_radius_m:
+    if _has_stayed(before, after, chord, rules):
         return 0
     by_speed_m = (sum(speeds) / 2 if speeds else TOWN_KMH) / 3.6 * gap_s if gap_s <= SPEEDS_GUESS_S else 0
     return round(max(0, (by_speed_m if guessed_mm else chord) * 1000 - guessed_mm))
+
+
+def _has_stayed(before: Point, after: Point, chord: float, rules: EstimateRules) -> bool:
+    return chord <= 2 * rules.parked_radius_m or (chord <= DATUM_SHIFT_M and changes_datum(before, after))

@@ -37,7 +37,8 @@ def move(
         gps.heading = None
     else:
         length_m, gps.credit_m = steps.long_step_m(chord, _bend_m(gps, last, fix, step_s), by_speed_m, gps.credit_m)
-        _note_allowance(gps, length_m - chord, step_s)
+        if length_m != chord:
+            _note_allowance(gps, length_m - chord, step_s)
     if (trusted := gps.trusted or last) is not last:
         length_m += standing.lead_m(gps, trusted, last, chord_m(trusted, fix) - chord)
     gps.slow, gps.zero_means_unknown = None, gps.zero_means_unknown and not speeds[0]
@@ -68,7 +69,7 @@ def _note_allowance(gps: GpsState, added_m: float, step_s: float) -> None:
     if step_s > steps.WATCHED_S:
         gps.sparse_mm += round(added_m * 1000)
     else:
-        gps.bends_m2 += round(added_m * added_m)
+        gps.bends_m2 += floor(added_m * added_m + 0.5)
 
 
 def _note_contradiction(
@@ -103,7 +104,8 @@ def _drive(gps: GpsState, last: Point, fix: Point, distance_m: float, speedless:
         gps.excursion.held += GpsTotals(seen_mm=distance_mm, speedless_mm=distance_mm * speedless)
     else:
         gps.seen_mm += distance_mm
-        gps.speedless_mm += distance_mm * speedless
+        if speedless:
+            gps.speedless_mm += distance_mm
     trusted = gps.trusted or last
     gps.moving_ms = fix.time_ms - last.time_ms if trusted is last else _moving_ms(trusted, last, fix, distance_m)
     gps.trusted, gps.held_mm = fix, 0

@@ -35,8 +35,8 @@ class Odometer(OdometerState):
         rise_mm = self._rise_mm(last, reading)
         if 0.0 >= rise_mm >= -checks.flicker_mm(rules):  # a flicker: keep the high-water mark
             self.last, self.suspect = Reading(last.value_m, reading.time_ms, reading.gps), None
-        elif rise_mm > 0.0 and self._fits(reading, gps_is_final, held, rules):
-            self._rise(reading, has_fix and not held, gps_is_final, rules)
+        elif rise_mm > 0.0 and self._fits(reading, rise_mm, gps_is_final, held, rules):
+            self._rise(reading, rise_mm, has_fix and not held, gps_is_final, rules)
         else:
             self._doubt(reading, rules)
 
@@ -45,15 +45,16 @@ class Odometer(OdometerState):
         rise_mm = self._rise_mm(self.last, suspect)
         if checks.is_short(rise_mm, leap) or not checks.is_catching_up(rise_mm, leap, rules):
             return False
-        self._rise(suspect, False, False, rules)
+        self._rise(suspect, rise_mm, False, False, rules)
         return True
 
     def _shows_a_wild_rise(self, before: Reading, reading: Reading, rules: EstimateRules) -> bool:
         fell = -self._rise_mm(self.last, reading) > checks.flicker_mm(rules)
         return fell and checks.is_possible(self._rise_mm(before, reading), reading.time_ms - before.time_ms, rules)
 
-    def _fits(self, reading: Reading, gps_is_final: bool, held: GpsTotals | None, rules: EstimateRules) -> bool:
-        rise_mm = self._rise_mm(self.last, reading)
+    def _fits(
+        self, reading: Reading, rise_mm: float, gps_is_final: bool, held: GpsTotals | None, rules: EstimateRules
+    ) -> bool:
         possible = checks.is_possible(rise_mm, reading.time_ms - self.last.time_ms, rules)
         if possible and not self.unit_is_open:
             return True
@@ -83,12 +84,12 @@ class Odometer(OdometerState):
         now, before = reading.gps, self.last.gps
         return now.seen_mm > before.seen_mm or now.guessed_mm > before.guessed_mm
 
-    def _rise(self, reading: Reading, has_fix: bool, gps_is_final: bool, rules: EstimateRules) -> None:
+    def _rise(self, reading: Reading, rise_mm: float, has_fix: bool, gps_is_final: bool, rules: EstimateRules) -> None:
         """A step ends only where GPS is level with the counter; else a tunnel's length would count twice."""
         if self.pending and reading.gps.gaps > self.pending.gps.gaps:
             legs.end_step(self, self.pending, rules)
-        last, level = self.last, self._gps_moved(reading)
-        rise_mm = self._rise_mm(last, reading)
+            rise_mm = self._rise_mm(self.last, reading)  # that may have changed the unit
+        level = self._gps_moved(reading)
         self.before_rise, self.doubtful_readings, self.old_count, self.risen_ms = None, 0, None, reading.time_ms
         if rise_mm <= checks.flicker_mm(rules) or checks.is_catching_up(
             rise_mm, reading.gps - (self.pending or self.step).gps, rules

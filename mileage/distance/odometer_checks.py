@@ -57,7 +57,7 @@ def unit_that_fits(read_m: int, seen_mm: int, current: float, rules: EstimateRul
 
 
 def is_short(rise_mm: float, gps: GpsTotals) -> bool:
-    return rise_mm < gps.least_mm * SHORT
+    return rise_mm < (gps.seen_mm + gps.line_mm) * SHORT
 
 
 def missed_mm(rise_mm: float, gps: GpsTotals, value_m: int, rules: EstimateRules) -> int:
@@ -80,7 +80,7 @@ def unit_between_sparse_fixes(read_m: int, gps: GpsTotals) -> float | None:
 
 def flicker_mm(rules: EstimateRules) -> float:
     """A counter may fall this far, and rise again, without being wrong."""
-    return 2 * step_mm(rules)
+    return rules.odometer_step_km * 2e6
 
 
 def step_mm(rules: EstimateRules) -> float:

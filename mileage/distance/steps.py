@@ -1,11 +1,11 @@
 """How far a vehicle went between two fixes. No state: `gps` decides which rule applies."""
 
-from math import hypot, sqrt
+from math import floor, hypot, sqrt
 
 from msgspec import Struct
 
 from mileage.geo import chord_m, offset_m
-from mileage.point import STATUS_OFFSET_DATUM, Point
+from mileage.point import STATUS_OFFSET_DATUM, STATUS_OTHER_DATUM, Point
 from mileage.rules import EstimateRules
 
 Speeds = tuple[float, float] | None
@@ -76,7 +76,7 @@ def is_possible(a: Point, b: Point, chord: float, step_s: float, speeds: Speeds,
     elif speeds and speeds[1] >= rules.drift_speed_kmh:
         by_speeds_kmh = speeds[1] + SPEED_MARGIN_KMH + (step_s if step_s < WATCHED_S else WATCHED_S)
         limit_kmh = by_speeds_kmh if by_speeds_kmh < limit_kmh else limit_kmh
-    return is_reachable(chord, step_s, limit_kmh) and not changes_datum(a, b)
+    return chord <= limit_kmh * step_s / 3.6 + NOISE_M and (a.status == b.status or not changes_datum(a, b))
 
 
 def can_follow(a: Point, b: Point, rules: EstimateRules) -> bool:
@@ -84,7 +84,10 @@ def can_follow(a: Point, b: Point, rules: EstimateRules) -> bool:
 
 
 def changes_datum(a: Point, b: Point) -> bool:
-    return a.status is not None and b.status is not None and (a.status ^ b.status) & STATUS_OFFSET_DATUM != 0
+    if a.status is None or b.status is None:
+        return False
+    both_offset = a.status & b.status & STATUS_OFFSET_DATUM
+    return (a.status ^ b.status) & (STATUS_OTHER_DATUM if both_offset else STATUS_OFFSET_DATUM) != 0
 
 
 def short_step_m(chord: float, by_speed_m: float, step_s: float) -> float:
@@ -122,7 +125,9 @@ def long_step_m(chord: float, bend_m: float, by_speed_m: float, credit_m: int) -
     speeds is a credit, against which the speeds' next excess is set.
     """
     excess_m = by_speed_m - chord - credit_m
-    length_m = chord + bend_m * BEND_SHARE + (excess_m * SPEEDS_SHARE if excess_m > 0 else 0)
-    return min(length_m, chord * DETOUR_RANGE[1]), round(
-        min(-excess_m, MAX_CREDIT_STEPS * chord)
-    ) if excess_m < 0 else 0
+    length_m, longest_m = chord + bend_m * BEND_SHARE, chord * DETOUR_RANGE[1]
+    if excess_m >= 0.0:
+        length_m, credit_m = length_m + excess_m * SPEEDS_SHARE, 0
+    else:
+        credit_m = floor(0.5 + (-excess_m if -excess_m < MAX_CREDIT_STEPS * chord else MAX_CREDIT_STEPS * chord))
+    return length_m if length_m < longest_m else longest_m, credit_m

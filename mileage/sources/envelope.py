@@ -6,7 +6,7 @@ from google.protobuf.message import DecodeError
 
 from mileage.errors import BadPoint
 from mileage.identity import GB32960, identify, is_phone_key, source_name
-from mileage.point import STATUS_FIXED, STATUS_OFFSET_DATUM, Event, check_clock, make_point
+from mileage.point import STATUS_FIXED, STATUS_OFFSET_DATUM, STATUS_OTHER_DATUM, Event, check_clock, make_point
 from mileage.sources.clocks import rollover
 from mileage.sources.envelope_pb2 import VehicleEnvelope
 
@@ -16,8 +16,7 @@ MAX_RECORD_BYTES = 65_536
 _A_DECADE_MS = 3650 * rollover.DAY_MS
 _parse = VehicleEnvelope.FromString
 _SOUTH_AND_WEST = 0b1100  # in the JT/T 808 status word; GB/T 32960 has them one bit lower
-_OTHER_DATUM = 1 << 31  # a reserved bit, which tells a third system from GCJ-02
-_DATUM_BITS = {2: STATUS_OFFSET_DATUM, 3: STATUS_OFFSET_DATUM | _OTHER_DATUM}
+_DATUM_BITS = {2: STATUS_OFFSET_DATUM, 3: STATUS_OFFSET_DATUM | STATUS_OTHER_DATUM}
 
 
 def decode(value: bytes, kafka_ms: int) -> Event | None:
@@ -69,7 +68,7 @@ def encode(event: Event, received_ms: int) -> bytes:
     if point.status is not None:
         snapshot.location_status_raw = _status_to_gb32960(point.status) if source == GB32960 else point.status
         if source == GB32960 and point.status & STATUS_OFFSET_DATUM:
-            snapshot.coordinate_system = 3 if point.status & _OTHER_DATUM else 2
+            snapshot.coordinate_system = 3 if point.status & STATUS_OTHER_DATUM else 2
     return envelope.SerializeToString()
 
 

@@ -145,3 +145,15 @@ def test_a_receiver_has_caught_up_after_two_new_positions(fresh_fixes, jumps):
 @pytest.mark.parametrize(("seconds", "blind_steps"), [(60, 0), (61, 1)])
 def test_a_step_of_over_a_minute_is_too_long_to_judge_an_odometer_by(seconds, blind_steps):
     assert followed(moves((seconds, 1))).blind_steps == blind_steps
+
+
+@pytest.mark.parametrize("step_s", [30, 900])
+@pytest.mark.parametrize("speed", [0, None])
+@pytest.mark.parametrize(("before", "after"), [(2, 34), (34, 2), (34, 34 | 1 << 31)])
+def test_a_parked_vehicle_whose_datum_changes_has_not_moved(step_s, speed, before, after):
+    stood = [point(n * step_s, 0.556 * (n >= 5), speed, status=after if n >= 5 else before) for n in range(10)]
+    assert parts(stood) == km()
+
+
+def test_a_drive_across_a_gap_counts_though_the_datum_changed():
+    assert parts([point(0, 0, status=2), point(900, 10, status=34)]) == km(guessed=13)
