@@ -10,7 +10,7 @@ DOUBT_MM, DOUBT_SHARE = 400_000, 0.015
 """A day that one cause may put out by more than both is not GOOD. That leaves room for its ordinary error."""
 MIN_WILD, JUMPY_SHARE, WILD_SHARE = 3, 0.05, 0.2
 """From this many, and these shares of the fixes and of the readings, impossible values are worth a look."""
-BEND_ERROR = 0.8
+BEND_ERROR = 1.2
 """Of the root of the summed squares of what was added to chords."""
 
 _JUMPED, _SPARSE, _UNSEEN, _SPEEDLESS = map(int, (Flag.POSITIONS_JUMPED, Flag.SPARSE, Flag.UNSEEN, Flag.SPEEDLESS))
@@ -18,6 +18,8 @@ _JUMPED, _SPARSE, _UNSEEN, _SPEEDLESS = map(int, (Flag.POSITIONS_JUMPED, Flag.SP
 
 def about_the_odometer(odometer: OdometerState, rules: EstimateRules) -> int:
     flags, compared_mm = odometer.flags, odometer.compared_gps_mm
+    if odometer.first_unit:  # GPS has watched this counter, so a leap of it is believed
+        flags &= ~Flag.ODOMETER_UNCONFIRMED.value
     difference_mm = abs(odometer.compared_odometer_mm - compared_mm)
     if difference_mm > compared_mm * rules.odometer_flag_above + odometer_checks.step_mm(rules):
         flags |= Flag.ODOMETER_DISAGREES.value

@@ -19,7 +19,7 @@ REASONS = {
     Flag.POSITIONS_JUMPED: "many positions were impossible",
     Flag.TOO_FEW_POINTS: "fewer than two points had a position or an odometer reading",
     Flag.LONG_SILENCE: "much of it was driven on earlier days that have no reports",
-    Flag.ODOMETER_UNCONFIRMED: "the odometer rose during a pause, and no other reading bears that out",
+    Flag.ODOMETER_UNCONFIRMED: "the odometer leapt, and nothing bears that out",
     Flag.ODOMETER_SHORT: "the odometer rose less than the positions moved",
     Flag.BILLED_TO_SEALED: "some of it is billed to a sealed day",
     Flag.TRANSPORTED: "it moved with no speed and a still odometer, as on a ferry, which is not billed",

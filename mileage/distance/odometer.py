@@ -45,6 +45,7 @@ class Odometer(OdometerState):
         rise_mm = self._rise_mm(self.last, suspect)
         if checks.is_short(rise_mm, leap) or not checks.is_catching_up(rise_mm, leap, rules):
             return False
+        self.flags |= Flag.ODOMETER_UNCONFIRMED.value
         self._rise(suspect, rise_mm, False, False, rules)
         return True
 
@@ -74,6 +75,7 @@ class Odometer(OdometerState):
         if gps.guessed_mm and checks.is_possible(
             rise_mm, reading.time_ms - (self.risen_ms or self.first.time_ms), rules
         ):
+            self.flags |= Flag.ODOMETER_UNCONFIRMED.value
             return True  # it was kept back during a drive that GPS did not see either
         return checks.is_catching_up(self._rise_mm(self.step, reading), gps, rules)
 

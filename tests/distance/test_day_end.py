@@ -2,7 +2,7 @@ import pytest
 
 from mileage.distance.parts import Flag
 from tests.distance.measure import km, outcome
-from tests.drives import point
+from tests.drives import drive, point, sound
 
 
 def leaping(rise_km):
@@ -15,7 +15,7 @@ def leaping(rise_km):
 
 @pytest.mark.parametrize("rise_km", [9.4, 39.9])
 def test_a_last_leap_is_billed_if_the_counter_leaps_by_between_the_line_and_three_times_the_guess(rise_km):
-    assert leaping(rise_km) == (km(odometer=rise_km), 0)
+    assert leaping(rise_km) == (km(odometer=rise_km), Flag.ODOMETER_UNCONFIRMED)
 
 
 @pytest.mark.parametrize("rise_km", [0, 9.2, 40.1])
@@ -40,3 +40,11 @@ def test_fixes_that_never_come_back_are_billed_once_by_the_counter_or_else_by_gp
 def test_a_wrong_last_fix_with_no_speed_may_hide_25_kmh_of_a_moving_vehicle(last_s, moved_km, speed, flags):
     # 400 m at 25 km/h take 57.6 s.
     assert outcome([point(-60, -moved_km, speed), point(0, 0, speed), point(last_s, 80, speed)])[1] == flags
+
+
+@pytest.mark.parametrize(("watched_km", "flags"), [(0, Flag.ODOMETER_UNCONFIRMED), (12, 0)])
+def test_a_kept_back_rise_is_in_doubt_unless_gps_has_watched_the_counter(watched_km, flags):
+    start_s, end_km = watched_km * 60, watched_km + 30
+    frozen = [point(start_s + seconds, watched_km, 0, sound(watched_km)) for seconds in range(60, 2400, 60)]
+    parked = [point(start_s + seconds, end_km, 0, sound(end_km + 5)) for seconds in range(2400, 3000, 60)]
+    assert outcome(drive(watched_km, odometer=sound) + frozen + parked) == (km(odometer=end_km + 5), flags)

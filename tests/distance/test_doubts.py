@@ -29,8 +29,8 @@ def test_a_doubt_is_flagged_past_both_400_metres_and_one_and_a_half_percent(caus
     assert [about_the_positions(gps, 0, Parts(gps_mm=total_km * KM), False) for gps in states] == [0, flag]
 
 
-@pytest.mark.parametrize(("root_m", "flags"), [(499, 0), (501, Flag.SPARSE)])
-def test_bends_leave_four_fifths_of_their_root_sum_square_in_doubt(root_m, flags):
+@pytest.mark.parametrize(("root_m", "flags"), [(333, 0), (334, Flag.SPARSE)])
+def test_bends_leave_six_fifths_of_their_root_sum_square_in_doubt(root_m, flags):
     assert about_the_positions(GpsState(bends_m2=root_m**2), 0, Parts(gps_mm=KM), False) == flags
 
 

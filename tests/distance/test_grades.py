@@ -64,7 +64,7 @@ def test_rounded_parts_add_up_to_the_rounded_total():
         (Flag.POSITIONS_JUMPED, 128, "FAIR", "impossible"),
         (Flag.TOO_FEW_POINTS, 256, "POOR", "fewer than two"),
         (Flag.LONG_SILENCE, 512, "POOR", "no reports"),
-        (Flag.ODOMETER_UNCONFIRMED, 1024, "FAIR", "during a pause"),
+        (Flag.ODOMETER_UNCONFIRMED, 1024, "FAIR", "nothing bears that out"),
         (Flag.TRANSPORTED, 2048, "FAIR", "ferry"),
         (Flag.SPEEDLESS, 4096, "FAIR", "speed read zero"),
         (Flag.SPARSE, 8192, "FAIR", "too far apart"),

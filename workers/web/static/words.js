@@ -34,7 +34,7 @@ const CHINESE = {
   "many positions were impossible": "大量位置不可信",
   "fewer than two points had a position or an odometer reading": "带位置或里程表读数的点少于两个",
   "much of it was driven on earlier days that have no reports": "大部分里程发生在此前没有上报的日期",
-  "the odometer rose during a pause, and no other reading bears that out": "里程表在停顿期间增加，且没有其他读数佐证",
+  "the odometer leapt, and nothing bears that out": "里程表读数跃增，且没有佐证",
   "the odometer rose less than the positions moved": "里程表的增量小于位置的移动距离",
   "it moved with no speed and a still odometer, as on a ferry, which is not billed": "车辆移动时没有速度且里程表未变（如乘渡轮），不计里程",
   "it moved while its speed read zero, so it may have been carried": "车辆移动时速度为零，可能是被载运",
