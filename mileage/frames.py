@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from mileage.errors import BadPoint, MileageError
 from mileage.extras import needing
+from mileage.sources.columns import field_of
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -59,7 +60,9 @@ def _columns(frame: "DataFrame") -> dict[str, Any]:
     for place, level in enumerate(frame.index.names):
         if (name := str(level).strip().lower()) in COLUMNS:
             found.setdefault(name, frame.index.get_level_values(place).to_series())
-    odometer_alone = "odometer_km" in found and not found.keys() & {"lat", "lon"}
+    odometer_alone = "odometer_km" in found and not {"lat", "lon"} & {
+        field_of(str(name)) for name in [*frame.columns, *found]
+    }
     if missing := [name for name in COLUMNS[: 2 if odometer_alone else 4] if name not in found]:
         raise MileageError(
             f"the DataFrame has no column {', '.join(map(repr, missing))}, among {list(frame.columns[:30])}: "

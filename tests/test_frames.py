@@ -43,6 +43,7 @@ def test_days_come_back_as_a_frame_whose_types_do_not_depend_on_its_rows():
 REFUSALS = {
     "report 0: .* has no zone.*tz_localize": FRAME.assign(time=FRAME["time"].dt.tz_localize(None)),
     "no column 'lat', among .*'latitude'": FRAME.rename(columns={"lat": "latitude"}),
+    "no column 'lat', 'lon', among": FRAME.rename(columns={"lat": "latitude", "lon": "lng"}).assign(odometer_km=5),
     "report 10: the time is missing": FRAME.assign(time=FRAME["time"].shift(-1)),
     "the vehicle is missing": FRAME.assign(vehicle=None),
     "pandas.to_datetime": FRAME.assign(time=1_780_372_800),

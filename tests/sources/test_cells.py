@@ -166,7 +166,7 @@ def test_a_name_may_not_hide_or_reorder_text(name):
 
 
 def test_an_error_that_many_rows_share_is_told_once_and_counted(mileage, tmp_path):
-    rows = [lines("vin,time,lat,lon", lambda s, name=name: f"{name},{s.iso},{s.lat},70") for name in ("v", "x" * 33)]
+    rows = [lines("vin,time,lat,lon", lambda s, name=name: f"{name},{s.iso},{s.lat},70") for name in ("v", "x" * 300)]
     (tmp_path / "a.csv").write_text("".join(rows))
     told = mileage("import", "a.csv").stderr
     assert ("line 6: the vehicle" in told, "line 7" in told, "2 more rows where the vehicle" in told) == (

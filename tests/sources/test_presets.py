@@ -244,3 +244,8 @@ def test_a_geojson_line_may_have_more_values_than_any_other_record(monkeypatch):
 def test_a_geojson_line_without_a_time_for_each_position_is_refused(times):
     with pytest.raises(MileageError, match=r"3 positions and \d times"):
         read(json.dumps({"features": [line(PLACES, **times)]}), "a.json")
+
+
+def test_a_geojson_line_whose_name_describes_a_track_is_no_vehicle():
+    with pytest.raises(MileageError, match="--vehicle"):
+        read(json.dumps(line(PLACES, coordTimes=TIMES, name="Morning Drive")), "a.geojson")

@@ -5,6 +5,7 @@ from typing import Any
 
 from mileage.errors import BadPoint
 from mileage.sources.columns import field_of
+from mileage.sources.files.track_names import names_a_vehicle
 from mileage.sources.names import plain
 
 LINES = ("linestring", "multilinestring", "multipoint")
@@ -30,7 +31,7 @@ def points_of(feature: object) -> Iterator[dict[str, Any] | BadPoint]:
         yield BadPoint("bad_time", f"the line has {len(positions):,} positions and {len(times):,} times in coordTimes")
         return
     names = {f"properties.{key}": value for key, value in properties.items() if field_of(key) in ("vehicle", "phone")}
-    if "name" in properties:
+    if names_a_vehicle(str(properties.get("name") or "")):
         names["track name"] = properties["name"]
     for position, time in zip(positions, times, strict=True):
         if isinstance(position, list) and len(position) >= 2:
