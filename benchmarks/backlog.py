@@ -13,10 +13,12 @@ from typing import Any
 
 from benchmarks.harness import BUILD, Usage, new_stack, save, servers
 from benchmarks.peers.rules import UPSERT
+from mileage.derived import sequencer
 from mileage.distance.segments import Segments
 from mileage.point import Event
 from mileage.rules import SegmentRules
 from mileage.simulation.fleet import Fleet
+from mileage.store.store import open_store
 from scripts import toolchain
 from scripts.services import Services
 from scripts.stack import ROOT, Process, Stack, clean_environment, wait_for
@@ -83,6 +85,7 @@ CONTENDERS: dict[str, Callable[[Stack], dict[str, Process]]] = {
 def race(services: Services, backlog: Backlog, name: str) -> dict[str, Any]:
     with new_stack(services, KAFKA_TOPIC_JT808_EVENT=backlog.topic) as stack, stack.engine.connect() as connection:
         stack.run("migrate")
+        store = open_store(stack.settings) if name == "mileage" else None
         processes = CONTENDERS[name](stack)
         began = wait_for("the first record", lambda: _first_record(stack), 180, 0.05)
         usage, stalest_s = Usage(services, **processes), 0.0
@@ -95,6 +98,8 @@ def race(services: Services, backlog: Backlog, name: str) -> dict[str, Any]:
                 raise RuntimeError(ended[0].read_text()[-3000:])
             if "bridge" in processes and int(time.time() * 5) % 5 == 0:
                 stalest_s = max(stalest_s, processes["bridge"].metric("mileage_bridge_oldest_uncommitted_seconds"))
+        if store:
+            sequencer.catch_up(store)
         seconds, used = time.time() - began, usage.result()
         _check(stack, backlog, name)
     return {"points": backlog.points, "seconds": round(seconds, 2), "stalest_s": round(stalest_s, 1) or None, **used}

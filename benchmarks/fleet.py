@@ -9,6 +9,7 @@ from typing import Any
 
 from benchmarks.harness import new_stack, save, servers
 from benchmarks.live import event
+from mileage.derived import sequencer
 from mileage.distance.figure import grade
 from mileage.ingest.record import MAX_VEHICLES, record
 from mileage.point import LATEST_MS, Arrival
@@ -37,7 +38,8 @@ def fill(stack: Stack, store: Store) -> None:
         rest = ", ".join(schema.days.columns.keys()[1:])
         for later in range(1, DAYS - 1) if day != today else ():
             copy = f"SELECT '{day + timedelta(later)}', {rest} FROM mileage_day WHERE stat_date = '{day}'"
-            stack.sql(f"INSERT INTO mileage_day {copy}")
+            stack.sql(f"INSERT INTO mileage_day (stat_date, {rest}) {copy}")
+    sequencer.catch_up(store)
 
 
 def derive(store: Store) -> dict[str, tuple[Any, ...]]:
@@ -46,8 +48,13 @@ def derive(store: Store) -> dict[str, tuple[Any, ...]]:
         rows = connection.exec_driver_sql(TOTALS, (store.calendar.now().date().replace(day=1),)).all()
         newest = tracks.read_many(connection, {DayKey(row[2], row[1], row[0]): (0, LATEST_MS) for row in rows})
         return {
-            row[0]: (row[3] / 1000, int(row[4]) / 1000, grade(row[5]), points[-1].measurements()["lat"])
-            for row, (_, points) in zip(rows, newest, strict=True)
+            row[0]: (
+                row[3] / 1000,
+                int(row[4]) / 1000,
+                grade(row[5]),
+                tracks.standing(*track)[-1].measurements()["lat"],
+            )
+            for row, track in zip(rows, newest, strict=True)
         }
 
 

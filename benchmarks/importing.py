@@ -1,4 +1,4 @@
-"""`mileage import` into SQLite: speed and memory at two sizes, in three row orders.
+"""`mileage import` into SQLite: speed and memory at two sizes, in three row orders, and undoing it.
 
 Files given as arguments are imported too, and their bytes a point measured once compacted.
 """
@@ -51,7 +51,9 @@ def main(real_files: list[str]) -> None:
             with Path(folder, "a.csv").open("w") as file:
                 file.writelines(lines(vehicles, order))
             (seconds, megabytes), rows = run(folder, "import", "a.csv"), vehicles * POINTS_EACH
+            undo_seconds, undo_megabytes = run(folder, "undo", "--import", 1)
         results.append({"order": order, "rows": rows, "points_per_s": round(rows / seconds), "mb": megabytes})
+        results[-1] |= {"seconds": round(seconds, 1), "undo_seconds": round(undo_seconds, 1), "undo_mb": undo_megabytes}
         print(results[-1], flush=True)
     if real_files:
         with tempfile.TemporaryDirectory() as folder:

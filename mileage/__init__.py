@@ -4,6 +4,7 @@ Only the names in `__all__` are public; docs/python.md describes them. Every sub
 """
 
 from mileage.api import Day, Report, daily_distance, daily_distance_frame
+from mileage.database import Database
 from mileage.errors import MileageError
 
-__all__ = ["Day", "MileageError", "Report", "daily_distance", "daily_distance_frame"]
+__all__ = ["Database", "Day", "MileageError", "Report", "daily_distance", "daily_distance_frame"]

@@ -38,6 +38,9 @@ class Calendar:
         """As a DATETIME(3) column takes it."""
         return self.wall_time(time_ms).isoformat(" ", "milliseconds")[:23]
 
+    def show(self, time_ms: int) -> str:
+        return self.wall_time(time_ms).isoformat(timespec="milliseconds" if time_ms % 1000 else "seconds")
+
     def now(self) -> datetime:
         return datetime.now(self.zone).replace(tzinfo=None)
 

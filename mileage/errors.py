@@ -13,6 +13,15 @@ class BadPoint(MileageError, ValueError):
         self.reason = reason
 
 
+class BadRows(MileageError):
+    """Rows that cannot be used, each with its index from 0 and its fault. None of the rows was stored."""
+
+    def __init__(self, rows: list[tuple[int, str]]) -> None:
+        more = f", and {len(rows) - 1:,} more cannot be used" * (len(rows) > 1)
+        super().__init__(f"row {rows[0][0]}: {rows[0][1]}{more}; nothing was stored")
+        self.rows = rows
+
+
 class Busy(MileageError):
     """Another process holds a vehicle's lock. Trying again is safe."""
 

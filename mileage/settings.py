@@ -192,9 +192,10 @@ class Settings(BaseSettings):
         )
 
 
-def load_settings() -> Settings:
+def load_settings(**given: Any) -> Settings:
+    """What is given, and is not None, wins over the environment."""
     try:
-        return Settings()
+        return Settings(**{name: value for name, value in given.items() if value is not None})
     except SettingsError as error:
         name = str(error).split('"')[1].upper()
         raise MileageError(f'{name} must be JSON such as {{"name": "value"}}, in single quotes in a shell') from None

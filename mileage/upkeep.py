@@ -6,16 +6,19 @@ from datetime import timedelta
 
 import sqlalchemy as sa
 
-from mileage.derived import fast_passes, speed_map
+from mileage.derived import fast_passes, sequencer, speed_map
 from mileage.derived.rounds import attempt, load, some_days
+from mileage.ingest.booking import book
 from mileage.ingest.transaction import DayTransaction
-from mileage.store import cells, schema, set_aside, tracks
+from mileage.store import cells, days, schema, set_aside, tracks
 from mileage.store.chunk import Unreadable
 from mileage.store.day import DayKey, TrackState
 from mileage.store.store import Store
 
 COMPACT_AFTER = timedelta(hours=1)
 MAP_EVERY = timedelta(minutes=10)
+QUEUE_WAIT_S = 30
+"""Changes gather this long, so that a live day's are folded before they are written."""
 SET_ASIDE_S = 3600
 """Then the day is tried again, since its row may have been restored."""
 
@@ -32,6 +35,7 @@ def tend(store: Store, now_s: int, done: Tended, quiet_for: timedelta = COMPACT_
     A compacted day always gets its speed map; `maps` adds days that are still changing, and the fast passes.
     """
     set_aside.release(store.engine, now_s - SET_ASIDE_S)
+    sequencer.catch_up(store, (now_s - QUEUE_WAIT_S) * 1000 if quiet_for else None)
     has_map = store.settings.mileage_speed_map
     compacted = compact(store, now_s, quiet_for, done)
     rebuilt = speed_map.rebuild_asked(store, now_s) if has_map else 0
@@ -41,7 +45,7 @@ def tend(store: Store, now_s: int, done: Tended, quiet_for: timedelta = COMPACT_
     if not (maps and has_map):
         return bool(sealed)
     rest_s = int(min(quiet_for, MAP_EVERY).total_seconds())
-    live = speed_map.rebuild_live(store, now_s, rest_s)
+    live = speed_map.rebuild_due(store, now_s, at_once=not rest_s)
     return fast_passes.refresh(store, now_s, rest_s) or bool(sealed or live)
 
 
@@ -66,7 +70,7 @@ def seal(store: Store, now_s: int, done: Tended | None = None) -> int:
     due = sa.and_(
         table.track_state.in_([TrackState.COMPACT.value, TrackState.LOOSE.value]),
         table.stat_date < store.calendar.date_of(cutoff_s * 1000),
-        table.counted_in.is_(None),
+        sa.func.coalesce(table.counted_in, days.VOID) == days.VOID,
     )
     outcomes = _for_days_written_before(store, now_s, cutoff_s, due, _seal)
     if done:
@@ -91,12 +95,21 @@ def _for_days_written_before(
 
 
 def _compact(tx: DayTransaction, key: DayKey) -> None:
-    day, points = tx.edit(key), tracks.read(tx.connection, key)
+    day = tx.tidy(key)
     if tx.store.settings.mileage_speed_map and not cells.is_current(tx.connection, key, day.token):
         cells.ask_for_rebuild(tx.connection, [key])
-    tracks.delete(tx.connection, key)
-    day.chunks, day.points, day.track_state = 0, 0, TrackState.COMPACT
-    tracks.write(tx.connection, tracks.extend(key, day, points, compress=True))
+    tracks.compact(tx.connection, key, day)
+    day.track_state = TrackState.COMPACT
+    _place_readings(tx, key.of(day.counted_in or key.vehicle))
+
+
+def _place_readings(tx: DayTransaction, key: DayKey) -> None:
+    """Live points that came long after a reading have left this undone."""
+    if key not in tx.days:
+        tx.lock_too([key.vehicle])
+        load(tx, [key])
+    if key in tx.days and tx.days[key].cuts == {}:
+        book(tx, [key.vehicle])
 
 
 def _seal(tx: DayTransaction, key: DayKey) -> None:
@@ -108,7 +121,12 @@ def _seal(tx: DayTransaction, key: DayKey) -> None:
     load(tx, members)
     if aside := [member.vehicle for member in members if set_aside.has(tx.connection, member)]:
         raise Unreadable(f"the day of its phone {aside[0]}", "it is set aside too")
+    _place_readings(tx, key)
+    is_empty = tx.days[key].is_void and not any(tx.days[part].points for part in (key, *members))
     for part in (key, *members):
         tracks.delete(tx.connection, part)
         cells.forget(tx.connection, part)
-        tx.edit(part).track_state = TrackState.SEALED
+        if is_empty:  # its imports were undone, so there is no figure to guard
+            tx.remove(part)
+        else:
+            tx.tidy(part).track_state = TrackState.SEALED

@@ -20,7 +20,7 @@ import rattler
 from cryptography import x509
 from cryptography.hazmat.primitives.serialization import BestAvailableEncryption, pkcs12
 
-PACKAGES = ("mysql-server 8.4.*", "redis-server >=7", "openjdk 21.*", "maven 3.*")
+PACKAGES = ("mysql-server 8.4.*", "mysql-client 8.4.*", "redis-server >=7", "openjdk 21.*", "maven 3.*")
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "mileage"
 COPY_DEPENDENCIES = "org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies"
 POM = """<project>

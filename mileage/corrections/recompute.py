@@ -1,15 +1,23 @@
 """Estimating stored days again under today's thresholds."""
 
-from collections.abc import Iterable
 from datetime import date, timedelta
+from functools import partial
+from itertools import groupby
 
 import sqlalchemy as sa
-from msgspec import Struct
+from msgspec import Struct, structs
 
+from mileage.errors import MileageError
 from mileage.ingest.day_boundaries import settle
+from mileage.ingest.retry import retrying
 from mileage.ingest.transaction import day_transaction
-from mileage.store import days, schema
+from mileage.ingest.withdrawal import sealed
+from mileage.store import days, log, schema
+from mileage.store.database import batched, transaction
+from mileage.store.day import DayKey
+from mileage.store.log import Change
 from mileage.store.store import Store
+from mileage.wording import counted
 
 JOB_DAYS = 31
 """A job keeps its vehicle locked, so it is kept short."""
@@ -19,14 +27,8 @@ class Job(Struct, array_like=True):
     vehicle: str
     first: date
     last: date
-
-
-class Change(Struct, array_like=True):
-    vehicle: str
-    source: str
-    date: date
-    before_m: int
-    after_m: int
+    entry: int = 0
+    """The line of the log that it is a part of."""
 
 
 class Outcome(Struct, array_like=True):
@@ -51,6 +53,7 @@ def plan(store: Store, first: date, last: date, vehicle: str | None = None) -> l
 def recompute(store: Store, job: Job, dry_run: bool) -> Outcome:
     """The changes include a day beside the job, if its share of the stretch between them changed."""
     with day_transaction(store, [job.vehicle], dry_run) as tx:
+        tx.entry = job.entry
         stored = days.keys_of(tx.connection, job.vehicle, job.first, job.last)
         tx.load(stored)
         billed = [key for key in stored if not tx.days[key].counted_in]
@@ -59,22 +62,48 @@ def recompute(store: Store, job: Job, dry_run: bool) -> Outcome:
             tx.edit(key).rules_id = store.rule_sets.current_id
             tx.refold(key)
         settle(tx, keys)
-        before = days.read_distances(tx.connection, tx.edited)
-        after = {key: day.figure(tx.summary(key)) for key, day in tx.edited.items()}
-    changes = [Change(key.vehicle, key.source, key.date, before[key], after[key].distance_m) for key in after]
-    return Outcome(len(keys), len(billed) - len(keys), [c for c in changes if c.before_m != c.after_m])
+    return Outcome(len(keys), len(billed) - len(keys), log.merged(tx.changes))
 
 
-def merged(outcomes: Iterable[Outcome]) -> Outcome:
-    """Two jobs may each change the day where they meet; their differences add up."""
-    total = Outcome(0, 0, [])
-    changes: dict[tuple[str, str, date], Change] = {}
-    for outcome in outcomes:
-        total.days += outcome.days
-        total.sealed += outcome.sealed
-        for change in outcome.changes:
-            first = changes.setdefault((change.vehicle, change.source, change.date), change)
-            if first is not change:
-                first.after_m += change.after_m - change.before_m
-    total.changes = [change for _, change in sorted(changes.items()) if change.before_m != change.after_m]
-    return total
+def logged(store: Store, author: log.Author, jobs: list[Job], first: date, last: date) -> list[Job]:
+    """The same jobs, as parts of one new line of the log."""
+    names = sorted({job.vehicle for job in jobs})
+    what = f"{counted(len(names), 'vehicle')} from {first} to {last}"
+    with transaction(store.engine) as connection:
+        entry = log.append(connection, author, "recompute", what)
+    return [structs.replace(job, entry=entry) for job in jobs]
+
+
+def merged(outcomes: list[Outcome]) -> Outcome:
+    """Two jobs may each change the day where they meet."""
+    changes = log.merged(change for outcome in outcomes for change in outcome.changes)
+    return Outcome(sum(each.days for each in outcomes), sum(each.sealed for each in outcomes), changes)
+
+
+def undo(store: Store, rules_ids: dict[DayKey, str], entry: int) -> list[Change]:
+    """Give each day the thresholds that it had. An earlier method is gone, so today's measures by them."""
+    changes = []
+    for _, keys in groupby(sorted(rules_ids, key=lambda key: key[::-1]), lambda key: key.vehicle):
+        for some in batched(list(keys), JOB_DAYS):
+            changes += retrying(_restore, store, {key: rules_ids[key] for key in some}, entry)
+    return log.merged(changes)
+
+
+def left_to_undo(store: Store, connection: sa.Connection, entry: int) -> dict[DayKey, str]:
+    """Its days that have other thresholds than before it, each with the id of those."""
+    before, thresholds = log.rules_before(connection, entry), partial(store.rule_sets.get, connection)
+    now = days.read_distances(connection, before)
+    return {key: before[key] for key in now if thresholds(now[key][1]) != thresholds(before[key])}
+
+
+def _restore(store: Store, rules_ids: dict[DayKey, str], entry: int) -> list[Change]:
+    with day_transaction(store, [next(iter(rules_ids)).vehicle]) as tx:
+        tx.entry = entry
+        tx.load(rules_ids)
+        for key in (keys := sorted(rules_ids)):
+            if tx.days[key].is_sealed:
+                raise MileageError(sealed(key))
+            tx.edit(key).rules_id = rules_ids[key]
+            tx.refold(key)
+        settle(tx, keys)
+    return tx.changes

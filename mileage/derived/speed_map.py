@@ -10,29 +10,22 @@ from mileage.derived.rounds import attempt, load, some_days
 from mileage.distance.passes import Tally
 from mileage.ingest.transaction import DayTransaction
 from mileage.store import cells, days, map_dates, schema, set_aside, tracks
-from mileage.store.day import DayKey, TrackState
+from mileage.store.day import DayKey
 from mileage.store.store import Store
 
 
 def rebuild_asked(store: Store, now_s: int) -> int:
-    """Do some days that were compacted or rebound. Returns how many; call again until that is 0."""
+    """Do some days that were compacted. Returns how many; call again until that is 0."""
     asked = schema.passes.c.judged == sa.false()
     query = sa.select(*schema.passes.primary_key).where(asked, set_aside.lacks(schema.passes))
     return _rebuild_each(store, some_days(store, query), now_s)
 
 
-def rebuild_live(store: Store, now_s: int, rest_s: int) -> int:
-    """Do some days that have new points, each at most once in `rest_s`. Returns how many."""
-    day, built = schema.days.c, schema.passes.c
-    same_day = sa.and_(*(day[name] == built[name] for name in ("stat_date", "source", "vehicle_key")))
-    changed = (
-        sa.select(day.stat_date, day.source, day.vehicle_key)
-        .outerjoin(schema.passes, same_day)
-        .where(day.track_state == TrackState.LOOSE.value, set_aside.lacks(schema.days))
-        .where(built.token.is_(None) | ((built.token != day.token) & (built.built_s < now_s - rest_s)))
-        .order_by(built.built_s)
-    )
-    return _rebuild_each(store, some_days(store, changed), now_s)
+def rebuild_due(store: Store, now_s: int, at_once: bool) -> int:
+    """Do some days that the change queue has named. Returns how many."""
+    due_s = schema.map_due.c.due_s
+    query = sa.select(*schema.map_due.primary_key).where(set_aside.lacks(schema.map_due)).order_by(due_s)
+    return _rebuild_each(store, some_days(store, query if at_once else query.where(due_s <= now_s)), now_s)
 
 
 def _rebuild_each(store: Store, keys: list[DayKey], now_s: int) -> int:
@@ -44,6 +37,7 @@ def _rebuild_each(store: Store, keys: list[DayKey], now_s: int) -> int:
 def _rebuild(tx: DayTransaction, key: DayKey, now_s: int) -> None:
     """All of the vehicle's tracks on that date together, since they may hold the same drive."""
     load(tx, [key])
+    cells.clear_due(tx.connection, key)
     if key not in tx.days or tx.days[key].is_sealed:
         cells.forget(tx.connection, key)
         return
@@ -52,7 +46,8 @@ def _rebuild(tx: DayTransaction, key: DayKey, now_s: int) -> None:
     keys = _same_vehicle(tx, key)
     old = new = {each: cells.read_passes(tx.connection, each)[1] for each in keys if not tx.days[each].is_sealed}
     if len(old) == len(keys):  # a sealed track's passes are in the sums for good, and may be this very drive
-        new = passes_by_track({each: tracks.read(tx.connection, each) for each in keys}, tx.rules(tx.days[keys[0]]))
+        counted = {each: tx.counted(each, keys[0].vehicle, tracks.read(tx.connection, each)) for each in keys}
+        new = passes_by_track(counted, tx.rules(tx.days[keys[0]]))
     changes = defaultdict[tuple[str, int], Tally](Tally)
     for each in old:
         for sign, some in ((-1, old[each]), (1, new[each])):

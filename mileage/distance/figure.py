@@ -29,9 +29,12 @@ REASONS = {
     Flag.CELL_TOWERS: "some positions are those of cell towers",
     Flag.SECOND_DEVICE: "a second device reports under the same name",
     Flag.LOST_SIGN: "a coordinate may have lost its minus sign",
+    Flag.READING_DISAGREES: "a dashboard reading disagrees with the distance since the reading before",
 }
 GRADES = ("GOOD", "FAIR", "POOR")
-_POOR = (Flag.ODOMETER_DISAGREES | Flag.MUCH_GUESSED | Flag.TOO_FEW_POINTS | Flag.LONG_SILENCE).value
+_POOR = (
+    Flag.ODOMETER_DISAGREES | Flag.MUCH_GUESSED | Flag.TOO_FEW_POINTS | Flag.LONG_SILENCE | Flag.READING_DISAGREES
+).value
 
 
 class Figure(NamedTuple):
@@ -40,10 +43,15 @@ class Figure(NamedTuple):
     guessed_m: int
     carried_m: int
     flags: int
+    adjusted_m: int = 0
 
     @property
     def distance_m(self) -> int:
-        return self.odometer_m + self.gps_m + self.guessed_m + self.carried_m
+        return self.odometer_m + self.gps_m + self.guessed_m + self.carried_m + self.adjusted_m
+
+    def adjusted(self, by_m: int, flags: int) -> "Figure":
+        """No more comes off than the day has."""
+        return self._replace(adjusted_m=max(by_m, -max(0, self.distance_m)), flags=self.flags | flags)
 
 
 def figure(summary: Summary, opening: Share | None, closing: Share | None) -> Figure:

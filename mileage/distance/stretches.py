@@ -2,17 +2,19 @@
 
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import NamedTuple
 
 from mileage.distance.estimate import Estimate
 from mileage.distance.figure import REASONS
 from mileage.distance.gps_state import Step
 from mileage.distance.odometer_state import MeasuredLeg
 from mileage.distance.parts import Flag
+from mileage.distance.summary import Summary
 from mileage.distance.totals import GpsTotals
 from mileage.point import Point
 from mileage.rules import EstimateRules
 
-ODOMETER, GPS, GUESSED, CARRIED = "odometer", "gps", "guessed", "carried"
+ODOMETER, GPS, GUESSED, CARRIED, ADJUSTED = "odometer", "gps", "guessed", "carried", "adjusted"
 
 
 @dataclass
@@ -24,8 +26,16 @@ class Stretch:
     reason: str
 
 
-def replay(points: list[Point], rules: EstimateRules) -> tuple[list[Stretch], list[Step]]:
-    """The stretches of points in time order, and what GPS made of each point."""
+class Replayed(NamedTuple):
+    estimate: Estimate
+    summary: Summary
+    steps: list[Step]
+    totals: list[GpsTotals]
+    """Before the first point, and after each."""
+    legs: list[MeasuredLeg]
+
+
+def fold_stepwise(points: list[Point], rules: EstimateRules) -> Replayed:
     estimate, steps, totals = Estimate(), [], [GpsTotals()]
     legs: list[MeasuredLeg] = []
     for point in points:
@@ -33,6 +43,12 @@ def replay(points: list[Point], rules: EstimateRules) -> tuple[list[Stretch], li
         totals.append(estimate.gps.totals(estimate.points))
     summary = estimate.summarise(rules)
     totals[-1] = estimate.closed(rules)[0].totals(estimate.points)
+    return Replayed(estimate, summary, steps, totals, legs)
+
+
+def replay(points: list[Point], rules: EstimateRules) -> tuple[list[Stretch], list[Step]]:
+    """The stretches of points in time order, and what GPS made of each point."""
+    estimate, summary, steps, totals, legs = fold_stepwise(points, rules)
 
     def by_gps(start: int, end: int, reason: str) -> list[Stretch]:
         return _by_gps(points, steps, totals[start : end + 1], reason)

@@ -6,6 +6,7 @@ from datetime import date
 
 from mileage.distance.between_days import Link, Share, shares
 from mileage.ingest import sealed_neighbours
+from mileage.ingest.booking import follow_readings
 from mileage.ingest.transaction import DayTransaction
 from mileage.store import days
 from mileage.store.day import DayKey
@@ -13,7 +14,7 @@ from mileage.store.days import Span
 
 
 def settle(tx: DayTransaction, changed: Iterable[DayKey]) -> None:
-    """Measure again every stretch that these days take part in. Shares are assigned, never added."""
+    """Measure again every stretch that these days take part in, and then what readings book. Both are assigned."""
     dates: dict[tuple[str, str], list[date]] = defaultdict(list)
     for key in changed:
         dates[key.source, key.vehicle].append(key.date)
@@ -30,6 +31,7 @@ def settle(tx: DayTransaction, changed: Iterable[DayKey]) -> None:
     for (source, vehicle), span in spans.items():
         keys = [DayKey(day, source, vehicle) for day in sorted(set(dates[source, vehicle]))]
         _settle_vehicle(tx, [key for key in keys if key in tx.days], span)
+    follow_readings(tx)
 
 
 def _settle_vehicle(tx: DayTransaction, keys: list[DayKey], span: Span) -> None:

@@ -1,15 +1,22 @@
-"""Importing files or the rows of a query, with a record of each import."""
+"""Importing files or the rows of a query, with a record of each import, perhaps in place of an earlier one."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
+from contextlib import closing, suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from mileage.errors import MileageError
-from mileage.ingest.bulk import record_all
+from mileage.ingest import dry_run, replacing
 from mileage.ingest.intake import Intake
+from mileage.ingest.isolation import record_isolating
+from mileage.ingest.record import Receipt
+from mileage.ingest.retry import retrying
+from mileage.ingest.spool import Spool
+from mileage.ingest.withdrawal import Origin, negate_everywhere
 from mileage.point import Event
 from mileage.sources.sql import SqlSource
-from mileage.store import imports
+from mileage.store import imports, log
 from mileage.store.store import Store
 from mileage.wording import counted
 
@@ -17,45 +24,117 @@ Progress = Callable[[int, int], None]
 """Takes how much is done, and of how much."""
 
 
-def import_files(store: Store, intake: Intake, paths: list[Path], on_progress: Progress) -> None:
+@dataclass(frozen=True)
+class Order:
+    """How an import is to be made."""
+
+    author: log.Author = field(default_factory=log.Author)
+    replaces: int | None = None
+    dry_run: bool = False
+    on_progress: Progress = lambda done, total: None
+
+
+@dataclass
+class Imported:
+    id: int | None = None
+    """None after a dry run."""
+    changes: list[log.Change] = field(default_factory=list)
+    """What a dry run found."""
+    disagreeing: Counter[int] = field(default_factory=Counter)
+
+
+def import_files(store: Store, intake: Intake, paths: list[Path], order: Order) -> Imported:
     """Reading is the first half of the progress, and storing the second."""
-    events = intake.from_files(intake.find(paths), lambda done, total: on_progress(done, 2 * total))
-    _store(store, intake, " ".join(map(str, paths)), events, lambda done, total: on_progress(total + done, 2 * total))
+    events = intake.from_files(intake.find(paths), lambda done, total: order.on_progress(done, 2 * total))
+    storing = replace(order, on_progress=lambda done, total: order.on_progress(total + done, 2 * total))
+    return import_events(store, intake, " ".join(map(str, paths)), events, storing)
 
 
-def import_query(store: Store, intake: Intake, source: SqlSource, full: bool, on_progress: Progress) -> None:
-    """From the watermark that the same query's last run left, unless `full`."""
+def import_query(store: Store, intake: Intake, source: SqlSource, full: bool, order: Order) -> Imported:
+    """From the watermark that the same query's last run left, unless it is `full` or replaces an import."""
     job = source.job(intake.mapping.model_dump_json(exclude_none=True), *intake.scope)
 
     def events() -> Iterator[Event]:
-        with source.table(intake.mapping, None if full else imports.watermark(store.engine, job)) as table:
+        mark = None if full or order.replaces else imports.watermark(store.engine, job)
+        with source.table(intake.mapping, mark) as table:
             yield from intake.from_table(str(source.name), table)
 
-    _store(store, intake, str(source.name), events(), on_progress, job, source.mark)
+    return import_events(store, intake, str(source.name), events(), order, job, source.mark)
 
 
-def _store(
+def import_events(
     store: Store,
     intake: Intake,
     name: str,
     events: Iterable[Event],
-    on_progress: Progress,
+    order: Order,
     job: str | None = None,
     mark: Callable[[], str | None] = lambda: None,
-) -> None:
+) -> Imported:
+    result = Imported()
+    negates = () if order.replaces is None else retrying(replacing.check, store, order.replaces)
+    with closing(Spool(store.calendar)) as spool:
+        if order.dry_run:
+            _read(spool, events, intake, order)
+            for receipt in dry_run.receipts(store, spool, negates):
+                _count(receipt, intake, result, order, spool)
+                result.changes += receipt.changes
+            result.changes = log.merged(result.changes)
+        else:
+            number, entry = imports.begin(
+                store.engine, order.author, intake.source, name, intake.scope, job, order.replaces
+            )
+            result.id = number
+            try:
+                _read(spool, events, intake, order)
+                _store(store, spool, intake, order, Origin(number, entry), result)
+            except MileageError:
+                with suppress(Exception):  # the first error is the one to tell
+                    imports.update(store.engine, number, intake.counts, imports.FAILED)
+                raise
+            watermark = mark() if intake.status != imports.FAILED else None
+            imports.update(store.engine, number, intake.counts, intake.status, watermark)
+    _tell_disagreement(intake, result)
+    return result
+
+
+def _read(spool: Spool, events: Iterable[Event], intake: Intake, order: Order) -> None:
+    spool.add(events)
+    if order.replaces and (intake.has_failed or not spool.points):
+        why = "the input has errors" if intake.has_failed else "the input has no points"
+        raise MileageError(f"{why}, so nothing was stored, and import {order.replaces} stands as it was")
+
+
+def _store(store: Store, spool: Spool, intake: Intake, order: Order, origin: Origin, result: Imported) -> None:
+    if order.replaces:
+        origin = origin._replace(negates=retrying(replacing.begin, store, order.replaces, origin.id))
+    for batch in spool.batches():
+        _count(retrying(record_isolating, store, batch, origin), intake, result, order, spool)
+        imports.update(store.engine, origin.id, intake.counts, imports.UNFINISHED)
+    if order.replaces:
+        for _ in negate_everywhere(store, origin):  # from the days that the new points did not reach
+            pass
+        retrying(replacing.finish, store, order.replaces, origin.id)
+
+
+def _count(receipt: Receipt, intake: Intake, result: Imported, order: Order, spool: Spool) -> None:
     counts = intake.counts
-    number = imports.begin(store.engine, intake.source, name, intake.scope, job)
-    try:
-        for receipt, done, total in record_all(store, events):
-            counts.new += receipt.new
-            counts.repeated += receipt.repeated
-            for refusal in receipt.refusals:
-                counts.rejected += len(refusal.arrival.points)
-                intake.say(f"Refused {counted(len(refusal.arrival.points), 'point')}: {refusal.message}")
-            imports.update(store.engine, number, counts, imports.UNFINISHED)
-            on_progress(done, total)
-    except MileageError:
-        with suppress(Exception):  # the first error is the one to tell
-            imports.update(store.engine, number, counts, imports.FAILED)
-        raise
-    imports.update(store.engine, number, counts, intake.status, mark() if intake.status != imports.FAILED else None)
+    counts.new += receipt.new
+    counts.repeated += receipt.repeated
+    result.disagreeing += receipt.disagreeing
+    for refusal in receipt.refusals:
+        counts.rejected += len(refusal.arrival.points)
+        intake.say(f"Refused {counted(len(refusal.arrival.points), 'point')}: {refusal.message}")
+    order.on_progress(counts.new + counts.repeated, spool.points)
+
+
+def _tell_disagreement(intake: Intake, result: Imported) -> None:
+    for origin, points in sorted(result.disagreeing.items()):
+        fact = f"warning: at {counted(points, 'instant')}, this import disagrees with"
+        both = "both count" if result.id else "both would count"
+        if not origin:
+            advice = "--replace cannot take those out, but `mileage exclude` can leave out their period"
+            intake.say(f"{fact} points that arrived live or under an earlier release, and {both}: {advice}")
+        else:
+            now = f", or now run `mileage undo --import {origin}`" * bool(result.id)
+            intake.say(f"{fact} import {origin}, and {both}. If it corrects that one, give --replace {origin}{now}")

@@ -32,6 +32,8 @@ class Intake:
             raise MileageError("--until is excluded, so it must be after --from")
         self.mapping, self._zone, self._strict = mapping, zone, strict
         self._said: set[str] = set()
+        self.units: dict[str, dict[str, str]] = {}
+        """By input: the units that its positions bear out, as in `Doubts`."""
 
     @property
     def has_failed(self) -> bool:
@@ -71,6 +73,7 @@ class Intake:
 
     def from_table(self, name: str, table: Table) -> Iterator[Event]:
         reading, bad_rows, in_scope = Reading(table, self.mapping, self._zone), BadRows(self._strict), self._range
+        self.units.setdefault(name, {}).update(reading.units)
         lines = [reading.describe(), *(f"warning: {warning}" for warning in reading.warnings)]
         if table.kind == "GTFS-Realtime" and self.source == "file":
             lines.append(f"these points get the source file; to join a polled feed's days, give --source {GTFS}")

@@ -7,6 +7,7 @@ from sqlalchemy.exc import DBAPIError
 
 from mileage.identity import folded
 from mileage.ingest.record import Receipt, Refusal, record
+from mileage.ingest.withdrawal import Origin
 from mileage.point import Arrival, Point
 from mileage.store import faults
 from mileage.store.store import Store
@@ -18,7 +19,7 @@ MAX_BAD_VEHICLES = 20
 log = logging.getLogger(__name__)
 
 
-def record_isolating(store: Store, arrivals: Sequence[Arrival]) -> Receipt:
+def record_isolating(store: Store, arrivals: Sequence[Arrival], origin: Origin | None = None) -> Receipt:
     """Like `record`, but a vehicle whose own data makes the transaction fail is refused, and the rest stored.
 
     A passing fault, or one that is not a vehicle's own, is raised, and nothing is refused because of it.
@@ -30,7 +31,7 @@ def record_isolating(store: Store, arrivals: Sequence[Arrival]) -> Receipt:
     while groups:
         group = groups.pop()
         try:
-            receipt.add(record(store, [arrival for vehicle in group for arrival in vehicle]))
+            receipt.add(record(store, [arrival for vehicle in group for arrival in vehicle], origin=origin))
         except Exception as error:
             if not _may_be_one_vehicles(error) or bad_vehicles == MAX_BAD_VEHICLES:
                 raise

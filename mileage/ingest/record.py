@@ -1,22 +1,26 @@
 """The one transaction by which points from any source become days."""
 
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from msgspec import Struct, field
 
 from mileage.distance.segments import Segments
 from mileage.identity import JT808
-from mileage.ingest import late
+from mileage.ingest import late, repeats
 from mileage.ingest.day_boundaries import settle
 from mileage.ingest.transaction import DayTransaction, day_transaction
-from mileage.point import Arrival, Point, in_time_order
-from mileage.store import bindings, tracks
+from mileage.ingest.withdrawal import Origin, negate_days
+from mileage.point import Arrival, Point, in_time_order, measured
+from mileage.store import bindings, chunk, imports, tracks
+from mileage.store.change_queue import Cause
 from mileage.store.day import DayKey, TrackState
+from mileage.store.log import Change
 from mileage.store.store import Store
 
 Points = dict[DayKey, list[Point]]
+Fresh = dict[DayKey, repeats.Sorted]
 
 MAX_VEHICLES = 2000
 """Per transaction: locking and saving more at once would hold up Redis."""
@@ -35,28 +39,38 @@ class Receipt(Struct, gc=False):
     repeated: int = 0
     refolds: int = 0
     refusals: list[Refusal] = field(default_factory=list)
+    disagreeing: Counter[int] = field(default_factory=Counter)
+    """An import's points that are at the instant of a different stored one, by that one's origin."""
+    changes: list[Change] = field(default_factory=list)
+    """An import's."""
 
     def add(self, other: "Receipt") -> None:
         self.new += other.new
         self.repeated += other.repeated
         self.refolds += other.refolds
         self.refusals += other.refusals
+        self.disagreeing += other.disagreeing
+        self.changes += other.changes
 
 
-def record(store: Store, arrivals: Sequence[Arrival], dry_run: bool = False) -> Receipt:
+def record(store: Store, arrivals: Sequence[Arrival], dry_run: bool = False, origin: Origin | None = None) -> Receipt:
     """Store the points that are new and update their days. Calling it again changes nothing."""
-    receipt = Receipt()
+    receipt, origin_id = Receipt(), origin.id if origin else tracks.LIVE
     with day_transaction(store, [arrival.vehicle for arrival in arrivals], dry_run) as tx:
+        tx.cause = Cause.IMPORT if origin else Cause.LIVE
         received, phones = _by_day(tx, arrivals)
         owners = {key: key.of(vin) for key, vin in bindings.owners(tx.connection, received).items()}
         tx.lock_too(owner.vehicle for owner in owners.values())
         tx.load([*received, *owners.values()])
+        if origin:
+            origin.hold(tx)
+            negate_days(tx, origin, received if origin.negates else ())
 
-        fresh = _keep_new(tx, received, owners, phones, receipt)
-        _append_to_tracks(tx, fresh, phones)
+        fresh = _keep_new(tx, received, owners, phones, origin_id, receipt)
+        _append_to_tracks(tx, fresh, phones, origin_id)
         _apply_segment_rules(tx, fresh)
         settle(tx, _update_estimates(tx, fresh, owners))
-        receipt.refolds = tx.refolds
+    receipt.refolds, receipt.changes = tx.refolds, tx.changes
     return receipt
 
 
@@ -73,42 +87,55 @@ def _by_day(tx: DayTransaction, arrivals: Sequence[Arrival]) -> tuple[Points, di
 
 
 def _keep_new(
-    tx: DayTransaction, received: Points, owners: dict[DayKey, DayKey], phones: dict[DayKey, str], receipt: Receipt
-) -> Points:
+    tx: DayTransaction,
+    received: Points,
+    owners: dict[DayKey, DayKey],
+    phones: dict[DayKey, str],
+    origin: int,
+    receipt: Receipt,
+) -> Fresh:
     def refuse(key: DayKey, points: list[Point], reason: str, why: str) -> None:
         arrival = Arrival(key.source, key.vehicle, phones[key], points)
         receipt.refusals.append(Refusal(reason, f"{key.vehicle} on {key.date} {why}", arrival))
 
-    fresh: Points = {}
+    fresh: Fresh = {}
     limit = tx.store.settings.mileage_max_points_per_day
-    for key, points, new in late.without_repeats(tx, received):
-        day, owner = tx.days.get(key), tx.days.get(owners.get(key, key))
+    for key, chunks in repeats.stored_around(tx, received):
+        day, owner, points = tx.days.get(key), tx.days.get(owners.get(key, key)), received[key]
         if owner and owner.is_sealed:
             refuse(key, points, "sealed", "is sealed: its track was deleted after MILEAGE_TRACK_RETENTION")
             continue
-        receipt.repeated += len(points) - len(new)
-        room = max(0, limit - (day.points if day else 0))
-        if len(new) > room:
-            refuse(key, new[room:], "flood", f"has over {limit:,} points (MILEAGE_MAX_POINTS_PER_DAY)")
-            new = new[:room]
-        if new:
-            fresh[key] = new
-            receipt.new += len(new)
+        found, room = repeats.sort_out(key, chunks, points, origin), max(0, limit - (day.points if day else 0))
+        receipt.repeated += len(points) - len(found.new)
+        if len(found.new) > room:
+            refuse(key, found.new[room:], "flood", f"has over {limit:,} points (MILEAGE_MAX_POINTS_PER_DAY)")
+            refused = set(map(measured, found.new[room:]))
+            found = repeats.sort_out(key, chunks, [point for point in points if measured(point) not in refused], origin)
+        if found.kept or found.as_before:
+            fresh[key] = found
+            receipt.new += len(found.new)
+            if found.disagreeing:
+                receipt.disagreeing += found.disagreeing
     return fresh
 
 
-def _append_to_tracks(tx: DayTransaction, fresh: Points, phones: dict[DayKey, str]) -> None:
+def _append_to_tracks(tx: DayTransaction, fresh: Fresh, phones: dict[DayKey, str], origin: int) -> None:
     rows, now_s = [], int(time.time())
-    for key, points in fresh.items():
+    for key, found in fresh.items():
         day = tx.edit(key)
         day.phone, day.track_state, day.written_s = phones[key] or day.phone, TrackState.LOOSE, now_s
-        rows += tracks.extend(key, day, points)
+        day.points += len(found.new)
+        if found.as_before:
+            rows.append(tracks.next_row(key, day, *found.as_before, chunk.AS_BEFORE, origin))
+        rows += tracks.extend(key, day, found.kept, origin)
     tracks.write(tx.connection, sorted(rows))
+    if origin:
+        imports.add_days(tx.connection, origin, {key: tx.days[key].points for key in fresh})
 
 
-def _apply_segment_rules(tx: DayTransaction, fresh: Points) -> None:
+def _apply_segment_rules(tx: DayTransaction, fresh: Fresh) -> None:
     """The fold runs even while the table is switched off, so that its rows are right when it is switched on."""
-    keys = sorted(key for key in fresh if key.source == JT808)
+    keys = sorted(key for key in fresh if key.source == JT808 and fresh[key].unseen)
     table, rules = tx.store.jt808, tx.store.settings.segment_rules()
     unseen = [key for key in keys if tx.days[key].segments is None]
     adopted = table.adopt(tx.connection, unseen) if table else {}
@@ -117,26 +144,33 @@ def _apply_segment_rules(tx: DayTransaction, fresh: Points) -> None:
         day = tx.days[key]
         segments = day.segments = day.segments or adopted.get(key) or Segments()
         counted = segments.accepted + segments.out_of_order
-        segments.add([p for p in fresh[key] if id(p) not in tx.copies] if tx.copies else fresh[key], rules)
+        segments.add(fresh[key].unseen, rules)
         if segments.accepted + segments.out_of_order > counted:
             rows.append((key, day.phone, segments))
     if table:
         table.write(tx.connection, rows)
 
 
-def _update_estimates(tx: DayTransaction, fresh: Points, owners: dict[DayKey, DayKey]) -> list[DayKey]:
+def _update_estimates(tx: DayTransaction, fresh: Fresh, owners: dict[DayKey, DayKey]) -> list[DayKey]:
     """Returns the days whose stretch to a neighbour may have changed."""
     billed: Points = defaultdict(list)
-    for key, points in fresh.items():
-        billed[owners.get(key, key)] += points
+    for key, found in fresh.items():
+        owner = owners.get(key, key)
+        if points := tx.counted(key, owner.vehicle, found.new + found.variants if found.variants else found.new):
+            billed[owner] += points
         if key in owners:
-            day, owner = tx.days[key], tx.edit(owners[key])
-            day.counted_in, owner.written_s = owners[key].vehicle, day.written_s
-            owner.members = tuple(sorted({*owner.members, key.vehicle}))
+            day, vins_day = tx.days[key], tx.edit(owner)
+            day.counted_in, vins_day.written_s = owner.vehicle, day.written_s
+            vins_day.members = tuple(sorted({*vins_day.members, key.vehicle}))
 
-    openings, late_from_ms = {key: None if tx.days[key].kept else tx.summary(key).opening for key in billed}, {}
+    openings = {key: None if tx.days[key].kept else tx.summary(key).opening for key in billed}
+    late_from_ms, steady_until_ms = {}, {}
     for key, points in billed.items():
         day, ordered = tx.edit(key), in_time_order(points)
+        steady_until_ms[key] = min(ordered[0].time_ms, day.estimate.last_ms)
+        day.cuts = day.cuts and {}
+        if not day.estimate.points and not day.kept:
+            day.rules_id = tx.store.rule_sets.current_id
         if day.kept:
             tx.refold(key)
         elif ordered[0].time_ms > day.estimate.last_ms:
@@ -145,4 +179,6 @@ def _update_estimates(tx: DayTransaction, fresh: Points, owners: dict[DayKey, Da
         else:
             late_from_ms[key] = ordered[0].time_ms
     late.fold_in(tx, late_from_ms)
-    return [key for key, opening in openings.items() if tx.days[key].closing or tx.summary(key).opening != opening]
+    steady = {key: steady_until_ms[key] for key, opening in openings.items() if tx.summary(key).opening == opening}
+    tx.changed_from_ms |= steady
+    return [key for key in billed if tx.days[key].closing or key not in steady]

@@ -47,11 +47,16 @@ class Spool:
                 self._spill()
 
     def batches(self) -> Iterator[list[Arrival]]:
-        """Batches of whole days, so that each day is folded once."""
+        """Batches of whole days, so that each day is folded once, and of whole vehicles where that is near."""
         self._spill()
         batch: list[Arrival] = []
-        points = days = 0
-        for _, parts in groupby(self._disk.execute("SELECT day, data FROM part ORDER BY day, rowid"), itemgetter(0)):
+        points, days, vehicle = 0, 0, ""
+        for day, parts in groupby(self._disk.execute("SELECT day, data FROM part ORDER BY day, rowid"), itemgetter(0)):
+            if vehicle != (vehicle := day.rpartition("\n")[0]) and (
+                2 * points >= BATCH_POINTS or 2 * days >= BATCH_DAYS
+            ):
+                yield batch
+                batch, points, days = [], 0, 0
             for _, data in parts:
                 if points >= MAX_BATCH_POINTS:
                     yield batch

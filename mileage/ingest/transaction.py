@@ -8,9 +8,11 @@ import sqlalchemy as sa
 
 from mileage.distance.estimate import Estimate
 from mileage.distance.summary import Summary
-from mileage.point import in_time_order
+from mileage.point import Point, in_time_order
 from mileage.rules import EstimateRules
-from mileage.store import days, fleet_summary, tracks, vehicles
+from mileage.store import change_queue, corrections, days, log, tracks, vehicles
+from mileage.store.change_queue import Cause
+from mileage.store.corrections import Correction, Kind
 from mileage.store.database import transaction
 from mileage.store.day import Day, DayKey
 from mileage.store.rule_sets import has_earlier_method
@@ -20,21 +22,34 @@ from mileage.store.store import Store
 class DayTransaction:
     """Change a day only through `edit`, and only while its vehicle is locked."""
 
-    def __init__(self, store: Store, connection: sa.Connection, names: dict[str, str]) -> None:
+    def __init__(self, store: Store, connection: sa.Connection, keys: list[str]) -> None:
         self.store, self.connection = store, connection
-        self.names = names
+        self.names: dict[str, str] = {}
         """The stored spelling of each locked vehicle, by its key in upper case."""
+        self.corrected: dict[tuple[str, str], int] = {}
+        """How far each locked vehicle's corrections of each kind reach."""
         self.days: dict[DayKey, Day] = {}
         self.edited: dict[DayKey, Day] = {}
+        self.changed_from_ms: dict[DayKey, int] = {}
+        """The edited days that go to the change queue, each with a time up to which it is as it was."""
+        self.requeued: set[DayKey] = set()
+        """Tidied days that go there too, since something that is shown beside them has changed."""
+        self.cause, self.entry = Cause.CORRECTION, 0
+        """Why the days change, and the line of the log that answers for it."""
+        self.changes: list[log.Change] = []
+        """Once written, unless the cause is live traffic."""
         self.refolds = 0
-        self.copies: set[int] = set()
-        """The ids of new points whose reports were already received, which the segment rules pass over."""
-        self.rebound = False
-        """A binding has changed, so each locked vehicle may have other days or another plate."""
         self._summaries: dict[DayKey, Summary] = {}
+        self._exclusions: dict[str, list[Correction]] = {}
+        self.lock_too(keys)
 
     def lock_too(self, keys: Iterable[str]) -> None:
-        self.names |= vehicles.lock(self.connection, keys)
+        names = vehicles.lock(self.connection, keys)
+        self.names |= names
+        self.corrected |= corrections.latest(self.connection, set(names.values()))
+
+    def reload_corrections(self) -> None:
+        self.corrected, self._exclusions = corrections.latest(self.connection, set(self.names.values())), {}
 
     def load(self, keys: Iterable[DayKey]) -> None:
         """Bring those that exist into `days`: from the cache if its token is the row's, else from the row."""
@@ -49,13 +64,20 @@ class DayTransaction:
         if key not in self.days:
             self.days[key] = Day(self.store.rule_sets.current_id)
         self._summaries.pop(key, None)
+        self.changed_from_ms[key] = 0
+        return self.tidy(key)
+
+    def tidy(self, key: DayKey) -> Day:
+        """Like `edit`, for a change to neither its figure nor its points."""
         day = self.edited[key] = self.days[key]
         return day
 
     def remove(self, key: DayKey) -> None:
+        """Only for a day that no report shows."""
         days.delete(self.connection, key)
         del self.days[key]
         self.edited.pop(key, None)
+        self.changed_from_ms.pop(key, None)
 
     def rules(self, day: Day) -> EstimateRules:
         return self.store.rule_sets.get(self.connection, day.rules_id)
@@ -66,23 +88,52 @@ class DayTransaction:
             self._summaries[key] = day.summarise(self.rules(day))
         return self._summaries[key]
 
+    def counted(self, key: DayKey, billed_to: str, points: list[Point]) -> list[Point]:
+        """Those of the key's points that no exclusion takes out."""
+        if key.vehicle != billed_to and key.vehicle.upper() not in self.names:  # its VIN's lock is enough
+            self.corrected |= corrections.latest(self.connection, [key.vehicle])
+        for vehicle in {key.vehicle, billed_to} if self.corrected else ():
+            if self.corrected.get((vehicle, Kind.EXCLUSION), 0) > self.store.calendar.midnight_ms(key.date):
+                if vehicle not in self._exclusions:
+                    self._exclusions |= corrections.read(self.connection, Kind.EXCLUSION, [vehicle])
+                points = corrections.without_excluded(points, key.source, self._exclusions[vehicle])
+        return points
+
     def refold(self, key: DayKey) -> None:
-        """Estimate the day afresh from the tracks that count toward it, by today's method."""
+        """Estimate the day afresh from the points that count toward it, by today's method."""
         day = self.edit(key)
+        parts = (
+            self.counted(each, key.vehicle, tracks.read(self.connection, each))
+            for each in tracks.counted_keys(key, day)
+        )
         day.rules_id = self.store.rule_sets.with_current_method(self.connection, day.rules_id)
-        day.estimate, day.checkpoint, day.kept = Estimate(), None, None
-        day.estimate.add(in_time_order(tracks.counted(self.connection, key, day)), self.rules(day))
+        day.estimate, day.checkpoint, day.kept, day.cuts = Estimate(), None, None, None
+        day.estimate.add(in_time_order(point for part in parts for point in part), self.rules(day))
         self.refolds += 1
 
     def write(self) -> None:
         token = secrets.randbits(63)  # a counter would repeat after a rollback or a restore
         for day in self.edited.values():
             day.token = token
-        days.write(self.connection, [(key, day, self.summary(key)) for key, day in sorted(self.edited.items())])
-        if self.rebound:
-            fleet_summary.refresh_all_sources(self.connection, list(set(self.names.values())))
-        else:
-            fleet_summary.follow(self.connection, [key for key, day in self.edited.items() if not day.counted_in])
+        if self.cause is not Cause.LIVE:
+            self._note_changes()
+        keys = sorted(self.edited)
+        shown = days.write(self.connection, [(key, self.days[key], self.summary(key)) for key in keys])
+        changed = [
+            row for key, row in zip(keys, shown, strict=True) if key in self.changed_from_ms or key in self.requeued
+        ]
+        change_queue.put(self.connection, self.cause, changed)
+
+    def _note_changes(self) -> None:
+        before, rules_ids = days.read_distances(self.connection, self.changed_from_ms), []
+        for key in sorted(self.changed_from_ms):
+            day = self.days[key]
+            before_m, rules_id = before.get(key, (0, day.rules_id))
+            after_m = day.figure(self.summary(key)).distance_m
+            self.changes.append(log.Change(key.vehicle, key.source, key.date, before_m, after_m))
+            rules_ids.append(rules_id)
+        if self.entry:
+            log.add_days(self.connection, self.entry, zip(self.changes, rules_ids, strict=True))
 
 
 @contextmanager
@@ -93,11 +144,23 @@ def day_transaction(store: Store, keys: list[str], dry_run: bool = False) -> Ite
     """
     store.rule_sets.register()
     with store.state.locked(keys):
-        with transaction(store.engine) as connection:
-            tx = DayTransaction(store, connection, vehicles.lock(connection, keys))
+        with _writing(store, dry_run) as connection:
+            tx = DayTransaction(store, connection, keys)
             yield tx
             tx.write()
+        if not dry_run:
+            store.state.save(tx.edited)
+
+
+@contextmanager
+def _writing(store: Store, dry_run: bool) -> Iterator[sa.Connection]:
+    if store.rehearsal:
+        with store.rehearsal.begin_nested() as savepoint:
+            yield store.rehearsal
             if dry_run:
-                connection.rollback()
-                return
-        store.state.save(tx.edited)
+                savepoint.rollback()
+        return
+    with transaction(store.engine) as connection:
+        yield connection
+        if dry_run:
+            connection.rollback()

@@ -12,6 +12,7 @@ from mileage.distance.figure import grade, reasons
 from mileage.distance.parts import Flag
 from mileage.errors import MileageError
 from mileage.identity import is_printable
+from mileage.reports.changes import AsOf
 from mileage.store import bindings, schema
 
 Row = dict[str, Any]
@@ -35,62 +36,89 @@ class Selection:
     vehicles: tuple[str, ...] | None = None
     """Keys as they are stored, which `filters.narrow` finds. None is the whole fleet."""
     source: str | None = None
+    as_of: AsOf | None = None
 
     def __post_init__(self) -> None:
         if self.first > self.last:
             raise MileageError(f"the period starts on {self.first}, after its end on {self.last}")
 
-    def where(self) -> list[sa.ColumnElement[bool]]:
-        day = schema.days.c
-        conditions: list[sa.ColumnElement[bool]] = [
-            day.stat_date.between(self.first, self.last),
-            day.counted_in.is_(None),
-        ]
+    def where(self, table: sa.FromClause = schema.days) -> list[sa.ColumnElement[bool]]:
+        return [table.c.counted_in.is_(None), *self._keys(table)]
+
+    def table(self) -> sa.FromClause:
+        return self.as_of.days(*self._keys(schema.changes)) if self.as_of else schema.days
+
+    def _keys(self, table: sa.FromClause) -> list[sa.ColumnElement[bool]]:
+        conditions: list[sa.ColumnElement[bool]] = [table.c.stat_date.between(self.first, self.last)]
         if self.vehicles is not None:
-            conditions.append(day.vehicle_key.in_(self.vehicles))
+            conditions.append(table.c.vehicle_key.in_(self.vehicles))
         if self.source:
             name = self.source.strip().lower()
-            conditions.append(day.source == name if is_printable(name) else sa.false())
+            conditions.append(table.c.source == name if is_printable(name) else sa.false())
         return conditions
 
 
-def columns(by: By) -> list[str]:
-    return ["date", "vehicle", "source", *_FIGURES, "plate", "rules" if by is By.DAY else "days"]
+def columns(by: By, as_of: bool = False) -> list[str]:
+    """New ones go last, for programs that read the others by position."""
+    extra = "rules" if by is By.DAY else "days"
+    return ["date", "vehicle", "source", *_FIGURES, "plate", extra, "adjusted_km", *["then_open"] * as_of]
 
 
 def report(
     connection: sa.Connection, selection: Selection, by: By = By.DAY, limit: int | None = None, offset: int = 0
 ) -> Iterator[Row]:
     """Rows in order of date, vehicle and source. A total carries every reason of its days."""
-    plates, names = bindings.plates(connection), columns(by)
-    query = (_days() if by is By.DAY else _totals(by)).where(*selection.where()).limit(limit).offset(offset or None)
-    for when, vehicle, source, *metres, driving_s, points, flags, last_date, extra in connection.execute(
-        query, execution_options={"yield_per": 1000}
-    ):
+    plates, names, table = bindings.plates(connection), columns(by, bool(selection.as_of)), selection.table()
+    query = (_days(table) if by is By.DAY else _totals(table, by)).where(*selection.where(table))
+    for (
+        when,
+        vehicle,
+        source,
+        *metres,
+        driving_s,
+        points,
+        flags,
+        last_date,
+        extra,
+        adjusted_m,
+        then_open,
+    ) in connection.execute(query.limit(limit).offset(offset or None), execution_options={"yield_per": 1000}):
         label = f"{selection.first}/{selection.last}" if by is By.PERIOD else str(when)
         figures = [*(int(part) / 1000 for part in metres), round(int(driving_s) / 3600, 2), int(points)]
         quality = [grade(int(flags)), "; ".join(reasons(int(flags)))]
-        plate = plates.on(vehicle, last_date)
-        yield dict(zip(names, [label, vehicle, source, *figures, *quality, plate, extra], strict=True))
+        rest = [plates.on(vehicle, last_date), extra, int(adjusted_m) / 1000, bool(then_open)]
+        yield dict(zip(names, [label, vehicle, source, *figures, *quality, *rest], strict=False))
+
+
+def has_open_days(connection: sa.Connection, selection: Selection) -> bool:
+    table = selection.table()
+    return bool(selection.as_of and connection.scalar(sa.select(sa.func.max(table.c.then_open))))
 
 
 def stored_period(connection: sa.Connection) -> str:
     dates = schema.days.c.stat_date
-    first, last = connection.execute(sa.select(sa.func.min(dates), sa.func.max(dates))).one()
+    first, last = connection.execute(sa.select(sa.func.min(dates), sa.func.max(dates)).filter_by(counted_in=None)).one()
     return f"the database has days from {first} to {last}" if first else "the database is empty"
 
 
-def _days() -> sa.Select[*tuple[Any, ...]]:
-    day = schema.days.c
+def _days(table: sa.FromClause) -> sa.Select[*tuple[Any, ...]]:
+    day = table.c
     key = day.stat_date, day.vehicle_key, day.source
     figures = *(day[f"{part}_m"] for part in PARTS), day.driving_s, day.points, day.flags
-    return sa.select(*key, *figures, day.stat_date.label("last_date"), day.rules_id).order_by(*key)
+    rest = day.stat_date.label("last_date"), day.rules_id, day.adjusted_m, day.get("then_open", sa.null())
+    return sa.select(*key, *figures, *rest).order_by(*key)
 
 
-def _totals(by: By) -> sa.Select[*tuple[Any, ...]]:
-    day = schema.days.c
+def _totals(table: sa.FromClause, by: By) -> sa.Select[*tuple[Any, ...]]:
+    day = table.c
     period = sa.func.substr(day.stat_date, 1, 7 if by is By.MONTH else 0).label("period")
     key = period, day.vehicle_key, day.source
     sums = map(sa.func.sum, (*(day[f"{part}_m"] for part in PARTS), day.driving_s, day.points))
     flags = sum((sa.func.max(day.flags.bitwise_and(flag.value)) for flag in Flag), sa.literal(0) + 0)  # no BIT_OR
-    return sa.select(*key, *sums, flags, sa.func.max(day.stat_date), sa.func.count()).group_by(*key).order_by(*key)
+    rest = (
+        sa.func.max(day.stat_date),
+        sa.func.count(),
+        sa.func.sum(day.adjusted_m),
+        sa.func.max(day.get("then_open", sa.null())),
+    )
+    return sa.select(*key, *sums, flags, *rest).group_by(*key).order_by(*key)

@@ -14,14 +14,15 @@ from mileage.distance.between_days import Share
 from mileage.distance.figure import REASONS, Figure, grade, reasons
 from mileage.distance.gps_state import Step
 from mileage.distance.parts import Flag, Parts, rounded
-from mileage.distance.stretches import CARRIED, GPS, GUESSED, ODOMETER, Stretch, replay
+from mileage.distance.stretches import ADJUSTED, CARRIED, GPS, GUESSED, ODOMETER, Stretch, replay
 from mileage.errors import NotFound
 from mileage.geo import chord_m
 from mileage.identity import JT808
 from mileage.point import Point, in_time_order
-from mileage.store import days, tracks, vehicles
+from mileage.reports import log
+from mileage.store import corrections, days, vehicles
 from mileage.store.database import snapshot
-from mileage.store.day import Day, DayKey
+from mileage.store.day import Booked, Day, DayKey
 from mileage.store.store import Store
 
 METHODS = (ODOMETER, GPS, GUESSED, CARRIED)
@@ -38,6 +39,7 @@ class Explanation:
     steps: list[Step]
     jt808_rows: dict[str, dict[str, Any]]
     """The JT808 table's row for each key whose points are in this day."""
+    corrections: list[dict[str, Any]]
 
     def as_json(self) -> dict[str, Any]:
         parts = {f"{method}_km": metres / 1000 for method, metres in zip(METHODS, self.figure, strict=False)}
@@ -48,6 +50,7 @@ class Explanation:
             "source": self.key.source,
             "distance_km": self.figure.distance_m / 1000,
             **parts,
+            "adjusted_km": self.figure.adjusted_m / 1000,
             "driving_hours": round(self.day.estimate.driving_ms / 3_600_000, 2),
             "points": self.day.estimate.points,
             "rejected_positions": self.day.estimate.gps.jumps,
@@ -59,6 +62,7 @@ class Explanation:
                 {"vehicle_key": vehicle, **{name: value for name, value in row.items() if not name.endswith("_time")}}
                 for vehicle, row in self.jt808_rows.items()
             ],
+            "corrections": self.corrections,
             "stretches": [
                 {
                     "from": self._time(stretch.start_ms),
@@ -110,13 +114,15 @@ def explain(store: Store, vehicle: str, when: date, source: str | None = None) -
             key = key.of(day.counted_in)
             day = days.read(connection, [key])[key]
         points, rules = (
-            in_time_order(tracks.counted(connection, key, day)),
+            in_time_order(corrections.counted_points(connection, key, day)),
             store.rule_sets.get(connection, day.rules_id),
         )
         table = store.jt808 if key.source == JT808 else None
         rows = {
             name: row for name in (key.vehicle, *day.members) if table and (row := table.read(connection, when, name))
         }
+        lines = log.about_day(store, connection, key, day.members)
+        booked = log.reasons(connection, [entry for entry, _ in (day.booked or Booked()).amounts])
     summary, (first_ms, last_ms) = day.summarise(rules), (day.estimate.first_ms, day.estimate.last_ms)
     stretches, steps = replay(points, rules)
     if day.is_sealed:
@@ -128,7 +134,15 @@ def explain(store: Store, vehicle: str, when: date, source: str | None = None) -
         stretches = _of_share(day.opening, start_ms, first_ms) + stretches
     if day.closing:
         stretches += _of_share(day.closing, last_ms, store.calendar.end_ms(when))
-    return Explanation(store, key, day, day.figure(summary), stretches, points, steps, rows)
+    figure = day.figure(summary)
+    stretches += _adjustments(day, figure, booked, store.calendar.end_ms(when))
+    return Explanation(store, key, day, figure, stretches, points, steps, rows, lines)
+
+
+def _adjustments(day: Day, figure: Figure, reasons: dict[int, str], end_ms: int) -> list[Stretch]:
+    amounts = [(metres, reasons[entry]) for entry, metres in (day.booked or Booked()).amounts]
+    amounts.append((figure.adjusted_m - sum(metres for metres, _ in amounts), "no more comes off than the day has"))
+    return [Stretch(end_ms, end_ms, metres * 1000, ADJUSTED, reason) for metres, reason in amounts if metres]
 
 
 def _find(connection: sa.Connection, vehicle: str, when: date, source: str | None) -> DayKey:
@@ -136,6 +150,8 @@ def _find(connection: sa.Connection, vehicle: str, when: date, source: str | Non
     if name is None:
         raise NotFound(f"no points are stored for a vehicle {vehicle!r}: `mileage report` lists the vehicles")
     keys = [key for key in days.keys_of(connection, name, when, when) if not source or key.source == source.lower()]
+    shown = days.sources_of(connection, name, when, when)
+    keys = [key for key in keys if key.source in shown] or keys
     if not keys:
         raise NotFound(f"{name} has no points{f' from {source}' if source else ''} on {when}")
     if len(keys) > 1:

@@ -67,7 +67,12 @@ def parquet_schema(columns: Sequence[str]) -> Any:
         import pyarrow as pa
 
     types = {name: pa.float64() for name in columns if name.endswith(("_km", "_hours"))}
-    types |= {"points": pa.int64(), "days": pa.int64(), "date": pa.string() if "days" in columns else pa.date32()}
+    types |= {
+        "points": pa.int64(),
+        "days": pa.int64(),
+        "then_open": pa.bool_(),
+        "date": pa.string() if "days" in columns else pa.date32(),
+    }
     return pa.schema([(name, types.get(name, pa.string())) for name in columns])
 
 
@@ -84,4 +89,4 @@ def write_parquet(out: IO[bytes], columns: Sequence[str], rows: Rows) -> None:
 def _csv_cell(name: str, value: Any) -> Any:
     if isinstance(value, str) and value.startswith(_FORMULA_STARTS):
         return "'" + value
-    return f"{value:.3f}" if name.endswith("_km") else value
+    return f"{value:.3f}" if name.endswith("_km") and value is not None else value

@@ -5,11 +5,13 @@ from dataclasses import replace
 
 import sqlalchemy as sa
 
+from mileage.errors import NotFound
 from mileage.identity import is_printable
 from mileage.reports.daily import Selection
 from mileage.reports.nearest import bound_to, suggestion
 from mileage.store import schema, vehicles
 from mileage.store.database import snapshot
+from mileage.store.days import VOID
 from mileage.store.store import Store
 from mileage.wording import counted
 
@@ -45,8 +47,9 @@ def _about_vehicle(connection: sa.Connection, selection: Selection, key: str) ->
     for vin, days in owners:
         if vin:
             yield f"{key!r} is bound to {vin!r}: ask for that, which has {counted(days, 'day')} of it in this period."
-    if not owners:
+    if all(vin == VOID for vin, _ in owners) and not selection.as_of:
         dates = sa.select(sa.func.min(day.stat_date), sa.func.max(day.stat_date)).filter_by(vehicle_key=key)
+        dates = dates.where(day.counted_in.is_distinct_from(VOID))
         first, last = connection.execute(dates).one()
         has = f"its days are from {first} to {last}" if first else "it has none at all"
         yield f"{key!r} has no days from {selection.first} to {selection.last}: {has}{bound_to(connection, key)}."
@@ -60,3 +63,10 @@ def _about_source(connection: sa.Connection, selection: Selection) -> Iterator[s
         others = sorted(connection.scalars(sources.where(*replace(selection, source=None).where()).distinct()))
         if others:
             yield f"None of these days is from the source {selection.source[:30]!r}, only from {', '.join(others)}."
+
+
+def stored_key(store: Store, typed: str) -> str:
+    with store.engine.connect() as connection:
+        if is_printable(typed.strip()) and (key := vehicles.spelling(connection, typed)):
+            return key
+        raise NotFound(f"no points are stored for a vehicle {typed[:70]!r}: {suggestion(connection, typed)}")

@@ -1,30 +1,37 @@
 """Every vehicle at a glance, from values that were worked out when its points or bindings changed."""
 
+import logging
 from datetime import date, datetime
 from functools import lru_cache
 
 import sqlalchemy as sa
 from msgspec import Struct, json
+from sqlalchemy.exc import DBAPIError
 
 from mileage.calendar import Calendar
+from mileage.derived import sequencer
 from mileage.distance.figure import grade
 from mileage.distance.parts import Flag
 from mileage.identity import is_phone_key
-from mileage.store.database import select
+from mileage.store import faults
+from mileage.store.database import select, snapshot
+from mileage.store.store import Store
 
 SILENT_MS = 24 * 3_600_000
 _ODOMETER_DOUBTS = (Flag.ODOMETER_DISAGREES | Flag.ODOMETER_STALLED | Flag.ODOMETER_RESCALED).value
 
 # Each row comes as one JSON array: PyMySQL takes far longer over ten values than over one.
 _QUERY = """
-SELECT JSON_ARRAY(s.vehicle_key, s.source, s.plate, s.stat_date, s.earlier_m, d.distance_m, d.flags, d.last_ms,
-                  COALESCE(d.lat_e7, s.lat_e7), COALESCE(d.lon_e7, s.lon_e7))
+SELECT JSON_ARRAY(s.vehicle_key, s.source, s.plate, s.stat_date, s.earlier_m, d.distance_m, d.flags,
+                  COALESCE(NULLIF(d.last_ms, 0), s.last_ms), COALESCE(d.lat_e7, s.lat_e7), COALESCE(d.lon_e7, s.lon_e7))
 FROM mileage_standing s
 CROSS JOIN mileage_day d ON d.stat_date = s.stat_date AND d.source = s.source AND d.vehicle_key = s.vehicle_key"""
 _UP_TO_TODAY = """
 SELECT SUM(CASE WHEN stat_date = ? THEN distance_m ELSE 0 END), SUM(distance_m) FROM mileage_day
 WHERE vehicle_key = ? AND source = ? AND stat_date BETWEEN ? AND ?"""
-_decode = json.Decoder(list[tuple[str, str, str, date, int, int, int, int, int | None, int | None]]).decode
+_decode = json.Decoder(list[tuple[str, str, str, date, int, int, int, int | None, int | None, int | None]]).decode
+
+log = logging.getLogger(__name__)
 
 
 class Vehicle(Struct, gc=False):
@@ -49,11 +56,21 @@ class Fleet(Struct):
     vehicles: list[Vehicle]
 
 
-def fleet(connection: sa.Connection, calendar: Calendar, now_ms: int) -> Fleet:
+def fleet(store: Store, now_ms: int) -> Fleet:
+    try:
+        sequencer.summarise(store)
+    except DBAPIError as error:  # as on a replica: new days then show once upkeep has read the queue
+        log.warning("The fleet may lack its newest days: %s", faults.describe(error))
+    with snapshot(store.engine) as connection:
+        return _read(connection, store.calendar, now_ms)
+
+
+def _read(connection: sa.Connection, calendar: Calendar, now_ms: int) -> Fleet:
     today, vehicles = calendar.date_of(now_ms), []
     month = today.replace(day=1)
     rows = _decode("[" + ",".join(text for (text,) in select(connection, _QUERY)) + "]")
     for vehicle, source, plate, day, earlier_m, day_m, flags, last_ms, lat_e7, lon_e7 in sorted(rows):
+        last_ms = last_ms or calendar.midnight_ms(day)  # it has nothing but adjustments
         today_m, month_m = day_m * (day == today), (earlier_m + day_m) * (day >= month)
         if day > today:  # a clock that runs a little ahead, just before midnight
             (sums,) = select(connection, _UP_TO_TODAY, str(today), vehicle, source, str(month), str(today))

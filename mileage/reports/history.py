@@ -11,7 +11,7 @@ from mileage.errors import MileageError, NotFound
 from mileage.geo import chord_m
 from mileage.point import Point, in_time_order
 from mileage.reports.daily import Selection
-from mileage.store import days, schema, tracks
+from mileage.store import corrections, days, schema
 from mileage.store.database import snapshot
 from mileage.store.day import DayKey
 from mileage.store.store import Store
@@ -25,7 +25,7 @@ def history(store: Store, selection: Selection, cursor: str | None, limit: int) 
     page: list[tuple[int, int, dict[str, Any]]] = []
     with snapshot(store.engine) as connection:
         for key in _keys(connection, selection, store.calendar.date_of(after_ms)):
-            points = in_time_order(tracks.counted(connection, key, days.read(connection, [key])[key]))
+            points = in_time_order(corrections.counted_points(connection, key, days.read(connection, [key])[key]))
             previous, fix, number = None, None, 0
             for point in points:
                 number = number + 1 if previous and previous.time_ms == point.time_ms else 1

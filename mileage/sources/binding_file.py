@@ -1,17 +1,16 @@
 """Bindings as people keep them: a table of phone, VIN, and perhaps plate, device and date."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from datetime import date
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
-from mileage.errors import BadPoint, MileageError
+from mileage.errors import BadPoint
 from mileage.identity import bare_phone, checked, identify, is_phone_key
-from mileage.sources.files.opening import naming, open_tables
-from mileage.sources.files.table import NoHeader, Table, as_names, is_blank
 from mileage.sources.mapping import Mapping
 from mileage.sources.rows import as_name
+from mileage.sources.sheet import Row, Sheet
 from mileage.sources.times import TimeReader, clock_in
 from mileage.wording import counted
 
@@ -28,7 +27,7 @@ _NAMES = {
     "device_id": "deviceid device terminalid 设备号 终端号 终端id",
     "from": "from validfrom fromdate since start startdate date 生效日期 开始日期 绑定日期 日期",
 }
-_FIELDS = {name: field for field, names in _NAMES.items() for name in names.split()}
+_SHEET = Sheet(_NAMES, ("phone", "vin"), MAX_ROWS)
 
 
 def checked_binding(phone: str, valid_from: date, vin: str, plate: str, device_id: str) -> Values:
@@ -44,40 +43,22 @@ def read_bindings(
     """Each good row with its place, and a message for each bad one."""
     found: dict[tuple[str, date], tuple[str, Values]] = {}
     problems: list[str] = []
-    with naming(path), path.open("rb") as stream:
-        try:
-            for table in open_tables(path, stream, mapping, lambda cells: {"phone", "vin"} <= set(_fields(cells))):
-                if timed := _read(table, f"{path}, {table.place}", mapping, default_from, found, problems):
-                    more = f", here and in {counted(len(timed) - 1, 'more row')}" * (len(timed) > 1)
-                    say(f"{timed[0]}the time of day is ignored{more}: a binding holds from the start of its day.")
-        except NoHeader:
-            raise MileageError("no header has the columns phone and vin") from None
+    for rows in _SHEET.read(path, mapping, problems):
+        if timed := _read(rows, mapping, default_from, found, problems):
+            more = f", here and in {counted(len(timed) - 1, 'more row')}" * (len(timed) > 1)
+            say(f"{timed[0]}the time of day is ignored{more}: a binding holds from the start of its day.")
     return list(found.values()), problems
 
 
 def _read(
-    table: Table,
-    where: str,
+    rows: list[Row],
     mapping: Mapping,
     default_from: date,
     found: dict[tuple[str, date], tuple[str, Values]],
     problems: list[str],
 ) -> list[str]:
     """Returns the places of the rows whose date has a time of day."""
-    fields, times = _fields(table.header), TimeReader(ZoneInfo("UTC"), mapping.date_order)
-    for name, field in zip(table.header, fields, strict=True):
-        if name and (not field or fields.count(field) > 1):  # it may be the date, under a name that we do not know
-            raise MileageError(
-                f"the column {name!r} is repeated or not one of {', '.join(_NAMES)}: rename or remove it"
-            )
-    rows: list[tuple[str, dict[str | None, object]]] = []
-    for number, cells in table.rows:
-        if len(rows) == MAX_ROWS:
-            raise MileageError(f"it has over {MAX_ROWS:,} rows")
-        if isinstance(cells, BadPoint) or not is_blank(cells[len(fields) :]):
-            problems.append(f"{where} {number}: the row does not fit the header")
-        elif not is_blank(cells) and as_names(cells) != list(table.header):
-            rows.append((f"{where} {number}: ", dict(zip(fields, cells, strict=False))))
+    times = TimeReader(ZoneInfo("UTC"), mapping.date_order)
     times.learn(row.get("from") for _, row in rows)
     timed = []
     for place, row in rows:
@@ -91,7 +72,3 @@ def _read(
         except BadPoint as error:
             problems.append(f"{place}{error}")
     return timed
-
-
-def _fields(header: Sequence[str]) -> list[str | None]:
-    return [_FIELDS.get(re.sub(r"[\W_]", "", name.lower())) for name in header]

@@ -20,7 +20,7 @@ from mileage.sources.rows import RowReader, Values
 from mileage.sources.shapes.positions import hemisphere_columns, with_hemisphere
 from mileage.sources.shapes.preparing import prepare
 from mileage.sources.times import ComesTwice
-from mileage.sources.warnings import warnings_for
+from mileage.sources.warnings import doubts_about
 from mileage.wording import counted
 
 
@@ -45,7 +45,7 @@ class Reading:
         self._refuse_contradictions(rows)
         self.repairs: list[str] = []
         """What was done about wrong clocks and unreadable values, once the events have been taken."""
-        self.warnings = warnings_for(
+        self.warnings, self.units = doubts_about(
             [event for _, event, _ in self._sample], [error for _, error in self._bad_rows], self._layout.mapping
         )
 

@@ -79,6 +79,17 @@ class TimeReader:
             raise ComesTwice(moment.replace(tzinfo=self.zone))
         return wall_ms - offset_ms
 
+    def read_moment(self, value: object) -> int:
+        """Like `read`, but a date alone is its midnight."""
+        if isinstance(value, date) and not isinstance(value, datetime):
+            value = value.isoformat()
+        is_date = (
+            isinstance(value, str)
+            and value
+            and not (clock_in(value) or ":" in value or re.fullmatch(r"\d{10,}", value))
+        )
+        return self.read(f"{value} 00:00" if is_date else value)
+
     def read_date(self, text: str) -> date:
         """A date alone; a time after it is dropped."""
         try:

@@ -4,6 +4,7 @@ import math
 import statistics
 from collections import defaultdict
 from itertools import pairwise
+from typing import NamedTuple
 
 from msgspec import structs
 
@@ -24,19 +25,25 @@ POLAR_LATITUDE = 72
 SWAP_FITS_BETTER = 2
 
 
-def warnings_for(sample: list[Event], errors: list[BadPoint], mapping: Mapping) -> list[str]:
+class Doubts(NamedTuple):
+    warnings: list[str]
+    units: dict[str, str]
+    """For `speed` and `odometer`, where the positions tell: the unit that fits, or "" if it was read in that."""
+
+
+def doubts_about(sample: list[Event], errors: list[BadPoint], mapping: Mapping) -> Doubts:
     if sample and all(point.lat_e7 is None and point.odometer_m is None for *_, point in sample):
-        return ["no row so far has a position or an odometer reading: check the columns"]
+        return Doubts(["no row so far has a position or an odometer reading: check the columns"], {})
     pairs = _moves(sample)
     if _looks_swapped(sample, errors, pairs):
-        return ["latitude and longitude look swapped: if so, name them with --column lat=NAME --column lon=NAME"]
+        advice = "if so, name them with --column lat=NAME --column lon=NAME"
+        return Doubts([f"latitude and longitude look swapped: {advice}"], {})
     by_speed = [(chord_m(a, b), metres) for a, b in pairs if (metres := _by_speed_m(a, b)) is not None]
     by_odometer = [(chord_m(a, b), metres) for a, b in pairs if (metres := _by_odometer_m(a, b)) is not None]
-    found = [
-        _unit_warning("speed", by_speed, mapping.speed_unit or "km/h", SPEED_UNITS),
-        _unit_warning("odometer", _without_resets(by_odometer), mapping.odometer_unit or "km", ODOMETER_UNITS),
-    ]
-    return [warning for warning in found if warning]
+    found = Doubts([], {})
+    _judge_unit(found, "speed", by_speed, mapping.speed_unit or "km/h", SPEED_UNITS)
+    _judge_unit(found, "odometer", _without_resets(by_odometer), mapping.odometer_unit or "km", ODOMETER_UNITS)
+    return found
 
 
 def _moves(sample: list[Event]) -> Pairs:
@@ -54,7 +61,9 @@ def _moves(sample: list[Event]) -> Pairs:
     ]
 
 
-def _unit_warning(field: str, steps: list[tuple[float, float]], unit: str, units: dict[str, float]) -> str | None:
+def _judge_unit(
+    found: Doubts, field: str, steps: list[tuple[float, float]], unit: str, units: dict[str, float]
+) -> None:
     ratios, by_position, by_field = [], 0.0, 0.0
     for chord, metres in steps:
         by_position, by_field = by_position + chord, by_field + metres
@@ -62,16 +71,19 @@ def _unit_warning(field: str, steps: list[tuple[float, float]], unit: str, units
             ratios += [by_position / by_field] if by_field else []
             by_position = by_field = 0
     if len(steps) < MIN_STEPS or not ratios:
-        return None
+        return
     ratio = statistics.median(ratios)  # of legs, since a stretch of bad positions would sway a total
     if 1 / SUSPECT_FACTOR < ratio < SUSPECT_FACTOR:
-        return None
+        found.units[field] = ""
+        return
     misfits = {name: abs(math.log(ratio * units[unit] / factor)) for name, factor in units.items()}
     likely = sorted((name for name in units if misfits[name] < math.log(SUSPECT_FACTOR)), key=misfits.__getitem__)
     fact = f"the positions show {ratio:.3g} times the distance that the {field} does when read in {unit}"
     if likely:
-        return f"{fact}: it is probably in {' or '.join(likely)}, so give --{field}-unit {likely[0]}"
-    return f"{fact}: check its unit, or leave it out with --column {field}=" if abs(math.log(ratio)) > 1 else None
+        found.warnings.append(f"{fact}: it is probably in {' or '.join(likely)}, so give --{field}-unit {likely[0]}")
+        found.units[field] = likely[0]
+    elif abs(math.log(ratio)) > 1:
+        found.warnings.append(f"{fact}: check its unit, or leave it out with --column {field}=")
 
 
 def _looks_swapped(sample: list[Event], errors: list[BadPoint], pairs: Pairs) -> bool:

@@ -65,7 +65,12 @@ def write(connection: sa.Connection, binding: Binding) -> None:
     upsert(connection, schema.bindings, Binding._fields[:2], Binding._fields[2:], [row])
 
 
-def delete(connection: sa.Connection, phone: str, valid_from: date | None) -> int:
-    """Remove the phone's binding from that date, or all of them, and return how many there were."""
-    statement = schema.bindings.delete().filter_by(phone=phone)
-    return connection.execute(statement.filter_by(valid_from=valid_from) if valid_from else statement).rowcount
+def of_phone(connection: sa.Connection, phone: str, valid_from: date | None = None) -> list[Binding]:
+    query = sa.select(schema.bindings).filter_by(phone=phone)
+    return sorted(
+        Binding(*row) for row in connection.execute(query.filter_by(valid_from=valid_from) if valid_from else query)
+    )
+
+
+def delete(connection: sa.Connection, binding: Binding) -> None:
+    connection.execute(schema.bindings.delete().filter_by(phone=binding.phone, valid_from=binding.valid_from))

@@ -50,9 +50,19 @@ def is_current(connection: sa.Connection, key: DayKey, token: int) -> bool:
 
 
 def ask_for_rebuild(connection: sa.Connection, keys: list[DayKey]) -> None:
-    """Upkeep notices new points by itself, but only until their day is compacted, and never a binding."""
+    """Even in a round of upkeep that leaves the days that are due."""
     rows = [(key.date.isoformat(), *key[1:], 0, 0, False, _packed([])) for key in sorted(keys)]
     merge(connection, schema.passes, rows, ["judged = new(judged)"])
+
+
+def mark_due(connection: sa.Connection, due_s: dict[tuple[str, str, str], int]) -> None:
+    """Have these days' passes found again. One that is waiting already keeps the earlier time."""
+    rows = [(*key, seconds) for key, seconds in sorted(due_s.items())]
+    merge(connection, schema.map_due, rows, ["due_s = CASE WHEN new(due_s) < due_s THEN new(due_s) ELSE due_s END"])
+
+
+def clear_due(connection: sa.Connection, key: DayKey) -> None:
+    connection.execute(schema.map_due.delete().filter_by(**_of(key)))
 
 
 def forget(connection: sa.Connection, key: DayKey) -> None:

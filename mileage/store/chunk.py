@@ -2,6 +2,7 @@
 
 1. MessagePack: a list of points, each a list of its six fields.
 2. zlib over MessagePack: for each field, a scale and the differences between its values divided by it.
+3. Nothing more. The chunk holds every point of its times that is in an earlier chunk of some import.
 """
 
 import zlib
@@ -14,7 +15,7 @@ from mileage.point import Point
 
 Column = tuple[int, list[int | None]]
 
-ROWS, COLUMNS = b"\x01", b"\x02"
+ROWS, COLUMNS, AS_BEFORE = b"\x01", b"\x02", b"\x03"
 COMPRESS_FROM_POINTS = 500
 """Smaller chunks are left for compaction, to keep the live transaction short."""
 LAST_FORMAT = 15
@@ -42,8 +43,8 @@ def compress(points: list[Point], level: int = 9) -> bytes:
 
 
 def unpack(data: bytes) -> list[Point]:
-    """Raises one of `DAMAGE` if the bytes are no chunk."""
-    if check_format(data, COLUMNS, "a track chunk") == ROWS:
+    """Raises one of `DAMAGE` if the bytes are no chunk with points of its own."""
+    if check_format(data, AS_BEFORE, "a track chunk") == ROWS:
         return _read_rows(data[1:])
     return list(map(Point, *map(_values, _read_columns(zlib.decompress(data[1:])))))
 

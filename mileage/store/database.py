@@ -45,9 +45,19 @@ def snapshot(engine: sa.Engine) -> Iterator[sa.Connection]:
         yield connection
 
 
+def execute(connection: sa.Connection, sql: str, *values: Any) -> sa.CursorResult[*tuple[Any, ...]]:
+    """Run a statement with `?` for each value. The hot path uses this to skip SQLAlchemy's work per value."""
+    return connection.exec_driver_sql(dialect_of(connection).for_driver(sql), values)
+
+
 def select(connection: sa.Connection, sql: str, *values: Any) -> Sequence[sa.Row[*tuple[Any, ...]]]:
-    """Run a query with `?` for each value. The hot path uses this to skip SQLAlchemy's work per value."""
-    return connection.exec_driver_sql(dialect_of(connection).for_driver(sql), values).all()
+    return execute(connection, sql, *values).all()
+
+
+def add_row(connection: sa.Connection, table: sa.Table, **values: object) -> int:
+    """Returns the id that the row was given."""
+    key: Any = connection.execute(table.insert().values(values)).inserted_primary_key
+    return int(key[0])
 
 
 def select_in(connection: sa.Connection, sql: str, *values: Any, keys: Sequence[str]) -> Iterator[Any]:

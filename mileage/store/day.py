@@ -16,9 +16,10 @@ from mileage.distance.figure import Figure, figure
 from mileage.distance.parts import Flag, Parts
 from mileage.distance.segments import Segments
 from mileage.distance.summary import Summary
+from mileage.distance.timeline import Cut
 from mileage.rules import EstimateRules
 
-FORMAT = 2
+FORMAT = 3
 _FROM_SHARES = (Flag.PARTLY_GUESSED | Flag.MUCH_GUESSED | Flag.CARRIED).value
 
 
@@ -48,6 +49,14 @@ class Kept(Struct, frozen=True, array_like=True, gc=False):
         return Parts(*(1000 * self.figure[part] - sum(mm[part] for mm in parts_mm) for part in range(4)))
 
 
+class Booked(Struct, frozen=True, array_like=True, gc=False):
+    """What the standing adjustments and readings give one day. It is assigned from their rows, never added to."""
+
+    amounts: tuple[tuple[int, int], ...] = ()
+    """Each correction's id, and its metres."""
+    flags: int = 0
+
+
 class Day(Struct, array_like=True, gc=False, forbid_unknown_fields=True):
     """A day has two halves: what this key sent, and what is billed to it. They differ when a phone is bound."""
 
@@ -74,6 +83,14 @@ class Day(Struct, array_like=True, gc=False, forbid_unknown_fields=True):
     """The estimate as it stood a while ago, kept while points come late so that they need not refold the day."""
     kept: Kept | None = None
     """Set while `estimate` is an earlier method's. It must then be refolded before it takes a point."""
+    booked: Booked | None = None
+    cuts: dict[int, Cut] | None = None
+    """Where each reading's instant falls in the day's own distance. Empty once the points have changed since."""
+
+    @property
+    def is_void(self) -> bool:
+        """Nothing stands on it, so no report shows it. It stays for the points that were taken out."""
+        return not (self.counted_in or self.estimate.points or (self.booked and self.booked.amounts))
 
     @property
     def is_sealed(self) -> bool:
@@ -91,6 +108,12 @@ class Day(Struct, array_like=True, gc=False, forbid_unknown_fields=True):
         return structs.replace(summary, parts=self.kept.own_parts(), flags=self.kept.figure.flags & ~_FROM_SHARES)
 
     def figure(self, summary: Summary) -> Figure:
+        measured = self.measured(summary)
+        if self.booked is None:
+            return measured
+        return measured.adjusted(sum(metres for _, metres in self.booked.amounts), self.booked.flags)
+
+    def measured(self, summary: Summary) -> Figure:
         if self.kept and self.kept.shares == (self.opening, self.closing):
             return self.kept.figure
         return figure(summary, self.opening, self.closing)

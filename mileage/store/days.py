@@ -23,6 +23,12 @@ _FORMAT = bytes([FORMAT])
 _decode = msgpack.Decoder(Day).decode
 _KEY, _REST = schema.days.columns.keys()[:3], schema.days.columns.keys()[3:]
 
+SHOWN = schema.days.columns.keys()[: schema.days.columns.keys().index("rules_id") + 1]
+Shown = tuple[Any, ...]
+"""The values of those columns: a day's key, and what a report shows of it."""
+VOID = ""
+"""The `counted_in` of a day on which nothing stands."""
+
 
 class Span(NamedTuple):
     """Some dates of one source, both ends included."""
@@ -36,8 +42,9 @@ def read_tokens(connection: sa.Connection, keys: Iterable[DayKey]) -> dict[DayKe
     return dict(_read(connection, "token", keys))
 
 
-def read_distances(connection: sa.Connection, keys: Iterable[DayKey]) -> dict[DayKey, int]:
-    return dict(_read(connection, "distance_m", keys))
+def read_distances(connection: sa.Connection, keys: Iterable[DayKey]) -> dict[DayKey, tuple[int, str]]:
+    """Each with the id of the rules that measured it."""
+    return {key: (metres, rules_id) for key, metres, rules_id in _read(connection, "distance_m, rules_id", keys)}
 
 
 def read(connection: sa.Connection, keys: Iterable[DayKey]) -> dict[DayKey, Day]:
@@ -49,8 +56,10 @@ def read(connection: sa.Connection, keys: Iterable[DayKey]) -> dict[DayKey, Day]
     return days
 
 
-def write(connection: sa.Connection, days: Iterable[tuple[DayKey, Day, Summary]]) -> None:
-    upsert(connection, schema.days, _KEY, _REST, [_row(*day) for day in days])
+def write(connection: sa.Connection, days: Iterable[tuple[DayKey, Day, Summary]]) -> list[Shown]:
+    rows = [_row(*day) for day in days]
+    upsert(connection, schema.days, _KEY, _REST, rows)
+    return [row[: len(SHOWN)] for row in rows]
 
 
 def delete(connection: sa.Connection, key: DayKey) -> None:
@@ -63,6 +72,13 @@ def keys_of(connection: sa.Connection, vehicle: str, first: date, last: date) ->
         table.vehicle_key == vehicle, table.stat_date.between(first, last)
     )
     return sorted(DayKey(day, source, vehicle) for day, source in connection.execute(query))
+
+
+def sources_of(connection: sa.Connection, vehicle: str, first: date = date.min, last: date = date.max) -> list[str]:
+    """Those of the days that a report shows."""
+    table = schema.days.c
+    query = sa.select(table.source).filter_by(vehicle_key=vehicle, counted_in=None).distinct()
+    return sorted(connection.scalars(query.where(table.stat_date.between(first, last))))
 
 
 def neighbourhoods(connection: sa.Connection, span: Span, upper_keys: list[str]) -> list[DayKey]:
@@ -115,21 +131,22 @@ def _row(key: DayKey, day: Day, summary: Summary) -> tuple[object, ...]:
         key.date.isoformat(),
         key.source,
         key.vehicle,
-        day.counted_in,
+        VOID if day.is_void else day.counted_in,
         result.distance_m,
         result.odometer_m,
         result.gps_m,
         result.guessed_m,
         result.carried_m,
+        result.adjusted_m,
         day.estimate.driving_ms // 1000,
         day.estimate.points,
         result.flags,
+        day.rules_id,
         first and first.value_m,
         last and last.value_m,
         day.estimate.last_ms,
         fix and fix.lat_e7,
         fix and fix.lon_e7,
-        day.rules_id,
         NO_EDGES if not summary.has_edges or day.is_covered else ODOMETER_EDGES if first else FIX_EDGES,
         day.track_state.value,
         day.written_s,

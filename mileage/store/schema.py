@@ -9,13 +9,26 @@ metadata = sa.MetaData()
 
 Km = sa.Numeric(12, 3, asdecimal=False)
 WallTime = sa.DateTime().with_variant(mysql.DATETIME(fsp=3), "mysql")
+Blob = sa.LargeBinary().with_variant(mysql.MEDIUMBLOB(), "mysql")
+Serial = sa.BigInteger().with_variant(sa.Integer, "sqlite")
 
 
-def _day_key() -> list[sa.schema.SchemaItem]:
+def _day_key(primary: bool = True) -> list[sa.schema.SchemaItem]:
     return [
-        sa.Column("stat_date", sa.Date, primary_key=True),
-        sa.Column("source", sa.String(24), primary_key=True),
-        sa.Column("vehicle_key", sa.String(64), primary_key=True),
+        sa.Column("stat_date", sa.Date, primary_key=primary, nullable=False),
+        sa.Column("source", sa.String(24), primary_key=primary, nullable=False),
+        sa.Column("vehicle_key", sa.String(64), primary_key=primary, nullable=False),
+    ]
+
+
+def _figures() -> list[sa.schema.SchemaItem]:
+    """What a report shows of a day. `counted_in` is NULL if it shows the day at all."""
+    parts = ("distance_m", "odometer_m", "gps_m", "guessed_m", "carried_m", "adjusted_m")
+    return [
+        sa.Column("counted_in", sa.String(64)),
+        *(sa.Column(name, sa.BigInteger, nullable=False) for name in parts),
+        *(sa.Column(name, sa.Integer, nullable=False) for name in ("driving_s", "points", "flags")),
+        sa.Column("rules_id", sa.String(16), nullable=False),
     ]
 
 
@@ -55,21 +68,12 @@ days = sa.Table(
     "mileage_day",
     metadata,
     *_day_key(),
-    sa.Column("counted_in", sa.String(64)),
-    sa.Column("distance_m", sa.BigInteger, nullable=False),
-    sa.Column("odometer_m", sa.BigInteger, nullable=False),
-    sa.Column("gps_m", sa.BigInteger, nullable=False),
-    sa.Column("guessed_m", sa.BigInteger, nullable=False),
-    sa.Column("carried_m", sa.BigInteger, nullable=False),
-    sa.Column("driving_s", sa.Integer, nullable=False),
-    sa.Column("points", sa.Integer, nullable=False),
-    sa.Column("flags", sa.Integer, nullable=False),
+    *_figures(),
     sa.Column("first_reading_m", sa.BigInteger),
     sa.Column("last_reading_m", sa.BigInteger),
     sa.Column("last_ms", sa.BigInteger, nullable=False),
     sa.Column("lat_e7", sa.Integer),
     sa.Column("lon_e7", sa.Integer),
-    sa.Column("rules_id", sa.String(16), nullable=False),
     sa.Column("edges", sa.SmallInteger, nullable=False),
     sa.Column("track_state", sa.SmallInteger, nullable=False),
     sa.Column("written_s", sa.BigInteger, nullable=False),
@@ -86,7 +90,8 @@ chunks = sa.Table(
     sa.Column("last_ms", sa.BigInteger, primary_key=True),
     sa.Column("seq", sa.Integer, primary_key=True),
     sa.Column("first_ms", sa.BigInteger, nullable=False),
-    sa.Column("data", sa.LargeBinary().with_variant(mysql.MEDIUMBLOB(), "mysql"), nullable=False),
+    sa.Column("data", Blob, nullable=False),
+    sa.Column("origin", sa.Integer, nullable=False),  # the import's id, negated while it is taken out; else 0
 )
 
 imports = sa.Table(
@@ -102,7 +107,99 @@ imports = sa.Table(
     *(sa.Column(name, sa.BigInteger, nullable=False) for name in ("new", "repeated", "out_of_scope", "rejected")),
     sa.Column("job", sa.String(64)),
     sa.Column("watermark", sa.String(255)),
+    sa.Column("entry", sa.Integer),  # its line in the log; NULL if it was made before chunks had origins
+    sa.Column("replaces", sa.Integer),
+    sa.Column("fate", sa.String(16)),
     sa.Index("mileage_import_job", "job", "id"),
+)
+
+import_days = sa.Table(
+    "mileage_import_day",
+    metadata,
+    sa.Column("import_id", sa.Integer, primary_key=True),
+    sa.Column("vehicle_key", sa.String(64), primary_key=True),
+    sa.Column("source", sa.String(24), primary_key=True),
+    sa.Column("stat_date", sa.Date, primary_key=True),
+    sa.Column("points", sa.Integer, nullable=False),
+)
+
+log = sa.Table(
+    "mileage_log",
+    metadata,
+    sa.Column("id", sa.Integer, primary_key=True),
+    sa.Column("at_ms", sa.BigInteger, nullable=False),
+    sa.Column("who", sa.String(64), nullable=False),
+    sa.Column("reason", sa.String(500), nullable=False),
+    sa.Column("action", sa.String(16), nullable=False),
+    sa.Column("what", sa.String(500), nullable=False),
+    sa.Column("vehicle_key", sa.String(64)),
+    *(sa.Column(name, sa.Integer) for name in ("import_id", "undoes", "part_of")),
+    sa.Column("details", sa.Text),
+    sa.Index("mileage_log_undoes", "undoes", unique=True),
+    sa.Index("mileage_log_part_of", "part_of"),
+    sa.Index("mileage_log_vehicle", "vehicle_key"),
+)
+
+log_days = sa.Table(
+    "mileage_log_day",
+    metadata,
+    sa.Column("entry", sa.Integer, primary_key=True),
+    *_day_key(),
+    *(sa.Column(name, sa.BigInteger, nullable=False) for name in ("before_m", "after_m")),
+    sa.Column("rules_before", sa.String(16), nullable=False),
+    sa.Index("mileage_log_day_vehicle", "vehicle_key", "stat_date"),
+)
+
+corrections = sa.Table(
+    "mileage_correction",
+    metadata,
+    sa.Column("entry", sa.Integer, primary_key=True, autoincrement=False),
+    sa.Column("kind", sa.String(16), nullable=False),
+    *(sa.Column(name, sa.String(64), nullable=False) for name in ("vehicle_key", "billed_to")),
+    sa.Column("source", sa.String(24), nullable=False),
+    *(sa.Column(name, sa.BigInteger, nullable=False) for name in ("from_ms", "until_ms", "value_m")),
+    *(sa.Column(name, sa.Boolean, nullable=False) for name in ("settles", "restarts")),
+    sa.Index("mileage_correction_billed", "billed_to", "kind", "until_ms"),
+    sa.Index("mileage_correction_vehicle", "vehicle_key"),
+)
+
+queue = sa.Table(
+    "mileage_queue",
+    metadata,
+    sa.Column("id", Serial, primary_key=True),
+    sa.Column("at_ms", sa.BigInteger, nullable=False),
+    sa.Column("cause", sa.SmallInteger, nullable=False),
+    sa.Column("summarised", sa.Boolean, nullable=False),
+    sa.Column("data", Blob, nullable=False),
+)
+
+changes = sa.Table(
+    "mileage_change",
+    metadata,
+    sa.Column("revision", Serial, primary_key=True),
+    *_day_key(primary=False),
+    *_figures(),
+    *(sa.Column(name, sa.BigInteger, nullable=False) for name in ("at_ms", "since_revision", "since_ms")),
+    sa.Column("folds", sa.Boolean, nullable=False),
+    sa.Index("mileage_change_day", "stat_date", "source", "vehicle_key"),
+)
+
+map_due = sa.Table(
+    "mileage_map_due",
+    metadata,
+    *_day_key(),
+    sa.Column("due_s", sa.BigInteger, nullable=False),
+    sa.Index("mileage_map_due_time", "due_s"),
+)
+
+tokens = sa.Table(
+    "mileage_token",
+    metadata,
+    sa.Column("digest", sa.String(64), primary_key=True),
+    sa.Column("name", sa.String(64), nullable=False),
+    sa.Column("role", sa.String(16), nullable=False),
+    sa.Column("created_ms", sa.BigInteger, nullable=False),
+    sa.Column("revoked_ms", sa.BigInteger),
 )
 
 registrations = sa.Table(
@@ -145,6 +242,7 @@ fleet_summary = sa.Table(
     sa.Column("earlier_m", sa.BigInteger, nullable=False),
     sa.Column("plate", sa.String(32), nullable=False),
     *(sa.Column(name, sa.Integer) for name in ("lat_e7", "lon_e7")),
+    sa.Column("last_ms", sa.BigInteger),
 )
 
 passes = sa.Table(
@@ -153,7 +251,7 @@ passes = sa.Table(
     *_day_key(),
     *(sa.Column(name, sa.BigInteger, nullable=False) for name in ("token", "built_s")),
     sa.Column("judged", sa.Boolean, nullable=False),  # false asks for a rebuild, even of a compacted day
-    sa.Column("data", sa.LargeBinary().with_variant(mysql.MEDIUMBLOB(), "mysql"), nullable=False),
+    sa.Column("data", Blob, nullable=False),
     sa.Index("mileage_passes_judged", "judged", "built_s"),
 )
 
@@ -162,7 +260,7 @@ passes_parts = sa.Table(
     metadata,
     *_day_key(),
     sa.Column("seq", sa.Integer, primary_key=True),
-    sa.Column("data", sa.LargeBinary().with_variant(mysql.MEDIUMBLOB(), "mysql"), nullable=False),
+    sa.Column("data", Blob, nullable=False),
 )
 
 map_dates = sa.Table(
@@ -214,7 +312,7 @@ def jt808_table(name: str, dialect: Dialect) -> sa.Table:
     return sa.Table(
         name,
         sa.MetaData(),
-        sa.Column("id", sa.BigInteger().with_variant(sa.Integer, "sqlite"), primary_key=True),
+        sa.Column("id", Serial, primary_key=True),
         sa.Column("stat_date", sa.Date, nullable=False),
         sa.Column("vehicle_key", sa.String(64), nullable=False),
         sa.Column("vin", sa.String(32), nullable=False, server_default=""),

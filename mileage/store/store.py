@@ -1,18 +1,20 @@
 """One database with its state cache, opened from the settings."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 
 import sqlalchemy as sa
 
 from mileage.calendar import Calendar
 from mileage.settings import Settings
 from mileage.store import schema
-from mileage.store.database import connect
+from mileage.store.database import connect, transaction
 from mileage.store.dialects import dialect_of
 from mileage.store.jt808 import Jt808Table
 from mileage.store.migrate import prepare
 from mileage.store.rule_sets import RuleSets
-from mileage.store.state import State, open_state
+from mileage.store.state import MemoryState, State, open_state
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,8 @@ class Store:
     state: State
     rule_sets: RuleSets
     jt808: Jt808Table | None
+    rehearsal: sa.Connection | None = None
+    """In a dry run, the one transaction that every other is a savepoint of."""
 
 
 def open_store(settings: Settings) -> Store:
@@ -35,3 +39,12 @@ def open_store(settings: Settings) -> Store:
     table = schema.jt808_table(settings.jt808_mileage_mysql_table, dialect_of(engine))
     jt808 = Jt808Table(table, calendar, settings.segment_rules()) if settings.jt808_mileage_enabled else None
     return Store(settings, calendar, engine, open_state(settings), RuleSets(engine, settings.estimate_rules()), jt808)
+
+
+@contextmanager
+def rehearsing(store: Store) -> Iterator[Store]:
+    """The same store, but its transactions see each other's changes and all are rolled back in the end."""
+    store.rule_sets.register()
+    with transaction(store.engine) as connection:
+        yield replace(store, state=MemoryState(), rehearsal=connection)
+        connection.rollback()

@@ -1,43 +1,74 @@
-"""Each key's points for a day, in insert-only chunks that keep the order of first arrival."""
+"""Each key's points for a day, in chunks that keep the order of first arrival and the import that brought them.
+
+Undoing an import only marks its chunks, so that a replacement can be undone and a repeat is still known as one.
+"""
 
 from collections.abc import Iterator
-from operator import itemgetter
+from typing import NamedTuple
 
 import sqlalchemy as sa
 
 from mileage.point import LATEST_MS, Point
 from mileage.store import chunk, schema
-from mileage.store.database import BY_KEY, batched, insert, select
+from mileage.store.database import BY_KEY, batched, execute, insert, select
 from mileage.store.day import Day, DayKey
 from mileage.store.dialects import BLOB_BYTES
 
-ChunkRow = tuple[str, str, str, int, int, int, bytes]
+ChunkRow = tuple[str, str, str, int, int, int, bytes, int]
+Spans = dict[DayKey, tuple[int, int]]
 
 MAX_CHUNK_POINTS = 20_000
 TRACKS_PER_QUERY = 20
+LIVE = 0
+"""The origin of points that no import brought, or one from before chunks had origins."""
 
 _READ = (
-    f"SELECT seq, data FROM mileage_track {BY_KEY}"
+    f"SELECT seq, origin, first_ms, last_ms, data FROM mileage_track {BY_KEY}"
     " WHERE stat_date = ? AND source = ? AND vehicle_key = ? AND last_ms >= ? AND first_ms <= ?"
 )
 
 
-def read(connection: sa.Connection, key: DayKey, from_ms: int = 0, to_ms: int = LATEST_MS) -> list[Point]:
-    """The points of every chunk that overlaps these times."""
-    rows = select(connection, _READ, key.date.isoformat(), key.source, key.vehicle, from_ms, to_ms)
-    return [point for seq, data in sorted(rows, key=itemgetter(0)) for point in _unpacked(key, seq, data)]
+class Chunk(NamedTuple):
+    seq: int
+    origin: int
+    """Negative while the import is taken out."""
+    first_ms: int
+    last_ms: int
+    data: bytes
+
+    def points(self, key: DayKey) -> list[Point]:
+        return [] if self.data == chunk.AS_BEFORE else _unpacked(key, self.seq, self.data)
 
 
-def read_many(connection: sa.Connection, spans: dict[DayKey, tuple[int, int]]) -> Iterator[tuple[DayKey, list[Point]]]:
-    """Like `read` for each key and its two times, in that order, with few queries and few tracks in memory."""
+def standing(key: DayKey, chunks: list[Chunk]) -> list[Point]:
+    """The points that have not been taken out. One that came by several ways may be there several times."""
+    points: list[Point] = []
+    for each in chunks:
+        if each.origin >= 0:
+            points += each.points(key)
+        elif spans := _brought_again(each, chunks):
+            points += [point for point in each.points(key) if any(point.time_ms in span for span in spans)]
+    return points
+
+
+def read(connection: sa.Connection, key: DayKey) -> list[Point]:
+    return standing(key, read_chunks(connection, key))
+
+
+def read_chunks(connection: sa.Connection, key: DayKey) -> list[Chunk]:
+    rows = select(connection, _READ, key.date.isoformat(), key.source, key.vehicle, 0, LATEST_MS)
+    return sorted(map(Chunk._make, rows))
+
+
+def read_many(connection: sa.Connection, spans: Spans) -> Iterator[tuple[DayKey, list[Chunk]]]:
+    """For each key in turn, the chunks that overlap its two times, with few queries and few tracks in memory."""
     for some in batched(list(spans), TRACKS_PER_QUERY):
         sql = " UNION ALL ".join(_READ.replace("SELECT", f"SELECT {index},") for index in range(len(some)))
         values = [value for key in some for value in (key.date.isoformat(), key.source, key.vehicle, *spans[key])]
-        chunks: list[list[tuple[int, bytes]]] = [[] for _ in some]
-        for index, seq, data in sorted(select(connection, sql, *values), key=itemgetter(1)):
-            chunks[index].append((seq, data))
-        for key, packed in zip(some, chunks, strict=True):
-            yield key, [point for seq, data in packed for point in _unpacked(key, seq, data)]
+        chunks: list[list[Chunk]] = [[] for _ in some]
+        for index, *columns in select(connection, sql, *values):
+            chunks[index].append(Chunk._make(columns))
+        yield from zip(some, map(sorted, chunks), strict=True)
 
 
 def counted_keys(key: DayKey, day: Day) -> list[DayKey]:
@@ -45,34 +76,65 @@ def counted_keys(key: DayKey, day: Day) -> list[DayKey]:
     return [key.of(vehicle) for vehicle in (day.members if day.counted_in else (key.vehicle, *day.members))]
 
 
-def counted(connection: sa.Connection, key: DayKey, day: Day) -> list[Point]:
-    return [point for each in counted_keys(key, day) for point in read(connection, each)]
-
-
-def extend(key: DayKey, day: Day, points: list[Point], compress: bool = False) -> list[ChunkRow]:
-    """Count the points into the day, and return the rows that `write` must store."""
+def extend(key: DayKey, day: Day, points: list[Point], origin: int = LIVE, compress: bool = False) -> list[ChunkRow]:
+    """Count the chunks into the day, and return the rows that `write` must store."""
     rows = []
     start, size = 0, MAX_CHUNK_POINTS
     while some := points[start : start + size]:
         times = [point.time_ms for point in some]
-        last_ms, data = max(times), chunk.compress(some) if compress else chunk.pack(some)
+        data = chunk.compress(some) if compress else chunk.pack(some)
         if len(data) > BLOB_BYTES:
             size = len(some) // 2
             continue
         start += size
-        rows.append((key.date.isoformat(), key.source, key.vehicle, last_ms, day.chunks, min(times), data))
-        day.chunks += 1
-        day.newest_ms = max(day.newest_ms, last_ms)
-    day.points += len(points)
+        rows.append(next_row(key, day, min(times), max(times), data, origin))
     return rows
+
+
+def next_row(key: DayKey, day: Day, first_ms: int, last_ms: int, data: bytes, origin: int) -> ChunkRow:
+    day.chunks += 1
+    day.newest_ms = max(day.newest_ms, last_ms)
+    return key.date.isoformat(), key.source, key.vehicle, last_ms, day.chunks - 1, first_ms, data, origin
 
 
 def write(connection: sa.Connection, rows: list[ChunkRow]) -> None:
     insert(connection, schema.chunks, schema.chunks.columns.keys(), rows)
 
 
+def compact(connection: sa.Connection, key: DayKey, day: Day) -> None:
+    """Join each run of chunks that have one origin. Nothing changes places, since a later chunk may refer back."""
+    runs: list[tuple[Chunk, list[Point]]] = []
+    for each in read_chunks(connection, key):
+        points = each.points(key)
+        if points and runs and runs[-1][1] and runs[-1][0].origin == each.origin:
+            runs[-1][1].extend(points)
+        else:
+            runs.append((each, points))
+    delete(connection, key)
+    day.chunks, rows = 0, list[ChunkRow]()
+    for first, points in runs:
+        if points:
+            rows += extend(key, day, points, first.origin, compress=True)
+        else:
+            rows.append(next_row(key, day, first.first_ms, first.last_ms, first.data, first.origin))
+    write(connection, rows)
+
+
+def negate(connection: sa.Connection, key: DayKey, origins: list[int]) -> bool:
+    """Take out the chunks of these imports, or with a negative id put them back. Returns whether there were any."""
+    marks = ",".join("?" * len(origins))
+    sql = f"UPDATE mileage_track {BY_KEY} SET origin = -origin"
+    sql += f" WHERE stat_date = ? AND source = ? AND vehicle_key = ? AND origin IN ({marks})"
+    return bool(execute(connection, sql, key.date.isoformat(), key.source, key.vehicle, *origins).rowcount)
+
+
 def delete(connection: sa.Connection, key: DayKey) -> None:
     connection.execute(schema.chunks.delete().filter_by(stat_date=key.date, source=key.source, vehicle_key=key.vehicle))
+
+
+def _brought_again(taken_out: Chunk, chunks: list[Chunk]) -> list[range]:
+    later = (each for each in chunks if each.origin > 0 and each.seq > taken_out.seq)
+    return [range(each.first_ms, each.last_ms + 1) for each in later if each.data == chunk.AS_BEFORE]
 
 
 def _unpacked(key: DayKey, seq: int, data: bytes) -> list[Point]:

@@ -22,8 +22,7 @@ ALWAYS = Selection(date(2000, 1, 1), date(2099, 1, 1))
 
 
 def summaries(store, now_ms=NOON):
-    with store.engine.connect() as connection:
-        return {row.vehicle: row for row in fleet(connection, store.calendar, now_ms).vehicles}
+    return {row.vehicle: row for row in fleet(store, now_ms).vehicles}
 
 
 def cells(store, hour=None, box=WORLD, quiet_for=timedelta(0)):
@@ -138,7 +137,7 @@ def test_a_date_that_keeps_changing_is_judged_at_most_every_ten_minutes(store):
         with store.engine.connect() as connection:
             return bool(speeds.fast_passes(connection, store.calendar, ALWAYS, 1, 0))
 
-    now_s = int(time.time())
+    now_s = int(time.time()) + 60  # by when upkeep reads the change queue
     put(store, racing(), "racer")
     assert not listed_at(now_s)
     for number in range(20):

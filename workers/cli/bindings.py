@@ -12,9 +12,10 @@ from mileage.ingest.retry import retrying
 from mileage.sources.binding_file import ALWAYS, checked_binding, read_bindings
 from mileage.sources.mapping import Mapping
 from mileage.store.bindings import Binding, read_all
+from mileage.store.log import Author
 from mileage.wording import counted
 from workers import runtime
-from workers.cli.options import Form, read_date, with_mapping
+from workers.cli.options import Form, Reason, read_date, with_mapping
 from workers.cli.output import Format, say, show
 
 From = Annotated[date | None, typer.Option("--from", parser=read_date, metavar="DATE", help="The binding's first day.")]
@@ -31,6 +32,7 @@ def bind(
     file: Annotated[
         Path | None, typer.Option(help="CSV or xlsx: phone, vin, and optionally plate, device_id, from.")
     ] = None,
+    reason: Reason = "",
 ) -> None:
     """Count a phone's points, stored ones included, toward a VIN: always, or from a date."""
     if phone and vin and not file:
@@ -41,10 +43,10 @@ def bind(
             say("--plate and --device-id are ignored with --file: give them as columns.")
     else:
         raise MileageError("give either PHONE and VIN, or --file FILE")
-    bound = moved = 0
+    bound, moved, author = 0, 0, Author(reason)
     for place, values in wanted:
         try:
-            moved += retrying(binding_changes.bind, runtime.store(), Binding(*values))
+            moved += retrying(binding_changes.bind, runtime.store(), Binding(*values), author)
             bound += 1
         except MileageError as error:
             problems.append(f"{place}{error}")
@@ -55,9 +57,9 @@ def bind(
         raise typer.Exit(1)
 
 
-def unbind(phone: str, valid_from: From = None) -> None:
+def unbind(phone: str, valid_from: From = None, reason: Reason = "") -> None:
     """Undo a phone's bindings, or the one from a date. Its days go back to where they were."""
-    moved = retrying(binding_changes.unbind, runtime.store(), phone, valid_from)
+    moved = retrying(binding_changes.unbind, runtime.store(), phone, valid_from, Author(reason))
     print(f"Unbound; {counted(moved, 'stored day')} moved.")
 
 

@@ -1,5 +1,6 @@
 """Commands that bring points in."""
 
+import sys
 import threading
 from datetime import timedelta
 from enum import StrEnum
@@ -10,20 +11,25 @@ import typer
 
 from mileage.calendar import zone_named
 from mileage.identity import GTFS, JT808
-from mileage.ingest.imports import import_files, import_query
+from mileage.ingest.imports import Imported, Order, import_files, import_query
 from mileage.ingest.intake import Intake
+from mileage.reports import log
 from mileage.sources.mapping import Mapping
 from mileage.sources.sql import SqlSource
-from mileage.store.imports import Counts, Scope, latest
+from mileage.store.imports import Scope
+from mileage.store.log import Author
 from mileage.store.store import Store
 from mileage.wording import counted
 from workers import runtime
-from workers.cli.options import Form, Since, Until, read_duration, read_moment, show_moment, with_mapping
+from workers.cli import unit_advice
+from workers.cli.options import Form, Reason, Since, Until, read_duration, read_moment, with_mapping
 from workers.cli.output import Format, progress, say, show, stop_on_signal
 from workers.monitoring import logs
 
 Files = Annotated[list[Path], typer.Argument(metavar="FILE…", help="Files or folders; - is standard input.")]
 Strict = Annotated[bool, typer.Option("--strict", help="List every bad row, and exit with 1 if there is one.")]
+Replace = Annotated[int | None, typer.Option(metavar="ID", help="Take this import's points out, and put these in.")]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="List the days that would change, and store nothing.")]
 
 
 class Target(StrEnum):
@@ -32,12 +38,21 @@ class Target(StrEnum):
 
 
 @with_mapping()
-def import_(mapping: Mapping, paths: Files, since: Since = None, until: Until = None, strict: Strict = False) -> None:
+def import_(
+    mapping: Mapping,
+    paths: Files,
+    since: Since = None,
+    until: Until = None,
+    strict: Strict = False,
+    replace: Replace = None,
+    dry_run: DryRun = False,
+    reason: Reason = "",
+) -> None:
     """Put points from files straight into the database. Repeating an import is harmless."""
     intake = _intake(mapping.with_defaults(source="file"), since, until, strict)
     with progress("Importing") as on_progress:
-        import_files(_checked_store(), intake, paths, on_progress)
-    _conclude(intake, f"Imported {counted(intake.counts.new, 'new point')} as source {intake.source}")
+        result = import_files(checked_store(), intake, paths, Order(Author(reason), replace, dry_run, on_progress))
+    _conclude_import(intake, result, paths, replace)
 
 
 @with_mapping(
@@ -67,22 +82,21 @@ def import_sql(
     since: Since = None,
     until: Until = None,
     strict: Strict = False,
+    replace: Replace = None,
+    dry_run: DryRun = False,
+    reason: Reason = "",
 ) -> None:
     """Put points from another database into ours: all at first, and on each later run only the recent ones."""
     intake = _intake(mapping.with_defaults(source="sql"), since, until, strict)
     with progress("Importing") as on_progress:
-        import_query(_checked_store(), intake, SqlSource(url, query, watermark, overlap), full, on_progress)
-    _conclude(intake, f"Imported {counted(intake.counts.new, 'new point')} as source {intake.source}")
+        order = Order(Author(reason), replace, dry_run, on_progress)
+        result = import_query(checked_store(), intake, SqlSource(url, query, watermark, overlap), full, order)
+    _conclude_import(intake, result, [], replace)
 
 
 def imports(form: Form = Format.TABLE, limit: Annotated[int, typer.Option(min=1, help="How many.")] = 50) -> None:
     """List the latest imports. One that is unfinished and no longer running can simply be run again."""
-    store = runtime.store()
-    rows = [
-        {**row, **{name: show_moment(row[f"{name}_ms"], store.calendar.zone) for name in ("started", "from", "until")}}
-        for row in latest(store.engine, limit)
-    ]
-    show(["id", "started", "status", "source", "from", "until", *vars(Counts()), "input"], rows, form)
+    show(log.IMPORT_COLUMNS, log.latest_imports(runtime.store(), limit), form)
 
 
 @with_mapping()
@@ -137,12 +151,26 @@ def _intake(mapping: Mapping, since: str | None, until: str | None, strict: bool
     return Intake(mapping, zone, scope, strict, say)
 
 
-def _checked_store() -> Store:
+def checked_store() -> Store:
     if runtime.settings().keeps_state_in_redis():  # else a wrong address would be retried for a minute
         from workers.monitoring import checks
 
         checks.state(runtime.settings())
     return runtime.store()
+
+
+def _conclude_import(intake: Intake, result: Imported, paths: list[Path], replace: int | None) -> None:
+    if command := unit_advice.command(sys.argv[1:], paths, intake.units, result.id or replace):
+        say(f"If the unit is wrong, {'this puts it right' if result.id else 'import with'}: {command}")
+    points = f"{counted(intake.counts.new, 'new point')} as source {intake.source}"
+    points += f", in place of import {replace}" * bool(replace)
+    if result.id is None:
+        if result.changes:
+            show(log.DAY_COLUMNS, (change.as_row() for change in result.changes))
+        return _conclude(intake, f"Would import {points}, and change {counted(len(result.changes), 'day')}")
+    if intake.read:
+        say(f"This is import {result.id}: `mileage undo --import {result.id}` takes it back.")
+    return _conclude(intake, f"Imported {points}")
 
 
 def _conclude(intake: Intake, done: str) -> None:

@@ -12,7 +12,19 @@ import typer
 
 from mileage.errors import MileageError
 from workers import runtime
-from workers.cli import bindings, dead_letters, demo, loading, operations, processes, reports, terminals
+from workers.cli import (
+    bindings,
+    corrections,
+    dead_letters,
+    demo,
+    loading,
+    operations,
+    processes,
+    reports,
+    terminals,
+    tokens,
+)
+from workers.cli.output import printable
 from workers.cli.repeats import NamingRepeats
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
@@ -21,6 +33,8 @@ COMMANDS: dict[str, list[Callable[..., None]]] = {
     "Start here": [demo.demo, operations.doctor],
     "Points in": [loading.import_, loading.import_sql, loading.imports, loading.publish, loading.poll],
     "Days out": [reports.report, reports.explain, reports.recompute],
+    "Corrections": [corrections.undo, corrections.exclude, corrections.adjust, corrections.log],
+    "Odometers": [corrections.reading, corrections.readings, corrections.service, corrections.odometers],
     "Identity": [bindings.bind, bindings.unbind, bindings.bindings],
     "Processes": [processes.bridge, processes.worker, processes.beat, processes.flower, processes.serve],
     "Terminals": [terminals.gateway, terminals.simulate, terminals.reparse, terminals.unregister],
@@ -30,7 +44,8 @@ for panel, commands in COMMANDS.items():
     for command in commands:
         app.command(command.__name__.strip("_").replace("_", "-"), rich_help_panel=panel)(command)
 app.add_typer(dead_letters.app, name="dead-letters", rich_help_panel="Operations")
-for registered in (*app.registered_commands, *dead_letters.app.registered_commands):
+app.add_typer(tokens.app, name="token", rich_help_panel="Operations")
+for registered in (each for group in (app, dead_letters.app, tokens.app) for each in group.registered_commands):
     registered.cls = NamingRepeats
 
 
@@ -54,7 +69,7 @@ def main() -> None:
     try:
         app()
     except MileageError as error:
-        sys.exit(f"Error: {error}")
+        sys.exit(printable(f"Error: {error}"))
     except BrokenPipeError:  # as in `mileage report | head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except Exception as error:

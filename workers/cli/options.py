@@ -2,7 +2,6 @@
 
 import functools
 import inspect
-import re
 from collections.abc import Callable
 from datetime import date, datetime, timedelta
 from pathlib import Path
@@ -36,7 +35,7 @@ def read_moment(flag: str, text: str | None, zone: ZoneInfo) -> int | None:
     if text is None:
         return None
     try:
-        return TimeReader(zone).read(text if ":" in text or re.fullmatch(r"\d{10,}", text) else f"{text} 00:00")
+        return TimeReader(zone).read_moment(text)
     except MileageError:
         raise MileageError(f"{flag} {text!r} is not a date or time such as 2026-01-31 or 2026-01-31T08:00") from None
 
@@ -61,6 +60,8 @@ Vehicles = Annotated[
     typer.Option("--vehicle", metavar="KEY", help="Only this vehicle: a VIN, a name or jt808:PHONE. May be repeated."),
 ]
 Source = Annotated[str | None, typer.Option(metavar="NAME", help="Only this source.")]
+Vehicle = Annotated[str, typer.Argument(help="A VIN, a name or jt808:PHONE.")]
+Reason = Annotated[str, typer.Option(metavar="TEXT", help="Why, for the log.")]
 Form = Annotated[Format, typer.Option("--format", case_sensitive=False)]
 
 

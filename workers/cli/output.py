@@ -26,7 +26,7 @@ class Format(StrEnum):
 
 
 def say(text: str) -> None:
-    print(_printable(text), file=sys.stderr)
+    print(printable(text), file=sys.stderr)
 
 
 def show(columns: Sequence[str], rows: Iterable[dict[str, Any]], form: Format = Format.TABLE) -> None:
@@ -67,9 +67,9 @@ def _show_table(columns: Sequence[str], rows: Iterator[dict[str, Any]]) -> None:
 def _cell(name: str, value: object) -> str:
     if isinstance(value, float):
         return f"{value:.3f}" if name.endswith("km") else f"{value:.2f}"
-    return "" if value is None else _printable(str(value))
+    return "" if value is None else printable(str(value))
 
 
-def _printable(text: str) -> str:
+def printable(text: str) -> str:
     """Users' text must not carry escape codes to the terminal."""
     return text if is_printable(text) else "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in text)

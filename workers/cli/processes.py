@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from mileage.accounts import tokens
 from mileage.errors import MileageError
 from workers import runtime
 from workers.cli.output import say, stop_on_signal
@@ -92,8 +93,9 @@ def serve(address: Address = "127.0.0.1", port: Port = 8080) -> None:
     from workers.web import server
     from workers.web.guard import is_loopback
 
-    if not (is_loopback(address) or runtime.settings().mileage_web_token):
-        raise MileageError(f"positions on {address} would be open to strangers: set MILEAGE_WEB_TOKEN")
+    if not (is_loopback(address) or runtime.settings().mileage_web_token or tokens.are_in_use(runtime.store())):
+        advice = "set MILEAGE_WEB_TOKEN, or run `mileage token create`"
+        raise MileageError(f"positions on {address} would be open to strangers: {advice}")
     check_port(address, port)
     store = runtime.store()
     logs.configure(store.settings)

@@ -14,12 +14,13 @@ import typer
 from mileage.corrections import recompute as recomputing
 from mileage.errors import MileageError
 from mileage.ingest.retry import retrying
-from mileage.reports import daily, export, filters
+from mileage.reports import changes, daily, export, filters, log
 from mileage.reports import explain as explaining
 from mileage.store.database import snapshot
+from mileage.store.log import Author
 from mileage.wording import counted
 from workers import runtime
-from workers.cli.options import First, Form, Last, Source, Vehicles, read_date
+from workers.cli.options import First, Form, Last, Reason, Source, Vehicle, Vehicles, read_date
 from workers.cli.output import Format, progress, say, show
 
 
@@ -50,18 +51,26 @@ def report(
     output: Annotated[
         Path | None, typer.Option("--output", "-o", help="A .csv, .json, .xlsx or .parquet file.")
     ] = None,
+    as_of: Annotated[str | None, typer.Option(metavar="REVISION|TIME", help="The figures as they stood then.")] = None,
 ) -> None:
     """Distance per vehicle, by day, month or whole period."""
-    (selection, was_explained), columns = _select(first, last, vehicles, source), daily.columns(by)
+    (selection, was_explained), columns = (
+        _select(first, last, vehicles, source, as_of),
+        daily.columns(by, as_of is not None),
+    )
     form = form or (_format_of(output) if output else ReportFormat.TABLE)
     if form in _BINARY_WRITERS and not output and sys.stdout.isatty():
         raise MileageError(f"{form} needs a file: give --output FILE.{form}")
     if form is ReportFormat.PARQUET:
         export.parquet_schema(columns)  # without the extra, stop before an existing file is emptied
     with snapshot(runtime.store().engine) as connection:
+        if daily.has_open_days(connection, selection):
+            say(changes.OPEN_NOTICE)
         rows = daily.report(connection, selection, by)
         if top := next(rows, None):
             rows = chain([top], rows)
+        elif as_of is not None:
+            say(f"No days from {first} to {last} were stored as of {as_of}.")
         elif not was_explained:
             say(f"No days are stored from {first} to {last}; {daily.stored_period(connection)}.")
         if output:
@@ -70,19 +79,21 @@ def report(
         elif form in _BINARY_WRITERS:
             _BINARY_WRITERS[form](sys.stdout.buffer, columns, rows)
         elif form is ReportFormat.TABLE:
-            show([name for name in columns if name not in ("rules", "reasons")] + ["reasons"], rows)
+            names = [name for name in columns if name not in ("rules", "reasons", "adjusted_km")]
+            names.insert(names.index("carried_km") + 1, "adjusted_km")
+            show([*names, "reasons"], rows)
         else:
             show(columns, rows, Format(form))
 
 
 def explain(
-    vehicle: Annotated[str, typer.Argument(help="A VIN, a name or jt808:PHONE.")],
+    vehicle: Vehicle,
     day: Annotated[date, typer.Argument(parser=read_date, metavar="DATE")],
     source: Source = None,
     form: Annotated[ExplainFormat, typer.Option("--format", case_sensitive=False)] = ExplainFormat.TABLE,
 ) -> None:
     """One day as a list of stretches that add up to its figure."""
-    _select(day, day, [vehicle] if vehicle else None, source)
+    _select(day, day, [filters.stored_key(runtime.store(), vehicle)], source)
     explanation = explaining.explain(runtime.store(), vehicle, day, source)
     if form is not ExplainFormat.TABLE:
         whole = explanation.as_json() if form is ExplainFormat.JSON else explanation.as_geojson()
@@ -94,6 +105,9 @@ def explain(
     for stretch in told["stretches"]:
         stretch |= {end: stretch[end][:19].replace("T", " ").removeprefix(f"{day} ") for end in ("from", "to")}
     show(["from", "to", "km", "method", "reason"], told["stretches"])
+    if told["corrections"]:
+        print()
+        show(["id", "time", "who", "action", "before_km", "after_km", "what", "reason"], told["corrections"])
 
 
 def recompute(
@@ -102,6 +116,7 @@ def recompute(
     vehicles: Vehicles = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show what would change, and change nothing.")] = False,
     form: Form = Format.TABLE,
+    reason: Reason = "",
 ) -> None:
     """Estimate stored days again under today's thresholds, on the workers if there are any."""
     from workers.tasks import fan_out
@@ -110,6 +125,8 @@ def recompute(
     keys = [None] if selection.vehicles is None else selection.vehicles
     jobs = [job for key in keys for job in recomputing.plan(store, first, last, key)]
     workers = fan_out.count_workers(store.settings)
+    if jobs and not dry_run:
+        jobs = retrying(recomputing.logged, store, Author(reason), jobs, first, last)
     if workers:
         outcomes = fan_out.recompute(jobs, dry_run, window=2 * workers)
     else:
@@ -120,10 +137,8 @@ def recompute(
             finished.append(outcome)
             on_progress(len(finished), len(jobs))
     total = recomputing.merged(finished)
-    columns = ["date", "vehicle", "source", "before_km", "after_km"]
-    changes = ((str(c.date), c.vehicle, c.source, c.before_m / 1000, c.after_m / 1000) for c in total.changes)
     if total.changes or form is not Format.TABLE:
-        show(columns, (dict(zip(columns, change, strict=True)) for change in changes), form)
+        show(log.DAY_COLUMNS, (change.as_row() for change in total.changes), form)
     where = f" on {counted(workers, 'worker')}" * bool(workers)
     sealed = f" {counted(total.sealed, 'sealed day')} left alone." * bool(total.sealed)
     verb = "would change" if dry_run else "changed"
@@ -131,10 +146,11 @@ def recompute(
 
 
 def _select(
-    first: date, last: date, vehicles: list[str] | None, source: str | None = None
+    first: date, last: date, vehicles: list[str] | None, source: str | None = None, as_of: str | None = None
 ) -> tuple[daily.Selection, bool]:
     """Also whether a notice was given about a vehicle that was asked for."""
-    selection, notices = filters.narrow(runtime.store(), daily.Selection(first, last), vehicles or (), source)
+    period = daily.Selection(first, last, as_of=None if as_of is None else changes.as_of(runtime.store(), as_of))
+    selection, notices = filters.narrow(runtime.store(), period, vehicles or (), source)
     for notice in notices:
         say(notice)
     return selection, bool(notices) and selection.vehicles is not None

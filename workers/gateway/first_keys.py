@@ -91,7 +91,7 @@ class FirstKeys:
 
     def _read_times(self, key: DayKey) -> list[int]:
         with self._store.engine.connect() as connection:
-            return sorted(point.time_ms for point in tracks.read(connection, key))
+            return sorted(point.time_ms for each in tracks.read_chunks(connection, key) for point in each.points(key))
 
     def _phone_day(self, event: Event) -> _PhoneDay:
         source, _, phone, point = event

@@ -8,22 +8,25 @@ from pathlib import Path
 
 import uvicorn
 from fastapi import FastAPI, Request, Response
+from fastapi.concurrency import run_in_threadpool
 from fastapi.exceptions import RequestValidationError
 from fastapi.middleware.gzip import GZipMiddleware
 from fastapi.responses import JSONResponse, PlainTextResponse, RedirectResponse
 from fastapi.staticfiles import StaticFiles
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from redis import RedisError
 from sqlalchemy.exc import SQLAlchemyError
 from starlette.exceptions import HTTPException
 
 from mileage import upkeep
-from mileage.errors import LaterRelease, MileageError, NotFound
+from mileage.errors import BadRows, Busy, LaterRelease, MileageError, NotFound
 from mileage.store import faults
 from mileage.store.database import snapshot
 from mileage.store.store import Store
 from workers.monitoring.metrics import WebMetrics
 from workers.web import guard
-from workers.web.routes import days, fleet, speed_map
+from workers.web.body_limit import BodyLimit
+from workers.web.routes import changes, corrections, days, fleet, points, speed_map
 from workers.web.routes.notices import notices_of
 
 STATIC = Path(__file__).parent / "static"
@@ -36,12 +39,17 @@ def create_app(store: Store) -> FastAPI:
     # FastAPI's own docs pages load their scripts from a CDN, so the pages have one of their own.
     app = FastAPI(title="mileage", version="1", docs_url=None, redoc_url=None)
     app.state.store, metrics, headers = store, WebMetrics(), guard.headers(store.settings)
+    app.add_middleware(BodyLimit)
     app.add_middleware(GZipMiddleware, compresslevel=1)
 
     @app.middleware("http")
     async def guarded(request: Request, proceed: Callable[[Request], Awaitable[Response]]) -> Response:
         began = time.monotonic()
-        response = guard.refusal(request, store.settings) or await proceed(request)
+        try:
+            refusal = await run_in_threadpool(guard.refusal, request, store)
+        except SQLAlchemyError as error:
+            refusal = _explained(request, error)
+        response = refusal or await proceed(request)
         response.headers.update(headers)
         route = getattr(request.scope.get("route"), "path", "")
         metrics.seconds.labels(route or "other", response.status_code).observe(time.monotonic() - began)
@@ -64,9 +72,9 @@ def create_app(store: Store) -> FastAPI:
     def docs() -> Response:
         return RedirectResponse("./#/api")
 
-    for kind in (MileageError, HTTPException, RequestValidationError, SQLAlchemyError):
+    for kind in (MileageError, HTTPException, RequestValidationError, SQLAlchemyError, RedisError):
         app.add_exception_handler(kind, _explained)
-    for routes in (fleet, days, speed_map):
+    for routes in (fleet, days, changes, points, corrections, speed_map):
         app.include_router(routes.router)
     app.mount("/", StaticFiles(directory=STATIC, html=True))
     return app
@@ -93,12 +101,17 @@ def _tend(store: Store) -> None:
 def _explained(request: Request, error: Exception) -> Response:
     if isinstance(error, RequestValidationError):
         if unknown := [each["loc"][-1] for each in error.errors() if each["type"] == "extra_forbidden"]:
-            return JSONResponse({"error": f"there is no parameter {min(unknown)[:40]!r}: /docs lists them"}, 400)
+            return JSONResponse(
+                {"error": f"there is no parameter {min(map(str, unknown))[:40]!r}: /docs lists them"}, 400
+            )
         return JSONResponse({"error": "; ".join(f"{each['loc'][-1]}: {each['msg']}" for each in error.errors())}, 422)
     if isinstance(error, HTTPException):
         return JSONResponse({"error": error.detail}, error.status_code)
-    if isinstance(error, SQLAlchemyError):
-        log.error("The database cannot be used: %s", faults.describe(error))
-        return JSONResponse({"error": "the database cannot be used just now"}, 503)
+    if isinstance(error, SQLAlchemyError | RedisError):
+        server = "Redis" if isinstance(error, RedisError) else "the database"
+        log.error("%s cannot be used: %s", server.capitalize(), faults.describe(error))
+        return JSONResponse({"error": f"{server} cannot be used just now"}, 503)
+    if isinstance(error, BadRows):
+        return JSONResponse({"error": str(error), "rows": [{"index": n, "error": why} for n, why in error.rows]}, 422)
     reply = {"error": str(error)} | notices_of(request).as_field()
-    return JSONResponse(reply, {NotFound: 404, LaterRelease: 503}.get(type(error), 400))
+    return JSONResponse(reply, {NotFound: 404, LaterRelease: 503, Busy: 503}.get(type(error), 400))

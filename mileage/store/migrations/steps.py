@@ -1,5 +1,7 @@
 """Steps for migrations. MySQL commits each statement, so every step can be run again after a crash."""
 
+from typing import Any
+
 import sqlalchemy as sa
 from alembic import op
 
@@ -17,6 +19,11 @@ def create_view(name: str, query: str) -> None:
     """Unless the user already has something of this name."""
     if not sa.inspect(op.get_bind()).has_table(name):
         op.execute(f"CREATE VIEW {name} AS {query}")
+
+
+def add_column(table: str, column: "sa.Column[Any]") -> None:
+    if column.name not in [each["name"] for each in sa.inspect(op.get_bind()).get_columns(table)]:
+        op.add_column(table, column)
 
 
 def widen(table: str, column: str, length: int) -> None:

@@ -4,13 +4,14 @@ import datetime as dt
 import io
 import tempfile
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import IO, Annotated, Literal
 
 from fastapi import APIRouter, Query, Response
 from fastapi.responses import StreamingResponse
 from pydantic import Field
 
-from mileage.reports import daily, export, filters
+from mileage.reports import changes, daily, export, filters
 from mileage.reports.explain import Explanation, explain
 from mileage.reports.history import history
 from mileage.store.database import snapshot
@@ -37,6 +38,7 @@ class Days(Period):
     source: Source = None
     by: daily.By = Field(daily.By.DAY, description="day, month or period.")
     format: Literal["json", "csv", "xlsx"] = Field("json", description="json, or csv or xlsx, which are not paged.")
+    as_of: str | None = Field(None, max_length=64, description="A revision or a time: the figures as they stood then.")
     limit: Limit = 1000
     offset: Offset = 0
 
@@ -58,17 +60,19 @@ class History(Period):
 def get_days(
     store: Stored, query: Annotated[Days, Query()], notices: Annotated[Notices, noticed("vehicle")]
 ) -> Response:
-    selection = _narrow(store, query.selection(), query.vehicle, query.source, notices)
-    by, form = query.by, query.format
+    period = replace(query.selection(), as_of=None if query.as_of is None else changes.as_of(store, query.as_of))
+    selection = _narrow(store, period, query.vehicle, query.source, notices)
+    by, form, columns = query.by, query.format, daily.columns(query.by, query.as_of is not None)
     with snapshot(store.engine) as connection:
+        notices += [changes.OPEN_NOTICE] * daily.has_open_days(connection, selection)
         if form == "json":
             rows = daily.report(connection, selection, by, query.limit + 1, query.offset)
             return as_page(list(rows), query.limit, query.offset, notices)
         file, rows = tempfile.TemporaryFile(), daily.report(connection, selection, by)  # noqa: SIM115
         if form == "xlsx":
-            export.write_xlsx(file, daily.columns(by), rows)
+            export.write_xlsx(file, columns, rows)
         else:  # written out first, so that a slow client holds no connection and a failure is no short file
-            export.write_csv(text := io.TextIOWrapper(file, "utf-8-sig", newline=""), daily.columns(by), rows)
+            export.write_csv(text := io.TextIOWrapper(file, "utf-8-sig", newline=""), columns, rows)
             text.detach()
     name = {"Content-Disposition": f'attachment; filename="mileage-{query.first}-{query.last}.{form}"'}
     return StreamingResponse(

@@ -7,7 +7,6 @@ from fastapi import APIRouter, Query, Response
 
 from mileage.reports import speeds
 from mileage.reports.fleet import fleet
-from mileage.store.database import snapshot
 from workers.web.routes.parameters import Parameters, Stored
 from workers.web.routes.replies import as_json
 
@@ -16,8 +15,7 @@ router = APIRouter(prefix="/api/v1")
 
 @router.get("/fleet", summary="Every vehicle's plate, position, last report, km today and this month, and quality")
 def get_fleet(store: Stored, _: Annotated[Parameters, Query()]) -> Response:
-    with snapshot(store.engine) as connection:
-        return as_json(fleet(connection, store.calendar, int(time.time() * 1000)))
+    return as_json(fleet(store, int(time.time() * 1000)))
 
 
 @router.get("/about", summary="The time zone, today's date, the speed map's newest day and the map tiles")

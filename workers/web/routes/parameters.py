@@ -6,8 +6,10 @@ from typing import Annotated, ClassVar
 from fastapi import Depends, Request
 from pydantic import BaseModel, ConfigDict, Field
 
+from mileage.database import Database, using
 from mileage.errors import MileageError
 from mileage.reports.daily import Selection
+from mileage.store.log import MAX_TEXT
 from mileage.store.store import Store
 
 MAX_PAGE, MAX_OFFSET = 10_000, 10_000_000
@@ -18,7 +20,13 @@ def _store(request: Request) -> Store:
     return store
 
 
+def _database(request: Request) -> Database:
+    return using(_store(request), getattr(request.state, "who", None))
+
+
 Stored = Annotated[Store, Depends(_store)]
+Opened = Annotated[Database, Depends(_database)]
+Reason = Annotated[str, Field(max_length=MAX_TEXT, description="Why, for the log.")]
 Vehicle = Annotated[str, Field(min_length=1, max_length=64, description="A VIN, a name or jt808:PHONE.")]
 Source = Annotated[str | None, Field(max_length=24, description="Only this source.")]
 Limit = Annotated[int, Field(ge=1, le=MAX_PAGE, description=f"The page's size, up to {MAX_PAGE:,}.")]

@@ -1,7 +1,7 @@
 // Building elements and calling the API. Text only ever becomes text nodes, never markup.
 import { t } from "./words.js";
 
-export const METHODS = ["odometer", "gps", "guessed", "carried"];
+export const METHODS = ["odometer", "gps", "guessed", "carried", "adjusted"];
 
 function build(node, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) {

@@ -50,8 +50,9 @@ function bars(days, length, link, width) {
     .map((n) => svg("text", { x: left + (n - 0.5) * slot, y: floor + 16, "text-anchor": "middle" }, `${n}`));
   const columns = days.map((day) => {
     let y = floor;
+    const kept = day.adjusted_km < 0 ? day.distance_km / (day.distance_km - day.adjusted_km) : 1; // km taken off shrink the rest
     const parts = METHODS.map((method) => {
-      const height = day[`${method}_km`] * scale;
+      const height = Math.max(0, day[`${method}_km`]) * kept * scale;
       return svg("rect", { class: method, x: left + (Number(day.date.slice(8)) - 0.88) * slot, y: (y -= height), width: slot * 0.76, height });
     });
     return svg("a", { href: link(day) }, svg("title", {}, `${day.date}: ${number(day.distance_km)} ${t("km")}`), parts);

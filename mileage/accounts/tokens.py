@@ -1,0 +1,79 @@
+"""Tokens. Each is 256 random bits, so a plain hash of it is safe to store."""
+
+import hashlib
+import secrets
+import time
+from enum import StrEnum
+from typing import Any, NamedTuple
+
+import sqlalchemy as sa
+
+from mileage.errors import MileageError, NotFound
+from mileage.identity import checked
+from mileage.store import log, schema
+from mileage.store.database import transaction
+from mileage.store.store import Store
+
+COLUMNS = ["name", "role", "created", "revoked"]
+
+_TOKEN = schema.tokens.c
+
+
+class Role(StrEnum):
+    READ = "read"
+    WRITE = "write"
+
+
+class Holder(NamedTuple):
+    name: str
+    role: Role
+
+
+def create(store: Store, name: str, role: Role) -> str:
+    if not (name := checked("token's name", name, log.MAX_NAME)):
+        raise MileageError("a token needs a name, which the log will show")
+    token = "mileage_" + secrets.token_hex(32)
+    with transaction(store.engine) as connection:
+        connection.execute(sa.select(schema.meta).filter_by(name="timezone").with_for_update())  # one at a time
+        if connection.scalar(sa.select(_TOKEN.name).filter_by(name=name, revoked_ms=None)):
+            raise MileageError(f"there is already a token {name!r}: revoke it first, or choose another name")
+        row = {
+            "digest": _digest(token.encode()),
+            "name": name,
+            "role": role.value,
+            "created_ms": int(time.time() * 1000),
+        }
+        connection.execute(schema.tokens.insert().values(row))
+    return token
+
+
+def revoke(store: Store, name: str) -> None:
+    statement = schema.tokens.update().filter_by(name=checked("token's name", name, log.MAX_NAME), revoked_ms=None)
+    with transaction(store.engine) as connection:
+        if not connection.execute(statement.values(revoked_ms=int(time.time() * 1000))).rowcount:
+            raise NotFound(f"there is no token {name!r} to revoke: `mileage token list` lists them")
+
+
+def listed(store: Store) -> list[dict[str, Any]]:
+    query = sa.select(_TOKEN.name, _TOKEN.role, _TOKEN.created_ms, _TOKEN.revoked_ms).order_by(_TOKEN.created_ms)
+    with store.engine.connect() as connection:
+        return [
+            dict(zip(COLUMNS, [name, role, *(ms and store.calendar.show(ms - ms % 1000) for ms in times)], strict=True))
+            for name, role, *times in connection.execute(query)
+        ]
+
+
+def holder(store: Store, offered: bytes) -> Holder | None:
+    with store.engine.connect() as connection:
+        row = connection.execute(sa.select(schema.tokens).filter_by(digest=_digest(offered), revoked_ms=None)).first()
+    return Holder(row.name, Role(row.role)) if row else None
+
+
+def are_in_use(store: Store) -> bool:
+    """Revoked ones count, so that revoking the last does not open the server."""
+    with store.engine.connect() as connection:
+        return connection.scalar(sa.select(_TOKEN.name).limit(1)) is not None
+
+
+def _digest(token: bytes) -> str:
+    return hashlib.sha256(token).hexdigest()

@@ -1,0 +1,114 @@
+"""Exclusions, adjustments and services. Each is one transaction, with its line in the log."""
+
+import time
+from datetime import date
+from itertools import pairwise
+from math import isfinite
+from typing import NamedTuple
+
+from mileage.corrections.rows import billed_to, correcting, enter
+from mileage.errors import MileageError, NotFound
+from mileage.identity import source_name
+from mileage.ingest.transaction import DayTransaction
+from mileage.point import EARLIEST_MS, LATEST_MS
+from mileage.reports.filters import stored_key
+from mileage.store import corrections, days, log
+from mileage.store.corrections import Correction, Kind
+from mileage.store.day import DayKey
+from mileage.store.log import Author
+from mileage.store.store import Store
+
+MAX_ADJUSTMENT_KM, MAX_ODOMETER_KM = 100_000, 10_000_000
+
+
+class Done(NamedTuple):
+    id: int
+    """Its line in the log."""
+    changes: list[log.Change]
+    notes: tuple[str, ...] = ()
+
+    def as_json(self) -> dict[str, object]:
+        return {"id": self.id, "changes": [change.as_row() for change in self.changes], "notes": list(self.notes)}
+
+
+def done(tx: DayTransaction, *notes: str) -> Done:
+    """Once the transaction has ended."""
+    return Done(tx.entry, log.merged(tx.changes), notes)
+
+
+def exclude(store: Store, author: Author, vehicle: str, from_ms: int, until_ms: int, source: str | None = None) -> Done:
+    """The vehicle's points of that period no longer count, whether they are stored or yet to come."""
+    key, source = stored_key(store, vehicle), source_name(source) if source else ""
+    _need_reason(author)
+    if not EARLIEST_MS <= from_ms <= LATEST_MS >= until_ms:
+        raise MileageError("the period must lie in the years 2000 to 2099")
+    if from_ms >= until_ms:
+        raise MileageError("the period's end is excluded, so it must be after its start")
+    what = f"the points from {store.calendar.show(from_ms)} until {store.calendar.show(until_ms)}"
+    with correcting(store, key) as tx:
+        known = {each.source for each in days.keys_of(tx.connection, key, date.min, date.max)}
+        if source and source not in known:
+            raise NotFound(f"{key} has no points from {source}, only from {', '.join(sorted(known)) or 'none'}")
+        row = Correction(0, Kind.EXCLUSION, key, key, source, from_ms, until_ms)
+        enter(tx, author, "exclude", what + f", of source {source}" * bool(source), row)
+    return done(tx)
+
+
+def adjust(store: Store, author: Author, vehicle: str, day: date, km: float, source: str | None = None) -> Done:
+    key, metres = stored_key(store, vehicle), in_metres(km, -MAX_ADJUSTMENT_KM, MAX_ADJUSTMENT_KM)
+    _need_reason(author)
+    if not metres:
+        raise MileageError("an adjustment of 0 km would change nothing")
+    if not date(2000, 1, 1) <= day <= store.calendar.now().date():
+        raise MileageError(f"{day} is in the future, or before the year 2000")
+    from_ms, until_ms = store.calendar.midnight_ms(day), store.calendar.end_ms(day)
+    with correcting(store, key) as tx:
+        owner = billed_to(tx, key, from_ms)
+        target = DayKey(day, _source_to_adjust(tx, owner, day, source), owner)
+        has_m, _ = days.read_distances(tx.connection, [target]).get(target, (0, ""))
+        if has_m + metres < 0:
+            raise MileageError(f"{owner} has {has_m / 1000:.3f} km on {day}, so {-metres / 1000:.3f} cannot come off")
+        row = Correction(0, Kind.ADJUSTMENT, key, owner, target.source, from_ms, until_ms, metres)
+        enter(tx, author, "adjust", f"{metres / 1000:+.3f} km on {day}, of source {target.source}", row)
+        notes = _settled_over(tx, row)
+    return done(tx, *notes)
+
+
+def set_service(store: Store, author: Author, vehicle: str, km: float) -> Done:
+    """The odometer value at which the next service is due. The latest that stands holds."""
+    key, metres, now_ms = stored_key(store, vehicle), in_metres(km, 0, MAX_ODOMETER_KM), int(time.time() * 1000)
+    with correcting(store, key) as tx:
+        row = Correction(0, Kind.SERVICE, key, billed_to(tx, key, now_ms), "", now_ms, now_ms, metres)
+        enter(tx, author, "service", f"the next service is due at {metres / 1000:.3f} km", row)
+    return done(tx)
+
+
+def in_metres(km: float, least_km: int, most_km: int) -> int:
+    if not (isfinite(km) and least_km <= km <= most_km):
+        raise MileageError(f"{km} km is not between {least_km:,} and {most_km:,}")
+    return round(km * 1000)
+
+
+def _need_reason(author: Author) -> None:
+    if not author.reason.strip():
+        raise MileageError("the reason is empty: say why, for whoever reads the log")
+
+
+def _source_to_adjust(tx: DayTransaction, vehicle: str, day: date, given: str | None) -> str:
+    known = days.sources_of(tx.connection, vehicle)
+    known = known or sorted({key.source for key in days.keys_of(tx.connection, vehicle, date.min, date.max)})
+    sources = [source_name(given)] if given else days.sources_of(tx.connection, vehicle, day, day) or known
+    if len(sources) > 1:
+        raise NotFound(f"{vehicle} has points from {' and '.join(sources)}: choose a source")
+    if not sources or sources[0] not in known:
+        raise NotFound(f"{vehicle} has no points{f' from {sources[0]}' if sources else ''} to adjust")
+    return sources[0]
+
+
+def _settled_over(tx: DayTransaction, adjustment: Correction) -> list[str]:
+    readings = corrections.read(tx.connection, Kind.READING, [adjustment.billed_to])[adjustment.billed_to]
+    return [
+        f"The reading {later.entry} settles this period, so its total stays the same: the km only move to this day."
+        for earlier, later in pairwise(readings)
+        if later.settles and earlier.from_ms < adjustment.until_ms <= later.from_ms
+    ]

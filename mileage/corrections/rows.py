@@ -1,0 +1,58 @@
+"""Entering and removing a correction's row, and bringing the days that it concerns in line."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from mileage.identity import bare_phone, folded, is_phone_key
+from mileage.ingest.booking import book
+from mileage.ingest.transaction import DayTransaction, day_transaction
+from mileage.ingest.withdrawal import refold_billed
+from mileage.store import bindings, corrections, days, log
+from mileage.store.corrections import Correction, Kind
+from mileage.store.day import DayKey
+from mileage.store.store import Store
+
+
+@contextmanager
+def correcting(store: Store, key: str) -> Iterator[DayTransaction]:
+    """A transaction on the vehicle, and on every VIN that it is bound to if it is a phone."""
+    with day_transaction(store, [key]) as tx:
+        if is_phone_key(key):
+            tx.lock_too(bindings.vins_of(tx.connection, folded(bare_phone(key))))
+        yield tx
+
+
+def billed_to(tx: DayTransaction, key: str, time_ms: int) -> str:
+    day = DayKey(tx.store.calendar.date_of(time_ms), "", key)
+    return bindings.owners(tx.connection, [day]).get(day, key)
+
+
+def enter(tx: DayTransaction, author: log.Author, action: str, what: str, row: Correction) -> None:
+    tx.entry = log.append(tx.connection, author, action, what, vehicle_key=row.vehicle_key)
+    corrections.write(tx.connection, row._replace(entry=tx.entry))
+    _follow(tx, row)
+
+
+def remove(tx: DayTransaction, row: Correction) -> None:
+    corrections.delete(tx.connection, row.entry)
+    _follow(tx, row)
+
+
+def _follow(tx: DayTransaction, row: Correction) -> None:
+    tx.reload_corrections()
+    if row.kind == Kind.EXCLUSION:
+        refold_billed(tx, _days_with_points(tx, row))
+    elif row.kind != Kind.SERVICE:
+        book(tx, [row.billed_to])
+
+
+def _days_with_points(tx: DayTransaction, exclusion: Correction) -> list[DayKey]:
+    """Those whose tracks may reach into the period. A sealed one's cannot be looked at."""
+    dates = map(tx.store.calendar.date_of, (exclusion.from_ms, exclusion.until_ms - 1))
+    keys = [
+        key
+        for key in days.keys_of(tx.connection, exclusion.vehicle_key, *dates)
+        if exclusion.source in ("", key.source)
+    ]
+    tx.load(keys)
+    return [key for key in keys if tx.days[key].points or tx.days[key].members]

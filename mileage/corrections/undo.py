@@ -1,0 +1,133 @@
+"""Undoing an import or any line of the log, as if it had never been made. The undo is a line of its own."""
+
+import json
+from typing import Any
+
+import sqlalchemy as sa
+
+from mileage.corrections import bindings, recompute, rows
+from mileage.corrections.entries import Done, done
+from mileage.errors import MileageError
+from mileage.ingest import replacing
+from mileage.ingest.imports import Progress
+from mileage.ingest.retry import retrying
+from mileage.ingest.withdrawal import Origin, check_has_origin, check_has_tracks, negate_everywhere
+from mileage.store import corrections, imports, log
+from mileage.store.database import transaction
+from mileage.store.day import DayKey
+from mileage.store.store import Store
+
+LISTED_CHANGES = 1000
+"""An import may have millions of days, and the log has them all."""
+
+
+def undo_import(
+    store: Store, author: log.Author, number: int, on_progress: Progress = lambda done, total: None
+) -> Done:
+    """If it replaced another, that one's points come back. Run again, it finishes what was cut short."""
+    origin, old, notes = retrying(_begin, store, author, number)
+    changes, days, total = list[log.Change](), 0, imports.count_days(store.engine, origin.negates)
+    for count, some in negate_everywhere(store, origin):
+        changes += some if len(changes) <= LISTED_CHANGES else []
+        on_progress(days := days + count, total)
+    retrying(_finish, store, number, old)
+    if len(changes) > LISTED_CHANGES:
+        changes, notes = [], (*notes, f"`mileage log --id {origin.entry}` lists the days that changed.")
+    return Done(origin.entry, log.merged(changes), notes)
+
+
+def undo_correction(store: Store, author: log.Author, entry: int) -> Done:
+    with store.engine.connect() as connection:
+        line, parts = log.line(connection, entry), log.parts(connection, entry)
+        if line.undoes:
+            raise MileageError(f"{entry} is itself an undo: make the import or the correction again")
+        if line.import_id is None and line.action != "recompute":
+            _refuse_second(connection, entry)
+    if line.import_id:
+        return undo_import(store, author, line.import_id)
+    if line.action == "recompute":
+        undoing, rules_ids = retrying(_begin_recompute, store, author, line)
+        notes = ("It changed no thresholds, and an earlier method cannot be brought back.",) * (not rules_ids)
+        return Done(undoing, recompute.undo(store, rules_ids, undoing), notes)
+    if line.vehicle_key is None:
+        return _undo_parts(store, author, line, parts)
+    return retrying(_undo_one, store, author, line)
+
+
+def _begin(store: Store, author: log.Author, number: int) -> tuple[Origin, int | None, tuple[str, ...]]:
+    with transaction(store.engine) as connection:
+        row = imports.locked(connection, number)
+        check_has_origin(number, row.entry)
+        if row.fate not in (None, imports.UNDOING):
+            raise MileageError(replacing.why_gone(connection, number))
+        negates, notes = [number], ["The query's next run will read these rows again."] * bool(row.job)
+        if row.replaces:
+            negates = [-row.replaces, *(each.id for each in imports.replacing(connection, row.replaces))]
+            notes.append(f"Import {row.replaces}, which it had replaced, stands again.")
+        for each in negates:
+            check_has_tracks(connection, abs(each))
+        what = f"import {number}: {row.input}"
+        entry = log.undoing(connection, row.entry) or log.append(
+            connection, author, "undo", what, import_id=number, undoes=row.entry
+        )
+        imports.change(connection, number, fate=imports.UNDOING)
+        imports.forget_watermarks(connection, number)
+    return Origin(number, entry, tuple(negates), imports.UNDOING), row.replaces, tuple(notes)
+
+
+def _finish(store: Store, number: int, old: int | None) -> None:
+    with transaction(store.engine) as connection:
+        if imports.locked(connection, number).fate == imports.UNDOING:
+            for each in imports.replacing(connection, old) if old else ():
+                imports.change(connection, each.id, fate=imports.UNDONE)
+            imports.change(connection, number, fate=imports.UNDONE)
+            if old:
+                imports.change(connection, old, fate=None)
+
+
+def _undo_one(store: Store, author: log.Author, line: Any) -> Done:
+    with rows.correcting(store, line.vehicle_key) as tx:
+        _refuse_second(tx.connection, line.id)
+        tx.entry = _undo_line(tx.connection, author, line)
+        if line.details:
+            bindings.restore(tx, json.loads(line.details))
+        else:
+            rows.remove(tx, *corrections.find(tx.connection, entry=line.id))
+    return done(tx)
+
+
+def _undo_parts(store: Store, author: log.Author, line: Any, parts: list[int]) -> Done:
+    """The rows of a file, last first. Its own line is undone last, so that a second run finishes the first."""
+    changes = []
+    for part in reversed(parts):
+        with store.engine.connect() as connection:
+            row = None if log.undoing(connection, part) else log.line(connection, part)
+        if row:
+            changes += retrying(_undo_one, store, author, row).changes
+    return Done(retrying(_append, store, author, line), log.merged(changes))
+
+
+def _append(store: Store, author: log.Author, line: Any) -> int:
+    with transaction(store.engine) as connection:
+        _refuse_second(connection, line.id)
+        return _undo_line(connection, author, line)
+
+
+def _begin_recompute(store: Store, author: log.Author, line: Any) -> tuple[int, dict[DayKey, str]]:
+    with transaction(store.engine) as connection:
+        left, later = recompute.left_to_undo(store, connection, line.id), log.later_like(connection, line)
+        if later or not left:
+            _refuse_second(connection, line.id)
+        if later:
+            raise MileageError(f"recompute {later} has measured some of these days since: undo that first")
+        return log.undoing(connection, line.id) or _undo_line(connection, author, line), left
+
+
+def _undo_line(connection: sa.Connection, author: log.Author, line: Any) -> int:
+    what = f"{line.action} {line.id}: {line.what}"
+    return log.append(connection, author, "undo", what, vehicle_key=line.vehicle_key, undoes=line.id)
+
+
+def _refuse_second(connection: sa.Connection, entry: int) -> None:
+    if later := log.undoing(connection, entry):
+        raise MileageError(f"correction {entry} is already undone, by {later}")

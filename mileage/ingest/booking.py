@@ -1,0 +1,64 @@
+"""Giving each day what the standing adjustments and readings book to it."""
+
+import time
+from collections import defaultdict
+from collections.abc import Iterable
+from datetime import date
+
+from mileage.distance.dashboard import settlement
+from mileage.distance.parts import Flag
+from mileage.ingest.transaction import DayTransaction
+from mileage.store import corrections, days, timelines
+from mileage.store.change_queue import Cause
+from mileage.store.corrections import Kind
+from mileage.store.day import Booked, DayKey
+
+STEADY_AFTER_MS = 3_600_000
+"""Live points this long after a reading hardly move it on the timeline, so they leave it to the day's compaction."""
+
+
+def follow_readings(tx: DayTransaction) -> None:
+    """Book again for each vehicle whose days have changed where one of its readings may notice."""
+    due, calendar = set(), tx.store.calendar
+    for key, from_ms in tx.changed_from_ms.items() if tx.corrected else ():
+        if reading_ms := tx.corrected.get((key.vehicle, Kind.READING)):
+            day_end_ms = calendar.end_ms(calendar.date_of(reading_ms))
+            if from_ms <= (reading_ms + STEADY_AFTER_MS if tx.cause is Cause.LIVE else day_end_ms):
+                due.add(key.vehicle)
+    book(tx, due)
+
+
+def book(tx: DayTransaction, vehicles: Iterable[str]) -> None:
+    for vehicle in sorted(vehicles):
+        keys = days.keys_of(tx.connection, vehicle, date.min, date.max)
+        tx.load(keys)
+        own = {key: day for key, day in tx.days.items() if key.vehicle == vehicle}
+        cuts = {key: day.cuts for key, day in own.items()}
+        wanted = _wanted(tx, vehicle, list(own))
+        for key in own.keys() | wanted.keys():
+            if wanted.get(key) != (own[key].booked if key in own else None):
+                day = tx.edit(key)
+                day.booked, day.written_s = wanted.get(key), day.written_s or int(time.time())
+            elif own[key].cuts != cuts[key]:
+                tx.tidy(key)
+
+
+def _wanted(tx: DayTransaction, vehicle: str, keys: list[DayKey]) -> dict[DayKey, Booked]:
+    adjustments = corrections.read(tx.connection, Kind.ADJUSTMENT, [vehicle])[vehicle]
+    readings = corrections.read(tx.connection, Kind.READING, [vehicle])[vehicle]
+    amounts, doubted = defaultdict[DayKey, list[tuple[int, int]]](list), set()
+    for each in adjustments:
+        amounts[DayKey(tx.store.calendar.date_of(each.from_ms), each.source, vehicle)].append(
+            (each.entry, each.value_m)
+        )
+    for one in timelines.checked(tx.store, tx.connection, {key: tx.days[key] for key in keys}, readings, adjustments):
+        if one.check and one.reading.settles:
+            for day, metres in settlement(one.check, one.date).items():
+                amounts[DayKey(day, one.source, vehicle)].append((one.reading.entry, metres))
+        elif one.check and not one.check.agrees:
+            dates = [day.date for day in one.timeline.days]
+            doubted.add(DayKey(max((day for day in dates if day <= one.date), default=dates[0]), one.source, vehicle))
+    return {
+        key: Booked(tuple(amounts.get(key, ())), Flag.READING_DISAGREES.value * (key in doubted))
+        for key in amounts.keys() | doubted
+    }

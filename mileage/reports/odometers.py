@@ -1,0 +1,96 @@
+"""Dashboard readings beside our figures, and each vehicle's best current odometer."""
+
+from collections.abc import Iterator, Sequence
+from datetime import date
+from typing import Any
+
+import sqlalchemy as sa
+
+from mileage.store import corrections, days, schema, timelines
+from mileage.store.corrections import Correction, Kind
+from mileage.store.database import snapshot
+from mileage.store.day import DayKey
+from mileage.store.store import Store
+
+Row = dict[str, Any]
+
+READING_COLUMNS = ["id", "vehicle", "time", "reading_km", "source", "dashboard_km", "counted_km", "result"]
+ODOMETER_COLUMNS = ["vehicle", "odometer_km", "basis", "read_at", "service_at_km", "to_service_km"]
+
+
+def checked_readings(store: Store, vehicles: Sequence[str] | None) -> Iterator[Row]:
+    """By vehicle and time. `dashboard_km` and `counted_km` are since the reading before, and leave out its settling."""
+    with snapshot(store.engine) as connection:
+        names = sa.select(schema.corrections.c.billed_to).filter_by(kind=Kind.READING.value).distinct()
+        vehicles = sorted(connection.scalars(names)) if vehicles is None else vehicles
+    for vehicle in vehicles:
+        with snapshot(store.engine) as connection:
+            readings = corrections.read(connection, Kind.READING, [vehicle])[vehicle]
+            found = _checked(store, connection, vehicle, readings)
+        for reading in readings:
+            row = {"id": reading.entry, "vehicle": vehicle, "time": store.calendar.show(reading.from_ms)}
+            row |= {"reading_km": reading.value_m / 1000, "source": None, "dashboard_km": None, "counted_km": None}
+            compared = [(one.source, one.check) for one in found if one.reading == reading and one.check]
+            for source, check in compared:
+                result = "settled" if reading.settles else "agrees" if check.agrees else "disagrees"
+                counted = {"dashboard_km": check.rise_m / 1000, "counted_km": (check.rise_m - check.missing_m) / 1000}
+                yield row | counted | {"source": source, "result": result}
+            if not compared:
+                yield row | {"result": "not compared"}
+
+
+def odometers(store: Store, vehicles: Sequence[str] | None) -> Iterator[Row]:
+    """The latest dashboard reading, or else the terminal's, plus what was measured since."""
+    with snapshot(store.engine) as connection:
+        query = sa.select(schema.days.c.vehicle_key).filter_by(counted_in=None).distinct()
+        vehicles = sorted(connection.scalars(query)) if vehicles is None else vehicles
+    for vehicle in vehicles:
+        with snapshot(store.engine) as connection:
+            readings = corrections.read(connection, Kind.READING, [vehicle])[vehicle]
+            services = corrections.read(connection, Kind.SERVICE, [vehicle])[vehicle]
+            best = _by_dashboard(store, connection, readings) if readings else _by_terminal(store, connection, vehicle)
+        due_m = services[-1].value_m if services else None
+        yield {
+            "vehicle": vehicle,
+            "odometer_km": best and best[0] / 1000,
+            "basis": best and ("dashboard" if readings else "terminal"),
+            "read_at": best and store.calendar.show(best[1]),
+            "service_at_km": None if due_m is None else due_m / 1000,
+            "to_service_km": None if due_m is None else best and (due_m - best[0]) / 1000,
+        }
+
+
+def _checked(
+    store: Store, connection: sa.Connection, vehicle: str, readings: list[Correction], every_source: bool = False
+) -> list[timelines.Checked]:
+    own = days.read(connection, days.keys_of(connection, vehicle, date.min, date.max) if readings else ())
+    adjustments = corrections.read(connection, Kind.ADJUSTMENT, [vehicle])[vehicle]
+    return list(timelines.checked(store, connection, own, readings, adjustments, every_source))
+
+
+def _by_dashboard(store: Store, connection: sa.Connection, readings: list[Correction]) -> tuple[int, int]:
+    """Of several sources, the one that has seen the most since."""
+    last = readings[-1]
+    found = _checked(store, connection, last.billed_to, readings, every_source=True)
+    since_m = (one.timeline.total_m - sum(one.place) // 2 for one in found if one.reading == last)
+    return last.value_m + max(since_m, default=0), last.from_ms
+
+
+def _by_terminal(store: Store, connection: sa.Connection, vehicle: str) -> tuple[int, int] | None:
+    table = schema.days.c
+    query = sa.select(table.stat_date, table.source).filter_by(vehicle_key=vehicle).where(table.last_reading_m > 0)
+    if (
+        row := connection.execute(query.order_by(table.stat_date.desc(), table.last_ms.desc()).limit(1)).first()
+    ) is None:
+        return None
+    key = DayKey(row.stat_date, row.source, vehicle)
+    day = days.read(connection, [key])[key]
+    closing = day.summarise(store.rule_sets.get(connection, day.rules_id)).closing
+    if closing.reading is None:
+        return None
+    later = sa.select(sa.func.sum(table.distance_m - table.adjusted_m)).filter_by(
+        vehicle_key=vehicle, source=key.source
+    )
+    since_mm = closing.beyond.total_mm + (day.closing.parts.total_mm if day.closing else 0)
+    since_m = since_mm // 1000 + int(connection.scalar(later.where(table.stat_date > key.date)) or 0)
+    return round(closing.reading.value_m * (closing.unit or 1)) + since_m, closing.reading.time_ms

@@ -1,0 +1,204 @@
+"""Whatever was done and undone, the figures are those of a new database that is given only what stands."""
+
+import os
+import shutil
+from datetime import date
+from random import Random
+
+import pytest
+from msgspec import structs
+
+from mileage.corrections import bindings, rows
+from mileage.database import using
+from mileage.errors import MileageError
+from mileage.reports import speeds
+from mileage.reports.daily import Selection
+from mileage.reports.fleet import fleet
+from mileage.store.bindings import Binding
+from mileage.store.corrections import Correction, Kind
+from mileage.store.log import Author
+from tests import reference
+from tests.corrections.doing import DAY_MS, HOUR_MS, Copy, as_copy, tend
+from tests.drives import at, days, drive, put, records
+
+START_MS, PHONE, STEPS = at("2026-06-01T00:00"), "jt808:139", 40
+KEYS = ("van", "bus", PHONE)
+ALL = ("2026-01-01", "2026-12-31")
+
+
+def trip(random):
+    """One of a few dozen drives, so that the same points come again and again, whole, in part or a little off."""
+    number, variant = random.randrange(12), random.choice(["gps", "gps", "odometer", "odometer", "off", "no fix"])
+    start_ms = START_MS + number * 8 * HOUR_MS + 7 * HOUR_MS + 50 * 60_000  # every third crosses midnight
+    from_km = number * 30 + 0.2 * (variant == "off")
+    points = drive(20, start_ms, from_km, (lambda km: 1000 + km * 1.05) if variant == "odometer" else None, 60)
+    first = random.choice([0, 0, 5])
+    points = points[first : random.choice([21, 21, 12])]
+    return [structs.replace(point, status=0) for point in points[:4]] if variant == "no fix" else points
+
+
+class History:
+    def __init__(self, store, random):
+        self.store, self.office, self.random = store, using(store, "clerk"), random
+        self.live, self.imports, self.replaced, self.corrections, self.bound, self.bind_lines = [], {}, {}, {}, {}, []
+        self.arrived = []
+
+    def arrive(self):
+        key, points = self.random.choice(KEYS), trip(self.random)
+        self.random.shuffle(points) if self.random.random() < 0.3 else None
+        put(self.store, points, key)
+        self.live.append(("jt808", key, points))
+        self.arrived.append(self.live[-1])
+        if any(
+            row.kind == Kind.READING and 0 < points[0].time_ms - row.from_ms < DAY_MS
+            for row in self.corrections.values()
+        ):
+            tend(self.store)  # live points long after a reading leave its place on the timeline to upkeep
+
+    def import_(self, replace=None):
+        source = self.random.choice(["jt808", "jt808", "jt808", "file"])
+        trips = [(self.random.choice(KEYS), trip(self.random)) for _ in range(self.random.randint(1, 3))]
+        trips = [(source, key, [structs.replace(point, status=None) for point in points]) for key, points in trips]
+        if self.imports and self.random.random() < 0.3:
+            trips = [(source, *rest) for _, *rest in self.random.choice(list(self.imports.values()))]
+        objects = [row for _, key, points in trips for row in records(points, key)]
+        before, rows_before = as_copy(days(self.store)), days(self.store)
+        foreseen = self.office.add_points(objects, source=source, replace=replace, dry_run=True)
+        assert days(self.store) == rows_before
+        result = self.office.add_points(objects, source=source, replace=replace)
+        if not self.bound:  # else a dry run may take a phone and its VIN apart
+            after = as_copy(days(self.store))
+            changed = {key: after.get(key, 0) for key in before | after if before.get(key, 0) != after.get(key, 0)}
+            assert {(c["date"], c["vehicle"], c["source"]): c["after_km"] for c in foreseen["changes"]} == changed
+        self.imports[result["id"]] = trips
+        self.arrived += trips
+        if replace:
+            self.replaced[result["id"]] = replace, self.imports.pop(replace)
+
+    def replace(self):
+        self.import_(self.random.choice(list(self.imports)) if self.imports else None)
+
+    def undo_import(self):
+        if self.imports:
+            self.office.undo_import(number := self.random.choice(list(self.imports)))
+            del self.imports[number]
+            self.imports.update([self.replaced.pop(number)] if number in self.replaced else [])
+
+    def exclude(self):
+        key, from_ms = self.random.choice(KEYS), self.instant()
+        until_ms = from_ms + self.random.choice([300_000, 9 * HOUR_MS, 2 * DAY_MS])
+        shown = map(self.store.calendar.show, (from_ms, until_ms))
+        self.enter(lambda: self.office.exclude(key, *shown, reason="x"), Kind.EXCLUSION, key, "", from_ms, until_ms)
+
+    def read(self):
+        key, time_ms, settles = self.random.choice(["van", "van", PHONE]), self.instant(), self.random.random() < 0.6
+        km = 5000 + (time_ms - START_MS) // HOUR_MS * 4 + self.random.randrange(4)
+        shown = self.store.calendar.show(time_ms)
+        row = Kind.READING, key, "", time_ms, time_ms, km * 1000, settles
+        self.enter(lambda: self.office.add_reading(key, km, shown, settle=settles), *row)
+
+    def adjust(self):
+        key, offset, km = self.random.choice(KEYS), self.random.randrange(5), self.random.choice([-3, 7])
+        row = Kind.ADJUSTMENT, key, "jt808", START_MS + offset * DAY_MS, START_MS + (offset + 1) * DAY_MS, km * 1000
+        self.enter(lambda: self.office.adjust(key, date(2026, 6, 1 + offset), km, reason="x", source="jt808"), *row)
+
+    def undo_correction(self):
+        if self.corrections:
+            self.office.undo_correction(entry := self.random.choice(list(self.corrections)))
+            del self.corrections[entry]
+
+    def bind(self):
+        before, first = dict(self.bound), date(2026, 6, self.random.randint(1, 3))
+        if self.bound and self.random.random() < 0.3:
+            bindings.unbind(self.store, "139", None)
+            self.bound.clear()
+        else:
+            self.bound[first] = self.random.choice(["van", "bus"])
+            bindings.bind(self.store, Binding("139", first, self.bound[first], f"plate of {self.bound[first]}"))
+        if self.bound != before:
+            self.bind_lines.append((self.office.log()[-1]["id"], before))
+
+    def undo_binding(self):
+        if self.bind_lines:
+            entry, self.bound = self.bind_lines.pop()
+            self.office.undo_correction(entry)
+
+    def upkeep(self):
+        tend(self.store)
+
+    def instant(self):
+        return START_MS + self.random.randrange(13) * 8 * HOUR_MS + self.random.choice([0, -330_000, 3 * HOUR_MS])
+
+    def enter(self, make, kind, key, *rest):
+        before = days(self.store), self.office.log()
+        try:
+            self.corrections[make()["id"]] = Correction(0, kind, key, key, *rest)
+        except MileageError:
+            assert (days(self.store), self.office.log()) == before
+
+    def owner(self, key, time_ms):
+        begun = [first for first in self.bound if key == PHONE and first <= self.store.calendar.date_of(time_ms)]
+        return self.bound[max(begun)] if begun else key
+
+    def give_what_stands(self, new):
+        """Excluded points are left out here, and never shown to the new database."""
+        for first, vin in self.bound.items():
+            bindings.bind(new, Binding("139", first, vin, f"plate of {vin}"))
+        exclusions = [row for row in self.corrections.values() if row.kind == Kind.EXCLUSION]
+
+        def counts(key, point):
+            own = (row for row in exclusions if row.vehicle_key in (key, self.owner(key, point.time_ms)))
+            return not any(row.from_ms <= point.time_ms < row.until_ms for row in own)
+
+        tracks = {}
+        for source, key, points in [*self.live, *(each for trips in self.imports.values() for each in trips)]:
+            tracks.setdefault((source, key), []).extend(point for point in points if counts(key, point))
+        for (source, key), points in tracks.items():
+            if points:
+                put(new, points, key, source)
+        for row in (row for row in self.corrections.values() if row.kind != Kind.EXCLUSION):
+            with rows.correcting(new, row.vehicle_key) as tx:
+                action = "adjust" if row.kind == Kind.ADJUSTMENT else "settle"
+                rows.enter(tx, Author(), action, "", row._replace(billed_to=self.owner(row.vehicle_key, row.from_ms)))
+
+
+ACTIONS = [
+    *[History.arrive, History.import_, History.read] * 3,
+    *[History.replace, History.undo_import, History.undo_correction] * 2,
+    *[History.exclude, History.adjust, History.bind, History.undo_binding, History.upkeep],
+]
+
+
+def speed_map(store):
+    tend(store)
+    with store.engine.connect() as connection:
+        return speeds.speed_cells(
+            connection, Selection(date(2026, 1, 1), date(2026, 12, 31)), None, 7, (-180, -90, 180, 90)
+        )
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("HISTORIES", 3))))
+def test_each_figure_is_that_of_a_new_database_given_only_what_stands(store, opened, tmp_path, seed):
+    history, copy, then = History(store, Random(f"{seed} {store.engine.name}")), Copy(), {}
+    opened(f"sqlite:///{tmp_path}/empty.db").engine.dispose()
+    for step in range(STEPS):
+        (action := history.random.choice(ACTIONS))(history)
+        new = opened(f"sqlite:///{shutil.copy(tmp_path / 'empty.db', tmp_path / f'{step}.db')}")
+        history.give_what_stands(new)
+        assert (found := days(store)) == days(new), f"step {step}, {action.__name__}"
+        assert fleet(store, START_MS + 3 * DAY_MS) == fleet(new, START_MS + 3 * DAY_MS)
+        assert copy.follow(history.office.changes) == as_copy(found)
+        then[copy.after] = as_copy(found)
+        new.engine.dispose()
+
+    assert speed_map(store) == speed_map(new)
+    assert {revision: as_copy(history.office.report(*ALL, as_of=revision)) for revision in then} == then
+    arrived = [
+        {name: "" if value is None else value for name, value in row.items()}
+        for source, key, points in history.arrived
+        for row in (records(points, key) if source == "jt808" else ())
+    ]
+    assert reference.actual_table(store.engine) == reference.expected_table(arrived)
+    for row in found:
+        told = history.office.explain(row["vehicle"], row["date"], source=row["source"])
+        assert sum(stretch["km"] for stretch in told["stretches"]) == pytest.approx(row["distance_km"], abs=0.0011)

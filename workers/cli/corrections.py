@@ -1,0 +1,144 @@
+"""Commands that correct the days, and those that list what was done."""
+
+from datetime import date
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from mileage.corrections.undo import undo_import
+from mileage.database import Database, using
+from mileage.errors import MileageError
+from mileage.reports import log as log_report
+from mileage.reports import odometers as odometer_report
+from mileage.sources.mapping import Mapping
+from mileage.store.log import Author
+from mileage.wording import counted
+from workers import runtime
+from workers.cli.loading import checked_store
+from workers.cli.options import Form, Reason, Source, Vehicle, read_date, with_mapping
+from workers.cli.output import Format, progress, say, show
+
+NeededReason = Annotated[str, typer.Option("--reason", metavar="TEXT", help="Why, for the log.")]
+OneVehicle = Annotated[str | None, typer.Option("--vehicle", metavar="KEY", help="Only this vehicle.")]
+
+
+def undo(
+    import_id: Annotated[int | None, typer.Option("--import", metavar="ID", help="From `mileage imports`.")] = None,
+    correction: Annotated[int | None, typer.Option(metavar="ID", help="From `mileage log`.")] = None,
+    reason: Reason = "",
+) -> None:
+    """Make the days as if an import or a correction had never been made. If it is cut short, run it again."""
+    if import_id is not None and correction is None:
+        with progress("Undoing") as on_progress:
+            _tell(
+                f"Undid import {import_id}",
+                undo_import(checked_store(), Author(reason), import_id, on_progress).as_json(),
+            )
+    elif correction is not None and import_id is None:
+        _tell(f"Undid correction {correction}", _database().undo_correction(correction, reason=reason))
+    else:
+        raise MileageError("give either --import ID or --correction ID")
+
+
+def exclude(
+    vehicle: Vehicle,
+    since: Annotated[str, typer.Option("--from", metavar="TIME", help="From this date or time, included.")],
+    until: Annotated[str, typer.Option(metavar="TIME", help="Up to this date or time, excluded.")],
+    reason: NeededReason,
+    source: Source = None,
+) -> None:
+    """Stop counting a vehicle's points of a period, whichever way they came or will come."""
+    _tell("Excluded", _database().exclude(vehicle, since, until, reason=reason, source=source))
+
+
+def adjust(
+    vehicle: Vehicle,
+    day: Annotated[date, typer.Argument(parser=read_date, metavar="DATE")],
+    km: Annotated[float, typer.Option(metavar="N", help="Negative to take km off.")],
+    reason: NeededReason,
+    source: Source = None,
+) -> None:
+    """Add km to a day, or take some off. They show as adjusted_km."""
+    _tell("Adjusted", _database().adjust(vehicle, day, km, reason=reason, source=source))
+
+
+@with_mapping("tz", "date_order", "decimal", "encoding", "separator")
+def reading(
+    mapping: Mapping,
+    vehicle: Annotated[str | None, typer.Argument(help="A VIN, a name or jt808:PHONE.")] = None,
+    km: Annotated[float | None, typer.Argument(help="What the dashboard showed.")] = None,
+    at: Annotated[str | None, typer.Option(metavar="TIME", help="When it was read.")] = None,
+    settle: Annotated[bool, typer.Option("--settle", help="Bill the difference from the reading before.")] = False,
+    new_odometer: Annotated[bool, typer.Option("--new-odometer", help="The odometer was changed.")] = False,
+    file: Annotated[
+        Path | None, typer.Option(help="CSV or xlsx: vehicle, time, km, and optionally settle, new, reason.")
+    ] = None,
+    reason: Reason = "",
+) -> None:
+    """Enter a dashboard reading. Alone it only checks our figure."""
+    options = mapping.model_dump(exclude_none=True)
+    if vehicle and km is not None and at and not (file or options):
+        _tell(
+            "Entered", _database().add_reading(vehicle, km, at, settle=settle, new_odometer=new_odometer, reason=reason)
+        )
+    elif file and not (vehicle or at or new_odometer):
+        result = _database().load_readings(file, settle=settle, reason=reason, **options)
+        repeated = f" ({result['repeated']:,} already stored)" * bool(result["repeated"])
+        _tell(f"Entered {counted(result['new'], 'reading')}{repeated}", result)
+    else:
+        raise MileageError("give either VEHICLE, KM and --at TIME, or --file FILE with the options for reading it")
+
+
+def service(
+    vehicle: Vehicle,
+    km: Annotated[float, typer.Argument(help="The odometer's value when it is due.")],
+    reason: Reason = "",
+) -> None:
+    """Set when a vehicle's next service is due."""
+    _tell("Set", _database().set_service(vehicle, km, reason=reason))
+
+
+def readings(vehicle: OneVehicle = None, form: Form = Format.TABLE) -> None:
+    """List the dashboard readings, each beside what we counted since the one before."""
+    show(odometer_report.READING_COLUMNS, using(runtime.store()).readings(vehicle=vehicle), form)
+
+
+def odometers(vehicle: OneVehicle = None, form: Form = Format.TABLE) -> None:
+    """Each vehicle's best current odometer, and the km until its service."""
+    show(odometer_report.ODOMETER_COLUMNS, using(runtime.store()).odometers(vehicle=vehicle), form)
+
+
+def log(
+    vehicle: OneVehicle = None,
+    entry: Annotated[
+        int | None, typer.Option("--id", metavar="ID", help="List the days that this line changed.")
+    ] = None,
+    after: Annotated[int, typer.Option(min=0, max=2**31, metavar="ID", help="Only the lines after this one.")] = 0,
+    form: Form = Format.TABLE,
+) -> None:
+    """Every import, correction, binding and recompute: who, when, why, and the km before and after."""
+    database = using(runtime.store())
+    if entry is None:
+        show(
+            log_report.COLUMNS[: -2 if form is Format.TABLE else None], database.log(vehicle=vehicle, after=after), form
+        )
+    elif vehicle is None and not after:
+        show(log_report.DAY_COLUMNS, database.log_days(entry), form)
+    else:
+        raise MileageError("--id takes neither --vehicle nor --after")
+
+
+def _database() -> Database:
+    return using(checked_store())
+
+
+def _tell(what: str, result: dict[str, Any]) -> None:
+    if result["changes"]:
+        show(log_report.DAY_COLUMNS, result["changes"])
+    unchanged = "; no distance changed" * (
+        not result["changes"] and not any("log --id" in note for note in result["notes"])
+    )
+    print(f"{what}, as line {result['id']} of the log{unchanged}.")
+    for note in result["notes"]:
+        say(note)

@@ -1,0 +1,31 @@
+"""Commands for the tokens of the HTTP API."""
+
+from typing import Annotated
+
+import typer
+
+from mileage.accounts import tokens
+from workers import runtime
+from workers.cli.options import Form
+from workers.cli.output import Format, say, show
+
+app = typer.Typer(no_args_is_help=True, help="Create, list and revoke tokens for the pages and the HTTP API.")
+
+
+@app.command()
+def create(name: str, role: Annotated[tokens.Role, typer.Option(case_sensitive=False)]) -> None:
+    """Print a new token. It cannot be shown again, and from now on every route needs one."""
+    print(tokens.create(runtime.store(), name, role))
+
+
+@app.command("list")
+def list_(form: Form = Format.TABLE) -> None:
+    """List the tokens by name."""
+    show(tokens.COLUMNS, tokens.listed(runtime.store()), form)
+
+
+@app.command()
+def revoke(name: str) -> None:
+    """Stop a token from working, at once."""
+    tokens.revoke(runtime.store(), name)
+    say("Revoked.")

@@ -1,0 +1,23 @@
+"""Refusing a request's body once it is too large, whether or not it says how long it is."""
+
+from starlette.exceptions import HTTPException
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+MAX_BODY_BYTES = 16 << 20
+
+
+class BodyLimit:
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        size = 0
+
+        async def counted() -> Message:
+            nonlocal size
+            message = await receive()
+            if (size := size + len(message.get("body", b""))) > MAX_BODY_BYTES:
+                raise HTTPException(413, f"the body may be {MAX_BODY_BYTES >> 20} MB at most: send it in parts")
+            return message
+
+        await self._app(scope, counted, send)

@@ -1,0 +1,96 @@
+"""Corrections. Each reply has the `id` of its line in the log, and the days that changed."""
+
+import datetime as dt
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Response
+from pydantic import Field, StrictInt
+
+from mileage.errors import MileageError
+from workers.web.routes.notices import Noticed
+from workers.web.routes.parameters import Opened, Parameters, Reason, Source, Vehicle
+from workers.web.routes.replies import as_json
+
+router = APIRouter(prefix="/api/v1")
+
+Time = Annotated[str, Field(max_length=64, description="ISO 8601; in the database's zone if it has no offset.")]
+
+
+class Undo(Parameters):
+    import_id: StrictInt | None = Field(None, alias="import", description="An import's id.")
+    correction: StrictInt | None = Field(None, description="A line of the log.")
+    reason: Reason = ""
+
+
+class Exclusion(Parameters):
+    vehicle: Vehicle
+    start: Time = Field(alias="from")
+    until: Time
+    reason: Reason
+    source: Source = None
+
+
+class Adjustment(Parameters):
+    vehicle: Vehicle
+    date: dt.date = Field(description="The day.")
+    km: float = Field(description="Negative to take km off.")
+    reason: Reason
+    source: Source = None
+
+
+class Reading(Parameters):
+    vehicle: Vehicle
+    km: float = Field(description="What the dashboard showed.")
+    at: Time
+    settle: bool = Field(False, description="Bill the difference from the reading before.")
+    new_odometer: bool = Field(False, description="The odometer was changed.")
+    reason: Reason = ""
+
+
+class Service(Parameters):
+    vehicle: Vehicle
+    km: float = Field(description="The odometer's value when it is due.")
+    reason: Reason = ""
+
+
+class OfVehicle(Parameters):
+    vehicle: Vehicle | None = Field(None, description="Only this vehicle.")
+
+
+@router.post("/undo", summary="Make the days as if an import or a correction had never been made")
+def post_undo(database: Opened, body: Undo) -> Response:
+    if body.import_id is not None and body.correction is None:
+        return as_json(database.undo_import(body.import_id, reason=body.reason))
+    if body.correction is not None and body.import_id is None:
+        return as_json(database.undo_correction(body.correction, reason=body.reason))
+    raise MileageError("give either import or correction")
+
+
+@router.post("/exclusions", summary="Stop counting a vehicle's points of a period")
+def post_exclusion(database: Opened, body: Exclusion) -> Response:
+    return as_json(database.exclude(**body.model_dump()))
+
+
+@router.post("/adjustments", summary="Add km to a day, or take some off")
+def post_adjustment(database: Opened, body: Adjustment) -> Response:
+    return as_json(database.adjust(**body.model_dump()))
+
+
+@router.post("/readings", summary="Enter a dashboard reading, to check our figure or to settle it")
+def post_reading(database: Opened, body: Reading) -> Response:
+    return as_json(database.add_reading(**body.model_dump()))
+
+
+@router.post("/services", summary="Set when a vehicle's next service is due")
+def post_service(database: Opened, body: Service) -> Response:
+    return as_json(database.set_service(**body.model_dump()))
+
+
+@router.get("/readings", summary="The dashboard readings, each beside what we counted since the one before")
+def get_readings(database: Opened, query: Annotated[OfVehicle, Query()], notices: Noticed) -> Response:
+    return as_json({"items": database.readings(vehicle=query.vehicle)}, notices)
+
+
+@router.get("/odometers", summary="Each vehicle's best current odometer, and the km until its service")
+def get_odometers(database: Opened, query: Annotated[OfVehicle, Query()], notices: Noticed) -> Response:
+    return as_json({"items": database.odometers(vehicle=query.vehicle)}, notices)

@@ -1,0 +1,44 @@
+"""Points that are posted."""
+
+from typing import Annotated, Any
+
+import msgspec
+from fastapi import APIRouter, Depends, Query, Request, Response
+from pydantic import Field
+
+from mileage.errors import MileageError
+from mileage.ingest.posted import COLUMNS, MAX_POINTS
+from workers.web.routes.parameters import Opened, Parameters, Reason
+from workers.web.routes.replies import as_json
+
+router = APIRouter(prefix="/api/v1")
+
+_POINT = {"type": "object", "properties": {name: {"type": ["string", "number", "null"]} for name in COLUMNS}}
+_BODY = {"content": {"application/json": {"schema": {"type": "array", "maxItems": MAX_POINTS, "items": _POINT}}}}
+
+
+class Posting(Parameters):
+    source: str = Field("http", max_length=24, description="The points' source. Sources are never added together.")
+    tz: str | None = Field(None, max_length=64, description="The zone of times that have none.")
+    replace: int | None = Field(None, description="Take this import's points out, and put these in.")
+    dry_run: bool = Field(False, description="List the days that would change, and store nothing.")
+    reason: Reason = ""
+
+
+async def _body(request: Request) -> bytes:
+    return await request.body()
+
+
+@router.post("/points", summary="Store a list of points, as one import", openapi_extra={"requestBody": _BODY})
+def post_points(
+    database: Opened, query: Annotated[Posting, Query()], body: Annotated[bytes, Depends(_body)]
+) -> Response:
+    try:
+        rows = msgspec.json.decode(body, type=list[msgspec.Raw])  # a list that is far too long is never unpacked
+        points: list[Any] = rows if len(rows) > MAX_POINTS else list(map(msgspec.json.decode, rows))
+    except (ValueError, RecursionError) as error:
+        raise MileageError(f"the body must be a JSON list of points: {error}") from None
+    result = database.add_points(points, **query.model_dump())
+    if result["rejected"]:
+        return as_json({"error": " ".join(result["notes"]), **result}, status=409)
+    return as_json(result)
