@@ -56,8 +56,8 @@ class Receipt(Struct, gc=False):
 def record(store: Store, arrivals: Sequence[Arrival], dry_run: bool = False, origin: Origin | None = None) -> Receipt:
     """Store the points that are new and update their days. Calling it again changes nothing."""
     receipt, origin_id = Receipt(), origin.id if origin else tracks.LIVE
-    with day_transaction(store, [arrival.vehicle for arrival in arrivals], dry_run) as tx:
-        tx.cause = Cause.IMPORT if origin else Cause.LIVE
+    cause = Cause.IMPORT if origin else Cause.LIVE
+    with day_transaction(store, [arrival.vehicle for arrival in arrivals], dry_run, cause) as tx:
         received, phones = _by_day(tx, arrivals)
         owners = {key: key.of(vin) for key, vin in bindings.owners(tx.connection, received).items()}
         tx.lock_too(owner.vehicle for owner in owners.values())

@@ -2,7 +2,7 @@
 
 import secrets
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
 import sqlalchemy as sa
 
@@ -22,7 +22,7 @@ from mileage.store.store import Store
 class DayTransaction:
     """Change a day only through `edit`, and only while its vehicle is locked."""
 
-    def __init__(self, store: Store, connection: sa.Connection, keys: list[str]) -> None:
+    def __init__(self, store: Store, connection: sa.Connection, keys: list[str], cause: Cause) -> None:
         self.store, self.connection = store, connection
         self.names: dict[str, str] = {}
         """The stored spelling of each locked vehicle, by its key in upper case."""
@@ -34,7 +34,7 @@ class DayTransaction:
         """The edited days that go to the change queue, each with a time up to which it is as it was."""
         self.requeued: set[DayKey] = set()
         """Tidied days that go there too, since something that is shown beside them has changed."""
-        self.cause, self.entry = Cause.CORRECTION, 0
+        self.cause, self.entry = cause, 0
         """Why the days change, and the line of the log that answers for it."""
         self.changes: list[log.Change] = []
         """Once written, unless the cause is live traffic."""
@@ -137,15 +137,16 @@ class DayTransaction:
 
 
 @contextmanager
-def day_transaction(store: Store, keys: list[str], dry_run: bool = False) -> Iterator[DayTransaction]:
+def day_transaction(store: Store, keys: list[str], dry_run: bool = False, cause: Cause = Cause.CORRECTION) -> Iterator[DayTransaction]:
     """One transaction on these vehicles.
 
-    The state's locks keep workers apart. The row locks keep the data right when one of those has expired.
+    The row locks keep the data right. The state's locks keep live batches apart, and nothing else takes them: they
+    are had all at once or not at all, so an import would starve beside busy workers. For a row it waits its turn.
     """
     store.rule_sets.register()
-    with store.state.locked(keys):
+    with store.state.locked(keys) if cause is Cause.LIVE else nullcontext():
         with _writing(store, dry_run) as connection:
-            tx = DayTransaction(store, connection, keys)
+            tx = DayTransaction(store, connection, keys, cause)
             yield tx
             tx.write()
         if not dry_run:

@@ -185,7 +185,8 @@ def test_each_figure_is_that_of_a_new_database_given_only_what_stands(store, ope
         (action := history.random.choice(ACTIONS))(history)
         new = opened(f"sqlite:///{shutil.copy(tmp_path / 'empty.db', tmp_path / f'{step}.db')}")
         history.give_what_stands(new)
-        assert (found := days(store)) == days(new), f"step {step}, {action.__name__}"
+        found = days(store)
+        assert found == days(new), f"step {step}, {action.__name__}"
         assert fleet(store, START_MS + 3 * DAY_MS) == fleet(new, START_MS + 3 * DAY_MS)
         assert copy.follow(history.office.changes) == as_copy(found)
         then[copy.after] = as_copy(found)
