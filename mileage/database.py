@@ -21,8 +21,9 @@ from mileage.sources.sql import SqlSource
 from mileage.sources.times import TimeReader
 from mileage.store.database import snapshot
 from mileage.store.imports import Scope
-from mileage.store.log import Author
+from mileage.store.log import MAX_ID, Author
 from mileage.store.store import Store, open_store
+from mileage.wording import counted
 
 Time = dt.datetime | dt.date | str
 Date = dt.date | str
@@ -112,6 +113,11 @@ class Database:
     def load_readings(self, path: File, *, settle: bool = False, reason: str = "", **mapping: Any) -> Row:
         found = read_readings(Path(path), InputMapping().merged(**mapping), self._store.calendar.zone, settle)
         result, new = readings.add_all(self._store, self._by(reason), str(path), found)
+        midnight_ms = self._store.calendar.midnight_ms
+        if early := sum(each.time_ms == midnight_ms(self._store.calendar.date_of(each.time_ms)) for _, each in found):
+            result = result._replace(
+                notes=(*result.notes, f"A date alone is the start of that day: {counted(early, 'row')}.")
+            )
         return result.as_json() | {"new": new, "repeated": len(found) - new}
 
     def set_service(self, vehicle: str, km: float, *, reason: str = "") -> Row:
@@ -148,7 +154,7 @@ class Database:
         return log.latest_imports(self._store, limit)
 
     def log(self, *, vehicle: str | None = None, after: int = 0, limit: int | None = None) -> list[Row]:
-        return log.lines(self._store, self._keys(vehicle), after, limit)
+        return log.lines(self._store, self._keys(vehicle), min(after, MAX_ID), limit)
 
     def log_days(self, id: int) -> list[Row]:
         return log.days_of(self._store, id)

@@ -2,7 +2,6 @@
 
 import time
 from datetime import date
-from itertools import pairwise
 from math import isfinite
 from typing import NamedTuple
 
@@ -12,7 +11,7 @@ from mileage.identity import source_name
 from mileage.ingest.transaction import DayTransaction
 from mileage.point import EARLIEST_MS, LATEST_MS
 from mileage.reports.filters import stored_key
-from mileage.store import corrections, days, log
+from mileage.store import days, log
 from mileage.store.corrections import Correction, Kind
 from mileage.store.day import DayKey
 from mileage.store.log import Author
@@ -51,7 +50,7 @@ def exclude(store: Store, author: Author, vehicle: str, from_ms: int, until_ms: 
             raise NotFound(f"{key} has no points from {source}, only from {', '.join(sorted(known)) or 'none'}")
         row = Correction(0, Kind.EXCLUSION, key, key, source, from_ms, until_ms)
         enter(tx, author, "exclude", what + f", of source {source}" * bool(source), row)
-    return done(tx)
+    return done(tx, *[f"{key} has no points on those dates yet."] * (not tx.changes))
 
 
 def adjust(store: Store, author: Author, vehicle: str, day: date, km: float, source: str | None = None) -> Done:
@@ -70,8 +69,8 @@ def adjust(store: Store, author: Author, vehicle: str, day: date, km: float, sou
             raise MileageError(f"{owner} has {has_m / 1000:.3f} km on {day}, so {-metres / 1000:.3f} cannot come off")
         row = Correction(0, Kind.ADJUSTMENT, key, owner, target.source, from_ms, until_ms, metres)
         enter(tx, author, "adjust", f"{metres / 1000:+.3f} km on {day}, of source {target.source}", row)
-        notes = _settled_over(tx, row)
-    return done(tx, *notes)
+    is_offset = sum(change.after_m - change.before_m for change in tx.changes) != metres
+    return done(tx, *["A reading settles this period, so its total stays the same: the km only move."] * is_offset)
 
 
 def set_service(store: Store, author: Author, vehicle: str, km: float) -> Done:
@@ -103,12 +102,3 @@ def _source_to_adjust(tx: DayTransaction, vehicle: str, day: date, given: str | 
     if not sources or sources[0] not in known:
         raise NotFound(f"{vehicle} has no points{f' from {sources[0]}' if sources else ''} to adjust")
     return sources[0]
-
-
-def _settled_over(tx: DayTransaction, adjustment: Correction) -> list[str]:
-    readings = corrections.read(tx.connection, Kind.READING, [adjustment.billed_to])[adjustment.billed_to]
-    return [
-        f"The reading {later.entry} settles this period, so its total stays the same: the km only move to this day."
-        for earlier, later in pairwise(readings)
-        if later.settles and earlier.from_ms < adjustment.until_ms <= later.from_ms
-    ]

@@ -2,11 +2,15 @@
 
 import time
 from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache, partial
+from typing import Any
 
 from mileage.corrections.entries import MAX_ODOMETER_KM, Done, done, in_metres
-from mileage.corrections.rows import billed_to, correcting, enter
+from mileage.corrections.rows import billed_to, correcting, follow, write
+from mileage.distance import dashboard
 from mileage.errors import MileageError
 from mileage.ingest.retry import retrying
 from mileage.ingest.transaction import DayTransaction
@@ -14,15 +18,14 @@ from mileage.ingest.withdrawal import sealed
 from mileage.point import check_clock, check_time
 from mileage.reports.filters import stored_key
 from mileage.reports.odometers import checked_readings
-from mileage.sources.reading_file import Reading
+from mileage.sources.reading_file import Reading, refusal
 from mileage.store import corrections, days, log
 from mileage.store.corrections import Correction, Kind
 from mileage.store.database import transaction
 from mileage.store.store import Store
 from mileage.wording import counted
 
-MAX_KMH = 200
-"""A dashboard cannot rise faster, so a reading that does has a digit too many."""
+Row = dict[str, Any]
 
 
 def add(store: Store, author: log.Author, reading: Reading) -> Done:
@@ -30,46 +33,66 @@ def add(store: Store, author: log.Author, reading: Reading) -> Done:
     with correcting(store, key) as tx:
         row = _as_row(tx, key, reading)
         _check(tx, row, corrections.read(tx.connection, Kind.READING, [row.billed_to])[row.billed_to])
-        what = (
-            f"{row.value_m / 1000:.3f} km at {store.calendar.show(row.from_ms)}" + ", on a new odometer" * row.restarts
-        )
-        enter(tx, author, "settle" if row.settles else "reading", what, row)
-    return done(tx, *_verdicts(store, row.billed_to, tx.entry))
+        tx.entry = _write(tx, author, row)
+        follow(tx, [row])
+    return done(tx, *map(_verdict, _results(store, {row.billed_to}, {tx.entry})))
 
 
 def add_all(store: Store, author: log.Author, name: str, readings: Sequence[tuple[str, Reading]]) -> tuple[Done, int]:
-    """Each reading comes with its place in the file. Also returns how many were new; none is stored if one is bad."""
-    new, problems = list[Reading](), list[str]()
-    known: dict[str, list[Correction]] = {}
+    """Each comes with its place in the file. Also returns how many were new; none is stored if one is bad."""
+    by_key, problems, key_of = (
+        defaultdict[str, list[tuple[str, Reading]]](list),
+        list[str](),
+        cache(partial(stored_key, store)),
+    )
     for place, reading in sorted(readings, key=lambda item: item[1].time_ms):
         try:
-            if retrying(_is_new, store, reading, known):
-                new.append(reading)
+            by_key[key_of(reading.vehicle)].append((place, reading))
         except MileageError as error:
             problems.append(f"{place}{error}")
+    count = sum(len(retrying(_add_some, store, None, *some, problems)[0]) for some in by_key.items())
     if problems:
-        raise MileageError(
-            "\n".join([f"no reading was stored, since {counted(len(problems), 'row')} cannot be:", *problems])
-        )
+        raise refusal(problems)
     with transaction(store.engine) as connection:
-        entry = log.append(connection, author, "readings", f"{counted(len(new), 'reading')} from {name}")
-    results = [
-        retrying(add, store, replace(author, part_of=entry, reason=each.reason or author.reason), each) for each in new
-    ]
-    notes = [note for result in results for note in result.notes if "disagrees" in note]
-    return Done(entry, log.merged(change for result in results for change in result.changes), tuple(notes)), len(new)
+        entry = log.append(connection, author, "readings", f"{counted(count, 'reading')} from {name}")
+    count, changes, notes = 0, list[log.Change](), list[str]()
+    for some in by_key.items():
+        rows, changed = retrying(_add_some, store, replace(author, part_of=entry), *some, notes)
+        count += len(rows)
+        changes += changed
+        results = _results(store, {row.billed_to for row in rows}, {row.entry for row in rows})
+        notes += [_verdict(row) for row in results if _is_notable(row, rows)]
+    return Done(entry, log.merged(changes), tuple(notes)), count
 
 
-def _is_new(store: Store, reading: Reading, known: dict[str, list[Correction]]) -> bool:
-    key = stored_key(store, reading.vehicle)
+def _add_some(
+    store: Store, author: log.Author | None, key: str, readings: list[tuple[str, Reading]], problems: list[str]
+) -> tuple[list[Correction], list[log.Change]]:
+    """Those of one vehicle that are new. With no author, they are only checked."""
+    new, known = list[Correction](), dict[str, list[Correction]]()
     with correcting(store, key) as tx:
-        row = _as_row(tx, key, reading)
-        if row.billed_to not in known:
-            known[row.billed_to] = corrections.read(tx.connection, Kind.READING, [row.billed_to])[row.billed_to]
-        if any(each[3:] == row[3:] for each in known[row.billed_to]):
-            return False
-        known[row.billed_to].insert(_check(tx, row, known[row.billed_to]), row)
-    return True
+        for place, reading in readings:
+            try:
+                row = _as_row(tx, key, reading)
+                if row.billed_to not in known:
+                    known[row.billed_to] = corrections.read(tx.connection, Kind.READING, [row.billed_to])[row.billed_to]
+                if not any(each[3:] == row[3:] for each in known[row.billed_to]):
+                    known[row.billed_to].insert(_check(tx, row, known[row.billed_to]), row)
+                    entry = author and _write(tx, replace(author, reason=reading.reason or author.reason), row)
+                    new.append(row._replace(entry=entry or 0))
+            except MileageError as error:
+                problems.append(f"{place}{error}")
+        if author:
+            tx.entry = author.part_of or 0
+            follow(tx, new)
+    return new, tx.changes
+
+
+def _write(tx: DayTransaction, author: log.Author, row: Correction) -> int:
+    what = (
+        f"{row.value_m / 1000:.3f} km at {tx.store.calendar.show(row.from_ms)}" + ", on a new odometer" * row.restarts
+    )
+    return write(tx, author, "settle" if row.settles else "reading", what, row)
 
 
 def _as_row(tx: DayTransaction, key: str, reading: Reading) -> Correction:
@@ -78,6 +101,7 @@ def _as_row(tx: DayTransaction, key: str, reading: Reading) -> Correction:
     check_clock(time_ms, int(time.time() * 1000))
     if reading.settles and reading.restarts:
         raise MileageError("the first reading of a new odometer has none before it, so it cannot settle")
+    log.Author(reading.reason)  # refuses one that is too long
     owner = billed_to(tx, key, time_ms)
     return Correction(0, Kind.READING, key, owner, "", time_ms, time_ms, value_m, reading.settles, reading.restarts)
 
@@ -91,6 +115,8 @@ def _check(tx: DayTransaction, row: Correction, others: list[Correction]) -> int
         advice = f"if that one is wrong, run `mileage undo --correction {other.entry}`" if other.entry else "check both"
         rise_m = later.value_m - earlier.value_m
         if other.from_ms == row.from_ms:
+            if other.entry and other.value_m == row.value_m:
+                advice = f"to enter it otherwise, first run `mileage undo --correction {other.entry}`"
             raise MileageError(f"{row.billed_to} already has {that}: {advice}")
         if rise_m < 0 and not later.restarts:
             if other is earlier:
@@ -98,8 +124,10 @@ def _check(tx: DayTransaction, row: Correction, others: list[Correction]) -> int
             raise MileageError(
                 f"{row.value_m / 1000:.3f} km is {'below' if other is earlier else 'above'} {that}: {advice}"
             )
-        if rise_m > 1000 + MAX_KMH * (later.from_ms - earlier.from_ms) / 3600 and not later.restarts:
-            raise MileageError(f"{row.value_m / 1000:.3f} km would mean over {MAX_KMH} km/h from {that}: {advice}")
+        if not (later.restarts or dashboard.is_possible(rise_m, later.from_ms - earlier.from_ms)):
+            raise MileageError(
+                f"{row.value_m / 1000:.3f} km would mean over {dashboard.MAX_KMH} km/h from {that}: {advice}"
+            )
     day = tx.store.calendar.date_of(row.from_ms)
     tx.load(keys := days.keys_of(tx.connection, row.billed_to, day, day))
     for key in keys:
@@ -108,11 +136,21 @@ def _check(tx: DayTransaction, row: Correction, others: list[Correction]) -> int
     return index
 
 
-def _verdicts(store: Store, vehicle: str, entry: int) -> list[str]:
-    notes = []
-    for row in (row for row in checked_readings(store, [vehicle]) if row["id"] == entry):
-        if row["dashboard_km"] is None:
-            return [f"{vehicle} has no reading before this one to compare it with."]
-        told = "{vehicle} at {time}: the dashboard rose {dashboard_km:.3f} km, and {source} counted {counted_km:.3f}"
-        notes.append(f"{told.format(**row)}: {'settled' if row['result'] == 'settled' else 'it ' + row['result']}.")
-    return notes
+def _results(store: Store, vehicles: set[str], entries: set[int]) -> list[Row]:
+    return [row for row in checked_readings(store, sorted(vehicles)) if row["id"] in entries]
+
+
+def _is_notable(result: Row, rows: list[Correction]) -> bool:
+    if result["dashboard_km"] is None:
+        return result["id"] != rows[0].entry and any(row.settles for row in rows if row.entry == result["id"])
+    rise_m, counted_m = (round(result[name] * 1000) for name in ("dashboard_km", "counted_km"))
+    return not dashboard.Check(rise_m, rise_m - counted_m, {}).agrees
+
+
+def _verdict(result: Row) -> str:
+    where = "{vehicle} at {time}".format(**result)
+    if result["dashboard_km"] is None:
+        return f"{where}: not compared. That needs a reading before it, and one source that measured all the way since."
+    verdict = "settled" if result["result"] == "settled" else f"it {result['result']}"
+    counts = "the dashboard rose {dashboard_km:.3f} km, and {source} counted {counted_km:.3f}".format(**result)
+    return f"{where}: {counts}: {verdict}."

@@ -28,22 +28,23 @@ def billed_to(tx: DayTransaction, key: str, time_ms: int) -> str:
 
 
 def enter(tx: DayTransaction, author: log.Author, action: str, what: str, row: Correction) -> None:
-    tx.entry = log.append(tx.connection, author, action, what, vehicle_key=row.vehicle_key)
-    corrections.write(tx.connection, row._replace(entry=tx.entry))
-    _follow(tx, row)
+    tx.entry = write(tx, author, action, what, row)
+    follow(tx, [row])
 
 
-def remove(tx: DayTransaction, row: Correction) -> None:
-    corrections.delete(tx.connection, row.entry)
-    _follow(tx, row)
+def write(tx: DayTransaction, author: log.Author, action: str, what: str, row: Correction) -> int:
+    """Returns its line in the log. The days have yet to `follow`."""
+    entry = log.append(tx.connection, author, action, what, vehicle_key=row.vehicle_key)
+    corrections.write(tx.connection, row._replace(entry=entry))
+    return entry
 
 
-def _follow(tx: DayTransaction, row: Correction) -> None:
+def follow(tx: DayTransaction, rows: list[Correction]) -> None:
+    """After these were written or deleted."""
     tx.reload_corrections()
-    if row.kind == Kind.EXCLUSION:
+    for row in (row for row in rows if row.kind == Kind.EXCLUSION):
         refold_billed(tx, _days_with_points(tx, row))
-    elif row.kind != Kind.SERVICE:
-        book(tx, [row.billed_to])
+    book(tx, {row.billed_to for row in rows if row.kind in (Kind.READING, Kind.ADJUSTMENT)})
 
 
 def _days_with_points(tx: DayTransaction, exclusion: Correction) -> list[DayKey]:

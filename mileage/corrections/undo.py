@@ -1,6 +1,7 @@
 """Undoing an import or any line of the log, as if it had never been made. The undo is a line of its own."""
 
 import json
+from dataclasses import replace
 from typing import Any
 
 import sqlalchemy as sa
@@ -38,11 +39,9 @@ def undo_import(
 
 def undo_correction(store: Store, author: log.Author, entry: int) -> Done:
     with store.engine.connect() as connection:
-        line, parts = log.line(connection, entry), log.parts(connection, entry)
+        line = log.line(connection, entry)
         if line.undoes:
             raise MileageError(f"{entry} is itself an undo: make the import or the correction again")
-        if line.import_id is None and line.action != "recompute":
-            _refuse_second(connection, entry)
     if line.import_id:
         return undo_import(store, author, line.import_id)
     if line.action == "recompute":
@@ -50,7 +49,7 @@ def undo_correction(store: Store, author: log.Author, entry: int) -> Done:
         notes = ("It changed no thresholds, and an earlier method cannot be brought back.",) * (not rules_ids)
         return Done(undoing, recompute.undo(store, rules_ids, undoing), notes)
     if line.vehicle_key is None:
-        return _undo_parts(store, author, line, parts)
+        return _undo_parts(store, author, line)
     return retrying(_undo_one, store, author, line)
 
 
@@ -92,25 +91,31 @@ def _undo_one(store: Store, author: log.Author, line: Any) -> Done:
         if line.details:
             bindings.restore(tx, json.loads(line.details))
         else:
-            rows.remove(tx, *corrections.find(tx.connection, entry=line.id))
+            found = corrections.find(tx.connection, entry=line.id)
+            corrections.delete(tx.connection, line.id)
+            rows.follow(tx, found)
     return done(tx)
 
 
-def _undo_parts(store: Store, author: log.Author, line: Any, parts: list[int]) -> Done:
-    """The rows of a file, last first. Its own line is undone last, so that a second run finishes the first."""
-    changes = []
-    for part in reversed(parts):
-        with store.engine.connect() as connection:
-            row = None if log.undoing(connection, part) else log.line(connection, part)
-        if row:
-            changes += retrying(_undo_one, store, author, row).changes
-    return Done(retrying(_append, store, author, line), log.merged(changes))
-
-
-def _append(store: Store, author: log.Author, line: Any) -> int:
+def _undo_parts(store: Store, author: log.Author, line: Any) -> Done:
+    """The readings of a file that still stand, a vehicle at a time. Run again, it finishes what was cut short."""
     with transaction(store.engine) as connection:
-        _refuse_second(connection, line.id)
-        return _undo_line(connection, author, line)
+        if not (left := log.vehicles_with_standing_parts(connection, line.id)):
+            _refuse_second(connection, line.id)
+        entry = log.undoing(connection, line.id) or _undo_line(connection, author, line)
+    changes = [change for key in left for change in retrying(_undo_vehicles_parts, store, author, key, line.id, entry)]
+    return Done(entry, log.merged(changes))
+
+
+def _undo_vehicles_parts(store: Store, author: log.Author, key: str, file: int, entry: int) -> list[log.Change]:
+    with rows.correcting(store, key) as tx:
+        tx.entry, lines = entry, log.parts(tx.connection, file, key)
+        found = [row for row in corrections.find(tx.connection, vehicle_key=key) if row.entry in lines]
+        for row in found:
+            _undo_line(tx.connection, replace(author, part_of=entry), lines[row.entry])
+            corrections.delete(tx.connection, row.entry)
+        rows.follow(tx, found)
+    return tx.changes
 
 
 def _begin_recompute(store: Store, author: log.Author, line: Any) -> tuple[int, dict[DayKey, str]]:

@@ -1,5 +1,6 @@
 """Dashboard readings against the timeline: checking one, and booking the difference of one that settles."""
 
+from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import date
 from typing import NamedTuple
@@ -10,16 +11,23 @@ TOLERANCE_M, TOLERANCE_SHARE = 1000, 0.02
 """A reading agrees within the larger of these. A dashboard shows whole km."""
 SPREAD_SHARE = 0.1
 """Up to this much more than was measured is an error of measuring. Beyond it, there was driving that nobody saw."""
+MAX_KMH = 200
 
 
 class Dashboard(NamedTuple):
     time_ms: int
     value_m: int
     restarts: bool = False
+    settles: bool = False
+    entry: int = 0
+    """Higher for one that was entered later."""
 
 
 class Adjustment(NamedTuple):
+    """All of one day's."""
+
     date: date
+    start_ms: int
     end_ms: int
     metres: int
 
@@ -32,30 +40,67 @@ class Check(NamedTuple):
     """How much more the dashboard rose than we count."""
     counted: Mapping[date, int]
     """What we count between the two, by the day that it is booked to."""
+    since_ms: int = 0
 
     @property
     def agrees(self) -> bool:
         return abs(self.missing_m) <= max(TOLERANCE_M, self.rise_m * TOLERANCE_SHARE)
 
 
+def is_possible(rise_m: int, elapsed_ms: int) -> bool:
+    return 0 <= rise_m <= TOLERANCE_M + MAX_KMH * elapsed_ms / 3600
+
+
 def checks(
     timeline: Timeline, readings: Sequence[Dashboard], adjustments: Sequence[Adjustment]
+) -> list[tuple[Place, Check | None]]:
+    """For each reading in time order. One that settles takes no notice of a mere check that was entered after it."""
+    billing = _billing(readings)
+    settled = dict(zip(billing, _chained(timeline, billing, adjustments), strict=True))
+    every = zip(readings, _chained(timeline, readings, adjustments), strict=True)
+    return [settled[reading] if reading.settles else found for reading, found in every]
+
+
+def _billing(readings: Sequence[Dashboard]) -> list[Dashboard]:
+    """Those that settle, and the one that each settles from."""
+    kept: list[Dashboard] = []
+    for reading in reversed(readings):
+        if reading.settles or (kept and kept[-1].settles and (reading.restarts or reading.entry < kept[-1].entry)):
+            kept.append(reading)
+    return kept[::-1]
+
+
+def _chained(
+    timeline: Timeline, readings: Sequence[Dashboard], adjustments: Sequence[Adjustment]
 ) -> Iterator[tuple[Place, Check | None]]:
-    """For each reading in time order. One inside a silence pins how much of that silence came before it."""
-    before, start = None, Place(0, 0)
+    """A reading inside a silence pins how much of that silence came before it."""
+    before, start, waiting = None, Place(0, 0), deque(sorted(adjustments))
     for reading in readings:
-        place, check = timeline.at(reading.time_ms), None
-        if before and not reading.restarts and (rise_m := reading.value_m - before.value_m) >= 0:
-            adjusted = [each for each in adjustments if before.time_ms < each.end_ms <= reading.time_ms]
-            due_m = rise_m - sum(each.metres for each in adjusted)
+        place, check, adjusted = timeline.at(reading.time_ms), None, dict[date, int]()
+        while waiting and _is_before(waiting[0], reading, place, timeline):
+            day, *_, metres = waiting.popleft()
+            adjusted[day] = max(metres, -len(timeline.of_day(day)))
+        if (
+            before
+            and not reading.restarts
+            and is_possible(rise_m := reading.value_m - before.value_m, reading.time_ms - before.time_ms)
+        ):
+            due_m = rise_m - sum(adjusted.values())
             measured_m = _within(due_m, max(0, place.least_m - start.most_m), place.most_m - start.least_m)
             place = Place(*(_within(metres + measured_m, *place) for metres in start))
             counted = timeline.by_day(place.least_m - measured_m, place.least_m)
-            for each in adjusted:
-                counted[each.date] = counted.get(each.date, 0) + each.metres
-            check = Check(rise_m, due_m - measured_m, counted)
+            counted |= {day: counted.get(day, 0) + metres for day, metres in adjusted.items()}
+            check = Check(rise_m, due_m - measured_m, counted, before.time_ms)
         yield place, check
         before, start = reading, place
+
+
+def _is_before(adjustment: Adjustment, reading: Dashboard, place: Place, timeline: Timeline) -> bool:
+    """On the reading's own day, an adjustment goes with the larger half of the driving."""
+    if not adjustment.start_ms < reading.time_ms < adjustment.end_ms:
+        return adjustment.end_ms <= reading.time_ms
+    driven = timeline.of_day(adjustment.date)
+    return not driven or 2 * place.most_m >= driven.start + driven.stop
 
 
 def settlement(check: Check, own_date: date) -> dict[date, int]:

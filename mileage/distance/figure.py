@@ -49,9 +49,9 @@ class Figure(NamedTuple):
     def distance_m(self) -> int:
         return self.odometer_m + self.gps_m + self.guessed_m + self.carried_m + self.adjusted_m
 
-    def adjusted(self, by_m: int, flags: int) -> "Figure":
+    def adjusted(self, by_m: int, flags: int = 0) -> "Figure":
         """No more comes off than the day has."""
-        return self._replace(adjusted_m=max(by_m, -max(0, self.distance_m)), flags=self.flags | flags)
+        return self._replace(adjusted_m=self.adjusted_m + max(by_m, -max(0, self.distance_m)), flags=self.flags | flags)
 
 
 def figure(summary: Summary, opening: Share | None, closing: Share | None) -> Figure:

@@ -55,6 +55,12 @@ class Timeline:
             return self._between_days(index + 1)
         return Place(self._inside(index, least_m), self._inside(index, most_m))
 
+    def of_day(self, day: date) -> range:
+        """The part of the timeline that is booked to it."""
+        index = bisect_left(self.days, day, key=lambda each: each.date)
+        has_day = index < len(self.days) and self.days[index].date == day
+        return range(self._starts_m[index], self._starts_m[index + has_day])
+
     def by_day(self, from_m: int, until_m: int) -> dict[date, int]:
         """How much of this part of the timeline is booked to each day."""
         first, last = max(0, bisect_right(self._starts_m, from_m) - 1), bisect_left(self._starts_m, until_m)

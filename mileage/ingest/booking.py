@@ -13,19 +13,29 @@ from mileage.store.change_queue import Cause
 from mileage.store.corrections import Kind
 from mileage.store.day import Booked, DayKey
 
+Amounts = defaultdict[DayKey, list[tuple[int, int]]]
+
 STEADY_AFTER_MS = 3_600_000
 """Live points this long after a reading hardly move it on the timeline, so they leave it to the day's compaction."""
 
 
 def follow_readings(tx: DayTransaction) -> None:
     """Book again for each vehicle whose days have changed where one of its readings may notice."""
-    due, calendar = set(), tx.store.calendar
-    for key, from_ms in tx.changed_from_ms.items() if tx.corrected else ():
-        if reading_ms := tx.corrected.get((key.vehicle, Kind.READING)):
-            day_end_ms = calendar.end_ms(calendar.date_of(reading_ms))
-            if from_ms <= (reading_ms + STEADY_AFTER_MS if tx.cause is Cause.LIVE else day_end_ms):
-                due.add(key.vehicle)
-    book(tx, due)
+    if tx.corrected:
+        book(tx, {key.vehicle for key in tx.changed_from_ms if _may_be_noticed(tx, key)})
+
+
+def _may_be_noticed(tx: DayTransaction, key: DayKey) -> bool:
+    if (reading_ms := tx.corrected.get((key.vehicle, Kind.READING))) is None:
+        return False
+    end_ms, opening = tx.store.calendar.end_ms(tx.store.calendar.date_of(reading_ms)), tx.days[key].opening
+    if opening and opening.other_ms >= end_ms:
+        return False  # another day lies between
+    if tx.cause is not Cause.LIVE:
+        return tx.changed_from_ms[key] <= end_ms
+    return tx.changed_from_ms[key] <= reading_ms + STEADY_AFTER_MS and (
+        tx.summary(key).has_edges or tx.days[key].estimate.first_ms < end_ms
+    )
 
 
 def book(tx: DayTransaction, vehicles: Iterable[str]) -> None:
@@ -46,19 +56,22 @@ def book(tx: DayTransaction, vehicles: Iterable[str]) -> None:
 def _wanted(tx: DayTransaction, vehicle: str, keys: list[DayKey]) -> dict[DayKey, Booked]:
     adjustments = corrections.read(tx.connection, Kind.ADJUSTMENT, [vehicle])[vehicle]
     readings = corrections.read(tx.connection, Kind.READING, [vehicle])[vehicle]
-    amounts, doubted = defaultdict[DayKey, list[tuple[int, int]]](list), set()
+    adjusted, settled, doubted = Amounts(list), Amounts(list), set()
     for each in adjustments:
-        amounts[DayKey(tx.store.calendar.date_of(each.from_ms), each.source, vehicle)].append(
+        adjusted[DayKey(tx.store.calendar.date_of(each.from_ms), each.source, vehicle)].append(
             (each.entry, each.value_m)
         )
     for one in timelines.checked(tx.store, tx.connection, {key: tx.days[key] for key in keys}, readings, adjustments):
         if one.check and one.reading.settles:
             for day, metres in settlement(one.check, one.date).items():
-                amounts[DayKey(day, one.source, vehicle)].append((one.reading.entry, metres))
-        elif one.check and not one.check.agrees:
-            dates = [day.date for day in one.timeline.days]
-            doubted.add(DayKey(max((day for day in dates if day <= one.date), default=dates[0]), one.source, vehicle))
+                settled[DayKey(day, one.source, vehicle)].append((one.reading.entry, metres))
+        elif (
+            one.check
+            and not one.check.agrees
+            and (dates := [day.date for day in one.timeline.days if day.date <= one.date])
+        ):
+            doubted.add(DayKey(dates[-1], one.source, vehicle))
     return {
-        key: Booked(tuple(amounts.get(key, ())), Flag.READING_DISAGREES.value * (key in doubted))
-        for key in amounts.keys() | doubted
+        key: Booked(tuple(adjusted[key]), tuple(settled[key]), Flag.READING_DISAGREES.value * (key in doubted))
+        for key in adjusted.keys() | settled.keys() | doubted
     }

@@ -22,6 +22,9 @@ from mileage.wording import counted
 
 Progress = Callable[[int, int], None]
 """Takes how much is done, and of how much."""
+REPLACING_BAD_SHARE = 0.01
+"""A replacement may have this share of bad rows, or as many as the import that it replaces."""
+LISTED_IMPORTS = 5
 
 
 @dataclass(frozen=True)
@@ -75,7 +78,7 @@ def import_events(
     negates = () if order.replaces is None else retrying(replacing.check, store, order.replaces)
     with closing(Spool(store.calendar)) as spool:
         if order.dry_run:
-            _read(spool, events, intake, order)
+            _read(store, spool, events, intake, order)
             for receipt in dry_run.receipts(store, spool, negates):
                 _count(receipt, intake, result, order, spool)
                 result.changes += receipt.changes
@@ -86,7 +89,7 @@ def import_events(
             )
             result.id = number
             try:
-                _read(spool, events, intake, order)
+                _read(store, spool, events, intake, order)
                 _store(store, spool, intake, order, Origin(number, entry), result)
             except MileageError:
                 with suppress(Exception):  # the first error is the one to tell
@@ -98,11 +101,14 @@ def import_events(
     return result
 
 
-def _read(spool: Spool, events: Iterable[Event], intake: Intake, order: Order) -> None:
+def _read(store: Store, spool: Spool, events: Iterable[Event], intake: Intake, order: Order) -> None:
     spool.add(events)
-    if order.replaces and (intake.has_failed or not spool.points):
-        why = "the input has errors" if intake.has_failed else "the input has no points"
-        raise MileageError(f"{why}, so nothing was stored, and import {order.replaces} stands as it was")
+    if order.replaces:
+        with store.engine.connect() as connection:
+            allowed = max(imports.locked(connection, order.replaces).rejected, intake.read * REPLACING_BAD_SHARE)
+        if intake.has_failed or not spool.points or intake.counts.rejected > allowed:
+            why = "has errors" if intake.has_failed else "has too many bad rows" if spool.points else "has no points"
+            raise MileageError(f"the input {why}, so nothing was stored, and import {order.replaces} stands as it was")
 
 
 def _store(store: Store, spool: Spool, intake: Intake, order: Order, origin: Origin, result: Imported) -> None:
@@ -129,7 +135,7 @@ def _count(receipt: Receipt, intake: Intake, result: Imported, order: Order, spo
 
 
 def _tell_disagreement(intake: Intake, result: Imported) -> None:
-    for origin, points in sorted(result.disagreeing.items()):
+    for origin, points in sorted(result.disagreeing.items())[:LISTED_IMPORTS]:
         fact = f"warning: at {counted(points, 'instant')}, this import disagrees with"
         both = "both count" if result.id else "both would count"
         if not origin:

@@ -57,6 +57,8 @@ def _event(reader: RowReader, fields: object, now_ms: int) -> Event:
             value = read_number(value, COLUMNS[name], ".")  # in a file, one that cannot be read is only left out
         if value not in (None, "") and values.setdefault(COLUMNS[name], value) != value:
             raise BadPoint("bad_identity", "vehicle and vin differ: give one of them")
+    if ("lat" in values) != ("lon" in values):
+        raise BadPoint("bad_value", "a position needs both lat and lon")
     event = reader.read([values.get(field) for field in FIELDS])
     check_clock(event[3].time_ms, now_ms)
     return event

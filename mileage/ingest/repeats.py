@@ -46,7 +46,10 @@ def sort_out(key: DayKey, chunks: list[Chunk], points: list[Point], origin: int)
         return Sorted(points, points, points)
     standing = tracks.standing(key, chunks)
     new, unseen = _beyond(standing, points)
-    result = Sorted(new, new, unseen, disagreeing=_disagreeing(key, chunks, new, origin) if origin and new else None)
+    result = Sorted(new, new, unseen)
+    if origin and new:
+        shared = {point.time_ms for point in new}.intersection(point.time_ms for point in standing)
+        result.disagreeing = _disagreeing(key, chunks, shared, origin)
     if others := [each for each in chunks if each.origin not in (LIVE, origin)]:
         lasting = [point for each in chunks if each.origin in (LIVE, origin) for point in each.points(key)]
         _keep_repeats(result, points, lasting, [point for each in others for point in each.points(key)], origin)
@@ -88,7 +91,11 @@ def _keep_repeats(
             result.as_before, result.kept = (first_ms, last_ms), [point for point in result.kept if point not in held]
 
 
-def _disagreeing(key: DayKey, chunks: list[Chunk], new: list[Point], origin: int) -> Counter[int]:
-    standing = [each for each in chunks if each.origin >= 0 and each.origin != origin]
-    origins = {point.time_ms: each.origin for each in standing for point in each.points(key)}
-    return Counter(origins[point.time_ms] for point in new if point.time_ms in origins)
+def _disagreeing(key: DayKey, chunks: list[Chunk], instants: set[int], origin: int) -> Counter[int]:
+    found = Counter[int]()
+    for other in {each.origin for each in chunks if each.origin >= 0} - {origin} if instants else ():
+        alone = [
+            each if each.origin == other else each._replace(origin=-1) for each in chunks if each.origin or not other
+        ]
+        found[other] = len(instants.intersection(point.time_ms for point in tracks.standing(key, alone)))
+    return +found

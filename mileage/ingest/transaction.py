@@ -137,7 +137,9 @@ class DayTransaction:
 
 
 @contextmanager
-def day_transaction(store: Store, keys: list[str], dry_run: bool = False, cause: Cause = Cause.CORRECTION) -> Iterator[DayTransaction]:
+def day_transaction(
+    store: Store, keys: list[str], dry_run: bool = False, cause: Cause = Cause.CORRECTION
+) -> Iterator[DayTransaction]:
     """One transaction on these vehicles.
 
     The row locks keep the data right. The state's locks keep live batches apart, and nothing else takes them: they

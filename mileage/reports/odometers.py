@@ -1,5 +1,6 @@
 """Dashboard readings beside our figures, and each vehicle's best current odometer."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import date
 from typing import Any
@@ -27,10 +28,13 @@ def checked_readings(store: Store, vehicles: Sequence[str] | None) -> Iterator[R
         with snapshot(store.engine) as connection:
             readings = corrections.read(connection, Kind.READING, [vehicle])[vehicle]
             found = _checked(store, connection, vehicle, readings)
+        by_entry = defaultdict(list)
+        for one in found:
+            by_entry[one.reading.entry].append(one)
         for reading in readings:
             row = {"id": reading.entry, "vehicle": vehicle, "time": store.calendar.show(reading.from_ms)}
             row |= {"reading_km": reading.value_m / 1000, "source": None, "dashboard_km": None, "counted_km": None}
-            compared = [(one.source, one.check) for one in found if one.reading == reading and one.check]
+            compared = [(one.source, one.check) for one in by_entry[reading.entry] if one.check]
             for source, check in compared:
                 result = "settled" if reading.settles else "agrees" if check.agrees else "disagrees"
                 counted = {"dashboard_km": check.rise_m / 1000, "counted_km": (check.rise_m - check.missing_m) / 1000}

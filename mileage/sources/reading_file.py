@@ -14,6 +14,7 @@ from mileage.sources.sheet import Sheet
 from mileage.sources.times import TimeReader
 from mileage.wording import counted
 
+OPTIONS = ("tz", "date_order", "decimal", "encoding", "separator")
 _SHEET = Sheet(
     {
         "vehicle": "vehicle vin 车架号 vin码 车辆",
@@ -45,6 +46,8 @@ class Reading(NamedTuple):
 
 def read_readings(path: Path, mapping: Mapping, zone: ZoneInfo, settles: bool) -> list[tuple[str, Reading]]:
     """Each with its place. `settles` is for rows that do not say."""
+    if unused := mapping.model_dump(exclude_none=True).keys() - OPTIONS:
+        raise MileageError(f"a file of readings takes {', '.join(OPTIONS)}, and not {min(unused)}")
     found, problems = list[tuple[str, Reading]](), list[str]()
     for rows in _SHEET.read(path, mapping, problems):
         times = TimeReader(zone_named(mapping.tz) if mapping.tz else zone, mapping.date_order)
@@ -56,10 +59,14 @@ def read_readings(path: Path, mapping: Mapping, zone: ZoneInfo, settles: bool) -
             except MileageError as error:
                 problems.append(f"{place}{error}")
     if problems:
-        raise MileageError(
-            "\n".join([f"no reading was stored, since {counted(len(problems), 'row')} cannot be:", *problems])
-        )
+        raise refusal(problems)
     return found
+
+
+def refusal(problems: list[str]) -> MileageError:
+    return MileageError(
+        "\n".join([f"no reading was stored, since {counted(len(problems), 'row')} cannot be:", *problems])
+    )
 
 
 def _reading(row: dict[str, object], times: TimeReader, mark: str | None, settles: bool) -> Reading:

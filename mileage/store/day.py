@@ -52,9 +52,14 @@ class Kept(Struct, frozen=True, array_like=True, gc=False):
 class Booked(Struct, frozen=True, array_like=True, gc=False):
     """What the standing adjustments and readings give one day. It is assigned from their rows, never added to."""
 
-    amounts: tuple[tuple[int, int], ...] = ()
+    adjustments: tuple[tuple[int, int], ...] = ()
+    settlements: tuple[tuple[int, int], ...] = ()
     """Each correction's id, and its metres."""
     flags: int = 0
+
+    @property
+    def amounts(self) -> tuple[tuple[int, int], ...]:
+        return self.adjustments + self.settlements
 
 
 class Day(Struct, array_like=True, gc=False, forbid_unknown_fields=True):
@@ -111,7 +116,8 @@ class Day(Struct, array_like=True, gc=False, forbid_unknown_fields=True):
         measured = self.measured(summary)
         if self.booked is None:
             return measured
-        return measured.adjusted(sum(metres for _, metres in self.booked.amounts), self.booked.flags)
+        adjusted = measured.adjusted(sum(metres for _, metres in self.booked.adjustments))
+        return adjusted.adjusted(sum(metres for _, metres in self.booked.settlements), self.booked.flags)
 
     def measured(self, summary: Summary) -> Figure:
         if self.kept and self.kept.shares == (self.opening, self.closing):

@@ -43,7 +43,7 @@ def begin(
     row = {"source": source, "input": name, "job": job, **scope._asdict(), **vars(Counts())}
     with transaction(engine) as connection:
         number = add_row(connection, schema.imports, **row, status=UNFINISHED, started_ms=int(time.time() * 1000))
-        what = f"import {number}{f', in place of import {replaces}' * bool(replaces)}, as source {source}: {name}"
+        what = f"import {number}{f', to replace import {replaces}' * bool(replaces)}, as source {source}: {name}"
         entry = log.append(connection, author, "replace" if replaces else "import", what, import_id=number)
         change(connection, number, entry=entry)
     return number, entry

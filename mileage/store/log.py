@@ -121,8 +121,15 @@ def later_like(connection: sa.Connection, earlier: Any) -> int | None:
     return found
 
 
-def parts(connection: sa.Connection, entry: int) -> list[int]:
-    return sorted(connection.scalars(sa.select(schema.log.c.id).filter_by(part_of=entry)))
+def parts(connection: sa.Connection, entry: int, vehicle: str) -> dict[int, Any]:
+    return {
+        row.id: row for row in connection.execute(sa.select(schema.log).filter_by(part_of=entry, vehicle_key=vehicle))
+    }
+
+
+def vehicles_with_standing_parts(connection: sa.Connection, entry: int) -> list[str]:
+    query = sa.select(schema.log.c.vehicle_key).filter_by(part_of=entry).distinct()
+    return sorted(connection.scalars(query.join(schema.corrections, schema.corrections.c.entry == schema.log.c.id)))
 
 
 def rules_before(connection: sa.Connection, entry: int) -> dict[DayKey, str]:

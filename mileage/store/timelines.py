@@ -1,6 +1,7 @@
 """A vehicle's stored days as timelines, with its readings checked against each."""
 
-from collections import defaultdict
+from bisect import bisect_left, bisect_right
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from datetime import date
 from typing import NamedTuple
@@ -36,7 +37,7 @@ def checked(
     adjustments: list[Correction],
     every_source: bool = False,
 ) -> Iterator[Checked]:
-    """Each reading against every source that measured since the one before, or else against the last to measure.
+    """Each reading against every source that measured all the way since the one before, or else the last to measure.
 
     `days` are all of the vehicle's. Their `cuts` are brought up to date.
     """
@@ -48,23 +49,29 @@ def checked(
         if measured := _measured(store, connection, key, days[key], instants.get(key.date, [])):
             by_source[key.source].append(measured)
     dates = {source: [day.date for day in some] for source, some in by_source.items()}
-    values = [dashboard.Dashboard(each.from_ms, each.value_m, each.restarts) for each in readings]
+    values = [
+        dashboard.Dashboard(each.from_ms, each.value_m, each.restarts, each.settles, each.entry) for each in readings
+    ]
     for source, some in by_source.items():
-        timeline, own = Timeline(some), [each for each in adjustments if each.source == source]
-        adjusted = [dashboard.Adjustment(calendar.date_of(each.from_ms), each.until_ms, each.value_m) for each in own]
-        for index, (place, check) in enumerate(dashboard.checks(timeline, values, adjusted)):
-            last = calendar.date_of(readings[index].from_ms - 1)
-            first = min(last, calendar.date_of(readings[max(0, index - 1)].from_ms))
+        timeline, sums_m = Timeline(some), Counter[tuple[date, int, int]]()
+        for each in (each for each in adjustments if each.source == source):
+            sums_m[calendar.date_of(each.from_ms), each.from_ms, each.until_ms] += each.value_m
+        adjusted = [dashboard.Adjustment(*day, metres) for day, metres in sums_m.items()]
+        for reading, (place, check) in zip(readings, dashboard.checks(timeline, values, adjusted), strict=True):
+            last = calendar.date_of(reading.from_ms - 1)
+            first = min(last, calendar.date_of(check.since_ms)) if check else last
             if every_source or source in _sources_for(dates, first, last):
-                yield Checked(readings[index], source, timeline, place, check, last)
+                yield Checked(reading, source, timeline, place, check, last)
 
 
 def _sources_for(dates: dict[str, list[date]], first: date, last: date) -> list[str]:
-    if len(dates) == 1:
-        return list(dates)
+    """A source that began or ended part of the way through has not seen what the dashboard has."""
+    during = {source: some[bisect_left(some, first) : bisect_right(some, last)] for source, some in dates.items()}
+    if seen := sorted(day for some in during.values() for day in some):
+        return [
+            source for source, some in dates.items() if during[source] and some[0] <= seen[0] and some[-1] >= seen[-1]
+        ]
     before = {source: max((day for day in some if day <= last), default=date.min) for source, some in dates.items()}
-    if during := [source for source, day in before.items() if day >= first]:
-        return during
     return [min(dates, key=lambda source: (-before[source].toordinal(), dates[source][0], source))]
 
 

@@ -240,3 +240,17 @@ def test_a_correction_that_needs_a_deleted_track_is_refused_by_name_and_adjust_w
     office.adjust("van", "2026-06-02", -2.5, reason="a test drive")
     assert km(store) == {2: 7.5}
     assert load(office, drive(3), "bus")["new"] == 19  # a day that was undone is not sealed
+
+
+def test_every_import_that_holds_the_other_values_is_named(office):
+    office.undo_import(load(office, drive(10, odometer=sound))["id"])
+    load(office, drive(10, odometer=sound)), load(office, drive(10, odometer=sound))
+    notes = load(office, drive(10))["notes"]
+    assert [note.partition("disagrees with ")[2][:8] for note in notes] == ["import 2", "import 3"]
+
+
+def test_a_replacement_with_many_bad_rows_is_refused(mileage):
+    mileage("import", write("a.csv", drive(10)))
+    Path("b.csv").write_text(Path("a.csv").read_text().replace("T04:0", "T44:0", 5))
+    result = mileage("import", "b.csv", "--replace", 1)
+    assert (result.returncode, "too many bad rows" in result.stderr, total(mileage)) == (1, True, 10)

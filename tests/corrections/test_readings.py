@@ -136,3 +136,36 @@ def test_one_bad_row_is_named_and_keeps_the_whole_file_out(mileage, driven, row,
     result = mileage("reading", "--file", "readings.csv", "--settle")
     assert (result.returncode, cause in result.stderr) == (1, True), result.stderr
     assert len(json.loads(mileage("log", "--format", "json").stdout)) == 1
+
+
+def test_where_one_source_takes_over_from_another_nothing_is_settled_twice(office, store):
+    load(office, drive(20))
+    load(office, drive(20, NOON + DAY_MS, 20), source="http")
+    office.add_reading("van", 5000, "2026-06-01")
+    assert "not compared" in office.add_reading("van", 5040, "2026-06-04", settle=True)["notes"][0]
+    assert km(store) == {2: 20, 3: 20}
+
+
+def test_a_settled_total_holds_through_a_later_check_an_adjustment_and_an_undo_beneath_it(office, store):
+    def total():
+        return round(sum(row["distance_km"] for row in days(store)), 3)
+
+    load(office, drive(20))
+    number = load(office, drive(20, NOON + DAY_MS, 20))["id"]
+    office.add_reading("van", 5000, "2026-06-01")
+    office.add_reading("van", 5042, "2026-06-03T18:00", settle=True)
+    office.add_reading("van", 5025, "2026-06-03")
+    assert total() == 42
+    assert "only move" in office.adjust("van", "2026-06-03", -15, reason="x")["notes"][0]
+    assert total() == 42
+    office.undo_import(number)
+    assert total() == 42
+
+
+def test_new_days_well_after_the_last_reading_do_not_look_at_the_history(office, store, monkeypatch):
+    for day in range(3):
+        put(store, drive(1, NOON + day * DAY_MS, day), "van")
+    office.add_reading("van", 5000, "2026-06-02T18:00")
+    monkeypatch.delattr("mileage.store.timelines.checked")
+    put(store, drive(1, NOON + 3 * DAY_MS, 3), "van")
+    assert km(store) == {2: 1, 3: 1, 4: 1, 5: 1}

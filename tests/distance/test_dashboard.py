@@ -2,7 +2,7 @@ from datetime import date
 
 import pytest
 
-from mileage.distance.dashboard import Adjustment, Check, Dashboard, checks, settlement
+from mileage.distance.dashboard import Adjustment, Check, Dashboard, checks, is_possible, settlement
 from mileage.distance.figure import Figure
 from mileage.distance.timeline import MeasuredDay, Timeline
 
@@ -19,7 +19,7 @@ def missing(*readings, adjustments=()):
 
 def test_a_reading_is_compared_with_the_one_before():
     (_, first), (place, check) = checks(LINE, [Dashboard(0, 5000), Dashboard(60, 5750)], [])
-    assert (first, place, check) == (None, (800, 800), Check(750, -50, {JUNE_1: 100, JUNE_3: 700}))
+    assert (first, place, check) == (None, (800, 800), Check(750, -50, {JUNE_1: 100, JUNE_3: 700}, 0))
 
 
 @pytest.mark.parametrize(
@@ -40,7 +40,7 @@ def test_a_new_odometer_or_a_lower_reading_is_compared_with_nothing():
 
 
 def test_an_adjustment_counts_at_its_days_last_instant():
-    adjusted = [Adjustment(JUNE_9, 60, 30)]
+    adjusted = [Adjustment(JUNE_9, 56, 60, 30)]
     assert missing((0, 0), (60, 800), (70, 800), adjustments=adjusted) == [None, -30, 0]
     (_, (_, check)) = checks(LINE, [Dashboard(55, 0), Dashboard(70, 30)], adjusted)
     assert {day: metres for day, metres in check.counted.items() if metres} == {JUNE_9: 30}
@@ -76,3 +76,33 @@ def test_an_adjustment_takes_off_no_more_than_the_day_has():
     figure = Figure(1, 2, 3, 4, flags=1)
     assert [figure.adjusted(metres, 2).distance_m for metres in (5, -4, -11)] == [15, 6, 0]
     assert figure.adjusted(-11, 2)[4:] == (3, -10)
+    assert figure.adjusted(-11).adjusted(3).distance_m == 3
+
+
+def test_a_check_that_is_entered_later_never_changes_a_settlement():
+    first, settling = (0, 0, False, False, 1), (60, 850, False, True, 2)
+    assert missing(first, (30, 50, False, False, 3), settling) == [None, -50, 50]
+    assert missing((0, 0, False, False, 3), settling) == [None, None]
+    assert missing(first, (30, 50, False, True, 3), settling) == [None, -50, 100]
+    assert missing(first, (30, 50, True, False, 3), settling) == [None, None, 100]
+    assert missing((0, 0, False, False, 0), (30, 50, False, False, 1), settling) == [None, -50, 100]
+
+
+@pytest.mark.parametrize(("driven_m", "expected"), [(49, [None, 0, -30]), (50, [None, -30, 0])])
+def test_an_adjustment_on_a_readings_day_goes_with_the_larger_half_of_its_driving(driven_m, expected):
+    line = Timeline([MeasuredDay(JUNE_1, 10, 20, 100, 0, 0, {10: (None, 0), 15: (driven_m, driven_m)})])
+    readings = [Dashboard(10, 0), Dashboard(15, driven_m), Dashboard(20, 100)]
+    assert [
+        check and check.missing_m for _, check in checks(line, readings, [Adjustment(JUNE_1, 10, 20, 30)])
+    ] == expected
+
+
+def test_an_adjustment_counts_only_as_far_as_its_day_can_give_it():
+    assert missing((0, 0), (60, 700), adjustments=[Adjustment(JUNE_1, 10, 20, -999)]) == [None, 0]
+    assert missing((0, 0), (60, 800), adjustments=[Adjustment(date(2026, 6, 2), 20, 40, -5)]) == [None, 0]
+    assert missing((0, 0), (30, 107), adjustments=[Adjustment(date(2026, 6, 2), 20, 40, 7)]) == [None, 0]
+
+
+def test_a_dashboard_cannot_rise_faster_than_200_kmh():
+    assert [is_possible(metres, 3_600_000) for metres in (-1, 0, 201_000, 201_001)] == [False, True, True, False]
+    assert missing((0, 0), (60, 5000)) == [None, None]

@@ -99,6 +99,9 @@ def test_points_and_every_correction_work_over_http_and_are_logged_under_the_tok
     assert ({line["who"] for line in lines}, len(lines)) == ({"dispatch"}, 10)
     assert api.get(f"log/days?id={adjusted['id']}").json()["items"][0]["after_km"] == 10
     assert [each["status"] for each in api.get("imports").json()["items"]] == ["replaced", "undone", "done"]
+    adjustment = {"vehicle": "van", "date": "2026-06-02", "km": 2, "reason": "x"}
+    assert api.post("adjustments?dry_run=true", json=adjustment).status_code == 400
+    assert api.post("adjustments", json=adjustment | {"km": True}).status_code == 422
     assert [api.post("undo", json=body).status_code for body in ({"import": 2}, {"import": 99}, {})] == [400, 404, 400]
 
 

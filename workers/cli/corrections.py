@@ -11,6 +11,7 @@ from mileage.database import Database, using
 from mileage.errors import MileageError
 from mileage.reports import log as log_report
 from mileage.reports import odometers as odometer_report
+from mileage.sources import reading_file
 from mileage.sources.mapping import Mapping
 from mileage.store.log import Author
 from mileage.wording import counted
@@ -63,7 +64,7 @@ def adjust(
     _tell("Adjusted", _database().adjust(vehicle, day, km, reason=reason, source=source))
 
 
-@with_mapping("tz", "date_order", "decimal", "encoding", "separator")
+@with_mapping(*reading_file.OPTIONS)
 def reading(
     mapping: Mapping,
     vehicle: Annotated[str | None, typer.Argument(help="A VIN, a name or jt808:PHONE.")] = None,

@@ -4,7 +4,7 @@ import datetime as dt
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
-from pydantic import Field, StrictInt
+from pydantic import Field, StrictFloat, StrictInt
 
 from mileage.errors import MileageError
 from workers.web.routes.notices import Noticed
@@ -14,6 +14,7 @@ from workers.web.routes.replies import as_json
 router = APIRouter(prefix="/api/v1")
 
 Time = Annotated[str, Field(max_length=64, description="ISO 8601; in the database's zone if it has no offset.")]
+NoQuery = Annotated[Parameters, Query()]
 
 
 class Undo(Parameters):
@@ -33,14 +34,14 @@ class Exclusion(Parameters):
 class Adjustment(Parameters):
     vehicle: Vehicle
     date: dt.date = Field(description="The day.")
-    km: float = Field(description="Negative to take km off.")
+    km: StrictFloat = Field(description="Negative to take km off.")
     reason: Reason
     source: Source = None
 
 
 class Reading(Parameters):
     vehicle: Vehicle
-    km: float = Field(description="What the dashboard showed.")
+    km: StrictFloat = Field(description="What the dashboard showed.")
     at: Time
     settle: bool = Field(False, description="Bill the difference from the reading before.")
     new_odometer: bool = Field(False, description="The odometer was changed.")
@@ -49,7 +50,7 @@ class Reading(Parameters):
 
 class Service(Parameters):
     vehicle: Vehicle
-    km: float = Field(description="The odometer's value when it is due.")
+    km: StrictFloat = Field(description="The odometer's value when it is due.")
     reason: Reason = ""
 
 
@@ -58,7 +59,7 @@ class OfVehicle(Parameters):
 
 
 @router.post("/undo", summary="Make the days as if an import or a correction had never been made")
-def post_undo(database: Opened, body: Undo) -> Response:
+def post_undo(database: Opened, body: Undo, _: NoQuery) -> Response:
     if body.import_id is not None and body.correction is None:
         return as_json(database.undo_import(body.import_id, reason=body.reason))
     if body.correction is not None and body.import_id is None:
@@ -67,22 +68,22 @@ def post_undo(database: Opened, body: Undo) -> Response:
 
 
 @router.post("/exclusions", summary="Stop counting a vehicle's points of a period")
-def post_exclusion(database: Opened, body: Exclusion) -> Response:
+def post_exclusion(database: Opened, body: Exclusion, _: NoQuery) -> Response:
     return as_json(database.exclude(**body.model_dump()))
 
 
 @router.post("/adjustments", summary="Add km to a day, or take some off")
-def post_adjustment(database: Opened, body: Adjustment) -> Response:
+def post_adjustment(database: Opened, body: Adjustment, _: NoQuery) -> Response:
     return as_json(database.adjust(**body.model_dump()))
 
 
 @router.post("/readings", summary="Enter a dashboard reading, to check our figure or to settle it")
-def post_reading(database: Opened, body: Reading) -> Response:
+def post_reading(database: Opened, body: Reading, _: NoQuery) -> Response:
     return as_json(database.add_reading(**body.model_dump()))
 
 
 @router.post("/services", summary="Set when a vehicle's next service is due")
-def post_service(database: Opened, body: Service) -> Response:
+def post_service(database: Opened, body: Service, _: NoQuery) -> Response:
     return as_json(database.set_service(**body.model_dump()))
 
 
