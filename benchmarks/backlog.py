@@ -1,8 +1,10 @@
 """`make bench`: each contender drains the same topic, from its first record to its last committed row."""
 
 import argparse
+import itertools
 import re
 import shutil
+import statistics
 import subprocess
 import sys
 import time
@@ -88,7 +90,7 @@ def race(services: Services, backlog: Backlog, name: str) -> dict[str, Any]:
         store = open_store(stack.settings) if name == "mileage" else None
         processes = CONTENDERS[name](stack)
         began = wait_for("the first record", lambda: _first_record(stack), 180, 0.05)
-        usage, stalest_s = Usage(services, **processes), 0.0
+        usage, stalest_s, looks = Usage(services, **processes), 0.0, itertools.count()
         count = "SELECT SUM(accepted_points + out_of_order_points) FROM vehicle_daily_mileage_jt808"
         while (connection.exec_driver_sql(count).scalar() or 0) < backlog.points:
             connection.rollback()
@@ -96,11 +98,12 @@ def race(services: Services, backlog: Backlog, name: str) -> dict[str, Any]:
             usage.sample()
             if ended := [process.log for process in stack.processes if process.popen.poll() is not None]:
                 raise RuntimeError(ended[0].read_text()[-3000:])
-            if "bridge" in processes and int(time.time() * 5) % 5 == 0:
+            if "bridge" in processes and next(looks) % 2:
                 stalest_s = max(stalest_s, processes["bridge"].metric("mileage_bridge_oldest_uncommitted_seconds"))
         if store:
             sequencer.catch_up(store)
         seconds, used = time.time() - began, usage.result()
+        stalest_s = max([stalest_s, *map(float, re.findall(r"STALE (\S+)", _logs(stack)))])
         _check(stack, backlog, name)
     return {"points": backlog.points, "seconds": round(seconds, 2), "stalest_s": round(stalest_s, 1) or None, **used}
 
@@ -111,16 +114,18 @@ def ceiling(services: Services, backlog: Backlog) -> dict[str, Any]:
         return {"points": backlog.points, "seconds": round(time.time() - (_first_record(stack) or 0), 2)}
 
 
-def main(points: int, only: list[str]) -> None:
-    results = {}
+def main(points: int, runs: int, only: list[str]) -> None:
+    results: dict[str, list[dict[str, Any]]] = {name: [] for name in only}
     with servers() as services:
-        whole = fill(services, points)
-        for name in only:
-            backlog = fill(services, SLICE_POINTS) if name == "per_message" else whole
-            results[name] = ceiling(services, whole) if name == "ceiling" else race(services, backlog, name)
-            print(f"{name:14}{backlog.points / results[name]['seconds']:10,.0f} points/s  {results[name]}", flush=True)
-    speeds = {name: round(result["points"] / result["seconds"]) for name, result in results.items()}
-    save("bench", {"points_per_s": speeds, "runs": results})
+        whole, part = fill(services, points), fill(services, SLICE_POINTS)
+        for name in only * runs:
+            backlog = part if name == "per_message" else whole
+            result = ceiling(services, whole) if name == "ceiling" else race(services, backlog, name)
+            results[name].append(result | {"points_per_s": round(backlog.points / result["seconds"])})
+            print(f"{name:14}{results[name][-1]}", flush=True)
+    medians = {name: statistics.median(run["points_per_s"] for run in some) for name, some in results.items()}
+    print("Median points/s:", medians)
+    save("bench", {"points_per_s": medians, "runs": results})
 
 
 def _peer(stack: Stack, *command: str) -> Process:
@@ -132,9 +137,13 @@ def _peer(stack: Stack, *command: str) -> Process:
     return stack.processes[-1]
 
 
+def _logs(stack: Stack) -> str:
+    return "".join(process.log.read_text() for process in stack.processes)
+
+
 def _first_record(stack: Stack) -> float | None:
     """The peers say when. For the bridge it is when it got its partitions, which is a little earlier."""
-    logs = "".join(process.log.read_text() for process in stack.processes)
+    logs = _logs(stack)
     ours = [datetime.fromisoformat(text).timestamp() for text in re.findall(r"(\S+) INFO Reading", logs)]
     return min([*ours, *map(float, re.findall(r"FIRST (\S+)", logs))], default=None)
 
@@ -151,5 +160,6 @@ def _check(stack: Stack, backlog: Backlog, name: str) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--points", type=int, default=2_000_000)
+    parser.add_argument("--runs", type=int, default=3, help="the contenders take turns")
     parser.add_argument("--only", nargs="+", default=[*CONTENDERS, "ceiling"], choices=[*CONTENDERS, "ceiling"])
     main(**vars(parser.parse_args()))

@@ -46,7 +46,7 @@ def derive(store: Store) -> dict[str, tuple[Any, ...]]:
     """Totals from the day rows, and the position from the newest track. Folding the tracks would be far slower."""
     with store.engine.connect() as connection:
         rows = connection.exec_driver_sql(TOTALS, (store.calendar.now().date().replace(day=1),)).all()
-        newest = tracks.read_many(connection, {DayKey(row[2], row[1], row[0]): (0, LATEST_MS) for row in rows})
+        newest = tracks.read_many(connection, {DayKey(row[2], row[1], row[0]): (0, LATEST_MS) for row in rows}, {})
         return {
             row[0]: (
                 row[3] / 1000,

@@ -116,8 +116,9 @@ def _binlog_bytes(stack: Stack) -> int:
 
 
 def _track_bytes(stack: Stack) -> int:
-    stack.sql("ANALYZE TABLE mileage_track")
-    return int(stack.sql("SHOW TABLE STATUS LIKE 'mileage_track'")[0][6])  # Data_length
+    tables = "mileage_track", "mileage_journal", "mileage_save"
+    stack.sql(f"ANALYZE TABLE {', '.join(tables)}")
+    return sum(stack.sql(f"SHOW TABLE STATUS LIKE '{table}'")[0][6] for table in tables)  # Data_length
 
 
 if __name__ == "__main__":

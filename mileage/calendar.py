@@ -5,7 +5,7 @@ from functools import lru_cache
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from mileage.errors import MileageError
-from mileage.point import Point
+from mileage.point import Point, span_ms
 
 _QUARTER_HOUR_MS = 900_000  # every zone's midnight falls on one
 
@@ -20,10 +20,14 @@ def zone_named(name: str) -> ZoneInfo:
 class Calendar:
     def __init__(self, zone: ZoneInfo) -> None:
         self.zone = zone
-        self._date_of_quarter = lru_cache(4096)(lambda quarter: self.wall_time(quarter * _QUARTER_HOUR_MS).date())
+        self._quarter = lru_cache(4096)(lambda quarter: self.wall_time(quarter * _QUARTER_HOUR_MS))
+        self._second_text = lru_cache(4096)(lambda second: self.wall_time(second * 1000).isoformat(" ")[:19])
 
     def date_of(self, time_ms: int) -> date:
-        return self._date_of_quarter(time_ms // _QUARTER_HOUR_MS)
+        return self._quarter(time_ms // _QUARTER_HOUR_MS).date()
+
+    def hour_of(self, time_ms: int) -> int:
+        return self._quarter(time_ms // _QUARTER_HOUR_MS).hour
 
     def midnight_ms(self, day: date) -> int:
         return round(datetime.combine(day, time(), self.zone).timestamp() * 1000)
@@ -36,7 +40,7 @@ class Calendar:
 
     def wall_text(self, time_ms: int) -> str:
         """As a DATETIME(3) column takes it."""
-        return self.wall_time(time_ms).isoformat(" ", "milliseconds")[:23]
+        return f"{self._second_text(time_ms // 1000)}.{time_ms % 1000:03}"
 
     def show(self, time_ms: int) -> str:
         return self.wall_time(time_ms).isoformat(timespec="milliseconds" if time_ms % 1000 else "seconds")
@@ -46,8 +50,8 @@ class Calendar:
 
     def split(self, points: list[Point]) -> dict[date, list[Point]]:
         """Group points by day, keeping their order."""
-        times = [point.time_ms for point in points]
-        if times and (day := self.date_of(min(times))) == self.date_of(max(times)):
+        first_ms, last_ms = span_ms(points)
+        if points and (day := self.date_of(first_ms)) == self.date_of(last_ms):
             return {day: points}
         days: dict[date, list[Point]] = {}
         for point in points:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from math import floor
-from operator import attrgetter, lt
+from operator import attrgetter
 
 from msgspec import Struct
 
@@ -92,8 +92,20 @@ def check_clock(time_ms: int, received_ms: int) -> None:
 
 
 def is_ascending(points: list[Point]) -> bool:
-    times = [point.time_ms for point in points]
-    return all(map(lt, times, times[1:]))
+    before_ms = -1
+    for point in points:
+        if point.time_ms <= before_ms:
+            return False
+        before_ms = point.time_ms
+    return True
+
+
+def span_ms(points: list[Point]) -> tuple[int, int]:
+    """The earliest and the latest time."""
+    first_ms, last_ms = LATEST_MS, 0
+    for point in points:
+        first_ms, last_ms = min(first_ms, point.time_ms), max(last_ms, point.time_ms)
+    return first_ms, last_ms
 
 
 def measured(point: Point) -> tuple[int | None, ...]:
@@ -110,7 +122,9 @@ def in_time_order(points: Iterable[Point]) -> list[Point]:
 
     Of a report's copies, one that says it had no fix stands, and otherwise one that has a status.
     """
-    ordered = sorted(points, key=attrgetter("time_ms"))
+    if is_ascending(ordered := list(points)):
+        return ordered
+    ordered.sort(key=attrgetter("time_ms"))
     if is_ascending(ordered):
         return ordered
     ordered.sort(key=lambda point: (says_no_fix(point), point.status is not None, point.status))

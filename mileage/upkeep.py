@@ -1,16 +1,15 @@
 """Compacting tracks that have gone quiet, and deleting those past their retention."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import timedelta
 
 import sqlalchemy as sa
 
 from mileage.derived import fast_passes, sequencer, speed_map
-from mileage.derived.rounds import attempt, load, some_days
+from mileage.derived.rounds import Work, attempt, load, some_days
 from mileage.ingest.booking import book
 from mileage.ingest.transaction import DayTransaction
-from mileage.store import cells, days, schema, set_aside, tracks
+from mileage.store import cells, days, journal, saves, schema, set_aside, tracks
 from mileage.store.chunk import Unreadable
 from mileage.store.day import DayKey, TrackState
 from mileage.store.store import Store
@@ -21,6 +20,8 @@ QUEUE_WAIT_S = 30
 """Changes gather this long, so that a live day's are folded before they are written."""
 SET_ASIDE_S = 3600
 """Then the day is tried again, since its row may have been restored."""
+
+_IS_LOOSE = schema.days.c.track_state == TrackState.LOOSE.value
 
 
 @dataclass
@@ -39,7 +40,7 @@ def tend(store: Store, now_s: int, done: Tended, quiet_for: timedelta = COMPACT_
     has_map = store.settings.mileage_speed_map
     compacted = compact(store, now_s, quiet_for, done)
     rebuilt = speed_map.rebuild_asked(store, now_s) if has_map else 0
-    if compacted or rebuilt:
+    if journal.trim(store.engine, now_s) or compacted or rebuilt:
         return True
     sealed = seal(store, now_s, done)
     if not (maps and has_map):
@@ -51,11 +52,10 @@ def tend(store: Store, now_s: int, done: Tended, quiet_for: timedelta = COMPACT_
 
 def compact(store: Store, now_s: int, quiet_for: timedelta = COMPACT_AFTER, done: Tended | None = None) -> int:
     """Rewrite some tracks as a few compressed chunks. Returns how many were due; call again until that is 0."""
-    due = schema.days.c.track_state == TrackState.LOOSE.value
-    outcomes = _for_days_written_before(store, now_s, now_s - int(quiet_for.total_seconds()), due, _compact)
+    due, read = _for_days_written_before(store, now_s, now_s - int(quiet_for.total_seconds()), _IS_LOOSE, _compact)
     if done:
-        done.compacted += sum(outcomes)
-    return len(outcomes)
+        done.compacted += read
+    return due
 
 
 def seal(store: Store, now_s: int, done: Tended | None = None) -> int:
@@ -72,61 +72,67 @@ def seal(store: Store, now_s: int, done: Tended | None = None) -> int:
         table.stat_date < store.calendar.date_of(cutoff_s * 1000),
         sa.func.coalesce(table.counted_in, days.VOID) == days.VOID,
     )
-    outcomes = _for_days_written_before(store, now_s, cutoff_s, due, _seal)
+    found, read = _for_days_written_before(store, now_s, cutoff_s, due, _seal)
     if done:
-        done.sealed += sum(outcomes)
-    return len(outcomes)
+        done.sealed += read
+    return found
+
+
+def days_to_compact(store: Store, now_s: int, quiet_for: timedelta = COMPACT_AFTER) -> int:
+    query = sa.select(sa.func.count()).where(_IS_LOOSE, schema.days.c.written_s <= now_s - quiet_for.total_seconds())
+    with store.engine.connect() as connection:
+        return int(connection.scalar(query.where(set_aside.lacks(schema.days))) or 0)
 
 
 def _for_days_written_before(
-    store: Store, now_s: int, cutoff_s: int, due: sa.ColumnElement[bool], tend: Callable[[DayTransaction, DayKey], None]
-) -> list[bool]:
-    """For each day that was due, whether it could be read."""
+    store: Store, now_s: int, cutoff_s: int, due: sa.ColumnElement[bool], tend: Work
+) -> tuple[int, int]:
+    """How many days were due, and how many of them could be read."""
 
-    def tend_if_still_due(tx: DayTransaction, key: DayKey) -> None:
-        load(tx, [key])
-        day = tx.days.get(key)
-        if day and not day.is_sealed and day.written_s <= cutoff_s:  # it may have changed before the lock
-            tend(tx, key)
+    def tend_if_still_due(tx: DayTransaction, keys: list[DayKey]) -> None:
+        load(tx, keys)
+        unsealed = [key for key in keys if key in tx.days and not tx.days[key].is_sealed]
+        tend(tx, [key for key in unsealed if tx.days[key].written_s <= cutoff_s])  # it may have changed before the lock
 
     query = sa.select(*schema.days.primary_key).where(due, schema.days.c.written_s <= cutoff_s)
     keys = some_days(store, query.where(set_aside.lacks(schema.days)))
-    return [attempt(store, key, now_s, tend_if_still_due) for key in keys]
+    return len(keys), len(keys) - len(attempt(store, keys, now_s, tend_if_still_due))
 
 
-def _compact(tx: DayTransaction, key: DayKey) -> None:
-    day = tx.tidy(key)
-    if tx.store.settings.mileage_speed_map and not cells.is_current(tx.connection, key, day.token):
-        cells.ask_for_rebuild(tx.connection, [key])
-    tracks.compact(tx.connection, key, day)
-    day.track_state = TrackState.COMPACT
-    _place_readings(tx, key.of(day.counted_in or key.vehicle))
+def _compact(tx: DayTransaction, keys: list[DayKey]) -> None:
+    due = {key: tx.tidy(key) for key in keys}
+    if tx.store.settings.mileage_speed_map:
+        cells.ask_for_rebuild(tx.connection, cells.outdated(tx.connection, due))
+    tracks.compact(tx.connection, due)
+    for day in due.values():
+        day.track_state = TrackState.COMPACT
+    vins = [key.of(day.counted_in) for key, day in due.items() if day.counted_in]
+    tx.lock_too(key.vehicle for key in vins)
+    load(tx, vins)
+    saves.delete(tx.connection, {key: tx.tidy(key) for key in vins if key in tx.days and tx.days[key].saved_ms})
+    _place_readings(tx, [*keys, *vins])
 
 
-def _place_readings(tx: DayTransaction, key: DayKey) -> None:
+def _place_readings(tx: DayTransaction, keys: list[DayKey]) -> None:
     """Live points that came long after a reading have left this undone."""
-    if key not in tx.days:
-        tx.lock_too([key.vehicle])
-        load(tx, [key])
-    if key in tx.days and tx.days[key].cuts == {}:
-        book(tx, [key.vehicle])
+    book(tx, {key.vehicle for key in keys if key in tx.days and tx.days[key].cuts == {}})
 
 
-def _seal(tx: DayTransaction, key: DayKey) -> None:
+def _seal(tx: DayTransaction, keys: list[DayKey]) -> None:
     """A VIN's day and its phones' go together, since the figure needs all of their tracks."""
-    if tx.days[key].counted_in:
-        return
-    members = [key.of(member) for member in tx.days[key].members]
+    families = {key: [key.of(name) for name in tx.days[key].members] for key in keys if not tx.days[key].counted_in}
+    members = [member for some in families.values() for member in some]
     tx.lock_too(member.vehicle for member in members)
     load(tx, members)
     if aside := [member.vehicle for member in members if set_aside.has(tx.connection, member)]:
         raise Unreadable(f"the day of its phone {aside[0]}", "it is set aside too")
-    _place_readings(tx, key)
-    is_empty = tx.days[key].is_void and not any(tx.days[part].points for part in (key, *members))
-    for part in (key, *members):
-        tracks.delete(tx.connection, part)
-        cells.forget(tx.connection, part)
-        if is_empty:  # its imports were undone, so there is no figure to guard
-            tx.remove(part)
-        else:
-            tx.tidy(part).track_state = TrackState.SEALED
+    _place_readings(tx, list(families))
+    tracks.delete(tx.connection, {key: tx.tidy(key) for key in [*families, *members]})
+    cells.forget(tx.connection, [*families, *members])
+    for key, phones in families.items():
+        is_empty = tx.days[key].is_void and not any(tx.days[part].points for part in (key, *phones))
+        for part in (key, *phones):
+            if is_empty:  # its imports were undone, so there is no figure to guard
+                tx.remove(part)
+            else:
+                tx.days[part].track_state = TrackState.SEALED

@@ -1,6 +1,7 @@
 """Quix Streams with its state store and a batched sink. It runs in an environment of its own, twice over."""
 
 import os
+import time
 from typing import Any
 
 from envelope_pb2 import VehicleEnvelope
@@ -10,6 +11,7 @@ from quixstreams.sinks import BatchingSink
 from benchmarks.peers import rules
 
 DEEP_FETCH = {"fetch.max.bytes": 4 << 20, "max.partition.fetch.bytes": 4 << 20}  # as the bridge reads
+unwritten_since: list[float] = []
 
 
 class Upserts(BatchingSink):  # type: ignore[misc]
@@ -21,9 +23,16 @@ class Upserts(BatchingSink):  # type: ignore[misc]
         self.database.cursor().executemany(rules.UPSERT, [rules.row(*newest[key]) for key in sorted(newest)])
         self.database.commit()
 
+    def flush(self) -> None:
+        super().flush()
+        if unwritten_since:
+            print(f"STALE {time.time() - unwritten_since.pop():.2f}", flush=True)
+
 
 def fold(value: bytes, state: Any) -> tuple[Any, ...]:
     rules.note_first_record()
+    if not unwritten_since:
+        unwritten_since.append(time.time())
     envelope = VehicleEnvelope.FromString(value)
     date = rules.date_of(envelope.event_time_ms)
     state.set(date, day := rules.fold(state.get(date), envelope))

@@ -93,7 +93,7 @@ def _lock_spellings(tx: DayTransaction, phone: str) -> list[str]:
 def _follow_bindings(tx: DayTransaction, phone_keys: list[str]) -> int:
     keys = [key for name in phone_keys for key in days.keys_of(tx.connection, name, date.min, date.max)]
     tx.load(keys)
-    keys = [key for key in keys if tx.days[key].chunks]  # the others have only an adjustment
+    keys = [key for key in keys if tx.days[key].chunks or tx.days[key].tail]  # the others have only an adjustment
     wanted = bindings.owners(tx.connection, keys)
     moves = {key: wanted.get(key) for key in keys if tx.days[key].counted_in != wanted.get(key)}
     vins = {key.of(vin) for key, new in moves.items() for vin in (new, tx.days[key].counted_in) if vin}

@@ -2,8 +2,8 @@
 
 import sqlalchemy as sa
 
-from mileage.derived.rounds import DAYS_PER_ROUND, attempt, some_days
-from mileage.distance.passes import Tally, is_far_faster
+from mileage.derived.rounds import attempt, some_days
+from mileage.distance.passes import MIN_HISTORY, Pass, Tally, is_far_faster
 from mileage.ingest.transaction import DayTransaction
 from mileage.store import cells, map_dates, schema
 from mileage.store.database import transaction
@@ -24,20 +24,28 @@ def refresh(store: Store, now_s: int, rest_s: int) -> bool:
     later = (table.source > source) | ((table.source == source) & (table.vehicle_key > vehicle))
     query = sa.select(*schema.passes.primary_key).where(table.stat_date == sweep.date, later)
     keys = some_days(store, query.order_by(table.source, table.vehicle_key))
-    failed = [key for key in keys if not attempt(store, key, now_s, _judge)]
+    failed = attempt(store, keys, now_s, _judge)
     with transaction(store.engine) as connection:
         cells.ask_for_rebuild(connection, failed)  # which has them judged again once they can be read
     with transaction(store.engine) as connection:
-        map_dates.advance(connection, sweep, keys[-1][1:] if len(keys) == DAYS_PER_ROUND else None)
+        map_dates.advance(connection, sweep, keys[-1][1:] if keys else None)
     return True
 
 
-def _judge(tx: DayTransaction, key: DayKey) -> None:
-    _, own = cells.read_passes(tx.connection, key)
-    history, fast = cells.history(tx.connection, key.date, sorted({one.cell for one in own})), []
+def _judge(tx: DayTransaction, keys: list[DayKey]) -> None:
+    """They are all of one date."""
+    found = cells.read_passes(tx.connection, keys)
+    history = cells.history(
+        tx.connection, keys[0].date, sorted({one.cell for own in found.values() for one in own}), MIN_HISTORY
+    )
+    cells.write_fast(tx.connection, {key: _far_faster(own, history) for key, own in found.items()})
+
+
+def _far_faster(own: list[Pass], history: dict[str, Tally]) -> list[tuple[Pass, Tally]]:
+    fast = {}
     for one in own:
-        whole = history.get(one.cell, Tally())
-        others = Tally(whole.passes - 1, whole.speed_sum - one.speed, whole.square_sum - one.speed**2)
-        if is_far_faster(one, others):
-            fast.append((one, others))
-    cells.write_fast(tx.connection, key, list({(one.time_ms, one.cell): (one, t) for one, t in fast}.values()))
+        if whole := history.get(one.cell):
+            others = Tally(whole.passes - 1, whole.speed_sum - one.speed, whole.square_sum - one.speed**2)
+            if is_far_faster(one, others):
+                fast[one.time_ms, one.cell] = one, others
+    return list(fast.values())

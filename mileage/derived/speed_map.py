@@ -1,7 +1,10 @@
 """Keeping the speed map in step with the tracks. A changed day's old passes are taken back, so none counts twice."""
 
 from collections import defaultdict
+from datetime import date
 from functools import partial
+from itertools import chain, groupby
+from operator import attrgetter
 
 import sqlalchemy as sa
 
@@ -29,43 +32,47 @@ def rebuild_due(store: Store, now_s: int, at_once: bool) -> int:
 
 
 def _rebuild_each(store: Store, keys: list[DayKey], now_s: int) -> int:
-    for key in keys:
-        attempt(store, key, now_s, partial(_rebuild, now_s=now_s))
+    attempt(store, keys, now_s, partial(_rebuild, now_s=now_s))
     return len(keys)
 
 
-def _rebuild(tx: DayTransaction, key: DayKey, now_s: int) -> None:
-    """All of the vehicle's tracks on that date together, since they may hold the same drive."""
-    load(tx, [key])
-    cells.clear_due(tx.connection, key)
-    if key not in tx.days or tx.days[key].is_sealed:
-        cells.forget(tx.connection, key)
-        return
-    if cells.is_current(tx.connection, key, tx.days[key].token):
-        return
-    keys = _same_vehicle(tx, key)
-    old = new = {each: cells.read_passes(tx.connection, each)[1] for each in keys if not tx.days[each].is_sealed}
-    if len(old) == len(keys):  # a sealed track's passes are in the sums for good, and may be this very drive
-        counted = {each: tx.counted(each, keys[0].vehicle, tracks.read(tx.connection, each)) for each in keys}
-        new = passes_by_track(counted, tx.rules(tx.days[keys[0]]))
+def _rebuild(tx: DayTransaction, keys: list[DayKey], now_s: int) -> None:
+    load(tx, keys)
+    cells.clear_due(tx.connection, keys)
+    standing = {key: tx.days[key] for key in keys if key in tx.days and not tx.days[key].is_sealed}
+    cells.forget(tx.connection, [key for key in keys if key not in standing])
+    for day, some in groupby(sorted(cells.outdated(tx.connection, standing)), attrgetter("date")):
+        _rebuild_date(tx, day, _by_vehicle(tx, day, list(some)), now_s)
+
+
+def _rebuild_date(tx: DayTransaction, day: date, vehicles: dict[str, list[DayKey]], now_s: int) -> None:
+    """All of a vehicle's tracks on that date together, since they may hold the same drive."""
+    unsealed = {key: tx.days[key] for keys in vehicles.values() for key in keys if not tx.days[key].is_sealed}
+    old, chunks = cells.read_passes(tx.connection, list(unsealed)), tracks.read_whole(tx.connection, unsealed)
+    new = dict(old)
+    for vehicle, keys in vehicles.items():
+        if all(key in old for key in keys):  # a sealed track's passes are in the sums for good, and may be this drive
+            counted = {key: tx.counted(key, vehicle, tracks.standing(key, chunks[key])) for key in keys}
+            new |= passes_by_track(counted, tx.rules(tx.days[keys[0]]))
     changes = defaultdict[tuple[str, int], Tally](Tally)
-    for each in old:
-        for sign, some in ((-1, old[each]), (1, new[each])):
-            for one in some:
-                changes[one.cell, tx.store.calendar.wall_time(one.time_ms).hour].add(one.speed, sign)
-        cells.write_passes(tx.connection, each, tx.days[each].token, now_s, new[each])
-    cells.add(tx.connection, key.date, changes)
+    for sign, found in ((-1, old), (1, new)):
+        for one in chain.from_iterable(found.values()):
+            changes[one.cell, tx.store.calendar.hour_of(one.time_ms)].add(one.speed, sign)
+    cells.write_passes(tx.connection, {key: (tx.days[key].token, some) for key, some in new.items()}, now_s)
+    cells.add(tx.connection, day, changes)
     if changes:
-        map_dates.count_change(tx.connection, key.date)
+        map_dates.count_change(tx.connection, day)
 
 
-def _same_vehicle(tx: DayTransaction, key: DayKey) -> list[DayKey]:
-    """Lock and load the date's days of the billed vehicle, from every source, and then those of its phones."""
-    vehicle = tx.days[key].counted_in or key.vehicle
-    tx.lock_too([vehicle])
-    billed = days.keys_of(tx.connection, vehicle, key.date, key.date)
+def _by_vehicle(tx: DayTransaction, day: date, keys: list[DayKey]) -> dict[str, list[DayKey]]:
+    """Lock and load the date's days of each billed vehicle, from every source, and then those of its phones."""
+    vehicles = {tx.days[key].counted_in or key.vehicle: list[DayKey]() for key in keys}
+    tx.lock_too(vehicle for vehicle in vehicles if vehicle.upper() not in tx.names)
+    billed = days.of_every_source(tx.connection, day, list(vehicles))
     load(tx, billed)
-    phones = [each.of(member) for each in billed for member in tx.days[each].members]
-    tx.lock_too(each.vehicle for each in phones)
+    phones = [key.of(member) for key in billed for member in tx.days[key].members]
+    tx.lock_too(key.vehicle for key in phones)
     load(tx, phones)
-    return list(dict.fromkeys([*billed, *phones, key]))
+    for key in dict.fromkeys([*billed, *phones, *keys]):
+        vehicles.setdefault(tx.days[key].counted_in or key.vehicle, []).append(key)
+    return vehicles

@@ -6,11 +6,12 @@ from msgspec import structs
 
 from mileage.distance import gaps, legs, strays
 from mileage.distance.gps_state import Excursion, GpsState
-from mileage.distance.odometer import Odometer
+from mileage.distance.odometer import takes_up
+from mileage.distance.odometer_state import OdometerState
 from mileage.rules import EstimateRules
 
 
-def settle(gps: GpsState, odometer: Odometer | None, points: int, rules: EstimateRules) -> None:
+def settle(gps: GpsState, odometer: OdometerState | None, points: int, rules: EstimateRules) -> None:
     """It changes both, so give it copies. An excursion counts now, unless the odometer has measured it."""
     if (excursion := gps.excursion) is None:
         return
@@ -24,11 +25,11 @@ def settle(gps: GpsState, odometer: Odometer | None, points: int, rules: Estimat
             odometer.last = structs.replace(odometer.last, gps=gps.totals(points))
 
 
-def _judge_last_leap(gps: GpsState, excursion: Excursion, odometer: Odometer | None, rules: EstimateRules) -> None:
+def _judge_last_leap(gps: GpsState, excursion: Excursion, odometer: OdometerState | None, rules: EstimateRules) -> None:
     """A frozen position that leaps in the last fix is a spike or a drive. Only a counter that leaps too can say."""
     if gps.last is None or not (leap := strays.kept_back(excursion, gps.last, rules)).guessed_mm:
         return
-    if odometer and odometer.suspect and not odometer.pending and odometer.takes_up(odometer.suspect, leap, rules):
+    if odometer and odometer.suspect and not odometer.pending and takes_up(odometer, odometer.suspect, leap, rules):
         gps.go_on_from(gps.last)
     else:
         gps.unseen_mm += leap.guessed_mm
@@ -41,7 +42,7 @@ def _note_lost_end(gps: GpsState, excursion: Excursion) -> None:
         gps.unseen_mm += round(gaps.TOWN_KMH / 3.6 * (gps.last.time_ms - home.fix.time_ms))
 
 
-def _is_billed_since(odometer: Odometer, since_ms: int, rules: EstimateRules) -> bool:
+def _is_billed_since(odometer: OdometerState, since_ms: int, rules: EstimateRules) -> bool:
     """A counter that has risen may still be overruled, by what GPS saw earlier in its leg."""
     if min(odometer.last.time_ms, odometer.risen_ms) <= since_ms:
         return False

@@ -126,16 +126,7 @@ class GpsState(Struct, array_like=True, gc=False):
 
     def totals(self, points: int) -> GpsTotals:
         """Without what an excursion holds back."""
-        return GpsTotals(
-            points,
-            self.seen_mm,
-            self.guessed_mm,
-            self.firm_mm,
-            self.gaps,
-            self.blind_steps,
-            self.line_mm,
-            self.speedless_mm,
-        )
+        return totals_of(self, points)
 
     def count(self, change: GpsTotals) -> None:
         self.seen_mm += change.seen_mm
@@ -158,6 +149,19 @@ class GpsState(Struct, array_like=True, gc=False):
         """Forget the way here."""
         self.last = self.trusted = fix
         self.astray, self.held_mm, self.slow, self.heading = False, 0, None, None
+
+
+def totals_of(gps: GpsState, points: int) -> GpsTotals:
+    return GpsTotals(
+        points,
+        gps.seen_mm,
+        gps.guessed_mm,
+        gps.firm_mm,
+        gps.gaps,
+        gps.blind_steps,
+        gps.line_mm,
+        gps.speedless_mm,
+    )
 
 
 def placed(fix: Point, place: Point) -> Point:

@@ -2,6 +2,7 @@
 
 from math import floor
 
+from mileage import geo
 from mileage.distance import masts, standing, steps
 from mileage.distance.gps_state import (
     DRIVEN,
@@ -11,7 +12,6 @@ from mileage.distance.gps_state import (
 )
 from mileage.distance.steps import Speeds
 from mileage.distance.totals import GpsTotals
-from mileage.geo import chord_m
 from mileage.point import Point
 from mileage.rules import EstimateRules
 
@@ -40,7 +40,7 @@ def move(
         if length_m != chord:
             _note_allowance(gps, length_m - chord, step_s)
     if (trusted := gps.trusted or last) is not last:
-        length_m += standing.lead_m(gps, trusted, last, chord_m(trusted, fix) - chord)
+        length_m += standing.lead_m(gps, trusted, last, geo.chord_m(trusted, fix) - chord)
     gps.slow, gps.zero_means_unknown = None, gps.zero_means_unknown and not speeds[0]
     return _drive(gps, last, fix, length_m)
 
@@ -52,10 +52,10 @@ def _creep(gps: GpsState, last: Point, fix: Point, chord: float, speeds: Speeds,
         straight_m = gps.held_mm / 1000 + chord
         bends_m = _bend_m(gps, trusted, last, step_s) + _bend_m(gps, last, fix, step_s)
     elif standing.is_parked(gps, last, speeds, rules):
-        gps.held_mm = round(chord_m(trusted, fix) * 1000)
+        gps.held_mm = round(geo.chord_m(trusted, fix) * 1000)
         return STILL
     else:
-        straight_m, bends_m = chord_m(trusted, fix), _bend_m(gps, trusted, fix, step_s)
+        straight_m, bends_m = geo.chord_m(trusted, fix), _bend_m(gps, trusted, fix, step_s)
     _note_allowance(gps, bends_m, step_s)
     if straight_m <= masts.HOP_M:
         gps.masts = None
@@ -117,4 +117,4 @@ def _moving_ms(trusted: Point, last: Point, fix: Point, distance_m: float) -> in
     step_ms, since_ms = fix.time_ms - last.time_ms, fix.time_ms - trusted.time_ms
     if since_ms < standing.STOPPED_MS:
         return since_ms
-    return min(since_ms, max(step_ms, round(step_ms * distance_m / (chord_m(last, fix) or distance_m or 1))))
+    return min(since_ms, max(step_ms, round(step_ms * distance_m / (geo.chord_m(last, fix) or distance_m or 1))))

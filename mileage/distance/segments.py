@@ -5,7 +5,7 @@ from math import floor
 
 from msgspec import Struct
 
-from mileage.geo import chord_m
+from mileage import geo
 from mileage.point import Point
 from mileage.rules import SegmentRules
 
@@ -32,54 +32,61 @@ class Segments(Struct, array_like=True, gc=False):
 
     def add(self, points: Iterable[Point], rules: SegmentRules) -> None:
         """Fold in points that have not been received before."""
-        for point in points:
-            if point.lat_e7 is None:
-                continue
-            last = self.last
-            if point.time_ms <= self.adopted_until_ms:
-                self._resume_from(point)
-            elif last is not None and point.time_ms <= last.time_ms:
-                self.out_of_order += 1
-            else:
-                if last is not None:
-                    self._measure(last, point, rules)
-                elif self.first_ms is None:
-                    self.first_ms = point.time_ms
-                if point.odometer_m is not None:
-                    self._read_odometer(point.odometer_m, point.time_ms, rules)
-                self.last = point
-                self.accepted += 1
+        _add(self, points, rules)
 
     def is_good(self, has_vin: bool, rules: SegmentRules) -> bool:
         clean = self.bad_jumps <= rules.max_bad_jumps and self.long_gaps <= rules.max_long_gaps
         return has_vin and self.accepted >= 2 and clean
 
-    def _measure(self, last: Point, point: Point, rules: SegmentRules) -> None:
-        gap_ms = point.time_ms - last.time_ms
-        if gap_ms > rules.max_gap_ms:
-            self.long_gaps += 1
-            return
-        distance_m = chord_m(last, point)
-        too_fast = distance_m * 3600.0 > rules.max_speed_kmh * gap_ms
-        if too_fast or (gap_ms <= rules.short_gap_ms and distance_m > rules.short_gap_jump_m):
-            self.bad_jumps += 1
-            return
-        self.gps_um += floor(distance_m * 1e6 + 0.5)
-        if last.speed_m_per_h is not None and point.speed_m_per_h is not None:
-            self.speed_integral_um += floor((last.speed_m_per_h + point.speed_m_per_h) * gap_ms / 7.2 + 0.5)
 
-    def _read_odometer(self, reading_m: int, time_ms: int, rules: SegmentRules) -> None:
-        self.odometer_m = self.odometer_m or 0
-        if self.reading_m is not None:
-            rise_m = reading_m - self.reading_m
-            excess_m = rise_m - ODOMETER_SLACK_M
-            if rise_m < 0 or (excess_m > 0 and excess_m * 3600 > rules.max_speed_kmh * (time_ms - self.reading_ms)):
-                self.odometer_anomalies += 1
-            else:
-                self.odometer_m += rise_m
-        self.reading_m, self.reading_ms = reading_m, time_ms
+def _add(day: Segments, points: Iterable[Point], rules: SegmentRules) -> None:
+    for point in points:
+        if point.lat_e7 is None:
+            continue
+        last = day.last
+        if point.time_ms <= day.adopted_until_ms:
+            _resume_from(day, point)
+        elif last is not None and point.time_ms <= last.time_ms:
+            day.out_of_order += 1
+        else:
+            if last is not None:
+                _measure(day, last, point, rules)
+            elif day.first_ms is None:
+                day.first_ms = point.time_ms
+            if point.odometer_m is not None:
+                _read_odometer(day, point.odometer_m, point.time_ms, rules)
+            day.last = point
+            day.accepted += 1
 
-    def _resume_from(self, point: Point) -> None:
-        """An adopted row does not say where its last point was, but a replay of that point does."""
-        if self.last is None and point.time_ms == self.adopted_until_ms:
-            self.last, self.reading_m, self.reading_ms = point, point.odometer_m, point.time_ms
+
+def _measure(day: Segments, last: Point, point: Point, rules: SegmentRules) -> None:
+    gap_ms = point.time_ms - last.time_ms
+    if gap_ms > rules.max_gap_ms:
+        day.long_gaps += 1
+        return
+    distance_m = geo.chord_m(last, point)
+    too_fast = distance_m * 3600.0 > rules.max_speed_kmh * gap_ms
+    if too_fast or (gap_ms <= rules.short_gap_ms and distance_m > rules.short_gap_jump_m):
+        day.bad_jumps += 1
+        return
+    day.gps_um += floor(distance_m * 1e6 + 0.5)
+    if last.speed_m_per_h is not None and point.speed_m_per_h is not None:
+        day.speed_integral_um += floor((last.speed_m_per_h + point.speed_m_per_h) * gap_ms / 7.2 + 0.5)
+
+
+def _read_odometer(day: Segments, reading_m: int, time_ms: int, rules: SegmentRules) -> None:
+    day.odometer_m = day.odometer_m or 0
+    if day.reading_m is not None:
+        rise_m = reading_m - day.reading_m
+        excess_m = rise_m - ODOMETER_SLACK_M
+        if rise_m < 0 or (excess_m > 0 and excess_m * 3600 > rules.max_speed_kmh * (time_ms - day.reading_ms)):
+            day.odometer_anomalies += 1
+        else:
+            day.odometer_m += rise_m
+    day.reading_m, day.reading_ms = reading_m, time_ms
+
+
+def _resume_from(day: Segments, point: Point) -> None:
+    """An adopted row does not say where its last point was, but a replay of that point does."""
+    if day.last is None and point.time_ms == day.adopted_until_ms:
+        day.last, day.reading_m, day.reading_ms = point, point.odometer_m, point.time_ms

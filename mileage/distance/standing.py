@@ -1,12 +1,12 @@
 """Telling a slow vehicle from a parked one, whose receiver wanders and may report a speed."""
 
+from mileage import geo
 from mileage.distance import steps
 from mileage.distance.gps_state import (
     GpsState,
     Slow,
 )
 from mileage.distance.steps import Speeds
-from mileage.geo import chord_m
 from mileage.point import Point
 from mileage.rules import EstimateRules
 
@@ -22,12 +22,12 @@ def stays(gps: GpsState, last: Point, fix: Point, speeds: Speeds, rules: Estimat
         return False
     trusted = gps.trusted or last
     slow = gps.slow = gps.slow or Slow(trusted)
-    away_m = chord_m(trusted, fix)
+    away_m = geo.chord_m(trusted, fix)
     if is_parked(gps, last, speeds, rules):
         still = away_m <= rules.parked_radius_m
     elif speeds and speeds[1] >= steps.SLOW_KMH:
         still = False
-    elif not (still := away_m <= steps.NOISE_M) and (out_m := chord_m(slow.centre, fix)) <= rules.parked_radius_m:
+    elif not (still := away_m <= steps.NOISE_M) and (out_m := geo.chord_m(slow.centre, fix)) <= rules.parked_radius_m:
         still = out_m - slow.furthest_m < away_m * ONWARD
     if still:
         gps.held_mm = 0
@@ -43,7 +43,7 @@ def is_parked(gps: GpsState, last: Point, speeds: Speeds, rules: EstimateRules) 
 
 
 def crept_to(gps: GpsState, fix: Point, rules: EstimateRules) -> None:
-    out_m = chord_m(gps.slow.centre, fix) if gps.slow else 0
+    out_m = geo.chord_m(gps.slow.centre, fix) if gps.slow else 0
     gps.slow = Slow(gps.slow.centre, round(out_m)) if gps.slow and out_m <= rules.parked_radius_m else Slow(fix)
 
 

@@ -4,7 +4,7 @@ from math import floor, hypot, sqrt
 
 from msgspec import Struct
 
-from mileage.geo import chord_m, offset_m
+from mileage import geo
 from mileage.point import STATUS_OFFSET_DATUM, STATUS_OTHER_DATUM, Point
 from mileage.rules import EstimateRules
 
@@ -80,7 +80,7 @@ def is_possible(a: Point, b: Point, chord: float, step_s: float, speeds: Speeds,
 
 
 def can_follow(a: Point, b: Point, rules: EstimateRules) -> bool:
-    return is_possible(a, b, chord_m(a, b), seconds_between(a, b), speeds_kmh(a, b, rules), rules)
+    return is_possible(a, b, geo.chord_m(a, b), seconds_between(a, b), speeds_kmh(a, b, rules), rules)
 
 
 def changes_datum(a: Point, b: Point) -> bool:
@@ -100,7 +100,7 @@ def short_step_m(chord: float, by_speed_m: float, step_s: float) -> float:
 
 
 def heading(a: Point, b: Point, step_s: float) -> Heading:
-    north_m, east_m = offset_m(a, b)
+    north_m, east_m = geo.offset_m(a, b)
     return Heading(round(north_m), round(east_m), round(hypot(north_m, east_m)), step_s)
 
 

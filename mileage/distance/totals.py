@@ -23,16 +23,7 @@ class GpsTotals(Struct, frozen=True, array_like=True, gc=False):
     """The part of `seen_mm` during which the speed read zero."""
 
     def __sub__(self, earlier: "GpsTotals") -> "GpsTotals":
-        return GpsTotals(
-            self.points - earlier.points,
-            self.seen_mm - earlier.seen_mm,
-            self.guessed_mm - earlier.guessed_mm,
-            self.firm_mm - earlier.firm_mm,
-            self.gaps - earlier.gaps,
-            self.blind_steps - earlier.blind_steps,
-            self.line_mm - earlier.line_mm,
-            self.speedless_mm - earlier.speedless_mm,
-        )
+        return _difference(self, earlier)
 
     def __add__(self, other: "GpsTotals") -> "GpsTotals":
         return self - (GpsTotals() - other)
@@ -56,3 +47,16 @@ class Anchor(Struct, frozen=True, array_like=True, gc=False):
     fix: Point
     confirmed: bool = False
     shaky: bool = False
+
+
+def _difference(later: GpsTotals, earlier: GpsTotals) -> GpsTotals:
+    return GpsTotals(
+        later.points - earlier.points,
+        later.seen_mm - earlier.seen_mm,
+        later.guessed_mm - earlier.guessed_mm,
+        later.firm_mm - earlier.firm_mm,
+        later.gaps - earlier.gaps,
+        later.blind_steps - earlier.blind_steps,
+        later.line_mm - earlier.line_mm,
+        later.speedless_mm - earlier.speedless_mm,
+    )

@@ -1,19 +1,20 @@
 """The one transaction by which points from any source become days."""
 
-import time
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Sequence
+from hashlib import blake2b
 
-from msgspec import Struct, field
+from msgspec import Struct, field, msgpack
 
 from mileage.distance.segments import Segments
+from mileage.distance.summary import Edge
 from mileage.identity import JT808
 from mileage.ingest import late, repeats
 from mileage.ingest.day_boundaries import settle
 from mileage.ingest.transaction import DayTransaction, day_transaction
 from mileage.ingest.withdrawal import Origin, negate_days
 from mileage.point import Arrival, Point, in_time_order, measured
-from mileage.store import bindings, chunk, imports, tracks
+from mileage.store import bindings, chunk, imports, journal, tracks
 from mileage.store.change_queue import Cause
 from mileage.store.day import DayKey, TrackState
 from mileage.store.log import Change
@@ -69,7 +70,7 @@ def record(store: Store, arrivals: Sequence[Arrival], dry_run: bool = False, ori
         fresh = _keep_new(tx, received, owners, phones, origin_id, receipt)
         _append_to_tracks(tx, fresh, phones, origin_id)
         _apply_segment_rules(tx, fresh)
-        settle(tx, _update_estimates(tx, fresh, owners))
+        settle(tx, _update_estimates(tx, _billed(tx, fresh, owners)))
     receipt.refolds, receipt.changes = tx.refolds, tx.changes
     return receipt
 
@@ -120,16 +121,23 @@ def _keep_new(
 
 
 def _append_to_tracks(tx: DayTransaction, fresh: Fresh, phones: dict[DayKey, str], origin: int) -> None:
-    rows, now_s = [], int(time.time())
+    rows = []
     for key, found in fresh.items():
-        day = tx.edit(key)
-        day.phone, day.track_state, day.written_s = phones[key] or day.phone, TrackState.LOOSE, now_s
+        day, phone = tx.grow(key), phones[key]
+        is_plain = not origin and len(found.kept) == len(found.new) == len(found.unseen) and not found.variants
+        if not (is_plain and phone in ("", day.phone) and journal.is_same_period(key, day.written_s, tx.now_s)):
+            tx.tidy(key)
+        day.phone, day.track_state, day.written_s = phone or day.phone, TrackState.LOOSE, tx.now_s
         day.points += len(found.new)
+        if not origin:
+            day.tail += found.kept
+            continue
+        rows += tracks.end_tail(key, day)
         if found.as_before:
             rows.append(tracks.next_row(key, day, *found.as_before, chunk.AS_BEFORE, origin))
         rows += tracks.extend(key, day, found.kept, origin)
-    tracks.write(tx.connection, sorted(rows))
     if origin:
+        tracks.write(tx.connection, sorted(rows))
         imports.add_days(tx.connection, origin, {key: tx.days[key].points for key in fresh})
 
 
@@ -151,23 +159,29 @@ def _apply_segment_rules(tx: DayTransaction, fresh: Fresh) -> None:
         table.write(tx.connection, rows)
 
 
-def _update_estimates(tx: DayTransaction, fresh: Fresh, owners: dict[DayKey, DayKey]) -> list[DayKey]:
-    """Returns the days whose stretch to a neighbour may have changed."""
-    billed: Points = defaultdict(list)
+def _billed(tx: DayTransaction, fresh: Fresh, owners: dict[DayKey, DayKey]) -> Points:
+    """The new points that count, by the day that they count toward."""
+    billed: Points = {}
     for key, found in fresh.items():
-        owner = owners.get(key, key)
-        if points := tx.counted(key, owner.vehicle, found.new + found.variants if found.variants else found.new):
-            billed[owner] += points
+        owner, offered = owners.get(key, key), found.new + found.variants if found.variants else found.new
+        if points := tx.counted(key, owner.vehicle, offered):
+            billed[owner] = billed[owner] + points if owner in billed else points
         if key in owners:
-            day, vins_day = tx.days[key], tx.edit(owner)
+            day, vins_day = tx.tidy(key), tx.edit(owner)
             day.counted_in, vins_day.written_s = owner.vehicle, day.written_s
             vins_day.members = tuple(sorted({*vins_day.members, key.vehicle}))
+        elif len(points) < len(offered):
+            tx.tidy(key)
+    return billed
 
-    openings = {key: None if tx.days[key].kept else tx.summary(key).opening for key in billed}
-    late_from_ms, steady_until_ms = {}, {}
+
+def _update_estimates(tx: DayTransaction, billed: Points) -> list[DayKey]:
+    """Returns the days whose stretch to a neighbour may have changed."""
+    late_from_ms, before = {}, {}
     for key, points in billed.items():
-        day, ordered = tx.edit(key), in_time_order(points)
-        steady_until_ms[key] = min(ordered[0].time_ms, day.estimate.last_ms)
+        day, ordered = tx.days[key], in_time_order(points)
+        opening = b"" if day.kept else day.opening_digest or _digest(tx.summary(key).opening)
+        before[key] = opening, min(ordered[0].time_ms, tx.grow(key).estimate.last_ms)
         day.cuts = day.cuts and {}
         if not day.estimate.points and not day.kept:
             day.rules_id = tx.store.rule_sets.current_id
@@ -175,10 +189,19 @@ def _update_estimates(tx: DayTransaction, fresh: Fresh, owners: dict[DayKey, Day
             tx.refold(key)
         elif ordered[0].time_ms > day.estimate.last_ms:
             day.estimate.add(ordered, tx.rules(day))
-            late.age_checkpoint(day)
         else:
             late_from_ms[key] = ordered[0].time_ms
     late.fold_in(tx, late_from_ms)
-    steady = {key: steady_until_ms[key] for key, opening in openings.items() if tx.summary(key).opening == opening}
-    tx.changed_from_ms |= steady
-    return [key for key in billed if tx.days[key].closing or key not in steady]
+    moved = []
+    for key, (opening, steady_until_ms) in before.items():
+        day = tx.days[key]
+        day.opening_digest = _digest(tx.summary(key).opening)
+        if day.opening_digest == opening:
+            tx.changed_from_ms[key] = steady_until_ms
+        if day.closing or day.opening_digest != opening:
+            moved.append(key)
+    return moved
+
+
+def _digest(edge: Edge) -> bytes:
+    return blake2b(msgpack.encode(edge), digest_size=12).digest()

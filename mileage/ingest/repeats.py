@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from msgspec import Struct, field
 
 from mileage.ingest.transaction import DayTransaction
-from mileage.point import Point, is_ascending, measured, says_no_fix
+from mileage.point import Point, is_ascending, measured, says_no_fix, span_ms
 from mileage.store import tracks
 from mileage.store.day import DayKey
 from mileage.store.tracks import LIVE, Chunk
@@ -33,12 +33,12 @@ def stored_around(tx: DayTransaction, received: dict[DayKey, list[Point]]) -> It
     """Each key with the chunks that may hold its points already."""
     doubtful = {}
     for key, points in received.items():
-        newest_ms = day.newest_ms if (day := tx.days.get(key)) else 0
-        if old := [point.time_ms for point in points if point.time_ms <= newest_ms]:
-            doubtful[key] = min(old), max(old)
+        newest_ms = max(day.newest_ms, span_ms(day.tail)[1]) if (day := tx.days.get(key)) else 0
+        if span_ms(points)[0] <= newest_ms:
+            doubtful[key] = span_ms([point for point in points if point.time_ms <= newest_ms])
         else:
             yield key, []
-    yield from tracks.read_many(tx.connection, doubtful)
+    yield from tracks.read_many(tx.connection, doubtful, tx.days)
 
 
 def sort_out(key: DayKey, chunks: list[Chunk], points: list[Point], origin: int) -> Sorted:

@@ -1,6 +1,7 @@
 """The days that one transaction reads and changes."""
 
 import secrets
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, nullcontext
 
@@ -10,7 +11,7 @@ from mileage.distance.estimate import Estimate
 from mileage.distance.summary import Summary
 from mileage.point import Point, in_time_order
 from mileage.rules import EstimateRules
-from mileage.store import change_queue, corrections, days, log, tracks, vehicles
+from mileage.store import change_queue, corrections, day_rows, days, journal, log, saves, schema, tracks, vehicles
 from mileage.store.change_queue import Cause
 from mileage.store.corrections import Correction, Kind
 from mileage.store.database import transaction
@@ -20,7 +21,7 @@ from mileage.store.store import Store
 
 
 class DayTransaction:
-    """Change a day only through `edit`, and only while its vehicle is locked."""
+    """Change a day only through `edit`, `grow` or `tidy`, and only while its vehicle is locked."""
 
     def __init__(self, store: Store, connection: sa.Connection, keys: list[str], cause: Cause) -> None:
         self.store, self.connection = store, connection
@@ -32,13 +33,15 @@ class DayTransaction:
         self.edited: dict[DayKey, Day] = {}
         self.changed_from_ms: dict[DayKey, int] = {}
         """The edited days that go to the change queue, each with a time up to which it is as it was."""
+        self.grown: dict[DayKey, int] = {}
+        """The days that were stored before or came live, and got points, each with how long its tail was."""
         self.requeued: set[DayKey] = set()
         """Tidied days that go there too, since something that is shown beside them has changed."""
         self.cause, self.entry = cause, 0
         """Why the days change, and the line of the log that answers for it."""
         self.changes: list[log.Change] = []
         """Once written, unless the cause is live traffic."""
-        self.refolds = 0
+        self.refolds, self.now_s = 0, int(time.time())
         self._summaries: dict[DayKey, Summary] = {}
         self._exclusions: dict[str, list[Correction]] = {}
         self.lock_too(keys)
@@ -53,7 +56,7 @@ class DayTransaction:
 
     def load(self, keys: Iterable[DayKey]) -> None:
         """Bring those that exist into `days`: from the cache if its token is the row's, else from the row."""
-        tokens = days.read_tokens(self.connection, [key for key in keys if key not in self.days])
+        tokens = day_rows.numbers(self.connection, schema.days, "token", [key for key in keys if key not in self.days])
         for (key, token), cached in zip(tokens.items(), self.store.state.load(list(tokens)), strict=True):
             if cached and cached.token == token and not has_earlier_method(cached.rules_id):
                 self.days[key] = cached
@@ -61,20 +64,25 @@ class DayTransaction:
 
     def edit(self, key: DayKey) -> Day:
         """A loaded day, or a new one, that will be written."""
-        if key not in self.days:
-            self.days[key] = Day(self.store.rule_sets.current_id)
-        self._summaries.pop(key, None)
-        self.changed_from_ms[key] = 0
+        self._touch(key).opening_digest = b""
         return self.tidy(key)
+
+    def grow(self, key: DayKey) -> Day:
+        """Like `edit`, for a change that `journal.restore` can repeat: points join the tail, and are folded on."""
+        day = self._touch(key)
+        if key not in self.grown and (day.token or self.cause is Cause.LIVE):
+            self.grown[key] = len(day.tail)
+        return day
 
     def tidy(self, key: DayKey) -> Day:
         """Like `edit`, for a change to neither its figure nor its points."""
         day = self.edited[key] = self.days[key]
+        day.journaled = None
         return day
 
     def remove(self, key: DayKey) -> None:
         """Only for a day that no report shows."""
-        days.delete(self.connection, key)
+        day_rows.delete(self.connection, schema.days, [key])
         del self.days[key]
         self.edited.pop(key, None)
         self.changed_from_ms.pop(key, None)
@@ -87,6 +95,9 @@ class DayTransaction:
             day = self.days[key]
             self._summaries[key] = day.summarise(self.rules(day))
         return self._summaries[key]
+
+    def track(self, key: DayKey) -> list[Point]:
+        return tracks.read(self.connection, key, self.days.get(key))
 
     def counted(self, key: DayKey, billed_to: str, points: list[Point]) -> list[Point]:
         """Those of the key's points that no exclusion takes out."""
@@ -102,27 +113,53 @@ class DayTransaction:
     def refold(self, key: DayKey) -> None:
         """Estimate the day afresh from the points that count toward it, by today's method."""
         day = self.edit(key)
-        parts = (
-            self.counted(each, key.vehicle, tracks.read(self.connection, each))
-            for each in tracks.counted_keys(key, day)
-        )
+        parts = (self.counted(each, key.vehicle, self.track(each)) for each in tracks.counted_keys(key, day))
         day.rules_id = self.store.rule_sets.with_current_method(self.connection, day.rules_id)
-        day.estimate, day.checkpoint, day.kept, day.cuts = Estimate(), None, None, None
+        day.estimate, day.saved_ms, day.kept, day.cuts = Estimate(), [], None, None
         day.estimate.add(in_time_order(point for part in parts for point in part), self.rules(day))
         self.refolds += 1
 
     def write(self) -> None:
-        token = secrets.randbits(63)  # a counter would repeat after a rollback or a restore
-        for day in self.edited.values():
-            day.token = token
         if self.cause is not Cause.LIVE:
             self._note_changes()
         keys = sorted(self.edited)
+        self._write_tails(keys)
         shown = days.write(self.connection, [(key, self.days[key], self.summary(key)) for key in keys])
         changed = [
             row for key, row in zip(keys, shown, strict=True) if key in self.changed_from_ms or key in self.requeued
         ]
         change_queue.put(self.connection, self.cause, changed)
+
+    def _touch(self, key: DayKey) -> Day:
+        if key not in self.days:
+            self.days[key] = Day(self.store.rule_sets.current_id)
+        self._summaries.pop(key, None)
+        self.changed_from_ms[key] = 0
+        day = self.edited[key] = self.days[key]
+        return day
+
+    def _write_tails(self, keys: list[DayKey]) -> None:
+        """What is new in each goes to the journal, or else all of it becomes a chunk."""
+        token = secrets.randbits(63)  # a counter would repeat after a rollback or a restore
+        entries, chunks, saved = list[journal.Entry](), list[tracks.ChunkRow](), dict[DayKey, Day]()
+        for key in keys:
+            day = self.days[key]
+            before, day.token = day.token, token
+            if day.journaled is not None and len(day.tail) <= journal.TAIL_POINTS:
+                day.journaled += 1
+                entries.append(
+                    journal.Entry(key.date.isoformat(), key.source, key.vehicle, before, day.tail[self.grown[key] :])
+                )
+                continue
+            chunks += tracks.end_tail(key, day)
+            day.journaled = day.checkpoint = None
+            if key in self.grown and self.cause is Cause.LIVE and day.can_be_journaled:
+                day.journaled, saved[key] = 0, day
+            elif key in self.grown and saves.is_due(day):
+                saved[key] = day
+        tracks.write(self.connection, chunks)
+        saves.write(self.connection, saved)
+        journal.write(self.connection, token, self.now_s, self.store.settings.segment_rules(), entries)
 
     def _note_changes(self) -> None:
         before, rules_ids = days.read_distances(self.connection, self.changed_from_ms), []

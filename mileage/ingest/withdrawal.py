@@ -81,7 +81,7 @@ def negate_days(tx: DayTransaction, origin: Origin, keys: Iterable[DayKey]) -> N
     changed = [key for key in keys if tracks.negate(tx.connection, key, list(origin.negates))]
     tx.load(changed)
     for key in changed:
-        tx.edit(key).points = len(in_time_order(tracks.read(tx.connection, key)))
+        tx.edit(key).points = len(in_time_order(tx.track(key)))
     refold_billed(tx, changed)
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from mileage.point import Point
+from mileage.point import Point, span_ms
 from mileage.store import schema, tracks
 from mileage.store.database import select_in
 from mileage.store.day import Day, DayKey
@@ -74,17 +74,17 @@ def delete(connection: sa.Connection, entry: int) -> None:
 
 def without_excluded(points: list[Point], source: str, exclusions: Iterable[Correction]) -> list[Point]:
     if points and (own := [each for each in exclusions if each.source in ("", source)]):
-        first_ms, last_ms = min(point.time_ms for point in points), max(point.time_ms for point in points)
+        first_ms, last_ms = span_ms(points)
         for each in (each for each in own if each.from_ms <= last_ms and each.until_ms > first_ms):
             points = [point for point in points if not each.from_ms <= point.time_ms < each.until_ms]
     return points
 
 
-def counted_track(connection: sa.Connection, key: DayKey, billed_to: str) -> list[Point]:
-    """One key's points, less those that are excluded for it or for the vehicle that it is billed to."""
-    exclusions = read(connection, Kind.EXCLUSION, {key.vehicle, billed_to}).values()
-    return without_excluded(tracks.read(connection, key), key.source, (each for some in exclusions for each in some))
-
-
 def counted_points(connection: sa.Connection, key: DayKey, day: Day) -> list[Point]:
-    return [point for each in tracks.counted_keys(key, day) for point in counted_track(connection, each, key.vehicle)]
+    """Those of the tracks that are billed to the day, less what is excluded for their own key or for its vehicle."""
+    points = []
+    for each in tracks.counted_keys(key, day):
+        exclusions = read(connection, Kind.EXCLUSION, {each.vehicle, key.vehicle}).values()
+        track = tracks.read(connection, each, day if each == key else None)
+        points += without_excluded(track, key.source, (one for some in exclusions for one in some))
+    return points

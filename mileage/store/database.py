@@ -62,9 +62,19 @@ def add_row(connection: sa.Connection, table: sa.Table, **values: object) -> int
 
 def select_in(connection: sa.Connection, sql: str, *values: Any, keys: Sequence[str]) -> Iterator[Any]:
     """Like `select`, for a query whose last values are `IN ({keys})`."""
-    fitting = dialect_of(connection).statement_bytes(connection) // KEY_BYTES
-    for some in batched(keys, max(1, min(KEYS_PER_QUERY, fitting))):
-        yield from select(connection, sql.format(keys=",".join("?" * len(some))), *values, *some)
+    for some in _fitting(connection, keys):
+        yield from dialect_of(connection).execute_in(connection, sql, values, some).all()
+
+
+def execute_in(connection: sa.Connection, sql: str, *values: Any, keys: Sequence[str]) -> None:
+    for some in _fitting(connection, keys):
+        dialect_of(connection).execute_in(connection, sql, values, some)
+
+
+def pairs_in(connection: sa.Connection, sql: str, *values: Any, keys: Sequence[str]) -> Iterator[tuple[str, Any]]:
+    """A faster `select_in`, for two columns of keys or whole numbers. A number may come as text."""
+    for some in _fitting(connection, keys):
+        yield from dialect_of(connection).pairs_in(connection, sql, values, some)
 
 
 def insert(connection: sa.Connection, table: sa.Table, columns: Sequence[str], rows: list[Any], tail: str = "") -> None:
@@ -99,3 +109,7 @@ def insert_missing(connection: sa.Connection, table: sa.Table, rows: list[Any]) 
 
 def batched(items: Sequence[T], size: int) -> Iterator[Sequence[T]]:
     return (items[start : start + size] for start in range(0, len(items), size))
+
+
+def _fitting(connection: sa.Connection, keys: Sequence[str]) -> Iterator[Sequence[str]]:
+    return batched(keys, max(1, min(KEYS_PER_QUERY, dialect_of(connection).statement_bytes(connection) // KEY_BYTES)))

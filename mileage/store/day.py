@@ -8,7 +8,7 @@ from datetime import date
 from enum import IntEnum
 from typing import NamedTuple
 
-from msgspec import Struct, field, structs
+from msgspec import Struct, field, msgpack, structs
 
 from mileage.distance.between_days import Share
 from mileage.distance.estimate import Estimate
@@ -17,9 +17,14 @@ from mileage.distance.parts import Flag, Parts
 from mileage.distance.segments import Segments
 from mileage.distance.summary import Summary
 from mileage.distance.timeline import Cut
+from mileage.point import Point
 from mileage.rules import EstimateRules
+from mileage.store.chunk import check_format
 
-FORMAT = 3
+FORMAT = 5
+MARK = b"\x04"
+"""The first byte of a row's state if that is not the state itself, but says where in the journal to find it."""
+_FORMAT = bytes([FORMAT])
 _FROM_SHARES = (Flag.PARTLY_GUESSED | Flag.MUCH_GUESSED | Flag.CARRIED).value
 
 
@@ -73,6 +78,7 @@ class Day(Struct, array_like=True, gc=False, forbid_unknown_fields=True):
     chunks: int = 0
     points: int = 0
     newest_ms: int = 0
+    """Of the points in its chunks."""
     written_s: int = 0
     track_state: TrackState = TrackState.COMPACT
     segments: Segments | None = None
@@ -85,17 +91,39 @@ class Day(Struct, array_like=True, gc=False, forbid_unknown_fields=True):
     opening: Share | None = None
     closing: Share | None = None
     checkpoint: Estimate | None = None
-    """The estimate as it stood a while ago, kept while points come late so that they need not refold the day."""
+    """Earlier formats kept here what saves now hold."""
     kept: Kept | None = None
     """Set while `estimate` is an earlier method's. It must then be refolded before it takes a point."""
     booked: Booked | None = None
     cuts: dict[int, Cut] | None = None
     """Where each reading's instant falls in the day's own distance. Empty once the points have changed since."""
 
+    tail: list[Point] = field(default_factory=list)
+    """The live points that came after its last chunk."""
+    journaled: int | None = None
+    """How many entries of the journal lead here from its newest save. None if its row holds the state."""
+    saved_ms: list[int] = field(default_factory=list)
+    """How far each save goes that a refold may begin from, in order."""
+    opening_digest: bytes = b""
+    """Of its first edge, if known, which spares a summary in telling whether new points have moved that."""
+
+    def pack(self) -> bytes:
+        return _FORMAT + msgpack.encode(self)
+
+    @staticmethod
+    def unpack(state: bytes) -> "Day":
+        check_format(state, _FORMAT, "a day's state")
+        return _decode(state[1:])
+
     @property
     def is_void(self) -> bool:
         """Nothing stands on it, so no report shows it. It stays for the points that were taken out."""
         return not (self.counted_in or self.estimate.points or (self.booked and self.booked.amounts))
+
+    @property
+    def can_be_journaled(self) -> bool:
+        """Its figure is its own track's, by today's method."""
+        return bool(self.estimate.points) and not (self.counted_in or self.members or self.kept or self.cuts)
 
     @property
     def is_sealed(self) -> bool:
@@ -123,3 +151,6 @@ class Day(Struct, array_like=True, gc=False, forbid_unknown_fields=True):
         if self.kept and self.kept.shares == (self.opening, self.closing):
             return self.kept.figure
         return figure(summary, self.opening, self.closing)
+
+
+_decode = msgpack.Decoder(Day).decode

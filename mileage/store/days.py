@@ -6,21 +6,17 @@ from datetime import date
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
-from msgspec import msgpack
 
 from mileage.distance.between_days import ODOMETER_REACH
 from mileage.distance.figure import Figure
 from mileage.distance.summary import Summary
-from mileage.store import schema
-from mileage.store.chunk import check_format
+from mileage.store import day_rows, journal, schema
 from mileage.store.database import BY_KEY, BY_VEHICLE, select_in, upsert
-from mileage.store.day import FORMAT, Day, DayKey, Kept
+from mileage.store.day import MARK, Day, DayKey, Kept
 from mileage.store.rule_sets import has_earlier_method
 
 NO_EDGES, FIX_EDGES, ODOMETER_EDGES = range(3)
 
-_FORMAT = bytes([FORMAT])
-_decode = msgpack.Decoder(Day).decode
 _KEY, _REST = schema.days.columns.keys()[:3], schema.days.columns.keys()[3:]
 
 SHOWN = schema.days.columns.keys()[: schema.days.columns.keys().index("rules_id") + 1]
@@ -38,18 +34,16 @@ class Span(NamedTuple):
     last: date
 
 
-def read_tokens(connection: sa.Connection, keys: Iterable[DayKey]) -> dict[DayKey, int]:
-    return dict(_read(connection, "token", keys))
-
-
 def read_distances(connection: sa.Connection, keys: Iterable[DayKey]) -> dict[DayKey, tuple[int, str]]:
     """Each with the id of the rules that measured it."""
     return {key: (metres, rules_id) for key, metres, rules_id in _read(connection, "distance_m, rules_id", keys)}
 
 
 def read(connection: sa.Connection, keys: Iterable[DayKey]) -> dict[DayKey, Day]:
-    """A day that an earlier method measured keeps the figure in its row."""
-    days = {key: _decoded(state) for key, state in _read(connection, "state", keys)}
+    """Needs the vehicles' locks, or a snapshot. A day that an earlier method measured keeps the figure in its row."""
+    rows = list(_read(connection, "token, state", keys))
+    days = {key: Day.unpack(state) for key, _, state in rows if state[:1] != MARK}
+    days |= journal.restore(connection, {key: (token, state) for key, token, state in rows if key not in days})
     earlier = [key for key, day in days.items() if has_earlier_method(day.rules_id) and not day.kept]
     for key, *columns in _read(connection, ", ".join(Figure._fields), earlier):
         days[key].kept = Kept(Figure(*columns), (days[key].opening, days[key].closing))
@@ -62,16 +56,17 @@ def write(connection: sa.Connection, days: Iterable[tuple[DayKey, Day, Summary]]
     return [row[: len(SHOWN)] for row in rows]
 
 
-def delete(connection: sa.Connection, key: DayKey) -> None:
-    connection.execute(schema.days.delete().filter_by(stat_date=key.date, source=key.source, vehicle_key=key.vehicle))
-
-
 def keys_of(connection: sa.Connection, vehicle: str, first: date, last: date) -> list[DayKey]:
     table = schema.days.c
     query = sa.select(table.stat_date, table.source).where(
         table.vehicle_key == vehicle, table.stat_date.between(first, last)
     )
     return sorted(DayKey(day, source, vehicle) for day, source in connection.execute(query))
+
+
+def of_every_source(connection: sa.Connection, day: date, vehicles: list[str]) -> list[DayKey]:
+    sql = f"SELECT source, vehicle_key FROM mileage_day {BY_VEHICLE} WHERE stat_date = ? AND vehicle_key IN ({{keys}})"
+    return sorted(DayKey(day, *row) for row in select_in(connection, sql, day.isoformat(), keys=vehicles))
 
 
 def sources_of(connection: sa.Connection, vehicle: str, first: date = date.min, last: date = date.max) -> list[str]:
@@ -108,20 +103,8 @@ def neighbourhoods(connection: sa.Connection, span: Span, upper_keys: list[str])
     ]
 
 
-def _decoded(state: bytes) -> Day:
-    check_format(state, _FORMAT, "a day's state")
-    return _decode(state[1:])
-
-
-def _read(connection: sa.Connection, column: str, keys: Iterable[DayKey]) -> Iterator[Any]:
-    groups: dict[tuple[date, str], dict[str, DayKey]] = defaultdict(dict)
-    for key in keys:
-        groups[key.date, key.source][key.vehicle] = key
-    sql = f"SELECT vehicle_key, {column} FROM mileage_day {BY_KEY}"
-    sql += " WHERE stat_date = ? AND source = ? AND vehicle_key IN ({keys})"
-    for (day, source), group in groups.items():
-        for vehicle, *values in select_in(connection, sql, day.isoformat(), source, keys=list(group)):
-            yield group[vehicle], *values
+def _read(connection: sa.Connection, columns: str, keys: Iterable[DayKey]) -> Iterator[Any]:
+    return day_rows.select(connection, schema.days, columns, keys)
 
 
 def _row(key: DayKey, day: Day, summary: Summary) -> tuple[object, ...]:
@@ -151,5 +134,5 @@ def _row(key: DayKey, day: Day, summary: Summary) -> tuple[object, ...]:
         day.track_state.value,
         day.written_s,
         day.token,
-        _FORMAT + msgpack.encode(day),
+        day.pack() if day.journaled is None else journal.mark(day, day.journaled),
     )

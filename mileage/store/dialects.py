@@ -1,7 +1,7 @@
 """Everything that differs between MySQL and SQLite. Nothing else asks which of the two it has."""
 
 import sqlite3
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any, Protocol
 
@@ -9,6 +9,7 @@ import sqlalchemy as sa
 
 from mileage.database_url import check_usable
 from mileage.errors import MileageError
+from mileage.store import mysql_literals
 
 IDLE_TIMEOUT_S = 20
 """MySQL drops a session that is silent this long, which frees the row locks of a frozen worker."""
@@ -17,9 +18,12 @@ STATEMENT_BYTES = 2 << 20
 MIN_PACKET_BYTES = 1 << 20
 """The least `max_allowed_packet` in which every row and query fits."""
 BLOB_BYTES = 384 << 10
-"""What fits in that packet as hex. It is the same on every server, so that a dump restores on any of them."""
+"""What fits in that packet with each byte escaped. It is the same on every server, so a dump restores on any."""
 _PACKET_ADVICE = "run `SET GLOBAL max_allowed_packet = 67108864`, and put it in the server's configuration"
 _STATEMENT_LOGGING = 1665
+
+Values = tuple[Any, ...]
+Rows = sa.CursorResult[*tuple[Any, ...]]
 
 
 class Dialect(Protocol):
@@ -52,6 +56,10 @@ class Dialect(Protocol):
         """What stands between an insert and the assignments for a row whose `key` exists."""
 
     def insert(self, connection: sa.Connection, head: str, rows: list[Any], tail: str) -> None: ...
+
+    def execute_in(self, connection: sa.Connection, sql: str, values: Values, keys: Sequence[str]) -> Rows: ...
+
+    def pairs_in(self, connection: sa.Connection, sql: str, values: Values, keys: Sequence[str]) -> Iterable[Any]: ...
 
     def statement_bytes(self, connection: sa.Connection) -> int:
         """The most to send at once."""
@@ -90,6 +98,11 @@ class SQLite:
     def insert(self, connection: sa.Connection, head: str, rows: list[Any], tail: str) -> None:
         connection.exec_driver_sql(f"{head} ({', '.join('?' * len(rows[0]))}) {tail}", rows)
 
+    def execute_in(self, connection: sa.Connection, sql: str, values: Values, keys: Sequence[str]) -> Rows:
+        return connection.exec_driver_sql(sql.format(keys=",".join("?" * len(keys))), (*values, *keys))
+
+    pairs_in = execute_in
+
     def statement_bytes(self, connection: sa.Connection) -> int:
         return STATEMENT_BYTES
 
@@ -105,6 +118,7 @@ class MySQL:
     def connect(self, url: sa.URL) -> sa.Engine:
         check_usable(url)
         session = f"SET wait_timeout = {IDLE_TIMEOUT_S}, innodb_lock_wait_timeout = {LOCK_WAIT_S}"
+        session += f", group_concat_max_len = {2 * STATEMENT_BYTES}"
         defaults = {"charset": "utf8mb4", "connect_timeout": "5", "read_timeout": "120", "write_timeout": "120"}
         engine = sa.create_engine(
             url.set(query=defaults | dict(url.query)),
@@ -144,15 +158,28 @@ class MySQL:
 
     def insert(self, connection: sa.Connection, head: str, rows: list[Any], tail: str) -> None:
         driver: Any = connection.connection.driver_connection
-        columns = (_literals(column, driver.escape) for column in zip(*rows, strict=True))
-        texts = list(map(",".join, zip(*columns, strict=True)))
-        room = self.statement_bytes(connection) - len(head) - len(tail)
-        for values in _joined(texts, room):
-            if len(values) > room and len(values) + len(head) + len(tail) > self._packet_bytes(connection):
-                limit = self._packet_bytes(connection)
+        start, end = f"{head} (".encode(driver.encoding), f") {tail}".encode(driver.encoding)
+        room = self.statement_bytes(connection) - len(start) - len(end)
+        for values in mysql_literals.rows(driver, rows, room):
+            statement: Any = b"".join((start, values, end))
+            if len(statement) >= (limit := self._packet_bytes(connection)):
                 connection.invalidate()  # only a new session would see a raised limit
                 raise MileageError(f"a row does not fit in max_allowed_packet, {limit:,} bytes: {_PACKET_ADVICE}")
-            connection.exec_driver_sql(f"{head} ({values}) {tail}", execution_options={"no_parameters": True})
+            connection.exec_driver_sql(statement, execution_options={"no_parameters": True})
+
+    def execute_in(self, connection: sa.Connection, sql: str, values: Values, keys: Sequence[str]) -> Rows:
+        listed = mysql_literals.listed(connection.connection.driver_connection, keys).replace("%", "%%")
+        return connection.exec_driver_sql(self.for_driver(sql).format(keys=listed), values)
+
+    def pairs_in(self, connection: sa.Connection, sql: str, values: Values, keys: Sequence[str]) -> Iterable[Any]:
+        """As one text, a field to a line, since PyMySQL takes 4 µs to read a row."""
+        columns, rest = sql.removeprefix("SELECT ").split(" FROM ", 1)
+        joined = f"SELECT COUNT(*), GROUP_CONCAT(CONCAT_WS('\n', {columns}) SEPARATOR '\n') FROM {rest}"
+        ((count, text),) = self.execute_in(connection, joined, values, keys)
+        fields = text.split("\n") if count else []
+        if len(fields) != 2 * count:
+            return self.execute_in(connection, sql, values, keys)
+        return zip(fields[::2], fields[1::2], strict=True)
 
     def statement_bytes(self, connection: sa.Connection) -> int:
         return min(STATEMENT_BYTES, self._packet_bytes(connection) * 15 // 16)
@@ -187,29 +214,6 @@ _DIALECTS: dict[str, Dialect] = {"sqlite": SQLite(), "mysql": MySQL()}
 
 def dialect_of(database: sa.URL | sa.Engine | sa.Connection) -> Dialect:
     return _DIALECTS[database.get_backend_name() if isinstance(database, sa.URL) else database.dialect.name]
-
-
-def _literals(column: tuple[Any, ...], escape: Callable[[object], str]) -> Iterable[str]:
-    """A column at a time. PyMySQL's `executemany` escapes value by value, which took a third of a live batch."""
-    kinds = set(map(type, column))
-    if kinds <= {int, float}:
-        return map(repr, column)
-    if kinds <= {int, float, type(None)}:
-        return ["NULL" if value is None else repr(value) for value in column]
-    if kinds == {bytes}:
-        return [f"x'{value.hex()}'" for value in column]
-    return map({value: escape(value) for value in set(column)}.__getitem__, column)
-
-
-def _joined(texts: list[str], room: int) -> Iterator[str]:
-    """The rows in runs of at most `room` bytes, or alone."""
-    size = sum(map(len, texts if all(map(str.isascii, texts)) else map(str.encode, texts))) + 3 * len(texts)
-    if size <= room or len(texts) == 1:
-        yield "),(".join(texts)
-        return
-    step = max(1, len(texts) // (size // max(1, room) + 1))
-    for start in range(0, len(texts), step):
-        yield from _joined(texts[start : start + step], room)
 
 
 def _drop_outdated_session(context: sa.engine.ExceptionContext) -> None:

@@ -13,7 +13,7 @@ from mileage.calendar import Calendar
 from mileage.distance.segments import Segments
 from mileage.identity import MAX_ID_LENGTH, is_phone_key
 from mileage.rules import SegmentRules
-from mileage.store.database import KEYS_PER_QUERY, batched, insert, select_in, upsert
+from mileage.store.database import KEYS_PER_QUERY, batched, insert, pairs_in, upsert
 from mileage.store.day import DayKey
 from mileage.store.dialects import dialect_of
 
@@ -74,9 +74,9 @@ class Jt808Table:
         name = connection.dialect.identifier_preparer.format_table(self._table)
         sql = f"SELECT vehicle_key, id FROM {name} WHERE stat_date = ? AND vehicle_key IN ({{keys}})"
         return {
-            (day, vehicle.upper()): number
+            (day, vehicle.upper()): int(number)
             for day in {row[0] for row in rows}
-            for vehicle, number in select_in(connection, sql, day, keys=[row[1] for row in rows if row[0] == day])
+            for vehicle, number in pairs_in(connection, sql, day, keys=[row[1] for row in rows if row[0] == day])
         }
 
     def _row(self, key: DayKey, phone: str, segments: Segments) -> tuple[Any, ...]:

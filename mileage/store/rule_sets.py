@@ -20,6 +20,13 @@ def has_earlier_method(rules_id: str) -> bool:
     return method < METHOD
 
 
+def read(connection: sa.Connection, rules_id: str) -> EstimateRules:
+    stored = connection.scalar(sa.select(schema.rule_sets.c.thresholds).filter_by(id=rules_id))
+    if stored is None:
+        raise MileageError(f"the rules {rules_id} are missing from the table mileage_rules: restore the row")
+    return EstimateRules.model_validate_json(stored)
+
+
 class RuleSets:
     def __init__(self, engine: sa.Engine, current: EstimateRules) -> None:
         self._engine, self.current_id = engine, _row(current)[0]
@@ -35,10 +42,7 @@ class RuleSets:
 
     def get(self, connection: sa.Connection, rules_id: str) -> EstimateRules:
         if rules_id not in self._known:
-            stored = connection.scalar(sa.select(schema.rule_sets.c.thresholds).filter_by(id=rules_id))
-            if stored is None:
-                raise MileageError(f"the rules {rules_id} are missing from the table mileage_rules: restore the row")
-            self._known[rules_id] = EstimateRules.model_validate_json(stored)
+            self._known[rules_id] = read(connection, rules_id)
         return self._known[rules_id]
 
     def with_current_method(self, connection: sa.Connection, rules_id: str) -> str:

@@ -94,6 +94,24 @@ chunks = sa.Table(
     sa.Column("origin", sa.Integer, nullable=False),  # the import's id, negated while it is taken out; else 0
 )
 
+journal = sa.Table(
+    "mileage_journal",
+    metadata,
+    sa.Column("token", sa.BigInteger, primary_key=True),
+    sa.Column("start", sa.Integer, primary_key=True),  # of this part, in the transaction's bytes
+    sa.Column("at_s", sa.BigInteger, nullable=False),
+    sa.Column("data", Blob, nullable=False),
+    sa.Index("mileage_journal_time", "at_s"),
+)
+
+saves = sa.Table(
+    "mileage_save",
+    metadata,
+    *_day_key(),
+    sa.Column("slot", sa.SmallInteger, primary_key=True),
+    sa.Column("state", sa.LargeBinary, nullable=False),
+)
+
 imports = sa.Table(
     "mileage_import",
     metadata,

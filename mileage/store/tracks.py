@@ -3,13 +3,13 @@
 Undoing an import only marks its chunks, so that a replacement can be undone and a repeat is still known as one.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from mileage.point import LATEST_MS, Point
-from mileage.store import chunk, schema
+from mileage.point import Point, span_ms
+from mileage.store import chunk, day_rows, saves, schema
 from mileage.store.database import BY_KEY, batched, execute, insert, select
 from mileage.store.day import Day, DayKey
 from mileage.store.dialects import BLOB_BYTES
@@ -34,9 +34,12 @@ class Chunk(NamedTuple):
     """Negative while the import is taken out."""
     first_ms: int
     last_ms: int
-    data: bytes
+    data: bytes | list[Point]
+    """A day's tail is its last chunk, which is not packed yet."""
 
     def points(self, key: DayKey) -> list[Point]:
+        if isinstance(self.data, list):
+            return self.data
         return [] if self.data == chunk.AS_BEFORE else _unpacked(key, self.seq, self.data)
 
 
@@ -51,24 +54,30 @@ def standing(key: DayKey, chunks: list[Chunk]) -> list[Point]:
     return points
 
 
-def read(connection: sa.Connection, key: DayKey) -> list[Point]:
-    return standing(key, read_chunks(connection, key))
+def read(connection: sa.Connection, key: DayKey, day: Day | None) -> list[Point]:
+    return standing(key, read_chunks(connection, key, day))
 
 
-def read_chunks(connection: sa.Connection, key: DayKey) -> list[Chunk]:
-    rows = select(connection, _READ, key.date.isoformat(), key.source, key.vehicle, 0, LATEST_MS)
-    return sorted(map(Chunk._make, rows))
+def read_chunks(connection: sa.Connection, key: DayKey, day: Day | None) -> list[Chunk]:
+    """`day` gives the tail. It may be left out only if it counts toward another vehicle, since then it has none."""
+    return read_whole(connection, {key: day})[key]
 
 
-def read_many(connection: sa.Connection, spans: Spans) -> Iterator[tuple[DayKey, list[Chunk]]]:
-    """For each key in turn, the chunks that overlap its two times, with few queries and few tracks in memory."""
-    for some in batched(list(spans), TRACKS_PER_QUERY):
-        sql = " UNION ALL ".join(_READ.replace("SELECT", f"SELECT {index},") for index in range(len(some)))
-        values = [value for key in some for value in (key.date.isoformat(), key.source, key.vehicle, *spans[key])]
-        chunks: list[list[Chunk]] = [[] for _ in some]
-        for index, *columns in select(connection, sql, *values):
-            chunks[index].append(Chunk._make(columns))
-        yield from zip(some, map(sorted, chunks), strict=True)
+def read_whole(connection: sa.Connection, days: Mapping[DayKey, Day | None]) -> dict[DayKey, list[Chunk]]:
+    chunks = {key: _tail(day) for key, day in days.items()}
+    for key, *columns in day_rows.select(connection, schema.chunks, ", ".join(Chunk._fields), days):
+        chunks[key].append(Chunk._make(columns))
+    return {key: sorted(some) for key, some in chunks.items()}
+
+
+def read_many(
+    connection: sa.Connection, spans: Spans, days: Mapping[DayKey, Day]
+) -> Iterator[tuple[DayKey, list[Chunk]]]:
+    """For each key in turn, the chunks that may overlap its two times, with few queries and few tracks in memory."""
+    asked = {key: span for key, span in spans.items() if key not in days or span[0] <= days[key].newest_ms}
+    stored = _stored(connection, asked)
+    for key in spans:
+        yield key, (next(stored) if key in asked else []) + _tail(days.get(key))
 
 
 def counted_keys(key: DayKey, day: Day) -> list[DayKey]:
@@ -81,14 +90,18 @@ def extend(key: DayKey, day: Day, points: list[Point], origin: int = LIVE, compr
     rows = []
     start, size = 0, MAX_CHUNK_POINTS
     while some := points[start : start + size]:
-        times = [point.time_ms for point in some]
         data = chunk.compress(some) if compress else chunk.pack(some)
         if len(data) > BLOB_BYTES:
             size = len(some) // 2
             continue
         start += size
-        rows.append(next_row(key, day, min(times), max(times), data, origin))
+        rows.append(next_row(key, day, *span_ms(some), data, origin))
     return rows
+
+
+def end_tail(key: DayKey, day: Day) -> list[ChunkRow]:
+    tail, day.tail = day.tail, []
+    return extend(key, day, tail)
 
 
 def next_row(key: DayKey, day: Day, first_ms: int, last_ms: int, data: bytes, origin: int) -> ChunkRow:
@@ -101,22 +114,16 @@ def write(connection: sa.Connection, rows: list[ChunkRow]) -> None:
     insert(connection, schema.chunks, schema.chunks.columns.keys(), rows)
 
 
-def compact(connection: sa.Connection, key: DayKey, day: Day) -> None:
-    """Join each run of chunks that have one origin. Nothing changes places, since a later chunk may refer back."""
-    runs: list[tuple[Chunk, list[Point]]] = []
-    for each in read_chunks(connection, key):
-        points = each.points(key)
-        if points and runs and runs[-1][1] and runs[-1][0].origin == each.origin:
-            runs[-1][1].extend(points)
-        else:
-            runs.append((each, points))
-    delete(connection, key)
-    day.chunks, rows = 0, list[ChunkRow]()
-    for first, points in runs:
-        if points:
-            rows += extend(key, day, points, first.origin, compress=True)
-        else:
-            rows.append(next_row(key, day, first.first_ms, first.last_ms, first.data, first.origin))
+def compact(connection: sa.Connection, days: dict[DayKey, Day]) -> None:
+    stored, rows = read_whole(connection, days), list[ChunkRow]()
+    delete(connection, days)
+    for key, day in days.items():
+        day.chunks = 0
+        for first, points in _runs(key, stored[key]):
+            if points:
+                rows += extend(key, day, points, first.origin, compress=True)
+            else:
+                rows.append(next_row(key, day, first.first_ms, first.last_ms, chunk.AS_BEFORE, first.origin))
     write(connection, rows)
 
 
@@ -128,8 +135,37 @@ def negate(connection: sa.Connection, key: DayKey, origins: list[int]) -> bool:
     return bool(execute(connection, sql, key.date.isoformat(), key.source, key.vehicle, *origins).rowcount)
 
 
-def delete(connection: sa.Connection, key: DayKey) -> None:
-    connection.execute(schema.chunks.delete().filter_by(stat_date=key.date, source=key.source, vehicle_key=key.vehicle))
+def delete(connection: sa.Connection, days: dict[DayKey, Day]) -> None:
+    day_rows.delete(connection, schema.chunks, days)
+    saves.delete(connection, days)
+    for day in days.values():
+        day.tail = []
+
+
+def _runs(key: DayKey, chunks: list[Chunk]) -> list[tuple[Chunk, list[Point]]]:
+    """Each run of chunks that have one origin, joined. Nothing changes places, since a later chunk may refer back."""
+    runs: list[tuple[Chunk, list[Point]]] = []
+    for each in chunks:
+        points = each.points(key)
+        if points and runs and runs[-1][1] and runs[-1][0].origin == each.origin:
+            runs[-1][1].extend(points)
+        else:
+            runs.append((each, points))
+    return runs
+
+
+def _stored(connection: sa.Connection, spans: Spans) -> Iterator[list[Chunk]]:
+    for some in batched(list(spans), TRACKS_PER_QUERY):
+        sql = " UNION ALL ".join(_READ.replace("SELECT", f"SELECT {index},") for index in range(len(some)))
+        values = [value for key in some for value in (key.date.isoformat(), key.source, key.vehicle, *spans[key])]
+        chunks: list[list[Chunk]] = [[] for _ in some]
+        for index, *columns in select(connection, sql, *values):
+            chunks[index].append(Chunk._make(columns))
+        yield from map(sorted, chunks)
+
+
+def _tail(day: Day | None) -> list[Chunk]:
+    return [Chunk(day.chunks, LIVE, *span_ms(day.tail), day.tail)] if day and day.tail else []
 
 
 def _brought_again(taken_out: Chunk, chunks: list[Chunk]) -> list[range]:

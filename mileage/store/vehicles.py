@@ -10,7 +10,7 @@ import sqlalchemy as sa
 
 from mileage.identity import PHONE_KEY_PREFIX, folded
 from mileage.store import schema
-from mileage.store.database import BY_KEY, insert_missing, select_in
+from mileage.store.database import BY_KEY, insert_missing, pairs_in, select_in
 from mileage.store.dialects import dialect_of
 
 _READ = f"SELECT folded_key, vehicle_key FROM mileage_vehicle {BY_KEY} WHERE folded_key IN ({{keys}})"
@@ -42,8 +42,8 @@ def spelling(connection: sa.Connection, vehicle: str) -> str | None:
 def _lock_rows(connection: sa.Connection, rows: Mapping[str, str | None]) -> dict[str, str]:
     """Rows that are missing are made, if they are given a spelling."""
     sql = _READ + dialect_of(connection).for_update
-    names = dict(select_in(connection, sql, keys=sorted(rows)))
+    names = dict(pairs_in(connection, sql, keys=sorted(rows)))
     if missing := sorted(key for key in rows.keys() - names.keys() if rows[key]):  # FOR UPDATE on them locks nothing
         insert_missing(connection, schema.vehicles, [(key, rows[key]) for key in missing])
-        names.update(select_in(connection, sql, keys=missing))
+        names.update(pairs_in(connection, sql, keys=missing))
     return names

@@ -12,7 +12,8 @@ from confluent_kafka import KafkaException
 
 from mileage.ingest.bulk import record_all
 from mileage.simulation.fleet import Fleet
-from mileage.store import schema, tracks
+from mileage.store import days, schema, tracks
+from mileage.store.database import snapshot
 from mileage.store.day import DayKey
 from mileage.store.dialects import dialect_of
 from mileage.store.store import Store, open_store
@@ -129,15 +130,15 @@ def compare(store: Store, undisturbed: Store, keys: set[DayKey]) -> None:
 
 
 def _contents(store: Store, keys: set[DayKey]) -> dict[tuple[Any, ...], object]:
-    """Every row of both tables, and these days' tracks in their order of arrival."""
+    """Every row of both tables, and these days' states, with their tracks in the order of arrival."""
     contents: dict[tuple[Any, ...], object] = {}
-    with store.engine.connect() as connection:
+    with snapshot(store.engine) as connection:
         for table in (
             schema.days,
             schema.jt808_table(store.settings.jt808_mileage_mysql_table, dialect_of(store.engine)),
         ):
             for row in connection.execute(sa.select(*(c for c in table.columns if c.name not in _MAY_DIFFER))):
                 contents[table.name, row.stat_date, row.vehicle_key] = tuple(row)
-        for key in keys:
-            contents["track", key.date, key.vehicle] = tracks.read(connection, key)
+        for key, day in days.read(connection, keys).items():
+            contents["track", key.date, key.vehicle] = tracks.read(connection, key, day), day.estimate, day.segments
     return contents

@@ -136,7 +136,7 @@ def mysql_read_only(arena: Arena) -> None:
 
 def mysql_table_full(arena: Arena) -> None:
     """A stock InnoDB table has no limit to reach, so a trigger makes each write to ours need room in one that has."""
-    stack, table = arena.stack, arena.random.choice(["mileage_track", "mileage_day", "vehicle_daily_mileage_jt808"])
+    stack, table = arena.stack, arena.random.choice(["mileage_queue", "mileage_day", "vehicle_daily_mileage_jt808"])
     stack.sql("CREATE TABLE ballast (filler BINARY(255)) ENGINE=MEMORY MAX_ROWS=1")
     stack.sql("INSERT INTO ballast VALUES ('')")
     with suppress(DBAPIError):

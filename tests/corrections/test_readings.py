@@ -58,7 +58,7 @@ def test_live_points_long_after_a_reading_read_no_track_until_upkeep(office, sto
     office.add_reading("van", 5000, "2026-06-01")
     office.add_reading("van", 5011, "2026-06-02T12:10", settle=True)
     with monkeypatch.context() as patched:
-        patched.delattr("mileage.store.tracks.read_chunks")
+        patched.delattr("mileage.store.tracks.read_whole")
         put(store, drive(200)[800:], "van")
     assert km(store) == {2: 201}
     tend(store)

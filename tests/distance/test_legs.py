@@ -1,7 +1,7 @@
 import pytest
 
 from mileage.distance import legs
-from mileage.distance.odometer import Odometer
+from mileage.distance.odometer import starting_at
 from mileage.distance.odometer_state import Reading
 from mileage.distance.parts import Flag, Parts
 from mileage.distance.totals import GpsTotals
@@ -12,7 +12,7 @@ SPARSE = GpsTotals(seen_mm=5 * KM, blind_steps=1)
 
 def after(*steps):
     """Each step is the metres read, and what GPS measured meanwhile."""
-    odometer = Odometer.starting_at(Reading(1_000_001, 0, GpsTotals()))
+    odometer = starting_at(Reading(1_000_001, 0, GpsTotals()))
     for read_m, gps in steps:
         odometer.last = Reading(odometer.last.value_m + read_m, 0, odometer.last.gps + gps)
         legs.end_step(odometer, odometer.last, RULES)

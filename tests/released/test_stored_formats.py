@@ -59,9 +59,10 @@ def test_a_released_database_opens_whole(release, opened, database_url):
     assert reference.actual_table(store.engine) == reference.expected_table(inputs(3))
     with store.engine.connect() as connection:
         assert {data[0] for data in connection.scalars(sa.select(schema.chunks.c.data))} >= {1, 2}
-        assert tracks.read(connection, DayKey(JUNE_1, "jt808", "van")) == TRACK[:3] + TRACK[4:8]
-        assert tracks.read(connection, DayKey(JUNE_2, "jt808", "van")) == [*TRACK[8:14], *TRACK[15:18], TRACK[14]]
-        assert {one.speed for one in cells.read_passes(connection, DayKey(JUNE_1, "jt808", "van"))[1]} == {600}
+        first, second = DayKey(JUNE_1, "jt808", "van"), DayKey(JUNE_2, "jt808", "van")
+        assert tracks.read(connection, first, None) == TRACK[:3] + TRACK[4:8]
+        assert tracks.read(connection, second, None) == [*TRACK[8:14], *TRACK[15:18], TRACK[14]]
+        assert {one.speed for one in cells.read_passes(connection, [first])[first]} == {600}
     for row in then:
         told = explain(store, row["vehicle"], date.fromisoformat(row["date"])).as_json()
         assert sum(stretch["km"] for stretch in told["stretches"]) == pytest.approx(row["distance_km"], abs=0.0011)

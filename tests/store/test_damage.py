@@ -89,10 +89,10 @@ def test_more_bad_days_than_a_round_holds_are_logged_once_an_hour_and_never_seal
 def test_a_chunk_from_a_later_release_is_not_called_damaged(store, run):
     for vehicle in ("bad", "good"):
         put(store, drive(1), vehicle)
-    overwrite(store, COLUMNS["chunk"], b"\x04new")
+    overwrite(store, COLUMNS["chunk"], b"\x05new")
     result = run("upkeep")
     assert ("1 track" in result.stdout, "upgrade mileage" in result.stderr) == (True, True)
-    assert ("backup" in result.stderr, stored(store, COLUMNS["chunk"])) == (False, [b"\x04new"])
+    assert ("backup" in result.stderr, stored(store, COLUMNS["chunk"])) == (False, [b"\x05new"])
 
 
 def test_upkeep_stops_once_a_later_release_has_migrated(store):

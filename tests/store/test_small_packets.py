@@ -48,7 +48,7 @@ def test_a_track_that_hardly_compresses_is_stored_and_compacted(small):
     points = noise(21_000)
     assert (put(small, points).new, tend(small).compacted) == (21_000, 1)
     with small.engine.connect() as connection:
-        assert tracks.read(connection, KEY) == points
+        assert tracks.read(connection, KEY, None) == points
 
 
 def test_a_chunk_over_the_limit_from_before_it_was_lowered_is_read_and_compacted(services, opened, mysql_with):
@@ -61,7 +61,7 @@ def test_a_chunk_over_the_limit_from_before_it_was_lowered_is_read_and_compacted
         store = opened(url, MILEAGE_SPEED_MAP="false")
         assert (len(data) > MEGABYTE, tend(store).compacted) == (True, 1)
         with store.engine.connect() as connection:
-            assert tracks.read(connection, KEY) == points
+            assert tracks.read(connection, KEY, None) == points
 
 
 def test_a_days_passes_are_kept_whatever_their_size(small):
@@ -69,8 +69,8 @@ def test_a_days_passes_are_kept_whatever_their_size(small):
     many = [Pass(f"{bits(28):07x}", NOON + bits(25), bits(16), bits(11)) for _ in range(100_000)]
     for passes in (many, many[:50_000], many[:1]):
         with transaction(small.engine) as connection:
-            cells.write_passes(connection, KEY, 7, 0, passes)
-            assert cells.read_passes(connection, KEY) == (7, passes)
+            cells.write_passes(connection, {KEY: (7, passes)}, 0)
+            assert cells.read_passes(connection, [KEY]) == {KEY: passes}
 
 
 def test_a_row_that_cannot_fit_names_the_limit_and_is_stored_once_that_is_raised(services, opened, mysql_with):

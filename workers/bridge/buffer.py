@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from msgspec import Raw, Struct, msgpack
 
-from mileage.identity import folded
+from mileage import identity
 from mileage.ingest.record import MAX_VEHICLES
 from mileage.point import Event
 from workers.tasks.routing import shard_of
@@ -89,21 +89,8 @@ class Buffer:
 
     def add(self, topic: str, events: Iterable[Event], offsets: Offsets) -> None:
         """`offsets` are those after the records that gave these events, unusable records included."""
-        checkpoint, open_runs, points = Checkpoint(self._clock()), self._open, 0
-        for source, vehicle, phone, point in events:
-            key = source, folded(vehicle)
-            run = open_runs.get(key)
-            # Two paddings of a phone may be stored apart, so they share a shard but not a run.
-            if run is None or run.points == RUN_POINTS or len(run.vehicle) != len(vehicle):
-                run = open_runs[key] = Run(source, vehicle, phone, topic, checkpoint, bytearray())
-                self._waiting[shard_of(key[1], len(self._waiting))].append(run)
-                checkpoint.runs += 1
-            elif phone:
-                run.phone = phone
-            _append_point(point, run.packed, -1)
-            run.points += 1
-            points += 1
-        self.points += points
+        checkpoint = Checkpoint(self._clock())
+        self.points += _group(self._open, self._waiting, topic, events, checkpoint)
         self._runs += checkpoint.runs
         if checkpoint.runs or not self._checkpoints:
             self._checkpoints.append(checkpoint)
@@ -122,7 +109,7 @@ class Buffer:
         waiting, runs, points = self._waiting[shard], list[Run](), 0
         while waiting and len(runs) < MAX_VEHICLES and points < BATCH_POINTS:
             run = waiting.popleft()
-            if self._open.get(key := (run.source, folded(run.vehicle))) is run:
+            if self._open.get(key := (run.source, identity.folded(run.vehicle))) is run:
                 del self._open[key]
             runs.append(run)
             points += run.points
@@ -147,3 +134,28 @@ class Buffer:
         for partition in partitions:
             for checkpoint in self._checkpoints:
                 checkpoint.offsets.pop(partition, None)
+
+
+def _group(
+    open_runs: dict[tuple[str, str], Run],
+    waiting: list[deque[Run]],
+    topic: str,
+    events: Iterable[Event],
+    checkpoint: Checkpoint,
+) -> int:
+    """Append each point to its vehicle's open run, or to a new one. Returns how many there were."""
+    points = 0
+    for source, vehicle, phone, point in events:
+        key = source, identity.folded(vehicle)
+        run = open_runs.get(key)
+        # Two paddings of a phone may be stored apart, so they share a shard but not a run.
+        if run is None or run.points == RUN_POINTS or len(run.vehicle) != len(vehicle):
+            run = open_runs[key] = Run(source, vehicle, phone, topic, checkpoint, bytearray())
+            waiting[shard_of(key[1], len(waiting))].append(run)
+            checkpoint.runs += 1
+        elif phone:
+            run.phone = phone
+        _append_point(point, run.packed, -1)
+        run.points += 1
+        points += 1
+    return points

@@ -15,7 +15,7 @@ from mileage.point import Event
 from mileage.protocols.frame import Frame
 from mileage.sources.envelope_pb2 import VehicleEnvelope
 from mileage.store import days, schema, tracks
-from mileage.store.database import batched
+from mileage.store.database import batched, snapshot
 from mileage.store.day import DayKey
 from mileage.store.store import Store
 from workers.bridge.decoders import decode_envelope
@@ -83,15 +83,16 @@ class FirstKeys:
         """The keys that hold points of that day, by the phone that last sent one."""
         found, table = defaultdict(list), schema.days.c
         query = sa.select(table.vehicle_key).where(table.stat_date == day, table.source == source)
-        with self._store.engine.connect() as connection:
+        with snapshot(self._store.engine) as connection:
             for some in batched(list(connection.scalars(query)), DAYS_PER_QUERY):
                 for key, stored in days.read(connection, [DayKey(day, source, vehicle) for vehicle in some]).items():
                     found[_bare(stored.phone)].append(key.vehicle)
         return found
 
     def _read_times(self, key: DayKey) -> list[int]:
-        with self._store.engine.connect() as connection:
-            return sorted(point.time_ms for each in tracks.read_chunks(connection, key) for point in each.points(key))
+        with snapshot(self._store.engine) as connection:
+            chunks = tracks.read_chunks(connection, key, days.read(connection, [key]).get(key))
+        return sorted(point.time_ms for each in chunks for point in each.points(key))
 
     def _phone_day(self, event: Event) -> _PhoneDay:
         source, _, phone, point = event

@@ -29,6 +29,7 @@ public class Peer implements Processor<byte[], byte[], Void, Void> {
   final Map<String, Changed> changed = new HashMap<>();
   KeyValueStore<String, byte[]> store;
   Connection database;
+  long oldest;
 
   public void init(ProcessorContext<Void, Void> context) {
     store = context.getStateStore("days");
@@ -51,6 +52,7 @@ public class Peer implements Processor<byte[], byte[], Void, Void> {
     ByteBuffer bytes = ByteBuffer.allocate(120);
     bytes.asDoubleBuffer().put(day);
     store.put(key, bytes.array());
+    if (changed.isEmpty()) oldest = System.currentTimeMillis();
     changed.put(key, new Changed(LocalDate.ofEpochDay(date), event, day));
   }
 
@@ -135,6 +137,7 @@ public class Peer implements Processor<byte[], byte[], Void, Void> {
       }
       database.commit();
       changed.clear();
+      System.out.printf(Locale.ROOT, "STALE %.2f%n", (System.currentTimeMillis() - oldest) / 1000.0);
     } catch (SQLException error) {
       throw new IllegalStateException(error);
     }

@@ -1,0 +1,12 @@
+# The C types of the module beside this file. See docs/architecture.md, "Compiling".
+
+cimport cython
+from fields cimport *
+from mileage.distance cimport gps as gps_rules
+from mileage.distance cimport gps_state
+from mileage.distance cimport odometer as odometer_rules
+
+@cython.locals(gps=CGpsState, point=CPoint, max_gap_ms=cython.longlong, moving_ms=cython.longlong, rose=bint)
+cpdef _add(CEstimate estimate, points, CEstimateRules rules, log)
+@cython.locals(gps=CGpsState, odometer=COdometerState)
+cpdef bint _read(CEstimate estimate, CPoint point, bint fixed, CEstimateRules rules, log)

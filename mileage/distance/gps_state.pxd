@@ -1,0 +1,5 @@
+# The C types of the module beside this file. See docs/architecture.md, "Compiling".
+
+from fields cimport *
+
+cpdef CGpsTotals totals_of(CGpsState gps, long long points)

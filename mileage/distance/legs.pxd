@@ -1,0 +1,12 @@
+# The C types of the module beside this file. See docs/architecture.md, "Compiling".
+
+cimport cython
+from fields cimport *
+from mileage.distance cimport odometer_checks as checks
+
+cpdef close(COdometerState odometer, CEstimateRules rules)
+@cython.locals(gps=CGpsTotals)
+cpdef end_step(COdometerState odometer, CReading end, CEstimateRules rules)
+@cython.locals(gps=CGpsTotals)
+cpdef _end_leg(COdometerState odometer, CEstimateRules rules)
+cpdef pay(COdometerState odometer, CReading end, odometer_mm, flag)

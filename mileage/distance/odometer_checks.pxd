@@ -1,0 +1,10 @@
+# The C types of the module beside this file. See docs/architecture.md, "Compiling".
+
+from fields cimport *
+
+cpdef bint is_possible(double rise_mm, long long elapsed_ms, CEstimateRules rules)
+cpdef bint is_catching_up(double rise_mm, CGpsTotals gps, CEstimateRules rules)
+cpdef bint has_stalled(double rise_mm, CGpsTotals gps, CEstimateRules rules)
+cpdef bint is_short(double rise_mm, CGpsTotals gps)
+cpdef double flicker_mm(CEstimateRules rules)
+cpdef double step_mm(CEstimateRules rules)

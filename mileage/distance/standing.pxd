@@ -1,0 +1,10 @@
+# The C types of the module beside this file. See docs/architecture.md, "Compiling".
+
+cimport cython
+from fields cimport *
+from mileage cimport geo
+from mileage.distance cimport steps
+
+@cython.locals(trusted=CPoint, slow=CSlow, still=bint)
+cpdef bint stays(CGpsState gps, CPoint last, CPoint fix, tuple speeds, CEstimateRules rules)
+cpdef bint is_parked(CGpsState gps, CPoint last, tuple speeds, CEstimateRules rules)
