@@ -6,11 +6,13 @@ import random
 import threading
 import time
 from collections import deque
+from datetime import timedelta
 from typing import Any
 
 from benchmarks.harness import Usage, new_stack, percentile, save, servers
 from mileage.identity import JT808
 from mileage.point import Event, Point
+from mileage.store.database import BY_KEY
 from scripts.services import Services
 from scripts.stack import Stack
 from workers.kafka.publisher import Publisher
@@ -44,7 +46,9 @@ class Probes(threading.Thread):
 
     def run(self) -> None:
         seen, names = dict.fromkeys(self.sent, 0), ", ".join(map(repr, self.sent))
-        query = f"SELECT vehicle_key, SUM(points) FROM mileage_day WHERE vehicle_key IN ({names}) GROUP BY vehicle_key"
+        today = self._stack.settings.calendar().now().date()
+        query = f"SELECT vehicle_key, SUM(points) FROM mileage_day {BY_KEY} WHERE source = '{JT808}'"
+        query += f" AND stat_date IN ('{today}', '{today + timedelta(1)}') AND vehicle_key IN ({names}) GROUP BY 1"
         with self._stack.engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
             while not self.stopping:
                 for vehicle, points in connection.exec_driver_sql(query).all():

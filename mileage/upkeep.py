@@ -16,8 +16,8 @@ from mileage.store.store import Store
 
 COMPACT_AFTER = timedelta(hours=1)
 MAP_EVERY = timedelta(minutes=10)
-QUEUE_WAIT_S = 30
-"""Changes gather this long, so that a live day's are folded before they are written."""
+LOOK_EVERY_S = 30
+"""Looking for quiet days reads every live one, so a look that finds none stands for this long."""
 SET_ASIDE_S = 3600
 """Then the day is tried again, since its row may have been restored."""
 
@@ -28,6 +28,8 @@ _IS_LOOSE = schema.days.c.track_state == TrackState.LOOSE.value
 class Tended:
     compacted: int = 0
     sealed: int = 0
+    looked_s: int = 0
+    """When no quiet day was found."""
 
 
 def tend(store: Store, now_s: int, done: Tended, quiet_for: timedelta = COMPACT_AFTER, maps: bool = True) -> bool:
@@ -36,11 +38,13 @@ def tend(store: Store, now_s: int, done: Tended, quiet_for: timedelta = COMPACT_
     A compacted day always gets its speed map; `maps` adds days that are still changing, and the fast passes.
     """
     set_aside.release(store.engine, now_s - SET_ASIDE_S)
-    sequencer.catch_up(store, (now_s - QUEUE_WAIT_S) * 1000 if quiet_for else None)
+    sequencer.catch_up(store, now_s * 1000 if quiet_for else None)
     has_map = store.settings.mileage_speed_map
-    compacted = compact(store, now_s, quiet_for, done)
-    rebuilt = speed_map.rebuild_asked(store, now_s) if has_map else 0
-    if journal.trim(store.engine, now_s) or compacted or rebuilt:
+    looks = not quiet_for or now_s >= done.looked_s + LOOK_EVERY_S
+    found = looks and (compact(store, now_s, quiet_for, done) or journal.trim(store.engine, now_s))
+    if looks and not found:
+        done.looked_s = now_s
+    if (has_map and speed_map.rebuild_asked(store, now_s)) or found:
         return True
     sealed = seal(store, now_s, done)
     if not (maps and has_map):

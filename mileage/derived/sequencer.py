@@ -3,13 +3,12 @@
 from collections.abc import Iterable
 from datetime import date
 from functools import lru_cache
-
-import sqlalchemy as sa
+from itertools import chain
 
 from mileage.derived import fleet_summary
 from mileage.ingest.retry import retrying
 from mileage.store import cells, change_queue, changes
-from mileage.store.change_queue import Batch, Cause
+from mileage.store.change_queue import EVERY_LANE, Batch, Cause
 from mileage.store.changes import Key, Revision
 from mileage.store.database import transaction
 from mileage.store.days import Shown
@@ -18,34 +17,51 @@ from mileage.store.store import Store
 OPEN_AFTER_END_MS = 3_600_000
 """A day is open until this long after it ends. Until then, its changes by new points are folded together."""
 MAP_AFTER_S = 600
-ROUND_CHANGES = 200_000
+ROUND_CHANGES = 100_000
+TURN_MS = 300_000
+"""Upkeep numbers each lane's live changes once in this time, so that a day's are folded before they are written."""
+TELLING_CHANGES = 3
+"""Of a day's live changes in a row, only the first, the second and the last leave a trace."""
+
+_Run = list[tuple[Batch, Shown]]
 
 
-def catch_up(store: Store, older_than_ms: int | None = None) -> None:
-    """Number every change that is committed by now. With a time, only if one has waited since then."""
+def catch_up(store: Store, now_ms: int | None = None) -> None:
+    """Number every change that is committed by now. With a time, live ones only if their lane's turn has come."""
     with store.engine.connect() as connection:
         waiting = change_queue.waiting(connection)
-    if waiting and (older_than_ms is None or waiting[1] <= older_than_ms):
-        while 0 < retrying(_round, store) < waiting[0]:
-            pass
+    for lane, last_id, since_ms in waiting:
+        offset_ms = lane * TURN_MS // change_queue.LANES
+        if now_ms is None or lane == EVERY_LANE or (since_ms + offset_ms) // TURN_MS < (now_ms + offset_ms) // TURN_MS:
+            _drain(store, lane, last_id)
 
 
 def summarise(store: Store) -> None:
     """Bring only the fleet summary up to date, which is far less work."""
     with store.engine.connect() as connection:
-        waiting, done = change_queue.waiting(connection, unsummarised=True), 0
-    while waiting and done < waiting[0]:
+        last_id = max((lane.last_id for lane in change_queue.waiting(connection, unsummarised=True)), default=0)
+    while last_id:
         with transaction(store.engine) as connection:
-            batches = _take(connection, unsummarised=True)
+            changes.lock(connection)
+            batches = _thinned(
+                change_queue.read(connection, last_id, EVERY_LANE, unsummarised=True), 1, 2 * ROUND_CHANGES
+            )
             fleet_summary.follow(connection, batches)
             change_queue.mark_summarised(connection, [batch.id for batch in batches])
-        done = batches[-1].id if batches else waiting[0]
+        if not batches or batches[-1].id >= last_id:
+            return
 
 
-def _round(store: Store) -> int:
+def _drain(store: Store, lane: int, last_id: int) -> None:
+    while 0 < retrying(_round, store, lane, last_id) < last_id:
+        pass
+
+
+def _round(store: Store, lane: int, last_id: int) -> int:
     """Returns the last id that it took, or 0."""
     with transaction(store.engine) as connection:
-        batches = _take(connection)
+        changes.lock(connection)
+        batches = _thinned(change_queue.read(connection, last_id, lane), TELLING_CHANGES, ROUND_CHANGES)
         newest = changes.newest(connection, {day[:3] for batch in batches for day in batch.days})
         fleet_summary.follow(connection, (batch for batch in batches if not batch.summarised))
         if store.settings.mileage_speed_map:
@@ -55,14 +71,30 @@ def _round(store: Store) -> int:
     return batches[-1].id if batches else 0
 
 
-def _take(connection: sa.Connection, unsummarised: bool = False) -> list[Batch]:
-    changes.lock(connection)
-    batches, count = [], 0
-    for batch in change_queue.read(connection, unsummarised):
-        batches.append(batch)
-        if (count := count + len(batch.days)) >= ROUND_CHANGES:
+def _thinned(batches: Iterable[Batch], most_in_a_row: int, most: int) -> list[Batch]:
+    """The first batches, without the live changes of a day that a later one stands for."""
+    taken, runs, open_runs, count = list[Batch](), list[_Run](), dict[Key, _Run](), 0
+    for batch in batches:
+        if batch.cause != Cause.LIVE:
+            taken.append(batch)
+            count, open_runs = count + len(batch.days), {}
+        else:
+            taken.append(thin := batch._replace(days=[]))
+            for day in batch.days:
+                if (run := open_runs.get(key := day[:3])) is None:
+                    runs.append(run := open_runs.setdefault(key, []))
+                elif run[-1][1] == day:
+                    continue
+                if len(run) < most_in_a_row:
+                    run.append((thin, day))
+                    count += 1
+                else:
+                    run[-1] = thin, day
+        if count >= most:
             break
-    return batches
+    for thin, day in chain.from_iterable(runs):
+        thin.days.append(day)
+    return taken
 
 
 def _map_due(batches: list[Batch], known: dict[Key, Revision]) -> dict[Key, int]:

@@ -15,7 +15,7 @@ from mileage.store import change_queue, corrections, day_rows, days, journal, lo
 from mileage.store.change_queue import Cause
 from mileage.store.corrections import Correction, Kind
 from mileage.store.database import transaction
-from mileage.store.day import Day, DayKey
+from mileage.store.day import Day, DayKey, date_text
 from mileage.store.rule_sets import has_earlier_method
 from mileage.store.store import Store
 
@@ -148,7 +148,7 @@ class DayTransaction:
             if day.journaled is not None and len(day.tail) <= journal.TAIL_POINTS:
                 day.journaled += 1
                 entries.append(
-                    journal.Entry(key.date.isoformat(), key.source, key.vehicle, before, day.tail[self.grown[key] :])
+                    journal.Entry(date_text(key.date), key.source, key.vehicle, before, day.tail[self.grown[key] :])
                 )
                 continue
             chunks += tracks.end_tail(key, day)

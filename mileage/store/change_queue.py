@@ -1,11 +1,13 @@
 """Days that have changed and have no revision yet: one row for each transaction, so that writing it costs little.
 
 A row's id is taken while its vehicles are locked, so the ids follow each day's changes in order. They are no cursor,
-since a lower one may commit later: whoever reads a row marks or deletes it.
+since a lower one may commit later: whoever reads a row marks or deletes it. Live changes are put in lanes by
+vehicle, so that they can be read a part of the fleet at a time.
 """
 
 import time
 import zlib
+from collections import defaultdict
 from collections.abc import Iterator
 from enum import IntEnum
 from typing import Any, NamedTuple
@@ -18,8 +20,10 @@ from mileage.store.chunk import check_format
 from mileage.store.database import batched, insert
 from mileage.store.days import Shown
 
-DAYS_PER_ROW = 500
-ROWS_PER_QUERY, ROWS_PER_ROUND = 200, 20_000
+DAYS_PER_ROW, LANES = 500, 8
+EVERY_LANE = -1
+"""The lane of an import or a correction, which no later change may overtake."""
+ROWS_PER_QUERY, ROWS_PER_ROUND = 100, 20_000
 
 _FORMAT = b"\x01"
 _decode = msgpack.Decoder(list[tuple[Any, ...]]).decode
@@ -40,24 +44,38 @@ class Batch(NamedTuple):
     days: list[Shown]
 
 
+class Waiting(NamedTuple):
+    lane: int
+    last_id: int
+    since_ms: int
+
+
 def put(connection: sa.Connection, cause: Cause, days: list[Shown]) -> None:
-    now_ms = int(time.time() * 1000)
-    packed = (_FORMAT + zlib.compress(msgpack.encode(some), 1) for some in batched(days, DAYS_PER_ROW))
-    insert(connection, schema.queue, _QUEUE.keys()[1:], [(now_ms, cause.value, 0, data) for data in packed])
+    now_ms, lanes, is_live = int(time.time() * 1000), defaultdict[int, list[Shown]](list), cause is Cause.LIVE
+    for day in days:
+        lanes[zlib.crc32(day[2].upper().encode()) % LANES if is_live else EVERY_LANE].append(day)
+    rows = [
+        (now_ms, cause.value, lane, 0, _FORMAT + zlib.compress(msgpack.encode(some), 1))
+        for lane, of_lane in lanes.items()
+        for some in batched(of_lane, DAYS_PER_ROW)
+    ]
+    insert(connection, schema.queue, _QUEUE.keys()[1:], rows)
 
 
-def waiting(connection: sa.Connection, unsummarised: bool = False) -> tuple[int, int] | None:
-    """The highest id, and since when live traffic has waited. Anything else has waited long enough."""
-    since_ms = sa.case((_QUEUE.cause == Cause.LIVE.value, _QUEUE.at_ms), else_=0)
-    query = sa.select(sa.func.max(_QUEUE.id), sa.func.min(since_ms))
-    last, oldest_ms = connection.execute(query.where(~_QUEUE.summarised) if unsummarised else query).one()
-    return (last, oldest_ms) if last else None
+def waiting(connection: sa.Connection, unsummarised: bool = False) -> list[Waiting]:
+    """Each lane that has rows, with `EVERY_LANE` first."""
+    query = sa.select(_QUEUE.lane, sa.func.max(_QUEUE.id), sa.func.min(_QUEUE.at_ms)).group_by(_QUEUE.lane)
+    return sorted(map(Waiting._make, connection.execute(query.where(~_QUEUE.summarised) if unsummarised else query)))
 
 
-def read(connection: sa.Connection, unsummarised: bool = False) -> Iterator[Batch]:
+def read(connection: sa.Connection, last_id: int, lane: int, unsummarised: bool = False) -> Iterator[Batch]:
     """In order. One query finds the ids, so a row is never given without the earlier ones of its days."""
-    query = sa.select(_QUEUE.id).order_by(_QUEUE.id).limit(ROWS_PER_ROUND)
-    ids = list(connection.scalars(query.where(~_QUEUE.summarised) if unsummarised else query))
+    query = sa.select(_QUEUE.id, _QUEUE.lane).where(_QUEUE.id <= last_id).order_by(_QUEUE.id).limit(ROWS_PER_ROUND)
+    query = query.where(~_QUEUE.summarised) if unsummarised else query
+    found = connection.execute(query.where(_QUEUE.lane.in_([lane, EVERY_LANE]))).all()
+    if lane == EVERY_LANE or any(row.lane == EVERY_LANE for row in found):
+        found = connection.execute(query).all()
+    ids = [row.id for row in found]
     for some in batched(ids, ROWS_PER_QUERY):
         for row in connection.execute(sa.select(schema.queue).where(_QUEUE.id.in_(some)).order_by(_QUEUE.id)).all():
             check_format(row.data, _FORMAT, "the change queue")

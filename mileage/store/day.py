@@ -6,6 +6,7 @@ earlier formats still read. Adding one needs a new `FORMAT`, or an earlier relea
 
 from datetime import date
 from enum import IntEnum
+from functools import lru_cache
 from typing import NamedTuple
 
 from msgspec import Struct, field, msgpack, structs
@@ -24,6 +25,7 @@ from mileage.store.chunk import check_format
 FORMAT = 5
 MARK = b"\x04"
 """The first byte of a row's state if that is not the state itself, but says where in the journal to find it."""
+date_text = lru_cache(1024)(date.isoformat)
 _FORMAT = bytes([FORMAT])
 _FROM_SHARES = (Flag.PARTLY_GUESSED | Flag.MUCH_GUESSED | Flag.CARRIED).value
 

@@ -12,7 +12,7 @@ from mileage.distance.figure import Figure
 from mileage.distance.summary import Summary
 from mileage.store import day_rows, journal, schema
 from mileage.store.database import BY_KEY, BY_VEHICLE, select_in, upsert
-from mileage.store.day import MARK, Day, DayKey, Kept
+from mileage.store.day import MARK, Day, DayKey, Kept, date_text
 from mileage.store.rule_sets import has_earlier_method
 
 NO_EDGES, FIX_EDGES, ODOMETER_EDGES = range(3)
@@ -111,7 +111,7 @@ def _row(key: DayKey, day: Day, summary: Summary) -> tuple[object, ...]:
     result = day.figure(summary)
     first, last, fix = summary.opening.reading, summary.closing.reading, day.estimate.gps.trusted
     return (
-        key.date.isoformat(),
+        date_text(key.date),
         key.source,
         key.vehicle,
         VOID if day.is_void else day.counted_in,

@@ -14,7 +14,7 @@ from mileage.distance.segments import Segments
 from mileage.identity import MAX_ID_LENGTH, is_phone_key
 from mileage.rules import SegmentRules
 from mileage.store.database import KEYS_PER_QUERY, batched, insert, pairs_in, upsert
-from mileage.store.day import DayKey
+from mileage.store.day import DayKey, date_text
 from mileage.store.dialects import dialect_of
 
 log = logging.getLogger(__name__)
@@ -82,7 +82,7 @@ class Jt808Table:
     def _row(self, key: DayKey, phone: str, segments: Segments) -> tuple[Any, ...]:
         has_vin = not is_phone_key(key.vehicle)
         return (
-            key.date.isoformat(),
+            date_text(key.date),
             key.vehicle,
             key.vehicle if has_vin and len(key.vehicle) <= MAX_ID_LENGTH else "",
             phone,

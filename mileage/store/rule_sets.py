@@ -1,6 +1,7 @@
 """The thresholds behind each stored day, so that a change of settings never changes history by itself."""
 
 import hashlib
+from functools import lru_cache
 
 import sqlalchemy as sa
 
@@ -14,7 +15,7 @@ METHOD = 2
 
 
 def has_earlier_method(rules_id: str) -> bool:
-    method = int(rules_id[1 : rules_id.index("-")])
+    method = _method(rules_id)
     if method > METHOD:
         raise LaterRelease(f"a day was measured by method {method}")
     return method < METHOD
@@ -53,6 +54,11 @@ class RuleSets:
         if row[0] != self.current_id:
             insert_missing(connection, schema.rule_sets, [row])
         return row[0]
+
+
+@lru_cache(256)
+def _method(rules_id: str) -> int:
+    return int(rules_id[1 : rules_id.index("-")])
 
 
 def _row(rules: EstimateRules) -> tuple[str, str]:

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from mileage.store import day_rows, schema
 from mileage.store.database import BY_KEY, select_in, upsert
-from mileage.store.day import Day, DayKey
+from mileage.store.day import Day, DayKey, date_text
 
 SLOT_MS = 300_000
 """A day has one save for each five minutes of its points: a later one in the same slot takes the earlier's place."""
@@ -33,7 +33,7 @@ def write(connection: sa.Connection, days: dict[DayKey, Day]) -> None:
     for key, day in days.items():
         slot = slot_of(day.estimate.last_ms)
         day.saved_ms = _thinned([*(each for each in day.saved_ms if slot_of(each) != slot), day.estimate.last_ms])
-        rows.append((key.date.isoformat(), key.source, key.vehicle, slot, day.pack()))
+        rows.append((date_text(key.date), key.source, key.vehicle, slot, day.pack()))
     columns = schema.saves.columns.keys()
     upsert(connection, schema.saves, columns[:-1], columns[-1:], rows)
 

@@ -187,6 +187,7 @@ queue = sa.Table(
     sa.Column("id", Serial, primary_key=True),
     sa.Column("at_ms", sa.BigInteger, nullable=False),
     sa.Column("cause", sa.SmallInteger, nullable=False),
+    sa.Column("lane", sa.SmallInteger, nullable=False),
     sa.Column("summarised", sa.Boolean, nullable=False),
     sa.Column("data", Blob, nullable=False),
 )

@@ -16,18 +16,30 @@ from tenacity import retry, retry_if_exception_type, stop_after_delay, wait_rand
 from mileage.errors import Busy
 from mileage.identity import JT808, folded
 from mileage.settings import Settings
-from mileage.store.day import FORMAT, Day, DayKey
+from mileage.store.day import FORMAT, Day, DayKey, date_text
 
 LOCK_PREFIX = "vehicle:mileage:lock:"
 LOCK_WAIT_S = 2
 MEMORY_DAYS = 50_000
 
 _LOCK_ALL = """
-for _, key in ipairs(KEYS) do if redis.call('EXISTS', key) == 1 then return key end end
+for first = 1, #KEYS, 1000 do
+  for i, owner in ipairs(redis.call('MGET', unpack(KEYS, first, math.min(first + 999, #KEYS)))) do
+    if owner then return KEYS[first + i - 1] end
+  end
+end
 for _, key in ipairs(KEYS) do redis.call('SET', key, ARGV[1], 'PX', ARGV[2]) end
 return false
 """
-_UNLOCK_OURS = "for _, key in ipairs(KEYS) do if redis.call('GET', key) == ARGV[1] then redis.call('DEL', key) end end"
+_UNLOCK_OURS = """
+for first = 1, #KEYS, 1000 do
+  local ours = {}
+  for i, owner in ipairs(redis.call('MGET', unpack(KEYS, first, math.min(first + 999, #KEYS)))) do
+    if owner == ARGV[1] then ours[#ours + 1] = KEYS[first + i - 1] end
+  end
+  if #ours > 0 then redis.call('DEL', unpack(ours)) end
+end
+"""
 _SAVE = "for i, key in ipairs(KEYS) do redis.call('SET', key, ARGV[i + 1], 'EX', ARGV[1]) end"
 
 
@@ -103,7 +115,7 @@ class RedisState:
 
     def _name(self, key: DayKey) -> str:
         prefix = self._prefix if key.source == JT808 else f"vehicle:mileage:{key.source}:daily"
-        return f"{prefix}:{key.date}:{key.vehicle}"
+        return f"{prefix}:{date_text(key.date)}:{key.vehicle}"
 
 
 def open_state(settings: Settings) -> State:

@@ -11,7 +11,7 @@ import sqlalchemy as sa
 from mileage.point import Point, span_ms
 from mileage.store import chunk, day_rows, saves, schema
 from mileage.store.database import BY_KEY, batched, execute, insert, select
-from mileage.store.day import Day, DayKey
+from mileage.store.day import Day, DayKey, date_text
 from mileage.store.dialects import BLOB_BYTES
 
 ChunkRow = tuple[str, str, str, int, int, int, bytes, int]
@@ -107,7 +107,7 @@ def end_tail(key: DayKey, day: Day) -> list[ChunkRow]:
 def next_row(key: DayKey, day: Day, first_ms: int, last_ms: int, data: bytes, origin: int) -> ChunkRow:
     day.chunks += 1
     day.newest_ms = max(day.newest_ms, last_ms)
-    return key.date.isoformat(), key.source, key.vehicle, last_ms, day.chunks - 1, first_ms, data, origin
+    return date_text(key.date), key.source, key.vehicle, last_ms, day.chunks - 1, first_ms, data, origin
 
 
 def write(connection: sa.Connection, rows: list[ChunkRow]) -> None:
@@ -132,7 +132,7 @@ def negate(connection: sa.Connection, key: DayKey, origins: list[int]) -> bool:
     marks = ",".join("?" * len(origins))
     sql = f"UPDATE mileage_track {BY_KEY} SET origin = -origin"
     sql += f" WHERE stat_date = ? AND source = ? AND vehicle_key = ? AND origin IN ({marks})"
-    return bool(execute(connection, sql, key.date.isoformat(), key.source, key.vehicle, *origins).rowcount)
+    return bool(execute(connection, sql, date_text(key.date), key.source, key.vehicle, *origins).rowcount)
 
 
 def delete(connection: sa.Connection, days: dict[DayKey, Day]) -> None:
@@ -157,7 +157,7 @@ def _runs(key: DayKey, chunks: list[Chunk]) -> list[tuple[Chunk, list[Point]]]:
 def _stored(connection: sa.Connection, spans: Spans) -> Iterator[list[Chunk]]:
     for some in batched(list(spans), TRACKS_PER_QUERY):
         sql = " UNION ALL ".join(_READ.replace("SELECT", f"SELECT {index},") for index in range(len(some)))
-        values = [value for key in some for value in (key.date.isoformat(), key.source, key.vehicle, *spans[key])]
+        values = [value for key in some for value in (date_text(key.date), key.source, key.vehicle, *spans[key])]
         chunks: list[list[Chunk]] = [[] for _ in some]
         for index, *columns in select(connection, sql, *values):
             chunks[index].append(Chunk._make(columns))

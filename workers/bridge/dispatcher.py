@@ -34,8 +34,10 @@ class Dispatcher:
         if time.monotonic() < self._next_look:
             return
         try:
-            for delivery in list(self._in_flight.by_shard.values()):
-                self._collect(delivery)
+            deliveries = list(self._in_flight.by_shard.values())
+            answers = _answers({task_id for delivery in deliveries for task_id in delivery.task_ids})
+            for delivery in deliveries:
+                self._collect(delivery, answers)
             for delivery in self._in_flight.due(linger_s):
                 self._send(delivery)
         except Exception as error:  # each transport and backend has errors of its own
@@ -64,9 +66,9 @@ class Dispatcher:
             self._metrics.batch.observe(batch.points)
         self._in_flight.sent(delivery, task.id)
 
-    def _collect(self, delivery: Delivery) -> None:
-        for task_id in list(delivery.task_ids):
-            meta = app.backend.get_task_meta(task_id, cache=False)
+    def _collect(self, delivery: Delivery, answers: dict[str, Any]) -> None:
+        for task_id in [task_id for task_id in delivery.task_ids if task_id in answers]:
+            meta = answers[task_id]
             if meta["status"] == states.SUCCESS:
                 return self._succeeded(delivery, meta["result"])
             if meta["status"] == states.RETRY and not delivery.trouble:
@@ -89,3 +91,9 @@ class Dispatcher:
     def _count(self, delivery: Delivery, status: str) -> None:
         for topic, points in delivery.batch.points_by_topic().items():
             self._metrics.writes.labels(topic, status).inc(points)
+
+
+def _answers(task_ids: set[str]) -> dict[str, Any]:
+    """Of those that have ended or are to be retried, with one request."""
+    backend: Any = app.backend
+    return dict(backend.get_many(task_ids, interval=0, max_iterations=1, READY_STATES=states.ALL_STATES))

@@ -8,6 +8,7 @@ from typing import Annotated
 
 import typer
 
+from mileage import compiled
 from mileage import upkeep as tending
 from mileage.errors import MileageError
 from mileage.ingest.retry import retrying
@@ -38,6 +39,8 @@ def doctor() -> None:
         "broker": checks.writable_broker if has_broker or settings.kafka_bootstrap_servers else "REDIS_HOST",
         "kafka": checks.events if settings.kafka_bootstrap_servers else "KAFKA_BOOTSTRAP_SERVERS",
     }
+    slower = f"the hot path is not compiled, and so is slower, since {compiled.WHY_NOT}"
+    print(f"note {'build':9}{slower}" if compiled.WHY_NOT else f"ok   {'build':9}the hot path is compiled")
     for name, check in steps.items():
         if isinstance(check, str):
             print(f"-    {name:9}{check} is not set: files can be imported, but the live pipeline needs it")
@@ -96,8 +99,10 @@ def upkeep() -> None:
     done, now_s = tending.Tended(), int(time.time())
     logging.getLogger("mileage.derived").addHandler(logging.NullHandler())  # what it would log is printed below
     retrying(set_aside.release, runtime.store().engine)
-    while retrying(tending.tend, runtime.store(), now_s, done, timedelta(0)):
-        pass
+    due = retrying(tending.days_to_compact, runtime.store(), now_s, timedelta(0))
+    with progress("Upkeep") as show_progress:
+        while retrying(tending.tend, runtime.store(), now_s, done, timedelta(0)):
+            show_progress(done.compacted, due if done.compacted < due else 0)
     print(f"Compacted {counted(done.compacted, 'track')} and sealed {counted(done.sealed, 'day')}.")
     with runtime.store().engine.connect() as connection:
         for line in _listed(set_aside.read(connection)):

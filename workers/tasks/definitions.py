@@ -55,16 +55,16 @@ def recompute(self: Task[..., Any], job: bytes, dry_run: bool) -> bytes:
 
 
 @app.task(name=UPKEEP, bind=True, max_retries=0, throws=(MileageError,), ignore_result=True)
-def upkeep(self: Task[..., Any], slice_number: int = 1) -> dict[str, int]:
+def upkeep(self: Task[..., Any], slice_number: int = 1, looked_s: int = 0) -> dict[str, int]:
     """Work for one slice, and queue another if more is due. The next beat takes over from the last."""
     with logs.about(task_id=self.request.id), _retrying(self):
-        done, stop = tending.Tended(), time.monotonic() + UPKEEP_SLICE_S
+        done, stop = tending.Tended(looked_s=looked_s), time.monotonic() + UPKEEP_SLICE_S
         maps = slice_number <= MAP_SLICES
         while (more := tending.tend(runtime.store(), int(time.time()), done, maps=maps)) and time.monotonic() < stop:
             pass
     if more and slice_number < MAX_SLICES:
-        self.apply_async(kwargs={"slice_number": slice_number + 1}, expires=60)
-    return vars(done)
+        self.apply_async(kwargs={"slice_number": slice_number + 1, "looked_s": done.looked_s}, expires=60)
+    return {"compacted": done.compacted, "sealed": done.sealed}
 
 
 @contextmanager

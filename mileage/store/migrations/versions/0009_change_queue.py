@@ -23,6 +23,7 @@ def upgrade() -> None:
         sa.Column("id", serial, primary_key=True),
         sa.Column("at_ms", sa.BigInteger, nullable=False),
         sa.Column("cause", sa.SmallInteger, nullable=False),
+        sa.Column("lane", sa.SmallInteger, nullable=False),
         sa.Column("summarised", sa.Boolean, nullable=False),
         sa.Column("data", sa.LargeBinary().with_variant(mysql.MEDIUMBLOB(), "mysql"), nullable=False),
     )
