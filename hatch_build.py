@@ -20,24 +20,37 @@ from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
 ROOT = Path(__file__).parent.resolve()
 LOADER = runpy.run_path(str(ROOT / "mileage/compiled.py"))
-FLAGS = ["-O2", "-g0", "-ffp-contract=off"]  # a fused multiply and add would give other digits than Python's
+PACKAGES = "mileage", "workers"
+# A fused multiply and add would give other digits than Python's.
+FLAGS = ["-O2", "-g0", "-w", "-fno-plt", "-ffp-contract=off"]
 RECORDS = {
-    "mileage/point.py": ["Point"],
+    "mileage/point.py": ["Point", "PackedArrival"],
     "mileage/rules.py": ["SegmentRules", "EstimateRules"],
     "mileage/distance/totals.py": ["GpsTotals"],
-    "mileage/distance/steps.py": ["Heading"],
+    "mileage/distance/steps.py": ["Speeds", "Heading"],
     "mileage/distance/gps_state.py": ["Slow", "GpsState"],
     "mileage/distance/odometer_state.py": ["Reading", "OdometerState"],
     "mileage/distance/estimate.py": ["Estimate"],
     "mileage/distance/segments.py": ["Segments"],
-    "workers/bridge/buffer.py": ["Run"],
 }
 """The classes that a `.pxd` can name, with a C in front, to read and write their fields as C values."""
+WITHOUT_SLOTS = {"EstimateRules"}
+FIXED = ("mileage/distance/", "mileage/geo.py", "mileage/point.py")
+"""In these, each constant's name is replaced by its number, so that the arithmetic on it is C's."""
+C_MATH = """
+cdef extern from "math.h":
+    double sqrt(double)
+    double sin(double)
+    double cos(double)
+    double asin(double)
+    double ldexp(double, int)
+    long long floor "(long long)floor"(double)
+"""
 C_TYPES = {"int": "long long", "float": "double", "Positive": "double", "bool": "bint"}
 PROPERTY = """
         @property
         cdef inline {kind} {name}(self):
-            return GET_FIELD(self, b"{name}")
+            return {getter}(self, b"{name}")
         @{name}.setter
         cdef inline void {name}(self, {kind} value) noexcept:
             SET_FIELD(self, b"{name}", value)"""
@@ -56,7 +69,7 @@ def compile_all() -> bool:
     if LOADER["why_not_built"]() is None:
         return True
     shutil.rmtree(LOADER["FOLDER"].parent, ignore_errors=True)
-    types = [path.relative_to(ROOT) for package in ("mileage", "workers") for path in (ROOT / package).rglob("*.pxd")]
+    types = [path.relative_to(ROOT) for package in PACKAGES for path in (ROOT / package).rglob("*.pxd")]
     modules = {".".join(path.with_suffix("").parts): path.with_suffix(".py") for path in sorted(types)}
     try:
         if not shutil.which(os.environ.get("CC", sysconfig.get_config_var("CC") or "cc").split()[0]):
@@ -65,7 +78,8 @@ def compile_all() -> bool:
     except (BaseError, CCompilerError) as error:
         print(f"mileage will run uncompiled, and slower: {error}", file=sys.stderr)
         return False
-    sources = sorted({*map(Path.as_posix, [*types, *modules.values()]), *RECORDS, "mileage/fields.h"})
+    rules = [path.relative_to(ROOT) for path in ROOT.glob("mileage/distance/*.py")]  # for their constants
+    sources = sorted({*map(Path.as_posix, [*types, *modules.values(), *rules]), *RECORDS, "mileage/fields.h"})
     built = {"modules": list(modules), "sources": sources, "digest": LOADER["digest"](sources)}
     LOADER["MANIFEST"].write_text(json.dumps(built))
     return True
@@ -77,11 +91,16 @@ def _build(modules: dict[str, Path]) -> None:
 
     with tempfile.TemporaryDirectory() as scratch:
         Path(scratch, "fields.pxd").write_text("\n".join(_fields()))
+        Path(scratch, "c_math.pxd").write_text(C_MATH)
+        for package in PACKAGES:
+            shutil.copytree(ROOT / package, Path(scratch, package), ignore=shutil.ignore_patterns("_compiled", "*.pyc"))
+        for path in modules.values():
+            Path(scratch, path).write_bytes(_with_numbers(path))
         includes, jobs = [str(ROOT / "mileage")], os.cpu_count() or 1
         wanted = [Extension(name, [str(path)], includes, extra_compile_args=FLAGS) for name, path in modules.items()]
         directives = {"language_level": 3, "annotation_typing": False, "infer_types": True}
-        options = {"include_path": [scratch, str(ROOT)], "build_dir": scratch, "nthreads": jobs, "quiet": True}
-        with chdir(ROOT):
+        options = {"include_path": [scratch], "nthreads": jobs, "quiet": True}
+        with chdir(scratch):
             extensions = cythonize(wanted, compiler_directives=directives, **options)
             command: Any = Distribution({"ext_modules": extensions}).get_command_obj("build_ext")
             command.build_lib, command.build_temp, command.parallel = str(LOADER["FOLDER"]), scratch, jobs
@@ -94,8 +113,12 @@ def _fields() -> Iterator[str]:
     kinds = C_TYPES | {
         f"{name}{rest}": f"C{name}" for some in RECORDS.values() for name in some for rest in ("", " | None")
     }
+    yield "ctypedef long long Whole"
+    yield 'cdef extern from "math.h":'
+    yield '    long long round "llrint"(double)'
     yield 'cdef extern from "fields.h":'
     yield "    object GET_FIELD(object, const char *)"
+    yield "    object GET_FROZEN(object, const char *)"
     yield "    void SET_FIELD(object, const char *, object)"
     for path, some in RECORDS.items():
         for node in ast.parse((ROOT / path).read_text()).body:
@@ -103,7 +126,40 @@ def _fields() -> Iterator[str]:
                 yield f"    ctypedef class mileage.compiled.C{node.name} [object AnyObject, check_size ignore]:"
                 for field in (each for each in node.body if isinstance(each, ast.AnnAssign)):
                     kind = kinds.get(ast.unparse(field.annotation), "object")
-                    yield PROPERTY.format(name=ast.unparse(field.target), kind=kind)
+                    getter = "GET_FROZEN" if node.name in WITHOUT_SLOTS else "GET_FIELD"
+                    yield PROPERTY.format(name=ast.unparse(field.target), kind=kind, getter=getter)
+
+
+def _with_numbers(path: Path) -> bytes:
+    """The source, line for line."""
+    source = (ROOT / path).read_bytes()
+    if not path.as_posix().startswith(FIXED):
+        return source
+    tree, numbers, lines = ast.parse(source), _numbers(ROOT / path), source.splitlines(keepends=True)
+    for node in (each for each in tree.body if isinstance(each, ast.ImportFrom)):
+        origin = ROOT.joinpath(*str(node.module).split("."))
+        for alias in node.names:
+            name, theirs = alias.asname or alias.name, _numbers(origin.with_suffix(".py"))
+            numbers |= {name: theirs[alias.name]} if alias.name in theirs else {}
+            numbers |= {f"{name}.{key}": text for key, text in _numbers(origin / f"{alias.name}.py").items()}
+    names = [node for node in ast.walk(tree) if isinstance(node, ast.Name | ast.Attribute)]
+    for use in sorted(names, key=lambda node: -node.col_offset):
+        if isinstance(use.ctx, ast.Load) and (number := numbers.get(ast.unparse(use))):
+            line = lines[use.lineno - 1]
+            lines[use.lineno - 1] = line[: use.col_offset] + f"({number})".encode() + line[use.end_col_offset :]
+    return b"".join(lines)
+
+
+def _numbers(path: Path) -> dict[str, str]:
+    """A module's constants that are plain numbers, of a size that Cython takes for C's."""
+    found = {}
+    for node in ast.parse(path.read_bytes()).body if path.exists() else ():
+        if isinstance(node, ast.Assign):
+            names, values = (getattr(side, "elts", [side]) for side in (node.targets[0], node.value))
+            for name, value in zip(names, values, strict=False):
+                if isinstance(value, ast.Constant) and isinstance(value.value, int | float) and value.value < 2**31:
+                    found[ast.unparse(name)] = repr(value.value)
+    return found
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 from mileage.errors import MileageError
 from mileage.point import Point, span_ms
 
-_QUARTER_HOUR_MS = 900_000  # every zone's midnight falls on one
+QUARTER_HOUR_MS = 900_000  # every zone's midnight falls on one
 
 
 def zone_named(name: str) -> ZoneInfo:
@@ -20,14 +20,14 @@ def zone_named(name: str) -> ZoneInfo:
 class Calendar:
     def __init__(self, zone: ZoneInfo) -> None:
         self.zone = zone
-        self._quarter = lru_cache(4096)(lambda quarter: self.wall_time(quarter * _QUARTER_HOUR_MS))
+        self._quarter = lru_cache(4096)(lambda quarter: self.wall_time(quarter * QUARTER_HOUR_MS))
         self._second_text = lru_cache(4096)(lambda second: self.wall_time(second * 1000).isoformat(" ")[:19])
 
     def date_of(self, time_ms: int) -> date:
-        return self._quarter(time_ms // _QUARTER_HOUR_MS).date()
+        return self._quarter(time_ms // QUARTER_HOUR_MS).date()
 
     def hour_of(self, time_ms: int) -> int:
-        return self._quarter(time_ms // _QUARTER_HOUR_MS).hour
+        return self._quarter(time_ms // QUARTER_HOUR_MS).hour
 
     def midnight_ms(self, day: date) -> int:
         return round(datetime.combine(day, time(), self.zone).timestamp() * 1000)

@@ -31,5 +31,19 @@ static inline void field_set(FieldSite *site, PyObject *owner, const char *name,
     else if (PyObject_SetAttr(owner, site->name, value)) PyErr_WriteUnraisable(owner);
 }
 
+/* For a frozen object without slots: the value that it had last time. */
+typedef struct { PyObject *owner, *value; } FrozenSite;
+
+static inline PyObject *frozen_get(FrozenSite *site, PyObject *owner, const char *name) {
+    if (owner != site->owner) {
+        PyObject *value = PyObject_GetAttrString(owner, name);
+        if (!value) return NULL;
+        Py_XSETREF(site->value, value);
+        Py_XSETREF(site->owner, Py_NewRef(owner));
+    }
+    return Py_NewRef(site->value);
+}
+
+#define GET_FROZEN(owner, name) ({ static FrozenSite site; frozen_get(&site, (PyObject *)(owner), name); })
 #define GET_FIELD(owner, name) ({ static FieldSite site; field_get(&site, (PyObject *)(owner), name); })
 #define SET_FIELD(owner, name, value) ({ static FieldSite site; field_set(&site, (PyObject *)(owner), name, value); })

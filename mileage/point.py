@@ -1,10 +1,10 @@
 """One report from a vehicle, quantised to integers so that every path sums to the same digit."""
 
+import math
 from collections.abc import Iterable
-from math import floor
 from operator import attrgetter
 
-from msgspec import Struct
+from msgspec import Raw, Struct, msgpack
 
 from mileage.errors import BadPoint
 
@@ -20,6 +20,8 @@ STATUS_FIXED = 1 << 1
 STATUS_OFFSET_DATUM = 1 << 5
 STATUS_OTHER_DATUM = 1 << 31
 """A reserved bit. Beside the offset bit, it tells a third coordinate system from GCJ-02."""
+
+_encode_into = msgpack.Encoder().encode_into
 
 
 class Point(Struct, frozen=True, array_like=True, gc=False):
@@ -52,6 +54,27 @@ class Arrival(Struct, array_like=True, gc=False):
     points: list[Point]
 
 
+class PackedArrival(Struct, gc=False):
+    """One that is being gathered. As objects, its points would take eight times the memory."""
+
+    source: str
+    vehicle: str
+    phone: str
+    packed: bytearray
+    points: int = 0
+
+    def as_arrival(self) -> tuple[str, str, str, Raw]:
+        """MessagePack writes this as it would an `Arrival`."""
+        return self.source, self.vehicle, self.phone, Raw(b"\xdd" + self.points.to_bytes(4) + self.packed)
+
+
+def pack_into(arrival: PackedArrival, phone: str, point: Point) -> None:
+    _encode_into(point, arrival.packed, -1)
+    arrival.points += 1
+    if phone:
+        arrival.phone = phone
+
+
 def make_point(
     time_ms: int,
     lat: float | None,
@@ -68,15 +91,23 @@ def make_point(
         check_time(time_ms)
     lat_e7 = lon_e7 = speed = odometer = None
     if lat is not None and lon is not None and (lat or lon) and lat == lat and lon == lon:
-        if not (-90.0 <= lat <= 90.0 and -180.0 <= lon <= 180.0):
+        if not (_is_within(lat, -90, 90) and _is_within(lon, -180, 180)):
             hint = SWAPPED_HINT if -90 <= lon <= 90 and -180 <= lat <= 180 else ""
             raise BadPoint("bad_value", f"latitude {lat}, longitude {lon} is no place on Earth{hint}")
-        lat_e7, lon_e7 = floor(lat * 1e7 + 0.5), floor(lon * 1e7 + 0.5)  # round() takes twice as long
-    if speed_kmh is not None and 0.0 <= speed_kmh <= MAX_SPEED_KMH:
-        speed = floor(speed_kmh * 1e3 + 0.5)
-    if odometer_km is not None and 0.0 <= odometer_km <= MAX_ODOMETER_KM:
-        odometer = floor(odometer_km * 1e3 + 0.5) or None
+        lat_e7, lon_e7 = _scaled(lat, 1e7), _scaled(lon, 1e7)
+    if speed_kmh is not None and _is_within(speed_kmh, 0, MAX_SPEED_KMH):
+        speed = _scaled(speed_kmh, 1e3)
+    if odometer_km is not None and _is_within(odometer_km, 0, MAX_ODOMETER_KM):
+        odometer = _scaled(odometer_km, 1e3) or None
     return Point(time_ms, lat_e7, lon_e7, speed, odometer, status)
+
+
+def _is_within(value: float, least: float, most: float) -> bool:
+    return least <= value <= most
+
+
+def _scaled(value: float, per_unit: float) -> int:
+    return math.floor(value * per_unit + 0.5)
 
 
 def check_time(time_ms: int) -> None:

@@ -6,7 +6,7 @@ from mileage.distance cimport gps as gps_rules
 from mileage.distance cimport gps_state
 from mileage.distance cimport odometer as odometer_rules
 
-@cython.locals(gps=CGpsState, point=CPoint, max_gap_ms=cython.longlong, moving_ms=cython.longlong, rose=bint)
+@cython.locals(gps=CGpsState, point=CPoint, max_gap_ms=Whole, moving_ms=Whole, rose=bint)
 cpdef _add(CEstimate estimate, points, CEstimateRules rules, log)
-@cython.locals(gps=CGpsState, odometer=COdometerState)
+@cython.locals(gps=CGpsState, odometer=COdometerState, before_m=Whole)
 cpdef bint _read(CEstimate estimate, CPoint point, bint fixed, CEstimateRules rules, log)

@@ -1,6 +1,6 @@
 """Guessing the road across a gap in the positions."""
 
-from mileage.distance.steps import DETOUR_RANGE, changes_datum, is_reachable, seconds_between, speeds_kmh
+from mileage.distance.steps import LEAST_ROAD, MOST_ROAD, changes_datum, is_reachable, seconds_between, speeds_kmh
 from mileage.distance.totals import Anchor, GpsTotals
 from mileage.geo import chord_m
 from mileage.point import Point
@@ -22,17 +22,17 @@ def guess_m(before: Point, after: Point, shaky: bool, rules: EstimateRules) -> f
     if _has_stayed(before, after, chord, rules):
         return 0
     speeds = speeds_kmh(before, after, rules)
-    by_speed_m = sum(speeds) / 7.2 * gap_s if speeds else 0
+    by_speed_m = (speeds.low + speeds.high) / 7.2 * gap_s if speeds else 0
     by_chord_m = chord * rules.detour_factor
-    reachable = is_reachable(chord, gap_s, max(rules.max_sustained_kmh, speeds[1] if speeds else 0))
+    reachable = is_reachable(chord, gap_s, max(rules.max_sustained_kmh, speeds.high if speeds else 0))
     if speeds and gap_s <= SPEEDS_GUESS_S and (shaky or not reachable):
         return min(by_speed_m, by_chord_m)
     if not reachable:
         return 0
     if abs(by_speed_m - chord) <= chord * STRAIGHT:
         return chord
-    if speeds and speeds[0] >= rules.drift_speed_kmh:
-        by_chord_m = min(max((chord + by_speed_m) / 2, chord * DETOUR_RANGE[0]), chord * DETOUR_RANGE[1])
+    if speeds and speeds.low >= rules.drift_speed_kmh:
+        by_chord_m = min(max((chord + by_speed_m) / 2, chord * LEAST_ROAD), chord * MOST_ROAD)
     elif speeds:  # it was moving at one end only, so it sped up or slowed down somewhere in the gap
         by_chord_m = max(by_chord_m, min(by_speed_m * min(1, SPEEDS_GUESS_S / gap_s), chord * MAX_DETOUR))
     return max(chord, min(by_chord_m, rules.max_sustained_kmh * gap_s / 3.6))
@@ -51,7 +51,8 @@ def unseen_mm(before: Point, after: Point, guessed_mm: int, rules: EstimateRules
     chord, gap_s, speeds = chord_m(before, after), seconds_between(before, after), speeds_kmh(before, after, rules)
     if _has_stayed(before, after, chord, rules):
         return 0
-    by_speed_m = (sum(speeds) / 2 if speeds else TOWN_KMH) / 3.6 * gap_s if gap_s <= SPEEDS_GUESS_S else 0
+    speed_kmh = (speeds.low + speeds.high) / 2 if speeds else TOWN_KMH
+    by_speed_m = speed_kmh / 3.6 * gap_s if gap_s <= SPEEDS_GUESS_S else 0
     return round(max(0, (by_speed_m if guessed_mm else chord) * 1000 - guessed_mm))
 
 

@@ -46,7 +46,7 @@ def add_fix(gps: GpsState, fix: Point, rules: EstimateRules) -> Step:
     if (last := gps.last) is None:
         gps.fixes += 1
         return gap_ends.cross(gps, fix, rules)
-    if (last.lat_e7 or 0) * (fix.lat_e7 or 0) < 0 or (last.lon_e7 or 0) * (fix.lon_e7 or 0) < 0:
+    if _are_opposed(last.lat_e7 or 0, fix.lat_e7 or 0) or _are_opposed(last.lon_e7 or 0, fix.lon_e7 or 0):
         last = signs.follow_lost_sign(gps, last, fix, rules)
     chord = geo.chord_m(last, fix)
     if fix.time_ms == last.time_ms and chord <= rules.parked_radius_m:
@@ -55,7 +55,7 @@ def add_fix(gps: GpsState, fix: Point, rules: EstimateRules) -> Step:
     if gps.gap and fix.time_ms - gps.gap.after.fix.time_ms > WARM_UP_MS:
         gps.gap = None
     speeds = steps.speeds_kmh(last, fix, rules)
-    rolling = speeds is not None and speeds[1] >= rules.drift_speed_kmh
+    rolling = speeds is not None and speeds.high >= rules.drift_speed_kmh
     if not chord:
         gps.lagging, gps.frozen_ms = LAGGING_FIXES, gps.frozen_ms or last.time_ms
         if rolling and fix.speed_m_per_h:
@@ -73,7 +73,7 @@ def add_fix(gps: GpsState, fix: Point, rules: EstimateRules) -> Step:
     return step
 
 
-def _step(gps: GpsState, last: Point, fix: Point, chord: float, speeds: Speeds, rules: EstimateRules) -> Step:
+def _step(gps: GpsState, last: Point, fix: Point, chord: float, speeds: Speeds | None, rules: EstimateRules) -> Step:
     step_s, was_astray = (fix.time_ms - last.time_ms) / 1000, gps.astray
     lag_s = LAG_S if gps.lagging and not gps.is_shaky(fix) else 0
     jumped = not steps.is_possible(last, fix, chord, step_s + lag_s, speeds, rules)
@@ -82,7 +82,7 @@ def _step(gps: GpsState, last: Point, fix: Point, chord: float, speeds: Speeds, 
     if step_s > rules.max_gap_s:
         strays.end_excursion(gps)
         return gap_ends.cross(gps, fix, rules)
-    if (gps.slow or speeds is None or speeds[1] < steps.SLOW_KMH) and standing.stays(gps, last, fix, speeds, rules):
+    if (gps.slow or speeds is None or speeds.high < steps.SLOW_KMH) and standing.stays(gps, last, fix, speeds, rules):
         step = STILL
     elif not jumped:
         if was_astray:
@@ -100,6 +100,10 @@ def _step(gps: GpsState, last: Point, fix: Point, chord: float, speeds: Speeds, 
     if gps.gap:
         gap_ends.review(gps, gps.gap, fix, was_astray, rules)
     return step
+
+
+def _are_opposed(first_e7: int, second_e7: int) -> bool:
+    return first_e7 * second_e7 < 0
 
 
 def _step_from(gps: GpsState, start: Point, fix: Point, rules: EstimateRules) -> Step:

@@ -2,4 +2,4 @@
 
 from fields cimport *
 
-cpdef CGpsTotals totals_of(CGpsState gps, long long points)
+cpdef CGpsTotals totals_of(CGpsState gps, Whole points)

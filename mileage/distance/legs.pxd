@@ -3,6 +3,7 @@
 cimport cython
 from fields cimport *
 from mileage.distance cimport odometer_checks as checks
+from mileage.distance cimport totals
 
 cpdef close(COdometerState odometer, CEstimateRules rules)
 @cython.locals(gps=CGpsTotals)

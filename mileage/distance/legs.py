@@ -5,6 +5,7 @@ checked for a stalled counter and each leg against GPS; whatever fails is billed
 """
 
 from mileage.distance import odometer_checks as checks
+from mileage.distance import totals
 from mileage.distance.odometer_state import MeasuredLeg, OdometerState, Reading
 from mileage.distance.parts import Flag, Parts
 from mileage.rules import EstimateRules
@@ -24,7 +25,7 @@ def close(odometer: OdometerState, rules: EstimateRules) -> Reading:
 
 
 def end_step(odometer: OdometerState, end: Reading, rules: EstimateRules) -> None:
-    gps, read_m = end.gps - odometer.step.gps, end.value_m - odometer.step.value_m
+    gps, read_m = totals.difference(end.gps, odometer.step.gps), end.value_m - odometer.step.value_m
     rise_mm = read_m * 1000 * odometer.unit
     if checks.has_stalled(rise_mm, gps, rules):
         _end_leg(odometer, rules)

@@ -1,6 +1,6 @@
 """Measuring a step that a vehicle can have driven."""
 
-from math import floor
+import math
 
 from mileage import geo
 from mileage.distance import masts, standing, steps
@@ -22,18 +22,18 @@ U_TURN, U_TURN_KMH = 1.5, 80
 
 
 def move(
-    gps: GpsState, last: Point, fix: Point, chord: float, step_s: float, speeds: Speeds, rules: EstimateRules
+    gps: GpsState, last: Point, fix: Point, chord: float, step_s: float, speeds: Speeds | None, rules: EstimateRules
 ) -> Step:
     if speeds is None:
         return _creep(gps, last, fix, chord, speeds, rules)
-    by_speed_m = (speeds[0] + speeds[1]) / 7.2 * step_s
+    by_speed_m = (speeds.low + speeds.high) / 7.2 * step_s
     shaky = gps.recent_jumps and gps.is_shaky(fix) and (by_speed_m or not gps.zero_means_unknown)
     if shaky and (step_s <= steps.WATCHED_S or chord > by_speed_m * SPEEDS_OVERRULE):
         return _drive(gps, last, fix, steps.by_speed_alone_m(last, fix, speeds))
-    if speeds[1] < steps.SLOW_KMH:
+    if speeds.high < steps.SLOW_KMH:
         return _creep(gps, last, fix, chord, speeds, rules)
     if step_s <= steps.NOISY_STEP_S:
-        length_m = steps.short_step_m(chord, by_speed_m, step_s) if speeds[0] and not gps.lagging else chord
+        length_m = steps.short_step_m(chord, by_speed_m, step_s) if speeds.low and not gps.lagging else chord
         gps.heading = None
     else:
         length_m, gps.credit_m = steps.long_step_m(chord, _bend_m(gps, last, fix, step_s), by_speed_m, gps.credit_m)
@@ -41,11 +41,11 @@ def move(
             _note_allowance(gps, length_m - chord, step_s)
     if (trusted := gps.trusted or last) is not last:
         length_m += standing.lead_m(gps, trusted, last, geo.chord_m(trusted, fix) - chord)
-    gps.slow, gps.zero_means_unknown = None, gps.zero_means_unknown and not speeds[0]
+    gps.slow, gps.zero_means_unknown = None, gps.zero_means_unknown and not speeds.low
     return _drive(gps, last, fix, length_m)
 
 
-def _creep(gps: GpsState, last: Point, fix: Point, chord: float, speeds: Speeds, rules: EstimateRules) -> Step:
+def _creep(gps: GpsState, last: Point, fix: Point, chord: float, speeds: Speeds | None, rules: EstimateRules) -> Step:
     """No speed vouches for the move, so it is measured from the last one that counted."""
     trusted, step_s = gps.trusted or last, steps.seconds_between(last, fix)
     if gps.held_mm:
@@ -69,17 +69,17 @@ def _note_allowance(gps: GpsState, added_m: float, step_s: float) -> None:
     if step_s > steps.WATCHED_S:
         gps.sparse_mm += round(added_m * 1000)
     else:
-        gps.bends_m2 += floor(added_m * added_m + 0.5)
+        gps.bends_m2 += math.floor(added_m * added_m + 0.5)
 
 
 def _note_contradiction(
-    gps: GpsState, last: Point, fix: Point, moved_m: float, speeds: Speeds, rules: EstimateRules
+    gps: GpsState, last: Point, fix: Point, moved_m: float, speeds: Speeds | None, rules: EstimateRules
 ) -> bool:
     """Whether the vehicle moved with no speed. A receiver's noise counts as none, once it has done so twice."""
     if speeds is None:
         return False
     by_speed_m = steps.by_speed_m(last, fix, speeds) + (gps.slow.by_speed_mm / 1000 if gps.slow else 0)
-    was_unknown, is_zero = gps.zero_means_unknown, speeds[1] < rules.drift_speed_kmh
+    was_unknown, is_zero = gps.zero_means_unknown, speeds.high < rules.drift_speed_kmh
     gps.zero_means_unknown = is_zero or moved_m > by_speed_m * SPEEDS_OVERRULE + steps.NOISE_M
     return is_zero or (was_unknown and gps.zero_means_unknown)
 
@@ -99,7 +99,7 @@ def _bend_m(gps: GpsState, start: Point, end: Point, step_s: float) -> float:
 
 
 def _drive(gps: GpsState, last: Point, fix: Point, distance_m: float, speedless: bool = False) -> Step:
-    gps.moved_mm = distance_mm = floor(distance_m * 1e3 + 0.5)
+    gps.moved_mm = distance_mm = math.floor(distance_m * 1e3 + 0.5)
     if gps.excursion:
         gps.excursion.held += GpsTotals(seen_mm=distance_mm, speedless_mm=distance_mm * speedless)
     else:

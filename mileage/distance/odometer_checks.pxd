@@ -2,7 +2,7 @@
 
 from fields cimport *
 
-cpdef bint is_possible(double rise_mm, long long elapsed_ms, CEstimateRules rules)
+cpdef bint is_possible(double rise_mm, Whole elapsed_ms, CEstimateRules rules)
 cpdef bint is_catching_up(double rise_mm, CGpsTotals gps, CEstimateRules rules)
 cpdef bint has_stalled(double rise_mm, CGpsTotals gps, CEstimateRules rules)
 cpdef bint is_short(double rise_mm, CGpsTotals gps)

@@ -1,10 +1,13 @@
 # The C types of the module beside this file. See docs/architecture.md, "Compiling".
 
 cimport cython
+cimport c_math as math
 from fields cimport *
 from mileage cimport geo
 
 @cython.locals(point=CPoint)
 cpdef _add(CSegments day, points, CSegmentRules rules)
+@cython.locals(both_m_per_h=Whole)
 cpdef _measure(CSegments day, CPoint last, CPoint point, CSegmentRules rules)
-cpdef _read_odometer(CSegments day, long long reading_m, long long time_ms, CSegmentRules rules)
+@cython.locals(rise_m=Whole)
+cpdef _read_odometer(CSegments day, Whole reading_m, Whole time_ms, CSegmentRules rules)

@@ -1,7 +1,7 @@
 """The segment rules behind the JT808 table. They take points in the order of first arrival."""
 
+import math
 from collections.abc import Iterable
-from math import floor
 
 from msgspec import Struct
 
@@ -69,9 +69,10 @@ def _measure(day: Segments, last: Point, point: Point, rules: SegmentRules) -> N
     if too_fast or (gap_ms <= rules.short_gap_ms and distance_m > rules.short_gap_jump_m):
         day.bad_jumps += 1
         return
-    day.gps_um += floor(distance_m * 1e6 + 0.5)
+    day.gps_um += math.floor(distance_m * 1e6 + 0.5)
     if last.speed_m_per_h is not None and point.speed_m_per_h is not None:
-        day.speed_integral_um += floor((last.speed_m_per_h + point.speed_m_per_h) * gap_ms / 7.2 + 0.5)
+        both_m_per_h = last.speed_m_per_h + point.speed_m_per_h
+        day.speed_integral_um += math.floor(both_m_per_h * gap_ms / 7.2 + 0.5)
 
 
 def _read_odometer(day: Segments, reading_m: int, time_ms: int, rules: SegmentRules) -> None:

@@ -6,5 +6,5 @@ from mileage cimport geo
 from mileage.distance cimport steps
 
 @cython.locals(trusted=CPoint, slow=CSlow, still=bint)
-cpdef bint stays(CGpsState gps, CPoint last, CPoint fix, tuple speeds, CEstimateRules rules)
-cpdef bint is_parked(CGpsState gps, CPoint last, tuple speeds, CEstimateRules rules)
+cpdef bint stays(CGpsState gps, CPoint last, CPoint fix, CSpeeds speeds, CEstimateRules rules)
+cpdef bint is_parked(CGpsState gps, CPoint last, CSpeeds speeds, CEstimateRules rules)

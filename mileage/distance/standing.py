@@ -16,16 +16,16 @@ ONWARD = 1 / 3
 """Noise goes to and fro. A slow move counts if this much of it leads further out than the vehicle has been."""
 
 
-def stays(gps: GpsState, last: Point, fix: Point, speeds: Speeds, rules: EstimateRules) -> bool:
+def stays(gps: GpsState, last: Point, fix: Point, speeds: Speeds | None, rules: EstimateRules) -> bool:
     """Whether the fix is only noise around where the vehicle was."""
-    if gps.astray or (speeds and speeds[1] >= rules.drift_speed_kmh and gps.is_shaky(fix)):
+    if gps.astray or (speeds and speeds.high >= rules.drift_speed_kmh and gps.is_shaky(fix)):
         return False
     trusted = gps.trusted or last
     slow = gps.slow = gps.slow or Slow(trusted)
     away_m = geo.chord_m(trusted, fix)
     if is_parked(gps, last, speeds, rules):
         still = away_m <= rules.parked_radius_m
-    elif speeds and speeds[1] >= steps.SLOW_KMH:
+    elif speeds and speeds.high >= steps.SLOW_KMH:
         still = False
     elif not (still := away_m <= steps.NOISE_M) and (out_m := geo.chord_m(slow.centre, fix)) <= rules.parked_radius_m:
         still = out_m - slow.furthest_m < away_m * ONWARD
@@ -36,10 +36,10 @@ def stays(gps: GpsState, last: Point, fix: Point, speeds: Speeds, rules: Estimat
     return still
 
 
-def is_parked(gps: GpsState, last: Point, speeds: Speeds, rules: EstimateRules) -> bool:
+def is_parked(gps: GpsState, last: Point, speeds: Speeds | None, rules: EstimateRules) -> bool:
     if gps.slow and last.time_ms - gps.slow.centre.time_ms >= STOPPED_MS:
         return True
-    return speeds is not None and speeds[1] < rules.drift_speed_kmh and not gps.zero_means_unknown
+    return speeds is not None and speeds.high < rules.drift_speed_kmh and not gps.zero_means_unknown
 
 
 def crept_to(gps: GpsState, fix: Point, rules: EstimateRules) -> None:

@@ -1,19 +1,22 @@
 # The C types of the module beside this file. See docs/architecture.md, "Compiling".
 
 cimport cython
+cimport c_math as math
 from fields cimport *
 from mileage cimport geo
 
 cpdef double seconds_between(CPoint a, CPoint b)
-@cython.locals(low=double, high=double)
-cpdef tuple speeds_kmh(CPoint a, CPoint b, CEstimateRules rules)
-cpdef double by_speed_m(CPoint a, CPoint b, tuple speeds)
+@cython.locals(low=double, high=double, first=Whole, second=Whole)
+cpdef CSpeeds speeds_kmh(CPoint a, CPoint b, CEstimateRules rules)
+cpdef double by_speed_alone_m(CPoint a, CPoint b, CSpeeds speeds)
+cpdef double by_speed_m(CPoint a, CPoint b, CSpeeds speeds)
 @cython.locals(limit_kmh=double, by_speeds_kmh=double)
-cpdef bint is_possible(CPoint a, CPoint b, double chord, double step_s, tuple speeds, CEstimateRules rules)
+cpdef bint is_possible(CPoint a, CPoint b, double chord, double step_s, CSpeeds speeds, CEstimateRules rules)
 @cython.locals(at_most_m=double, longest_m=double)
 cpdef double short_step_m(double chord, double by_speed_m, double step_s)
+@cython.locals(north_m=double, east_m=double)
 cpdef CHeading heading(CPoint a, CPoint b, double step_s)
 cpdef double turn(CHeading before, CHeading after)
 cpdef double bend_m(CHeading before, CHeading after)
 @cython.locals(length_m=double, longest_m=double)
-cpdef tuple long_step_m(double chord, double bend_m, double by_speed_m, long long credit_m)
+cpdef tuple long_step_m(double chord, double bend_m, double by_speed_m, Whole credit_m)

@@ -1,14 +1,12 @@
 """How far a vehicle went between two fixes. No state: `gps` decides which rule applies."""
 
-from math import floor, hypot, sqrt
+import math
 
 from msgspec import Struct
 
 from mileage import geo
 from mileage.point import STATUS_OFFSET_DATUM, STATUS_OTHER_DATUM, Point
 from mileage.rules import EstimateRules
-
-Speeds = tuple[float, float] | None
 
 NOISE_M = 25.0
 """Two fixes of one spot differ by up to this."""
@@ -20,7 +18,8 @@ SLOW_KMH = 15.0
 """A parked receiver's noise stays below this."""
 NOISY_STEP_S = 5.0
 """Over a step this short, noise makes the chord too long about as often as bends make it too short."""
-DETOUR_RANGE = (1.05, 1.8)
+LEAST_ROAD, MOST_ROAD = 1.05, 1.8
+"""For each metre of a chord."""
 SPEED_STEP_KMH = 1.0
 """Many terminals drop the fraction of a speed, so the true one may be this much higher."""
 BEND_FROM_S, BEND_FULL_S = 10.0, 34.0
@@ -29,6 +28,13 @@ BEND, MAX_BEND = 0.32, 4
 """Of a step's length, for a right angle. A road that wanders at random would give 0.25; streets have corners."""
 BEND_SHARE, SPEEDS_SHARE = 0.5, 0.6
 MAX_CREDIT_STEPS = 3
+
+
+class Speeds(Struct, frozen=True, gc=False):
+    """What the two ends of a step reported, in km/h."""
+
+    low: float
+    high: float
 
 
 class Heading(Struct, frozen=True, array_like=True, gc=False):
@@ -44,37 +50,38 @@ def seconds_between(a: Point, b: Point) -> float:
     return (b.time_ms - a.time_ms) / 1000
 
 
-def speeds_kmh(a: Point, b: Point, rules: EstimateRules) -> Speeds:
-    """The lower and the higher reported speed, if both points have a believable one."""
+def speeds_kmh(a: Point, b: Point, rules: EstimateRules) -> Speeds | None:
+    """If both points have a believable one."""
     if a.speed_m_per_h is None or b.speed_m_per_h is None:
         return None
-    low, high = a.speed_m_per_h / 1000, b.speed_m_per_h / 1000
+    first, second = a.speed_m_per_h, b.speed_m_per_h
+    low, high = first / 1000, second / 1000
     if low > high:
         low, high = high, low
-    return (low, high) if high <= rules.max_speed_kmh else None
+    return Speeds(low, high) if high <= rules.max_speed_kmh else None
 
 
 def is_reachable(distance_m: float, step_s: float, speed_kmh: float) -> bool:
     return distance_m <= speed_kmh * step_s / 3.6 + NOISE_M
 
 
-def by_speed_m(a: Point, b: Point, speeds: tuple[float, float]) -> float:
-    return (speeds[0] + speeds[1]) * (b.time_ms - a.time_ms) / 7200
+def by_speed_m(a: Point, b: Point, speeds: Speeds) -> float:
+    return (speeds.low + speeds.high) * (b.time_ms - a.time_ms) / 7200
 
 
-def by_speed_alone_m(a: Point, b: Point, speeds: tuple[float, float]) -> float:
+def by_speed_alone_m(a: Point, b: Point, speeds: Speeds) -> float:
     """For a long run of steps with no positions to go by. A dropped fraction is half a step on average."""
-    whole = speeds[0] and speeds[0].is_integer() and speeds[1].is_integer() and speeds[0] != speeds[1]
+    whole = speeds.low and not (speeds.low % 1 or speeds.high % 1) and speeds.low != speeds.high
     return by_speed_m(a, b, speeds) + (SPEED_STEP_KMH / 2 * seconds_between(a, b) / 3.6 if whole else 0)
 
 
-def is_possible(a: Point, b: Point, chord: float, step_s: float, speeds: Speeds, rules: EstimateRules) -> bool:
+def is_possible(a: Point, b: Point, chord: float, step_s: float, speeds: Speeds | None, rules: EstimateRules) -> bool:
     """Whether one vehicle can have made both fixes."""
     limit_kmh = rules.max_speed_kmh
     if step_s > rules.max_gap_s:
-        limit_kmh = max(rules.max_sustained_kmh, speeds[1] if speeds else 0)
-    elif speeds and speeds[1] >= rules.drift_speed_kmh:
-        by_speeds_kmh = speeds[1] + SPEED_MARGIN_KMH + (step_s if step_s < WATCHED_S else WATCHED_S)
+        limit_kmh = max(rules.max_sustained_kmh, speeds.high if speeds else 0)
+    elif speeds and speeds.high >= rules.drift_speed_kmh:
+        by_speeds_kmh = speeds.high + SPEED_MARGIN_KMH + (step_s if step_s < WATCHED_S else WATCHED_S)
         limit_kmh = by_speeds_kmh if by_speeds_kmh < limit_kmh else limit_kmh
     return chord <= limit_kmh * step_s / 3.6 + NOISE_M and (a.status == b.status or not changes_datum(a, b))
 
@@ -95,27 +102,27 @@ def short_step_m(chord: float, by_speed_m: float, step_s: float) -> float:
     if by_speed_m < chord:
         at_most_m = by_speed_m + SPEED_STEP_KMH * step_s / 3.6
         return chord if chord <= at_most_m else (chord + at_most_m) / 2
-    halfway_m, longest_m = (chord + by_speed_m) * 0.5, chord * DETOUR_RANGE[1]
+    halfway_m, longest_m = (chord + by_speed_m) * 0.5, chord * MOST_ROAD
     return halfway_m if halfway_m < longest_m else longest_m  # min() would cost more than the rest of this rule
 
 
 def heading(a: Point, b: Point, step_s: float) -> Heading:
     north_m, east_m = geo.offset_m(a, b)
-    return Heading(round(north_m), round(east_m), round(hypot(north_m, east_m)), step_s)
+    return Heading(round(north_m), round(east_m), round(geo.length_m(north_m, east_m)), step_s)
 
 
 def turn(before: Heading, after: Heading) -> float:
     """From 0 for straight on to 2 for straight back."""
-    lengths = hypot(before.north_m, before.east_m) * hypot(after.north_m, after.east_m)
-    return max(0, 1 - (before.north_m * after.north_m + before.east_m * after.east_m) / lengths) if lengths else 0
+    lengths = geo.length_m(before.north_m, before.east_m) * geo.length_m(after.north_m, after.east_m)
+    return max(0.0, 1 - (before.north_m * after.north_m + before.east_m * after.east_m) / lengths) if lengths else 0
 
 
 def bend_m(before: Heading, after: Heading) -> float:
     """The road that two chords cut off at the turn between them. Cutting a corner shows as a change of pace."""
     step_s = min(before.seconds, after.seconds)
     first_m, second_m = before.length_m * step_s / before.seconds, after.length_m * step_s / after.seconds
-    weight = min(1, (step_s - BEND_FROM_S) / (BEND_FULL_S - BEND_FROM_S))
-    return min(BEND * weight * turn(before, after) * sqrt(first_m * second_m), MAX_BEND * abs(first_m - second_m))
+    weight = min(1.0, (step_s - BEND_FROM_S) / (BEND_FULL_S - BEND_FROM_S))
+    return min(BEND * weight * turn(before, after) * math.sqrt(first_m * second_m), MAX_BEND * abs(first_m - second_m))
 
 
 def long_step_m(chord: float, bend_m: float, by_speed_m: float, credit_m: int) -> tuple[float, int]:
@@ -125,9 +132,9 @@ def long_step_m(chord: float, bend_m: float, by_speed_m: float, credit_m: int) -
     speeds is a credit, against which the speeds' next excess is set.
     """
     excess_m = by_speed_m - chord - credit_m
-    length_m, longest_m = chord + bend_m * BEND_SHARE, chord * DETOUR_RANGE[1]
+    length_m, longest_m = chord + bend_m * BEND_SHARE, chord * MOST_ROAD
     if excess_m >= 0.0:
         length_m, credit_m = length_m + excess_m * SPEEDS_SHARE, 0
     else:
-        credit_m = floor(0.5 + (-excess_m if -excess_m < MAX_CREDIT_STEPS * chord else MAX_CREDIT_STEPS * chord))
+        credit_m = math.floor(0.5 + (-excess_m if -excess_m < MAX_CREDIT_STEPS * chord else MAX_CREDIT_STEPS * chord))
     return length_m if length_m < longest_m else longest_m, credit_m

@@ -26,10 +26,12 @@ NEAR_WAIT_MS, FAR_WAIT_MS = 300_000, 7_200_000
 """How long the fixes may take to come back from a jump that is near, and from one that is far."""
 
 
-def jump(gps: GpsState, last: Point, fix: Point, chord: float, speeds: Speeds, rules: EstimateRules) -> Step:
+def jump(gps: GpsState, last: Point, fix: Point, chord: float, speeds: Speeds | None, rules: EstimateRules) -> Step:
     """The speeds measure the step, if there are any. Else it is measured from home when the fixes come back."""
     gps.moved_mm = (
-        round(steps.by_speed_alone_m(last, fix, speeds) * 1000) if speeds and speeds[1] >= rules.drift_speed_kmh else 0
+        round(steps.by_speed_alone_m(last, fix, speeds) * 1000)
+        if speeds and speeds.high >= rules.drift_speed_kmh
+        else 0
     )
     gps.moving_ms = fix.time_ms - last.time_ms if gps.moved_mm else 0
     if gps.moved_mm or not (gps.astray and gps.excursion):
@@ -114,7 +116,7 @@ def change_device(gps: GpsState, fix: Point, rules: EstimateRules) -> Point | No
     if other is None or gps.excursion or steps.seconds_between(other.fix, fix) > rules.max_gap_s:
         return None
     chord, speeds = chord_m(other.fix, fix), steps.speeds_kmh(other.fix, fix, rules)
-    moves = chord > 0 and speeds[0] >= steps.SLOW_KMH if speeds else chord > steps.NOISE_M
+    moves = chord > 0 and speeds.low >= steps.SLOW_KMH if speeds else chord > steps.NOISE_M
     if not (moves and steps.can_follow(other.fix, fix, rules)):
         return None
     gps.seen_mm += other.seen_mm

@@ -2,4 +2,4 @@
 
 from fields cimport *
 
-cpdef _difference(CGpsTotals later, CGpsTotals earlier)
+cpdef CGpsTotals difference(CGpsTotals later, CGpsTotals earlier)

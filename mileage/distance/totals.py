@@ -23,7 +23,7 @@ class GpsTotals(Struct, frozen=True, array_like=True, gc=False):
     """The part of `seen_mm` during which the speed read zero."""
 
     def __sub__(self, earlier: "GpsTotals") -> "GpsTotals":
-        return _difference(self, earlier)
+        return difference(self, earlier)
 
     def __add__(self, other: "GpsTotals") -> "GpsTotals":
         return self - (GpsTotals() - other)
@@ -49,7 +49,7 @@ class Anchor(Struct, frozen=True, array_like=True, gc=False):
     shaky: bool = False
 
 
-def _difference(later: GpsTotals, earlier: GpsTotals) -> GpsTotals:
+def difference(later: GpsTotals, earlier: GpsTotals) -> GpsTotals:
     return GpsTotals(
         later.points - earlier.points,
         later.seen_mm - earlier.seen_mm,

@@ -2,16 +2,20 @@
 
 import sqlite3
 from collections.abc import Iterable, Iterator
+from datetime import date
 from itertools import groupby
 from operator import itemgetter
 
 from msgspec import msgpack
 
-from mileage.calendar import Calendar
-from mileage.identity import folded
-from mileage.point import Arrival, Event
+from mileage import identity
+from mileage import point as packing
+from mileage.calendar import QUARTER_HOUR_MS, Calendar
+from mileage.point import Arrival, Event, PackedArrival
 
-BUFFER_POINTS = 100_000
+Key = tuple[str, str, date]
+
+BUFFER_POINTS, BUFFER_DAYS = 500_000, 50_000
 BATCH_POINTS, BATCH_DAYS = 50_000, 1000
 MAX_BATCH_POINTS = 250_000
 
@@ -25,25 +29,27 @@ class Spool:
         self._calendar = calendar
         self._disk = sqlite3.connect("")  # a temporary file, deleted on closing
         self._disk.execute("CREATE TABLE part (day TEXT, data BLOB)")
-        self._buffer: dict[tuple[str, str], Arrival] = {}
-        self._ended: list[tuple[tuple[str, str], Arrival]] = []
+        self._buffer: dict[Key, PackedArrival] = {}
+        self._ended: list[tuple[Key, PackedArrival]] = []
         self.points = 0
 
     def add(self, events: Iterable[Event]) -> None:
-        buffer = self._buffer
+        buffer, quarter, day = self._buffer, -1, date.min
         for source, vehicle, phone, point in events:
-            key = source, folded(vehicle)
+            if point.time_ms // QUARTER_HOUR_MS != quarter:
+                quarter, day = point.time_ms // QUARTER_HOUR_MS, self._calendar.date_of(point.time_ms)
+            key = source, identity.folded(vehicle), day
             arrival = buffer.get(key)
-            if arrival and len(arrival.vehicle) != len(vehicle):
+            if arrival is not None and len(arrival.vehicle) != len(vehicle):
                 self._ended.append((key, buffer.pop(key)))  # two paddings of a phone may be stored apart
                 arrival = None
             if arrival is None:
-                arrival = buffer[key] = Arrival(source, vehicle, phone, [])
-            elif phone:
-                arrival.phone = phone
-            arrival.points.append(point)
+                if len(buffer) + len(self._ended) >= BUFFER_DAYS:
+                    self._spill()
+                arrival = buffer[key] = PackedArrival(source, vehicle, phone, bytearray())
+            packing.pack_into(arrival, phone, point)
             self.points += 1
-            if self.points % BUFFER_POINTS == 0:
+            if self.points % BUFFER_POINTS == 0 or arrival.points == BATCH_POINTS:
                 self._spill()
 
     def batches(self) -> Iterator[list[Arrival]]:
@@ -75,9 +81,8 @@ class Spool:
 
     def _spill(self) -> None:
         rows = (
-            (f"{source}\n{key}\n{day}", msgpack.encode(Arrival(source, arrival.vehicle, arrival.phone, points)))
-            for (source, key), arrival in [*self._ended, *self._buffer.items()]
-            for day, points in self._calendar.split(arrival.points).items()
+            (f"{source}\n{key}\n{day}", msgpack.encode(arrival.as_arrival()))
+            for (source, key, day), arrival in [*self._ended, *self._buffer.items()]
         )
         self._disk.executemany("INSERT INTO part VALUES (?, ?)", rows)
         self._buffer.clear()

@@ -37,6 +37,10 @@ def read_angle(value: object, what: str, mark: str | None) -> float | None:
             return float(value)
         except ValueError:
             pass
+    return _read_written(value, what, mark)
+
+
+def _read_written(value: object, what: str, mark: str | None) -> float | None:
     try:
         return read_number(value, what, mark)
     except BadPoint:

@@ -1,20 +1,23 @@
 """The protobuf `VehicleEnvelope`, to and from points."""
 
 from functools import lru_cache
+from operator import attrgetter
 
 from google.protobuf.message import DecodeError
 
 from mileage.errors import BadPoint
 from mileage.identity import GB32960, identify, is_phone_key, source_name
 from mileage.point import STATUS_FIXED, STATUS_OFFSET_DATUM, STATUS_OTHER_DATUM, Event, check_clock, make_point
+from mileage.sources import envelope_scan
 from mileage.sources.clocks import rollover
 from mileage.sources.envelope_pb2 import VehicleEnvelope
 
 LOCATION = "LOCATION"
 MAX_RECORD_BYTES = 65_536
+MAX_CACHED_BYTES, CACHED_SENDERS = 200, 150_000
 
 _A_DECADE_MS = 3650 * rollover.DAY_MS
-_parse = VehicleEnvelope.FromString
+_texts = attrgetter("event_type", "source", "vin", "phone")
 _SOUTH_AND_WEST = 0b1100  # in the JT/T 808 status word; GB/T 32960 has them one bit lower
 _DATUM_BITS = {2: STATUS_OFFSET_DATUM, 3: STATUS_OFFSET_DATUM | STATUS_OTHER_DATUM}
 
@@ -25,24 +28,21 @@ def decode(value: bytes, kafka_ms: int) -> Event | None:
     The clock is judged against the received time, else Kafka's, and never the wall clock, so that a replay agrees.
     """
     check_size(value)
-    try:
+    texts_end = envelope_scan.end_of_texts(value)
+    if texts_end <= MAX_CACHED_BYTES and (numbers := envelope_scan.numbers(value, texts_end)):
+        sender = _sender_in(value[:texts_end])
+    else:
         envelope = _parse(value)
-    except DecodeError:
-        raise BadPoint("corrupt", "the record is not a protobuf VehicleEnvelope") from None
-    if (sender := _sender(envelope.event_type, envelope.source, envelope.vin, envelope.phone)) is None:
+        sender, numbers = _cached_sender(*_texts(envelope)), _numbers(envelope)
+    if sender is None:
         return None
     source, vehicle, phone = sender
-    snapshot, time_ms = envelope.telemetry_snapshot, envelope.event_time_ms
-    # An absent number reads as 0, so only a 0 needs asking about.
-    lat = snapshot.latitude or (0 if snapshot.HasField("latitude") else None)
-    lon = snapshot.longitude or (0 if snapshot.HasField("longitude") else None)
-    speed = snapshot.speed_kmh or (0 if snapshot.HasField("speed_kmh") else None)
-    status = snapshot.location_status_raw or (0 if snapshot.HasField("location_status_raw") else None)
-    if source == GB32960 and status is not None:
-        status = status_from_gb32960(status, snapshot.coordinate_system)
-    if (received_ms := envelope.received_at_ms or kafka_ms) - time_ms > _A_DECADE_MS:
+    time_ms, received_ms, lat, lon, speed, odometer, status, datum = numbers
+    if status is not None and source == GB32960:
+        status = status_from_gb32960(status, datum)
+    if (received_ms := received_ms or kafka_ms) - time_ms > _A_DECADE_MS:
         time_ms = rollover.by_receipt(time_ms, received_ms)
-    point = make_point(time_ms, lat, lon, speed, snapshot.total_mileage_km, status)
+    point = make_point(time_ms, lat, lon, speed, odometer, status)
     if 0 < received_ms < time_ms:
         check_clock(time_ms, received_ms)
     return source, vehicle, phone, point
@@ -86,7 +86,33 @@ def _status_to_gb32960(status: int) -> int:
     return (0 if status & STATUS_FIXED else 1) | (status & _SOUTH_AND_WEST) >> 1
 
 
-@lru_cache(maxsize=150_000)
+def _parse(value: bytes) -> VehicleEnvelope:
+    try:
+        return VehicleEnvelope.FromString(value)
+    except DecodeError:
+        raise BadPoint("corrupt", "the record is not a protobuf VehicleEnvelope") from None
+
+
+def _numbers(envelope: VehicleEnvelope) -> envelope_scan.Numbers:
+    """An absent number reads as 0, so only a 0 needs asking about."""
+    snapshot = envelope.telemetry_snapshot
+    return (
+        envelope.event_time_ms,
+        envelope.received_at_ms,
+        snapshot.latitude or (0 if snapshot.HasField("latitude") else None),
+        snapshot.longitude or (0 if snapshot.HasField("longitude") else None),
+        snapshot.speed_kmh or (0 if snapshot.HasField("speed_kmh") else None),
+        snapshot.total_mileage_km,
+        snapshot.location_status_raw or (0 if snapshot.HasField("location_status_raw") else None),
+        snapshot.coordinate_system,
+    )
+
+
+@lru_cache(CACHED_SENDERS)
+def _sender_in(texts: bytes) -> tuple[str, str, str] | None:
+    return _sender(*_texts(_parse(texts)))
+
+
 def _sender(event_type: str, source: str, vin: str, phone: str) -> tuple[str, str, str] | None:
     """The source, vehicle key and phone of a location."""
     if len(event_type) + len(source) + len(vin) + len(phone) > 500:  # errors are not cached
@@ -94,3 +120,6 @@ def _sender(event_type: str, source: str, vin: str, phone: str) -> tuple[str, st
     if not event_type.strip():  # foreign bytes often parse as an envelope with nothing in it
         raise BadPoint("corrupt", "the record has no event_type, so it is not a VehicleEnvelope")
     return (source_name(source), *identify(vin, phone)) if event_type.strip().upper() == LOCATION else None
+
+
+_cached_sender = lru_cache(CACHED_SENDERS)(_sender)

@@ -98,7 +98,7 @@ class Reading:
             try:
                 if isinstance(cells, BadPoint):
                     raise cells
-                if is_empty(cells):
+                if not (cells and cells[0]) and is_empty(cells):
                     continue
                 values = pick((*cells, None)) if len(cells) == width else self._uneven(cells)
                 try:

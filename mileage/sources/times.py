@@ -11,6 +11,9 @@ from mileage.point import EARLIEST_MS, LATEST_MS
 from mileage.sources.dates import parse_date
 from mileage.sources.time_spellings import has_packed_clocks, respelled, unpacked
 
+KNOWN_TIMES, KNOWN_CHARS = 100_000, 40
+"""A fleet's rows share their times, so a day's worth are remembered."""
+
 _CLOCK = re.compile(
     r"(?P<before>上午|下午)?\s*(?<!\d)(?P<hour>\d{1,2})[:时](?P<minute>\d{1,2})分?(?::?(?P<second>\d{1,2}(?:[.,]\d+)?)秒?)?"
     r"\s*(?P<after>[ap]\.?m\.?)?\s*(?P<utc>z|utc|gmt)?\s*(?:(?P<sign>[+-])(?P<hours>\d{1,2}):?(?P<minutes>\d\d)?)?$"
@@ -40,6 +43,7 @@ class TimeReader:
     def __init__(self, zone: ZoneInfo, date_order: str | None = None, time_format: str | None = None) -> None:
         self.zone, self.date_order, self._format = zone, date_order, time_format
         self.met_local_time = self._packed_clocks = False
+        self._known: dict[str, int] = {}
         self._date = lru_cache(4096)(lambda text: parse_date(text, self.date_order))
         self._offset_ms = lru_cache(4096)(self._find_offset_ms)
 
@@ -55,6 +59,15 @@ class TimeReader:
 
     def read(self, value: object, day: object = None) -> int:
         """Milliseconds since 1970. `day` is the value of a separate date column, if there is one."""
+        if day is not None or not isinstance(value, str) or len(value) > KNOWN_CHARS:
+            return self._read(value, day)
+        if (time_ms := self._known.get(value)) is None:
+            if len(self._known) >= KNOWN_TIMES:
+                self._known.clear()
+            time_ms = self._known[value] = self._read(value, None)
+        return time_ms
+
+    def _read(self, value: object, day: object) -> int:
         if value is None or value == "":
             raise BadPoint("bad_time", "the time is missing")
         try:

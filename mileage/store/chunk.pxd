@@ -5,9 +5,9 @@ from fields cimport *
 
 @cython.locals(point=CPoint, times=list, lats=list, lons=list, speeds=list, odometers=list, statuses=list)
 cpdef list _columns(list points)
-@cython.locals(scale=cython.longlong, previous=cython.longlong, number=cython.longlong)
+@cython.locals(scale=Whole, previous=Whole, number=Whole)
 cpdef tuple _differences(list values)
-@cython.locals(scale=cython.longlong, value=cython.longlong, differences=list)
+@cython.locals(scale=Whole, value=Whole, differences=list)
 cpdef list _values(tuple column)
-@cython.locals(factor=cython.longlong, number=cython.longlong)
-cpdef long long _common_factor(list values)
+@cython.locals(factor=Whole, number=Whole)
+cpdef Whole _common_factor(list values)

@@ -2,6 +2,7 @@ import pytest
 
 from mileage.distance import standing
 from mileage.distance.gps_state import GpsState, Slow
+from mileage.distance.steps import Speeds
 from tests.distance.measure import RULES
 from tests.drives import point
 
@@ -10,7 +11,7 @@ HOME = point(0, 0)
 
 def stays(away_m, speeds=None, since_s=10, **state):
     gps = GpsState(**{"trusted": HOME, **state})
-    return standing.stays(gps, point(since_s, 0), point(since_s + 10, away_m / 1000), speeds, RULES)
+    return standing.stays(gps, point(since_s, 0), point(since_s + 10, away_m / 1000), speeds and Speeds(*speeds), RULES)
 
 
 @pytest.mark.parametrize(

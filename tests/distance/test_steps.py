@@ -2,6 +2,7 @@ import pytest
 
 from mileage.distance.steps import (
     Heading,
+    Speeds,
     bend_m,
     by_speed_alone_m,
     can_follow,
@@ -26,7 +27,7 @@ def test_a_fix_is_reachable_up_to_25_metres_past_what_the_speed_allows():
     [(70, 50, (50, 70)), (0, 200, (0, 200)), (200.1, 50, None), (None, 50, None), (50, None, None)],
 )
 def test_speeds_are_believed_when_both_ends_have_one_of_at_most_200(first, second, believed):
-    assert speeds_kmh(point(0, 0, first), point(10, 0, second), EstimateRules()) == believed
+    assert speeds_kmh(point(0, 0, first), point(10, 0, second), EstimateRules()) == (believed and Speeds(*believed))
 
 
 @pytest.mark.parametrize(
@@ -79,7 +80,7 @@ def test_a_fix_can_follow_at_the_higher_speed_plus_a_margin_that_grows_for_a_min
     [((36.0, 38.0), 370 + 5), ((36.0, 36.0), 360), ((36.5, 38.0), 372.5), ((36.0, 38.5), 372.5), ((0.0, 38.0), 190)],
 )
 def test_two_different_whole_speeds_are_each_taken_to_have_dropped_a_half(speeds, length_m):
-    assert by_speed_alone_m(point(0, 0), point(36, 0), speeds) == pytest.approx(length_m)
+    assert by_speed_alone_m(point(0, 0), point(36, 0), Speeds(*speeds)) == pytest.approx(length_m)
 
 
 @pytest.mark.parametrize(

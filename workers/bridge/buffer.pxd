@@ -3,6 +3,7 @@
 cimport cython
 from fields cimport *
 from mileage cimport identity
+from mileage cimport point as packing
 
-@cython.locals(run=CRun, source=str, vehicle=str, phone=str)
-cpdef long long _group(dict open_runs, list waiting, topic, events, checkpoint)
+@cython.locals(run=CPackedArrival, source=str, vehicle=str, phone=str)
+cpdef Whole _group(dict open_runs, list waiting, topic, events, checkpoint)

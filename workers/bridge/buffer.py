@@ -1,15 +1,15 @@
 """Points that have been read and not yet stored, grouped by vehicle, and the offsets that wait on them. No I/O."""
 
-import struct
 from collections import Counter, deque
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
-from msgspec import Raw, Struct, msgpack
+from msgspec import msgpack
 
 from mileage import identity
+from mileage import point as packing
 from mileage.ingest.record import MAX_VEHICLES
-from mileage.point import Event
+from mileage.point import Event, PackedArrival
 from workers.tasks.routing import shard_of
 
 Offsets = dict[tuple[str, int], int]
@@ -22,9 +22,6 @@ POINTS_PER_RUN_IN_MEMORY = 5
 ENOUGH_POINTS, LONG_RUN_POINTS = 300_000, 30
 """Once runs are this long on average, holding more points saves few writes and makes the rows staler."""
 
-_append_point = msgpack.Encoder().encode_into
-_array_header = struct.Struct(">BI").pack
-
 
 @dataclass(slots=True)
 class Checkpoint:
@@ -35,16 +32,11 @@ class Checkpoint:
     offsets: Offsets = field(default_factory=dict)
 
 
-class Run(Struct, gc=False):
-    """Consecutive points of one vehicle, already packed: as objects they would take eight times the memory."""
+class Run(PackedArrival, kw_only=True):
+    """Consecutive points of one vehicle."""
 
-    source: str
-    vehicle: str
-    phone: str
     topic: str
     checkpoint: Checkpoint
-    packed: bytearray
-    points: int = 0
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,12 +56,7 @@ class Batch:
 
     def encode(self) -> bytes:
         """The MessagePack of a `list[Arrival]`."""
-        return msgpack.encode(
-            [
-                (run.source, run.vehicle, run.phone, Raw(_array_header(0xDD, run.points) + run.packed))
-                for run in self.runs
-            ]
-        )
+        return msgpack.encode([run.as_arrival() for run in self.runs])
 
 
 class Buffer:
@@ -150,12 +137,9 @@ def _group(
         run = open_runs.get(key)
         # Two paddings of a phone may be stored apart, so they share a shard but not a run.
         if run is None or run.points == RUN_POINTS or len(run.vehicle) != len(vehicle):
-            run = open_runs[key] = Run(source, vehicle, phone, topic, checkpoint, bytearray())
+            run = open_runs[key] = Run(source, vehicle, phone, bytearray(), topic=topic, checkpoint=checkpoint)
             waiting[shard_of(key[1], len(waiting))].append(run)
             checkpoint.runs += 1
-        elif phone:
-            run.phone = phone
-        _append_point(point, run.packed, -1)
-        run.points += 1
+        packing.pack_into(run, phone, point)
         points += 1
     return points

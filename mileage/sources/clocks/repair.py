@@ -18,7 +18,8 @@ from mileage.sources.clocks.shifts import shifts
 Row = tuple[int, Event, int]
 """A row's number and its event. If its wall time came twice, the last is how much later the second pass was."""
 
-ROWS_IN_MEMORY = 20_000
+ROWS_IN_MEMORY = 1000
+"""Few enough to stay in the processor's cache."""
 
 _decode = msgpack.Decoder(list[Row]).decode
 
@@ -90,14 +91,7 @@ class ClockRepair:
             try:
                 for row in islice(rows, ROWS_IN_MEMORY):
                     some.append(row)
-                    _, (_, vehicle, _, point), twice_ms = row
-                    if (clock := clocks.get(vehicle)) is None:
-                        clock, previous_ms = clocks.setdefault(vehicle, _Clock(point)), 0
-                    else:
-                        previous_ms = clock.jumps.last.time_ms
-                        clock.jumps.add(point)
-                    if twice_ms or clock.open_hour:
-                        clock.watch_repeated_hour(point, twice_ms, previous_ms)
+                    _watch_row(clocks, row)
             finally:
                 sizes.append(held.write(msgpack.encode(some)))
 
@@ -128,3 +122,14 @@ class ClockRepair:
             if not twice_ms:
                 self.moved.setdefault((vehicle, shift_ms), [0, number])[0] += 1
         return source, vehicle, phone, structs.replace(point, time_ms=point.time_ms + shift_ms)
+
+
+def _watch_row(clocks: dict[str, _Clock], row: Row) -> None:
+    _, (_, vehicle, _, point), twice_ms = row
+    if (clock := clocks.get(vehicle)) is None:
+        clock, previous_ms = clocks.setdefault(vehicle, _Clock(point)), 0
+    else:
+        previous_ms = clock.jumps.last.time_ms
+        clock.jumps.add(point)
+    if twice_ms or clock.open_hour:
+        clock.watch_repeated_hour(point, twice_ms, previous_ms)

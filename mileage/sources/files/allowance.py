@@ -1,15 +1,11 @@
 """How much a file may hold beside its points. A small gzip or zip file can unpack to any size."""
 
-from dataclasses import dataclass
-
 from mileage.errors import MileageError
 
 
-@dataclass(eq=False)
 class Limit:
-    what: str
-    spare: int
-    per_point: int
+    def __init__(self, what: str, spare: int, per_point: int) -> None:
+        self.what, self.spare, self.per_point = what, spare, per_point
 
 
 ROWS = Limit("rows", 1_200_000, 100)

@@ -25,8 +25,11 @@ def read_lines(stream: IO[bytes], encoding: str | None, allowance: Allowance) ->
         if len(line) > MAX_LINE_CHARS:
             raise MileageError(f"line {number} is longer than {MAX_LINE_CHARS:,} characters")
         allowance.spend(CHARACTERS, len(line))
-        allowance.spend(VALUES, 1 + line.count("\0") // 10)
-        yield _PADDING.sub("", line) if "\0" in line else line
+        if "\0" in line:
+            allowance.spend(VALUES, line.count("\0") // 10)
+            line = _PADDING.sub("", line)
+        allowance.spend(VALUES, 1)
+        yield line
 
 
 def open_delimited(

@@ -60,10 +60,10 @@ def open_tables(path: Path, stream: IO[bytes], mapping: Mapping, is_header: IsHe
 
 
 def _counted(table: Table, allowance: Allowance) -> Rows:
-    width = len(table.header)
+    width, spend = len(table.header), allowance.spend
     for row in table.rows:
-        allowance.spend(ROWS, 1)
-        allowance.spend(CELLS, width if isinstance(row[1], BadPoint) else max(width, len(row[1])))
+        spend(ROWS, 1)
+        spend(CELLS, width if isinstance(cells := row[1], BadPoint) or len(cells) < width else len(cells))
         yield row
 
 

@@ -1,0 +1,74 @@
+"""Reading the numbers of an envelope that is laid out as protobuf's own writers lay it out.
+
+The library takes longer to hand over a message's fields than the bridge does for all else. Any other layout is left
+to it, as are the texts.
+"""
+
+import math
+
+Numbers = tuple[int, int, float | None, float | None, float | None, float | None, int | None, int]
+"""The event's time and its receipt, then latitude, longitude, speed, odometer, status and coordinate system."""
+
+
+def end_of_texts(value: bytes) -> int:
+    """They are fields 1 to 4."""
+    at = 0
+    while at + 1 < len(value) and value[at] in (0x0A, 0x12, 0x1A, 0x22) and value[at + 1] < 0x80:
+        at += 2 + value[at + 1]
+    return at
+
+
+def numbers(value: bytes, at: int) -> Numbers | None:
+    """From `at` to the end, or None if anything else is there."""
+    time_ms = received_ms = datum = 0
+    lat = lon = speed = odometer = status = None
+    try:
+        if value[at] == 0x28:
+            time_ms, at = _varint(value, at + 1, 8)
+        if value[at] == 0x30:
+            received_ms, at = _varint(value, at + 1, 8)
+        if value[at] != 0x3A or value[at + 1] >= 0x80 or at + 2 + value[at + 1] != len(value):
+            return None
+        at += 2
+        while at < len(value):
+            tag = value[at]
+            if tag == 0x09:
+                lon, at = _double(value, at + 1), at + 9
+            elif tag == 0x11:
+                lat, at = _double(value, at + 1), at + 9
+            elif tag == 0x19:
+                speed, at = _double(value, at + 1), at + 9
+            elif tag == 0x20:
+                status, at = _varint(value, at + 1, 4)
+            elif tag == 0x29:
+                odometer, at = _double(value, at + 1), at + 9
+            elif tag == 0x30:
+                datum, at = _varint(value, at + 1, 4)
+            else:
+                return None
+    except (IndexError, OverflowError):
+        return None
+    return time_ms, received_ms, lat, lon, speed, odometer, status, datum
+
+
+def _varint(value: bytes, at: int, most_bytes: int) -> tuple[int, int]:
+    """The number, and where it ends."""
+    number = 0
+    for place in range(most_bytes):
+        byte = value[at + place]
+        number |= (byte & 0x7F) << 7 * place
+        if byte < 0x80:
+            return number, at + place + 1
+    raise OverflowError
+
+
+def _double(value: bytes, at: int) -> float:
+    top = value[at + 7]
+    exponent, fraction = (top & 0x7F) << 4 | value[at + 6] >> 4, value[at + 6] & 0x0F
+    if exponent == 0x7FF:
+        raise OverflowError
+    fraction |= 0x10 if exponent else 0
+    for place in range(5, -1, -1):
+        fraction = fraction << 8 | value[at + place]
+    size = math.ldexp(fraction, max(exponent, 1) - 1075)
+    return -size if top & 0x80 else size

@@ -1,0 +1,14 @@
+# The C types of the module beside this file. See docs/architecture.md, "Compiling".
+
+from fields cimport *
+
+cdef class Tally:
+    cdef public str what, example
+    cdef public Whole unreadable
+
+cdef class Measure(Tally):
+    cdef double _size
+    cdef dict _units
+    cdef str _mark
+    cdef public set units_in_cells
+    cpdef read(self, value)
