@@ -35,6 +35,8 @@ def identify(vin: str, phone: str) -> tuple[str, str]:
 
 def folded(vehicle: str) -> str:
     """Keys that differ only in letter case, or in the zeros before a phone, are one vehicle."""
+    if vehicle.isupper() and vehicle.isascii():  # the same object, whose hash is known
+        return vehicle
     return (PHONE_KEY_PREFIX + bare_phone(vehicle) if vehicle.startswith(_PADDED) else vehicle).upper()
 
 

@@ -69,8 +69,12 @@ class Buffer:
         self._checkpoints: deque[Checkpoint] = deque()
 
     @property
+    def has_long_runs(self) -> bool:
+        return self.points >= max(BATCH_POINTS, self._runs * LONG_RUN_POINTS)
+
+    @property
     def is_full(self) -> bool:
-        if self.points >= max(ENOUGH_POINTS, self._runs * LONG_RUN_POINTS):
+        if self.points >= ENOUGH_POINTS and self.has_long_runs:
             return True
         return self.points >= self._capacity or self._runs * POINTS_PER_RUN_IN_MEMORY >= self._capacity
 

@@ -74,7 +74,8 @@ class Pipeline:
         """Move the batches on. Returns offsets before which everything is in the database or a dead letter."""
         self._decode()
         linger_s = BACKLOG_LINGER_S if time.monotonic() < self._behind_until else LINGER_S
-        self._dispatcher.step(0 if hurry or self.is_full else linger_s)
+        is_idle = not self._in_flight.by_shard and self.buffer.has_long_runs
+        self._dispatcher.step(0 if hurry or is_idle or self.is_full else linger_s)
         return self.buffer.committable() if self._outbox.deliver() else {}
 
     def _decode(self) -> None:

@@ -1,0 +1,1 @@
+# The module beside this file is compiled as it is. See docs/architecture.md, "Compiling".
