@@ -1,9 +1,14 @@
-FROM python:3.12-slim
+FROM python:3.12 AS build
 WORKDIR /src
-COPY pyproject.toml README.md ./
+COPY pyproject.toml README.md hatch_build.py ./
 COPY mileage mileage
 COPY workers workers
-RUN pip install --no-cache-dir '.[registry]' && useradd --create-home mileage
+RUN python -m venv /opt/mileage && /opt/mileage/bin/pip install --no-cache-dir '.[registry]'
+
+FROM python:3.12-slim
+COPY --from=build /opt/mileage /opt/mileage
+ENV PATH="/opt/mileage/bin:$PATH"
+RUN useradd --create-home mileage
 USER mileage
 WORKDIR /home/mileage
 CMD ["mileage", "--help"]

@@ -4,10 +4,11 @@ BIN := .venv/bin
 .PHONY: install demo test lint proto services services-stop up chaos fuzz bench mutate
 
 install: .venv/.installed
+	@$(BIN)/python hatch_build.py
 
 .venv/.installed: pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "mileage needs Python 3.11 or later: run make PYTHON=python3.11")'
-	@echo 'Installing into .venv, which takes about a minute.'
+	@echo 'Installing into .venv, which takes about two minutes.'
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --editable '.[dev]'
 	@touch $@
@@ -18,6 +19,7 @@ demo: install
 test: lint
 	$(BIN)/python -m scripts.services install
 	$(BIN)/pytest --numprocesses 3 --dist loadfile
+	MILEAGE_COMPILED=false $(BIN)/pytest --quiet tests/distance tests/sources/test_envelope_scan.py
 
 lint: install
 	$(BIN)/ruff check .

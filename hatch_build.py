@@ -101,7 +101,7 @@ def _build(modules: dict[str, Path]) -> None:
         directives = {"language_level": 3, "annotation_typing": False, "infer_types": True}
         options = {"include_path": [scratch], "nthreads": jobs, "quiet": True}
         with chdir(scratch):
-            extensions = cythonize(wanted, compiler_directives=directives, **options)
+            extensions = cythonize(wanted, compiler_directives=directives, **options)  # type: ignore[no-untyped-call]
             command: Any = Distribution({"ext_modules": extensions}).get_command_obj("build_ext")
             command.build_lib, command.build_temp, command.parallel = str(LOADER["FOLDER"]), scratch, jobs
             command.ensure_finalized()
@@ -155,7 +155,10 @@ def _numbers(path: Path) -> dict[str, str]:
     found = {}
     for node in ast.parse(path.read_bytes()).body if path.exists() else ():
         if isinstance(node, ast.Assign):
-            names, values = (getattr(side, "elts", [side]) for side in (node.targets[0], node.value))
+            target, given = node.targets[0], node.value
+            names, values = (
+                (target.elts, getattr(given, "elts", [])) if isinstance(target, ast.Tuple) else ([target], [given])
+            )
             for name, value in zip(names, values, strict=False):
                 if isinstance(value, ast.Constant) and isinstance(value.value, int | float) and value.value < 2**31:
                     found[ast.unparse(name)] = repr(value.value)

@@ -9,6 +9,7 @@ from typing import Any
 
 from benchmarks.harness import new_stack, save, servers
 from benchmarks.live import event
+from mileage import upkeep
 from mileage.derived import sequencer
 from mileage.distance.figure import grade
 from mileage.ingest.record import MAX_VEHICLES, record
@@ -35,6 +36,8 @@ def fill(stack: Stack, store: Store) -> None:
         for first in range(0, VEHICLES, MAX_VEHICLES):
             numbers = range(first, first + MAX_VEHICLES)
             record(store, [Arrival(*event(n, 0)[:3], [event(n, ms)[3] for ms in times]) for n in numbers])
+        while day != today and upkeep.compact(store, int(time.time()), timedelta(0)):
+            pass  # else a row would not hold its own state
         rest = ", ".join(schema.days.columns.keys()[1:])
         for later in range(1, DAYS - 1) if day != today else ():
             copy = f"SELECT '{day + timedelta(later)}', {rest} FROM mileage_day WHERE stat_date = '{day}'"

@@ -1,18 +1,22 @@
 """What the benchmarks share: servers of their own, a way to watch processes, and a place for results."""
 
 import json
+import os
 import signal
+import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from subprocess import DEVNULL
 from typing import Any
 
 import psutil
 
 from scripts.services import Services
-from scripts.stack import ROOT, Process, Stack
+from scripts.stack import ROOT, Process, Stack, clean_environment
 
 BUILD = ROOT / "build"
 
@@ -26,6 +30,26 @@ def servers() -> Iterator[Services]:
             yield services
         finally:
             services.stop(signal.SIGKILL)
+
+
+@contextmanager
+def releases(commit: str | None) -> Iterator[dict[str, Path]]:
+    """Where today's code is, and that commit's."""
+    with tempfile.TemporaryDirectory() as folder:
+        if commit:
+            archive = subprocess.check_output(["git", "archive", commit], cwd=ROOT)
+            subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
+        yield {"today": ROOT} | ({commit: Path(folder)} if commit else {})
+
+
+def run(code: Path, folder: str, *arguments: object, **variables: str) -> tuple[float, int]:
+    """A command's seconds, start-up included, and its peak megabytes."""
+    began, command = time.monotonic(), [sys.executable, "-m", "workers", *map(str, arguments)]
+    environment = clean_environment() | variables | {"PYTHONPATH": str(code)}
+    process = subprocess.Popen(command, cwd=folder, env=environment, stdout=DEVNULL, stderr=DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    assert status == 0, f"{arguments} failed"
+    return time.monotonic() - began, usage.ru_maxrss >> 10
 
 
 def new_stack(services: Services, **variables: str) -> Stack:

@@ -1,24 +1,24 @@
-"""`mileage import` into SQLite: speed and memory at two sizes, in three row orders, and undoing it.
+"""`mileage import` into SQLite: speed and memory in three row orders, and undoing it.
 
 Files given as arguments are imported too, and their bytes a point measured once compacted.
 """
 
+import argparse
 import os
 import sqlite3
-import subprocess
-import sys
+import statistics
 import tempfile
-import time
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from itertools import product
 from pathlib import Path
+from typing import Any
 
-from benchmarks.harness import save
+from benchmarks.harness import releases, run, save
 from benchmarks.live import event
-from scripts.stack import clean_environment
+from scripts.stack import ROOT
 
-START_S, POINTS_EACH = 1_780_358_400, 2000
+START_S, VEHICLES, POINTS_EACH = 1_780_358_400, 1000, 2000
 
 
 def lines(vehicles: int, order: str) -> Iterator[str]:
@@ -33,32 +33,33 @@ def lines(vehicles: int, order: str) -> Iterator[str]:
         yield f"{vehicle},{times[step]},{','.join(map(str, point.measurements().values()))}\n"
 
 
-def run(folder: str, *arguments: object) -> tuple[float, int]:
-    """Seconds, start-up included, and peak megabytes."""
-    began, command = time.monotonic(), [sys.executable, "-m", "workers", *map(str, arguments)]
-    process = subprocess.Popen(
-        command, cwd=folder, env=clean_environment(), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
-    )
-    _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0, f"{arguments} failed"
-    return time.monotonic() - began, usage.ru_maxrss >> 10
+def measure(codes: dict[str, Path], order: str, runs: int) -> dict[str, Any]:
+    """The releases take turns. Today's code goes last, and its last import is undone."""
+    times: dict[str, list[float]] = {name: [] for name in reversed(codes)}
+    with tempfile.TemporaryDirectory() as folder:
+        with Path(folder, "a.csv").open("w") as file:
+            file.writelines(lines(VEHICLES, order))
+        for _, name in product(range(runs), times):
+            for database in Path(folder).glob("mileage.db*"):
+                database.unlink()
+            seconds, megabytes = run(codes[name], folder, "import", "a.csv")
+            times[name].append(seconds)
+        undo_seconds, undo_megabytes = run(ROOT, folder, "undo", "--import", 1)
+    speeds = {name: round(VEHICLES * POINTS_EACH / statistics.median(some)) for name, some in times.items()}
+    undo = {"undo_seconds": round(undo_seconds, 1), "undo_mb": undo_megabytes}
+    return {"order": order, "points_per_s": speeds, "mb": megabytes, **undo}
 
 
-def main(real_files: list[str]) -> None:
+def main(real_files: list[str], against: str | None, runs: int) -> None:
     results = []
-    for order, vehicles in product(("by time", "by vehicle", "newest first"), (100, 1000)):
-        with tempfile.TemporaryDirectory() as folder:
-            with Path(folder, "a.csv").open("w") as file:
-                file.writelines(lines(vehicles, order))
-            (seconds, megabytes), rows = run(folder, "import", "a.csv"), vehicles * POINTS_EACH
-            undo_seconds, undo_megabytes = run(folder, "undo", "--import", 1)
-        results.append({"order": order, "rows": rows, "points_per_s": round(rows / seconds), "mb": megabytes})
-        results[-1] |= {"seconds": round(seconds, 1), "undo_seconds": round(undo_seconds, 1), "undo_mb": undo_megabytes}
-        print(results[-1], flush=True)
+    with releases(against) as codes:
+        for order in ("by time", "by vehicle", "newest first"):
+            results.append(measure(codes, order, runs))
+            print(results[-1], flush=True)
     if real_files:
         with tempfile.TemporaryDirectory() as folder:
-            seconds, _ = run(folder, "import", *map(os.path.abspath, real_files))
-            run(folder, "upkeep")
+            seconds, _ = run(ROOT, folder, "import", *map(os.path.abspath, real_files))
+            run(ROOT, folder, "upkeep")
             query = "SELECT SUM(points), (SELECT SUM(LENGTH(data)) FROM mileage_track) FROM mileage_day"
             points, size = sqlite3.connect(Path(folder, "mileage.db")).execute(query).fetchone()
         results.append(
@@ -69,4 +70,8 @@ def main(real_files: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("real_files", nargs="*")
+    parser.add_argument("--against", metavar="COMMIT", help="measure that commit too")
+    parser.add_argument("--runs", type=int, default=3)
+    main(**vars(parser.parse_args()))

@@ -43,6 +43,7 @@ class Probes(threading.Thread):
         super().__init__(daemon=True)
         self.sent = {event(number, 0)[1]: deque[float]() for number in range(0, vehicles, vehicles // PROBES)}
         self.waits, self.stopping, self._stack = list[tuple[float, float]](), False, stack
+        self._every_s = max(0.1, vehicles / 200_000)
 
     def run(self) -> None:
         seen, names = dict.fromkeys(self.sent, 0), ", ".join(map(repr, self.sent))
@@ -56,7 +57,7 @@ class Probes(threading.Thread):
                         sent_at = self.sent[vehicle].popleft()
                         self.waits.append((sent_at, time.time() - sent_at))
                     seen[vehicle] = int(points)
-                time.sleep(0.1)
+                time.sleep(self._every_s)
 
 
 def run(services: Services, vehicles: int, late: float, seconds: int) -> dict[str, Any]:

@@ -102,7 +102,9 @@ def main(names: list[str]) -> None:
     paths = [path for path in paths if not names or path.stem in {Path(name).stem for name in names}]
     with tempfile.TemporaryDirectory() as scratch:
         for folder in ("mileage", "tests"):
-            shutil.copytree(ROOT / folder, Path(scratch, folder), ignore=shutil.ignore_patterns("__pycache__"))
+            shutil.copytree(
+                ROOT / folder, Path(scratch, folder), ignore=shutil.ignore_patterns("__pycache__", "_compiled")
+            )
         os.chdir(scratch)
         sys.path.insert(0, scratch)
         sys.dont_write_bytecode, os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = False, "1"

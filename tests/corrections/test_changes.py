@@ -2,13 +2,17 @@
 
 import time
 from datetime import UTC, datetime
+from itertools import pairwise
 
 import pytest
 import sqlalchemy as sa
 
 from mileage.database import using
+from mileage.derived import sequencer
 from mileage.errors import MileageError
+from mileage.ingest.record import record
 from mileage.ingest.transaction import day_transaction
+from mileage.point import Arrival
 from mileage.reports.fleet import fleet
 from mileage.store import change_queue, schema
 from mileage.store.day import Booked, DayKey
@@ -96,3 +100,30 @@ def test_a_long_queue_is_taken_in_rounds(office, store, monkeypatch):
     for number in range(7):
         put(store, drive(1 + number), f"van-{number}")
     assert len(fleet(store, NOON).vehicles) == len(office.changes()["items"]) == 7
+
+
+def test_upkeep_numbers_live_changes_a_lane_at_a_time_and_each_within_five_minutes(store):
+    record(store, [Arrival("jt808", f"van-{number}", "", drive(1)) for number in range(80)])
+    now_ms, numbered = int(time.time() * 1000), []
+    for minute in range(6):
+        sequencer.catch_up(store, now_ms + minute * 60_000)
+        numbered.append(rows(store, schema.changes))
+    assert (numbered[-1], max(later - earlier for earlier, later in pairwise([0, *numbered])) < 40) == (80, True)
+
+
+def test_a_correction_is_numbered_at_once_and_after_the_live_changes_before_it(office, store):
+    put(store, drive(5), "van")
+    office.adjust("van", "2026-06-02", 1, reason="x")
+    put(store, drive(7), "van")
+    sequencer.catch_up(store, 0)
+    assert rows(store, schema.changes) == 2
+    assert [item["distance_km"] for item in office.changes()["items"]] == [5, 6, 8]
+
+
+def test_a_run_of_live_changes_leaves_its_first_and_its_last(office, store):
+    start_ms, times = store.calendar.midnight_ms(store.calendar.now().date()), []
+    for kilometre in range(1, 9):
+        put(store, drive(kilometre, start_ms), "van")
+        times.append(now())
+    assert [item["distance_km"] for item in office.changes()["items"]] == [1, 8]
+    assert [as_of(office, times[index]) for index in (0, 1, 7)] == [[(1, False)], [(1, True)], [(8, False)]]

@@ -47,7 +47,7 @@ def test_a_slow_move_counts_if_a_third_of_it_leads_further_out(furthest_m, away_
 
 def test_staying_drops_a_held_move_and_notes_what_the_speeds_said():
     gps = GpsState(trusted=HOME, held_mm=500, slow=Slow(HOME, 0, 1000))
-    standing.stays(gps, HOME, point(18, 0.01), (2, 4), RULES)
+    standing.stays(gps, HOME, point(18, 0.01), Speeds(2, 4), RULES)
     assert (gps.held_mm, gps.slow.by_speed_mm) == (0, 1000 + 15_000)
 
 

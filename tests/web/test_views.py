@@ -137,7 +137,7 @@ def test_a_date_that_keeps_changing_is_judged_at_most_every_ten_minutes(store):
         with store.engine.connect() as connection:
             return bool(speeds.fast_passes(connection, store.calendar, ALWAYS, 1, 0))
 
-    now_s = int(time.time()) + 60  # by when upkeep reads the change queue
+    now_s = int(time.time()) + 301  # by when upkeep reads the change queue
     put(store, racing(), "racer")
     assert not listed_at(now_s)
     for number in range(20):
