@@ -65,7 +65,7 @@ def daily_distance(reports: "Iterable[Report] | DataFrame", *, timezone: str) ->
             tracks[names.setdefault(folded(vehicle), vehicle)].append(_point(report))
         except BadPoint as error:
             raise BadPoint(error.reason, f"report {number}: {error}") from None
-        except (TypeError, AttributeError):
+        except (TypeError, AttributeError, OverflowError):
             kinds = "its vehicle must be a str, its time a datetime, and the rest numbers or None"
             raise BadPoint("bad_value", f"report {number}: {kinds}") from None
     return [day for vehicle in sorted(tracks) for day in _days(vehicle, tracks[vehicle], calendar)]
@@ -86,7 +86,9 @@ def _point(report: Report) -> Point:
     if report.time.utcoffset() is None:
         raise BadPoint("bad_time", f"the time {report.time} has no zone: give it a tzinfo")
     time_ms = round(report.time.timestamp() * 1000)
-    return make_point(time_ms, report.lat, report.lon, report.speed_kmh, report.odometer_km)
+    measured = report.lat, report.lon, report.speed_kmh, report.odometer_km
+    lat, lon, speed_kmh, odometer_km = (None if value is None else float(value * 1.0) for value in measured)  # no text
+    return make_point(time_ms, lat, lon, speed_kmh, odometer_km)
 
 
 def _days(vehicle: str, points: list[Point], calendar: Calendar) -> Iterator[Day]:

@@ -37,16 +37,16 @@ def tend(store: Store, now_s: int, done: Tended, quiet_for: timedelta = COMPACT_
 
     A compacted day always gets its speed map; `maps` adds days that are still changing, and the fast passes.
     """
-    set_aside.release(store.engine, now_s - SET_ASIDE_S)
     sequencer.catch_up(store, now_s * 1000 if quiet_for else None)
     has_map = store.settings.mileage_speed_map
-    looks = not quiet_for or now_s >= done.looked_s + LOOK_EVERY_S
+    if looks := not quiet_for or now_s >= done.looked_s + LOOK_EVERY_S:
+        set_aside.release(store.engine, now_s - SET_ASIDE_S)
     found = looks and (compact(store, now_s, quiet_for, done) or journal.trim(store.engine, now_s))
-    if looks and not found:
-        done.looked_s = now_s
     if (has_map and speed_map.rebuild_asked(store, now_s)) or found:
         return True
-    sealed = seal(store, now_s, done)
+    sealed = looks and seal(store, now_s, done)  # only now, since compacting finds the damaged days
+    if looks and not sealed:
+        done.looked_s = now_s
     if not (maps and has_map):
         return bool(sealed)
     rest_s = int(min(quiet_for, MAP_EVERY).total_seconds())

@@ -39,7 +39,9 @@ def _may_be_noticed(tx: DayTransaction, key: DayKey) -> bool:
 
 
 def book(tx: DayTransaction, vehicles: Iterable[str]) -> None:
-    for vehicle in sorted(vehicles):
+    if vehicles := sorted(vehicles):
+        tx.end_phones_tails()
+    for vehicle in vehicles:
         keys = days.keys_of(tx.connection, vehicle, date.min, date.max)
         tx.load(keys)
         own = {key: day for key, day in tx.days.items() if key.vehicle == vehicle}

@@ -99,6 +99,11 @@ class DayTransaction:
     def track(self, key: DayKey) -> list[Point]:
         return tracks.read(self.connection, key, self.days.get(key))
 
+    def end_phones_tails(self) -> None:
+        """Store now what bound phones have sent, for whoever reads their tracks through the VIN's day alone."""
+        bound = sorted(key for key, day in self.edited.items() if day.counted_in)
+        tracks.write(self.connection, [row for key in bound for row in tracks.end_tail(key, self.tidy(key))])
+
     def counted(self, key: DayKey, billed_to: str, points: list[Point]) -> list[Point]:
         """Those of the key's points that no exclusion takes out."""
         if key.vehicle != billed_to and key.vehicle.upper() not in self.names:  # its VIN's lock is enough

@@ -1,19 +1,21 @@
 """Dashboard readings beside our figures, and each vehicle's best current odometer."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from datetime import date
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
+from datetime import date, timedelta
+from typing import Any, NamedTuple, TypeVar
 
 import sqlalchemy as sa
 
+from mileage.distance.dashboard import Check
 from mileage.store import corrections, days, schema, timelines
 from mileage.store.corrections import Correction, Kind
-from mileage.store.database import snapshot
-from mileage.store.day import DayKey
+from mileage.store.database import KEYS_PER_QUERY, batched, snapshot
+from mileage.store.day import Day, DayKey
 from mileage.store.store import Store
 
 Row = dict[str, Any]
+T = TypeVar("T")
 
 READING_COLUMNS = ["id", "vehicle", "time", "reading_km", "source", "dashboard_km", "counted_km", "result"]
 ODOMETER_COLUMNS = ["vehicle", "odometer_km", "basis", "read_at", "service_at_km", "to_service_km"]
@@ -24,17 +26,14 @@ def checked_readings(store: Store, vehicles: Sequence[str] | None) -> Iterator[R
     with snapshot(store.engine) as connection:
         names = sa.select(schema.corrections.c.billed_to).filter_by(kind=Kind.READING.value).distinct()
         vehicles = sorted(connection.scalars(names)) if vehicles is None else vehicles
-    for vehicle in vehicles:
-        with snapshot(store.engine) as connection:
-            readings = corrections.read(connection, Kind.READING, [vehicle])[vehicle]
-            found = _checked(store, connection, vehicle, readings)
+    for vehicle, (readings, found) in _for_each(store, vehicles, _readings):
         by_entry = defaultdict(list)
-        for one in found:
-            by_entry[one.reading.entry].append(one)
+        for entry, source, check in found:
+            by_entry[entry].append((source, check))
         for reading in readings:
             row = {"id": reading.entry, "vehicle": vehicle, "time": store.calendar.show(reading.from_ms)}
             row |= {"reading_km": reading.value_m / 1000, "source": None, "dashboard_km": None, "counted_km": None}
-            compared = [(one.source, one.check) for one in by_entry[reading.entry] if one.check]
+            compared = by_entry[reading.entry]
             for source, check in compared:
                 result = "settled" if reading.settles else "agrees" if check.agrees else "disagrees"
                 counted = {"dashboard_km": check.rise_m / 1000, "counted_km": (check.rise_m - check.missing_m) / 1000}
@@ -48,47 +47,80 @@ def odometers(store: Store, vehicles: Sequence[str] | None) -> Iterator[Row]:
     with snapshot(store.engine) as connection:
         query = sa.select(schema.days.c.vehicle_key).filter_by(counted_in=None).distinct()
         vehicles = sorted(connection.scalars(query)) if vehicles is None else vehicles
-    for vehicle in vehicles:
-        with snapshot(store.engine) as connection:
-            readings = corrections.read(connection, Kind.READING, [vehicle])[vehicle]
-            services = corrections.read(connection, Kind.SERVICE, [vehicle])[vehicle]
-            best = _by_dashboard(store, connection, readings) if readings else _by_terminal(store, connection, vehicle)
-        due_m = services[-1].value_m if services else None
+    for vehicle, (has_readings, best, due_m) in _for_each(store, vehicles, _odometer):
         yield {
             "vehicle": vehicle,
             "odometer_km": best and best[0] / 1000,
-            "basis": best and ("dashboard" if readings else "terminal"),
+            "basis": best and ("dashboard" if has_readings else "terminal"),
             "read_at": best and store.calendar.show(best[1]),
             "service_at_km": None if due_m is None else due_m / 1000,
             "to_service_km": None if due_m is None else best and (due_m - best[0]) / 1000,
         }
 
 
+class _Snapshot(NamedTuple):
+    store: Store
+    connection: sa.Connection
+    recent: dict[DayKey, Day]
+    """Read ahead, since a live day costs as much to read alone as with its whole batch."""
+
+    def days(self, keys: list[DayKey]) -> dict[DayKey, Day]:
+        others = days.read(self.connection, [key for key in keys if key not in self.recent])
+        return others | {key: self.recent[key] for key in keys if key in self.recent}
+
+
+def _for_each(store: Store, vehicles: Sequence[str], find: Callable[[_Snapshot, str], T]) -> Iterator[tuple[str, T]]:
+    today = store.calendar.now().date()
+    for some in map(list, batched(vehicles, KEYS_PER_QUERY)):
+        with snapshot(store.engine) as connection:
+            keys = [key for back in (0, 1) for key in days.of_every_source(connection, today - timedelta(back), some)]
+            seen = _Snapshot(store, connection, days.read(connection, keys))
+            found = [(vehicle, find(seen, vehicle)) for vehicle in some]
+        yield from found
+
+
+def _readings(seen: _Snapshot, vehicle: str) -> tuple[list[Correction], list[tuple[int, str, Check]]]:
+    """With each check's reading and source."""
+    readings = corrections.read(seen.connection, Kind.READING, [vehicle])[vehicle]
+    return readings, [
+        (one.reading.entry, one.source, one.check) for one in _checked(seen, vehicle, readings) if one.check
+    ]
+
+
+def _odometer(seen: _Snapshot, vehicle: str) -> tuple[bool, tuple[int, int] | None, int | None]:
+    """Whether it has readings, its metres and their time, and at what metres a service is due."""
+    readings = corrections.read(seen.connection, Kind.READING, [vehicle])[vehicle]
+    services = corrections.read(seen.connection, Kind.SERVICE, [vehicle])[vehicle]
+    best = _by_dashboard(seen, readings) if readings else _by_terminal(seen, vehicle)
+    return bool(readings), best, services[-1].value_m if services else None
+
+
 def _checked(
-    store: Store, connection: sa.Connection, vehicle: str, readings: list[Correction], every_source: bool = False
+    seen: _Snapshot, vehicle: str, readings: list[Correction], every_source: bool = False
 ) -> list[timelines.Checked]:
-    own = days.read(connection, days.keys_of(connection, vehicle, date.min, date.max) if readings else ())
+    store, connection, _ = seen
+    own = seen.days(days.keys_of(connection, vehicle, date.min, date.max) if readings else [])
     adjustments = corrections.read(connection, Kind.ADJUSTMENT, [vehicle])[vehicle]
     return list(timelines.checked(store, connection, own, readings, adjustments, every_source))
 
 
-def _by_dashboard(store: Store, connection: sa.Connection, readings: list[Correction]) -> tuple[int, int]:
+def _by_dashboard(seen: _Snapshot, readings: list[Correction]) -> tuple[int, int]:
     """Of several sources, the one that has seen the most since."""
     last = readings[-1]
-    found = _checked(store, connection, last.billed_to, readings, every_source=True)
+    found = _checked(seen, last.billed_to, readings, every_source=True)
     since_m = (one.timeline.total_m - sum(one.place) // 2 for one in found if one.reading == last)
     return last.value_m + max(since_m, default=0), last.from_ms
 
 
-def _by_terminal(store: Store, connection: sa.Connection, vehicle: str) -> tuple[int, int] | None:
-    table = schema.days.c
+def _by_terminal(seen: _Snapshot, vehicle: str) -> tuple[int, int] | None:
+    (store, connection, _), table = seen, schema.days.c
     query = sa.select(table.stat_date, table.source).filter_by(vehicle_key=vehicle).where(table.last_reading_m > 0)
     if (
         row := connection.execute(query.order_by(table.stat_date.desc(), table.last_ms.desc()).limit(1)).first()
     ) is None:
         return None
     key = DayKey(row.stat_date, row.source, vehicle)
-    day = days.read(connection, [key])[key]
+    day = seen.days([key])[key]
     closing = day.summarise(store.rule_sets.get(connection, day.rules_id)).closing
     if closing.reading is None:
         return None

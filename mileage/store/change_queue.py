@@ -1,4 +1,4 @@
-"""Days that have changed and have no revision yet: one row for each transaction, so that writing it costs little.
+"""Days that have changed and have no revision yet: many to a row, so that writing it costs little.
 
 A row's id is taken while its vehicles are locked, so the ids follow each day's changes in order. They are no cursor,
 since a lower one may commit later: whoever reads a row marks or deletes it. Live changes are put in lanes by

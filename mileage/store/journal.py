@@ -1,7 +1,7 @@
 """Live points that are in no chunk yet: one row for each transaction, whatever the number of its vehicles.
 
-A chunk and the whole state for each point would be most of what MySQL writes. So for up to five minutes a live day's
-row holds only a `Mark`, and its state is its newest save with the points from here folded on.
+A chunk and the whole state for each point would be most of what MySQL writes. So a live day's row holds only a
+`Mark`, and its state is its newest save with up to five minutes of points from here folded on.
 """
 
 import zlib
@@ -22,7 +22,7 @@ from mileage.store.day import MARK, Day, DayKey, TrackState
 from mileage.store.dialects import BLOB_BYTES
 
 PERIOD_S, TAIL_POINTS = 300, 64
-"""A day gets a chunk and a save at least this often."""
+"""A live write in a new period, or past this many points, gives its day a chunk and a save."""
 ROWS_PER_QUERY, ROWS_PER_ROUND = 20, 20_000
 
 _FORMAT = b"\x01"
@@ -99,8 +99,9 @@ def trim(engine: sa.Engine, now_s: int) -> bool:
         query = sa.select(rows.token).order_by(rows.at_s).limit(ROWS_PER_ROUND)
         if connection.scalar(query.where(rows.at_s <= now_s - PERIOD_S).limit(1)) is None:
             return False
-        oldest_s = connection.scalar(sa.select(sa.func.min(days.written_s)).where(is_marked))
-        tokens = list(connection.scalars(query.where(rows.at_s <= oldest_s - PERIOD_S) if oldest_s else query))
+        written = connection.scalars(sa.select(days.written_s // PERIOD_S).where(is_marked).distinct())
+        needed = {int(period) + step for period in written for step in (-1, 0, 1)}
+        tokens = list(connection.scalars(query.where((rows.at_s // PERIOD_S).not_in(needed))))
     for some in batched(tokens, 10 * ROWS_PER_QUERY):
         with transaction(engine) as connection:
             execute(connection, f"DELETE FROM mileage_journal WHERE token IN ({','.join(map(str, some))})")

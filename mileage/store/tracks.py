@@ -59,7 +59,7 @@ def read(connection: sa.Connection, key: DayKey, day: Day | None) -> list[Point]
 
 
 def read_chunks(connection: sa.Connection, key: DayKey, day: Day | None) -> list[Chunk]:
-    """`day` gives the tail. It may be left out only if it counts toward another vehicle, since then it has none."""
+    """`day` gives the tail. A stored day that counts toward another vehicle has none, and may be left out."""
     return read_whole(connection, {key: day})[key]
 
 

@@ -79,7 +79,7 @@ def test_more_bad_days_than_a_round_holds_are_logged_once_an_hour_and_never_seal
         connection.execute(schema.chunks.update().values(data=b"\x01junk"))
     put(store, drive(1), "good")
     done, logged = upkeep.Tended(), []
-    for later_s in (0, 3599, 3600):
+    for later_s in (0, 3560, 3600):
         while upkeep.tend(store, now_s + later_s, done):
             pass
         logged.append(caplog.text.count("is set aside"))

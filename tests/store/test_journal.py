@@ -10,12 +10,14 @@ import sqlalchemy as sa
 from mileage import upkeep
 from mileage.ingest import transaction
 from mileage.ingest.isolation import record_isolating
+from mileage.ingest.record import record
 from mileage.point import Arrival
 from mileage.reports.explain import explain
+from mileage.reports.odometers import odometers
 from mileage.store import chunk, journal, schema
 from mileage.store.state import MemoryState
 from tests import reference
-from tests.drives import NOON, VIN, days, drive, point, put, records
+from tests.drives import NOON, VIN, days, drive, point, put, records, sound
 
 TRACK = drive(60)
 """An hour at 60 km/h, a point every 10 s."""
@@ -27,11 +29,11 @@ def live(monkeypatch):
     clock = SimpleNamespace(now_s=time.time())
     monkeypatch.setattr(transaction, "time", SimpleNamespace(time=lambda: clock.now_s))
 
-    def send(store, points):
+    def send(store, points, vehicle=VIN):
         for each in points:
             clock.now_s += 10
             object.__setattr__(store, "state", MemoryState())
-            put(store, [each])
+            put(store, [each], vehicle)
         object.__setattr__(store, "state", MemoryState())
         return int(clock.now_s)
 
@@ -98,3 +100,23 @@ def test_a_missing_row_refuses_its_vehicles_points_by_name_and_no_others(store, 
         connection.execute(table.delete())
     receipt = record_isolating(store, [Arrival("jt808", name, "", [point(40, 1)]) for name in (VIN, "van")])
     assert (receipt.new, [table.name in refusal.message for refusal in receipt.refusals]) == (1, [True])
+
+
+def test_a_day_that_is_set_aside_keeps_only_the_journal_of_its_own_time(store, live):
+    live(store, TRACK[:4])
+    with store.engine.begin() as connection:
+        connection.execute(schema.saves.delete())
+    now_s = live(store, TRACK[:200], "van")
+    while upkeep.tend(store, now_s + 7200, upkeep.Tended()):
+        pass
+    assert 2 <= rows(store, schema.journal) <= 60
+
+
+def test_the_odometers_of_a_live_fleet_read_each_row_of_the_journal_once(store, monkeypatch):
+    monkeypatch.setattr(journal, "PERIOD_S", 10**9)
+    for each in drive(1, store.calendar.midnight_ms(store.calendar.now().date()), odometer=sound):
+        record(store, [Arrival("jt808", f"van-{number}", "", [each]) for number in range(20)])
+    statements = []
+    sa.event.listen(store.engine, "before_cursor_execute", lambda *call: statements.append(str(call[2])))
+    assert [row["odometer_km"] for row in odometers(store, None)] == [1001] * 20
+    assert sum("FROM mileage_journal" in statement for statement in statements) == 6

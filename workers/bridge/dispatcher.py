@@ -95,5 +95,7 @@ class Dispatcher:
 
 def _answers(task_ids: set[str]) -> dict[str, Any]:
     """Of those that have ended or are to be retried, with one request."""
+    if not task_ids:
+        return {}
     backend: Any = app.backend
     return dict(backend.get_many(task_ids, interval=0, max_iterations=1, READY_STATES=states.ALL_STATES))

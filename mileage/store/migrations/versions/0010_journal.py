@@ -1,4 +1,4 @@
-"""The journal of live points, and saves of a day's state. Day state 4 and chunk format 4 come with it."""
+"""The journal of live points, and saves of a day's state. Day state 5 and chunk format 4 come with it."""
 
 import sqlalchemy as sa
 from sqlalchemy.dialects import mysql
