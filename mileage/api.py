@@ -7,7 +7,7 @@ from dataclasses import KW_ONLY, dataclass
 from typing import TYPE_CHECKING, cast
 
 from mileage.calendar import Calendar, zone_named
-from mileage.distance.between_days import Link, Share, shares
+from mileage.distance.between_days import Link, all_shares
 from mileage.distance.estimate import Estimate
 from mileage.distance.figure import figure, grade, reasons
 from mileage.errors import BadPoint
@@ -98,12 +98,9 @@ def _days(vehicle: str, points: list[Point], calendar: Calendar) -> Iterator[Day
         estimates[date].add(track, rules)
     links = [Link(date, estimate.summarise(rules), rules) for date, estimate in estimates.items()]
     chain = [link for link in links if link.summary.has_edges]
-    opening: dict[dt.date, Share] = {}
-    closing: dict[dt.date, Share] = {}
-    for index in range(1, len(chain)):
-        closing[chain[index - 1].date], opening[chain[index].date] = shares(chain, index, calendar)
+    shares = dict(zip((link.date for link in chain), all_shares(chain, calendar), strict=True))
     for date, summary, _ in links:
-        result = figure(summary, opening.get(date), closing.get(date))
+        result = figure(summary, *shares.get(date, (None, None)))
         yield Day(
             vehicle=vehicle,
             date=date,

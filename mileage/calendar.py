@@ -45,6 +45,11 @@ class Calendar:
     def show(self, time_ms: int) -> str:
         return self.wall_time(time_ms).isoformat(timespec="milliseconds" if time_ms % 1000 else "seconds")
 
+    def brief(self, time_ms: int) -> str:
+        """A midnight is given as its date."""
+        day = self.date_of(time_ms)
+        return str(day) if time_ms == self.midnight_ms(day) else self.show(time_ms)
+
     def now(self) -> datetime:
         return datetime.now(self.zone).replace(tzinfo=None)
 

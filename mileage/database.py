@@ -3,20 +3,23 @@
 import datetime as dt
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from enum import StrEnum
 from os import PathLike
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
-from mileage.corrections import entries, readings, undo
+from mileage.corrections import bindings, cuts, entries, readings, register, undo
 from mileage.errors import MileageError
 from mileage.ingest import imports, posted
 from mileage.ingest.intake import Intake
 from mileage.ingest.retry import retrying
-from mileage.reports import changes, daily, filters, log, odometers
+from mileage.reports import changes, daily, distance, filters, grouped, log, odometers, priorities, trips, zones
 from mileage.reports.explain import explain
+from mileage.reports.register import Register
 from mileage.settings import load_settings
 from mileage.sources.mapping import Mapping as InputMapping
 from mileage.sources.reading_file import Reading, read_readings
+from mileage.sources.register_file import Entry, read_register
 from mileage.sources.sql import SqlSource
 from mileage.sources.times import TimeReader
 from mileage.store.database import snapshot
@@ -29,6 +32,7 @@ Time = dt.datetime | dt.date | str
 Date = dt.date | str
 File = str | PathLike[str]
 Row = dict[str, Any]
+E = TypeVar("E", bound=StrEnum)
 
 MAX_CHANGES = 10_000
 
@@ -132,17 +136,95 @@ class Database:
         source: str | None = None,
         by: str = "day",
         as_of: int | Time | None = None,
+        group: str | None = None,
+        merged: bool = False,
+        spread: bool = False,
+        total: bool = False,
     ) -> list[Row]:
-        if by not in list(daily.By):
-            raise MileageError(f"by must be one of {', '.join(daily.By)}")
+        form = grouped.Form(_one_of(daily.By, "by", by), merged, spread, total)
         then = None if as_of is None else changes.as_of(self._store, str(as_of))
-        keys = self._keys(vehicle)
-        selection = daily.Selection(self._date(first), self._date(last), tuple(keys) if keys else None, source, then)
+        selection = replace(self._selection(first, last, vehicle, source, group), as_of=then)
         with snapshot(self._store.engine) as connection:
-            return list(daily.report(connection, selection, daily.By(by)))
+            return list(grouped.report(self._store, connection, selection, form))
 
     def explain(self, vehicle: str, date: Date, *, source: str | None = None) -> Row:
-        return explain(self._store, filters.stored_key(self._store, vehicle), self._date(date), source).as_json()
+        return explain(self._store, vehicle, self._date(date), source).as_json()
+
+    def distance(self, vehicle: str, start: Time, until: Time, *, source: str | None = None) -> Row:
+        return distance.between(self._store, vehicle, self._ms(start), self._ms(until), source)
+
+    def trips(
+        self,
+        first: Date,
+        last: Date,
+        *,
+        vehicle: str | None = None,
+        source: str | None = None,
+        group: str | None = None,
+        purpose: str | None = None,
+    ) -> list[Row]:
+        wanted = None if purpose is None else _one_of(trips.Purpose, "purpose", purpose)
+        return list(trips.listed(self._store, self._selection(first, last, vehicle, source, group), wanted))
+
+    def mark_trip(self, id: int, purpose: str, *, note: str = "", reason: str = "") -> Row:
+        wanted = _one_of(trips.Purpose, "purpose", purpose)
+        return retrying(cuts.mark_trip, self._store, self._by(reason), id, wanted, note).as_json()
+
+    def set_priority(self, *sources: str, vehicle: str | None = None, reason: str = "") -> Row:
+        return retrying(cuts.set_priority, self._store, self._by(reason), self._now(vehicle), sources).as_json()
+
+    def priorities(self, *, vehicle: str | None = None) -> list[Row]:
+        key = self._now(vehicle)
+        with snapshot(self._store.engine) as connection:
+            return priorities.listed(connection, key)
+
+    def load_zones(self, geojson: File | bytes, *, replace: bool = False, reason: str = "") -> Row:
+        """From a file, or from the bytes of one."""
+        from mileage.sources import zone_file  # slow to import
+
+        if isinstance(geojson, bytes):
+            name, outlines = "a request", zone_file.read_zones(geojson)
+        else:
+            name, outlines = str(geojson), zone_file.read_file(Path(geojson))
+        return retrying(cuts.load_zones, self._store, self._by(reason), name, outlines, replace).as_json()
+
+    def remove_zone(self, name: str, *, reason: str = "") -> Row:
+        return retrying(cuts.remove_zone, self._store, self._by(reason), name).as_json()
+
+    def zones(self) -> list[Row]:
+        with snapshot(self._store.engine) as connection:
+            return list(zones.listed(connection))
+
+    def set_vehicle(
+        self,
+        vehicle: str,
+        *,
+        name: str | None = None,
+        group: str | None = None,
+        plate: str | None = None,
+        aliases: Sequence[str] = (),
+        start: Time | None = None,
+        reason: str = "",
+    ) -> Row:
+        """`start` is for the plate and the aliases. What is None stays, and an empty text takes it away."""
+        entry = Entry(
+            vehicle, name, group, plate, (aliases,) if isinstance(aliases, str) else tuple(aliases), self._start(start)
+        )
+        return register.enter(self._store, self._by(reason), entry).as_json()
+
+    def load_vehicles(self, path: File, *, start: Time | None = None, reason: str = "", **mapping: Any) -> Row:
+        found = read_register(
+            Path(path), InputMapping().merged(**mapping), self._store.calendar.zone, self._start(start)
+        )
+        return register.enter_all(self._store, self._by(reason), str(path), found).as_json()
+
+    def unbind(self, alias: str, *, start: Time | None = None, reason: str = "") -> Row:
+        return retrying(bindings.unbind, self._store, alias, self._start(start), self._by(reason)).done.as_json()
+
+    def vehicles(self, *, vehicle: str | None = None) -> list[Row]:
+        with snapshot(self._store.engine) as connection:
+            known = Register(connection, self._store.calendar)
+            return list(known.rows(None if vehicle is None else known.find(vehicle) or [known.one(vehicle)]))
 
     def readings(self, *, vehicle: str | None = None) -> list[Row]:
         return list(odometers.checked_readings(self._store, self._keys(vehicle)))
@@ -168,7 +250,21 @@ class Database:
         return replace(self._author, reason=reason)
 
     def _keys(self, vehicle: str | None) -> list[str] | None:
-        return None if vehicle is None else [filters.stored_key(self._store, vehicle)]
+        return None if vehicle is None else filters.every_key(self._store, vehicle)
+
+    def _now(self, vehicle: str | None) -> str | None:
+        now_ms = self._ms(dt.datetime.now(dt.UTC))
+        return None if vehicle is None else filters.vehicle_of(self._store, vehicle, now_ms, now_ms)
+
+    def _selection(
+        self, first: Date, last: Date, vehicle: str | None, source: str | None, group: str | None
+    ) -> daily.Selection:
+        self._keys(vehicle)  # refuses an unknown one
+        period = daily.Selection(self._date(first), self._date(last))
+        return filters.narrow(self._store, period, [vehicle] if vehicle else [], source, group)[0]
+
+    def _start(self, time: Time | None) -> int | None:
+        return None if time is None else TimeReader(self._store.calendar.zone).read_start(str(time))
 
     def _ms(self, time: Time) -> int:
         return TimeReader(self._store.calendar.zone).read_moment(time)
@@ -178,7 +274,8 @@ class Database:
 
     def _intake(self, mapping: dict[str, Any]) -> tuple[Intake, list[str]]:
         notes: list[str] = []
-        return Intake(InputMapping().merged(**mapping), self._store.calendar.zone, Scope(), False, notes.append), notes
+        found = filters.with_vehicle_found(self._store, InputMapping().merged(**mapping))
+        return Intake(found, self._store.calendar.zone, Scope(), False, notes.append), notes
 
 
 def using(store: Store, user: str | None = None) -> Database:
@@ -186,6 +283,12 @@ def using(store: Store, user: str | None = None) -> Database:
     database = Database.__new__(Database)
     database._store, database._author = store, Author(who=user) if user else Author()
     return database
+
+
+def _one_of(choices: type[E], what: str, given: str) -> E:
+    if given not in list(choices):
+        raise MileageError(f"{what} must be one of {', '.join(choices)}")
+    return choices(given)
 
 
 def _told(result: imports.Imported, intake: Intake, notes: Sequence[str]) -> Row:

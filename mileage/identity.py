@@ -1,6 +1,7 @@
 """Which vehicle an event belongs to, and from which source."""
 
 import re
+import unicodedata
 from functools import lru_cache
 
 from mileage.errors import BadPoint
@@ -38,6 +39,11 @@ def folded(vehicle: str) -> str:
     if vehicle.isupper() and vehicle.isascii():  # the same object, whose hash is known
         return vehicle
     return (PHONE_KEY_PREFIX + bare_phone(vehicle) if vehicle.startswith(_PADDED) else vehicle).upper()
+
+
+def letters(text: str) -> str:
+    """A plate or a name, without what people vary: spacing, punctuation, letter case and full-width letters."""
+    return re.sub(r"[\W_]", "", folded(unicodedata.normalize("NFKC", text)).removeprefix(PHONE_KEY_PREFIX.upper()))
 
 
 def bare_phone(phone: str) -> str:

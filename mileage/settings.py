@@ -51,6 +51,9 @@ class Settings(BaseSettings):
     mileage_timezone: str = "Asia/Shanghai"
     mileage_track_retention: Annotated[timedelta, Field(ge=timedelta(days=1))] | None = None
     mileage_speed_map: bool = True
+    mileage_trip_stop: Annotated[timedelta, Field(ge=timedelta(seconds=30), le=timedelta(days=1))] = timedelta(
+        minutes=5
+    )
     mileage_max_points_per_day: Annotated[int, Field(ge=1)] = 200_000
 
     kafka_bootstrap_servers: str | None = None

@@ -7,7 +7,8 @@ import sqlalchemy as sa
 
 from mileage.derived import fast_passes, sequencer, speed_map
 from mileage.derived.rounds import Work, attempt, load, some_days
-from mileage.ingest.booking import book
+from mileage.ingest import handovers
+from mileage.ingest.booking import book, follow_readings
 from mileage.ingest.transaction import DayTransaction
 from mileage.store import cells, days, journal, saves, schema, set_aside, tracks
 from mileage.store.chunk import Unreadable
@@ -110,10 +111,12 @@ def _compact(tx: DayTransaction, keys: list[DayKey]) -> None:
     tracks.compact(tx.connection, due)
     for day in due.values():
         day.track_state = TrackState.COMPACT
-    vins = [key.of(day.counted_in) for key, day in due.items() if day.counted_in]
+    vins = [each for key, day in due.items() if day.is_shared for each in day.billed_in(key)]
     tx.lock_too(key.vehicle for key in vins)
     load(tx, vins)
     saves.delete(tx.connection, {key: tx.tidy(key) for key in vins if key in tx.days and tx.days[key].saved_ms})
+    handovers.follow(tx, [*keys, *vins])
+    follow_readings(tx)
     _place_readings(tx, [*keys, *vins])
 
 
@@ -123,20 +126,29 @@ def _place_readings(tx: DayTransaction, keys: list[DayKey]) -> None:
 
 
 def _seal(tx: DayTransaction, keys: list[DayKey]) -> None:
-    """A VIN's day and its phones' go together, since the figure needs all of their tracks."""
-    families = {key: [key.of(name) for name in tx.days[key].members] for key in keys if not tx.days[key].counted_in}
-    members = [member for some in families.values() for member in some]
-    tx.lock_too(member.vehicle for member in members)
-    load(tx, members)
-    if aside := [member.vehicle for member in members if set_aside.has(tx.connection, member)]:
+    families = {_family(tx, key) for key in keys if not tx.days[key].counted_in}
+    every = sorted(key for family in families for key in family)
+    if aside := [key.vehicle for key in every if key not in keys and set_aside.has(tx.connection, key)]:
         raise Unreadable(f"the day of its phone {aside[0]}", "it is set aside too")
-    _place_readings(tx, list(families))
-    tracks.delete(tx.connection, {key: tx.tidy(key) for key in [*families, *members]})
-    cells.forget(tx.connection, [*families, *members])
-    for key, phones in families.items():
-        is_empty = tx.days[key].is_void and not any(tx.days[part].points for part in (key, *phones))
-        for part in (key, *phones):
+    _place_readings(tx, every)
+    tracks.delete(tx.connection, {key: tx.tidy(key) for key in every})
+    cells.forget(tx.connection, every)
+    for family in families:
+        is_empty = all(not day.points and (day.is_void or day.counted_in) for day in map(tx.days.__getitem__, family))
+        for key in family:
             if is_empty:  # its imports were undone, so there is no figure to guard
-                tx.remove(part)
+                tx.remove(key)
             else:
-                tx.days[part].track_state = TrackState.SEALED
+                tx.days[key].track_state = TrackState.SEALED
+
+
+def _family(tx: DayTransaction, key: DayKey) -> frozenset[DayKey]:
+    """The days that share tracks with it. They are sealed together, since a figure needs all of its tracks."""
+    family, new = set[DayKey](), {key}
+    while new:
+        family |= new
+        loaded = [(each, tx.days[each]) for each in new]
+        new = {other for each, day in loaded for other in (*day.billed_in(each), *map(each.of, day.members))} - family
+        tx.lock_too(each.vehicle for each in new)
+        load(tx, sorted(new))
+    return frozenset(family)

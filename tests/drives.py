@@ -5,9 +5,11 @@ import io
 import json
 from datetime import UTC, date, datetime
 
+from mileage.corrections import bindings
 from mileage.ingest.record import record
 from mileage.point import Arrival, make_point
 from mileage.reports import daily
+from mileage.store.bindings import Binding
 
 KM_PER_DEGREE = 111.19508
 VIN = "LSVAB4BR0FN000001"
@@ -40,9 +42,19 @@ def put(store, points, vehicle=VIN, source="jt808", phone=""):
     return record(store, [Arrival(source, vehicle, phone, list(points))])
 
 
+def bind(store, phone, since, vin, plate=""):
+    """From a date or an instant. Returns how many stored days moved."""
+    from_ms = since if isinstance(since, int) else store.calendar.midnight_ms(since)
+    return bindings.bind(store, Binding(f"jt808:{phone}", from_ms, vin, plate)).days
+
+
+def unbind(store, phone, since=None):
+    return bindings.unbind(store, phone, since and store.calendar.midnight_ms(since)).days
+
+
 def days(store, by=daily.By.DAY):
     with store.engine.connect() as connection:
-        return list(daily.report(connection, daily.Selection(date.min, date.max), by))
+        return list(daily.report(connection, store.calendar, daily.Selection(date.min, date.max), by))
 
 
 def km_by_day(store):

@@ -37,7 +37,7 @@ def done(tx: DayTransaction, *notes: str) -> Done:
 
 def exclude(store: Store, author: Author, vehicle: str, from_ms: int, until_ms: int, source: str | None = None) -> Done:
     """The vehicle's points of that period no longer count, whether they are stored or yet to come."""
-    key, source = stored_key(store, vehicle), source_name(source) if source else ""
+    key, source = stored_key(store, vehicle, from_ms, until_ms), source_name(source) if source else ""
     _need_reason(author)
     if not EARLIEST_MS <= from_ms <= LATEST_MS >= until_ms:
         raise MileageError("the period must lie in the years 2000 to 2099")
@@ -54,13 +54,14 @@ def exclude(store: Store, author: Author, vehicle: str, from_ms: int, until_ms: 
 
 
 def adjust(store: Store, author: Author, vehicle: str, day: date, km: float, source: str | None = None) -> Done:
-    key, metres = stored_key(store, vehicle), in_metres(km, -MAX_ADJUSTMENT_KM, MAX_ADJUSTMENT_KM)
+    metres = in_metres(km, -MAX_ADJUSTMENT_KM, MAX_ADJUSTMENT_KM)
     _need_reason(author)
     if not metres:
         raise MileageError("an adjustment of 0 km would change nothing")
     if not date(2000, 1, 1) <= day <= store.calendar.now().date():
         raise MileageError(f"{day} is in the future, or before the year 2000")
     from_ms, until_ms = store.calendar.midnight_ms(day), store.calendar.end_ms(day)
+    key = stored_key(store, vehicle, from_ms, until_ms)
     with correcting(store, key) as tx:
         owner = billed_to(tx, key, from_ms)
         target = DayKey(day, _source_to_adjust(tx, owner, day, source), owner)
@@ -75,7 +76,8 @@ def adjust(store: Store, author: Author, vehicle: str, day: date, km: float, sou
 
 def set_service(store: Store, author: Author, vehicle: str, km: float) -> Done:
     """The odometer value at which the next service is due. The latest that stands holds."""
-    key, metres, now_ms = stored_key(store, vehicle), in_metres(km, 0, MAX_ODOMETER_KM), int(time.time() * 1000)
+    metres, now_ms = in_metres(km, 0, MAX_ODOMETER_KM), int(time.time() * 1000)
+    key = stored_key(store, vehicle, now_ms, now_ms)
     with correcting(store, key) as tx:
         row = Correction(0, Kind.SERVICE, key, billed_to(tx, key, now_ms), "", now_ms, now_ms, metres)
         enter(tx, author, "service", f"the next service is due at {metres / 1000:.3f} km", row)

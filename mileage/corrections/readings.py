@@ -5,7 +5,6 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cache, partial
 from typing import Any
 
 from mileage.corrections.entries import MAX_ODOMETER_KM, Done, done, in_metres
@@ -18,6 +17,7 @@ from mileage.ingest.withdrawal import sealed
 from mileage.point import check_clock, check_time
 from mileage.reports.filters import stored_key
 from mileage.reports.odometers import checked_readings
+from mileage.reports.register import Register
 from mileage.sources.reading_file import Reading, refusal
 from mileage.store import corrections, days, log
 from mileage.store.corrections import Correction, Kind
@@ -29,7 +29,7 @@ Row = dict[str, Any]
 
 
 def add(store: Store, author: log.Author, reading: Reading) -> Done:
-    key = stored_key(store, reading.vehicle)
+    key = stored_key(store, reading.vehicle, reading.time_ms, reading.time_ms)
     with correcting(store, key) as tx:
         row = _as_row(tx, key, reading)
         _check(tx, row, corrections.read(tx.connection, Kind.READING, [row.billed_to])[row.billed_to])
@@ -40,16 +40,14 @@ def add(store: Store, author: log.Author, reading: Reading) -> Done:
 
 def add_all(store: Store, author: log.Author, name: str, readings: Sequence[tuple[str, Reading]]) -> tuple[Done, int]:
     """Each comes with its place in the file. Also returns how many were new; none is stored if one is bad."""
-    by_key, problems, key_of = (
-        defaultdict[str, list[tuple[str, Reading]]](list),
-        list[str](),
-        cache(partial(stored_key, store)),
-    )
-    for place, reading in sorted(readings, key=lambda item: item[1].time_ms):
-        try:
-            by_key[key_of(reading.vehicle)].append((place, reading))
-        except MileageError as error:
-            problems.append(f"{place}{error}")
+    by_key, problems = defaultdict[str, list[tuple[str, Reading]]](list), list[str]()
+    with store.engine.connect() as connection:
+        register = Register(connection, store.calendar)
+        for place, reading in sorted(readings, key=lambda item: item[1].time_ms):
+            try:
+                by_key[register.to_correct(reading.vehicle, reading.time_ms, reading.time_ms)].append((place, reading))
+            except MileageError as error:
+                problems.append(f"{place}{error}")
     count = sum(len(retrying(_add_some, store, None, *some, problems)[0]) for some in by_key.items())
     if problems:
         raise refusal(problems)

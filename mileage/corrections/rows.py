@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from mileage.identity import bare_phone, folded, is_phone_key
 from mileage.ingest.booking import book
 from mileage.ingest.transaction import DayTransaction, day_transaction
 from mileage.ingest.withdrawal import refold_billed
@@ -15,16 +14,14 @@ from mileage.store.store import Store
 
 @contextmanager
 def correcting(store: Store, key: str) -> Iterator[DayTransaction]:
-    """A transaction on the vehicle, and on every VIN that it is bound to if it is a phone."""
+    """A transaction on the vehicle, and on every vehicle that it is bound to."""
     with day_transaction(store, [key]) as tx:
-        if is_phone_key(key):
-            tx.lock_too(bindings.vins_of(tx.connection, folded(bare_phone(key))))
+        tx.lock_too(binding.vin for binding in bindings.of_key(tx.connection, key))
         yield tx
 
 
 def billed_to(tx: DayTransaction, key: str, time_ms: int) -> str:
-    day = DayKey(tx.store.calendar.date_of(time_ms), "", key)
-    return bindings.owners(tx.connection, [day]).get(day, key)
+    return bindings.owner_at(bindings.of_key(tx.connection, key), key, time_ms)
 
 
 def enter(tx: DayTransaction, author: log.Author, action: str, what: str, row: Correction) -> None:

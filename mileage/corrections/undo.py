@@ -9,17 +9,19 @@ import sqlalchemy as sa
 from mileage.corrections import bindings, recompute, rows
 from mileage.corrections.entries import Done, done
 from mileage.errors import MileageError
-from mileage.ingest import replacing
+from mileage.ingest import plates, replacing
 from mileage.ingest.imports import Progress
 from mileage.ingest.retry import retrying
+from mileage.ingest.transaction import day_transaction
 from mileage.ingest.withdrawal import Origin, check_has_origin, check_has_tracks, negate_everywhere
-from mileage.store import corrections, imports, log
+from mileage.store import corrections, imports, labels, log, zones
 from mileage.store.database import transaction
 from mileage.store.day import DayKey
 from mileage.store.store import Store
 
 LISTED_CHANGES = 1000
 """An import may have millions of days, and the log has them all."""
+_LABELLING = ("register", "priority", "mark", "zones")
 
 
 def undo_import(
@@ -31,6 +33,7 @@ def undo_import(
     for count, some in negate_everywhere(store, origin):
         changes += some if len(changes) <= LISTED_CHANGES else []
         on_progress(days := days + count, total)
+    retrying(plates.negate, store, origin.negates)
     retrying(_finish, store, number, old)
     if len(changes) > LISTED_CHANGES:
         changes, notes = [], (*notes, f"`mileage log --id {origin.entry}` lists the days that changed.")
@@ -48,6 +51,8 @@ def undo_correction(store: Store, author: log.Author, entry: int) -> Done:
         undoing, rules_ids = retrying(_begin_recompute, store, author, line)
         notes = ("It changed no thresholds, and an earlier method cannot be brought back.",) * (not rules_ids)
         return Done(undoing, recompute.undo(store, rules_ids, undoing), notes)
+    if line.action in _LABELLING:
+        return _undo_labels(store, author, line)
     if line.vehicle_key is None:
         return _undo_parts(store, author, line)
     return retrying(_undo_one, store, author, line)
@@ -95,6 +100,23 @@ def _undo_one(store: Store, author: log.Author, line: Any) -> Done:
             corrections.delete(tx.connection, line.id)
             rows.follow(tx, found)
     return done(tx)
+
+
+def _undo_labels(store: Store, author: log.Author, line: Any) -> Done:
+    """Its parts first, so that running it again finishes what was cut short."""
+    with store.engine.connect() as connection:
+        _refuse_second(connection, line.id)
+        parts = log.standing_parts(connection, line.id)
+    changes = [change for part in reversed(parts) for change in undo_correction(store, author, part).changes]
+    return Done(retrying(_take_out_labels, store, author, line), log.merged(changes))
+
+
+def _take_out_labels(store: Store, author: log.Author, line: Any) -> int:
+    with day_transaction(store, []) as tx:
+        _refuse_second(tx.connection, line.id)
+        plates.show_anew(tx, labels.negate(tx.connection, line.id))
+        zones.delete(tx.connection, line.id)
+        return _undo_line(tx.connection, author, line)
 
 
 def _undo_parts(store: Store, author: log.Author, line: Any) -> Done:

@@ -9,7 +9,8 @@ from datetime import date
 
 import sqlalchemy as sa
 
-from mileage.store import bindings, schema
+from mileage.calendar import Calendar
+from mileage.store import plates, schema
 from mileage.store.change_queue import Batch, Cause
 from mileage.store.database import BY_KEY, BY_VEHICLE, KEYS_PER_QUERY, batched, select_in, upsert
 
@@ -27,7 +28,7 @@ _LOOKUPS = ", ".join(
 )
 
 
-def follow(connection: sa.Connection, batches: Iterable[Batch]) -> None:
+def follow(connection: sa.Connection, calendar: Calendar, batches: Iterable[Batch]) -> None:
     """Refresh the vehicles of these changed days. A live write to the summary's own day needs nothing."""
     live, corrected = defaultdict[tuple[str, str], set[str]](set), defaultdict[str, set[str]](set)
     for batch in batches:
@@ -48,10 +49,10 @@ def follow(connection: sa.Connection, batches: Iterable[Batch]) -> None:
             stale[source] |= vehicles - {vehicle for (vehicle,) in found}
     for source, some in stale.items():
         for keys in batched(sorted(some), KEYS_PER_QUERY):
-            _refresh(connection, source, list(keys))
+            _refresh(connection, calendar, source, list(keys))
 
 
-def _refresh(connection: sa.Connection, source: str, vehicles: list[str]) -> None:
+def _refresh(connection: sa.Connection, calendar: Calendar, source: str, vehicles: list[str]) -> None:
     sql = f"SELECT v.vehicle_key, {_LOOKUPS} FROM mileage_vehicle v {BY_KEY} WHERE v.folded_key IN ({{keys}})"
     by_newest: dict[str, dict[str, list[int | None]]] = defaultdict(dict)
     for vehicle, newest, *latest in select_in(connection, sql, *[source] * 4, keys=list(map(str.upper, vehicles))):
@@ -59,11 +60,11 @@ def _refresh(connection: sa.Connection, source: str, vehicles: list[str]) -> Non
             by_newest[str(newest)][vehicle] = latest
     sql = f"SELECT vehicle_key, SUM(distance_m) FROM mileage_day {BY_VEHICLE}"
     sql += " WHERE source = ? AND stat_date >= ? AND stat_date < ? AND vehicle_key IN ({keys}) GROUP BY vehicle_key"
-    plates, rows = bindings.plates(connection, vehicles), []
+    known, rows = plates.read(connection, vehicles), []
     for newest, some in by_newest.items():
         earlier = dict(select_in(connection, sql, source, newest[:8] + "01", newest, keys=list(some)))
         for vehicle, latest in some.items():
-            plate = plates.on(vehicle, date.fromisoformat(newest))
+            plate = known.at(vehicle, calendar.end_ms(date.fromisoformat(newest)) - 1)
             rows.append((vehicle, source, newest, int(earlier.get(vehicle, 0)), plate, *latest))
     columns = schema.fleet_summary.columns.keys()
     upsert(connection, schema.fleet_summary, columns[:2], columns[2:], sorted(rows))

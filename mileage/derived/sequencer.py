@@ -46,7 +46,7 @@ def summarise(store: Store) -> None:
             batches = _thinned(
                 change_queue.read(connection, last_id, EVERY_LANE, unsummarised=True), 1, 2 * ROUND_CHANGES
             )
-            fleet_summary.follow(connection, batches)
+            fleet_summary.follow(connection, store.calendar, batches)
             change_queue.mark_summarised(connection, [batch.id for batch in batches])
         if not batches or batches[-1].id >= last_id:
             return
@@ -63,7 +63,7 @@ def _round(store: Store, lane: int, last_id: int) -> int:
         changes.lock(connection)
         batches = _thinned(change_queue.read(connection, last_id, lane), TELLING_CHANGES, ROUND_CHANGES)
         newest = changes.newest(connection, {day[:3] for batch in batches for day in batch.days})
-        fleet_summary.follow(connection, (batch for batch in batches if not batch.summarised))
+        fleet_summary.follow(connection, store.calendar, (batch for batch in batches if not batch.summarised))
         if store.settings.mileage_speed_map:
             cells.mark_due(connection, _map_due(batches, newest))
         changes.append(connection, *_folded(store, batches, newest))

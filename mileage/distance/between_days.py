@@ -63,6 +63,12 @@ def shares(chain: Sequence[Link], index: int, calendar: Calendar) -> tuple[Share
     )
 
 
+def all_shares(chain: Sequence[Link], calendar: Calendar) -> list[tuple[Share | None, Share | None]]:
+    """Each day's opening and closing share."""
+    pairs = [(None, None), *(shares(chain, index, calendar) for index in range(1, len(chain))), (None, None)]
+    return [(before[1], after[0]) for before, after in pairwise(pairs)][: len(chain)]
+
+
 def _least_rise(closing: Edge, opening: Edge, gps: GpsTotals, later: Link) -> tuple[int | None, tuple[int, int]]:
     """Either day may offer a second reading. The pair that agrees best is right, and may change both days."""
     around, found = closing.beyond + gps + opening.beyond, list[tuple[int, int, tuple[int, int]]]()
@@ -88,7 +94,7 @@ def _split(
 ) -> tuple[Share, Share]:
     earlier, later = chain[index - 1], chain[index]
     closing, opening, rules = earlier.summary.closing, later.summary.opening, later.rules
-    start_ms, end_ms = _time_ms(closing, latest=True), _time_ms(opening, latest=False)
+    start_ms, end_ms = edge_ms(closing, latest=True), edge_ms(opening, latest=False)
     by_odometer = rise_mm is not None
 
     if rise_mm is None:
@@ -145,7 +151,7 @@ def _missed_mm(chain: Sequence[Link], index: int) -> int:
     return max(0, (_rise_mm(closing.reading, opening.reading, closing, opening, later.rules) or 0) - billed_mm)
 
 
-def _time_ms(edge: Edge, latest: bool) -> int:
+def edge_ms(edge: Edge, latest: bool) -> int:
     times = ([edge.anchor.fix.time_ms] if edge.anchor else []) + ([edge.reading.time_ms] if edge.reading else [])
     return max(times) if latest else min(times)
 

@@ -1,8 +1,9 @@
 """Dashboard readings against the timeline: checking one, and booking the difference of one that settles."""
 
 from collections import deque
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from datetime import date
+from itertools import pairwise
 from typing import NamedTuple
 
 from mileage.distance.timeline import Place, Timeline, shared
@@ -41,6 +42,8 @@ class Check(NamedTuple):
     counted: Mapping[date, int]
     """What we count between the two, by the day that it is booked to."""
     since_ms: int = 0
+    measured_m: int = 0
+    """How far apart the two lie on the timeline."""
 
     @property
     def agrees(self) -> bool:
@@ -59,6 +62,24 @@ def checks(
     settled = dict(zip(billing, _chained(timeline, billing, adjustments), strict=True))
     every = zip(readings, _chained(timeline, readings, adjustments), strict=True)
     return [settled[reading] if reading.settles else found for reading, found in every]
+
+
+def settled_periods(readings: Sequence[Dashboard]) -> list[tuple[Dashboard, Dashboard]]:
+    """Each reading that settles, after the one that it settles from."""
+    return [
+        (before, reading)
+        for before, reading in pairwise(_billing(readings))
+        if reading.settles and is_possible(reading.value_m - before.value_m, reading.time_ms - before.time_ms)
+    ]
+
+
+def pinned(found: Mapping[int, tuple[Place, Check | None]], settling: Collection[int]) -> dict[int, int]:
+    """Of the readings, by their instants, those that the others leave only one place on the timeline."""
+    places = {time_ms: place.least_m for time_ms, (place, _) in found.items() if place.least_m == place.most_m}
+    for time_ms in sorted(found, key=lambda time_ms: (time_ms not in settling, -time_ms)) * 2:
+        if (check := found[time_ms][1]) and time_ms in places:
+            places.setdefault(check.since_ms, _within(places[time_ms] - check.measured_m, *found[check.since_ms][0]))
+    return places
 
 
 def _billing(readings: Sequence[Dashboard]) -> list[Dashboard]:
@@ -90,7 +111,7 @@ def _chained(
             place = Place(*(_within(metres + measured_m, *place) for metres in start))
             counted = timeline.by_day(place.least_m - measured_m, place.least_m)
             counted |= {day: counted.get(day, 0) + metres for day, metres in adjusted.items()}
-            check = Check(rise_m, due_m - measured_m, counted, before.time_ms)
+            check = Check(rise_m, due_m - measured_m, counted, before.time_ms, measured_m)
         yield place, check
         before, start = reading, place
 

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from mileage.distance.between_days import Share
-from mileage.distance.parts import NOTABLE_MM, Flag
+from mileage.distance.parts import NOTABLE_MM, Flag, Parts
 from mileage.distance.summary import Summary
 
 PARTLY_GUESSED, MUCH_GUESSED = 0.05, 0.25
@@ -30,7 +30,9 @@ REASONS = {
     Flag.SECOND_DEVICE: "a second device reports under the same name",
     Flag.LOST_SIGN: "a coordinate may have lost its minus sign",
     Flag.READING_DISAGREES: "a dashboard reading disagrees with the distance since the reading before",
+    Flag.SPREAD: "includes its share, by time, of a silence across midnight",
 }
+ABOUT_GUESSES = (Flag.PARTLY_GUESSED | Flag.MUCH_GUESSED | Flag.CARRIED).value
 GRADES = ("GOOD", "FAIR", "POOR")
 _POOR = (
     Flag.ODOMETER_DISAGREES | Flag.MUCH_GUESSED | Flag.TOO_FEW_POINTS | Flag.LONG_SILENCE | Flag.READING_DISAGREES
@@ -49,6 +51,10 @@ class Figure(NamedTuple):
     def distance_m(self) -> int:
         return self.odometer_m + self.gps_m + self.guessed_m + self.carried_m + self.adjusted_m
 
+    @property
+    def parts(self) -> Parts:
+        return Parts(*(1000 * metres for metres in self[:4]))
+
     def adjusted(self, by_m: int, flags: int = 0) -> "Figure":
         """No more comes off than the day has."""
         return self._replace(adjusted_m=self.adjusted_m + max(by_m, -max(0, self.distance_m)), flags=self.flags | flags)
@@ -61,14 +67,20 @@ def figure(summary: Summary, opening: Share | None, closing: Share | None) -> Fi
             parts, flags = parts + share.parts, flags | share.flags
         if edge.in_doubt and not (share and share.settles):
             flags |= Flag.ODOMETER_UNCONFIRMED.value
-    guessed_mm = parts.guessed_mm + (parts.carried_mm if opening and not opening.by_odometer else 0)
-    if guessed_mm > max(NOTABLE_MM, parts.total_mm * MUCH_GUESSED):
-        flags |= Flag.MUCH_GUESSED.value
-    elif guessed_mm > max(NOTABLE_MM, parts.total_mm * PARTLY_GUESSED):
-        flags |= Flag.PARTLY_GUESSED.value
-    if parts.carried_mm > NOTABLE_MM:
-        flags |= Flag.CARRIED.value
-    return Figure(*parts.in_metres(), flags)
+    return Figure(*parts.in_metres(), flags | about_guesses(parts, guessed_mm(parts, opening)))
+
+
+def guessed_mm(parts: Parts, opening: Share | None) -> int:
+    """With what was carried, unless the odometer measured that."""
+    return parts.guessed_mm + (parts.carried_mm if opening and not opening.by_odometer else 0)
+
+
+def about_guesses(parts: Parts, guess_mm: int) -> int:
+    """The flags in `ABOUT_GUESSES`."""
+    flags = Flag.CARRIED.value * (parts.carried_mm > NOTABLE_MM)
+    if guess_mm > max(NOTABLE_MM, parts.total_mm * MUCH_GUESSED):
+        return flags | Flag.MUCH_GUESSED.value
+    return flags | Flag.PARTLY_GUESSED.value * (guess_mm > max(NOTABLE_MM, parts.total_mm * PARTLY_GUESSED))
 
 
 def grade(flags: int) -> str:

@@ -82,11 +82,11 @@ class Timeline:
 def cuts(points: list[Point], own_mm: int, instants: Iterable[int], rules: EstimateRules) -> dict[int, Cut]:
     """Where each instant falls in a day of these points. `own_mm` is what the day was measured at, without shares."""
     replayed = fold_stepwise(points, rules)
-    along_mm = _along_mm(points, replayed)
-    scale = own_mm / along_mm[-1] / 1000 if points and along_mm[-1] else 0
+    lengths_mm = along_mm(points, replayed)
+    scale = own_mm / lengths_mm[-1] / 1000 if points and lengths_mm[-1] else 0
     knots = [
         (point.time_ms, round(length_mm * scale))
-        for point, step, length_mm in zip(points, replayed.steps, along_mm, strict=True)
+        for point, step, length_mm in zip(points, replayed.steps, lengths_mm, strict=True)
         if step not in (Step.NO_FIX, Step.STALE) or point.odometer_m is not None
     ]
     return {time_ms: _cut(knots, time_ms, rules) for time_ms in instants}
@@ -108,7 +108,7 @@ def _cut(knots: list[tuple[int, int]], time_ms: int, rules: EstimateRules) -> Cu
     return metres, metres
 
 
-def _along_mm(points: list[Point], replayed: Replayed) -> list[int]:
+def along_mm(points: list[Point], replayed: Replayed) -> list[int]:
     """The day's distance up to each point. What a later point takes back comes off the points before it."""
     steps_mm = [after.total_mm - before.total_mm for before, after in pairwise(replayed.totals)]
     for leg in replayed.legs if replayed.summary.has_odometer else ():

@@ -40,7 +40,7 @@ def _may_be_noticed(tx: DayTransaction, key: DayKey) -> bool:
 
 def book(tx: DayTransaction, vehicles: Iterable[str]) -> None:
     if vehicles := sorted(vehicles):
-        tx.end_phones_tails()
+        tx.end_bound_tails()
     for vehicle in vehicles:
         keys = days.keys_of(tx.connection, vehicle, date.min, date.max)
         tx.load(keys)

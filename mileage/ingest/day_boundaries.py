@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from datetime import date
 
 from mileage.distance.between_days import Link, Share, shares
-from mileage.ingest import sealed_neighbours
+from mileage.ingest import handovers, sealed_neighbours
 from mileage.ingest.booking import follow_readings
 from mileage.ingest.transaction import DayTransaction
 from mileage.store import days
@@ -13,8 +13,11 @@ from mileage.store.day import DayKey
 from mileage.store.days import Span
 
 
-def settle(tx: DayTransaction, changed: Iterable[DayKey]) -> None:
-    """Measure again every stretch that these days take part in, and then what readings book. Both are assigned."""
+def settle(tx: DayTransaction, changed: Iterable[DayKey], handed_over: Iterable[DayKey] | None = None) -> None:
+    """Measure again every stretch that these days take part in, and then what readings book. All is assigned.
+
+    Handovers are looked for around `handed_over`, or else around every day that the transaction has changed.
+    """
     dates: dict[tuple[str, str], list[date]] = defaultdict(list)
     for key in changed:
         dates[key.source, key.vehicle].append(key.date)
@@ -31,6 +34,7 @@ def settle(tx: DayTransaction, changed: Iterable[DayKey]) -> None:
     for (source, vehicle), span in spans.items():
         keys = [DayKey(day, source, vehicle) for day in sorted(set(dates[source, vehicle]))]
         _settle_vehicle(tx, [key for key in keys if key in tx.days], span)
+    handovers.follow(tx, list(tx.changed_from_ms) if handed_over is None else handed_over)
     follow_readings(tx)
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from mileage.errors import MileageError
-from mileage.ingest import dry_run, replacing
+from mileage.ingest import dry_run, plates, replacing
 from mileage.ingest.intake import Intake
 from mileage.ingest.isolation import record_isolating
 from mileage.ingest.record import Receipt
@@ -120,7 +120,10 @@ def _store(store: Store, spool: Spool, intake: Intake, order: Order, origin: Ori
     if order.replaces:
         for _ in negate_everywhere(store, origin):  # from the days that the new points did not reach
             pass
+        retrying(plates.negate, store, origin.negates)
         retrying(replacing.finish, store, order.replaces, origin.id)
+    if new := plates.enter(store, origin.entry, intake.plates.in_order()):
+        intake.say(f"Entered {counted(new, 'plate')} in the register.")
 
 
 def _count(receipt: Receipt, intake: Intake, result: Imported, order: Order, spool: Spool) -> None:

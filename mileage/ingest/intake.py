@@ -14,6 +14,7 @@ from mileage.point import Event
 from mileage.sources.files.opening import STDIN, find_files, naming, open_tables
 from mileage.sources.files.table import Rows, Table
 from mileage.sources.mapping import Mapping
+from mileage.sources.plates import Sightings
 from mileage.sources.reading import Reading
 from mileage.store.imports import DONE, FAILED, PARTIAL, Counts, Scope
 from mileage.wording import counted
@@ -34,6 +35,7 @@ class Intake:
         self._said: set[str] = set()
         self.units: dict[str, dict[str, str]] = {}
         """By input: the units that its positions bear out, as in `Doubts`."""
+        self.plates = Sightings()
 
     @property
     def has_failed(self) -> bool:
@@ -72,7 +74,11 @@ class Intake:
             done += size
 
     def from_table(self, name: str, table: Table) -> Iterator[Event]:
-        reading, bad_rows, in_scope = Reading(table, self.mapping, self._zone), BadRows(self._strict), self._range
+        reading, bad_rows, in_scope = (
+            Reading(table, self.mapping, self._zone, self.plates),
+            BadRows(self._strict),
+            self._range,
+        )
         self.units.setdefault(name, {}).update(reading.units)
         lines = [reading.describe(), *(f"warning: {warning}" for warning in reading.warnings)]
         if table.kind == "GTFS-Realtime" and self.source == "file":

@@ -28,7 +28,7 @@ def fold_in(tx: DayTransaction, late_from_ms: dict[DayKey, int]) -> None:
         spans |= dict.fromkeys(parts[key], (day.estimate.last_ms + 1, LATEST_MS))
     chunks = tracks.read_many(tx.connection, spans, tx.days)
     for key, day in days.items():
-        stored = [tx.counted(each, key.vehicle, tracks.standing(*next(chunks))) for each in parts[key]]
+        stored = [tx.billed(each, key, tracks.standing(*next(chunks))) for each in parts[key]]
         points = in_time_order([point for part in stored for point in part])
         start = bisect_right(points, day.estimate.last_ms, key=_time)  # a chunk may reach back past the save
         day.estimate.add(points[start:], tx.rules(day))

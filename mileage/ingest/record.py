@@ -1,7 +1,7 @@
 """The one transaction by which points from any source become days."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from hashlib import blake2b
 
 from msgspec import Struct, field, msgpack
@@ -9,12 +9,13 @@ from msgspec import Struct, field, msgpack
 from mileage.distance.segments import Segments
 from mileage.distance.summary import Edge
 from mileage.identity import JT808
-from mileage.ingest import late, repeats
+from mileage.ingest import late, owners, repeats
 from mileage.ingest.day_boundaries import settle
+from mileage.ingest.owners import Owners
 from mileage.ingest.transaction import DayTransaction, day_transaction
 from mileage.ingest.withdrawal import Origin, negate_days
-from mileage.point import Arrival, Point, in_time_order, measured
-from mileage.store import bindings, chunk, imports, journal, tracks
+from mileage.point import Arrival, Point, in_time_order, measured, span_ms
+from mileage.store import chunk, imports, journal, tracks
 from mileage.store.change_queue import Cause
 from mileage.store.day import DayKey, TrackState
 from mileage.store.log import Change
@@ -60,17 +61,17 @@ def record(store: Store, arrivals: Sequence[Arrival], dry_run: bool = False, ori
     cause = Cause.IMPORT if origin else Cause.LIVE
     with day_transaction(store, [arrival.vehicle for arrival in arrivals], dry_run, cause) as tx:
         received, phones = _by_day(tx, arrivals)
-        owners = {key: key.of(vin) for key, vin in bindings.owners(tx.connection, received).items()}
-        tx.lock_too(owner.vehicle for owner in owners.values())
-        tx.load([*received, *owners.values()])
+        bound = owners.of_bound(tx, received)
+        owners.load(tx, bound, received)
         if origin:
             origin.hold(tx)
             negate_days(tx, origin, received if origin.negates else ())
 
-        fresh = _keep_new(tx, received, owners, phones, origin_id, receipt)
+        fresh = _keep_new(tx, received, bound, phones, origin_id, receipt)
         _append_to_tracks(tx, fresh, phones, origin_id)
         _apply_segment_rules(tx, fresh)
-        settle(tx, _update_estimates(tx, _billed(tx, fresh, owners)))
+        moved = _update_estimates(tx, _billed(tx, fresh, bound))
+        settle(tx, moved, None if origin else [*moved, *_before_a_handover(tx, fresh)])
     receipt.refolds, receipt.changes = tx.refolds, tx.changes
     return receipt
 
@@ -90,7 +91,7 @@ def _by_day(tx: DayTransaction, arrivals: Sequence[Arrival]) -> tuple[Points, di
 def _keep_new(
     tx: DayTransaction,
     received: Points,
-    owners: dict[DayKey, DayKey],
+    bound: dict[DayKey, Owners],
     phones: dict[DayKey, str],
     origin: int,
     receipt: Receipt,
@@ -102,8 +103,8 @@ def _keep_new(
     fresh: Fresh = {}
     limit = tx.store.settings.mileage_max_points_per_day
     for key, chunks in repeats.stored_around(tx, received):
-        day, owner, points = tx.days.get(key), tx.days.get(owners.get(key, key)), received[key]
-        if owner and owner.is_sealed:
+        day, points = tx.days.get(key), received[key]
+        if (day and day.is_sealed) or (key in bound and _is_any_sealed(tx, map(key.of, bound[key]))):
             refuse(key, points, "sealed", "is sealed: its track was deleted after MILEAGE_TRACK_RETENTION")
             continue
         found, room = repeats.sort_out(key, chunks, points, origin), max(0, limit - (day.points if day else 0))
@@ -118,6 +119,10 @@ def _keep_new(
             if found.disagreeing:
                 receipt.disagreeing += found.disagreeing
     return fresh
+
+
+def _is_any_sealed(tx: DayTransaction, keys: Iterable[DayKey]) -> bool:
+    return any(tx.days[key].is_sealed for key in keys if key in tx.days)
 
 
 def _append_to_tracks(tx: DayTransaction, fresh: Fresh, phones: dict[DayKey, str], origin: int) -> None:
@@ -159,20 +164,25 @@ def _apply_segment_rules(tx: DayTransaction, fresh: Fresh) -> None:
         table.write(tx.connection, rows)
 
 
-def _billed(tx: DayTransaction, fresh: Fresh, owners: dict[DayKey, DayKey]) -> Points:
+def _billed(tx: DayTransaction, fresh: Fresh, bound: dict[DayKey, Owners]) -> Points:
     """The new points that count, by the day that they count toward."""
     billed: Points = {}
     for key, found in fresh.items():
-        owner, offered = owners.get(key, key), found.new + found.variants if found.variants else found.new
-        if points := tx.counted(key, owner.vehicle, offered):
-            billed[owner] = billed[owner] + points if owner in billed else points
-        if key in owners:
-            day, vins_day = tx.tidy(key), tx.edit(owner)
-            day.counted_in, vins_day.written_s = owner.vehicle, day.written_s
-            vins_day.members = tuple(sorted({*vins_day.members, key.vehicle}))
-        elif len(points) < len(offered):
-            tx.tidy(key)
+        offered = found.new + found.variants if found.variants else found.new
+        if key in bound:
+            owners.tie(tx, key, bound[key])
+        for owner in map(key.of, bound[key]) if key in bound else (key,):
+            if points := tx.billed(key, owner, offered):
+                billed[owner] = billed[owner] + points if owner in billed else points
+            if len(points) < len(offered):
+                tx.tidy(key)
     return billed
+
+
+def _before_a_handover(tx: DayTransaction, fresh: Fresh) -> list[DayKey]:
+    """Other live points hardly change a handover unless they change a day's edge, so they leave it to compaction."""
+    keys = [key for key in fresh if key.vehicle in tx.bound] if tx.bound else []
+    return [key for key in keys if span_ms(fresh[key].new)[0] < tx.bound[key.vehicle][-1].from_ms]
 
 
 def _update_estimates(tx: DayTransaction, billed: Points) -> list[DayKey]:

@@ -12,6 +12,7 @@ from mileage.distance.summary import Summary
 from mileage.point import Point, in_time_order
 from mileage.rules import EstimateRules
 from mileage.store import change_queue, corrections, day_rows, days, journal, log, saves, schema, tracks, vehicles
+from mileage.store.bindings import History
 from mileage.store.change_queue import Cause
 from mileage.store.corrections import Correction, Kind
 from mileage.store.database import transaction
@@ -41,6 +42,8 @@ class DayTransaction:
         """Why the days change, and the line of the log that answers for it."""
         self.changes: list[log.Change] = []
         """Once written, unless the cause is live traffic."""
+        self.bound: dict[str, History] = {}
+        """The bindings of the keys whose days were tied."""
         self.refolds, self.now_s = 0, int(time.time())
         self._summaries: dict[DayKey, Summary] = {}
         self._exclusions: dict[str, list[Correction]] = {}
@@ -99,9 +102,9 @@ class DayTransaction:
     def track(self, key: DayKey) -> list[Point]:
         return tracks.read(self.connection, key, self.days.get(key))
 
-    def end_phones_tails(self) -> None:
-        """Store now what bound phones have sent, for whoever reads their tracks through the VIN's day alone."""
-        bound = sorted(key for key, day in self.edited.items() if day.counted_in)
+    def end_bound_tails(self) -> None:
+        """Store now what bound keys have sent, for whoever reads their tracks through the VIN's day alone."""
+        bound = sorted(key for key, day in self.edited.items() if day.is_shared)
         tracks.write(self.connection, [row for key in bound for row in tracks.end_tail(key, self.tidy(key))])
 
     def counted(self, key: DayKey, billed_to: str, points: list[Point]) -> list[Point]:
@@ -115,13 +118,21 @@ class DayTransaction:
                 points = corrections.without_excluded(points, key.source, self._exclusions[vehicle])
         return points
 
+    def billed(self, key: DayKey, billed_in: DayKey, points: list[Point]) -> list[Point]:
+        """Those of the key's points that count toward a loaded day."""
+        return self.counted(key, billed_in.vehicle, self.days[billed_in].its_part(key.vehicle, points))
+
+    def points(self, key: DayKey) -> list[Point]:
+        """All that count toward a loaded day, in order."""
+        parts = (self.billed(each, key, self.track(each)) for each in tracks.counted_keys(key, self.days[key]))
+        return in_time_order(point for part in parts for point in part)
+
     def refold(self, key: DayKey) -> None:
         """Estimate the day afresh from the points that count toward it, by today's method."""
         day = self.edit(key)
-        parts = (self.counted(each, key.vehicle, self.track(each)) for each in tracks.counted_keys(key, day))
         day.rules_id = self.store.rule_sets.with_current_method(self.connection, day.rules_id)
         day.estimate, day.saved_ms, day.kept, day.cuts = Estimate(), [], None, None
-        day.estimate.add(in_time_order(point for part in parts for point in part), self.rules(day))
+        day.estimate.add(self.points(key), self.rules(day))
         self.refolds += 1
 
     def write(self) -> None:

@@ -87,7 +87,7 @@ def negate_days(tx: DayTransaction, origin: Origin, keys: Iterable[DayKey]) -> N
 
 def refold_billed(tx: DayTransaction, keys: list[DayKey]) -> None:
     """Estimate afresh the days that these loaded ones count toward."""
-    billed = sorted({key.of(tx.days[key].counted_in or key.vehicle) for key in keys})
+    billed = sorted({each for key in keys for each in tx.days[key].billed_in(key)})
     tx.lock_too(key.vehicle for key in billed if key.vehicle.upper() not in tx.names)
     tx.load(billed)
     for key in billed:

@@ -1,19 +1,21 @@
 """Distance per vehicle and source, by day, month or whole period. No total adds two sources."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import date
 from enum import StrEnum
+from functools import cache
 from typing import Any
 
 import sqlalchemy as sa
 
+from mileage.calendar import Calendar
 from mileage.distance.figure import grade, reasons
 from mileage.distance.parts import Flag
 from mileage.errors import MileageError
 from mileage.identity import is_printable
 from mileage.reports.changes import AsOf
-from mileage.store import bindings, schema
+from mileage.store import plates, schema
 
 Row = dict[str, Any]
 
@@ -25,6 +27,9 @@ class By(StrEnum):
     DAY = "day"
     MONTH = "month"
     PERIOD = "period"
+    WEEK = "week"
+    GROUP = "group"
+    ZONE = "zone"
 
 
 @dataclass(frozen=True)
@@ -44,6 +49,25 @@ class Selection:
 
     def where(self, table: sa.FromClause = schema.days) -> list[sa.ColumnElement[bool]]:
         return [table.c.counted_in.is_(None), *self._keys(table)]
+
+    @property
+    def measurable(self) -> tuple[date, date]:
+        """The two dates, kept within reach of those that a point may have."""
+        first, last = (max(date(1999, 12, 1), min(day, date(2100, 1, 31))) for day in (self.first, self.last))
+        return first, last
+
+    def instants_ms(self, calendar: Calendar) -> tuple[int, int]:
+        return calendar.midnight_ms(self.measurable[0]), calendar.end_ms(self.measurable[1])
+
+    def sources(self, connection: sa.Connection) -> dict[str, list[str]]:
+        """Each vehicle's, if it has days in the period or on both sides of it."""
+        table, found, reaching = schema.changes if self.as_of else schema.days, dict[str, list[str]](), set[str]()
+        key, dates = (table.c.vehicle_key, table.c.source), table.c.stat_date
+        query = sa.select(*key, sa.func.min(dates), sa.func.max(dates)).where(*self._keys(table)[1:]).group_by(*key)
+        for vehicle, source, first, last in sorted(map(tuple, connection.execute(query))):
+            found.setdefault(vehicle, []).append(source)
+            reaching |= {vehicle} if first <= self.last and last >= self.first else set()
+        return {vehicle: sources for vehicle, sources in found.items() if vehicle in reaching}
 
     def table(self) -> sa.FromClause:
         return self.as_of.days(*self._keys(schema.changes)) if self.as_of else schema.days
@@ -65,10 +89,16 @@ def columns(by: By, as_of: bool = False) -> list[str]:
 
 
 def report(
-    connection: sa.Connection, selection: Selection, by: By = By.DAY, limit: int | None = None, offset: int = 0
+    connection: sa.Connection,
+    calendar: Calendar,
+    selection: Selection,
+    by: By = By.DAY,
+    limit: int | None = None,
+    offset: int = 0,
 ) -> Iterator[Row]:
     """Rows in order of date, vehicle and source. A total carries every reason of its days."""
-    plates, names, table = bindings.plates(connection), columns(by, bool(selection.as_of)), selection.table()
+    end_ms = cache(calendar.end_ms)
+    known, names, table = plates.read(connection), columns(by, bool(selection.as_of)), selection.table()
     query = (_days(table) if by is By.DAY else _totals(table, by)).where(*selection.where(table))
     for (
         when,
@@ -84,10 +114,15 @@ def report(
         then_open,
     ) in connection.execute(query.limit(limit).offset(offset or None), execution_options={"yield_per": 1000}):
         label = f"{selection.first}/{selection.last}" if by is By.PERIOD else str(when)
-        figures = [*(int(part) / 1000 for part in metres), round(int(driving_s) / 3600, 2), int(points)]
-        quality = [grade(int(flags)), "; ".join(reasons(int(flags)))]
-        rest = [plates.on(vehicle, last_date), extra, int(adjusted_m) / 1000, bool(then_open)]
-        yield dict(zip(names, [label, vehicle, source, *figures, *quality, *rest], strict=False))
+        shown = figures(metres, int(driving_s), int(points), int(flags))
+        rest = [known.at(vehicle, end_ms(last_date) - 1), extra, int(adjusted_m) / 1000, bool(then_open)]
+        yield dict(zip(names, [label, vehicle, source, *shown, *rest], strict=False))
+
+
+def figures(metres: Iterable[int], driving_s: int, points: int, flags: int) -> list[Any]:
+    """The values of the columns from `distance_km` to `reasons`."""
+    km = (int(part) / 1000 for part in metres)
+    return [*km, round(driving_s / 3600, 2), points, grade(flags), "; ".join(reasons(flags))]
 
 
 def has_open_days(connection: sa.Connection, selection: Selection) -> bool:

@@ -13,6 +13,7 @@ from msgspec import structs
 from mileage.distance.between_days import Share
 from mileage.distance.figure import REASONS, Figure, grade, reasons
 from mileage.distance.gps_state import Step
+from mileage.distance.handover import Handed
 from mileage.distance.parts import Flag, Parts, rounded
 from mileage.distance.stretches import ADJUSTED, CARRIED, GPS, GUESSED, ODOMETER, Stretch, replay
 from mileage.errors import NotFound
@@ -20,7 +21,9 @@ from mileage.geo import chord_m
 from mileage.identity import JT808
 from mileage.point import Point, in_time_order
 from mileage.reports import log
-from mileage.store import corrections, days, vehicles
+from mileage.reports.daily import Selection
+from mileage.reports.register import Register
+from mileage.store import corrections, days
 from mileage.store.database import snapshot
 from mileage.store.day import Booked, Day, DayKey
 from mileage.store.store import Store
@@ -106,9 +109,10 @@ class Explanation:
 
 
 def explain(store: Store, vehicle: str, when: date, source: str | None = None) -> Explanation:
-    """A bound phone's key explains its VIN's day. `source` is needed only if the day has several."""
+    """A plate or a bound key explains its vehicle's day. `source` is needed only if the day has several."""
     with snapshot(store.engine) as connection:
-        key = _find(connection, vehicle, when, source)
+        name = Register(connection, store.calendar).one(vehicle, *Selection(when, when).instants_ms(store.calendar))
+        key = _find(connection, name, when, source)
         day = days.read(connection, [key])[key]
         if day.counted_in:
             key = key.of(day.counted_in)
@@ -134,9 +138,20 @@ def explain(store: Store, vehicle: str, when: date, source: str | None = None) -
         stretches = _of_share(day.opening, start_ms, first_ms) + stretches
     if day.closing:
         stretches += _of_share(day.closing, last_ms, store.calendar.end_ms(when))
+    for handed in day.handed:
+        found = _by_method(
+            Parts(*(1000 * metres for metres in handed.parts)), handed.start_ms, handed.end_ms, _why(handed)
+        )
+        stretches = found + stretches if handed.end_ms <= first_ms else stretches + found
     figure = day.figure(summary)
     stretches += _adjustments(day, figure, booked, store.calendar.end_ms(when))
     return Explanation(store, key, day, figure, stretches, points, steps, rows, lines)
+
+
+def _why(handed: Handed) -> str:
+    if handed.is_own:
+        return "what its device's whole track gives beyond this part of it"
+    return "its side of the stretch across a binding" if sum(handed.parts) > 0 else "a binding splits this stretch"
 
 
 def _adjustments(day: Day, figure: Figure, reasons: dict[int, str], end_ms: int) -> list[Stretch]:
@@ -145,10 +160,7 @@ def _adjustments(day: Day, figure: Figure, reasons: dict[int, str], end_ms: int)
     return [Stretch(end_ms, end_ms, metres * 1000, ADJUSTED, reason) for metres, reason in amounts if metres]
 
 
-def _find(connection: sa.Connection, vehicle: str, when: date, source: str | None) -> DayKey:
-    name = vehicles.spelling(connection, vehicle)
-    if name is None:
-        raise NotFound(f"no points are stored for a vehicle {vehicle!r}: `mileage report` lists the vehicles")
+def _find(connection: sa.Connection, name: str, when: date, source: str | None) -> DayKey:
     keys = [key for key in days.keys_of(connection, name, when, when) if not source or key.source == source.lower()]
     shown = days.sources_of(connection, name, when, when)
     keys = [key for key in keys if key.source in shown] or keys

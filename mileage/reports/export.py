@@ -4,7 +4,7 @@ import csv
 import json
 import re
 from collections.abc import Iterable, Sequence
-from datetime import date
+from datetime import date, datetime
 from itertools import islice
 from typing import IO, Any
 
@@ -16,6 +16,8 @@ Rows = Iterable[dict[str, Any]]
 MAX_SHEET_ROWS = 1_048_575
 PARQUET_GROUP_ROWS = 50_000
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+_TIMES = ("start", "end", "from", "until")
+_WIDTHS = {"vehicle": 24, "reasons": 50, "sources": 30, "note": 30} | dict.fromkeys(_TIMES, 20)
 
 
 def write_csv(out: IO[str], columns: Sequence[str], rows: Rows) -> None:
@@ -42,12 +44,14 @@ def write_xlsx(out: IO[bytes], columns: Sequence[str], rows: Rows) -> None:
     sheet = book.create_sheet("mileage")
     sheet.freeze_panes = "A2"
     for number, name in enumerate(columns, 1):
-        sheet.column_dimensions[get_column_letter(number)].width = {"vehicle": 24, "reasons": 50}.get(name, 14)
+        sheet.column_dimensions[get_column_letter(number)].width = _WIDTHS.get(name, 14)
 
     def cell(name: str, value: Any) -> Any:
-        if name == "date" and re.fullmatch(r"\d{4}-\d\d-\d\d", value):
+        if name == "date" and re.fullmatch(r"\d{4}-\d\d-\d\d", value or ""):
             return date.fromisoformat(value)
-        if not isinstance(value, str):
+        if name in _TIMES and re.fullmatch(r"[\d-]{10}T[\d:.]+[+-][\d:]+", value or ""):
+            return datetime.fromisoformat(value).replace(tzinfo=None)  # a sheet has no zones
+        if not isinstance(value := flat(value), str):
             return value
         text = WriteOnlyCell(sheet, value)
         text.data_type = "s"  # else a leading "=" makes it a formula
@@ -66,12 +70,13 @@ def parquet_schema(columns: Sequence[str]) -> Any:
     with needing("parquet", "writing Parquet"):
         import pyarrow as pa
 
-    types = {name: pa.float64() for name in columns if name.endswith(("_km", "_hours"))}
+    types = {
+        name: pa.float64() for name in columns if name.endswith(("_km", "_hours", "_minutes", "_kmh", "_lat", "_lon"))
+    }
     types |= {
-        "points": pa.int64(),
-        "days": pa.int64(),
+        **dict.fromkeys(("id", "points", "days", "vehicles"), pa.int64()),
         "then_open": pa.bool_(),
-        "date": pa.string() if "days" in columns else pa.date32(),
+        "date": pa.string() if {"days", "zone"} & {*columns} else pa.date32(),
     }
     return pa.schema([(name, types.get(name, pa.string())) for name in columns])
 
@@ -83,10 +88,15 @@ def write_parquet(out: IO[bytes], columns: Sequence[str], rows: Rows) -> None:
 
     with pq.ParquetWriter(out, schema) as writer:
         while group := list(islice(remaining, PARQUET_GROUP_ROWS)):
-            writer.write_table(pa.table({name: [row[name] for row in group] for name in columns}).cast(schema))
+            writer.write_table(pa.table({name: [flat(row[name]) for row in group] for name in columns}).cast(schema))
+
+
+def flat(value: Any) -> Any:
+    """Km by source are one cell."""
+    return "; ".join(f"{name} {km:.3f}" for name, km in value.items()) if isinstance(value, dict) else value
 
 
 def _csv_cell(name: str, value: Any) -> Any:
-    if isinstance(value, str) and value.startswith(_FORMULA_STARTS):
+    if isinstance(value := flat(value), str) and value.startswith(_FORMULA_STARTS):
         return "'" + value
     return f"{value:.3f}" if name.endswith("_km") and value is not None else value

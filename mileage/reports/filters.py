@@ -5,30 +5,38 @@ from dataclasses import replace
 
 import sqlalchemy as sa
 
-from mileage.errors import NotFound
-from mileage.identity import is_printable
+from mileage.distance.pieces import END_MS
 from mileage.reports.daily import Selection
 from mileage.reports.nearest import bound_to, suggestion
-from mileage.store import schema, vehicles
+from mileage.reports.register import Register
+from mileage.sources.mapping import Mapping
+from mileage.store import days, schema
 from mileage.store.database import snapshot
-from mileage.store.days import VOID
 from mileage.store.store import Store
-from mileage.wording import counted
 
 EXPLAINED_KEYS = 10
 """Looking for a near key reads every key, so a long list of wrong ones is only named."""
 
 
-def narrow(store: Store, period: Selection, keys: Sequence[str], source: str | None) -> tuple[Selection, list[str]]:
-    """The period's days of these vehicles and this source. An empty key or source is no filter."""
+def narrow(
+    store: Store, period: Selection, keys: Sequence[str], source: str | None, group: str | None = None
+) -> tuple[Selection, list[str]]:
+    """The period's days of these vehicles, this group and this source. An empty key or source is no filter."""
     typed, notices = list(dict.fromkeys(filter(None, keys))), list[str]()
     if "" in keys:
-        outcome = "is passed over" if typed else "selects the whole fleet"
+        outcome = "is passed over" if typed or group else "selects the whole fleet"
         notices.append(f"The vehicle filter is empty, so it {outcome}.")
     with snapshot(store.engine) as connection:
-        stored = {key: vehicles.spelling(connection, key) if is_printable(key.strip()) else None for key in typed}
-        found = tuple(dict.fromkeys(filter(None, stored.values())))
+        register = Register(connection, store.calendar)
+        stored = {key: register.find(key, *period.instants_ms(store.calendar)) for key in typed}
+        found = tuple(dict.fromkeys(vehicle for some in stored.values() for vehicle in some))
         selection = replace(period, vehicles=found if typed else None, source=source)
+        if group is not None:
+            members = register.in_group(group)
+            selection = replace(selection, vehicles=tuple(each for each in members if not typed or each in found))
+        for key, some in stored.items():
+            if len(some) > 1 or (some and register.stored(key) not in (None, *some)):
+                notices.append(f"In this period, {key[:70]!r} stands for {' and '.join(map(repr, some))}.")
         unknown = [key for key in typed if not stored[key]]
         for key in unknown[:EXPLAINED_KEYS]:
             notices.append(f"No points are stored for a vehicle {key[:70]!r}: {suggestion(connection, key)}.")
@@ -42,14 +50,9 @@ def narrow(store: Store, period: Selection, keys: Sequence[str], source: str | N
 
 def _about_vehicle(connection: sa.Connection, selection: Selection, key: str) -> Iterator[str]:
     day = schema.days.c
-    query = sa.select(day.counted_in, sa.func.count()).filter_by(vehicle_key=key).group_by(day.counted_in)
-    owners = connection.execute(query.where(day.stat_date.between(selection.first, selection.last))).all()
-    for vin, days in owners:
-        if vin:
-            yield f"{key!r} is bound to {vin!r}: ask for that, which has {counted(days, 'day')} of it in this period."
-    if all(vin == VOID for vin, _ in owners) and not selection.as_of:
+    if not (selection.as_of or days.sources_of(connection, key, selection.first, selection.last)):
         dates = sa.select(sa.func.min(day.stat_date), sa.func.max(day.stat_date)).filter_by(vehicle_key=key)
-        dates = dates.where(day.counted_in.is_distinct_from(VOID))
+        dates = dates.where(day.counted_in.is_(None))
         first, last = connection.execute(dates).one()
         has = f"its days are from {first} to {last}" if first else "it has none at all"
         yield f"{key!r} has no days from {selection.first} to {selection.last}: {has}{bound_to(connection, key)}."
@@ -65,8 +68,27 @@ def _about_source(connection: sa.Connection, selection: Selection) -> Iterator[s
             yield f"None of these days is from the source {selection.source[:30]!r}, only from {', '.join(others)}."
 
 
-def stored_key(store: Store, typed: str) -> str:
+def stored_key(store: Store, typed: str, from_ms: int = 0, until_ms: int = END_MS) -> str:
+    """The one to correct."""
     with store.engine.connect() as connection:
-        if is_printable(typed.strip()) and (key := vehicles.spelling(connection, typed)):
-            return key
-        raise NotFound(f"no points are stored for a vehicle {typed[:70]!r}: {suggestion(connection, typed)}")
+        return Register(connection, store.calendar).to_correct(typed, from_ms, until_ms)
+
+
+def vehicle_of(store: Store, typed: str, from_ms: int = 0, until_ms: int = END_MS) -> str:
+    with store.engine.connect() as connection:
+        return Register(connection, store.calendar).one(typed, from_ms, until_ms)
+
+
+def every_key(store: Store, typed: str) -> list[str]:
+    """The key itself, and each vehicle that it has ever stood for."""
+    with store.engine.connect() as connection:
+        register = Register(connection, store.calendar)
+        return sorted({*filter(None, [register.stored(typed)]), *register.find(typed)}) or [register.one(typed)]
+
+
+def with_vehicle_found(store: Store, mapping: Mapping) -> Mapping:
+    """The one vehicle of an input may be given by its plate or name."""
+    if not mapping.vehicle_name:
+        return mapping
+    with store.engine.connect() as connection:
+        return mapping.merged(vehicle_name=Register(connection, store.calendar).for_points(mapping.vehicle_name))

@@ -41,6 +41,8 @@ def _keys(connection: sa.Connection, selection: Selection, since: date) -> list[
     day = schema.days.c
     query = sa.select(day.stat_date, day.source, day.vehicle_key).where(*selection.where())
     keys = sorted(DayKey(*row) for row in connection.execute(query))
+    if len(names := sorted({key.vehicle for key in keys})) > 1:
+        raise NotFound(f"that stands for {' and '.join(names)} in this period: give one of them")
     if len(sources := sorted({key.source for key in keys})) > 1:
         raise NotFound(f"{keys[0].vehicle} has points from {' and '.join(sources)}: choose a source")
     return [key for key in keys if key.date >= since]

@@ -1,14 +1,13 @@
 """Which vehicle a user may have meant by a key that is not stored."""
 
 import heapq
-import re
 from difflib import get_close_matches
 from itertools import takewhile
 from operator import eq
 
 import sqlalchemy as sa
 
-from mileage.identity import PHONE_KEY_PREFIX, bare_phone, folded, is_phone_key, is_printable
+from mileage.identity import PHONE_KEY_PREFIX, bare_phone, is_printable, letters
 from mileage.store import bindings, schema, vehicles
 
 COMPARED_KEYS = 200
@@ -30,31 +29,27 @@ def suggestion(connection: sa.Connection, typed: str) -> str:
 
 
 def bound_to(connection: sa.Connection, key: str) -> str:
-    """A clause to add to a sentence about a phone's key, or nothing."""
-    vins = sorted(set(bindings.vins_of(connection, folded(bare_phone(key))))) if is_phone_key(key) else []
+    """A clause to add to a sentence about a bound key, or nothing."""
+    vins = sorted({binding.vin for binding in bindings.of_key(connection, key)})
     return f", and it is bound to {' and '.join(map(repr, vins))}" if vins else ""
 
 
 def _by_label(connection: sa.Connection, typed: str) -> str | None:
-    """Plates and device ids, from the bindings or else from what terminals registered with."""
-    bound, registered = schema.bindings.c, schema.registrations.c
-    queries = {
-        "": sa.select(bound.vin, bound.plate, bound.device_id),
-        PHONE_KEY_PREFIX: sa.select(registered.phone, registered.plate, registered.device_id),
-    }
-    wanted = _letters(typed)
-    for prefix, query in queries.items():
-        rows = connection.execute(query).all() if wanted else []
-        for column, label in ((1, "plate"), (2, "device id")):
-            owners = sorted({prefix + row[0] for row in rows if _letters(row[column]) == wanted})[:5]
-            if keys := [key for owner in owners if (key := vehicles.spelling(connection, owner))]:
-                return f"that is the {label} of {' and '.join(map(repr, keys))}{bound_to(connection, keys[-1])}"
+    """The plates and device ids that terminals registered with, which are only their own word."""
+    registered, wanted = schema.registrations.c, letters(typed)
+    rows = (
+        connection.execute(sa.select(registered.phone, registered.plate, registered.device_id)).all() if wanted else []
+    )
+    for column, label in ((1, "plate"), (2, "device id")):
+        owners = sorted({PHONE_KEY_PREFIX + row[0] for row in rows if letters(row[column]) == wanted})[:5]
+        if keys := [key for owner in owners if (key := vehicles.spelling(connection, owner))]:
+            return f"that is the {label} of {' and '.join(map(repr, keys))}{bound_to(connection, keys[-1])}"
     return None
 
 
 def _near_spelling(connection: sa.Connection, typed: str) -> str | None:
-    wanted = _letters(typed)
-    keys = {_letters(key): key for key in connection.scalars(sa.select(schema.vehicles.c.vehicle_key))}
+    wanted = letters(typed)
+    keys = {letters(key): key for key in connection.scalars(sa.select(schema.vehicles.c.vehicle_key))}
 
     def shared_ends(key: str) -> int:
         return sum(sum(takewhile(bool, map(eq, key[::way], wanted[::way]))) for way in (1, -1))
@@ -62,7 +57,3 @@ def _near_spelling(connection: sa.Connection, typed: str) -> str | None:
     likely = heapq.nlargest(COMPARED_KEYS, keys, key=shared_ends)  # difflib would take seconds over a whole fleet
     endings = [key for key in likely if len(wanted) >= 4 and key.endswith(wanted)]  # people quote a VIN by its end
     return next((keys[key] for key in endings or get_close_matches(wanted, likely, 1)), None)
-
-
-def _letters(text: str) -> str:
-    return re.sub(r"[\W_]", "", folded(text).removeprefix(folded(PHONE_KEY_PREFIX)))

@@ -8,14 +8,17 @@ from typing import NamedTuple
 
 from mileage.sources.mapping import ODOMETER_UNITS, POSITION_SCALES, SPEED_UNITS, UNIT_SPELLINGS
 
+PLATE_NAMES = (
+    "plate platenumber plateno licenseplate licenceplate vehicleplate vehicleplatenumber registration"
+    " 车牌 车牌号 车牌号码"
+)
 # For each field, groups of names from the most to the least telling. Two columns in one group are ambiguous.
 _USUAL = {
     "vehicle": (
         "vehicle vehiclekey",
         "vin 车架号 vin码 车辆识别码 车辆识别代号",
         "vehicleid vehicleno vehiclenumber vehiclename 车辆 车辆编号 车辆id",
-        "plate platenumber plateno licenseplate licenceplate vehicleplate vehicleplatenumber registration"
-        " 车牌 车牌号 车牌号码",
+        PLATE_NAMES,
         "uniqueid imei",
         "device deviceid devicenum devicename unit unitid asset assetid tracker terminalid taxiid truckid busid carid"
         " 设备号 设备编号 设备id 终端号 终端编号 终端id",

@@ -17,7 +17,7 @@ from mileage.wording import counted
 OPTIONS = ("tz", "date_order", "decimal", "encoding", "separator")
 _SHEET = Sheet(
     {
-        "vehicle": "vehicle vin 车架号 vin码 车辆",
+        "vehicle": "vehicle vin plate 车架号 vin码 车辆 车牌 车牌号",
         "date": "date day 日期",
         "time": "time at datetime timestamp readat 时间 抄表时间",
         "km": "km odometer odometerkm reading readingkm mileagekm 里程 里程表 读数 公里数",

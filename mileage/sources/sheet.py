@@ -28,8 +28,8 @@ class Sheet:
             try:
                 return [list(self._rows(table, f"{path}, {table.place}", problems)) for table in tables]
             except NoHeader:
-                columns = f"{', '.join(self.needed[:-1])} and {self.needed[-1]}"
-                raise MileageError(f"no header has the columns {columns}") from None
+                columns = f"s {', '.join(self.needed[:-1])} and" * (len(self.needed) > 1)
+                raise MileageError(f"no header has the column{columns} {self.needed[-1]}") from None
 
     def _rows(self, table: Table, where: str, problems: list[str]) -> Iterator[Row]:
         fields = self._fields(table.header)

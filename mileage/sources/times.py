@@ -103,6 +103,12 @@ class TimeReader:
         )
         return self.read(f"{value} 00:00" if is_date else value)
 
+    def read_start(self, text: str) -> int:
+        """Like `read_moment`, and a date alone may also be a spreadsheet's number for it."""
+        if clock_in(text) or ":" in text or re.fullmatch(r"\d{10,}|\d{5}\.\d+", text):
+            return self.read(text)
+        return round(datetime.combine(self.read_date(text), time(), self.zone).timestamp() * 1000)
+
     def read_date(self, text: str) -> date:
         """A date alone; a time after it is dropped."""
         try:

@@ -1,76 +1,95 @@
-"""Which VIN a phone belongs to. A binding holds from its date until that phone's next one."""
+"""Which vehicle a key's points count toward. A binding holds from its instant until that key's next one."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import date
 from typing import NamedTuple
 
 import sqlalchemy as sa
 
+from mileage.calendar import Calendar
+from mileage.distance.pieces import END_MS
 from mileage.identity import bare_phone, folded, is_phone_key
 from mileage.store import schema
-from mileage.store.database import select_in, upsert
-from mileage.store.day import DayKey
+from mileage.store.database import select, select_in, upsert
+from mileage.store.day import DayKey, Spans
+
+ALWAYS = date(2000, 1, 1)
+"""No point is older."""
+
+_SELECT = "SELECT spelling, from_ms, vin, plate, device_id FROM mileage_binding"
 
 
 class Binding(NamedTuple):
-    phone: str
-    valid_from: date
+    key: str
+    """The alias: a phone's key without padding, or any other."""
+    from_ms: int
     vin: str
     plate: str = ""
     device_id: str = ""
 
-
-class Plates(NamedTuple):
-    history: dict[str, list[tuple[date, str]]]
-
-    def on(self, vin: str, day: date) -> str:
-        """The plate in the VIN's latest binding up to that day."""
-        return max((entry for entry in self.history.get(vin, ()) if entry[0] <= day), default=(day, ""))[1]
+    @property
+    def phone(self) -> str:
+        return folded(bare_phone(self.key)) if is_phone_key(self.key) else ""
 
 
-def plates(connection: sa.Connection, vins: list[str] | None = None) -> Plates:
-    history: dict[str, list[tuple[date, str]]] = defaultdict(list)
-    table = schema.bindings.c
-    query = sa.select(table.vin, table.valid_from, table.plate).where(table.plate != "")
-    for vin, valid_from, plate in connection.execute(query if vins is None else query.where(table.vin.in_(vins))):
-        history[vin].append((valid_from, plate))
-    return Plates(history)
+History = Sequence[Binding]
+"""One key's, in order."""
 
 
-def vins_of(connection: sa.Connection, phone: str) -> list[str]:
-    return list(connection.scalars(sa.select(schema.bindings.c.vin).filter_by(phone=phone)))
+def histories(connection: sa.Connection, keys: Iterable[str]) -> dict[str, History]:
+    """For those of the keys that have bindings. Most fleets bind only phones, and then no other key is looked up."""
+    keys = set(keys)
+    phones = set(filter(is_phone_key, keys))
+    if len(phones) < len(keys) and not select(connection, "SELECT 1 FROM mileage_binding WHERE phone = '' LIMIT 1"):
+        keys = phones
+    found = _by_alias(select_in(connection, _SELECT + " WHERE alias IN ({keys})", keys=list(map(folded, keys))))
+    return {key: found[folded(key)] for key in keys if folded(key) in found} if found else {}
 
 
-def owners(connection: sa.Connection, keys: Iterable[DayKey]) -> dict[DayKey, str]:
-    """The VIN that each of these days counts toward, for those of a bound phone."""
-    phones = {key: folded(bare_phone(key.vehicle)) for key in keys if is_phone_key(key.vehicle)}
-    history: dict[str, list[tuple[str, str]]] = defaultdict(list)
-    sql = "SELECT phone, valid_from, vin FROM mileage_binding WHERE phone IN ({keys})"
-    for phone, valid_from, vin in select_in(connection, sql, keys=list(set(phones.values()))):
-        history[phone].append((str(valid_from), vin))
-    return {
-        key: max(begun)[1]
-        for key, phone in phones.items()
-        if (begun := [binding for binding in history.get(phone, ()) if binding[0] <= key.date.isoformat()])
-    }
+def of_key(connection: sa.Connection, key: str) -> History:
+    return histories(connection, [key]).get(key, ())
 
 
-def read_all(connection: sa.Connection) -> list[Binding]:
-    return sorted(Binding(*row) for row in connection.execute(sa.select(schema.bindings)))
+def to_vehicles(connection: sa.Connection, vins: Iterable[str]) -> list[Binding]:
+    return sorted(map(Binding._make, select_in(connection, _SELECT + " WHERE vin IN ({keys})", keys=list(vins))))
 
 
-def write(connection: sa.Connection, binding: Binding) -> None:
-    row = (binding.phone, binding.valid_from.isoformat(), *binding[2:])
-    upsert(connection, schema.bindings, Binding._fields[:2], Binding._fields[2:], [row])
+def any_after(connection: sa.Connection, time_ms: int) -> bool:
+    return bool(select(connection, "SELECT 1 FROM mileage_binding WHERE from_ms > ? LIMIT 1", time_ms))
 
 
-def of_phone(connection: sa.Connection, phone: str, valid_from: date | None = None) -> list[Binding]:
-    query = sa.select(schema.bindings).filter_by(phone=phone)
-    return sorted(
-        Binding(*row) for row in connection.execute(query.filter_by(valid_from=valid_from) if valid_from else query)
-    )
+def read_all(connection: sa.Connection) -> dict[str, History]:
+    """By the key in its folded form."""
+    return _by_alias(select(connection, _SELECT))
+
+
+def owner_at(history: History, key: str, time_ms: int) -> str:
+    return next((binding.vin for binding in reversed(history) if binding.from_ms <= time_ms), key)
+
+
+def owners(history: History, key: DayKey, calendar: Calendar) -> dict[str, Spans]:
+    """The vehicles that the key's day counts toward, the key itself included, each with its times unless it has all."""
+    from_ms, end_ms = calendar.midnight_ms(key.date), calendar.end_ms(key.date)
+    starts = [from_ms, *(binding.from_ms for binding in history if from_ms < binding.from_ms < end_ms)]
+    found = defaultdict[str, Spans](tuple)
+    for start_ms, until_ms in zip(starts, [*starts[1:], END_MS], strict=True):
+        found[owner_at(history, key.vehicle, start_ms)] += ((start_ms, until_ms),)
+    return dict(found) if len(found) > 1 else dict.fromkeys(found, ())
+
+
+def write(connection: sa.Connection, binding: Binding, calendar: Calendar) -> None:
+    columns, (key, from_ms, vin, plate, device_id) = schema.bindings.columns.keys(), binding
+    row = folded(key), from_ms, key, vin, device_id, plate, binding.phone, str(calendar.date_of(from_ms))
+    upsert(connection, schema.bindings, columns[:2], columns[2:], [row])
 
 
 def delete(connection: sa.Connection, binding: Binding) -> None:
-    connection.execute(schema.bindings.delete().filter_by(phone=binding.phone, valid_from=binding.valid_from))
+    connection.execute(schema.bindings.delete().filter_by(alias=folded(binding.key), from_ms=binding.from_ms))
+
+
+def _by_alias(rows: Iterable[Iterable[object]]) -> dict[str, History]:
+    found = defaultdict[str, list[Binding]](list)
+    for binding in sorted(map(Binding._make, rows), key=lambda binding: binding.from_ms):
+        found[folded(binding.key)].append(binding)
+    return dict(found)

@@ -26,7 +26,7 @@ class Correction(NamedTuple):
     kind: str
     vehicle_key: str
     billed_to: str
-    """For a phone's reading, adjustment or service, the VIN that it was then bound to. Otherwise `vehicle_key`."""
+    """For a bound key's reading, adjustment or service, the VIN that it was then bound to. Otherwise `vehicle_key`."""
     source: str = ""
     """Empty for every source."""
     from_ms: int = 0
@@ -85,6 +85,6 @@ def counted_points(connection: sa.Connection, key: DayKey, day: Day) -> list[Poi
     points = []
     for each in tracks.counted_keys(key, day):
         exclusions = read(connection, Kind.EXCLUSION, {each.vehicle, key.vehicle}).values()
-        track = tracks.read(connection, each, day if each == key else None)
+        track = day.its_part(each.vehicle, tracks.read(connection, each, day if each == key else None))
         points += without_excluded(track, key.source, (one for some in exclusions for one in some))
     return points

@@ -11,7 +11,7 @@ from mileage.distance.between_days import ODOMETER_REACH
 from mileage.distance.figure import Figure
 from mileage.distance.summary import Summary
 from mileage.store import day_rows, journal, schema
-from mileage.store.database import BY_KEY, BY_VEHICLE, select_in, upsert
+from mileage.store.database import BY_KEY, BY_VEHICLE, select, select_in, upsert
 from mileage.store.day import MARK, Day, DayKey, Kept, date_text
 from mileage.store.rule_sets import has_earlier_method
 
@@ -41,13 +41,33 @@ def read_distances(connection: sa.Connection, keys: Iterable[DayKey]) -> dict[Da
 
 def read(connection: sa.Connection, keys: Iterable[DayKey]) -> dict[DayKey, Day]:
     """Needs the vehicles' locks, or a snapshot. A day that an earlier method measured keeps the figure in its row."""
-    rows = list(_read(connection, "token, state", keys))
-    days = {key: Day.unpack(state) for key, _, state in rows if state[:1] != MARK}
-    days |= journal.restore(connection, {key: (token, state) for key, token, state in rows if key not in days})
-    earlier = [key for key, day in days.items() if has_earlier_method(day.rules_id) and not day.kept]
-    for key, *columns in _read(connection, ", ".join(Figure._fields), earlier):
-        days[key].kept = Kept(Figure(*columns), (days[key].opening, days[key].closing))
-    return days
+    return _unpacked(connection, list(_read(connection, "token, state", keys)))
+
+
+def of_vehicle(
+    connection: sa.Connection, vehicle: str, source: str, condition: str, *values: object
+) -> dict[DayKey, Day]:
+    """Like `read`, for its days that meet a condition in SQL, in one query."""
+    sql = f"SELECT stat_date, token, state FROM mileage_day {BY_VEHICLE} WHERE vehicle_key = ? AND source = ? AND "
+    rows = select(connection, sql + condition, vehicle, source, *values)
+    return _unpacked(
+        connection, [(DayKey(date.fromisoformat(str(day)), source, vehicle), *rest) for day, *rest in rows]
+    )
+
+
+def nearest(
+    connection: sa.Connection, vehicle: str, source: str, since: date, step: int, most: int, edges: int = NO_EDGES
+) -> list[DayKey]:
+    """From that date on, or with a negative step back."""
+    sql = f"SELECT stat_date FROM mileage_day {BY_VEHICLE} WHERE vehicle_key = ? AND source = ? AND edges >= {edges}"
+    sql += " AND stat_date >= ? ORDER BY stat_date" if step > 0 else " AND stat_date <= ? ORDER BY stat_date DESC"
+    rows = select(connection, f"{sql} LIMIT {most}", vehicle, source, since.isoformat())
+    return [DayKey(date.fromisoformat(str(day)), source, vehicle) for (day,) in rows]
+
+
+def sources_with_rows(connection: sa.Connection, vehicles: list[str]) -> list[str]:
+    sql = f"SELECT DISTINCT source FROM mileage_day {BY_VEHICLE} WHERE vehicle_key IN ({{keys}})"
+    return sorted({source for (source,) in select_in(connection, sql, keys=vehicles)})
 
 
 def write(connection: sa.Connection, days: Iterable[tuple[DayKey, Day, Summary]]) -> list[Shown]:
@@ -101,6 +121,19 @@ def neighbourhoods(connection: sa.Connection, span: Span, upper_keys: list[str])
         for reach, vehicles in reaches.items()
         for day, vehicle in select_in(connection, sql + " AND vehicle_key IN ({keys})", source, *reach, keys=vehicles)
     ]
+
+
+def every_source(connection: sa.Connection) -> list[str]:
+    return sorted(connection.scalars(sa.select(schema.days.c.source).distinct()))
+
+
+def _unpacked(connection: sa.Connection, rows: list[Any]) -> dict[DayKey, Day]:
+    days = {key: Day.unpack(state) for key, _, state in rows if state[:1] != MARK}
+    days |= journal.restore(connection, {key: (token, state) for key, token, state in rows if key not in days})
+    earlier = [key for key, day in days.items() if has_earlier_method(day.rules_id) and not day.kept]
+    for key, *columns in _read(connection, ", ".join(Figure._fields), earlier):
+        days[key].kept = Kept(Figure(*columns), (days[key].opening, days[key].closing))
+    return days
 
 
 def _read(connection: sa.Connection, columns: str, keys: Iterable[DayKey]) -> Iterator[Any]:

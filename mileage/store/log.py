@@ -127,6 +127,12 @@ def parts(connection: sa.Connection, entry: int, vehicle: str) -> dict[int, Any]
     }
 
 
+def standing_parts(connection: sa.Connection, entry: int) -> list[int]:
+    lines, undone = schema.log.c, schema.log.alias().c.undoes
+    query = sa.select(lines.id).filter_by(part_of=entry).where(~sa.exists().where(undone == lines.id))
+    return sorted(connection.scalars(query))
+
+
 def vehicles_with_standing_parts(connection: sa.Connection, entry: int) -> list[str]:
     query = sa.select(schema.log.c.vehicle_key).filter_by(part_of=entry).distinct()
     return sorted(connection.scalars(query.join(schema.corrections, schema.corrections.c.entry == schema.log.c.id)))

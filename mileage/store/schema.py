@@ -56,12 +56,55 @@ vehicles = sa.Table(
 bindings = sa.Table(
     "mileage_binding",
     metadata,
-    sa.Column("phone", sa.String(32), primary_key=True),
-    sa.Column("valid_from", sa.Date, primary_key=True),
-    sa.Column("vin", sa.String(64), nullable=False),
-    sa.Column("plate", sa.String(32), nullable=False),
-    sa.Column("device_id", sa.String(32), nullable=False),
-    sa.Index("mileage_binding_vin", "vin", "valid_from"),
+    sa.Column("alias", sa.String(128), primary_key=True),
+    sa.Column("from_ms", sa.BigInteger, primary_key=True),
+    *(sa.Column(name, sa.String(64), nullable=False) for name in ("spelling", "vin", "device_id")),
+    *(sa.Column(name, sa.String(32), nullable=False) for name in ("plate", "phone")),
+    sa.Column("valid_from", sa.Date, nullable=False),  # this and the phone are for the public view
+    *(sa.Index(f"mileage_binding_{name}", name) for name in ("vin", "phone", "from_ms")),
+)
+
+handovers = sa.Table(
+    "mileage_handover",
+    metadata,
+    sa.Column("vehicle_key", sa.String(64), primary_key=True),
+    sa.Column("source", sa.String(24), primary_key=True),
+    sa.Column("alias", sa.String(128), primary_key=True),
+    sa.Column("data", Blob, nullable=False),
+    sa.Index("mileage_handover_alias", "alias"),
+)
+
+labels = sa.Table(
+    "mileage_label",
+    metadata,
+    sa.Column("id", Serial, primary_key=True),
+    sa.Column("entry", sa.Integer, nullable=False),  # negated while it is taken out
+    sa.Column("kind", sa.String(16), nullable=False),
+    sa.Column("vehicle_key", sa.String(64), nullable=False),
+    sa.Column("value", sa.String(500), nullable=False),
+    *(sa.Column(name, sa.BigInteger, nullable=False) for name in ("from_ms", "until_ms")),
+    sa.Column("note", sa.String(500), nullable=False),
+    sa.Index("mileage_label_vehicle", "kind", "vehicle_key"),
+    sa.Index("mileage_label_entry", "entry"),
+)
+
+zones = sa.Table(
+    "mileage_zone",
+    metadata,
+    sa.Column("entry", sa.Integer, primary_key=True),
+    sa.Column("name", sa.String(100), primary_key=True),
+    sa.Column("start", sa.Integer, primary_key=True),
+    sa.Column("data", Blob, nullable=False),
+)
+
+trips = sa.Table(
+    "mileage_trip",
+    metadata,
+    sa.Column("id", Serial, primary_key=True),
+    sa.Column("vehicle_key", sa.String(64), nullable=False),
+    sa.Column("at_ms", sa.BigInteger, nullable=False),
+    sa.Column("is_adjustment", sa.Boolean, nullable=False),
+    sa.Index("mileage_trip_vehicle", "vehicle_key", "at_ms", "is_adjustment", unique=True),
 )
 
 days = sa.Table(

@@ -2,7 +2,7 @@
 
 from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from datetime import date
 from typing import NamedTuple
 
@@ -10,7 +10,7 @@ import sqlalchemy as sa
 
 from mileage.distance import dashboard
 from mileage.distance.between_days import Share
-from mileage.distance.timeline import MeasuredDay, Place, Timeline, cuts
+from mileage.distance.timeline import Cut, MeasuredDay, Place, Timeline, cuts
 from mileage.point import in_time_order
 from mileage.store import corrections
 from mileage.store.corrections import Correction
@@ -49,9 +49,7 @@ def checked(
         if measured := _measured(store, connection, key, days[key], instants.get(key.date, [])):
             by_source[key.source].append(measured)
     dates = {source: [day.date for day in some] for source, some in by_source.items()}
-    values = [
-        dashboard.Dashboard(each.from_ms, each.value_m, each.restarts, each.settles, each.entry) for each in readings
-    ]
+    values = as_dashboard(readings)
     for source, some in by_source.items():
         timeline, sums_m = Timeline(some), Counter[tuple[date, int, int]]()
         for each in (each for each in adjustments if each.source == source):
@@ -62,6 +60,12 @@ def checked(
             first = min(last, calendar.date_of(check.since_ms)) if check else last
             if every_source or source in _sources_for(dates, first, last):
                 yield Checked(reading, source, timeline, place, check, last)
+
+
+def as_dashboard(readings: list[Correction]) -> list[dashboard.Dashboard]:
+    return [
+        dashboard.Dashboard(each.from_ms, each.value_m, each.restarts, each.settles, each.entry) for each in readings
+    ]
 
 
 def _sources_for(dates: dict[str, list[date]], first: date, last: date) -> list[str]:
@@ -92,8 +96,14 @@ def _measured(
         else:
             found = cuts(in_time_order(corrections.counted_points(connection, key, day)), own_mm, missing, rules)
         day.cuts = (day.cuts or {}) | found
-    if not summary.has_edges:
+    if not (summary.has_edges or day.handed):
         return None
     ends_ms = store.calendar.midnight_ms(key.date), store.calendar.end_ms(key.date)
     opening_m, closing_m = (round((share or Share()).parts.total_mm / 1000) for share in (day.opening, day.closing))
-    return MeasuredDay(key.date, *ends_ms, day.measured(summary).distance_m, opening_m, closing_m, day.cuts or {})
+    for each in (each for each in day.handed if not each.is_own):
+        if each.end_ms <= day.estimate.first_ms or not summary.has_edges:
+            opening_m += sum(each.parts)
+        elif each.start_ms >= day.estimate.last_ms:
+            closing_m += sum(each.parts)
+    found_cuts: Mapping[int, Cut] = day.cuts or dict.fromkeys(instants, (None, 0))
+    return MeasuredDay(key.date, *ends_ms, day.measured(summary).distance_m, opening_m, closing_m, found_cuts)

@@ -81,7 +81,7 @@ def read_many(
 
 
 def counted_keys(key: DayKey, day: Day) -> list[DayKey]:
-    """The tracks that are billed to this day: its own, unless it counts elsewhere, and its bound phones'."""
+    """The tracks that are billed to this day: its own, unless it counts elsewhere, and its bound keys'."""
     return [key.of(vehicle) for vehicle in (day.members if day.counted_in else (key.vehicle, *day.members))]
 
 

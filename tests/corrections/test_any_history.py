@@ -8,18 +8,17 @@ from random import Random
 import pytest
 from msgspec import structs
 
-from mileage.corrections import bindings, rows
+from mileage.corrections import rows
 from mileage.database import using
 from mileage.errors import MileageError
 from mileage.reports import speeds
 from mileage.reports.daily import Selection
 from mileage.reports.fleet import fleet
-from mileage.store.bindings import Binding
 from mileage.store.corrections import Correction, Kind
 from mileage.store.log import Author
 from tests import reference
 from tests.corrections.doing import DAY_MS, HOUR_MS, Copy, as_copy, tend
-from tests.drives import at, days, drive, put, records
+from tests.drives import at, bind, days, drive, put, records, unbind
 
 START_MS, PHONE, STEPS = at("2026-06-01T00:00"), "jt808:139", 40
 KEYS = ("van", "bus", PHONE)
@@ -49,11 +48,11 @@ class History:
         put(self.store, points, key)
         self.live.append(("jt808", key, points))
         self.arrived.append(self.live[-1])
-        if any(
+        if self.bound or any(
             row.kind == Kind.READING and 0 < points[0].time_ms - row.from_ms < DAY_MS
             for row in self.corrections.values()
         ):
-            tend(self.store)  # live points long after a reading leave its place on the timeline to upkeep
+            tend(self.store)  # live points leave a reading's place, and a handover's last metres, to upkeep
 
     def import_(self, replace=None):
         source = self.random.choice(["jt808", "jt808", "jt808", "file"])
@@ -108,13 +107,13 @@ class History:
             del self.corrections[entry]
 
     def bind(self):
-        before, first = dict(self.bound), date(2026, 6, self.random.randint(1, 3))
+        before, first = dict(self.bound), self.random.choice([self.instant(), START_MS + DAY_MS])
         if self.bound and self.random.random() < 0.3:
-            bindings.unbind(self.store, "139", None)
+            unbind(self.store, "139", None)
             self.bound.clear()
         else:
             self.bound[first] = self.random.choice(["van", "bus"])
-            bindings.bind(self.store, Binding("139", first, self.bound[first], f"plate of {self.bound[first]}"))
+            bind(self.store, "139", first, self.bound[first], f"plate of {self.bound[first]}")
         if self.bound != before:
             self.bind_lines.append((self.office.log()[-1]["id"], before))
 
@@ -137,13 +136,13 @@ class History:
             assert (days(self.store), self.office.log()) == before
 
     def owner(self, key, time_ms):
-        begun = [first for first in self.bound if key == PHONE and first <= self.store.calendar.date_of(time_ms)]
+        begun = [first for first in self.bound if key == PHONE and first <= time_ms]
         return self.bound[max(begun)] if begun else key
 
     def give_what_stands(self, new):
         """Excluded points are left out here, and never shown to the new database."""
         for first, vin in self.bound.items():
-            bindings.bind(new, Binding("139", first, vin, f"plate of {vin}"))
+            bind(new, "139", first, vin, f"plate of {vin}")
         exclusions = [row for row in self.corrections.values() if row.kind == Kind.EXCLUSION]
 
         def counts(key, point):

@@ -6,12 +6,10 @@ from pathlib import Path
 
 import pytest
 
-from mileage.corrections.bindings import bind, unbind
 from mileage.errors import MileageError
-from mileage.store.bindings import Binding
 from tests import reference
 from tests.corrections.doing import DAY_MS, km, load
-from tests.drives import NOON, VIN, as_csv, days, drive, km_by_day, point, put, records, reported
+from tests.drives import NOON, VIN, as_csv, bind, days, drive, km_by_day, point, put, records, reported, unbind
 
 JUNE_1 = date(2026, 6, 1)
 
@@ -70,8 +68,8 @@ def test_a_day_never_goes_below_zero_when_the_points_under_an_adjustment_go(offi
 def test_a_phones_adjustment_follows_its_binding_and_a_binding_can_be_undone(office, store):
     put(store, drive(10), "jt808:139")
     office.adjust("jt808:139", "2026-06-02", 5, reason="x")
-    bind(store, Binding("139", JUNE_1, VIN))
-    bind(store, Binding("139", JUNE_1, "other"))
+    bind(store, "139", JUNE_1, VIN)
+    bind(store, "139", JUNE_1, "other")
     unbind(store, "139", None)
     _, first, second, third = (line["id"] for line in office.log())
     with pytest.raises(MileageError, match="changed since"):

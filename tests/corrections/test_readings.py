@@ -6,10 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from mileage.corrections.bindings import bind
-from mileage.store.bindings import Binding
 from tests.corrections.doing import DAY_MS, km, load, tend
-from tests.drives import NOON, as_csv, days, drive, point, put, records, reported, sound
+from tests.drives import NOON, as_csv, bind, days, drive, point, put, records, reported, sound
 
 
 def test_a_reading_alone_changes_no_km_and_one_that_disagrees_shows_in_the_days_reasons(office, store):
@@ -177,14 +175,14 @@ def test_new_days_well_after_the_last_reading_do_not_look_at_the_history(office,
 @pytest.mark.parametrize("bound_first", [True, False])
 def test_a_reading_is_placed_among_a_phones_newest_live_points_too(office, store, bound_first, monkeypatch):
     monkeypatch.setattr("mileage.store.journal.PERIOD_S", 10**9)
-    track, binding = drive(60, every_s=60), Binding("139", date(2026, 6, 1), "van")
+    track, binding = drive(60, every_s=60), ("139", date(2026, 6, 1), "van")
     put(store, track[:1], "van")
     if bound_first:
-        bind(store, binding)
+        bind(store, *binding)
     put(store, track[1:5], "jt808:139")
     office.add_reading("van", 1000, "2026-06-02T12:00")
     office.add_reading("van", 1050, "2026-06-02T12:50", settle=True)
     put(store, track[5:], "jt808:139")
     if not bound_first:
-        bind(store, binding)
+        bind(store, *binding)
     assert km(store) == {2: 60}

@@ -5,15 +5,13 @@ from datetime import date
 import pytest
 from paho.mqtt import publish
 
-from mileage.corrections.bindings import bind
 from mileage.protocols import jt808, jt808_bodies
 from mileage.simulation import frames
 from mileage.simulation.terminals import Jt808Terminal
 from mileage.sources import envelope
-from mileage.store.bindings import Binding
 from mileage.store.store import open_store
 from scripts.stack import settings_from, wait_for
-from tests.drives import NOON, VIN, drive, put, records, sound
+from tests.drives import NOON, VIN, bind, drive, put, records, sound
 from tests.gateway.running import HOST, joined, start_gateway, values_on
 from workers.gateway.reparse import reparse
 from workers.kafka import topics
@@ -62,7 +60,7 @@ def message(point):
 
 
 def test_a_point_keeps_its_vehicle_when_the_phone_is_bound_to_another(stack, store, mosquitto):
-    bind(store, Binding(PHONE, EVER, VIN))
+    bind(store, PHONE, EVER, VIN)
     gateway, port, _ = start_gateway(stack, MQTT_TOPIC="fleet/#", KAFKA_TOPIC_PARTITIONS="1", **mosquitto.settings())
 
     async def talk():
@@ -74,7 +72,7 @@ def test_a_point_keeps_its_vehicle_when_the_phone_is_bound_to_another(stack, sto
     publish.multiple([("fleet/a", message(each), 1) for each in TRACK], HOST, mosquitto.port)
     topic = stack.settings.event_topic("mqtt")
     wait_for("every message", lambda: gateway.metric("vehicle_gateway_publish_total", topic=topic) == len(TRACK))
-    bind(store, Binding(PHONE, EVER, OTHER))
+    bind(store, PHONE, EVER, OTHER)
     for protocol in ("jt808", "mqtt"):
         assert [vehicle for vehicle, _ in reparsed(stack, store, protocol)] == [VIN] * len(TRACK)
         raw = map(json.loads, values_on(stack, stack.settings.raw_topic(protocol)))
@@ -93,7 +91,7 @@ def test_a_record_without_keys_goes_where_its_point_is_stored_or_on_its_way(stac
         event = protocol, VIN, PHONE, TRACK[number]
         publisher.send_events(store.settings.event_topic(protocol), [event], NOON + 1000 * number)
     publisher.flush()
-    bind(store, Binding(PHONE, EVER, THIRD))
+    bind(store, PHONE, EVER, THIRD)
     first_keys = [f"jt808:{PHONE}"] * 10 + [VIN, OTHER] * 10 + [VIN] * 10
     assert [vehicle for vehicle, _ in reparsed(stack, store, protocol)] == first_keys
 
@@ -106,5 +104,5 @@ def test_a_resent_packet_is_not_joined_into_the_next_batch(stack, store):
         for n in range(3)
     ]
     keep_without_keys(store, "jt808", [*packets[:3], packets[2], *packets[3:]])
-    bind(store, Binding(PHONE, EVER, VIN))
+    bind(store, PHONE, EVER, VIN)
     assert reparsed(stack, store, "jt808") == [(VIN, each) for each in TRACK]

@@ -7,16 +7,14 @@ import sqlalchemy as sa
 
 from mileage import upkeep
 from mileage.corrections import recompute
-from mileage.corrections.bindings import bind, unbind
 from mileage.errors import MileageError
 from mileage.ingest.retry import retrying
 from mileage.reports import daily
 from mileage.reports.explain import explain
 from mileage.store import chunk
-from mileage.store.bindings import Binding
 from scripts.stack import new_database
 from tests import reference
-from tests.drives import NOON, VIN, at, days, drive, km_by_day, put, sound
+from tests.drives import NOON, VIN, at, bind, days, drive, km_by_day, put, sound, unbind
 
 DAY_MS, JUNE_2, PHONE_KEY = 86_400_000, date(2026, 6, 2), "jt808:139"
 
@@ -81,7 +79,7 @@ def test_a_binding_merges_overlapping_points_once_and_can_be_undone(store):
     track = drive(30, odometer=sound)
     put(store, track[:121])
     put(store, track[60:151], PHONE_KEY, phone="139")
-    assert bind(store, Binding("139", JUNE_2, VIN, "浙A12345")) == 1
+    assert bind(store, "139", JUNE_2, VIN, "浙A12345") == 1
     put(store, track[151:], PHONE_KEY, phone="139")
     assert [(row["vehicle"], row["distance_km"], row["plate"]) for row in days(store)] == [(VIN, 30, "浙A12345")]
     assert {vehicle for _, vehicle in reference.actual_table(store.engine)} == {VIN, PHONE_KEY}
@@ -96,7 +94,7 @@ def test_a_binding_holds_however_the_phone_is_padded_with_zeros(store):
     track = drive(30, odometer=sound)
     put(store, track[:100], "jt808:0139")
     put(store, track[50:120], PHONE_KEY)
-    assert bind(store, Binding("00139", JUNE_2, VIN)) == 1
+    assert bind(store, "00139", JUNE_2, VIN) == 1
     put(store, track[120:], "jt808:000139")
     assert km_by_day(store) == {(VIN, "2026-06-02"): 30}
     assert (unbind(store, "139", None), len(days(store))) == (1, 1)
@@ -104,7 +102,7 @@ def test_a_binding_holds_however_the_phone_is_padded_with_zeros(store):
 
 def test_a_binding_leaves_the_days_before_its_date(store):
     put(store, drive(10, NOON - DAY_MS, odometer=sound) + drive(5, NOON, 10, sound), PHONE_KEY)
-    bind(store, Binding("139", JUNE_2, VIN))
+    bind(store, "139", JUNE_2, VIN)
     assert km_by_day(store) == {(PHONE_KEY, "2026-06-01"): 10, (VIN, "2026-06-02"): 5}
 
 
@@ -137,7 +135,7 @@ def test_a_sealed_day_keeps_its_figure_and_refuses_points_visibly(opened, databa
     assert [stretch["km"] for stretch in explain(store, VIN, JUNE_2).as_json()["stretches"]] == [9.833]
     put(store, track, PHONE_KEY)
     with pytest.raises(MileageError, match="sealed"):
-        bind(store, Binding("139", JUNE_2, VIN))
+        bind(store, "139", JUNE_2, VIN)
 
 
 def test_points_past_the_daily_limit_are_refused(opened, database_url):

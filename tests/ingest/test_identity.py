@@ -9,12 +9,10 @@ import pytest
 from msgspec import structs
 
 from mileage import upkeep
-from mileage.corrections.bindings import bind
 from mileage.reports.explain import explain
-from mileage.store.bindings import Binding
 from scripts.stack import new_database
 from tests import reference
-from tests.drives import NOON, VIN, as_csv, days, drive, km_by_day, put, records, reported, sound
+from tests.drives import NOON, VIN, as_csv, bind, days, drive, km_by_day, put, records, reported, sound
 from tests.ingest.test_schema import THEIR_TABLE, sql
 from tests.released.test_stored_formats import restore
 
@@ -71,14 +69,14 @@ def test_a_file_repeats_what_the_gateway_delivered_whatever_the_status_word(stor
 
 def test_a_point_counts_once_under_a_phone_and_its_vin(store):
     put(store, with_status(TRACK, 2))
-    bind(store, Binding("139", JUNE_2, VIN))
+    bind(store, "139", JUNE_2, VIN)
     put(store, TRACK, "jt808:139")
     assert [row["points"] for row in days(store)] == [61]
 
 
 def test_a_long_id_is_a_vehicle_with_no_vin_in_the_jt808_table(store, database_url, mileage):
     put(store, TRACK[:30], UUID)
-    bind(store, Binding("139", JUNE_2, UUID))
+    bind(store, "139", JUNE_2, UUID)
     put(store, TRACK[30:], "jt808:139")
     assert km_by_day(store) == {(UUID, "2026-06-02"): 10}
     assert (UUID, "") in sql(database_url, "SELECT vehicle_key, vin FROM vehicle_daily_mileage_jt808")

@@ -16,7 +16,6 @@ import pytest
 import sqlalchemy as sa
 
 from mileage import upkeep
-from mileage.corrections.bindings import unbind
 from mileage.point import Point
 from mileage.reports.explain import explain
 from mileage.sources import envelope
@@ -24,7 +23,7 @@ from mileage.store import cells, schema, tracks
 from mileage.store.day import DayKey
 from scripts.stack import wait_for
 from tests import reference
-from tests.drives import NOON, at, days, drive, km_by_day, put, reported, sound
+from tests.drives import NOON, at, days, drive, km_by_day, put, reported, sound, unbind
 
 HERE = Path(__file__).parent
 RELEASES = pytest.mark.parametrize("release", sorted(path.parent.name for path in HERE.glob("*/report.json")))

@@ -5,14 +5,12 @@ from datetime import date
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from mileage.corrections.bindings import bind
 from mileage.distance.figure import REASONS
 from mileage.ingest.record import record
 from mileage.point import Arrival
-from mileage.store.bindings import Binding
 from scripts import toolchain
 from scripts.stack import ROOT, fetch, wait_for
-from tests.drives import NOON, VIN, drive, point, put
+from tests.drives import NOON, VIN, bind, drive, point, put
 
 PLATE, NAME = "<img src=x onerror=alert(1)>", "<b>a&b/#?</b>"
 expect.set_options(timeout=20_000)
@@ -38,7 +36,7 @@ def test_a_manager_goes_from_the_fleet_to_a_disputed_day(page, opened, serve, tm
     put(store, track)
     put(store, drive(2), NAME)
     record(store, [Arrival("file", f"jt808:{number}", "", [point(0, None)]) for number in range(150)])
-    bind(store, Binding("x", date(2026, 1, 1), VIN, PLATE))
+    bind(store, "x", date(2026, 1, 1), VIN, PLATE)
     port = serve(url).web
     page.clock.install()
     page.goto(f"http://127.0.0.1:{port}/")

@@ -10,12 +10,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from mileage import upkeep
-from mileage.corrections.bindings import bind, unbind
 from mileage.reports import speeds
 from mileage.reports.daily import Selection
 from mileage.reports.fleet import fleet
-from mileage.store.bindings import Binding
-from tests.drives import NOON, VIN, days, drive, point, put, sound
+from tests.drives import NOON, VIN, bind, days, drive, point, put, sound, unbind
 
 DAY_MS, WORLD = 86_400_000, (-180, -90, 180, 90)
 ALWAYS = Selection(date(2000, 1, 1), date(2099, 1, 1))
@@ -46,7 +44,7 @@ def racing(start=NOON):
 def test_the_fleet_gives_today_this_month_and_the_last_known_position(store):
     put(store, drive(7, NOON - 2 * DAY_MS, 0, sound) + drive(10, NOON - DAY_MS, 7, sound))
     put(store, [point(0, None, odometer=1017), point(600, None, odometer=1022)])
-    bind(store, Binding("139", date(2026, 1, 1), VIN, "浙A1"))
+    bind(store, "139", date(2026, 1, 1), VIN, "浙A1")
     row = summaries(store)[VIN]
     assert (row.plate, row.today_km, row.month_km, row.attention) == ("浙A1", 5, 15, ())
     assert (row.lat, row.last_report.isoformat()) == (pytest.approx(30.15288, abs=1e-5), "2026-06-02T12:10:00+08:00")
@@ -74,7 +72,7 @@ def test_the_fleet_agrees_with_the_days_after_any_late_points_and_bindings(store
         for action, back, part in script:
             track = drive(5, NOON - back * DAY_MS + part * 300_000, 15 * (3 - back) + 5 * part, sound, 60)
             if action == "bind":
-                bound = bind(store, Binding(phone, date(2026, 6, 2) - timedelta(back), f"v{phone}")) >= 0
+                bound = bind(store, phone, date(2026, 6, 2) - timedelta(back), f"v{phone}") >= 0
             elif action == "unbind":
                 bound = bound and unbind(store, phone, None) < 0
             else:
@@ -123,7 +121,7 @@ def test_the_fast_passes_follow_the_four_weeks_before_them_whenever_those_arrive
     assert fast(store) == []
     put_calm(1, 1)
     assert {(row["vehicle"], row["history"]) for row in fast(store)} == {("jt808:139", 20)}
-    bind(store, Binding("139", date(2026, 1, 1), VIN))
+    bind(store, "139", date(2026, 1, 1), VIN)
     assert {row["vehicle"] for row in fast(store)} == {VIN}
     for number in range(5):
         put(store, racing(NOON - 2 * DAY_MS), f"racer-{number}")
@@ -165,9 +163,9 @@ def test_a_phone_and_its_vin_count_once_while_they_are_bound(store, source):
     put(store, drive(3), "jt808:139")
     put(store, drive(3), source=source)
     assert counts() == [2] * 19
-    bind(store, Binding("139", date(2026, 1, 1), VIN))
+    bind(store, "139", date(2026, 1, 1), VIN)
     assert counts() == [1] * 19
-    bind(store, Binding("139", date(2026, 6, 1), "another"))
+    bind(store, "139", date(2026, 6, 1), "another")
     assert counts() == [2] * 19
     unbind(store, "139", date(2026, 6, 1))
     assert counts() == [1] * 19

@@ -32,12 +32,12 @@ def undo(
     """Make the days as if an import or a correction had never been made. If it is cut short, run it again."""
     if import_id is not None and correction is None:
         with progress("Undoing") as on_progress:
-            _tell(
+            tell(
                 f"Undid import {import_id}",
                 undo_import(checked_store(), Author(reason), import_id, on_progress).as_json(),
             )
     elif correction is not None and import_id is None:
-        _tell(f"Undid correction {correction}", _database().undo_correction(correction, reason=reason))
+        tell(f"Undid correction {correction}", database().undo_correction(correction, reason=reason))
     else:
         raise MileageError("give either --import ID or --correction ID")
 
@@ -50,7 +50,7 @@ def exclude(
     source: Source = None,
 ) -> None:
     """Stop counting a vehicle's points of a period, whichever way they came or will come."""
-    _tell("Excluded", _database().exclude(vehicle, since, until, reason=reason, source=source))
+    tell("Excluded", database().exclude(vehicle, since, until, reason=reason, source=source))
 
 
 def adjust(
@@ -61,13 +61,13 @@ def adjust(
     source: Source = None,
 ) -> None:
     """Add km to a day, or take some off. They show as adjusted_km."""
-    _tell("Adjusted", _database().adjust(vehicle, day, km, reason=reason, source=source))
+    tell("Adjusted", database().adjust(vehicle, day, km, reason=reason, source=source))
 
 
 @with_mapping(*reading_file.OPTIONS)
 def reading(
     mapping: Mapping,
-    vehicle: Annotated[str | None, typer.Argument(help="A VIN, a name or jt808:PHONE.")] = None,
+    vehicle: Annotated[str | None, typer.Argument(help="A VIN, a name, a plate, an alias or jt808:PHONE.")] = None,
     km: Annotated[float | None, typer.Argument(help="What the dashboard showed.")] = None,
     at: Annotated[str | None, typer.Option(metavar="TIME", help="When it was read.")] = None,
     settle: Annotated[bool, typer.Option("--settle", help="Bill the difference from the reading before.")] = False,
@@ -80,13 +80,13 @@ def reading(
     """Enter a dashboard reading. Alone it only checks our figure."""
     options = mapping.model_dump(exclude_none=True)
     if vehicle and km is not None and at and not (file or options):
-        _tell(
-            "Entered", _database().add_reading(vehicle, km, at, settle=settle, new_odometer=new_odometer, reason=reason)
+        tell(
+            "Entered", database().add_reading(vehicle, km, at, settle=settle, new_odometer=new_odometer, reason=reason)
         )
     elif file and not (vehicle or at or new_odometer):
-        result = _database().load_readings(file, settle=settle, reason=reason, **options)
+        result = database().load_readings(file, settle=settle, reason=reason, **options)
         repeated = f" ({result['repeated']:,} already stored)" * bool(result["repeated"])
-        _tell(f"Entered {counted(result['new'], 'reading')}{repeated}", result)
+        tell(f"Entered {counted(result['new'], 'reading')}{repeated}", result)
     else:
         raise MileageError("give either VEHICLE, KM and --at TIME, or --file FILE with the options for reading it")
 
@@ -97,7 +97,7 @@ def service(
     reason: Reason = "",
 ) -> None:
     """Set when a vehicle's next service is due."""
-    _tell("Set", _database().set_service(vehicle, km, reason=reason))
+    tell("Set", database().set_service(vehicle, km, reason=reason))
 
 
 def readings(vehicle: OneVehicle = None, form: Form = Format.TABLE) -> None:
@@ -119,22 +119,20 @@ def log(
     form: Form = Format.TABLE,
 ) -> None:
     """Every import, correction, binding and recompute: who, when, why, and the km before and after."""
-    database = using(runtime.store())
+    stored = using(runtime.store())
     if entry is None:
-        show(
-            log_report.COLUMNS[: -2 if form is Format.TABLE else None], database.log(vehicle=vehicle, after=after), form
-        )
+        show(log_report.COLUMNS[: -2 if form is Format.TABLE else None], stored.log(vehicle=vehicle, after=after), form)
     elif vehicle is None and not after:
-        show(log_report.DAY_COLUMNS, database.log_days(entry), form)
+        show(log_report.DAY_COLUMNS, stored.log_days(entry), form)
     else:
         raise MileageError("--id takes neither --vehicle nor --after")
 
 
-def _database() -> Database:
+def database() -> Database:
     return using(checked_store())
 
 
-def _tell(what: str, result: dict[str, Any]) -> None:
+def tell(what: str, result: dict[str, Any]) -> None:
     if result["changes"]:
         show(log_report.DAY_COLUMNS, result["changes"])
     unchanged = "; no distance changed" * (

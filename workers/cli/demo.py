@@ -47,7 +47,7 @@ def demo(
 def _beside_the_truth(store: Store, fleet: Fleet) -> list[dict[str, object]]:
     vehicles, rows = {vehicle.identity[0]: vehicle for vehicle in fleet.vehicles}, list[dict[str, object]]()
     with store.engine.connect() as connection:
-        for day in list(daily.report(connection, daily.Selection(date.min, date.max))):
+        for day in list(daily.report(connection, store.calendar, daily.Selection(date.min, date.max))):
             vehicle, when = vehicles[day["vehicle"]], date.fromisoformat(day["date"])
             true_km, plain = vehicle.true_km[when], store.jt808 and store.jt808.read(connection, when, day["vehicle"])
             rows.append(

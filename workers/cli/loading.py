@@ -14,6 +14,7 @@ from mileage.identity import GTFS, JT808
 from mileage.ingest.imports import Imported, Order, import_files, import_query
 from mileage.ingest.intake import Intake
 from mileage.reports import log
+from mileage.reports.filters import with_vehicle_found
 from mileage.sources.mapping import Mapping
 from mileage.sources.sql import SqlSource
 from mileage.store.imports import Scope
@@ -49,7 +50,7 @@ def import_(
     reason: Reason = "",
 ) -> None:
     """Put points from files straight into the database. Repeating an import is harmless."""
-    intake = _intake(mapping.with_defaults(source="file"), since, until, strict)
+    intake = _intake(with_vehicle_found(runtime.store(), mapping).with_defaults(source="file"), since, until, strict)
     with progress("Importing") as on_progress:
         result = import_files(checked_store(), intake, paths, Order(Author(reason), replace, dry_run, on_progress))
     _conclude_import(intake, result, paths, replace)
@@ -87,7 +88,7 @@ def import_sql(
     reason: Reason = "",
 ) -> None:
     """Put points from another database into ours: all at first, and on each later run only the recent ones."""
-    intake = _intake(mapping.with_defaults(source="sql"), since, until, strict)
+    intake = _intake(with_vehicle_found(runtime.store(), mapping).with_defaults(source="sql"), since, until, strict)
     with progress("Importing") as on_progress:
         order = Order(Author(reason), replace, dry_run, on_progress)
         result = import_query(checked_store(), intake, SqlSource(url, query, watermark, overlap), full, order)

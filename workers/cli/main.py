@@ -13,15 +13,16 @@ import typer
 from mileage.errors import MileageError
 from workers import runtime
 from workers.cli import (
-    bindings,
     corrections,
     dead_letters,
     demo,
     loading,
     operations,
     processes,
+    register,
     reports,
     terminals,
+    timeline,
     tokens,
 )
 from workers.cli.output import printable
@@ -33,9 +34,10 @@ COMMANDS: dict[str, list[Callable[..., None]]] = {
     "Start here": [demo.demo, operations.doctor],
     "Points in": [loading.import_, loading.import_sql, loading.imports, loading.publish, loading.poll],
     "Days out": [reports.report, reports.explain, reports.recompute],
+    "Timeline": [timeline.distance, timeline.trips, timeline.mark, timeline.priority],
     "Corrections": [corrections.undo, corrections.exclude, corrections.adjust, corrections.log],
     "Odometers": [corrections.reading, corrections.readings, corrections.service, corrections.odometers],
-    "Identity": [bindings.bind, bindings.unbind, bindings.bindings],
+    "Identity": [register.vehicle, register.vehicles, register.bind, register.unbind, register.bindings],
     "Processes": [processes.bridge, processes.worker, processes.beat, processes.flower, processes.serve],
     "Terminals": [terminals.gateway, terminals.simulate, terminals.reparse, terminals.unregister],
     "Operations": [operations.status, operations.replay, operations.migrate, operations.upkeep],
@@ -43,9 +45,12 @@ COMMANDS: dict[str, list[Callable[..., None]]] = {
 for panel, commands in COMMANDS.items():
     for command in commands:
         app.command(command.__name__.strip("_").replace("_", "-"), rich_help_panel=panel)(command)
+app.add_typer(timeline.zones, name="zones", rich_help_panel="Timeline")
 app.add_typer(dead_letters.app, name="dead-letters", rich_help_panel="Operations")
 app.add_typer(tokens.app, name="token", rich_help_panel="Operations")
-for registered in (each for group in (app, dead_letters.app, tokens.app) for each in group.registered_commands):
+for registered in (
+    each for group in (app, timeline.zones, dead_letters.app, tokens.app) for each in group.registered_commands
+):
     registered.cls = NamingRepeats
 
 

@@ -57,10 +57,11 @@ Since = Annotated[str | None, typer.Option("--from", metavar="TIME", help="From 
 Until = Annotated[str | None, typer.Option(metavar="TIME", help="Up to this date or time, excluded.")]
 Vehicles = Annotated[
     list[str] | None,
-    typer.Option("--vehicle", metavar="KEY", help="Only this vehicle: a VIN, a name or jt808:PHONE. May be repeated."),
+    typer.Option("--vehicle", metavar="KEY", help="Only this vehicle, by its key, plate or alias. May be repeated."),
 ]
 Source = Annotated[str | None, typer.Option(metavar="NAME", help="Only this source.")]
-Vehicle = Annotated[str, typer.Argument(help="A VIN, a name or jt808:PHONE.")]
+Vehicle = Annotated[str, typer.Argument(help="A VIN, a name, a plate, an alias or jt808:PHONE.")]
+Group = Annotated[str | None, typer.Option(metavar="NAME", help="Only the vehicles of this group.")]
 Reason = Annotated[str, typer.Option(metavar="TEXT", help="Why, for the log.")]
 Form = Annotated[Format, typer.Option("--format", case_sensitive=False)]
 

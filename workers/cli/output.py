@@ -67,7 +67,7 @@ def _show_table(columns: Sequence[str], rows: Iterator[dict[str, Any]]) -> None:
 def _cell(name: str, value: object) -> str:
     if isinstance(value, float):
         return f"{value:.3f}" if name.endswith("km") else f"{value:.2f}"
-    return "" if value is None else printable(str(value))
+    return "" if value is None else printable(str(export.flat(value)))
 
 
 def printable(text: str) -> str:

@@ -1,11 +1,9 @@
 """Who is who: the bindings, held in memory so that a frame costs no query."""
 
-from collections import defaultdict
 from enum import StrEnum
 
-from mileage.identity import bare_phone, folded, is_phone_key
-from mileage.store import bindings
-from mileage.store.bindings import Binding
+from mileage.identity import folded
+from mileage.store import bindings, plates
 from mileage.store.store import Store
 
 
@@ -22,27 +20,17 @@ class Directory:
 
     def refresh(self) -> None:
         with self._store.engine.connect() as connection:
-            known = sorted(bindings.read_all(connection), key=lambda binding: binding.valid_from)
-        by_phone: dict[str, list[Binding]] = defaultdict(list)
-        for binding in known:
-            by_phone[binding.phone].append(binding)
-        plates = {folded(each.vin): "" for each in known} | {folded(b.vin): b.plate for b in known if b.plate}
-        self._by_phone, self._plates = dict(by_phone), plates
+            histories, known = bindings.read_all(connection), plates.read(connection)
+        self._by_phone = {alias: history for alias, history in histories.items() if history[0].phone}
+        self._vehicles = {folded(each.vin) for history in histories.values() for each in history} | histories.keys()
+        self._plates = {folded(vehicle): history[-1][1] for vehicle, history in known.history.items()}
 
     def key_on(self, vehicle: str, time_ms: int) -> str:
         """The VIN that a phone's key was bound to at that time, or else the key itself."""
-        if not is_phone_key(vehicle):
-            return vehicle
-        history, day = (
-            self._by_phone.get(folded(bare_phone(vehicle)), ()),
-            self._store.calendar.date_of(time_ms),
-        )
-        return next((binding.vin for binding in reversed(history) if binding.valid_from <= day), vehicle)
+        return bindings.owner_at(self._by_phone.get(folded(vehicle), ()), vehicle, time_ms)
 
     def knows(self, vehicle: str) -> bool:
-        return (
-            folded(bare_phone(vehicle)) in self._by_phone if is_phone_key(vehicle) else folded(vehicle) in self._plates
-        )
+        return folded(vehicle) in self._vehicles
 
     def plate(self, vehicle: str) -> str:
         return self._plates.get(folded(vehicle), "")

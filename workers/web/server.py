@@ -26,7 +26,7 @@ from mileage.store.store import Store
 from workers.monitoring.metrics import WebMetrics
 from workers.web import guard
 from workers.web.body_limit import BodyLimit
-from workers.web.routes import changes, corrections, days, fleet, points, speed_map
+from workers.web.routes import changes, corrections, days, fleet, points, register, speed_map, timeline
 from workers.web.routes.notices import notices_of
 
 STATIC = Path(__file__).parent / "static"
@@ -74,7 +74,7 @@ def create_app(store: Store) -> FastAPI:
 
     for kind in (MileageError, HTTPException, RequestValidationError, SQLAlchemyError, RedisError):
         app.add_exception_handler(kind, _explained)
-    for routes in (fleet, days, changes, points, corrections, speed_map):
+    for routes in (fleet, days, timeline, register, changes, points, corrections, speed_map):
         app.include_router(routes.router)
     app.mount("/", StaticFiles(directory=STATIC, html=True))
     return app

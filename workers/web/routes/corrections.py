@@ -8,13 +8,10 @@ from pydantic import Field, StrictFloat, StrictInt
 
 from mileage.errors import MileageError
 from workers.web.routes.notices import Noticed
-from workers.web.routes.parameters import Opened, Parameters, Reason, Source, Vehicle
+from workers.web.routes.parameters import NoQuery, OfVehicle, Opened, Parameters, Reason, Source, Time, Vehicle
 from workers.web.routes.replies import as_json
 
 router = APIRouter(prefix="/api/v1")
-
-Time = Annotated[str, Field(max_length=64, description="ISO 8601; in the database's zone if it has no offset.")]
-NoQuery = Annotated[Parameters, Query()]
 
 
 class Undo(Parameters):
@@ -52,10 +49,6 @@ class Service(Parameters):
     vehicle: Vehicle
     km: StrictFloat = Field(description="The odometer's value when it is due.")
     reason: Reason = ""
-
-
-class OfVehicle(Parameters):
-    vehicle: Vehicle | None = Field(None, description="Only this vehicle.")
 
 
 @router.post("/undo", summary="Make the days as if an import or a correction had never been made")

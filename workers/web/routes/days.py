@@ -1,23 +1,21 @@
 """Days: their figures, explanations and points."""
 
 import datetime as dt
-import io
-import tempfile
-from collections.abc import Iterator
 from dataclasses import replace
-from typing import IO, Annotated, Literal
+from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
-from fastapi.responses import StreamingResponse
 from pydantic import Field
 
-from mileage.reports import changes, daily, export, filters
+from mileage.reports import changes, daily, filters, grouped
 from mileage.reports.explain import Explanation, explain
 from mileage.reports.history import history
 from mileage.store.database import snapshot
 from mileage.store.store import Store
 from workers.web.routes.notices import Noticed, Notices, noticed
 from workers.web.routes.parameters import (
+    Format,
+    Group,
     Limit,
     Offset,
     Parameters,
@@ -25,19 +23,22 @@ from workers.web.routes.parameters import (
     Source,
     Stored,
     Vehicle,
+    Vehicles,
 )
-from workers.web.routes.replies import as_json, as_page
-
-XLSX = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
+from workers.web.routes.replies import as_file, as_json, as_page
 
 router = APIRouter(prefix="/api/v1")
 
 
 class Days(Period):
-    vehicle: list[Annotated[str, Field(max_length=64)]] = Field([], description="Only this vehicle. May be repeated.")
+    vehicle: Vehicles = Field([])
     source: Source = None
-    by: daily.By = Field(daily.By.DAY, description="day, month or period.")
-    format: Literal["json", "csv", "xlsx"] = Field("json", description="json, or csv or xlsx, which are not paged.")
+    group: Group = None
+    by: daily.By = Field(daily.By.DAY, description="day, week, month, period, group or zone.")
+    merged: bool = Field(False, description="One row per vehicle, its sources merged by priority.")
+    spread: bool = Field(False, description="Share carried km among the silent days, by time.")
+    total: bool = Field(False, description="End with a total for each source.")
+    format: Format = "json"
     as_of: str | None = Field(None, max_length=64, description="A revision or a time: the figures as they stood then.")
     limit: Limit = 1000
     offset: Offset = 0
@@ -56,28 +57,20 @@ class History(Period):
     limit: Limit = 1000
 
 
-@router.get("/days", summary="Distance per vehicle and source, by day, month or whole period")
+@router.get("/days", summary="Distance per vehicle and source, by day, week, month, whole period or zone; or per group")
 def get_days(
     store: Stored, query: Annotated[Days, Query()], notices: Annotated[Notices, noticed("vehicle")]
 ) -> Response:
     period = replace(query.selection(), as_of=None if query.as_of is None else changes.as_of(store, query.as_of))
-    selection = _narrow(store, period, query.vehicle, query.source, notices)
-    by, form, columns = query.by, query.format, daily.columns(query.by, query.as_of is not None)
+    selection = _narrow(store, period, query.vehicle, query.source, notices, query.group)
+    form = grouped.Form(query.by, query.merged, query.spread, query.total)
     with snapshot(store.engine) as connection:
         notices += [changes.OPEN_NOTICE] * daily.has_open_days(connection, selection)
-        if form == "json":
-            rows = daily.report(connection, selection, by, query.limit + 1, query.offset)
+        if query.format == "json":
+            rows = grouped.report(store, connection, selection, form, query.limit + 1, query.offset)
             return as_page(list(rows), query.limit, query.offset, notices)
-        file, rows = tempfile.TemporaryFile(), daily.report(connection, selection, by)  # noqa: SIM115
-        if form == "xlsx":
-            export.write_xlsx(file, columns, rows)
-        else:  # written out first, so that a slow client holds no connection and a failure is no short file
-            export.write_csv(text := io.TextIOWrapper(file, "utf-8-sig", newline=""), columns, rows)
-            text.detach()
-    name = {"Content-Disposition": f'attachment; filename="mileage-{query.first}-{query.last}.{form}"'}
-    return StreamingResponse(
-        _blocks(file), headers=name | notices.as_header(), media_type=XLSX if form == "xlsx" else "text/csv"
-    )
+        rows, columns = grouped.report(store, connection, selection, form), form.columns(query.as_of is not None)
+        return as_file(f"mileage-{query.first}-{query.last}", query.format, columns, rows, notices)
 
 
 @router.get("/explanation", summary="One day as stretches that add up to its figure, beside the JT808 table's row")
@@ -98,9 +91,9 @@ def get_history(store: Stored, query: Annotated[History, Query()], notices: Noti
 
 
 def _narrow(
-    store: Store, period: daily.Selection, keys: list[str], source: Source, notices: Notices
+    store: Store, period: daily.Selection, keys: list[str], source: Source, notices: Notices, group: Group = None
 ) -> daily.Selection:
-    selection, told = filters.narrow(store, period, keys, source)
+    selection, told = filters.narrow(store, period, keys, source, group)
     notices += told
     return selection
 
@@ -108,9 +101,3 @@ def _narrow(
 def _explain(store: Store, query: OneDay, notices: Notices) -> Explanation:
     _narrow(store, daily.Selection(query.date, query.date), [query.vehicle], query.source, notices)
     return explain(store, query.vehicle, query.date, query.source)
-
-
-def _blocks(file: IO[bytes]) -> Iterator[bytes]:
-    with file:
-        file.seek(0)
-        yield from iter(lambda: file.read(1 << 16), b"")

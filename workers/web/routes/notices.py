@@ -28,7 +28,7 @@ def notices_of(request: Request) -> Notices:
     return notices
 
 
-def noticed(*repeatable: str) -> object:
+def noticed(*repeatable: str, dates: bool = True) -> object:
     """A route's notices, starting with those about the form of its query."""
 
     def begin(request: Request) -> Notices:
@@ -36,7 +36,7 @@ def noticed(*repeatable: str) -> object:
         for name, value in request.query_params.items():
             if (times := len(request.query_params.getlist(name))) > 1 and name not in repeatable:
                 notices.append(f"{name[:40]!r} was given {times} times, and only the last is used.")
-            if name in _DATES and re.fullmatch(r"\d{4}-\d\d-\d\d.00:00.*|\d{9,}", value):
+            if dates and name in _DATES and re.fullmatch(r"\d{4}-\d\d-\d\d.00:00.*|\d{9,}", value):
                 notices.append(f"{name!r} takes whole days, so the time of day in {value[:40]!r} is ignored.")
         return notices
 

@@ -1,9 +1,9 @@
 """Queries that routes share. A vehicle's key goes in the query, since it may hold any character."""
 
 import datetime as dt
-from typing import Annotated, ClassVar
+from typing import Annotated, ClassVar, Literal
 
-from fastapi import Depends, Request
+from fastapi import Depends, Query, Request
 from pydantic import BaseModel, ConfigDict, Field
 
 from mileage.database import Database, using
@@ -24,10 +24,23 @@ def _database(request: Request) -> Database:
     return using(_store(request), getattr(request.state, "who", None))
 
 
+async def _body(request: Request) -> bytes:
+    return await request.body()
+
+
+Body = Annotated[bytes, Depends(_body)]
 Stored = Annotated[Store, Depends(_store)]
 Opened = Annotated[Database, Depends(_database)]
 Reason = Annotated[str, Field(max_length=MAX_TEXT, description="Why, for the log.")]
-Vehicle = Annotated[str, Field(min_length=1, max_length=64, description="A VIN, a name or jt808:PHONE.")]
+Vehicle = Annotated[
+    str, Field(min_length=1, max_length=64, description="A VIN, a name, a plate, an alias or jt808:PHONE.")
+]
+Vehicles = Annotated[
+    list[Annotated[str, Field(max_length=64)]], Field(description="Only this vehicle. May be repeated.")
+]
+Group = Annotated[str | None, Field(max_length=64, description="Only the vehicles of this group.")]
+Time = Annotated[str, Field(max_length=64, description="ISO 8601; in the database's zone if it has no offset.")]
+Format = Annotated[Literal["json", "csv", "xlsx"], Field(description="json, or csv or xlsx, which are not paged.")]
 Source = Annotated[str | None, Field(max_length=24, description="Only this source.")]
 Limit = Annotated[int, Field(ge=1, le=MAX_PAGE, description=f"The page's size, up to {MAX_PAGE:,}.")]
 Offset = Annotated[int, Field(ge=0, le=MAX_OFFSET, description="The last page's `next_offset`.")]
@@ -35,6 +48,13 @@ Offset = Annotated[int, Field(ge=0, le=MAX_OFFSET, description="The last page's 
 
 class Parameters(BaseModel):
     model_config = ConfigDict(extra="forbid")  # a mistyped filter would otherwise give the whole fleet's figures
+
+
+class OfVehicle(Parameters):
+    vehicle: Vehicle | None = Field(None, description="Only this vehicle.")
+
+
+NoQuery = Annotated[Parameters, Query()]
 
 
 class Period(Parameters):

@@ -3,12 +3,12 @@
 from typing import Annotated, Any
 
 import msgspec
-from fastapi import APIRouter, Depends, Query, Request, Response
+from fastapi import APIRouter, Query, Response
 from pydantic import Field
 
 from mileage.errors import MileageError
 from mileage.ingest.posted import COLUMNS, MAX_POINTS
-from workers.web.routes.parameters import Opened, Parameters, Reason
+from workers.web.routes.parameters import Body, Opened, Parameters, Reason
 from workers.web.routes.replies import as_json
 
 router = APIRouter(prefix="/api/v1")
@@ -25,14 +25,8 @@ class Posting(Parameters):
     reason: Reason = ""
 
 
-async def _body(request: Request) -> bytes:
-    return await request.body()
-
-
 @router.post("/points", summary="Store a list of points, as one import", openapi_extra={"requestBody": _BODY})
-def post_points(
-    database: Opened, query: Annotated[Posting, Query()], body: Annotated[bytes, Depends(_body)]
-) -> Response:
+def post_points(database: Opened, query: Annotated[Posting, Query()], body: Body) -> Response:
     try:
         rows = msgspec.json.decode(body, type=list[msgspec.Raw])  # a list that is far too long is never unpacked
         points: list[Any] = rows if len(rows) > MAX_POINTS else list(map(msgspec.json.decode, rows))

@@ -1,0 +1,66 @@
+"""What decides how a timeline is cut, and changes no day: the order of sources, zones, and trips' purposes."""
+
+from collections.abc import Mapping, Sequence
+
+from mileage.corrections.entries import Done
+from mileage.errors import MileageError, NotFound
+from mileage.identity import source_name
+from mileage.reports import trips
+from mileage.reports.trips import Purpose
+from mileage.store import days, labels, log, zones
+from mileage.store.database import transaction
+from mileage.store.labels import Kind, Label
+from mileage.store.store import Store
+from mileage.wording import counted
+
+MAX_SOURCES = 20
+
+
+def set_priority(store: Store, author: log.Author, vehicle: str | None, sources: Sequence[str]) -> Done:
+    """With no sources, the vehicle follows the fleet again, and the fleet the sources' names."""
+    names = list(map(source_name, sources))
+    if len(set(names)) < len(names) or len(names) > MAX_SOURCES:
+        raise MileageError(f"give each source once, and {MAX_SOURCES} at most")
+    with transaction(store.engine) as connection:
+        what = ", then ".join(names) or "no order"
+        entry = log.append(connection, author, "priority", what, vehicle_key=vehicle)
+        labels.write(connection, entry, [Label(Kind.PRIORITY, vehicle or labels.FLEET, " ".join(names))])
+        known = days.sources_with_rows(connection, [vehicle]) if vehicle else days.every_source(connection)
+    unknown = (name for name in names if name not in known)
+    return Done(
+        entry,
+        [],
+        tuple(f"No points have come from {name} yet, only from {', '.join(known) or 'none'}." for name in unknown),
+    )
+
+
+def mark_trip(store: Store, author: log.Author, number: int, purpose: Purpose, note: str) -> Done:
+    log.Author(note)  # refuses one that is too long
+    (vehicle, trip), show = trips.with_id(store, number), store.calendar.show
+    value, note = "" if purpose is Purpose.NONE else purpose.value, " ".join(note.split())
+    what = f"trip {number}, from {show(trip.start_ms)} to {show(trip.end_ms)}: {purpose}" + f", {note}" * bool(note)
+    with transaction(store.engine) as connection:
+        entry = log.append(connection, author, "mark", what, vehicle_key=vehicle)
+        labels.write(connection, entry, [Label(Kind.PURPOSE, vehicle, value, trip.start_ms, trip.end_ms, note)])
+    return Done(entry, [])
+
+
+def load_zones(store: Store, author: log.Author, name: str, outlines: Mapping[str, bytes], replace: bool) -> Done:
+    """Each takes the place of the zone of its name. With `replace`, all others go."""
+    with transaction(store.engine) as connection:
+        before = zones.read(connection)
+        gone = dict.fromkeys(before.keys() - outlines.keys() if replace else (), b"")
+        what = f"{counted(len(outlines), 'zone')} from {name}" + f", and {len(gone):,} removed" * bool(gone)
+        entry = log.append(connection, author, "zones", what)
+        zones.write(connection, entry, {**outlines, **gone})
+    kept = len(before.keys() - outlines.keys() - gone.keys())
+    return Done(entry, [], (f"Loaded {what}.", *[f"{counted(kept, 'other zone')} stayed."] * bool(kept)))
+
+
+def remove_zone(store: Store, author: log.Author, name: str) -> Done:
+    with transaction(store.engine) as connection:
+        if name not in zones.read(connection):
+            raise NotFound(f"there is no zone {name[:100]!r}: `mileage zones list` lists them")
+        entry = log.append(connection, author, "zones", f"{name} removed")
+        zones.write(connection, entry, {name: b""})
+    return Done(entry, [])

@@ -1,0 +1,97 @@
+"""Entering vehicles' names, groups, plates and aliases."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from mileage.corrections import bindings
+from mileage.corrections.entries import Done
+from mileage.errors import MileageError
+from mileage.identity import folded, is_phone_key
+from mileage.ingest.plates import show_anew
+from mileage.ingest.retry import retrying
+from mileage.ingest.transaction import day_transaction
+from mileage.reports.register import Register
+from mileage.sources.register_file import Entry
+from mileage.store import labels, log, plates
+from mileage.store.bindings import ALWAYS, Binding, of_key
+from mileage.store.database import snapshot, transaction
+from mileage.store.labels import Kind, Label
+from mileage.store.store import Store
+from mileage.wording import counted
+
+
+def enter(store: Store, author: log.Author, entry: Entry) -> Done:
+    if entry[1:4] == (None, None, None) and not entry.aliases:
+        raise MileageError("there is nothing to enter: give a name, a group, a plate or an alias")
+    (entry,) = _resolved(store, [("", entry.checked())]).values()
+    return _enter(store, author, entry)
+
+
+def enter_all(store: Store, author: log.Author, name: str, entries: Sequence[tuple[str, Entry]]) -> Done:
+    """Each comes with its place in the file. What stands already is passed over, so the file can be loaded again."""
+    resolved, changes, faults = _resolved(store, entries), list[log.Change](), list[str]()
+    with transaction(store.engine) as connection:
+        line = log.append(connection, author, "register", f"{counted(len(entries), 'row')} from {name}")
+    for place, entry in resolved.items():
+        try:
+            changes += _enter(store, replace(author, part_of=line), entry).changes
+        except MileageError as error:
+            faults.append(f"{place}{error}")
+    if faults:
+        raise MileageError("\n".join([f"the other rows are stored, as line {line} of the log, but not:", *faults]))
+    return Done(line, log.merged(changes))
+
+
+def _resolved(store: Store, entries: Sequence[tuple[str, Entry]]) -> dict[str, Entry]:
+    with snapshot(store.engine) as connection:
+        register, resolved = Register(connection, store.calendar), dict[str, Entry]()
+        for place, entry in entries:
+            try:
+                resolved[place] = entry._replace(vehicle=register.or_new(entry.vehicle, entry.from_ms or 0))
+            except MileageError as error:
+                raise MileageError(f"{place}{error}") from None
+    return resolved
+
+
+def _enter(store: Store, author: log.Author, entry: Entry) -> Done:
+    """Its bindings are parts of its line, or of its file's."""
+    from_ms = entry.from_ms or store.calendar.midnight_ms(ALWAYS)
+    line, wanted = retrying(_label, store, author, entry, from_ms)
+    part = replace(author, part_of=author.part_of or line)
+    changes = [each for binding in wanted for each in retrying(bindings.bind, store, binding, part).done.changes]
+    return Done(line, log.merged(changes))
+
+
+def _label(store: Store, author: log.Author, entry: Entry, from_ms: int) -> tuple[int, list[Binding]]:
+    """Returns its line in the log, and the bindings that are yet to be made."""
+    with day_transaction(store, [entry.vehicle]) as tx:
+        vehicle, connection = tx.names[entry.vehicle.upper()], tx.connection
+        new = [
+            Label(kind, vehicle, value)
+            for kind, value in ((Kind.NAME, entry.name), (Kind.GROUP, entry.group))
+            if value not in (None, labels.current(connection, kind, [vehicle]).get(vehicle, "")) and value is not None
+        ]
+        if entry.plate is not None and (from_ms, entry.plate) not in plates.read(connection, [vehicle]).history.get(
+            vehicle, ()
+        ):
+            new.append(Label(Kind.PLATE, vehicle, entry.plate, from_ms))
+            show_anew(tx, [vehicle])
+        wanted = [
+            Binding(alias, from_ms, vehicle)
+            for alias in entry.aliases
+            if (from_ms, vehicle) not in [each[1:3] for each in of_key(connection, alias)]
+            and not (author.part_of and folded(alias) == folded(vehicle))
+        ]
+        if wanted and is_phone_key(vehicle):
+            raise MileageError(f"{vehicle} is a phone, and cannot have an alias: give a VIN or a name")
+        for binding in wanted:
+            bindings.refuse_chain(tx, binding)
+        if author.part_of and not new:
+            return author.part_of, wanted
+        said = [f"{each.kind} {each.value or 'none'}" for each in new] + [f"alias {each.key}" for each in wanted]
+        since = f", from {store.calendar.brief(from_ms)}" * bool(entry.from_ms)
+        line = log.append(
+            connection, author, "register", (", ".join(said) or "nothing new") + since, vehicle_key=vehicle
+        )
+        labels.write(connection, line, new)
+    return line, wanted

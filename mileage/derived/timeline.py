@@ -1,0 +1,176 @@
+"""A vehicle's timeline: one source's, or several merged. Distances, trips, zones and merged days are cuts of it."""
+
+from bisect import bisect_left
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from datetime import date, timedelta
+from typing import NamedTuple
+
+import sqlalchemy as sa
+
+from mileage.derived import day_figures
+from mileage.derived.day_figures import ADJUSTED, GUESSED, DayFigure
+from mileage.derived.source_timeline import Adjusted, SourceTimeline, Vehicle
+from mileage.distance import dashboard, merging
+from mileage.distance.pieces import Piece
+from mileage.store import corrections, days, handovers, labels, schema
+from mileage.store.corrections import Kind
+from mileage.store.store import Store
+
+LOOK_BACK = timedelta(31)
+"""For a source's day before. Without one, the day is spliced piece by piece, which only takes longer."""
+ONE_DAY = timedelta(1)
+
+
+class Distance(NamedTuple):
+    sources: Counter[str]
+    """The metres that came from each."""
+    estimated_m: int
+    adjusted_m: int = 0
+
+    @property
+    def metres(self) -> int:
+        return sum(self.sources.values())
+
+
+def by_priority(connection: sa.Connection, vehicle: str, sources: Sequence[str]) -> list[str]:
+    """The vehicle's own order, then the fleet's, and then by name."""
+    given = labels.current(connection, labels.Kind.PRIORITY, [vehicle, labels.FLEET]) if len(sources) > 1 else {}
+    order = [*given.get(vehicle, "").split(), *given.get(labels.FLEET, "").split(), *sorted(sources)]
+    return sorted(sources, key=order.index)
+
+
+class Timeline:
+    def __init__(self, store: Store, connection: sa.Connection, key: str, sources: Sequence[str] | None = None) -> None:
+        """Of these sources, or else of all that the vehicle has. The connection must be a snapshot."""
+        names = by_priority(connection, key, days.sources_with_rows(connection, [key]) if sources is None else sources)
+        readings, adjustments = (
+            corrections.read(connection, kind, [key])[key] for kind in (Kind.READING, Kind.ADJUSTMENT)
+        )
+        self._vehicle, sides = (
+            Vehicle(store, connection, key, readings, adjustments),
+            handovers.of_vehicle(connection, key),
+        )
+        self._sources = {name: SourceTimeline(self._vehicle, name, sides[key, name]) for name in names}
+        self.key, self.calendar, self._is_merged = key, store.calendar, len(names) != 1
+
+    def pieces(self, from_ms: int, until_ms: int) -> Iterator[Piece]:
+        """Those that overlap the period, whole and in order."""
+        each = [source.pieces for source in self._sources.values()]
+        return merging.merged(each, self.calendar, from_ms, until_ms) if self._is_merged else each[0](from_ms, until_ms)
+
+    def booked(self, first: date, last: date) -> Iterator[Piece]:
+        """The pieces of these days, to which a silence belongs if it ends in them."""
+        pieces = self.pieces(self.calendar.midnight_ms(first) - 1, self.calendar.end_ms(last))
+        return (piece for piece in pieces if piece.day and first <= piece.day <= last)
+
+    def distance(self, from_ms: int, until_ms: int) -> Distance:
+        first, last = map(self.calendar.date_of, (from_ms, until_ms))
+        sources, estimated_m, _ = self._measured(from_ms, until_ms)
+        adjusted = [each for each in self.adjusted(first, last) if from_ms <= each.time_ms < until_ms]
+        for each in adjusted:
+            sources[each.source] += each.metres
+        return Distance(sources, estimated_m, sum(each.metres for each in adjusted))
+
+    def figures(self, first: date, last: date) -> list[DayFigure]:
+        found = {figure.date: figure for figure in self._measured_figures(first, last)}
+        for each in (each for each in self.adjusted(first, last) if first <= each.date <= last):
+            found.setdefault(each.date, DayFigure(each.date)).add(ADJUSTED, each.metres, each.source)
+        return [found[day] for day in sorted(found)]
+
+    def adjusted(self, first: date, last: date) -> list[Adjusted]:
+        """At least those whose date or whose instant lies in these days."""
+        periods = [
+            (before, reading)
+            for before, reading in self._vehicle.settled_periods()
+            if before.time_ms < self.calendar.end_ms(last) and reading.time_ms > self.calendar.midnight_ms(first)
+        ]
+        since = min([first, *(self.calendar.date_of(before.time_ms) for before, _ in periods)]) - ONE_DAY
+        stored = [each for source in self._sources.values() for each in source.adjusted(since)]
+        if not self._is_merged:
+            return stored
+        by_hand = {each.date: each for each in reversed(stored) if not each.reading}  # the first source's stands
+        found = [self._no_more_than_it_has(each) for each in by_hand.values() if each.date <= last or periods]
+        return found + [each for period in periods for each in self._settled(period, stored, found)]
+
+    def _measured(self, from_ms: int, until_ms: int) -> Distance:
+        """Whole days come from their rows, so only the tracks of the two ends are read."""
+        first, last = map(self.calendar.date_of, (from_ms, until_ms))
+        sources, guess_m = Counter[str](), 0
+        for figure in self._measured_figures(first, last - ONE_DAY, with_guesses=True) if first < last else ():
+            sources.update(figure.sources)
+            guess_m += figure.guess_m
+        unsure_m = dict[tuple[int, int], int]()
+        for time_ms, day, sign in ((from_ms, first, -1), (until_ms, last, 1)):
+            for piece in self.pieces(self.calendar.midnight_ms(day) - 1, time_ms):
+                if piece.metres and piece.day and piece.day >= day:
+                    part = piece.clipped(0, time_ms)
+                    sources[piece.source] += sign * part.metres
+                    guess_m += sign * part.guessed_m
+                    if (
+                        piece.silent
+                        and time_ms < piece.end_ms
+                        and (known := piece.known_around(time_ms))[0][0] < time_ms
+                    ):
+                        part = piece.clipped(max(from_ms, known[0][0]), min(until_ms, known[1][0]))
+                        unsure_m[part.start_ms, part.end_ms] = part.metres - part.guessed_m
+        return Distance(sources, max(0, min(guess_m + sum(unsure_m.values()), sum(sources.values()))))
+
+    def _measured_figures(self, first: date, last: date, with_guesses: bool = False) -> Iterator[DayFigure]:
+        """Without what is adjusted. A day that only one source has a say in is that source's row."""
+        rows = self._rows(first - LOOK_BACK * self._is_merged, last + ONE_DAY * self._is_merged)
+        carrying = {name: each.carrying(first, last) for name, each in self._sources.items() if with_guesses}
+        dates, has_sides = sorted(rows), self._is_merged and any(each.sides for each in self._sources.values())
+        every = map(date.fromordinal, range(dates[0].toordinal(), dates[-1].toordinal() + 1)) if dates else ()
+        for day in (day for day in (every if has_sides else dates) if first <= day <= last):
+            if not self._is_merged or (not has_sides and _has_one_source(rows, dates, day)):
+                ((source, figure),) = rows[day].items()
+                figure.add(ADJUSTED, -figure.parts[ADJUSTED], source)
+                stored = carrying.get(source, {}).get(day)
+                figure.guess_m = stored.guessed_m(*figure.parts[GUESSED:ADJUSTED]) if stored else figure.parts[GUESSED]
+                yield figure
+            elif (pieces := [piece for piece in self.booked(day, day) if piece.metres]) or day in rows:
+                yield day_figures.of_pieces(day, self.calendar.midnight_ms(day), pieces, rows.get(day, {}))
+
+    def _rows(self, first: date, last: date) -> dict[date, dict[str, DayFigure]]:
+        table, rows = schema.days.c, defaultdict[date, dict[str, DayFigure]](dict)
+        own = table.vehicle_key == self.key, table.source.in_(self._sources), table.counted_in.is_(None)
+        found = day_figures.read(self._vehicle.connection, schema.days, *own, table.stat_date.between(first, last))
+        for source in self._sources:
+            for figure in found.get((self.key, source), ()):
+                rows[figure.date][source] = figure
+        return dict(rows)
+
+    def _no_more_than_it_has(self, adjusted: Adjusted) -> Adjusted:
+        if adjusted.metres > 0:
+            return adjusted
+        has_m = sum(sum(figure.parts) for figure in self._measured_figures(adjusted.date, adjusted.date))
+        return adjusted._replace(metres=max(adjusted.metres, -max(0, has_m)))
+
+    def _settled(
+        self, period: tuple[dashboard.Dashboard, dashboard.Dashboard], stored: list[Adjusted], by_hand: list[Adjusted]
+    ) -> list[Adjusted]:
+        """Each source was settled for what it missed, which another may have seen. So their merge is settled afresh."""
+        (before, reading), date_of = period, self.calendar.date_of
+        first, last = date_of(before.time_ms), date_of(reading.time_ms - 1)
+        seen = {source for some in self._rows(first, last).values() for source in some}
+        if len(seen) < 2:
+            return [each for each in stored if each.reading == reading.entry and seen <= {each.source}]
+        rise_m, counted_m = reading.value_m - before.value_m, self._measured(before.time_ms, reading.time_ms).metres
+        counted_m += sum(each.metres for each in by_hand if before.time_ms <= each.time_ms < reading.time_ms)
+        driven = {figure.date: sum(figure.parts) for figure in self._measured_figures(first, last)}
+        amounts = dashboard.settlement(dashboard.Check(rise_m, rise_m - counted_m, driven), last)
+        source = next(name for name in self._sources if name in seen)
+        return [self._vehicle.adjusted(day, metres, source, period) for day, metres in amounts.items()]
+
+
+def _has_one_source(rows: dict[date, dict[str, DayFigure]], dates: list[date], day: date) -> bool:
+    """From that source's day before, whose report its silence starts at, to the day after."""
+    if len(rows[day]) > 1 or rows.get(day + ONE_DAY, rows[day]).keys() != rows[day].keys():
+        return False
+    for earlier in (rows[dates[index]] for index in reversed(range(bisect_left(dates, day)))):
+        if earlier.keys() != rows[day].keys():
+            return False
+        if any(any(figure.parts[:GUESSED]) for figure in earlier.values()):
+            return True
+    return False

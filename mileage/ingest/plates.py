@@ -1,0 +1,58 @@
+"""Plates that change, and those that an import's rows name."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from datetime import date
+
+from mileage.identity import letters
+from mileage.ingest.retry import retrying
+from mileage.ingest.transaction import DayTransaction, day_transaction
+from mileage.store import bindings, days, imports, labels, plates
+from mileage.store.database import batched
+from mileage.store.labels import Kind, Label
+from mileage.store.store import Store
+
+VEHICLES_PER_TRANSACTION = 200
+
+
+def show_anew(tx: DayTransaction, vehicles: Iterable[str]) -> None:
+    """The fleet page shows a vehicle's plate, and follows the change queue."""
+    tx.lock_too(vehicles := list(vehicles))
+    for vehicle in vehicles:
+        newest = {key.source: key for key in days.keys_of(tx.connection, vehicle, date.min, date.max)}.values()
+        tx.load(newest)
+        for key in newest:
+            tx.tidy(key)
+            tx.requeued.add(key)
+
+
+def enter(store: Store, entry: int, seen: Mapping[str, list[tuple[int, str]]]) -> int:
+    """Each key's plates, with when they were seen. Returns how many the register did not have."""
+    groups = batched(sorted(seen), VEHICLES_PER_TRANSACTION)
+    return sum(retrying(_enter, store, entry, {key: seen[key] for key in some}) for some in groups)
+
+
+def negate(store: Store, numbers: Iterable[int]) -> None:
+    """Take out the plates that these imports brought, or with a negative id put them back."""
+    with day_transaction(store, []) as tx:
+        for number in numbers:
+            entry = imports.locked(tx.connection, abs(number)).entry
+            show_anew(tx, labels.negate(tx.connection, entry if number > 0 else -entry))
+
+
+def _enter(store: Store, entry: int, seen: Mapping[str, list[tuple[int, str]]]) -> int:
+    with day_transaction(store, list(seen)) as tx:
+        names, sightings = {key: tx.names[key.upper()] for key in seen}, defaultdict[str, list[tuple[int, str]]](list)
+        histories = bindings.histories(tx.connection, names.values())
+        for key, name in names.items():
+            for time_ms, plate in seen[key]:
+                sightings[bindings.owner_at(histories.get(name, ()), name, time_ms)].append((time_ms, plate))
+        known, new = plates.read(tx.connection, list(sightings)), list[Label]()
+        for vehicle, some in sightings.items():
+            for time_ms, plate in sorted(some):
+                if letters(plate) != letters(known.at(vehicle, time_ms)):
+                    new.append(Label(Kind.PLATE, vehicle, plate, time_ms))
+                    known.history[vehicle] = sorted([*known.history.get(vehicle, ()), (time_ms, plate)])
+        labels.write(tx.connection, entry, new)
+        show_anew(tx, {label.vehicle_key for label in new})
+    return len(new)

@@ -1,0 +1,166 @@
+"""Every form of the distance report. The plain ones are one query in `daily`; the others are put together here."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from datetime import date
+from itertools import groupby, islice
+from typing import Any
+
+import sqlalchemy as sa
+
+from mileage.derived import day_figures
+from mileage.derived.day_figures import DayFigure
+from mileage.derived.spreading import spread
+from mileage.derived.timeline import Timeline
+from mileage.distance.figure import GRADES, REASONS
+from mileage.errors import MileageError
+from mileage.identity import letters
+from mileage.reports import daily, zones
+from mileage.reports.daily import By, Row, Selection
+from mileage.reports.distance import km_by_source
+from mileage.store import labels, plates
+from mileage.store.database import batched
+from mileage.store.store import Store
+
+MERGED, TOTAL = "merged", "total"
+VEHICLES_PER_QUERY, MAX_SORTED_ROWS = 200, 1_000_000
+
+
+@dataclass(frozen=True)
+class Form:
+    by: By = By.DAY
+    merged: bool = False
+    spread: bool = False
+    total: bool = False
+
+    def columns(self, as_of: bool = False) -> list[str]:
+        if self.by is By.ZONE:
+            return ["date", "vehicle", "source", "zone", "distance_km", "estimated_km", "plate"]
+        names = [*daily.columns(self.by, as_of), *["sources"] * self.merged]
+        renamed = {"vehicle": "group", "plate": "vehicles"} if self.by is By.GROUP else {}
+        return [renamed.get(name, name) for name in names]
+
+
+def report(
+    store: Store, connection: sa.Connection, selection: Selection, form: Form, limit: int | None = None, offset: int = 0
+) -> Iterator[Row]:
+    """The connection must be a snapshot."""
+    if selection.as_of and (form.merged or form.spread or form.by is By.ZONE):
+        raise MileageError("only the days' figures are kept as they stood, so that cannot be merged, spread or by zone")
+    if selection.source and form.merged:
+        raise MileageError("a merged report is of every source: leave out either the source or merged")
+    is_plain = form.by in (By.DAY, By.MONTH, By.PERIOD) and not (form.merged or form.spread)
+    if is_plain and not form.total:
+        return daily.report(connection, store.calendar, selection, form.by, limit, offset)
+    if is_plain:
+        rows = daily.report(connection, store.calendar, selection, form.by)
+    elif form.by is By.GROUP:
+        rows = _by_group(connection, report(store, connection, selection, replace(form, by=By.PERIOD, total=False)))
+    else:
+        rows = (_by_zone if form.by is By.ZONE else _by_time)(store, connection, selection, form)
+    return islice(_with_totals(rows) if form.total else rows, offset, limit and offset + limit)
+
+
+def _by_time(store: Store, connection: sa.Connection, selection: Selection, form: Form) -> Iterator[Row]:
+    found, known, names = list[tuple[Any, ...]](), plates.read(connection), form.columns(bool(selection.as_of))
+    for vehicle, source, figures in _figures(store, connection, selection, form):
+        for label, some in groupby(figures, lambda figure: _label(form.by, selection, figure.date)):
+            total = day_figures.summed(days := list(some))
+            plate = known.at(vehicle, store.calendar.end_ms(total.date) - 1)
+            shown = daily.figures([sum(total.parts), *total.parts[:-1]], total.driving_s, total.points, total.flags)
+            rest = plate, total.rules_id if form.by is By.DAY else len(days), total.parts[-1] / 1000
+            last = [total.then_open] if selection.as_of else [km_by_source(total.sources)] * form.merged
+            found.append((label, vehicle, source, *shown, *rest, *last))
+        if len(found) > MAX_SORTED_ROWS:
+            raise MileageError(f"this report may have {MAX_SORTED_ROWS:,} rows: choose a shorter period")
+    return (dict(zip(names, values, strict=True)) for values in sorted(found, key=lambda values: values[:3]))
+
+
+def _figures(
+    store: Store, connection: sa.Connection, selection: Selection, form: Form
+) -> Iterator[tuple[str, str, list[DayFigure]]]:
+    """A vehicle with one source needs no timeline to be merged."""
+    first, last = selection.measurable
+    for some in batched(list(selection.sources(connection).items()), VEHICLES_PER_QUERY):
+        part = replace(selection, vehicles=tuple(vehicle for vehicle, _ in some))
+        table = part.table()
+        rows = day_figures.read(connection, table, *part.where(table))
+        for vehicle, sources in some:
+            for label, chosen in _timelines(sources, form):
+                figures = rows.get((vehicle, chosen[0]), [])
+                if len(chosen) > 1 or form.spread:
+                    timeline = Timeline(store, connection, vehicle, chosen)
+                    figures = timeline.figures(first, last) if len(chosen) > 1 else figures
+                    figures = spread(timeline, figures, first, last) if form.spread else figures
+                yield vehicle, label, figures
+
+
+def _by_zone(store: Store, connection: sa.Connection, selection: Selection, form: Form) -> Iterator[Row]:
+    areas, known, (first, last) = zones.read(connection), plates.read(connection), selection.measurable
+    for vehicle, sources in selection.sources(connection).items():
+        label, plate = _label(By.PERIOD, selection, last), known.at(vehicle, store.calendar.end_ms(last) - 1)
+        for source, chosen in _timelines(sources, form):
+            timeline = Timeline(store, connection, vehicle, chosen)
+            for zone, metres, estimated_m in zones.shared(timeline, areas, first, last, form.spread):
+                values = label, vehicle, source, zone, metres / 1000, estimated_m / 1000, plate
+                yield dict(zip(form.columns(), values, strict=True))
+
+
+def _timelines(sources: list[str], form: Form) -> list[tuple[str, list[str]]]:
+    return [(MERGED, sources)] if form.merged else [(source, [source]) for source in sources]
+
+
+def _label(by: By, selection: Selection, day: date) -> str:
+    if by is By.PERIOD:
+        return f"{selection.first}/{selection.last}"
+    return "{}-W{:02}".format(*day.isocalendar()) if by is By.WEEK else str(day)[: 7 if by is By.MONTH else None]
+
+
+def _by_group(connection: sa.Connection, rows: Iterable[Row]) -> Iterator[Row]:
+    groups, sums, spellings = (
+        labels.current(connection, labels.Kind.GROUP),
+        dict[tuple[str, str], Row](),
+        dict[str, str](),
+    )
+    for row in rows:
+        typed = groups.get(row["vehicle"], "")
+        group = spellings.setdefault(letters(typed) or typed, typed)
+        renamed = {"vehicle": ("group", group), "plate": ("vehicles", 1)}
+        _add(sums, (group, row["source"]), dict(renamed.get(name, (name, value)) for name, value in row.items()))
+    return (sums[key] for key in sorted(sums))
+
+
+def _with_totals(rows: Iterable[Row]) -> Iterator[Row]:
+    """One for each source, since two sources are never added together."""
+    sums = dict[tuple[str, str], Row]()
+    for row in rows:
+        yield row
+        blank = {name: None for name in ("date", "zone", "plate", "rules") if name in row}
+        _add(sums, (TOTAL, row["source"]), row | blank | {"vehicle" if "vehicle" in row else "group": TOTAL})
+    yield from (sums[key] for key in sorted(sums))
+
+
+def _add(sums: dict[tuple[str, str], Row], key: tuple[str, str], row: Row) -> None:
+    if (total := sums.setdefault(key, row)) is not row:
+        for name, value in row.items():
+            if name in _JOINED:
+                total[name] = _JOINED[name](total[name], value)
+            elif isinstance(value, int | float):
+                total[name] = round(total[name] + value, 3)
+
+
+def _both_reasons(one: str, other: str) -> str:
+    return "; ".join(reason for reason in REASONS.values() if reason in {*one.split("; "), *other.split("; ")})
+
+
+def _both_sources(one: dict[str, float], other: dict[str, float]) -> dict[str, float]:
+    return km_by_source(Counter({name: round(1000 * (one.get(name, 0) + other.get(name, 0))) for name in one | other}))
+
+
+_JOINED: dict[str, Callable[[Any, Any], Any]] = {
+    "quality": lambda one, other: max(one, other, key=GRADES.index),
+    "reasons": _both_reasons,
+    "sources": _both_sources,
+    "then_open": max,
+}

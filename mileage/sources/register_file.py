@@ -1,0 +1,93 @@
+"""The vehicle register as people keep it: a table of VIN, and perhaps name, group, plate and aliases."""
+
+from pathlib import Path
+from typing import NamedTuple
+from zoneinfo import ZoneInfo
+
+from mileage.calendar import zone_named
+from mileage.errors import BadPoint, MileageError
+from mileage.identity import MAX_KEY_LENGTH, PHONE_KEY_PREFIX, checked, folded, identify
+from mileage.sources.binding_file import NAMES
+from mileage.sources.mapping import Mapping
+from mileage.sources.rows import as_name
+from mileage.sources.sheet import Sheet
+from mileage.sources.times import TimeReader
+from mileage.wording import counted
+
+OPTIONS = ("tz", "date_order", "encoding", "separator")
+MAX_ROWS = 100_000
+
+_SHEET = Sheet(
+    {
+        "vehicle": NAMES["vin"] + " 车辆",
+        "name": "name vehiclename 名称 车辆名称",
+        "group": "group vehiclegroup fleet depot 分组 车组 车队",
+        "plate": NAMES["plate"],
+        "alias": "alias key uniqueid traccarid busnumber fleetnumber 别名 自编号",
+        "imei": "imei",
+        "device_id": NAMES["device_id"],
+        "phone": NAMES["phone"],
+        "from": NAMES["from"],
+    },
+    ("vehicle",),
+    MAX_ROWS,
+)
+
+
+class Entry(NamedTuple):
+    """What is None stays as it is, and an empty text takes it away."""
+
+    vehicle: str
+    name: str | None = None
+    group: str | None = None
+    plate: str | None = None
+    aliases: tuple[str, ...] = ()
+    from_ms: int | None = None
+    """For the plate and the aliases. None is always."""
+
+    def checked(self) -> "Entry":
+        if not self.vehicle.strip():
+            raise BadPoint("no_identity", "the vehicle is missing")
+        limits = ("name", MAX_KEY_LENGTH), ("group", MAX_KEY_LENGTH), ("plate", 32)
+        name, group, plate = ((text := getattr(self, what)) and checked(what, text, most) for what, most in limits)
+        aliases = tuple(dict.fromkeys(identify(alias, "")[0] for alias in self.aliases))
+        return Entry(identify(self.vehicle, "")[0], name, group, plate, aliases, self.from_ms)
+
+
+def read_register(path: Path, mapping: Mapping, zone: ZoneInfo, from_ms: int | None) -> list[tuple[str, Entry]]:
+    """Each with its place. `from_ms` is for rows that do not say."""
+    if unused := mapping.model_dump(exclude_none=True).keys() - OPTIONS:
+        raise MileageError(f"a file of vehicles takes {', '.join(OPTIONS)}, and not {min(unused)}")
+    found, problems, said = list[tuple[str, Entry]](), list[str](), dict[tuple[object, ...], str]()
+    for rows in _SHEET.read(path, mapping, problems):
+        times = TimeReader(zone_named(mapping.tz) if mapping.tz else zone, mapping.date_order)
+        times.learn(row.get("from") for _, row in rows)
+        for place, row in rows:
+            try:
+                entry = _entry(row, times.read_start(since) if (since := as_name(row.get("from"))) else from_ms)
+                _refuse_contradiction(entry, said)
+                found.append((place, entry))
+            except MileageError as error:
+                problems.append(f"{place}{error}")
+    if problems:
+        raise MileageError(
+            "\n".join([f"no vehicle was stored, since {counted(len(problems), 'row')} cannot be:", *problems])
+        )
+    return found
+
+
+def _entry(row: dict[str, object], from_ms: int | None) -> Entry:
+    cells = {field: as_name(row.get(field)) or None for field in _SHEET.names}
+    phone = cells["phone"] and PHONE_KEY_PREFIX + cells["phone"].removeprefix(PHONE_KEY_PREFIX)
+    aliases = tuple(filter(None, (cells["alias"], cells["imei"], cells["device_id"], phone)))
+    return Entry(cells["vehicle"] or "", cells["name"], cells["group"], cells["plate"], aliases, from_ms).checked()
+
+
+def _refuse_contradiction(entry: Entry, said: dict[tuple[object, ...], str]) -> None:
+    vehicle = folded(entry.vehicle)
+    facts: dict[tuple[object, ...], str | None] = {(what, vehicle): getattr(entry, what) for what in ("name", "group")}
+    facts["plate", vehicle, entry.from_ms] = entry.plate
+    facts |= {("vehicle", folded(alias), entry.from_ms): vehicle for alias in entry.aliases}
+    for fact, value in facts.items():
+        if value and said.setdefault(fact, value) != value:
+            raise BadPoint("bad_identity", f"an earlier row gives {fact[1]} the {fact[0]} {said[fact]}")

@@ -1,0 +1,64 @@
+"""What people have said of vehicles and trips, which changes no day. Each row belongs to a line of the log.
+
+A later row takes an earlier one's place without removing it, so an undo only has to take out its own.
+"""
+
+from collections.abc import Iterable
+from enum import StrEnum
+from typing import NamedTuple
+
+import sqlalchemy as sa
+
+from mileage.store import schema
+from mileage.store.database import insert, select, select_in
+
+FLEET = ""
+"""In the place of a vehicle."""
+
+
+class Kind(StrEnum):
+    NAME = "name"
+    GROUP = "group"
+    PLATE = "plate"
+    PRIORITY = "priority"
+    PURPOSE = "purpose"
+
+
+class Label(NamedTuple):
+    kind: str
+    vehicle_key: str
+    value: str
+    """Empty to take an earlier one away."""
+    from_ms: int = 0
+    until_ms: int = 0
+    note: str = ""
+
+
+_SELECT = f"SELECT id, {', '.join(Label._fields)} FROM mileage_label WHERE entry > 0 AND kind = ?"
+
+
+def read(connection: sa.Connection, kind: Kind, vehicles: Iterable[str] | None = None) -> list[Label]:
+    """In the order in which they were entered."""
+    if vehicles is None:
+        rows = list(select(connection, _SELECT, kind.value))
+    else:
+        rows = list(select_in(connection, _SELECT + " AND vehicle_key IN ({keys})", kind.value, keys=list(vehicles)))
+    return [Label._make(row[1:]) for row in sorted(map(tuple, rows))]
+
+
+def current(connection: sa.Connection, kind: Kind, vehicles: Iterable[str] | None = None) -> dict[str, str]:
+    latest = {label.vehicle_key: label.value for label in read(connection, kind, vehicles)}
+    return {vehicle: value for vehicle, value in latest.items() if value}
+
+
+def write(connection: sa.Connection, entry: int, labels: Iterable[Label]) -> None:
+    rows = [(entry, str(label.kind), *label[1:]) for label in labels]
+    insert(connection, schema.labels, ["entry", *Label._fields], rows)
+
+
+def negate(connection: sa.Connection, entry: int) -> list[str]:
+    """Take a line's rows out, or with a negative id put them back. Returns the vehicles whose plates that changes."""
+    plated = sa.select(schema.labels.c.vehicle_key).filter_by(entry=entry, kind=Kind.PLATE.value).distinct()
+    vehicles = list(connection.scalars(plated))
+    connection.execute(schema.labels.update().filter_by(entry=entry).values(entry=-entry))
+    return vehicles

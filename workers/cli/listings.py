@@ -1,0 +1,68 @@
+"""Listings that may go to the terminal or to a file, in any of our formats."""
+
+import sys
+from collections.abc import Iterable, Sequence
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from mileage.errors import MileageError
+from mileage.reports import export
+from workers.cli.output import Format, say, show
+
+
+class FileFormat(StrEnum):
+    TABLE = "table"
+    CSV = "csv"
+    JSON = "json"
+    XLSX = "xlsx"
+    PARQUET = "parquet"
+
+
+AnyForm = Annotated[FileFormat | None, typer.Option("--format", case_sensitive=False)]
+Output = Annotated[Path | None, typer.Option("--output", "-o", help="A .csv, .json, .xlsx or .parquet file.")]
+
+_BINARY_WRITERS = {FileFormat.XLSX: export.write_xlsx, FileFormat.PARQUET: export.write_parquet}
+
+
+class Listing:
+    """Making one refuses what cannot be written, before any work is done or an existing file is emptied."""
+
+    def __init__(self, columns: Sequence[str], form: FileFormat | None, output: Path | None) -> None:
+        self.columns, self.output = columns, output
+        self.form = form or (_format_of(output) if output else FileFormat.TABLE)
+        if self.form in _BINARY_WRITERS and not output and sys.stdout.isatty():
+            raise MileageError(f"{self.form} needs a file: give --output FILE.{self.form}")
+        if self.form is FileFormat.PARQUET:
+            export.parquet_schema(columns)
+
+    def write(self, rows: Iterable[dict[str, Any]], in_a_table: Sequence[str] | None = None) -> None:
+        if self.output:
+            self._to_file(self.output, rows)
+            say(f"Wrote {self.output}.")
+        elif self.form in _BINARY_WRITERS:
+            _BINARY_WRITERS[self.form](sys.stdout.buffer, self.columns, rows)
+        else:
+            show(in_a_table if in_a_table and self.form is FileFormat.TABLE else self.columns, rows, Format(self.form))
+
+    def _to_file(self, output: Path, rows: Iterable[dict[str, Any]]) -> None:
+        is_json = self.form is FileFormat.JSON
+        try:
+            if self.form in _BINARY_WRITERS:
+                with output.open("wb") as binary:
+                    _BINARY_WRITERS[self.form](binary, self.columns, rows)
+                return
+            # Excel reads a CSV as UTF-8 only if it begins with a byte order mark.
+            with output.open("w", encoding="utf-8" if is_json else "utf-8-sig", newline="") as text:
+                (export.write_json if is_json else export.write_csv)(text, self.columns, rows)
+        except OSError as error:
+            raise MileageError(f"{output} cannot be written: {error.strerror}") from None
+
+
+def _format_of(output: Path) -> FileFormat:
+    try:
+        return FileFormat(output.suffix.lower().removeprefix("."))
+    except ValueError:
+        raise MileageError(f"{output} does not end in .csv, .json, .xlsx or .parquet: give --format") from None

@@ -1,0 +1,116 @@
+"""Commands for the vehicle register, and for binding phones to VINs."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from mileage.corrections import bindings as binding_changes
+from mileage.database import using
+from mileage.errors import MileageError
+from mileage.ingest.retry import retrying
+from mileage.reports import register
+from mileage.sources import register_file
+from mileage.sources.binding_file import checked_binding, read_bindings
+from mileage.sources.mapping import Mapping
+from mileage.sources.times import TimeReader
+from mileage.store.bindings import ALWAYS, Binding, read_all
+from mileage.store.log import Author
+from mileage.wording import counted
+from workers import runtime
+from workers.cli.corrections import OneVehicle, database, tell
+from workers.cli.listings import AnyForm, Listing, Output
+from workers.cli.options import Form, Reason, with_mapping
+from workers.cli.output import Format, say, show
+
+From = Annotated[str | None, typer.Option("--from", metavar="TIME", help="From this date or time, and not always.")]
+
+
+@with_mapping(*register_file.OPTIONS)
+def vehicle(
+    mapping: Mapping,
+    vehicle: Annotated[
+        str | None, typer.Argument(help="Its VIN or key, which may be new, or a plate or alias.")
+    ] = None,
+    name: Annotated[str | None, typer.Option(metavar="TEXT", help="What people call it.")] = None,
+    group: Annotated[str | None, typer.Option(metavar="TEXT", help="For `report --by group`.")] = None,
+    plate: Annotated[str | None, typer.Option(metavar="TEXT", help="Its plate.")] = None,
+    aliases: Annotated[
+        list[str] | None,
+        typer.Option("--alias", metavar="KEY", help="A key whose points are this vehicle's. May be repeated."),
+    ] = None,
+    since: From = None,
+    file: Annotated[
+        Path | None, typer.Option(help="CSV or xlsx: vehicle, and any of name, group, plate, alias, imei, phone, from.")
+    ] = None,
+    reason: Reason = "",
+) -> None:
+    """Enter a vehicle's name, group, plate or aliases in the register. --from is for the plate and the aliases."""
+    options = mapping.model_dump(exclude_none=True)
+    if vehicle and not (file or options):
+        given = {"name": name, "group": group, "plate": plate, "start": since}
+        tell("Entered", database().set_vehicle(vehicle, **given, aliases=aliases or (), reason=reason))
+    elif file and not (vehicle or aliases) and (name, group, plate) == (None, None, None):
+        tell("Entered the file", database().load_vehicles(file, start=since, reason=reason, **options))
+    else:
+        raise MileageError("give either VEHICLE with what to enter, or --file FILE with the options for reading it")
+
+
+def vehicles(vehicle: OneVehicle = None, form: AnyForm = None, output: Output = None) -> None:
+    """List the register, in a form that `vehicle --file` reads."""
+    Listing(register.COLUMNS, form, output).write(using(runtime.store()).vehicles(vehicle=vehicle))
+
+
+@with_mapping("date_order", "encoding", "separator")
+def bind(
+    mapping: Mapping,
+    phone: Annotated[str | None, typer.Argument(help="The terminal's phone number.")] = None,
+    vin: Annotated[str | None, typer.Argument(help="The vehicle's VIN.")] = None,
+    plate: str = "",
+    device_id: str = "",
+    since: From = None,
+    file: Annotated[
+        Path | None, typer.Option(help="CSV or xlsx: phone, vin, and optionally plate, device_id, from.")
+    ] = None,
+    reason: Reason = "",
+) -> None:
+    """Count a phone's points, stored ones included, toward a VIN: always, or from a date or time."""
+    store = runtime.store()
+    from_ms = TimeReader(store.calendar.zone).read_start(since or str(ALWAYS))
+    if phone and vin and not file:
+        wanted, problems = [("", checked_binding(phone, from_ms, vin, plate, device_id))], list[str]()
+    elif file and not phone:
+        wanted, problems = read_bindings(file, mapping, store.calendar.zone, from_ms)
+        if plate or device_id:
+            say("--plate and --device-id are ignored with --file: give them as columns.")
+    else:
+        raise MileageError("give either PHONE and VIN, or --file FILE")
+    bound, moved = binding_changes.bind_all(
+        store, [(at, Binding(*each)) for at, each in wanted], Author(reason), problems
+    )
+    for problem in problems:
+        say(f"Error: {problem}")
+    print(f"Made {counted(bound, 'binding')}; {counted(moved, 'stored day')} moved.")
+    if problems:
+        raise typer.Exit(1)
+
+
+def unbind(
+    phone: Annotated[str, typer.Argument(help="A phone number, or any other alias.")],
+    since: From = None,
+    reason: Reason = "",
+) -> None:
+    """Undo a phone's or an alias's bindings, or the one from a date or time. Its days go back to where they were."""
+    from_ms = TimeReader(runtime.store().calendar.zone).read_start(since) if since else None
+    moved = retrying(binding_changes.unbind, runtime.store(), phone, from_ms, Author(reason))
+    print(f"Unbound; {counted(moved.days, 'stored day')} moved.")
+
+
+def bindings(form: Form = Format.TABLE) -> None:
+    """List the phones' bindings, in a form that `bind --file` reads."""
+    with runtime.store().engine.connect() as connection:
+        found = sorted(each for history in read_all(connection).values() for each in history if each.phone)
+    rows = [
+        each._asdict() | {"phone": each.phone, "from": runtime.store().calendar.brief(each.from_ms)} for each in found
+    ]
+    show(["phone", "vin", "plate", "device_id", "from"], rows, form)

@@ -1,0 +1,51 @@
+"""The vehicle register."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Response
+from pydantic import Field
+
+from mileage.reports import register
+from workers.web.routes.notices import Noticed
+from workers.web.routes.parameters import Format, NoQuery, OfVehicle, Opened, Parameters, Reason, Time, Vehicle
+from workers.web.routes.replies import as_file, as_json
+
+router = APIRouter(prefix="/api/v1")
+
+
+class Listing(OfVehicle):
+    format: Format = "json"
+
+
+class Entry(Parameters):
+    vehicle: Vehicle
+    name: str | None = Field(None, description="What people call it. An empty text takes it away.")
+    group: str | None = Field(None, description="For reports by group.")
+    plate: str | None = Field(None, description="Its plate.")
+    aliases: list[Vehicle] = Field([], max_length=100, description="Keys whose points are this vehicle's.")
+    start: Time | None = Field(None, alias="from", description="For the plate and the aliases. Without it, always.")
+    reason: Reason = ""
+
+
+class Unbinding(Parameters):
+    alias: Vehicle = Field(description="A phone number, or any other alias.")
+    start: Time | None = Field(None, alias="from", description="Only its binding from this time.")
+    reason: Reason = ""
+
+
+@router.get("/vehicles", summary="The register: each vehicle's name and group, with a row for each plate and alias")
+def get_vehicles(database: Opened, query: Annotated[Listing, Query()], notices: Noticed) -> Response:
+    rows = database.vehicles(vehicle=query.vehicle)
+    if query.format == "json":
+        return as_json({"items": rows}, notices)
+    return as_file("vehicles", query.format, register.COLUMNS, rows, notices)
+
+
+@router.post("/vehicles", summary="Enter a vehicle's name, group, plate or aliases")
+def post_vehicle(database: Opened, body: Entry, _: NoQuery) -> Response:
+    return as_json(database.set_vehicle(**body.model_dump()))
+
+
+@router.post("/vehicles/unbind", summary="Take an alias away, so that its points are its own again")
+def post_unbinding(database: Opened, body: Unbinding, _: NoQuery) -> Response:
+    return as_json(database.unbind(**body.model_dump()))
