@@ -19,7 +19,7 @@ def missing(*readings, adjustments=()):
 
 def test_a_reading_is_compared_with_the_one_before():
     (_, first), (place, check) = checks(LINE, [Dashboard(0, 5000), Dashboard(60, 5750)], [])
-    assert (first, place, check) == (None, (800, 800), Check(750, -50, {JUNE_1: 100, JUNE_3: 700}, 0))
+    assert (first, place, check) == (None, (800, 800), Check(750, -50, {JUNE_1: 100, JUNE_3: 700}, 0, 800))
 
 
 @pytest.mark.parametrize(

@@ -21,7 +21,7 @@ from mileage.reports.explain import explain
 from mileage.sources import envelope
 from mileage.store import cells, schema, tracks
 from mileage.store.day import DayKey
-from scripts.stack import wait_for
+from scripts.stack import new_database, wait_for
 from tests import reference
 from tests.drives import NOON, at, days, drive, km_by_day, put, reported, sound, unbind
 
@@ -118,3 +118,25 @@ def test_a_released_envelope_decodes():
         "139",
         Point(NOON, 300_000_000, 1_200_000_000, 60_000, 1500, 2),
     )
+
+
+@pytest.mark.parametrize(
+    "after", ["INSERT INTO mileage_binding_copy", "DROP TABLE mileage_binding", "INSERT INTO mileage_binding SELECT"]
+)
+def test_released_bindings_survive_a_migration_that_crashes(after, opened, services):
+    def crash(connection, cursor, statement, *_):
+        if statement.strip().startswith(after):
+            raise KeyboardInterrupt
+
+    restore("87beff2", url := new_database(services))
+    sa.event.listen(sa.Engine, "after_cursor_execute", crash)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            opened(url)
+    finally:
+        sa.event.remove(sa.Engine, "after_cursor_execute", crash)
+    with opened(url).engine.connect() as connection:
+        assert connection.exec_driver_sql("SELECT * FROM vehicle_identity_binding").all() == [
+            ("bound-van", "浙A00009", "13900000009", "", date(2000, 1, 1))
+        ]
+        assert connection.scalars(sa.select(schema.bindings.c.from_ms)).all() == [946_684_800_000 - 8 * 3_600_000]
