@@ -18,7 +18,8 @@ demo: install
 
 test: lint
 	$(BIN)/python -m scripts.services install
-	$(BIN)/pytest --numprocesses 3 --dist loadfile
+	$(BIN)/python -m compileall -q mileage workers scripts benchmarks
+	$(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder
 	MILEAGE_COMPILED=false $(BIN)/pytest --quiet tests/distance tests/sources/test_envelope_scan.py
 
 lint: install

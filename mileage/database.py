@@ -267,7 +267,7 @@ class Database:
         return None if time is None else TimeReader(self._store.calendar.zone).read_start(str(time))
 
     def _ms(self, time: Time) -> int:
-        return TimeReader(self._store.calendar.zone).read_moment(time)
+        return TimeReader(self._store.calendar.zone).read_typed(time)
 
     def _date(self, date: Date) -> dt.date:
         return TimeReader(self._store.calendar.zone).read_date(str(date))

@@ -27,6 +27,11 @@ def pytest_addoption(parser):
     parser.addoption("--rabbitmq", action="store_true", help="use RabbitMQ as Celery's broker")
 
 
+def pytest_collection_modifyitems(items):
+    """The longest files start first, so that no core idles at the end."""
+    items.sort(key=lambda item: item.path.name not in ("test_scores.py", "test_end_to_end.py"))
+
+
 @pytest.fixture(scope="session")
 def services(tmp_path_factory, pytestconfig):
     """Servers of the tests' own, since some tests kill them. One that cannot start is a failure, never a skip."""

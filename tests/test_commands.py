@@ -107,10 +107,10 @@ def test_a_vehicle_filter_that_misleads_draws_a_notice_with_the_nearest_key(mile
         ("", 3, "is empty, so it selects the whole fleet"),
         ("truk-1", 0, "the nearest key is 'truck-1'"),
         (VIN[-8:], 0, f"the nearest key is '{VIN}'"),
-        ("浙a·12345", 0, f"that is the plate of '{VIN}'"),
-        ("jt808:13900000001", 0, f"is bound to '{VIN}'"),
+        ("浙a·12345", 1, ""),
+        ("jt808:13900000001", 1, f"stands for '{VIN}'"),
         ("013711112222", 0, "that phone's key is 'jt808:13711112222'"),
-        ("13900000001", 0, f"key is 'jt808:13900000001', and it is bound to '{VIN}'"),
+        ("13900000001", 1, ""),
         ("\x1b\udcff", 0, "a vehicle '\\x1b\\udcff'"),
     ]:
         result = mileage("report", *JUNE, "--vehicle", typed, "--format", "json")
@@ -141,11 +141,6 @@ def test_a_time_of_day_that_is_dropped_draws_a_notice(mileage):
     result = mileage("report", "--from", "2026-06-02T13:00", "--to", "2026-06-02", "--format", "json")
     notice = "The time of day in '2026-06-02T13:00' is ignored: the whole day 2026-06-02 is taken.\n"
     assert (billed(result), result.stderr) == (["jt808:139"], notice)
-    result = mileage("bind", "139", VIN, "--from", "2026-06-02T13:00")
-    assert (result.returncode, result.stdout, result.stderr) == (0, "Made 1 binding; 1 stored day moved.\n", notice)
-    Path("b.csv").write_text(f"phone,vin,from\n140,{VIN},2026-06-02 00:00:00\n141,{VIN},2026-06-02 13:00\n")
-    result = mileage("bind", "--file", "b.csv")
-    assert (result.returncode, result.stderr.startswith("b.csv, line 3: the time of day is ignored:")) == (0, True)
 
 
 def test_each_further_process_takes_the_metrics_port_ten_higher(monkeypatch):

@@ -14,6 +14,7 @@ from mileage.store.store import Store
 from mileage.wording import counted
 
 MAX_SOURCES = 20
+MERGED_NOTE = "Each source's days stay. `distance`, `trips` and `report --merged` follow the order, for all of history."
 
 
 def set_priority(store: Store, author: log.Author, vehicle: str | None, sources: Sequence[str]) -> Done:
@@ -27,11 +28,8 @@ def set_priority(store: Store, author: log.Author, vehicle: str | None, sources:
         labels.write(connection, entry, [Label(Kind.PRIORITY, vehicle or labels.FLEET, " ".join(names))])
         known = days.sources_with_rows(connection, [vehicle]) if vehicle else days.every_source(connection)
     unknown = (name for name in names if name not in known)
-    return Done(
-        entry,
-        [],
-        tuple(f"No points have come from {name} yet, only from {', '.join(known) or 'none'}." for name in unknown),
-    )
+    notes = [f"No points have come from {name} yet, only from {', '.join(known) or 'none'}." for name in unknown]
+    return Done(entry, [], (*notes, *[MERGED_NOTE] * (len(known) > 1)))
 
 
 def mark_trip(store: Store, author: log.Author, number: int, purpose: Purpose, note: str) -> Done:
@@ -41,7 +39,10 @@ def mark_trip(store: Store, author: log.Author, number: int, purpose: Purpose, n
     what = f"trip {number}, from {show(trip.start_ms)} to {show(trip.end_ms)}: {purpose}" + f", {note}" * bool(note)
     with transaction(store.engine) as connection:
         entry = log.append(connection, author, "mark", what, vehicle_key=vehicle)
-        labels.write(connection, entry, [Label(Kind.PURPOSE, vehicle, value, trip.start_ms, trip.end_ms, note)])
+        keys = [vehicle, *trips.aliases_at(connection, vehicle)(trip.start_ms)]  # so that it follows their points
+        labels.write(
+            connection, entry, [Label(Kind.PURPOSE, key, value, trip.start_ms, trip.end_ms, note) for key in keys]
+        )
     return Done(entry, [])
 
 

@@ -171,7 +171,8 @@ def _place(knots: list[_Knot], max_gap_ms: float) -> None:
         if is_lost and index + 1 < len(knots):
             continue
         if is_lost or index > known + 1 or start.position is None:
-            placed = bool(start.position or end.position) and end.time_ms - start.time_ms <= max_gap_ms
+            left_ms = max(knot.time_ms for knot in knots[known:index] if knot.metres <= start.metres)
+            placed = bool(start.position or end.position) and end.time_ms - left_ms <= max_gap_ms
             first, last, whole_m = start.position, end.position, end.metres - start.metres or 1
             for knot in knots[known + 1 : index + 1]:
                 knot.position, knot.placed = part_way(first, last, (knot.metres - start.metres) / whole_m), placed

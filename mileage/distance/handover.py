@@ -29,6 +29,8 @@ class Side(Struct, array_like=True, gc=False):
     own_m: int = 0
     own_day: date | None = None
     """How much more the device's whole track gives for this vehicle's points than they do alone, and their day."""
+    is_measured: bool = True
+    """If not, the device has no report beyond the handover, and this only marks its first or its last."""
 
     @property
     def probe_ms(self) -> int:
@@ -60,7 +62,7 @@ def sides(tracks: Tracks, instants: Sequence[int], source: str, calendar: Calend
     for from_ms, until_ms in pairwise([BEGINNING_MS, *instants, END_MS]):
         found.append(mine := [])
         arrives, leaves = first_ms < from_ms <= last_ms, first_ms < until_ms <= last_ms
-        if not (own := _outlines(tracks, from_ms, until_ms, source, calendar) if arrives or leaves else []):
+        if not (own := _outlines(tracks, from_ms, until_ms, source, calendar)):
             if arrives and leaves:
                 piece = _joined(whole, from_ms, until_ms, calendar.date_of(until_ms - 1))
                 mine.append(Side(until_ms, False, piece))
@@ -71,19 +73,25 @@ def sides(tracks: Tracks, instants: Sequence[int], source: str, calendar: Calend
         if leaves:
             piece = _joined(whole, end_ms, until_ms, calendar.date_of(until_ms - 1))
             mine.append(Side(until_ms, False, piece, 0, own[-1].date))
-        due_m = total_m(whole(from_ms, until_ms), from_ms, until_ms)
-        mine[-1].own_m = due_m - sum(day.distance_m for day in own) - sum(side.piece.metres for side in mine)
+        if mine:
+            due_m = total_m(whole(from_ms, until_ms), from_ms, until_ms)
+            mine[-1].own_m = due_m - sum(day.distance_m for day in own) - sum(side.piece.metres for side in mine)
+        if not arrives and from_ms > BEGINNING_MS:
+            mine.append(Side(from_ms, True, Piece(start_ms, start_ms), is_measured=False))
+        if not leaves and until_ms < END_MS:
+            mine.append(Side(until_ms, False, Piece(end_ms, end_ms), is_measured=False))
     return found
 
 
 def carved(silence: Piece, all_sides: Iterable[Side], calendar: Calendar) -> list[Piece]:
     """A vehicle's silence, with its sides of handovers put in.
 
-    It keeps what it has beyond them, unless one device left and one came: then its ends say nothing of the way between.
+    What it has beyond them is a guess, since its ends may be two devices' odometers. If the sides of a device that left
+    and of one that came were both measured, they are all that it has.
     """
     if not (inside := _inside(silence, all_sides)):
         return [silence]
-    is_cut = not inside[0].arrives and inside[-1].arrives
+    is_cut = not inside[0].arrives and inside[-1].arrives and inside[0].is_measured and inside[-1].is_measured
     left_m = 0 if is_cut else max(0, silence.metres - sum(side.piece.metres for side in inside))
     pieces, rests, from_ms = list[Piece](), list[Piece](), silence.start_ms
     for piece in [*(side.piece for side in inside), Piece(silence.end_ms, silence.end_ms)]:

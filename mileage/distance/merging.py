@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from mileage.calendar import Calendar
 from mileage.distance.course import Pieces
-from mileage.distance.pieces import BEGINNING_MS, END_MS, Piece
+from mileage.distance.pieces import BEGINNING_MS, END_MS, Piece, Position
 
 ALIKE_MS = 3_600_000
 """Silences whose lengths differ by no more than this say equally much about a time that no source saw."""
@@ -50,7 +50,7 @@ def _filled(hole: _Hole, sources: Sequence[Pieces], calendar: Calendar) -> Piece
     if (silence.start_ms, silence.end_ms) == hole[:2]:
         return silence
     unseen_m, unseen_ms, earlier_ms = silence.metres, 0, 0
-    for each in _spliced(sources, silence.start_ms, silence.end_ms):
+    for each in (around := list(_spliced(sources, silence.start_ms, silence.end_ms))):
         if isinstance(each, _Hole) and _tightest(each).duration_ms < silence.duration_ms:
             unseen_m -= _filled(each, sources, calendar).metres
         elif isinstance(each, _Hole):
@@ -62,8 +62,18 @@ def _filled(hole: _Hole, sources: Sequence[Pieces], calendar: Calendar) -> Piece
     metres = unseen_m * (earlier_ms + piece.duration_ms) // unseen_ms - unseen_m * earlier_ms // unseen_ms
     is_measured = silence.by_odometer and not silence.guessed_m and unseen_ms == piece.duration_ms
     piece.metres, piece.guessed_m, piece.pins = metres, metres * (not is_measured), ()
+    places = _places(around)
+    piece.start, piece.end = places.get(hole.start_ms, piece.start), places.get(hole.end_ms, piece.end)
     piece.day = silence.day if hole.end_ms == silence.end_ms else calendar.date_of(hole.end_ms)
     return piece
+
+
+def _places(spliced: list[Piece | _Hole]) -> dict[int, Position]:
+    """Where the vehicle was, at each instant at which a source saw it."""
+    silences = [silence for each in spliced if isinstance(each, _Hole) for silence in reversed(each.silences)]
+    pieces = [*silences, *(each for each in spliced if isinstance(each, Piece))]
+    ends = (end for piece in pieces for end in ((piece.start_ms, piece.start), (piece.end_ms, piece.end)))
+    return {time_ms: place for time_ms, place in ends if place}
 
 
 def _tightest(hole: _Hole) -> Piece:

@@ -34,6 +34,8 @@ def narrow(
         if group is not None:
             members = register.in_group(group)
             selection = replace(selection, vehicles=tuple(each for each in members if not typed or each in found))
+            if not (typed or selection.as_of or replace(selection, source=None).sources(connection)):
+                notices.append(f"No vehicle of the group {group[:70]!r} has days from {period.first} to {period.last}.")
         for key, some in stored.items():
             if len(some) > 1 or (some and register.stored(key) not in (None, *some)):
                 notices.append(f"In this period, {key[:70]!r} stands for {' and '.join(map(repr, some))}.")

@@ -119,5 +119,6 @@ def _during(holders: _Holders, from_ms: int, until_ms: int) -> list[str]:
 
 def _only(typed: str, found: list[str]) -> str:
     if len(found) > 1:
-        raise NotFound(f"{typed[:70]!r} stands for {' and '.join(map(repr, found[:5]))} in that time: give one of them")
+        advice = "give the vehicle that you mean, or a time on one side of the change"
+        raise NotFound(f"{typed[:70]!r} stands for {' and '.join(map(repr, found[:5]))} in that time: {advice}")
     return found[0]

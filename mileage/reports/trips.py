@@ -3,7 +3,7 @@
 import logging
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import date, timedelta
 from enum import StrEnum
 from typing import Any, NamedTuple
@@ -151,10 +151,18 @@ def _known_ids(store: Store, vehicle: str, found: list[_Listed]) -> list[int | N
     ]
 
 
+def aliases_at(connection: sa.Connection, vehicle: str) -> Callable[[int], list[str]]:
+    histories = bindings.histories(connection, {each.key for each in bindings.to_vehicles(connection, [vehicle])})
+    return lambda time_ms: [
+        key for key, bound in histories.items() if bindings.owner_at(bound, key, time_ms) == vehicle
+    ]
+
+
 def _marks(connection: sa.Connection, vehicle: str) -> list[Label]:
-    """With those that were made before its keys were bound to it."""
-    aliases = [binding.key for binding in bindings.to_vehicles(connection, [vehicle])]
-    return labels.read(connection, labels.Kind.PURPOSE, [vehicle, *aliases])
+    """With those of the keys that it had at their time, whichever vehicle those counted toward when they were made."""
+    aliases, had = (each.key for each in bindings.to_vehicles(connection, [vehicle])), aliases_at(connection, vehicle)
+    marks = labels.read(connection, labels.Kind.PURPOSE, [vehicle, *aliases])
+    return [mark for mark in marks if mark.vehicle_key in (vehicle, *had(mark.from_ms), *had(mark.until_ms - 1))]
 
 
 def _mark_of(start_ms: int, end_ms: int, marks: list[Label]) -> Label | None:

@@ -1,12 +1,14 @@
 """The vehicle register as people keep it: a table of VIN, and perhaps name, group, plate and aliases."""
 
+import re
+import unicodedata
 from pathlib import Path
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
 from mileage.calendar import zone_named
 from mileage.errors import BadPoint, MileageError
-from mileage.identity import MAX_KEY_LENGTH, PHONE_KEY_PREFIX, checked, folded, identify
+from mileage.identity import MAX_KEY_LENGTH, PHONE_KEY_PREFIX, checked, folded, identify, letters
 from mileage.sources.binding_file import NAMES
 from mileage.sources.mapping import Mapping
 from mileage.sources.rows import as_name
@@ -16,7 +18,10 @@ from mileage.wording import counted
 
 OPTIONS = ("tz", "date_order", "encoding", "separator")
 MAX_ROWS = 100_000
+_SPREADSHEET_NUMBER = re.compile(r"\d+|\d{6,}[.,]00?|\d{1,3}([., ])\d{3}(\1\d{3}){2,}")
+"""A long id in a cell that is formatted as a number."""
 
+_TOTALS = ("TOTAL", "合计", "总计")
 _SHEET = Sheet(
     {
         "vehicle": NAMES["vin"] + " 车辆",
@@ -63,6 +68,8 @@ def read_register(path: Path, mapping: Mapping, zone: ZoneInfo, from_ms: int | N
         times = TimeReader(zone_named(mapping.tz) if mapping.tz else zone, mapping.date_order)
         times.learn(row.get("from") for _, row in rows)
         for place, row in rows:
+            if letters(str(row.get("vehicle"))) in _TOTALS:
+                continue
             try:
                 entry = _entry(row, times.read_start(since) if (since := as_name(row.get("from"))) else from_ms)
                 _refuse_contradiction(entry, said)
@@ -77,7 +84,10 @@ def read_register(path: Path, mapping: Mapping, zone: ZoneInfo, from_ms: int | N
 
 
 def _entry(row: dict[str, object], from_ms: int | None) -> Entry:
-    cells = {field: as_name(row.get(field)) or None for field in _SHEET.names}
+    cells = {field: " ".join(as_name(row.get(field)).split()) or None for field in _SHEET.names}
+    for field in ("imei", "phone"):
+        if _SPREADSHEET_NUMBER.fullmatch(digits := unicodedata.normalize("NFKC", cells[field] or "")):
+            cells[field] = re.sub(r"[.,]0+$(?<![.,]000)|\D", "", digits)
     phone = cells["phone"] and PHONE_KEY_PREFIX + cells["phone"].removeprefix(PHONE_KEY_PREFIX)
     aliases = tuple(filter(None, (cells["alias"], cells["imei"], cells["device_id"], phone)))
     return Entry(cells["vehicle"] or "", cells["name"], cells["group"], cells["plate"], aliases, from_ms).checked()

@@ -103,6 +103,15 @@ class TimeReader:
         )
         return self.read(f"{value} 00:00" if is_date else value)
 
+    def read_typed(self, value: object) -> int:
+        """Like `read_moment`, where there are no options for reading it that a message could name."""
+        try:
+            return self.read_moment(value)
+        except BadPoint as error:
+            advice = "write it like 2026-06-01T08:00+08:00, and in a URL with %2B for the plus"
+            told = re.sub("see --time-format|give its zone with --tz", advice, str(error))
+            raise BadPoint("bad_time", told.removesuffix(", or check --tz")) from None
+
     def read_start(self, text: str) -> int:
         """Like `read_moment`, and a date alone may also be a spreadsheet's number for it."""
         if clock_in(text) or ":" in text or re.fullmatch(r"\d{10,}|\d{5}\.\d+", text):

@@ -80,8 +80,9 @@ def _name(feature: _Feature) -> str:
     properties = feature.properties or {}
     value = properties.get("name") or {key.lower(): value for key, value in properties.items()}.get("name")
     if isinstance(value, dict | list) or not (name := as_name(value)):
-        raise BadPoint("bad_value", f"it has no property 'name', only {', '.join(properties)[:200] or 'a geometry'}")
-    return checked("name", name, MAX_NAME)
+        others = ", ".join(key for key in properties if key.lower() != "name")[:200]
+        raise BadPoint("bad_value", f"it has no text in a property 'name', only {others or 'a geometry'}")
+    return checked("name", " ".join(name.split()), MAX_NAME)
 
 
 def _polygons(geometry: _Geometry | None) -> list[list[_Ring]]:

@@ -21,7 +21,7 @@ from scripts.stack import fetch
 from tests.drives import NOON, VIN, days, drive, point, put
 
 JUNE_2, DAY_MS = date(2026, 6, 2), 86_400_000
-LAYOUTS = {2: "895b3acd5f5c", 3: "5e18b79c7e73", 5: "acc73ec7e7c3"}
+LAYOUTS = {2: "895b3acd5f5c", 3: "5e18b79c7e73", 5: "acc73ec7e7c3", 6: "c918c8c95b92"}
 """By format. Once a format is released, its line never changes."""
 
 

@@ -105,3 +105,14 @@ def test_both_sides_are_sealed_together_and_keep_their_km(opened, database_url):
     tend(store)
     assert totals(office) == {PHONE: 35, "two": 90}
     assert office.explain("two", "2026-06-02")["sealed"]
+
+
+@pytest.mark.parametrize("later_ms", [4 * HOUR_MS, DAY_MS])
+def test_the_way_from_a_dead_device_to_its_replacement_is_a_guess(office, later_ms):
+    load(office, drive(10, odometer=sound), "old")
+    load(office, drive(10, NOON + later_ms, 110, sound), "new")
+    office.set_vehicle("one", aliases=["old"])
+    office.set_vehicle("one", aliases=["new"], start="2026-06-02T14:00")
+    told = office.distance("one", "2026-06-01", "2026-06-09")
+    assert (told["distance_km"], told["estimated_km"]) == (120, 100)
+    assert office.report(*EVER)[-1]["quality"] != "GOOD"

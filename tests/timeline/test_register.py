@@ -144,3 +144,23 @@ def test_one_bad_row_stores_none(mileage, row, message):
     assert "line 3" in result.stderr
     assert message in result.stderr
     assert json.loads(mileage("vehicles", "--format", "json").stdout) == []
+
+
+@pytest.mark.parametrize(
+    "imei", ["860000000000001.0", "860,000,000,000,001", "860\xa0000\xa0000\xa0000\xa0001", "８60000000000001"]
+)
+def test_an_imei_that_a_spreadsheet_formatted_is_its_digits_and_a_total_is_no_vehicle(office, tmp_path, imei):
+    (tmp_path / "v.csv").write_text(f"vin;name;imei\nvan;Big\xa0Blue;{imei}\nTotal;;1\n", "utf-8")
+    office.load_vehicles(tmp_path / "v.csv")
+    assert [(row["vehicle"], row["name"], row["alias"]) for row in office.vehicles()] == [("van", "Big Blue", IMEI)]
+
+
+def test_what_will_not_do_what_it_seems_to_draws_a_notice(mileage):
+    Path("a.csv").write_text(as_csv(records(drive(10), "860001")))
+    mileage("import", "a.csv")
+    mileage("import", "a.csv", "--source", "app")
+    assert "mileage vehicle VIN --alias KEY" in mileage("bind", "860001", VIN).stderr
+    mileage("vehicle", VIN, "--group", "north")
+    report = mileage("report", "--from", "2026-06-01", "--to", "2026-06-30", "--group", "North")
+    assert report.stderr.startswith("No vehicle of the group 'North' has days")
+    assert mileage("priority", "file", "app").stdout.endswith("of the log.\n")

@@ -125,3 +125,18 @@ def test_the_logbook_has_real_times_and_keeps_a_note_as_text(mileage):
     ]
     assert row[6].data_type == "s"
     assert mileage("trips", *period, "-o", "book.parquet").returncode == mileage("trips", *period).returncode == 0
+
+
+def test_a_mark_follows_its_device_to_the_right_vehicle_and_to_no_other_trip(office, store):
+    for key in ("device", "first", "other"):
+        put(store, drive(10, NOON + DAY_MS * (key == "first")), key)
+    office.set_vehicle("first", aliases=["device"])
+    office.mark_trip(office.trips(*EVER, vehicle="first")[0]["id"], "private")
+    office.unbind("device")
+    office.set_vehicle("second", aliases=["device"])
+    office.set_vehicle("other", aliases=["device"], start="2026-07-01")
+    assert {trip["vehicle"]: trip["purpose"] for trip in office.trips(*EVER)} == {
+        "first": None,
+        "other": None,
+        "second": "private",
+    }

@@ -85,7 +85,10 @@ def test_a_broken_polygon_is_refused_by_name_and_nothing_is_stored(mileage, geom
         (b"name,wkt", "not GeoJSON"),
         (b"[" * 100_000, "not GeoJSON"),
         (geojson(), "it has 0 zones"),
-        (geojson(a=[band(0, 1)]).replace(b'"name"', b'"title"'), "feature 1: it has no property 'name', only title"),
+        (
+            geojson(a=[band(0, 1)]).replace(b'"name"', b'"title"'),
+            "feature 1: it has no text in a property 'name', only title",
+        ),
         (b'{"features": [], "crs": {"properties": {"name": "EPSG:3857"}}}', "export them in WGS 84"),
     ],
     ids=["csv", "nested", "empty", "nameless", "projected"],
@@ -108,3 +111,16 @@ def test_the_commands_take_a_file_as_a_map_program_saves_it(mileage):
         ("truck-1", "town", 3),
         ("total", None, 10),
     ]
+
+
+def test_the_first_step_after_a_silent_stop_is_no_estimate(office, store):
+    put(store, drive(10, odometer=sound) + drive(10, NOON + DAY_MS // 8, 10, sound), "van")
+    office.load_zones(geojson(south=[band(-1, 15)]))
+    assert by_zone(office, column="estimated_km") == {"south": 0, "": 0}
+
+
+def test_what_no_source_saw_lies_between_the_places_where_any_saw_it(office, store):
+    put(store, drive(10, odometer=sound) + drive(10, NOON + DAY_MS // 3, 110, sound), "van", "a")
+    put(store, drive(20, NOON + DAY_MS // 24, 20, sound), "van", "b")
+    office.load_zones(geojson(south=[band(-1, 50)], north=[band(50, 200)]))
+    assert by_zone(office, merged=True) == pytest.approx({"south": 50, "north": 70}, abs=1)

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
+from mileage.corrections.cuts import MERGED_NOTE
 from mileage.corrections.undo import undo_import
 from mileage.database import Database, using
 from mileage.errors import MileageError
@@ -135,9 +136,8 @@ def database() -> Database:
 def tell(what: str, result: dict[str, Any]) -> None:
     if result["changes"]:
         show(log_report.DAY_COLUMNS, result["changes"])
-    unchanged = "; no distance changed" * (
-        not result["changes"] and not any("log --id" in note for note in result["notes"])
-    )
+    may_differ = result["changes"] or any("log --id" in note or note == MERGED_NOTE for note in result["notes"])
+    unchanged = "" if may_differ else "; no distance changed"
     print(f"{what}, as line {result['id']} of the log{unchanged}.")
     for note in result["notes"]:
         say(note)

@@ -91,6 +91,9 @@ def bind(
     for problem in problems:
         say(f"Error: {problem}")
     print(f"Made {counted(bound, 'binding')}; {counted(moved, 'stored day')} moved.")
+    with store.engine.connect() as connection:
+        if phone and not moved and (key := register.Register(connection, store.calendar).stored(phone)) == phone:
+            say(f"That bound the phone. The points of the key {key!r} move with `mileage vehicle VIN --alias KEY`.")
     if problems:
         raise typer.Exit(1)
 

@@ -104,7 +104,8 @@ def _explained(request: Request, error: Exception) -> Response:
             return JSONResponse(
                 {"error": f"there is no parameter {min(map(str, unknown))[:40]!r}: /docs lists them"}, 400
             )
-        return JSONResponse({"error": "; ".join(f"{each['loc'][-1]}: {each['msg']}" for each in error.errors())}, 422)
+        found = ((".".join(map(str, each["loc"][1:] or each["loc"])), each["msg"]) for each in error.errors())
+        return JSONResponse({"error": "; ".join(f"{field}: {fault}" for field, fault in found)}, 422)
     if isinstance(error, HTTPException):
         return JSONResponse({"error": error.detail}, error.status_code)
     if isinstance(error, SQLAlchemyError | RedisError):

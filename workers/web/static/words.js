@@ -31,6 +31,7 @@ const CHINESE = {
   "over 5% is guessed across gaps": "超过 5% 为中断期间的估算",
   "over 25% is guessed across gaps": "超过 25% 为中断期间的估算",
   "includes distance driven during a silence that began on an earlier day": "包含自前几日起失联期间行驶的里程",
+  "includes its share, by time, of a silence across midnight": "包含跨午夜失联期间按时间分摊的里程",
   "many positions were impossible": "大量位置不可信",
   "fewer than two points had a position or an odometer reading": "带位置或里程表读数的点少于两个",
   "much of it was driven on earlier days that have no reports": "大部分里程发生在此前没有上报的日期",
