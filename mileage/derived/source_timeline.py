@@ -1,5 +1,6 @@
 """One vehicle's timeline in one source, read from its stored days as far as it is asked for."""
 
+from collections.abc import Callable
 from datetime import date, timedelta
 from functools import cached_property
 from typing import NamedTuple
@@ -18,7 +19,7 @@ from mileage.store.corrections import Correction
 from mileage.store.day import Day, DayKey
 from mileage.store.store import Store
 
-FIRST_PAGE_DAYS, PAGE_DAYS = 3, 40
+FIRST_PAGE_DAYS, PAGE_DAYS, TRACKS_AT_ONCE = 3, 40, 32
 
 
 class Adjusted(NamedTuple):
@@ -57,6 +58,7 @@ class Vehicle(NamedTuple):
 class SourceTimeline:
     def __init__(self, vehicle: Vehicle, source: str, sides: list[Side]) -> None:
         self.source, self.sides, self._vehicle, self._days = source, sides, vehicle, dict[DayKey, Day]()
+        self._tracks: dict[DayKey, Callable[[DayKey], list[Point]]] = {}
         self.pieces = Course(self._page_at, self._points, self._refined).pieces
 
     def carrying(self, first: date, last: date) -> dict[date, Day]:
@@ -95,8 +97,14 @@ class SourceTimeline:
         return Page(outlines, from_ms, outlines[-1].first.time_ms if len(self._days) == size else END_MS)
 
     def _points(self, day: Outline) -> list[Point]:
+        """While days are asked for in order, ever more are read ahead."""
         key = DayKey(day.date, self.source, self._vehicle.key)
-        return in_time_order(corrections.counted_points(self._vehicle.connection, key, self._days[key]))
+        if key not in self._tracks:
+            earlier = [each for each in self._days if each < key]
+            count = min(TRACKS_AT_ONCE, 4 * len(self._tracks)) if earlier and max(earlier) in self._tracks else 1
+            ahead = {each: self._days[each] for each in sorted(self._days.keys() - earlier)[:count]}
+            self._tracks = dict.fromkeys(ahead, corrections.counted_tracks(self._vehicle.connection, ahead))
+        return in_time_order(self._tracks[key](key))
 
     def _refined(self, silence: Piece) -> list[Piece]:
         pieces = carved(silence, self.sides, self._vehicle.store.calendar)

@@ -137,7 +137,7 @@ def _by_odometer(leg: MeasuredLeg, points: list[Point], by_gps_mm: list[int]) ->
 
 def shared(amount: int, weights: Sequence[int]) -> list[int]:
     """Whole parts in proportion to the weights, which add up to `amount`. With no weight, the last takes all."""
-    if not (total := sum(weights)):
+    if len(weights) == 1 or not (total := sum(weights)):
         return [*[0] * (len(weights) - 1), amount]
-    sums = [0, *(amount * weight // total for weight in accumulate(weights))]
+    sums = [0] + [amount * weight // total for weight in accumulate(weights)]
     return [after - before for before, after in pairwise(sums)]

@@ -1,7 +1,7 @@
 """The corrections that stand: exclusions, readings, adjustments and services. Undoing one deletes its row."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -82,9 +82,20 @@ def without_excluded(points: list[Point], source: str, exclusions: Iterable[Corr
 
 def counted_points(connection: sa.Connection, key: DayKey, day: Day) -> list[Point]:
     """Those of the tracks that are billed to the day, less what is excluded for their own key or for its vehicle."""
-    points = []
-    for each in tracks.counted_keys(key, day):
-        exclusions = read(connection, Kind.EXCLUSION, {each.vehicle, key.vehicle}).values()
-        track = day.its_part(each.vehicle, tracks.read(connection, each, day if each == key else None))
-        points += without_excluded(track, key.source, (one for some in exclusions for one in some))
-    return points
+    return counted_tracks(connection, {key: day})(key)
+
+
+def counted_tracks(connection: sa.Connection, days: Mapping[DayKey, Day]) -> Callable[[DayKey], list[Point]]:
+    """`counted_points` for several days, which are read together and unpacked when asked for."""
+    keys = {each: day if each == key else None for key, day in days.items() for each in tracks.counted_keys(key, day)}
+    chunks = tracks.read_whole(connection, keys)
+    exclusions = read(connection, Kind.EXCLUSION, {key.vehicle for key in [*keys, *days]})
+
+    def points_of(key: DayKey) -> list[Point]:
+        points = []
+        for each in tracks.counted_keys(key, days[key]):
+            track = days[key].its_part(each.vehicle, tracks.standing(each, chunks[each]))
+            points += without_excluded(track, key.source, {*exclusions[each.vehicle], *exclusions[key.vehicle]})
+        return points
+
+    return points_of
