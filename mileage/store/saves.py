@@ -1,5 +1,6 @@
 """Copies of a day's state as it once stood. A late point refolds from one, and the journal goes on from the newest."""
 
+import zlib
 from collections import defaultdict
 from datetime import date
 
@@ -33,7 +34,7 @@ def write(connection: sa.Connection, days: dict[DayKey, Day]) -> None:
     for key, day in days.items():
         slot = slot_of(day.estimate.last_ms)
         day.saved_ms = _thinned([*(each for each in day.saved_ms if slot_of(each) != slot), day.estimate.last_ms])
-        rows.append((date_text(key.date), key.source, key.vehicle, slot, day.pack()))
+        rows.append((date_text(key.date), key.source, key.vehicle, slot, _deflated(day.pack())))
     columns = schema.saves.columns.keys()
     upsert(connection, schema.saves, columns[:-1], columns[-1:], rows)
 
@@ -43,7 +44,7 @@ def read(connection: sa.Connection, slots: dict[DayKey, int]) -> dict[DayKey, Da
     for key, slot in slots.items():
         groups[key.date, key.source, slot].append(key.vehicle)
     return {
-        DayKey(day, source, vehicle): Day.unpack(state)
+        DayKey(day, source, vehicle): _inflated(state)
         for (day, source, slot), vehicles in groups.items()
         for vehicle, state in select_in(connection, _READ, day.isoformat(), source, slot, keys=vehicles)
     }
@@ -53,6 +54,19 @@ def delete(connection: sa.Connection, days: dict[DayKey, Day]) -> None:
     day_rows.delete(connection, schema.saves, days)
     for day in days.values():
         day.saved_ms = []
+
+
+def _deflated(state: bytes) -> bytes:
+    """With a small window, since setting up a large one takes longer than the work."""
+    deflate = zlib.compressobj(1, wbits=10, memLevel=2)
+    return deflate.compress(state) + deflate.flush()
+
+
+def _inflated(state: bytes) -> Day:
+    try:
+        return Day.unpack(zlib.decompress(state))
+    except zlib.error as error:
+        raise ValueError(f"its row in mileage_save is damaged: {error}") from None
 
 
 def _thinned(times_ms: list[int]) -> list[int]:
