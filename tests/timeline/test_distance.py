@@ -92,8 +92,8 @@ def test_a_year_reads_no_more_tracks_than_its_two_ends(office, store, monkeypatc
     from mileage.store import tracks
 
     put(store, [point for day in range(100) for point in drive(2, NOON + day * DAY_MS, 2 * day, every_s=60)], "van")
-    read, original = [], tracks.read
-    monkeypatch.setattr(tracks, "read", lambda *arguments: read.append(arguments[1]) or original(*arguments))
+    read, original = [], tracks.read_whole
+    monkeypatch.setattr(tracks, "read_whole", lambda *arguments: read.extend(arguments[1]) or original(*arguments))
     assert office.distance("van", "2026-06-02T12:01", "2026-09-09T12:01")["distance_km"] == pytest.approx(198, abs=0.06)
     assert [str(key.date) for key in read] == ["2026-06-02", "2026-09-09"]
 
