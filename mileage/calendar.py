@@ -5,7 +5,7 @@ from functools import lru_cache
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from mileage.errors import MileageError
-from mileage.point import Point, span_ms
+from mileage.point import LATEST_MS, Point, span_ms
 
 QUARTER_HOUR_MS = 900_000  # every zone's midnight falls on one
 
@@ -49,6 +49,9 @@ class Calendar:
         """A midnight is given as its date."""
         day = self.date_of(time_ms)
         return str(day) if time_ms == self.midnight_ms(day) else self.show(time_ms)
+
+    def period(self, from_ms: int, until_ms: int) -> str:
+        return f"from {self.brief(from_ms)}" + (f" until {self.brief(until_ms)}" if until_ms <= LATEST_MS else "")
 
     def now(self) -> datetime:
         return datetime.now(self.zone).replace(tzinfo=None)

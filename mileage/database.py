@@ -4,15 +4,16 @@ import datetime as dt
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from enum import StrEnum
-from os import PathLike
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
+from mileage.accounts.scope import EVERYTHING
 from mileage.corrections import bindings, cuts, entries, readings, register, undo
 from mileage.errors import MileageError
 from mileage.ingest import imports, posted
 from mileage.ingest.intake import Intake
 from mileage.ingest.retry import retrying
+from mileage.month_end import File, MonthEnd, Row, Time
 from mileage.reports import changes, daily, distance, filters, grouped, log, odometers, priorities, trips, zones
 from mileage.reports.explain import explain
 from mileage.reports.register import Register
@@ -21,17 +22,14 @@ from mileage.sources.mapping import Mapping as InputMapping
 from mileage.sources.reading_file import Reading, read_readings
 from mileage.sources.register_file import Entry, read_register
 from mileage.sources.sql import SqlSource
-from mileage.sources.times import TimeReader
+from mileage.sources.times import TimeReader, typed_time
 from mileage.store.database import snapshot
 from mileage.store.imports import Scope
 from mileage.store.log import MAX_ID, Author
 from mileage.store.store import Store, open_store
 from mileage.wording import counted
 
-Time = dt.datetime | dt.date | str
 Date = dt.date | str
-File = str | PathLike[str]
-Row = dict[str, Any]
 E = TypeVar("E", bound=StrEnum)
 
 MAX_CHANGES = 10_000
@@ -55,6 +53,10 @@ class Database:
 
     def close(self) -> None:
         self._store.engine.dispose()
+
+    @property
+    def billing(self) -> MonthEnd:
+        return MonthEnd(self._store, self._author)
 
     def import_files(
         self, *paths: File, replace: int | None = None, dry_run: bool = False, reason: str = "", **mapping: Any
@@ -148,10 +150,10 @@ class Database:
             return list(grouped.report(self._store, connection, selection, form))
 
     def explain(self, vehicle: str, date: Date, *, source: str | None = None) -> Row:
-        return explain(self._store, vehicle, self._date(date), source).as_json()
+        return explain(self._store, EVERYTHING, vehicle, self._date(date), source).as_json()
 
     def distance(self, vehicle: str, start: Time, until: Time, *, source: str | None = None) -> Row:
-        return distance.between(self._store, vehicle, self._ms(start), self._ms(until), source)
+        return distance.between(self._store, EVERYTHING, vehicle, self._ms(start), self._ms(until), source)
 
     def trips(
         self,
@@ -261,13 +263,13 @@ class Database:
     ) -> daily.Selection:
         self._keys(vehicle)  # refuses an unknown one
         period = daily.Selection(self._date(first), self._date(last))
-        return filters.narrow(self._store, period, [vehicle] if vehicle else [], source, group)[0]
+        return filters.narrow(self._store, EVERYTHING, period, [vehicle] if vehicle else [], source, group)[0]
 
     def _start(self, time: Time | None) -> int | None:
-        return None if time is None else TimeReader(self._store.calendar.zone).read_start(str(time))
+        return None if time is None else self._ms(time)
 
     def _ms(self, time: Time) -> int:
-        return TimeReader(self._store.calendar.zone).read_typed(time)
+        return typed_time(time, self._store.calendar.zone)
 
     def _date(self, date: Date) -> dt.date:
         return TimeReader(self._store.calendar.zone).read_date(str(date))

@@ -10,6 +10,7 @@ JT808, GB32960, MQTT, GTFS = "jt808", "gb32960", "mqtt", "gtfs"
 PHONE_KEY_PREFIX = "jt808:"
 MAX_ID_LENGTH, MAX_KEY_LENGTH = 32, 64
 """Of a phone, a plate or the JT808 table's VIN; and of a vehicle's name."""
+MAX_NAME_LENGTH = 100
 
 _PADDED = PHONE_KEY_PREFIX + "0"
 _FULL_VIN = re.compile(r"[A-Za-z0-9]{17}")
@@ -56,13 +57,24 @@ def is_phone_key(vehicle: str) -> bool:
     return vehicle.startswith(PHONE_KEY_PREFIX)
 
 
-def checked(what: str, text: str, longest: int = MAX_ID_LENGTH) -> str:
+def checked(what: str, text: str, longest: int = MAX_ID_LENGTH, longest_folded: int = 2 * MAX_KEY_LENGTH) -> str:
     text = text.strip()
-    if len(text) > longest or len(text.upper()) > 2 * MAX_KEY_LENGTH:
+    if len(text) > longest or len(text.upper()) > longest_folded:
         raise BadPoint("bad_identity", f"the {what} {text[:40]!r} is longer than {longest} characters")
     if not is_printable(text):
         raise BadPoint("bad_identity", f"the {what} {text!r} holds a character that cannot be printed")
     return text
+
+
+def folded_name(name: str) -> str:
+    """Names of customers, or of plans, that differ only in letter case, letter width or spacing are one."""
+    return " ".join(unicodedata.normalize("NFKC", name).upper().split())
+
+
+def checked_name(what: str, name: str) -> str:
+    if not checked(what, folded_name(name), 2 * MAX_KEY_LENGTH):
+        raise BadPoint("no_identity", f"the {what}'s name is missing")
+    return checked(what, " ".join(name.split()), MAX_NAME_LENGTH)
 
 
 def is_printable(text: str) -> bool:

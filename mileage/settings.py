@@ -93,6 +93,7 @@ class Settings(BaseSettings):
     mileage_web_token: Annotated[SecretStr, Field(min_length=12)] | None = None
     mileage_tile_url: Annotated[str, Field(pattern=r"^https?://[\w.{}:-]+/\S+$")] | None = None
     mileage_tile_credit: str = ""
+    mileage_pdf_font: str | None = None
 
     gateway_max_connections: Annotated[int, Field(ge=1)] = 50_000
     gateway_idle_timeout: Duration = timedelta(minutes=10)

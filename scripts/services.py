@@ -35,6 +35,7 @@ def main(action: str) -> None:
             browser = pool.submit(toolchain.chromium)
             toolchain.kafka_classpath()
             toolchain.conda("mosquitto")
+            toolchain.chinese_font()
             browser.result()
     elif action == "stop":
         Services(folder).stop()

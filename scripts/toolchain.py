@@ -84,6 +84,15 @@ def chromium() -> str | None:
     return str(unpacked)
 
 
+def chinese_font() -> str | None:
+    """For the tests' PDFs: the machine's own, or Debian's from the cache. None if neither can be had."""
+    path = Path("usr/share/fonts/truetype/wqy/wqy-microhei.ttc")
+    for root in (Path("/"), CACHE / "font" / "root"):
+        if (root / path).exists():
+            return str(root / path)
+    return str(_unpacked_debs(CACHE / "font", "fonts-wqy-microhei") / path) if shutil.which("dpkg-deb") else None
+
+
 def _unpacked_debs(folder: Path, package: str) -> Path:
     """A Debian package and what the machine lacks for it, as files in `folder`. Nothing is installed."""
     print(f"Unpacking Debian's {package} into {folder}", flush=True)

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+from mileage.database import using
 from mileage.errors import MileageError
 from mileage.store.store import open_store
 from scripts.servers import free_port
@@ -73,6 +74,11 @@ def opened():
 @pytest.fixture
 def store(opened, database_url):
     return opened(database_url)
+
+
+@pytest.fixture
+def office(store):
+    return using(store, "clerk")
 
 
 @pytest.fixture

@@ -14,7 +14,7 @@ from mileage.store import log, schema
 from mileage.store.database import transaction
 from mileage.store.store import Store
 
-COLUMNS = ["name", "role", "created", "revoked"]
+COLUMNS = ["name", "role", "created", "revoked", "customer"]
 
 _TOKEN = schema.tokens.c
 
@@ -27,9 +27,11 @@ class Role(StrEnum):
 class Holder(NamedTuple):
     name: str
     role: Role
+    customer: str | None = None
+    """Its folded name."""
 
 
-def create(store: Store, name: str, role: Role) -> str:
+def create(store: Store, name: str, role: Role, customer: str | None = None) -> str:
     if not (name := checked("token's name", name, log.MAX_NAME)):
         raise MileageError("a token needs a name, which the log will show")
     token = "mileage_" + secrets.token_hex(32)
@@ -41,6 +43,7 @@ def create(store: Store, name: str, role: Role) -> str:
             "digest": _digest(token.encode()),
             "name": name,
             "role": role.value,
+            "customer": customer,
             "created_ms": int(time.time() * 1000),
         }
         connection.execute(schema.tokens.insert().values(row))
@@ -55,18 +58,19 @@ def revoke(store: Store, name: str) -> None:
 
 
 def listed(store: Store) -> list[dict[str, Any]]:
-    query = sa.select(_TOKEN.name, _TOKEN.role, _TOKEN.created_ms, _TOKEN.revoked_ms).order_by(_TOKEN.created_ms)
+    def shown(time_ms: int | None) -> str | None:
+        return store.calendar.show(time_ms - time_ms % 1000) if time_ms else None
+
     with store.engine.connect() as connection:
-        return [
-            dict(zip(COLUMNS, [name, role, *(ms and store.calendar.show(ms - ms % 1000) for ms in times)], strict=True))
-            for name, role, *times in connection.execute(query)
-        ]
+        rows = connection.execute(sa.select(schema.tokens).order_by(_TOKEN.created_ms)).all()
+    found = ((row.name, row.role, shown(row.created_ms), shown(row.revoked_ms), row.customer) for row in rows)
+    return [dict(zip(COLUMNS, values, strict=True)) for values in found]
 
 
 def holder(store: Store, offered: bytes) -> Holder | None:
     with store.engine.connect() as connection:
         row = connection.execute(sa.select(schema.tokens).filter_by(digest=_digest(offered), revoked_ms=None)).first()
-    return Holder(row.name, Role(row.role)) if row else None
+    return Holder(row.name, Role(row.role), row.customer) if row else None
 
 
 def are_in_use(store: Store) -> bool:

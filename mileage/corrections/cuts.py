@@ -7,7 +7,7 @@ from mileage.errors import MileageError, NotFound
 from mileage.identity import source_name
 from mileage.reports import trips
 from mileage.reports.trips import Purpose
-from mileage.store import days, labels, log, zones
+from mileage.store import bindings, days, labels, log, zones
 from mileage.store.database import transaction
 from mileage.store.labels import Kind, Label
 from mileage.store.store import Store
@@ -29,7 +29,7 @@ def set_priority(store: Store, author: log.Author, vehicle: str | None, sources:
         known = days.sources_with_rows(connection, [vehicle]) if vehicle else days.every_source(connection)
     unknown = (name for name in names if name not in known)
     notes = [f"No points have come from {name} yet, only from {', '.join(known) or 'none'}." for name in unknown]
-    return Done(entry, [], (*notes, *[MERGED_NOTE] * (len(known) > 1)))
+    return Done(entry, [], (*notes, *[MERGED_NOTE] * (len(known) > 1)), len(known) > 1)
 
 
 def mark_trip(store: Store, author: log.Author, number: int, purpose: Purpose, note: str) -> Done:
@@ -39,7 +39,8 @@ def mark_trip(store: Store, author: log.Author, number: int, purpose: Purpose, n
     what = f"trip {number}, from {show(trip.start_ms)} to {show(trip.end_ms)}: {purpose}" + f", {note}" * bool(note)
     with transaction(store.engine) as connection:
         entry = log.append(connection, author, "mark", what, vehicle_key=vehicle)
-        keys = [vehicle, *trips.aliases_at(connection, vehicle)(trip.start_ms)]  # so that it follows their points
+        aliases = trips.aliases_at(bindings.ever_bound_to(connection, vehicle), vehicle, trip.start_ms)
+        keys = [vehicle, *aliases]  # so that it follows their points
         labels.write(
             connection, entry, [Label(Kind.PURPOSE, key, value, trip.start_ms, trip.end_ms, note) for key in keys]
         )

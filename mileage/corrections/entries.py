@@ -25,9 +25,12 @@ class Done(NamedTuple):
     """Its line in the log."""
     changes: list[log.Change]
     notes: tuple[str, ...] = ()
+    moves_more: bool = False
+    """Distances may differ that `changes` does not list."""
 
     def as_json(self) -> dict[str, object]:
-        return {"id": self.id, "changes": [change.as_row() for change in self.changes], "notes": list(self.notes)}
+        changes = [change.as_row() for change in self.changes]
+        return {"id": self.id, "changes": changes, "notes": list(self.notes), "moves_more": self.moves_more}
 
 
 def done(tx: DayTransaction, *notes: str) -> Done:
@@ -38,7 +41,7 @@ def done(tx: DayTransaction, *notes: str) -> Done:
 def exclude(store: Store, author: Author, vehicle: str, from_ms: int, until_ms: int, source: str | None = None) -> Done:
     """The vehicle's points of that period no longer count, whether they are stored or yet to come."""
     key, source = stored_key(store, vehicle, from_ms, until_ms), source_name(source) if source else ""
-    _need_reason(author)
+    need_reason(author)
     if not EARLIEST_MS <= from_ms <= LATEST_MS >= until_ms:
         raise MileageError("the period must lie in the years 2000 to 2099")
     if from_ms >= until_ms:
@@ -55,7 +58,7 @@ def exclude(store: Store, author: Author, vehicle: str, from_ms: int, until_ms: 
 
 def adjust(store: Store, author: Author, vehicle: str, day: date, km: float, source: str | None = None) -> Done:
     metres = in_metres(km, -MAX_ADJUSTMENT_KM, MAX_ADJUSTMENT_KM)
-    _need_reason(author)
+    need_reason(author)
     if not metres:
         raise MileageError("an adjustment of 0 km would change nothing")
     if not date(2000, 1, 1) <= day <= store.calendar.now().date():
@@ -90,7 +93,7 @@ def in_metres(km: float, least_km: int, most_km: int) -> int:
     return round(km * 1000)
 
 
-def _need_reason(author: Author) -> None:
+def need_reason(author: Author) -> None:
     if not author.reason.strip():
         raise MileageError("the reason is empty: say why, for whoever reads the log")
 

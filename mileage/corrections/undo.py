@@ -6,7 +6,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from mileage.corrections import bindings, recompute, rows
+from mileage.corrections import bindings, recompute, rows, terms
 from mileage.corrections.entries import Done, done
 from mileage.errors import MileageError
 from mileage.ingest import plates, replacing
@@ -14,14 +14,14 @@ from mileage.ingest.imports import Progress
 from mileage.ingest.retry import retrying
 from mileage.ingest.transaction import day_transaction
 from mileage.ingest.withdrawal import Origin, check_has_origin, check_has_tracks, negate_everywhere
-from mileage.store import corrections, imports, labels, log, zones
+from mileage.store import corrections, imports, labels, log, statements, zones
 from mileage.store.database import transaction
 from mileage.store.day import DayKey
 from mileage.store.store import Store
 
 LISTED_CHANGES = 1000
 """An import may have millions of days, and the log has them all."""
-_LABELLING = ("register", "priority", "mark", "zones")
+_LABELLING = ("register", "priority", "mark", "zones", *terms.ACTIONS)
 
 
 def undo_import(
@@ -35,9 +35,9 @@ def undo_import(
         on_progress(days := days + count, total)
     retrying(plates.negate, store, origin.negates)
     retrying(_finish, store, number, old)
-    if len(changes) > LISTED_CHANGES:
+    if are_many := len(changes) > LISTED_CHANGES:
         changes, notes = [], (*notes, f"`mileage log --id {origin.entry}` lists the days that changed.")
-    return Done(origin.entry, log.merged(changes), notes)
+    return Done(origin.entry, log.merged(changes), notes, are_many)
 
 
 def undo_correction(store: Store, author: log.Author, entry: int) -> Done:
@@ -45,6 +45,8 @@ def undo_correction(store: Store, author: log.Author, entry: int) -> Done:
         line = log.line(connection, entry)
         if line.undoes:
             raise MileageError(f"{entry} is itself an undo: make the import or the correction again")
+    if line.action == "close":
+        raise MileageError("an issued statement never changes: mend the cause, and the next statement will adjust it")
     if line.import_id:
         return undo_import(store, author, line.import_id)
     if line.action == "recompute":
@@ -108,14 +110,18 @@ def _undo_labels(store: Store, author: log.Author, line: Any) -> Done:
         _refuse_second(connection, line.id)
         parts = log.standing_parts(connection, line.id)
     changes = [change for part in reversed(parts) for change in undo_correction(store, author, part).changes]
-    return Done(retrying(_take_out_labels, store, author, line), log.merged(changes))
+    return Done(retrying(_take_out_labels, store, author, line), log.merged(changes), (), line.action == "priority")
 
 
 def _take_out_labels(store: Store, author: log.Author, line: Any) -> int:
     with day_transaction(store, []) as tx:
+        if line.action in terms.ACTIONS:
+            statements.lock(tx.connection)
         _refuse_second(tx.connection, line.id)
         plates.show_anew(tx, labels.negate(tx.connection, line.id))
         zones.delete(tx.connection, line.id)
+        if line.action in terms.ACTIONS:
+            terms.take_out(tx.connection, store.calendar, line.id)
         return _undo_line(tx.connection, author, line)
 
 

@@ -1,6 +1,6 @@
 """A day's figure in a form that can be added up, and made from pieces as well as from a row."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import date
 from functools import reduce
@@ -17,6 +17,7 @@ from mileage.distance.trips import stands
 
 GUESSED, CARRIED, ADJUSTED = 2, 3, 4
 _PARTS = ("odometer_m", "gps_m", "guessed_m", "carried_m", "adjusted_m")
+COLUMNS = (*_PARTS, "driving_s", "points", "flags", "rules_id")
 _OF_ONE_SOURCE = ABOUT_GUESSES | (Flag.LONG_SILENCE | Flag.TOO_FEW_POINTS).value
 
 
@@ -29,14 +30,26 @@ class DayFigure(Struct, gc=False):
     flags: int = 0
     rules_id: str = ""
     then_open: bool = False
-    sources: Counter[str] = field(default_factory=Counter)
+    sources: dict[str, int] = field(default_factory=dict)
     """The metres that came from each."""
     guess_m: int = 0
     """With the part of the carried metres that is a guess. A row does not say."""
 
     def add(self, part: int, metres: int, source: str) -> None:
         self.parts[part] += metres
-        self.sources[source] += metres
+        self.sources[source] = self.sources.get(source, 0) + metres
+
+    @property
+    def metres(self) -> int:
+        return sum(self.parts)
+
+    def add_piece(self, piece: Piece, sign: int) -> None:
+        """The part of a silence that a period's edge cuts off its day, or gives to an earlier one."""
+        self.add(CARRIED, sign * piece.metres, piece.source)
+        self.guess_m += sign * piece.guessed_m
+        if (short_m := self.parts[CARRIED]) < 0:  # its row had some of it under another method
+            self.parts[CARRIED] = 0
+            self.parts[max(range(CARRIED), key=self.parts.__getitem__)] += short_m
 
     def judge_guesses(self, guess_m: int) -> None:
         self.guess_m = guess_m
@@ -49,19 +62,20 @@ def read(
 ) -> dict[tuple[str, str], list[DayFigure]]:
     """By vehicle and source, in order."""
     day, found = table.c, defaultdict[tuple[str, str], list[DayFigure]](list)
-    rest: list[Any] = [day.driving_s, day.points, day.flags, day.rules_id, day.get("then_open", sa.null())]
-    query = sa.select(day.vehicle_key, day.source, day.stat_date, *(day[part] for part in _PARTS), *rest)
-    for vehicle, source, when, *parts, driving_s, points, flags, rules_id, then_open in connection.execute(
-        query.where(*conditions)
-    ):
-        sources = Counter[str]()
-        sources[source] = sum(parts)
-        found[vehicle, source].append(
-            DayFigure(when, parts, driving_s, points, flags, rules_id, bool(then_open), sources)
-        )
+    rest: list[Any] = [*(day[name] for name in COLUMNS), day.get("then_open", sa.null())]
+    query = sa.select(day.vehicle_key, day.source, day.stat_date, *rest)
+    for vehicle, source, when, *values, then_open in connection.execute(query.where(*conditions)):
+        found[vehicle, source].append(figure := of_row(when, source, *values))
+        figure.then_open = bool(then_open)
     for figures in found.values():
         figures.sort(key=lambda figure: figure.date)
     return found
+
+
+def of_row(day: date, source: str, *values: Any) -> DayFigure:
+    """From the values of `COLUMNS`."""
+    *parts, driving_s, points, flags, rules_id = values
+    return DayFigure(day, parts, driving_s, points, flags, rules_id, False, {source: sum(parts)})
 
 
 def of_pieces(day: date, midnight_ms: int, pieces: Sequence[Piece], rows: dict[str, DayFigure]) -> DayFigure:
@@ -71,7 +85,7 @@ def of_pieces(day: date, midnight_ms: int, pieces: Sequence[Piece], rows: dict[s
         for part, metres in enumerate(piece.as_parts(midnight_ms)):
             figure.add(part, metres, piece.source)
     figure.driving_s = sum(piece.duration_ms for piece in pieces if not (piece.silent or stands(piece))) // 1000
-    used = [row for source, row in rows.items() if figure.sources[source]] or list(rows.values())[:1]
+    used = [row for source, row in rows.items() if figure.sources.get(source)] or list(rows.values())[:1]
     figure.rules_id = used[0].rules_id if used else ""
     figure.flags = reduce(or_, (row.flags for row in used), 0) & ~_OF_ONE_SOURCE
     figure.flags |= reduce(and_, (row.flags for row in rows.values()), _OF_ONE_SOURCE) if rows else 0
@@ -87,5 +101,7 @@ def summed(figures: Iterable[DayFigure]) -> DayFigure:
         total.parts = [sum(pair) for pair in zip(total.parts, each.parts, strict=True)]
         total.driving_s, total.points = total.driving_s + each.driving_s, total.points + each.points
         total.flags |= each.flags
-        total.sources.update(each.sources)
+        total.guess_m += each.guess_m
+        for source, metres in each.sources.items():
+            total.sources[source] = total.sources.get(source, 0) + metres
     return total

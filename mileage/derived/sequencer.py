@@ -1,13 +1,16 @@
 """The one reader of the change queue. It numbers the changes that it finds committed, and tells what is derived."""
 
+import logging
 from collections.abc import Iterable
 from datetime import date
 from functools import lru_cache
 from itertools import chain
 
+from sqlalchemy.exc import DBAPIError
+
 from mileage.derived import fleet_summary
 from mileage.ingest.retry import retrying
-from mileage.store import cells, change_queue, changes
+from mileage.store import cells, change_queue, changes, faults
 from mileage.store.change_queue import EVERY_LANE, Batch, Cause
 from mileage.store.changes import Key, Revision
 from mileage.store.database import transaction
@@ -25,6 +28,8 @@ TELLING_CHANGES = 3
 
 _Run = list[tuple[Batch, Shown]]
 
+log = logging.getLogger(__name__)
+
 
 def catch_up(store: Store, now_ms: int | None = None) -> None:
     """Number every change that is committed by now. With a time, live ones only if their lane's turn has come."""
@@ -34,6 +39,14 @@ def catch_up(store: Store, now_ms: int | None = None) -> None:
         offset_ms = lane * TURN_MS // change_queue.LANES
         if now_ms is None or lane == EVERY_LANE or (since_ms + offset_ms) // TURN_MS < (now_ms + offset_ms) // TURN_MS:
             _drain(store, lane, last_id)
+
+
+def try_catching_up(store: Store) -> None:
+    """For a reader, which may be on a replica. It then sees the changes that upkeep has numbered."""
+    try:
+        catch_up(store)
+    except DBAPIError as error:
+        log.warning("The newest changes may be missing: %s", faults.describe(error))
 
 
 def summarise(store: Store) -> None:

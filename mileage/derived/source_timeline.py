@@ -1,75 +1,66 @@
 """One vehicle's timeline in one source, read from its stored days as far as it is asked for."""
 
 from collections.abc import Callable
-from datetime import date, timedelta
+from datetime import date
 from functools import cached_property
-from typing import NamedTuple
 
-import sqlalchemy as sa
 from msgspec import structs
 
+from mileage.derived.vehicle_days import Adjusted, Vehicle
 from mileage.distance import dashboard
 from mileage.distance.course import Course, Page
 from mileage.distance.day_pieces import Outline
-from mileage.distance.handover import Side, carved
-from mileage.distance.pieces import BEGINNING_MS, END_MS, Piece
+from mileage.distance.handover import carved
+from mileage.distance.parts import NOTABLE_MM, Flag
+from mileage.distance.pieces import BEGINNING_MS, END_MS, Piece, total_m
 from mileage.point import Point, in_time_order
 from mileage.store import corrections, days, timelines
-from mileage.store.corrections import Correction
 from mileage.store.day import Day, DayKey
-from mileage.store.store import Store
 
 FIRST_PAGE_DAYS, PAGE_DAYS, TRACKS_AT_ONCE = 3, 40, 32
-
-
-class Adjusted(NamedTuple):
-    """Metres that nobody drove at any place: a day's adjustments, or its part of what a reading settles."""
-
-    time_ms: int
-    date: date
-    metres: int
-    source: str
-    reading: int = 0
-    """The entry of the one that settles."""
-
-
-class Vehicle(NamedTuple):
-    """What its timelines share. The connection must be a snapshot."""
-
-    store: Store
-    connection: sa.Connection
-    key: str
-    readings: list[Correction]
-    adjustments: list[Correction]
-
-    def settled_periods(self) -> list[tuple[dashboard.Dashboard, dashboard.Dashboard]]:
-        return dashboard.settled_periods(timelines.as_dashboard(self.readings))
-
-    def adjusted(self, day: date, metres: int, source: str, period: tuple[dashboard.Dashboard, ...] = ()) -> Adjusted:
-        """At the day's last instant, but what settles a period stays inside it."""
-        time_ms = self.store.calendar.end_ms(day) - 1
-        if not period:
-            return Adjusted(time_ms, day, metres, source)
-        return Adjusted(
-            max(period[0].time_ms, min(time_ms, period[1].time_ms - 1)), day, metres, source, period[1].entry
-        )
+ODOMETER_DOUBTS = (Flag.ODOMETER_JUMPED | Flag.ODOMETER_STALLED | Flag.ODOMETER_DISAGREES).value
 
 
 class SourceTimeline:
-    def __init__(self, vehicle: Vehicle, source: str, sides: list[Side]) -> None:
-        self.source, self.sides, self._vehicle, self._days = source, sides, vehicle, dict[DayKey, Day]()
-        self._tracks: dict[DayKey, Callable[[DayKey], list[Point]]] = {}
-        self.pieces = Course(self._page_at, self._points, self._refined).pieces
+    def __init__(self, vehicle: Vehicle, source: str) -> None:
+        self.source, self.sides, self._vehicle = source, vehicle.sides[source], vehicle
+        self._days, self._tracks = dict[DayKey, Day](), dict[DayKey, Callable[[DayKey], list[Point]]]()
+        self._course = Course(self._page_at, self._points, self._refined)
+        self.pieces = self._course.pieces
 
-    def carrying(self, first: date, last: date) -> dict[date, Day]:
-        """The days whose rows do not say how much of them is a guess."""
-        found = self._read("carried_m <> 0 AND stat_date BETWEEN ? AND ?", str(first), str(last))
-        return {key.date: day for key, day in found.items()}
+    def reach(self, from_ms: int, until_ms: int) -> tuple[date, date]:
+        """The dates outside which no change of this source's days can move its pieces in the period."""
+        earlier, later = self._course.around(from_ms - 1)[0], self._course.around(until_ms - 1)[1]
+        return earlier.date if earlier else date.min, later.date if later else date.max
+
+    def reports_around(self, time_ms: int) -> tuple[int | None, int | None]:
+        """The last report of the day at or before the instant, and the first of the day after."""
+        earlier, later = self._course.around(time_ms)
+        return earlier and earlier.last.time_ms, later and later.first.time_ms
+
+    def odometer_m(self, time_ms: int) -> int | None:
+        """The terminal's, from the nearest day's end that has a reading and no doubt about it.
+
+        It is not known inside a silence in which the vehicle was driven.
+        """
+        piece = next(self.pieces(time_ms - 1, time_ms))
+        if piece.silent and time_ms < piece.end_ms and piece.metres * 1000 > NOTABLE_MM:
+            return None
+        earlier, later = self._course.around(time_ms - 1)
+        is_inside = earlier and time_ms < earlier.last.time_ms
+        for day, closes in ((earlier, not is_inside), (None if is_inside else later, False)):
+            edge = day and (day.summary.closing if closes else day.summary.opening)
+            if day and edge and edge.reading and not day.summary.flags & ODOMETER_DOUBTS:
+                end_ms, sign = (day.last.time_ms, 1) if closes else (day.first.time_ms, -1)
+                period = min(end_ms, time_ms), max(end_ms, time_ms)
+                between_m = total_m(self.pieces(*period), *period) * (1 if end_ms < time_ms else -1)
+                return round(edge.reading.value_m * (edge.unit or 1)) + sign * edge.beyond.total_mm // 1000 + between_m
+        return None
 
     def adjusted(self, since: date) -> list[Adjusted]:
         vehicle, found = self._vehicle, list[Adjusted]()
         periods = {period[1].entry: period for period in vehicle.settled_periods()}
-        stored = self._read("stat_date >= ?", str(since)) if periods or vehicle.adjustments else {}
+        stored = vehicle.read(self.source, "stat_date >= ?", str(since)) if periods or vehicle.adjustments else {}
         for key, day in sorted(stored.items()):
             if day.booked:
                 settled = [
@@ -80,20 +71,17 @@ class SourceTimeline:
                 found += [*settled, vehicle.adjusted(key.date, left_m, self.source)]
         return [each for each in found if each.metres]
 
-    def _read(self, condition: str, *values: object) -> dict[DayKey, Day]:
-        return days.of_vehicle(self._vehicle.connection, self._vehicle.key, self.source, condition, *values)
-
     def _page_at(self, time_ms: int) -> Page:
-        store, connection, vehicle, *_ = self._vehicle
-        when, size = store.calendar.date_of(time_ms), PAGE_DAYS if self._days else FIRST_PAGE_DAYS
-        earlier = days.nearest(connection, vehicle, self.source, when - timedelta(1), -1, 1, days.FIX_EDGES)
-        condition = f"edges >= {days.FIX_EDGES} AND stat_date >= ? ORDER BY stat_date LIMIT {size}"
-        self._days, outlines = self._read(condition, str(earlier[0].date if earlier else when)), []
+        """A walk through the days gets long pages, and a jump a short one."""
+        store, connection, *_ = self._vehicle
+        when = store.calendar.date_of(time_ms)
+        size = PAGE_DAYS if self._days and max(self._days).date == when else FIRST_PAGE_DAYS
+        self._days, outlines = self._vehicle.around(self.source, when, size), []
         for key, day in sorted(self._days.items()):
             rules, more_m = store.rule_sets.get(connection, day.rules_id), sum(each.own_m for each in day.handed)
             if outline := day.outline(key, day.summarise(rules), rules, store.calendar, more_m):
                 outlines.append(outline)
-        from_ms = outlines[0].first.time_ms if earlier else BEGINNING_MS
+        from_ms = outlines[0].first.time_ms if self._days and min(self._days).date < when else BEGINNING_MS
         return Page(outlines, from_ms, outlines[-1].first.time_ms if len(self._days) == size else END_MS)
 
     def _points(self, day: Outline) -> list[Point]:
@@ -119,7 +107,7 @@ class SourceTimeline:
     @cached_property
     def _pinned_m(self) -> dict[int, int]:
         """How far into its silence each reading lies, where the others decide that."""
-        store, connection, vehicle, readings, adjustments = self._vehicle
+        store, connection, vehicle, _, readings, adjustments, _ = self._vehicle
         stored = days.read(connection, days.keys_of(connection, vehicle, date.min, date.max))
         every = timelines.checked(store, connection, stored, readings, adjustments, every_source=True)
         own = {one.reading.from_ms: one for one in every if one.source == self.source}

@@ -1,20 +1,20 @@
 """A vehicle's timeline: one source's, or several merged. Distances, trips, zones and merged days are cuts of it."""
 
 from bisect import bisect_left
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import date, timedelta
-from typing import NamedTuple
+from typing import Self
 
 import sqlalchemy as sa
 
-from mileage.derived import day_figures
+from mileage.derived import day_figures, vehicle_days
 from mileage.derived.day_figures import ADJUSTED, GUESSED, DayFigure
-from mileage.derived.source_timeline import Adjusted, SourceTimeline, Vehicle
+from mileage.derived.source_timeline import SourceTimeline
+from mileage.derived.vehicle_days import Adjusted, Vehicle
 from mileage.distance import dashboard, merging
 from mileage.distance.pieces import Piece
-from mileage.store import corrections, days, handovers, labels, schema
-from mileage.store.corrections import Kind
+from mileage.store.day import DayKey
 from mileage.store.store import Store
 
 LOOK_BACK = timedelta(31)
@@ -22,41 +22,20 @@ LOOK_BACK = timedelta(31)
 ONE_DAY = timedelta(1)
 
 
-class Distance(NamedTuple):
-    sources: Counter[str]
-    """The metres that came from each."""
-    estimated_m: int
-    adjusted_m: int = 0
-
-    @property
-    def metres(self) -> int:
-        return sum(self.sources.values())
-
-
-def by_priority(connection: sa.Connection, vehicle: str, sources: Sequence[str]) -> list[str]:
-    """The vehicle's own order, then the fleet's, and then by name."""
-    given = labels.current(connection, labels.Kind.PRIORITY, [vehicle, labels.FLEET]) if len(sources) > 1 else {}
-    order = [*given.get(vehicle, "").split(), *given.get(labels.FLEET, "").split(), *sorted(sources)]
-    return sorted(sources, key=order.index)
-
-
 class Timeline:
-    def __init__(self, store: Store, connection: sa.Connection, key: str, sources: Sequence[str] | None = None) -> None:
+    def __init__(self, vehicle: Vehicle) -> None:
+        self.sources = {name: SourceTimeline(vehicle, name) for name in vehicle.sides}
+        self.vehicle, self.key, self.calendar = vehicle, vehicle.key, vehicle.store.calendar
+        self._is_merged = len(self.sources) != 1
+
+    @classmethod
+    def read(cls, store: Store, connection: sa.Connection, key: str, sources: Sequence[str] | None = None) -> Self:
         """Of these sources, or else of all that the vehicle has. The connection must be a snapshot."""
-        names = by_priority(connection, key, days.sources_with_rows(connection, [key]) if sources is None else sources)
-        readings, adjustments = (
-            corrections.read(connection, kind, [key])[key] for kind in (Kind.READING, Kind.ADJUSTMENT)
-        )
-        self._vehicle, sides = (
-            Vehicle(store, connection, key, readings, adjustments),
-            handovers.of_vehicle(connection, key),
-        )
-        self._sources = {name: SourceTimeline(self._vehicle, name, sides[key, name]) for name in names}
-        self.key, self.calendar, self._is_merged = key, store.calendar, len(names) != 1
+        return cls(next(vehicle_days.read(store, connection, [key], sources)))
 
     def pieces(self, from_ms: int, until_ms: int) -> Iterator[Piece]:
         """Those that overlap the period, whole and in order."""
-        each = [source.pieces for source in self._sources.values()]
+        each = [source.pieces for source in self.sources.values()]
         return merging.merged(each, self.calendar, from_ms, until_ms) if self._is_merged else each[0](from_ms, until_ms)
 
     def booked(self, first: date, last: date) -> Iterator[Piece]:
@@ -64,13 +43,18 @@ class Timeline:
         pieces = self.pieces(self.calendar.midnight_ms(first) - 1, self.calendar.end_ms(last))
         return (piece for piece in pieces if piece.day and first <= piece.day <= last)
 
-    def distance(self, from_ms: int, until_ms: int) -> Distance:
-        first, last = map(self.calendar.date_of, (from_ms, until_ms))
-        sources, estimated_m, _ = self._measured(from_ms, until_ms)
-        adjusted = [each for each in self.adjusted(first, last) if from_ms <= each.time_ms < until_ms]
-        for each in adjusted:
-            sources[each.source] += each.metres
-        return Distance(sources, estimated_m, sum(each.metres for each in adjusted))
+    def distance(self, from_ms: int, until_ms: int) -> DayFigure:
+        total = day_figures.summed(self.cut(from_ms, until_ms))
+        total.guess_m = max(0, min(total.guess_m, total.metres - total.parts[ADJUSTED]))
+        return total
+
+    def cut(self, from_ms: int, until_ms: int) -> list[DayFigure]:
+        """The days of a period, each with its part. The last also has the period's part of what a later day books."""
+        found, (first, last) = self._measured(from_ms, until_ms), map(self.calendar.date_of, (from_ms, until_ms - 1))
+        for each in (each for each in self.adjusted(first, last) if from_ms <= each.time_ms < until_ms):
+            day = self.calendar.date_of(each.time_ms)
+            found.setdefault(day, DayFigure(day)).add(ADJUSTED, each.metres, each.source)
+        return [found[day] for day in sorted(found)]
 
     def figures(self, first: date, last: date) -> list[DayFigure]:
         found = {figure.date: figure for figure in self._measured_figures(first, last)}
@@ -82,62 +66,67 @@ class Timeline:
         """At least those whose date or whose instant lies in these days."""
         periods = [
             (before, reading)
-            for before, reading in self._vehicle.settled_periods()
+            for before, reading in self.vehicle.settled_periods()
             if before.time_ms < self.calendar.end_ms(last) and reading.time_ms > self.calendar.midnight_ms(first)
         ]
         since = min([first, *(self.calendar.date_of(before.time_ms) for before, _ in periods)]) - ONE_DAY
-        stored = [each for source in self._sources.values() for each in source.adjusted(since)]
+        stored = [each for source in self.sources.values() for each in source.adjusted(since)]
         if not self._is_merged:
             return stored
         by_hand = {each.date: each for each in reversed(stored) if not each.reading}  # the first source's stands
         found = [self._no_more_than_it_has(each) for each in by_hand.values() if each.date <= last or periods]
         return found + [each for period in periods for each in self._settled(period, stored, found)]
 
-    def _measured(self, from_ms: int, until_ms: int) -> Distance:
+    def _measured(self, from_ms: int, until_ms: int) -> dict[date, DayFigure]:
         """Whole days come from their rows, so only the tracks of the two ends are read."""
-        first, last = map(self.calendar.date_of, (from_ms, until_ms))
-        sources, guess_m = Counter[str](), 0
-        for figure in self._measured_figures(first, last - ONE_DAY, with_guesses=True) if first < last else ():
-            sources.update(figure.sources)
-            guess_m += figure.guess_m
-        unsure_m = dict[tuple[int, int], int]()
-        for time_ms, day, sign in ((from_ms, first, -1), (until_ms, last, 1)):
-            for piece in self.pieces(self.calendar.midnight_ms(day) - 1, time_ms):
-                if piece.metres and piece.day and piece.day >= day:
-                    part = piece.clipped(0, time_ms)
-                    sources[piece.source] += sign * part.metres
-                    guess_m += sign * part.guessed_m
-                    if (
-                        piece.silent
-                        and time_ms < piece.end_ms
-                        and (known := piece.known_around(time_ms))[0][0] < time_ms
-                    ):
-                        part = piece.clipped(max(from_ms, known[0][0]), min(until_ms, known[1][0]))
-                        unsure_m[part.start_ms, part.end_ms] = part.metres - part.guessed_m
-        return Distance(sources, max(0, min(guess_m + sum(unsure_m.values()), sum(sources.values()))))
+        calendar, unsure_m = self.calendar, dict[tuple[int, int], tuple[date, int]]()
+        first, last = map(calendar.date_of, (from_ms, until_ms - 1))
+        start = first + ONE_DAY * (from_ms != calendar.midnight_ms(first))
+        end = last - ONE_DAY * (until_ms != calendar.end_ms(last))
+        found = {each.date: each for each in self._measured_figures(start, end, with_guesses=True)}
+        for day in (day for day in {first, last} if not start <= day <= end):
+            within = self.pieces(max(from_ms, calendar.midnight_ms(day) - 1), min(until_ms, calendar.end_ms(day)))
+            own = [piece.clipped(from_ms, until_ms) for piece in within if piece.day == day]
+            if any(piece.metres or not piece.silent for piece in own):
+                found[day] = day_figures.of_pieces(
+                    day, calendar.midnight_ms(day), own, self._rows(day, day).get(day, {})
+                )
+                found[day].points = 0
+        for time_ms, sign in ((from_ms, -1), (until_ms, 1)):
+            piece = next(self.pieces(time_ms - 1, time_ms))
+            if not (piece.metres and piece.day):
+                continue
+            day = min(piece.day, last)
+            if piece.day > last if sign > 0 else start <= piece.day <= end:
+                part = piece.clipped(from_ms * (sign > 0), time_ms)
+                found.setdefault(day, DayFigure(day)).add_piece(part, sign)
+            if piece.silent and time_ms < piece.end_ms and (known := piece.known_around(time_ms))[0][0] < time_ms:
+                part = piece.clipped(max(from_ms, known[0][0]), min(until_ms, known[1][0]))
+                unsure_m[part.start_ms, part.end_ms] = day, part.metres - part.guessed_m
+        for day, metres in unsure_m.values():
+            found.setdefault(day, DayFigure(day)).guess_m += metres
+        return found
 
     def _measured_figures(self, first: date, last: date, with_guesses: bool = False) -> Iterator[DayFigure]:
         """Without what is adjusted. A day that only one source has a say in is that source's row."""
         rows = self._rows(first - LOOK_BACK * self._is_merged, last + ONE_DAY * self._is_merged)
-        carrying = {name: each.carrying(first, last) for name, each in self._sources.items() if with_guesses}
-        dates, has_sides = sorted(rows), self._is_merged and any(each.sides for each in self._sources.values())
+        carrying = {name: self.vehicle.carrying(name, first, last) for name in self.sources if with_guesses}
+        dates, has_sides = sorted(rows), self._is_merged and any(each.sides for each in self.sources.values())
         every = map(date.fromordinal, range(dates[0].toordinal(), dates[-1].toordinal() + 1)) if dates else ()
         for day in (day for day in (every if has_sides else dates) if first <= day <= last):
             if not self._is_merged or (not has_sides and _has_one_source(rows, dates, day)):
                 ((source, figure),) = rows[day].items()
                 figure.add(ADJUSTED, -figure.parts[ADJUSTED], source)
-                stored = carrying.get(source, {}).get(day)
+                stored = carrying.get(source, {}).get(DayKey(day, source, self.key))
                 figure.guess_m = stored.guessed_m(*figure.parts[GUESSED:ADJUSTED]) if stored else figure.parts[GUESSED]
                 yield figure
             elif (pieces := [piece for piece in self.booked(day, day) if piece.metres]) or day in rows:
                 yield day_figures.of_pieces(day, self.calendar.midnight_ms(day), pieces, rows.get(day, {}))
 
     def _rows(self, first: date, last: date) -> dict[date, dict[str, DayFigure]]:
-        table, rows = schema.days.c, defaultdict[date, dict[str, DayFigure]](dict)
-        own = table.vehicle_key == self.key, table.source.in_(self._sources), table.counted_in.is_(None)
-        found = day_figures.read(self._vehicle.connection, schema.days, *own, table.stat_date.between(first, last))
-        for source in self._sources:
-            for figure in found.get((self.key, source), ()):
+        rows = defaultdict[date, dict[str, DayFigure]](dict)
+        for source in self.sources:
+            for figure in self.vehicle.figures(source, first, last):
                 rows[figure.date][source] = figure
         return dict(rows)
 
@@ -156,12 +145,13 @@ class Timeline:
         seen = {source for some in self._rows(first, last).values() for source in some}
         if len(seen) < 2:
             return [each for each in stored if each.reading == reading.entry and seen <= {each.source}]
-        rise_m, counted_m = reading.value_m - before.value_m, self._measured(before.time_ms, reading.time_ms).metres
+        rise_m = reading.value_m - before.value_m
+        counted_m = sum(each.metres for each in self._measured(before.time_ms, reading.time_ms).values())
         counted_m += sum(each.metres for each in by_hand if before.time_ms <= each.time_ms < reading.time_ms)
         driven = {figure.date: sum(figure.parts) for figure in self._measured_figures(first, last)}
         amounts = dashboard.settlement(dashboard.Check(rise_m, rise_m - counted_m, driven), last)
-        source = next(name for name in self._sources if name in seen)
-        return [self._vehicle.adjusted(day, metres, source, period) for day, metres in amounts.items()]
+        source = next(name for name in self.sources if name in seen)
+        return [self.vehicle.adjusted(day, metres, source, period) for day, metres in amounts.items()]
 
 
 def _has_one_source(rows: dict[date, dict[str, DayFigure]], dates: list[date], day: date) -> bool:

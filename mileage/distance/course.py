@@ -37,7 +37,7 @@ class Course:
 
     def pieces(self, from_ms: int, until_ms: int) -> Iterator[Piece]:
         while from_ms < until_ms:
-            earlier, _ = self._around(from_ms)
+            earlier, _ = self.around(from_ms)
             ends = (earlier.first.time_ms, earlier.last.time_ms) if earlier else (BEGINNING_MS, END_MS)
             run = self._run_from(ends[from_ms >= ends[1]])
             for index in range(bisect_right(run, from_ms, key=lambda piece: piece.end_ms), len(run)):
@@ -48,14 +48,15 @@ class Course:
 
     def _run(self, start_ms: int) -> list[Piece]:
         """Those inside the day that begins then, or else those between two days."""
-        earlier, later = self._around(start_ms)
+        earlier, later = self.around(start_ms)
         if earlier and start_ms < earlier.last.time_ms:
             run = day_pieces.inside(earlier, self._points_of(earlier))
         else:
             run = day_pieces.between(earlier, later)
         return [each for piece in run for each in (self._refined(piece) if piece.silent else (piece,))]
 
-    def _around(self, time_ms: int) -> tuple[Outline | None, Outline | None]:
+    def around(self, time_ms: int) -> tuple[Outline | None, Outline | None]:
+        """The last day that has begun by then, and the next."""
         if not self._page.from_ms <= time_ms < self._page.until_ms:
             self._page = self._page_at(time_ms)
         days = self._page.days

@@ -105,7 +105,7 @@ def _book(tx: DayTransaction, tracks: set[_Track]) -> None:
         tx.load(key for key in days.keys_of(tx.connection, vehicle, date.min, date.max) if key.source == source)
         own = sorted(key for key in tx.days if key[1:] == (source, vehicle))
         wanted = defaultdict[DayKey, tuple[Handed, ...]](tuple)
-        for day, handed in _handed(tx, own, handovers.of_vehicle(tx.connection, vehicle)[vehicle, source]):
+        for day, handed in _handed(tx, own, handovers.of_vehicles(tx.connection, [vehicle])[vehicle, source]):
             wanted[DayKey(day, source, vehicle)] += (handed,)
         for key in {*own, *wanted}:
             if wanted[key] != (tx.days[key].handed if key in tx.days else ()):

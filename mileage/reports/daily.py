@@ -9,6 +9,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from mileage.accounts.scope import EVERYTHING, Scope
 from mileage.calendar import Calendar
 from mileage.distance.figure import grade, reasons
 from mileage.distance.parts import Flag
@@ -42,6 +43,7 @@ class Selection:
     """Keys as they are stored, which `filters.narrow` finds. None is the whole fleet."""
     source: str | None = None
     as_of: AsOf | None = None
+    scope: Scope = EVERYTHING
 
     def __post_init__(self) -> None:
         if self.first > self.last:

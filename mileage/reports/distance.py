@@ -1,10 +1,12 @@
 """A vehicle's distance between two instants."""
 
-from collections import Counter
+from collections.abc import Mapping
 from typing import Any
 
 import sqlalchemy as sa
 
+from mileage.accounts.scope import Scope
+from mileage.derived.day_figures import ADJUSTED, summed
 from mileage.derived.timeline import Timeline
 from mileage.errors import MileageError, NotFound
 from mileage.identity import source_name
@@ -18,20 +20,26 @@ DAY_MS = 86_400_000
 COLUMNS = ["vehicle", "from", "until", "distance_km", "estimated_km", "adjusted_km", "sources"]
 
 
-def between(store: Store, typed: str, from_ms: int, until_ms: int, source: str | None = None) -> dict[str, Any]:
-    """On its merged timeline, unless a source is given."""
+def between(
+    store: Store, scope: Scope, typed: str, from_ms: int, until_ms: int, source: str | None = None
+) -> dict[str, Any]:
+    """On its merged timeline, unless a source is given. A customer gets the part for which it had the vehicle."""
     if from_ms >= until_ms:
         raise MileageError("the period's end is excluded, so it must be after its start")
-    within = (max(EARLIEST_MS - DAY_MS, min(time_ms, LATEST_MS + DAY_MS)) for time_ms in (from_ms, until_ms))
+    start_ms, end_ms = (max(EARLIEST_MS - DAY_MS, min(ms, LATEST_MS + DAY_MS)) for ms in (from_ms, until_ms))
     with snapshot(store.engine) as connection:
-        vehicle = Register(connection, store.calendar).one(typed, from_ms, until_ms)
-        found = Timeline(store, connection, vehicle, _chosen(connection, vehicle, source)).distance(*within)
-    km = found.metres / 1000, found.estimated_m / 1000, found.adjusted_m / 1000
+        vehicle = Register(connection, store.calendar).seen(scope, typed, from_ms, until_ms)
+        timeline = Timeline.read(store, connection, vehicle, _chosen(connection, vehicle, source))
+        periods = scope.during(vehicle, start_ms, end_ms) if scope.customer else ((start_ms, end_ms),)
+        found = summed(
+            timeline.distance(max(start, start_ms), min(end, end_ms)) for start, end in periods if start < end
+        )
+    km = found.metres / 1000, found.guess_m / 1000, found.parts[ADJUSTED] / 1000
     values = vehicle, *map(store.calendar.show, (from_ms, until_ms)), *km, km_by_source(found.sources)
     return dict(zip(COLUMNS, values, strict=True))
 
 
-def km_by_source(metres: Counter[str]) -> dict[str, float]:
+def km_by_source(metres: Mapping[str, int]) -> dict[str, float]:
     return {source: metres[source] / 1000 for source in sorted(metres) if metres[source]}
 
 

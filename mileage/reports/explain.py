@@ -10,6 +10,10 @@ from typing import Any
 import sqlalchemy as sa
 from msgspec import structs
 
+from mileage.accounts.scope import NOT_YOURS, Scope
+from mileage.derived import held
+from mileage.derived.day_figures import summed
+from mileage.derived.timeline import Timeline
 from mileage.distance.between_days import Share
 from mileage.distance.figure import REASONS, Figure, grade, reasons
 from mileage.distance.gps_state import Step
@@ -29,6 +33,7 @@ from mileage.store.day import Booked, Day, DayKey
 from mileage.store.store import Store
 
 METHODS = (ODOMETER, GPS, GUESSED, CARRIED)
+HELD_PART = "the part of the day for which you had the vehicle"
 
 
 @dataclass(frozen=True)
@@ -37,6 +42,8 @@ class Explanation:
     key: DayKey
     day: Day
     figure: Figure
+    counts: tuple[int, int, int]
+    """Of the milliseconds of driving, the points, and the positions that were rejected."""
     stretches: list[Stretch]
     points: list[Point]
     steps: list[Step]
@@ -54,9 +61,9 @@ class Explanation:
             "distance_km": self.figure.distance_m / 1000,
             **parts,
             "adjusted_km": self.figure.adjusted_m / 1000,
-            "driving_hours": round(self.day.estimate.driving_ms / 3_600_000, 2),
-            "points": self.day.estimate.points,
-            "rejected_positions": self.day.estimate.gps.jumps,
+            "driving_hours": round(self.counts[0] / 3_600_000, 2),
+            "points": self.counts[1],
+            "rejected_positions": self.counts[2],
             "quality": grade(self.figure.flags),
             "reasons": reasons(self.figure.flags),
             "rules": self.day.rules_id,
@@ -108,25 +115,52 @@ class Explanation:
         return self.store.calendar.wall_time(time_ms).isoformat(timespec="seconds")
 
 
-def explain(store: Store, vehicle: str, when: date, source: str | None = None) -> Explanation:
+def explain(store: Store, scope: Scope, vehicle: str, when: date, source: str | None = None) -> Explanation:
     """A plate or a bound key explains its vehicle's day. `source` is needed only if the day has several."""
     with snapshot(store.engine) as connection:
-        name = Register(connection, store.calendar).one(vehicle, *Selection(when, when).instants_ms(store.calendar))
-        key = _find(connection, name, when, source)
-        day = days.read(connection, [key])[key]
-        if day.counted_in:
-            key = key.of(day.counted_in)
-            day = days.read(connection, [key])[key]
-        points, rules = (
-            in_time_order(corrections.counted_points(connection, key, day)),
-            store.rule_sets.get(connection, day.rules_id),
+        period_ms = Selection(when, when).instants_ms(store.calendar)
+        key = _find(connection, Register(connection, store.calendar).seen(scope, vehicle, *period_ms), when, source)
+        whole = _explain(store, connection, key)
+        return _held_only(whole, connection, scope) if scope.customer else whole
+
+
+def _held_only(whole: Explanation, connection: sa.Connection, scope: Scope) -> Explanation:
+    """Without the log, and without whatever was driven while the customer did not have the vehicle."""
+    (when, source, vehicle), calendar = whole.key, whole.store.calendar
+    if not (periods := scope.during(vehicle, calendar.midnight_ms(when), calendar.end_ms(when))):
+        raise NotFound(NOT_YOURS)
+    timeline = Timeline.read(whole.store, connection, vehicle, [source])
+    own = summed(held.figures(timeline, periods, when, when))
+    kept = [index for index, point in enumerate(whole.points) if scope.covers(vehicle, point.time_ms)]
+    points, steps = [whole.points[index] for index in kept], [whole.steps[index] for index in kept]
+    stretches, counts = [each for each in whole.stretches if each.method != ADJUSTED], whole.counts
+    is_inside = any(all(start <= each.start_ms and each.end_ms <= end for each in stretches) for start, end in periods)
+    if not (is_inside and own.metres == whole.figure.distance_m and len(points) == len(whole.points)):
+        from_ms, until_ms = max(periods[0][0], calendar.midnight_ms(when)), min(periods[-1][1], calendar.end_ms(when))
+        stretches = _by_method(Parts(*(1000 * metres for metres in own.parts[:4])), from_ms, until_ms, HELD_PART)
+        counts = 1000 * own.driving_s, len(points), steps.count(Step.JUMP)
+    if adjusted_m := own.parts[4]:
+        stretches.append(
+            Stretch(end_ms := calendar.end_ms(when), end_ms, 1000 * adjusted_m, ADJUSTED, "adjusted by the office")
         )
-        table = store.jt808 if key.source == JT808 else None
-        rows = {
-            name: row for name in (key.vehicle, *day.members) if table and (row := table.read(connection, when, name))
-        }
-        lines = log.about_day(store, connection, key, day.members)
-        booked = log.reasons(connection, [entry for entry, _ in (day.booked or Booked()).amounts])
+    figure = Figure._make((*own.parts[:4], own.flags, adjusted_m))
+    return Explanation(whole.store, whole.key, whole.day, figure, counts, stretches, points, steps, {}, [])
+
+
+def _explain(store: Store, connection: sa.Connection, key: DayKey) -> Explanation:
+    when = key.date
+    day = days.read(connection, [key])[key]
+    if day.counted_in:
+        key = key.of(day.counted_in)
+        day = days.read(connection, [key])[key]
+    points, rules = (
+        in_time_order(corrections.counted_points(connection, key, day)),
+        store.rule_sets.get(connection, day.rules_id),
+    )
+    table = store.jt808 if key.source == JT808 else None
+    rows = {name: row for name in (key.vehicle, *day.members) if table and (row := table.read(connection, when, name))}
+    lines = log.about_day(store, connection, key, day.members)
+    booked = log.reasons(connection, [entry for entry, _ in (day.booked or Booked()).amounts])
     summary, (first_ms, last_ms) = day.summarise(rules), (day.estimate.first_ms, day.estimate.last_ms)
     stretches, steps = replay(points, rules)
     if day.is_sealed:
@@ -145,7 +179,8 @@ def explain(store: Store, vehicle: str, when: date, source: str | None = None) -
         stretches = found + stretches if handed.end_ms <= first_ms else stretches + found
     figure = day.figure(summary)
     stretches += _adjustments(day, figure, booked, store.calendar.end_ms(when))
-    return Explanation(store, key, day, figure, stretches, points, steps, rows, lines)
+    counts = day.estimate.driving_ms, day.estimate.points, day.estimate.gps.jumps
+    return Explanation(store, key, day, figure, counts, stretches, points, steps, rows, lines)
 
 
 def _why(handed: Handed) -> str:

@@ -5,7 +5,9 @@ from dataclasses import replace
 
 import sqlalchemy as sa
 
+from mileage.accounts.scope import NOT_YOURS, Scope
 from mileage.distance.pieces import END_MS
+from mileage.errors import MileageError
 from mileage.reports.daily import Selection
 from mileage.reports.nearest import bound_to, suggestion
 from mileage.reports.register import Register
@@ -19,10 +21,12 @@ EXPLAINED_KEYS = 10
 
 
 def narrow(
-    store: Store, period: Selection, keys: Sequence[str], source: str | None, group: str | None = None
+    store: Store, scope: Scope, period: Selection, keys: Sequence[str], source: str | None, group: str | None = None
 ) -> tuple[Selection, list[str]]:
     """The period's days of these vehicles, this group and this source. An empty key or source is no filter."""
     typed, notices = list(dict.fromkeys(filter(None, keys))), list[str]()
+    if scope.customer:
+        return _of_customer(store, scope, replace(period, source=source), typed, group)
     if "" in keys:
         outcome = "is passed over" if typed or group else "selects the whole fleet"
         notices.append(f"The vehicle filter is empty, so it {outcome}.")
@@ -48,6 +52,17 @@ def narrow(
             notices += _about_vehicle(connection, selection, key)
         notices += _about_source(connection, selection)
     return selection, notices
+
+
+def _of_customer(
+    store: Store, scope: Scope, period: Selection, typed: list[str], group: str | None
+) -> tuple[Selection, list[str]]:
+    if group is not None:
+        raise MileageError("a customer's token sees no groups")
+    with snapshot(store.engine) as connection:
+        found = [scope.find(connection, key, *period.instants_ms(store.calendar)) for key in typed or [""]]
+    vehicles = tuple(sorted({vehicle for some in found for vehicle in some}))
+    return replace(period, vehicles=vehicles, scope=scope), [f"{NOT_YOURS.capitalize()}."] * (not all(found))
 
 
 def _about_vehicle(connection: sa.Connection, selection: Selection, key: str) -> Iterator[str]:

@@ -1,20 +1,25 @@
 """Every vehicle at a glance, from values that were worked out when its points or bindings changed."""
 
 import logging
-from datetime import date, datetime
+from collections import defaultdict
+from collections.abc import Iterator
+from datetime import date, datetime, timedelta
 from functools import lru_cache
 
 import sqlalchemy as sa
 from msgspec import Struct, json
 from sqlalchemy.exc import DBAPIError
 
+from mileage.accounts.scope import Scope
 from mileage.calendar import Calendar
-from mileage.derived import sequencer
+from mileage.derived import held, sequencer, vehicle_days
+from mileage.derived.timeline import Timeline
 from mileage.distance.figure import grade
 from mileage.distance.parts import Flag
 from mileage.identity import is_phone_key
-from mileage.store import faults
+from mileage.store import days, faults
 from mileage.store.database import select, snapshot
+from mileage.store.day import DayKey
 from mileage.store.store import Store
 
 SILENT_MS = 24 * 3_600_000
@@ -56,13 +61,35 @@ class Fleet(Struct):
     vehicles: list[Vehicle]
 
 
-def fleet(store: Store, now_ms: int) -> Fleet:
+def fleet(store: Store, scope: Scope, now_ms: int) -> Fleet:
     try:
         sequencer.summarise(store)
     except DBAPIError as error:  # as on a replica: new days then show once upkeep has read the queue
         log.warning("The fleet may lack its newest days: %s", faults.describe(error))
     with snapshot(store.engine) as connection:
-        return _read(connection, store.calendar, now_ms)
+        whole = _read(connection, store.calendar, now_ms)
+        return Fleet(whole.date, list(_held_now(store, connection, scope, whole, now_ms))) if scope.customer else whole
+
+
+def _held_now(store: Store, connection: sa.Connection, scope: Scope, whole: Fleet, now_ms: int) -> Iterator[Vehicle]:
+    """Those that have reported since the customer got them, with only its own km and positions."""
+    rows, first = defaultdict[str, list[Vehicle]](list), whole.date.replace(day=1)
+    for row in whole.vehicles:
+        if scope.covers(row.vehicle, now_ms) and scope.covers(row.vehicle, round(row.last_report.timestamp() * 1000)):
+            rows[row.vehicle].append(row)
+    newest = days.read(connection, [DayKey(row.last_date, row.source, key) for key in rows for row in rows[key]])
+    for vehicle in vehicle_days.read(store, connection, list(rows), None, (first, whole.date + timedelta(1))):
+        for row in rows[vehicle.key]:
+            since = min(first, row.last_date)
+            periods = scope.during(vehicle.key, store.calendar.midnight_ms(since), now_ms + 1)
+            figures = held.figures(Timeline(vehicle.only([row.source])), periods, since, whole.date)
+            dates = (row.last_date, row.last_date), (whole.date, whole.date), (first, whole.date)
+            km = (sum(each.metres for each in figures if start <= each.date <= end) / 1000 for start, end in dates)
+            row.last_day_km, row.today_km, row.month_km = km
+            fix = newest[DayKey(row.last_date, row.source, vehicle.key)].estimate.gps.trusted
+            if not (fix and scope.covers(vehicle.key, fix.time_ms)):
+                row.lat = row.lon = None
+            yield row
 
 
 def _read(connection: sa.Connection, calendar: Calendar, now_ms: int) -> Fleet:

@@ -3,13 +3,13 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
-from datetime import date
+from datetime import date, timedelta
 from itertools import groupby, islice
 from typing import Any
 
 import sqlalchemy as sa
 
-from mileage.derived import day_figures
+from mileage.derived import day_figures, held, vehicle_days
 from mileage.derived.day_figures import DayFigure
 from mileage.derived.spreading import spread
 from mileage.derived.timeline import Timeline
@@ -24,7 +24,8 @@ from mileage.store.database import batched
 from mileage.store.store import Store
 
 MERGED, TOTAL = "merged", "total"
-VEHICLES_PER_QUERY, MAX_SORTED_ROWS = 200, 1_000_000
+VEHICLES_PER_QUERY, READ_AHEAD_DAYS, MAX_SORTED_ROWS = 200, 62, 1_000_000
+NOT_FOR_CUSTOMERS = "a customer's token sees no zones, groups, spread km or earlier figures"
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,9 @@ def report(
         raise MileageError("only the days' figures are kept as they stood, so that cannot be merged, spread or by zone")
     if selection.source and form.merged:
         raise MileageError("a merged report is of every source: leave out either the source or merged")
-    is_plain = form.by in (By.DAY, By.MONTH, By.PERIOD) and not (form.merged or form.spread)
+    if selection.scope.customer and (selection.as_of or form.spread or form.by in (By.ZONE, By.GROUP)):
+        raise MileageError(NOT_FOR_CUSTOMERS)
+    is_plain = form.by in (By.DAY, By.MONTH, By.PERIOD) and not (form.merged or form.spread or selection.scope.customer)
     if is_plain and not form.total:
         return daily.report(connection, store.calendar, selection, form.by, limit, offset)
     if is_plain:
@@ -64,12 +67,18 @@ def report(
 
 def _by_time(store: Store, connection: sa.Connection, selection: Selection, form: Form) -> Iterator[Row]:
     found, known, names = list[tuple[Any, ...]](), plates.read(connection), form.columns(bool(selection.as_of))
-    for vehicle, source, figures in _figures(store, connection, selection, form):
+    for vehicle, source, figures in (_held if selection.scope.customer else _figures)(
+        store, connection, selection, form
+    ):
         for label, some in groupby(figures, lambda figure: _label(form.by, selection, figure.date)):
             total = day_figures.summed(days := list(some))
             plate = known.at(vehicle, store.calendar.end_ms(total.date) - 1)
             shown = daily.figures([sum(total.parts), *total.parts[:-1]], total.driving_s, total.points, total.flags)
-            rest = plate, total.rules_id if form.by is By.DAY else len(days), total.parts[-1] / 1000
+            rest = (
+                plate,
+                total.rules_id if form.by is By.DAY else len({each.date for each in days}),
+                total.parts[-1] / 1000,
+            )
             last = [total.then_open] if selection.as_of else [km_by_source(total.sources)] * form.merged
             found.append((label, vehicle, source, *shown, *rest, *last))
         if len(found) > MAX_SORTED_ROWS:
@@ -90,21 +99,33 @@ def _figures(
             for label, chosen in _timelines(sources, form):
                 figures = rows.get((vehicle, chosen[0]), [])
                 if len(chosen) > 1 or form.spread:
-                    timeline = Timeline(store, connection, vehicle, chosen)
+                    timeline = Timeline.read(store, connection, vehicle, chosen)
                     figures = timeline.figures(first, last) if len(chosen) > 1 else figures
                     figures = spread(timeline, figures, first, last) if form.spread else figures
                 yield vehicle, label, figures
 
 
+def _held(
+    store: Store, connection: sa.Connection, selection: Selection, form: Form
+) -> Iterator[tuple[str, str, list[DayFigure]]]:
+    (first, last), found = selection.measurable, selection.sources(connection)
+    ahead = (first, last + timedelta(1)) if (last - first).days < READ_AHEAD_DAYS else None
+    for vehicle in vehicle_days.read(store, connection, list(found), None, ahead):
+        periods = selection.scope.during(vehicle.key, *selection.instants_ms(store.calendar))
+        for label, chosen in _timelines(found[vehicle.key], form):
+            yield vehicle.key, label, held.figures(Timeline(vehicle.only(chosen)), periods, first, last)
+
+
 def _by_zone(store: Store, connection: sa.Connection, selection: Selection, form: Form) -> Iterator[Row]:
     areas, known, (first, last) = zones.read(connection), plates.read(connection), selection.measurable
+    label, names = _label(By.PERIOD, selection, last), form.columns()
     for vehicle, sources in selection.sources(connection).items():
-        label, plate = _label(By.PERIOD, selection, last), known.at(vehicle, store.calendar.end_ms(last) - 1)
+        plate = known.at(vehicle, store.calendar.end_ms(last) - 1)
         for source, chosen in _timelines(sources, form):
-            timeline = Timeline(store, connection, vehicle, chosen)
+            timeline = Timeline.read(store, connection, vehicle, chosen)
             for zone, metres, estimated_m in zones.shared(timeline, areas, first, last, form.spread):
                 values = label, vehicle, source, zone, metres / 1000, estimated_m / 1000, plate
-                yield dict(zip(form.columns(), values, strict=True))
+                yield dict(zip(names, values, strict=True))
 
 
 def _timelines(sources: list[str], form: Form) -> list[tuple[str, list[str]]]:

@@ -27,7 +27,7 @@ def history(store: Store, selection: Selection, cursor: str | None, limit: int) 
         for key in _keys(connection, selection, store.calendar.date_of(after_ms)):
             points = in_time_order(corrections.counted_points(connection, key, days.read(connection, [key])[key]))
             previous, fix, number = None, None, 0
-            for point in points:
+            for point in (point for point in points if selection.scope.covers(key.vehicle, point.time_ms)):
                 number = number + 1 if previous and previous.time_ms == point.time_ms else 1
                 if (point.time_ms, number) > (after_ms, given):
                     if len(page) == limit:

@@ -95,6 +95,12 @@ def _odometer(seen: _Snapshot, vehicle: str) -> tuple[bool, tuple[int, int] | No
     return bool(readings), best, services[-1].value_m if services else None
 
 
+def checked(
+    store: Store, connection: sa.Connection, vehicle: str, readings: list[Correction]
+) -> list[timelines.Checked]:
+    return _checked(_Snapshot(store, connection, {}), vehicle, readings)
+
+
 def _checked(
     seen: _Snapshot, vehicle: str, readings: list[Correction], every_source: bool = False
 ) -> list[timelines.Checked]:

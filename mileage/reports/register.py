@@ -7,6 +7,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from mileage.accounts.scope import Scope
 from mileage.calendar import Calendar
 from mileage.distance.pieces import END_MS
 from mileage.errors import NotFound
@@ -48,6 +49,12 @@ class Register:
             raise NotFound(f"no points are stored for a vehicle {typed[:70]!r}: {suggestion(self._connection, typed)}")
         return _only(typed, found)
 
+    def seen(self, scope: Scope, typed: str, from_ms: int, until_ms: int) -> str:
+        """Like `one`, but a customer finds only its own, and is given no suggestion."""
+        if scope.customer:
+            return scope.one(self._connection, typed, from_ms, until_ms)
+        return self.one(typed, from_ms, until_ms)
+
     def to_correct(self, typed: str, from_ms: int = 0, until_ms: int = END_MS) -> str:
         """A bound key stays itself, so that its corrections follow its bindings."""
         return self.stored(typed) or self.one(typed, from_ms, until_ms)
@@ -56,6 +63,10 @@ class Register:
         """Where a vehicle may be named for the first time."""
         found = self.find(typed, from_ms, until_ms) if self.stored(typed) else self.labelled(typed, from_ms, until_ms)
         return _only(typed, found) if found else typed
+
+    def named(self, typed: str, time_ms: int) -> str:
+        """The vehicle at that instant, which may be new. Unlike `or_new`, it takes a key in any punctuation."""
+        return _only(typed, found) if (found := self.find(typed, time_ms, time_ms)) else typed
 
     def for_points(self, typed: str) -> str:
         """The key to store points under. An alias stays itself, so that they follow its bindings."""

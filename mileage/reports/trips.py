@@ -3,21 +3,26 @@
 import logging
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from datetime import date, timedelta
 from enum import StrEnum
+from functools import partial
+from itertools import repeat
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 from sqlalchemy.exc import DBAPIError
 
+from mileage.derived import held
 from mileage.derived.timeline import Timeline
+from mileage.distance.course import Pieces
+from mileage.distance.pieces import BEGINNING_MS, END_MS
 from mileage.distance.trips import Trip, trips
 from mileage.errors import NotFound
 from mileage.ingest.retry import retrying
 from mileage.reports import zones
 from mileage.reports.daily import Selection
-from mileage.reports.distance import km_by_source
+from mileage.reports.distance import DAY_MS, km_by_source
 from mileage.store import bindings, faults, labels, plates
 from mileage.store import trips as trip_ids
 from mileage.store.database import snapshot, transaction
@@ -52,19 +57,23 @@ class _Listed(NamedTuple):
 
 
 def listed(store: Store, selection: Selection, purpose: Purpose | None = None) -> Iterator[Row]:
-    """Those that start in the period, by vehicle and time."""
+    """Those that start in the period, by vehicle and time. A customer's have no ids, notes or zones."""
+    scope, period_ms = selection.scope, selection.instants_ms(store.calendar)
     with snapshot(store.engine) as connection:
-        vehicles, areas, known = selection.sources(connection), zones.read(connection), plates.read(connection)
+        vehicles, known = selection.sources(connection), plates.read(connection)
+        areas = None if scope.customer else zones.read(connection)
     for vehicle, sources in vehicles.items():
         with snapshot(store.engine) as connection:
-            found = _of_vehicle(store, Timeline(store, connection, vehicle, sources), *selection.measurable)
+            timeline = Timeline.read(store, connection, vehicle, sources)
+            periods = scope.during(vehicle, *period_ms) if scope.customer else ((BEGINNING_MS, END_MS),)
+            found = [each for period in periods for each in _of_vehicle(store, timeline, *selection.measurable, period)]
             marks = _marks(connection, vehicle) if found else []
         ends = [(each.row[f"{end}_lon"], each.row[f"{end}_lat"]) for each in found for end in ("start", "end")]
-        places = iter(areas.names_at(ends))
-        for each, number in zip(found, _ids(store, vehicle, found), strict=True):
+        places = iter(areas.names_at(ends)) if areas else repeat("")
+        for each, number in zip(found, repeat(None) if scope.customer else _ids(store, vehicle, found), strict=False):
             mark = None if each.anchor.is_adjustment else _mark_of(each.start_ms, each.end_ms, marks)
             row = each.row | {"id": number, "vehicle": vehicle, "plate": known.at(vehicle, each.start_ms)}
-            row |= {"purpose": (mark and mark.value) or None, "note": mark.note if mark else ""}
+            row |= {"purpose": (mark and mark.value) or None, "note": mark.note if mark and not scope.customer else ""}
             row |= {"start_zone": next(places), "end_zone": next(places)}
             if purpose in (None, row["purpose"] or Purpose.NONE):
                 yield {name: row.get(name) for name in COLUMNS}
@@ -75,23 +84,37 @@ def with_id(store: Store, number: int) -> tuple[str, Trip]:
         vehicle, at_ms, is_adjustment = trip_ids.anchor(connection, number)
         if is_adjustment:
             raise NotFound(f"{number} is an adjustment, and no trip")
-        timeline = Timeline(store, connection, vehicle)
+        timeline = Timeline.read(store, connection, vehicle)
         piece, last = next(timeline.pieces(at_ms, at_ms + 1)), store.calendar.date_of(at_ms)
         for back in (0, 1, 30) if piece.day else ():
-            for trip in _trips(store, timeline, store.calendar.date_of(piece.start_ms) - timedelta(back), last):
+            for trip in _trips(store, timeline.pieces, store.calendar.date_of(piece.start_ms) - timedelta(back), last):
                 if trip.start_ms <= at_ms < trip.end_ms:
                     return vehicle, trip
     raise NotFound(f"trip {number} is gone, since the points have changed: `mileage trips` lists those that stand")
 
 
-def _trips(store: Store, timeline: Timeline, first: date, last: date) -> Iterator[Trip]:
+def marked(timeline: Timeline, purpose: Purpose, from_ms: int, until_ms: int) -> Iterator[Trip]:
+    """At least those that overlap the period. Only the tracks around the marks are read."""
+    (store, connection, *_), dates = timeline.vehicle, set[date]()
+    marks = _marks(connection, timeline.key)
+    for mark in marks:
+        if mark.value == purpose and mark.from_ms - 2 * DAY_MS < until_ms and from_ms < mark.until_ms + 2 * DAY_MS:
+            first = timeline.calendar.date_of(next(timeline.pieces(mark.from_ms, mark.until_ms)).start_ms)
+            last = timeline.calendar.date_of(mark.until_ms)
+            dates.update(map(date.fromordinal, range(first.toordinal() - 1, last.toordinal() + 1)))
+    for trip in (trip for day in sorted(dates) for trip in _trips(store, timeline.pieces, day, day)):
+        if (found := _mark_of(trip.start_ms, trip.end_ms, marks)) and found.value == purpose:
+            yield trip
+
+
+def _trips(store: Store, pieces: Pieces, first: date, last: date) -> Iterator[Trip]:
     calendar, stop_ms = store.calendar, int(store.settings.mileage_trip_stop.total_seconds() * 1000)
-    return trips(timeline.pieces, calendar.midnight_ms(first), calendar.end_ms(last), stop_ms, calendar)
+    return trips(pieces, calendar.midnight_ms(first), calendar.end_ms(last), stop_ms, calendar)
 
 
-def _of_vehicle(store: Store, timeline: Timeline, first: date, last: date) -> list[_Listed]:
+def _of_vehicle(store: Store, timeline: Timeline, first: date, last: date, period: tuple[int, int]) -> list[_Listed]:
     found, calendar, adjusted = list[_Listed](), store.calendar, dict[int, Counter[str]]()
-    for trip in _trips(store, timeline, first, last):
+    for trip in _trips(store, held.pieces(timeline, *period), first, last):
         row: Row = {"kind": "short" if trip.is_short else "trip", "estimated_km": trip.estimated_m / 1000}
         row |= {"duration_minutes": round((trip.end_ms - trip.start_ms) / 60_000, 1)}
         row |= {
@@ -104,7 +127,7 @@ def _of_vehicle(store: Store, timeline: Timeline, first: date, last: date) -> li
             _listed(store, trip.start_ms, trip.end_ms, Anchor(timeline.key, trip.surest_ms, False), trip.sources, row)
         )
     for each in timeline.adjusted(first, last):
-        if first <= calendar.date_of(each.time_ms) <= last:
+        if first <= calendar.date_of(each.time_ms) <= last and period[0] <= each.time_ms < period[1]:
             adjusted.setdefault(each.time_ms, Counter())[each.source] += each.metres
     for time_ms, metres in adjusted.items():
         row = {"kind": "adjustment", "estimated_km": 0.0} | {
@@ -151,17 +174,17 @@ def _known_ids(store: Store, vehicle: str, found: list[_Listed]) -> list[int | N
     ]
 
 
-def aliases_at(connection: sa.Connection, vehicle: str) -> Callable[[int], list[str]]:
-    histories = bindings.histories(connection, {each.key for each in bindings.to_vehicles(connection, [vehicle])})
-    return lambda time_ms: [
-        key for key, bound in histories.items() if bindings.owner_at(bound, key, time_ms) == vehicle
-    ]
+def aliases_at(histories: dict[str, bindings.History], vehicle: str, time_ms: int) -> list[str]:
+    return [key for key, bound in histories.items() if bindings.owner_at(bound, key, time_ms) == vehicle]
 
 
 def _marks(connection: sa.Connection, vehicle: str) -> list[Label]:
     """With those of the keys that it had at their time, whichever vehicle those counted toward when they were made."""
-    aliases, had = (each.key for each in bindings.to_vehicles(connection, [vehicle])), aliases_at(connection, vehicle)
-    marks = labels.read(connection, labels.Kind.PURPOSE, [vehicle, *aliases])
+    histories = bindings.ever_bound_to(connection, vehicle)
+    had, marks = (
+        partial(aliases_at, histories, vehicle),
+        labels.read(connection, labels.Kind.PURPOSE, [vehicle, *histories]),
+    )
     return [mark for mark in marks if mark.vehicle_key in (vehicle, *had(mark.from_ms), *had(mark.until_ms - 1))]
 
 

@@ -12,7 +12,7 @@ from mileage.derived.timeline import Timeline
 from mileage.store import zones
 
 if TYPE_CHECKING:
-    from mileage.distance.zones import Zones
+    from mileage.distance.zones import Zones as Zones
 
 COLUMNS = ["name", "polygons", "holes", "vertices"]
 PIECES_AT_ONCE = 20_000

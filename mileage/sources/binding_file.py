@@ -40,13 +40,13 @@ def read_bindings(
     found: dict[tuple[str, int], tuple[str, Values]] = {}
     problems: list[str] = []
     for rows in _SHEET.read(path, mapping, problems):
-        times = TimeReader(zone, mapping.date_order)
+        times = TimeReader(zone, mapping.date_order, has_options=False)
         times.learn(row.get("from") for _, row in rows)
         for place, row in rows:
             try:
                 phone, vin, plate, device_id, since = (as_name(row.get(field)) for field in NAMES)
                 values = checked_binding(
-                    phone, times.read_start(since) if since else default_from_ms, vin, plate, device_id
+                    phone, times.read_moment(since) if since else default_from_ms, vin, plate, device_id
                 )
                 if found.setdefault(values[:2], (place, values))[1] != values:
                     raise BadPoint("bad_identity", f"an earlier row binds {phone} otherwise from the same time")

@@ -50,7 +50,7 @@ def read_readings(path: Path, mapping: Mapping, zone: ZoneInfo, settles: bool) -
         raise MileageError(f"a file of readings takes {', '.join(OPTIONS)}, and not {min(unused)}")
     found, problems = list[tuple[str, Reading]](), list[str]()
     for rows in _SHEET.read(path, mapping, problems):
-        times = TimeReader(zone_named(mapping.tz) if mapping.tz else zone, mapping.date_order)
+        times = TimeReader(zone_named(mapping.tz) if mapping.tz else zone, mapping.date_order, has_options=False)
         times.learn(row.get(field) for _, row in rows for field in ("date", "time"))
         mark = mapping.decimal or decimal_mark(row.get("km") for _, row in rows)
         for place, row in rows:

@@ -65,13 +65,13 @@ def read_register(path: Path, mapping: Mapping, zone: ZoneInfo, from_ms: int | N
         raise MileageError(f"a file of vehicles takes {', '.join(OPTIONS)}, and not {min(unused)}")
     found, problems, said = list[tuple[str, Entry]](), list[str](), dict[tuple[object, ...], str]()
     for rows in _SHEET.read(path, mapping, problems):
-        times = TimeReader(zone_named(mapping.tz) if mapping.tz else zone, mapping.date_order)
+        times = TimeReader(zone_named(mapping.tz) if mapping.tz else zone, mapping.date_order, has_options=False)
         times.learn(row.get("from") for _, row in rows)
         for place, row in rows:
             if letters(str(row.get("vehicle"))) in _TOTALS:
                 continue
             try:
-                entry = _entry(row, times.read_start(since) if (since := as_name(row.get("from"))) else from_ms)
+                entry = _entry(row, times.read_moment(since) if (since := as_name(row.get("from"))) else from_ms)
                 _refuse_contradiction(entry, said)
                 found.append((place, entry))
             except MileageError as error:

@@ -19,6 +19,7 @@ _CLOCK = re.compile(
     r"\s*(?P<after>[ap]\.?m\.?)?\s*(?P<utc>z|utc|gmt)?\s*(?:(?P<sign>[+-])(?P<hours>\d{1,2}):?(?P<minutes>\d\d)?)?$"
 )
 _ABBREVIATION = re.compile(r"(.*(?:\d|[ap]m)) ([a-z]{1,4}t|msk|wib)")
+_AS_TYPED = "write it like 2026-06-01T08:00+08:00, and in a URL with %2B for the plus"
 _EPOCH = datetime(1970, 1, 1)
 _SPREADSHEET_EPOCH, _SPREADSHEET_DAYS = datetime(1899, 12, 30), (36_526, 73_051)
 _MS = timedelta(milliseconds=1)
@@ -28,8 +29,8 @@ _HALF_MS_BEFORE_EPOCH = _EPOCH - _MS / 2
 class ComesTwice(BadPoint):
     """A wall time in the hour that is repeated when summer time ends. The caller may know which pass it is in."""
 
-    def __init__(self, first: datetime) -> None:
-        advice = "where the clocks change: write the time with its offset, or check --tz"
+    def __init__(self, first: datetime, has_options: bool = True) -> None:
+        advice = "where the clocks change: write the time with its offset" + ", or check --tz" * has_options
         super().__init__("bad_time", f"the hour of {first:%Y-%m-%d %H:%M} comes twice in {first.tzinfo}, {advice}")
         self.first, self.second = first.astimezone(UTC), first.replace(fold=1).astimezone(UTC)
 
@@ -39,8 +40,16 @@ def clock_in(text: str) -> str:
     return found[0] if (found := _CLOCK.search(text[:80].lower())) else ""
 
 
+def is_date_alone(text: str) -> bool:
+    return not (clock_in(text) or ":" in text or re.fullmatch(r"\d{10,}|\d{5}\.\d+", text))
+
+
 class TimeReader:
-    def __init__(self, zone: ZoneInfo, date_order: str | None = None, time_format: str | None = None) -> None:
+    def __init__(
+        self, zone: ZoneInfo, date_order: str | None = None, time_format: str | None = None, has_options: bool = True
+    ) -> None:
+        """Without `has_options`, a message names no option for reading times, since the command has none."""
+        self._has_options = has_options
         self.zone, self.date_order, self._format = zone, date_order, time_format
         self.met_local_time = self._packed_clocks = False
         self._known: dict[str, int] = {}
@@ -76,11 +85,10 @@ class TimeReader:
             if isinstance(error, BadPoint):
                 raise
             shown = f"{day} {value}" if day else str(value)
-            fault = "is not a date with a time: see --time-format"
+            fault = f"is not a date with a time: {'see --time-format' if self._has_options else _AS_TYPED}"
             if (found := _ABBREVIATION.fullmatch(respelled(shown[:80].lower()))) and found[2] != "gmt":
-                fault = (
-                    f"has an abbreviation that several zones share, and not {self.zone.key}: give its zone with --tz"
-                )
+                advice = "give its zone with --tz" if self._has_options else _AS_TYPED
+                fault = f"has an abbreviation that several zones share, and not {self.zone.key}: {advice}"
             raise BadPoint("bad_time", f"{shown[:60]!r} {fault}") from None
         if not MINYEAR < moment.year < MAXYEAR:  # rounding it, or applying a zone, would overflow
             raise BadPoint("bad_time", f"{str(value)[:60]!r} is not in the years 2000 to 2099")
@@ -89,34 +97,16 @@ class TimeReader:
         self.met_local_time = True
         wall_ms = (moment - _HALF_MS_BEFORE_EPOCH) // _MS
         if (offset_ms := self._offset_ms(wall_ms // 900_000)) is None:
-            raise ComesTwice(moment.replace(tzinfo=self.zone))
+            raise ComesTwice(moment.replace(tzinfo=self.zone), self._has_options)
         return wall_ms - offset_ms
 
     def read_moment(self, value: object) -> int:
-        """Like `read`, but a date alone is its midnight."""
+        """Like `read`, but a date alone is its midnight. That may be a spreadsheet's number for it."""
         if isinstance(value, date) and not isinstance(value, datetime):
             value = value.isoformat()
-        is_date = (
-            isinstance(value, str)
-            and value
-            and not (clock_in(value) or ":" in value or re.fullmatch(r"\d{10,}", value))
-        )
-        return self.read(f"{value} 00:00" if is_date else value)
-
-    def read_typed(self, value: object) -> int:
-        """Like `read_moment`, where there are no options for reading it that a message could name."""
-        try:
-            return self.read_moment(value)
-        except BadPoint as error:
-            advice = "write it like 2026-06-01T08:00+08:00, and in a URL with %2B for the plus"
-            told = re.sub("see --time-format|give its zone with --tz", advice, str(error))
-            raise BadPoint("bad_time", told.removesuffix(", or check --tz")) from None
-
-    def read_start(self, text: str) -> int:
-        """Like `read_moment`, and a date alone may also be a spreadsheet's number for it."""
-        if clock_in(text) or ":" in text or re.fullmatch(r"\d{10,}|\d{5}\.\d+", text):
-            return self.read(text)
-        return round(datetime.combine(self.read_date(text), time(), self.zone).timestamp() * 1000)
+        if not (isinstance(value, str) and value and is_date_alone(value)):
+            return self.read(value)
+        return round(datetime.combine(self.read_date(value), time(), self.zone).timestamp() * 1000)
 
     def read_date(self, text: str) -> date:
         """A date alone; a time after it is dropped."""
@@ -201,6 +191,11 @@ class TimeReader:
             raise BadPoint(
                 "bad_time",
                 f"the hour of {wall:%Y-%m-%d %H:%M} does not exist in {self.zone.key}, where the clocks change: "
-                "write the time with its offset, or check --tz",
+                f"write the time with its offset{', or check --tz' * self._has_options}",
             )
         return earlier // _MS
+
+
+def typed_time(value: object, zone: ZoneInfo) -> int:
+    """One that was given to a command, a route or a function."""
+    return TimeReader(zone, has_options=False).read_moment(value)

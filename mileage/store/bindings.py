@@ -55,6 +55,10 @@ def to_vehicles(connection: sa.Connection, vins: Iterable[str]) -> list[Binding]
     return sorted(map(Binding._make, select_in(connection, _SELECT + " WHERE vin IN ({keys})", keys=list(vins))))
 
 
+def ever_bound_to(connection: sa.Connection, vin: str) -> dict[str, History]:
+    return histories(connection, keys) if (keys := {each.key for each in to_vehicles(connection, [vin])}) else {}
+
+
 def any_after(connection: sa.Connection, time_ms: int) -> bool:
     return bool(select(connection, "SELECT 1 FROM mileage_binding WHERE from_ms > ? LIMIT 1", time_ms))
 

@@ -12,7 +12,7 @@ from mileage.distance.figure import Figure
 from mileage.distance.summary import Summary
 from mileage.store import day_rows, journal, schema
 from mileage.store.database import BY_KEY, BY_VEHICLE, select, select_in, upsert
-from mileage.store.day import MARK, Day, DayKey, Kept, date_text
+from mileage.store.day import MARK, Day, DayKey, Kept, TrackState, date_text
 from mileage.store.rule_sets import has_earlier_method
 
 NO_EDGES, FIX_EDGES, ODOMETER_EDGES = range(3)
@@ -41,7 +41,7 @@ def read_distances(connection: sa.Connection, keys: Iterable[DayKey]) -> dict[Da
 
 def read(connection: sa.Connection, keys: Iterable[DayKey]) -> dict[DayKey, Day]:
     """Needs the vehicles' locks, or a snapshot. A day that an earlier method measured keeps the figure in its row."""
-    return _unpacked(connection, list(_read(connection, "token, state", keys)))
+    return unpacked(connection, list(_read(connection, "token, state", keys)))
 
 
 def of_vehicle(
@@ -50,9 +50,7 @@ def of_vehicle(
     """Like `read`, for its days that meet a condition in SQL, in one query."""
     sql = f"SELECT stat_date, token, state FROM mileage_day {BY_VEHICLE} WHERE vehicle_key = ? AND source = ? AND "
     rows = select(connection, sql + condition, vehicle, source, *values)
-    return _unpacked(
-        connection, [(DayKey(date.fromisoformat(str(day)), source, vehicle), *rest) for day, *rest in rows]
-    )
+    return unpacked(connection, [(DayKey(date.fromisoformat(str(day)), source, vehicle), *rest) for day, *rest in rows])
 
 
 def nearest(
@@ -66,8 +64,15 @@ def nearest(
 
 
 def sources_with_rows(connection: sa.Connection, vehicles: list[str]) -> list[str]:
-    sql = f"SELECT DISTINCT source FROM mileage_day {BY_VEHICLE} WHERE vehicle_key IN ({{keys}})"
-    return sorted({source for (source,) in select_in(connection, sql, keys=vehicles)})
+    return sorted({source for some in sources_by_vehicle(connection, vehicles).values() for source in some})
+
+
+def sources_by_vehicle(connection: sa.Connection, vehicles: list[str]) -> dict[str, list[str]]:
+    found = {vehicle: list[str]() for vehicle in vehicles}
+    sql = f"SELECT DISTINCT vehicle_key, source FROM mileage_day {BY_VEHICLE} WHERE vehicle_key IN ({{keys}})"
+    for vehicle, source in select_in(connection, sql, keys=vehicles):
+        found[vehicle].append(source)
+    return found
 
 
 def write(connection: sa.Connection, days: Iterable[tuple[DayKey, Day, Summary]]) -> list[Shown]:
@@ -123,11 +128,33 @@ def neighbourhoods(connection: sa.Connection, span: Span, upper_keys: list[str])
     ]
 
 
+def first_date(connection: sa.Connection) -> date | None:
+    found: date | None = connection.scalar(sa.select(sa.func.min(schema.days.c.stat_date)))
+    return found
+
+
+def flagged(connection: sa.Connection, since: date, flag: int) -> set[str]:
+    """The vehicles that have it on a day from that date on."""
+    sql = "SELECT DISTINCT vehicle_key FROM mileage_day WHERE stat_date >= ? AND flags & ? <> 0"
+    return {vehicle for (vehicle,) in select(connection, sql, since.isoformat(), flag)}
+
+
+def sealed(connection: sa.Connection, vehicles: list[str], first: date, last: date) -> dict[str, set[date]]:
+    found, period = defaultdict[str, set[date]](set), (first.isoformat(), last.isoformat())
+    sql = f"SELECT vehicle_key, stat_date FROM mileage_day WHERE track_state = {TrackState.SEALED.value}"
+    for vehicle, day in select_in(
+        connection, sql + " AND stat_date BETWEEN ? AND ? AND vehicle_key IN ({keys})", *period, keys=vehicles
+    ):
+        found[vehicle].add(date.fromisoformat(str(day)))
+    return dict(found)
+
+
 def every_source(connection: sa.Connection) -> list[str]:
     return sorted(connection.scalars(sa.select(schema.days.c.source).distinct()))
 
 
-def _unpacked(connection: sa.Connection, rows: list[Any]) -> dict[DayKey, Day]:
+def unpacked(connection: sa.Connection, rows: list[Any]) -> dict[DayKey, Day]:
+    """From each row's key, token and state."""
     days = {key: Day.unpack(state) for key, _, state in rows if state[:1] != MARK}
     days |= journal.restore(connection, {key: (token, state) for key, token, state in rows if key not in days})
     earlier = [key for key, day in days.items() if has_earlier_method(day.rules_id) and not day.kept]

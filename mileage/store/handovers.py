@@ -20,11 +20,11 @@ _decode = msgpack.Decoder(list[Side]).decode
 
 
 def of_alias(connection: sa.Connection, alias: str) -> Sides:
-    return _read(connection, alias=folded(alias))
+    return _read(connection, schema.handovers.c.alias == folded(alias))
 
 
-def of_vehicle(connection: sa.Connection, vehicle: str) -> Sides:
-    return _read(connection, vehicle_key=vehicle)
+def of_vehicles(connection: sa.Connection, vehicles: list[str]) -> Sides:
+    return _read(connection, schema.handovers.c.vehicle_key.in_(vehicles))
 
 
 def replace(connection: sa.Connection, alias: str, sides: Sides) -> None:
@@ -33,9 +33,9 @@ def replace(connection: sa.Connection, alias: str, sides: Sides) -> None:
     insert(connection, schema.handovers, schema.handovers.columns.keys(), rows)
 
 
-def _read(connection: sa.Connection, **values: str) -> Sides:
+def _read(connection: sa.Connection, condition: sa.ColumnElement[bool]) -> Sides:
     found = defaultdict[tuple[str, str], list[Side]](list)
-    for row in connection.execute(sa.select(schema.handovers).filter_by(**values).order_by(schema.handovers.c.alias)):
+    for row in connection.execute(sa.select(schema.handovers).where(condition).order_by(schema.handovers.c.alias)):
         check_format(row.data, _FORMAT, "a handover")
         found[row.vehicle_key, row.source] += _decode(row.data[1:])
     return found

@@ -1,6 +1,7 @@
-"""What people have said of vehicles and trips, which changes no day. Each row belongs to a line of the log.
+"""What people have said of vehicles, trips, plans and customers, which changes no day.
 
-A later row takes an earlier one's place without removing it, so an undo only has to take out its own.
+Each row belongs to a line of the log. A later row takes an earlier one's place without removing it, so an undo only
+has to take out its own.
 """
 
 from collections.abc import Iterable
@@ -22,11 +23,15 @@ class Kind(StrEnum):
     PLATE = "plate"
     PRIORITY = "priority"
     PURPOSE = "purpose"
+    PLAN = "plan"
+    CUSTOMER = "customer"
+    ACCEPTED = "accepted"
 
 
 class Label(NamedTuple):
     kind: str
     vehicle_key: str
+    """Or the folded name of a plan or a customer."""
     value: str
     """Empty to take an earlier one away."""
     from_ms: int = 0
@@ -34,16 +39,26 @@ class Label(NamedTuple):
     note: str = ""
 
 
-_SELECT = f"SELECT id, {', '.join(Label._fields)} FROM mileage_label WHERE entry > 0 AND kind = ?"
+_SELECT = f"SELECT id, {', '.join(Label._fields)} FROM mileage_label WHERE "
 
 
-def read(connection: sa.Connection, kind: Kind, vehicles: Iterable[str] | None = None) -> list[Label]:
+def read(
+    connection: sa.Connection, kind: Kind, vehicles: Iterable[str] | None = None, undone: bool = False
+) -> list[Label]:
     """In the order in which they were entered."""
+    sql = _SELECT + f"entry {'<' if undone else '>'} 0 AND kind = ?"
     if vehicles is None:
-        rows = list(select(connection, _SELECT, kind.value))
-    else:
-        rows = list(select_in(connection, _SELECT + " AND vehicle_key IN ({keys})", kind.value, keys=list(vehicles)))
-    return [Label._make(row[1:]) for row in sorted(map(tuple, rows))]
+        return _in_order(select(connection, sql, kind.value))
+    return _in_order(select_in(connection, sql + " AND vehicle_key IN ({keys})", kind.value, keys=list(vehicles)))
+
+
+def of_entry(connection: sa.Connection, entry: int) -> list[Label]:
+    """Whether it stands or is undone."""
+    return _in_order(select(connection, _SELECT + "entry IN (?, ?)", entry, -entry))
+
+
+def exists(connection: sa.Connection, kind: Kind) -> bool:
+    return bool(select(connection, _SELECT + "entry > 0 AND kind = ? LIMIT 1", kind.value))
 
 
 def current(connection: sa.Connection, kind: Kind, vehicles: Iterable[str] | None = None) -> dict[str, str]:
@@ -62,3 +77,7 @@ def negate(connection: sa.Connection, entry: int) -> list[str]:
     vehicles = list(connection.scalars(plated))
     connection.execute(schema.labels.update().filter_by(entry=entry).values(entry=-entry))
     return vehicles
+
+
+def _in_order(rows: Iterable[Iterable[object]]) -> list[Label]:
+    return [Label._make(row[1:]) for row in sorted(map(tuple, rows))]

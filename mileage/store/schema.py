@@ -1,4 +1,4 @@
-"""The tables as they are today. `migrations/` creates ours; `jt808_table` may be the user's own."""
+"""The tables as they are today, but for billing's. `migrations/` creates ours; `jt808_table` may be the user's own."""
 
 import sqlalchemy as sa
 from sqlalchemy.dialects import mysql
@@ -80,8 +80,8 @@ labels = sa.Table(
     sa.Column("id", Serial, primary_key=True),
     sa.Column("entry", sa.Integer, nullable=False),  # negated while it is taken out
     sa.Column("kind", sa.String(16), nullable=False),
-    sa.Column("vehicle_key", sa.String(64), nullable=False),
-    sa.Column("value", sa.String(500), nullable=False),
+    sa.Column("vehicle_key", sa.String(128), nullable=False),
+    sa.Column("value", sa.String(8000), nullable=False),
     *(sa.Column(name, sa.BigInteger, nullable=False) for name in ("from_ms", "until_ms")),
     sa.Column("note", sa.String(500), nullable=False),
     sa.Index("mileage_label_vehicle", "kind", "vehicle_key"),
@@ -262,6 +262,7 @@ tokens = sa.Table(
     sa.Column("role", sa.String(16), nullable=False),
     sa.Column("created_ms", sa.BigInteger, nullable=False),
     sa.Column("revoked_ms", sa.BigInteger),
+    sa.Column("customer", sa.String(128)),
 )
 
 registrations = sa.Table(

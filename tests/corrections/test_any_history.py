@@ -8,6 +8,7 @@ from random import Random
 import pytest
 from msgspec import structs
 
+from mileage.accounts.scope import EVERYTHING
 from mileage.corrections import rows
 from mileage.database import using
 from mileage.errors import MileageError
@@ -186,7 +187,7 @@ def test_each_figure_is_that_of_a_new_database_given_only_what_stands(store, ope
         history.give_what_stands(new)
         found = days(store)
         assert found == days(new), f"step {step}, {action.__name__}"
-        assert fleet(store, START_MS + 3 * DAY_MS) == fleet(new, START_MS + 3 * DAY_MS)
+        assert fleet(store, EVERYTHING, START_MS + 3 * DAY_MS) == fleet(new, EVERYTHING, START_MS + 3 * DAY_MS)
         assert copy.follow(history.office.changes) == as_copy(found)
         then[copy.after] = as_copy(found)
         new.engine.dispose()

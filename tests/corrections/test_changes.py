@@ -7,6 +7,7 @@ from itertools import pairwise
 import pytest
 import sqlalchemy as sa
 
+from mileage.accounts.scope import EVERYTHING
 from mileage.database import using
 from mileage.derived import sequencer
 from mileage.errors import MileageError
@@ -99,7 +100,7 @@ def test_a_long_queue_is_taken_in_rounds(office, store, monkeypatch):
     monkeypatch.setattr(change_queue, "ROWS_PER_ROUND", 2)
     for number in range(7):
         put(store, drive(1 + number), f"van-{number}")
-    assert len(fleet(store, NOON).vehicles) == len(office.changes()["items"]) == 7
+    assert len(fleet(store, EVERYTHING, NOON).vehicles) == len(office.changes()["items"]) == 7
 
 
 def test_upkeep_numbers_live_changes_a_lane_at_a_time_and_each_within_five_minutes(store):

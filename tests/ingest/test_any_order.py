@@ -10,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mileage import upkeep
+from mileage.accounts.scope import EVERYTHING
 from mileage.reports.explain import explain
 from mileage.store.state import MemoryState
 from tests import reference
@@ -73,7 +74,7 @@ def test_any_order_repetition_and_batching_gives_the_same_days(opened, tmp_path,
         assert figures(store, shaken) == figures(store, calm)
         for row in figures(store, shaken):
             parts = [row[f"{part}_km"] for part in ("odometer", "gps", "guessed", "carried")]
-            stretches = explain(store, shaken, date.fromisoformat(row["date"])).as_json()["stretches"]
+            stretches = explain(store, EVERYTHING, shaken, date.fromisoformat(row["date"])).as_json()["stretches"]
             assert min(parts) >= 0
             assert sum(parts) == pytest.approx(row["distance_km"], abs=1e-6)
             assert sum(stretch["km"] for stretch in stretches) == pytest.approx(row["distance_km"], abs=1e-6)

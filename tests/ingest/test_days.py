@@ -6,6 +6,7 @@ import pytest
 import sqlalchemy as sa
 
 from mileage import upkeep
+from mileage.accounts.scope import EVERYTHING
 from mileage.corrections import recompute
 from mileage.errors import MileageError
 from mileage.ingest.retry import retrying
@@ -132,7 +133,7 @@ def test_a_sealed_day_keeps_its_figure_and_refuses_points_visibly(opened, databa
     assert upkeep.seal(store, now_s + 400 * 86_400) == 1
     (refusal,) = put(store, track[:1]).refusals
     assert (refusal.reason, refusal.arrival.points) == ("sealed", track[:1])
-    assert [stretch["km"] for stretch in explain(store, VIN, JUNE_2).as_json()["stretches"]] == [9.833]
+    assert [stretch["km"] for stretch in explain(store, EVERYTHING, VIN, JUNE_2).as_json()["stretches"]] == [9.833]
     put(store, track, PHONE_KEY)
     with pytest.raises(MileageError, match="sealed"):
         bind(store, "139", JUNE_2, VIN)

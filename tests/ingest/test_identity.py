@@ -9,6 +9,7 @@ import pytest
 from msgspec import structs
 
 from mileage import upkeep
+from mileage.accounts.scope import EVERYTHING
 from mileage.reports.explain import explain
 from scripts.stack import new_database
 from tests import reference
@@ -30,7 +31,7 @@ def test_a_phone_is_one_vehicle_however_it_is_padded_and_keeps_its_first_spellin
         put(store, points, f"jt808:{phone}")
     key = f"jt808:{spellings[0]}"
     assert km_by_day(store) == {(key, "2026-06-02"): 10, (key, "2026-06-03"): 7}
-    assert explain(store, "jt808:000139", JUNE_2).key.vehicle == key
+    assert explain(store, EVERYTHING, "jt808:000139", JUNE_2).key.vehicle == key
 
 
 def test_rows_that_spell_a_phone_two_ways_keep_their_order(mileage):
@@ -92,7 +93,7 @@ def test_a_key_that_an_adopted_table_takes_for_another_stays_out_of_it(services,
         put(store, points[:7], "MÜ-1")
     assert reference.actual_table(store.engine)["2026-06-02", "MU-1"]["accepted_points"] == 61
     assert km_by_day(store) == {("MU-1", "2026-06-02"): 10, ("MÜ-1", "2026-06-02"): 6}
-    assert (caplog.text.count("MÜ-1"), explain(store, "MÜ-1", JUNE_2).jt808_rows) == (1, {})
+    assert (caplog.text.count("MÜ-1"), explain(store, EVERYTHING, "MÜ-1", JUNE_2).jt808_rows) == (1, {})
 
 
 @pytest.fixture
@@ -113,7 +114,7 @@ def test_days_that_arrive_inside_a_sealed_days_silence_change_nothing_and_double
     ):
         assert not put(store, points).refusals
         assert ([days(store)[0], days(store)[-1]], sum(km_by_day(store).values())) == (before, 120)
-    told = explain(store, VIN, date(2026, 6, 3)).as_json()
+    told = explain(store, EVERYTHING, VIN, date(2026, 6, 3)).as_json()
     assert (told["points"], told["reasons"]) == (361, ["some of it is billed to a sealed day"])
     assert sum(stretch["km"] for stretch in told["stretches"]) == 0
 

@@ -16,6 +16,7 @@ import pytest
 import sqlalchemy as sa
 
 from mileage import upkeep
+from mileage.accounts.scope import EVERYTHING
 from mileage.point import Point
 from mileage.reports.explain import explain
 from mileage.sources import envelope
@@ -63,7 +64,7 @@ def test_a_released_database_opens_whole(release, opened, database_url):
         assert tracks.read(connection, second, None) == [*TRACK[8:14], *TRACK[15:18], TRACK[14]]
         assert {one.speed for one in cells.read_passes(connection, [first])[first]} == {600}
     for row in then:
-        told = explain(store, row["vehicle"], date.fromisoformat(row["date"])).as_json()
+        told = explain(store, EVERYTHING, row["vehicle"], date.fromisoformat(row["date"])).as_json()
         assert sum(stretch["km"] for stretch in told["stretches"]) == pytest.approx(row["distance_km"], abs=0.0011)
 
     while upkeep.tend(store, int(time.time()), upkeep.Tended(), timedelta(0)):

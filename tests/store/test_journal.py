@@ -8,6 +8,7 @@ import pytest
 import sqlalchemy as sa
 
 from mileage import upkeep
+from mileage.accounts.scope import EVERYTHING
 from mileage.ingest import transaction
 from mileage.ingest.isolation import record_isolating
 from mileage.ingest.record import record
@@ -50,7 +51,7 @@ def figures(store):
 
 
 def track(store):
-    return explain(store, VIN, store.calendar.date_of(NOON)).points
+    return explain(store, EVERYTHING, VIN, store.calendar.date_of(NOON)).points
 
 
 def test_ten_minutes_of_live_points_make_three_chunks_and_lose_nothing(store, live):

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from mileage.accounts.scope import EVERYTHING
 from mileage.errors import MileageError
 from mileage.reports.fleet import fleet
 from tests.corrections.doing import DAY_MS, load
@@ -83,7 +84,7 @@ def test_a_plate_that_has_moved_stands_for_whoever_had_it_then(office, store):
     office.set_vehicle("old", plate="B-ZZ 2", start="2026-06-03T18:00")
     assert [office.explain("bxy1", f"2026-06-0{day}")["vehicle"] for day in (3, 4)] == ["old", "new"]
     assert [row["plate"] for row in office.report(*EVER, vehicle="old")] == ["B-XY 1", "B-ZZ 2", "B-ZZ 2"]
-    assert [each.plate for each in fleet(store, NOON).vehicles] == ["B-XY 1", "B-ZZ 2"]
+    assert [each.plate for each in fleet(store, EVERYTHING, NOON).vehicles] == ["B-XY 1", "B-ZZ 2"]
     with pytest.raises(MileageError, match="stands for 'old' and 'new'"):
         office.distance("bxy1", "2026-06-02", "2026-06-09")
 

@@ -8,8 +8,9 @@ from playwright.sync_api import expect, sync_playwright
 from mileage.distance.figure import REASONS
 from mileage.ingest.record import record
 from mileage.point import Arrival
+from mileage.wording import Language
 from scripts import toolchain
-from scripts.stack import ROOT, fetch, wait_for
+from scripts.stack import fetch, wait_for
 from tests.drives import NOON, VIN, bind, drive, point, put
 
 PLATE, NAME = "<img src=x onerror=alert(1)>", "<b>a&b/#?</b>"
@@ -99,5 +100,4 @@ def test_every_page_says_when_it_is_empty_or_cannot_load(page, serve, tmp_path):
 
 
 def test_every_reason_has_a_translation():
-    words = (ROOT / "workers/web/static/words.js").read_text()
-    assert [reason for reason in REASONS.values() if f'"{reason}":' not in words] == []
+    assert [reason for reason in REASONS.values() if Language.CHINESE.t(reason) == reason] == []

@@ -10,6 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from mileage import upkeep
+from mileage.accounts.scope import EVERYTHING
 from mileage.reports import speeds
 from mileage.reports.daily import Selection
 from mileage.reports.fleet import fleet
@@ -20,7 +21,7 @@ ALWAYS = Selection(date(2000, 1, 1), date(2099, 1, 1))
 
 
 def summaries(store, now_ms=NOON):
-    return {row.vehicle: row for row in fleet(store, now_ms).vehicles}
+    return {row.vehicle: row for row in fleet(store, EVERYTHING, now_ms).vehicles}
 
 
 def cells(store, hour=None, box=WORLD, quiet_for=timedelta(0)):

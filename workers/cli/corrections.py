@@ -6,7 +6,6 @@ from typing import Annotated, Any
 
 import typer
 
-from mileage.corrections.cuts import MERGED_NOTE
 from mileage.corrections.undo import undo_import
 from mileage.database import Database, using
 from mileage.errors import MileageError
@@ -136,8 +135,7 @@ def database() -> Database:
 def tell(what: str, result: dict[str, Any]) -> None:
     if result["changes"]:
         show(log_report.DAY_COLUMNS, result["changes"])
-    may_differ = result["changes"] or any("log --id" in note or note == MERGED_NOTE for note in result["notes"])
-    unchanged = "" if may_differ else "; no distance changed"
+    unchanged = "" if result["changes"] or result["moves_more"] else "; no distance changed"
     print(f"{what}, as line {result['id']} of the log{unchanged}.")
     for note in result["notes"]:
         say(note)

@@ -7,11 +7,13 @@ from typing import Annotated
 
 import typer
 
+from mileage.billing import closing, documents
 from mileage.reports import daily
 from mileage.simulation.fleet import Fleet
 from mileage.store.store import Store
 from workers import runtime
 from workers.cli import processes
+from workers.cli.demo_billing import close_a_month
 from workers.cli.output import progress, show
 
 NEXT = """
@@ -21,6 +23,7 @@ Next:
   mileage demo --serve           see this fleet's pages and maps in a browser
   mileage import FILE.csv        load your own points: vehicle, time, lat, lon
   mileage report --from DATE --to DATE
+  mileage statement YYYY-MM      after `mileage plan` and `mileage assign`: see docs/month-end.md
   make up                        in a checkout: the whole pipeline on real Kafka, Redis and MySQL"""
 
 
@@ -39,9 +42,17 @@ def demo(
             fleet = simulation.run(Path(folder, "demo.db"), on_progress)
         rows = _beside_the_truth(runtime.store(), fleet)
         show(list(rows[0]), rows)
+        _bill(runtime.store(), fleet)
         print(NEXT, flush=True)
         if serve:
             processes.serve(port=port)
+
+
+def _bill(store: Store, fleet: Fleet) -> None:
+    month = close_a_month(store, fleet)
+    print(f"\nTwo customers rented two more vehicles in {month}, which is closed. Late points came after that:\n")
+    found = [each for some in (month, month.plus(1)) for each in closing.read(store, some, None)]
+    show(documents.SUMMARY_COLUMNS[:-1], map(documents.summary, found))
 
 
 def _beside_the_truth(store: Store, fleet: Fleet) -> list[dict[str, object]]:

@@ -13,10 +13,12 @@ import typer
 from mileage.errors import MileageError
 from workers import runtime
 from workers.cli import (
+    billing,
     corrections,
     dead_letters,
     demo,
     loading,
+    month_end,
     operations,
     processes,
     register,
@@ -35,6 +37,11 @@ COMMANDS: dict[str, list[Callable[..., None]]] = {
     "Points in": [loading.import_, loading.import_sql, loading.imports, loading.publish, loading.poll],
     "Days out": [reports.report, reports.explain, reports.recompute],
     "Timeline": [timeline.distance, timeline.trips, timeline.mark, timeline.priority],
+    "Month end": [month_end.review, month_end.accept, month_end.close, month_end.statement],
+    "Customers": [
+        *(billing.plan, billing.plans, billing.customer, billing.customers),
+        *(billing.assign, billing.unassign, billing.assignments),
+    ],
     "Corrections": [corrections.undo, corrections.exclude, corrections.adjust, corrections.log],
     "Odometers": [corrections.reading, corrections.readings, corrections.service, corrections.odometers],
     "Identity": [register.vehicle, register.vehicles, register.bind, register.unbind, register.bindings],

@@ -13,7 +13,7 @@ from mileage.reports import register
 from mileage.sources import register_file
 from mileage.sources.binding_file import checked_binding, read_bindings
 from mileage.sources.mapping import Mapping
-from mileage.sources.times import TimeReader
+from mileage.sources.times import typed_time
 from mileage.store.bindings import ALWAYS, Binding, read_all
 from mileage.store.log import Author
 from mileage.wording import counted
@@ -76,7 +76,7 @@ def bind(
 ) -> None:
     """Count a phone's points, stored ones included, toward a VIN: always, or from a date or time."""
     store = runtime.store()
-    from_ms = TimeReader(store.calendar.zone).read_start(since or str(ALWAYS))
+    from_ms = typed_time(since or ALWAYS, store.calendar.zone)
     if phone and vin and not file:
         wanted, problems = [("", checked_binding(phone, from_ms, vin, plate, device_id))], list[str]()
     elif file and not phone:
@@ -104,7 +104,7 @@ def unbind(
     reason: Reason = "",
 ) -> None:
     """Undo a phone's or an alias's bindings, or the one from a date or time. Its days go back to where they were."""
-    from_ms = TimeReader(runtime.store().calendar.zone).read_start(since) if since else None
+    from_ms = typed_time(since, runtime.store().calendar.zone) if since else None
     moved = retrying(binding_changes.unbind, runtime.store(), phone, from_ms, Author(reason))
     print(f"Unbound; {counted(moved.days, 'stored day')} moved.")
 

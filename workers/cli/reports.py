@@ -8,6 +8,7 @@ from typing import Annotated
 
 import typer
 
+from mileage.accounts.scope import EVERYTHING
 from mileage.corrections import recompute as recomputing
 from mileage.ingest.retry import retrying
 from mileage.reports import changes, daily, filters, grouped, log
@@ -74,7 +75,7 @@ def explain(
     """One day as a list of stretches that add up to its figure."""
     filters.every_key(runtime.store(), vehicle)  # refuses an unknown one
     select(day, day, [vehicle], source)
-    explanation = explaining.explain(runtime.store(), vehicle, day, source)
+    explanation = explaining.explain(runtime.store(), EVERYTHING, vehicle, day, source)
     if form is not ExplainFormat.TABLE:
         whole = explanation.as_json() if form is ExplainFormat.JSON else explanation.as_geojson()
         print(json.dumps(whole, ensure_ascii=False, indent=2 if form is ExplainFormat.JSON else None))
@@ -135,7 +136,7 @@ def select(
 ) -> tuple[daily.Selection, bool]:
     """Also whether a notice was given about a vehicle that was asked for."""
     period = daily.Selection(first, last, as_of=None if as_of is None else changes.as_of(runtime.store(), as_of))
-    selection, notices = filters.narrow(runtime.store(), period, vehicles or (), source, group)
+    selection, notices = filters.narrow(runtime.store(), EVERYTHING, period, vehicles or (), source, group)
     for notice in notices:
         say(notice)
     return selection, bool(notices) and selection.vehicles is not None

@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from mileage.accounts import tokens
+from mileage.billing import closing
 from workers import runtime
 from workers.cli.options import Form
 from workers.cli.output import Format, say, show
@@ -13,9 +14,18 @@ app = typer.Typer(no_args_is_help=True, help="Create, list and revoke tokens for
 
 
 @app.command()
-def create(name: str, role: Annotated[tokens.Role, typer.Option(case_sensitive=False)]) -> None:
+def create(
+    name: str,
+    role: Annotated[tokens.Role, typer.Option(case_sensitive=False)],
+    customer: Annotated[
+        str | None, typer.Option(metavar="NAME", help="It sees only this customer's statements and vehicles.")
+    ] = None,
+) -> None:
     """Print a new token. It cannot be shown again, and from now on every route needs one."""
-    print(tokens.create(runtime.store(), name, role))
+    key = None if customer is None else closing.customer_key(runtime.store(), customer)
+    if key and role is tokens.Role.WRITE:
+        say("A customer's token only reads, whatever its role.")
+    print(tokens.create(runtime.store(), name, tokens.Role.READ if key else role, key))
 
 
 @app.command("list")

@@ -26,7 +26,7 @@ def is_loopback(address: str) -> bool:
 
 
 def refusal(request: Request, store: Store) -> Response | None:
-    """If there is none, `request.state.who` names the token."""
+    """If there is none, `request.state.holder` is the token, if one was given."""
     if request.scope["path"] in OPEN_PATHS:
         return None
     offered, shared, writes = _offered(request), store.settings.mileage_web_token, request.method not in READING
@@ -35,12 +35,12 @@ def refusal(request: Request, store: Store) -> Response | None:
         holder = tokens.holder(store, offered) if offered else None
     if holder is None:
         return _without_token(request, store, writes)
-    if writes and holder.role is not tokens.Role.WRITE:
+    if writes and (holder.customer or holder.role is not tokens.Role.WRITE):
         return JSONResponse({"error": f"this token may only read: {_TO_WRITE}"}, 403)
     # A browser sends a stranger's form with the password that it remembers, but no JSON without asking us first.
     if writes and request.headers.get("content-type", "").partition(";")[0].strip().lower() != "application/json":
         return JSONResponse({"error": "send the body with Content-Type: application/json"}, 415)
-    request.state.who = holder.name
+    request.state.holder = holder
     return None
 
 

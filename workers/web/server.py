@@ -11,7 +11,7 @@ from fastapi import FastAPI, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.exceptions import RequestValidationError
 from fastapi.middleware.gzip import GZipMiddleware
-from fastapi.responses import JSONResponse, PlainTextResponse, RedirectResponse
+from fastapi.responses import FileResponse, JSONResponse, PlainTextResponse, RedirectResponse
 from fastapi.staticfiles import StaticFiles
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from redis import RedisError
@@ -23,11 +23,24 @@ from mileage.errors import BadRows, Busy, LaterRelease, MileageError, NotFound
 from mileage.store import faults
 from mileage.store.database import snapshot
 from mileage.store.store import Store
+from mileage.wording import CHINESE
 from workers.monitoring.metrics import WebMetrics
 from workers.web import guard
 from workers.web.body_limit import BodyLimit
-from workers.web.routes import changes, corrections, days, fleet, points, register, speed_map, timeline
+from workers.web.routes import (
+    billing,
+    changes,
+    corrections,
+    days,
+    fleet,
+    month_end,
+    points,
+    register,
+    speed_map,
+    timeline,
+)
 from workers.web.routes.notices import notices_of
+from workers.web.routes.parameters import Stored
 
 STATIC = Path(__file__).parent / "static"
 UPKEEP_EVERY_S = 60
@@ -65,8 +78,12 @@ def create_app(store: Store) -> FastAPI:
             return PlainTextResponse("ok\n")
 
     @app.get("/metrics", include_in_schema=False)
-    def prometheus() -> Response:
+    def prometheus(_: Stored) -> Response:
         return Response(generate_latest(metrics.registry), media_type=CONTENT_TYPE_LATEST)
+
+    @app.get("/chinese.json", include_in_schema=False)
+    def chinese() -> Response:
+        return FileResponse(CHINESE)
 
     @app.get("/docs", include_in_schema=False)
     def docs() -> Response:
@@ -74,7 +91,7 @@ def create_app(store: Store) -> FastAPI:
 
     for kind in (MileageError, HTTPException, RequestValidationError, SQLAlchemyError, RedisError):
         app.add_exception_handler(kind, _explained)
-    for routes in (fleet, days, timeline, register, changes, points, corrections, speed_map):
+    for routes in (fleet, days, timeline, register, changes, points, corrections, billing, month_end, speed_map):
         app.include_router(routes.router)
     app.mount("/", StaticFiles(directory=STATIC, html=True))
     return app

@@ -7,11 +7,11 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Response
 from pydantic import Field
 
-from mileage.reports import changes, daily, filters, grouped
+from mileage.errors import MileageError
+from mileage.reports import changes, daily, grouped
 from mileage.reports.explain import Explanation, explain
 from mileage.reports.history import history
 from mileage.store.database import snapshot
-from mileage.store.store import Store
 from workers.web.routes.notices import Noticed, Notices, noticed
 from workers.web.routes.parameters import (
     Format,
@@ -20,10 +20,11 @@ from workers.web.routes.parameters import (
     Offset,
     Parameters,
     Period,
+    Seen,
     Source,
-    Stored,
     Vehicle,
     Vehicles,
+    View,
 )
 from workers.web.routes.replies import as_file, as_json, as_page
 
@@ -58,11 +59,12 @@ class History(Period):
 
 
 @router.get("/days", summary="Distance per vehicle and source, by day, week, month, whole period or zone; or per group")
-def get_days(
-    store: Stored, query: Annotated[Days, Query()], notices: Annotated[Notices, noticed("vehicle")]
-) -> Response:
+def get_days(view: Seen, query: Annotated[Days, Query()], notices: Annotated[Notices, noticed("vehicle")]) -> Response:
+    store, scope = view
+    if scope.customer and query.as_of is not None:
+        raise MileageError(grouped.NOT_FOR_CUSTOMERS)
     period = replace(query.selection(), as_of=None if query.as_of is None else changes.as_of(store, query.as_of))
-    selection = _narrow(store, period, query.vehicle, query.source, notices, query.group)
+    selection = view.narrow(period, query.vehicle, query.source, notices, query.group)
     form = grouped.Form(query.by, query.merged, query.spread, query.total)
     with snapshot(store.engine) as connection:
         notices += [changes.OPEN_NOTICE] * daily.has_open_days(connection, selection)
@@ -74,30 +76,22 @@ def get_days(
 
 
 @router.get("/explanation", summary="One day as stretches that add up to its figure, beside the JT808 table's row")
-def get_explanation(store: Stored, query: Annotated[OneDay, Query()], notices: Noticed) -> Response:
-    return as_json(_explain(store, query, notices).as_json(), notices)
+def get_explanation(view: Seen, query: Annotated[OneDay, Query()], notices: Noticed) -> Response:
+    return as_json(_explain(view, query, notices).as_json(), notices)
 
 
 @router.get("/track", summary="One day as GeoJSON, with its speed and odometer over time in `series`")
-def get_track(store: Stored, query: Annotated[OneDay, Query()], notices: Noticed) -> Response:
-    explanation = _explain(store, query, notices)
+def get_track(view: Seen, query: Annotated[OneDay, Query()], notices: Noticed) -> Response:
+    explanation = _explain(view, query, notices)
     return as_json(explanation.as_geojson() | {"series": explanation.series()}, notices, "application/geo+json")
 
 
 @router.get("/history", summary="A vehicle's points in time order, each with the speed derived from its position")
-def get_history(store: Stored, query: Annotated[History, Query()], notices: Noticed) -> Response:
-    selection = _narrow(store, query.selection(), [query.vehicle], query.source, notices)
-    return as_json(history(store, selection, query.cursor, query.limit), notices)
+def get_history(view: Seen, query: Annotated[History, Query()], notices: Noticed) -> Response:
+    selection = view.narrow(query.selection(), [query.vehicle], query.source, notices)
+    return as_json(history(view.store, selection, query.cursor, query.limit), notices)
 
 
-def _narrow(
-    store: Store, period: daily.Selection, keys: list[str], source: Source, notices: Notices, group: Group = None
-) -> daily.Selection:
-    selection, told = filters.narrow(store, period, keys, source, group)
-    notices += told
-    return selection
-
-
-def _explain(store: Store, query: OneDay, notices: Notices) -> Explanation:
-    _narrow(store, daily.Selection(query.date, query.date), [query.vehicle], query.source, notices)
-    return explain(store, query.vehicle, query.date, query.source)
+def _explain(view: View, query: OneDay, notices: Notices) -> Explanation:
+    view.narrow(daily.Selection(query.date, query.date), [query.vehicle], query.source, notices)
+    return explain(*view, query.vehicle, query.date, query.source)

@@ -1,27 +1,57 @@
 """Queries that routes share. A vehicle's key goes in the query, since it may hold any character."""
 
 import datetime as dt
-from typing import Annotated, ClassVar, Literal
+from typing import Annotated, ClassVar, Literal, NamedTuple
 
-from fastapi import Depends, Query, Request
+from fastapi import Depends, HTTPException, Query, Request
 from pydantic import BaseModel, ConfigDict, Field
 
+from mileage.accounts.scope import EVERYTHING, Scope, of_customer
 from mileage.database import Database, using
 from mileage.errors import MileageError
+from mileage.identity import MAX_NAME_LENGTH
+from mileage.reports import filters
 from mileage.reports.daily import Selection
+from mileage.store.database import snapshot
 from mileage.store.log import MAX_TEXT
 from mileage.store.store import Store
 
 MAX_PAGE, MAX_OFFSET = 10_000, 10_000_000
 
 
+class View(NamedTuple):
+    """For a route that customers may use. Every query that it makes takes the scope."""
+
+    store: Store
+    scope: Scope
+
+    def narrow(
+        self, period: Selection, keys: list[str], source: str | None, notices: list[str], group: str | None = None
+    ) -> Selection:
+        selection, told = filters.narrow(self.store, self.scope, period, keys, source, group)
+        notices += told
+        return selection
+
+
+def _view(request: Request) -> View:
+    store, holder = request.app.state.store, getattr(request.state, "holder", None)
+    if not (holder and holder.customer):
+        return View(store, EVERYTHING)
+    with snapshot(store.engine) as connection:
+        return View(store, of_customer(connection, holder.customer))
+
+
 def _store(request: Request) -> Store:
+    """A route that asks for no scope is closed to customers."""
+    if (holder := getattr(request.state, "holder", None)) and holder.customer:
+        raise HTTPException(403, "a customer's token sees only its own statements and vehicles")
     store: Store = request.app.state.store
     return store
 
 
 def _database(request: Request) -> Database:
-    return using(_store(request), getattr(request.state, "who", None))
+    holder = getattr(request.state, "holder", None)
+    return using(_store(request), holder and holder.name)
 
 
 async def _body(request: Request) -> bytes:
@@ -30,6 +60,8 @@ async def _body(request: Request) -> bytes:
 
 Body = Annotated[bytes, Depends(_body)]
 Stored = Annotated[Store, Depends(_store)]
+Seen = Annotated[View, Depends(_view)]
+Name = Annotated[str, Field(min_length=1, max_length=MAX_NAME_LENGTH, description="A name, in any letter case.")]
 Opened = Annotated[Database, Depends(_database)]
 Reason = Annotated[str, Field(max_length=MAX_TEXT, description="Why, for the log.")]
 Vehicle = Annotated[

@@ -2,33 +2,55 @@
 
 import io
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import IO, Any
+from urllib.parse import quote
 
 import msgspec
 from fastapi import Response
 from fastapi.responses import StreamingResponse
 
 from mileage.reports import export
+from mileage.wording import Language
 from workers.web.routes.notices import Notices
 
-XLSX = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
+MEDIA_TYPES = {
+    "csv": "text/csv",
+    "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
+    "pdf": "application/pdf",
+}
 
 
 def as_page(rows: list[Any], limit: int, offset: int, notices: Notices) -> Response:
     return as_json({"items": rows[:limit], "next_offset": offset + limit if len(rows) > limit else None}, notices)
 
 
-def as_file(name: str, form: str, columns: Sequence[str], rows: export.Rows, notices: Notices) -> Response:
+def as_file(
+    name: str,
+    form: str,
+    columns: Sequence[str],
+    rows: export.Rows,
+    notices: Notices,
+    language: Language = Language.ENGLISH,
+) -> Response:
+    def write(file: IO[bytes]) -> None:
+        if form == "xlsx":
+            export.write_xlsx(file, columns, rows, language)
+        else:
+            export.write_csv(text := io.TextIOWrapper(file, "utf-8-sig", newline=""), columns, rows, language)
+            text.detach()
+
+    return as_download(name, form, write, notices)
+
+
+def as_download(name: str, form: str, write: Callable[[IO[bytes]], None], notices: Notices) -> Response:
     """Written out first, so that a slow client holds no connection and a failure is no short file."""
-    file = tempfile.TemporaryFile()  # noqa: SIM115
-    if form == "xlsx":
-        export.write_xlsx(file, columns, rows)
-    else:
-        export.write_csv(text := io.TextIOWrapper(file, "utf-8-sig", newline=""), columns, rows)
-        text.detach()
-    headers = {"Content-Disposition": f'attachment; filename="{name}.{form}"'} | notices.as_header()
-    return StreamingResponse(_blocks(file), headers=headers, media_type=XLSX if form == "xlsx" else "text/csv")
+    write(file := tempfile.TemporaryFile())  # noqa: SIM115
+    name = f"{export.file_name(name)}.{form}"
+    disposition = f'attachment; filename="{name.encode("ascii", "replace").decode().replace("?", "_")}"'
+    disposition += f"; filename*=UTF-8''{quote(name)}" * (not name.isascii())
+    headers = {"Content-Disposition": disposition} | notices.as_header()
+    return StreamingResponse(_blocks(file), headers=headers, media_type=MEDIA_TYPES[form])
 
 
 def as_json(

@@ -6,8 +6,9 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Response
 from pydantic import Field, StrictInt
 
-from mileage.reports import distance, filters, trips
+from mileage.reports import distance, trips
 from mileage.reports.trips import Purpose
+from mileage.sources.times import typed_time
 from workers.web.routes.notices import Noticed, Notices, noticed
 from workers.web.routes.parameters import (
     Body,
@@ -21,8 +22,8 @@ from workers.web.routes.parameters import (
     Parameters,
     Period,
     Reason,
+    Seen,
     Source,
-    Stored,
     Time,
     Vehicle,
     Vehicles,
@@ -77,9 +78,10 @@ class Removal(Parameters):
 
 @router.get("/distance", summary="A vehicle's distance between two instants, and how much of it is estimated")
 def get_distance(
-    database: Opened, query: Annotated[Distance, Query()], notices: Annotated[Notices, noticed(dates=False)]
+    view: Seen, query: Annotated[Distance, Query()], notices: Annotated[Notices, noticed(dates=False)]
 ) -> Response:
-    found = database.distance(query.vehicle, query.start, query.until, source=query.source)
+    from_ms, until_ms = (typed_time(time, view.store.calendar.zone) for time in (query.start, query.until))
+    found = distance.between(*view, query.vehicle, from_ms, until_ms, query.source)
     if query.format == "json":
         return as_json(found, notices)
     return as_file("distance", query.format, distance.COLUMNS, [found], notices)
@@ -87,11 +89,10 @@ def get_distance(
 
 @router.get("/trips", summary="The trips that start in a period; as a file, a logbook")
 def get_trips(
-    store: Stored, query: Annotated[Trips, Query()], notices: Annotated[Notices, noticed("vehicle")]
+    view: Seen, query: Annotated[Trips, Query()], notices: Annotated[Notices, noticed("vehicle")]
 ) -> Response:
-    selection, told = filters.narrow(store, query.selection(), query.vehicle, query.source, query.group)
-    notices += told
-    rows = trips.listed(store, selection, query.purpose)
+    selection = view.narrow(query.selection(), query.vehicle, query.source, notices, query.group)
+    rows = trips.listed(view.store, selection, query.purpose)
     if query.format == "json":
         return as_page(
             list(islice(rows, query.offset, query.offset + query.limit + 1)), query.limit, query.offset, notices

@@ -1,0 +1,1 @@
+"""Plans, customers, and the statements that are cut from the timeline."""

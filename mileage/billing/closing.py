@@ -1,0 +1,130 @@
+"""Closing a month, and reading its statements before and after."""
+
+import time
+from collections.abc import Collection, Iterator
+from typing import Any
+
+from msgspec import json
+
+from mileage.billing import customers, statement
+from mileage.billing.ledger import Ledger
+from mileage.billing.months import Month
+from mileage.billing.review import Finding
+from mileage.billing.statement import Statement
+from mileage.derived import sequencer
+from mileage.errors import MileageError
+from mileage.ingest.retry import retrying
+from mileage.store import log, plates, statements
+from mileage.store.database import snapshot, transaction
+from mileage.store.statements import Seen
+from mileage.store.store import Store
+from mileage.wording import counted
+
+
+def close(store: Store, author: log.Author, month: Month, force: bool) -> dict[str, Any]:
+    """It reckons in a snapshot, which locks nothing, and then issues everything in one short transaction."""
+    if (now_ms := _now_ms()) < month.instants_ms(store.calendar)[1]:
+        raise MileageError(f"{month} has not ended yet: `mileage statement {month}` shows the drafts")
+    sequencer.catch_up(store)
+    with snapshot(store.engine) as connection:
+        seen, ledger = statements.seen_now(connection), Ledger(store, connection, month, now_ms)
+        if ledger.is_closed:
+            return _told(month, None)
+        if earlier := ledger.earlier_open():
+            raise MileageError(f"months close in order: close {earlier} first")
+        review = ledger.review(measuring=True)
+        if (left := sum(each.accepted is None for each in review.findings())) and not force:
+            advice = f"see `mileage review {month}`, and then mend or accept each, or force the close"
+            raise MileageError(f"{month} has {counted(left, 'finding')} open: {advice}")
+        ledger.adjust()
+        issued = []
+        for key, each in ledger.statements():
+            each.closed, each.issued = True, store.calendar.show(now_ms - now_ms % 1000)
+            issued.append((key, each.currency, statements.packed(json.encode(each))))
+    if not (issued or ledger.closes or force):
+        raise MileageError(
+            f"nobody is assigned a vehicle in {month}, so there is nothing to bill: see `mileage assign`"
+        )
+    what = f"{month}: {counted(len(issued), 'statement')}" + f", forced past {counted(left, 'finding')}" * bool(left)
+    entry = retrying(_issue, store, author, ledger, seen, what, issued)
+    return _told(month, entry, len(issued), left, review.unassigned_m) if entry else _told(month, None)
+
+
+def read(store: Store, month: Month, customer: str | None) -> Iterator[Statement]:
+    """Those that were issued, or else drafts. `customer` is a folded name, and None is all who have any lines."""
+    with snapshot(store.engine) as connection:
+        if is_closed := str(month) <= max(statements.closes(connection), default=""):
+            found = statements.read(connection, str(month), customer)
+            if first := next(found, None):
+                yield statement.decode(first)
+                yield from map(statement.decode, found)
+            if first or customer is None:
+                return
+    if not is_closed:
+        sequencer.try_catching_up(store)
+    with snapshot(store.engine) as connection:
+        ledger = Ledger(store, connection, month, _now_ms(), customer)
+        if not is_closed:
+            ledger.measure()
+            if ledger.closes and not ledger.earlier_open():
+                ledger.adjust()
+        drafts = [ledger.forecast(key, each) for key, each in ledger.statements()]
+    for each in drafts:
+        if is_closed:  # it had no statement
+            each.closed, each.currency, each.forecast_km, each.forecast_amount = True, "", None, None
+        yield each
+
+
+def findings(store: Store, month: Month, vehicles: Collection[str] | None = None) -> list[Finding]:
+    with snapshot(store.engine) as connection:
+        return Ledger(store, connection, month, _now_ms()).review(vehicles).findings()
+
+
+def review_rows(store: Store, month: Month, vehicles: Collection[str] | None, accepted: bool) -> list[dict[str, Any]]:
+    found = [each for each in findings(store, month, vehicles) if accepted or each.accepted is None]
+    with snapshot(store.engine) as connection:
+        names, known = {key: each.customer for key, each in customers.read(connection).items()}, plates.read(connection)
+    return [
+        each.as_row(names.get(each.customer, ""), known.at(each.vehicle, store.calendar.end_ms(each.last) - 1))
+        for each in found
+    ]
+
+
+def customer_key(store: Store, typed: str) -> str:
+    with snapshot(store.engine) as connection:
+        return customers.key_of(connection, typed)
+
+
+def closed_months(store: Store, customer: str | None) -> list[str]:
+    with snapshot(store.engine) as connection:
+        return list(statements.closes(connection)) if customer is None else statements.months_of(connection, customer)
+
+
+def _issue(
+    store: Store, author: log.Author, ledger: Ledger, seen: Seen, what: str, issued: list[tuple[str, str, bytes]]
+) -> int | None:
+    """Returns its line in the log, or None if another process has closed the month meanwhile."""
+    with transaction(store.engine) as connection:
+        statements.lock(connection)
+        if str(ledger.month) in (closes := statements.closes(connection)):
+            return None
+        if closes.keys() != ledger.closes.keys():
+            raise MileageError(f"{max(closes)} was closed meanwhile: run this again")
+        entry = log.append(connection, author, "close", what)
+        statements.issue(connection, str(ledger.month), entry, seen, issued)
+        statements.write_billed(connection, ledger.billed)
+    return entry
+
+
+def _told(month: Month, entry: int | None, issued: int = 0, forced: int = 0, unassigned_m: int = 0) -> dict[str, Any]:
+    return {
+        "id": entry,
+        "month": str(month),
+        "statements": issued,
+        "forced": forced,
+        "unassigned_km": unassigned_m / 1000,
+    }
+
+
+def _now_ms() -> int:
+    return int(time.time() * 1000)

@@ -1,0 +1,58 @@
+import pytest
+
+from mileage.errors import MileageError
+from mileage.wording import Language
+from tests.billing.driving import drives, ms
+from tests.drives import drive, put
+
+
+def test_each_kind_is_listed_by_its_km_and_holds_the_close_until_it_is_accepted(store, office):
+    billing, end = office.billing, "2026-06-30T08:00"
+    put(store, drive(10, ms(store, end)) + drive(10, ms(store, "2026-06-30T10:00"), 110), "gappy", "file")
+    drives(store, "quiet", ("2026-06-19T08:00", 0, 30), ("2026-06-20T08:00", 30, 40))
+    drives(store, "parked", ("2026-06-20T08:00", 0, 30), ("2026-07-05T08:00", 30, 40))
+    drives(store, "nobodys", (end, 0, 70))
+    drives(store, "read", (end, 0, 50))
+    office.add_reading("read", 500, "2026-06-01")
+    office.add_reading("read", 590, "2026-07-01T09:00")
+    drives(store, "twice", (end, 0, 60), source="a")
+    put(store, drive(60, ms(store, end), 0, lambda km: 1000 + km * 0.85, 60), "twice", "b")
+    drives(store, "partly", (end, 0, 60), source="a")
+    drives(store, "partly", (end, 0, 20), source="b")
+    for vehicle in ("gappy", "quiet", "parked", "read", "twice", "partly", "never"):
+        billing.assign(vehicle, "Acme", "2026-06-01")
+
+    found = billing.review("2026-06")
+    assert [(row["kind"], row["vehicle"], row["date"][5:]) for row in found] == [
+        ("silent", "quiet", "06-20"),
+        ("poor", "gappy", "06-30"),
+        ("unassigned", "nobodys", "06-30"),
+        ("reading", "read", "06-01"),
+        ("sources", "twice", "06-30"),
+        ("silent", "never", "06-01"),
+    ]
+    assert [row["km"] for row in found if row["kind"] != "poor"] == [200, 70, 40, 9, 0]  # 20 km a day for 10 days
+    assert [row["detail"] for row in found if Language.CHINESE.t(row["detail"]).isascii()] == []
+    with pytest.raises(MileageError, match="6 findings open"):
+        billing.close("2026-06")
+    for day, reason, cause in (("2026-06-29", "fine", "nothing to accept"), ("2026-06-30", " ", "reason is empty")):
+        with pytest.raises(MileageError, match=cause):
+            billing.accept("gappy", day, reason=reason)
+    accepted = [billing.accept(row["vehicle"], row["last_date"], reason="checked") for row in found]
+    assert (billing.review("2026-06"), {row["accepted"] for row in billing.review("2026-06", accepted=True)}) == (
+        [],
+        {"checked"},
+    )
+
+    office.undo_correction(accepted[0]["id"])
+    office.adjust("gappy", "2026-06-30", 5, reason="more")
+    assert [row["vehicle"] for row in billing.review("2026-06")] == ["quiet", "gappy"]
+    billing.accept("quiet", "2026-06", reason="in the workshop")
+    assert billing.close("2026-06", force=True) | {"id": 0} == {
+        "id": 0,
+        "month": "2026-06",
+        "statements": 1,
+        "forced": 1,
+        "unassigned_km": 70,
+    }
+    assert office.log()[-1]["what"] == "2026-06: 1 statement, forced past 1 finding"

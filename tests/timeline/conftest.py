@@ -1,8 +1,0 @@
-import pytest
-
-from mileage.database import using
-
-
-@pytest.fixture
-def office(store):
-    return using(store, "clerk")

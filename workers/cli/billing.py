@@ -1,0 +1,151 @@
+"""Commands for plans, customers and assignments."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from mileage.billing import customers as customer_report
+from mileage.billing import plans as plan_report
+from mileage.database import using
+from mileage.errors import MileageError
+from mileage.month_end import MonthEnd
+from mileage.sources import billing_files
+from mileage.sources.mapping import Mapping
+from workers import runtime
+from workers.cli.corrections import OneVehicle
+from workers.cli.listings import AnyForm, Listing, Output
+from workers.cli.options import Form, Reason, Since, Until, Vehicle, with_mapping
+from workers.cli.output import Format, say, show
+
+OneCustomer = Annotated[str | None, typer.Option("--customer", metavar="NAME", help="Only this customer.")]
+Text = Annotated[str | None, typer.Option(metavar="TEXT")]
+
+
+def plan(
+    name: str,
+    per_km: Annotated[str, typer.Option(metavar="PRICE", help="For each km beyond those included.")],
+    currency: Annotated[str, typer.Option(metavar="CODE", help="Such as CNY or EUR.")],
+    included_km: Annotated[str, typer.Option(metavar="N", help="For a vehicle and a month, prorated by time.")] = "0",
+    tier: Annotated[
+        list[str] | None,
+        typer.Option(metavar="KM=PRICE", help="From so many km beyond the allowance. May be repeated."),
+    ] = None,
+    zone: Annotated[
+        list[str] | None, typer.Option(metavar="NAME=PRICE", help="The price in this zone. May be repeated.")
+    ] = None,
+    pooled: Annotated[bool, typer.Option("--pooled", help="A customer's vehicles share their allowances.")] = False,
+    private_free: Annotated[bool, typer.Option("--private-free", help="Leave out trips marked private.")] = False,
+    since: Annotated[str | None, typer.Option("--from", metavar="TIME", help="For a change. Default: today.")] = None,
+    reason: Reason = "",
+) -> None:
+    """Make a plan, or give it new terms from a date. Its first terms hold for all earlier time."""
+    done = billing().set_plan(
+        name,
+        per_km=per_km,
+        currency=currency,
+        included_km=included_km,
+        tiers=_prices("--tier", tier),
+        pooled=pooled,
+        zones=_prices("--zone", zone),
+        private_free=private_free,
+        start=since,
+        reason=reason,
+    )
+    tell("Entered", done)
+
+
+def plans(form: Form = Format.TABLE) -> None:
+    """List the plans, with a row for each change of terms."""
+    show(plan_report.COLUMNS, billing().plans(), form)
+
+
+@with_mapping("encoding", "separator")
+def customer(
+    mapping: Mapping,
+    customer: Annotated[str | None, typer.Argument(help="What you call it, which may be new.")] = None,
+    name: Annotated[str | None, typer.Option(metavar="TEXT", help="As its statements print it.")] = None,
+    reference: Annotated[str | None, typer.Option(metavar="TEXT", help="In your accounting system.")] = None,
+    address: Text = None,
+    language: Annotated[str | None, typer.Option(metavar="en|zh", help="Of its PDFs.")] = None,
+    file: Annotated[
+        Path | None, typer.Option(help="CSV or xlsx: customer, and any of name, reference, address, language.")
+    ] = None,
+    reason: Reason = "",
+) -> None:
+    """Enter a customer, or change what its statements say of it."""
+    options, given = mapping.model_dump(exclude_none=True), (name, reference, address, language)
+    if customer is not None and not (file or options):
+        said = dict(zip(customer_report.COLUMNS[1:], given, strict=True))
+        tell("Entered", billing().set_customer(customer, **said, reason=reason))
+    elif file and customer is None and set(given) == {None}:
+        tell("Entered the file", billing().load_customers(file, reason=reason, **options))
+    else:
+        raise MileageError("give either CUSTOMER with what to enter, or --file FILE with the options for reading it")
+
+
+def customers(form: AnyForm = None, output: Output = None) -> None:
+    """List the customers, in a form that `customer --file` reads."""
+    Listing(customer_report.COLUMNS, form, output).write(billing().customers())
+
+
+@with_mapping(*billing_files.OPTIONS)
+def assign(
+    mapping: Mapping,
+    vehicle: Annotated[str | None, typer.Argument(help="A VIN, a name, a plate or an alias.")] = None,
+    customer: Annotated[str | None, typer.Argument(help="It is created if it is new.")] = None,
+    since: Since = None,
+    until: Until = None,
+    plan: Annotated[str | None, typer.Option(metavar="NAME", help="Without one, its km cost nothing.")] = None,
+    replace: Annotated[bool, typer.Option("--replace", help="Take the place of whatever it overlaps.")] = False,
+    file: Annotated[
+        Path | None, typer.Option(help="CSV or xlsx: vehicle, customer, from, and optionally until or to, plan.")
+    ] = None,
+    reason: Reason = "",
+) -> None:
+    """Say who has a vehicle, from one instant until another."""
+    options = mapping.model_dump(exclude_none=True)
+    if vehicle and customer is not None and since and not (file or options):
+        tell("Assigned", billing().assign(vehicle, customer, since, until, plan=plan, replace=replace, reason=reason))
+    elif file and not (vehicle or since or until):
+        tell("Entered the file", billing().load_assignments(file, plan=plan, replace=replace, reason=reason, **options))
+    else:
+        raise MileageError(
+            "give either VEHICLE, CUSTOMER and --from TIME, or --file FILE with the options for reading it"
+        )
+
+
+def unassign(
+    vehicle: Vehicle,
+    since: Annotated[str, typer.Option("--from", metavar="TIME", help="When it came back.")],
+    until: Annotated[str | None, typer.Option(metavar="TIME", help="Keep the assignments from then on.")] = None,
+    reason: Reason = "",
+) -> None:
+    """Say that nobody has a vehicle from an instant on."""
+    tell("Unassigned", billing().unassign(vehicle, since, until, reason=reason))
+
+
+def assignments(
+    vehicle: OneVehicle = None, customer: OneCustomer = None, form: AnyForm = None, output: Output = None
+) -> None:
+    """List who has which vehicle, in a form that `assign --file` reads."""
+    listing = Listing(customer_report.ASSIGNMENT_COLUMNS, form, output)
+    listing.write(billing().assignments(vehicle=vehicle, customer=customer))
+
+
+def billing() -> MonthEnd:
+    return using(runtime.store()).billing
+
+
+def tell(what: str, done: dict[str, Any]) -> None:
+    print(f"{what}, as line {done['id']} of the log.", flush=True)
+    for note in done["notes"]:
+        say(note)
+
+
+def _prices(flag: str, given: list[str] | None) -> dict[str, str]:
+    pairs = [each.rpartition("=") for each in given or ()]
+    found = {name.strip(): price for name, _, price in pairs}
+    if "" in found or len(found) < len(pairs):
+        raise MileageError(f"each {flag} must be given once, with its price after an equals sign")
+    return found

@@ -1,0 +1,37 @@
+"""The demo's customers, and a month that is closed."""
+
+from datetime import timedelta
+
+from mileage.billing.months import Month
+from mileage.database import using
+from mileage.ingest.record import record
+from mileage.point import Arrival, Point
+from mileage.simulation.fleet import Fleet
+from mileage.store.store import Store
+
+INTERVAL_S = 120
+FIRST, SECOND = "Demo Logistics", "演示租赁"
+
+
+def close_a_month(store: Store, live: Fleet) -> Month:
+    """Other vehicles drive through the last month that has ended, and on until now."""
+    calendar, office = store.calendar, using(store, "demo")
+    month = Month.of(calendar.now().date()).plus(-1)
+    from_ms, now_ms = calendar.midnight_ms(month.first), calendar.midnight_ms(calendar.now().date())
+    tracks = dict[str, list[Point]]()
+    for _, key, _, point in Fleet(2, calendar, from_ms, (now_ms - from_ms) // 1000, INTERVAL_S, seed=1).events():
+        tracks.setdefault(f"rental-{key[-1]}", []).append(point)
+    handover = f"{month.first + timedelta(14)}T10:30"
+    office.billing.set_plan("Standard", included_km=10_000, per_km="0.35", currency="CNY")
+    office.billing.set_customer(SECOND, language="zh")
+    office.billing.assign("rental-1", FIRST, month.first, plan="Standard")
+    office.billing.assign("rental-2", FIRST, month.first, handover, plan="Standard")
+    office.billing.assign("rental-2", SECOND, handover, plan="Standard")
+    for vehicle in live.vehicles:
+        office.billing.assign(vehicle.identity[0], SECOND, month.plus(1).first, plan="Standard")
+    late = [point for point in tracks["rental-1"] if point.time_ms < from_ms + 86_400_000]
+    tracks["rental-1"] = tracks["rental-1"][len(late) :]
+    record(store, [Arrival("file", key, "", points) for key, points in tracks.items()])
+    office.billing.close(str(month), force=True)
+    record(store, [Arrival("file", "rental-1", "", late)])
+    return month

@@ -1,0 +1,99 @@
+"""Reviewing and closing a month, and its statements."""
+
+from functools import partial
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Response
+from pydantic import Field
+
+from mileage.billing import closing, documents, review
+from mileage.billing.months import Month
+from mileage.errors import MileageError, NotFound
+from mileage.identity import folded_name
+from mileage.wording import Language
+from workers.web.routes.notices import Noticed
+from workers.web.routes.parameters import Name, NoQuery, OfVehicle, Opened, Parameters, Reason, Seen, Vehicle, View
+from workers.web.routes.replies import as_download, as_json
+
+router = APIRouter(prefix="/api/v1")
+
+TypedMonth = Annotated[str, Field(max_length=20, description="YYYY-MM", examples=["2026-06"])]
+
+
+class Review(OfVehicle):
+    month: TypedMonth
+    accepted: bool = Field(False, description="Also the findings that were accepted.")
+
+
+class Acceptance(Parameters):
+    vehicle: Vehicle
+    date: str = Field(max_length=40, description="A day of the finding, or YYYY-MM for all of a month's.")
+    kind: review.Kind | None = Field(None, description="Only findings of this kind.")
+    reason: Reason
+
+
+class Closing(Parameters):
+    month: TypedMonth
+    force: bool = Field(False, description="Go on although findings are open.")
+    reason: Reason = ""
+
+
+class Statements(Parameters):
+    month: TypedMonth
+    format: documents.Form = Field(documents.Form.JSON, description="json, csv, xlsx or pdf.")
+    language: Language | None = Field(None, description="en or zh. Without it, a PDF is in its customer's.")
+
+
+class OneStatement(Statements):
+    customer: Name | None = Field(None, description="A customer's token needs none.")
+
+
+@router.get("/review", summary="What needs a person before a month is closed, the largest km first")
+def get_review(database: Opened, query: Annotated[Review, Query()], notices: Noticed) -> Response:
+    return as_json({"items": database.billing.review(**query.model_dump())}, notices)
+
+
+@router.post("/acceptances", summary="Say that what the review lists for a vehicle's day may be billed as it stands")
+def post_acceptance(database: Opened, body: Acceptance, _: NoQuery) -> Response:
+    return as_json(database.billing.accept(**body.model_dump()))
+
+
+@router.get("/closes", summary="The months that are closed; for a customer, those in which it has a statement")
+def get_closes(view: Seen, _: NoQuery) -> Response:
+    return as_json({"items": closing.closed_months(view.store, view.scope.customer)})
+
+
+@router.post("/closes", summary="Issue a month's statements, which never change afterwards")
+def post_close(database: Opened, body: Closing, _: NoQuery) -> Response:
+    return as_json(database.billing.close(**body.model_dump()))
+
+
+@router.get("/statements", summary="The totals of a month's statements or drafts; as a file, all of their lines")
+def get_statements(view: Seen, query: Annotated[Statements, Query()], notices: Noticed) -> Response:
+    found = closing.read(view.store, month := Month.read(query.month), view.scope.customer)
+    if query.format is documents.Form.JSON:
+        return as_json({"items": list(map(documents.summary, found))}, notices)
+    name = f"{(query.language or Language.ENGLISH).t('statements')} {month}"
+    write = partial(documents.write, form=query.format, statements=list(found), language=query.language)
+    return as_download(name, query.format, partial(write, font=view.store.settings.mileage_pdf_font), notices)
+
+
+@router.get("/statement", summary="One customer's statement, or before the close its draft with a forecast")
+def get_statement(view: Seen, query: Annotated[OneStatement, Query()], notices: Noticed) -> Response:
+    (found,) = closing.read(view.store, Month.read(query.month), _customer(view, query.customer))
+    if query.format is documents.Form.JSON:
+        return as_json(documents.in_language(found, query.language), notices)
+    write = partial(documents.write, form=query.format, statements=[found], language=query.language)
+    return as_download(
+        documents.file_name(found), query.format, partial(write, font=view.store.settings.mileage_pdf_font), notices
+    )
+
+
+def _customer(view: View, typed: str | None) -> str:
+    if view.scope.customer:
+        if typed is not None and folded_name(typed) != view.scope.customer:
+            raise NotFound("this token sees only its own customer")
+        return view.scope.customer
+    if typed is None:
+        raise MileageError("give a customer")
+    return closing.customer_key(view.store, typed)
