@@ -21,6 +21,7 @@ class Calendar:
     def __init__(self, zone: ZoneInfo) -> None:
         self.zone = zone
         self._quarter = lru_cache(4096)(lambda quarter: self.wall_time(quarter * QUARTER_HOUR_MS))
+        self._midnight_ms = lru_cache(4096)(lambda day: round(datetime.combine(day, time(), zone).timestamp() * 1000))
         self._second_text = lru_cache(4096)(lambda second: self.wall_time(second * 1000).isoformat(" ")[:19])
 
     def date_of(self, time_ms: int) -> date:
@@ -30,7 +31,7 @@ class Calendar:
         return self._quarter(time_ms // QUARTER_HOUR_MS).hour
 
     def midnight_ms(self, day: date) -> int:
-        return round(datetime.combine(day, time(), self.zone).timestamp() * 1000)
+        return self._midnight_ms(day)
 
     def end_ms(self, day: date) -> int:
         return self.midnight_ms(day + timedelta(days=1))

@@ -15,6 +15,7 @@ from mileage.billing.pricing import price
 from mileage.billing.statement import Line, Writer, charge
 from mileage.billing.usage import Meter, Use
 from mileage.derived.timeline import Timeline
+from mileage.distance.pieces import Piece
 from mileage.store import days, statements
 from mileage.store.statements import Reach
 
@@ -24,6 +25,11 @@ class Billed(NamedTuple):
 
     reach: Reach
     uses: list[Use]
+    last_piece: Piece | None = None
+
+    @classmethod
+    def measure(cls, meter: Meter, timeline: Timeline) -> "Billed":
+        return cls(meter.reach(timeline), meter.billable(timeline), meter.last_piece(timeline))
 
 
 class Adjusting(NamedTuple):
@@ -35,8 +41,8 @@ class Adjusting(NamedTuple):
 
     def run(self) -> tuple[dict[str, list[Line]], dict[str, Billed]]:
         """Each customer's lines, and the vehicles whose months are billed differently once those are issued."""
-        meter, suspects = self.meter, self.moved.months[self.meter.month].keys()
-        before = self._read(list(suspects))
+        meter, suspects = self.meter, self._suspects()
+        before = self._read(suspects)
         now = self._measured([key for key in suspects if key in before or meter.periods(key)], before)
         moved = {
             key for key in now if _driven(now[key]) != _driven(before.get(key)) or self.moved.months[meter.month][key]
@@ -48,10 +54,9 @@ class Adjusting(NamedTuple):
         before |= self._read([key for key in others if key not in now])
         now |= self._measured([key for key in others if key not in now and key not in before], before)
         for key in now.keys() - moved & before.keys():
-            before[key].reach.update(
-                now.pop(key).reach
-            )  # what it was charged stands, unless its customer is priced again
-        now |= {key: Billed(each.reach, list(map(copy, each.uses))) for key, each in before.items() if key not in now}
+            # What it was charged stands, unless its customer is priced again.
+            before[key] = now[key]._replace(reach=before[key].reach | now.pop(key).reach, uses=before[key].uses)
+        now |= {key: each._replace(uses=list(map(copy, each.uses))) for key, each in before.items() if key not in now}
         lines, old, new = dict[str, list[Line]](), _by_customer(before), _by_customer(now)
         for customer in customers:
             price((use for some in new[customer].values() for use in some), self.plans, meter.until_ms - meter.from_ms)
@@ -60,6 +65,17 @@ class Adjusting(NamedTuple):
         for customer in customers:
             lines[customer] = list(self._lines(old[customer], new[customer], causes))
         return lines, now
+
+    def _suspects(self) -> list[str]:
+        """After an early close, every vehicle's next day goes on changing. That rarely moves the month's last piece."""
+        meter, suspects = self.meter, set(self.moved.months[self.meter.month])
+        after = sorted(suspects - self.moved.within[meter.month])
+        billed = statements.read_billed(self.connection, str(meter.month), after)
+        pieces = {vehicle: piece for vehicle, _, data in billed if (piece := usage.decode(data)[1])}
+        same = (
+            each.key for each in meter.timelines(pieces, meter.month.last) if meter.last_piece(each) == pieces[each.key]
+        )
+        return sorted(suspects.difference(same))
 
     def _lines(
         self, old: dict[str, list[Use]], new: dict[str, list[Use]], causes: dict[str, dict[int, str]]
@@ -89,13 +105,13 @@ class Adjusting(NamedTuple):
 
     def _read(self, vehicles: list[str]) -> dict[str, Billed]:
         found = statements.read_billed(self.connection, str(self.meter.month), vehicles)
-        return {vehicle: Billed(reach, usage.decode(data)) for vehicle, reach, data in found}
+        return {vehicle: Billed(reach, *usage.decode(data)) for vehicle, reach, data in found}
 
     def _measured(self, vehicles: list[str], before: dict[str, Billed]) -> dict[str, Billed]:
         month, found = self.meter.month, dict[str, Billed]()
         sealed = days.sealed(self.connection, vehicles, month.first, month.last)
         for timeline in self.meter.timelines(vehicles):
-            found[timeline.key] = Billed(self.meter.reach(timeline), self.meter.billable(timeline))
+            found[timeline.key] = Billed.measure(self.meter, timeline)
             if timeline.key in sealed and timeline.key in before:
                 _keep_sealed(timeline, found[timeline.key].uses, before[timeline.key].uses, sealed[timeline.key])
         return found

@@ -133,15 +133,14 @@ class Ledger:
         return statement
 
     def _take(self, timeline: Timeline) -> list[Use]:
-        uses = self.meter.billable(timeline)
-        self._own[timeline.key] = Billed(self.meter.reach(timeline), uses)
-        for use in uses:
+        billed = self._own[timeline.key] = Billed.measure(self.meter, timeline)
+        for use in billed.uses:
             self._uses[use.period.customer].append(use)
-        return uses
+        return billed.uses
 
     def _keep(self, month: Month, billed: dict[str, Billed]) -> None:
         self.billed += [
-            (vehicle, str(month), reach, statements.packed(encode(uses))) for vehicle, (reach, uses) in billed.items()
+            (vehicle, str(month), each.reach, statements.packed(encode(each[1:]))) for vehicle, each in billed.items()
         ]
 
     def _meter(self, month: Month) -> Meter:

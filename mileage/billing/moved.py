@@ -59,6 +59,8 @@ class Moved:
         self._first, self._last, self._seen = Month.read(min(closes)), Month.read(max(closes)), closes[max(closes)]
         self._earliest = min(self._first, Month.of(days.first_date(connection) or date.max))
         self.months = defaultdict[Month, dict[str, Causes]](dict)
+        self.within = defaultdict[Month, set[str]](set)
+        """Of those, the vehicles of which something has changed besides days after the month."""
         self._by_days()
         self._by_log()
 
@@ -98,7 +100,7 @@ class Moved:
         for vehicle, billed, reach in statements.reaching(self._connection, since):
             for source, first, last in changed[vehicle]:
                 if first <= (dates := reach.get(source, (date.min, date.max)))[1] and dates[0] <= last:
-                    self._mark(vehicle, Month.read(billed), Month.read(billed))
+                    self._mark(vehicle, month := Month.read(billed), month, is_after=first > month.last)
 
     def _by_log(self) -> None:
         """The lines that can move km or money without changing any day."""
@@ -153,7 +155,11 @@ class Moved:
         if vehicle and not found:
             yield vehicle, 0, END_MS
 
-    def _mark(self, vehicle: str, first: Month, last: Month, causes: Causes | None = None) -> None:
+    def _mark(
+        self, vehicle: str, first: Month, last: Month, causes: Causes | None = None, is_after: bool = False
+    ) -> None:
         if self._only is None or vehicle in self._only:
             for month in max(first, self._earliest).through(min(last, self._last)):
                 self.months[month].setdefault(vehicle, {}).update(causes or {})
+                if not is_after:
+                    self.within[month].add(vehicle)

@@ -48,7 +48,7 @@ class Use(Struct, array_like=True, gc=False):
         return sum(getattr(day, name) for day in self.days)
 
 
-encode, decode = msgpack.Encoder().encode, msgpack.Decoder(list[Use]).decode
+encode, decode = msgpack.Encoder().encode, msgpack.Decoder(tuple[list[Use], Piece | None]).decode
 
 
 class Meter:
@@ -72,8 +72,8 @@ class Meter:
             left = covered(left, Assignment(*each[:3]))
         return left
 
-    def timelines(self, vehicles: Iterable[str]) -> Iterator[Timeline]:
-        period = self.month.first, self.month.last
+    def timelines(self, vehicles: Iterable[str], since: date | None = None) -> Iterator[Timeline]:
+        period = since or self.month.first, self.month.last
         return map(Timeline, vehicle_days.read(self._store, self._connection, sorted(vehicles), None, period))
 
     def use(self, timeline: Timeline, period: Assignment) -> Use:
@@ -106,6 +106,14 @@ class Meter:
         last = min((day for day in dates if day > self.month.last), default=self.month.last)
         found = ((name, each.reach(self.from_ms, self.until_ms)) for name, each in timeline.sources.items())
         return {name: (min(first, reach[0]), max(last, reach[1])) for name, reach in found}
+
+    def last_piece(self, timeline: Timeline) -> Piece | None:
+        """The month's, if later days can move the month through that piece alone."""
+        plans = (self._plans.at(each.plan, each.from_ms) for each in self.periods(timeline.key))
+        if len(timeline.sources) != 1 or timeline.vehicle.readings or any(each.private_free for each in plans):
+            return None
+        piece = next(timeline.pieces(self.until_ms - 1, self.until_ms))
+        return piece if piece.end_ms > self.until_ms else None
 
     def _private(self, timeline: Timeline, from_ms: int, until_ms: int) -> list[Piece]:
         found = trips.marked(timeline, trips.Purpose.PRIVATE, from_ms, until_ms)

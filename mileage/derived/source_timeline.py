@@ -1,5 +1,6 @@
 """One vehicle's timeline in one source, read from its stored days as far as it is asked for."""
 
+from collections import deque
 from collections.abc import Callable
 from datetime import date
 from functools import cached_property
@@ -18,6 +19,8 @@ from mileage.store import corrections, days, timelines
 from mileage.store.day import Day, DayKey
 
 FIRST_PAGE_DAYS, PAGE_DAYS, TRACKS_AT_ONCE = 3, 40, 32
+KEPT_PAGES = 2
+"""Billing goes back and forth between the two ends of a period."""
 ODOMETER_DOUBTS = (Flag.ODOMETER_JUMPED | Flag.ODOMETER_STALLED | Flag.ODOMETER_DISAGREES).value
 
 
@@ -25,6 +28,7 @@ class SourceTimeline:
     def __init__(self, vehicle: Vehicle, source: str) -> None:
         self.source, self.sides, self._vehicle = source, vehicle.sides[source], vehicle
         self._days, self._tracks = dict[DayKey, Day](), dict[DayKey, Callable[[DayKey], list[Point]]]()
+        self._pages = deque[tuple[dict[DayKey, Day], Page]](maxlen=KEPT_PAGES)
         self._course = Course(self._page_at, self._points, self._refined)
         self.pieces = self._course.pieces
 
@@ -73,16 +77,24 @@ class SourceTimeline:
 
     def _page_at(self, time_ms: int) -> Page:
         """A walk through the days gets long pages, and a jump a short one."""
-        store, connection, *_ = self._vehicle
-        when = store.calendar.date_of(time_ms)
+        when = self._vehicle.store.calendar.date_of(time_ms)
         size = PAGE_DAYS if self._days and max(self._days).date == when else FIRST_PAGE_DAYS
-        self._days, outlines = self._vehicle.around(self.source, when, size), []
-        for key, day in sorted(self._days.items()):
+        kept = (each for each in self._pages if each[1].from_ms <= time_ms < each[1].until_ms)
+        self._days, page = next(kept, None) or self._read_page(when, size)
+        return page
+
+    def _read_page(self, when: date, size: int) -> tuple[dict[DayKey, Day], Page]:
+        store, connection, *_ = self._vehicle
+        found, outlines = self._vehicle.around(self.source, when, size), []
+        for key, day in sorted(found.items()):
             rules, more_m = store.rule_sets.get(connection, day.rules_id), sum(each.own_m for each in day.handed)
             if outline := day.outline(key, day.summarise(rules), rules, store.calendar, more_m):
                 outlines.append(outline)
-        from_ms = outlines[0].first.time_ms if self._days and min(self._days).date < when else BEGINNING_MS
-        return Page(outlines, from_ms, outlines[-1].first.time_ms if len(self._days) == size else END_MS)
+        from_ms = outlines[0].first.time_ms if found and min(found).date < when else BEGINNING_MS
+        self._pages.append(
+            (found, Page(outlines, from_ms, outlines[-1].first.time_ms if len(found) == size else END_MS))
+        )
+        return self._pages[-1]
 
     def _points(self, day: Outline) -> list[Point]:
         """While days are asked for in order, ever more are read ahead."""

@@ -1,12 +1,12 @@
 """What a vehicle's timelines read. For a fleet's period it is read ahead, many vehicles at a time."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from datetime import date, timedelta
-from functools import lru_cache
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
+from msgspec import json
 
 from mileage.derived import day_figures
 from mileage.derived.day_figures import DayFigure
@@ -14,12 +14,17 @@ from mileage.distance import dashboard
 from mileage.distance.handover import Side
 from mileage.store import corrections, day_rows, days, handovers, labels, schema, timelines
 from mileage.store.corrections import Correction, Kind
-from mileage.store.database import KEYS_PER_QUERY, batched
+from mileage.store.database import batched
 from mileage.store.day import MARK, Day, DayKey
 from mileage.store.store import Store
 
+VEHICLES_AT_ONCE = 1000
 MARGIN = timedelta(4)
 """Read ahead on both sides of the period, for the days between which its ends lie."""
+
+
+Sources = dict[str, dict[str, tuple[date, date]]]
+"""Each vehicle's, with dates outside which they have no days."""
 
 
 class Adjusted(NamedTuple):
@@ -43,25 +48,45 @@ class _Row(NamedTuple):
 
 
 class ReadAhead:
-    def __init__(self, connection: sa.Connection, sources: dict[str, list[str]], first: date, last: date) -> None:
+    def __init__(self, connection: sa.Connection, sources: Sources, first: date, last: date) -> None:
+        self._sources = sources
         self.first, self.last, self.rows = first, last, defaultdict[tuple[str, str], list[_Row]](list)
         self._connection, self._live = connection, defaultdict[date, list[tuple[DayKey, int, bytes]]](list)
-        self._restored = lru_cache(None)(lambda day: days.unpacked(connection, self._live[day]))
-        columns = ", ".join(("counted_in", "edges", "token", "state", *day_figures.COLUMNS))
+        self._restored = dict[date, dict[DayKey, Day]]()
+        # PyMySQL takes far longer over a dozen values than over one.
+        columns = f"state, JSON_ARRAY(counted_in, edges, token, {', '.join(day_figures.COLUMNS)})"
         for day in map(date.fromordinal, range(first.toordinal(), last.toordinal() + 1)):
             keys = (DayKey(day, source, vehicle) for vehicle, names in sources.items() for source in names)
-            for key, counted_in, edges, token, state, *rest in day_rows.select(connection, schema.days, columns, keys):
+            for key, state, values in day_rows.select(connection, schema.days, columns, keys):
+                counted_in, edges, token, *rest = json.decode(values)
                 self.rows[key.vehicle, key.source].append(_Row(day, counted_in, edges, token, state, rest))
                 if state[:1] == MARK:
                     self._live[day].append((key, token, state))
 
+    def release(self) -> None:
+        """From now on it holds nothing. Finished timelines refer to it until the garbage collector comes."""
+        self.first, self.last = date.max, date.min
+        for held in (self.rows, self._live, self._restored):
+            held.clear()
+
     def holds(self, first: date, last: date) -> bool:
         return self.first <= first and last <= self.last
+
+    def around(self, vehicle: str, source: str, when: date, size: int) -> dict[DayKey, Day] | None:
+        """None if some of them may lie outside what was read."""
+        rows, (first, last) = [row for row in self.rows[vehicle, source] if row.edges], self._sources[vehicle][source]
+        start = sum(row.date < when for row in rows) - 1
+        page = rows[max(0, start) : max(0, start) + size]
+        if (start >= 0 or self.first <= first) and ((len(page) == size and when <= self.last) or last <= self.last):
+            return self.days(vehicle, source, page)
+        return None
 
     def days(self, vehicle: str, source: str, rows: Sequence[_Row]) -> dict[DayKey, Day]:
         """A live day costs as much to restore alone as with all the others of its date."""
         keyed = [(DayKey(row.date, source, vehicle), row.token, row.state) for row in rows]
-        live = {key: self._restored(key.date)[key] for key, _, state in keyed if state[:1] == MARK}
+        for day in {key.date for key, _, state in keyed if state[:1] == MARK} - self._restored.keys():
+            self._restored[day] = days.unpacked(self._connection, self._live[day])
+        live = {key: self._restored[key.date][key] for key, _, state in keyed if state[:1] == MARK}
         return live | days.unpacked(self._connection, [each for each in keyed if each[0] not in live])
 
 
@@ -99,10 +124,8 @@ class Vehicle(NamedTuple):
 
     def around(self, source: str, when: date, size: int) -> dict[DayKey, Day]:
         """So many days with edges in a row, from the last one before that date."""
-        rows = [row for row in self.ahead.rows[self.key, source] if row.edges] if self.ahead else []
-        start = sum(row.date < when for row in rows) - 1
-        if self.ahead and start >= 0 and when <= self.ahead.last and start + size <= len(rows):
-            return self.ahead.days(self.key, source, rows[start : start + size])
+        if self.ahead and (found := self.ahead.around(self.key, source, when, size)) is not None:
+            return found
         earlier = days.nearest(self.connection, self.key, source, when - timedelta(1), -1, 1, days.FIX_EDGES)
         condition = f"edges >= {days.FIX_EDGES} AND stat_date >= ? ORDER BY stat_date LIMIT {size}"
         return self.read(source, condition, str(earlier[0].date if earlier else when))
@@ -131,8 +154,9 @@ def read(
     period: tuple[date, date] | None = None,
 ) -> Iterator[Vehicle]:
     """With these sources, or else all that each has. The days of the period are read ahead."""
-    for some in map(list, batched(keys, KEYS_PER_QUERY)):
-        known = days.sources_by_vehicle(connection, some) if sources is None else {key: [*sources] for key in some}
+    for some in map(list, batched(keys, VEHICLES_AT_ONCE)):
+        known: Sources = dict.fromkeys(some, dict.fromkeys(sources or (), (date.min, date.max)))
+        known = days.sources_by_vehicle(connection, some) if sources is None else known
         several = [key for key in some if len(known[key]) > 1]
         given = labels.current(connection, labels.Kind.PRIORITY, [*several, labels.FLEET]) if several else {}
         readings, adjustments = (corrections.read(connection, kind, some) for kind in (Kind.READING, Kind.ADJUSTMENT))
@@ -141,9 +165,11 @@ def read(
         for key in some:
             ordered = {name: sides[key, name] for name in by_priority(given, key, known[key])}
             yield Vehicle(store, connection, key, ordered, readings[key], adjustments[key], ahead)
+        if ahead:
+            ahead.release()
 
 
-def by_priority(given: dict[str, str], vehicle: str, sources: Sequence[str]) -> list[str]:
+def by_priority(given: dict[str, str], vehicle: str, sources: Collection[str]) -> list[str]:
     """The vehicle's own order, then the fleet's, and then by name."""
     order = [*given.get(vehicle, "").split(), *given.get(labels.FLEET, "").split(), *sorted(sources)]
     return sorted(sources, key=order.index)

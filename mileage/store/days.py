@@ -67,11 +67,13 @@ def sources_with_rows(connection: sa.Connection, vehicles: list[str]) -> list[st
     return sorted({source for some in sources_by_vehicle(connection, vehicles).values() for source in some})
 
 
-def sources_by_vehicle(connection: sa.Connection, vehicles: list[str]) -> dict[str, list[str]]:
-    found = {vehicle: list[str]() for vehicle in vehicles}
-    sql = f"SELECT DISTINCT vehicle_key, source FROM mileage_day {BY_VEHICLE} WHERE vehicle_key IN ({{keys}})"
-    for vehicle, source in select_in(connection, sql, keys=vehicles):
-        found[vehicle].append(source)
+def sources_by_vehicle(connection: sa.Connection, vehicles: list[str]) -> dict[str, dict[str, tuple[date, date]]]:
+    """With the first and the last date of each."""
+    found = {vehicle: dict[str, tuple[date, date]]() for vehicle in vehicles}
+    sql = f"SELECT vehicle_key, source, MIN(stat_date), MAX(stat_date) FROM mileage_day {BY_VEHICLE}"
+    sql += " WHERE vehicle_key IN ({keys}) GROUP BY vehicle_key, source"
+    for vehicle, source, first, last in select_in(connection, sql, keys=vehicles):
+        found[vehicle][source] = date.fromisoformat(str(first)), date.fromisoformat(str(last))
     return found
 
 
