@@ -41,6 +41,9 @@ class Database:
     Results are the dicts and lists that the HTTP API gives as JSON. What cannot be done raises `MileageError`.
     """
 
+    _folder = ""
+    """Left out of the names that the log gives to files."""
+
     def __init__(self, url: str | None = None, *, timezone: str | None = None, user: str | None = None) -> None:
         self._author = Author(who=user) if user else Author()
         self._store = open_store(load_settings(mileage_database_url=url, mileage_timezone=timezone))
@@ -62,9 +65,11 @@ class Database:
         self, *paths: File, replace: int | None = None, dry_run: bool = False, reason: str = "", **mapping: Any
     ) -> Row:
         """`mapping` takes the keys of a mapping file, such as `source`, `tz` and `odometer_unit`."""
-        intake, notes = self._intake({"source": "file"} | mapping)
+        (intake, notes), files = self._intake({"source": "file"} | mapping), list(map(Path, paths))
         order = imports.Order(self._by(reason), replace, dry_run)
-        return _told(imports.import_files(self._store, intake, list(map(Path, paths)), order), intake, notes)
+        return _told(
+            imports.import_files(self._store, intake, files, order, " ".join(map(self._named, files))), intake, notes
+        )
 
     def import_sql(
         self,
@@ -118,7 +123,7 @@ class Database:
 
     def load_readings(self, path: File, *, settle: bool = False, reason: str = "", **mapping: Any) -> Row:
         found = read_readings(Path(path), InputMapping().merged(**mapping), self._store.calendar.zone, settle)
-        result, new = readings.add_all(self._store, self._by(reason), str(path), found)
+        result, new = readings.add_all(self._store, self._by(reason), self._named(path), found)
         midnight_ms = self._store.calendar.midnight_ms
         if early := sum(each.time_ms == midnight_ms(self._store.calendar.date_of(each.time_ms)) for _, each in found):
             result = result._replace(
@@ -218,7 +223,7 @@ class Database:
         found = read_register(
             Path(path), InputMapping().merged(**mapping), self._store.calendar.zone, self._start(start)
         )
-        return register.enter_all(self._store, self._by(reason), str(path), found).as_json()
+        return register.enter_all(self._store, self._by(reason), self._named(path), found).as_json()
 
     def unbind(self, alias: str, *, start: Time | None = None, reason: str = "") -> Row:
         return retrying(bindings.unbind, self._store, alias, self._start(start), self._by(reason)).done.as_json()
@@ -237,8 +242,11 @@ class Database:
     def imports(self, *, limit: int = 50) -> list[Row]:
         return log.latest_imports(self._store, limit)
 
-    def log(self, *, vehicle: str | None = None, after: int = 0, limit: int | None = None) -> list[Row]:
-        return log.lines(self._store, self._keys(vehicle), min(after, MAX_ID), limit)
+    def log(
+        self, *, vehicle: str | None = None, after: int = 0, limit: int | None = None, newest: bool = False
+    ) -> list[Row]:
+        """Oldest first, or else `newest` first."""
+        return log.lines(self._store, self._keys(vehicle), min(after, MAX_ID), limit, newest)
 
     def log_days(self, id: int) -> list[Row]:
         return log.days_of(self._store, id)
@@ -250,6 +258,9 @@ class Database:
 
     def _by(self, reason: str) -> Author:
         return replace(self._author, reason=reason)
+
+    def _named(self, path: File) -> str:
+        return str(path).removeprefix(self._folder)
 
     def _keys(self, vehicle: str | None) -> list[str] | None:
         return None if vehicle is None else filters.every_key(self._store, vehicle)
@@ -280,10 +291,11 @@ class Database:
         return Intake(found, self._store.calendar.zone, Scope(), False, notes.append), notes
 
 
-def using(store: Store, user: str | None = None) -> Database:
+def using(store: Store, user: str | None = None, folder: str = "") -> Database:
     """For our own processes, which have a store open already."""
     database = Database.__new__(Database)
     database._store, database._author = store, Author(who=user) if user else Author()
+    database._folder = folder
     return database
 
 

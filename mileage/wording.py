@@ -9,6 +9,7 @@ from pathlib import Path
 from mileage.errors import MileageError
 
 CHINESE = Path(__file__).with_name("chinese.json")
+_COUNT = re.compile(r"[\d,]+ [a-z ]+")
 
 
 class Language(StrEnum):
@@ -38,18 +39,28 @@ def counted(number: int, noun: str) -> str:
 
 @lru_cache(4096)
 def _in_chinese(text: str) -> str:
-    """In a phrase, each {} stands for text that stays as it is."""
+    """In a phrase, each {} stands for text that stays as it is, unless it counts something."""
     words, phrases = _table()
     if text in words or len(text) > 1000:
         return words.get(text, text)
-    return next(
-        (chinese.format(*found.groups()) for english, chinese in phrases if (found := english.fullmatch(text))), text
-    )
+    for english, chinese in phrases:
+        if text.endswith(".") == english.pattern.endswith(".") and (found := english.fullmatch(text)):
+            return chinese.format(*(_in_chinese(each) if _COUNT.fullmatch(each) else each for each in found.groups()))
+    fact, colon, advice = text.partition(": ")
+    if colon:
+        return f"{_in_chinese(fact)}：{_in_chinese(advice)}"
+    return f"{_in_chinese(text[:-1])}。" if text.endswith(".") else text
 
 
 @cache
 def _table() -> tuple[dict[str, str], list[tuple[re.Pattern[str], str]]]:
+    """The phrases with the most words come first."""
     words: dict[str, str] = json.loads(CHINESE.read_bytes())
-    return words, [
-        (re.compile("(.*?)".join(map(re.escape, key.split("{}")))), text) for key, text in words.items() if "{}" in key
-    ]
+    phrases = sorted((key for key in words if "{}" in key), key=len, reverse=True)
+    return words, [(_pattern(key), words[key]) for key in phrases]
+
+
+def _pattern(phrase: str) -> re.Pattern[str]:
+    """Only the {} after a phrase's last colon may hold a colon itself."""
+    parts = list(map(re.escape, phrase.removesuffix(": {}").split("{}")))
+    return re.compile("((?:(?!: ).)*?)".join(parts) + ": (.*)" * phrase.endswith(": {}"))

@@ -30,6 +30,13 @@ class Holder(NamedTuple):
     customer: str | None = None
     """Its folded name."""
 
+    @property
+    def may_write(self) -> bool:
+        return self.role is Role.WRITE and not self.customer
+
+
+SHARED = Holder("MILEAGE_WEB_TOKEN", Role.READ)
+
 
 def create(store: Store, name: str, role: Role, customer: str | None = None) -> str:
     if not (name := checked("token's name", name, log.MAX_NAME)):
@@ -40,7 +47,7 @@ def create(store: Store, name: str, role: Role, customer: str | None = None) -> 
         if connection.scalar(sa.select(_TOKEN.name).filter_by(name=name, revoked_ms=None)):
             raise MileageError(f"there is already a token {name!r}: revoke it first, or choose another name")
         row = {
-            "digest": _digest(token.encode()),
+            "digest": digest(token.encode()),
             "name": name,
             "role": role.value,
             "customer": customer,
@@ -68,8 +75,15 @@ def listed(store: Store) -> list[dict[str, Any]]:
 
 
 def holder(store: Store, offered: bytes) -> Holder | None:
+    shared = store.settings.mileage_web_token
+    if shared and secrets.compare_digest(offered, shared.get_secret_value().encode()):
+        return SHARED
+    return with_digest(store, digest(offered)) if offered else None
+
+
+def with_digest(store: Store, wanted: str) -> Holder | None:
     with store.engine.connect() as connection:
-        row = connection.execute(sa.select(schema.tokens).filter_by(digest=_digest(offered), revoked_ms=None)).first()
+        row = connection.execute(sa.select(schema.tokens).filter_by(digest=wanted, revoked_ms=None)).first()
     return Holder(row.name, Role(row.role), row.customer) if row else None
 
 
@@ -79,5 +93,5 @@ def are_in_use(store: Store) -> bool:
         return connection.scalar(sa.select(_TOKEN.name).limit(1)) is not None
 
 
-def _digest(token: bytes) -> str:
+def digest(token: bytes) -> str:
     return hashlib.sha256(token).hexdigest()

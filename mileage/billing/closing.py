@@ -95,6 +95,12 @@ def customer_key(store: Store, typed: str) -> str:
         return customers.key_of(connection, typed)
 
 
+def customer_name(store: Store, key: str) -> str:
+    with snapshot(store.engine) as connection:
+        found = customers.read(connection, [key], undone_too=True)
+    return found[key].customer if key in found else key
+
+
 def closed_months(store: Store, customer: str | None) -> list[str]:
     with snapshot(store.engine) as connection:
         return list(statements.closes(connection)) if customer is None else statements.months_of(connection, customer)

@@ -1,4 +1,4 @@
-"""Where each vehicle stands, for the fleet page: its newest day, and the month's distance before that day.
+"""Where each vehicle stands, for the fleet page: its newest day, and each month's sums before that day.
 
 The rest is in the day's own row. So live traffic changes a summary once a day, and not once a batch.
 """
@@ -10,7 +10,7 @@ from datetime import date
 import sqlalchemy as sa
 
 from mileage.calendar import Calendar
-from mileage.store import plates, schema
+from mileage.store import month_sums, plates, schema
 from mileage.store.change_queue import Batch, Cause
 from mileage.store.database import BY_KEY, BY_VEHICLE, KEYS_PER_QUERY, batched, select_in, upsert
 
@@ -28,43 +28,62 @@ _LOOKUPS = ", ".join(
 )
 
 
+Months = dict[str, set[str]]
+"""By vehicle."""
+
+
 def follow(connection: sa.Connection, calendar: Calendar, batches: Iterable[Batch]) -> None:
     """Refresh the vehicles of these changed days. A live write to the summary's own day needs nothing."""
-    live, corrected = defaultdict[tuple[str, str], set[str]](set), defaultdict[str, set[str]](set)
+    live, stale = defaultdict[tuple[str, str], set[str]](set), defaultdict[str, Months](lambda: defaultdict(set))
     for batch in batches:
         for day, source, vehicle, counted_in, *_ in batch.days:
             if batch.cause != Cause.LIVE:
-                corrected[source].add(vehicle)
+                stale[source][vehicle].add(day[:7])
             elif counted_in is None:
                 live[source, day].add(vehicle)
-    for source, some in corrected.items():
-        for keys in batched(sorted(some), KEYS_PER_QUERY):
-            connection.execute(schema.fleet_summary.delete().filter_by(source=source).where(_VEHICLE.in_(keys)))
-    stale = corrected
     current = f"FROM mileage_standing {BY_KEY} WHERE source = ? AND stat_date = ? AND vehicle_key IN ({{keys}})"
     for (source, day), vehicles in live.items():
         counts = select_in(connection, f"SELECT COUNT(*) {current}", source, day, keys=list(vehicles))
         if sum(count for (count,) in counts) < len(vehicles):
             found = select_in(connection, f"SELECT vehicle_key {current}", source, day, keys=list(vehicles))
-            stale[source] |= vehicles - {vehicle for (vehicle,) in found}
-    for source, some in stale.items():
-        for keys in batched(sorted(some), KEYS_PER_QUERY):
-            _refresh(connection, calendar, source, list(keys))
+            for vehicle in vehicles - {vehicle for (vehicle,) in found}:
+                stale[source][vehicle].add(day[:7])
+    for source, months in stale.items():
+        for keys in batched(sorted(months), KEYS_PER_QUERY):
+            _refresh(connection, calendar, source, {key: months[key] for key in keys})
 
 
-def _refresh(connection: sa.Connection, calendar: Calendar, source: str, vehicles: list[str]) -> None:
+def _refresh(connection: sa.Connection, calendar: Calendar, source: str, months: Months) -> None:
+    vehicles, newest = list(months), dict[str, tuple[str, list[int | None]]]()
     sql = f"SELECT v.vehicle_key, {_LOOKUPS} FROM mileage_vehicle v {BY_KEY} WHERE v.folded_key IN ({{keys}})"
-    by_newest: dict[str, dict[str, list[int | None]]] = defaultdict(dict)
-    for vehicle, newest, *latest in select_in(connection, sql, *[source] * 4, keys=list(map(str.upper, vehicles))):
-        if newest:
-            by_newest[str(newest)][vehicle] = latest
-    sql = f"SELECT vehicle_key, SUM(distance_m) FROM mileage_day {BY_VEHICLE}"
-    sql += " WHERE source = ? AND stat_date >= ? AND stat_date < ? AND vehicle_key IN ({keys}) GROUP BY vehicle_key"
+    for vehicle, day, *latest in select_in(connection, sql, *[source] * 4, keys=list(map(str.upper, vehicles))):
+        if day:
+            newest[vehicle] = str(day), latest
+    sql = f"SELECT vehicle_key, stat_date FROM mileage_standing {BY_KEY} WHERE source = ? AND vehicle_key IN ({{keys}})"
+    before = {vehicle: str(day) for vehicle, day in select_in(connection, sql, source, keys=vehicles)}
+    if gone := before.keys() - newest.keys():
+        connection.execute(schema.fleet_summary.delete().filter_by(source=source).where(_VEHICLE.in_(gone)))
+    earlier_m = _sum_months(connection, source, months, before, {key: day for key, (day, _) in newest.items()})
     known, rows = plates.read(connection, vehicles), []
-    for newest, some in by_newest.items():
-        earlier = dict(select_in(connection, sql, source, newest[:8] + "01", newest, keys=list(some)))
-        for vehicle, latest in some.items():
-            plate = known.at(vehicle, calendar.end_ms(date.fromisoformat(newest)) - 1)
-            rows.append((vehicle, source, newest, int(earlier.get(vehicle, 0)), plate, *latest))
+    for vehicle, (day, latest) in newest.items():
+        plate = known.at(vehicle, calendar.end_ms(date.fromisoformat(day)) - 1)
+        rows.append((vehicle, source, day, earlier_m.get((vehicle, day[:7]), 0), plate, *latest))
     columns = schema.fleet_summary.columns.keys()
     upsert(connection, schema.fleet_summary, columns[:2], columns[2:], sorted(rows))
+
+
+def _sum_months(
+    connection: sa.Connection, source: str, changed: Months, before: dict[str, str], newest: dict[str, str]
+) -> dict[tuple[str, str], int]:
+    """Also those of each vehicle's newest day, as it was and as it is. Returns the metres by vehicle and month."""
+    alike = defaultdict[tuple[str, str], list[str]](list)
+    for vehicle in {*changed, *newest}:
+        days = [dates[vehicle] for dates in (before, newest) if vehicle in dates]
+        for month in {*changed.get(vehicle, ()), *(day[:7] for day in days)}:
+            end = str(month_sums.month_after(date.fromisoformat(f"{month}-01")))
+            alike[month, min(end, newest.get(vehicle, end))].append(vehicle)
+    return {
+        (vehicle, month): metres
+        for (month, until), some in sorted(alike.items())
+        for vehicle, metres in month_sums.rewrite(connection, source, month, until, some).items()
+    }

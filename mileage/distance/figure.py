@@ -34,7 +34,7 @@ REASONS = {
 }
 ABOUT_GUESSES = (Flag.PARTLY_GUESSED | Flag.MUCH_GUESSED | Flag.CARRIED).value
 GRADES = ("GOOD", "FAIR", "POOR")
-_POOR = (
+POOR = (
     Flag.ODOMETER_DISAGREES | Flag.MUCH_GUESSED | Flag.TOO_FEW_POINTS | Flag.LONG_SILENCE | Flag.READING_DISAGREES
 ).value
 
@@ -84,7 +84,7 @@ def about_guesses(parts: Parts, guess_mm: int) -> int:
 
 
 def grade(flags: int) -> str:
-    return "POOR" if flags & _POOR else "FAIR" if flags else "GOOD"
+    return "POOR" if flags & POOR else "FAIR" if flags else "GOOD"
 
 
 def reasons(flags: int) -> list[str]:

@@ -15,6 +15,8 @@ from mileage.point import Point
 from mileage.rules import EstimateRules
 
 ODOMETER, GPS, GUESSED, CARRIED, ADJUSTED = "odometer", "gps", "guessed", "carried", "adjusted"
+METHODS = (ODOMETER, GPS, GUESSED, CARRIED)
+UNCONTRADICTED = "nothing contradicts the odometer"
 
 
 @dataclass
@@ -59,7 +61,7 @@ def replay(points: list[Point], rules: EstimateRules) -> tuple[list[Stretch], li
         return _joined(by_gps(0, len(points), stalled if estimate.odometer else "no odometer readings")), steps
     stretches = by_gps(0, first.gps.points, "before the first odometer reading")
     for start, end, odometer_mm, flag in legs:
-        reason = REASONS[flag] if flag else "nothing contradicts the odometer"
+        reason = REASONS[flag] if flag else UNCONTRADICTED
         if odometer_mm is None:
             stretches += by_gps(start.gps.points, end.gps.points, reason)
         else:

@@ -46,11 +46,11 @@ class Imported:
     disagreeing: Counter[int] = field(default_factory=Counter)
 
 
-def import_files(store: Store, intake: Intake, paths: list[Path], order: Order) -> Imported:
+def import_files(store: Store, intake: Intake, paths: list[Path], order: Order, name: str = "") -> Imported:
     """Reading is the first half of the progress, and storing the second."""
     events = intake.from_files(intake.find(paths), lambda done, total: order.on_progress(done, 2 * total))
     storing = replace(order, on_progress=lambda done, total: order.on_progress(total + done, 2 * total))
-    return import_events(store, intake, " ".join(map(str, paths)), events, storing)
+    return import_events(store, intake, name or " ".join(map(str, paths)), events, storing)
 
 
 def import_query(store: Store, intake: Intake, source: SqlSource, full: bool, order: Order) -> Imported:

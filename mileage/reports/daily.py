@@ -132,6 +132,12 @@ def has_open_days(connection: sa.Connection, selection: Selection) -> bool:
     return bool(selection.as_of and connection.scalar(sa.select(sa.func.max(table.c.then_open))))
 
 
+def newest_date(connection: sa.Connection) -> date | None:
+    query = sa.select(schema.days.c.stat_date).filter_by(counted_in=None).order_by(schema.days.c.stat_date.desc())
+    found: date | None = connection.scalar(query.limit(1))
+    return found
+
+
 def stored_period(connection: sa.Connection) -> str:
     dates = schema.days.c.stat_date
     first, last = connection.execute(sa.select(sa.func.min(dates), sa.func.max(dates)).filter_by(counted_in=None)).one()

@@ -2,9 +2,8 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
-from itertools import groupby
 from typing import Any
 
 import sqlalchemy as sa
@@ -16,23 +15,23 @@ from mileage.derived.day_figures import summed
 from mileage.derived.timeline import Timeline
 from mileage.distance.between_days import Share
 from mileage.distance.figure import REASONS, Figure, grade, reasons
+from mileage.distance.gps import has_fix
 from mileage.distance.gps_state import Step
 from mileage.distance.handover import Handed
 from mileage.distance.parts import Flag, Parts, rounded
-from mileage.distance.stretches import ADJUSTED, CARRIED, GPS, GUESSED, ODOMETER, Stretch, replay
+from mileage.distance.stretches import ADJUSTED, GUESSED, METHODS, UNCONTRADICTED, Stretch, replay
 from mileage.errors import NotFound
 from mileage.geo import chord_m
 from mileage.identity import JT808
 from mileage.point import Point, in_time_order
-from mileage.reports import log
+from mileage.reports import geojson, itinerary, log
 from mileage.reports.daily import Selection
 from mileage.reports.register import Register
 from mileage.store import corrections, days
 from mileage.store.database import snapshot
-from mileage.store.day import Booked, Day, DayKey
+from mileage.store.day import Booked, Day, DayKey, Spans
 from mileage.store.store import Store
 
-METHODS = (ODOMETER, GPS, GUESSED, CARRIED)
 HELD_PART = "the part of the day for which you had the vehicle"
 
 
@@ -50,10 +49,13 @@ class Explanation:
     jt808_rows: dict[str, dict[str, Any]]
     """The JT808 table's row for each key whose points are in this day."""
     corrections: list[dict[str, Any]]
+    itinerary: Sequence[dict[str, Any]] = ()
+    """As GeoJSON features."""
 
     def as_json(self) -> dict[str, Any]:
         parts = {f"{method}_km": metres / 1000 for method, metres in zip(METHODS, self.figure, strict=False)}
         lengths_m = rounded([stretch.length_mm for stretch in self.stretches])
+        is_doubted = self.figure.flags or self.counts[2]
         return {
             "date": self.key.date.isoformat(),
             "vehicle": self.key.vehicle,
@@ -63,6 +65,7 @@ class Explanation:
             "adjusted_km": self.figure.adjusted_m / 1000,
             "driving_hours": round(self.counts[0] / 3_600_000, 2),
             "points": self.counts[1],
+            "positions": sum(map(has_fix, self.points)),
             "rejected_positions": self.counts[2],
             "quality": grade(self.figure.flags),
             "reasons": reasons(self.figure.flags),
@@ -79,10 +82,13 @@ class Explanation:
                     "to": self._time(stretch.end_ms),
                     "km": length_m / 1000,
                     "method": stretch.method,
-                    "reason": stretch.reason,
+                    "reason": "the odometer's rise"
+                    if is_doubted and stretch.reason == UNCONTRADICTED
+                    else stretch.reason,
                 }
                 for stretch, length_m in zip(self.stretches, lengths_m, strict=True)
             ],
+            "itinerary": [each["properties"] for each in self.itinerary],
         }
 
     def as_geojson(self) -> dict[str, Any]:
@@ -92,12 +98,13 @@ class Explanation:
         features, times = [], [point.time_ms for point, _ in road]
         for stretch, properties in zip(self.stretches, summary.pop("stretches"), strict=True):
             fixes = road[bisect_left(times, stretch.start_ms) : bisect_right(times, stretch.end_ms)]
-            features.append(_feature(_lines(fixes, stretch.method), properties))
+            features.append(geojson.feature(_lines(fixes, stretch.method), properties))
         for point, step in marked:
             if step is Step.JUMP:
                 properties = {"time": self._time(point.time_ms), "method": "rejected", "reason": "an impossible jump"}
-                features.append(_feature({"type": "Point", "coordinates": _position(point)}, properties))
-        return {"type": "FeatureCollection", "day": summary, "features": features}
+                features.append(geojson.feature({"type": "Point", "coordinates": _position(point)}, properties))
+        del summary["itinerary"]
+        return {"type": "FeatureCollection", "day": summary, "features": features, "itinerary": list(self.itinerary)}
 
     def series(self, most: int = 1500) -> list[tuple[int, float | None, float | None]]:
         """Time, speed and odometer at evenly spaced points, for a chart. A missing speed is derived from the fixes."""
@@ -121,15 +128,21 @@ def explain(store: Store, scope: Scope, vehicle: str, when: date, source: str | 
         period_ms = Selection(when, when).instants_ms(store.calendar)
         key = _find(connection, Register(connection, store.calendar).seen(scope, vehicle, *period_ms), when, source)
         whole = _explain(store, connection, key)
-        return _held_only(whole, connection, scope) if scope.customer else whole
+        timeline = Timeline.read(store, connection, whole.key.vehicle, [whole.key.source])
+        periods = scope.during(whole.key.vehicle, *period_ms) if scope.customer else None
+        seen = whole if periods is None else _held_only(whole, timeline, scope, periods)
+        if seen.day.is_sealed:
+            return seen
+        return replace(
+            seen, itinerary=[*itinerary.features(timeline, when, seen.points, seen.figure.adjusted_m, periods)]
+        )
 
 
-def _held_only(whole: Explanation, connection: sa.Connection, scope: Scope) -> Explanation:
+def _held_only(whole: Explanation, timeline: Timeline, scope: Scope, periods: Spans) -> Explanation:
     """Without the log, and without whatever was driven while the customer did not have the vehicle."""
-    (when, source, vehicle), calendar = whole.key, whole.store.calendar
-    if not (periods := scope.during(vehicle, calendar.midnight_ms(when), calendar.end_ms(when))):
+    (when, _, vehicle), calendar = whole.key, whole.store.calendar
+    if not periods:
         raise NotFound(NOT_YOURS)
-    timeline = Timeline.read(whole.store, connection, vehicle, [source])
     own = summed(held.figures(timeline, periods, when, when))
     kept = [index for index, point in enumerate(whole.points) if scope.covers(vehicle, point.time_ms)]
     points, steps = [whole.points[index] for index in kept], [whole.steps[index] for index in kept]
@@ -233,23 +246,16 @@ def _by_method(parts: Parts, start_ms: int, end_ms: int, reason: str) -> list[St
     return [Stretch(start_ms, end_ms, mm, method, reason) for method, mm in zip(METHODS, lengths_mm, strict=True) if mm]
 
 
-def _lines(fixes: Sequence[tuple[Point, Step]], method: str) -> dict[str, Any] | None:
-    """No line is drawn across a jump. A guess is drawn from end to end."""
-    if method == GUESSED:
-        fixes = [(point, Step.GAP) for point, _ in fixes]
-    lines = [
-        line
-        for jumped, run in groupby(fixes, key=lambda fix: fix[1] is Step.JUMP)
-        if not jumped and len(line := [position for position, _ in groupby(_position(point) for point, _ in run)]) > 1
-    ]
-    if len(lines) == 1:
-        return {"type": "LineString", "coordinates": lines[0]}
-    return {"type": "MultiLineString", "coordinates": lines} if lines else None
+def _lines(fixes: Sequence[tuple[Point, Step]], method: str) -> geojson.Shape:
+    """No line is drawn across a jump or a gap. A guess is drawn from end to end."""
+    lines: list[list[list[float]]] = [[]]
+    for point, step in fixes:
+        if method != GUESSED and step in (Step.JUMP, Step.GAP):
+            lines.append([])
+        if method == GUESSED or step is not Step.JUMP:
+            lines[-1].append(_position(point))
+    return geojson.lines(lines)
 
 
 def _position(point: Point) -> list[float]:
     return [(point.lon_e7 or 0) / 1e7, (point.lat_e7 or 0) / 1e7]
-
-
-def _feature(geometry: dict[str, Any] | None, properties: dict[str, Any]) -> dict[str, Any]:
-    return {"type": "Feature", "geometry": geometry, "properties": properties}

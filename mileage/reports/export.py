@@ -19,8 +19,8 @@ MAX_NAME_BYTES = 200
 MAX_SHEET_ROWS = 1_048_575
 PARQUET_GROUP_ROWS = 50_000
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
-_TIMES = ("start", "end", "from", "until")
-_OUR_WORDS = ("quality", "reasons", "kind", "cause", "purpose", "detail")
+_TIMES = ("start", "end", "from", "until", "last_report")
+_OUR_WORDS = ("quality", "reasons", "kind", "cause", "purpose", "detail", "attention")
 _WIDTHS = {
     "vehicle": 24,
     "customer": 24,

@@ -4,7 +4,7 @@ import logging
 from collections import defaultdict
 from collections.abc import Iterator
 from datetime import date, datetime, timedelta
-from functools import lru_cache
+from functools import lru_cache, reduce
 
 import sqlalchemy as sa
 from msgspec import Struct, json
@@ -15,15 +15,16 @@ from mileage.calendar import Calendar
 from mileage.derived import held, sequencer, vehicle_days
 from mileage.derived.timeline import Timeline
 from mileage.distance.figure import grade
-from mileage.distance.parts import Flag
+from mileage.errors import MileageError
 from mileage.identity import is_phone_key
-from mileage.store import days, faults
+from mileage.store import bindings, days, faults, month_sums
 from mileage.store.database import select, snapshot
 from mileage.store.day import DayKey
+from mileage.store.month_sums import Sums
 from mileage.store.store import Store
 
 SILENT_MS = 24 * 3_600_000
-_ODOMETER_DOUBTS = (Flag.ODOMETER_DISAGREES | Flag.ODOMETER_STALLED | Flag.ODOMETER_RESCALED).value
+NEEDS = ("silent", "odometer_disagrees", "no_vin", "much_guessed", "poor_days", "odometer_reset")
 
 # Each row comes as one JSON array: PyMySQL takes far longer over ten values than over one.
 _QUERY = """
@@ -54,26 +55,40 @@ class Vehicle(Struct, gc=False):
     month_km: float
     quality: str
     attention: tuple[str, ...]
+    period_km: float
+    days: int
+    poor_days: int
+    bound_to: str | None = None
+    name: str = ""
 
 
 class Fleet(Struct):
+    first: date
+    last: date
     date: date
     vehicles: list[Vehicle]
 
 
-def fleet(store: Store, scope: Scope, now_ms: int) -> Fleet:
+def fleet(store: Store, scope: Scope, now_ms: int, period: tuple[date, date] | None = None) -> Fleet:
+    """With no period, it is this month, and attention also covers each vehicle's newest day."""
+    if scope.customer and period:
+        raise MileageError("a customer's token gets a period's km from the days")
     try:
         sequencer.summarise(store)
     except DBAPIError as error:  # as on a replica: new days then show once upkeep has read the queue
         log.warning("The fleet may lack its newest days: %s", faults.describe(error))
     with snapshot(store.engine) as connection:
-        whole = _read(connection, store.calendar, now_ms)
-        return Fleet(whole.date, list(_held_now(store, connection, scope, whole, now_ms))) if scope.customer else whole
+        whole = _read(connection, store.calendar, now_ms, period)
+        if scope.customer:
+            whole.vehicles = list(_held_now(store, connection, scope, whole, now_ms))
+        else:
+            whole.vehicles = list(_without_bound_keys(connection, whole.vehicles, now_ms))
+        return whole
 
 
 def _held_now(store: Store, connection: sa.Connection, scope: Scope, whole: Fleet, now_ms: int) -> Iterator[Vehicle]:
     """Those that have reported since the customer got them, with only its own km and positions."""
-    rows, first = defaultdict[str, list[Vehicle]](list), whole.date.replace(day=1)
+    rows, first = defaultdict[str, list[Vehicle]](list), whole.first
     for row in whole.vehicles:
         if scope.covers(row.vehicle, now_ms) and scope.covers(row.vehicle, round(row.last_report.timestamp() * 1000)):
             rows[row.vehicle].append(row)
@@ -86,35 +101,52 @@ def _held_now(store: Store, connection: sa.Connection, scope: Scope, whole: Flee
             dates = (row.last_date, row.last_date), (whole.date, whole.date), (first, whole.date)
             km = (sum(each.metres for each in figures if start <= each.date <= end) / 1000 for start, end in dates)
             row.last_day_km, row.today_km, row.month_km = km
+            flags = {each.date: each.flags for each in figures}
+            sums = reduce(Sums.plus, (Sums.of_day(0, each) for each in flags.values()), Sums())
+            row.period_km, (row.days, row.poor_days) = row.month_km, sums[1:3] if since == first else (0, 0)
+            row.attention = _attention("silent" in row.attention, is_phone_key(row.vehicle), *sums[2:])
             fix = newest[DayKey(row.last_date, row.source, vehicle.key)].estimate.gps.trusted
             if not (fix and scope.covers(vehicle.key, fix.time_ms)):
                 row.lat = row.lon = None
             yield row
 
 
-def _read(connection: sa.Connection, calendar: Calendar, now_ms: int) -> Fleet:
-    today, vehicles = calendar.date_of(now_ms), []
+def _without_bound_keys(connection: sa.Connection, rows: list[Vehicle], now_ms: int) -> Iterator[Vehicle]:
+    """A key that is bound from a date keeps its earlier days, and is listed only where they count."""
+    bound = bindings.histories(connection, (row.vehicle for row in rows))
+    for row in rows:
+        if row.vehicle in bound and (vin := bindings.owner_at(bound[row.vehicle], row.vehicle, now_ms)) != row.vehicle:
+            row.bound_to, row.attention = vin, tuple(each for each in row.attention if each not in ("silent", "no_vin"))
+        if row.days or not row.bound_to:
+            yield row
+
+
+def _read(connection: sa.Connection, calendar: Calendar, now_ms: int, period: tuple[date, date] | None) -> Fleet:
+    today, vehicles, nothing = calendar.date_of(now_ms), [], Sums()
     month = today.replace(day=1)
+    first, last = period or (month, month_sums.month_after(month) - timedelta(1))
+    earlier, (start, until) = month_sums.read(connection, first, last), month_sums.whole_months(first, last)
+    silent_before_ms = min(now_ms, calendar.end_ms(last)) - SILENT_MS
     rows = _decode("[" + ",".join(text for (text,) in select(connection, _QUERY)) + "]")
     for vehicle, source, plate, day, earlier_m, day_m, flags, last_ms, lat_e7, lon_e7 in sorted(rows):
         last_ms = last_ms or calendar.midnight_ms(day)  # it has nothing but adjustments
         today_m, month_m = day_m * (day == today), (earlier_m + day_m) * (day >= month)
         if day > today:  # a clock that runs a little ahead, just before midnight
-            (sums,) = select(connection, _UP_TO_TODAY, str(today), vehicle, source, str(month), str(today))
-            today_m, month_m = (int(metres or 0) for metres in sums)
+            (found,) = select(connection, _UP_TO_TODAY, str(today), vehicle, source, str(month), str(today))
+            today_m, month_m = (int(metres or 0) for metres in found)
         lat, lon = (None, None) if lat_e7 is None or lon_e7 is None else (lat_e7 / 1e7, lon_e7 / 1e7)
-        verdict = _verdict(flags, now_ms - last_ms > SILENT_MS, is_phone_key(vehicle))
-        km = day_m / 1000, today_m / 1000, month_m / 1000
-        vehicles.append(Vehicle(vehicle, source, plate, lat, lon, calendar.wall_time(last_ms), day, *km, *verdict))
-    return Fleet(today, vehicles)
+        sums = judged = earlier.get((vehicle, source), nothing)
+        if start <= day < until:
+            sums = judged = sums.plus(Sums.of_day(day_m, flags))
+        elif not period:
+            judged = sums.plus(Sums.of_day(day_m, flags))
+        verdict = grade(flags), _attention(last_ms < silent_before_ms, is_phone_key(vehicle), *judged[2:])
+        seen, km = (lat, lon, calendar.wall_time(last_ms), day), (day_m / 1000, today_m / 1000, month_m / 1000)
+        vehicles.append(Vehicle(vehicle, source, plate, *seen, *km, *verdict, sums[0] / 1000, sums[1], sums[2]))
+    return Fleet(first, last, today, vehicles)
 
 
 @lru_cache(4096)
-def _verdict(flags: int, is_silent: bool, lacks_vin: bool) -> tuple[str, tuple[str, ...]]:
-    needs = {
-        "silent": is_silent,
-        "odometer_disagrees": flags & _ODOMETER_DOUBTS,
-        "no_vin": lacks_vin,
-        "much_guessed": flags & Flag.MUCH_GUESSED.value,
-    }
-    return grade(flags), tuple(name for name, holds in needs.items() if holds)
+def _attention(is_silent: bool, lacks_vin: bool, poor: int, doubted: int, reset: int, guessed: int) -> tuple[str, ...]:
+    found = is_silent, doubted, lacks_vin, guessed, poor, reset
+    return tuple(name for name, holds in zip(NEEDS, found, strict=True) if holds)

@@ -20,9 +20,11 @@ IMPORT_COLUMNS = ["id", "started", "status", "source", "from", "until", *vars(im
 _LINE, _DAY = schema.log.c, schema.log_days.c
 
 
-def lines(store: Store, vehicles: Sequence[str] | None = None, after: int = 0, limit: int | None = None) -> list[Row]:
-    """Oldest first. The km are those of the days that each changed, and of only these vehicles."""
-    query = sa.select(schema.log).where(_LINE.id > after).order_by(_LINE.id).limit(limit)
+def lines(
+    store: Store, vehicles: Sequence[str] | None = None, after: int = 0, limit: int | None = None, newest: bool = False
+) -> list[Row]:
+    """The km are those of the days that each changed, and of only these vehicles."""
+    query = sa.select(schema.log).where(_LINE.id > after).order_by(_LINE.id.desc() if newest else _LINE.id).limit(limit)
     own = sa.true() if vehicles is None else _DAY.vehicle_key.in_(vehicles)
     if vehicles is not None:
         query = query.where(_LINE.vehicle_key.in_(vehicles) | _LINE.id.in_(sa.select(_DAY.entry).where(own)))

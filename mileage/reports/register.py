@@ -44,6 +44,12 @@ class Register:
         found = (holders for text in spellings for holders in self._labels.get(text, {}).values())
         return list(dict.fromkeys(each for holders in found for each in _during(holders, from_ms, until_ms)))
 
+    def containing(self, text: str) -> set[str]:
+        """Those that have ever had a plate, an alias or a name with these `letters` in it."""
+        phone = f"phone {bare_phone(text)}" if text.isdigit() and len(text) > 10 else None
+        found = (kinds for label, kinds in self._labels.items() if text in label or label == phone)
+        return {vehicle for kinds in found for holders in kinds.values() for _, vehicle in holders}
+
     def one(self, typed: str, from_ms: int = 0, until_ms: int = END_MS) -> str:
         if not (found := self.find(typed, from_ms, until_ms)):
             raise NotFound(f"no points are stored for a vehicle {typed[:70]!r}: {suggestion(self._connection, typed)}")

@@ -3,7 +3,7 @@
 import logging
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import date, timedelta
 from enum import StrEnum
 from functools import partial
@@ -16,11 +16,11 @@ from sqlalchemy.exc import DBAPIError
 from mileage.derived import held
 from mileage.derived.timeline import Timeline
 from mileage.distance.course import Pieces
-from mileage.distance.pieces import BEGINNING_MS, END_MS
+from mileage.distance.pieces import BEGINNING_MS, END_MS, Piece
 from mileage.distance.trips import Trip, trips
 from mileage.errors import NotFound
 from mileage.ingest.retry import retrying
-from mileage.reports import zones
+from mileage.reports import geojson, zones
 from mileage.reports.daily import Selection
 from mileage.reports.distance import DAY_MS, km_by_source
 from mileage.store import bindings, faults, labels, plates
@@ -38,6 +38,7 @@ COLUMNS = [
     *(f"{end}_{what}" for end in ("start", "end") for what in ("lat", "lon", "zone")),
     *("plate", "sources"),
 ]
+DRAWN_POSITIONS = 300
 
 log = logging.getLogger(__name__)
 
@@ -54,10 +55,14 @@ class _Listed(NamedTuple):
     anchor: Anchor
     """For its id, if it has none yet."""
     row: Row
+    pieces: Sequence[Piece] = ()
 
 
-def listed(store: Store, selection: Selection, purpose: Purpose | None = None) -> Iterator[Row]:
-    """Those that start in the period, by vehicle and time. A customer's have no ids, notes or zones."""
+def listed(store: Store, selection: Selection, purpose: Purpose | None = None, drawn: bool = False) -> Iterator[Row]:
+    """Those that start in the period, by vehicle and time. A customer's have no ids, notes or zones.
+
+    `drawn` makes each a GeoJSON feature.
+    """
     scope, period_ms = selection.scope, selection.instants_ms(store.calendar)
     with snapshot(store.engine) as connection:
         vehicles, known = selection.sources(connection), plates.read(connection)
@@ -76,7 +81,8 @@ def listed(store: Store, selection: Selection, purpose: Purpose | None = None) -
             row |= {"purpose": (mark and mark.value) or None, "note": mark.note if mark and not scope.customer else ""}
             row |= {"start_zone": next(places), "end_zone": next(places)}
             if purpose in (None, row["purpose"] or Purpose.NONE):
-                yield {name: row.get(name) for name in COLUMNS}
+                row = {name: row.get(name) for name in COLUMNS}
+                yield geojson.feature(geojson.way(each.pieces, DRAWN_POSITIONS), row) if drawn else row
 
 
 def with_id(store: Store, number: int) -> tuple[str, Trip]:
@@ -123,9 +129,8 @@ def _of_vehicle(store: Store, timeline: Timeline, first: date, last: date, perio
         }
         for end, place in (("start", trip.pieces[0].start), ("end", trip.pieces[-1].end)):
             row |= {f"{end}_lat": place and place[0] / 1e7, f"{end}_lon": place and place[1] / 1e7}
-        found.append(
-            _listed(store, trip.start_ms, trip.end_ms, Anchor(timeline.key, trip.surest_ms, False), trip.sources, row)
-        )
+        anchor = Anchor(timeline.key, trip.surest_ms, False)
+        found.append(_listed(store, trip.start_ms, trip.end_ms, anchor, trip.sources, row)._replace(pieces=trip.pieces))
     for each in timeline.adjusted(first, last):
         if first <= calendar.date_of(each.time_ms) <= last and period[0] <= each.time_ms < period[1]:
             adjusted.setdefault(each.time_ms, Counter())[each.source] += each.metres

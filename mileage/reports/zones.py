@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import sqlalchemy as sa
 
 from mileage.derived.timeline import Timeline
+from mileage.reports import geojson
 from mileage.store import zones
 
 if TYPE_CHECKING:
@@ -33,6 +34,15 @@ def listed(connection: sa.Connection) -> Iterator[dict[str, Any]]:
         polygons = shapely.get_parts(shapely.from_wkb(outline))
         counts = shapely.get_num_interior_rings(polygons).sum(), shapely.get_num_coordinates(polygons).sum()
         yield dict(zip(COLUMNS, (name, len(polygons), *map(int, counts)), strict=True))
+
+
+def drawn(connection: sa.Connection) -> Iterator[dict[str, Any]]:
+    """As GeoJSON features."""
+    import shapely
+
+    outlines = zones.read(connection)
+    for row in listed(connection):
+        yield geojson.feature(shapely.from_wkb(outlines[row["name"]]).__geo_interface__, row)
 
 
 def shared(timeline: Timeline, areas: "Zones", first: date, last: date, spread: bool) -> list[tuple[str, int, int]]:

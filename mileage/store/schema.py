@@ -265,6 +265,14 @@ tokens = sa.Table(
     sa.Column("customer", sa.String(128)),
 )
 
+sessions = sa.Table(
+    "mileage_session",
+    metadata,
+    sa.Column("digest", sa.String(64), primary_key=True),
+    sa.Column("token_digest", sa.String(64), nullable=False),
+    sa.Column("expires_ms", sa.BigInteger, nullable=False),
+)
+
 registrations = sa.Table(
     "mileage_registration",
     metadata,
@@ -306,6 +314,19 @@ fleet_summary = sa.Table(
     sa.Column("plate", sa.String(32), nullable=False),
     *(sa.Column(name, sa.Integer) for name in ("lat_e7", "lon_e7")),
     sa.Column("last_ms", sa.BigInteger),
+)
+
+month_sums = sa.Table(
+    "mileage_month",
+    metadata,
+    sa.Column("month", sa.String(7), primary_key=True),
+    sa.Column("source", sa.String(24), primary_key=True),
+    sa.Column("vehicle_key", sa.String(64), primary_key=True),
+    sa.Column("distance_m", sa.BigInteger, nullable=False),
+    *(
+        sa.Column(name, sa.SmallInteger, nullable=False)
+        for name in ("days", "poor_days", "doubted_days", "reset_days", "guessed_days")
+    ),
 )
 
 passes = sa.Table(

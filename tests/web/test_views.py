@@ -29,7 +29,7 @@ def cells(store, hour=None, box=WORLD, quiet_for=timedelta(0)):
     while upkeep.tend(store, now_s, upkeep.Tended(), quiet_for):
         pass
     with store.engine.connect() as connection:
-        return speeds.speed_cells(connection, ALWAYS, hour, 7, box)["items"]
+        return speeds.speed_cells(connection, ALWAYS, None if hour is None else [hour], 7, box)["items"]
 
 
 def fast(store):

@@ -11,7 +11,7 @@ import typer
 from mileage.accounts.scope import EVERYTHING
 from mileage.corrections import recompute as recomputing
 from mileage.ingest.retry import retrying
-from mileage.reports import changes, daily, filters, grouped, log
+from mileage.reports import changes, daily, filters, grouped, itinerary, log
 from mileage.reports import explain as explaining
 from mileage.store.database import snapshot
 from mileage.store.log import Author
@@ -72,7 +72,7 @@ def explain(
     source: Source = None,
     form: Annotated[ExplainFormat, typer.Option("--format", case_sensitive=False)] = ExplainFormat.TABLE,
 ) -> None:
-    """One day as a list of stretches that add up to its figure."""
+    """One day as stretches that add up to its figure, and as drives, stops and gaps."""
     filters.every_key(runtime.store(), vehicle)  # refuses an unknown one
     select(day, day, [vehicle], source)
     explanation = explaining.explain(runtime.store(), EVERYTHING, vehicle, day, source)
@@ -83,9 +83,12 @@ def explain(
     told = explanation.as_json()
     print("{vehicle} on {date}, from {source}: {distance_km:.3f} km in {driving_hours} h of driving".format(**told))
     print(f"Quality {told['quality']}" + "".join(f"; {reason}" for reason in told["reasons"]) + "\n")
-    for stretch in told["stretches"]:
+    for stretch in told["stretches"] + told["itinerary"]:
         stretch |= {end: stretch[end][:19].replace("T", " ").removeprefix(f"{day} ") for end in ("from", "to")}
     show(["from", "to", "km", "method", "reason"], told["stretches"])
+    if told["itinerary"]:
+        print()
+        show(itinerary.COLUMNS, told["itinerary"])
     if told["corrections"]:
         print()
         show(["id", "time", "who", "action", "before_km", "after_km", "what", "reason"], told["corrections"])

@@ -3,6 +3,8 @@
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from mileage import uploads
+
 MAX_BODY_BYTES = 16 << 20
 
 
@@ -11,13 +13,13 @@ class BodyLimit:
         self._app = app
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        size = 0
+        size, most = 0, uploads.MAX_BYTES if scope.get("path") == "/api/v1/uploads" else MAX_BODY_BYTES
 
         async def counted() -> Message:
             nonlocal size
             message = await receive()
-            if (size := size + len(message.get("body", b""))) > MAX_BODY_BYTES:
-                raise HTTPException(413, f"the body may be {MAX_BODY_BYTES >> 20} MB at most: send it in parts")
+            if (size := size + len(message.get("body", b""))) > most:
+                raise HTTPException(413, f"the body may be {most >> 20} MB at most: send it in parts")
             return message
 
         await self._app(scope, counted, send)

@@ -4,7 +4,6 @@ import logging
 import threading
 import time
 from collections.abc import Awaitable, Callable
-from pathlib import Path
 
 import uvicorn
 from fastapi import FastAPI, Request, Response
@@ -36,13 +35,29 @@ from workers.web.routes import (
     month_end,
     points,
     register,
+    session,
     speed_map,
     timeline,
+    uploads,
 )
 from workers.web.routes.notices import notices_of
 from workers.web.routes.parameters import Stored
+from workers.web.routes.replies import ERRORS
 
-STATIC = Path(__file__).parent / "static"
+ROUTES = (
+    fleet,
+    days,
+    timeline,
+    register,
+    changes,
+    points,
+    uploads,
+    corrections,
+    billing,
+    month_end,
+    speed_map,
+    session,
+)
 UPKEEP_EVERY_S = 60
 
 log = logging.getLogger(__name__)
@@ -91,9 +106,9 @@ def create_app(store: Store) -> FastAPI:
 
     for kind in (MileageError, HTTPException, RequestValidationError, SQLAlchemyError, RedisError):
         app.add_exception_handler(kind, _explained)
-    for routes in (fleet, days, timeline, register, changes, points, corrections, billing, month_end, speed_map):
-        app.include_router(routes.router)
-    app.mount("/", StaticFiles(directory=STATIC, html=True))
+    for routes in ROUTES:
+        app.include_router(routes.router, responses=ERRORS)
+    app.mount("/", StaticFiles(directory=guard.STATIC, html=True))
     return app
 
 

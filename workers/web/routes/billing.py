@@ -5,6 +5,9 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Response
 from pydantic import Field, StrictFloat
 
+from workers.web.models import billing as models
+from workers.web.models.changes import Done
+from workers.web.models.fields import Items
 from workers.web.routes.notices import Noticed
 from workers.web.routes.parameters import Name, NoQuery, OfVehicle, Opened, Parameters, Reason, Time, Vehicle
 from workers.web.routes.replies import as_json
@@ -53,36 +56,36 @@ class Assignments(OfVehicle):
     customer: Name | None = Field(None, description="Only this customer's.")
 
 
-@router.get("/plans", summary="The plans, with a row for each change of terms")
+@router.get("/plans", summary="The plans, with a row for each change of terms", response_model=Items[models.Plan])
 def get_plans(database: Opened, _: NoQuery) -> Response:
     return as_json({"items": database.billing.plans()})
 
 
-@router.post("/plans", summary="Make a plan, or give it new terms from a date")
+@router.post("/plans", summary="Make a plan, or give it new terms from a date", response_model=Done)
 def post_plan(database: Opened, body: Plan, _: NoQuery) -> Response:
     return as_json(database.billing.set_plan(**body.model_dump()))
 
 
-@router.get("/customers", summary="The customers")
+@router.get("/customers", summary="The customers", response_model=Items[models.CustomerRow])
 def get_customers(database: Opened, _: NoQuery) -> Response:
     return as_json({"items": database.billing.customers()})
 
 
-@router.post("/customers", summary="Enter a customer, or change what its statements say of it")
+@router.post("/customers", summary="Enter a customer, or change what its statements say of it", response_model=Done)
 def post_customer(database: Opened, body: Customer, _: NoQuery) -> Response:
     return as_json(database.billing.set_customer(**body.model_dump()))
 
 
-@router.get("/assignments", summary="Who has which vehicle")
+@router.get("/assignments", summary="Who has which vehicle", response_model=Items[models.Assignment])
 def get_assignments(database: Opened, query: Annotated[Assignments, Query()], notices: Noticed) -> Response:
     return as_json({"items": database.billing.assignments(**query.model_dump())}, notices)
 
 
-@router.post("/assignments", summary="Say who has a vehicle, from one instant until another")
+@router.post("/assignments", summary="Say who has a vehicle, from one instant until another", response_model=Done)
 def post_assignment(database: Opened, body: Assignment, _: NoQuery) -> Response:
     return as_json(database.billing.assign(**body.model_dump()))
 
 
-@router.post("/assignments/end", summary="Say that nobody has a vehicle from an instant on")
+@router.post("/assignments/end", summary="Say that nobody has a vehicle from an instant on", response_model=Done)
 def post_unassignment(database: Opened, body: Unassignment, _: NoQuery) -> Response:
     return as_json(database.billing.unassign(**body.model_dump()))

@@ -7,6 +7,8 @@ from fastapi import APIRouter, Query, Response
 from pydantic import Field, StrictFloat, StrictInt
 
 from mileage.errors import MileageError
+from workers.web.models import changes as models
+from workers.web.models.fields import Items
 from workers.web.routes.notices import Noticed
 from workers.web.routes.parameters import NoQuery, OfVehicle, Opened, Parameters, Reason, Source, Time, Vehicle
 from workers.web.routes.replies import as_json
@@ -51,7 +53,9 @@ class Service(Parameters):
     reason: Reason = ""
 
 
-@router.post("/undo", summary="Make the days as if an import or a correction had never been made")
+@router.post(
+    "/undo", summary="Make the days as if an import or a correction had never been made", response_model=models.Done
+)
 def post_undo(database: Opened, body: Undo, _: NoQuery) -> Response:
     if body.import_id is not None and body.correction is None:
         return as_json(database.undo_import(body.import_id, reason=body.reason))
@@ -60,31 +64,41 @@ def post_undo(database: Opened, body: Undo, _: NoQuery) -> Response:
     raise MileageError("give either import or correction")
 
 
-@router.post("/exclusions", summary="Stop counting a vehicle's points of a period")
+@router.post("/exclusions", summary="Stop counting a vehicle's points of a period", response_model=models.Done)
 def post_exclusion(database: Opened, body: Exclusion, _: NoQuery) -> Response:
     return as_json(database.exclude(**body.model_dump()))
 
 
-@router.post("/adjustments", summary="Add km to a day, or take some off")
+@router.post("/adjustments", summary="Add km to a day, or take some off", response_model=models.Done)
 def post_adjustment(database: Opened, body: Adjustment, _: NoQuery) -> Response:
     return as_json(database.adjust(**body.model_dump()))
 
 
-@router.post("/readings", summary="Enter a dashboard reading, to check our figure or to settle it")
+@router.post(
+    "/readings", summary="Enter a dashboard reading, to check our figure or to settle it", response_model=models.Done
+)
 def post_reading(database: Opened, body: Reading, _: NoQuery) -> Response:
     return as_json(database.add_reading(**body.model_dump()))
 
 
-@router.post("/services", summary="Set when a vehicle's next service is due")
+@router.post("/services", summary="Set when a vehicle's next service is due", response_model=models.Done)
 def post_service(database: Opened, body: Service, _: NoQuery) -> Response:
     return as_json(database.set_service(**body.model_dump()))
 
 
-@router.get("/readings", summary="The dashboard readings, each beside what we counted since the one before")
+@router.get(
+    "/readings",
+    summary="The dashboard readings, each beside what we counted since the one before",
+    response_model=Items[models.Reading],
+)
 def get_readings(database: Opened, query: Annotated[OfVehicle, Query()], notices: Noticed) -> Response:
     return as_json({"items": database.readings(vehicle=query.vehicle)}, notices)
 
 
-@router.get("/odometers", summary="Each vehicle's best current odometer, and the km until its service")
+@router.get(
+    "/odometers",
+    summary="Each vehicle's best current odometer, and the km until its service",
+    response_model=Items[models.Odometer],
+)
 def get_odometers(database: Opened, query: Annotated[OfVehicle, Query()], notices: Noticed) -> Response:
     return as_json({"items": database.odometers(vehicle=query.vehicle)}, notices)

@@ -12,10 +12,13 @@ from mileage.reports import changes, daily, grouped
 from mileage.reports.explain import Explanation, explain
 from mileage.reports.history import history
 from mileage.store.database import snapshot
+from mileage.wording import Language
+from workers.web.models import days as models
 from workers.web.routes.notices import Noticed, Notices, noticed
 from workers.web.routes.parameters import (
     Format,
     Group,
+    InLanguage,
     Limit,
     Offset,
     Parameters,
@@ -26,7 +29,7 @@ from workers.web.routes.parameters import (
     Vehicles,
     View,
 )
-from workers.web.routes.replies import as_file, as_json, as_page
+from workers.web.routes.replies import FILES, GeoJson, as_file, as_json, as_page
 
 router = APIRouter(prefix="/api/v1")
 
@@ -40,6 +43,7 @@ class Days(Period):
     spread: bool = Field(False, description="Share carried km among the silent days, by time.")
     total: bool = Field(False, description="End with a total for each source.")
     format: Format = "json"
+    language: InLanguage = Language.ENGLISH
     as_of: str | None = Field(None, max_length=64, description="A revision or a time: the figures as they stood then.")
     limit: Limit = 1000
     offset: Offset = 0
@@ -58,7 +62,12 @@ class History(Period):
     limit: Limit = 1000
 
 
-@router.get("/days", summary="Distance per vehicle and source, by day, week, month, whole period or zone; or per group")
+@router.get(
+    "/days",
+    summary="Distance per vehicle and source, by day, week, month, whole period or zone; or per group",
+    response_model=models.Days,
+    responses=FILES,
+)
 def get_days(view: Seen, query: Annotated[Days, Query()], notices: Annotated[Notices, noticed("vehicle")]) -> Response:
     store, scope = view
     if scope.customer and query.as_of is not None:
@@ -72,21 +81,36 @@ def get_days(view: Seen, query: Annotated[Days, Query()], notices: Annotated[Not
             rows = grouped.report(store, connection, selection, form, query.limit + 1, query.offset)
             return as_page(list(rows), query.limit, query.offset, notices)
         rows, columns = grouped.report(store, connection, selection, form), form.columns(query.as_of is not None)
-        return as_file(f"mileage-{query.first}-{query.last}", query.format, columns, rows, notices)
+        kind = query.source, query.merged and query.language.t("merged"), query.by is not daily.By.DAY and query.by
+        about = *query.vehicle[:3], query.group, *kind, query.first, query.last
+        return as_file("mileage", about, query.format, columns, rows, notices, query.language)
 
 
-@router.get("/explanation", summary="One day as stretches that add up to its figure, beside the JT808 table's row")
+@router.get(
+    "/explanation",
+    summary="One day as stretches that add up to its figure, beside the JT808 table's row",
+    response_model=models.Explanation,
+)
 def get_explanation(view: Seen, query: Annotated[OneDay, Query()], notices: Noticed) -> Response:
     return as_json(_explain(view, query, notices).as_json(), notices)
 
 
-@router.get("/track", summary="One day as GeoJSON, with its speed and odometer over time in `series`")
+@router.get(
+    "/track",
+    summary="One day as GeoJSON, with its speed and odometer over time in `series`",
+    response_model=models.Track,
+    response_class=GeoJson,
+)
 def get_track(view: Seen, query: Annotated[OneDay, Query()], notices: Noticed) -> Response:
     explanation = _explain(view, query, notices)
-    return as_json(explanation.as_geojson() | {"series": explanation.series()}, notices, "application/geo+json")
+    return as_json(explanation.as_geojson() | {"series": explanation.series()}, notices, GeoJson.media_type)
 
 
-@router.get("/history", summary="A vehicle's points in time order, each with the speed derived from its position")
+@router.get(
+    "/history",
+    summary="A vehicle's points in time order, each with the speed derived from its position",
+    response_model=models.History,
+)
 def get_history(view: Seen, query: Annotated[History, Query()], notices: Noticed) -> Response:
     selection = view.narrow(query.selection(), [query.vehicle], query.source, notices)
     return as_json(history(view.store, selection, query.cursor, query.limit), notices)

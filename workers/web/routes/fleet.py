@@ -1,30 +1,96 @@
-"""The fleet as it stands now."""
+"""The fleet as it stands now, and over a period."""
 
+import datetime as dt
 import time
 from typing import Annotated
 
-from fastapi import APIRouter, Query, Response
+from fastapi import APIRouter, Query, Request, Response
+from pydantic import Field
 
-from mileage.reports import speeds
-from mileage.reports.fleet import fleet
-from workers.web.routes.parameters import Parameters, Seen
-from workers.web.routes.replies import as_json
+from mileage.billing import closing
+from mileage.errors import MileageError
+from mileage.reports import daily, fleet_list, speeds
+from mileage.reports.fleet import NEEDS, fleet
+from mileage.wording import Language
+from workers.web.models import days as models
+from workers.web.routes.notices import Noticed
+from workers.web.routes.parameters import (
+    Format,
+    Group,
+    InLanguage,
+    Limit,
+    NoQuery,
+    Offset,
+    Parameters,
+    Period,
+    Seen,
+    Source,
+)
+from workers.web.routes.replies import FILES, as_file, as_json
 
 router = APIRouter(prefix="/api/v1")
 
 
-@router.get("/fleet", summary="Every vehicle's plate, position, last report, km today and this month, and quality")
-def get_fleet(view: Seen, _: Annotated[Parameters, Query()]) -> Response:
-    return as_json(fleet(*view, int(time.time() * 1000)))
+class Fleet(Parameters):
+    first: dt.date | None = Field(None, alias="from", description="The period's first day. Without one, this month.")
+    last: dt.date | None = Field(None, alias="to", description="Its last day, included.")
+    search: str = Field(
+        "", max_length=100, description="Part of a key, or of any plate, alias or name that it has had."
+    )
+    attention: str | None = Field(None, pattern=f"^({'|'.join(NEEDS)})$", description=f"One of {', '.join(NEEDS)}.")
+    source: Source = None
+    group: Group = None
+    sort: str | None = Field(
+        None,
+        pattern=f"^-?({'|'.join(fleet_list.ORDERS)})$",
+        description=f"One of {', '.join(fleet_list.ORDERS)}; after a minus sign, the largest first.",
+    )
+    limit: Limit | None = Field(None, description="The page's size. Without it, all.")
+    offset: Offset = 0
+    format: Format = "json"
+    language: InLanguage = Language.ENGLISH
+
+    def period(self) -> tuple[dt.date, dt.date] | None:
+        if self.first and self.last:
+            return Period.model_validate({"from": self.first, "to": self.last}).selection().measurable
+        if self.first or self.last:
+            raise MileageError("give both from and to, or neither")
+        return None
 
 
-@router.get("/about", summary="The time zone, today's date, the speed map's newest day and the map tiles")
-def get_about(view: Seen, _: Annotated[Parameters, Query()]) -> Response:
-    (store, scope), settings = view, view.store.settings
+@router.get(
+    "/fleet",
+    summary="Every vehicle's plate, position, last report, km today and in a period, and what needs attention",
+    response_model=models.Fleet,
+    responses=FILES,
+)
+def get_fleet(view: Seen, query: Annotated[Fleet, Query()], notices: Noticed) -> Response:
+    whole = fleet(*view, int(time.time() * 1000), query.period())
+    wanted = fleet_list.Wanted(query.search, query.attention, query.source, query.group, query.sort)
+    if query.format == "json":
+        found = fleet_list.listed(*view, whole, wanted._replace(limit=query.limit, offset=query.offset))
+        return as_json(found | notices.as_field())
+    rows = map(fleet_list.as_row, fleet_list.listed(*view, whole, wanted)["vehicles"])
+    parts = *filter(None, wanted[:4]), whole.first, whole.last
+    return as_file("fleet", parts, query.format, fleet_list.COLUMNS, rows, notices, query.language)
+
+
+@router.get(
+    "/about", summary="The time zone, some dates, the map tiles, and who is asking", response_model=models.About
+)
+def get_about(view: Seen, _: NoQuery, request: Request) -> Response:
+    (store, scope), settings, holder = view, view.store.settings, getattr(request.state, "holder", None)
     with store.engine.connect() as connection:
         dates = {
             "today": store.calendar.now().date(),
             "speed_map_date": None if scope.customer else speeds.newest_date(connection),
+            "newest_date": None if scope.customer else daily.newest_date(connection),
         }
     tiles = {"tile_url": settings.mileage_tile_url, "tile_credit": settings.mileage_tile_credit}
-    return as_json({"timezone": settings.mileage_timezone, **dates, **tiles})
+    asking = {
+        "who": holder and holder.name,
+        "customer": scope.customer and closing.customer_name(store, scope.customer),
+        "may_write": bool(holder and holder.may_write),
+        "signed_in": getattr(request.state, "signed_in", False),
+    }
+    return as_json({"timezone": settings.mileage_timezone, **dates, **tiles, **asking})

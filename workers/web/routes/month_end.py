@@ -11,9 +11,13 @@ from mileage.billing.months import Month
 from mileage.errors import MileageError, NotFound
 from mileage.identity import folded_name
 from mileage.wording import Language
+from workers.web.models import billing as models
+from workers.web.models.changes import Done
+from workers.web.models.fields import Items
+from workers.web.models.fields import Month as ClosedMonth
 from workers.web.routes.notices import Noticed
 from workers.web.routes.parameters import Name, NoQuery, OfVehicle, Opened, Parameters, Reason, Seen, Vehicle, View
-from workers.web.routes.replies import as_download, as_json
+from workers.web.routes.replies import DOCUMENTS, as_download, as_json
 
 router = APIRouter(prefix="/api/v1")
 
@@ -48,27 +52,46 @@ class OneStatement(Statements):
     customer: Name | None = Field(None, description="A customer's token needs none.")
 
 
-@router.get("/review", summary="What needs a person before a month is closed, the largest km first")
+@router.get(
+    "/review",
+    summary="What needs a person before a month is closed, the largest km first",
+    response_model=Items[models.Finding],
+)
 def get_review(database: Opened, query: Annotated[Review, Query()], notices: Noticed) -> Response:
     return as_json({"items": database.billing.review(**query.model_dump())}, notices)
 
 
-@router.post("/acceptances", summary="Say that what the review lists for a vehicle's day may be billed as it stands")
+@router.post(
+    "/acceptances",
+    summary="Say that what the review lists for a vehicle's day may be billed as it stands",
+    response_model=Done,
+)
 def post_acceptance(database: Opened, body: Acceptance, _: NoQuery) -> Response:
     return as_json(database.billing.accept(**body.model_dump()))
 
 
-@router.get("/closes", summary="The months that are closed; for a customer, those in which it has a statement")
+@router.get(
+    "/closes",
+    summary="The months that are closed; for a customer, those in which it has a statement",
+    response_model=Items[ClosedMonth],
+)
 def get_closes(view: Seen, _: NoQuery) -> Response:
     return as_json({"items": closing.closed_months(view.store, view.scope.customer)})
 
 
-@router.post("/closes", summary="Issue a month's statements, which never change afterwards")
+@router.post(
+    "/closes", summary="Issue a month's statements, which never change afterwards", response_model=models.Closed
+)
 def post_close(database: Opened, body: Closing, _: NoQuery) -> Response:
     return as_json(database.billing.close(**body.model_dump()))
 
 
-@router.get("/statements", summary="The totals of a month's statements or drafts; as a file, all of their lines")
+@router.get(
+    "/statements",
+    summary="The totals of a month's statements or drafts; as a file, all of their lines",
+    response_model=Items[models.Summary],
+    responses=DOCUMENTS,
+)
 def get_statements(view: Seen, query: Annotated[Statements, Query()], notices: Noticed) -> Response:
     found = closing.read(view.store, month := Month.read(query.month), view.scope.customer)
     if query.format is documents.Form.JSON:
@@ -78,7 +101,12 @@ def get_statements(view: Seen, query: Annotated[Statements, Query()], notices: N
     return as_download(name, query.format, partial(write, font=view.store.settings.mileage_pdf_font), notices)
 
 
-@router.get("/statement", summary="One customer's statement, or before the close its draft with a forecast")
+@router.get(
+    "/statement",
+    summary="One customer's statement, or before the close its draft with a forecast",
+    response_model=models.Statement,
+    responses=DOCUMENTS,
+)
 def get_statement(view: Seen, query: Annotated[OneStatement, Query()], notices: Noticed) -> Response:
     (found,) = closing.read(view.store, Month.read(query.month), _customer(view, query.customer))
     if query.format is documents.Form.JSON:

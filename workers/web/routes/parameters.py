@@ -15,6 +15,7 @@ from mileage.reports.daily import Selection
 from mileage.store.database import snapshot
 from mileage.store.log import MAX_TEXT
 from mileage.store.store import Store
+from mileage.wording import Language
 
 MAX_PAGE, MAX_OFFSET = 10_000, 10_000_000
 
@@ -73,6 +74,7 @@ Vehicles = Annotated[
 Group = Annotated[str | None, Field(max_length=64, description="Only the vehicles of this group.")]
 Time = Annotated[str, Field(max_length=64, description="ISO 8601; in the database's zone if it has no offset.")]
 Format = Annotated[Literal["json", "csv", "xlsx"], Field(description="json, or csv or xlsx, which are not paged.")]
+InLanguage = Annotated[Language, Field(description="Of a file's headers and words: en or zh.")]
 Source = Annotated[str | None, Field(max_length=24, description="Only this source.")]
 Limit = Annotated[int, Field(ge=1, le=MAX_PAGE, description=f"The page's size, up to {MAX_PAGE:,}.")]
 Offset = Annotated[int, Field(ge=0, le=MAX_OFFSET, description="The last page's `next_offset`.")]

@@ -8,6 +8,7 @@ from pydantic import Field
 
 from mileage.errors import MileageError
 from mileage.ingest.posted import COLUMNS, MAX_POINTS
+from workers.web.models import changes as models
 from workers.web.routes.parameters import Body, Opened, Parameters, Reason
 from workers.web.routes.replies import as_json
 
@@ -25,7 +26,12 @@ class Posting(Parameters):
     reason: Reason = ""
 
 
-@router.post("/points", summary="Store a list of points, as one import", openapi_extra={"requestBody": _BODY})
+@router.post(
+    "/points",
+    summary="Store a list of points, as one import",
+    openapi_extra={"requestBody": _BODY},
+    response_model=models.Imported,
+)
 def post_points(database: Opened, query: Annotated[Posting, Query()], body: Body) -> Response:
     try:
         rows = msgspec.json.decode(body, type=list[msgspec.Raw])  # a list that is far too long is never unpacked

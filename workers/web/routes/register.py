@@ -6,15 +6,30 @@ from fastapi import APIRouter, Query, Response
 from pydantic import Field
 
 from mileage.reports import register
+from mileage.wording import Language
+from workers.web.models import timeline as models
+from workers.web.models.changes import Done
+from workers.web.models.fields import Items
 from workers.web.routes.notices import Noticed
-from workers.web.routes.parameters import Format, NoQuery, OfVehicle, Opened, Parameters, Reason, Time, Vehicle
-from workers.web.routes.replies import as_file, as_json
+from workers.web.routes.parameters import (
+    Format,
+    InLanguage,
+    NoQuery,
+    OfVehicle,
+    Opened,
+    Parameters,
+    Reason,
+    Time,
+    Vehicle,
+)
+from workers.web.routes.replies import FILES, as_file, as_json
 
 router = APIRouter(prefix="/api/v1")
 
 
 class Listing(OfVehicle):
     format: Format = "json"
+    language: InLanguage = Language.ENGLISH
 
 
 class Entry(Parameters):
@@ -33,19 +48,26 @@ class Unbinding(Parameters):
     reason: Reason = ""
 
 
-@router.get("/vehicles", summary="The register: each vehicle's name and group, with a row for each plate and alias")
+@router.get(
+    "/vehicles",
+    summary="The register: each vehicle's name and group, with a row for each plate and alias",
+    response_model=Items[models.RegisterRow],
+    responses=FILES,
+)
 def get_vehicles(database: Opened, query: Annotated[Listing, Query()], notices: Noticed) -> Response:
     rows = database.vehicles(vehicle=query.vehicle)
     if query.format == "json":
         return as_json({"items": rows}, notices)
-    return as_file("vehicles", query.format, register.COLUMNS, rows, notices)
+    return as_file("vehicles", [query.vehicle], query.format, register.COLUMNS, rows, notices, query.language)
 
 
-@router.post("/vehicles", summary="Enter a vehicle's name, group, plate or aliases")
+@router.post("/vehicles", summary="Enter a vehicle's name, group, plate or aliases", response_model=Done)
 def post_vehicle(database: Opened, body: Entry, _: NoQuery) -> Response:
     return as_json(database.set_vehicle(**body.model_dump()))
 
 
-@router.post("/vehicles/unbind", summary="Take an alias away, so that its points are its own again")
+@router.post(
+    "/vehicles/unbind", summary="Take an alias away, so that its points are its own again", response_model=Done
+)
 def post_unbinding(database: Opened, body: Unbinding, _: NoQuery) -> Response:
     return as_json(database.unbind(**body.model_dump()))

@@ -2,16 +2,17 @@
 
 import io
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import IO, Any
 from urllib.parse import quote
 
 import msgspec
 from fastapi import Response
-from fastapi.responses import StreamingResponse
+from fastapi.responses import JSONResponse, StreamingResponse
 
 from mileage.reports import export
 from mileage.wording import Language
+from workers.web.models.fields import Error
 from workers.web.routes.notices import Notices
 
 MEDIA_TYPES = {
@@ -19,20 +20,38 @@ MEDIA_TYPES = {
     "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
     "pdf": "application/pdf",
 }
+Responses = dict[int | str, dict[str, Any]]
+_FILE = {"schema": {"type": "string", "format": "binary"}}
+FILES: Responses = {200: {"content": {MEDIA_TYPES[form]: _FILE for form in ("csv", "xlsx")}}}
+DOCUMENTS: Responses = {200: {"content": dict.fromkeys(MEDIA_TYPES.values(), _FILE)}}
+ERRORS: Responses = {
+    "4XX": {"model": Error, "description": "The request cannot be served as it is."},
+    503: {"model": Error, "description": "A server cannot be used just now. Trying again is safe."},
+}
 
 
-def as_page(rows: list[Any], limit: int, offset: int, notices: Notices) -> Response:
-    return as_json({"items": rows[:limit], "next_offset": offset + limit if len(rows) > limit else None}, notices)
+class GeoJson(JSONResponse):
+    media_type = "application/geo+json"
+
+
+def as_page(
+    rows: list[Any], limit: int, offset: int, notices: Notices, name: str = "items", **more: object
+) -> Response:
+    """`rows` has one more than the limit, if there is one."""
+    return as_json({**more, name: rows[:limit], "next_offset": offset + limit if len(rows) > limit else None}, notices)
 
 
 def as_file(
-    name: str,
+    title: str,
+    about: Iterable[object],
     form: str,
     columns: Sequence[str],
     rows: export.Rows,
     notices: Notices,
     language: Language = Language.ENGLISH,
 ) -> Response:
+    """Its name is the title, and then whatever of `about` is given."""
+
     def write(file: IO[bytes]) -> None:
         if form == "xlsx":
             export.write_xlsx(file, columns, rows, language)
@@ -40,7 +59,7 @@ def as_file(
             export.write_csv(text := io.TextIOWrapper(file, "utf-8-sig", newline=""), columns, rows, language)
             text.detach()
 
-    return as_download(name, form, write, notices)
+    return as_download("-".join([language.t(title), *map(str, filter(None, about))]), form, write, notices)
 
 
 def as_download(name: str, form: str, write: Callable[[IO[bytes]], None], notices: Notices) -> Response:

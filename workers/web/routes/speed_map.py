@@ -9,6 +9,7 @@ from mileage.distance.passes import PRECISION
 from mileage.errors import MileageError
 from mileage.reports import speeds
 from mileage.store.database import snapshot
+from workers.web.models import timeline as models
 from workers.web.routes.notices import Noticed
 from workers.web.routes.parameters import Limit, Offset, Period, Stored
 from workers.web.routes.replies import as_json, as_page
@@ -20,9 +21,17 @@ _read_box = TypeAdapter(tuple[FiniteFloat, FiniteFloat, FiniteFloat, FiniteFloat
 class MapPeriod(Period):
     MAX_DAYS = 92
 
+    hour: int | None = Field(None, ge=0, le=23, description="Only this hour of each day, or from it.")
+    until_hour: int | None = Field(None, ge=0, le=24, description="Excluded. If it is not after `hour`, past midnight.")
+
+    def hours(self) -> list[int] | None:
+        if self.until_hour is None:
+            return None if self.hour is None else [self.hour]
+        first = self.hour or 0
+        return [hour % 24 for hour in range(first, self.until_hour + 24 * (self.until_hour <= first))]
+
 
 class Cells(MapPeriod):
-    hour: int | None = Field(None, ge=0, le=23, description="Only this hour of each day.")
     precision: int = Field(PRECISION, ge=1, le=PRECISION, description="Geohash characters; 7 is about 150 m.")
     bbox: str | None = Field(None, max_length=100, description="west,south,east,north")
 
@@ -38,15 +47,22 @@ class FastPasses(MapPeriod):
     offset: Offset = 0
 
 
-@router.get("/speed-map", summary="Mean speed and number of passes for each geohash cell")
+@router.get(
+    "/speed-map", summary="Mean speed and number of passes for each geohash cell", response_model=models.SpeedMap
+)
 def get_speed_map(store: Stored, query: Annotated[Cells, Query()], notices: Noticed) -> Response:
     with snapshot(store.engine) as connection:
-        cells = speeds.speed_cells(connection, query.selection(), query.hour, query.precision, query.box())
+        cells = speeds.speed_cells(connection, query.selection(), query.hours(), query.precision, query.box())
     return as_json(cells, notices)
 
 
-@router.get("/fast-passes", summary="Passes that were far faster than is usual for their cell")
+@router.get(
+    "/fast-passes", summary="Passes that were far faster than is usual for their cell", response_model=models.FastPasses
+)
 def get_fast_passes(store: Stored, query: Annotated[FastPasses, Query()], notices: Noticed) -> Response:
     with snapshot(store.engine) as connection:
-        rows = speeds.fast_passes(connection, store.calendar, query.selection(), query.limit + 1, query.offset)
-    return as_page(rows, query.limit, query.offset, notices)
+        rows = speeds.fast_passes(
+            connection, store.calendar, query.selection(), query.limit + 1, query.offset, query.hours()
+        )
+        total = speeds.count_fast_passes(connection, store.calendar, query.selection(), query.hours())
+    return as_page(rows, query.limit, query.offset, notices, total=total)

@@ -1,19 +1,25 @@
 """Cuts of the timeline, and what decides them."""
 
 from itertools import islice
-from typing import Annotated
+from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query, Response
 from pydantic import Field, StrictInt
 
-from mileage.reports import distance, trips
+from mileage.reports import distance, trips, zones
 from mileage.reports.trips import Purpose
 from mileage.sources.times import typed_time
+from mileage.store.database import snapshot
+from mileage.wording import Language
+from workers.web.models import timeline as models
+from workers.web.models.changes import Done
+from workers.web.models.fields import Features, Items, Page
 from workers.web.routes.notices import Noticed, Notices, noticed
 from workers.web.routes.parameters import (
     Body,
     Format,
     Group,
+    InLanguage,
     Limit,
     NoQuery,
     Offset,
@@ -24,11 +30,12 @@ from workers.web.routes.parameters import (
     Reason,
     Seen,
     Source,
+    Stored,
     Time,
     Vehicle,
     Vehicles,
 )
-from workers.web.routes.replies import as_file, as_json, as_page
+from workers.web.routes.replies import FILES, as_file, as_json, as_page
 
 router = APIRouter(prefix="/api/v1")
 
@@ -41,6 +48,7 @@ class Distance(Parameters):
     until: Time
     source: Source = None
     format: Format = "json"
+    language: InLanguage = Language.ENGLISH
 
 
 class Trips(Period):
@@ -48,7 +56,10 @@ class Trips(Period):
     group: Group = None
     source: Source = None
     purpose: Purpose | None = Field(None, description="Only those marked business, private or none.")
-    format: Format = "json"
+    format: Format | Literal["geojson"] = Field(
+        "json", description="json or geojson; or csv or xlsx, which are not paged."
+    )
+    language: InLanguage = Language.ENGLISH
     limit: Limit = 1000
     offset: Offset = 0
 
@@ -66,6 +77,10 @@ class Priority(Parameters):
     reason: Reason = ""
 
 
+class Zones(Parameters):
+    format: Literal["json", "geojson"] = Field("json", description="json, or geojson for their outlines.")
+
+
 class Loading(Parameters):
     replace: bool = Field(False, description="Remove every zone that is not in the body.")
     reason: Reason = ""
@@ -76,7 +91,12 @@ class Removal(Parameters):
     reason: Reason = ""
 
 
-@router.get("/distance", summary="A vehicle's distance between two instants, and how much of it is estimated")
+@router.get(
+    "/distance",
+    summary="A vehicle's distance between two instants, and how much of it is estimated",
+    response_model=models.Distance,
+    responses=FILES,
+)
 def get_distance(
     view: Seen, query: Annotated[Distance, Query()], notices: Annotated[Notices, noticed(dates=False)]
 ) -> Response:
@@ -84,47 +104,64 @@ def get_distance(
     found = distance.between(*view, query.vehicle, from_ms, until_ms, query.source)
     if query.format == "json":
         return as_json(found, notices)
-    return as_file("distance", query.format, distance.COLUMNS, [found], notices)
+    return as_file("distance", [*found.values()][:3], query.format, distance.COLUMNS, [found], notices, query.language)
 
 
-@router.get("/trips", summary="The trips that start in a period; as a file, a logbook")
+@router.get(
+    "/trips",
+    summary="The trips that start in a period; as a file, a logbook",
+    response_model=Page[models.Trip] | models.DrawnTrips,
+    responses=FILES,
+)
 def get_trips(
     view: Seen, query: Annotated[Trips, Query()], notices: Annotated[Notices, noticed("vehicle")]
 ) -> Response:
     selection = view.narrow(query.selection(), query.vehicle, query.source, notices, query.group)
-    rows = trips.listed(view.store, selection, query.purpose)
-    if query.format == "json":
-        return as_page(
-            list(islice(rows, query.offset, query.offset + query.limit + 1)), query.limit, query.offset, notices
-        )
-    return as_file(f"trips-{query.first}-{query.last}", query.format, trips.COLUMNS, rows, notices)
+    rows = trips.listed(view.store, selection, query.purpose, drawn=query.format == "geojson")
+    if query.format in ("csv", "xlsx"):
+        about = *query.vehicle[:3], query.group, query.source, query.purpose, query.first, query.last
+        return as_file("trips", about, query.format, trips.COLUMNS, rows, notices, query.language)
+    page = list(islice(rows, query.offset, query.offset + query.limit + 1)), query.limit, query.offset, notices
+    return as_page(*page) if query.format == "json" else as_page(*page, "features", type="FeatureCollection")
 
 
-@router.post("/marks", summary="Say what a trip was for")
+@router.post("/marks", summary="Say what a trip was for", response_model=Done)
 def post_mark(database: Opened, body: Mark, _: NoQuery) -> Response:
     return as_json(database.mark_trip(body.trip, body.purpose, note=body.note, reason=body.reason))
 
 
-@router.get("/priorities", summary="The orders in which sources are merged")
+@router.get("/priorities", summary="The orders in which sources are merged", response_model=Items[models.Priority])
 def get_priorities(database: Opened, query: Annotated[OfVehicle, Query()], notices: Noticed) -> Response:
     return as_json({"items": database.priorities(vehicle=query.vehicle)}, notices)
 
 
-@router.post("/priorities", summary="Set the order in which sources are merged, for the fleet or for one vehicle")
+@router.post(
+    "/priorities",
+    summary="Set the order in which sources are merged, for the fleet or for one vehicle",
+    response_model=Done,
+)
 def post_priority(database: Opened, body: Priority, _: NoQuery) -> Response:
     return as_json(database.set_priority(*body.sources, vehicle=body.vehicle, reason=body.reason))
 
 
-@router.get("/zones", summary="The zones")
-def get_zones(database: Opened, _: NoQuery) -> Response:
-    return as_json({"items": database.zones()})
+@router.get("/zones", summary="The zones", response_model=Items[models.Zone] | Features[models.Zone])
+def get_zones(store: Stored, query: Annotated[Zones, Query()]) -> Response:
+    with snapshot(store.engine) as connection:
+        if query.format == "json":
+            return as_json({"items": list(zones.listed(connection))})
+        return as_json({"type": "FeatureCollection", "features": list(zones.drawn(connection))})
 
 
-@router.post("/zones", summary="Add zones from GeoJSON polygons with the property `name`", openapi_extra=_GEOJSON)
+@router.post(
+    "/zones",
+    summary="Add zones from GeoJSON polygons with the property `name`",
+    openapi_extra=_GEOJSON,
+    response_model=Done,
+)
 def post_zones(database: Opened, query: Annotated[Loading, Query()], body: Body) -> Response:
     return as_json(database.load_zones(body, replace=query.replace, reason=query.reason))
 
 
-@router.post("/zones/remove", summary="Remove a zone")
+@router.post("/zones/remove", summary="Remove a zone", response_model=Done)
 def post_removal(database: Opened, body: Removal, _: NoQuery) -> Response:
     return as_json(database.remove_zone(body.name, reason=body.reason))

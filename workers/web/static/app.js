@@ -1,37 +1,83 @@
-// Chooses the page from the address. A page gets its parameters, and a signal that fires when it is left.
-import { dayPage } from "./day.js";
-import { el, get, problem } from "./dom.js";
-import { fleetPage } from "./fleet.js";
-import { referencePage } from "./reference.js";
-import { speedPage } from "./speed.js";
-import { vehiclePage } from "./vehicle.js";
+// Chooses the page from the address. A page gets `main`, its parameters, `about`, and a signal that fires when it is left.
+import { get, request } from "./api.js";
+import { button, el, fill, heading, note, problem } from "./dom.js";
+import { address, link } from "./links.js";
+import { customersPage } from "./pages/customers.js";
+import { dayPage } from "./pages/day.js";
+import { fleetPage } from "./pages/fleet.js";
+import { importPage } from "./pages/import.js";
+import { logPage } from "./pages/log.js";
+import { monthPage } from "./pages/month.js";
+import { portalPage } from "./pages/portal.js";
+import { referencePage } from "./pages/reference.js";
+import { registerPage } from "./pages/register.js";
+import { signInFromAddress, signInPage, signOut } from "./pages/sign-in.js";
+import { speedPage } from "./pages/speed.js";
+import { statementPage } from "./pages/statement.js";
+import { tripsPage } from "./pages/trips.js";
+import { vehiclePage } from "./pages/vehicle.js";
+import { zonesPage } from "./pages/zones.js";
 import { language, switchLanguage, t } from "./words.js";
 
-const PAGES = { "": fleetPage, vehicle: vehiclePage, day: dayPage, speed: speedPage, api: referencePage };
-let leaving = new AbortController();
+// Each is [page, its tab's label if it has a tab].
+const SHARED = { vehicle: [vehiclePage], day: [dayPage], statement: [statementPage], "sign-in": [signInPage] };
+const CUSTOMER = { "": [portalPage, "Overview"], trips: [tripsPage, "Trips"], ...SHARED };
+const OFFICE = {
+  "": [fleetPage, "Fleet"], trips: [tripsPage, "Trips"], month: [monthPage, "Month end"], import: [importPage, "Import"],
+  log: [logPage, "Log"], register: [registerPage, "Register"], customers: [customersPage, "Customers"], zones: [zonesPage, "Zones"],
+  speed: [speedPage, "Speed map"], api: [referencePage, "API"], ...SHARED,
+};
+const [header, main] = ["header", "main"].map((tag) => document.querySelector(tag));
+let [leaving, shown, known] = [new AbortController(), null, null];
 
 async function show() {
   leaving.abort();
-  leaving = new AbortController();
-  const { signal } = leaving;
-  const [name, query] = location.hash.replace(/^#\/?/, "").split("?");
-  const tab = (page, label) => el("a", { href: `#/${page}`, "aria-current": page === name ? "page" : null }, t(label));
-  const other = el("button", { onclick: () => (switchLanguage(), show()) }, language() === "zh" ? "English" : "中文");
-  const main = el("main", {}, el("p", { class: "note" }, t("Loading…")));
+  const { signal } = (leaving = new AbortController());
+  const [name, parameters] = address();
+  const [isNew, isFirst] = [name !== shown, shown === null];
   document.documentElement.lang = language();
-  document.querySelector("header").replaceChildren(
-    el("strong", {}, "mileage"),
-    el("nav", {}, tab("", "Fleet"), tab("speed", "Speed map"), tab("api", "API")),
-    other,
-  );
-  document.querySelector("main").replaceWith(main);
+  main.ariaBusy = "true";
+  if (isNew) fill(main, note("Loading…"));
+  drawHeader((shown = name));
   try {
-    if (!Object.hasOwn(PAGES, name)) throw new Error(t("There is no such page."));
-    await PAGES[name](main, Object.fromEntries(new URLSearchParams(query)), await get("about", {}, signal), signal);
+    known = await whoIsAsking(signal);
+    drawHeader(name);
+    if (!Object.hasOwn(pages(), name)) throw new Error(t("There is no such page."));
+    await pages()[name][0](main, parameters, known, signal);
   } catch (error) {
-    if (!signal.aborted) main.replaceChildren(problem(error));
+    if (signal.aborted) return;
+    if (error.status === 401) {
+      known = null;
+      drawHeader(name);
+      signInPage(main);
+    } else fill(main, heading(t("This page cannot be shown")), problem(error, (error.status ?? 500) >= 500 && show));
+  }
+  main.ariaBusy = null;
+  if (isNew && !isFirst && !main.contains(document.activeElement)) main.querySelector("h1")?.focus();
+}
+
+async function whoIsAsking(signal) {
+  try {
+    return await get("about", {}, signal);
+  } catch (error) {
+    // A browser that a program drives answers a challenge for Basic with the password that it was given, and no prompt.
+    if (error.status === 401 && navigator.webdriver) return request("api/v1/about", { signal, headers: {} });
+    throw error;
   }
 }
 
+const pages = () => (known?.customer ? CUSTOMER : OFFICE);
+
+function drawHeader(name) {
+  const tabs = Object.entries(known ? pages() : {}).filter(([, [, label]]) => label);
+  fill(header,
+    el("strong", {}, "mileage"),
+    el("nav", {}, tabs.map(([page, [, label]]) => link(page, {}, t(label), { "aria-current": page === name ? "page" : null }))),
+    el("span", { class: "who" }, known?.customer ?? known?.who),
+    known?.signed_in ? button("Sign out", signOut) : known && !known.may_write && !known.customer && link("sign-in", {}, t("Sign in")),
+    el("button", { "data-key": "language", lang: language() === "zh" ? "en" : "zh", onclick: () => (switchLanguage(), show()) }, language() === "zh" ? "English" : "中文"));
+}
+
 addEventListener("hashchange", show);
-show();
+addEventListener("reload", show);
+if (!(await signInFromAddress())) show();

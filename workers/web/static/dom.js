@@ -1,14 +1,16 @@
-// Building elements and calling the API. Text only ever becomes text nodes, never markup.
+// Building elements. Text only ever becomes text nodes, never markup.
 import { t } from "./words.js";
 
 export const METHODS = ["odometer", "gps", "guessed", "carried", "adjusted"];
+const FOCUSABLE = "a[href], button, input, select, summary, [tabindex]";
+const shown = (children) => children.flat(3).filter((child) => child !== null && child !== undefined && child !== false && child !== "");
 
 function build(node, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) {
     if (name.startsWith("on")) node[name] = value;
-    else if (value !== null && value !== false) node.setAttribute(name, value);
+    else if (value !== null && value !== undefined && value !== false) node.setAttribute(name, value === true ? "" : value);
   }
-  node.append(...children.flat().filter((child) => child !== null && child !== false));
+  node.append(...shown(children));
   return node;
 }
 
@@ -16,39 +18,44 @@ export const el = (tag, attributes = {}, ...children) => build(document.createEl
 export const svg = (tag, attributes = {}, ...children) =>
   build(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 
-const query = (parameters) => new URLSearchParams(Object.entries(parameters).filter(([, value]) => (value ?? "") !== ""));
-export const pageLink = (page, parameters) => `#/${page}?${query(parameters)}`;
-export const apiLink = (path, parameters) => `api/v1/${path}?${query(parameters)}`;
-
-export async function get(path, parameters, signal) {
-  const response = await fetch(apiLink(path, parameters), { signal }).catch(() => {
-    throw new Error(t("The server does not answer."));
-  });
-  const body = await response.json().catch(() => ({}));
-  if (!response.ok) throw new Error(t(body.error ?? `HTTP ${response.status}`));
-  return body;
+// Replaces a node's children. The keyboard's focus goes to whatever takes the place of what had it.
+export function fill(node, ...children) {
+  const identity = (each) => `${each.tagName} ${each.dataset.key || each.name || each.ariaLabel || each.textContent}`;
+  const focused = node.contains(document.activeElement) && document.activeElement;
+  const alike = () => [...node.querySelectorAll(FOCUSABLE)].filter((each) => identity(each) === identity(focused));
+  const index = focused && alike().indexOf(focused);
+  node.replaceChildren(...shown(children));
+  if (!focused || focused === document.activeElement) return;
+  const next = alike()[index] ?? alike().at(-1);
+  (next && !next.disabled ? next : document.querySelector("h1"))?.focus({ preventScroll: true });
 }
 
 const formats = [0, 1, 2, 3].map((n) => new Intl.NumberFormat("en", { minimumFractionDigits: n, maximumFractionDigits: n }));
-export const number = (value, digits = 1) => formats[digits].format(value);
+export const number = (value, digits = 1) => (value === null || value === undefined ? "" : formats[digits].format(value));
+export const km = (value) => number(value, 3);
+export const money = (amount, currency) => `${amount.replace(/\B(?<!\.\d*)(?=(\d{3})+(\.|$))/g, ",")} ${currency}`;
+export const minute = (time) => time.slice(0, 16).replace("T", " ");
 export const sum = (items, name) => items.reduce((total, item) => total + item[name], 0);
-export const problem = (error) => el("p", { class: "problem", role: "alert" }, error.message);
-export const note = (text) => el("p", { class: "note" }, t(text));
-export const card = (title, ...children) => el("section", {}, title && el("h2", {}, t(title)), ...children);
-export const grade = (quality) => el("span", { class: `badge ${quality}` }, t(quality));
+
+export const row = (...children) => el("div", { class: "row" }, children);
+export const small = (...parts) => (parts.some(Boolean) ? el("small", {}, parts.filter(Boolean).join(" · ")) : null);
+export const button = (label, onclick, attributes = {}) => el("button", { type: "button", onclick, ...attributes }, t(label));
+export const note = (text, ...values) => el("p", { class: "note" }, t(text, ...values));
+export const warning = (text, ...values) => (text ? el("p", { class: "reasons" }, t(text, ...values)) : null);
+export const problem = (error, retry) =>
+  el("p", { class: "problem" }, el("span", { role: "alert" }, error.message), retry && button("Try again", retry));
+export const card = (title, ...children) => el("section", {}, title && el("h2", {}, t(title)), children);
+export const badge = (kind, label) => el("span", { class: `badge ${kind}` }, t(label));
+export const grade = (quality) => badge(quality, quality);
 export const swatch = (kind, label = kind) => el("span", { class: "key" }, el("i", { class: kind }), t(label));
 export const figures = (pairs) =>
-  el("div", { class: "figures" }, pairs.map(([label, value]) => el("div", {}, el("b", {}, value), label)));
+  el("div", { class: "figures" }, pairs.filter(Boolean).map(([label, value]) => el("div", {}, el("b", {}, value), label)));
+export const labelled = (label, control) => el("label", {}, t(label), control);
+export const choice = (attributes, options, chosen) =>
+  el("select", attributes, options.map(([value, label]) => el("option", { value, selected: `${value}` === `${chosen ?? ""}` }, label)));
 
-// A column is [title, function from a row to its cell, classes].
-export function table(columns, rows, heading = (title) => t(title)) {
-  const line = (tag, content) => el("tr", {}, columns.map((column) => el(tag, { class: column[2] ?? null }, content(column))));
-  const head = el("thead", {}, line("th", ([title]) => heading(title)));
-  return el("div", { class: "scroll" }, el("table", {}, head, el("tbody", {}, rows.map((row) => line("td", ([, cell]) => cell(row))))));
-}
-
-// A round number at or above a chart's largest value.
-export function ceiling(value) {
-  const power = 10 ** Math.floor(Math.log10(value || 1));
-  return [1, 2, 4, 6, 8, 10].map((step) => step * power).find((top) => top >= value);
+// The page's heading, which is also its tab's title.
+export function heading(title, ...details) {
+  document.title = [title.textContent ?? title, ...details, "mileage"].filter(Boolean).join(" · ");
+  return el("h1", { tabindex: -1 }, title, small(...details));
 }

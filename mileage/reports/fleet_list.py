@@ -1,0 +1,119 @@
+"""The fleet as a list to work with: searched, sorted, counted and paged."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from msgspec import structs
+
+from mileage.accounts.scope import Scope
+from mileage.distance.figure import GRADES
+from mileage.errors import MileageError
+from mileage.identity import bare_phone, letters
+from mileage.reports.fleet import NEEDS, Fleet, Vehicle
+from mileage.reports.register import Register
+from mileage.store import labels
+from mileage.store.database import KEYS_PER_QUERY, snapshot
+from mileage.store.store import Store
+
+COLUMNS = [
+    *("vehicle", "plate", "name", "source", "period_km", "days", "poor_days", "attention"),
+    *("today_km", "last_report", "last_day_km", "quality"),
+]
+ORDERS: dict[str, Callable[[Vehicle], Any]] = {
+    "vehicle": lambda row: natural(row.plate or row.vehicle),
+    "source": lambda row: row.source,
+    "period_km": lambda row: row.period_km,
+    "days": lambda row: row.days,
+    "poor_days": lambda row: row.poor_days,
+    "today_km": lambda row: row.today_km,
+    "last_report": lambda row: row.last_report,
+    "quality": lambda row: GRADES.index(row.quality),
+    "attention": lambda row: len(row.attention),
+}
+
+
+class Wanted(NamedTuple):
+    search: str = ""
+    attention: str | None = None
+    source: str | None = None
+    group: str | None = None
+    sort: str | None = None
+    """One of `ORDERS`, after a minus sign for the largest first."""
+    limit: int | None = None
+    offset: int = 0
+
+
+def listed(store: Store, scope: Scope, whole: Fleet, wanted: Wanted) -> dict[str, Any]:
+    """`totals` are of every page, and `counts` are of what each kind of attention would select."""
+    if scope.customer and wanted.group is not None:
+        raise MileageError("a customer's token sees no groups")
+    with snapshot(store.engine) as connection:
+        register, rows = Register(connection, store.calendar), whole.vehicles
+        if wanted.source:
+            rows = [row for row in rows if row.source == wanted.source.strip().lower()]
+        if wanted.group is not None:
+            members = set(register.in_group(wanted.group))
+            rows = [row for row in rows if row.vehicle in members]
+        if wanted.search.strip():
+            rows = _found(rows, wanted.search.strip(), None if scope.customer else register)
+        counts = Counter(need for row in rows for need in row.attention)
+        if wanted.attention:
+            rows = [row for row in rows if wanted.attention in row.attention]
+        if wanted.sort:
+            rows = sorted(rows, key=ORDERS[wanted.sort.lstrip("-")], reverse=wanted.sort.startswith("-"))
+        page = rows[wanted.offset : (end := wanted.offset + (wanted.limit or len(rows)))]
+        keys = [row.vehicle for row in page] if len(page) <= KEYS_PER_QUERY else None
+        names = {} if scope.customer else labels.current(connection, labels.Kind.NAME, keys)
+    for row in page if names else ():
+        row.name = names.get(row.vehicle, "")
+    return {
+        "date": whole.date,
+        "vehicles": page,
+        "from": whole.first,
+        "to": whole.last,
+        "matched": len(rows),
+        "next_offset": end if end < len(rows) else None,
+        "totals": _totals(whole, rows),
+        "counts": {need: counts[need] for need in NEEDS},
+    }
+
+
+def as_row(vehicle: Vehicle) -> dict[str, Any]:
+    """For a file."""
+    last_report = vehicle.last_report.isoformat(timespec="seconds")
+    return structs.asdict(vehicle) | {"attention": "; ".join(vehicle.attention), "last_report": last_report}
+
+
+def natural(text: str) -> str:
+    """Sorts van-2 before Van-10."""
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), text.casefold())
+
+
+def _found(rows: list[Vehicle], typed: str, register: Register | None) -> list[Vehicle]:
+    if not (text := letters(typed)):
+        return [row for row in rows if typed in row.vehicle or typed in row.plate]
+    labelled = register.containing(text) if register else set()
+    phone = bare_phone(text) if text.isdigit() and len(text) > 10 else text
+    return [
+        row for row in rows if row.vehicle in labelled or phone in letters(row.vehicle) or text in letters(row.plate)
+    ]
+
+
+def _totals(whole: Fleet, rows: list[Vehicle]) -> list[dict[str, Any]]:
+    """One for each source, since two may have seen the same drive."""
+    by_source = defaultdict[str, list[Vehicle]](list)
+    for row in rows:
+        by_source[row.source].append(row)
+    return [
+        {
+            "source": source,
+            "vehicles": sum(not row.bound_to for row in some),
+            "reported_today": sum(row.last_date >= whole.date for row in some),
+            "today_km": round(sum(row.today_km for row in some), 3),
+            "period_km": round(sum(row.period_km for row in some), 3),
+            "poor_days": sum(row.poor_days for row in some),
+        }
+        for source, some in sorted(by_source.items())
+    ]

@@ -1,0 +1,138 @@
+"""Replies about customers, plans and statements."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from workers.web.models.fields import (
+    Count,
+    Currency,
+    Customer,
+    Date,
+    Id,
+    Key,
+    Km,
+    Model,
+    Moment,
+    Money,
+    Month,
+    Plate,
+    Reply,
+    Time,
+)
+
+PlanName = Annotated[str, Field(examples=["Standard"])]
+
+
+class Plan(Model):
+    plan: PlanName
+    start: Moment = Field(alias="from")
+    included_km: Km
+    per_km: Money
+    currency: Currency
+    tiers: dict[str, Money] = Field(examples=[{"2000": "0.30"}])
+    pooled: bool
+    zones: dict[str, Money] = Field(examples=[{"City": "0.50"}])
+    private_free: bool
+
+
+class CustomerRow(Model):
+    customer: Customer
+    name: str = Field(examples=["North Haulage Ltd"])
+    reference: str = Field(examples=["D-1042"])
+    address: str = Field(examples=["1 Quay Road"])
+    language: Literal["en", "zh", ""]
+
+
+class Assignment(Model):
+    vehicle: Key
+    customer: Customer
+    start: Moment = Field(alias="from")
+    until: Moment
+    plan: PlanName
+
+
+class Finding(Model):
+    km: Km = Field(description="What is at stake.")
+    kind: Literal["poor", "silent", "unassigned", "sources", "reading"]
+    vehicle: Key
+    plate: Plate
+    date: Date
+    last_date: Date
+    customer: Customer
+    detail: str = Field(examples=["no report since 2026-06-12"])
+    accepted: str | None = Field(description="The reason.", examples=["in the workshop"])
+
+
+class Closed(Model):
+    id: Id | None = Field(description="Its line in the log; null if the month was closed already.")
+    month: Month
+    statements: Count
+    forced: Count = Field(description="The findings that were still open.")
+    unassigned_km: Km
+
+
+class Totals(Model):
+    month: Month
+    customer: Customer
+    closed: bool
+    total_km: Km
+    included_km: Km
+    total_amount: Money
+    currency: Currency
+    forecast_km: Km | None
+    forecast_amount: Money | None
+
+
+class Summary(Totals):
+    vehicles: Count
+    adjustment_km: Km
+
+
+class LineDay(Model):
+    date: Date
+    km: Km
+    estimated_km: Km
+
+
+class Charge(Model):
+    km: Km
+    per_km: Money
+    zone: str = Field(examples=["City"])
+
+
+class Line(Model):
+    kind: Literal["distance", "adjustment"]
+    month: Month
+    vehicle: Key
+    plate: Plate
+    start: Time = Field(alias="from")
+    until: Time
+    plan: PlanName
+    km: Km
+    measured_km: Km
+    estimated_km: Km
+    adjusted_km: Km
+    private_km: Km
+    included_km: Km
+    beyond_km: Km
+    amount: Money
+    odometer_start_km: Km | None
+    odometer_end_km: Km | None
+    charges: list[Charge]
+    days: list[LineDay]
+    link: str = Field(description="To the page of its days.", examples=["#/vehicle?vehicle=truck-1"])
+    cause: str = Field(description="Of an adjustment.", examples=["late points"])
+    log: list[Id]
+    forecast_km: Km | None
+
+
+class Statement(Totals, Reply):
+    name: Customer
+    reference: str = Field(examples=["D-1042"])
+    address: str = Field(examples=["1 Quay Road"])
+    language: Literal["en", "zh"]
+    timezone: str = Field(examples=["Asia/Shanghai"])
+    issued: Time | None
+    lines: list[Line]
+    digest: str | None = Field(description="SHA-256 of an issued one's content.")

@@ -1,0 +1,103 @@
+"""Replies about imports, corrections and the log."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from workers.web.models.fields import Count, Date, Id, Items, Key, Km, Model, Quality, Source, Time
+
+
+class DayChange(Model):
+    date: Date
+    vehicle: Key
+    source: Source
+    before_km: Km
+    after_km: Km
+
+
+class Done(Model):
+    id: Id | None = Field(description="Its line in the log, by which it is undone.")
+    changes: list[DayChange]
+    notes: list[str] = Field(examples=[["Entered 1 customer."]])
+    moves_more: bool = Field(description="Distances may differ that `changes` does not list.")
+
+
+class Loaded(Done):
+    new: Count | None = Field(None, description="Of readings.")
+    repeated: Count | None = Field(None, description="Of readings.")
+
+
+class Counts(Model):
+    new: Count
+    repeated: Count
+    out_of_scope: Count
+    rejected: Count
+
+
+class Imported(Counts):
+    id: Id | None = Field(description="The import's; null after a dry run.")
+    status: Literal["done", "partial", "failed"]
+    changes: list[DayChange] | None = Field(None, description="After a dry run.")
+    notes: list[str] = Field(description="How it was read.", examples=[["june.csv: CSV; time = 'time'"]])
+
+
+class Import(Counts):
+    id: Id
+    started: Time
+    status: str = Field(examples=["done", "undone", "replaced"])
+    source: Source
+    start: Time | None = Field(alias="from")
+    until: Time | None
+    input: str = Field(examples=["june.csv"])
+
+
+class LogLine(Model):
+    id: Id
+    time: Time
+    who: str = Field(examples=["dispatch"])
+    action: str = Field(examples=["adjust"])
+    vehicle: Key | None
+    before_km: Km
+    after_km: Km
+    what: str = Field(examples=["+2.000 km on 2026-06-02"])
+    reason: str = Field(examples=["driven in the yard"])
+    import_id: Id | None
+    undoes: Id | None
+
+
+class Log(Items[LogLine]):
+    next_after: Id = Field(description="The next page's `after`.")
+
+
+class Revision(Model):
+    revision: Id
+    vehicle: Key
+    source: Source
+    date: Date
+    distance_km: Km
+    quality: Quality | None
+    deleted: bool
+
+
+class Changes(Items[Revision]):
+    next_after: Id = Field(description="The next page's `after`, and at the end the value to poll with.")
+
+
+class Reading(Model):
+    id: Id
+    vehicle: Key
+    time: Time
+    reading_km: Km
+    source: Source | None
+    dashboard_km: Km | None = Field(description="Since the reading before.")
+    counted_km: Km | None = Field(description="Since the reading before.")
+    result: Literal["agrees", "disagrees", "settled", "not compared"]
+
+
+class Odometer(Model):
+    vehicle: Key
+    odometer_km: Km | None
+    basis: Literal["dashboard", "terminal"] | None
+    read_at: Time | None
+    service_at_km: Km | None
+    to_service_km: Km | None

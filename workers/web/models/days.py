@@ -1,0 +1,195 @@
+"""Replies about the fleet and its days."""
+
+from typing import Any, Literal
+
+from pydantic import Field
+
+from workers.web.models.changes import LogLine
+from workers.web.models.fields import (
+    Count,
+    Customer,
+    Date,
+    Feature,
+    Features,
+    Items,
+    Key,
+    Km,
+    KmBySource,
+    Kmh,
+    Lat,
+    Lon,
+    Model,
+    NextOffset,
+    Page,
+    Plate,
+    Quality,
+    Reply,
+    Source,
+    Time,
+)
+
+Method = Literal["odometer", "gps", "guessed", "carried", "adjusted"]
+Need = Literal["silent", "odometer_disagrees", "no_vin", "much_guessed", "poor_days", "odometer_reset"]
+
+
+class About(Model):
+    timezone: str = Field(examples=["Asia/Shanghai"])
+    today: Date
+    speed_map_date: Date | None = Field(description="The speed map's newest day.")
+    newest_date: Date | None = Field(description="The newest day that is stored.")
+    tile_url: str | None = Field(description="MILEAGE_TILE_URL.")
+    tile_credit: str | None = Field(description="MILEAGE_TILE_CREDIT.")
+    who: str | None = Field(description="The token's name.", examples=["dispatch"])
+    customer: Customer | None
+    may_write: bool
+    signed_in: bool = Field(description="Whether the request came with a session of the pages.")
+
+
+class FleetVehicle(Model):
+    vehicle: Key
+    source: Source
+    plate: Plate
+    name: str = Field(description="From the register, or empty.", examples=["Blue van"])
+    lat: Lat | None
+    lon: Lon | None
+    last_report: Time
+    last_date: Date
+    last_day_km: Km
+    today_km: Km
+    month_km: Km
+    quality: Quality = Field(description="Of its last day.")
+    attention: list[Need]
+    period_km: Km
+    days: Count = Field(description="Of the period, those with data.")
+    poor_days: Count
+    bound_to: Key | None = Field(description="The vehicle that this key's points count toward now.")
+
+
+class SourceTotal(Model):
+    source: Source
+    vehicles: Count
+    reported_today: Count
+    today_km: Km
+    period_km: Km
+    poor_days: Count
+
+
+class Fleet(Reply):
+    date: Date = Field(description="Today.")
+    first: Date = Field(alias="from")
+    last: Date = Field(alias="to")
+    vehicles: list[FleetVehicle] = Field(description="A row for each vehicle and source.")
+    matched: Count = Field(description="The rows of all pages.")
+    next_offset: NextOffset
+    totals: list[SourceTotal] = Field(description="Of all pages.")
+    counts: dict[Need, int] = Field(
+        description="The rows that each kind of attention selects.", examples=[{"silent": 2}]
+    )
+
+
+class Figure(Model):
+    source: Source
+    distance_km: Km
+    odometer_km: Km
+    gps_km: Km
+    guessed_km: Km
+    carried_km: Km
+    adjusted_km: Km
+    driving_hours: float = Field(examples=[3.25])
+    points: Count
+    quality: Quality
+
+
+class Day(Figure):
+    """A day; or with `by` a week, a month, the period or a group."""
+
+    date: str | None = Field(description="Null in a total.", examples=["2026-06-02", "2026-W23", "2026-06"])
+    vehicle: Key | None = None
+    plate: Plate | None = None
+    reasons: str = Field(description="Joined by semicolons.", examples=["the odometer jumped or was reset"])
+    rules: str | None = Field(None, description="The id of a day's thresholds.")
+    days: Count | None = None
+    group: str | None = Field(None, examples=["North depot"])
+    vehicles: Count | None = None
+    sources: KmBySource | None = None
+    then_open: bool | None = Field(None, description="With `as_of`: the day was still changing.")
+
+
+class InZone(Model):
+    date: str | None = Field(description="Null in a total.", examples=["2026-06-01/2026-06-30"])
+    vehicle: Key
+    source: Source
+    zone: str | None = Field(description="Empty outside all zones.", examples=["City"])
+    distance_km: Km
+    estimated_km: Km
+    plate: Plate | None
+
+
+class Days(Page[Day | InZone]):
+    pass
+
+
+class Span(Model):
+    start: Time = Field(alias="from")
+    to: Time
+    km: Km
+
+
+class Stretch(Span):
+    method: Method
+    reason: str = Field(examples=["no odometer readings"])
+
+
+class Spell(Span):
+    kind: Literal["drive", "stop", "gap", "adjustment"]
+    method: Method | None = Field(description="Of most of its km.")
+    odometer_km: Km = Field(description="The part that the odometer measured.")
+    odometer_start_km: Km | None
+    odometer_end_km: Km | None
+
+
+class Rejected(Model):
+    time: Time
+    method: Literal["rejected"]
+    reason: str = Field(examples=["an impossible jump"])
+
+
+class DaySummary(Figure):
+    date: Date
+    vehicle: Key
+    positions: Count = Field(description="The points that have one.")
+    rejected_positions: Count
+    reasons: list[str] = Field(examples=[["the odometer jumped or was reset"]])
+    rules: str = Field(description="The id of its thresholds.")
+    sealed: bool
+    jt808: list[dict[str, Any]] = Field(
+        description="Its rows of the JT808 table.", examples=[[{"gps_mileage_km": 9.5}]]
+    )
+    corrections: list[LogLine]
+
+
+class Explanation(DaySummary, Reply):
+    stretches: list[Stretch]
+    itinerary: list[Spell] = Field(description="Empty once the day is sealed.")
+
+
+class Track(Features[Stretch | Rejected]):
+    day: DaySummary
+    itinerary: list[Feature[Spell]]
+    series: list[tuple[int, float | None, float | None]] = Field(
+        description="Milliseconds since 1970, km/h and the odometer's km.", examples=[[[1780360200000, 62.5, 81250.4]]]
+    )
+
+
+class Point(Model):
+    time: Time
+    lat: Lat | None
+    lon: Lon | None
+    speed_kmh: Kmh | None
+    odometer_km: Km | None
+    fixed: bool
+    derived_speed_kmh: Kmh | None
+
+
+class History(Items[Point]):
+    next_cursor: str | None = Field(examples=["1780360200000-1"])

@@ -1,0 +1,69 @@
+"""Files that are sent."""
+
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Query, Request, Response
+from fastapi.concurrency import run_in_threadpool
+from pydantic import Field
+
+from mileage import uploads
+from mileage.errors import MileageError
+from mileage.sources.mapping import FIELDS
+from workers.web.models import changes as models
+from workers.web.routes.parameters import Parameters, Reason, Stored
+from workers.web.routes.replies import as_json
+
+router = APIRouter(prefix="/api/v1")
+
+_BODY = {"requestBody": {"content": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}}}
+Option = Annotated[str | None, Field(max_length=200)]
+
+
+class Upload(Parameters):
+    name: str = Field(min_length=1, description="The file's name, whose ending tells its format.")
+    kind: uploads.Kind = Field(uploads.Kind.POINTS, description="points, assignments, customers, vehicles or readings.")
+    replace: int | None = Field(None, description="Take this import's points out, and put these in.")
+    dry_run: bool = Field(False, description="List the days that would change, and store nothing.")
+    reason: Reason = ""
+    column: list[str] = Field([], description=f"FIELD=NAME, with FIELD one of {', '.join(FIELDS)}. May be repeated.")
+    source: Option = Field(None, description="The points' source. Without it, file.")
+    vehicle: Option = Field(None, serialization_alias="vehicle_name", description="The one that all points are from.")
+    tz: Option = Field(None, description="The zone of times that have none.")
+    preset: Option = Field(None, description="The program that wrote it, or none.")
+    speed_unit: Option = Field(None, description="km/h, mph, knots or m/s.")
+    odometer_unit: Option = Field(None, description="km, m or miles.")
+    position_unit: Option = Field(None, description="degrees, ddmm, e5, e6 or e7.")
+    start_date: Option = Field(None, description="The first row's, for a log with only times of day.")
+    date_order: Option = Field(None, description="dmy, mdy or ymd.")
+    time_format: Option = Field(None, description="As for strptime.")
+    keep_times: bool | None = Field(None, description="Repair no wrong clock.")
+    decimal: Option = Field(None, description="A point or a comma.")
+    separator: Option = Field(None, description="Between cells.")
+    encoding: Option = Field(None, description="Such as gb18030 or utf-16. Without it, utf-8.")
+    format: Option = Field(None, description="The file's, if its name does not tell.")
+    columns: Option = Field(None, max_length=2000, description="Every column's name, for a file with no header: A,B,…")
+
+    def options(self) -> dict[str, Any]:
+        fields = {
+            field.strip().lower(): name.strip() for field, _, name in (each.partition("=") for each in self.column)
+        }
+        if not (fields.keys() <= set(FIELDS) and all(fields.values())):
+            raise MileageError(f"a column must be given as FIELD=NAME, with FIELD one of {', '.join(FIELDS)}")
+        given = self.model_dump(by_alias=True, exclude={"name", "column"}) | fields
+        given["columns"] = self.columns and [name.strip() for name in self.columns.split(",")]
+        return {name: value for name, value in given.items() if value is not None} | {"replace": self.replace}
+
+
+@router.post(
+    "/uploads",
+    summary="Load a file of points, as one import; or of assignments, customers, vehicles or readings",
+    openapi_extra=_BODY,
+    response_model=models.Imported | models.Loaded,
+)
+async def post_upload(store: Stored, query: Annotated[Upload, Query()], request: Request) -> Response:
+    options = query.options()
+    with uploads.place_for(query.name) as path:
+        with path.open("wb") as file:
+            async for block in request.stream():
+                file.write(block)
+        return as_json(await run_in_threadpool(uploads.load, store, request.state.holder.name, path, **options))

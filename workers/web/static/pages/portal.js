@@ -1,0 +1,25 @@
+// A customer's own page: its vehicles' km for the time that it had them, and its statements.
+import { get } from "../api.js";
+import { card, figures, fill, grade, heading, km, number, row } from "../dom.js";
+import { buttonLink, downloads, vehicleLink } from "../links.js";
+import { periodName, periodOf, periodPicker } from "../period.js";
+import { listing } from "../tables.js";
+import { t } from "../words.js";
+
+export async function portalPage(main, parameters, about, signal) {
+  const months = (await get("closes", {}, signal)).items.toSorted().reverse();
+  const period = periodOf(parameters, about);
+  const wanted = { ...period, by: "period", merged: true, total: true };
+  const { items } = await get("days", { ...wanted, limit: 10_000 }, signal);
+  const [vehicles, total] = [items.filter((each) => each.date), items.find((each) => !each.date)];
+  fill(main, heading(about.customer, periodName(period)),
+    card("Statements", row(buttonLink("statement", {}, "This month so far"), months.map((month) => buttonLink("statement", { month }, month)))),
+    row(periodPicker(period), total && downloads("days", wanted)),
+    total && figures([[t("vehicles"), number(vehicles.length, 0)], [t("km in the period"), km(total.distance_km)]]),
+    card("Your vehicles", listing([
+      ["Vehicle", (each) => vehicleLink(each, { ...period, merged: true }), "name"],
+      ["km", (each) => km(each.distance_km), "number"],
+      ["Days with data", (each) => number(each.days, 0), "number"],
+      ["Quality", (each) => grade(each.quality)],
+    ], vehicles, "None of your vehicles reported in this period.")));
+}

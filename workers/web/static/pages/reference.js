@@ -1,0 +1,35 @@
+// The API's reference, drawn from its OpenAPI document, which is in English.
+import { request } from "../api.js";
+import { el, fill, heading, row, small } from "../dom.js";
+import { table } from "../tables.js";
+import { t } from "../words.js";
+
+const COLUMNS = [
+  ["Parameter", (parameter) => [el("code", {}, parameter.name), small(parameter.required && t("required"))], "tight"],
+  ["Meaning", (parameter) => el("span", { lang: "en" }, parameter.description)],
+];
+
+export async function referencePage(main, _, __, signal) {
+  const { paths, components } = await request("openapi.json", { signal });
+  const resolved = (schema) => (schema?.$ref ? components.schemas[schema.$ref.split("/").at(-1)] : schema);
+
+  function example(given) {
+    const schema = resolved(given);
+    if (schema.examples || schema.enum || schema.const) return schema.const ?? (schema.examples ?? schema.enum)[0];
+    if (schema.anyOf) return example(schema.anyOf[0]);
+    if (schema.properties) return Object.fromEntries(schema.required.map((name) => [name, example(schema.properties[name])]));
+    return schema.items ? [example(schema.items)] : schema.type === "boolean" ? false : "…";
+  }
+
+  function fields(route) {
+    const body = resolved(route.requestBody?.content["application/json"]?.schema);
+    return Object.entries(body?.properties ?? {}).map(([name, { description }]) => ({ name, description, required: body.required?.includes(name) }));
+  }
+
+  const routes = Object.entries(paths).flatMap(([path, methods]) => Object.entries(methods).map(([method, route]) => {
+    const [rows, [reply]] = [[...route.parameters ?? [], ...fields(route)], Object.entries(route.responses[200].content).filter(([type]) => type.endsWith("json"))];
+    return el("section", {}, el("h2", {}, `${method.toUpperCase()} ${path}`), el("p", { lang: "en" }, route.summary), rows.length > 0 && table(COLUMNS, rows),
+      el("details", {}, el("summary", {}, t("An example reply")), el("pre", { tabindex: 0 }, JSON.stringify(example(reply[1].schema), null, 2))));
+  }));
+  fill(main, heading("API"), row(el("a", { href: "openapi.json" }, "openapi.json")), routes);
+}
