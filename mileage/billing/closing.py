@@ -34,7 +34,7 @@ def close(store: Store, author: log.Author, month: Month, force: bool) -> dict[s
             raise MileageError(f"months close in order: close {earlier} first")
         review = ledger.review(measuring=True)
         if (left := sum(each.accepted is None for each in review.findings())) and not force:
-            advice = f"see `mileage review {month}`, and then mend or accept each, or force the close"
+            advice = f"see `mileage review {month}`, and then mend or accept each, or give --force"
             raise MileageError(f"{month} has {counted(left, 'finding')} open: {advice}")
         ledger.adjust()
         issued = []

@@ -80,8 +80,8 @@ def line_rows(statements: Iterable[Statement]) -> Iterator[dict[str, Any]]:
             yield msgspec.structs.asdict(line) | whole | told
 
 
-def charges(line: Line) -> list[str]:
-    return [f"{each.km:.3f} × {each.per_km}" + f" ({each.zone})" * bool(each.zone) for each in line.charges]
+def charges(line: Line, thousands: str = "") -> list[str]:
+    return [f"{each.km:{thousands}.3f} × {each.per_km}" + f" ({each.zone})" * bool(each.zone) for each in line.charges]
 
 
 def _day_rows(statements: Iterable[Statement]) -> Iterator[dict[str, Any]]:

@@ -16,7 +16,7 @@ from reportlab.pdfbase.ttfonts import TTFError, TTFont
 from reportlab.platypus import Flowable, KeepTogether, PageBreak, Paragraph, SimpleDocTemplate, Spacer, Table
 
 from mileage.billing.documents import charges
-from mileage.billing.statement import Line, Statement
+from mileage.billing.statement import Line, LineDay, Statement
 from mileage.errors import MileageError
 from mileage.store.database import batched
 from mileage.wording import Language
@@ -32,13 +32,18 @@ Fonts = list[tuple[str, Callable[[str], bool]]]
 """Each with whether it has a character."""
 
 
+def font_file(given: str | None) -> str | None:
+    return given or (str(DEBIAN_FONT) if DEBIAN_FONT.exists() else None)
+
+
 def write(out: IO[bytes], statements: list[Statement], language: Language | None, font: str | None) -> None:
-    fonts, story = _fonts(font or (str(DEBIAN_FONT) if DEBIAN_FONT.exists() else None)), list[Flowable]()
+    fonts, story = _fonts(font_file(font)), list[Flowable]()
     for number, each in enumerate(statements):
         story += [*[PageBreak()] * bool(number), *_Pages(each, language or each.language, fonts, number).story()]
 
     def footer(canvas: Any, document: Any) -> None:
         canvas.setFont("Helvetica", 8)
+        canvas.drawString(MARGIN, MARGIN / 2, statements[0].month if statements else "")
         canvas.drawRightString(PAGE[0] - MARGIN, MARGIN / 2, str(document.page))
 
     title = " ".join(f"{each.month} {each.customer}" for each in statements[:1])
@@ -68,7 +73,7 @@ class _Pages:
         yield Table(
             [[left, right]],
             (sum(WIDTHS) - 220, 220),
-            style=[("VALIGN", (0, 0), (-1, -1), "TOP")],
+            style=[("VALIGN", (0, 0), (-1, -1), "TOP"), ("LEFTPADDING", (0, 0), (0, 0), 0)],
             spaceBefore=8,
             spaceAfter=8,
         )
@@ -76,21 +81,24 @@ class _Pages:
         for kind, some in groupby(numbered, lambda each: each[1].kind):
             yield self._heading(t("Distance" if kind == "distance" else "Adjustments to earlier months"))
             yield from map(self._lines, batched(list(some), LINES_IN_A_TABLE))
-        total = [text(t("Total")), "", "", text(f"{whole.total_km:,.3f}", right=True), "", "", ""]
+        total = [text(t("Total of all lines")), "", "", text(f"{whole.total_km:,.3f}", right=True), "", ""]
+        total.append(text(f"{whole.included_km:,.3f}", right=True))
         total += [text(whole.currency, right=True), text(f"{whole.total_amount:,}", right=True)]
-        yield Table([total], WIDTHS, style=[("BACKGROUND", (0, 0), (-1, -1), BAND)], spaceAfter=8)
+        yield Table([total], WIDTHS, style=[("BACKGROUND", (0, 0), (-1, -1), BAND)], spaceBefore=6, spaceAfter=8)
         if whole.forecast_km is not None:
             km, amount = f"{whole.forecast_km:,.0f} {t('km')}", f"{whole.forecast_amount:,} {whole.currency}"
-            yield text(
-                f"{t('Forecast for the month')}: {km}, {amount}", f"{t('Included')}: {whole.included_km:,.0f} {t('km')}"
-            )
+            yield text(f"{t('Forecast for the month, without adjustments')}: {km}, {amount}")
         notes = [
             t(f"Times are in {whole.timezone}. A period includes its start, and not its end."),
             t("Estimated km were driven while nothing was reported, and no odometer measured them for this period."),
+            t("Only km beyond those included are priced. On a pooled plan, the vehicles share what is included."),
             t("Amounts are before tax. This is not an invoice."),
         ]
         yield text(" ".join(notes), f"SHA-256 {whole.digest}" * bool(whole.digest), size=7.5, colour=FAINT)
         yield from (Spacer(0, 8), self._heading(t("Days")))
+        if any(_is_estimated(day) for line in whole.lines for day in line.days):
+            note = "* Partly estimated. A silence of several days is listed on its last day in the period."
+            yield text(t(note), size=7.5, colour=FAINT)
         yield from (self._days(number, line) for number, line in numbered if line.days)
 
     def _lines(self, lines: Sequence[tuple[int, Line]]) -> Table:
@@ -102,7 +110,7 @@ class _Pages:
             "Measured",
             "Estimated",
             "Included",
-            "Km × price",
+            "Plan, km × price",
             "Amount",
         )
         rows = [[self._text(self._t(title), colour=FAINT, right=index > 1) for index, title in enumerate(titles)]]
@@ -118,7 +126,7 @@ class _Pages:
         beside = [
             f"{t(word)} {km:{sign},.3f}"
             for word, km in (("adjusted", line.adjusted_km), ("private", line.private_km))
-            if km
+            if km and not (sign and km == line.km)
         ]
         km = [
             right(f"{each:{sign * bool(each)},.3f}") for each in (line.measured_km, line.estimated_km, line.included_km)
@@ -126,7 +134,7 @@ class _Pages:
         return [
             *(name, self._text(_wall(line.start), _wall(line.until)), right(*odometer)),
             *(right(f"{line.km:{sign},.3f}", *beside), *km),
-            *(right(line.plan, *charges(line)), right(f"{line.amount:{sign},}")),
+            *(right(line.plan, *charges(line, ",")), right(f"{line.amount:{sign * bool(line.amount)},}")),
         ]
 
     def _days(self, number: int, line: Line) -> Flowable:
@@ -140,7 +148,7 @@ class _Pages:
         for some in batched(line.days, DAYS_IN_A_ROW):
             style += [("BACKGROUND", (0, len(rows)), (len(some) - 1, len(rows)), BAND)]
             blank = [""] * (DAYS_IN_A_ROW - len(some))
-            rows += [[f"{day.date:%m-%d}" for day in some] + blank, [f"{day.km:,.3f}" for day in some] + blank]
+            rows += [[f"{day.date:%m-%d}" for day in some] + blank, [f"{'* ' * _is_estimated(day)}{day.km:,.3f}" for day in some] + blank]
         style += [(name, (0, 0), (-1, -1), 0) for name in ("TOPPADDING", "BOTTOMPADDING")]
         table = Table(rows, sum(WIDTHS) / DAYS_IN_A_ROW, 13, style=style, spaceBefore=2, spaceAfter=8)
         return KeepTogether([self._text(title.strip(), anchor=f"{self._number}-{number}"), table])
@@ -183,6 +191,10 @@ def _fonts(path: str | None) -> Fonts:
         raise MileageError(f"MILEAGE_PDF_FONT must name a TrueType font: {error}") from None
     face: Any = font.face
     return [*fonts, (font.fontName, lambda char: ord(char) in face.charToGlyph)]
+
+
+def _is_estimated(day: LineDay) -> bool:
+    return abs(day.estimated_km) >= 1
 
 
 def _wall(time: str) -> str:

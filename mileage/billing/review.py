@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from mileage.billing.usage import Meter, Use
+from mileage.derived.source_timeline import PARKED_MS
 from mileage.derived.timeline import Timeline
 from mileage.distance.figure import grade, reasons
 from mileage.distance.parts import NOTABLE_MM, Flag
@@ -21,8 +22,6 @@ from mileage.store.store import Store
 
 COLUMNS = ["km", "kind", "vehicle", "date", "last_date", "customer", "detail", "accepted", "plate"]
 DAY_MS = 86_400_000
-SILENT_MS = 3 * DAY_MS
-"""Longer than a weekend."""
 USUAL_DAYS = 30
 DISAGREE_M, DISAGREE_SHARE = 2000, 0.1
 
@@ -129,7 +128,7 @@ def _silence(timeline: Timeline, use: Use, until_ms: int) -> Iterator[Finding]:
     calendar, (vehicle, from_ms, _, customer, _) = timeline.calendar, use.period
     around = [source.reports_around(until_ms - 1) for source in timeline.sources.values()]
     last_ms = max((earlier or 0 for earlier, _ in around), default=0)
-    if until_ms - last_ms <= SILENT_MS or until_ms <= from_ms:
+    if until_ms - last_ms <= PARKED_MS or until_ms <= from_ms:
         return
     since_ms, last_day = max(from_ms, last_ms), calendar.date_of(last_ms)
     detail = f"no report since {last_day}" if last_ms else "no report yet"
@@ -137,15 +136,23 @@ def _silence(timeline: Timeline, use: Use, until_ms: int) -> Iterator[Finding]:
         metres = total_m(timeline.pieces(since_ms, until_ms), since_ms, until_ms)
         if metres * 1000 <= NOTABLE_MM:
             return
-        detail += "; these km are its share of the silence, by time"
+        back = calendar.date_of(min(later for _, later in around if later))
+        detail = f"no report from {last_day} until {back}; these km are the period's share of that, and are billed"
     else:
-        usual = timeline.figures(last_day - timedelta(USUAL_DAYS - 1), last_day) if last_ms else []
-        daily_m = sum(each.metres for each in usual) // ((last_day - usual[0].date).days + 1) if usual else 0
-        metres = daily_m * ((until_ms - since_ms) // DAY_MS)
+        metres = _usual_day_m(timeline, last_day) * ((until_ms - since_ms) // DAY_MS) if last_ms else 0
         detail += "; it would usually have driven these km, which are not billed" * bool(metres)
     yield Finding(
         metres, Kind.SILENT, vehicle, calendar.date_of(since_ms), calendar.date_of(until_ms - 1), customer, detail
     )
+
+
+def _usual_day_m(timeline: Timeline, last: date) -> int:
+    """Over its last days, or those since its first. A silence before them counts only with its share."""
+    calendar, first = timeline.calendar, last - timedelta(USUAL_DAYS - 1)
+    days = timeline.cut(calendar.midnight_ms(first), calendar.end_ms(last))
+    if days and not next(timeline.pieces(calendar.midnight_ms(first), calendar.end_ms(first))).start_ms:
+        first = days[0].date
+    return sum(each.metres for each in days) // ((last - first).days + 1)
 
 
 def _sources(timeline: Timeline, use: Use) -> Iterator[Finding]:

@@ -111,14 +111,15 @@ def _cut(knots: list[tuple[int, int]], time_ms: int, rules: EstimateRules) -> Cu
 def along_mm(points: list[Point], replayed: Replayed) -> list[int]:
     """The day's distance up to each point. What a later point takes back comes off the points before it."""
     steps_mm = [after.total_mm - before.total_mm for before, after in pairwise(replayed.totals)]
+    guesses_mm = [after.guessed_mm - before.guessed_mm for before, after in pairwise(replayed.totals)]
     for leg in replayed.legs if replayed.summary.has_odometer else ():
         if leg.odometer_mm is not None and (end := leg.end.gps.points) > (start := leg.start.gps.points):
-            steps_mm[start:end] = _by_odometer(leg, points[start:end], steps_mm[start:end])
+            steps_mm[start:end] = _by_odometer(leg, points[start:end], steps_mm[start:end], guesses_mm[start:end])
     backward = accumulate(reversed(list(accumulate(steps_mm))), min)
     return [max(0, length_mm) for length_mm in backward][::-1]
 
 
-def _by_odometer(leg: MeasuredLeg, points: list[Point], by_gps_mm: list[int]) -> list[int]:
+def _by_odometer(leg: MeasuredLeg, points: list[Point], by_gps_mm: list[int], guesses_mm: list[int]) -> list[int]:
     """A leg is shared among the counter's rises, and each rise among its points by GPS."""
     counters_m, ends = [leg.start.value_m], [0]
     for index, point in enumerate(points[:-1], 1):
@@ -131,8 +132,16 @@ def _by_odometer(leg: MeasuredLeg, points: list[Point], by_gps_mm: list[int]) ->
         for rise_mm, (start, end) in zip(
             shared(leg.odometer_mm or 0, rises_m), pairwise([*ends, len(points)]), strict=True
         )
-        for length_mm in shared(rise_mm, [max(0, step_mm) for step_mm in by_gps_mm[start:end]])
+        for length_mm in _of_rise(rise_mm, by_gps_mm[start:end], guesses_mm[start:end])
     ]
+
+
+def _of_rise(rise_mm: int, by_gps_mm: list[int], guesses_mm: list[int]) -> list[int]:
+    """What the counter shows beyond GPS was driven in a gap, if there is one, and not on the road that GPS saw."""
+    steps_mm = [max(0, step_mm) for step_mm in by_gps_mm]
+    if (beyond_mm := rise_mm - sum(steps_mm)) <= 0 or max(guesses_mm) <= 0:
+        return shared(rise_mm, steps_mm)
+    return list(map(int.__add__, steps_mm, shared(beyond_mm, [max(0, guess_mm) for guess_mm in guesses_mm])))
 
 
 def shared(amount: int, weights: Sequence[int]) -> list[int]:

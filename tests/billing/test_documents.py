@@ -76,3 +76,8 @@ def test_a_pdf_has_the_figures_and_users_text_and_is_the_same_each_time(run, tmp
     assert all(each in text_of(tmp_path / "july.pdf") for each in ("往期调整", "2026-06:人工调整", "-2.00"))
     run("statement", "2026-08", "-o", "draft.pdf", **font)
     assert all(each in text_of(tmp_path / "draft.pdf") for each in ("草稿", "Renamed[U+1F69A]"))
+
+
+def test_chinese_with_no_font_to_embed_is_pointed_out(run, mileage, tmp_path, monkeypatch):
+    monkeypatch.setattr("mileage.billing.pdf.DEBIAN_FONT", tmp_path / "none")
+    assert "MILEAGE_PDF_FONT" in mileage("statement", "2026-06", "-o", "out").stderr

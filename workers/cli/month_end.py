@@ -3,7 +3,7 @@
 import io
 import sys
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -104,6 +104,8 @@ def statement(
     found = closing.read(store, Month.read(month), None if customer is None else closing.customer_key(store, customer))
     if form is StatementFormat.TABLE:
         return _show(list(found), customer is None)
+    if form is StatementFormat.PDF:
+        found = _with_font_advice(found, wanted)
     if output and in_folder:
         return _to_folder(output, documents.Form(form), found, wanted)
     data = _content(documents.Form(form), list(found), wanted, customer is None)
@@ -112,6 +114,18 @@ def statement(
         return say(f"Wrote {output}.")
     sys.stdout.buffer.write(data.removeprefix("\ufeff".encode()))
     return None
+
+
+def _with_font_advice(found: Iterable[Statement], language: Language | None) -> Iterator[Statement]:
+    from mileage.billing import pdf  # slow to import
+
+    is_settled = bool(pdf.font_file(runtime.settings().mileage_pdf_font))
+    for each in found:
+        names = each.name + each.address + "".join(line.plate + line.vehicle + line.plan for line in each.lines)
+        if not is_settled and ((language or each.language) is Language.CHINESE or max(names) > "\u2e7f"):
+            say("No Chinese font is embedded, and some readers will show none: set MILEAGE_PDF_FONT to a TrueType file.")
+            is_settled = True
+        yield each
 
 
 def _show(found: list[Statement], are_all: bool) -> None:

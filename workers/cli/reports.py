@@ -84,7 +84,8 @@ def explain(
     print("{vehicle} on {date}, from {source}: {distance_km:.3f} km in {driving_hours} h of driving".format(**told))
     print(f"Quality {told['quality']}" + "".join(f"; {reason}" for reason in told["reasons"]) + "\n")
     for stretch in told["stretches"] + told["itinerary"]:
-        stretch |= {end: stretch[end][:19].replace("T", " ").removeprefix(f"{day} ") for end in ("from", "to")}
+        own_date = f"{day} " * stretch["from"].startswith(str(day))
+        stretch |= {end: stretch[end][:19].replace("T", " ").removeprefix(own_date) for end in ("from", "to")}
     show(["from", "to", "km", "method", "reason"], told["stretches"])
     if told["itinerary"]:
         print()

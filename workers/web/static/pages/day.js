@@ -37,7 +37,7 @@ export async function dayPage(main, parameters, about, signal) {
   fill(main, top,
     figures([[t("km"), km(day.distance_km)], [t("hours driving"), number(day.driving_hours, 2)], [t("points"), number(day.points, 0)], [t("quality"), grade(day.quality)]]),
     warning(day.reasons.join("; ")),
-    gaps.length > 0 && note("{} of these km were driven while nothing was reported. The odometer measured {} of them.", km(sum(gaps, "km")), km(sum(gaps, "odometer_km"))),
+    gaps.length > 0 && aboutGaps(gaps),
     el("div", { class: "beside" },
       el("div", {},
         card(null, drawn.length ? [legend(), box] : note(whyNoMap(day))),
@@ -48,6 +48,12 @@ export async function dayPage(main, parameters, about, signal) {
         day.jt808.length > 0 && comparison(day))),
     day.corrections.length > 0 && card("Corrections", logLines(day.corrections, about)));
   const highlight = drawn.length && highlighter(drawTrack(makeMap(box, about, signal), drawn, features, date));
+}
+
+function aboutGaps(gaps) {
+  const read = gaps.filter((gap) => gap.odometer_km && gap.odometer_start_km !== null && gap.odometer_end_km !== null);
+  return el("p", {}, t("{} of these km were driven while nothing was reported.", km(sum(gaps, "km"))), " ",
+    read.length === gaps.length && t("Meanwhile the odometer rose by {} km.", number(sum(read, "odometer_end_km") - sum(read, "odometer_start_km"))));
 }
 
 function whyNoMap(day) {
