@@ -91,6 +91,7 @@ class _Pages:
         notes = [
             t(f"Times are in {whole.timezone}. A period includes its start, and not its end."),
             t("Estimated km were driven while nothing was reported, and no odometer measured them for this period."),
+            t("Before a vehicle's first report and after its last, the odometer is that of the report."),
             t("Only km beyond those included are priced. On a pooled plan, the vehicles share what is included."),
             t("Amounts are before tax. This is not an invoice."),
         ]
@@ -148,7 +149,10 @@ class _Pages:
         for some in batched(line.days, DAYS_IN_A_ROW):
             style += [("BACKGROUND", (0, len(rows)), (len(some) - 1, len(rows)), BAND)]
             blank = [""] * (DAYS_IN_A_ROW - len(some))
-            rows += [[f"{day.date:%m-%d}" for day in some] + blank, [f"{'* ' * _is_estimated(day)}{day.km:,.3f}" for day in some] + blank]
+            rows += [
+                [f"{day.date:%m-%d}" for day in some] + blank,
+                [f"{'* ' * _is_estimated(day)}{day.km:,.3f}" for day in some] + blank,
+            ]
         style += [(name, (0, 0), (-1, -1), 0) for name in ("TOPPADDING", "BOTTOMPADDING")]
         table = Table(rows, sum(WIDTHS) / DAYS_IN_A_ROW, 13, style=style, spaceBefore=2, spaceAfter=8)
         return KeepTogether([self._text(title.strip(), anchor=f"{self._number}-{number}"), table])

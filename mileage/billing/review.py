@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from mileage.billing.usage import Meter, Use
-from mileage.derived.source_timeline import PARKED_MS
 from mileage.derived.timeline import Timeline
 from mileage.distance.figure import grade, reasons
 from mileage.distance.parts import NOTABLE_MM, Flag
@@ -22,6 +21,8 @@ from mileage.store.store import Store
 
 COLUMNS = ["km", "kind", "vehicle", "date", "last_date", "customer", "detail", "accepted", "plate"]
 DAY_MS = 86_400_000
+SILENT_MS = 3 * DAY_MS
+"""Longer than a weekend."""
 USUAL_DAYS = 30
 DISAGREE_M, DISAGREE_SHARE = 2000, 0.1
 
@@ -128,7 +129,7 @@ def _silence(timeline: Timeline, use: Use, until_ms: int) -> Iterator[Finding]:
     calendar, (vehicle, from_ms, _, customer, _) = timeline.calendar, use.period
     around = [source.reports_around(until_ms - 1) for source in timeline.sources.values()]
     last_ms = max((earlier or 0 for earlier, _ in around), default=0)
-    if until_ms - last_ms <= PARKED_MS or until_ms <= from_ms:
+    if until_ms - last_ms <= SILENT_MS or until_ms <= from_ms:
         return
     since_ms, last_day = max(from_ms, last_ms), calendar.date_of(last_ms)
     detail = f"no report since {last_day}" if last_ms else "no report yet"

@@ -143,5 +143,7 @@ def _odometers(timeline: Timeline, from_ms: int, until_ms: int) -> tuple[int | N
     """Of one counter: the dashboard if it was read at both ends, or else the first source's that has a value."""
     read = {each.from_ms: each.value_m for each in timeline.vehicle.readings}
     by_dashboard = read.get(from_ms), read.get(until_ms)
+    if not any(piece.day for piece in timeline.pieces(from_ms, until_ms)):  # before its first report, or after its last
+        return by_dashboard
     by_source = ((each.odometer_m(from_ms), each.odometer_m(until_ms)) for each in timeline.sources.values())
     return max((by_dashboard, *by_source), key=lambda ends: -ends.count(None))

@@ -19,8 +19,6 @@ from mileage.store import corrections, days, timelines
 from mileage.store.day import Day, DayKey
 
 FIRST_PAGE_DAYS, PAGE_DAYS, TRACKS_AT_ONCE = 3, 40, 32
-PARKED_MS = 3 * 86_400_000
-"""A vehicle that is silent for no longer than a weekend is taken to stand."""
 KEPT_PAGES = 2
 """Billing goes back and forth between the two ends of a period."""
 ODOMETER_DOUBTS = (Flag.ODOMETER_JUMPED | Flag.ODOMETER_STALLED | Flag.ODOMETER_DISAGREES).value
@@ -47,14 +45,12 @@ class SourceTimeline:
     def odometer_m(self, time_ms: int) -> int | None:
         """The terminal's, from the nearest day's end that has a reading and no doubt about it.
 
-        It is not known inside a silence in which the vehicle was driven, nor long after its last report.
+        It is not known inside a silence in which the vehicle was driven.
         """
         piece = next(self.pieces(time_ms - 1, time_ms))
         if piece.silent and time_ms < piece.end_ms and piece.metres * 1000 > NOTABLE_MM:
             return None
         earlier, later = self._course.around(time_ms - 1)
-        if piece.day is None and min(time_ms - piece.start_ms, piece.end_ms - time_ms) > PARKED_MS:
-            return None
         is_inside = earlier and time_ms < earlier.last.time_ms
         for day, closes in ((earlier, not is_inside), (None if is_inside else later, False)):
             edge = day and (day.summary.closing if closes else day.summary.opening)

@@ -5,7 +5,10 @@ from itertools import groupby
 from typing import Any
 
 from mileage.distance.pieces import Piece, Position
+from mileage.geo import chord_m
+from mileage.point import Point
 
+SCATTER_M = 100
 Shape = dict[str, Any] | None
 
 
@@ -23,8 +26,8 @@ def lines(found: list[list[list[float]]]) -> Shape:
 
 def way(pieces: Sequence[Piece], most: int = 2000) -> Shape:
     """Through about so many positions. Unless it is all unseen, it breaks where no position shows the way."""
-    moved, is_seen = [piece for piece in pieces if piece.metres], any(piece.placed and piece.metres for piece in pieces)
-    runs = [list(run) for placed, run in groupby(moved, lambda piece: piece.placed) if placed or not is_seen]
+    moved = [piece for piece in pieces if piece.metres]
+    runs = [list(run) for is_seen, run in groupby(moved, _is_seen) if is_seen] or [moved] * bool(moved)
     step = len(moved) // most + 1
     ends = ([*(piece.start for piece in run[::step]), run[-1].end] for run in runs)
     return lines([[_degrees(each) for each in line if each] for line in ends]) or place(pieces)
@@ -34,6 +37,13 @@ def place(pieces: Sequence[Piece]) -> Shape:
     """Where they end."""
     position = next((piece.end for piece in reversed(pieces) if piece.end), None)
     return {"type": "Point", "coordinates": _degrees(position)} if position else None
+
+
+def _is_seen(piece: Piece) -> bool:
+    """Positions that are much further apart than its metres show a jump, and not its way."""
+    if not (piece.placed and piece.start and piece.end):
+        return False
+    return chord_m(*(Point(0, *end) for end in (piece.start, piece.end))) <= 2 * piece.metres + SCATTER_M
 
 
 def _degrees(position: Position) -> list[float]:

@@ -39,6 +39,8 @@ def features(
         ends_ms = spell.pieces[0].start_ms, spell.pieces[-1].end_ms
         parts = [*map(sum, zip(*(piece.as_parts(calendar.midnight_ms(day)) for piece in spell.pieces), strict=True))]
         measured_m = sum(piece.metres - piece.guessed_m for piece in spell.pieces if piece.by_odometer)
+        start_km, end_km = map(odometer_km, ends_ms)
+        start_km = end_km if start_km is None and not spell.metres else start_km
         method = METHODS[parts.index(max(parts))] if spell.metres else None
         values = (
             spell.kind,
@@ -46,7 +48,8 @@ def features(
             spell.metres / 1000,
             method,
             measured_m / 1000,
-            *map(odometer_km, ends_ms),
+            start_km,
+            end_km,
         )
         shape = geojson.place(spell.pieces) if spell.kind == STOP else geojson.way(spell.pieces)
         return geojson.feature(shape, dict(zip(COLUMNS, values, strict=True)))

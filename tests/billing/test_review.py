@@ -63,4 +63,5 @@ def test_a_silence_is_weighed_by_the_days_over_which_its_km_were_driven_and_leav
     office.billing.assign("van", "Acme", "2026-06-01")
     (silent,) = (row for row in office.billing.review("2026-06") if row["kind"] == "silent")
     assert silent["km"] == pytest.approx(40 * 20, abs=1)
-    assert office.billing.statement("2026-06", "Acme")["lines"][0]["odometer_end_km"] is None
+    ends = [office.billing.statement(month, "Acme")["lines"][0]["odometer_end_km"] for month in ("2026-06", "2026-07")]
+    assert ends == [2610, None]

@@ -28,7 +28,9 @@ GIVEN = {
 }
 """A route that needs any other parameter fails the walk until that is added here."""
 TRIED = {
-    "format": ["csv", "xlsx", "pdf"],
+    "format": ["csv", "xlsx", "pdf", "geojson"],
+    "search": ["secret"],
+    "language": ["zh"],
     "by": ["zone", "group", "period"],
     "customer": ["Secret Ltd"],
     "group": ["secret group", "secret"],
@@ -111,6 +113,11 @@ def test_a_customer_sees_all_of_its_own_part(acme, store, office):
     for day, km in (("02", [20]), ("03", [70, 2]), ("05", [50])):
         assert [
             each["km"] for each in acme.get(f"explanation?vehicle=van&date=2026-06-{day}").json()["stretches"]
+        ] == km
+        assert [
+            each["km"]
+            for each in acme.get(f"explanation?vehicle=van&date=2026-06-{day}").json()["itinerary"]
+            if each["km"]
         ] == km
     assert acme.get("statement?month=2026-06").json() == office.billing.statement("2026-06", "Acme")
     assert [row["total_km"] for row in acme.get("statements?month=2026-07").json()["items"]] == [2]

@@ -9,12 +9,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from mileage import upkeep
+from mileage import Database, upkeep
 from mileage.accounts.scope import EVERYTHING
 from mileage.reports import speeds
 from mileage.reports.daily import Selection
 from mileage.reports.fleet import fleet
-from tests.drives import NOON, VIN, bind, days, drive, point, put, sound, unbind
+from mileage.store import migrate
+from tests.drives import NOON, VIN, bind, days, drive, point, put, records, sound, unbind
 
 DAY_MS, WORLD = 86_400_000, (-180, -90, 180, 90)
 ALWAYS = Selection(date(2000, 1, 1), date(2099, 1, 1))
@@ -208,3 +209,43 @@ def test_austins_centre_is_slow_and_its_highways_are_fast(shared, mileage, opene
     areas = ([cell["mean_kmh"] for cell in cells(store, box=box)] for box in (downtown, mopac, us_183))
     centre, *corridors = (quantiles(speeds_kmh)[-1] for speeds_kmh in areas)
     assert min(corridors) > 2 * centre
+
+
+def test_any_periods_sums_equal_the_report_after_late_points_corrections_and_a_migration(store, office):
+    def agree():
+        for first, last in (("05-01", "05-31"), ("06-01", "06-30"), ("04-20", "07-01"), ("05-31", "06-01")):
+            period = date.fromisoformat(f"2026-{first}"), date.fromisoformat(f"2026-{last}")
+            rows = [row for row in fleet(store, EVERYTHING, NOON, period).vehicles if row.days]
+            reported = office.report(*period, by="period")
+            assert [(row.vehicle, row.period_km, row.days) for row in rows] == [
+                (row["vehicle"], row["distance_km"], row["days"]) for row in reported
+            ]
+            assert sum(row.poor_days for row in rows) == sum(row["quality"] == "POOR" for row in office.report(*period))
+
+    for back in (2, 0, 40, 1, -29, 3):
+        put(store, drive(3, NOON - back * DAY_MS, 50 * (40 - back), every_s=60), "van")
+        agree()
+    later = office.add_points(records(drive(4, NOON + 70 * DAY_MS, 4000), "van"), source="jt808")
+    office.adjust("van", "2026-05-15", 2, reason="yard")
+    agree()
+    office.undo_import(later["id"])
+    put(store, drive(2, NOON - 2 * DAY_MS), "jt808:1")
+    agree()
+    bind(store, "1", date(2026, 1, 1), "van")
+    agree()
+    with store.engine.begin() as connection:
+        connection.exec_driver_sql("DROP TABLE mileage_month")
+        connection.exec_driver_sql("UPDATE mileage_schema_version SET version_num = '0012'")
+    migrate.migrate(store.engine, store.settings)
+    agree()
+
+
+def test_the_drives_stops_and_gaps_of_real_days_add_up_to_their_figures(shared, mileage, tmp_path):
+    mileage("import", shared / "data/odometer/truck_AB00006.csv.gz", "--until", "2018-08-05")
+    mileage("import", shared / "data/odometer/bus_2901.csv.gz")
+    with Database(f"sqlite:///{tmp_path}/cli.db") as database:
+        found = [database.explain(day["vehicle"], day["date"]) for day in database.report("2018-01-01", "2023-01-01")]
+    assert len(found) == 6
+    for day in found:
+        assert round(sum(each["km"] for each in day["itinerary"]), 3) == day["distance_km"]
+        assert all(one["to"] == other["from"] for one, other in itertools.pairwise(day["itinerary"]))

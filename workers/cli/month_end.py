@@ -123,7 +123,9 @@ def _with_font_advice(found: Iterable[Statement], language: Language | None) -> 
     for each in found:
         names = each.name + each.address + "".join(line.plate + line.vehicle + line.plan for line in each.lines)
         if not is_settled and ((language or each.language) is Language.CHINESE or max(names) > "\u2e7f"):
-            say("No Chinese font is embedded, and some readers will show none: set MILEAGE_PDF_FONT to a TrueType file.")
+            say(
+                "No Chinese font is embedded, and some readers will show none: set MILEAGE_PDF_FONT to a TrueType file."
+            )
             is_settled = True
         yield each
 

@@ -82,7 +82,7 @@ def get_days(view: Seen, query: Annotated[Days, Query()], notices: Annotated[Not
             return as_page(list(rows), query.limit, query.offset, notices)
         rows, columns = grouped.report(store, connection, selection, form), form.columns(query.as_of is not None)
         kind = query.source, query.merged and query.language.t("merged"), query.by is not daily.By.DAY and query.by
-        about = *query.vehicle[:3], query.group, *kind, query.first, query.last
+        about = *(selection.vehicles or ())[: min(3, len(query.vehicle))], query.group, *kind, query.first, query.last
         return as_file("mileage", about, query.format, columns, rows, notices, query.language)
 
 

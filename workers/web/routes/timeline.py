@@ -119,7 +119,14 @@ def get_trips(
     selection = view.narrow(query.selection(), query.vehicle, query.source, notices, query.group)
     rows = trips.listed(view.store, selection, query.purpose, drawn=query.format == "geojson")
     if query.format in ("csv", "xlsx"):
-        about = *query.vehicle[:3], query.group, query.source, query.purpose, query.first, query.last
+        about = (
+            *(selection.vehicles or ())[: min(3, len(query.vehicle))],
+            query.group,
+            query.source,
+            query.purpose,
+            query.first,
+            query.last,
+        )
         return as_file("trips", about, query.format, trips.COLUMNS, rows, notices, query.language)
     page = list(islice(rows, query.offset, query.offset + query.limit + 1)), query.limit, query.offset, notices
     return as_page(*page) if query.format == "json" else as_page(*page, "features", type="FeatureCollection")

@@ -65,11 +65,11 @@ function whyNoMap(day) {
 function timeSpan({ from, to }, date) {
   if (from === to) return t("end of the day");
   const end = to.startsWith(`${daysAfter(date, 1)}T00:00`) ? `${date}T24:00` : to;
-  return from.startsWith(date) ? `${from.slice(11, 16)}–${end.slice(11, 16)}` : `${minute(from).slice(5)} – ${minute(end).slice(5)}`;
+  return from.startsWith(date) ? `${from.slice(11, 16)}–${end.slice(11, 16)}` : `${minute(from).slice(5)} –\n${minute(end).slice(5)}`;
 }
 
 const spellColumns = (span) => [
-  ["Time", span],
+  ["Time", span, "times"],
   ["What", ({ properties }) => [t(properties.kind), properties.method && properties.kind !== "adjustment" && small(t(properties.method))]],
   ["km", ({ properties }) => km(properties.km), "number"],
   ["Odometer, km", ({ properties: { odometer_start_km: start, odometer_end_km: end } }) =>
@@ -77,7 +77,7 @@ const spellColumns = (span) => [
 ];
 
 const stretchColumns = (span) => [
-  ["Time", span],
+  ["Time", span, "times"],
   ["km", ({ properties }) => km(properties.km), "number"],
   ["Method", ({ properties }) => [swatch(properties.method), small(t(properties.reason))]],
 ];

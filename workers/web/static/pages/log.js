@@ -24,7 +24,7 @@ export function logLines(lines, about) {
     async (given) => ({ ...(await post("undo", { correction: line.id, ...given })), said: t("Undone."), undo: null }), "Undo");
   return listing([
     ["Line", (line) => `${line.id}`, "number wide"],
-    ["Time", (line) => [minute(line.time), small(line.who)]],
+    ["Time", (line) => [minute(line.time), small(line.who)], "when"],
     ["What", (line) => [el("b", {}, t(line.action)), " ", line.vehicle && link("vehicle", { vehicle: line.vehicle }, line.vehicle), el("div", {}, t(line.what)), small(line.reason)], "name"],
     ["Before, km", (line) => km(line.before_km === line.after_km ? null : line.before_km), "number wide"],
     ["After, km", (line) => km(line.before_km === line.after_km ? null : line.after_km), "number wide"],

@@ -37,7 +37,7 @@ const findingColumns = (about) => [
   ["km", (each) => km(each.km), "number"],
   ["Vehicle", (each) => [
     each.date === each.last_date ? vehicleLink(each, { date: each.date }, "day") : vehicleLink(each, { from: each.date, to: each.last_date }),
-    small(each.date + (each.date === each.last_date ? "" : ` – ${each.last_date}`)),
+    el("small", { class: "times" }, each.date + (each.date === each.last_date ? "" : ` –\n${each.last_date}`)),
   ], "name"],
   ["Customer", (each) => each.customer, "wide"],
   ["Finding", (each) => [el("b", {}, t(FINDINGS[each.kind])), small(t(each.detail)), each.accepted]],

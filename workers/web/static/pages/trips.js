@@ -2,7 +2,7 @@
 import { get, post } from "../api.js";
 import { card, choice, el, fill, heading, km, labelled, minute, note, row, small, warning } from "../dom.js";
 import { action } from "../forms.js";
-import { downloads, go, vehicleLink } from "../links.js";
+import { downloads, go, link } from "../links.js";
 import { chooser, colour, draw, drawZones, frame, highlighter, makeMap, mapBox } from "../maps.js";
 import { periodName, periodOf, periodPicker } from "../period.js";
 import { listing, pager, table } from "../tables.js";
@@ -46,7 +46,8 @@ const ZONE_COLUMNS = [
 
 const columns = (about, start, vehicle) => [
   ["Start", (feature) => [start(feature), details(feature.properties)]],
-  [vehicle ? "Day" : "Vehicle", ({ properties: trip }) => vehicleLink(trip, { date: trip.start.slice(0, 10) }, "day")[0], "name"],
+  [vehicle ? "Day" : "Vehicle", ({ properties: trip }) =>
+    link("day", { vehicle: trip.vehicle, date: trip.start.slice(0, 10) }, vehicle ? trip.start.slice(5, 10) : trip.plate || trip.vehicle), vehicle ? "tight" : "name"],
   ["km", ({ properties: trip }) => [km(trip.distance_km), trip.estimated_km > 0 && small(`${t("Estimated")} ${km(trip.estimated_km)}`)], "number"],
   ["Purpose", ({ properties: trip }) => [trip.purpose && el("div", {}, t(trip.purpose)), small(trip.note), trip.id && trip.kind !== "adjustment" && mark(about, trip)], "actions"],
 ];

@@ -28,6 +28,8 @@ export async function vehiclePage(main, parameters, about, signal) {
   ];
   if (!days.length) return fill(main, top, !notice && card(null, note("No days in this period.")));
   const readings = about.customer ? [] : (await get("readings", { vehicle }, signal)).items;
+  const instants = { source, from: period.from, until: daysAfter(period.to, 1) };
+  const cut = keys.length === 1 && (await get("distance", { ...instants, vehicle: key }, signal));
   const toDay = (day) => ({ vehicle: day.vehicle, source, date: day.date });
   fill(main, top,
     figures([
@@ -36,6 +38,8 @@ export async function vehiclePage(main, parameters, about, signal) {
       [t("days with data"), number(days.length, 0)],
       [t("poor_days"), number(days.filter((day) => day.quality === "POOR").length, 0)],
     ]),
+    cut && cut.distance_km !== total.distance_km &&
+      warning("A statement counts {} km for these days. It shares a silence that crosses either end by time, while the list below books it to the day of return.", km(cut.distance_km)),
     card(null, row(METHODS.map((method) => swatch(method))), dayBars(days, period, (day) => (location.hash = pageLink("day", toDay(day))))),
     card(null,
       row(buttonLink("trips", { vehicle, source, ...period }, "Trips"), !about.customer && buttonLink("log", { vehicle }, "Log")),
