@@ -1,11 +1,13 @@
-"""`GET /api/v1/fleet` for 10,000 vehicles with a month of days, beside deriving the same answer on request."""
+"""The fleet call and page for 10,000 vehicles with two months of days, beside deriving the same answer on request."""
 
 import json
 import statistics
 import time
 from collections.abc import Callable
-from datetime import timedelta
+from datetime import date, timedelta
 from typing import Any
+
+from playwright.sync_api import sync_playwright
 
 from benchmarks.harness import new_stack, save, servers
 from benchmarks.live import event
@@ -14,13 +16,16 @@ from mileage.derived import sequencer
 from mileage.distance.figure import grade
 from mileage.ingest.record import MAX_VEHICLES, record
 from mileage.point import LATEST_MS, Arrival
-from mileage.store import schema, tracks
+from mileage.reports import daily
+from mileage.store import month_sums, schema, tracks
+from mileage.store.database import snapshot, transaction
 from mileage.store.day import DayKey
 from mileage.store.store import Store, open_store
+from scripts import toolchain
 from scripts.servers import free_port
 from scripts.stack import Stack, fetch
 
-VEHICLES, DAYS, POINTS_TODAY = 10_000, 30, 100
+VEHICLES, DAYS, POINTS_TODAY = 10_000, 62, 100
 TOTALS = """SELECT t.vehicle_key, t.source, t.newest, d.distance_m, t.month_m, d.flags FROM (
   SELECT vehicle_key, source, MAX(stat_date) AS newest,
          SUM(CASE WHEN stat_date >= %s THEN distance_m ELSE 0 END) AS month_m
@@ -43,6 +48,11 @@ def fill(stack: Stack, store: Store) -> None:
             copy = f"SELECT '{day + timedelta(later)}', {rest} FROM mileage_day WHERE stat_date = '{day}'"
             stack.sql(f"INSERT INTO mileage_day (stat_date, {rest}) {copy}")
     sequencer.catch_up(store)
+    with transaction(store.engine) as connection:  # the copies passed through no queue
+        keys, source = [event(number, 0)[1] for number in range(VEHICLES)], event(0, 0)[0]
+        for month in {str(today - timedelta(back))[:7] for back in range(DAYS)}:
+            until = min(today, month_sums.month_after(date.fromisoformat(f"{month}-01")))
+            month_sums.rewrite(connection, source, month, str(until), keys)
 
 
 def derive(store: Store) -> dict[str, tuple[Any, ...]]:
@@ -70,13 +80,37 @@ def median_ms(call: Callable[[], object]) -> int:
     return round(statistics.median(times) * 1000)
 
 
+def page_ms(address: str) -> int:
+    """From the address to the first row, with the page's files in the browser's cache."""
+
+    def load() -> None:
+        page.goto("about:blank")
+        page.goto(address, wait_until="commit")
+        page.wait_for_function("() => document.querySelector('tbody tr')", polling=5)
+
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=toolchain.chromium()).new_page(bypass_csp=True)
+        return median_ms(load)
+
+
 if __name__ == "__main__":
     with servers() as services, new_stack(services) as running:
         fill(running, opened := open_store(running.settings))
         running.start("serve", "--port", str(port := free_port())).ready(port)
         served = json.loads(fetch(port, "/api/v1/fleet")[1])["vehicles"]
         assert {v["vehicle"]: (v["today_km"], v["month_km"], v["quality"], v["lat"]) for v in served} == derive(opened)
+        last = opened.calendar.now().date().replace(day=1) - timedelta(1)
+        past, part = (f"from={last.replace(day=first)}&to={last}" for first in (1, 15))
+        with snapshot(opened.engine) as connection:
+            rows = daily.report(
+                connection, opened.calendar, daily.Selection(last.replace(day=1), last), daily.By.PERIOD
+            )
+            served = json.loads(fetch(port, f"/api/v1/fleet?{past}")[1])["vehicles"]
+            assert [(v["period_km"], v["days"]) for v in served] == [(row["distance_km"], row["days"]) for row in rows]
         result = {
+            "page_ms": page_ms(f"http://127.0.0.1:{port}/"),
+            "past_month_page_ms": page_ms(f"http://127.0.0.1:{port}/#/?{past}"),
+            "half_month_page_ms": page_ms(f"http://127.0.0.1:{port}/#/?{part}"),
             "call_ms": median_ms(lambda: fetch(port, "/api/v1/fleet")),
             "derived_ms": median_ms(lambda: derive(opened)),
         }
