@@ -33,7 +33,7 @@ proto: install
 	$(BIN)/python -m scripts.proto
 
 services: install
-	$(BIN)/python -m scripts.services start
+	$(BIN)/python -m scripts.services start $(WITH)
 
 services-stop: install
 	$(BIN)/python -m scripts.services stop
@@ -42,9 +42,10 @@ up: services
 	PATH="$(CURDIR)/$(BIN):$$PATH" exec $(BIN)/honcho --env .services/env start
 
 FAULTS ?= 100
+SINK_FAULTS ?= 10
 SEED ?= 1
 chaos: install
-	$(BIN)/python -m scripts.chaos --faults $(FAULTS) --seed $(SEED)
+	$(BIN)/python -m scripts.chaos --faults $(FAULTS) --sink-faults $(SINK_FAULTS) --seed $(SEED)
 
 DURATION ?= 300
 fuzz: install

@@ -3,4 +3,5 @@ worker: mileage worker
 beat: mileage beat
 flower: mileage flower
 gateway: mileage gateway
+latest: mileage latest
 web: mileage serve

@@ -59,6 +59,7 @@ class Settings(BaseSettings):
     kafka_bootstrap_servers: str | None = None
     kafka_topic_jt808_event: Topic = "vehicle.event.jt808.v1"
     kafka_topic_dead_letter: Topic = "vehicle.dead-letter.v1"
+    kafka_topic_enriched: Topic | None = None
     kafka_topic_prefix: Topic = "vehicle"
     mileage_topics_file: Path | None = None
     kafka_group_id: str = "vehicle-stat"
@@ -95,6 +96,18 @@ class Settings(BaseSettings):
     mileage_tile_credit: str = ""
     mileage_pdf_font: str | None = None
 
+    nats_url: SecretStr | None = None
+    nats_ca_file: str | None = None
+    nats_max_bytes: Annotated[int, Field(ge=1 << 20)] = 1 << 30
+    history_url: SecretStr | None = None
+    history_server: Literal["tdengine", "questdb"] = "tdengine"
+    history_database: Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]{0,63}$")] = "mileage"
+    history_ca_file: str | None = None
+    search_url: SecretStr | None = None
+    search_index: Annotated[str, Field(pattern=r"^[a-z0-9][a-z0-9_.-]{0,99}$")] = "vehicle-positions"
+    search_ca_file: str | None = None
+
+    gateway_writes_latest: bool = True
     gateway_max_connections: Annotated[int, Field(ge=1)] = 50_000
     gateway_idle_timeout: Duration = timedelta(minutes=10)
     gateway_clock_offset: Offset = 8
@@ -115,7 +128,9 @@ class Settings(BaseSettings):
 
     _kafka_properties: dict[str, str] = PrivateAttr(default_factory=dict)
 
-    @field_validator("jt808_mileage_state_store", "mileage_log_format", "mileage_log_level", mode="before")
+    @field_validator(
+        "jt808_mileage_state_store", "mileage_log_format", "mileage_log_level", "history_server", mode="before"
+    )
     @classmethod
     def _any_letter_case(cls, value: Any) -> Any:
         return value.lower() if isinstance(value, str) else value
@@ -176,6 +191,9 @@ class Settings(BaseSettings):
 
     def event_topic(self, protocol: str) -> str:
         return self.kafka_topic_jt808_event if protocol == JT808 else f"{self.kafka_topic_prefix}.event.{protocol}.v1"
+
+    def enriched_topic(self) -> str:
+        return self.kafka_topic_enriched or f"{self.kafka_topic_prefix}.position.enriched.v1"
 
     def raw_topic(self, protocol: str) -> str:
         return f"{self.kafka_topic_prefix}.raw.{protocol}.v1"

@@ -27,6 +27,8 @@ def free_port() -> int:
 class Server(ABC):
     """Its port, password and data survive a restart."""
 
+    user: str | None = None
+
     def __init__(self, folder: Path) -> None:
         self.folder = folder.resolve()
         self.folder.mkdir(parents=True, exist_ok=True, mode=0o700)
@@ -52,6 +54,7 @@ class Server(ABC):
                 stdout=log,
                 stderr=log,
                 start_new_session=True,
+                user=self.user,
             )
         (self.folder / "pid").write_text(f"{process.pid}\n{_started_at(process.pid)}")
         deadline = time.monotonic() + 120
@@ -61,10 +64,13 @@ class Server(ABC):
             time.sleep(0.1)
 
     def stop(self, how: signal.Signals = signal.SIGTERM) -> None:
-        if pid := self.pid():
-            os.killpg(pid, how)
+        self.send(how)
         while self.pid():
             time.sleep(0.1)
+
+    def send(self, number: signal.Signals) -> None:
+        if pid := self.pid():
+            os.killpg(pid, number)
 
     def pid(self) -> int | None:
         """The running server's process id. Its start time tells it from a later process with the same id."""

@@ -9,7 +9,6 @@ import subprocess
 import sys
 import threading
 import time
-import urllib.request
 from collections.abc import Callable, Iterable
 from contextlib import closing, suppress
 from pathlib import Path
@@ -26,6 +25,7 @@ from mileage.point import Event
 from mileage.settings import Settings
 from scripts.servers import free_port
 from scripts.services import Services
+from scripts.web import fetch as fetch
 from workers.bridge.decoders import decoders
 from workers.kafka import clients, partitions, topics
 from workers.kafka.publisher import Publisher
@@ -33,7 +33,9 @@ from workers.kafka.publisher import Publisher
 T = TypeVar("T")
 
 ROOT = Path(__file__).parent.parent
-_OURS = re.compile("MILEAGE_|JT808_|KAFKA_|SCHEMA_REGISTRY_|REDIS_|CELERY_|FLOWER_|MQTT_|GATEWAY_")
+_OURS = re.compile(
+    "MILEAGE_|JT808_|KAFKA_|SCHEMA_REGISTRY_|REDIS_|CELERY_|FLOWER_|MQTT_|GATEWAY_|NATS_|HISTORY_|SEARCH_"
+)
 _redis_databases = itertools.cycle(range(2, 62, 2))
 _environment_lock = threading.Lock()
 
@@ -65,17 +67,6 @@ def wait_for(what: str, condition: Callable[[], T | None], timeout_s: float = 90
             raise TimeoutError(f"waited {timeout_s:g} s for {what}")
         time.sleep(every_s)
     return found
-
-
-def fetch(port: int, path: str) -> tuple[int, str]:
-    """The status and the body, or status 0 if nothing answers."""
-    try:
-        with urllib.request.urlopen(f"http://127.0.0.1:{port}{path}", timeout=20) as response:
-            return response.status, response.read().decode()
-    except urllib.error.HTTPError as error:
-        return error.code, error.read().decode()
-    except OSError:
-        return 0, ""
 
 
 class Process:

@@ -1,6 +1,7 @@
 """Download the servers into a cache folder, with neither Docker nor root.
 
-MySQL, Redis, a JDK and Maven come from conda-forge, and Apache Kafka from Maven Central.
+MySQL, Redis, OpenSearch, a JDK and Maven come from conda-forge, Kafka and QuestDB from Maven Central,
+and NATS from Debian.
 """
 
 import asyncio
@@ -13,6 +14,7 @@ import ssl
 import subprocess
 import sys
 import sysconfig
+import tempfile
 import warnings
 from pathlib import Path
 
@@ -25,18 +27,16 @@ CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "mile
 COPY_DEPENDENCIES = "org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies"
 POM = """<project>
   <modelVersion>4.0.0</modelVersion>
-  <groupId>mileage</groupId><artifactId>kafka</artifactId><version>1</version>
-  <dependencies>
-    <dependency><groupId>org.apache.kafka</groupId><artifactId>kafka_2.13</artifactId><version>4.1.2</version></dependency>
-    <dependency><groupId>org.slf4j</groupId><artifactId>slf4j-simple</artifactId><version>1.7.36</version></dependency>
-  </dependencies>
+  <groupId>mileage</groupId><artifactId>server</artifactId><version>1</version>
+  <dependencies>{}</dependencies>
 </project>
 """
+DEPENDENCY = "<dependency><groupId>{}</groupId><artifactId>{}</artifactId><version>{}</version></dependency>"
 
 
-def conda(*packages: str) -> Path:
+def conda(*packages: str, cache: Path = CACHE) -> Path:
     """Return a prefix that holds the packages, installing them on first use."""
-    prefix = _folder("conda", " ".join(packages))
+    prefix = cache / _folder("conda", " ".join(packages)).name
 
     async def install() -> None:
         records = await rattler.solve(["conda-forge"], packages, virtual_packages=rattler.VirtualPackage.detect())
@@ -54,14 +54,39 @@ def program(name: str) -> Path:
 
 
 def kafka_classpath() -> str:
-    folder = _folder("kafka", POM)
+    return _jars("Kafka", "org.apache.kafka:kafka_2.13:4.1.2", "org.slf4j:slf4j-simple:1.7.36") + "/*"
+
+
+def questdb_modules() -> str:
+    return _jars("QuestDB", "org.questdb:questdb:9.3.4")
+
+
+def opensearch() -> Path:
+    """It refuses to run as root, whose home nobody else may read."""
+    return conda("opensearch 3.5.*", cache=CACHE if os.geteuid() else Path(tempfile.gettempdir(), "mileage-for-nobody"))
+
+
+def nats_server() -> str | None:
+    """The machine's own, or Debian's from the cache. None if neither can be had."""
+    if found := shutil.which("nats-server") or shutil.which(CACHE / "nats/root/usr/sbin/nats-server"):
+        return found
+    return (
+        str(_unpacked_debs(CACHE / "nats", "nats-server") / "usr/sbin/nats-server")
+        if shutil.which("dpkg-deb")
+        else None
+    )
+
+
+def _jars(name: str, *artifacts: str) -> str:
+    pom = POM.format("".join(DEPENDENCY.format(*each.split(":")) for each in artifacts))
+    folder = _folder(name.lower(), pom)
     if not (folder / ".complete").exists():
-        print(f"Installing Apache Kafka into {folder}", flush=True)
+        print(f"Installing {name} into {folder}", flush=True)
         folder.mkdir(parents=True, exist_ok=True)
-        (folder / "pom.xml").write_text(POM)
+        (folder / "pom.xml").write_text(pom)
         maven(folder, COPY_DEPENDENCIES)
         (folder / ".complete").touch()
-    return f"{folder}/target/dependency/*"
+    return f"{folder}/target/dependency"
 
 
 def chromium() -> str | None:

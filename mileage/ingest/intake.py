@@ -16,6 +16,7 @@ from mileage.sources.files.table import Rows, Table
 from mileage.sources.mapping import Mapping
 from mileage.sources.plates import Sightings
 from mileage.sources.reading import Reading
+from mileage.sources.routes import Routes
 from mileage.store.imports import DONE, FAILED, PARTIAL, Counts, Scope
 from mileage.wording import counted
 
@@ -36,6 +37,8 @@ class Intake:
         self.units: dict[str, dict[str, str]] = {}
         """By input: the units that its positions bear out, as in `Doubts`."""
         self.plates = Sightings()
+        self.routes: Routes | None = None
+        """Noted only for points that go to Kafka."""
 
     @property
     def has_failed(self) -> bool:
@@ -75,7 +78,7 @@ class Intake:
 
     def from_table(self, name: str, table: Table) -> Iterator[Event]:
         reading, bad_rows, in_scope = (
-            Reading(table, self.mapping, self._zone, self.plates),
+            Reading(table, self.mapping, self._zone, self.plates, self.routes),
             BadRows(self._strict),
             self._range,
         )

@@ -40,6 +40,7 @@ class Fix(Struct, omit_defaults=True, gc=False):
     soc_percent: int | None = None
     datum: int | None = None
     """The coordinate system, by its number in GB/T 32960-2025."""
+    direction_deg: int | None = None
 
     def point(self, status: int | None) -> Point:
         """A position that is no place on Earth is dropped, and the odometer kept."""

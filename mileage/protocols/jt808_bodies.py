@@ -42,6 +42,7 @@ def _location(frame: Frame, offset_h: float, body: bytes) -> None:
     alarms, status, lat, lon, altitude, speed, heading, bcd = LOCATION_FIELDS.unpack_from(body)
     moment_ms = bcd_time_ms(bcd, offset_h)
     fix = Fix(moment_ms, _degrees(lat, status & SOUTH), _degrees(lon, status & WEST), speed / 10, None, status)
+    fix.direction_deg = heading if heading < 360 else None
     frame.fixes.append(fix)
     frame.fields |= {"alarms": alarms, "altitude_m": altitude, "heading": heading}
     at = LOCATION_FIELDS.size

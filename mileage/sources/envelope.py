@@ -2,11 +2,12 @@
 
 from functools import lru_cache
 from operator import attrgetter
+from typing import NamedTuple
 
 from google.protobuf.message import DecodeError
 
 from mileage.errors import BadPoint
-from mileage.identity import GB32960, identify, is_phone_key, source_name
+from mileage.identity import GB32960, MAX_NAME_LENGTH, identify, is_phone_key, source_name
 from mileage.point import STATUS_FIXED, STATUS_OFFSET_DATUM, STATUS_OTHER_DATUM, Event, check_clock, make_point
 from mileage.sources import envelope_scan
 from mileage.sources.clocks import rollover
@@ -20,6 +21,24 @@ _A_DECADE_MS = 3650 * rollover.DAY_MS
 _texts = attrgetter("event_type", "source", "vin", "phone")
 _SOUTH_AND_WEST = 0b1100  # in the JT/T 808 status word; GB/T 32960 has them one bit lower
 _DATUM_BITS = {2: STATUS_OFFSET_DATUM, 3: STATUS_OFFSET_DATUM | STATUS_OTHER_DATUM}
+
+
+class Extras(NamedTuple):
+    """What a report may say beside its point."""
+
+    direction_deg: int | None = None
+    soc_percent: int | None = None
+    route_id: str = ""
+
+    @classmethod
+    def of(cls, direction: float | None = None, soc: float | None = None, route: object = None) -> "Extras":
+        """What is out of range stands for unknown."""
+        route = "" if route is None else str(int(route) if isinstance(route, float) and route.is_integer() else route)
+        return cls(
+            round(direction) % 360 if direction is not None and 0 <= direction <= 360 else None,
+            round(soc) if soc is not None and 0 <= soc <= 100 else None,
+            route.strip() if len(route) <= MAX_NAME_LENGTH and route.isprintable() else "",
+        )
 
 
 def decode(value: bytes, kafka_ms: int) -> Event | None:
@@ -48,7 +67,7 @@ def decode(value: bytes, kafka_ms: int) -> Event | None:
     return source, vehicle, phone, point
 
 
-def encode(event: Event, received_ms: int) -> bytes:
+def encode(event: Event, received_ms: int, extras: Extras | None = None) -> bytes:
     source, vehicle, phone, point = event
     envelope = VehicleEnvelope(
         source=source.upper(),
@@ -69,7 +88,26 @@ def encode(event: Event, received_ms: int) -> bytes:
         snapshot.location_status_raw = _status_to_gb32960(point.status) if source == GB32960 else point.status
         if source == GB32960 and point.status & STATUS_OFFSET_DATUM:
             snapshot.coordinate_system = 3 if point.status & STATUS_OTHER_DATUM else 2
+    if extras is not None:
+        if extras.direction_deg is not None:
+            snapshot.direction_deg = extras.direction_deg
+        if extras.soc_percent is not None:
+            snapshot.soc_percent = extras.soc_percent
+        if extras.route_id:
+            snapshot.route_id = extras.route_id
     return envelope.SerializeToString()
+
+
+def beside_the_point(value: bytes) -> tuple[int, Extras]:
+    """When it was received, and its extras. A record with Schema Registry framing gives neither."""
+    try:
+        envelope = VehicleEnvelope.FromString(value)
+    except DecodeError:
+        return 0, Extras()
+    snapshot = envelope.telemetry_snapshot
+    direction = snapshot.direction_deg if snapshot.HasField("direction_deg") else None
+    soc = snapshot.soc_percent if snapshot.HasField("soc_percent") else None
+    return envelope.received_at_ms, Extras.of(direction, soc, snapshot.route_id)
 
 
 def check_size(value: bytes) -> None:

@@ -24,17 +24,23 @@ class VehicleEnvelope(_message.Message):
     def __init__(self, source: _Optional[str] = ..., event_type: _Optional[str] = ..., vin: _Optional[str] = ..., phone: _Optional[str] = ..., event_time_ms: _Optional[int] = ..., received_at_ms: _Optional[int] = ..., telemetry_snapshot: _Optional[_Union[TelemetrySnapshot, _Mapping]] = ...) -> None: ...
 
 class TelemetrySnapshot(_message.Message):
-    __slots__ = ("longitude", "latitude", "speed_kmh", "location_status_raw", "total_mileage_km", "coordinate_system")
+    __slots__ = ("longitude", "latitude", "speed_kmh", "location_status_raw", "total_mileage_km", "coordinate_system", "direction_deg", "soc_percent", "route_id")
     LONGITUDE_FIELD_NUMBER: _ClassVar[int]
     LATITUDE_FIELD_NUMBER: _ClassVar[int]
     SPEED_KMH_FIELD_NUMBER: _ClassVar[int]
     LOCATION_STATUS_RAW_FIELD_NUMBER: _ClassVar[int]
     TOTAL_MILEAGE_KM_FIELD_NUMBER: _ClassVar[int]
     COORDINATE_SYSTEM_FIELD_NUMBER: _ClassVar[int]
+    DIRECTION_DEG_FIELD_NUMBER: _ClassVar[int]
+    SOC_PERCENT_FIELD_NUMBER: _ClassVar[int]
+    ROUTE_ID_FIELD_NUMBER: _ClassVar[int]
     longitude: float
     latitude: float
     speed_kmh: float
     location_status_raw: int
     total_mileage_km: float
     coordinate_system: int
-    def __init__(self, longitude: _Optional[float] = ..., latitude: _Optional[float] = ..., speed_kmh: _Optional[float] = ..., location_status_raw: _Optional[int] = ..., total_mileage_km: _Optional[float] = ..., coordinate_system: _Optional[int] = ...) -> None: ...
+    direction_deg: int
+    soc_percent: int
+    route_id: str
+    def __init__(self, longitude: _Optional[float] = ..., latitude: _Optional[float] = ..., speed_kmh: _Optional[float] = ..., location_status_raw: _Optional[int] = ..., total_mileage_km: _Optional[float] = ..., coordinate_system: _Optional[int] = ..., direction_deg: _Optional[int] = ..., soc_percent: _Optional[int] = ..., route_id: _Optional[str] = ...) -> None: ...

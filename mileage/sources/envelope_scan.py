@@ -44,6 +44,8 @@ def numbers(value: bytes, at: int) -> Numbers | None:
                 odometer, at = _double(value, at + 1), at + 9
             elif tag == 0x30:
                 datum, at = _varint(value, at + 1, 4)
+            elif tag in (0x38, 0x40):  # the direction and the state of charge
+                at = _varint(value, at + 1, 4)[1]
             else:
                 return None
     except (IndexError, OverflowError):

@@ -1,28 +1,33 @@
 """Kafka and MQTT messages in shapes other than our envelope: any JSON, or a user's own protobuf."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import lru_cache, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 from zoneinfo import ZoneInfo
 
 from google.protobuf import descriptor_pb2, message_factory
 from google.protobuf.message import DecodeError
+from pydantic import FiniteFloat
 
 from mileage.errors import BadPoint, MileageError
 from mileage.identity import source_name
 from mileage.point import Event
 from mileage.sources import framed, framing
 from mileage.sources.columns import lay_out
-from mileage.sources.envelope import check_size
+from mileage.sources.envelope import Extras, check_size
 from mileage.sources.framing import FramedParser
 from mileage.sources.mapping import FIELDS, Mapping, read_toml
-from mileage.sources.nested import flatten
+from mileage.sources.nested import flatten, taken_out
+from mileage.sources.numbers import read_number
 from mileage.sources.presets import NONE, preset_for, shapes_of
 from mileage.sources.rows import RowReader
 
 log = logging.getLogger(__name__)
+
+
+Scalable = Literal["time", "lat", "lon", "speed", "odometer", "soc", "direction"]
 
 
 class MessageMapping(Mapping):
@@ -33,6 +38,16 @@ class MessageMapping(Mapping):
     """Where a message names its own source."""
     only: dict[str, str | list[str]] | None = None
     """Messages whose fields have other values carry no point."""
+    points: str | None = None
+    """Where an MQTT message holds a list of points. Each has its own fields, and those around the list."""
+    soc: str | None = None
+    direction: str | None = None
+    route: str | None = None
+    scale: dict[Scalable, FiniteFloat] | None = None
+    offset: dict[Scalable, FiniteFloat] | None = None
+    """A value is the message's times its scale, plus its offset."""
+    missing: dict[Scalable, FiniteFloat | list[FiniteFloat]] | None = None
+    """The message's values that stand for unknown."""
 
 
 class MessageReader:
@@ -51,6 +66,7 @@ class MessageReader:
             for path, values in only.items()
         }
         self._warned: set[str] = set()
+        self._scaled_fields = {*(mapping.scale or ()), *(mapping.offset or ()), *(mapping.missing or ())}
         self._plan = lru_cache(1024)(self._make_plan)
         RowReader(mapping.with_defaults(source="any"), default_zone)  # refuses a wrong zone or source now
 
@@ -58,9 +74,34 @@ class MessageReader:
         """`extra` holds fields that came beside the value, such as `$key`."""
         return self.from_fields(self.fields(value) | extra, received_ms)
 
+    def read_all(self, value: bytes, extra: dict[str, Any]) -> tuple[list[tuple[Event, Extras]], list[str]]:
+        """The points of a message that may hold a list, and what was wrong with each of those that cannot be used."""
+        found, problems = list[tuple[Event, Extras]](), list[str]()
+        for number, fields in enumerate(self._each_points_fields(value, extra), 1):
+            try:
+                if event := self.from_fields(fields, 0):
+                    found.append((event, self.extras(fields)))
+            except BadPoint as error:
+                problems.append(f"point {number}: " * bool(self._mapping.points) + str(error))
+        return found, problems
+
+    def absent(self, value: bytes, extra: dict[str, Any]) -> list[str]:
+        """The fields that the mapping names, and no point of the message has."""
+        mapping, present = self._mapping, {name for each in self._each_points_fields(value, extra) for name in each}
+        named = [*mapping.named(), *filter(None, (mapping.soc, mapping.direction, mapping.route))]
+        return [name for name in named if present and name.lower() not in present]
+
     def fields(self, value: bytes) -> dict[str, Any]:
-        check_size(value)
-        return flatten(self._parse_framed(value) if value.startswith(framing.MAGIC) else self._parse(value))
+        return flatten(self._record(value))
+
+    def extras(self, fields: dict[str, Any]) -> Extras:
+        mapping, numbers = self._mapping, list[float | None]()
+        for field, path in (("direction", mapping.direction), ("soc", mapping.soc)):
+            try:
+                numbers.append(read_number(self._scaled(field, fields.get((path or field).lower())), field, "."))
+            except BadPoint:
+                numbers.append(None)
+        return Extras.of(numbers[0], numbers[1], fields.get((mapping.route or "route_id").lower()))
 
     def key_fields(self, key: bytes) -> dict[str, Any]:
         """`$key`, or `$key.name` for each field of a framed key that has some."""
@@ -77,7 +118,9 @@ class MessageReader:
                 return None
         try:
             paths, reader = self._plan(tuple(fields))
-            source, *rest = reader.read_received([fields.get(path) for path in paths], received_ms)
+            values = [fields.get(path) for path in paths]
+            values = [*map(self._scaled, FIELDS, values)] if self._scaled_fields else values
+            source, *rest = reader.read_received(values, received_ms)
         except BadPoint:
             raise
         except MileageError as error:
@@ -89,6 +132,32 @@ class MessageReader:
         if self._mapping.source_field:
             source = source_name(str(fields.get(self._mapping.source_field.lower()) or self._mapping.source or ""))
         return source, *rest  # type: ignore[return-value]
+
+    def _record(self, value: bytes) -> object:
+        check_size(value)
+        return self._parse_framed(value) if value.startswith(framing.MAGIC) else self._parse(value)
+
+    def _each_points_fields(self, value: bytes, extra: dict[str, Any]) -> Iterator[dict[str, Any]]:
+        """A point that is itself a list has the fields `$point.0`, `$point.1` and so on."""
+        if (path := self._mapping.points) is None:
+            yield self.fields(value) | extra
+            return
+        rest, items = taken_out(self._record(value), path)
+        around = flatten(rest) | extra
+        yield from [around] * (items is None and bool(self._only))  # `only` may say that it carries no point
+        if items is None and not self._only:
+            raise BadPoint("unmapped", f"the message has no list at {path!r}")
+        for item in items or ():
+            yield around | flatten(item if isinstance(item, dict) else {"$point": item})
+
+    def _scaled(self, field: Any, value: object) -> object:
+        if field not in self._scaled_fields or (number := read_number(value, field, ".")) is None:
+            return value
+        mapping = self._mapping
+        missing = (mapping.missing or {}).get(field, [])
+        if number in (missing if isinstance(missing, list) else [missing]):
+            return None
+        return round(number * (mapping.scale or {}).get(field, 1) + (mapping.offset or {}).get(field, 0), 9)
 
     def _parse_framed(self, value: bytes) -> object:
         if self._registry:
@@ -124,6 +193,8 @@ def load_readers(
     for topic, table in topics.items():
         try:
             mapping = MessageMapping().merged(**({} if "preset" in table else defaults) | table)
+            if mapping.points is not None and section != "mqtt":
+                raise MileageError("only an MQTT message may hold a list of points")
             if mapping.descriptor_set:
                 mapping = mapping.merged(descriptor_set=path.parent / mapping.descriptor_set)
             readers[topic] = MessageReader(mapping, default_zone, registry)

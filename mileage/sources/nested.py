@@ -19,6 +19,18 @@ def flatten(record: object) -> dict[str, Any]:
     return flat
 
 
+def taken_out(record: object, path: str) -> tuple[object, list[Any] | None]:
+    """The record without the list at a dotted path, and that list if any. An empty path is the record itself."""
+    if not path:
+        return ({}, record) if isinstance(record, list) else (record, None)
+    first, _, rest = path.lower().partition(".")
+    for name, value in record.items() if isinstance(record, dict) else ():
+        if isinstance(record, dict) and str(name).strip().lower() == first:
+            inner, items = taken_out(value, rest)
+            return record | {name: inner}, items
+    return record, None
+
+
 def _add(flat: dict[str, Any], prefix: str, members: dict[Any, Any], depth: int) -> None:
     if depth > MAX_DEPTH or len(flat) + len(members) > MAX_FIELDS:
         raise BadPoint("oversized", f"the record has over {MAX_DEPTH} levels or over {MAX_FIELDS:,} fields")

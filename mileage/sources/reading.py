@@ -17,6 +17,7 @@ from mileage.sources.files.allowance import BAD_ROWS, Allowance
 from mileage.sources.files.table import Cells, Table, as_names, is_blank, is_empty, is_filler, take_sample
 from mileage.sources.mapping import FIELDS, Mapping
 from mileage.sources.plates import Sightings, plate_index
+from mileage.sources.routes import Routes, route_index
 from mileage.sources.rows import RowReader, Values
 from mileage.sources.shapes.positions import hemisphere_columns, with_hemisphere
 from mileage.sources.shapes.preparing import prepare
@@ -28,12 +29,20 @@ from mileage.wording import counted
 class Reading:
     """Making one reads only a sample, so that most refusals come before any work."""
 
-    def __init__(self, table: Table, mapping: Mapping, default_zone: ZoneInfo, plates: Sightings | None = None) -> None:
+    def __init__(
+        self,
+        table: Table,
+        mapping: Mapping,
+        default_zone: ZoneInfo,
+        plates: Sightings | None = None,
+        routes: Routes | None = None,
+    ) -> None:
         self._prepared = prepare(table, mapping)
         self._table = table = self._prepared.table
         self._layout = self._prepared.layout
         self._width = len(table.header)
         self._plates, self._plate_index = plates or Sightings(), plate_index(self._layout)
+        self._routes, self._route_index = routes, route_index(self._layout)
         top = take_sample(table.rows, table.allowance)
         rows = [cells for _, cells in top if not isinstance(cells, BadPoint) and not is_blank(cells)]
         self._hemispheres = hemisphere_columns(self._layout, rows)
@@ -96,6 +105,7 @@ class Reading:
     ) -> Iterator[Row]:
         read, pick, width = self._reader.read, self._pick, self._width
         allowance, plate_at = self._table.allowance or Allowance(), self._plate_index
+        routes, route_at = self._routes, self._route_index
         for number, cells in rows:
             try:
                 if isinstance(cells, BadPoint):
@@ -107,6 +117,8 @@ class Reading:
                     event = read(values)
                     if plate_at is not None and plate_at < len(cells):
                         self._plates.add(event, cells[plate_at])
+                    if routes is not None and route_at is not None and route_at < len(cells):
+                        routes.add(event, cells[route_at])
                     yield number, event, 0
                 except ComesTwice as twice:
                     yield number, self._reader.read_at(values, twice.first), (twice.second - twice.first).seconds * 1000

@@ -8,7 +8,9 @@ import redis
 import sqlalchemy as sa
 
 from mileage.calendar import Calendar
+from mileage.distance.gps import has_fix
 from mileage.identity import is_phone_key
+from mileage.point import Point
 from mileage.store import schema
 from mileage.store.database import batched, merge
 
@@ -40,14 +42,37 @@ class Latest(msgspec.Struct, gc=False):
     received_at_ms: int
     values: dict[str, float]
     """Those of `VALUES` that were reported. One that is absent keeps what was stored."""
-    frame: bytes
+    frame: bytes = b""
     """The raw record's JSON."""
 
+    @classmethod
+    def of(
+        cls, protocol: str, vehicle: str, plate: str, point: Point, soc_percent: int | None, received_ms: int
+    ) -> "Latest":
+        measured = [*zip(VALUES, [*point.measurements().values(), soc_percent], strict=True)]
+        values = {name: value for name, value in measured[0 if has_fix(point) else 2 :] if value is not None}
+        return cls(protocol, vehicle, plate, point.time_ms, received_ms, values)
 
-def write_to_redis(client: redis.Redis, reports: Sequence[Latest]) -> None:
+
+Waiting = dict[tuple[str, str], Latest]
+
+
+def hold(waiting: Waiting, report: Latest) -> None:
+    """The newer of two stays, with the values that only the older has."""
+    if other := waiting.get(key := (report.protocol, report.vehicle)):
+        older, report = (other, report) if other.event_time_ms <= report.event_time_ms else (report, other)
+        report.values = older.values | report.values
+    waiting[key] = report
+
+
+def write_frames(client: redis.Redis, reports: Sequence[Latest]) -> None:
+    for some in batched(reports, 500):
+        names = [f"vehicle:realtime-raw:{report.protocol}:{report.vehicle}" for report in some]
+        client.eval(_KEEP_NEWER, len(some), *names, TTL_S, 0, *(report.frame for report in some))
+
+
+def write_values(client: redis.Redis, reports: Sequence[Latest]) -> None:
     for some in batched(sorted(reports, key=lambda report: report.event_time_ms), 500):
-        frames = [f"vehicle:realtime-raw:{report.protocol}:{report.vehicle}" for report in some]
-        client.eval(_KEEP_NEWER, len(some), *frames, TTL_S, 0, *(report.frame for report in some))
         names = [f"vehicle:latest:{report.vehicle}" for report in some]
         client.eval(_KEEP_NEWER, len(some), *names, TTL_S, 1, *map(_as_json, some))
 

@@ -77,7 +77,7 @@ def test_every_reply_is_exactly_what_its_model_says(api, store, office):
         pass
     for path in READS.split():
         check(api.get(path))
-    assert checked == models.keys()
+    assert models.keys() - checked == {("GET", "/api/v1/frames")}  # which the tests of the history check
     for reply in (api.get("days"), api.get("fleet?from=2026-06-01"), api.post("points", json=[{}])):
         assert Error.model_validate_json(reply.content, extra="forbid").error
     document = api.get(api.base_url.join("/openapi.json")).json()

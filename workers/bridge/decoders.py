@@ -22,9 +22,14 @@ PROTOCOLS = (JT808, GB32960, MQTT, GTFS)
 
 def decoders(settings: Settings) -> dict[str, Decoder]:
     """Our envelope on each protocol's topic, unless the topics file says otherwise."""
-    registry = Registry(settings).parse if settings.schema_registry_url else None
+    registry = _registry(settings)
     ours = dict.fromkeys(map(settings.event_topic, PROTOCOLS), _enveloped(registry))
     return ours | {topic: _mapped(reader) for topic, reader in _readers(settings, registry).items()}
+
+
+def mapped(settings: Settings) -> dict[str, MessageReader]:
+    """The topics that the topics file names."""
+    return _readers(settings, _registry(settings))
 
 
 def on_existing_topics(settings: Settings) -> dict[str, Decoder]:
@@ -37,9 +42,9 @@ def on_existing_topics(settings: Settings) -> dict[str, Decoder]:
 
 def envelope_topic(settings: Settings, protocol: str = JT808) -> str:
     """A topic on which the bridge expects our envelope: the protocol's own, unless that has another shape."""
-    mapped = _readers(settings)
+    taken = _readers(settings)
     for topic in map(settings.event_topic, (protocol, *PROTOCOLS)):
-        if topic not in mapped:
+        if topic not in taken:
             return topic
     raise MileageError("MILEAGE_TOPICS_FILE maps all four event topics: leave one for our own envelope")
 
@@ -59,6 +64,10 @@ def _enveloped(registry: FramedParser | None) -> Decoder:
 
 
 decode_envelope = _enveloped(None)
+
+
+def _registry(settings: Settings) -> FramedParser | None:
+    return Registry(settings).parse if settings.schema_registry_url else None
 
 
 def _readers(settings: Settings, registry: FramedParser | None = None) -> dict[str, MessageReader]:

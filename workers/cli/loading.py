@@ -16,6 +16,7 @@ from mileage.ingest.intake import Intake
 from mileage.reports import log
 from mileage.reports.filters import with_vehicle_found
 from mileage.sources.mapping import Mapping
+from mileage.sources.routes import Routes
 from mileage.sources.sql import SqlSource
 from mileage.store.imports import Scope
 from mileage.store.log import Author
@@ -111,9 +112,9 @@ def publish(mapping: Mapping, paths: Files, since: Since = None, until: Until = 
     intake = _intake(mapping.with_defaults(source=JT808), since, until, strict)
     files, topic = intake.find(paths), envelope_topic(settings)
     topics.ensure(settings, [topic])
-    publisher = Publisher(settings)
+    publisher, intake.routes = Publisher(settings), Routes()
     with progress("Publishing") as on_progress:
-        sent = publisher.send_events(topic, intake.from_files(files, on_progress))
+        sent = publisher.send_events(topic, intake.from_files(files, on_progress), extras=intake.routes.take)
         publisher.flush()
     _conclude(intake, f"Published {counted(sent, 'point')} to {topic} as source {intake.source}")
 

@@ -23,6 +23,7 @@ from workers.cli import (
     processes,
     register,
     reports,
+    sinks,
     terminals,
     timeline,
     tokens,
@@ -46,7 +47,8 @@ COMMANDS: dict[str, list[Callable[..., None]]] = {
     "Odometers": [corrections.reading, corrections.readings, corrections.service, corrections.odometers],
     "Identity": [register.vehicle, register.vehicles, register.bind, register.unbind, register.bindings],
     "Processes": [processes.bridge, processes.worker, processes.beat, processes.flower, processes.serve],
-    "Terminals": [terminals.gateway, terminals.simulate, terminals.reparse, terminals.unregister],
+    "Terminals": [terminals.gateway, terminals.simulate, terminals.reparse, terminals.unregister, sinks.try_mapping],
+    "Other systems": [sinks.relay, sinks.latest, sinks.history, sinks.frames, sinks.enrich, sinks.index],
     "Operations": [operations.status, operations.replay, operations.migrate, operations.upkeep],
 }
 for panel, commands in COMMANDS.items():

@@ -29,6 +29,7 @@ def doctor() -> None:
     """Check each setting and server, and say what to fix."""
     from workers.bridge.decoders import decoders
     from workers.monitoring import checks
+    from workers.sinks import health
 
     settings, failed = runtime.settings(), False
     has_broker = settings.redis_host or settings.celery_broker_url
@@ -39,6 +40,7 @@ def doctor() -> None:
         "broker": checks.writable_broker if has_broker or settings.kafka_bootstrap_servers else "REDIS_HOST",
         "kafka": checks.events if settings.kafka_bootstrap_servers else "KAFKA_BOOTSTRAP_SERVERS",
     }
+    steps |= health.configured(settings)
     slower = f"the hot path is not compiled, and so is slower, since {compiled.WHY_NOT}"
     print(f"note {'build':9}{slower}" if compiled.WHY_NOT else f"ok   {'build':9}the hot path is compiled")
     for name, check in steps.items():

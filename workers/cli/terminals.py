@@ -33,17 +33,19 @@ class Protocol(StrEnum):
 def gateway(
     jt808_port: Port = PORTS[JT808],
     gb32960_port: Port = PORTS[GB32960],
+    jt808_udp_port: Port = 0,
     accept: Annotated[
         Accept, typer.Option(case_sensitive=False, help="Which terminals are let in.")
     ] = Accept.REGISTERED,
     address: Address = "127.0.0.1",
 ) -> None:
-    """Take JT/T 808, GB/T 32960 and MQTT from terminals, and put it on Kafka. Real ones need --host 0.0.0.0."""
+    """Take JT/T 808, GB/T 32960 and MQTT from terminals, and put it on Kafka or NATS. Real ones need --host 0.0.0.0."""
     from workers.gateway.server import Gateway
     from workers.monitoring import checks
 
-    checks.events(runtime.settings())
-    server = Gateway(runtime.store(), accept, address, {JT808: jt808_port, GB32960: gb32960_port})
+    if not runtime.settings().nats_url:
+        checks.events(runtime.settings())
+    server = Gateway(runtime.store(), accept, address, {JT808: jt808_port, GB32960: gb32960_port}, jt808_udp_port)
     logs.configure(runtime.settings())
     asyncio.run(server.run())
 

@@ -19,12 +19,15 @@ from mileage.settings import Settings
 from mileage.sources.files.gtfs import MAX_FEED_BYTES, open_feed
 from mileage.sources.mapping import Mapping
 from mileage.sources.reading import Reading
+from mileage.sources.routes import Routes
 from mileage.store.store import Store
 from workers.bridge.decoders import envelope_topic
 from workers.kafka import topics
 from workers.kafka.publisher import Publisher
 
 MAX_BACKOFF_S = 600
+
+Deliver = Callable[[list[Event], Routes], None]
 
 log = logging.getLogger(__name__)
 
@@ -77,16 +80,17 @@ class Feed:
 
 
 class Poller:
-    def __init__(self, feed: Feed, mapping: Mapping, zone: ZoneInfo, deliver: Callable[[list[Event]], None]) -> None:
+    def __init__(self, feed: Feed, mapping: Mapping, zone: ZoneInfo, deliver: Deliver) -> None:
         self._feed, self._mapping, self._zone, self._deliver = feed, mapping, zone, deliver
         self._previous: set[tuple[str, int]] = set()
 
     def once(self) -> None:
         """Deliver the positions that the last poll did not have."""
-        reading, bad = Reading(open_feed(self._feed.fetch()), self._mapping, self._zone), list[str]()
+        routes, bad = Routes(), list[str]()
+        reading = Reading(open_feed(self._feed.fetch()), self._mapping, self._zone, routes=routes)
         events = list(reading.events(lambda place, error: bad.append(f"{place}: {error}")))
         fresh = [event for event in events if (event[1], event[3].time_ms) not in self._previous]
-        self._deliver(fresh)
+        self._deliver(fresh, routes)
         self._previous = {(event[1], event[3].time_ms) for event in events}
         log.info("%s: %d positions, %d of them new", self._feed.name, len(events), len(fresh))
         if bad:
@@ -107,21 +111,21 @@ class Poller:
             stopping.wait(every_s - (time.monotonic() - began))
 
 
-def to_kafka(settings: Settings) -> Callable[[list[Event]], None]:
+def to_kafka(settings: Settings) -> Deliver:
     topic = envelope_topic(settings, GTFS)
     topics.ensure(settings, [topic])
     publisher = Publisher(settings)
 
-    def deliver(events: list[Event]) -> None:
-        publisher.send_events(topic, events)
+    def deliver(events: list[Event], routes: Routes) -> None:
+        publisher.send_events(topic, events, extras=routes.take)
         publisher.flush()
 
     return deliver
 
 
-def to_database(store: Store) -> Callable[[list[Event]], None]:
-    def deliver(events: list[Event]) -> None:
-        for receipt, _, _ in record_all(store, events):
+def to_database(store: Store) -> Deliver:
+    def deliver(events: list[Event], _: Routes) -> None:
+        for receipt, *_rest in record_all(store, events):
             for refusal in receipt.refusals:
                 log.warning("Refused: %s", refusal.message)
 

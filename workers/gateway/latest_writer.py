@@ -4,7 +4,6 @@ import asyncio
 import logging
 import time
 
-from mileage.distance.gps import has_fix
 from mileage.identity import PHONE_KEY_PREFIX
 from mileage.point import MAX_CLOCK_LEAD_MS, Event
 from mileage.store import faults, latest, registrations
@@ -26,16 +25,16 @@ class LatestWriter:
         settings = store.settings
         self._store, self._directory = store, directory
         self._redis = connect_redis(settings, settings.redis_database) if settings.redis_host else None
-        self._waiting: dict[tuple[str, str], Latest] = {}
+        self._waiting = latest.Waiting()
         self._seen: set[str] = set()
 
     def note(self, protocol: str, event: Event, soc_percent: int | None, received_ms: int, frame: bytes) -> None:
         _, vehicle, _, point = event
         if point.time_ms - received_ms > MAX_CLOCK_LEAD_MS:  # it would stand in the way of every real report
             return
-        measured = zip(latest.VALUES, [*point.measurements().values(), soc_percent], strict=True)
-        values = {name: value for name, value in list(measured)[0 if has_fix(point) else 2 :] if value is not None}
-        self._hold(Latest(protocol, vehicle, self._directory.plate(vehicle), point.time_ms, received_ms, values, frame))
+        report = Latest.of(protocol, vehicle, self._directory.plate(vehicle), point, soc_percent, received_ms)
+        report.frame = frame
+        self._hold(report)
 
     def saw(self, phone: str) -> None:
         if len(self._seen) < MAX_WAITING:
@@ -64,16 +63,13 @@ class LatestWriter:
         return not any(results)
 
     def _hold(self, report: Latest) -> None:
-        key = report.protocol, report.vehicle
-        if other := self._waiting.get(key):
-            older, report = (other, report) if other.event_time_ms <= report.event_time_ms else (report, other)
-            report.values = older.values | report.values
-        if other or len(self._waiting) < MAX_WAITING:
-            self._waiting[key] = report
+        if len(self._waiting) < MAX_WAITING or (report.protocol, report.vehicle) in self._waiting:
+            latest.hold(self._waiting, report)
 
     def _to_redis(self, reports: list[Latest]) -> None:
         if self._redis:
-            latest.write_to_redis(self._redis, reports)
+            latest.write_frames(self._redis, reports)
+            latest.write_values(self._redis, reports)
 
     def _to_database(self, reports: list[Latest], seen: set[str], refresh: bool) -> None:
         calendar = self._store.calendar

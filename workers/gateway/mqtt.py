@@ -1,4 +1,4 @@
-"""JSON from an MQTT broker. A message is acknowledged only once Kafka has it."""
+"""JSON from an MQTT broker. A message is acknowledged only once Kafka or NATS has it."""
 
 import asyncio
 import logging
@@ -20,7 +20,7 @@ from workers.gateway.context import Context
 from workers.gateway.directory import Directory
 from workers.gateway.mqtt_connection import connect
 from workers.gateway.mqtt_drops import DropWatch
-from workers.gateway.sink import Record
+from workers.kafka.clients import Record
 
 MAX_UNACKNOWLEDGED = 1000
 
@@ -39,20 +39,37 @@ def readers(settings: Settings) -> dict[str, MessageReader]:
 def decode(
     by_filter: dict[str, MessageReader], directory: Directory, topic: str, payload: bytes
 ) -> tuple[Frame, list[Event]]:
-    """The topic's levels are the fields `$1`, `$2` and so on. The bridge judges the clock."""
-    frame = Frame(MQTT, payload[:MAX_RECORD_BYTES], Status.UNSUPPORTED, fields={"topic": topic})
-    reader = next((reader for wanted, reader in by_filter.items() if topic_matches_sub(_unshared(wanted), topic)), None)
+    """The bridge judges the clock."""
+    frame, reader = (
+        Frame(MQTT, payload[:MAX_RECORD_BYTES], Status.UNSUPPORTED, fields={"topic": topic}),
+        reader_for(by_filter, topic),
+    )
     try:
-        event = reader and reader.read(payload, 0, {f"${n}": level for n, level in enumerate(topic.split("/"), 1)})
+        found, problems = reader.read_all(payload, levels(topic)) if reader else ([], [])
     except BadPoint as error:
-        frame.status, frame.fields["error"] = Status.MALFORMED, str(error)
-        return frame, []
-    if not event:
-        return frame, []
-    source, frame.terminal, phone, point = event
-    lat, lon, speed_kmh, odometer_km = point.measurements().values()
-    frame.status, frame.fixes = Status.OK, [Fix(point.time_ms, lat, lon, speed_kmh, odometer_km, point.status)]
-    return frame, [(source, directory.key_on(frame.terminal, point.time_ms), phone, point)]
+        found, problems = [], [str(error)]
+    if problems:
+        frame.status, frame.fields["error"] = Status.PARTIAL if found else Status.MALFORMED, problems[0]
+    elif found:
+        frame.status = Status.OK
+    events = []
+    for (source, vehicle, phone, point), extras in found:
+        frame.terminal = frame.terminal or vehicle
+        lat, lon, speed_kmh, odometer_km = point.measurements().values()
+        beside = {"soc_percent": extras.soc_percent, "direction_deg": extras.direction_deg}
+        frame.fixes.append(Fix(point.time_ms, lat, lon, speed_kmh, odometer_km, point.status, **beside))
+        frame.fields |= {"route_id": extras.route_id} if extras.route_id else {}
+        events.append((source, directory.key_on(vehicle, point.time_ms), phone, point))
+    return frame, events
+
+
+def reader_for(by_filter: dict[str, MessageReader], topic: str) -> MessageReader | None:
+    return next((reader for wanted, reader in by_filter.items() if topic_matches_sub(_unshared(wanted), topic)), None)
+
+
+def levels(topic: str) -> dict[str, str]:
+    """As the fields `$1`, `$2` and so on."""
+    return {f"${number}": level for number, level in enumerate(topic.split("/"), 1)}
 
 
 def _unshared(topic_filter: str) -> str:
@@ -88,7 +105,7 @@ class Subscriber:
         while True:
             messages = [await inbox.get(), *(inbox.get_nowait() for _ in range(inbox.qsize()))]
             outgoing = [record for message in messages for record in self._records(message)]
-            while not await (await self._context.sink.send(outgoing)):
+            while not await (await self._context.send(outgoing)):
                 await asyncio.sleep(5)
             for message in messages:
                 self._client.ack(message.mid, message.qos)
@@ -96,11 +113,11 @@ class Subscriber:
 
     def _records(self, message: MQTTMessage) -> list[Record]:
         frame, events = decode(self._readers, self._context.directory, message.topic, bytes(message.payload))
-        if events and not self._context.admits(frame.terminal):
+        if not all(map(self._context.admits, {vehicle for _, vehicle, _, _ in events})):
             frame.status, events = Status.REFUSED, []
-        if frame.status is Status.MALFORMED and time.monotonic() - self._logged_at > 10:
+        if "error" in frame.fields and time.monotonic() - self._logged_at > 10:
             self._logged_at = time.monotonic()
-            log.warning("A message on %r gave no point: %s", message.topic, frame.fields["error"])
+            log.warning("A message on %r has a point that cannot be used: %s", message.topic, frame.fields["error"])
         return self._context.records_of(frame, events, int(time.time() * 1000))
 
     def _connected(self, client: Client, _: Any, flags: ConnectFlags, reason: Any, __: Any) -> None:

@@ -1,17 +1,21 @@
 """What a frame becomes: a raw record, which is the evidence, and an event for each of its points."""
 
+import itertools
+import secrets
 from typing import Any
 
 import msgspec
 
 from mileage.errors import BadPoint
-from mileage.identity import GB32960, JT808, PHONE_KEY_PREFIX, identify
+from mileage.identity import GB32960, JT808, PHONE_KEY_PREFIX, folded, identify
 from mileage.point import Event
 from mileage.protocols import gb32960, jt808_bodies
 from mileage.protocols.frame import Fix, Frame, Status
 from mileage.settings import Settings
+from mileage.sources import envelope
 from mileage.sources.envelope import status_from_gb32960
 from workers.gateway.directory import Directory
+from workers.kafka.clients import Record
 
 
 class Raw(msgspec.Struct, gc=False):
@@ -29,6 +33,11 @@ class Raw(msgspec.Struct, gc=False):
     points: list[Fix]
     vehicles: list[str] = []
     """The key that each point was published under. Older records have none."""
+    sequence: int | None = None
+    """Tells apart the frames that a gateway received in one millisecond. Older records have none."""
+
+
+_sequence = itertools.count(secrets.randbelow(1_000_000))
 
 
 def raw_record(frame: Frame, events: list[Event], received_ms: int) -> bytes:
@@ -36,8 +45,23 @@ def raw_record(frame: Frame, events: list[Event], received_ms: int) -> bytes:
     who = frame.protocol, frame.terminal, frame.message_id, frame.version
     vehicles = [vehicle for _, vehicle, _, _ in events]
     return msgspec.json.encode(
-        Raw(*who, event_ms, received_ms, frame.status, frame.data.hex(), frame.fields, frame.fixes, vehicles)
+        Raw(
+            *who,
+            event_ms,
+            received_ms,
+            frame.status,
+            frame.data.hex(),
+            frame.fields,
+            frame.fixes,
+            vehicles,
+            next(_sequence) % 1_000_000,
+        )
     )
+
+
+def event_record(topic: str, event: Event, fix: Fix, frame: Frame, received_ms: int) -> Record:
+    extras = envelope.Extras(fix.direction_deg, fix.soc_percent, frame.fields.get("route_id", ""))
+    return topic, folded(event[1]).encode(), envelope.encode(event, received_ms, extras)
 
 
 def parse(frame: Frame, settings: Settings) -> Frame:

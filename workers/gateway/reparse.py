@@ -57,7 +57,8 @@ def reparse(
                     continue
                 counts[raw.parse_status, frame.status if frame else Status.REFUSED] += 1
                 if frame and not dry_run:
-                    publisher.send_events(topic, first_keys.restored(raw, frame, events), raw.received_at_ms)
+                    for event, fix in zip(first_keys.restored(raw, frame, events), frame.fixes, strict=False):
+                        publisher.send(*records.event_record(topic, event, fix, frame, raw.received_at_ms))
                 points += len(events)
             on_progress(counts.total(), sum(map(len, spans.values())))
     publisher.flush()

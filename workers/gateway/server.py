@@ -1,11 +1,11 @@
-"""The TCP side. A connection reads again only once Kafka has what it read last, so nothing grows in an outage."""
+"""The listeners. A connection reads again only once what it read last is stored, so nothing grows in an outage."""
 
 import asyncio
 import logging
 import resource
 import signal
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from contextlib import suppress
 from functools import partial
 
@@ -15,7 +15,7 @@ from mileage.protocols import gb32960, jt808
 from mileage.protocols.frame import Status
 from mileage.store import faults
 from mileage.store.store import Store
-from workers.gateway import records
+from workers.gateway import records, udp
 from workers.gateway.context import Context
 from workers.gateway.directory import Accept
 from workers.gateway.gb32960_session import Gb32960Session
@@ -26,6 +26,7 @@ from workers.kafka import topics
 from workers.monitoring import endpoint
 
 Session = Jt808Session | Gb32960Session
+Reader = asyncio.StreamReader | udp.Peer
 
 SESSIONS: dict[str, Callable[[Context], Session]] = {JT808: Jt808Session, GB32960: Gb32960Session}
 READ_BYTES = 8192
@@ -41,15 +42,19 @@ log = logging.getLogger(__name__)
 
 
 class Gateway:
-    def __init__(self, store: Store, accept: Accept, address: str, ports: dict[str, int]) -> None:
+    def __init__(self, store: Store, accept: Accept, address: str, ports: dict[str, int], udp_port: int = 0) -> None:
         self._address, self._ports = address, {protocol: port for protocol, port in ports.items() if port}
-        self._context = Context(store, accept, [*self._ports, *[MQTT] * bool(store.settings.mqtt_url)])
+        self._udp_port, self._udp = udp_port, udp.Listener(self._serve_udp, store.settings.gateway_max_connections)
+        self._context = Context(
+            store, accept, [*self._ports, *[JT808] * bool(udp_port), *[MQTT] * bool(store.settings.mqtt_url)]
+        )
         self._mqtt = Subscriber(self._context) if store.settings.mqtt_url else None
         self._open: set[asyncio.StreamWriter] = set()
-        self._context.metrics.connections.set_function(lambda: len(self._open))
-        needed = {topic for pair in self._context.topics.values() for topic in pair}
-        topics.ensure(store.settings, needed)
-        self._kafka = KafkaWatch(store.settings, needed)
+        self._context.metrics.connections.set_function(lambda: len(self._open) + len(self._udp.peers))
+        self._topics = {topic for pair in self._context.topics.values() for topic in pair}
+        if not self._context.nats:
+            topics.ensure(store.settings, self._topics)
+        self._kafka = KafkaWatch(store.settings, self._topics)
 
     async def run(self) -> None:
         context, stopping = self._context, asyncio.Event()
@@ -57,10 +62,13 @@ class Gateway:
         for number in (signal.SIGTERM, signal.SIGINT):
             asyncio.get_running_loop().add_signal_handler(number, stopping.set)
         servers = [await self._listen(protocol, port) for protocol, port in self._ports.items()]
+        if self._udp_port:
+            await self._listen_to_udp()
         work = [
             stopping.wait(),
             context.sink.run(),
-            self._kafka.run(),
+            self._watch_kafka(),
+            *([context.nats.run(), context.nats.watch()] if context.nats else []),
             context.latest_writer.run(),
             *([self._mqtt.run()] if self._mqtt else []),
         ]
@@ -76,7 +84,32 @@ class Gateway:
             raise MileageError(f"the Kafka producer cannot go on ({context.sink.fatal}): start the gateway again")
 
     def _unready(self) -> str | None:
-        return self._kafka.trouble or self._context.sink.trouble() or (self._mqtt.trouble if self._mqtt else None)
+        trouble, nats = self._kafka.trouble or self._context.sink.trouble(), self._context.nats
+        if nats:
+            trouble = nats.trouble if nats.is_full else nats.trouble and trouble and f"{nats.trouble}; and {trouble}"
+        return trouble or (self._mqtt.trouble if self._mqtt else None)
+
+    async def _watch_kafka(self) -> None:
+        """With NATS, terminals are served before Kafka has ever answered."""
+        while self._context.nats and not self._context.sink.has_topics.is_set():
+            self._kafka.trouble = self._kafka.trouble or "Kafka has not answered yet"
+            try:
+                await asyncio.to_thread(topics.ensure, self._context.settings, self._topics)
+                self._context.sink.has_topics.set()
+            except MileageError as error:
+                self._kafka.trouble = str(error)
+                await asyncio.sleep(1)
+        await self._kafka.run()
+
+    async def _listen_to_udp(self) -> None:
+        address = self._address, self._udp_port
+        try:
+            await asyncio.get_running_loop().create_datagram_endpoint(lambda: self._udp, address)
+        except OSError as error:
+            raise MileageError(
+                "jt808 cannot be served on {}:{} over UDP: {}".format(*address, error.strerror)
+            ) from None
+        log.info("Listening for jt808 over UDP on %s:%d", *address)
 
     async def _listen(self, protocol: str, port: int) -> asyncio.Server:
         try:
@@ -88,12 +121,21 @@ class Gateway:
         return server
 
     async def _serve(self, protocol: str, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        why = "too_many"
+        if len(self._open) < self._context.settings.gateway_max_connections:
+            self._open.add(writer)
+            writer.transport.max_size = READ_BYTES  # type: ignore[attr-defined]  # else each buffers 256 KB
+            await self._to_its_end(self._converse(SESSIONS[protocol](self._context), reader, writer))
+        else:
+            self._context.metrics.closed.labels("too_many").inc()
+        self._open.discard(writer)
+        writer.transport.abort() if writer.transport.get_write_buffer_size() else writer.close()
+
+    async def _serve_udp(self, peer: udp.Peer) -> None:
+        await self._to_its_end(self._converse(Jt808Session(self._context), peer, peer))
+
+    async def _to_its_end(self, conversation: Awaitable[str]) -> None:
         try:
-            if len(self._open) < self._context.settings.gateway_max_connections:
-                self._open.add(writer)
-                writer.transport.max_size = READ_BYTES  # type: ignore[attr-defined]  # else each buffers 256 KB
-                why = await self._converse(SESSIONS[protocol](self._context), reader, writer)
+            why = await conversation
         except TimeoutError:
             why = "idle"
         except (OSError, asyncio.CancelledError):
@@ -102,10 +144,8 @@ class Gateway:
             log.error("A connection was dropped: %s", faults.describe(error), exc_info=not faults.is_expected(error))
             why = "error"
         self._context.metrics.closed.labels(why).inc()
-        self._open.discard(writer)
-        writer.transport.abort() if writer.transport.get_write_buffer_size() else writer.close()
 
-    async def _converse(self, session: Session, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> str:
+    async def _converse(self, session: Session, reader: Reader, writer: asyncio.StreamWriter | udp.Peer) -> str:
         """Returns why it ended."""
         context, loop, strikes = self._context, asyncio.get_running_loop(), 0
         idle_s = context.settings.gateway_idle_timeout.total_seconds()
@@ -123,17 +163,16 @@ class Gateway:
                 strikes = strikes + 1 if frame.status in _USELESS else 0
                 if strikes == MAX_STRIKES:
                     break
-            if not await (await context.sink.send(outgoing)):
+            if not await (await context.send(outgoing)):
                 return "error"
-            writer.write(b"".join(replies))
+            if any(replies):
+                writer.writelines([*filter(None, replies)])
             # Time spent waiting for our own servers is not held against the terminal.
             deadline = loop.time() + (idle_s if replies and session.is_admitted else deadline - began)
         return "garbage"
 
 
-async def _next_pieces(
-    splitter: jt808.Splitter | gb32960.Splitter, reader: asyncio.StreamReader
-) -> Iterator[bytes] | None:
+async def _next_pieces(splitter: jt808.Splitter | gb32960.Splitter, reader: Reader) -> Iterator[bytes] | None:
     """None once the terminal has left."""
     if isinstance(splitter, gb32960.Splitter) and splitter.is_in_doubt:
         with suppress(TimeoutError):

@@ -9,10 +9,8 @@ from confluent_kafka import KafkaError, KafkaException, Message
 
 from mileage.settings import Settings
 from workers.kafka import clients
+from workers.kafka.clients import Record
 from workers.monitoring.metrics import GatewayMetrics
-
-Record = tuple[str, bytes, bytes]
-"""Topic, key and value."""
 
 POLL_S = 0.005
 STALLED_S = 10
@@ -27,6 +25,7 @@ class Sink:
         self._moved_at = time.monotonic()
         self._refusal, self._refused_at = "", -math.inf
         self.fatal: str | None = None
+        self.has_topics = asyncio.Event()
 
     async def send(self, records: list[Record]) -> "asyncio.Future[bool]":
         """Waits only while the queue is full."""

@@ -11,6 +11,8 @@ from mileage.errors import MileageError
 from mileage.settings import Settings
 
 T = TypeVar("T")
+Record = tuple[str, bytes, bytes]
+"""Topic, key and value."""
 
 POLL_RECORDS = 5000
 FETCH_BYTES = 4 << 20

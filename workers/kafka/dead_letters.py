@@ -26,7 +26,7 @@ class Letter(NamedTuple):
     reason: str
     message: str
     origin: str
-    """`topic:partition:offset`, or `worker` for points that a worker refused."""
+    """`topic:partition:offset`, `nats`, or `worker` for points that a worker refused."""
     replay_to: str
     """The topic on which `value` can be read. Empty if the value had to be cut short."""
     key: bytes | None
@@ -34,9 +34,15 @@ class Letter(NamedTuple):
 
     @classmethod
     def of(cls, record: Message, reason: str, message: str) -> "Letter":
-        (topic, partition), value, key = partitions.partition_of(record), record.value() or b"", record.key()
-        replay_to = topic if len(value) <= MAX_RECORD_BYTES else ""
+        topic, partition = partitions.partition_of(record)
         origin = f"{topic}:{partition}:{record.offset()}"
+        return cls.within_limits(reason, message, origin, topic, record.key(), record.value() or b"")
+
+    @classmethod
+    def within_limits(
+        cls, reason: str, message: str, origin: str, topic: str, key: bytes | None, value: bytes
+    ) -> "Letter":
+        replay_to = topic if len(value) <= MAX_RECORD_BYTES else ""
         # A message may quote the record, and Kafka takes neither a huge header nor half a surrogate pair.
         message = message[:MAX_MESSAGE_CHARACTERS].encode(errors="replace").decode()
         return cls(reason, message, origin, replay_to, key and key[:1000], value[:MAX_RECORD_BYTES])

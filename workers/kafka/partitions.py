@@ -75,9 +75,9 @@ def lag(client: Consumer, names: Iterable[str]) -> dict[str, int]:
     return progress(client, names).lag()
 
 
-def members(settings: Settings) -> int:
+def members(settings: Settings, group_id: str | None = None) -> int:
     admin = clients.admin(settings)
-    (group,) = admin.describe_consumer_groups([settings.kafka_group_id], request_timeout=TIMEOUT_S).values()
+    (group,) = admin.describe_consumer_groups([group_id or settings.kafka_group_id], request_timeout=TIMEOUT_S).values()
     return 0 if group.exception() else len(group.result().members)
 
 

@@ -1,7 +1,7 @@
 """Putting records on Kafka, and knowing that they arrived."""
 
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from confluent_kafka import KafkaError, Message
 
@@ -10,6 +10,7 @@ from mileage.identity import folded
 from mileage.point import Event
 from mileage.settings import Settings
 from mileage.sources import envelope
+from mileage.sources.envelope import Extras
 from workers.kafka import clients
 
 GIVE_UP_MS = 120_000
@@ -26,11 +27,18 @@ class Publisher:
             on_delivery=self._failed,
         )
 
-    def send_events(self, topic: str, events: Iterable[Event], received_ms: int | None = None) -> int:
+    def send_events(
+        self,
+        topic: str,
+        events: Iterable[Event],
+        received_ms: int | None = None,
+        extras: Callable[[Event], Extras] | None = None,
+    ) -> int:
         """Keyed by vehicle, so that each vehicle's order holds. Returns how many."""
         count = 0
         for count, event in enumerate(events, 1):  # noqa: B007
-            self.send(topic, folded(event[1]).encode(), envelope.encode(event, received_ms or int(time.time() * 1000)))
+            value = envelope.encode(event, received_ms or int(time.time() * 1000), extras(event) if extras else None)
+            self.send(topic, folded(event[1]).encode(), value)
         return count
 
     def send(self, topic: str, key: bytes | None, value: bytes) -> None:

@@ -14,7 +14,16 @@ from mileage.settings import Settings
 Trouble = Callable[[], str | None]
 """Says what is wrong, or None."""
 
-DEFAULT_PORTS = {"bridge": 9464, "worker": 9465, "gateway": 9466}
+DEFAULT_PORTS = {
+    "bridge": 9464,
+    "worker": 9465,
+    "gateway": 9466,
+    "relay": 9467,
+    "history": 9468,
+    "latest": 9469,
+    "enrich": 9470,
+    "index": 9471,
+}
 PORT_STEP, USUAL_PORTS = 10, 16
 
 log = logging.getLogger(__name__)

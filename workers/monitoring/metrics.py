@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from functools import cache
+from typing import ClassVar
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram
 
@@ -48,12 +49,28 @@ class GatewayMetrics:
     def __init__(self) -> None:
         to = self.registry = CollectorRegistry()
         frames = Counter("vehicle_gateway_frames", "Frames received", ["protocol", "parse_status"], registry=to)
-        published = Counter("vehicle_gateway_publish", "Records put on Kafka", ["topic", "status"], registry=to)
+        published = Counter(
+            "vehicle_gateway_publish", "Records put on Kafka, or messages on NATS", ["topic", "status"], registry=to
+        )
         self.frames, self.published = cache(frames.labels), cache(published.labels)
         self.connections = Gauge("vehicle_gateway_connections", "Open connections", registry=to)
         self.closed = Counter("vehicle_gateway_closed", "Connections that ended", ["reason"], registry=to)
+        self.falling_back = Gauge("vehicle_gateway_falling_back", "1 while NATS is away", registry=to)
         self.mqtt_dropped = Gauge("vehicle_gateway_mqtt_dropped", "By the broker's own count", ["broker"], registry=to)
         self.mqtt_sessions_lost = Counter("vehicle_gateway_mqtt_sessions_lost", "Forgotten by the broker", registry=to)
+
+
+class SinkMetrics:
+    WRITES: ClassVar = {"relay": "vehicle_bridge_kafka_writes", "history": "vehicle_history_writes"}
+
+    def __init__(self, sink: str) -> None:
+        to = self.registry = CollectorRegistry()
+        name = self.WRITES.get(sink, f"vehicle_{sink}_writes")
+        self.writes = Counter(name, "Records that were read", ["topic", "status"], registry=to).labels
+        self.lag = Gauge("mileage_sink_lag", "Records or NATS messages not committed", ["sink"], registry=to).labels(
+            sink
+        )
+        self.ready = Gauge("mileage_sink_ready", "1 while /readyz answers 200", ["sink"], registry=to).labels(sink)
 
 
 class WebMetrics:

@@ -19,6 +19,7 @@ from starlette.exceptions import HTTPException
 
 from mileage import upkeep
 from mileage.errors import BadRows, Busy, LaterRelease, MileageError, NotFound
+from mileage.http_server import Away
 from mileage.store import faults
 from mileage.store.database import snapshot
 from mileage.store.store import Store
@@ -31,6 +32,7 @@ from workers.web.routes import (
     changes,
     corrections,
     days,
+    evidence,
     fleet,
     month_end,
     points,
@@ -47,6 +49,7 @@ from workers.web.routes.replies import ERRORS
 ROUTES = (
     fleet,
     days,
+    evidence,
     timeline,
     register,
     changes,
@@ -147,4 +150,4 @@ def _explained(request: Request, error: Exception) -> Response:
     if isinstance(error, BadRows):
         return JSONResponse({"error": str(error), "rows": [{"index": n, "error": why} for n, why in error.rows]}, 422)
     reply = {"error": str(error)} | notices_of(request).as_field()
-    return JSONResponse(reply, {NotFound: 404, LaterRelease: 503, Busy: 503}.get(type(error), 400))
+    return JSONResponse(reply, {NotFound: 404, LaterRelease: 503, Busy: 503, Away: 503}.get(type(error), 400))

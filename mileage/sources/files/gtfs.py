@@ -14,7 +14,7 @@ MAX_ENTITY_BYTES = 1 << 20
 MAX_ENTITIES = 500_000
 MAX_POSITIONS = 200_000
 
-_HEADER = ("vehicle", "time", "lat", "lon", "speed", "odometer")
+_HEADER = ("vehicle", "time", "lat", "lon", "speed", "odometer", "route_id")
 _HEADER_FIELD, _ENTITY_FIELD = 1, 2
 _NOT_A_FEED = "it is not a GTFS-Realtime feed in protobuf"
 _NO_VEHICLE = "the position has no vehicle id, label or plate; the entity's id is not a vehicle's"
@@ -57,7 +57,7 @@ def _cells(report: Any, feed_time: int) -> Cells | BadPoint:
     if not (name := names.id.strip() or names.label.strip() or names.license_plate.strip()):
         return BadPoint("no_identity", _NO_VEHICLE)
     measured = (position.latitude, position.longitude, position.speed if position.HasField("speed") else None)
-    return name[:1000], report.timestamp or feed_time or None, *measured, position.odometer
+    return name[:1000], report.timestamp or feed_time or None, *measured, position.odometer, report.trip.route_id[:1000]
 
 
 def _fields(data: bytes) -> Iterator[tuple[int, bytes]]:

@@ -42,6 +42,7 @@ class About(Model):
     who: str | None = Field(description="The token's name.", examples=["dispatch"])
     customer: Customer | None
     may_write: bool
+    has_frames: bool = Field(description="Whether raw frames can be asked for.")
     signed_in: bool = Field(description="Whether the request came with a session of the pages.")
 
 
@@ -193,3 +194,20 @@ class Point(Model):
 
 class History(Items[Point]):
     next_cursor: str | None = Field(examples=["1780360200000-1"])
+
+
+class Frame(Model):
+    received: Time
+    first: Time = Field(description="Of its points; with none, when it was received.")
+    last: Time
+    protocol: Source
+    sender: str = Field(description="Its key before any binding, in capitals.", examples=["JT808:13900000001"])
+    parse_status: str = Field(examples=["ok"])
+    size: Count = Field(description="In bytes. `hex` has the first 12,000 of a longer one.")
+    hex: str = Field(examples=["7e000200000139000000010001397e"])
+    text: str | None = Field(description="Of an MQTT message.")
+    parsed: dict[str, Any] | None = Field(description="Null if it is very long.", examples=[{"message_id": 2}])
+
+
+class Frames(Items[Frame]):
+    next_cursor: str | None = Field(examples=["1780360200000000417"])

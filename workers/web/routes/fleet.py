@@ -91,6 +91,7 @@ def get_about(view: Seen, _: NoQuery, request: Request) -> Response:
         "who": holder and holder.name,
         "customer": scope.customer and closing.customer_name(store, scope.customer),
         "may_write": bool(holder and holder.may_write),
+        "has_frames": bool(settings.history_url and not scope.customer),
         "signed_in": getattr(request.state, "signed_in", False),
     }
     return as_json({"timezone": settings.mileage_timezone, **dates, **tiles, **asking})

@@ -5,6 +5,7 @@ import { address, link } from "./links.js";
 import { customersPage } from "./pages/customers.js";
 import { dayPage } from "./pages/day.js";
 import { fleetPage } from "./pages/fleet.js";
+import { framesPage } from "./pages/frames.js";
 import { importPage } from "./pages/import.js";
 import { logPage } from "./pages/log.js";
 import { monthPage } from "./pages/month.js";
@@ -25,7 +26,7 @@ const CUSTOMER = { "": [portalPage, "Overview"], trips: [tripsPage, "Trips"], ..
 const OFFICE = {
   "": [fleetPage, "Fleet"], trips: [tripsPage, "Trips"], month: [monthPage, "Month end"], import: [importPage, "Import"],
   log: [logPage, "Log"], register: [registerPage, "Register"], customers: [customersPage, "Customers"], zones: [zonesPage, "Zones"],
-  speed: [speedPage, "Speed map"], api: [referencePage, "API"], ...SHARED,
+  speed: [speedPage, "Speed map"], api: [referencePage, "API"], frames: [framesPage], ...SHARED,
 };
 const [header, main] = ["header", "main"].map((tag) => document.querySelector(tag));
 let [leaving, shown, known] = [new AbortController(), null, null];

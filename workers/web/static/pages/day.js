@@ -32,7 +32,10 @@ export async function dayPage(main, parameters, about, signal) {
   const { day, features, itinerary, series } = await get("track", { vehicle: key, source, date }, signal);
   const stretches = features.filter((feature) => feature.properties.method !== "rejected");
   const [box, drawn] = [mapBox(), itinerary.filter((feature) => feature.geometry)];
-  const span = (feature) => chooser(drawn.length ? feature : {}, timeSpan(feature.properties, date), (...chosen) => highlight(...chosen));
+  const span = (feature) => [
+    chooser(drawn.length ? feature : {}, timeSpan(feature.properties, date), (...chosen) => highlight(...chosen)),
+    about.has_frames && framesLink(key, feature.properties),
+  ];
   const gaps = itinerary.map((feature) => feature.properties).filter((spell) => spell.kind === "gap");
   fill(main, top,
     figures([[t("km"), km(day.distance_km)], [t("hours driving"), number(day.driving_hours, 2)], [t("points"), number(day.points, 0)], [t("quality"), grade(day.quality)]]),
@@ -49,6 +52,10 @@ export async function dayPage(main, parameters, about, signal) {
     day.corrections.length > 0 && card("Corrections", logLines(day.corrections, about)));
   const highlight = drawn.length && highlighter(drawTrack(makeMap(box, about, signal), drawn, features, date));
 }
+
+// The frame at a stretch's last second belongs to it too.
+const framesLink = (vehicle, { from, to }) => from !== to &&
+  el("small", {}, link("frames", { vehicle, from, until: to.replace(/(?=[+-]\d\d:\d\d$)/, ".999") }, t("Raw frames")));
 
 function aboutGaps(gaps) {
   const read = gaps.filter((gap) => gap.odometer_km && gap.odometer_start_km !== null && gap.odometer_end_km !== null);

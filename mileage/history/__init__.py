@@ -1,0 +1,1 @@
+"""Raw frames and locations in a time-series database: TDengine, or QuestDB."""

@@ -1,0 +1,84 @@
+"""The two tables' rows, in InfluxDB's line protocol.
+
+A row's identity is its tags and its time, so writing it again adds nothing. The nanoseconds keep apart the rows of one
+millisecond.
+"""
+
+import re
+import zlib
+from functools import lru_cache
+from typing import NamedTuple
+
+from msgspec import json
+
+from mileage.distance.gps import has_fix
+from mileage.identity import folded
+from mileage.point import Event, measured
+
+NS_PER_MS = 1_000_000
+MAX_PAYLOAD_BYTES, MAX_PARSED_BYTES = 24_000, 12_000
+"""Together under the 48 KB that TDengine allows a row, with room for the way it rounds a column's width up."""
+
+
+class RawFrame(NamedTuple):
+    protocol: str
+    sender: str
+    """Its key before any binding, or empty."""
+    received_ms: int
+    sequence: int
+    first_ms: int
+    last_ms: int
+    """Of its points. With none, when it was received."""
+    parse_status: str
+    data: bytes
+    is_text: bool
+    parsed: object
+
+
+def frame_line(frame: RawFrame) -> str:
+    encoding, payload = _payload(frame)
+    parsed = json.encode(frame.parsed)
+    tags = f"protocol={tag(frame.protocol)},sender={tag(folded(frame.sender))}"
+    numbers = f"received_ms={frame.received_ms}i,first_ms={frame.first_ms}i,last_ms={frame.last_ms}i"
+    numbers += f",seq={(sequence := frame.sequence % NS_PER_MS)}i,size={len(frame.data)}i"
+    texts = f'parse_status="{_quoted(frame.parse_status[:20])}",encoding="{encoding}",payload="{payload}"'
+    texts += f',parsed="{_quoted(parsed.decode()) if len(parsed) <= MAX_PARSED_BYTES else "null"}"'
+    return f"raw_frames,{tags} {numbers},{texts} {frame.received_ms * NS_PER_MS + sequence}"
+
+
+def location_line(event: Event, direction: int | None) -> str:
+    source, vehicle, _, point = event
+    fields = f"fixed={'t' if has_fix(point) else 'f'}"
+    if point.lat_e7 is not None and point.lon_e7 is not None:
+        fields += f",longitude={point.lon_e7 / 1e7:.7f},latitude={point.lat_e7 / 1e7:.7f}"
+    if point.speed_m_per_h is not None:
+        fields += f",speed_kmh={point.speed_m_per_h / 1000}"
+    if direction is not None:
+        fields += f",direction={direction}i"
+    if point.odometer_m is not None:
+        fields += f",mileage_km={point.odometer_m / 1000}"
+    time_ns = point.time_ms * NS_PER_MS + zlib.crc32(json.encode(measured(point))) % NS_PER_MS
+    return f"vehicle_locations,protocol={source},vin={tag(vehicle)} {fields} {time_ns}"
+
+
+def stored_tag(text: str) -> str:
+    """The two servers escape quotes and backslashes differently, so those are stored as in a URL. No tag is empty."""
+    return re.sub(r"""['"\\%\x00-\x1f]""", lambda found: f"%{ord(found[0]):02X}", text[:128]) or "%00"
+
+
+@lru_cache(100_000)
+def tag(text: str) -> str:
+    return re.sub(r"[ ,=]", r"\\\g<0>", stored_tag(text))
+
+
+def _payload(frame: RawFrame) -> tuple[str, str]:
+    """A line cannot hold a line break, so such text goes as hex."""
+    if frame.is_text and 0 < len(frame.data) <= MAX_PAYLOAD_BYTES:
+        text = frame.data.decode(errors="surrogateescape")
+        if text.isprintable():
+            return "text", _quoted(text)
+    return "hex", frame.data[: MAX_PAYLOAD_BYTES // 2].hex()
+
+
+def _quoted(text: str) -> str:
+    return text.replace("\\", "\\\\").replace('"', '\\"').replace("\n", " ")

@@ -1,0 +1,64 @@
+"""The time-series server, over HTTP. All that differs between TDengine and QuestDB is here."""
+
+import re
+from typing import Any
+
+from mileage.errors import MileageError
+from mileage.http_server import Server, cause_in
+from mileage.settings import Settings
+
+_QUESTDB_TABLES = (
+    """raw_frames (_ts TIMESTAMP_NS, protocol SYMBOL, sender SYMBOL INDEX, received_ms LONG, first_ms LONG,
+    last_ms LONG, seq LONG, size LONG, parse_status SYMBOL, encoding SYMBOL, payload VARCHAR, parsed VARCHAR)
+    TIMESTAMP(_ts) PARTITION BY DAY WAL DEDUP UPSERT KEYS(_ts, protocol, sender)""",
+    """vehicle_locations (_ts TIMESTAMP_NS, protocol SYMBOL, vin SYMBOL, fixed BOOLEAN, longitude DOUBLE,
+    latitude DOUBLE, speed_kmh DOUBLE, direction LONG, mileage_km DOUBLE)
+    TIMESTAMP(_ts) PARTITION BY DAY WAL DEDUP UPSERT KEYS(_ts, protocol, vin)""",
+)
+_ABOUT_A_LINE = re.compile("Timestamp data out of range|Invalid data format|failed to parse line protocol")
+"""TDengine answers 500 to these as to its own faults, so only the words tell them apart."""
+
+
+class Refused(MileageError):
+    """At least one of the lines will never be taken."""
+
+
+class HistoryServer(Server):
+    def __init__(self, settings: Settings) -> None:
+        if settings.history_url is None:
+            raise MileageError("no raw frames are kept, since HISTORY_URL is not set: see docs/history.md")
+        super().__init__("HISTORY_URL", settings.history_url, settings.history_ca_file)
+        self._is_tdengine, self._database = settings.history_server == "tdengine", settings.history_database
+
+    def prepare(self) -> None:
+        """TDengine makes its tables from the lines. QuestDB would too, but without dropping repeats."""
+        if self._is_tdengine:
+            self._tdengine("", f"CREATE DATABASE IF NOT EXISTS {self._database} PRECISION 'ns'")
+            known = "SELECT `precision` FROM information_schema.ins_databases WHERE name = '{}'"
+            if self._tdengine("", known.format(self._database)) != [["ns"]]:
+                raise MileageError(f"the database {self._database} must have PRECISION 'ns': set HISTORY_DATABASE")
+        for table in () if self._is_tdengine else _QUESTDB_TABLES:
+            self.query(f"CREATE TABLE IF NOT EXISTS {table}")
+
+    def check(self) -> str:
+        self._tdengine("", "SELECT SERVER_VERSION()") if self._is_tdengine else self.query("SELECT 1")
+        return f"{'TDengine' if self._is_tdengine else 'QuestDB'} at {self.address}"
+
+    def write(self, lines: list[str]) -> None:
+        """Some may be stored although it raises."""
+        path, options = ("influxdb/v1/write", {"db": self._database}) if self._is_tdengine else ("write", {})
+        reply = self.send("POST", path, params=options, content="\n".join(lines) + "\n")  # both default to nanoseconds
+        if reply.is_error and _ABOUT_A_LINE.search(reply.text):
+            raise Refused(cause_in(reply))
+        self.accepted(reply)
+
+    def query(self, sql: str) -> list[list[Any]]:
+        if self._is_tdengine:
+            return self._tdengine(f"/{self._database}", sql)
+        return list(self.json(self.send("GET", "exec", params={"query": sql})).get("dataset", ()))
+
+    def _tdengine(self, path: str, sql: str) -> list[list[Any]]:
+        answer = self.json(self.send("POST", f"rest/sql{path}", content=sql))
+        if answer.get("code"):  # its status is 200 even then
+            raise MileageError(f"{self.address} answered {answer.get('desc')!r}: check HISTORY_URL and HISTORY_SERVER")
+        return list(answer.get("data", ()))

@@ -1,0 +1,124 @@
+"""JetStream first, and Kafka while NATS is away. One batch is under way at a time, so order holds.
+
+NATS may go away with records that the relay has not moved on. So before it falls back, the gateway gives Kafka its own
+copies of those. The relay's copies come later, as repeats, which change nothing.
+"""
+
+import asyncio
+import logging
+import time
+
+from mileage.errors import MileageError
+from mileage.settings import Settings
+from workers.gateway.sink import Sink
+from workers.gateway.unrelayed import Unrelayed
+from workers.jetstream import stream
+from workers.kafka.clients import Record
+from workers.monitoring.metrics import GatewayMetrics
+
+BATCH_EVERY_S, ASK_EVERY_S = 0.005, 0.5
+FULL = "the NATS stream is full, so no frame is read: start the relay, or see why it is stuck"
+_FULL_CODE = 10077
+
+log = logging.getLogger(__name__)
+
+
+class NatsSink:
+    def __init__(self, settings: Settings, metrics: GatewayMetrics, kafka: Sink) -> None:
+        self._settings, self._metrics, self._kafka, self._unrelayed = settings, metrics, kafka, Unrelayed()
+        self._waiting, self._has_work = list[tuple[list[Record], asyncio.Future[bool]]](), asyncio.Event()
+        self._client: stream.Client | None = None
+        self._is_up, self._is_tried = asyncio.Event(), asyncio.Event()
+        self.trouble: str | None = "not connected to NATS yet"
+
+    @property
+    def is_full(self) -> bool:
+        return self.trouble is FULL
+
+    async def send(self, records: list[Record]) -> "asyncio.Future[bool]":
+        """Each caller waits for the future before it reads on, which bounds what is held."""
+        self._waiting.append((records, done := asyncio.get_running_loop().create_future()))
+        self._has_work.set()
+        return done
+
+    async def run(self) -> None:
+        await self._is_tried.wait()
+        while await self._has_work.wait():
+            began, batch, self._waiting = time.monotonic(), self._waiting, []
+            self._has_work.clear()
+            is_stored = True
+            for message in stream.packed([record for records, _ in batch for record in records]):
+                is_stored = is_stored and await self._store(message)
+            for _, done in batch:
+                if not done.done():
+                    done.set_result(is_stored)
+            await asyncio.sleep(began + BATCH_EVERY_S - time.monotonic())
+
+    async def watch(self) -> None:
+        """Connects whenever it can, and forgets the copies of what has been relayed."""
+        while True:
+            client = self._client
+            try:
+                if client is None:
+                    self._client, self.trouble = await stream.connect(self._settings), None
+                    self._is_up.set()
+                    log.info("Frames go to NATS")
+                else:
+                    state = (await client.jsm(timeout=stream.TIMEOUT_S).stream_info(stream.name(self._settings))).state
+                    if client is self._client:
+                        self._unrelayed.drop_before(state.first_seq)
+            except (MileageError, *stream.FAULTS) as error:
+                await self._lose(client, error)
+            self._metrics.falling_back.set(self._client is None)
+            self._is_tried.set()
+            await asyncio.sleep(ASK_EVERY_S)
+
+    async def _store(self, message: bytes) -> bool:
+        while True:
+            if client := self._client:
+                if await self._to_nats(client, message):
+                    return True
+                continue
+            direct, back = asyncio.ensure_future(self._to_kafka(message)), asyncio.ensure_future(self._is_up.wait())
+            done, pending = await asyncio.wait((direct, back), return_when=asyncio.FIRST_COMPLETED)
+            for each in pending:  # Kafka may be away too, and NATS come back first
+                each.cancel()
+            if direct in done:
+                return direct.result()
+
+    async def _to_nats(self, client: stream.Client, message: bytes) -> bool:
+        subject = stream.subject(self._settings)
+        try:
+            async with asyncio.timeout(stream.TIMEOUT_S):
+                self._unrelayed.add((await client.jetstream().publish(subject, message)).seq, message)
+        except stream.FAULTS as error:
+            if getattr(error, "err_code", None) == _FULL_CODE and "maximum" in str(error):
+                self._tell(FULL)
+                await asyncio.sleep(ASK_EVERY_S)
+            else:
+                await self._lose(client, error)
+            return False
+        self._metrics.published(subject, "ok").inc()
+        self.trouble = None if self._client else self.trouble
+        return True
+
+    async def _to_kafka(self, message: bytes) -> bool:
+        await self._kafka.has_topics.wait()
+        while self._unrelayed:
+            if not await (await self._kafka.send(stream.unpacked(self._unrelayed.oldest()))):
+                return False
+            self._unrelayed.drop_oldest()
+        return await (await self._kafka.send(stream.unpacked(message)))
+
+    async def _lose(self, client: stream.Client | None, error: BaseException) -> None:
+        if client is self._client:
+            self._client = None
+            self._is_up.clear()
+            self._tell(str(error) if isinstance(error, MileageError) else stream.away(error))
+        if client:
+            await stream.close(client)
+
+    def _tell(self, trouble: str) -> None:
+        if trouble != self.trouble:
+            log.warning("%s", trouble if trouble is FULL else f"Frames go straight to Kafka, since {trouble}")
+        self.trouble = trouble

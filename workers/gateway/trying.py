@@ -1,0 +1,45 @@
+"""Trying a topic's mapping on a sample message, by the code that would read it."""
+
+from typing import IO, Any
+
+from mileage.errors import BadPoint, MileageError
+from mileage.settings import Settings
+from mileage.sources.envelope import MAX_RECORD_BYTES
+from workers.bridge import decoders
+from workers.gateway import mqtt
+
+COLUMNS = [
+    "source",
+    "vehicle",
+    "time",
+    "lat",
+    "lon",
+    "speed_kmh",
+    "odometer_km",
+    "direction_deg",
+    "soc_percent",
+    "route_id",
+]
+
+
+def tried(settings: Settings, topic: str, key: str, sample: IO[bytes]) -> tuple[list[dict[str, Any]], list[str]]:
+    """Its points, and what went wrong."""
+    by_filter, on_kafka = mqtt.readers(settings), decoders.mapped(settings)
+    if reader := on_kafka.get(topic):
+        beside = reader.key_fields(key.encode())
+    elif reader := mqtt.reader_for(by_filter, topic):
+        beside = mqtt.levels(topic)
+    else:
+        known = ", ".join([*by_filter, *on_kafka]) or "none: set MILEAGE_TOPICS_FILE, or give --topics-file"
+        raise MileageError(f"no mapping is for the topic {topic!r}; there are {known}")
+    value = sample.read(MAX_RECORD_BYTES + 1)
+    try:
+        found, problems = reader.read_all(value, beside)
+    except BadPoint as error:
+        raise MileageError(str(error)) from None
+    rows = []
+    for (source, vehicle, _, point), extras in found:
+        values = source, vehicle, settings.calendar().show(point.time_ms), *point.measurements().values(), *extras
+        rows.append(dict(zip(COLUMNS, values, strict=True)))
+    absent = [f"The message has no field {name!r}." for name in reader.absent(value, beside)]
+    return rows, [*problems, *absent] or ["The message gives no point: see `only` and `points`."] * (not rows)

@@ -1,0 +1,1 @@
+"""NATS JetStream, between the gateway and Kafka."""

@@ -1,0 +1,119 @@
+"""The stream that holds the gateway's records until the relay has moved them on. Each message holds many."""
+
+import asyncio
+import logging
+import re
+import ssl
+from collections.abc import Iterator
+
+from msgspec import DecodeError, msgpack
+
+from mileage.errors import MileageError
+from mileage.extras import needing
+from mileage.settings import Settings
+from mileage.store.chunk import check_format
+from workers.kafka.clients import Record
+
+with needing("nats", "NATS_URL"):
+    from nats.aio.client import Client as Client
+    from nats.errors import Error
+    from nats.js.api import DiscardPolicy, RetentionPolicy, StreamConfig
+    from nats.js.errors import NotFoundError
+
+TIMEOUT_S = 2
+MESSAGE_BYTES = 400_000
+"""With one more record of the largest size, that is under a stock server's 1 MB."""
+FAULTS = (Error, OSError, TimeoutError)
+
+_OURS, _FORMAT = b"mileage", b"\x01"
+_decode = msgpack.Decoder(list[Record]).decode
+
+logging.getLogger("nats").setLevel(logging.CRITICAL)  # each fault is raised, and told once
+
+
+def name(settings: Settings) -> str:
+    return re.sub(r"\W", "_", f"{settings.kafka_topic_prefix}_ingress", flags=re.ASCII).upper()
+
+
+def subject(settings: Settings) -> str:
+    return f"{settings.kafka_topic_prefix}.ingress.v1"
+
+
+def packed(records: list[Record]) -> Iterator[bytes]:
+    start = size = 0
+    for end, (topic, key, value) in enumerate(records, 1):
+        if (size := size + len(topic) + len(key) + len(value) + 16) > MESSAGE_BYTES or end == len(records):
+            yield _OURS + _FORMAT + msgpack.encode(records[start:end])
+            start, size = end, 0
+
+
+def unpacked(message: bytes) -> list[Record]:
+    """Raises DecodeError for one that no gateway wrote."""
+    if not message.startswith(_OURS):
+        raise DecodeError
+    check_format(message[len(_OURS) :], _FORMAT, "a message in NATS")
+    return _decode(message[len(_OURS) + 1 :])
+
+
+async def connect(settings: Settings, creating: bool = True) -> Client:
+    """It never reconnects, since it would then send what it had buffered out of turn. Make a new one."""
+    assert settings.nats_url
+    client, errors = Client(), list[Exception]()
+
+    async def note(error: Exception) -> None:
+        errors[:] = [error]
+
+    try:
+        async with asyncio.timeout(3 * TIMEOUT_S):
+            await client.connect(
+                settings.nats_url.get_secret_value().split(","),
+                allow_reconnect=False,
+                connect_timeout=TIMEOUT_S,
+                error_cb=note,
+                tls=ssl.create_default_context(cafile=settings.nats_ca_file) if settings.nats_ca_file else None,
+            )
+            await (_create(client, settings) if creating else client.jsm(timeout=TIMEOUT_S).account_info())
+    except (*FAULTS, ValueError) as error:
+        await close(client)
+        raise MileageError(away(errors[0] if errors else error)) from None
+    return client
+
+
+async def close(client: Client) -> None:
+    """A frozen server must not hold us up."""
+    await asyncio.gather(asyncio.wait_for(client.close(), TIMEOUT_S), return_exceptions=True)
+
+
+def away(error: BaseException) -> str:
+    cause = str(error).removeprefix("nats: ") or "no answer"
+    return f"NATS cannot be used ({cause}): start it with JetStream, or check NATS_URL"
+
+
+def check(settings: Settings) -> str:
+    async def ask() -> str:
+        client = await connect(settings, creating=False)
+        try:
+            state = (await client.jsm(timeout=TIMEOUT_S).stream_info(name(settings))).state
+            return f"the stream {name(settings)} holds {state.bytes:,} bytes for the relay"
+        except NotFoundError:
+            return f"the stream {name(settings)} will be made when the gateway starts"
+        except FAULTS as error:
+            raise MileageError(away(error)) from None
+        finally:
+            await close(client)
+
+    return asyncio.run(ask())
+
+
+async def _create(client: Client, settings: Settings) -> None:
+    """One that exists stays as it is, with any replicas or size that its operator gave it."""
+    streams = client.jsm(timeout=TIMEOUT_S)
+    try:
+        await streams.stream_info(name(settings))
+    except NotFoundError:
+        limits = {
+            "retention": RetentionPolicy.WORK_QUEUE,
+            "discard": DiscardPolicy.NEW,
+            "max_bytes": settings.nats_max_bytes,
+        }
+        await streams.add_stream(StreamConfig(name(settings), subjects=[subject(settings)]), **limits)

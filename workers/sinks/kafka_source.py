@@ -1,0 +1,84 @@
+"""Some topics, read by a consumer group of their reader's own."""
+
+import logging
+from collections.abc import Iterable
+from contextlib import closing
+
+from confluent_kafka import KafkaError, KafkaException, Message, TopicPartition
+
+from mileage.errors import MileageError
+from mileage.settings import Settings
+from workers.kafka import clients, partitions, topics
+from workers.kafka.dead_letters import Letter
+
+BATCH_RECORDS, BATCH_S, MAX_BATCH_BYTES = 20_000, 0.5, 16 << 20
+QUEUED_KB = 16_384
+
+log = logging.getLogger(__name__)
+
+
+def group_of(settings: Settings, name: str) -> str:
+    return f"{settings.kafka_group_id}-{name}"
+
+
+class KafkaSource:
+    def __init__(self, settings: Settings, name: str, wanted: Iterable[str], from_ms: int | None = None) -> None:
+        """With `from_ms`, the group first goes back or forward to that time."""
+        self._settings, self._group, self._errors = settings, group_of(settings, name), list[KafkaError]()
+        self._topics, self._next = sorted(topics.ensure(settings, [], wanted)), dict[partitions.Partition, int]()
+        if from_ms is not None:
+            self._move_to(from_ms)
+        self._consumer = clients.consumer(
+            settings, group_id=self._group, queued_max_messages_kbytes=QUEUED_KB, error_cb=self._errors.append
+        )
+        self._consumer.subscribe(self._topics)
+
+    def read(self) -> list[Message]:
+        found, size, errors = list[Message](), 0, list[KafkaError]()
+        while len(found) < BATCH_RECORDS and size < MAX_BATCH_BYTES:
+            some = self._consumer.consume(clients.POLL_RECORDS // 5, BATCH_S)
+            errors += filter(None, map(Message.error, some))
+            found += (record for record in some if not record.error())
+            size += sum(map(len, some))
+            if len(some) < clients.POLL_RECORDS // 5:
+                break
+        self._next = {partitions.partition_of(record): (record.offset() or 0) + 1 for record in found}
+        if (errors or self._errors) and not found:
+            topics.ensure(self._settings, [], self._topics)  # raises while Kafka is away
+        self._errors.clear()
+        if errors and not found:
+            raise KafkaException(errors[-1])
+        return found
+
+    def commit(self) -> None:
+        offsets = [TopicPartition(*where, offset) for where, offset in self._next.items()]
+        try:
+            self._consumer.commit(offsets=offsets, asynchronous=False)
+        except KafkaException as error:
+            log.warning("A batch may be read again, since it cannot be committed: %s", error.args[0].str())
+
+    def topic_of(self, record: Message) -> str:
+        return record.topic() or ""
+
+    def letter(self, record: Message, reason: str, message: str) -> Letter:
+        return Letter.of(record, reason, message)
+
+    def lag(self) -> int:
+        with closing(clients.consumer(self._settings, group_id=self._group)) as client:
+            return sum(partitions.lag(client, self._topics).values())
+
+    def close(self) -> None:
+        self._consumer.close()
+
+    def _move_to(self, from_ms: int) -> None:
+        with closing(clients.consumer(self._settings, group_id=self._group)) as client:
+            spans = partitions.spans(client, self._topics, from_ms)
+            try:
+                client.commit(
+                    offsets=[TopicPartition(*each, span.start) for each, span in spans.items()], asynchronous=False
+                )
+            except KafkaException as error:
+                advice = "stop its other processes, and wait ten seconds"
+                raise MileageError(
+                    f"the group {self._group} cannot be moved ({error.args[0].str()}): {advice}"
+                ) from None

@@ -1,0 +1,110 @@
+"""The gateway's stream, read in order.
+
+JetStream would hand out newer messages before it redelivers one that a dead relay held. So each start, and each fault,
+makes a new consumer, which begins at the oldest message that is not acknowledged.
+"""
+
+import asyncio
+import logging
+import secrets
+import threading
+from collections.abc import Coroutine
+from contextlib import suppress
+from typing import Any, TypeVar
+
+from msgspec import DecodeError
+
+from mileage.errors import MileageError
+from mileage.settings import Settings
+from workers.jetstream import stream
+from workers.kafka.clients import Record
+from workers.kafka.dead_letters import Letter
+
+T = TypeVar("T")
+
+MESSAGES_AT_ONCE, WAIT_S = 64, 0.2
+ACK_WAIT_S = 86_400
+FOREIGN = ""
+"""In the place of a topic, for a message that no gateway wrote."""
+
+log = logging.getLogger(__name__)
+
+
+class NatsSource:
+    def __init__(self, settings: Settings) -> None:
+        self._settings, self._name, self._loop = settings, stream.name(settings), asyncio.new_event_loop()
+        self._client: stream.Client | None = None
+        self._messages, self._delivered = list[Any](), 0
+        threading.Thread(target=self._loop.run_forever, daemon=True).start()  # it answers pings during a long write
+
+    def read(self) -> list[Record]:
+        self._messages, records = self._wait(self._fetch()), list[Record]()
+        for message in self._messages:
+            try:
+                records += stream.unpacked(message.data)
+            except DecodeError:
+                records.append((FOREIGN, b"", message.data))
+            except Exception:  # such as a later release's, which must stay first in the stream
+                self.close()
+                raise
+        return records
+
+    def commit(self) -> None:
+        try:
+            self._wait(self._acknowledge())
+        except MileageError as error:
+            log.warning("A batch may be relayed again, since %s", error)
+
+    def topic_of(self, record: Record) -> str:
+        return record[0]
+
+    def letter(self, record: Record, reason: str, message: str) -> Letter:
+        return Letter.within_limits(reason, message, "nats", *record)
+
+    def lag(self) -> int:
+        """In messages, each of which holds many records."""
+        if (client := self._client) is None:
+            raise MileageError("NATS is away")
+        return self._wait(client.jsm(timeout=stream.TIMEOUT_S).stream_info(self._name)).state.messages
+
+    def close(self) -> None:
+        if client := self._client:
+            self._client = None
+            asyncio.run_coroutine_threadsafe(stream.close(client), self._loop).result()
+
+    def _wait(self, work: Coroutine[Any, Any, T]) -> T:
+        try:
+            return asyncio.run_coroutine_threadsafe(work, self._loop).result()
+        except stream.FAULTS as error:
+            self.close()
+            raise MileageError(stream.away(error)) from None
+
+    async def _fetch(self) -> list[Any]:
+        if self._client is None:
+            await self._take_over()
+        messages = list[Any]()
+        with suppress(TimeoutError):
+            messages = await self._subscription.fetch(MESSAGES_AT_ONCE, WAIT_S)
+        numbers = [message.metadata.sequence.consumer for message in messages]
+        if numbers != [*range(self._delivered + 1, self._delivered + 1 + len(numbers))]:
+            raise ConnectionError("a message was lost on its way")
+        self._delivered += len(numbers)
+        if not messages:
+            given = (await self._subscription.consumer_info()).delivered
+            if given and given.consumer_seq > self._delivered + self._subscription.pending_msgs:
+                raise ConnectionError("a message was lost on its way")
+        return messages
+
+    async def _take_over(self) -> None:
+        from nats.js.api import ConsumerConfig
+
+        self._client, self._delivered = await stream.connect(self._settings), 0
+        streams, name = self._client.jetstream(timeout=stream.TIMEOUT_S), f"relay-{secrets.token_hex(4)}"
+        for earlier in await streams.consumers_info(self._name):
+            await streams.delete_consumer(self._name, earlier.name)
+        await streams.add_consumer(self._name, ConsumerConfig(durable_name=name, ack_wait=ACK_WAIT_S))
+        self._subscription = await streams.pull_subscribe_bind(name, self._name)
+
+    async def _acknowledge(self) -> None:
+        for message in self._messages:
+            await message.ack()

@@ -1,0 +1,42 @@
+"""The event topics as the bridge reads them, with what a record says beside its point."""
+
+from typing import NamedTuple
+
+from confluent_kafka import Message
+
+from mileage.errors import BadPoint
+from mileage.identity import GB32960, JT808, MQTT
+from mileage.point import Event
+from mileage.settings import Settings
+from mileage.sources import envelope
+from mileage.sources.envelope import Extras
+from workers.bridge import decoders
+
+
+class Report(NamedTuple):
+    event: Event
+    received_ms: int
+    extras: Extras
+
+
+class Reports:
+    def __init__(self, settings: Settings) -> None:
+        self._decoders, self._mapped = decoders.decoders(settings), decoders.mapped(settings)
+        self.topics = list(self._decoders)
+
+    def read(self, record: Message) -> Report | None:
+        """None for a record with no point. One that cannot be read is the bridge's to set aside."""
+        topic, value = record.topic() or "", record.value() or b""
+        try:
+            if (event := self._decoders[topic](record)) is None:
+                return None
+            if reader := self._mapped.get(topic):
+                return Report(event, record.timestamp()[1], reader.extras(reader.fields(value)))
+        except BadPoint:
+            return None
+        received_ms, extras = envelope.beside_the_point(value)
+        return Report(event, received_ms or record.timestamp()[1], extras)
+
+
+def raw_topics(settings: Settings) -> list[str]:
+    return [settings.raw_topic(protocol) for protocol in (JT808, GB32960, MQTT)]
