@@ -1,4 +1,7 @@
 # The same processes as `make up`. Put the four secrets in .env first: docs/operations.md shows how.
+# The profiles nats, history and search add those systems. For the first two, also put in .env:
+#   NATS_URL=nats://nats:4222
+#   HISTORY_URL=http://questdb:9000 and HISTORY_SERVER=questdb
 name: mileage
 
 x-settings: &settings
@@ -51,9 +54,39 @@ services:
 
   gateway:
     <<: *process
-    command: mileage gateway --host 0.0.0.0
-    ports: ["${GATEWAY_BIND:-127.0.0.1}:6808:6808", "${GATEWAY_BIND:-127.0.0.1}:6960:6960"]
+    command: mileage gateway --host 0.0.0.0 --jt808-udp-port 6808
+    ports:
+      - ${GATEWAY_BIND:-127.0.0.1}:6808:6808
+      - ${GATEWAY_BIND:-127.0.0.1}:6808:6808/udp
+      - ${GATEWAY_BIND:-127.0.0.1}:6960:6960
     ulimits: {nofile: 65536}
+
+  latest:
+    <<: *process
+    command: mileage latest
+
+  relay:
+    <<: *process
+    command: mileage relay
+    profiles: [nats]
+
+  history:
+    <<: *process
+    command: mileage history
+    profiles: [history]
+
+  enrich:
+    <<: *process
+    command: mileage enrich
+    profiles: [search]
+
+  index:
+    <<: *process
+    command: mileage index
+    environment:
+      <<: *settings
+      SEARCH_URL: ${SEARCH_URL:-http://opensearch:9200}
+    profiles: [search]
 
   web:
     <<: *process
@@ -113,6 +146,35 @@ services:
       interval: 5s
       start_period: 120s
 
+  # These three ask for no login, so no port of theirs is published.
+  nats:
+    image: nats:2.11
+    restart: unless-stopped
+    command: [--jetstream, --store_dir, /data]
+    volumes: ["nats:/data"]
+    profiles: [nats]
+
+  questdb:
+    image: questdb/questdb:9.3.4
+    restart: unless-stopped
+    environment:
+      QDB_TELEMETRY_ENABLED: "false"
+    volumes: ["questdb:/var/lib/questdb"]
+    profiles: [history]
+
+  opensearch:
+    image: opensearchproject/opensearch:3.5.0
+    restart: unless-stopped
+    environment:
+      discovery.type: single-node
+      DISABLE_SECURITY_PLUGIN: "true"
+      DISABLE_INSTALL_DEMO_CONFIG: "true"
+    volumes: ["opensearch:/usr/share/opensearch/data"]
+    profiles: [search]
+
 volumes:
+  nats:
+  questdb:
+  opensearch:
   kafka:
   mysql:

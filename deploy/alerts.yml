@@ -63,3 +63,29 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: The MQTT broker has lost messages. Raise its queue limit, and turn on its persistence.
+      - alert: MileageSinkNotReady
+        expr: max by (sink) (mileage_sink_ready) == 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: mileage {{ $labels.sink }} cannot read or write. Its /readyz says why, and nothing is discarded meanwhile.
+      - alert: MileageSinkLagGrowing
+        expr: max by (sink) (mileage_sink_lag) > 10000 and max by (sink) (deriv(mileage_sink_lag[10m])) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: mileage {{ $labels.sink }} is falling behind.
+      - alert: MileageSinkRefusals
+        expr: >
+          increase(vehicle_bridge_kafka_writes_total{status="refused"}[1h]) > 0
+          or increase(vehicle_history_writes_total{status="refused"}[1h]) > 0
+          or increase(vehicle_index_writes_total{status="refused"}[1h]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: Records of {{ $labels.topic }} are being set aside. See `mileage dead-letters`.
+      - alert: MileageNatsAway
+        expr: vehicle_gateway_falling_back == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: The gateway writes straight to Kafka, since NATS is away.

@@ -73,8 +73,8 @@ class Loop(Generic[R]):
                 patiently(self._deliver_letters)
                 self._source.commit()
                 for status, by_topic in (("ok", counts - self._refused), ("refused", self._refused)):
-                    for topic, count in by_topic.items():
-                        self._metrics.writes(topic, status).inc(count)
+                    for topic in counts:  # a counter's first rise is seen only if it began at 0
+                        self._metrics.writes(topic, status).inc(by_topic[topic])
                 self._refused.clear()
             self._trouble, self._moved_at = None, time.monotonic()
         self._source.close()
