@@ -19,7 +19,7 @@ class Nats(Server):
         return [
             program,
             "-c",
-            self._write("nats.conf", f"listen: 127.0.0.1:{self.port}", "jetstream { store_dir: . }", login),
+            self._write("nats.conf", f"listen: 127.0.0.1:{self.port}", 'jetstream { store_dir: "data" }', login),
         ]
 
     def settings(self) -> dict[str, str]:
@@ -52,7 +52,7 @@ class OpenSearch(Server):
             shutil.copytree(home / "config", own / "config")
             for path in [own, *own.rglob("*")] if self.user else ():
                 shutil.chown(path, "nobody")
-        (own / "config" / "jvm.options").write_text("-Xms512m\n-Xmx512m\n" + self._agent(home))
+        (own / "config" / "jvm.options").write_text("-Xms512m\n-Xmx512m\n" + self._java_options(home))
         options = {
             "discovery.type": "single-node",
             "network.host": "127.0.0.1",
@@ -87,9 +87,11 @@ class OpenSearch(Server):
     def _own_folder(self) -> Path:
         return (self.folder if os.geteuid() else Path(tempfile.gettempdir())) / f"opensearch-{self.password[:12]}"
 
-    def _agent(self, home: Path) -> str:
+    def _java_options(self, home: Path) -> str:
         """Its own options, but for those that write beside the program."""
         lines = (home / "config" / "jvm.options").read_text().splitlines()
         return "\n".join(
-            line for line in lines if not any(each in line for each in ("logs/", "-Xms", "-Xmx", "HeapDump"))
+            line
+            for line in lines
+            if not any(each in line for each in ("logs/", "-Xms", "-Xmx", "HeapDump", "PreTouch"))
         )

@@ -15,6 +15,9 @@ from pathlib import Path
 
 from scripts import toolchain
 
+QUICK_JAVA = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
+"""A broker that is restarted often never earns back what the optimising compiler costs."""
+
 
 def free_port() -> int:
     """A free port below the range that outgoing connections draw from, so it is still free after a restart."""

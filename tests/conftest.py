@@ -1,4 +1,5 @@
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -10,9 +11,10 @@ from hypothesis import HealthCheck, settings
 from mileage.database import using
 from mileage.errors import MileageError
 from mileage.store.store import open_store
-from scripts.servers import free_port
+from scripts.servers import QUICK_JAVA, free_port
 from scripts.services import Services
 from scripts.stack import Process, Stack, clean_environment, new_database, settings_from
+from tests import migrated
 from workers import runtime
 
 SHARED_DATA = os.environ.get("SHARED_DATA") and Path(os.environ["SHARED_DATA"]).resolve(strict=True)
@@ -28,9 +30,16 @@ def pytest_addoption(parser):
     parser.addoption("--rabbitmq", action="store_true", help="use RabbitMQ as Celery's broker")
 
 
+def pytest_configure():
+    """Servers spend much of a test waiting for the disk, or optimising code that will not run for long."""
+    if os.path.isdir("/dev/shm") and shutil.disk_usage("/dev/shm").free > 8 << 30:
+        os.environ.setdefault("PYTEST_DEBUG_TEMPROOT", "/dev/shm")
+    os.environ.setdefault("JAVA_TOOL_OPTIONS", QUICK_JAVA)
+
+
 def pytest_collection_modifyitems(items):
     """The longest files start first, so that no core idles at the end."""
-    items.sort(key=lambda item: item.path.name not in ("test_scores.py", "test_end_to_end.py"))
+    items.sort(key=lambda item: item.path.name not in ("test_servers.py", "test_faults.py", "test_scores.py"))
 
 
 @pytest.fixture(scope="session")
@@ -42,6 +51,8 @@ def services(tmp_path_factory, pytestconfig):
         yield servers
     finally:
         servers.stop(signal.SIGKILL)
+        for data in servers.kafka.folder.parent.glob("*/data"):
+            shutil.rmtree(data)
 
 
 @pytest.fixture
@@ -52,9 +63,25 @@ def stack(services, tmp_path):
 
 @pytest.fixture(params=["sqlite", "mysql"])
 def database_url(request, tmp_path):
-    if request.param == "sqlite":
-        return f"sqlite:///{tmp_path}/test.db"
-    return new_database(request.getfixturevalue("services"))
+    """Of a new database, which has no tables unless the test also takes `store`."""
+    is_sqlite, get = request.param == "sqlite", request.getfixturevalue
+    if "store" not in request.fixturenames or (request.config.option.mariadb and not is_sqlite):
+        yield f"sqlite:///{tmp_path}/test.db" if is_sqlite else new_database(get("services"))
+    elif is_sqlite:
+        yield get("migrated_sqlite").copy_to(tmp_path / "test.db")
+    else:
+        with get("migrated_mysql").lent() as url:
+            yield url
+
+
+@pytest.fixture(scope="session")
+def migrated_sqlite(tmp_path_factory):
+    return migrated.Sqlite(tmp_path_factory.mktemp("migrated") / "empty.db")
+
+
+@pytest.fixture(scope="session")
+def migrated_mysql(services):
+    return migrated.MySQL(services)
 
 
 @pytest.fixture
@@ -72,7 +99,7 @@ def opened():
 
 
 @pytest.fixture
-def store(opened, database_url):
+def store(database_url, opened):
     return opened(database_url)
 
 

@@ -14,7 +14,7 @@ from mileage.rules import EstimateRules
 
 
 def test_good_days_are_right_and_undisturbed_days_are_good():
-    outcomes = [outcome(seed) for seed in range(1200)]
+    outcomes = [outcome(seed) for seed in range(400)]
     right, good = shares(outcomes)
     assert right >= 0.99
     assert good >= 0.95

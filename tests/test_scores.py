@@ -1,7 +1,5 @@
-import os
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
@@ -19,7 +17,6 @@ from scripts.stack import clean_environment
     ],
 )
 def test_known_answers_and_real_odometers_are_met(shared, check, data):
-    environment = clean_environment() | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
-    command = [sys.executable, shared / "tools/score.py", check, shared / data]
-    result = subprocess.run(command, env=environment, capture_output=True, text=True)
-    assert result.returncode == 0, result.stdout
+    command = [sys.executable, "-m", "tests.forking", shared / "tools/score.py", check, shared / data]
+    result = subprocess.run(command, env=clean_environment(), capture_output=True, text=True)
+    assert result.returncode == 0, result.stdout + result.stderr

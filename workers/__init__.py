@@ -1,3 +1,7 @@
 """The processes: bridge, Celery workers and the command line."""
 
-import mileage.compiled  # noqa: F401 (some of these modules are compiled too)
+import gc
+
+gc.set_threshold(50_000)  # imports and batches make millions of objects, and hardly any cycles
+
+import mileage.compiled  # noqa: E402, F401 (some of these modules are compiled too)

@@ -16,11 +16,9 @@ from scripts.chaos import plane
 from scripts.chaos.arena import QUICK, Arena
 from scripts.chaos.faults import plan
 from scripts.other_servers import OpenSearch, QuestDB
+from scripts.servers import QUICK_JAVA
 from scripts.services import Services
 from scripts.stack import Stack
-
-QUICK_JAVA = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
-"""A broker that is restarted often never earns back what the optimising compiler costs."""
 
 
 def run(count: int, seed: int) -> None:

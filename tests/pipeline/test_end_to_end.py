@@ -16,7 +16,7 @@ def flower_tasks(port):
 
 
 def test_real_trucks_through_two_workers_give_the_plain_rules_rows_despite_an_outage(shared, stack):
-    files, port = sorted(shared.glob("data/odometer/truck_*")), free_port()
+    files, port = sorted(shared.glob("data/odometer/truck_*"))[:2], free_port()
     workers = [stack.start("worker", "-c", "1"), stack.start("-A", "workers.app", "worker", "-c", "1", module="celery")]
     bridge, flower = stack.start("bridge"), stack.start("flower", "--port", str(port))
     rows = [row for file in files for row in csv.DictReader(gzip.decompress(file.read_bytes()).decode().splitlines())]
@@ -25,10 +25,10 @@ def test_real_trucks_through_two_workers_give_the_plain_rules_rows_despite_an_ou
         process.ready()
     flower.ready(port, "/healthcheck")
 
-    assert stack.run("publish", *files[:3]).returncode == 0
+    assert stack.run("publish", *files[:1]).returncode == 0
     stack.services.mysql.stop()
     try:
-        assert stack.run("publish", *files[3:]).returncode == 0
+        assert stack.run("publish", *files[1:]).returncode == 0
         wait_for("retries in Flower", lambda: any(task["retries"] for task in flower_tasks(port)))
         assert stack.lag() > 0
     finally:

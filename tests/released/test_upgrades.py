@@ -8,6 +8,7 @@ import msgspec
 import pytest
 import sqlalchemy as sa
 
+from mileage.accounts.scope import EVERYTHING
 from mileage.corrections import recompute
 from mileage.distance import gaps
 from mileage.errors import LaterRelease
@@ -86,7 +87,7 @@ def test_a_day_of_an_earlier_method_keeps_its_figure_until_a_recompute(upgraded)
     before = days(upgraded)
     put(upgraded, [point(0, 20, start=NOON + 2 * DAY_MS)])
     assert (days(upgraded)[:2], [row["distance_km"] for row in before]) == (before, [13, 13])
-    (stretch,) = explain(upgraded, VIN, JUNE_2).as_json()["stretches"]
+    (stretch,) = explain(upgraded, EVERYTHING, VIN, JUNE_2).as_json()["stretches"]
     assert (stretch["km"], "earlier method" in stretch["reason"]) == (13, True)
 
     (job,) = recompute.plan(upgraded, JUNE_2, JUNE_2)
@@ -102,4 +103,4 @@ def test_a_new_point_refolds_its_day_by_the_new_method_with_the_days_own_thresho
     first, second = days(upgraded)
     assert (first["distance_km"], second["distance_km"], second["rules"]) == (0, 13, old_rules)
     assert first["rules"] == f"v{rule_sets.METHOD}-{old_rules.partition('-')[2]}"
-    assert explain(upgraded, VIN, JUNE_2).figure.distance_m == 0
+    assert explain(upgraded, EVERYTHING, VIN, JUNE_2).figure.distance_m == 0

@@ -57,7 +57,9 @@ def test_capmetros_speeds_by_geohash_are_the_same_in_opensearch_as_on_the_topic(
     }
     first, second = [each for each in messages if each["vehicle"] == "8852"][:2]
     assert (first["speed_kmh"], first["geohash"][:5]) == (None, "9v6kr")
-    metres = reference.haversine_m(*first["location"]["coordinates"][::-1], *second["location"]["coordinates"][::-1])
+    metres = 1000 * reference.haversine_km(
+        *(dict(zip(("lon", "lat"), each["location"]["coordinates"], strict=True)) for each in (first, second))
+    )
     assert (second["speed_kmh"], second["speed_mph"]) == pytest.approx(
         (metres * 3.6 / 120, metres * 3600 / 120 / 1609.344), abs=0.001
     )

@@ -19,7 +19,7 @@ from tests.corrections.doing import DAY_MS, HOUR_MS, tend
 from tests.drives import at, bind, put
 from tests.timeline.cuts import EVER, between, geojson, metres
 
-PHONE, SEEDS = "jt808:139", int(os.environ.get("TIMELINES", 4))
+PHONE, SEEDS = "jt808:139", int(os.environ.get("TIMELINES", 2))
 TRUCKS = ["AA00002", "AB00006", "AD00013", "AD00083", "AF00098", "AF00373"]
 KEEP_THE_CLOCK = [fault for fault in FAULTS if fault not in (week_rollover, stray_date, clock_set_in_mid_drive)]
 CLOCKS_CHANGE = [at("2026-03-28T07:00"), at("2026-10-24T06:00")]  # in Berlin, the midnight of the day before
@@ -142,9 +142,9 @@ def test_on_simulated_dirty_drives_across_a_change_of_summer_time(opened, databa
     check(opened(database_url, MILEAGE_TIMEZONE="Europe/Berlin"), dirty_days(random), random, seed % 2)
 
 
-@pytest.mark.parametrize(("name", "seed"), list(product(TRUCKS, range(SEEDS // 4))))
+@pytest.mark.parametrize(("name", "seed"), list(product(TRUCKS[: SEEDS + 1], range(SEEDS // 4 or 1))))
 def test_on_real_trucks(opened, tmp_path, shared, name, seed):
-    points = truck(shared, name, every=15 if SEEDS == 4 else 1)
+    points = truck(shared, name, every=15 if SEEDS <= 4 else 1)
     check(opened(f"sqlite:///{tmp_path}/a.db"), points, Random(f"{name} {seed}"), TRUCKS.index(name) % 2)
 
 

@@ -1,5 +1,6 @@
 """The `mileage` command. A command imports Celery, Kafka or the web server only if it needs them."""
 
+import atexit
 import gc
 import io
 import os
@@ -79,7 +80,7 @@ def _top(
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
-    gc.set_threshold(50_000)  # batches make millions of short-lived objects and hardly any cycles
+    atexit.register(gc.freeze)  # else leaving takes a fifth of a second to collect what the system frees anyway
     try:
         app()
     except MileageError as error:
