@@ -72,8 +72,8 @@ def drain(stack: Stack, name: str, records: int, points: int) -> dict[str, objec
     first, began = wait_for("a first batch", written), time.monotonic()
     wait_for(f"{name} to finish", lambda: written() >= records, 600)
     rate = (records - first) * points / records / (time.monotonic() - began)
-    process.stop()
     print(name, result := {"points_per_s": round(rate), "mb": usage.result()["largest_process_mb"]["sink"]}, flush=True)
+    process.stop()
     return result
 
 

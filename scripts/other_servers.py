@@ -48,6 +48,7 @@ class OpenSearch(Server):
     def prepare(self) -> list[str]:
         prefix, self.user = toolchain.opensearch(), None if os.geteuid() else "nobody"
         home = next(prefix.glob("**/config/opensearch.yml")).parent.parent
+        (home / "plugins").mkdir(exist_ok=True)  # the package leaves out empty folders
         if not (own := self._own_folder()).exists():
             shutil.copytree(home / "config", own / "config")
             for path in [own, *own.rglob("*")] if self.user else ():
@@ -65,6 +66,7 @@ class OpenSearch(Server):
             "OPENSEARCH_JAVA_HOME": prefix / "lib" / "jvm",
             "OPENSEARCH_PATH_CONF": own / "config",
             "OPENSEARCH_TMPDIR": own,
+            "OPENSEARCH_JAVA_OPTS": os.environ.get("JAVA_TOOL_OPTIONS", ""),
         }
         command = [
             "env",
@@ -88,10 +90,10 @@ class OpenSearch(Server):
         return (self.folder if os.geteuid() else Path(tempfile.gettempdir())) / f"opensearch-{self.password[:12]}"
 
     def _java_options(self, home: Path) -> str:
-        """Its own options, but for those that write beside the program."""
+        """Its own options, but for those that write beside the program, size the heap or choose the collector."""
         lines = (home / "config" / "jvm.options").read_text().splitlines()
         return "\n".join(
             line
             for line in lines
-            if not any(each in line for each in ("logs/", "-Xms", "-Xmx", "HeapDump", "PreTouch"))
+            if not any(each in line for each in ("logs/", "-Xms", "-Xmx", "HeapDump", "PreTouch", "UseG1GC"))
         )
