@@ -10,6 +10,7 @@ from typing import Any, Self, TypeVar
 from mileage.accounts.scope import EVERYTHING
 from mileage.corrections import bindings, cuts, entries, readings, register, undo
 from mileage.errors import MileageError
+from mileage.event_hub import EventHub
 from mileage.ingest import imports, posted
 from mileage.ingest.intake import Intake
 from mileage.ingest.retry import retrying
@@ -60,6 +61,10 @@ class Database:
     @property
     def billing(self) -> MonthEnd:
         return MonthEnd(self._store, self._author)
+
+    @property
+    def events(self) -> EventHub:
+        return EventHub(self._store, self._author)
 
     def import_files(
         self, *paths: File, replace: int | None = None, dry_run: bool = False, reason: str = "", **mapping: Any

@@ -16,14 +16,22 @@ class BadPoint(MileageError, ValueError):
 class BadRows(MileageError):
     """Rows that cannot be used, each with its index from 0 and its fault. None of the rows was stored."""
 
-    def __init__(self, rows: list[tuple[int, str]]) -> None:
+    def __init__(self, rows: list[tuple[int, str]], noun: str = "row") -> None:
         more = f", and {len(rows) - 1:,} more cannot be used" * (len(rows) > 1)
-        super().__init__(f"row {rows[0][0]}: {rows[0][1]}{more}; nothing was stored")
+        super().__init__(f"{noun} {rows[0][0]}: {rows[0][1]}{more}; nothing was stored")
         self.rows = rows
 
 
+class Invalid(MileageError):
+    """A document that does not fit its model. The message begins with the field."""
+
+
+class Conflict(MileageError):
+    """What is asked for contradicts what is stored."""
+
+
 class Busy(MileageError):
-    """Another process holds a vehicle's lock. Trying again is safe."""
+    """Another process holds a vehicle's lock, or a source is away. Trying again is safe."""
 
 
 class NotFound(MileageError):

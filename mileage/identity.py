@@ -7,7 +7,7 @@ from functools import lru_cache
 from mileage.errors import BadPoint
 
 JT808, GB32960, MQTT, GTFS = "jt808", "gb32960", "mqtt", "gtfs"
-PHONE_KEY_PREFIX = "jt808:"
+PHONE_KEY_PREFIX, PLATE_KEY_PREFIX = "jt808:", "plate:"
 MAX_ID_LENGTH, MAX_KEY_LENGTH = 32, 64
 """Of a phone, a plate or the JT808 table's VIN; and of a vehicle's name."""
 MAX_NAME_LENGTH = 100
@@ -55,6 +55,16 @@ def bare_phone(phone: str) -> str:
 
 def is_phone_key(vehicle: str) -> bool:
     return vehicle.startswith(PHONE_KEY_PREFIX)
+
+
+@lru_cache(maxsize=50_000)
+def plate_key(nation: str, number: str) -> str:
+    """What events that know only a plate are filed under. Empty if there is no number."""
+    return (text := letters(number)[:48]) and f"{PLATE_KEY_PREFIX}{letters(nation)[:8]}:{text}"
+
+
+def is_plate_key(vehicle: str) -> bool:
+    return vehicle.startswith(PLATE_KEY_PREFIX)
 
 
 def checked(what: str, text: str, longest: int = MAX_ID_LENGTH, longest_folded: int = 2 * MAX_KEY_LENGTH) -> str:

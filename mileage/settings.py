@@ -107,6 +107,12 @@ class Settings(BaseSettings):
     search_index: Annotated[str, Field(pattern=r"^[a-z0-9][a-z0-9_.-]{0,99}$")] = "vehicle-positions"
     search_ca_file: str | None = None
 
+    tachograph_database_url: SecretStr | None = None
+    tachograph_queries_file: Path | None = None
+    tachograph_timezone: str = "UTC"
+    tachograph_update_every: Annotated[timedelta, Field(ge=timedelta(0))] = timedelta(hours=1)
+    tachograph_overlap: Duration = timedelta(days=35)
+
     gateway_writes_latest: bool = True
     gateway_max_connections: Annotated[int, Field(ge=1)] = 50_000
     gateway_idle_timeout: Duration = timedelta(minutes=10)

@@ -34,7 +34,7 @@ T = TypeVar("T")
 
 ROOT = Path(__file__).parent.parent
 _OURS = re.compile(
-    "MILEAGE_|JT808_|KAFKA_|SCHEMA_REGISTRY_|REDIS_|CELERY_|FLOWER_|MQTT_|GATEWAY_|NATS_|HISTORY_|SEARCH_"
+    "MILEAGE_|JT808_|KAFKA_|SCHEMA_REGISTRY_|REDIS_|CELERY_|FLOWER_|MQTT_|GATEWAY_|NATS_|HISTORY_|SEARCH_|TACHOGRAPH_"
 )
 _redis_databases = itertools.cycle(range(2, 62, 2))
 _environment_lock = threading.Lock()

@@ -12,6 +12,7 @@ from workers.monitoring import logs
 from workers.tasks.routing import ALL_QUEUES, UPKEEP_QUEUE
 
 RECORD, RECOMPUTE, UPKEEP = "mileage.record", "mileage.recompute", "mileage.upkeep"
+TACHOGRAPH, TACHOGRAPH_DUE = "mileage.tachograph", "mileage.tachograph_due"
 UPKEEP_EVERY_S = 60
 SOCKET_TIMEOUT_S = 5
 
@@ -47,6 +48,7 @@ def configuration() -> dict[str, Any]:
         transport["ack_emulation"] = False  # it copies each batch back to Redis, though the bridge owns redelivery
     elif broker.startswith("memory:"):
         transport = {"polling_interval": 0.005}
+    beats = {"upkeep": UPKEEP} | ({"tachograph": TACHOGRAPH_DUE} if settings.tachograph_database_url else {})
     return {
         "broker_url": broker,
         "broker_transport_options": transport,
@@ -75,7 +77,10 @@ def configuration() -> dict[str, Any]:
         "control_queue_exclusive": not broker.startswith("redis"),  # RabbitMQ refuses shared transient queues
         "event_queue_exclusive": not broker.startswith("redis"),
         "beat_scheduler": "celery.beat:Scheduler",
-        "beat_schedule": {"upkeep": {"task": UPKEEP, "schedule": UPKEEP_EVERY_S, "options": {"expires": 600}}},
+        "beat_schedule": {
+            name: {"task": task, "schedule": UPKEEP_EVERY_S, "options": {"expires": 600}}
+            for name, task in beats.items()
+        },
     }
 
 

@@ -1,27 +1,29 @@
-"""Binding a phone or any other key to a vehicle from an instant, and moving the stored days to match."""
+"""Binding a phone or any other key to a vehicle from an instant, with a line in the log."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import date
 from typing import NamedTuple
 
 import msgspec
 
 from mileage.corrections.entries import Done, done
-from mileage.corrections.rows import billed_to
 from mileage.errors import MileageError
-from mileage.identity import MAX_ID_LENGTH, PHONE_KEY_PREFIX, bare_phone, folded, is_phone_key, is_printable
-from mileage.ingest import handovers, owners
-from mileage.ingest.booking import book, follow_readings
-from mileage.ingest.day_boundaries import settle
+from mileage.identity import (
+    MAX_ID_LENGTH,
+    PHONE_KEY_PREFIX,
+    bare_phone,
+    folded,
+    is_phone_key,
+    is_plate_key,
+    is_printable,
+)
+from mileage.ingest import rebinding
 from mileage.ingest.plates import show_anew
 from mileage.ingest.retry import retrying
 from mileage.ingest.transaction import DayTransaction, day_transaction
 from mileage.reports.register import Register
-from mileage.store import bindings, corrections, days, log, vehicles
+from mileage.store import bindings, log, vehicles
 from mileage.store.bindings import Binding
-from mileage.store.corrections import Kind
-from mileage.store.day import DayKey
 from mileage.store.log import Author
 from mileage.store.store import Store
 
@@ -64,6 +66,7 @@ def bind_all(store: Store, wanted: list[tuple[str, Binding]], author: Author, pr
 
 def unbind(store: Store, key: str, from_ms: int | None, author: Author | None = None) -> Moved:
     """Remove the alias's or the phone number's binding from that instant, or all of them."""
+    _refuse_plate(key.strip())
     with store.engine.connect() as connection:
         key = key.strip() if is_printable(key) else ""
         key = _bare(key if bindings.of_key(connection, key) else PHONE_KEY_PREFIX + bare_phone(key))
@@ -92,28 +95,9 @@ def restore(tx: DayTransaction, details: object) -> None:
 
 
 def _change(tx: DayTransaction, keys: list[str], old: list[Binding], new: list[Binding]) -> int:
-    for binding in old:
-        bindings.delete(tx.connection, binding)
-    for binding in new:
-        bindings.write(tx.connection, binding, tx.store.calendar)
-    rebilled = _move_corrections(tx, keys)
-    moved = _follow_bindings(tx, keys)
-    handovers.redo(tx, [*old, *new][0].key)
-    follow_readings(tx)
-    book(tx, rebilled)
-    show_anew(tx, {binding.vin for binding in [*old, *new]})
+    moved = rebinding.change(tx, keys, old, new)
+    show_anew(tx, {binding.vin for binding in [*old, *new]}, keys)
     return moved
-
-
-def _move_corrections(tx: DayTransaction, keys: list[str]) -> set[str]:
-    """A key's readings and adjustments go where its points go. Returns the vehicles that lose or gain one."""
-    changed = set()
-    for row in (row for key in keys for row in corrections.find(tx.connection, vehicle_key=key)):
-        if row.kind != Kind.EXCLUSION and (owner := billed_to(tx, row.vehicle_key, row.from_ms)) != row.billed_to:
-            corrections.bill_to(tx.connection, row.entry, owner)
-            changed |= {owner, row.billed_to}
-    tx.reload_corrections()
-    return changed
 
 
 def _lock_spellings(tx: DayTransaction, key: str) -> list[str]:
@@ -125,43 +109,21 @@ def _lock_spellings(tx: DayTransaction, key: str) -> list[str]:
     return keys
 
 
-def _follow_bindings(tx: DayTransaction, names: list[str]) -> int:
-    keys = [key for name in names for key in days.keys_of(tx.connection, name, date.min, date.max)]
-    tx.load(keys)
-    keys = [key for key in keys if tx.days[key].chunks or tx.days[key].tail]  # the others have no points to move
-    bound = owners.of_bound(tx, keys)
-    tx.load(each for key in keys for each in tx.days[key].billed_in(key))
-    wanted = {key: bound.get(key, {key.vehicle: ()}) for key in keys}
-    moves = {key: new for key, new in wanted.items() if new != owners.stored(tx, key)}
-    touched = {*moves, *owners.load(tx, moves), *(each for key in moves for each in tx.days[key].billed_in(key))}
-    _refuse_sealed(tx, touched)
-
-    for key, new in moves.items():
-        owners.untie(tx, key)
-        owners.tie(tx, key, new)
-        for billed in (tx.days[key.of(vehicle)] for vehicle in new):
-            if not billed.estimate.points:
-                billed.rules_id = tx.days[key].rules_id
-    for key in sorted(touched):
-        tx.refold(key)
-    settle(tx, touched, handed_over=())
-    return len(moves)
-
-
 def refuse_chain(tx: DayTransaction, binding: Binding) -> None:
     """Points count toward a vehicle in one step."""
     if folded(binding.key) == folded(binding.vin):
         raise MileageError(f"{binding.vin} cannot be an alias of itself")
+    _refuse_plate(binding.key)
+    _refuse_plate(binding.vin)
     if history := bindings.of_key(tx.connection, binding.vin):
         raise MileageError(f"{binding.vin} is itself an alias of {history[-1].vin}: give that vehicle")
-    if others := bindings.to_vehicles(tx.connection, [binding.key]):
+    if others := [each for each in bindings.to_vehicles(tx.connection, [binding.key]) if not is_plate_key(each.key)]:
         raise MileageError(f"{binding.key} is a vehicle with the alias {others[0].key}: unbind that first")
 
 
-def _refuse_sealed(tx: DayTransaction, keys: set[DayKey]) -> None:
-    if sealed := [key for key in keys if key in tx.days and tx.days[key].is_sealed]:
-        key = max(sealed)
-        raise MileageError(f"{key.vehicle} is sealed on {key.date}, with its track deleted: bind from a later date")
+def _refuse_plate(key: str) -> None:
+    if is_plate_key(key):
+        raise MileageError(f"{key[:70]} follows the register: give its vehicle the plate, with `mileage vehicle`")
 
 
 @contextmanager

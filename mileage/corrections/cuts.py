@@ -7,7 +7,7 @@ from mileage.errors import MileageError, NotFound
 from mileage.identity import source_name
 from mileage.reports import trips
 from mileage.reports.trips import Purpose
-from mileage.store import bindings, days, labels, log, zones
+from mileage.store import bindings, days, events, labels, log, zones
 from mileage.store.database import transaction
 from mileage.store.labels import Kind, Label
 from mileage.store.store import Store
@@ -27,7 +27,8 @@ def set_priority(store: Store, author: log.Author, vehicle: str | None, sources:
         entry = log.append(connection, author, "priority", what, vehicle_key=vehicle)
         labels.write(connection, entry, [Label(Kind.PRIORITY, vehicle or labels.FLEET, " ".join(names))])
         known = days.sources_with_rows(connection, [vehicle]) if vehicle else days.every_source(connection)
-    unknown = (name for name in names if name not in known)
+        kinds = {name.lower() for row in events.sources(connection).values() for name in (row.provider, row.kind)}
+    unknown = (name for name in names if name not in {*known, *kinds})
     notes = [f"No points have come from {name} yet, only from {', '.join(known) or 'none'}." for name in unknown]
     return Done(entry, [], (*notes, *[MERGED_NOTE] * (len(known) > 1)), len(known) > 1)
 

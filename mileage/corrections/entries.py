@@ -5,9 +5,10 @@ from datetime import date
 from math import isfinite
 from typing import NamedTuple
 
-from mileage.corrections.rows import billed_to, correcting, enter
+from mileage.corrections.rows import correcting, enter
 from mileage.errors import MileageError, NotFound
 from mileage.identity import source_name
+from mileage.ingest.rebinding import billed_to
 from mileage.ingest.transaction import DayTransaction
 from mileage.point import EARLIEST_MS, LATEST_MS
 from mileage.reports.filters import stored_key

@@ -8,9 +8,10 @@ from dataclasses import replace
 from typing import Any
 
 from mileage.corrections.entries import MAX_ODOMETER_KM, Done, done, in_metres
-from mileage.corrections.rows import billed_to, correcting, follow, write
+from mileage.corrections.rows import correcting, follow, write
 from mileage.distance import dashboard
 from mileage.errors import MileageError
+from mileage.ingest.rebinding import billed_to
 from mileage.ingest.retry import retrying
 from mileage.ingest.transaction import DayTransaction
 from mileage.ingest.withdrawal import sealed

@@ -56,14 +56,14 @@ def _resolved(store: Store, entries: Sequence[tuple[str, Entry]]) -> dict[str, E
 def _enter(store: Store, author: log.Author, entry: Entry) -> Done:
     """Its bindings are parts of its line, or of its file's."""
     from_ms = entry.from_ms or store.calendar.midnight_ms(ALWAYS)
-    line, wanted = retrying(_label, store, author, entry, from_ms)
+    line, wanted, moved = retrying(_label, store, author, entry, from_ms)
     part = replace(author, part_of=author.part_of or line)
     changes = [each for binding in wanted for each in retrying(bindings.bind, store, binding, part).done.changes]
-    return Done(line, log.merged(changes))
+    return Done(line, log.merged([*moved, *changes]))
 
 
-def _label(store: Store, author: log.Author, entry: Entry, from_ms: int) -> tuple[int, list[Binding]]:
-    """Returns its line in the log, and the bindings that are yet to be made."""
+def _label(store: Store, author: log.Author, entry: Entry, from_ms: int) -> tuple[int, list[Binding], list[log.Change]]:
+    """Returns its line in the log, the bindings that are yet to be made, and the days that a plate has moved."""
     with day_transaction(store, [entry.vehicle]) as tx:
         vehicle, connection = tx.names[entry.vehicle.upper()], tx.connection
         new = [
@@ -75,7 +75,6 @@ def _label(store: Store, author: log.Author, entry: Entry, from_ms: int) -> tupl
             vehicle, ()
         ):
             new.append(Label(Kind.PLATE, vehicle, entry.plate, from_ms))
-            show_anew(tx, [vehicle])
         wanted = [
             Binding(alias, from_ms, vehicle)
             for alias in entry.aliases
@@ -87,11 +86,12 @@ def _label(store: Store, author: log.Author, entry: Entry, from_ms: int) -> tupl
         for binding in wanted:
             bindings.refuse_chain(tx, binding)
         if author.part_of and not new:
-            return author.part_of, wanted
+            return author.part_of, wanted, []
         said = [f"{each.kind} {each.value or 'none'}" for each in new] + [f"alias {each.key}" for each in wanted]
         since = f", from {store.calendar.brief(from_ms)}" * bool(entry.from_ms)
-        line = log.append(
+        line = tx.entry = log.append(
             connection, author, "register", (", ".join(said) or "nothing new") + since, vehicle_key=vehicle
         )
         labels.write(connection, line, new)
-    return line, wanted
+        show_anew(tx, [each.vehicle_key for each in new if each.kind == Kind.PLATE])
+    return line, wanted, tx.changes

@@ -20,10 +20,6 @@ def correcting(store: Store, key: str) -> Iterator[DayTransaction]:
         yield tx
 
 
-def billed_to(tx: DayTransaction, key: str, time_ms: int) -> str:
-    return bindings.owner_at(bindings.of_key(tx.connection, key), key, time_ms)
-
-
 def enter(tx: DayTransaction, author: log.Author, action: str, what: str, row: Correction) -> None:
     tx.entry = write(tx, author, action, what, row)
     follow(tx, [row])

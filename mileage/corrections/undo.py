@@ -6,6 +6,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from mileage.acquisition import packages
 from mileage.corrections import bindings, recompute, rows, terms
 from mileage.corrections.entries import Done, done
 from mileage.errors import MileageError
@@ -34,6 +35,7 @@ def undo_import(
         changes += some if len(changes) <= LISTED_CHANGES else []
         on_progress(days := days + count, total)
     retrying(plates.negate, store, origin.negates)
+    changes += packages.withdraw(store, number, origin.entry)
     retrying(_finish, store, number, old)
     if are_many := len(changes) > LISTED_CHANGES:
         changes, notes = [], (*notes, f"`mileage log --id {origin.entry}` lists the days that changed.")
@@ -47,6 +49,8 @@ def undo_correction(store: Store, author: log.Author, entry: int) -> Done:
             raise MileageError(f"{entry} is itself an undo: make the import or the correction again")
     if line.action == "close":
         raise MileageError("an issued statement never changes: mend the cause, and the next statement will adjust it")
+    if line.action == "erase":
+        raise MileageError("what was erased is gone, and cannot be brought back")
     if line.import_id:
         return undo_import(store, author, line.import_id)
     if line.action == "recompute":
@@ -110,19 +114,21 @@ def _undo_labels(store: Store, author: log.Author, line: Any) -> Done:
         _refuse_second(connection, line.id)
         parts = log.standing_parts(connection, line.id)
     changes = [change for part in reversed(parts) for change in undo_correction(store, author, part).changes]
-    return Done(retrying(_take_out_labels, store, author, line), log.merged(changes), (), line.action == "priority")
+    last = retrying(_take_out_labels, store, author, line)
+    return Done(last.id, log.merged([*changes, *last.changes]), (), line.action == "priority")
 
 
-def _take_out_labels(store: Store, author: log.Author, line: Any) -> int:
+def _take_out_labels(store: Store, author: log.Author, line: Any) -> Done:
     with day_transaction(store, []) as tx:
         if line.action in terms.ACTIONS:
             statements.lock(tx.connection)
         _refuse_second(tx.connection, line.id)
+        tx.entry = _undo_line(tx.connection, author, line)
         plates.show_anew(tx, labels.negate(tx.connection, line.id))
         zones.delete(tx.connection, line.id)
         if line.action in terms.ACTIONS:
             terms.take_out(tx.connection, store.calendar, line.id)
-        return _undo_line(tx.connection, author, line)
+    return done(tx)
 
 
 def _undo_parts(store: Store, author: log.Author, line: Any) -> Done:

@@ -10,6 +10,8 @@ DOUBT_MM, DOUBT_SHARE = 400_000, 0.015
 """A day that one cause may put out by more than both is not GOOD. That leaves room for its ordinary error."""
 MIN_WILD, JUMPY_SHARE, WILD_SHARE = 3, 0.05, 0.2
 """From this many, and these shares of the fixes and of the readings, impossible values are worth a look."""
+COARSE_BELOW_MM, SPARSE_READINGS_MS = 50_000_000, 900_000
+"""Below this, one km is over 2% of the day."""
 BEND_ERROR = 1.2
 """Of the root of the summed squares of what was added to chords."""
 
@@ -28,6 +30,14 @@ def about_the_odometer(odometer: OdometerState, rules: EstimateRules) -> int:
     if odometer.passed_over >= max(MIN_WILD, odometer.readings * WILD_SHARE):
         flags |= Flag.ODOMETER_JUMPED.value
     return flags
+
+
+def about_whole_kilometres(odometer: OdometerState, parts: Parts) -> int:
+    """A tachograph's few readings are cut to whole km, with no fixes between them. A long day can bear that."""
+    first, last = odometer.first, odometer.last
+    is_sparse = last.time_ms - first.time_ms >= SPARSE_READINGS_MS * (odometer.readings - 1) and not last.gps.seen_mm
+    is_whole = not (first.value_m % 1000 or last.value_m % 1000)
+    return Flag.COARSE.value if is_sparse and is_whole and 0 < parts.odometer_mm < COARSE_BELOW_MM else 0
 
 
 def about_the_positions(gps: GpsState, unplaced_mm: int, parts: Parts, has_odometer: bool) -> int:

@@ -31,6 +31,7 @@ REASONS = {
     Flag.LOST_SIGN: "a coordinate may have lost its minus sign",
     Flag.READING_DISAGREES: "a dashboard reading disagrees with the distance since the reading before",
     Flag.SPREAD: "includes its share, by time, of a silence across midnight",
+    Flag.COARSE: "it rests on a few readings in whole kilometres, which may be one out",
 }
 ABOUT_GUESSES = (Flag.PARTLY_GUESSED | Flag.MUCH_GUESSED | Flag.CARRIED).value
 GRADES = ("GOOD", "FAIR", "POOR")

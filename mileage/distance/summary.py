@@ -56,6 +56,7 @@ def summarise(
             opening = Edge(opening.anchor, first, odometer.first_unit, first.gps, *_other_start(odometer, last))
             closing = Edge(closing.anchor, last, unit, tail, *_other_end(odometer, newest))
             parts = _by_gps(first.gps) + odometer.paid + _by_gps(tail)
+            flags |= doubts.about_whole_kilometres(odometer, parts)
     flags |= doubts.about_the_positions(gps, unplaced_mm, parts, opening.reading is not None)
     return Summary(parts, flags, opening, closing)
 

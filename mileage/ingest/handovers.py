@@ -9,7 +9,7 @@ from itertools import chain
 from mileage.distance import handover
 from mileage.distance.course import Course, Page, Pieces
 from mileage.distance.handover import Handed, Side
-from mileage.identity import folded
+from mileage.identity import folded, is_plate_key
 from mileage.ingest.devices import Device
 from mileage.ingest.transaction import DayTransaction
 from mileage.point import MAX_CLOCK_LEAD_MS
@@ -42,11 +42,17 @@ def follow(tx: DayTransaction, changed: Iterable[DayKey]) -> None:
 
 def redo(tx: DayTransaction, alias: str) -> None:
     """After the key's bindings have changed."""
-    _book(tx, _measure(tx, alias, bindings.of_key(tx.connection, alias), None))
+    if not is_plate_key(alias):
+        _book(tx, _measure(tx, alias, bindings.of_key(tx.connection, alias), None))
 
 
 def _instants(tx: DayTransaction, history: History) -> list[int]:
-    """Those at which the key changed hands, and which points can lie on both sides of."""
+    """Those at which the key changed hands, and which points can lie on both sides of.
+
+    A plate takes no odometer with it, so it has none.
+    """
+    if history and is_plate_key(history[0].key):
+        return []
     always_ms, latest_ms = tx.store.calendar.midnight_ms(bindings.ALWAYS), tx.now_s * 1000 + MAX_CLOCK_LEAD_MS
     changes = (
         each for each, before in zip(history, [None, *history], strict=False) if not before or before.vin != each.vin

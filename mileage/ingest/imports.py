@@ -17,6 +17,7 @@ from mileage.ingest.withdrawal import Origin, negate_everywhere
 from mileage.point import Event
 from mileage.sources.sql import SqlSource
 from mileage.store import imports, log
+from mileage.store.database import transaction
 from mileage.store.store import Store
 from mileage.wording import counted
 
@@ -60,9 +61,9 @@ def import_query(store: Store, intake: Intake, source: SqlSource, full: bool, or
     def events() -> Iterator[Event]:
         mark = None if full or order.replaces else imports.watermark(store.engine, job)
         with source.table(intake.mapping, mark) as table:
-            yield from intake.from_table(str(source.name), table)
+            yield from intake.from_table(source.name, table)
 
-    return import_events(store, intake, str(source.name), events(), order, job, source.mark)
+    return import_events(store, intake, source.name, events(), order, job, source.mark)
 
 
 def import_events(
@@ -84,9 +85,10 @@ def import_events(
                 result.changes += receipt.changes
             result.changes = log.merged(result.changes)
         else:
-            number, entry = imports.begin(
-                store.engine, order.author, intake.source, name, intake.scope, job, order.replaces
-            )
+            with transaction(store.engine) as connection:
+                number, entry = imports.begin(
+                    connection, order.author, intake.source, name, intake.scope, job, order.replaces
+                )
             result.id = number
             try:
                 _read(store, spool, events, intake, order)

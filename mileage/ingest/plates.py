@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from datetime import date
 
 from mileage.identity import letters
+from mileage.ingest import plate_keys
 from mileage.ingest.retry import retrying
 from mileage.ingest.transaction import DayTransaction, day_transaction
 from mileage.store import bindings, days, imports, labels, plates
@@ -15,7 +16,13 @@ from mileage.store.store import Store
 VEHICLES_PER_TRANSACTION = 200
 
 
-def show_anew(tx: DayTransaction, vehicles: Iterable[str]) -> None:
+def show_anew(tx: DayTransaction, vehicles: Iterable[str], aliases: Iterable[str] = ()) -> None:
+    """After their plates or aliases have changed."""
+    _requeue(tx, vehicles := list(vehicles))
+    plate_keys.follow_register(tx, [*vehicles, *aliases])
+
+
+def _requeue(tx: DayTransaction, vehicles: Iterable[str]) -> None:
     """The fleet page shows a vehicle's plate, and follows the change queue."""
     tx.lock_too(vehicles := list(vehicles))
     for vehicle in vehicles:
@@ -40,19 +47,30 @@ def negate(store: Store, numbers: Iterable[int]) -> None:
             show_anew(tx, labels.negate(tx.connection, entry if number > 0 else -entry))
 
 
+def enter_from_events(tx: DayTransaction, seen: Mapping[str, list[tuple[int, str]]]) -> None:
+    """These are only shown: `plate_keys` reads the events themselves."""
+    _requeue(tx, {label.vehicle_key for label in _write_new(tx, seen, labels.SEEN)})
+
+
 def _enter(store: Store, entry: int, seen: Mapping[str, list[tuple[int, str]]]) -> int:
     with day_transaction(store, list(seen)) as tx:
-        names, sightings = {key: tx.names[key.upper()] for key in seen}, defaultdict[str, list[tuple[int, str]]](list)
-        histories = bindings.histories(tx.connection, names.values())
-        for key, name in names.items():
-            for time_ms, plate in seen[key]:
-                sightings[bindings.owner_at(histories.get(name, ()), name, time_ms)].append((time_ms, plate))
-        known, new = plates.read(tx.connection, list(sightings)), list[Label]()
-        for vehicle, some in sightings.items():
-            for time_ms, plate in sorted(some):
-                if letters(plate) != letters(known.at(vehicle, time_ms)):
-                    new.append(Label(Kind.PLATE, vehicle, plate, time_ms))
-                    known.history[vehicle] = sorted([*known.history.get(vehicle, ()), (time_ms, plate)])
-        labels.write(tx.connection, entry, new)
+        tx.entry = entry
+        new = _write_new(tx, seen, "")
         show_anew(tx, {label.vehicle_key for label in new})
     return len(new)
+
+
+def _write_new(tx: DayTransaction, seen: Mapping[str, list[tuple[int, str]]], note: str) -> list[Label]:
+    names, sightings = {key: tx.names[key.upper()] for key in seen}, defaultdict[str, list[tuple[int, str]]](list)
+    histories = bindings.histories(tx.connection, names.values())
+    for key, name in names.items():
+        for time_ms, plate in seen[key]:
+            sightings[bindings.owner_at(histories.get(name, ()), name, time_ms)].append((time_ms, plate))
+    known, new = plates.read(tx.connection, list(sightings)), list[Label]()
+    for vehicle, some in sightings.items():
+        for time_ms, plate in sorted(some):
+            if plate != (shown := known.at(vehicle, time_ms)) and letters(plate) != letters(shown):
+                new.append(Label(Kind.PLATE, vehicle, plate, time_ms, note=note))
+                known.history[vehicle] = sorted([*known.history.get(vehicle, ()), (time_ms, plate)])
+    labels.write(tx.connection, tx.entry, new)
+    return new

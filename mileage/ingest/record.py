@@ -57,22 +57,28 @@ class Receipt(Struct, gc=False):
 
 def record(store: Store, arrivals: Sequence[Arrival], dry_run: bool = False, origin: Origin | None = None) -> Receipt:
     """Store the points that are new and update their days. Calling it again changes nothing."""
-    receipt, origin_id = Receipt(), origin.id if origin else tracks.LIVE
     cause = Cause.IMPORT if origin else Cause.LIVE
     with day_transaction(store, [arrival.vehicle for arrival in arrivals], dry_run, cause) as tx:
-        received, phones = _by_day(tx, arrivals)
-        bound = owners.of_bound(tx, received)
-        owners.load(tx, bound, received)
-        if origin:
-            origin.hold(tx)
-            negate_days(tx, origin, received if origin.negates else ())
-
-        fresh = _keep_new(tx, received, bound, phones, origin_id, receipt)
-        _append_to_tracks(tx, fresh, phones, origin_id)
-        _apply_segment_rules(tx, fresh)
-        moved = _update_estimates(tx, _billed(tx, fresh, bound))
-        settle(tx, moved, None if origin else [*moved, *_before_a_handover(tx, fresh)])
+        receipt = record_in(tx, arrivals, origin)
     receipt.refolds, receipt.changes = tx.refolds, tx.changes
+    return receipt
+
+
+def record_in(tx: DayTransaction, arrivals: Sequence[Arrival], origin: Origin | None) -> Receipt:
+    """Their vehicles must be locked."""
+    receipt, origin_id = Receipt(), origin.id if origin else tracks.LIVE
+    received, phones = _by_day(tx, arrivals)
+    bound = owners.of_bound(tx, received)
+    owners.load(tx, bound, received)
+    if origin:
+        origin.hold(tx)
+        negate_days(tx, origin, received if origin.negates else ())
+
+    fresh = _keep_new(tx, received, bound, phones, origin_id, receipt)
+    _append_to_tracks(tx, fresh, phones, origin_id)
+    _apply_segment_rules(tx, fresh)
+    moved = _update_estimates(tx, _billed(tx, fresh, bound))
+    settle(tx, moved, None if origin else [*moved, *_before_a_handover(tx, fresh)])
     return receipt
 
 

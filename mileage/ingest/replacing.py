@@ -4,7 +4,7 @@ import sqlalchemy as sa
 
 from mileage.errors import MileageError
 from mileage.ingest.withdrawal import check_has_origin, check_has_tracks
-from mileage.store import imports
+from mileage.store import event_schema, imports
 from mileage.store.database import transaction
 from mileage.store.store import Store
 
@@ -47,6 +47,8 @@ def why_gone(connection: sa.Connection, number: int) -> str:
 def _to_take_out(connection: sa.Connection, old: int) -> tuple[int, ...]:
     row, attempts = imports.locked(connection, old), imports.replacing(connection, old)
     check_has_origin(old, row.entry)
+    if connection.scalar(sa.select(event_schema.packages.c.id).filter_by(import_id=old).limit(1)):
+        raise MileageError(f"import {old} is of packages, which points cannot replace: undo it, and send them again")
     if row.fate not in (None, imports.REPLACING):
         raise MileageError(why_gone(connection, old))
     if row.replaces and imports.locked(connection, row.replaces).fate == imports.REPLACING:

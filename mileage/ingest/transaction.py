@@ -146,6 +146,12 @@ class DayTransaction:
         ]
         change_queue.put(self.connection, self.cause, changed)
 
+    def flush(self) -> None:
+        """Write now, for a further step that looks for days in the tables."""
+        if self.edited:
+            self.write()
+            self.edited, self.changed_from_ms, self.grown, self.requeued = {}, {}, {}, set()
+
     def _touch(self, key: DayKey) -> Day:
         if key not in self.days:
             self.days[key] = Day(self.store.rule_sets.current_id)
@@ -179,6 +185,7 @@ class DayTransaction:
 
     def _note_changes(self) -> None:
         before, rules_ids = days.read_distances(self.connection, self.changed_from_ms), []
+        first = len(self.changes)
         for key in sorted(self.changed_from_ms):
             day = self.days[key]
             before_m, rules_id = before.get(key, (0, day.rules_id))
@@ -186,7 +193,7 @@ class DayTransaction:
             self.changes.append(log.Change(key.vehicle, key.source, key.date, before_m, after_m))
             rules_ids.append(rules_id)
         if self.entry:
-            log.add_days(self.connection, self.entry, zip(self.changes, rules_ids, strict=True))
+            log.add_days(self.connection, self.entry, zip(self.changes[first:], rules_ids, strict=True))
 
 
 @contextmanager

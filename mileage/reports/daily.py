@@ -31,6 +31,14 @@ class By(StrEnum):
     WEEK = "week"
     GROUP = "group"
     ZONE = "zone"
+    DRIVER = "driver"
+    ORGANISATION = "organisation"
+    COUNTRY = "country"
+
+    @property
+    def is_cut(self) -> bool:
+        """Whether it cuts each day's timeline, rather than add up days."""
+        return self in (By.ZONE, By.DRIVER, By.ORGANISATION, By.COUNTRY)
 
 
 @dataclass(frozen=True)

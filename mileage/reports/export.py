@@ -20,7 +20,7 @@ MAX_SHEET_ROWS = 1_048_575
 PARQUET_GROUP_ROWS = 50_000
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 _TIMES = ("start", "end", "from", "until", "last_report")
-_OUR_WORDS = ("quality", "reasons", "kind", "cause", "purpose", "detail", "attention")
+_OUR_WORDS = ("quality", "reasons", "kind", "cause", "purpose", "detail", "attention", "activity")
 _WIDTHS = {
     "vehicle": 24,
     "customer": 24,
@@ -102,8 +102,8 @@ def parquet_schema(columns: Sequence[str]) -> Any:
     }
     types |= {
         **dict.fromkeys(("id", "points", "days", "vehicles"), pa.int64()),
-        "then_open": pa.bool_(),
-        "date": pa.string() if {"days", "zone"} & {*columns} else pa.date32(),
+        **dict.fromkeys(("then_open", "open"), pa.bool_()),
+        "date": pa.string() if {"days", "estimated_km"} & {*columns} else pa.date32(),
     }
     return pa.schema([(name, types.get(name, pa.string())) for name in columns])
 

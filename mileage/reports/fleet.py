@@ -16,7 +16,7 @@ from mileage.derived import held, sequencer, vehicle_days
 from mileage.derived.timeline import Timeline
 from mileage.distance.figure import grade
 from mileage.errors import MileageError
-from mileage.identity import is_phone_key
+from mileage.identity import is_phone_key, is_plate_key
 from mileage.store import bindings, days, faults, month_sums
 from mileage.store.database import select, snapshot
 from mileage.store.day import DayKey
@@ -104,7 +104,7 @@ def _held_now(store: Store, connection: sa.Connection, scope: Scope, whole: Flee
             flags = {each.date: each.flags for each in figures}
             sums = reduce(Sums.plus, (Sums.of_day(0, each) for each in flags.values()), Sums())
             row.period_km, (row.days, row.poor_days) = row.month_km, sums[1:3] if since == first else (0, 0)
-            row.attention = _attention("silent" in row.attention, is_phone_key(row.vehicle), *sums[2:])
+            row.attention = _attention("silent" in row.attention, _lacks_vin(row.vehicle), *sums[2:])
             fix = newest[DayKey(row.last_date, row.source, vehicle.key)].estimate.gps.trusted
             if not (fix and scope.covers(vehicle.key, fix.time_ms)):
                 row.lat = row.lon = None
@@ -140,10 +140,14 @@ def _read(connection: sa.Connection, calendar: Calendar, now_ms: int, period: tu
             sums = judged = sums.plus(Sums.of_day(day_m, flags))
         elif not period:
             judged = sums.plus(Sums.of_day(day_m, flags))
-        verdict = grade(flags), _attention(last_ms < silent_before_ms, is_phone_key(vehicle), *judged[2:])
+        verdict = grade(flags), _attention(last_ms < silent_before_ms, _lacks_vin(vehicle), *judged[2:])
         seen, km = (lat, lon, calendar.wall_time(last_ms), day), (day_m / 1000, today_m / 1000, month_m / 1000)
         vehicles.append(Vehicle(vehicle, source, plate, *seen, *km, *verdict, sums[0] / 1000, sums[1], sums[2]))
     return Fleet(first, last, today, vehicles)
+
+
+def _lacks_vin(vehicle: str) -> bool:
+    return is_phone_key(vehicle) or is_plate_key(vehicle)
 
 
 @lru_cache(4096)

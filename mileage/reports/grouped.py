@@ -16,16 +16,16 @@ from mileage.derived.timeline import Timeline
 from mileage.distance.figure import GRADES, REASONS
 from mileage.errors import MileageError
 from mileage.identity import letters
-from mileage.reports import daily, zones
+from mileage.reports import by_events, daily, zones
 from mileage.reports.daily import By, Row, Selection
 from mileage.reports.distance import km_by_source
-from mileage.store import labels, plates
+from mileage.store import events, labels, plates
 from mileage.store.database import batched
 from mileage.store.store import Store
 
 MERGED, TOTAL = "merged", "total"
 VEHICLES_PER_QUERY, READ_AHEAD_DAYS, MAX_SORTED_ROWS = 200, 62, 1_000_000
-NOT_FOR_CUSTOMERS = "a customer's token sees no zones, groups, spread km or earlier figures"
+NOT_FOR_CUSTOMERS = "a customer's token sees no zones, groups, drivers, countries, spread km or earlier figures"
 
 
 @dataclass(frozen=True)
@@ -36,6 +36,8 @@ class Form:
     total: bool = False
 
     def columns(self, as_of: bool = False) -> list[str]:
+        if self.by in by_events.COLUMNS:
+            return by_events.COLUMNS[self.by]
         if self.by is By.ZONE:
             return ["date", "vehicle", "source", "zone", "distance_km", "estimated_km", "plate"]
         names = [*daily.columns(self.by, as_of), *["sources"] * self.merged]
@@ -47,11 +49,16 @@ def report(
     store: Store, connection: sa.Connection, selection: Selection, form: Form, limit: int | None = None, offset: int = 0
 ) -> Iterator[Row]:
     """The connection must be a snapshot."""
-    if selection.as_of and (form.merged or form.spread or form.by is By.ZONE):
-        raise MileageError("only the days' figures are kept as they stood, so that cannot be merged, spread or by zone")
+    if selection.as_of and (form.merged or form.spread or form.by.is_cut):
+        cut = form.by if form.by.is_cut else By.ZONE
+        raise MileageError(
+            f"only the days' figures are kept as they stood, so that cannot be merged, spread or by {cut}"
+        )
+    if form.spread and form.by in by_events.COLUMNS:
+        raise MileageError(f"a report by {form.by} books a silence to its day of return, and cannot be spread")
     if selection.source and form.merged:
         raise MileageError("a merged report is of every source: leave out either the source or merged")
-    if selection.scope.customer and (selection.as_of or form.spread or form.by in (By.ZONE, By.GROUP)):
+    if selection.scope.customer and (selection.as_of or form.spread or form.by.is_cut or form.by is By.GROUP):
         raise MileageError(NOT_FOR_CUSTOMERS)
     is_plain = form.by in (By.DAY, By.MONTH, By.PERIOD) and not (form.merged or form.spread or selection.scope.customer)
     if is_plain and not form.total:
@@ -60,6 +67,8 @@ def report(
         rows = daily.report(connection, store.calendar, selection, form.by)
     elif form.by is By.GROUP:
         rows = _by_group(connection, report(store, connection, selection, replace(form, by=By.PERIOD, total=False)))
+    elif form.by in by_events.COLUMNS:
+        rows = _by_events(store, connection, selection, form)
     else:
         rows = (_by_zone if form.by is By.ZONE else _by_time)(store, connection, selection, form)
     return islice(_with_totals(rows) if form.total else rows, offset, limit and offset + limit)
@@ -128,6 +137,20 @@ def _by_zone(store: Store, connection: sa.Connection, selection: Selection, form
                 yield dict(zip(names, values, strict=True))
 
 
+def _by_events(store: Store, connection: sa.Connection, selection: Selection, form: Form) -> Iterator[Row]:
+    """A vehicle that has activities and no points still has its driving time."""
+    sums, found = by_events.Sums(store, connection, form.by, *selection.measurable), selection.sources(connection)
+    for vehicle, sources in found.items():
+        for source, chosen in _timelines(sources, form):
+            sums.add(vehicle, source, Timeline.read(store, connection, vehicle, chosen))
+    if not selection.source:
+        period_ms = selection.instants_ms(store.calendar)
+        named = {each for key in events.vehicle_keys(connection, *period_ms) for each in sums.directory.vehicles(key)}
+        for vehicle in named.intersection(named if selection.vehicles is None else selection.vehicles) - found.keys():
+            sums.add(vehicle, MERGED * form.merged, None)
+    return sums.rows(_label(By.PERIOD, selection, selection.last))
+
+
 def _timelines(sources: list[str], form: Form) -> list[tuple[str, list[str]]]:
     return [(MERGED, sources)] if form.merged else [(source, [source]) for source in sources]
 
@@ -157,8 +180,10 @@ def _with_totals(rows: Iterable[Row]) -> Iterator[Row]:
     sums = dict[tuple[str, str], Row]()
     for row in rows:
         yield row
-        blank = {name: None for name in ("date", "zone", "plate", "rules") if name in row}
-        _add(sums, (TOTAL, row["source"]), row | blank | {"vehicle" if "vehicle" in row else "group": TOTAL})
+        blank = {
+            name: None for name in ("date", "zone", "plate", "rules", "name", "parent", "subtree_km") if name in row
+        }
+        _add(sums, (TOTAL, row["source"]), row | blank | {list(row)[1]: TOTAL})
     yield from (sums[key] for key in sorted(sums))
 
 

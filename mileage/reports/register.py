@@ -11,7 +11,7 @@ from mileage.accounts.scope import Scope
 from mileage.calendar import Calendar
 from mileage.distance.pieces import END_MS
 from mileage.errors import NotFound
-from mileage.identity import bare_phone, is_phone_key, is_printable, letters
+from mileage.identity import bare_phone, is_phone_key, is_plate_key, is_printable, letters
 from mileage.reports.nearest import suggestion
 from mileage.store import bindings, days, labels, plates, schema, vehicles
 from mileage.store.labels import Kind
@@ -85,7 +85,7 @@ class Register:
         for vehicle, history in plates.read(self._connection).history.items():
             entries[vehicle] += [(from_ms, "", plate) for from_ms, plate in history]
         for binding in (each for history in bindings.read_all(self._connection).values() for each in history):
-            entries[binding.vin].append((binding.from_ms, binding.key, ""))
+            entries[binding.vin] += [(binding.from_ms, binding.key, "")] * (not is_plate_key(binding.key))
         shown = sa.select(schema.days.c.vehicle_key).filter_by(counted_in=None).distinct()
         for vehicle in sorted({*entries, *names, *groups, *self._connection.scalars(shown)} if only is None else only):
             for from_ms, alias, plate in sorted(entries[vehicle]) or [(0, "", "")]:
@@ -124,6 +124,8 @@ class Register:
         for key in sorted(set(self._connection.scalars(sa.select(schema.vehicles.c.vehicle_key)))):
             if not is_phone_key(key) and (text := letters(key)):
                 found[text].append(key)
+            if is_plate_key(key):
+                found[key.rpartition(":")[2]].append(key)
         return dict(found)
 
 

@@ -28,32 +28,22 @@ _AS_QUERIED = {"preset": "none"}
 
 class SqlSource:
     def __init__(self, url: str, query: str, watermark: str | None, overlap: timedelta | None) -> None:
-        try:
-            self._engine = sa.create_engine(_understood(url), hide_parameters=True)
-        except (ArgumentError, ValueError):
-            raise MileageError(
-                "that is not a SQLAlchemy URL, such as mysql+pymysql://user:password@host/name"
-            ) from None
-        except ImportError as error:
-            raise MileageError(f"the driver for that URL is missing: pip install {error.name}") from None
-        url_parts = self._engine.url
-        self.name = sa.URL.create(url_parts.drivername, None, None, url_parts.host, url_parts.port, url_parts.database)
+        self._engine = engine_for(url)
+        self.name = name_of(self._engine)
         self._query, self._column = query.strip().rstrip(";"), watermark
         self._overlap = overlap if overlap is not None else TIME_OVERLAP if watermark else DEFAULT_OVERLAP
         self._highest: Any = None
 
     def job(self, *settings: object) -> str:
         """The same for every run that may carry on from this one."""
-        return hashlib.sha256(repr((str(self.name), self._query, self._column, settings)).encode()).hexdigest()
+        return hashlib.sha256(repr((self.name, self._query, self._column, settings)).encode()).hexdigest()
 
     @contextmanager
     def table(self, mapping: Mapping, mark: str | None) -> Iterator[Table]:
         """The rows from a little before `mark`, which an earlier run's `mark()` gave."""
-        rows = sa.select(sa.text("*")).select_from(
-            sa.text("(" + self._query.replace(":", r"\:") + "\n) AS source_rows")
-        )
+        rows = sa.select(sa.text("*")).select_from(as_table(self._query))
         try:
-            with self._connect() as connection:
+            with connect(self._engine) as connection:
                 header = list(connection.execute(rows.where(sa.false())).keys())
                 index = self._index(header, mapping)
                 column: sa.ColumnClause[Any] = sa.column(header[index])
@@ -72,12 +62,6 @@ class SqlSource:
         if isinstance(highest, datetime):
             return json.dumps({"time": highest.isoformat()})
         return None if highest is None else json.dumps(highest)
-
-    def _connect(self) -> sa.Connection:
-        try:
-            return self._engine.connect()
-        except TypeError as error:  # how a driver refuses an option that it does not know
-            raise MileageError(f"the driver refuses an option of that URL ({error}): take it out") from None
 
     def _index(self, header: list[str], mapping: Mapping) -> int:
         if self._column is None:
@@ -115,6 +99,32 @@ class SqlSource:
         if not per_ms and self._column is None:
             raise MileageError("the time column holds numbers that are not epoch times: give --watermark")
         return highest - max(self._overlap / timedelta(milliseconds=1) * per_ms, ID_OVERLAP * bool(self._column))
+
+
+def engine_for(url: str, what: str = "that") -> sa.Engine:
+    try:
+        return sa.create_engine(_understood(url), hide_parameters=True)
+    except (ArgumentError, ValueError):
+        raise MileageError(f"{what} is not a SQLAlchemy URL, such as mysql+pymysql://user:password@host/name") from None
+    except ImportError as error:
+        raise MileageError(f"the driver for that URL is missing: pip install {error.name}") from None
+
+
+def name_of(engine: sa.Engine) -> str:
+    """Its URL, with no login."""
+    url = engine.url
+    return str(sa.URL.create(url.drivername, None, None, url.host, url.port, url.database))
+
+
+def connect(engine: sa.Engine) -> sa.Connection:
+    try:
+        return engine.connect()
+    except TypeError as error:  # how a driver refuses an option that it does not know
+        raise MileageError(f"the driver refuses an option of that URL ({error}): take it out") from None
+
+
+def as_table(query: str) -> sa.TextClause:
+    return sa.text("(" + query.replace(":", r"\:") + "\n) source_rows")
 
 
 def _understood(text: str) -> sa.URL:

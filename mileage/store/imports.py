@@ -36,16 +36,21 @@ class Counts:
 
 
 def begin(
-    engine: sa.Engine, author: log.Author, source: str, name: str, scope: Scope, job: str | None, replaces: int | None
+    connection: sa.Connection,
+    author: log.Author,
+    source: str,
+    name: str,
+    scope: Scope,
+    job: str | None = None,
+    replaces: int | None = None,
 ) -> tuple[int, int]:
     """Returns its id, and that of its line in the log. `job` ties together the runs of one SQL query."""
     name = name.encode(errors="replace").decode()[:255]
     row = {"source": source, "input": name, "job": job, **scope._asdict(), **vars(Counts())}
-    with transaction(engine) as connection:
-        number = add_row(connection, schema.imports, **row, status=UNFINISHED, started_ms=int(time.time() * 1000))
-        what = f"import {number}{f', to replace import {replaces}' * bool(replaces)}, as source {source}: {name}"
-        entry = log.append(connection, author, "replace" if replaces else "import", what, import_id=number)
-        change(connection, number, entry=entry)
+    number = add_row(connection, schema.imports, **row, status=UNFINISHED, started_ms=int(time.time() * 1000))
+    what = f"import {number}{f', to replace import {replaces}' * bool(replaces)}, as source {source}: {name}"
+    entry = log.append(connection, author, "replace" if replaces else "import", what, import_id=number)
+    change(connection, number, entry=entry)
     return number, entry
 
 

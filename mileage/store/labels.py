@@ -1,10 +1,12 @@
-"""What people have said of vehicles, trips, plans and customers, which changes no day.
+"""What people have said of vehicles, trips, plans, customers, drivers and organisations.
 
 Each row belongs to a line of the log. A later row takes an earlier one's place without removing it, so an undo only
 has to take out its own.
 """
 
-from collections.abc import Iterable
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -15,6 +17,8 @@ from mileage.store.database import insert, select, select_in
 
 FLEET = ""
 """In the place of a vehicle."""
+SEEN = "seen"
+"""The note of a plate that an event named. Any other plate's is its nation, if that is known."""
 
 
 class Kind(StrEnum):
@@ -26,12 +30,21 @@ class Kind(StrEnum):
     PLAN = "plan"
     CUSTOMER = "customer"
     ACCEPTED = "accepted"
+    ORGANISATION = "organisation"
+    DRIVER = "driver"
+    """These two are names, by id."""
+    PARENT = "parent"
+    OWNER = "owner"
+    EMPLOYER = "employer"
+    """The organisation of an organisation, of a vehicle and of a driver."""
+    CARD = "card"
+    ERASED = "erased"
 
 
 class Label(NamedTuple):
     kind: str
     vehicle_key: str
-    """Or the folded name of a plan or a customer."""
+    """Or the folded name of a plan or a customer, or the key of an organisation, a driver or a card."""
     value: str
     """Empty to take an earlier one away."""
     from_ms: int = 0
@@ -64,6 +77,23 @@ def exists(connection: sa.Connection, kind: Kind) -> bool:
 def current(connection: sa.Connection, kind: Kind, vehicles: Iterable[str] | None = None) -> dict[str, str]:
     latest = {label.vehicle_key: label.value for label in read(connection, kind, vehicles)}
     return {vehicle: value for vehicle, value in latest.items() if value}
+
+
+def histories(connection: sa.Connection, kind: Kind, keys: Iterable[str] | None = None) -> dict[str, list[Label]]:
+    """By time. Each holds until the next, and none was only seen."""
+    found = defaultdict[str, dict[int, Label]](dict)
+    for label in (label for label in read(connection, kind, keys) if label.note != SEEN):
+        found[label.vehicle_key][label.from_ms] = label
+    return {key: [some[from_ms] for from_ms in sorted(some)] for key, some in found.items()}
+
+
+def holding(history: Sequence[Label], time_ms: int) -> Label | None:
+    index = bisect_right(history, time_ms, key=lambda label: label.from_ms)
+    return history[index - 1] if index else None
+
+
+def at(history: Sequence[Label], time_ms: int) -> str:
+    return label.value if (label := holding(history, time_ms)) else ""
 
 
 def write(connection: sa.Connection, entry: int, labels: Iterable[Label]) -> None:

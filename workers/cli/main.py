@@ -18,6 +18,7 @@ from workers.cli import (
     corrections,
     dead_letters,
     demo,
+    events,
     loading,
     month_end,
     operations,
@@ -25,6 +26,7 @@ from workers.cli import (
     register,
     reports,
     sinks,
+    tachograph,
     terminals,
     timeline,
     tokens,
@@ -47,6 +49,10 @@ COMMANDS: dict[str, list[Callable[..., None]]] = {
     "Corrections": [corrections.undo, corrections.exclude, corrections.adjust, corrections.log],
     "Odometers": [corrections.reading, corrections.readings, corrections.service, corrections.odometers],
     "Identity": [register.vehicle, register.vehicles, register.bind, register.unbind, register.bindings],
+    "Events": [
+        *(events.packages, events.events, events.activities),
+        *(events.master_data, events.drivers, events.organisations, events.erase_driver),
+    ],
     "Processes": [processes.bridge, processes.worker, processes.beat, processes.flower, processes.serve],
     "Terminals": [terminals.gateway, terminals.simulate, terminals.reparse, terminals.unregister, sinks.try_mapping],
     "Other systems": [sinks.relay, sinks.latest, sinks.history, sinks.frames, sinks.enrich, sinks.index],
@@ -56,12 +62,12 @@ for panel, commands in COMMANDS.items():
     for command in commands:
         app.command(command.__name__.strip("_").replace("_", "-"), rich_help_panel=panel)(command)
 app.add_typer(timeline.zones, name="zones", rich_help_panel="Timeline")
+app.add_typer(tachograph.app, name="tachograph", rich_help_panel="Events")
 app.add_typer(dead_letters.app, name="dead-letters", rich_help_panel="Operations")
 app.add_typer(tokens.app, name="token", rich_help_panel="Operations")
-for registered in (
-    each for group in (app, timeline.zones, dead_letters.app, tokens.app) for each in group.registered_commands
-):
-    registered.cls = NamingRepeats
+for group in (app, timeline.zones, tachograph.app, dead_letters.app, tokens.app):
+    for registered in group.registered_commands:
+        registered.cls = NamingRepeats
 
 
 def _show_version(asked: bool) -> None:

@@ -33,7 +33,7 @@ def report(
     last: Last,
     vehicles: Vehicles = None,
     source: Source = None,
-    by: Annotated[daily.By, typer.Option(case_sensitive=False, help="One row per vehicle for each…")] = daily.By.DAY,
+    by: Annotated[daily.By, typer.Option(case_sensitive=False, help="What each row is of.")] = daily.By.DAY,
     group: Group = None,
     merged: Annotated[
         bool, typer.Option("--merged", help="One row per vehicle, its sources merged by priority.")
@@ -44,7 +44,7 @@ def report(
     output: Output = None,
     as_of: Annotated[str | None, typer.Option(metavar="REVISION|TIME", help="The figures as they stood then.")] = None,
 ) -> None:
-    """Distance per vehicle, by day, week, month, whole period or zone; or per group of vehicles."""
+    """Distance per vehicle, by day, week, month, period or zone; or per group, driver, organisation or country."""
     selection, was_explained = select(first, last, vehicles, source, group, as_of)
     wanted = grouped.Form(by, merged, spread, total)
     listing = Listing(wanted.columns(as_of is not None), form, output)
@@ -57,10 +57,10 @@ def report(
         elif as_of is not None:
             say(f"No days from {first} to {last} were stored as of {as_of}.")
         elif not was_explained:
-            what = "distance is" if by is daily.By.ZONE else "days are"
+            what = "distance is" if by.is_cut else "days are"
             say(f"No {what} stored from {first} to {last}; {daily.stored_period(connection)}.")
         names = [name for name in listing.columns if name not in ("rules", "reasons", "adjusted_km")]
-        if by is not daily.By.ZONE:
+        if not by.is_cut:
             names.insert(names.index("carried_km") + 1, "adjusted_km")
             names.append("reasons")
         listing.write(rows, names)

@@ -30,17 +30,17 @@ def producer(settings: Settings, **required: Any) -> Producer:
     return _made(Producer, _configured(settings, defaults | {"reconnect.backoff.max.ms": 2000}, required))
 
 
-def consumer(settings: Settings, **required: Any) -> Consumer:
+def consumer(settings: Settings, fetch_bytes: int = FETCH_BYTES, **required: Any) -> Consumer:
     chosen = settings.kafka_properties()
     largest = chosen.get("message.max.bytes", "")
-    fetch_bytes = max(FETCH_BYTES, int(largest) if largest.isdecimal() else 0)  # librdkafka refuses a smaller one
+    least = int(largest) if largest.isdecimal() else 0  # librdkafka refuses a smaller fetch
     defaults = {
         "group.id": settings.kafka_group_id,
         "auto.offset.reset": "earliest",
         "fetch.queue.backoff.ms": 10,  # the default of a second starves a fast reader
         # Equal, so that a backlog is read deep from one partition at a time: fewer vehicles, each with more points.
-        "fetch.max.bytes": fetch_bytes,
-        "max.partition.fetch.bytes": FETCH_BYTES,
+        "fetch.max.bytes": max(fetch_bytes, least),
+        "max.partition.fetch.bytes": fetch_bytes,
         "reconnect.backoff.max.ms": 2000,
     }
     if not _broker_runs_the_group(settings):

@@ -11,8 +11,9 @@ from mileage.settings import Settings
 from workers.kafka import clients, partitions, topics
 from workers.kafka.dead_letters import Letter
 
-BATCH_RECORDS, BATCH_S, MAX_BATCH_BYTES = 20_000, 0.5, 16 << 20
-QUEUED_KB = 16_384
+BATCH_RECORDS, BATCH_S, MAX_BATCH_BYTES = 10_000, 0.5, 16 << 20
+QUEUED_KB, FETCH_BYTES = 4096, 1 << 20
+"""A fetch is compressed, and takes some fifty times its size as records."""
 
 log = logging.getLogger(__name__)
 
@@ -29,7 +30,11 @@ class KafkaSource:
         if from_ms is not None:
             self._move_to(from_ms)
         self._consumer = clients.consumer(
-            settings, group_id=self._group, queued_max_messages_kbytes=QUEUED_KB, error_cb=self._errors.append
+            settings,
+            FETCH_BYTES,
+            group_id=self._group,
+            queued_max_messages_kbytes=QUEUED_KB,
+            error_cb=self._errors.append,
         )
         self._consumer.subscribe(self._topics)
 

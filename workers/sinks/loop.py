@@ -1,5 +1,6 @@
 """Read, write, then commit. Every writer may be given a record twice, and none is committed before it is written."""
 
+import gc
 import logging
 import threading
 import time
@@ -76,6 +77,7 @@ class Loop(Generic[R]):
                     for topic in counts:  # a counter's first rise is seen only if it began at 0
                         self._metrics.writes(topic, status).inc(by_topic[topic])
                 self._refused.clear()
+                gc.collect(1)  # httpx leaves each request's body in a cycle
             self._trouble, self._moved_at = None, time.monotonic()
         self._source.close()
 

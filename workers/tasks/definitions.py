@@ -6,26 +6,30 @@ import logging
 import random
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from typing import Any
 
 from celery import Task
 from msgspec import msgpack
 
 from mileage import upkeep as tending
+from mileage.acquisition.tachograph import importing, runs
+from mileage.acquisition.tachograph.source import Source
 from mileage.corrections import recompute as recomputing
 from mileage.errors import MileageError
 from mileage.ingest.isolation import record_isolating
 from mileage.point import Arrival
 from mileage.store import faults
 from workers import runtime
-from workers.app import RECOMPUTE, RECORD, UPKEEP, app
+from workers.app import RECOMPUTE, RECORD, TACHOGRAPH, TACHOGRAPH_DUE, UPKEEP, app
 from workers.monitoring import logs
 from workers.monitoring.metrics import worker_metrics
 
 MAX_RETRIES = 6
 FIRST_BACKOFF_S, MAX_BACKOFF_S = 0.25, 4
 """A chain of retries ends before the bridge's deadline, after which the bridge sends the batch again."""
+SOURCE_RETRIES, MAX_SOURCE_BACKOFF_S = 10, 30
+"""A tachograph database may be away for a minute or two before its run fails."""
 UPKEEP_SLICE_S = 2
 """Upkeep gives its process back this often, so that batches do not wait behind it."""
 MAX_SLICES, MAP_SLICES = 15, 3
@@ -67,8 +71,35 @@ def upkeep(self: Task[..., Any], slice_number: int = 1, looked_s: int = 0) -> di
     return {"compacted": done.compacted, "sealed": done.sealed}
 
 
+@app.task(name=TACHOGRAPH, bind=True, max_retries=SOURCE_RETRIES, throws=(MileageError,), ignore_result=True)
+def tachograph(self: Task[..., Any], run: int) -> dict[str, Any]:
+    """Work for one slice, and queue another if the run has more."""
+    store, stop = runtime.store(), time.monotonic() + UPKEEP_SLICE_S
+    try:
+        with logs.about(task_id=self.request.id), _retrying(self, MAX_SOURCE_BACKOFF_S):
+            with closing(Source(store.settings)) as source:
+                while (more := importing.step(store, source, run)) and time.monotonic() < stop:
+                    pass
+            (state,) = runs.listed(store, run)
+    except MileageError as error:
+        runs.fail(store, run, str(error))
+        raise
+    if more:
+        self.apply_async((run,))
+    return {name: state[name] for name in ("status", "received", "stored")}
+
+
+@app.task(name=TACHOGRAPH_DUE, bind=True, max_retries=0, throws=(MileageError,), ignore_result=True)
+def tachograph_due(self: Task[..., Any]) -> list[int]:
+    with logs.about(task_id=self.request.id), _retrying(self):
+        due = runs.due(runtime.store(), int(time.time() * 1000))
+    for run in due:
+        tachograph.apply_async((run,))
+    return due
+
+
 @contextmanager
-def _retrying(task: Task[..., Any]) -> Iterator[None]:
+def _retrying(task: Task[..., Any], max_backoff_s: float = MAX_BACKOFF_S) -> Iterator[None]:
     """Retry a passing fault with backoff and jitter. What Flower is shown holds no statement and no values."""
     try:
         yield
@@ -77,7 +108,7 @@ def _retrying(task: Task[..., Any]) -> Iterator[None]:
         if not faults.is_passing(error):
             log.error("The task failed: %s", cause, exc_info=not faults.is_expected(error))
             raise cause from None
-        wait_s = min(MAX_BACKOFF_S, FIRST_BACKOFF_S * 2**retries) * random.uniform(0.5, 1)
+        wait_s = min(max_backoff_s, FIRST_BACKOFF_S * 2**retries) * random.uniform(0.5, 1)
         log.warning("Try %d failed: %s", retries + 1, cause)
         worker_metrics().retries.inc()
         summary: dict[str, Any] = {"argsrepr": getattr(task.request, "argsrepr", None)}  # else it shows the batch

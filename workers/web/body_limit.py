@@ -4,8 +4,10 @@ from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from mileage import uploads
+from mileage.sources import packages
 
 MAX_BODY_BYTES = 16 << 20
+_LARGER = {"/api/v1/uploads": uploads.MAX_BYTES, "/api/eventhub/acquisition/packages": packages.MAX_BYTES}
 
 
 class BodyLimit:
@@ -13,7 +15,7 @@ class BodyLimit:
         self._app = app
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        size, most = 0, uploads.MAX_BYTES if scope.get("path") == "/api/v1/uploads" else MAX_BODY_BYTES
+        size, most = 0, _LARGER.get(scope.get("path", ""), MAX_BODY_BYTES)
 
         async def counted() -> Message:
             nonlocal size

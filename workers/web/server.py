@@ -18,7 +18,8 @@ from sqlalchemy.exc import SQLAlchemyError
 from starlette.exceptions import HTTPException
 
 from mileage import upkeep
-from mileage.errors import BadRows, Busy, LaterRelease, MileageError, NotFound
+from mileage.acquisition.tachograph import importing, runs
+from mileage.errors import BadRows, Busy, Conflict, Invalid, LaterRelease, MileageError, NotFound
 from mileage.http_server import Away
 from mileage.store import faults
 from mileage.store.database import snapshot
@@ -28,10 +29,12 @@ from workers.monitoring.metrics import WebMetrics
 from workers.web import guard
 from workers.web.body_limit import BodyLimit
 from workers.web.routes import (
+    acquisition,
     billing,
     changes,
     corrections,
     days,
+    events,
     evidence,
     fleet,
     month_end,
@@ -58,10 +61,13 @@ ROUTES = (
     corrections,
     billing,
     month_end,
+    acquisition,
+    events,
     speed_map,
     session,
 )
 UPKEEP_EVERY_S = 60
+_STATUSES: dict[type, int] = {NotFound: 404, Conflict: 409, Invalid: 422, LaterRelease: 503, Busy: 503, Away: 503}
 
 log = logging.getLogger(__name__)
 
@@ -123,11 +129,13 @@ def run(store: Store, address: str, port: int) -> None:
 
 
 def _tend(store: Store) -> None:
-    """With no Redis there are no workers, and nobody else would compact tracks or build the speed map."""
+    """With no Redis there are no workers, and nobody else would do the upkeep or the tachograph updates."""
     while True:
         try:
             while upkeep.tend(store, int(time.time()), upkeep.Tended()):
                 time.sleep(0.01)
+            for number in runs.due(store, int(time.time() * 1000)):
+                importing.finish(store, number)
         except Exception as error:
             log.warning("Upkeep failed, and will be tried again: %s", faults.describe(error))
         time.sleep(UPKEEP_EVERY_S)
@@ -150,4 +158,4 @@ def _explained(request: Request, error: Exception) -> Response:
     if isinstance(error, BadRows):
         return JSONResponse({"error": str(error), "rows": [{"index": n, "error": why} for n, why in error.rows]}, 422)
     reply = {"error": str(error)} | notices_of(request).as_field()
-    return JSONResponse(reply, {NotFound: 404, LaterRelease: 503, Busy: 503, Away: 503}.get(type(error), 400))
+    return JSONResponse(reply, _STATUSES.get(type(error), 400))

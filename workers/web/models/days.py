@@ -5,6 +5,7 @@ from typing import Any, Literal
 from pydantic import Field
 
 from workers.web.models.changes import LogLine
+from workers.web.models.events import Share
 from workers.web.models.fields import (
     Count,
     Customer,
@@ -126,7 +127,7 @@ class InZone(Model):
     plate: Plate | None
 
 
-class Days(Page[Day | InZone]):
+class Days(Page[Day | InZone | Share]):
     pass
 
 

@@ -73,4 +73,4 @@ class BadRow(Model):
 
 class Error(Reply):
     error: str = Field(description="What was wrong, and what to do.", examples=["give both from and to, or neither"])
-    rows: list[BadRow] | None = Field(None, description="Of posted points, those that cannot be used.")
+    rows: list[BadRow] | None = Field(None, description="Of posted points or events, those that cannot be used.")

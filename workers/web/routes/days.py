@@ -38,7 +38,9 @@ class Days(Period):
     vehicle: Vehicles = Field([])
     source: Source = None
     group: Group = None
-    by: daily.By = Field(daily.By.DAY, description="day, week, month, period, group or zone.")
+    by: daily.By = Field(
+        daily.By.DAY, description="day, week, month, period, zone, group, driver, organisation or country."
+    )
     merged: bool = Field(False, description="One row per vehicle, its sources merged by priority.")
     spread: bool = Field(False, description="Share carried km among the silent days, by time.")
     total: bool = Field(False, description="End with a total for each source.")
@@ -64,7 +66,7 @@ class History(Period):
 
 @router.get(
     "/days",
-    summary="Distance per vehicle and source, by day, week, month, whole period or zone; or per group",
+    summary="Distance per vehicle by day, week, month, period or zone; or per group, driver, organisation or country",
     response_model=models.Days,
     responses=FILES,
 )

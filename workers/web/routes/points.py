@@ -10,12 +10,11 @@ from mileage.errors import MileageError
 from mileage.ingest.posted import COLUMNS, MAX_POINTS
 from workers.web.models import changes as models
 from workers.web.routes.parameters import Body, Opened, Parameters, Reason
-from workers.web.routes.replies import as_json
+from workers.web.routes.replies import as_json, json_body
 
 router = APIRouter(prefix="/api/v1")
 
 _POINT = {"type": "object", "properties": {name: {"type": ["string", "number", "null"]} for name in COLUMNS}}
-_BODY = {"content": {"application/json": {"schema": {"type": "array", "maxItems": MAX_POINTS, "items": _POINT}}}}
 
 
 class Posting(Parameters):
@@ -29,7 +28,7 @@ class Posting(Parameters):
 @router.post(
     "/points",
     summary="Store a list of points, as one import",
-    openapi_extra={"requestBody": _BODY},
+    openapi_extra=json_body({"type": "array", "maxItems": MAX_POINTS, "items": _POINT}),
     response_model=models.Imported,
 )
 def post_points(database: Opened, query: Annotated[Posting, Query()], body: Body) -> Response:

@@ -34,6 +34,22 @@ class GeoJson(JSONResponse):
     media_type = "application/geo+json"
 
 
+def schema_of(kind: object) -> Any:
+    """Of a body that msgspec reads, with nothing left to refer to."""
+    (whole,), parts = msgspec.json.schema_components([kind], ref_template="{name}")
+
+    def filled(part: Any) -> Any:
+        if isinstance(part, dict):
+            return filled(parts[part["$ref"]]) if "$ref" in part else {key: filled(each) for key, each in part.items()}
+        return list(map(filled, part)) if isinstance(part, list) else part
+
+    return filled(whole)
+
+
+def json_body(schema: object) -> dict[str, Any]:
+    return {"requestBody": {"content": {"application/json": {"schema": schema}}}}
+
+
 def as_page(
     rows: list[Any], limit: int, offset: int, notices: Notices, name: str = "items", **more: object
 ) -> Response:

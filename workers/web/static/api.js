@@ -25,8 +25,8 @@ export async function request(path, { signal, waitMs = PATIENT_MS, headers = { "
   throw Object.assign(new Error(body.error ? t(body.error) : t("The server answered with status {}.", reply.status)), { status: reply.status });
 }
 
-export const get = (path, parameters = {}, signal = null) =>
-  request(`api/v1/${path}?${query(parameters)}`, { signal, waitMs: SLOW.test(path) ? PATIENT_MS : QUICK_MS });
+export const get = (path, parameters = {}, signal = null, isSlow = SLOW.test(path)) =>
+  request(`api/v1/${path}?${query(parameters)}`, { signal, waitMs: isSlow ? PATIENT_MS : QUICK_MS });
 
 export const send = (path, method, body, type = "application/json") =>
   request(path, { method, body, headers: { "Mileage-Page": "1", "Content-Type": type } }, (reply) => (reply.status === 204 ? null : reply.json()));

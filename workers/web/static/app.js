@@ -4,6 +4,7 @@ import { button, el, fill, heading, note, problem } from "./dom.js";
 import { address, link } from "./links.js";
 import { customersPage } from "./pages/customers.js";
 import { dayPage } from "./pages/day.js";
+import { driverPage, driversPage } from "./pages/drivers.js";
 import { fleetPage } from "./pages/fleet.js";
 import { framesPage } from "./pages/frames.js";
 import { importPage } from "./pages/import.js";
@@ -24,7 +25,8 @@ import { language, switchLanguage, t } from "./words.js";
 const SHARED = { vehicle: [vehiclePage], day: [dayPage], statement: [statementPage], "sign-in": [signInPage] };
 const CUSTOMER = { "": [portalPage, "Overview"], trips: [tripsPage, "Trips"], ...SHARED };
 const OFFICE = {
-  "": [fleetPage, "Fleet"], trips: [tripsPage, "Trips"], month: [monthPage, "Month end"], import: [importPage, "Import"],
+  "": [fleetPage, "Fleet"], trips: [tripsPage, "Trips"], drivers: [driversPage, "Drivers"], driver: [driverPage],
+  month: [monthPage, "Month end"], import: [importPage, "Import"],
   log: [logPage, "Log"], register: [registerPage, "Register"], customers: [customersPage, "Customers"], zones: [zonesPage, "Zones"],
   speed: [speedPage, "Speed map"], api: [referencePage, "API"], frames: [framesPage], ...SHARED,
 };

@@ -30,7 +30,7 @@ export function logLines(lines, about) {
     ["After, km", (line) => km(line.before_km === line.after_km ? null : line.after_km), "number wide"],
     ["Actions", (line) => [
       line.before_km + line.after_km > 0 && button("Show days", () => showDays(line)),
-      undone.has(line.id) ? badge("FAIR", "undone") : !line.undoes && line.action !== "close" && undo(line),
+      undone.has(line.id) ? badge("FAIR", "undone") : !line.undoes && !["close", "erase"].includes(line.action) && undo(line),
     ], "actions"],
   ], lines, "The log is empty.");
 }

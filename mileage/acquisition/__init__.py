@@ -1,0 +1,1 @@
+"""The event hub: packages, master data, erasing a driver, and tachograph imports."""

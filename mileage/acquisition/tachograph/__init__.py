@@ -1,0 +1,1 @@
+"""Reading a tachograph database into packages."""

@@ -1,0 +1,63 @@
+"""Packages, master data and drivers, for programs: `Database.events`."""
+
+import datetime as dt
+import time
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from msgspec import json
+
+from mileage.acquisition import erasure, master_data, packages
+from mileage.corrections.entries import Done
+from mileage.errors import Invalid
+from mileage.ingest.retry import retrying
+from mileage.reports import events
+from mileage.reports.daily import Row, Selection
+from mileage.sources.master_data import MasterData
+from mileage.sources.packages import decoded
+from mileage.sources.times import TimeReader
+from mileage.store.database import snapshot
+from mileage.store.log import Author
+from mileage.store.store import Store
+from mileage.wording import counted
+
+Document = bytes | Mapping[str, Any]
+"""JSON, or what it would decode to."""
+
+
+class EventHub:
+    def __init__(self, store: Store, author: Author) -> None:
+        self._store, self._author = store, author
+
+    def add_package(self, package: Document) -> Row:
+        return packages.receive(self._store, self._author, _as_json(package))
+
+    def load_master_data(self, data: Document, *, reason: str = "") -> Row:
+        author, given = replace(self._author, reason=reason), decoded(_as_json(data), MasterData)
+        entry, changes = retrying(master_data.load, self._store, author, given)
+        return Done(entry or 0, changes).as_json() | {"id": entry}
+
+    def erase_driver(self, driver: str, *, reason: str = "") -> Row:
+        entry, count = retrying(erasure.erase, self._store, replace(self._author, reason=reason), driver)
+        return Done(entry, [], (f"Erased the driver from {counted(count, 'event')}.",)).as_json()
+
+    def activities(self, driver: str, first: dt.date | str, last: dt.date | str) -> list[Row]:
+        start, end = (TimeReader(self._store.calendar.zone).read_date(str(day)) for day in (first, last))
+        with snapshot(self._store.engine) as connection:
+            return list(events.activities_of(self._store, connection, Selection(start, end), driver))
+
+    def drivers(self) -> list[Row]:
+        with snapshot(self._store.engine) as connection:
+            return list(events.drivers(connection, int(time.time() * 1000)))
+
+    def organisations(self) -> list[Row]:
+        with snapshot(self._store.engine) as connection:
+            return list(events.organisations(connection, int(time.time() * 1000)))
+
+
+def _as_json(document: Document) -> bytes:
+    try:
+        return document if isinstance(document, bytes) else json.encode(document)
+    except (TypeError, ValueError, RecursionError) as error:
+        raise Invalid(f"it cannot be written as JSON: {error}") from None

@@ -1,0 +1,108 @@
+"""Commands for packages of events, master data and drivers."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from msgspec import json
+
+from mileage.database import using
+from mileage.errors import MileageError
+from mileage.reports import events as reports
+from mileage.sources.files.opening import naming
+from mileage.sources.packages import MAX_BYTES, Family
+from mileage.store.database import snapshot
+from workers import runtime
+from workers.cli.corrections import database, tell
+from workers.cli.listings import AnyForm, Listing, Output
+from workers.cli.options import First, Form, Last, Reason, Vehicles
+from workers.cli.output import Format, say, show
+from workers.cli.reports import select
+
+DRIVER = "A driver's id, name or card."
+
+
+def read_json(path: Path) -> bytes:
+    with path.open("rb") as file:
+        if len(content := file.read(MAX_BYTES + 1)) > MAX_BYTES:
+            raise MileageError(f"it may be {MAX_BYTES >> 20} MB at most: give it in parts")
+    return content
+
+
+def packages(
+    files: Annotated[list[Path] | None, typer.Argument(help="Packages to store, each a JSON file.")] = None,
+    limit: Annotated[int, typer.Option(min=1, max=1_000_000, help="How many of the latest to list.")] = 50,
+    form: Form = Format.TABLE,
+) -> None:
+    """Store packages of events, each as one import; or with no file, list the latest."""
+    for path in files or ():
+        with naming(path):
+            reply = database().events.add_package(read_json(path))
+        print("{}: stored {stored:,} of {received:,} events, as import {importId}.".format(path, **reply))
+        if "notice" in reply:
+            say(reply["notice"])
+    if not files:
+        with snapshot(runtime.store().engine) as connection:
+            rows = list(reports.packages(runtime.store(), connection, limit))[::-1]
+        show(list(rows[0]) if rows and form is Format.JSON else reports.PACKAGE_COLUMNS, rows, form)
+
+
+def master_data(file: Annotated[Path, typer.Argument(help="JSON.")], reason: Reason = "") -> None:
+    """Enter organisations, vehicles' plates, drivers and cards in the register, each with its period."""
+    with naming(file):
+        result = database().events.load_master_data(read_json(file), reason=reason)
+    if result["id"]:
+        tell("Entered", result)
+    else:
+        print("All of it stands already.")
+
+
+def events(
+    first: First,
+    last: Last,
+    vehicles: Vehicles = None,
+    driver: Annotated[str | None, typer.Option(help=DRIVER)] = None,
+    family: Annotated[Family | None, typer.Option(case_sensitive=False, metavar="NAME", help="Such as PLACE.")] = None,
+    once: Annotated[bool, typer.Option("--once", help="Show once what several sources saw.")] = False,
+    form: Form = Format.TABLE,
+) -> None:
+    """Every source's events, in order. As JSON, each is whole."""
+    store, (selection, _) = runtime.store(), select(first, last, vehicles)
+    with snapshot(store.engine) as connection:
+        rows = map(json.encode, reports.listed(store, connection, selection, reports.Wanted(driver, family, once)))
+        if form is not Format.JSON:
+            show(reports.IN_A_TABLE, map(json.decode, rows), form)
+            return
+        print("[", end="")
+        for number, row in enumerate(rows):
+            print("," * bool(number), row.decode(), sep="\n", end="")
+        print("\n]")
+
+
+def activities(
+    driver: Annotated[str, typer.Argument(help=DRIVER)],
+    first: First,
+    last: Last,
+    form: AnyForm = None,
+    output: Output = None,
+) -> None:
+    """A driver's activities as intervals, its sources merged by priority."""
+    Listing(reports.ACTIVITY_COLUMNS, form, output).write(using(runtime.store()).events.activities(driver, first, last))
+
+
+def drivers(form: Form = Format.TABLE) -> None:
+    """List the drivers, and the cards that are nobody's."""
+    show(reports.DRIVER_COLUMNS, using(runtime.store()).events.drivers(), form)
+
+
+def organisations(form: Form = Format.TABLE) -> None:
+    """List the organisations."""
+    show(reports.ORGANISATION_COLUMNS, using(runtime.store()).events.organisations(), form)
+
+
+def erase_driver(
+    driver: Annotated[str, typer.Argument(help=DRIVER)],
+    reason: Annotated[str, typer.Option(metavar="TEXT", help="Why. The log keeps it, so name nobody.")] = "",
+) -> None:
+    """Erase a driver from the master data and from every event, for good. The km stay."""
+    tell("Erased", database().events.erase_driver(driver, reason=reason))

@@ -1,0 +1,134 @@
+"""Commands for importing a tachograph database."""
+
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from msgspec import json
+
+from mileage.acquisition.tachograph import plan as planning
+from mileage.acquisition.tachograph import runs as records
+from mileage.errors import MileageError
+from mileage.ingest.retry import retrying
+from mileage.sources import sql
+from mileage.sources.files.opening import naming
+from mileage.sources.packages import Family, ImportRequest
+from mileage.store import events
+from mileage.store.log import Author
+from workers import runtime
+from workers.cli.events import read_json
+from workers.cli.options import Form, Since, Until, read_moment
+from workers.cli.output import Format, progress, say, show
+
+app = typer.Typer(no_args_is_help=True, help="Import the database that TACHOGRAPH_DATABASE_URL names.")
+
+File = Annotated[Path | None, typer.Argument(help="The request as JSON, in place of the options.")]
+Families = Annotated[
+    list[Family] | None,
+    typer.Option(
+        "--family", case_sensitive=False, metavar="NAME", help="Such as PLACE; may be repeated. Default: all."
+    ),
+]
+SourceKind = Annotated[str | None, typer.Option(metavar="NAME", help="vehicle_unit or driver_card. Default: both.")]
+
+
+@app.command()
+def plan(file: File = None, families: Families = None, kind: SourceKind = None, form: Form = Format.TABLE) -> None:
+    """List the tables that an import would read. It needs no connection."""
+    items = planning.items(_request(file, "any", families, kind))
+    rows = items if form is Format.JSON else [each | {"sourceTables": " ".join(each["sourceTables"])} for each in items]
+    show(["eventFamily", "sourceKind", "sourceTables"], rows, form)
+
+
+@app.command()
+def start(
+    file: File = None,
+    families: Families = None,
+    kind: SourceKind = None,
+    update: Annotated[bool, typer.Option("--update", help="Only the downloads since the last run.")] = False,
+    tenant: Annotated[str | None, typer.Option(metavar="KEY", help="The first import fixes it for good.")] = None,
+    instance: Annotated[str | None, typer.Option(metavar="KEY", help="The database's name. Default: main.")] = None,
+    organisation: Annotated[str | None, typer.Option(metavar="ID", help="Only this organisation's events.")] = None,
+    children: Annotated[bool, typer.Option("--children", help="And those of the organisations under it.")] = False,
+    since: Since = None,
+    until: Until = None,
+) -> None:
+    """Refresh the master data and import the events, on the workers if there are any. Run again, it resumes."""
+    from workers.tasks import tachograph
+
+    store = runtime.store()
+    if file and (update or tenant or instance or organisation or children or since or until):
+        raise MileageError("give either a request's file or the options")
+    if children and not organisation:
+        raise MileageError("--children needs --organisation")
+    with store.engine.connect() as connection:
+        if not (tenant := tenant or events.tenant(connection)) and not file:
+            raise MileageError("give --tenant, the key that this database's packages will carry")
+    times_ms = (read_moment(flag, text, store.calendar.zone) for flag, text in (("--from", since), ("--until", until)))
+    start_at, end_at = (ms and datetime.fromtimestamp(ms / 1000, UTC) for ms in times_ms)
+    scope: dict[str, Any] = {"occurredFrom": start_at, "occurredTo": end_at}
+    if organisation:
+        root = {"type": "ORGANISATION", "sourceEntityId": organisation}
+        scope |= {"type": "SOURCE_ORGANISATION_SUBTREE", "rootSourceOrganisation": root, "includeChildren": children}
+    request = _request(file, tenant, families, kind, update, instance, scope)
+    number = retrying(tachograph.begin, store, request, Author().who)
+    with progress("Importing") as on_progress:
+        if tachograph.hand_over(store, number, lambda: on_progress(0, 0)):
+            tachograph.wait(store, number, lambda: on_progress(0, 0))
+    (run,) = records.listed(store, number)
+    for note in run["notes"]:
+        say(note)
+    told = "Run {runId} is {status}: stored {stored:,} of {received:,} events" + ", as import {importId}" * bool(
+        run["importId"]
+    )
+    print((told + "; {rejected:,} rows rejected" * bool(run["rejected"])).format(**run) + ".")
+    raise typer.Exit(run["status"] == records.FAILED)
+
+
+@app.command()
+def runs(form: Form = Format.TABLE) -> None:
+    """List the latest imports."""
+    rows = records.listed(runtime.store())
+    show(
+        records.COLUMNS,
+        rows if form is Format.JSON else [row | {"notes": " ".join(row["notes"][-1:])} for row in rows],
+        form,
+    )
+
+
+@app.command()
+def sample(url: Annotated[str, typer.Argument(help="An empty database, such as sqlite:///sample.db.")]) -> None:
+    """Fill a database with our own small sample, which the default queries fit."""
+    from mileage.simulation import tachograph
+
+    tachograph.create(sql.engine_for(url))
+    say("Made the sample. Give its URL as TACHOGRAPH_DATABASE_URL.")
+
+
+def _request(
+    file: Path | None,
+    tenant: str,
+    families: list[Family] | None,
+    kind: str | None,
+    update: bool = False,
+    instance: str | None = None,
+    scope: dict[str, Any] | None = None,
+) -> ImportRequest:
+    if file and (families or kind):
+        raise MileageError("give either a request's file or the options")
+    if file:
+        with naming(file):
+            return planning.read_request(read_json(file))
+    kind = (kind or planning.MIXED).upper().replace("-", "_")
+    source = {"providerKey": planning.TACHOGRAPH, "sourceKind": kind, "sourceKey": f"{planning.TACHOGRAPH}_{kind}"}
+    request = {
+        "tenantKey": tenant,
+        "eventSource": source | {"sourceInstanceKey": instance or "main"},
+        "importScope": {"type": "TENANT_ALL"} | (scope or {}),
+        "eventFamilies": families or list(Family),
+        "mode": records.UPDATE if update else records.BACKFILL,
+        "refreshMasterDataFirst": True,
+        "acquisitionStrategy": "SOURCE_PACKAGE_WATERMARK",
+    }
+    return planning.read_request(json.encode(request))

@@ -1,0 +1,47 @@
+"""Handing a tachograph import to the workers, or running it here if there are none."""
+
+import time
+from collections.abc import Callable
+
+from celery.result import denied_join_result
+
+from mileage.acquisition.tachograph import importing, runs
+from mileage.acquisition.tachograph.source import Source
+from mileage.sources.packages import ImportRequest
+from mileage.store.store import Store
+from workers.app import TACHOGRAPH, app
+from workers.tasks.fan_out import count_workers
+
+STILL_S = 60
+"""Whoever waits for a run that stands still this long carries on with it."""
+
+
+def begin(store: Store, request: ImportRequest, who: str) -> int:
+    Source(store.settings).close()  # refuses missing settings before anything is on record
+    return runs.begin(store, request, who)
+
+
+def hand_over(store: Store, number: int, on_step: Callable[[], None] = lambda: None) -> bool:
+    """Returns whether the workers have it. Otherwise it has finished."""
+    if not count_workers(store.settings):
+        importing.finish(store, number, on_step)
+        return False
+    send(number)
+    return True
+
+
+def send(number: int) -> None:
+    with denied_join_result():
+        app.send_task(TACHOGRAPH, (number,), ignore_result=True)
+
+
+def wait(store: Store, number: int, on_step: Callable[[], None]) -> None:
+    seen, moved_at = None, time.monotonic()
+    while runs.listed(store, number)[0]["status"] == runs.RUNNING:
+        with store.engine.connect() as connection:
+            if seen != (seen := runs.read(connection, number).progress):
+                moved_at = time.monotonic()
+                on_step()
+        if time.monotonic() > moved_at + STILL_S:
+            importing.finish(store, number, on_step)
+        time.sleep(0.2)

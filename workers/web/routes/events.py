@@ -1,0 +1,131 @@
+"""Events, activities, and the drivers and organisations that they are of."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Response
+from pydantic import Field
+
+from mileage.accounts.scope import EVERYTHING
+from mileage.acquisition.tachograph import runs
+from mileage.reports import events
+from mileage.sources.master_data import MasterData
+from mileage.sources.packages import Family
+from mileage.store.database import snapshot
+from mileage.wording import Language
+from workers.web.models import events as models
+from workers.web.models.changes import Done
+from workers.web.models.fields import Items, Page
+from workers.web.routes.notices import Noticed, Notices, noticed
+from workers.web.routes.parameters import (
+    Body,
+    Format,
+    InLanguage,
+    Limit,
+    NoQuery,
+    Offset,
+    Opened,
+    Parameters,
+    Period,
+    Reason,
+    Stored,
+    Vehicles,
+    View,
+)
+from workers.web.routes.replies import FILES, as_file, as_json, as_page, json_body, schema_of
+
+router = APIRouter(prefix="/api/v1")
+
+Driver = Annotated[str, Field(min_length=1, max_length=200, description="A driver's id, name or card.")]
+
+
+class Paged(Parameters):
+    limit: Limit = 1000
+    offset: Offset = 0
+
+
+class Events(Period, Paged):
+    vehicle: Vehicles = Field([])
+    driver: Driver | None = None
+    family: Family | None = Field(None, description="Only the events of this eventDomain.")
+    once: bool = Field(False, description="Of what several sources saw, only the record of the first by priority.")
+
+
+class Activities(Period):
+    driver: Driver
+    format: Format = "json"
+    language: InLanguage = Language.ENGLISH
+
+
+class Runs(Parameters):
+    id: int | None = Field(None, ge=1, description="Only this run.")
+
+
+class Why(Parameters):
+    reason: Reason = ""
+
+
+class Erasure(Why):
+    driver: Driver
+
+
+@router.get("/events", summary="Every source's events of some days, in order", response_model=Page[models.Event])
+def get_events(
+    store: Stored, query: Annotated[Events, Query()], notices: Annotated[Notices, noticed("vehicle")]
+) -> Response:
+    selection = View(store, EVERYTHING).narrow(query.selection(), query.vehicle, None, told := list[str]())
+    with snapshot(store.engine) as connection:
+        wanted = events.Wanted(query.driver, query.family, query.once)
+        rows = list(events.listed(store, connection, selection, wanted, query.limit + 1, query.offset))
+    notices += (notice for notice in told if " has no days " not in notice)
+    return as_page(rows, query.limit, query.offset, notices)
+
+
+@router.get(
+    "/activities",
+    summary="A driver's activities as intervals, its sources merged by priority",
+    response_model=Items[models.Activity],
+    responses=FILES,
+)
+def get_activities(database: Opened, query: Annotated[Activities, Query()], notices: Noticed) -> Response:
+    rows = database.events.activities(query.driver, *query.selection().measurable)
+    if query.format == "json":
+        return as_json({"items": rows}, notices)
+    about = query.driver, query.first, query.last
+    return as_file("activities", about, query.format, events.ACTIVITY_COLUMNS, rows, notices, query.language)
+
+
+@router.get("/drivers", summary="The drivers, and the cards that are nobody's", response_model=Items[models.DriverRow])
+def get_drivers(database: Opened, _: NoQuery) -> Response:
+    return as_json({"items": database.events.drivers()})
+
+
+@router.post("/drivers/erase", summary="Erase a driver for good. The km stay", response_model=Done)
+def post_erasure(database: Opened, body: Erasure, _: NoQuery) -> Response:
+    return as_json(database.events.erase_driver(**body.model_dump()))
+
+
+@router.get("/organisations", summary="The organisations", response_model=Items[models.Organisation])
+def get_organisations(database: Opened, _: NoQuery) -> Response:
+    return as_json({"items": database.events.organisations()})
+
+
+@router.post(
+    "/master-data",
+    summary="Enter organisations, vehicles' plates, drivers and cards, each with its period",
+    openapi_extra=json_body(schema_of(MasterData)),
+    response_model=Done,
+)
+def post_master_data(database: Opened, query: Annotated[Why, Query()], body: Body) -> Response:
+    return as_json(database.events.load_master_data(body, reason=query.reason))
+
+
+@router.get("/packages", summary="The packages, newest first", response_model=Page[models.Package])
+def get_packages(store: Stored, query: Annotated[Paged, Query()], notices: Noticed) -> Response:
+    with snapshot(store.engine) as connection:
+        rows = list(events.packages(store, connection, query.limit + 1, query.offset))
+    return as_page(rows, query.limit, query.offset, notices)
+
+
+@router.get("/tachograph-runs", summary="The latest tachograph imports", response_model=Items[models.Run])
+def get_runs(store: Stored, query: Annotated[Runs, Query()], notices: Noticed) -> Response:
+    return as_json({"items": runs.listed(store, query.id)}, notices)
