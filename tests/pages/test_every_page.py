@@ -8,6 +8,7 @@ from axe_playwright_python.sync_playwright import Axe
 
 from mileage.distance.figure import REASONS
 from mileage.wording import CHINESE, Language
+from tests.acquisition.making import activity, package
 from tests.drives import NOON, drive, records, sound
 from tests.pages.browsing import press, settled, visit
 from tests.timeline.cuts import band, geojson
@@ -16,6 +17,7 @@ from workers.web.guard import STATIC
 PAGES = [
     *("", "vehicle?vehicle=v1", "day?vehicle=v1&date=2026-06-02", "trips", "month?month=2026-07"),
     *("statement?customer=c1&month=2026-07", "import", "log", "register", "customers", "zones", "speed", "sign-in"),
+    *("drivers", "drivers?by=organisation", "driver?driver=d1"),
 ]
 NOT_ENGLISH = re.compile(
     r"(?i)mileage|English|clerk|office|Asia/Shanghai|GPS|VIN|EUR|UTF|gzip|localhost|jt808|api|csv|xlsx|pdf|(geo)?json|gpx|kml|tcx|nmea|parquet"
@@ -33,7 +35,13 @@ WORDS = """() => {
 
 @pytest.mark.parametrize("has_days", [True, False])
 def test_every_page_is_accessible_fits_a_phone_has_its_own_title_and_speaks_chinese(clerk, site, office, has_days):
+    office.events.load_master_data(
+        {"drivers": [{"id": "d1"}], "cards": [{"driver": "d1", "nation": "AT", "number": "C4"}]}
+    )
     if has_days:
+        office.events.add_package(
+            package(*activity("DRIVE", "02T08:00", "02T09:00", vin="v1", plate=None), provider="s1")
+        )
         office.add_points(
             records(drive(1500, NOON - 43_000_000, 0, sound, 240)[:350] + drive(9, NOON + 86_400_000, 1500), "v1"),
             source="s1",

@@ -10,6 +10,7 @@ from openpyxl import load_workbook
 from pypdf import PdfReader
 
 from mileage.accounts import tokens
+from tests.acquisition.making import activity, package
 from tests.billing.driving import drives
 from tests.drives import KM_PER_DEGREE, drive, put, sound
 from tests.timeline.cuts import band, geojson
@@ -25,13 +26,14 @@ GIVEN = {
     "until": ["2026-07-01"],
     "month": ["2026-06", "2026-07"],
     "id": [1],
+    "driver": ["AT:SECRET"],
 }
 """A route that needs any other parameter fails the walk until that is added here."""
 TRIED = {
     "format": ["csv", "xlsx", "pdf", "geojson"],
     "search": ["secret"],
     "language": ["zh"],
-    "by": ["zone", "group", "period"],
+    "by": ["zone", "group", "period", "driver", "organisation", "country"],
     "customer": ["Secret Ltd"],
     "group": ["secret group", "secret"],
     "source": ["file", "other"],
@@ -53,6 +55,7 @@ def acme(store, office, database_url, serve):
     office.billing.assign("van", "Secret Ltd", "2026-06-05T08:50")
     office.billing.assign("secret-car", "Secret Ltd", "2026-06-01")
     office.mark_trip(office.trips("2026-06-03", "2026-06-03", vehicle="van")[0]["id"], "business", note="secret note")
+    office.events.add_package(package(*activity("DRIVE", "03T08:00", "03T09:00", vin="van", plate=None, card="SECRET")))
     office.billing.close("2026-06", force=True)
     office.adjust("van", "2026-06-03", 2, reason="secret reason")
     with client(serve(database_url).web, tokens.create(store, "acme", tokens.Role.WRITE, "ACME")) as made:
@@ -73,7 +76,7 @@ def readable(reply):
 def test_no_route_download_or_error_shows_a_customer_what_is_not_its_own(acme):
     answered, own = set(), (30 + 119.9 / KM_PER_DEGREE, 30 + 330.1 / KM_PER_DEGREE)
     for path, methods in acme.get(acme.base_url.join("/openapi.json")).json()["paths"].items():
-        path = path.removeprefix("/api/v1/")
+        path = path.removeprefix("/api/v1/").replace("/api/", "../")
         for method in methods.keys() - {"get"}:
             assert acme.request(method, path, json={}).status_code == 403, path
         parameters = methods.get("get", {}).get("parameters", [])

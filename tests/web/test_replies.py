@@ -5,12 +5,16 @@ import time
 from datetime import timedelta
 
 import pytest
+import sqlalchemy as sa
 from pydantic import TypeAdapter
 
 from mileage import upkeep
 from mileage.accounts import tokens
 from mileage.ingest.record import record
 from mileage.point import Arrival
+from mileage.simulation import tachograph
+from tests.acquisition.making import activity, event, package, request
+from tests.acquisition.test_master_data import PEOPLE
 from tests.drives import NOON, as_csv, drive, km_by_day, point, put, records, sound
 from tests.timeline.cuts import band, geojson
 from tests.web.test_writes import client
@@ -18,6 +22,7 @@ from workers.web.models.fields import Error
 from workers.web.server import ROUTES
 
 JUNE, FILE = "from=2026-06-01&to=2026-06-30", {"Content-Type": "application/octet-stream"}
+HUB = "../eventhub/acquisition/"
 WRITES = [
     ("points?dry_run=true", records(drive(3), "car")),
     ("points", records(drive(3), "car")),
@@ -40,18 +45,28 @@ WRITES = [
     ("acceptances", {"vehicle": "van", "date": "2026-06", "reason": "parked"}),
     ("closes", {"month": "2026-06", "force": True}),
     ("adjustments", {"vehicle": "van", "date": "2026-06-02", "km": 2, "reason": "yard"}),
+    ("master-data", PEOPLE),
+    (HUB + "packages", package(*activity("DRIVE", "02T12:00", "02T12:10", vin="van"), event("02T12:00", card="C5"))),
+    ("drivers/erase", {"driver": "AT:C5"}),
+    (HUB + "tachograph/imports/plan", request()),
+    (HUB + "tachograph/imports/start", request()),
 ]
 READS = f"""fleet fleet?{JUNE}&limit=1 about days?{JUNE}&total=true days?{JUNE}&by=group days?{JUNE}&by=zone&total=true
 days?{JUNE}&merged=true&by=week&vehicle=van&vehicle=x days?{JUNE}&as_of=1 explanation?vehicle=van&date=2026-06-02
 track?vehicle=van&date=2026-06-02 history?vehicle=van&{JUNE} distance?vehicle=van&from=2026-06-01&until=2026-06-03
 trips?{JUNE} trips?{JUNE}&format=geojson priorities zones zones?format=geojson vehicles changes log log/days?id=1
 imports readings odometers plans customers assignments review?month=2026-07 closes statements?month=2026-07
-statement?month=2026-06&customer=Acme statement?month=2026-07&customer=Acme speed-map?{JUNE} fast-passes?{JUNE}"""
+statement?month=2026-06&customer=Acme statement?month=2026-07&customer=Acme speed-map?{JUNE} fast-passes?{JUNE}
+events?{JUNE} activities?driver=d-4&{JUNE} drivers organisations packages tachograph-runs days?{JUNE}&by=driver&total=true
+days?{JUNE}&by=organisation days?{JUNE}&by=country"""
 
 
 @pytest.fixture
-def api(store, database_url, serve):
-    with client(serve(database_url).web, tokens.create(store, "dispatch", tokens.Role.WRITE)) as made:
+def api(store, database_url, serve, tmp_path):
+    tachograph.create(sa.create_engine(depot := f"sqlite:///{tmp_path}/depot.db", poolclass=sa.NullPool))
+    with client(
+        serve(database_url, TACHOGRAPH_DATABASE_URL=depot).web, tokens.create(store, "dispatch", tokens.Role.WRITE)
+    ) as made:
         yield made
 
 
