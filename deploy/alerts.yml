@@ -89,3 +89,13 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: The gateway writes straight to Kafka, since NATS is away.
+      - alert: MileageChangesNotPublished
+        expr: min_over_time(mileage_changes_unpublished[15m]) > 1000
+        labels: {severity: warning}
+        annotations:
+          summary: Changes wait in the database. Check Kafka, and that `mileage beat` runs.
+      - alert: MileageJobsBehind
+        expr: min_over_time(mileage_jobs_behind[15m]) > 100
+        labels: {severity: warning}
+        annotations:
+          summary: Jobs' arrivals are out of date. Add workers, and check that `mileage beat` runs.

@@ -9,6 +9,7 @@ from typing import Any, Self, TypeVar
 
 from mileage.accounts.scope import EVERYTHING
 from mileage.corrections import bindings, cuts, entries, readings, register, undo
+from mileage.dispatch import Dispatch
 from mileage.errors import MileageError
 from mileage.event_hub import EventHub
 from mileage.ingest import imports, posted
@@ -65,6 +66,10 @@ class Database:
     @property
     def events(self) -> EventHub:
         return EventHub(self._store, self._author)
+
+    @property
+    def jobs(self) -> Dispatch:
+        return Dispatch(self._store)
 
     def import_files(
         self, *paths: File, replace: int | None = None, dry_run: bool = False, reason: str = "", **mapping: Any

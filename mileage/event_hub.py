@@ -2,28 +2,20 @@
 
 import datetime as dt
 import time
-from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
-
-from msgspec import json
 
 from mileage.acquisition import erasure, master_data, packages
 from mileage.corrections.entries import Done
-from mileage.errors import Invalid
 from mileage.ingest.retry import retrying
 from mileage.reports import events
 from mileage.reports.daily import Row, Selection
 from mileage.sources.master_data import MasterData
-from mileage.sources.packages import decoded
+from mileage.sources.packages import Document, as_json, decoded
 from mileage.sources.times import TimeReader
 from mileage.store.database import snapshot
 from mileage.store.log import Author
 from mileage.store.store import Store
 from mileage.wording import counted
-
-Document = bytes | Mapping[str, Any]
-"""JSON, or what it would decode to."""
 
 
 class EventHub:
@@ -31,10 +23,10 @@ class EventHub:
         self._store, self._author = store, author
 
     def add_package(self, package: Document) -> Row:
-        return packages.receive(self._store, self._author, _as_json(package))
+        return packages.receive(self._store, self._author, as_json(package))
 
     def load_master_data(self, data: Document, *, reason: str = "") -> Row:
-        author, given = replace(self._author, reason=reason), decoded(_as_json(data), MasterData)
+        author, given = replace(self._author, reason=reason), decoded(data, MasterData)
         entry, changes = retrying(master_data.load, self._store, author, given)
         return Done(entry or 0, changes).as_json() | {"id": entry}
 
@@ -54,10 +46,3 @@ class EventHub:
     def organisations(self) -> list[Row]:
         with snapshot(self._store.engine) as connection:
             return list(events.organisations(connection, int(time.time() * 1000)))
-
-
-def _as_json(document: Document) -> bytes:
-    try:
-        return document if isinstance(document, bytes) else json.encode(document)
-    except (TypeError, ValueError, RecursionError) as error:
-        raise Invalid(f"it cannot be written as JSON: {error}") from None

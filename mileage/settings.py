@@ -60,6 +60,8 @@ class Settings(BaseSettings):
     kafka_topic_jt808_event: Topic = "vehicle.event.jt808.v1"
     kafka_topic_dead_letter: Topic = "vehicle.dead-letter.v1"
     kafka_topic_enriched: Topic | None = None
+    kafka_topic_changes: Topic = "mileage.change.v1"
+    mileage_publish_changes: bool = True
     kafka_topic_prefix: Topic = "vehicle"
     mileage_topics_file: Path | None = None
     kafka_group_id: str = "vehicle-stat"
@@ -197,6 +199,9 @@ class Settings(BaseSettings):
 
     def event_topic(self, protocol: str) -> str:
         return self.kafka_topic_jt808_event if protocol == JT808 else f"{self.kafka_topic_prefix}.event.{protocol}.v1"
+
+    def publishes_changes(self) -> bool:
+        return self.mileage_publish_changes and bool(self.kafka_bootstrap_servers)
 
     def enriched_topic(self) -> str:
         return self.kafka_topic_enriched or f"{self.kafka_topic_prefix}.position.enriched.v1"

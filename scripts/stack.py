@@ -123,6 +123,7 @@ class Stack:
             "KAFKA_TOPIC_PREFIX": name,
             "KAFKA_TOPIC_JT808_EVENT": f"{name}.event.jt808.v1",
             "KAFKA_TOPIC_DEAD_LETTER": f"{name}.dead-letter.v1",
+            "KAFKA_TOPIC_CHANGES": f"{name}.change.v1",
             "KAFKA_TOPIC_PARTITIONS": "4",
             **variables,
         }

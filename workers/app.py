@@ -13,7 +13,8 @@ from workers.tasks.routing import ALL_QUEUES, UPKEEP_QUEUE
 
 RECORD, RECOMPUTE, UPKEEP = "mileage.record", "mileage.recompute", "mileage.upkeep"
 TACHOGRAPH, TACHOGRAPH_DUE = "mileage.tachograph", "mileage.tachograph_due"
-UPKEEP_EVERY_S = 60
+FOLLOW = "mileage.follow"
+UPKEEP_EVERY_S, FOLLOW_EVERY_S = 60, 2
 SOCKET_TIMEOUT_S = 5
 
 
@@ -80,7 +81,8 @@ def configuration() -> dict[str, Any]:
         "beat_schedule": {
             name: {"task": task, "schedule": UPKEEP_EVERY_S, "options": {"expires": 600}}
             for name, task in beats.items()
-        },
+        }
+        | {"follow": {"task": FOLLOW, "schedule": FOLLOW_EVERY_S, "options": {"expires": 2 * FOLLOW_EVERY_S}}},
     }
 
 

@@ -11,7 +11,7 @@ from mileage.billing.ledger import Ledger
 from mileage.billing.months import Month
 from mileage.billing.review import Finding
 from mileage.billing.statement import Statement
-from mileage.derived import sequencer
+from mileage.derived import job_settling, sequencer
 from mileage.errors import MileageError
 from mileage.ingest.retry import retrying
 from mileage.store import log, plates, statements
@@ -25,6 +25,7 @@ def close(store: Store, author: log.Author, month: Month, force: bool) -> dict[s
     """It reckons in a snapshot, which locks nothing, and then issues everything in one short transaction."""
     if (now_ms := _now_ms()) < month.instants_ms(store.calendar)[1]:
         raise MileageError(f"{month} has not ended yet: `mileage statement {month}` shows the drafts")
+    job_settling.settle(store, job_settling.ALL, before_ms=month.instants_ms(store.calendar)[1] - 1)
     sequencer.catch_up(store)
     with snapshot(store.engine) as connection:
         seen, ledger = statements.seen_now(connection), Ledger(store, connection, month, now_ms)
@@ -61,6 +62,7 @@ def read(store: Store, month: Month, customer: str | None) -> Iterator[Statement
             if first or customer is None:
                 return
     if not is_closed:
+        job_settling.try_settling(store)
         sequencer.try_catching_up(store)
     with snapshot(store.engine) as connection:
         ledger = Ledger(store, connection, month, _now_ms(), customer)

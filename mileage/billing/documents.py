@@ -18,7 +18,7 @@ SUMMARY_COLUMNS = [
 LINE_COLUMNS = [
     *("statement", "customer", "reference", "closed", "kind", "month", "vehicle", "plate", "from", "until", "plan"),
     *("km", "measured_km", "estimated_km", "adjusted_km", "private_km", "included_km", "beyond_km", "charges"),
-    *("amount", "currency", "odometer_start_km", "odometer_end_km", "cause", "log", "forecast_km", "link"),
+    *("amount", "currency", "odometer_start_km", "odometer_end_km", "cause", "log", "forecast_km", "link", "jobs"),
 ]
 DAY_COLUMNS = ["customer", "kind", "vehicle", "plate", "date", "km", "estimated_km"]
 
@@ -77,7 +77,11 @@ def line_rows(statements: Iterable[Statement]) -> Iterator[dict[str, Any]]:
         }
         for line in each.lines:
             told = {"from": line.start, "charges": "; ".join(charges(line)), "log": " ".join(map(str, line.log))}
-            yield msgspec.structs.asdict(line) | whole | told
+            yield msgspec.structs.asdict(line) | whole | told | {"jobs": "; ".join(jobs(line))}
+
+
+def jobs(line: Line) -> list[str]:
+    return [f"{each.id} ({each.km:.3f})" for each in line.jobs]
 
 
 def charges(line: Line, thousands: str = "") -> list[str]:

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator
 from decimal import Decimal
 from functools import cached_property
+from typing import Any
 
 import sqlalchemy as sa
 from msgspec import structs
@@ -15,11 +16,11 @@ from mileage.billing.moved import Moved
 from mileage.billing.plans import Plans
 from mileage.billing.pricing import price
 from mileage.billing.review import DAY_MS, Review
-from mileage.billing.statement import Line, Statement, Writer
+from mileage.billing.statement import Line, LineJob, Statement, Writer
 from mileage.billing.usage import Driven, Meter, Use, encode
 from mileage.derived.timeline import Timeline
 from mileage.reports.daily import Selection
-from mileage.store import assignments, days, plates, statements
+from mileage.store import assignments, days, job_progress, plates, statements
 from mileage.store.statements import Reach
 from mileage.store.store import Store
 
@@ -111,7 +112,7 @@ class Ledger:
             had[each.customer].add(self._plans.at(each.plan, each.from_ms).currency)
         for key in keys:
             price(uses := self._uses[key], self._plans, self.meter.until_ms - self.meter.from_ms)
-            lines = [self._writer.line(self.month, [use]) for use in uses] + self._adjustments[key]
+            lines = self._with_jobs(key, uses) + self._adjustments[key]
             yield key, self._writer.statement(self.month, known[key], lines, had[key])
         self._keep(self.month, self._own)
 
@@ -131,6 +132,14 @@ class Ledger:
         statement.forecast_km = sum(use.total() for use in expected) / 1000
         statement.forecast_amount = money.rounded(sum((use.amount for use in expected), Decimal(0)), statement.currency)
         return statement
+
+    def _with_jobs(self, key: str, uses: list[Use]) -> list[Line]:
+        lines, ended = [self._writer.line(self.month, [use]) for use in uses], defaultdict[str, list[Any]](list)
+        for vehicle, *rest in job_progress.finished_for(self._connection, key, self.meter.from_ms, self.meter.until_ms):
+            ended[vehicle].append(rest)
+        for line, (vehicle, from_ms, until_ms, *_) in zip(lines, (use.period for use in uses), strict=True):
+            line.jobs = [LineJob(name, m / 1000) for end_ms, name, m in ended[vehicle] if from_ms <= end_ms < until_ms]
+        return lines
 
     def _take(self, timeline: Timeline) -> list[Use]:
         billed = self._own[timeline.key] = Billed.measure(self.meter, timeline)

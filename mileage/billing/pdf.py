@@ -15,7 +15,7 @@ from reportlab.pdfbase.cidfonts import UnicodeCIDFont
 from reportlab.pdfbase.ttfonts import TTFError, TTFont
 from reportlab.platypus import Flowable, KeepTogether, PageBreak, Paragraph, SimpleDocTemplate, Spacer, Table
 
-from mileage.billing.documents import charges
+from mileage.billing.documents import charges, jobs
 from mileage.billing.statement import Line, LineDay, Statement
 from mileage.errors import MileageError
 from mileage.store.database import batched
@@ -25,6 +25,7 @@ DEBIAN_FONT = Path("/usr/share/fonts/truetype/wqy/wqy-microhei.ttc")
 PAGE, MARGIN = landscape(A4), 36
 WIDTHS = (128, 92, 78, 74, 66, 62, 66, 120, 72)
 DAYS_IN_A_ROW, LINES_IN_A_TABLE = 16, 200
+JOBS_IN_A_PARAGRAPH = 100
 """Splitting a table among pages takes time by the square of its length."""
 INK, FAINT, RULE, BAND = map(colors.HexColor, ("#1b232c", "#5d6875", "#c3cbd4", "#eef1f5"))
 
@@ -100,7 +101,10 @@ class _Pages:
         if any(_is_estimated(day) for line in whole.lines for day in line.days):
             note = "* Partly estimated. A silence of several days is listed on its last day in the period."
             yield text(t(note), size=7.5, colour=FAINT)
-        yield from (self._days(number, line) for number, line in numbered if line.days)
+        for number, line in numbered:
+            yield from [self._days(number, line)] if line.days else ()
+            for named in batched(jobs(line), JOBS_IN_A_PARAGRAPH):
+                yield from (text(f"{t('Jobs, with their km')}: {'; '.join(named)}", size=7.5), Spacer(0, 6))
 
     def _lines(self, lines: Sequence[tuple[int, Line]]) -> Table:
         titles = (

@@ -33,6 +33,11 @@ class Charge(Struct, gc=False):
     zone: str
 
 
+class LineJob(Struct, gc=False):
+    id: str
+    km: float
+
+
 class Line(Struct, gc=False):
     """On an adjustment, each km and amount is the change since it was last billed."""
 
@@ -61,6 +66,8 @@ class Line(Struct, gc=False):
     log: list[int] = []
     """The lines of the log behind the cause."""
     forecast_km: float | None = None
+    jobs: list[LineJob] = []
+    """The customer's that ended in the period. They are named, and not priced."""
 
 
 class Statement(Struct, gc=False):

@@ -50,10 +50,10 @@ def follow(connection: sa.Connection, calendar: Calendar, batches: Iterable[Batc
                 stale[source][vehicle].add(day[:7])
     for source, months in stale.items():
         for keys in batched(sorted(months), KEYS_PER_QUERY):
-            _refresh(connection, calendar, source, {key: months[key] for key in keys})
+            refresh(connection, calendar, source, {key: months[key] for key in keys})
 
 
-def _refresh(connection: sa.Connection, calendar: Calendar, source: str, months: Months) -> None:
+def refresh(connection: sa.Connection, calendar: Calendar, source: str, months: Months) -> None:
     vehicles, newest = list(months), dict[str, tuple[str, list[int | None]]]()
     sql = f"SELECT v.vehicle_key, {_LOOKUPS} FROM mileage_vehicle v {BY_KEY} WHERE v.folded_key IN ({{keys}})"
     for vehicle, day, *latest in select_in(connection, sql, *[source] * 4, keys=list(map(str.upper, vehicles))):

@@ -6,9 +6,10 @@ from datetime import date
 from functools import lru_cache
 from itertools import chain
 
+import sqlalchemy as sa
 from sqlalchemy.exc import DBAPIError
 
-from mileage.derived import fleet_summary
+from mileage.derived import fleet_summary, job_watch, statement_news
 from mileage.ingest.retry import retrying
 from mileage.store import cells, change_queue, changes, faults
 from mileage.store.change_queue import EVERY_LANE, Batch, Cause
@@ -23,6 +24,8 @@ MAP_AFTER_S = 600
 ROUND_CHANGES = 100_000
 TURN_MS = 300_000
 """Upkeep numbers each lane's live changes once in this time, so that a day's are folded before they are written."""
+SMALL_QUEUE_BYTES = 8192
+"""A few hundred changes, which need not wait for their turn."""
 TELLING_CHANGES = 3
 """Of a day's live changes in a row, only the first, the second and the last leave a trace."""
 
@@ -35,10 +38,18 @@ def catch_up(store: Store, now_ms: int | None = None) -> None:
     """Number every change that is committed by now. With a time, live ones only if their lane's turn has come."""
     with store.engine.connect() as connection:
         waiting = change_queue.waiting(connection)
-    for lane, last_id, since_ms in waiting:
+    for lane, last_id, since_ms, _ in waiting:
         offset_ms = lane * TURN_MS // change_queue.LANES
         if now_ms is None or lane == EVERY_LANE or (since_ms + offset_ms) // TURN_MS < (now_ms + offset_ms) // TURN_MS:
             _drain(store, lane, last_id)
+
+
+def keep_up(store: Store) -> None:
+    """For every few seconds."""
+    with store.engine.connect() as connection:
+        is_small = sum(lane.size for lane in change_queue.waiting(connection)) <= SMALL_QUEUE_BYTES
+    if is_small:
+        catch_up(store)
 
 
 def try_catching_up(store: Store) -> None:
@@ -50,19 +61,24 @@ def try_catching_up(store: Store) -> None:
 
 
 def summarise(store: Store) -> None:
-    """Bring only the fleet summary up to date, which is far less work."""
+    """Bring only the fleet summary and the jobs up to date, which is far less work."""
     with store.engine.connect() as connection:
         last_id = max((lane.last_id for lane in change_queue.waiting(connection, unsummarised=True)), default=0)
     while last_id:
         with transaction(store.engine) as connection:
             changes.lock(connection)
-            batches = _thinned(
-                change_queue.read(connection, last_id, EVERY_LANE, unsummarised=True), 1, 2 * ROUND_CHANGES
-            )
-            fleet_summary.follow(connection, store.calendar, batches)
+            waiting = change_queue.read(connection, last_id, EVERY_LANE, unsummarised=True)
+            batches = _followed(store, connection, waiting, 1, 2 * ROUND_CHANGES)
             change_queue.mark_summarised(connection, [batch.id for batch in batches])
         if not batches or batches[-1].id >= last_id:
             return
+
+
+def unsummarised_vehicles(connection: sa.Connection) -> set[str]:
+    """An empty name stands for all."""
+    last_id = max((lane.last_id for lane in change_queue.waiting(connection, unsummarised=True)), default=0)
+    batches = change_queue.read(connection, last_id, EVERY_LANE, unsummarised=True)
+    return {name for each in batches for name in (*(day[2] for day in each.days), *(note.name for note in each.notes))}
 
 
 def _drain(store: Store, lane: int, last_id: int) -> None:
@@ -74,14 +90,27 @@ def _round(store: Store, lane: int, last_id: int) -> int:
     """Returns the last id that it took, or 0."""
     with transaction(store.engine) as connection:
         changes.lock(connection)
-        batches = _thinned(change_queue.read(connection, last_id, lane), TELLING_CHANGES, ROUND_CHANGES)
+        waiting = change_queue.read(connection, last_id, lane)
+        batches = _followed(store, connection, waiting, TELLING_CHANGES, ROUND_CHANGES)
         newest = changes.newest(connection, {day[:3] for batch in batches for day in batch.days})
-        fleet_summary.follow(connection, store.calendar, (batch for batch in batches if not batch.summarised))
         if store.settings.mileage_speed_map:
             cells.mark_due(connection, _map_due(batches, newest))
         changes.append(connection, *_folded(store, batches, newest))
         change_queue.delete(connection, [batch.id for batch in batches])
     return batches[-1].id if batches else 0
+
+
+def _followed(
+    store: Store, connection: sa.Connection, waiting: Iterable[Batch], in_a_row: int, most: int
+) -> list[Batch]:
+    """The first batches, thinned. What is derived from the queue takes in those that it has not had."""
+    jobs = job_watch.Follower(store, connection)
+    batches = _thinned(jobs.reading(waiting), in_a_row, most)
+    new = [batch for batch in batches if not batch.summarised]
+    fleet_summary.follow(connection, store.calendar, new)
+    jobs.finish()
+    statement_news.follow(connection, new)
+    return batches
 
 
 def _thinned(batches: Iterable[Batch], most_in_a_row: int, most: int) -> list[Batch]:
@@ -90,7 +119,7 @@ def _thinned(batches: Iterable[Batch], most_in_a_row: int, most: int) -> list[Ba
     for batch in batches:
         if batch.cause != Cause.LIVE:
             taken.append(batch)
-            count, open_runs = count + len(batch.days), {}
+            count, open_runs = count + len(batch.days) + len(batch.notes), {} if batch.days else open_runs
         else:
             taken.append(thin := batch._replace(days=[]))
             for day in batch.days:

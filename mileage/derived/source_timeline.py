@@ -13,7 +13,7 @@ from mileage.distance.course import Course, Page
 from mileage.distance.day_pieces import Outline
 from mileage.distance.handover import carved
 from mileage.distance.parts import NOTABLE_MM, Flag
-from mileage.distance.pieces import BEGINNING_MS, END_MS, Piece, total_m
+from mileage.distance.pieces import BEGINNING_MS, END_MS, Piece, Position, total_m
 from mileage.point import Point, in_time_order
 from mileage.store import corrections, days, timelines
 from mileage.store.day import Day, DayKey
@@ -41,6 +41,17 @@ class SourceTimeline:
         """The last report of the day at or before the instant, and the first of the day after."""
         earlier, later = self._course.around(time_ms)
         return earlier and earlier.last.time_ms, later and later.first.time_ms
+
+    def last_fix(self) -> tuple[int, Position] | None:
+        """Its time and position, if one of the newest days has any."""
+        time_ms = END_MS
+        for _ in range(FIRST_PAGE_DAYS):
+            if (day := self._course.around(time_ms - 1)[0]) is None:
+                break
+            if day.last.position and day.summary.closing.anchor:
+                return day.summary.closing.anchor.fix.time_ms, day.last.position
+            time_ms = day.first.time_ms
+        return None
 
     def odometer_m(self, time_ms: int) -> int | None:
         """The terminal's, from the nearest day's end that has a reading and no doubt about it.

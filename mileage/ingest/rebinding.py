@@ -1,5 +1,6 @@
 """Changing a key's bindings, and moving its stored days and corrections to match."""
 
+from collections import defaultdict
 from datetime import date
 
 from mileage.errors import MileageError
@@ -7,7 +8,7 @@ from mileage.ingest import handovers, owners
 from mileage.ingest.booking import book, follow_readings
 from mileage.ingest.day_boundaries import settle
 from mileage.ingest.transaction import DayTransaction
-from mileage.store import bindings, corrections, days
+from mileage.store import bindings, corrections, days, jobs
 from mileage.store.bindings import Binding
 from mileage.store.corrections import Kind
 from mileage.store.day import DayKey
@@ -20,6 +21,7 @@ def change(tx: DayTransaction, keys: list[str], old: list[Binding], new: list[Bi
     for binding in new:
         bindings.write(tx.connection, binding, tx.store.calendar)
     rebilled = _move_corrections(tx, keys)
+    _move_jobs(tx, keys)
     moved = _follow_bindings(tx, keys)
     handovers.redo(tx, [*old, *new][0].key)
     follow_readings(tx)
@@ -40,6 +42,15 @@ def _move_corrections(tx: DayTransaction, keys: list[str]) -> set[str]:
             changed |= {owner, row.billed_to}
     tx.reload_corrections()
     return changed
+
+
+def _move_jobs(tx: DayTransaction, keys: list[str]) -> None:
+    histories, moving = bindings.histories(tx.connection, keys), defaultdict[str, list[str]](list)
+    for row in jobs.given_to(tx.connection, keys):
+        owner = bindings.owner_at(histories.get(row.given_key, ()), row.given_key, row.started_ms)
+        moving[owner] += [row.id] * (owner != row.vehicle_key)
+    for owner, ids in moving.items():
+        jobs.move(tx.connection, ids, owner)
 
 
 def _follow_bindings(tx: DayTransaction, names: list[str]) -> int:

@@ -198,7 +198,7 @@ def _update_estimates(tx: DayTransaction, billed: Points) -> list[DayKey]:
         day, ordered = tx.days[key], in_time_order(points)
         opening = b"" if day.kept else day.opening_digest or _digest(tx.summary(key).opening)
         before[key] = opening, min(ordered[0].time_ms, tx.grow(key).estimate.last_ms)
-        day.cuts = day.cuts and {}
+        day.cuts, tx.points_from_ms[key] = day.cuts and {}, ordered[0].time_ms
         if not day.estimate.points and not day.kept:
             day.rules_id = tx.store.rule_sets.current_id
         if day.kept:

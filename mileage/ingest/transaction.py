@@ -8,6 +8,7 @@ from contextlib import contextmanager, nullcontext
 import sqlalchemy as sa
 
 from mileage.distance.estimate import Estimate
+from mileage.distance.pieces import END_MS
 from mileage.distance.summary import Summary
 from mileage.point import Point, in_time_order
 from mileage.rules import EstimateRules
@@ -34,6 +35,8 @@ class DayTransaction:
         self.edited: dict[DayKey, Day] = {}
         self.changed_from_ms: dict[DayKey, int] = {}
         """The edited days that go to the change queue, each with a time up to which it is as it was."""
+        self.points_from_ms: dict[DayKey, int] = {}
+        """The time of each day's earliest new point."""
         self.grown: dict[DayKey, int] = {}
         """The days that were stored before or came live, and got points, each with how long its tail was."""
         self.requeued: set[DayKey] = set()
@@ -142,7 +145,9 @@ class DayTransaction:
         self._write_tails(keys)
         shown = days.write(self.connection, [(key, self.days[key], self.summary(key)) for key in keys])
         changed = [
-            row for key, row in zip(keys, shown, strict=True) if key in self.changed_from_ms or key in self.requeued
+            (row, self.points_from_ms.get(key, END_MS))
+            for key, row in zip(keys, shown, strict=True)
+            if key in self.changed_from_ms or key in self.requeued
         ]
         change_queue.put(self.connection, self.cause, changed)
 

@@ -9,7 +9,7 @@ from mileage.derived import sequencer
 from mileage.distance.figure import grade
 from mileage.errors import MileageError
 from mileage.sources.times import TimeReader
-from mileage.store import changes, schema
+from mileage.store import changes, news, schema
 from mileage.store.database import snapshot
 from mileage.store.store import Store
 
@@ -61,16 +61,25 @@ def as_of(store: Store, text: str) -> AsOf:
 def feed(store: Store, after: int, limit: int) -> dict[str, Any]:
     """A reader that applies each item in turn holds exactly the report."""
     with store.engine.connect() as connection:
-        is_near_the_end = changes.head(connection) < after + limit
+        is_near_the_end = connection.scalar(_days_after(after, 1).offset(limit - 1)) is None
     if is_near_the_end:
         sequencer.catch_up(store)
-    query = sa.select(schema.changes).where(_CHANGE.revision > after).order_by(_CHANGE.revision).limit(limit)
     with snapshot(store.engine) as connection:
-        items, head = [_item(row) for row in connection.execute(query)], changes.head(connection)
+        items, head = list(map(_item, connection.execute(_days_after(after, limit)))), changes.head(connection)
     page = {"items": items, "next_after": items[-1]["revision"] if items else after}
     if after > head:
         page["notice"] = f"The newest revision is {head}. If the database was restored, copy it again from 0."
     return page
+
+
+def messages(connection: sa.Connection, after: int, limit: int) -> list[dict[str, Any]]:
+    """Of days, jobs and statements, in order. The connection must be a snapshot."""
+    days = ({"kind": "day"} | _item(row) for row in connection.execute(_days_after(after, limit)).all())
+    return sorted([*days, *news.after(connection, after, limit)], key=lambda each: each["revision"])[:limit]
+
+
+def _days_after(revision: int, limit: int) -> sa.Select[*tuple[Any, ...]]:
+    return sa.select(schema.changes).where(_CHANGE.revision > revision).order_by(_CHANGE.revision).limit(limit)
 
 
 def _item(row: Any) -> dict[str, Any]:

@@ -19,7 +19,7 @@ MAX_NAME_BYTES = 200
 MAX_SHEET_ROWS = 1_048_575
 PARQUET_GROUP_ROWS = 50_000
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
-_TIMES = ("start", "end", "from", "until", "last_report")
+_TIMES = ("start", "end", "from", "until", "last_report", "eta", "started_at", "finished_at")
 _OUR_WORDS = ("quality", "reasons", "kind", "cause", "purpose", "detail", "attention", "activity")
 _WIDTHS = {
     "vehicle": 24,

@@ -1,23 +1,22 @@
 """Every vehicle at a glance, from values that were worked out when its points or bindings changed."""
 
-import logging
 from collections import defaultdict
 from collections.abc import Iterator
 from datetime import date, datetime, timedelta
 from functools import lru_cache, reduce
+from typing import Any
 
 import sqlalchemy as sa
 from msgspec import Struct, json
-from sqlalchemy.exc import DBAPIError
 
 from mileage.accounts.scope import Scope
 from mileage.calendar import Calendar
-from mileage.derived import held, sequencer, vehicle_days
+from mileage.derived import held, job_settling, vehicle_days
 from mileage.derived.timeline import Timeline
 from mileage.distance.figure import grade
 from mileage.errors import MileageError
 from mileage.identity import is_phone_key, is_plate_key
-from mileage.store import bindings, days, faults, month_sums
+from mileage.store import bindings, days, month_sums
 from mileage.store.database import select, snapshot
 from mileage.store.day import DayKey
 from mileage.store.month_sums import Sums
@@ -36,8 +35,6 @@ _UP_TO_TODAY = """
 SELECT SUM(CASE WHEN stat_date = ? THEN distance_m ELSE 0 END), SUM(distance_m) FROM mileage_day
 WHERE vehicle_key = ? AND source = ? AND stat_date BETWEEN ? AND ?"""
 _decode = json.Decoder(list[tuple[str, str, str, date, int, int, int, int | None, int | None, int | None]]).decode
-
-log = logging.getLogger(__name__)
 
 
 class Vehicle(Struct, gc=False):
@@ -60,6 +57,7 @@ class Vehicle(Struct, gc=False):
     poor_days: int
     bound_to: str | None = None
     name: str = ""
+    job: dict[str, Any] | None = None
 
 
 class Fleet(Struct):
@@ -67,16 +65,14 @@ class Fleet(Struct):
     last: date
     date: date
     vehicles: list[Vehicle]
+    now_ms: int
 
 
 def fleet(store: Store, scope: Scope, now_ms: int, period: tuple[date, date] | None = None) -> Fleet:
     """With no period, it is this month, and attention also covers each vehicle's newest day."""
     if scope.customer and period:
         raise MileageError("a customer's token gets a period's km from the days")
-    try:
-        sequencer.summarise(store)
-    except DBAPIError as error:  # as on a replica: new days then show once upkeep has read the queue
-        log.warning("The fleet may lack its newest days: %s", faults.describe(error))
+    job_settling.try_settling(store)
     with snapshot(store.engine) as connection:
         whole = _read(connection, store.calendar, now_ms, period)
         if scope.customer:
@@ -143,7 +139,7 @@ def _read(connection: sa.Connection, calendar: Calendar, now_ms: int, period: tu
         verdict = grade(flags), _attention(last_ms < silent_before_ms, _lacks_vin(vehicle), *judged[2:])
         seen, km = (lat, lon, calendar.wall_time(last_ms), day), (day_m / 1000, today_m / 1000, month_m / 1000)
         vehicles.append(Vehicle(vehicle, source, plate, *seen, *km, *verdict, sums[0] / 1000, sums[1], sums[2]))
-    return Fleet(first, last, today, vehicles)
+    return Fleet(first, last, today, vehicles, now_ms)
 
 
 def _lacks_vin(vehicle: str) -> bool:

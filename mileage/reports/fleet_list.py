@@ -11,6 +11,7 @@ from mileage.accounts.scope import Scope
 from mileage.distance.figure import GRADES
 from mileage.errors import MileageError
 from mileage.identity import bare_phone, letters
+from mileage.reports import jobs
 from mileage.reports.fleet import NEEDS, Fleet, Vehicle
 from mileage.reports.register import Register
 from mileage.store import labels
@@ -19,7 +20,7 @@ from mileage.store.store import Store
 
 COLUMNS = [
     *("vehicle", "plate", "name", "source", "period_km", "days", "poor_days", "attention"),
-    *("today_km", "last_report", "last_day_km", "quality"),
+    *("today_km", "last_report", "last_day_km", "quality", "job", "done_km", "left_km", "eta"),
 ]
 ORDERS: dict[str, Callable[[Vehicle], Any]] = {
     "vehicle": lambda row: natural(row.plate or row.vehicle),
@@ -66,8 +67,9 @@ def listed(store: Store, scope: Scope, whole: Fleet, wanted: Wanted) -> dict[str
         page = rows[wanted.offset : (end := wanted.offset + (wanted.limit or len(rows)))]
         keys = [row.vehicle for row in page] if len(page) <= KEYS_PER_QUERY else None
         names = {} if scope.customer else labels.current(connection, labels.Kind.NAME, keys)
-    for row in page if names else ():
-        row.name = names.get(row.vehicle, "")
+        on_jobs = jobs.of_vehicles(store, connection, scope, [row.vehicle for row in page], whole.now_ms)
+    for row in page if names or on_jobs else ():
+        row.name, row.job = names.get(row.vehicle, ""), on_jobs.get(row.vehicle)
     return {
         "date": whole.date,
         "vehicles": page,
@@ -83,7 +85,9 @@ def listed(store: Store, scope: Scope, whole: Fleet, wanted: Wanted) -> dict[str
 def as_row(vehicle: Vehicle) -> dict[str, Any]:
     """For a file."""
     last_report = vehicle.last_report.isoformat(timespec="seconds")
-    return structs.asdict(vehicle) | {"attention": "; ".join(vehicle.attention), "last_report": last_report}
+    job = {name: vehicle.job and vehicle.job[name] for name in ("id", "done_km", "left_km", "eta")}
+    told = {"attention": "; ".join(vehicle.attention), "last_report": last_report, "job": job.pop("id")}
+    return structs.asdict(vehicle) | told | job
 
 
 def natural(text: str) -> str:

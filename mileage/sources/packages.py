@@ -2,9 +2,10 @@
 
 import hashlib
 import re
+from collections.abc import Mapping, Sequence
 from datetime import date, datetime
 from enum import StrEnum
-from typing import Annotated, Literal, TypeVar
+from typing import Annotated, Any, Literal, TypeVar
 
 from msgspec import DecodeError, Meta, Raw, Struct, ValidationError, json
 
@@ -12,6 +13,8 @@ from mileage.errors import Invalid
 from mileage.identity import JT808
 
 T = TypeVar("T")
+Document = bytes | Mapping[str, Any] | Sequence[Mapping[str, Any]]
+"""JSON, or what it would decode to."""
 
 MAX_BYTES, MAX_EVENTS = 32 << 20, 50_000
 
@@ -122,9 +125,16 @@ def read_package(body: bytes) -> Package:
     return package
 
 
-def decoded(body: bytes, kind: type[T]) -> T:
+def as_json(document: Document) -> bytes:
     try:
-        return json.decode(body.decode("utf-8-sig"), type=kind)
+        return document if isinstance(document, bytes) else json.encode(document)
+    except (TypeError, ValueError, RecursionError) as error:
+        raise Invalid(f"it cannot be written as JSON: {error}") from None
+
+
+def decoded(document: Document, kind: type[T]) -> T:
+    try:
+        return json.decode(as_json(document).decode("utf-8-sig"), type=kind)
     except ValidationError as error:
         raise Invalid(by_field(error)) from None
     except (DecodeError, ValueError) as error:

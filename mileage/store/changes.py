@@ -37,7 +37,9 @@ def kept_since_ms(connection: sa.Connection) -> int:
 
 
 def head(connection: sa.Connection) -> int:
-    return int(connection.scalar(sa.select(sa.func.max(schema.changes.c.revision))) or 0)
+    """Days, jobs and statements share one run of numbers."""
+    newest = (sa.select(sa.func.max(table.c.revision)).scalar_subquery() for table in (schema.changes, schema.news))
+    return int(max(number or 0 for number in connection.execute(sa.select(*newest)).one()))
 
 
 def newest(connection: sa.Connection, keys: Iterable[Key]) -> dict[Key, Revision]:

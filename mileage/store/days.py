@@ -151,6 +151,12 @@ def sealed(connection: sa.Connection, vehicles: list[str], first: date, last: da
     return dict(found)
 
 
+def newest_sealed(connection: sa.Connection) -> date | None:
+    query = sa.select(sa.func.max(schema.days.c.stat_date)).filter_by(track_state=TrackState.SEALED.value)
+    found: date | None = connection.scalar(query)
+    return found
+
+
 def every_source(connection: sa.Connection) -> list[str]:
     return sorted(connection.scalars(sa.select(schema.days.c.source).distinct()))
 

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import sqlalchemy as sa
 
 from mileage.store import schema
-from mileage.store.database import insert, select, select_in
+from mileage.store.database import KEYS_PER_QUERY, batched, select, select_in
 
 FLEET = ""
 """In the place of a vehicle."""
@@ -97,8 +97,9 @@ def at(history: Sequence[Label], time_ms: int) -> str:
 
 
 def write(connection: sa.Connection, entry: int, labels: Iterable[Label]) -> None:
-    rows = [(entry, str(label.kind), *label[1:]) for label in labels]
-    insert(connection, schema.labels, ["entry", *Label._fields], rows)
+    for some in batched(list(labels), KEYS_PER_QUERY):
+        rows = [label._asdict() | {"entry": entry, "kind": str(label.kind)} for label in some]
+        connection.execute(schema.labels.insert(), rows)
 
 
 def negate(connection: sa.Connection, entry: int) -> list[str]:

@@ -1,4 +1,4 @@
-"""The tables as they are today, but for billing's. `migrations/` creates ours; `jt808_table` may be the user's own."""
+"""The tables as they are today, but for those of billing, events and jobs. `jt808_table` may be the user's own."""
 
 import sqlalchemy as sa
 from sqlalchemy.dialects import mysql
@@ -244,6 +244,17 @@ changes = sa.Table(
     *(sa.Column(name, sa.BigInteger, nullable=False) for name in ("at_ms", "since_revision", "since_ms")),
     sa.Column("folds", sa.Boolean, nullable=False),
     sa.Index("mileage_change_day", "stat_date", "source", "vehicle_key"),
+)
+
+news = sa.Table(
+    "mileage_news",
+    metadata,
+    sa.Column("vehicle_key", sa.String(64), primary_key=True),
+    sa.Column("kind", sa.String(16), primary_key=True),
+    sa.Column("name", sa.String(140), primary_key=True),
+    sa.Column("revision", sa.BigInteger, nullable=False),
+    sa.Column("data", Blob, nullable=False),
+    sa.Index("mileage_news_revision", "revision"),
 )
 
 map_due = sa.Table(

@@ -65,7 +65,7 @@ def issue(
 ) -> None:
     """Each statement is its customer, its currency and its `packed` content."""
     row = month, entry, seen.revision, seen.last_entry, json.dumps(seen.unseen_entries)
-    insert(connection, tables.closes, tables.closes.columns.keys(), [row])
+    connection.execute(tables.closes.insert(), dict(zip(tables.closes.columns.keys(), row, strict=True)))
     parts = [
         (month, customer, start, currency, data[start : start + BLOB_BYTES])
         for customer, currency, data in statements

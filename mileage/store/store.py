@@ -8,7 +8,7 @@ import sqlalchemy as sa
 
 from mileage.calendar import Calendar
 from mileage.settings import Settings
-from mileage.store import schema
+from mileage.store import capture, schema
 from mileage.store.database import connect, transaction
 from mileage.store.dialects import dialect_of
 from mileage.store.jt808 import Jt808Table
@@ -17,7 +17,7 @@ from mileage.store.rule_sets import RuleSets
 from mileage.store.state import MemoryState, State, open_state
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Store:
     settings: Settings
     calendar: Calendar
@@ -36,6 +36,7 @@ def open_store(settings: Settings) -> Store:
     except BaseException:
         engine.dispose()
         raise
+    capture.listen(engine)
     table = schema.jt808_table(settings.jt808_mileage_mysql_table, dialect_of(engine))
     jt808 = Jt808Table(table, calendar, settings.segment_rules()) if settings.jt808_mileage_enabled else None
     return Store(settings, calendar, engine, open_state(settings), RuleSets(engine, settings.estimate_rules()), jt808)

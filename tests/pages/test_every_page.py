@@ -10,6 +10,7 @@ from mileage.distance.figure import REASONS
 from mileage.wording import CHINESE, Language
 from tests.acquisition.making import activity, package
 from tests.drives import NOON, drive, records, sound
+from tests.jobs.making import job, stop
 from tests.pages.browsing import press, settled, visit
 from tests.timeline.cuts import band, geojson
 from workers.web.guard import STATIC
@@ -17,7 +18,7 @@ from workers.web.guard import STATIC
 PAGES = [
     *("", "vehicle?vehicle=v1", "day?vehicle=v1&date=2026-06-02", "trips", "month?month=2026-07"),
     *("statement?customer=c1&month=2026-07", "import", "log", "register", "customers", "zones", "speed", "sign-in"),
-    *("drivers", "drivers?by=organisation", "driver?driver=d1"),
+    *("drivers", "drivers?by=organisation", "driver?driver=d1", "jobs", "job?id=j1"),
 ]
 NOT_ENGLISH = re.compile(
     r"(?i)mileage|English|clerk|office|Asia/Shanghai|GPS|VIN|EUR|UTF|gzip|localhost|jt808|api|csv|xlsx|pdf|(geo)?json|gpx|kml|tcx|nmea|parquet"
@@ -52,6 +53,9 @@ def test_every_page_is_accessible_fits_a_phone_has_its_own_title_and_speaks_chin
         office.billing.assign("v1", "c1", "2026-06-01", plan="p1")
         office.billing.close("2026-06", force=True)
         office.adjust("v1", "2026-06-02", 3, reason="原因")
+    office.jobs.put(
+        "j1", job(stop(2, name="甲", until="2026-06-02T00:01"), stop(9000 / 2, name="乙"), vehicle="v1", start="00:00")
+    )
     page, titles, faults = clerk, set(), []
     visit(page, site)
     for language, width in (("en", 1280), ("zh", 360)):

@@ -13,11 +13,12 @@ from mileage.accounts import tokens
 from tests.acquisition.making import activity, package
 from tests.billing.driving import drives
 from tests.drives import KM_PER_DEGREE, drive, put, sound
+from tests.jobs.making import job
 from tests.timeline.cuts import band, geojson
 from tests.web.test_writes import client
 
 OPEN_TO_CUSTOMERS = {"fleet", "about", "days", "explanation", "track", "history", "distance", "trips"}
-OPEN_TO_CUSTOMERS |= {"closes", "statements", "statement"}
+OPEN_TO_CUSTOMERS |= {"closes", "statements", "statement", "jobs"}
 GIVEN = {
     "vehicle": ["van", "secret-car", "secret-ca", "PLATE-SECRET", None],
     "date": ["2026-06-01", "2026-06-02", "2026-06-03", "2026-06-04", "2026-06-05"],
@@ -56,6 +57,7 @@ def acme(store, office, database_url, serve):
     office.billing.assign("secret-car", "Secret Ltd", "2026-06-01")
     office.mark_trip(office.trips("2026-06-03", "2026-06-03", vehicle="van")[0]["id"], "business", note="secret note")
     office.events.add_package(package(*activity("DRIVE", "03T08:00", "03T09:00", vin="van", plate=None, card="SECRET")))
+    office.jobs.put_all([job(200, id="secret job", start="08:55", customer="Secret Ltd"), job(900, id=1)])
     office.billing.close("2026-06", force=True)
     office.adjust("van", "2026-06-03", 2, reason="secret reason")
     with client(serve(database_url).web, tokens.create(store, "acme", tokens.Role.WRITE, "ACME")) as made:
@@ -86,7 +88,7 @@ def test_no_route_download_or_error_shows_a_customer_what_is_not_its_own(acme):
             itertools.product(*map(GIVEN.__getitem__, needed)), extras * ("get" in methods)
         ):
             query = {name: value for name, value in zip(needed, values, strict=True) if value} | extra
-            reply = acme.get(path, params=query)
+            reply = acme.get(path.replace("{id}", str(query.pop("id"))) if "{id}" in path else path, params=query)
             seen, where = f"{readable(reply)} {reply.headers}", (path, query, reply.text[:300])
             assert reply.status_code < 500, where
             assert "secret" not in seen.lower(), where

@@ -16,6 +16,7 @@ from mileage.simulation import tachograph
 from tests.acquisition.making import activity, event, package, request
 from tests.acquisition.test_master_data import PEOPLE
 from tests.drives import NOON, as_csv, drive, km_by_day, point, put, records, sound
+from tests.jobs.making import job
 from tests.timeline.cuts import band, geojson
 from tests.web.test_writes import client
 from workers.web.models.fields import Error
@@ -43,6 +44,9 @@ WRITES = [
     ("assignments", {"vehicle": "van", "customer": "Acme", "from": "2026-06-01", "plan": "basic"}),
     ("assignments/end", {"vehicle": "van", "from": "2026-08-01"}),
     ("acceptances", {"vehicle": "van", "date": "2026-06", "reason": "parked"}),
+    ("jobs", [job(2, id="a", customer="Acme"), job(3, 900, id="b"), job(5, id="c")]),
+    ("jobs/update", {"where": {"ids": ["c"]}, "set": {"ended_at": "2026-06-03"}}),
+    ("jobs/delete", {"where": {"ids": ["c"]}}),
     ("closes", {"month": "2026-06", "force": True}),
     ("adjustments", {"vehicle": "van", "date": "2026-06-02", "km": 2, "reason": "yard"}),
     ("master-data", PEOPLE),
@@ -57,8 +61,9 @@ track?vehicle=van&date=2026-06-02 history?vehicle=van&{JUNE} distance?vehicle=va
 trips?{JUNE} trips?{JUNE}&format=geojson priorities zones zones?format=geojson vehicles changes log log/days?id=1
 imports readings odometers plans customers assignments review?month=2026-07 closes statements?month=2026-07
 statement?month=2026-06&customer=Acme statement?month=2026-07&customer=Acme speed-map?{JUNE} fast-passes?{JUNE}
-events?{JUNE} activities?driver=d-4&{JUNE} drivers organisations packages tachograph-runs days?{JUNE}&by=driver&total=true
-days?{JUNE}&by=organisation days?{JUNE}&by=country"""
+events?{JUNE} activities?driver=d-4&{JUNE} drivers organisations packages tachograph-runs
+days?{JUNE}&by=driver&total=true days?{JUNE}&by=organisation days?{JUNE}&by=country
+jobs jobs/{{id}} jobs/{{id}}/track"""
 
 
 @pytest.fixture
@@ -86,12 +91,14 @@ def test_every_reply_is_exactly_what_its_model_says(api, store, office):
         [Arrival("file", f"slow{n}", "", [point(20 * step, step / 6, 30) for step in range(7)]) for n in range(30)],
     )
     office.trips("2026-06-01", "2026-06-30", vehicle="van")
+    check(api.put("jobs/{id}", json=job(1, vehicle="racer")))
     for path, body in WRITES:
         check(api.post(path, content=body, headers=FILE) if isinstance(body, bytes) else api.post(path, json=body))
     while upkeep.tend(store, int(time.time()) + 1000, upkeep.Tended(), timedelta(0)):
         pass
     for path in READS.split():
         check(api.get(path))
+    check(api.delete("jobs/{id}"))
     assert models.keys() - checked == {("GET", "/api/v1/frames")}  # which the tests of the history check
     for reply in (api.get("days"), api.get("fleet?from=2026-06-01"), api.post("points", json=[{}])):
         assert Error.model_validate_json(reply.content, extra="forbid").error

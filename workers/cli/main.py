@@ -19,6 +19,7 @@ from workers.cli import (
     dead_letters,
     demo,
     events,
+    jobs,
     loading,
     month_end,
     operations,
@@ -56,16 +57,20 @@ COMMANDS: dict[str, list[Callable[..., None]]] = {
     "Processes": [processes.bridge, processes.worker, processes.beat, processes.flower, processes.serve],
     "Terminals": [terminals.gateway, terminals.simulate, terminals.reparse, terminals.unregister, sinks.try_mapping],
     "Other systems": [sinks.relay, sinks.latest, sinks.history, sinks.frames, sinks.enrich, sinks.index],
-    "Operations": [operations.status, operations.replay, operations.migrate, operations.upkeep],
+    "Operations": [
+        *(operations.status, operations.replay, operations.migrate, operations.upkeep),
+        *(operations.rebuild, operations.publish_changes),
+    ],
 }
 for panel, commands in COMMANDS.items():
     for command in commands:
         app.command(command.__name__.strip("_").replace("_", "-"), rich_help_panel=panel)(command)
 app.add_typer(timeline.zones, name="zones", rich_help_panel="Timeline")
+app.add_typer(jobs.app, name="jobs", rich_help_panel="Timeline")
 app.add_typer(tachograph.app, name="tachograph", rich_help_panel="Events")
 app.add_typer(dead_letters.app, name="dead-letters", rich_help_panel="Operations")
 app.add_typer(tokens.app, name="token", rich_help_panel="Operations")
-for group in (app, timeline.zones, tachograph.app, dead_letters.app, tokens.app):
+for group in (app, timeline.zones, jobs.app, tachograph.app, dead_letters.app, tokens.app):
     for registered in group.registered_commands:
         registered.cls = NamingRepeats
 

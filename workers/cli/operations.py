@@ -1,6 +1,7 @@
 """Commands for whoever runs the pipeline."""
 
 import logging
+import math
 import time
 from contextlib import closing
 from datetime import timedelta
@@ -10,16 +11,17 @@ import typer
 
 from mileage import compiled
 from mileage import upkeep as tending
+from mileage.derived import job_settling, rebuilding, sequencer
 from mileage.errors import MileageError
 from mileage.ingest.retry import retrying
 from mileage.settings import Settings
 from mileage.store import migrate as migrating
-from mileage.store import set_aside
-from mileage.store.database import connect
+from mileage.store import news, set_aside
+from mileage.store.database import connect, transaction
 from mileage.wording import counted
 from workers import runtime
-from workers.cli.options import read_moment
-from workers.cli.output import progress, say, show
+from workers.cli.options import Form, read_moment
+from workers.cli.output import Format, progress, say, show
 from workers.monitoring import logs
 
 LISTED_DAYS = 20
@@ -97,7 +99,7 @@ def migrate() -> None:
 
 
 def upkeep() -> None:
-    """Do now what beat has the workers do: compact tracks, seal old days, and bring the speed map up to date."""
+    """Do now what beat has the workers do: compact tracks, seal old days, and update the speed map and the jobs."""
     done, now_s = tending.Tended(), int(time.time())
     logging.getLogger("mileage.derived").addHandler(logging.NullHandler())  # what it would log is printed below
     retrying(set_aside.release, runtime.store().engine)
@@ -105,10 +107,38 @@ def upkeep() -> None:
     with progress("Upkeep") as show_progress:
         while retrying(tending.tend, runtime.store(), now_s, done, timedelta(0)):
             show_progress(done.compacted, due if done.compacted < due else 0)
+    job_settling.settle(runtime.store(), job_settling.ALL)
     print(f"Compacted {counted(done.compacted, 'track')} and sealed {counted(done.sealed, 'day')}.")
     with runtime.store().engine.connect() as connection:
         for line in _listed(set_aside.read(connection)):
             say(f"Warning: {line}")
+
+
+def rebuild(form: Form = Format.TABLE) -> None:
+    """Work out the fleet summary and every job's progress afresh, and list what differed."""
+    with progress("Rebuilding") as show_progress:
+        found = [each._asdict() for each in rebuilding.rebuild(runtime.store(), show_progress)]
+    if found or form is not Format.TABLE:
+        show(rebuilding.Difference._fields, found, form)
+    say(f"Rebuilt everything. {counted(len(found), 'answer') if found else 'No answer'} differed.")
+
+
+def publish_changes(
+    after: Annotated[int | None, typer.Option(min=0, metavar="REVISION", help="Go back to this one first.")] = None,
+) -> None:
+    """Do now what beat has the workers do: put the changes to days, jobs and statements on their topic."""
+    from workers.kafka.change_topic import ChangeTopic
+
+    store = runtime.store()
+    if not store.settings.publishes_changes():
+        raise MileageError("this needs KAFKA_BOOTSTRAP_SERVERS, and MILEAGE_PUBLISH_CHANGES must not be false")
+    job_settling.settle(store, job_settling.ALL)
+    sequencer.catch_up(store)
+    with transaction(store.engine) as connection:
+        before = news.published(connection)
+        news.set_published(connection, before, before if after is None else min(before, after))
+    count = ChangeTopic(store).publish(math.inf, in_turn=False)
+    print(f"Published {counted(count, 'change')} to {store.settings.kafka_topic_changes}.")
 
 
 def _listed(marks: list[set_aside.Mark]) -> list[str]:

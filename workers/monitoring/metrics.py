@@ -77,6 +77,8 @@ class WebMetrics:
     def __init__(self) -> None:
         to = self.registry = CollectorRegistry()
         self.seconds = Histogram("mileage_web_seconds", "Requests", ["route", "status"], buckets=_SECONDS, registry=to)
+        self.jobs_due = Gauge("mileage_jobs_behind", "Vehicles whose jobs wait for a derivation", registry=to)
+        self.unpublished = Gauge("mileage_changes_unpublished", "Revisions not yet on the topic", registry=to)
 
 
 class WorkerMetrics:

@@ -8,6 +8,8 @@ from confluent_kafka import KafkaException
 from mileage.errors import MileageError
 from mileage.history.server import HistoryServer
 from mileage.settings import Settings
+from mileage.store import migrate, news
+from mileage.store.database import connect
 from mileage.wording import counted
 from workers.kafka import clients, partitions
 from workers.monitoring.checks import Check
@@ -19,12 +21,23 @@ from workers.sinks.search import SearchServer
 def configured(settings: Settings) -> dict[str, Check]:
     has_run = _groups(settings)
     checks: dict[str, tuple[object, Check]] = {
+        "changes": (settings.publishes_changes(), _changes),
         "relay": (settings.nats_url, _relay),
         "history": (settings.history_url, lambda _: f"{HistoryServer(settings).check()}; {_lag('history', settings)}"),
         "index": (settings.search_url, lambda _: f"{SearchServer(settings).check()}; {_lag('index', settings)}"),
         **{name: (group_of(settings, name) in has_run, partial(_lag, name)) for name in ("latest", "enrich")},
     }
     return {name: check for name, (is_wanted, check) in checks.items() if is_wanted}
+
+
+def _changes(settings: Settings) -> str:
+    engine = connect(settings.database_url())
+    try:
+        with engine.connect() as connection:
+            waiting = 0 if migrate.what_is_missing(connection, settings) else news.unpublished(connection)
+    finally:
+        engine.dispose()
+    return f"{counted(waiting, 'revision')} not yet on {settings.kafka_topic_changes}, where beat has workers put them"
 
 
 def _relay(settings: Settings) -> str:

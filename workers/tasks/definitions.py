@@ -7,21 +7,25 @@ import random
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from functools import cache
 from typing import Any
 
 from celery import Task
+from confluent_kafka import KafkaException
 from msgspec import msgpack
 
 from mileage import upkeep as tending
 from mileage.acquisition.tachograph import importing, runs
 from mileage.acquisition.tachograph.source import Source
 from mileage.corrections import recompute as recomputing
+from mileage.derived import job_settling, sequencer
 from mileage.errors import MileageError
 from mileage.ingest.isolation import record_isolating
 from mileage.point import Arrival
 from mileage.store import faults
 from workers import runtime
-from workers.app import RECOMPUTE, RECORD, TACHOGRAPH, TACHOGRAPH_DUE, UPKEEP, app
+from workers.app import FOLLOW, RECOMPUTE, RECORD, TACHOGRAPH, TACHOGRAPH_DUE, UPKEEP, app
+from workers.kafka.change_topic import ChangeTopic
 from workers.monitoring import logs
 from workers.monitoring.metrics import worker_metrics
 
@@ -37,6 +41,7 @@ MAX_SLICES, MAP_SLICES = 15, 3
 
 log = logging.getLogger(__name__)
 _decode_batch = msgpack.Decoder(list[Arrival]).decode
+_change_topic = cache(ChangeTopic)
 
 
 @app.task(name=RECORD, bind=True, max_retries=MAX_RETRIES, throws=(MileageError,), resultrepr_maxsize=80)
@@ -69,6 +74,21 @@ def upkeep(self: Task[..., Any], slice_number: int = 1, looked_s: int = 0) -> di
     if more and slice_number < MAX_SLICES:
         self.apply_async(kwargs={"slice_number": slice_number + 1, "looked_s": done.looked_s}, expires=60)
     return {"compacted": done.compacted, "sealed": done.sealed}
+
+
+@app.task(name=FOLLOW, bind=True, max_retries=0, throws=(MileageError,), ignore_result=True)
+def follow(self: Task[..., Any]) -> dict[str, int]:
+    """Bring the fleet summary and the jobs up to date, and publish the changes. The next beat does what is left."""
+    store, published = runtime.store(), 0
+    with logs.about(task_id=self.request.id), _retrying(self):
+        job_settling.settle(store, job_settling.WORKER)
+        if store.settings.publishes_changes():
+            sequencer.keep_up(store)
+            try:
+                published = _change_topic(store).publish(1)
+            except (MileageError, KafkaException) as error:
+                log.warning("The changes are not published yet: %s", error)
+    return {"published": published}
 
 
 @app.task(name=TACHOGRAPH, bind=True, max_retries=SOURCE_RETRIES, throws=(MileageError,), ignore_result=True)

@@ -54,7 +54,8 @@ def refusal(request: Request, store: Store) -> Response | None:
     if writes and not holder.may_write:
         return JSONResponse({"error": f"this token may only read: {_TO_WRITE}"}, 403)
     # A browser sends a stranger's form with the password that it remembers, but neither of these without asking us.
-    if writes and request.headers.get("content-type", "").partition(";")[0].strip().lower() not in BODY_TYPES:
+    kind = request.headers.get("content-type", "").partition(";")[0].strip().lower()
+    if writes and request.method != "DELETE" and kind not in BODY_TYPES:
         return JSONResponse(
             {"error": "send the body with Content-Type: application/json, or a file as application/octet-stream"}, 415
         )

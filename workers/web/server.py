@@ -4,6 +4,7 @@ import logging
 import threading
 import time
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 
 import uvicorn
 from fastapi import FastAPI, Request, Response
@@ -19,9 +20,10 @@ from starlette.exceptions import HTTPException
 
 from mileage import upkeep
 from mileage.acquisition.tachograph import importing, runs
+from mileage.derived import job_settling
 from mileage.errors import BadRows, Busy, Conflict, Invalid, LaterRelease, MileageError, NotFound
 from mileage.http_server import Away
-from mileage.store import faults
+from mileage.store import faults, job_progress, news
 from mileage.store.database import snapshot
 from mileage.store.store import Store
 from mileage.wording import CHINESE
@@ -37,6 +39,7 @@ from workers.web.routes import (
     events,
     evidence,
     fleet,
+    jobs,
     month_end,
     points,
     register,
@@ -54,6 +57,7 @@ ROUTES = (
     days,
     evidence,
     timeline,
+    jobs,
     register,
     changes,
     points,
@@ -103,6 +107,9 @@ def create_app(store: Store) -> FastAPI:
 
     @app.get("/metrics", include_in_schema=False)
     def prometheus(_: Stored) -> Response:
+        with suppress(SQLAlchemyError, MileageError), snapshot(store.engine) as connection:
+            metrics.jobs_due.set(job_progress.count_due(connection))
+            metrics.unpublished.set(news.unpublished(connection) if store.settings.publishes_changes() else 0)
         return Response(generate_latest(metrics.registry), media_type=CONTENT_TYPE_LATEST)
 
     @app.get("/chinese.json", include_in_schema=False)
@@ -134,6 +141,7 @@ def _tend(store: Store) -> None:
         try:
             while upkeep.tend(store, int(time.time()), upkeep.Tended()):
                 time.sleep(0.01)
+            job_settling.settle(store, job_settling.WORKER)
             for number in runs.due(store, int(time.time() * 1000)):
                 importing.finish(store, number)
         except Exception as error:

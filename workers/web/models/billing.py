@@ -101,6 +101,11 @@ class Charge(Model):
     zone: str = Field(examples=["City"])
 
 
+class LineJob(Model):
+    id: str = Field(examples=["order-4711"])
+    km: Km
+
+
 class Line(Model):
     kind: Literal["distance", "adjustment"]
     month: Month
@@ -124,6 +129,7 @@ class Line(Model):
     link: str = Field(description="To the page of its days.", examples=["#/vehicle?vehicle=truck-1"])
     cause: str = Field(description="Of an adjustment.", examples=["late points"])
     log: list[Id]
+    jobs: list[LineJob] = Field(description="The customer's that ended in the period. They are not priced.")
     forecast_km: Km | None
 
 

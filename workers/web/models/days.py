@@ -28,6 +28,7 @@ from workers.web.models.fields import (
     Source,
     Time,
 )
+from workers.web.models.jobs import BriefJob
 
 Method = Literal["odometer", "gps", "guessed", "carried", "adjusted"]
 Need = Literal["silent", "odometer_disagrees", "no_vin", "much_guessed", "poor_days", "odometer_reset"]
@@ -65,6 +66,7 @@ class FleetVehicle(Model):
     days: Count = Field(description="Of the period, those with data.")
     poor_days: Count
     bound_to: Key | None = Field(description="The vehicle that this key's points count toward now.")
+    job: BriefJob | None = Field(description="The one that it is on, or will be on next.")
 
 
 class SourceTotal(Model):

@@ -8,6 +8,7 @@ import { driverPage, driversPage } from "./pages/drivers.js";
 import { fleetPage } from "./pages/fleet.js";
 import { framesPage } from "./pages/frames.js";
 import { importPage } from "./pages/import.js";
+import { jobPage, jobsPage } from "./pages/jobs.js";
 import { logPage } from "./pages/log.js";
 import { monthPage } from "./pages/month.js";
 import { portalPage } from "./pages/portal.js";
@@ -22,10 +23,10 @@ import { zonesPage } from "./pages/zones.js";
 import { language, switchLanguage, t } from "./words.js";
 
 // Each is [page, its tab's label if it has a tab].
-const SHARED = { vehicle: [vehiclePage], day: [dayPage], statement: [statementPage], "sign-in": [signInPage] };
-const CUSTOMER = { "": [portalPage, "Overview"], trips: [tripsPage, "Trips"], ...SHARED };
+const SHARED = { job: [jobPage], vehicle: [vehiclePage], day: [dayPage], statement: [statementPage], "sign-in": [signInPage] };
+const CUSTOMER = { "": [portalPage, "Overview"], jobs: [jobsPage, "Jobs"], trips: [tripsPage, "Trips"], ...SHARED };
 const OFFICE = {
-  "": [fleetPage, "Fleet"], trips: [tripsPage, "Trips"], drivers: [driversPage, "Drivers"], driver: [driverPage],
+  "": [fleetPage, "Fleet"], jobs: [jobsPage, "Jobs"], trips: [tripsPage, "Trips"], drivers: [driversPage, "Drivers"], driver: [driverPage],
   month: [monthPage, "Month end"], import: [importPage, "Import"],
   log: [logPage, "Log"], register: [registerPage, "Register"], customers: [customersPage, "Customers"], zones: [zonesPage, "Zones"],
   speed: [speedPage, "Speed map"], api: [referencePage, "API"], frames: [framesPage], ...SHARED,

@@ -6,6 +6,7 @@ import { periodName, periodOf, periodPicker } from "../period.js";
 import { pager, table } from "../tables.js";
 import { t } from "../words.js";
 import { exampleFile } from "./import.js";
+import { jobCell } from "./jobs.js";
 
 const REFRESH_MS = 15_000;
 const TYPING_MS = 200;
@@ -51,6 +52,7 @@ export async function fleetPage(main, parameters, about, signal) {
 
   function sorter(title) {
     const [order, now] = [ORDERS[title], wanted().sort];
+    if (!order) return t(title);
     const isSorted = now.replace("-", "") === order.replace("-", "");
     const next = isSorted ? (now.startsWith("-") ? now.slice(1) : `-${now}`) : order;
     return el("button", { class: isSorted && (now.startsWith("-") ? "down" : "up"), onclick: () => change({ sort: next }) }, t(title));
@@ -69,7 +71,7 @@ export async function fleetPage(main, parameters, about, signal) {
         `${t(need)} `, el("b", {}, number(count, 0)))));
     fill(files, fleet.matched > 0 && downloads("fleet", wanted()));
     if (fleet.matched) {
-      fill(list, table(columns(period, hasToday), fleet.vehicles, sorter),
+      fill(list, table(columns(period, hasToday, fleet.vehicles.some((each) => each.job)), fleet.vehicles, sorter),
         pager(offset, fleet.vehicles.length, fleet.next_offset !== null, fleet.matched, (next) => change({ offset: next || null })));
     } else if (attention || search || source || group || about.newest_date) fill(list, note("No vehicle matches."));
     else fill(list, note("No vehicles yet. Upload a file such as this one, or start the gateway."), exampleFile(), row(buttonLink("import", {}, "Upload a file")));
@@ -85,12 +87,13 @@ export async function fleetPage(main, parameters, about, signal) {
   signal.addEventListener("abort", () => clearTimeout(timer));
 }
 
-const columns = (period, hasToday) => [
+const columns = (period, hasToday, hasJobs) => [
   ["Vehicle", (each) => [vehicleLink(each, { source: each.source, ...period }), each.bound_to && small(t("now bound to {}", each.bound_to))], "name"],
   ["Period, km", (each) => km(each.period_km), "number"],
   ["Days with data", (each) => `${each.days}`, "number wide"],
   hasToday && ["Today, km", (each) => km(each.today_km), "number wide"],
   ["Last report", (each) => link("day", { vehicle: each.vehicle, source: each.source, date: each.last_date }, minute(each.last_report)), "tight wide"],
+  hasJobs && ["Job", (each) => jobCell(each.job)],
   ["Last day", (each) => grade(each.quality), "wide"],
   ["Source", (each) => each.source, "wide"],
   ["Attention", (each) => each.attention.map((need) => (need === "poor_days" ? badge("POOR", t("poor days: {}", each.poor_days)) : badge("FAIR", need)))],

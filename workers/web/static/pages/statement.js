@@ -1,7 +1,7 @@
 // One customer's statement, or its draft. Each line leads to its days.
 import { get } from "../api.js";
 import { badge, card, el, figures, fill, heading, km, minute, money, note, number, row, small } from "../dom.js";
-import { downloads } from "../links.js";
+import { downloads, link } from "../links.js";
 import { checked, monthPicker } from "../period.js";
 import { listing } from "../tables.js";
 import { t } from "../words.js";
@@ -26,8 +26,10 @@ export async function statementPage(main, { customer, month }, about, signal) {
 
 const brief = (time) => minute(time).replace(" 00:00", "");
 
+const named = (jobs) => jobs.length > 0 && el("small", {}, `${t("Jobs, with their km")}: `, jobs.map((job, index) => [index > 0 && "; ", link("job", { id: job.id }, job.id), ` (${km(job.km)})`]));
+
 const columns = (lines, currency) => [
-  ["Vehicle", (line) => [el("a", { href: line.link }, line.plate || line.vehicle), small(line.plate && line.vehicle, line.plan), small(line.cause && line.month, t(line.cause))], "name"],
+  ["Vehicle", (line) => [el("a", { href: line.link }, line.plate || line.vehicle), small(line.plate && line.vehicle, line.plan), small(line.cause && line.month, t(line.cause)), named(line.jobs)], "name"],
   ["Period", (line) => [el("div", {}, brief(line.from)), el("div", {}, `→ ${brief(line.until)}`)], "tight wide"],
   ["Odometer, km", (line) => (line.odometer_start_km ?? line.odometer_end_km) !== null &&
     [el("div", {}, number(line.odometer_start_km) || "?"), el("div", {}, `→ ${number(line.odometer_end_km) || "?"}`)], "number wide"],

@@ -1,0 +1,179 @@
+"""Seeded mixes of job edits, bulk writes, rollbacks, corrections and late points, with a consumer of the topic."""
+
+import json
+import math
+import os
+import random
+from contextlib import closing, suppress
+
+import pytest
+
+from mileage.database import using
+from mileage.derived import job_settling, rebuilding, sequencer
+from mileage.errors import MileageError
+from mileage.store import job_schema, news
+from mileage.store.database import transaction
+from scripts.stack import wait_for
+from tests.drives import at, days, point, put, records
+from tests.jobs.making import settled, stop
+from workers.kafka import clients, partitions
+from workers.kafka.change_topic import ChangeTopic
+
+SEEDS = range(int(os.environ.get("JOB_SEEDS", 2)))
+START, HOURS, VEHICLES = at("2026-05-30T18:00"), 60, ("van", "bus", "jt808:7")
+TABLE = job_schema.jobs
+
+
+def road(rng):
+    """Up and down between km 0 and km 30, with stops and silences."""
+    km, odometer, seconds, points = 10.0, 5000.0, 0, []
+    while seconds < HOURS * 3600:
+        target, is_heard = rng.randrange(0, 31, 5), rng.random() < 0.85
+        while km != target:
+            km, odometer, seconds = km + math.copysign(0.5, target - km), odometer + 0.5, seconds + 40
+            points += [point(seconds, km, 45, int(odometer), start=START)] * is_heard
+        for _ in range(rng.randrange(6)):
+            points.append(point(seconds := seconds + 120, km, 0, int(odometer), start=START))
+        seconds += rng.choice([0, 600, 4 * 3600, 9 * 3600])
+    return points
+
+
+def read_topic(settings):
+    """The state that a consumer ends with. Each vehicle's revisions must first appear in order."""
+    topic, state, newest, known = settings.kafka_topic_changes, {}, {}, set()
+    with closing(clients.observer(settings)) as client:
+        left = sum(map(len, partitions.spans(client, [topic]).values()))
+        client.assign([partitions.TopicPartition(*each, 0) for each in partitions.spans(client, [topic])])
+        for _ in range(left):
+            record = wait_for("a record", lambda: (each := client.poll(1)) and not each.error() and each, every_s=0)
+            revision, kind, vehicle = map((message := json.loads(record.value())).pop, ("revision", "kind", "vehicle"))
+            assert record.key() == vehicle.encode()
+            assert revision > newest.get(vehicle, 0) or revision in known
+            if revision > newest.get(vehicle, 0):
+                name = message.get("id") or message.get("date") or message["month"]
+                state[kind, vehicle, message.get({"day": "source", "statement": "customer"}.get(kind)), name] = message
+                newest[vehicle] = revision
+                known.add(revision)
+    return {key: message for key, message in state.items() if not message.pop("deleted", False)}
+
+
+class Mix:
+    def __init__(self, store, seed):
+        self.store, self.office, self.rng = store, using(store, "clerk"), random.Random(seed)
+        self.roads = {vehicle: road(self.rng) for vehicle in VEHICLES}
+        self.coming = {vehicle: list(points) for vehicle, points in self.roads.items()}
+        self.late, self.undoable, self.topic = [], [], ChangeTopic(store)
+
+    def time(self):
+        return self.store.calendar.show(START + self.rng.randrange(HOURS * 3600) * 1000)
+
+    def vehicle(self):
+        return self.rng.choice(VEHICLES)
+
+    def live(self):
+        coming = self.coming[vehicle := self.vehicle()]
+        for _ in range(self.rng.randrange(8)):
+            some, coming[:] = coming[: (count := self.rng.choice([1, 1, 2, 40]))], coming[count:]
+            if self.rng.random() < 0.2:
+                self.late.append((some, vehicle))
+            elif some:
+                put(self.store, some, vehicle)
+            if self.rng.random() < 0.8:
+                sequencer.summarise(self.store)
+
+    def late_points(self):
+        if self.late and (found := self.late.pop(self.rng.randrange(len(self.late))))[0]:
+            put(self.store, *found)
+
+    def second_source(self):
+        points = self.roads[vehicle := self.vehicle()]
+        first = self.rng.randrange(len(points))
+        self.undoable.append(("import", self.office.add_points(records(points[first : first + 90 : 2], vehicle))["id"]))
+
+    def job(self):
+        stops = [
+            stop(self.rng.randrange(0, 31, 5) + self.rng.choice([0, 0, 2.2])) for _ in range(self.rng.randint(1, 3))
+        ]
+        given = {"vehicle": self.vehicle(), "started_at": self.time(), "stops": stops}
+        self.office.jobs.put(f"j{self.rng.randrange(14)}", given)
+
+    def bulk(self):
+        where = {"from": (since := self.time()), "until": max(since, self.time()), "vehicle": self.vehicle()}
+        change = self.rng.choice(
+            [{"vehicle": self.vehicle()}, {"customer": "Acme"}, {"ended_at": self.time()}, {"ended_at": None}, None]
+        )
+        self.office.jobs.change(where, change) if change else self.office.jobs.delete_all(where)
+
+    def statement(self):
+        """Written past the library, and half of the time rolled back."""
+        with transaction(self.store.engine) as connection:
+            update = TABLE.update().values(started_ms=TABLE.c.started_ms + self.rng.choice([-1, 1]) * 1_800_000)
+            chosen = TABLE.c.id.like(f"%{self.rng.randrange(4)}")
+            connection.execute(self.rng.choice([update, update, TABLE.delete()]).where(chosen))
+            if self.rng.random() < 0.5:
+                connection.rollback()
+
+    def correction(self):
+        office, vehicle, (since, until) = self.office, self.vehicle(), sorted([self.time(), self.time()])
+        near = min(self.roads[vehicle], key=lambda each: abs(each.time_ms - at(since[:19])))
+        done = self.rng.choice(
+            [
+                lambda: office.exclude(vehicle, since, min(until, since[:11] + "23:59"), reason="towed"),
+                lambda: office.adjust(vehicle, since[:10], 3, reason="yard", source="jt808"),
+                lambda: office.add_reading(vehicle, near.odometer_m / 1000, since, settle=self.rng.random() < 0.5),
+                lambda: office.set_priority(
+                    *self.rng.sample(["http", "jt808"], 2), vehicle=self.rng.choice([vehicle, None])
+                ),
+                lambda: office.set_vehicle("truck", aliases=["jt808:7"], start=self.rng.choice([since, None])),
+            ]
+        )()
+        self.undoable.append(("correction", done["id"]))
+
+    def undo(self):
+        if self.undoable:
+            kind, number = self.undoable.pop(self.rng.randrange(len(self.undoable)))
+            getattr(self.office, f"undo_{kind}")(number)
+
+    def follow(self):
+        job_settling.settle(self.store, self.rng.choice([job_settling.ALL, job_settling.Effort(math.inf, math.inf, 0)]))
+        sequencer.keep_up(self.store)
+        self.topic.publish(math.inf)
+
+    def crash_before_the_mark(self):
+        with transaction(self.store.engine) as connection:
+            news.set_published(connection, before := news.published(connection), max(0, before - self.rng.randrange(9)))
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_the_answers_come_to_equal_a_fresh_derivation_and_so_does_the_topic(database_url, opened, stack, seed):
+    variables = {name: value for name, value in stack.variables.items() if name.startswith("KAFKA")}
+    mix = Mix(store := opened(database_url, **variables), seed)
+    steps = [mix.live] * 8 + [mix.job] * 4 + [mix.follow, mix.late_points, mix.correction] * 2
+    steps += [mix.bulk, mix.statement, mix.undo, mix.second_source, mix.crash_before_the_mark]
+    for number in range(1, 121):
+        with suppress(MileageError):
+            mix.rng.choice(steps)()
+        if number % 30 == 0:
+            assert list(rebuilding.rebuild(store)) == []
+    mix.office.billing.assign("van", "Acme", "2026-05-01")
+    mix.office.billing.close("2026-05", force=True)
+    settled(store)
+    sequencer.catch_up(store)
+    mix.topic.publish(math.inf)
+
+    answers, state = mix.office.jobs.find(), read_topic(store.settings)
+    assert any(each["done_km"] for each in answers)
+    for each in (each for each in answers if each["begun_at"]):
+        period = each["begun_at"], each["finished_at"] or "2026-06-09"
+        km = mix.office.distance(each["vehicle"], *period)["distance_km"] if period[0] != period[1] else 0
+        assert (each["done_km"], each["provisional"]) == (km, False), each
+    told = {(vehicle, name): message for (kind, vehicle, _, name), message in state.items() if kind == "job"}
+    assert told == {(each.pop("vehicle"), each["id"]): each for each in answers if each.pop("old_position") is not None}
+    assert {key[1:]: message["distance_km"] for key, message in state.items() if key[0] == "day"} == {
+        (row["vehicle"], row["source"], row["date"]): row["distance_km"] for row in days(store)
+    }
+    (line,), statement = (
+        state["statement", "van", "Acme", "2026-05"]["lines"],
+        mix.office.billing.statement("2026-05", "Acme"),
+    )
+    assert line["km"] == statement["total_km"]

@@ -1,0 +1,116 @@
+"""Commands for jobs."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from mileage.dispatch import Dispatch
+from mileage.errors import MileageError
+from mileage.jobs.job import Status
+from mileage.reports import jobs
+from mileage.sources.files.opening import naming
+from mileage.sources.job_json import Where
+from mileage.wording import counted
+from workers import runtime
+from workers.cli.events import read_json
+from workers.cli.listings import AnyForm, FileFormat, Listing, Output
+from workers.cli.output import say, show
+
+app = typer.Typer(no_args_is_help=True, help="Jobs: a vehicle's stops in order, with its km and ETA.")
+
+STOP_COLUMNS = ["name", "from", "until", "arrived_at", "departed_at", "eta", "eta_earliest", "eta_latest", "late"]
+
+Ids = Annotated[list[str] | None, typer.Argument(metavar="[ID]…", help="Only these jobs.")]
+Vehicle = Annotated[str | None, typer.Option(metavar="KEY", help="Only this vehicle's.")]
+Customer = Annotated[str | None, typer.Option(metavar="NAME", help="Only this customer's.")]
+InStatus = Annotated[Status | None, typer.Option(case_sensitive=False, help="Only those that are so.")]
+Since = Annotated[str | None, typer.Option("--from", metavar="TIME", help="Only those that start then or later.")]
+Until = Annotated[str | None, typer.Option(metavar="TIME", help="Only those that start before then.")]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Only list them.")]
+
+
+@app.command()
+def load(file: Annotated[Path, typer.Argument(help="A JSON list of jobs, each with its id.")]) -> None:
+    """Enter jobs, or replace those with the same ids."""
+    with naming(file):
+        reply = Dispatch(runtime.store()).put_all(read_json(file))
+    print(f"Stored {counted(reply['stored'], 'job')}.")
+    if "notice" in reply:
+        say(reply["notice"])
+
+
+@app.command("list")
+def list_(
+    ids: Ids = None,
+    vehicle: Vehicle = None,
+    customer: Customer = None,
+    status: InStatus = None,
+    since: Since = None,
+    until: Until = None,
+    form: AnyForm = None,
+    output: Output = None,
+) -> None:
+    """List jobs with their progress. As JSON each is whole, in a form that `load` takes."""
+    listing = Listing(jobs.COLUMNS, form, output)
+    _list(listing, Dispatch(runtime.store()).find(Where(_ids(ids), vehicle, customer, status, since, until)))
+
+
+@app.command("show")
+def show_(id: Annotated[str, typer.Argument(help="The job's.")]) -> None:
+    """One job, and its stops."""
+    job = Dispatch(runtime.store()).get(id)
+    show(jobs.COLUMNS, [jobs.as_row(job)])
+    print()
+    show(STOP_COLUMNS, job["stops"])
+
+
+@app.command()
+def change(
+    ids: Ids = None,
+    vehicle: Vehicle = None,
+    customer: Customer = None,
+    status: InStatus = None,
+    since: Since = None,
+    until: Until = None,
+    to_vehicle: Annotated[str | None, typer.Option(metavar="KEY", help="Give them to this vehicle.")] = None,
+    to_customer: Annotated[str | None, typer.Option(metavar="NAME", help="Empty for none.")] = None,
+    start: Annotated[str | None, typer.Option(metavar="TIME", help="Their new start.")] = None,
+    end: Annotated[str | None, typer.Option(metavar="TIME", help="End them then. Empty opens them again.")] = None,
+    dry_run: DryRun = False,
+    form: AnyForm = None,
+) -> None:
+    """Change jobs, and list them as they were."""
+    given = {"vehicle": to_vehicle, "customer": to_customer, "started_at": start, "ended_at": end}
+    if not (fields := {name: value or None for name, value in given.items() if value is not None}):
+        raise MileageError("give --to-vehicle, --to-customer, --start or --end")
+    listing, where = Listing(jobs.COLUMNS, form, None), Where(_ids(ids), vehicle, customer, status, since, until)
+    _list(listing, found := Dispatch(runtime.store()).change(where, fields, dry_run=dry_run))
+    say(f"{'Would change' if dry_run else 'Changed'} {counted(len(found), 'job')}.")
+
+
+@app.command()
+def delete(
+    ids: Ids = None,
+    vehicle: Vehicle = None,
+    customer: Customer = None,
+    status: InStatus = None,
+    since: Since = None,
+    until: Until = None,
+    dry_run: DryRun = False,
+    form: AnyForm = None,
+) -> None:
+    """Delete jobs, and list them as they were."""
+    listing, where = Listing(jobs.COLUMNS, form, None), Where(_ids(ids), vehicle, customer, status, since, until)
+    _list(listing, found := Dispatch(runtime.store()).delete_all(where, dry_run=dry_run))
+    say(f"{'Would delete' if dry_run else 'Deleted'} {counted(len(found), 'job')}.")
+
+
+def _ids(ids: list[str] | None) -> list[str | int] | None:
+    return [*ids] if ids else None
+
+
+def _list(listing: Listing, found: list[dict[str, Any]]) -> None:
+    if listing.form is FileFormat.JSON:
+        listing.columns = list(found[0]) if found else []
+    listing.write(map(jobs.as_row, found))

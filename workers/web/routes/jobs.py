@@ -1,0 +1,117 @@
+"""Jobs, one at a time and in bulk."""
+
+import time
+from typing import Annotated
+
+from fastapi import APIRouter, Path, Query, Response
+from pydantic import Field
+
+from mileage.jobs.job import Status
+from mileage.reports import jobs
+from mileage.sources.job_json import Changing, Deleting, Given, Where
+from mileage.sources.packages import decoded
+from mileage.wording import Language
+from workers.web.models import jobs as models
+from workers.web.models.fields import Features, Items, Page
+from workers.web.routes.notices import Notices, noticed
+from workers.web.routes.parameters import (
+    Body,
+    Format,
+    InLanguage,
+    Limit,
+    Name,
+    NoQuery,
+    Offset,
+    OfVehicle,
+    Opened,
+    Seen,
+    Time,
+)
+from workers.web.routes.replies import FILES, GeoJson, as_file, as_json, as_page, json_body, schema_of
+
+router = APIRouter(prefix="/api/v1/jobs")
+
+Id = Annotated[str, Path(max_length=200, description="Your own name for the job.")]
+
+
+class Jobs(OfVehicle):
+    customer: Name | None = None
+    status: Status | None = Field(None, description="One of active, queued, finished and ended.")
+    start: Time | None = Field(None, alias="from", description="Only those that start at this time or later.")
+    until: Time | None = Field(None, description="Only those that start before this time.")
+    limit: Limit = 1000
+    offset: Offset = 0
+    format: Format = "json"
+    language: InLanguage = Language.ENGLISH
+
+
+@router.get("", summary="Jobs with their progress, by their start", response_model=Page[models.Job], responses=FILES)
+def get_jobs(
+    view: Seen, query: Annotated[Jobs, Query()], notices: Annotated[Notices, noticed(dates=False)]
+) -> Response:
+    where, now_ms = Where(None, query.vehicle, query.customer, query.status, query.start, query.until), _now_ms()
+    if query.format == "json":
+        rows = list(jobs.listed(*view, where, now_ms, query.limit + 1, query.offset))
+        return as_page(rows, query.limit, query.offset, notices)
+    every, about = map(jobs.as_row, jobs.listed(*view, where, now_ms)), (query.status, query.start, query.until)
+    return as_file("jobs", about, query.format, jobs.COLUMNS, every, notices, query.language)
+
+
+@router.post(
+    "",
+    summary="Enter or replace a list of jobs, each with its id: all of them, or none",
+    openapi_extra=json_body(schema_of(list[Given])),
+    response_model=models.Stored,
+)
+def post_jobs(database: Opened, body: Body, _: NoQuery) -> Response:
+    return as_json(database.jobs.put_all(body))
+
+
+@router.post(
+    "/update",
+    summary="Change all jobs that meet a condition. The reply has them as they were",
+    openapi_extra=json_body(schema_of(Changing)),
+    response_model=Items[models.Job],
+)
+def post_change(database: Opened, body: Body, _: NoQuery) -> Response:
+    given = decoded(body, Changing)
+    return as_json({"items": database.jobs.change(given.where, given.set, dry_run=given.dry_run)})
+
+
+@router.post(
+    "/delete",
+    summary="Delete all jobs that meet a condition. The reply has them as they were",
+    openapi_extra=json_body(schema_of(Deleting)),
+    response_model=Items[models.Job],
+)
+def post_deletion(database: Opened, body: Body, _: NoQuery) -> Response:
+    given = decoded(body, Deleting)
+    return as_json({"items": database.jobs.delete_all(given.where, dry_run=given.dry_run)})
+
+
+@router.get("/{id}", summary="A job, with each stop's arrival or ETA", response_model=models.Job)
+def get_job(view: Seen, id: Id, _: NoQuery) -> Response:
+    return as_json(jobs.one(*view, id, _now_ms()))
+
+
+@router.put(
+    "/{id}", summary="Enter or replace a job", openapi_extra=json_body(schema_of(Given)), response_model=models.Job
+)
+def put_job(database: Opened, id: Id, body: Body, _: NoQuery) -> Response:
+    return as_json(database.jobs.put(id, body))
+
+
+@router.delete("/{id}", summary="Delete a job. The reply has it as it was", response_model=models.Job)
+def delete_job(database: Opened, id: Id, _: NoQuery) -> Response:
+    return as_json(database.jobs.delete(id))
+
+
+@router.get(
+    "/{id}/track", summary="The way driven on a job", response_model=Features[models.Way], response_class=GeoJson
+)
+def get_job_track(view: Seen, id: Id, _: NoQuery) -> Response:
+    return as_json(jobs.track(*view, id), kind=GeoJson.media_type)
+
+
+def _now_ms() -> int:
+    return int(time.time() * 1000)
