@@ -62,7 +62,12 @@ def test_a_first_reading_that_came_twice_is_believed():
 
 
 def test_a_counter_that_gps_never_sees_rise_is_believed():
-    assert outcome([point(0, 0, odometer=1000), point(HOUR, 0, odometer=1020)]) == (km(odometer=20), 0)
+    assert outcome([point(0, 0, odometer=1000), point(HOUR, 0, odometer=1060)]) == (km(odometer=60), 0)
+
+
+def test_a_short_day_on_a_few_readings_in_whole_km_is_flagged():
+    assert outcome([point(0, 0, odometer=1000), point(HOUR, 0, odometer=1020)]) == (km(odometer=20), Flag.COARSE)
+    assert outcome([point(0, 0, odometer=1000), point(HOUR, 0, odometer=1020.1)]) == (km(odometer=20.1), 0)
 
 
 @pytest.mark.parametrize(("rise_km", "believed"), [(5.08, True), (5.1, False)])

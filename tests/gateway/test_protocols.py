@@ -47,7 +47,7 @@ def test_every_public_frame_decodes_to_what_its_source_asserts(shared, protocol)
 def test_a_location_south_and_west_with_a_broken_tail_keeps_what_came_before():
     frame = location(PLACE + "300110" + "0104000003e8" + "e1ff00")
     assert (frame.terminal, frame.status) == ("13912345678", Status.PARTIAL)
-    assert frame.fixes == [Fix(NOON, -30, -120, 60.5, 100, 14)]
+    assert frame.fixes == [Fix(NOON, -30, -120, 60.5, 100, 14, direction_deg=0)]
     assert location(PLACE.replace("01c9c380", "fe363c80")).fixes[0].lat == -30
 
 

@@ -32,7 +32,7 @@ const OFFICE = {
   speed: [speedPage, "Speed map"], api: [referencePage, "API"], frames: [framesPage], ...SHARED,
 };
 const [header, main] = ["header", "main"].map((tag) => document.querySelector(tag));
-let [leaving, shown, known] = [new AbortController(), null, null];
+let [leaving, shown, known, hasTriedBasic] = [new AbortController(), null, null, false];
 
 async function show() {
   leaving.abort();
@@ -44,7 +44,7 @@ async function show() {
   if (isNew) fill(main, note("Loading…"));
   drawHeader((shown = name));
   try {
-    known = await whoIsAsking(signal);
+    known = await get("about", {}, signal);
     drawHeader(name);
     if (!Object.hasOwn(pages(), name)) throw new Error(t("There is no such page."));
     await pages()[name][0](main, parameters, known, signal);
@@ -54,20 +54,18 @@ async function show() {
       known = null;
       drawHeader(name);
       signInPage(main);
+      tryBasic(signal);
     } else fill(main, heading(t("This page cannot be shown")), problem(error, (error.status ?? 500) >= 500 && show));
   }
   main.ariaBusy = null;
   if (isNew && !isFirst && !main.contains(document.activeElement)) main.querySelector("h1")?.focus();
 }
 
-async function whoIsAsking(signal) {
-  try {
-    return await get("about", {}, signal);
-  } catch (error) {
-    // A browser that a program drives answers a challenge for Basic with the password that it was given, and no prompt.
-    if (error.status === 401 && navigator.webdriver) return request("api/v1/about", { signal, headers: {} });
-    throw error;
-  }
+// A browser that a program drives answers a challenge for Basic with the password that it was given. With none, it may
+// never answer, so the sign-in page does not wait for this.
+function tryBasic(signal) {
+  if (navigator.webdriver && !hasTriedBasic) request("api/v1/about", { signal, headers: {} }).then(show, () => {});
+  hasTriedBasic = true;
 }
 
 const pages = () => (known?.customer ? CUSTOMER : OFFICE);
