@@ -13,6 +13,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import httpx
+from msgspec import structs
 
 from benchmarks.harness import Usage, new_stack, percentile, save, servers
 from benchmarks.live import INTERVAL_MS, TICK_MS, event
@@ -38,8 +39,7 @@ START_MS = int(time.time()) * 1000 - DRIVEN_MS
 def report(number: int, time_ms: int) -> Event:
     """Each is at a place of its own on the round."""
     source, vehicle, phone, point = event(number, time_ms - START_MS + number * 2671)
-    point.time_ms = time_ms
-    return source, vehicle, phone, point
+    return source, vehicle, phone, structs.replace(point, time_ms=time_ms)
 
 
 def job(number: int, started_ms: int, store: Store) -> dict[str, Any]:

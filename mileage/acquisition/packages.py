@@ -51,9 +51,7 @@ def receive(store: Store, author: log.Author, body: bytes) -> dict[str, Any]:
 def _receive(store: Store, author: log.Author, header: Header, records: list[Record]) -> dict[str, Any]:
     with day_transaction(store, [], cause=Cause.IMPORT) as tx:
         found = sort_out(tx.connection, header, records)
-        origin = begin(
-            tx.connection, author, header, f"a package of {counted(len(records), f'{header.event_family} event')}"
-        )
+        origin = begin(tx.connection, author, header, f"a package of {counted(len(records), 'event')}")
         number, status = write(tx, origin, header, found)
         imports.change(tx.connection, origin.id, status=status)
     if outside := sum(not header.import_scope.covers(each.time_ms) for each in records):

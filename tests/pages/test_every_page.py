@@ -21,7 +21,7 @@ PAGES = [
     *("drivers", "drivers?by=organisation", "driver?driver=d1", "jobs", "job?id=j1"),
 ]
 NOT_ENGLISH = re.compile(
-    r"(?i)mileage|English|clerk|office|Asia/Shanghai|GPS|VIN|EUR|UTF|gzip|localhost|jt808|api|csv|xlsx|pdf|(geo)?json|gpx|kml|tcx|nmea|parquet"
+    r"(?i)mileage|English|clerk|office|depot|VEHICLE_UNIT|Asia/Shanghai|GPS|VIN|EUR|UTF|gzip|localhost|jt808|api|csv|xlsx|pdf|(geo)?json|gpx|kml|tcx|nmea|parquet"
 )
 CLIPPED = """() => [...document.querySelectorAll('.chart text')].filter((text) => {
     const [own, box] = [text, text.ownerSVGElement].map((node) => node.getBoundingClientRect());

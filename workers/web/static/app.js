@@ -62,9 +62,11 @@ async function show() {
 }
 
 // A browser that a program drives answers a challenge for Basic with the password that it was given. With none, it may
-// never answer, so the sign-in page does not wait for this.
+// never answer, and holds up other requests meanwhile. So this ends once a token is typed.
 function tryBasic(signal) {
-  if (navigator.webdriver && !hasTriedBasic) request("api/v1/about", { signal, headers: {} }).then(show, () => {});
+  const typing = new AbortController();
+  main.addEventListener("input", () => typing.abort(), { once: true, signal });
+  if (navigator.webdriver && !hasTriedBasic) request("api/v1/about", { signal: AbortSignal.any([signal, typing.signal]), headers: {} }).then(show, () => {});
   hasTriedBasic = true;
 }
 
