@@ -25,8 +25,8 @@ DEBIAN_FONT = Path("/usr/share/fonts/truetype/wqy/wqy-microhei.ttc")
 PAGE, MARGIN = landscape(A4), 36
 WIDTHS = (128, 92, 78, 74, 66, 62, 66, 120, 72)
 DAYS_IN_A_ROW, LINES_IN_A_TABLE = 16, 200
-JOBS_IN_A_PARAGRAPH = 100
 """Splitting a table among pages takes time by the square of its length."""
+JOBS_IN_A_PARAGRAPH = 100
 INK, FAINT, RULE, BAND = map(colors.HexColor, ("#1b232c", "#5d6875", "#c3cbd4", "#eef1f5"))
 
 Fonts = list[tuple[str, Callable[[str], bool]]]

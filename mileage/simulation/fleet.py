@@ -55,9 +55,9 @@ class Fleet:
         self.points_each = duration_s // interval_s
         self._calendar, self._start_ms, self._interval_s, self._seed = calendar, start_ms, interval_s, seed
 
-    def events(self) -> Iterator[Event]:
-        """Every event, in the order in which a platform would receive them."""
-        for _, event in heapq.merge(*map(self._received, self.vehicles), key=itemgetter(0)):
+    def events(self, first: int | None = None) -> Iterator[Event]:
+        """Every event, or those of the first few vehicles, in the order in which a platform would receive them."""
+        for _, event in heapq.merge(*map(self._received, self.vehicles[:first]), key=itemgetter(0)):
             yield event
 
     def _received(self, vehicle: Vehicle) -> Iterator[tuple[int, Event]]:

@@ -1,11 +1,14 @@
 """Dashboard readings through the database. `tests/distance/test_dashboard.py` has the rules alone."""
 
 import json
+import re
 from datetime import date
 from pathlib import Path
 
 import pytest
 
+from mileage import MileageError
+from mileage.wording import Language
 from tests.corrections.doing import DAY_MS, km, load, tend
 from tests.drives import NOON, as_csv, bind, days, drive, point, put, records, reported, sound
 
@@ -137,6 +140,15 @@ def test_one_bad_row_is_named_and_keeps_the_whole_file_out(mileage, driven, row,
     result = mileage("reading", "--file", "readings.csv", "--settle")
     assert (result.returncode, cause in result.stderr) == (1, True), result.stderr
     assert len(json.loads(mileage("log", "--format", "json").stdout)) == 1
+
+
+@pytest.mark.parametrize(("value_km", "day"), [(4000, 3), (6000, 1), (900_000, 3), (5001, 2), (5000, 2)])
+def test_a_refused_reading_is_explained_in_chinese_too(office, value_km, day):
+    load(office, drive(10))
+    office.add_reading("van", 5000, "2026-06-02")
+    with pytest.raises(MileageError) as refusal:
+        office.add_reading("van", value_km, f"2026-06-0{day}", settle=True)
+    assert set(re.findall("[a-z]{2,}", Language.CHINESE.t(str(refusal.value)))) <= {"van"}
 
 
 def test_where_one_source_takes_over_from_another_nothing_is_settled_twice(office, store):

@@ -95,3 +95,4 @@ def test_the_demo_needs_no_servers_and_ignores_those_that_are_set(process):
     for _, _, true_km, distance_km, *_ in rows[:8]:
         assert abs(float(distance_km) / float(true_km) - 1) < 0.03
     assert len(rows) >= 8
+    assert [line[:3] for line in result.stdout.splitlines() if line.startswith("J-")] == ["J-1", "J-2"]

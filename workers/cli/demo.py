@@ -8,14 +8,16 @@ from typing import Annotated
 import typer
 
 from mileage.billing import closing, documents
-from mileage.reports import daily
+from mileage.reports import daily, jobs
 from mileage.simulation.fleet import Fleet
 from mileage.store.store import Store
 from workers import runtime
 from workers.cli import processes
 from workers.cli.demo_billing import close_a_month
+from workers.cli.demo_jobs import dispatch
 from workers.cli.output import progress, show
 
+JOB_COLUMNS = ["id", "vehicle", "status", "next_stop", "done_km", "left_km", "eta"]
 NEXT = """
 `segment_rules_km` is the JT808 table's figure, which drops gaps and late uploads. `distance_km` is the one to bill.
 
@@ -43,6 +45,8 @@ def demo(
         rows = _beside_the_truth(runtime.store(), fleet)
         show(list(rows[0]), rows)
         _bill(runtime.store(), fleet)
+        print("\nTwo of the fleet are on jobs:\n")
+        show(JOB_COLUMNS, map(jobs.as_row, dispatch(runtime.store(), fleet)))
         print(NEXT, flush=True)
         if serve:
             processes.serve(port=port)

@@ -93,7 +93,7 @@ const columns = (period, hasToday, hasJobs) => [
   ["Days with data", (each) => `${each.days}`, "number wide"],
   hasToday && ["Today, km", (each) => km(each.today_km), "number wide"],
   ["Last report", (each) => link("day", { vehicle: each.vehicle, source: each.source, date: each.last_date }, minute(each.last_report)), "tight wide"],
-  hasJobs && ["Job", (each) => jobCell(each.job)],
+  hasJobs && ["Job", (each) => jobCell(each.job), "long"],
   ["Last day", (each) => grade(each.quality), "wide"],
   ["Source", (each) => each.source, "wide"],
   ["Attention", (each) => each.attention.map((need) => (need === "poor_days" ? badge("POOR", t("poor days: {}", each.poor_days)) : badge("FAIR", need)))],

@@ -40,7 +40,7 @@ const stands = (each) => !["undone", "replaced", "failed"].includes(each.status)
 
 const importColumns = (about) => [
   ["Import", (each) => `${each.id}`, "number"],
-  ["File", (each) => [/^[\d,]+ posted points?$/.test(each.input) ? t(each.input) : each.input, small(minute(each.started), each.source)], "name"],
+  ["File", (each) => [/^([\d,]+ posted points?$|a package of |tachograph run \d)/.test(each.input) ? t(each.input) : each.input, small(minute(each.started), each.source)], "name"],
   ["New points", (each) => number(each.new, 0), "number"],
   ["Rejected", (each) => number(each.rejected, 0), "number wide"],
   ["Status", (each) => badge(each.status === "done" ? "GOOD" : "FAIR", each.status)],

@@ -83,7 +83,7 @@ export async function jobPage(main, { id }, about, signal) {
     for (const [index, stop] of job.stops.entries()) {
       const color = colour(stop.late ? "rejected" : stop.arrived_at ? "gps" : "stop");
       L.circle([stop.lat, stop.lon], { radius: stop.radius_m, color, weight: 1, interactive: false }).addTo(layers);
-      L.circleMarker([stop.lat, stop.lon], { radius: 4, color }).bindTooltip(tip(`${index + 1}`), { permanent: true, direction: "right" }).addTo(layers);
+      L.circleMarker([stop.lat, stop.lon], { radius: 4, color }).bindTooltip(tip(`${index + 1}`), { permanent: true, direction: "right", offset: [6, 0] }).addTo(layers);
     }
     Object.assign(box.dataset, { stops: job.stops.length, ways: way.features.length });
   }
@@ -110,9 +110,14 @@ const overview = (job) => [
   job.status === "active" && !job.eta && warning("There is no ETA, since the vehicle has reported no position."),
 ];
 
+function windowOf({ from, until }) {
+  if (from && until) return `${minute(from)} – ${clock(until, from)}`;
+  return from ? t("from {}", minute(from)) : until && t("until {}", minute(until));
+}
+
 const stopColumns = (job) => [
   ["Stop", (stop) => [`${job.stops.indexOf(stop) + 1} ${stop.name} `, stop.late && badge("POOR", "late")], "name"],
-  job.stops.some((stop) => stop.from || stop.until) && ["Window", (stop) => (stop.from || stop.until) && `${minute(stop.from ?? "")} – ${stop.until ? clock(stop.until, stop.from ?? "") : ""}`],
+  job.stops.some((stop) => stop.from || stop.until) && ["Window", windowOf],
   ["Arrival", (stop) => (stop.eta ? [t("ETA {}", minute(stop.eta)), range(stop)] : minute(stop.arrived_at ?? ""))],
   ["Departure", (stop) => stop.departed_at && clock(stop.departed_at, stop.arrived_at)],
 ];

@@ -40,7 +40,7 @@ const findingColumns = (about) => [
     el("small", { class: "times" }, each.date + (each.date === each.last_date ? "" : ` –\n${each.last_date}`)),
   ], "name"],
   ["Customer", (each) => each.customer, "wide"],
-  ["Finding", (each) => [el("b", {}, t(FINDINGS[each.kind])), small(t(each.detail)), each.accepted]],
+  ["Finding", (each) => [el("b", {}, t(FINDINGS[each.kind])), small(t(each.detail)), each.accepted], "long"],
   about.may_write && ["Actions", (each) => each.accepted === null && [
     action(about, "Accept", `${each.plate || each.vehicle} · ${each.date} · ${km(each.km)} ${t("km")} · ${t(each.detail)}`, [NEEDED_REASON],
       (given) => post("acceptances", { vehicle: each.vehicle, date: each.date, kind: each.kind, ...given }), "Accept"),

@@ -1,6 +1,6 @@
 // The register: each vehicle's name, group, plates and aliases.
 import { get, post } from "../api.js";
-import { card, el, fill, heading, labelled, row, small } from "../dom.js";
+import { card, el, fill, heading, labelled, minute, row, small } from "../dom.js";
 import { REASON, TIME, action } from "../forms.js";
 import { downloads, go, link } from "../links.js";
 import { filters } from "../period.js";
@@ -13,7 +13,7 @@ export const naturally = new Intl.Collator(undefined, { numeric: true }).compare
 export async function registerPage(main, { vehicle }, about, signal) {
   const { items } = await get("vehicles", { vehicle }, signal);
   const vehicles = [...Map.groupBy(items, (each) => each.vehicle).values()].sort(([a], [b]) => naturally(a.vehicle, b.vehicle));
-  const since = (each) => small(each.from && t("from {}", each.from));
+  const since = (each) => small(each.from && t("from {}", minute(each.from)));
   fill(main, heading(t("Register"), vehicle),
     row(filters(go, labelled("Vehicle", el("input", { name: "vehicle", value: vehicle, placeholder: t("all") }))), items.length > 0 && downloads("vehicles", { vehicle })),
     signInToChange(about) || row(entry(about, "Add a vehicle", {}), sheetAction(about, "Upload vehicles", "vehicles", "vehicle, name, group, plate, alias, from")),

@@ -50,7 +50,7 @@ export async function vehiclePage(main, parameters, about, signal) {
         days.some((day) => day.adjusted_km) && ["Adjusted, km", (day) => km(day.adjusted_km || null), "number wide"],
         ["Hours", (day) => number(day.driving_hours, 2), "number wide"],
         ["Quality", (day) => grade(day.quality)],
-        ["Why", (day) => t(day.reasons)],
+        ["Why", (day) => t(day.reasons), "long"],
       ], days)),
     between(vehicle, source, period),
     readings.length > 0 && card("Dashboard readings", listing(READINGS, readings)));
