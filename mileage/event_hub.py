@@ -28,7 +28,13 @@ class EventHub:
     def load_master_data(self, data: Document, *, reason: str = "") -> Row:
         author, given = replace(self._author, reason=reason), decoded(data, MasterData)
         entry, changes = retrying(master_data.load, self._store, author, given)
-        return Done(entry or 0, changes).as_json() | {"id": entry}
+        named = [row.organisation for row in given.drivers] + [row.organisation for row in given.vehicles]
+        named += [row.parent for row in given.organisations]
+        unknown = sorted(
+            {str(each).strip() for each in named if each} - {row["organisation"] for row in self.organisations()}
+        )
+        notes = (f"No organisation has these ids yet: {', '.join(unknown[:10])}.",) * bool(unknown)
+        return Done(entry or 0, changes, notes).as_json() | {"id": entry}
 
     def erase_driver(self, driver: str, *, reason: str = "") -> Row:
         entry, count = retrying(erasure.erase, self._store, replace(self._author, reason=reason), driver)

@@ -26,6 +26,12 @@ def store() -> Store:
     return open_store(settings())
 
 
+def close() -> None:
+    """SQLite then moves its log into the database's own file."""
+    if store.cache_info().currsize:
+        store().engine.dispose()
+
+
 def _forget_connections() -> None:
     if store.cache_info().currsize:
         store().engine.dispose(close=False)  # they belong to the parent

@@ -10,6 +10,7 @@ from mileage.sources.package_events import Record, read_event, without_driver
 from mileage.sources.packages import digest
 from mileage.store import event_schema, events, labels, log, schema
 from mileage.store.database import transaction
+from mileage.store.dialects import dialect_of
 from mileage.store.directory import Directory
 from mileage.store.labels import Kind, Label
 from mileage.store.store import Store
@@ -58,6 +59,8 @@ def erase(store: Store, author: log.Author, typed: str) -> tuple[int, int]:
         connection.execute(schema.labels.delete().filter_by(kind=Kind.CARD.value, value=driver))
         entry = log.append(connection, author, "erase", f"a driver, from {counted(count, 'event')}")
         labels.write(connection, entry, marks)
+    with store.engine.connect() as connection:
+        dialect_of(connection).purge(connection)
     return entry, count
 
 

@@ -6,11 +6,14 @@ from datetime import date
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
-from mileage.distance.gps_state import Step
+from mileage.distance.gps_state import DRIVEN, STILL, Step
 from mileage.distance.odometer_state import MeasuredLeg
 from mileage.distance.stretches import Replayed, fold_stepwise
+from mileage.geo import chord_m
 from mileage.point import Point
 from mileage.rules import EstimateRules
+
+LEAVING_M = 100
 
 Cut = tuple[int | None, int | None]
 """The least and the most of a day's own metres that were driven by an instant. They differ inside a silence.
@@ -111,12 +114,24 @@ def _cut(knots: list[tuple[int, int]], time_ms: int, rules: EstimateRules) -> Cu
 def along_mm(points: list[Point], replayed: Replayed) -> list[int]:
     """The day's distance up to each point. What a later point takes back comes off the points before it."""
     steps_mm = [after.total_mm - before.total_mm for before, after in pairwise(replayed.totals)]
+    _share_with_held(points, replayed.steps, steps_mm)
     guesses_mm = [after.guessed_mm - before.guessed_mm for before, after in pairwise(replayed.totals)]
     for leg in replayed.legs if replayed.summary.has_odometer else ():
         if leg.odometer_mm is not None and (end := leg.end.gps.points) > (start := leg.start.gps.points):
             steps_mm[start:end] = _by_odometer(leg, points[start:end], steps_mm[start:end], guesses_mm[start:end])
     backward = accumulate(reversed(list(accumulate(steps_mm))), min)
     return [max(0, length_mm) for length_mm in backward][::-1]
+
+
+def _share_with_held(points: list[Point], steps: list[Step], steps_mm: list[int]) -> None:
+    """With no speeds, a fix that leaves a stop counts only once the next confirms it. It then gets its own part."""
+    for index in range(1, len(steps) - 1):
+        if steps[index] is STILL and steps[index + 1] is DRIVEN and steps[index - 1] in (STILL, DRIVEN):
+            before, held, after = points[index - 1 : index + 2]
+            if (first_m := chord_m(before, held)) > LEAVING_M:
+                own_mm = round(steps_mm[index + 1] * first_m / (first_m + chord_m(held, after)))
+                steps_mm[index] += own_mm
+                steps_mm[index + 1] -= own_mm
 
 
 def _by_odometer(leg: MeasuredLeg, points: list[Point], by_gps_mm: list[int], guesses_mm: list[int]) -> list[int]:

@@ -13,7 +13,7 @@ class AmbiguousDates(MileageError):
     """Stops the whole input, since every row has the same doubt."""
 
 
-def parse_date(text: str, date_order: str | None) -> date:
+def parse_date(text: str, date_order: str | None, has_options: bool = True) -> date:
     """`text` is in lower case. Raises ValueError if it is no date."""
     if re.fullmatch(r"\d{8}", text):
         if date_order in ("dmy", "mdy") and not re.fullmatch(r"20\d\d(0[1-9]|1[0-2])\d\d", text):
@@ -22,13 +22,13 @@ def parse_date(text: str, date_order: str | None) -> date:
     text = re.sub(r"(?<=\d)(st|nd|rd|th)\b|\bat\b", "", _WEEKDAY.sub("", text))
     is_packed = re.fullmatch(r"\d{6}", text)
     parts = re.findall(r"\d\d" if is_packed else r"\d+|[a-z]+", text)
-    order = _order(text, parts, date_order)
+    order = _order(text, parts, date_order, has_options)
     year, month, day = (parts[order.index(part)] for part in "ymd")
     number = next((n for n, name in enumerate(_MONTHS, 1) if len(month) >= 3 and name.startswith(month)), month)
     return date(int(year) + (2000 if len(year) <= 2 else 0), int(number), int(day))
 
 
-def _order(text: str, parts: list[str], date_order: str | None) -> str:
+def _order(text: str, parts: list[str], date_order: str | None, has_options: bool) -> str:
     first, second, third = parts
     if len(first) == 4 and first.isdigit():
         return "ymd"
@@ -43,4 +43,5 @@ def _order(text: str, parts: list[str], date_order: str | None) -> str:
     if len(third) == 4 and int(second) > 12:
         return "mdy"
     choices = "dmy or mdy" if len(third) == 4 else "dmy, mdy or ymd"
-    raise AmbiguousDates(f"the date {text.strip()!r} can be read in more than one way: give --date-order {choices}")
+    advice = f"give --date-order {choices}" if has_options else "write it like 2026-06-01"
+    raise AmbiguousDates(f"the date {text.strip()!r} can be read in more than one way: {advice}")

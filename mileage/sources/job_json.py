@@ -27,7 +27,7 @@ Zone = Annotated[str, Meta(max_length=64, description="Such as Europe/Vienna. De
 
 
 class GivenStop(Struct, forbid_unknown_fields=True, rename={"start": "from"}, kw_only=True):
-    name: Text = ""
+    name: Text | None = ""
     lat: Annotated[float, Meta(ge=-90, le=90)]
     lon: Annotated[float, Meta(ge=-180, le=180)]
     radius_m: Annotated[int, Meta(ge=20, le=5000)] = 200
@@ -90,6 +90,8 @@ def read_job(document: object, id: str | None, zone: ZoneInfo, now_ms: int) -> J
 
 
 def read_jobs(documents: object, zone: ZoneInfo, now_ms: int) -> list[Job]:
+    """A list, or a reply that has one as its `items`."""
+    documents = documents.get("items") if isinstance(documents, dict) else documents
     if not isinstance(documents, list) or len(documents) > MAX_JOBS:
         raise Invalid(f"give a list of jobs, {MAX_JOBS:,} at most")
     found, problems = dict[str, Job](), list[tuple[int, str]]()
@@ -159,7 +161,7 @@ def _stop(field: str, stop: GivenStop, zone: ZoneInfo) -> Stop:
     if from_ms and until_ms and from_ms > until_ms:
         raise Invalid(f"{field}.until: it is before `from`")
     with naming(f"{field}.name"):
-        name = checked("name", " ".join(stop.name.split()), 200, 1000)
+        name = checked("name", " ".join((stop.name or "").split()), 200, 1000)
     position = round(stop.lat * 1e7), round(stop.lon * 1e7)
     return Stop(name, position, stop.radius_m, from_ms, until_ms, round(stop.stay_minutes * 60_000))
 

@@ -151,6 +151,9 @@ class Record(Struct, gc=False):
 _decode = json.Decoder(Event).decode
 _decoders = {domain: json.Decoder(kind | None).decode for domain, kind in DETAILS.items()}
 _decode_measures = json.Decoder(Measures | None).decode
+_decode_names = json.Decoder(dict[str, Raw] | None).decode
+_SPELLED = {name for kind in DETAILS.values() for name in kind.__struct_encode_fields__}
+_BY_LETTERS = {name.lower(): name for name in _SPELLED}
 
 
 def read_events(events: Sequence[Raw], provider: str, now_ms: int) -> list[Record]:
@@ -216,12 +219,22 @@ def _parsed(data: bytes) -> tuple[Event, Measures]:
         if data.count(b"{") + data.count(b"[") > MAX_DEPTH and (deep := _too_deep(json.decode(data))):
             raise Invalid(f"{deep[:40]}: an event may be nested {MAX_DEPTH} deep at most")
         event, within = _decode(data), "eventDetails.attributes"
-        measures = _decoders.get(event.event_domain.upper(), _decode_measures)(event.event_details.attributes)
+        measures = _decoders.get(event.event_domain.upper(), _decode_measures)(
+            _respelled(event.event_details.attributes)
+        )
     except ValidationError as error:
         raise Invalid(by_field(error, within)) from None
     except (DecodeError, RecursionError) as error:
         raise Invalid(f"it cannot be read: {error}") from None
     return event, measures or Measures()
+
+
+def _respelled(attributes: Raw) -> Raw | bytes:
+    """An attribute that we know counts in any letter case, and with underscores."""
+    given = _decode_names(attributes) or {}
+    if given.keys() <= _SPELLED:
+        return attributes
+    return json.encode({_BY_LETTERS.get(name.lower().replace("_", ""), name): given[name] for name in given} | given)
 
 
 def _too_deep(event: object) -> str | None:

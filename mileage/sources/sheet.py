@@ -10,6 +10,9 @@ from mileage.sources.files.opening import naming, open_tables
 from mileage.sources.files.table import NoHeader, Table, as_names, is_blank
 from mileage.sources.mapping import Mapping
 
+REMARKS = ("remark", "remarks", "note", "notes", "comment", "comments", "备注")
+"""Columns that are passed over."""
+
 Row = tuple[str, dict[str, object]]
 """Its place, as the start of a message, and its cells by field."""
 
@@ -34,6 +37,8 @@ class Sheet:
     def _rows(self, table: Table, where: str, problems: list[str]) -> Iterator[Row]:
         fields = self._fields(table.header)
         for name, field in zip(table.header, fields, strict=True):
+            if not field and _bare(name) in REMARKS:
+                continue
             if name and (not field or fields.count(field) > 1):  # it may be a field, under a name that we do not know
                 raise MileageError(
                     f"the column {name!r} is repeated or not one of {', '.join(self.names)}: rename or remove it"
@@ -49,4 +54,8 @@ class Sheet:
 
     def _fields(self, header: Sequence[str]) -> list[str]:
         known = {name: field for field, names in self.names.items() for name in names.split()}
-        return [known.get(re.sub(r"[\W_]", "", name.lower()), "") for name in header]
+        return [known.get(_bare(name), "") for name in header]
+
+
+def _bare(name: str) -> str:
+    return re.sub(r"[\W_]", "", name.lower())

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import date, datetime, timedelta
@@ -117,6 +118,9 @@ def name_of(engine: sa.Engine) -> str:
 
 
 def connect(engine: sa.Engine) -> sa.Connection:
+    path = engine.url.database if engine.name == "sqlite" and "uri" not in engine.url.query else None
+    if path and path != ":memory:" and not os.path.exists(path):  # SQLite would make an empty one
+        raise MileageError(f"there is no file {path!r}")
     try:
         return engine.connect()
     except TypeError as error:  # how a driver refuses an option that it does not know

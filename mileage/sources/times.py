@@ -53,7 +53,7 @@ class TimeReader:
         self.zone, self.date_order, self._format = zone, date_order, time_format
         self.met_local_time = self._packed_clocks = False
         self._known: dict[str, int] = {}
-        self._date = lru_cache(4096)(lambda text: parse_date(text, self.date_order))
+        self._date = lru_cache(4096)(lambda text: parse_date(text, self.date_order, has_options))
         self._offset_ms = lru_cache(4096)(self._find_offset_ms)
 
     def learn(self, values: Iterable[object]) -> None:

@@ -67,6 +67,9 @@ class Dialect(Protocol):
     def check_writable(self, connection: sa.Connection, table: sa.Table | None) -> None:
         """Raise if the server is set up so that writes fail. `table` is one of ours, if any exists; it is unchanged."""
 
+    def purge(self, connection: sa.Connection) -> None:
+        """Leave no copy of what was deleted, as far as a client can."""
+
 
 class SQLite:
     for_update, new_value = "", "excluded.{}"
@@ -108,6 +111,9 @@ class SQLite:
 
     def check_writable(self, connection: sa.Connection, table: sa.Table | None) -> None:
         pass  # a trial write would wait behind an import
+
+    def purge(self, connection: sa.Connection) -> None:
+        connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
 
 
 class MySQL:
@@ -203,6 +209,9 @@ class MySQL:
             connection.exec_driver_sql(f"SET lock_wait_timeout = {LOCK_WAIT_S}")
             connection.execute(table.update().where(sa.false()).values({table.c[0]: table.c[0]}))
 
+    def purge(self, connection: sa.Connection) -> None:
+        pass
+
     def _packet_bytes(self, connection: sa.Connection) -> int:
         if "packet_bytes" not in connection.info:  # a session keeps the limit that it began with
             connection.info["packet_bytes"] = connection.exec_driver_sql("SELECT @@max_allowed_packet").scalar()
@@ -223,6 +232,7 @@ def _drop_outdated_session(context: sa.engine.ExceptionContext) -> None:
 
 
 def _prepare_sqlite(connection: sqlite3.Connection, _: object) -> None:
+    connection.execute("PRAGMA secure_delete = ON")  # for erased drivers
     try:
         connection.execute("PRAGMA journal_mode = WAL")
     except sqlite3.OperationalError as error:

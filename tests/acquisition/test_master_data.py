@@ -3,6 +3,7 @@
 import pytest
 import sqlalchemy as sa
 
+from mileage import Database
 from mileage.errors import MileageError
 from tests.acquisition.making import CARD, JUNE, A, B, activity, cut, event, km, package, readings, stored
 from tests.drives import NOON, drive, put
@@ -194,3 +195,18 @@ def test_an_erased_driver_is_in_no_table_and_does_not_come_back_and_the_km_stay(
     office.undo_import(repeating["importId"] - 1)
     assert len(stored(store)) == count - 2 - 4
     assert len(office.report(*JUNE)) == 1
+
+
+def test_an_organisation_that_is_only_referred_to_draws_a_note(office):
+    data = {"organisations": [{"id": 12, "name": "A"}], "drivers": [{"id": n, "organisation": n} for n in (12, 99)]}
+    assert office.events.load_master_data(data)["notes"] == ["No organisation has these ids yet: 99."]
+
+
+def test_a_command_leaves_all_in_the_one_file_and_nothing_of_an_erased_driver(process, tmp_path):
+    (tmp_path / "people.json").write_text('{"drivers": [{"id": "d-4", "name": "Driver Four"}]}')
+    url = f"sqlite:///{tmp_path}/own.db"
+    assert process("master-data", tmp_path / "people.json", MILEAGE_DATABASE_URL=url).returncode == 0
+    assert b"Driver Four" in (tmp_path / "own.db").read_bytes()
+    with Database(url) as office:
+        office.events.erase_driver("d-4")
+        assert [path.name for path in tmp_path.glob("own.db*") if b"Driver Four" in path.read_bytes()] == []

@@ -191,3 +191,9 @@ def test_packages_sent_at_once_and_cut_off_by_a_kill_are_each_stored_whole_and_o
         server = serve(database_url)
         assert sum(pool.map(send, packages * 2)) + before == len(stored(store)) == 12 * 300 + 18
     assert outcome(store)[1] == WANTED
+
+
+@pytest.mark.parametrize("name", ["odometerKM", "OdometerKm", "odometer_km"])
+def test_an_attribute_counts_in_any_letter_case(office, name):
+    office.events.add_package(package(event("02T08:00", **{name: 1000}), event("02T10:00", **{name: 1120})))
+    assert km(office) == {A: 120}

@@ -220,3 +220,9 @@ def test_workers_retry_a_source_that_is_away_and_the_schedule_carries_on_after_t
         beat.send_task(TACHOGRAPH_DUE, queue=UPKEEP_QUEUE)
     wait_for("the update", lambda: [each["status"] for each in runs.listed(store)] == ["done"] * 2)
     assert km(using(store))[TRUCKS[1]] == 1080
+
+
+def test_a_mistyped_file_is_named_and_not_made(mileage, tmp_path):
+    result = mileage("tachograph", "start", "--tenant", "a", TACHOGRAPH_DATABASE_URL="sqlite:///smple.db")
+    assert "there is no file" in result.stderr
+    assert not (tmp_path / "smple.db").exists()

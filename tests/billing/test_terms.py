@@ -100,8 +100,11 @@ def test_assignments_load_as_people_keep_them_and_load_again(store, office, tmp_
 
 def test_customers_load_from_a_sheet_and_a_change_can_be_undone(office, tmp_path):
     billing, path = office.billing, tmp_path / "c.csv"
-    path.write_text('Customer,Company,Account,Address,Language\nAcme,Acme Ltd,0042,"1 Road,\nTown",中文\n')
+    path.write_text('Customer,Company,Account,Address,Language,Remarks\nAcme,Acme Ltd,0042,"1 Road,\nTown",中文,new\n')
     billing.load_customers(path)
+    path.write_text("Customer,Adress\nAcme,2 Road\n")
+    with pytest.raises(MileageError, match="'Adress' is repeated or not one of"):
+        billing.load_customers(path)
     changed = billing.set_customer("ＡＣＭＥ", reference="", language="en")
     row = {"customer": "Acme", "name": "Acme Ltd", "reference": "0042", "address": "1 Road, Town", "language": "zh"}
     assert billing.customers() == [row | {"reference": "", "language": "en"}]

@@ -188,3 +188,13 @@ def test_a_rebuild_mends_and_names_each_answer_that_differed(store, office, data
     ]
     assert "finished, 4.000 km, 1 of 1 stops" in result.stdout
     assert "No answer differed" in mileage("rebuild", MILEAGE_DATABASE_URL=database_url).stderr
+
+
+@only_sqlite
+def test_a_van_that_reports_no_speed_leaves_with_its_first_step(store, office):
+    office.jobs.put("j", job(10, 16))
+    kms = [*range(21), *[20] * 40, *range(21, 33)]
+    put(store, [point(30 * index, half_km / 2) for index, half_km in enumerate(kms)], "van")
+    assert clocks(office.jobs.get("j"), "departed_at") == ["12:30:00", None]
+    _, second = office.trips("2026-06-02", "2026-06-02")
+    assert (second["start"][11:19], round(second["top_speed_kmh"])) == ("12:30:00", 60)

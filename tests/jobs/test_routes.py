@@ -127,3 +127,12 @@ def test_the_commands_load_list_change_and_delete(store, database_url, mileage, 
         ("ended", 6),
         ("active", 4),
     ]
+
+
+def test_the_reply_to_a_deletion_takes_it_back(api):
+    api.put("jobs/j", json=job(30))
+    assert api.post("jobs", json=api.post("jobs/delete", json={"where": {"ids": ["j"]}}).json()).json()["stored"] == 1
+
+
+def test_an_ambiguous_date_is_refused_without_naming_an_option_that_the_route_lacks(api):
+    assert "like 2026-06-01" in api.put("jobs/j", json=job(1, started_at="02/06/2026 08:00")).text

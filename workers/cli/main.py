@@ -92,6 +92,7 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
     atexit.register(gc.freeze)  # else leaving takes a fifth of a second to collect what the system frees anyway
+    atexit.register(runtime.close)
     try:
         app()
     except MileageError as error:

@@ -57,8 +57,8 @@ def report(
         elif as_of is not None:
             say(f"No days from {first} to {last} were stored as of {as_of}.")
         elif not was_explained:
-            what = "distance is" if by.is_cut else "days are"
-            say(f"No {what} stored from {first} to {last}; {daily.stored_period(connection)}.")
+            what = "km were driven" if by.is_cut else "days are stored"
+            say(f"No {what} from {first} to {last}; {daily.stored_period(connection)}.")
         names = [name for name in listing.columns if name not in ("rules", "reasons", "adjusted_km")]
         if not by.is_cut:
             names.insert(names.index("carried_km") + 1, "adjusted_km")

@@ -19,7 +19,7 @@ export function makeMap(node, about, signal) {
     const grid = L.layerGroup().addTo(map);
     map.on("moveend", () => drawGrid(map, grid));
   }
-  signal.addEventListener("abort", () => setTimeout(() => map.remove())); // after any frame that it has asked for
+  signal.addEventListener("abort", () => setTimeout(() => map.off("moveend").remove())); // after any frame that it has asked for
   return map;
 }
 

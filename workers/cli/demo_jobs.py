@@ -1,0 +1,26 @@
+"""The demo's jobs."""
+
+from collections import defaultdict, deque
+
+from mileage.dispatch import Dispatch
+from mileage.jobs.answer import Row
+from mileage.point import Point
+from mileage.simulation.fleet import DEPOT, Fleet
+from mileage.store.store import Store
+
+VEHICLES, POINTS = 2, 1500
+
+
+def dispatch(store: Store, fleet: Fleet) -> list[Row]:
+    """Each began some hours ago, calls where its vehicle was halfway since, and ends at the depot."""
+    tracks, jobs = defaultdict[str, deque[Point]](lambda: deque(maxlen=POINTS)), Dispatch(store)
+    for _, key, _, point in fleet.events(VEHICLES):
+        tracks[key].append(point)
+    for number, (key, track) in enumerate(sorted(tracks.items()), 1):
+        halfway = track[len(track) // 2]
+        stops = [
+            {"name": "Shop", "lat": (halfway.lat_e7 or 0) / 1e7, "lon": (halfway.lon_e7 or 0) / 1e7},
+            {"name": "Depot", "lat": DEPOT[0], "lon": DEPOT[1]},
+        ]
+        jobs.put(f"J-{number}", {"vehicle": key, "started_at": store.calendar.show(track[0].time_ms), "stops": stops})
+    return jobs.find()
