@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test lint proto services services-stop up chaos fuzz bench mutate
+.PHONY: install demo test downloads test-uncompiled lint proto services services-stop up chaos fuzz bench mutate
 
 install: .venv/.installed
 	@$(BIN)/python hatch_build.py
@@ -10,16 +10,21 @@ install: .venv/.installed
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "mileage needs Python 3.11 or later: run make PYTHON=python3.11")'
 	@echo 'Installing into .venv, which takes about two minutes.'
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --editable '.[dev]'
+	$(BIN)/pip install --quiet --no-compile --editable '.[dev]'
 	@touch $@
 
 demo: install
 	$(BIN)/mileage demo
 
-test: lint
-	$(BIN)/python -m scripts.services install
+test: install
 	$(BIN)/python -m compileall -q mileage workers scripts benchmarks
+	@$(MAKE) --no-print-directory --jobs 3 lint downloads test-uncompiled
 	$(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder
+
+downloads: install
+	$(BIN)/python -m scripts.services install
+
+test-uncompiled: install
 	MILEAGE_COMPILED=false $(BIN)/pytest --quiet tests/distance tests/sources/test_envelope_scan.py
 
 lint: install

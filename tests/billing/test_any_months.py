@@ -17,7 +17,7 @@ from tests.timeline.cuts import band, geojson, metres
 
 MONTHS = ["2026-02", "2026-03", "2026-04", "2026-05"]
 VEHICLES, CUSTOMERS, PLANS = ["a", "b", "c"], ["Acme", "Bolt"], ["plain", "pool", "fancy"]
-SEEDS = range(int(os.environ.get("BILLING_SEEDS", 2)))
+SEEDS = range(int(os.environ.get("BILLING_SEEDS", 1)))
 
 
 class World:

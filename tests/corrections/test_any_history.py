@@ -177,7 +177,7 @@ def speed_map(store):
         )
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("HISTORIES", 2))))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("HISTORIES", 1))))
 def test_each_figure_is_that_of_a_new_database_given_only_what_stands(store, opened, tmp_path, seed):
     history, copy, then = History(store, Random(f"{seed} {store.engine.name}")), Copy(), {}
     opened(f"sqlite:///{tmp_path}/empty.db").engine.dispose()

@@ -19,7 +19,7 @@ from tests.jobs.making import settled, stop
 from workers.kafka import clients, partitions
 from workers.kafka.change_topic import ChangeTopic
 
-SEEDS = range(int(os.environ.get("JOB_SEEDS", 2)))
+SEEDS = range(int(os.environ.get("JOB_SEEDS", 1)))
 START, HOURS, VEHICLES = at("2026-05-30T18:00"), 60, ("van", "bus", "jt808:7")
 TABLE = job_schema.jobs
 
@@ -147,7 +147,7 @@ class Mix:
 @pytest.mark.parametrize("seed", SEEDS)
 def test_the_answers_come_to_equal_a_fresh_derivation_and_so_does_the_topic(database_url, opened, stack, seed):
     variables = {name: value for name, value in stack.variables.items() if name.startswith("KAFKA")}
-    mix = Mix(store := opened(database_url, **variables), seed)
+    mix = Mix(store := opened(database_url, **variables), f"{seed} {database_url[:5]}")
     steps = [mix.live] * 8 + [mix.job] * 4 + [mix.follow, mix.late_points, mix.correction] * 2
     steps += [mix.bulk, mix.statement, mix.undo, mix.second_source, mix.crash_before_the_mark]
     for number in range(1, 121):

@@ -93,7 +93,7 @@ def test_an_office_does_its_month_and_a_customer_checks_it(clerk, new_page, site
     visit(portal := new_page(), site)
     portal.get_by_label("Token").fill(tokens.create(store, "acme", tokens.Role.READ, "ACME"))
     portal.keyboard.press("Enter")
-    expect(portal.locator("nav a")).to_have_text(["Overview", "Trips"])
+    expect(portal.locator("nav a")).to_have_text(["Overview", "Jobs", "Trips"])
     press(portal, "2026-06", "link")
     expect_rows(portal, "1,000.0 → 1,030.0 30.000 10.000 15.000 × 0.50 5.000 × 0.10 8.00 EUR")
     name, content = download(portal, "Download PDF")

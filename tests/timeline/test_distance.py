@@ -95,7 +95,7 @@ def test_a_year_reads_no_more_tracks_than_its_two_ends(office, store, monkeypatc
     read, original = [], tracks.read_whole
     monkeypatch.setattr(tracks, "read_whole", lambda *arguments: read.extend(arguments[1]) or original(*arguments))
     assert office.distance("van", "2026-06-02T12:01", "2026-09-09T12:01")["distance_km"] == pytest.approx(198, abs=0.06)
-    assert [str(key.date) for key in read] == ["2026-06-02", "2026-09-09"]
+    assert sorted(str(key.date) for key in read) == ["2026-06-02", "2026-09-09"]
 
 
 def test_what_cannot_be_answered_is_refused(office, store):

@@ -31,6 +31,7 @@ const OFFICE = {
   log: [logPage, "Log"], register: [registerPage, "Register"], customers: [customersPage, "Customers"], zones: [zonesPage, "Zones"],
   speed: [speedPage, "Speed map"], api: [referencePage, "API"], frames: [framesPage], ...SHARED,
 };
+const BASIC_MS = 1500;
 const [header, main] = ["header", "main"].map((tag) => document.querySelector(tag));
 let [leaving, shown, known, hasTriedBasic] = [new AbortController(), null, null, false];
 
@@ -51,23 +52,23 @@ async function show() {
   } catch (error) {
     if (signal.aborted) return;
     if (error.status === 401) {
+      if (await answersBasic()) return show();
+      if (signal.aborted) return;
       known = null;
       drawHeader(name);
       signInPage(main);
-      tryBasic(signal);
     } else fill(main, heading(t("This page cannot be shown")), problem(error, (error.status ?? 500) >= 500 && show));
   }
   main.ariaBusy = null;
   if (isNew && !isFirst && !main.contains(document.activeElement)) main.querySelector("h1")?.focus();
 }
 
-// A browser that a program drives answers a challenge for Basic with the password that it was given. With none, it may
-// never answer, and holds up other requests meanwhile. So this ends once a token is typed.
-function tryBasic(signal) {
-  const typing = new AbortController();
-  main.addEventListener("input", () => typing.abort(), { once: true, signal });
-  if (navigator.webdriver && !hasTriedBasic) request("api/v1/about", { signal: AbortSignal.any([signal, typing.signal]), headers: {} }).then(show, () => {});
+// A browser that a program drives answers a challenge for Basic with the password that it was given. With none it opens
+// a prompt, which takes the keyboard until the request is given up. One more request gives the prompt time to close.
+async function answersBasic() {
+  if (!navigator.webdriver || hasTriedBasic) return false;
   hasTriedBasic = true;
+  return request("api/v1/about", { waitMs: BASIC_MS, headers: {} }).catch(() => get("about")).then(() => true, () => false);
 }
 
 const pages = () => (known?.customer ? CUSTOMER : OFFICE);
