@@ -105,6 +105,7 @@ class Dispatch:
                 connection.rollback()
             elif fields:
                 jobs.change(connection, [job_schema.jobs.c.id.in_(chosen)], fields)
+                jobs.follow_bindings(connection, job_schema.jobs.c.id.in_(chosen))
             else:
                 jobs.delete(connection, job_schema.jobs.c.id.in_(chosen))
         return rows

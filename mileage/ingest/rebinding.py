@@ -1,6 +1,5 @@
 """Changing a key's bindings, and moving its stored days and corrections to match."""
 
-from collections import defaultdict
 from datetime import date
 
 from mileage.errors import MileageError
@@ -8,7 +7,7 @@ from mileage.ingest import handovers, owners
 from mileage.ingest.booking import book, follow_readings
 from mileage.ingest.day_boundaries import settle
 from mileage.ingest.transaction import DayTransaction
-from mileage.store import bindings, corrections, days, jobs
+from mileage.store import bindings, corrections, days, job_schema, jobs
 from mileage.store.bindings import Binding
 from mileage.store.corrections import Kind
 from mileage.store.day import DayKey
@@ -21,7 +20,7 @@ def change(tx: DayTransaction, keys: list[str], old: list[Binding], new: list[Bi
     for binding in new:
         bindings.write(tx.connection, binding, tx.store.calendar)
     rebilled = _move_corrections(tx, keys)
-    _move_jobs(tx, keys)
+    jobs.follow_bindings(tx.connection, job_schema.jobs.c.given_key.in_(keys))
     moved = _follow_bindings(tx, keys)
     handovers.redo(tx, [*old, *new][0].key)
     follow_readings(tx)
@@ -42,15 +41,6 @@ def _move_corrections(tx: DayTransaction, keys: list[str]) -> set[str]:
             changed |= {owner, row.billed_to}
     tx.reload_corrections()
     return changed
-
-
-def _move_jobs(tx: DayTransaction, keys: list[str]) -> None:
-    histories, moving = bindings.histories(tx.connection, keys), defaultdict[str, list[str]](list)
-    for row in jobs.given_to(tx.connection, keys):
-        owner = bindings.owner_at(histories.get(row.given_key, ()), row.given_key, row.started_ms)
-        moving[owner] += [row.id] * (owner != row.vehicle_key)
-    for owner, ids in moving.items():
-        jobs.move(tx.connection, ids, owner)
 
 
 def _follow_bindings(tx: DayTransaction, names: list[str]) -> int:

@@ -1,5 +1,6 @@
 """Jobs as they were given. `capture` queues every write to them, however it is made."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -8,7 +9,7 @@ from msgspec import msgpack
 
 from mileage.identity import folded_name
 from mileage.jobs.job import Job, Stop
-from mileage.store import job_schema, schema
+from mileage.store import bindings, job_schema, schema
 from mileage.store.chunk import check_format
 from mileage.store.database import KEYS_PER_QUERY, batched
 
@@ -46,15 +47,17 @@ def delete(connection: sa.Connection, *conditions: Condition) -> None:
     connection.execute(job_schema.jobs.delete().where(*conditions))
 
 
-def given_to(connection: sa.Connection, keys: list[str]) -> list[Any]:
-    query = sa.select(_JOB.id, _JOB.given_key, _JOB.vehicle_key, _JOB.started_ms).where(_JOB.given_key.in_(keys))
-    return list(connection.execute(query))
-
-
-def move(connection: sa.Connection, ids: list[str], vehicle: str) -> None:
-    """To the vehicle that their given key is bound to."""
-    for some in batched(ids, KEYS_PER_QUERY):
-        connection.execute(job_schema.jobs.update().where(_JOB.id.in_(some)).values(vehicle_key=vehicle))
+def follow_bindings(connection: sa.Connection, condition: Condition) -> None:
+    """Each goes to the vehicle that its given key is bound to at its start."""
+    query = sa.select(_JOB.id, _JOB.given_key, _JOB.vehicle_key, _JOB.started_ms).where(condition)
+    rows, moving = list(connection.execute(query)), defaultdict[str, list[str]](list)
+    histories = bindings.histories(connection, {row.given_key for row in rows})
+    for row in rows:
+        owner = bindings.owner_at(histories.get(row.given_key, ()), row.given_key, row.started_ms)
+        moving[owner] += [row.id] * (owner != row.vehicle_key)
+    for owner, ids in moving.items():
+        for some in batched(ids, KEYS_PER_QUERY):
+            connection.execute(job_schema.jobs.update().where(_JOB.id.in_(some)).values(vehicle_key=owner))
 
 
 def _row(job: Job) -> dict[str, Any]:

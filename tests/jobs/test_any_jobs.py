@@ -5,14 +5,16 @@ import math
 import os
 import random
 from contextlib import closing, suppress
+from datetime import datetime
 
 import pytest
 
 from mileage.database import using
 from mileage.derived import job_settling, rebuilding, sequencer
+from mileage.derived.timeline import Timeline
 from mileage.errors import MileageError
 from mileage.store import job_schema, news
-from mileage.store.database import transaction
+from mileage.store.database import snapshot, transaction
 from scripts.stack import wait_for
 from tests.drives import at, days, point, put, records
 from tests.jobs.making import settled, stop
@@ -164,8 +166,16 @@ def test_the_answers_come_to_equal_a_fresh_derivation_and_so_does_the_topic(data
     answers, state = mix.office.jobs.find(), read_topic(store.settings)
     assert any(each["done_km"] for each in answers)
     for each in (each for each in answers if each["begun_at"]):
-        period = each["begun_at"], each["finished_at"] or "2026-06-09"
-        km = mix.office.distance(each["vehicle"], *period)["distance_km"] if period[0] != period[1] else 0
+        period = [
+            round(datetime.fromisoformat(time).timestamp() * 1000)
+            for time in (each["begun_at"], each["finished_at"] or "2026-06-09T00:00Z")
+        ]
+        with snapshot(store.engine) as connection:
+            km = (
+                Timeline.read(store, connection, each["vehicle"]).distance(*period).metres / 1000
+                if period[0] != period[1]
+                else 0
+            )
         assert (each["done_km"], each["provisional"]) == (km, False), each
     told = {(vehicle, name): message for (kind, vehicle, _, name), message in state.items() if kind == "job"}
     assert told == {(each.pop("vehicle"), each["id"]): each for each in answers if each.pop("old_position") is not None}

@@ -76,6 +76,16 @@ def test_late_points_an_undo_and_a_binding_all_reach_a_finished_job(store, offic
     assert [(each["vehicle"], round(each["done_km"], 2)) for each in office.jobs.find()] == [("jt808:1", 19)]
 
 
+@only_sqlite
+def test_a_phones_job_is_that_of_the_vehicle_that_has_the_phone_at_its_start(store, office):
+    put(store, drive(10), "jt808:1")
+    office.jobs.put("a", job(19, vehicle="jt808:1"))
+    office.set_vehicle("truck", aliases=["jt808:1"], start="2026-06-02T12:04")
+    assert office.jobs.get("a")["vehicle"] == "jt808:1"
+    office.jobs.change({"ids": ["a"]}, {"started_at": "2026-06-02T12:05"})
+    assert (office.jobs.get("a")["vehicle"], round(office.jobs.get("a")["done_km"], 1)) == ("truck", 5)
+
+
 def test_a_new_order_of_sources_changes_no_day_but_does_change_a_job(store, office):
     put(store, drive(10, odometer=sound), "van", "a")
     put(store, drive(10, odometer=lambda km: 1000 + 1.05 * km), "van", "b")
