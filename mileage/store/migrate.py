@@ -13,10 +13,10 @@ from mileage.store.version import MIGRATIONS, REVISIONS, VERSION_TABLE, known_re
 def prepare(engine: sa.Engine, settings: Settings) -> None:
     """Migrate if the settings allow it, and refuse a database that this release cannot use."""
     with engine.connect() as connection:
-        todo = what_is_missing(connection, settings)
-    if todo and not settings.jt808_mileage_mysql_initialize_schema:
-        raise MileageError(f"{todo}, and JT808_MILEAGE_MYSQL_INITIALIZE_SCHEMA is false: run `mileage migrate`")
-    if todo:
+        missing = what_is_missing(connection, settings)
+    if missing and not settings.jt808_mileage_mysql_initialize_schema:
+        raise MileageError(f"{missing}, and JT808_MILEAGE_MYSQL_INITIALIZE_SCHEMA is false: run `mileage migrate`")
+    if missing:
         migrate(engine, settings)
     with engine.connect() as connection:
         check(connection, settings)

@@ -40,15 +40,15 @@ def database(settings: Settings) -> str:
     engine = connect(settings.database_url())
     try:
         with engine.connect() as connection:
-            todo = migrate.what_is_missing(connection, settings)
-            if todo and not settings.jt808_mileage_mysql_initialize_schema:
-                raise MileageError(f"{todo}: run `mileage migrate`")
-            if not todo:
+            missing = migrate.what_is_missing(connection, settings)
+            if missing and not settings.jt808_mileage_mysql_initialize_schema:
+                raise MileageError(f"{missing}: run `mileage migrate`")
+            if not missing:
                 migrate.check(connection, settings)
-            dialect_of(engine).check_writable(connection, None if todo else schema.meta)
+            dialect_of(engine).check_writable(connection, None if missing else schema.meta)
     finally:
         engine.dispose()
-    return f"{where(settings.database_url())}: " + ("its tables will be made on first use" if todo else "up to date")
+    return f"{where(settings.database_url())}: " + ("its tables will be made on first use" if missing else "up to date")
 
 
 def days_set_aside(settings: Settings) -> list[set_aside.Mark]:
