@@ -143,7 +143,14 @@ def _odometers(timeline: Timeline, from_ms: int, until_ms: int) -> tuple[int | N
     """Of one counter: the dashboard if it was read at both ends, or else the first source's that has a value."""
     read = {each.from_ms: each.value_m for each in timeline.vehicle.readings}
     by_dashboard = read.get(from_ms), read.get(until_ms)
-    if not any(piece.day for piece in timeline.pieces(from_ms, until_ms)):  # before its first report, or after its last
+    if not _is_known(timeline, from_ms, until_ms):
         return by_dashboard
     by_source = ((each.odometer_m(from_ms), each.odometer_m(until_ms)) for each in timeline.sources.values())
     return max((by_dashboard, *by_source), key=lambda ends: -ends.count(None))
+
+
+def _is_known(timeline: Timeline, from_ms: int, until_ms: int) -> bool:
+    """Not so before its first report, or after its last. Its days are asked first, which needs no track."""
+    firsts_ms = (each.reports_around(from_ms)[1] for each in timeline.sources.values())
+    has_a_day = any(first_ms and first_ms < until_ms for first_ms in firsts_ms)
+    return has_a_day or any(piece.day for piece in timeline.pieces(from_ms, until_ms))

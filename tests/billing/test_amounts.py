@@ -141,3 +141,14 @@ def test_a_draft_forecasts_the_month_at_its_pace_so_far(store, billing, monkeypa
     draft = billing.statement("2026-06", "Acme")
     names = "closed", "total_km", "included_km", "total_amount", "forecast_km", "forecast_amount"
     assert [draft[name] for name in names] == [False, 100, 250, "0.00", 300, "100.00"]  # a third of it has passed
+
+
+def test_a_month_whose_ends_lie_between_days_is_closed_without_a_track(store, billing, monkeypatch):
+    drives(store, "new", ("2026-06-02T12:00", 0, 60), ("2026-06-20T12:00", 60, 70))
+    drives(store, "old", ("2026-05-20T12:00", 0, 5), ("2026-06-10T12:00", 5, 25), ("2026-07-02T12:00", 25, 30))
+    for vehicle in ("new", "old"):
+        billing.assign(vehicle, "Acme", "2026-06-01")
+    monkeypatch.delattr("mileage.store.tracks.read_whole")
+    billing.close("2026-06", force=True)
+    shown = lines(billing.statement("2026-06", "Acme"), "km", "odometer_start_km", "odometer_end_km")
+    assert shown == [(70, 1000, 1070), (20, 1005, 1025)]
