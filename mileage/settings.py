@@ -15,7 +15,7 @@ from sqlalchemy.exc import ArgumentError
 from mileage.calendar import Calendar, zone_named
 from mileage.database_url import for_pymysql
 from mileage.errors import MileageError
-from mileage.identity import JT808
+from mileage.identity import GB32960, JT808, MQTT
 from mileage.rules import EstimateRules, Positive, SegmentRules
 
 ENV_FILE = ".env"
@@ -66,6 +66,7 @@ class Settings(BaseSettings):
     mileage_topics_file: Path | None = None
     kafka_group_id: str = "vehicle-stat"
     kafka_topic_partitions: Annotated[int, Field(ge=1, le=1000)] = 12
+    kafka_raw_retention: Annotated[timedelta, Field(ge=timedelta(hours=1))] | None = None
     schema_registry_url: SecretStr | None = None
     schema_registry_ca_file: str | None = None
 
@@ -208,6 +209,9 @@ class Settings(BaseSettings):
 
     def raw_topic(self, protocol: str) -> str:
         return f"{self.kafka_topic_prefix}.raw.{protocol}.v1"
+
+    def raw_topics(self) -> list[str]:
+        return [self.raw_topic(protocol) for protocol in (JT808, GB32960, MQTT)]
 
     def kafka_properties(self) -> dict[str, str]:
         if not self.kafka_bootstrap_servers:

@@ -9,7 +9,7 @@ from confluent_kafka.cimpl import NewTopic
 
 from mileage.errors import MileageError
 from mileage.settings import Settings
-from workers.kafka import clients
+from workers.kafka import clients, retention
 from workers.kafka.clients import TIMEOUT_S
 
 _ADVICE = {
@@ -39,12 +39,16 @@ def existing(settings: Settings) -> set[str]:
 
 
 def ensure(settings: Settings, needed: Iterable[str], optional: Iterable[str] = ()) -> set[str]:
-    """Create the topics that are missing, and return those that now exist."""
+    """Create the topics that are missing, see to the retention of all, and return those that now exist."""
     needed, present = set(needed), existing(settings)
     wanted = needed | set(optional)
+    retention.apply_to_existing(settings, sorted(wanted & present))
     if missing := sorted(wanted - present):
         admin = clients.admin(settings)
-        new = [NewTopic(name, settings.kafka_topic_partitions) for name in missing]
+        new = [
+            NewTopic(name, settings.kafka_topic_partitions, config=retention.config_for_new(settings, name))
+            for name in missing
+        ]
         for name, created in admin.create_topics(new, request_timeout=30, operation_timeout=20).items():
             error = created.exception()
             if error is None or error.args[0].code() == KafkaError.TOPIC_ALREADY_EXISTS:

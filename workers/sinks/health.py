@@ -14,7 +14,7 @@ from mileage.wording import counted
 from workers.kafka import clients, partitions
 from workers.monitoring.checks import Check
 from workers.sinks.kafka_source import group_of
-from workers.sinks.reports import Reports, raw_topics
+from workers.sinks.reports import Reports
 from workers.sinks.search import SearchServer
 
 
@@ -54,7 +54,7 @@ def _groups(settings: Settings) -> set[str]:
 
 
 def _lag(name: str, settings: Settings) -> str:
-    raw = raw_topics(settings) * (name == "history" or (name == "latest" and bool(settings.redis_host)))
+    raw = settings.raw_topics() * (name == "history" or (name == "latest" and bool(settings.redis_host)))
     topics, group = (
         [settings.enriched_topic()] if name == "index" else [*Reports(settings).topics, *raw],
         group_of(settings, name),

@@ -13,7 +13,7 @@ from mileage.point import check_time
 from mileage.settings import Settings
 from mileage.store.database import batched
 from workers.gateway.records import Raw
-from workers.sinks.reports import Reports, raw_topics
+from workers.sinks.reports import Reports
 
 LINES_AT_ONCE = 5000
 
@@ -23,7 +23,7 @@ _Line = tuple[Message, str]
 
 class HistoryWriter:
     def __init__(self, settings: Settings) -> None:
-        self._server, self._reports, self._raw = HistoryServer(settings), Reports(settings), raw_topics(settings)
+        self._server, self._reports, self._raw = HistoryServer(settings), Reports(settings), settings.raw_topics()
         self.topics = [*self._raw, *self._reports.topics]
         self._server.prepare()
 

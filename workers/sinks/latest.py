@@ -16,7 +16,7 @@ from mileage.store.state import connect_redis
 from mileage.store.store import Store
 from workers.gateway.directory import Directory
 from workers.gateway.latest_writer import REFRESH_EVERY_S
-from workers.sinks.reports import Reports, raw_topics
+from workers.sinks.reports import Reports
 
 
 class _Raw(Struct, gc=False):
@@ -36,7 +36,7 @@ class LatestProjector:
         settings = store.settings
         self._store, self._directory, self._refreshed_at = store, Directory(store), time.monotonic()
         self._redis = connect_redis(settings, settings.redis_database) if settings.redis_host else None
-        self._reports, self._raw = Reports(settings), raw_topics(settings) if self._redis else []
+        self._reports, self._raw = Reports(settings), settings.raw_topics() if self._redis else []
         self._mqtt_topic, self.topics = settings.event_topic(MQTT), [*self._raw, *self._reports.topics]
 
     def write(self, records: list[Message], _: Callable[[Message, str, str], None]) -> None:

@@ -5,7 +5,6 @@ from typing import NamedTuple
 from confluent_kafka import Message
 
 from mileage.errors import BadPoint
-from mileage.identity import GB32960, JT808, MQTT
 from mileage.point import Event
 from mileage.settings import Settings
 from mileage.sources import envelope
@@ -36,7 +35,3 @@ class Reports:
             return None
         received_ms, extras = envelope.beside_the_point(value)
         return Report(event, received_ms or record.timestamp()[1], extras)
-
-
-def raw_topics(settings: Settings) -> list[str]:
-    return [settings.raw_topic(protocol) for protocol in (JT808, GB32960, MQTT)]
