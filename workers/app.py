@@ -9,7 +9,7 @@ from mileage.errors import MileageError
 from mileage.settings import Settings
 from workers import runtime
 from workers.monitoring import logs
-from workers.tasks.routing import ALL_QUEUES, UPKEEP_QUEUE
+from workers.tasks.routing import ALL_QUEUES, PERIODIC_QUEUES, UPKEEP_QUEUE
 
 RECORD, RECOMPUTE, UPKEEP = "mileage.record", "mileage.recompute", "mileage.upkeep"
 TACHOGRAPH, TACHOGRAPH_DUE = "mileage.tachograph", "mileage.tachograph_due"
@@ -49,7 +49,9 @@ def configuration() -> dict[str, Any]:
         transport["ack_emulation"] = False  # it copies each batch back to Redis, though the bridge owns redelivery
     elif broker.startswith("memory:"):
         transport = {"polling_interval": 0.005}
-    beats = {"upkeep": UPKEEP} | ({"tachograph": TACHOGRAPH_DUE} if settings.tachograph_database_url else {})
+    every_s = {FOLLOW: FOLLOW_EVERY_S, UPKEEP: UPKEEP_EVERY_S}
+    if settings.tachograph_database_url:
+        every_s[TACHOGRAPH_DUE] = UPKEEP_EVERY_S
     return {
         "broker_url": broker,
         "broker_transport_options": transport,
@@ -67,6 +69,7 @@ def configuration() -> dict[str, Any]:
         "accept_content": ["msgpack", "json"],  # events and remote control are JSON
         "task_queues": [Queue(name, routing_key=name) for name in ALL_QUEUES],
         "task_default_queue": UPKEEP_QUEUE,
+        "task_routes": {task: {"queue": queue} for task, queue in PERIODIC_QUEUES.items()},
         "task_publish_retry": False,
         # With these two a worker holds no batch that it has not begun, so an idle worker can take it.
         "task_acks_late": True,
@@ -77,12 +80,8 @@ def configuration() -> dict[str, Any]:
         "worker_redirect_stdouts": False,
         "control_queue_exclusive": not broker.startswith("redis"),  # RabbitMQ refuses shared transient queues
         "event_queue_exclusive": not broker.startswith("redis"),
-        "beat_scheduler": "celery.beat:Scheduler",
-        "beat_schedule": {
-            name: {"task": task, "schedule": UPKEEP_EVERY_S, "options": {"expires": 600}}
-            for name, task in beats.items()
-        }
-        | {"follow": {"task": FOLLOW, "schedule": FOLLOW_EVERY_S, "options": {"expires": 2 * FOLLOW_EVERY_S}}},
+        "beat_scheduler": "workers.tasks.beat:Scheduler",
+        "beat_schedule": {task: {"task": task, "schedule": seconds} for task, seconds in every_s.items()},
     }
 
 
@@ -95,8 +94,8 @@ def _log_our_way(**_: object) -> None:
     logs.configure(runtime.settings())
 
 
-def queue_depths(queues: list[str]) -> list[int]:
+def queue_depths(queues: list[str], celery: Celery = app) -> list[int]:
     """How many tasks wait in each queue."""
-    with app.connection_for_read() as connection:
+    with celery.connection_for_read() as connection:
         channel: Any = connection.ensure_connection(max_retries=0).default_channel
         return [channel.queue_declare(name, durable=True, auto_delete=False).message_count for name in queues]

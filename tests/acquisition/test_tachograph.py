@@ -157,6 +157,11 @@ class TestOnSqlite:
         importing.finish(store, stalled)
         assert [runs.listed(store, each)[0]["mode"] for each in runs.due(store, now_ms + 62 * 60_000)] == [UPDATE] * 2
 
+    def test_a_worker_whose_clock_was_a_day_ahead_does_not_put_off_the_updates(self, store):
+        run(store, eventFamilies=["PLACE"])
+        (update,) = runs.due(store, int(time.time() * 1000) - 86_400_000)
+        assert runs.listed(store, update)[0]["mode"] == UPDATE
+
     def test_the_routes_plan_with_no_connection_and_start_with_no_broker(
         self, store, office, database_url, depot, serve
     ):

@@ -5,7 +5,13 @@ from collections.abc import Iterable
 from datetime import timedelta
 
 from confluent_kafka import KafkaException
-from confluent_kafka.admin import AdminClient, AlterConfigOpType, ConfigEntry, ConfigResource, ConfigSource
+from confluent_kafka.admin import (  # type: ignore[attr-defined]  # they are public, and missing from its exports
+    AdminClient,
+    AlterConfigOpType,
+    ConfigEntry,
+    ConfigResource,
+    ConfigSource,
+)
 
 from mileage.settings import Settings
 from workers.kafka import clients

@@ -72,7 +72,7 @@ def upkeep(self: Task[..., Any], slice_number: int = 1, looked_s: int = 0) -> di
         while (more := tending.tend(runtime.store(), int(time.time()), done, maps=maps)) and time.monotonic() < stop:
             pass
     if more and slice_number < MAX_SLICES:
-        self.apply_async(kwargs={"slice_number": slice_number + 1, "looked_s": done.looked_s}, expires=60)
+        self.apply_async(kwargs={"slice_number": slice_number + 1, "looked_s": done.looked_s})
     return {"compacted": done.compacted, "sealed": done.sealed}
 
 

@@ -1,10 +1,16 @@
-"""Which queue a vehicle's points go to."""
+"""Which queue a vehicle's points go to, and which queues there are."""
 
 import zlib
 
 from mileage.settings import MAX_SHARDS
 
 UPKEEP_QUEUE = "mileage.upkeep"
+PERIODIC_QUEUES = {
+    "mileage.follow": "mileage.periodic.follow",
+    "mileage.upkeep": "mileage.periodic.upkeep",
+    "mileage.tachograph_due": "mileage.periodic.tachograph_due",
+}
+"""By task. Each has its own, so that the queue's depth tells beat whether one waits."""
 
 
 def shard_of(folded_key: str, shards: int) -> int:
@@ -16,5 +22,5 @@ def queue_of(shard: int) -> str:
     return f"mileage.shard.{shard}"
 
 
-ALL_QUEUES = [*map(queue_of, range(MAX_SHARDS)), UPKEEP_QUEUE]
+ALL_QUEUES = [*map(queue_of, range(MAX_SHARDS)), UPKEEP_QUEUE, *PERIODIC_QUEUES.values()]
 """Workers consume them all, so only a bridge needs to know the shard count."""

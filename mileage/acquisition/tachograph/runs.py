@@ -86,7 +86,8 @@ def due(store: Store, now_ms: int) -> list[int]:
         found = connection.execute(sa.select(_RUNS).where(_RUN.id.in_(list(connection.scalars(newest))))).all()
     numbers = []
     for run in found:
-        request, idle_ms = json.decode(run.request, type=ImportRequest), now_ms - run.touched_ms
+        request = json.decode(run.request, type=ImportRequest)
+        idle_ms = abs(now_ms - run.touched_ms)  # a time in the future is from a wrong clock, and is not waited for
         if run.status == RUNNING:
             numbers += [begin(store, request, run.who)] if idle_ms > STALLED_MS else []
         elif every and idle_ms >= every.total_seconds() * 1000 and not request.import_scope.occurred_to:

@@ -1,0 +1,68 @@
+"""The periodic tasks, whatever the clocks say and whether or not a worker runs."""
+
+import json
+from collections import Counter
+from datetime import UTC, datetime, timedelta
+
+import pytest
+from celery import Celery
+from celery.utils.imports import symbol_by_name
+
+from scripts.stack import settings_from, wait_for
+from tests.drives import as_csv, drive, records
+from tests.gateway.running import values_on
+from workers import app, runtime
+from workers.kafka import topics
+from workers.tasks.routing import ALL_QUEUES
+
+ONE_OF_EACH = {"mileage.follow": 1, "mileage.upkeep": 1, "mileage.tachograph_due": 1}
+
+
+@pytest.fixture
+def scheduler(stack):
+    """The one that beat would use, in this process."""
+    runtime.use(settings_from(stack.variables | {"TACHOGRAPH_DATABASE_URL": "sqlite:///unused.db"}))
+    with Celery(set_as_current=False) as celery:
+        celery.add_defaults(app.configuration())
+        yield symbol_by_name(celery.conf.beat_scheduler)(celery)
+
+
+def send_each(scheduler):
+    for entry in scheduler.schedule.values():
+        scheduler.apply_entry(entry, scheduler.producer)
+
+
+def waiting(stack):
+    """The headers of the tasks in the broker."""
+    return [json.loads(task)["headers"] for queue in ALL_QUEUES for task in stack.broker.lrange(queue, 0, -1)]
+
+
+def test_with_no_worker_one_of_each_task_waits_and_again_after_redis_is_wiped(stack, scheduler):
+    for _ in range(2):
+        for _ in range(20):
+            send_each(scheduler)
+        assert Counter(task["task"] for task in waiting(stack)) == ONE_OF_EACH
+        stack.broker.flushdb()
+
+
+def test_no_periodic_task_carries_a_time(stack, scheduler):
+    send_each(scheduler)
+    assert [(task["expires"], task["eta"]) for task in waiting(stack)] == [(None, None)] * 3
+
+
+def test_setting_beats_clock_back_does_not_put_off_the_tasks(scheduler, monkeypatch):
+    monkeypatch.setattr(Celery, "now", lambda _: datetime.now(UTC) - timedelta(days=1))
+    assert max(entry.is_due().next for entry in scheduler.schedule.values()) <= 60
+
+
+def test_changes_are_published_though_beats_clock_is_behind_and_redis_is_wiped(stack):
+    changes = stack.settings.kafka_topic_changes
+    topics.ensure(stack.settings, [changes])
+    stack.start("beat", module="tests.pipeline.beat_behind")
+    wait_for("a task to wait", lambda: waiting(stack))
+    stack.broker.flushdb()
+    stack.start("worker", "-c", "1").ready()
+    (stack.folder / "drive.csv").write_text(as_csv(records(drive(1), "van")))
+    assert stack.run("import", "drive.csv").returncode == 0
+    published = wait_for("the change", lambda: values_on(stack, changes), 20)
+    assert json.loads(published[0])["vehicle"] == "van"
