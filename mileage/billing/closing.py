@@ -22,7 +22,10 @@ from mileage.wording import counted
 
 
 def close(store: Store, author: log.Author, month: Month, force: bool) -> dict[str, Any]:
-    """It reckons in a snapshot, which locks nothing, and then issues everything in one short transaction."""
+    """It reckons in a snapshot, which locks nothing, and then issues everything in one short transaction.
+
+    `force` passes this month's findings only. To give up its km with nobody assigned, it needs the author's reason too.
+    """
     if (now_ms := _now_ms()) < month.instants_ms(store.calendar)[1]:
         raise MileageError(f"{month} has not ended yet: `mileage statement {month}` shows the drafts")
     job_settling.settle(store, job_settling.ALL, before_ms=month.instants_ms(store.calendar)[1] - 1)
@@ -31,10 +34,11 @@ def close(store: Store, author: log.Author, month: Month, force: bool) -> dict[s
         seen, ledger = statements.seen_now(connection), Ledger(store, connection, month, now_ms)
         if ledger.is_closed:
             return _told(month, None)
-        if earlier := ledger.earlier_open():
-            raise MileageError(f"months close in order: close {earlier} first")
+        if not ledger.has_assignments and not ledger.closes:
+            raise MileageError(f"{_nothing_to_bill(month)}: see `mileage assign`")
+        _check_earlier_months(ledger)
         review = ledger.review(measuring=True)
-        if (left := sum(each.accepted is None for each in review.findings())) and not force:
+        if (left := review.open_count()) and not force:
             advice = f"see `mileage review {month}`, and then mend or accept each, or give --force"
             raise MileageError(f"{month} has {counted(left, 'finding')} open: {advice}")
         ledger.adjust()
@@ -42,10 +46,11 @@ def close(store: Store, author: log.Author, month: Month, force: bool) -> dict[s
         for key, each in ledger.statements():
             each.closed, each.issued = True, store.calendar.show(now_ms - now_ms % 1000)
             issued.append((key, each.currency, statements.packed(json.encode(each))))
-    if not (issued or ledger.closes or force):
-        raise MileageError(
-            f"nobody is assigned a vehicle in {month}, so there is nothing to bill: see `mileage assign`"
-        )
+    gives_up_km = bool(left) or not ledger.closes  # a first close also closes all earlier time
+    is_meant = force and bool(author.reason.strip())
+    if gives_up_km and not ledger.meter.assigned() and not is_meant:
+        advice = "see `mileage assign`, or give --force and --reason to close it unbilled"
+        raise MileageError(f"{_nothing_to_bill(month)}: {advice}")
     what = f"{month}: {counted(len(issued), 'statement')}" + f", forced past {counted(left, 'finding')}" * bool(left)
     entry = retrying(_issue, store, author, ledger, seen, what, issued)
     return _told(month, entry, len(issued), left, review.unassigned_m) if entry else _told(month, None)
@@ -106,6 +111,21 @@ def customer_name(store: Store, key: str) -> str:
 def closed_months(store: Store, customer: str | None) -> list[str]:
     with snapshot(store.engine) as connection:
         return list(statements.closes(connection)) if customer is None else statements.months_of(connection, customer)
+
+
+def _check_earlier_months(ledger: Ledger) -> None:
+    """A close also closes the months that it skips, so they must have nothing to bill and no open finding."""
+    if earlier := ledger.earlier_open():
+        raise MileageError(f"months close in order: close {earlier} first")
+    for skipped in ledger.skipped():
+        if left := ledger.review_of(skipped).open_count():
+            fact = f"{skipped} has {counted(left, 'finding')} open"
+            advice = f"see `mileage review {skipped}`, and then mend or accept each, or close that month first"
+            raise MileageError(f"months close in order: {fact}: {advice}")
+
+
+def _nothing_to_bill(month: Month) -> str:
+    return f"nobody is assigned a vehicle in {month}, so there is nothing to bill"
 
 
 def _issue(

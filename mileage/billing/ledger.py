@@ -53,14 +53,22 @@ class Ledger:
         """So is a month before the last closed one that had nothing to bill."""
         return str(self.month) <= max(self.closes, default="")
 
+    @property
+    def has_assignments(self) -> bool:
+        """At any time."""
+        return bool(self._held)
+
+    def skipped(self) -> list[Month]:
+        """The open months before this one, from the last close or else from the first day."""
+        if self.closes:
+            first = Month.read(max(self.closes)).plus(1)
+        else:
+            first = Month.of(days.first_date(self._connection) or self.month.first)
+        return list(first.through(self.month.plus(-1)))
+
     def earlier_open(self) -> Month | None:
         """The first month that must be closed before this one. Until one has been, only a month with km must."""
-        first = (
-            Month.read(max(self.closes)).plus(1)
-            if self.closes
-            else Month.of(days.first_date(self._connection) or self.month.first)
-        )
-        for meter in map(self._meter, first.through(self.month.plus(-1))):
+        for meter in map(self._meter, self.skipped()):
             driven = (
                 meter.use(each, period).total()
                 for each in meter.timelines(meter.assigned())
@@ -72,9 +80,16 @@ class Ledger:
 
     def review(self, vehicles: Collection[str] | None = None, measuring: bool = False) -> Review:
         """With `measuring`, it does the work of `measure` on the way."""
-        review, meter = Review(self._store, self._connection, self.meter, self._now_ms), self.meter
+        return self._review(self.meter, vehicles, measuring)
+
+    def review_of(self, month: Month) -> Review:
+        """Of another month, in the same snapshot."""
+        return self._review(self._meter(month), None, measuring=False)
+
+    def _review(self, meter: Meter, vehicles: Collection[str] | None, measuring: bool) -> Review:
+        review = Review(self._store, self._connection, meter, self._now_ms)
         if vehicles is None:
-            vehicles = {*meter.assigned(), *Selection(self.month.first, self.month.last).sources(self._connection)}
+            vehicles = {*meter.assigned(), *Selection(meter.month.first, meter.month.last).sources(self._connection)}
         for timeline in meter.timelines(vehicles):
             if measuring and meter.periods(timeline.key):
                 uses = self._take(timeline)

@@ -95,6 +95,10 @@ class Review:
         found = (each._replace(accepted=reason.get((each.vehicle, each.fingerprint))) for each in self._found)
         return sorted(found, key=lambda each: (-abs(each.metres), *each[1:4]))
 
+    def open_count(self) -> int:
+        """How many findings nobody has accepted."""
+        return sum(each.accepted is None for each in self.findings())
+
     @cached_property
     def _doubted(self) -> set[str]:
         return days.flagged(self._connection, self._meter.month.first - timedelta(1), Flag.READING_DISAGREES.value)

@@ -148,6 +148,7 @@ def test_a_month_whose_ends_lie_between_days_is_closed_without_a_track(store, bi
     drives(store, "old", ("2026-05-20T12:00", 0, 5), ("2026-06-10T12:00", 5, 25), ("2026-07-02T12:00", 25, 30))
     for vehicle in ("new", "old"):
         billing.assign(vehicle, "Acme", "2026-06-01")
+    billing.accept("old", "2026-05", reason="our own use")
     monkeypatch.delattr("mileage.store.tracks.read_whole")
     billing.close("2026-06", force=True)
     shown = lines(billing.statement("2026-06", "Acme"), "km", "odometer_start_km", "odometer_end_km")

@@ -115,7 +115,7 @@ def test_statements_add_up_to_the_timeline_and_to_one_close_at_the_end_and_never
         for _ in range(14):
             world.step()
         drafts = office.billing.statements(month)
-        office.billing.close(month, force=True)
+        office.billing.close(month, force=True, reason="as it goes")
         issued[month] = office.billing.statements(month)
         assert [each["total_amount"] for each in drafts] == [each["total_amount"] for each in issued[month]]
     assert {month: office.billing.statements(month) for month in MONTHS} == issued
@@ -132,6 +132,6 @@ def test_statements_add_up_to_the_timeline_and_to_one_close_at_the_end_and_never
     for customer, line in billed:
         charged[customer] += Decimal(line["amount"])
     for month in ["2026-01", *MONTHS]:
-        late.billing.close(month, force=True)
+        late.billing.close(month, force=True, reason="all at once")
         at_the_end.update({each["customer"]: Decimal(each["total_amount"]) for each in late.billing.statements(month)})
     assert charged == at_the_end

@@ -65,7 +65,9 @@ def accept(
 
 def close(
     month: TypedMonth,
-    force: Annotated[bool, typer.Option("--force", help="Go on although `review` lists something.")] = False,
+    force: Annotated[
+        bool, typer.Option("--force", help="Go on although `review` lists something in this month.")
+    ] = False,
     reason: Reason = "",
 ) -> None:
     """Issue a month's statements. They never change afterwards."""
