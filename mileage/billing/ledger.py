@@ -145,7 +145,8 @@ class Ledger:
             line.forecast_km = expected[-1].total() / 1000
         price(expected, self._plans, self.meter.until_ms - self.meter.from_ms)
         statement.forecast_km = sum(use.total() for use in expected) / 1000
-        statement.forecast_amount = money.rounded(sum((use.amount for use in expected), Decimal(0)), statement.currency)
+        amount = sum((use.amount for use in expected), Decimal(0))
+        statement.forecast_amount = money.rounded(amount, self._plans.decimals(statement.currency))
         return statement
 
     def _with_jobs(self, key: str, uses: list[Use]) -> list[Line]:

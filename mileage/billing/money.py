@@ -8,16 +8,33 @@ from mileage.errors import MileageError
 
 MAX_PRICE = 1_000_000
 
+_NOT_TWO_DECIMALS = {
+    0: "BIF CLP DJF GNF ISK JPY KMF KRW PYG RWF UGX UYI VND VUV XAF XOF XPF",
+    3: "BHD IQD JOD KWD LYD OMR TND",
+    4: "CLF UYW",
+}
+"""By the ISO 4217 lists of 2024 to 2026. It must not follow later lists, since stored plans rest on it."""
 
-def currency_code(typed: str) -> str:
-    code = typed.strip().upper()
-    _decimals(code or "?")
-    return code
+
+@cache
+def listed_decimals(code: str) -> int:
+    """By the installed list, which drops a currency when it is withdrawn. So only a new plan may ask it."""
+    from iso4217 import Currency  # slow to import
+
+    known = {each.code: each.exponent for each in Currency}
+    if (decimals := known.get(code)) is None:
+        raise MileageError(f"{code[:20]!r} is not a currency's ISO 4217 code, such as CNY, EUR or USD")
+    return decimals
 
 
-def rounded(amount: Decimal, currency: str) -> Decimal:
+def assumed_decimals(code: str) -> int:
+    """For a plan that was stored without its decimals. With no currency, every amount is 0.00."""
+    return next((decimals for decimals, codes in _NOT_TWO_DECIMALS.items() if code in codes.split()), 2)
+
+
+def rounded(amount: Decimal, decimals: int) -> Decimal:
     """Half away from zero."""
-    return amount.quantize(Decimal(1).scaleb(-_decimals(currency)), ROUND_HALF_UP) + 0  # adding drops the sign of -0
+    return amount.quantize(Decimal(1).scaleb(-decimals), ROUND_HALF_UP) + 0  # adding drops the sign of -0
 
 
 def price(typed: object, what: str = "price") -> Decimal:
@@ -26,14 +43,3 @@ def price(typed: object, what: str = "price") -> Decimal:
         advice = f"from 0 to {MAX_PRICE:,}, such as 0.35, with a point and six decimals at most"
         raise MileageError(f"the {what} {text[:40]!r} must be a number {advice}")
     return Decimal(text)
-
-
-@cache
-def _decimals(code: str) -> int:
-    """With no currency, every amount is 0.00."""
-    from iso4217 import Currency  # slow to import
-
-    known = {each.code: each.exponent for each in Currency}
-    if (decimals := known.get(code) if code else 2) is None:
-        raise MileageError(f"{code[:20]!r} is not a currency's ISO 4217 code, such as CNY, EUR or USD")
-    return decimals

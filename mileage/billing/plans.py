@@ -35,6 +35,12 @@ class Terms(Struct, frozen=True, forbid_unknown_fields=True):
     zones: dict[str, Decimal] = {}
     """The price of a km beyond the allowance in each."""
     private_free: bool = False
+    decimals: int | None = None
+    """Its currency's, when it was entered. Earlier releases stored none."""
+
+    @property
+    def amount_decimals(self) -> int:
+        return money.assumed_decimals(self.currency) if self.decimals is None else self.decimals
 
     def as_label(self, from_ms: int) -> Label:
         return Label(Kind.PLAN, folded_name(self.name), json.encode(self).decode(), from_ms)
@@ -65,15 +71,17 @@ def terms(
     steps = sorted((_metres(km, "start of a tier"), money.price(each)) for km, each in tiers.items())
     if len({0, *(metres for metres, _ in steps)}) <= len(steps):
         raise MileageError("each tier must start at a km of its own, above 0, counted from the end of the allowance")
+    code = currency.strip().upper()
     return Terms(
         checked_name("plan", name),
-        money.currency_code(currency),
+        code,
         _metres(included_km, "km included"),
         money.price(per_km),
         tuple(steps),
         pooled,
         {zone: money.price(each) for zone, each in sorted(zones.items())},
         private_free,
+        money.listed_decimals(code),
     )
 
 
@@ -93,6 +101,12 @@ class Plans:
         """Its first price holds for all earlier time."""
         history = self.history.get(key) or [(0, NO_PLAN)]
         return history[max(0, bisect_right(history, time_ms, key=lambda each: each[0]) - 1)][1]
+
+    def decimals(self, currency: str) -> int:
+        """For a statement's sums: the most that any plan in the currency has, so that no line is rounded twice."""
+        every = (each for history in self.history.values() for _, each in history)
+        found = [each.amount_decimals for each in every if each.currency == currency]
+        return max(found, default=money.assumed_decimals(currency))
 
     def split(self, whole: Assignment) -> Iterator[Assignment]:
         """At each change of price."""

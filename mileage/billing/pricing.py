@@ -38,7 +38,7 @@ def _price_pool(pool: list[tuple[Use, Terms]], month_ms: int) -> None:
             parts_m = shared(metres, [width_m for _, width_m in bands])
             use.charges += [(zone, each, part_m) for (each, _), part_m in zip(bands, parts_m, strict=True) if part_m]
         exact = sum((each * metres for _, each, metres in use.charges), Decimal(0)) / 1000
-        use.amount = money.rounded(exact, terms.currency)
+        use.amount = money.rounded(exact, terms.amount_decimals)
 
 
 def _by_zone(use: Use, terms: Terms) -> dict[str, int]:

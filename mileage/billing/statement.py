@@ -146,8 +146,9 @@ class Writer:
         if len(currencies := currencies - {""}) > 1:
             raise MileageError(f"{customer.customer} has plans in {' and '.join(sorted(currencies))}: keep to one")
         currency, own = min(currencies, default=""), [line for line in lines if line.kind == "distance"]
+        decimals = self._plans.decimals(currency)
         for line in lines:
-            line.amount = money.rounded(line.amount, currency)
+            line.amount = money.rounded(line.amount, decimals)
         return Statement(
             month=str(month),
             customer=customer.customer,
@@ -161,7 +162,7 @@ class Writer:
             currency=currency,
             total_km=round(sum((line.km for line in lines), 0.0), 3),
             included_km=round(sum((line.included_km for line in own), 0.0), 3),
-            total_amount=money.rounded(sum((line.amount for line in lines), Decimal(0)), currency),
+            total_amount=money.rounded(sum((line.amount for line in lines), Decimal(0)), decimals),
             lines=lines,
         )
 
