@@ -38,7 +38,7 @@ def transaction(engine: sa.Engine, migrating: bool = False) -> Iterator[sa.Conne
 
 @contextmanager
 def snapshot(engine: sa.Engine) -> Iterator[sa.Connection]:
-    """A connection whose reads all see the same moment."""
+    """A connection whose reads all see the same moment. It may pause for hours, so it must lock nothing."""
     with engine.connect() as connection:
         dialect_of(engine).begin_snapshot(connection)
         known_revision(connection)

@@ -6,6 +6,7 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any, Protocol
 
 import sqlalchemy as sa
+from sqlalchemy.pool import ConnectionPoolEntry, PoolResetState
 
 from mileage.database_url import check_usable
 from mileage.errors import MileageError
@@ -13,6 +14,8 @@ from mileage.store import mysql_literals
 
 IDLE_TIMEOUT_S = 20
 """MySQL drops a session that is silent this long, which frees the row locks of a frozen worker."""
+READER_TIMEOUT_S = 8 * 3600
+"""The same for a snapshot, which locks no row, and may wait for a slow pipe or for files to be written."""
 LOCK_WAIT_S = 10
 STATEMENT_BYTES = 2 << 20
 MIN_PACKET_BYTES = 1 << 20
@@ -21,6 +24,7 @@ BLOB_BYTES = 384 << 10
 """What fits in that packet with each byte escaped. It is the same on every server, so a dump restores on any."""
 _PACKET_ADVICE = "run `SET GLOBAL max_allowed_packet = 67108864`, and put it in the server's configuration"
 _STATEMENT_LOGGING = 1665
+_IS_READER = "is_reader"
 
 Values = tuple[Any, ...]
 Rows = sa.CursorResult[*tuple[Any, ...]]
@@ -135,6 +139,7 @@ class MySQL:
             hide_parameters=True,
         )
         sa.event.listen(engine, "handle_error", _drop_outdated_session)
+        sa.event.listen(engine, "reset", _end_snapshot)
         return engine
 
     def address(self, url: sa.URL) -> str:
@@ -145,6 +150,9 @@ class MySQL:
 
     def begin_snapshot(self, connection: sa.Connection) -> None:
         connection.execution_options(isolation_level="REPEATABLE READ")
+        connection.info[_IS_READER] = True
+        # The second limit is on rows that the server cannot send because nobody takes them.
+        connection.exec_driver_sql(f"SET wait_timeout = {READER_TIMEOUT_S}, net_write_timeout = {READER_TIMEOUT_S}")
 
     @contextmanager
     def migration_lock(self, connection: sa.Connection) -> Iterator[None]:
@@ -229,6 +237,13 @@ def _drop_outdated_session(context: sa.engine.ExceptionContext) -> None:
     """A session keeps the `binlog_format` that it began with, so it would go on failing after the server is fixed."""
     if context.original_exception.args[:1] == (_STATEMENT_LOGGING,):
         context.is_disconnect = True
+
+
+def _end_snapshot(driver: Any, entry: ConnectionPoolEntry | None, state: PoolResetState) -> None:
+    """The session goes back to the pool, where a writer may take it. If this fails, the pool drops it."""
+    if entry is not None and entry.info.pop(_IS_READER, False) and not state.terminate_only:
+        with driver.cursor() as cursor:
+            cursor.execute(f"SET wait_timeout = {IDLE_TIMEOUT_S}, net_write_timeout = DEFAULT")
 
 
 def _prepare_sqlite(connection: sqlite3.Connection, _: object) -> None:
