@@ -1,10 +1,13 @@
 """Compacting tracks that have gone quiet, and deleting those past their retention."""
 
+from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import timedelta
 
 import sqlalchemy as sa
 
+from mileage.billing.unbilled import Dates, Unbilled
 from mileage.derived import fast_passes, sequencer, speed_map
 from mileage.derived.rounds import Work, attempt, load, some_days
 from mileage.ingest import handovers
@@ -12,6 +15,7 @@ from mileage.ingest.booking import book, follow_readings
 from mileage.ingest.transaction import DayTransaction
 from mileage.store import cells, days, journal, saves, schema, set_aside, tracks
 from mileage.store.chunk import Unreadable
+from mileage.store.database import KEYS_PER_QUERY, snapshot
 from mileage.store.day import DayKey, TrackState
 from mileage.store.store import Store
 
@@ -31,6 +35,8 @@ class Tended:
     sealed: int = 0
     looked_s: int = 0
     """When no quiet day was found."""
+    sealed_through: str = ""
+    """The vehicle key up to which this pass over the fleet has sealed all that it can."""
 
 
 def tend(store: Store, now_s: int, done: Tended, quiet_for: timedelta = COMPACT_AFTER, maps: bool = True) -> bool:
@@ -57,30 +63,36 @@ def tend(store: Store, now_s: int, done: Tended, quiet_for: timedelta = COMPACT_
 
 def compact(store: Store, now_s: int, quiet_for: timedelta = COMPACT_AFTER, done: Tended | None = None) -> int:
     """Rewrite some tracks as a few compressed chunks. Returns how many were due; call again until that is 0."""
-    due, read = _for_days_written_before(store, now_s, now_s - int(quiet_for.total_seconds()), _IS_LOOSE, _compact)
+    cutoff_s = now_s - int(quiet_for.total_seconds())
+    keys = some_days(store, sa.select(*schema.days.primary_key).where(_IS_LOOSE, _is_quiet(cutoff_s)))
+    damaged = attempt(store, keys, now_s, _if_still_quiet(cutoff_s, _compact))
     if done:
-        done.compacted += read
-    return due
+        done.compacted += len(keys) - len(damaged)
+    return len(keys)
 
 
 def seal(store: Store, now_s: int, done: Tended | None = None) -> int:
-    """Delete some tracks and seal their days. Returns how many were due; call again until that is 0.
+    """Delete some tracks and seal their days. Returns how many it dealt with; call again until that is 0.
 
-    A track ages from its last write as well as its date, so that a backfill of old dates survives.
+    A track ages from its last write as well as its date, so that a backfill of old dates survives. It is kept, however
+    old, while it counts toward a day that a customer has not been billed for.
     """
     retention = store.settings.mileage_track_retention
     if retention is None:
         return 0
-    cutoff_s, table = now_s - int(retention.total_seconds()), schema.days.c
-    due = sa.and_(
-        table.track_state.in_([TrackState.COMPACT.value, TrackState.LOOSE.value]),
-        table.stat_date < store.calendar.date_of(cutoff_s * 1000),
-        sa.func.coalesce(table.counted_in, days.VOID) == days.VOID,
-    )
-    found, read = _for_days_written_before(store, now_s, cutoff_s, due, _seal)
-    if done:
-        done.sealed += read
-    return found
+    done = done or Tended()
+    cutoff_s = now_s - int(retention.total_seconds())
+    kept = set[DayKey]()
+
+    def seal_what_is_billed(tx: DayTransaction, keys: list[DayKey]) -> None:
+        kept.update(_seal(tx, keys))
+
+    for keys in _rounds_to_seal(store, cutoff_s, done):
+        damaged = attempt(store, keys, now_s, _if_still_quiet(cutoff_s, seal_what_is_billed))
+        if dealt_with := set(keys) - kept:
+            done.sealed += len(dealt_with.difference(damaged))
+            return len(dealt_with)
+    return 0
 
 
 def days_to_compact(store: Store, now_s: int, quiet_for: timedelta = COMPACT_AFTER) -> int:
@@ -89,19 +101,65 @@ def days_to_compact(store: Store, now_s: int, quiet_for: timedelta = COMPACT_AFT
         return int(connection.scalar(query.where(set_aside.lacks(schema.days))) or 0)
 
 
-def _for_days_written_before(
-    store: Store, now_s: int, cutoff_s: int, due: sa.ColumnElement[bool], tend: Work
-) -> tuple[int, int]:
-    """How many days were due, and how many of them could be read."""
+def _is_quiet(cutoff_s: int) -> sa.ColumnElement[bool]:
+    return sa.and_(schema.days.c.written_s <= cutoff_s, set_aside.lacks(schema.days))
 
-    def tend_if_still_due(tx: DayTransaction, keys: list[DayKey]) -> None:
+
+def _if_still_quiet(cutoff_s: int, work: Work) -> Work:
+    """A day may have changed between being found and being locked."""
+
+    def checked(tx: DayTransaction, keys: list[DayKey]) -> None:
         load(tx, keys)
         unsealed = [key for key in keys if key in tx.days and not tx.days[key].is_sealed]
-        tend(tx, [key for key in unsealed if tx.days[key].written_s <= cutoff_s])  # it may have changed before the lock
+        work(tx, [key for key in unsealed if tx.days[key].written_s <= cutoff_s])
 
-    query = sa.select(*schema.days.primary_key).where(due, schema.days.c.written_s <= cutoff_s)
-    keys = some_days(store, query.where(set_aside.lacks(schema.days)))
-    return len(keys), len(keys) - len(attempt(store, keys, now_s, tend_if_still_due))
+    return checked
+
+
+def _rounds_to_seal(store: Store, cutoff_s: int, done: Tended) -> Iterator[list[DayKey]]:
+    """The days past their retention, but for the unbilled ones.
+
+    Each vehicle is asked only for the dates outside its unbilled assignments. So a look costs the same however many
+    days wait for their close.
+    """
+    day, vehicle = schema.days.c, schema.vehicles.c.folded_key
+    cutoff_date = store.calendar.date_of(cutoff_s * 1000)
+    is_due = sa.and_(
+        day.track_state.in_([TrackState.COMPACT.value, TrackState.LOOSE.value]),
+        day.stat_date < cutoff_date,
+        sa.func.coalesce(day.counted_in, days.VOID) == days.VOID,
+        _is_quiet(cutoff_s),
+    )
+    with snapshot(store.engine) as connection:
+        first_date = connection.scalar(sa.select(day.stat_date).where(is_due).order_by(day.stat_date).limit(1))
+    while first_date:
+        with snapshot(store.engine) as connection:
+            query = sa.select(schema.vehicles).where(vehicle > done.sealed_through).order_by(vehicle)
+            page = connection.execute(query.limit(KEYS_PER_QUERY)).all()
+            names = {row.vehicle_key for row in page}
+            unbilled = Unbilled(connection, store.calendar, names)
+        if not page:
+            break
+        by_dates = defaultdict[Dates, list[str]](list)
+        for name in names:
+            for dates in unbilled.dates_outside(name, Dates(first_date, cutoff_date - timedelta(days=1))):
+                by_dates[dates].append(name)
+        for dates, some in by_dates.items():
+            yield from _billed_rounds(store, is_due & day.vehicle_key.in_(some) & day.stat_date.between(*dates))
+        done.sealed_through = page[-1].folded_key
+    done.sealed_through = ""
+
+
+def _billed_rounds(store: Store, condition: sa.ColumnElement[bool]) -> Iterator[list[DayKey]]:
+    """The days that meet a condition and are not unbilled, each once."""
+    columns = schema.days.primary_key.columns
+    query = sa.select(*columns).where(condition).order_by(*columns)
+    keys = some_days(store, query)
+    while keys:
+        with snapshot(store.engine) as connection:
+            unbilled = Unbilled(connection, store.calendar, {key.vehicle for key in keys}).among(keys)
+        yield [key for key in keys if key not in unbilled]
+        keys = some_days(store, query.where(sa.tuple_(*columns) > keys[-1]))
 
 
 def _compact(tx: DayTransaction, keys: list[DayKey]) -> None:
@@ -125,8 +183,12 @@ def _place_readings(tx: DayTransaction, keys: list[DayKey]) -> None:
     book(tx, {key.vehicle for key in keys if key in tx.days and tx.days[key].cuts == {}})
 
 
-def _seal(tx: DayTransaction, keys: list[DayKey]) -> None:
+def _seal(tx: DayTransaction, keys: list[DayKey]) -> set[DayKey]:
+    """Returns the days that it had to keep, since they share tracks with an unbilled one."""
     families = {_family(tx, key) for key in keys if not tx.days[key].counted_in}
+    related = {key for family in families for key in family}
+    unbilled = Unbilled(tx.connection, tx.store.calendar, {key.vehicle for key in related}).among(related)
+    families = {family for family in families if family.isdisjoint(unbilled)}
     every = sorted(key for family in families for key in family)
     if aside := [key.vehicle for key in every if key not in keys and set_aside.has(tx.connection, key)]:
         raise Unreadable(f"the day of its phone {aside[0]}", "it is set aside too")
@@ -140,6 +202,7 @@ def _seal(tx: DayTransaction, keys: list[DayKey]) -> None:
                 tx.remove(key)
             else:
                 tx.days[key].track_state = TrackState.SEALED
+    return related.difference(every)
 
 
 def _family(tx: DayTransaction, key: DayKey) -> frozenset[DayKey]:

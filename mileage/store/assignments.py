@@ -8,7 +8,7 @@ import sqlalchemy as sa
 
 from mileage.store import bindings, vehicles
 from mileage.store.billing_schema import assignments
-from mileage.store.database import insert, select, select_in
+from mileage.store.database import KEYS_PER_QUERY, batched, insert, select, select_in
 
 NOBODY = ""
 
@@ -77,7 +77,15 @@ def of_customer(connection: sa.Connection, customer: str) -> Held:
 
 def of_entry(connection: sa.Connection, entry: int) -> list[Assignment]:
     """Whether it stands or is undone."""
-    return list(_followed(connection, list(select(connection, _SELECT + " WHERE entry IN (?, ?)", entry, -entry))))
+    return of_entries(connection, [entry])
+
+
+def of_entries(connection: sa.Connection, entries: Collection[int]) -> list[Assignment]:
+    """Those of several lines of the log, whether they stand or are undone."""
+    rows = list[Any]()
+    for some in batched([*entries, *(-entry for entry in entries)], KEYS_PER_QUERY):
+        rows += select(connection, f"{_SELECT} WHERE entry IN ({','.join('?' * len(some))})", *some)
+    return list(_followed(connection, rows))
 
 
 def write(connection: sa.Connection, entry: int, rows: Iterable[Assignment]) -> None:

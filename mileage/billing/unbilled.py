@@ -1,0 +1,92 @@
+"""Which days a customer has yet to be billed for. Their tracks are needed to split and to price them."""
+
+from collections import defaultdict
+from collections.abc import Collection
+from datetime import date, timedelta
+from typing import NamedTuple
+
+import sqlalchemy as sa
+
+from mileage.billing.months import Month
+from mileage.calendar import Calendar
+from mileage.distance.pieces import END_MS
+from mileage.point import LATEST_MS
+from mileage.store import assignments, changes, schema, statements
+from mileage.store.assignments import Assignment
+from mileage.store.day import DayKey, date_text
+from mileage.store.statements import Seen
+
+_ONE_DAY = timedelta(days=1)
+
+
+class Dates(NamedTuple):
+    """Both are included."""
+
+    first: date
+    last: date
+
+
+class Unbilled:
+    """For some vehicles, by their stored keys.
+
+    An assigned day is unbilled until its month is closed. It is unbilled again from a change to its figure or its
+    assignment until the next close, which issues the adjustment.
+    """
+
+    def __init__(self, connection: sa.Connection, calendar: Calendar, vehicles: Collection[str]) -> None:
+        self._connection = connection
+        self._calendar = calendar
+        self._held = assignments.read(connection, set(vehicles))
+        self._open_from_ms = 0
+        self._seen: Seen | None = None
+        self._reassigned = defaultdict[str, list[Assignment]](list)
+        if self._held and (closes := statements.closes(connection)):
+            last_closed = max(closes)
+            self._open_from_ms = calendar.end_ms(Month.read(last_closed).last)
+            self._seen = closes[last_closed]
+            for each in assignments.of_entries(connection, _assigning_lines_since(connection, self._seen)):
+                self._reassigned[each.vehicle_key].append(each)
+
+    def among(self, keys: Collection[DayKey]) -> set[DayKey]:
+        """Those of the vehicles' days that are unbilled."""
+        assigned = {key for key in keys if self._touches(key, self._held.get(key.vehicle, []))}
+        waiting = {key for key in assigned if self._touches(key, self._waiting(key.vehicle))}
+        return waiting | self._changed_since_close(assigned - waiting)
+
+    def dates_outside(self, vehicle: str, within: Dates) -> list[Dates]:
+        """The runs of dates that no unbilled assignment touches. `among` has the last word on each of their days."""
+        found = list[Dates]()
+        first = within.first
+        for period in sorted(self._waiting(vehicle)):
+            day_before = self._calendar.date_of(period.from_ms) - _ONE_DAY
+            found.append(Dates(first, min(day_before, within.last)))
+            day_after = self._calendar.date_of(min(period.until_ms - 1, LATEST_MS)) + _ONE_DAY
+            first = max(first, day_after)
+        found.append(Dates(first, within.last))
+        return [dates for dates in found if dates.first <= dates.last]
+
+    def _waiting(self, vehicle: str) -> list[Assignment]:
+        """The parts of its assignments that no close has seen."""
+        unseen_ms = [(self._open_from_ms, END_MS)]
+        unseen_ms += [(each.from_ms, each.until_ms) for each in self._reassigned[vehicle]]
+        held = self._held.get(vehicle, [])
+        return [each.clipped(*period) for each in held for period in unseen_ms if each.overlaps(*period)]
+
+    def _touches(self, key: DayKey, periods: list[Assignment]) -> bool:
+        from_ms = self._calendar.midnight_ms(key.date)
+        until_ms = self._calendar.end_ms(key.date)
+        return any(each.overlaps(from_ms, until_ms) for each in periods)
+
+    def _changed_since_close(self, keys: set[DayKey]) -> set[DayKey]:
+        if self._seen is None:
+            return set()
+        by_text = {(date_text(key.date), key.source, key.vehicle): key for key in keys}
+        newest = changes.newest(self._connection, by_text)
+        return {by_text[text] for text, revision in newest.items() if revision.number > self._seen.revision}
+
+
+def _assigning_lines_since(connection: sa.Connection, seen: Seen) -> set[int]:
+    """The lines of the log whose assignments were entered or undone after a close. Others may be among them."""
+    line = schema.log.c
+    query = sa.select(sa.func.coalesce(line.undoes, line.id)).where(seen.lines_since())
+    return set(connection.scalars(query.where(line.action.in_(["assign", "undo"]))))
