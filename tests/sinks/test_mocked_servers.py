@@ -28,7 +28,7 @@ def mock():
             self.end_headers()
             self.wfile.write(json.dumps(body).encode() * (status != 204 and self.command != "HEAD"))
 
-        do_POST = do_PUT = do_HEAD = handle_one
+        do_GET = do_POST = do_PUT = do_HEAD = handle_one
 
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()

@@ -7,6 +7,7 @@ copies of those. The relay's copies come later, as repeats, which change nothing
 import asyncio
 import logging
 import time
+from collections.abc import Coroutine
 
 from mileage.errors import MileageError
 from mileage.settings import Settings
@@ -29,6 +30,8 @@ class NatsSink:
         self._waiting, self._has_work = list[tuple[list[Record], asyncio.Future[bool]]](), asyncio.Event()
         self._client: stream.Client | None = None
         self._is_up, self._is_tried = asyncio.Event(), asyncio.Event()
+        self._must_send_copies = False
+        """The stream may have dropped their originals, so they cannot wait for the next frame."""
         self.trouble: str | None = "not connected to NATS yet"
 
     @property
@@ -46,6 +49,9 @@ class NatsSink:
         while await self._has_work.wait():
             began, batch, self._waiting = time.monotonic(), self._waiting, []
             self._has_work.clear()
+            if self._must_send_copies:
+                self._must_send_copies = False
+                await self._unless_nats_returns(self._copies_to_kafka())
             is_stored = True
             for message in stream.packed([record for records, _ in batch for record in records]):
                 is_stored = is_stored and await self._store(message)
@@ -55,20 +61,25 @@ class NatsSink:
             await asyncio.sleep(began + BATCH_EVERY_S - time.monotonic())
 
     async def watch(self) -> None:
-        """Connects whenever it can, and forgets the copies of what has been relayed."""
+        """Connects whenever it can, leaves a stream that could drop frames, and forgets copies that were relayed."""
         while True:
             client = self._client
             try:
                 if client is None:
-                    self._client, self.trouble = await stream.connect(self._settings), None
+                    client = await stream.connect(self._settings)
+                    await stream.checked_state(client, self._settings)
+                    self._client, self.trouble = client, None
                     self._is_up.set()
                     log.info("Frames go to NATS")
                 else:
-                    state = (await client.jsm(timeout=stream.TIMEOUT_S).stream_info(stream.name(self._settings))).state
+                    state = await stream.checked_state(client, self._settings)
                     if client is self._client:
                         self._unrelayed.drop_before(state.first_seq)
             except (MileageError, *stream.FAULTS) as error:
                 await self._lose(client, error)
+                if isinstance(error, stream.Unsafe) and self._unrelayed:
+                    self._must_send_copies = True
+                    self._has_work.set()
             self._metrics.falling_back.set(self._client is None)
             self._is_tried.set()
             await asyncio.sleep(ASK_EVERY_S)
@@ -79,18 +90,24 @@ class NatsSink:
                 if await self._to_nats(client, message):
                     return True
                 continue
-            direct, back = asyncio.ensure_future(self._to_kafka(message)), asyncio.ensure_future(self._is_up.wait())
-            done, pending = await asyncio.wait((direct, back), return_when=asyncio.FIRST_COMPLETED)
-            for each in pending:  # Kafka may be away too, and NATS come back first
-                each.cancel()
-            if direct in done:
-                return direct.result()
+            is_stored = await self._unless_nats_returns(self._to_kafka(message))
+            if is_stored is not None:
+                return is_stored
+
+    async def _unless_nats_returns(self, writing: Coroutine[None, None, bool]) -> bool | None:
+        """Kafka may be away too. If NATS comes back first, this gives up and returns None."""
+        direct, back = asyncio.ensure_future(writing), asyncio.ensure_future(self._is_up.wait())
+        done, pending = await asyncio.wait((direct, back), return_when=asyncio.FIRST_COMPLETED)
+        for each in pending:
+            each.cancel()
+        return direct.result() if direct in done else None
 
     async def _to_nats(self, client: stream.Client, message: bytes) -> bool:
         subject = stream.subject(self._settings)
         try:
             async with asyncio.timeout(stream.TIMEOUT_S):
-                self._unrelayed.add((await client.jetstream().publish(subject, message)).seq, message)
+                stored = await client.jetstream().publish(subject, message, stream=stream.name(self._settings))
+                self._unrelayed.add(stored.seq, message)
         except stream.FAULTS as error:
             if getattr(error, "err_code", None) == _FULL_CODE and "maximum" in str(error):
                 self._tell(FULL)
@@ -103,15 +120,20 @@ class NatsSink:
         return True
 
     async def _to_kafka(self, message: bytes) -> bool:
+        if not await self._copies_to_kafka():
+            return False
+        return await (await self._kafka.send(stream.unpacked(message)))
+
+    async def _copies_to_kafka(self) -> bool:
         await self._kafka.has_topics.wait()
         while self._unrelayed:
             if not await (await self._kafka.send(stream.unpacked(self._unrelayed.oldest()))):
                 return False
             self._unrelayed.drop_oldest()
-        return await (await self._kafka.send(stream.unpacked(message)))
+        return True
 
     async def _lose(self, client: stream.Client | None, error: BaseException) -> None:
-        if client is self._client:
+        if self._client in (client, None):
             self._client = None
             self._is_up.clear()
             self._tell(str(error) if isinstance(error, MileageError) else stream.away(error))

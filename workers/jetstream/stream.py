@@ -5,6 +5,7 @@ import logging
 import re
 import ssl
 from collections.abc import Iterator
+from contextlib import suppress
 
 from msgspec import DecodeError, msgpack
 
@@ -12,13 +13,16 @@ from mileage.errors import MileageError
 from mileage.extras import needing
 from mileage.settings import Settings
 from mileage.store.chunk import check_format
+from workers.jetstream.logins import Login, servers_by_login
 from workers.kafka.clients import Record
 
 with needing("nats", "NATS_URL"):
     from nats.aio.client import Client as Client
     from nats.errors import Error
-    from nats.js.api import DiscardPolicy, RetentionPolicy, StreamConfig
+    from nats.js.api import DiscardPolicy, RetentionPolicy, StreamConfig, StreamState
     from nats.js.errors import NotFoundError
+
+    from workers.jetstream import safety
 
 TIMEOUT_S = 2
 MESSAGE_BYTES = 400_000
@@ -29,6 +33,10 @@ _OURS, _FORMAT = b"mileage", b"\x01"
 _decode = msgpack.Decoder(list[Record]).decode
 
 logging.getLogger("nats").setLevel(logging.CRITICAL)  # each fault is raised, and told once
+
+
+class Unsafe(MileageError):
+    """Somebody has made or changed the stream so that it could drop frames."""
 
 
 def name(settings: Settings) -> str:
@@ -58,25 +66,19 @@ def unpacked(message: bytes) -> list[Record]:
 async def connect(settings: Settings, creating: bool = True) -> Client:
     """It never reconnects, since it would then send what it had buffered out of turn. Make a new one."""
     assert settings.nats_url
-    client, errors = Client(), list[Exception]()
+    *earlier, last = servers_by_login(settings.nats_url.get_secret_value()).items()
+    for login, servers in earlier:
+        with suppress(MileageError):
+            return await _connect_as(settings, login, servers, creating)
+    return await _connect_as(settings, *last, creating)
 
-    async def note(error: Exception) -> None:
-        errors[:] = [error]
 
-    try:
-        async with asyncio.timeout(3 * TIMEOUT_S):
-            await client.connect(
-                settings.nats_url.get_secret_value().split(","),
-                allow_reconnect=False,
-                connect_timeout=TIMEOUT_S,
-                error_cb=note,
-                tls=ssl.create_default_context(cafile=settings.nats_ca_file) if settings.nats_ca_file else None,
-            )
-            await (_create(client, settings) if creating else client.jsm(timeout=TIMEOUT_S).account_info())
-    except (*FAULTS, ValueError) as error:
-        await close(client)
-        raise MileageError(away(errors[0] if errors else error)) from None
-    return client
+async def checked_state(client: Client, settings: Settings) -> StreamState:
+    """Raises Unsafe if the stream, as it is configured now, could drop a frame that it has acknowledged."""
+    info = await client.jsm(timeout=TIMEOUT_S).stream_info(name(settings))
+    if hazard := safety.hazard(info.config, subject(settings)):
+        raise Unsafe(hazard)
+    return info.state
 
 
 async def close(client: Client) -> None:
@@ -93,7 +95,7 @@ def check(settings: Settings) -> str:
     async def ask() -> str:
         client = await connect(settings, creating=False)
         try:
-            state = (await client.jsm(timeout=TIMEOUT_S).stream_info(name(settings))).state
+            state = await checked_state(client, settings)
             return f"the stream {name(settings)} holds {state.bytes:,} bytes for the relay"
         except NotFoundError:
             return f"the stream {name(settings)} will be made when the gateway starts"
@@ -103,6 +105,31 @@ def check(settings: Settings) -> str:
             await close(client)
 
     return asyncio.run(ask())
+
+
+async def _connect_as(settings: Settings, login: Login, servers: list[str], creating: bool) -> Client:
+    client, errors = Client(), list[Exception]()
+
+    async def note(error: Exception) -> None:
+        errors[:] = [error]
+
+    try:
+        async with asyncio.timeout(3 * TIMEOUT_S):
+            await client.connect(
+                servers,
+                user=login.user,
+                password=login.password,
+                token=login.token,
+                allow_reconnect=False,
+                connect_timeout=TIMEOUT_S,
+                error_cb=note,
+                tls=ssl.create_default_context(cafile=settings.nats_ca_file) if settings.nats_ca_file else None,
+            )
+            await (_create(client, settings) if creating else client.jsm(timeout=TIMEOUT_S).account_info())
+    except (*FAULTS, ValueError) as error:
+        await close(client)
+        raise MileageError(away(errors[0] if errors else error)) from None
+    return client
 
 
 async def _create(client: Client, settings: Settings) -> None:

@@ -2,6 +2,8 @@
 
 JetStream would hand out newer messages before it redelivers one that a dead relay held. So each start, and each fault,
 makes a new consumer, which begins at the oldest message that is not acknowledged.
+
+A stream that could drop frames is still read to its end, since gateways pass it by and what it holds is at risk.
 """
 
 import asyncio
@@ -93,16 +95,30 @@ class NatsSource:
             given = (await self._subscription.consumer_info()).delivered
             if given and given.consumer_seq > self._delivered + self._subscription.pending_msgs:
                 raise ConnectionError("a message was lost on its way")
+            assert self._client
+            await stream.checked_state(self._client, self._settings)
         return messages
 
     async def _take_over(self) -> None:
-        from nats.js.api import ConsumerConfig
+        from nats.js.api import ConsumerConfig, RetentionPolicy
 
         self._client, self._delivered = await stream.connect(self._settings), 0
         streams, name = self._client.jetstream(timeout=stream.TIMEOUT_S), f"relay-{secrets.token_hex(4)}"
-        for earlier in await streams.consumers_info(self._name):
-            await streams.delete_consumer(self._name, earlier.name)
-        await streams.add_consumer(self._name, ConsumerConfig(durable_name=name, ack_wait=ACK_WAIT_S))
+        try:
+            await stream.checked_state(self._client, self._settings)
+        except stream.Unsafe as error:
+            log.error("Relaying what is left, since %s", error)
+        info = await streams.stream_info(self._name)
+        earlier = await streams.consumers_info(self._name)
+        ours = ConsumerConfig(durable_name=name, ack_wait=ACK_WAIT_S)
+        # A work queue allows only one consumer, while an interest stream drops its messages once it has none.
+        must_overlap = info.config.retention == RetentionPolicy.INTEREST
+        if must_overlap:
+            await streams.add_consumer(self._name, ours)
+        for consumer in earlier:
+            await streams.delete_consumer(self._name, consumer.name)
+        if not must_overlap:
+            await streams.add_consumer(self._name, ours)
         self._subscription = await streams.pull_subscribe_bind(name, self._name)
 
     async def _acknowledge(self) -> None:

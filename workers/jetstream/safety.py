@@ -1,0 +1,45 @@
+"""Whether a stream keeps each frame that it acknowledges until the relay has moved it on."""
+
+import re
+from collections.abc import Iterator
+
+from nats.js.api import DiscardPolicy, RetentionPolicy, StorageType, StreamConfig
+
+
+def hazard(config: StreamConfig, subject: str) -> str | None:
+    """A sentence on how the stream could lose frames sent to `subject`, and what to do. None if it cannot."""
+    faults = list(_faults(config, subject))
+    if not faults:
+        return None
+    return (
+        f"the NATS stream {config.name} could drop frames that it has acknowledged ({'; '.join(faults)}): "
+        "let the relay read it to the end, and then delete it, so that mileage makes it anew"
+    )
+
+
+def _faults(config: StreamConfig, subject: str) -> Iterator[str]:
+    """Each by the name that NATS gives the option."""
+    retention = RetentionPolicy(config.retention)
+    if retention != RetentionPolicy.WORK_QUEUE:
+        # An interest stream drops what comes while no relay runs. A limits stream never frees what was relayed.
+        yield f"retention is {retention.value}, and must be workqueue"
+    if config.discard != DiscardPolicy.NEW:
+        yield "discard is old, and must be new"
+    if config.max_age:
+        yield "max_age must not be set"
+    if config.max_msgs_per_subject > 0 and not config.discard_new_per_subject:
+        yield "max_msgs_per_subject drops the oldest, unless discard_new_per_subject is set"
+    if config.storage == StorageType.MEMORY:
+        yield "storage is memory, and must be file"
+    if getattr(config, "persist_mode", None) == "async":  # older clients lack the field
+        yield "persist_mode is async, so it acknowledges before it writes"
+    if config.no_ack:
+        yield "no_ack must not be set"
+    if not any(_covers(pattern, subject) for pattern in config.subjects or ()):
+        yield f"its subjects leave out {subject}, which another stream may take"
+
+
+def _covers(pattern: str, subject: str) -> bool:
+    wildcards = {"*": r"[^.]+", ">": r".+"}
+    tokens = [wildcards.get(token, re.escape(token)) for token in pattern.split(".")]
+    return re.fullmatch(r"\.".join(tokens), subject) is not None
