@@ -122,7 +122,8 @@ def _rounds_to_seal(store: Store, cutoff_s: int, done: Tended) -> Iterator[list[
     Each vehicle is asked only for the dates outside its unbilled assignments. So a look costs the same however many
     days wait for their close.
     """
-    day, vehicle = schema.days.c, schema.vehicles.c.folded_key
+    day = schema.days.c
+    (vehicle,) = schema.vehicles.primary_key
     cutoff_date = store.calendar.date_of(cutoff_s * 1000)
     is_due = sa.and_(
         day.track_state.in_([TrackState.COMPACT.value, TrackState.LOOSE.value]),
@@ -146,7 +147,7 @@ def _rounds_to_seal(store: Store, cutoff_s: int, done: Tended) -> Iterator[list[
                 by_dates[dates].append(name)
         for dates, some in by_dates.items():
             yield from _billed_rounds(store, is_due & day.vehicle_key.in_(some) & day.stat_date.between(*dates))
-        done.sealed_through = page[-1].folded_key
+        done.sealed_through = page[-1]._mapping[vehicle]
     done.sealed_through = ""
 
 
