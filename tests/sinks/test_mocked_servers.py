@@ -2,6 +2,7 @@
 
 import http.server
 import json
+import re
 import threading
 from types import SimpleNamespace
 
@@ -11,6 +12,7 @@ from mileage.errors import MileageError
 from mileage.sources import envelope
 from scripts.stack import settings_from
 from tests.drives import NOON, point
+from workers.sinks import search_faults
 from workers.sinks.history import HistoryWriter
 from workers.sinks.search import Indexer
 
@@ -31,7 +33,7 @@ def mock():
         do_GET = do_POST = do_PUT = do_HEAD = handle_one
 
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         seen.url = f"http://root:p%40ss@127.0.0.1:{server.server_port}"
         yield seen
         server.shutdown()
@@ -96,3 +98,127 @@ def test_after_a_429_only_what_was_not_taken_is_sent_again(mock):
             indexer.write(records, pytest.fail)
     indexer.write(records, pytest.fail)
     assert sent == [[*"abcd"], [*"ab"], [*"bcd"]]
+
+
+def position_record(time="2026-06-02T08:00:00Z"):
+    location = {"type": "Point", "coordinates": [120.5, 30.25]}
+    return record("t", json.dumps({"vehicle": "van", "source": "s", "time": time, "location": location}).encode())
+
+
+def search_server(mock, about=(200, {}), template_status=200, outcome=None):
+    """Gives an indexer on the mock, and the lists of the paths and the documents that it sends."""
+    paths, documents = [], []
+
+    def answer(path, body):
+        paths.append(path.partition("?")[0])
+        if path.startswith("/_bulk"):
+            documents.extend(sent := [json.loads(line) for line in body.splitlines()[1::2]])
+            return 200, {"items": [{"create": outcome or {"status": 201}} for _ in sent]}
+        return about if path == "/" else (template_status, {})
+
+    mock.answer = answer
+    return Indexer(settings_from({"SEARCH_URL": mock.url})), paths, documents
+
+
+@pytest.mark.parametrize(
+    ("about", "takes_geojson"),
+    [
+        ((200, {"version": {"number": "7.17.9"}}), False),
+        ((200, {"version": {"number": "8.1.3"}}), False),
+        ((200, {"version": {"number": "8.2.0"}}), True),
+        ((200, {"version": {"number": "8.10.0-SNAPSHOT"}}), True),
+        ((200, {"version": {"number": "2.3.0", "distribution": "opensearch"}}), False),
+        ((200, {"version": {"number": "7.10.2", "distribution": "opensearch"}}), False),  # posing as Elasticsearch
+        ((200, {"version": {"number": "2.4.0", "distribution": "opensearch"}}), True),
+        ((403, {}), False),
+    ],
+)
+def test_a_server_that_may_not_take_a_geojson_point_gets_its_coordinates(mock, about, takes_geojson):
+    indexer, _, documents = search_server(mock, about)
+    indexer.write([position_record()], pytest.fail)
+    location = {"type": "Point", "coordinates": [120.5, 30.25]} if takes_geojson else [120.5, 30.25]
+    assert documents == [{"vehicle": "van", "source": "s", "time": "2026-06-02T08:00:00Z", "location": location}]
+
+
+def test_a_user_who_may_not_see_the_template_is_warned_once_and_indexes_without_putting_one(mock, caplog):
+    indexer, paths, documents = search_server(mock, template_status=403)
+    indexer.write([position_record()], pytest.fail)
+    assert (len(documents), paths.count("/_index_template/vehicle-positions")) == (1, 1)
+    assert caplog.text.count("may not read the template") == 1
+
+
+@pytest.mark.parametrize("status", [401, 503])
+def test_no_template_is_put_when_the_check_fails(mock, status):
+    def answer(path, body):
+        bodies.append(body)
+        return (200, {}) if path == "/" or body else (status, {})
+
+    bodies, mock.answer = [], answer
+    with pytest.raises(MileageError, match=str(status)):
+        Indexer(settings_from({"SEARCH_URL": mock.url}))
+    assert not any(bodies)
+
+
+@pytest.mark.parametrize(
+    ("status", "kind", "reason", "advice"),
+    [
+        (403, "cluster_block_exception", "blocked by: [FORBIDDEN/12/index read-only / allow delete (api)];", "disk"),
+        (403, "security_exception", "action [indices:data/write/bulk[s]] is unauthorized", "SEARCH_URL"),
+        (404, "index_not_found_exception", "no such index", "create"),
+    ],
+)
+def test_a_fault_of_the_whole_server_is_named_and_sets_nothing_aside(mock, monkeypatch, status, kind, reason, advice):
+    monkeypatch.setattr(search_faults, "BLOCKED_WAIT_S", 0)
+    indexer, _, _ = search_server(mock, outcome={"status": status, "error": {"type": kind, "reason": reason}})
+    records = [position_record()]
+    with pytest.raises(MileageError, match=f"vehicle-positions-2026.06.*{kind}.*: .*{advice}"):
+        indexer.write(records, pytest.fail)
+    assert len(records) == 1
+
+
+def write_to_tdengine(mock, fault, latitude_type="DOUBLE"):
+    """TDengine answers `fault` to any batch with the vehicle `bad`. Gives the vehicles stored, and those set aside."""
+
+    def answer(path, body):
+        if body.startswith("DESCRIBE mileage.vehicle_locations"):
+            return 200, {"code": 0, "data": [["_ts", "TIMESTAMP", 8, ""], ["latitude", latitude_type, 8, ""]]}
+        if path == "/rest/sql":
+            return 200, {"code": 0, "data": [["ns"]]}
+        if "vin=bad " in body:
+            return 500, {"code": "internal error", "message": fault}
+        stored.extend(re.findall(r"vin=(\w+)", body))
+        return 204, None
+
+    stored, refused, mock.answer = [], [], answer
+    settings = settings_from({"HISTORY_URL": mock.url})
+    values = {envelope.encode(("jt808", name, "", point(0, 0)), NOON): name for name in ("good", "bad")}
+    records = [record(settings.kafka_topic_jt808_event, value) for value in values]
+    HistoryWriter(settings).write(records, lambda found, *_: refused.append(values[found.value()]))
+    return stored, refused
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [
+        "[0x203] Invalid value in client",
+        "[0x263d] Tags length exceeds max length",
+        "[0x263e] Row length exceeds max length",
+        "[0x2642] Invalid binary/nchar column/tag length",
+        "[0x2653] Value too long for column/tag: payload",
+        "[0x3002] unbalanced quotes",
+        "[0x3004] Not the same type like before",
+    ],
+)
+def test_each_of_tdengines_words_for_a_bad_line_sets_only_that_line_aside(mock, fault):
+    assert write_to_tdengine(mock, fault) == (["good"], ["bad"])
+
+
+@pytest.mark.parametrize("fault", ["[0x2644] Permission denied", "[0x3005] Internal error"])
+def test_tdengines_own_faults_set_nothing_aside(mock, fault):
+    with pytest.raises(MileageError, match=re.escape(fault)):
+        write_to_tdengine(mock, fault)
+
+
+def test_a_tdengine_column_of_another_type_is_named_though_it_is_answered_like_a_bad_line(mock):
+    with pytest.raises(MileageError, match=r"vehicle_locations\.latitude is FLOAT, and must be DOUBLE"):
+        write_to_tdengine(mock, "[0x3002] Invalid data format", latitude_type="FLOAT")

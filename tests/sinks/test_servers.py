@@ -10,10 +10,11 @@ import httpx
 import pytest
 from paho.mqtt import publish
 
-from mileage.history.server import HistoryServer
+from mileage.errors import MileageError
+from mileage.history.server import HistoryServer, Refused
 from mileage.store.store import open_store
 from scripts.chaos import plane
-from scripts.stack import wait_for
+from scripts.stack import settings_from, wait_for
 from tests import reference
 from tests.drives import NOON, VIN, bind, drive, sound
 from tests.gateway.running import HOST, start_gateway, values_on
@@ -21,8 +22,11 @@ from tests.pages.browsing import expect_rows, press, visit
 from tests.pages.conftest import browser, new_page, page  # noqa: F401
 from tests.sinks.test_ingress import send
 from tests.sinks.test_mappings import MAPPING, MESSAGE
+from tests.sinks.test_mocked_servers import position_record
 from workers.kafka import dead_letters
 from workers.kafka.publisher import Publisher
+from workers.sinks import search_faults
+from workers.sinks.search import Indexer, SearchServer
 from workers.web.models.days import Frames
 
 
@@ -158,3 +162,54 @@ def test_a_disputed_stretch_leads_to_its_frames_and_replay_adds_no_rows(whole, m
     assert all(
         each in stack.run("doctor").stdout for each in ("ok   history  QuestDB at", "ok   index    opensearch 3")
     )
+
+
+@pytest.mark.parametrize(("block", "words"), [("_close", "is closed"), ("_block/write", "is read-only")])
+def test_a_blocked_index_is_waited_for_and_then_passed_by_and_its_letters_can_be_replayed(
+    heavy, monkeypatch, block, words
+):
+    settings = settings_from(heavy[1].settings() | {"SEARCH_INDEX": f"blocked{len(block)}"})
+    indexer, server, letters = Indexer(settings), SearchServer(settings), []
+    may = f"{settings.search_index}-2026.05"
+    first, late, june = (position_record(f"2026-{day}T08:00:00Z") for day in ("05-01", "05-02", "06-01"))
+
+    def documents(index):
+        server.accepted(server.send("POST", f"{index}/_refresh"))
+        return server.json(server.send("GET", f"{index}/_count"))["count"]
+
+    indexer.write([first], pytest.fail)
+    server.accepted(server.send("POST" if block == "_close" else "PUT", f"{may}/{block}"))
+    waiting = [late, june]
+    with pytest.raises(MileageError, match=f"{may} {words}"):
+        indexer.write(waiting, pytest.fail)
+    assert (waiting, documents(f"{settings.search_index}-2026.06")) == ([late], 1)
+
+    monkeypatch.setattr(search_faults, "BLOCKED_WAIT_S", 0)
+    indexer.write(waiting, lambda *letter: letters.append(letter))
+    ((record, reason, message),) = letters
+    assert (record, reason, f"{may} {words}" in message) == (late, "blocked", True)
+
+    server.accepted(server.send("POST", f"{may}/_open"))
+    server.accepted(server.send("PUT", f"{may}/_settings", json={"index.blocks.write": False}))
+    indexer.write([record], pytest.fail)
+    assert documents(may) == 2
+
+
+def test_the_form_of_a_location_for_older_servers_is_the_same_place(heavy, monkeypatch):
+    monkeypatch.setattr(SearchServer, "takes_geojson_points", lambda _: False)
+    settings = settings_from(heavy[1].settings() | {"SEARCH_INDEX": "older"})
+    Indexer(settings).write([position_record()], pytest.fail)
+    server = SearchServer(settings)
+    server.accepted(server.send("POST", "older-*/_refresh"))
+    near = {"query": {"geo_distance": {"distance": "1m", "location": {"lat": 30.25, "lon": 120.5}}}}
+    assert server.json(server.send("POST", "older-*/_count", json=near))["count"] == 1
+
+
+def test_a_questdb_column_of_another_type_is_named_and_is_no_fault_of_the_line(heavy):
+    server = HistoryServer(settings_from(heavy[0].settings()))
+    server.query("CREATE TABLE by_hand (_ts TIMESTAMP, latitude UUID) TIMESTAMP(_ts) PARTITION BY DAY WAL")
+    with pytest.raises(MileageError, match=r"column: latitude.*mend the table") as error:
+        server.write(["by_hand latitude=30.5 1780000000000000000"])
+    assert not isinstance(error.value, Refused)
+    with pytest.raises(Refused):
+        server.write(["by_hand latitude"])

@@ -2,6 +2,7 @@
 
 import gc
 import logging
+import math
 import threading
 import time
 from collections import Counter
@@ -21,6 +22,8 @@ from workers.monitoring.metrics import SinkMetrics
 R = TypeVar("R")
 
 STUCK_S, STOPPING_S, LAG_EVERY_S = 10, 10, 5
+REMIND_EVERY_S = 60
+"""A fault that lasts, or a reason for dead letters that recurs, is logged this often."""
 
 Writer = Callable[[list[R], Callable[[R, str, str], None]], None]
 """Takes records, and a function that sets one aside with a reason and a message. It raises to be called again with the
@@ -52,6 +55,7 @@ class Loop(Generic[R]):
         self._metrics, self._outbox, self._refused = SinkMetrics(name), Outbox(settings), Counter[str]()
         self._trouble: str | None = "it has not read yet"
         self._moved_at, self.stopping = time.monotonic(), threading.Event()
+        self._told_at, self._reasons_told_at = 0.0, dict[str, float]()
         self._metrics.ready.set_function(lambda: self._unready() is None)
 
     def run(self) -> None:
@@ -92,6 +96,10 @@ class Loop(Generic[R]):
     def _set_aside(self, record: R, reason: str, message: str) -> None:
         self._refused[self._source.topic_of(record)] += 1
         self._outbox.add(self._source.letter(record, f"{self._name}_{reason}", message))
+        now = time.monotonic()
+        if now - self._reasons_told_at.get(reason, -math.inf) >= REMIND_EVERY_S:
+            self._reasons_told_at[reason] = now
+            log.warning("Records go to the dead letters as %s_%s: %.1000s", self._name, reason, message)
 
     def _deliver_letters(self) -> None:
         if self._refused:
@@ -103,7 +111,8 @@ class Loop(Generic[R]):
         error = state.outcome and state.outcome.exception()
         assert error
         before, self._trouble = self._trouble, checks.explain(error, self._settings)
-        if before != self._trouble:
+        if before != self._trouble or time.monotonic() - self._told_at >= REMIND_EVERY_S:
+            self._told_at = time.monotonic()
             is_expected = isinstance(error, (MileageError, *checks.SERVER_ERRORS))
             log.error("Trying again, since %s", self._trouble, exc_info=None if is_expected else error)
 

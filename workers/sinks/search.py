@@ -1,16 +1,19 @@
 """`mileage index`: the enriched topic into Elasticsearch or OpenSearch, with an index for each month."""
 
 import hashlib
+import logging
+import re
 from collections.abc import Callable
 from datetime import UTC, datetime
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 from confluent_kafka import Message
-from msgspec import DecodeError, Meta, Struct, json
+from msgspec import DecodeError, Meta, Raw, Struct, json
 
 from mileage.errors import MileageError
 from mileage.http_server import Away, Server
 from mileage.settings import Settings
+from workers.sinks.search_faults import BlockedIndexes, Fault
 
 DOCUMENTS_AT_ONCE = 2500
 _TYPES = {
@@ -21,6 +24,12 @@ _TYPES = {
 }
 _STORED = (200, 201, 409)
 """The last is a document that is there already."""
+_GEOJSON_SINCE = {"elastic": (8, 2), "opensearch": (2, 4)}
+"""Earlier releases take a `geo_point` as [longitude, latitude], and not as a GeoJSON Point."""
+_POSED_BY_OPENSEARCH = (7, 10)
+"""What it reports in its compatibility mode, whichever release it is."""
+
+log = logging.getLogger(__name__)
 
 
 class _Location(Struct, gc=False):
@@ -35,6 +44,7 @@ class _Identity(Struct, gc=False):
 
 
 _decode = json.Decoder(_Identity).decode
+_decode_fields = json.Decoder(dict[str, Raw]).decode
 
 
 class SearchServer(Server):
@@ -47,53 +57,98 @@ class SearchServer(Server):
         version = self.json(self.send("GET", "")).get("version", {})
         return f"{version.get('distribution', 'elasticsearch')} {version.get('number')} at {self.address}"
 
+    def takes_geojson_points(self) -> bool:
+        """False too for a server that does not tell this user its version."""
+        reply = self.send("GET", "")
+        if reply.is_client_error:
+            return False
+        version = self.json(reply).get("version", {})
+        release = tuple(int(part) for part in re.findall(r"\d+", str(version.get("number")))[:2])
+        if release == _POSED_BY_OPENSEARCH:
+            return False
+        return release >= _GEOJSON_SINCE["opensearch" if version.get("distribution") == "opensearch" else "elastic"]
+
+
+class _Document(NamedTuple):
+    record: Message
+    index_name: str
+    action: bytes
+    """Its two lines of a bulk."""
+
+
+class _Refusal(NamedTuple):
+    record: Message
+    reason: str
+    message: str
+
 
 class Indexer:
     def __init__(self, settings: Settings) -> None:
-        self._server, self._index, self.topics = (
-            SearchServer(settings),
-            settings.search_index,
-            [settings.enriched_topic()],
-        )
+        self.topics = [settings.enriched_topic()]
+        self._server = SearchServer(settings)
+        self._index = settings.search_index
         self._at_once = DOCUMENTS_AT_ONCE
+        self._blocked = BlockedIndexes()
+        self._may_read_template = True
         self._put_template()
+        self._takes_geojson = self._server.takes_geojson_points()
 
     def write(self, records: list[Message], set_aside: Callable[[Message, str, str], None]) -> None:
         """After a fault, `records` holds only those that are still to be stored."""
         self._put_template()
         while records:
-            count, pairs = self._at_once, list[tuple[Message, bytes]]()
-            refusals = list[tuple[Message, str, str]]()
-            for record in (record for record in records[:count] if record.value() is not None):
-                try:
-                    pairs.append((record, self._action(record.value() or b"")))
-                except (DecodeError, OverflowError) as error:
-                    refusals.append((record, "corrupt", f"it is not an enriched position: {error}"))
-            left = list[tuple[Message, str]]()
-            for (record, _), outcome in zip(pairs, self._bulk([action for _, action in pairs]), strict=True):
-                error_found = outcome.get("error", {})
-                cause = f"{error_found.get('type')}: {error_found.get('reason')}"
-                if str(error_found.get("type")).endswith("parsing_exception"):
-                    refusals.append((record, "refused", cause))
-                elif outcome["status"] not in _STORED:
-                    left.append((record, cause))
+            count = self._at_once
+            documents, refusals = self._read(records[:count])
+            waiting = list[tuple[Message, Fault]]()
+            for record, fault in self._store(documents):
+                if fault.is_documents_own:
+                    refusals.append(_Refusal(record, "refused", f"{fault.kind}: {fault.reason}"))
+                elif fault.is_blocked_index and self._blocked.has_waited_enough(fault.index_name):
+                    advice = "then run `mileage dead-letters replay --reason index_blocked`"
+                    refusals.append(_Refusal(record, "blocked", f"{fault.explained()}, and {advice}"))
+                else:
+                    waiting.append((record, fault))
             for refusal in refusals:
                 set_aside(*refusal)
-            records[:count] = [record for record, _ in left]
-            if left:
-                raise Away(f"{self._server.address} did not take every document ({left[0][1][:300]})")
+            records[:count] = [record for record, _ in waiting]
+            if waiting:
+                _, first_fault = waiting[0]
+                raise Away(f"at {self._server.address}, {first_fault.explained()}")
 
-    def _action(self, value: bytes) -> bytes:
+    def _read(self, records: list[Message]) -> tuple[list[_Document], list[_Refusal]]:
+        documents, refusals = list[_Document](), list[_Refusal]()
+        for record in records:
+            if (value := record.value()) is None:
+                continue
+            try:
+                documents.append(self._document(record, value))
+            except (DecodeError, OverflowError) as error:
+                refusals.append(_Refusal(record, "corrupt", f"it is not an enriched position: {error}"))
+        return documents, refusals
+
+    def _document(self, record: Message, value: bytes) -> _Document:
         """Of a position's copies the first stays: a repeat that came late has no speed."""
         position = _decode(value)
         position.time = position.time.astimezone(UTC)
         digest = hashlib.blake2b(json.encode(position), digest_size=15).hexdigest()
         index = f"{self._index}-{position.time.year:04}.{position.time.month:02}"
-        return b'{"create":{"_index":"%b","_id":"%b"}}\n%b\n' % (
-            index.encode(),
-            digest.encode(),
-            json.format(value, indent=-1),
-        )
+        if not self._takes_geojson:
+            value = json.encode(_decode_fields(value) | {"location": position.location.coordinates})
+        command = b'{"create":{"_index":"%b","_id":"%b"}}' % (index.encode(), digest.encode())
+        return _Document(record, index, b"%b\n%b\n" % (command, json.format(value, indent=-1)))
+
+    def _store(self, documents: list[_Document]) -> list[tuple[Message, Fault]]:
+        """Returns the records that were not stored."""
+        faults = []
+        outcomes = self._bulk([document.action for document in documents])
+        for document, outcome in zip(documents, outcomes, strict=True):
+            if outcome["status"] in _STORED:
+                self._blocked.forget(document.index_name)
+                continue
+            error = outcome.get("error", {})
+            fault = Fault(document.index_name, outcome["status"], str(error.get("type")), str(error.get("reason")))
+            faults.append((document.record, fault))
+        return faults
 
     def _bulk(self, actions: list[bytes]) -> list[dict[str, Any]]:
         if not actions:
@@ -109,7 +164,20 @@ class Indexer:
 
     def _put_template(self) -> None:
         """Unless there is one, which its operator may have tuned. Without it, a location would be no `geo_point`."""
-        if self._server.send("HEAD", f"_index_template/{self._index}").status_code != 200:
+        if not self._may_read_template:
+            return
+        path = f"_index_template/{self._index}"
+        reply = self._server.send("HEAD", path)
+        if reply.status_code == 403:
+            self._may_read_template = False
+            log.warning(
+                "The user in SEARCH_URL may not read the template %s. Unless it exists and makes `location` a "
+                "geo_point, run `mileage index` once as a user who may manage index templates",
+                self._index,
+            )
+        elif reply.status_code == 404:
             mappings = {"dynamic": False, "properties": {name: {"type": kind} for name, kind in _TYPES.items()}}
             template = {"index_patterns": [f"{self._index}-2*"], "template": {"mappings": mappings}}
-            self._server.accepted(self._server.send("PUT", f"_index_template/{self._index}", json=template))
+            self._server.accepted(self._server.send("PUT", path, json=template))
+        else:
+            self._server.accepted(reply)
