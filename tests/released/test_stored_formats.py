@@ -28,6 +28,7 @@ from tests.drives import NOON, at, days, drive, km_by_day, put, reported, sound,
 
 HERE = Path(__file__).parent
 RELEASES = pytest.mark.parametrize("release", sorted(path.parent.name for path in HERE.glob("*/report.json")))
+CHUNK_FORMATS = {"87beff2": {1, 2}, "d554ad7": {2, 4}}
 TRACK = drive(20, at("2026-06-01T23:52"), odometer=sound, every_s=60)
 JUNE_1, JUNE_2 = date(2026, 6, 1), date(2026, 6, 2)
 
@@ -47,6 +48,12 @@ def inputs(count):
     return [row for file in files for row in csv.DictReader(file.read_text().splitlines())]
 
 
+def jt808_rows(release, count):
+    """The first release was kept without live points."""
+    live = sorted(HERE.glob("office/live-*.csv")) if release != "87beff2" else []
+    return inputs(count) + [row for file in live for row in csv.DictReader(file.read_text().splitlines())]
+
+
 def van_km(store):
     return [km for (vehicle, _), km in km_by_day(store).items() if vehicle == "van"]
 
@@ -56,14 +63,15 @@ def test_a_released_database_opens_whole(release, opened, database_url):
     restore(release, database_url)
     store, then = opened(database_url), json.loads((HERE / release / "report.json").read_text())
     assert [{name: row[name] for name in then[0]} for row in days(store)] == then
-    assert reference.actual_table(store.engine) == reference.expected_table(inputs(3))
+    assert reference.actual_table(store.engine) == reference.expected_table(jt808_rows(release, 3))
     with store.engine.connect() as connection:
-        assert {data[0] for data in connection.scalars(sa.select(schema.chunks.c.data))} >= {1, 2}
+        formats = {data[0] for data in connection.scalars(sa.select(schema.chunks.c.data))}
+        assert formats >= CHUNK_FORMATS[release]
         first, second = DayKey(JUNE_1, "jt808", "van"), DayKey(JUNE_2, "jt808", "van")
         assert tracks.read(connection, first, None) == TRACK[:3] + TRACK[4:8]
         assert tracks.read(connection, second, None) == [*TRACK[8:14], *TRACK[15:18], TRACK[14]]
         assert {one.speed for one in cells.read_passes(connection, [first])[first]} == {600}
-    for row in then:
+    for row in (row for row in then if row["vehicle"] != "box-1"):  # that name stands for three vehicles on its day
         told = explain(store, EVERYTHING, row["vehicle"], date.fromisoformat(row["date"])).as_json()
         assert sum(stretch["km"] for stretch in told["stretches"]) == pytest.approx(row["distance_km"], abs=0.0011)
 
@@ -104,7 +112,7 @@ def test_a_task_that_a_release_queued_runs_on_the_state_that_it_left(release, st
     result = wait_for("the task", lambda: stack.broker.get(f"celery-task-meta-{held['task']['headers']['id']}"))
     assert b"SUCCESS" in result
     assert [day["distance_km"] for day in reported(stack.run, "--vehicle", "van")] == [8, 12]
-    assert reference.actual_table(stack.engine) == reference.expected_table(inputs(4))
+    assert reference.actual_table(stack.engine) == reference.expected_table(jt808_rows(release, 4))
     assert stack.sql("SELECT COUNT(*) FROM vehicle_realtime_location") == [(1,)]
 
 

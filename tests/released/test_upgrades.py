@@ -1,10 +1,7 @@
 """Two releases side by side: the earlier one stops, and the later one changes no figure unasked."""
 
-import hashlib
-import json
 from datetime import date
 
-import msgspec
 import pytest
 import sqlalchemy as sa
 
@@ -16,33 +13,17 @@ from mileage.ingest.isolation import record_isolating
 from mileage.point import Arrival
 from mileage.reports.explain import explain
 from mileage.store import rule_sets, schema
-from mileage.store.day import FORMAT, Day
+from mileage.store.day import FORMAT
 from mileage.store.state import MemoryState
 from scripts.stack import fetch
 from tests.drives import NOON, VIN, days, drive, point, put
 
 JUNE_2, DAY_MS = date(2026, 6, 2), 86_400_000
-LAYOUTS = {2: "895b3acd5f5c", 3: "5e18b79c7e73", 5: "acc73ec7e7c3", 6: "c918c8c95b92"}
-"""By format. Once a format is released, its line never changes."""
 
 
 def change(store, statement):
     with store.engine.begin() as connection:
         connection.execute(statement)
-
-
-def layout(kind):
-    if isinstance(kind, msgspec.inspect.StructType | msgspec.inspect.NamedTupleType):
-        return [layout(field.type) for field in kind.fields]
-    if isinstance(kind, msgspec.inspect.ListType):
-        return [layout(kind.item_type)]
-    inner = getattr(kind, "types", None) or getattr(kind, "item_types", None)
-    return [layout(each) for each in inner] if inner else type(kind).__name__
-
-
-def test_a_change_to_the_stored_structs_comes_with_a_new_format():
-    fields = json.dumps(layout(msgspec.inspect.type_info(Day)))
-    assert hashlib.sha256(fields.encode()).hexdigest()[:12] == LAYOUTS[FORMAT]
 
 
 def test_running_processes_stop_once_a_later_release_has_migrated(store, database_url, serve):

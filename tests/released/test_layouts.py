@@ -1,0 +1,148 @@
+"""A change to the layout of anything stored must come with a new version of it.
+
+A released version's line in `layouts.json` never changes. To change a layout, give it a new format byte or, where it
+has none, a migration, so that an earlier release refuses it. Then add a line under that number.
+"""
+
+import hashlib
+import importlib
+import json
+import pkgutil
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+import pytest
+from msgspec import inspect
+
+import mileage
+import workers
+from mileage.acquisition.tachograph import runs
+from mileage.billing import customers, plans, statement, usage
+from mileage.corrections import recompute
+from mileage.ingest.continuity import Continuation
+from mileage.ingest.receipt import Refusal
+from mileage.point import Arrival
+from mileage.sources.packages import ImportRequest
+from mileage.store import (
+    cells,
+    change_queue,
+    chunk,
+    day,
+    handovers,
+    job_progress,
+    jobs,
+    journal,
+    previous_fixes,
+    state,
+    statements,
+)
+from mileage.store.bindings import Binding
+from mileage.store.version import REVISIONS
+from workers.gateway.records import Raw
+from workers.jetstream import stream
+
+KNOWN = json.loads(Path(__file__).with_name("layouts.json").read_text())
+
+
+class Stored(NamedTuple):
+    kind: object
+    format: bytes | None = None
+    """Its first byte. With none, its version is the migration that came with its last change."""
+
+
+def read_by(decode):
+    return decode.__self__.type
+
+
+STORED = {
+    "a day's state": Stored(day.Day, day._FORMAT),
+    "a day's state in Redis": Stored(read_by(state._decode), day._FORMAT),
+    "a day's mark": Stored(journal.Mark, day.MARK),
+    "a chunk of rows": Stored(read_by(chunk._read_rows)),
+    "a chunk of columns": Stored(read_by(chunk._read_columns)),
+    "a row of the journal": Stored(read_by(journal._decode), journal._FORMAT),
+    "a row of the change queue": Stored(read_by(change_queue._decode), change_queue._FORMAT),
+    "a day's passes": Stored(read_by(cells._decode), cells._FORMAT),
+    "a vehicle's sides of handovers": Stored(read_by(handovers._decode), handovers._FORMAT),
+    "a job's stops": Stored(read_by(jobs._decode), jobs._FORMAT),
+    "a job's progress": Stored(read_by(job_progress._decode_progress), job_progress._FORMAT),
+    "a vehicle's watch": Stored(job_progress.Watch, job_progress._FORMAT),
+    "the fleet's pace": Stored(job_progress.Learned, job_progress._FORMAT),
+    "a statement": Stored(statement.Statement, statements._FORMAT),
+    "a billed month": Stored(read_by(usage.decode), statements._FORMAT),
+    "a billed month's reach": Stored(statements.Reach),
+    "a plan": Stored(plans.Terms),
+    "a customer": Stored(customers.Customer),
+    "a binding in the log": Stored(Binding),
+    "a previous fix": Stored(previous_fixes.Remembered),
+    "a tachograph run's request": Stored(ImportRequest),
+    "a tachograph run's progress": Stored(runs.Progress),
+    "a tachograph watermark": Stored(runs.Mark),
+    "a queued batch": Stored(list[Arrival]),
+    "a batch's offsets": Stored(Continuation),
+    "a batch's refusals": Stored(list[Refusal]),
+    "a queued recompute": Stored(recompute.Job),
+    "a recompute's outcome": Stored(recompute.Outcome),
+    "a raw record": Stored(Raw),
+    "a message in NATS": Stored(read_by(stream._decode), stream._FORMAT),
+}
+
+
+def layout(kind, structs):
+    """What a reader depends on. The fields of an array are known by their places, and those of an object by name."""
+    if isinstance(kind, inspect.Metadata):
+        return layout(kind.type, structs)
+    if isinstance(kind, inspect.StructType | inspect.NamedTupleType):
+        structs.update(kind.cls.__mro__)
+        if getattr(kind, "array_like", True):
+            return [layout(field.type, structs) for field in kind.fields]
+        return {field.encode_name: layout(field.type, structs) for field in kind.fields}
+    if isinstance(kind, inspect.EnumType):
+        return sorted(member.value for member in kind.cls)
+    if isinstance(kind, inspect.LiteralType):
+        return sorted(kind.values)
+    if isinstance(kind, inspect.DictType):
+        return ["a map", layout(kind.key_type, structs), layout(kind.value_type, structs)]
+    if isinstance(kind, inspect.CollectionType):
+        return ["any number of", layout(kind.item_type, structs)]
+    if isinstance(kind, inspect.UnionType):
+        return ["one of", *(layout(each, structs) for each in kind.types)]
+    if isinstance(kind, inspect.TupleType):
+        return [layout(each, structs) for each in kind.item_types]
+    return type(kind).__name__
+
+
+def digest(kind):
+    text = json.dumps(layout(inspect.type_info(kind), set()), sort_keys=True)
+    return hashlib.sha256(text.encode()).hexdigest()[:12]
+
+
+@pytest.mark.parametrize("name", STORED)
+def test_a_change_to_a_stored_layout_comes_with_a_new_version(name):
+    stored, versions = STORED[name], KNOWN[name]
+    if stored.format:
+        version = f"format {stored.format[0]}"
+    else:
+        version = max(versions)
+        assert version.removeprefix("migration ") in REVISIONS
+    assert digest(stored.kind) == versions.get(version)
+
+
+def test_every_struct_that_is_written_as_an_array_is_guarded():
+    for package in (mileage, workers):
+        for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
+            if "__main__" not in module.name and ".migrations." not in module.name:
+                importlib.import_module(module.name)
+    guarded = set()
+    for stored in STORED.values():
+        layout(inspect.type_info(stored.kind), guarded)
+    ours = [each for each in subclasses(msgspec.Struct) if each.__module__.startswith(("mileage.", "workers."))]
+    arrays = {each for each in ours if each.__struct_config__.array_like}
+    assert arrays - guarded == set()
+
+
+def subclasses(parent):
+    for child in parent.__subclasses__():
+        yield child
+        yield from subclasses(child)
