@@ -30,7 +30,7 @@ def prepare(store: Store, vehicles: int, points: int, by_zone: int, folder: Path
     copy_routes(store, range(1, vehicles // ROUTES))
     keys = [f"V{route}" + f"-{copy}" * bool(copy) for copy in range(vehicles // ROUTES) for route in range(ROUTES)]
     with transaction(store.engine) as connection:
-        connection.execute(schema.vehicles.insert(), [{"folded_key": key, "vehicle_key": key} for key in keys[ROUTES:]])
+        connection.execute(schema.vehicles.insert(), [{"lookup_key": key, "vehicle_key": key} for key in keys[ROUTES:]])
     sequencer.catch_up(store)
     billing, rows = using(store).billing, ["vehicle,customer,from,until,plan"]
     using(store).load_zones(zones())

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, Self, TypeVar
 
 from mileage.accounts.scope import EVERYTHING
-from mileage.corrections import bindings, cuts, entries, readings, register, undo
+from mileage.corrections import admitting, bindings, cuts, entries, readings, register, undo
 from mileage.dispatch import Dispatch
 from mileage.errors import MileageError
 from mileage.event_hub import EventHub
@@ -17,6 +17,7 @@ from mileage.ingest.intake import Intake
 from mileage.ingest.retry import retrying
 from mileage.month_end import File, MonthEnd, Row, Time
 from mileage.reports import changes, daily, distance, filters, grouped, log, odometers, priorities, trips, zones
+from mileage.reports import terminals as terminal_list
 from mileage.reports.explain import explain
 from mileage.reports.register import Register
 from mileage.settings import load_settings
@@ -220,13 +221,12 @@ class Database:
         group: str | None = None,
         plate: str | None = None,
         aliases: Sequence[str] = (),
+        terminals: Sequence[str] = (),
         start: Time | None = None,
         reason: str = "",
     ) -> Row:
         """`start` is for the plate and the aliases. What is None stays, and an empty text takes it away."""
-        entry = Entry(
-            vehicle, name, group, plate, (aliases,) if isinstance(aliases, str) else tuple(aliases), self._start(start)
-        )
+        entry = Entry(vehicle, name, group, plate, _several(aliases), self._start(start), _several(terminals))
         return register.enter(self._store, self._by(reason), entry).as_json()
 
     def load_vehicles(self, path: File, *, start: Time | None = None, reason: str = "", **mapping: Any) -> Row:
@@ -242,6 +242,15 @@ class Database:
         with snapshot(self._store.engine) as connection:
             known = Register(connection, self._store.calendar)
             return list(known.rows(None if vehicle is None else known.find(vehicle) or [known.one(vehicle)]))
+
+    def terminals(self, *, vehicle: str | None = None, held: bool = False) -> list[Row]:
+        """Those that have connected to a gateway. With `held`, only those that wait to be admitted."""
+        return terminal_list.listed(self._store, self._keys(vehicle), held)
+
+    def admit(self, ids: Sequence[int], *, reason: str = "") -> Row:
+        """Each gets a line in the log, and `id` is the last. It is None if all were admitted already."""
+        done = admitting.admit(self._store, self._by(reason), ids)
+        return done.as_json() | {"id": done.id or None}
 
     def readings(self, *, vehicle: str | None = None) -> list[Row]:
         return list(odometers.checked_readings(self._store, self._keys(vehicle)))
@@ -320,3 +329,7 @@ def _told(result: imports.Imported, intake: Intake, notes: Sequence[str]) -> Row
         raise MileageError(" ".join(note.removeprefix("Error: ") for note in notes[-3:]))
     found = {"changes": [change.as_row() for change in result.changes]} if result.id is None else {}
     return {"id": result.id, "status": intake.status, **vars(intake.counts), **found, "notes": list(notes)}
+
+
+def _several(given: Sequence[str]) -> tuple[str, ...]:
+    return (given,) if isinstance(given, str) else tuple(given)

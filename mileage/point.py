@@ -45,6 +45,23 @@ Event = tuple[str, str, str, Point]
 """A point with its source, vehicle key and phone."""
 
 
+class Terminal(Struct, frozen=True, order=True, array_like=True, gc=False):
+    """A device that connects to the gateway."""
+
+    protocol: str
+    sender: str
+    """The key that it speaks for, before any binding: a phone's or a VIN."""
+    identity: str
+    """See `terminal_identity`."""
+
+
+class HeldEvent(Struct, frozen=True, gc=False):
+    """An event that counts toward no distance unless its terminal is admitted."""
+
+    event: Event
+    terminal: Terminal
+
+
 class Arrival(Struct, array_like=True, gc=False):
     """Points of one vehicle from one source, in the order they arrived."""
 
@@ -52,6 +69,8 @@ class Arrival(Struct, array_like=True, gc=False):
     vehicle: str
     phone: str
     points: list[Point]
+    held: Terminal | None = None
+    """The terminal that sent them, unless the gateway knew it as admitted."""
 
 
 class PackedArrival(Struct, gc=False):
@@ -62,10 +81,11 @@ class PackedArrival(Struct, gc=False):
     phone: str
     packed: bytearray
     points: int = 0
+    held: Terminal | None = None
 
-    def as_arrival(self) -> tuple[str, str, str, Raw]:
+    def as_arrival(self) -> tuple[str, str, str, Raw, Terminal | None]:
         """MessagePack writes this as it would an `Arrival`."""
-        return self.source, self.vehicle, self.phone, Raw(b"\xdd" + self.points.to_bytes(4) + self.packed)
+        return self.source, self.vehicle, self.phone, Raw(b"\xdd" + self.points.to_bytes(4) + self.packed), self.held
 
 
 def pack_into(arrival: PackedArrival, phone: str, point: Point) -> None:

@@ -12,7 +12,8 @@ from msgspec import json
 from mileage.acquisition import erasure
 from mileage.identity import source_name
 from mileage.ingest import plate_keys, plates
-from mileage.ingest.record import Receipt, record_in
+from mileage.ingest.receipt import Receipt
+from mileage.ingest.record import record_in
 from mileage.ingest.retry import retrying
 from mileage.ingest.transaction import DayTransaction, day_transaction
 from mileage.ingest.withdrawal import Origin

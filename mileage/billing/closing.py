@@ -6,7 +6,7 @@ from typing import Any
 
 from msgspec import json
 
-from mileage.billing import customers, statement
+from mileage.billing import customers, lost_statements, statement
 from mileage.billing.ledger import Ledger
 from mileage.billing.months import Month
 from mileage.billing.review import Finding
@@ -34,6 +34,7 @@ def close(store: Store, author: log.Author, month: Month, force: bool) -> dict[s
         seen, ledger = statements.seen_now(connection), Ledger(store, connection, month, now_ms)
         if ledger.is_closed:
             return _told(month, None)
+        lost_statements.refuse(lost_statements.noted(connection))
         if not ledger.has_assignments and not ledger.closes:
             raise MileageError(f"{_nothing_to_bill(month)}: see `mileage assign`")
         _check_earlier_months(ledger)

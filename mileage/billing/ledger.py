@@ -63,7 +63,7 @@ class Ledger:
         if self.closes:
             first = Month.read(max(self.closes)).plus(1)
         else:
-            first = Month.of(days.first_date(self._connection) or self.month.first)
+            first = Month.of(days.first_date(self._connection, only_shown=True) or self.month.first)
         return list(first.through(self.month.plus(-1)))
 
     def earlier_open(self) -> Month | None:
@@ -88,6 +88,7 @@ class Ledger:
 
     def _review(self, meter: Meter, vehicles: Collection[str] | None, measuring: bool) -> Review:
         review = Review(self._store, self._connection, meter, self._now_ms)
+        review.look_at_held_terminals(vehicles)
         if vehicles is None:
             vehicles = {*meter.assigned(), *Selection(meter.month.first, meter.month.last).sources(self._connection)}
         for timeline in meter.timelines(vehicles):

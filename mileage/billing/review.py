@@ -1,6 +1,6 @@
 """What needs a person before a month is closed."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from datetime import date, timedelta
 from enum import StrEnum
 from functools import cached_property
@@ -9,15 +9,18 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
+from mileage.billing import held_terminals
 from mileage.billing.usage import Meter, Use
 from mileage.derived.timeline import Timeline
 from mileage.distance.figure import grade, reasons
 from mileage.distance.parts import NOTABLE_MM, Flag
 from mileage.distance.pieces import total_m
 from mileage.reports import odometers
+from mileage.reports.terminals import described
 from mileage.store import days, labels
 from mileage.store.labels import Label
 from mileage.store.store import Store
+from mileage.wording import counted
 
 COLUMNS = ["km", "kind", "vehicle", "date", "last_date", "customer", "detail", "accepted", "plate"]
 DAY_MS = 86_400_000
@@ -33,6 +36,7 @@ class Kind(StrEnum):
     UNASSIGNED = "unassigned"
     SOURCES = "sources"
     READING = "reading"
+    NEW_TERMINAL = "new_terminal"
 
 
 class Finding(NamedTuple):
@@ -87,6 +91,18 @@ class Review:
                 self._found += _silence(timeline, use, min(use.period.until_ms, self._now_ms))
         if uses and timeline.vehicle.readings and timeline.key in self._doubted:
             self._found += self._readings(timeline, uses)
+
+    def look_at_held_terminals(self, vehicles: Collection[str] | None) -> None:
+        month, calendar = self._meter.month, self._store.calendar
+        for each in held_terminals.waiting(self._store, self._connection, month.last, vehicles):
+            last = max(each.last, month.first)  # it is still held in this month, however old its points are
+            days_ms = calendar.midnight_ms(each.first), calendar.end_ms(last)
+            customers = [period.customer for period in self._meter.periods(each.vehicle) if period.overlaps(*days_ms)]
+            detail = f"{described(each.terminal)} is held, with {counted(each.points, 'point')} not counted"
+            customer = customers[-1] if customers else ""
+            self._found.append(
+                Finding(each.metres, Kind.NEW_TERMINAL, each.vehicle, each.first, last, customer, detail)
+            )
 
     def findings(self) -> list[Finding]:
         """The largest first."""

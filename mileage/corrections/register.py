@@ -1,4 +1,4 @@
-"""Entering vehicles' names, groups, plates and aliases."""
+"""Entering vehicles' names, groups, plates, aliases and terminals."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -21,8 +21,8 @@ from mileage.wording import counted
 
 
 def enter(store: Store, author: log.Author, entry: Entry) -> Done:
-    if entry[1:4] == (None, None, None) and not entry.aliases:
-        raise MileageError("there is nothing to enter: give a name, a group, a plate or an alias")
+    if entry[1:4] == (None, None, None) and not (entry.aliases or entry.terminals):
+        raise MileageError("there is nothing to enter: give a name, a group, a plate, an alias or a terminal")
     (entry,) = _resolved(store, [("", entry.checked())]).values()
     return _enter(store, author, entry)
 
@@ -75,6 +75,8 @@ def _label(store: Store, author: log.Author, entry: Entry, from_ms: int) -> tupl
             vehicle, ()
         ):
             new.append(Label(Kind.PLATE, vehicle, entry.plate, from_ms))
+        named = {label.value for label in labels.read(connection, Kind.TERMINAL, [vehicle])}
+        new += [Label(Kind.TERMINAL, vehicle, each) for each in entry.terminals if each not in named]
         wanted = [
             Binding(alias, from_ms, vehicle)
             for alias in entry.aliases

@@ -7,7 +7,8 @@ from typing import Any
 import sqlalchemy as sa
 
 from mileage.acquisition import packages
-from mileage.corrections import bindings, recompute, rows, terms
+from mileage.billing import lost_statements
+from mileage.corrections import admitting, bindings, recompute, rows, terms
 from mileage.corrections.entries import Done, done
 from mileage.errors import MileageError
 from mileage.ingest import plates, replacing
@@ -51,12 +52,16 @@ def undo_correction(store: Store, author: log.Author, entry: int) -> Done:
         raise MileageError("an issued statement never changes: mend the cause, and the next statement will adjust it")
     if line.action == "erase":
         raise MileageError("what was erased is gone, and cannot be brought back")
+    if line.action == lost_statements.ACTION:
+        raise MileageError("that changed no figure, and the statements that were lost cannot be brought back")
     if line.import_id:
         return undo_import(store, author, line.import_id)
     if line.action == "recompute":
         undoing, rules_ids = retrying(_begin_recompute, store, author, line)
         notes = ("It changed no thresholds, and an earlier method cannot be brought back.",) * (not rules_ids)
         return Done(undoing, recompute.undo(store, rules_ids, undoing), notes)
+    if line.action == admitting.ACTION:
+        return retrying(_undo_admission, store, author, line)
     if line.action in _LABELLING:
         return _undo_labels(store, author, line)
     if line.vehicle_key is None:
@@ -106,6 +111,14 @@ def _undo_one(store: Store, author: log.Author, line: Any) -> Done:
             corrections.delete(tx.connection, line.id)
             rows.follow(tx, found)
     return done(tx)
+
+
+def _undo_admission(store: Store, author: log.Author, line: Any) -> Done:
+    with admitting.holding_again(store, json.loads(line.details)["terminal"]) as tx:
+        _refuse_second(tx.connection, line.id)
+        tx.entry = _undo_line(tx.connection, author, line)
+    note = "It is held again. What it sent while it was admitted stays: `mileage exclude` can leave out that period."
+    return Done(tx.entry, log.merged(tx.changes), (note,))
 
 
 def _undo_labels(store: Store, author: log.Author, line: Any) -> Done:

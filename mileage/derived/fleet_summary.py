@@ -55,7 +55,7 @@ def follow(connection: sa.Connection, calendar: Calendar, batches: Iterable[Batc
 
 def refresh(connection: sa.Connection, calendar: Calendar, source: str, months: Months) -> None:
     vehicles, newest = list(months), dict[str, tuple[str, list[int | None]]]()
-    sql = f"SELECT v.vehicle_key, {_LOOKUPS} FROM mileage_vehicle v {BY_KEY} WHERE v.folded_key IN ({{keys}})"
+    sql = f"SELECT v.vehicle_key, {_LOOKUPS} FROM mileage_vehicle v {BY_KEY} WHERE v.lookup_key IN ({{keys}})"
     for vehicle, day, *latest in select_in(connection, sql, *[source] * 4, keys=list(map(str.upper, vehicles))):
         if day:
             newest[vehicle] = str(day), latest

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import closing
 
 from mileage.ingest.isolation import record_isolating
-from mileage.ingest.record import Receipt
+from mileage.ingest.receipt import Receipt
 from mileage.ingest.retry import retrying
 from mileage.ingest.spool import Spool
 from mileage.point import Event

@@ -7,7 +7,7 @@ from typing import TypeVar
 from mileage.identity import folded
 from mileage.ingest import withdrawal
 from mileage.ingest.isolation import record_isolating
-from mileage.ingest.record import Receipt
+from mileage.ingest.receipt import Receipt
 from mileage.ingest.spool import Spool
 from mileage.point import Arrival
 from mileage.store import imports, log, vehicles

@@ -10,7 +10,7 @@ from mileage.errors import MileageError
 from mileage.ingest import dry_run, plates, replacing
 from mileage.ingest.intake import Intake
 from mileage.ingest.isolation import record_isolating
-from mileage.ingest.record import Receipt
+from mileage.ingest.receipt import Receipt
 from mileage.ingest.retry import retrying
 from mileage.ingest.spool import Spool
 from mileage.ingest.withdrawal import Origin, negate_everywhere

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from sqlalchemy.exc import DBAPIError
 
 from mileage.identity import folded
-from mileage.ingest.record import Receipt, Refusal, record
+from mileage.ingest.receipt import Receipt, Refusal
+from mileage.ingest.record import record
 from mileage.ingest.withdrawal import Origin
 from mileage.point import Arrival, Point
 from mileage.store import faults

@@ -28,6 +28,14 @@ def load(tx: DayTransaction, owners: dict[DayKey, Owners], others: Iterable[DayK
     return keys
 
 
+def is_sealed(tx: DayTransaction, key: DayKey, bound: dict[DayKey, Owners]) -> bool:
+    """Whether the day is, or any that it counts toward. Those that exist must be loaded."""
+    day = tx.days.get(key)
+    if day and day.is_sealed:
+        return True
+    return key in bound and any(tx.days[each].is_sealed for each in map(key.of, bound[key]) if each in tx.days)
+
+
 def stored(tx: DayTransaction, key: DayKey) -> Owners:
     """The days that it is tied to must be loaded."""
     return {each.vehicle: (tx.days[each].spans or {}).get(key.vehicle, ()) for each in tx.days[key].billed_in(key)}

@@ -1,24 +1,23 @@
 """The one transaction by which points from any source become days."""
 
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from hashlib import blake2b
 
-from msgspec import Struct, field, msgpack
+from msgspec import msgpack
 
 from mileage.distance.segments import Segments
 from mileage.distance.summary import Edge
 from mileage.identity import JT808
-from mileage.ingest import late, owners, repeats
+from mileage.ingest import held, late, owners, repeats
 from mileage.ingest.day_boundaries import settle
 from mileage.ingest.owners import Owners
+from mileage.ingest.receipt import Receipt
 from mileage.ingest.transaction import DayTransaction, day_transaction
 from mileage.ingest.withdrawal import Origin, negate_days
 from mileage.point import Arrival, Point, in_time_order, measured, span_ms
 from mileage.store import chunk, imports, journal, tracks
 from mileage.store.change_queue import Cause
 from mileage.store.day import DayKey, TrackState
-from mileage.store.log import Change
 from mileage.store.store import Store
 
 Points = dict[DayKey, list[Point]]
@@ -26,33 +25,6 @@ Fresh = dict[DayKey, repeats.Sorted]
 
 MAX_VEHICLES = 2000
 """Per transaction: locking and saving more at once would hold up Redis."""
-
-
-class Refusal(Struct, array_like=True, gc=False):
-    """Points that were not stored. The caller must show them to someone."""
-
-    reason: str
-    message: str
-    arrival: Arrival
-
-
-class Receipt(Struct, gc=False):
-    new: int = 0
-    repeated: int = 0
-    refolds: int = 0
-    refusals: list[Refusal] = field(default_factory=list)
-    disagreeing: Counter[int] = field(default_factory=Counter)
-    """An import's points that are at the instant of a different stored one, by that one's origin."""
-    changes: list[Change] = field(default_factory=list)
-    """An import's."""
-
-    def add(self, other: "Receipt") -> None:
-        self.new += other.new
-        self.repeated += other.repeated
-        self.refolds += other.refolds
-        self.refusals += other.refusals
-        self.disagreeing += other.disagreeing
-        self.changes += other.changes
 
 
 def record(store: Store, arrivals: Sequence[Arrival], dry_run: bool = False, origin: Origin | None = None) -> Receipt:
@@ -67,7 +39,8 @@ def record(store: Store, arrivals: Sequence[Arrival], dry_run: bool = False, ori
 def record_in(tx: DayTransaction, arrivals: Sequence[Arrival], origin: Origin | None) -> Receipt:
     """Their vehicles must be locked."""
     receipt, origin_id = Receipt(), origin.id if origin else tracks.LIVE
-    received, phones = _by_day(tx, arrivals)
+    of_held_terminals = [arrival for arrival in arrivals if arrival.held]
+    received, phones = _by_day(tx, [arrival for arrival in arrivals if not arrival.held])
     bound = owners.of_bound(tx, received)
     owners.load(tx, bound, received)
     if origin:
@@ -76,9 +49,12 @@ def record_in(tx: DayTransaction, arrivals: Sequence[Arrival], origin: Origin | 
 
     fresh = _keep_new(tx, received, bound, phones, origin_id, receipt)
     _append_to_tracks(tx, fresh, phones, origin_id)
-    _apply_segment_rules(tx, fresh)
+    unseen = {key: found.unseen for key, found in fresh.items()}
+    kept = held.keep(tx, of_held_terminals, receipt) if of_held_terminals else held.Kept()
+    _apply_segment_rules(tx, unseen | _with_held_points(tx, arrivals, unseen, kept))
     moved = _update_estimates(tx, _billed(tx, fresh, bound))
     settle(tx, moved, None if origin else [*moved, *_before_a_handover(tx, fresh)])
+    held.count_the_admitted(tx, kept)
     return receipt
 
 
@@ -102,21 +78,17 @@ def _keep_new(
     origin: int,
     receipt: Receipt,
 ) -> Fresh:
-    def refuse(key: DayKey, points: list[Point], reason: str, why: str) -> None:
-        arrival = Arrival(key.source, key.vehicle, phones[key], points)
-        receipt.refusals.append(Refusal(reason, f"{key.vehicle} on {key.date} {why}", arrival))
-
     fresh: Fresh = {}
     limit = tx.store.settings.mileage_max_points_per_day
     for key, chunks in repeats.stored_around(tx, received):
         day, points = tx.days.get(key), received[key]
-        if (day and day.is_sealed) or (key in bound and _is_any_sealed(tx, map(key.of, bound[key]))):
-            refuse(key, points, "sealed", "is sealed: its track was deleted after MILEAGE_TRACK_RETENTION")
+        if owners.is_sealed(tx, key, bound):
+            receipt.refuse_sealed(key, Arrival(key.source, key.vehicle, phones[key], points))
             continue
         found, room = repeats.sort_out(key, chunks, points, origin), max(0, limit - (day.points if day else 0))
         receipt.repeated += len(points) - len(found.new)
         if len(found.new) > room:
-            refuse(key, found.new[room:], "flood", f"has over {limit:,} points (MILEAGE_MAX_POINTS_PER_DAY)")
+            receipt.refuse_flood(key, Arrival(key.source, key.vehicle, phones[key], found.new[room:]), limit)
             refused = set(map(measured, found.new[room:]))
             found = repeats.sort_out(key, chunks, [point for point in points if measured(point) not in refused], origin)
         if found.kept or found.as_before:
@@ -125,10 +97,6 @@ def _keep_new(
             if found.disagreeing:
                 receipt.disagreeing += found.disagreeing
     return fresh
-
-
-def _is_any_sealed(tx: DayTransaction, keys: Iterable[DayKey]) -> bool:
-    return any(tx.days[key].is_sealed for key in keys if key in tx.days)
 
 
 def _append_to_tracks(tx: DayTransaction, fresh: Fresh, phones: dict[DayKey, str], origin: int) -> None:
@@ -152,18 +120,31 @@ def _append_to_tracks(tx: DayTransaction, fresh: Fresh, phones: dict[DayKey, str
         imports.add_days(tx.connection, origin, {key: tx.days[key].points for key in fresh})
 
 
-def _apply_segment_rules(tx: DayTransaction, fresh: Fresh) -> None:
+def _with_held_points(tx: DayTransaction, arrivals: Sequence[Arrival], unseen: Points, kept: held.Kept) -> Points:
+    """For the days that got held points: all that is new to the segment rules, in the order in which it arrived."""
+    if not kept.unseen:
+        return {}
+    arrived, _ = _by_day(tx, arrivals)
+    merged: Points = {}
+    for key, held_points in kept.unseen.items():
+        new = set(map(measured, [*held_points, *unseen.get(key, ())]))
+        _, reports = repeats.beyond([], arrived[key])
+        merged[key] = [point for point in reports if measured(point) in new]
+    return merged
+
+
+def _apply_segment_rules(tx: DayTransaction, unseen: Points) -> None:
     """The fold runs even while the table is switched off, so that its rows are right when it is switched on."""
-    keys = sorted(key for key in fresh if key.source == JT808 and fresh[key].unseen)
+    keys = sorted(key for key, points in unseen.items() if key.source == JT808 and points)
     table, rules = tx.store.jt808, tx.store.settings.segment_rules()
-    unseen = [key for key in keys if tx.days[key].segments is None]
-    adopted = table.adopt(tx.connection, unseen) if table else {}
+    not_begun = [key for key in keys if tx.days[key].segments is None]
+    adopted = table.adopt(tx.connection, not_begun) if table else {}
     rows = []
     for key in keys:
         day = tx.days[key]
         segments = day.segments = day.segments or adopted.get(key) or Segments()
         counted = segments.accepted + segments.out_of_order
-        segments.add(fresh[key].unseen, rules)
+        segments.add(unseen[key], rules)
         if segments.accepted + segments.out_of_order > counted:
             rows.append((key, day.phone, segments))
     if table:

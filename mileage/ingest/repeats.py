@@ -9,7 +9,7 @@ from mileage.ingest.transaction import DayTransaction
 from mileage.point import Point, is_ascending, measured, says_no_fix, span_ms
 from mileage.store import tracks
 from mileage.store.day import DayKey
-from mileage.store.tracks import LIVE, Chunk
+from mileage.store.tracks import FIRST_TERMINAL_ORIGIN, LIVE, Chunk
 
 
 class Sorted(Struct, gc=False):
@@ -45,7 +45,7 @@ def sort_out(key: DayKey, chunks: list[Chunk], points: list[Point], origin: int)
     if not chunks and is_ascending(points):
         return Sorted(points, points, points)
     standing = tracks.standing(key, chunks)
-    new, unseen = _beyond(standing, points)
+    new, unseen = beyond(standing, points)
     result = Sorted(new, new, unseen)
     if origin and new:
         shared = {point.time_ms for point in new}.intersection(point.time_ms for point in standing)
@@ -58,7 +58,7 @@ def sort_out(key: DayKey, chunks: list[Chunk], points: list[Point], origin: int)
     return result
 
 
-def _beyond(track: list[Point], points: list[Point]) -> tuple[list[Point], list[Point]]:
+def beyond(track: list[Point], points: list[Point]) -> tuple[list[Point], list[Point]]:
     """The points that add to the track, and those of them that are new reports.
 
     A copy adds only by saying that its report had no fix, which the stored one does not say.
@@ -83,7 +83,7 @@ def _keep_repeats(
     """What only another import holds is kept again, since that import may be undone."""
     seen = set(map(measured, of_others))
     result.unseen = [point for point in result.unseen if measured(point) not in seen]
-    result.kept, _ = _beyond(lasting, points)
+    result.kept, _ = beyond(lasting, points)
     held, kept = set(of_others), set(result.kept)
     if origin and (times := [point.time_ms for point in kept & held]):
         first_ms, last_ms = min(times), max(times)
@@ -97,5 +97,6 @@ def _disagreeing(key: DayKey, chunks: list[Chunk], instants: set[int], origin: i
         alone = [
             each if each.origin == other else each._replace(origin=-1) for each in chunks if each.origin or not other
         ]
-        found[other] = len(instants.intersection(point.time_ms for point in tracks.standing(key, alone)))
+        count = len(instants.intersection(point.time_ms for point in tracks.standing(key, alone)))
+        found[other if other < FIRST_TERMINAL_ORIGIN else LIVE] += count
     return +found

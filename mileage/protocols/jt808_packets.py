@@ -14,7 +14,8 @@ MAX_REMEMBERED_PACKETS = 100_000
 """Of finished messages, as hashes. At least so many are known again, and at most twice that."""
 EXPIRY_MS = 300_000
 
-_Key = tuple[str, int | None]
+_Key = tuple[str, str, int | None]
+"""The phone, the identity of its terminal, and the kind of message."""
 
 
 @dataclass(slots=True)
@@ -32,11 +33,15 @@ class Joiner:
         self._finished, self._finished_earlier = set[int](), set[int]()
         self._held, self._arrivals = 0, count()
 
-    def add(self, frame: Frame, now_ms: int) -> Frame:
-        """The packet that completes a message gets the whole body, and the status OK."""
+    def add(self, frame: Frame, now_ms: int, identity: str = "") -> Frame:
+        """The packet that completes a message gets the whole body, and the status OK.
+
+        `identity` keeps apart the terminals of one phone, so that none can add to another's message.
+        """
         if frame.status is not Status.FRAGMENT:
             return frame
-        key, total, number = (frame.terminal, frame.message_id), frame.fields["packets"], frame.fields["packet"]
+        key = frame.terminal, identity, frame.message_id
+        total, number = frame.fields["packets"], frame.fields["packet"]
         if not is_understood(frame.message_id) or total > MAX_PACKETS:
             frame.status = Status.UNSUPPORTED
             return frame

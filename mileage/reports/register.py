@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import zip_longest
 from typing import Any
 
 import sqlalchemy as sa
@@ -16,7 +17,7 @@ from mileage.reports.nearest import suggestion
 from mileage.store import bindings, days, labels, plates, schema, vehicles
 from mileage.store.labels import Kind
 
-COLUMNS = ["vehicle", "name", "group", "plate", "alias", "from"]
+COLUMNS = ["vehicle", "name", "group", "plate", "alias", "from", "terminal"]
 
 _Holders = list[tuple[int, str]]
 """Vehicles, each with the instant from which it has something."""
@@ -79,18 +80,24 @@ class Register:
         return typed if self.stored(typed) else self.or_new(typed)
 
     def rows(self, only: list[str] | None = None) -> Iterator[dict[str, Any]]:
-        """One for each plate and alias, in the form that the register loads from."""
+        """One for each plate, alias and terminal, in the form that the register loads from."""
         names, groups = (labels.current(self._connection, kind) for kind in (Kind.NAME, Kind.GROUP))
         entries = defaultdict[str, list[tuple[int, str, str]]](list)
         for vehicle, history in plates.read(self._connection).history.items():
             entries[vehicle] += [(from_ms, "", plate) for from_ms, plate in history]
         for binding in (each for history in bindings.read_all(self._connection).values() for each in history):
             entries[binding.vin] += [(binding.from_ms, binding.key, "")] * (not is_plate_key(binding.key))
-        shown = sa.select(schema.days.c.vehicle_key).filter_by(counted_in=None).distinct()
-        for vehicle in sorted({*entries, *names, *groups, *self._connection.scalars(shown)} if only is None else only):
-            for from_ms, alias, plate in sorted(entries[vehicle]) or [(0, "", "")]:
+        terminals = defaultdict[str, list[str]](list)
+        for label in labels.read(self._connection, Kind.TERMINAL):
+            terminals[label.vehicle_key].append(label.value)
+        nothing = 0, "", ""
+        shown = self._connection.scalars(sa.select(schema.days.c.vehicle_key).filter_by(counted_in=None).distinct())
+        for vehicle in sorted({*entries, *names, *groups, *terminals, *shown} if only is None else only):
+            rows = sorted(entries[vehicle]) or [nothing]
+            for entry, terminal in zip_longest(rows, terminals[vehicle]):
+                from_ms, alias, plate = entry or nothing
                 since = self._calendar.brief(from_ms) if from_ms > self._always_ms else ""
-                values = vehicle, names.get(vehicle, ""), groups.get(vehicle, ""), plate, alias, since
+                values = vehicle, names.get(vehicle, ""), groups.get(vehicle, ""), plate, alias, since, terminal or ""
                 yield dict(zip(COLUMNS, values, strict=True))
 
     def in_group(self, typed: str) -> list[str]:

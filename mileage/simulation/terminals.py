@@ -44,9 +44,11 @@ class Terminal(ABC):
 
 
 class Jt808Terminal(Terminal):
-    def __init__(self, phone: str, version: str = "2019") -> None:
+    def __init__(self, phone: str, version: str = "2019", device_id: str = "") -> None:
         super().__init__(jt808.header_for(phone, version), jt808.Splitter().feed)
-        self._device_id, self._version, self._serial = phone[-7:].encode(), version, 0
+        self.auth_code = b""
+        self._device_id = (device_id or phone[-7:]).encode()
+        self._version, self._serial = version, 0
 
     def send(self, message_id: int, body: bytes = b"", packet: tuple[int, int] | None = None) -> None:
         self._serial += 1
@@ -60,7 +62,11 @@ class Jt808Terminal(Terminal):
         self.send(
             jt808.REGISTER, bytes(before) + self._device_id.ljust(width, b"\0") + b"\x02" + "浙A00000".encode("gbk")
         )
-        code = (await self._accepted()).secret
+        self.auth_code = (await self._accepted()).secret
+        await self.authenticate()
+
+    async def authenticate(self) -> None:
+        code = self.auth_code
         self.send(jt808.AUTHENTICATE, bytes([len(code)]) + code + bytes(35) if self._version == "2019" else code)
         await self._accepted()
 
@@ -87,9 +93,9 @@ class Jt808Terminal(Terminal):
 
 
 class Gb32960Terminal(Terminal):
-    def __init__(self, vin: str, version: str = "2016") -> None:
+    def __init__(self, vin: str, version: str = "2016", iccid: str = "0" * 20) -> None:
         super().__init__(gb32960.header_for(vin, version), gb32960.Splitter().feed)
-        self._version = version
+        self._version, self._iccid = version, iccid.encode().ljust(20, b"\0")
 
     def send(self, command: int, body: bytes = b"") -> None:
         self.writer.write(gb32960.wrap(self._header, command, gb32960.REQUEST, body))
@@ -99,7 +105,7 @@ class Gb32960Terminal(Terminal):
 
     async def log_in(self) -> None:
         clock = time_parts(int(time.time() * 1000), STANDARD_OFFSET_H)
-        self.send(gb32960.VEHICLE_LOGIN, clock + b"\0\1" + b"0" * 20 + bytes(2 if self._version == "2016" else 1))
+        self.send(gb32960.VEHICLE_LOGIN, clock + b"\0\1" + self._iccid + bytes(2 if self._version == "2016" else 1))
         await self._accepted()
 
     async def report(self, points: list[Point], late: bool = False) -> None:

@@ -6,9 +6,19 @@ from typing import NamedTuple
 
 from google.protobuf.message import DecodeError
 
+from mileage import terminal_identity
 from mileage.errors import BadPoint
 from mileage.identity import GB32960, MAX_NAME_LENGTH, identify, is_phone_key, source_name
-from mileage.point import STATUS_FIXED, STATUS_OFFSET_DATUM, STATUS_OTHER_DATUM, Event, check_clock, make_point
+from mileage.point import (
+    STATUS_FIXED,
+    STATUS_OFFSET_DATUM,
+    STATUS_OTHER_DATUM,
+    Event,
+    HeldEvent,
+    Terminal,
+    check_clock,
+    make_point,
+)
 from mileage.sources import envelope_scan
 from mileage.sources.clocks import rollover
 from mileage.sources.envelope_pb2 import VehicleEnvelope
@@ -41,18 +51,20 @@ class Extras(NamedTuple):
         )
 
 
-def decode(value: bytes, kafka_ms: int) -> Event | None:
+def decode(value: bytes, kafka_ms: int) -> Event | HeldEvent | None:
     """None is an event of another type.
 
     The clock is judged against the received time, else Kafka's, and never the wall clock, so that a replay agrees.
     """
     check_size(value)
+    terminal = None
     texts_end = envelope_scan.end_of_texts(value)
     if texts_end <= MAX_CACHED_BYTES and (numbers := envelope_scan.numbers(value, texts_end)):
         sender = _sender_in(value[:texts_end])
     else:
         envelope = _parse(value)
         sender, numbers = _cached_sender(*_texts(envelope)), _numbers(envelope)
+        terminal = _held_terminal(envelope)
     if sender is None:
         return None
     source, vehicle, phone = sender
@@ -64,10 +76,11 @@ def decode(value: bytes, kafka_ms: int) -> Event | None:
     point = make_point(time_ms, lat, lon, speed, odometer, status)
     if 0 < received_ms < time_ms:
         check_clock(time_ms, received_ms)
-    return source, vehicle, phone, point
+    event = source, vehicle, phone, point
+    return event if terminal is None else HeldEvent(event, terminal)
 
 
-def encode(event: Event, received_ms: int, extras: Extras | None = None) -> bytes:
+def encode(event: Event, received_ms: int, extras: Extras | None = None, held: Terminal | None = None) -> bytes:
     source, vehicle, phone, point = event
     envelope = VehicleEnvelope(
         source=source.upper(),
@@ -95,6 +108,10 @@ def encode(event: Event, received_ms: int, extras: Extras | None = None) -> byte
             snapshot.soc_percent = extras.soc_percent
         if extras.route_id:
             snapshot.route_id = extras.route_id
+    if held is not None:
+        envelope.held_terminal.protocol = held.protocol
+        envelope.held_terminal.sender = held.sender
+        envelope.held_terminal.identity = held.identity
     return envelope.SerializeToString()
 
 
@@ -129,6 +146,16 @@ def _parse(value: bytes) -> VehicleEnvelope:
         return VehicleEnvelope.FromString(value)
     except DecodeError:
         raise BadPoint("corrupt", "the record is not a protobuf VehicleEnvelope") from None
+
+
+def _held_terminal(envelope: VehicleEnvelope) -> Terminal | None:
+    if not envelope.HasField("held_terminal"):
+        return None
+    given = envelope.held_terminal
+    sender, _ = identify(given.sender, "")
+    if len(given.identity) > terminal_identity.MAX_LENGTH:
+        raise BadPoint("bad_identity", f"the terminal's identity is over {terminal_identity.MAX_LENGTH} characters")
+    return Terminal(source_name(given.protocol), sender, given.identity)
 
 
 def _numbers(envelope: VehicleEnvelope) -> envelope_scan.Numbers:

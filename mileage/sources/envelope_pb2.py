@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1emileage/sources/envelope.proto\x12\nmileage.v1\"\xbb\x01\n\x0fVehicleEnvelope\x12\x0e\n\x06source\x18\x01 \x01(\t\x12\x12\n\nevent_type\x18\x02 \x01(\t\x12\x0b\n\x03vin\x18\x03 \x01(\t\x12\r\n\x05phone\x18\x04 \x01(\t\x12\x15\n\revent_time_ms\x18\x05 \x01(\x03\x12\x16\n\x0ereceived_at_ms\x18\x06 \x01(\x03\x12\x39\n\x12telemetry_snapshot\x18\x07 \x01(\x0b\x32\x1d.mileage.v1.TelemetrySnapshot\"\x91\x03\n\x11TelemetrySnapshot\x12\x16\n\tlongitude\x18\x01 \x01(\x01H\x00\x88\x01\x01\x12\x15\n\x08latitude\x18\x02 \x01(\x01H\x01\x88\x01\x01\x12\x16\n\tspeed_kmh\x18\x03 \x01(\x01H\x02\x88\x01\x01\x12 \n\x13location_status_raw\x18\x04 \x01(\rH\x03\x88\x01\x01\x12\x1d\n\x10total_mileage_km\x18\x05 \x01(\x01H\x04\x88\x01\x01\x12\x1e\n\x11\x63oordinate_system\x18\x06 \x01(\rH\x05\x88\x01\x01\x12\x1a\n\rdirection_deg\x18\x07 \x01(\rH\x06\x88\x01\x01\x12\x18\n\x0bsoc_percent\x18\x08 \x01(\rH\x07\x88\x01\x01\x12\x10\n\x08route_id\x18\t \x01(\tB\x0c\n\n_longitudeB\x0b\n\t_latitudeB\x0c\n\n_speed_kmhB\x16\n\x14_location_status_rawB\x13\n\x11_total_mileage_kmB\x14\n\x12_coordinate_systemB\x10\n\x0e_direction_degB\x0e\n\x0c_soc_percentb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1emileage/sources/envelope.proto\x12\nmileage.v1\"\xe8\x01\n\x0fVehicleEnvelope\x12\x0e\n\x06source\x18\x01 \x01(\t\x12\x12\n\nevent_type\x18\x02 \x01(\t\x12\x0b\n\x03vin\x18\x03 \x01(\t\x12\r\n\x05phone\x18\x04 \x01(\t\x12\x15\n\revent_time_ms\x18\x05 \x01(\x03\x12\x16\n\x0ereceived_at_ms\x18\x06 \x01(\x03\x12\x39\n\x12telemetry_snapshot\x18\x07 \x01(\x0b\x32\x1d.mileage.v1.TelemetrySnapshot\x12+\n\rheld_terminal\x18\x14 \x01(\x0b\x32\x14.mileage.v1.Terminal\">\n\x08Terminal\x12\x10\n\x08protocol\x18\x01 \x01(\t\x12\x0e\n\x06sender\x18\x02 \x01(\t\x12\x10\n\x08identity\x18\x03 \x01(\t\"\x91\x03\n\x11TelemetrySnapshot\x12\x16\n\tlongitude\x18\x01 \x01(\x01H\x00\x88\x01\x01\x12\x15\n\x08latitude\x18\x02 \x01(\x01H\x01\x88\x01\x01\x12\x16\n\tspeed_kmh\x18\x03 \x01(\x01H\x02\x88\x01\x01\x12 \n\x13location_status_raw\x18\x04 \x01(\rH\x03\x88\x01\x01\x12\x1d\n\x10total_mileage_km\x18\x05 \x01(\x01H\x04\x88\x01\x01\x12\x1e\n\x11\x63oordinate_system\x18\x06 \x01(\rH\x05\x88\x01\x01\x12\x1a\n\rdirection_deg\x18\x07 \x01(\rH\x06\x88\x01\x01\x12\x18\n\x0bsoc_percent\x18\x08 \x01(\rH\x07\x88\x01\x01\x12\x10\n\x08route_id\x18\t \x01(\tB\x0c\n\n_longitudeB\x0b\n\t_latitudeB\x0c\n\n_speed_kmhB\x16\n\x14_location_status_rawB\x13\n\x11_total_mileage_kmB\x14\n\x12_coordinate_systemB\x10\n\x0e_direction_degB\x0e\n\x0c_soc_percentb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -32,7 +32,9 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'mileage.sources.envelope_pb
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_VEHICLEENVELOPE']._serialized_start=47
-  _globals['_VEHICLEENVELOPE']._serialized_end=234
-  _globals['_TELEMETRYSNAPSHOT']._serialized_start=237
-  _globals['_TELEMETRYSNAPSHOT']._serialized_end=638
+  _globals['_VEHICLEENVELOPE']._serialized_end=279
+  _globals['_TERMINAL']._serialized_start=281
+  _globals['_TERMINAL']._serialized_end=343
+  _globals['_TELEMETRYSNAPSHOT']._serialized_start=346
+  _globals['_TELEMETRYSNAPSHOT']._serialized_end=747
 # @@protoc_insertion_point(module_scope)

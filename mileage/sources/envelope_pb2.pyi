@@ -6,7 +6,7 @@ from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class VehicleEnvelope(_message.Message):
-    __slots__ = ("source", "event_type", "vin", "phone", "event_time_ms", "received_at_ms", "telemetry_snapshot")
+    __slots__ = ("source", "event_type", "vin", "phone", "event_time_ms", "received_at_ms", "telemetry_snapshot", "held_terminal")
     SOURCE_FIELD_NUMBER: _ClassVar[int]
     EVENT_TYPE_FIELD_NUMBER: _ClassVar[int]
     VIN_FIELD_NUMBER: _ClassVar[int]
@@ -14,6 +14,7 @@ class VehicleEnvelope(_message.Message):
     EVENT_TIME_MS_FIELD_NUMBER: _ClassVar[int]
     RECEIVED_AT_MS_FIELD_NUMBER: _ClassVar[int]
     TELEMETRY_SNAPSHOT_FIELD_NUMBER: _ClassVar[int]
+    HELD_TERMINAL_FIELD_NUMBER: _ClassVar[int]
     source: str
     event_type: str
     vin: str
@@ -21,7 +22,18 @@ class VehicleEnvelope(_message.Message):
     event_time_ms: int
     received_at_ms: int
     telemetry_snapshot: TelemetrySnapshot
-    def __init__(self, source: _Optional[str] = ..., event_type: _Optional[str] = ..., vin: _Optional[str] = ..., phone: _Optional[str] = ..., event_time_ms: _Optional[int] = ..., received_at_ms: _Optional[int] = ..., telemetry_snapshot: _Optional[_Union[TelemetrySnapshot, _Mapping]] = ...) -> None: ...
+    held_terminal: Terminal
+    def __init__(self, source: _Optional[str] = ..., event_type: _Optional[str] = ..., vin: _Optional[str] = ..., phone: _Optional[str] = ..., event_time_ms: _Optional[int] = ..., received_at_ms: _Optional[int] = ..., telemetry_snapshot: _Optional[_Union[TelemetrySnapshot, _Mapping]] = ..., held_terminal: _Optional[_Union[Terminal, _Mapping]] = ...) -> None: ...
+
+class Terminal(_message.Message):
+    __slots__ = ("protocol", "sender", "identity")
+    PROTOCOL_FIELD_NUMBER: _ClassVar[int]
+    SENDER_FIELD_NUMBER: _ClassVar[int]
+    IDENTITY_FIELD_NUMBER: _ClassVar[int]
+    protocol: str
+    sender: str
+    identity: str
+    def __init__(self, protocol: _Optional[str] = ..., sender: _Optional[str] = ..., identity: _Optional[str] = ...) -> None: ...
 
 class TelemetrySnapshot(_message.Message):
     __slots__ = ("longitude", "latitude", "speed_kmh", "location_status_raw", "total_mileage_km", "coordinate_system", "direction_deg", "soc_percent", "route_id")

@@ -1,4 +1,4 @@
-"""The vehicle register as people keep it: a table of VIN, and perhaps name, group, plate and aliases."""
+"""The vehicle register as people keep it: a table of VIN, and perhaps name, group, plate, aliases and terminals."""
 
 import re
 import unicodedata
@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
+from mileage import terminal_identity
 from mileage.calendar import zone_named
 from mileage.errors import BadPoint, MileageError
 from mileage.identity import MAX_KEY_LENGTH, PHONE_KEY_PREFIX, checked, folded, identify, letters
@@ -32,6 +33,7 @@ _SHEET = Sheet(
         "imei": "imei",
         "device_id": NAMES["device_id"],
         "phone": NAMES["phone"],
+        "terminal": "terminal iccid 终端",
         "from": NAMES["from"],
     },
     ("vehicle",),
@@ -49,6 +51,8 @@ class Entry(NamedTuple):
     aliases: tuple[str, ...] = ()
     from_ms: int | None = None
     """For the plate and the aliases. None is always."""
+    terminals: tuple[str, ...] = ()
+    """Those to admit in advance, each by its ICCID, its device id, or its identity as it is listed."""
 
     def checked(self) -> "Entry":
         if not self.vehicle.strip():
@@ -56,7 +60,10 @@ class Entry(NamedTuple):
         limits = ("name", MAX_KEY_LENGTH), ("group", MAX_KEY_LENGTH), ("plate", 32)
         name, group, plate = ((text := getattr(self, what)) and checked(what, text, most) for what, most in limits)
         aliases = tuple(dict.fromkeys(identify(alias, "")[0] for alias in self.aliases))
-        return Entry(identify(self.vehicle, "")[0], name, group, plate, aliases, self.from_ms)
+        terminals = dict.fromkeys(checked("terminal", each, terminal_identity.MAX_LENGTH) for each in self.terminals)
+        if "" in terminals:
+            raise BadPoint("no_identity", "the terminal is missing: give its ICCID or its device id")
+        return Entry(identify(self.vehicle, "")[0], name, group, plate, aliases, self.from_ms, tuple(terminals))
 
 
 def read_register(path: Path, mapping: Mapping, zone: ZoneInfo, from_ms: int | None) -> list[tuple[str, Entry]]:
@@ -85,12 +92,16 @@ def read_register(path: Path, mapping: Mapping, zone: ZoneInfo, from_ms: int | N
 
 def _entry(row: dict[str, object], from_ms: int | None) -> Entry:
     cells = {field: " ".join(as_name(row.get(field)).split()) or None for field in _SHEET.names}
-    for field in ("imei", "phone"):
+    for field in ("imei", "phone", "terminal"):
         if _SPREADSHEET_NUMBER.fullmatch(digits := unicodedata.normalize("NFKC", cells[field] or "")):
             cells[field] = re.sub(r"[.,]0+$(?<![.,]000)|\D", "", digits)
     phone = cells["phone"] and PHONE_KEY_PREFIX + cells["phone"].removeprefix(PHONE_KEY_PREFIX)
     aliases = tuple(filter(None, (cells["alias"], cells["imei"], cells["device_id"], phone)))
-    return Entry(cells["vehicle"] or "", cells["name"], cells["group"], cells["plate"], aliases, from_ms).checked()
+    terminals = [cells["terminal"]] if cells["terminal"] else []
+    if phone and cells["device_id"]:
+        terminals.append(terminal_identity.DEVICE + cells["device_id"])
+    labels = cells["name"], cells["group"], cells["plate"]
+    return Entry(cells["vehicle"] or "", *labels, aliases, from_ms, tuple(terminals)).checked()
 
 
 def _refuse_contradiction(entry: Entry, said: dict[tuple[object, ...], str]) -> None:

@@ -116,7 +116,7 @@ def neighbourhoods(connection: sa.Connection, span: Span, upper_keys: list[str])
         f"edges = {ODOMETER_EDGES} AND stat_date > ? AND stat_date <= ? ORDER BY stat_date",
     ]
     columns = ", ".join(map(nearest.format, lookups))
-    sql = f"SELECT v.vehicle_key, {columns} FROM mileage_vehicle v {BY_KEY} WHERE v.folded_key IN ({{keys}})"
+    sql = f"SELECT v.vehicle_key, {columns} FROM mileage_vehicle v {BY_KEY} WHERE v.lookup_key IN ({{keys}})"
     values = (source, first, source, first, earliest, source, last, source, last, latest)
     reaches: dict[tuple[str, str], list[str]] = defaultdict(list)
     for vehicle, *found in select_in(connection, sql, *values, keys=upper_keys):
@@ -130,8 +130,10 @@ def neighbourhoods(connection: sa.Connection, span: Span, upper_keys: list[str])
     ]
 
 
-def first_date(connection: sa.Connection) -> date | None:
-    found: date | None = connection.scalar(sa.select(sa.func.min(schema.days.c.stat_date)))
+def first_date(connection: sa.Connection, only_shown: bool = False) -> date | None:
+    """With `only_shown`, a day is passed over if its points are all held or taken out."""
+    query = sa.select(schema.days.c.stat_date).order_by(schema.days.c.stat_date).limit(1)
+    found: date | None = connection.scalar(query.filter_by(counted_in=None) if only_shown else query)
     return found
 
 

@@ -149,7 +149,8 @@ class MySQL:
         pass
 
     def begin_snapshot(self, connection: sa.Connection) -> None:
-        connection.execution_options(isolation_level="REPEATABLE READ")
+        # Not through SQLAlchemy's option, which lets a lost connection out as the driver's own error.
+        connection.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
         connection.info[_IS_READER] = True
         # The second limit is on rows that the server cannot send because nobody takes them.
         connection.exec_driver_sql(f"SET wait_timeout = {READER_TIMEOUT_S}, net_write_timeout = {READER_TIMEOUT_S}")

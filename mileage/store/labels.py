@@ -25,6 +25,8 @@ class Kind(StrEnum):
     NAME = "name"
     GROUP = "group"
     PLATE = "plate"
+    TERMINAL = "terminal"
+    """One that is admitted in advance. A vehicle may have several."""
     PRIORITY = "priority"
     PURPOSE = "purpose"
     PLAN = "plan"

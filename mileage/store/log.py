@@ -1,7 +1,7 @@
 """The log: a line for each import, correction, binding and recompute, with the days that it changed.
 
-No line is ever changed or removed. Its days are written by the transactions that change them, so even a command
-that was killed is on record for exactly what it did.
+No line is ever removed, nor changed but for an erased driver's name. Its days are written by the transactions that
+change them, so even a command that was killed is on record for exactly what it did.
 """
 
 import getpass

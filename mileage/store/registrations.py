@@ -1,44 +1,51 @@
-"""JT/T 808 terminals that have registered, and their auth codes."""
+"""What the view `jt808_registration` shows of each phone: its admitted terminal, or else the first that registered."""
 
-import secrets
 from datetime import datetime
 
 import sqlalchemy as sa
 
-from mileage.store import schema
+from mileage.identity import JT808, PHONE_KEY_PREFIX, bare_phone, folded
+from mileage.store import schema, terminals
 from mileage.store.database import KEYS_PER_QUERY, batched, insert_missing, transaction
+from mileage.store.terminals import Known
+from mileage.terminal_identity import DEVICE
 
 _table = schema.registrations
 
 
-def register(engine: sa.Engine, phone: str, device_id: str, plate: str, vin_matched: bool, now: datetime) -> str | None:
-    """The terminal's auth code, or None if another device holds the phone.
+def show(connection: sa.Connection, known: Known, plate: str, vin_matched: bool, now: datetime) -> None:
+    """For a terminal that has just registered."""
+    stamp = now.isoformat(" ", "milliseconds")[:23]
+    row = _phone(known), _device_id(known), plate, known.auth_code, vin_matched, stamp, stamp
+    insert_missing(connection, _table, [row])
+    shown = _table.update().filter_by(phone=_phone(known))
+    if known.is_held:
+        shown = shown.filter_by(device_id=_device_id(known))
+    device = {"device_id": _device_id(known), "auth_code": known.auth_code}
+    connection.execute(shown.values(**device, plate=plate, vin_matched=vin_matched, last_seen_at=now))
 
-    The same device gets the same code again, since a terminal repeats a request whose answer it missed.
-    """
-    fresh, stamp = secrets.token_hex(8), now.isoformat(" ", "milliseconds")[:23]
+
+def show_admitted(connection: sa.Connection, known: Known) -> None:
+    if known.protocol == JT808 and known.auth_code:
+        shown = _table.update().filter_by(phone=_phone(known))
+        connection.execute(shown.values(device_id=_device_id(known), auth_code=known.auth_code))
+
+
+def deregister(connection: sa.Connection, known: Known) -> Known:
+    """Its auth code no longer holds. It stays admitted or held, and may register again."""
+    without_code = terminals.change(connection, known.id, auth_code="")
+    connection.execute(_table.update().filter_by(phone=_phone(known), auth_code=known.auth_code).values(auth_code=""))
+    return without_code
+
+
+def deregister_phone(engine: sa.Engine, phone: str) -> bool:
+    """Returns whether it has any terminal."""
+    sender = PHONE_KEY_PREFIX + bare_phone(phone)
     with transaction(engine) as connection:
-        insert_missing(connection, _table, [(phone, device_id, plate, fresh, vin_matched, stamp, stamp)])
-        row = connection.execute(sa.select(_table).filter_by(phone=phone).with_for_update()).one()
-        if row.auth_code and row.device_id != device_id:
-            return None
-        code: str = row.auth_code or fresh
-        if row.auth_code != fresh:
-            values = {"device_id": device_id, "plate": plate, "auth_code": code, "last_seen_at": now}
-            connection.execute(_table.update().filter_by(phone=phone).values(**values, vin_matched=vin_matched))
-    return code
-
-
-def is_authentic(engine: sa.Engine, phone: str, code: bytes) -> bool:
-    with engine.connect() as connection:
-        stored = connection.scalar(sa.select(_table.c.auth_code).filter_by(phone=phone))
-    return bool(stored) and secrets.compare_digest(str(stored).encode(), code.strip(b"\0 "))
-
-
-def deregister(engine: sa.Engine, phone: str) -> bool:
-    """The row stays, and any device may register the phone again."""
-    with transaction(engine) as connection:
-        return bool(connection.execute(_table.update().filter_by(phone=phone).values(auth_code="")).rowcount)
+        known = terminals.of_senders(connection, [sender]).get(folded(sender), [])
+        for each in known:
+            deregister(connection, each)
+    return bool(known)
 
 
 def mark_seen(connection: sa.Connection, matched_by_phone: dict[str, bool], now: datetime) -> None:
@@ -47,3 +54,11 @@ def mark_seen(connection: sa.Connection, matched_by_phone: dict[str, bool], now:
         for some in batched(phones, KEYS_PER_QUERY):
             statement = _table.update().where(_table.c.phone.in_(some))
             connection.execute(statement.values(last_seen_at=now, vin_matched=matched))
+
+
+def _phone(known: Known) -> str:
+    return bare_phone(known.sender).lower()
+
+
+def _device_id(known: Known) -> str:
+    return (known.identity or "").removeprefix(DEVICE)

@@ -49,7 +49,7 @@ rule_sets = sa.Table(
 vehicles = sa.Table(
     "mileage_vehicle",
     metadata,
-    sa.Column("folded_key", sa.String(128), primary_key=True),
+    sa.Column("lookup_key", sa.String(128), primary_key=True),
     sa.Column("vehicle_key", sa.String(64), nullable=False),
 )
 
@@ -134,7 +134,7 @@ chunks = sa.Table(
     sa.Column("seq", sa.Integer, primary_key=True),
     sa.Column("first_ms", sa.BigInteger, nullable=False),
     sa.Column("data", Blob, nullable=False),
-    sa.Column("origin", sa.Integer, nullable=False),  # the import's id, negated while it is taken out; else 0
+    sa.Column("origin", sa.Integer, nullable=False),  # see `tracks`; negated while it is taken out
 )
 
 journal = sa.Table(
@@ -291,6 +291,33 @@ registrations = sa.Table(
     *(sa.Column(name, sa.String(32), nullable=False) for name in ("device_id", "plate", "auth_code")),
     sa.Column("vin_matched", sa.Boolean, nullable=False),
     *(sa.Column(name, WallTime, nullable=False) for name in ("first_seen_at", "last_seen_at")),
+)
+
+terminals = sa.Table(
+    "mileage_terminal",
+    metadata,
+    sa.Column("id", sa.Integer, primary_key=True),
+    sa.Column("protocol", sa.String(24), nullable=False),
+    sa.Column("sender", sa.String(64), nullable=False),
+    sa.Column("folded_sender", sa.String(128), nullable=False),
+    sa.Column("identity", sa.String(64)),
+    sa.Column("is_held", sa.Boolean, nullable=False),
+    sa.Column("auth_code", sa.String(32), nullable=False),
+    sa.Column("first_seen_ms", sa.BigInteger, nullable=False),
+    sa.Column("version", sa.BigInteger, nullable=False),
+    sa.Index("mileage_terminal_sender", "folded_sender"),
+    sa.Index("mileage_terminal_version", "version"),
+    sa.Index("mileage_terminal_held", "is_held"),
+)
+
+offsets = sa.Table(
+    "mileage_offset",
+    metadata,
+    sa.Column("topic", sa.String(249), primary_key=True),
+    sa.Column("topic_id", sa.String(32), primary_key=True),
+    sa.Column("partition_number", sa.Integer, primary_key=True, autoincrement=False),
+    sa.Column("next_offset", sa.BigInteger, nullable=False),
+    sa.Column("open_partitions", sa.Integer, nullable=False),
 )
 
 snapshots = sa.Table(

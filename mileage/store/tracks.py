@@ -21,6 +21,8 @@ MAX_CHUNK_POINTS = 20_000
 TRACKS_PER_QUERY = 20
 LIVE = 0
 """The origin of points that no import brought, or one from before chunks had origins."""
+FIRST_TERMINAL_ORIGIN = 1_500_000_000
+"""An origin above this is a held terminal's, whose id is the difference. One below is an import's id."""
 
 _READ = (
     f"SELECT seq, origin, first_ms, last_ms, data FROM mileage_track {BY_KEY}"

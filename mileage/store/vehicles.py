@@ -13,7 +13,7 @@ from mileage.store import schema
 from mileage.store.database import BY_KEY, insert_missing, pairs_in, select_in
 from mileage.store.dialects import dialect_of
 
-_READ = f"SELECT folded_key, vehicle_key FROM mileage_vehicle {BY_KEY} WHERE folded_key IN ({{keys}})"
+_READ = f"SELECT lookup_key, vehicle_key FROM mileage_vehicle {BY_KEY} WHERE lookup_key IN ({{keys}})"
 
 
 def lock(connection: sa.Connection, vehicles: Iterable[str]) -> dict[str, str]:

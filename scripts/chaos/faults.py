@@ -12,6 +12,7 @@ from sqlalchemy.exc import DBAPIError
 from mileage import upkeep
 from mileage.corrections import recompute
 from mileage.ingest.retry import retrying
+from scripts.chaos import restoring
 from scripts.chaos.arena import Arena
 from scripts.chaos.topic_faults import partitions_added, topic_recreated
 from scripts.stack import fetch, wait_for
@@ -152,6 +153,26 @@ def mysql_table_full(arena: Arena) -> None:
         stack.sql("DROP TABLE ballast")
 
 
+def mysql_restored_from_a_backup(arena: Arena) -> None:
+    """Points keep coming throughout. The bridge is left running, or else it is restarted like the workers."""
+    stack = arena.stack
+    arena.aim()
+    backup = restoring.back_up(stack)
+    offsets = "SELECT SUM(next_offset) FROM mileage_offset"
+    at_the_backup = stack.sql(offsets)
+    wait_for("points that the backup lacks", lambda: stack.sql(offsets) != at_the_backup)
+    arena.aim()
+    arena.scale(0)
+    restarts_the_bridge = arena.random.random() < 0.5
+    if restarts_the_bridge:
+        arena.bridge.kill()
+    restoring.restore(stack, backup)
+    arena.database.engine.dispose()
+    if restarts_the_bridge:
+        arena.bridge = stack.start("bridge").ready()
+    arena.scale(2)
+
+
 def kafka_restarted(arena: Arena) -> None:
     arena.aim()
     arena.stack.services.kafka.stop(arena.random.choice([signal.SIGKILL, signal.SIGTERM]))
@@ -184,13 +205,14 @@ QUICK_FAULTS: list[Fault] = [
     mysql_away,
     mysql_read_only,
     mysql_table_full,
+    mysql_restored_from_a_backup,
     kafka_restarted,
     partitions_added,
     topic_recreated,
     upkeep_without_redis_locks,
 ]
 SLOW_FAULTS: list[Fault] = [worker_frozen_past_its_session, mysql_away_for_minutes]
-COSTLY_FAULTS: list[Fault] = [workers_go_1_4_1, kafka_restarted]
+COSTLY_FAULTS: list[Fault] = [workers_go_1_4_1, mysql_restored_from_a_backup, kafka_restarted]
 """Most of their time goes into starting processes, so they are drawn a third as often."""
 
 

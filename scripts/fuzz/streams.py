@@ -11,7 +11,7 @@ from zoneinfo import ZoneInfo
 from google.protobuf import descriptor_pb2
 
 from mileage.identity import GB32960, JT808
-from mileage.point import Event
+from mileage.point import Event, HeldEvent
 from mileage.protocols import gb32960, gb32960_stream, jt808, jt808_bodies
 from mileage.protocols.frame import Frame
 from mileage.protocols.jt808_packets import Joiner
@@ -35,7 +35,8 @@ class _NoBindings(Directory):
 
 
 def envelopes(random: Random) -> Iterator[Event | None]:
-    yield envelope.decode(_spoilt_envelope(random), random.choice([-1, *_RECEIVED_MS]))
+    decoded = envelope.decode(_spoilt_envelope(random), random.choice([-1, *_RECEIVED_MS]))
+    yield decoded.event if isinstance(decoded, HeldEvent) else decoded
 
 
 def protobuf_messages(random: Random) -> Iterator[Event | None]:

@@ -35,7 +35,8 @@ def test_a_real_truck_day_over_each_protocol_gives_the_distance_of_its_file(shar
     (stack.folder / "day.csv").write_text(as_csv(rows))
     stack.start("bridge"), stack.start("worker", "-c", "1")
     stack.run("import", "day.csv")
-    stack.run("bind", "13912345678", VIN, "--plate", "浙A12345")
+    stack.run("bind", "13912345678", VIN, "--plate", "浙A12345", "--device-id", "2345678")
+    stack.run("vehicle", VIN, "--terminal", "0" * 20, "--terminal", "mqtt")
     gateway, jt808_port, gb32960_port = start_gateway(stack, MQTT_TOPIC="fleet/#", **mosquitto.settings())
 
     async def play():
@@ -100,7 +101,8 @@ def test_a_connection_must_log_in_and_speaks_for_its_own_terminal_alone(stack):
         ours.writer.write(jt808.wrap(jt808.header_for("140", "2013"), jt808.LOCATION, 0, place))
         assert (await ours.answer()).fields["result"] == 1
         thief = await joined(Jt808Terminal("139"), jt808_port, log_in=False)
-        assert await result(thief, jt808.REGISTER, bytes(45) + b"another") == 3
+        thief.send(jt808.REGISTER, bytes(45) + b"another")
+        assert (await thief.answer()).secret not in (b"", ours.auth_code)
         assert [await result(ours, jt808.DEREGISTER), await result(ours, jt808.LOCATION, place)] == [0, 1]
 
         car = await joined(Gb32960Terminal(VIN), gb32960_port, log_in=False)

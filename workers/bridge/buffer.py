@@ -9,7 +9,7 @@ from msgspec import msgpack
 from mileage import identity
 from mileage import point as packing
 from mileage.ingest.record import MAX_VEHICLES
-from mileage.point import Event, PackedArrival
+from mileage.point import Event, HeldEvent, PackedArrival
 from workers.tasks.routing import shard_of
 
 Offsets = dict[tuple[str, int], int]
@@ -78,7 +78,7 @@ class Buffer:
             return True
         return self.points >= self._capacity or self._runs * POINTS_PER_RUN_IN_MEMORY >= self._capacity
 
-    def add(self, topic: str, events: Iterable[Event], offsets: Offsets) -> None:
+    def add(self, topic: str, events: Iterable[Event | HeldEvent], offsets: Offsets) -> None:
         """`offsets` are those after the records that gave these events, unusable records included."""
         checkpoint = Checkpoint(self._clock())
         self.points += _group(self._open, self._waiting, topic, events, checkpoint)
@@ -131,17 +131,23 @@ def _group(
     open_runs: dict[tuple[str, str], Run],
     waiting: list[deque[Run]],
     topic: str,
-    events: Iterable[Event],
+    events: Iterable[Event | HeldEvent],
     checkpoint: Checkpoint,
 ) -> int:
     """Append each point to its vehicle's open run, or to a new one. Returns how many there were."""
     points = 0
-    for source, vehicle, phone, point in events:
+    for event in events:
+        held = None
+        if isinstance(event, HeldEvent):
+            held = event.terminal
+            event = event.event
+        source, vehicle, phone, point = event
         key = source, identity.folded(vehicle)
         run = open_runs.get(key)
         # Two paddings of a phone may be stored apart, so they share a shard but not a run.
-        if run is None or run.points == RUN_POINTS or len(run.vehicle) != len(vehicle):
-            run = open_runs[key] = Run(source, vehicle, phone, bytearray(), topic=topic, checkpoint=checkpoint)
+        if run is None or run.points == RUN_POINTS or len(run.vehicle) != len(vehicle) or run.held != held:
+            run = Run(source, vehicle, phone, bytearray(), held=held, topic=topic, checkpoint=checkpoint)
+            open_runs[key] = run
             waiting[shard_of(key[1], len(waiting))].append(run)
             checkpoint.runs += 1
         packing.pack_into(run, phone, point)

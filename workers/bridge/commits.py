@@ -1,4 +1,4 @@
-"""The one place where offsets are committed. `Buffer.committable` says which may be.
+"""The one place where offsets are committed. `DatabaseOffsets.committable` says which may be.
 
 Kafka files a commit under the topic's name, so each one carries a note of the topic that it was meant for.
 """
@@ -6,25 +6,47 @@ Kafka files a commit under the topic's name, so each one carries a note of the t
 import re
 import time
 from collections.abc import Callable, Iterable
+from typing import NamedTuple
 
 from confluent_kafka import Consumer, KafkaError, TopicPartition
 
+from mileage.store.offsets import Position
 from workers.bridge.buffer import Offsets
 from workers.kafka.partitions import Partition
-from workers.kafka.shapes import Shape
 
 EVERY_S = 0.25
-_NOTE = re.compile(r"mileage topic=(\S+) partitions=(\d{1,9})")
+_NOTE = re.compile(r"mileage topic=(\S+) partitions=(\d{1,9})(?: stored=(\d{1,19}))?")
 
 
-def noted(commit: TopicPartition) -> Shape | None:
-    """The topic's id, and how many of its partitions were being read. None for another program's commit."""
+class Note(NamedTuple):
+    topic_id: str
+    open_partitions: int
+    """How many of the topic's partitions were being read."""
+    stored: int | None
+    """The offset that the database had confirmed, if any."""
+
+    def __str__(self) -> str:
+        text = f"mileage topic={self.topic_id} partitions={self.open_partitions}"
+        return text if self.stored is None else f"{text} stored={self.stored}"
+
+
+def noted(commit: TopicPartition) -> Note | None:
+    """None for another program's commit."""
     found = _NOTE.match(commit.metadata or "")
-    return Shape(found[1], int(found[2])) if found else None
+    if not found:
+        return None
+    return Note(found[1], int(found[2]), int(found[3]) if found[3] else None)
+
+
+def confirmed_in(commit: TopicPartition) -> Position | None:
+    note = noted(commit)
+    if note is None or note.stored is None:
+        return None
+    return Position(commit.topic, note.topic_id, commit.partition, note.stored, note.open_partitions)
 
 
 class OffsetCommits:
-    def __init__(self, note_for: Callable[[str], Shape]) -> None:
+    def __init__(self, note_for: Callable[[Partition], Note]) -> None:
         self._note_for = note_for
         self._offsets: Offsets = {}
         self._unsent: set[Partition] = set()
@@ -42,13 +64,21 @@ class OffsetCommits:
     def send(self, consumer: Consumer, hurry: bool = False) -> None:
         """Call it just after the topics were confirmed. Closing the consumer waits for the answer."""
         if self._unsent and (hurry or time.monotonic() - self._sent_at >= EVERY_S):
-            commits = [TopicPartition(*where, self._offsets[where], self._note(where[0])) for where in self._unsent]
+            commits = [_commit(where, self._offsets[where], self._note_for(where)) for where in self._unsent]
             self._unsent, self._sent_at = set(), time.monotonic()
             consumer.commit(offsets=commits, asynchronous=True)
+
+    def go_back(self, consumer: Consumer, targets: dict[Partition, tuple[int, Note]]) -> None:
+        """Commit earlier offsets, and wait until Kafka has them."""
+        self.forget(targets)
+        if targets:
+            commits = [_commit(where, offset, note) for where, (offset, note) in targets.items()]
+            consumer.commit(offsets=commits, asynchronous=False)
 
     def answered(self, error: KafkaError | None, commits: list[TopicPartition]) -> None:
         if error or any(each.error for each in commits):
             self._unsent = set(self._offsets)
 
-    def _note(self, topic: str) -> str:
-        return "mileage topic={} partitions={}".format(*self._note_for(topic))
+
+def _commit(where: Partition, offset: int, note: Note) -> TopicPartition:
+    return TopicPartition(*where, offset, str(note))

@@ -5,6 +5,8 @@ import threading
 import time
 from collections.abc import Mapping
 
+from confluent_kafka import KafkaException
+
 from mileage.settings import Settings
 from workers.bridge.added_partitions import AddedPartitions
 from workers.bridge.decoders import Decoder
@@ -28,14 +30,14 @@ class Bridge:
     def __init__(self, settings: Settings, decoders: Mapping[str, Decoder], fixed: Shapes | None = None) -> None:
         """`fixed` is for the demo's embedded cluster, which cannot describe its topics and never changes them."""
         self.pipeline, self.stopping = Pipeline(settings, decoders), threading.Event()
-        metrics, buffer = self.pipeline.metrics, self.pipeline.buffer
+        metrics = self.pipeline.metrics
         self._settings, self._topics = settings, sorted(decoders)
         self._check, self._lag = TopicCheck(settings, self._topics, fixed), LagWatch(settings, self._topics, metrics)
         self._added, self._positions = AddedPartitions(metrics), Positions(metrics)
         self._first_shapes: Shapes | None = None
         self._member = self._join({})
         self._turned_at = self._had_room_at = time.monotonic()
-        metrics.buffered.set_function(lambda: buffer.points)
+        metrics.buffered.set_function(lambda: self.pipeline.buffer.points)
         metrics.ready.set_function(lambda: not self.unready())
 
     def run(self) -> None:
@@ -45,6 +47,7 @@ class Bridge:
                 self._poll()
                 self._member.keep(self.pipeline.advance())
                 self._confirm()
+                self._rewind_if_restored()
                 self._follow_progress()
                 self.pipeline.metrics.oldest.set(self.pipeline.buffer.oldest_s())
                 self._turned_at = time.monotonic()
@@ -93,10 +96,29 @@ class Bridge:
         self._first_shapes = shapes if self._first_shapes is None else self._first_shapes
         self._member = self._join(shapes)
 
+    def _rewind_if_restored(self) -> None:
+        """All that is buffered comes after what the database has lost, so it is dropped and read again in its turn."""
+        stored = self.pipeline.offsets.behind
+        if stored is None:
+            return
+        log.error("The database lacks points that it had stored, as after a restore. They are read again from Kafka")
+        self.pipeline.metrics.rewinds.inc()
+        try:
+            self._member.go_back_to(stored)
+        except KafkaException as error:  # the next batch is refused too, and brings us here again
+            log.warning("The group could not be moved back yet: %s", error)
+        self._check.discard()
+        self._member.close()
+        self.pipeline.start_afresh()
+        self._positions = Positions(self.pipeline.metrics)
+        for topic in self._topics:
+            self._added.forget(topic)
+        self._member = self._join(self._member.shapes)
+
     def _join(self, shapes: Shapes) -> Member:
         self._lag.shapes = shapes
-        first = self._first_shapes or {}
-        return Member(self._settings, shapes, first, self._added, self._positions, self.pipeline.forget)
+        first, pipeline = self._first_shapes or {}, self.pipeline
+        return Member(self._settings, shapes, first, self._added, self._positions, pipeline.offsets, pipeline.forget)
 
     def _follow_progress(self) -> None:
         latest, self._lag.latest = self._lag.latest, None
@@ -108,10 +130,11 @@ class Bridge:
 
     def _drain(self) -> None:
         give_up = time.monotonic() + DRAIN_S
-        while not self.pipeline.is_empty and time.monotonic() < give_up:
+        while time.monotonic() < give_up and self.pipeline.offsets.behind is None:
             self._member.keep(self.pipeline.advance(hurry=True))
+            if self.pipeline.is_empty and self.pipeline.offsets.is_settled:
+                break
             time.sleep(POLL_S)
-        self._member.keep(self.pipeline.advance())
         if self._check.ask_now() == self._member.shapes:
             self._member.commit(hurry=True)
         log.info("Stopped, with %d points left in Kafka to be read again", self.pipeline.buffer.points)

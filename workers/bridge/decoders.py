@@ -6,7 +6,7 @@ from confluent_kafka import Message
 
 from mileage.errors import BadPoint, MileageError
 from mileage.identity import GB32960, GTFS, JT808, MQTT
-from mileage.point import Event
+from mileage.point import Event, HeldEvent
 from mileage.settings import Settings
 from mileage.sources import envelope, framed
 from mileage.sources.framing import MAGIC, FramedParser
@@ -14,7 +14,7 @@ from mileage.sources.messages import MessageReader, load_readers
 from workers.kafka import topics
 from workers.kafka.registry import Registry
 
-Decoder = Callable[[Message], Event | None]
+Decoder = Callable[[Message], Event | HeldEvent | None]
 """None is a record that carries no point."""
 
 PROTOCOLS = (JT808, GB32960, MQTT, GTFS)
@@ -50,7 +50,7 @@ def envelope_topic(settings: Settings, protocol: str = JT808) -> str:
 
 
 def _enveloped(registry: FramedParser | None) -> Decoder:
-    def decode(record: Message) -> Event | None:
+    def decode(record: Message) -> Event | HeldEvent | None:
         if (value := record.value()) is None:
             return None
         try:

@@ -9,8 +9,9 @@ from celery import states
 from celery.result import denied_join_result
 from msgspec import msgpack
 
-from mileage.ingest.record import Refusal
+from mileage.ingest.receipt import Refusal
 from mileage.store import faults
+from mileage.store.offsets import Position
 from workers.app import RECORD, app, queue_depths
 from workers.bridge.in_flight import Delivery, InFlight
 from workers.monitoring import logs
@@ -31,14 +32,15 @@ class Dispatcher:
 
     def step(self, linger_s: float) -> None:
         """Never raises for the broker's sake: the caller has to keep its place in the Kafka group."""
-        if time.monotonic() < self._next_look:
+        offsets = self._in_flight.offsets
+        if time.monotonic() < self._next_look or offsets.behind is not None:
             return
         try:
             deliveries = list(self._in_flight.by_shard.values())
             answers = _answers({task_id for delivery in deliveries for task_id in delivery.task_ids})
             for delivery in deliveries:
                 self._collect(delivery, answers)
-            for delivery in self._in_flight.due(linger_s):
+            for delivery in self._in_flight.due(linger_s) if offsets.behind is None else ():
                 self._send(delivery)
         except Exception as error:  # each transport and backend has errors of its own
             if not self.trouble:
@@ -58,11 +60,14 @@ class Dispatcher:
                     return
                 log.warning("The task did not finish in time, so its batch is sent again")
         summary = f"shard {batch.shard}: {batch.points:,} points of {len(batch.runs):,} vehicles"
+        if not batch.runs:
+            summary = "offsets only"
+        continuation = msgpack.encode(self._in_flight.offsets.continuation(delivery.reached))
         with denied_join_result():  # else Celery subscribes to each result, and nobody reads the subscription
-            task = app.send_task(RECORD, (batch.encode(), batch.shard), queue=queue, argsrepr=summary)
+            task = app.send_task(RECORD, (batch.encode(), batch.shard, continuation), queue=queue, argsrepr=summary)
         if delivery.sends:
             self._metrics.resends.inc()
-        else:
+        elif batch.runs:
             self._metrics.batch.observe(batch.points)
         self._in_flight.sent(delivery, task.id)
 
@@ -83,6 +88,9 @@ class Dispatcher:
         return None
 
     def _succeeded(self, delivery: Delivery, result: dict[str, Any]) -> None:
+        if "behind" in result:
+            self._in_flight.offsets.behind = msgpack.decode(result["behind"], type=list[Position])
+            return
         for refusal in msgpack.decode(result["refusals"], type=list[Refusal]) if result["refused"] else ():
             self._on_refusal(refusal)
         self._count(delivery, "ok")

@@ -4,7 +4,9 @@ from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from mileage.store.offsets import Position
 from workers.bridge.buffer import Batch, Buffer
+from workers.bridge.database_offsets import DatabaseOffsets
 
 LINGER_S = 0.5
 """A shard's points wait this long for company. Under load they wait for the task before them anyway."""
@@ -21,6 +23,8 @@ class Delivery:
     batch: Batch
     due_at: float
     """When to send it, first or again, unless a task has succeeded by then."""
+    reached: list[Position]
+    """The offsets that it carries to the database."""
     sent_at: float = 0
     task_ids: deque[str] = field(default_factory=lambda: deque(maxlen=WATCHED_TASKS))
     """The tasks that may still answer. A slow one's success is as good as its replacement's."""
@@ -32,6 +36,7 @@ class Delivery:
 class InFlight:
     def __init__(self, buffer: Buffer, shards: int, deadline_s: float, clock: Callable[[], float]) -> None:
         self.by_shard: dict[int, Delivery] = {}
+        self.offsets = DatabaseOffsets(clock)
         self._buffer, self._shards, self._deadline_s, self._clock = buffer, shards, deadline_s, clock
 
     def due(self, linger_s: float = LINGER_S) -> list[Delivery]:
@@ -39,7 +44,9 @@ class InFlight:
         for shard in range(self._shards):
             waited_s = None if shard in self.by_shard else self._buffer.waited_s(shard)
             if waited_s is not None and waited_s >= linger_s:
-                self.by_shard[shard] = Delivery(self._buffer.take(shard), now)
+                self.by_shard[shard] = Delivery(self._buffer.take(shard), now, self.offsets.take_unsent())
+        if not (self.by_shard or self._buffer.points) and self.offsets.wants_a_batch:
+            self.by_shard[0] = Delivery(Batch(0, []), now, self.offsets.take_unsent())
         return [delivery for delivery in self.by_shard.values() if delivery.due_at <= now]
 
     def is_lost(self, delivery: Delivery, queued: int) -> bool:
@@ -67,4 +74,5 @@ class InFlight:
 
     def succeeded(self, delivery: Delivery) -> None:
         self._buffer.release(delivery.batch)
+        self.offsets.succeeded(delivery.reached, had_points=bool(delivery.batch.runs))
         del self.by_shard[delivery.batch.shard]

@@ -8,9 +8,11 @@ from contextlib import suppress
 from confluent_kafka import Consumer, KafkaError, KafkaException, Message, TopicPartition
 
 from mileage.settings import Settings
+from mileage.store.offsets import Position
 from workers.bridge.added_partitions import AddedPartitions
 from workers.bridge.buffer import Offsets
-from workers.bridge.commits import OffsetCommits, noted
+from workers.bridge.commits import Note, OffsetCommits, confirmed_in, noted
+from workers.bridge.database_offsets import DatabaseOffsets
 from workers.bridge.fetched import Fetched, by_partition
 from workers.bridge.positions import Positions
 from workers.kafka import clients, partitions
@@ -28,12 +30,13 @@ class Member:
         first_shapes: Shapes,
         added: AddedPartitions,
         positions: Positions,
+        offsets: DatabaseOffsets,
         on_revoke: Callable[[set[Partition]], None],
     ) -> None:
         self.shapes, self.assigned, self.paused = shapes, set[Partition](), set[Partition]()
         self.has_joined = self.has_lost_its_place = False
         self._first_shapes, self._added, self._positions, self._tell_revoked = first_shapes, added, positions, on_revoke
-        self._commits = OffsetCommits(lambda topic: Shape(shapes[topic].id, added.open[topic]))
+        self._offsets, self._commits = offsets, OffsetCommits(self._note_for)
         self._starts_at_end, self._is_incremental = clients.starts_at_end(settings), clients.is_incremental(settings)
         self._starts: list[Fetched] = []
         self._is_full = False
@@ -55,14 +58,37 @@ class Member:
         return [] if self.has_lost_its_place else starts + fetched
 
     def keep(self, offsets: Offsets) -> None:
-        self._commits.keep({where: offset for where, offset in offsets.items() if where in self.assigned})
+        """Everything before these is stored. They are committed once the database has noted them."""
+        self._offsets.add(self._own(offsets), lambda topic: Shape(self.shapes[topic].id, self._added.open[topic]))
+        self._commits.keep(self._own(self._offsets.committable()))
 
     def commit(self, hurry: bool = False) -> None:
         self._commits.send(self._consumer, hurry)
 
+    def go_back_to(self, stored: list[Position]) -> None:
+        """Move the group to where a restored database stands. It has nothing of a partition that it does not name."""
+        held = partitions.spans_of(self._consumer, sorted(self.assigned & self._offsets.confirmed.keys()))
+        targets = {}
+        for where, span in held.items():
+            topic, shape = where[0], self.shapes[where[0]]
+            of_topic = {each.partition: each for each in stored if (each.topic, each.topic_id) == (topic, shape.id)}
+            open_partitions = max((each.open_partitions for each in of_topic.values()), default=self._added.open[topic])
+            if position := of_topic.get(where[1]):
+                targets[where] = position.next_offset, Note(shape.id, open_partitions, position.next_offset)
+            else:
+                targets[where] = span.start, Note(shape.id, open_partitions, None)
+        self._commits.go_back(self._consumer, targets)
+
     def close(self) -> None:
         self._consumer.close()
         self._tell_revoked(self.assigned)
+
+    def _own(self, offsets: Offsets) -> Offsets:
+        return {where: offset for where, offset in offsets.items() if where in self.assigned}
+
+    def _note_for(self, where: Partition) -> Note:
+        confirmed = self._offsets.confirmed.get(where)
+        return Note(self.shapes[where[0]].id, self._added.open[where[0]], confirmed.next_offset if confirmed else None)
 
     def _on_event(self, event: Message) -> Fetched | None:
         error = event.error()
@@ -86,7 +112,7 @@ class Member:
     def _on_assign(self, consumer: Consumer, given: list[TopicPartition]) -> None:
         mine = [(each.topic, each.partition) for each in given]
         try:
-            progress = self._look()
+            progress, confirmed = self._look()
             starts = [TopicPartition(*where, self._start(where, progress)) for where in mine]
         except (KafkaException, KeyError) as error:  # a KeyError is a partition that came or went just now
             log.warning("Joining the group again, since Kafka did not say where to start: %s", error)
@@ -95,6 +121,7 @@ class Member:
         (consumer.incremental_assign if self._is_incremental else consumer.assign)(starts)
         self.assigned.update(mine)
         for where, start in zip(mine, starts, strict=True):
+            self._offsets.expect(where, confirmed.get(where))
             waits = self._is_full or self._added.must_wait(where)
             (self.paused.add if waits else self.paused.discard)(where)
             with suppress(KafkaException):  # a partition remembers being paused, across rebalances
@@ -109,19 +136,21 @@ class Member:
         self._commits.forget(gone)
         self._tell_revoked(gone)
 
-    def _look(self) -> Progress:
-        """Commits that were meant for an earlier topic of the same name are left out."""
+    def _look(self) -> tuple[Progress, dict[Partition, Position | None]]:
+        """Also gives what the database had confirmed. Commits for an earlier topic of the same name are left out."""
         every = [(topic, number) for topic, shape in self.shapes.items() for number in range(shape.partitions)]
         progress = Progress(time.monotonic(), partitions.spans_of(self._consumer, every), {})
         counts: dict[str, list[int]] = {topic: [] for topic in self.shapes}
+        confirmed = {}
         for commit in partitions.commits(self._consumer, every):
             note = noted(commit)
-            if not note or note.id == self.shapes[commit.topic].id:
+            if not note or note.topic_id == self.shapes[commit.topic].id:
                 progress.done[commit.topic, commit.partition] = commit.offset
-                counts[commit.topic] += [note.partitions] if note else []
+                confirmed[commit.topic, commit.partition] = confirmed_in(commit)
+                counts[commit.topic] += [note.open_partitions] if note else []
         for topic, shape in self.shapes.items():
             self._added.notice(topic, shape.partitions, counts[topic], progress)
-        return progress
+        return progress, confirmed
 
     def _start(self, where: Partition, progress: Progress) -> int:
         span, done, first = progress.held[where], progress.done.get(where), self._first_shapes.get(where[0])

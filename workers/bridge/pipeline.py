@@ -9,8 +9,8 @@ from confluent_kafka import Message
 
 from mileage.errors import BadPoint
 from mileage.identity import folded
-from mileage.ingest.record import Refusal
-from mileage.point import Event
+from mileage.ingest.receipt import Refusal
+from mileage.point import Event, HeldEvent
 from mileage.settings import Settings
 from mileage.sources import envelope
 from mileage.sources.framing import RegistryAway
@@ -32,18 +32,24 @@ log = logging.getLogger(__name__)
 
 class Pipeline:
     def __init__(self, settings: Settings, decoders: Mapping[str, Decoder]) -> None:
-        shards, deadline_s = settings.mileage_shards, settings.mileage_task_deadline.total_seconds()
         self.metrics, self.records_read = BridgeMetrics(decoders), 0
-        self.buffer = Buffer(shards, settings.mileage_buffer_points, time.monotonic)
-        self._decoders, self._outbox = decoders, Outbox(settings)
+        self._settings, self._decoders, self._outbox = settings, decoders, Outbox(settings)
         self._envelope_topic = envelope_topic(settings)
-        self._in_flight = InFlight(self.buffer, shards, deadline_s, time.monotonic)
-        self._dispatcher = Dispatcher(self._in_flight, self.metrics, self._refused)
         self._behind_until = 0.0
         self._logged_at: dict[str, float] = {}
+        self._decode_again_at = 0.0
+        self.start_afresh()
+
+    def start_afresh(self) -> None:
+        """Drop all that was read and is not stored yet."""
+        settings = self._settings
+        shards, deadline_s = settings.mileage_shards, settings.mileage_task_deadline.total_seconds()
+        self.buffer = Buffer(shards, settings.mileage_buffer_points, time.monotonic)
+        self._in_flight = InFlight(self.buffer, shards, deadline_s, time.monotonic)
+        self.offsets = self._in_flight.offsets
+        self._dispatcher = Dispatcher(self._in_flight, self.metrics, self._refused)
         self._undecoded: deque[Fetched] = deque()
         self._registry_trouble: str | None = None
-        self._decode_again_at = 0.0
 
     @property
     def is_full(self) -> bool:
@@ -66,6 +72,7 @@ class Pipeline:
     def forget(self, partitions: set[Partition]) -> None:
         """What was read from these is still stored, but its offsets are not committed."""
         self.buffer.forget(partitions)
+        self.offsets.forget(partitions)
         for each in self._undecoded:
             if each.where in partitions:
                 each.next_offset = None
@@ -90,7 +97,7 @@ class Pipeline:
                 if fetched.next_offset is not None:
                     self.buffer.add(topic, (), {fetched.where: fetched.next_offset})
 
-    def _events(self, fetched: Fetched, decode: Decoder) -> Iterator[Event]:
+    def _events(self, fetched: Fetched, decode: Decoder) -> Iterator[Event | HeldEvent]:
         """Leaves in `fetched` the records that have to wait."""
         records, ignored, unusable = fetched.records, 0, 0
         read = len(records)
@@ -125,7 +132,7 @@ class Pipeline:
         """A batch no longer knows its records, so each point is written as an envelope again."""
         arrival, topic = refusal.arrival, self._envelope_topic
         for point in arrival.points:
-            value = envelope.encode((arrival.source, arrival.vehicle, arrival.phone, point), 0)
+            value = envelope.encode((arrival.source, arrival.vehicle, arrival.phone, point), 0, held=arrival.held)
             key = folded(arrival.vehicle).encode()
             self._set_aside(Letter(refusal.reason, refusal.message, "worker", topic, key, value))
 

@@ -6,12 +6,17 @@ from contextlib import closing
 
 from mileage.errors import MileageError
 from mileage.settings import Settings
+from workers.bridge.commits import confirmed_in
 from workers.bridge.decoders import Decoder
 from workers.bridge.fetched import by_partition
 from workers.bridge.pipeline import Pipeline
 from workers.kafka import clients, partitions
 
 GIVE_UP_S = 300
+
+
+class Restored(MileageError):
+    """The database is behind the live group. A replay could overtake the points that the bridge will read again."""
 
 
 def replay(
@@ -24,7 +29,10 @@ def replay(
     pipeline = Pipeline(settings, decoders)
     with closing(clients.observer(settings)) as client:
         held = partitions.spans(client, decoders, from_ms)
-        live = partitions.committed(client, held)
+        live = {}
+        for commit in partitions.commits(client, held):
+            live[commit.topic, commit.partition] = commit.offset
+            pipeline.offsets.expect((commit.topic, commit.partition), confirmed_in(commit))
         spans = {where: range(span.start, min(span.stop, live.get(where, span.stop))) for where, span in held.items()}
         total = sum(map(len, spans.values()))
         for records in partitions.read(client, spans):
@@ -40,6 +48,8 @@ def _work_while(pipeline: Pipeline, condition: Callable[[], bool]) -> None:
     left, moved_at = pipeline.buffer.points, time.monotonic()
     while condition():
         pipeline.advance(hurry=True)
+        if pipeline.offsets.behind is not None:
+            raise Restored("the database was restored, so the bridge reads again what it lacks, with no replay")
         if pipeline.buffer.points != left:
             left, moved_at = pipeline.buffer.points, time.monotonic()
         if time.monotonic() - moved_at > GIVE_UP_S:

@@ -14,6 +14,7 @@ import typer
 from mileage.errors import MileageError
 from workers import runtime
 from workers.cli import (
+    admitting,
     billing,
     corrections,
     dead_letters,
@@ -55,11 +56,14 @@ COMMANDS: dict[str, list[Callable[..., None]]] = {
         *(events.master_data, events.drivers, events.organisations, events.erase_driver),
     ],
     "Processes": [processes.bridge, processes.worker, processes.beat, processes.flower, processes.serve],
-    "Terminals": [terminals.gateway, terminals.simulate, terminals.reparse, terminals.unregister, sinks.try_mapping],
+    "Terminals": [
+        *(terminals.gateway, admitting.terminals, admitting.admit, terminals.unregister),
+        *(terminals.simulate, terminals.reparse, sinks.try_mapping),
+    ],
     "Other systems": [sinks.relay, sinks.latest, sinks.history, sinks.frames, sinks.enrich, sinks.index],
     "Operations": [
         *(operations.status, operations.replay, operations.migrate, operations.upkeep),
-        *(operations.rebuild, operations.publish_changes),
+        *(operations.rebuild, operations.publish_changes, operations.accept_lost_statements),
     ],
 }
 for panel, commands in COMMANDS.items():

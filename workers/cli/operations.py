@@ -11,6 +11,7 @@ import typer
 
 from mileage import compiled
 from mileage import upkeep as tending
+from mileage.corrections.entries import need_reason
 from mileage.derived import job_settling, rebuilding, sequencer
 from mileage.errors import MileageError
 from mileage.ingest.retry import retrying
@@ -18,8 +19,10 @@ from mileage.settings import Settings
 from mileage.store import migrate as migrating
 from mileage.store import news, set_aside
 from mileage.store.database import connect, transaction
+from mileage.store.log import Author
 from mileage.wording import counted
 from workers import runtime
+from workers.cli.corrections import NeededReason
 from workers.cli.options import Form, read_moment
 from workers.cli.output import Format, progress, say, show
 from workers.monitoring import logs
@@ -42,6 +45,8 @@ def doctor() -> None:
         "broker": checks.writable_broker if has_broker or settings.kafka_bootstrap_servers else "REDIS_HOST",
         "kafka": checks.events if settings.kafka_bootstrap_servers else "KAFKA_BOOTSTRAP_SERVERS",
     }
+    if settings.publishes_changes():
+        steps["billing"] = checks.statements
     steps |= health.configured(settings)
     slower = f"the hot path is not compiled, and so is slower, since {compiled.WHY_NOT}"
     print(f"note {'build':9}{slower}" if compiled.WHY_NOT else f"ok   {'build':9}the hot path is compiled")
@@ -88,7 +93,12 @@ def replay(since: Annotated[str, typer.Option("--from", metavar="TIME", help="By
         raise MileageError("no worker is running: start `mileage worker` first")
     logs.configure(settings)
     with progress("Replaying") as on_progress:
-        print(f"Replayed {counted(replaying.replay(settings, decoders, max(0, from_ms), on_progress), 'record')}.")
+        try:
+            count = replaying.replay(settings, decoders, max(0, from_ms), on_progress)
+        except replaying.Restored as restored:
+            print(f"Nothing was replayed: {restored}.")
+            return
+    print(f"Replayed {counted(count, 'record')}.")
 
 
 def migrate() -> None:
@@ -139,6 +149,16 @@ def publish_changes(
         news.set_published(connection, before, before if after is None else min(before, after))
     count = ChangeTopic(store).publish(math.inf, in_turn=False)
     print(f"Published {counted(count, 'change')} to {store.settings.kafka_topic_changes}.")
+
+
+def accept_lost_statements(reason: NeededReason) -> None:
+    """Let months close again, although the topic of changes shows statements that a restored database lacks."""
+    from workers.kafka import statement_check
+
+    author = Author(reason)
+    need_reason(author)
+    entry, months = statement_check.accept_loss(runtime.store().engine, runtime.settings(), author)
+    print(f"Accepted that the statements of {', '.join(months)} are lost, as line {entry} of the log.")
 
 
 def _listed(marks: list[set_aside.Mark]) -> list[str]:

@@ -39,18 +39,24 @@ def vehicle(
         list[str] | None,
         typer.Option("--alias", metavar="KEY", help="A key whose points are this vehicle's. May be repeated."),
     ] = None,
+    terminals: Annotated[
+        list[str] | None,
+        typer.Option("--terminal", metavar="ID", help="An ICCID or a device id to admit in advance. May be repeated."),
+    ] = None,
     since: From = None,
     file: Annotated[
-        Path | None, typer.Option(help="CSV or xlsx: vehicle, and any of name, group, plate, alias, imei, phone, from.")
+        Path | None,
+        typer.Option(help="CSV or xlsx: vehicle, and any of name, group, plate, alias, imei, phone, terminal, from."),
     ] = None,
     reason: Reason = "",
 ) -> None:
-    """Enter a vehicle's name, group, plate or aliases in the register. --from is for the plate and the aliases."""
+    """Enter a vehicle's name, group, plate, aliases or terminals in the register. --from is for plate and aliases."""
     options = mapping.model_dump(exclude_none=True)
     if vehicle and not (file or options):
         given = {"name": name, "group": group, "plate": plate, "start": since}
-        tell("Entered", database().set_vehicle(vehicle, **given, aliases=aliases or (), reason=reason))
-    elif file and not (vehicle or aliases) and (name, group, plate) == (None, None, None):
+        done = database().set_vehicle(vehicle, **given, aliases=aliases or (), terminals=terminals or (), reason=reason)
+        tell("Entered", done)
+    elif file and not (vehicle or aliases or terminals) and (name, group, plate) == (None, None, None):
         tell("Entered the file", database().load_vehicles(file, start=since, reason=reason, **options))
     else:
         raise MileageError("give either VEHICLE with what to enter, or --file FILE with the options for reading it")

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from mileage.errors import MileageError, NotFound
-from mileage.identity import GB32960, JT808, bare_phone
+from mileage.identity import GB32960, JT808
 from mileage.simulation.fleet import Fleet
 from mileage.store import registrations
 from mileage.wording import counted
@@ -70,10 +70,10 @@ def reparse(
 
 
 def unregister(phone: str) -> None:
-    """Let another JT/T 808 device register with this phone, as after a terminal is replaced."""
-    if not registrations.deregister(runtime.store().engine, bare_phone(phone).lower()):
+    """Withdraw a phone's JT/T 808 auth codes, so that its terminals must register again."""
+    if not registrations.deregister_phone(runtime.store().engine, phone):
         raise NotFound(f"no terminal has registered with the phone {phone}")
-    print("The next device to register with this phone is accepted.")
+    print("Its terminals must register again. A new device is held until `mileage admit`.")
 
 
 def simulate(

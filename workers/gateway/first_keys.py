@@ -11,7 +11,7 @@ import sqlalchemy as sa
 
 from mileage.errors import BadPoint
 from mileage.identity import JT808, bare_phone, folded, is_phone_key
-from mileage.point import Event
+from mileage.point import Event, HeldEvent
 from mileage.protocols.frame import Frame
 from mileage.sources.envelope_pb2 import VehicleEnvelope
 from mileage.store import days, schema, tracks
@@ -72,7 +72,9 @@ class FirstKeys:
             for some in partitions.read(client, partitions.spans(client, [self._topic], self._from_ms)):
                 for record in some:
                     with suppress(BadPoint):
-                        if (event := decode_envelope(record)) and event[2]:
+                        decoded = decode_envelope(record)
+                        event = decoded.event if isinstance(decoded, HeldEvent) else decoded
+                        if event and event[2]:
                             at_ms = VehicleEnvelope.FromString(record.value() or b"").received_at_ms
                             spans = found[self._phone_day(event)]
                             span = spans.get(event[1], range(at_ms, at_ms + 1))

@@ -1,11 +1,13 @@
 """One JT/T 808 connection: who it speaks for, and what each frame is answered."""
 
-import asyncio
 import struct
 
+from mileage.errors import Busy
+from mileage.identity import JT808
+from mileage.point import Terminal
 from mileage.protocols import jt808
 from mileage.protocols.frame import Frame, Status, time_parts
-from mileage.store import registrations
+from mileage.terminal_identity import DEVICE
 from workers.gateway import records
 from workers.gateway.context import Context
 from workers.gateway.directory import Accept
@@ -26,34 +28,44 @@ _UNANSWERED = (jt808.TERMINAL_REPLY, jt808.QUERY_ANSWER, jt808.GENERAL_REPLY, jt
 class Jt808Session:
     def __init__(self, context: Context) -> None:
         self.splitter = jt808.Splitter()
-        self.is_admitted = False
+        self.terminal: Terminal | None = None
+        """Who is speaking, once it is let in."""
         self._context, self._phone, self._serial, self._seen_ms = context, "", -1, 0
+        self._needs_no_code = context.accept is Accept.ANYONE
+
+    @property
+    def is_let_in(self) -> bool:
+        return self.terminal is not None
 
     async def handle(self, data: bytes, now_ms: int) -> tuple[Frame, bytes]:
         frame, context = jt808.unwrap(data), self._context
         if not frame.terminal:
             return frame, b""
         self._phone = self._phone or frame.terminal
-        known = frame.terminal == self._phone and context.admits(records.key_of(frame))
-        self.is_admitted |= known and context.accept is Accept.ANYONE
-        if known and self.is_admitted:
-            context.joiner.add(frame, now_ms)
+        sender = records.key_of(frame) or ""
+        is_welcome = frame.terminal == self._phone and context.lets_in(sender)
+        if is_welcome and self._needs_no_code and self.terminal is None:
+            self.terminal = Terminal(JT808, sender, "")
+        if is_welcome and self.terminal:
+            context.joiner.add(frame, now_ms, self.terminal.identity)
         records.parse(frame, context.settings)
 
         if frame.message_id == jt808.REGISTER and frame.status is Status.OK:
-            return frame, self._reply(frame, jt808.REGISTER_REPLY, await self._register(frame, known))
-        if known and frame.message_id == jt808.AUTHENTICATE and context.accept is not Accept.ANYONE:
-            self.is_admitted = await asyncio.to_thread(
-                registrations.is_authentic, context.store.engine, self._phone, frame.secret
-            )
-        if not known or not (self.is_admitted or frame.message_id == jt808.TIME_REQUEST):
-            frame.status = Status.REFUSED
-        elif frame.message_id == jt808.TIME_REQUEST:
+            return frame, self._reply(frame, jt808.REGISTER_REPLY, await self._register(frame, sender, is_welcome))
+        if is_welcome and frame.message_id == jt808.AUTHENTICATE:
+            await self._authenticate(sender, frame.secret)
+        if frame.message_id == jt808.TIME_REQUEST and is_welcome:
             clock = bytes.fromhex("".join(f"{part:02}" for part in time_parts(now_ms, 0)))
             return frame, self._reply(frame, jt808.TIME_REPLY, clock)
+
+        has_points = frame.fixes or frame.status is Status.FRAGMENT
+        if not is_welcome or self.terminal is None:
+            frame.status = Status.REFUSED
         elif frame.message_id == jt808.DEREGISTER:
-            await asyncio.to_thread(registrations.deregister, context.store.engine, self._phone)
-            self.is_admitted = False
+            await context.terminals.deregister(self.terminal)
+            self.terminal = None
+        elif has_points and not await context.terminals.meet(self.terminal):
+            frame.status = Status.REFUSED
         elif now_ms - self._seen_ms > SEEN_EVERY_MS:
             context.latest_writer.saw(self._phone)
             self._seen_ms = now_ms
@@ -62,18 +74,30 @@ class Jt808Session:
         answer = struct.pack(">HHB", frame.fields["serial"], frame.message_id, _RESULTS.get(frame.status, OK))
         return frame, self._reply(frame, jt808.GENERAL_REPLY, answer)
 
-    async def _register(self, frame: Frame, known: bool) -> bytes:
-        context, fields, code = self._context, frame.fields, None
-        if known:
-            matched = context.directory.knows(records.key_of(frame) or "")
-            terminal = frame.terminal, fields["device_id"], fields.get("plate", ""), matched
-            code = await asyncio.to_thread(
-                registrations.register, context.store.engine, *terminal, context.store.calendar.now()
-            )
+    async def _register(self, frame: Frame, sender: str, is_welcome: bool) -> bytes:
+        """Each device that registers with a phone is a terminal of its own, with its own code."""
+        context, fields = self._context, frame.fields
+        result, code = TERMINAL_UNKNOWN, None
+        if is_welcome:
+            terminal = Terminal(JT808, sender, DEVICE + fields["device_id"])
+            code = await context.terminals.register(terminal, fields.get("plate", ""), context.directory.knows(sender))
+            result = OK if code else TERMINAL_TAKEN
+            if code and self._needs_no_code:
+                self.terminal = terminal
         if code is None:
             frame.status = Status.REFUSED
-        result = OK if code else TERMINAL_TAKEN if known else TERMINAL_UNKNOWN
         return struct.pack(">HB", fields["serial"], result) + (code or "").encode()
+
+    async def _authenticate(self, sender: str, code: bytes) -> None:
+        """Where none is needed, a right code still says which terminal this is."""
+        try:
+            terminal = await self._context.terminals.authenticate(sender, code)
+        except Busy:
+            if not self._needs_no_code:
+                raise  # a refusal would make it throw its code away
+            terminal = None
+        if terminal or not self._needs_no_code:
+            self.terminal = terminal
 
     def _reply(self, frame: Frame, message_id: int, body: bytes) -> bytes:
         self._serial += 1

@@ -11,11 +11,12 @@ from paho.mqtt.enums import CallbackAPIVersion
 
 from mileage.errors import BadPoint, MileageError
 from mileage.identity import MQTT
-from mileage.point import Event
+from mileage.point import Event, Terminal
 from mileage.protocols.frame import Fix, Frame, Status
 from mileage.settings import Settings
 from mileage.sources.envelope import MAX_RECORD_BYTES
 from mileage.sources.messages import MessageMapping, MessageReader, load_readers
+from mileage.terminal_identity import MQTT_CLIENT
 from workers.gateway.context import Context
 from workers.gateway.directory import Directory
 from workers.gateway.mqtt_connection import connect
@@ -38,8 +39,8 @@ def readers(settings: Settings) -> dict[str, MessageReader]:
 
 def decode(
     by_filter: dict[str, MessageReader], directory: Directory, topic: str, payload: bytes
-) -> tuple[Frame, list[Event]]:
-    """The bridge judges the clock."""
+) -> tuple[Frame, list[Event], list[Terminal]]:
+    """The frame, its events, and the terminal behind each. The bridge judges the clock."""
     frame, reader = (
         Frame(MQTT, payload[:MAX_RECORD_BYTES], Status.UNSUPPORTED, fields={"topic": topic}),
         reader_for(by_filter, topic),
@@ -52,7 +53,7 @@ def decode(
         frame.status, frame.fields["error"] = Status.PARTIAL if found else Status.MALFORMED, problems[0]
     elif found:
         frame.status = Status.OK
-    events = []
+    events, senders = list[Event](), list[Terminal]()
     for (source, vehicle, phone, point), extras in found:
         frame.terminal = frame.terminal or vehicle
         lat, lon, speed_kmh, odometer_km = point.measurements().values()
@@ -60,7 +61,8 @@ def decode(
         frame.fixes.append(Fix(point.time_ms, lat, lon, speed_kmh, odometer_km, point.status, **beside))
         frame.fields |= {"route_id": extras.route_id} if extras.route_id else {}
         events.append((source, directory.key_on(vehicle, point.time_ms), phone, point))
-    return frame, events
+        senders.append(Terminal(MQTT, vehicle, MQTT_CLIENT))
+    return frame, events, senders
 
 
 def reader_for(by_filter: dict[str, MessageReader], topic: str) -> MessageReader | None:
@@ -104,21 +106,23 @@ class Subscriber:
         self._drops.start()
         while True:
             messages = [await inbox.get(), *(inbox.get_nowait() for _ in range(inbox.qsize()))]
-            outgoing = [record for message in messages for record in self._records(message)]
+            outgoing = [record for message in messages for record in await self._records(message)]
             while not await (await self._context.send(outgoing)):
                 await asyncio.sleep(5)
             for message in messages:
                 self._client.ack(message.mid, message.qos)
                 self._room.release()
 
-    def _records(self, message: MQTTMessage) -> list[Record]:
-        frame, events = decode(self._readers, self._context.directory, message.topic, bytes(message.payload))
-        if not all(map(self._context.admits, {vehicle for _, vehicle, _, _ in events})):
-            frame.status, events = Status.REFUSED, []
+    async def _records(self, message: MQTTMessage) -> list[Record]:
+        frame, events, senders = decode(self._readers, self._context.directory, message.topic, bytes(message.payload))
+        if not all(map(self._context.lets_in, {vehicle for _, vehicle, _, _ in events})):
+            frame.status, events, senders = Status.REFUSED, [], []
+        for sender in dict.fromkeys(senders):
+            await self._context.terminals.meet(sender)
         if "error" in frame.fields and time.monotonic() - self._logged_at > 10:
             self._logged_at = time.monotonic()
             log.warning("A message on %r has a point that cannot be used: %s", message.topic, frame.fields["error"])
-        return self._context.records_of(frame, events, int(time.time() * 1000))
+        return self._context.records_of(frame, events, senders, int(time.time() * 1000))
 
     def _connected(self, client: Client, _: Any, flags: ConnectFlags, reason: Any, __: Any) -> None:
         if reason.is_failure:

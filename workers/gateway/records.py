@@ -2,13 +2,14 @@
 
 import itertools
 import secrets
+from collections.abc import Sequence
 from typing import Any
 
 import msgspec
 
 from mileage.errors import BadPoint
 from mileage.identity import GB32960, JT808, PHONE_KEY_PREFIX, folded, identify
-from mileage.point import Event
+from mileage.point import Event, Terminal
 from mileage.protocols import gb32960, jt808_bodies
 from mileage.protocols.frame import Fix, Frame, Status
 from mileage.settings import Settings
@@ -35,12 +36,14 @@ class Raw(msgspec.Struct, gc=False):
     """The key that each point was published under. Older records have none."""
     sequence: int | None = None
     """Tells apart the frames that a gateway received in one millisecond. Older records have none."""
+    held: list[Terminal | None] = []
+    """Empty unless a held terminal sent the frame. Then that terminal, or for MQTT the one behind each point."""
 
 
 _sequence = itertools.count(secrets.randbelow(1_000_000))
 
 
-def raw_record(frame: Frame, events: list[Event], received_ms: int) -> bytes:
+def raw_record(frame: Frame, events: list[Event], received_ms: int, held: Sequence[Terminal | None] = ()) -> bytes:
     event_ms = max((fix.time_ms for fix in frame.fixes), default=None)
     who = frame.protocol, frame.terminal, frame.message_id, frame.version
     vehicles = [vehicle for _, vehicle, _, _ in events]
@@ -55,13 +58,14 @@ def raw_record(frame: Frame, events: list[Event], received_ms: int) -> bytes:
             frame.fixes,
             vehicles,
             next(_sequence) % 1_000_000,
+            list(held) if any(held) else [],
         )
     )
 
 
-def event_record(topic: str, event: Event, fix: Fix, frame: Frame, received_ms: int) -> Record:
+def event_record(topic: str, event: Event, fix: Fix, frame: Frame, received_ms: int, held: Terminal | None) -> Record:
     extras = envelope.Extras(fix.direction_deg, fix.soc_percent, frame.fields.get("route_id", ""))
-    return topic, folded(event[1]).encode(), envelope.encode(event, received_ms, extras)
+    return topic, folded(event[1]).encode(), envelope.encode(event, received_ms, extras, held)
 
 
 def parse(frame: Frame, settings: Settings) -> Frame:

@@ -1,13 +1,13 @@
 """Running stored raw frames through today's decoders."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import closing
 
 import msgspec
 
 from mileage.identity import JT808, MQTT
-from mileage.point import Event
+from mileage.point import Event, Terminal
 from mileage.protocols import gb32960, jt808
 from mileage.protocols.frame import Frame, Status
 from mileage.protocols.jt808_packets import Joiner
@@ -16,6 +16,7 @@ from workers.bridge.decoders import envelope_topic
 from workers.gateway import mqtt, records
 from workers.gateway.directory import Directory
 from workers.gateway.first_keys import FirstKeys
+from workers.gateway.known_terminals import KnownTerminals
 from workers.kafka import clients, partitions, topics
 from workers.kafka.publisher import Publisher
 
@@ -27,20 +28,30 @@ def reparse(
 ) -> tuple[Counter[tuple[str, str]], int]:
     """Publishes the points again, under the keys they first had; those already stored change nothing.
 
+    The points of a terminal that is still held stay held.
+
     Returns the frames by their old and new status, and how many points there were.
     """
     settings, directory, joiner = store.settings, Directory(store), Joiner()
     readers, topic = mqtt.readers(settings), envelope_topic(settings, protocol)
 
-    def decode(raw: records.Raw) -> tuple[Frame, list[Event]]:
+    terminals = KnownTerminals(store)
+
+    def decode(raw: records.Raw) -> tuple[Frame, list[Event], Sequence[Terminal | None]]:
+        """Also gives the terminal behind each event, where that may be held."""
         data = bytes.fromhex(raw.hex)
         if protocol == MQTT:
             return mqtt.decode(readers, directory, raw.fields["topic"], data)
-        frame = joiner.add(jt808.unwrap(data), raw.received_at_ms) if protocol == JT808 else gb32960.unwrap(data)
+        sender = raw.held[0] if raw.held else None
+        if protocol == JT808:
+            frame = joiner.add(jt808.unwrap(data), raw.received_at_ms, sender.identity if sender else "")
+        else:
+            frame = gb32960.unwrap(data)
         records.parse(frame, settings)
         if not raw.terminal:  # nobody vouched for a frame whose header could not be read then
             frame.fixes = []
-        return frame, records.events(frame, directory)
+        events = records.events(frame, directory)
+        return frame, events, [sender] * len(events)
 
     topics.ensure(settings, [topic])
     first_keys = FirstKeys(store, topic, from_ms)
@@ -51,14 +62,16 @@ def reparse(
             for record in some:
                 try:
                     raw = _decode(record.value() or b"")
-                    frame, events = (None, []) if raw.parse_status == Status.REFUSED else decode(raw)
+                    frame, events, senders = (None, [], ()) if raw.parse_status == Status.REFUSED else decode(raw)
                 except (msgspec.DecodeError, ValueError, KeyError):
                     counts["not a raw record", ""] += 1
                     continue
                 counts[raw.parse_status, frame.status if frame else Status.REFUSED] += 1
                 if frame and not dry_run:
-                    for event, fix in zip(first_keys.restored(raw, frame, events), frame.fixes, strict=False):
-                        publisher.send(*records.event_record(topic, event, fix, frame, raw.received_at_ms))
+                    restored = first_keys.restored(raw, frame, events)
+                    for event, fix, sender in zip(restored, frame.fixes, senders, strict=False):
+                        held = sender if sender and not terminals.counts(sender) else None
+                        publisher.send(*records.event_record(topic, event, fix, frame, raw.received_at_ms, held))
                 points += len(events)
             on_progress(counts.total(), sum(map(len, spans.values())))
     publisher.flush()

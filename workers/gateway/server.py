@@ -30,7 +30,7 @@ Reader = asyncio.StreamReader | udp.Peer
 
 SESSIONS: dict[str, Callable[[Context], Session]] = {JT808: Jt808Session, GB32960: Gb32960Session}
 READ_BYTES = 8192
-ADMISSION_S = 60
+LOGIN_S = 60
 """A connection that has not been let in by now is closed."""
 MAX_STRIKES = 100
 """So is one that sends this many useless frames in a row."""
@@ -70,6 +70,7 @@ class Gateway:
             self._watch_kafka(),
             *([context.nats.run(), context.nats.watch()] if context.nats else []),
             context.latest_writer.run(),
+            context.terminals.run(),
             *([self._mqtt.run()] if self._mqtt else []),
         ]
         tasks = [asyncio.ensure_future(each) for each in work]
@@ -87,7 +88,7 @@ class Gateway:
         trouble, nats = self._kafka.trouble or self._context.sink.trouble(), self._context.nats
         if nats:
             trouble = nats.trouble if nats.is_full else nats.trouble and trouble and f"{nats.trouble}; and {trouble}"
-        return trouble or (self._mqtt.trouble if self._mqtt else None)
+        return trouble or (self._mqtt.trouble if self._mqtt else None) or self._context.terminals.trouble
 
     async def _watch_kafka(self) -> None:
         """With NATS, terminals are served before Kafka has ever answered."""
@@ -149,7 +150,7 @@ class Gateway:
         """Returns why it ended."""
         context, loop, strikes = self._context, asyncio.get_running_loop(), 0
         idle_s = context.settings.gateway_idle_timeout.total_seconds()
-        deadline = loop.time() + min(idle_s, ADMISSION_S)
+        deadline = loop.time() + min(idle_s, LOGIN_S)
         while strikes < MAX_STRIKES:
             async with asyncio.timeout_at(deadline):
                 await writer.drain()
@@ -158,7 +159,9 @@ class Gateway:
             now_ms, outgoing, replies, began = int(time.time() * 1000), [], [], loop.time()
             for piece in pieces:
                 frame, reply = await session.handle(piece, now_ms)
-                outgoing += context.records_of(frame, records.events(frame, context.directory), now_ms)
+                events = records.events(frame, context.directory)
+                senders = [session.terminal] * max(1, len(events)) if session.terminal else []
+                outgoing += context.records_of(frame, events, senders, now_ms)
                 replies.append(reply)
                 strikes = strikes + 1 if frame.status in _USELESS else 0
                 if strikes == MAX_STRIKES:
@@ -168,7 +171,7 @@ class Gateway:
             if any(replies):
                 writer.writelines([*filter(None, replies)])
             # Time spent waiting for our own servers is not held against the terminal.
-            deadline = loop.time() + (idle_s if replies and session.is_admitted else deadline - began)
+            deadline = loop.time() + (idle_s if replies and session.is_let_in else deadline - began)
         return "garbage"
 
 

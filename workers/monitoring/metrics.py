@@ -6,7 +6,7 @@ from typing import ClassVar
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram
 
-from mileage.ingest.record import Receipt
+from mileage.ingest.receipt import Receipt
 
 DEAD_LETTER_REASONS = (
     *("corrupt", "oversized", "unmapped", "unknown_schema", "undecodable"),
@@ -24,6 +24,7 @@ class BridgeMetrics:
         self.records = Counter("mileage_bridge_records", "Records read from Kafka", ["outcome"], registry=to)
         self.dead_letters = Counter("mileage_dead_letters", "Records and points set aside", ["reason"], registry=to)
         self.resends = Counter("mileage_bridge_resends", "Batches sent again", registry=to)
+        self.rewinds = Counter("mileage_bridge_rewinds", "Times that the database had been restored", registry=to)
         self.lag = Gauge("mileage_bridge_lag_records", "Records not yet committed", ["topic"], registry=to)
         self.oldest = Gauge("mileage_bridge_oldest_uncommitted_seconds", "Since it was read", registry=to)
         self.buffered = Gauge("mileage_bridge_buffered_points", "Points read and not yet stored", registry=to)

@@ -8,7 +8,7 @@ from confluent_kafka import Message
 from msgspec import DecodeError, Struct, json
 
 from mileage.identity import MQTT
-from mileage.point import MAX_CLOCK_LEAD_MS
+from mileage.point import MAX_CLOCK_LEAD_MS, Terminal
 from mileage.store import latest
 from mileage.store.database import transaction
 from mileage.store.latest import Latest
@@ -26,6 +26,7 @@ class _Raw(Struct, gc=False):
     event_time_ms: int | None
     received_at_ms: int
     vehicles: list[str] = []
+    held: list[Terminal | None] = []
 
 
 _decode = json.Decoder(_Raw).decode
@@ -62,6 +63,8 @@ class LatestProjector:
     def _note_frame(self, frames: latest.Waiting, value: bytes) -> None:
         with suppress(DecodeError):
             raw = _decode(value)
+            if any(raw.held):
+                return
             if raw.event_time_ms and raw.event_time_ms - raw.received_at_ms <= MAX_CLOCK_LEAD_MS:
                 for vehicle in set(raw.vehicles):
                     latest.hold(

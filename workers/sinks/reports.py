@@ -5,7 +5,7 @@ from typing import NamedTuple
 from confluent_kafka import Message
 
 from mileage.errors import BadPoint
-from mileage.point import Event
+from mileage.point import Event, HeldEvent
 from mileage.settings import Settings
 from mileage.sources import envelope
 from mileage.sources.envelope import Extras
@@ -24,10 +24,11 @@ class Reports:
         self.topics = list(self._decoders)
 
     def read(self, record: Message) -> Report | None:
-        """None for a record with no point. One that cannot be read is the bridge's to set aside."""
+        """None for a record with no point, or a held one. One that cannot be read is the bridge's to set aside."""
         topic, value = record.topic() or "", record.value() or b""
         try:
-            if (event := self._decoders[topic](record)) is None:
+            event = self._decoders[topic](record)
+            if event is None or isinstance(event, HeldEvent):
                 return None
             if reader := self._mapped.get(topic):
                 return Report(event, record.timestamp()[1], reader.extras(reader.fields(value)))

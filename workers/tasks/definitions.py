@@ -19,12 +19,14 @@ from mileage.acquisition.tachograph import importing, runs
 from mileage.acquisition.tachograph.source import Source
 from mileage.corrections import recompute as recomputing
 from mileage.derived import job_settling, sequencer
-from mileage.errors import MileageError
+from mileage.errors import Busy, MileageError
+from mileage.ingest import continuity
 from mileage.ingest.isolation import record_isolating
 from mileage.point import Arrival
 from mileage.store import faults
 from workers import runtime
 from workers.app import FOLLOW, RECOMPUTE, RECORD, TACHOGRAPH, TACHOGRAPH_DUE, UPKEEP, app
+from workers.kafka import statement_check
 from workers.kafka.change_topic import ChangeTopic
 from workers.monitoring import logs
 from workers.monitoring.metrics import worker_metrics
@@ -41,13 +43,20 @@ MAX_SLICES, MAP_SLICES = 15, 3
 
 log = logging.getLogger(__name__)
 _decode_batch = msgpack.Decoder(list[Arrival]).decode
+_decode_continuation = msgpack.Decoder(continuity.Continuation).decode
 _change_topic = cache(ChangeTopic)
 
 
 @app.task(name=RECORD, bind=True, max_retries=MAX_RETRIES, throws=(MileageError,), resultrepr_maxsize=80)
-def record(self: Task[..., Any], batch: bytes, shard: int) -> dict[str, Any]:
+def record(self: Task[..., Any], batch: bytes, shard: int, continuation: bytes | None = None) -> dict[str, Any]:
+    """Store a batch, unless the database lacks earlier ones. Then the result says how far it has them."""
     with logs.about(task_id=self.request.id, shard=shard), _retrying(self):
         began, arrivals = time.monotonic(), _decode_batch(batch)
+        stored = continuity.follow_on(runtime.store(), _decode_continuation(continuation)) if continuation else None
+        if stored is not None:
+            return {"behind": msgpack.encode(stored)}
+        if not arrivals:
+            return {"new": 0, "repeated": 0, "refused": 0}
         receipt = record_isolating(runtime.store(), arrivals)
         refused = sum(len(refusal.arrival.points) for refusal in receipt.refusals)
         worker_metrics().observe(receipt, refused, time.monotonic() - began)
@@ -71,6 +80,8 @@ def upkeep(self: Task[..., Any], slice_number: int = 1, looked_s: int = 0) -> di
         maps = slice_number <= MAP_SLICES
         while (more := tending.tend(runtime.store(), int(time.time()), done, maps=maps)) and time.monotonic() < stop:
             pass
+        if slice_number == 1:
+            _look_for_lost_statements()
     if more and slice_number < MAX_SLICES:
         self.apply_async(kwargs={"slice_number": slice_number + 1, "looked_s": done.looked_s})
     return {"compacted": done.compacted, "sealed": done.sealed}
@@ -116,6 +127,14 @@ def tachograph_due(self: Task[..., Any]) -> list[int]:
     for run in due:
         tachograph.apply_async((run,))
     return due
+
+
+def _look_for_lost_statements() -> None:
+    """A little at a time, so that a close has little left to read."""
+    try:
+        statement_check.follow(runtime.store().engine, runtime.settings(), UPKEEP_SLICE_S)
+    except Busy as error:
+        log.warning("%s", error)
 
 
 @contextmanager

@@ -31,6 +31,16 @@ def widen(table: str, column: str, length: int) -> None:
         op.alter_column(table, column, type_=sa.String(length), existing_nullable=False)
 
 
+def shut_out_the_first_release() -> None:
+    """That release asks for the schema's version only when it starts, and fills no change queue.
+
+    Each of its writes to a day first locks a vehicle by this column, so without it a process that was missed fails.
+    """
+    if "folded_key" in [each["name"] for each in sa.inspect(op.get_bind()).get_columns("mileage_vehicle")]:
+        like_before: dict[str, Any] = {"existing_type": sa.String(128), "existing_nullable": False}
+        op.alter_column("mileage_vehicle", "folded_key", new_column_name="lookup_key", **like_before)
+
+
 def day_key() -> list[sa.schema.SchemaItem]:
     return [
         sa.Column("stat_date", sa.Date, primary_key=True),

@@ -54,7 +54,7 @@ class Assignment(Model):
 
 class Finding(Model):
     km: Km = Field(description="What is at stake.")
-    kind: Literal["poor", "silent", "unassigned", "sources", "reading"]
+    kind: Literal["poor", "silent", "unassigned", "sources", "reading", "new_terminal"]
     vehicle: Key
     plate: Plate
     date: Date

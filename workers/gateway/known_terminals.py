@@ -1,0 +1,186 @@
+"""The terminals as a gateway knows them. They are in memory, so a known one gets in while the database is away."""
+
+import asyncio
+import logging
+import secrets
+import threading
+import time
+from collections.abc import Callable
+from typing import TypeVar
+
+import sqlalchemy as sa
+from sqlalchemy.exc import SQLAlchemyError
+
+from mileage.errors import Busy, MileageError
+from mileage.identity import folded
+from mileage.ingest import new_terminals
+from mileage.point import Terminal
+from mileage.store import faults, registrations, terminals
+from mileage.store.database import snapshot, transaction
+from mileage.store.store import Store
+from mileage.store.terminals import BySender, Known
+
+T = TypeVar("T")
+
+MAX_HELD_A_DAY = 20
+"""For each phone or VIN. Any further new terminal is refused, so that a stranger cannot fill the list."""
+DAY_MS = 86_400_000
+REFRESH_EVERY_S = 2
+ANSWER_S = 10
+"""A question to the database that takes longer counts as an outage."""
+QUESTIONS_AT_ONCE = 3
+
+log = logging.getLogger(__name__)
+
+
+class TooManyHeld(MileageError):
+    pass
+
+
+class KnownTerminals:
+    def __init__(self, store: Store) -> None:
+        self.trouble: str | None = None
+        """Why the database cannot be asked."""
+        self._store = store
+        self._by_sender = BySender()
+        self._version = -1
+        self._changing = threading.Lock()
+        self._turns = asyncio.Semaphore(QUESTIONS_AT_ONCE)
+        self._refresh()
+
+    async def run(self) -> None:
+        """Follow what other gateways and people change."""
+        while True:
+            await asyncio.sleep(REFRESH_EVERY_S)
+            refreshing = asyncio.ensure_future(asyncio.to_thread(self._refresh))
+            answered, _ = await asyncio.wait([refreshing], timeout=ANSWER_S)
+            if not answered:
+                self._report(f"no answer in {ANSWER_S} s")
+            try:
+                await refreshing
+                self.trouble = None
+            except (SQLAlchemyError, MileageError) as error:
+                self._report(faults.describe(error))
+
+    def counts(self, terminal: Terminal) -> bool:
+        """If not, its points go on marked as held. The workers have the last word on those."""
+        known = terminals.among(self._by_sender, terminal)
+        return known is not None and not known.is_held
+
+    async def meet(self, terminal: Terminal) -> bool:
+        """Store the terminal if it is new. False if it must be refused."""
+        if terminals.among(self._by_sender, terminal) is None:
+            try:
+                await self._ask(self._store_new, terminal)
+            except TooManyHeld:
+                return False
+            except Busy:
+                pass
+        return True
+
+    async def register(self, terminal: Terminal, plate: str, vin_matched: bool) -> str | None:
+        """Its auth code, or None if it must be refused. Raises Busy if it has none and the database is away.
+
+        The same device gets the same code again, since a terminal repeats a request whose answer it missed.
+        """
+        try:
+            return await self._ask(self._store_registration, terminal, plate, vin_matched)
+        except TooManyHeld:
+            return None
+        except Busy:
+            known = terminals.among(self._by_sender, terminal)
+            if known and known.auth_code:
+                return known.auth_code
+            raise
+
+    async def authenticate(self, sender: str, code: bytes) -> Terminal | None:
+        """The terminal that was given this code. Raises Busy if it is not in memory and the database is away."""
+        if found := self._with_code(sender, code):
+            return found
+        await self._ask(self._read_sender, sender)  # it may have registered at another gateway just now
+        return self._with_code(sender, code)
+
+    async def deregister(self, terminal: Terminal) -> None:
+        await self._ask(self._store_deregistration, terminal)
+
+    async def _ask(self, work: Callable[..., T], *arguments: object) -> T:
+        async with self._turns:
+            if self.trouble is None:
+                try:
+                    return await asyncio.wait_for(asyncio.to_thread(work, *arguments), ANSWER_S)
+                except TooManyHeld:
+                    raise
+                except (SQLAlchemyError, MileageError, TimeoutError) as error:
+                    self._report(faults.describe(error))
+            raise Busy(str(self.trouble))
+
+    def _report(self, cause: str) -> None:
+        trouble = f"the database cannot be used ({cause}), so no new JT/T 808 terminal can register"
+        if self.trouble is None:
+            log.error("Not ready: %s", trouble)
+        self.trouble = trouble
+
+    def _with_code(self, sender: str, code: bytes) -> Terminal | None:
+        for each in self._by_sender.get(folded(sender), ()):
+            if each.auth_code and secrets.compare_digest(each.auth_code.encode(), code.strip(b"\0 ")):
+                return Terminal(each.protocol, sender, each.identity or "")
+        return None
+
+    def _refresh(self) -> None:
+        with snapshot(self._store.engine) as connection:
+            version = terminals.latest_version(connection)
+            was_restored = version < self._version
+            changed = terminals.changed_after(connection, -1 if was_restored else self._version)
+        if was_restored:
+            self._by_sender = BySender()
+        for each in changed:
+            self._remember(each)
+        self._version = version
+
+    def _read_sender(self, sender: str) -> None:
+        with snapshot(self._store.engine) as connection:
+            for each in terminals.of_senders(connection, [sender]).get(folded(sender), ()):
+                self._remember(each)
+
+    def _store_new(self, terminal: Terminal) -> None:
+        with transaction(self._store.engine) as connection:
+            known = _met(connection, terminal)
+        self._remember(known)
+
+    def _store_registration(self, terminal: Terminal, plate: str, vin_matched: bool) -> str:
+        with transaction(self._store.engine) as connection:
+            known = _met(connection, terminal)
+            if not known.auth_code:
+                known = terminals.change(connection, known.id, auth_code=secrets.token_hex(8))
+            registrations.show(connection, known, plate, vin_matched, self._store.calendar.now())
+        self._remember(known)
+        return known.auth_code
+
+    def _store_deregistration(self, terminal: Terminal) -> None:
+        with transaction(self._store.engine) as connection:
+            known = terminals.among(terminals.of_senders(connection, [terminal.sender]), terminal)
+            if known is None:
+                return
+            known = registrations.deregister(connection, known)
+        self._remember(known)
+
+    def _remember(self, known: Known) -> None:
+        """It makes a new list, since the event loop may be reading the old one."""
+        sender = folded(known.sender)
+        with self._changing:
+            others = [each for each in self._by_sender.get(sender, ()) if each.id != known.id]
+            self._by_sender[sender] = [*others, known]
+
+
+def _met(connection: sa.Connection, terminal: Terminal) -> Known:
+    """Raises TooManyHeld, so that the transaction stores nothing."""
+    now_ms = int(time.time() * 1000)
+    before = terminals.of_senders(connection, [terminal.sender])
+    if known := terminals.among(before, terminal):
+        return known
+    known = new_terminals.meet(connection, terminal, now_ms)
+    others = before.get(folded(terminal.sender), [])
+    held_lately = [each for each in others if each.is_held and each.first_seen_ms > now_ms - DAY_MS]
+    if known.is_held and len(held_lately) >= MAX_HELD_A_DAY:
+        raise TooManyHeld
+    return known
