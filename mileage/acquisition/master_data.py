@@ -77,7 +77,8 @@ def enter(store: Store, author: log.Author, facts: Facts, name: str, is_whole: b
         if not new:
             return Entered(None, [])
         subjects = len({label[:2] for label in new})
-        tx.entry = log.append(tx.connection, author, "register", f"{counted(subjects, 'change')} from {name}")
+        what = f"{counted(subjects, 'change')} from {erased.mentions.removed(name)}"
+        tx.entry = log.append(tx.connection, author, "register", what)
         labels.write(tx.connection, tx.entry, new)
         _refuse_circles(Directory(tx.connection), [label for label in new if label.kind == Kind.PARENT])
         plates.show_anew(tx, {label.vehicle_key for label in new if label.kind == Kind.PLATE})

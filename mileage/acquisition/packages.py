@@ -9,7 +9,8 @@ from typing import Any
 import sqlalchemy as sa
 from msgspec import json
 
-from mileage.acquisition import erasure
+from mileage.acquisition import free_text
+from mileage.acquisition.erasure import Erased
 from mileage.identity import source_name
 from mileage.ingest import plate_keys, plates
 from mileage.ingest.receipt import Receipt
@@ -40,6 +41,8 @@ class Sorted:
     again: dict[str, Record] = field(default_factory=dict)
     """Those that stand as they are here."""
     notes: list[str] = field(default_factory=list)
+    names_erased: bool = False
+    """Whether any came with a driver who was erased."""
 
 
 def receive(store: Store, author: log.Author, body: bytes) -> dict[str, Any]:
@@ -64,7 +67,7 @@ def _receive(store: Store, author: log.Author, header: Header, records: list[Rec
 
 def begin(connection: sa.Connection, author: log.Author, order: Addressed, what: str) -> Origin:
     source, scope = order.event_source, imports.Scope(*order.import_scope.period_ms())
-    name = f"{what} from {source.source_instance_key}"
+    name = f"{what} from {Erased(connection).mentions.removed(source.source_instance_key)}"
     return Origin(*imports.begin(connection, author, source_name(source.provider_key), name, scope))
 
 
@@ -72,7 +75,9 @@ def sort_out(connection: sa.Connection, header: Header, records: Sequence[Record
     """From here on, no other package is written until the transaction ends."""
     events.admit(connection, header.tenant_key)
     found, source, differing = Sorted(len(records)), events.source_id(header.event_source), list[str]()
-    for record in erasure.applied(connection, records, header.event_source.provider_key):
+    erased = Erased(connection)
+    found.names_erased = any(map(erased.has_driver_of, records))
+    for record in erased.applied(records, header.event_source.provider_key):
         if not say_the_same(found.new.setdefault(source + record.id, record).data, record.data):
             differing.append(f"{record.id[:70]!r}, earlier in this package")
     for key, package, data in events.stored(connection, list(found.new)):
@@ -94,16 +99,19 @@ def write(tx: DayTransaction, origin: Origin, header: Header, found: Sorted) -> 
     for record in held:
         record.vehicle_key = record.vehicle_key and tx.names[record.vehicle_key.upper()]
     counts = {"received": found.received, "stored": len(found.new), "repeated": found.received - len(found.new)}
+    kept_header = free_text.cleaned_header(json.encode(header).decode(), Erased(connection).mentions)
+    if found.names_erased:
+        kept_header = free_text.without_package_id(kept_header)
     number = add_row(
         connection,
         event_schema.packages,
         import_id=origin.id,
         at_ms=int(time.time() * 1000),
         status=imports.DONE,
-        header=json.encode(header).decode(),
+        header=kept_header,
         **counts,
     )
-    events.add_source(connection, header.event_source)
+    events.add_source(connection, header.event_source, shown_as=json.decode(kept_header, type=Header).event_source)
     events.write(connection, number, found.new)
     events.write_repeats(connection, number, found.again)
     _enter_plates(tx, [each for each in held if each.plate_key])

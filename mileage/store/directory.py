@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from mileage.errors import NotFound
 from mileage.identity import folded_name, letters
 from mileage.store import bindings, events, labels
-from mileage.store.labels import FLEET, Kind
+from mileage.store.labels import FLEET, Kind, Label
 
 DEFAULT_ORDER = ("vehicle_unit", "driver_card")
 
@@ -16,14 +16,15 @@ DEFAULT_ORDER = ("vehicle_unit", "driver_card")
 class Directory:
     def __init__(self, connection: sa.Connection) -> None:
         self._connection = connection
-        self.histories = cache(lambda kind: labels.histories(connection, kind))
+        self._histories = cache(lambda kind: labels.histories(connection, kind))
+        self.histories = cache(self._without_stand_ins)
         self._bindings = cache(lambda key: bindings.of_key(connection, key))
 
     def at(self, kind: Kind, key: str, time_ms: int) -> str:
-        return labels.at(self.histories(kind).get(key, ()), time_ms)
+        return labels.at(self._histories(kind).get(key, ()), time_ms)
 
     def changes(self, kind: Kind, key: str) -> list[int]:
-        return [label.from_ms for label in self.histories(kind).get(key, ())]
+        return [label.from_ms for label in self._histories(kind).get(key, ())]
 
     def name(self, kind: Kind, key: str) -> str:
         return self.at(kind, key, 0)
@@ -39,8 +40,15 @@ class Directory:
         return sorted({vehicle, *(each.key for each in bindings.to_vehicles(self._connection, [vehicle]))})
 
     def driver(self, key: str, time_ms: int) -> str:
-        """A card that is nobody's stands for itself."""
+        """A card that is nobody's stands for itself, and an erased driver's for nobody."""
+        return self.shown(self.driver_or_stand_in(key, time_ms))
+
+    def driver_or_stand_in(self, key: str, time_ms: int) -> str:
+        """Like `driver`, but an erased one is a stand-in, which has the same organisations and must not be shown."""
         return self.at(Kind.CARD, key, time_ms) or key
+
+    def shown(self, driver: str) -> str:
+        return "" if events.is_stand_in(driver) else driver
 
     def keys_of_driver(self, driver: str) -> list[str]:
         return sorted({driver, *self._cards.get(driver, ())})
@@ -78,6 +86,9 @@ class Directory:
         names = row.kind.lower(), row.provider.lower()
         place = min((order.index(name) for name in names if name in order), default=len(order))
         return place * 3 + (*DEFAULT_ORDER, names[0]).index(names[0]), source
+
+    def _without_stand_ins(self, kind: Kind) -> dict[str, list[Label]]:
+        return {key: history for key, history in self._histories(kind).items() if not events.is_stand_in(key)}
 
     @cached_property
     def sources(self) -> dict[str, sa.Row[*tuple[str, ...]]]:

@@ -1,5 +1,6 @@
 """Packages and their events. One writer at a time holds the tenant's row, so no two can store the same event."""
 
+import secrets
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -7,12 +8,13 @@ import sqlalchemy as sa
 
 from mileage.errors import Conflict
 from mileage.sources.package_events import Record
-from mileage.sources.packages import EventSource, digest
+from mileage.sources.packages import EventSource, Family, digest
 from mileage.store import event_schema as tables
 from mileage.store import schema
 from mileage.store.database import batched, insert, insert_missing, select, select_in
 
 SOURCE_ID_LENGTH, RECORDS_PER_QUERY, ROWS_AT_ONCE = 12, 800, 5000
+_STAND_IN = "#erased:"
 
 _TENANT = sa.select(schema.meta.c.value).filter_by(name="tenant")
 _EVENT = tables.events.c
@@ -38,6 +40,15 @@ class Brief(NamedTuple):
 _BRIEF = sa.select(*(_EVENT[name] for name in Brief._fields))
 
 
+def new_stand_in() -> str:
+    """A key to take the place of an erased driver's or card's. It says nothing of whose."""
+    return _STAND_IN + secrets.token_hex(16)
+
+
+def is_stand_in(key: str) -> bool:
+    return key.startswith(_STAND_IN)
+
+
 def tenant(connection: sa.Connection) -> str:
     return str(connection.scalar(_TENANT))
 
@@ -58,8 +69,8 @@ def source_id(source: EventSource) -> str:
     return digest(*source.identity())[:SOURCE_ID_LENGTH]
 
 
-def add_source(connection: sa.Connection, source: EventSource) -> None:
-    insert_missing(connection, tables.sources, [(source_id(source), *source.identity())])
+def add_source(connection: sa.Connection, source: EventSource, shown_as: EventSource) -> None:
+    insert_missing(connection, tables.sources, [(source_id(source), *shown_as.identity())])
 
 
 def sources(connection: sa.Connection) -> dict[str, Any]:
@@ -71,6 +82,20 @@ def stored(connection: sa.Connection, records: Sequence[str]) -> Iterator[tuple[
     sql = "SELECT record, package, data FROM mileage_event WHERE record IN ({keys})"
     for some in batched(records, RECORDS_PER_QUERY):
         yield from select_in(connection, sql, keys=some)
+
+
+def packages_with(connection: sa.Connection, records: Sequence[str]) -> set[int]:
+    """Those that brought or repeated any of them."""
+    found = set[int]()
+    for table in (tables.events, tables.repeats):
+        found.update(connection.scalars(sa.select(table.c.package).where(table.c.record.in_(records)).distinct()))
+    return found
+
+
+def was_inserted(connection: sa.Connection, driver_key: str) -> bool:
+    """Whether an event puts that card in a vehicle."""
+    query = _chosen([Family.DRIVER_CARD], {"driver_key": [driver_key]}).where(_EVENT.vehicle_key != "")
+    return connection.execute(query.limit(1)).first() is not None
 
 
 def write(connection: sa.Connection, package: int, records: dict[str, Record]) -> None:
@@ -155,11 +180,14 @@ def vehicle_keys(connection: sa.Connection, from_ms: int, until_ms: int) -> list
 
 
 def driver_keys(connection: sa.Connection) -> list[str]:
-    return list(filter(None, connection.scalars(sa.select(_EVENT.driver_key).distinct())))
+    keys = connection.scalars(sa.select(_EVENT.driver_key).distinct())
+    return [key for key in keys if key and not is_stand_in(key)]
 
 
 def _chosen(domains: Collection[str], keys: dict[str, Collection[str]]) -> sa.Select[*tuple[Any, ...]]:
     query = _BRIEF.where(*(_EVENT[name].in_(values) for name, values in keys.items()))
+    if not keys:  # an erased driver's activities with no vehicle are kept only to share out km
+        query = query.where((_EVENT.vehicle_key != "") | ~_EVENT.driver_key.startswith(_STAND_IN))
     index = next((name.removesuffix("_key") for name in keys), "time")
     query = query.with_hint(tables.events, f"FORCE INDEX (mileage_event_{index})", "mysql")
     return query.where(_EVENT.domain.in_(list(map(str, domains)))) if domains else query

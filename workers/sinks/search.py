@@ -116,7 +116,8 @@ class Indexer:
                 raise Away(f"at {self._server.address}, {first_fault.explained()}")
 
     def _read(self, records: list[Message]) -> tuple[list[_Document], list[_Refusal]]:
-        documents, refusals = list[_Document](), list[_Refusal]()
+        documents = list[_Document]()
+        refusals = list[_Refusal]()
         for record in records:
             if (value := record.value()) is None:
                 continue

@@ -10,6 +10,7 @@ import sqlalchemy as sa
 from msgspec import json, structs
 
 from mileage.acquisition import master_data, packages
+from mileage.acquisition.erasure import Erased
 from mileage.acquisition.tachograph import plan, rows, runs
 from mileage.acquisition.tachograph.runs import Mark, Progress
 from mileage.acquisition.tachograph.source import Source, Wanted
@@ -122,6 +123,7 @@ class _Step:
                 self._move_watermark(tx.connection, mark)
             rejected, status = run.rejected + len(self._problems), runs.RUNNING
             notes = [note[:300] for note in notes if not note.startswith("Failed: ")][:MAX_NOTES]
+            notes = list(map(Erased(tx.connection).mentions.removed, notes))
             if progress.part == len(self._parts):
                 status = runs.PARTIAL if notes else runs.DONE
                 imports.change(tx.connection, import_id or 0, status=status)

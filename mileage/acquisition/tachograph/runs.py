@@ -6,6 +6,8 @@ from typing import Any
 import sqlalchemy as sa
 from msgspec import Struct, json, structs
 
+from mileage.acquisition import free_text
+from mileage.acquisition.erasure import Erased
 from mileage.acquisition.tachograph.source import Key
 from mileage.errors import NotFound
 from mileage.sources.packages import ImportRequest, digest
@@ -41,9 +43,10 @@ class Progress(Struct):
 
 def begin(store: Store, request: ImportRequest, who: str) -> int:
     """Returns the run of the same request that has not finished, or else a new one."""
-    text, job, now_ms = json.encode(request).decode(), _job(request), int(time.time() * 1000)
+    job, now_ms = _job(request), int(time.time() * 1000)
     with transaction(store.engine) as connection:
         events.admit(connection, request.tenant_key)
+        text = free_text.cleaned_request(json.encode(request).decode(), Erased(connection).mentions)
         query = sa.select(_RUNS).filter_by(job=job).where(_RUN.status.in_([RUNNING, FAILED]))
         for run in connection.execute(query.order_by(_RUN.id.desc())).all():
             if run.request == text and not is_undone(connection, run):
