@@ -29,7 +29,7 @@ class VehicleEvents:
         self._period, self._keys = (from_ms, until_ms), directory.keys_of_vehicle(vehicle)
 
     def drivers(self) -> tuple[list[Span], list[Span]]:
-        """When it was driven, and else who had it. Each is labelled with a driver, or with nothing."""
+        """When it was driven, and else who had it. Each is labelled with a driver, a stand-in, or nothing."""
         inserted = overlaid(span for span in self._intervals(Family.DRIVER_CARD) if span.label.detail != CO_DRIVER)
         drives = (span for span in self._intervals(Family.DRIVER_ACTIVITY) if span.label.type == DRIVE)
         named = [*drives, *self._drives_on_cards(inserted)]
@@ -76,7 +76,8 @@ class VehicleEvents:
         return (Span(start, end, event) for start, end, event in activities.merged(found, self._rank) if start and end)
 
     def _named(self, spans: list[Span]) -> list[Span]:
-        return [span._replace(label=self._directory.driver(span.label.driver_key, span.start_ms)) for span in spans]
+        driver_at = self._directory.driver_or_stand_in
+        return [span._replace(label=driver_at(span.label.driver_key, span.start_ms)) for span in spans]
 
     def _read(self, *domains: Family) -> list[Brief]:
         found = events.around(

@@ -91,7 +91,7 @@ class Sums:
     def _labelled(self, spans: Iterable[Span], vehicle: str) -> Iterator[Span]:
         for start_ms, end_ms, driver in spans:
             if self._by is By.DRIVER:
-                yield Span(start_ms, end_ms, (driver,))
+                yield Span(start_ms, end_ms, (self.directory.shown(driver),))
                 continue
             changes = *self.directory.changes(Kind.EMPLOYER, driver), *self.directory.changes(Kind.OWNER, vehicle)
             cuts = sorted({ms for ms in (*changes, *self._moves) if start_ms < ms < end_ms})

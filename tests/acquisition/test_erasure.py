@@ -129,6 +129,21 @@ def test_no_read_shows_what_stands_in_for_an_erased_driver(store, office, week):
             office.events.activities(stand_in.scalar_one(), "2026-06-01", "2026-06-30")
 
 
+def test_erasing_drivers_leaves_each_organisations_km_and_hours_as_they_were(office, week):
+    def report():
+        return office.report("2026-06-01", "2026-06-30", by="organisation", merged=True)
+
+    before = report()
+    assert cut(office, "organisation") == {"12": 0, "13": 120, "14": 60 + 120 + 60, "15": 120}
+    for driver in ("d-4", "d-5"):
+        office.events.erase_driver(driver)
+        assert report() == before
+    for each in week:
+        office.events.add_package(each)
+    office.events.load_master_data(PEOPLE)
+    assert report() == before
+
+
 def test_the_end_of_a_drive_at_the_instant_when_the_card_passes_on_is_erased_with_its_start(store, office):
     cards = [{"driver": "d-5", "nation": "AT", "number": NUMBER, "from": "2026-06-02T08:00"}]
     office.events.load_master_data(PEOPLE | {"cards": PEOPLE["cards"] + cards})
