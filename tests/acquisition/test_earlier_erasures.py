@@ -15,5 +15,5 @@ def test_the_upgrade_drops_the_ids_of_packages_with_erased_events_and_of_no_othe
     office.events.add_package(package(erased, externalPackageId="Erika Musterfrau, again"))
     office.events.add_package(package(event("02T08:00"), externalPackageId="Max Bleibt"))
     with store.engine.begin() as connection, Operations.context(MigrationContext.configure(connection)):
-        import_module("mileage.store.migrations.versions.0019_erased_package_ids").upgrade()
+        import_module("mileage.store.migrations.versions.0018_erased_package_ids").upgrade()
     assert [each["externalPackageId"] for each in headers(store)] == [None, None, "Max Bleibt"]

@@ -61,7 +61,7 @@ class Dispatcher:
                 log.warning("The task did not finish in time, so its batch is sent again")
         summary = f"shard {batch.shard}: {batch.points:,} points of {len(batch.runs):,} vehicles"
         if not batch.runs:
-            summary = "offsets only"
+            summary += ", only offsets"
         continuation = msgpack.encode(self._in_flight.offsets.continuation(delivery.reached))
         with denied_join_result():  # else Celery subscribes to each result, and nobody reads the subscription
             task = app.send_task(RECORD, (batch.encode(), batch.shard, continuation), queue=queue, argsrepr=summary)
