@@ -8,7 +8,7 @@ import sqlalchemy as sa
 
 from mileage.acquisition import packages
 from mileage.billing import lost_statements
-from mileage.corrections import admitting, bindings, recompute, rows, terms
+from mileage.corrections import admitting, bindings, recompute, rows, terms, timezone_move
 from mileage.corrections.entries import Done, done
 from mileage.errors import MileageError
 from mileage.ingest import plates, replacing
@@ -54,6 +54,8 @@ def undo_correction(store: Store, author: log.Author, entry: int) -> Done:
         raise MileageError("what was erased is gone, and cannot be brought back")
     if line.action == lost_statements.ACTION:
         raise MileageError("that changed no figure, and the statements that were lost cannot be brought back")
+    if line.action == timezone_move.ACTION:
+        raise MileageError("a move to another time zone is taken back with `mileage move-timezone`")
     if line.import_id:
         return undo_import(store, author, line.import_id)
     if line.action == "recompute":

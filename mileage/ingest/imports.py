@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from mileage.errors import MileageError
-from mileage.ingest import dry_run, plates, replacing
+from mileage.ingest import dry_run, first_timezone, plates, replacing
 from mileage.ingest.intake import Intake
 from mileage.ingest.isolation import record_isolating
 from mileage.ingest.receipt import Receipt
@@ -77,6 +77,16 @@ def import_events(
 ) -> Imported:
     result = Imported()
     negates = () if order.replaces is None else retrying(replacing.check, store, order.replaces)
+
+    def begin() -> Origin:
+        with transaction(store.engine) as connection:
+            return Origin(
+                *imports.begin(connection, order.author, intake.source, name, intake.scope, job, order.replaces)
+            )
+
+    may_fix_the_zone = retrying(first_timezone.is_undecided, store)
+    if may_fix_the_zone:
+        events = first_timezone.refusing_other_offsets(intake, events)
     with closing(Spool(store.calendar)) as spool:
         if order.dry_run:
             _read(store, spool, events, intake, order)
@@ -85,20 +95,21 @@ def import_events(
                 result.changes += receipt.changes
             result.changes = log.merged(result.changes)
         else:
-            with transaction(store.engine) as connection:
-                number, entry = imports.begin(
-                    connection, order.author, intake.source, name, intake.scope, job, order.replaces
-                )
-            result.id = number
+            # An import that may be refused for its zone goes on record only once it has been read.
+            origin = None if may_fix_the_zone else begin()
             try:
                 _read(store, spool, events, intake, order)
-                _store(store, spool, intake, order, Origin(number, entry), result)
+                origin = origin or begin()
+                _store(store, spool, intake, order, origin, result)
+            except first_timezone.TimezoneNeeded:
+                raise
             except MileageError:
                 with suppress(Exception):  # the first error is the one to tell
-                    imports.update(store.engine, number, intake.counts, imports.FAILED)
+                    imports.update(store.engine, (origin or begin()).id, intake.counts, imports.FAILED)
                 raise
+            result.id = origin.id
             watermark = mark() if intake.status != imports.FAILED else None
-            imports.update(store.engine, number, intake.counts, intake.status, watermark)
+            imports.update(store.engine, origin.id, intake.counts, intake.status, watermark)
     _tell_disagreement(intake, result)
     return result
 

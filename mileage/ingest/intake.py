@@ -36,6 +36,8 @@ class Intake:
         self._said: set[str] = set()
         self.units: dict[str, dict[str, str]] = {}
         """By input: the units that its positions bear out, as in `Doubts`."""
+        self.offsets_ms: set[int] = set()
+        """From UTC, of the times of every event that it has given, and perhaps of more."""
         self.plates = Sightings()
         self.routes: Routes | None = None
         """Noted only for points that go to Kafka."""
@@ -96,7 +98,10 @@ class Intake:
             if bad_rows.add(error):
                 self.say(f"{name}, {place}: {error}")
 
+        read_before = self.read
         for event in reading.events(on_bad_row):
+            if self.read == read_before:  # every row has been read by now
+                self.offsets_ms |= reading.offsets_ms
             self.read += 1
             if event[3].time_ms in in_scope:
                 yield event

@@ -39,6 +39,7 @@ def import_objects(store: Store, intake: Intake, objects: Sequence[object], orde
     if not (events or order.replaces):
         return Imported()
     intake.read = len(events)
+    intake.offsets_ms |= reader.times.offsets_ms
     for warning in doubts_about(events, [], intake.mapping).warnings:
         intake.say(f"warning: {warning.partition(':')[0]}")  # the rest is advice for the command line
     return import_events(store, intake, counted(len(events), "posted point"), events, order)

@@ -76,6 +76,11 @@ class Reading:
             for (vehicle, shift_ms), (rows, first) in repair.moved.items()
         ]
 
+    @property
+    def offsets_ms(self) -> set[int]:
+        """From UTC, of the times that it has read so far."""
+        return self._reader.times.offsets_ms
+
     def describe(self) -> str:
         return account.describe(self._prepared, self._hemispheres, self._reader)
 

@@ -1,7 +1,7 @@
 # The C types of the module beside this file. See docs/architecture.md, "Compiling".
 
 cdef class TimeReader:
-    cdef public object zone, date_order, met_local_time
-    cdef object _format, _packed_clocks, _date, _offset_ms, _has_options
+    cdef public object zone, date_order, met_local_time, offsets_ms
+    cdef object _format, _packed_clocks, _date, _offset_ms, _has_options, _last_offset
     cdef dict _known
     cpdef read(self, value, day=*)

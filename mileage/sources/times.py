@@ -52,7 +52,10 @@ class TimeReader:
         self._has_options = has_options
         self.zone, self.date_order, self._format = zone, date_order, time_format
         self.met_local_time = self._packed_clocks = False
+        self.offsets_ms: set[int] = set()
+        """From UTC, of the times that it has read: their own, or else the zone's."""
         self._known: dict[str, int] = {}
+        self._last_offset: timedelta | None = None
         self._date = lru_cache(4096)(lambda text: parse_date(text, self.date_order, has_options))
         self._offset_ms = lru_cache(4096)(self._find_offset_ms)
 
@@ -92,7 +95,10 @@ class TimeReader:
             raise BadPoint("bad_time", f"{shown[:60]!r} {fault}") from None
         if not MINYEAR < moment.year < MAXYEAR:  # rounding it, or applying a zone, would overflow
             raise BadPoint("bad_time", f"{str(value)[:60]!r} is not in the years 2000 to 2099")
-        if moment.tzinfo is not None:
+        if (offset := moment.utcoffset()) is not None:
+            if offset != self._last_offset:
+                self._last_offset = offset
+                self.offsets_ms.add(offset // _MS)
             return round(moment.timestamp() * 1000)
         self.met_local_time = True
         wall_ms = (moment - _HALF_MS_BEFORE_EPOCH) // _MS
@@ -185,6 +191,7 @@ class TimeReader:
         """None if it comes twice."""
         wall = _EPOCH + quarter_hour * timedelta(minutes=15)
         earlier, later = (self.zone.utcoffset(wall.replace(fold=fold)) or timedelta() for fold in (0, 1))
+        self.offsets_ms.add(earlier // _MS)
         if earlier > later:
             return None
         if earlier < later:

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 import sqlalchemy as sa
 
+from mileage.store import timezone
 from mileage.store.dialects import dialect_of
 from mileage.store.version import known_revision
 
@@ -27,11 +28,12 @@ def connect(url: sa.URL) -> sa.Engine:
 
 @contextmanager
 def transaction(engine: sa.Engine, migrating: bool = False) -> Iterator[sa.Connection]:
-    """A transaction that will write. Each asks for the schema, since a later release may migrate it at any time."""
+    """A transaction that will write. Each asks for the schema and the time zone, which another process may change."""
     with engine.connect() as connection:
         dialect_of(engine).begin_writing(connection)
         if not migrating:
             known_revision(connection)
+            timezone.check_unmoved(connection, for_writing=True)
         yield connection
         connection.commit()
 
@@ -42,6 +44,7 @@ def snapshot(engine: sa.Engine) -> Iterator[sa.Connection]:
     with engine.connect() as connection:
         dialect_of(engine).begin_snapshot(connection)
         known_revision(connection)
+        timezone.check_unmoved(connection, for_writing=False)
         yield connection
 
 

@@ -33,6 +33,8 @@ Rows = sa.CursorResult[*tuple[Any, ...]]
 class Dialect(Protocol):
     for_update: str
     """Ends a query that locks its rows."""
+    for_share: str
+    """Ends a query that keeps others from changing its rows."""
     new_value: str
     """In an upsert, the value that was offered for the column `{}`."""
     touches_rows: bool
@@ -77,6 +79,7 @@ class Dialect(Protocol):
 
 class SQLite:
     for_update, new_value = "", "excluded.{}"
+    for_share = ""
     touches_rows = has_own_index_names = upserts_faster_by_id = limits_lengths = False
 
     def connect(self, url: sa.URL) -> sa.Engine:
@@ -122,6 +125,7 @@ class SQLite:
 
 class MySQL:
     for_update, new_value = " FOR UPDATE", "VALUES({})"
+    for_share = " LOCK IN SHARE MODE"
     touches_rows = has_own_index_names = limits_lengths = True
     upserts_faster_by_id = True  # without its id, MySQL inserts a row, meets the unique key, and undoes the insert
 

@@ -59,6 +59,12 @@ class Jt808Table:
             self._insert(connection, new)
         return None
 
+    def delete(self, connection: sa.Connection, keys: list[DayKey]) -> None:
+        ids = self._ids(connection, [(date_text(key.date), key.vehicle) for key in keys])
+        wanted = {(date_text(key.date), key.vehicle.upper()) for key in keys}
+        for some in batched([number for key, number in ids.items() if key in wanted], KEYS_PER_QUERY):
+            connection.execute(self._table.delete().where(self._table.c.id.in_(some)))
+
     def _insert(self, connection: sa.Connection, rows: list[Any]) -> None:
         """An adopted table's collation may take a key for another vehicle's, whose row must stay as it is."""
         key = ("stat_date", "vehicle_key")

@@ -30,12 +30,18 @@ class Store:
 
 
 def open_store(settings: Settings) -> Store:
-    engine, calendar = connect(settings.database_url()), settings.calendar()
+    engine = connect(settings.database_url())
     try:
         prepare(engine, settings)
     except BaseException:
         engine.dispose()
         raise
+    return store_on(engine, settings)
+
+
+def store_on(engine: sa.Engine, settings: Settings) -> Store:
+    """The caller has checked that the database fits the settings."""
+    calendar = settings.calendar()
     capture.listen(engine)
     table = schema.jt808_table(settings.jt808_mileage_mysql_table, dialect_of(engine))
     jt808 = Jt808Table(table, calendar, settings.segment_rules()) if settings.jt808_mileage_enabled else None

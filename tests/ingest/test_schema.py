@@ -70,7 +70,7 @@ def test_an_existing_table_is_adopted_unharmed_and_carried_on_from(services, ope
 def test_a_database_that_does_not_fit_is_refused_with_the_cause(opened, database_url):
     with pytest.raises(MileageError, match="run `mileage migrate`"):
         opened(database_url, JT808_MILEAGE_MYSQL_INITIALIZE_SCHEMA="false")
-    opened(database_url)
+    put(opened(database_url), drive(1))
     with pytest.raises(MileageError, match="days are in Asia/Shanghai, but MILEAGE_TIMEZONE is UTC"):
         opened(database_url, MILEAGE_TIMEZONE="UTC")
     sql(database_url, "ALTER TABLE vehicle_daily_mileage_jt808 DROP COLUMN odometer_anomalies")

@@ -102,13 +102,14 @@ def wall_rows(first_utc, km):
 )
 def test_the_hour_that_comes_twice_is_told_apart_by_the_order_of_rows(mileage, first_utc, km, order):
     Path("a.csv").write_text(as_csv(wall_rows(first_utc, km)[::order]))
-    assert mileage("import", "a.csv", "--tz", "Europe/Berlin").stdout.startswith(f"Imported {km + 1} new points as")
+    result = mileage("import", "a.csv", "--tz", "Europe/Berlin", MILEAGE_TIMEZONE="Asia/Shanghai")
+    assert result.stdout.startswith(f"Imported {km + 1} new points as")
     assert [(round(day["distance_km"], 1), day["quality"]) for day in reported(mileage)] == [(km, "GOOD")]
 
 
 def test_rows_sorted_by_wall_time_lose_the_repeated_hour_and_say_so(mileage):
     Path("a.csv").write_text(as_csv(sorted(wall_rows("2025-10-25T23:45Z", 150), key=lambda row: row["time"])))
-    result = mileage("import", "a.csv", "--tz", "Europe/Berlin")
+    result = mileage("import", "a.csv", "--tz", "Europe/Berlin", MILEAGE_TIMEZONE="Asia/Shanghai")
     assert ("120 rejected" in result.stdout, "comes twice" in result.stderr) == (True, True)
 
 

@@ -180,6 +180,6 @@ def test_a_wrong_unit_or_a_swap_draws_a_warning_that_names_it(mileage, change, w
     ],
 )
 def test_public_files_import_as_they_are(shared, mileage, name, flags, points, warning):
-    result = mileage("import", shared / "data/files" / name, *flags)
+    result = mileage("import", shared / "data/files" / name, *flags, MILEAGE_TIMEZONE="Asia/Shanghai")
     assert result.stdout.startswith(f"Imported {points} new points")
     assert warning in result.stderr if warning else "warning" not in result.stderr

@@ -43,6 +43,7 @@ SHAPES = {
 @pytest.mark.parametrize("shape", SHAPES)
 def test_each_way_of_typing_the_columns_gives_the_same_points(mileage, monkeypatch, shape):
     monkeypatch.setattr(reader, "BATCH_ROWS", 4)
+    mileage("migrate", MILEAGE_TIMEZONE="Asia/Shanghai")
     result = load(mileage, "a.parquet", SHAPES[shape], "--from", "2026-06-02 12:00", "--until", "2026-06-02 12:11")
     assert result.stdout == "Imported 11 new points as source file.\n", result.stderr
     assert driven(mileage) == {"7": 10}

@@ -11,6 +11,7 @@ import typer
 
 from mileage.calendar import zone_named
 from mileage.identity import GTFS, JT808
+from mileage.ingest.first_timezone import checked_for_kafka
 from mileage.ingest.imports import Imported, Order, import_files, import_query
 from mileage.ingest.intake import Intake
 from mileage.reports import log
@@ -114,7 +115,8 @@ def publish(mapping: Mapping, paths: Files, since: Since = None, until: Until = 
     topics.ensure(settings, [topic])
     publisher, intake.routes = Publisher(settings), Routes()
     with progress("Publishing") as on_progress:
-        sent = publisher.send_events(topic, intake.from_files(files, on_progress), extras=intake.routes.take)
+        events = checked_for_kafka(settings, intake, intake.from_files(files, on_progress))
+        sent = publisher.send_events(topic, events, extras=intake.routes.take)
         publisher.flush()
     _conclude(intake, f"Published {counted(sent, 'point')} to {topic} as source {intake.source}")
 

@@ -31,6 +31,7 @@ from workers.cli import (
     tachograph,
     terminals,
     timeline,
+    timezone,
     tokens,
 )
 from workers.cli.output import printable
@@ -64,6 +65,7 @@ COMMANDS: dict[str, list[Callable[..., None]]] = {
     "Operations": [
         *(operations.status, operations.replay, operations.migrate, operations.upkeep),
         *(operations.rebuild, operations.publish_changes, operations.accept_lost_statements),
+        timezone.move_timezone,
     ],
 }
 for panel, commands in COMMANDS.items():

@@ -1,11 +1,12 @@
 """Parquet files, read a batch of rows at a time."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from datetime import UTC, datetime, timedelta
+from contextlib import contextmanager, suppress
+from datetime import UTC, datetime, timedelta, tzinfo
 from itertools import chain
 from typing import IO, Any
 
+from mileage.calendar import zone_named
 from mileage.errors import MileageError
 from mileage.extras import needing
 from mileage.sources.files.allowance import CHARACTERS, Allowance
@@ -19,6 +20,7 @@ with needing("parquet", "reading Parquet"):
 
 BATCH_ROWS = 4096
 KEPT_TEXT_BYTES = 10_000
+_EPOCH = datetime(1970, 1, 1)
 _PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 
 
@@ -66,8 +68,8 @@ def _values(column: Any) -> list[object]:
         cut = pc.binary_slice(column.cast(pa.large_binary()), 0, KEPT_TEXT_BYTES).to_pylist()
         return [None if value is None else value.decode(errors="surrogateescape") for value in cut]
     if pa.types.is_timestamp(kind):
-        epoch, per_second = datetime(1970, 1, 1, tzinfo=UTC if kind.tz else None), _PER_SECOND[kind.unit]
-        return [_moment(epoch, ticks, per_second) for ticks in column.cast(pa.int64()).to_pylist()]
+        zone, per_second = _zone_of(kind), _PER_SECOND[kind.unit]
+        return [_moment(ticks, per_second, zone) for ticks in column.cast(pa.int64()).to_pylist()]
     if pa.types.is_date(kind) or pa.types.is_time(kind):
         column = column.cast(pa.string())
     values: list[Any] = column.to_pylist()
@@ -76,10 +78,24 @@ def _values(column: Any) -> list[object]:
     return values
 
 
-def _moment(epoch: datetime, ticks: int | None, per_second: int) -> datetime | str | None:
+def _zone_of(kind: Any) -> tzinfo | None:
+    """The ticks of a column with a zone are in UTC, so a name that is not known changes no instant."""
+    if not kind.tz:
+        return None
+    with suppress(ValueError):
+        return datetime.strptime(kind.tz, "%z").tzinfo
+    with suppress(MileageError):
+        return zone_named(kind.tz)
+    return UTC
+
+
+def _moment(ticks: int | None, per_second: int, zone: tzinfo | None) -> datetime | str | None:
     """pyarrow's own conversion fails the whole batch for one impossible year."""
+    if ticks is None:
+        return None
     try:
-        return None if ticks is None else epoch + timedelta(microseconds=ticks * 1_000_000 // per_second)
+        moment = _EPOCH + timedelta(microseconds=ticks * 1_000_000 // per_second)
+        return moment if zone is None else moment.replace(tzinfo=UTC).astimezone(zone)
     except OverflowError:
         return "out of range"
 

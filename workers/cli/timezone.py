@@ -1,0 +1,32 @@
+"""The command that moves a database to another time zone."""
+
+from typing import Annotated
+
+import typer
+
+from mileage.corrections import timezone_move
+from mileage.store.log import Author
+from workers import runtime
+from workers.cli.options import Reason
+from workers.cli.output import progress, say
+
+
+def move_timezone(
+    zone: Annotated[str, typer.Argument(help="Such as America/New_York.")],
+    keep_instants: Annotated[
+        bool, typer.Option("--keep-instants", help="Take a midnight in the register for an instant, not for a date.")
+    ] = False,
+    reason: Reason = "",
+) -> None:
+    """Move the database's days to another time zone, while no month is closed. Run again, it finishes its work."""
+    with progress("Moving") as on_progress:
+        old_zone = timezone_move.move(runtime.settings(), zone, Author(reason), keep_instants, on_progress)
+    if old_zone is None:
+        print(f"The days are in {zone} already.")
+        return
+    print(f"Moved the days from {old_zone} to {zone}.", flush=True)
+    say(f"Set MILEAGE_TIMEZONE={zone} for every mileage process, and start each again.")
+    say(
+        f"Times of day that came without an offset were read in {old_zone}, and stay those instants. "
+        "If that is wrong, import their files again with --replace, and enter such assignments and readings again."
+    )
