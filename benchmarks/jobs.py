@@ -18,6 +18,7 @@ from msgspec import structs
 from benchmarks.harness import Usage, new_stack, percentile, save, servers
 from benchmarks.live import INTERVAL_MS, TICK_MS, event
 from mileage.accounts import tokens
+from mileage.accounts.roles import Role
 from mileage.database import using
 from mileage.derived import job_settling
 from mileage.derived.job_derivation import derive
@@ -98,7 +99,7 @@ def run(stack: Stack, vehicles: int, seconds: int) -> dict[str, Any]:
     processes = {name: stack.start(name).ready() for name in ("worker", "bridge")}
     processes["serve"] = stack.start("serve", "--port", str(port := free_port())).ready(port)
     stack.start("beat")
-    headers = {"Authorization": f"Bearer {tokens.create(store, 'bench', tokens.Role.WRITE)}"}
+    headers = {"Authorization": f"Bearer {tokens.create(store, 'bench', Role.CLERK)}"}
     api = httpx.Client(base_url=f"http://127.0.0.1:{port}/api/v1", headers=headers, trust_env=False, timeout=120)
     (traffic := Traffic(stack, vehicles)).start()
     time.sleep(WARM_UP_S)

@@ -223,11 +223,15 @@ class Database:
         aliases: Sequence[str] = (),
         terminals: Sequence[str] = (),
         start: Time | None = None,
+        only_new: bool = False,
         reason: str = "",
     ) -> Row:
-        """`start` is for the plate and the aliases. What is None stays, and an empty text takes it away."""
+        """`start` is for the plate and the aliases. What is None stays, and an empty text takes it away.
+
+        With `only_new`, a vehicle that has a name, a group or a plate already is refused.
+        """
         entry = Entry(vehicle, name, group, plate, _several(aliases), self._start(start), _several(terminals))
-        return register.enter(self._store, self._by(reason), entry).as_json()
+        return register.enter(self._store, self._by(reason), entry, only_new).as_json()
 
     def load_vehicles(self, path: File, *, start: Time | None = None, reason: str = "", **mapping: Any) -> Row:
         found = read_register(

@@ -10,7 +10,7 @@ from msgspec import structs
 from mileage.accounts.scope import EVERYTHING
 from mileage.billing import customers
 from mileage.derived import job_settling
-from mileage.errors import Invalid, NotFound
+from mileage.errors import Conflict, Invalid, NotFound
 from mileage.identity import folded_name
 from mileage.ingest.retry import retrying
 from mileage.jobs.answer import Row
@@ -36,14 +36,15 @@ class Dispatch:
     def __init__(self, store: Store) -> None:
         self._store = store
 
-    def put(self, id: str, job: Document) -> Row:
+    def put(self, id: str, job: Document, *, only_new: bool = False) -> Row:
+        """With `only_new`, a job with that id is refused, and not replaced."""
         given = job_json.read_job(decoded(job, object), str(id), self._store.calendar.zone, _now_ms())
-        notice = self._enter([given])
+        notice = self._enter([given], only_new)
         return self.get(given.id) | notice
 
     def put_all(self, jobs: Sequence[Fields] | bytes) -> Row:
         given = job_json.read_jobs(decoded(jobs, object), self._store.calendar.zone, _now_ms())
-        return {"stored": len(given)} | self._enter(given)
+        return {"stored": len(given)} | self._enter(given, only_new=False)
 
     def get(self, id: str) -> Row:
         return reports.one(self._store, EVERYTHING, str(id), _now_ms())
@@ -67,15 +68,17 @@ class Dispatch:
             raise NotFound("there is no job with that id")
         return found[0]
 
-    def _enter(self, given: list[Job]) -> Row:
-        keys, doubts = retrying(self._write, given)
+    def _enter(self, given: list[Job], only_new: bool) -> Row:
+        keys, doubts = retrying(self._write, given, only_new)
         job_settling.settle(self._store, WRITER, keys)
         return {"notice": " ".join(doubts)} if doubts else {}
 
-    def _write(self, given: list[Job]) -> tuple[list[str], list[str]]:
+    def _write(self, given: list[Job], only_new: bool) -> tuple[list[str], list[str]]:
         with transaction(self._store.engine) as connection:
             keys = self._keys(connection, [(job.vehicle, job.started_ms) for job in given])
             jobs.lock(connection)
+            if only_new and jobs.read(connection, job_schema.jobs.c.id.in_([job.id for job in given])):
+                raise Conflict("there is a job with that id already")
             jobs.write(connection, [structs.replace(job, vehicle=key) for job, key in zip(given, keys, strict=True)])
             silent = [key for key, some in days.sources_by_vehicle(connection, sorted({*keys})).items() if not some]
             names = {folded_name(job.customer): job.customer for job in given if job.customer}

@@ -47,11 +47,15 @@ class MonthEnd:
         zones: Mapping[str, object] | None = None,
         private_free: bool = False,
         start: Time | None = None,
+        only_new: bool = False,
         reason: str = "",
     ) -> Row:
-        """`tiers` has the price from each number of km beyond the allowance, and `zones` the price in each zone."""
+        """`tiers` has the price from each number of km beyond the allowance, and `zones` the price in each zone.
+
+        With `only_new`, a plan of that name is refused, and not changed.
+        """
         wanted = plans.terms(name, included_km, per_km, currency, tiers or {}, pooled, zones or {}, private_free)
-        return retrying(terms.set_plan, self._store, self._by(reason), wanted, self._ms(start)).as_json()
+        return retrying(terms.set_plan, self._store, self._by(reason), wanted, self._ms(start), only_new).as_json()
 
     def plans(self) -> list[Row]:
         with snapshot(self._store.engine) as connection:
@@ -65,11 +69,13 @@ class MonthEnd:
         reference: str | None = None,
         address: str | None = None,
         language: str | None = None,
+        only_new: bool = False,
         reason: str = "",
     ) -> Row:
-        """What is None stays, and an empty text takes it away."""
+        """What is None stays, and an empty text takes it away. With `only_new`, a known customer is refused."""
         said = {"customer": customer, "name": name, "reference": reference, "address": address, "language": language}
-        return retrying(terms.set_customers, self._store, self._by(reason), "", [terms.customer(said)]).as_json()
+        wanted = [terms.customer(said)]
+        return retrying(terms.set_customers, self._store, self._by(reason), "", wanted, only_new).as_json()
 
     def load_customers(self, path: File, *, reason: str = "", **mapping: Any) -> Row:
         found = billing_files.read_customers(Path(path), InputMapping().merged(**mapping), terms.customer)

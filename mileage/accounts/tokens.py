@@ -3,11 +3,11 @@
 import hashlib
 import secrets
 import time
-from enum import StrEnum
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
+from mileage.accounts.roles import Role
 from mileage.errors import MileageError, NotFound
 from mileage.identity import checked
 from mileage.store import log, schema
@@ -19,20 +19,17 @@ COLUMNS = ["name", "role", "created", "revoked", "customer"]
 _TOKEN = schema.tokens.c
 
 
-class Role(StrEnum):
-    READ = "read"
-    WRITE = "write"
-
-
 class Holder(NamedTuple):
     name: str
     role: Role
     customer: str | None = None
     """Its folded name."""
 
-    @property
-    def may_write(self) -> bool:
-        return self.role is Role.WRITE and not self.customer
+    def may(self, needed: Role) -> bool:
+        """Whether it may do what takes that role. A customer's token only reads."""
+        if self.customer and needed is not Role.READ:
+            return False
+        return self.role.includes(needed)
 
 
 SHARED = Holder("MILEAGE_WEB_TOKEN", Role.READ)

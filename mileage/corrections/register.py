@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+import sqlalchemy as sa
+
 from mileage.corrections import bindings
 from mileage.corrections.entries import Done
-from mileage.errors import MileageError
+from mileage.errors import Conflict, MileageError
 from mileage.identity import folded, is_phone_key
 from mileage.ingest.plates import show_anew
 from mileage.ingest.retry import retrying
@@ -20,11 +22,12 @@ from mileage.store.store import Store
 from mileage.wording import counted
 
 
-def enter(store: Store, author: log.Author, entry: Entry) -> Done:
+def enter(store: Store, author: log.Author, entry: Entry, only_new: bool = False) -> Done:
+    """With `only_new`, a vehicle that has a name, a group or a plate already is a `Conflict`."""
     if entry[1:4] == (None, None, None) and not (entry.aliases or entry.terminals):
         raise MileageError("there is nothing to enter: give a name, a group, a plate, an alias or a terminal")
     (entry,) = _resolved(store, [("", entry.checked())]).values()
-    return _enter(store, author, entry)
+    return _enter(store, author, entry, only_new)
 
 
 def enter_all(store: Store, author: log.Author, name: str, entries: Sequence[tuple[str, Entry]]) -> Done:
@@ -53,19 +56,23 @@ def _resolved(store: Store, entries: Sequence[tuple[str, Entry]]) -> dict[str, E
     return resolved
 
 
-def _enter(store: Store, author: log.Author, entry: Entry) -> Done:
+def _enter(store: Store, author: log.Author, entry: Entry, only_new: bool = False) -> Done:
     """Its bindings are parts of its line, or of its file's."""
     from_ms = entry.from_ms or store.calendar.midnight_ms(ALWAYS)
-    line, wanted, moved = retrying(_label, store, author, entry, from_ms)
+    line, wanted, moved = retrying(_label, store, author, entry, from_ms, only_new)
     part = replace(author, part_of=author.part_of or line)
     changes = [each for binding in wanted for each in retrying(bindings.bind, store, binding, part).done.changes]
     return Done(line, log.merged([*moved, *changes]))
 
 
-def _label(store: Store, author: log.Author, entry: Entry, from_ms: int) -> tuple[int, list[Binding], list[log.Change]]:
+def _label(
+    store: Store, author: log.Author, entry: Entry, from_ms: int, only_new: bool
+) -> tuple[int, list[Binding], list[log.Change]]:
     """Returns its line in the log, the bindings that are yet to be made, and the days that a plate has moved."""
     with day_transaction(store, [entry.vehicle]) as tx:
         vehicle, connection = tx.names[entry.vehicle.upper()], tx.connection
+        if only_new and _is_entered(connection, vehicle):
+            raise Conflict(f"{vehicle} is in the register already: change it there")
         new = [
             Label(kind, vehicle, value)
             for kind, value in ((Kind.NAME, entry.name), (Kind.GROUP, entry.group))
@@ -97,3 +104,8 @@ def _label(store: Store, author: log.Author, entry: Entry, from_ms: int) -> tupl
         labels.write(connection, line, new)
         show_anew(tx, [each.vehicle_key for each in new if each.kind == Kind.PLATE])
     return line, wanted, tx.changes
+
+
+def _is_entered(connection: sa.Connection, vehicle: str) -> bool:
+    is_labelled = any(labels.current(connection, kind, [vehicle]).get(vehicle) for kind in (Kind.NAME, Kind.GROUP))
+    return is_labelled or bool(plates.read(connection, [vehicle]).history)

@@ -13,7 +13,7 @@ from mileage.billing.months import Month
 from mileage.billing.plans import Plans, Terms
 from mileage.calendar import Calendar
 from mileage.corrections.entries import Done, need_reason
-from mileage.errors import MileageError, NotFound
+from mileage.errors import Conflict, MileageError, NotFound
 from mileage.identity import checked, checked_name, folded_name
 from mileage.reports.filters import vehicle_of
 from mileage.store import assignments, billing_schema, labels, log, statements, zones
@@ -32,13 +32,15 @@ def entering(store: Store) -> Iterator[sa.Connection]:
         yield connection
 
 
-def set_plan(store: Store, author: log.Author, terms: Terms, from_ms: int | None) -> Done:
-    """A change with no date holds from today."""
+def set_plan(store: Store, author: log.Author, terms: Terms, from_ms: int | None, only_new: bool = False) -> Done:
+    """A change with no date holds from today. With `only_new`, a plan of that name is a `Conflict`."""
     calendar, key = store.calendar, folded_name(terms.name)
     with entering(store) as connection:
         if unknown := terms.zones.keys() - (zones.read(connection).keys() if terms.zones else ()):
             raise NotFound(f"there is no zone {min(unknown)[:100]!r}: `mileage zones list` lists them")
         history, notes = Plans(connection).history.get(key), list[str]()
+        if history and only_new:
+            raise Conflict(f"there is a plan {history[-1][1].name!r} already: change that one, or choose another name")
         if history and from_ms is None:
             from_ms = calendar.midnight_ms(calendar.now().date())
             notes.append("Earlier days keep their price. To change theirs too, give the date from which it holds.")
@@ -62,10 +64,15 @@ def customer(said: Mapping[str, str | None]) -> Customer:
     return Customer(checked_name("customer", said["customer"] or ""), name, reference, address, language)
 
 
-def set_customers(store: Store, author: log.Author, name: str, wanted: Sequence[Customer]) -> Done:
-    """`name` is their file's, if they have one."""
+def set_customers(
+    store: Store, author: log.Author, name: str, wanted: Sequence[Customer], only_new: bool = False
+) -> Done:
+    """`name` is their file's, if they have one. With `only_new`, a customer that is known already is a `Conflict`."""
     with entering(store) as connection:
         known = customers.read(connection, [folded_name(each.customer) for each in wanted])
+        if known and only_new:
+            taken = next(iter(known.values())).customer
+            raise Conflict(f"there is a customer {taken!r} already: change that one, or choose another name")
         new = sum(key not in known for key in {folded_name(each.customer) for each in wanted})
         told = ", ".join(f"{what} {value or 'none'}" for what, value in wanted[0].said().items()) if not name else ""
         entry = log.append(

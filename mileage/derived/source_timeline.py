@@ -7,6 +7,7 @@ from functools import cached_property
 
 from msgspec import structs
 
+from mileage import abandonment
 from mileage.derived.vehicle_days import Adjusted, Vehicle
 from mileage.distance import dashboard
 from mileage.distance.course import Course, Page
@@ -109,6 +110,7 @@ class SourceTimeline:
 
     def _points(self, day: Outline) -> list[Point]:
         """While days are asked for in order, ever more are read ahead."""
+        abandonment.check()  # replaying the tracks that were read ahead takes no query
         key = DayKey(day.date, self.source, self._vehicle.key)
         if key not in self._tracks:
             earlier = [each for each in self._days if each < key]

@@ -13,7 +13,7 @@ from tests.drives import NOON, drive, records, sound
 from tests.jobs.making import job, stop
 from tests.pages.browsing import press, settled, visit
 from tests.timeline.cuts import band, geojson
-from workers.web.guard import STATIC
+from workers.web.access import STATIC
 
 PAGES = [
     *("", "vehicle?vehicle=v1", "day?vehicle=v1&date=2026-06-02", "trips", "month?month=2026-07"),
@@ -80,7 +80,7 @@ def test_every_page_is_accessible_fits_a_phone_has_its_own_title_and_speaks_chin
 def test_every_reason_and_every_phrase_of_the_pages_has_a_translation():
     code = "".join(path.read_text() for path in STATIC.rglob("*.js") if path.parent.name != "leaflet")
     phrases = re.findall(
-        r'(?:\b(?:t|note|warning|card|button|labelled)\(|action\(about, |hint: |\[(?:"\w+", )?)"([A-Z][a-z][^"]+)"',
+        r'(?:\b(?:t|note|warning|card|button|labelled)\(|ction\(about, |hint: |\[(?:"\w+", )?)"([A-Z][a-z][^"]+)"',
         code,
     )
     assert len(phrases) > 200

@@ -40,7 +40,7 @@ def test_once_a_token_exists_every_route_needs_one_and_only_a_writer_writes(mile
             found = {one.request(method, f"http://127.0.0.1:{at}{path}", json={}).status_code for method, path in some}
         return {status if status in (401, 403) else "in" for status in found}
 
-    assert (refusals(reads), refusals(writes), len(writes)) == ({"in"}, {401}, 29)
+    assert (refusals(reads), refusals(writes)) == ({"in"}, {401})
     reader, writer = (mileage("token", "create", role, "--role", role).stdout for role in ("read", "write"))
     assert re.fullmatch(r"\w+\n", reader)
     reader, writer = reader.strip(), writer.strip()

@@ -66,7 +66,8 @@ def flower(address: Address = "127.0.0.1", port: Annotated[int, typer.Option(env
     """Watch the workers and their tasks in a browser."""
     from workers.app import app
     from workers.monitoring import checks
-    from workers.web.guard import is_loopback
+    from workers.web import local_flower
+    from workers.web.locality import is_loopback
 
     settings = runtime.settings()
     if settings.flower_basic_auth:
@@ -77,6 +78,7 @@ def flower(address: Address = "127.0.0.1", port: Annotated[int, typer.Option(env
         os.environ.pop("FLOWER_BASIC_AUTH", None)
         os.environ["FLOWER_UNAUTHENTICATED_API"] = "true"
         os.environ.setdefault("FLOWER_READ_ONLY", "true")  # else any web page could post commands to it
+        local_flower.install()
     else:
         raise MileageError(f"Flower on {address} would be open to strangers: set FLOWER_BASIC_AUTH=user:password")
     checks.broker(settings)
@@ -91,7 +93,7 @@ def flower(address: Address = "127.0.0.1", port: Annotated[int, typer.Option(env
 def serve(address: Address = "127.0.0.1", port: Port = 8080) -> None:
     """Serve the fleet pages and the HTTP API."""
     from workers.web import server
-    from workers.web.guard import is_loopback
+    from workers.web.locality import is_loopback
 
     if not (is_loopback(address) or runtime.settings().mileage_web_token or tokens.are_in_use(runtime.store())):
         advice = "set MILEAGE_WEB_TOKEN, or run `mileage token create`"

@@ -5,27 +5,36 @@ from typing import Annotated
 import typer
 
 from mileage.accounts import tokens
+from mileage.accounts.roles import Role
 from mileage.billing import closing
+from mileage.errors import MileageError
 from workers import runtime
 from workers.cli.options import Form
 from workers.cli.output import Format, say, show
 
 app = typer.Typer(no_args_is_help=True, help="Create, list and revoke tokens for the pages and the HTTP API.")
 
+ROLES = (
+    "metrics reads /metrics. ingest posts points and packages. read reads everything. "
+    "clerk also imports, corrects, assigns and accepts. write also prices, closes and erases."
+)
+
 
 @app.command()
 def create(
     name: str,
-    role: Annotated[tokens.Role, typer.Option(case_sensitive=False)],
+    role: Annotated[Role, typer.Option(case_sensitive=False, help=ROLES)],
     customer: Annotated[
         str | None, typer.Option(metavar="NAME", help="It sees only this customer's statements and vehicles.")
     ] = None,
 ) -> None:
     """Print a new token. It cannot be shown again, and from now on every route needs one."""
     key = None if customer is None else closing.customer_key(runtime.store(), customer)
-    if key and role is tokens.Role.WRITE:
+    if key and not role.includes(Role.READ):
+        raise MileageError(f"a customer's token only reads, which the role {role} may not: give --role read")
+    if key and role is not Role.READ:
         say("A customer's token only reads, whatever its role.")
-    print(tokens.create(runtime.store(), name, tokens.Role.READ if key else role, key))
+    print(tokens.create(runtime.store(), name, Role.READ if key else role, key))
 
 
 @app.command("list")

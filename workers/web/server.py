@@ -3,33 +3,24 @@
 import logging
 import threading
 import time
-from collections.abc import Awaitable, Callable
-from contextlib import suppress
+from typing import Any
 
 import uvicorn
-from fastapi import FastAPI, Request, Response
-from fastapi.concurrency import run_in_threadpool
-from fastapi.exceptions import RequestValidationError
+from fastapi import FastAPI
 from fastapi.middleware.gzip import GZipMiddleware
-from fastapi.responses import FileResponse, JSONResponse, PlainTextResponse, RedirectResponse
 from fastapi.staticfiles import StaticFiles
-from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
-from redis import RedisError
-from sqlalchemy.exc import SQLAlchemyError
-from starlette.exceptions import HTTPException
 
-from mileage import upkeep
+from mileage import abandonment, upkeep
 from mileage.acquisition.tachograph import importing, runs
 from mileage.derived import job_settling
-from mileage.errors import BadRows, Busy, Conflict, Invalid, LaterRelease, MileageError, NotFound
-from mileage.http_server import Away
-from mileage.store import faults, job_progress, news
-from mileage.store.database import snapshot
+from mileage.store import faults
 from mileage.store.store import Store
-from mileage.wording import CHINESE
 from workers.monitoring.metrics import WebMetrics
-from workers.web import guard
-from workers.web.body_limit import BodyLimit
+from workers.web import failures, service
+from workers.web.access import STATIC, Directory
+from workers.web.connections import TimedConnection
+from workers.web.gate import Gate
+from workers.web.reserve import Reserve
 from workers.web.routes import (
     acquisition,
     billing,
@@ -48,8 +39,6 @@ from workers.web.routes import (
     timeline,
     uploads,
 )
-from workers.web.routes.notices import notices_of
-from workers.web.routes.parameters import Stored
 from workers.web.routes.replies import ERRORS
 
 ROUTES = (
@@ -69,9 +58,10 @@ ROUTES = (
     events,
     speed_map,
     session,
+    service,
 )
 UPKEEP_EVERY_S = 60
-_STATUSES: dict[type, int] = {NotFound: 404, Conflict: 409, Invalid: 422, LaterRelease: 503, Busy: 503, Away: 503}
+UVICORN_OPTIONS: dict[str, Any] = {"http": TimedConnection, "ws": "none", "log_config": None, "access_log": False}
 
 log = logging.getLogger(__name__)
 
@@ -79,52 +69,18 @@ log = logging.getLogger(__name__)
 def create_app(store: Store) -> FastAPI:
     # FastAPI's own docs pages load their scripts from a CDN, so the pages have one of their own.
     app = FastAPI(title="mileage", version="1", docs_url=None, redoc_url=None)
-    app.state.store, metrics, headers = store, WebMetrics(), guard.headers(store.settings)
-    app.add_middleware(BodyLimit)
+    app.state.store = store
+    app.state.metrics = WebMetrics()
+    app.state.health_checks = Reserve(store)
+    abandonment.check_before_each_query(store.engine)
+    directory = Directory(routes.router for routes in ROUTES)
     app.add_middleware(GZipMiddleware, compresslevel=1)
-
-    @app.middleware("http")
-    async def guarded(request: Request, proceed: Callable[[Request], Awaitable[Response]]) -> Response:
-        began = time.monotonic()
-        try:
-            refusal = await run_in_threadpool(guard.refusal, request, store)
-        except SQLAlchemyError as error:
-            refusal = _explained(request, error)
-        response = refusal or await proceed(request)
-        response.headers.update(headers)
-        route = getattr(request.scope.get("route"), "path", "")
-        metrics.seconds.labels(route or "other", response.status_code).observe(time.monotonic() - began)
-        return response
-
-    @app.get("/healthz", include_in_schema=False)
-    def healthz() -> Response:
-        return PlainTextResponse("ok\n")
-
-    @app.get("/readyz", include_in_schema=False)
-    def readyz() -> Response:
-        with snapshot(store.engine):
-            return PlainTextResponse("ok\n")
-
-    @app.get("/metrics", include_in_schema=False)
-    def prometheus(_: Stored) -> Response:
-        with suppress(SQLAlchemyError, MileageError), snapshot(store.engine) as connection:
-            metrics.jobs_due.set(job_progress.count_due(connection))
-            metrics.unpublished.set(news.unpublished(connection) if store.settings.publishes_changes() else 0)
-        return Response(generate_latest(metrics.registry), media_type=CONTENT_TYPE_LATEST)
-
-    @app.get("/chinese.json", include_in_schema=False)
-    def chinese() -> Response:
-        return FileResponse(CHINESE)
-
-    @app.get("/docs", include_in_schema=False)
-    def docs() -> Response:
-        return RedirectResponse("./#/api")
-
-    for kind in (MileageError, HTTPException, RequestValidationError, SQLAlchemyError, RedisError):
-        app.add_exception_handler(kind, _explained)
+    app.add_middleware(Gate, store=store, directory=directory, metrics=app.state.metrics)
+    for kind in failures.EXPLAINED:
+        app.add_exception_handler(kind, failures.explained)
     for routes in ROUTES:
         app.include_router(routes.router, responses=ERRORS)
-    app.mount("/", StaticFiles(directory=guard.STATIC, html=True))
+    app.mount("/", StaticFiles(directory=STATIC, html=True))
     return app
 
 
@@ -132,7 +88,7 @@ def run(store: Store, address: str, port: int) -> None:
     broker = store.settings.celery_broker_url
     if not store.settings.redis_host and (broker is None or broker.get_secret_value().startswith("memory:")):
         threading.Thread(target=_tend, args=(store,), daemon=True).start()
-    uvicorn.run(create_app(store), host=address, port=port, log_config=None, access_log=False)
+    uvicorn.run(create_app(store), host=address, port=port, **UVICORN_OPTIONS)
 
 
 def _tend(store: Store) -> None:
@@ -147,23 +103,3 @@ def _tend(store: Store) -> None:
         except Exception as error:
             log.warning("Upkeep failed, and will be tried again: %s", faults.describe(error))
         time.sleep(UPKEEP_EVERY_S)
-
-
-def _explained(request: Request, error: Exception) -> Response:
-    if isinstance(error, RequestValidationError):
-        if unknown := [each["loc"][-1] for each in error.errors() if each["type"] == "extra_forbidden"]:
-            return JSONResponse(
-                {"error": f"there is no parameter {min(map(str, unknown))[:40]!r}: /docs lists them"}, 400
-            )
-        found = ((".".join(map(str, each["loc"][1:] or each["loc"])), each["msg"]) for each in error.errors())
-        return JSONResponse({"error": "; ".join(f"{field}: {fault}" for field, fault in found)}, 422)
-    if isinstance(error, HTTPException):
-        return JSONResponse({"error": error.detail}, error.status_code)
-    if isinstance(error, SQLAlchemyError | RedisError):
-        server = "Redis" if isinstance(error, RedisError) else "the database"
-        log.error("%s cannot be used: %s", server.capitalize(), faults.describe(error))
-        return JSONResponse({"error": f"{server} cannot be used just now"}, 503)
-    if isinstance(error, BadRows):
-        return JSONResponse({"error": str(error), "rows": [{"index": n, "error": why} for n, why in error.rows]}, 422)
-    reply = {"error": str(error)} | notices_of(request).as_field()
-    return JSONResponse(reply, _STATUSES.get(type(error), 400))

@@ -43,7 +43,9 @@ class About(Model):
     tile_credit: str | None = Field(description="MILEAGE_TILE_CREDIT.")
     who: str | None = Field(description="The token's name.", examples=["dispatch"])
     customer: Customer | None
-    may_write: bool
+    may_write: bool = Field(description="Whether it may price, close and erase.")
+    may_correct: bool = Field(description="Whether it may import, correct, assign and accept.")
+    undoable: list[str] | None = Field(description="For a clerk, the log's actions that it may undo.")
     has_frames: bool = Field(description="Whether raw frames can be asked for.")
     signed_in: bool = Field(description="Whether the request came with a session of the pages.")
 

@@ -2,15 +2,18 @@
 
 from typing import Any
 
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, Response
 
+from mileage.accounts.roles import Role
 from mileage.acquisition.tachograph import plan, runs
 from mileage.ingest.retry import retrying
+from mileage.sources import packages
 from mileage.sources.package_events import Event
 from mileage.sources.packages import Header, ImportRequest
+from workers.web.access import needs
 from workers.web.models import events as models
 from workers.web.models.fields import Items
-from workers.web.routes.parameters import Body, NoQuery, Opened, Stored
+from workers.web.routes.parameters import Asking, Body, NoQuery, Opened, Stored
 from workers.web.routes.replies import as_json, json_body, schema_of
 
 router = APIRouter(prefix="/api/eventhub/acquisition")
@@ -24,6 +27,7 @@ _PACKAGE: dict[str, Any] = {"package": schema_of(Header), "events": {"type": "ar
     openapi_extra=json_body({"type": "object", "properties": _PACKAGE, "required": list(_PACKAGE)}),
     response_model=models.Received,
 )
+@needs(Role.INGEST, packages.MAX_BYTES)
 def post_package(database: Opened, body: Body, _: NoQuery) -> Response:
     return as_json(database.events.add_package(body))
 
@@ -34,6 +38,7 @@ def post_package(database: Opened, body: Body, _: NoQuery) -> Response:
     openapi_extra=json_body(schema_of(ImportRequest)),
     response_model=Items[models.PlanItem],
 )
+@needs(Role.CLERK)
 def post_plan(_: Stored, body: Body, __: NoQuery) -> Response:
     return as_json({"items": plan.items(plan.read_request(body))})
 
@@ -44,9 +49,10 @@ def post_plan(_: Stored, body: Body, __: NoQuery) -> Response:
     openapi_extra=json_body(schema_of(ImportRequest)),
     response_model=models.Run,
 )
-def post_start(store: Stored, body: Body, request: Request, _: NoQuery) -> Response:
+@needs(Role.CLERK)
+def post_start(store: Stored, body: Body, holder: Asking, _: NoQuery) -> Response:
     from workers.tasks import tachograph  # slow to import
 
-    number = retrying(tachograph.begin, store, plan.read_request(body), request.state.holder.name)
+    number = retrying(tachograph.begin, store, plan.read_request(body), holder.name)
     is_queued = tachograph.hand_over(store, number)
     return as_json(runs.listed(store, number)[0], status=202 if is_queued else 200)

@@ -5,7 +5,9 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Response
 from pydantic import Field
 
+from mileage.accounts.roles import Role
 from mileage.store.log import MAX_ID
+from workers.web.access import needs
 from workers.web.models import changes as models
 from workers.web.models.fields import Items
 from workers.web.routes.notices import Noticed
@@ -40,11 +42,13 @@ class Imports(Parameters):
     summary="Each change to a day's figure, in order, so that another system can keep a copy",
     response_model=models.Changes,
 )
+@needs(Role.READ)
 def get_changes(database: Opened, query: Annotated[Changes, Query()], notices: Noticed) -> Response:
     return as_json(database.changes(query.after, limit=query.limit), notices)
 
 
 @router.get("/log", summary="Every import, correction, binding and recompute", response_model=models.Log)
+@needs(Role.READ)
 def get_log(database: Opened, query: Annotated[Log, Query()], notices: Noticed) -> Response:
     items = database.log(**query.model_dump())
     return as_json({"items": items, "next_after": max((each["id"] for each in items), default=query.after)}, notices)
@@ -55,10 +59,12 @@ def get_log(database: Opened, query: Annotated[Log, Query()], notices: Noticed) 
     summary="The days that one line of the log changed, with the km before and after",
     response_model=Items[models.DayChange],
 )
+@needs(Role.READ)
 def get_log_days(database: Opened, query: Annotated[Line, Query()], notices: Noticed) -> Response:
     return as_json({"items": database.log_days(query.id)}, notices)
 
 
 @router.get("/imports", summary="The latest imports, posted points among them", response_model=Items[models.Import])
+@needs(Role.READ)
 def get_imports(database: Opened, query: Annotated[Imports, Query()], notices: Noticed) -> Response:
     return as_json({"items": database.imports(limit=query.limit)}, notices)

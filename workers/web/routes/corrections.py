@@ -6,11 +6,24 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Response
 from pydantic import Field, StrictFloat, StrictInt
 
+from mileage.accounts.roles import Role, needed_to_undo
 from mileage.errors import MileageError
+from workers.web.access import needs, require
 from workers.web.models import changes as models
 from workers.web.models.fields import Items
 from workers.web.routes.notices import Noticed
-from workers.web.routes.parameters import NoQuery, OfVehicle, Opened, Parameters, Reason, Source, Time, Vehicle
+from workers.web.routes.parameters import (
+    Asking,
+    NoQuery,
+    OfVehicle,
+    Opened,
+    Parameters,
+    Reason,
+    Source,
+    Stored,
+    Time,
+    Vehicle,
+)
 from workers.web.routes.replies import as_json
 
 router = APIRouter(prefix="/api/v1")
@@ -56,20 +69,24 @@ class Service(Parameters):
 @router.post(
     "/undo", summary="Make the days as if an import or a correction had never been made", response_model=models.Done
 )
-def post_undo(database: Opened, body: Undo, _: NoQuery) -> Response:
+@needs(Role.CLERK)
+def post_undo(store: Stored, database: Opened, holder: Asking, body: Undo, _: NoQuery) -> Response:
     if body.import_id is not None and body.correction is None:
         return as_json(database.undo_import(body.import_id, reason=body.reason))
     if body.correction is not None and body.import_id is None:
+        require(holder, needed_to_undo(store, body.correction))
         return as_json(database.undo_correction(body.correction, reason=body.reason))
     raise MileageError("give either import or correction")
 
 
 @router.post("/exclusions", summary="Stop counting a vehicle's points of a period", response_model=models.Done)
+@needs(Role.CLERK)
 def post_exclusion(database: Opened, body: Exclusion, _: NoQuery) -> Response:
     return as_json(database.exclude(**body.model_dump()))
 
 
 @router.post("/adjustments", summary="Add km to a day, or take some off", response_model=models.Done)
+@needs(Role.CLERK)
 def post_adjustment(database: Opened, body: Adjustment, _: NoQuery) -> Response:
     return as_json(database.adjust(**body.model_dump()))
 
@@ -77,11 +94,13 @@ def post_adjustment(database: Opened, body: Adjustment, _: NoQuery) -> Response:
 @router.post(
     "/readings", summary="Enter a dashboard reading, to check our figure or to settle it", response_model=models.Done
 )
+@needs(Role.CLERK)
 def post_reading(database: Opened, body: Reading, _: NoQuery) -> Response:
     return as_json(database.add_reading(**body.model_dump()))
 
 
 @router.post("/services", summary="Set when a vehicle's next service is due", response_model=models.Done)
+@needs(Role.CLERK)
 def post_service(database: Opened, body: Service, _: NoQuery) -> Response:
     return as_json(database.set_service(**body.model_dump()))
 
@@ -91,6 +110,7 @@ def post_service(database: Opened, body: Service, _: NoQuery) -> Response:
     summary="The dashboard readings, each beside what we counted since the one before",
     response_model=Items[models.Reading],
 )
+@needs(Role.READ)
 def get_readings(database: Opened, query: Annotated[OfVehicle, Query()], notices: Noticed) -> Response:
     return as_json({"items": database.readings(vehicle=query.vehicle)}, notices)
 
@@ -100,5 +120,6 @@ def get_readings(database: Opened, query: Annotated[OfVehicle, Query()], notices
     summary="Each vehicle's best current odometer, and the km until its service",
     response_model=Items[models.Odometer],
 )
+@needs(Role.READ)
 def get_odometers(database: Opened, query: Annotated[OfVehicle, Query()], notices: Noticed) -> Response:
     return as_json({"items": database.odometers(vehicle=query.vehicle)}, notices)

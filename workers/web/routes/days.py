@@ -7,12 +7,14 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Response
 from pydantic import Field
 
+from mileage.accounts.roles import Role
 from mileage.errors import MileageError
 from mileage.reports import changes, daily, grouped
 from mileage.reports.explain import Explanation, explain
 from mileage.reports.history import history
 from mileage.store.database import snapshot
 from mileage.wording import Language
+from workers.web.access import needs
 from workers.web.models import days as models
 from workers.web.routes.notices import Noticed, Notices, noticed
 from workers.web.routes.parameters import (
@@ -70,6 +72,7 @@ class History(Period):
     response_model=models.Days,
     responses=FILES,
 )
+@needs(Role.READ)
 def get_days(view: Seen, query: Annotated[Days, Query()], notices: Annotated[Notices, noticed("vehicle")]) -> Response:
     store, scope = view
     if scope.customer and query.as_of is not None:
@@ -93,6 +96,7 @@ def get_days(view: Seen, query: Annotated[Days, Query()], notices: Annotated[Not
     summary="One day as stretches that add up to its figure, beside the JT808 table's row",
     response_model=models.Explanation,
 )
+@needs(Role.READ)
 def get_explanation(view: Seen, query: Annotated[OneDay, Query()], notices: Noticed) -> Response:
     return as_json(_explain(view, query, notices).as_json(), notices)
 
@@ -103,6 +107,7 @@ def get_explanation(view: Seen, query: Annotated[OneDay, Query()], notices: Noti
     response_model=models.Track,
     response_class=GeoJson,
 )
+@needs(Role.READ)
 def get_track(view: Seen, query: Annotated[OneDay, Query()], notices: Noticed) -> Response:
     explanation = _explain(view, query, notices)
     return as_json(explanation.as_geojson() | {"series": explanation.series()}, notices, GeoJson.media_type)
@@ -113,6 +118,7 @@ def get_track(view: Seen, query: Annotated[OneDay, Query()], notices: Noticed) -
     summary="A vehicle's points in time order, each with the speed derived from its position",
     response_model=models.History,
 )
+@needs(Role.READ)
 def get_history(view: Seen, query: Annotated[History, Query()], notices: Noticed) -> Response:
     selection = view.narrow(query.selection(), [query.vehicle], query.source, notices)
     return as_json(history(view.store, selection, query.cursor, query.limit), notices)

@@ -5,6 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Response
 from pydantic import Field
 
+from mileage.accounts.roles import Role
 from mileage.accounts.scope import EVERYTHING
 from mileage.acquisition.tachograph import runs
 from mileage.reports import events
@@ -12,6 +13,7 @@ from mileage.sources.master_data import MasterData
 from mileage.sources.packages import Family
 from mileage.store.database import snapshot
 from mileage.wording import Language
+from workers.web.access import BULK_BYTES, needs
 from workers.web.models import events as models
 from workers.web.models.changes import Done
 from workers.web.models.fields import Items, Page
@@ -69,6 +71,7 @@ class Erasure(Why):
 
 
 @router.get("/events", summary="Every source's events of some days, in order", response_model=Page[models.Event])
+@needs(Role.READ)
 def get_events(
     store: Stored, query: Annotated[Events, Query()], notices: Annotated[Notices, noticed("vehicle")]
 ) -> Response:
@@ -86,6 +89,7 @@ def get_events(
     response_model=Items[models.Activity],
     responses=FILES,
 )
+@needs(Role.READ)
 def get_activities(database: Opened, query: Annotated[Activities, Query()], notices: Noticed) -> Response:
     rows = database.events.activities(query.driver, *query.selection().measurable)
     if query.format == "json":
@@ -95,16 +99,19 @@ def get_activities(database: Opened, query: Annotated[Activities, Query()], noti
 
 
 @router.get("/drivers", summary="The drivers, and the cards that are nobody's", response_model=Items[models.DriverRow])
+@needs(Role.READ)
 def get_drivers(database: Opened, _: NoQuery) -> Response:
     return as_json({"items": database.events.drivers()})
 
 
 @router.post("/drivers/erase", summary="Erase a driver for good. The km stay", response_model=Done)
+@needs(Role.WRITE)
 def post_erasure(database: Opened, body: Erasure, _: NoQuery) -> Response:
     return as_json(database.events.erase_driver(**body.model_dump()))
 
 
 @router.get("/organisations", summary="The organisations", response_model=Items[models.Organisation])
+@needs(Role.READ)
 def get_organisations(database: Opened, _: NoQuery) -> Response:
     return as_json({"items": database.events.organisations()})
 
@@ -115,11 +122,13 @@ def get_organisations(database: Opened, _: NoQuery) -> Response:
     openapi_extra=json_body(schema_of(MasterData)),
     response_model=Done,
 )
+@needs(Role.CLERK, BULK_BYTES)
 def post_master_data(database: Opened, query: Annotated[Why, Query()], body: Body) -> Response:
     return as_json(database.events.load_master_data(body, reason=query.reason))
 
 
 @router.get("/packages", summary="The packages, newest first", response_model=Page[models.Package])
+@needs(Role.READ)
 def get_packages(store: Stored, query: Annotated[Paged, Query()], notices: Noticed) -> Response:
     with snapshot(store.engine) as connection:
         rows = list(events.packages(store, connection, query.limit + 1, query.offset))
@@ -127,5 +136,6 @@ def get_packages(store: Stored, query: Annotated[Paged, Query()], notices: Notic
 
 
 @router.get("/tachograph-runs", summary="The latest tachograph imports", response_model=Items[models.Run])
+@needs(Role.READ)
 def get_runs(store: Stored, query: Annotated[Runs, Query()], notices: Noticed) -> Response:
     return as_json({"items": runs.listed(store, query.id)}, notices)

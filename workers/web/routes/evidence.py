@@ -5,8 +5,10 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Response
 from pydantic import Field
 
+from mileage.accounts.roles import Role
 from mileage.reports import evidence
 from mileage.sources.times import typed_time
+from workers.web.access import needs
 from workers.web.models import days as models
 from workers.web.routes.notices import Notices, noticed
 from workers.web.routes.parameters import Parameters, Stored, Time, Vehicle
@@ -24,6 +26,7 @@ class Frames(Parameters):
 
 
 @router.get("/frames", summary="The raw frames behind a vehicle's points of a period", response_model=models.Frames)
+@needs(Role.READ)
 def get_frames(
     store: Stored, query: Annotated[Frames, Query()], notices: Annotated[Notices, noticed(dates=False)]
 ) -> Response:

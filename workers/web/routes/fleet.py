@@ -7,14 +7,17 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request, Response
 from pydantic import Field
 
+from mileage.accounts.roles import CLERKS_ACTIONS, Role
 from mileage.billing import closing
 from mileage.errors import MileageError
 from mileage.reports import daily, fleet_list, speeds
 from mileage.reports.fleet import NEEDS, fleet
 from mileage.wording import Language
+from workers.web.access import needs
 from workers.web.models import days as models
 from workers.web.routes.notices import Noticed
 from workers.web.routes.parameters import (
+    Asking,
     Format,
     Group,
     InLanguage,
@@ -64,6 +67,7 @@ class Fleet(Parameters):
     response_model=models.Fleet,
     responses=FILES,
 )
+@needs(Role.READ)
 def get_fleet(view: Seen, query: Annotated[Fleet, Query()], notices: Noticed) -> Response:
     whole = fleet(*view, int(time.time() * 1000), query.period())
     wanted = fleet_list.Wanted(query.search, query.attention, query.source, query.group, query.sort)
@@ -78,8 +82,10 @@ def get_fleet(view: Seen, query: Annotated[Fleet, Query()], notices: Noticed) ->
 @router.get(
     "/about", summary="The time zone, some dates, the map tiles, and who is asking", response_model=models.About
 )
-def get_about(view: Seen, _: NoQuery, request: Request) -> Response:
-    (store, scope), settings, holder = view, view.store.settings, getattr(request.state, "holder", None)
+@needs(Role.READ)
+def get_about(view: Seen, holder: Asking, _: NoQuery, request: Request) -> Response:
+    store, scope = view
+    settings = store.settings
     with store.engine.connect() as connection:
         dates = {
             "today": store.calendar.now().date(),
@@ -88,10 +94,12 @@ def get_about(view: Seen, _: NoQuery, request: Request) -> Response:
         }
     tiles = {"tile_url": settings.mileage_tile_url, "tile_credit": settings.mileage_tile_credit}
     asking = {
-        "who": holder and holder.name,
+        "who": holder.name or None,
         "customer": scope.customer and closing.customer_name(store, scope.customer),
-        "may_write": bool(holder and holder.may_write),
+        "may_write": holder.may(Role.WRITE),
+        "may_correct": holder.may(Role.CLERK),
+        "undoable": sorted(CLERKS_ACTIONS) if holder.role is Role.CLERK else None,
         "has_frames": bool(settings.history_url and not scope.customer),
-        "signed_in": getattr(request.state, "signed_in", False),
+        "signed_in": request.state.signed_in,
     }
     return as_json({"timezone": settings.mileage_timezone, **dates, **tiles, **asking})

@@ -6,11 +6,13 @@ from typing import Annotated
 from fastapi import APIRouter, Path, Query, Response
 from pydantic import Field
 
+from mileage.accounts.roles import Role
 from mileage.jobs.job import Status
 from mileage.reports import jobs
 from mileage.sources.job_json import Changing, Deleting, Given, Where
 from mileage.sources.packages import decoded
 from mileage.wording import Language
+from workers.web.access import BULK_BYTES, needs
 from workers.web.models import jobs as models
 from workers.web.models.fields import Features, Items, Page
 from workers.web.routes.notices import Notices, noticed
@@ -23,7 +25,9 @@ from workers.web.routes.parameters import (
     NoQuery,
     Offset,
     OfVehicle,
+    OnlyNew,
     Opened,
+    Parameters,
     Seen,
     Time,
 )
@@ -45,7 +49,12 @@ class Jobs(OfVehicle):
     language: InLanguage = Language.ENGLISH
 
 
+class Putting(Parameters):
+    only_new: OnlyNew = False
+
+
 @router.get("", summary="Jobs with their progress, by their start", response_model=Page[models.Job], responses=FILES)
+@needs(Role.READ)
 def get_jobs(
     view: Seen, query: Annotated[Jobs, Query()], notices: Annotated[Notices, noticed(dates=False)]
 ) -> Response:
@@ -63,6 +72,7 @@ def get_jobs(
     openapi_extra=json_body(schema_of(list[Given])),
     response_model=models.Stored,
 )
+@needs(Role.CLERK, BULK_BYTES)
 def post_jobs(database: Opened, body: Body, _: NoQuery) -> Response:
     return as_json(database.jobs.put_all(body))
 
@@ -73,6 +83,7 @@ def post_jobs(database: Opened, body: Body, _: NoQuery) -> Response:
     openapi_extra=json_body(schema_of(Changing)),
     response_model=Items[models.Job],
 )
+@needs(Role.CLERK, BULK_BYTES)
 def post_change(database: Opened, body: Body, _: NoQuery) -> Response:
     given = decoded(body, Changing)
     return as_json({"items": database.jobs.change(given.where, given.set, dry_run=given.dry_run)})
@@ -84,12 +95,14 @@ def post_change(database: Opened, body: Body, _: NoQuery) -> Response:
     openapi_extra=json_body(schema_of(Deleting)),
     response_model=Items[models.Job],
 )
+@needs(Role.CLERK, BULK_BYTES)
 def post_deletion(database: Opened, body: Body, _: NoQuery) -> Response:
     given = decoded(body, Deleting)
     return as_json({"items": database.jobs.delete_all(given.where, dry_run=given.dry_run)})
 
 
 @router.get("/{id}", summary="A job, with each stop's arrival or ETA", response_model=models.Job)
+@needs(Role.READ)
 def get_job(view: Seen, id: Id, _: NoQuery) -> Response:
     return as_json(jobs.one(*view, id, _now_ms()))
 
@@ -97,11 +110,13 @@ def get_job(view: Seen, id: Id, _: NoQuery) -> Response:
 @router.put(
     "/{id}", summary="Enter or replace a job", openapi_extra=json_body(schema_of(Given)), response_model=models.Job
 )
-def put_job(database: Opened, id: Id, body: Body, _: NoQuery) -> Response:
-    return as_json(database.jobs.put(id, body))
+@needs(Role.CLERK)
+def put_job(database: Opened, id: Id, query: Annotated[Putting, Query()], body: Body) -> Response:
+    return as_json(database.jobs.put(id, body, only_new=query.only_new))
 
 
 @router.delete("/{id}", summary="Delete a job. The reply has it as it was", response_model=models.Job)
+@needs(Role.CLERK)
 def delete_job(database: Opened, id: Id, _: NoQuery) -> Response:
     return as_json(database.jobs.delete(id))
 
@@ -109,6 +124,7 @@ def delete_job(database: Opened, id: Id, _: NoQuery) -> Response:
 @router.get(
     "/{id}/track", summary="The way driven on a job", response_model=Features[models.Way], response_class=GeoJson
 )
+@needs(Role.READ)
 def get_job_track(view: Seen, id: Id, _: NoQuery) -> Response:
     return as_json(jobs.track(*view, id), kind=GeoJson.media_type)
 

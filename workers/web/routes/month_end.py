@@ -6,17 +6,29 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Response
 from pydantic import Field
 
+from mileage.accounts.roles import Role
 from mileage.billing import closing, documents, review
 from mileage.billing.months import Month
 from mileage.errors import MileageError, NotFound
 from mileage.identity import folded_name
 from mileage.wording import Language
+from workers.web.access import needs
 from workers.web.models import billing as models
 from workers.web.models.changes import Done
 from workers.web.models.fields import Items
 from workers.web.models.fields import Month as ClosedMonth
 from workers.web.routes.notices import Noticed
-from workers.web.routes.parameters import Name, NoQuery, OfVehicle, Opened, Parameters, Reason, Seen, Vehicle, View
+from workers.web.routes.parameters import (
+    Name,
+    NoQuery,
+    OfVehicle,
+    Opened,
+    Parameters,
+    Reason,
+    Seen,
+    Vehicle,
+    View,
+)
 from workers.web.routes.replies import DOCUMENTS, as_download, as_json
 
 router = APIRouter(prefix="/api/v1")
@@ -57,6 +69,7 @@ class OneStatement(Statements):
     summary="What needs a person before a month is closed, the largest km first",
     response_model=Items[models.Finding],
 )
+@needs(Role.READ)
 def get_review(database: Opened, query: Annotated[Review, Query()], notices: Noticed) -> Response:
     return as_json({"items": database.billing.review(**query.model_dump())}, notices)
 
@@ -66,6 +79,7 @@ def get_review(database: Opened, query: Annotated[Review, Query()], notices: Not
     summary="Say that what the review lists for a vehicle's day may be billed as it stands",
     response_model=Done,
 )
+@needs(Role.CLERK)
 def post_acceptance(database: Opened, body: Acceptance, _: NoQuery) -> Response:
     return as_json(database.billing.accept(**body.model_dump()))
 
@@ -75,6 +89,7 @@ def post_acceptance(database: Opened, body: Acceptance, _: NoQuery) -> Response:
     summary="The months that are closed; for a customer, those in which it has a statement",
     response_model=Items[ClosedMonth],
 )
+@needs(Role.READ)
 def get_closes(view: Seen, _: NoQuery) -> Response:
     return as_json({"items": closing.closed_months(view.store, view.scope.customer)})
 
@@ -82,6 +97,7 @@ def get_closes(view: Seen, _: NoQuery) -> Response:
 @router.post(
     "/closes", summary="Issue a month's statements, which never change afterwards", response_model=models.Closed
 )
+@needs(Role.WRITE)
 def post_close(database: Opened, body: Closing, _: NoQuery) -> Response:
     return as_json(database.billing.close(**body.model_dump()))
 
@@ -92,6 +108,7 @@ def post_close(database: Opened, body: Closing, _: NoQuery) -> Response:
     response_model=Items[models.Summary],
     responses=DOCUMENTS,
 )
+@needs(Role.READ)
 def get_statements(view: Seen, query: Annotated[Statements, Query()], notices: Noticed) -> Response:
     found = closing.read(view.store, month := Month.read(query.month), view.scope.customer)
     if query.format is documents.Form.JSON:
@@ -107,6 +124,7 @@ def get_statements(view: Seen, query: Annotated[Statements, Query()], notices: N
     response_model=models.Statement,
     responses=DOCUMENTS,
 )
+@needs(Role.READ)
 def get_statement(view: Seen, query: Annotated[OneStatement, Query()], notices: Noticed) -> Response:
     (found,) = closing.read(view.store, Month.read(query.month), _customer(view, query.customer))
     if query.format is documents.Form.JSON:

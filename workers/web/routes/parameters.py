@@ -7,6 +7,7 @@ from fastapi import Depends, HTTPException, Query, Request
 from pydantic import BaseModel, ConfigDict, Field
 
 from mileage.accounts.scope import EVERYTHING, Scope, of_customer
+from mileage.accounts.tokens import Holder
 from mileage.database import Database, using
 from mileage.errors import MileageError
 from mileage.identity import MAX_NAME_LENGTH
@@ -34,31 +35,37 @@ class View(NamedTuple):
         return selection
 
 
+def _holder(request: Request) -> Holder:
+    holder: Holder = request.state.holder
+    return holder
+
+
 def _view(request: Request) -> View:
-    store, holder = request.app.state.store, getattr(request.state, "holder", None)
-    if not (holder and holder.customer):
+    store = request.app.state.store
+    customer = _holder(request).customer
+    if not customer:
         return View(store, EVERYTHING)
     with snapshot(store.engine) as connection:
-        return View(store, of_customer(connection, holder.customer))
+        return View(store, of_customer(connection, customer))
 
 
 def _store(request: Request) -> Store:
     """A route that asks for no scope is closed to customers."""
-    if (holder := getattr(request.state, "holder", None)) and holder.customer:
+    if _holder(request).customer:
         raise HTTPException(403, "a customer's token sees only its own statements and vehicles")
     store: Store = request.app.state.store
     return store
 
 
 def _database(request: Request) -> Database:
-    holder = getattr(request.state, "holder", None)
-    return using(_store(request), holder and holder.name)
+    return using(_store(request), _holder(request).name)
 
 
 async def _body(request: Request) -> bytes:
     return await request.body()
 
 
+Asking = Annotated[Holder, Depends(_holder)]
 Body = Annotated[bytes, Depends(_body)]
 Stored = Annotated[Store, Depends(_store)]
 Seen = Annotated[View, Depends(_view)]
@@ -76,6 +83,7 @@ Time = Annotated[str, Field(max_length=64, description="ISO 8601; in the databas
 Format = Annotated[Literal["json", "csv", "xlsx"], Field(description="json, or csv or xlsx, which are not paged.")]
 InLanguage = Annotated[Language, Field(description="Of a file's headers and words: en or zh.")]
 Source = Annotated[str | None, Field(max_length=24, description="Only this source.")]
+OnlyNew = Annotated[bool, Field(description="Answer 409 if it exists already, and change nothing.")]
 Limit = Annotated[int, Field(ge=1, le=MAX_PAGE, description=f"The page's size, up to {MAX_PAGE:,}.")]
 Offset = Annotated[int, Field(ge=0, le=MAX_OFFSET, description="The last page's `next_offset`.")]
 

@@ -6,10 +6,12 @@ import msgspec
 from fastapi import APIRouter, Query, Response
 from pydantic import Field
 
+from mileage.accounts.roles import Role
 from mileage.errors import MileageError
 from mileage.ingest.posted import COLUMNS, MAX_POINTS
+from workers.web.access import BULK_BYTES, needs, require
 from workers.web.models import changes as models
-from workers.web.routes.parameters import Body, Opened, Parameters, Reason
+from workers.web.routes.parameters import Asking, Body, Opened, Parameters, Reason
 from workers.web.routes.replies import as_json, json_body
 
 router = APIRouter(prefix="/api/v1")
@@ -31,7 +33,10 @@ class Posting(Parameters):
     openapi_extra=json_body({"type": "array", "maxItems": MAX_POINTS, "items": _POINT}),
     response_model=models.Imported,
 )
-def post_points(database: Opened, query: Annotated[Posting, Query()], body: Body) -> Response:
+@needs(Role.INGEST, BULK_BYTES)
+def post_points(database: Opened, holder: Asking, query: Annotated[Posting, Query()], body: Body) -> Response:
+    if query.replace is not None or query.dry_run:  # one takes stored points out, and the other shows stored km
+        require(holder, Role.CLERK)
     try:
         rows = msgspec.json.decode(body, type=list[msgspec.Raw])  # a list that is far too long is never unpacked
         points: list[Any] = rows if len(rows) > MAX_POINTS else list(map(msgspec.json.decode, rows))

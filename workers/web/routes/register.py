@@ -5,8 +5,10 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Response
 from pydantic import Field
 
+from mileage.accounts.roles import Role
 from mileage.reports import register
 from mileage.wording import Language
+from workers.web.access import needs
 from workers.web.models import timeline as models
 from workers.web.models.changes import Done
 from workers.web.models.fields import Items
@@ -16,6 +18,7 @@ from workers.web.routes.parameters import (
     InLanguage,
     NoQuery,
     OfVehicle,
+    OnlyNew,
     Opened,
     Parameters,
     Reason,
@@ -39,6 +42,7 @@ class Entry(Parameters):
     plate: str | None = Field(None, description="Its plate.")
     aliases: list[Vehicle] = Field([], max_length=100, description="Keys whose points are this vehicle's.")
     start: Time | None = Field(None, alias="from", description="For the plate and the aliases. Without it, always.")
+    only_new: OnlyNew = False
     reason: Reason = ""
 
 
@@ -54,6 +58,7 @@ class Unbinding(Parameters):
     response_model=Items[models.RegisterRow],
     responses=FILES,
 )
+@needs(Role.READ)
 def get_vehicles(database: Opened, query: Annotated[Listing, Query()], notices: Noticed) -> Response:
     rows = database.vehicles(vehicle=query.vehicle)
     if query.format == "json":
@@ -62,6 +67,7 @@ def get_vehicles(database: Opened, query: Annotated[Listing, Query()], notices: 
 
 
 @router.post("/vehicles", summary="Enter a vehicle's name, group, plate or aliases", response_model=Done)
+@needs(Role.CLERK)
 def post_vehicle(database: Opened, body: Entry, _: NoQuery) -> Response:
     return as_json(database.set_vehicle(**body.model_dump()))
 
@@ -69,5 +75,6 @@ def post_vehicle(database: Opened, body: Entry, _: NoQuery) -> Response:
 @router.post(
     "/vehicles/unbind", summary="Take an alias away, so that its points are its own again", response_model=Done
 )
+@needs(Role.CLERK)
 def post_unbinding(database: Opened, body: Unbinding, _: NoQuery) -> Response:
     return as_json(database.unbind(**body.model_dump()))

@@ -10,6 +10,7 @@ import msgspec
 from fastapi import Response
 from fastapi.responses import JSONResponse, StreamingResponse
 
+from mileage import abandonment
 from mileage.reports import export
 from mileage.wording import Language
 from workers.web.models.fields import Error
@@ -68,11 +69,16 @@ def as_file(
 ) -> Response:
     """Its name is the title, and then whatever of `about` is given."""
 
+    def wanted_rows() -> export.Rows:
+        for row in rows:
+            abandonment.check()
+            yield row
+
     def write(file: IO[bytes]) -> None:
         if form == "xlsx":
-            export.write_xlsx(file, columns, rows, language)
+            export.write_xlsx(file, columns, wanted_rows(), language)
         else:
-            export.write_csv(text := io.TextIOWrapper(file, "utf-8-sig", newline=""), columns, rows, language)
+            export.write_csv(text := io.TextIOWrapper(file, "utf-8-sig", newline=""), columns, wanted_rows(), language)
             text.detach()
 
     return as_download("-".join([language.t(title), *map(str, filter(None, about))]), form, write, notices)

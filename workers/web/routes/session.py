@@ -4,20 +4,28 @@ from typing import Annotated
 
 from fastapi import APIRouter, Body, HTTPException, Request, Response
 
-from mileage.accounts import sessions
-from workers.web.guard import COOKIE, SESSION_PATH
+from mileage.accounts import sessions, tokens
+from mileage.accounts.roles import Role
+from workers.web.access import needs_no_token, require
+from workers.web.guard import COOKIE
 
 router = APIRouter(include_in_schema=False)
 
 
-@router.post(SESSION_PATH)
+@router.post("/session")
+@needs_no_token
 def sign_in(request: Request, token: Annotated[str, Body(embed=True, max_length=1000)]) -> Response:
-    if (secret := sessions.begin(request.app.state.store, token.strip().encode(errors="replace"))) is None:
+    store = request.app.state.store
+    offered = token.strip().encode(errors="replace")
+    if holder := tokens.holder(store, offered):
+        require(holder, Role.READ)
+    if (secret := sessions.begin(store, offered)) is None:
         raise HTTPException(401, "that is no token of this server, or it was revoked")
     return _with_cookie(request, secret, sessions.LIFETIME_S)
 
 
-@router.delete(SESSION_PATH)
+@router.delete("/session")
+@needs_no_token
 def sign_out(request: Request) -> Response:
     sessions.end(request.app.state.store, request.cookies.get(COOKIE, ""))
     return _with_cookie(request, "", 0)

@@ -5,10 +5,12 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Response
 from pydantic import Field, FiniteFloat, TypeAdapter, ValidationError
 
+from mileage.accounts.roles import Role
 from mileage.distance.passes import PRECISION
 from mileage.errors import MileageError
 from mileage.reports import speeds
 from mileage.store.database import snapshot
+from workers.web.access import needs
 from workers.web.models import timeline as models
 from workers.web.routes.notices import Noticed
 from workers.web.routes.parameters import Limit, Offset, Period, Stored
@@ -50,6 +52,7 @@ class FastPasses(MapPeriod):
 @router.get(
     "/speed-map", summary="Mean speed and number of passes for each geohash cell", response_model=models.SpeedMap
 )
+@needs(Role.READ)
 def get_speed_map(store: Stored, query: Annotated[Cells, Query()], notices: Noticed) -> Response:
     with snapshot(store.engine) as connection:
         cells = speeds.speed_cells(connection, query.selection(), query.hours(), query.precision, query.box())
@@ -59,6 +62,7 @@ def get_speed_map(store: Stored, query: Annotated[Cells, Query()], notices: Noti
 @router.get(
     "/fast-passes", summary="Passes that were far faster than is usual for their cell", response_model=models.FastPasses
 )
+@needs(Role.READ)
 def get_fast_passes(store: Stored, query: Annotated[FastPasses, Query()], notices: Noticed) -> Response:
     with snapshot(store.engine) as connection:
         rows = speeds.fast_passes(

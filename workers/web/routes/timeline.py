@@ -6,11 +6,13 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Query, Response
 from pydantic import Field, StrictInt
 
+from mileage.accounts.roles import Role
 from mileage.reports import distance, trips, zones
 from mileage.reports.trips import Purpose
 from mileage.sources.times import typed_time
 from mileage.store.database import snapshot
 from mileage.wording import Language
+from workers.web.access import BULK_BYTES, needs
 from workers.web.models import timeline as models
 from workers.web.models.changes import Done
 from workers.web.models.fields import Features, Items, Page
@@ -97,6 +99,7 @@ class Removal(Parameters):
     response_model=models.Distance,
     responses=FILES,
 )
+@needs(Role.READ)
 def get_distance(
     view: Seen, query: Annotated[Distance, Query()], notices: Annotated[Notices, noticed(dates=False)]
 ) -> Response:
@@ -113,6 +116,7 @@ def get_distance(
     response_model=Page[models.Trip] | models.DrawnTrips,
     responses=FILES,
 )
+@needs(Role.READ)
 def get_trips(
     view: Seen, query: Annotated[Trips, Query()], notices: Annotated[Notices, noticed("vehicle")]
 ) -> Response:
@@ -133,11 +137,13 @@ def get_trips(
 
 
 @router.post("/marks", summary="Say what a trip was for", response_model=Done)
+@needs(Role.CLERK)
 def post_mark(database: Opened, body: Mark, _: NoQuery) -> Response:
     return as_json(database.mark_trip(body.trip, body.purpose, note=body.note, reason=body.reason))
 
 
 @router.get("/priorities", summary="The orders in which sources are merged", response_model=Items[models.Priority])
+@needs(Role.READ)
 def get_priorities(database: Opened, query: Annotated[OfVehicle, Query()], notices: Noticed) -> Response:
     return as_json({"items": database.priorities(vehicle=query.vehicle)}, notices)
 
@@ -147,11 +153,13 @@ def get_priorities(database: Opened, query: Annotated[OfVehicle, Query()], notic
     summary="Set the order in which sources are merged, for the fleet or for one vehicle",
     response_model=Done,
 )
+@needs(Role.CLERK)
 def post_priority(database: Opened, body: Priority, _: NoQuery) -> Response:
     return as_json(database.set_priority(*body.sources, vehicle=body.vehicle, reason=body.reason))
 
 
 @router.get("/zones", summary="The zones", response_model=Items[models.Zone] | Features[models.Zone])
+@needs(Role.READ)
 def get_zones(store: Stored, query: Annotated[Zones, Query()]) -> Response:
     with snapshot(store.engine) as connection:
         if query.format == "json":
@@ -165,10 +173,12 @@ def get_zones(store: Stored, query: Annotated[Zones, Query()]) -> Response:
     openapi_extra=_GEOJSON,
     response_model=Done,
 )
+@needs(Role.CLERK, BULK_BYTES)
 def post_zones(database: Opened, query: Annotated[Loading, Query()], body: Body) -> Response:
     return as_json(database.load_zones(body, replace=query.replace, reason=query.reason))
 
 
 @router.post("/zones/remove", summary="Remove a zone", response_model=Done)
+@needs(Role.CLERK)
 def post_removal(database: Opened, body: Removal, _: NoQuery) -> Response:
     return as_json(database.remove_zone(body.name, reason=body.reason))

@@ -7,15 +7,25 @@ from fastapi.concurrency import run_in_threadpool
 from pydantic import Field
 
 from mileage import uploads
+from mileage.accounts.roles import Role
 from mileage.errors import MileageError
 from mileage.sources.mapping import FIELDS
+from workers.web.access import needs, require
 from workers.web.models import changes as models
-from workers.web.routes.parameters import Parameters, Reason, Stored
+from workers.web.routes.parameters import Asking, Parameters, Reason, Stored
 from workers.web.routes.replies import as_json
 
 router = APIRouter(prefix="/api/v1")
 
 _BODY = {"requestBody": {"content": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}}}
+_ROLES = {
+    uploads.Kind.POINTS: Role.CLERK,
+    uploads.Kind.ASSIGNMENTS: Role.CLERK,
+    uploads.Kind.CUSTOMERS: Role.CLERK,
+    uploads.Kind.VEHICLES: Role.CLERK,
+    uploads.Kind.READINGS: Role.CLERK,
+}
+"""Each kind takes the role of the route that enters one row of it. One that is not listed takes `write`."""
 Option = Annotated[str | None, Field(max_length=200)]
 
 
@@ -60,10 +70,12 @@ class Upload(Parameters):
     openapi_extra=_BODY,
     response_model=models.Imported | models.Loaded,
 )
-async def post_upload(store: Stored, query: Annotated[Upload, Query()], request: Request) -> Response:
+@needs(Role.CLERK, uploads.MAX_BYTES)
+async def post_upload(store: Stored, holder: Asking, query: Annotated[Upload, Query()], request: Request) -> Response:
+    require(holder, _ROLES.get(query.kind, Role.WRITE))
     options = query.options()
     with uploads.place_for(query.name) as path:
         with path.open("wb") as file:
             async for block in request.stream():
                 file.write(block)
-        return as_json(await run_in_threadpool(uploads.load, store, request.state.holder.name, path, **options))
+        return as_json(await run_in_threadpool(uploads.load, store, holder.name, path, **options))

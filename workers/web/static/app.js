@@ -79,7 +79,7 @@ function drawHeader(name) {
     el("strong", {}, "mileage"),
     el("nav", {}, tabs.map(([page, [, label]]) => link(page, {}, t(label), { "aria-current": page === name ? "page" : null }))),
     el("span", { class: "who" }, known?.customer ?? known?.who),
-    known?.signed_in ? button("Sign out", signOut) : known && !known.may_write && !known.customer && link("sign-in", {}, t("Sign in")),
+    known?.signed_in ? button("Sign out", signOut) : known && !known.may_correct && !known.customer && link("sign-in", {}, t("Sign in")),
     el("button", { "data-key": "language", lang: language() === "zh" ? "en" : "zh", onclick: () => (switchLanguage(), show()) }, language() === "zh" ? "English" : "中文"));
 }
 

@@ -7,8 +7,10 @@ const shown = (children) => children.flat(3).filter((child) => child !== null &&
 
 function build(node, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) {
-    if (name.startsWith("on")) node[name] = value;
-    else if (value !== null && value !== undefined && value !== false) node.setAttribute(name, value === true ? "" : value);
+    if (value === null || value === undefined || value === false) continue;
+    // As a listener, since a handler property that happens to return false cancels the click or the key.
+    if (name.startsWith("on")) node.addEventListener(name.slice(2), value);
+    else node.setAttribute(name, value === true ? "" : value);
   }
   node.append(...shown(children));
   return node;

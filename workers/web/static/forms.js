@@ -58,8 +58,11 @@ export function ask(title, text, fields, submit, verb = "Save") {
   ));
 }
 
-// A button that asks, for those who may write. The arguments after `title` are those of `ask`.
-export const action = (about, title, ...rest) => about.may_write && button(title, () => ask(title, ...rest));
+// A button that asks, for those who may correct. The arguments after `title` are those of `ask`.
+export const action = (about, title, ...rest) => about.may_correct && button(title, () => ask(title, ...rest));
+
+// The same, for what a clerk may not do: pricing and closing.
+export const writersAction = (about, ...rest) => about.may_write && action(about, ...rest);
 
 export const changedDays = (changes) => listing([
   ["Date", (day) => day.date, "tight"],

@@ -1,7 +1,7 @@
 // Customers, plans, and who has which vehicle.
 import { get, post } from "../api.js";
 import { card, el, fill, heading, km, labelled, row, small } from "../dom.js";
-import { REASON, TIME, action } from "../forms.js";
+import { REASON, TIME, action, writersAction } from "../forms.js";
 import { go, link } from "../links.js";
 import { filters } from "../period.js";
 import { listing } from "../tables.js";
@@ -31,7 +31,7 @@ const assignmentColumns = (about) => [
   ["Vehicle", (each) => link("vehicle", { vehicle: each.vehicle }, each.vehicle), "name"],
   ["Customer", (each) => [each.customer, small(each.plan)]],
   ["Period", (each) => [el("div", {}, moment(each.from)), each.until && `→ ${moment(each.until)}`]],
-  about.may_write && ["Actions", (each) => action(about, "End", t("From this time on, {} no longer has {}.", each.customer, each.vehicle),
+  about.may_correct && ["Actions", (each) => action(about, "End", t("From this time on, {} no longer has {}.", each.customer, each.vehicle),
     [["from", "From", { ...TIME, min: `${each.from}T00:00`.slice(0, 16), required: true }], REASON],
     (given) => post("assignments/end", { vehicle: each.vehicle, until: each.until || null, ...given })), "actions"],
 ];
@@ -47,14 +47,14 @@ const customerColumns = (about) => [
   ["Customer", (each) => [link("statement", { customer: each.customer }, each.customer), small(each.name)], "name"],
   ["Reference", (each) => each.reference],
   ["Address", (each) => each.address, "wide"],
-  about.may_write && ["Actions", (each) => details(about, "Edit", each), "actions"],
+  about.may_correct && ["Actions", (each) => details(about, "Edit", each), "actions"],
 ];
 
 const details = (about, title, known) => action(about, title, null, [
   ["customer", "Customer", { required: true, value: known.customer, readonly: Boolean(known.customer) }],
   ["name", "Name on its statements", { value: known.name }], ["reference", "Reference", { value: known.reference }], ["address", "Address", { value: known.address }],
   ["language", "Language of its PDFs", { options: [["en", "English"], ["zh", "中文"]], value: known.language }], REASON,
-], (given) => post("customers", given));
+], (given) => post("customers", { ...given, only_new: !known.customer }));
 
 const pairs = (prices = {}) => Object.entries(prices).map(([key, price]) => `${key}=${price}`).join("; ");
 
@@ -71,7 +71,7 @@ const planColumns = (about) => [
   about.may_write && ["Actions", (each) => terms(about, "Change", each), "actions"],
 ];
 
-const terms = (about, title, known) => action(about, title, null, [
+const terms = (about, title, known) => writersAction(about, title, null, [
   ["name", "Plan", { required: true, value: known.plan, readonly: Boolean(known.plan) }],
   ["included_km", "Included, km", { inputmode: "decimal", required: true, value: known.included_km ?? 0, hint: "For a vehicle and a month, prorated by time." }],
   ["per_km", "Price per km", { inputmode: "decimal", required: true, value: known.per_km }], ["currency", "Currency", { required: true, value: known.currency, placeholder: "CNY" }],
@@ -80,4 +80,4 @@ const terms = (about, title, known) => action(about, title, null, [
   ["pooled", "A customer's vehicles share their allowances", { type: "checkbox", checked: known.pooled }],
   ["private_free", "Leave out trips marked private", { type: "checkbox", checked: known.private_free }],
   known.plan && ["from", "From", { type: "date", required: true, value: about.today }], REASON,
-], (given) => post("plans", { ...given, tiers: prices(given.tiers), zones: prices(given.zones) }));
+], (given) => post("plans", { ...given, tiers: prices(given.tiers), zones: prices(given.zones), only_new: !known.plan }));

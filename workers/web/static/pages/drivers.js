@@ -1,7 +1,7 @@
 // Km and driving time by driver, organisation and country; and one driver's activities.
 import { get, post } from "../api.js";
 import { badge, card, el, fill, heading, km, labelled, minute, number, row, small, warning } from "../dom.js";
-import { action } from "../forms.js";
+import { writersAction } from "../forms.js";
 import { downloads, link, tabs } from "../links.js";
 import { periodName, periodOf, periodPicker } from "../period.js";
 import { listing } from "../tables.js";
@@ -37,7 +37,7 @@ export async function driverPage(main, parameters, about, signal) {
   const [{ driver }, period] = [parameters, periodOf(parameters, about)];
   const { items } = await get("activities", { ...period, driver }, signal);
   const known = (await get("drivers", {}, signal)).items.find((each) => each.driver === (items[0]?.driver ?? driver));
-  const erase = action(about, "Erase", t("The driver goes from the register and from every event, for good. The km stay."),
+  const erase = writersAction(about, "Erase", t("The driver goes from the register and from every event, for good. The km stay."),
     [["reason", "Reason", { maxlength: 500, hint: "The log keeps it, so name nobody." }]],
     async (given) => {
       const reply = await post("drivers/erase", { driver, ...given });

@@ -16,7 +16,7 @@ const oneOf = (...names) => [["", t("as the file says")], ...names.map((name) =>
 export const exampleFile = () =>
   [el("pre", { tabindex: 0 }, EXAMPLE), row(button("Download this example", () => saveAs("example.csv", new Blob([EXAMPLE], { type: "text/csv" }))))];
 
-export const signInToChange = (about) => !about.may_write && row(note("Changes need a token that may write."), buttonLink("sign-in", {}, "Sign in"));
+export const signInToChange = (about) => !about.may_correct && row(note("Changes need a clerk's token."), buttonLink("sign-in", {}, "Sign in"));
 
 // A button that loads a hand-kept sheet. It can be undone, so it needs no preview.
 export const sheetAction = (about, title, kind, columns) => action(about, title, t("A CSV file or a workbook with the columns {}.", columns),
@@ -29,7 +29,7 @@ export async function importPage(main, _, about, signal) {
   fill(main, heading(t("Import")),
     card("Points", signInToChange(about) || uploadForm(items, preview), preview,
       el("details", { open: !items.length }, el("summary", {}, t("An example file")), note("CSV, xlsx, JSON, GPX, KML, TCX, NMEA and Parquet are read, also gzipped."), exampleFile())),
-    about.may_write && card("Lists", row(
+    about.may_correct && card("Lists", row(
       sheetAction(about, "Upload readings", "readings", "vehicle, time, km"), sheetAction(about, "Upload vehicles", "vehicles", "vehicle, name, group, plate, alias, from"),
       sheetAction(about, "Upload customers", "customers", "customer, name, reference, address, language"),
       sheetAction(about, "Upload assignments", "assignments", "vehicle, customer, from, until, plan"))),
@@ -44,7 +44,7 @@ const importColumns = (about) => [
   ["New points", (each) => number(each.new, 0), "number"],
   ["Rejected", (each) => number(each.rejected, 0), "number wide"],
   ["Status", (each) => badge(each.status === "done" ? "GOOD" : "FAIR", each.status)],
-  about.may_write && ["Actions", (each) => stands(each) && action(about, "Undo", each.input, [REASON],
+  about.may_correct && ["Actions", (each) => stands(each) && action(about, "Undo", each.input, [REASON],
     async (given) => ({ ...(await post("undo", { import: each.id, ...given })), said: t("Undone."), undo: null }), "Undo"), "actions"],
 ];
 
@@ -69,7 +69,7 @@ function uploadForm(imports, preview) {
     row([["file", "File", { type: "file", required: true }], ["replace", "In place of import", { options: replaced }], REASON].map(field)),
     el("details", {}, el("summary", {}, t("How to read it")), el("div", { class: "fields" }, options.map(field))),
   ], el("button", { class: "main" }, t("Preview")));
-  node.oninput = () => fill(preview); // only what was previewed may be confirmed
+  node.addEventListener("input", () => fill(preview)); // only what was previewed may be confirmed
   return node;
 }
 

@@ -67,9 +67,7 @@ const adding = (about) => action(about, "Add a job", null, [
   ["id", "Job", { required: true, maxlength: 64 }], ["vehicle", "Vehicle", { required: true }], ["customer", "Customer"], ["started_at", "Start", { ...TIME, required: true }],
   ["stops", "Stops", { required: true, hint: "Each with its name, latitude and longitude, and a semicolon between two." }],
 ], async ({ id, stops, ...given }) => {
-  const isTaken = await get(pathOf(id)).then(() => true, (error) => (error.status === 404 ? false : Promise.reject(error)));
-  if (isTaken) throw new Error(t("There is a job with that id already."));
-  const { notice } = await send(`api/v1/${pathOf(id)}`, "PUT", JSON.stringify({ ...given, stops: stopsOf(stops) }));
+  const { notice } = await send(`api/v1/${pathOf(id)}?only_new=true`, "PUT", JSON.stringify({ ...given, stops: stopsOf(stops) }));
   location.hash = link("job", { id }, id).hash;
   return { ...saved(), notes: [notice].filter(Boolean) };
 });

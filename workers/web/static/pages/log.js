@@ -17,6 +17,11 @@ export async function logPage(main, { vehicle, limit = 500 }, about, signal) {
       t("These are the newest {} lines.", items.length), limit < MOST && button("Show more", () => go({ limit: Math.min(MOST, limit * 4) })))));
 }
 
+function isUndoable(line, about) {
+  if (line.undoes || ["close", "erase"].includes(line.action)) return false;
+  return about.undoable?.includes(line.action) ?? true;
+}
+
 // The lines must include every later one about the same days, or an undo would be missed.
 export function logLines(lines, about) {
   const undone = new Set(lines.map((line) => line.undoes));
@@ -30,7 +35,7 @@ export function logLines(lines, about) {
     ["After, km", (line) => km(line.before_km === line.after_km ? null : line.after_km), "number wide"],
     ["Actions", (line) => [
       line.before_km + line.after_km > 0 && button("Show days", () => showDays(line)),
-      undone.has(line.id) ? badge("FAIR", "undone") : !line.undoes && !["close", "erase"].includes(line.action) && undo(line),
+      undone.has(line.id) ? badge("FAIR", "undone") : isUndoable(line, about) && undo(line),
     ], "actions"],
   ], lines, "The log is empty.");
 }

@@ -1,7 +1,7 @@
 // Month end: the review, accepting what it lists, closing, and the statements.
 import { get, post } from "../api.js";
 import { badge, card, el, fill, heading, km, money, note, number, problem, row, small } from "../dom.js";
-import { NEEDED_REASON, REASON, action } from "../forms.js";
+import { NEEDED_REASON, REASON, action, writersAction } from "../forms.js";
 import { buttonLink, downloads, link, vehicleLink } from "../links.js";
 import { checked, monthPicker, monthsAfter, newestMonth, ofMonth } from "../period.js";
 import { listing } from "../tables.js";
@@ -41,14 +41,14 @@ const findingColumns = (about) => [
   ], "name"],
   ["Customer", (each) => each.customer, "wide"],
   ["Finding", (each) => [el("b", {}, t(FINDINGS[each.kind])), small(t(each.detail)), each.accepted], "long"],
-  about.may_write && ["Actions", (each) => each.accepted === null && [
+  about.may_correct && ["Actions", (each) => each.accepted === null && [
     action(about, "Accept", `${each.plate || each.vehicle} · ${each.date} · ${km(each.km)} ${t("km")} · ${t(each.detail)}`, [NEEDED_REASON],
       (given) => post("acceptances", { vehicle: each.vehicle, date: each.date, kind: each.kind, ...given }), "Accept"),
     each.kind === "unassigned" && buttonLink("customers", { vehicle: each.vehicle }, "Assign"),
   ], "actions"],
 ];
 
-const closing = (about, month, open) => action(about, "Close the month", t("This issues the statements of {}. It cannot be undone.", month),
+const closing = (about, month, open) => writersAction(about, "Close the month", t("This issues the statements of {}. It cannot be undone.", month),
   [open > 0 && ["force", t("Close although findings are open: {}", open), { type: "checkbox", required: true }], REASON],
   async (given) => {
     const closed = await post("closes", { month, ...given });

@@ -22,7 +22,7 @@ export async function registerPage(main, { vehicle }, about, signal) {
       ["Group", ([{ group }]) => group && link("", { group }, group), "wide"],
       ["Plates", (rows) => rows.filter((each) => each.plate).map((each) => el("div", {}, each.plate, since(each)))],
       ["Aliases", (rows) => rows.filter((each) => each.alias).map((each) => el("div", {}, each.alias, " ", unbinding(about, each), since(each))), "name actions"],
-      about.may_write && ["Actions", ([first]) => entry(about, "Edit", first), "actions"],
+      about.may_correct && ["Actions", ([first]) => entry(about, "Edit", first), "actions"],
     ], vehicles, "No vehicles yet.")));
 }
 
@@ -30,7 +30,7 @@ const entry = (about, title, { vehicle, name, group }) => action(about, title, n
   ["vehicle", "Vehicle", { required: true, value: vehicle, readonly: Boolean(vehicle) }], ["name", "Name", { value: name }], ["group", "Group", { value: group }],
   ["plate", "A new plate"], ["alias", "A new alias", { hint: "A key whose points are this vehicle's, such as jt808:13900000001." }],
   ["from", "From", { ...TIME, hint: "For the plate and the alias. Without it, always." }], REASON,
-], ({ alias, ...given }) => post("vehicles", { ...given, aliases: alias ? [alias] : [] }));
+], ({ alias, ...given }) => post("vehicles", { ...given, aliases: alias ? [alias] : [], only_new: !vehicle }));
 
 const unbinding = (about, each) => action(about, "Unbind", t("The points of {} are its own again.", each.alias), [REASON],
   (given) => post("vehicles/unbind", { alias: each.alias, from: each.from || "2000-01-01", ...given }), "Unbind");

@@ -16,7 +16,7 @@ export function signInPage(main) {
   const token = field(["token", "Token", { type: "password", required: true, autocomplete: "current-password" }]);
   fill(main, el("div", { class: "narrow" }, heading(t("Sign in")), card(null,
     form(submit, token, el("button", { class: "main" }, t("Sign in"))),
-    note("Ask whoever runs this server for a token. This makes one for a clerk:"), el("pre", {}, "mileage token create NAME --role write"))));
+    note("Ask whoever runs this server for a token. This makes one for a clerk:"), el("pre", {}, "mileage token create NAME --role clerk"))));
   token.querySelector("input").focus();
 }
 

@@ -17,7 +17,7 @@ export async function zonesPage(main, _, about, signal) {
     features.length ? el("div", { class: "beside" }, card(null, box), card(null, listing([
       ["Zone", (zone) => chooser(zone, zone.properties.name, (...chosen) => highlight(...chosen)), "name"],
       ["Vertices", (zone) => number(zone.properties.vertices, 0), "number"],
-      about.may_write && ["Actions", ({ properties: { name } }) => action(about, "Remove", name, [REASON], (given) => post("zones/remove", { name, ...given }), "Remove"), "actions"],
+      about.may_correct && ["Actions", ({ properties: { name } }) => action(about, "Remove", name, [REASON], (given) => post("zones/remove", { name, ...given }), "Remove"), "actions"],
     ], features))) : card(null, note("No zones yet. With them, km can be reported and priced by zone.")));
   if (!features.length) return;
   const map = makeMap(box, about, signal);
