@@ -163,7 +163,7 @@ class Database:
         then = None if as_of is None else changes.as_of(self._store, str(as_of))
         selection = replace(self._selection(first, last, vehicle, source, group), as_of=then)
         with snapshot(self._store.engine) as connection:
-            return list(grouped.report(self._store, connection, selection, form))
+            return list(grouped.report(self._store, connection, EVERYTHING, selection, form))
 
     def explain(self, vehicle: str, date: Date, *, source: str | None = None) -> Row:
         return explain(self._store, EVERYTHING, vehicle, self._date(date), source).as_json()
@@ -182,7 +182,7 @@ class Database:
         purpose: str | None = None,
     ) -> list[Row]:
         wanted = None if purpose is None else _one_of(trips.Purpose, "purpose", purpose)
-        return list(trips.listed(self._store, self._selection(first, last, vehicle, source, group), wanted))
+        return list(trips.listed(self._store, EVERYTHING, self._selection(first, last, vehicle, source, group), wanted))
 
     def mark_trip(self, id: int, purpose: str, *, note: str = "", reason: str = "") -> Row:
         wanted = _one_of(trips.Purpose, "purpose", purpose)

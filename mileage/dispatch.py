@@ -103,7 +103,10 @@ class Dispatch:
             wanted = reports.conditions(self._store, connection, EVERYTHING, where)
             if len(found := jobs.read(connection, *wanted, limit=MAX_JOBS + 1)) > MAX_JOBS:
                 raise Invalid(f"where: it holds for over {MAX_JOBS:,} jobs, so take them in parts")
-            rows, chosen = reports.whole(self._store, connection, found, _now_ms()), [job.id for job in found]
+            rows, chosen = (
+                reports.whole(self._store, connection, EVERYTHING, found, _now_ms()),
+                [job.id for job in found],
+            )
             if dry_run:
                 connection.rollback()
             elif fields:

@@ -25,6 +25,13 @@ class Scope(NamedTuple):
         """A customer's periods that overlap this one, whole."""
         return tuple((start, end) for start, end in self.held.get(vehicle, ()) if start < until_ms and from_ms < end)
 
+    def plate(self, known: plates.Plates, vehicle: str, time_ms: int) -> str:
+        """The vehicle's plate at that instant. A customer gets the one that it last had the vehicle with by then."""
+        if not self.customer:
+            return known.at(vehicle, time_ms)
+        begun = self.during(vehicle, 0, time_ms + 1)
+        return known.at(vehicle, min(time_ms, begun[-1][1] - 1)) if begun else ""
+
     def find(self, connection: sa.Connection, typed: str, from_ms: int, until_ms: int) -> list[str]:
         """A customer's vehicles of the period, or of those the ones with this key or with this plate at the time."""
         own = sorted(vehicle for vehicle in self.held if self.during(vehicle, from_ms, until_ms))

@@ -39,7 +39,7 @@ def derive(store: Store, connection: sa.Connection, changed_ms: dict[str, int]) 
     sealed = days.sealed(connection, old, date.min, date.max)
     for vehicle in vehicle_days.read(store, connection, keys, None, (today, today) if len(keys) > 1 else None):
         timeline = Timeline(vehicle)
-        since_ms = _with_its_silence(timeline, changed_ms[vehicle.key])
+        since_ms = with_its_silence(timeline, changed_ms[vehicle.key])
         stored = job_progress.queues(connection, [vehicle.key], since_ms)[vehicle.key]
         before = {each.job.id: each for each in stored}
         is_touched = (_JOB.started_ms >= since_ms) | _JOB.id.in_(before)
@@ -52,7 +52,7 @@ def derive(store: Store, connection: sa.Connection, changed_ms: dict[str, int]) 
         yield Derived(vehicle.key, before, queue, _seen(timeline), _reach(timeline, queue, free_ms), free_ms)
 
 
-def _with_its_silence(timeline: Timeline, changed_ms: int) -> int:
+def with_its_silence(timeline: Timeline, changed_ms: int) -> int:
     """A changed day moves the way to it from each source's report before."""
     if not 0 < changed_ms < END_MS:
         return max(0, changed_ms)

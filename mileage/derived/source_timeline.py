@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Callable
 from datetime import date
 from functools import cached_property
+from typing import NamedTuple
 
 from msgspec import structs
 
@@ -12,9 +13,11 @@ from mileage.derived.vehicle_days import Adjusted, Vehicle
 from mileage.distance import dashboard
 from mileage.distance.course import Course, Page
 from mileage.distance.day_pieces import Outline
+from mileage.distance.estimate import Estimate
 from mileage.distance.handover import carved
 from mileage.distance.parts import NOTABLE_MM, Flag
 from mileage.distance.pieces import BEGINNING_MS, END_MS, Piece, Position, total_m
+from mileage.distance.summary import Summary
 from mileage.point import Point, in_time_order
 from mileage.store import corrections, days, timelines
 from mileage.store.day import Day, DayKey
@@ -23,6 +26,12 @@ FIRST_PAGE_DAYS, PAGE_DAYS, TRACKS_AT_ONCE = 3, 40, 32
 KEPT_PAGES = 2
 """Billing goes back and forth between the two ends of a period."""
 ODOMETER_DOUBTS = (Flag.ODOMETER_JUMPED | Flag.ODOMETER_STALLED | Flag.ODOMETER_DISAGREES).value
+
+
+class _Reported(NamedTuple):
+    summary: Summary
+    first_ms: int
+    last_ms: int
 
 
 class SourceTimeline:
@@ -54,10 +63,10 @@ class SourceTimeline:
             time_ms = day.first.time_ms
         return None
 
-    def odometer_m(self, time_ms: int) -> int | None:
+    def odometer_m(self, time_ms: int, rental: tuple[int, int] = (BEGINNING_MS, END_MS)) -> int | None:
         """The terminal's, from the nearest day's end that has a reading and no doubt about it.
 
-        It is not known inside a silence in which the vehicle was driven.
+        It is not known inside a silence in which the vehicle was driven. Only the reports in `rental` are used.
         """
         piece = next(self.pieces(time_ms - 1, time_ms))
         if piece.silent and time_ms < piece.end_ms and piece.metres * 1000 > NOTABLE_MM:
@@ -65,9 +74,10 @@ class SourceTimeline:
         earlier, later = self._course.around(time_ms - 1)
         is_inside = earlier and time_ms < earlier.last.time_ms
         for day, closes in ((earlier, not is_inside), (None if is_inside else later, False)):
-            edge = day and (day.summary.closing if closes else day.summary.opening)
-            if day and edge and edge.reading and not day.summary.flags & ODOMETER_DOUBTS:
-                end_ms, sign = (day.last.time_ms, 1) if closes else (day.first.time_ms, -1)
+            part = day and self._part_of(day, *rental)
+            edge = part and (part.summary.closing if closes else part.summary.opening)
+            if part and edge and edge.reading and not part.summary.flags & ODOMETER_DOUBTS:
+                end_ms, sign = (part.last_ms, 1) if closes else (part.first_ms, -1)
                 period = min(end_ms, time_ms), max(end_ms, time_ms)
                 between_m = total_m(self.pieces(*period), *period) * (1 if end_ms < time_ms else -1)
                 return round(edge.reading.value_m * (edge.unit or 1)) + sign * edge.beyond.total_mm // 1000 + between_m
@@ -86,6 +96,20 @@ class SourceTimeline:
                 left_m = day.figure(day.summarise(rules)).adjusted_m - sum(each.metres for each in settled)
                 found += [*settled, vehicle.adjusted(key.date, left_m, self.source)]
         return [each for each in found if each.metres]
+
+    def _part_of(self, day: Outline, from_ms: int, until_ms: int) -> _Reported | None:
+        """The day's reports in the period. A sealed day's can no longer be told apart, so it gives them all."""
+        if day.last.time_ms < from_ms or until_ms < day.first.time_ms:
+            return None
+        is_whole = from_ms <= day.first.time_ms and day.last.time_ms <= until_ms
+        if is_whole or not (points := self._points(day)):
+            return _Reported(day.summary, day.first.time_ms, day.last.time_ms)
+        own = [point for point in points if from_ms <= point.time_ms <= until_ms]
+        if not own:
+            return None
+        estimate = Estimate()
+        estimate.add(own, day.rules)
+        return _Reported(estimate.summarise(day.rules), own[0].time_ms, own[-1].time_ms)
 
     def _page_at(self, time_ms: int) -> Page:
         """A walk through the days gets long pages, and a jump a short one."""

@@ -9,7 +9,6 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from mileage.accounts.scope import EVERYTHING, Scope
 from mileage.calendar import Calendar
 from mileage.distance.figure import grade, reasons
 from mileage.distance.parts import Flag
@@ -51,7 +50,6 @@ class Selection:
     """Keys as they are stored, which `filters.narrow` finds. None is the whole fleet."""
     source: str | None = None
     as_of: AsOf | None = None
-    scope: Scope = EVERYTHING
 
     def __post_init__(self) -> None:
         if self.first > self.last:
@@ -106,7 +104,10 @@ def report(
     limit: int | None = None,
     offset: int = 0,
 ) -> Iterator[Row]:
-    """Rows in order of date, vehicle and source. A total carries every reason of its days."""
+    """Rows in order of date, vehicle and source. A total carries every reason of its days.
+
+    They are whole days of the whole fleet, so what a token asks for goes through `grouped.report`.
+    """
     end_ms = cache(calendar.end_ms)
     known, names, table = plates.read(connection), columns(by, bool(selection.as_of)), selection.table()
     query = (_days(table) if by is By.DAY else _totals(table, by)).where(*selection.where(table))

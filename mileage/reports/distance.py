@@ -3,17 +3,16 @@
 from collections.abc import Mapping
 from typing import Any
 
-import sqlalchemy as sa
-
 from mileage.accounts.scope import Scope
+from mileage.derived import held
 from mileage.derived.day_figures import ADJUSTED, summed
 from mileage.derived.timeline import Timeline
 from mileage.errors import MileageError, NotFound
 from mileage.identity import source_name
 from mileage.point import EARLIEST_MS, LATEST_MS
 from mileage.reports.register import Register
-from mileage.store import days
 from mileage.store.database import snapshot
+from mileage.store.day import Spans
 from mileage.store.store import Store
 
 DAY_MS = 86_400_000
@@ -29,8 +28,13 @@ def between(
     start_ms, end_ms = (max(EARLIEST_MS - DAY_MS, min(ms, LATEST_MS + DAY_MS)) for ms in (from_ms, until_ms))
     with snapshot(store.engine) as connection:
         vehicle = Register(connection, store.calendar).seen(scope, typed, from_ms, until_ms)
-        timeline = Timeline.read(store, connection, vehicle, _chosen(connection, vehicle, source))
-        periods = scope.during(vehicle, start_ms, end_ms) if scope.customer else ((start_ms, end_ms),)
+        timeline = Timeline.read(store, connection, vehicle)
+        if source:
+            timeline = _of_source(timeline, scope, source)
+        periods: Spans = ((start_ms, end_ms),)
+        if scope.customer:
+            periods = scope.during(vehicle, start_ms, end_ms)
+            timeline = held.timeline_of(timeline.vehicle, periods)
         found = summed(
             timeline.distance(max(start, start_ms), min(end, end_ms)) for start, end in periods if start < end
         )
@@ -43,7 +47,9 @@ def km_by_source(metres: Mapping[str, int]) -> dict[str, float]:
     return {source: metres[source] / 1000 for source in sorted(metres) if metres[source]}
 
 
-def _chosen(connection: sa.Connection, vehicle: str, source: str | None) -> list[str] | None:
-    if source and source_name(source) not in (known := days.sources_with_rows(connection, [vehicle])):
-        raise NotFound(f"{vehicle} has no points from {source}, only from {', '.join(known) or 'none'}")
-    return [source_name(source)] if source else None
+def _of_source(timeline: Timeline, scope: Scope, source: str) -> Timeline:
+    """A customer knows only of the sources that reported while it had the vehicle."""
+    known = held.sources(timeline, scope.held[timeline.key]) if scope.customer else timeline.sources
+    if source_name(source) not in known:
+        raise NotFound(f"{timeline.key} has no points from {source}, only from {', '.join(sorted(known)) or 'none'}")
+    return Timeline(timeline.vehicle.only([source_name(source)]))

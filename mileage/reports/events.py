@@ -9,7 +9,6 @@ import sqlalchemy as sa
 from msgspec import Raw, json
 
 from mileage.derived import activities
-from mileage.errors import MileageError
 from mileage.reports.daily import Row, Selection
 from mileage.sources.package_events import read_event
 from mileage.sources.packages import Family, digest
@@ -144,8 +143,6 @@ def source_label(source: Any) -> str:
 def _chosen(
     store: Store, connection: sa.Connection, directory: Directory, selection: Selection, wanted: Wanted
 ) -> Iterator[Brief]:
-    if selection.scope.customer:
-        raise MileageError("a customer's token sees no events")
     keys, vehicles, driver = (
         dict[str, Any](),
         selection.vehicles,

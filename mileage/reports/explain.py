@@ -9,7 +9,7 @@ from typing import Any
 import sqlalchemy as sa
 from msgspec import structs
 
-from mileage.accounts.scope import NOT_YOURS, Scope
+from mileage.accounts.scope import Scope
 from mileage.derived import held
 from mileage.derived.day_figures import summed
 from mileage.derived.timeline import Timeline
@@ -39,7 +39,8 @@ HELD_PART = "the part of the day for which you had the vehicle"
 class Explanation:
     store: Store
     key: DayKey
-    day: Day
+    rules_id: str
+    is_sealed: bool
     figure: Figure
     counts: tuple[int, int, int]
     """Of the milliseconds of driving, the points, and the positions that were rejected."""
@@ -69,8 +70,8 @@ class Explanation:
             "rejected_positions": self.counts[2],
             "quality": grade(self.figure.flags),
             "reasons": reasons(self.figure.flags),
-            "rules": self.day.rules_id,
-            "sealed": self.day.is_sealed,
+            "rules": self.rules_id,
+            "sealed": self.is_sealed,
             "jt808": [
                 {"vehicle_key": vehicle, **{name: value for name, value in row.items() if not name.endswith("_time")}}
                 for vehicle, row in self.jt808_rows.items()
@@ -126,38 +127,52 @@ def explain(store: Store, scope: Scope, vehicle: str, when: date, source: str | 
     """A plate or a bound key explains its vehicle's day. `source` is needed only if the day has several."""
     with snapshot(store.engine) as connection:
         period_ms = Selection(when, when).instants_ms(store.calendar)
-        key = _find(connection, Register(connection, store.calendar).seen(scope, vehicle, *period_ms), when, source)
-        whole = _explain(store, connection, key)
-        timeline = Timeline.read(store, connection, whole.key.vehicle, [whole.key.source])
-        periods = scope.during(whole.key.vehicle, *period_ms) if scope.customer else None
-        seen = whole if periods is None else _held_only(whole, timeline, scope, periods)
-        if seen.day.is_sealed:
+        name = Register(connection, store.calendar).seen(scope, vehicle, *period_ms)
+        periods = scope.during(name, *period_ms) if scope.customer else None
+        if periods is None:
+            seen = _explain(store, connection, _find(connection, name, when, source))
+        else:
+            seen = _held_part(Timeline.read(store, connection, name), periods, when, source)
+        if seen.is_sealed:
             return seen
-        return replace(
-            seen, itinerary=[*itinerary.features(timeline, when, seen.points, seen.figure.adjusted_m, periods)]
-        )
+        timeline = Timeline.read(store, connection, seen.key.vehicle, [seen.key.source])
+        features = itinerary.features(timeline, when, seen.points, seen.figure.adjusted_m, periods)
+        return replace(seen, itinerary=list(features))
 
 
-def _held_only(whole: Explanation, timeline: Timeline, scope: Scope, periods: Spans) -> Explanation:
-    """Without the log, and without whatever was driven while the customer did not have the vehicle."""
-    (when, _, vehicle), calendar = whole.key, whole.store.calendar
-    if not periods:
-        raise NotFound(NOT_YOURS)
-    own = summed(held.figures(timeline, periods, when, when))
-    kept = [index for index, point in enumerate(whole.points) if scope.covers(vehicle, point.time_ms)]
-    points, steps = [whole.points[index] for index in kept], [whole.steps[index] for index in kept]
-    stretches, counts = [each for each in whole.stretches if each.method != ADJUSTED], whole.counts
-    is_inside = any(all(start <= each.start_ms and each.end_ms <= end for each in stretches) for start, end in periods)
-    if not (is_inside and own.metres == whole.figure.distance_m and len(points) == len(whole.points)):
-        from_ms, until_ms = max(periods[0][0], calendar.midnight_ms(when)), min(periods[-1][1], calendar.end_ms(when))
-        stretches = _by_method(Parts(*(1000 * metres for metres in own.parts[:4])), from_ms, until_ms, HELD_PART)
-        counts = 1000 * own.driving_s, len(points), steps.count(Step.JUMP)
-    if adjusted_m := own.parts[4]:
-        stretches.append(
-            Stretch(end_ms := calendar.end_ms(when), end_ms, 1000 * adjusted_m, ADJUSTED, "adjusted by the office")
-        )
-    figure = Figure._make((*own.parts[:4], own.flags, adjusted_m))
-    return Explanation(whole.store, whole.key, whole.day, figure, counts, stretches, points, steps, {}, [])
+def _held_part(every_source: Timeline, periods: Spans, when: date, source: str | None) -> Explanation:
+    """Without the log, and without whatever was reported while the customer did not have the vehicle."""
+    vehicle = every_source.vehicle
+    calendar = every_source.calendar
+    timelines = {name: Timeline(vehicle.only([name])) for name in sorted(every_source.sources)}
+    figures = {name: held.figures(timeline, periods, when, when) for name, timeline in timelines.items()}
+    keys = [DayKey(when, name, vehicle.key) for name, some in figures.items() if some]
+    key = _only([key for key in keys if not source or key.source == source.lower()], vehicle.key, when, source)
+    timeline = timelines[key.source]
+    own = summed(figures[key.source])
+    *measured_m, adjusted_m = own.parts
+
+    reports = held.reports(timeline, key.source, when, periods)
+    points = reports.points if reports else []
+    is_edge = any(held.edge_days(timeline, period, when, when) for period in periods)
+    if reports and not is_edge:
+        whole = _explain(vehicle.store, vehicle.connection, key)
+        stretches = [each for each in whole.stretches if each.method != ADJUSTED]
+        steps, counts = whole.steps, whole.counts
+    else:
+        stretches, steps = replay(points, reports.rules) if reports else ([], [])
+        counts = 1000 * own.driving_s, own.points, steps.count(Step.JUMP)
+    parts = Parts(*(1000 * metres for metres in measured_m))
+    if sum(rounded([each.length_mm for each in stretches])) != sum(measured_m) or not _add_up_to(stretches, parts):
+        from_ms = max(periods[0][0], calendar.midnight_ms(when))
+        until_ms = min(periods[-1][1], calendar.end_ms(when))
+        stretches = _by_method(parts, from_ms, until_ms, HELD_PART)
+    if adjusted_m:
+        end_ms = calendar.end_ms(when)
+        stretches.append(Stretch(end_ms, end_ms, 1000 * adjusted_m, ADJUSTED, "adjusted by the office"))
+    figure = Figure._make((*measured_m, own.flags, adjusted_m))
+    is_sealed = bool(reports and reports.is_sealed)
+    return Explanation(vehicle.store, key, own.rules_id, is_sealed, figure, counts, stretches, points, steps, {}, [])
 
 
 def _explain(store: Store, connection: sa.Connection, key: DayKey) -> Explanation:
@@ -193,7 +208,7 @@ def _explain(store: Store, connection: sa.Connection, key: DayKey) -> Explanatio
     figure = day.figure(summary)
     stretches += _adjustments(day, figure, booked, store.calendar.end_ms(when))
     counts = day.estimate.driving_ms, day.estimate.points, day.estimate.gps.jumps
-    return Explanation(store, key, day, figure, counts, stretches, points, steps, rows, lines)
+    return Explanation(store, key, day.rules_id, day.is_sealed, figure, counts, stretches, points, steps, rows, lines)
 
 
 def _why(handed: Handed) -> str:
@@ -211,7 +226,10 @@ def _adjustments(day: Day, figure: Figure, reasons: dict[int, str], end_ms: int)
 def _find(connection: sa.Connection, name: str, when: date, source: str | None) -> DayKey:
     keys = [key for key in days.keys_of(connection, name, when, when) if not source or key.source == source.lower()]
     shown = days.sources_of(connection, name, when, when)
-    keys = [key for key in keys if key.source in shown] or keys
+    return _only([key for key in keys if key.source in shown] or keys, name, when, source)
+
+
+def _only(keys: list[DayKey], name: str, when: date, source: str | None) -> DayKey:
     if not keys:
         raise NotFound(f"{name} has no points{f' from {source}' if source else ''} on {when}")
     if len(keys) > 1:

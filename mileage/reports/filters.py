@@ -62,7 +62,7 @@ def _of_customer(
     with snapshot(store.engine) as connection:
         found = [scope.find(connection, key, *period.instants_ms(store.calendar)) for key in typed or [""]]
     vehicles = tuple(sorted({vehicle for some in found for vehicle in some}))
-    return replace(period, vehicles=vehicles, scope=scope), [f"{NOT_YOURS.capitalize()}."] * (not all(found))
+    return replace(period, vehicles=vehicles), [f"{NOT_YOURS.capitalize()}."] * (not all(found))
 
 
 def _about_vehicle(connection: sa.Connection, selection: Selection, key: str) -> Iterator[str]:

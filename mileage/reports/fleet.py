@@ -16,7 +16,7 @@ from mileage.derived.timeline import Timeline
 from mileage.distance.figure import grade
 from mileage.errors import MileageError
 from mileage.identity import is_phone_key, is_plate_key
-from mileage.store import bindings, days, month_sums
+from mileage.store import bindings, days, month_sums, plates
 from mileage.store.database import select, snapshot
 from mileage.store.day import DayKey
 from mileage.store.month_sums import Sums
@@ -86,8 +86,10 @@ def _held_now(store: Store, connection: sa.Connection, scope: Scope, whole: Flee
     """Those that have reported since the customer got them, with only its own km and positions."""
     rows, first = defaultdict[str, list[Vehicle]](list), whole.first
     for row in whole.vehicles:
-        if scope.covers(row.vehicle, now_ms) and scope.covers(row.vehicle, round(row.last_report.timestamp() * 1000)):
+        report_ms = round(row.last_report.timestamp() * 1000)
+        if any(start <= report_ms < end for start, end in scope.during(row.vehicle, now_ms, now_ms + 1)):
             rows[row.vehicle].append(row)
+    known = plates.read(connection, list(rows))
     newest = days.read(connection, [DayKey(row.last_date, row.source, key) for key in rows for row in rows[key]])
     for vehicle in vehicle_days.read(store, connection, list(rows), None, (first, whole.date + timedelta(1))):
         for row in rows[vehicle.key]:
@@ -98,6 +100,8 @@ def _held_now(store: Store, connection: sa.Connection, scope: Scope, whole: Flee
             km = (sum(each.metres for each in figures if start <= each.date <= end) / 1000 for start, end in dates)
             row.last_day_km, row.today_km, row.month_km = km
             flags = {each.date: each.flags for each in figures}
+            row.quality = grade(flags.get(row.last_date, 0))
+            row.plate = scope.plate(known, vehicle.key, now_ms)
             sums = reduce(Sums.plus, (Sums.of_day(0, each) for each in flags.values()), Sums())
             row.period_km, (row.days, row.poor_days) = row.month_km, sums[1:3] if since == first else (0, 0)
             row.attention = _attention("silent" in row.attention, _lacks_vin(row.vehicle), *sums[2:])

@@ -9,6 +9,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from mileage.accounts.scope import Scope
 from mileage.derived import day_figures, held, vehicle_days
 from mileage.derived.day_figures import DayFigure
 from mileage.derived.spreading import spread
@@ -46,7 +47,13 @@ class Form:
 
 
 def report(
-    store: Store, connection: sa.Connection, selection: Selection, form: Form, limit: int | None = None, offset: int = 0
+    store: Store,
+    connection: sa.Connection,
+    scope: Scope,
+    selection: Selection,
+    form: Form,
+    limit: int | None = None,
+    offset: int = 0,
 ) -> Iterator[Row]:
     """The connection must be a snapshot."""
     if selection.as_of and (form.merged or form.spread or form.by.is_cut):
@@ -58,30 +65,36 @@ def report(
         raise MileageError(f"a report by {form.by} books a silence to its day of return, and cannot be spread")
     if selection.source and form.merged:
         raise MileageError("a merged report is of every source: leave out either the source or merged")
-    if selection.scope.customer and (selection.as_of or form.spread or form.by.is_cut or form.by is By.GROUP):
+    if scope.customer and (selection.as_of or form.spread or form.by.is_cut or form.by is By.GROUP):
         raise MileageError(NOT_FOR_CUSTOMERS)
-    is_plain = form.by in (By.DAY, By.MONTH, By.PERIOD) and not (form.merged or form.spread or selection.scope.customer)
+    is_plain = form.by in (By.DAY, By.MONTH, By.PERIOD) and not (form.merged or form.spread or scope.customer)
     if is_plain and not form.total:
         return daily.report(connection, store.calendar, selection, form.by, limit, offset)
     if is_plain:
         rows = daily.report(connection, store.calendar, selection, form.by)
     elif form.by is By.GROUP:
-        rows = _by_group(connection, report(store, connection, selection, replace(form, by=By.PERIOD, total=False)))
+        rows = _by_group(
+            connection, report(store, connection, scope, selection, replace(form, by=By.PERIOD, total=False))
+        )
     elif form.by in by_events.COLUMNS:
         rows = _by_events(store, connection, selection, form)
+    elif form.by is By.ZONE:
+        rows = _by_zone(store, connection, selection, form)
     else:
-        rows = (_by_zone if form.by is By.ZONE else _by_time)(store, connection, selection, form)
+        rows = _by_time(store, connection, scope, selection, form)
     return islice(_with_totals(rows) if form.total else rows, offset, limit and offset + limit)
 
 
-def _by_time(store: Store, connection: sa.Connection, selection: Selection, form: Form) -> Iterator[Row]:
+def _by_time(store: Store, connection: sa.Connection, scope: Scope, selection: Selection, form: Form) -> Iterator[Row]:
     found, known, names = list[tuple[Any, ...]](), plates.read(connection), form.columns(bool(selection.as_of))
-    for vehicle, source, figures in (_held if selection.scope.customer else _figures)(
-        store, connection, selection, form
-    ):
+    if scope.customer:
+        every = _held(store, connection, scope, selection, form)
+    else:
+        every = _figures(store, connection, selection, form)
+    for vehicle, source, figures in every:
         for label, some in groupby(figures, lambda figure: _label(form.by, selection, figure.date)):
             total = day_figures.summed(days := list(some))
-            plate = known.at(vehicle, store.calendar.end_ms(total.date) - 1)
+            plate = scope.plate(known, vehicle, store.calendar.end_ms(total.date) - 1)
             shown = daily.figures([sum(total.parts), *total.parts[:-1]], total.driving_s, total.points, total.flags)
             rest = (
                 plate,
@@ -115,14 +128,15 @@ def _figures(
 
 
 def _held(
-    store: Store, connection: sa.Connection, selection: Selection, form: Form
+    store: Store, connection: sa.Connection, scope: Scope, selection: Selection, form: Form
 ) -> Iterator[tuple[str, str, list[DayFigure]]]:
     (first, last), found = selection.measurable, selection.sources(connection)
     ahead = (first, last + timedelta(1)) if (last - first).days < READ_AHEAD_DAYS else None
     for vehicle in vehicle_days.read(store, connection, list(found), None, ahead):
-        periods = selection.scope.during(vehicle.key, *selection.instants_ms(store.calendar))
+        periods = scope.during(vehicle.key, *selection.instants_ms(store.calendar))
         for label, chosen in _timelines(found[vehicle.key], form):
-            yield vehicle.key, label, held.figures(Timeline(vehicle.only(chosen)), periods, first, last)
+            timeline = held.timeline_of(vehicle.only(chosen), periods)
+            yield vehicle.key, label, held.figures(timeline, periods, first, last)
 
 
 def _by_zone(store: Store, connection: sa.Connection, selection: Selection, form: Form) -> Iterator[Row]:

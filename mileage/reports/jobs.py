@@ -1,16 +1,17 @@
 """Reading jobs. Their progress is stored; a vehicle's last few metres are added from its day's own row."""
 
 from collections.abc import Collection, Iterable, Iterator
-from itertools import count
+from itertools import count, islice
 from typing import Any
 
 import sqlalchemy as sa
 from msgspec import structs
 
 from mileage.accounts.scope import Scope
-from mileage.derived import held, job_settling
+from mileage.derived import held, held_jobs, job_settling
+from mileage.derived.held_jobs import HeldJob
 from mileage.derived.timeline import Timeline
-from mileage.distance.pieces import END_MS
+from mileage.distance.pieces import BEGINNING_MS, END_MS
 from mileage.errors import NotFound
 from mileage.identity import folded_name, is_printable, letters
 from mileage.jobs import steps
@@ -39,7 +40,7 @@ def one(store: Store, scope: Scope, id: str, now_ms: int) -> Row:
         job = _with_id(connection, scope, id)
     job_settling.try_settling(store, [job.vehicle])
     with snapshot(store.engine) as connection:
-        return next(_answers(connection, [_with_id(connection, scope, id)])).whole(store.calendar, now_ms)
+        return whole(store, connection, scope, [_with_id(connection, scope, id)], now_ms)[0]
 
 
 def listed(
@@ -48,15 +49,23 @@ def listed(
     """By their start."""
     job_settling.try_settling(store)
     with snapshot(store.engine) as connection:
+        if scope.customer and where.status:  # the stored status may have come about after its rental
+            own = jobs.read(connection, *conditions(store, connection, scope, structs.replace(where, status=None)))
+            rows = (row for row in whole(store, connection, scope, own, now_ms) if row["status"] == where.status)
+            yield from islice(rows, offset, limit and offset + limit)
+            return
         wanted = conditions(store, connection, scope, where)
         for start in count(offset, limit or PAGE):
             found = jobs.read(connection, *wanted, limit=limit or PAGE, offset=start)
-            yield from whole(store, connection, found, now_ms)
+            yield from whole(store, connection, scope, found, now_ms)
             if limit or len(found) < PAGE:
                 return
 
 
-def whole(store: Store, connection: sa.Connection, found: list[Job], now_ms: int) -> list[Row]:
+def whole(store: Store, connection: sa.Connection, scope: Scope, found: list[Job], now_ms: int) -> list[Row]:
+    if scope.customer:
+        own = _held(store, connection, scope, {job.vehicle for job in found})
+        return [own[job.id].answer.whole(store.calendar, now_ms) for job in found]
     return [each.whole(store.calendar, now_ms) for each in _answers(connection, found)]
 
 
@@ -68,13 +77,13 @@ def as_row(job: Row) -> Row:
 
 def of_vehicles(store: Store, connection: sa.Connection, scope: Scope, keys: list[str], now_ms: int) -> dict[str, Row]:
     """The job that each is on, or will be on next."""
+    if scope.customer:
+        return _of_held_vehicles(store, connection, scope, keys, now_ms)
     some = keys if len(keys) <= KEYS_PER_QUERY else None
     if not (queues := job_progress.active(connection, some)):
         return {}
     return {
-        each.progress.job.vehicle: each.brief(store.calendar, now_ms)
-        for each in _as_of_now(connection, queues, some)
-        if not scope.customer or scope.customer == folded_name(each.progress.job.customer)
+        each.progress.job.vehicle: each.brief(store.calendar, now_ms) for each in _as_of_now(connection, queues, some)
     }
 
 
@@ -82,15 +91,20 @@ def track(store: Store, scope: Scope, id: str) -> Row:
     """A customer sees the way only for the times that it had the vehicle."""
     with snapshot(store.engine) as connection:
         job = _with_id(connection, scope, id)
-        progress = job_progress.of_jobs(connection, [job.id]).get(job.id, Progress(job))
-        from_ms, until_ms = progress.begun_ms or END_MS, progress.end_ms or END_MS
-        timeline, features = Timeline.read(store, connection, job.vehicle), list[Row]()
-        for start_ms, end_ms in scope.during(job.vehicle, from_ms, until_ms) if scope.customer else [(0, END_MS)]:
-            period = max(start_ms, from_ms), min(end_ms, until_ms)
-            pieces = held.pieces(timeline, start_ms, end_ms)(*period) if period[0] < period[1] else ()
-            if shape := geojson.way([piece.clipped(*period) for piece in pieces]):
-                features.append(geojson.feature(shape, {"id": job.id}))
-    return {"type": "FeatureCollection", "features": features}
+        timeline = Timeline.read(store, connection, job.vehicle)
+        if scope.customer:
+            answer, rental = _held(store, connection, scope, [job.vehicle])[job.id]
+            progress = answer.progress
+            start_ms, end_ms = rental or (END_MS, END_MS)
+            timeline = held.timeline_of(timeline.vehicle, (rental,) if rental else ())
+        else:
+            progress = job_progress.of_jobs(connection, [job.id]).get(job.id, Progress(job))
+            start_ms, end_ms = BEGINNING_MS, END_MS
+        from_ms = max(start_ms, progress.begun_ms or END_MS)
+        until_ms = min(end_ms, progress.end_ms or END_MS)
+        pieces = held.pieces(timeline, start_ms, end_ms)(from_ms, until_ms) if from_ms < until_ms else ()
+        shape = geojson.way([piece.clipped(from_ms, until_ms) for piece in pieces])
+    return {"type": "FeatureCollection", "features": [geojson.feature(shape, {"id": job.id})] if shape else []}
 
 
 def conditions(store: Store, connection: sa.Connection, scope: Scope, where: Where) -> list[Condition]:
@@ -113,10 +127,32 @@ def conditions(store: Store, connection: sa.Connection, scope: Scope, where: Whe
 
 def _vehicles(store: Store, connection: sa.Connection, scope: Scope, typed: str) -> list[str]:
     if scope.customer:
-        own = connection.scalars(sa.select(_JOB.vehicle_key).where(*_own(scope)).distinct())
+        own = _with_own_jobs(connection, scope)
         return [*(key for key in own if letters(key) == letters(typed)), *scope.find(connection, typed, 0, END_MS)]
     register = Register(connection, store.calendar)
     return register.find(typed) or [register.one(typed)]
+
+
+def _with_own_jobs(connection: sa.Connection, scope: Scope) -> set[str]:
+    return set(connection.scalars(sa.select(_JOB.vehicle_key).where(*_own(scope)).distinct()))
+
+
+def _held(store: Store, connection: sa.Connection, scope: Scope, keys: Collection[str]) -> dict[str, HeldJob]:
+    """By id, a customer's jobs on these vehicles."""
+    found = dict[str, HeldJob]()
+    for key in keys:
+        found |= held_jobs.of_vehicle(store, connection, scope.customer or "", key, scope.held.get(key, ()))
+    return found
+
+
+def _of_held_vehicles(
+    store: Store, connection: sa.Connection, scope: Scope, keys: list[str], now_ms: int
+) -> dict[str, Row]:
+    found = dict[str, Row]()
+    for answer, rental in _held(store, connection, scope, _with_own_jobs(connection, scope) & set(keys)).values():
+        if rental and rental[0] <= now_ms < rental[1] and answer.progress.status is Status.ACTIVE:
+            found[answer.progress.job.vehicle] = answer.brief(store.calendar, now_ms)
+    return found
 
 
 def _own(scope: Scope) -> list[Condition]:

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 from sqlalchemy.exc import DBAPIError
 
+from mileage.accounts.scope import Scope
 from mileage.derived import held
 from mileage.derived.timeline import Timeline
 from mileage.distance.course import Pieces
@@ -26,6 +27,7 @@ from mileage.reports.distance import DAY_MS, km_by_source
 from mileage.store import bindings, faults, labels, plates
 from mileage.store import trips as trip_ids
 from mileage.store.database import snapshot, transaction
+from mileage.store.day import Spans
 from mileage.store.labels import Label
 from mileage.store.store import Store
 from mileage.store.trips import Anchor
@@ -58,26 +60,31 @@ class _Listed(NamedTuple):
     pieces: Sequence[Piece] = ()
 
 
-def listed(store: Store, selection: Selection, purpose: Purpose | None = None, drawn: bool = False) -> Iterator[Row]:
+def listed(
+    store: Store, scope: Scope, selection: Selection, purpose: Purpose | None = None, drawn: bool = False
+) -> Iterator[Row]:
     """Those that start in the period, by vehicle and time. A customer's have no ids, notes or zones.
 
     `drawn` makes each a GeoJSON feature.
     """
-    scope, period_ms = selection.scope, selection.instants_ms(store.calendar)
+    period_ms = selection.instants_ms(store.calendar)
     with snapshot(store.engine) as connection:
         vehicles, known = selection.sources(connection), plates.read(connection)
         areas = None if scope.customer else zones.read(connection)
     for vehicle, sources in vehicles.items():
         with snapshot(store.engine) as connection:
             timeline = Timeline.read(store, connection, vehicle, sources)
-            periods = scope.during(vehicle, *period_ms) if scope.customer else ((BEGINNING_MS, END_MS),)
+            periods: Spans = ((BEGINNING_MS, END_MS),)
+            if scope.customer:
+                periods = scope.during(vehicle, *period_ms)
+                timeline = held.timeline_of(timeline.vehicle, periods)
             found = [each for period in periods for each in _of_vehicle(store, timeline, *selection.measurable, period)]
             marks = _marks(connection, vehicle) if found else []
         ends = [(each.row[f"{end}_lon"], each.row[f"{end}_lat"]) for each in found for end in ("start", "end")]
         places = iter(areas.names_at(ends)) if areas else repeat("")
         for each, number in zip(found, repeat(None) if scope.customer else _ids(store, vehicle, found), strict=False):
             mark = None if each.anchor.is_adjustment else _mark_of(each.start_ms, each.end_ms, marks)
-            row = each.row | {"id": number, "vehicle": vehicle, "plate": known.at(vehicle, each.start_ms)}
+            row = each.row | {"id": number, "vehicle": vehicle, "plate": scope.plate(known, vehicle, each.start_ms)}
             row |= {"purpose": (mark and mark.value) or None, "note": mark.note if mark and not scope.customer else ""}
             row |= {"start_zone": next(places), "end_zone": next(places)}
             if purpose in (None, row["purpose"] or Purpose.NONE):

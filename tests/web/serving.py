@@ -14,6 +14,7 @@ from workers.web import server
 def serving(store):
     """Gives its port."""
     listener = socket.create_server(("127.0.0.1", 0))
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     running = uvicorn.Server(uvicorn.Config(server.create_app(store), **server.UVICORN_OPTIONS))
     thread = threading.Thread(target=running.run, args=([listener],), daemon=True)
     thread.start()

@@ -51,7 +51,7 @@ def report(
     with snapshot(runtime.store().engine) as connection:
         if daily.has_open_days(connection, selection):
             say(changes.OPEN_NOTICE)
-        rows = grouped.report(runtime.store(), connection, selection, wanted)
+        rows = grouped.report(runtime.store(), connection, EVERYTHING, selection, wanted)
         if top := next(rows, None):
             rows = chain([top], rows)
         elif as_of is not None:

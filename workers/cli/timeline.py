@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from mileage.accounts.scope import EVERYTHING
 from mileage.database import using
 from mileage.errors import MileageError
 from mileage.reports import distance as distance_report
@@ -57,7 +58,7 @@ def trips(
     """The trips that start in a period. With --output, it is a logbook."""
     listing, (selection, _) = Listing(trip_report.COLUMNS, form, output), select(first, last, vehicles, source, group)
     brief = [name for name in trip_report.COLUMNS if not name.endswith(("_lat", "_lon", "plate", "sources", "note"))]
-    listing.write(trip_report.listed(runtime.store(), selection, purpose), [*brief, "note"])
+    listing.write(trip_report.listed(runtime.store(), EVERYTHING, selection, purpose), [*brief, "note"])
 
 
 def mark(

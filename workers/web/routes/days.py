@@ -83,9 +83,9 @@ def get_days(view: Seen, query: Annotated[Days, Query()], notices: Annotated[Not
     with snapshot(store.engine) as connection:
         notices += [changes.OPEN_NOTICE] * daily.has_open_days(connection, selection)
         if query.format == "json":
-            rows = grouped.report(store, connection, selection, form, query.limit + 1, query.offset)
+            rows = grouped.report(store, connection, scope, selection, form, query.limit + 1, query.offset)
             return as_page(list(rows), query.limit, query.offset, notices)
-        rows, columns = grouped.report(store, connection, selection, form), form.columns(query.as_of is not None)
+        rows, columns = grouped.report(store, connection, scope, selection, form), form.columns(query.as_of is not None)
         kind = query.source, query.merged and query.language.t("merged"), query.by is not daily.By.DAY and query.by
         about = *(selection.vehicles or ())[: min(3, len(query.vehicle))], query.group, *kind, query.first, query.last
         return as_file("mileage", about, query.format, columns, rows, notices, query.language)
@@ -121,7 +121,7 @@ def get_track(view: Seen, query: Annotated[OneDay, Query()], notices: Noticed) -
 @needs(Role.READ)
 def get_history(view: Seen, query: Annotated[History, Query()], notices: Noticed) -> Response:
     selection = view.narrow(query.selection(), [query.vehicle], query.source, notices)
-    return as_json(history(view.store, selection, query.cursor, query.limit), notices)
+    return as_json(history(view.store, view.scope, selection, query.cursor, query.limit), notices)
 
 
 def _explain(view: View, query: OneDay, notices: Notices) -> Explanation:

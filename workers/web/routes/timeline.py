@@ -121,7 +121,7 @@ def get_trips(
     view: Seen, query: Annotated[Trips, Query()], notices: Annotated[Notices, noticed("vehicle")]
 ) -> Response:
     selection = view.narrow(query.selection(), query.vehicle, query.source, notices, query.group)
-    rows = trips.listed(view.store, selection, query.purpose, drawn=query.format == "geojson")
+    rows = trips.listed(view.store, view.scope, selection, query.purpose, drawn=query.format == "geojson")
     if query.format in ("csv", "xlsx"):
         about = (
             *(selection.vehicles or ())[: min(3, len(query.vehicle))],
