@@ -55,7 +55,7 @@ class SlowDatabase:
         sa.event.listen(store.engine, "after_cursor_execute", self._hold)
 
     def _hold(self, connection, cursor, statement, *_):
-        if "mileage_track" in statement:
+        if "mileage_track" in str(statement):  # an insert into MySQL is bytes
             self.tracks_read.append(statement)
             self.go_on.wait(60)
 
