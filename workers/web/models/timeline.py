@@ -85,6 +85,7 @@ class RegisterRow(Model):
     plate: Plate
     alias: str = Field(examples=["jt808:13900000001"])
     start: Moment = Field(alias="from")
+    terminal: str = Field(description="One that is admitted in advance.", examples=["89860000000000000001"])
 
 
 class InCell(Model):

@@ -8,7 +8,7 @@ import { listing } from "../tables.js";
 import { t } from "../words.js";
 import { signInToChange } from "./import.js";
 
-const FINDINGS = { poor: "poor day", silent: "silent vehicle", unassigned: "unassigned km", sources: "sources disagree", reading: "reading disagrees" };
+const FINDINGS = { poor: "poor day", silent: "silent vehicle", unassigned: "unassigned km", sources: "sources disagree", reading: "reading disagrees", new_terminal: "new terminal" };
 
 export async function monthPage(main, parameters, about, signal) {
   const lastClosed = (await get("closes", {}, signal)).items.at(-1);
