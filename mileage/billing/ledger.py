@@ -19,8 +19,9 @@ from mileage.billing.review import DAY_MS, Review
 from mileage.billing.statement import Line, LineJob, Statement, Writer
 from mileage.billing.usage import Driven, Meter, Use, encode
 from mileage.derived.timeline import Timeline
+from mileage.reports import jobs
 from mileage.reports.daily import Selection
-from mileage.store import assignments, days, job_progress, plates, statements
+from mileage.store import assignments, days, plates, statements
 from mileage.store.statements import Reach
 from mileage.store.store import Store
 
@@ -152,7 +153,9 @@ class Ledger:
 
     def _with_jobs(self, key: str, uses: list[Use]) -> list[Line]:
         lines, ended = [self._writer.line(self.month, [use]) for use in uses], defaultdict[str, list[Any]](list)
-        for vehicle, *rest in job_progress.finished_for(self._connection, key, self.meter.from_ms, self.meter.until_ms):
+        for vehicle, *rest in jobs.finished_for(
+            self._store, self._connection, key, self.meter.from_ms, self.meter.until_ms
+        ):
             ended[vehicle].append(rest)
         for line, (vehicle, from_ms, until_ms, *_) in zip(lines, (use.period for use in uses), strict=True):
             line.jobs = [LineJob(name, m / 1000) for end_ms, name, m in ended[vehicle] if from_ms <= end_ms < until_ms]

@@ -96,7 +96,7 @@ class Meter:
                 if terms.zones:
                     metres = self._in_zones(every[day.date]) - self._in_zones(own[day.date])
                     day.zones = {name: each for name, each in metres.items() if name}
-            use.odometer_m = _odometers(timeline, *period_ms)
+            use.odometer_m = _odometers(timeline, *period_ms, self._rental(use.period))
         return uses
 
     def reach(self, timeline: Timeline) -> Reach:
@@ -114,6 +114,11 @@ class Meter:
             return None
         piece = next(timeline.pieces(self.until_ms - 1, self.until_ms))
         return piece if piece.end_ms > self.until_ms else None
+
+    def _rental(self, period: Assignment) -> tuple[int, int]:
+        """The whole of the assignment that the period is a part of."""
+        whole = next(each for each in self._held[period.vehicle_key] if each.overlaps(period.from_ms, period.until_ms))
+        return whole.from_ms, whole.until_ms
 
     def _private(self, timeline: Timeline, from_ms: int, until_ms: int) -> list[Piece]:
         found = trips.marked(timeline, trips.Purpose.PRIVATE, from_ms, until_ms)
@@ -139,13 +144,17 @@ class Meter:
         return labels.exists(self._connection, labels.Kind.PURPOSE)
 
 
-def _odometers(timeline: Timeline, from_ms: int, until_ms: int) -> tuple[int | None, int | None]:
+def _odometers(
+    timeline: Timeline, from_ms: int, until_ms: int, rental: tuple[int, int]
+) -> tuple[int | None, int | None]:
     """Of one counter: the dashboard if it was read at both ends, or else the first source's that has a value."""
     read = {each.from_ms: each.value_m for each in timeline.vehicle.readings}
     by_dashboard = read.get(from_ms), read.get(until_ms)
     if not _is_known(timeline, from_ms, until_ms):
         return by_dashboard
-    by_source = ((each.odometer_m(from_ms), each.odometer_m(until_ms)) for each in timeline.sources.values())
+    by_source = (
+        (each.odometer_m(from_ms, rental), each.odometer_m(until_ms, rental)) for each in timeline.sources.values()
+    )
     return max((by_dashboard, *by_source), key=lambda ends: -ends.count(None))
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import sqlalchemy as sa
 from msgspec import structs
 
-from mileage.accounts.scope import Scope
+from mileage.accounts.scope import Scope, of_customer
 from mileage.derived import held, held_jobs, job_settling
 from mileage.derived.held_jobs import HeldJob
 from mileage.derived.timeline import Timeline
@@ -85,6 +85,22 @@ def of_vehicles(store: Store, connection: sa.Connection, scope: Scope, keys: lis
     return {
         each.progress.job.vehicle: each.brief(store.calendar, now_ms) for each in _as_of_now(connection, queues, some)
     }
+
+
+def finished_for(
+    store: Store, connection: sa.Connection, customer: str, from_ms: int, until_ms: int
+) -> list[tuple[str, int, str, int]]:
+    """The vehicle, the end, the id and the metres of each job that ended in the period, as its customer sees it."""
+    keys = _with_own_jobs(connection, Scope(customer, {}))
+    if not keys:
+        return []
+    scope = of_customer(connection, customer)
+    own = _held(store, connection, scope, [key for key in keys if scope.during(key, from_ms, until_ms)])
+    return sorted(
+        (progress.job.vehicle, progress.end_ms, progress.job.id, progress.done_m)
+        for progress in (each.answer.progress for each in own.values())
+        if progress.end_ms is not None and from_ms <= progress.end_ms < until_ms
+    )
 
 
 def track(store: Store, scope: Scope, id: str) -> Row:

@@ -128,13 +128,6 @@ def free_ms(connection: sa.Connection, vehicle: str, before: tuple[int, str]) ->
     return int(select(connection, sql, vehicle, before[0], *before)[0][0] or 0)
 
 
-def finished_for(connection: sa.Connection, customer: str, from_ms: int, until_ms: int) -> list[Any]:
-    """The vehicle, the end, the id and the metres of each of its jobs that ended in the period."""
-    sql = "SELECT j.vehicle_key, p.end_ms, j.id, p.done_m FROM mileage_job j JOIN mileage_job_progress p"
-    sql += " ON p.vehicle_key = j.vehicle_key AND p.job_id = j.id WHERE j.customer = ? AND p.end_ms >= ?"
-    return sorted(map(tuple, select(connection, sql + " AND p.end_ms < ?", customer, from_ms, until_ms)))
-
-
 def write(connection: sa.Connection, changed: Iterable[Progress]) -> None:
     rows = [
         (each.job.vehicle, each.job.id, each.status.value, each.end_ms, each.last_ms, each.done_m, _packed(each))

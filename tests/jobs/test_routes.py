@@ -103,7 +103,7 @@ def test_a_customer_sees_its_own_jobs_their_track_while_it_had_the_vehicle_and_t
         ends = [way["geometry"]["coordinates"][end][1] for end in (0, -1)]
         assert ends == pytest.approx([stop(5)["lat"], stop(8)["lat"]], abs=1e-5)
         (line,) = acme.get("statement?month=2026-06").json()["lines"]
-        assert line["jobs"] == [{"id": "<b>own", "km": pytest.approx(8, abs=0.002)}]
+        assert line["jobs"] == [{"id": "<b>own", "km": pytest.approx(3, abs=0.002)}]
         assert (
             "<b>own ("
             in PdfReader(io.BytesIO(acme.get("statement?month=2026-06&format=pdf").content)).pages[0].extract_text()

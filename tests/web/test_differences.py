@@ -158,7 +158,7 @@ def test_nothing_outside_its_rentals_changes_any_reply_to_a_customer(store, alon
 
     assert '"total_km":95.0' in found["GET /api/v1/statement?month=2026-06"][2]
     assert '"id":"now","done_km":20.0' in found["GET /api/v1/fleet"][2]
-    differing = [asked for asked in expected if found[asked] != expected[asked] and "/statement" not in asked]
+    differing = [asked for asked in expected if found[asked] != expected[asked]]
     assert differing == [], f"{expected[differing[0]]}\n{found[differing[0]]}"
 
 
