@@ -25,10 +25,12 @@ def fold_in(tx: DayTransaction, late_from_ms: dict[DayKey, int]) -> None:
     spans, parts = tracks.Spans(), {key: tracks.counted_keys(key, day) for key, day in days.items()}
     for key, day in days.items():
         day.estimate = saved[key].estimate if key in saved else Estimate()
-        spans |= dict.fromkeys(parts[key], (day.estimate.last_ms + 1, LATEST_MS))
-    chunks = tracks.read_many(tx.connection, spans, tx.days)
+        for each in parts[key]:  # on the day of a handover, two vehicles read the same track
+            earliest_ms, _ = spans.get(each, (LATEST_MS, LATEST_MS))
+            spans[each] = min(earliest_ms, day.estimate.last_ms + 1), LATEST_MS
+    chunks = dict(tracks.read_many(tx.connection, spans, tx.days))
     for key, day in days.items():
-        stored = [tx.billed(each, key, tracks.standing(*next(chunks))) for each in parts[key]]
+        stored = [tx.billed(each, key, tracks.standing(each, chunks[each])) for each in parts[key]]
         points = in_time_order([point for part in stored for point in part])
         start = bisect_right(points, day.estimate.last_ms, key=_time)  # a chunk may reach back past the save
         day.estimate.add(points[start:], tx.rules(day))
