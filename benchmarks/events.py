@@ -77,7 +77,7 @@ def packages(days: int) -> Iterator[str]:
 
 def over_http(stack: Stack, days: int) -> tuple[float, int]:
     """The seconds include the sender's."""
-    headers = {"Authorization": f"Bearer {stack.run('token', 'create', 'b', '--role', 'write').stdout.strip()}"}
+    headers = {"Authorization": f"Bearer {stack.run('token', 'create', 'b', '--role', 'ingest').stdout.strip()}"}
     server = stack.start("serve", "--port", str(port := free_port())).ready(port)
     usage, began = Usage(stack.services, web=server), time.monotonic()
     with httpx.Client(headers=headers | {"Content-Type": "application/json"}, trust_env=False, timeout=120) as client:

@@ -40,7 +40,7 @@ def test_a_wrong_setting_or_an_absent_server_gives_one_clear_line(process, comma
 
 
 def test_doctor_passes_real_servers_and_names_a_missing_redis_database(stack):
-    assert [line[:2] for line in stack.run("doctor").stdout.splitlines()] == ["ok"] * 7
+    assert [line[:2] for line in stack.run("doctor").stdout.splitlines()] == ["ok"] * 8
     result = stack.run("doctor", REDIS_DATABASE="70")
     assert (result.returncode, "has no database 70, since stock Redis has only 0 to 15" in result.stdout) == (1, True)
 

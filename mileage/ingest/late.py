@@ -22,15 +22,22 @@ def fold_in(tx: DayTransaction, late_from_ms: dict[DayKey, int]) -> None:
     saved = saves.read(
         tx.connection, {key: saves.slot_of(day.saved_ms[-1]) for key, day in days.items() if day.saved_ms}
     )
-    spans, parts = tracks.Spans(), {key: tracks.counted_keys(key, day) for key, day in days.items()}
     for key, day in days.items():
         day.estimate = saved[key].estimate if key in saved else Estimate()
-        for each in parts[key]:  # on the day of a handover, two vehicles read the same track
-            earliest_ms, _ = spans.get(each, (LATEST_MS, LATEST_MS))
-            spans[each] = min(earliest_ms, day.estimate.last_ms + 1), LATEST_MS
-    chunks = dict(tracks.read_many(tx.connection, spans, tx.days))
+    _fold_on(tx, [key for key, day in days.items() if not day.spans])
     for key, day in days.items():
-        stored = [tx.billed(each, key, tracks.standing(each, chunks[each])) for each in parts[key]]
+        if day.spans:  # on the day of a handover, two vehicles read one track, each from a time of its own
+            _fold_on(tx, [key])
+
+
+def _fold_on(tx: DayTransaction, keys: list[DayKey]) -> None:
+    """Add to each day's estimate the stored points that come after it. No two of the days may share a track."""
+    parts = {key: tracks.counted_keys(key, tx.days[key]) for key in keys}
+    spans = {each: (tx.days[key].estimate.last_ms + 1, LATEST_MS) for key in keys for each in parts[key]}
+    chunks = tracks.read_many(tx.connection, spans, tx.days)
+    for key in keys:
+        day = tx.days[key]
+        stored = [tx.billed(each, key, tracks.standing(*next(chunks))) for each in parts[key]]
         points = in_time_order([point for part in stored for point in part])
         start = bisect_right(points, day.estimate.last_ms, key=_time)  # a chunk may reach back past the save
         day.estimate.add(points[start:], tx.rules(day))

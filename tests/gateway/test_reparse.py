@@ -61,6 +61,7 @@ def message(point):
 
 def test_a_point_keeps_its_vehicle_when_the_phone_is_bound_to_another(stack, store, mosquitto):
     bind(store, PHONE, EVER, VIN)
+    stack.run("vehicle", VIN, "--terminal", PHONE[-7:], "--terminal", "mqtt")
     gateway, port, _ = start_gateway(stack, MQTT_TOPIC="fleet/#", KAFKA_TOPIC_PARTITIONS="1", **mosquitto.settings())
 
     async def talk():

@@ -7,6 +7,8 @@ from playwright.sync_api import expect
 
 from mileage.accounts import tokens
 from mileage.accounts.roles import Role
+from mileage.ingest.record import record
+from mileage.point import Arrival, Terminal
 from tests.drives import drive, records
 from tests.jobs.making import job
 from tests.pages.browsing import outcome, section, visit
@@ -92,3 +94,13 @@ def test_a_clerk_corrects_and_undoes_but_is_not_offered_to_price_close_or_erase(
     page.get_by_role("dialog").locator("button.main").click()
     expect(outcome(page)).to_contain_text("Undone.")
     assert office.billing.assignments() == []
+
+
+def test_a_clerk_admits_a_held_terminal_from_the_review(clerk, site, store, office):
+    office.billing.assign("van", "North", "2026-06-01")
+    record(store, [Arrival("gb32960", "van", "", drive(3), Terminal("gb32960", "van", "iccid:8986"))])
+    visit(clerk, f"{site}#/month?month=2026-06")
+    expect(section(clerk, "Held terminals")).to_contain_text("iccid:8986")
+    add(clerk, "Admit", reason="fitted today")
+    expect(clerk.get_by_text("Held terminals")).to_have_count(0)
+    assert [row["status"] for row in office.terminals()] == ["admitted"]

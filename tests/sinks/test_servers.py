@@ -52,7 +52,7 @@ def test_capmetros_speeds_by_geohash_are_the_same_in_opensearch_as_on_the_topic(
     header, *lines = path.read_text().splitlines()
     (stack.folder / "day.csv").write_text("\n".join([header, *sorted(lines, key=lambda line: line.split(",")[1])]))
     enricher = stack.start("enrich")
-    assert stack.run("publish", "day.csv", "--source", "gtfs").returncode == 0
+    assert stack.run("publish", "day.csv", "--source", "gtfs", MILEAGE_TIMEZONE="Asia/Shanghai").returncode == 0
     topic = stack.settings.enriched_topic()
     wait_for("every position", lambda: enricher.metric("vehicle_enrich_writes_total", status="ok") >= len(rows))
     messages = [json.loads(value) for value in values_on(stack, topic)]

@@ -116,3 +116,12 @@ def test_the_way_from_a_dead_device_to_its_replacement_is_a_guess(office, later_
     told = office.distance("one", "2026-06-01", "2026-06-09")
     assert (told["distance_km"], told["estimated_km"]) == (120, 100)
     assert office.report(*EVER)[-1]["quality"] != "GOOD"
+
+
+def test_late_points_on_both_sides_of_it_are_stored_in_one_batch(store):
+    bind(store, "139", EVER, "van")
+    bind(store, "139", NOON + 600_000, "bus")
+    track = drive(20, odometer=sound, every_s=60)
+    put(store, track[::2], "jt808:139")
+    assert put(store, track[1::2], "jt808:139").new == 10
+    assert km_by_day(store) == {("van", "2026-06-02"): 10, ("bus", "2026-06-02"): 10}

@@ -11,7 +11,7 @@ from pydantic import TypeAdapter
 from mileage import upkeep
 from mileage.accounts import tokens
 from mileage.ingest.record import record
-from mileage.point import Arrival
+from mileage.point import Arrival, Terminal
 from mileage.simulation import tachograph
 from tests.acquisition.making import activity, event, package, request
 from tests.acquisition.test_master_data import PEOPLE
@@ -35,6 +35,7 @@ WRITES = [
     ("services", {"vehicle": "van", "km": 200}),
     ("vehicles", {"vehicle": "van", "group": "north", "plate": "A1", "aliases": ["jt808:1"]}),
     ("vehicles/unbind", {"alias": "jt808:1"}),
+    ("admissions", {"ids": [1]}),
     ("marks", {"trip": 1, "purpose": "private"}),
     ("priorities", {"sources": ["jt808"]}),
     ("zones", geojson(a=[band(0, 5)], b=[band(6, 7)])),
@@ -64,7 +65,7 @@ imports readings odometers plans customers assignments review?month=2026-07 clos
 statement?month=2026-06&customer=Acme statement?month=2026-07&customer=Acme speed-map?{JUNE} fast-passes?{JUNE}
 events?{JUNE} activities?driver=d-4&{JUNE} drivers organisations packages tachograph-runs
 days?{JUNE}&by=driver&total=true days?{JUNE}&by=organisation days?{JUNE}&by=country
-jobs jobs/{{id}} jobs/{{id}}/track"""
+terminals jobs jobs/{{id}} jobs/{{id}}/track"""
 
 
 @pytest.fixture
@@ -91,6 +92,7 @@ def test_every_reply_is_exactly_what_its_model_says(api, store, office):
         store,
         [Arrival("file", f"slow{n}", "", [point(20 * step, step / 6, 30) for step in range(7)]) for n in range(30)],
     )
+    record(store, [Arrival("mqtt", "racer", "", drive(1), Terminal("mqtt", "racer", "mqtt"))])
     office.trips("2026-06-01", "2026-06-30", vehicle="van")
     check(api.put("jobs/{id}", json=job(1, vehicle="racer")))
     for path, body in WRITES:

@@ -198,7 +198,9 @@ def test_a_drive_that_an_earlier_schema_counted_twice_counts_once_after_migratin
 
 
 def test_austins_centre_is_slow_and_its_highways_are_fast(shared, mileage, opened, tmp_path):
-    mileage("import", shared / "data/files/capmetro_2017-03-21.csv", "--speed-unit", "m/s")
+    mileage(
+        "import", shared / "data/files/capmetro_2017-03-21.csv", "--speed-unit", "m/s", MILEAGE_TIMEZONE="Asia/Shanghai"
+    )
     store = opened(f"sqlite:///{tmp_path}/cli.db")
     downtown, mopac, us_183 = (
         (-97.75, 30.26, -97.735, 30.28),

@@ -76,7 +76,7 @@ def customer(
     """Enter a customer, or change what its statements say of it."""
     options, given = mapping.model_dump(exclude_none=True), (name, reference, address, language)
     if customer is not None and not (file or options):
-        said = dict(zip(customer_report.COLUMNS[1:], given, strict=True))
+        said: dict[str, Any] = dict(zip(customer_report.COLUMNS[1:], given, strict=True))
         tell("Entered", billing().set_customer(customer, **said, reason=reason))
     elif file and customer is None and set(given) == {None}:
         tell("Entered the file", billing().load_customers(file, reason=reason, **options))

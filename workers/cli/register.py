@@ -1,7 +1,7 @@
 """Commands for the vehicle register, and for binding phones to VINs."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -53,7 +53,7 @@ def vehicle(
     """Enter a vehicle's name, group, plate, aliases or terminals in the register. --from is for plate and aliases."""
     options = mapping.model_dump(exclude_none=True)
     if vehicle and not (file or options):
-        given = {"name": name, "group": group, "plate": plate, "start": since}
+        given: dict[str, Any] = {"name": name, "group": group, "plate": plate, "start": since}
         done = database().set_vehicle(vehicle, **given, aliases=aliases or (), terminals=terminals or (), reason=reason)
         tell("Entered", done)
     elif file and not (vehicle or aliases or terminals) and (name, group, plate) == (None, None, None):

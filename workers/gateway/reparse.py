@@ -41,7 +41,9 @@ def reparse(
         """Also gives the terminal behind each event, where that may be held."""
         data = bytes.fromhex(raw.hex)
         if protocol == MQTT:
-            return mqtt.decode(readers, directory, raw.fields["topic"], data)
+            frame, events, senders = mqtt.decode(readers, directory, raw.fields["topic"], data)
+            had_counted = raw.parse_status == Status.OK and not raw.held
+            return frame, events, [None] * len(events) if had_counted else senders
         sender = raw.held[0] if raw.held else None
         if protocol == JT808:
             frame = joiner.add(jt808.unwrap(data), raw.received_at_ms, sender.identity if sender else "")

@@ -36,6 +36,7 @@ from workers.web.routes import (
     register,
     session,
     speed_map,
+    terminals,
     timeline,
     uploads,
 )
@@ -57,6 +58,7 @@ ROUTES = (
     acquisition,
     events,
     speed_map,
+    terminals,
     session,
     service,
 )
@@ -95,7 +97,8 @@ def _tend(store: Store) -> None:
     """With no Redis there are no workers, and nobody else would do the upkeep or the tachograph updates."""
     while True:
         try:
-            while upkeep.tend(store, int(time.time()), upkeep.Tended()):
+            done = upkeep.Tended()
+            while upkeep.tend(store, int(time.time()), done):
                 time.sleep(0.01)
             job_settling.settle(store, job_settling.WORKER)
             for number in runs.due(store, int(time.time() * 1000)):

@@ -12,6 +12,7 @@ from mileage.billing.months import Month
 from mileage.errors import MileageError, NotFound
 from mileage.identity import folded_name
 from mileage.wording import Language
+from workers.kafka import statement_check
 from workers.web.access import needs
 from workers.web.models import billing as models
 from workers.web.models.changes import Done
@@ -26,6 +27,7 @@ from workers.web.routes.parameters import (
     Parameters,
     Reason,
     Seen,
+    Stored,
     Vehicle,
     View,
 )
@@ -98,7 +100,8 @@ def get_closes(view: Seen, _: NoQuery) -> Response:
     "/closes", summary="Issue a month's statements, which never change afterwards", response_model=models.Closed
 )
 @needs(Role.WRITE)
-def post_close(database: Opened, body: Closing, _: NoQuery) -> Response:
+def post_close(database: Opened, store: Stored, body: Closing, _: NoQuery) -> Response:
+    statement_check.follow(store.engine, store.settings)
     return as_json(database.billing.close(**body.model_dump()))
 
 

@@ -41,6 +41,7 @@ class Entry(Parameters):
     group: str | None = Field(None, description="For reports by group.")
     plate: str | None = Field(None, description="Its plate.")
     aliases: list[Vehicle] = Field([], max_length=100, description="Keys whose points are this vehicle's.")
+    terminals: list[str] = Field([], max_length=100, description="ICCIDs or device ids to admit in advance.")
     start: Time | None = Field(None, alias="from", description="For the plate and the aliases. Without it, always.")
     only_new: OnlyNew = False
     reason: Reason = ""
@@ -66,7 +67,7 @@ def get_vehicles(database: Opened, query: Annotated[Listing, Query()], notices: 
     return as_file("vehicles", [query.vehicle], query.format, register.COLUMNS, rows, notices, query.language)
 
 
-@router.post("/vehicles", summary="Enter a vehicle's name, group, plate or aliases", response_model=Done)
+@router.post("/vehicles", summary="Enter a vehicle's name, group, plate, aliases or terminals", response_model=Done)
 @needs(Role.CLERK)
 def post_vehicle(database: Opened, body: Entry, _: NoQuery) -> Response:
     return as_json(database.set_vehicle(**body.model_dump()))

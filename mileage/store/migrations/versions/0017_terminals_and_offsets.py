@@ -28,6 +28,12 @@ BOUND_PHONES_THAT_NEVER_REGISTER = """
         SELECT 1 FROM mileage_binding other JOIN mileage_registration r ON r.phone = LOWER(other.phone)
         WHERE other.vin = b.vin)"""
 """Their points carry the VIN. Where one phone of a VIN has registered, those that have not are yet to connect."""
+BOUND_PHONES_OVER_MQTT = """
+    SELECT 'mqtt', b.spelling FROM mileage_binding b
+    WHERE b.phone <> ''
+    AND EXISTS (
+        SELECT 1 FROM mileage_day d
+        WHERE d.vehicle_key = b.vin AND d.source = 'mqtt' AND d.stat_date >= b.valid_from)"""
 
 
 def upgrade() -> None:
@@ -85,7 +91,8 @@ def _terminals_so_far(connection: sa.Connection) -> Iterator[dict[str, object]]:
     registered = connection.exec_driver_sql("SELECT phone, device_id, auth_code FROM mileage_registration").all()
     for phone, device_id, auth_code in registered:
         yield row("jt808", PHONE_KEY_PREFIX + phone, f"device:{device_id}", auth_code)
-    for query in (SENDERS_WITH_DAYS, SENDERS_WITH_LATEST_VALUES, BOUND_PHONES_THAT_NEVER_REGISTER):
+    queries = SENDERS_WITH_DAYS, SENDERS_WITH_LATEST_VALUES, BOUND_PHONES_THAT_NEVER_REGISTER, BOUND_PHONES_OVER_MQTT
+    for query in queries:
         for protocol, sender in connection.exec_driver_sql(query).all():
             if (protocol, folded(sender)) not in found:
                 yield row(protocol, sender)

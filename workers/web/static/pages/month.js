@@ -18,6 +18,7 @@ export async function monthPage(main, parameters, about, signal) {
   const isClosed = month <= (lastClosed ?? "");
   const statements = el("div", {}, note("Loading…"));
   const findings = isClosed ? [] : (await get("review", { month, accepted: true }, signal)).items;
+  const held = findings.some((each) => each.kind === "new_terminal") ? (await get("terminals", { held: true }, signal)).items : [];
   const open = findings.filter((each) => each.accepted === null);
   const accepted = findings.filter((each) => each.accepted !== null);
   fill(main, heading(t("Month end"), month),
@@ -28,6 +29,7 @@ export async function monthPage(main, parameters, about, signal) {
       open.length > 0 && note("Open findings: {}. Mend or accept each, the largest km first.", number(open.length, 0)),
       listing(findingColumns(about), open, "Nothing needs a person."),
       accepted.length > 0 && el("details", {}, el("summary", {}, t("Accepted: {}", accepted.length)), listing(findingColumns(about), accepted))),
+    held.length > 0 && card("Held terminals", listing(terminalColumns(about), held)),
     card(isClosed ? "Statements" : "Draft statements", statements));
   // A large fleet's drafts take a while, and the review can be worked on meanwhile.
   get("statements", { month }, signal).then(({ items }) => fill(statements, summaries(month, items)), (error) => fill(statements, problem(error)));
@@ -47,6 +49,18 @@ const findingColumns = (about) => [
     each.kind === "unassigned" && buttonLink("customers", { vehicle: each.vehicle }, "Assign"),
   ], "actions"],
 ];
+
+const terminalColumns = (about) => [
+  ["Vehicle", (each) => [each.vehicle, small(`${each.protocol} · ${each.sender}`)], "name"],
+  ["Identity", (each) => each.identity, "long"],
+  ["Points", (each) => number(each.held_points, 0), "number wide"],
+  about.may_correct && ["Actions", (each) => admitting(about, each), "actions"],
+];
+
+function admitting(about, terminal) {
+  const warning = t("Admit it only if you know it. Its points then count toward {}.", terminal.vehicle);
+  return action(about, "Admit", warning, [REASON], (given) => post("admissions", { ids: [terminal.id], ...given }), "Admit");
+}
 
 const closing = (about, month, open) => writersAction(about, "Close the month", t("This issues the statements of {}. It cannot be undone.", month),
   [open > 0 && ["force", t("Close although findings are open: {}", open), { type: "checkbox", required: true }], REASON],
