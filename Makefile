@@ -25,7 +25,7 @@ downloads: install
 	$(BIN)/python -m scripts.services install
 
 test-uncompiled: install
-	MILEAGE_COMPILED=false $(BIN)/pytest --quiet tests/distance tests/sources/test_envelope_scan.py
+	MILEAGE_COMPILED=false $(BIN)/pytest --quiet tests/distance tests/inputs/test_envelope_scan.py
 
 lint: install
 	$(BIN)/ruff check .

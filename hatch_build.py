@@ -19,13 +19,13 @@ from typing import Any
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
 ROOT = Path(__file__).parent.resolve()
-LOADER = runpy.run_path(str(ROOT / "mileage/compiled.py"))
+LOADER = runpy.run_path(str(ROOT / "mileage/core/compiled.py"))
 PACKAGES = "mileage", "workers"
 # A fused multiply and add would give other digits than Python's.
 FLAGS = ["-O2", "-g0", "-w", "-fno-plt", "-ffp-contract=off"]
 RECORDS = {
-    "mileage/point.py": ["Point", "PackedArrival"],
-    "mileage/rules.py": ["SegmentRules", "EstimateRules"],
+    "mileage/core/point.py": ["Point", "PackedArrival"],
+    "mileage/core/rules.py": ["SegmentRules", "EstimateRules"],
     "mileage/distance/totals.py": ["GpsTotals"],
     "mileage/distance/steps.py": ["Speeds", "Heading"],
     "mileage/distance/gps_state.py": ["Slow", "GpsState"],
@@ -35,7 +35,7 @@ RECORDS = {
 }
 """The classes that a `.pxd` can name, with a C in front, to read and write their fields as C values."""
 WITHOUT_SLOTS = {"EstimateRules"}
-FIXED = ("mileage/distance/", "mileage/geo.py", "mileage/point.py")
+FIXED = ("mileage/distance/", "mileage/core/geo.py", "mileage/core/point.py")
 """In these, each constant's name is replaced by its number, so that the arithmetic on it is C's."""
 C_MATH = """
 cdef extern from "math.h":
@@ -79,7 +79,7 @@ def compile_all() -> bool:
         print(f"mileage will run uncompiled, and slower: {error}", file=sys.stderr)
         return False
     rules = [path.relative_to(ROOT) for path in ROOT.glob("mileage/distance/*.py")]  # for their constants
-    sources = sorted({*map(Path.as_posix, [*types, *modules.values(), *rules]), *RECORDS, "mileage/fields.h"})
+    sources = sorted({*map(Path.as_posix, [*types, *modules.values(), *rules]), *RECORDS, "mileage/core/fields.h"})
     built = {"modules": list(modules), "sources": sources, "digest": LOADER["digest"](sources)}
     LOADER["MANIFEST"].write_text(json.dumps(built))
     return True
@@ -96,7 +96,7 @@ def _build(modules: dict[str, Path]) -> None:
             shutil.copytree(ROOT / package, Path(scratch, package), ignore=shutil.ignore_patterns("_compiled", "*.pyc"))
         for path in modules.values():
             Path(scratch, path).write_bytes(_with_numbers(path))
-        includes, jobs = [str(ROOT / "mileage")], os.cpu_count() or 1
+        includes, jobs = [str(ROOT / "mileage/core")], os.cpu_count() or 1
         wanted = [Extension(name, [str(path)], includes, extra_compile_args=FLAGS) for name, path in modules.items()]
         directives = {"language_level": 3, "annotation_typing": False, "infer_types": True}
         options = {"include_path": [scratch], "nthreads": jobs, "quiet": True}
@@ -123,7 +123,7 @@ def _fields() -> Iterator[str]:
     for path, some in RECORDS.items():
         for node in ast.parse((ROOT / path).read_text()).body:
             if isinstance(node, ast.ClassDef) and node.name in some:
-                yield f"    ctypedef class mileage.compiled.C{node.name} [object AnyObject, check_size ignore]:"
+                yield f"    ctypedef class mileage.core.compiled.C{node.name} [object AnyObject, check_size ignore]:"
                 for field in (each for each in node.body if isinstance(each, ast.AnnAssign)):
                     kind = kinds.get(ast.unparse(field.annotation), "object")
                     getter = "GET_FROZEN" if node.name in WITHOUT_SLOTS else "GET_FIELD"

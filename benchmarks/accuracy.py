@@ -18,10 +18,10 @@ from pathlib import Path
 
 from msgspec import structs
 
+from mileage.core.point import Point, in_time_order, make_point
+from mileage.core.rules import EstimateRules, SegmentRules
 from mileage.distance.estimate import Estimate
 from mileage.distance.segments import Segments
-from mileage.point import Point, in_time_order, make_point
-from mileage.rules import EstimateRules, SegmentRules
 
 Track = list[Point]
 

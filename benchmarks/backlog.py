@@ -15,12 +15,12 @@ from typing import Any
 
 from benchmarks.harness import BUILD, Usage, new_stack, save, servers
 from benchmarks.peers.rules import UPSERT
-from mileage.derived import sequencer
+from mileage.changes import sequencer
+from mileage.core.point import Event
+from mileage.core.rules import SegmentRules
+from mileage.days.store import open_store
 from mileage.distance.segments import Segments
-from mileage.point import Event
-from mileage.rules import SegmentRules
 from mileage.simulation.fleet import Fleet
-from mileage.store.store import open_store
 from scripts import toolchain
 from scripts.services import Services
 from scripts.stack import ROOT, Process, Stack, clean_environment, wait_for
@@ -68,7 +68,7 @@ def quix(stack: Stack) -> dict[str, Process]:
         subprocess.run([sys.executable, "-m", "venv", BUILD / "quix"], check=True)
         subprocess.run([python, "-m", "pip", "install", "--quiet", *QUIX], check=True)
         (BUILD / "quix" / ".complete").touch()
-    shutil.copy(ROOT / "mileage/sources/envelope_pb2.py", stack.folder)
+    shutil.copy(ROOT / "mileage/inputs/messages/envelope_pb2.py", stack.folder)
     return {f"peer {n}": _peer(stack, str(python), "-m", "benchmarks.peers.quix") for n in (1, 2)}
 
 

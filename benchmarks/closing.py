@@ -10,14 +10,14 @@ from pathlib import Path
 
 from benchmarks.harness import percentile, run, save, servers
 from benchmarks.timeline import ROUTES, copy_routes, day_of, fill, zones
-from mileage.database import using
-from mileage.derived import sequencer
-from mileage.ingest.record import record
-from mileage.point import Arrival, make_point
-from mileage.store import schema
-from mileage.store.database import execute, transaction
-from mileage.store.days import SHOWN
-from mileage.store.store import Store, open_store
+from mileage.api.database import using
+from mileage.changes import sequencer
+from mileage.core.point import Arrival, make_point
+from mileage.days.day_table import SHOWN
+from mileage.days.record import record
+from mileage.days.store import Store, open_store
+from mileage.db import schema
+from mileage.db.database import execute, transaction
 from scripts.stack import ROOT, new_database, settings_from
 
 DAYS, VEHICLES_EACH, BATCH, LIVE_PER_S = 62, 10, 500, 1000

@@ -15,16 +15,16 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from benchmarks.harness import percentile, save
-from mileage.database import using
-from mileage.derived import fleet_pace
+from mileage.api.database import using
+from mileage.days.day import DayKey
+from mileage.days.store import Store, open_store
+from mileage.db import schema
+from mileage.db.database import snapshot
 from mileage.distance.pieces import Piece
-from mileage.jobs import pace, visits
-from mileage.jobs.forecast import forecasts
-from mileage.jobs.job import Job, Progress, Seen, Stop, straight_m
-from mileage.store import job_progress, schema
-from mileage.store.database import snapshot
-from mileage.store.day import DayKey
-from mileage.store.store import Store, open_store
+from mileage.jobs import fleet_pace, job_progress
+from mileage.jobs.rules import pace, visits
+from mileage.jobs.rules.forecast import forecasts
+from mileage.jobs.rules.job import Job, Progress, Seen, Stop, straight_m
 from scripts.stack import settings_from
 
 LEAST_M, QUARTERS = 1000, (0, 0.25, 0.5, 0.75)

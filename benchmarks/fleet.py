@@ -11,16 +11,16 @@ from playwright.sync_api import sync_playwright
 
 from benchmarks.harness import new_stack, save, servers
 from benchmarks.live import event
-from mileage import upkeep
-from mileage.derived import sequencer
+from mileage.changes import sequencer
+from mileage.core.point import LATEST_MS, Arrival
+from mileage.days import tracks, upkeep
+from mileage.days.day import DayKey
+from mileage.days.record import MAX_VEHICLES, record
+from mileage.days.store import Store, open_store
+from mileage.db import schema
+from mileage.db.database import snapshot, transaction
 from mileage.distance.figure import grade
-from mileage.ingest.record import MAX_VEHICLES, record
-from mileage.point import LATEST_MS, Arrival
-from mileage.reports import daily
-from mileage.store import month_sums, schema, tracks
-from mileage.store.database import snapshot, transaction
-from mileage.store.day import DayKey
-from mileage.store.store import Store, open_store
+from mileage.reports import daily, month_sums
 from scripts import toolchain
 from scripts.servers import free_port
 from scripts.stack import Stack, fetch

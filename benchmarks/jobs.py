@@ -19,16 +19,16 @@ from benchmarks.harness import Usage, new_stack, percentile, save, servers
 from benchmarks.live import INTERVAL_MS, TICK_MS, event
 from mileage.accounts import tokens
 from mileage.accounts.roles import Role
-from mileage.database import using
-from mileage.derived import job_settling
-from mileage.derived.job_derivation import derive
-from mileage.ingest.record import record
-from mileage.jobs import pace
-from mileage.jobs.answer import Answer
-from mileage.jobs.forecast import forecasts
-from mileage.point import Arrival, Event
-from mileage.store.database import batched, snapshot
-from mileage.store.store import Store, open_store
+from mileage.api.database import using
+from mileage.core.point import Arrival, Event
+from mileage.days.record import record
+from mileage.days.store import Store, open_store
+from mileage.db.database import batched, snapshot
+from mileage.jobs import job_settling
+from mileage.jobs.job_derivation import derive
+from mileage.jobs.rules import pace
+from mileage.jobs.rules.answer import Answer
+from mileage.jobs.rules.forecast import forecasts
 from scripts.servers import free_port
 from scripts.stack import Stack
 from workers.kafka.publisher import Publisher

@@ -10,9 +10,9 @@ from datetime import timedelta
 from typing import Any
 
 from benchmarks.harness import Usage, new_stack, percentile, save, servers
-from mileage.identity import JT808
-from mileage.point import Event, Point
-from mileage.store.database import BY_KEY
+from mileage.core.identity import JT808
+from mileage.core.point import Event, Point
+from mileage.db.database import BY_KEY
 from scripts.services import Services
 from scripts.stack import Stack
 from workers.kafka.publisher import Publisher

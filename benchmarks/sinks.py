@@ -8,7 +8,7 @@ from contextlib import closing
 
 from benchmarks.harness import Usage, new_stack, save, servers
 from benchmarks.live import event
-from mileage.point import Point
+from mileage.core.point import Point
 from mileage.simulation.terminals import Jt808Terminal
 from scripts.chaos import plane
 from scripts.other_servers import OpenSearch, QuestDB

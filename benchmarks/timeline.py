@@ -10,13 +10,13 @@ from datetime import date, timedelta
 from pathlib import Path
 
 from benchmarks.harness import run, save, servers
-from mileage.database import using
-from mileage.ingest.record import record
-from mileage.point import Arrival, Point, make_point
-from mileage.store import schema
-from mileage.store.database import execute, transaction
-from mileage.store.store import Store, open_store
-from mileage.upkeep import compact
+from mileage.api.database import using
+from mileage.core.point import Arrival, Point, make_point
+from mileage.days.record import record
+from mileage.days.store import Store, open_store
+from mileage.days.upkeep import compact
+from mileage.db import schema
+from mileage.db.database import execute, transaction
 from scripts.stack import ROOT, new_database, settings_from
 
 FIRST, ROUTES, MONTH_DAYS = date(2026, 1, 1), 100, 30

@@ -19,7 +19,7 @@ from typing import NamedTuple, NoReturn
 import pytest
 
 ROOT = Path(__file__).parent.parent
-THRESHOLDS = Path("mileage/rules.py")
+THRESHOLDS = Path("mileage/core/rules.py")
 MIN_KILLED = 0.9
 TIMEOUT_S = 30
 PYTEST = ["-xq", "--noconftest", "--assert=plain", "--tb=no", "-pno:cacheprovider", "-pno:unraisableexception"]
@@ -68,7 +68,7 @@ def run_tests(mutant: Mutant) -> NoReturn:
         signal.alarm(TIMEOUT_S)
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         for name in list(sys.modules):
-            if name.startswith(("mileage.distance", "mileage.rules", "mileage.api", "tests.distance")):
+            if name.startswith(("mileage.distance", "mileage.core.rules", "mileage.api", "tests.distance")):
                 del sys.modules[name]
         module = ModuleType(".".join(mutant.path.with_suffix("").parts))
         sys.modules[module.__name__] = module

@@ -6,11 +6,11 @@ import tempfile
 from pathlib import Path
 
 ROOT = Path(__file__).parent.parent
-GENERATED = ROOT / "mileage" / "sources"
+GENERATED = ROOT / "mileage" / "inputs" / "messages"
 
 
 def generate(into: Path) -> None:
-    protoc = [sys.executable, "-m", "grpc_tools.protoc", "--proto_path=mileage/sources=proto"]
+    protoc = [sys.executable, "-m", "grpc_tools.protoc", "--proto_path=mileage/inputs/messages=proto"]
     subprocess.run([*protoc, f"--python_out={into}", f"--pyi_out={into}", "proto/envelope.proto"], cwd=ROOT, check=True)
 
 

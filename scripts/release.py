@@ -11,10 +11,10 @@ import sys
 import tempfile
 from pathlib import Path
 
-from mileage.ingest.bulk import record_all
+from mileage.days.bulk import record_all
+from mileage.days.day import DayKey
+from mileage.days.store import open_store
 from mileage.simulation.fleet import Fleet
-from mileage.store.day import DayKey
-from mileage.store.store import open_store
 from scripts.chaos.arena import compare
 from scripts.release_keeping import keep
 from scripts.services import Services

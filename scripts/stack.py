@@ -21,8 +21,8 @@ import sqlalchemy as sa
 from confluent_kafka import KafkaException
 from prometheus_client.parser import text_string_to_metric_families
 
-from mileage.point import Event
-from mileage.settings import Settings
+from mileage.core.point import Event
+from mileage.core.settings import Settings
 from scripts.servers import free_port
 from scripts.services import Services
 from scripts.web import fetch as fetch
@@ -48,7 +48,7 @@ def settings_from(variables: dict[str, str]) -> Settings:
     with (
         _environment_lock,  # else one thread saves and restores the environment that another has just cleared
         mock.patch.dict(os.environ, variables, clear=True),
-        mock.patch("mileage.settings.ENV_FILE", os.devnull),
+        mock.patch("mileage.core.settings.ENV_FILE", os.devnull),
     ):
         return Settings(_env_file=None)
 

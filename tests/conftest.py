@@ -8,9 +8,9 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
-from mileage.database import using
-from mileage.errors import MileageError
-from mileage.store.store import open_store
+from mileage.api.database import using
+from mileage.core.errors import MileageError
+from mileage.days.store import open_store
 from scripts.servers import QUICK_JAVA, free_port
 from scripts.services import Services
 from scripts.stack import Process, Stack, clean_environment, new_database, settings_from

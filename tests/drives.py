@@ -5,11 +5,11 @@ import io
 import json
 from datetime import UTC, date, datetime
 
-from mileage.corrections import bindings
-from mileage.ingest.record import record
-from mileage.point import Arrival, make_point
+from mileage.core.point import Arrival, make_point
+from mileage.days.record import record
 from mileage.reports import daily
-from mileage.store.bindings import Binding
+from mileage.vehicles import binding_changes
+from mileage.vehicles.bindings import Binding
 
 KM_PER_DEGREE = 111.19508
 VIN = "LSVAB4BR0FN000001"
@@ -45,11 +45,11 @@ def put(store, points, vehicle=VIN, source="jt808", phone=""):
 def bind(store, phone, since, vin, plate=""):
     """From a date or an instant. Returns how many stored days moved."""
     from_ms = since if isinstance(since, int) else store.calendar.midnight_ms(since)
-    return bindings.bind(store, Binding(f"jt808:{phone}", from_ms, vin, plate)).days
+    return binding_changes.bind(store, Binding(f"jt808:{phone}", from_ms, vin, plate)).days
 
 
 def unbind(store, phone, since=None):
-    return bindings.unbind(store, phone, since and store.calendar.midnight_ms(since)).days
+    return binding_changes.unbind(store, phone, since and store.calendar.midnight_ms(since)).days
 
 
 def days(store, by=daily.By.DAY):

@@ -6,7 +6,7 @@ from contextlib import closing, contextmanager
 
 import sqlalchemy as sa
 
-from mileage.store.store import open_store
+from mileage.days.store import open_store
 from scripts.stack import new_database, settings_from
 
 SCHEMA_CHANGES = (

@@ -7,10 +7,10 @@ from msgspec import json, structs
 from benchmarks.grades.drives import simulate
 from benchmarks.grades.faults import FAULTS
 from benchmarks.grades.scoring import outcome, shares
+from mileage.core.point import in_time_order
+from mileage.core.rules import EstimateRules
 from mileage.distance.estimate import Estimate
 from mileage.distance.stretches import replay
-from mileage.point import in_time_order
-from mileage.rules import EstimateRules
 
 
 def test_good_days_are_right_and_undisturbed_days_are_good():

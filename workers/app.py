@@ -5,8 +5,8 @@ from typing import Any
 from celery import Celery, signals
 from kombu import Queue
 
-from mileage.errors import MileageError
-from mileage.settings import Settings
+from mileage.core.errors import MileageError
+from mileage.core.settings import Settings
 from workers import runtime
 from workers.monitoring import logs
 from workers.tasks.routing import ALL_QUEUES, PERIODIC_QUEUES, UPKEEP_QUEUE

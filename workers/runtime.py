@@ -3,8 +3,8 @@
 import os
 from functools import cache
 
-from mileage.settings import Settings, load_settings
-from mileage.store.store import Store, open_store
+from mileage.core.settings import Settings, load_settings
+from mileage.days.store import Store, open_store
 
 _chosen: list[Settings] = []
 

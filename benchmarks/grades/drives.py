@@ -4,7 +4,7 @@ import math
 import random
 from dataclasses import dataclass, field
 
-from mileage.point import Point, make_point
+from mileage.core.point import Point, make_point
 
 START_MS = 1_780_358_400_000  # 2026-06-02, 08:00 in Shanghai
 METRES_PER_DEGREE = 111_195

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import mileage
 from benchmarks.grades.drives import START_MS, simulate
 from benchmarks.grades.faults import FAULTS
-from mileage.sources.clocks.repair import ClockRepair
+from mileage.inputs.clocks.repair import ClockRepair
 
 DATE = dt.date(2026, 6, 2)
 DENSE_S = 60

@@ -8,7 +8,7 @@ import redis
 from confluent_kafka import Consumer
 
 from benchmarks.peers import rules
-from mileage.sources.envelope_pb2 import VehicleEnvelope
+from mileage.inputs.messages.envelope_pb2 import VehicleEnvelope
 
 
 def main() -> None:

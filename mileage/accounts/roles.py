@@ -2,8 +2,8 @@
 
 from enum import StrEnum
 
-from mileage.store import log
-from mileage.store.store import Store
+from mileage.changes import log
+from mileage.days.store import Store
 
 
 class Role(StrEnum):

@@ -4,10 +4,11 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from mileage.errors import NotFound
-from mileage.identity import letters
-from mileage.store import assignments, plates
-from mileage.store.day import Spans
+from mileage.billing import assignments
+from mileage.core.errors import NotFound
+from mileage.core.identity import letters
+from mileage.days.day import Spans
+from mileage.vehicles import plates
 
 NOT_YOURS = "you have no such vehicle at that time"
 """The same whether or not it exists, and without its name."""

@@ -6,9 +6,9 @@ import time
 import sqlalchemy as sa
 
 from mileage.accounts import tokens
-from mileage.store import schema
-from mileage.store.database import transaction
-from mileage.store.store import Store
+from mileage.days.store import Store
+from mileage.db import schema
+from mileage.db.database import transaction
 
 LIFETIME_S = 12 * 3600
 

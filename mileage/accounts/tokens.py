@@ -8,11 +8,12 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from mileage.accounts.roles import Role
-from mileage.errors import MileageError, NotFound
-from mileage.identity import checked
-from mileage.store import log, schema
-from mileage.store.database import transaction
-from mileage.store.store import Store
+from mileage.changes import log
+from mileage.core.errors import MileageError, NotFound
+from mileage.core.identity import checked
+from mileage.days.store import Store
+from mileage.db import schema
+from mileage.db.database import transaction
 
 COLUMNS = ["name", "role", "created", "revoked", "customer"]
 

@@ -8,16 +8,16 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from mileage.billing import usage
+from mileage.billing import issued, usage
+from mileage.billing.issued import Reach
 from mileage.billing.moved import PLAN, Moved
 from mileage.billing.plans import Plans
 from mileage.billing.pricing import price
 from mileage.billing.statement import Line, Writer, charge
 from mileage.billing.usage import Meter, Use
-from mileage.derived.timeline import Timeline
+from mileage.days import day_table
 from mileage.distance.pieces import Piece
-from mileage.store import days, statements
-from mileage.store.statements import Reach
+from mileage.timeline.timeline import Timeline
 
 
 class Billed(NamedTuple):
@@ -70,7 +70,7 @@ class Adjusting(NamedTuple):
         """After an early close, every vehicle's next day goes on changing. That rarely moves the month's last piece."""
         meter, suspects = self.meter, set(self.moved.months[self.meter.month])
         after = sorted(suspects - self.moved.within[meter.month])
-        billed = statements.read_billed(self.connection, str(meter.month), after)
+        billed = issued.read_billed(self.connection, str(meter.month), after)
         pieces = {vehicle: piece for vehicle, _, data in billed if (piece := usage.decode(data)[1])}
         same = (
             each.key for each in meter.timelines(pieces, meter.month.last) if meter.last_piece(each) == pieces[each.key]
@@ -104,12 +104,12 @@ class Adjusting(NamedTuple):
         return line
 
     def _read(self, vehicles: list[str]) -> dict[str, Billed]:
-        found = statements.read_billed(self.connection, str(self.meter.month), vehicles)
+        found = issued.read_billed(self.connection, str(self.meter.month), vehicles)
         return {vehicle: Billed(reach, *usage.decode(data)) for vehicle, reach, data in found}
 
     def _measured(self, vehicles: list[str], before: dict[str, Billed]) -> dict[str, Billed]:
         month, found = self.meter.month, dict[str, Billed]()
-        sealed = days.sealed(self.connection, vehicles, month.first, month.last)
+        sealed = day_table.sealed(self.connection, vehicles, month.first, month.last)
         for timeline in self.meter.timelines(vehicles):
             found[timeline.key] = Billed.measure(self.meter, timeline)
             if timeline.key in sealed and timeline.key in before:

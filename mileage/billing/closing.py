@@ -7,18 +7,20 @@ from typing import Any
 from msgspec import json
 
 from mileage.billing import customers, lost_statements, statement
+from mileage.billing import issued as statements
+from mileage.billing.issued import Seen
 from mileage.billing.ledger import Ledger
 from mileage.billing.months import Month
 from mileage.billing.review import Finding
 from mileage.billing.statement import Statement
-from mileage.derived import job_settling, sequencer
-from mileage.errors import MileageError
-from mileage.ingest.retry import retrying
-from mileage.store import log, plates, statements
-from mileage.store.database import snapshot, transaction
-from mileage.store.statements import Seen
-from mileage.store.store import Store
-from mileage.wording import counted
+from mileage.changes import log, sequencer
+from mileage.core.errors import MileageError
+from mileage.core.wording import counted
+from mileage.days.store import Store
+from mileage.db.database import snapshot, transaction
+from mileage.db.retry import retrying
+from mileage.jobs import job_settling
+from mileage.vehicles import plates
 
 
 def close(store: Store, author: log.Author, month: Month, force: bool) -> dict[str, Any]:

@@ -6,15 +6,15 @@ from typing import Any
 import sqlalchemy as sa
 from msgspec import Struct, json, structs
 
+from mileage.billing.assignments import Held
 from mileage.billing.plans import Plans
-from mileage.calendar import Calendar
+from mileage.core.calendar import Calendar
+from mileage.core.errors import NotFound
+from mileage.core.identity import folded_name, is_printable
+from mileage.core.wording import Language
+from mileage.db import labels
+from mileage.db.labels import Kind, Label
 from mileage.distance.pieces import END_MS
-from mileage.errors import NotFound
-from mileage.identity import folded_name, is_printable
-from mileage.store import labels
-from mileage.store.assignments import Held
-from mileage.store.labels import Kind, Label
-from mileage.wording import Language
 
 COLUMNS = ["customer", "name", "reference", "address", "language"]
 ASSIGNMENT_COLUMNS = ["vehicle", "customer", "from", "until", "plan"]

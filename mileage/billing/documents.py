@@ -8,8 +8,8 @@ from typing import IO, Any
 import msgspec
 
 from mileage.billing.statement import Line, Statement
+from mileage.core.wording import Language
 from mileage.reports import export
-from mileage.wording import Language
 
 SUMMARY_COLUMNS = [
     *("month", "customer", "closed", "vehicles", "total_km", "included_km", "adjustment_km", "total_amount"),

@@ -7,13 +7,15 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
+from mileage.core.point import in_time_order
+from mileage.days import tracks
+from mileage.days.day import DayKey
+from mileage.days.store import Store
 from mileage.distance.estimate import Estimate
 from mileage.distance.figure import figure
-from mileage.point import in_time_order
-from mileage.store import bindings, terminals, tracks
-from mileage.store.day import DayKey
-from mileage.store.store import Store
-from mileage.store.terminals import Known
+from mileage.vehicles import bindings
+from mileage.vehicles.terminals import terminal_table
+from mileage.vehicles.terminals.terminal_table import Known
 
 
 class Waiting(NamedTuple):
@@ -30,8 +32,8 @@ class Waiting(NamedTuple):
 
 def waiting(store: Store, connection: sa.Connection, until: date, only: Collection[str] | None) -> Iterator[Waiting]:
     """With their days up to that date. Those of closed months count too, since admitting them would adjust a bill."""
-    held = terminals.read(connection, only_held=True)
-    points = terminals.held_points(connection, held)
+    held = terminal_table.read(connection, only_held=True)
+    points = terminal_table.held_points(connection, held)
     histories = bindings.histories(connection, {key.vehicle for days in points.values() for key in days})
     for known in held:
         by_vehicle = defaultdict[str, list[DayKey]](list)

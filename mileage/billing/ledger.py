@@ -9,8 +9,9 @@ from typing import Any
 import sqlalchemy as sa
 from msgspec import structs
 
-from mileage.billing import customers, money
+from mileage.billing import assignments, customers, issued, money
 from mileage.billing.adjustments import Adjusting, Billed
+from mileage.billing.issued import Reach
 from mileage.billing.months import Month
 from mileage.billing.moved import Moved
 from mileage.billing.plans import Plans
@@ -18,12 +19,12 @@ from mileage.billing.pricing import price
 from mileage.billing.review import DAY_MS, Review
 from mileage.billing.statement import Line, LineJob, Statement, Writer
 from mileage.billing.usage import Driven, Meter, Use, encode
-from mileage.derived.timeline import Timeline
-from mileage.reports import jobs
+from mileage.days import day_table
+from mileage.days.store import Store
+from mileage.jobs import job_list
 from mileage.reports.daily import Selection
-from mileage.store import assignments, days, plates, statements
-from mileage.store.statements import Reach
-from mileage.store.store import Store
+from mileage.timeline.timeline import Timeline
+from mileage.vehicles import plates
 
 Packed = tuple[str, str, Reach, bytes]
 
@@ -42,7 +43,7 @@ class Ledger:
         )
         self._only = None if customer is None else assignments.ever_of(connection, [customer])
         self._held, self._plans = assignments.read(connection, self._only), Plans(connection)
-        self.closes, self.meter = statements.closes(connection), self._meter(month)
+        self.closes, self.meter = issued.closes(connection), self._meter(month)
         self._uses = defaultdict[str, list[Use]](list)
         self._own = dict[str, Billed]()
         self._adjustments = defaultdict[str, list[Line]](list)
@@ -64,7 +65,7 @@ class Ledger:
         if self.closes:
             first = Month.read(max(self.closes)).plus(1)
         else:
-            first = Month.of(days.first_date(self._connection, only_shown=True) or self.month.first)
+            first = Month.of(day_table.first_date(self._connection, only_shown=True) or self.month.first)
         return list(first.through(self.month.plus(-1)))
 
     def earlier_open(self) -> Month | None:
@@ -123,7 +124,7 @@ class Ledger:
             else sorted({*self._uses, *(key for key, some in self._adjustments.items() if some)})
         )
         known, had = customers.read(self._connection, keys, undone_too=True), defaultdict[str, set[str]](set)
-        for key, currency in statements.currencies(self._connection, keys):
+        for key, currency in issued.currencies(self._connection, keys):
             had[key].add(currency)
         for each in (each for some in self._held.values() for each in some):
             had[each.customer].add(self._plans.at(each.plan, each.from_ms).currency)
@@ -153,7 +154,7 @@ class Ledger:
 
     def _with_jobs(self, key: str, uses: list[Use]) -> list[Line]:
         lines, ended = [self._writer.line(self.month, [use]) for use in uses], defaultdict[str, list[Any]](list)
-        for vehicle, *rest in jobs.finished_for(
+        for vehicle, *rest in job_list.finished_for(
             self._store, self._connection, key, self.meter.from_ms, self.meter.until_ms
         ):
             ended[vehicle].append(rest)
@@ -169,7 +170,7 @@ class Ledger:
 
     def _keep(self, month: Month, billed: dict[str, Billed]) -> None:
         self.billed += [
-            (vehicle, str(month), each.reach, statements.packed(encode(each[1:]))) for vehicle, each in billed.items()
+            (vehicle, str(month), each.reach, issued.packed(encode(each[1:]))) for vehicle, each in billed.items()
         ]
 
     def _meter(self, month: Month) -> Meter:

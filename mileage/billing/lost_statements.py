@@ -8,8 +8,9 @@ from collections.abc import Collection
 
 import sqlalchemy as sa
 
-from mileage.errors import Conflict
-from mileage.store import schema, statements
+from mileage.billing import issued
+from mileage.core.errors import Conflict
+from mileage.db import schema
 
 ACTION = "accept_loss"
 MAX_NOTED_MONTHS = 24
@@ -17,7 +18,7 @@ MAX_NOTED_MONTHS = 24
 
 def digests(connection: sa.Connection, month: str) -> set[str]:
     """Of the month's statements, as the topic of changes gives them."""
-    return {hashlib.sha256(content).hexdigest() for content in statements.read(connection, month)}
+    return {hashlib.sha256(content).hexdigest() for content in issued.read(connection, month)}
 
 
 def noted(connection: sa.Connection) -> list[str]:

@@ -4,7 +4,7 @@ import re
 from decimal import ROUND_HALF_UP, Decimal
 from functools import cache
 
-from mileage.errors import MileageError
+from mileage.core.errors import MileageError
 
 MAX_PRICE = 1_000_000
 

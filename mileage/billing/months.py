@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from datetime import date
 from typing import NamedTuple, Self
 
-from mileage.calendar import Calendar
-from mileage.errors import MileageError
+from mileage.core.calendar import Calendar
+from mileage.core.errors import MileageError
 
 
 class Month(NamedTuple):

@@ -7,15 +7,18 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from mileage.billing import assignments, issued
+from mileage.billing.assignments import Held
+from mileage.billing.issued import Reach, Seen
 from mileage.billing.months import Month
 from mileage.billing.plans import Plans
-from mileage.calendar import Calendar
+from mileage.core.calendar import Calendar
+from mileage.corrections import correction_table
+from mileage.days import day_table
+from mileage.db import labels, schema
+from mileage.db.database import KEYS_PER_QUERY, batched
+from mileage.db.labels import Kind
 from mileage.distance.pieces import END_MS
-from mileage.store import assignments, corrections, days, labels, schema, statements
-from mileage.store.assignments import Held
-from mileage.store.database import KEYS_PER_QUERY, batched
-from mileage.store.labels import Kind
-from mileage.store.statements import Reach, Seen
 
 LATE_POINTS, PLAN = "late points", "a changed plan"
 CAUSES = {
@@ -58,7 +61,7 @@ class Moved:
         """`only` is of vehicles."""
         self._connection, self._calendar, self._held, self._plans, self._only = connection, calendar, held, plans, only
         self._first, self._last, self._seen = Month.read(min(closes)), Month.read(max(closes)), closes[max(closes)]
-        self._earliest = min(self._first, Month.of(days.first_date(connection) or date.max))
+        self._earliest = min(self._first, Month.of(day_table.first_date(connection) or date.max))
         self.months = defaultdict[Month, dict[str, Causes]](dict)
         self.within = defaultdict[Month, set[str]](set)
         """Of those, the vehicles of which something has changed besides days after the month."""
@@ -98,7 +101,7 @@ class Moved:
                 self._mark(vehicle, self._earliest, self._first)
             self._mark(vehicle, month, month)
         since = {vehicle: min(first for _, first, _ in some) for vehicle, some in changed.items()}
-        for vehicle, billed, reach in statements.reaching(self._connection, since):
+        for vehicle, billed, reach in issued.reaching(self._connection, since):
             for source, first, last in changed[vehicle]:
                 if first <= (dates := reach.get(source, (date.min, date.max)))[1] and dates[0] <= last:
                     self._mark(vehicle, month := Month.read(billed), month, is_after=first > month.last)
@@ -137,7 +140,7 @@ class Moved:
             elif label.kind == Kind.PURPOSE:
                 yield label.vehicle_key, label.from_ms - TRIP_MS, label.until_ms + TRIP_MS
             else:
-                sources = days.sources_by_vehicle(
+                sources = day_table.sources_by_vehicle(
                     connection, [label.vehicle_key] if label.vehicle_key else [*self._held]
                 )
                 yield from ((vehicle, 0, END_MS) for vehicle, some in sources.items() if len(some) > 1)
@@ -148,9 +151,11 @@ class Moved:
 
     def _around_reading(self, entry: int, vehicle: str | None) -> Iterator[_Touch]:
         """It pins the silences from the reading before to the one after."""
-        found = corrections.find(self._connection, entry=entry)
+        found = correction_table.find(self._connection, entry=entry)
         for each in found:
-            readings = corrections.read(self._connection, corrections.Kind.READING, [each.billed_to])[each.billed_to]
+            readings = correction_table.read(self._connection, correction_table.Kind.READING, [each.billed_to])[
+                each.billed_to
+            ]
             times = [0, 0, *(reading.from_ms for reading in readings), END_MS, END_MS]
             yield each.billed_to, times[times.index(each.from_ms) - 2], times[times.index(each.from_ms) + 2]
         if vehicle and not found:

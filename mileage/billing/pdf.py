@@ -17,9 +17,9 @@ from reportlab.platypus import Flowable, KeepTogether, PageBreak, Paragraph, Sim
 
 from mileage.billing.documents import charges, jobs
 from mileage.billing.statement import Line, LineDay, Statement
-from mileage.errors import MileageError
-from mileage.store.database import batched
-from mileage.wording import Language
+from mileage.core.errors import MileageError
+from mileage.core.wording import Language
+from mileage.db.database import batched
 
 DEBIAN_FONT = Path("/usr/share/fonts/truetype/wqy/wqy-microhei.ttc")
 PAGE, MARGIN = landscape(A4), 36

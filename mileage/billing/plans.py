@@ -10,12 +10,12 @@ import sqlalchemy as sa
 from msgspec import Struct, json
 
 from mileage.billing import money
-from mileage.calendar import Calendar
-from mileage.errors import MileageError, NotFound
-from mileage.identity import checked_name, folded_name
-from mileage.store import labels
-from mileage.store.assignments import Assignment
-from mileage.store.labels import Kind, Label
+from mileage.billing.assignments import Assignment
+from mileage.core.calendar import Calendar
+from mileage.core.errors import MileageError, NotFound
+from mileage.core.identity import checked_name, folded_name
+from mileage.db import labels
+from mileage.db.labels import Kind, Label
 
 COLUMNS = ["plan", "from", "included_km", "per_km", "currency", "tiers", "pooled", "zones", "private_free"]
 MAX_TIERS, MAX_ZONES = 20, 50

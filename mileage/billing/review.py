@@ -11,16 +11,17 @@ import sqlalchemy as sa
 
 from mileage.billing import held_terminals
 from mileage.billing.usage import Meter, Use
-from mileage.derived.timeline import Timeline
+from mileage.core.wording import counted
+from mileage.corrections import odometers
+from mileage.days import day_table
+from mileage.days.store import Store
+from mileage.db import labels
+from mileage.db.labels import Label
 from mileage.distance.figure import grade, reasons
 from mileage.distance.parts import NOTABLE_MM, Flag
 from mileage.distance.pieces import total_m
-from mileage.reports import odometers
-from mileage.reports.terminals import described
-from mileage.store import days, labels
-from mileage.store.labels import Label
-from mileage.store.store import Store
-from mileage.wording import counted
+from mileage.timeline.timeline import Timeline
+from mileage.vehicles.terminals.terminal_list import described
 
 COLUMNS = ["km", "kind", "vehicle", "date", "last_date", "customer", "detail", "accepted", "plate"]
 DAY_MS = 86_400_000
@@ -117,7 +118,7 @@ class Review:
 
     @cached_property
     def _doubted(self) -> set[str]:
-        return days.flagged(self._connection, self._meter.month.first - timedelta(1), Flag.READING_DISAGREES.value)
+        return day_table.flagged(self._connection, self._meter.month.first - timedelta(1), Flag.READING_DISAGREES.value)
 
     def _readings(self, timeline: Timeline, uses: list[Use]) -> Iterator[Finding]:
         calendar, month = timeline.calendar, self._meter.month

@@ -15,10 +15,10 @@ from mileage.billing.customers import Customer
 from mileage.billing.months import Month
 from mileage.billing.plans import Plans
 from mileage.billing.usage import Use
-from mileage.calendar import Calendar
-from mileage.errors import MileageError
-from mileage.store.plates import Plates
-from mileage.wording import Language
+from mileage.core.calendar import Calendar
+from mileage.core.errors import MileageError
+from mileage.core.wording import Language
+from mileage.vehicles.plates import Plates
 
 
 class LineDay(Struct, gc=False):

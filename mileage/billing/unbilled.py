@@ -7,14 +7,16 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
+from mileage.billing import assignments, issued
+from mileage.billing.assignments import Assignment
+from mileage.billing.issued import Seen
 from mileage.billing.months import Month
-from mileage.calendar import Calendar
+from mileage.changes import revisions
+from mileage.core.calendar import Calendar
+from mileage.core.point import LATEST_MS
+from mileage.days.day import DayKey, date_text
+from mileage.db import schema
 from mileage.distance.pieces import END_MS
-from mileage.point import LATEST_MS
-from mileage.store import assignments, changes, schema, statements
-from mileage.store.assignments import Assignment
-from mileage.store.day import DayKey, date_text
-from mileage.store.statements import Seen
 
 _ONE_DAY = timedelta(days=1)
 
@@ -40,7 +42,7 @@ class Unbilled:
         self._open_from_ms = 0
         self._seen: Seen | None = None
         self._reassigned = defaultdict[str, list[Assignment]](list)
-        if self._held and (closes := statements.closes(connection)):
+        if self._held and (closes := issued.closes(connection)):
             last_closed = max(closes)
             self._open_from_ms = calendar.end_ms(Month.read(last_closed).last)
             self._seen = closes[last_closed]
@@ -81,7 +83,7 @@ class Unbilled:
         if self._seen is None:
             return set()
         by_text = {(date_text(key.date), key.source, key.vehicle): key for key in keys}
-        newest = changes.newest(self._connection, by_text)
+        newest = revisions.newest(self._connection, by_text)
         return {by_text[text] for text, revision in newest.items() if revision.number > self._seen.revision}
 
 

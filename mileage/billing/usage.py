@@ -9,17 +9,16 @@ from functools import cached_property
 import sqlalchemy as sa
 from msgspec import Struct, msgpack
 
+from mileage.billing.assignments import Assignment, Held, covered
+from mileage.billing.issued import Reach
 from mileage.billing.months import Month
 from mileage.billing.plans import Plans
-from mileage.derived import vehicle_days
-from mileage.derived.day_figures import ADJUSTED
-from mileage.derived.timeline import Timeline
+from mileage.days.store import Store
+from mileage.db import labels
 from mileage.distance.pieces import Piece
-from mileage.reports import trips, zones
-from mileage.store import labels
-from mileage.store.assignments import Assignment, Held, covered
-from mileage.store.statements import Reach
-from mileage.store.store import Store
+from mileage.timeline import trips, vehicle_days, zones
+from mileage.timeline.day_figures import ADJUSTED
+from mileage.timeline.timeline import Timeline
 
 
 class Driven(Struct, array_like=True, gc=False):

@@ -1,1 +1,4 @@
-"""Changes that a person asks for to days that are already stored."""
+"""What people say of stored days: exclusions, readings, adjustments and recomputes; and undoing any line of the log.
+
+The transaction reads `correction_table` and calls `booking`. All else here is for `api`.
+"""

@@ -5,18 +5,19 @@ from datetime import date
 from math import isfinite
 from typing import NamedTuple
 
+from mileage.changes import log
+from mileage.changes.log import Author
+from mileage.core.errors import MileageError, NotFound
+from mileage.core.identity import source_name
+from mileage.core.point import EARLIEST_MS, LATEST_MS
+from mileage.corrections.correction_table import Correction, Kind
 from mileage.corrections.rows import correcting, enter
-from mileage.errors import MileageError, NotFound
-from mileage.identity import source_name
-from mileage.ingest.rebinding import billed_to
-from mileage.ingest.transaction import DayTransaction
-from mileage.point import EARLIEST_MS, LATEST_MS
+from mileage.days import day_table
+from mileage.days.day import DayKey
+from mileage.days.store import Store
+from mileage.days.transaction import DayTransaction
 from mileage.reports.filters import stored_key
-from mileage.store import days, log
-from mileage.store.corrections import Correction, Kind
-from mileage.store.day import DayKey
-from mileage.store.log import Author
-from mileage.store.store import Store
+from mileage.vehicles.rebinding import billed_to
 
 MAX_ADJUSTMENT_KM, MAX_ODOMETER_KM = 100_000, 10_000_000
 
@@ -49,7 +50,7 @@ def exclude(store: Store, author: Author, vehicle: str, from_ms: int, until_ms: 
         raise MileageError("the period's end is excluded, so it must be after its start")
     what = f"the points from {store.calendar.show(from_ms)} until {store.calendar.show(until_ms)}"
     with correcting(store, key) as tx:
-        known = {each.source for each in days.keys_of(tx.connection, key, date.min, date.max)}
+        known = {each.source for each in day_table.keys_of(tx.connection, key, date.min, date.max)}
         if source and source not in known:
             raise NotFound(f"{key} has no points from {source}, only from {', '.join(sorted(known)) or 'none'}")
         row = Correction(0, Kind.EXCLUSION, key, key, source, from_ms, until_ms)
@@ -69,7 +70,7 @@ def adjust(store: Store, author: Author, vehicle: str, day: date, km: float, sou
     with correcting(store, key) as tx:
         owner = billed_to(tx, key, from_ms)
         target = DayKey(day, _source_to_adjust(tx, owner, day, source), owner)
-        has_m, _ = days.read_distances(tx.connection, [target]).get(target, (0, ""))
+        has_m, _ = day_table.read_distances(tx.connection, [target]).get(target, (0, ""))
         if has_m + metres < 0:
             raise MileageError(f"{owner} has {has_m / 1000:.3f} km on {day}, so {-metres / 1000:.3f} cannot come off")
         row = Correction(0, Kind.ADJUSTMENT, key, owner, target.source, from_ms, until_ms, metres)
@@ -100,9 +101,9 @@ def need_reason(author: Author) -> None:
 
 
 def _source_to_adjust(tx: DayTransaction, vehicle: str, day: date, given: str | None) -> str:
-    known = days.sources_of(tx.connection, vehicle)
-    known = known or sorted({key.source for key in days.keys_of(tx.connection, vehicle, date.min, date.max)})
-    sources = [source_name(given)] if given else days.sources_of(tx.connection, vehicle, day, day) or known
+    known = day_table.sources_of(tx.connection, vehicle)
+    known = known or sorted({key.source for key in day_table.keys_of(tx.connection, vehicle, date.min, date.max)})
+    sources = [source_name(given)] if given else day_table.sources_of(tx.connection, vehicle, day, day) or known
     if len(sources) > 1:
         raise NotFound(f"{vehicle} has points from {' and '.join(sources)}: choose a source")
     if not sources or sources[0] not in known:

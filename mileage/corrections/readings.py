@@ -7,24 +7,26 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+from mileage.changes import log
+from mileage.core.errors import MileageError
+from mileage.core.point import check_clock, check_time
+from mileage.core.wording import counted
+from mileage.corrections import correction_table
+from mileage.corrections.correction_table import Correction, Kind
 from mileage.corrections.entries import MAX_ODOMETER_KM, Done, done, in_metres
+from mileage.corrections.odometers import checked_readings
 from mileage.corrections.rows import correcting, follow, write
+from mileage.days import day_table
+from mileage.days.imports.withdrawal import sealed
+from mileage.days.store import Store
+from mileage.days.transaction import DayTransaction
+from mileage.db.database import transaction
+from mileage.db.retry import retrying
 from mileage.distance import dashboard
-from mileage.errors import MileageError
-from mileage.ingest.rebinding import billed_to
-from mileage.ingest.retry import retrying
-from mileage.ingest.transaction import DayTransaction
-from mileage.ingest.withdrawal import sealed
-from mileage.point import check_clock, check_time
+from mileage.inputs.sheets.reading_file import Reading, refusal
 from mileage.reports.filters import stored_key
-from mileage.reports.odometers import checked_readings
-from mileage.reports.register import Register
-from mileage.sources.reading_file import Reading, refusal
-from mileage.store import corrections, days, log
-from mileage.store.corrections import Correction, Kind
-from mileage.store.database import transaction
-from mileage.store.store import Store
-from mileage.wording import counted
+from mileage.vehicles.rebinding import billed_to
+from mileage.vehicles.register import Register
 
 Row = dict[str, Any]
 
@@ -33,7 +35,7 @@ def add(store: Store, author: log.Author, reading: Reading) -> Done:
     key = stored_key(store, reading.vehicle, reading.time_ms, reading.time_ms)
     with correcting(store, key) as tx:
         row = _as_row(tx, key, reading)
-        _check(tx, row, corrections.read(tx.connection, Kind.READING, [row.billed_to])[row.billed_to])
+        _check(tx, row, correction_table.read(tx.connection, Kind.READING, [row.billed_to])[row.billed_to])
         tx.entry = _write(tx, author, row)
         follow(tx, [row])
     return done(tx, *map(_verdict, _results(store, {row.billed_to}, {tx.entry})))
@@ -74,7 +76,9 @@ def _add_some(
             try:
                 row = _as_row(tx, key, reading)
                 if row.billed_to not in known:
-                    known[row.billed_to] = corrections.read(tx.connection, Kind.READING, [row.billed_to])[row.billed_to]
+                    known[row.billed_to] = correction_table.read(tx.connection, Kind.READING, [row.billed_to])[
+                        row.billed_to
+                    ]
                 if not any(each[3:] == row[3:] for each in known[row.billed_to]):
                     known[row.billed_to].insert(_check(tx, row, known[row.billed_to]), row)
                     entry = author and _write(tx, replace(author, reason=reading.reason or author.reason), row)
@@ -128,7 +132,7 @@ def _check(tx: DayTransaction, row: Correction, others: list[Correction]) -> int
                 f"{row.value_m / 1000:.3f} km would mean over {dashboard.MAX_KMH} km/h from {that}: {advice}"
             )
     day = tx.store.calendar.date_of(row.from_ms)
-    tx.load(keys := days.keys_of(tx.connection, row.billed_to, day, day))
+    tx.load(keys := day_table.keys_of(tx.connection, row.billed_to, day, day))
     for key in keys:
         if tx.days[key].is_sealed and tx.days[key].estimate.first_ms < row.from_ms < tx.days[key].estimate.last_ms:
             raise MileageError(sealed(key))

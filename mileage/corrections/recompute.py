@@ -7,17 +7,19 @@ from itertools import groupby
 import sqlalchemy as sa
 from msgspec import Struct, structs
 
-from mileage.errors import MileageError
-from mileage.ingest.day_boundaries import settle
-from mileage.ingest.retry import retrying
-from mileage.ingest.transaction import day_transaction
-from mileage.ingest.withdrawal import sealed
-from mileage.store import days, log, schema
-from mileage.store.database import batched, transaction
-from mileage.store.day import DayKey
-from mileage.store.log import Change
-from mileage.store.store import Store
-from mileage.wording import counted
+from mileage.changes import log
+from mileage.changes.log import Change
+from mileage.core.errors import MileageError
+from mileage.core.wording import counted
+from mileage.days import day_table
+from mileage.days.day import DayKey
+from mileage.days.day_boundaries import settle
+from mileage.days.imports.withdrawal import sealed
+from mileage.days.store import Store
+from mileage.days.transaction import day_transaction
+from mileage.db import schema
+from mileage.db.database import batched, transaction
+from mileage.db.retry import retrying
 
 JOB_DAYS = 31
 """A job keeps its vehicle locked, so it is kept short."""
@@ -54,7 +56,7 @@ def recompute(store: Store, job: Job, dry_run: bool) -> Outcome:
     """The changes include a day beside the job, if its share of the stretch between them changed."""
     with day_transaction(store, [job.vehicle], dry_run) as tx:
         tx.entry = job.entry
-        stored = days.keys_of(tx.connection, job.vehicle, job.first, job.last)
+        stored = day_table.keys_of(tx.connection, job.vehicle, job.first, job.last)
         tx.load(stored)
         billed = [key for key in stored if not tx.days[key].counted_in]
         keys = [key for key in billed if not tx.days[key].is_sealed]
@@ -92,7 +94,7 @@ def undo(store: Store, rules_ids: dict[DayKey, str], entry: int) -> list[Change]
 def left_to_undo(store: Store, connection: sa.Connection, entry: int) -> dict[DayKey, str]:
     """Its days that have other thresholds than before it, each with the id of those."""
     before, thresholds = log.rules_before(connection, entry), partial(store.rule_sets.get, connection)
-    now = days.read_distances(connection, before)
+    now = day_table.read_distances(connection, before)
     return {key: before[key] for key in now if thresholds(now[key][1]) != thresholds(before[key])}
 
 

@@ -3,13 +3,16 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from mileage.ingest.booking import book
-from mileage.ingest.transaction import DayTransaction, day_transaction
-from mileage.ingest.withdrawal import refold_billed
-from mileage.store import bindings, corrections, days, log
-from mileage.store.corrections import Correction, Kind
-from mileage.store.day import DayKey
-from mileage.store.store import Store
+from mileage.changes import log
+from mileage.corrections import correction_table
+from mileage.corrections.booking import book
+from mileage.corrections.correction_table import Correction, Kind
+from mileage.days import day_table
+from mileage.days.day import DayKey
+from mileage.days.imports.withdrawal import refold_billed
+from mileage.days.store import Store
+from mileage.days.transaction import DayTransaction, day_transaction
+from mileage.vehicles import bindings
 
 
 @contextmanager
@@ -28,7 +31,7 @@ def enter(tx: DayTransaction, author: log.Author, action: str, what: str, row: C
 def write(tx: DayTransaction, author: log.Author, action: str, what: str, row: Correction) -> int:
     """Returns its line in the log. The days have yet to `follow`."""
     entry = log.append(tx.connection, author, action, what, vehicle_key=row.vehicle_key)
-    corrections.write(tx.connection, row._replace(entry=entry))
+    correction_table.write(tx.connection, row._replace(entry=entry))
     return entry
 
 
@@ -45,7 +48,7 @@ def _days_with_points(tx: DayTransaction, exclusion: Correction) -> list[DayKey]
     dates = map(tx.store.calendar.date_of, (exclusion.from_ms, exclusion.until_ms - 1))
     keys = [
         key
-        for key in days.keys_of(tx.connection, exclusion.vehicle_key, *dates)
+        for key in day_table.keys_of(tx.connection, exclusion.vehicle_key, *dates)
         if exclusion.source in ("", key.source)
     ]
     tx.load(keys)

@@ -6,20 +6,25 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from mileage.acquisition import packages
-from mileage.billing import lost_statements
-from mileage.corrections import admitting, bindings, recompute, rows, terms, timezone_move
+from mileage.billing import issued, lost_statements, terms
+from mileage.changes import log
+from mileage.core.errors import MileageError
+from mileage.corrections import correction_table, recompute, rows
 from mileage.corrections.entries import Done, done
-from mileage.errors import MileageError
-from mileage.ingest import plates, replacing
-from mileage.ingest.imports import Progress
-from mileage.ingest.retry import retrying
-from mileage.ingest.transaction import day_transaction
-from mileage.ingest.withdrawal import Origin, check_has_origin, check_has_tracks, negate_everywhere
-from mileage.store import corrections, imports, labels, log, statements, zones
-from mileage.store.database import transaction
-from mileage.store.day import DayKey
-from mileage.store.store import Store
+from mileage.days.day import DayKey
+from mileage.days.imports import import_table, replacing
+from mileage.days.imports.importing import Progress
+from mileage.days.imports.withdrawal import Origin, check_has_origin, check_has_tracks, negate_everywhere
+from mileage.days.rezoning import timezone_move
+from mileage.days.store import Store
+from mileage.days.transaction import day_transaction
+from mileage.db import labels
+from mileage.db.database import transaction
+from mileage.db.retry import retrying
+from mileage.events import packages
+from mileage.timeline import zone_outlines
+from mileage.vehicles import binding_changes, plate_changes
+from mileage.vehicles.terminals import admitting
 
 LISTED_CHANGES = 1000
 """An import may have millions of days, and the log has them all."""
@@ -31,11 +36,11 @@ def undo_import(
 ) -> Done:
     """If it replaced another, that one's points come back. Run again, it finishes what was cut short."""
     origin, old, notes = retrying(_begin, store, author, number)
-    changes, days, total = list[log.Change](), 0, imports.count_days(store.engine, origin.negates)
+    changes, days, total = list[log.Change](), 0, import_table.count_days(store.engine, origin.negates)
     for count, some in negate_everywhere(store, origin):
         changes += some if len(changes) <= LISTED_CHANGES else []
         on_progress(days := days + count, total)
-    retrying(plates.negate, store, origin.negates)
+    retrying(plate_changes.negate, store, origin.negates)
     changes += packages.withdraw(store, number, origin.entry)
     retrying(_finish, store, number, old)
     if are_many := len(changes) > LISTED_CHANGES:
@@ -73,13 +78,13 @@ def undo_correction(store: Store, author: log.Author, entry: int) -> Done:
 
 def _begin(store: Store, author: log.Author, number: int) -> tuple[Origin, int | None, tuple[str, ...]]:
     with transaction(store.engine) as connection:
-        row = imports.locked(connection, number)
+        row = import_table.locked(connection, number)
         check_has_origin(number, row.entry)
-        if row.fate not in (None, imports.UNDOING):
+        if row.fate not in (None, import_table.UNDOING):
             raise MileageError(replacing.why_gone(connection, number))
         negates, notes = [number], ["The query's next run will read these rows again."] * bool(row.job)
         if row.replaces:
-            negates = [-row.replaces, *(each.id for each in imports.replacing(connection, row.replaces))]
+            negates = [-row.replaces, *(each.id for each in import_table.replacing(connection, row.replaces))]
             notes.append(f"Import {row.replaces}, which it had replaced, stands again.")
         for each in negates:
             check_has_tracks(connection, abs(each))
@@ -87,19 +92,19 @@ def _begin(store: Store, author: log.Author, number: int) -> tuple[Origin, int |
         entry = log.undoing(connection, row.entry) or log.append(
             connection, author, "undo", what, import_id=number, undoes=row.entry
         )
-        imports.change(connection, number, fate=imports.UNDOING)
-        imports.forget_watermarks(connection, number)
-    return Origin(number, entry, tuple(negates), imports.UNDOING), row.replaces, tuple(notes)
+        import_table.change(connection, number, fate=import_table.UNDOING)
+        import_table.forget_watermarks(connection, number)
+    return Origin(number, entry, tuple(negates), import_table.UNDOING), row.replaces, tuple(notes)
 
 
 def _finish(store: Store, number: int, old: int | None) -> None:
     with transaction(store.engine) as connection:
-        if imports.locked(connection, number).fate == imports.UNDOING:
-            for each in imports.replacing(connection, old) if old else ():
-                imports.change(connection, each.id, fate=imports.UNDONE)
-            imports.change(connection, number, fate=imports.UNDONE)
+        if import_table.locked(connection, number).fate == import_table.UNDOING:
+            for each in import_table.replacing(connection, old) if old else ():
+                import_table.change(connection, each.id, fate=import_table.UNDONE)
+            import_table.change(connection, number, fate=import_table.UNDONE)
             if old:
-                imports.change(connection, old, fate=None)
+                import_table.change(connection, old, fate=None)
 
 
 def _undo_one(store: Store, author: log.Author, line: Any) -> Done:
@@ -107,10 +112,10 @@ def _undo_one(store: Store, author: log.Author, line: Any) -> Done:
         _refuse_second(tx.connection, line.id)
         tx.entry = _undo_line(tx.connection, author, line)
         if line.details:
-            bindings.restore(tx, json.loads(line.details))
+            binding_changes.restore(tx, json.loads(line.details))
         else:
-            found = corrections.find(tx.connection, entry=line.id)
-            corrections.delete(tx.connection, line.id)
+            found = correction_table.find(tx.connection, entry=line.id)
+            correction_table.delete(tx.connection, line.id)
             rows.follow(tx, found)
     return done(tx)
 
@@ -136,11 +141,11 @@ def _undo_labels(store: Store, author: log.Author, line: Any) -> Done:
 def _take_out_labels(store: Store, author: log.Author, line: Any) -> Done:
     with day_transaction(store, []) as tx:
         if line.action in terms.ACTIONS:
-            statements.lock(tx.connection)
+            issued.lock(tx.connection)
         _refuse_second(tx.connection, line.id)
         tx.entry = _undo_line(tx.connection, author, line)
-        plates.show_anew(tx, labels.negate(tx.connection, line.id))
-        zones.delete(tx.connection, line.id)
+        plate_changes.show_anew(tx, labels.negate(tx.connection, line.id))
+        zone_outlines.delete(tx.connection, line.id)
         if line.action in terms.ACTIONS:
             terms.take_out(tx.connection, store.calendar, line.id)
     return done(tx)
@@ -159,10 +164,10 @@ def _undo_parts(store: Store, author: log.Author, line: Any) -> Done:
 def _undo_vehicles_parts(store: Store, author: log.Author, key: str, file: int, entry: int) -> list[log.Change]:
     with rows.correcting(store, key) as tx:
         tx.entry, lines = entry, log.parts(tx.connection, file, key)
-        found = [row for row in corrections.find(tx.connection, vehicle_key=key) if row.entry in lines]
+        found = [row for row in correction_table.find(tx.connection, vehicle_key=key) if row.entry in lines]
         for row in found:
             _undo_line(tx.connection, replace(author, part_of=entry), lines[row.entry])
-            corrections.delete(tx.connection, row.entry)
+            correction_table.delete(tx.connection, row.entry)
         rows.follow(tx, found)
     return tx.changes
 

@@ -7,14 +7,14 @@ from typing import NamedTuple
 
 from msgspec import Struct, structs
 
-from mileage.calendar import Calendar
+from mileage.core.calendar import Calendar
+from mileage.core.rules import EstimateRules
 from mileage.distance import odometer_checks
 from mileage.distance.gps import measure_gap
 from mileage.distance.odometer_state import Reading
 from mileage.distance.parts import NOTABLE_MM, Flag, Parts
 from mileage.distance.summary import Edge, Summary
 from mileage.distance.totals import GpsTotals
-from mileage.rules import EstimateRules
 
 ODOMETER_REACH = timedelta(days=31)
 """How far back a day looks, past days without an odometer, for a reading to measure from."""

@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
+from mileage.core.point import Point
 from mileage.distance import day_pieces
 from mileage.distance.day_pieces import Outline
 from mileage.distance.pieces import BEGINNING_MS, END_MS, Piece
-from mileage.point import Point
 
 Pieces = Callable[[int, int], Iterator[Piece]]
 """Gives, whole and in order, the pieces that overlap a period."""

@@ -4,11 +4,11 @@ from copy import copy
 
 from msgspec import structs
 
+from mileage.core.rules import EstimateRules
 from mileage.distance import gaps, legs, strays
 from mileage.distance.gps_state import Excursion, GpsState
 from mileage.distance.odometer import takes_up
 from mileage.distance.odometer_state import OdometerState
-from mileage.rules import EstimateRules
 
 
 def settle(gps: GpsState, odometer: OdometerState | None, points: int, rules: EstimateRules) -> None:

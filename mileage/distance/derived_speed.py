@@ -2,9 +2,9 @@
 
 from msgspec import Struct
 
-from mileage.geo import chord_m
-from mileage.point import Point
-from mileage.rules import SegmentRules
+from mileage.core.geo import chord_m
+from mileage.core.point import Point
+from mileage.core.rules import SegmentRules
 
 
 class Previous(Struct, array_like=True, gc=False):

@@ -1,10 +1,10 @@
 """What a day's own points leave in doubt. `figure` turns these flags into a grade."""
 
+from mileage.core.rules import EstimateRules
 from mileage.distance import odometer_checks
 from mileage.distance.gps_state import GpsState
 from mileage.distance.odometer_state import OdometerState
 from mileage.distance.parts import Flag, Parts
-from mileage.rules import EstimateRules
 
 DOUBT_MM, DOUBT_SHARE = 400_000, 0.015
 """A day that one cause may put out by more than both is not GOOD. That leaves room for its ordinary error."""

@@ -5,6 +5,8 @@ from copy import copy
 
 from msgspec import Struct, field
 
+from mileage.core.point import Point
+from mileage.core.rules import EstimateRules
 from mileage.distance import day_end, gps_state, steps, strays
 from mileage.distance import gps as gps_rules
 from mileage.distance import odometer as odometer_rules
@@ -12,8 +14,6 @@ from mileage.distance.gps import Gps
 from mileage.distance.gps_state import JUMP, NO_FIX, STALE, Step
 from mileage.distance.odometer_state import MeasuredLeg, OdometerState, Reading
 from mileage.distance.summary import Summary, summarise
-from mileage.point import Point
-from mileage.rules import EstimateRules
 
 
 class Estimate(Struct, array_like=True, gc=False):

@@ -2,6 +2,9 @@
 
 from msgspec import structs
 
+from mileage.core.geo import chord_m
+from mileage.core.point import Point
+from mileage.core.rules import EstimateRules
 from mileage.distance import gaps, steps
 from mileage.distance.gps_state import (
     GAP,
@@ -12,9 +15,6 @@ from mileage.distance.gps_state import (
     placed,
 )
 from mileage.distance.totals import Anchor, GpsTotals
-from mileage.geo import chord_m
-from mileage.point import Point
-from mileage.rules import EstimateRules
 
 
 def cross(gps: GpsState, fix: Point, rules: EstimateRules) -> Step:

@@ -1,10 +1,10 @@
 """Guessing the road across a gap in the positions."""
 
+from mileage.core.geo import chord_m
+from mileage.core.point import Point
+from mileage.core.rules import EstimateRules
 from mileage.distance.steps import LEAST_ROAD, MOST_ROAD, changes_datum, is_reachable, seconds_between, speeds_kmh
 from mileage.distance.totals import Anchor, GpsTotals
-from mileage.geo import chord_m
-from mileage.point import Point
-from mileage.rules import EstimateRules
 
 SPEEDS_GUESS_S = 1800
 """Across a gap up to this long they are still better than positions that are known to be wrong."""

@@ -1,6 +1,8 @@
 """Distance from positions and speeds, folded over one day's fixes in time order. This picks each step's rule."""
 
-from mileage import geo
+from mileage.core import geo
+from mileage.core.point import STATUS_FIXED, Point
+from mileage.core.rules import EstimateRules
 from mileage.distance import gap_ends, gaps, masts, moving, signs, standing, steps, strays
 from mileage.distance.gps_state import (
     JUMP,
@@ -12,8 +14,6 @@ from mileage.distance.gps_state import (
 )
 from mileage.distance.steps import Speeds
 from mileage.distance.totals import Anchor, GpsTotals
-from mileage.point import STATUS_FIXED, Point
-from mileage.rules import EstimateRules
 
 WARM_UP_MS = 120_000
 """After a gap, a receiver may repeat an old or a factory position for this long."""

@@ -4,9 +4,9 @@ from enum import IntEnum
 
 from msgspec import Struct, structs
 
+from mileage.core.point import Point
 from mileage.distance.steps import Heading
 from mileage.distance.totals import Anchor, GpsTotals
-from mileage.point import Point
 
 SHAKY_JUMPS, SHAKY_MS = 3, 600_000
 """After this many jumps, each within this time of the last, the speeds are believed over the positions."""

@@ -6,15 +6,15 @@ from itertools import pairwise
 
 from msgspec import Struct, structs
 
-from mileage.calendar import Calendar
+from mileage.core.calendar import Calendar
+from mileage.core.point import Point
+from mileage.core.rules import EstimateRules
 from mileage.distance.between_days import Link, all_shares
 from mileage.distance.course import Course, Page, Pieces
 from mileage.distance.day_pieces import Outline, outline
 from mileage.distance.estimate import Estimate
 from mileage.distance.figure import ABOUT_GUESSES, Figure, about_guesses, figure
 from mileage.distance.pieces import BEGINNING_MS, END_MS, Metres, Piece, total_m
-from mileage.point import Point
-from mileage.rules import EstimateRules
 
 Tracks = Mapping[date, tuple[list[Point], EstimateRules]]
 

@@ -4,11 +4,11 @@ A *step* runs from one rise of the counter to the next. A *leg* is about ten kil
 checked for a stalled counter and each leg against GPS; whatever fails is billed by GPS instead.
 """
 
+from mileage.core.rules import EstimateRules
 from mileage.distance import odometer_checks as checks
 from mileage.distance import totals
 from mileage.distance.odometer_state import MeasuredLeg, OdometerState, Reading
 from mileage.distance.parts import Flag, Parts
-from mileage.rules import EstimateRules
 
 
 def close(odometer: OdometerState, rules: EstimateRules) -> Reading:

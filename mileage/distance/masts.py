@@ -1,5 +1,7 @@
 """Fixes from cell towers. A parked vehicle that is placed by them hops among the same few spots, with no speed."""
 
+from mileage.core.geo import chord_m
+from mileage.core.point import Point
 from mileage.distance.gps_state import (
     GpsState,
     Masts,
@@ -8,8 +10,6 @@ from mileage.distance.gps_state import (
 )
 from mileage.distance.parts import Flag
 from mileage.distance.steps import NOISE_M
-from mileage.geo import chord_m
-from mileage.point import Point
 
 HOP_M = 200
 """Masts are further apart than this."""

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from mileage.calendar import Calendar
+from mileage.core.calendar import Calendar
 from mileage.distance.course import Pieces
 from mileage.distance.pieces import BEGINNING_MS, END_MS, Piece, Position
 

@@ -3,7 +3,7 @@
 cimport cython
 cimport c_math as math
 from fields cimport *
-from mileage cimport geo
+from mileage.core cimport geo
 from mileage.distance cimport standing, steps
 
 @cython.locals(by_speed_m=double, length_m=double, shaky=bint, trusted=CPoint)

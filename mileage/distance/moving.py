@@ -2,7 +2,9 @@
 
 import math
 
-from mileage import geo
+from mileage.core import geo
+from mileage.core.point import Point
+from mileage.core.rules import EstimateRules
 from mileage.distance import masts, standing, steps
 from mileage.distance.gps_state import (
     DRIVEN,
@@ -12,8 +14,6 @@ from mileage.distance.gps_state import (
 )
 from mileage.distance.steps import Speeds
 from mileage.distance.totals import GpsTotals
-from mileage.point import Point
-from mileage.rules import EstimateRules
 
 SPEEDS_OVERRULE = 1.5
 """While positions are shaky, even a long step goes by its speeds if its chord is this many times as long."""

@@ -1,12 +1,12 @@
 """Judging each odometer reading: whether it fits, is wild, or begins a new count. `legs` pays for those that fit."""
 
+from mileage.core.rules import EstimateRules
 from mileage.distance import legs
 from mileage.distance import odometer_checks as checks
 from mileage.distance.odometer_state import MeasuredLeg, OdometerState, Reading
 from mileage.distance.parts import Flag
 from mileage.distance.steps import WATCHED_S
 from mileage.distance.totals import GpsTotals
-from mileage.rules import EstimateRules
 
 NEW_COUNT_READINGS = 3
 UNSEEN = 3

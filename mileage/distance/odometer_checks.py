@@ -2,8 +2,8 @@
 
 from math import remainder
 
+from mileage.core.rules import EstimateRules
 from mileage.distance.totals import GpsTotals
-from mileage.rules import EstimateRules
 
 MILE = 1.609344
 UNITS = (1.0, 0.1, 10.0, 0.01, 100.0, 0.001, 1000.0, MILE, 1 / MILE)

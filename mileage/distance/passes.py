@@ -6,12 +6,12 @@ from itertools import groupby
 from msgspec import Struct
 from pygeohash import encode
 
+from mileage.core.geo import chord_m
+from mileage.core.point import Point
+from mileage.core.rules import EstimateRules
 from mileage.distance import steps
 from mileage.distance.gps import Gps, has_fix
 from mileage.distance.gps_state import Step
-from mileage.geo import chord_m
-from mileage.point import Point
-from mileage.rules import EstimateRules
 
 PRECISION = 7
 """About 150 m."""

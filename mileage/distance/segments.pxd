@@ -3,7 +3,7 @@
 cimport cython
 cimport c_math as math
 from fields cimport *
-from mileage cimport geo
+from mileage.core cimport geo
 
 @cython.locals(point=CPoint)
 cpdef _add(CSegments day, points, CSegmentRules rules)

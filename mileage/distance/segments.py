@@ -5,9 +5,9 @@ from collections.abc import Iterable
 
 from msgspec import Struct
 
-from mileage import geo
-from mileage.point import Point
-from mileage.rules import SegmentRules
+from mileage.core import geo
+from mileage.core.point import Point
+from mileage.core.rules import SegmentRules
 
 ODOMETER_SLACK_M = 1000
 

@@ -2,15 +2,15 @@
 
 from msgspec import structs
 
+from mileage.core.geo import chord_m
+from mileage.core.point import Point
+from mileage.core.rules import EstimateRules
 from mileage.distance import steps
 from mileage.distance.gps_state import (
     GpsState,
 )
 from mileage.distance.parts import Flag
 from mileage.distance.steps import Heading
-from mileage.geo import chord_m
-from mileage.point import Point
-from mileage.rules import EstimateRules
 
 FLIP_M = 200
 """Closer to the meridian or the equator, a lost sign adds too little to tell from a crossing."""

@@ -5,9 +5,9 @@ from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
+from mileage.core.rules import EstimateRules
 from mileage.distance.pieces import BEGINNING_MS, Piece
 from mileage.distance.timeline import shared
-from mileage.rules import EstimateRules
 
 
 class Span(NamedTuple):

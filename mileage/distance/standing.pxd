@@ -2,7 +2,7 @@
 
 cimport cython
 from fields cimport *
-from mileage cimport geo
+from mileage.core cimport geo
 from mileage.distance cimport steps
 
 @cython.locals(trusted=CPoint, slow=CSlow, still=bint)

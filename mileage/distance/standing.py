@@ -1,14 +1,14 @@
 """Telling a slow vehicle from a parked one, whose receiver wanders and may report a speed."""
 
-from mileage import geo
+from mileage.core import geo
+from mileage.core.point import Point
+from mileage.core.rules import EstimateRules
 from mileage.distance import steps
 from mileage.distance.gps_state import (
     GpsState,
     Slow,
 )
 from mileage.distance.steps import Speeds
-from mileage.point import Point
-from mileage.rules import EstimateRules
 
 STOPPED_MS = 60_000
 """A vehicle that stays within the parked radius this long is parked, whatever its speeds say."""

@@ -3,7 +3,7 @@
 cimport cython
 cimport c_math as math
 from fields cimport *
-from mileage cimport geo
+from mileage.core cimport geo
 
 cpdef double seconds_between(CPoint a, CPoint b)
 @cython.locals(low=double, high=double, first=Whole, second=Whole)

@@ -4,9 +4,9 @@ import math
 
 from msgspec import Struct
 
-from mileage import geo
-from mileage.point import STATUS_OFFSET_DATUM, STATUS_OTHER_DATUM, Point
-from mileage.rules import EstimateRules
+from mileage.core import geo
+from mileage.core.point import STATUS_OFFSET_DATUM, STATUS_OTHER_DATUM, Point
+from mileage.core.rules import EstimateRules
 
 NOISE_M = 25.0
 """Two fixes of one spot differ by up to this."""

@@ -2,6 +2,9 @@
 
 from msgspec import structs
 
+from mileage.core.geo import chord_m
+from mileage.core.point import Point
+from mileage.core.rules import EstimateRules
 from mileage.distance import gaps, steps
 from mileage.distance.gps_state import (
     JUMP,
@@ -15,9 +18,6 @@ from mileage.distance.gps_state import (
 from mileage.distance.parts import Flag
 from mileage.distance.steps import Speeds
 from mileage.distance.totals import Anchor, GpsTotals
-from mileage.geo import chord_m
-from mileage.point import Point
-from mileage.rules import EstimateRules
 
 FAR_M = 2000
 MOVED_ONLY = 1.15

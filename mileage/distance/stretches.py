@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
 
+from mileage.core.point import Point
+from mileage.core.rules import EstimateRules
 from mileage.distance.estimate import Estimate
 from mileage.distance.figure import REASONS
 from mileage.distance.gps_state import Step
@@ -11,8 +13,6 @@ from mileage.distance.odometer_state import MeasuredLeg
 from mileage.distance.parts import Flag
 from mileage.distance.summary import Summary
 from mileage.distance.totals import GpsTotals
-from mileage.point import Point
-from mileage.rules import EstimateRules
 
 ODOMETER, GPS, GUESSED, CARRIED, ADJUSTED = "odometer", "gps", "guessed", "carried", "adjusted"
 METHODS = (ODOMETER, GPS, GUESSED, CARRIED)

@@ -2,12 +2,12 @@
 
 from msgspec import Struct
 
+from mileage.core.rules import EstimateRules
 from mileage.distance import doubts, legs
 from mileage.distance.gps_state import GpsState
 from mileage.distance.odometer_state import OdometerState, Reading
 from mileage.distance.parts import Flag, Parts
 from mileage.distance.totals import Anchor, GpsTotals
-from mileage.rules import EstimateRules
 
 
 class Edge(Struct, frozen=True, gc=False):

@@ -6,12 +6,12 @@ from datetime import date
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
+from mileage.core.geo import chord_m
+from mileage.core.point import Point
+from mileage.core.rules import EstimateRules
 from mileage.distance.gps_state import DRIVEN, STILL, Step
 from mileage.distance.odometer_state import MeasuredLeg
 from mileage.distance.stretches import Replayed, fold_stepwise
-from mileage.geo import chord_m
-from mileage.point import Point
-from mileage.rules import EstimateRules
 
 LEAVING_M = 100
 

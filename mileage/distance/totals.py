@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from mileage.point import Point
+from mileage.core.point import Point
 
 
 class GpsTotals(Struct, frozen=True, array_like=True, gc=False):

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import groupby
 
-from mileage.calendar import Calendar
+from mileage.core.calendar import Calendar
 from mileage.distance.course import Pieces
 from mileage.distance.parts import NOTABLE_MM
 from mileage.distance.pieces import END_MS, Piece

@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 from msgspec import json
 
+from mileage.core.identity import folded
+from mileage.core.point import Event, measured
 from mileage.distance.gps import has_fix
-from mileage.identity import folded
-from mileage.point import Event, measured
 
 NS_PER_MS = 1_000_000
 MAX_PAYLOAD_BYTES, MAX_PARSED_BYTES = 24_000, 12_000

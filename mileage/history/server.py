@@ -3,9 +3,9 @@
 import re
 from typing import Any
 
-from mileage.errors import MileageError
-from mileage.http_server import Server, cause_in
-from mileage.settings import Settings
+from mileage.core.errors import MileageError
+from mileage.core.http_server import Server, cause_in
+from mileage.core.settings import Settings
 
 _QUESTDB_TABLES = (
     """raw_frames (_ts TIMESTAMP_NS, protocol SYMBOL, sender SYMBOL INDEX, received_ms LONG, first_ms LONG,

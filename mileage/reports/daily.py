@@ -9,13 +9,14 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from mileage.calendar import Calendar
+from mileage.changes.feed import AsOf
+from mileage.core.calendar import Calendar
+from mileage.core.errors import MileageError
+from mileage.core.identity import is_printable
+from mileage.db import schema
 from mileage.distance.figure import grade, reasons
 from mileage.distance.parts import Flag
-from mileage.errors import MileageError
-from mileage.identity import is_printable
-from mileage.reports.changes import AsOf
-from mileage.store import plates, schema
+from mileage.vehicles import plates
 
 Row = dict[str, Any]
 

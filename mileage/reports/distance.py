@@ -4,16 +4,16 @@ from collections.abc import Mapping
 from typing import Any
 
 from mileage.accounts.scope import Scope
-from mileage.derived import held
-from mileage.derived.day_figures import ADJUSTED, summed
-from mileage.derived.timeline import Timeline
-from mileage.errors import MileageError, NotFound
-from mileage.identity import source_name
-from mileage.point import EARLIEST_MS, LATEST_MS
-from mileage.reports.register import Register
-from mileage.store.database import snapshot
-from mileage.store.day import Spans
-from mileage.store.store import Store
+from mileage.core.errors import MileageError, NotFound
+from mileage.core.identity import source_name
+from mileage.core.point import EARLIEST_MS, LATEST_MS
+from mileage.days.day import Spans
+from mileage.days.store import Store
+from mileage.db.database import snapshot
+from mileage.timeline import rented
+from mileage.timeline.day_figures import ADJUSTED, summed
+from mileage.timeline.timeline import Timeline
+from mileage.vehicles.register import Register
 
 DAY_MS = 86_400_000
 COLUMNS = ["vehicle", "from", "until", "distance_km", "estimated_km", "adjusted_km", "sources"]
@@ -34,7 +34,7 @@ def between(
         periods: Spans = ((start_ms, end_ms),)
         if scope.customer:
             periods = scope.during(vehicle, start_ms, end_ms)
-            timeline = held.timeline_of(timeline.vehicle, periods)
+            timeline = rented.timeline_of(timeline.vehicle, periods)
         found = summed(
             timeline.distance(max(start, start_ms), min(end, end_ms)) for start, end in periods if start < end
         )
@@ -49,7 +49,7 @@ def km_by_source(metres: Mapping[str, int]) -> dict[str, float]:
 
 def _of_source(timeline: Timeline, scope: Scope, source: str) -> Timeline:
     """A customer knows only of the sources that reported while it had the vehicle."""
-    known = held.sources(timeline, scope.held[timeline.key]) if scope.customer else timeline.sources
+    known = rented.sources(timeline, scope.held[timeline.key]) if scope.customer else timeline.sources
     if source_name(source) not in known:
         raise NotFound(f"{timeline.key} has no points from {source}, only from {', '.join(sorted(known)) or 'none'}")
     return Timeline(timeline.vehicle.only([source_name(source)]))

@@ -10,9 +10,16 @@ import sqlalchemy as sa
 from msgspec import structs
 
 from mileage.accounts.scope import Scope
-from mileage.derived import held
-from mileage.derived.day_figures import summed
-from mileage.derived.timeline import Timeline
+from mileage.changes import log_report
+from mileage.core.errors import NotFound
+from mileage.core.geo import chord_m
+from mileage.core.identity import JT808
+from mileage.core.point import Point, in_time_order
+from mileage.corrections import correction_table
+from mileage.days import day_table
+from mileage.days.day import Booked, Day, DayKey, Spans
+from mileage.days.store import Store
+from mileage.db.database import snapshot
 from mileage.distance.between_days import Share
 from mileage.distance.figure import REASONS, Figure, grade, reasons
 from mileage.distance.gps import has_fix
@@ -20,17 +27,12 @@ from mileage.distance.gps_state import Step
 from mileage.distance.handover import Handed
 from mileage.distance.parts import Flag, Parts, rounded
 from mileage.distance.stretches import ADJUSTED, GUESSED, METHODS, UNCONTRADICTED, Stretch, replay
-from mileage.errors import NotFound
-from mileage.geo import chord_m
-from mileage.identity import JT808
-from mileage.point import Point, in_time_order
-from mileage.reports import geojson, itinerary, log
+from mileage.reports import itinerary
 from mileage.reports.daily import Selection
-from mileage.reports.register import Register
-from mileage.store import corrections, days
-from mileage.store.database import snapshot
-from mileage.store.day import Booked, Day, DayKey, Spans
-from mileage.store.store import Store
+from mileage.timeline import geojson, rented
+from mileage.timeline.day_figures import summed
+from mileage.timeline.timeline import Timeline
+from mileage.vehicles.register import Register
 
 HELD_PART = "the part of the day for which you had the vehicle"
 
@@ -145,16 +147,16 @@ def _held_part(every_source: Timeline, periods: Spans, when: date, source: str |
     vehicle = every_source.vehicle
     calendar = every_source.calendar
     timelines = {name: Timeline(vehicle.only([name])) for name in sorted(every_source.sources)}
-    figures = {name: held.figures(timeline, periods, when, when) for name, timeline in timelines.items()}
+    figures = {name: rented.figures(timeline, periods, when, when) for name, timeline in timelines.items()}
     keys = [DayKey(when, name, vehicle.key) for name, some in figures.items() if some]
     key = _only([key for key in keys if not source or key.source == source.lower()], vehicle.key, when, source)
     timeline = timelines[key.source]
     own = summed(figures[key.source])
     *measured_m, adjusted_m = own.parts
 
-    reports = held.reports(timeline, key.source, when, periods)
+    reports = rented.reports(timeline, key.source, when, periods)
     points = reports.points if reports else []
-    is_edge = any(held.edge_days(timeline, period, when, when) for period in periods)
+    is_edge = any(rented.edge_days(timeline, period, when, when) for period in periods)
     if reports and not is_edge:
         whole = _explain(vehicle.store, vehicle.connection, key)
         stretches = [each for each in whole.stretches if each.method != ADJUSTED]
@@ -177,18 +179,18 @@ def _held_part(every_source: Timeline, periods: Spans, when: date, source: str |
 
 def _explain(store: Store, connection: sa.Connection, key: DayKey) -> Explanation:
     when = key.date
-    day = days.read(connection, [key])[key]
+    day = day_table.read(connection, [key])[key]
     if day.counted_in:
         key = key.of(day.counted_in)
-        day = days.read(connection, [key])[key]
+        day = day_table.read(connection, [key])[key]
     points, rules = (
-        in_time_order(corrections.counted_points(connection, key, day)),
+        in_time_order(correction_table.counted_points(connection, key, day)),
         store.rule_sets.get(connection, day.rules_id),
     )
     table = store.jt808 if key.source == JT808 else None
     rows = {name: row for name in (key.vehicle, *day.members) if table and (row := table.read(connection, when, name))}
-    lines = log.about_day(store, connection, key, day.members)
-    booked = log.reasons(connection, [entry for entry, _ in (day.booked or Booked()).amounts])
+    lines = log_report.about_day(store, connection, key, day.members)
+    booked = log_report.reasons(connection, [entry for entry, _ in (day.booked or Booked()).amounts])
     summary, (first_ms, last_ms) = day.summarise(rules), (day.estimate.first_ms, day.estimate.last_ms)
     stretches, steps = replay(points, rules)
     if day.is_sealed:
@@ -224,8 +226,10 @@ def _adjustments(day: Day, figure: Figure, reasons: dict[int, str], end_ms: int)
 
 
 def _find(connection: sa.Connection, name: str, when: date, source: str | None) -> DayKey:
-    keys = [key for key in days.keys_of(connection, name, when, when) if not source or key.source == source.lower()]
-    shown = days.sources_of(connection, name, when, when)
+    keys = [
+        key for key in day_table.keys_of(connection, name, when, when) if not source or key.source == source.lower()
+    ]
+    shown = day_table.sources_of(connection, name, when, when)
     return _only([key for key in keys if key.source in shown] or keys, name, when, source)
 
 

@@ -8,9 +8,9 @@ from datetime import date, datetime
 from itertools import islice
 from typing import IO, Any
 
-from mileage.errors import MileageError
-from mileage.extras import needing
-from mileage.wording import Language
+from mileage.core.errors import MileageError
+from mileage.core.extras import needing
+from mileage.core.wording import Language
 
 Rows = Iterable[dict[str, Any]]
 Sheet = tuple[str, Sequence[str], Rows]

@@ -6,15 +6,16 @@ from dataclasses import replace
 import sqlalchemy as sa
 
 from mileage.accounts.scope import NOT_YOURS, Scope
+from mileage.core.errors import MileageError
+from mileage.days import day_table
+from mileage.days.store import Store
+from mileage.db import schema
+from mileage.db.database import snapshot
 from mileage.distance.pieces import END_MS
-from mileage.errors import MileageError
+from mileage.inputs.mapping import Mapping
 from mileage.reports.daily import Selection
-from mileage.reports.nearest import bound_to, suggestion
-from mileage.reports.register import Register
-from mileage.sources.mapping import Mapping
-from mileage.store import days, schema
-from mileage.store.database import snapshot
-from mileage.store.store import Store
+from mileage.vehicles.nearest import bound_to, suggestion
+from mileage.vehicles.register import Register
 
 EXPLAINED_KEYS = 10
 """Looking for a near key reads every key, so a long list of wrong ones is only named."""
@@ -67,7 +68,7 @@ def _of_customer(
 
 def _about_vehicle(connection: sa.Connection, selection: Selection, key: str) -> Iterator[str]:
     day = schema.days.c
-    if not (selection.as_of or days.sources_of(connection, key, selection.first, selection.last)):
+    if not (selection.as_of or day_table.sources_of(connection, key, selection.first, selection.last)):
         dates = sa.select(sa.func.min(day.stat_date), sa.func.max(day.stat_date)).filter_by(vehicle_key=key)
         dates = dates.where(day.counted_in.is_(None))
         first, last = connection.execute(dates).one()

@@ -10,17 +10,20 @@ import sqlalchemy as sa
 from msgspec import Struct, json
 
 from mileage.accounts.scope import Scope
-from mileage.calendar import Calendar
-from mileage.derived import held, job_settling, vehicle_days
-from mileage.derived.timeline import Timeline
+from mileage.core.calendar import Calendar
+from mileage.core.errors import MileageError
+from mileage.core.identity import is_phone_key, is_plate_key
+from mileage.days import day_table
+from mileage.days.day import DayKey
+from mileage.days.store import Store
+from mileage.db.database import select, snapshot
 from mileage.distance.figure import grade
-from mileage.errors import MileageError
-from mileage.identity import is_phone_key, is_plate_key
-from mileage.store import bindings, days, month_sums, plates
-from mileage.store.database import select, snapshot
-from mileage.store.day import DayKey
-from mileage.store.month_sums import Sums
-from mileage.store.store import Store
+from mileage.jobs import job_settling
+from mileage.reports import month_sums
+from mileage.reports.month_sums import Sums
+from mileage.timeline import rented, vehicle_days
+from mileage.timeline.timeline import Timeline
+from mileage.vehicles import bindings, plates
 
 SILENT_MS = 24 * 3_600_000
 NEEDS = ("silent", "odometer_disagrees", "no_vin", "much_guessed", "poor_days", "odometer_reset")
@@ -90,12 +93,12 @@ def _held_now(store: Store, connection: sa.Connection, scope: Scope, whole: Flee
         if any(start <= report_ms < end for start, end in scope.during(row.vehicle, now_ms, now_ms + 1)):
             rows[row.vehicle].append(row)
     known = plates.read(connection, list(rows))
-    newest = days.read(connection, [DayKey(row.last_date, row.source, key) for key in rows for row in rows[key]])
+    newest = day_table.read(connection, [DayKey(row.last_date, row.source, key) for key in rows for row in rows[key]])
     for vehicle in vehicle_days.read(store, connection, list(rows), None, (first, whole.date + timedelta(1))):
         for row in rows[vehicle.key]:
             since = min(first, row.last_date)
             periods = scope.during(vehicle.key, store.calendar.midnight_ms(since), now_ms + 1)
-            figures = held.figures(Timeline(vehicle.only([row.source])), periods, since, whole.date)
+            figures = rented.figures(Timeline(vehicle.only([row.source])), periods, since, whole.date)
             dates = (row.last_date, row.last_date), (whole.date, whole.date), (first, whole.date)
             km = (sum(each.metres for each in figures if start <= each.date <= end) / 1000 for start, end in dates)
             row.last_day_km, row.today_km, row.month_km = km

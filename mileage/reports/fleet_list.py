@@ -8,15 +8,15 @@ from typing import Any, NamedTuple
 from msgspec import structs
 
 from mileage.accounts.scope import Scope
+from mileage.core.errors import MileageError
+from mileage.core.identity import bare_phone, letters
+from mileage.days.store import Store
+from mileage.db import labels
+from mileage.db.database import KEYS_PER_QUERY, snapshot
 from mileage.distance.figure import GRADES
-from mileage.errors import MileageError
-from mileage.identity import bare_phone, letters
-from mileage.reports import jobs
+from mileage.jobs import job_list
 from mileage.reports.fleet import NEEDS, Fleet, Vehicle
-from mileage.reports.register import Register
-from mileage.store import labels
-from mileage.store.database import KEYS_PER_QUERY, snapshot
-from mileage.store.store import Store
+from mileage.vehicles.register import Register
 
 COLUMNS = [
     *("vehicle", "plate", "name", "source", "period_km", "days", "poor_days", "attention"),
@@ -67,7 +67,7 @@ def listed(store: Store, scope: Scope, whole: Fleet, wanted: Wanted) -> dict[str
         page = rows[wanted.offset : (end := wanted.offset + (wanted.limit or len(rows)))]
         keys = [row.vehicle for row in page] if len(page) <= KEYS_PER_QUERY else None
         names = {} if scope.customer else labels.current(connection, labels.Kind.NAME, keys)
-        on_jobs = jobs.of_vehicles(store, connection, scope, [row.vehicle for row in page], whole.now_ms)
+        on_jobs = job_list.of_vehicles(store, connection, scope, [row.vehicle for row in page], whole.now_ms)
     for row in page if names or on_jobs else ():
         row.name, row.job = names.get(row.vehicle, ""), on_jobs.get(row.vehicle)
     return {

@@ -10,19 +10,21 @@ from typing import Any
 import sqlalchemy as sa
 
 from mileage.accounts.scope import Scope
-from mileage.derived import day_figures, held, vehicle_days
-from mileage.derived.day_figures import DayFigure
-from mileage.derived.spreading import spread
-from mileage.derived.timeline import Timeline
+from mileage.core.errors import MileageError
+from mileage.core.identity import letters
+from mileage.days.store import Store
+from mileage.db import labels
+from mileage.db.database import batched
 from mileage.distance.figure import GRADES, REASONS
-from mileage.errors import MileageError
-from mileage.identity import letters
-from mileage.reports import by_events, daily, zones
+from mileage.events import by_events, event_table
+from mileage.reports import daily
 from mileage.reports.daily import By, Row, Selection
 from mileage.reports.distance import km_by_source
-from mileage.store import events, labels, plates
-from mileage.store.database import batched
-from mileage.store.store import Store
+from mileage.timeline import day_figures, rented, vehicle_days, zones
+from mileage.timeline.day_figures import DayFigure
+from mileage.timeline.spreading import spread
+from mileage.timeline.timeline import Timeline
+from mileage.vehicles import plates
 
 MERGED, TOTAL = "merged", "total"
 VEHICLES_PER_QUERY, READ_AHEAD_DAYS, MAX_SORTED_ROWS = 200, 62, 1_000_000
@@ -135,8 +137,8 @@ def _held(
     for vehicle in vehicle_days.read(store, connection, list(found), None, ahead):
         periods = scope.during(vehicle.key, *selection.instants_ms(store.calendar))
         for label, chosen in _timelines(found[vehicle.key], form):
-            timeline = held.timeline_of(vehicle.only(chosen), periods)
-            yield vehicle.key, label, held.figures(timeline, periods, first, last)
+            timeline = rented.timeline_of(vehicle.only(chosen), periods)
+            yield vehicle.key, label, rented.figures(timeline, periods, first, last)
 
 
 def _by_zone(store: Store, connection: sa.Connection, selection: Selection, form: Form) -> Iterator[Row]:
@@ -159,7 +161,9 @@ def _by_events(store: Store, connection: sa.Connection, selection: Selection, fo
             sums.add(vehicle, source, Timeline.read(store, connection, vehicle, chosen))
     if not selection.source:
         period_ms = selection.instants_ms(store.calendar)
-        named = {each for key in events.vehicle_keys(connection, *period_ms) for each in sums.directory.vehicles(key)}
+        named = {
+            each for key in event_table.vehicle_keys(connection, *period_ms) for each in sums.directory.vehicles(key)
+        }
         for vehicle in named.intersection(named if selection.vehicles is None else selection.vehicles) - found.keys():
             sums.add(vehicle, MERGED * form.merged, None)
     return sums.rows(_label(By.PERIOD, selection, selection.last))

@@ -8,16 +8,18 @@ from typing import Any
 import sqlalchemy as sa
 
 from mileage.accounts.scope import Scope
-from mileage.calendar import Calendar
+from mileage.core.calendar import Calendar
+from mileage.core.errors import MileageError, NotFound
+from mileage.core.geo import chord_m
+from mileage.core.point import Point, in_time_order
+from mileage.corrections import correction_table
+from mileage.days import day_table
+from mileage.days.day import DayKey
+from mileage.days.store import Store
+from mileage.db import schema
+from mileage.db.database import snapshot
 from mileage.distance.gps import has_fix
-from mileage.errors import MileageError, NotFound
-from mileage.geo import chord_m
-from mileage.point import Point, in_time_order
 from mileage.reports.daily import Selection
-from mileage.store import corrections, days, schema
-from mileage.store.database import snapshot
-from mileage.store.day import DayKey
-from mileage.store.store import Store
 
 
 def history(store: Store, scope: Scope, selection: Selection, cursor: str | None, limit: int) -> dict[str, Any]:
@@ -40,7 +42,7 @@ def history(store: Store, scope: Scope, selection: Selection, cursor: str | None
 
 
 def _points(connection: sa.Connection, scope: Scope, key: DayKey) -> list[Point]:
-    points = corrections.counted_points(connection, key, days.read(connection, [key])[key])
+    points = correction_table.counted_points(connection, key, day_table.read(connection, [key])[key])
     return [point for point in in_time_order(points) if scope.covers(key.vehicle, point.time_ms)]
 
 

@@ -5,14 +5,13 @@ from collections.abc import Iterator
 from datetime import date
 from typing import Any
 
-from mileage.derived import held
-from mileage.derived.timeline import Timeline
+from mileage.core.point import Point
+from mileage.days.day import Spans
 from mileage.distance.itinerary import STOP, Spell, spells
 from mileage.distance.pieces import END_MS
 from mileage.distance.stretches import ADJUSTED, METHODS
-from mileage.point import Point
-from mileage.reports import geojson
-from mileage.store.day import Spans
+from mileage.timeline import geojson, rented
+from mileage.timeline.timeline import Timeline
 
 COLUMNS = ["kind", "from", "to", "km", "method", "odometer_km", "odometer_start_km", "odometer_end_km"]
 NEAR_MS = 60_000
@@ -58,7 +57,7 @@ def features(
         return calendar.wall_time(time_ms).isoformat(timespec="seconds")
 
     for start_ms, end_ms in periods or ((0, END_MS),):
-        pieces = held.pieces(timeline, start_ms, end_ms)(calendar.midnight_ms(day) - 1, calendar.end_ms(day))
+        pieces = rented.pieces(timeline, start_ms, end_ms)(calendar.midnight_ms(day) - 1, calendar.end_ms(day))
         ends_in_it = end_ms <= calendar.end_ms(day)
         own = (each for each in pieces if each.day and (each.day == day or (ends_in_it and each.day > day)))
         found = spells(own, stop_ms)

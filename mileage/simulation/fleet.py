@@ -10,9 +10,9 @@ from datetime import date
 from enum import StrEnum
 from operator import itemgetter
 
-from mileage.calendar import Calendar
-from mileage.identity import JT808, identify
-from mileage.point import Event, Point, make_point
+from mileage.core.calendar import Calendar
+from mileage.core.identity import JT808, identify
+from mileage.core.point import Event, Point, make_point
 
 METRES_PER_DEGREE = 111_195
 DEPOT = (30.27, 120.15)

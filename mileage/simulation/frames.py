@@ -2,9 +2,9 @@
 
 import struct
 
-from mileage.point import STATUS_FIXED, Point
-from mileage.protocols import gb32960_units, jt808_bodies
-from mileage.protocols.frame import STANDARD_OFFSET_H, time_parts
+from mileage.core.point import STATUS_FIXED, Point
+from mileage.inputs.protocols import gb32960_units, jt808_bodies
+from mileage.inputs.protocols.frame import STANDARD_OFFSET_H, time_parts
 
 
 def jt808_location(point: Point) -> bytes:

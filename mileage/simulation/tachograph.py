@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 from sqlalchemy.exc import DBAPIError
 
-from mileage.errors import MileageError
+from mileage.core.errors import MileageError
 
 SHIFT_KM, FIRST_DAY = 360, date(2026, 6, 1)
 CHANGE = datetime(2026, 6, 3)

@@ -7,10 +7,10 @@ from collections import deque
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 
-from mileage.errors import MileageError
-from mileage.point import Event, Point
-from mileage.protocols import gb32960, jt808, jt808_bodies
-from mileage.protocols.frame import STANDARD_OFFSET_H, Frame, time_parts
+from mileage.core.errors import MileageError
+from mileage.core.point import Event, Point
+from mileage.inputs.protocols import gb32960, jt808, jt808_bodies
+from mileage.inputs.protocols.frame import STANDARD_OFFSET_H, Frame, time_parts
 from mileage.simulation import frames
 
 PACKET_BYTES = 1000

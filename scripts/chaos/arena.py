@@ -10,13 +10,14 @@ from typing import Any
 import sqlalchemy as sa
 from confluent_kafka import KafkaException
 
-from mileage.ingest.bulk import record_all
+from mileage.days import day_table, tracks
+from mileage.days.bulk import record_all
+from mileage.days.day import DayKey
+from mileage.days.store import Store, open_store
+from mileage.db import schema
+from mileage.db.database import snapshot
+from mileage.db.dialects import dialect_of
 from mileage.simulation.fleet import Fleet
-from mileage.store import days, schema, tracks
-from mileage.store.database import snapshot
-from mileage.store.day import DayKey
-from mileage.store.dialects import dialect_of
-from mileage.store.store import Store, open_store
 from scripts.chaos.feed import Feed
 from scripts.stack import Process, Stack, settings_from, wait_for
 from workers.kafka import clients, partitions, topics
@@ -139,6 +140,6 @@ def _contents(store: Store, keys: set[DayKey]) -> dict[tuple[Any, ...], object]:
         ):
             for row in connection.execute(sa.select(*(c for c in table.columns if c.name not in _MAY_DIFFER))):
                 contents[table.name, row.stat_date, row.vehicle_key] = tuple(row)
-        for key, day in days.read(connection, keys).items():
+        for key, day in day_table.read(connection, keys).items():
             contents["track", key.date, key.vehicle] = tracks.read(connection, key, day), day.estimate, day.segments
     return contents

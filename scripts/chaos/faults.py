@@ -9,9 +9,9 @@ from datetime import date, timedelta
 
 from sqlalchemy.exc import DBAPIError
 
-from mileage import upkeep
 from mileage.corrections import recompute
-from mileage.ingest.retry import retrying
+from mileage.days import upkeep
+from mileage.db.retry import retrying
 from scripts.chaos import restoring
 from scripts.chaos.arena import Arena
 from scripts.chaos.topic_faults import partitions_added, topic_recreated

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import islice
 
-from mileage.point import Event
+from mileage.core.point import Event
 from scripts.stack import Stack
 from workers.kafka.publisher import Publisher
 

@@ -10,9 +10,9 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from itertools import count
 
-from mileage.errors import MileageError
+from mileage.core.errors import MileageError
+from mileage.core.point import make_point
 from mileage.history.server import HistoryServer
-from mileage.point import make_point
 from mileage.simulation.terminals import Jt808Terminal, connect_all
 from scripts.other_servers import OpenSearch, QuestDB
 from scripts.servers import Server, free_port

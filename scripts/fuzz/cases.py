@@ -6,11 +6,11 @@ from random import Random
 
 from msgspec import msgpack
 
+from mileage.core.errors import BadPoint, MileageError
+from mileage.core.point import EARLIEST_MS, LATEST_MS, Event, in_time_order
+from mileage.core.rules import EstimateRules
 from mileage.distance.estimate import Estimate
-from mileage.errors import BadPoint, MileageError
-from mileage.point import EARLIEST_MS, LATEST_MS, Event, in_time_order
-from mileage.rules import EstimateRules
-from mileage.sources import envelope
+from mileage.inputs.messages import envelope
 from scripts.fuzz import files, streams
 
 Target = Callable[[Random], Iterator[Event | None]]

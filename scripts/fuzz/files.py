@@ -18,11 +18,11 @@ import pyarrow.parquet as pq
 from google.transit.gtfs_realtime_pb2 import FeedMessage
 from openpyxl import Workbook
 
-from mileage.point import Event
-from mileage.protocols.frame import xor_of
-from mileage.sources.files.opening import naming, open_tables
-from mileage.sources.mapping import Mapping
-from mileage.sources.reading import Reading
+from mileage.core.point import Event
+from mileage.inputs.files.opening import naming, open_tables
+from mileage.inputs.mapping import Mapping
+from mileage.inputs.protocols.frame import xor_of
+from mileage.inputs.reading import Reading
 from scripts.fuzz.damage import XML_VALUE, odd_text, spoil_bytes, spoil_text, spoil_tree
 from scripts.fuzz.samples import drive, moment, records
 

@@ -4,9 +4,9 @@ from datetime import UTC, datetime
 from random import Random
 from typing import Any
 
-from mileage.point import Point, make_point
-from mileage.sources.clocks.rollover import DAY_MS, ROLLOVER_MS
-from mileage.sources.presets import PRESETS
+from mileage.core.point import Point, make_point
+from mileage.inputs.clocks.rollover import DAY_MS, ROLLOVER_MS
+from mileage.inputs.presets import PRESETS
 
 ZONES = ("Asia/Shanghai", "America/New_York", "UTC", "Pacific/Apia")
 NOW_MS = 1_780_372_800_000  # 2026-06-02

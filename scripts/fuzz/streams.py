@@ -10,14 +10,14 @@ from zoneinfo import ZoneInfo
 
 from google.protobuf import descriptor_pb2
 
-from mileage.identity import GB32960, JT808
-from mileage.point import Event, HeldEvent
-from mileage.protocols import gb32960, gb32960_stream, jt808, jt808_bodies
-from mileage.protocols.frame import Frame
-from mileage.protocols.jt808_packets import Joiner
+from mileage.core.identity import GB32960, JT808
+from mileage.core.point import Event, HeldEvent
+from mileage.inputs.messages import envelope, envelope_pb2
+from mileage.inputs.messages.mapped import MessageMapping, MessageReader
+from mileage.inputs.protocols import gb32960, gb32960_stream, jt808, jt808_bodies
+from mileage.inputs.protocols.frame import Frame
+from mileage.inputs.protocols.jt808_packets import Joiner
 from mileage.simulation import frames
-from mileage.sources import envelope, envelope_pb2
-from mileage.sources.messages import MessageMapping, MessageReader
 from scripts.fuzz.damage import spoil_bytes, spoil_text, spoil_tree
 from scripts.fuzz.samples import NOW_MS, ZONES, drive, records
 from workers.gateway import records as gateway_records

@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from mileage.database import using
+from mileage.api.database import using
 from tests.billing.driving import drives, lines, ms
 from tests.timeline.cuts import band, geojson
 
@@ -149,7 +149,7 @@ def test_a_month_whose_ends_lie_between_days_is_closed_without_a_track(store, bi
     for vehicle in ("new", "old"):
         billing.assign(vehicle, "Acme", "2026-06-01")
     billing.accept("old", "2026-05", reason="our own use")
-    monkeypatch.delattr("mileage.store.tracks.read_whole")
+    monkeypatch.delattr("mileage.days.tracks.read_whole")
     billing.close("2026-06", force=True)
     shown = lines(billing.statement("2026-06", "Acme"), "km", "odometer_start_km", "odometer_end_km")
     assert shown == [(70, 1000, 1070), (20, 1005, 1025)]

@@ -8,8 +8,8 @@ from decimal import Decimal
 
 import pytest
 
-from mileage.database import using
-from mileage.errors import MileageError
+from mileage.api.database import using
+from mileage.core.errors import MileageError
 from tests.billing.driving import ms
 from tests.corrections.doing import HOUR_MS, load
 from tests.drives import drive, put, sound

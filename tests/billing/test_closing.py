@@ -9,9 +9,9 @@ from threading import Event
 import pytest
 import sqlalchemy as sa
 
-from mileage.database import using
-from mileage.errors import MileageError
-from mileage.store import billing_schema
+from mileage.api.database import using
+from mileage.billing import billing_schema
+from mileage.core.errors import MileageError
 from scripts.stack import clean_environment
 from tests.billing.driving import drives, lines, ms
 from tests.corrections.doing import load, tend

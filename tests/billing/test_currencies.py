@@ -8,8 +8,8 @@ import pytest
 import sqlalchemy as sa
 
 from mileage.billing import money
-from mileage.errors import MileageError
-from mileage.store import schema
+from mileage.core.errors import MileageError
+from mileage.db import schema
 from tests.billing.driving import drives
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from mileage.errors import MileageError
+from mileage.core.errors import MileageError
 from tests.billing.driving import drives, lines
 
 

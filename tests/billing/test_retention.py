@@ -5,11 +5,10 @@ import time
 import pytest
 import sqlalchemy as sa
 
-from mileage import upkeep
-from mileage.database import using
-from mileage.derived import rounds
-from mileage.store import schema
-from mileage.store.day import TrackState
+from mileage.api.database import using
+from mileage.days import rounds, upkeep
+from mileage.days.day import TrackState
+from mileage.db import schema
 from tests.billing.driving import drives, lines, ms
 from tests.corrections.doing import tend
 from tests.drives import bind

@@ -1,7 +1,7 @@
 import pytest
 
-from mileage.errors import MileageError
-from mileage.wording import Language
+from mileage.core.errors import MileageError
+from mileage.core.wording import Language
 from tests.billing.driving import drives, ms
 from tests.drives import drive, put
 

@@ -5,11 +5,12 @@ import time
 import pytest
 from sqlalchemy.exc import DBAPIError
 
+from mileage.api.database import using
 from mileage.billing import closing
 from mileage.billing.months import Month
-from mileage.database import using
-from mileage.store import dialects, vehicles
-from mileage.store.database import snapshot, transaction
+from mileage.db import dialects
+from mileage.db.database import snapshot, transaction
+from mileage.vehicles import vehicle_keys
 from tests.billing.driving import drives
 
 pytestmark = pytest.mark.parametrize("database_url", ["mysql"], indirect=True)
@@ -53,9 +54,9 @@ def test_a_frozen_writer_loses_its_locks_also_on_a_session_that_has_been_a_reade
         session = connection.exec_driver_sql("SELECT CONNECTION_ID()").scalar()
     with transaction(store.engine) as frozen:
         assert frozen.exec_driver_sql("SELECT CONNECTION_ID()").scalar() == session
-        vehicles.lock(frozen, ["van"])
+        vehicle_keys.lock(frozen, ["van"])
         with transaction(store.engine) as other:
-            assert vehicles.lock(other, ["van"]) == {"VAN": "van"}
+            assert vehicle_keys.lock(other, ["van"]) == {"VAN": "van"}
         with pytest.raises(DBAPIError):
             frozen.commit()
         frozen.rollback()

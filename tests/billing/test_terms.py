@@ -5,7 +5,7 @@ from datetime import datetime
 import pytest
 from openpyxl import Workbook
 
-from mileage.errors import MileageError
+from mileage.core.errors import MileageError
 from tests.billing.driving import drives
 
 

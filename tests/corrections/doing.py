@@ -3,7 +3,7 @@
 import time
 from datetime import timedelta
 
-from mileage import upkeep
+from mileage.days import upkeep
 from tests.drives import days, records
 
 DAY_MS, HOUR_MS = 86_400_000, 3_600_000

@@ -9,14 +9,14 @@ import pytest
 from msgspec import structs
 
 from mileage.accounts.scope import EVERYTHING
+from mileage.api.database import using
+from mileage.changes.log import Author
+from mileage.core.errors import MileageError
 from mileage.corrections import rows
-from mileage.database import using
-from mileage.errors import MileageError
-from mileage.reports import speeds
+from mileage.corrections.correction_table import Correction, Kind
 from mileage.reports.daily import Selection
 from mileage.reports.fleet import fleet
-from mileage.store.corrections import Correction, Kind
-from mileage.store.log import Author
+from mileage.speed_map import speeds
 from tests import reference
 from tests.corrections.doing import DAY_MS, HOUR_MS, Copy, as_copy, tend
 from tests.drives import at, bind, days, drive, put, records, unbind

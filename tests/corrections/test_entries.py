@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from mileage.errors import MileageError
+from mileage.core.errors import MileageError
 from tests import reference
 from tests.corrections.doing import DAY_MS, km, load
 from tests.drives import NOON, VIN, as_csv, bind, days, drive, km_by_day, point, put, records, reported, unbind

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from mileage import MileageError
-from mileage.wording import Language
+from mileage.core.wording import Language
 from tests.corrections.doing import DAY_MS, km, load, tend
 from tests.drives import NOON, as_csv, bind, days, drive, point, put, records, reported, sound
 
@@ -62,7 +62,7 @@ def test_live_points_long_after_a_reading_read_no_track_until_upkeep(office, sto
     office.add_reading("van", 5000, "2026-06-01")
     office.add_reading("van", 5011, "2026-06-02T12:10", settle=True)
     with monkeypatch.context() as patched:
-        patched.delattr("mileage.store.tracks.read_whole")
+        patched.delattr("mileage.days.tracks.read_whole")
         put(store, drive(200)[800:], "van")
     assert km(store) == {2: 201}
     tend(store)
@@ -179,14 +179,14 @@ def test_new_days_well_after_the_last_reading_do_not_look_at_the_history(office,
     for day in range(3):
         put(store, drive(1, NOON + day * DAY_MS, day), "van")
     office.add_reading("van", 5000, "2026-06-02T18:00")
-    monkeypatch.delattr("mileage.store.timelines.checked")
+    monkeypatch.delattr("mileage.timeline.stored_timelines.checked")
     put(store, drive(1, NOON + 3 * DAY_MS, 3), "van")
     assert km(store) == {2: 1, 3: 1, 4: 1, 5: 1}
 
 
 @pytest.mark.parametrize("bound_first", [True, False])
 def test_a_reading_is_placed_among_a_phones_newest_live_points_too(office, store, bound_first, monkeypatch):
-    monkeypatch.setattr("mileage.store.journal.PERIOD_S", 10**9)
+    monkeypatch.setattr("mileage.days.journal.PERIOD_S", 10**9)
     track, binding = drive(60, every_s=60), ("139", date(2026, 6, 1), "van")
     put(store, track[:1], "van")
     if bound_first:

@@ -5,8 +5,8 @@ import threading
 
 import pytest
 
-from mileage.database import using
-from mileage.ingest.bulk import record_all
+from mileage.api.database import using
+from mileage.days.bulk import record_all
 from scripts.stack import Stack, fetch, free_port, wait_for
 from tests.corrections.doing import DAY_MS, Copy, as_copy
 from tests.drives import NOON, as_csv, days, drive, records

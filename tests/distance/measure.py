@@ -6,11 +6,11 @@ from itertools import accumulate
 import pytest
 
 import mileage
+from mileage.core.rules import EstimateRules
 from mileage.distance.estimate import Estimate
 from mileage.distance.figure import figure
 from mileage.distance.gps import Gps
 from mileage.distance.stretches import replay
-from mileage.rules import EstimateRules
 from tests.drives import point
 
 RULES = EstimateRules()

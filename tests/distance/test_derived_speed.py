@@ -1,7 +1,7 @@
 import pytest
 
+from mileage.core.rules import SegmentRules
 from mileage.distance.derived_speed import Previous, follow
-from mileage.rules import SegmentRules
 from tests.drives import point
 
 

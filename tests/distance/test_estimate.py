@@ -3,8 +3,8 @@ import datetime as dt
 import pytest
 
 import mileage
+from mileage.core.rules import EstimateRules
 from mileage.distance.estimate import Estimate
-from mileage.rules import EstimateRules
 from tests.distance.measure import days, moves, readings
 from tests.drives import NOON, drive, point, sound
 

@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from mileage.point import make_point
+from mileage.core.point import make_point
 from tests.distance.measure import fixes, followed, km, moves, parts
 from tests.drives import NOON, drive, point
 

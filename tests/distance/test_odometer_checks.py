@@ -1,5 +1,6 @@
 import pytest
 
+from mileage.core.rules import EstimateRules
 from mileage.distance.odometer_checks import (
     falls_short,
     has_stalled,
@@ -11,7 +12,6 @@ from mileage.distance.odometer_checks import (
     unit_that_fits,
 )
 from mileage.distance.totals import GpsTotals
-from mileage.rules import EstimateRules
 
 RULES = EstimateRules()
 KM = 1_000_000

@@ -1,8 +1,8 @@
 import pytest
 
+from mileage.core.point import make_point
+from mileage.core.rules import EstimateRules
 from mileage.distance.passes import Pass, Tally, is_far_faster, passes
-from mileage.point import make_point
-from mileage.rules import EstimateRules
 from tests.distance.measure import fixes
 from tests.drives import NOON, point
 

@@ -1,7 +1,7 @@
 import pytest
 
+from mileage.core.rules import SegmentRules
 from mileage.distance.segments import Segments
-from mileage.rules import SegmentRules
 from tests.drives import NOON, point
 
 

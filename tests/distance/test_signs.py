@@ -1,11 +1,11 @@
 import pytest
 
+from mileage.core.point import make_point
 from mileage.distance.gps_state import Excursion, GpsState
 from mileage.distance.parts import Flag
 from mileage.distance.signs import follow_lost_sign
 from mileage.distance.steps import Heading
 from mileage.distance.totals import Anchor, GpsTotals
-from mileage.point import make_point
 from tests.distance.measure import RULES
 from tests.drives import KM_PER_DEGREE, NOON
 

@@ -1,5 +1,6 @@
 import pytest
 
+from mileage.core.rules import EstimateRules
 from mileage.distance.steps import (
     Heading,
     Speeds,
@@ -13,7 +14,6 @@ from mileage.distance.steps import (
     speeds_kmh,
     turn,
 )
-from mileage.rules import EstimateRules
 from tests.drives import point
 
 

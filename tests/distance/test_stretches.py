@@ -1,6 +1,6 @@
+from mileage.core.rules import EstimateRules
 from mileage.distance.gps import Step
 from mileage.distance.stretches import Stretch, _joined, replay
-from mileage.rules import EstimateRules
 from tests.distance.measure import fixes
 from tests.drives import NOON, drive, point, sound
 

@@ -2,8 +2,8 @@ from datetime import date
 
 import pytest
 
+from mileage.core.rules import EstimateRules
 from mileage.distance.timeline import MeasuredDay, Place, Timeline, cuts, shared
-from mileage.rules import EstimateRules
 from tests.drives import NOON, drive, point, sound
 
 JUNE_1, JUNE_3 = date(2026, 6, 1), date(2026, 6, 3)

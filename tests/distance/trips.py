@@ -5,7 +5,7 @@ from math import cos, radians, sin
 import pytest
 from msgspec import structs
 
-from mileage.point import make_point
+from mileage.core.point import make_point
 from tests.distance.measure import days
 from tests.drives import KM_PER_DEGREE, NOON
 

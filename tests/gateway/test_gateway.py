@@ -9,11 +9,11 @@ from datetime import datetime
 import pytest
 from paho.mqtt import publish
 
-from mileage.point import make_point
-from mileage.protocols import gb32960, jt808
+from mileage.core.point import make_point
+from mileage.inputs.messages import envelope
+from mileage.inputs.protocols import gb32960, jt808
 from mileage.simulation import frames
 from mileage.simulation.terminals import Gb32960Terminal, Jt808Terminal
-from mileage.sources import envelope
 from scripts.stack import fetch, wait_for
 from tests.drives import VIN, as_csv, drive, reported, sound
 from tests.gateway.running import HOST, joined, start_gateway, values_on

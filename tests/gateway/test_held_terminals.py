@@ -6,11 +6,11 @@ import json
 import pytest
 from paho.mqtt import publish
 
-from mileage.errors import MileageError
-from mileage.protocols import jt808
+from mileage.core.errors import MileageError
+from mileage.inputs.messages import envelope
+from mileage.inputs.protocols import jt808
 from mileage.simulation import frames
 from mileage.simulation.terminals import Gb32960Terminal, Jt808Terminal
-from mileage.sources import envelope
 from scripts.stack import fetch, wait_for
 from tests import reference
 from tests.drives import VIN, drive, point, records, reported, sound

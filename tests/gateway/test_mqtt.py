@@ -3,7 +3,7 @@ import signal
 
 from paho.mqtt import publish
 
-from mileage.sources import envelope
+from mileage.inputs.messages import envelope
 from scripts.stack import wait_for
 from tests.drives import drive, records
 from tests.gateway.running import HOST, start_gateway, values_on

@@ -5,11 +5,11 @@ from datetime import date
 import pytest
 from paho.mqtt import publish
 
-from mileage.protocols import jt808, jt808_bodies
+from mileage.days.store import open_store
+from mileage.inputs.messages import envelope
+from mileage.inputs.protocols import jt808, jt808_bodies
 from mileage.simulation import frames
 from mileage.simulation.terminals import Jt808Terminal
-from mileage.sources import envelope
-from mileage.store.store import open_store
 from scripts.stack import settings_from, wait_for
 from tests.drives import NOON, VIN, bind, drive, put, records, sound
 from tests.gateway.running import HOST, joined, start_gateway, values_on

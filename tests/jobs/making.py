@@ -1,6 +1,6 @@
 """Jobs along the meridian of `tests.drives`, on 2 June 2026."""
 
-from mileage.derived import job_settling
+from mileage.jobs import job_settling
 from tests.drives import KM_PER_DEGREE
 
 

@@ -9,12 +9,13 @@ from datetime import datetime
 
 import pytest
 
-from mileage.database import using
-from mileage.derived import job_settling, rebuilding, sequencer
-from mileage.derived.timeline import Timeline
-from mileage.errors import MileageError
-from mileage.store import job_schema, news
-from mileage.store.database import snapshot, transaction
+from mileage.api.database import using
+from mileage.changes import news, sequencer
+from mileage.core.errors import MileageError
+from mileage.db.database import snapshot, transaction
+from mileage.jobs import job_schema, job_settling
+from mileage.reports import rebuilding
+from mileage.timeline.timeline import Timeline
 from scripts.stack import wait_for
 from tests.drives import at, days, point, put, records
 from tests.jobs.making import settled, stop

@@ -3,10 +3,11 @@
 import pytest
 import sqlalchemy as sa
 
-from mileage.errors import Busy
-from mileage.jobs.job import Job, Stop
-from mileage.store import job_schema, jobs, schema
-from mileage.store.database import execute, insert, transaction
+from mileage.core.errors import Busy
+from mileage.db import schema
+from mileage.db.database import execute, insert, transaction
+from mileage.jobs import job_schema, job_table
+from mileage.jobs.rules.job import Job, Stop
 from tests.drives import NOON, drive, put, sound
 from tests.jobs.making import job
 
@@ -58,7 +59,7 @@ def test_a_row_that_comes_to_match_between_the_look_and_the_write_is_not_missed(
     def come_between(connection, statement, *_):
         if isinstance(statement, sa.Update) and statement.table is TABLE:
             with transaction(store.engine) as other:
-                jobs.write(other, [Job("c", "van", NOON, (Stop("", (1, 1)),))])
+                job_table.write(other, [Job("c", "van", NOON, (Stop("", (1, 1)),))])
 
     sa.event.listen(store.engine, "before_execute", come_between)
     with pytest.raises(Busy), transaction(store.engine) as connection:

@@ -1,8 +1,8 @@
 """Jobs and their topic on the real pipeline, where nobody asks."""
 
-from mileage.database import using
-from mileage.store import news
-from mileage.store.store import open_store
+from mileage.api.database import using
+from mileage.changes import news
+from mileage.days.store import open_store
 from scripts.servers import free_port
 from scripts.stack import wait_for
 from tests.drives import drive, sound

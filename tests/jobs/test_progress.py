@@ -5,11 +5,12 @@ from datetime import timedelta
 
 import pytest
 
-from mileage import upkeep
 from mileage.accounts.scope import EVERYTHING
-from mileage.derived import job_settling, rebuilding, sequencer
-from mileage.reports import jobs
-from mileage.store.database import snapshot
+from mileage.changes import sequencer
+from mileage.days import upkeep
+from mileage.db.database import snapshot
+from mileage.jobs import job_list, job_settling
+from mileage.reports import rebuilding
 from tests.drives import NOON, at, drive, point, put, records, sound
 from tests.jobs.making import clocks, job, settled, stop
 
@@ -102,10 +103,10 @@ def test_windows_and_stays_delay_the_eta_and_say_what_is_late(store, office):
     put(store, drive(5), "van")
     windows = stop(3, until="2026-06-02T12:02"), stop(15, **{"from": "2026-06-02T13:00"}, stay_minutes=10)
     office.jobs.put("a", job(*windows, stop(25, until="2026-06-02T13:29"), stop(35, until="2026-06-02T14:00")))
-    answer = jobs.one(store, EVERYTHING, "a", at("2026-06-02T12:06"))
+    answer = job_list.one(store, EVERYTHING, "a", at("2026-06-02T12:06"))
     assert clocks(answer, "eta") == [None, "12:24:30", "13:29:30", "13:49:00"]
     assert ([each["late"] for each in answer["stops"]], answer["old_position"]) == ([True, False, True, False], False)
-    assert jobs.one(store, EVERYTHING, "a", at("2026-06-02T14:01"))["stops"][3]["late"]
+    assert job_list.one(store, EVERYTHING, "a", at("2026-06-02T14:01"))["stops"][3]["late"]
 
 
 @only_sqlite
@@ -147,7 +148,7 @@ def test_live_points_move_a_job_through_its_stops_and_past_midnight_with_no_repl
             put(store, [each], "van")
             sequencer.summarise(store)
             with snapshot(store.engine) as connection:
-                now = jobs.of_vehicles(store, connection, EVERYTHING, ["van"], each.time_ms)["van"]
+                now = job_list.of_vehicles(store, connection, EVERYTHING, ["van"], each.time_ms)["van"]
             name, done_km, to_km = ("a", count / 3, 14) if count < 42 else ("b", count / 3 - 14, 40)
             assert (now["id"], now["done_km"], now["provisional"]) == (name, pytest.approx(done_km, abs=1), True)
             assert now["left_km"] == pytest.approx(1.3 * (to_km - count / 3), abs=0.01)

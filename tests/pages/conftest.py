@@ -2,7 +2,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from mileage.accounts import tokens
-from mileage.database import using
+from mileage.api.database import using
 from scripts import toolchain
 
 expect.set_options(timeout=20_000)

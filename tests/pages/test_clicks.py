@@ -7,8 +7,8 @@ from playwright.sync_api import expect
 
 from mileage.accounts import tokens
 from mileage.accounts.roles import Role
-from mileage.ingest.record import record
-from mileage.point import Arrival, Terminal
+from mileage.core.point import Arrival, Terminal
+from mileage.days.record import record
 from tests.drives import drive, records
 from tests.jobs.making import job
 from tests.pages.browsing import outcome, section, visit

@@ -7,9 +7,9 @@ from datetime import timedelta
 
 from playwright.sync_api import expect
 
-from mileage import upkeep
-from mileage.ingest.record import record
-from mileage.point import Arrival
+from mileage.core.point import Arrival
+from mileage.days import upkeep
+from mileage.days.record import record
 from tests.drives import NOON, drive, point, put, sound
 from tests.pages.browsing import answer, as_rows, download, expect_rows, outcome, press, section, visit
 from tests.timeline.cuts import band, geojson

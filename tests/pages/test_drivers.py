@@ -2,8 +2,8 @@
 
 from playwright.sync_api import expect
 
-from tests.acquisition.making import activity, package, readings
-from tests.acquisition.test_master_data import PEOPLE
+from tests.events.making import activity, package, readings
+from tests.events.test_master_data import PEOPLE
 from tests.pages.browsing import answer, as_rows, download, expect_rows, outcome, press, visit
 
 

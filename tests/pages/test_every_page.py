@@ -6,10 +6,10 @@ import re
 import pytest
 from axe_playwright_python.sync_playwright import Axe
 
+from mileage.core.wording import CHINESE, Language
 from mileage.distance.figure import REASONS
-from mileage.wording import CHINESE, Language
-from tests.acquisition.making import activity, package
 from tests.drives import NOON, drive, records, sound
+from tests.events.making import activity, package
 from tests.jobs.making import job, stop
 from tests.pages.browsing import press, settled, visit
 from tests.timeline.cuts import band, geojson

@@ -7,8 +7,8 @@ from datetime import date
 
 from playwright.sync_api import expect
 
-from mileage.ingest.record import record
-from mileage.point import Arrival
+from mileage.core.point import Arrival
+from mileage.days.record import record
 from tests.drives import NOON, VIN, at, bind, drive, point, put, sound
 from tests.pages.browsing import as_rows, download, expect_rows, press, settled, visit
 

@@ -11,7 +11,7 @@ import pytest
 from playwright.sync_api import expect
 
 from mileage.accounts import sessions, tokens
-from mileage.store import schema
+from mileage.db import schema
 from tests.drives import drive, put, sound
 from tests.pages.browsing import answer, download, expect_rows, press, visit
 

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from msgspec import msgpack
 
-from mileage.point import Arrival, Point
+from mileage.core.point import Arrival, Point
 from workers.bridge.buffer import Buffer
 from workers.bridge.in_flight import InFlight
 from workers.tasks.routing import shard_of

@@ -2,7 +2,7 @@ import json
 import re
 from contextlib import closing
 
-from mileage.sources.envelope_pb2 import VehicleEnvelope
+from mileage.inputs.messages.envelope_pb2 import VehicleEnvelope
 from scripts.stack import ROOT, fetch, wait_for
 from tests.drives import NOON, drive, reported, sound
 from workers.bridge.fetched import by_partition

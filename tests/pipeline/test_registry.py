@@ -10,10 +10,10 @@ from confluent_kafka.schema_registry.protobuf import ProtobufSerializer
 from confluent_kafka.serialization import MessageField, SerializationContext
 from google.protobuf import descriptor_pb2, json_format, message_factory
 
-from mileage.errors import BadPoint, MileageError
-from mileage.sources import envelope, framed
-from mileage.sources.envelope_pb2 import VehicleEnvelope
-from mileage.sources.framing import RegistryAway
+from mileage.core.errors import BadPoint, MileageError
+from mileage.inputs.messages import envelope, framed
+from mileage.inputs.messages.envelope_pb2 import VehicleEnvelope
+from mileage.inputs.messages.framing import RegistryAway
 from scripts.stack import fetch, settings_from, wait_for
 from tests.drives import NOON, point
 from tests.pipeline.registry_mock import PASSWORD, RegistryMock

@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from mileage.database import using
-from mileage.errors import Conflict
-from mileage.store.store import open_store
+from mileage.api.database import using
+from mileage.core.errors import Conflict
+from mileage.days.store import open_store
 from scripts.chaos import restoring, topic_changes
 from scripts.stack import wait_for
 from tests import reference

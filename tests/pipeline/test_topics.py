@@ -5,7 +5,7 @@ from contextlib import closing
 import pytest
 from confluent_kafka import TopicPartition
 
-from mileage.sources import envelope
+from mileage.inputs.messages import envelope
 from scripts.chaos import topic_changes
 from scripts.chaos.arena import SMALL_FETCHES
 from scripts.stack import fetch, wait_for

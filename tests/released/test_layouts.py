@@ -17,28 +17,21 @@ from msgspec import inspect
 
 import mileage
 import workers
-from mileage.acquisition.tachograph import runs
-from mileage.billing import customers, plans, statement, usage
+from mileage.billing import customers, issued, plans, statement, usage
+from mileage.changes import change_queue
+from mileage.core.point import Arrival
 from mileage.corrections import recompute
-from mileage.ingest.continuity import Continuation
-from mileage.ingest.receipt import Refusal
-from mileage.point import Arrival
-from mileage.sources.packages import ImportRequest
-from mileage.store import (
-    cells,
-    change_queue,
-    chunk,
-    day,
-    handovers,
-    job_progress,
-    jobs,
-    journal,
-    previous_fixes,
-    state,
-    statements,
-)
-from mileage.store.bindings import Binding
-from mileage.store.version import REVISIONS
+from mileage.days import chunk, day, journal, state
+from mileage.days.continuity import Continuation
+from mileage.days.receipt import Refusal
+from mileage.db.version import REVISIONS
+from mileage.events.tachograph import runs
+from mileage.history import previous_fixes
+from mileage.inputs.documents.packages import ImportRequest
+from mileage.jobs import job_progress, job_table
+from mileage.speed_map import cells
+from mileage.vehicles import handover_sides
+from mileage.vehicles.bindings import Binding
 from workers.gateway.records import Raw
 from workers.jetstream import stream
 
@@ -64,14 +57,14 @@ STORED = {
     "a row of the journal": Stored(read_by(journal._decode), journal._FORMAT),
     "a row of the change queue": Stored(read_by(change_queue._decode), change_queue._FORMAT),
     "a day's passes": Stored(read_by(cells._decode), cells._FORMAT),
-    "a vehicle's sides of handovers": Stored(read_by(handovers._decode), handovers._FORMAT),
-    "a job's stops": Stored(read_by(jobs._decode), jobs._FORMAT),
+    "a vehicle's sides of handovers": Stored(read_by(handover_sides._decode), handover_sides._FORMAT),
+    "a job's stops": Stored(read_by(job_table._decode), job_table._FORMAT),
     "a job's progress": Stored(read_by(job_progress._decode_progress), job_progress._FORMAT),
     "a vehicle's watch": Stored(job_progress.Watch, job_progress._FORMAT),
     "the fleet's pace": Stored(job_progress.Learned, job_progress._FORMAT),
-    "a statement": Stored(statement.Statement, statements._FORMAT),
-    "a billed month": Stored(read_by(usage.decode), statements._FORMAT),
-    "a billed month's reach": Stored(statements.Reach),
+    "a statement": Stored(statement.Statement, issued._FORMAT),
+    "a billed month": Stored(read_by(usage.decode), issued._FORMAT),
+    "a billed month's reach": Stored(issued.Reach),
     "a plan": Stored(plans.Terms),
     "a customer": Stored(customers.Customer),
     "a binding in the log": Stored(Binding),

@@ -10,9 +10,9 @@ import pytest
 import sqlalchemy as sa
 
 from mileage.accounts import tokens
-from mileage.database import using
-from mileage.store import schema
-from mileage.store.day import MARK
+from mileage.api.database import using
+from mileage.days.day import MARK
+from mileage.db import schema
 from tests import reference
 from tests.drives import at, drive, km_by_day, put
 from tests.released.test_stored_formats import HERE, restore

@@ -15,13 +15,14 @@ from pathlib import Path
 import pytest
 import sqlalchemy as sa
 
-from mileage import upkeep
 from mileage.accounts.scope import EVERYTHING
-from mileage.point import Point
+from mileage.core.point import Point
+from mileage.days import tracks, upkeep
+from mileage.days.day import DayKey
+from mileage.db import schema
+from mileage.inputs.messages import envelope
 from mileage.reports.explain import explain
-from mileage.sources import envelope
-from mileage.store import cells, schema, tracks
-from mileage.store.day import DayKey
+from mileage.speed_map import cells
 from scripts.stack import new_database, wait_for
 from tests import reference
 from tests.drives import NOON, at, days, drive, km_by_day, put, reported, sound, unbind

@@ -6,15 +6,16 @@ import pytest
 import sqlalchemy as sa
 
 from mileage.accounts.scope import EVERYTHING
+from mileage.core.errors import LaterRelease
+from mileage.core.point import Arrival
 from mileage.corrections import recompute
+from mileage.days import rule_sets
+from mileage.days.day import FORMAT
+from mileage.days.isolation import record_isolating
+from mileage.days.state import MemoryState
+from mileage.db import schema
 from mileage.distance import gaps
-from mileage.errors import LaterRelease
-from mileage.ingest.isolation import record_isolating
-from mileage.point import Arrival
 from mileage.reports.explain import explain
-from mileage.store import rule_sets, schema
-from mileage.store.day import FORMAT
-from mileage.store.state import MemoryState
 from scripts.stack import fetch
 from tests.drives import NOON, VIN, days, drive, point, put
 

@@ -10,12 +10,12 @@ from datetime import date, datetime
 
 import pytest
 
-from mileage.point import make_point
-from mileage.protocols import jt808, jt808_bodies
+from mileage.core.point import make_point
+from mileage.days.store import open_store
+from mileage.inputs.messages import envelope
+from mileage.inputs.protocols import jt808, jt808_bodies
 from mileage.simulation import frames
 from mileage.simulation.terminals import Jt808Terminal
-from mileage.sources import envelope
-from mileage.store.store import open_store
 from scripts.servers import free_port
 from scripts.stack import fetch, wait_for
 from tests.drives import NOON, VIN, bind, drive, point, reported, sound

@@ -6,9 +6,9 @@ import signal
 import pytest
 from paho.mqtt.client import CallbackAPIVersion, Client
 
-from mileage.errors import MileageError
+from mileage.core.errors import MileageError
 from mileage.history.server import HistoryServer
-from mileage.sources.framing import RegistryAway
+from mileage.inputs.messages.framing import RegistryAway
 from scripts.other_servers import Nats
 from scripts.servers import free_port
 from scripts.stack import settings_from

@@ -2,7 +2,7 @@
 
 import threading
 
-from mileage.errors import MileageError
+from mileage.core.errors import MileageError
 from scripts.stack import wait_for
 from workers.kafka import dead_letters, topics
 from workers.kafka.publisher import Publisher

@@ -8,8 +8,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from mileage.errors import MileageError
-from mileage.sources import envelope
+from mileage.core.errors import MileageError
+from mileage.inputs.messages import envelope
 from scripts.stack import settings_from
 from tests.drives import NOON, point
 from workers.sinks import search_faults

@@ -10,9 +10,9 @@ import httpx
 import pytest
 from paho.mqtt import publish
 
-from mileage.errors import MileageError
+from mileage.core.errors import MileageError
+from mileage.days.store import open_store
 from mileage.history.server import HistoryServer, Refused
-from mileage.store.store import open_store
 from scripts.chaos import plane
 from scripts.stack import settings_from, wait_for
 from tests import reference

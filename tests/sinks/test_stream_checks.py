@@ -5,7 +5,7 @@ import asyncio
 import nats
 import pytest
 
-from mileage.errors import MileageError
+from mileage.core.errors import MileageError
 from scripts.stack import fetch, wait_for
 from tests.drives import drive
 from tests.gateway.running import start_gateway, values_on

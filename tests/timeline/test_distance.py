@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 from msgspec import structs
 
-from mileage import upkeep
-from mileage.database import using
-from mileage.errors import MileageError
+from mileage.api.database import using
+from mileage.core.errors import MileageError
+from mileage.days import upkeep
 from tests.corrections.doing import DAY_MS, HOUR_MS, tend
 from tests.drives import NOON, as_csv, at, drive, put, records, sound
 from tests.timeline.cuts import EVER, band, geojson
@@ -89,7 +89,7 @@ def test_a_sealed_day_keeps_its_km_and_a_cut_inside_it_is_an_estimate(opened, da
 
 
 def test_a_year_reads_no_more_tracks_than_its_two_ends(office, store, monkeypatch):
-    from mileage.store import tracks
+    from mileage.days import tracks
 
     put(store, [point for day in range(100) for point in drive(2, NOON + day * DAY_MS, 2 * day, every_s=60)], "van")
     read, original = [], tracks.read_whole

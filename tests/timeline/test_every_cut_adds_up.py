@@ -12,9 +12,9 @@ from msgspec import structs
 
 from benchmarks.grades.drives import simulate
 from benchmarks.grades.faults import FAULTS, clock_set_in_mid_drive, stray_date, week_rollover
-from mileage.database import using
-from mileage.errors import MileageError
-from mileage.point import make_point
+from mileage.api.database import using
+from mileage.core.errors import MileageError
+from mileage.core.point import make_point
 from tests.corrections.doing import DAY_MS, HOUR_MS, tend
 from tests.drives import at, bind, put
 from tests.timeline.cuts import EVER, between, geojson, metres

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from mileage.errors import MileageError
+from mileage.core.errors import MileageError
 from tests.corrections.doing import DAY_MS
 from tests.drives import NOON, as_csv, drive, put, records, reported, sound
 from tests.timeline.cuts import EVER

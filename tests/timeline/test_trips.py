@@ -8,8 +8,8 @@ import openpyxl
 import pytest
 from msgspec import structs
 
-from mileage.database import using
-from mileage.errors import MileageError
+from mileage.api.database import using
+from mileage.core.errors import MileageError
 from tests.corrections.doing import DAY_MS, HOUR_MS
 from tests.drives import KM_PER_DEGREE, NOON, as_csv, at, drive, point, put, records, sound
 from tests.timeline.cuts import EVER, band, geojson

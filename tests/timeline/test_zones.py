@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from mileage.errors import MileageError
+from mileage.core.errors import MileageError
 from tests.corrections.doing import DAY_MS
 from tests.drives import NOON, as_csv, drive, point, put, records, reported, sound
 from tests.timeline.cuts import EVER, band, geojson
@@ -94,7 +94,7 @@ def test_a_broken_polygon_is_refused_by_name_and_nothing_is_stored(mileage, geom
     ids=["csv", "nested", "empty", "nameless", "projected"],
 )
 def test_a_file_that_is_no_zones_says_why(opened, tmp_path, data, message):
-    from mileage.database import using
+    from mileage.api.database import using
 
     with pytest.raises(MileageError, match=message):
         using(opened(f"sqlite:///{tmp_path}/a.db")).load_zones(data)

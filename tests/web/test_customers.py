@@ -10,9 +10,9 @@ from openpyxl import load_workbook
 from pypdf import PdfReader
 
 from mileage.accounts import tokens
-from tests.acquisition.making import activity, package
 from tests.billing.driving import drives
 from tests.drives import KM_PER_DEGREE, drive, put, sound
+from tests.events.making import activity, package
 from tests.jobs.making import job
 from tests.timeline.cuts import band, geojson
 from tests.web.test_writes import client

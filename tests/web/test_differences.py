@@ -10,9 +10,9 @@ from pypdf import PdfReader
 
 from mileage.accounts import tokens
 from mileage.accounts.roles import Role
-from mileage.database import using
-from tests.acquisition.making import activity, package
+from mileage.api.database import using
 from tests.drives import at, drive, point, put, sound
+from tests.events.making import activity, package
 from tests.jobs.making import job, settled
 from tests.timeline.cuts import band, geojson
 from tests.web.serving import caller, every_route, serving

@@ -8,14 +8,14 @@ import pytest
 import sqlalchemy as sa
 from pydantic import TypeAdapter
 
-from mileage import upkeep
 from mileage.accounts import tokens
-from mileage.ingest.record import record
-from mileage.point import Arrival, Terminal
+from mileage.core.point import Arrival, Terminal
+from mileage.days import upkeep
+from mileage.days.record import record
 from mileage.simulation import tachograph
-from tests.acquisition.making import activity, event, package, request
-from tests.acquisition.test_master_data import PEOPLE
 from tests.drives import NOON, as_csv, drive, km_by_day, point, put, records, sound
+from tests.events.making import activity, event, package, request
+from tests.events.test_master_data import PEOPLE
 from tests.jobs.making import job
 from tests.timeline.cuts import band, geojson
 from tests.web.test_writes import client

@@ -7,10 +7,10 @@ from fastapi import APIRouter
 
 from mileage.accounts import tokens
 from mileage.accounts.roles import Role
-from mileage.database import using
+from mileage.api.database import using
 from scripts.servers import free_port
-from tests.acquisition.making import activity, package
 from tests.drives import drive, records, sound
+from tests.events.making import activity, package
 from tests.timeline.cuts import band, geojson
 from tests.web.serving import caller, every_route, serving
 from workers.web import server

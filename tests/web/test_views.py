@@ -9,12 +9,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from mileage import Database, upkeep
+from mileage import Database
 from mileage.accounts.scope import EVERYTHING
-from mileage.reports import speeds
+from mileage.days import upkeep
+from mileage.db import migrate
 from mileage.reports.daily import Selection
 from mileage.reports.fleet import fleet
-from mileage.store import migrate
+from mileage.speed_map import speeds
 from tests.drives import NOON, VIN, bind, days, drive, point, put, records, sound, unbind
 
 DAY_MS, WORLD = 86_400_000, (-180, -90, 180, 90)

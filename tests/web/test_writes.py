@@ -8,7 +8,7 @@ import pytest
 import sqlalchemy as sa
 
 from mileage.accounts import tokens
-from mileage.store import schema
+from mileage.db import schema
 from tests.drives import days, drive, records
 
 SHARED = "twelve-letters-or-more"

@@ -2,8 +2,8 @@
 
 cimport cython
 from fields cimport *
-from mileage cimport identity
-from mileage cimport point as packing
+from mileage.core cimport identity
+from mileage.core cimport point as packing
 
 @cython.locals(run=CPackedArrival, source=str, vehicle=str, phone=str)
 cpdef Whole _group(dict open_runs, list waiting, topic, events, checkpoint)

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 
 from msgspec import msgpack
 
-from mileage import identity
-from mileage import point as packing
-from mileage.ingest.record import MAX_VEHICLES
-from mileage.point import Event, HeldEvent, PackedArrival
+from mileage.core import identity
+from mileage.core import point as packing
+from mileage.core.point import Event, HeldEvent, PackedArrival
+from mileage.days.record import MAX_VEHICLES
 from workers.tasks.routing import shard_of
 
 Offsets = dict[tuple[str, int], int]

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from confluent_kafka import Consumer, KafkaError, TopicPartition
 
-from mileage.store.offsets import Position
+from mileage.days.offsets import Position
 from workers.bridge.buffer import Offsets
 from workers.kafka.partitions import Partition
 

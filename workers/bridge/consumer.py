@@ -7,7 +7,7 @@ from collections.abc import Mapping
 
 from confluent_kafka import KafkaException
 
-from mileage.settings import Settings
+from mileage.core.settings import Settings
 from workers.bridge.added_partitions import AddedPartitions
 from workers.bridge.decoders import Decoder
 from workers.bridge.lag import LagWatch

@@ -6,8 +6,8 @@ batch also says what the database has confirmed so far. So the first batch finds
 
 from collections.abc import Callable, Iterable
 
-from mileage.ingest.continuity import Continuation
-from mileage.store.offsets import Position
+from mileage.days.continuity import Continuation
+from mileage.days.offsets import Position
 from workers.bridge.buffer import Offsets
 from workers.kafka.partitions import Partition
 from workers.kafka.shapes import Shape

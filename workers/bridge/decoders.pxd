@@ -1,3 +1,3 @@
 # The C types of the module beside this file. See docs/architecture.md, "Compiling".
 
-from mileage.sources cimport envelope
+from mileage.inputs.messages cimport envelope

@@ -4,13 +4,13 @@ from collections.abc import Callable
 
 from confluent_kafka import Message
 
-from mileage.errors import BadPoint, MileageError
-from mileage.identity import GB32960, GTFS, JT808, MQTT
-from mileage.point import Event, HeldEvent
-from mileage.settings import Settings
-from mileage.sources import envelope, framed
-from mileage.sources.framing import MAGIC, FramedParser
-from mileage.sources.messages import MessageReader, load_readers
+from mileage.core.errors import BadPoint, MileageError
+from mileage.core.identity import GB32960, GTFS, JT808, MQTT
+from mileage.core.point import Event, HeldEvent
+from mileage.core.settings import Settings
+from mileage.inputs.messages import envelope, framed
+from mileage.inputs.messages.framing import MAGIC, FramedParser
+from mileage.inputs.messages.mapped import MessageReader, load_readers
 from workers.kafka import topics
 from workers.kafka.registry import Registry
 

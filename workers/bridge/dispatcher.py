@@ -9,9 +9,9 @@ from celery import states
 from celery.result import denied_join_result
 from msgspec import msgpack
 
-from mileage.ingest.receipt import Refusal
-from mileage.store import faults
-from mileage.store.offsets import Position
+from mileage.days.offsets import Position
+from mileage.days.receipt import Refusal
+from mileage.db import faults
 from workers.app import RECORD, app, queue_depths
 from workers.bridge.in_flight import Delivery, InFlight
 from workers.monitoring import logs

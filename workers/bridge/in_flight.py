@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from mileage.store.offsets import Position
+from mileage.days.offsets import Position
 from workers.bridge.buffer import Batch, Buffer
 from workers.bridge.database_offsets import DatabaseOffsets
 

@@ -6,7 +6,7 @@ from contextlib import closing
 
 from confluent_kafka import KafkaException
 
-from mileage.settings import Settings
+from mileage.core.settings import Settings
 from workers.kafka import clients, partitions
 from workers.kafka.partitions import Progress
 from workers.kafka.shapes import Shapes

@@ -7,8 +7,8 @@ from contextlib import suppress
 
 from confluent_kafka import Consumer, KafkaError, KafkaException, Message, TopicPartition
 
-from mileage.settings import Settings
-from mileage.store.offsets import Position
+from mileage.core.settings import Settings
+from mileage.days.offsets import Position
 from workers.bridge.added_partitions import AddedPartitions
 from workers.bridge.buffer import Offsets
 from workers.bridge.commits import Note, OffsetCommits, confirmed_in, noted

@@ -7,13 +7,13 @@ from collections.abc import Iterator, Mapping
 
 from confluent_kafka import Message
 
-from mileage.errors import BadPoint
-from mileage.identity import folded
-from mileage.ingest.receipt import Refusal
-from mileage.point import Event, HeldEvent
-from mileage.settings import Settings
-from mileage.sources import envelope
-from mileage.sources.framing import RegistryAway
+from mileage.core.errors import BadPoint
+from mileage.core.identity import folded
+from mileage.core.point import Event, HeldEvent
+from mileage.core.settings import Settings
+from mileage.days.receipt import Refusal
+from mileage.inputs.messages import envelope
+from mileage.inputs.messages.framing import RegistryAway
 from workers.bridge.buffer import Buffer, Offsets
 from workers.bridge.decoders import Decoder, envelope_topic
 from workers.bridge.dispatcher import Dispatcher

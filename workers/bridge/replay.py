@@ -4,8 +4,8 @@ import time
 from collections.abc import Callable, Mapping
 from contextlib import closing
 
-from mileage.errors import MileageError
-from mileage.settings import Settings
+from mileage.core.errors import MileageError
+from mileage.core.settings import Settings
 from workers.bridge.commits import confirmed_in
 from workers.bridge.decoders import Decoder
 from workers.bridge.fetched import by_partition

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 
 from confluent_kafka import KafkaException
 
-from mileage.settings import Settings
+from mileage.core.settings import Settings
 from workers.bridge.fetched import Fetched
 from workers.kafka import clients
 from workers.kafka.shapes import Question, Shapes

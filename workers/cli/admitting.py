@@ -4,9 +4,9 @@ from typing import Annotated
 
 import typer
 
-from mileage.errors import MileageError
-from mileage.reports.terminals import COLUMNS
-from mileage.wording import counted
+from mileage.core.errors import MileageError
+from mileage.core.wording import counted
+from mileage.vehicles.terminals.terminal_list import COLUMNS
 from workers.cli.corrections import OneVehicle, database, tell
 from workers.cli.listings import AnyForm, Listing, Output
 from workers.cli.options import Reason

@@ -5,13 +5,13 @@ from typing import Annotated, Any
 
 import typer
 
+from mileage.api.database import using
+from mileage.api.month_end import MonthEnd
 from mileage.billing import customers as customer_report
 from mileage.billing import plans as plan_report
-from mileage.database import using
-from mileage.errors import MileageError
-from mileage.month_end import MonthEnd
-from mileage.sources import billing_files
-from mileage.sources.mapping import Mapping
+from mileage.core.errors import MileageError
+from mileage.inputs.mapping import Mapping
+from mileage.inputs.sheets import billing_files
 from workers import runtime
 from workers.cli.corrections import OneVehicle
 from workers.cli.listings import AnyForm, Listing, Output

@@ -6,15 +6,15 @@ from typing import Annotated, Any
 
 import typer
 
+from mileage.api.database import Database, using
+from mileage.changes import log_report
+from mileage.changes.log import Author
+from mileage.core.errors import MileageError
+from mileage.core.wording import counted
+from mileage.corrections import odometers as odometer_report
 from mileage.corrections.undo import undo_import
-from mileage.database import Database, using
-from mileage.errors import MileageError
-from mileage.reports import log as log_report
-from mileage.reports import odometers as odometer_report
-from mileage.sources import reading_file
-from mileage.sources.mapping import Mapping
-from mileage.store.log import Author
-from mileage.wording import counted
+from mileage.inputs.mapping import Mapping
+from mileage.inputs.sheets import reading_file
 from workers import runtime
 from workers.cli.loading import checked_store
 from workers.cli.options import Form, Reason, Source, Vehicle, read_date, with_mapping

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from google.protobuf.message import DecodeError
 
-from mileage.errors import MileageError, NotFound
-from mileage.sources.envelope_pb2 import VehicleEnvelope
-from mileage.wording import counted
+from mileage.core.errors import MileageError, NotFound
+from mileage.core.wording import counted
+from mileage.inputs.messages.envelope_pb2 import VehicleEnvelope
 from workers import runtime
 from workers.cli.options import Form, Since, read_moment, show_moment
 from workers.cli.output import Format, say, show

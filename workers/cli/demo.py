@@ -8,9 +8,10 @@ from typing import Annotated
 import typer
 
 from mileage.billing import closing, documents
-from mileage.reports import daily, jobs
+from mileage.days.store import Store
+from mileage.jobs import job_list
+from mileage.reports import daily
 from mileage.simulation.fleet import Fleet
-from mileage.store.store import Store
 from workers import runtime
 from workers.cli import processes
 from workers.cli.demo_billing import close_a_month
@@ -46,7 +47,7 @@ def demo(
         show(list(rows[0]), rows)
         _bill(runtime.store(), fleet)
         print("\nTwo of the fleet are on jobs:\n")
-        show(JOB_COLUMNS, map(jobs.as_row, dispatch(runtime.store(), fleet)))
+        show(JOB_COLUMNS, map(job_list.as_row, dispatch(runtime.store(), fleet)))
         print(NEXT, flush=True)
         if serve:
             processes.serve(port=port)

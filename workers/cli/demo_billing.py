@@ -2,12 +2,12 @@
 
 from datetime import timedelta
 
+from mileage.api.database import using
 from mileage.billing.months import Month
-from mileage.database import using
-from mileage.ingest.record import record
-from mileage.point import Arrival, Point
+from mileage.core.point import Arrival, Point
+from mileage.days.record import record
+from mileage.days.store import Store
 from mileage.simulation.fleet import Fleet
-from mileage.store.store import Store
 
 INTERVAL_S = 120
 FIRST, SECOND = "Demo Logistics", "演示租赁"

@@ -2,11 +2,11 @@
 
 from collections import defaultdict, deque
 
-from mileage.dispatch import Dispatch
-from mileage.jobs.answer import Row
-from mileage.point import Point
+from mileage.api.dispatch import Dispatch
+from mileage.core.point import Point
+from mileage.days.store import Store
+from mileage.jobs.rules.answer import Row
 from mileage.simulation.fleet import DEPOT, Fleet
-from mileage.store.store import Store
 
 VEHICLES, POINTS = 2, 1500
 

@@ -12,8 +12,8 @@ from celery.app.trace import setup_worker_optimizations
 from confluent_kafka import Producer
 from pydantic import SecretStr
 
-from mileage.errors import MileageError
-from mileage.settings import Settings
+from mileage.core.errors import MileageError
+from mileage.core.settings import Settings
 from mileage.simulation.fleet import Fleet
 from workers import runtime
 from workers.app import app

@@ -6,12 +6,12 @@ from typing import Annotated
 import typer
 from msgspec import json
 
-from mileage.database import using
-from mileage.errors import MileageError
-from mileage.reports import events as reports
-from mileage.sources.files.opening import naming
-from mileage.sources.packages import MAX_BYTES, Family
-from mileage.store.database import snapshot
+from mileage.api.database import using
+from mileage.core.errors import MileageError
+from mileage.db.database import snapshot
+from mileage.events import event_list
+from mileage.inputs.documents.packages import MAX_BYTES, Family
+from mileage.inputs.files.opening import naming
 from workers import runtime
 from workers.cli.corrections import database, tell
 from workers.cli.listings import AnyForm, Listing, Output
@@ -43,8 +43,8 @@ def packages(
             say(reply["notice"])
     if not files:
         with snapshot(runtime.store().engine) as connection:
-            rows = list(reports.packages(runtime.store(), connection, limit))[::-1]
-        show(list(rows[0]) if rows and form is Format.JSON else reports.PACKAGE_COLUMNS, rows, form)
+            rows = list(event_list.packages(runtime.store(), connection, limit))[::-1]
+        show(list(rows[0]) if rows and form is Format.JSON else event_list.PACKAGE_COLUMNS, rows, form)
 
 
 def master_data(file: Annotated[Path, typer.Argument(help="JSON.")], reason: Reason = "") -> None:
@@ -69,9 +69,11 @@ def events(
     """Every source's events, in order. As JSON, each is whole."""
     store, (selection, _) = runtime.store(), select(first, last, vehicles)
     with snapshot(store.engine) as connection:
-        rows = map(json.encode, reports.listed(store, connection, selection, reports.Wanted(driver, family, once)))
+        rows = map(
+            json.encode, event_list.listed(store, connection, selection, event_list.Wanted(driver, family, once))
+        )
         if form is not Format.JSON:
-            show(reports.IN_A_TABLE, map(json.decode, rows), form)
+            show(event_list.IN_A_TABLE, map(json.decode, rows), form)
             return
         print("[", end="")
         for number, row in enumerate(rows):
@@ -87,17 +89,19 @@ def activities(
     output: Output = None,
 ) -> None:
     """A driver's activities as intervals, its sources merged by priority."""
-    Listing(reports.ACTIVITY_COLUMNS, form, output).write(using(runtime.store()).events.activities(driver, first, last))
+    Listing(event_list.ACTIVITY_COLUMNS, form, output).write(
+        using(runtime.store()).events.activities(driver, first, last)
+    )
 
 
 def drivers(form: Form = Format.TABLE) -> None:
     """List the drivers, and the cards that are nobody's."""
-    show(reports.DRIVER_COLUMNS, using(runtime.store()).events.drivers(), form)
+    show(event_list.DRIVER_COLUMNS, using(runtime.store()).events.drivers(), form)
 
 
 def organisations(form: Form = Format.TABLE) -> None:
     """List the organisations."""
-    show(reports.ORGANISATION_COLUMNS, using(runtime.store()).events.organisations(), form)
+    show(event_list.ORGANISATION_COLUMNS, using(runtime.store()).events.organisations(), form)
 
 
 def erase_driver(

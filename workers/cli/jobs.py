@@ -5,13 +5,13 @@ from typing import Annotated, Any
 
 import typer
 
-from mileage.dispatch import Dispatch
-from mileage.errors import MileageError
-from mileage.jobs.job import Status
-from mileage.reports import jobs
-from mileage.sources.files.opening import naming
-from mileage.sources.job_json import Where
-from mileage.wording import counted
+from mileage.api.dispatch import Dispatch
+from mileage.core.errors import MileageError
+from mileage.core.wording import counted
+from mileage.inputs.files.opening import naming
+from mileage.jobs import job_list
+from mileage.jobs.job_json import Where
+from mileage.jobs.rules.job import Status
 from workers import runtime
 from workers.cli.events import read_json
 from workers.cli.listings import AnyForm, FileFormat, Listing, Output
@@ -52,7 +52,7 @@ def list_(
     output: Output = None,
 ) -> None:
     """List jobs with their progress. As JSON each is whole, in a form that `load` takes."""
-    listing = Listing(jobs.COLUMNS, form, output)
+    listing = Listing(job_list.COLUMNS, form, output)
     _list(listing, Dispatch(runtime.store()).find(Where(_ids(ids), vehicle, customer, status, since, until)))
 
 
@@ -60,7 +60,7 @@ def list_(
 def show_(id: Annotated[str, typer.Argument(help="The job's.")]) -> None:
     """One job, and its stops."""
     job = Dispatch(runtime.store()).get(id)
-    show(jobs.COLUMNS, [jobs.as_row(job)])
+    show(job_list.COLUMNS, [job_list.as_row(job)])
     print()
     show(STOP_COLUMNS, job["stops"])
 
@@ -84,7 +84,7 @@ def change(
     given = {"vehicle": to_vehicle, "customer": to_customer, "started_at": start, "ended_at": end}
     if not (fields := {name: value or None for name, value in given.items() if value is not None}):
         raise MileageError("give --to-vehicle, --to-customer, --start or --end")
-    listing, where = Listing(jobs.COLUMNS, form, None), Where(_ids(ids), vehicle, customer, status, since, until)
+    listing, where = Listing(job_list.COLUMNS, form, None), Where(_ids(ids), vehicle, customer, status, since, until)
     _list(listing, found := Dispatch(runtime.store()).change(where, fields, dry_run=dry_run))
     say(f"{'Would change' if dry_run else 'Changed'} {counted(len(found), 'job')}.")
 
@@ -101,7 +101,7 @@ def delete(
     form: AnyForm = None,
 ) -> None:
     """Delete jobs, and list them as they were."""
-    listing, where = Listing(jobs.COLUMNS, form, None), Where(_ids(ids), vehicle, customer, status, since, until)
+    listing, where = Listing(job_list.COLUMNS, form, None), Where(_ids(ids), vehicle, customer, status, since, until)
     _list(listing, found := Dispatch(runtime.store()).delete_all(where, dry_run=dry_run))
     say(f"{'Would delete' if dry_run else 'Deleted'} {counted(len(found), 'job')}.")
 
@@ -113,4 +113,4 @@ def _ids(ids: list[str] | None) -> list[str | int] | None:
 def _list(listing: Listing, found: list[dict[str, Any]]) -> None:
     if listing.form is FileFormat.JSON:
         listing.columns = list(found[0]) if found else []
-    listing.write(map(jobs.as_row, found))
+    listing.write(map(job_list.as_row, found))

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
-from mileage.errors import MileageError
+from mileage.core.errors import MileageError
 from mileage.reports import export
 from workers.cli.output import Format, say, show
 

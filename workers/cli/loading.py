@@ -9,20 +9,20 @@ from typing import Annotated
 
 import typer
 
-from mileage.calendar import zone_named
-from mileage.identity import GTFS, JT808
-from mileage.ingest.first_timezone import checked_for_kafka
-from mileage.ingest.imports import Imported, Order, import_files, import_query
-from mileage.ingest.intake import Intake
-from mileage.reports import log
+from mileage.changes import log_report
+from mileage.changes.log import Author
+from mileage.core.calendar import zone_named
+from mileage.core.identity import GTFS, JT808
+from mileage.core.wording import counted
+from mileage.days.imports.first_timezone import checked_for_kafka
+from mileage.days.imports.import_table import Scope
+from mileage.days.imports.importing import Imported, Order, import_files, import_query
+from mileage.days.imports.intake import Intake
+from mileage.days.store import Store
+from mileage.inputs.mapping import Mapping
+from mileage.inputs.routes import Routes
+from mileage.inputs.sql import SqlSource
 from mileage.reports.filters import with_vehicle_found
-from mileage.sources.mapping import Mapping
-from mileage.sources.routes import Routes
-from mileage.sources.sql import SqlSource
-from mileage.store.imports import Scope
-from mileage.store.log import Author
-from mileage.store.store import Store
-from mileage.wording import counted
 from workers import runtime
 from workers.cli import unit_advice
 from workers.cli.options import Form, Reason, Since, Until, read_duration, read_moment, with_mapping
@@ -99,7 +99,7 @@ def import_sql(
 
 def imports(form: Form = Format.TABLE, limit: Annotated[int, typer.Option(min=1, help="How many.")] = 50) -> None:
     """List the latest imports. One that is unfinished and no longer running can simply be run again."""
-    show(log.IMPORT_COLUMNS, log.latest_imports(runtime.store(), limit), form)
+    show(log_report.IMPORT_COLUMNS, log_report.latest_imports(runtime.store(), limit), form)
 
 
 @with_mapping()
@@ -170,7 +170,7 @@ def _conclude_import(intake: Intake, result: Imported, paths: list[Path], replac
     points += f", in place of import {replace}" * bool(replace)
     if result.id is None:
         if result.changes:
-            show(log.DAY_COLUMNS, (change.as_row() for change in result.changes))
+            show(log_report.DAY_COLUMNS, (change.as_row() for change in result.changes))
         return _conclude(intake, f"Would import {points}, and change {counted(len(result.changes), 'day')}")
     if intake.read:
         say(f"This is import {result.id}: `mileage undo --import {result.id}` takes it back.")

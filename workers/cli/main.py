@@ -11,7 +11,7 @@ from typing import Annotated
 
 import typer
 
-from mileage.errors import MileageError
+from mileage.core.errors import MileageError
 from workers import runtime
 from workers.cli import (
     admitting,

@@ -15,8 +15,8 @@ from mileage.billing import closing, documents
 from mileage.billing import review as findings
 from mileage.billing.months import Month
 from mileage.billing.statement import Statement
-from mileage.errors import MileageError
-from mileage.wording import Language, counted
+from mileage.core.errors import MileageError
+from mileage.core.wording import Language, counted
 from workers import runtime
 from workers.cli.billing import OneCustomer, billing, tell
 from workers.cli.corrections import NeededReason, OneVehicle

@@ -9,18 +9,20 @@ from typing import Annotated
 
 import typer
 
-from mileage import compiled
-from mileage import upkeep as tending
+from mileage.changes import news, sequencer
+from mileage.changes.log import Author
+from mileage.core import compiled
+from mileage.core.errors import MileageError
+from mileage.core.settings import Settings
+from mileage.core.wording import counted
 from mileage.corrections.entries import need_reason
-from mileage.derived import job_settling, rebuilding, sequencer
-from mileage.errors import MileageError
-from mileage.ingest.retry import retrying
-from mileage.settings import Settings
-from mileage.store import migrate as migrating
-from mileage.store import news, set_aside
-from mileage.store.database import connect, transaction
-from mileage.store.log import Author
-from mileage.wording import counted
+from mileage.days import set_aside
+from mileage.days import upkeep as tending
+from mileage.db import migrate as migrating
+from mileage.db.database import connect, transaction
+from mileage.db.retry import retrying
+from mileage.jobs import job_settling
+from mileage.reports import rebuilding
 from workers import runtime
 from workers.cli.corrections import NeededReason
 from workers.cli.options import Form, read_moment
@@ -111,7 +113,7 @@ def migrate() -> None:
 def upkeep() -> None:
     """Do now what beat has the workers do: compact tracks, seal old days, and update the speed map and the jobs."""
     done, now_s = tending.Tended(), int(time.time())
-    logging.getLogger("mileage.derived").addHandler(logging.NullHandler())  # what it would log is printed below
+    logging.getLogger("mileage.days.rounds").addHandler(logging.NullHandler())  # what it would log is printed below
     retrying(set_aside.release, runtime.store().engine)
     due = retrying(tending.days_to_compact, runtime.store(), now_s, timedelta(0))
     with progress("Upkeep") as show_progress:

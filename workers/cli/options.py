@@ -11,10 +11,10 @@ from zoneinfo import ZoneInfo
 import typer
 from pydantic import TypeAdapter, ValidationError
 
-from mileage.errors import MileageError
-from mileage.sources.mapping import FIELDS, Mapping, read_toml
-from mileage.sources.presets import NONE, shapes_of
-from mileage.sources.times import TimeReader, clock_in
+from mileage.core.errors import MileageError
+from mileage.inputs.mapping import FIELDS, Mapping, read_toml
+from mileage.inputs.presets import NONE, shapes_of
+from mileage.inputs.times import TimeReader, clock_in
 from workers.cli.output import Format, say
 
 

@@ -13,7 +13,7 @@ from rich.cells import cell_len
 from rich.console import Console
 from rich.progress import Progress
 
-from mileage.identity import is_printable
+from mileage.core.identity import is_printable
 from mileage.reports import export
 
 ALIGNED_ROWS = 5000

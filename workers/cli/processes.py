@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from mileage.accounts import tokens
-from mileage.errors import MileageError
+from mileage.core.errors import MileageError
 from workers import runtime
 from workers.cli.output import say, stop_on_signal
 from workers.monitoring import logs

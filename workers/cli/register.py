@@ -5,18 +5,17 @@ from typing import Annotated, Any
 
 import typer
 
-from mileage.corrections import bindings as binding_changes
-from mileage.database import using
-from mileage.errors import MileageError
-from mileage.ingest.retry import retrying
-from mileage.reports import register
-from mileage.sources import register_file
-from mileage.sources.binding_file import checked_binding, read_bindings
-from mileage.sources.mapping import Mapping
-from mileage.sources.times import typed_time
-from mileage.store.bindings import ALWAYS, Binding, read_all
-from mileage.store.log import Author
-from mileage.wording import counted
+from mileage.api.database import using
+from mileage.changes.log import Author
+from mileage.core.errors import MileageError
+from mileage.core.wording import counted
+from mileage.db.retry import retrying
+from mileage.inputs.mapping import Mapping
+from mileage.inputs.sheets import register_file
+from mileage.inputs.sheets.binding_file import checked_binding, read_bindings
+from mileage.inputs.times import typed_time
+from mileage.vehicles import binding_changes, register
+from mileage.vehicles.bindings import ALWAYS, Binding, read_all
 from workers import runtime
 from workers.cli.corrections import OneVehicle, database, tell
 from workers.cli.listings import AnyForm, Listing, Output

@@ -9,13 +9,14 @@ from typing import Annotated
 import typer
 
 from mileage.accounts.scope import EVERYTHING
+from mileage.changes import feed, log_report
+from mileage.changes.log import Author
+from mileage.core.wording import counted
 from mileage.corrections import recompute as recomputing
-from mileage.ingest.retry import retrying
-from mileage.reports import changes, daily, filters, grouped, itinerary, log
+from mileage.db.database import snapshot
+from mileage.db.retry import retrying
+from mileage.reports import daily, filters, grouped, itinerary
 from mileage.reports import explain as explaining
-from mileage.store.database import snapshot
-from mileage.store.log import Author
-from mileage.wording import counted
 from workers import runtime
 from workers.cli.listings import AnyForm, Listing, Output
 from workers.cli.options import First, Form, Group, Last, Reason, Source, Vehicle, Vehicles, read_date
@@ -50,7 +51,7 @@ def report(
     listing = Listing(wanted.columns(as_of is not None), form, output)
     with snapshot(runtime.store().engine) as connection:
         if daily.has_open_days(connection, selection):
-            say(changes.OPEN_NOTICE)
+            say(feed.OPEN_NOTICE)
         rows = grouped.report(runtime.store(), connection, EVERYTHING, selection, wanted)
         if top := next(rows, None):
             rows = chain([top], rows)
@@ -123,7 +124,7 @@ def recompute(
             on_progress(len(finished), len(jobs))
     total = recomputing.merged(finished)
     if total.changes or form is not Format.TABLE:
-        show(log.DAY_COLUMNS, (change.as_row() for change in total.changes), form)
+        show(log_report.DAY_COLUMNS, (change.as_row() for change in total.changes), form)
     where = f" on {counted(workers, 'worker')}" * bool(workers)
     sealed = f" {counted(total.sealed, 'sealed day')} left alone." * bool(total.sealed)
     verb = "would change" if dry_run else "changed"
@@ -139,7 +140,7 @@ def select(
     as_of: str | None = None,
 ) -> tuple[daily.Selection, bool]:
     """Also whether a notice was given about a vehicle that was asked for."""
-    period = daily.Selection(first, last, as_of=None if as_of is None else changes.as_of(runtime.store(), as_of))
+    period = daily.Selection(first, last, as_of=None if as_of is None else feed.as_of(runtime.store(), as_of))
     selection, notices = filters.narrow(runtime.store(), EVERYTHING, period, vehicles or (), source, group)
     for notice in notices:
         say(notice)

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from msgspec import json
 
-from mileage.errors import MileageError
-from mileage.sources.times import typed_time
+from mileage.core.errors import MileageError
+from mileage.inputs.times import typed_time
 from workers import runtime
 from workers.cli.options import Form, Vehicle, read_moment
 from workers.cli.output import Format, say, show, stop_on_signal
@@ -66,7 +66,7 @@ def frames(
     form: Form = Format.TABLE,
 ) -> None:
     """The raw frames behind a vehicle's points of a period, from the history."""
-    from mileage.reports import evidence
+    from mileage.history import evidence
 
     period_ms = [typed_time(time, runtime.store().calendar.zone) for time in (since, until)]
     page = evidence.frames(runtime.store(), vehicle, period_ms[0], period_ms[1], cursor, limit)

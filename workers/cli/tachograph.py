@@ -7,15 +7,15 @@ from typing import Annotated, Any
 import typer
 from msgspec import json
 
-from mileage.acquisition.tachograph import plan as planning
-from mileage.acquisition.tachograph import runs as records
-from mileage.errors import MileageError
-from mileage.ingest.retry import retrying
-from mileage.sources import sql
-from mileage.sources.files.opening import naming
-from mileage.sources.packages import Family, ImportRequest
-from mileage.store import events
-from mileage.store.log import Author
+from mileage.changes.log import Author
+from mileage.core.errors import MileageError
+from mileage.db.retry import retrying
+from mileage.events import event_table
+from mileage.events.tachograph import plan as planning
+from mileage.events.tachograph import runs as records
+from mileage.inputs import sql
+from mileage.inputs.documents.packages import Family, ImportRequest
+from mileage.inputs.files.opening import naming
 from workers import runtime
 from workers.cli.events import read_json
 from workers.cli.options import Form, Since, Until, read_moment
@@ -63,7 +63,7 @@ def start(
     if children and not organisation:
         raise MileageError("--children needs --organisation")
     with store.engine.connect() as connection:
-        if not (tenant := tenant or events.tenant(connection)) and not file:
+        if not (tenant := tenant or event_table.tenant(connection)) and not file:
             raise MileageError("give --tenant, the key that this database's packages will carry")
     times_ms = (read_moment(flag, text, store.calendar.zone) for flag, text in (("--from", since), ("--until", until)))
     start_at, end_at = (ms and datetime.fromtimestamp(ms / 1000, UTC) for ms in times_ms)

@@ -7,11 +7,11 @@ from typing import Annotated
 
 import typer
 
-from mileage.errors import MileageError, NotFound
-from mileage.identity import GB32960, JT808
+from mileage.core.errors import MileageError, NotFound
+from mileage.core.identity import GB32960, JT808
+from mileage.core.wording import counted
 from mileage.simulation.fleet import Fleet
-from mileage.store import registrations
-from mileage.wording import counted
+from mileage.vehicles.terminals import registrations
 from workers import runtime
 from workers.cli.options import Since, read_moment
 from workers.cli.output import progress, say, show

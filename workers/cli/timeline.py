@@ -7,13 +7,13 @@ from typing import Annotated
 import typer
 
 from mileage.accounts.scope import EVERYTHING
-from mileage.database import using
-from mileage.errors import MileageError
+from mileage.api.database import using
+from mileage.core.errors import MileageError
 from mileage.reports import distance as distance_report
-from mileage.reports import priorities
-from mileage.reports import trips as trip_report
-from mileage.reports import zones as zone_report
-from mileage.reports.trips import Purpose
+from mileage.timeline import priorities
+from mileage.timeline import trips as trip_report
+from mileage.timeline import zones as zone_report
+from mileage.timeline.trips import Purpose
 from workers import runtime
 from workers.cli.corrections import OneVehicle, database, tell
 from workers.cli.listings import AnyForm, FileFormat, Listing, Output

@@ -4,8 +4,8 @@ from typing import Annotated
 
 import typer
 
-from mileage.corrections import timezone_move
-from mileage.store.log import Author
+from mileage.changes.log import Author
+from mileage.days.rezoning import timezone_move
 from workers import runtime
 from workers.cli.options import Reason
 from workers.cli.output import progress, say

@@ -7,7 +7,7 @@ import typer
 from mileage.accounts import tokens
 from mileage.accounts.roles import Role
 from mileage.billing import closing
-from mileage.errors import MileageError
+from mileage.core.errors import MileageError
 from workers import runtime
 from workers.cli.options import Form
 from workers.cli.output import Format, say, show

@@ -11,16 +11,16 @@ from zoneinfo import ZoneInfo
 import httpx
 from tenacity import RetryCallState, Retrying, wait_random_exponential
 
-from mileage.errors import MileageError
-from mileage.identity import GTFS
-from mileage.ingest.bulk import record_all
-from mileage.point import Event
-from mileage.settings import Settings
-from mileage.sources.files.gtfs import MAX_FEED_BYTES, open_feed
-from mileage.sources.mapping import Mapping
-from mileage.sources.reading import Reading
-from mileage.sources.routes import Routes
-from mileage.store.store import Store
+from mileage.core.errors import MileageError
+from mileage.core.identity import GTFS
+from mileage.core.point import Event
+from mileage.core.settings import Settings
+from mileage.days.bulk import record_all
+from mileage.days.store import Store
+from mileage.inputs.files.gtfs import MAX_FEED_BYTES, open_feed
+from mileage.inputs.mapping import Mapping
+from mileage.inputs.reading import Reading
+from mileage.inputs.routes import Routes
 from workers.bridge.decoders import envelope_topic
 from workers.kafka import topics
 from workers.kafka.publisher import Publisher

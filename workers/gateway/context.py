@@ -1,9 +1,9 @@
 """What all connections share, and the one way by which a frame leaves."""
 
-from mileage.point import Event, Terminal
-from mileage.protocols.frame import Fix, Frame
-from mileage.protocols.jt808_packets import Joiner
-from mileage.store.store import Store
+from mileage.core.point import Event, Terminal
+from mileage.days.store import Store
+from mileage.inputs.protocols.frame import Fix, Frame
+from mileage.inputs.protocols.jt808_packets import Joiner
 from workers.bridge.decoders import envelope_topic
 from workers.gateway import records
 from workers.gateway.directory import Accept, Directory

@@ -2,9 +2,9 @@
 
 from enum import StrEnum
 
-from mileage.identity import folded
-from mileage.store import bindings, plates
-from mileage.store.store import Store
+from mileage.core.identity import folded
+from mileage.days.store import Store
+from mileage.vehicles import bindings, plates
 
 
 class Accept(StrEnum):

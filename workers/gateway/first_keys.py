@@ -9,15 +9,16 @@ from math import inf
 
 import sqlalchemy as sa
 
-from mileage.errors import BadPoint
-from mileage.identity import JT808, bare_phone, folded, is_phone_key
-from mileage.point import Event, HeldEvent
-from mileage.protocols.frame import Frame
-from mileage.sources.envelope_pb2 import VehicleEnvelope
-from mileage.store import days, schema, tracks
-from mileage.store.database import batched, snapshot
-from mileage.store.day import DayKey
-from mileage.store.store import Store
+from mileage.core.errors import BadPoint
+from mileage.core.identity import JT808, bare_phone, folded, is_phone_key
+from mileage.core.point import Event, HeldEvent
+from mileage.days import day_table, tracks
+from mileage.days.day import DayKey
+from mileage.days.store import Store
+from mileage.db import schema
+from mileage.db.database import batched, snapshot
+from mileage.inputs.messages.envelope_pb2 import VehicleEnvelope
+from mileage.inputs.protocols.frame import Frame
 from workers.bridge.decoders import decode_envelope
 from workers.gateway.records import Raw
 from workers.kafka import clients, partitions
@@ -87,13 +88,15 @@ class FirstKeys:
         query = sa.select(table.vehicle_key).where(table.stat_date == day, table.source == source)
         with snapshot(self._store.engine) as connection:
             for some in batched(list(connection.scalars(query)), DAYS_PER_QUERY):
-                for key, stored in days.read(connection, [DayKey(day, source, vehicle) for vehicle in some]).items():
+                for key, stored in day_table.read(
+                    connection, [DayKey(day, source, vehicle) for vehicle in some]
+                ).items():
                     found[_bare(stored.phone)].append(key.vehicle)
         return found
 
     def _read_times(self, key: DayKey) -> list[int]:
         with snapshot(self._store.engine) as connection:
-            chunks = tracks.read_chunks(connection, key, days.read(connection, [key]).get(key))
+            chunks = tracks.read_chunks(connection, key, day_table.read(connection, [key]).get(key))
         return sorted(point.time_ms for each in chunks for point in each.points(key))
 
     def _phone_day(self, event: Event) -> _PhoneDay:

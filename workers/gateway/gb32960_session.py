@@ -2,11 +2,11 @@
 
 import secrets
 
-from mileage.identity import GB32960
-from mileage.point import Terminal
-from mileage.protocols import gb32960
-from mileage.protocols.frame import Frame, Status
-from mileage.terminal_identity import ICCID, PLATFORM
+from mileage.core.identity import GB32960
+from mileage.core.point import Terminal
+from mileage.core.terminal_identity import ICCID, PLATFORM
+from mileage.inputs.protocols import gb32960
+from mileage.inputs.protocols.frame import Frame, Status
 from workers.gateway import records
 from workers.gateway.context import Context
 from workers.gateway.directory import Accept

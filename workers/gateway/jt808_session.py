@@ -2,12 +2,12 @@
 
 import struct
 
-from mileage.errors import Busy
-from mileage.identity import JT808
-from mileage.point import Terminal
-from mileage.protocols import jt808
-from mileage.protocols.frame import Frame, Status, time_parts
-from mileage.terminal_identity import DEVICE
+from mileage.core.errors import Busy
+from mileage.core.identity import JT808
+from mileage.core.point import Terminal
+from mileage.core.terminal_identity import DEVICE
+from mileage.inputs.protocols import jt808
+from mileage.inputs.protocols.frame import Frame, Status, time_parts
 from workers.gateway import records
 from workers.gateway.context import Context
 from workers.gateway.directory import Accept

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from confluent_kafka import KafkaError, KafkaException, TopicCollection
 
-from mileage.settings import Settings
+from mileage.core.settings import Settings
 from workers.kafka import clients
 
 ASK_EVERY_S = 1

@@ -11,14 +11,14 @@ from typing import TypeVar
 import sqlalchemy as sa
 from sqlalchemy.exc import SQLAlchemyError
 
-from mileage.errors import Busy, MileageError
-from mileage.identity import folded
-from mileage.ingest import new_terminals
-from mileage.point import Terminal
-from mileage.store import faults, registrations, terminals
-from mileage.store.database import snapshot, transaction
-from mileage.store.store import Store
-from mileage.store.terminals import BySender, Known
+from mileage.core.errors import Busy, MileageError
+from mileage.core.identity import folded
+from mileage.core.point import Terminal
+from mileage.days.store import Store
+from mileage.db import faults
+from mileage.db.database import snapshot, transaction
+from mileage.vehicles.terminals import new_terminals, registrations, terminal_table
+from mileage.vehicles.terminals.terminal_table import BySender, Known
 
 T = TypeVar("T")
 
@@ -64,12 +64,12 @@ class KnownTerminals:
 
     def counts(self, terminal: Terminal) -> bool:
         """If not, its points go on marked as held. The workers have the last word on those."""
-        known = terminals.among(self._by_sender, terminal)
+        known = terminal_table.among(self._by_sender, terminal)
         return known is not None and not known.is_held
 
     async def meet(self, terminal: Terminal) -> bool:
         """Store the terminal if it is new. False if it must be refused."""
-        if terminals.among(self._by_sender, terminal) is None:
+        if terminal_table.among(self._by_sender, terminal) is None:
             try:
                 await self._ask(self._store_new, terminal)
             except TooManyHeld:
@@ -88,7 +88,7 @@ class KnownTerminals:
         except TooManyHeld:
             return None
         except Busy:
-            known = terminals.among(self._by_sender, terminal)
+            known = terminal_table.among(self._by_sender, terminal)
             if known and known.auth_code:
                 return known.auth_code
             raise
@@ -128,9 +128,9 @@ class KnownTerminals:
 
     def _refresh(self) -> None:
         with snapshot(self._store.engine) as connection:
-            version = terminals.latest_version(connection)
+            version = terminal_table.latest_version(connection)
             was_restored = version < self._version
-            changed = terminals.changed_after(connection, -1 if was_restored else self._version)
+            changed = terminal_table.changed_after(connection, -1 if was_restored else self._version)
         if was_restored:
             self._by_sender = BySender()
         for each in changed:
@@ -139,7 +139,7 @@ class KnownTerminals:
 
     def _read_sender(self, sender: str) -> None:
         with snapshot(self._store.engine) as connection:
-            for each in terminals.of_senders(connection, [sender]).get(folded(sender), ()):
+            for each in terminal_table.of_senders(connection, [sender]).get(folded(sender), ()):
                 self._remember(each)
 
     def _store_new(self, terminal: Terminal) -> None:
@@ -151,14 +151,14 @@ class KnownTerminals:
         with transaction(self._store.engine) as connection:
             known = _met(connection, terminal)
             if not known.auth_code:
-                known = terminals.change(connection, known.id, auth_code=secrets.token_hex(8))
+                known = terminal_table.change(connection, known.id, auth_code=secrets.token_hex(8))
             registrations.show(connection, known, plate, vin_matched, self._store.calendar.now())
         self._remember(known)
         return known.auth_code
 
     def _store_deregistration(self, terminal: Terminal) -> None:
         with transaction(self._store.engine) as connection:
-            known = terminals.among(terminals.of_senders(connection, [terminal.sender]), terminal)
+            known = terminal_table.among(terminal_table.of_senders(connection, [terminal.sender]), terminal)
             if known is None:
                 return
             known = registrations.deregister(connection, known)
@@ -175,8 +175,8 @@ class KnownTerminals:
 def _met(connection: sa.Connection, terminal: Terminal) -> Known:
     """Raises TooManyHeld, so that the transaction stores nothing."""
     now_ms = int(time.time() * 1000)
-    before = terminals.of_senders(connection, [terminal.sender])
-    if known := terminals.among(before, terminal):
+    before = terminal_table.of_senders(connection, [terminal.sender])
+    if known := terminal_table.among(before, terminal):
         return known
     known = new_terminals.meet(connection, terminal, now_ms)
     others = before.get(folded(terminal.sender), [])

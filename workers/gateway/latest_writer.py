@@ -4,13 +4,15 @@ import asyncio
 import logging
 import time
 
-from mileage.identity import PHONE_KEY_PREFIX
-from mileage.point import MAX_CLOCK_LEAD_MS, Event
-from mileage.store import faults, latest, registrations
-from mileage.store.database import transaction
-from mileage.store.latest import Latest
-from mileage.store.state import connect_redis
-from mileage.store.store import Store
+from mileage.core.identity import PHONE_KEY_PREFIX
+from mileage.core.point import MAX_CLOCK_LEAD_MS, Event
+from mileage.days.state import connect_redis
+from mileage.days.store import Store
+from mileage.db import faults
+from mileage.db.database import transaction
+from mileage.vehicles import latest
+from mileage.vehicles.latest import Latest
+from mileage.vehicles.terminals import registrations
 from workers.gateway.directory import Directory
 
 WRITE_EVERY_S = 1

@@ -9,14 +9,14 @@ from typing import Any
 from paho.mqtt.client import Client, ConnectFlags, MQTTMessage, topic_matches_sub
 from paho.mqtt.enums import CallbackAPIVersion
 
-from mileage.errors import BadPoint, MileageError
-from mileage.identity import MQTT
-from mileage.point import Event, Terminal
-from mileage.protocols.frame import Fix, Frame, Status
-from mileage.settings import Settings
-from mileage.sources.envelope import MAX_RECORD_BYTES
-from mileage.sources.messages import MessageMapping, MessageReader, load_readers
-from mileage.terminal_identity import MQTT_CLIENT
+from mileage.core.errors import BadPoint, MileageError
+from mileage.core.identity import MQTT
+from mileage.core.point import Event, Terminal
+from mileage.core.settings import Settings
+from mileage.core.terminal_identity import MQTT_CLIENT
+from mileage.inputs.messages.envelope import MAX_RECORD_BYTES
+from mileage.inputs.messages.mapped import MessageMapping, MessageReader, load_readers
+from mileage.inputs.protocols.frame import Fix, Frame, Status
 from workers.gateway.context import Context
 from workers.gateway.directory import Directory
 from workers.gateway.mqtt_connection import connect

@@ -4,8 +4,8 @@ from urllib.parse import unquote, urlsplit
 
 from paho.mqtt.client import Client
 
-from mileage.errors import MileageError
-from mileage.settings import Settings
+from mileage.core.errors import MileageError
+from mileage.core.settings import Settings
 
 
 def connect(client: Client, settings: Settings, wait: bool = True) -> None:

@@ -6,7 +6,7 @@ from typing import Any
 from paho.mqtt.client import Client, MQTTMessage
 from paho.mqtt.enums import CallbackAPIVersion
 
-from mileage.settings import Settings
+from mileage.core.settings import Settings
 from workers.gateway.mqtt_connection import connect
 from workers.monitoring.metrics import GatewayMetrics
 

@@ -9,8 +9,8 @@ import logging
 import time
 from collections.abc import Coroutine
 
-from mileage.errors import MileageError
-from mileage.settings import Settings
+from mileage.core.errors import MileageError
+from mileage.core.settings import Settings
 from workers.gateway.sink import Sink
 from workers.gateway.unrelayed import Unrelayed
 from workers.jetstream import stream

@@ -7,14 +7,14 @@ from typing import Any
 
 import msgspec
 
-from mileage.errors import BadPoint
-from mileage.identity import GB32960, JT808, PHONE_KEY_PREFIX, folded, identify
-from mileage.point import Event, Terminal
-from mileage.protocols import gb32960, jt808_bodies
-from mileage.protocols.frame import Fix, Frame, Status
-from mileage.settings import Settings
-from mileage.sources import envelope
-from mileage.sources.envelope import status_from_gb32960
+from mileage.core.errors import BadPoint
+from mileage.core.identity import GB32960, JT808, PHONE_KEY_PREFIX, folded, identify
+from mileage.core.point import Event, Terminal
+from mileage.core.settings import Settings
+from mileage.inputs.messages import envelope
+from mileage.inputs.messages.envelope import status_from_gb32960
+from mileage.inputs.protocols import gb32960, jt808_bodies
+from mileage.inputs.protocols.frame import Fix, Frame, Status
 from workers.gateway.directory import Directory
 from workers.kafka.clients import Record
 

@@ -6,12 +6,12 @@ from contextlib import closing
 
 import msgspec
 
-from mileage.identity import JT808, MQTT
-from mileage.point import Event, Terminal
-from mileage.protocols import gb32960, jt808
-from mileage.protocols.frame import Frame, Status
-from mileage.protocols.jt808_packets import Joiner
-from mileage.store.store import Store
+from mileage.core.identity import JT808, MQTT
+from mileage.core.point import Event, Terminal
+from mileage.days.store import Store
+from mileage.inputs.protocols import gb32960, jt808
+from mileage.inputs.protocols.frame import Frame, Status
+from mileage.inputs.protocols.jt808_packets import Joiner
 from workers.bridge.decoders import envelope_topic
 from workers.gateway import mqtt, records
 from workers.gateway.directory import Directory

@@ -9,12 +9,12 @@ from collections.abc import Awaitable, Callable, Iterator
 from contextlib import suppress
 from functools import partial
 
-from mileage.errors import MileageError
-from mileage.identity import GB32960, JT808, MQTT
-from mileage.protocols import gb32960, jt808
-from mileage.protocols.frame import Status
-from mileage.store import faults
-from mileage.store.store import Store
+from mileage.core.errors import MileageError
+from mileage.core.identity import GB32960, JT808, MQTT
+from mileage.days.store import Store
+from mileage.db import faults
+from mileage.inputs.protocols import gb32960, jt808
+from mileage.inputs.protocols.frame import Status
 from workers.gateway import records, udp
 from workers.gateway.context import Context
 from workers.gateway.directory import Accept

@@ -7,7 +7,7 @@ from functools import partial
 
 from confluent_kafka import KafkaError, KafkaException, Message
 
-from mileage.settings import Settings
+from mileage.core.settings import Settings
 from workers.kafka import clients
 from workers.kafka.clients import Record
 from workers.monitoring.metrics import GatewayMetrics

@@ -2,9 +2,9 @@
 
 from typing import IO, Any
 
-from mileage.errors import BadPoint, MileageError
-from mileage.settings import Settings
-from mileage.sources.envelope import MAX_RECORD_BYTES
+from mileage.core.errors import BadPoint, MileageError
+from mileage.core.settings import Settings
+from mileage.inputs.messages.envelope import MAX_RECORD_BYTES
 from workers.bridge import decoders
 from workers.gateway import mqtt
 

@@ -9,10 +9,10 @@ from contextlib import suppress
 
 from msgspec import DecodeError, msgpack
 
-from mileage.errors import MileageError
-from mileage.extras import needing
-from mileage.settings import Settings
-from mileage.store.chunk import check_format
+from mileage.core.errors import MileageError
+from mileage.core.extras import needing
+from mileage.core.settings import Settings
+from mileage.days.chunk import check_format
 from workers.jetstream.logins import Login, servers_by_login
 from workers.kafka.clients import Record
 

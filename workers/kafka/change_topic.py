@@ -6,11 +6,10 @@ from contextlib import suppress
 from confluent_kafka import KafkaError, KafkaException, Producer
 from msgspec import json
 
-from mileage.errors import Busy
-from mileage.reports import changes
-from mileage.store import news
-from mileage.store.database import snapshot, transaction
-from mileage.store.store import Store
+from mileage.changes import feed, news
+from mileage.core.errors import Busy
+from mileage.days.store import Store
+from mileage.db.database import snapshot, transaction
 from workers.kafka import clients, topics
 
 PAGE, WAIT_S = 2000, 5
@@ -35,7 +34,7 @@ class ChangeTopic:
                 return 0
         while True:
             with snapshot(engine) as connection:
-                page = changes.messages(connection, after := news.published(connection), PAGE)
+                page = feed.messages(connection, after := news.published(connection), PAGE)
             self._send(page)
             count, is_over = count + len(page), len(page) < PAGE or time.monotonic() > stop
             with transaction(engine) as connection:

@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 from confluent_kafka import KafkaError, KafkaException, Message
 
-from mileage.settings import Settings
-from mileage.sources.envelope import MAX_RECORD_BYTES
+from mileage.core.settings import Settings
+from mileage.inputs.messages.envelope import MAX_RECORD_BYTES
 from workers.kafka import clients, partitions, topics
 
 MAX_WAITING_BYTES = 16 << 20

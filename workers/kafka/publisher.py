@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterable
 
 from confluent_kafka import KafkaError, Message
 
-from mileage.errors import MileageError
-from mileage.identity import folded
-from mileage.point import Event
-from mileage.settings import Settings
-from mileage.sources import envelope
-from mileage.sources.envelope import Extras
+from mileage.core.errors import MileageError
+from mileage.core.identity import folded
+from mileage.core.point import Event
+from mileage.core.settings import Settings
+from mileage.inputs.messages import envelope
+from mileage.inputs.messages.envelope import Extras
 from workers.kafka import clients
 
 GIVE_UP_MS = 120_000

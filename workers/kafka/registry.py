@@ -7,11 +7,11 @@ from collections.abc import Callable
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
-from mileage.errors import BadPoint, MileageError
-from mileage.extras import needing
-from mileage.settings import Settings
-from mileage.sources import framed, framing
-from mileage.sources.framing import RegistryAway
+from mileage.core.errors import BadPoint, MileageError
+from mileage.core.extras import needing
+from mileage.core.settings import Settings
+from mileage.inputs.messages import framed, framing
+from mileage.inputs.messages.framing import RegistryAway
 
 TIMEOUT_S = 3
 ASK_AGAIN_S, MAX_REMEMBERED = 60, 10_000

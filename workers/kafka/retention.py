@@ -13,7 +13,7 @@ from confluent_kafka.admin import (  # type: ignore[attr-defined]  # they are pu
     ConfigSource,
 )
 
-from mileage.settings import Settings
+from mileage.core.settings import Settings
 from workers.kafka import clients
 
 LETTERS_AND_CHANGES = timedelta(days=100)

@@ -14,11 +14,12 @@ from confluent_kafka import KafkaException, Message
 from msgspec import DecodeError, Struct, json
 
 from mileage.billing import lost_statements
-from mileage.errors import Busy, MileageError
-from mileage.settings import Settings
-from mileage.store import log, offsets
-from mileage.store.database import snapshot, transaction
-from mileage.store.offsets import Position
+from mileage.changes import log
+from mileage.core.errors import Busy, MileageError
+from mileage.core.settings import Settings
+from mileage.days import offsets
+from mileage.days.offsets import Position
+from mileage.db.database import snapshot, transaction
 from workers.kafka import clients, partitions
 from workers.kafka.shapes import Question, Shape
 

@@ -7,8 +7,8 @@ from collections.abc import Iterable
 from confluent_kafka import KafkaError, KafkaException
 from confluent_kafka.cimpl import NewTopic
 
-from mileage.errors import MileageError
-from mileage.settings import Settings
+from mileage.core.errors import MileageError
+from mileage.core.settings import Settings
 from workers.kafka import clients, retention
 from workers.kafka.clients import TIMEOUT_S
 

@@ -10,12 +10,13 @@ from kombu.exceptions import KombuError
 from sqlalchemy.exc import DBAPIError
 
 from mileage.billing import lost_statements
-from mileage.errors import MileageError
-from mileage.settings import Settings
-from mileage.store import faults, migrate, schema, set_aside
-from mileage.store.chunk import Unreadable
-from mileage.store.database import connect
-from mileage.store.dialects import dialect_of
+from mileage.core.errors import MileageError
+from mileage.core.settings import Settings
+from mileage.days import set_aside
+from mileage.days.chunk import Unreadable
+from mileage.db import faults, migrate, schema
+from mileage.db.database import connect
+from mileage.db.dialects import dialect_of
 from workers.app import broker_url, results_url
 from workers.kafka import statement_check, topics
 from workers.monitoring import redis_checks

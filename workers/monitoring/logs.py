@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from structlog import contextvars, processors, stdlib
 from structlog.typing import EventDict
 
-from mileage.settings import Settings
+from mileage.core.settings import Settings
 
 about = contextvars.bound_contextvars
 

@@ -6,7 +6,7 @@ from typing import ClassVar
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram
 
-from mileage.ingest.receipt import Receipt
+from mileage.days.receipt import Receipt
 
 DEAD_LETTER_REASONS = (
     *("corrupt", "oversized", "unmapped", "unknown_schema", "undecodable"),

@@ -5,8 +5,8 @@ from typing import Any
 
 import redis
 
-from mileage.errors import MileageError
-from mileage.store import faults
+from mileage.core.errors import MileageError
+from mileage.db import faults
 
 PROBE_KEY = "vehicle:mileage:probe"
 BATCH_BYTES = 1 << 20

@@ -8,7 +8,7 @@ import tempfile
 from celery import signals
 from prometheus_client import CollectorRegistry, multiprocess, values
 
-from mileage.errors import MileageError
+from mileage.core.errors import MileageError
 from workers import runtime
 from workers.monitoring import checks, endpoint
 

@@ -12,17 +12,17 @@ from confluent_kafka import Message
 from msgspec import json
 from pygeohash import encode
 
+from mileage.core.errors import MileageError
+from mileage.core.identity import folded
+from mileage.core.point import measured
+from mileage.days.store import Store
+from mileage.db.database import transaction
 from mileage.distance.derived_speed import Previous, follow
 from mileage.distance.gps import has_fix
 from mileage.distance.passes import PRECISION
-from mileage.errors import MileageError
-from mileage.identity import folded
-from mileage.point import measured
-from mileage.sources.mapping import SPEED_UNITS
-from mileage.store import previous_fixes
-from mileage.store.database import transaction
-from mileage.store.previous_fixes import Remembered
-from mileage.store.store import Store
+from mileage.history import previous_fixes
+from mileage.history.previous_fixes import Remembered
+from mileage.inputs.mapping import SPEED_UNITS
 from workers.kafka import topics
 from workers.kafka.clients import Record
 from workers.sinks.kafka_source import group_of

@@ -5,12 +5,13 @@ from functools import partial
 
 from confluent_kafka import KafkaException
 
-from mileage.errors import MileageError
+from mileage.changes import news
+from mileage.core.errors import MileageError
+from mileage.core.settings import Settings
+from mileage.core.wording import counted
+from mileage.db import migrate
+from mileage.db.database import connect
 from mileage.history.server import HistoryServer
-from mileage.settings import Settings
-from mileage.store import migrate, news
-from mileage.store.database import connect
-from mileage.wording import counted
 from workers.kafka import clients, partitions
 from workers.monitoring.checks import Check
 from workers.sinks.kafka_source import group_of

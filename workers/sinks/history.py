@@ -6,12 +6,12 @@ from collections.abc import Callable
 from confluent_kafka import Message
 from msgspec import DecodeError, json
 
+from mileage.core.identity import JT808, MQTT, PHONE_KEY_PREFIX
+from mileage.core.point import check_time
+from mileage.core.settings import Settings
+from mileage.db.database import batched
 from mileage.history import lines
 from mileage.history.server import HistoryServer, Refused
-from mileage.identity import JT808, MQTT, PHONE_KEY_PREFIX
-from mileage.point import check_time
-from mileage.settings import Settings
-from mileage.store.database import batched
 from workers.gateway.records import Raw
 from workers.sinks.reports import Reports
 

@@ -6,8 +6,8 @@ from contextlib import closing
 
 from confluent_kafka import KafkaError, KafkaException, Message, TopicPartition
 
-from mileage.errors import MileageError
-from mileage.settings import Settings
+from mileage.core.errors import MileageError
+from mileage.core.settings import Settings
 from workers.kafka import clients, partitions, topics
 from workers.kafka.dead_letters import Letter
 

@@ -7,13 +7,13 @@ from contextlib import suppress
 from confluent_kafka import Message
 from msgspec import DecodeError, Struct, json
 
-from mileage.identity import MQTT
-from mileage.point import MAX_CLOCK_LEAD_MS, Terminal
-from mileage.store import latest
-from mileage.store.database import transaction
-from mileage.store.latest import Latest
-from mileage.store.state import connect_redis
-from mileage.store.store import Store
+from mileage.core.identity import MQTT
+from mileage.core.point import MAX_CLOCK_LEAD_MS, Terminal
+from mileage.days.state import connect_redis
+from mileage.days.store import Store
+from mileage.db.database import transaction
+from mileage.vehicles import latest
+from mileage.vehicles.latest import Latest
 from workers.gateway.directory import Directory
 from workers.gateway.latest_writer import REFRESH_EVERY_S
 from workers.sinks.reports import Reports

@@ -12,8 +12,8 @@ from typing import Generic, Protocol, TypeVar
 
 from tenacity import RetryCallState, Retrying, wait_random_exponential
 
-from mileage.errors import MileageError
-from mileage.settings import Settings
+from mileage.core.errors import MileageError
+from mileage.core.settings import Settings
 from workers.kafka import topics
 from workers.kafka.dead_letters import Letter, Outbox
 from workers.monitoring import checks, endpoint

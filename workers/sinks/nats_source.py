@@ -16,8 +16,8 @@ from typing import Any, TypeVar
 
 from msgspec import DecodeError
 
-from mileage.errors import MileageError
-from mileage.settings import Settings
+from mileage.core.errors import MileageError
+from mileage.core.settings import Settings
 from workers.jetstream import stream
 from workers.kafka.clients import Record
 from workers.kafka.dead_letters import Letter

@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 from confluent_kafka import Message
 
-from mileage.errors import BadPoint
-from mileage.point import Event, HeldEvent
-from mileage.settings import Settings
-from mileage.sources import envelope
-from mileage.sources.envelope import Extras
+from mileage.core.errors import BadPoint
+from mileage.core.point import Event, HeldEvent
+from mileage.core.settings import Settings
+from mileage.inputs.messages import envelope
+from mileage.inputs.messages.envelope import Extras
 from workers.bridge import decoders
 
 

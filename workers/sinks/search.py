@@ -10,9 +10,9 @@ from typing import Annotated, Any, NamedTuple
 from confluent_kafka import Message
 from msgspec import DecodeError, Meta, Raw, Struct, json
 
-from mileage.errors import MileageError
-from mileage.http_server import Away, Server
-from mileage.settings import Settings
+from mileage.core.errors import MileageError
+from mileage.core.http_server import Away, Server
+from mileage.core.settings import Settings
 from workers.sinks.search_faults import BlockedIndexes, Fault
 
 DOCUMENTS_AT_ONCE = 2500

@@ -11,7 +11,7 @@ from typing import Any
 
 from celery import beat, schedules
 
-from mileage.store import faults
+from mileage.db import faults
 from workers.app import queue_depths
 
 log = logging.getLogger(__name__)

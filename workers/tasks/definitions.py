@@ -14,16 +14,17 @@ from celery import Task
 from confluent_kafka import KafkaException
 from msgspec import msgpack
 
-from mileage import upkeep as tending
-from mileage.acquisition.tachograph import importing, runs
-from mileage.acquisition.tachograph.source import Source
+from mileage.changes import sequencer
+from mileage.core.errors import Busy, MileageError
+from mileage.core.point import Arrival
 from mileage.corrections import recompute as recomputing
-from mileage.derived import job_settling, sequencer
-from mileage.errors import Busy, MileageError
-from mileage.ingest import continuity
-from mileage.ingest.isolation import record_isolating
-from mileage.point import Arrival
-from mileage.store import faults
+from mileage.days import continuity
+from mileage.days import upkeep as tending
+from mileage.days.isolation import record_isolating
+from mileage.db import faults
+from mileage.events.tachograph import importing, runs
+from mileage.events.tachograph.source import Source
+from mileage.jobs import job_settling
 from workers import runtime
 from workers.app import FOLLOW, RECOMPUTE, RECORD, TACHOGRAPH, TACHOGRAPH_DUE, UPKEEP, app
 from workers.kafka import statement_check

@@ -7,10 +7,10 @@ from celery import states
 from celery.result import denied_join_result
 from msgspec import msgpack
 
+from mileage.core.errors import MileageError
+from mileage.core.settings import Settings
 from mileage.corrections.recompute import Job, Outcome
-from mileage.errors import MileageError
-from mileage.settings import Settings
-from mileage.store import faults
+from mileage.db import faults
 from workers.app import RECOMPUTE, app
 from workers.monitoring import checks
 

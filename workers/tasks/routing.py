@@ -2,7 +2,7 @@
 
 import zlib
 
-from mileage.settings import MAX_SHARDS
+from mileage.core.settings import MAX_SHARDS
 
 UPKEEP_QUEUE = "mileage.upkeep"
 PERIODIC_QUEUES = {

@@ -5,10 +5,10 @@ from collections.abc import Callable
 
 from celery.result import denied_join_result
 
-from mileage.acquisition.tachograph import importing, runs
-from mileage.acquisition.tachograph.source import Source
-from mileage.sources.packages import ImportRequest
-from mileage.store.store import Store
+from mileage.days.store import Store
+from mileage.events.tachograph import importing, runs
+from mileage.events.tachograph.source import Source
+from mileage.inputs.documents.packages import ImportRequest
 from workers.app import TACHOGRAPH, app
 from workers.tasks.fan_out import count_workers
 

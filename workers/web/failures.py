@@ -9,9 +9,9 @@ from redis import RedisError
 from sqlalchemy.exc import SQLAlchemyError
 from starlette.exceptions import HTTPException
 
-from mileage.errors import BadRows, Busy, Conflict, Invalid, LaterRelease, MileageError, NotFound
-from mileage.http_server import Away
-from mileage.store import faults
+from mileage.core.errors import BadRows, Busy, Conflict, Invalid, LaterRelease, MileageError, NotFound
+from mileage.core.http_server import Away
+from mileage.db import faults
 from workers.web import guard
 from workers.web.access import STATIC
 from workers.web.routes.notices import notices_of

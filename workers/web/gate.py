@@ -18,9 +18,9 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from mileage import abandonment
 from mileage.accounts.tokens import Holder
-from mileage.store.store import Store
+from mileage.core import abandonment
+from mileage.days.store import Store
 from workers.monitoring.metrics import WebMetrics
 from workers.web import guard
 from workers.web.access import SMALL_BODY_BYTES, Directory, Target

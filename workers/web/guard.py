@@ -11,8 +11,8 @@ from fastapi import HTTPException, Request
 from mileage.accounts import sessions, tokens
 from mileage.accounts.roles import Role
 from mileage.accounts.tokens import Holder
-from mileage.settings import Settings
-from mileage.store.store import Store
+from mileage.core.settings import Settings
+from mileage.days.store import Store
 from workers.web import access
 from workers.web.access import Rule, Target
 from workers.web.locality import is_local

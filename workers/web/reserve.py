@@ -6,8 +6,8 @@ from typing import TypeVar
 
 from anyio import CapacityLimiter, to_thread
 
-from mileage.store.database import connect
-from mileage.store.store import Store
+from mileage.days.store import Store
+from mileage.db.database import connect
 
 T = TypeVar("T")
 

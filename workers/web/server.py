@@ -10,11 +10,12 @@ from fastapi import FastAPI
 from fastapi.middleware.gzip import GZipMiddleware
 from fastapi.staticfiles import StaticFiles
 
-from mileage import abandonment, upkeep
-from mileage.acquisition.tachograph import importing, runs
-from mileage.derived import job_settling
-from mileage.store import faults
-from mileage.store.store import Store
+from mileage.core import abandonment
+from mileage.days import upkeep
+from mileage.days.store import Store
+from mileage.db import faults
+from mileage.events.tachograph import importing, runs
+from mileage.jobs import job_settling
 from workers.monitoring.metrics import WebMetrics
 from workers.web import failures, service
 from workers.web.access import STATIC, Directory

@@ -8,11 +8,12 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from sqlalchemy.exc import SQLAlchemyError
 
 from mileage.accounts.roles import Role
-from mileage.errors import MileageError
-from mileage.store import job_progress, news
-from mileage.store.database import snapshot
-from mileage.store.store import Store
-from mileage.wording import CHINESE
+from mileage.changes import news
+from mileage.core.errors import MileageError
+from mileage.core.wording import CHINESE
+from mileage.days.store import Store
+from mileage.db.database import snapshot
+from mileage.jobs import job_progress
 from workers.web.access import needs, needs_no_token
 from workers.web.routes.parameters import Stored
 

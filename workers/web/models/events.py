@@ -5,7 +5,7 @@ from typing import Any, Literal
 from pydantic import ConfigDict, Field
 from pydantic.alias_generators import to_camel
 
-from mileage.sources.packages import Family
+from mileage.inputs.documents.packages import Family
 from workers.web.models.fields import Count, Id, Key, Km, Model, Reply, Source, Time
 
 Driver = Field(description="The driver's id, or the card of one whom the master data lacks.", examples=["d-4"])

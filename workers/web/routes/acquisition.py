@@ -5,11 +5,11 @@ from typing import Any
 from fastapi import APIRouter, Response
 
 from mileage.accounts.roles import Role
-from mileage.acquisition.tachograph import plan, runs
-from mileage.ingest.retry import retrying
-from mileage.sources import packages
-from mileage.sources.package_events import Event
-from mileage.sources.packages import Header, ImportRequest
+from mileage.db.retry import retrying
+from mileage.events.tachograph import plan, runs
+from mileage.inputs.documents import packages
+from mileage.inputs.documents.package_events import Event
+from mileage.inputs.documents.packages import Header, ImportRequest
 from workers.web.access import needs
 from workers.web.models import events as models
 from workers.web.models.fields import Items

@@ -6,7 +6,7 @@ from fastapi import APIRouter, Query, Response
 from pydantic import Field
 
 from mileage.accounts.roles import Role
-from mileage.store.log import MAX_ID
+from mileage.changes.log import MAX_ID
 from workers.web.access import needs
 from workers.web.models import changes as models
 from workers.web.models.fields import Items

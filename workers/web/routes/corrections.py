@@ -7,7 +7,7 @@ from fastapi import APIRouter, Query, Response
 from pydantic import Field, StrictFloat, StrictInt
 
 from mileage.accounts.roles import Role, needed_to_undo
-from mileage.errors import MileageError
+from mileage.core.errors import MileageError
 from workers.web.access import needs, require
 from workers.web.models import changes as models
 from workers.web.models.fields import Items

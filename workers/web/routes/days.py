@@ -8,12 +8,13 @@ from fastapi import APIRouter, Query, Response
 from pydantic import Field
 
 from mileage.accounts.roles import Role
-from mileage.errors import MileageError
-from mileage.reports import changes, daily, grouped
+from mileage.changes import feed
+from mileage.core.errors import MileageError
+from mileage.core.wording import Language
+from mileage.db.database import snapshot
+from mileage.reports import daily, grouped
 from mileage.reports.explain import Explanation, explain
 from mileage.reports.history import history
-from mileage.store.database import snapshot
-from mileage.wording import Language
 from workers.web.access import needs
 from workers.web.models import days as models
 from workers.web.routes.notices import Noticed, Notices, noticed
@@ -77,11 +78,11 @@ def get_days(view: Seen, query: Annotated[Days, Query()], notices: Annotated[Not
     store, scope = view
     if scope.customer and query.as_of is not None:
         raise MileageError(grouped.NOT_FOR_CUSTOMERS)
-    period = replace(query.selection(), as_of=None if query.as_of is None else changes.as_of(store, query.as_of))
+    period = replace(query.selection(), as_of=None if query.as_of is None else feed.as_of(store, query.as_of))
     selection = view.narrow(period, query.vehicle, query.source, notices, query.group)
     form = grouped.Form(query.by, query.merged, query.spread, query.total)
     with snapshot(store.engine) as connection:
-        notices += [changes.OPEN_NOTICE] * daily.has_open_days(connection, selection)
+        notices += [feed.OPEN_NOTICE] * daily.has_open_days(connection, selection)
         if query.format == "json":
             rows = grouped.report(store, connection, scope, selection, form, query.limit + 1, query.offset)
             return as_page(list(rows), query.limit, query.offset, notices)

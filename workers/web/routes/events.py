@@ -7,12 +7,12 @@ from pydantic import Field
 
 from mileage.accounts.roles import Role
 from mileage.accounts.scope import EVERYTHING
-from mileage.acquisition.tachograph import runs
-from mileage.reports import events
-from mileage.sources.master_data import MasterData
-from mileage.sources.packages import Family
-from mileage.store.database import snapshot
-from mileage.wording import Language
+from mileage.core.wording import Language
+from mileage.db.database import snapshot
+from mileage.events import event_list
+from mileage.events.tachograph import runs
+from mileage.inputs.documents.master_data import MasterData
+from mileage.inputs.documents.packages import Family
 from workers.web.access import BULK_BYTES, needs
 from workers.web.models import events as models
 from workers.web.models.changes import Done
@@ -77,8 +77,8 @@ def get_events(
 ) -> Response:
     selection = View(store, EVERYTHING).narrow(query.selection(), query.vehicle, None, told := list[str]())
     with snapshot(store.engine) as connection:
-        wanted = events.Wanted(query.driver, query.family, query.once)
-        rows = list(events.listed(store, connection, selection, wanted, query.limit + 1, query.offset))
+        wanted = event_list.Wanted(query.driver, query.family, query.once)
+        rows = list(event_list.listed(store, connection, selection, wanted, query.limit + 1, query.offset))
     notices += (notice for notice in told if " has no days " not in notice)
     return as_page(rows, query.limit, query.offset, notices)
 
@@ -95,7 +95,7 @@ def get_activities(database: Opened, query: Annotated[Activities, Query()], noti
     if query.format == "json":
         return as_json({"items": rows}, notices)
     about = query.driver, query.first, query.last
-    return as_file("activities", about, query.format, events.ACTIVITY_COLUMNS, rows, notices, query.language)
+    return as_file("activities", about, query.format, event_list.ACTIVITY_COLUMNS, rows, notices, query.language)
 
 
 @router.get("/drivers", summary="The drivers, and the cards that are nobody's", response_model=Items[models.DriverRow])
@@ -131,7 +131,7 @@ def post_master_data(database: Opened, query: Annotated[Why, Query()], body: Bod
 @needs(Role.READ)
 def get_packages(store: Stored, query: Annotated[Paged, Query()], notices: Noticed) -> Response:
     with snapshot(store.engine) as connection:
-        rows = list(events.packages(store, connection, query.limit + 1, query.offset))
+        rows = list(event_list.packages(store, connection, query.limit + 1, query.offset))
     return as_page(rows, query.limit, query.offset, notices)
 
 

@@ -6,8 +6,8 @@ from fastapi import APIRouter, Query, Response
 from pydantic import Field
 
 from mileage.accounts.roles import Role
-from mileage.reports import evidence
-from mileage.sources.times import typed_time
+from mileage.history import evidence
+from mileage.inputs.times import typed_time
 from workers.web.access import needs
 from workers.web.models import days as models
 from workers.web.routes.notices import Notices, noticed

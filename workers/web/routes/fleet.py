@@ -9,10 +9,11 @@ from pydantic import Field
 
 from mileage.accounts.roles import CLERKS_ACTIONS, Role
 from mileage.billing import closing
-from mileage.errors import MileageError
-from mileage.reports import daily, fleet_list, speeds
+from mileage.core.errors import MileageError
+from mileage.core.wording import Language
+from mileage.reports import daily, fleet_list
 from mileage.reports.fleet import NEEDS, fleet
-from mileage.wording import Language
+from mileage.speed_map import speeds
 from workers.web.access import needs
 from workers.web.models import days as models
 from workers.web.routes.notices import Noticed

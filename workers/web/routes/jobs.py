@@ -7,11 +7,11 @@ from fastapi import APIRouter, Path, Query, Response
 from pydantic import Field
 
 from mileage.accounts.roles import Role
-from mileage.jobs.job import Status
-from mileage.reports import jobs
-from mileage.sources.job_json import Changing, Deleting, Given, Where
-from mileage.sources.packages import decoded
-from mileage.wording import Language
+from mileage.core.wording import Language
+from mileage.inputs.documents.packages import decoded
+from mileage.jobs import job_list
+from mileage.jobs.job_json import Changing, Deleting, Given, Where
+from mileage.jobs.rules.job import Status
 from workers.web.access import BULK_BYTES, needs
 from workers.web.models import jobs as models
 from workers.web.models.fields import Features, Items, Page
@@ -60,10 +60,10 @@ def get_jobs(
 ) -> Response:
     where, now_ms = Where(None, query.vehicle, query.customer, query.status, query.start, query.until), _now_ms()
     if query.format == "json":
-        rows = list(jobs.listed(*view, where, now_ms, query.limit + 1, query.offset))
+        rows = list(job_list.listed(*view, where, now_ms, query.limit + 1, query.offset))
         return as_page(rows, query.limit, query.offset, notices)
-    every, about = map(jobs.as_row, jobs.listed(*view, where, now_ms)), (query.status, query.start, query.until)
-    return as_file("jobs", about, query.format, jobs.COLUMNS, every, notices, query.language)
+    every, about = map(job_list.as_row, job_list.listed(*view, where, now_ms)), (query.status, query.start, query.until)
+    return as_file("jobs", about, query.format, job_list.COLUMNS, every, notices, query.language)
 
 
 @router.post(
@@ -104,7 +104,7 @@ def post_deletion(database: Opened, body: Body, _: NoQuery) -> Response:
 @router.get("/{id}", summary="A job, with each stop's arrival or ETA", response_model=models.Job)
 @needs(Role.READ)
 def get_job(view: Seen, id: Id, _: NoQuery) -> Response:
-    return as_json(jobs.one(*view, id, _now_ms()))
+    return as_json(job_list.one(*view, id, _now_ms()))
 
 
 @router.put(
@@ -126,7 +126,7 @@ def delete_job(database: Opened, id: Id, _: NoQuery) -> Response:
 )
 @needs(Role.READ)
 def get_job_track(view: Seen, id: Id, _: NoQuery) -> Response:
-    return as_json(jobs.track(*view, id), kind=GeoJson.media_type)
+    return as_json(job_list.track(*view, id), kind=GeoJson.media_type)
 
 
 def _now_ms() -> int:

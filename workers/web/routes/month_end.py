@@ -9,9 +9,9 @@ from pydantic import Field
 from mileage.accounts.roles import Role
 from mileage.billing import closing, documents, review
 from mileage.billing.months import Month
-from mileage.errors import MileageError, NotFound
-from mileage.identity import folded_name
-from mileage.wording import Language
+from mileage.core.errors import MileageError, NotFound
+from mileage.core.identity import folded_name
+from mileage.core.wording import Language
 from workers.kafka import statement_check
 from workers.web.access import needs
 from workers.web.models import billing as models

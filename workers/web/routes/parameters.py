@@ -8,15 +8,15 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from mileage.accounts.scope import EVERYTHING, Scope, of_customer
 from mileage.accounts.tokens import Holder
-from mileage.database import Database, using
-from mileage.errors import MileageError
-from mileage.identity import MAX_NAME_LENGTH
+from mileage.api.database import Database, using
+from mileage.changes.log import MAX_TEXT
+from mileage.core.errors import MileageError
+from mileage.core.identity import MAX_NAME_LENGTH
+from mileage.core.wording import Language
+from mileage.days.store import Store
+from mileage.db.database import snapshot
 from mileage.reports import filters
 from mileage.reports.daily import Selection
-from mileage.store.database import snapshot
-from mileage.store.log import MAX_TEXT
-from mileage.store.store import Store
-from mileage.wording import Language
 
 MAX_PAGE, MAX_OFFSET = 10_000, 10_000_000
 

@@ -7,8 +7,8 @@ from fastapi import APIRouter, Query, Response
 from pydantic import Field
 
 from mileage.accounts.roles import Role
-from mileage.errors import MileageError
-from mileage.ingest.posted import COLUMNS, MAX_POINTS
+from mileage.core.errors import MileageError
+from mileage.days.imports.posted import COLUMNS, MAX_POINTS
 from workers.web.access import BULK_BYTES, needs, require
 from workers.web.models import changes as models
 from workers.web.routes.parameters import Asking, Body, Opened, Parameters, Reason

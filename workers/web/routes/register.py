@@ -6,8 +6,8 @@ from fastapi import APIRouter, Query, Response
 from pydantic import Field
 
 from mileage.accounts.roles import Role
-from mileage.reports import register
-from mileage.wording import Language
+from mileage.core.wording import Language
+from mileage.vehicles import register
 from workers.web.access import needs
 from workers.web.models import timeline as models
 from workers.web.models.changes import Done

@@ -10,9 +10,9 @@ import msgspec
 from fastapi import Response
 from fastapi.responses import JSONResponse, StreamingResponse
 
-from mileage import abandonment
+from mileage.core import abandonment
+from mileage.core.wording import Language
 from mileage.reports import export
-from mileage.wording import Language
 from workers.web.models.fields import Error
 from workers.web.routes.notices import Notices
 

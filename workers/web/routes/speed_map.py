@@ -6,10 +6,10 @@ from fastapi import APIRouter, Query, Response
 from pydantic import Field, FiniteFloat, TypeAdapter, ValidationError
 
 from mileage.accounts.roles import Role
+from mileage.core.errors import MileageError
+from mileage.db.database import snapshot
 from mileage.distance.passes import PRECISION
-from mileage.errors import MileageError
-from mileage.reports import speeds
-from mileage.store.database import snapshot
+from mileage.speed_map import speeds
 from workers.web.access import needs
 from workers.web.models import timeline as models
 from workers.web.routes.notices import Noticed

@@ -6,7 +6,7 @@ from fastapi import APIRouter, Query, Response
 from pydantic import Field
 
 from mileage.accounts.roles import Role
-from mileage.corrections.admitting import MAX_TERMINALS
+from mileage.vehicles.terminals.admitting import MAX_TERMINALS
 from workers.web.access import needs
 from workers.web.models import terminals as models
 from workers.web.models.changes import Done

@@ -7,11 +7,12 @@ from fastapi import APIRouter, Query, Response
 from pydantic import Field, StrictInt
 
 from mileage.accounts.roles import Role
-from mileage.reports import distance, trips, zones
-from mileage.reports.trips import Purpose
-from mileage.sources.times import typed_time
-from mileage.store.database import snapshot
-from mileage.wording import Language
+from mileage.core.wording import Language
+from mileage.db.database import snapshot
+from mileage.inputs.times import typed_time
+from mileage.reports import distance
+from mileage.timeline import trips, zones
+from mileage.timeline.trips import Purpose
 from workers.web.access import BULK_BYTES, needs
 from workers.web.models import timeline as models
 from workers.web.models.changes import Done

@@ -6,10 +6,10 @@ from fastapi import APIRouter, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from pydantic import Field
 
-from mileage import uploads
 from mileage.accounts.roles import Role
-from mileage.errors import MileageError
-from mileage.sources.mapping import FIELDS
+from mileage.api import uploads
+from mileage.core.errors import MileageError
+from mileage.inputs.mapping import FIELDS
 from workers.web.access import needs, require
 from workers.web.models import changes as models
 from workers.web.routes.parameters import Asking, Parameters, Reason, Stored

@@ -1,4 +1,4 @@
-// English is the key of the table that the server's downloads use too, by the rules of mileage/wording.py.
+// English is the key of the table that the server's downloads use too, by the rules of mileage/core/wording.py.
 const CHINESE = await (await fetch(new URL("chinese.json", location.origin + location.pathname))).json();
 const ENGLISH = {
   silent: "silent over a day", odometer_disagrees: "odometer disagrees", no_vin: "no VIN", much_guessed: "much guessed",

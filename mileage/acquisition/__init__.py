@@ -1,1 +1,0 @@
-"""The event hub: packages, master data, erasing a driver, and tachograph imports."""

@@ -1,0 +1,116 @@
+"""Points in, days out, with no servers. The names here are re-exported by `mileage`."""
+
+import datetime as dt
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import KW_ONLY, dataclass
+from typing import TYPE_CHECKING, cast
+
+from mileage.api.frames import frame_of_days, is_frame, read_frame
+from mileage.core.calendar import Calendar, zone_named
+from mileage.core.errors import BadPoint
+from mileage.core.identity import folded, identify
+from mileage.core.point import Point, in_time_order, make_point
+from mileage.core.rules import EstimateRules
+from mileage.distance.between_days import Link, all_shares
+from mileage.distance.estimate import Estimate
+from mileage.distance.figure import figure, grade, reasons
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+
+@dataclass(frozen=True, slots=True)
+class Report:
+    """What a vehicle reported at one moment. `time` needs a zone; leave out what was not measured."""
+
+    vehicle: str
+    time: dt.datetime
+    lat: float | None = None
+    lon: float | None = None
+    _: KW_ONLY
+    speed_kmh: float | None = None
+    odometer_km: float | None = None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Day:
+    """One vehicle's day. The four parts add up to `distance_km`; `quality` is GOOD, FAIR or POOR."""
+
+    vehicle: str
+    date: dt.date
+    distance_km: float
+    odometer_km: float
+    gps_km: float
+    guessed_km: float
+    carried_km: float
+    driving_time: dt.timedelta
+    points: int
+    quality: str
+    reasons: tuple[str, ...]
+
+
+def daily_distance(reports: "Iterable[Report] | DataFrame", *, timezone: str) -> list[Day]:
+    """Each vehicle's days in `timezone`, ordered by vehicle and date, at the default thresholds.
+
+    The reports may come in any order, and repeats count once. One that cannot be used raises `MileageError`.
+    A DataFrame has a report in each row, and columns named as the fields of `Report`.
+    """
+    calendar = Calendar(zone_named(timezone))
+    names: dict[str, str] = {}
+    tracks: dict[str, list[Point]] = defaultdict(list)
+    for number, report in enumerate(_as_reports(reports)):
+        try:
+            vehicle, _ = identify(report.vehicle, "")
+            tracks[names.setdefault(folded(vehicle), vehicle)].append(_point(report))
+        except BadPoint as error:
+            raise BadPoint(error.reason, f"report {number}: {error}") from None
+        except (TypeError, AttributeError, OverflowError):
+            kinds = "its vehicle must be a str, its time a datetime, and the rest numbers or None"
+            raise BadPoint("bad_value", f"report {number}: {kinds}") from None
+    return [day for vehicle in sorted(tracks) for day in _days(vehicle, tracks[vehicle], calendar)]
+
+
+def daily_distance_frame(reports: "Iterable[Report] | DataFrame", *, timezone: str) -> "DataFrame":
+    """`daily_distance` as a pandas DataFrame, with a column for each field of `Day`."""
+    return frame_of_days(daily_distance(reports, timezone=timezone))
+
+
+def _as_reports(reports: "Iterable[Report] | DataFrame") -> Iterable[Report]:
+    if is_frame(reports):
+        return (Report(**fields) for fields in read_frame(cast("DataFrame", reports)))
+    return cast(Iterable[Report], reports)
+
+
+def _point(report: Report) -> Point:
+    if report.time.utcoffset() is None:
+        raise BadPoint("bad_time", f"the time {report.time} has no zone: give it a tzinfo")
+    time_ms = round(report.time.timestamp() * 1000)
+    measured = report.lat, report.lon, report.speed_kmh, report.odometer_km
+    lat, lon, speed_kmh, odometer_km = (None if value is None else float(value * 1.0) for value in measured)  # no text
+    return make_point(time_ms, lat, lon, speed_kmh, odometer_km)
+
+
+def _days(vehicle: str, points: list[Point], calendar: Calendar) -> Iterator[Day]:
+    rules = EstimateRules()
+    estimates: dict[dt.date, Estimate] = defaultdict(Estimate)
+    for date, track in calendar.split(in_time_order(points)).items():
+        estimates[date].add(track, rules)
+    links = [Link(date, estimate.summarise(rules), rules) for date, estimate in estimates.items()]
+    chain = [link for link in links if link.summary.has_edges]
+    shares = dict(zip((link.date for link in chain), all_shares(chain, calendar), strict=True))
+    for date, summary, _ in links:
+        result = figure(summary, *shares.get(date, (None, None)))
+        yield Day(
+            vehicle=vehicle,
+            date=date,
+            distance_km=result.distance_m / 1000,
+            odometer_km=result.odometer_m / 1000,
+            gps_km=result.gps_m / 1000,
+            guessed_km=result.guessed_m / 1000,
+            carried_km=result.carried_m / 1000,
+            driving_time=dt.timedelta(seconds=estimates[date].driving_ms // 1000),
+            points=estimates[date].points,
+            quality=grade(result.flags),
+            reasons=tuple(reasons(result.flags)),
+        )

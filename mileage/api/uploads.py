@@ -1,0 +1,56 @@
+"""Loading a file that was sent to us, which the log and the messages call by its sender's name for it."""
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from enum import StrEnum
+from pathlib import Path
+from typing import Any
+
+from mileage.api.database import using
+from mileage.core.errors import MileageError
+from mileage.core.identity import is_printable
+from mileage.days.store import Store
+
+MAX_BYTES, MAX_NAME_BYTES = 512 << 20, 255
+
+
+class Kind(StrEnum):
+    POINTS = "points"
+    ASSIGNMENTS = "assignments"
+    CUSTOMERS = "customers"
+    VEHICLES = "vehicles"
+    READINGS = "readings"
+
+
+@contextmanager
+def place_for(name: str) -> Iterator[Path]:
+    """The name is kept, since it tells the format, and sometimes the vehicle."""
+    if Path(name).name != name or name == ".." or not is_printable(name) or len(name.encode()) > MAX_NAME_BYTES:
+        raise MileageError("the name must be a file's own, without its folder")
+    with tempfile.TemporaryDirectory(prefix="mileage-upload-") as folder:
+        yield Path(folder, name)
+
+
+def load(
+    store: Store, user: str, path: Path, kind: Kind, replace: int | None, dry_run: bool, reason: str, **mapping: Any
+) -> dict[str, Any]:
+    folder = str(path).removesuffix(path.name)
+    database = using(store, user, folder)
+    sheets = {
+        Kind.ASSIGNMENTS: database.billing.load_assignments,
+        Kind.CUSTOMERS: database.billing.load_customers,
+        Kind.VEHICLES: database.load_vehicles,
+        Kind.READINGS: database.load_readings,
+    }
+    if kind in sheets and (dry_run or replace is not None):
+        raise MileageError("only points can be previewed or replaced: load the file, and undo it if it was wrong")
+    try:
+        if kind in sheets:
+            result: dict[str, Any] = sheets[kind](path, reason=reason, **mapping)
+        else:
+            result = database.import_files(path, replace=replace, dry_run=dry_run, reason=reason, **mapping)
+    except MileageError as error:
+        error.args = (str(error).replace(folder, ""),)
+        raise
+    return result | {"notes": [note.replace(folder, "") for note in result["notes"]]}

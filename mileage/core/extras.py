@@ -1,0 +1,15 @@
+"""Libraries that are installed only on request."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from mileage.core.errors import MileageError
+
+
+@contextmanager
+def needing(extra: str, purpose: str) -> Iterator[None]:
+    """Around the imports that an extra provides."""
+    try:
+        yield
+    except ImportError as error:
+        raise MileageError(f"{purpose} needs the extra {extra!r}: pip install 'mileage[{extra}]' ({error})") from None

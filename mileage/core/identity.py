@@ -1,0 +1,100 @@
+"""Which vehicle an event belongs to, and from which source."""
+
+import re
+import unicodedata
+from functools import lru_cache
+
+from mileage.core.errors import BadPoint
+
+JT808, GB32960, MQTT, GTFS = "jt808", "gb32960", "mqtt", "gtfs"
+PHONE_KEY_PREFIX, PLATE_KEY_PREFIX = "jt808:", "plate:"
+MAX_ID_LENGTH, MAX_KEY_LENGTH = 32, 64
+"""Of a phone, a plate or the JT808 table's VIN; and of a vehicle's name."""
+MAX_NAME_LENGTH = 100
+
+_PADDED = PHONE_KEY_PREFIX + "0"
+_FULL_VIN = re.compile(r"[A-Za-z0-9]{17}")
+_JOINERS = re.compile(r"(?<=[^\x00-\x7f])[\u200c\u200d](?=[^\x00-\x7f])|(?<=\U0001f3f4)[\U000e0020-\U000e007f]+")
+_LATEST_EMOJI = re.compile(r"[\U0001f300-\U0001faff]")
+"""Python takes those that are newer than itself for unprintable."""
+_SOURCE = re.compile(r"[a-z0-9_-]{1,24}")
+
+
+def identify(vin: str, phone: str) -> tuple[str, str]:
+    """Return the vehicle key and the phone.
+
+    A 17-character VIN is upper-cased. Any other name keeps its spelling, and is matched by `folded`.
+    """
+    vin, phone = vin.strip(), checked("phone", phone)
+    if vin[: len(PHONE_KEY_PREFIX)].lower() == PHONE_KEY_PREFIX:
+        vin, phone = "", checked("phone", vin[len(PHONE_KEY_PREFIX) :])
+    if vin and vin.lower() != "unknown":
+        return (vin.upper() if _FULL_VIN.fullmatch(vin) else checked("vehicle", vin, MAX_KEY_LENGTH)), phone
+    if not phone:
+        raise BadPoint("no_identity", "there is neither a VIN nor a phone")
+    return PHONE_KEY_PREFIX + phone, phone
+
+
+def folded(vehicle: str) -> str:
+    """Keys that differ only in letter case, or in the zeros before a phone, are one vehicle."""
+    if vehicle.isupper() and vehicle.isascii():  # the same object, whose hash is known
+        return vehicle
+    return (PHONE_KEY_PREFIX + bare_phone(vehicle) if vehicle.startswith(_PADDED) else vehicle).upper()
+
+
+def letters(text: str) -> str:
+    """A plate or a name, without what people vary: spacing, punctuation, letter case and full-width letters."""
+    return re.sub(r"[\W_]", "", folded(unicodedata.normalize("NFKC", text)).removeprefix(PHONE_KEY_PREFIX.upper()))
+
+
+def bare_phone(phone: str) -> str:
+    """Terminals pad a phone with zeros, and people do not. A binding holds for every such spelling."""
+    phone = phone.strip().removeprefix(PHONE_KEY_PREFIX)
+    return phone.lstrip("0") or phone[:1]
+
+
+def is_phone_key(vehicle: str) -> bool:
+    return vehicle.startswith(PHONE_KEY_PREFIX)
+
+
+@lru_cache(maxsize=50_000)
+def plate_key(nation: str, number: str) -> str:
+    """What events that know only a plate are filed under. Empty if there is no number."""
+    return (text := letters(number)[:48]) and f"{PLATE_KEY_PREFIX}{letters(nation)[:8]}:{text}"
+
+
+def is_plate_key(vehicle: str) -> bool:
+    return vehicle.startswith(PLATE_KEY_PREFIX)
+
+
+def checked(what: str, text: str, longest: int = MAX_ID_LENGTH, longest_folded: int = 2 * MAX_KEY_LENGTH) -> str:
+    text = text.strip()
+    if len(text) > longest or len(text.upper()) > longest_folded:
+        raise BadPoint("bad_identity", f"the {what} {text[:40]!r} is longer than {longest} characters")
+    if not is_printable(text):
+        raise BadPoint("bad_identity", f"the {what} {text!r} holds a character that cannot be printed")
+    return text
+
+
+def folded_name(name: str) -> str:
+    """Names of customers, or of plans, that differ only in letter case, letter width or spacing are one."""
+    return " ".join(unicodedata.normalize("NFKC", name).upper().split())
+
+
+def checked_name(what: str, name: str) -> str:
+    if not checked(what, folded_name(name), 2 * MAX_KEY_LENGTH):
+        raise BadPoint("no_identity", f"the {what}'s name is missing")
+    return checked(what, " ".join(name.split()), MAX_NAME_LENGTH)
+
+
+def is_printable(text: str) -> bool:
+    """The invisible characters that join an emoji or a flag, or part Persian letters, may stand where they do that."""
+    return text.isprintable() or _LATEST_EMOJI.sub("", _JOINERS.sub("", text)).isprintable()
+
+
+@lru_cache(maxsize=256)
+def source_name(text: str) -> str:
+    name = text.strip().lower()
+    if not _SOURCE.fullmatch(name):
+        raise BadPoint("bad_source", f"the source {text[:40]!r} must be 1 to 24 letters, digits, '_' or '-'")
+    return name

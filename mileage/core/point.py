@@ -1,0 +1,183 @@
+"""One report from a vehicle, quantised to integers so that every path sums to the same digit."""
+
+import math
+from collections.abc import Iterable
+from operator import attrgetter
+
+from msgspec import Raw, Struct, msgpack
+
+from mileage.core.errors import BadPoint
+
+EARLIEST_MS = 946_684_800_000  # 2000-01-01
+LATEST_MS = 4_102_444_800_000  # 2100-01-01
+MAX_CLOCK_LEAD_MS = 3_600_000
+MAX_SPEED_KMH = 1e4  # above JT/T 808's largest value; the rules decide what is believable
+MAX_ODOMETER_KM = 1e10
+
+SWAPPED_HINT = ": the two may be swapped"
+
+STATUS_FIXED = 1 << 1
+STATUS_OFFSET_DATUM = 1 << 5
+STATUS_OTHER_DATUM = 1 << 31
+"""A reserved bit. Beside the offset bit, it tells a third coordinate system from GCJ-02."""
+
+_encode_into = msgpack.Encoder().encode_into
+
+
+class Point(Struct, frozen=True, array_like=True, gc=False):
+    """What was not measured is None, never 0. `status` is the JT/T 808 status word, whatever the source."""
+
+    time_ms: int
+    lat_e7: int | None = None
+    lon_e7: int | None = None
+    speed_m_per_h: int | None = None
+    odometer_m: int | None = None
+    status: int | None = None
+
+    def measurements(self) -> dict[str, float | None]:
+        """In the units that people use."""
+        scaled = {"lat": (self.lat_e7, 1e7), "lon": (self.lon_e7, 1e7)}
+        scaled |= {"speed_kmh": (self.speed_m_per_h, 1e3), "odometer_km": (self.odometer_m, 1e3)}
+        return {name: None if value is None else value / unit for name, (value, unit) in scaled.items()}
+
+
+Event = tuple[str, str, str, Point]
+"""A point with its source, vehicle key and phone."""
+
+
+class Terminal(Struct, frozen=True, order=True, array_like=True, gc=False):
+    """A device that connects to the gateway."""
+
+    protocol: str
+    sender: str
+    """The key that it speaks for, before any binding: a phone's or a VIN."""
+    identity: str
+    """See `terminal_identity`."""
+
+
+class HeldEvent(Struct, frozen=True, gc=False):
+    """An event that counts toward no distance unless its terminal is admitted."""
+
+    event: Event
+    terminal: Terminal
+
+
+class Arrival(Struct, array_like=True, gc=False):
+    """Points of one vehicle from one source, in the order they arrived."""
+
+    source: str
+    vehicle: str
+    phone: str
+    points: list[Point]
+    held: Terminal | None = None
+    """The terminal that sent them, unless the gateway knew it as admitted."""
+
+
+class PackedArrival(Struct, gc=False):
+    """One that is being gathered. As objects, its points would take eight times the memory."""
+
+    source: str
+    vehicle: str
+    phone: str
+    packed: bytearray
+    points: int = 0
+    held: Terminal | None = None
+
+    def as_arrival(self) -> tuple[str, str, str, Raw, Terminal | None]:
+        """MessagePack writes this as it would an `Arrival`."""
+        return self.source, self.vehicle, self.phone, Raw(b"\xdd" + self.points.to_bytes(4) + self.packed), self.held
+
+
+def pack_into(arrival: PackedArrival, phone: str, point: Point) -> None:
+    _encode_into(point, arrival.packed, -1)
+    arrival.points += 1
+    if phone:
+        arrival.phone = phone
+
+
+def make_point(
+    time_ms: int,
+    lat: float | None,
+    lon: float | None,
+    speed_kmh: float | None = None,
+    odometer_km: float | None = None,
+    status: int | None = None,
+) -> Point:
+    """Validate and quantise. 0,0 is no position, and an odometer of 0 is no reading.
+
+    Devices say "unknown" with NaN, -1 or a field's largest value. That leaves the rest of the point standing.
+    """
+    if not EARLIEST_MS <= time_ms < LATEST_MS:
+        check_time(time_ms)
+    lat_e7 = lon_e7 = speed = odometer = None
+    if lat is not None and lon is not None and (lat or lon) and lat == lat and lon == lon:
+        if not (_is_within(lat, -90, 90) and _is_within(lon, -180, 180)):
+            hint = SWAPPED_HINT if -90 <= lon <= 90 and -180 <= lat <= 180 else ""
+            raise BadPoint("bad_value", f"latitude {lat}, longitude {lon} is no place on Earth{hint}")
+        lat_e7, lon_e7 = _scaled(lat, 1e7), _scaled(lon, 1e7)
+    if speed_kmh is not None and _is_within(speed_kmh, 0, MAX_SPEED_KMH):
+        speed = _scaled(speed_kmh, 1e3)
+    if odometer_km is not None and _is_within(odometer_km, 0, MAX_ODOMETER_KM):
+        odometer = _scaled(odometer_km, 1e3) or None
+    return Point(time_ms, lat_e7, lon_e7, speed, odometer, status)
+
+
+def _is_within(value: float, least: float, most: float) -> bool:
+    return least <= value <= most
+
+
+def _scaled(value: float, per_unit: float) -> int:
+    return math.floor(value * per_unit + 0.5)
+
+
+def check_time(time_ms: int) -> None:
+    if not EARLIEST_MS <= time_ms < LATEST_MS:
+        raise BadPoint("bad_time", f"the time ({time_ms} ms since 1970) is not in the years 2000 to 2099")
+
+
+def check_clock(time_ms: int, received_ms: int) -> None:
+    """One point from the future would make every real one after it late."""
+    if time_ms - received_ms > MAX_CLOCK_LEAD_MS:
+        hours = (time_ms - received_ms) / 3_600_000
+        raise BadPoint("clock_ahead", f"the time is {hours:,.1f} h in the future: check the clock and the time zone")
+
+
+def is_ascending(points: list[Point]) -> bool:
+    before_ms = -1
+    for point in points:
+        if point.time_ms <= before_ms:
+            return False
+        before_ms = point.time_ms
+    return True
+
+
+def span_ms(points: list[Point]) -> tuple[int, int]:
+    """The earliest and the latest time."""
+    first_ms, last_ms = LATEST_MS, 0
+    for point in points:
+        first_ms, last_ms = min(first_ms, point.time_ms), max(last_ms, point.time_ms)
+    return first_ms, last_ms
+
+
+def measured(point: Point) -> tuple[int | None, ...]:
+    """Points that agree in these are one report. Its status word is not a measurement, and some routes drop it."""
+    return point.time_ms, point.lat_e7, point.lon_e7, point.speed_m_per_h, point.odometer_m
+
+
+def says_no_fix(point: Point) -> bool:
+    return point.status is not None and not point.status & STATUS_FIXED
+
+
+def in_time_order(points: Iterable[Point]) -> list[Point]:
+    """Each report once, by time and then by content, so that the order of arrival leaves no trace.
+
+    Of a report's copies, one that says it had no fix stands, and otherwise one that has a status.
+    """
+    if is_ascending(ordered := list(points)):
+        return ordered
+    ordered.sort(key=attrgetter("time_ms"))
+    if is_ascending(ordered):
+        return ordered
+    ordered.sort(key=lambda point: (says_no_fix(point), point.status is not None, point.status))
+    reports = {measured(point): point for point in ordered}
+    return [reports[key] for key in sorted(reports, key=lambda key: [(value is None, value) for value in key])]

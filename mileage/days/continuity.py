@@ -1,0 +1,33 @@
+"""Making sure that a batch from Kafka follows on from what the database has."""
+
+from msgspec import Struct
+
+from mileage.days import offsets
+from mileage.days.offsets import Position
+from mileage.days.store import Store
+from mileage.db.database import transaction
+
+
+class Continuation(Struct, array_like=True, gc=False):
+    """What a bridge sends along with a batch."""
+
+    expected: list[Position]
+    """What the database has already confirmed."""
+    reached: list[Position]
+    """How far earlier batches have brought it since. It is to note these."""
+
+
+def follow_on(store: Store, continuation: Continuation) -> list[Position] | None:
+    """Note what was reached, and return None. If the database is behind, note nothing and return where it stands.
+
+    It is behind after a restore. The batch must then wait, or it would overtake the points that were lost.
+    """
+    if not (continuation.expected or continuation.reached):
+        return None
+    with transaction(store.engine) as connection:
+        stored = offsets.read(connection, {each.topic for each in continuation.expected})
+        next_offsets = {each.place: each.next_offset for each in stored}
+        if any(next_offsets.get(each.place, -1) < each.next_offset for each in continuation.expected):
+            return stored
+        offsets.advance(connection, continuation.reached)
+    return None

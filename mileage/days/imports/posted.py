@@ -1,0 +1,65 @@
+"""Points that a program hands over as objects with the plain file's columns. They are stored whole or not at all."""
+
+import time
+from collections.abc import Mapping as Fields
+from collections.abc import Sequence
+
+from mileage.core.errors import BadPoint, BadRows, MileageError
+from mileage.core.point import Event, check_clock
+from mileage.core.wording import counted
+from mileage.days.imports.importing import Imported, Order, import_events
+from mileage.days.imports.intake import Intake
+from mileage.days.store import Store
+from mileage.inputs.mapping import FIELDS
+from mileage.inputs.numbers import read_number
+from mileage.inputs.rows import RowReader
+from mileage.inputs.warnings import doubts_about
+
+MAX_POINTS = 50_000
+COLUMNS = {
+    **{name: name for name in ("vehicle", "phone", "time", "lat", "lon")},
+    "vin": "vehicle",
+    "speed_kmh": "speed",
+    "odometer_km": "odometer",
+}
+
+
+def import_objects(store: Store, intake: Intake, objects: Sequence[object], order: Order) -> Imported:
+    if len(objects) > MAX_POINTS:
+        raise MileageError(f"there are {len(objects):,} points, and {MAX_POINTS:,} is the most: send them in parts")
+    reader, now_ms = RowReader(intake.mapping, store.calendar.zone), int(time.time() * 1000)
+    events, problems = list[Event](), list[tuple[int, str]]()
+    for index, fields in enumerate(objects):
+        try:
+            events.append(_event(reader, fields, now_ms))
+        except MileageError as error:
+            problems.append((index, str(error)))
+    if problems:
+        raise BadRows(problems)
+    if not (events or order.replaces):
+        return Imported()
+    intake.read = len(events)
+    intake.offsets_ms |= reader.times.offsets_ms
+    for warning in doubts_about(events, [], intake.mapping).warnings:
+        intake.say(f"warning: {warning.partition(':')[0]}")  # the rest is advice for the command line
+    return import_events(store, intake, counted(len(events), "posted point"), events, order)
+
+
+def _event(reader: RowReader, fields: object, now_ms: int) -> Event:
+    if not isinstance(fields, Fields):
+        raise BadPoint("corrupt", "a point must be an object")
+    values: dict[str, object] = {}
+    for name, value in fields.items():
+        if name not in COLUMNS:
+            raise BadPoint("corrupt", f"{str(name)[:40]!r} is not one of {', '.join(COLUMNS)}")
+        if isinstance(value, bool | list | dict):
+            raise BadPoint("bad_value", f"{name} must be text, a number or null")
+        if name.endswith(("_km", "_kmh")):
+            value = read_number(value, COLUMNS[name], ".")  # in a file, one that cannot be read is only left out
+        if value not in (None, "") and values.setdefault(COLUMNS[name], value) != value:
+            raise BadPoint("bad_identity", "vehicle and vin differ: give one of them")
+    if ("lat" in values) != ("lon" in values):
+        raise BadPoint("bad_value", "a position needs both lat and lon")
+    event = reader.read([values.get(field) for field in FIELDS])
+    check_clock(event[3].time_ms, now_ms)
+    return event

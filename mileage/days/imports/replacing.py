@@ -1,0 +1,65 @@
+"""The record of one import taking another's place. One that was cut short is finished by the next attempt."""
+
+import sqlalchemy as sa
+
+from mileage.core.errors import MileageError
+from mileage.days.imports import import_table
+from mileage.days.imports.withdrawal import check_has_origin, check_has_tracks
+from mileage.days.store import Store
+from mileage.db.database import transaction
+from mileage.events import event_schema
+
+
+def check(store: Store, old: int) -> tuple[int, ...]:
+    """Refuse an import that cannot be replaced. Returns its id, and those of the attempts that were cut short."""
+    with transaction(store.engine) as connection:
+        return _to_take_out(connection, old)
+
+
+def begin(store: Store, old: int, new: int) -> tuple[int, ...]:
+    with transaction(store.engine) as connection:
+        numbers = _to_take_out(connection, old)
+        for number in numbers:
+            import_table.change(
+                connection, number, fate=import_table.REPLACING if number == old else import_table.REPLACED
+            )
+        import_table.change(connection, new, replaces=old)
+        import_table.forget_watermarks(connection, old)
+    return numbers
+
+
+def finish(store: Store, old: int, new: int) -> None:
+    with transaction(store.engine) as connection:
+        if (
+            import_table.locked(connection, old).fate == import_table.REPLACING
+            and import_table.locked(connection, new).fate is None
+        ):
+            import_table.change(connection, old, fate=import_table.REPLACED)
+
+
+def why_gone(connection: sa.Connection, number: int) -> str:
+    """For an import that has a fate."""
+    row = import_table.locked(connection, number)
+    if row.fate == import_table.UNDONE:
+        return f"import {number} is already undone"
+    if row.fate == import_table.UNDOING:
+        return f"import {number} is partly undone: run `mileage undo --import {number}` to finish that"
+    later = (import_table.replacing(connection, number) or import_table.replacing(connection, row.replaces))[-1].id
+    if row.fate == import_table.REPLACED:
+        return f"import {number} was already replaced by import {later}"
+    return f"import {later} has not finished replacing import {number}: run it again, or undo it"
+
+
+def _to_take_out(connection: sa.Connection, old: int) -> tuple[int, ...]:
+    row, attempts = import_table.locked(connection, old), import_table.replacing(connection, old)
+    check_has_origin(old, row.entry)
+    if connection.scalar(sa.select(event_schema.packages.c.id).filter_by(import_id=old).limit(1)):
+        raise MileageError(f"import {old} is of packages, which points cannot replace: undo it, and send them again")
+    if row.fate not in (None, import_table.REPLACING):
+        raise MileageError(why_gone(connection, old))
+    if row.replaces and import_table.locked(connection, row.replaces).fate == import_table.REPLACING:
+        raise MileageError(why_gone(connection, row.replaces))
+    if undoing := [each.id for each in attempts if each.fate == import_table.UNDOING]:
+        raise MileageError(why_gone(connection, undoing[0]))
+    check_has_tracks(connection, old)
+    return old, *(each.id for each in attempts)

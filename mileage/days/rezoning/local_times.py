@@ -1,0 +1,148 @@
+"""Bringing what is stored beside the days to another time zone: the dates of the register, and wall times.
+
+A date is stored as the instant of its midnight. So an instant that a person gave, and that is a midnight of the old
+zone, is taken for a date, and becomes the same date's midnight in the new zone. Every other instant stays.
+"""
+
+import json
+from collections import defaultdict
+from datetime import datetime
+from itertools import pairwise
+
+import msgspec
+import sqlalchemy as sa
+
+from mileage.billing import billing_schema
+from mileage.core.calendar import Calendar
+from mileage.core.errors import MileageError
+from mileage.core.point import LATEST_MS
+from mileage.corrections import correction_table
+from mileage.db import labels, schema
+from mileage.db.database import upsert
+from mileage.vehicles import bindings
+from mileage.vehicles.bindings import ALWAYS, Binding
+
+_BINDING_ACTIONS = ("bind", "unbind")
+
+
+def move(connection: sa.Connection, old: Calendar, new: Calendar, keep_instants: bool = False) -> None:
+    """With `keep_instants`, only what can be nothing but a date moves: an adjustment's day, and "from the start".
+
+    It must be done exactly once, so in the transaction that records the new zone.
+    """
+    dates = _Dates(old, new, keep_instants)
+    _move_assignments(connection, dates)
+    _move_labels(connection, dates)
+    _move_corrections(connection, dates)
+    _move_bindings(connection, dates)
+    dates.check_order()
+    for table in (schema.registrations, schema.snapshots, schema.locations):
+        _move_wall_times(connection, table, old, new)
+
+
+class _Dates:
+    def __init__(self, old: Calendar, new: Calendar, keep_instants: bool) -> None:
+        self.old = old
+        self.new = new
+        self._keep_instants = keep_instants
+        self._by_history = defaultdict[str, dict[int, int]](dict)
+
+    def same_date(self, midnight_ms: int) -> int:
+        return self.new.midnight_ms(self.old.date_of(midnight_ms))
+
+    def moved(self, history: str, time_ms: int) -> int:
+        """`history` names the instants whose order must stay, in words for the user."""
+        moved_ms = self.same_date(time_ms) if self._is_a_date(time_ms) else time_ms
+        self._by_history[history][time_ms] = moved_ms
+        return moved_ms
+
+    def check_order(self) -> None:
+        for history, instants in self._by_history.items():
+            for earlier_ms, later_ms in pairwise(sorted(instants)):
+                if instants[earlier_ms] >= instants[later_ms]:
+                    earlier = self.old.brief(earlier_ms)
+                    later = self.old.brief(later_ms)
+                    zone = self.new.zone.key
+                    raise MileageError(
+                        f"in {zone}, {earlier} would no longer be before {later} in {history}: undo one of those, "
+                        f"or run `mileage move-timezone {zone} --keep-instants`"
+                    )
+
+    def _is_a_date(self, time_ms: int) -> bool:
+        if not 0 < time_ms <= LATEST_MS:
+            return False
+        day = self.old.date_of(time_ms)
+        return time_ms == self.old.midnight_ms(day) and (day == ALWAYS or not self._keep_instants)
+
+
+def _move_assignments(connection: sa.Connection, dates: _Dates) -> None:
+    table = billing_schema.assignments
+    for row in connection.execute(sa.select(table)).all():
+        history = f"the assignments of {row.vehicle_key}"
+        if row.entry > 0:
+            period_ms = dates.moved(history, row.from_ms), dates.moved(history, row.until_ms)
+            _set_period(connection, table.c.id, row, period_ms)
+
+
+def _move_labels(connection: sa.Connection, dates: _Dates) -> None:
+    """A trip's mark, and a plate that was seen with a point or an event, have that measurement's instant."""
+    label, line = schema.labels.c, schema.log.c
+    of_imports = sa.select(line.id).where(line.import_id.is_not(None))
+    was_seen = (label.kind == labels.Kind.PLATE.value) & ((label.note == labels.SEEN) | label.entry.in_(of_imports))
+    query = sa.select(schema.labels).where(label.entry > 0, label.kind != labels.Kind.PURPOSE.value, ~was_seen)
+    for row in connection.execute(query.where(label.from_ms > 0)).all():
+        history = f"the {row.kind} entries of {row.vehicle_key}"
+        _set_period(connection, label.id, row, (dates.moved(history, row.from_ms), row.until_ms))
+
+
+def _move_corrections(connection: sa.Connection, dates: _Dates) -> None:
+    for row in connection.execute(sa.select(schema.corrections)).all():
+        if row.kind == correction_table.Kind.ADJUSTMENT:
+            period_ms = dates.same_date(row.from_ms), dates.same_date(row.until_ms)
+        else:
+            history = f"the {row.kind}s of {row.billed_to}"
+            period_ms = dates.moved(history, row.from_ms), dates.moved(history, row.until_ms)
+        _set_period(connection, schema.corrections.c.entry, row, period_ms)
+
+
+def _set_period(
+    connection: sa.Connection, key: sa.Column[int], row: sa.Row[*tuple[object, ...]], period_ms: tuple[int, int]
+) -> None:
+    from_ms, until_ms = period_ms
+    if (from_ms, until_ms) != (row.from_ms, row.until_ms):
+        update = key.table.update().where(key == row._mapping[key])
+        connection.execute(update.values(from_ms=from_ms, until_ms=until_ms))
+
+
+def _move_bindings(connection: sa.Connection, dates: _Dates) -> None:
+    """Also their copies in the log, by which an undo finds them."""
+
+    def moved(binding: Binding) -> Binding:
+        return binding._replace(from_ms=dates.moved(f"the bindings of {binding.key}", binding.from_ms))
+
+    standing = [moved(binding) for history in bindings.read_all(connection).values() for binding in history]
+    connection.execute(schema.bindings.delete())
+    for binding in standing:
+        bindings.write(connection, binding, dates.new)
+
+    line = schema.log.c
+    undone = sa.select(line.undoes).where(line.undoes.is_not(None))
+    query = sa.select(line.id, line.details).where(line.action.in_(_BINDING_ACTIONS), line.id.not_in(undone))
+    for entry, details in connection.execute(query).all():
+        before_and_after = msgspec.json.decode(details, type=list[list[Binding]])
+        moved_details = json.dumps([list(map(moved, some)) for some in before_and_after])
+        connection.execute(schema.log.update().filter_by(id=entry).values(details=moved_details))
+
+
+def _move_wall_times(connection: sa.Connection, table: sa.Table, old: Calendar, new: Calendar) -> None:
+    """The columns that the public views show as wall time."""
+    key = table.primary_key.columns.keys()
+    rest = [name for name in table.columns.keys() if name not in key]  # noqa: SIM118
+
+    def moved(value: object) -> object:
+        if isinstance(value, datetime):
+            return new.wall_text(round(value.replace(tzinfo=old.zone).timestamp() * 1000))
+        return value
+
+    rows = connection.execute(sa.select(*table.c[*key, *rest])).all()
+    upsert(connection, table, key, rest, [tuple(map(moved, row)) for row in rows])

@@ -1,0 +1,58 @@
+"""One database with its state cache, opened from the settings."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+
+import sqlalchemy as sa
+
+from mileage.core.calendar import Calendar
+from mileage.core.settings import Settings
+from mileage.days.jt808_table import Jt808Table
+from mileage.days.rule_sets import RuleSets
+from mileage.days.state import MemoryState, State, open_state
+from mileage.db import schema
+from mileage.db.database import connect, transaction
+from mileage.db.dialects import dialect_of
+from mileage.db.migrate import prepare
+from mileage.jobs import capture
+
+
+@dataclass(frozen=True, eq=False)
+class Store:
+    settings: Settings
+    calendar: Calendar
+    engine: sa.Engine
+    state: State
+    rule_sets: RuleSets
+    jt808: Jt808Table | None
+    rehearsal: sa.Connection | None = None
+    """In a dry run, the one transaction that every other is a savepoint of."""
+
+
+def open_store(settings: Settings) -> Store:
+    engine = connect(settings.database_url())
+    try:
+        prepare(engine, settings)
+    except BaseException:
+        engine.dispose()
+        raise
+    return store_on(engine, settings)
+
+
+def store_on(engine: sa.Engine, settings: Settings) -> Store:
+    """The caller has checked that the database fits the settings."""
+    calendar = settings.calendar()
+    capture.listen(engine)
+    table = schema.jt808_table(settings.jt808_mileage_mysql_table, dialect_of(engine))
+    jt808 = Jt808Table(table, calendar, settings.segment_rules()) if settings.jt808_mileage_enabled else None
+    return Store(settings, calendar, engine, open_state(settings), RuleSets(engine, settings.estimate_rules()), jt808)
+
+
+@contextmanager
+def rehearsing(store: Store) -> Iterator[Store]:
+    """The same store, but its transactions see each other's changes and all are rolled back in the end."""
+    store.rule_sets.register()
+    with transaction(store.engine) as connection:
+        yield replace(store, state=MemoryState(), rehearsal=connection)
+        connection.rollback()

@@ -1,0 +1,21 @@
+"""Vehicle names of up to 64 characters, and a row by which any padding finds a phone that was stored with zeros."""
+
+import sqlalchemy as sa
+from alembic import op
+
+from mileage.db.migrations.steps import widen
+
+revision = "0007"
+down_revision = "0006"
+
+
+def upgrade() -> None:
+    for table in ("mileage_binding", "mileage_snapshot", "mileage_location"):
+        widen(table, "vin", 64)
+    vehicles, connection = sa.table("mileage_vehicle", sa.column("folded_key"), sa.column("vehicle_key")), op.get_bind()
+    phones: dict[str, str] = dict(
+        connection.execute(sa.select(vehicles).where(vehicles.c.folded_key.like("JT808:%"))).all()
+    )
+    bare = {"JT808:" + (key[6:].lstrip("0") or "0"): name for key, name in sorted(phones.items())}
+    if rows := [{"folded_key": key, "vehicle_key": name} for key, name in bare.items() if key not in phones]:
+        connection.execute(vehicles.insert(), rows)

@@ -1,0 +1,18 @@
+"""Which schema a database has, and refusing one that is newer than this release."""
+
+from pathlib import Path
+
+import sqlalchemy as sa
+
+from mileage.core.errors import LaterRelease
+
+VERSION_TABLE = "mileage_schema_version"
+MIGRATIONS = Path(__file__).parent / "migrations"
+REVISIONS = sorted(path.name.partition("_")[0] for path in (MIGRATIONS / "versions").glob("[0-9]*.py"))
+
+
+def known_revision(connection: sa.Connection) -> str | None:
+    revision: str | None = connection.exec_driver_sql(f"SELECT version_num FROM {VERSION_TABLE}").scalar()
+    if revision and revision not in REVISIONS:
+        raise LaterRelease(f"the database has schema {revision}")
+    return revision

@@ -1,1 +1,0 @@
-"""What is worked out from changed days, apart from the transaction."""

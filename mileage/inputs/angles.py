@@ -1,0 +1,108 @@
+"""Latitudes and longitudes as they are written: with a hemisphere, in minutes and seconds, or as scaled integers."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Iterable
+from functools import partial
+from itertools import islice
+
+from mileage.core.errors import BadPoint, MileageError
+from mileage.inputs.mapping import POSITION_SCALES
+from mileage.inputs.numbers import read_number
+
+AngleReader = Callable[[object, str, str | None], float | None]
+"""Takes a value, "latitude" or "longitude", and the input's decimal mark."""
+
+HEMISPHERES = {
+    "latitude": {"n": 1, "north": 1, "北": 1, "北纬": 1, "s": -1, "south": -1, "南": -1, "南纬": -1},
+    "longitude": {"e": 1, "east": 1, "东": 1, "东经": 1, "w": -1, "west": -1, "西": -1, "西经": -1},
+}
+_NUMBER = r"\d+(?:[.,]\d+)?"
+_ANGLE = re.compile(
+    rf"(?P<before>[a-z东南西北经纬]*) ?(?P<sign>[+-]?)(?P<degrees>{_NUMBER}) ?[°o度]?"
+    rf"(?:(?<=[°o度 ]) ?(?P<minutes>{_NUMBER}) ?['′’分]?(?:(?<=['′’分 ]) ?(?P<seconds>{_NUMBER}) ?[\"”'′秒]*)?)?"
+    r" ?(?P<after>[a-z东南西北经纬]*)"
+)
+
+
+def angle_reader(unit: str | None) -> AngleReader:
+    if unit in POSITION_SCALES:
+        return partial(_read_scaled, POSITION_SCALES[unit])
+    return _read_packed if unit == "ddmm" else read_angle
+
+
+def read_angle(value: object, what: str, mark: str | None) -> float | None:
+    if mark != "," and isinstance(value, str):
+        try:
+            return float(value)
+        except ValueError:
+            pass
+    return _read_written(value, what, mark)
+
+
+def _read_written(value: object, what: str, mark: str | None) -> float | None:
+    try:
+        return read_number(value, what, mark)
+    except BadPoint:
+        if not (found := parts_of(value)):
+            raise
+    written = [text.replace(",", ".") for text in found.group("degrees", "minutes", "seconds") if text]
+    if any("." in text for text in written[:-1]) or any(float(text) > 60 for text in written[1:]):
+        raise BadPoint("bad_value", f"the {what} {found[0][:40]!r} is not degrees, minutes and seconds")
+    return _sign(found, what, value) * sum(float(text) / 60.0**place for place, text in enumerate(written))
+
+
+def parts_of(value: object) -> re.Match[str] | None:
+    if not isinstance(value, str) or len(value) > 60:
+        return None
+    return _ANGLE.fullmatch(" ".join(unicodedata.normalize("NFKC", value).lower().replace("−", "-").split()))
+
+
+def unit_of(positions: Iterable[tuple[object, object]]) -> str | None:
+    """Receivers pack degrees and minutes, as in 4904.2N. Other numbers that large could have any of several scales."""
+    parts = ((parts_of(str(lat)), parts_of(str(lon))) for lat, lon in positions)
+    fixes = list(islice(((lat, lon) for lat, lon in parts if lat and lon and lat["degrees"].strip("0.,")), 200))
+    if sum(_is_packed(lat, lon) for lat, lon in fixes) > len(fixes) / 2:
+        return "ddmm"
+    if fixes and all(int(_whole(lat)) > 180 for lat, _ in fixes):
+        raise MileageError(
+            f"the latitude {fixes[0][0][0]!r} is not in degrees: give --position-unit e5, e6 or e7 for a scaled "
+            "integer, or ddmm for degrees and minutes"
+        )
+    return None
+
+
+def _is_packed(lat: re.Match[str], lon: re.Match[str]) -> bool:
+    north, east = _whole(lat), _whole(lon)
+    is_too_long = len(north) == 4 or len(east) == 5 or int(north) > 90 or int(east) > 180
+    return is_too_long and len(north) <= 4 and bool(lat["before"] or lat["after"])
+
+
+def _whole(angle: re.Match[str]) -> str:
+    return re.split("[.,]", angle["degrees"])[0]
+
+
+def _sign(found: re.Match[str], what: str, value: object) -> int:
+    """Some programs write both a minus and S."""
+    word, written = found["before"] + found["after"], -1 if found["sign"] == "-" else 1
+    sign = HEMISPHERES[what].get(word) if word else written
+    if sign is None or sign > written:
+        raise BadPoint("bad_value", f"the {what} {str(value)[:40]!r} is not a number, or has a wrong hemisphere")
+    return sign
+
+
+def _read_packed(value: object, what: str, mark: str | None) -> float | None:
+    if (number := read_angle(value, what, mark)) is None:
+        return None
+    degrees, minutes = divmod(abs(number), 100)
+    if minutes > 60:
+        raise BadPoint("bad_value", f"the {what} {str(value)[:40]!r} has over 60 minutes: check --position-unit")
+    return (degrees + minutes / 60) * (-1 if number < 0 else 1)
+
+
+def _read_scaled(scale: float, value: object, what: str, mark: str | None) -> float | None:
+    if (number := read_angle(value, what, mark)) is None:
+        return None
+    if number % 1 > 0 and abs(number) <= 180:
+        raise BadPoint("bad_value", f"the {what} {number} is not a scaled integer: check --position-unit")
+    return (number - 2**32 if number >= 2**31 else number) / scale  # some exports write a negative one unsigned

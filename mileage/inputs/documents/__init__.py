@@ -1,0 +1,1 @@
+"""JSON of a fixed form: packages of events, master data and zones."""

@@ -1,0 +1,163 @@
+"""The event hub's JSON: a package's header, and the request for a tachograph import. Their names are not ours."""
+
+import hashlib
+import re
+from collections.abc import Mapping, Sequence
+from datetime import date, datetime
+from enum import StrEnum
+from typing import Annotated, Any, Literal, TypeVar
+
+from msgspec import DecodeError, Meta, Raw, Struct, ValidationError, json
+
+from mileage.core.errors import Invalid
+from mileage.core.identity import JT808
+
+T = TypeVar("T")
+Document = bytes | Mapping[str, Any] | Sequence[Mapping[str, Any]]
+"""JSON, or what it would decode to."""
+
+MAX_BYTES, MAX_EVENTS = 32 << 20, 50_000
+
+Name = Annotated[str, Meta(max_length=200, pattern=r"\S")]
+Text = Annotated[str, Meta(max_length=255)]
+Id = Text | int
+Word = Annotated[str, Meta(pattern=r"^[A-Za-z][A-Za-z0-9_-]{0,39}\Z")]
+Instant = Annotated[datetime, Meta(tz=True)]
+
+
+class Family(StrEnum):
+    DRIVER_ACTIVITY = "DRIVER_ACTIVITY"
+    DRIVER_CARD = "DRIVER_CARD"
+    POSITION = "POSITION"
+    BORDER_CROSSING = "BORDER_CROSSING"
+    LOAD_UNLOAD = "LOAD_UNLOAD"
+    SPECIFIC_CONDITION = "SPECIFIC_CONDITION"
+    PLACE = "PLACE"
+    SPEEDING = "SPEEDING"
+
+
+class Fields(Struct, rename="camel", kw_only=True, gc=False):
+    pass
+
+
+class EventSource(Fields, kw_only=True):
+    provider_key: Annotated[str, Meta(pattern=r"^[A-Za-z0-9_-]{1,24}\Z")]
+    source_kind: Word
+    source_key: Name
+    source_instance_key: Name
+    tenant_provider_setting_key: Text | None = None
+    external_fleet_key: Id | None = None
+
+    def __post_init__(self) -> None:
+        if self.provider_key.lower() == JT808:
+            raise ValueError("JT808 points come by Kafka, and not in packages")
+
+    def identity(self) -> tuple[str, str, str, str]:
+        """Without the two optional keys, so that leaving one out does not make an event new."""
+        return self.provider_key.upper(), self.source_kind.upper(), self.source_key, self.source_instance_key
+
+
+class Group(Fields, kw_only=True):
+    type: Literal["ORGANISATION", "FLEET"]
+    source_entity_id: Id | None = None
+    code: Id | None = None
+    name: Text | None = None
+
+
+class ImportScope(Fields, kw_only=True):
+    type: Literal["TENANT_ALL", "SOURCE_ORGANISATION_SUBTREE"]
+    root_source_organisation: Group | None = None
+    include_children: bool | None = None
+    occurred_from: Instant | None = None
+    occurred_to: Instant | None = None
+
+    def __post_init__(self) -> None:
+        if self.type != "TENANT_ALL" and not self.root():
+            raise ValueError("rootSourceOrganisation needs a sourceEntityId or a code")
+        if self.occurred_from and self.occurred_to and self.occurred_from >= self.occurred_to:
+            raise ValueError("occurredTo is excluded, so it must be after occurredFrom")
+
+    def root(self) -> str:
+        """The organisation's id, or nothing for the whole tenant."""
+        group = None if self.type == "TENANT_ALL" else self.root_source_organisation
+        ids = (group.source_entity_id, group.code) if group else ()
+        return next((str(each).strip() for each in ids if each not in (None, "")), "")
+
+    def period_ms(self) -> tuple[int | None, int | None]:
+        start, end = (None if time is None else as_ms(time) for time in (self.occurred_from, self.occurred_to))
+        return start, end
+
+    def covers(self, time_ms: int) -> bool:
+        start, end = self.occurred_from, self.occurred_to
+        return not (start and time_ms < as_ms(start)) and not (end and time_ms >= as_ms(end))
+
+
+class Addressed(Fields, kw_only=True):
+    tenant_key: Annotated[str, Meta(max_length=100, pattern=r"\S")]
+    event_source: EventSource
+    source_group: Group | None = None
+    import_scope: ImportScope
+
+
+class Header(Addressed, kw_only=True):
+    event_family: Family
+    business_date: date | None = None
+    external_package_id: Text | None = None
+
+
+class Package(Fields):
+    package: Header
+    events: list[Raw]
+
+
+class ImportRequest(Addressed, kw_only=True):
+    event_families: Annotated[list[Family], Meta(min_length=1, max_length=100)]
+    mode: Literal["INITIAL_BACKFILL", "INCREMENTAL_UPDATE"]
+    refresh_master_data_first: bool | None = None
+    acquisition_strategy: Literal["OCCURRED_AT_WINDOW_WITH_OVERLAP", "SOURCE_PACKAGE_WATERMARK"]
+
+
+def read_package(body: bytes) -> Package:
+    if len(body) > MAX_BYTES:
+        raise Invalid(f"a package may be {MAX_BYTES >> 20} MB at most: send it in parts")
+    if len((package := decoded(body, Package)).events) > MAX_EVENTS:
+        raise Invalid(f"there are {len(package.events):,} events, and {MAX_EVENTS:,} is the most: send them in parts")
+    return package
+
+
+def as_json(document: Document) -> bytes:
+    try:
+        return document if isinstance(document, bytes) else json.encode(document)
+    except (TypeError, ValueError, RecursionError) as error:
+        raise Invalid(f"it cannot be written as JSON: {error}") from None
+
+
+def decoded(document: Document, kind: type[T]) -> T:
+    try:
+        return json.decode(as_json(document).decode("utf-8-sig"), type=kind)
+    except ValidationError as error:
+        raise Invalid(by_field(error)) from None
+    except (DecodeError, ValueError) as error:
+        raise Invalid(f"it is not JSON in UTF-8: {error}") from None
+    except RecursionError:
+        raise Invalid("it is nested too deeply") from None
+
+
+def by_field(error: ValidationError, within: str = "") -> str:
+    """The field's path, and then the fault."""
+    fault, _, path = str(error).partition(" - at `$")
+    if missing := re.fullmatch(r"Object missing required field `(.+)`", fault):
+        fault, path = "it is missing", f"{path.removesuffix('`')}.{missing[1]}"
+    if "RFC3339" in fault or "timezone component" in fault:
+        is_date = fault.endswith("date")
+        fault = f"it must be {'a date such as 2026-06-02' if is_date else 'a time such as 2026-06-02T08:00:00+02:00'}"
+    path = (within + path.removesuffix("`")).lstrip(".")
+    return f"{path}: " * bool(path) + (fault[:1].lower() + fault[1:300]).replace("`", "")
+
+
+def as_ms(time: datetime) -> int:
+    return round(time.timestamp() * 1000)
+
+
+def digest(*parts: object) -> str:
+    return hashlib.sha256(json.encode(parts)).hexdigest()

@@ -1,0 +1,32 @@
+"""How much a file may hold beside its points. A small gzip or zip file can unpack to any size."""
+
+from mileage.core.errors import MileageError
+
+
+class Limit:
+    def __init__(self, what: str, spare: int, per_point: int) -> None:
+        self.what, self.spare, self.per_point = what, spare, per_point
+
+
+ROWS = Limit("rows", 1_200_000, 100)
+"""A spreadsheet may export all of its 1,048,576 rows, however few are filled."""
+BAD_ROWS = Limit("bad rows", 200_000, 10)
+CELLS = Limit("cells", 40_000_000, 2_000)
+CHARACTERS = Limit("characters", 256_000_000, 50_000)
+VALUES = Limit("lines, JSON values or XML elements", 6_000_000, 2_000)
+
+
+class Allowance:
+    """Each point that is read raises every limit, so no file is refused for the number of its points."""
+
+    def __init__(self) -> None:
+        self.points = 0
+        self.spent = dict.fromkeys((ROWS, BAD_ROWS, CELLS, CHARACTERS, VALUES), 0)
+
+    def is_running_out(self) -> bool:
+        return any(spent > 0.8 * (limit.spare + limit.per_point * self.points) for limit, spent in self.spent.items())
+
+    def spend(self, limit: Limit, amount: int) -> None:
+        spent = self.spent[limit] = self.spent[limit] + amount
+        if spent > limit.spare and spent > limit.spare + limit.per_point * self.points:
+            raise MileageError(f"it has over {limit.spare:,} {limit.what} beside its points: mend it, or export less")

@@ -1,0 +1,70 @@
+"""CSV and its kin."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice
+from typing import IO
+
+from mileage.core.errors import BadPoint, MileageError
+from mileage.inputs.files.allowance import CHARACTERS, VALUES, Allowance
+from mileage.inputs.files.table import HEADER_WITHIN, MAX_COLUMNS, IsHeader, NoHeader, Rows, Table, take_header
+
+SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars", "，": "full-width commas"}
+MAX_LINE_CHARS = 1_000_000
+_PADDING = re.compile(r"(?<![\w.\0])\0++|(?<!\0)\0++(?![\w.])")
+"""Loggers fill each cell to a fixed width with NUL."""
+
+
+def read_lines(stream: IO[bytes], encoding: str | None, allowance: Allowance) -> Iterator[str]:
+    text = io.TextIOWrapper(stream, encoding=encoding or "utf-8-sig", newline="")
+    number = 0
+    while line := text.readline(MAX_LINE_CHARS + 1):
+        number += 1
+        if len(line) > MAX_LINE_CHARS:
+            raise MileageError(f"line {number} is longer than {MAX_LINE_CHARS:,} characters")
+        allowance.spend(CHARACTERS, len(line))
+        if "\0" in line:
+            allowance.spend(VALUES, line.count("\0") // 10)
+            line = _PADDING.sub("", line)
+        allowance.spend(VALUES, 1)
+        yield line
+
+
+def open_delimited(
+    lines: Iterator[str], is_header: IsHeader, separator: str | None = None, columns: Sequence[str] | None = None
+) -> Table:
+    """The separator is the one that gives a header, or for a file without one, the right number of cells."""
+    top = list(islice(lines, HEADER_WITHIN))
+    for candidate in separator or SEPARATORS:
+        kind = f"text separated by {SEPARATORS.get(candidate, repr(candidate))}"
+        if take_header(_rows(top, candidate), is_header):
+            rows = _rows(chain(top, lines), candidate)
+            header, above = take_header(rows, is_header) or ([], [])
+            return Table(kind, columns or header, rows, above=above)
+        widths = [len(cells) for _, cells in _rows(top, candidate) if not isinstance(cells, BadPoint)]
+        if columns and max(widths, default=0) >= len(columns):
+            return Table(kind, columns, _rows(chain(top, lines), candidate))
+    if columns:
+        raise MileageError(f"no row has the {len(columns)} cells that --columns names: check it and --separator")
+    raise NoHeader
+
+
+def _rows(lines: Iterable[str], separator: str) -> Rows:
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=separator != "\t")
+    line = 0
+    try:
+        for cells in reader:
+            if reader.line_num - line > HEADER_WITHIN:
+                raise csv.Error("a quote is never closed")
+            yield line + 1, cells if len(cells) <= MAX_COLUMNS else _too_wide(cells)
+            line = reader.line_num
+    except csv.Error as error:
+        raise MileageError(f"line {line + 1} cannot be split into cells ({error}): check its quotes") from None
+
+
+def _too_wide(cells: list[str]) -> list[str] | BadPoint:
+    if any(cells[MAX_COLUMNS:]):
+        return BadPoint("oversized", f"the row has over {MAX_COLUMNS:,} cells")
+    return cells[:MAX_COLUMNS]

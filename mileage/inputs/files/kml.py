@@ -1,0 +1,114 @@
+"""KML and KMZ: tracks, and placemarks that each have a time."""
+
+import re
+import zipfile
+import zlib
+from collections import Counter
+from collections.abc import Iterator
+from typing import IO
+
+from mileage.core.errors import BadPoint, MileageError
+from mileage.inputs.files.kml_placemarks import Fix, Placemark, placemarks
+from mileage.inputs.files.table import SAMPLE_ROWS, Cells, Rows, Table
+from mileage.inputs.files.track_names import TrackNames, names_a_vehicle
+
+_HEADER = ("vehicle", "time", "lat", "lon")
+_Row = Cells | BadPoint
+
+
+def open_kml(stream: IO[bytes], encoding: str | None, names: TrackNames) -> Table:
+    rows: Rows = enumerate(_rows(placemarks(stream, encoding), names), 1)
+    return names.table("KML", _HEADER, rows, "point", tz="UTC")
+
+
+def open_kmz(file: IO[bytes], encoding: str | None, names: TrackNames) -> Table:
+    try:
+        archive = zipfile.ZipFile(file)
+        found = [name for name in archive.namelist() if name.lower().endswith(".kml") and "__MACOSX/" not in name]
+        if len(found) != 1:
+            raise MileageError(f"it holds {len(found)} KML files, not one: unpack it, and import those")
+        document = archive.open(found[0])
+    except (zipfile.BadZipFile, RuntimeError, ValueError) as error:
+        raise MileageError(f"it is not a whole KMZ archive, or it has a password ({error})") from None
+    if archive.getinfo(found[0]).compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        raise MileageError("it is not packed with deflate, as a KMZ is: unpack it")  # the others unpack unbounded
+    return names.table("KMZ", _HEADER, enumerate(_unpacked(document, encoding, names), 1), "point", tz="UTC")
+
+
+def _unpacked(document: IO[bytes], encoding: str | None, names: TrackNames) -> Iterator[_Row]:
+    try:
+        yield from _rows(placemarks(document, encoding), names)
+    except (zipfile.BadZipFile, zlib.error, EOFError) as error:
+        raise MileageError(f"it is not a whole KMZ archive ({error})") from None
+
+
+def _rows(found: Iterator[Placemark], names: TrackNames) -> Iterator[_Row]:
+    """Single placemarks are held back, since only their company shows whether they are a drive or its signposts."""
+    held, labelled, has_track, line, corners = list[Placemark](), None, False, "", 0
+    for mark in found:
+        if mark.track is not None:
+            has_track = True
+            vehicle = mark.vehicle or names.vehicle(_title(mark, names_a_vehicle(mark.name)) or mark.name)
+            yield from (_cells(vehicle, fix) for fix in mark.track)
+        elif mark.point:
+            held.append(mark)
+            if labelled is None and len(held) == SAMPLE_ROWS:
+                labelled = _labels_are_vehicles(held)
+            if labelled is not None:
+                yield from _points(held, labelled, names)
+                held.clear()
+        else:
+            line, corners = line or mark.name or "unnamed", corners + mark.corners
+            names.note("line", f"the line {line!r} has no time for each point, and is passed over")
+    if labelled is not None:
+        return
+    if has_track:
+        held = _without_signposts(held, names)
+    elif corners > 2 * len(held) or (corners and len(held) <= 2):
+        raise MileageError(f"the line {line!r} (a LineString) has no times for its points: export a gx:Track, or GPX")
+    elif not held:
+        raise MileageError("it has no gx:Track, and no Placemark with a Point and a TimeStamp")
+    yield from _points(held, _labels_are_vehicles(held), names)
+
+
+def _without_signposts(marks: list[Placemark], names: TrackNames) -> list[Placemark]:
+    """Beside a track, placemarks mark its ends or stops, unless several name one vehicle."""
+    labelled = _labels_are_vehicles(marks)
+    counts = Counter(_title(mark, labelled) for mark in marks)
+    drives = {title for title, count in counts.items() if count > 2 and _is_numbered_vehicle(title)}
+    if counts.keys() - drives:
+        names.note("marks", "single placemarks beside the tracks are passed over")
+    return [mark for mark in marks if _title(mark, labelled) in drives]
+
+
+def _points(marks: list[Placemark], labelled: bool, names: TrackNames) -> Iterator[_Row]:
+    for mark in marks:
+        if mark.point:
+            title = _title(mark, labelled and _is_numbered_vehicle(mark.name))
+            yield _cells(mark.vehicle or names.vehicle(title), mark.point)
+
+
+def _labels_are_vehicles(marks: list[Placemark]) -> bool:
+    """A vehicle's name comes again and again; a point's own, such as `P17`, does not."""
+    labels = [mark.name for mark in marks if _is_numbered_vehicle(mark.name)]
+    return len(labels) > 0.9 * len(marks) and 2 * len(set(labels)) <= len(labels)
+
+
+def _title(mark: Placemark, by_own_name: bool) -> str:
+    if mark.vehicle or by_own_name:
+        return mark.vehicle or mark.name
+    return next(filter(_is_numbered_vehicle, reversed(mark.folders)), "")
+
+
+def _is_numbered_vehicle(name: str) -> bool:
+    """Folders and points are mostly named by the program that wrote them, so more is asked of their names."""
+    return names_a_vehicle(name) and bool(re.search(r"\d", name))
+
+
+def _cells(vehicle: str, fix: Fix) -> _Row:
+    when, position = fix
+    parts = position.split(",") if "," in position else position.split()
+    if position and (len(parts) not in (2, 3) or any(len(part.split()) != 1 for part in parts[:2])):
+        return BadPoint("bad_value", f"{position[:60]!r} is not a longitude, a latitude and perhaps a height")
+    lon, lat = parts[:2] or ("", "")
+    return vehicle, when, lat, lon

@@ -1,0 +1,106 @@
+"""NMEA 0183 logs. A fix is an RMC sentence, or a GGA where there is no RMC for the same moment."""
+
+import re
+from collections.abc import Iterable, Iterator
+from datetime import UTC, date, datetime, time
+from typing import Any
+
+from pynmeagps import NMEAParseError, NMEAReader, NMEATypeError
+
+from mileage.core.errors import BadPoint, MileageError
+from mileage.inputs.files.nmea_dates import Sentence, dated
+from mileage.inputs.files.table import Rows, Table
+from mileage.inputs.files.track_names import TrackNames
+
+MAX_OTHER_LINES = 1_000_000
+
+_HEADER = ("vehicle", "time", "lat", "lon", "speed")
+# Loggers write text of their own around a sentence. One that starts with P is a maker's own, such as $PGRMC.
+_SENTENCE = re.compile(r"\$[A-OQ-Z][A-Z](?:RMC|GGA|ZDA),[^$*\r\n]{0,200}(\*[0-9A-Fa-f]{2})?")
+_VOID_MODES, _VOID_QUALITIES = ("N", "M", "S"), ("", 0, 7, 8)  # no fix, typed in, and simulated
+
+
+def open_nmea(lines: Iterable[str], names: TrackNames) -> Table:
+    return names.table("NMEA 0183", _HEADER, _rows(lines, names), "line", speed_unit="knots")
+
+
+def _rows(lines: Iterable[str], names: TrackNames) -> Rows:
+    vehicle, found = names.vehicle(), False
+    for line, fix in dated(_one_for_each_moment(_sentences(lines, names))):
+        found = True
+        yield line, fix if isinstance(fix, BadPoint) else (vehicle, *fix)
+    if not found:
+        raise MileageError("it has no RMC or GGA sentence with a valid fix; if it is UTF-16, give --encoding")
+
+
+def _sentences(lines: Iterable[str], names: TrackNames) -> Iterator[Sentence | tuple[int, BadPoint]]:
+    last = 0
+    for number, line in enumerate(lines, 1):
+        if number - last > MAX_OTHER_LINES:
+            raise MileageError(f"the {MAX_OTHER_LINES:,} lines after line {last} have no RMC, GGA or ZDA sentence")
+        for found in _SENTENCE.finditer(line):
+            last, kind = number, found[0][3:6]
+            try:
+                if not found[1]:
+                    raise BadPoint("corrupt", f"the {kind} sentence is cut short, or has no checksum")
+                sentence = _read(number, kind, NMEAReader.parse(found[0].encode()))
+            except BadPoint as error:
+                yield number, error
+            except NMEAParseError:
+                yield number, BadPoint("corrupt", f"the {kind} sentence does not match its checksum")
+            except (NMEATypeError, AttributeError, TypeError, ValueError, OverflowError):
+                yield number, BadPoint("corrupt", f"the {kind} sentence lacks a field, or has one of the wrong form")
+            else:
+                if kind != "ZDA" and not (sentence and sentence.fix):
+                    names.note("void", "void fixes are passed over")
+                if sentence:
+                    yield sentence
+
+
+def _read(line: int, kind: str, message: Any) -> Sentence | None:
+    """A receiver with no fix may not know the time either."""
+    clock = message.time
+    if kind == "ZDA":
+        if not (isinstance(clock, time) and message.year and 2000 <= message.year < 2100):
+            return None
+        return Sentence(line, kind, clock, _moment(date(message.year, message.month, message.day), clock))
+    if _is_void(kind, message):
+        return Sentence(line, kind, clock) if isinstance(clock, time) else None
+    if not isinstance(clock, time) or (kind == "RMC" and not isinstance(message.date, date)):
+        raise BadPoint("bad_time", f"the {kind} sentence's time or date is missing or impossible")
+    if "" in (message.lat, message.lon) or message.NS not in ("N", "S") or message.EW not in ("E", "W"):
+        raise BadPoint("bad_value", f"the {kind} sentence's position is not in the form 4807.038,N,01131.000,E")
+    if kind == "GGA":
+        return Sentence(line, kind, clock, None, (message.lat, message.lon, None))
+    return Sentence(line, kind, clock, _moment(message.date, clock), (message.lat, message.lon, message.spd))
+
+
+def _is_void(kind: str, message: Any) -> bool:
+    if kind == "GGA":
+        return message.quality in _VOID_QUALITIES
+    return message.status == "V" or getattr(message, "posMode", "") in _VOID_MODES
+
+
+def _moment(day: date, clock: time) -> datetime:
+    return datetime.combine(day, clock, UTC)
+
+
+def _one_for_each_moment(
+    sentences: Iterator[Sentence | tuple[int, BadPoint]],
+) -> Iterator[Sentence | tuple[int, BadPoint]]:
+    """Drop each GGA that has an RMC, which may come before it or after."""
+    waiting: Sentence | None = None
+    rmc_clock = None
+    for each in sentences:
+        if isinstance(each, Sentence):
+            if waiting and waiting.clock != each.clock:
+                yield waiting
+                waiting = None
+            if each.kind == "GGA":
+                waiting = waiting if each.clock == rmc_clock or not each.fix else each
+                continue
+            if each.kind == "RMC":
+                waiting, rmc_clock = None, each.clock
+        yield each
+    if waiting:
+        yield waiting

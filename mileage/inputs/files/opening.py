@@ -1,0 +1,151 @@
+"""From paths to tables."""
+
+import gzip
+import re
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from itertools import chain, islice
+from pathlib import Path
+from typing import IO, cast
+
+from mileage.core.errors import BadPoint, MileageError
+from mileage.inputs.columns import looks_like_header
+from mileage.inputs.files.allowance import CELLS, ROWS, Allowance
+from mileage.inputs.files.delimited import open_delimited, read_lines
+from mileage.inputs.files.seeking import seekable
+from mileage.inputs.files.table import HEADER_WITHIN, IsHeader, NoHeader, Rows, Table
+from mileage.inputs.files.track_names import TrackNames
+from mileage.inputs.mapping import Mapping
+
+STDIN = Path("-")
+FORMATS = {
+    **dict.fromkeys((".csv", ".tsv", ".tab", ".txt"), "csv"),
+    **dict.fromkeys((".xlsx", ".xlsm"), "xlsx"),
+    **dict.fromkeys((".json", ".jsonl", ".ndjson", ".geojson", ".rec"), "json"),
+    **dict.fromkeys((".nmea", ".nma"), "nmea"),
+    **dict.fromkeys((".parquet", ".pq"), "parquet"),
+    ".gpx": "gpx",
+    ".kml": "kml",
+    ".kmz": "kmz",
+    ".tcx": "tcx",
+    ".pb": "gtfs",
+}
+_OTHER_FORMATS = (".xls", ".ods", ".numbers", ".zip", ".fit", ".bz2", ".xz", ".7z", ".rar")
+
+
+def find_files(paths: Iterable[Path]) -> tuple[list[Path], list[Path]]:
+    """The files to read, with each folder's in order of name, and those in folders that are of no known format."""
+    found, passed_over = list[Path](), list[Path]()
+    for path in paths:
+        if path != STDIN and path.is_dir():
+            for file in sorted(path.rglob("*")):
+                if file.is_file() and not any(part.startswith((".", "~$")) for part in file.relative_to(path).parts):
+                    (found if _suffix(file) in FORMATS else passed_over).append(file)
+        elif path == STDIN or path.exists():
+            found.append(path)
+        else:
+            raise MileageError(f"there is no file or folder {path}")
+    if not found:
+        raise MileageError(f"no file there ends in {', '.join(FORMATS)}, with or without .gz")
+    return found, passed_over
+
+
+def open_tables(path: Path, stream: IO[bytes], mapping: Mapping, is_header: IsHeader | None = None) -> Iterator[Table]:
+    """A workbook has one for each sheet. Read each to its end before asking for the next."""
+    allowance = Allowance()
+    for table in _tables(path, stream, mapping, is_header, allowance):
+        yield table._replace(rows=_counted(table, allowance), allowance=allowance)
+
+
+def _counted(table: Table, allowance: Allowance) -> Rows:
+    width, spend = len(table.header), allowance.spend
+    for row in table.rows:
+        spend(ROWS, 1)
+        spend(CELLS, width if isinstance(cells := row[1], BadPoint) or len(cells) < width else len(cells))
+        yield row
+
+
+def _tables(
+    path: Path, stream: IO[bytes], mapping: Mapping, is_header: IsHeader | None, allowance: Allowance
+) -> Iterator[Table]:
+    if path.suffix.lower() == ".gz":
+        stream = cast(IO[bytes], gzip.GzipFile(fileobj=stream))
+    if _suffix(path) in _OTHER_FORMATS and not mapping.format:
+        raise MileageError(f"{_suffix(path)} files are not read: unpack it, or save it as CSV or xlsx")
+    is_header = is_header or partial(looks_like_header, mapping=mapping)
+    names = TrackNames("" if path == STDIN else path.name, mapping.vehicle_name)
+    match mapping.format or FORMATS.get(_suffix(path)):  # each reader's library is slow to import
+        case "xlsx":
+            from mileage.inputs.files.workbook import open_workbook
+
+            with seekable(stream) as file:
+                yield from open_workbook(file, is_header, mapping.columns, allowance)
+        case "json":
+            from mileage.inputs.files.json_records import open_json
+
+            yield open_json(stream, mapping, allowance)
+        case "gpx":
+            from mileage.inputs.files.gpx import open_gpx
+
+            yield open_gpx(stream, mapping.encoding, names)
+        case "kml":
+            from mileage.inputs.files.kml import open_kml
+
+            yield open_kml(stream, mapping.encoding, names)
+        case "kmz":
+            from mileage.inputs.files.kml import open_kmz
+
+            with seekable(stream) as file:
+                yield open_kmz(file, mapping.encoding, names)
+        case "tcx":
+            from mileage.inputs.files.tcx import open_tcx
+
+            yield open_tcx(stream, mapping.encoding, names)
+        case "nmea":
+            from mileage.inputs.files.nmea import open_nmea
+
+            # Receivers put binary messages between the sentences, and every byte is a character in Latin-1.
+            yield open_nmea(read_lines(stream, mapping.encoding or "latin-1", allowance), names)
+        case "parquet":
+            from mileage.inputs.files.parquet import open_parquet
+
+            with seekable(stream) as file:
+                yield open_parquet(file, mapping.columns, allowance)
+        case "gtfs":
+            from mileage.inputs.files.gtfs import MAX_FEED_BYTES, open_feed
+
+            yield open_feed(stream.read(MAX_FEED_BYTES + 1))
+        case _:
+            yield _open_text(read_lines(stream, mapping.encoding, allowance), is_header, mapping)
+
+
+def _open_text(lines: Iterator[str], is_header: IsHeader, mapping: Mapping) -> Table:
+    top = list(islice(lines, HEADER_WITHIN))
+    try:
+        return open_delimited(chain(top, lines), is_header, mapping.separator, mapping.columns)
+    except NoHeader:
+        if any(re.search(r"\$[A-Z]{2}(RMC|GGA),", line) for line in top):
+            raise MileageError("it holds NMEA sentences: give --format nmea") from None
+        raise
+
+
+@contextmanager
+def naming(name: object) -> Iterator[None]:
+    """Turn any failure to read into an error that names the input."""
+    try:
+        yield
+    except UnicodeError as error:
+        encoding = getattr(error, "encoding", "the given encoding")
+        raise MileageError(f"{name} is not text in {encoding}: give --encoding, such as gb18030 or utf-16") from None
+    except (gzip.BadGzipFile, zlib.error, EOFError) as error:
+        raise MileageError(f"{name} is not a whole gzip file: {error}") from None
+    except OSError as error:
+        raise MileageError(f"{name} cannot be read: {error.strerror or error}") from None
+    except MileageError as error:
+        raise MileageError(f"{name}: {error}") from None
+
+
+def _suffix(path: Path) -> str:
+    return Path(path.name.lower().removesuffix(".gz")).suffix

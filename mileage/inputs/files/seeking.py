@@ -1,0 +1,24 @@
+"""For formats that are read from their end, which neither a pipe nor gzip allows."""
+
+import gzip
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import IO
+
+from mileage.core.errors import MileageError
+
+MAX_COPIED_BYTES = 2 << 30
+
+
+@contextmanager
+def seekable(stream: IO[bytes]) -> Iterator[IO[bytes]]:
+    if stream.seekable() and not isinstance(stream, gzip.GzipFile):
+        yield stream
+        return
+    with tempfile.TemporaryFile() as copy:
+        while block := stream.read(1 << 20):
+            copy.write(block)
+            if copy.tell() > MAX_COPIED_BYTES:
+                raise MileageError(f"it is over {MAX_COPIED_BYTES >> 30} GB: give it as a file, without gzip")
+        yield copy

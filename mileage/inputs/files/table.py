@@ -1,0 +1,93 @@
+"""What every file format is turned into: a header and numbered rows."""
+
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import islice
+from typing import NamedTuple, TypeVar
+
+from mileage.core.errors import BadPoint, MileageError
+from mileage.inputs.files.allowance import Allowance
+
+Cells = Sequence[object]
+Rows = Iterator[tuple[int, Cells | BadPoint]]
+"""Each row with its line number. An error stands for a row that could not even be split into cells."""
+IsHeader = Callable[[Sequence[str]], bool]
+
+HEADER_WITHIN = 50
+"""Rows of title and notes that may stand above the header."""
+SAMPLE_ROWS = 20_000
+"""Rows that are looked at before any is used."""
+SAMPLE_BYTES = 100 << 20
+MAX_COLUMNS = 16_384
+"""As in a spreadsheet."""
+_HEADER_CELLS = 2000
+"""Enough of a row to tell whether it is the header."""
+
+_Row = TypeVar("_Row", bound=tuple[int, object])
+
+
+class Table(NamedTuple):
+    kind: str
+    header: Sequence[str]
+    rows: Rows
+    place: str = "line"
+    """What the rows' numbers count."""
+    defaults: dict[str, str] | None = None
+    """What the format itself says about the mapping."""
+    above: Sequence[Cells] = ()
+    """The rows of titles above the header."""
+    allowance: Allowance | None = None
+    """A file's, to be told of each point and each bad row."""
+
+
+class NoHeader(MileageError):
+    def __init__(self) -> None:
+        super().__init__(
+            f"no header with known column names is in the first {HEADER_WITHIN} rows: name the columns in order "
+            "with --columns vehicle,time,lat,lon, or pick them with --column time=NAME"
+        )
+
+
+def take_header(rows: Rows, is_header: IsHeader) -> tuple[list[str], list[Cells]] | None:
+    """Consume rows up to the header, and return it with the rows above it."""
+    above: list[Cells] = []
+    for _, cells in islice(rows, HEADER_WITHIN):
+        if not isinstance(cells, BadPoint):
+            if is_header((names := as_names(cells))[:_HEADER_CELLS]):
+                return names, above
+            above.append(cells)
+    return None
+
+
+def take_sample(rows: Iterator[_Row], allowance: Allowance | None) -> list[_Row]:
+    """The first rows, and fewer if they are very large: their points raise the allowance only once they are used."""
+    sample, size = [], 0
+    for row in islice(rows, SAMPLE_ROWS):
+        sample.append(row)
+        held = row[1]
+        values = [*held, *held.values()] if isinstance(held, dict) else held if isinstance(held, Iterable) else ()
+        size += sys.getsizeof(held) + sum(map(sys.getsizeof, filter(None, values)))
+        if size > SAMPLE_BYTES or (allowance and len(sample) >= SAMPLE_ROWS // 40 and allowance.is_running_out()):
+            break
+    return sample
+
+
+def as_names(cells: Cells) -> list[str]:
+    return ["" if cell is None else str(cell).strip() for cell in cells]
+
+
+def is_empty(cells: Cells) -> bool:
+    """A quick test for most blank rows."""
+    return not any(cells) and 0 not in cells
+
+
+def is_blank(cells: Cells) -> bool:
+    return is_empty(cells) or not any(as_names(cells))
+
+
+def is_filler(cells: Cells, header: Sequence[str]) -> bool:
+    """An empty row, or the header again where files were joined."""
+    if is_empty(cells):
+        return True
+    names = [name.lstrip("\ufeff") for name in as_names(cells)]
+    return not any(names) or names == list(header)

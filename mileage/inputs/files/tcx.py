@@ -1,0 +1,33 @@
+"""Garmin's TCX activities. `DistanceMeters` is the device's own sum of positions, and so is no odometer."""
+
+from typing import IO
+
+from mileage.core.errors import MileageError
+from mileage.inputs.files.table import Rows, Table
+from mileage.inputs.files.track_names import TrackNames
+from mileage.inputs.files.xml_walk import walk
+
+_HEADER = ("vehicle", "time", "lat", "lon", "speed")
+_VALUES = ("time", "latitudedegrees", "longitudedegrees", "speed")
+
+
+def open_tcx(stream: IO[bytes], encoding: str | None, names: TrackNames) -> Table:
+    return names.table("TCX", _HEADER, _rows(stream, encoding, names), "track point", speed_unit="m/s", tz="UTC")
+
+
+def _rows(stream: IO[bytes], encoding: str | None, names: TrackNames) -> Rows:
+    number, placed, vehicle, values = 0, 0, "", dict[str, str]()
+    elements = walk(stream, encoding, {"trackpoint", *_VALUES}, lambda: placed)
+    for tag, parent, _, text in elements:
+        if "/trackpoint" in parent:
+            values[tag] = text[:100]
+        elif tag == "trackpoint":
+            number += 1
+            if "/course/" in parent:
+                names.note("course", "courses are plans, and are passed over")
+            elif "latitudedegrees" in values:
+                placed, vehicle = placed + 1, vehicle or names.vehicle()
+                yield number, (vehicle, *map(values.get, _VALUES))
+            values = {}
+    if not vehicle:
+        raise MileageError("it has no activity with positions; courses are plans, not drives")

@@ -1,0 +1,86 @@
+"""Whose track it is, in formats that have a title for a track and no field for a vehicle."""
+
+import re
+import zlib
+from collections.abc import Sequence
+from functools import lru_cache
+from itertools import chain, islice
+
+from mileage.core.errors import MileageError
+from mileage.inputs.files.table import SAMPLE_ROWS, Rows, Table
+
+MAX_NAME_CHARS = 32
+MAX_NAME_WORDS = 4
+
+_MONTH = r"(jan|feb|m[aä]r|apr|ma[yi]|jun|jul|aug|sep|o[ck]t|nov|de[cz])[a-z]*"
+_DESCRIPTION = re.compile(
+    rf"""(?<!\d)(
+        (19|20)\d\d[-/._ 年]\d\d?[-/._ 月]\d\d? | \d\d?[-/._]\d\d?[-/._](19|20)?\d\d | \d\d?[:月]\d\d?
+        | 20\d\d[01]\d[0-3]\d(\d{{4}}|\d{{6}})? | \d\d?\.?[- ]?{_MONTH}[-, ]*(20)?\d\d
+    )(?!\d)
+    | \b{_MONTH}\.?\ \d\d?(st|nd|rd|th)?,?\ \d{{4}} | [^\W\d]{{3}}\ (to|from|via|nach)\ \w | -> | →
+    | \.(gpx|km[lz]|tcx|nmea|csv|log)$ | \d\ ?(km|km/h|kph|mph|kn)$ | ^(0\d\d|\d\d?)$
+    | 轨迹 | 航迹 | 路线 | 行程 | 未命名 | 记录 | トラック\ ?ログ""",
+    re.VERBOSE,
+)
+_DESCRIBING_WORDS = re.compile(
+    r"(my|gps|new|active|current)?(track(s|ing|log|point)?|trace|routes?|trips?|drive|driving|ride|journey|path"
+    r"|activity|recording|segment|history|export|commute|untitled|unnamed|unknown|default|waypoints?|placemark|point"
+    r"|position|morning|afternoon|evening|night|lunch|(mon|tues|wednes|thurs|fri|satur|sun|to|yester)day)"
+    r"|(active|gps)log(ger)?|fahrt|strecke|aufzeichnung|unbenannt|trajet|parcours|tracé|ruta|recorrido|trayecto"
+    r"|percorso|traccia|trajeto|трек|маршрут"
+)
+_PLAIN_WORDS = re.compile(
+    r"my|new|no|name|none|null|active|current|log|gps|gpx|kml|data|file|device|run|walk|tour|day|lap|leg|part|test"
+    r"|start|end|stop|home|work|delivery|line|layer|location|wpt?"
+)
+"""These describe only when they are all there is, since a plate may hold one."""
+
+
+@lru_cache(maxsize=1024)
+def names_a_vehicle(title: str) -> bool:
+    """False for a title that any vehicle's track might have, such as `Track 1`, `Morning Drive` or a date."""
+    if len(title) > MAX_NAME_CHARS or len(title.split()) > MAX_NAME_WORDS or not title.isprintable():
+        return False
+    text = title.lower()
+    words = re.findall(r"[^\W\d_]+", text)
+    if not re.search(r"\w", text) or _DESCRIPTION.search(text) or any(map(_DESCRIBING_WORDS.fullmatch, words)):
+        return False
+    return not (words and all(map(_PLAIN_WORDS.fullmatch, words)))
+
+
+class TrackNames:
+    """Chooses the vehicle for each track of one file, and keeps notes for the user on how the file was read."""
+
+    def __init__(self, file_name: str, given: str | None) -> None:
+        self._file_vehicle, self._given = _from_file_name(file_name), given
+        self._notes: dict[str, str] = {}
+
+    def vehicle(self, title: str = "") -> str:
+        if self._given:
+            return self._given
+        if names_a_vehicle(title):
+            self.note("vehicle", "the vehicle is the track's name, or the file's if that names none")
+            return title
+        cause = f"the track's name {title[:60]!r} is not a vehicle's" if title else "it names no vehicle"
+        if not self._file_vehicle:
+            raise MileageError(f"{cause}: give --vehicle")
+        self.note("file", f"{cause}, so the vehicle is {self._file_vehicle!r}, from the file's name (see --vehicle)")
+        return self._file_vehicle
+
+    def note(self, topic: str, text: str) -> None:
+        self._notes.setdefault(topic, text)
+
+    def table(self, kind: str, header: Sequence[str], rows: Rows, place: str, **defaults: str) -> Table:
+        top = list(islice(rows, SAMPLE_ROWS))  # reading them is what makes the notes
+        return Table("; ".join([kind, *self._notes.values()]), header, chain(top, rows), place, defaults)
+
+
+def _from_file_name(name: str) -> str:
+    """`van-1.june.gpx` is van-1's, but `2026.06.02 van.gpx` is not 2026's."""
+    stem, first = re.sub(r"\.\w+(\.gz)?$", "", name, flags=re.IGNORECASE), name.partition(".")[0]
+    if names_a_vehicle(first) and re.search(r"[^\W\d]", first) and re.search(r"\d", first):
+        return first
+    if len(stem) <= MAX_NAME_CHARS:
+        return stem
+    return f"{stem[: MAX_NAME_CHARS - 9]}~{zlib.crc32(stem.encode(errors='replace')):08x}"

@@ -1,0 +1,100 @@
+"""xlsx workbooks. openpyxl's own reader builds every text, row and column that a file claims, whatever their size."""
+
+import tempfile
+import zipfile
+import zlib
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import IO
+
+from openpyxl.utils.cell import column_index_from_string
+from openpyxl.utils.datetime import from_excel, from_ISO8601
+
+from mileage.core.errors import MileageError
+from mileage.inputs.files.allowance import CELLS, CHARACTERS, Allowance
+from mileage.inputs.files.delimited import MAX_LINE_CHARS
+from mileage.inputs.files.table import MAX_COLUMNS, IsHeader, NoHeader, Rows, Table, take_header
+from mileage.inputs.files.workbook_parts import Book
+from mileage.inputs.files.xml_walk import KEPT_TEXT_CHARS
+
+
+def open_workbook(
+    file: IO[bytes], is_header: IsHeader, columns: Sequence[str] | None, allowance: Allowance
+) -> Iterator[Table]:
+    """Every visible sheet that has a header; with `columns`, those without one too."""
+    with tempfile.SpooledTemporaryFile(32 << 20) as texts:
+        with _reading():
+            book = Book(zipfile.ZipFile(file), texts, allowance)
+            if not book.sheets:
+                raise ValueError("it has no visible sheet")
+        found = False
+        for title, part in book.sheets:
+            header, above = take_header(rows := _rows(book, part), is_header) or ([], [])
+            if header or columns:
+                found = True
+                rows = rows if header else _rows(book, part)
+                yield Table(f"sheet {title!r}", columns or header, rows, "row", above=above)
+        if not found:
+            raise NoHeader
+
+
+def _rows(book: Book, part: str) -> Rows:
+    """Only those that the file has, so a row's number costs nothing."""
+    number, cells, text, chars = 0, list[object](), "", 0
+    with _reading():
+        for tag, parent, attributes, content in book.elements(part, {"row", "c", "v", "t"}):
+            if tag == "c":
+                value = _value(book, attributes, text) if text else None
+                letters = attributes.get("r", "").rstrip("0123456789").replace("$", "")
+                column = _column(letters) if letters else len(cells) + 1
+                text, chars = "", chars + (len(value) if isinstance(value, str) else 0)
+                if column > MAX_COLUMNS or chars > MAX_LINE_CHARS:
+                    raise MileageError(
+                        f"a row after row {number} has over {MAX_COLUMNS:,} columns or {MAX_LINE_CHARS:,} characters"
+                    )
+                cells += [None] * (column - len(cells))
+                cells[column - 1] = value
+            elif tag == "row":
+                number = int(float(attributes.get("r", number + 1)))
+                if not 0 <= number < 1 << 53:
+                    raise ValueError("a row's number is out of range")
+                book.allowance.spend(CHARACTERS, chars)  # one shared text can fill every cell
+                book.allowance.spend(CELLS, len(cells) // 10)  # also in sheets that turn out to have no header
+                yield number, cells
+                cells, chars = [], 0
+            elif tag == "v":
+                text = text or content
+            elif parent.endswith(("/is", "/is/r")):
+                text = (text + content)[:KEPT_TEXT_CHARS]
+
+
+def _column(letters: str) -> int:
+    return column_index_from_string(letters) if len(letters) <= 3 else MAX_COLUMNS + 1
+
+
+def _value(book: Book, attributes: dict[str, str], text: str) -> object:
+    match attributes.get("t", "n"):
+        case "n":
+            number = float(text) if "." in text or "e" in text.lower() else int(text)
+            if (is_duration := book.date_styles.get(int(attributes.get("s") or 0))) is None:
+                return number
+            try:
+                return from_excel(number, book.epoch, timedelta=is_duration)
+            except (OverflowError, ValueError):
+                return "#VALUE!"
+        case "s":
+            return book.text(int(text))
+        case "b":
+            return bool(int(text))
+        case "d":
+            return from_ISO8601(text)
+        case _:
+            return text
+
+
+@contextmanager
+def _reading() -> Iterator[None]:
+    try:
+        yield
+    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError, OverflowError) as error:
+        raise MileageError(f"it is not a whole xlsx workbook, or it has a password ({str(error)[:200]})") from None

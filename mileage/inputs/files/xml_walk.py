@@ -1,0 +1,107 @@
+"""One pass over an XML file, in memory that is fixed and in time that follows its number of points."""
+
+import io
+from collections.abc import Callable, Collection, Iterator
+from functools import partial
+from typing import IO, Any, NoReturn
+from xml.parsers import expat
+
+from mileage.core.errors import MileageError
+
+Element = tuple[str, str, dict[str, str], str]
+"""Its tag, its parent's path such as `/gpx/trk`, its attributes and its text. Tags are lower case, with no prefix."""
+
+MAX_DEPTH = 50
+MAX_NAMES = 2_000
+MAX_MARKUP_BYTES = 1 << 20
+KEPT_TEXT_CHARS = 10_000
+SPARE_ELEMENTS, ELEMENTS_PER_POINT = 5_000_000, 100
+SPARE_BYTES, BYTES_PER_POINT = 256 << 20, 10_000
+_CHUNK = 1 << 17
+
+
+def walk(
+    stream: IO[bytes], encoding: str | None, wanted: Collection[str], points: Callable[[], int], trims: bool = True
+) -> Iterator[Element]:
+    """The elements with the wanted tags, each as it ends. Long text is cut.
+
+    `points` is how many the caller has made of them so far. Each lets the file be a little larger.
+    """
+    names: dict[str, Any] = {}
+    parser = expat.ParserCreate("utf-8" if encoding else None, intern=names)
+    seen, size = _Collector(wanted, trims), 0
+    parser.buffer_text = True
+    parser.StartElementHandler, parser.EndElementHandler = seen.start, seen.end
+    parser.CharacterDataHandler, parser.StartDoctypeDeclHandler = seen.text, _refuse_definitions
+    for chunk in _chunks(stream, encoding):
+        chunk = chunk if size else chunk.lstrip() or b" "
+        size += len(chunk)
+        yield from _parse(parser, chunk, seen)
+        if size - parser.CurrentByteIndex > MAX_MARKUP_BYTES:
+            raise MileageError(f"line {parser.CurrentLineNumber} has a tag or comment of over 1 MB")
+        if len(names) > MAX_NAMES or sum(map(len, filter(None, names))) > MAX_MARKUP_BYTES:
+            raise MileageError(f"it has over {MAX_NAMES:,} kinds of tag and attribute, or 1 MB of their names")
+        if seen.elements > SPARE_ELEMENTS + ELEMENTS_PER_POINT * points():
+            _refuse_bulk(f"{SPARE_ELEMENTS:,} elements, such as waypoints,")
+        if size > SPARE_BYTES + BYTES_PER_POINT * points():
+            _refuse_bulk(f"{SPARE_BYTES >> 20} MB")
+    yield from _parse(parser, b"", seen)
+
+
+class _Collector:
+    def __init__(self, wanted: Collection[str], trims: bool) -> None:
+        self.ended: list[Element] = []
+        self.elements = 0
+        self._wanted, self._trims = wanted, trims
+        self._open: list[tuple[str, str, dict[str, str]]] = []
+        self._tags: dict[str, str] = {}
+        self._path = self._text = ""
+
+    def start(self, name: str, attributes: dict[str, str]) -> None:
+        if (tag := self._tags.get(name)) is None:
+            tag = self._tags[name] = name.rpartition(":")[2][:40].lower()
+        if len(self._open) == MAX_DEPTH:
+            raise MileageError(f"it is nested over {MAX_DEPTH} levels deep")
+        self._open.append((tag, self._path, attributes if len(attributes) < 100 else {}))
+        self._path, self._text = f"{self._path}/{tag}", ""
+        self.elements += 1
+
+    def text(self, text: str) -> None:
+        if len(self._text) < KEPT_TEXT_CHARS:
+            self._text += text
+
+    def end(self, _: str) -> None:
+        tag, self._path, attributes = self._open.pop()
+        if tag in self._wanted:
+            text = self._text.strip() if self._trims else self._text
+            self.ended.append((tag, self._path, attributes, text[:KEPT_TEXT_CHARS]))
+        self._text = ""
+
+
+def _parse(parser: expat.XMLParserType, chunk: bytes, seen: _Collector) -> Iterator[Element]:
+    """What precedes a fault is still given."""
+    fault = None
+    try:
+        parser.Parse(chunk, not chunk)
+    except (expat.ExpatError, ValueError, LookupError) as error:
+        fault = str(error)
+    yield from seen.ended
+    seen.ended.clear()
+    if fault:
+        advice = "; if it is not in UTF-8, give --encoding" * ("encoding" in fault or "invalid token" in fault)
+        raise MileageError(f"it is not whole, plain XML: {fault}{advice}")
+
+
+def _chunks(stream: IO[bytes], encoding: str | None) -> Iterator[bytes]:
+    if encoding:
+        return map(str.encode, iter(partial(io.TextIOWrapper(stream, encoding).read, _CHUNK), ""))
+    return iter(partial(stream.read, _CHUNK), b"")
+
+
+def _refuse_definitions(_name: str, _system: str | None, _public: str | None, has_definitions: int) -> None:
+    if has_definitions:  # entities and default attributes can multiply a small file without limit
+        raise ValueError("its DOCTYPE holds definitions")
+
+
+def _refuse_bulk(amount: str) -> NoReturn:
+    raise MileageError(f"it has over {amount} beside its points, or in one KML track: export less")

@@ -1,0 +1,8 @@
+# The C types of the module beside this file. See docs/architecture.md, "Compiling".
+
+cimport cython
+from mileage.inputs.messages cimport envelope_scan
+
+@cython.locals(numbers=tuple, sender=tuple)
+cpdef decode(bytes value, kafka_ms)
+cpdef check_size(bytes value)

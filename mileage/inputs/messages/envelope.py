@@ -1,0 +1,190 @@
+"""The protobuf `VehicleEnvelope`, to and from points."""
+
+from functools import lru_cache
+from operator import attrgetter
+from typing import NamedTuple
+
+from google.protobuf.message import DecodeError
+
+from mileage.core import terminal_identity
+from mileage.core.errors import BadPoint
+from mileage.core.identity import GB32960, MAX_NAME_LENGTH, identify, is_phone_key, source_name
+from mileage.core.point import (
+    STATUS_FIXED,
+    STATUS_OFFSET_DATUM,
+    STATUS_OTHER_DATUM,
+    Event,
+    HeldEvent,
+    Terminal,
+    check_clock,
+    make_point,
+)
+from mileage.inputs.clocks import rollover
+from mileage.inputs.messages import envelope_scan
+from mileage.inputs.messages.envelope_pb2 import VehicleEnvelope
+
+LOCATION = "LOCATION"
+MAX_RECORD_BYTES = 65_536
+MAX_CACHED_BYTES, CACHED_SENDERS = 200, 150_000
+
+_A_DECADE_MS = 3650 * rollover.DAY_MS
+_texts = attrgetter("event_type", "source", "vin", "phone")
+_SOUTH_AND_WEST = 0b1100  # in the JT/T 808 status word; GB/T 32960 has them one bit lower
+_DATUM_BITS = {2: STATUS_OFFSET_DATUM, 3: STATUS_OFFSET_DATUM | STATUS_OTHER_DATUM}
+
+
+class Extras(NamedTuple):
+    """What a report may say beside its point."""
+
+    direction_deg: int | None = None
+    soc_percent: int | None = None
+    route_id: str = ""
+
+    @classmethod
+    def of(cls, direction: float | None = None, soc: float | None = None, route: object = None) -> "Extras":
+        """What is out of range stands for unknown."""
+        route = "" if route is None else str(int(route) if isinstance(route, float) and route.is_integer() else route)
+        return cls(
+            round(direction) % 360 if direction is not None and 0 <= direction <= 360 else None,
+            round(soc) if soc is not None and 0 <= soc <= 100 else None,
+            route.strip() if len(route) <= MAX_NAME_LENGTH and route.isprintable() else "",
+        )
+
+
+def decode(value: bytes, kafka_ms: int) -> Event | HeldEvent | None:
+    """None is an event of another type.
+
+    The clock is judged against the received time, else Kafka's, and never the wall clock, so that a replay agrees.
+    """
+    check_size(value)
+    terminal = None
+    texts_end = envelope_scan.end_of_texts(value)
+    if texts_end <= MAX_CACHED_BYTES and (numbers := envelope_scan.numbers(value, texts_end)):
+        sender = _sender_in(value[:texts_end])
+    else:
+        envelope = _parse(value)
+        sender, numbers = _cached_sender(*_texts(envelope)), _numbers(envelope)
+        terminal = _held_terminal(envelope)
+    if sender is None:
+        return None
+    source, vehicle, phone = sender
+    time_ms, received_ms, lat, lon, speed, odometer, status, datum = numbers
+    if status is not None and source == GB32960:
+        status = status_from_gb32960(status, datum)
+    if (received_ms := received_ms or kafka_ms) - time_ms > _A_DECADE_MS:
+        time_ms = rollover.by_receipt(time_ms, received_ms)
+    point = make_point(time_ms, lat, lon, speed, odometer, status)
+    if 0 < received_ms < time_ms:
+        check_clock(time_ms, received_ms)
+    event = source, vehicle, phone, point
+    return event if terminal is None else HeldEvent(event, terminal)
+
+
+def encode(event: Event, received_ms: int, extras: Extras | None = None, held: Terminal | None = None) -> bytes:
+    source, vehicle, phone, point = event
+    envelope = VehicleEnvelope(
+        source=source.upper(),
+        event_type=LOCATION,
+        vin="" if is_phone_key(vehicle) else vehicle,
+        phone=phone,
+        event_time_ms=point.time_ms,
+        received_at_ms=received_ms,
+    )
+    snapshot = envelope.telemetry_snapshot
+    if point.lat_e7 is not None and point.lon_e7 is not None:
+        snapshot.latitude, snapshot.longitude = point.lat_e7 / 1e7, point.lon_e7 / 1e7
+    if point.speed_m_per_h is not None:
+        snapshot.speed_kmh = point.speed_m_per_h / 1000
+    if point.odometer_m is not None:
+        snapshot.total_mileage_km = point.odometer_m / 1000
+    if point.status is not None:
+        snapshot.location_status_raw = _status_to_gb32960(point.status) if source == GB32960 else point.status
+        if source == GB32960 and point.status & STATUS_OFFSET_DATUM:
+            snapshot.coordinate_system = 3 if point.status & STATUS_OTHER_DATUM else 2
+    if extras is not None:
+        if extras.direction_deg is not None:
+            snapshot.direction_deg = extras.direction_deg
+        if extras.soc_percent is not None:
+            snapshot.soc_percent = extras.soc_percent
+        if extras.route_id:
+            snapshot.route_id = extras.route_id
+    if held is not None:
+        envelope.held_terminal.protocol = held.protocol
+        envelope.held_terminal.sender = held.sender
+        envelope.held_terminal.identity = held.identity
+    return envelope.SerializeToString()
+
+
+def beside_the_point(value: bytes) -> tuple[int, Extras]:
+    """When it was received, and its extras. A record with Schema Registry framing gives neither."""
+    try:
+        envelope = VehicleEnvelope.FromString(value)
+    except DecodeError:
+        return 0, Extras()
+    snapshot = envelope.telemetry_snapshot
+    direction = snapshot.direction_deg if snapshot.HasField("direction_deg") else None
+    soc = snapshot.soc_percent if snapshot.HasField("soc_percent") else None
+    return envelope.received_at_ms, Extras.of(direction, soc, snapshot.route_id)
+
+
+def check_size(value: bytes) -> None:
+    if len(value) > MAX_RECORD_BYTES:
+        raise BadPoint("oversized", f"the record has {len(value):,} bytes, and the limit is {MAX_RECORD_BYTES:,}")
+
+
+def status_from_gb32960(status: int, datum: int | None = None) -> int:
+    """There, bit 0 set means that there is no fix."""
+    return (0 if status & 1 else STATUS_FIXED) | (status << 1 & _SOUTH_AND_WEST) | _DATUM_BITS.get(datum or 0, 0)
+
+
+def _status_to_gb32960(status: int) -> int:
+    return (0 if status & STATUS_FIXED else 1) | (status & _SOUTH_AND_WEST) >> 1
+
+
+def _parse(value: bytes) -> VehicleEnvelope:
+    try:
+        return VehicleEnvelope.FromString(value)
+    except DecodeError:
+        raise BadPoint("corrupt", "the record is not a protobuf VehicleEnvelope") from None
+
+
+def _held_terminal(envelope: VehicleEnvelope) -> Terminal | None:
+    if not envelope.HasField("held_terminal"):
+        return None
+    given = envelope.held_terminal
+    sender, _ = identify(given.sender, "")
+    if len(given.identity) > terminal_identity.MAX_LENGTH:
+        raise BadPoint("bad_identity", f"the terminal's identity is over {terminal_identity.MAX_LENGTH} characters")
+    return Terminal(source_name(given.protocol), sender, given.identity)
+
+
+def _numbers(envelope: VehicleEnvelope) -> envelope_scan.Numbers:
+    """An absent number reads as 0, so only a 0 needs asking about."""
+    snapshot = envelope.telemetry_snapshot
+    return (
+        envelope.event_time_ms,
+        envelope.received_at_ms,
+        snapshot.latitude or (0 if snapshot.HasField("latitude") else None),
+        snapshot.longitude or (0 if snapshot.HasField("longitude") else None),
+        snapshot.speed_kmh or (0 if snapshot.HasField("speed_kmh") else None),
+        snapshot.total_mileage_km,
+        snapshot.location_status_raw or (0 if snapshot.HasField("location_status_raw") else None),
+        snapshot.coordinate_system,
+    )
+
+
+@lru_cache(CACHED_SENDERS)
+def _sender_in(texts: bytes) -> tuple[str, str, str] | None:
+    return _sender(*_texts(_parse(texts)))
+
+
+def _sender(event_type: str, source: str, vin: str, phone: str) -> tuple[str, str, str] | None:
+    """The source, vehicle key and phone of a location."""
+    if len(event_type) + len(source) + len(vin) + len(phone) > 500:  # errors are not cached
+        raise BadPoint("bad_identity", "the event type, source, VIN and phone are over 500 characters together")
+    if not event_type.strip():  # foreign bytes often parse as an envelope with nothing in it
+        raise BadPoint("corrupt", "the record has no event_type, so it is not a VehicleEnvelope")
+    return (source_name(source), *identify(vin, phone)) if event_type.strip().upper() == LOCATION else None
+
+
+_cached_sender = lru_cache(CACHED_SENDERS)(_sender)

@@ -1,0 +1,56 @@
+"""Flattening a nested record, so that a dotted path names each value."""
+
+from typing import Any
+
+from mileage.core.errors import BadPoint
+
+MAX_DEPTH = 20
+MAX_FIELDS = 2000
+MAX_PATH_CHARS = 1000
+_KEYS = ("key", "name")
+
+
+def flatten(record: object) -> dict[str, Any]:
+    """Paths are in lower case. A list of key-value entries reads as a map; another list is numbered from 0."""
+    if not isinstance(record, dict):
+        raise BadPoint("corrupt", "the record is not an object")
+    flat: dict[str, Any] = {}
+    _add(flat, "", record, 0)
+    return flat
+
+
+def taken_out(record: object, path: str) -> tuple[object, list[Any] | None]:
+    """The record without the list at a dotted path, and that list if any. An empty path is the record itself."""
+    if not path:
+        return ({}, record) if isinstance(record, list) else (record, None)
+    first, _, rest = path.lower().partition(".")
+    for name, value in record.items() if isinstance(record, dict) else ():
+        if isinstance(record, dict) and str(name).strip().lower() == first:
+            inner, items = taken_out(value, rest)
+            return record | {name: inner}, items
+    return record, None
+
+
+def _add(flat: dict[str, Any], prefix: str, members: dict[Any, Any], depth: int) -> None:
+    if depth > MAX_DEPTH or len(flat) + len(members) > MAX_FIELDS:
+        raise BadPoint("oversized", f"the record has over {MAX_DEPTH} levels or over {MAX_FIELDS:,} fields")
+    if len(prefix) > MAX_PATH_CHARS:  # each of its fields would hold a copy
+        raise BadPoint("oversized", f"the record has a name of over {MAX_PATH_CHARS:,} characters")
+    for name, value in members.items():
+        path = prefix + str(name).strip().lower()
+        if isinstance(value, list):
+            value = dict(_entry(index, item) for index, item in enumerate(value))
+        if not isinstance(value, dict):
+            flat[path] = value
+        elif len(value) == 1 and str(only := next(iter(value))).lower().endswith("value"):
+            _add(flat, prefix, {name: value[only]}, depth + 1)  # a wrapper, such as {"double_value": 1.5}
+        else:
+            _add(flat, path + ".", value, depth + 1)
+
+
+def _entry(index: int, item: object) -> tuple[object, object]:
+    if isinstance(item, dict) and any(str(name).lower().endswith("value") for name in item):
+        for key in _KEYS:
+            if isinstance(item.get(key), str):
+                return item[key], item["value"] if "value" in item else {n: v for n, v in item.items() if n != key}
+    return index, item

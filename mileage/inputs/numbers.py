@@ -1,0 +1,67 @@
+"""Reading numbers with either decimal mark, and refusing those that could mean two things."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from decimal import Decimal
+
+from mileage.core.errors import BadPoint, MileageError
+
+_MISSING = {"", "-", "--", "---", "----", "-----", "—", "–", "na", "n/a", "#n/a", "nan", "null", "none", "nil", "\\n"}
+_GROUPED = {
+    mark: re.compile(rf"[+-]?[1-9]\d{{0,2}}([{group} '’]\d{{3}})+(\{mark}\d*)?") for mark, group in (".,", ",.")
+}
+
+
+class AmbiguousNumbers(MileageError):
+    """Stops the whole input, since every row has the same doubt."""
+
+
+def decimal_mark(values: Iterable[object]) -> str | None:
+    """The mark in the first of these values that can only be read one way."""
+    for value in values:
+        if isinstance(value, str) and (found := re.search(r"\d([.,])(\d{1,2}|\d{4,})$", value.strip())):
+            return found[1]
+    return None
+
+
+def is_missing(text: str) -> bool:
+    return text.strip().lower() in _MISSING
+
+
+def read_number(value: object, what: str, mark: str | None) -> float | None:
+    """`mark` is the input's decimal mark, if that is known."""
+    if isinstance(value, str):
+        if mark != ",":
+            try:
+                number = float(value)
+            except ValueError:
+                pass
+            else:
+                return number if number == number else None
+        return _from_text(value, what, mark)
+    if value is None:
+        return None
+    if isinstance(value, int | float | Decimal) and not isinstance(value, bool):
+        if value != value:
+            return None
+        if -1e300 < value < 1e300:
+            return float(value)
+    raise BadPoint("bad_value", f"the {what} {str(value)[:40]!r} is not a number")
+
+
+def _from_text(value: str, what: str, mark: str | None) -> float | None:
+    if is_missing(value):
+        return None
+    text = unicodedata.normalize("NFKC", value).strip().replace("−", "-").removeprefix("'").removesuffix("°")
+    if mark is None and "," in text and "." not in text:
+        if _GROUPED["."].fullmatch(text):
+            raise AmbiguousNumbers(f"the {what} {value!r} can be read in two ways: give --decimal . or --decimal ,")
+        mark = ","
+    mark = mark or "."
+    if _GROUPED[mark].fullmatch(text):
+        text = re.sub(rf"[^\d+\-{mark}]", "", text)
+    try:
+        return float(text.replace(mark, "."))
+    except ValueError:
+        raise BadPoint("bad_value", f"the {what} {value[:40]!r} is not a number") from None

@@ -1,0 +1,105 @@
+"""From the raw values of one record to an event, by a mapping. Every route but our own envelope ends here."""
+
+import re
+from collections.abc import Sequence
+from datetime import datetime
+from functools import lru_cache
+from operator import itemgetter
+from zoneinfo import ZoneInfo
+
+from msgspec import structs
+
+from mileage.core.calendar import zone_named
+from mileage.core.errors import BadPoint
+from mileage.core.identity import identify, source_name
+from mileage.core.point import LATEST_MS, Event, check_clock, make_point
+from mileage.inputs.angles import angle_reader, unit_of
+from mileage.inputs.clocks import rollover
+from mileage.inputs.mapping import FIELDS, ODOMETER_UNITS, SPEED_UNITS, Mapping
+from mileage.inputs.measures import CELL_TOWER_ACCURACY_M, Flag, Measure
+from mileage.inputs.numbers import decimal_mark, read_number
+from mileage.inputs.times import ComesTwice, TimeReader
+
+Values = Sequence[object]
+"""One value for each of `FIELDS`, None where the record has none."""
+
+_NO_NAME = {"null", "nan", "n/a", "#n/a", "\\n"}
+
+
+class RowReader:
+    def __init__(self, mapping: Mapping, default_zone: ZoneInfo, sample: Sequence[Values] = ()) -> None:
+        """A sample of the input may settle how its dates and numbers are written."""
+        self.source = source_name(mapping.source or "")
+        zone = zone_named(mapping.tz) if mapping.tz else default_zone
+        self.times = TimeReader(zone, mapping.date_order, mapping.time_format)
+        self.times.learn(values[FIELDS.index(field)] for values in sample for field in ("date", "time"))
+        self.times.learn_clocks(map(itemgetter(FIELDS.index("date"), FIELDS.index("time")), sample))
+        numbers = slice(FIELDS.index("lat"), FIELDS.index("status"))
+        self.decimal = mapping.decimal or decimal_mark(value for values in sample for value in values[numbers])
+        self._vehicle_name = mapping.vehicle_name
+        positions = map(itemgetter(FIELDS.index("lat"), FIELDS.index("lon")), sample)
+        self.position_unit = mapping.position_unit or unit_of(positions)
+        self._angle = angle_reader(self.position_unit)
+        self.speed = Measure("speed", mapping.speed_unit or "km/h", SPEED_UNITS, self.decimal)
+        self.odometer = Measure("odometer", mapping.odometer_unit or "km", ODOMETER_UNITS, self.decimal)
+        self._accuracy = Measure("accuracy", "m", {"m": 1.0, "km": 1000.0}, self.decimal or ".")
+        self._valid, self._approximate = Flag("valid"), Flag("approximate")
+        self.tallies = self.speed, self.odometer, self._accuracy, self._valid, self._approximate
+
+    def read_received(self, values: Values, received_ms: int) -> Event:
+        """For a message. When it was received, if that is known, settles a repeated hour and a week rollover."""
+        try:
+            source, vehicle, phone, point = self.read(values)
+        except ComesTwice as twice:
+            if not received_ms:
+                raise
+            nearest = min(twice.first, twice.second, key=lambda moment: abs(moment.timestamp() * 1000 - received_ms))
+            source, vehicle, phone, point = self.read_at(values, nearest)
+        check_clock(point.time_ms, received_ms or LATEST_MS)
+        return source, vehicle, phone, structs.replace(point, time_ms=rollover.by_receipt(point.time_ms, received_ms))
+
+    def read_at(self, values: Values, moment: datetime) -> Event:
+        return self.read([moment if field == "time" else value for field, value in zip(FIELDS, values, strict=True)])
+
+    def read(self, values: Values) -> Event:
+        name, number, day, time, lat, lon, speed, odometer, status, valid, accuracy, approximate = values
+        try:
+            vehicle, phone = _identify(self._vehicle_name or name, number)
+        except TypeError:
+            raise BadPoint("bad_identity", "the vehicle is a list or an object, not a name") from None
+        angle, mark = self._angle, self.decimal
+        is_unrated = status is None and valid is None and accuracy is None and approximate is None
+        point = make_point(
+            self.times.read(time, day),
+            angle(lat, "latitude", mark),
+            angle(lon, "longitude", mark),
+            self.speed.read(speed),
+            self.odometer.read(odometer),
+            None if is_unrated else self._status(status, valid, accuracy, approximate),
+        )
+        return self.source, vehicle, phone, point
+
+    def _status(self, word: object, valid: object, accuracy: object, approximate: object) -> int | None:
+        """A valid fix needs no status, so the same point is the same by every route."""
+        if (number := read_number(word, "status", ".")) is not None:
+            if not 0 <= number < 2**32:
+                raise BadPoint("bad_value", f"the status {number} does not fit in 32 bits")
+            return int(number)
+        is_a_tower = (
+            self._approximate.read(approximate) or (self._accuracy.read(accuracy) or 0) >= CELL_TOWER_ACCURACY_M
+        )
+        return 0 if self._valid.read(valid) is False or is_a_tower else None
+
+
+@lru_cache(maxsize=50_000, typed=True)
+def _identify(vin: object, phone: object) -> tuple[str, str]:
+    return identify(as_name(vin), as_name(phone))
+
+
+def as_name(value: object) -> str:
+    if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
+        return str(int(value))
+    text = "" if value is None else str(value).strip()
+    if re.fullmatch(r"\d[.,]\d+[eE]\+\d+", text):
+        raise BadPoint("bad_identity", f"the id {text!r} was rounded by a spreadsheet: export the column as text")
+    return "" if text.lower() in _NO_NAME else text

@@ -1,0 +1,48 @@
+"""Adding columns that are worked out from a table's own."""
+
+from collections.abc import Callable, Iterator, Sequence
+from itertools import chain
+
+from mileage.core.errors import BadPoint
+from mileage.inputs.files.table import Cells, Rows, Table, is_blank, is_filler, take_sample
+
+Extra = Callable[[Cells], Cells | None]
+"""Gives a row's new cells, or None if the row is no point. It is called once for each row, in order."""
+
+
+def widened(table: Table, names: Sequence[str], extra: Extra) -> Table:
+    return table._replace(header=[*table.header, *names], rows=_rows(table, extra))
+
+
+def sampled(table: Table) -> tuple[Table, list[Cells]]:
+    """The table, still unread, and its first rows."""
+    top = take_sample(table.rows, table.allowance)
+    return table._replace(rows=chain(top, table.rows)), [cells for _, cells in top if not isinstance(cells, BadPoint)]
+
+
+def _rows(table: Table, extra: Extra) -> Rows:
+    width, shortest = len(table.header), None
+    for (number, cells), is_last in _marking_last(table.rows):
+        if isinstance(cells, BadPoint):
+            yield number, cells
+        elif not is_filler(cells, table.header):
+            padded = [*cells[:width], *[None] * (width - len(cells))]
+            try:
+                if (added := extra(padded)) is None:
+                    continue
+                was_cut_off = is_last and table.place == "line" and len(cells) < min(shortest or 0, width)
+                if was_cut_off or not is_blank(cells[width:]):
+                    raise BadPoint("corrupt", f"the row has {len(cells)} cells, and the header has {width}")
+            except BadPoint as error:
+                yield number, error
+            else:
+                shortest = min(shortest or width, len(cells))
+                yield number, [*padded, *added]
+
+
+def _marking_last(rows: Rows) -> Iterator[tuple[tuple[int, Cells | BadPoint], bool]]:
+    row = next(rows, None)
+    while row:
+        following = next(rows, None)
+        yield row, following is None
+        row = following

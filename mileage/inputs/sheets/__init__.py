@@ -1,0 +1,1 @@
+"""The lists that people keep in spreadsheets. Each is read through `sheet`."""

@@ -1,0 +1,157 @@
+"""Rows from any database that SQLAlchemy can reach: all of them first, and then those past a watermark."""
+
+import hashlib
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import date, datetime, timedelta
+from decimal import Decimal
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy.exc import ArgumentError, DBAPIError
+
+from mileage.core.database_url import check_usable, for_pymysql
+from mileage.core.errors import MileageError
+from mileage.core.point import EARLIEST_MS, LATEST_MS
+from mileage.inputs.columns import lay_out
+from mileage.inputs.files.table import Rows, Table
+from mileage.inputs.mapping import Mapping
+
+DEFAULT_OVERLAP = timedelta(days=3)
+"""Without a watermark: terminals upload what they stored offline for up to this long."""
+ID_OVERLAP, TIME_OVERLAP = 1000, timedelta(minutes=5)
+"""With one: a transaction that was still open during the last run commits below the mark."""
+_AS_QUERIED = {"preset": "none"}
+"""A query may have converted a known program's units, so no preset is picked by its columns' names."""
+
+
+class SqlSource:
+    def __init__(self, url: str, query: str, watermark: str | None, overlap: timedelta | None) -> None:
+        self._engine = engine_for(url)
+        self.name = name_of(self._engine)
+        self._query, self._column = query.strip().rstrip(";"), watermark
+        self._overlap = overlap if overlap is not None else TIME_OVERLAP if watermark else DEFAULT_OVERLAP
+        self._highest: Any = None
+
+    def job(self, *settings: object) -> str:
+        """The same for every run that may carry on from this one."""
+        return hashlib.sha256(repr((self.name, self._query, self._column, settings)).encode()).hexdigest()
+
+    @contextmanager
+    def table(self, mapping: Mapping, mark: str | None) -> Iterator[Table]:
+        """The rows from a little before `mark`, which an earlier run's `mark()` gave."""
+        rows = sa.select(sa.text("*")).select_from(as_table(self._query))
+        try:
+            with connect(self._engine) as connection:
+                header = list(connection.execute(rows.where(sa.false())).keys())
+                index = self._index(header, mapping)
+                column: sa.ColumnClause[Any] = sa.column(header[index])
+                if mark:
+                    self._highest = _decoded(mark)
+                    rows = rows.where(sa.or_(column >= self._before(self._highest), column.is_(None)))
+                result = connection.execute(rows.order_by(column), execution_options={"yield_per": 5000})
+                yield Table("SQL rows", header, self._watched(result, index), "row", _AS_QUERIED)
+        except DBAPIError as error:
+            raise MileageError(f"the query failed: {' '.join(str(error.orig).split())[:300]}") from None
+        finally:
+            self._engine.dispose()
+
+    def mark(self) -> str | None:
+        highest = self._highest
+        if isinstance(highest, datetime):
+            return json.dumps({"time": highest.isoformat()})
+        return None if highest is None else json.dumps(highest)
+
+    def _index(self, header: list[str], mapping: Mapping) -> int:
+        if self._column is None:
+            indexes = lay_out(header, mapping).indexes
+            return indexes.get("date", indexes["time"])
+        for index, name in enumerate(header):
+            if name.lower() == self._column.lower():
+                return index
+        raise MileageError(f"the query gives no column {self._column!r} for --watermark, only {', '.join(header)}")
+
+    def _watched(self, result: sa.Result[Any], index: int) -> Rows:
+        # A clock years ahead would move the mark past every row to come. No zone is over a day ahead of ours.
+        horizon = datetime.now() + timedelta(days=1)
+        for number, row in enumerate(result, 1):
+            value = int(row[index]) if isinstance(row[index], Decimal) else row[index]
+            if isinstance(value, date) and not isinstance(value, datetime):
+                value = datetime.combine(value, datetime.min.time())
+            if value is not None and not self._is_after(value, horizon):
+                self._highest = value
+            yield number, row
+
+    def _is_after(self, value: Any, horizon: datetime) -> bool:
+        if isinstance(value, datetime):
+            return value.replace(tzinfo=None) > horizon
+        if isinstance(value, str):
+            return _date_of(value) > horizon.date()
+        return self._column is None and value / _units_per_ms(value, 1) > horizon.timestamp() * 1000
+
+    def _before(self, highest: Any) -> Any:
+        if isinstance(highest, datetime):
+            return highest - self._overlap
+        if isinstance(highest, str):  # whole days, since the rest of the text may be spelled in many ways
+            return str(_date_of(highest) - timedelta(days=self._overlap.days + 1))
+        per_ms = _units_per_ms(highest, 0)
+        if not per_ms and self._column is None:
+            raise MileageError("the time column holds numbers that are not epoch times: give --watermark")
+        return highest - max(self._overlap / timedelta(milliseconds=1) * per_ms, ID_OVERLAP * bool(self._column))
+
+
+def engine_for(url: str, what: str = "that") -> sa.Engine:
+    try:
+        return sa.create_engine(_understood(url), hide_parameters=True)
+    except (ArgumentError, ValueError):
+        raise MileageError(f"{what} is not a SQLAlchemy URL, such as mysql+pymysql://user:password@host/name") from None
+    except ImportError as error:
+        raise MileageError(f"the driver for that URL is missing: pip install {error.name}") from None
+
+
+def name_of(engine: sa.Engine) -> str:
+    """Its URL, with no login."""
+    url = engine.url
+    return str(sa.URL.create(url.drivername, None, None, url.host, url.port, url.database))
+
+
+def connect(engine: sa.Engine) -> sa.Connection:
+    path = engine.url.database if engine.name == "sqlite" and "uri" not in engine.url.query else None
+    if path and path != ":memory:" and not os.path.exists(path):  # SQLite would make an empty one
+        raise MileageError(f"there is no file {path!r}")
+    try:
+        return engine.connect()
+    except TypeError as error:  # how a driver refuses an option that it does not know
+        raise MileageError(f"the driver refuses an option of that URL ({error}): take it out") from None
+
+
+def as_table(query: str) -> sa.TextClause:
+    return sa.text("(" + query.replace(":", r"\:") + "\n) source_rows")
+
+
+def _understood(text: str) -> sa.URL:
+    """A URL for the driver that we ship gets the same options as our own database's."""
+    url = sa.make_url(text)
+    if url.drivername.endswith("+pymysql"):
+        url = for_pymysql(url, "the URL").set(drivername=url.drivername)
+        check_usable(url)
+    return url
+
+
+def _units_per_ms(number: float, default: float) -> float:
+    """For a number that can be a time since 1970."""
+    return next((unit for unit in (0.001, 1, 1000, 1e6) if EARLIEST_MS <= number / unit < LATEST_MS), default)
+
+
+def _date_of(text: str) -> date:
+    try:
+        return datetime.strptime(text[:10], "%Y-%m-%d").date()
+    except ValueError:
+        raise MileageError(f"{text[:40]!r} does not sort by time: give --watermark a rising id or time") from None
+
+
+def _decoded(mark: str) -> Any:
+    value = json.loads(mark)
+    return datetime.fromisoformat(value["time"]) if isinstance(value, dict) else value

@@ -1,1 +1,0 @@
-"""Bytes or rows in, points out."""

@@ -1,8 +1,0 @@
-# The C types of the module beside this file. See docs/architecture.md, "Compiling".
-
-cimport cython
-from mileage.sources cimport envelope_scan
-
-@cython.locals(numbers=tuple, sender=tuple)
-cpdef decode(bytes value, kafka_ms)
-cpdef check_size(bytes value)

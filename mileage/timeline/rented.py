@@ -1,0 +1,224 @@
+"""A timeline as somebody sees it who had the vehicle only for some periods.
+
+The km are the timeline's own, since they are what is billed. All else rests only on the reports inside the periods.
+"""
+
+from collections.abc import Iterator
+from datetime import date, timedelta
+from typing import NamedTuple
+
+from mileage.core.point import EARLIEST_MS, LATEST_MS, Point, in_time_order
+from mileage.core.rules import EstimateRules
+from mileage.corrections import correction_table
+from mileage.days import day_table
+from mileage.days.day import DayKey, Spans
+from mileage.distance.course import Pieces
+from mileage.distance.estimate import Estimate
+from mileage.distance.figure import ABOUT_GUESSES, figure
+from mileage.distance.gps import has_fix
+from mileage.distance.pieces import BEGINNING_MS, END_MS, Piece, Position
+from mileage.distance.summary import Summary
+from mileage.timeline.day_figures import DayFigure
+from mileage.timeline.source_timeline import FIRST_PAGE_DAYS
+from mileage.timeline.timeline import Timeline
+from mileage.timeline.vehicle_days import Vehicle
+
+
+class Reports(NamedTuple):
+    """One source's points of one day that lie inside the periods. A sealed day has none."""
+
+    source: str
+    points: list[Point]
+    rules_id: str
+    rules: EstimateRules
+    is_sealed: bool
+
+    def folded(self) -> tuple[Estimate, Summary]:
+        """As if they were all of the day's."""
+        estimate = Estimate()
+        estimate.add(self.points, self.rules)
+        return estimate, estimate.summarise(self.rules)
+
+
+class Fix(NamedTuple):
+    time_ms: int
+    position: Position
+
+
+def timeline_of(vehicle: Vehicle, periods: Spans) -> Timeline:
+    """Without the sources that did not report in the periods, unless their silences decide what is billed."""
+    whole = Timeline(vehicle)
+    if len(whole.sources) < 2:
+        return whole
+    own = Timeline(vehicle.only(sources(whole, periods)))
+    if len(own.sources) == len(whole.sources):
+        return whole
+    has_same_km = all(metres(own, *period) == metres(whole, *period) for period in periods)
+    return own if has_same_km else whole
+
+
+def sources(timeline: Timeline, periods: Spans) -> list[str]:
+    """Those that reported in the periods."""
+    return [name for name in timeline.sources if any(_first_day(timeline, name, *period) for period in periods)]
+
+
+def metres(timeline: Timeline, from_ms: int, until_ms: int) -> int:
+    """Of a period that may be empty, or have no end."""
+    from_ms = max(from_ms, EARLIEST_MS)
+    until_ms = min(until_ms, LATEST_MS)
+    return timeline.distance(from_ms, until_ms).metres if from_ms < until_ms else 0
+
+
+def reports(timeline: Timeline, source: str, day: date, periods: Spans) -> Reports | None:
+    """None if the source has no such day."""
+    connection = timeline.vehicle.connection
+    key = DayKey(day, source, timeline.key)
+    stored = day_table.read(connection, [key]).get(key)
+    if stored is None or stored.counted_in:
+        return None
+    points = in_time_order(correction_table.counted_points(connection, key, stored))
+    own = [point for point in points if any(start <= point.time_ms < end for start, end in periods)]
+    rules = timeline.vehicle.store.rule_sets.get(connection, stored.rules_id)
+    return Reports(source, own, stored.rules_id, rules, stored.is_sealed)
+
+
+def edge_days(timeline: Timeline, period: tuple[int, int], first: date, last: date) -> set[date]:
+    """Of these days, those whose stored rows also rest on reports outside the period.
+
+    They are the days on which it starts and ends, and each source's first, which has the silence that leads to it.
+    """
+    start_ms, end_ms = period
+    calendar = timeline.calendar
+    found = {calendar.date_of(max(start_ms, EARLIEST_MS)), calendar.date_of(min(end_ms - 1, LATEST_MS))}
+    for name, source in timeline.sources.items():
+        report_before_ms, _ = source.reports_around(calendar.midnight_ms(first) - 1)
+        has_reported_before = report_before_ms is not None and report_before_ms >= start_ms
+        if not has_reported_before and (day := _first_day(timeline, name, start_ms, end_ms)):
+            found.add(day)
+    return {day for day in found if first <= day <= last}
+
+
+def figures(timeline: Timeline, periods: Spans, first: date, last: date) -> list[DayFigure]:
+    """The days as the report books them, cut only where a period starts or ends. A day comes once for each period."""
+    calendar = timeline.calendar
+    midnight_ms = calendar.midnight_ms(first)
+    silent_ms = next(timeline.pieces(midnight_ms - 1, midnight_ms)).start_ms or midnight_ms
+    since_ms = calendar.midnight_ms(calendar.date_of(silent_ms))
+    until_ms = calendar.end_ms(last + timedelta(1))
+    found = list[DayFigure]()
+    for period in periods:
+        cut = timeline.cut(max(period[0], since_ms), min(period[1], until_ms))
+        by_date = {each.date: each for each in cut if first <= each.date <= last}
+        for day in edge_days(timeline, period, first, last):
+            if own := _judged_alone(timeline, by_date.pop(day, DayFigure(day)), period):
+                by_date[day] = own
+        found += (by_date[day] for day in sorted(by_date))
+    return found
+
+
+def pieces(timeline: Timeline, start_ms: int, end_ms: int) -> Pieces:
+    """Nothing outside the period, and of a piece that crosses its edge, nothing but its share of the metres."""
+
+    def within(from_ms: int, until_ms: int) -> Iterator[Piece]:
+        if from_ms < start_ms:
+            yield Piece(BEGINNING_MS, start_ms)
+        for piece in timeline.pieces(max(from_ms, start_ms), min(until_ms, end_ms)):
+            if start_ms <= piece.start_ms and piece.end_ms <= end_ms:
+                yield piece
+            else:
+                parts = _inside(timeline, piece, start_ms, end_ms)
+                yield from (part for part in parts if part.start_ms < until_ms and from_ms < part.end_ms)
+        if until_ms > end_ms:
+            yield Piece(end_ms, END_MS)
+
+    return within
+
+
+def last_fix(timeline: Timeline, start_ms: int, end_ms: int) -> Fix | None:
+    """The newest position that any source reported in the period, if one of its last days there has any."""
+    found = (_last_fix(timeline, name, start_ms, end_ms) for name in timeline.sources)
+    return max(filter(None, found), key=lambda fix: fix.time_ms, default=None)
+
+
+def _first_day(timeline: Timeline, source: str, start_ms: int, end_ms: int) -> date | None:
+    """The day of the source's first report in the period, if there is one."""
+    day_ends_ms, next_day_begins_ms = timeline.sources[source].reports_around(start_ms - 1)
+    if day_ends_ms is not None and day_ends_ms >= start_ms:
+        day = timeline.calendar.date_of(day_ends_ms)
+        if day_ends_ms < end_ms:
+            return day
+        own = reports(timeline, source, day, ((start_ms, end_ms),))
+        return day if own and (own.points or own.is_sealed) else None
+    if next_day_begins_ms is not None and next_day_begins_ms < end_ms:
+        return timeline.calendar.date_of(next_day_begins_ms)
+    return None
+
+
+def _judged_alone(timeline: Timeline, cut: DayFigure, period: tuple[int, int]) -> DayFigure | None:
+    """An edge day's figure, with the doubts and counts of its own reports. None if it has neither reports nor km."""
+    stored = [each for name in timeline.sources if (each := reports(timeline, name, cut.date, (period,)))]
+    if any(each.is_sealed for each in stored):  # its reports can no longer be told apart
+        return cut if cut.sources or cut.rules_id else None
+    own = [each for each in stored if each.points]
+    if not (own or any(cut.parts)):
+        return None
+    counted = [each for each in own if cut.sources.get(each.source)] or own[:1]
+    cut.points = sum(len(each.points) for each in own)
+    cut.rules_id = counted[0].rules_id if counted else ""
+    cut.flags &= ABOUT_GUESSES
+    for each in counted:
+        estimate, summary = each.folded()
+        cut.flags |= figure(summary, None, None).flags & ~ABOUT_GUESSES
+        if len(counted) == 1:
+            cut.driving_s = estimate.driving_ms // 1000
+    return cut
+
+
+def _inside(timeline: Timeline, piece: Piece, start_ms: int, end_ms: int) -> list[Piece]:
+    """The part of a piece that begins before the period or ends after it."""
+    part = piece.clipped(start_ms, end_ms)
+    begins_before = piece.start_ms < start_ms
+    ends_after = piece.end_ms > end_ms
+    if part.metres:
+        if begins_before:
+            part.start = None
+        if ends_after:
+            part.end = part.speed_m_per_h = None
+        return [part]
+
+    # It stood. That is known only from its first report in the period to its last.
+    own = None if piece.silent or not piece.day else reports(timeline, piece.source, piece.day, ((start_ms, end_ms),))
+    fixes = (
+        [each for each in own.points if has_fix(each) and part.start_ms <= each.time_ms <= part.end_ms] if own else []
+    )
+    if len(fixes) < 2:
+        return [Piece(part.start_ms, part.end_ms)]
+    seen = part.clipped(fixes[0].time_ms if begins_before else start_ms, fixes[-1].time_ms if ends_after else end_ms)
+    seen.start = _position(fixes[0]) if begins_before else piece.start
+    seen.end = _position(fixes[-1]) if ends_after else piece.end
+    parts = [Piece(part.start_ms, seen.start_ms), seen, Piece(seen.end_ms, part.end_ms)]
+    return [each for each in parts if each.duration_ms]
+
+
+def _last_fix(timeline: Timeline, source: str, start_ms: int, end_ms: int) -> Fix | None:
+    calendar = timeline.calendar
+    if newest := timeline.sources[source].last_fix():
+        day = calendar.date_of(newest[0])
+        if start_ms <= calendar.midnight_ms(day) and calendar.end_ms(day) <= end_ms:
+            return Fix(*newest)  # that whole day is inside, so its track need not be read
+    before_ms = end_ms
+    for _ in range(FIRST_PAGE_DAYS):
+        report_ms, _ = timeline.sources[source].reports_around(before_ms - 1)
+        if report_ms is None or report_ms < start_ms:
+            break
+        day = calendar.date_of(report_ms)
+        if own := reports(timeline, source, day, ((start_ms, end_ms),)):
+            _, summary = own.folded()
+            if anchor := summary.closing.anchor:
+                return Fix(anchor.fix.time_ms, _position(anchor.fix))
+        before_ms = calendar.midnight_ms(day)
+    return None
+
+
+def _position(fix: Point) -> Position:
+    return fix.lat_e7 or 0, fix.lon_e7 or 0

@@ -1,0 +1,37 @@
+"""Zones' outlines, as WKB in parts. Each belongs to a line of the log, and a name's latest holds."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+
+import sqlalchemy as sa
+
+from mileage.db import schema
+from mileage.db.database import insert
+from mileage.db.dialects import BLOB_BYTES
+
+_ZONE = schema.zones.c
+
+
+def read(connection: sa.Connection) -> dict[str, bytes]:
+    latest = sa.select(_ZONE.name, sa.func.max(_ZONE.entry).label("entry")).group_by(_ZONE.name).subquery()
+    query = sa.select(_ZONE.name, _ZONE.start, _ZONE.data)
+    parts = defaultdict[str, dict[int, bytes]](dict)
+    for name, start, data in connection.execute(
+        query.join(latest, (latest.c.name == _ZONE.name) & (latest.c.entry == _ZONE.entry))
+    ):
+        parts[name][start] = data
+    return {name: b"".join(some[start] for start in sorted(some)) for name, some in parts.items() if some[0]}
+
+
+def write(connection: sa.Connection, entry: int, outlines: Mapping[str, bytes]) -> None:
+    """An empty outline removes its zone."""
+    rows = [
+        (entry, name, start, data[start : start + BLOB_BYTES])
+        for name, data in outlines.items()
+        for start in range(0, len(data) or 1, BLOB_BYTES)
+    ]
+    insert(connection, schema.zones, _ZONE.keys(), rows)
+
+
+def delete(connection: sa.Connection, entry: int) -> None:
+    connection.execute(schema.zones.delete().filter_by(entry=entry))

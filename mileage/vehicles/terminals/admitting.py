@@ -1,0 +1,77 @@
+"""Admitting a held terminal, and holding it again when that is undone."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from mileage.changes import log
+from mileage.core.errors import MileageError
+from mileage.core.wording import counted
+from mileage.corrections.entries import Done
+from mileage.days.day import DayKey
+from mileage.days.store import Store
+from mileage.days.transaction import DayTransaction, day_transaction
+from mileage.db.database import snapshot
+from mileage.db.retry import retrying
+from mileage.vehicles.terminals import held_points, registrations, terminal_table
+from mileage.vehicles.terminals.terminal_list import described, vehicle_of
+from mileage.vehicles.terminals.terminal_table import Known
+
+ACTION = "admit"
+MAX_TERMINALS = 100_000
+
+
+def admit(store: Store, author: log.Author, numbers: Sequence[int]) -> Done:
+    """Each gets a line in the log, and the result has the last. One that is admitted already is passed over."""
+    if not 0 < len(numbers) <= MAX_TERMINALS:
+        raise MileageError(f"give from 1 to {MAX_TERMINALS:,} terminals: `mileage terminals --held` lists their ids")
+    with snapshot(store.engine) as connection:
+        for number in numbers:
+            terminal_table.with_id(connection, number)  # so that a mistyped id admits none
+
+    results = [retrying(_admit_one, store, author, number) for number in dict.fromkeys(numbers)]
+    return Done(
+        max(each.id for each in results),
+        log.merged(change for each in results for change in each.changes),
+        tuple(note for each in results for note in each.notes),
+    )
+
+
+@contextmanager
+def holding_again(store: Store, number: int) -> Iterator[DayTransaction]:
+    """The caller writes the line of the log. Then what the terminal sent while it was held goes out again."""
+    with _changing(store, number) as (tx, known, keys):
+        yield tx
+        held_points.take_out(tx, known, keys)
+        terminal_table.change(tx.connection, number, is_held=True)
+
+
+def _admit_one(store: Store, author: log.Author, number: int) -> Done:
+    with _changing(store, number) as (tx, known, keys):
+        if not known.is_held:
+            return Done(0, [], (f"Terminal {number} was admitted already.",))
+        vehicle = vehicle_of(tx.connection, known, tx.now_s * 1000)
+        details = {"terminal": number}
+        tx.entry = log.append(tx.connection, author, ACTION, described(known), details, vehicle_key=vehicle)
+        held_points.put_in(tx, known, keys)
+        terminal_table.change(tx.connection, number, is_held=False)
+        registrations.show_admitted(tx.connection, known)
+
+        tx.load(keys)
+        gone = [key for key in keys if key not in tx.days or tx.days[key].is_sealed]
+    note = f"What terminal {number} sent for {counted(len(gone), 'day')} was deleted after MILEAGE_TRACK_RETENTION."
+    return Done(tx.entry, log.merged(tx.changes), (note,) if gone else ())
+
+
+@contextmanager
+def _changing(store: Store, number: int) -> Iterator[tuple[DayTransaction, Known, list[DayKey]]]:
+    """One transaction on the terminal and its days. It locks vehicles before terminals, as the workers do."""
+    with day_transaction(store, []) as tx:
+        tx.lock_too(key.vehicle for key in _days_of(tx, terminal_table.with_id(tx.connection, number)))
+        known = terminal_table.with_id(tx.connection, number, for_update=True)
+        keys = _days_of(tx, known)  # a worker may have added one before the lock
+        tx.lock_too(key.vehicle for key in keys)
+        yield tx, known, keys
+
+
+def _days_of(tx: DayTransaction, known: Known) -> list[DayKey]:
+    return sorted(terminal_table.held_points(tx.connection, [known])[known.id])

@@ -1,0 +1,122 @@
+"""Live points wait in the journal, and a late one refolds from a save. Each step here starts with no cached state."""
+
+import time
+from datetime import timedelta
+from types import SimpleNamespace
+
+import pytest
+import sqlalchemy as sa
+
+from mileage.accounts.scope import EVERYTHING
+from mileage.core.point import Arrival
+from mileage.corrections.odometers import odometers
+from mileage.days import chunk, journal, transaction, upkeep
+from mileage.days.isolation import record_isolating
+from mileage.days.record import record
+from mileage.days.state import MemoryState
+from mileage.db import schema
+from mileage.reports.explain import explain
+from tests import reference
+from tests.drives import NOON, VIN, days, drive, point, put, records, sound
+
+TRACK = drive(60)
+"""An hour at 60 km/h, a point every 10 s."""
+
+
+@pytest.fixture
+def live(monkeypatch):
+    """Stores each point by itself, ten seconds after the one before."""
+    clock = SimpleNamespace(now_s=time.time())
+    monkeypatch.setattr(transaction, "time", SimpleNamespace(time=lambda: clock.now_s))
+
+    def send(store, points, vehicle=VIN):
+        for each in points:
+            clock.now_s += 10
+            object.__setattr__(store, "state", MemoryState())
+            put(store, [each], vehicle)
+        object.__setattr__(store, "state", MemoryState())
+        return int(clock.now_s)
+
+    return send
+
+
+def rows(store, table):
+    with store.engine.connect() as connection:
+        return connection.scalar(sa.select(sa.func.count()).select_from(table))
+
+
+def figures(store):
+    return [(round(row["distance_km"], 2), row["points"]) for row in days(store)]
+
+
+def track(store):
+    return explain(store, EVERYTHING, VIN, store.calendar.date_of(NOON)).points
+
+
+def test_ten_minutes_of_live_points_make_three_chunks_and_lose_nothing(store, live):
+    live(store, TRACK[:61])
+    assert (figures(store), track(store)) == ([(10, 61)], TRACK[:61])
+    assert (rows(store, schema.chunks), rows(store, schema.journal)) == (3, 58)
+    assert reference.actual_table(store.engine) == reference.expected_table(records(TRACK[:61], VIN))
+    assert put(store, TRACK[:61]).new == 0
+
+
+def test_journaled_points_keep_the_segment_rules_that_they_came_under(opened, database_url, live, monkeypatch):
+    monkeypatch.setattr(journal, "PERIOD_S", 10**9)
+    live(opened(database_url), TRACK[:4])
+    live(strict := opened(database_url, JT808_MILEAGE_MAX_IMPLIED_SPEED_KMH="50"), TRACK[4:7])
+    with strict.engine.connect() as connection:
+        row = strict.jt808.read(connection, strict.calendar.date_of(NOON), VIN)
+    assert (row["gps_mileage_km"], row["bad_jump_segments"]) == (0.5, 3)
+
+
+def test_a_late_point_reads_the_track_only_from_a_little_before_it(opened, tmp_path, live, monkeypatch):
+    store, unpacked, unpack = opened(f"sqlite:///{tmp_path}/a.db"), [], chunk.unpack
+    live(store, TRACK[:20] + TRACK[21:300] + TRACK[301:])
+    monkeypatch.setattr(chunk, "unpack", lambda data: unpacked.extend(points := unpack(data)) or points)
+    live(store, [TRACK[300]])
+    assert (figures(store), min(each.time_ms for each in unpacked) >= TRACK[180].time_ms) == ([(60, 360)], True)
+    live(store, [TRACK[20]])
+    assert (figures(store), track(store)) == ([(60, 361)], TRACK)
+
+
+def test_upkeep_keeps_the_journal_while_a_day_needs_it_and_then_empties_it(store, live):
+    now_s = live(store, TRACK[:100])
+    for later_s in (0, 1800):
+        while upkeep.tend(store, now_s + later_s, upkeep.Tended()):
+            pass
+        assert (rows(store, schema.journal) <= 60, track(store)) == (True, TRACK[:100])
+    while upkeep.tend(store, now_s + 3600, upkeep.Tended(), timedelta(hours=1)):
+        pass
+    assert [rows(store, table) for table in (schema.journal, schema.saves, schema.chunks)] == [0, 0, 1]
+    assert track(store) == TRACK[:100]
+
+
+@pytest.mark.parametrize("table", [schema.journal, schema.saves], ids=["journal", "saves"])
+def test_a_missing_row_refuses_its_vehicles_points_by_name_and_no_others(store, live, table, monkeypatch):
+    monkeypatch.setattr(journal, "PERIOD_S", 10**9)
+    live(store, TRACK[:4])
+    with store.engine.begin() as connection:
+        connection.execute(table.delete())
+    receipt = record_isolating(store, [Arrival("jt808", name, "", [point(40, 1)]) for name in (VIN, "van")])
+    assert (receipt.new, [table.name in refusal.message for refusal in receipt.refusals]) == (1, [True])
+
+
+def test_a_day_that_is_set_aside_keeps_only_the_journal_of_its_own_time(store, live):
+    live(store, TRACK[:4])
+    with store.engine.begin() as connection:
+        connection.execute(schema.saves.delete())
+    now_s = live(store, TRACK[:200], "van")
+    while upkeep.tend(store, now_s + 7200, upkeep.Tended()):
+        pass
+    assert 2 <= rows(store, schema.journal) <= 60
+
+
+def test_the_odometers_of_a_live_fleet_read_each_row_of_the_journal_once(store, monkeypatch):
+    monkeypatch.setattr(journal, "PERIOD_S", 10**9)
+    for each in drive(1, store.calendar.midnight_ms(store.calendar.now().date()), odometer=sound):
+        record(store, [Arrival("jt808", f"van-{number}", "", [each]) for number in range(20)])
+    statements = []
+    sa.event.listen(store.engine, "before_cursor_execute", lambda *call: statements.append(str(call[2])))
+    assert [row["odometer_km"] for row in odometers(store, None)] == [1001] * 20
+    assert sum("FROM mileage_journal" in statement for statement in statements) == 6

@@ -1,0 +1,233 @@
+"""Importing the sample tachograph database, whose every shift is 360 km and 5 hours of driving."""
+
+import json
+import time
+from datetime import date
+
+import pytest
+import sqlalchemy as sa
+from celery import Celery
+
+from mileage.accounts import tokens
+from mileage.api.database import using
+from mileage.core.errors import MileageError
+from mileage.events.tachograph import importing, plan, runs
+from mileage.events.tachograph.source import DEFAULT_QUERIES
+from mileage.simulation import tachograph as sample
+from mileage.simulation.tachograph import TRUCKS, Shift
+from scripts.stack import new_database, wait_for
+from tests.events.making import CARD, cut, km, request, stored
+from tests.web.test_writes import client
+from workers.app import TACHOGRAPH_DUE
+from workers.tasks.routing import UPKEEP_QUEUE
+
+UPDATE, ROUTE = "INCREMENTAL_UPDATE", "/api/eventhub/acquisition/tachograph/imports/"
+CARD_EVENTS = 8 + 2 + 6 + 2 + 1 + 2 + 2
+"""Of a shift: activities, the card's use, positions, crossings, unloading, a condition and places."""
+ALL_EVENTS = 7 * (2 * CARD_EVENTS + 2)
+KM = {TRUCKS[0]: 720, TRUCKS[1]: 720, TRUCKS[2]: 1080}
+LATE = Shift(date(2026, 6, 5), "C0000004", TRUCKS[1], "X-8", 121_300 + 720)
+
+
+@pytest.fixture
+def depot(database_url, request, tmp_path):
+    """On the same kind of server as ours."""
+    url = (
+        f"sqlite:///{tmp_path}/depot.db"
+        if "sqlite" in database_url
+        else new_database(request.getfixturevalue("services"))
+    )
+    sample.create(engine := sa.create_engine(url, poolclass=sa.NullPool))
+    engine.variables = {"TACHOGRAPH_DATABASE_URL": url}
+    return engine
+
+
+@pytest.fixture
+def store(database_url, opened, depot):
+    return opened(database_url, **depot.variables)
+
+
+def run(store, *arguments, **more):
+    number = runs.begin(store, plan.read_request(json.dumps(request(*arguments, **more)).encode()), "clerk")
+    importing.finish(store, number)
+    return runs.listed(store, number)[0]
+
+
+def execute(engine, statement):
+    with engine.begin() as connection:
+        connection.exec_driver_sql(statement)
+
+
+def test_a_backfill_and_then_one_update_pick_up_everything_and_neither_stores_anything_again(store, office, depot):
+    first = run(store)
+    assert (first["status"], first["stored"], first["notes"], km(office)) == ("done", ALL_EVENTS, [], KM)
+    assert len(stored(store, once=True)) == 7 * (CARD_EVENTS + 2)
+    assert cut(office, "driver", "driving_hours") == {"d-4": 20, "d-5": 15}
+    assert cut(office, "organisation") == {"12": 0, "13": 720, "14": 720, "20": 1080}
+    assert cut(office, "country") == {"AT": 7 * 20, "DE": 7 * 340}
+    assert {row["quality"] for row in office.report("2026-06-01", "2026-06-30")} == {"GOOD"}
+
+    sample.download(depot, 15, [LATE], is_card=True)
+    by_time = run(store, UPDATE, acquisitionStrategy="OCCURRED_AT_WINDOW_WITH_OVERLAP")
+    update = run(store, UPDATE)
+    assert (by_time["received"], update["stored"], km(office)) == (0, CARD_EVENTS, KM | {TRUCKS[1]: 1080})
+    lines = office.log()
+    assert [run(store, mode)["stored"] for mode in (UPDATE, "INITIAL_BACKFILL")] == [0, 0]
+    assert office.log() == lines
+
+    office.undo_import(update["importId"])
+    assert (km(office), len(stored(store))) == (KM, ALL_EVENTS)
+    assert run(store, UPDATE)["stored"] == CARD_EVENTS
+
+
+@pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
+class TestOnSqlite:
+    def test_an_update_reads_only_the_last_downloads_and_a_fault_leaves_the_watermark(self, store, depot, monkeypatch):
+        places = {"kind": CARD, "eventFamilies": ["PLACE"]}
+        for number in range(15, 35):
+            sample.download(depot, number, [LATE._replace(day=date(2026, 7, number - 14))], is_card=True)
+        assert [run(store, mode, **places)["received"] for mode in ("INITIAL_BACKFILL", UPDATE)] == [2 * 27, 2 * 10]
+
+        for number in range(35, 55):
+            sample.download(depot, number, [LATE._replace(day=date(2026, 8, number - 34))], is_card=True)
+        monkeypatch.setattr(importing, "CHUNK_ROWS", 8)
+        number = runs.begin(store, plan.read_request(json.dumps(request(UPDATE, **places)).encode()), "clerk")
+
+        def lose_the_table():
+            if runs.listed(store, number)[0]["stored"]:
+                execute(depot, "ALTER TABLE CardPlaces RENAME TO away")
+
+        with pytest.raises(MileageError, match="refuses the query CardPlaces"):
+            importing.finish(store, number, lose_the_table)
+        assert [runs.listed(store, number)[0][name] for name in ("status", "received", "stored")] == ["failed", 24, 4]
+        execute(depot, "ALTER TABLE away RENAME TO CardPlaces")
+        resumed = run(store, UPDATE, **places)
+        assert [resumed[name] for name in ("runId", "status", "received", "stored", "notes")] == [
+            number,
+            "done",
+            60,
+            40,
+            [],
+        ]
+
+    def test_a_scope_takes_an_organisations_subtree_when_asked_and_its_period(self, store, office):
+        def scope(root, children, **period):
+            group = {"type": "ORGANISATION", "sourceEntityId": root}
+            wanted = {
+                "type": "SOURCE_ORGANISATION_SUBTREE",
+                "rootSourceOrganisation": group,
+                "includeChildren": children,
+            }
+            return run(store, importScope=wanted | period, refreshMasterDataFirst=False)["stored"]
+
+        assert scope("12", False) == 0
+        assert (scope("13", False), km(office)) == (ALL_EVENTS * 2 // 7, {TRUCKS[0]: 720})
+        scope("12", True, occurredFrom="2026-06-03T05:00:00Z", occurredTo="2026-06-03T12:00:00Z")
+        assert km(office) == {TRUCKS[0]: 720, TRUCKS[1]: 350}
+        with pytest.raises(MileageError, match="no organisation '99'"):
+            scope("99", True)
+
+    def test_bad_rows_are_named_and_a_query_that_would_be_misread_is_refused(
+        self, store, depot, database_url, opened, tmp_path
+    ):
+        execute(depot, "UPDATE VUPlaces SET Latitude = 478 WHERE ID = 3")
+        execute(depot, "UPDATE VUPlaces SET StartTime = '2026-06-01T07:00+02:00' WHERE ID = 1")
+        result = run(store, eventFamilies=["PLACE"])
+        assert (result["status"], result["stored"], result["rejected"]) == ("partial", 27, 1)
+        assert result["notes"][0].startswith("VUPlaces, id 3: eventDetails.attributes.latitude")
+        assert len(stored(store, once=True)) == 14
+        for old, new, told in [
+            ("StartTime AS", "1780000000 AS", "occurred_at must be a time"),
+            ("ID AS id,", "", "VUPlaces gives no column id"),
+            ("-- name: VUPlaces", "-- name: Other", "no query under `-- name: VUPlaces`"),
+        ]:
+            (tmp_path / "own.sql").write_text(DEFAULT_QUERIES.read_text().replace(old, new))
+            with pytest.raises(MileageError, match=told):
+                run(
+                    opened(database_url, **depot.variables, TACHOGRAPH_QUERIES_FILE=f"{tmp_path}/own.sql"),
+                    eventFamilies=["PLACE"],
+                )
+
+    def test_the_schedule_updates_open_ended_imports_and_resumes_a_stalled_one(self, store):
+        now_ms = int(time.time() * 1000)
+        run(store, eventFamilies=["PLACE"])
+        run(store, eventFamilies=["SPEEDING"], importScope={"type": "TENANT_ALL", "occurredTo": "2026-07-01T00:00:00Z"})
+        stalled = runs.begin(store, plan.read_request(json.dumps(request()).encode()), "clerk")
+        assert [runs.due(store, now_ms + minutes * 60_000) for minutes in (4, 6)] == [[], [stalled]]
+        importing.finish(store, stalled)
+        assert [runs.listed(store, each)[0]["mode"] for each in runs.due(store, now_ms + 62 * 60_000)] == [UPDATE] * 2
+
+    def test_a_worker_whose_clock_was_a_day_ahead_does_not_put_off_the_updates(self, store):
+        run(store, eventFamilies=["PLACE"])
+        (update,) = runs.due(store, int(time.time() * 1000) - 86_400_000)
+        assert runs.listed(store, update)[0]["mode"] == UPDATE
+
+    def test_the_routes_plan_with_no_connection_and_start_with_no_broker(
+        self, store, office, database_url, depot, serve
+    ):
+        token = tokens.create(store, "hub", tokens.Role.WRITE)
+        with client(serve(database_url).web, token) as api:
+            planned = api.post(
+                api.base_url.join(f"{ROUTE}plan"), json=request(eventFamilies=["SPEEDING", "DRIVER_CARD"])
+            )
+            assert [tuple(each.values()) for each in planned.json()["items"]] == [
+                ("SPEEDING", "VEHICLE_UNIT", ["SpeedingEvents"]),
+                ("DRIVER_CARD", "VEHICLE_UNIT", ["IWCycle"]),
+                ("DRIVER_CARD", "DRIVER_CARD", ["CardVehiclesUsed"]),
+            ]
+            unset = api.post(api.base_url.join(f"{ROUTE}start"), json=request(url="sqlite:///other.db"))
+            assert (unset.status_code, "TACHOGRAPH_DATABASE_URL is not set" in unset.text) == (400, True)
+        with client(serve(database_url, **depot.variables).web, token) as api:
+            assert api.post(api.base_url.join(f"{ROUTE}start"), json=request()).json()["stored"] == ALL_EVENTS
+        assert km(office) == KM
+
+
+def test_the_commands_take_the_sample_to_a_report_by_driver(mileage):
+    def run_one(*arguments):
+        result = mileage(*arguments, TACHOGRAPH_DATABASE_URL="sqlite:///sample.db")
+        assert result.returncode == 0, result.stderr
+        return result.stdout
+
+    june = "--from", "2026-06-01", "--to", "2026-06-30"
+    run_one("tachograph", "sample", "sqlite:///sample.db")
+    assert "CardGnssAccumulatedDriving" in run_one("tachograph", "plan", "--kind", "driver_card")
+    assert f"stored {ALL_EVENTS} of {ALL_EVENTS}" in run_one("tachograph", "start", "--tenant", "alpine")
+    assert "stored 0 of" in run_one("tachograph", "start", "--update")
+    assert "d-4,Driver 4,tachograph,1440.000" in run_one("report", *june, "--by", "driver", "--format", "csv")
+    assert (
+        len(json.loads(run_one("events", *june, "--driver", "C0000005", "--family", "place", "--format", "json"))) == 12
+    )
+    assert run_one("activities", "Driver 5", *june).count("DRIVE ") == 6
+    assert all(
+        "Driver 5" in run_one("drivers") and run_one(*each)
+        for each in (["organisations"], ["packages"], ["tachograph", "runs"])
+    )
+
+
+def test_workers_retry_a_source_that_is_away_and_the_schedule_carries_on_after_them(stack, services, opened):
+    url, name = (url := new_database(services)), sa.make_url(url).database
+    sample.create(depot := sa.create_engine(url, poolclass=sa.NullPool))
+    stack.variables |= {"TACHOGRAPH_DATABASE_URL": url, "TACHOGRAPH_UPDATE_EVERY": "PT1S"}
+    worker, store = stack.start("worker", "-c", "1").ready(), opened(stack.variables["MILEAGE_DATABASE_URL"])
+    with depot.connect() as holder:
+        holder.exec_driver_sql("LOCK TABLES VUPlaces WRITE")
+        command = stack.start("tachograph", "start", "--tenant", "alpine")
+        waiting = (
+            f"SELECT id FROM information_schema.processlist WHERE db = '{name}' AND state LIKE 'Waiting for table%'"
+        )
+        stack.sql(f"KILL {wait_for('the worker to wait', lambda: stack.sql(waiting))[0][0]}")
+        wait_for("a retry", lambda: "Try 1 failed: the tachograph database" in worker.log.read_text())
+    assert (command.popen.wait(60), km(using(store))) == (0, KM)
+
+    sample.download(depot, 15, [LATE], is_card=True)
+    time.sleep(1)
+    with Celery(broker=stack.settings.redis_url(stack.settings.redis_database + 1), set_as_current=False) as beat:
+        beat.send_task(TACHOGRAPH_DUE, queue=UPKEEP_QUEUE)
+    wait_for("the update", lambda: [each["status"] for each in runs.listed(store)] == ["done"] * 2)
+    assert km(using(store))[TRUCKS[1]] == 1080
+
+
+def test_a_mistyped_file_is_named_and_not_made(mileage, tmp_path):
+    result = mileage("tachograph", "start", "--tenant", "a", TACHOGRAPH_DATABASE_URL="sqlite:///smple.db")
+    assert "there is no file" in result.stderr
+    assert not (tmp_path / "smple.db").exists()
