@@ -16,8 +16,8 @@ from mileage.core.point import Arrival, make_point
 from mileage.days.day_table import SHOWN
 from mileage.days.record import record
 from mileage.days.store import Store, open_store
-from mileage.db import schema
 from mileage.db.database import execute, transaction
+from mileage.vehicles import vehicle_schema
 from scripts.stack import ROOT, new_database, settings_from
 
 DAYS, VEHICLES_EACH, BATCH, LIVE_PER_S = 62, 10, 500, 1000
@@ -30,7 +30,9 @@ def prepare(store: Store, vehicles: int, points: int, by_zone: int, folder: Path
     copy_routes(store, range(1, vehicles // ROUTES))
     keys = [f"V{route}" + f"-{copy}" * bool(copy) for copy in range(vehicles // ROUTES) for route in range(ROUTES)]
     with transaction(store.engine) as connection:
-        connection.execute(schema.vehicles.insert(), [{"lookup_key": key, "vehicle_key": key} for key in keys[ROUTES:]])
+        connection.execute(
+            vehicle_schema.vehicles.insert(), [{"lookup_key": key, "vehicle_key": key} for key in keys[ROUTES:]]
+        )
     sequencer.catch_up(store)
     billing, rows = using(store).billing, ["vehicle,customer,from,until,plan"]
     using(store).load_zones(zones())

@@ -16,9 +16,9 @@ import sqlalchemy as sa
 
 from benchmarks.harness import percentile, save
 from mileage.api.database import using
+from mileage.days import day_schema
 from mileage.days.day import DayKey
 from mileage.days.store import Store, open_store
-from mileage.db import schema
 from mileage.db.database import snapshot
 from mileage.distance.pieces import Piece
 from mileage.jobs import fleet_pace, job_progress
@@ -62,7 +62,7 @@ def errors(trip: list[Piece], day: date, learned: pace.Pace, m_per_ms: float) ->
 def replay(store: Store) -> dict[str, Any]:
     found, jobs, metres, duration_ms = list[Error](), 0, 0, 0
     with snapshot(store.engine) as connection:
-        keys = [DayKey._make(row) for row in connection.execute(sa.select(*schema.days.primary_key))]
+        keys = [DayKey._make(row) for row in connection.execute(sa.select(*day_schema.days.primary_key))]
         for day in sorted({key.date for key in keys}):
             trips = [trip for key in keys if key.date == day for trip in fleet_pace.trips_of(store, connection, key)]
             known = fleet_pace.learn(store, connection, day, job_progress.learned(connection))

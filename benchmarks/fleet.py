@@ -13,11 +13,10 @@ from benchmarks.harness import new_stack, save, servers
 from benchmarks.live import event
 from mileage.changes import sequencer
 from mileage.core.point import LATEST_MS, Arrival
-from mileage.days import tracks, upkeep
+from mileage.days import day_schema, tracks, upkeep
 from mileage.days.day import DayKey
 from mileage.days.record import MAX_VEHICLES, record
 from mileage.days.store import Store, open_store
-from mileage.db import schema
 from mileage.db.database import snapshot, transaction
 from mileage.distance.figure import grade
 from mileage.reports import daily, month_sums
@@ -43,7 +42,7 @@ def fill(stack: Stack, store: Store) -> None:
             record(store, [Arrival(*event(n, 0)[:3], [event(n, ms)[3] for ms in times]) for n in numbers])
         while day != today and upkeep.compact(store, int(time.time()), timedelta(0)):
             pass  # else a row would not hold its own state
-        rest = ", ".join(schema.days.columns.keys()[1:])
+        rest = ", ".join(day_schema.days.columns.keys()[1:])
         for later in range(1, DAYS - 1) if day != today else ():
             copy = f"SELECT '{day + timedelta(later)}', {rest} FROM mileage_day WHERE stat_date = '{day}'"
             stack.sql(f"INSERT INTO mileage_day (stat_date, {rest}) {copy}")

@@ -12,10 +12,10 @@ from pathlib import Path
 from benchmarks.harness import run, save, servers
 from mileage.api.database import using
 from mileage.core.point import Arrival, Point, make_point
+from mileage.days import day_schema
 from mileage.days.record import record
 from mileage.days.store import Store, open_store
 from mileage.days.upkeep import compact
-from mileage.db import schema
 from mileage.db.database import execute, transaction
 from scripts.stack import ROOT, new_database, settings_from
 
@@ -48,7 +48,7 @@ def fill(store: Store, routes: int, days: int, points: int, every_s: int) -> Non
 
 def copy_routes(store: Store, copies: range) -> None:
     """Further vehicles are the first ones' rows under other keys."""
-    for table in (schema.days, schema.chunks):
+    for table in (day_schema.days, day_schema.chunks):
         for copy in copies:
             columns = table.columns.keys()
             values = ", ".join(f"CONCAT(vehicle_key, '-{copy}')" if name == "vehicle_key" else name for name in columns)

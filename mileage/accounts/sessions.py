@@ -5,14 +5,13 @@ import time
 
 import sqlalchemy as sa
 
-from mileage.accounts import tokens
+from mileage.accounts import account_schema, tokens
 from mileage.days.store import Store
-from mileage.db import schema
 from mileage.db.database import transaction
 
 LIFETIME_S = 12 * 3600
 
-_SESSION = schema.sessions.c
+_SESSION = account_schema.sessions.c
 
 
 def begin(store: Store, token: bytes) -> str | None:
@@ -23,9 +22,9 @@ def begin(store: Store, token: bytes) -> str | None:
     # A person chose the shared token, so a plain hash of it could be guessed at.
     token_digest = tokens.digest(secret.encode() * (holder is tokens.SHARED) + token)
     with transaction(store.engine) as connection:
-        connection.execute(schema.sessions.delete().where(_SESSION.expires_ms < now_ms))
+        connection.execute(account_schema.sessions.delete().where(_SESSION.expires_ms < now_ms))
         row = tokens.digest(secret.encode()), token_digest, now_ms + 1000 * LIFETIME_S
-        connection.execute(schema.sessions.insert().values(row))
+        connection.execute(account_schema.sessions.insert().values(row))
     return secret
 
 
@@ -41,4 +40,4 @@ def holder(store: Store, secret: str) -> tokens.Holder | None:
 
 def end(store: Store, secret: str) -> None:
     with transaction(store.engine) as connection:
-        connection.execute(schema.sessions.delete().filter_by(digest=tokens.digest(secret.encode())))
+        connection.execute(account_schema.sessions.delete().filter_by(digest=tokens.digest(secret.encode())))

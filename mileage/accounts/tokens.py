@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
+from mileage.accounts import account_schema
 from mileage.accounts.roles import Role
 from mileage.changes import log
 from mileage.core.errors import MileageError, NotFound
@@ -17,7 +18,7 @@ from mileage.db.database import transaction
 
 COLUMNS = ["name", "role", "created", "revoked", "customer"]
 
-_TOKEN = schema.tokens.c
+_TOKEN = account_schema.tokens.c
 
 
 class Holder(NamedTuple):
@@ -51,12 +52,14 @@ def create(store: Store, name: str, role: Role, customer: str | None = None) -> 
             "customer": customer,
             "created_ms": int(time.time() * 1000),
         }
-        connection.execute(schema.tokens.insert().values(row))
+        connection.execute(account_schema.tokens.insert().values(row))
     return token
 
 
 def revoke(store: Store, name: str) -> None:
-    statement = schema.tokens.update().filter_by(name=checked("token's name", name, log.MAX_NAME), revoked_ms=None)
+    statement = account_schema.tokens.update().filter_by(
+        name=checked("token's name", name, log.MAX_NAME), revoked_ms=None
+    )
     with transaction(store.engine) as connection:
         if not connection.execute(statement.values(revoked_ms=int(time.time() * 1000))).rowcount:
             raise NotFound(f"there is no token {name!r} to revoke: `mileage token list` lists them")
@@ -67,7 +70,7 @@ def listed(store: Store) -> list[dict[str, Any]]:
         return store.calendar.show(time_ms - time_ms % 1000) if time_ms else None
 
     with store.engine.connect() as connection:
-        rows = connection.execute(sa.select(schema.tokens).order_by(_TOKEN.created_ms)).all()
+        rows = connection.execute(sa.select(account_schema.tokens).order_by(_TOKEN.created_ms)).all()
     found = ((row.name, row.role, shown(row.created_ms), shown(row.revoked_ms), row.customer) for row in rows)
     return [dict(zip(COLUMNS, values, strict=True)) for values in found]
 
@@ -81,7 +84,7 @@ def holder(store: Store, offered: bytes) -> Holder | None:
 
 def with_digest(store: Store, wanted: str) -> Holder | None:
     with store.engine.connect() as connection:
-        row = connection.execute(sa.select(schema.tokens).filter_by(digest=wanted, revoked_ms=None)).first()
+        row = connection.execute(sa.select(account_schema.tokens).filter_by(digest=wanted, revoked_ms=None)).first()
     return Holder(row.name, Role(row.role), row.customer) if row else None
 
 

@@ -12,7 +12,7 @@ import sqlalchemy as sa
 from msgspec import json as typed_json
 
 from mileage.billing import billing_schema as tables
-from mileage.changes import revisions
+from mileage.changes import change_schema, revisions
 from mileage.days.chunk import check_format
 from mileage.db import schema
 from mileage.db.database import insert, select_in, upsert
@@ -37,7 +37,7 @@ class Seen(NamedTuple):
     unseen_entries: list[int]
 
     def lines_since(self) -> sa.ColumnElement[bool]:
-        return (schema.log.c.id > self.last_entry) | schema.log.c.id.in_(self.unseen_entries)
+        return (change_schema.log.c.id > self.last_entry) | change_schema.log.c.id.in_(self.unseen_entries)
 
 
 def lock(connection: sa.Connection) -> None:
@@ -46,7 +46,11 @@ def lock(connection: sa.Connection) -> None:
 
 
 def seen_now(connection: sa.Connection) -> Seen:
-    ids = set(connection.scalars(sa.select(schema.log.c.id).order_by(schema.log.c.id.desc()).limit(WATCHED_ENTRIES)))
+    ids = set(
+        connection.scalars(
+            sa.select(change_schema.log.c.id).order_by(change_schema.log.c.id.desc()).limit(WATCHED_ENTRIES)
+        )
+    )
     last = max(ids, default=0)
     return Seen(revisions.head(connection), last, sorted({*range(max(1, last - WATCHED_ENTRIES), last)} - ids))
 

@@ -12,10 +12,11 @@ from mileage.billing.assignments import Held
 from mileage.billing.issued import Reach, Seen
 from mileage.billing.months import Month
 from mileage.billing.plans import Plans
+from mileage.changes import change_schema
 from mileage.core.calendar import Calendar
 from mileage.corrections import correction_table
 from mileage.days import day_table
-from mileage.db import labels, schema
+from mileage.db import labels
 from mileage.db.database import KEYS_PER_QUERY, batched
 from mileage.db.labels import Kind
 from mileage.distance.pieces import END_MS
@@ -45,7 +46,7 @@ Causes = dict[int, str]
 _Touch = tuple[str, int, int]
 """A vehicle and a period."""
 
-_LINE, _CHANGE = schema.log.c, schema.changes.c
+_LINE, _CHANGE = change_schema.log.c, change_schema.changes.c
 
 
 class Moved:
@@ -71,9 +72,9 @@ class Moved:
     def causes(self, month: Month, reaches: dict[str, Reach]) -> dict[str, Causes]:
         """For those of its vehicles that did move."""
         found = {vehicle: dict(self.months[month].get(vehicle, {})) for vehicle in reaches}
-        logged, day = set[tuple[str, date]](), schema.log_days.c
+        logged, day = set[tuple[str, date]](), change_schema.log_days.c
         query = sa.select(day.vehicle_key, day.source, day.stat_date, _LINE.id, _LINE.action)
-        query = query.join(schema.log, _LINE.id == day.entry).where(self._seen.lines_since())
+        query = query.join(change_schema.log, _LINE.id == day.entry).where(self._seen.lines_since())
         changed = sa.select(_CHANGE.vehicle_key, _CHANGE.stat_date).where(_CHANGE.revision > self._seen.revision)
         for some in batched(list(reaches), KEYS_PER_QUERY):
             for vehicle, source, when, entry, action in self._connection.execute(
@@ -108,7 +109,7 @@ class Moved:
 
     def _by_log(self) -> None:
         """The lines that can move km or money without changing any day."""
-        undone = schema.log.alias()
+        undone = change_schema.log.alias()
         action = sa.func.coalesce(undone.c.action, _LINE.action)
         query = sa.select(_LINE.id, _LINE.action, _LINE.vehicle_key, _LINE.undoes, action.label("of_action"))
         query = query.outerjoin(undone, undone.c.id == _LINE.undoes).where(self._seen.lines_since())

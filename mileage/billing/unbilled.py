@@ -11,11 +11,10 @@ from mileage.billing import assignments, issued
 from mileage.billing.assignments import Assignment
 from mileage.billing.issued import Seen
 from mileage.billing.months import Month
-from mileage.changes import revisions
+from mileage.changes import change_schema, revisions
 from mileage.core.calendar import Calendar
 from mileage.core.point import LATEST_MS
 from mileage.days.day import DayKey, date_text
-from mileage.db import schema
 from mileage.distance.pieces import END_MS
 
 _ONE_DAY = timedelta(days=1)
@@ -89,6 +88,6 @@ class Unbilled:
 
 def _assigning_lines_since(connection: sa.Connection, seen: Seen) -> set[int]:
     """The lines of the log whose assignments were entered or undone after a close. Others may be among them."""
-    line = schema.log.c
+    line = change_schema.log.c
     query = sa.select(sa.func.coalesce(line.undoes, line.id)).where(seen.lines_since())
     return set(connection.scalars(query.where(line.action.in_(["assign", "undo"]))))

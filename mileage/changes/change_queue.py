@@ -15,9 +15,9 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 from msgspec import msgpack
 
+from mileage.changes import change_schema
 from mileage.days.chunk import check_format
 from mileage.days.day_table import Shown
-from mileage.db import schema
 from mileage.db.database import batched, insert
 
 DAYS_PER_ROW, LANES = 500, 8
@@ -27,7 +27,7 @@ NOTES_LANE = LANES
 ROWS_PER_QUERY, ROWS_PER_ROUND = 100, 20_000
 
 _FORMAT = b"\x02"
-_QUEUE = schema.queue.c
+_QUEUE = change_schema.queue.c
 
 
 class Cause(IntEnum):
@@ -103,24 +103,26 @@ def read(connection: sa.Connection, last_id: int, lane: int, unsummarised: bool 
         found = connection.execute(query).all()
     ids = [row.id for row in found]
     for some in batched(ids, ROWS_PER_QUERY):
-        for row in connection.execute(sa.select(schema.queue).where(_QUEUE.id.in_(some)).order_by(_QUEUE.id)).all():
+        for row in connection.execute(
+            sa.select(change_schema.queue).where(_QUEUE.id.in_(some)).order_by(_QUEUE.id)
+        ).all():
             yield Batch(row.id, row.at_ms, row.cause, row.summarised, *_unpacked(row.data))
 
 
 def mark_summarised(connection: sa.Connection, ids: list[int]) -> None:
     for some in batched(ids, ROWS_PER_QUERY):
-        connection.execute(schema.queue.update().where(_QUEUE.id.in_(some)).values(summarised=True))
+        connection.execute(change_schema.queue.update().where(_QUEUE.id.in_(some)).values(summarised=True))
 
 
 def delete(connection: sa.Connection, ids: list[int]) -> None:
     for some in batched(ids, ROWS_PER_QUERY):
-        connection.execute(schema.queue.delete().where(_QUEUE.id.in_(some)))
+        connection.execute(change_schema.queue.delete().where(_QUEUE.id.in_(some)))
 
 
 def _insert(connection: sa.Connection, cause: Cause, parts: list[tuple[int, Any]]) -> None:
     now_ms = int(time.time() * 1000)
     rows = [(now_ms, cause.value, lane, 0, _FORMAT + zlib.compress(msgpack.encode(part), 1)) for lane, part in parts]
-    insert(connection, schema.queue, _QUEUE.keys()[1:], rows)
+    insert(connection, change_schema.queue, _QUEUE.keys()[1:], rows)
 
 
 def _unpacked(data: bytes) -> tuple[list[Shown], list[int], list[Note]]:

@@ -5,17 +5,16 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from mileage.changes import news, revisions, sequencer
+from mileage.changes import change_schema, news, revisions, sequencer
 from mileage.core.errors import MileageError
 from mileage.days.store import Store
-from mileage.db import schema
 from mileage.db.database import snapshot
 from mileage.distance.figure import grade
 from mileage.inputs.times import TimeReader
 
 OPEN_NOTICE = "Days marked then_open were still changing at that point, and show the last figure kept before it."
 
-_CHANGE = schema.changes.c
+_CHANGE = change_schema.changes.c
 
 
 class AsOf(NamedTuple):
@@ -36,7 +35,9 @@ class AsOf(NamedTuple):
         )
         newest = kept.where(*conditions).group_by(_CHANGE.stat_date, _CHANGE.source, _CHANGE.vehicle_key).subquery()
         return (
-            sa.select(schema.changes, newest.c.then_open).join(newest, newest.c.number == _CHANGE.revision).subquery()
+            sa.select(change_schema.changes, newest.c.then_open)
+            .join(newest, newest.c.number == _CHANGE.revision)
+            .subquery()
         )
 
 
@@ -79,7 +80,7 @@ def messages(connection: sa.Connection, after: int, limit: int) -> list[dict[str
 
 
 def _days_after(revision: int, limit: int) -> sa.Select[*tuple[Any, ...]]:
-    return sa.select(schema.changes).where(_CHANGE.revision > revision).order_by(_CHANGE.revision).limit(limit)
+    return sa.select(change_schema.changes).where(_CHANGE.revision > revision).order_by(_CHANGE.revision).limit(limit)
 
 
 def _item(row: Any) -> dict[str, Any]:

@@ -16,10 +16,11 @@ from typing import Any
 import sqlalchemy as sa
 from msgspec import Struct
 
+from mileage.changes import change_schema
 from mileage.core.errors import MileageError, NotFound
 from mileage.core.identity import is_printable
+from mileage.corrections import correction_schema
 from mileage.days.day import DayKey
-from mileage.db import schema
 from mileage.db.database import add_row, merge
 
 MAX_TEXT, MAX_NAME, MAX_ID = 500, 64, 2**31 - 1
@@ -75,7 +76,7 @@ def append(
     """`details` is what an undo will need. `links` may be `vehicle_key`, `import_id` and `undoes`."""
     return add_row(
         connection,
-        schema.log,
+        change_schema.log,
         at_ms=int(time.time() * 1000),
         who=author.who,
         reason=" ".join(author.reason.split()),
@@ -90,32 +91,32 @@ def append(
 def add_days(connection: sa.Connection, entry: int, changes: Iterable[tuple[Change, str]]) -> None:
     """Each with the id of the rules that it had before."""
     rows = [(entry, str(c.date), c.source, c.vehicle, c.before_m, c.after_m, rules_id) for c, rules_id in changes]
-    merge(connection, schema.log_days, rows, ["after_m = after_m + new(after_m) - new(before_m)"])
+    merge(connection, change_schema.log_days, rows, ["after_m = after_m + new(after_m) - new(before_m)"])
 
 
 def line(connection: sa.Connection, entry: int) -> Any:
-    query = sa.select(schema.log).filter_by(id=entry if 0 < entry <= MAX_ID else 0)
+    query = sa.select(change_schema.log).filter_by(id=entry if 0 < entry <= MAX_ID else 0)
     if (row := connection.execute(query).first()) is None:
         raise NotFound(f"there is no correction {entry}: `mileage log` lists them")
     return row
 
 
 def undoing(connection: sa.Connection, entry: int) -> int | None:
-    found: int | None = connection.scalar(sa.select(schema.log.c.id).filter_by(undoes=entry))
+    found: int | None = connection.scalar(sa.select(change_schema.log.c.id).filter_by(undoes=entry))
     return found
 
 
 def later_like(connection: sa.Connection, earlier: Any) -> int | None:
     """The last line of the same action that stands, and shares a day with it."""
-    its, other, lines = schema.log_days.alias(), schema.log_days.alias(), schema.log.c
+    its, other, lines = change_schema.log_days.alias(), change_schema.log_days.alias(), change_schema.log.c
     same_day = sa.and_(*(its.c[name] == other.c[name] for name in ("vehicle_key", "stat_date", "source")))
     query = (
         sa.select(sa.func.max(lines.id))
         .select_from(its)
         .join(other, same_day)
-        .join(schema.log, lines.id == other.c.entry)
+        .join(change_schema.log, lines.id == other.c.entry)
     )
-    undone = sa.select(schema.log.alias().c.undoes).subquery()
+    undone = sa.select(change_schema.log.alias().c.undoes).subquery()
     query = query.where(its.c.entry == earlier.id, lines.id > earlier.id, lines.action == earlier.action)
     found: int | None = connection.scalar(query.where(~sa.exists().where(undone.c.undoes == lines.id)))
     return found
@@ -123,21 +124,26 @@ def later_like(connection: sa.Connection, earlier: Any) -> int | None:
 
 def parts(connection: sa.Connection, entry: int, vehicle: str) -> dict[int, Any]:
     return {
-        row.id: row for row in connection.execute(sa.select(schema.log).filter_by(part_of=entry, vehicle_key=vehicle))
+        row.id: row
+        for row in connection.execute(sa.select(change_schema.log).filter_by(part_of=entry, vehicle_key=vehicle))
     }
 
 
 def standing_parts(connection: sa.Connection, entry: int) -> list[int]:
-    lines, undone = schema.log.c, schema.log.alias().c.undoes
+    lines, undone = change_schema.log.c, change_schema.log.alias().c.undoes
     query = sa.select(lines.id).filter_by(part_of=entry).where(~sa.exists().where(undone == lines.id))
     return sorted(connection.scalars(query))
 
 
 def vehicles_with_standing_parts(connection: sa.Connection, entry: int) -> list[str]:
-    query = sa.select(schema.log.c.vehicle_key).filter_by(part_of=entry).distinct()
-    return sorted(connection.scalars(query.join(schema.corrections, schema.corrections.c.entry == schema.log.c.id)))
+    query = sa.select(change_schema.log.c.vehicle_key).filter_by(part_of=entry).distinct()
+    return sorted(
+        connection.scalars(
+            query.join(correction_schema.corrections, correction_schema.corrections.c.entry == change_schema.log.c.id)
+        )
+    )
 
 
 def rules_before(connection: sa.Connection, entry: int) -> dict[DayKey, str]:
-    rows = connection.execute(sa.select(schema.log_days).filter_by(entry=entry))
+    rows = connection.execute(sa.select(change_schema.log_days).filter_by(entry=entry))
     return {DayKey(row.stat_date, row.source, row.vehicle_key): row.rules_before for row in rows}

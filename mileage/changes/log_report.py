@@ -5,12 +5,12 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from mileage.changes import log
+from mileage.changes import change_schema, log
+from mileage.corrections import correction_schema
 from mileage.corrections.correction_table import Kind
 from mileage.days.day import DayKey
 from mileage.days.imports import import_table
 from mileage.days.store import Store
-from mileage.db import schema
 from mileage.db.database import KEYS_PER_QUERY, batched, snapshot
 
 Row = dict[str, Any]
@@ -19,14 +19,19 @@ COLUMNS = ["id", "time", "who", "action", "vehicle", "before_km", "after_km", "w
 DAY_COLUMNS = ["date", "vehicle", "source", "before_km", "after_km"]
 IMPORT_COLUMNS = ["id", "started", "status", "source", "from", "until", *vars(import_table.Counts()), "input"]
 
-_LINE, _DAY = schema.log.c, schema.log_days.c
+_LINE, _DAY = change_schema.log.c, change_schema.log_days.c
 
 
 def lines(
     store: Store, vehicles: Sequence[str] | None = None, after: int = 0, limit: int | None = None, newest: bool = False
 ) -> list[Row]:
     """The km are those of the days that each changed, and of only these vehicles."""
-    query = sa.select(schema.log).where(_LINE.id > after).order_by(_LINE.id.desc() if newest else _LINE.id).limit(limit)
+    query = (
+        sa.select(change_schema.log)
+        .where(_LINE.id > after)
+        .order_by(_LINE.id.desc() if newest else _LINE.id)
+        .limit(limit)
+    )
     own = sa.true() if vehicles is None else _DAY.vehicle_key.in_(vehicles)
     if vehicles is not None:
         query = query.where(_LINE.vehicle_key.in_(vehicles) | _LINE.id.in_(sa.select(_DAY.entry).where(own)))
@@ -45,7 +50,7 @@ def days_of(store: Store, entry: int) -> list[Row]:
 
 def about_day(store: Store, connection: sa.Connection, key: DayKey, members: Sequence[str]) -> list[Row]:
     """Whatever has corrected this day, or stands on it. Plain imports are left out, and their undoing is not."""
-    row, names = schema.corrections.c, [key.vehicle, *members]
+    row, names = correction_schema.corrections.c, [key.vehicle, *members]
     own = sa.and_(_DAY.vehicle_key == key.vehicle, _DAY.stat_date == key.date, _DAY.source == key.source)
     start_ms, end_ms = store.calendar.midnight_ms(key.date), store.calendar.end_ms(key.date)
     standing = sa.select(row.entry).where(row.billed_to.in_(names), row.source.in_(["", key.source]))
@@ -54,14 +59,14 @@ def about_day(store: Store, connection: sa.Connection, key: DayKey, members: Seq
         | ((row.kind != Kind.SERVICE.value) & (row.from_ms < end_ms) & (row.until_ms > start_ms))
     )
     entries = {*connection.scalars(sa.select(_DAY.entry).where(own)), *connection.scalars(standing)}
-    query = sa.select(schema.log).where(_LINE.id.in_(entries), _LINE.action != "import").order_by(_LINE.id)
+    query = sa.select(change_schema.log).where(_LINE.id.in_(entries), _LINE.action != "import").order_by(_LINE.id)
     return _rows(store, connection, query, own)
 
 
 def reasons(connection: sa.Connection, entries: Sequence[int]) -> dict[int, str]:
     """For each, a phrase that says what booked its km."""
     verbs = {"adjust": "adjustment {}", "settle": "settled by the dashboard reading {}"}
-    found = connection.execute(sa.select(schema.log).where(_LINE.id.in_(entries)))
+    found = connection.execute(sa.select(change_schema.log).where(_LINE.id.in_(entries)))
     return {row.id: verbs[row.action].format(row.id) + f": {row.reason}" * bool(row.reason) for row in found}
 
 

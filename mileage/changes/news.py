@@ -7,11 +7,11 @@ from typing import Any
 import sqlalchemy as sa
 from msgspec import json
 
-from mileage.changes import revisions
+from mileage.changes import change_schema, revisions
 from mileage.db import schema
 from mileage.db.database import KEYS_PER_QUERY, batched, upsert
 
-_NEWS, _META = schema.news.c, schema.meta.c
+_NEWS, _META = change_schema.news.c, schema.meta.c
 
 
 class Kind(StrEnum):
@@ -28,11 +28,11 @@ def tell(connection: sa.Connection, kind: Kind, messages: Mapping[tuple[str, str
         new = [(key, data) for key in keys if (data := json.encode(messages[key])) != told.get(key)]
         numbered = enumerate(new, revisions.head(connection) + 1)
         rows = [(vehicle, kind.value, name, revision, data) for revision, ((vehicle, name), data) in numbered]
-        upsert(connection, schema.news, _NEWS.keys()[:3], _NEWS.keys()[3:], rows)
+        upsert(connection, change_schema.news, _NEWS.keys()[:3], _NEWS.keys()[3:], rows)
 
 
 def after(connection: sa.Connection, revision: int, limit: int) -> Iterator[dict[str, Any]]:
-    query = sa.select(schema.news).where(_NEWS.revision > revision).order_by(_NEWS.revision).limit(limit)
+    query = sa.select(change_schema.news).where(_NEWS.revision > revision).order_by(_NEWS.revision).limit(limit)
     for row in connection.execute(query):
         yield {"revision": row.revision, "kind": row.kind, "vehicle": row.vehicle_key} | json.decode(row.data)
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import sqlalchemy as sa
 
+from mileage.changes import change_schema
 from mileage.days.day_table import SHOWN, Shown
 from mileage.db import schema
 from mileage.db.database import KEYS_PER_QUERY, batched, execute, insert, select_in
@@ -38,7 +39,10 @@ def kept_since_ms(connection: sa.Connection) -> int:
 
 def head(connection: sa.Connection) -> int:
     """Days, jobs and statements share one run of numbers."""
-    newest = (sa.select(sa.func.max(table.c.revision)).scalar_subquery() for table in (schema.changes, schema.news))
+    newest = (
+        sa.select(sa.func.max(table.c.revision)).scalar_subquery()
+        for table in (change_schema.changes, change_schema.news)
+    )
     return int(max(number or 0 for number in connection.execute(sa.select(*newest)).one()))
 
 
@@ -61,6 +65,6 @@ def append(connection: sa.Connection, revisions: Iterable[Revision], superseded:
         (number, *each.day, each.at_ms, each.since_revision or number, each.since_ms, int(each.folds))
         for number, each in enumerate(revisions, head(connection) + 1)
     ]
-    insert(connection, schema.changes, schema.changes.columns.keys(), rows)
+    insert(connection, change_schema.changes, change_schema.changes.columns.keys(), rows)
     for some in batched(superseded, KEYS_PER_QUERY):
         execute(connection, f"DELETE FROM mileage_change WHERE revision IN ({','.join(map(str, some))})")

@@ -8,9 +8,9 @@ from typing import NamedTuple
 import sqlalchemy as sa
 
 from mileage.core.point import Point, span_ms
+from mileage.corrections import correction_schema
 from mileage.days import tracks
 from mileage.days.day import Day, DayKey
-from mileage.db import schema
 from mileage.db.database import select_in
 
 
@@ -58,19 +58,21 @@ def latest(connection: sa.Connection, vehicles: Iterable[str]) -> dict[tuple[str
 
 
 def find(connection: sa.Connection, **values: object) -> list[Correction]:
-    return sorted(map(Correction._make, connection.execute(sa.select(schema.corrections).filter_by(**values))))
+    return sorted(
+        map(Correction._make, connection.execute(sa.select(correction_schema.corrections).filter_by(**values)))
+    )
 
 
 def write(connection: sa.Connection, correction: Correction) -> None:
-    connection.execute(schema.corrections.insert().values(correction._asdict()))
+    connection.execute(correction_schema.corrections.insert().values(correction._asdict()))
 
 
 def bill_to(connection: sa.Connection, entry: int, vehicle: str) -> None:
-    connection.execute(schema.corrections.update().filter_by(entry=entry).values(billed_to=vehicle))
+    connection.execute(correction_schema.corrections.update().filter_by(entry=entry).values(billed_to=vehicle))
 
 
 def delete(connection: sa.Connection, entry: int) -> None:
-    connection.execute(schema.corrections.delete().filter_by(entry=entry))
+    connection.execute(correction_schema.corrections.delete().filter_by(entry=entry))
 
 
 def without_excluded(points: list[Point], source: str, exclusions: Iterable[Correction]) -> list[Point]:

@@ -7,12 +7,11 @@ from typing import Any, NamedTuple, TypeVar
 
 import sqlalchemy as sa
 
-from mileage.corrections import correction_table
+from mileage.corrections import correction_schema, correction_table
 from mileage.corrections.correction_table import Correction, Kind
-from mileage.days import day_table
+from mileage.days import day_schema, day_table
 from mileage.days.day import Day, DayKey
 from mileage.days.store import Store
-from mileage.db import schema
 from mileage.db.database import KEYS_PER_QUERY, batched, snapshot
 from mileage.distance.dashboard import Check
 from mileage.timeline import stored_timelines
@@ -27,7 +26,7 @@ ODOMETER_COLUMNS = ["vehicle", "odometer_km", "basis", "read_at", "service_at_km
 def checked_readings(store: Store, vehicles: Sequence[str] | None) -> Iterator[Row]:
     """By vehicle and time. `dashboard_km` and `counted_km` are since the reading before, and leave out its settling."""
     with snapshot(store.engine) as connection:
-        names = sa.select(schema.corrections.c.billed_to).filter_by(kind=Kind.READING.value).distinct()
+        names = sa.select(correction_schema.corrections.c.billed_to).filter_by(kind=Kind.READING.value).distinct()
         vehicles = sorted(connection.scalars(names)) if vehicles is None else vehicles
     for vehicle, (readings, found) in _for_each(store, vehicles, _readings):
         by_entry = defaultdict(list)
@@ -48,7 +47,7 @@ def checked_readings(store: Store, vehicles: Sequence[str] | None) -> Iterator[R
 def odometers(store: Store, vehicles: Sequence[str] | None) -> Iterator[Row]:
     """The latest dashboard reading, or else the terminal's, plus what was measured since."""
     with snapshot(store.engine) as connection:
-        query = sa.select(schema.days.c.vehicle_key).filter_by(counted_in=None).distinct()
+        query = sa.select(day_schema.days.c.vehicle_key).filter_by(counted_in=None).distinct()
         vehicles = sorted(connection.scalars(query)) if vehicles is None else vehicles
     for vehicle, (has_readings, best, due_m) in _for_each(store, vehicles, _odometer):
         yield {
@@ -124,7 +123,7 @@ def _by_dashboard(seen: _Snapshot, readings: list[Correction]) -> tuple[int, int
 
 
 def _by_terminal(seen: _Snapshot, vehicle: str) -> tuple[int, int] | None:
-    (store, connection, _), table = seen, schema.days.c
+    (store, connection, _), table = seen, day_schema.days.c
     query = sa.select(table.stat_date, table.source).filter_by(vehicle_key=vehicle).where(table.last_reading_m > 0)
     if (
         row := connection.execute(query.order_by(table.stat_date.desc(), table.last_ms.desc()).limit(1)).first()

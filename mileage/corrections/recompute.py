@@ -11,13 +11,12 @@ from mileage.changes import log
 from mileage.changes.log import Change
 from mileage.core.errors import MileageError
 from mileage.core.wording import counted
-from mileage.days import day_table
+from mileage.days import day_schema, day_table
 from mileage.days.day import DayKey
 from mileage.days.day_boundaries import settle
 from mileage.days.imports.withdrawal import sealed
 from mileage.days.store import Store
 from mileage.days.transaction import day_transaction
-from mileage.db import schema
 from mileage.db.database import batched, transaction
 from mileage.db.retry import retrying
 
@@ -40,7 +39,7 @@ class Outcome(Struct, array_like=True):
 
 
 def plan(store: Store, first: date, last: date, vehicle: str | None = None) -> list[Job]:
-    table = schema.days.c
+    table = day_schema.days.c
     query = sa.select(table.vehicle_key, sa.func.min(table.stat_date), sa.func.max(table.stat_date))
     query = query.where(table.stat_date.between(first, last), table.counted_in.is_(None)).group_by(table.vehicle_key)
     with store.engine.connect() as connection:

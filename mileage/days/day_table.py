@@ -7,10 +7,9 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from mileage.days import day_rows, journal
+from mileage.days import day_rows, day_schema, journal
 from mileage.days.day import MARK, Day, DayKey, Kept, TrackState, date_text
 from mileage.days.rule_sets import has_earlier_method
-from mileage.db import schema
 from mileage.db.database import BY_KEY, BY_VEHICLE, select, select_in, upsert
 from mileage.distance.between_days import ODOMETER_REACH
 from mileage.distance.figure import Figure
@@ -18,9 +17,9 @@ from mileage.distance.summary import Summary
 
 NO_EDGES, FIX_EDGES, ODOMETER_EDGES = range(3)
 
-_KEY, _REST = schema.days.columns.keys()[:3], schema.days.columns.keys()[3:]
+_KEY, _REST = day_schema.days.columns.keys()[:3], day_schema.days.columns.keys()[3:]
 
-SHOWN = schema.days.columns.keys()[: schema.days.columns.keys().index("rules_id") + 1]
+SHOWN = day_schema.days.columns.keys()[: day_schema.days.columns.keys().index("rules_id") + 1]
 Shown = tuple[Any, ...]
 """The values of those columns: a day's key, and what a report shows of it."""
 VOID = ""
@@ -80,12 +79,12 @@ def sources_by_vehicle(connection: sa.Connection, vehicles: list[str]) -> dict[s
 
 def write(connection: sa.Connection, days: Iterable[tuple[DayKey, Day, Summary]]) -> list[Shown]:
     rows = [_row(*day) for day in days]
-    upsert(connection, schema.days, _KEY, _REST, rows)
+    upsert(connection, day_schema.days, _KEY, _REST, rows)
     return [row[: len(SHOWN)] for row in rows]
 
 
 def keys_of(connection: sa.Connection, vehicle: str, first: date, last: date) -> list[DayKey]:
-    table = schema.days.c
+    table = day_schema.days.c
     query = sa.select(table.stat_date, table.source).where(
         table.vehicle_key == vehicle, table.stat_date.between(first, last)
     )
@@ -99,7 +98,7 @@ def of_every_source(connection: sa.Connection, day: date, vehicles: list[str]) -
 
 def sources_of(connection: sa.Connection, vehicle: str, first: date = date.min, last: date = date.max) -> list[str]:
     """Those of the days that a report shows."""
-    table = schema.days.c
+    table = day_schema.days.c
     query = sa.select(table.source).filter_by(vehicle_key=vehicle, counted_in=None).distinct()
     return sorted(connection.scalars(query.where(table.stat_date.between(first, last))))
 
@@ -133,7 +132,7 @@ def neighbourhoods(connection: sa.Connection, span: Span, upper_keys: list[str])
 
 def first_date(connection: sa.Connection, only_shown: bool = False) -> date | None:
     """With `only_shown`, a day is passed over if its points are all held or taken out."""
-    query = sa.select(schema.days.c.stat_date).order_by(schema.days.c.stat_date).limit(1)
+    query = sa.select(day_schema.days.c.stat_date).order_by(day_schema.days.c.stat_date).limit(1)
     found: date | None = connection.scalar(query.filter_by(counted_in=None) if only_shown else query)
     return found
 
@@ -155,13 +154,13 @@ def sealed(connection: sa.Connection, vehicles: list[str], first: date, last: da
 
 
 def newest_sealed(connection: sa.Connection) -> date | None:
-    query = sa.select(sa.func.max(schema.days.c.stat_date)).filter_by(track_state=TrackState.SEALED.value)
+    query = sa.select(sa.func.max(day_schema.days.c.stat_date)).filter_by(track_state=TrackState.SEALED.value)
     found: date | None = connection.scalar(query)
     return found
 
 
 def every_source(connection: sa.Connection) -> list[str]:
-    return sorted(connection.scalars(sa.select(schema.days.c.source).distinct()))
+    return sorted(connection.scalars(sa.select(day_schema.days.c.source).distinct()))
 
 
 def unpacked(connection: sa.Connection, rows: list[Any]) -> dict[DayKey, Day]:
@@ -175,7 +174,7 @@ def unpacked(connection: sa.Connection, rows: list[Any]) -> dict[DayKey, Day]:
 
 
 def _read(connection: sa.Connection, columns: str, keys: Iterable[DayKey]) -> Iterator[Any]:
-    return day_rows.select(connection, schema.days, columns, keys)
+    return day_rows.select(connection, day_schema.days, columns, keys)
 
 
 def _row(key: DayKey, day: Day, summary: Summary) -> tuple[object, ...]:

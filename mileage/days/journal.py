@@ -15,9 +15,8 @@ from msgspec import Struct, msgpack
 from mileage.core.identity import JT808
 from mileage.core.point import Point, in_time_order
 from mileage.core.rules import SegmentRules
-from mileage.days import chunk, rule_sets, saves
+from mileage.days import chunk, day_schema, rule_sets, saves
 from mileage.days.day import MARK, Day, DayKey, TrackState
-from mileage.db import schema
 from mileage.db.database import batched, execute, insert, snapshot, transaction
 from mileage.db.dialects import BLOB_BYTES
 from mileage.distance.segments import Segments
@@ -64,7 +63,7 @@ def mark(day: Day, entries: int) -> bytes:
 def write(connection: sa.Connection, token: int, now_s: int, rules: SegmentRules, entries: list[Entry]) -> None:
     data = _FORMAT + zlib.compress(msgpack.encode((astuple(rules), entries)), 1) if entries else b""
     parts = [(token, start, now_s, data[start : start + BLOB_BYTES]) for start in range(0, len(data), BLOB_BYTES)]
-    insert(connection, schema.journal, schema.journal.columns.keys(), parts)
+    insert(connection, day_schema.journal, day_schema.journal.columns.keys(), parts)
 
 
 def restore(connection: sa.Connection, marked: dict[DayKey, tuple[int, bytes]]) -> dict[DayKey, Day]:
@@ -94,7 +93,7 @@ def trim(engine: sa.Engine, now_s: int) -> bool:
 
     A day's entries all lie in the period of its last write, and a row that no day needs is never needed again.
     """
-    days, rows = schema.days.c, schema.journal.c
+    days, rows = day_schema.days.c, day_schema.journal.c
     is_marked = (days.track_state == TrackState.LOOSE.value) & (sa.func.substr(days.state, 1, 1) == MARK)
     with snapshot(engine) as connection:
         query = sa.select(rows.token).order_by(rows.at_s).limit(ROWS_PER_ROUND)
@@ -130,7 +129,11 @@ def _read(
     connection: sa.Connection, tokens: list[int], names: dict[tuple[str, str, str], DayKey]
 ) -> dict[int, dict[DayKey, Step]]:
     parts, found = defaultdict[tuple[int, int], bytes](bytes), dict[int, dict[DayKey, Step]]()
-    query = sa.select(schema.journal).where(schema.journal.c.token.in_(tokens)).order_by(*schema.journal.primary_key)
+    query = (
+        sa.select(day_schema.journal)
+        .where(day_schema.journal.c.token.in_(tokens))
+        .order_by(*day_schema.journal.primary_key)
+    )
     for row in connection.execute(query):
         parts[row.token, row.at_s] += row.data
     for (token, at_s), data in parts.items():

@@ -5,10 +5,10 @@ from collections.abc import Collection, Iterable
 import sqlalchemy as sa
 from msgspec import Struct, structs
 
-from mileage.db import schema
+from mileage.days import day_schema
 from mileage.db.database import merge
 
-_OFFSET = schema.offsets.c
+_OFFSET = day_schema.offsets.c
 
 
 class Position(Struct, frozen=True, order=True, array_like=True, gc=False):
@@ -27,7 +27,7 @@ class Position(Struct, frozen=True, order=True, array_like=True, gc=False):
 
 
 def read(connection: sa.Connection, topics: Collection[str]) -> list[Position]:
-    rows = connection.execute(sa.select(schema.offsets).where(_OFFSET.topic.in_(topics)))
+    rows = connection.execute(sa.select(day_schema.offsets).where(_OFFSET.topic.in_(topics)))
     return [Position(*row) for row in rows]
 
 
@@ -37,4 +37,4 @@ def advance(connection: sa.Connection, positions: Iterable[Position]) -> None:
         f"{name} = CASE WHEN new({name}) > {name} THEN new({name}) ELSE {name} END"
         for name in ("next_offset", "open_partitions")
     ]
-    merge(connection, schema.offsets, [structs.astuple(each) for each in sorted(positions)], changes)
+    merge(connection, day_schema.offsets, [structs.astuple(each) for each in sorted(positions)], changes)

@@ -8,12 +8,12 @@ import sqlalchemy as sa
 from sqlalchemy.exc import DBAPIError
 
 from mileage.core.errors import LaterRelease, MileageError
-from mileage.days import day_rows, set_aside
+from mileage.days import day_rows, day_schema, set_aside
 from mileage.days.chunk import Unreadable
 from mileage.days.day import DayKey
 from mileage.days.store import Store
 from mileage.days.transaction import DayTransaction, day_transaction
-from mileage.db import faults, schema
+from mileage.db import faults
 from mileage.db.retry import retrying
 
 Work = Callable[[DayTransaction, list[DayKey]], None]
@@ -28,7 +28,7 @@ def some_days(store: Store, query: sa.Select[*tuple[Any, ...]]) -> list[DayKey]:
     """The first of them, as many as make a round."""
     with store.engine.connect() as connection:
         keys = [DayKey(*row) for row in connection.execute(query.limit(DAYS_PER_ROUND))]
-        sizes, points = day_rows.numbers(connection, schema.days, "points", keys), 0
+        sizes, points = day_rows.numbers(connection, day_schema.days, "points", keys), 0
     for count, key in enumerate(keys, 1):
         if (points := points + sizes.get(key, 0)) >= POINTS_PER_ROUND:
             return keys[:count]

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from mileage.core.errors import LaterRelease, MileageError
 from mileage.core.rules import EstimateRules
-from mileage.db import schema
+from mileage.days import day_schema
 from mileage.db.database import insert_missing, transaction
 
 METHOD = 2
@@ -22,7 +22,7 @@ def has_earlier_method(rules_id: str) -> bool:
 
 
 def read(connection: sa.Connection, rules_id: str) -> EstimateRules:
-    stored = connection.scalar(sa.select(schema.rule_sets.c.thresholds).filter_by(id=rules_id))
+    stored = connection.scalar(sa.select(day_schema.rule_sets.c.thresholds).filter_by(id=rules_id))
     if stored is None:
         raise MileageError(f"the rules {rules_id} are missing from the table mileage_rules: restore the row")
     return EstimateRules.model_validate_json(stored)
@@ -38,7 +38,7 @@ class RuleSets:
         """Store the current thresholds, before any day names them."""
         if not self._registered:
             with transaction(self._engine) as connection:
-                insert_missing(connection, schema.rule_sets, [_row(self._known[self.current_id])])
+                insert_missing(connection, day_schema.rule_sets, [_row(self._known[self.current_id])])
             self._registered = True
 
     def get(self, connection: sa.Connection, rules_id: str) -> EstimateRules:
@@ -52,7 +52,7 @@ class RuleSets:
             return rules_id
         row = _row(self.get(connection, rules_id))
         if row[0] != self.current_id:
-            insert_missing(connection, schema.rule_sets, [row])
+            insert_missing(connection, day_schema.rule_sets, [row])
         return row[0]
 
 

@@ -6,9 +6,8 @@ from datetime import date
 
 import sqlalchemy as sa
 
-from mileage.days import day_rows
+from mileage.days import day_rows, day_schema
 from mileage.days.day import Day, DayKey, date_text
-from mileage.db import schema
 from mileage.db.database import BY_KEY, select_in, upsert
 
 SLOT_MS = 300_000
@@ -36,8 +35,8 @@ def write(connection: sa.Connection, days: dict[DayKey, Day]) -> None:
         slot = slot_of(day.estimate.last_ms)
         day.saved_ms = _thinned([*(each for each in day.saved_ms if slot_of(each) != slot), day.estimate.last_ms])
         rows.append((date_text(key.date), key.source, key.vehicle, slot, _deflated(day.pack())))
-    columns = schema.saves.columns.keys()
-    upsert(connection, schema.saves, columns[:-1], columns[-1:], rows)
+    columns = day_schema.saves.columns.keys()
+    upsert(connection, day_schema.saves, columns[:-1], columns[-1:], rows)
 
 
 def read(connection: sa.Connection, slots: dict[DayKey, int]) -> dict[DayKey, Day]:
@@ -52,7 +51,7 @@ def read(connection: sa.Connection, slots: dict[DayKey, int]) -> dict[DayKey, Da
 
 
 def delete(connection: sa.Connection, days: dict[DayKey, Day]) -> None:
-    day_rows.delete(connection, schema.saves, days)
+    day_rows.delete(connection, day_schema.saves, days)
     for day in days.values():
         day.saved_ms = []
 

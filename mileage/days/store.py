@@ -8,10 +8,10 @@ import sqlalchemy as sa
 
 from mileage.core.calendar import Calendar
 from mileage.core.settings import Settings
+from mileage.days import day_schema
 from mileage.days.jt808_table import Jt808Table
 from mileage.days.rule_sets import RuleSets
 from mileage.days.state import MemoryState, State, open_state
-from mileage.db import schema
 from mileage.db.database import connect, transaction
 from mileage.db.dialects import dialect_of
 from mileage.db.migrate import prepare
@@ -44,7 +44,7 @@ def store_on(engine: sa.Engine, settings: Settings) -> Store:
     """The caller has checked that the database fits the settings."""
     calendar = settings.calendar()
     capture.listen(engine)
-    table = schema.jt808_table(settings.jt808_mileage_mysql_table, dialect_of(engine))
+    table = day_schema.jt808_table(settings.jt808_mileage_mysql_table, dialect_of(engine))
     jt808 = Jt808Table(table, calendar, settings.segment_rules()) if settings.jt808_mileage_enabled else None
     return Store(settings, calendar, engine, open_state(settings), RuleSets(engine, settings.estimate_rules()), jt808)
 

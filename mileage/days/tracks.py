@@ -9,9 +9,8 @@ from typing import NamedTuple
 import sqlalchemy as sa
 
 from mileage.core.point import Point, span_ms
-from mileage.days import chunk, day_rows, saves
+from mileage.days import chunk, day_rows, day_schema, saves
 from mileage.days.day import Day, DayKey, date_text
-from mileage.db import schema
 from mileage.db.database import BY_KEY, batched, execute, insert, select
 from mileage.db.dialects import BLOB_BYTES
 
@@ -68,7 +67,7 @@ def read_chunks(connection: sa.Connection, key: DayKey, day: Day | None) -> list
 
 def read_whole(connection: sa.Connection, days: Mapping[DayKey, Day | None]) -> dict[DayKey, list[Chunk]]:
     chunks = {key: _tail(day) for key, day in days.items()}
-    for key, *columns in day_rows.select(connection, schema.chunks, ", ".join(Chunk._fields), days):
+    for key, *columns in day_rows.select(connection, day_schema.chunks, ", ".join(Chunk._fields), days):
         chunks[key].append(Chunk._make(columns))
     return {key: sorted(some) for key, some in chunks.items()}
 
@@ -114,7 +113,7 @@ def next_row(key: DayKey, day: Day, first_ms: int, last_ms: int, data: bytes, or
 
 
 def write(connection: sa.Connection, rows: list[ChunkRow]) -> None:
-    insert(connection, schema.chunks, schema.chunks.columns.keys(), rows)
+    insert(connection, day_schema.chunks, day_schema.chunks.columns.keys(), rows)
 
 
 def compact(connection: sa.Connection, days: dict[DayKey, Day]) -> None:
@@ -139,7 +138,7 @@ def negate(connection: sa.Connection, key: DayKey, origins: list[int]) -> bool:
 
 
 def delete(connection: sa.Connection, days: dict[DayKey, Day]) -> None:
-    day_rows.delete(connection, schema.chunks, days)
+    day_rows.delete(connection, day_schema.chunks, days)
     saves.delete(connection, days)
     for day in days.values():
         day.tail = []

@@ -13,11 +13,10 @@ from mileage.core.point import Point, in_time_order
 from mileage.core.rules import EstimateRules
 from mileage.corrections import correction_table
 from mileage.corrections.correction_table import Correction, Kind
-from mileage.days import day_rows, day_table, journal, saves, tracks
+from mileage.days import day_rows, day_schema, day_table, journal, saves, tracks
 from mileage.days.day import Day, DayKey, date_text
 from mileage.days.rule_sets import has_earlier_method
 from mileage.days.store import Store
-from mileage.db import schema
 from mileage.db.database import transaction
 from mileage.distance.estimate import Estimate
 from mileage.distance.pieces import END_MS
@@ -66,7 +65,9 @@ class DayTransaction:
 
     def load(self, keys: Iterable[DayKey]) -> None:
         """Bring those that exist into `days`: from the cache if its token is the row's, else from the row."""
-        tokens = day_rows.numbers(self.connection, schema.days, "token", [key for key in keys if key not in self.days])
+        tokens = day_rows.numbers(
+            self.connection, day_schema.days, "token", [key for key in keys if key not in self.days]
+        )
         for (key, token), cached in zip(tokens.items(), self.store.state.load(list(tokens)), strict=True):
             if cached and cached.token == token and not has_earlier_method(cached.rules_id):
                 self.days[key] = cached
@@ -92,7 +93,7 @@ class DayTransaction:
 
     def remove(self, key: DayKey) -> None:
         """Only for a day that no report shows."""
-        day_rows.delete(self.connection, schema.days, [key])
+        day_rows.delete(self.connection, day_schema.days, [key])
         del self.days[key]
         self.edited.pop(key, None)
         self.changed_from_ms.pop(key, None)

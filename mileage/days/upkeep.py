@@ -10,16 +10,15 @@ import sqlalchemy as sa
 from mileage.billing.unbilled import Dates, Unbilled
 from mileage.changes import sequencer
 from mileage.corrections.booking import book, follow_readings
-from mileage.days import day_table, journal, saves, set_aside, tracks
+from mileage.days import day_schema, day_table, journal, saves, set_aside, tracks
 from mileage.days.chunk import Unreadable
 from mileage.days.day import DayKey, TrackState
 from mileage.days.rounds import Work, attempt, load, some_days
 from mileage.days.store import Store
 from mileage.days.transaction import DayTransaction
-from mileage.db import schema
 from mileage.db.database import KEYS_PER_QUERY, snapshot
 from mileage.speed_map import cells, fast_passes, map_upkeep
-from mileage.vehicles import handovers
+from mileage.vehicles import handovers, vehicle_schema
 
 COMPACT_AFTER = timedelta(hours=1)
 MAP_EVERY = timedelta(minutes=10)
@@ -28,7 +27,7 @@ LOOK_EVERY_S = 30
 SET_ASIDE_S = 3600
 """Then the day is tried again, since its row may have been restored."""
 
-_IS_LOOSE = schema.days.c.track_state == TrackState.LOOSE.value
+_IS_LOOSE = day_schema.days.c.track_state == TrackState.LOOSE.value
 
 
 @dataclass
@@ -66,7 +65,7 @@ def tend(store: Store, now_s: int, done: Tended, quiet_for: timedelta = COMPACT_
 def compact(store: Store, now_s: int, quiet_for: timedelta = COMPACT_AFTER, done: Tended | None = None) -> int:
     """Rewrite some tracks as a few compressed chunks. Returns how many were due; call again until that is 0."""
     cutoff_s = now_s - int(quiet_for.total_seconds())
-    keys = some_days(store, sa.select(*schema.days.primary_key).where(_IS_LOOSE, _is_quiet(cutoff_s)))
+    keys = some_days(store, sa.select(*day_schema.days.primary_key).where(_IS_LOOSE, _is_quiet(cutoff_s)))
     damaged = attempt(store, keys, now_s, _if_still_quiet(cutoff_s, _compact))
     if done:
         done.compacted += len(keys) - len(damaged)
@@ -98,13 +97,15 @@ def seal(store: Store, now_s: int, done: Tended | None = None) -> int:
 
 
 def days_to_compact(store: Store, now_s: int, quiet_for: timedelta = COMPACT_AFTER) -> int:
-    query = sa.select(sa.func.count()).where(_IS_LOOSE, schema.days.c.written_s <= now_s - quiet_for.total_seconds())
+    query = sa.select(sa.func.count()).where(
+        _IS_LOOSE, day_schema.days.c.written_s <= now_s - quiet_for.total_seconds()
+    )
     with store.engine.connect() as connection:
-        return int(connection.scalar(query.where(set_aside.lacks(schema.days))) or 0)
+        return int(connection.scalar(query.where(set_aside.lacks(day_schema.days))) or 0)
 
 
 def _is_quiet(cutoff_s: int) -> sa.ColumnElement[bool]:
-    return sa.and_(schema.days.c.written_s <= cutoff_s, set_aside.lacks(schema.days))
+    return sa.and_(day_schema.days.c.written_s <= cutoff_s, set_aside.lacks(day_schema.days))
 
 
 def _if_still_quiet(cutoff_s: int, work: Work) -> Work:
@@ -124,8 +125,8 @@ def _rounds_to_seal(store: Store, cutoff_s: int, done: Tended) -> Iterator[list[
     Each vehicle is asked only for the dates outside its unbilled assignments. So a look costs the same however many
     days wait for their close.
     """
-    day = schema.days.c
-    (vehicle,) = schema.vehicles.primary_key
+    day = day_schema.days.c
+    (vehicle,) = vehicle_schema.vehicles.primary_key
     cutoff_date = store.calendar.date_of(cutoff_s * 1000)
     is_due = sa.and_(
         day.track_state.in_([TrackState.COMPACT.value, TrackState.LOOSE.value]),
@@ -137,7 +138,7 @@ def _rounds_to_seal(store: Store, cutoff_s: int, done: Tended) -> Iterator[list[
         first_date = connection.scalar(sa.select(day.stat_date).where(is_due).order_by(day.stat_date).limit(1))
     while first_date:
         with snapshot(store.engine) as connection:
-            query = sa.select(schema.vehicles).where(vehicle > done.sealed_through).order_by(vehicle)
+            query = sa.select(vehicle_schema.vehicles).where(vehicle > done.sealed_through).order_by(vehicle)
             page = connection.execute(query.limit(KEYS_PER_QUERY)).all()
             names = {row.vehicle_key for row in page}
             unbilled = Unbilled(connection, store.calendar, names)
@@ -155,7 +156,7 @@ def _rounds_to_seal(store: Store, cutoff_s: int, done: Tended) -> Iterator[list[
 
 def _billed_rounds(store: Store, condition: sa.ColumnElement[bool]) -> Iterator[list[DayKey]]:
     """The days that meet a condition and are not unbilled, each once."""
-    columns = schema.days.primary_key.columns
+    columns = day_schema.days.primary_key.columns
     query = sa.select(*columns).where(condition).order_by(*columns)
     keys = some_days(store, query)
     while keys:

@@ -5,6 +5,7 @@ import sqlalchemy as sa
 from mileage.core.calendar import Calendar, zone_named
 from mileage.core.errors import MileageError
 from mileage.core.settings import Settings
+from mileage.days import day_schema
 from mileage.days.rezoning import local_times
 from mileage.db import schema, timezone
 from mileage.db.database import insert_missing, transaction
@@ -43,7 +44,7 @@ def migrate(engine: sa.Engine, settings: Settings) -> None:
         alembic.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
         command.upgrade(alembic, "head")
         if settings.jt808_mileage_enabled:
-            schema.jt808_table(settings.jt808_mileage_mysql_table, dialect_of(engine)).create(
+            day_schema.jt808_table(settings.jt808_mileage_mysql_table, dialect_of(engine)).create(
                 connection, checkfirst=True
             )
         _record_zone(connection, settings)
@@ -99,7 +100,7 @@ def _give_our_zone(engine: sa.Engine, settings: Settings) -> None:
 def _check_jt808_table(connection: sa.Connection, name: str) -> None:
     tables, advice = sa.inspect(connection), "add it, or name another table in JT808_MILEAGE_MYSQL_TABLE"
     present = {column["name"].lower() for column in tables.get_columns(name)}
-    for column in schema.jt808_table(name, dialect_of(connection)).columns:
+    for column in day_schema.jt808_table(name, dialect_of(connection)).columns:
         if column.name not in present:
             raise MileageError(f"the table {name} has no column {column.name}: {advice}")
     unique = [key["column_names"] for key in tables.get_unique_constraints(name)]

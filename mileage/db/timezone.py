@@ -11,6 +11,7 @@ import sqlalchemy as sa
 from mileage.billing import billing_schema
 from mileage.core.errors import Busy
 from mileage.core.settings import Settings
+from mileage.days import day_schema
 from mileage.db import schema
 from mileage.db.dialects import dialect_of
 
@@ -62,7 +63,7 @@ def is_undecided(connection: sa.Connection) -> bool:
     """Whether the database has the default zone only because it was opened: nobody chose it, and no day rests on it."""
     if read(connection) != Recorded(DEFAULT, is_chosen=False, is_moving=False):
         return False
-    columns = schema.days.c.stat_date, billing_schema.closes.c.month
+    columns = day_schema.days.c.stat_date, billing_schema.closes.c.month
     return all(connection.scalar(sa.select(column).limit(1)) is None for column in columns)
 
 

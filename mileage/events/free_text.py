@@ -5,7 +5,8 @@ from collections.abc import Collection, Iterator
 import sqlalchemy as sa
 from msgspec import json
 
-from mileage.db import schema
+from mileage.changes import change_schema
+from mileage.days import day_schema
 from mileage.db.database import KEYS_PER_QUERY, batched
 from mileage.events import event_schema
 from mileage.events.mentions import Mentions, squeezed
@@ -18,9 +19,9 @@ _HEADER_FIELDS = _REQUEST_FIELDS | {"externalPackageId", "code", "sourceEntityId
 _PLAIN_COLUMNS = (
     event_schema.sources.c.source_key,
     event_schema.sources.c.instance,
-    schema.imports.c.input,
-    schema.log.c.what,
-    schema.log.c.reason,
+    day_schema.imports.c.input,
+    change_schema.log.c.what,
+    change_schema.log.c.reason,
 )
 _PACKAGE, _RUN = event_schema.packages.c, event_schema.runs.c
 

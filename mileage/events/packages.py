@@ -14,13 +14,13 @@ from mileage.changes.change_queue import Cause
 from mileage.core.identity import source_name
 from mileage.core.point import Arrival, Point
 from mileage.core.wording import counted
+from mileage.days import day_schema
 from mileage.days.imports import import_table
 from mileage.days.imports.withdrawal import Origin
 from mileage.days.receipt import Receipt
 from mileage.days.record import record_in
 from mileage.days.store import Store
 from mileage.days.transaction import DayTransaction, day_transaction
-from mileage.db import schema
 from mileage.db.database import add_row
 from mileage.db.retry import retrying
 from mileage.events import event_schema, event_table, free_text
@@ -160,7 +160,7 @@ def _record_points(tx: DayTransaction, origin: Origin, source: str, records: lis
         if record.point:
             points[record.vehicle_key].append(record.point)
     receipt = record_in(tx, [Arrival(source, vehicle, "", some) for vehicle, some in points.items()], origin)
-    refused, row = sum(len(each.arrival.points) for each in receipt.refusals), schema.imports.c
+    refused, row = sum(len(each.arrival.points) for each in receipt.refusals), day_schema.imports.c
     counts = {
         "new": row.new + receipt.new,
         "repeated": row.repeated + receipt.repeated,

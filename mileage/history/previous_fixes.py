@@ -3,9 +3,9 @@
 import sqlalchemy as sa
 from msgspec import Struct, json
 
-from mileage.db import schema
 from mileage.db.database import BY_KEY, merge, pairs_in
 from mileage.distance.derived_speed import Previous
+from mileage.history import history_schema
 
 
 class Remembered(Struct, array_like=True, gc=False):
@@ -36,4 +36,4 @@ def write(connection: sa.Connection, reader: str, states: dict[str, Remembered])
         f"{name} = CASE WHEN new(newest_ms) >= newest_ms THEN new({name}) ELSE {name} END"
         for name in ("state", "newest_ms")
     )
-    merge(connection, schema.previous_fixes, rows, changes)
+    merge(connection, history_schema.previous_fixes, rows, changes)

@@ -14,7 +14,7 @@ from mileage.billing import billing_schema
 from mileage.changes import change_queue
 from mileage.changes.change_queue import About, Note
 from mileage.core.errors import Busy
-from mileage.corrections import correction_table
+from mileage.corrections import correction_schema, correction_table
 from mileage.db import labels, schema
 from mileage.db.database import KEYS_PER_QUERY, batched
 from mileage.jobs import job_schema
@@ -44,7 +44,7 @@ def _of_correction(_: int, kind: str, vehicle: str, from_ms: int) -> Note | None
 WATCHED: dict[object, _Watched] = {
     job_schema.jobs: _Watched(("id", "vehicle_key", "started_ms", "ended_ms"), _of_job),
     schema.labels: _Watched(("id", "kind", "vehicle_key"), _of_label),
-    schema.corrections: _Watched(("entry", "kind", "billed_to", "from_ms"), _of_correction),
+    correction_schema.corrections: _Watched(("entry", "kind", "billed_to", "from_ms"), _of_correction),
     billing_schema.closes: _Watched(("month",), lambda month: Note(About.STATEMENTS, month, 0)),
 }
 _NAMES = "|".join(map(str, WATCHED))

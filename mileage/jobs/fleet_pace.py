@@ -7,9 +7,9 @@ from itertools import accumulate
 
 import sqlalchemy as sa
 
+from mileage.days import day_schema
 from mileage.days.day import DayKey, TrackState
 from mileage.days.store import Store
-from mileage.db import schema
 from mileage.distance import trips
 from mileage.distance.pieces import Piece
 from mileage.jobs.job_progress import Learned
@@ -20,7 +20,7 @@ HISTORY = timedelta(28)
 MOST_DAYS, MOST_POINTS, LEAST_M = 200, 200_000, 2000
 """Replaying so many takes a few seconds."""
 
-_DAY = schema.days.c
+_DAY = day_schema.days.c
 
 
 def learn(store: Store, connection: sa.Connection, today: date, known: Learned) -> Learned | None:
@@ -49,7 +49,9 @@ def _sample(connection: sa.Connection, today: date) -> tuple[list[tuple[DayKey, 
         *(_DAY.stat_date > newest - HISTORY, _DAY.stat_date < today, _DAY.distance_m >= LEAST_M),
         *(_DAY.counted_in.is_(None), _DAY.lat_e7.is_not(None), _DAY.track_state != TrackState.SEALED.value),
     )
-    rows = connection.execute(query.order_by(_DAY.distance_m % 997, *schema.days.primary_key).limit(MOST_DAYS)).all()
+    rows = connection.execute(
+        query.order_by(_DAY.distance_m % 997, *day_schema.days.primary_key).limit(MOST_DAYS)
+    ).all()
     totals = accumulate((row.points for row in rows), initial=0)
     taken = [
         (DayKey(*row[:3]), row.distance_m) for row, total in zip(rows, totals, strict=False) if total < MOST_POINTS

@@ -9,11 +9,12 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from mileage.changes import change_schema
 from mileage.changes.feed import AsOf
 from mileage.core.calendar import Calendar
 from mileage.core.errors import MileageError
 from mileage.core.identity import is_printable
-from mileage.db import schema
+from mileage.days import day_schema
 from mileage.distance.figure import grade, reasons
 from mileage.distance.parts import Flag
 from mileage.vehicles import plates
@@ -56,7 +57,7 @@ class Selection:
         if self.first > self.last:
             raise MileageError(f"the period starts on {self.first}, after its end on {self.last}")
 
-    def where(self, table: sa.FromClause = schema.days) -> list[sa.ColumnElement[bool]]:
+    def where(self, table: sa.FromClause = day_schema.days) -> list[sa.ColumnElement[bool]]:
         return [table.c.counted_in.is_(None), *self._keys(table)]
 
     @property
@@ -70,7 +71,11 @@ class Selection:
 
     def sources(self, connection: sa.Connection) -> dict[str, list[str]]:
         """Each vehicle's, if it has days in the period or on both sides of it."""
-        table, found, reaching = schema.changes if self.as_of else schema.days, dict[str, list[str]](), set[str]()
+        table, found, reaching = (
+            change_schema.changes if self.as_of else day_schema.days,
+            dict[str, list[str]](),
+            set[str](),
+        )
         key, dates = (table.c.vehicle_key, table.c.source), table.c.stat_date
         query = sa.select(*key, sa.func.min(dates), sa.func.max(dates)).where(*self._keys(table)[1:]).group_by(*key)
         for vehicle, source, first, last in sorted(map(tuple, connection.execute(query))):
@@ -79,7 +84,7 @@ class Selection:
         return {vehicle: sources for vehicle, sources in found.items() if vehicle in reaching}
 
     def table(self) -> sa.FromClause:
-        return self.as_of.days(*self._keys(schema.changes)) if self.as_of else schema.days
+        return self.as_of.days(*self._keys(change_schema.changes)) if self.as_of else day_schema.days
 
     def _keys(self, table: sa.FromClause) -> list[sa.ColumnElement[bool]]:
         conditions: list[sa.ColumnElement[bool]] = [table.c.stat_date.between(self.first, self.last)]
@@ -143,13 +148,15 @@ def has_open_days(connection: sa.Connection, selection: Selection) -> bool:
 
 
 def newest_date(connection: sa.Connection) -> date | None:
-    query = sa.select(schema.days.c.stat_date).filter_by(counted_in=None).order_by(schema.days.c.stat_date.desc())
+    query = (
+        sa.select(day_schema.days.c.stat_date).filter_by(counted_in=None).order_by(day_schema.days.c.stat_date.desc())
+    )
     found: date | None = connection.scalar(query.limit(1))
     return found
 
 
 def stored_period(connection: sa.Connection) -> str:
-    dates = schema.days.c.stat_date
+    dates = day_schema.days.c.stat_date
     first, last = connection.execute(sa.select(sa.func.min(dates), sa.func.max(dates)).filter_by(counted_in=None)).one()
     return f"the database has days from {first} to {last}" if first else "the database is empty"
 

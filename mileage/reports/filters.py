@@ -7,9 +7,8 @@ import sqlalchemy as sa
 
 from mileage.accounts.scope import NOT_YOURS, Scope
 from mileage.core.errors import MileageError
-from mileage.days import day_table
+from mileage.days import day_schema, day_table
 from mileage.days.store import Store
-from mileage.db import schema
 from mileage.db.database import snapshot
 from mileage.distance.pieces import END_MS
 from mileage.inputs.mapping import Mapping
@@ -67,7 +66,7 @@ def _of_customer(
 
 
 def _about_vehicle(connection: sa.Connection, selection: Selection, key: str) -> Iterator[str]:
-    day = schema.days.c
+    day = day_schema.days.c
     if not (selection.as_of or day_table.sources_of(connection, key, selection.first, selection.last)):
         dates = sa.select(sa.func.min(day.stat_date), sa.func.max(day.stat_date)).filter_by(vehicle_key=key)
         dates = dates.where(day.counted_in.is_(None))
@@ -77,7 +76,7 @@ def _about_vehicle(connection: sa.Connection, selection: Selection, key: str) ->
 
 
 def _about_source(connection: sa.Connection, selection: Selection) -> Iterator[str]:
-    sources = sa.select(schema.days.c.source)
+    sources = sa.select(day_schema.days.c.source)
     if selection.source == "":
         yield "The source filter is empty, so it selects every source."
     elif selection.source and not connection.scalar(sources.where(*selection.where()).limit(1)):

@@ -11,12 +11,11 @@ import sqlalchemy as sa
 
 from mileage.changes.change_queue import Batch, Cause
 from mileage.core.calendar import Calendar
-from mileage.db import schema
 from mileage.db.database import BY_KEY, BY_VEHICLE, KEYS_PER_QUERY, batched, select_in, upsert
-from mileage.reports import month_sums
+from mileage.reports import month_sums, report_schema
 from mileage.vehicles import plates
 
-_VEHICLE = schema.fleet_summary.c.vehicle_key
+_VEHICLE = report_schema.fleet_summary.c.vehicle_key
 _NEWEST = f"""(SELECT {{}} FROM mileage_day {BY_VEHICLE} WHERE vehicle_key = v.vehicle_key AND source = ? AND {{}}
                ORDER BY stat_date DESC LIMIT 1)"""
 _LOOKUPS = ", ".join(
@@ -64,14 +63,14 @@ def refresh(connection: sa.Connection, calendar: Calendar, source: str, months: 
     sql = f"SELECT vehicle_key, stat_date FROM mileage_standing {BY_KEY} WHERE source = ? AND vehicle_key IN ({{keys}})"
     before = {vehicle: str(day) for vehicle, day in select_in(connection, sql, source, keys=vehicles)}
     if gone := before.keys() - newest.keys():
-        connection.execute(schema.fleet_summary.delete().filter_by(source=source).where(_VEHICLE.in_(gone)))
+        connection.execute(report_schema.fleet_summary.delete().filter_by(source=source).where(_VEHICLE.in_(gone)))
     earlier_m = _sum_months(connection, source, months, before, {key: day for key, (day, _) in newest.items()})
     known, rows = plates.read(connection, vehicles), []
     for vehicle, (day, latest) in newest.items():
         plate = known.at(vehicle, calendar.end_ms(date.fromisoformat(day)) - 1)
         rows.append((vehicle, source, day, earlier_m.get((vehicle, day[:7]), 0), plate, *latest))
-    columns = schema.fleet_summary.columns.keys()
-    upsert(connection, schema.fleet_summary, columns[:2], columns[2:], sorted(rows))
+    columns = report_schema.fleet_summary.columns.keys()
+    upsert(connection, report_schema.fleet_summary, columns[:2], columns[2:], sorted(rows))
 
 
 def _sum_months(

@@ -13,10 +13,9 @@ from mileage.core.errors import MileageError, NotFound
 from mileage.core.geo import chord_m
 from mileage.core.point import Point, in_time_order
 from mileage.corrections import correction_table
-from mileage.days import day_table
+from mileage.days import day_schema, day_table
 from mileage.days.day import DayKey
 from mileage.days.store import Store
-from mileage.db import schema
 from mileage.db.database import snapshot
 from mileage.distance.gps import has_fix
 from mileage.reports.daily import Selection
@@ -62,7 +61,7 @@ def _with_own_points(
 def _keys(
     connection: sa.Connection, calendar: Calendar, scope: Scope, selection: Selection, since: date
 ) -> list[DayKey]:
-    day = schema.days.c
+    day = day_schema.days.c
     query = sa.select(day.stat_date, day.source, day.vehicle_key).where(*selection.where())
     keys = sorted(DayKey(*row) for row in connection.execute(query))
     if scope.customer:

@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 from msgspec import json
 
-from mileage.db import schema
 from mileage.db.database import BY_KEY, BY_VEHICLE, execute_in, insert, select, select_in
 from mileage.distance.figure import POOR
 from mileage.distance.parts import Flag
+from mileage.reports import report_schema
 
 _ODOMETER_DOUBTS = (Flag.ODOMETER_DISAGREES | Flag.ODOMETER_STALLED | Flag.ODOMETER_RESCALED).value
 _COUNTED_FLAGS = POOR, _ODOMETER_DOUBTS, Flag.ODOMETER_JUMPED.value, Flag.MUCH_GUESSED.value
@@ -46,7 +46,7 @@ def rewrite(connection: sa.Connection, source: str, month: str, until: str, vehi
     rows: list[Any] = sorted((month, source, vehicle, *map(int, sums)) for vehicle, *sums in found)
     sql = f"DELETE /*! mileage_month */ FROM mileage_month {BY_KEY} WHERE month = ? AND source = ?"
     execute_in(connection, sql + " AND vehicle_key IN ({keys})", month, source, keys=vehicles)
-    insert(connection, schema.month_sums, schema.month_sums.columns.keys(), rows)
+    insert(connection, report_schema.month_sums, report_schema.month_sums.columns.keys(), rows)
     return {row[2]: row[3] for row in rows}
 
 

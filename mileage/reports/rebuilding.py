@@ -8,12 +8,12 @@ import sqlalchemy as sa
 
 from mileage.changes import revisions, sequencer
 from mileage.days.store import Store
-from mileage.db import schema
 from mileage.db.database import BY_VEHICLE, batched, select_in, transaction
 from mileage.db.retry import retrying
 from mileage.jobs import job_progress, job_settling
 from mileage.jobs.rules.job import Progress
-from mileage.reports import fleet_summary
+from mileage.reports import fleet_summary, report_schema
+from mileage.vehicles import vehicle_schema
 
 VEHICLES_AT_ONCE = 100
 
@@ -30,7 +30,7 @@ def rebuild(store: Store, on_progress: Callable[[int, int], None] = lambda done,
     job_settling.settle(store, job_settling.ALL)
     with store.engine.connect() as connection:
         with_jobs = set(job_progress.every_vehicle(connection))
-        every = sorted({*connection.scalars(sa.select(schema.vehicles.c.vehicle_key)), *with_jobs})
+        every = sorted({*connection.scalars(sa.select(vehicle_schema.vehicles.c.vehicle_key)), *with_jobs})
     for number, some in enumerate(batched(every, VEHICLES_AT_ONCE)):
         on_progress(number * VEHICLES_AT_ONCE, len(every))
         retrying(sequencer.summarise, store)
@@ -68,7 +68,7 @@ def _summaries(store: Store, vehicles: list[str]) -> list[Difference]:
 
 def _stored(connection: sa.Connection, vehicles: list[str]) -> dict[tuple[str, str, str], str]:
     """By vehicle, source and month, which is empty for the newest day."""
-    newest, sums, found = schema.fleet_summary.c, schema.month_sums.c, dict[tuple[str, str, str], str]()
+    newest, sums, found = report_schema.fleet_summary.c, report_schema.month_sums.c, dict[tuple[str, str, str], str]()
     queries: list[Any] = [
         sa.select(newest.vehicle_key, newest.source, sa.literal(""), newest.stat_date, newest.earlier_m, newest.plate),
         sa.select(sums.vehicle_key, sums.source, sums.month, *list(sums)[3:]),

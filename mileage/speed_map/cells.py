@@ -9,10 +9,10 @@ from pygeohash import decode_exactly
 
 from mileage.days import chunk, day_rows
 from mileage.days.day import Day, DayKey
-from mileage.db import schema
 from mileage.db.database import insert, merge, select_in, upsert
 from mileage.db.dialects import BLOB_BYTES
 from mileage.distance.passes import Pass, Tally
+from mileage.speed_map import map_schema
 
 HISTORY_DAYS = 28
 
@@ -22,27 +22,27 @@ _decode = msgpack.Decoder(list[Pass]).decode
 
 
 def read_passes(connection: sa.Connection, keys: list[DayKey]) -> dict[DayKey, list[Pass]]:
-    stored: dict[DayKey, bytes] = dict(day_rows.select(connection, schema.passes, "data", keys))
+    stored: dict[DayKey, bytes] = dict(day_rows.select(connection, map_schema.passes, "data", keys))
     long = [key for key, data in stored.items() if len(data) == BLOB_BYTES]
-    for key, _, data in sorted(day_rows.select(connection, schema.passes_parts, "seq, data", long)):
+    for key, _, data in sorted(day_rows.select(connection, map_schema.passes_parts, "seq, data", long)):
         stored[key] += data
     return {key: _unpacked(key, stored[key]) if key in stored else [] for key in keys}
 
 
 def write_passes(connection: sa.Connection, found: dict[DayKey, tuple[int, list[Pass]]], now_s: int) -> None:
     """Each with its day's token."""
-    rows, parts, columns = [], [], schema.passes.columns.keys()
+    rows, parts, columns = [], [], map_schema.passes.columns.keys()
     for key, (token, passes) in sorted(found.items()):
         data, names = _packed(passes), (key.date.isoformat(), *key[1:])
         rows.append((*names, token, now_s, True, data[:BLOB_BYTES]))
         parts += [(*names, at, data[at : at + BLOB_BYTES]) for at in range(BLOB_BYTES, len(data), BLOB_BYTES)]
-    upsert(connection, schema.passes, columns[:3], columns[3:], rows)
-    day_rows.delete(connection, schema.passes_parts, found)
-    insert(connection, schema.passes_parts, schema.passes_parts.columns.keys(), parts)
+    upsert(connection, map_schema.passes, columns[:3], columns[3:], rows)
+    day_rows.delete(connection, map_schema.passes_parts, found)
+    insert(connection, map_schema.passes_parts, map_schema.passes_parts.columns.keys(), parts)
 
 
 def outdated(connection: sa.Connection, days: dict[DayKey, Day]) -> list[DayKey]:
-    rows = day_rows.select(connection, schema.passes, "token, judged", days)
+    rows = day_rows.select(connection, map_schema.passes, "token, judged", days)
     current = {key for key, token, judged in rows if judged and token == days[key].token}
     return [key for key in days if key not in current]
 
@@ -50,22 +50,22 @@ def outdated(connection: sa.Connection, days: dict[DayKey, Day]) -> list[DayKey]
 def ask_for_rebuild(connection: sa.Connection, keys: list[DayKey]) -> None:
     """Even in a round of upkeep that leaves the days that are due."""
     rows = [(key.date.isoformat(), *key[1:], 0, 0, False, _packed([])) for key in sorted(keys)]
-    merge(connection, schema.passes, rows, ["judged = new(judged)"])
+    merge(connection, map_schema.passes, rows, ["judged = new(judged)"])
 
 
 def mark_due(connection: sa.Connection, due_s: dict[tuple[str, str, str], int]) -> None:
     """Have these days' passes found again. One that is waiting already keeps the earlier time."""
     rows = [(*key, seconds) for key, seconds in sorted(due_s.items())]
-    merge(connection, schema.map_due, rows, ["due_s = CASE WHEN new(due_s) < due_s THEN new(due_s) ELSE due_s END"])
+    merge(connection, map_schema.map_due, rows, ["due_s = CASE WHEN new(due_s) < due_s THEN new(due_s) ELSE due_s END"])
 
 
 def clear_due(connection: sa.Connection, keys: list[DayKey]) -> None:
-    day_rows.delete(connection, schema.map_due, keys)
+    day_rows.delete(connection, map_schema.map_due, keys)
 
 
 def forget(connection: sa.Connection, keys: list[DayKey]) -> None:
     """Remove what tells where these vehicles were. The cells' sums stay."""
-    for table in (schema.passes, schema.passes_parts, schema.fast_passes):
+    for table in (map_schema.passes, map_schema.passes_parts, map_schema.fast_passes):
         day_rows.delete(connection, table, keys)
 
 
@@ -77,7 +77,7 @@ def add(connection: sa.Connection, day: date, changes: dict[tuple[str, int], Tal
         for cell, hour in sorted(changes)
         if (change := changes[cell, hour]).passes or change.speed_sum or change.square_sum
     ]
-    merge(connection, schema.cells, rows, (f"{name} = {name} + new({name})" for name in _SUMS))
+    merge(connection, map_schema.cells, rows, (f"{name} = {name} + new({name})" for name in _SUMS))
 
 
 def history(connection: sa.Connection, day: date, cells: list[str], over: int = 0) -> dict[str, Tally]:
@@ -90,13 +90,13 @@ def history(connection: sa.Connection, day: date, cells: list[str], over: int = 
 
 
 def write_fast(connection: sa.Connection, fast: dict[DayKey, list[tuple[Pass, Tally]]]) -> None:
-    day_rows.delete(connection, schema.fast_passes, fast)
+    day_rows.delete(connection, map_schema.fast_passes, fast)
     rows = [
         (key.date.isoformat(), *key[1:], one.time_ms, one.cell, one.speed / 10, round(usual.mean_kmh, 1), usual.passes)
         for key, some in fast.items()
         for one, usual in some
     ]
-    insert(connection, schema.fast_passes, schema.fast_passes.columns.keys(), rows)
+    insert(connection, map_schema.fast_passes, map_schema.fast_passes.columns.keys(), rows)
 
 
 def _packed(passes: list[Pass]) -> bytes:

@@ -6,10 +6,9 @@ from mileage.days.day import DayKey
 from mileage.days.rounds import attempt, some_days
 from mileage.days.store import Store
 from mileage.days.transaction import DayTransaction
-from mileage.db import schema
 from mileage.db.database import transaction
 from mileage.distance.passes import MIN_HISTORY, Pass, Tally, is_far_faster
-from mileage.speed_map import cells, map_dates
+from mileage.speed_map import cells, map_dates, map_schema
 
 
 def refresh(store: Store, now_s: int, rest_s: int) -> bool:
@@ -21,9 +20,9 @@ def refresh(store: Store, now_s: int, rest_s: int) -> bool:
         sweep = map_dates.next_sweep(connection, now_s, rest_s)
     if sweep is None:
         return False
-    table, (source, vehicle) = schema.passes.c, sweep.after
+    table, (source, vehicle) = map_schema.passes.c, sweep.after
     later = (table.source > source) | ((table.source == source) & (table.vehicle_key > vehicle))
-    query = sa.select(*schema.passes.primary_key).where(table.stat_date == sweep.date, later)
+    query = sa.select(*map_schema.passes.primary_key).where(table.stat_date == sweep.date, later)
     keys = some_days(store, query.order_by(table.source, table.vehicle_key))
     failed = attempt(store, keys, now_s, _judge)
     with transaction(store.engine) as connection:

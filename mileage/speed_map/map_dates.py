@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from mileage.db import schema
 from mileage.db.database import merge
+from mileage.speed_map import map_schema
 from mileage.speed_map.cells import HISTORY_DAYS
 
 START = ("", "")
@@ -26,12 +26,12 @@ class Sweep(NamedTuple):
 
 
 def count_change(connection: sa.Connection, day: date) -> None:
-    merge(connection, schema.map_dates, [(day.isoformat(), 1, 0, 0, 0, *START)], ["changes = changes + 1"])
+    merge(connection, map_schema.map_dates, [(day.isoformat(), 1, 0, 0, 0, *START)], ["changes = changes + 1"])
 
 
 def next_sweep(connection: sa.Connection, now_s: int, rest_s: int) -> Sweep | None:
     """One that is under way, or else that of the date which has waited longest, if it has rested."""
-    rows = connection.execute(sa.select(schema.map_dates).order_by(schema.map_dates.c.stat_date)).all()
+    rows = connection.execute(sa.select(map_schema.map_dates).order_by(map_schema.map_dates.c.stat_date)).all()
     dates, totals = [row.stat_date for row in rows], [0, *accumulate(row.changes for row in rows)]
     due = []
     for index, row in enumerate(rows):
@@ -46,7 +46,7 @@ def next_sweep(connection: sa.Connection, now_s: int, rest_s: int) -> Sweep | No
 def advance(connection: sa.Connection, sweep: Sweep, after: tuple[str, str] | None) -> None:
     """To that track, or with None to the end. It does nothing if another process has moved the sweep meanwhile."""
     source, vehicle = after or START
-    update = schema.map_dates.update().filter_by(
+    update = map_schema.map_dates.update().filter_by(
         stat_date=sweep.date, source=sweep.after[0], vehicle_key=sweep.after[1]
     )
     if sweep.after != START:

@@ -13,23 +13,22 @@ from mileage.days.day import DayKey
 from mileage.days.rounds import attempt, load, some_days
 from mileage.days.store import Store
 from mileage.days.transaction import DayTransaction
-from mileage.db import schema
 from mileage.distance.passes import Tally
-from mileage.speed_map import cells, map_dates
+from mileage.speed_map import cells, map_dates, map_schema
 from mileage.speed_map.one_path import passes_by_track
 
 
 def rebuild_asked(store: Store, now_s: int) -> int:
     """Do some days that were compacted. Returns how many; call again until that is 0."""
-    asked = schema.passes.c.judged == sa.false()
-    query = sa.select(*schema.passes.primary_key).where(asked, set_aside.lacks(schema.passes))
+    asked = map_schema.passes.c.judged == sa.false()
+    query = sa.select(*map_schema.passes.primary_key).where(asked, set_aside.lacks(map_schema.passes))
     return _rebuild_each(store, some_days(store, query), now_s)
 
 
 def rebuild_due(store: Store, now_s: int, at_once: bool) -> int:
     """Do some days that the change queue has named. Returns how many."""
-    due_s = schema.map_due.c.due_s
-    query = sa.select(*schema.map_due.primary_key).where(set_aside.lacks(schema.map_due)).order_by(due_s)
+    due_s = map_schema.map_due.c.due_s
+    query = sa.select(*map_schema.map_due.primary_key).where(set_aside.lacks(map_schema.map_due)).order_by(due_s)
     return _rebuild_each(store, some_days(store, query if at_once else query.where(due_s <= now_s)), now_s)
 
 

@@ -8,8 +8,9 @@ import sqlalchemy as sa
 from pygeohash import decode_exactly
 
 from mileage.core.calendar import QUARTER_HOUR_MS, Calendar
-from mileage.db import schema
+from mileage.days import day_schema
 from mileage.reports.daily import Selection
+from mileage.speed_map import map_schema
 
 MAX_CELLS = 20_000
 
@@ -21,7 +22,7 @@ def speed_cells(
     connection: sa.Connection, period: Selection, hours: Collection[int] | None, precision: int, box: Box
 ) -> dict[str, Any]:
     """If there are too many, the busiest."""
-    table = schema.cells.c
+    table = map_schema.cells.c
     name, passes = sa.func.substr(table.cell, 1, precision).label("name"), sa.func.sum(table.passes)
     query = sa.select(name, passes, sa.func.sum(table.speed_sum)).where(table.passes > 0)
     query = query.where(table.stat_date.between(period.first, period.last))
@@ -42,7 +43,7 @@ def speed_cells(
 
 
 def newest_date(connection: sa.Connection) -> date | None:
-    found: date | None = connection.scalar(sa.select(sa.func.max(schema.cells.c.stat_date)))
+    found: date | None = connection.scalar(sa.select(sa.func.max(map_schema.cells.c.stat_date)))
     return found
 
 
@@ -55,12 +56,14 @@ def fast_passes(
     hours: Collection[int] | None = None,
 ) -> list[dict[str, Any]]:
     """Those furthest above the usual speed first. A bound phone's are listed under its VIN."""
-    table = schema.fast_passes.c
-    same_day = sa.and_(*(column == table[column.name] for column in schema.days.primary_key))
-    query = sa.select(schema.fast_passes, schema.days.c.counted_in).outerjoin(schema.days, same_day)
+    table = map_schema.fast_passes.c
+    same_day = sa.and_(*(column == table[column.name] for column in day_schema.days.primary_key))
+    query = sa.select(map_schema.fast_passes, day_schema.days.c.counted_in).outerjoin(day_schema.days, same_day)
     query = query.where(*_passes_in(calendar, period, hours))
     query = (
-        query.order_by(table.usual_kmh - table.speed_kmh, *schema.fast_passes.primary_key).limit(limit).offset(offset)
+        query.order_by(table.usual_kmh - table.speed_kmh, *map_schema.fast_passes.primary_key)
+        .limit(limit)
+        .offset(offset)
     )
     return [
         {
@@ -84,7 +87,7 @@ def count_fast_passes(
 
 
 def _passes_in(calendar: Calendar, period: Selection, hours: Collection[int] | None) -> list[sa.ColumnElement[bool]]:
-    table = schema.fast_passes.c
+    table = map_schema.fast_passes.c
     conditions: list[sa.ColumnElement[bool]] = [table.stat_date.between(period.first, period.last)]
     if hours is not None:  # not every zone's hours begin on the hour, but all begin on a quarter
         quarters = range(*period.instants_ms(calendar), QUARTER_HOUR_MS)

@@ -10,10 +10,10 @@ from msgspec import json
 
 from mileage.corrections import correction_table
 from mileage.corrections.correction_table import Correction, Kind
-from mileage.days import day_rows, day_table
+from mileage.days import day_rows, day_schema, day_table
 from mileage.days.day import MARK, Day, DayKey
 from mileage.days.store import Store
-from mileage.db import labels, schema
+from mileage.db import labels
 from mileage.db.database import batched
 from mileage.distance import dashboard
 from mileage.distance.handover import Side
@@ -60,7 +60,7 @@ class ReadAhead:
         columns = f"state, JSON_ARRAY(counted_in, edges, token, {', '.join(day_figures.COLUMNS)})"
         for day in map(date.fromordinal, range(first.toordinal(), last.toordinal() + 1)):
             keys = (DayKey(day, source, vehicle) for vehicle, names in sources.items() for source in names)
-            for key, state, values in day_rows.select(connection, schema.days, columns, keys):
+            for key, state, values in day_rows.select(connection, day_schema.days, columns, keys):
                 counted_in, edges, token, *rest = json.decode(values)
                 self.rows[key.vehicle, key.source].append(_Row(day, counted_in, edges, token, state, rest))
                 if state[:1] == MARK:
@@ -112,9 +112,9 @@ class Vehicle(NamedTuple):
         if self.ahead and self.ahead.holds(first, last):
             rows = (row for row in self.ahead.rows[self.key, source] if first <= row.date <= last)
             return [day_figures.of_row(row.date, source, *row.figures) for row in rows if row.counted_in is None]
-        table = schema.days.c
+        table = day_schema.days.c
         own = table.vehicle_key == self.key, table.source == source, table.counted_in.is_(None)
-        return day_figures.read(self.connection, schema.days, *own, table.stat_date.between(first, last))[
+        return day_figures.read(self.connection, day_schema.days, *own, table.stat_date.between(first, last))[
             self.key, source
         ]
 

@@ -5,11 +5,11 @@ from collections.abc import Mapping
 
 import sqlalchemy as sa
 
-from mileage.db import schema
 from mileage.db.database import insert
 from mileage.db.dialects import BLOB_BYTES
+from mileage.timeline import timeline_schema
 
-_ZONE = schema.zones.c
+_ZONE = timeline_schema.zones.c
 
 
 def read(connection: sa.Connection) -> dict[str, bytes]:
@@ -30,8 +30,8 @@ def write(connection: sa.Connection, entry: int, outlines: Mapping[str, bytes]) 
         for name, data in outlines.items()
         for start in range(0, len(data) or 1, BLOB_BYTES)
     ]
-    insert(connection, schema.zones, _ZONE.keys(), rows)
+    insert(connection, timeline_schema.zones, _ZONE.keys(), rows)
 
 
 def delete(connection: sa.Connection, entry: int) -> None:
-    connection.execute(schema.zones.delete().filter_by(entry=entry))
+    connection.execute(timeline_schema.zones.delete().filter_by(entry=entry))

@@ -10,9 +10,9 @@ import sqlalchemy as sa
 from mileage.core.calendar import Calendar
 from mileage.core.identity import bare_phone, folded, is_phone_key
 from mileage.days.day import DayKey, Spans
-from mileage.db import schema
 from mileage.db.database import select, select_in, upsert
 from mileage.distance.pieces import END_MS
+from mileage.vehicles import vehicle_schema
 
 ALWAYS = date(2000, 1, 1)
 """No point is older."""
@@ -83,13 +83,13 @@ def owners(history: History, key: DayKey, calendar: Calendar) -> dict[str, Spans
 
 
 def write(connection: sa.Connection, binding: Binding, calendar: Calendar) -> None:
-    columns, (key, from_ms, vin, plate, device_id) = schema.bindings.columns.keys(), binding
+    columns, (key, from_ms, vin, plate, device_id) = vehicle_schema.bindings.columns.keys(), binding
     row = folded(key), from_ms, key, vin, device_id, plate, binding.phone, str(calendar.date_of(from_ms))
-    upsert(connection, schema.bindings, columns[:2], columns[2:], [row])
+    upsert(connection, vehicle_schema.bindings, columns[:2], columns[2:], [row])
 
 
 def delete(connection: sa.Connection, binding: Binding) -> None:
-    connection.execute(schema.bindings.delete().filter_by(alias=folded(binding.key), from_ms=binding.from_ms))
+    connection.execute(vehicle_schema.bindings.delete().filter_by(alias=folded(binding.key), from_ms=binding.from_ms))
 
 
 def _by_alias(rows: Iterable[Iterable[object]]) -> dict[str, History]:

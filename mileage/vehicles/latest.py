@@ -10,9 +10,9 @@ import sqlalchemy as sa
 from mileage.core.calendar import Calendar
 from mileage.core.identity import is_phone_key
 from mileage.core.point import Point
-from mileage.db import schema
 from mileage.db.database import batched, merge
 from mileage.distance.gps import has_fix
+from mileage.vehicles import vehicle_schema
 
 VALUES = ("latitude", "longitude", "speed_kmh", "total_mileage_km", "soc_percent")
 TTL_S = 30 * 86_400
@@ -85,8 +85,8 @@ def write_to_database(connection: sa.Connection, calendar: Calendar, reports: Se
             who = report.vehicle, report.plate
             snapshots.append((report.protocol.upper(), *who, event_time, received_at, report.event_time_ms))
             locations.append((*who, *map(report.values.get, VALUES), event_time, report.event_time_ms))
-    _upsert_newer(connection, schema.snapshots, snapshots)
-    _upsert_newer(connection, schema.locations, locations)
+    _upsert_newer(connection, vehicle_schema.snapshots, snapshots)
+    _upsert_newer(connection, vehicle_schema.locations, locations)
 
 
 def _as_json(report: Latest) -> bytes:

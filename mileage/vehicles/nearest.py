@@ -8,8 +8,7 @@ from operator import eq
 import sqlalchemy as sa
 
 from mileage.core.identity import PHONE_KEY_PREFIX, bare_phone, is_printable, letters
-from mileage.db import schema
-from mileage.vehicles import bindings, vehicle_keys
+from mileage.vehicles import bindings, vehicle_keys, vehicle_schema
 
 COMPARED_KEYS = 200
 
@@ -37,7 +36,7 @@ def bound_to(connection: sa.Connection, key: str) -> str:
 
 def _by_label(connection: sa.Connection, typed: str) -> str | None:
     """The plates and device ids that terminals registered with, which are only their own word."""
-    registered, wanted = schema.registrations.c, letters(typed)
+    registered, wanted = vehicle_schema.registrations.c, letters(typed)
     rows = (
         connection.execute(sa.select(registered.phone, registered.plate, registered.device_id)).all() if wanted else []
     )
@@ -50,7 +49,7 @@ def _by_label(connection: sa.Connection, typed: str) -> str | None:
 
 def _near_spelling(connection: sa.Connection, typed: str) -> str | None:
     wanted = letters(typed)
-    keys = {letters(key): key for key in connection.scalars(sa.select(schema.vehicles.c.vehicle_key))}
+    keys = {letters(key): key for key in connection.scalars(sa.select(vehicle_schema.vehicles.c.vehicle_key))}
 
     def shared_ends(key: str) -> int:
         return sum(sum(takewhile(bool, map(eq, key[::way], wanted[::way]))) for way in (1, -1))

@@ -8,8 +8,9 @@ from typing import NamedTuple
 import sqlalchemy as sa
 
 from mileage.core.identity import letters
-from mileage.db import labels, schema
+from mileage.db import labels
 from mileage.distance.pieces import END_MS
+from mileage.vehicles import vehicle_schema
 
 
 class Plates(NamedTuple):
@@ -24,7 +25,7 @@ class Plates(NamedTuple):
 
 def read(connection: sa.Connection, vehicles: list[str] | None = None) -> Plates:
     """Of two from the same instant, the register's holds."""
-    found, table = defaultdict[str, dict[int, str]](dict), schema.bindings.c
+    found, table = defaultdict[str, dict[int, str]](dict), vehicle_schema.bindings.c
     query = sa.select(table.vin, table.from_ms, table.plate).where(table.plate != "").order_by(table.plate)
     for vin, from_ms, plate in connection.execute(query if vehicles is None else query.where(table.vin.in_(vehicles))):
         found[vin][from_ms] = plate
@@ -37,7 +38,7 @@ class Holders:
     """Who had each plate, by what was entered. A plate that was entered with no nation is of any."""
 
     def __init__(self, connection: sa.Connection) -> None:
-        table, histories = schema.bindings.c, defaultdict[str, dict[int, tuple[str, str]]](dict)
+        table, histories = vehicle_schema.bindings.c, defaultdict[str, dict[int, tuple[str, str]]](dict)
         query = sa.select(table.vin, table.from_ms, table.plate).where(table.plate != "").order_by(table.plate)
         for vin, from_ms, plate in connection.execute(query):
             histories[vin][from_ms] = plate, ""

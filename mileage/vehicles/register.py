@@ -12,11 +12,11 @@ from mileage.accounts.scope import Scope
 from mileage.core.calendar import Calendar
 from mileage.core.errors import NotFound
 from mileage.core.identity import bare_phone, is_phone_key, is_plate_key, is_printable, letters
-from mileage.days import day_table
-from mileage.db import labels, schema
+from mileage.days import day_schema, day_table
+from mileage.db import labels
 from mileage.db.labels import Kind
 from mileage.distance.pieces import END_MS
-from mileage.vehicles import bindings, plates, vehicle_keys
+from mileage.vehicles import bindings, plates, vehicle_keys, vehicle_schema
 from mileage.vehicles.nearest import suggestion
 
 COLUMNS = ["vehicle", "name", "group", "plate", "alias", "from", "terminal"]
@@ -93,7 +93,7 @@ class Register:
         for label in labels.read(self._connection, Kind.TERMINAL):
             terminals[label.vehicle_key].append(label.value)
         nothing = 0, "", ""
-        shown = self._connection.scalars(sa.select(schema.days.c.vehicle_key).filter_by(counted_in=None).distinct())
+        shown = self._connection.scalars(sa.select(day_schema.days.c.vehicle_key).filter_by(counted_in=None).distinct())
         for vehicle in sorted({*entries, *names, *groups, *terminals, *shown} if only is None else only):
             rows = sorted(entries[vehicle]) or [nothing]
             for entry, terminal in zip_longest(rows, terminals[vehicle]):
@@ -130,7 +130,7 @@ class Register:
     @cached_property
     def _keys(self) -> dict[str, list[str]]:
         found = defaultdict(list)
-        for key in sorted(set(self._connection.scalars(sa.select(schema.vehicles.c.vehicle_key)))):
+        for key in sorted(set(self._connection.scalars(sa.select(vehicle_schema.vehicles.c.vehicle_key)))):
             if not is_phone_key(key) and (text := letters(key)):
                 found[text].append(key)
             if is_plate_key(key):

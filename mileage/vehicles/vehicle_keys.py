@@ -9,9 +9,9 @@ from collections.abc import Iterable, Mapping
 import sqlalchemy as sa
 
 from mileage.core.identity import PHONE_KEY_PREFIX, folded
-from mileage.db import schema
 from mileage.db.database import BY_KEY, insert_missing, pairs_in, select_in
 from mileage.db.dialects import dialect_of
+from mileage.vehicles import vehicle_schema
 
 _READ = f"SELECT lookup_key, vehicle_key FROM mileage_vehicle {BY_KEY} WHERE lookup_key IN ({{keys}})"
 
@@ -44,6 +44,6 @@ def _lock_rows(connection: sa.Connection, rows: Mapping[str, str | None]) -> dic
     sql = _READ + dialect_of(connection).for_update
     names = dict(pairs_in(connection, sql, keys=sorted(rows)))
     if missing := sorted(key for key in rows.keys() - names.keys() if rows[key]):  # FOR UPDATE on them locks nothing
-        insert_missing(connection, schema.vehicles, [(key, rows[key]) for key in missing])
+        insert_missing(connection, vehicle_schema.vehicles, [(key, rows[key]) for key in missing])
         names.update(pairs_in(connection, sql, keys=missing))
     return names

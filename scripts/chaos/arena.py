@@ -10,11 +10,10 @@ from typing import Any
 import sqlalchemy as sa
 from confluent_kafka import KafkaException
 
-from mileage.days import day_table, tracks
+from mileage.days import day_schema, day_table, tracks
 from mileage.days.bulk import record_all
 from mileage.days.day import DayKey
 from mileage.days.store import Store, open_store
-from mileage.db import schema
 from mileage.db.database import snapshot
 from mileage.db.dialects import dialect_of
 from mileage.simulation.fleet import Fleet
@@ -135,8 +134,8 @@ def _contents(store: Store, keys: set[DayKey]) -> dict[tuple[Any, ...], object]:
     contents: dict[tuple[Any, ...], object] = {}
     with snapshot(store.engine) as connection:
         for table in (
-            schema.days,
-            schema.jt808_table(store.settings.jt808_mileage_mysql_table, dialect_of(store.engine)),
+            day_schema.days,
+            day_schema.jt808_table(store.settings.jt808_mileage_mysql_table, dialect_of(store.engine)),
         ):
             for row in connection.execute(sa.select(*(c for c in table.columns if c.name not in _MAY_DIFFER))):
                 contents[table.name, row.stat_date, row.vehicle_key] = tuple(row)

@@ -6,9 +6,8 @@ import pytest
 import sqlalchemy as sa
 
 from mileage.api.database import using
-from mileage.days import rounds, upkeep
+from mileage.days import day_schema, rounds, upkeep
 from mileage.days.day import TrackState
-from mileage.db import schema
 from tests.billing.driving import drives, lines, ms
 from tests.corrections.doing import tend
 from tests.drives import bind
@@ -21,7 +20,7 @@ def store(opened, database_url):
 
 def sealed_by_upkeep(store):
     tend(store, days_later=4000)
-    day = schema.days.c
+    day = day_schema.days.c
     query = sa.select(day.vehicle_key, day.stat_date).where(day.track_state == TrackState.SEALED.value)
     with store.engine.connect() as connection:
         return {f"{vehicle} {date:%m-%d}" for vehicle, date in connection.execute(query)}

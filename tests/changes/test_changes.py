@@ -9,14 +9,14 @@ import sqlalchemy as sa
 
 from mileage.accounts.scope import EVERYTHING
 from mileage.api.database import using
-from mileage.changes import change_queue, sequencer
+from mileage.changes import change_queue, change_schema, sequencer
 from mileage.core.errors import MileageError
 from mileage.core.point import Arrival
 from mileage.days.day import Booked, DayKey
 from mileage.days.record import record
 from mileage.days.transaction import day_transaction
-from mileage.db import schema
 from mileage.reports.fleet import fleet
+from mileage.speed_map import map_schema
 from scripts.stack import new_database
 from tests.corrections.doing import Copy, as_copy, load, tend
 from tests.drives import NOON, days, drive, put
@@ -69,7 +69,7 @@ def test_an_open_days_changes_are_folded_together_and_as_of_says_so(office, stor
         put(store, drive(kilometre, start_ms), "van")
         assert copy.follow(office.changes) == as_copy(days(store))
         seen.append((copy.after, now()))
-    assert (rows(store, schema.changes), rows(store, schema.queue)) == (2, 0)
+    assert (rows(store, change_schema.changes), rows(store, change_schema.queue)) == (2, 0)
     for way in (0, 1):
         assert [as_of(office, seen[index][way]) for index in (0, 9, 19)] == [[(1, False)], [(1, True)], [(20, False)]]
 
@@ -78,7 +78,11 @@ def test_upkeep_empties_the_queue_and_adds_no_change_of_its_own(office, store):
     put(store, drive(5), "van")
     tend(store)
     tend(store)
-    assert (rows(store, schema.queue), rows(store, schema.map_due), office.changes()["next_after"]) == (0, 0, 1)
+    assert (rows(store, change_schema.queue), rows(store, map_schema.map_due), office.changes()["next_after"]) == (
+        0,
+        0,
+        1,
+    )
     assert "restored" in office.changes(7)["notice"]
 
 
@@ -108,7 +112,7 @@ def test_upkeep_numbers_live_changes_a_lane_at_a_time_and_each_within_five_minut
     now_ms, numbered = int(time.time() * 1000), []
     for minute in range(6):
         sequencer.catch_up(store, now_ms + minute * 60_000)
-        numbered.append(rows(store, schema.changes))
+        numbered.append(rows(store, change_schema.changes))
     assert (numbered[-1], max(later - earlier for earlier, later in pairwise([0, *numbered])) < 40) == (80, True)
 
 
@@ -117,7 +121,7 @@ def test_a_correction_is_numbered_at_once_and_after_the_live_changes_before_it(o
     office.adjust("van", "2026-06-02", 1, reason="x")
     put(store, drive(7), "van")
     sequencer.catch_up(store, 0)
-    assert rows(store, schema.changes) == 2
+    assert rows(store, change_schema.changes) == 2
     assert [item["distance_km"] for item in office.changes()["items"]] == [5, 6, 8]
 
 

@@ -9,12 +9,12 @@ import sqlalchemy as sa
 
 from mileage.core.errors import LaterRelease
 from mileage.core.point import Arrival
-from mileage.days import upkeep
+from mileage.days import day_schema, upkeep
 from mileage.days.isolation import record_isolating
-from mileage.db import schema
+from mileage.speed_map import map_schema
 from tests.drives import drive, km_by_day, put
 
-COLUMNS = {"chunk": schema.chunks.c.data, "state": schema.days.c.state, "passes": schema.passes.c.data}
+COLUMNS = {"chunk": day_schema.chunks.c.data, "state": day_schema.days.c.state, "passes": map_schema.passes.c.data}
 
 
 def stored(store, column):
@@ -29,7 +29,7 @@ def overwrite(store, column, data):
 
 def most_passes(store):
     with store.engine.connect() as connection:
-        return connection.scalar(sa.select(sa.func.max(schema.cells.c.passes)))
+        return connection.scalar(sa.select(sa.func.max(map_schema.cells.c.passes)))
 
 
 @pytest.fixture
@@ -56,7 +56,7 @@ def test_upkeep_sets_an_unreadable_day_aside_and_takes_it_up_once_it_is_restored
     for vehicle in ("a", "bad", "z"):
         put(store, drive(3), vehicle)
     with store.engine.begin() as connection:  # one chunk, so that one value restores it
-        connection.execute(schema.chunks.delete().filter_by(vehicle_key="bad", seq=0))
+        connection.execute(day_schema.chunks.delete().filter_by(vehicle_key="bad", seq=0))
     (sound,), figures = stored(store, column), km_by_day(store)
     overwrite(store, column, data)
 
@@ -76,7 +76,7 @@ def test_more_bad_days_than_a_round_holds_are_logged_once_an_hour_and_never_seal
     for number in range(21):
         put(store, drive(1), f"bad-{number}")
     with store.engine.begin() as connection:
-        connection.execute(schema.chunks.update().values(data=b"\x01junk"))
+        connection.execute(day_schema.chunks.update().values(data=b"\x01junk"))
     put(store, drive(1), "good")
     done, logged = upkeep.Tended(), []
     for later_s in (0, 3560, 3600):

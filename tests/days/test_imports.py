@@ -11,8 +11,8 @@ import sqlalchemy as sa
 
 from mileage.api.database import using
 from mileage.core.errors import MileageError
+from mileage.days import day_schema
 from mileage.days.imports import spool, withdrawal
-from mileage.db import schema
 from tests import reference
 from tests.corrections.doing import DAY_MS, Copy, as_copy, km, load, tend
 from tests.drives import NOON, as_csv, days, drive, point, put, records, reported, sound
@@ -115,7 +115,7 @@ def test_a_point_that_two_imports_brought_survives_the_undoing_of_either(office,
 def test_repeating_an_import_stores_a_byte_and_not_its_points(office, store):
     def stored():
         with store.engine.connect() as connection:
-            return sum(map(len, connection.scalars(sa.select(schema.chunks.c.data))))
+            return sum(map(len, connection.scalars(sa.select(day_schema.chunks.c.data))))
 
     load(office, drive(10))
     once = stored()

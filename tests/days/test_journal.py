@@ -10,11 +10,10 @@ import sqlalchemy as sa
 from mileage.accounts.scope import EVERYTHING
 from mileage.core.point import Arrival
 from mileage.corrections.odometers import odometers
-from mileage.days import chunk, journal, transaction, upkeep
+from mileage.days import chunk, day_schema, journal, transaction, upkeep
 from mileage.days.isolation import record_isolating
 from mileage.days.record import record
 from mileage.days.state import MemoryState
-from mileage.db import schema
 from mileage.reports.explain import explain
 from tests import reference
 from tests.drives import NOON, VIN, days, drive, point, put, records, sound
@@ -56,7 +55,7 @@ def track(store):
 def test_ten_minutes_of_live_points_make_three_chunks_and_lose_nothing(store, live):
     live(store, TRACK[:61])
     assert (figures(store), track(store)) == ([(10, 61)], TRACK[:61])
-    assert (rows(store, schema.chunks), rows(store, schema.journal)) == (3, 58)
+    assert (rows(store, day_schema.chunks), rows(store, day_schema.journal)) == (3, 58)
     assert reference.actual_table(store.engine) == reference.expected_table(records(TRACK[:61], VIN))
     assert put(store, TRACK[:61]).new == 0
 
@@ -85,14 +84,14 @@ def test_upkeep_keeps_the_journal_while_a_day_needs_it_and_then_empties_it(store
     for later_s in (0, 1800):
         while upkeep.tend(store, now_s + later_s, upkeep.Tended()):
             pass
-        assert (rows(store, schema.journal) <= 60, track(store)) == (True, TRACK[:100])
+        assert (rows(store, day_schema.journal) <= 60, track(store)) == (True, TRACK[:100])
     while upkeep.tend(store, now_s + 3600, upkeep.Tended(), timedelta(hours=1)):
         pass
-    assert [rows(store, table) for table in (schema.journal, schema.saves, schema.chunks)] == [0, 0, 1]
+    assert [rows(store, table) for table in (day_schema.journal, day_schema.saves, day_schema.chunks)] == [0, 0, 1]
     assert track(store) == TRACK[:100]
 
 
-@pytest.mark.parametrize("table", [schema.journal, schema.saves], ids=["journal", "saves"])
+@pytest.mark.parametrize("table", [day_schema.journal, day_schema.saves], ids=["journal", "saves"])
 def test_a_missing_row_refuses_its_vehicles_points_by_name_and_no_others(store, live, table, monkeypatch):
     monkeypatch.setattr(journal, "PERIOD_S", 10**9)
     live(store, TRACK[:4])
@@ -105,11 +104,11 @@ def test_a_missing_row_refuses_its_vehicles_points_by_name_and_no_others(store, 
 def test_a_day_that_is_set_aside_keeps_only_the_journal_of_its_own_time(store, live):
     live(store, TRACK[:4])
     with store.engine.begin() as connection:
-        connection.execute(schema.saves.delete())
+        connection.execute(day_schema.saves.delete())
     now_s = live(store, TRACK[:200], "van")
     while upkeep.tend(store, now_s + 7200, upkeep.Tended()):
         pass
-    assert 2 <= rows(store, schema.journal) <= 60
+    assert 2 <= rows(store, day_schema.journal) <= 60
 
 
 def test_the_odometers_of_a_live_fleet_read_each_row_of_the_journal_once(store, monkeypatch):

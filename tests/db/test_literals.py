@@ -3,7 +3,7 @@
 import pytest
 import sqlalchemy as sa
 
-from mileage.db import schema
+from mileage.days import day_schema
 from mileage.db.database import connect, insert, pairs_in
 from scripts.stack import new_database
 
@@ -15,7 +15,7 @@ NAMES = ["plain", "o'neil", "back\\slash", "100%s", "a,b\nc", "车", "{keys}"]
 @pytest.mark.parametrize("mode", ["TRADITIONAL", "NO_BACKSLASH_ESCAPES"])
 def test_any_bytes_and_any_names_come_back_whole(services, opened, mode, charset):
     opened(url := new_database(services))
-    engine, saves = connect(sa.make_url(url).update_query_dict({"charset": charset})), schema.saves
+    engine, saves = connect(sa.make_url(url).update_query_dict({"charset": charset})), day_schema.saves
     with engine.connect() as connection:
         connection.exec_driver_sql(f"SET sql_mode = '{mode}'")
         rows = [("2026-06-02", "file", *pair) for pair in zip(NAMES, range(7), BLOBS, strict=True)]

@@ -8,10 +8,9 @@ import pytest
 
 from mileage.core.errors import MileageError
 from mileage.core.point import Arrival, Point
-from mileage.days import chunk, tracks, upkeep
+from mileage.days import chunk, day_schema, tracks, upkeep
 from mileage.days.day import DayKey
 from mileage.days.record import record
-from mileage.db import schema
 from mileage.db.database import transaction
 from mileage.distance.passes import Pass
 from mileage.speed_map import cells
@@ -57,7 +56,7 @@ def test_a_chunk_over_the_limit_from_before_it_was_lowered_is_read_and_compacted
     store = opened(url)
     put(store, points[:1])
     with store.engine.begin() as connection:
-        connection.execute(schema.chunks.update().values(data=(data := chunk.compress(points, 1))))
+        connection.execute(day_schema.chunks.update().values(data=(data := chunk.compress(points, 1))))
     with mysql_with("max_allowed_packet", MEGABYTE):
         store = opened(url, MILEAGE_SPEED_MAP="false")
         assert (len(data) > MEGABYTE, tend(store).compacted) == (True, 1)

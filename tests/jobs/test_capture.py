@@ -3,8 +3,8 @@
 import pytest
 import sqlalchemy as sa
 
+from mileage.changes import change_schema
 from mileage.core.errors import Busy
-from mileage.db import schema
 from mileage.db.database import execute, insert, transaction
 from mileage.jobs import job_schema, job_table
 from mileage.jobs.rules.job import Job, Stop
@@ -36,10 +36,10 @@ def test_an_update_or_a_delete_by_any_condition_is_followed_and_a_rollback_leave
     office.changes()
     with transaction(store.engine) as connection:
         connection.execute(TABLE.delete())
-        assert connection.scalar(sa.select(sa.func.count()).select_from(schema.queue)) == 1
+        assert connection.scalar(sa.select(sa.func.count()).select_from(change_schema.queue)) == 1
         connection.rollback()
     with store.engine.connect() as connection:
-        assert connection.scalar(sa.select(sa.func.count()).select_from(schema.queue)) == 0
+        assert connection.scalar(sa.select(sa.func.count()).select_from(change_schema.queue)) == 0
         assert connection.exec_driver_sql("SELECT vehicle_key FROM mileage_job_progress").all() == [("bus",)]
 
 

@@ -10,8 +10,7 @@ import httpx
 import pytest
 from playwright.sync_api import expect
 
-from mileage.accounts import sessions, tokens
-from mileage.db import schema
+from mileage.accounts import account_schema, sessions, tokens
 from tests.drives import drive, put, sound
 from tests.pages.browsing import answer, download, expect_rows, press, visit
 
@@ -118,5 +117,7 @@ def test_a_session_writes_only_from_our_pages_and_ends_with_its_token_or_its_tim
     secret = sessions.begin(before, b"a long shared token")
     assert (sessions.holder(before, secret), sessions.holder(after, secret)) == (tokens.SHARED, None)
     with store.engine.begin() as connection:
-        connection.execute(schema.sessions.update().values(expires_ms=schema.sessions.c.expires_ms - 12 * 3_600_000))
+        connection.execute(
+            account_schema.sessions.update().values(expires_ms=account_schema.sessions.c.expires_ms - 12 * 3_600_000)
+        )
     assert sessions.holder(before, secret) is None

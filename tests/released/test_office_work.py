@@ -11,8 +11,8 @@ import sqlalchemy as sa
 
 from mileage.accounts import tokens
 from mileage.api.database import using
+from mileage.days import day_schema
 from mileage.days.day import MARK
-from mileage.db import schema
 from tests import reference
 from tests.drives import at, drive, km_by_day, put
 from tests.released.test_stored_formats import HERE, restore
@@ -49,7 +49,7 @@ def test_every_listing_and_statement_is_as_the_release_gave_it(release, database
 @RELEASES
 def test_a_live_day_goes_on_from_its_save_and_the_journal(restored):
     with restored.engine.connect() as connection:
-        assert connection.scalar(sa.select(schema.days.c.state).filter_by(vehicle_key="bus"))[:1] == MARK
+        assert connection.scalar(sa.select(day_schema.days.c.state).filter_by(vehicle_key="bus"))[:1] == MARK
     track = drive(20, at("2026-06-20T08:00"), odometer=lambda km: 300 + km, every_s=60)
     assert put(restored, track, "bus").new == 7
     assert km_by_day(restored)["bus", "2026-06-20"] == 20

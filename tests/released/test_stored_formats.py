@@ -17,12 +17,12 @@ import sqlalchemy as sa
 
 from mileage.accounts.scope import EVERYTHING
 from mileage.core.point import Point
-from mileage.days import tracks, upkeep
+from mileage.days import day_schema, tracks, upkeep
 from mileage.days.day import DayKey
-from mileage.db import schema
 from mileage.inputs.messages import envelope
 from mileage.reports.explain import explain
 from mileage.speed_map import cells
+from mileage.vehicles import vehicle_schema
 from scripts.stack import new_database, wait_for
 from tests import reference
 from tests.drives import NOON, at, days, drive, km_by_day, put, reported, sound, unbind
@@ -66,7 +66,7 @@ def test_a_released_database_opens_whole(release, opened, database_url):
     assert [{name: row[name] for name in then[0]} for row in days(store)] == then
     assert reference.actual_table(store.engine) == reference.expected_table(jt808_rows(release, 3))
     with store.engine.connect() as connection:
-        formats = {data[0] for data in connection.scalars(sa.select(schema.chunks.c.data))}
+        formats = {data[0] for data in connection.scalars(sa.select(day_schema.chunks.c.data))}
         assert formats >= CHUNK_FORMATS[release]
         first, second = DayKey(JUNE_1, "jt808", "van"), DayKey(JUNE_2, "jt808", "van")
         assert tracks.read(connection, first, None) == TRACK[:3] + TRACK[4:8]
@@ -149,4 +149,6 @@ def test_released_bindings_survive_a_migration_that_crashes(after, opened, servi
         assert connection.exec_driver_sql("SELECT * FROM vehicle_identity_binding").all() == [
             ("bound-van", "浙A00009", "13900000009", "", date(2000, 1, 1))
         ]
-        assert connection.scalars(sa.select(schema.bindings.c.from_ms)).all() == [946_684_800_000 - 8 * 3_600_000]
+        assert connection.scalars(sa.select(vehicle_schema.bindings.c.from_ms)).all() == [
+            946_684_800_000 - 8 * 3_600_000
+        ]

@@ -9,11 +9,10 @@ from mileage.accounts.scope import EVERYTHING
 from mileage.core.errors import LaterRelease
 from mileage.core.point import Arrival
 from mileage.corrections import recompute
-from mileage.days import rule_sets
+from mileage.days import day_schema, rule_sets
 from mileage.days.day import FORMAT
 from mileage.days.isolation import record_isolating
 from mileage.days.state import MemoryState
-from mileage.db import schema
 from mileage.distance import gaps
 from mileage.reports.explain import explain
 from scripts.stack import fetch
@@ -40,7 +39,7 @@ def test_running_processes_stop_once_a_later_release_has_migrated(store, databas
 def test_a_day_in_a_later_format_is_left_alone(store):
     put(store, drive(1))
     object.__setattr__(store, "state", MemoryState())
-    change(store, schema.days.update().values(state=bytes([FORMAT + 1, 0x90])))
+    change(store, day_schema.days.update().values(state=bytes([FORMAT + 1, 0x90])))
     with pytest.raises(LaterRelease, match=f"format {FORMAT + 1}"):
         record_isolating(store, [Arrival("jt808", VIN, "", drive(2))])
 

@@ -7,8 +7,7 @@ import httpx
 import pytest
 import sqlalchemy as sa
 
-from mileage.accounts import tokens
-from mileage.db import schema
+from mileage.accounts import account_schema, tokens
 from tests.drives import days, drive, records
 
 SHARED = "twelve-letters-or-more"
@@ -60,7 +59,7 @@ def test_once_a_token_exists_every_route_needs_one_and_only_a_writer_writes(mile
 def test_a_token_is_stored_only_as_its_hash(store):
     token = tokens.create(store, "a", tokens.Role.READ)
     with store.engine.connect() as connection:
-        assert token[-20:] not in str(connection.execute(sa.select(schema.tokens)).all())
+        assert token[-20:] not in str(connection.execute(sa.select(account_schema.tokens)).all())
 
 
 def test_points_and_every_correction_work_over_http_and_are_logged_under_the_tokens_name(api, store):

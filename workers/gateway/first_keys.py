@@ -12,10 +12,9 @@ import sqlalchemy as sa
 from mileage.core.errors import BadPoint
 from mileage.core.identity import JT808, bare_phone, folded, is_phone_key
 from mileage.core.point import Event, HeldEvent
-from mileage.days import day_table, tracks
+from mileage.days import day_schema, day_table, tracks
 from mileage.days.day import DayKey
 from mileage.days.store import Store
-from mileage.db import schema
 from mileage.db.database import batched, snapshot
 from mileage.inputs.messages.envelope_pb2 import VehicleEnvelope
 from mileage.inputs.protocols.frame import Frame
@@ -84,7 +83,7 @@ class FirstKeys:
 
     def _read_stored(self, day: date, source: str) -> dict[str, list[str]]:
         """The keys that hold points of that day, by the phone that last sent one."""
-        found, table = defaultdict(list), schema.days.c
+        found, table = defaultdict(list), day_schema.days.c
         query = sa.select(table.vehicle_key).where(table.stat_date == day, table.source == source)
         with snapshot(self._store.engine) as connection:
             for some in batched(list(connection.scalars(query)), DAYS_PER_QUERY):

@@ -12,7 +12,7 @@ from sqlalchemy.exc import DBAPIError
 from mileage.billing import lost_statements
 from mileage.core.errors import MileageError
 from mileage.core.settings import Settings
-from mileage.days import set_aside
+from mileage.days import day_schema, set_aside
 from mileage.days.chunk import Unreadable
 from mileage.db import faults, migrate, schema
 from mileage.db.database import connect
@@ -57,7 +57,7 @@ def days_set_aside(settings: Settings) -> list[set_aside.Mark]:
     engine = connect(settings.database_url())
     try:
         with engine.connect() as connection:
-            return set_aside.read(connection) if sa.inspect(connection).has_table(schema.set_aside.name) else []
+            return set_aside.read(connection) if sa.inspect(connection).has_table(day_schema.set_aside.name) else []
     finally:
         engine.dispose()
 

@@ -12,9 +12,10 @@ from msgspec import msgpack
 from mileage.core.errors import MileageError
 from mileage.core.point import Event
 from mileage.core.settings import Settings
+from mileage.days import day_schema
 from mileage.days.imports.intake import Intake
 from mileage.days.store import Store
-from mileage.db import schema, timezone
+from mileage.db import timezone
 from mileage.db.database import connect, snapshot
 
 EVENTS_PER_BLOCK = 50_000
@@ -84,8 +85,8 @@ def _may_be_undecided(settings: Settings) -> bool:
     try:
         with engine.connect() as connection:
             tables = sa.inspect(connection)
-            if not tables.has_table(schema.days.name):
+            if not tables.has_table(day_schema.days.name):
                 return True
-            return connection.scalar(sa.select(schema.days.c.stat_date).limit(1)) is None
+            return connection.scalar(sa.select(day_schema.days.c.stat_date).limit(1)) is None
     finally:
         engine.dispose()

@@ -9,8 +9,8 @@ import sqlalchemy as sa
 
 from mileage.changes import log
 from mileage.core.errors import NotFound
+from mileage.days import day_schema
 from mileage.days.day import DayKey, TrackState
-from mileage.db import schema
 from mileage.db.database import add_row, merge, transaction
 
 UNFINISHED, DONE, PARTIAL, FAILED = "unfinished", "done", "partial", "failed"
@@ -18,7 +18,7 @@ UNDOING, UNDONE, REPLACING, REPLACED = "undoing", "undone", "replacing", "replac
 """Its fate, once it no longer stands in whole."""
 DAYS_PER_QUERY = 5000
 
-_IMPORT, _DAYS = schema.imports.c, schema.import_days.c
+_IMPORT, _DAYS = day_schema.imports.c, day_schema.import_days.c
 
 
 class Scope(NamedTuple):
@@ -48,7 +48,7 @@ def begin(
     """Returns its id, and that of its line in the log. `job` ties together the runs of one SQL query."""
     name = name.encode(errors="replace").decode()[:255]
     row = {"source": source, "input": name, "job": job, **scope._asdict(), **vars(Counts())}
-    number = add_row(connection, schema.imports, **row, status=UNFINISHED, started_ms=int(time.time() * 1000))
+    number = add_row(connection, day_schema.imports, **row, status=UNFINISHED, started_ms=int(time.time() * 1000))
     what = f"import {number}{f', to replace import {replaces}' * bool(replaces)}, as source {source}: {name}"
     entry = log.append(connection, author, "replace" if replaces else "import", what, import_id=number)
     change(connection, number, entry=entry)
@@ -57,25 +57,25 @@ def begin(
 
 def locked(connection: sa.Connection, number: int) -> Any:
     """Its row, which nobody else can change until the transaction ends."""
-    query = sa.select(schema.imports).filter_by(id=number if 0 < number <= log.MAX_ID else 0).with_for_update()
+    query = sa.select(day_schema.imports).filter_by(id=number if 0 < number <= log.MAX_ID else 0).with_for_update()
     if (row := connection.execute(query).first()) is None:
         raise NotFound(f"there is no import {number}: `mileage imports` lists them")
     return row
 
 
 def change(connection: sa.Connection, number: int, **values: object) -> None:
-    connection.execute(schema.imports.update().filter_by(id=number).values(values))
+    connection.execute(day_schema.imports.update().filter_by(id=number).values(values))
 
 
 def replacing(connection: sa.Connection, number: int) -> list[Any]:
     """The imports that were made in its place, and have not been undone."""
-    query = sa.select(schema.imports).filter_by(replaces=number).order_by(_IMPORT.id)
+    query = sa.select(day_schema.imports).filter_by(replaces=number).order_by(_IMPORT.id)
     return [row for row in connection.execute(query) if row.fate != UNDONE]
 
 
 def add_days(connection: sa.Connection, number: int, points: dict[DayKey, int]) -> None:
     rows = [(number, key.vehicle, key.source, key.date.isoformat(), count) for key, count in points.items()]
-    merge(connection, schema.import_days, sorted(rows), ["points = points + new(points)"])
+    merge(connection, day_schema.import_days, sorted(rows), ["points = points + new(points)"])
 
 
 def days_of(engine: sa.Engine, number: int) -> Iterator[tuple[DayKey, int]]:
@@ -107,9 +107,9 @@ def days_of_vehicles(connection: sa.Connection, numbers: Sequence[int], vehicles
 
 def without_track(connection: sa.Connection, number: int) -> DayKey | None:
     """One of its days whose track has been deleted."""
-    day = schema.days.c
-    same_day = sa.and_(*(column == _DAYS[column.name] for column in schema.days.primary_key))
-    query = sa.select(_DAYS.stat_date, _DAYS.source, _DAYS.vehicle_key).outerjoin(schema.days, same_day)
+    day = day_schema.days.c
+    same_day = sa.and_(*(column == _DAYS[column.name] for column in day_schema.days.primary_key))
+    query = sa.select(_DAYS.stat_date, _DAYS.source, _DAYS.vehicle_key).outerjoin(day_schema.days, same_day)
     gone = day.track_state.is_(None) | (day.track_state == TrackState.SEALED.value)
     row = connection.execute(query.where(_DAYS.import_id == number, gone).limit(1)).first()
     return DayKey(*row) if row else None
@@ -119,7 +119,7 @@ def forget_watermarks(connection: sa.Connection, number: int) -> None:
     """Its own and those of its query's later runs, so that the next run reads its rows again."""
     if job := locked(connection, number).job:
         connection.execute(
-            schema.imports.update().where(_IMPORT.job == job, _IMPORT.id >= number).values(watermark=None)
+            day_schema.imports.update().where(_IMPORT.job == job, _IMPORT.id >= number).values(watermark=None)
         )
 
 
@@ -140,5 +140,5 @@ def watermark(engine: sa.Engine, job: str) -> str | None:
 
 def latest(engine: sa.Engine, limit: int) -> Sequence[sa.RowMapping]:
     with engine.connect() as connection:
-        query = sa.select(schema.imports).order_by(_IMPORT.id.desc()).limit(limit)
+        query = sa.select(day_schema.imports).order_by(_IMPORT.id.desc()).limit(limit)
         return connection.execute(query).mappings().all()[::-1]

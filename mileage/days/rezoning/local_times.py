@@ -13,13 +13,14 @@ import msgspec
 import sqlalchemy as sa
 
 from mileage.billing import billing_schema
+from mileage.changes import change_schema
 from mileage.core.calendar import Calendar
 from mileage.core.errors import MileageError
 from mileage.core.point import LATEST_MS
-from mileage.corrections import correction_table
+from mileage.corrections import correction_schema, correction_table
 from mileage.db import labels, schema
 from mileage.db.database import upsert
-from mileage.vehicles import bindings
+from mileage.vehicles import bindings, vehicle_schema
 from mileage.vehicles.bindings import ALWAYS, Binding
 
 _BINDING_ACTIONS = ("bind", "unbind")
@@ -36,7 +37,7 @@ def move(connection: sa.Connection, old: Calendar, new: Calendar, keep_instants:
     _move_corrections(connection, dates)
     _move_bindings(connection, dates)
     dates.check_order()
-    for table in (schema.registrations, schema.snapshots, schema.locations):
+    for table in (vehicle_schema.registrations, vehicle_schema.snapshots, vehicle_schema.locations):
         _move_wall_times(connection, table, old, new)
 
 
@@ -86,7 +87,7 @@ def _move_assignments(connection: sa.Connection, dates: _Dates) -> None:
 
 def _move_labels(connection: sa.Connection, dates: _Dates) -> None:
     """A trip's mark, and a plate that was seen with a point or an event, have that measurement's instant."""
-    label, line = schema.labels.c, schema.log.c
+    label, line = schema.labels.c, change_schema.log.c
     of_imports = sa.select(line.id).where(line.import_id.is_not(None))
     was_seen = (label.kind == labels.Kind.PLATE.value) & ((label.note == labels.SEEN) | label.entry.in_(of_imports))
     query = sa.select(schema.labels).where(label.entry > 0, label.kind != labels.Kind.PURPOSE.value, ~was_seen)
@@ -96,13 +97,13 @@ def _move_labels(connection: sa.Connection, dates: _Dates) -> None:
 
 
 def _move_corrections(connection: sa.Connection, dates: _Dates) -> None:
-    for row in connection.execute(sa.select(schema.corrections)).all():
+    for row in connection.execute(sa.select(correction_schema.corrections)).all():
         if row.kind == correction_table.Kind.ADJUSTMENT:
             period_ms = dates.same_date(row.from_ms), dates.same_date(row.until_ms)
         else:
             history = f"the {row.kind}s of {row.billed_to}"
             period_ms = dates.moved(history, row.from_ms), dates.moved(history, row.until_ms)
-        _set_period(connection, schema.corrections.c.entry, row, period_ms)
+        _set_period(connection, correction_schema.corrections.c.entry, row, period_ms)
 
 
 def _set_period(
@@ -121,17 +122,17 @@ def _move_bindings(connection: sa.Connection, dates: _Dates) -> None:
         return binding._replace(from_ms=dates.moved(f"the bindings of {binding.key}", binding.from_ms))
 
     standing = [moved(binding) for history in bindings.read_all(connection).values() for binding in history]
-    connection.execute(schema.bindings.delete())
+    connection.execute(vehicle_schema.bindings.delete())
     for binding in standing:
         bindings.write(connection, binding, dates.new)
 
-    line = schema.log.c
+    line = change_schema.log.c
     undone = sa.select(line.undoes).where(line.undoes.is_not(None))
     query = sa.select(line.id, line.details).where(line.action.in_(_BINDING_ACTIONS), line.id.not_in(undone))
     for entry, details in connection.execute(query).all():
         before_and_after = msgspec.json.decode(details, type=list[list[Binding]])
         moved_details = json.dumps([list(map(moved, some)) for some in before_and_after])
-        connection.execute(schema.log.update().filter_by(id=entry).values(details=moved_details))
+        connection.execute(change_schema.log.update().filter_by(id=entry).values(details=moved_details))
 
 
 def _move_wall_times(connection: sa.Connection, table: sa.Table, old: Calendar, new: Calendar) -> None:

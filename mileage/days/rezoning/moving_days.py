@@ -10,19 +10,19 @@ from itertools import groupby
 
 import sqlalchemy as sa
 
+from mileage.changes import change_schema
 from mileage.core.calendar import Calendar
 from mileage.core.errors import MileageError
 from mileage.core.identity import JT808, is_plate_key
 from mileage.core.point import Point, in_time_order, measured
 from mileage.corrections.booking import book
-from mileage.days import chunk, day_table, owners, tracks
+from mileage.days import chunk, day_schema, day_table, owners, tracks
 from mileage.days.day import Day, DayKey, date_text
 from mileage.days.day_boundaries import settle
 from mileage.days.imports import import_table
 from mileage.days.rezoning.recutting import Track, is_of_an_import, recut
 from mileage.days.store import Store
 from mileage.days.transaction import DayTransaction
-from mileage.db import schema
 from mileage.db.database import insert_missing
 from mileage.distance.segments import Segments
 from mileage.vehicles import bindings, plate_keys, rebinding
@@ -178,7 +178,7 @@ def _first_arrivals(key: DayKey, track: Track) -> list[Point]:
 
 def _forget_import_days(connection: sa.Connection, keys: list[DayKey]) -> None:
     """The table is keyed by import, so the imports are taken from the days' chunks."""
-    chunks, table = schema.chunks.c, schema.import_days
+    chunks, table = day_schema.chunks.c, day_schema.import_days
     dates = [key.date for key in keys]
     own = {"source": keys[0].source, "vehicle_key": keys[0].vehicle}
     origins = sa.select(sa.func.abs(chunks.origin)).filter_by(**own).where(chunks.stat_date.in_(dates)).distinct()
@@ -188,13 +188,13 @@ def _forget_import_days(connection: sa.Connection, keys: list[DayKey]) -> None:
 
 def _extend_recomputes(tx: DayTransaction, vehicle: str, old_calendar: Calendar) -> None:
     """A new date takes its thresholds from the old day that it overlaps, so undoing that day's recompute covers it."""
-    logged = schema.log_days.c
-    query = sa.select(schema.log_days).join(schema.log, schema.log.c.id == logged.entry)
-    query = query.where(logged.vehicle_key == vehicle, schema.log.c.action == "recompute")
+    logged = change_schema.log_days.c
+    query = sa.select(change_schema.log_days).join(change_schema.log, change_schema.log.c.id == logged.entry)
+    query = query.where(logged.vehicle_key == vehicle, change_schema.log.c.action == "recompute")
     rows = []
     for row in tx.connection.execute(query):
         ends_ms = old_calendar.midnight_ms(row.stat_date), old_calendar.end_ms(row.stat_date) - 1
         for day in map(tx.store.calendar.date_of, ends_ms):
             if DayKey(day, row.source, vehicle) not in tx.days:
                 rows.append((row.entry, date_text(day), row.source, vehicle, 0, 0, row.rules_before))
-    insert_missing(tx.connection, schema.log_days, rows)
+    insert_missing(tx.connection, change_schema.log_days, rows)

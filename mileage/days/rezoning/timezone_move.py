@@ -17,7 +17,7 @@ from mileage.changes.change_queue import About, Cause, Note
 from mileage.core.calendar import Calendar, zone_named
 from mileage.core.errors import MileageError
 from mileage.core.settings import Settings
-from mileage.days import day_table
+from mileage.days import day_schema, day_table
 from mileage.days.rezoning import local_times, moving_days
 from mileage.days.state import MemoryState
 from mileage.days.store import Store, store_on
@@ -26,14 +26,22 @@ from mileage.db import migrate, schema, timezone
 from mileage.db.database import connect, snapshot, transaction, upsert
 from mileage.db.retry import retrying
 from mileage.jobs import job_schema, job_settling
-from mileage.speed_map import fast_passes, map_upkeep
+from mileage.speed_map import fast_passes, map_schema, map_upkeep
+from mileage.vehicles import vehicle_schema
 
 ACTION = "timezone"
 VEHICLES_PER_TRANSACTION = 10
 
 Progress = Callable[[int, int], None]
 
-_MAP_TABLES = (schema.cells, schema.passes, schema.passes_parts, schema.fast_passes, schema.map_dates, schema.map_due)
+_MAP_TABLES = (
+    map_schema.cells,
+    map_schema.passes,
+    map_schema.passes_parts,
+    map_schema.fast_passes,
+    map_schema.map_dates,
+    map_schema.map_due,
+)
 
 
 class _Position(NamedTuple):
@@ -112,7 +120,7 @@ def _begin(store: Store, author: log.Author, keep_instants: bool) -> str | None:
             return None
         _refuse_what_is_final(connection)
         local_times.move(connection, Calendar(zone_named(recorded.zone)), store.calendar, keep_instants)
-        for table in (schema.handovers, schema.set_aside, job_schema.paces):
+        for table in (vehicle_schema.handovers, day_schema.set_aside, job_schema.paces):
             connection.execute(table.delete())
         log.append(connection, author, ACTION, f"from {recorded.zone} to {zone}")
         timezone.write(connection, zone, is_moving=True)
@@ -146,8 +154,8 @@ def _advance(store: Store) -> int | None:
         if step == len(moving_days.STEPS):
             _finish(store, connection)
             return None
-        key = schema.vehicles.c.lookup_key
-        query = sa.select(schema.vehicles).where(key > position.move_after_key).order_by(key)
+        key = vehicle_schema.vehicles.c.lookup_key
+        query = sa.select(vehicle_schema.vehicles).where(key > position.move_after_key).order_by(key)
         page = connection.execute(query.limit(VEHICLES_PER_TRANSACTION)).all()
         if not page:
             _write_position(connection, position._replace(move_step=str(step + 1), move_after_key=""))
@@ -189,7 +197,7 @@ def _is_under_way(store: Store, connection: sa.Connection) -> bool:
 
 
 def _vehicles(connection: sa.Connection) -> list[str]:
-    return sorted(set(connection.scalars(sa.select(schema.vehicles.c.vehicle_key))))
+    return sorted(set(connection.scalars(sa.select(vehicle_schema.vehicles.c.vehicle_key))))
 
 
 def _read_position(connection: sa.Connection) -> _Position:

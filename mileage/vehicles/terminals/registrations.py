@@ -6,12 +6,12 @@ import sqlalchemy as sa
 
 from mileage.core.identity import JT808, PHONE_KEY_PREFIX, bare_phone, folded
 from mileage.core.terminal_identity import DEVICE
-from mileage.db import schema
 from mileage.db.database import KEYS_PER_QUERY, batched, insert_missing, transaction
+from mileage.vehicles import vehicle_schema
 from mileage.vehicles.terminals import terminal_table
 from mileage.vehicles.terminals.terminal_table import Known
 
-_table = schema.registrations
+_table = vehicle_schema.registrations
 
 
 def show(connection: sa.Connection, known: Known, plate: str, vin_matched: bool, now: datetime) -> None:

@@ -13,13 +13,15 @@ from mileage.changes import log
 from mileage.core.errors import NotFound
 from mileage.core.identity import folded
 from mileage.core.point import Terminal
+from mileage.days import day_schema
 from mileage.days.day import DayKey
 from mileage.days.tracks import FIRST_TERMINAL_ORIGIN
 from mileage.db import schema
 from mileage.db.database import KEYS_PER_QUERY, add_row, batched
+from mileage.vehicles import vehicle_schema
 
-_TERMINAL = schema.terminals.c
-_DAYS = schema.import_days.c
+_TERMINAL = vehicle_schema.terminals.c
+_DAYS = day_schema.import_days.c
 
 
 class Known(NamedTuple):
@@ -61,7 +63,7 @@ def of_senders(connection: sa.Connection, senders: Iterable[str], for_update: bo
     for some in batched(sorted(set(map(folded, senders))), KEYS_PER_QUERY // 2):
         query = _SELECT.where(_TERMINAL.folded_sender.in_(some))
         if for_update:
-            query = query.with_hint(schema.terminals, "FORCE INDEX (mileage_terminal_sender)", "mysql")
+            query = query.with_hint(vehicle_schema.terminals, "FORCE INDEX (mileage_terminal_sender)", "mysql")
             query = query.with_for_update()
         for each in _read(connection, query):
             found[folded(each.sender)].append(each)
@@ -88,7 +90,7 @@ def held_points(connection: sa.Connection, known: Collection[Known]) -> dict[int
     """By each terminal's id, how many points it sent for each day while it was held."""
     found = {each.id: dict[DayKey, int]() for each in known}
     for some in batched([each.origin for each in known], KEYS_PER_QUERY):
-        for row in connection.execute(sa.select(schema.import_days).where(_DAYS.import_id.in_(some))):
+        for row in connection.execute(sa.select(day_schema.import_days).where(_DAYS.import_id.in_(some))):
             key = DayKey(row.stat_date, row.source, row.vehicle_key)
             found[row.import_id - FIRST_TERMINAL_ORIGIN][key] = row.points
     return found
@@ -103,7 +105,7 @@ def latest_version(connection: sa.Connection, for_update: bool = False) -> int:
 def add(connection: sa.Connection, terminal: Terminal, is_held: bool, now_ms: int) -> Known:
     number = add_row(
         connection,
-        schema.terminals,
+        vehicle_schema.terminals,
         protocol=terminal.protocol,
         sender=terminal.sender,
         folded_sender=folded(terminal.sender),
@@ -118,7 +120,7 @@ def add(connection: sa.Connection, terminal: Terminal, is_held: bool, now_ms: in
 
 def change(connection: sa.Connection, number: int, **values: object) -> Known:
     version = _next_version(connection)
-    connection.execute(schema.terminals.update().filter_by(id=number).values(**values, version=version))
+    connection.execute(vehicle_schema.terminals.update().filter_by(id=number).values(**values, version=version))
     return with_id(connection, number)
 
 

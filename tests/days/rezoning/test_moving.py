@@ -17,14 +17,17 @@ from mileage.changes.log import Author
 from mileage.core.errors import Busy, MileageError
 from mileage.core.point import Arrival, Terminal
 from mileage.corrections import recompute
+from mileage.days import day_schema
 from mileage.days.chunk import Unreadable
 from mileage.days.record import record, record_in
 from mileage.days.rezoning import timezone_move
 from mileage.days.transaction import day_transaction
-from mileage.db import schema, timezone
+from mileage.db import timezone
 from mileage.db.database import transaction
+from mileage.reports import report_schema
 from mileage.reports.fleet import fleet
-from mileage.vehicles import latest
+from mileage.speed_map import map_schema
+from mileage.vehicles import latest, vehicle_schema
 from mileage.vehicles.terminals import admitting
 from scripts.stack import clean_environment, settings_from
 from tests import reference
@@ -125,14 +128,14 @@ def everything(store):
         "jt808": reference.actual_table(store.engine),
         "feed": dict(Copy().follow(office.changes)),
         "fleet": fleet(store, EVERYTHING, at("2026-06-20T12:00")),
-        "months": rows_of(store, schema.month_sums),
+        "months": rows_of(store, report_schema.month_sums),
         "register": (office.vehicles(), office.billing.assignments(), office.billing.plans(), office.readings()),
-        "bindings": rows_of(store, schema.bindings),
+        "bindings": rows_of(store, vehicle_schema.bindings),
         "statements": office.billing.statements("2026-06"),
         "jobs": office.jobs.find(),
         "events": making.stored(store),
-        "speed map": [row for row in rows_of(store, schema.cells) if row[3]],
-        "latest": (rows_of(store, schema.snapshots), rows_of(store, schema.locations)),
+        "speed map": [row for row in rows_of(store, map_schema.cells) if row[3]],
+        "latest": (rows_of(store, vehicle_schema.snapshots), rows_of(store, vehicle_schema.locations)),
     }
 
 
@@ -273,7 +276,7 @@ def seal(store, opened, url):
 
 def damage(store, opened, url):
     with store.engine.begin() as connection:
-        connection.execute(schema.chunks.update().values(data=b"\x02broken"))
+        connection.execute(day_schema.chunks.update().values(data=b"\x02broken"))
 
 
 def adopt_a_row(store, opened, url):
