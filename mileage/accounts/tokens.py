@@ -2,7 +2,6 @@
 
 import hashlib
 import secrets
-import time
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
@@ -10,6 +9,7 @@ import sqlalchemy as sa
 from mileage.accounts import account_schema
 from mileage.accounts.roles import Role
 from mileage.changes import log
+from mileage.core import clock
 from mileage.core.errors import MileageError, NotFound
 from mileage.core.identity import checked
 from mileage.days.store import Store
@@ -50,7 +50,7 @@ def create(store: Store, name: str, role: Role, customer: str | None = None) -> 
             "name": name,
             "role": role.value,
             "customer": customer,
-            "created_ms": int(time.time() * 1000),
+            "created_ms": clock.now_ms(),
         }
         connection.execute(account_schema.tokens.insert().values(row))
     return token
@@ -61,7 +61,7 @@ def revoke(store: Store, name: str) -> None:
         name=checked("token's name", name, log.MAX_NAME), revoked_ms=None
     )
     with transaction(store.engine) as connection:
-        if not connection.execute(statement.values(revoked_ms=int(time.time() * 1000))).rowcount:
+        if not connection.execute(statement.values(revoked_ms=clock.now_ms())).rowcount:
             raise NotFound(f"there is no token {name!r} to revoke: `mileage token list` lists them")
 
 

@@ -13,6 +13,7 @@ from mileage.api.event_hub import EventHub
 from mileage.api.month_end import File, MonthEnd, Row, Time
 from mileage.changes import feed, log_report
 from mileage.changes.log import MAX_ID, Author
+from mileage.core import clock
 from mileage.core.errors import MileageError
 from mileage.core.settings import load_settings
 from mileage.core.wording import counted
@@ -292,7 +293,7 @@ class Database:
         return None if vehicle is None else filters.every_key(self._store, vehicle)
 
     def _now(self, vehicle: str | None) -> str | None:
-        now_ms = self._ms(dt.datetime.now(dt.UTC))
+        now_ms = clock.now_ms()
         return None if vehicle is None else filters.vehicle_of(self._store, vehicle, now_ms, now_ms)
 
     def _selection(

@@ -1,6 +1,5 @@
 """Jobs, for programs: `Database.jobs`. The commands and the routes call this too."""
 
-import time
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -9,6 +8,7 @@ from msgspec import structs
 
 from mileage.accounts.scope import EVERYTHING
 from mileage.billing import customers
+from mileage.core import clock
 from mileage.core.errors import Conflict, Invalid, NotFound
 from mileage.core.identity import folded_name
 from mileage.days import day_table
@@ -37,24 +37,24 @@ class Dispatch:
 
     def put(self, id: str, job: Document, *, only_new: bool = False) -> Row:
         """With `only_new`, a job with that id is refused, and not replaced."""
-        given = job_json.read_job(decoded(job, object), str(id), self._store.calendar.zone, _now_ms())
+        given = job_json.read_job(decoded(job, object), str(id), self._store.calendar.zone, clock.now_ms())
         notice = self._enter([given], only_new)
         return self.get(given.id) | notice
 
     def put_all(self, jobs: Sequence[Fields] | bytes) -> Row:
-        given = job_json.read_jobs(decoded(jobs, object), self._store.calendar.zone, _now_ms())
+        given = job_json.read_jobs(decoded(jobs, object), self._store.calendar.zone, clock.now_ms())
         return {"stored": len(given)} | self._enter(given, only_new=False)
 
     def get(self, id: str) -> Row:
-        return job_list.one(self._store, EVERYTHING, str(id), _now_ms())
+        return job_list.one(self._store, EVERYTHING, str(id), clock.now_ms())
 
     def find(self, where: Fields | Where | None = None) -> list[Row]:
-        return list(job_list.listed(self._store, EVERYTHING, job_json.as_model(where or {}, Where), _now_ms()))
+        return list(job_list.listed(self._store, EVERYTHING, job_json.as_model(where or {}, Where), clock.now_ms()))
 
     def change(self, where: Fields | Where, set: Fields | Change, *, dry_run: bool = False) -> list[Row]:
         """Returns the jobs as they were, in a form that `put_all` takes back."""
         change = job_json.as_model(set, Change)
-        if not (fields := job_json.read_change(change, self._store.calendar.zone, _now_ms())):
+        if not (fields := job_json.read_change(change, self._store.calendar.zone, clock.now_ms())):
             raise Invalid("set: it names nothing to change")
         return self._on_all(job_json.as_model(where, Where), fields, dry_run)
 
@@ -100,14 +100,14 @@ class Dispatch:
     def _change(self, where: Where, fields: dict[str, Any] | None, dry_run: bool) -> list[Row]:
         with transaction(self._store.engine) as connection:
             if fields and "vehicle" in fields:
-                time_ms = fields.get("started_ms", _now_ms())
+                time_ms = fields.get("started_ms", clock.now_ms())
                 fields = fields | {"vehicle": self._keys(connection, [(fields["vehicle"], time_ms)])[0]}
             job_table.lock(connection)
             wanted = job_list.conditions(self._store, connection, EVERYTHING, where)
             if len(found := job_table.read(connection, *wanted, limit=MAX_JOBS + 1)) > MAX_JOBS:
                 raise Invalid(f"where: it holds for over {MAX_JOBS:,} jobs, so take them in parts")
             rows, chosen = (
-                job_list.whole(self._store, connection, EVERYTHING, found, _now_ms()),
+                job_list.whole(self._store, connection, EVERYTHING, found, clock.now_ms()),
                 [job.id for job in found],
             )
             if dry_run:
@@ -130,7 +130,3 @@ class Dispatch:
 
 def _some_of(names: list[str]) -> str:
     return ", ".join(map(repr, names[:NAMED])) + f" and {len(names) - NAMED:,} more" * (len(names) > NAMED)
-
-
-def _now_ms() -> int:
-    return int(time.time() * 1000)

@@ -1,10 +1,10 @@
 """Packages, master data and drivers, for programs: `Database.events`."""
 
 import datetime as dt
-import time
 from dataclasses import replace
 
 from mileage.changes.log import Author
+from mileage.core import clock
 from mileage.core.wording import counted
 from mileage.corrections.entries import Done
 from mileage.days.store import Store
@@ -46,8 +46,8 @@ class EventHub:
 
     def drivers(self) -> list[Row]:
         with snapshot(self._store.engine) as connection:
-            return list(event_list.drivers(connection, int(time.time() * 1000)))
+            return list(event_list.drivers(connection, clock.now_ms()))
 
     def organisations(self) -> list[Row]:
         with snapshot(self._store.engine) as connection:
-            return list(event_list.organisations(connection, int(time.time() * 1000)))
+            return list(event_list.organisations(connection, clock.now_ms()))

@@ -1,6 +1,5 @@
 """Closing a month, and reading its statements before and after."""
 
-import time
 from collections.abc import Collection, Iterator
 from typing import Any
 
@@ -14,6 +13,7 @@ from mileage.billing.months import Month
 from mileage.billing.review import Finding
 from mileage.billing.statement import Statement
 from mileage.changes import log, sequencer
+from mileage.core import clock
 from mileage.core.errors import MileageError
 from mileage.core.wording import counted
 from mileage.days.store import Store
@@ -28,7 +28,7 @@ def close(store: Store, author: log.Author, month: Month, force: bool) -> dict[s
 
     `force` passes this month's findings only. To give up its km with nobody assigned, it needs the author's reason too.
     """
-    if (now_ms := _now_ms()) < month.instants_ms(store.calendar)[1]:
+    if (now_ms := clock.now_ms()) < month.instants_ms(store.calendar)[1]:
         raise MileageError(f"{month} has not ended yet: `mileage statement {month}` shows the drafts")
     job_settling.settle(store, job_settling.ALL, before_ms=month.instants_ms(store.calendar)[1] - 1)
     sequencer.catch_up(store)
@@ -73,7 +73,7 @@ def read(store: Store, month: Month, customer: str | None) -> Iterator[Statement
         job_settling.try_settling(store)
         sequencer.try_catching_up(store)
     with snapshot(store.engine) as connection:
-        ledger = Ledger(store, connection, month, _now_ms(), customer)
+        ledger = Ledger(store, connection, month, clock.now_ms(), customer)
         if not is_closed:
             ledger.measure()
             if ledger.closes and not ledger.earlier_open():
@@ -87,7 +87,7 @@ def read(store: Store, month: Month, customer: str | None) -> Iterator[Statement
 
 def findings(store: Store, month: Month, vehicles: Collection[str] | None = None) -> list[Finding]:
     with snapshot(store.engine) as connection:
-        return Ledger(store, connection, month, _now_ms()).review(vehicles).findings()
+        return Ledger(store, connection, month, clock.now_ms()).review(vehicles).findings()
 
 
 def review_rows(store: Store, month: Month, vehicles: Collection[str] | None, accepted: bool) -> list[dict[str, Any]]:
@@ -155,7 +155,3 @@ def _told(month: Month, entry: int | None, issued: int = 0, forced: int = 0, una
         "forced": forced,
         "unassigned_km": unassigned_m / 1000,
     }
-
-
-def _now_ms() -> int:
-    return int(time.time() * 1000)

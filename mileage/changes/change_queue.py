@@ -5,7 +5,6 @@ since a lower one may commit later: whoever reads a row marks or deletes it. Liv
 vehicle, so that they can be read a part of the fleet at a time.
 """
 
-import time
 import zlib
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -16,6 +15,7 @@ import sqlalchemy as sa
 from msgspec import msgpack
 
 from mileage.changes import change_schema
+from mileage.core import clock
 from mileage.days.chunk import check_format
 from mileage.days.day_table import Shown
 from mileage.db.database import batched, insert
@@ -120,7 +120,7 @@ def delete(connection: sa.Connection, ids: list[int]) -> None:
 
 
 def _insert(connection: sa.Connection, cause: Cause, parts: list[tuple[int, Any]]) -> None:
-    now_ms = int(time.time() * 1000)
+    now_ms = clock.now_ms()
     rows = [(now_ms, cause.value, lane, 0, _FORMAT + zlib.compress(msgpack.encode(part), 1)) for lane, part in parts]
     insert(connection, change_schema.queue, _QUEUE.keys()[1:], rows)
 

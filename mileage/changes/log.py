@@ -7,7 +7,6 @@ change them, so even a command that was killed is on record for exactly what it 
 import getpass
 import json
 import os
-import time
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import date
@@ -17,6 +16,7 @@ import sqlalchemy as sa
 from msgspec import Struct
 
 from mileage.changes import change_schema
+from mileage.core import clock
 from mileage.core.errors import MileageError, NotFound
 from mileage.core.identity import is_printable
 from mileage.corrections import correction_schema
@@ -77,7 +77,7 @@ def append(
     return add_row(
         connection,
         change_schema.log,
-        at_ms=int(time.time() * 1000),
+        at_ms=clock.now_ms(),
         who=author.who,
         reason=" ".join(author.reason.split()),
         action=action,

@@ -1,11 +1,11 @@
 """Giving each day what the standing adjustments and readings book to it."""
 
-import time
 from collections import defaultdict
 from collections.abc import Iterable
 from datetime import date
 
 from mileage.changes.change_queue import Cause
+from mileage.core import clock
 from mileage.corrections import correction_table
 from mileage.corrections.correction_table import Kind
 from mileage.days import day_table
@@ -52,7 +52,7 @@ def book(tx: DayTransaction, vehicles: Iterable[str]) -> None:
         for key in own.keys() | wanted.keys():
             if wanted.get(key) != (own[key].booked if key in own else None):
                 day = tx.edit(key)
-                day.booked, day.written_s = wanted.get(key), day.written_s or int(time.time())
+                day.booked, day.written_s = wanted.get(key), day.written_s or clock.now_s()
             elif own[key].cuts != cuts[key]:
                 tx.tidy(key)
 

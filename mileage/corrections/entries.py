@@ -1,12 +1,12 @@
 """Exclusions, adjustments and services. Each is one transaction, with its line in the log."""
 
-import time
 from datetime import date
 from math import isfinite
 from typing import NamedTuple
 
 from mileage.changes import log
 from mileage.changes.log import Author
+from mileage.core import clock
 from mileage.core.errors import MileageError, NotFound
 from mileage.core.identity import source_name
 from mileage.core.point import EARLIEST_MS, LATEST_MS
@@ -81,7 +81,7 @@ def adjust(store: Store, author: Author, vehicle: str, day: date, km: float, sou
 
 def set_service(store: Store, author: Author, vehicle: str, km: float) -> Done:
     """The odometer value at which the next service is due. The latest that stands holds."""
-    metres, now_ms = in_metres(km, 0, MAX_ODOMETER_KM), int(time.time() * 1000)
+    metres, now_ms = in_metres(km, 0, MAX_ODOMETER_KM), clock.now_ms()
     key = stored_key(store, vehicle, now_ms, now_ms)
     with correcting(store, key) as tx:
         row = Correction(0, Kind.SERVICE, key, billed_to(tx, key, now_ms), "", now_ms, now_ms, metres)

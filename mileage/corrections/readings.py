@@ -1,6 +1,5 @@
 """Dashboard readings: alone one only checks, and one that settles books the difference."""
 
-import time
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Sequence
@@ -8,6 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from mileage.changes import log
+from mileage.core import clock
 from mileage.core.errors import MileageError
 from mileage.core.point import check_clock, check_time
 from mileage.core.wording import counted
@@ -101,7 +101,7 @@ def _write(tx: DayTransaction, author: log.Author, row: Correction) -> int:
 def _as_row(tx: DayTransaction, key: str, reading: Reading) -> Correction:
     time_ms, value_m = reading.time_ms, in_metres(reading.km, 0, MAX_ODOMETER_KM)
     check_time(time_ms)
-    check_clock(time_ms, int(time.time() * 1000))
+    check_clock(time_ms, clock.now_ms())
     if reading.settles and reading.restarts:
         raise MileageError("the first reading of a new odometer has none before it, so it cannot settle")
     log.Author(reading.reason)  # refuses one that is too long

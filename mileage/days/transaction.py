@@ -1,7 +1,6 @@
 """The days that one transaction reads and changes."""
 
 import secrets
-import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, nullcontext
 
@@ -9,6 +8,7 @@ import sqlalchemy as sa
 
 from mileage.changes import change_queue, log
 from mileage.changes.change_queue import Cause
+from mileage.core import clock
 from mileage.core.point import Point, in_time_order
 from mileage.core.rules import EstimateRules
 from mileage.corrections import correction_table
@@ -50,7 +50,7 @@ class DayTransaction:
         """Once written, unless the cause is live traffic."""
         self.bound: dict[str, History] = {}
         """The bindings of the keys whose days were tied."""
-        self.refolds, self.now_s = 0, int(time.time())
+        self.refolds, self.now_s = 0, clock.now_s()
         self._summaries: dict[DayKey, Summary] = {}
         self._exclusions: dict[str, list[Correction]] = {}
         self.lock_too(keys)

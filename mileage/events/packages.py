@@ -1,6 +1,5 @@
 """Storing a package in one transaction with the days that its points change, and taking an import's packages out."""
 
-import time
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -11,6 +10,7 @@ from msgspec import json
 
 from mileage.changes import log
 from mileage.changes.change_queue import Cause
+from mileage.core import clock
 from mileage.core.identity import source_name
 from mileage.core.point import Arrival, Point
 from mileage.core.wording import counted
@@ -50,7 +50,7 @@ class Sorted:
 def receive(store: Store, author: log.Author, body: bytes) -> dict[str, Any]:
     """As an import of its own."""
     package = read_package(body)
-    records = read_events(package.events, package.package.event_source.provider_key, int(time.time() * 1000))
+    records = read_events(package.events, package.package.event_source.provider_key, clock.now_ms())
     return retrying(_receive, store, author, package.package, records)
 
 
@@ -108,7 +108,7 @@ def write(tx: DayTransaction, origin: Origin, header: Header, found: Sorted) -> 
         connection,
         event_schema.packages,
         import_id=origin.id,
-        at_ms=int(time.time() * 1000),
+        at_ms=clock.now_ms(),
         status=import_table.DONE,
         header=kept_header,
         **counts,

@@ -1,12 +1,12 @@
 """From a table to events, with an account of how it was read and of each row that was not."""
 
-import time
 from collections.abc import Callable, Iterator
 from datetime import timedelta
 from itertools import chain
 from operator import itemgetter
 from zoneinfo import ZoneInfo
 
+from mileage.core import clock
 from mileage.core.errors import BadPoint, MileageError
 from mileage.core.identity import folded
 from mileage.core.point import Event
@@ -66,9 +66,7 @@ class Reading:
             on_bad_row(place, error)
         sample, self._sample, self._bad_rows = self._sample, [], []
         place, keep_times = self._table.place, bool(self._layout.mapping.keep_times)
-        repair = ClockRepair(
-            int(time.time() * 1000), lambda row, error: on_bad_row(f"{place} {row}", error), keep_times
-        )
+        repair = ClockRepair(clock.now_ms(), lambda row, error: on_bad_row(f"{place} {row}", error), keep_times)
         yield from repair.events(chain(sample, self._events(self._table.rows, on_bad_row)))
         self.repairs = account.unreadable(self._layout, self._reader) + [
             f"the clock of {vehicle} was wrong: {counted(rows, 'point')} from {place} {first} moved "

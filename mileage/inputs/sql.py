@@ -12,6 +12,7 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy.exc import ArgumentError, DBAPIError
 
+from mileage.core import clock
 from mileage.core.database_url import check_usable, for_pymysql
 from mileage.core.errors import MileageError
 from mileage.core.point import EARLIEST_MS, LATEST_MS
@@ -75,7 +76,7 @@ class SqlSource:
 
     def _watched(self, result: sa.Result[Any], index: int) -> Rows:
         # A clock years ahead would move the mark past every row to come. No zone is over a day ahead of ours.
-        horizon = datetime.now() + timedelta(days=1)
+        horizon = datetime.fromtimestamp(clock.now_s()) + timedelta(days=1)
         for number, row in enumerate(result, 1):
             value = int(row[index]) if isinstance(row[index], Decimal) else row[index]
             if isinstance(value, date) and not isinstance(value, datetime):

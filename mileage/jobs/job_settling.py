@@ -13,6 +13,7 @@ import sqlalchemy as sa
 from sqlalchemy.exc import DBAPIError
 
 from mileage.changes import news, revisions, sequencer
+from mileage.core import clock
 from mileage.days.chunk import Unreadable
 from mileage.days.store import Store
 from mileage.db import faults
@@ -132,7 +133,7 @@ def _round(store: Store, vehicles: list[str], stop: float) -> tuple[list[str], l
 def _write(store: Store, read: dict[str, Watch], found: list[Derived], tokens: _Tokens) -> list[str]:
     with transaction(store.engine) as connection:
         revisions.lock(connection)
-        now_ms, keys = int(time.time() * 1000), [each.vehicle for each in found]
+        now_ms, keys = clock.now_ms(), [each.vehicle for each in found]
         watches, sums = job_progress.watches(connection, keys), job_progress.day_tokens(connection, keys, tokens.since)
         current = [
             each
@@ -161,7 +162,7 @@ def _put_off(store: Store, vehicle: str) -> None:
         revisions.lock(connection)
         watches = job_progress.watches(connection, [vehicle])
         for watch in watches.values():
-            watch.due_ms = int(time.time() * 1000)
+            watch.due_ms = clock.now_ms()
         job_progress.write_watches(connection, watches)
 
 
@@ -186,5 +187,5 @@ def _write_pace(store: Store, new: job_progress.Learned, has_changed: bool) -> N
         job_progress.write_learned(connection, new)
         watches = job_progress.watches(connection, job_progress.active(connection, None)) if has_changed else {}
         for watch in watches.values():
-            watch.mark(int(time.time() * 1000), END_MS)
+            watch.mark(clock.now_ms(), END_MS)
         job_progress.write_watches(connection, watches)

@@ -4,7 +4,6 @@ Most live changes cost nothing, since the vehicle cannot have reached its next s
 its day's own row.
 """
 
-import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import date
@@ -15,6 +14,7 @@ from msgspec import structs
 
 from mileage.changes import news
 from mileage.changes.change_queue import About, Batch, Cause
+from mileage.core import clock
 from mileage.days.store import Store
 from mileage.distance.pieces import END_MS
 from mileage.jobs import job_progress
@@ -36,7 +36,7 @@ _Live = dict[tuple[str, str], tuple[int, int]]
 
 class Follower:
     def __init__(self, store: Store, connection: sa.Connection) -> None:
-        self._store, self._connection, self._now_ms = store, connection, int(time.time() * 1000)
+        self._store, self._connection, self._now_ms = store, connection, clock.now_ms()
         self._is_needed, self._live = job_progress.any_watched(connection), defaultdict[str, _Live](dict)
         self._written, self._with_jobs = dict[str, int](), set[str]()
 

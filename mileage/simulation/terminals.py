@@ -7,6 +7,7 @@ from collections import deque
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 
+from mileage.core import clock
 from mileage.core.errors import MileageError
 from mileage.core.point import Event, Point
 from mileage.inputs.protocols import gb32960, jt808, jt808_bodies
@@ -104,8 +105,8 @@ class Gb32960Terminal(Terminal):
         return gb32960.unwrap(await self._answer())
 
     async def log_in(self) -> None:
-        clock = time_parts(int(time.time() * 1000), STANDARD_OFFSET_H)
-        self.send(gb32960.VEHICLE_LOGIN, clock + b"\0\1" + self._iccid + bytes(2 if self._version == "2016" else 1))
+        stamp = time_parts(clock.now_ms(), STANDARD_OFFSET_H)
+        self.send(gb32960.VEHICLE_LOGIN, stamp + b"\0\1" + self._iccid + bytes(2 if self._version == "2016" else 1))
         await self._accepted()
 
     async def report(self, points: list[Point], late: bool = False) -> None:
@@ -149,7 +150,7 @@ async def play(terminals: dict[str, Terminal], events: Iterable[Event], waits_s:
 
     async def deal() -> None:
         for _, vehicle, _, point in events:
-            await asyncio.sleep(max(0, point.time_ms / 1000 - time.time()))
+            await asyncio.sleep(max(0, (point.time_ms - clock.now_ms()) / 1000))
             await queues[vehicle].put(point)
         for queue in queues.values():
             await queue.put(None)

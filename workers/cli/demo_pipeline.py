@@ -12,6 +12,7 @@ from celery.app.trace import setup_worker_optimizations
 from confluent_kafka import Producer
 from pydantic import SecretStr
 
+from mileage.core import clock
 from mileage.core.errors import MileageError
 from mileage.core.settings import Settings
 from mileage.simulation.fleet import Fleet
@@ -42,7 +43,7 @@ def run(database: Path, on_progress: Callable[[int, int], None]) -> Fleet:
         mileage_log_level="error",
     )
     runtime.use(settings)
-    calendar, topic, now_ms = runtime.store().calendar, settings.kafka_topic_jt808_event, int(time.time() * 1000)
+    calendar, topic, now_ms = runtime.store().calendar, settings.kafka_topic_jt808_event, clock.now_ms()
     start_ms = calendar.midnight_ms(calendar.date_of(now_ms - 86_400_000))
     fleet = Fleet(VEHICLES, calendar, start_ms, (now_ms - start_ms) // 1000)
     made = cluster.list_topics(topic, timeout=10).topics[topic]  # asking for a topic creates it

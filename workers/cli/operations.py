@@ -2,7 +2,6 @@
 
 import logging
 import math
-import time
 from contextlib import closing
 from datetime import timedelta
 from typing import Annotated
@@ -11,7 +10,7 @@ import typer
 
 from mileage.changes import news, sequencer
 from mileage.changes.log import Author
-from mileage.core import compiled
+from mileage.core import clock, compiled
 from mileage.core.errors import MileageError
 from mileage.core.settings import Settings
 from mileage.core.wording import counted
@@ -112,7 +111,7 @@ def migrate() -> None:
 
 def upkeep() -> None:
     """Do now what beat has the workers do: compact tracks, seal old days, and update the speed map and the jobs."""
-    done, now_s = tending.Tended(), int(time.time())
+    done, now_s = tending.Tended(), clock.now_s()
     logging.getLogger("mileage.days.rounds").addHandler(logging.NullHandler())  # what it would log is printed below
     retrying(set_aside.release, runtime.store().engine)
     due = retrying(tending.days_to_compact, runtime.store(), now_s, timedelta(0))

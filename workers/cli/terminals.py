@@ -1,12 +1,12 @@
 """Commands for terminals that connect directly."""
 
 import asyncio
-import time
 from enum import StrEnum
 from typing import Annotated
 
 import typer
 
+from mileage.core import clock
 from mileage.core.errors import MileageError, NotFound
 from mileage.core.identity import GB32960, JT808
 from mileage.core.wording import counted
@@ -90,7 +90,7 @@ def simulate(
 
     if protocol is Protocol.MQTT:
         raise MileageError("only jt808 and gb32960 terminals are simulated")
-    start_ms, port = (int(time.time()) - history * 60) * 1000, port or PORTS[protocol]
+    start_ms, port = (clock.now_s() - history * 60) * 1000, port or PORTS[protocol]
     fleet, players = (
         Fleet(vehicles, runtime.settings().calendar(), start_ms, (history + minutes) * 60),
         dict[str, terminals.Terminal](),

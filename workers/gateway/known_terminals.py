@@ -4,13 +4,13 @@ import asyncio
 import logging
 import secrets
 import threading
-import time
 from collections.abc import Callable
 from typing import TypeVar
 
 import sqlalchemy as sa
 from sqlalchemy.exc import SQLAlchemyError
 
+from mileage.core import clock
 from mileage.core.errors import Busy, MileageError
 from mileage.core.identity import folded
 from mileage.core.point import Terminal
@@ -174,7 +174,7 @@ class KnownTerminals:
 
 def _met(connection: sa.Connection, terminal: Terminal) -> Known:
     """Raises TooManyHeld, so that the transaction stores nothing."""
-    now_ms = int(time.time() * 1000)
+    now_ms = clock.now_ms()
     before = terminal_table.of_senders(connection, [terminal.sender])
     if known := terminal_table.among(before, terminal):
         return known

@@ -9,6 +9,7 @@ from typing import Any
 from paho.mqtt.client import Client, ConnectFlags, MQTTMessage, topic_matches_sub
 from paho.mqtt.enums import CallbackAPIVersion
 
+from mileage.core import clock
 from mileage.core.errors import BadPoint, MileageError
 from mileage.core.identity import MQTT
 from mileage.core.point import Event, Terminal
@@ -122,7 +123,7 @@ class Subscriber:
         if "error" in frame.fields and time.monotonic() - self._logged_at > 10:
             self._logged_at = time.monotonic()
             log.warning("A message on %r has a point that cannot be used: %s", message.topic, frame.fields["error"])
-        return self._context.records_of(frame, events, senders, int(time.time() * 1000))
+        return self._context.records_of(frame, events, senders, clock.now_ms())
 
     def _connected(self, client: Client, _: Any, flags: ConnectFlags, reason: Any, __: Any) -> None:
         if reason.is_failure:

@@ -4,11 +4,11 @@ import asyncio
 import logging
 import resource
 import signal
-import time
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import suppress
 from functools import partial
 
+from mileage.core import clock
 from mileage.core.errors import MileageError
 from mileage.core.identity import GB32960, JT808, MQTT
 from mileage.days.store import Store
@@ -156,7 +156,7 @@ class Gateway:
                 await writer.drain()
                 if (pieces := await _next_pieces(session.splitter, reader)) is None:
                     return "left"
-            now_ms, outgoing, replies, began = int(time.time() * 1000), [], [], loop.time()
+            now_ms, outgoing, replies, began = clock.now_ms(), [], [], loop.time()
             for piece in pieces:
                 frame, reply = await session.handle(piece, now_ms)
                 events = records.events(frame, context.directory)

@@ -7,6 +7,7 @@ from confluent_kafka import KafkaError, KafkaException, Producer
 from msgspec import json
 
 from mileage.changes import feed, news
+from mileage.core import clock
 from mileage.core.errors import Busy
 from mileage.days.store import Store
 from mileage.db.database import snapshot, transaction
@@ -29,7 +30,7 @@ class ChangeTopic:
             if not news.unpublished(connection):
                 return 0
         with transaction(engine) as connection:
-            now_ms = int(time.time() * 1000)
+            now_ms = clock.now_ms()
             if in_turn and not news.take_turn(connection, now_ms, now_ms + TURN_S * 1000):
                 return 0
         while True:

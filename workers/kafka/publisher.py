@@ -1,10 +1,10 @@
 """Putting records on Kafka, and knowing that they arrived."""
 
-import time
 from collections.abc import Callable, Iterable
 
 from confluent_kafka import KafkaError, Message
 
+from mileage.core import clock
 from mileage.core.errors import MileageError
 from mileage.core.identity import folded
 from mileage.core.point import Event
@@ -37,7 +37,7 @@ class Publisher:
         """Keyed by vehicle, so that each vehicle's order holds. Returns how many."""
         count = 0
         for count, event in enumerate(events, 1):  # noqa: B007
-            value = envelope.encode(event, received_ms or int(time.time() * 1000), extras(event) if extras else None)
+            value = envelope.encode(event, received_ms or clock.now_ms(), extras(event) if extras else None)
             self.send(topic, folded(event[1]).encode(), value)
         return count
 

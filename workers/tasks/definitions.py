@@ -15,6 +15,7 @@ from confluent_kafka import KafkaException
 from msgspec import msgpack
 
 from mileage.changes import sequencer
+from mileage.core import clock
 from mileage.core.errors import Busy, MileageError
 from mileage.core.point import Arrival
 from mileage.corrections import recompute as recomputing
@@ -79,7 +80,7 @@ def upkeep(self: Task[..., Any], slice_number: int = 1, looked_s: int = 0) -> di
     with logs.about(task_id=self.request.id), _retrying(self):
         done, stop = tending.Tended(looked_s=looked_s), time.monotonic() + UPKEEP_SLICE_S
         maps = slice_number <= MAP_SLICES
-        while (more := tending.tend(runtime.store(), int(time.time()), done, maps=maps)) and time.monotonic() < stop:
+        while (more := tending.tend(runtime.store(), clock.now_s(), done, maps=maps)) and time.monotonic() < stop:
             pass
         if slice_number == 1:
             _look_for_lost_statements()
@@ -124,7 +125,7 @@ def tachograph(self: Task[..., Any], run: int) -> dict[str, Any]:
 @app.task(name=TACHOGRAPH_DUE, bind=True, max_retries=0, throws=(MileageError,), ignore_result=True)
 def tachograph_due(self: Task[..., Any]) -> list[int]:
     with logs.about(task_id=self.request.id), _retrying(self):
-        due = runs.due(runtime.store(), int(time.time() * 1000))
+        due = runs.due(runtime.store(), clock.now_ms())
     for run in due:
         tachograph.apply_async((run,))
     return due

@@ -10,7 +10,7 @@ from fastapi import FastAPI
 from fastapi.middleware.gzip import GZipMiddleware
 from fastapi.staticfiles import StaticFiles
 
-from mileage.core import abandonment
+from mileage.core import abandonment, clock
 from mileage.days import upkeep
 from mileage.days.store import Store
 from mileage.db import faults
@@ -99,10 +99,10 @@ def _tend(store: Store) -> None:
     while True:
         try:
             done = upkeep.Tended()
-            while upkeep.tend(store, int(time.time()), done):
+            while upkeep.tend(store, clock.now_s(), done):
                 time.sleep(0.01)
             job_settling.settle(store, job_settling.WORKER)
-            for number in runs.due(store, int(time.time() * 1000)):
+            for number in runs.due(store, clock.now_ms()):
                 importing.finish(store, number)
         except Exception as error:
             log.warning("Upkeep failed, and will be tried again: %s", faults.describe(error))

@@ -1,6 +1,5 @@
 """The record of each import: what it read, its scope, how it ended, and which days it brought points to."""
 
-import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -8,6 +7,7 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from mileage.changes import log
+from mileage.core import clock
 from mileage.core.errors import NotFound
 from mileage.days import day_schema
 from mileage.days.day import DayKey, TrackState
@@ -48,7 +48,7 @@ def begin(
     """Returns its id, and that of its line in the log. `job` ties together the runs of one SQL query."""
     name = name.encode(errors="replace").decode()[:255]
     row = {"source": source, "input": name, "job": job, **scope._asdict(), **vars(Counts())}
-    number = add_row(connection, day_schema.imports, **row, status=UNFINISHED, started_ms=int(time.time() * 1000))
+    number = add_row(connection, day_schema.imports, **row, status=UNFINISHED, started_ms=clock.now_ms())
     what = f"import {number}{f', to replace import {replaces}' * bool(replaces)}, as source {source}: {name}"
     entry = log.append(connection, author, "replace" if replaces else "import", what, import_id=number)
     change(connection, number, entry=entry)

@@ -1,9 +1,9 @@
 """Points that a program hands over as objects with the plain file's columns. They are stored whole or not at all."""
 
-import time
 from collections.abc import Mapping as Fields
 from collections.abc import Sequence
 
+from mileage.core import clock
 from mileage.core.errors import BadPoint, BadRows, MileageError
 from mileage.core.point import Event, check_clock
 from mileage.core.wording import counted
@@ -27,7 +27,7 @@ COLUMNS = {
 def import_objects(store: Store, intake: Intake, objects: Sequence[object], order: Order) -> Imported:
     if len(objects) > MAX_POINTS:
         raise MileageError(f"there are {len(objects):,} points, and {MAX_POINTS:,} is the most: send them in parts")
-    reader, now_ms = RowReader(intake.mapping, store.calendar.zone), int(time.time() * 1000)
+    reader, now_ms = RowReader(intake.mapping, store.calendar.zone), clock.now_ms()
     events, problems = list[Event](), list[tuple[int, str]]()
     for index, fields in enumerate(objects):
         try:

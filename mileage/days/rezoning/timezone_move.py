@@ -4,7 +4,6 @@ The first transaction shuts out every other process, and the last lets in those 
 records how far the move has come, so running it again finishes one that was cut short.
 """
 
-import time
 from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
@@ -14,6 +13,7 @@ import sqlalchemy as sa
 from mileage.billing import issued
 from mileage.changes import change_queue, log, sequencer
 from mileage.changes.change_queue import About, Cause, Note
+from mileage.core import clock
 from mileage.core.calendar import Calendar, zone_named
 from mileage.core.errors import MileageError
 from mileage.core.settings import Settings
@@ -182,7 +182,7 @@ def _derive(store: Store) -> None:
     """All of this is queued, so upkeep does whatever is left if the process ends here."""
     sequencer.catch_up(store)
     job_settling.settle(store, job_settling.ALL)
-    now_s = int(time.time())
+    now_s = clock.now_s()
     if store.settings.mileage_speed_map:
         while map_upkeep.rebuild_due(store, now_s, at_once=True):
             pass

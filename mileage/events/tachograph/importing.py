@@ -1,6 +1,5 @@
 """Taking a tachograph import forward. Each step stores a chunk together with how far the run has come."""
 
-import time
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from functools import cached_property
@@ -11,6 +10,7 @@ from msgspec import json, structs
 
 from mileage.changes.change_queue import Cause
 from mileage.changes.log import Author
+from mileage.core import clock
 from mileage.core.errors import Invalid, MileageError, NotFound
 from mileage.core.identity import is_plate_key
 from mileage.days.imports import import_table
@@ -63,7 +63,7 @@ class _Step:
         if not self._at.is_prepared:
             self._prepare()
             return retrying(self._commit, [], Progress(is_prepared=True), None)
-        table, now_ms = self._parts[self._at.part].table, int(time.time() * 1000)
+        table, now_ms = self._parts[self._at.part].table, clock.now_ms()
         mark = self._at.mark or Mark(self._source.watermark(table), now_ms)
         found = self._source.read(table, self._wanted(table), self._at.after, CHUNK_ROWS)
         with self._store.engine.connect() as connection:

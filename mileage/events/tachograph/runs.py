@@ -1,12 +1,12 @@
 """The record of each tachograph import, which holds how far it has come, and which of them are due."""
 
-import time
 from typing import Any
 
 import sqlalchemy as sa
 from msgspec import Struct, json, structs
 
 from mileage.changes import log
+from mileage.core import clock
 from mileage.core.errors import NotFound
 from mileage.days.imports import import_table
 from mileage.days.store import Store
@@ -44,7 +44,7 @@ class Progress(Struct):
 
 def begin(store: Store, request: ImportRequest, who: str) -> int:
     """Returns the run of the same request that has not finished, or else a new one."""
-    job, now_ms = _job(request), int(time.time() * 1000)
+    job, now_ms = _job(request), clock.now_ms()
     with transaction(store.engine) as connection:
         event_table.admit(connection, request.tenant_key)
         text = free_text.cleaned_request(json.encode(request).decode(), Erased(connection).mentions)
@@ -65,7 +65,7 @@ def read(connection: sa.Connection, number: int) -> Any:
 
 
 def change(connection: sa.Connection, number: int, **values: object) -> None:
-    connection.execute(_RUNS.update().filter_by(id=number).values(touched_ms=int(time.time() * 1000), **values))
+    connection.execute(_RUNS.update().filter_by(id=number).values(touched_ms=clock.now_ms(), **values))
 
 
 def fail(store: Store, number: int, why: str) -> None:

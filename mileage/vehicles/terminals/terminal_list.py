@@ -1,11 +1,11 @@
 """The list of terminals."""
 
-import time
 from collections.abc import Collection
 from typing import Any
 
 import sqlalchemy as sa
 
+from mileage.core import clock
 from mileage.core.identity import PHONE_KEY_PREFIX, folded
 from mileage.days.store import Store
 from mileage.db.database import snapshot
@@ -18,7 +18,7 @@ COLUMNS = ["id", "status", "vehicle", "protocol", "sender", "identity", "first_s
 
 def listed(store: Store, keys: Collection[str] | None, only_held: bool) -> list[dict[str, Any]]:
     """Those that are held come first. `keys` are of vehicles, and None is all."""
-    now_ms = int(time.time() * 1000)
+    now_ms = clock.now_ms()
     with snapshot(store.engine) as connection:
         known = terminal_table.read(connection, only_held)
         histories = bindings.histories(connection, {each.sender for each in known})

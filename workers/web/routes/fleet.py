@@ -1,7 +1,6 @@
 """The fleet as it stands now, and over a period."""
 
 import datetime as dt
-import time
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
@@ -9,6 +8,7 @@ from pydantic import Field
 
 from mileage.accounts.roles import CLERKS_ACTIONS, Role
 from mileage.billing import closing
+from mileage.core import clock
 from mileage.core.errors import MileageError
 from mileage.core.wording import Language
 from mileage.reports import daily, fleet_list
@@ -70,7 +70,7 @@ class Fleet(Parameters):
 )
 @needs(Role.READ)
 def get_fleet(view: Seen, query: Annotated[Fleet, Query()], notices: Noticed) -> Response:
-    whole = fleet(*view, int(time.time() * 1000), query.period())
+    whole = fleet(*view, clock.now_ms(), query.period())
     wanted = fleet_list.Wanted(query.search, query.attention, query.source, query.group, query.sort)
     if query.format == "json":
         found = fleet_list.listed(*view, whole, wanted._replace(limit=query.limit, offset=query.offset))

@@ -1,12 +1,12 @@
 """Jobs, one at a time and in bulk."""
 
-import time
 from typing import Annotated
 
 from fastapi import APIRouter, Path, Query, Response
 from pydantic import Field
 
 from mileage.accounts.roles import Role
+from mileage.core import clock
 from mileage.core.wording import Language
 from mileage.inputs.documents.packages import decoded
 from mileage.jobs import job_list
@@ -58,7 +58,7 @@ class Putting(Parameters):
 def get_jobs(
     view: Seen, query: Annotated[Jobs, Query()], notices: Annotated[Notices, noticed(dates=False)]
 ) -> Response:
-    where, now_ms = Where(None, query.vehicle, query.customer, query.status, query.start, query.until), _now_ms()
+    where, now_ms = Where(None, query.vehicle, query.customer, query.status, query.start, query.until), clock.now_ms()
     if query.format == "json":
         rows = list(job_list.listed(*view, where, now_ms, query.limit + 1, query.offset))
         return as_page(rows, query.limit, query.offset, notices)
@@ -104,7 +104,7 @@ def post_deletion(database: Opened, body: Body, _: NoQuery) -> Response:
 @router.get("/{id}", summary="A job, with each stop's arrival or ETA", response_model=models.Job)
 @needs(Role.READ)
 def get_job(view: Seen, id: Id, _: NoQuery) -> Response:
-    return as_json(job_list.one(*view, id, _now_ms()))
+    return as_json(job_list.one(*view, id, clock.now_ms()))
 
 
 @router.put(
@@ -127,7 +127,3 @@ def delete_job(database: Opened, id: Id, _: NoQuery) -> Response:
 @needs(Role.READ)
 def get_job_track(view: Seen, id: Id, _: NoQuery) -> Response:
     return as_json(job_list.track(*view, id), kind=GeoJson.media_type)
-
-
-def _now_ms() -> int:
-    return int(time.time() * 1000)

@@ -1,0 +1,32 @@
+"""The one place that asks what time it is.
+
+The rules take the time as an argument, and whoever calls them asks here. A test or a simulation can put in a clock of its
+own. Waits and deadlines do not belong here: they use `time.monotonic`.
+"""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+Clock = Callable[[], float]
+"""Gives the seconds since 1970."""
+
+_in_use: list[Clock] = [time.time]
+
+
+def now_ms() -> int:
+    return int(_in_use[-1]() * 1000)
+
+
+def now_s() -> int:
+    return int(_in_use[-1]())
+
+
+@contextmanager
+def using(clock: Clock) -> Iterator[None]:
+    """Until the block ends, every thread of this process reads that clock."""
+    _in_use.append(clock)
+    try:
+        yield
+    finally:
+        _in_use.pop()
