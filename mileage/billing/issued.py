@@ -1,7 +1,6 @@
 """Closed months and their statements, which are only ever added to; and what each vehicle's months were billed at."""
 
 import json
-import zlib
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from datetime import date
@@ -13,10 +12,8 @@ from msgspec import json as typed_json
 
 from mileage.billing import billing_schema as tables
 from mileage.changes import change_schema, revisions
-from mileage.days.chunk import check_format
-from mileage.db import schema
+from mileage.db import blobs, schema
 from mileage.db.database import insert, select_in, upsert
-from mileage.db.dialects import BLOB_BYTES
 
 WATCHED_ENTRIES = 5000
 """A line of the log may commit after a later one, but not after this many."""
@@ -24,7 +21,7 @@ WATCHED_ENTRIES = 5000
 Reach = dict[str, tuple[date, date]]
 """For each source, the dates whose days decide a vehicle's month."""
 
-_FORMAT = b"\x01"
+FORMAT = blobs.Format("a statement or a billed month", 1, is_compressed=True)
 _decode_reach = typed_json.Decoder(Reach).decode
 _STATEMENT = tables.statements.c
 
@@ -62,7 +59,7 @@ def closes(connection: sa.Connection) -> dict[str, Seen]:
 
 
 def packed(content: bytes) -> bytes:
-    return _FORMAT + zlib.compress(content, 1)
+    return FORMAT.wrap(content)
 
 
 def issue(
@@ -72,9 +69,9 @@ def issue(
     row = month, entry, seen.revision, seen.last_entry, json.dumps(seen.unseen_entries)
     connection.execute(tables.closes.insert(), dict(zip(tables.closes.columns.keys(), row, strict=True)))
     parts = [
-        (month, customer, start, currency, data[start : start + BLOB_BYTES])
+        (month, customer, part.start, currency, part.data)
         for customer, currency, data in statements
-        for start in range(0, len(data), BLOB_BYTES)
+        for part in blobs.split(data)
     ]
     insert(connection, tables.statements, _STATEMENT.keys(), parts)
 
@@ -85,7 +82,7 @@ def read(connection: sa.Connection, month: str, customer: str | None = None) -> 
     for _, parts in groupby(
         connection.execute(query.order_by(*tables.statements.primary_key)).all(), lambda row: row[0]
     ):
-        yield _unpacked(b"".join(row.data for row in parts), "a statement")
+        yield FORMAT.unwrap(b"".join(row.data for row in parts))
 
 
 def months_of(connection: sa.Connection, customer: str) -> list[str]:
@@ -112,7 +109,7 @@ def reaching(connection: sa.Connection, since: Mapping[str, date]) -> Iterator[t
 def read_billed(connection: sa.Connection, month: str, vehicles: Iterable[str]) -> Iterator[tuple[str, Reach, bytes]]:
     sql = "SELECT vehicle_key, reach, data FROM mileage_billed WHERE month = ? AND vehicle_key IN ({keys})"
     for vehicle, reach, data in select_in(connection, sql, month, keys=list(vehicles)):
-        yield vehicle, _decode_reach(reach), _unpacked(data, "a billed month")
+        yield vehicle, _decode_reach(reach), FORMAT.unwrap(data)
 
 
 def write_billed(connection: sa.Connection, billed: Iterable[tuple[str, str, Reach, bytes]]) -> None:
@@ -129,8 +126,3 @@ def write_billed(connection: sa.Connection, billed: Iterable[tuple[str, str, Rea
     ]
     columns = tables.billed.columns.keys()
     upsert(connection, tables.billed, columns[:2], columns[2:], rows)
-
-
-def _unpacked(data: bytes, what: str) -> bytes:
-    check_format(data, _FORMAT, what)
-    return zlib.decompress(data[1:])

@@ -12,12 +12,11 @@ from enum import IntEnum
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
-from msgspec import msgpack
 
 from mileage.changes import change_schema
 from mileage.core import clock
-from mileage.days.chunk import check_format
 from mileage.days.day_table import Shown
+from mileage.db import blobs
 from mileage.db.database import batched, insert
 
 DAYS_PER_ROW, LANES = 500, 8
@@ -26,7 +25,6 @@ EVERY_LANE = -1
 NOTES_LANE = LANES
 ROWS_PER_QUERY, ROWS_PER_ROUND = 100, 20_000
 
-_FORMAT = b"\x02"
 _QUEUE = change_schema.queue.c
 
 
@@ -63,7 +61,9 @@ class Batch(NamedTuple):
     notes: Sequence[Note] = ()
 
 
-_decode = msgpack.Decoder(tuple[list[tuple[Any, ...]], list[int], list[Note]]).decode
+_Row = tuple[list[tuple[Any, ...]], list[int], list[Note]]
+"""The last three fields of a `Batch`."""
+CODEC = blobs.Codec[_Row](_Row, blobs.Format("the change queue", 2, is_compressed=True))
 
 
 class Waiting(NamedTuple):
@@ -106,7 +106,7 @@ def read(connection: sa.Connection, last_id: int, lane: int, unsummarised: bool 
         for row in connection.execute(
             sa.select(change_schema.queue).where(_QUEUE.id.in_(some)).order_by(_QUEUE.id)
         ).all():
-            yield Batch(row.id, row.at_ms, row.cause, row.summarised, *_unpacked(row.data))
+            yield Batch(row.id, row.at_ms, row.cause, row.summarised, *CODEC.unpack(row.data))
 
 
 def mark_summarised(connection: sa.Connection, ids: list[int]) -> None:
@@ -121,13 +121,5 @@ def delete(connection: sa.Connection, ids: list[int]) -> None:
 
 def _insert(connection: sa.Connection, cause: Cause, parts: list[tuple[int, Any]]) -> None:
     now_ms = clock.now_ms()
-    rows = [(now_ms, cause.value, lane, 0, _FORMAT + zlib.compress(msgpack.encode(part), 1)) for lane, part in parts]
+    rows = [(now_ms, cause.value, lane, 0, CODEC.pack(part)) for lane, part in parts]
     insert(connection, change_schema.queue, _QUEUE.keys()[1:], rows)
-
-
-def _unpacked(data: bytes) -> tuple[list[Shown], list[int], list[Note]]:
-    """Format 1 has only days."""
-    if check_format(data, _FORMAT, "the change queue") == _FORMAT:
-        return _decode(zlib.decompress(data[1:]))
-    days = list(map(tuple, msgpack.decode(zlib.decompress(data[1:]))))
-    return days, [0] * len(days), []

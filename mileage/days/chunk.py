@@ -10,27 +10,18 @@ import zlib
 
 from msgspec import msgpack
 
-from mileage.core.errors import LaterRelease
 from mileage.core.point import Point
+from mileage.db import blobs
 
 Column = tuple[int, list[int | None]]
 
 ROWS, COLUMNS, AS_BEFORE, BARE_COLUMNS = b"\x01", b"\x02", b"\x03", b"\x04"
 COLUMNS_FROM_POINTS, COMPRESS_FROM_POINTS = 4, 500
 """Smaller chunks gain too little, or take too long for the live transaction. They are left for compaction."""
-LAST_FORMAT = 15
-"""No release will go past this, so a higher first byte is damage."""
-DAMAGE = (ValueError, TypeError, OverflowError, zlib.error)
+FORMAT = blobs.Format("a track chunk", 4)
 
 _read_rows = msgpack.Decoder(list[Point]).decode
 _read_columns = msgpack.Decoder(list[Column]).decode
-
-
-class Unreadable(Exception):
-    """Stored bytes are damaged. It is no `MileageError`, so that it costs a batch one vehicle and not all of them."""
-
-    def __init__(self, what: str, cause: object) -> None:
-        super().__init__(f"{what} cannot be read ({cause})")
 
 
 def pack(points: list[Point]) -> bytes:
@@ -44,20 +35,12 @@ def compress(points: list[Point], level: int = 9) -> bytes:
 
 
 def unpack(data: bytes) -> list[Point]:
-    """Raises one of `DAMAGE` if the bytes are no chunk with points of its own."""
-    if (form := check_format(data, BARE_COLUMNS, "a track chunk")) == ROWS:
+    """Raises one of `blobs.DAMAGE` if the bytes are no chunk with points of its own."""
+    form = bytes([FORMAT.number_of(data)])
+    if form == ROWS:
         return _read_rows(data[1:])
     columns = _read_columns(data[1:] if form == BARE_COLUMNS else zlib.decompress(data[1:]))
     return list(map(Point, *map(_values, columns)))
-
-
-def check_format(data: bytes, newest: bytes, what: str) -> bytes:
-    """The first byte, if this release reads that format."""
-    if not data or not 0 < data[0] <= LAST_FORMAT:
-        raise ValueError("its first byte names no format")
-    if data[:1] > newest:
-        raise LaterRelease(f"{what} has format {data[0]}")
-    return data[:1]
 
 
 def _as_columns(points: list[Point]) -> bytes:

@@ -9,12 +9,12 @@ from enum import IntEnum
 from functools import lru_cache
 from typing import NamedTuple
 
-from msgspec import Struct, field, msgpack, structs
+from msgspec import Struct, field, structs
 
 from mileage.core.calendar import Calendar
 from mileage.core.point import Point
 from mileage.core.rules import EstimateRules
-from mileage.days.chunk import check_format
+from mileage.db import blobs
 from mileage.distance.between_days import Share
 from mileage.distance.day_pieces import Outline, outline
 from mileage.distance.estimate import Estimate
@@ -29,7 +29,6 @@ FORMAT = 6
 MARK = b"\x04"
 """The first byte of a row's state if that is not the state itself, but says where in the journal to find it."""
 date_text = lru_cache(1024)(date.isoformat)
-_FORMAT = bytes([FORMAT])
 
 Spans = tuple[tuple[int, int], ...]
 """Periods, each up to but not including its end."""
@@ -121,12 +120,11 @@ class Day(Struct, array_like=True, gc=False, forbid_unknown_fields=True):
     handed: tuple[Handed, ...] = ()
 
     def pack(self) -> bytes:
-        return _FORMAT + msgpack.encode(self)
+        return CODEC.pack(self)
 
     @staticmethod
     def unpack(state: bytes) -> "Day":
-        check_format(state, _FORMAT, "a day's state")
-        return _decode(state[1:])
+        return CODEC.unpack(state)
 
     @property
     def is_void(self) -> bool:
@@ -198,4 +196,4 @@ class Day(Struct, array_like=True, gc=False, forbid_unknown_fields=True):
         return figure(summary, self.opening, self.closing)
 
 
-_decode = msgpack.Decoder(Day).decode
+CODEC = blobs.Codec[Day](Day, blobs.Format("a day's state", FORMAT))

@@ -15,17 +15,15 @@ from msgspec import Struct, msgpack
 from mileage.core.identity import JT808
 from mileage.core.point import Point, in_time_order
 from mileage.core.rules import SegmentRules
-from mileage.days import chunk, day_schema, rule_sets, saves
+from mileage.days import day_schema, rule_sets, saves
 from mileage.days.day import MARK, Day, DayKey, TrackState
+from mileage.db import blobs
 from mileage.db.database import batched, execute, insert, snapshot, transaction
-from mileage.db.dialects import BLOB_BYTES
 from mileage.distance.segments import Segments
 
 PERIOD_S, TAIL_POINTS = 300, 64
 """A live write in a new period, or past this many points, gives its day a chunk and a save."""
 ROWS_PER_QUERY, ROWS_PER_ROUND = 20, 20_000
-
-_FORMAT = b"\x01"
 
 
 class Mark(Struct, array_like=True, gc=False):
@@ -47,7 +45,9 @@ Step = tuple[Entry, int, SegmentRules]
 """An entry, with its transaction's time and rules."""
 
 _decode_mark = msgpack.Decoder(Mark).decode
-_decode = msgpack.Decoder(tuple[tuple[int, float, int, float, int, int], list[Entry]]).decode
+_Row = tuple[tuple[int, float, int, float, int, int], list[Entry]]
+"""The thresholds of the segment rules, and a transaction's entries."""
+CODEC = blobs.Codec[_Row](_Row, blobs.Format("the journal", 1, is_compressed=True))
 
 
 def is_same_period(key: DayKey, before_s: int, now_s: int) -> bool:
@@ -61,8 +61,10 @@ def mark(day: Day, entries: int) -> bytes:
 
 
 def write(connection: sa.Connection, token: int, now_s: int, rules: SegmentRules, entries: list[Entry]) -> None:
-    data = _FORMAT + zlib.compress(msgpack.encode((astuple(rules), entries)), 1) if entries else b""
-    parts = [(token, start, now_s, data[start : start + BLOB_BYTES]) for start in range(0, len(data), BLOB_BYTES)]
+    if not entries:
+        return
+    data = CODEC.pack((astuple(rules), entries))
+    parts = [(token, part.start, now_s, part.data) for part in blobs.split(data)]
     insert(connection, day_schema.journal, day_schema.journal.columns.keys(), parts)
 
 
@@ -75,7 +77,7 @@ def restore(connection: sa.Connection, marked: dict[DayKey, tuple[int, bytes]]) 
     for key, (token, _) in marked.items():
         day, chain = days.get(key), chains[key][::-1]
         if day is None or day.token != (chain[0][0].before if chain else token):
-            raise chunk.Unreadable(f"the state of {key.vehicle} on {key.date}", "its row in mileage_save is missing")
+            raise blobs.Unreadable(f"the state of {key.vehicle} on {key.date}", "its row in mileage_save is missing")
         for entry, at_s, segment_rules in chain:
             day.tail += entry.points
             day.written_s = at_s
@@ -119,7 +121,7 @@ def _chains(connection: sa.Connection, heads: dict[DayKey, tuple[int, int]]) -> 
         for key, token in wanted.items():
             if key not in found.get(token, ()):
                 why = "a row of mileage_journal is missing or damaged"
-                raise chunk.Unreadable(f"the state of {key.vehicle} on {key.date}", why)
+                raise blobs.Unreadable(f"the state of {key.vehicle} on {key.date}", why)
             chains[key].append(found[token][key])
         wanted = {key: chains[key][-1][0].before for key in wanted if len(chains[key]) < heads[key][1]}
     return chains
@@ -138,9 +140,8 @@ def _read(
         parts[row.token, row.at_s] += row.data
     for (token, at_s), data in parts.items():
         try:
-            chunk.check_format(data, _FORMAT, "the journal")
-            thresholds, entries = _decode(zlib.decompress(data[1:]))
-        except chunk.DAMAGE:
+            thresholds, entries = CODEC.unpack(data)
+        except blobs.DAMAGE:
             continue
         rules, keys = SegmentRules(*thresholds), (names.get((each.date, each.source, each.vehicle)) for each in entries)
         found[token] = {key: (entry, at_s, rules) for key, entry in zip(keys, entries, strict=True) if key}

@@ -9,11 +9,11 @@ from sqlalchemy.exc import DBAPIError
 
 from mileage.core.errors import LaterRelease, MileageError
 from mileage.days import day_rows, day_schema, set_aside
-from mileage.days.chunk import Unreadable
 from mileage.days.day import DayKey
 from mileage.days.store import Store
 from mileage.days.transaction import DayTransaction, day_transaction
 from mileage.db import faults
+from mileage.db.blobs import Unreadable
 from mileage.db.retry import retrying
 
 Work = Callable[[DayTransaction, list[DayKey]], None]

@@ -11,8 +11,8 @@ import sqlalchemy as sa
 from mileage.core.point import Point, span_ms
 from mileage.days import chunk, day_rows, day_schema, saves
 from mileage.days.day import Day, DayKey, date_text
+from mileage.db import blobs
 from mileage.db.database import BY_KEY, batched, execute, insert, select
-from mileage.db.dialects import BLOB_BYTES
 
 ChunkRow = tuple[str, str, str, int, int, int, bytes, int]
 Spans = dict[DayKey, tuple[int, int]]
@@ -93,7 +93,7 @@ def extend(key: DayKey, day: Day, points: list[Point], origin: int = LIVE, compr
     start, size = 0, MAX_CHUNK_POINTS
     while some := points[start : start + size]:
         data = chunk.compress(some) if compress else chunk.pack(some)
-        if len(data) > BLOB_BYTES:
+        if len(data) > blobs.PART_BYTES:
             size = len(some) // 2
             continue
         start += size
@@ -178,5 +178,5 @@ def _brought_again(taken_out: Chunk, chunks: list[Chunk]) -> list[range]:
 def _unpacked(key: DayKey, seq: int, data: bytes) -> list[Point]:
     try:
         return chunk.unpack(data)
-    except chunk.DAMAGE as error:
-        raise chunk.Unreadable(f"chunk {seq} of {key.vehicle} on {key.date} in mileage_track", error) from None
+    except blobs.DAMAGE as error:
+        raise blobs.Unreadable(f"chunk {seq} of {key.vehicle} on {key.date} in mileage_track", error) from None

@@ -11,11 +11,11 @@ from mileage.billing.unbilled import Dates, Unbilled
 from mileage.changes import sequencer
 from mileage.corrections.booking import book, follow_readings
 from mileage.days import day_schema, day_table, journal, saves, set_aside, tracks
-from mileage.days.chunk import Unreadable
 from mileage.days.day import DayKey, TrackState
 from mileage.days.rounds import Work, attempt, load, some_days
 from mileage.days.store import Store
 from mileage.days.transaction import DayTransaction
+from mileage.db.blobs import Unreadable
 from mileage.db.database import KEYS_PER_QUERY, snapshot
 from mileage.speed_map import cells, fast_passes, map_upkeep
 from mileage.vehicles import handovers, vehicle_schema

@@ -20,8 +20,6 @@ LOCK_WAIT_S = 10
 STATEMENT_BYTES = 2 << 20
 MIN_PACKET_BYTES = 1 << 20
 """The least `max_allowed_packet` in which every row and query fits."""
-BLOB_BYTES = 384 << 10
-"""What fits in that packet with each byte escaped. It is the same on every server, so a dump restores on any."""
 _PACKET_ADVICE = "run `SET GLOBAL max_allowed_packet = 67108864`, and put it in the server's configuration"
 _STATEMENT_LOGGING = 1665
 _IS_READER = "is_reader"

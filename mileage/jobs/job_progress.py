@@ -10,9 +10,9 @@ from datetime import date, timedelta
 from typing import Any
 
 import sqlalchemy as sa
-from msgspec import Struct, msgpack
+from msgspec import Struct
 
-from mileage.days.chunk import check_format
+from mileage.db import blobs
 from mileage.db.database import BY_KEY, BY_VEHICLE, execute, execute_in, select, select_in, upsert
 from mileage.distance.pieces import END_MS
 from mileage.jobs import job_schema
@@ -23,7 +23,6 @@ from mileage.jobs.rules.steps import DayRow
 NOW, SOON = 0, 1
 """Due because somebody wrote, whose effect must show; and because live points need the track. Any other is a time."""
 
-_FORMAT = b"\x01"
 _WATCH, _PROGRESS = job_schema.watches.c, job_schema.progress.c
 _WITH_ITS_DAY = """
 SELECT w.vehicle_key, w.data, d.distance_m, d.last_ms, d.lat_e7, d.lon_e7 FROM mileage_job_watch w
@@ -61,7 +60,10 @@ class Learned(Struct, array_like=True):
     digest: str
 
 
-_decode_watch, _decode_progress = msgpack.Decoder(Watch).decode, msgpack.Decoder(Progress).decode
+_FORMAT = blobs.Format("a job's progress", 1)
+WATCHES = blobs.Codec[Watch](Watch, _FORMAT)
+PROGRESS = blobs.Codec[Progress](Progress, _FORMAT)
+PACE = blobs.Codec[Learned](Learned, _FORMAT)
 
 
 def any_watched(connection: sa.Connection) -> bool:
@@ -70,13 +72,13 @@ def any_watched(connection: sa.Connection) -> bool:
 
 def watches(connection: sa.Connection, vehicles: Iterable[str] | None) -> dict[str, Watch]:
     rows = _of(connection, f"SELECT vehicle_key, data FROM mileage_job_watch {BY_KEY} WHERE 1 = 1", vehicles)
-    return {vehicle: _decode_watch(_body(data)) for vehicle, data in rows}
+    return {vehicle: WATCHES.unpack(data) for vehicle, data in rows}
 
 
 def with_days(connection: sa.Connection, vehicles: Iterable[str] | None) -> Iterator[tuple[str, Watch, DayRow | None]]:
     """Each with the day that it has seen, as that is now."""
     for vehicle, data, metres, last_ms, lat, lon in _of(connection, _WITH_ITS_DAY + " WHERE 1 = 1", vehicles, "w."):
-        seen = (watch := _decode_watch(_body(data))).seen
+        seen = (watch := WATCHES.unpack(data)).seen
         yield vehicle, watch, _day_row(seen.date, metres, last_ms, lat, lon) if seen and last_ms else None
 
 
@@ -92,7 +94,7 @@ def count_due(connection: sa.Connection) -> int:
 
 def write_watches(connection: sa.Connection, changed: Mapping[str, Watch]) -> None:
     rows = [
-        (vehicle, each.due_ms, each.seen and str(each.seen.date), each.seen and each.seen.source, _packed(each))
+        (vehicle, each.due_ms, each.seen and str(each.seen.date), each.seen and each.seen.source, WATCHES.pack(each))
         for vehicle, each in sorted(changed.items())
     ]
     upsert(connection, job_schema.watches, ["vehicle_key"], _WATCH.keys()[1:], rows)
@@ -118,7 +120,7 @@ def active(connection: sa.Connection, vehicles: Iterable[str] | None) -> dict[st
 def of_jobs(connection: sa.Connection, ids: list[str]) -> dict[str, Progress]:
     sql = "SELECT j.id, p.data FROM mileage_job j JOIN mileage_job_progress p ON p.vehicle_key = j.vehicle_key"
     sql += " AND p.job_id = j.id WHERE j.id IN ({keys})"
-    return {name: _decode_progress(_body(data)) for name, data in select_in(connection, sql, keys=ids)}
+    return {name: PROGRESS.unpack(data) for name, data in select_in(connection, sql, keys=ids)}
 
 
 def free_ms(connection: sa.Connection, vehicle: str, before: tuple[int, str]) -> int:
@@ -130,7 +132,7 @@ def free_ms(connection: sa.Connection, vehicle: str, before: tuple[int, str]) ->
 
 def write(connection: sa.Connection, changed: Iterable[Progress]) -> None:
     rows = [
-        (each.job.vehicle, each.job.id, each.status.value, each.end_ms, each.last_ms, each.done_m, _packed(each))
+        (each.job.vehicle, each.job.id, each.status.value, each.end_ms, each.last_ms, each.done_m, PROGRESS.pack(each))
         for each in changed
     ]
     upsert(connection, job_schema.progress, _PROGRESS.keys()[:2], _PROGRESS.keys()[2:], sorted(rows))
@@ -162,11 +164,11 @@ def day_tokens(connection: sa.Connection, vehicles: list[str], since: date) -> d
 
 def learned(connection: sa.Connection) -> Learned:
     found = select(connection, "SELECT data FROM mileage_pace")
-    return msgpack.decode(_body(found[0][0]), type=Learned) if found else Learned(list(DEFAULT), date.min, False, "")
+    return PACE.unpack(found[0][0]) if found else Learned(list(DEFAULT), date.min, False, "")
 
 
 def write_learned(connection: sa.Connection, new: Learned) -> None:
-    execute(connection, "REPLACE INTO mileage_pace VALUES (1, ?)", _packed(new))
+    execute(connection, "REPLACE INTO mileage_pace VALUES (1, ?)", PACE.pack(new))
 
 
 def _of(connection: sa.Connection, sql: str, vehicles: Iterable[str] | None, table: str = "") -> Iterable[Any]:
@@ -178,7 +180,7 @@ def _of(connection: sa.Connection, sql: str, vehicles: Iterable[str] | None, tab
 def _by_vehicle(rows: Iterable[Any]) -> dict[str, list[Progress]]:
     found = defaultdict[str, list[Progress]](list)
     for vehicle, data in rows:
-        found[vehicle].append(_decode_progress(_body(data)))
+        found[vehicle].append(PROGRESS.unpack(data))
     for queue in found.values():
         queue.sort(key=lambda each: (each.job.started_ms, each.job.id))
     return found
@@ -186,13 +188,3 @@ def _by_vehicle(rows: Iterable[Any]) -> dict[str, list[Progress]]:
 
 def _day_row(day: date, metres: int, last_ms: int, lat_e7: int | None, lon_e7: int | None) -> DayRow:
     return DayRow(day, metres, last_ms, None if lat_e7 is None or lon_e7 is None else (lat_e7, lon_e7))
-
-
-def _packed(value: object) -> bytes:
-    return _FORMAT + msgpack.encode(value)
-
-
-def _body(data: bytes) -> bytes:
-    if data[:1] != _FORMAT:
-        check_format(data, _FORMAT, "a job's progress")
-    return data[1:]

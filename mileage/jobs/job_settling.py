@@ -14,9 +14,9 @@ from sqlalchemy.exc import DBAPIError
 
 from mileage.changes import news, revisions, sequencer
 from mileage.core import clock
-from mileage.days.chunk import Unreadable
 from mileage.days.store import Store
 from mileage.db import faults
+from mileage.db.blobs import Unreadable
 from mileage.db.database import snapshot, transaction
 from mileage.db.retry import retrying
 from mileage.distance.pieces import END_MS

@@ -5,11 +5,9 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 import sqlalchemy as sa
-from msgspec import msgpack
 
 from mileage.core.identity import folded_name
-from mileage.days.chunk import check_format
-from mileage.db import schema
+from mileage.db import blobs, schema
 from mileage.db.database import KEYS_PER_QUERY, batched
 from mileage.jobs import job_schema
 from mileage.jobs.rules.job import Job, Stop
@@ -17,9 +15,8 @@ from mileage.vehicles import bindings
 
 Condition = sa.ColumnElement[bool]
 
-_FORMAT = b"\x01"
 _JOB = job_schema.jobs.c
-_decode = msgpack.Decoder(tuple[Stop, ...]).decode
+STOPS = blobs.Codec[tuple[Stop, ...]](tuple[Stop, ...], blobs.Format("a job", 1))
 
 
 def lock(connection: sa.Connection) -> None:
@@ -64,7 +61,7 @@ def follow_bindings(connection: sa.Connection, condition: Condition) -> None:
 
 def _row(job: Job) -> dict[str, Any]:
     fields = {name: getattr(job, name) for name in Job.__struct_fields__}
-    return _columns(fields) | {"stops": _FORMAT + msgpack.encode(job.stops)}
+    return _columns(fields) | {"stops": STOPS.pack(job.stops)}
 
 
 def _columns(fields: Mapping[str, Any]) -> dict[str, Any]:
@@ -77,5 +74,4 @@ def _columns(fields: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _job(row: Any) -> Job:
-    check_format(row.stops, _FORMAT, "a job")
-    return Job(row.id, row.vehicle_key, row.started_ms, _decode(row.stops[1:]), row.customer_name, row.ended_ms)
+    return Job(row.id, row.vehicle_key, row.started_ms, STOPS.unpack(row.stops), row.customer_name, row.ended_ms)

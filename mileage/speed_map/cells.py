@@ -1,29 +1,26 @@
 """The speed map's tables: each track's passes, their sums by cell and hour, and the passes that were far too fast."""
 
-import zlib
 from datetime import date, timedelta
 
 import sqlalchemy as sa
-from msgspec import msgpack
 from pygeohash import decode_exactly
 
-from mileage.days import chunk, day_rows
+from mileage.days import day_rows
 from mileage.days.day import Day, DayKey
+from mileage.db import blobs
 from mileage.db.database import insert, merge, select_in, upsert
-from mileage.db.dialects import BLOB_BYTES
 from mileage.distance.passes import Pass, Tally
 from mileage.speed_map import map_schema
 
 HISTORY_DAYS = 28
 
-_FORMAT = b"\x01"
 _SUMS = Tally.__struct_fields__
-_decode = msgpack.Decoder(list[Pass]).decode
+CODEC = blobs.Codec[list[Pass]](list[Pass], blobs.Format("the speed map", 1, is_compressed=True))
 
 
 def read_passes(connection: sa.Connection, keys: list[DayKey]) -> dict[DayKey, list[Pass]]:
     stored: dict[DayKey, bytes] = dict(day_rows.select(connection, map_schema.passes, "data", keys))
-    long = [key for key, data in stored.items() if len(data) == BLOB_BYTES]
+    long = [key for key, data in stored.items() if len(data) == blobs.PART_BYTES]
     for key, _, data in sorted(day_rows.select(connection, map_schema.passes_parts, "seq, data", long)):
         stored[key] += data
     return {key: _unpacked(key, stored[key]) if key in stored else [] for key in keys}
@@ -33,9 +30,10 @@ def write_passes(connection: sa.Connection, found: dict[DayKey, tuple[int, list[
     """Each with its day's token."""
     rows, parts, columns = [], [], map_schema.passes.columns.keys()
     for key, (token, passes) in sorted(found.items()):
-        data, names = _packed(passes), (key.date.isoformat(), *key[1:])
-        rows.append((*names, token, now_s, True, data[:BLOB_BYTES]))
-        parts += [(*names, at, data[at : at + BLOB_BYTES]) for at in range(BLOB_BYTES, len(data), BLOB_BYTES)]
+        names = key.date.isoformat(), key.source, key.vehicle
+        first, *further = blobs.split(CODEC.pack(passes))
+        rows.append((*names, token, now_s, True, first.data))
+        parts += [(*names, part.start, part.data) for part in further]
     upsert(connection, map_schema.passes, columns[:3], columns[3:], rows)
     day_rows.delete(connection, map_schema.passes_parts, found)
     insert(connection, map_schema.passes_parts, map_schema.passes_parts.columns.keys(), parts)
@@ -49,7 +47,7 @@ def outdated(connection: sa.Connection, days: dict[DayKey, Day]) -> list[DayKey]
 
 def ask_for_rebuild(connection: sa.Connection, keys: list[DayKey]) -> None:
     """Even in a round of upkeep that leaves the days that are due."""
-    rows = [(key.date.isoformat(), *key[1:], 0, 0, False, _packed([])) for key in sorted(keys)]
+    rows = [(key.date.isoformat(), *key[1:], 0, 0, False, CODEC.pack([])) for key in sorted(keys)]
     merge(connection, map_schema.passes, rows, ["judged = new(judged)"])
 
 
@@ -99,13 +97,8 @@ def write_fast(connection: sa.Connection, fast: dict[DayKey, list[tuple[Pass, Ta
     insert(connection, map_schema.fast_passes, map_schema.fast_passes.columns.keys(), rows)
 
 
-def _packed(passes: list[Pass]) -> bytes:
-    return _FORMAT + zlib.compress(msgpack.encode(passes), 1)
-
-
 def _unpacked(key: DayKey, data: bytes) -> list[Pass]:
     try:
-        chunk.check_format(data, _FORMAT, "the speed map")
-        return _decode(zlib.decompress(data[1:]))
-    except chunk.DAMAGE as error:
-        raise chunk.Unreadable(f"the row of {key.vehicle} in mileage_passes", error) from None
+        return CODEC.unpack(data)
+    except blobs.DAMAGE as error:
+        raise blobs.Unreadable(f"the row of {key.vehicle} in mileage_passes", error) from None

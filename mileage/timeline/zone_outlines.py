@@ -5,8 +5,8 @@ from collections.abc import Mapping
 
 import sqlalchemy as sa
 
+from mileage.db import blobs
 from mileage.db.database import insert
-from mileage.db.dialects import BLOB_BYTES
 from mileage.timeline import timeline_schema
 
 _ZONE = timeline_schema.zones.c
@@ -15,21 +15,18 @@ _ZONE = timeline_schema.zones.c
 def read(connection: sa.Connection) -> dict[str, bytes]:
     latest = sa.select(_ZONE.name, sa.func.max(_ZONE.entry).label("entry")).group_by(_ZONE.name).subquery()
     query = sa.select(_ZONE.name, _ZONE.start, _ZONE.data)
-    parts = defaultdict[str, dict[int, bytes]](dict)
+    parts = defaultdict[str, list[blobs.Part]](list)
     for name, start, data in connection.execute(
         query.join(latest, (latest.c.name == _ZONE.name) & (latest.c.entry == _ZONE.entry))
     ):
-        parts[name][start] = data
-    return {name: b"".join(some[start] for start in sorted(some)) for name, some in parts.items() if some[0]}
+        parts[name].append(blobs.Part(start, data))
+    outlines = {name: blobs.joined(some) for name, some in parts.items()}
+    return {name: outline for name, outline in outlines.items() if outline}
 
 
 def write(connection: sa.Connection, entry: int, outlines: Mapping[str, bytes]) -> None:
     """An empty outline removes its zone."""
-    rows = [
-        (entry, name, start, data[start : start + BLOB_BYTES])
-        for name, data in outlines.items()
-        for start in range(0, len(data) or 1, BLOB_BYTES)
-    ]
+    rows = [(entry, name, part.start, part.data) for name, data in outlines.items() for part in blobs.split(data)]
     insert(connection, timeline_schema.zones, _ZONE.keys(), rows)
 
 

@@ -40,8 +40,12 @@ KNOWN = json.loads(Path(__file__).with_name("layouts.json").read_text())
 
 class Stored(NamedTuple):
     kind: object
-    format: bytes | None = None
+    format: int | None = None
     """Its first byte. With none, its version is the migration that came with its last change."""
+
+
+def packed_by(codec):
+    return Stored(codec.kind, codec.format.number)
 
 
 def read_by(decode):
@@ -49,21 +53,21 @@ def read_by(decode):
 
 
 STORED = {
-    "a day's state": Stored(day.Day, day._FORMAT),
-    "a day's state in Redis": Stored(read_by(state._decode), day._FORMAT),
-    "a day's mark": Stored(journal.Mark, day.MARK),
+    "a day's state": packed_by(day.CODEC),
+    "a day's state in Redis": Stored(read_by(state._decode), day.FORMAT),
+    "a day's mark": Stored(journal.Mark, day.MARK[0]),
     "a chunk of rows": Stored(read_by(chunk._read_rows)),
     "a chunk of columns": Stored(read_by(chunk._read_columns)),
-    "a row of the journal": Stored(read_by(journal._decode), journal._FORMAT),
-    "a row of the change queue": Stored(read_by(change_queue._decode), change_queue._FORMAT),
-    "a day's passes": Stored(read_by(cells._decode), cells._FORMAT),
-    "a vehicle's sides of handovers": Stored(read_by(handover_sides._decode), handover_sides._FORMAT),
-    "a job's stops": Stored(read_by(job_table._decode), job_table._FORMAT),
-    "a job's progress": Stored(read_by(job_progress._decode_progress), job_progress._FORMAT),
-    "a vehicle's watch": Stored(job_progress.Watch, job_progress._FORMAT),
-    "the fleet's pace": Stored(job_progress.Learned, job_progress._FORMAT),
-    "a statement": Stored(statement.Statement, issued._FORMAT),
-    "a billed month": Stored(read_by(usage.decode), issued._FORMAT),
+    "a row of the journal": packed_by(journal.CODEC),
+    "a row of the change queue": packed_by(change_queue.CODEC),
+    "a day's passes": packed_by(cells.CODEC),
+    "a vehicle's sides of handovers": packed_by(handover_sides.CODEC),
+    "a job's stops": packed_by(job_table.STOPS),
+    "a job's progress": packed_by(job_progress.PROGRESS),
+    "a vehicle's watch": packed_by(job_progress.WATCHES),
+    "the fleet's pace": packed_by(job_progress.PACE),
+    "a statement": Stored(statement.Statement, issued.FORMAT.number),
+    "a billed month": Stored(read_by(usage.decode), issued.FORMAT.number),
     "a billed month's reach": Stored(issued.Reach),
     "a plan": Stored(plans.Terms),
     "a customer": Stored(customers.Customer),
@@ -78,7 +82,7 @@ STORED = {
     "a queued recompute": Stored(recompute.Job),
     "a recompute's outcome": Stored(recompute.Outcome),
     "a raw record": Stored(Raw),
-    "a message in NATS": Stored(read_by(stream._decode), stream._FORMAT),
+    "a message in NATS": packed_by(stream.CODEC),
 }
 
 
@@ -115,7 +119,7 @@ def digest(kind):
 def test_a_change_to_a_stored_layout_comes_with_a_new_version(name):
     stored, versions = STORED[name], KNOWN[name]
     if stored.format:
-        version = f"format {stored.format[0]}"
+        version = f"format {stored.format}"
     else:
         version = max(versions)
         assert version.removeprefix("migration ") in REVISIONS

@@ -7,12 +7,12 @@ import ssl
 from collections.abc import Iterator
 from contextlib import suppress
 
-from msgspec import DecodeError, msgpack
+from msgspec import DecodeError
 
 from mileage.core.errors import MileageError
 from mileage.core.extras import needing
 from mileage.core.settings import Settings
-from mileage.days.chunk import check_format
+from mileage.db import blobs
 from workers.jetstream.logins import Login, servers_by_login
 from workers.kafka.clients import Record
 
@@ -29,8 +29,8 @@ MESSAGE_BYTES = 400_000
 """With one more record of the largest size, that is under a stock server's 1 MB."""
 FAULTS = (Error, OSError, TimeoutError)
 
-_OURS, _FORMAT = b"mileage", b"\x01"
-_decode = msgpack.Decoder(list[Record]).decode
+_OURS = b"mileage"
+CODEC = blobs.Codec[list[Record]](list[Record], blobs.Format("a message in NATS", 1))
 
 logging.getLogger("nats").setLevel(logging.CRITICAL)  # each fault is raised, and told once
 
@@ -51,7 +51,7 @@ def packed(records: list[Record]) -> Iterator[bytes]:
     start = size = 0
     for end, (topic, key, value) in enumerate(records, 1):
         if (size := size + len(topic) + len(key) + len(value) + 16) > MESSAGE_BYTES or end == len(records):
-            yield _OURS + _FORMAT + msgpack.encode(records[start:end])
+            yield _OURS + CODEC.pack(records[start:end])
             start, size = end, 0
 
 
@@ -59,8 +59,7 @@ def unpacked(message: bytes) -> list[Record]:
     """Raises DecodeError for one that no gateway wrote."""
     if not message.startswith(_OURS):
         raise DecodeError
-    check_format(message[len(_OURS) :], _FORMAT, "a message in NATS")
-    return _decode(message[len(_OURS) + 1 :])
+    return CODEC.unpack(message.removeprefix(_OURS))
 
 
 async def connect(settings: Settings, creating: bool = True) -> Client:

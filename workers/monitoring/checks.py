@@ -13,8 +13,8 @@ from mileage.billing import lost_statements
 from mileage.core.errors import MileageError
 from mileage.core.settings import Settings
 from mileage.days import day_schema, set_aside
-from mileage.days.chunk import Unreadable
 from mileage.db import faults, migrate, schema
+from mileage.db.blobs import Unreadable
 from mileage.db.database import connect
 from mileage.db.dialects import dialect_of
 from workers.app import broker_url, results_url

@@ -18,11 +18,11 @@ from mileage.core.errors import Busy, MileageError
 from mileage.core.point import Arrival, Terminal
 from mileage.corrections import recompute
 from mileage.days import day_schema
-from mileage.days.chunk import Unreadable
 from mileage.days.record import record, record_in
 from mileage.days.rezoning import timezone_move
 from mileage.days.transaction import day_transaction
 from mileage.db import timezone
+from mileage.db.blobs import Unreadable
 from mileage.db.database import transaction
 from mileage.reports import report_schema
 from mileage.reports.fleet import fleet
