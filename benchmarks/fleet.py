@@ -12,6 +12,7 @@ from playwright.sync_api import sync_playwright
 from benchmarks.harness import new_stack, save, servers
 from benchmarks.live import event
 from mileage.changes import sequencer
+from mileage.core import clock
 from mileage.core.point import LATEST_MS, Arrival
 from mileage.days import day_schema, tracks, upkeep
 from mileage.days.day import DayKey
@@ -34,7 +35,7 @@ JOIN mileage_day d ON d.stat_date = t.newest AND d.source = t.source AND d.vehic
 
 def fill(stack: Stack, store: Store) -> None:
     """Earlier days are copies of the first, which the transaction wrote, as it writes today."""
-    today = store.calendar.now().date()
+    today = clock.today(store.calendar.zone)
     for day, count in ((today - timedelta(DAYS - 1), 2), (today, POINTS_TODAY)):
         times = [store.calendar.midnight_ms(day) + 10_000 * step for step in range(count)]
         for first in range(0, VEHICLES, MAX_VEHICLES):
@@ -57,7 +58,7 @@ def fill(stack: Stack, store: Store) -> None:
 def derive(store: Store) -> dict[str, tuple[Any, ...]]:
     """Totals from the day rows, and the position from the newest track. Folding the tracks would be far slower."""
     with store.engine.connect() as connection:
-        rows = connection.exec_driver_sql(TOTALS, (store.calendar.now().date().replace(day=1),)).all()
+        rows = connection.exec_driver_sql(TOTALS, (clock.today(store.calendar.zone).replace(day=1),)).all()
         newest = tracks.read_many(connection, {DayKey(row[2], row[1], row[0]): (0, LATEST_MS) for row in rows}, {})
         return {
             row[0]: (
@@ -98,7 +99,7 @@ if __name__ == "__main__":
         running.start("serve", "--port", str(port := free_port())).ready(port)
         served = json.loads(fetch(port, "/api/v1/fleet")[1])["vehicles"]
         assert {v["vehicle"]: (v["today_km"], v["month_km"], v["quality"], v["lat"]) for v in served} == derive(opened)
-        last = opened.calendar.now().date().replace(day=1) - timedelta(1)
+        last = clock.today(opened.calendar.zone).replace(day=1) - timedelta(1)
         past, part = (f"from={last.replace(day=first)}&to={last}" for first in (1, 15))
         with snapshot(opened.engine) as connection:
             rows = daily.report(

@@ -10,6 +10,7 @@ from datetime import timedelta
 from typing import Any
 
 from benchmarks.harness import Usage, new_stack, percentile, save, servers
+from mileage.core import clock
 from mileage.core.identity import JT808
 from mileage.core.point import Event, Point
 from mileage.db.database import BY_KEY
@@ -47,7 +48,7 @@ class Probes(threading.Thread):
 
     def run(self) -> None:
         seen, names = dict.fromkeys(self.sent, 0), ", ".join(map(repr, self.sent))
-        today = self._stack.settings.calendar().now().date()
+        today = clock.today(self._stack.settings.calendar().zone)
         query = f"SELECT vehicle_key, SUM(points) FROM mileage_day {BY_KEY} WHERE source = '{JT808}'"
         query += f" AND stat_date IN ('{today}', '{today + timedelta(1)}') AND vehicle_key IN ({names}) GROUP BY 1"
         with self._stack.engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:

@@ -13,6 +13,7 @@ from mileage.billing.customers import Customer
 from mileage.billing.months import Month
 from mileage.billing.plans import Plans, Terms
 from mileage.changes import log
+from mileage.core import clock
 from mileage.core.calendar import Calendar
 from mileage.core.errors import Conflict, MileageError, NotFound
 from mileage.core.identity import checked, checked_name, folded_name
@@ -44,7 +45,7 @@ def set_plan(store: Store, author: log.Author, terms: Terms, from_ms: int | None
         if history and only_new:
             raise Conflict(f"there is a plan {history[-1][1].name!r} already: change that one, or choose another name")
         if history and from_ms is None:
-            from_ms = calendar.midnight_ms(calendar.now().date())
+            from_ms = calendar.midnight_ms(clock.today(calendar.zone))
             notes.append("Earlier days keep their price. To change theirs too, give the date from which it holds.")
         if history and history[0][1].currency != terms.currency:
             raise MileageError(f"the plan {terms.name} is in {history[0][1].currency}: undo it, or make another plan")

@@ -4,7 +4,6 @@ from datetime import date, datetime, time, timedelta
 from functools import lru_cache
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
-from mileage.core import clock
 from mileage.core.errors import MileageError
 from mileage.core.point import LATEST_MS, Point, span_ms
 
@@ -54,9 +53,6 @@ class Calendar:
 
     def period(self, from_ms: int, until_ms: int) -> str:
         return f"from {self.brief(from_ms)}" + (f" until {self.brief(until_ms)}" if until_ms <= LATEST_MS else "")
-
-    def now(self) -> datetime:
-        return self.wall_time(clock.now_ms()).replace(tzinfo=None)
 
     def split(self, points: list[Point]) -> dict[date, list[Point]]:
         """Group points by day, keeping their order."""

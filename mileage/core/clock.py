@@ -7,6 +7,8 @@ own. Waits and deadlines do not belong here: they use `time.monotonic`.
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from datetime import date, datetime
+from zoneinfo import ZoneInfo
 
 Clock = Callable[[], float]
 """Gives the seconds since 1970."""
@@ -20,6 +22,15 @@ def now_ms() -> int:
 
 def now_s() -> int:
     return int(_in_use[-1]())
+
+
+def wall_time(zone: ZoneInfo) -> datetime:
+    """With no offset, as a DATETIME column holds it."""
+    return datetime.fromtimestamp(_in_use[-1](), zone).replace(tzinfo=None)
+
+
+def today(zone: ZoneInfo) -> date:
+    return wall_time(zone).date()
 
 
 @contextmanager

@@ -63,7 +63,7 @@ def adjust(store: Store, author: Author, vehicle: str, day: date, km: float, sou
     need_reason(author)
     if not metres:
         raise MileageError("an adjustment of 0 km would change nothing")
-    if not date(2000, 1, 1) <= day <= store.calendar.now().date():
+    if not date(2000, 1, 1) <= day <= clock.today(store.calendar.zone):
         raise MileageError(f"{day} is in the future, or before the year 2000")
     from_ms, until_ms = store.calendar.midnight_ms(day), store.calendar.end_ms(day)
     key = stored_key(store, vehicle, from_ms, until_ms)

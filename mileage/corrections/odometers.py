@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import sqlalchemy as sa
 
+from mileage.core import clock
 from mileage.corrections import correction_schema, correction_table
 from mileage.corrections.correction_table import Correction, Kind
 from mileage.days import day_schema, day_table
@@ -72,7 +73,7 @@ class _Snapshot(NamedTuple):
 
 
 def _for_each(store: Store, vehicles: Sequence[str], find: Callable[[_Snapshot, str], T]) -> Iterator[tuple[str, T]]:
-    today = store.calendar.now().date()
+    today = clock.today(store.calendar.zone)
     for some in map(list, batched(vehicles, KEYS_PER_QUERY)):
         with snapshot(store.engine) as connection:
             keys = [

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import sqlalchemy as sa
 from msgspec import structs
 
+from mileage.core import clock
 from mileage.days import day_table
 from mileage.days.store import Store
 from mileage.distance.pieces import END_MS
@@ -34,7 +35,7 @@ class Derived(NamedTuple):
 
 def derive(store: Store, connection: sa.Connection, changed_ms: dict[str, int]) -> Iterator[Derived]:
     """For each vehicle, from the instant up to which nothing has changed. The connection must be a snapshot."""
-    keys, today = list(changed_ms), store.calendar.now().date()
+    keys, today = list(changed_ms), clock.today(store.calendar.zone)
     sealed_until = day_table.newest_sealed(connection)
     old = [key for key in keys if sealed_until and changed_ms[key] <= store.calendar.end_ms(sealed_until)]
     sealed = day_table.sealed(connection, old, date.min, date.max)

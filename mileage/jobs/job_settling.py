@@ -173,10 +173,10 @@ def _learn(store: Store, is_patient: bool) -> None:
         if known.is_ample and not is_patient:
             return
         try:
-            new = fleet_pace.learn(store, connection, store.calendar.now().date(), known)
+            new = fleet_pace.learn(store, connection, clock.today(store.calendar.zone), known)
         except Unreadable as error:
             log.error("The fleet's pace stays as it is today, since %s", error)
-            new = job_progress.Learned(known.legs, store.calendar.now().date(), True, "")
+            new = job_progress.Learned(known.legs, clock.today(store.calendar.zone), True, "")
     if new:
         retrying(_write_pace, store, new, new.legs != known.legs)
 

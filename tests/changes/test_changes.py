@@ -10,6 +10,7 @@ import sqlalchemy as sa
 from mileage.accounts.scope import EVERYTHING
 from mileage.api.database import using
 from mileage.changes import change_queue, change_schema, sequencer
+from mileage.core import clock
 from mileage.core.errors import MileageError
 from mileage.core.point import Arrival
 from mileage.days.day import Booked, DayKey
@@ -64,7 +65,7 @@ def test_a_closed_days_figures_are_given_as_they_stood_at_any_time_or_revision(o
 
 
 def test_an_open_days_changes_are_folded_together_and_as_of_says_so(office, store):
-    start_ms, copy, seen = store.calendar.midnight_ms(store.calendar.now().date()), Copy(), []
+    start_ms, copy, seen = store.calendar.midnight_ms(clock.today(store.calendar.zone)), Copy(), []
     for kilometre in range(1, 21):
         put(store, drive(kilometre, start_ms), "van")
         assert copy.follow(office.changes) == as_copy(days(store))
@@ -126,7 +127,7 @@ def test_a_correction_is_numbered_at_once_and_after_the_live_changes_before_it(o
 
 
 def test_a_run_of_live_changes_leaves_its_first_and_its_last(office, store):
-    start_ms, times = store.calendar.midnight_ms(store.calendar.now().date()), []
+    start_ms, times = store.calendar.midnight_ms(clock.today(store.calendar.zone)), []
     for kilometre in range(1, 9):
         put(store, drive(kilometre, start_ms), "van")
         times.append(now())

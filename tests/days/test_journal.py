@@ -8,6 +8,7 @@ import pytest
 import sqlalchemy as sa
 
 from mileage.accounts.scope import EVERYTHING
+from mileage.core import clock
 from mileage.core.point import Arrival
 from mileage.corrections.odometers import odometers
 from mileage.days import chunk, day_schema, journal, transaction, upkeep
@@ -113,7 +114,7 @@ def test_a_day_that_is_set_aside_keeps_only_the_journal_of_its_own_time(store, l
 
 def test_the_odometers_of_a_live_fleet_read_each_row_of_the_journal_once(store, monkeypatch):
     monkeypatch.setattr(journal, "PERIOD_S", 10**9)
-    for each in drive(1, store.calendar.midnight_ms(store.calendar.now().date()), odometer=sound):
+    for each in drive(1, store.calendar.midnight_ms(clock.today(store.calendar.zone)), odometer=sound):
         record(store, [Arrival("jt808", f"van-{number}", "", [each]) for number in range(20)])
     statements = []
     sa.event.listen(store.engine, "before_cursor_execute", lambda *call: statements.append(str(call[2])))

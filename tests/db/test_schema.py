@@ -1,3 +1,4 @@
+import importlib
 import os
 from concurrent.futures import ThreadPoolExecutor
 
@@ -10,7 +11,7 @@ from mileage.core.errors import MileageError
 from mileage.core.point import Point
 from mileage.days import chunk
 from mileage.db import schema
-from scripts.stack import new_database
+from scripts.stack import ROOT, new_database
 from tests import reference
 from tests.drives import VIN, drive, km_by_day, put, sound
 
@@ -37,6 +38,8 @@ def test_the_migrations_make_the_schema_even_when_run_at_once(opened, database_u
     with ThreadPoolExecutor() as pool:
         store, *_ = pool.map(lambda _: opened(database_url), range(4))
     assert set(os.environ) == variables
+    for module in (ROOT / "mileage").glob("*/*_schema.py"):
+        importlib.import_module(f"mileage.{module.parent.name}.{module.stem}")
     ours = {
         "include_name": lambda name, kind, _: kind != "table" or name in schema.metadata.tables,
         "compare_type": False,

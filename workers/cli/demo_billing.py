@@ -4,6 +4,7 @@ from datetime import timedelta
 
 from mileage.api.database import using
 from mileage.billing.months import Month
+from mileage.core import clock
 from mileage.core.point import Arrival, Point
 from mileage.days.record import record
 from mileage.days.store import Store
@@ -16,8 +17,8 @@ FIRST, SECOND = "Demo Logistics", "演示租赁"
 def close_a_month(store: Store, live: Fleet) -> Month:
     """Other vehicles drive through the last month that has ended, and on until now."""
     calendar, office = store.calendar, using(store, "demo")
-    month = Month.of(calendar.now().date()).plus(-1)
-    from_ms, now_ms = calendar.midnight_ms(month.first), calendar.midnight_ms(calendar.now().date())
+    month = Month.of(clock.today(calendar.zone)).plus(-1)
+    from_ms, now_ms = calendar.midnight_ms(month.first), calendar.midnight_ms(clock.today(calendar.zone))
     tracks = dict[str, list[Point]]()
     for _, key, _, point in Fleet(2, calendar, from_ms, (now_ms - from_ms) // 1000, INTERVAL_S, seed=1).events():
         tracks.setdefault(f"rental-{key[-1]}", []).append(point)

@@ -152,7 +152,7 @@ class KnownTerminals:
             known = _met(connection, terminal)
             if not known.auth_code:
                 known = terminal_table.change(connection, known.id, auth_code=secrets.token_hex(8))
-            registrations.show(connection, known, plate, vin_matched, self._store.calendar.now())
+            registrations.show(connection, known, plate, vin_matched, clock.wall_time(self._store.calendar.zone))
         self._remember(known)
         return known.auth_code
 

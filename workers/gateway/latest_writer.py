@@ -4,6 +4,7 @@ import asyncio
 import logging
 import time
 
+from mileage.core import clock
 from mileage.core.identity import PHONE_KEY_PREFIX
 from mileage.core.point import MAX_CLOCK_LEAD_MS, Event
 from mileage.days.state import connect_redis
@@ -81,4 +82,4 @@ class LatestWriter:
             with transaction(self._store.engine) as connection:
                 latest.write_to_database(connection, calendar, reports)
                 matched = {phone: self._directory.knows(PHONE_KEY_PREFIX + phone) for phone in seen}
-                registrations.mark_seen(connection, matched, calendar.now())
+                registrations.mark_seen(connection, matched, clock.wall_time(calendar.zone))

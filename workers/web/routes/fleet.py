@@ -89,7 +89,7 @@ def get_about(view: Seen, holder: Asking, _: NoQuery, request: Request) -> Respo
     settings = store.settings
     with store.engine.connect() as connection:
         dates = {
-            "today": store.calendar.now().date(),
+            "today": clock.today(store.calendar.zone),
             "speed_map_date": None if scope.customer else speeds.newest_date(connection),
             "newest_date": None if scope.customer else daily.newest_date(connection),
         }
