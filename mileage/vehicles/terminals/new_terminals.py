@@ -12,13 +12,16 @@ from mileage.vehicles import bindings, vehicle_keys
 from mileage.vehicles.terminals import terminal_table
 from mileage.vehicles.terminals.terminal_table import Known
 
+IDENTIFY_WITHIN_MS = 30 * 86_400_000
+"""After an upgrade, a terminal whose identity was not kept has this long to give it. Later, anyone might."""
 _SOURCES_OF_TERMINALS = {JT808, GB32960, MQTT}
 
 
-def meet(connection: sa.Connection, terminal: Terminal, now_ms: int) -> Known:
+def meet(connection: sa.Connection, terminal: Terminal, now_ms: int, was_held: bool = False) -> Known:
     """The terminal's row, which is made if it is new.
 
-    One that the register names is admitted. Any other is held if its vehicle already has a terminal or a customer.
+    One that the register names is admitted. Any other is held if its vehicle already has a terminal or a customer,
+    or if it `was_held` in a database that has been restored since.
     """
     terminal_table.latest_version(connection, for_update=True)  # else two could each be a vehicle's first
     of_sender = terminal_table.of_senders(connection, [terminal.sender])
@@ -29,10 +32,11 @@ def meet(connection: sa.Connection, terminal: Terminal, now_ms: int) -> Known:
     is_named = terminal.identity.lower() in vehicle.named | vehicle.named_by_bindings
     for each in of_sender.get(folded(terminal.sender), ()):
         is_unidentified = each.protocol == terminal.protocol and each.identity is None
-        if is_unidentified and (is_named or not vehicle.named):
+        is_in_time = now_ms < each.first_seen_ms + IDENTIFY_WITHIN_MS
+        if is_unidentified and (is_named or (is_in_time and not vehicle.named)):
             return terminal_table.change(connection, each.id, identity=terminal.identity)
 
-    is_held = not is_named and (vehicle.has_a_terminal() or vehicle.has_a_customer())
+    is_held = not is_named and (was_held or vehicle.has_a_terminal() or vehicle.has_a_customer())
     return terminal_table.add(connection, terminal, is_held, now_ms)
 
 
