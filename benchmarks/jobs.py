@@ -24,7 +24,7 @@ from mileage.core.point import Arrival, Event
 from mileage.days.record import record
 from mileage.days.store import Store, open_store
 from mileage.db.database import batched, snapshot
-from mileage.jobs import job_settling
+from mileage.jobs import job_updates
 from mileage.jobs.job_derivation import derive
 from mileage.jobs.rules import pace
 from mileage.jobs.rules.answer import Answer
@@ -72,7 +72,7 @@ class Traffic(threading.Thread):
 
 
 def on_request(store: Store, keys: list[str]) -> Iterator[dict[str, Any]]:
-    for some in batched(keys, job_settling.VEHICLES_A_ROUND):
+    for some in batched(keys, job_updates.VEHICLES_A_ROUND):
         with snapshot(store.engine) as connection:
             for each in derive(store, connection, dict.fromkeys(some, 0)):
                 expected = dict(forecasts(each.queue, each.seen, pace.DEFAULT))
@@ -88,13 +88,13 @@ def run(stack: Stack, vehicles: int, seconds: int) -> dict[str, Any]:
         record(store, [Arrival(*report(n, START_MS)[:3], [report(n, ms)[3] for ms in times]) for n in numbers])
     began = time.monotonic()
     using(store).jobs.put_all([job(number, START_MS + DRIVEN_MS - 1_500_000, store) for number in range(vehicles)])
-    job_settling.settle(store, job_settling.ALL)
+    job_updates.update_due(store, job_updates.ALL)
     result["entering_s"] = round(time.monotonic() - began, 1)
 
     for numbers in batched(range(vehicles), 500):  # the time that entering them took
         times = range(START_MS + DRIVEN_MS, int(time.time() * 1000), INTERVAL_MS)
         record(store, [Arrival(*report(n, START_MS)[:3], [report(n, ms)[3] for ms in times]) for n in numbers])
-    job_settling.settle(store, job_settling.Effort(math.inf, math.inf, 0))
+    job_updates.update_due(store, job_updates.Effort(math.inf, math.inf, 0))
 
     processes = {name: stack.start(name).ready() for name in ("worker", "bridge")}
     processes["serve"] = stack.start("serve", "--port", str(port := free_port())).ready(port)

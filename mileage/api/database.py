@@ -19,14 +19,14 @@ from mileage.core.settings import load_settings
 from mileage.core.wording import counted
 from mileage.corrections import entries, odometers, readings, undo
 from mileage.days.imports import importing, posted
-from mileage.days.imports.import_table import Scope
+from mileage.days.imports.import_table import ImportPeriod
 from mileage.days.imports.intake import Intake
 from mileage.days.store import Store, open_store
 from mileage.db.database import snapshot
 from mileage.db.retry import retrying
 from mileage.inputs.mapping import Mapping as InputMapping
 from mileage.inputs.sheets.reading_file import Reading, read_readings
-from mileage.inputs.sheets.register_file import Entry, read_register
+from mileage.inputs.sheets.register_file import RegisterEntry, read_register
 from mileage.inputs.sql import SqlSource
 from mileage.inputs.times import TimeReader, typed_time
 from mileage.reports import daily, distance, filters, grouped
@@ -234,7 +234,7 @@ class Database:
 
         With `only_new`, a vehicle that has a name, a group or a plate already is refused.
         """
-        entry = Entry(vehicle, name, group, plate, _several(aliases), self._start(start), _several(terminals))
+        entry = RegisterEntry(vehicle, name, group, plate, _several(aliases), self._start(start), _several(terminals))
         return register_changes.enter(self._store, self._by(reason), entry, only_new).as_json()
 
     def load_vehicles(self, path: File, *, start: Time | None = None, reason: str = "", **mapping: Any) -> Row:
@@ -319,7 +319,7 @@ class Database:
     def _intake(self, mapping: dict[str, Any]) -> tuple[Intake, list[str]]:
         notes: list[str] = []
         found = filters.with_vehicle_found(self._store, InputMapping().merged(**mapping))
-        return Intake(found, self._store.calendar.zone, Scope(), False, notes.append), notes
+        return Intake(found, self._store.calendar.zone, ImportPeriod(), False, notes.append), notes
 
 
 def using(store: Store, user: str | None = None, folder: str = "") -> Database:

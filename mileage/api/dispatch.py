@@ -16,14 +16,14 @@ from mileage.days.store import Store
 from mileage.db.database import transaction
 from mileage.db.retry import retrying
 from mileage.inputs.documents.packages import Document, decoded
-from mileage.jobs import job_json, job_list, job_schema, job_settling, job_table
+from mileage.jobs import job_json, job_list, job_schema, job_table, job_updates
 from mileage.jobs.job_json import MAX_JOBS, Change, Where
 from mileage.jobs.rules.answer import Row
 from mileage.jobs.rules.job import Job
 from mileage.vehicles import vehicle_keys
 from mileage.vehicles.register import Register
 
-WRITER = job_settling.Effort(60, 1, 0.3, True)
+WRITER = job_updates.Effort(60, 1, 0.3, True)
 NAMED = 5
 
 Fields = Mapping[str, Any]
@@ -69,7 +69,7 @@ class Dispatch:
 
     def _enter(self, given: list[Job], only_new: bool) -> Row:
         keys, doubts = retrying(self._write, given, only_new)
-        job_settling.settle(self._store, WRITER, keys)
+        job_updates.update_due(self._store, WRITER, keys)
         return {"notice": " ".join(doubts)} if doubts else {}
 
     def _write(self, given: list[Job], only_new: bool) -> tuple[list[str], list[str]]:
@@ -92,9 +92,9 @@ class Dispatch:
     def _on_all(self, where: Where, fields: dict[str, Any] | None, dry_run: bool) -> list[Row]:
         if where == Where():
             raise Invalid("where: give a condition, such as `until` for all jobs that start before a time")
-        job_settling.settle(self._store, WRITER if where.status else job_settling.READER)
+        job_updates.update_due(self._store, WRITER if where.status else job_updates.READER)
         found = retrying(self._change, where, fields, dry_run)
-        job_settling.settle(self._store, WRITER)
+        job_updates.update_due(self._store, WRITER)
         return found
 
     def _change(self, where: Where, fields: dict[str, Any] | None, dry_run: bool) -> list[Row]:

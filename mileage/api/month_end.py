@@ -18,7 +18,7 @@ from mileage.db.database import snapshot
 from mileage.db.retry import retrying
 from mileage.inputs.mapping import Mapping as InputMapping
 from mileage.inputs.sheets import billing_files
-from mileage.inputs.sheets.billing_files import Wanted
+from mileage.inputs.sheets.billing_files import AssignmentRequest
 from mileage.inputs.times import TimeReader, typed_time
 from mileage.reports import filters
 
@@ -94,7 +94,9 @@ class MonthEnd:
         replace: bool = False,
         reason: str = "",
     ) -> Row:
-        wanted = Wanted(vehicle, customer, typed_time(start, self._store.calendar.zone), self._ms(until), plan)
+        wanted = AssignmentRequest(
+            vehicle, customer, typed_time(start, self._store.calendar.zone), self._ms(until), plan
+        )
         return retrying(assigning.assign, self._store, self._by(reason), "", [("", wanted)], replace).as_json()
 
     def load_assignments(

@@ -15,7 +15,7 @@ from mileage.days.store import Store
 MAX_BYTES, MAX_NAME_BYTES = 512 << 20, 255
 
 
-class Kind(StrEnum):
+class UploadKind(StrEnum):
     POINTS = "points"
     ASSIGNMENTS = "assignments"
     CUSTOMERS = "customers"
@@ -33,15 +33,22 @@ def place_for(name: str) -> Iterator[Path]:
 
 
 def load(
-    store: Store, user: str, path: Path, kind: Kind, replace: int | None, dry_run: bool, reason: str, **mapping: Any
+    store: Store,
+    user: str,
+    path: Path,
+    kind: UploadKind,
+    replace: int | None,
+    dry_run: bool,
+    reason: str,
+    **mapping: Any,
 ) -> dict[str, Any]:
     folder = str(path).removesuffix(path.name)
     database = using(store, user, folder)
     sheets = {
-        Kind.ASSIGNMENTS: database.billing.load_assignments,
-        Kind.CUSTOMERS: database.billing.load_customers,
-        Kind.VEHICLES: database.load_vehicles,
-        Kind.READINGS: database.load_readings,
+        UploadKind.ASSIGNMENTS: database.billing.load_assignments,
+        UploadKind.CUSTOMERS: database.billing.load_customers,
+        UploadKind.VEHICLES: database.load_vehicles,
+        UploadKind.READINGS: database.load_readings,
     }
     if kind in sheets and (dry_run or replace is not None):
         raise MileageError("only points can be previewed or replaced: load the file, and undo it if it was wrong")

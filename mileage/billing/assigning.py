@@ -21,7 +21,7 @@ from mileage.days import day_table
 from mileage.days.store import Store
 from mileage.db import labels
 from mileage.distance.pieces import END_MS
-from mileage.inputs.sheets.billing_files import Wanted, refusal
+from mileage.inputs.sheets.billing_files import AssignmentRequest, refusal
 from mileage.vehicles import vehicle_keys
 from mileage.vehicles.register import Register
 
@@ -30,7 +30,9 @@ NAMED = 5
 """How many vehicles a note names."""
 
 
-def assign(store: Store, author: log.Author, name: str, wanted: Sequence[tuple[str, Wanted]], replace: bool) -> Done:
+def assign(
+    store: Store, author: log.Author, name: str, wanted: Sequence[tuple[str, AssignmentRequest]], replace: bool
+) -> Done:
     """Each comes with its place in the file `name`, if there is one. With `replace`, each covers what it overlaps."""
     calendar, problems = store.calendar, list[str]()
     with entering(store) as connection:
@@ -77,7 +79,7 @@ _ADVICE = ": end the first with `mileage unassign`, or give --replace"
 
 
 def _resolved(
-    connection: sa.Connection, calendar: Calendar, wanted: Sequence[tuple[str, Wanted]], problems: list[str]
+    connection: sa.Connection, calendar: Calendar, wanted: Sequence[tuple[str, AssignmentRequest]], problems: list[str]
 ) -> list[tuple[str, Assignment]]:
     register, plans, found = Register(connection, calendar), Plans(connection), list[tuple[str, Assignment]]()
     for place, each in wanted:

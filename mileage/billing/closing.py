@@ -19,7 +19,7 @@ from mileage.core.wording import counted
 from mileage.days.store import Store
 from mileage.db.database import snapshot, transaction
 from mileage.db.retry import retrying
-from mileage.jobs import job_settling
+from mileage.jobs import job_updates
 from mileage.vehicles import plates
 
 
@@ -30,7 +30,7 @@ def close(store: Store, author: log.Author, month: Month, force: bool) -> dict[s
     """
     if (now_ms := clock.now_ms()) < month.instants_ms(store.calendar)[1]:
         raise MileageError(f"{month} has not ended yet: `mileage statement {month}` shows the drafts")
-    job_settling.settle(store, job_settling.ALL, before_ms=month.instants_ms(store.calendar)[1] - 1)
+    job_updates.update_due(store, job_updates.ALL, before_ms=month.instants_ms(store.calendar)[1] - 1)
     sequencer.catch_up(store)
     with snapshot(store.engine) as connection:
         seen, ledger = statements.seen_now(connection), Ledger(store, connection, month, now_ms)
@@ -70,7 +70,7 @@ def read(store: Store, month: Month, customer: str | None) -> Iterator[Statement
             if first or customer is None:
                 return
     if not is_closed:
-        job_settling.try_settling(store)
+        job_updates.try_updating(store)
         sequencer.try_catching_up(store)
     with snapshot(store.engine) as connection:
         ledger = Ledger(store, connection, month, clock.now_ms(), customer)

@@ -13,7 +13,7 @@ from mileage.core.errors import NotFound
 from mileage.core.identity import folded_name, is_printable
 from mileage.core.wording import Language
 from mileage.db import labels
-from mileage.db.labels import Kind, Label
+from mileage.db.labels import Label, LabelKind
 from mileage.distance.pieces import END_MS
 
 COLUMNS = ["customer", "name", "reference", "address", "language"]
@@ -32,7 +32,7 @@ class Customer(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=Tr
     language: Language | None = None
 
     def as_label(self) -> Label:
-        return Label(Kind.CUSTOMER, folded_name(self.customer), json.encode(self).decode())
+        return Label(LabelKind.CUSTOMER, folded_name(self.customer), json.encode(self).decode())
 
     def said(self) -> dict[str, str]:
         return {name: value for name, value in structs.asdict(self).items() if value is not None}
@@ -50,10 +50,10 @@ _decode = json.Decoder(Customer).decode
 def read(connection: sa.Connection, keys: list[str] | None = None, undone_too: bool = False) -> dict[str, Customer]:
     """By folded name. With `undone_too`, also the spelling of those who are gone, but may have statements."""
     found = dict[str, Customer]()
-    for label in labels.read(connection, Kind.CUSTOMER, keys):
+    for label in labels.read(connection, LabelKind.CUSTOMER, keys):
         said = _decode(label.value)
         found[label.vehicle_key] = found.get(label.vehicle_key, said).updated(said)
-    for label in labels.read(connection, Kind.CUSTOMER, keys, undone=True) if undone_too else ():
+    for label in labels.read(connection, LabelKind.CUSTOMER, keys, undone=True) if undone_too else ():
         found.setdefault(label.vehicle_key, Customer(_decode(label.value).customer))
     return dict(sorted(found.items()))
 

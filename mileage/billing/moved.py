@@ -18,7 +18,7 @@ from mileage.corrections import correction_table
 from mileage.days import day_table
 from mileage.db import labels
 from mileage.db.database import KEYS_PER_QUERY, batched
-from mileage.db.labels import Kind
+from mileage.db.labels import LabelKind
 from mileage.distance.pieces import END_MS
 
 LATE_POINTS, PLAN = "late points", "a changed plan"
@@ -134,12 +134,12 @@ class Moved:
         elif line.of_action in ("reading", "settle"):
             yield from self._around_reading(entry, line.vehicle_key)
         for label in labels.of_entry(connection, entry) if line.of_action in ("plan", "priority", "mark") else ():
-            if label.kind == Kind.PLAN:
+            if label.kind == LabelKind.PLAN:
                 is_first = all(
                     label.from_ms <= from_ms for from_ms, _ in self._plans.history.get(label.vehicle_key, ())
                 )
                 yield from self._on_plans({label.vehicle_key}, 0 if is_first else label.from_ms)
-            elif label.kind == Kind.PURPOSE:
+            elif label.kind == LabelKind.PURPOSE:
                 yield label.vehicle_key, label.from_ms - TRIP_MS, label.until_ms + TRIP_MS
             else:
                 sources = day_table.sources_by_vehicle(
@@ -155,9 +155,9 @@ class Moved:
         """It pins the silences from the reading before to the one after."""
         found = correction_table.find(self._connection, entry=entry)
         for each in found:
-            readings = correction_table.read(self._connection, correction_table.Kind.READING, [each.billed_to])[
-                each.billed_to
-            ]
+            readings = correction_table.read(
+                self._connection, correction_table.CorrectionKind.READING, [each.billed_to]
+            )[each.billed_to]
             times = [0, 0, *(reading.from_ms for reading in readings), END_MS, END_MS]
             yield each.billed_to, times[times.index(each.from_ms) - 2], times[times.index(each.from_ms) + 2]
         if vehicle and not found:

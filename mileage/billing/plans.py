@@ -15,7 +15,7 @@ from mileage.core.calendar import Calendar
 from mileage.core.errors import MileageError, NotFound
 from mileage.core.identity import checked_name, folded_name
 from mileage.db import labels
-from mileage.db.labels import Kind, Label
+from mileage.db.labels import Label, LabelKind
 
 COLUMNS = ["plan", "from", "included_km", "per_km", "currency", "tiers", "pooled", "zones", "private_free"]
 MAX_TIERS, MAX_ZONES = 20, 50
@@ -43,7 +43,7 @@ class Terms(Struct, frozen=True, forbid_unknown_fields=True):
         return money.assumed_decimals(self.currency) if self.decimals is None else self.decimals
 
     def as_label(self, from_ms: int) -> Label:
-        return Label(Kind.PLAN, folded_name(self.name), json.encode(self).decode(), from_ms)
+        return Label(LabelKind.PLAN, folded_name(self.name), json.encode(self).decode(), from_ms)
 
     def __str__(self) -> str:
         told = [f"{self.included_m / 1000:,.10g} km included{', pooled' * self.pooled}"]
@@ -88,7 +88,7 @@ def terms(
 class Plans:
     def __init__(self, connection: sa.Connection) -> None:
         found = defaultdict[str, dict[int, Terms]](dict)
-        for label in labels.read(connection, Kind.PLAN):
+        for label in labels.read(connection, LabelKind.PLAN):
             found[label.vehicle_key][label.from_ms] = json.decode(label.value, type=Terms)
         self.history = {key: sorted(some.items()) for key, some in sorted(found.items())}
 

@@ -8,7 +8,7 @@ from itertools import pairwise
 from mileage.billing import money
 from mileage.billing.plans import Plans, Terms
 from mileage.billing.usage import Use
-from mileage.distance.timeline import shared
+from mileage.distance.run_of_days import shared
 
 ELSEWHERE = ""
 

@@ -31,7 +31,7 @@ USUAL_DAYS = 30
 DISAGREE_M, DISAGREE_SHARE = 2000, 0.1
 
 
-class Kind(StrEnum):
+class FindingKind(StrEnum):
     POOR = "poor"
     SILENT = "silent"
     UNASSIGNED = "unassigned"
@@ -43,7 +43,7 @@ class Kind(StrEnum):
 class Finding(NamedTuple):
     metres: int
     """What is at stake."""
-    kind: Kind
+    kind: FindingKind
     vehicle: str
     first: date
     last: date
@@ -61,7 +61,7 @@ class Finding(NamedTuple):
         return text if self.terminal is None else f"{text} {self.terminal}"
 
     def as_label(self, reason: str) -> Label:
-        return Label(labels.Kind.ACCEPTED, self.vehicle, self.fingerprint, note=reason)
+        return Label(labels.LabelKind.ACCEPTED, self.vehicle, self.fingerprint, note=reason)
 
     def as_row(self, customer: str, plate: str) -> dict[str, Any]:
         values = (
@@ -87,7 +87,7 @@ class Review:
                 self.unassigned_m += gap.total()
                 detail = "nobody is assigned from {} until {}".format(*map(timeline.calendar.brief, gap.period[1:3]))
                 self._found.append(
-                    Finding(gap.total(), Kind.UNASSIGNED, timeline.key, driven[0], driven[-1], "", detail)
+                    Finding(gap.total(), FindingKind.UNASSIGNED, timeline.key, driven[0], driven[-1], "", detail)
                 )
         for use, after in zip_longest(uses, uses[1:]):
             self._found += [*_poor_days(use), *_sources(timeline, use)]
@@ -104,12 +104,12 @@ class Review:
             customers = [period.customer for period in self._meter.periods(each.vehicle) if period.overlaps(*days_ms)]
             detail = f"{described(each.terminal)} is held, with {counted(each.points, 'point')} not counted"
             customer = customers[-1] if customers else ""
-            finding = Finding(each.metres, Kind.NEW_TERMINAL, each.vehicle, each.first, last, customer, detail)
+            finding = Finding(each.metres, FindingKind.NEW_TERMINAL, each.vehicle, each.first, last, customer, detail)
             self._found.append(finding._replace(terminal=each.terminal.id))
 
     def findings(self) -> list[Finding]:
         """The largest first."""
-        given = labels.read(self._connection, labels.Kind.ACCEPTED, {each.vehicle for each in self._found})
+        given = labels.read(self._connection, labels.LabelKind.ACCEPTED, {each.vehicle for each in self._found})
         reason = {(label.vehicle_key, label.value): label.note for label in given}
         found = (each._replace(accepted=reason.get((each.vehicle, each.fingerprint))) for each in self._found)
         return sorted(found, key=lambda each: (-abs(each.metres), *each[1:4]))
@@ -134,7 +134,7 @@ class Review:
                     )
                     detail = "the dashboard rose {} km, and {} km were counted".format(*km)
                     yield Finding(
-                        abs(one.check.missing_m), Kind.READING, timeline.key, *dates, use.period.customer, detail
+                        abs(one.check.missing_m), FindingKind.READING, timeline.key, *dates, use.period.customer, detail
                     )
 
 
@@ -144,7 +144,9 @@ def _poor_days(use: Use) -> Iterator[Finding]:
         flags = day.flags & ~Flag.READING_DISAGREES.value & ~(Flag.TOO_FEW_POINTS.value * (not day.metres))
         if grade(flags) == "POOR":
             vehicle, _, _, customer, _ = use.period
-            yield Finding(day.metres, Kind.POOR, vehicle, day.date, day.date, customer, "; ".join(reasons(flags)))
+            yield Finding(
+                day.metres, FindingKind.POOR, vehicle, day.date, day.date, customer, "; ".join(reasons(flags))
+            )
 
 
 def _silence(timeline: Timeline, use: Use, until_ms: int) -> Iterator[Finding]:
@@ -166,7 +168,13 @@ def _silence(timeline: Timeline, use: Use, until_ms: int) -> Iterator[Finding]:
         metres = _usual_day_m(timeline, last_day) * ((until_ms - since_ms) // DAY_MS) if last_ms else 0
         detail += "; it would usually have driven these km, which are not billed" * bool(metres)
     yield Finding(
-        metres, Kind.SILENT, vehicle, calendar.date_of(since_ms), calendar.date_of(until_ms - 1), customer, detail
+        metres,
+        FindingKind.SILENT,
+        vehicle,
+        calendar.date_of(since_ms),
+        calendar.date_of(until_ms - 1),
+        customer,
+        detail,
     )
 
 
@@ -194,7 +202,9 @@ def _sources(timeline: Timeline, use: Use) -> Iterator[Finding]:
                 *(seen := _both_saw(timeline, one, other, *period[1:3]))
             ):
                 detail = f"{one} has {seen[0] / 1000:.1f} km and {other} {seen[1] / 1000:.1f} km for the same time"
-                yield Finding(abs(seen[0] - seen[1]), Kind.SOURCES, timeline.key, day, day, use.period.customer, detail)
+                yield Finding(
+                    abs(seen[0] - seen[1]), FindingKind.SOURCES, timeline.key, day, day, use.period.customer, detail
+                )
 
 
 def _both_saw(timeline: Timeline, one: str, other: str, from_ms: int, until_ms: int) -> tuple[int, int]:

@@ -25,4 +25,4 @@ def follow(connection: sa.Connection, batches: Iterable[Batch]) -> None:
             for line in whole["lines"]:
                 message = messages.setdefault((line["vehicle"], name), head | {"lines": []})
                 message["lines"].append({field: line[field] for field in _OF_A_LINE})
-        news.tell(connection, news.Kind.STATEMENT, messages)
+        news.announce(connection, news.Subject.STATEMENT, messages)

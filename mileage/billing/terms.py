@@ -111,7 +111,7 @@ def take_out(connection: sa.Connection, calendar: Calendar, entry: int) -> None:
 
     held = assignments.read(connection, {each.vehicle_key for each in own}, refuse)
     check_currencies(connection, {each.customer for some in held.values() for each in some})
-    gone = {label.vehicle_key for label in labels.of_entry(connection, entry) if label.kind == labels.Kind.PLAN}
+    gone = {label.vehicle_key for label in labels.of_entry(connection, entry) if label.kind == labels.LabelKind.PLAN}
     table = billing_schema.assignments.c
     for key in gone - Plans(connection).history.keys():
         if vehicle := connection.scalar(

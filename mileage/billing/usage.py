@@ -140,7 +140,7 @@ class Meter:
 
     @cached_property
     def _has_marks(self) -> bool:
-        return labels.exists(self._connection, labels.Kind.PURPOSE)
+        return labels.exists(self._connection, labels.LabelKind.PURPOSE)
 
 
 def _odometers(

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from mileage.changes import change_schema, log
 from mileage.corrections import correction_schema
-from mileage.corrections.correction_table import Kind
+from mileage.corrections.correction_table import CorrectionKind
 from mileage.days.day import DayKey
 from mileage.days.imports import import_table
 from mileage.days.store import Store
@@ -55,8 +55,8 @@ def about_day(store: Store, connection: sa.Connection, key: DayKey, members: Seq
     start_ms, end_ms = store.calendar.midnight_ms(key.date), store.calendar.end_ms(key.date)
     standing = sa.select(row.entry).where(row.billed_to.in_(names), row.source.in_(["", key.source]))
     standing = standing.where(
-        ((row.kind == Kind.READING.value) & row.from_ms.between(start_ms, end_ms))
-        | ((row.kind != Kind.SERVICE.value) & (row.from_ms < end_ms) & (row.until_ms > start_ms))
+        ((row.kind == CorrectionKind.READING.value) & row.from_ms.between(start_ms, end_ms))
+        | ((row.kind != CorrectionKind.SERVICE.value) & (row.from_ms < end_ms) & (row.until_ms > start_ms))
     )
     entries = {*connection.scalars(sa.select(_DAY.entry).where(own)), *connection.scalars(standing)}
     query = sa.select(change_schema.log).where(_LINE.id.in_(entries), _LINE.action != "import").order_by(_LINE.id)

@@ -14,12 +14,12 @@ from mileage.db.database import KEYS_PER_QUERY, batched, upsert
 _NEWS, _META = change_schema.news.c, schema.meta.c
 
 
-class Kind(StrEnum):
+class Subject(StrEnum):
     JOB = "job"
     STATEMENT = "statement"
 
 
-def tell(connection: sa.Connection, kind: Kind, messages: Mapping[tuple[str, str], Mapping[str, Any]]) -> None:
+def announce(connection: sa.Connection, kind: Subject, messages: Mapping[tuple[str, str], Mapping[str, Any]]) -> None:
     """By vehicle and name. Those that say something new get a revision. It needs the sequencer's lock."""
     for keys in batched(sorted(messages), KEYS_PER_QUERY // 4):
         query = sa.select(_NEWS.vehicle_key, _NEWS.name, _NEWS.data).filter_by(kind=kind.value)

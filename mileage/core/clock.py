@@ -1,7 +1,7 @@
 """The one place that asks what time it is.
 
-The rules take the time as an argument, and whoever calls them asks here. A test or a simulation can put in a clock of its
-own. Waits and deadlines do not belong here: they use `time.monotonic`.
+The rules take the time as an argument, and whoever calls them asks here. A test or a simulation can put in a clock of
+its own. Waits and deadlines do not belong here: they use `time.monotonic`.
 """
 
 import time

@@ -7,7 +7,7 @@ from datetime import date
 from mileage.changes.change_queue import Cause
 from mileage.core import clock
 from mileage.corrections import correction_table
-from mileage.corrections.correction_table import Kind
+from mileage.corrections.correction_table import CorrectionKind
 from mileage.days import day_table
 from mileage.days.day import Booked, DayKey
 from mileage.days.transaction import DayTransaction
@@ -28,7 +28,7 @@ def follow_readings(tx: DayTransaction) -> None:
 
 
 def _may_be_noticed(tx: DayTransaction, key: DayKey) -> bool:
-    if (reading_ms := tx.corrected.get((key.vehicle, Kind.READING))) is None:
+    if (reading_ms := tx.corrected.get((key.vehicle, CorrectionKind.READING))) is None:
         return False
     end_ms, opening = tx.store.calendar.end_ms(tx.store.calendar.date_of(reading_ms)), tx.days[key].opening
     if opening and opening.other_ms >= end_ms:
@@ -54,12 +54,12 @@ def book(tx: DayTransaction, vehicles: Iterable[str]) -> None:
                 day = tx.edit(key)
                 day.booked, day.written_s = wanted.get(key), day.written_s or clock.now_s()
             elif own[key].cuts != cuts[key]:
-                tx.tidy(key)
+                tx.rewrite(key)
 
 
 def _wanted(tx: DayTransaction, vehicle: str, keys: list[DayKey]) -> dict[DayKey, Booked]:
-    adjustments = correction_table.read(tx.connection, Kind.ADJUSTMENT, [vehicle])[vehicle]
-    readings = correction_table.read(tx.connection, Kind.READING, [vehicle])[vehicle]
+    adjustments = correction_table.read(tx.connection, CorrectionKind.ADJUSTMENT, [vehicle])[vehicle]
+    readings = correction_table.read(tx.connection, CorrectionKind.READING, [vehicle])[vehicle]
     adjusted, settled, doubted = Amounts(list), Amounts(list), set()
     for each in adjustments:
         adjusted[DayKey(tx.store.calendar.date_of(each.from_ms), each.source, vehicle)].append(

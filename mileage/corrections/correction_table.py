@@ -14,7 +14,7 @@ from mileage.days.day import Day, DayKey
 from mileage.db.database import select_in
 
 
-class Kind(StrEnum):
+class CorrectionKind(StrEnum):
     EXCLUSION = "exclusion"
     READING = "reading"
     ADJUSTMENT = "adjustment"
@@ -42,7 +42,7 @@ class Correction(NamedTuple):
 _SELECT = f"SELECT {', '.join(Correction._fields)} FROM mileage_correction"
 
 
-def read(connection: sa.Connection, kind: Kind, vehicles: Iterable[str]) -> dict[str, list[Correction]]:
+def read(connection: sa.Connection, kind: CorrectionKind, vehicles: Iterable[str]) -> dict[str, list[Correction]]:
     """By the vehicle that they are billed to, in order of time."""
     found = defaultdict(list)
     rows = select_in(connection, _SELECT + " WHERE kind = ? AND billed_to IN ({keys})", kind.value, keys=list(vehicles))
@@ -92,7 +92,7 @@ def counted_tracks(connection: sa.Connection, days: Mapping[DayKey, Day]) -> Cal
     """`counted_points` for several days, which are read together and unpacked when asked for."""
     keys = {each: day if each == key else None for key, day in days.items() for each in tracks.counted_keys(key, day)}
     chunks = tracks.read_whole(connection, keys)
-    exclusions = read(connection, Kind.EXCLUSION, {key.vehicle for key in [*keys, *days]})
+    exclusions = read(connection, CorrectionKind.EXCLUSION, {key.vehicle for key in [*keys, *days]})
 
     def points_of(key: DayKey) -> list[Point]:
         points = []

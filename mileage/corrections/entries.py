@@ -10,7 +10,7 @@ from mileage.core import clock
 from mileage.core.errors import MileageError, NotFound
 from mileage.core.identity import source_name
 from mileage.core.point import EARLIEST_MS, LATEST_MS
-from mileage.corrections.correction_table import Correction, Kind
+from mileage.corrections.correction_table import Correction, CorrectionKind
 from mileage.corrections.rows import correcting, enter
 from mileage.days import day_table
 from mileage.days.day import DayKey
@@ -53,7 +53,7 @@ def exclude(store: Store, author: Author, vehicle: str, from_ms: int, until_ms: 
         known = {each.source for each in day_table.keys_of(tx.connection, key, date.min, date.max)}
         if source and source not in known:
             raise NotFound(f"{key} has no points from {source}, only from {', '.join(sorted(known)) or 'none'}")
-        row = Correction(0, Kind.EXCLUSION, key, key, source, from_ms, until_ms)
+        row = Correction(0, CorrectionKind.EXCLUSION, key, key, source, from_ms, until_ms)
         enter(tx, author, "exclude", what + f", of source {source}" * bool(source), row)
     return done(tx, *[f"{key} has no points on those dates yet."] * (not tx.changes))
 
@@ -73,7 +73,7 @@ def adjust(store: Store, author: Author, vehicle: str, day: date, km: float, sou
         has_m, _ = day_table.read_distances(tx.connection, [target]).get(target, (0, ""))
         if has_m + metres < 0:
             raise MileageError(f"{owner} has {has_m / 1000:.3f} km on {day}, so {-metres / 1000:.3f} cannot come off")
-        row = Correction(0, Kind.ADJUSTMENT, key, owner, target.source, from_ms, until_ms, metres)
+        row = Correction(0, CorrectionKind.ADJUSTMENT, key, owner, target.source, from_ms, until_ms, metres)
         enter(tx, author, "adjust", f"{metres / 1000:+.3f} km on {day}, of source {target.source}", row)
     is_offset = sum(change.after_m - change.before_m for change in tx.changes) != metres
     return done(tx, *["A reading settles this period, so its total stays the same: the km only move."] * is_offset)
@@ -84,7 +84,7 @@ def set_service(store: Store, author: Author, vehicle: str, km: float) -> Done:
     metres, now_ms = in_metres(km, 0, MAX_ODOMETER_KM), clock.now_ms()
     key = stored_key(store, vehicle, now_ms, now_ms)
     with correcting(store, key) as tx:
-        row = Correction(0, Kind.SERVICE, key, billed_to(tx, key, now_ms), "", now_ms, now_ms, metres)
+        row = Correction(0, CorrectionKind.SERVICE, key, billed_to(tx, key, now_ms), "", now_ms, now_ms, metres)
         enter(tx, author, "service", f"the next service is due at {metres / 1000:.3f} km", row)
     return done(tx)
 

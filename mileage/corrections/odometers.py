@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from mileage.core import clock
 from mileage.corrections import correction_schema, correction_table
-from mileage.corrections.correction_table import Correction, Kind
+from mileage.corrections.correction_table import Correction, CorrectionKind
 from mileage.days import day_schema, day_table
 from mileage.days.day import Day, DayKey
 from mileage.days.store import Store
@@ -27,7 +27,9 @@ ODOMETER_COLUMNS = ["vehicle", "odometer_km", "basis", "read_at", "service_at_km
 def checked_readings(store: Store, vehicles: Sequence[str] | None) -> Iterator[Row]:
     """By vehicle and time. `dashboard_km` and `counted_km` are since the reading before, and leave out its settling."""
     with snapshot(store.engine) as connection:
-        names = sa.select(correction_schema.corrections.c.billed_to).filter_by(kind=Kind.READING.value).distinct()
+        names = (
+            sa.select(correction_schema.corrections.c.billed_to).filter_by(kind=CorrectionKind.READING.value).distinct()
+        )
         vehicles = sorted(connection.scalars(names)) if vehicles is None else vehicles
     for vehicle, (readings, found) in _for_each(store, vehicles, _readings):
         by_entry = defaultdict(list)
@@ -86,7 +88,7 @@ def _for_each(store: Store, vehicles: Sequence[str], find: Callable[[_Snapshot, 
 
 def _readings(seen: _Snapshot, vehicle: str) -> tuple[list[Correction], list[tuple[int, str, Check]]]:
     """With each check's reading and source."""
-    readings = correction_table.read(seen.connection, Kind.READING, [vehicle])[vehicle]
+    readings = correction_table.read(seen.connection, CorrectionKind.READING, [vehicle])[vehicle]
     return readings, [
         (one.reading.entry, one.source, one.check) for one in _checked(seen, vehicle, readings) if one.check
     ]
@@ -94,8 +96,8 @@ def _readings(seen: _Snapshot, vehicle: str) -> tuple[list[Correction], list[tup
 
 def _odometer(seen: _Snapshot, vehicle: str) -> tuple[bool, tuple[int, int] | None, int | None]:
     """Whether it has readings, its metres and their time, and at what metres a service is due."""
-    readings = correction_table.read(seen.connection, Kind.READING, [vehicle])[vehicle]
-    services = correction_table.read(seen.connection, Kind.SERVICE, [vehicle])[vehicle]
+    readings = correction_table.read(seen.connection, CorrectionKind.READING, [vehicle])[vehicle]
+    services = correction_table.read(seen.connection, CorrectionKind.SERVICE, [vehicle])[vehicle]
     best = _by_dashboard(seen, readings) if readings else _by_terminal(seen, vehicle)
     return bool(readings), best, services[-1].value_m if services else None
 
@@ -111,7 +113,7 @@ def _checked(
 ) -> list[stored_timelines.Checked]:
     store, connection, _ = seen
     own = seen.days(day_table.keys_of(connection, vehicle, date.min, date.max) if readings else [])
-    adjustments = correction_table.read(connection, Kind.ADJUSTMENT, [vehicle])[vehicle]
+    adjustments = correction_table.read(connection, CorrectionKind.ADJUSTMENT, [vehicle])[vehicle]
     return list(stored_timelines.checked(store, connection, own, readings, adjustments, every_source))
 
 

@@ -12,7 +12,7 @@ from mileage.core.errors import MileageError
 from mileage.core.point import check_clock, check_time
 from mileage.core.wording import counted
 from mileage.corrections import correction_table
-from mileage.corrections.correction_table import Correction, Kind
+from mileage.corrections.correction_table import Correction, CorrectionKind
 from mileage.corrections.entries import MAX_ODOMETER_KM, Done, done, in_metres
 from mileage.corrections.odometers import checked_readings
 from mileage.corrections.rows import correcting, follow, write
@@ -35,7 +35,7 @@ def add(store: Store, author: log.Author, reading: Reading) -> Done:
     key = stored_key(store, reading.vehicle, reading.time_ms, reading.time_ms)
     with correcting(store, key) as tx:
         row = _as_row(tx, key, reading)
-        _check(tx, row, correction_table.read(tx.connection, Kind.READING, [row.billed_to])[row.billed_to])
+        _check(tx, row, correction_table.read(tx.connection, CorrectionKind.READING, [row.billed_to])[row.billed_to])
         tx.entry = _write(tx, author, row)
         follow(tx, [row])
     return done(tx, *map(_verdict, _results(store, {row.billed_to}, {tx.entry})))
@@ -76,9 +76,9 @@ def _add_some(
             try:
                 row = _as_row(tx, key, reading)
                 if row.billed_to not in known:
-                    known[row.billed_to] = correction_table.read(tx.connection, Kind.READING, [row.billed_to])[
-                        row.billed_to
-                    ]
+                    known[row.billed_to] = correction_table.read(
+                        tx.connection, CorrectionKind.READING, [row.billed_to]
+                    )[row.billed_to]
                 if not any(each[3:] == row[3:] for each in known[row.billed_to]):
                     known[row.billed_to].insert(_check(tx, row, known[row.billed_to]), row)
                     entry = author and _write(tx, replace(author, reason=reading.reason or author.reason), row)
@@ -106,7 +106,9 @@ def _as_row(tx: DayTransaction, key: str, reading: Reading) -> Correction:
         raise MileageError("the first reading of a new odometer has none before it, so it cannot settle")
     log.Author(reading.reason)  # refuses one that is too long
     owner = billed_to(tx, key, time_ms)
-    return Correction(0, Kind.READING, key, owner, "", time_ms, time_ms, value_m, reading.settles, reading.restarts)
+    return Correction(
+        0, CorrectionKind.READING, key, owner, "", time_ms, time_ms, value_m, reading.settles, reading.restarts
+    )
 
 
 def _check(tx: DayTransaction, row: Correction, others: list[Correction]) -> int:

@@ -13,7 +13,7 @@ from mileage.core.errors import MileageError
 from mileage.core.wording import counted
 from mileage.days import day_schema, day_table
 from mileage.days.day import DayKey
-from mileage.days.day_boundaries import settle
+from mileage.days.day_boundaries import assign_boundaries
 from mileage.days.imports.withdrawal import sealed
 from mileage.days.store import Store
 from mileage.days.transaction import day_transaction
@@ -62,7 +62,7 @@ def recompute(store: Store, job: Job, dry_run: bool) -> Outcome:
         for key in keys:
             tx.edit(key).rules_id = store.rule_sets.current_id
             tx.refold(key)
-        settle(tx, keys)
+        assign_boundaries(tx, keys)
     return Outcome(len(keys), len(billed) - len(keys), log.merged(tx.changes))
 
 
@@ -106,5 +106,5 @@ def _restore(store: Store, rules_ids: dict[DayKey, str], entry: int) -> list[Cha
                 raise MileageError(sealed(key))
             tx.edit(key).rules_id = rules_ids[key]
             tx.refold(key)
-        settle(tx, keys)
+        assign_boundaries(tx, keys)
     return tx.changes

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from mileage.changes import log
 from mileage.corrections import correction_table
 from mileage.corrections.booking import book
-from mileage.corrections.correction_table import Correction, Kind
+from mileage.corrections.correction_table import Correction, CorrectionKind
 from mileage.days import day_table
 from mileage.days.day import DayKey
 from mileage.days.imports.withdrawal import refold_billed
@@ -38,9 +38,9 @@ def write(tx: DayTransaction, author: log.Author, action: str, what: str, row: C
 def follow(tx: DayTransaction, rows: list[Correction]) -> None:
     """After these were written or deleted."""
     tx.reload_corrections()
-    for row in (row for row in rows if row.kind == Kind.EXCLUSION):
+    for row in (row for row in rows if row.kind == CorrectionKind.EXCLUSION):
         refold_billed(tx, _days_with_points(tx, row))
-    book(tx, {row.billed_to for row in rows if row.kind in (Kind.READING, Kind.ADJUSTMENT)})
+    book(tx, {row.billed_to for row in rows if row.kind in (CorrectionKind.READING, CorrectionKind.ADJUSTMENT)})
 
 
 def _days_with_points(tx: DayTransaction, exclusion: Correction) -> list[DayKey]:

@@ -19,11 +19,11 @@ from mileage.distance.between_days import Share
 from mileage.distance.day_pieces import Outline, outline
 from mileage.distance.estimate import Estimate
 from mileage.distance.figure import ABOUT_GUESSES, Figure, figure, guessed_mm
-from mileage.distance.handover import Handed, with_handed
+from mileage.distance.handover import HandoverShare, with_handed
 from mileage.distance.parts import Parts
+from mileage.distance.run_of_days import Cut
 from mileage.distance.segments import Segments
 from mileage.distance.summary import Summary
-from mileage.distance.timeline import Cut
 
 FORMAT = 6
 MARK = b"\x04"
@@ -117,7 +117,7 @@ class Day(Struct, array_like=True, gc=False, forbid_unknown_fields=True):
     """The further vehicles that its points count toward, if the key changed hands during the day."""
     spans: dict[str, Spans] | None = None
     """For each track that counts toward this day only in part, when it does."""
-    handed: tuple[Handed, ...] = ()
+    handed: tuple[HandoverShare, ...] = ()
 
     def pack(self) -> bytes:
         return CODEC.pack(self)

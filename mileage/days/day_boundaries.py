@@ -13,7 +13,9 @@ from mileage.distance.between_days import Link, Share, shares
 from mileage.vehicles import handovers
 
 
-def settle(tx: DayTransaction, changed: Iterable[DayKey], handed_over: Iterable[DayKey] | None = None) -> None:
+def assign_boundaries(
+    tx: DayTransaction, changed: Iterable[DayKey], handed_over: Iterable[DayKey] | None = None
+) -> None:
     """Measure again every stretch that these days take part in, and then what readings book. All is assigned.
 
     Handovers are looked for around `handed_over`, or else around every day that the transaction has changed.

@@ -32,7 +32,7 @@ class Mark(Struct, array_like=True, gc=False):
     entries: int
 
 
-class Entry(Struct, array_like=True, gc=False):
+class JournalEntry(Struct, array_like=True, gc=False):
     date: str
     source: str
     vehicle: str
@@ -41,11 +41,11 @@ class Entry(Struct, array_like=True, gc=False):
     points: list[Point]
 
 
-Step = tuple[Entry, int, SegmentRules]
+Step = tuple[JournalEntry, int, SegmentRules]
 """An entry, with its transaction's time and rules."""
 
 _decode_mark = msgpack.Decoder(Mark).decode
-_Row = tuple[tuple[int, float, int, float, int, int], list[Entry]]
+_Row = tuple[tuple[int, float, int, float, int, int], list[JournalEntry]]
 """The thresholds of the segment rules, and a transaction's entries."""
 CODEC = blobs.Codec[_Row](_Row, blobs.Format("the journal", 1, is_compressed=True))
 
@@ -60,7 +60,7 @@ def mark(day: Day, entries: int) -> bytes:
     return MARK + msgpack.encode((saves.slot_of(day.saved_ms[-1]), entries))
 
 
-def write(connection: sa.Connection, token: int, now_s: int, rules: SegmentRules, entries: list[Entry]) -> None:
+def write(connection: sa.Connection, token: int, now_s: int, rules: SegmentRules, entries: list[JournalEntry]) -> None:
     if not entries:
         return
     data = CODEC.pack((astuple(rules), entries))

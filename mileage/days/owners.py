@@ -42,7 +42,7 @@ def stored(tx: DayTransaction, key: DayKey) -> Owners:
 
 
 def tie(tx: DayTransaction, key: DayKey, owners: Owners) -> None:
-    day, others = tx.tidy(key), sorted(owners.keys() - {key.vehicle})
+    day, others = tx.rewrite(key), sorted(owners.keys() - {key.vehicle})
     day.counted_in = None if key.vehicle in owners else others[0]
     day.also_in = tuple(vehicle for vehicle in others if vehicle != day.counted_in)
     for vehicle, spans in owners.items():

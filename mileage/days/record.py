@@ -10,7 +10,7 @@ from mileage.core.identity import JT808
 from mileage.core.point import Arrival, Point, in_time_order, measured, span_ms
 from mileage.days import chunk, journal, late, owners, repeats, tracks
 from mileage.days.day import DayKey, TrackState
-from mileage.days.day_boundaries import settle
+from mileage.days.day_boundaries import assign_boundaries
 from mileage.days.imports import import_table
 from mileage.days.imports.withdrawal import Origin, negate_days
 from mileage.days.owners import Owners
@@ -54,7 +54,7 @@ def record_in(tx: DayTransaction, arrivals: Sequence[Arrival], origin: Origin | 
     kept = held.keep(tx, of_held_terminals, receipt) if of_held_terminals else held.Kept()
     _apply_segment_rules(tx, unseen | _with_held_points(tx, arrivals, unseen, kept))
     moved = _update_estimates(tx, _billed(tx, fresh, bound))
-    settle(tx, moved, None if origin else [*moved, *_before_a_handover(tx, fresh)])
+    assign_boundaries(tx, moved, None if origin else [*moved, *_before_a_handover(tx, fresh)])
     held.count_the_admitted(tx, kept)
     return receipt
 
@@ -106,7 +106,7 @@ def _append_to_tracks(tx: DayTransaction, fresh: Fresh, phones: dict[DayKey, str
         day, phone = tx.grow(key), phones[key]
         is_plain = not origin and len(found.kept) == len(found.new) == len(found.unseen) and not found.variants
         if not (is_plain and phone in ("", day.phone) and journal.is_same_period(key, day.written_s, tx.now_s)):
-            tx.tidy(key)
+            tx.rewrite(key)
         day.phone, day.track_state, day.written_s = phone or day.phone, TrackState.LOOSE, tx.now_s
         day.points += len(found.new)
         if not origin:
@@ -163,7 +163,7 @@ def _billed(tx: DayTransaction, fresh: Fresh, bound: dict[DayKey, Owners]) -> Po
             if points := tx.billed(key, owner, offered):
                 billed[owner] = billed[owner] + points if owner in billed else points
             if len(points) < len(offered):
-                tx.tidy(key)
+                tx.rewrite(key)
     return billed
 
 

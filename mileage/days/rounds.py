@@ -45,7 +45,7 @@ def attempt(store: Store, keys: list[DayKey], now_s: int, work: Work) -> list[Da
             raise
         if len(keys) > 1:
             return [key for half in _halves(keys) for key in attempt(store, half, now_s, work)]
-        mark = set_aside.Mark(keys[0], not isinstance(error, LaterRelease), faults.describe(error))
+        mark = set_aside.SetAside(keys[0], not isinstance(error, LaterRelease), faults.describe(error))
         set_aside.write(store.engine, mark, now_s)  # raises if a later release has migrated the whole database
         log.error("%s", mark, exc_info=not isinstance(error, Unreadable | MileageError | DBAPIError))
         return keys

@@ -9,7 +9,7 @@ from mileage.days.day import DayKey
 from mileage.db.database import transaction, upsert
 
 
-class Mark(NamedTuple):
+class SetAside(NamedTuple):
     key: DayKey
     is_damage: bool
     """Otherwise a later release wrote it."""
@@ -20,15 +20,15 @@ class Mark(NamedTuple):
         return f"{self.key.vehicle} on {self.key.date} ({self.key.source}) is set aside, since {self.cause}{advice}"
 
 
-def write(engine: sa.Engine, mark: Mark, now_s: int) -> None:
+def write(engine: sa.Engine, mark: SetAside, now_s: int) -> None:
     columns, row = day_schema.set_aside.columns.keys(), (mark.key.date.isoformat(), *mark.key[1:], now_s, *mark[1:])
     with transaction(engine) as connection:
         upsert(connection, day_schema.set_aside, columns[:3], columns[3:], [row])
 
 
-def read(connection: sa.Connection) -> list[Mark]:
+def read(connection: sa.Connection) -> list[SetAside]:
     rows = connection.execute(sa.select(day_schema.set_aside).order_by(*day_schema.set_aside.primary_key))
-    return [Mark(DayKey(*row[:3]), row.is_damage, row.cause) for row in rows]
+    return [SetAside(DayKey(*row[:3]), row.is_damage, row.cause) for row in rows]
 
 
 def has(connection: sa.Connection, key: DayKey) -> bool:

@@ -26,7 +26,7 @@ class Store:
     state: State
     rule_sets: RuleSets
     jt808: Jt808Table | None
-    rehearsal: sa.Connection | None = None
+    dry_run_connection: sa.Connection | None = None
     """In a dry run, the one transaction that every other is a savepoint of."""
 
 
@@ -50,9 +50,9 @@ def store_on(engine: sa.Engine, settings: Settings) -> Store:
 
 
 @contextmanager
-def rehearsing(store: Store) -> Iterator[Store]:
+def for_a_dry_run(store: Store) -> Iterator[Store]:
     """The same store, but its transactions see each other's changes and all are rolled back in the end."""
     store.rule_sets.register()
     with transaction(store.engine) as connection:
-        yield replace(store, state=MemoryState(), rehearsal=connection)
+        yield replace(store, state=MemoryState(), dry_run_connection=connection)
         connection.rollback()

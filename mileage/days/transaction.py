@@ -12,7 +12,7 @@ from mileage.core import clock
 from mileage.core.point import Point, in_time_order
 from mileage.core.rules import EstimateRules
 from mileage.corrections import correction_table
-from mileage.corrections.correction_table import Correction, Kind
+from mileage.corrections.correction_table import Correction, CorrectionKind
 from mileage.days import day_rows, day_schema, day_table, journal, saves, tracks
 from mileage.days.day import Day, DayKey, date_text
 from mileage.days.rule_sets import has_earlier_method
@@ -26,7 +26,7 @@ from mileage.vehicles.bindings import History
 
 
 class DayTransaction:
-    """Change a day only through `edit`, `grow` or `tidy`, and only while its vehicle is locked."""
+    """Change a day only through `edit`, `grow` or `rewrite`, and only while its vehicle is locked."""
 
     def __init__(self, store: Store, connection: sa.Connection, keys: list[str], cause: Cause) -> None:
         self.store, self.connection = store, connection
@@ -43,7 +43,7 @@ class DayTransaction:
         self.grown: dict[DayKey, int] = {}
         """The days that were stored before or came live, and got points, each with how long its tail was."""
         self.requeued: set[DayKey] = set()
-        """Tidied days that go there too, since something that is shown beside them has changed."""
+        """Rewritten days that go there too, since something that is shown beside them has changed."""
         self.cause, self.entry = cause, 0
         """Why the days change, and the line of the log that answers for it."""
         self.changes: list[log.Change] = []
@@ -76,7 +76,7 @@ class DayTransaction:
     def edit(self, key: DayKey) -> Day:
         """A loaded day, or a new one, that will be written."""
         self._touch(key).opening_digest = b""
-        return self.tidy(key)
+        return self.rewrite(key)
 
     def grow(self, key: DayKey) -> Day:
         """Like `edit`, for a change that `journal.restore` can repeat: points join the tail, and are folded on."""
@@ -85,7 +85,7 @@ class DayTransaction:
             self.grown[key] = len(day.tail)
         return day
 
-    def tidy(self, key: DayKey) -> Day:
+    def rewrite(self, key: DayKey) -> Day:
         """Like `edit`, for a change to neither its figure nor its points."""
         day = self.edited[key] = self.days[key]
         day.journaled = None
@@ -113,16 +113,16 @@ class DayTransaction:
     def end_bound_tails(self) -> None:
         """Store now what bound keys have sent, for whoever reads their tracks through the VIN's day alone."""
         bound = sorted(key for key, day in self.edited.items() if day.is_shared)
-        tracks.write(self.connection, [row for key in bound for row in tracks.end_tail(key, self.tidy(key))])
+        tracks.write(self.connection, [row for key in bound for row in tracks.end_tail(key, self.rewrite(key))])
 
     def counted(self, key: DayKey, billed_to: str, points: list[Point]) -> list[Point]:
         """Those of the key's points that no exclusion takes out."""
         if key.vehicle != billed_to and key.vehicle.upper() not in self.names:  # its VIN's lock is enough
             self.corrected |= correction_table.latest(self.connection, [key.vehicle])
         for vehicle in {key.vehicle, billed_to} if self.corrected else ():
-            if self.corrected.get((vehicle, Kind.EXCLUSION), 0) > self.store.calendar.midnight_ms(key.date):
+            if self.corrected.get((vehicle, CorrectionKind.EXCLUSION), 0) > self.store.calendar.midnight_ms(key.date):
                 if vehicle not in self._exclusions:
-                    self._exclusions |= correction_table.read(self.connection, Kind.EXCLUSION, [vehicle])
+                    self._exclusions |= correction_table.read(self.connection, CorrectionKind.EXCLUSION, [vehicle])
                 points = correction_table.without_excluded(points, key.source, self._exclusions[vehicle])
         return points
 
@@ -173,14 +173,16 @@ class DayTransaction:
     def _write_tails(self, keys: list[DayKey]) -> None:
         """What is new in each goes to the journal, or else all of it becomes a chunk."""
         token = secrets.randbits(63)  # a counter would repeat after a rollback or a restore
-        entries, chunks, saved = list[journal.Entry](), list[tracks.ChunkRow](), dict[DayKey, Day]()
+        entries, chunks, saved = list[journal.JournalEntry](), list[tracks.ChunkRow](), dict[DayKey, Day]()
         for key in keys:
             day = self.days[key]
             before, day.token = day.token, token
             if day.journaled is not None and len(day.tail) <= journal.TAIL_POINTS:
                 day.journaled += 1
                 entries.append(
-                    journal.Entry(date_text(key.date), key.source, key.vehicle, before, day.tail[self.grown[key] :])
+                    journal.JournalEntry(
+                        date_text(key.date), key.source, key.vehicle, before, day.tail[self.grown[key] :]
+                    )
                 )
                 continue
             chunks += tracks.end_tail(key, day)
@@ -227,9 +229,9 @@ def day_transaction(
 
 @contextmanager
 def _writing(store: Store, dry_run: bool) -> Iterator[sa.Connection]:
-    if store.rehearsal:
-        with store.rehearsal.begin_nested() as savepoint:
-            yield store.rehearsal
+    if store.dry_run_connection:
+        with store.dry_run_connection.begin_nested() as savepoint:
+            yield store.dry_run_connection
             if dry_run:
                 savepoint.rollback()
         return

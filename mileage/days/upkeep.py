@@ -31,7 +31,7 @@ _IS_LOOSE = day_schema.days.c.track_state == TrackState.LOOSE.value
 
 
 @dataclass
-class Tended:
+class UpkeepProgress:
     compacted: int = 0
     sealed: int = 0
     looked_s: int = 0
@@ -40,7 +40,9 @@ class Tended:
     """The vehicle key up to which this pass over the fleet has sealed all that it can."""
 
 
-def tend(store: Store, now_s: int, done: Tended, quiet_for: timedelta = COMPACT_AFTER, maps: bool = True) -> bool:
+def run_round(
+    store: Store, now_s: int, done: UpkeepProgress, quiet_for: timedelta = COMPACT_AFTER, maps: bool = True
+) -> bool:
     """One short round of everything, counted into `done`. Returns whether more may be due.
 
     A compacted day always gets its speed map; `maps` adds days that are still changing, and the fast passes.
@@ -62,7 +64,7 @@ def tend(store: Store, now_s: int, done: Tended, quiet_for: timedelta = COMPACT_
     return fast_passes.refresh(store, now_s, rest_s) or bool(sealed or live)
 
 
-def compact(store: Store, now_s: int, quiet_for: timedelta = COMPACT_AFTER, done: Tended | None = None) -> int:
+def compact(store: Store, now_s: int, quiet_for: timedelta = COMPACT_AFTER, done: UpkeepProgress | None = None) -> int:
     """Rewrite some tracks as a few compressed chunks. Returns how many were due; call again until that is 0."""
     cutoff_s = now_s - int(quiet_for.total_seconds())
     keys = some_days(store, sa.select(*day_schema.days.primary_key).where(_IS_LOOSE, _is_quiet(cutoff_s)))
@@ -72,7 +74,7 @@ def compact(store: Store, now_s: int, quiet_for: timedelta = COMPACT_AFTER, done
     return len(keys)
 
 
-def seal(store: Store, now_s: int, done: Tended | None = None) -> int:
+def seal(store: Store, now_s: int, done: UpkeepProgress | None = None) -> int:
     """Delete some tracks and seal their days. Returns how many it dealt with; call again until that is 0.
 
     A track ages from its last write as well as its date, so that a backfill of old dates survives. It is kept, however
@@ -81,7 +83,7 @@ def seal(store: Store, now_s: int, done: Tended | None = None) -> int:
     retention = store.settings.mileage_track_retention
     if retention is None:
         return 0
-    done = done or Tended()
+    done = done or UpkeepProgress()
     cutoff_s = now_s - int(retention.total_seconds())
     kept = set[DayKey]()
 
@@ -119,7 +121,7 @@ def _if_still_quiet(cutoff_s: int, work: Work) -> Work:
     return checked
 
 
-def _rounds_to_seal(store: Store, cutoff_s: int, done: Tended) -> Iterator[list[DayKey]]:
+def _rounds_to_seal(store: Store, cutoff_s: int, done: UpkeepProgress) -> Iterator[list[DayKey]]:
     """The days past their retention, but for the unbilled ones.
 
     Each vehicle is asked only for the dates outside its unbilled assignments. So a look costs the same however many
@@ -167,7 +169,7 @@ def _billed_rounds(store: Store, condition: sa.ColumnElement[bool]) -> Iterator[
 
 
 def _compact(tx: DayTransaction, keys: list[DayKey]) -> None:
-    due = {key: tx.tidy(key) for key in keys}
+    due = {key: tx.rewrite(key) for key in keys}
     if tx.store.settings.mileage_speed_map:
         cells.ask_for_rebuild(tx.connection, cells.outdated(tx.connection, due))
     tracks.compact(tx.connection, due)
@@ -176,7 +178,7 @@ def _compact(tx: DayTransaction, keys: list[DayKey]) -> None:
     vins = [each for key, day in due.items() if day.is_shared for each in day.billed_in(key)]
     tx.lock_too(key.vehicle for key in vins)
     load(tx, vins)
-    saves.delete(tx.connection, {key: tx.tidy(key) for key in vins if key in tx.days and tx.days[key].saved_ms})
+    saves.delete(tx.connection, {key: tx.rewrite(key) for key in vins if key in tx.days and tx.days[key].saved_ms})
     handovers.follow(tx, [*keys, *vins])
     follow_readings(tx)
     _place_readings(tx, [*keys, *vins])
@@ -197,7 +199,7 @@ def _seal(tx: DayTransaction, keys: list[DayKey]) -> set[DayKey]:
     if aside := [key.vehicle for key in every if key not in keys and set_aside.has(tx.connection, key)]:
         raise Unreadable(f"the day of its phone {aside[0]}", "it is set aside too")
     _place_readings(tx, every)
-    tracks.delete(tx.connection, {key: tx.tidy(key) for key in every})
+    tracks.delete(tx.connection, {key: tx.rewrite(key) for key in every})
     cells.forget(tx.connection, every)
     for family in families:
         is_empty = all(not day.points and (day.is_void or day.counted_in) for day in map(tx.days.__getitem__, family))

@@ -21,7 +21,7 @@ SEEN = "seen"
 """The note of a plate that an event named. Any other plate's is its nation, if that is known."""
 
 
-class Kind(StrEnum):
+class LabelKind(StrEnum):
     NAME = "name"
     GROUP = "group"
     PLATE = "plate"
@@ -58,7 +58,7 @@ _SELECT = f"SELECT id, {', '.join(Label._fields)} FROM mileage_label WHERE "
 
 
 def read(
-    connection: sa.Connection, kind: Kind, vehicles: Iterable[str] | None = None, undone: bool = False
+    connection: sa.Connection, kind: LabelKind, vehicles: Iterable[str] | None = None, undone: bool = False
 ) -> list[Label]:
     """In the order in which they were entered."""
     sql = _SELECT + f"entry {'<' if undone else '>'} 0 AND kind = ?"
@@ -72,16 +72,16 @@ def of_entry(connection: sa.Connection, entry: int) -> list[Label]:
     return _in_order(select(connection, _SELECT + "entry IN (?, ?)", entry, -entry))
 
 
-def exists(connection: sa.Connection, kind: Kind) -> bool:
+def exists(connection: sa.Connection, kind: LabelKind) -> bool:
     return bool(select(connection, _SELECT + "entry > 0 AND kind = ? LIMIT 1", kind.value))
 
 
-def current(connection: sa.Connection, kind: Kind, vehicles: Iterable[str] | None = None) -> dict[str, str]:
+def current(connection: sa.Connection, kind: LabelKind, vehicles: Iterable[str] | None = None) -> dict[str, str]:
     latest = {label.vehicle_key: label.value for label in read(connection, kind, vehicles)}
     return {vehicle: value for vehicle, value in latest.items() if value}
 
 
-def histories(connection: sa.Connection, kind: Kind, keys: Iterable[str] | None = None) -> dict[str, list[Label]]:
+def histories(connection: sa.Connection, kind: LabelKind, keys: Iterable[str] | None = None) -> dict[str, list[Label]]:
     """By time. Each holds until the next, and none was only seen."""
     found = defaultdict[str, dict[int, Label]](dict)
     for label in (label for label in read(connection, kind, keys) if label.note != SEEN):
@@ -106,7 +106,7 @@ def write(connection: sa.Connection, entry: int, labels: Iterable[Label]) -> Non
 
 def negate(connection: sa.Connection, entry: int) -> list[str]:
     """Take a line's rows out, or with a negative id put them back. Returns the vehicles whose plates that changes."""
-    plated = sa.select(schema.labels.c.vehicle_key).filter_by(entry=entry, kind=Kind.PLATE.value).distinct()
+    plated = sa.select(schema.labels.c.vehicle_key).filter_by(entry=entry, kind=LabelKind.PLATE.value).distinct()
     vehicles = list(connection.scalars(plated))
     connection.execute(schema.labels.update().filter_by(entry=entry).values(entry=-entry))
     return vehicles

@@ -6,7 +6,7 @@ from datetime import date
 from itertools import pairwise
 from typing import NamedTuple
 
-from mileage.distance.timeline import Place, Timeline, shared
+from mileage.distance.run_of_days import Place, RunOfDays, shared
 
 TOLERANCE_M, TOLERANCE_SHARE = 1000, 0.02
 """A reading agrees within the larger of these. A dashboard shows whole km."""
@@ -55,7 +55,7 @@ def is_possible(rise_m: int, elapsed_ms: int) -> bool:
 
 
 def checks(
-    timeline: Timeline, readings: Sequence[Dashboard], adjustments: Sequence[Adjustment]
+    timeline: RunOfDays, readings: Sequence[Dashboard], adjustments: Sequence[Adjustment]
 ) -> list[tuple[Place, Check | None]]:
     """For each reading in time order. One that settles takes no notice of a mere check that was entered after it."""
     billing = _billing(readings)
@@ -92,7 +92,7 @@ def _billing(readings: Sequence[Dashboard]) -> list[Dashboard]:
 
 
 def _chained(
-    timeline: Timeline, readings: Sequence[Dashboard], adjustments: Sequence[Adjustment]
+    timeline: RunOfDays, readings: Sequence[Dashboard], adjustments: Sequence[Adjustment]
 ) -> Iterator[tuple[Place, Check | None]]:
     """A reading inside a silence pins how much of that silence came before it."""
     before, start, waiting = None, Place(0, 0), deque(sorted(adjustments))
@@ -116,7 +116,7 @@ def _chained(
         before, start = reading, place
 
 
-def _is_before(adjustment: Adjustment, reading: Dashboard, place: Place, timeline: Timeline) -> bool:
+def _is_before(adjustment: Adjustment, reading: Dashboard, place: Place, timeline: RunOfDays) -> bool:
     """On the reading's own day, an adjustment goes with the larger half of the driving."""
     if not adjustment.start_ms < reading.time_ms < adjustment.end_ms:
         return adjustment.end_ms <= reading.time_ms

@@ -11,7 +11,7 @@ from mileage.distance.odometer import takes_up
 from mileage.distance.odometer_state import OdometerState
 
 
-def settle(gps: GpsState, odometer: OdometerState | None, points: int, rules: EstimateRules) -> None:
+def end_day(gps: GpsState, odometer: OdometerState | None, points: int, rules: EstimateRules) -> None:
     """It changes both, so give it copies. An excursion counts now, unless the odometer has measured it."""
     if (excursion := gps.excursion) is None:
         return

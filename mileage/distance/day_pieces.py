@@ -12,9 +12,9 @@ from mileage.core.rules import EstimateRules
 from mileage.distance.between_days import Share, edge_ms
 from mileage.distance.gps_state import DRIVEN, GAP, NO_FIX, STALE, STILL
 from mileage.distance.pieces import BEGINNING_MS, END_MS, Piece, Position, part_way
+from mileage.distance.run_of_days import along_mm, shared
 from mileage.distance.stretches import Replayed, fold_stepwise
 from mileage.distance.summary import Edge, Summary
-from mileage.distance.timeline import along_mm, shared
 
 
 class End(NamedTuple):

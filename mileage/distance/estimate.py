@@ -41,7 +41,7 @@ class Estimate(Struct, array_like=True, gc=False):
     def closed(self, rules: EstimateRules) -> tuple[Gps, OdometerState | None]:
         """Copies, as if the day ended here."""
         gps, odometer = copy(self.gps), copy(self.odometer)
-        day_end.settle(gps, odometer, self.points, rules)
+        day_end.end_day(gps, odometer, self.points, rules)
         return gps, odometer
 
 

@@ -10,10 +10,10 @@ from mileage.core.calendar import Calendar
 from mileage.core.point import Point
 from mileage.core.rules import EstimateRules
 from mileage.distance.between_days import Link, all_shares
-from mileage.distance.course import Course, Page, Pieces
 from mileage.distance.day_pieces import Outline, outline
 from mileage.distance.estimate import Estimate
 from mileage.distance.figure import ABOUT_GUESSES, Figure, about_guesses, figure
+from mileage.distance.piece_sequence import Page, Pieces, PieceSequence
 from mileage.distance.pieces import BEGINNING_MS, END_MS, Metres, Piece, total_m
 
 Tracks = Mapping[date, tuple[list[Point], EstimateRules]]
@@ -38,7 +38,7 @@ class Side(Struct, array_like=True, gc=False):
         return self.piece.end_ms - 1 if self.arrives else self.piece.start_ms
 
 
-class Handed(Struct, frozen=True, array_like=True, gc=False):
+class HandoverShare(Struct, frozen=True, array_like=True, gc=False):
     """What handovers add to a day. It is stored with the day."""
 
     start_ms: int
@@ -57,7 +57,7 @@ class Handed(Struct, frozen=True, array_like=True, gc=False):
 def sides(tracks: Tracks, instants: Sequence[int], source: str, calendar: Calendar) -> list[list[Side]]:
     """For each of the device's spells: before the first instant, between each two, and after the last."""
     days = _outlines(tracks, BEGINNING_MS, END_MS, source, calendar)
-    whole, found = Course(lambda _: Page(days), lambda day: tracks[day.date][0]).pieces, list[list[Side]]()
+    whole, found = PieceSequence(lambda _: Page(days), lambda day: tracks[day.date][0]).pieces, list[list[Side]]()
     first_ms, last_ms = (days[0].first.time_ms, days[-1].last.time_ms) if days else (END_MS, BEGINNING_MS)
     for from_ms, until_ms in pairwise([BEGINNING_MS, *instants, END_MS]):
         found.append(mine := [])
@@ -108,7 +108,7 @@ def carved(silence: Piece, all_sides: Iterable[Side], calendar: Calendar) -> lis
     return pieces
 
 
-def handed(own: Pieces, all_sides: Sequence[Side], calendar: Calendar) -> Iterator[tuple[date, Handed]]:
+def handed(own: Pieces, all_sides: Sequence[Side], calendar: Calendar) -> Iterator[tuple[date, HandoverShare]]:
     """How the sides change a vehicle's days. One that lies where the vehicle has other reports changes nothing."""
     silences = {piece.start_ms: piece for side in all_sides for piece in own(side.probe_ms, side.probe_ms + 1)}
     for _, silence in sorted(silences.items()):
@@ -118,14 +118,14 @@ def handed(own: Pieces, all_sides: Sequence[Side], calendar: Calendar) -> Iterat
         for piece in (taken, *carved(silence, inside, calendar)):
             if piece.metres and piece.day:
                 parts = piece.as_parts(calendar.midnight_ms(piece.day))
-                yield piece.day, Handed(piece.start_ms, piece.end_ms, parts, piece.guessed_m)
+                yield piece.day, HandoverShare(piece.start_ms, piece.end_ms, parts, piece.guessed_m)
         for side in inside:
             if side.own_m and side.own_day:
                 parts = (side.own_m, 0, 0, 0) if side.piece.by_odometer else (0, side.own_m, 0, 0)
-                yield side.own_day, Handed(side.probe_ms, side.probe_ms, parts, is_own=True)
+                yield side.own_day, HandoverShare(side.probe_ms, side.probe_ms, parts, is_own=True)
 
 
-def with_handed(measured: Figure, guess_mm: int, handed: Sequence[Handed]) -> Figure:
+def with_handed(measured: Figure, guess_mm: int, handed: Sequence[HandoverShare]) -> Figure:
     """No part goes below zero while another has something to give."""
     parts = [sum(metres) for metres in zip(measured[:4], *(each.parts for each in handed), strict=True)]
     for part in range(4):

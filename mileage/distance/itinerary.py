@@ -10,7 +10,7 @@ from mileage.distance.trips import SHORT_M, stands
 DRIVE, STOP, GAP = "drive", "stop", "gap"
 
 
-class Spell(NamedTuple):
+class ItineraryItem(NamedTuple):
     kind: str
     pieces: list[Piece]
 
@@ -23,9 +23,9 @@ class Spell(NamedTuple):
         return self.pieces[-1].end_ms - self.pieces[0].start_ms
 
 
-def spells(pieces: Iterable[Piece], stop_ms: int) -> list[Spell]:
+def spells(pieces: Iterable[Piece], stop_ms: int) -> list[ItineraryItem]:
     """A gap is a silence in which the vehicle was driven. A halt belongs to its drive, and shunting to its stop."""
-    runs = [Spell(kind, list(some)) for kind, some in groupby(pieces, _kind)]
+    runs = [ItineraryItem(kind, list(some)) for kind, some in groupby(pieces, _kind)]
     kinds = [run.kind for run in runs]
     for index, run in enumerate(runs[1:-1], 1):
         if run.kind == STOP and run.duration_ms < stop_ms and DRIVE in (runs[index - 1].kind, runs[index + 1].kind):
@@ -40,15 +40,15 @@ def _kind(piece: Piece) -> str:
     return STOP if stands(piece) else DRIVE
 
 
-def _is_shunting(run: Spell, runs: int) -> bool:
+def _is_shunting(run: ItineraryItem, runs: int) -> bool:
     return run.kind == DRIVE and run.metres < SHORT_M and runs > 1
 
 
-def _joined(runs: list[Spell], kinds: list[str]) -> list[Spell]:
-    found = list[Spell]()
+def _joined(runs: list[ItineraryItem], kinds: list[str]) -> list[ItineraryItem]:
+    found = list[ItineraryItem]()
     for run, kind in zip(runs, kinds, strict=True):
         if found and found[-1].kind == kind:
             found[-1].pieces.extend(run.pieces)
         else:
-            found.append(Spell(kind, list(run.pieces)))
+            found.append(ItineraryItem(kind, list(run.pieces)))
     return found

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from mileage.core.calendar import Calendar
-from mileage.distance.course import Pieces
+from mileage.distance.piece_sequence import Pieces
 from mileage.distance.pieces import BEGINNING_MS, END_MS, Piece, Position
 
 ALIKE_MS = 3_600_000

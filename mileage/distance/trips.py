@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from itertools import groupby
 
 from mileage.core.calendar import Calendar
-from mileage.distance.course import Pieces
 from mileage.distance.parts import NOTABLE_MM
+from mileage.distance.piece_sequence import Pieces
 from mileage.distance.pieces import END_MS, Piece
 
 STANDING_KMH = 2

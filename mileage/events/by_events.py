@@ -9,7 +9,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from mileage.days.store import Store
-from mileage.db.labels import Kind
+from mileage.db.labels import LabelKind
 from mileage.distance.pieces import BEGINNING_MS, END_MS
 from mileage.distance.spans import Span, overlaid, shares, within
 from mileage.events.directory import Directory
@@ -34,7 +34,9 @@ class Sums:
         self.directory = Directory(connection)
         self._metres, self._estimated, self._driving_ms, self._below = (Counter[tuple[str, str]]() for _ in range(4))
         self._moves = {
-            ms for key in self.directory.histories(Kind.PARENT) for ms in self.directory.changes(Kind.PARENT, key)
+            ms
+            for key in self.directory.histories(LabelKind.PARENT)
+            for ms in self.directory.changes(LabelKind.PARENT, key)
         }
 
     def add(self, vehicle: str, source: str, timeline: Timeline | None) -> None:
@@ -57,13 +59,13 @@ class Sums:
         self._count(source, metres, estimated)
 
     def rows(self, label: str) -> Iterator[Row]:
-        kind, end_ms = Kind.DRIVER if self._by is By.DRIVER else Kind.ORGANISATION, self._period[1] - 1
+        kind, end_ms = LabelKind.DRIVER if self._by is By.DRIVER else LabelKind.ORGANISATION, self._period[1] - 1
         for key in sorted({*self._metres, *self._driving_ms, *self._below}):
             values: dict[str, Any] = {
                 "date": label,
                 self._by.value: key[0],
                 "name": self.directory.name(kind, key[0]),
-                "parent": self.directory.at(Kind.PARENT, key[0], end_ms),
+                "parent": self.directory.at(LabelKind.PARENT, key[0], end_ms),
                 "source": key[1],
                 "distance_km": self._metres[key] / 1000,
                 "estimated_km": self._estimated[key] / 1000,
@@ -93,7 +95,10 @@ class Sums:
             if self._by is By.DRIVER:
                 yield Span(start_ms, end_ms, (self.directory.shown(driver),))
                 continue
-            changes = *self.directory.changes(Kind.EMPLOYER, driver), *self.directory.changes(Kind.OWNER, vehicle)
+            changes = (
+                *self.directory.changes(LabelKind.EMPLOYER, driver),
+                *self.directory.changes(LabelKind.OWNER, vehicle),
+            )
             cuts = sorted({ms for ms in (*changes, *self._moves) if start_ms < ms < end_ms})
             for from_ms, until_ms in pairwise([start_ms, *cuts, end_ms]):
                 yield Span(from_ms, until_ms, self._organisations(driver, vehicle, from_ms))

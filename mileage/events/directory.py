@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from mileage.core.errors import NotFound
 from mileage.core.identity import folded_name, letters
 from mileage.db import labels
-from mileage.db.labels import FLEET, Kind, Label
+from mileage.db.labels import FLEET, Label, LabelKind
 from mileage.events import event_table
 from mileage.vehicles import bindings
 
@@ -22,13 +22,13 @@ class Directory:
         self.histories = cache(self._without_stand_ins)
         self._bindings = cache(lambda key: bindings.of_key(connection, key))
 
-    def at(self, kind: Kind, key: str, time_ms: int) -> str:
+    def at(self, kind: LabelKind, key: str, time_ms: int) -> str:
         return labels.at(self._histories(kind).get(key, ()), time_ms)
 
-    def changes(self, kind: Kind, key: str) -> list[int]:
+    def changes(self, kind: LabelKind, key: str) -> list[int]:
         return [label.from_ms for label in self._histories(kind).get(key, ())]
 
-    def name(self, kind: Kind, key: str) -> str:
+    def name(self, kind: LabelKind, key: str) -> str:
         return self.at(kind, key, 0)
 
     def vehicle(self, key: str, time_ms: int) -> str:
@@ -47,7 +47,7 @@ class Directory:
 
     def driver_or_stand_in(self, key: str, time_ms: int) -> str:
         """Like `driver`, but an erased one is a stand-in, which has the same organisations and must not be shown."""
-        return self.at(Kind.CARD, key, time_ms) or key
+        return self.at(LabelKind.CARD, key, time_ms) or key
 
     def shown(self, driver: str) -> str:
         return "" if event_table.is_stand_in(driver) else driver
@@ -57,13 +57,15 @@ class Directory:
 
     def find_driver(self, typed: str) -> str:
         """By id, name or card."""
-        known = {*self.histories(Kind.DRIVER), *self.histories(Kind.EMPLOYER), *self._cards}
+        known = {*self.histories(LabelKind.DRIVER), *self.histories(LabelKind.EMPLOYER), *self._cards}
         if typed in known:
             return typed
-        found = {each for each in known if folded_name(typed) in map(folded_name, (each, self.name(Kind.DRIVER, each)))}
-        for key in {*self.histories(Kind.CARD), *event_table.driver_keys(self._connection)} if not found else ():
+        found = {
+            each for each in known if folded_name(typed) in map(folded_name, (each, self.name(LabelKind.DRIVER, each)))
+        }
+        for key in {*self.histories(LabelKind.CARD), *event_table.driver_keys(self._connection)} if not found else ():
             if letters(typed) in (letters(key), letters(key.partition(":")[2])):
-                found |= {label.value for label in self.histories(Kind.CARD).get(key, ()) if label.value} or {key}
+                found |= {label.value for label in self.histories(LabelKind.CARD).get(key, ()) if label.value} or {key}
         if len(found) != 1:
             fault = f"stands for {' and '.join(sorted(found)[:5])}" if found else "is no driver's id, name or card"
             raise NotFound(f"{typed[:70]!r} {fault}: `mileage drivers` lists them")
@@ -71,7 +73,7 @@ class Directory:
 
     def organisation(self, driver: str, vehicle: str, time_ms: int) -> str:
         """The driver's, or else the vehicle's."""
-        return self.at(Kind.EMPLOYER, driver, time_ms) or self.at(Kind.OWNER, vehicle, time_ms)
+        return self.at(LabelKind.EMPLOYER, driver, time_ms) or self.at(LabelKind.OWNER, vehicle, time_ms)
 
     def upward(self, organisation: str, time_ms: int) -> Iterator[str]:
         """Itself, its parent, and so on."""
@@ -79,7 +81,7 @@ class Directory:
         while organisation not in passed:
             yield organisation
             passed.add(organisation)
-            organisation = self.at(Kind.PARENT, organisation, time_ms)
+            organisation = self.at(LabelKind.PARENT, organisation, time_ms)
 
     def rank(self, source: str, vehicle: str = FLEET) -> tuple[int, str]:
         """Lowest first. `mileage priority` may name an event source's kind or its provider."""
@@ -89,7 +91,7 @@ class Directory:
         place = min((order.index(name) for name in names if name in order), default=len(order))
         return place * 3 + (*DEFAULT_ORDER, names[0]).index(names[0]), source
 
-    def _without_stand_ins(self, kind: Kind) -> dict[str, list[Label]]:
+    def _without_stand_ins(self, kind: LabelKind) -> dict[str, list[Label]]:
         return {key: history for key, history in self._histories(kind).items() if not event_table.is_stand_in(key)}
 
     @cached_property
@@ -98,11 +100,11 @@ class Directory:
 
     @cached_property
     def _priorities(self) -> dict[str, str]:
-        return labels.current(self._connection, Kind.PRIORITY)
+        return labels.current(self._connection, LabelKind.PRIORITY)
 
     @cached_property
     def _cards(self) -> dict[str, set[str]]:
         found = dict[str, set[str]]()
-        for label in (each for history in self.histories(Kind.CARD).values() for each in history if each.value):
+        for label in (each for history in self.histories(LabelKind.CARD).values() for each in history if each.value):
             found.setdefault(label.value, set()).add(label.vehicle_key)
         return found

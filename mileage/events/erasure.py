@@ -17,7 +17,7 @@ from mileage.days.store import Store
 from mileage.db import labels, schema
 from mileage.db.database import transaction
 from mileage.db.dialects import dialect_of
-from mileage.db.labels import Kind, Label
+from mileage.db.labels import Label, LabelKind
 from mileage.distance.pieces import END_MS
 from mileage.events import event_schema, event_table, free_text
 from mileage.events.directory import Directory
@@ -33,7 +33,7 @@ class Erased:
     """Digests of what was erased, so that no import brings it back."""
 
     def __init__(self, connection: sa.Connection) -> None:
-        self.marks = labels.histories(connection, Kind.ERASED)
+        self.marks = labels.histories(connection, LabelKind.ERASED)
         self.mentions = Mentions(lambda term: bool(self.marks) and _term_digest(term) in self.marks)
 
     def has(self, key: str, time_ms: int = 0) -> bool:
@@ -61,7 +61,7 @@ def erase(store: Store, author: log.Author, typed: str) -> tuple[int, int]:
         keys = directory.keys_of_driver(driver)
         stand_ins = {key: event_table.new_stand_in() for key in keys}
         terms = _terms(connection, driver, keys)
-        new_labels = [Label(Kind.ERASED, _term_digest(term), "yes") for term in sorted(terms)]
+        new_labels = [Label(LabelKind.ERASED, _term_digest(term), "yes") for term in sorted(terms)]
         new_labels += _labels_of_stand_ins(directory, driver, stand_ins)
 
         erased_before = Erased(connection)
@@ -70,7 +70,7 @@ def erase(store: Store, author: log.Author, typed: str) -> tuple[int, int]:
             keeps_activities = event_table.was_inserted(connection, key)
             for from_ms, until_ms, is_own in _holders_periods(directory, driver, key):
                 is_erased = is_own or erased_before.has(key, from_ms)
-                new_labels.append(Label(Kind.ERASED, digest(key), "yes" if is_erased else "", from_ms))
+                new_labels.append(Label(LabelKind.ERASED, digest(key), "yes" if is_erased else "", from_ms))
                 if is_own:
                     for some in _events_of(connection, key, from_ms, until_ms):
                         rewritten.add(connection, some)
@@ -105,22 +105,22 @@ def _term_digest(term: str) -> str:
 
 def _terms(connection: sa.Connection, driver: str, keys: list[str]) -> set[str]:
     """Of every name that the driver has had, of the id, and of each card with and without its nation."""
-    names = connection.scalars(sa.select(_LABEL.value).filter_by(kind=Kind.DRIVER.value, vehicle_key=driver))
+    names = connection.scalars(sa.select(_LABEL.value).filter_by(kind=LabelKind.DRIVER.value, vehicle_key=driver))
     numbers = [number for _, _, number in (key.partition(":") for key in keys)]
     return {term for text in (*names, *keys, *numbers) for term in terms_of(text)}
 
 
 def _labels_of_stand_ins(directory: Directory, driver: str, stand_ins: dict[str, str]) -> Iterator[Label]:
-    for label in directory.histories(Kind.EMPLOYER).get(driver, ()):
-        yield Label(Kind.EMPLOYER, stand_ins[driver], label.value, label.from_ms)
+    for label in directory.histories(LabelKind.EMPLOYER).get(driver, ()):
+        yield Label(LabelKind.EMPLOYER, stand_ins[driver], label.value, label.from_ms)
     for key, stand_in in stand_ins.items():
-        for label in directory.histories(Kind.CARD).get(key, ()):
-            yield Label(Kind.CARD, stand_in, stand_ins[driver] if label.value == driver else "", label.from_ms)
+        for label in directory.histories(LabelKind.CARD).get(key, ()):
+            yield Label(LabelKind.CARD, stand_in, stand_ins[driver] if label.value == driver else "", label.from_ms)
 
 
 def _holders_periods(directory: Directory, driver: str, key: str) -> Iterator[tuple[int, int, bool]]:
     """Each period of a card, and whether it was this driver's then. So it is while it is nobody's."""
-    history = directory.histories(Kind.CARD).get(key, [])
+    history = directory.histories(LabelKind.CARD).get(key, [])
     holders = {0: ""} | {label.from_ms: label.value for label in history}
     for from_ms, until_ms in pairwise([*holders, END_MS]):
         yield from_ms, until_ms, holders[from_ms] in ("", driver)
@@ -158,7 +158,7 @@ def _rewrite(
 
 def _erase_card(connection: sa.Connection, key: str, driver: str) -> None:
     """Another's time with it must still end where it did."""
-    own = _LABEL.kind == Kind.CARD.value, _LABEL.vehicle_key == key
+    own = _LABEL.kind == LabelKind.CARD.value, _LABEL.vehicle_key == key
     if connection.scalar(sa.select(_LABEL.id).where(*own, _LABEL.value.not_in(["", driver])).limit(1)):
         connection.execute(schema.labels.update().where(*own, _LABEL.value == driver).values(value=""))
     else:
@@ -166,6 +166,6 @@ def _erase_card(connection: sa.Connection, key: str, driver: str) -> None:
 
 
 def _erase_master_data(connection: sa.Connection, driver: str) -> None:
-    own = _LABEL.kind.in_([Kind.DRIVER.value, Kind.EMPLOYER.value]), _LABEL.vehicle_key == driver
+    own = _LABEL.kind.in_([LabelKind.DRIVER.value, LabelKind.EMPLOYER.value]), _LABEL.vehicle_key == driver
     connection.execute(schema.labels.delete().where(*own))
-    connection.execute(schema.labels.delete().filter_by(kind=Kind.CARD.value, value=driver))
+    connection.execute(schema.labels.delete().filter_by(kind=LabelKind.CARD.value, value=driver))

@@ -10,7 +10,7 @@ from msgspec import Raw, json
 
 from mileage.days.store import Store
 from mileage.db import labels
-from mileage.db.labels import Kind
+from mileage.db.labels import LabelKind
 from mileage.events import activities, event_schema, event_table
 from mileage.events.directory import Directory
 from mileage.events.event_table import Brief
@@ -28,7 +28,7 @@ _PACKAGE = event_schema.packages.c
 _OPTIONAL = dict.fromkeys(("driverRef", "vehicleRef", "payload"))
 
 
-class Wanted(NamedTuple):
+class EventFilter(NamedTuple):
     driver: str | None = None
     family: Family | None = None
     once: bool = False
@@ -39,7 +39,7 @@ def listed(
     store: Store,
     connection: sa.Connection,
     selection: Selection,
-    wanted: Wanted,
+    wanted: EventFilter,
     limit: int | None = None,
     offset: int = 0,
 ) -> Iterator[Row]:
@@ -103,16 +103,19 @@ def activities_of(store: Store, connection: sa.Connection, period: Selection, ty
 def drivers(connection: sa.Connection, now_ms: int) -> Iterator[Row]:
     """With the cards that are nobody's. The organisation is today's."""
     directory, cards = Directory(connection), defaultdict[str, set[str]](set)
-    for key in {*directory.histories(Kind.CARD), *event_table.driver_keys(connection)}:
-        for driver in {label.value for label in directory.histories(Kind.CARD).get(key, ())} - {""} or {key}:
+    for key in {*directory.histories(LabelKind.CARD), *event_table.driver_keys(connection)}:
+        for driver in {label.value for label in directory.histories(LabelKind.CARD).get(key, ())} - {""} or {key}:
             cards[driver].add(key)
-    for driver in sorted({*cards, *directory.histories(Kind.DRIVER), *directory.histories(Kind.EMPLOYER)}):
-        known = directory.name(Kind.DRIVER, driver), directory.at(Kind.EMPLOYER, driver, now_ms)
+    for driver in sorted({*cards, *directory.histories(LabelKind.DRIVER), *directory.histories(LabelKind.EMPLOYER)}):
+        known = directory.name(LabelKind.DRIVER, driver), directory.at(LabelKind.EMPLOYER, driver, now_ms)
         yield dict(zip(DRIVER_COLUMNS, (driver, *known, ", ".join(sorted(cards[driver]))), strict=True))
 
 
 def organisations(connection: sa.Connection, now_ms: int) -> Iterator[Row]:
-    names, parents = labels.histories(connection, Kind.ORGANISATION), labels.histories(connection, Kind.PARENT)
+    names, parents = (
+        labels.histories(connection, LabelKind.ORGANISATION),
+        labels.histories(connection, LabelKind.PARENT),
+    )
     for key in sorted({*names, *parents}):
         values = key, labels.at(names.get(key, ()), 0), labels.at(parents.get(key, ()), now_ms)
         yield dict(zip(ORGANISATION_COLUMNS, values, strict=True))
@@ -142,7 +145,7 @@ def source_label(source: Any) -> str:
 
 
 def _chosen(
-    store: Store, connection: sa.Connection, directory: Directory, selection: Selection, wanted: Wanted
+    store: Store, connection: sa.Connection, directory: Directory, selection: Selection, wanted: EventFilter
 ) -> Iterator[Brief]:
     keys, vehicles, driver = (
         dict[str, Any](),

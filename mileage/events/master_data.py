@@ -14,7 +14,7 @@ from mileage.core.wording import counted
 from mileage.days.store import Store
 from mileage.days.transaction import day_transaction
 from mileage.db import labels
-from mileage.db.labels import Kind, Label
+from mileage.db.labels import Label, LabelKind
 from mileage.distance.pieces import END_MS
 from mileage.events import event_table
 from mileage.events.directory import Directory
@@ -27,7 +27,7 @@ from mileage.vehicles.bindings import ALWAYS
 
 MAX_PERIODS, LISTED_PROBLEMS = 1000, 10
 
-Facts = dict[tuple[Kind, str], list[Label]]
+Facts = dict[tuple[LabelKind, str], list[Label]]
 """By kind and subject, each with its period."""
 
 
@@ -49,12 +49,12 @@ def facts_of(store: Store, data: given.MasterData, zone: ZoneInfo, problems: lis
                     raise MileageError("until is excluded, so it must be after from")
                 new = [each for each in _facts(row, from_ms, until_ms) if each.from_ms < each.until_ms]
                 for fact in new:
-                    _refuse_contradiction(fact, found[Kind(fact.kind), fact.vehicle_key])
+                    _refuse_contradiction(fact, found[LabelKind(fact.kind), fact.vehicle_key])
             except MileageError as error:
                 problems.append(f"{name}[{index}]: {error}")
                 continue
             for fact in new:
-                found[Kind(fact.kind), fact.vehicle_key].append(fact)
+                found[LabelKind(fact.kind), fact.vehicle_key].append(fact)
     return {subject: some for subject, some in found.items() if some}
 
 
@@ -70,9 +70,9 @@ def enter(store: Store, author: log.Author, facts: Facts, name: str, is_whole: b
     with day_transaction(store, []) as tx:
         event_table.lock(tx.connection)
         directory, erased, new = Directory(tx.connection), Erased(tx.connection), list[Label]()
-        tx.lock_too(key for kind, key in facts if kind in (Kind.PLATE, Kind.OWNER))
+        tx.lock_too(key for kind, key in facts if kind in (LabelKind.PLATE, LabelKind.OWNER))
         for (kind, key), some in facts.items():
-            if kind in (Kind.PLATE, Kind.OWNER):
+            if kind in (LabelKind.PLATE, LabelKind.OWNER):
                 key = tx.names[key.upper()]
             some = [each for each in some if not _names_erased(erased, each)]
             new += _changed(kind, key, some, directory.histories(kind).get(key, []), is_whole) if some else ()
@@ -82,8 +82,8 @@ def enter(store: Store, author: log.Author, facts: Facts, name: str, is_whole: b
         what = f"{counted(subjects, 'change')} from {erased.mentions.removed(name)}"
         tx.entry = log.append(tx.connection, author, "register", what)
         labels.write(tx.connection, tx.entry, new)
-        _refuse_circles(Directory(tx.connection), [label for label in new if label.kind == Kind.PARENT])
-        plate_changes.show_anew(tx, {label.vehicle_key for label in new if label.kind == Kind.PLATE})
+        _refuse_circles(Directory(tx.connection), [label for label in new if label.kind == LabelKind.PARENT])
+        plate_changes.show_anew(tx, {label.vehicle_key for label in new if label.kind == LabelKind.PLATE})
     return Entered(tx.entry, log.merged(tx.changes))
 
 
@@ -97,26 +97,26 @@ def _instant(times: TimeReader, text: str | None, default_ms: int) -> int:
 
 
 def _facts(row: given.Period, from_ms: int, until_ms: int) -> Iterator[Label]:
-    def fact(kind: Kind, key: str, value: object, note: str = "") -> Iterator[Label]:
-        period = (0, END_MS) if kind in (Kind.ORGANISATION, Kind.DRIVER) else (from_ms, until_ms)
+    def fact(kind: LabelKind, key: str, value: object, note: str = "") -> Iterator[Label]:
+        period = (0, END_MS) if kind in (LabelKind.ORGANISATION, LabelKind.DRIVER) else (from_ms, until_ms)
         if not key:
             raise MileageError("its id is empty")
         if value is not None:
             yield Label(kind, key, checked("text", " ".join(str(value).split()), 200, 400), *period, note)
 
     if isinstance(row, given.Organisation):
-        yield from fact(Kind.ORGANISATION, key := checked("id", str(row.id), 64), row.name)
-        yield from fact(Kind.PARENT, key, row.parent)
+        yield from fact(LabelKind.ORGANISATION, key := checked("id", str(row.id), 64), row.name)
+        yield from fact(LabelKind.PARENT, key, row.parent)
     elif isinstance(row, given.Driver):
-        yield from fact(Kind.DRIVER, key := checked("id", str(row.id), 64), row.name)
-        yield from fact(Kind.EMPLOYER, key, row.organisation)
-    elif isinstance(row, given.Vehicle):
+        yield from fact(LabelKind.DRIVER, key := checked("id", str(row.id), 64), row.name)
+        yield from fact(LabelKind.EMPLOYER, key, row.organisation)
+    elif isinstance(row, given.VehicleRow):
         if is_plate_key(key := identify(row.vin, "")[0]):
             raise MileageError("give the vehicle's VIN, and not a plate's key")
-        yield from fact(Kind.PLATE, key, row.plate, letters(row.nation or "")[:8])
-        yield from fact(Kind.OWNER, key, row.organisation)
+        yield from fact(LabelKind.PLATE, key, row.plate, letters(row.nation or "")[:8])
+        yield from fact(LabelKind.OWNER, key, row.organisation)
     elif isinstance(row, given.Card):
-        yield from fact(Kind.CARD, _card(row) if letters(row.number) else "", row.driver)
+        yield from fact(LabelKind.CARD, _card(row) if letters(row.number) else "", row.driver)
 
 
 def _card(card: given.Card) -> str:
@@ -129,17 +129,19 @@ def _refuse_contradiction(fact: Label, earlier: list[Label]) -> None:
     if len(earlier) >= MAX_PERIODS:
         raise MileageError(f"it has over {MAX_PERIODS:,} periods")
     if any(each.from_ms == fact.from_ms and each.value != fact.value for each in earlier):
-        what = {Kind.PLATE: "plate", Kind.CARD: "driver", Kind.PARENT: "parent"}.get(Kind(fact.kind), "organisation")
+        what = {LabelKind.PLATE: "plate", LabelKind.CARD: "driver", LabelKind.PARENT: "parent"}.get(
+            LabelKind(fact.kind), "organisation"
+        )
         raise MileageError(f"an earlier row gives it another {'name' if not fact.from_ms else what} from the same time")
 
 
 def _names_erased(erased: Erased, fact: Label) -> bool:
-    if fact.kind == Kind.CARD:
+    if fact.kind == LabelKind.CARD:
         return erased.has(fact.value) or erased.has(fact.vehicle_key, fact.from_ms)
-    return fact.kind in (Kind.DRIVER, Kind.EMPLOYER) and erased.has(fact.vehicle_key)
+    return fact.kind in (LabelKind.DRIVER, LabelKind.EMPLOYER) and erased.has(fact.vehicle_key)
 
 
-def _changed(kind: Kind, key: str, facts: Sequence[Label], old: list[Label], is_whole: bool) -> list[Label]:
+def _changed(kind: LabelKind, key: str, facts: Sequence[Label], old: list[Label], is_whole: bool) -> list[Label]:
     """The labels that make its history say this, or none if it does. Of periods that overlap, the later start holds."""
     nothing, starts = Label(kind, key, ""), {label.from_ms for label in old}
     inside = (ms for ms in starts if is_whole or any(each.from_ms < ms < each.until_ms < END_MS for each in facts))
@@ -155,9 +157,11 @@ def _changed(kind: Kind, key: str, facts: Sequence[Label], old: list[Label], is_
 
 
 def _refuse_circles(directory: Directory, parents: list[Label]) -> None:
-    instants = sorted({label.from_ms for history in directory.histories(Kind.PARENT).values() for label in history})
+    instants = sorted(
+        {label.from_ms for history in directory.histories(LabelKind.PARENT).values() for label in history}
+    )
     for key in {label.vehicle_key for label in parents}:
         for time_ms in instants:
             *_, top = directory.upward(key, time_ms)
-            if directory.at(Kind.PARENT, top, time_ms):
+            if directory.at(LabelKind.PARENT, top, time_ms):
                 raise Invalid(f"organisations: {top!r} would lie under itself; nothing was stored")

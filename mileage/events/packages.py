@@ -68,7 +68,7 @@ def _receive(store: Store, author: log.Author, header: Header, records: list[Rec
 
 
 def begin(connection: sa.Connection, author: log.Author, order: Addressed, what: str) -> Origin:
-    source, scope = order.event_source, import_table.Scope(*order.import_scope.period_ms())
+    source, scope = order.event_source, import_table.ImportPeriod(*order.import_scope.period_ms())
     name = f"{what} from {Erased(connection).mentions.removed(source.source_instance_key)}"
     return Origin(*import_table.begin(connection, author, source_name(source.provider_key), name, scope))
 

@@ -34,11 +34,15 @@ def _of_job(_: str, vehicle: str, started_ms: int, ended_ms: int | None) -> Note
 
 
 def _of_label(_: int, kind: str, vehicle: str) -> Note | None:
-    return Note(About.TIMELINE, vehicle, 0) if kind == labels.Kind.PRIORITY else None
+    return Note(About.TIMELINE, vehicle, 0) if kind == labels.LabelKind.PRIORITY else None
 
 
 def _of_correction(_: int, kind: str, vehicle: str, from_ms: int) -> Note | None:
-    return Note(About.TIMELINE, vehicle, from_ms - READINGS_REACH_MS) if kind == correction_table.Kind.READING else None
+    return (
+        Note(About.TIMELINE, vehicle, from_ms - READINGS_REACH_MS)
+        if kind == correction_table.CorrectionKind.READING
+        else None
+    )
 
 
 WATCHED: dict[object, _Watched] = {

@@ -13,7 +13,7 @@ from mileage.core.identity import folded_name, is_printable, letters
 from mileage.days.store import Store
 from mileage.db.database import KEYS_PER_QUERY, snapshot
 from mileage.distance.pieces import BEGINNING_MS, END_MS
-from mileage.jobs import job_progress, job_schema, job_settling, job_table, rented_jobs
+from mileage.jobs import job_progress, job_schema, job_table, job_updates, rented_jobs
 from mileage.jobs.job_json import Where, read_time
 from mileage.jobs.job_table import Condition
 from mileage.jobs.rented_jobs import HeldJob
@@ -37,7 +37,7 @@ _JOB, _PROGRESS = job_schema.jobs.c, job_schema.progress.c
 def one(store: Store, scope: Scope, id: str, now_ms: int) -> Row:
     with store.engine.connect() as connection:
         job = _with_id(connection, scope, id)
-    job_settling.try_settling(store, [job.vehicle])
+    job_updates.try_updating(store, [job.vehicle])
     with snapshot(store.engine) as connection:
         return whole(store, connection, scope, [_with_id(connection, scope, id)], now_ms)[0]
 
@@ -46,7 +46,7 @@ def listed(
     store: Store, scope: Scope, where: Where, now_ms: int, limit: int | None = None, offset: int = 0
 ) -> Iterator[Row]:
     """By their start."""
-    job_settling.try_settling(store)
+    job_updates.try_updating(store)
     with snapshot(store.engine) as connection:
         if scope.customer and where.status:  # the stored status may have come about after its rental
             own = job_table.read(connection, *conditions(store, connection, scope, structs.replace(where, status=None)))

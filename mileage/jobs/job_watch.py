@@ -116,7 +116,7 @@ class Follower:
             if has_event or watch.told_ms < self._now_ms - TELL_EVERY_MS:
                 watch.told_ms, to_tell[vehicle] = self._now_ms, (watch, queue)
         job_progress.write(self._connection, stepped)
-        tell(self._store, self._connection, to_tell)
+        announce(self._store, self._connection, to_tell)
         return {vehicle: watches[vehicle] for vehicle in moved}
 
     def _midnight_ms(self, day: str) -> int:
@@ -133,7 +133,7 @@ def aim(store: Store, watch: Watch, queue: list[Progress]) -> None:
         watch.look = steps.next_look([each for each in queue if each.last_ms == END_MS], seen)
 
 
-def tell(store: Store, connection: sa.Connection, queues: Mapping[str, tuple[Watch, list[Progress]]]) -> None:
+def announce(store: Store, connection: sa.Connection, queues: Mapping[str, tuple[Watch, list[Progress]]]) -> None:
     """Give the change feed these jobs as they are now."""
     pace, messages = job_progress.learned(connection).legs if queues else [], dict[tuple[str, str], dict[str, Any]]()
     for vehicle, (watch, queue) in queues.items():
@@ -146,4 +146,4 @@ def tell(store: Store, connection: sa.Connection, queues: Mapping[str, tuple[Wat
                 watch.due_ms is not None and each.last_ms >= watch.changed_ms,
             )
             messages[vehicle, each.job.id] = answer.whole(store.calendar, None) | {"deleted": False}
-    news.tell(connection, news.Kind.JOB, messages)
+    news.announce(connection, news.Subject.JOB, messages)

@@ -24,7 +24,7 @@ from mileage.jobs.rules.answer import Answer
 from mileage.jobs.rules.forecast import forecasts
 from mileage.jobs.rules.job import Job, Progress, Seen
 from mileage.timeline import rented, vehicle_days
-from mileage.timeline.vehicle_days import Vehicle
+from mileage.timeline.vehicle_days import VehicleDays
 
 _JOB = job_schema.jobs.c
 
@@ -54,7 +54,7 @@ def of_vehicle(store: Store, connection: sa.Connection, customer: str, key: str,
 
 
 class _Rental:
-    def __init__(self, vehicle: Vehicle, start_ms: int, end_ms: int) -> None:
+    def __init__(self, vehicle: VehicleDays, start_ms: int, end_ms: int) -> None:
         self._connection = vehicle.connection
         self._start_ms = start_ms
         self._end_ms = end_ms

@@ -24,7 +24,7 @@ from mileage.distance.between_days import Share
 from mileage.distance.figure import REASONS, Figure, grade, reasons
 from mileage.distance.gps import has_fix
 from mileage.distance.gps_state import Step
-from mileage.distance.handover import Handed
+from mileage.distance.handover import HandoverShare
 from mileage.distance.parts import Flag, Parts, rounded
 from mileage.distance.stretches import ADJUSTED, GUESSED, METHODS, UNCONTRADICTED, Stretch, replay
 from mileage.reports import itinerary
@@ -213,7 +213,7 @@ def _explain(store: Store, connection: sa.Connection, key: DayKey) -> Explanatio
     return Explanation(store, key, day.rules_id, day.is_sealed, figure, counts, stretches, points, steps, rows, lines)
 
 
-def _why(handed: Handed) -> str:
+def _why(handed: HandoverShare) -> str:
     if handed.is_own:
         return "what its device's whole track gives beyond this part of it"
     return "its side of the stretch across a binding" if sum(handed.parts) > 0 else "a binding splits this stretch"

@@ -18,7 +18,7 @@ from mileage.days.day import DayKey
 from mileage.days.store import Store
 from mileage.db.database import select, snapshot
 from mileage.distance.figure import grade
-from mileage.jobs import job_settling
+from mileage.jobs import job_updates
 from mileage.reports import month_sums
 from mileage.reports.month_sums import Sums
 from mileage.timeline import rented, vehicle_days
@@ -40,7 +40,7 @@ WHERE vehicle_key = ? AND source = ? AND stat_date BETWEEN ? AND ?"""
 _decode = json.Decoder(list[tuple[str, str, str, date, int, int, int, int | None, int | None, int | None]]).decode
 
 
-class Vehicle(Struct, gc=False):
+class VehicleStatus(Struct, gc=False):
     """One vehicle as one source sees it. `quality` and `last_day_km` are those of `last_date`."""
 
     vehicle: str
@@ -67,7 +67,7 @@ class Fleet(Struct):
     first: date
     last: date
     date: date
-    vehicles: list[Vehicle]
+    vehicles: list[VehicleStatus]
     now_ms: int
 
 
@@ -75,7 +75,7 @@ def fleet(store: Store, scope: Scope, now_ms: int, period: tuple[date, date] | N
     """With no period, it is this month, and attention also covers each vehicle's newest day."""
     if scope.customer and period:
         raise MileageError("a customer's token gets a period's km from the days")
-    job_settling.try_settling(store)
+    job_updates.try_updating(store)
     with snapshot(store.engine) as connection:
         whole = _read(connection, store.calendar, now_ms, period)
         if scope.customer:
@@ -85,9 +85,11 @@ def fleet(store: Store, scope: Scope, now_ms: int, period: tuple[date, date] | N
         return whole
 
 
-def _held_now(store: Store, connection: sa.Connection, scope: Scope, whole: Fleet, now_ms: int) -> Iterator[Vehicle]:
+def _held_now(
+    store: Store, connection: sa.Connection, scope: Scope, whole: Fleet, now_ms: int
+) -> Iterator[VehicleStatus]:
     """Those that have reported since the customer got them, with only its own km and positions."""
-    rows, first = defaultdict[str, list[Vehicle]](list), whole.first
+    rows, first = defaultdict[str, list[VehicleStatus]](list), whole.first
     for row in whole.vehicles:
         report_ms = round(row.last_report.timestamp() * 1000)
         if any(start <= report_ms < end for start, end in scope.during(row.vehicle, now_ms, now_ms + 1)):
@@ -114,7 +116,7 @@ def _held_now(store: Store, connection: sa.Connection, scope: Scope, whole: Flee
             yield row
 
 
-def _without_bound_keys(connection: sa.Connection, rows: list[Vehicle], now_ms: int) -> Iterator[Vehicle]:
+def _without_bound_keys(connection: sa.Connection, rows: list[VehicleStatus], now_ms: int) -> Iterator[VehicleStatus]:
     """A key that is bound from a date keeps its earlier days, and is listed only where they count."""
     bound = bindings.histories(connection, (row.vehicle for row in rows))
     for row in rows:
@@ -145,7 +147,7 @@ def _read(connection: sa.Connection, calendar: Calendar, now_ms: int, period: tu
             judged = sums.plus(Sums.of_day(day_m, flags))
         verdict = grade(flags), _attention(last_ms < silent_before_ms, _lacks_vin(vehicle), *judged[2:])
         seen, km = (lat, lon, calendar.wall_time(last_ms), day), (day_m / 1000, today_m / 1000, month_m / 1000)
-        vehicles.append(Vehicle(vehicle, source, plate, *seen, *km, *verdict, sums[0] / 1000, sums[1], sums[2]))
+        vehicles.append(VehicleStatus(vehicle, source, plate, *seen, *km, *verdict, sums[0] / 1000, sums[1], sums[2]))
     return Fleet(first, last, today, vehicles, now_ms)
 
 

@@ -15,14 +15,14 @@ from mileage.db import labels
 from mileage.db.database import KEYS_PER_QUERY, snapshot
 from mileage.distance.figure import GRADES
 from mileage.jobs import job_list
-from mileage.reports.fleet import NEEDS, Fleet, Vehicle
+from mileage.reports.fleet import NEEDS, Fleet, VehicleStatus
 from mileage.vehicles.register import Register
 
 COLUMNS = [
     *("vehicle", "plate", "name", "source", "period_km", "days", "poor_days", "attention"),
     *("today_km", "last_report", "last_day_km", "quality", "job", "done_km", "left_km", "eta"),
 ]
-ORDERS: dict[str, Callable[[Vehicle], Any]] = {
+ORDERS: dict[str, Callable[[VehicleStatus], Any]] = {
     "vehicle": lambda row: natural(row.plate or row.vehicle),
     "source": lambda row: row.source,
     "period_km": lambda row: row.period_km,
@@ -35,7 +35,7 @@ ORDERS: dict[str, Callable[[Vehicle], Any]] = {
 }
 
 
-class Wanted(NamedTuple):
+class FleetFilter(NamedTuple):
     search: str = ""
     attention: str | None = None
     source: str | None = None
@@ -46,7 +46,7 @@ class Wanted(NamedTuple):
     offset: int = 0
 
 
-def listed(store: Store, scope: Scope, whole: Fleet, wanted: Wanted) -> dict[str, Any]:
+def listed(store: Store, scope: Scope, whole: Fleet, wanted: FleetFilter) -> dict[str, Any]:
     """`totals` are of every page, and `counts` are of what each kind of attention would select."""
     if scope.customer and wanted.group is not None:
         raise MileageError("a customer's token sees no groups")
@@ -66,7 +66,7 @@ def listed(store: Store, scope: Scope, whole: Fleet, wanted: Wanted) -> dict[str
             rows = sorted(rows, key=ORDERS[wanted.sort.lstrip("-")], reverse=wanted.sort.startswith("-"))
         page = rows[wanted.offset : (end := wanted.offset + (wanted.limit or len(rows)))]
         keys = [row.vehicle for row in page] if len(page) <= KEYS_PER_QUERY else None
-        names = {} if scope.customer else labels.current(connection, labels.Kind.NAME, keys)
+        names = {} if scope.customer else labels.current(connection, labels.LabelKind.NAME, keys)
         on_jobs = job_list.of_vehicles(store, connection, scope, [row.vehicle for row in page], whole.now_ms)
     for row in page if names or on_jobs else ():
         row.name, row.job = names.get(row.vehicle, ""), on_jobs.get(row.vehicle)
@@ -82,7 +82,7 @@ def listed(store: Store, scope: Scope, whole: Fleet, wanted: Wanted) -> dict[str
     }
 
 
-def as_row(vehicle: Vehicle) -> dict[str, Any]:
+def as_row(vehicle: VehicleStatus) -> dict[str, Any]:
     """For a file."""
     last_report = vehicle.last_report.isoformat(timespec="seconds")
     job = {name: vehicle.job and vehicle.job[name] for name in ("id", "done_km", "left_km", "eta")}
@@ -95,7 +95,7 @@ def natural(text: str) -> str:
     return re.sub(r"\d+", lambda digits: digits[0].zfill(20), text.casefold())
 
 
-def _found(rows: list[Vehicle], typed: str, register: Register | None) -> list[Vehicle]:
+def _found(rows: list[VehicleStatus], typed: str, register: Register | None) -> list[VehicleStatus]:
     if not (text := letters(typed)):
         return [row for row in rows if typed in row.vehicle or typed in row.plate]
     labelled = register.containing(text) if register else set()
@@ -105,9 +105,9 @@ def _found(rows: list[Vehicle], typed: str, register: Register | None) -> list[V
     ]
 
 
-def _totals(whole: Fleet, rows: list[Vehicle]) -> list[dict[str, Any]]:
+def _totals(whole: Fleet, rows: list[VehicleStatus]) -> list[dict[str, Any]]:
     """One for each source, since two may have seen the same drive."""
-    by_source = defaultdict[str, list[Vehicle]](list)
+    by_source = defaultdict[str, list[VehicleStatus]](list)
     for row in rows:
         by_source[row.source].append(row)
     return [

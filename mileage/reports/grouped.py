@@ -181,7 +181,7 @@ def _label(by: By, selection: Selection, day: date) -> str:
 
 def _by_group(connection: sa.Connection, rows: Iterable[Row]) -> Iterator[Row]:
     groups, sums, spellings = (
-        labels.current(connection, labels.Kind.GROUP),
+        labels.current(connection, labels.LabelKind.GROUP),
         dict[tuple[str, str], Row](),
         dict[str, str](),
     )

@@ -7,7 +7,7 @@ from typing import Any
 
 from mileage.core.point import Point
 from mileage.days.day import Spans
-from mileage.distance.itinerary import STOP, Spell, spells
+from mileage.distance.itinerary import STOP, ItineraryItem, spells
 from mileage.distance.pieces import END_MS
 from mileage.distance.stretches import ADJUSTED, METHODS
 from mileage.timeline import geojson, rented
@@ -34,7 +34,7 @@ def features(
         is_before = periods is None and time_ms < calendar.midnight_ms(day)
         return metres / 1000 if is_before and (metres := source.odometer_m(time_ms)) else None
 
-    def feature(spell: Spell) -> dict[str, Any]:
+    def feature(spell: ItineraryItem) -> dict[str, Any]:
         ends_ms = spell.pieces[0].start_ms, spell.pieces[-1].end_ms
         parts = [*map(sum, zip(*(piece.as_parts(calendar.midnight_ms(day)) for piece in spell.pieces), strict=True))]
         measured_m = sum(piece.metres - piece.guessed_m for piece in spell.pieces if piece.by_odometer)

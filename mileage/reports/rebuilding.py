@@ -10,7 +10,7 @@ from mileage.changes import revisions, sequencer
 from mileage.days.store import Store
 from mileage.db.database import BY_VEHICLE, batched, select_in, transaction
 from mileage.db.retry import retrying
-from mileage.jobs import job_progress, job_settling
+from mileage.jobs import job_progress, job_updates
 from mileage.jobs.rules.job import Progress
 from mileage.reports import fleet_summary, report_schema
 from mileage.vehicles import vehicle_schema
@@ -27,7 +27,7 @@ class Difference(NamedTuple):
 
 def rebuild(store: Store, on_progress: Callable[[int, int], None] = lambda done, total: None) -> Iterator[Difference]:
     """A vehicle that changes meanwhile is rebuilt too, but its differences are not told."""
-    job_settling.settle(store, job_settling.ALL)
+    job_updates.update_due(store, job_updates.ALL)
     with store.engine.connect() as connection:
         with_jobs = set(job_progress.every_vehicle(connection))
         every = sorted({*connection.scalars(sa.select(vehicle_schema.vehicles.c.vehicle_key)), *with_jobs})
@@ -35,7 +35,7 @@ def rebuild(store: Store, on_progress: Callable[[int, int], None] = lambda done,
         on_progress(number * VEHICLES_AT_ONCE, len(every))
         retrying(sequencer.summarise, store)
         yield from retrying(_summaries, store, list(some))
-        for derived, was_settled in job_settling.redo(store, [vehicle for vehicle in some if vehicle in with_jobs]):
+        for derived, was_settled in job_updates.redo(store, [vehicle for vehicle in some if vehicle in with_jobs]):
             now = {each.job.id: each for each in derived.queue}
             for name in sorted({*derived.before, *now}) if was_settled else ():
                 if (pair := (derived.before.get(name), now.get(name)))[0] != pair[1]:

@@ -31,7 +31,7 @@ class Fault(StrEnum):
 
 
 @dataclass
-class Vehicle:
+class SimulatedVehicle:
     number: int
     fault: Fault
     true_km: dict[date, float] = field(default_factory=lambda: defaultdict(float))
@@ -51,7 +51,7 @@ class Fleet:
         self, size: int, calendar: Calendar, start_ms: int, duration_s: int, interval_s: int = 10, seed: int = 0
     ) -> None:
         faults = list(Fault)
-        self.vehicles = [Vehicle(number + 1, faults[number % len(faults)]) for number in range(size)]
+        self.vehicles = [SimulatedVehicle(number + 1, faults[number % len(faults)]) for number in range(size)]
         self.points_each = duration_s // interval_s
         self._calendar, self._start_ms, self._interval_s, self._seed = calendar, start_ms, interval_s, seed
 
@@ -60,7 +60,7 @@ class Fleet:
         for _, event in heapq.merge(*map(self._received, self.vehicles[:first]), key=itemgetter(0)):
             yield event
 
-    def _received(self, vehicle: Vehicle) -> Iterator[tuple[int, Event]]:
+    def _received(self, vehicle: SimulatedVehicle) -> Iterator[tuple[int, Event]]:
         rng, (key, phone) = random.Random(f"{self._seed}/{vehicle.number}/radio"), vehicle.identity
         loses = vehicle.fault in (Fault.OUTAGES, Fault.NO_VIN)
         stored: list[Point] = []
@@ -78,7 +78,7 @@ class Fleet:
         for sent in stored:
             yield time_ms, (JT808, key, phone, sent)
 
-    def _drive(self, vehicle: Vehicle) -> Iterator[Point]:
+    def _drive(self, vehicle: SimulatedVehicle) -> Iterator[Point]:
         """Drives and stops by turns, on winding roads around the depot."""
         rng, step_s = random.Random(f"{self._seed}/{vehicle.number}"), self._interval_s
         north, east, heading = rng.uniform(-9000, 9000), rng.uniform(-9000, 9000), rng.uniform(0, math.tau)

@@ -11,7 +11,7 @@ from mileage.days import day_table
 from mileage.days.store import Store
 from mileage.db import labels
 from mileage.db.database import transaction
-from mileage.db.labels import Kind, Label
+from mileage.db.labels import Label, LabelKind
 from mileage.events import event_table
 from mileage.timeline import trips, zone_outlines
 from mileage.timeline.trips import Purpose
@@ -29,7 +29,7 @@ def set_priority(store: Store, author: log.Author, vehicle: str | None, sources:
     with transaction(store.engine) as connection:
         what = ", then ".join(names) or "no order"
         entry = log.append(connection, author, "priority", what, vehicle_key=vehicle)
-        labels.write(connection, entry, [Label(Kind.PRIORITY, vehicle or labels.FLEET, " ".join(names))])
+        labels.write(connection, entry, [Label(LabelKind.PRIORITY, vehicle or labels.FLEET, " ".join(names))])
         known = day_table.sources_with_rows(connection, [vehicle]) if vehicle else day_table.every_source(connection)
         kinds = {name.lower() for row in event_table.sources(connection).values() for name in (row.provider, row.kind)}
     unknown = (name for name in names if name not in {*known, *kinds})
@@ -47,7 +47,7 @@ def mark_trip(store: Store, author: log.Author, number: int, purpose: Purpose, n
         aliases = trips.aliases_at(bindings.ever_bound_to(connection, vehicle), vehicle, trip.start_ms)
         keys = [vehicle, *aliases]  # so that it follows their points
         labels.write(
-            connection, entry, [Label(Kind.PURPOSE, key, value, trip.start_ms, trip.end_ms, note) for key in keys]
+            connection, entry, [Label(LabelKind.PURPOSE, key, value, trip.start_ms, trip.end_ms, note) for key in keys]
         )
     return Done(entry, [])
 

@@ -12,16 +12,16 @@ from mileage.core.rules import EstimateRules
 from mileage.corrections import correction_table
 from mileage.days import day_table
 from mileage.days.day import DayKey, Spans
-from mileage.distance.course import Pieces
 from mileage.distance.estimate import Estimate
 from mileage.distance.figure import ABOUT_GUESSES, figure
 from mileage.distance.gps import has_fix
+from mileage.distance.piece_sequence import Pieces
 from mileage.distance.pieces import BEGINNING_MS, END_MS, Piece, Position
 from mileage.distance.summary import Summary
 from mileage.timeline.day_figures import DayFigure
 from mileage.timeline.source_timeline import FIRST_PAGE_DAYS
 from mileage.timeline.timeline import Timeline
-from mileage.timeline.vehicle_days import Vehicle
+from mileage.timeline.vehicle_days import VehicleDays
 
 
 class Reports(NamedTuple):
@@ -45,7 +45,7 @@ class Fix(NamedTuple):
     position: Position
 
 
-def timeline_of(vehicle: Vehicle, periods: Spans) -> Timeline:
+def timeline_of(vehicle: VehicleDays, periods: Spans) -> Timeline:
     """Without the sources that did not report in the periods, unless their silences decide what is billed."""
     whole = Timeline(vehicle)
     if len(whole.sources) < 2:

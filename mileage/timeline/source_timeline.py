@@ -14,15 +14,15 @@ from mileage.corrections import correction_table
 from mileage.days import day_table
 from mileage.days.day import Day, DayKey
 from mileage.distance import dashboard
-from mileage.distance.course import Course, Page
 from mileage.distance.day_pieces import Outline
 from mileage.distance.estimate import Estimate
 from mileage.distance.handover import carved
 from mileage.distance.parts import NOTABLE_MM, Flag
+from mileage.distance.piece_sequence import Page, PieceSequence
 from mileage.distance.pieces import BEGINNING_MS, END_MS, Piece, Position, total_m
 from mileage.distance.summary import Summary
 from mileage.timeline import stored_timelines
-from mileage.timeline.vehicle_days import Adjusted, Vehicle
+from mileage.timeline.vehicle_days import Adjusted, VehicleDays
 
 FIRST_PAGE_DAYS, PAGE_DAYS, TRACKS_AT_ONCE = 3, 40, 32
 KEPT_PAGES = 2
@@ -37,11 +37,11 @@ class _Reported(NamedTuple):
 
 
 class SourceTimeline:
-    def __init__(self, vehicle: Vehicle, source: str) -> None:
+    def __init__(self, vehicle: VehicleDays, source: str) -> None:
         self.source, self.sides, self._vehicle = source, vehicle.sides[source], vehicle
         self._days, self._tracks = dict[DayKey, Day](), dict[DayKey, Callable[[DayKey], list[Point]]]()
         self._pages = deque[tuple[dict[DayKey, Day], Page]](maxlen=KEPT_PAGES)
-        self._course = Course(self._page_at, self._points, self._refined)
+        self._course = PieceSequence(self._page_at, self._points, self._refined)
         self.pieces = self._course.pieces
 
     def reach(self, from_ms: int, until_ms: int) -> tuple[date, date]:

@@ -15,13 +15,13 @@ from mileage.days.day import Day, DayKey
 from mileage.days.store import Store
 from mileage.distance import dashboard
 from mileage.distance.between_days import Share
-from mileage.distance.timeline import Cut, MeasuredDay, Place, Timeline, cuts
+from mileage.distance.run_of_days import Cut, MeasuredDay, Place, RunOfDays, cuts
 
 
 class Checked(NamedTuple):
     reading: Correction
     source: str
-    timeline: Timeline
+    timeline: RunOfDays
     place: Place
     check: dashboard.Check | None
     """None for a first reading."""
@@ -51,7 +51,7 @@ def checked(
     dates = {source: [day.date for day in some] for source, some in by_source.items()}
     values = as_dashboard(readings)
     for source, some in by_source.items():
-        timeline, sums_m = Timeline(some), Counter[tuple[date, int, int]]()
+        timeline, sums_m = RunOfDays(some), Counter[tuple[date, int, int]]()
         for each in (each for each in adjustments if each.source == source):
             sums_m[calendar.date_of(each.from_ms), each.from_ms, each.until_ms] += each.value_m
         adjusted = [dashboard.Adjustment(*day, metres) for day, metres in sums_m.items()]

@@ -15,7 +15,7 @@ from mileage.distance.pieces import Piece
 from mileage.timeline import day_figures, vehicle_days
 from mileage.timeline.day_figures import ADJUSTED, GUESSED, DayFigure
 from mileage.timeline.source_timeline import SourceTimeline
-from mileage.timeline.vehicle_days import Adjusted, Vehicle
+from mileage.timeline.vehicle_days import Adjusted, VehicleDays
 
 LOOK_BACK = timedelta(31)
 """For a source's day before. Without one, the day is spliced piece by piece, which only takes longer."""
@@ -23,7 +23,7 @@ ONE_DAY = timedelta(1)
 
 
 class Timeline:
-    def __init__(self, vehicle: Vehicle) -> None:
+    def __init__(self, vehicle: VehicleDays) -> None:
         self.sources = {name: SourceTimeline(vehicle, name) for name in vehicle.sides}
         self.vehicle, self.key, self.calendar = vehicle, vehicle.key, vehicle.store.calendar
         self._is_merged = len(self.sources) != 1

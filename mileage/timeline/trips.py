@@ -21,7 +21,7 @@ from mileage.db import faults, labels
 from mileage.db.database import snapshot, transaction
 from mileage.db.labels import Label
 from mileage.db.retry import retrying
-from mileage.distance.course import Pieces
+from mileage.distance.piece_sequence import Pieces
 from mileage.distance.pieces import BEGINNING_MS, END_MS, Piece
 from mileage.distance.trips import Trip, trips
 from mileage.reports.daily import Selection
@@ -194,7 +194,7 @@ def _marks(connection: sa.Connection, vehicle: str) -> list[Label]:
     histories = bindings.ever_bound_to(connection, vehicle)
     had, marks = (
         partial(aliases_at, histories, vehicle),
-        labels.read(connection, labels.Kind.PURPOSE, [vehicle, *histories]),
+        labels.read(connection, labels.LabelKind.PURPOSE, [vehicle, *histories]),
     )
     return [mark for mark in marks if mark.vehicle_key in (vehicle, *had(mark.from_ms), *had(mark.until_ms - 1))]
 

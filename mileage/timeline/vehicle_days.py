@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from msgspec import json
 
 from mileage.corrections import correction_table
-from mileage.corrections.correction_table import Correction, Kind
+from mileage.corrections.correction_table import Correction, CorrectionKind
 from mileage.days import day_rows, day_schema, day_table
 from mileage.days.day import MARK, Day, DayKey
 from mileage.days.store import Store
@@ -93,7 +93,7 @@ class ReadAhead:
         return live | day_table.unpacked(self._connection, [each for each in keyed if each[0] not in live])
 
 
-class Vehicle(NamedTuple):
+class VehicleDays(NamedTuple):
     """The connection must be a snapshot."""
 
     store: Store
@@ -105,7 +105,7 @@ class Vehicle(NamedTuple):
     adjustments: list[Correction]
     ahead: ReadAhead | None
 
-    def only(self, sources: Sequence[str]) -> "Vehicle":
+    def only(self, sources: Sequence[str]) -> "VehicleDays":
         return self._replace(sides={name: sides for name, sides in self.sides.items() if name in sources})
 
     def figures(self, source: str, first: date, last: date) -> list[DayFigure]:
@@ -155,21 +155,22 @@ def read(
     keys: Sequence[str],
     sources: Sequence[str] | None = None,
     period: tuple[date, date] | None = None,
-) -> Iterator[Vehicle]:
+) -> Iterator[VehicleDays]:
     """With these sources, or else all that each has. The days of the period are read ahead."""
     for some in map(list, batched(keys, VEHICLES_AT_ONCE)):
         known: Sources = dict.fromkeys(some, dict.fromkeys(sources or (), (date.min, date.max)))
         known = day_table.sources_by_vehicle(connection, some) if sources is None else known
         several = [key for key in some if len(known[key]) > 1]
-        given = labels.current(connection, labels.Kind.PRIORITY, [*several, labels.FLEET]) if several else {}
+        given = labels.current(connection, labels.LabelKind.PRIORITY, [*several, labels.FLEET]) if several else {}
         readings, adjustments = (
-            correction_table.read(connection, kind, some) for kind in (Kind.READING, Kind.ADJUSTMENT)
+            correction_table.read(connection, kind, some)
+            for kind in (CorrectionKind.READING, CorrectionKind.ADJUSTMENT)
         )
         ahead = period and ReadAhead(connection, known, period[0] - MARGIN, period[1] + MARGIN)
         sides = handover_sides.of_vehicles(connection, some)
         for key in some:
             ordered = {name: sides[key, name] for name in by_priority(given, key, known[key])}
-            yield Vehicle(store, connection, key, ordered, readings[key], adjustments[key], ahead)
+            yield VehicleDays(store, connection, key, ordered, readings[key], adjustments[key], ahead)
         if ahead:
             ahead.release()
 

@@ -12,8 +12,8 @@ from mileage.days import day_table
 from mileage.days.day import DayKey
 from mileage.days.transaction import DayTransaction
 from mileage.distance import handover
-from mileage.distance.course import Course, Page, Pieces
-from mileage.distance.handover import Handed, Side
+from mileage.distance.handover import HandoverShare, Side
+from mileage.distance.piece_sequence import Page, Pieces, PieceSequence
 from mileage.vehicles import bindings, handover_sides
 from mileage.vehicles.bindings import History
 from mileage.vehicles.devices import Device
@@ -111,7 +111,7 @@ def _book(tx: DayTransaction, tracks: set[_Track]) -> None:
     for vehicle, source in sorted(tracks):
         tx.load(key for key in day_table.keys_of(tx.connection, vehicle, date.min, date.max) if key.source == source)
         own = sorted(key for key in tx.days if key[1:] == (source, vehicle))
-        wanted = defaultdict[DayKey, tuple[Handed, ...]](tuple)
+        wanted = defaultdict[DayKey, tuple[HandoverShare, ...]](tuple)
         for day, handed in _handed(tx, own, handover_sides.of_vehicles(tx.connection, [vehicle])[vehicle, source]):
             wanted[DayKey(day, source, vehicle)] += (handed,)
         for key in {*own, *wanted}:
@@ -120,7 +120,7 @@ def _book(tx: DayTransaction, tracks: set[_Track]) -> None:
                 changed.handed, changed.written_s = wanted[key], changed.written_s or tx.now_s
 
 
-def _handed(tx: DayTransaction, keys: list[DayKey], sides: list[Side]) -> Iterator[tuple[date, Handed]]:
+def _handed(tx: DayTransaction, keys: list[DayKey], sides: list[Side]) -> Iterator[tuple[date, HandoverShare]]:
     """What is spread over a day's own pieces changes the silences among them, so that is found first."""
     more_m = Counter[date]()
     for day, handed in handover.handed(_pieces(tx, keys, more_m), sides, tx.store.calendar) if sides else ():
@@ -134,4 +134,4 @@ def _pieces(tx: DayTransaction, keys: list[DayKey], more_m: Counter[date]) -> Pi
         tx.days[key].outline(key, tx.summary(key), tx.rules(tx.days[key]), calendar, more_m[key.date]) for key in keys
     )
     page = Page([outline for outline in found if outline])
-    return Course(lambda _: page, lambda day: tx.points(by_date[day.date])).pieces
+    return PieceSequence(lambda _: page, lambda day: tx.points(by_date[day.date])).pieces

@@ -11,7 +11,7 @@ from mileage.days.store import Store
 from mileage.days.transaction import DayTransaction, day_transaction
 from mileage.db import labels
 from mileage.db.database import batched
-from mileage.db.labels import Kind, Label
+from mileage.db.labels import Label, LabelKind
 from mileage.db.retry import retrying
 from mileage.vehicles import bindings, plate_keys, plates
 
@@ -31,7 +31,7 @@ def _requeue(tx: DayTransaction, vehicles: Iterable[str]) -> None:
         newest = {key.source: key for key in day_table.keys_of(tx.connection, vehicle, date.min, date.max)}.values()
         tx.load(newest)
         for key in newest:
-            tx.tidy(key)
+            tx.rewrite(key)
             tx.requeued.add(key)
 
 
@@ -72,7 +72,7 @@ def _write_new(tx: DayTransaction, seen: Mapping[str, list[tuple[int, str]]], no
     for vehicle, some in sightings.items():
         for time_ms, plate in sorted(some):
             if plate != (shown := known.at(vehicle, time_ms)) and letters(plate) != letters(shown):
-                new.append(Label(Kind.PLATE, vehicle, plate, time_ms, note=note))
+                new.append(Label(LabelKind.PLATE, vehicle, plate, time_ms, note=note))
                 known.history[vehicle] = sorted([*known.history.get(vehicle, ()), (time_ms, plate)])
     labels.write(tx.connection, tx.entry, new)
     return new

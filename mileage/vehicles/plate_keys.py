@@ -16,7 +16,7 @@ from mileage.days import day_table
 from mileage.days.transaction import DayTransaction
 from mileage.db import labels
 from mileage.db.database import insert_missing, select_in
-from mileage.db.labels import Kind
+from mileage.db.labels import LabelKind
 from mileage.distance.pieces import END_MS
 from mileage.events import event_schema, event_table
 from mileage.vehicles import bindings, plates, rebinding
@@ -47,7 +47,7 @@ def follow_register(tx: DayTransaction, vehicles: list[str]) -> None:
     """After these vehicles' plates or aliases have changed."""
     if vehicles and event_table.tenant(tx.connection):
         event_table.lock(tx.connection)
-        numbers = {letters(label.value) for label in labels.read(tx.connection, Kind.PLATE, vehicles)}
+        numbers = {letters(label.value) for label in labels.read(tx.connection, LabelKind.PLATE, vehicles)}
         numbers |= {letters(each.plate) for each in bindings.to_vehicles(tx.connection, vehicles)}
         bound = {each.key for each in bindings.to_vehicles(tx.connection, vehicles)}
         follow(tx, (key for key in every_key(tx.connection) if key in bound or key.rpartition(":")[2] in numbers))

@@ -29,7 +29,7 @@ def read(connection: sa.Connection, vehicles: list[str] | None = None) -> Plates
     query = sa.select(table.vin, table.from_ms, table.plate).where(table.plate != "").order_by(table.plate)
     for vin, from_ms, plate in connection.execute(query if vehicles is None else query.where(table.vin.in_(vehicles))):
         found[vin][from_ms] = plate
-    for label in labels.read(connection, labels.Kind.PLATE, vehicles):
+    for label in labels.read(connection, labels.LabelKind.PLATE, vehicles):
         found[label.vehicle_key][label.from_ms] = label.value
     return Plates({vehicle: sorted(history.items()) for vehicle, history in found.items()})
 
@@ -42,7 +42,7 @@ class Holders:
         query = sa.select(table.vin, table.from_ms, table.plate).where(table.plate != "").order_by(table.plate)
         for vin, from_ms, plate in connection.execute(query):
             histories[vin][from_ms] = plate, ""
-        for vin, history in labels.histories(connection, labels.Kind.PLATE).items():
+        for vin, history in labels.histories(connection, labels.LabelKind.PLATE).items():
             histories[vin] |= {label.from_ms: (label.value, label.note) for label in history}
         self._periods = defaultdict[str, list[tuple[int, int, str, str]]](list)
         for vin, steps in histories.items():

@@ -5,10 +5,10 @@ from datetime import date
 from mileage.core.errors import MileageError
 from mileage.corrections import correction_table
 from mileage.corrections.booking import book, follow_readings
-from mileage.corrections.correction_table import Kind
+from mileage.corrections.correction_table import CorrectionKind
 from mileage.days import day_table, owners
 from mileage.days.day import DayKey
-from mileage.days.day_boundaries import settle
+from mileage.days.day_boundaries import assign_boundaries
 from mileage.days.transaction import DayTransaction
 from mileage.jobs import job_schema, job_table
 from mileage.vehicles import bindings, handovers
@@ -38,7 +38,10 @@ def _move_corrections(tx: DayTransaction, keys: list[str]) -> set[str]:
     """A key's readings and adjustments go where its points go. Returns the vehicles that lose or gain one."""
     changed = set()
     for row in (row for key in keys for row in correction_table.find(tx.connection, vehicle_key=key)):
-        if row.kind != Kind.EXCLUSION and (owner := billed_to(tx, row.vehicle_key, row.from_ms)) != row.billed_to:
+        if (
+            row.kind != CorrectionKind.EXCLUSION
+            and (owner := billed_to(tx, row.vehicle_key, row.from_ms)) != row.billed_to
+        ):
             correction_table.bill_to(tx.connection, row.entry, owner)
             changed |= {owner, row.billed_to}
     tx.reload_corrections()
@@ -64,7 +67,7 @@ def _follow_bindings(tx: DayTransaction, names: list[str]) -> int:
                 billed.rules_id = tx.days[key].rules_id
     for key in sorted(touched):
         tx.refold(key)
-    settle(tx, touched, handed_over=())
+    assign_boundaries(tx, touched, handed_over=())
     return len(moves)
 
 

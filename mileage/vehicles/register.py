@@ -14,7 +14,7 @@ from mileage.core.errors import NotFound
 from mileage.core.identity import bare_phone, is_phone_key, is_plate_key, is_printable, letters
 from mileage.days import day_schema, day_table
 from mileage.db import labels
-from mileage.db.labels import Kind
+from mileage.db.labels import LabelKind
 from mileage.distance.pieces import END_MS
 from mileage.vehicles import bindings, plates, vehicle_keys, vehicle_schema
 from mileage.vehicles.nearest import suggestion
@@ -83,14 +83,14 @@ class Register:
 
     def rows(self, only: list[str] | None = None) -> Iterator[dict[str, Any]]:
         """One for each plate, alias and terminal, in the form that the register loads from."""
-        names, groups = (labels.current(self._connection, kind) for kind in (Kind.NAME, Kind.GROUP))
+        names, groups = (labels.current(self._connection, kind) for kind in (LabelKind.NAME, LabelKind.GROUP))
         entries = defaultdict[str, list[tuple[int, str, str]]](list)
         for vehicle, history in plates.read(self._connection).history.items():
             entries[vehicle] += [(from_ms, "", plate) for from_ms, plate in history]
         for binding in (each for history in bindings.read_all(self._connection).values() for each in history):
             entries[binding.vin] += [(binding.from_ms, binding.key, "")] * (not is_plate_key(binding.key))
         terminals = defaultdict[str, list[str]](list)
-        for label in labels.read(self._connection, Kind.TERMINAL):
+        for label in labels.read(self._connection, LabelKind.TERMINAL):
             terminals[label.vehicle_key].append(label.value)
         nothing = 0, "", ""
         shown = self._connection.scalars(sa.select(day_schema.days.c.vehicle_key).filter_by(counted_in=None).distinct())
@@ -103,7 +103,7 @@ class Register:
                 yield dict(zip(COLUMNS, values, strict=True))
 
     def in_group(self, typed: str) -> list[str]:
-        groups = labels.current(self._connection, Kind.GROUP)
+        groups = labels.current(self._connection, LabelKind.GROUP)
         if found := sorted(vehicle for vehicle, group in groups.items() if letters(group) == letters(typed)):
             return found
         raise NotFound(f"no vehicle is in the group {typed[:70]!r}: `mileage vehicles` lists the groups")
@@ -123,7 +123,7 @@ class Register:
             for each in bound:
                 found["phone " * bool(each.phone) + letters(each.key)][alias].append((each.from_ms, each.vin))
                 found[letters(each.device_id)]["device id"].append((each.from_ms, each.vin))
-        for vehicle, name in labels.current(self._connection, Kind.NAME).items():
+        for vehicle, name in labels.current(self._connection, LabelKind.NAME).items():
             found[letters(name)]["name"].append((0, vehicle))
         return {text: dict(kinds) for text, kinds in found.items() if text}
 

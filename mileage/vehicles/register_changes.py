@@ -14,16 +14,16 @@ from mileage.days.store import Store
 from mileage.days.transaction import day_transaction
 from mileage.db import labels
 from mileage.db.database import snapshot, transaction
-from mileage.db.labels import Kind, Label
+from mileage.db.labels import Label, LabelKind
 from mileage.db.retry import retrying
-from mileage.inputs.sheets.register_file import Entry
+from mileage.inputs.sheets.register_file import RegisterEntry
 from mileage.vehicles import binding_changes, plates
 from mileage.vehicles.bindings import ALWAYS, Binding, of_key
 from mileage.vehicles.plate_changes import show_anew
 from mileage.vehicles.register import Register
 
 
-def enter(store: Store, author: log.Author, entry: Entry, only_new: bool = False) -> Done:
+def enter(store: Store, author: log.Author, entry: RegisterEntry, only_new: bool = False) -> Done:
     """With `only_new`, a vehicle that has a name, a group or a plate already is a `Conflict`."""
     if entry[1:4] == (None, None, None) and not (entry.aliases or entry.terminals):
         raise MileageError("there is nothing to enter: give a name, a group, a plate, an alias or a terminal")
@@ -31,7 +31,7 @@ def enter(store: Store, author: log.Author, entry: Entry, only_new: bool = False
     return _enter(store, author, entry, only_new)
 
 
-def enter_all(store: Store, author: log.Author, name: str, entries: Sequence[tuple[str, Entry]]) -> Done:
+def enter_all(store: Store, author: log.Author, name: str, entries: Sequence[tuple[str, RegisterEntry]]) -> Done:
     """Each comes with its place in the file. What stands already is passed over, so the file can be loaded again."""
     resolved, changes, faults = _resolved(store, entries), list[log.Change](), list[str]()
     with transaction(store.engine) as connection:
@@ -46,9 +46,9 @@ def enter_all(store: Store, author: log.Author, name: str, entries: Sequence[tup
     return Done(line, log.merged(changes))
 
 
-def _resolved(store: Store, entries: Sequence[tuple[str, Entry]]) -> dict[str, Entry]:
+def _resolved(store: Store, entries: Sequence[tuple[str, RegisterEntry]]) -> dict[str, RegisterEntry]:
     with snapshot(store.engine) as connection:
-        register, resolved = Register(connection, store.calendar), dict[str, Entry]()
+        register, resolved = Register(connection, store.calendar), dict[str, RegisterEntry]()
         for place, entry in entries:
             try:
                 resolved[place] = entry._replace(vehicle=register.or_new(entry.vehicle, entry.from_ms or 0))
@@ -57,7 +57,7 @@ def _resolved(store: Store, entries: Sequence[tuple[str, Entry]]) -> dict[str, E
     return resolved
 
 
-def _enter(store: Store, author: log.Author, entry: Entry, only_new: bool = False) -> Done:
+def _enter(store: Store, author: log.Author, entry: RegisterEntry, only_new: bool = False) -> Done:
     """Its bindings are parts of its line, or of its file's."""
     from_ms = entry.from_ms or store.calendar.midnight_ms(ALWAYS)
     line, wanted, moved = retrying(_label, store, author, entry, from_ms, only_new)
@@ -67,7 +67,7 @@ def _enter(store: Store, author: log.Author, entry: Entry, only_new: bool = Fals
 
 
 def _label(
-    store: Store, author: log.Author, entry: Entry, from_ms: int, only_new: bool
+    store: Store, author: log.Author, entry: RegisterEntry, from_ms: int, only_new: bool
 ) -> tuple[int, list[Binding], list[log.Change]]:
     """Returns its line in the log, the bindings that are yet to be made, and the days that a plate has moved."""
     with day_transaction(store, [entry.vehicle]) as tx:
@@ -76,15 +76,15 @@ def _label(
             raise Conflict(f"{vehicle} is in the register already: change it there")
         new = [
             Label(kind, vehicle, value)
-            for kind, value in ((Kind.NAME, entry.name), (Kind.GROUP, entry.group))
+            for kind, value in ((LabelKind.NAME, entry.name), (LabelKind.GROUP, entry.group))
             if value not in (None, labels.current(connection, kind, [vehicle]).get(vehicle, "")) and value is not None
         ]
         if entry.plate is not None and (from_ms, entry.plate) not in plates.read(connection, [vehicle]).history.get(
             vehicle, ()
         ):
-            new.append(Label(Kind.PLATE, vehicle, entry.plate, from_ms))
-        named = {label.value for label in labels.read(connection, Kind.TERMINAL, [vehicle])}
-        new += [Label(Kind.TERMINAL, vehicle, each) for each in entry.terminals if each not in named]
+            new.append(Label(LabelKind.PLATE, vehicle, entry.plate, from_ms))
+        named = {label.value for label in labels.read(connection, LabelKind.TERMINAL, [vehicle])}
+        new += [Label(LabelKind.TERMINAL, vehicle, each) for each in entry.terminals if each not in named]
         wanted = [
             Binding(alias, from_ms, vehicle)
             for alias in entry.aliases
@@ -103,10 +103,12 @@ def _label(
             connection, author, "register", (", ".join(said) or "nothing new") + since, vehicle_key=vehicle
         )
         labels.write(connection, line, new)
-        show_anew(tx, [each.vehicle_key for each in new if each.kind == Kind.PLATE])
+        show_anew(tx, [each.vehicle_key for each in new if each.kind == LabelKind.PLATE])
     return line, wanted, tx.changes
 
 
 def _is_entered(connection: sa.Connection, vehicle: str) -> bool:
-    is_labelled = any(labels.current(connection, kind, [vehicle]).get(vehicle) for kind in (Kind.NAME, Kind.GROUP))
+    is_labelled = any(
+        labels.current(connection, kind, [vehicle]).get(vehicle) for kind in (LabelKind.NAME, LabelKind.GROUP)
+    )
     return is_labelled or bool(plates.read(connection, [vehicle]).history)

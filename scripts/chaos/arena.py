@@ -92,7 +92,7 @@ class Arena:
         """Since this stream began, if the bridge has run throughout."""
         return self.bridge.metric("mileage_bridge_records_total") - self._read_before
 
-    def aim(self) -> None:
+    def wait_for_points_in_flight(self) -> None:
         """Return at a moment when the bridge holds points that are not in the database yet."""
         self.in_flight = int(wait_for("points in flight", lambda: self.bridge.metric("mileage_bridge_buffered_points")))
 
@@ -108,7 +108,7 @@ class Arena:
             worker = self.random.choice(self.workers)
             worker.send(signal.SIGSTOP)
             if all(time.sleep(0.05) or self.stack.sql(locks) for _ in range(3)):  # type: ignore[func-returns-value]
-                self.aim()
+                self.wait_for_points_in_flight()
                 return worker
             worker.send(signal.SIGCONT)
         raise TimeoutError("no worker was caught in a transaction")

@@ -54,29 +54,29 @@ def worker_frozen_past_its_session(arena: Arena) -> None:
 def bridge_killed(arena: Arena) -> None:
     """The workers are held up first, so that a bridge that commits too early has had time to."""
     with arena.workers_frozen():
-        arena.aim()
+        arena.wait_for_points_in_flight()
         time.sleep(arena.random.uniform(1, 1.5))
         arena.bridge.kill()
     arena.bridge = arena.stack.start("bridge").ready()
 
 
 def second_bridge_joins_and_leaves(arena: Arena) -> None:
-    arena.aim()
+    arena.wait_for_points_in_flight()
     second = arena.stack.start("bridge", MILEAGE_SHARDS=str(arena.random.randint(1, 8))).ready()
     time.sleep(1)
-    arena.aim()
+    arena.wait_for_points_in_flight()
     assert second.stop() == 0
 
 
 def shard_count_changes(arena: Arena) -> None:
-    arena.aim()
+    arena.wait_for_points_in_flight()
     assert arena.bridge.stop() == 0
     arena.bridge = arena.stack.start("bridge", MILEAGE_SHARDS=str(arena.random.choice([1, 3, 5, 16]))).ready()
 
 
 def workers_go_1_4_1(arena: Arena) -> None:
     for count in (1, 4, 1, 2):
-        arena.aim()
+        arena.wait_for_points_in_flight()
         arena.scale(count)
 
 
@@ -87,7 +87,7 @@ def redis_flushed(arena: Arena) -> None:
 
 
 def redis_restarted(arena: Arena) -> None:
-    arena.aim()
+    arena.wait_for_points_in_flight()
     arena.stack.services.redis.stop(signal.SIGKILL)
     time.sleep(arena.random.uniform(0.5, 2))
     arena.stack.services.redis.start()
@@ -108,7 +108,7 @@ def mysql_killed(arena: Arena) -> None:
 
 
 def mysql_away(arena: Arena, away_s: float = 4) -> None:
-    arena.aim()
+    arena.wait_for_points_in_flight()
     rebalances = arena.bridge.log.read_text().count("Reading")
     arena.stack.services.mysql.stop()
     try:
@@ -129,7 +129,7 @@ def mysql_away_for_minutes(arena: Arena) -> None:
 
 
 def mysql_read_only(arena: Arena) -> None:
-    arena.aim()
+    arena.wait_for_points_in_flight()
     arena.stack.sql("SET GLOBAL super_read_only = ON")
     time.sleep(arena.random.uniform(2, 4))
     arena.stack.sql("SET GLOBAL read_only = OFF")
@@ -143,7 +143,7 @@ def mysql_table_full(arena: Arena) -> None:
     with suppress(DBAPIError):
         while True:
             stack.sql("INSERT INTO ballast SELECT filler FROM ballast")
-    arena.aim()
+    arena.wait_for_points_in_flight()
     stack.sql(f"CREATE TRIGGER no_room BEFORE INSERT ON {table} FOR EACH ROW INSERT INTO ballast VALUES ('')")
     try:
         wait_for("the bridge to say why", lambda: "is full" in fetch(arena.bridge.port, "/readyz")[1])
@@ -156,12 +156,12 @@ def mysql_table_full(arena: Arena) -> None:
 def mysql_restored_from_a_backup(arena: Arena) -> None:
     """Points keep coming throughout. The bridge is left running, or else it is restarted like the workers."""
     stack = arena.stack
-    arena.aim()
+    arena.wait_for_points_in_flight()
     backup = restoring.back_up(stack)
     offsets = "SELECT SUM(next_offset) FROM mileage_offset"
     at_the_backup = stack.sql(offsets)
     wait_for("points that the backup lacks", lambda: stack.sql(offsets) != at_the_backup)
-    arena.aim()
+    arena.wait_for_points_in_flight()
     arena.scale(0)
     restarts_the_bridge = arena.random.random() < 0.5
     if restarts_the_bridge:
@@ -174,14 +174,14 @@ def mysql_restored_from_a_backup(arena: Arena) -> None:
 
 
 def kafka_restarted(arena: Arena) -> None:
-    arena.aim()
+    arena.wait_for_points_in_flight()
     arena.stack.services.kafka.stop(arena.random.choice([signal.SIGKILL, signal.SIGTERM]))
     arena.stack.services.kafka.start()
 
 
 def upkeep_without_redis_locks(arena: Arena) -> None:
     """Another writer that knows nothing of Redis, so only the row locks keep it apart from the workers."""
-    arena.aim()
+    arena.wait_for_points_in_flight()
     store, stop = arena.database, time.monotonic() + 1.5
     (newest,) = arena.stack.sql("SELECT MAX(stat_date) FROM mileage_day")[0]
     while time.monotonic() < stop:

@@ -45,4 +45,4 @@ def _until_paused(arena: Arena) -> None:
     capacity = arena.stack.settings.mileage_buffer_points
     wait_for("a full buffer", lambda: arena.bridge.metric("mileage_bridge_buffered_points") >= capacity)
     time.sleep(PAUSE_AFTER_S + 0.1)
-    arena.aim()
+    arena.wait_for_points_in_flight()

@@ -19,7 +19,7 @@ def km(store, column="distance_km"):
 
 
 def tend(store, days_later=0):
-    while upkeep.tend(store, int(time.time()) + 1 + days_later * 86_400, upkeep.Tended(), timedelta(0)):
+    while upkeep.run_round(store, int(time.time()) + 1 + days_later * 86_400, upkeep.UpkeepProgress(), timedelta(0)):
         pass
 
 

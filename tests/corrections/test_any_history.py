@@ -13,7 +13,7 @@ from mileage.api.database import using
 from mileage.changes.log import Author
 from mileage.core.errors import MileageError
 from mileage.corrections import rows
-from mileage.corrections.correction_table import Correction, Kind
+from mileage.corrections.correction_table import Correction, CorrectionKind
 from mileage.reports.daily import Selection
 from mileage.reports.fleet import fleet
 from mileage.speed_map import speeds
@@ -50,7 +50,7 @@ class History:
         self.live.append(("jt808", key, points))
         self.arrived.append(self.live[-1])
         if self.bound or any(
-            row.kind == Kind.READING and 0 < points[0].time_ms - row.from_ms < DAY_MS
+            row.kind == CorrectionKind.READING and 0 < points[0].time_ms - row.from_ms < DAY_MS
             for row in self.corrections.values()
         ):
             tend(self.store)  # live points leave a reading's place, and a handover's last metres, to upkeep
@@ -88,18 +88,27 @@ class History:
         key, from_ms = self.random.choice(KEYS), self.instant()
         until_ms = from_ms + self.random.choice([300_000, 9 * HOUR_MS, 2 * DAY_MS])
         shown = map(self.store.calendar.show, (from_ms, until_ms))
-        self.enter(lambda: self.office.exclude(key, *shown, reason="x"), Kind.EXCLUSION, key, "", from_ms, until_ms)
+        self.enter(
+            lambda: self.office.exclude(key, *shown, reason="x"), CorrectionKind.EXCLUSION, key, "", from_ms, until_ms
+        )
 
     def read(self):
         key, time_ms, settles = self.random.choice(["van", "van", PHONE]), self.instant(), self.random.random() < 0.6
         km = 5000 + (time_ms - START_MS) // HOUR_MS * 4 + self.random.randrange(4)
         shown = self.store.calendar.show(time_ms)
-        row = Kind.READING, key, "", time_ms, time_ms, km * 1000, settles
+        row = CorrectionKind.READING, key, "", time_ms, time_ms, km * 1000, settles
         self.enter(lambda: self.office.add_reading(key, km, shown, settle=settles), *row)
 
     def adjust(self):
         key, offset, km = self.random.choice(KEYS), self.random.randrange(5), self.random.choice([-3, 7])
-        row = Kind.ADJUSTMENT, key, "jt808", START_MS + offset * DAY_MS, START_MS + (offset + 1) * DAY_MS, km * 1000
+        row = (
+            CorrectionKind.ADJUSTMENT,
+            key,
+            "jt808",
+            START_MS + offset * DAY_MS,
+            START_MS + (offset + 1) * DAY_MS,
+            km * 1000,
+        )
         self.enter(lambda: self.office.adjust(key, date(2026, 6, 1 + offset), km, reason="x", source="jt808"), *row)
 
     def undo_correction(self):
@@ -144,7 +153,7 @@ class History:
         """Excluded points are left out here, and never shown to the new database."""
         for first, vin in self.bound.items():
             bind(new, "139", first, vin, f"plate of {vin}")
-        exclusions = [row for row in self.corrections.values() if row.kind == Kind.EXCLUSION]
+        exclusions = [row for row in self.corrections.values() if row.kind == CorrectionKind.EXCLUSION]
 
         def counts(key, point):
             own = (row for row in exclusions if row.vehicle_key in (key, self.owner(key, point.time_ms)))
@@ -156,9 +165,9 @@ class History:
         for (source, key), points in tracks.items():
             if points:
                 put(new, points, key, source)
-        for row in (row for row in self.corrections.values() if row.kind != Kind.EXCLUSION):
+        for row in (row for row in self.corrections.values() if row.kind != CorrectionKind.EXCLUSION):
             with rows.correcting(new, row.vehicle_key) as tx:
-                action = "adjust" if row.kind == Kind.ADJUSTMENT else "settle"
+                action = "adjust" if row.kind == CorrectionKind.ADJUSTMENT else "settle"
                 rows.enter(tx, Author(), action, "", row._replace(billed_to=self.owner(row.vehicle_key, row.from_ms)))
 
 

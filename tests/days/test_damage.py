@@ -78,9 +78,9 @@ def test_more_bad_days_than_a_round_holds_are_logged_once_an_hour_and_never_seal
     with store.engine.begin() as connection:
         connection.execute(day_schema.chunks.update().values(data=b"\x01junk"))
     put(store, drive(1), "good")
-    done, logged = upkeep.Tended(), []
+    done, logged = upkeep.UpkeepProgress(), []
     for later_s in (0, 3560, 3600):
-        while upkeep.tend(store, now_s + later_s, done):
+        while upkeep.run_round(store, now_s + later_s, done):
             pass
         logged.append(caplog.text.count("is set aside"))
     assert (done.compacted, done.sealed, logged) == (1, 1, [21, 21, 42])
@@ -100,7 +100,7 @@ def test_upkeep_stops_once_a_later_release_has_migrated(store):
     with store.engine.begin() as connection:
         connection.exec_driver_sql("UPDATE mileage_schema_version SET version_num = '9999'")
     with pytest.raises(LaterRelease, match="schema 9999"):
-        upkeep.tend(store, int(time.time()), upkeep.Tended(), timedelta(0))
+        upkeep.run_round(store, int(time.time()), upkeep.UpkeepProgress(), timedelta(0))
 
 
 def test_a_damaged_chunk_costs_a_batch_one_vehicle_and_a_command_one_line(store, run):

@@ -83,10 +83,10 @@ def test_a_late_point_reads_the_track_only_from_a_little_before_it(opened, tmp_p
 def test_upkeep_keeps_the_journal_while_a_day_needs_it_and_then_empties_it(store, live):
     now_s = live(store, TRACK[:100])
     for later_s in (0, 1800):
-        while upkeep.tend(store, now_s + later_s, upkeep.Tended()):
+        while upkeep.run_round(store, now_s + later_s, upkeep.UpkeepProgress()):
             pass
         assert (rows(store, day_schema.journal) <= 60, track(store)) == (True, TRACK[:100])
-    while upkeep.tend(store, now_s + 3600, upkeep.Tended(), timedelta(hours=1)):
+    while upkeep.run_round(store, now_s + 3600, upkeep.UpkeepProgress(), timedelta(hours=1)):
         pass
     assert [rows(store, table) for table in (day_schema.journal, day_schema.saves, day_schema.chunks)] == [0, 0, 1]
     assert track(store) == TRACK[:100]
@@ -107,7 +107,7 @@ def test_a_day_that_is_set_aside_keeps_only_the_journal_of_its_own_time(store, l
     with store.engine.begin() as connection:
         connection.execute(day_schema.saves.delete())
     now_s = live(store, TRACK[:200], "van")
-    while upkeep.tend(store, now_s + 7200, upkeep.Tended()):
+    while upkeep.run_round(store, now_s + 7200, upkeep.UpkeepProgress()):
         pass
     assert 2 <= rows(store, day_schema.journal) <= 60
 

@@ -27,8 +27,8 @@ def noise(count):
 
 
 def tend(store):
-    done = upkeep.Tended()
-    while upkeep.tend(store, int(time.time()), done, timedelta(0)):
+    done = upkeep.UpkeepProgress()
+    while upkeep.run_round(store, int(time.time()), done, timedelta(0)):
         pass
     return done
 

@@ -4,10 +4,10 @@ import pytest
 
 from mileage.distance.dashboard import Adjustment, Check, Dashboard, checks, is_possible, settlement
 from mileage.distance.figure import Figure
-from mileage.distance.timeline import MeasuredDay, Timeline
+from mileage.distance.run_of_days import MeasuredDay, RunOfDays
 
 JUNE_1, JUNE_3, JUNE_9 = date(2026, 6, 1), date(2026, 6, 3), date(2026, 6, 9)
-LINE = Timeline([MeasuredDay(JUNE_1, 10, 20, 100, 0, 0, {}), MeasuredDay(JUNE_3, 40, 50, 700, 500, 0, {})])
+LINE = RunOfDays([MeasuredDay(JUNE_1, 10, 20, 100, 0, 0, {}), MeasuredDay(JUNE_3, 40, 50, 700, 500, 0, {})])
 """100 m, a silence of 500 m from the time 20 to 40, and 200 m."""
 
 
@@ -90,7 +90,7 @@ def test_a_check_that_is_entered_later_never_changes_a_settlement():
 
 @pytest.mark.parametrize(("driven_m", "expected"), [(49, [None, 0, -30]), (50, [None, -30, 0])])
 def test_an_adjustment_on_a_readings_day_goes_with_the_larger_half_of_its_driving(driven_m, expected):
-    line = Timeline([MeasuredDay(JUNE_1, 10, 20, 100, 0, 0, {10: (None, 0), 15: (driven_m, driven_m)})])
+    line = RunOfDays([MeasuredDay(JUNE_1, 10, 20, 100, 0, 0, {10: (None, 0), 15: (driven_m, driven_m)})])
     readings = [Dashboard(10, 0), Dashboard(15, driven_m), Dashboard(20, 100)]
     assert [
         check and check.missing_m for _, check in checks(line, readings, [Adjustment(JUNE_1, 10, 20, 30)])

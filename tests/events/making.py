@@ -70,7 +70,7 @@ def stored(store, *vehicles, **wanted):
     selection, _ = filters.narrow(store, EVERYTHING, period, vehicles, None)
     with snapshot(store.engine) as connection:
         return msgspec.json.decode(
-            msgspec.json.encode(list(event_list.listed(store, connection, selection, event_list.Wanted(**wanted))))
+            msgspec.json.encode(list(event_list.listed(store, connection, selection, event_list.EventFilter(**wanted))))
         )
 
 

@@ -1,6 +1,6 @@
 """Jobs along the meridian of `tests.drives`, on 2 June 2026."""
 
-from mileage.jobs import job_settling
+from mileage.jobs import job_updates
 from tests.drives import KM_PER_DEGREE
 
 
@@ -19,4 +19,4 @@ def clocks(answer, name):
 
 
 def settled(store):
-    job_settling.settle(store, job_settling.ALL)
+    job_updates.update_due(store, job_updates.ALL)

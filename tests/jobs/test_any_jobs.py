@@ -13,7 +13,7 @@ from mileage.api.database import using
 from mileage.changes import news, sequencer
 from mileage.core.errors import MileageError
 from mileage.db.database import snapshot, transaction
-from mileage.jobs import job_schema, job_settling
+from mileage.jobs import job_schema, job_updates
 from mileage.reports import rebuilding
 from mileage.timeline.timeline import Timeline
 from scripts.stack import wait_for
@@ -138,7 +138,9 @@ class Mix:
             getattr(self.office, f"undo_{kind}")(number)
 
     def follow(self):
-        job_settling.settle(self.store, self.rng.choice([job_settling.ALL, job_settling.Effort(math.inf, math.inf, 0)]))
+        job_updates.update_due(
+            self.store, self.rng.choice([job_updates.ALL, job_updates.Effort(math.inf, math.inf, 0)])
+        )
         sequencer.keep_up(self.store)
         self.topic.publish(math.inf)
 

@@ -9,7 +9,7 @@ from mileage.accounts.scope import EVERYTHING
 from mileage.changes import sequencer
 from mileage.days import upkeep
 from mileage.db.database import snapshot
-from mileage.jobs import job_list, job_settling
+from mileage.jobs import job_list, job_updates
 from mileage.reports import rebuilding
 from tests.drives import NOON, at, drive, point, put, records, sound
 from tests.jobs.making import clocks, job, settled, stop
@@ -143,7 +143,7 @@ def test_live_points_move_a_job_through_its_stops_and_past_midnight_with_no_repl
     put(store, points[:2], "van")
     office.jobs.put_all([job(6, 14, id="a", start="23:50"), job(40, id="b", start="23:51")])
     with monkeypatch.context() as patched:
-        patched.setattr(job_settling, "derive", None)
+        patched.setattr(job_updates, "derive", None)
         for count, each in enumerate(points[2:], 2):
             put(store, [each], "van")
             sequencer.summarise(store)
@@ -152,7 +152,7 @@ def test_live_points_move_a_job_through_its_stops_and_past_midnight_with_no_repl
             name, done_km, to_km = ("a", count / 3, 14) if count < 42 else ("b", count / 3 - 14, 40)
             assert (now["id"], now["done_km"], now["provisional"]) == (name, pytest.approx(done_km, abs=1), True)
             assert now["left_km"] == pytest.approx(1.3 * (to_km - count / 3), abs=0.01)
-        patched.setattr(job_settling, "try_settling", lambda *_: None)
+        patched.setattr(job_updates, "try_settling", lambda *_: None)
         assert clocks(office.jobs.get("a"), "arrived_at") == ["23:56:00", "00:04:00"]
     settled(store)
     assert [(round(each["done_km"], 1), each["provisional"]) for each in office.jobs.find()] == [
@@ -177,8 +177,8 @@ def test_a_job_stays_as_it_was_when_its_tracks_are_deleted(database_url, opened,
     put(store, drive(10, odometer=sound) + drive(5, at("2026-06-04T08:00"), 10, sound), "van")
     before = office.jobs.put("a", job(4, 10, start="12:01"))
     forgetting = opened(database_url, MILEAGE_TRACK_RETENTION="P30D")
-    done = upkeep.Tended()
-    while upkeep.tend(forgetting, int(time.time()) + 40 * 86_400, done, timedelta(0)):
+    done = upkeep.UpkeepProgress()
+    while upkeep.run_round(forgetting, int(time.time()) + 40 * 86_400, done, timedelta(0)):
         pass
     assert (done.sealed, list(rebuilding.rebuild(store)), before["done_km"]) == (2, [], 9)
     assert office.jobs.get("a") == before

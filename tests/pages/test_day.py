@@ -129,7 +129,7 @@ def test_the_speed_map_takes_hours_keeps_its_view_and_lists_every_fast_pass(page
     slow = [point(20 * step, step / 6, 30) for step in range(151)]
     record(store, [Arrival("file", f"bus{number}", "", slow) for number in range(21)])
     put(store, racing, "racer")
-    while upkeep.tend(store, int(time.time()) + 1000, upkeep.Tended(), timedelta(0)):
+    while upkeep.run_round(store, int(time.time()) + 1000, upkeep.UpkeepProgress(), timedelta(0)):
         pass
     visit(page, f"{site}#/speed")
     total = page.request.get(f"{site}api/v1/fast-passes?from=2026-06-02&to=2026-06-02&limit=1000").json()["items"]

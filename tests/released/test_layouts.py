@@ -75,7 +75,7 @@ STORED = {
     "a previous fix": Stored(previous_fixes.Remembered),
     "a tachograph run's request": Stored(ImportRequest),
     "a tachograph run's progress": Stored(runs.Progress),
-    "a tachograph watermark": Stored(runs.Mark),
+    "a tachograph watermark": Stored(runs.Watermark),
     "a queued batch": Stored(list[Arrival]),
     "a batch's offsets": Stored(Continuation),
     "a batch's refusals": Stored(list[Refusal]),

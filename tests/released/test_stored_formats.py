@@ -76,7 +76,7 @@ def test_a_released_database_opens_whole(release, opened, database_url):
         told = explain(store, EVERYTHING, row["vehicle"], date.fromisoformat(row["date"])).as_json()
         assert sum(stretch["km"] for stretch in told["stretches"]) == pytest.approx(row["distance_km"], abs=0.0011)
 
-    while upkeep.tend(store, int(time.time()), upkeep.Tended(), timedelta(0)):
+    while upkeep.run_round(store, int(time.time()), upkeep.UpkeepProgress(), timedelta(0)):
         pass
     assert [{name: row[name] for name in then[0]} for row in days(store)] == then
 

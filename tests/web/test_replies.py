@@ -97,7 +97,7 @@ def test_every_reply_is_exactly_what_its_model_says(api, store, office):
     check(api.put("jobs/{id}", json=job(1, vehicle="racer")))
     for path, body in WRITES:
         check(api.post(path, content=body, headers=FILE) if isinstance(body, bytes) else api.post(path, json=body))
-    while upkeep.tend(store, int(time.time()) + 1000, upkeep.Tended(), timedelta(0)):
+    while upkeep.run_round(store, int(time.time()) + 1000, upkeep.UpkeepProgress(), timedelta(0)):
         pass
     for path in READS.split():
         check(api.get(path))

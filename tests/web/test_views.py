@@ -28,7 +28,7 @@ def summaries(store, now_ms=NOON):
 
 def cells(store, hour=None, box=WORLD, quiet_for=timedelta(0)):
     now_s = int(time.time()) + 1000
-    while upkeep.tend(store, now_s, upkeep.Tended(), quiet_for):
+    while upkeep.run_round(store, now_s, upkeep.UpkeepProgress(), quiet_for):
         pass
     with store.engine.connect() as connection:
         return speeds.speed_cells(connection, ALWAYS, None if hour is None else [hour], 7, box)["items"]
@@ -133,7 +133,7 @@ def test_the_fast_passes_follow_the_four_weeks_before_them_whenever_those_arrive
 
 def test_a_date_that_keeps_changing_is_judged_at_most_every_ten_minutes(store):
     def listed_at(now_s):
-        while upkeep.tend(store, now_s, upkeep.Tended(), timedelta(hours=1)):
+        while upkeep.run_round(store, now_s, upkeep.UpkeepProgress(), timedelta(hours=1)):
             pass
         with store.engine.connect() as connection:
             return bool(speeds.fast_passes(connection, store.calendar, ALWAYS, 1, 0))

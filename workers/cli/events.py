@@ -70,7 +70,7 @@ def events(
     store, (selection, _) = runtime.store(), select(first, last, vehicles)
     with snapshot(store.engine) as connection:
         rows = map(
-            json.encode, event_list.listed(store, connection, selection, event_list.Wanted(driver, family, once))
+            json.encode, event_list.listed(store, connection, selection, event_list.EventFilter(driver, family, once))
         )
         if form is not Format.JSON:
             show(event_list.IN_A_TABLE, map(json.decode, rows), form)

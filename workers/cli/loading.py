@@ -15,7 +15,7 @@ from mileage.core.calendar import zone_named
 from mileage.core.identity import GTFS, JT808
 from mileage.core.wording import counted
 from mileage.days.imports.first_timezone import checked_for_kafka
-from mileage.days.imports.import_table import Scope
+from mileage.days.imports.import_table import ImportPeriod
 from mileage.days.imports.importing import Imported, Order, import_files, import_query
 from mileage.days.imports.intake import Intake
 from mileage.days.store import Store
@@ -151,7 +151,7 @@ def poll(
 def _intake(mapping: Mapping, since: str | None, until: str | None, strict: bool) -> Intake:
     zone = runtime.settings().calendar().zone
     scope_zone = zone_named(mapping.tz) if mapping.tz else zone
-    scope = Scope(read_moment("--from", since, scope_zone), read_moment("--until", until, scope_zone))
+    scope = ImportPeriod(read_moment("--from", since, scope_zone), read_moment("--until", until, scope_zone))
     return Intake(mapping, zone, scope, strict, say)
 
 

@@ -57,7 +57,7 @@ def accept(
     vehicle: Vehicle,
     day: Annotated[str, typer.Argument(metavar="DATE", help="A day of the finding, or YYYY-MM for all of a month's.")],
     reason: NeededReason,
-    kind: Annotated[findings.Kind | None, typer.Option(case_sensitive=False, help="Only of this kind.")] = None,
+    kind: Annotated[findings.FindingKind | None, typer.Option(case_sensitive=False, help="Only of this kind.")] = None,
 ) -> None:
     """Say that what `review` lists for a vehicle's day may be billed as it stands."""
     tell("Accepted", billing().accept(vehicle, day, reason=reason, kind=kind))

@@ -16,11 +16,11 @@ from mileage.core.settings import Settings
 from mileage.core.wording import counted
 from mileage.corrections.entries import need_reason
 from mileage.days import set_aside
-from mileage.days import upkeep as tending
+from mileage.days import upkeep as upkeep_rounds
 from mileage.db import migrate as migrating
 from mileage.db.database import connect, transaction
 from mileage.db.retry import retrying
-from mileage.jobs import job_settling
+from mileage.jobs import job_updates
 from mileage.reports import rebuilding
 from workers import runtime
 from workers.cli.corrections import NeededReason
@@ -112,14 +112,14 @@ def migrate() -> None:
 
 def upkeep() -> None:
     """Do now what beat has the workers do: compact tracks, seal old days, and update the speed map and the jobs."""
-    done, now_s = tending.Tended(), clock.now_s()
+    done, now_s = upkeep_rounds.UpkeepProgress(), clock.now_s()
     logging.getLogger("mileage.days.rounds").addHandler(logging.NullHandler())  # what it would log is printed below
     retrying(set_aside.release, runtime.store().engine)
-    due = retrying(tending.days_to_compact, runtime.store(), now_s, timedelta(0))
+    due = retrying(upkeep_rounds.days_to_compact, runtime.store(), now_s, timedelta(0))
     with progress("Upkeep") as show_progress:
-        while retrying(tending.tend, runtime.store(), now_s, done, timedelta(0)):
+        while retrying(upkeep_rounds.run_round, runtime.store(), now_s, done, timedelta(0)):
             show_progress(done.compacted, due if done.compacted < due else 0)
-    job_settling.settle(runtime.store(), job_settling.ALL)
+    job_updates.update_due(runtime.store(), job_updates.ALL)
     print(f"Compacted {counted(done.compacted, 'track')} and sealed {counted(done.sealed, 'day')}.")
     with runtime.store().engine.connect() as connection:
         for line in _listed(set_aside.read(connection)):
@@ -144,7 +144,7 @@ def publish_changes(
     store = runtime.store()
     if not store.settings.publishes_changes():
         raise MileageError("this needs KAFKA_BOOTSTRAP_SERVERS, and MILEAGE_PUBLISH_CHANGES must not be false")
-    job_settling.settle(store, job_settling.ALL)
+    job_updates.update_due(store, job_updates.ALL)
     sequencer.catch_up(store)
     with transaction(store.engine) as connection:
         before = news.published(connection)
@@ -163,7 +163,7 @@ def accept_lost_statements(reason: NeededReason) -> None:
     print(f"Accepted that the statements of {', '.join(months)} are lost, as line {entry} of the log.")
 
 
-def _listed(marks: list[set_aside.Mark]) -> list[str]:
+def _listed(marks: list[set_aside.SetAside]) -> list[str]:
     rest = [f"the table mileage_set_aside lists all {len(marks):,} such days"] * (len(marks) > LISTED_DAYS)
     return [*map(str, marks[:LISTED_DAYS]), *rest]
 

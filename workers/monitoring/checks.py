@@ -52,7 +52,7 @@ def database(settings: Settings) -> str:
     return f"{where(settings.database_url())}: " + ("its tables will be made on first use" if missing else "up to date")
 
 
-def days_set_aside(settings: Settings) -> list[set_aside.Mark]:
+def days_set_aside(settings: Settings) -> list[set_aside.SetAside]:
     engine = connect(settings.database_url())
     try:
         with engine.connect() as connection:

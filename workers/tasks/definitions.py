@@ -20,12 +20,12 @@ from mileage.core.errors import Busy, MileageError
 from mileage.core.point import Arrival
 from mileage.corrections import recompute as recomputing
 from mileage.days import continuity
-from mileage.days import upkeep as tending
+from mileage.days import upkeep as upkeep_rounds
 from mileage.days.isolation import record_isolating
 from mileage.db import faults
 from mileage.events.tachograph import importing, runs
 from mileage.events.tachograph.source import Source
-from mileage.jobs import job_settling
+from mileage.jobs import job_updates
 from workers import runtime
 from workers.app import FOLLOW, RECOMPUTE, RECORD, TACHOGRAPH, TACHOGRAPH_DUE, UPKEEP, app
 from workers.kafka import statement_check
@@ -78,9 +78,11 @@ def recompute(self: Task[..., Any], job: bytes, dry_run: bool) -> bytes:
 def upkeep(self: Task[..., Any], slice_number: int = 1, looked_s: int = 0) -> dict[str, int]:
     """Work for one slice, and queue another if more is due. The next beat takes over from the last."""
     with logs.about(task_id=self.request.id), _retrying(self):
-        done, stop = tending.Tended(looked_s=looked_s), time.monotonic() + UPKEEP_SLICE_S
+        done, stop = upkeep_rounds.UpkeepProgress(looked_s=looked_s), time.monotonic() + UPKEEP_SLICE_S
         maps = slice_number <= MAP_SLICES
-        while (more := tending.tend(runtime.store(), clock.now_s(), done, maps=maps)) and time.monotonic() < stop:
+        while (
+            more := upkeep_rounds.run_round(runtime.store(), clock.now_s(), done, maps=maps)
+        ) and time.monotonic() < stop:
             pass
         if slice_number == 1:
             _look_for_lost_statements()
@@ -94,7 +96,7 @@ def follow(self: Task[..., Any]) -> dict[str, int]:
     """Bring the fleet summary and the jobs up to date, and publish the changes. The next beat does what is left."""
     store, published = runtime.store(), 0
     with logs.about(task_id=self.request.id), _retrying(self):
-        job_settling.settle(store, job_settling.WORKER)
+        job_updates.update_due(store, job_updates.WORKER)
         if store.settings.publishes_changes():
             sequencer.keep_up(store)
             try:

@@ -15,7 +15,7 @@ from mileage.days import upkeep
 from mileage.days.store import Store
 from mileage.db import faults
 from mileage.events.tachograph import importing, runs
-from mileage.jobs import job_settling
+from mileage.jobs import job_updates
 from workers.monitoring.metrics import WebMetrics
 from workers.web import failures, service
 from workers.web.access import STATIC, Directory
@@ -98,10 +98,10 @@ def _tend(store: Store) -> None:
     """With no Redis there are no workers, and nobody else would do the upkeep or the tachograph updates."""
     while True:
         try:
-            done = upkeep.Tended()
-            while upkeep.tend(store, clock.now_s(), done):
+            done = upkeep.UpkeepProgress()
+            while upkeep.run_round(store, clock.now_s(), done):
                 time.sleep(0.01)
-            job_settling.settle(store, job_settling.WORKER)
+            job_updates.update_due(store, job_updates.WORKER)
             for number in runs.due(store, clock.now_ms()):
                 importing.finish(store, number)
         except Exception as error:

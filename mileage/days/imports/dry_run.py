@@ -12,7 +12,7 @@ from mileage.days.imports import import_table, withdrawal
 from mileage.days.imports.spool import Spool
 from mileage.days.isolation import record_isolating
 from mileage.days.receipt import Receipt
-from mileage.days.store import Store, rehearsing
+from mileage.days.store import Store, for_a_dry_run
 from mileage.db.database import batched
 from mileage.vehicles import vehicle_keys
 
@@ -25,10 +25,12 @@ def receipts(store: Store, spool: Spool, negates: tuple[int, ...]) -> Iterator[R
     origin, seen = withdrawal.Origin(log.MAX_ID, negates=negates), set[tuple[str, str]]()
     for trial, batch in _rehearsed(store, spool.batches()):
         if negates:
-            assert trial.rehearsal
-            names = vehicle_keys.lock(trial.rehearsal, [arrival.vehicle for arrival in batch])
+            assert trial.dry_run_connection
+            names = vehicle_keys.lock(trial.dry_run_connection, [arrival.vehicle for arrival in batch])
             tracks = {(arrival.source, names[arrival.vehicle.upper()]) for arrival in batch} - seen
-            stored = import_table.days_of_vehicles(trial.rehearsal, negates, [vehicle for _, vehicle in tracks])
+            stored = import_table.days_of_vehicles(
+                trial.dry_run_connection, negates, [vehicle for _, vehicle in tracks]
+            )
             seen |= tracks
             for keys in batched([key for key in stored if key[1:] in tracks], DAYS_PER_TRANSACTION):
                 yield Receipt(changes=withdrawal.negate(trial, origin, list(keys)))
@@ -45,6 +47,6 @@ def _rehearsed(store: Store, batches: Iterable[T]) -> Iterator[tuple[Store, T]]:
         for batch in batches:
             if folded(batch[0].vehicle) != last:
                 stack.close()
-                trial = stack.enter_context(rehearsing(store))
+                trial = stack.enter_context(for_a_dry_run(store))
             last = folded(batch[-1].vehicle)
             yield trial, batch

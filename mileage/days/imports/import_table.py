@@ -21,7 +21,7 @@ DAYS_PER_QUERY = 5000
 _IMPORT, _DAYS = day_schema.imports.c, day_schema.import_days.c
 
 
-class Scope(NamedTuple):
+class ImportPeriod(NamedTuple):
     """`from_ms` is included and `until_ms` is not. None is no bound."""
 
     from_ms: int | None = None
@@ -41,7 +41,7 @@ def begin(
     author: log.Author,
     source: str,
     name: str,
-    scope: Scope,
+    scope: ImportPeriod,
     job: str | None = None,
     replaces: int | None = None,
 ) -> tuple[int, int]:

@@ -12,7 +12,7 @@ from mileage.core.identity import GTFS, source_name
 from mileage.core.point import Event
 from mileage.core.wording import counted
 from mileage.days.imports.bad_rows import LISTED_ROWS, BadRows
-from mileage.days.imports.import_table import DONE, FAILED, PARTIAL, Counts, Scope
+from mileage.days.imports.import_table import DONE, FAILED, PARTIAL, Counts, ImportPeriod
 from mileage.inputs.files.opening import STDIN, find_files, naming, open_tables
 from mileage.inputs.files.table import Rows, Table
 from mileage.inputs.mapping import Mapping
@@ -25,7 +25,7 @@ class Intake:
     """`say` takes each line for the user: how an input was read, and what could not be."""
 
     def __init__(
-        self, mapping: Mapping, zone: ZoneInfo, scope: Scope, strict: bool, say: Callable[[str], None]
+        self, mapping: Mapping, zone: ZoneInfo, scope: ImportPeriod, strict: bool, say: Callable[[str], None]
     ) -> None:
         self.source, self.scope, self.say = source_name(mapping.source or ""), scope, say
         self.counts, self.read, self.failed_inputs = Counts(), 0, 0

@@ -12,7 +12,7 @@ from mileage.core.errors import MileageError
 from mileage.core.point import in_time_order
 from mileage.days import tracks
 from mileage.days.day import DayKey
-from mileage.days.day_boundaries import settle
+from mileage.days.day_boundaries import assign_boundaries
 from mileage.days.imports import import_table
 from mileage.days.imports.spool import BATCH_DAYS, BATCH_POINTS
 from mileage.days.store import Store
@@ -32,7 +32,7 @@ class Origin(NamedTuple):
     def hold(self, tx: DayTransaction) -> None:
         """Stop if another process has undone or replaced it meanwhile, and let none do so before the commit."""
         tx.entry = self.entry
-        if not tx.store.rehearsal and (fate := import_table.locked(tx.connection, self.id).fate) != self.fate:
+        if not tx.store.dry_run_connection and (fate := import_table.locked(tx.connection, self.id).fate) != self.fate:
             raise MileageError(f"import {self.id} is now {fate or 'back'}, by another command: this one has stopped")
 
 
@@ -96,4 +96,4 @@ def refold_billed(tx: DayTransaction, keys: list[DayKey]) -> None:
         if tx.days[key].is_sealed:
             raise MileageError(sealed(key))
         tx.refold(key)
-    settle(tx, billed)
+    assign_boundaries(tx, billed)

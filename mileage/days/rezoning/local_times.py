@@ -89,8 +89,10 @@ def _move_labels(connection: sa.Connection, dates: _Dates) -> None:
     """A trip's mark, and a plate that was seen with a point or an event, have that measurement's instant."""
     label, line = schema.labels.c, change_schema.log.c
     of_imports = sa.select(line.id).where(line.import_id.is_not(None))
-    was_seen = (label.kind == labels.Kind.PLATE.value) & ((label.note == labels.SEEN) | label.entry.in_(of_imports))
-    query = sa.select(schema.labels).where(label.entry > 0, label.kind != labels.Kind.PURPOSE.value, ~was_seen)
+    was_seen = (label.kind == labels.LabelKind.PLATE.value) & (
+        (label.note == labels.SEEN) | label.entry.in_(of_imports)
+    )
+    query = sa.select(schema.labels).where(label.entry > 0, label.kind != labels.LabelKind.PURPOSE.value, ~was_seen)
     for row in connection.execute(query.where(label.from_ms > 0)).all():
         history = f"the {row.kind} entries of {row.vehicle_key}"
         _set_period(connection, label.id, row, (dates.moved(history, row.from_ms), row.until_ms))
@@ -98,7 +100,7 @@ def _move_labels(connection: sa.Connection, dates: _Dates) -> None:
 
 def _move_corrections(connection: sa.Connection, dates: _Dates) -> None:
     for row in connection.execute(sa.select(correction_schema.corrections)).all():
-        if row.kind == correction_table.Kind.ADJUSTMENT:
+        if row.kind == correction_table.CorrectionKind.ADJUSTMENT:
             period_ms = dates.same_date(row.from_ms), dates.same_date(row.until_ms)
         else:
             history = f"the {row.kind}s of {row.billed_to}"

@@ -18,7 +18,7 @@ from mileage.core.point import Point, in_time_order, measured
 from mileage.corrections.booking import book
 from mileage.days import chunk, day_schema, day_table, owners, tracks
 from mileage.days.day import Day, DayKey, date_text
-from mileage.days.day_boundaries import settle
+from mileage.days.day_boundaries import assign_boundaries
 from mileage.days.imports import import_table
 from mileage.days.rezoning.recutting import Track, is_of_an_import, recut
 from mileage.days.store import Store
@@ -63,7 +63,7 @@ def recut_tracks(tx: DayTransaction, vehicle: str, old_calendar: Calendar) -> No
     unbound = [key for key in new_keys if key not in bound]
     for key in unbound:
         tx.refold(key)
-    settle(tx, unbound, handed_over=())
+    assign_boundaries(tx, unbound, handed_over=())
 
 
 def follow_bindings(tx: DayTransaction, vehicle: str, _: Calendar) -> None:
@@ -103,7 +103,7 @@ def _replace_tracks(tx: DayTransaction, old: Days) -> list[DayKey]:
     """For one source. Returns the days that have tracks now."""
     for key, day in old.items():
         tx.days[key] = Day(_rules_of(tx, key, day), written_s=day.written_s)
-        tx.tidy(key)
+        tx.rewrite(key)
     _forget_import_days(tx.connection, list(old))
 
     new_keys = list[DayKey]()
@@ -132,7 +132,7 @@ def _rules_of(tx: DayTransaction, key: DayKey, day: Day) -> str:
 def _start_day(tx: DayTransaction, key: DayKey, track: Track, old: Days) -> Day:
     if key not in tx.days:
         tx.days[key] = Day(tx.days[track.old_keys[0]].rules_id)
-    day = tx.tidy(key)
+    day = tx.rewrite(key)
     for old_key in track.old_keys:
         day.phone = old[old_key].phone or day.phone
         day.written_s = max(day.written_s, old[old_key].written_s)

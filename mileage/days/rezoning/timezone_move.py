@@ -25,7 +25,7 @@ from mileage.days.transaction import DayTransaction
 from mileage.db import migrate, schema, timezone
 from mileage.db.database import connect, snapshot, transaction, upsert
 from mileage.db.retry import retrying
-from mileage.jobs import job_schema, job_settling
+from mileage.jobs import job_schema, job_updates
 from mileage.speed_map import fast_passes, map_schema, map_upkeep
 from mileage.vehicles import vehicle_schema
 
@@ -181,7 +181,7 @@ def _finish(store: Store, connection: sa.Connection) -> None:
 def _derive(store: Store) -> None:
     """All of this is queued, so upkeep does whatever is left if the process ends here."""
     sequencer.catch_up(store)
-    job_settling.settle(store, job_settling.ALL)
+    job_updates.update_due(store, job_updates.ALL)
     now_s = clock.now_s()
     if store.settings.mileage_speed_map:
         while map_upkeep.rebuild_due(store, now_s, at_once=True):

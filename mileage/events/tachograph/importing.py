@@ -19,14 +19,14 @@ from mileage.days.store import Store
 from mileage.days.transaction import DayTransaction, day_transaction
 from mileage.db import faults
 from mileage.db.database import upsert
-from mileage.db.labels import Kind
+from mileage.db.labels import LabelKind
 from mileage.db.retry import retrying
 from mileage.events import event_schema, event_table, master_data, packages
 from mileage.events.directory import Directory
 from mileage.events.erasure import Erased
 from mileage.events.tachograph import plan, rows, runs
-from mileage.events.tachograph.runs import Mark, Progress
-from mileage.events.tachograph.source import Source, Wanted
+from mileage.events.tachograph.runs import Progress, Watermark
+from mileage.events.tachograph.source import RowFilter, Source
 from mileage.inputs.documents.package_events import Record
 from mileage.inputs.documents.packages import Header, ImportRequest, digest
 from mileage.vehicles import plates, vehicle_keys
@@ -64,7 +64,7 @@ class _Step:
             self._prepare()
             return retrying(self._commit, [], Progress(is_prepared=True), None)
         table, now_ms = self._parts[self._at.part].table, clock.now_ms()
-        mark = self._at.mark or Mark(self._source.watermark(table), now_ms)
+        mark = self._at.mark or Watermark(self._source.watermark(table), now_ms)
         found = self._source.read(table, self._wanted(table), self._at.after, CHUNK_ROWS)
         with self._store.engine.connect() as connection:
             records = list(_in_scope(connection, self._request, self._records(found, now_ms)))
@@ -85,23 +85,23 @@ class _Step:
 
     def _is_known(self, root: str) -> bool:
         with self._store.engine.connect() as connection:
-            return not root or root in Directory(connection).histories(Kind.ORGANISATION)
+            return not root or root in Directory(connection).histories(LabelKind.ORGANISATION)
 
-    def _wanted(self, table: str) -> Wanted:
+    def _wanted(self, table: str) -> RowFilter:
         """An update that has no watermark yet reads everything."""
         period_ms, query = self._request.import_scope.period_ms(), sa.select(event_schema.watermarks.c.value)
         with self._store.engine.connect() as connection:
             stored = connection.scalar(query.filter_by(part=self._part_key))
         if self._request.mode == runs.BACKFILL or stored is None:
-            return Wanted(*period_ms, None, None)
+            return RowFilter(*period_ms, None, None)
         mark, by_download = (
-            json.decode(stored, type=Mark),
+            json.decode(stored, type=Watermark),
             self._follows_downloads and self._source.has_downloads(table),
         )
         if by_download and mark.download is None:  # it had none then
-            return Wanted(*period_ms, None, None)
+            return RowFilter(*period_ms, None, None)
         since_ms = mark.time_ms - int(self._store.settings.tachograph_overlap.total_seconds() * 1000)
-        return Wanted(*period_ms, mark.download if by_download else None, since_ms)
+        return RowFilter(*period_ms, mark.download if by_download else None, since_ms)
 
     def _records(self, found: list[rows.Row], now_ms: int) -> Iterator[Record]:
         part = self._parts[self._at.part]
@@ -111,7 +111,7 @@ class _Step:
             except Invalid as error:
                 self._problems.append(f"{part.table}, id {rows.as_key(row['id'])!s:.70}: {error}")
 
-    def _commit(self, records: list[Record], progress: Progress, mark: Mark | None) -> bool:
+    def _commit(self, records: list[Record], progress: Progress, mark: Watermark | None) -> bool:
         with day_transaction(self._store, [], cause=Cause.IMPORT) as tx:
             event_table.lock(tx.connection)
             if (run := runs.read(tx.connection, self._run.id)).progress != self._run.progress:
@@ -151,11 +151,11 @@ class _Step:
         notes += found.notes
         return len(found.new), import_id
 
-    def _move_watermark(self, connection: sa.Connection, mark: Mark) -> None:
+    def _move_watermark(self, connection: sa.Connection, mark: Watermark) -> None:
         """An update by time may have passed over some of a download, so it moves only the time."""
         query = sa.select(event_schema.watermarks.c.value).filter_by(part=self._part_key)
         if self._request.mode == runs.UPDATE and not self._follows_downloads and (old := connection.scalar(query)):
-            mark = Mark(json.decode(old, type=Mark).download, mark.time_ms)
+            mark = Watermark(json.decode(old, type=Watermark).download, mark.time_ms)
         upsert(connection, event_schema.watermarks, ["part"], ["value"], [(self._part_key, json.encode(mark).decode())])
 
     def _header(self) -> Header:
@@ -195,6 +195,6 @@ def _in_scope(connection: sa.Connection, request: ImportRequest, records: Iterat
             spellings[key] = vehicle_keys.spelling(connection, key) or key
         vehicle = (is_plate_key(key) and holders.at(key, time_ms)) or spellings.get(key, "")
         driver = directory.driver(record.driver_key, time_ms)
-        own = directory.at(Kind.OWNER, vehicle, time_ms), directory.at(Kind.EMPLOYER, driver, time_ms)
+        own = directory.at(LabelKind.OWNER, vehicle, time_ms), directory.at(LabelKind.EMPLOYER, driver, time_ms)
         if root in own or (scope.include_children and any(root in directory.upward(each, time_ms) for each in own)):
             yield record

@@ -25,7 +25,7 @@ COLUMNS = ["runId", "status", "mode", "source", "started", *event_schema.COUNTS,
 _RUNS, _RUN = event_schema.runs, event_schema.runs.c
 
 
-class Mark(Struct):
+class Watermark(Struct):
     """Everything before it is stored."""
 
     download: Key
@@ -37,7 +37,7 @@ class Progress(Struct):
 
     is_prepared: bool = False
     part: int = 0
-    mark: Mark | None = None
+    mark: Watermark | None = None
     """What the part's watermark will be, found before its first row was read."""
     after: Key = None
 

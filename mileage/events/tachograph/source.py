@@ -30,7 +30,7 @@ _PERIOD = {"valid_from": "from", "valid_until": "until"}
 Key = int | str | None
 
 
-class Wanted(NamedTuple):
+class RowFilter(NamedTuple):
     """Which rows to read. Those of a download go by `download`, if it is set, and others by `since_ms`."""
 
     from_ms: int | None
@@ -83,7 +83,7 @@ class Source:
         newest = self._rows(table, query.limit(DOWNLOADS_AGAIN))
         return rows.as_key(newest[-1]["download"]) if newest else None
 
-    def read(self, table: str, wanted: Wanted, after: Key, limit: int) -> list[rows.Row]:
+    def read(self, table: str, wanted: RowFilter, after: Key, limit: int) -> list[rows.Row]:
         """In order of id. Times are compared by whole days, since a database may hold them as text in any zone."""
         columns = self._columns_of(table)
         start, key, download = columns["occurred_at"], columns["id"], columns.get("download")

@@ -26,7 +26,7 @@ class Organisation(Period):
     parent: Key | None = None
 
 
-class Vehicle(Period):
+class VehicleRow(Period):
     vin: Annotated[str, Meta(max_length=64)]
     plate: Number | None = None
     nation: Nation | None = None
@@ -47,6 +47,6 @@ class Card(Period):
 
 class MasterData(Struct, forbid_unknown_fields=True):
     organisations: Annotated[list[Organisation], Meta(max_length=MAX_ROWS)] = []
-    vehicles: Annotated[list[Vehicle], Meta(max_length=MAX_ROWS)] = []
+    vehicles: Annotated[list[VehicleRow], Meta(max_length=MAX_ROWS)] = []
     drivers: Annotated[list[Driver], Meta(max_length=MAX_ROWS)] = []
     cards: Annotated[list[Card], Meta(max_length=MAX_ROWS)] = []

@@ -44,7 +44,7 @@ _ASSIGNMENTS = Sheet(
 )
 
 
-class Wanted(NamedTuple):
+class AssignmentRequest(NamedTuple):
     """An assignment as it was typed."""
 
     vehicle: str
@@ -63,7 +63,7 @@ def read_customers(path: Path, mapping: Mapping, make: Callable[[dict[str, str |
     return [each for _, each in _read(_CUSTOMERS, "customer", path, mapping, ZoneInfo("UTC"), convert)]
 
 
-def read_assignments(path: Path, mapping: Mapping, zone: ZoneInfo) -> list[tuple[str, Wanted]]:
+def read_assignments(path: Path, mapping: Mapping, zone: ZoneInfo) -> list[tuple[str, AssignmentRequest]]:
     """Each with its place."""
     return _read(_ASSIGNMENTS, "assignment", path, mapping, zone, _wanted)
 
@@ -97,7 +97,7 @@ def _read(
     return found
 
 
-def _wanted(row: dict[str, object], times: TimeReader) -> Wanted:
+def _wanted(row: dict[str, object], times: TimeReader) -> AssignmentRequest:
     """Under `to`, a date alone is the last day, as in a report. A workbook's date is a time at midnight."""
     since, until, last = (_text(row, name) for name in ("from", "until", "to"))
     if until and last:
@@ -108,7 +108,7 @@ def _wanted(row: dict[str, object], times: TimeReader) -> Wanted:
     if last and until_ms and (is_date_alone(last) or (not isinstance(row["to"], str) and last.endswith("00:00:00"))):
         calendar = Calendar(times.zone)
         until_ms = calendar.end_ms(calendar.date_of(until_ms))
-    return Wanted(
+    return AssignmentRequest(
         _text(row, "vehicle") or "",
         _text(row, "customer") or "",
         times.read_moment(since),

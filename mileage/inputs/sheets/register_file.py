@@ -41,7 +41,7 @@ _SHEET = Sheet(
 )
 
 
-class Entry(NamedTuple):
+class RegisterEntry(NamedTuple):
     """What is None stays as it is, and an empty text takes it away."""
 
     vehicle: str
@@ -54,7 +54,7 @@ class Entry(NamedTuple):
     terminals: tuple[str, ...] = ()
     """Those to admit in advance, each by its ICCID, its device id, or its identity as it is listed."""
 
-    def checked(self) -> "Entry":
+    def checked(self) -> "RegisterEntry":
         if not self.vehicle.strip():
             raise BadPoint("no_identity", "the vehicle is missing")
         limits = ("name", MAX_KEY_LENGTH), ("group", MAX_KEY_LENGTH), ("plate", 32)
@@ -63,14 +63,14 @@ class Entry(NamedTuple):
         terminals = dict.fromkeys(checked("terminal", each, terminal_identity.MAX_LENGTH) for each in self.terminals)
         if "" in terminals:
             raise BadPoint("no_identity", "the terminal is missing: give its ICCID or its device id")
-        return Entry(identify(self.vehicle, "")[0], name, group, plate, aliases, self.from_ms, tuple(terminals))
+        return RegisterEntry(identify(self.vehicle, "")[0], name, group, plate, aliases, self.from_ms, tuple(terminals))
 
 
-def read_register(path: Path, mapping: Mapping, zone: ZoneInfo, from_ms: int | None) -> list[tuple[str, Entry]]:
+def read_register(path: Path, mapping: Mapping, zone: ZoneInfo, from_ms: int | None) -> list[tuple[str, RegisterEntry]]:
     """Each with its place. `from_ms` is for rows that do not say."""
     if unused := mapping.model_dump(exclude_none=True).keys() - OPTIONS:
         raise MileageError(f"a file of vehicles takes {', '.join(OPTIONS)}, and not {min(unused)}")
-    found, problems, said = list[tuple[str, Entry]](), list[str](), dict[tuple[object, ...], str]()
+    found, problems, said = list[tuple[str, RegisterEntry]](), list[str](), dict[tuple[object, ...], str]()
     for rows in _SHEET.read(path, mapping, problems):
         times = TimeReader(zone_named(mapping.tz) if mapping.tz else zone, mapping.date_order, has_options=False)
         times.learn(row.get("from") for _, row in rows)
@@ -90,7 +90,7 @@ def read_register(path: Path, mapping: Mapping, zone: ZoneInfo, from_ms: int | N
     return found
 
 
-def _entry(row: dict[str, object], from_ms: int | None) -> Entry:
+def _entry(row: dict[str, object], from_ms: int | None) -> RegisterEntry:
     cells = {field: " ".join(as_name(row.get(field)).split()) or None for field in _SHEET.names}
     for field in ("imei", "phone", "terminal"):
         if _SPREADSHEET_NUMBER.fullmatch(digits := unicodedata.normalize("NFKC", cells[field] or "")):
@@ -101,10 +101,10 @@ def _entry(row: dict[str, object], from_ms: int | None) -> Entry:
     if phone and cells["device_id"]:
         terminals.append(terminal_identity.DEVICE + cells["device_id"])
     labels = cells["name"], cells["group"], cells["plate"]
-    return Entry(cells["vehicle"] or "", *labels, aliases, from_ms, tuple(terminals)).checked()
+    return RegisterEntry(cells["vehicle"] or "", *labels, aliases, from_ms, tuple(terminals)).checked()
 
 
-def _refuse_contradiction(entry: Entry, said: dict[tuple[object, ...], str]) -> None:
+def _refuse_contradiction(entry: RegisterEntry, said: dict[tuple[object, ...], str]) -> None:
     vehicle = folded(entry.vehicle)
     facts: dict[tuple[object, ...], str | None] = {(what, vehicle): getattr(entry, what) for what in ("name", "group")}
     facts["plate", vehicle, entry.from_ms] = entry.plate

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from mileage.core.geo import offset_m
 from mileage.core.point import Point
-from mileage.distance.course import Pieces
+from mileage.distance.piece_sequence import Pieces
 from mileage.distance.pieces import END_MS, Piece
 from mileage.distance.trips import stands
 from mileage.jobs.rules.job import Progress, Stop, Visit

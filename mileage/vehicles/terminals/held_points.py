@@ -118,7 +118,7 @@ def _append(
         tx.edit(key)
     if its_owners:
         owners.tie(tx, key, its_owners)
-    day = tx.tidy(key)
+    day = tx.rewrite(key)
     day.phone = phone or day.phone
     day.track_state = TrackState.LOOSE
     day.written_s = tx.now_s

@@ -48,7 +48,7 @@ class _Vehicle:
         history = bindings.of_key(connection, sender)
         self._owners = {vehicle_keys.spelling(connection, sender) or sender, *(each.vin for each in history)}
 
-        entered = labels.read(connection, labels.Kind.TERMINAL, self._owners)
+        entered = labels.read(connection, labels.LabelKind.TERMINAL, self._owners)
         self.named = {identity for label in entered for identity in meant_by(label.value)}
         """The identities that were entered as its terminals."""
         self.named_by_bindings = {DEVICE + each.device_id.lower() for each in history if each.device_id}

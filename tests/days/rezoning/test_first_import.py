@@ -76,7 +76,7 @@ def test_posted_points_uploads_and_previews_are_refused_too(store, office, tmp_p
         lambda: office.add_points(evening()),
         lambda: office.add_points(evening(""), tz=CHICAGO),
         lambda: office.add_points(evening(), dry_run=True),
-        lambda: uploads.load(store, "clerk", path, uploads.Kind.POINTS, None, False, ""),
+        lambda: uploads.load(store, "clerk", path, uploads.UploadKind.POINTS, None, False, ""),
     ):
         with pytest.raises(MileageError, match=REFUSAL):
             load()

@@ -104,7 +104,7 @@ def test_held_points_count_once_admitted_and_go_again_when_that_is_undone(store,
     with pytest.raises(MileageError, match="open"):
         office.billing.close("2026-06")
 
-    while upkeep.tend(store, 2_000_000_000, upkeep.Tended(), timedelta(0)):
+    while upkeep.run_round(store, 2_000_000_000, upkeep.UpkeepProgress(), timedelta(0)):
         pass
     admitted = office.admit([listed["id"]], reason="ours")
     assert km_by_day(store) == {DAY: 10, (VIN, "2026-06-03"): 20}

@@ -77,7 +77,7 @@ def get_events(
 ) -> Response:
     selection = View(store, EVERYTHING).narrow(query.selection(), query.vehicle, None, told := list[str]())
     with snapshot(store.engine) as connection:
-        wanted = event_list.Wanted(query.driver, query.family, query.once)
+        wanted = event_list.EventFilter(query.driver, query.family, query.once)
         rows = list(event_list.listed(store, connection, selection, wanted, query.limit + 1, query.offset))
     notices += (notice for notice in told if " has no days " not in notice)
     return as_page(rows, query.limit, query.offset, notices)

@@ -71,7 +71,7 @@ class Fleet(Parameters):
 @needs(Role.READ)
 def get_fleet(view: Seen, query: Annotated[Fleet, Query()], notices: Noticed) -> Response:
     whole = fleet(*view, clock.now_ms(), query.period())
-    wanted = fleet_list.Wanted(query.search, query.attention, query.source, query.group, query.sort)
+    wanted = fleet_list.FleetFilter(query.search, query.attention, query.source, query.group, query.sort)
     if query.format == "json":
         found = fleet_list.listed(*view, whole, wanted._replace(limit=query.limit, offset=query.offset))
         return as_json(found | notices.as_field())

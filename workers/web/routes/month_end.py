@@ -46,7 +46,7 @@ class Review(OfVehicle):
 class Acceptance(Parameters):
     vehicle: Vehicle
     date: str = Field(max_length=40, description="A day of the finding, or YYYY-MM for all of a month's.")
-    kind: review.Kind | None = Field(None, description="Only findings of this kind.")
+    kind: review.FindingKind | None = Field(None, description="Only findings of this kind.")
     reason: Reason
 
 

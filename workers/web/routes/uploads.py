@@ -19,11 +19,11 @@ router = APIRouter(prefix="/api/v1")
 
 _BODY = {"requestBody": {"content": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}}}
 _ROLES = {
-    uploads.Kind.POINTS: Role.CLERK,
-    uploads.Kind.ASSIGNMENTS: Role.CLERK,
-    uploads.Kind.CUSTOMERS: Role.CLERK,
-    uploads.Kind.VEHICLES: Role.CLERK,
-    uploads.Kind.READINGS: Role.CLERK,
+    uploads.UploadKind.POINTS: Role.CLERK,
+    uploads.UploadKind.ASSIGNMENTS: Role.CLERK,
+    uploads.UploadKind.CUSTOMERS: Role.CLERK,
+    uploads.UploadKind.VEHICLES: Role.CLERK,
+    uploads.UploadKind.READINGS: Role.CLERK,
 }
 """Each kind takes the role of the route that enters one row of it. One that is not listed takes `write`."""
 Option = Annotated[str | None, Field(max_length=200)]
@@ -31,7 +31,9 @@ Option = Annotated[str | None, Field(max_length=200)]
 
 class Upload(Parameters):
     name: str = Field(min_length=1, description="The file's name, whose ending tells its format.")
-    kind: uploads.Kind = Field(uploads.Kind.POINTS, description="points, assignments, customers, vehicles or readings.")
+    kind: uploads.UploadKind = Field(
+        uploads.UploadKind.POINTS, description="points, assignments, customers, vehicles or readings."
+    )
     replace: int | None = Field(None, description="Take this import's points out, and put these in.")
     dry_run: bool = Field(False, description="List the days that would change, and store nothing.")
     reason: Reason = ""

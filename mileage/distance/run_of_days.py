@@ -40,7 +40,7 @@ class MeasuredDay(NamedTuple):
     cuts: Mapping[int, Cut]
 
 
-class Timeline:
+class RunOfDays:
     def __init__(self, days: Sequence[MeasuredDay]) -> None:
         """The days that have a fix or a reading, in order, each with a cut for every instant that will be asked."""
         self.days, self._ends_ms = days, [day.end_ms for day in days]

@@ -3,7 +3,7 @@ from datetime import date
 import pytest
 
 from mileage.core.rules import EstimateRules
-from mileage.distance.timeline import MeasuredDay, Place, Timeline, cuts, shared
+from mileage.distance.run_of_days import MeasuredDay, Place, RunOfDays, cuts, shared
 from tests.drives import NOON, drive, point, sound
 
 JUNE_1, JUNE_3 = date(2026, 6, 1), date(2026, 6, 3)
@@ -57,7 +57,7 @@ def two_days(opening_m=500, closing_m=40):
         JUNE_1, 0, 100, 1000 + closing_m, 0, closing_m, {10: (None, 0), 50: (200, 700), 90: (1000, None)}
     )
     second = {200: (None, 0), 250: (0, 0), 260: (300, 300), 299: (2000, None)}
-    return Timeline([first, MeasuredDay(JUNE_3, 200, 300, 2000 + opening_m, opening_m, 0, second)])
+    return RunOfDays([first, MeasuredDay(JUNE_3, 200, 300, 2000 + opening_m, opening_m, 0, second)])
 
 
 @pytest.mark.parametrize(

@@ -24,7 +24,7 @@ class Page(NamedTuple):
     until_ms: int = END_MS
 
 
-class Course:
+class PieceSequence:
     def __init__(
         self,
         page_at: Callable[[int], Page],

@@ -42,7 +42,7 @@ class Effort(NamedTuple):
 READER, WORKER, ALL = Effort(10, 0.5, 0.3, True), Effort(2, 1, 0.1), Effort(math.inf, math.inf, math.inf)
 
 
-def settle(store: Store, effort: Effort, vehicles: Collection[str] | None = None, before_ms: int = END_MS) -> None:
+def update_due(store: Store, effort: Effort, vehicles: Collection[str] | None = None, before_ms: int = END_MS) -> None:
     """Those of these vehicles, or else of all, that have changed before that instant or are due for no change."""
     retrying(sequencer.summarise, store)
     with store.engine.connect() as connection:
@@ -66,10 +66,10 @@ def settle(store: Store, effort: Effort, vehicles: Collection[str] | None = None
         _work_through(store, due, began + seconds)
 
 
-def try_settling(store: Store, vehicles: Collection[str] | None = None) -> None:
+def try_updating(store: Store, vehicles: Collection[str] | None = None) -> None:
     """For a reader, which may be on a replica. What it could not settle is marked as provisional."""
     try:
-        settle(store, READER, vehicles)
+        update_due(store, READER, vehicles)
     except DBAPIError as error:
         log.warning("The newest changes may be missing: %s", faults.describe(error))
 
@@ -152,8 +152,8 @@ def _write(store: Store, read: dict[str, Watch], found: list[Derived], tokens: _
                 gone |= {(vehicle, name): {"id": name, "deleted": True} for name in ids}
         job_progress.write(connection, (progress for each in current for progress in each.queue))
         job_progress.write_watches(connection, new)
-        job_watch.tell(store, connection, {each.vehicle: (new[each.vehicle], each.queue) for each in current})
-        news.tell(connection, news.Kind.JOB, gone)
+        job_watch.announce(store, connection, {each.vehicle: (new[each.vehicle], each.queue) for each in current})
+        news.announce(connection, news.Subject.JOB, gone)
     return [vehicle for vehicle in keys if vehicle not in new]
 
 
