@@ -1,3 +1,4 @@
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -40,3 +41,19 @@ def test_what_the_odometer_shows_beyond_gps_was_driven_in_the_gap():
     after = [point(20_000 + 15 * step, 40 + step / 4, 60, 1105 + step // 4) for step in range(21)]
     lengths_mm = along_mm(seen + after, fold_stepwise(seen + after, EstimateRules()))
     assert [round(lengths_mm[index] / 1e5) for index in (20, 22, 23)] == [50, 55, 1050]
+
+
+@pytest.mark.parametrize(
+    ("steps", "kinds"),
+    [
+        ([(5, 5000, False), (5, 0, False), (5, 5000, False)], ["drive", "stop", "drive"]),
+        ([(2, 0, False), (5, 5000, False), (2, 0, False)], ["stop", "drive", "stop"]),
+        ([(9, 200, True), (2, 0, False), (9, 200, True)], ["gap", "stop", "gap"]),
+        ([(9, 200, True), (2, 0, False), (1, 200, False)], ["gap", "drive"]),
+        ([(1, 200, False), (2, 0, False), (9, 200, True)], ["drive", "gap"]),
+        ([(1, 199, False), (9, 199, True)], ["stop"]),
+        ([(1, 199, False)], ["drive"]),
+    ],
+)
+def test_a_halt_is_under_five_minutes_beside_a_drive_and_shunting_is_under_200_metres(steps, kinds):
+    assert [each.kind for each in spells(pieces(*steps), STOP_MS)] == kinds
