@@ -15,10 +15,9 @@ from mileage.days.day import DayKey
 from mileage.days.imports import import_table, replacing
 from mileage.days.imports.importing import Progress
 from mileage.days.imports.withdrawal import Origin, check_has_origin, check_has_tracks, negate_everywhere
-from mileage.days.rezoning import timezone_move
 from mileage.days.store import Store
 from mileage.days.transaction import day_transaction
-from mileage.db import labels
+from mileage.db import labels, timezone
 from mileage.db.database import transaction
 from mileage.db.retry import retrying
 from mileage.events import packages
@@ -59,7 +58,7 @@ def undo_correction(store: Store, author: log.Author, entry: int) -> Done:
         raise MileageError("what was erased is gone, and cannot be brought back")
     if line.action == lost_statements.ACTION:
         raise MileageError("that changed no figure, and the statements that were lost cannot be brought back")
-    if line.action == timezone_move.ACTION:
+    if line.action == timezone.ACTION:
         raise MileageError("a move to another time zone is taken back with `mileage move-timezone`")
     if line.import_id:
         return undo_import(store, author, line.import_id)

@@ -1,7 +1,10 @@
 """Bringing a database to this release's schema, and checking one that we may not touch."""
 
+import logging
+
 import sqlalchemy as sa
 
+from mileage.changes import log
 from mileage.core.calendar import Calendar, zone_named
 from mileage.core.errors import MileageError
 from mileage.core.settings import Settings
@@ -11,6 +14,8 @@ from mileage.db import schema, timezone
 from mileage.db.database import insert_missing, transaction
 from mileage.db.dialects import dialect_of
 from mileage.db.version import MIGRATIONS, REVISIONS, VERSION_TABLE, known_revision
+
+_logger = logging.getLogger(__name__)
 
 
 def prepare(engine: sa.Engine, settings: Settings) -> None:
@@ -89,12 +94,27 @@ def _takes_our_zone(connection: sa.Connection, settings: Settings) -> bool:
 
 
 def _give_our_zone(engine: sa.Engine, settings: Settings) -> None:
-    """It has no days to move, but its register may have dates."""
+    """It has no days to move, but its register may have dates and times of day."""
+    zone = settings.mileage_timezone
     with transaction(engine) as connection:
         recorded = timezone.locked(connection)
-        if _takes_our_zone(connection, settings):
-            local_times.move(connection, Calendar(zone_named(recorded.zone)), settings.calendar())
-            timezone.write(connection, settings.mileage_timezone)
+        if not _takes_our_zone(connection, settings):
+            return
+        moved = local_times.move(connection, Calendar(zone_named(recorded.zone)), settings.calendar())
+        timezone.write(connection, zone)
+        if not (moved.with_dates or moved.with_instants):
+            return
+        log.append(
+            connection, log.Author("MILEAGE_TIMEZONE was set"), timezone.ACTION, f"from {recorded.zone} to {zone}"
+        )
+    _logger.warning(
+        "This database is now in %s, but has entries that were made in %s. Those at midnight keep their date: %d. "
+        "Those with another time of day keep their instant: %d. If such a time had no offset, enter it again.",
+        zone,
+        recorded.zone,
+        moved.with_dates,
+        moved.with_instants,
+    )
 
 
 def _check_jt808_table(connection: sa.Connection, name: str) -> None:

@@ -15,7 +15,7 @@ from mileage.core.identity import source_name
 from mileage.core.point import Arrival, Point
 from mileage.core.wording import counted
 from mileage.days import day_schema
-from mileage.days.imports import import_table
+from mileage.days.imports import first_timezone, import_table
 from mileage.days.imports.withdrawal import Origin
 from mileage.days.receipt import Receipt
 from mileage.days.record import record_in
@@ -51,6 +51,7 @@ def receive(store: Store, author: log.Author, body: bytes) -> dict[str, Any]:
     """As an import of its own."""
     package = read_package(body)
     records = read_events(package.events, package.package.event_source.provider_key, clock.now_ms())
+    retrying(first_timezone.check_offsets, store, {each.offset_ms for each in records})
     return retrying(_receive, store, author, package.package, records)
 
 

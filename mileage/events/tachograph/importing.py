@@ -1,7 +1,7 @@
 """Taking a tachograph import forward. Each step stores a chunk together with how far the run has come."""
 
 from collections.abc import Callable, Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from functools import cached_property
 from typing import Any
 
@@ -13,7 +13,7 @@ from mileage.changes.log import Author
 from mileage.core import clock
 from mileage.core.errors import Invalid, MileageError, NotFound
 from mileage.core.identity import is_plate_key
-from mileage.days.imports import import_table
+from mileage.days.imports import first_timezone, import_table
 from mileage.days.imports.withdrawal import Origin
 from mileage.days.store import Store
 from mileage.days.transaction import DayTransaction, day_transaction
@@ -68,6 +68,7 @@ class _Step:
         found = self._source.read(table, self._wanted(table), self._at.after, CHUNK_ROWS)
         with self._store.engine.connect() as connection:
             records = list(_in_scope(connection, self._request, self._records(found, now_ms)))
+        retrying(first_timezone.check_offsets, self._store, {each.offset_ms for each in records})
         if len(found) < CHUNK_ROWS:
             return retrying(self._commit, records, Progress(True, self._at.part + 1), mark)
         return retrying(self._commit, records, Progress(True, self._at.part, mark, rows.as_key(found[-1]["id"])), None)
@@ -75,6 +76,8 @@ class _Step:
     def _prepare(self) -> None:
         for part in self._parts:
             self._source.check(part)
+        if retrying(first_timezone.is_undecided, self._store):
+            retrying(first_timezone.check_offsets, self._store, self._first_offsets_ms())
         root = self._request.import_scope.root()
         if self._request.refresh_master_data_first or not self._is_known(root):
             facts = master_data.facts_of(self._store, self._source.master_data(), self._source.zone, self._problems)
@@ -82,6 +85,17 @@ class _Step:
             retrying(master_data.enter, self._store, self._author, facts, name, True)
         if not self._is_known(root):
             raise NotFound(f"importScope.rootSourceOrganisation: the master data has no organisation {root[:70]!r}")
+
+    def _first_offsets_ms(self) -> set[int]:
+        """Of each table's first chunk, so that a refusal comes before even the master data is stored."""
+        now_ms = clock.now_ms()
+        offsets_ms = set[int]()
+        wanted = RowFilter(*self._request.import_scope.period_ms(), None, None)
+        for part in self._parts:
+            for row in self._source.read(part.table, wanted, None, CHUNK_ROWS):
+                with suppress(Invalid):  # the step that stores this chunk reports it
+                    offsets_ms.update(each.offset_ms for each in rows.records(part, row, self._source.zone, now_ms))
+        return offsets_ms
 
     def _is_known(self, root: str) -> bool:
         with self._store.engine.connect() as connection:
