@@ -31,7 +31,7 @@ from mileage.inputs.sql import SqlSource
 from mileage.inputs.times import TimeReader, typed_time
 from mileage.reports import daily, distance, filters, grouped
 from mileage.reports.explain import explain
-from mileage.timeline import cuts, priorities, trips, zones
+from mileage.timeline import priorities, timeline_changes, trips, zones
 from mileage.vehicles import binding_changes, register_changes
 from mileage.vehicles.register import Register
 from mileage.vehicles.terminals import admitting, terminal_list
@@ -190,10 +190,12 @@ class Database:
 
     def mark_trip(self, id: int, purpose: str, *, note: str = "", reason: str = "") -> Row:
         wanted = _one_of(trips.Purpose, "purpose", purpose)
-        return retrying(cuts.mark_trip, self._store, self._by(reason), id, wanted, note).as_json()
+        return retrying(timeline_changes.mark_trip, self._store, self._by(reason), id, wanted, note).as_json()
 
     def set_priority(self, *sources: str, vehicle: str | None = None, reason: str = "") -> Row:
-        return retrying(cuts.set_priority, self._store, self._by(reason), self._now(vehicle), sources).as_json()
+        return retrying(
+            timeline_changes.set_priority, self._store, self._by(reason), self._now(vehicle), sources
+        ).as_json()
 
     def priorities(self, *, vehicle: str | None = None) -> list[Row]:
         key = self._now(vehicle)
@@ -208,10 +210,10 @@ class Database:
             name, outlines = "a request", zone_file.read_zones(geojson)
         else:
             name, outlines = str(geojson), zone_file.read_file(Path(geojson))
-        return retrying(cuts.load_zones, self._store, self._by(reason), name, outlines, replace).as_json()
+        return retrying(timeline_changes.load_zones, self._store, self._by(reason), name, outlines, replace).as_json()
 
     def remove_zone(self, name: str, *, reason: str = "") -> Row:
-        return retrying(cuts.remove_zone, self._store, self._by(reason), name).as_json()
+        return retrying(timeline_changes.remove_zone, self._store, self._by(reason), name).as_json()
 
     def zones(self) -> list[Row]:
         with snapshot(self._store.engine) as connection:

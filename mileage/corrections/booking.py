@@ -13,7 +13,7 @@ from mileage.days.day import Booked, DayKey
 from mileage.days.transaction import DayTransaction
 from mileage.distance.dashboard import settlement
 from mileage.distance.parts import Flag
-from mileage.timeline import stored_timelines
+from mileage.timeline import reading_checks
 
 Amounts = defaultdict[DayKey, list[tuple[int, int]]]
 
@@ -65,16 +65,14 @@ def _wanted(tx: DayTransaction, vehicle: str, keys: list[DayKey]) -> dict[DayKey
         adjusted[DayKey(tx.store.calendar.date_of(each.from_ms), each.source, vehicle)].append(
             (each.entry, each.value_m)
         )
-    for one in stored_timelines.checked(
+    for one in reading_checks.checked(
         tx.store, tx.connection, {key: tx.days[key] for key in keys}, readings, adjustments
     ):
         if one.check and one.reading.settles:
             for day, metres in settlement(one.check, one.date).items():
                 settled[DayKey(day, one.source, vehicle)].append((one.reading.entry, metres))
         elif (
-            one.check
-            and not one.check.agrees
-            and (dates := [day.date for day in one.timeline.days if day.date <= one.date])
+            one.check and not one.check.agrees and (dates := [day.date for day in one.run.days if day.date <= one.date])
         ):
             doubted.add(DayKey(dates[-1], one.source, vehicle))
     return {

@@ -15,7 +15,7 @@ from mileage.days.day import Day, DayKey
 from mileage.days.store import Store
 from mileage.db.database import KEYS_PER_QUERY, batched, snapshot
 from mileage.distance.dashboard import Check
-from mileage.timeline import stored_timelines
+from mileage.timeline import reading_checks
 
 Row = dict[str, Any]
 T = TypeVar("T")
@@ -104,24 +104,24 @@ def _odometer(seen: _Snapshot, vehicle: str) -> tuple[bool, tuple[int, int] | No
 
 def checked(
     store: Store, connection: sa.Connection, vehicle: str, readings: list[Correction]
-) -> list[stored_timelines.Checked]:
+) -> list[reading_checks.Checked]:
     return _checked(_Snapshot(store, connection, {}), vehicle, readings)
 
 
 def _checked(
     seen: _Snapshot, vehicle: str, readings: list[Correction], every_source: bool = False
-) -> list[stored_timelines.Checked]:
+) -> list[reading_checks.Checked]:
     store, connection, _ = seen
     own = seen.days(day_table.keys_of(connection, vehicle, date.min, date.max) if readings else [])
     adjustments = correction_table.read(connection, CorrectionKind.ADJUSTMENT, [vehicle])[vehicle]
-    return list(stored_timelines.checked(store, connection, own, readings, adjustments, every_source))
+    return list(reading_checks.checked(store, connection, own, readings, adjustments, every_source))
 
 
 def _by_dashboard(seen: _Snapshot, readings: list[Correction]) -> tuple[int, int]:
     """Of several sources, the one that has seen the most since."""
     last = readings[-1]
     found = _checked(seen, last.billed_to, readings, every_source=True)
-    since_m = (one.timeline.total_m - sum(one.place) // 2 for one in found if one.reading == last)
+    since_m = (one.run.total_m - sum(one.place) // 2 for one in found if one.reading == last)
     return last.value_m + max(since_m, default=0), last.from_ms
 
 

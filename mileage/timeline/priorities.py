@@ -12,8 +12,9 @@ COLUMNS = ["vehicle", "sources"]
 
 
 def listed(connection: sa.Connection, vehicle: str | None) -> list[dict[str, Any]]:
-    """Those that were set, with no vehicle for the fleet's. For one vehicle, the order that its sources end up in."""
+    """Every order that was set, where the fleet's has no vehicle. For one vehicle, the order that results for it."""
     given = labels.current(connection, labels.LabelKind.PRIORITY)
     if vehicle:
-        return [{"vehicle": vehicle, "sources": by_priority(given, vehicle, day_table.sources_of(connection, vehicle))}]
+        sources = day_table.sources_of(connection, vehicle)
+        return [{"vehicle": vehicle, "sources": by_priority(given, vehicle, sources)}]
     return [{"vehicle": key or None, "sources": order.split()} for key, order in sorted(given.items())]

@@ -19,7 +19,7 @@ from mileage.distance.piece_sequence import Pieces
 from mileage.distance.pieces import BEGINNING_MS, END_MS, Piece, Position
 from mileage.distance.summary import Summary
 from mileage.timeline.day_figures import DayFigure
-from mileage.timeline.source_timeline import FIRST_PAGE_DAYS
+from mileage.timeline.source_timeline import FIRST_PAGE_DAYS, Fix
 from mileage.timeline.timeline import Timeline
 from mileage.timeline.vehicle_days import VehicleDays
 
@@ -34,19 +34,17 @@ class Reports(NamedTuple):
     is_sealed: bool
 
     def folded(self) -> tuple[Estimate, Summary]:
-        """As if they were all of the day's."""
+        """The estimate and summary of a day that had only these points."""
         estimate = Estimate()
         estimate.add(self.points, self.rules)
         return estimate, estimate.summarise(self.rules)
 
 
-class Fix(NamedTuple):
-    time_ms: int
-    position: Position
-
-
 def timeline_of(vehicle: VehicleDays, periods: Spans) -> Timeline:
-    """Without the sources that did not report in the periods, unless their silences decide what is billed."""
+    """The vehicle's timeline without the sources that did not report in the periods.
+
+    They stay in if their silences decide what is billed, which shows in the km being different without them.
+    """
     whole = Timeline(vehicle)
     if len(whole.sources) < 2:
         return whole
@@ -58,19 +56,19 @@ def timeline_of(vehicle: VehicleDays, periods: Spans) -> Timeline:
 
 
 def sources(timeline: Timeline, periods: Spans) -> list[str]:
-    """Those that reported in the periods."""
+    """The sources that reported in the periods."""
     return [name for name in timeline.sources if any(_first_day(timeline, name, *period) for period in periods)]
 
 
 def metres(timeline: Timeline, from_ms: int, until_ms: int) -> int:
-    """Of a period that may be empty, or have no end."""
+    """The distance in a period, which may be empty or have no end."""
     from_ms = max(from_ms, EARLIEST_MS)
     until_ms = min(until_ms, LATEST_MS)
     return timeline.distance(from_ms, until_ms).metres if from_ms < until_ms else 0
 
 
 def reports(timeline: Timeline, source: str, day: date, periods: Spans) -> Reports | None:
-    """None if the source has no such day."""
+    """The source's reports of that day that lie inside the periods. None if it has no such day."""
     connection = timeline.vehicle.connection
     key = DayKey(day, source, timeline.key)
     stored = day_table.read(connection, [key]).get(key)
@@ -89,7 +87,9 @@ def edge_days(timeline: Timeline, period: tuple[int, int], first: date, last: da
     """
     start_ms, end_ms = period
     calendar = timeline.calendar
-    found = {calendar.date_of(max(start_ms, EARLIEST_MS)), calendar.date_of(min(end_ms - 1, LATEST_MS))}
+    starts_on = calendar.date_of(max(start_ms, EARLIEST_MS))
+    ends_on = calendar.date_of(min(end_ms - 1, LATEST_MS))
+    found = {starts_on, ends_on}
     for name, source in timeline.sources.items():
         report_before_ms, _ = source.reports_around(calendar.midnight_ms(first) - 1)
         has_reported_before = report_before_ms is not None and report_before_ms >= start_ms
@@ -101,23 +101,32 @@ def edge_days(timeline: Timeline, period: tuple[int, int], first: date, last: da
 def figures(timeline: Timeline, periods: Spans, first: date, last: date) -> list[DayFigure]:
     """The days as the report books them, cut only where a period starts or ends. A day comes once for each period."""
     calendar = timeline.calendar
+
+    # Cut wider than the days that are wanted, so that they keep the silence that leads to the first, and get nothing
+    # of the silence that follows the last.
     midnight_ms = calendar.midnight_ms(first)
-    silent_ms = next(timeline.pieces(midnight_ms - 1, midnight_ms)).start_ms or midnight_ms
-    since_ms = calendar.midnight_ms(calendar.date_of(silent_ms))
+    leading_in = next(timeline.pieces(midnight_ms - 1, midnight_ms))
+    since_ms = calendar.midnight_ms(calendar.date_of(leading_in.start_ms or midnight_ms))
     until_ms = calendar.end_ms(last + timedelta(1))
+
     found = list[DayFigure]()
     for period in periods:
-        cut = timeline.cut(max(period[0], since_ms), min(period[1], until_ms))
+        start_ms, end_ms = period
+        cut = timeline.cut(max(start_ms, since_ms), min(end_ms, until_ms))
         by_date = {each.date: each for each in cut if first <= each.date <= last}
         for day in edge_days(timeline, period, first, last):
-            if own := _judged_alone(timeline, by_date.pop(day, DayFigure(day)), period):
+            as_cut = by_date.pop(day, DayFigure(day))
+            if own := _judged_alone(timeline, as_cut, period):
                 by_date[day] = own
         found += (by_date[day] for day in sorted(by_date))
     return found
 
 
 def pieces(timeline: Timeline, start_ms: int, end_ms: int) -> Pieces:
-    """Nothing outside the period, and of a piece that crosses its edge, nothing but its share of the metres."""
+    """The timeline's pieces, with an empty silence in place of all before the period and all after it.
+
+    Of a piece that crosses the period's edge, nothing shows but its share of the metres.
+    """
 
     def within(from_ms: int, until_ms: int) -> Iterator[Piece]:
         if from_ms < start_ms:
@@ -187,13 +196,16 @@ def _inside(timeline: Timeline, piece: Piece, start_ms: int, end_ms: int) -> lis
         return [part]
 
     # It stood. That is known only from its first report in the period to its last.
-    own = None if piece.silent or not piece.day else reports(timeline, piece.source, piece.day, ((start_ms, end_ms),))
-    fixes = (
-        [each for each in own.points if has_fix(each) and part.start_ms <= each.time_ms <= part.end_ms] if own else []
-    )
+    fixes = []
+    if piece.day and not piece.silent:
+        own = reports(timeline, piece.source, piece.day, ((start_ms, end_ms),))
+        points = own.points if own else []
+        fixes = [point for point in points if has_fix(point) and part.start_ms <= point.time_ms <= part.end_ms]
     if len(fixes) < 2:
         return [Piece(part.start_ms, part.end_ms)]
-    seen = part.clipped(fixes[0].time_ms if begins_before else start_ms, fixes[-1].time_ms if ends_after else end_ms)
+    seen_from_ms = fixes[0].time_ms if begins_before else start_ms
+    seen_until_ms = fixes[-1].time_ms if ends_after else end_ms
+    seen = part.clipped(seen_from_ms, seen_until_ms)
     seen.start = _position(fixes[0]) if begins_before else piece.start
     seen.end = _position(fixes[-1]) if ends_after else piece.end
     parts = [Piece(part.start_ms, seen.start_ms), seen, Piece(seen.end_ms, part.end_ms)]
@@ -203,9 +215,9 @@ def _inside(timeline: Timeline, piece: Piece, start_ms: int, end_ms: int) -> lis
 def _last_fix(timeline: Timeline, source: str, start_ms: int, end_ms: int) -> Fix | None:
     calendar = timeline.calendar
     if newest := timeline.sources[source].last_fix():
-        day = calendar.date_of(newest[0])
+        day = calendar.date_of(newest.time_ms)
         if start_ms <= calendar.midnight_ms(day) and calendar.end_ms(day) <= end_ms:
-            return Fix(*newest)  # that whole day is inside, so its track need not be read
+            return newest  # that whole day is inside, so its track need not be read
     before_ms = end_ms
     for _ in range(FIRST_PAGE_DAYS):
         report_ms, _ = timeline.sources[source].reports_around(before_ms - 1)

@@ -1,4 +1,8 @@
-"""One vehicle's timeline in one source, read from its stored days as far as it is asked for."""
+"""One vehicle's timeline in one source, read from its stored days as far as it is asked for.
+
+The days are read a *page* at a time: a few that follow each other. A day's track is read only when a piece inside that
+day is wanted.
+"""
 
 from collections import deque
 from collections.abc import Callable
@@ -21,147 +25,236 @@ from mileage.distance.parts import NOTABLE_MM, Flag
 from mileage.distance.piece_sequence import Page, PieceSequence
 from mileage.distance.pieces import BEGINNING_MS, END_MS, Piece, Position, total_m
 from mileage.distance.summary import Summary
-from mileage.timeline import stored_timelines
+from mileage.timeline import reading_checks
 from mileage.timeline.vehicle_days import Adjusted, VehicleDays
 
-FIRST_PAGE_DAYS, PAGE_DAYS, TRACKS_AT_ONCE = 3, 40, 32
+FIRST_PAGE_DAYS = 3
+"""The size of a page after a jump to another time."""
+PAGE_DAYS = 40
+"""The size of a page during a walk through the days."""
 KEPT_PAGES = 2
 """Billing goes back and forth between the two ends of a period."""
+TRACKS_AT_ONCE = 32
 ODOMETER_DOUBTS = (Flag.ODOMETER_JUMPED | Flag.ODOMETER_STALLED | Flag.ODOMETER_DISAGREES).value
 
 
+class Fix(NamedTuple):
+    time_ms: int
+    position: Position
+
+
 class _Reported(NamedTuple):
+    """Some or all of a day's reports: their summary, and the times of the first and the last."""
+
     summary: Summary
     first_ms: int
     last_ms: int
 
 
+class _StoredPage(NamedTuple):
+    days: dict[DayKey, Day]
+    page: Page
+
+
 class SourceTimeline:
     def __init__(self, vehicle: VehicleDays, source: str) -> None:
-        self.source, self.sides, self._vehicle = source, vehicle.sides[source], vehicle
-        self._days, self._tracks = dict[DayKey, Day](), dict[DayKey, Callable[[DayKey], list[Point]]]()
-        self._pages = deque[tuple[dict[DayKey, Day], Page]](maxlen=KEPT_PAGES)
-        self._course = PieceSequence(self._page_at, self._points, self._refined)
-        self.pieces = self._course.pieces
+        self.source = source
+        self.sides = vehicle.sides[source]
+        """The vehicle's sides of the handovers at which a device came or left."""
+        self._vehicle = vehicle
+        self._days = dict[DayKey, Day]()
+        """Those of the page that is in use."""
+        self._kept_pages = deque[_StoredPage](maxlen=KEPT_PAGES)
+        self._tracks = dict[DayKey, Callable[[DayKey], list[Point]]]()
+        """For each day whose track has been read, the function that unpacks it."""
+        self._sequence = PieceSequence(self._page_at, self._points, self._refined)
+        self.pieces = self._sequence.pieces
+        """Gives, whole and in order, the pieces that overlap a period."""
 
     def reach(self, from_ms: int, until_ms: int) -> tuple[date, date]:
         """The dates outside which no change of this source's days can move its pieces in the period."""
-        earlier, later = self._course.around(from_ms - 1)[0], self._course.around(until_ms - 1)[1]
-        return earlier.date if earlier else date.min, later.date if later else date.max
+        earlier, _ = self._sequence.around(from_ms - 1)
+        _, later = self._sequence.around(until_ms - 1)
+        first = earlier.date if earlier else date.min
+        last = later.date if later else date.max
+        return first, last
 
     def reports_around(self, time_ms: int) -> tuple[int | None, int | None]:
-        """The last report of the day at or before the instant, and the first of the day after."""
-        earlier, later = self._course.around(time_ms)
-        return earlier and earlier.last.time_ms, later and later.first.time_ms
+        """When the last day that has begun by the instant has its last report, and when the next has its first.
 
-    def last_fix(self) -> tuple[int, Position] | None:
-        """Its time and position, if one of the newest days has any."""
-        time_ms = END_MS
+        So the first of the two lies after the instant, if the instant is among a day's reports.
+        """
+        earlier, later = self._sequence.around(time_ms)
+        last_report_ms = earlier.last.time_ms if earlier else None
+        next_report_ms = later.first.time_ms if later else None
+        return last_report_ms, next_report_ms
+
+    def last_fix(self) -> Fix | None:
+        """The newest position, if one of the newest days has any."""
+        before_ms = END_MS
         for _ in range(FIRST_PAGE_DAYS):
-            if (day := self._course.around(time_ms - 1)[0]) is None:
+            day, _later = self._sequence.around(before_ms - 1)
+            if day is None:
                 break
-            if day.last.position and day.summary.closing.anchor:
-                return day.summary.closing.anchor.fix.time_ms, day.last.position
-            time_ms = day.first.time_ms
+            anchor = day.summary.closing.anchor
+            if day.last.position and anchor:
+                return Fix(anchor.fix.time_ms, day.last.position)
+            before_ms = day.first.time_ms
         return None
 
     def odometer_m(self, time_ms: int, rental: tuple[int, int] = (BEGINNING_MS, END_MS)) -> int | None:
-        """The terminal's, from the nearest day's end that has a reading and no doubt about it.
+        """The terminal's odometer at the instant, from the nearest day's end that has a reading and no doubt about it.
 
         It is not known inside a silence in which the vehicle was driven. Only the reports in `rental` are used.
         """
         piece = next(self.pieces(time_ms - 1, time_ms))
-        if piece.silent and time_ms < piece.end_ms and piece.metres * 1000 > NOTABLE_MM:
+        is_inside_silence = piece.silent and time_ms < piece.end_ms
+        if is_inside_silence and piece.metres * 1000 > NOTABLE_MM:
             return None
-        earlier, later = self._course.around(time_ms - 1)
-        is_inside = earlier and time_ms < earlier.last.time_ms
-        for day, closes in ((earlier, not is_inside), (None if is_inside else later, False)):
-            part = day and self._part_of(day, *rental)
-            edge = part and (part.summary.closing if closes else part.summary.opening)
-            if part and edge and edge.reading and not part.summary.flags & ODOMETER_DOUBTS:
-                end_ms, sign = (part.last_ms, 1) if closes else (part.first_ms, -1)
-                period = min(end_ms, time_ms), max(end_ms, time_ms)
-                between_m = total_m(self.pieces(*period), *period) * (1 if end_ms < time_ms else -1)
-                return round(edge.reading.value_m * (edge.unit or 1)) + sign * edge.beyond.total_mm // 1000 + between_m
-        return None
+
+        earlier, later = self._sequence.around(time_ms - 1)
+        if earlier and time_ms < earlier.last.time_ms:  # the instant lies among that day's reports
+            return self._odometer_by_day(earlier, time_ms, rental, from_closing=False)
+        odometer_m = self._odometer_by_day(earlier, time_ms, rental, from_closing=True)
+        if odometer_m is None:
+            odometer_m = self._odometer_by_day(later, time_ms, rental, from_closing=False)
+        return odometer_m
 
     def adjusted(self, since: date) -> list[Adjusted]:
-        vehicle, found = self._vehicle, list[Adjusted]()
-        periods = {period[1].entry: period for period in vehicle.settled_periods()}
-        stored = vehicle.read(self.source, "stat_date >= ?", str(since)) if periods or vehicle.adjustments else {}
-        for key, day in sorted(stored.items()):
-            if day.booked:
-                settled = [
-                    vehicle.adjusted(key.date, m, self.source, periods[entry]) for entry, m in day.booked.settlements
-                ]
-                rules = vehicle.store.rule_sets.get(vehicle.connection, day.rules_id)
-                left_m = day.figure(day.summarise(rules)).adjusted_m - sum(each.metres for each in settled)
-                found += [*settled, vehicle.adjusted(key.date, left_m, self.source)]
-        return [each for each in found if each.metres]
+        """What readings have settled and people have adjusted on this source's days, from that date on."""
+        vehicle = self._vehicle
+        periods = {period.reading.entry: period for period in vehicle.settled_periods()}
+        if not (periods or vehicle.adjustments):
+            return []
+        found = list[Adjusted]()
+        for key, day in sorted(vehicle.read(self.source, "stat_date >= ?", str(since)).items()):
+            if not day.booked:
+                continue
+            rules = vehicle.store.rule_sets.get(vehicle.connection, day.rules_id)
+            by_hand_m = day.figure(day.summarise(rules)).adjusted_m
+            for entry, settled_m in day.booked.settlements:
+                found.append(vehicle.settled(key.date, settled_m, self.source, periods[entry]))
+                by_hand_m -= settled_m
+            found.append(vehicle.adjusted(key.date, by_hand_m, self.source))
+        return [adjusted for adjusted in found if adjusted.metres]
 
-    def _part_of(self, day: Outline, from_ms: int, until_ms: int) -> _Reported | None:
+    def _odometer_by_day(
+        self, day: Outline | None, time_ms: int, rental: tuple[int, int], from_closing: bool
+    ) -> int | None:
+        """The odometer at the day's last report, or else its first, moved to the instant along the timeline."""
+        reported = self._reports_within(day, *rental) if day else None
+        if reported is None or reported.summary.flags & ODOMETER_DOUBTS:
+            return None
+        if from_closing:
+            edge = reported.summary.closing
+            report_ms = reported.last_ms
+            reading_to_report_mm = edge.beyond.total_mm
+        else:
+            edge = reported.summary.opening
+            report_ms = reported.first_ms
+            reading_to_report_mm = -edge.beyond.total_mm
+        if not edge.reading:
+            return None
+        at_report_m = round(edge.reading.value_m * (edge.unit or 1)) + reading_to_report_mm // 1000
+        if report_ms < time_ms:
+            return at_report_m + self._metres_between(report_ms, time_ms)
+        return at_report_m - self._metres_between(time_ms, report_ms)
+
+    def _metres_between(self, from_ms: int, until_ms: int) -> int:
+        return total_m(self.pieces(from_ms, until_ms), from_ms, until_ms)
+
+    def _reports_within(self, day: Outline, from_ms: int, until_ms: int) -> _Reported | None:
         """The day's reports in the period. A sealed day's can no longer be told apart, so it gives them all."""
         if day.last.time_ms < from_ms or until_ms < day.first.time_ms:
             return None
-        is_whole = from_ms <= day.first.time_ms and day.last.time_ms <= until_ms
-        if is_whole or not (points := self._points(day)):
-            return _Reported(day.summary, day.first.time_ms, day.last.time_ms)
-        own = [point for point in points if from_ms <= point.time_ms <= until_ms]
-        if not own:
+        whole_day = _Reported(day.summary, day.first.time_ms, day.last.time_ms)
+        if from_ms <= day.first.time_ms and day.last.time_ms <= until_ms:
+            return whole_day
+        points = self._points(day)
+        if not points:
+            return whole_day
+        within = [point for point in points if from_ms <= point.time_ms <= until_ms]
+        if not within:
             return None
         estimate = Estimate()
-        estimate.add(own, day.rules)
-        return _Reported(estimate.summarise(day.rules), own[0].time_ms, own[-1].time_ms)
+        estimate.add(within, day.rules)
+        return _Reported(estimate.summarise(day.rules), within[0].time_ms, within[-1].time_ms)
 
     def _page_at(self, time_ms: int) -> Page:
-        """A walk through the days gets long pages, and a jump a short one."""
-        when = self._vehicle.store.calendar.date_of(time_ms)
-        size = PAGE_DAYS if self._days and max(self._days).date == when else FIRST_PAGE_DAYS
-        kept = (each for each in self._pages if each[1].from_ms <= time_ms < each[1].until_ms)
-        self._days, page = next(kept, None) or self._read_page(when, size)
-        return page
+        """Turn to the page that covers the instant. A walk through the days gets long pages, and a jump a short one."""
+        for stored in self._kept_pages:
+            if stored.page.from_ms <= time_ms < stored.page.until_ms:
+                break
+        else:
+            when = self._vehicle.store.calendar.date_of(time_ms)
+            is_walking = bool(self._days) and max(self._days).date == when
+            stored = self._read_page(when, PAGE_DAYS if is_walking else FIRST_PAGE_DAYS)
+            self._kept_pages.append(stored)
+        self._days = stored.days
+        return stored.page
 
-    def _read_page(self, when: date, size: int) -> tuple[dict[DayKey, Day], Page]:
-        store, connection, *_ = self._vehicle
-        found, outlines = self._vehicle.around(self.source, when, size), []
-        for key, day in sorted(found.items()):
-            rules, more_m = store.rule_sets.get(connection, day.rules_id), sum(each.own_m for each in day.handed)
-            if outline := day.outline(key, day.summarise(rules), rules, store.calendar, more_m):
+    def _read_page(self, when: date, size: int) -> _StoredPage:
+        store = self._vehicle.store
+        days = self._vehicle.around(self.source, when, size)
+        outlines = []
+        for key, day in sorted(days.items()):
+            rules = store.rule_sets.get(self._vehicle.connection, day.rules_id)
+            from_handovers_m = sum(share.own_m for share in day.handed)
+            if outline := day.outline(key, day.summarise(rules), rules, store.calendar, from_handovers_m):
                 outlines.append(outline)
-        from_ms = outlines[0].first.time_ms if found and min(found).date < when else BEGINNING_MS
-        self._pages.append(
-            (found, Page(outlines, from_ms, outlines[-1].first.time_ms if len(found) == size else END_MS))
-        )
-        return self._pages[-1]
+        may_have_earlier_days = bool(days) and min(days).date < when
+        may_have_later_days = len(days) == size
+        from_ms = outlines[0].first.time_ms if may_have_earlier_days else BEGINNING_MS
+        until_ms = outlines[-1].first.time_ms if may_have_later_days else END_MS
+        return _StoredPage(days, Page(outlines, from_ms, until_ms))
 
     def _points(self, day: Outline) -> list[Point]:
-        """While days are asked for in order, ever more are read ahead."""
+        """The points that count toward a day of the page in use."""
         abandonment.check()  # replaying the tracks that were read ahead takes no query
         key = DayKey(day.date, self.source, self._vehicle.key)
         if key not in self._tracks:
-            earlier = [each for each in self._days if each < key]
-            count = min(TRACKS_AT_ONCE, 4 * len(self._tracks)) if earlier and max(earlier) in self._tracks else 1
-            ahead = {each: self._days[each] for each in sorted(self._days.keys() - earlier)[:count]}
-            self._tracks = dict.fromkeys(ahead, correction_table.counted_tracks(self._vehicle.connection, ahead))
-        return in_time_order(self._tracks[key](key))
+            self._read_tracks_from(key)
+        unpack = self._tracks[key]
+        return in_time_order(unpack(key))
+
+    def _read_tracks_from(self, key: DayKey) -> None:
+        """While days are asked for in order, ever more tracks are read ahead: 1, then 4, 16 and 32."""
+        day_before = max((other for other in self._days if other < key), default=None)
+        is_walking = day_before in self._tracks
+        count = min(TRACKS_AT_ONCE, 4 * len(self._tracks)) if is_walking else 1
+        keys = sorted(other for other in self._days if other >= key)[:count]
+        unpack = correction_table.counted_tracks(self._vehicle.connection, {each: self._days[each] for each in keys})
+        self._tracks = dict.fromkeys(keys, unpack)
 
     def _refined(self, silence: Piece) -> list[Piece]:
+        """The silence with what else is known of it: the handovers in it, or else the dashboard readings."""
         pieces = carved(silence, self.sides, self._vehicle.store.calendar)
-        instants = [each.from_ms for each in self._vehicle.readings if silence.start_ms < each.from_ms < silence.end_ms]
-        if pieces != [silence] or not (instants and silence.metres > 0):
+        has_handover = pieces != [silence]
+        read_ms = [each.from_ms for each in self._vehicle.readings if silence.start_ms < each.from_ms < silence.end_ms]
+        if has_handover or not read_ms or silence.metres <= 0:
             return pieces
-        pins = [(0, 0)]
-        for time_ms in (time_ms for time_ms in instants if time_ms in self._pinned_m):
-            pins.append((time_ms, max(pins[-1][1], min(self._pinned_m[time_ms], silence.metres))))
-        return [structs.replace(silence, pins=tuple(pins[1:]))]
+        pins = []
+        driven_m = 0
+        for time_ms in read_ms:
+            if time_ms in self._pinned_m:
+                driven_m = max(driven_m, min(self._pinned_m[time_ms], silence.metres))
+                pins.append((time_ms, driven_m))
+        return [structs.replace(silence, pins=tuple(pins))]
 
     @cached_property
     def _pinned_m(self) -> dict[int, int]:
-        """How far into its silence each reading lies, where the others decide that."""
-        store, connection, vehicle, _, readings, adjustments, _ = self._vehicle
-        stored = day_table.read(connection, day_table.keys_of(connection, vehicle, date.min, date.max))
-        every = stored_timelines.checked(store, connection, stored, readings, adjustments, every_source=True)
-        own = {one.reading.from_ms: one for one in every if one.source == self.source}
-        found = {time_ms: (one.place, one.check) for time_ms, one in own.items()}
-        places = dashboard.pinned(found, {time_ms for time_ms, one in own.items() if one.reading.settles})
-        return {time_ms: metres - own[time_ms].timeline.at(time_ms).least_m for time_ms, metres in places.items()}
+        """By each reading's instant, how many metres into its silence it lies, where the other readings decide that."""
+        vehicle = self._vehicle
+        keys = day_table.keys_of(vehicle.connection, vehicle.key, date.min, date.max)
+        days = day_table.read(vehicle.connection, keys)
+        of_every_source = reading_checks.checked(
+            vehicle.store, vehicle.connection, days, vehicle.readings, vehicle.adjustments, every_source=True
+        )
+        checked = {one.reading.from_ms: one for one in of_every_source if one.source == self.source}
+        places_and_checks = {time_ms: (one.place, one.check) for time_ms, one in checked.items()}
+        settling = {time_ms for time_ms, one in checked.items() if one.reading.settles}
+        pinned_m = {}
+        for time_ms, place_m in dashboard.pinned(places_and_checks, settling).items():
+            silence_starts_m = checked[time_ms].run.at(time_ms).least_m
+            pinned_m[time_ms] = place_m - silence_starts_m
+        return pinned_m

@@ -1,166 +1,350 @@
-"""A vehicle's timeline: one source's, or several merged. Distances, trips, zones and merged days are cuts of it."""
+"""A vehicle's timeline: one source's, or several merged. Distances, trips, zones and merged days are cuts of it.
+
+A timeline is an unbroken run of *pieces*, one from each report to the next, each with its whole metres. A *silence* is
+a piece in which nobody saw when the metres were driven. Every piece is *booked* to one day, and a silence that crosses
+midnight is booked whole to the day on which it ends. A day's stored *row* is the sum of the pieces booked to it, plus
+what people have *adjusted*: metres that were entered by hand, or that a dashboard reading has settled.
+"""
 
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import date, timedelta
-from typing import Self
+from typing import NamedTuple, Self
 
 import sqlalchemy as sa
 
-from mileage.days.day import DayKey
+from mileage.days.day import Day, DayKey
 from mileage.days.store import Store
 from mileage.distance import dashboard, merging
-from mileage.distance.pieces import Piece
+from mileage.distance.pieces import BEGINNING_MS, Piece
 from mileage.timeline import day_figures, vehicle_days
-from mileage.timeline.day_figures import ADJUSTED, GUESSED, DayFigure
+from mileage.timeline.day_figures import ADJUSTED, CARRIED, GUESSED, DayFigure
 from mileage.timeline.source_timeline import SourceTimeline
-from mileage.timeline.vehicle_days import Adjusted, VehicleDays
+from mileage.timeline.vehicle_days import Adjusted, SettledPeriod, VehicleDays, every_date
 
 LOOK_BACK = timedelta(31)
-"""For a source's day before. Without one, the day is spliced piece by piece, which only takes longer."""
+"""How far back a merge looks for a source's day before. Without one, the day is spliced piece by piece, which only
+takes longer."""
 ONE_DAY = timedelta(1)
+
+_Figures = dict[date, DayFigure]
+_Rows = dict[date, dict[str, DayFigure]]
+"""Stored days, by date and then by source."""
+
+
+class _Period(NamedTuple):
+    """The time from `from_ms` up to but not including `until_ms`, and the days that it touches."""
+
+    from_ms: int
+    until_ms: int
+    first_day: date
+    last_day: date
+    first_whole_day: date
+    last_whole_day: date
+    """It lies before `first_whole_day` if the period has no day from midnight to midnight."""
+
+    def has_whole(self, day: date) -> bool:
+        return self.first_whole_day <= day <= self.last_whole_day
+
+    def partial_days(self) -> list[date]:
+        """The days that it starts or ends inside. There are two at most."""
+        return [day for day in sorted({self.first_day, self.last_day}) if not self.has_whole(day)]
 
 
 class Timeline:
+    """One vehicle's distance against time. Where it has several sources, the next fills the silences of the first."""
+
     def __init__(self, vehicle: VehicleDays) -> None:
+        self.vehicle = vehicle
+        self.key = vehicle.key
+        self.calendar = vehicle.store.calendar
         self.sources = {name: SourceTimeline(vehicle, name) for name in vehicle.sides}
-        self.vehicle, self.key, self.calendar = vehicle, vehicle.key, vehicle.store.calendar
+        """In the order of their priority."""
         self._is_merged = len(self.sources) != 1
 
     @classmethod
     def read(cls, store: Store, connection: sa.Connection, key: str, sources: Sequence[str] | None = None) -> Self:
-        """Of these sources, or else of all that the vehicle has. The connection must be a snapshot."""
+        """The timeline of these sources, or else of all that the vehicle has. The connection must be a snapshot."""
         return cls(next(vehicle_days.read(store, connection, [key], sources)))
 
     def pieces(self, from_ms: int, until_ms: int) -> Iterator[Piece]:
-        """Those that overlap the period, whole and in order."""
-        each = [source.pieces for source in self.sources.values()]
-        return merging.merged(each, self.calendar, from_ms, until_ms) if self._is_merged else each[0](from_ms, until_ms)
+        """The pieces that overlap the period, in order. They are whole, so the first and last may reach outside it."""
+        of_sources = [source.pieces for source in self.sources.values()]
+        if self._is_merged:
+            return merging.merged(of_sources, self.calendar, from_ms, until_ms)
+        return of_sources[0](from_ms, until_ms)
 
     def booked(self, first: date, last: date) -> Iterator[Piece]:
-        """The pieces of these days, to which a silence belongs if it ends in them."""
-        pieces = self.pieces(self.calendar.midnight_ms(first) - 1, self.calendar.end_ms(last))
+        """The pieces that are booked to these days."""
+        from_ms = self.calendar.midnight_ms(first) - 1  # a piece that ends just at midnight is booked to the new day
+        pieces = self.pieces(from_ms, self.calendar.end_ms(last))
         return (piece for piece in pieces if piece.day and first <= piece.day <= last)
 
+    def figures(self, first: date, last: date) -> list[DayFigure]:
+        """Each of these days with all that is booked or adjusted to it, in order: what the daily report shows."""
+        days = {figure.date: figure for figure in self._measured_days(first, last)}
+        for adjusted in self.adjusted(first, last):
+            if first <= adjusted.date <= last:
+                _figure_of(days, adjusted.date).add(ADJUSTED, adjusted.metres, adjusted.source)
+        return [days[day] for day in sorted(days)]
+
     def distance(self, from_ms: int, until_ms: int) -> DayFigure:
+        """The sum of `cut`, in which no more is a guess than was measured."""
         total = day_figures.summed(self.cut(from_ms, until_ms))
-        total.guess_m = max(0, min(total.guess_m, total.metres - total.parts[ADJUSTED]))
+        measured_m = total.metres - total.parts[ADJUSTED]
+        total.guess_m = max(0, min(total.guess_m, measured_m))
         return total
 
     def cut(self, from_ms: int, until_ms: int) -> list[DayFigure]:
-        """The days of a period, each with its part. The last also has the period's part of what a later day books."""
-        found, (first, last) = self._measured(from_ms, until_ms), map(self.calendar.date_of, (from_ms, until_ms - 1))
-        for each in (each for each in self.adjusted(first, last) if from_ms <= each.time_ms < until_ms):
-            day = self.calendar.date_of(each.time_ms)
-            found.setdefault(day, DayFigure(day)).add(ADJUSTED, each.metres, each.source)
-        return [found[day] for day in sorted(found)]
+        """The distance from one instant up to another, as one figure for each day that has a part in it, in order.
 
-    def figures(self, first: date, last: date) -> list[DayFigure]:
-        found = {figure.date: figure for figure in self._measured_figures(first, last)}
-        for each in (each for each in self.adjusted(first, last) if first <= each.date <= last):
-            found.setdefault(each.date, DayFigure(each.date)).add(ADJUSTED, each.metres, each.source)
-        return [found[day] for day in sorted(found)]
+        The cuts of two periods that follow each other add up to the cut of both, to the metre. Where a period starts
+        or ends inside a piece, it gets that piece's metres in proportion to time, and inside a silence they are a
+        guess. An adjustment is never split: it counts if its instant lies in the period.
+
+        Metres stay on the day that they are booked to, unless that day is after the period. Then they go to its last.
+
+        For example, a vehicle drives 50 km on Monday and falls silent at 22:00. It reports again on Tuesday at 02:00,
+        40 km further on, and drives another 30 km. The rows are Monday 50 km and Tuesday 70 km, and the cuts are:
+
+            Monday and Tuesday    Monday 50 km, Tuesday 70 km
+            Monday alone          Monday 70 km: its row, and the 20 km of the silence before midnight
+            Tuesday alone         Tuesday 50 km: its row, less those 20 km
+        """
+        period = self._period(from_ms, until_ms)
+        days = self._measured_in(period)
+        for adjusted in self.adjusted(period.first_day, period.last_day):
+            if from_ms <= adjusted.time_ms < until_ms:
+                day = self.calendar.date_of(adjusted.time_ms)
+                _figure_of(days, day).add(ADJUSTED, adjusted.metres, adjusted.source)
+        return [days[day] for day in sorted(days)]
 
     def adjusted(self, first: date, last: date) -> list[Adjusted]:
-        """At least those whose date or whose instant lies in these days."""
+        """What was adjusted by hand or settled by a reading, wherever its date or its instant lies in these days.
+
+        Others may come with them, so the caller picks those that it wants.
+        """
         periods = [
-            (before, reading)
-            for before, reading in self.vehicle.settled_periods()
-            if before.time_ms < self.calendar.end_ms(last) and reading.time_ms > self.calendar.midnight_ms(first)
+            period
+            for period in self.vehicle.settled_periods()
+            if period.from_ms < self.calendar.end_ms(last) and period.until_ms > self.calendar.midnight_ms(first)
         ]
-        since = min([first, *(self.calendar.date_of(before.time_ms) for before, _ in periods)]) - ONE_DAY
-        stored = [each for source in self.sources.values() for each in source.adjusted(since)]
+        period_starts = [self.calendar.date_of(period.from_ms) for period in periods]
+        since = min([first, *period_starts]) - ONE_DAY
+        stored = [adjusted for source in self.sources.values() for adjusted in source.adjusted(since)]
         if not self._is_merged:
             return stored
-        by_hand = {each.date: each for each in reversed(stored) if not each.reading}  # the first source's stands
-        found = [self._no_more_than_it_has(each) for each in by_hand.values() if each.date <= last or periods]
-        return found + [each for period in periods for each in self._settled(period, stored, found)]
 
-    def _measured(self, from_ms: int, until_ms: int) -> dict[date, DayFigure]:
-        """Whole days come from their rows, so only the tracks of the two ends are read."""
-        calendar, unsure_m = self.calendar, dict[tuple[int, int], tuple[date, int]]()
-        first, last = map(calendar.date_of, (from_ms, until_ms - 1))
-        start = first + ONE_DAY * (from_ms != calendar.midnight_ms(first))
-        end = last - ONE_DAY * (until_ms != calendar.end_ms(last))
-        found = {each.date: each for each in self._measured_figures(start, end, with_guesses=True)}
-        for day in (day for day in {first, last} if not start <= day <= end):
-            within = self.pieces(max(from_ms, calendar.midnight_ms(day) - 1), min(until_ms, calendar.end_ms(day)))
-            own = [piece.clipped(from_ms, until_ms) for piece in within if piece.day == day]
-            if any(piece.metres or not piece.silent for piece in own):
-                found[day] = day_figures.of_pieces(
-                    day, calendar.midnight_ms(day), own, self._rows(day, day).get(day, {})
-                )
-                found[day].points = 0
-        for time_ms, sign in ((from_ms, -1), (until_ms, 1)):
-            piece = next(self.pieces(time_ms - 1, time_ms))
-            if not (piece.metres and piece.day):
+        by_hand = []
+        for adjusted in _by_hand_of_first_source(stored):
+            if periods or adjusted.date <= last:  # a settled period may reach past the last day, and counts them too
+                by_hand.append(self._limited_to_its_day(adjusted))
+        settled = []
+        for period in periods:
+            settled += self._settled_for_merge(period, stored, by_hand)
+        return by_hand + settled
+
+    # Cutting a period
+
+    def _period(self, from_ms: int, until_ms: int) -> _Period:
+        first_day = self.calendar.date_of(from_ms)
+        last_day = self.calendar.date_of(until_ms - 1)
+        starts_at_midnight = from_ms == self.calendar.midnight_ms(first_day)
+        ends_at_midnight = until_ms == self.calendar.end_ms(last_day)
+        first_whole_day = first_day if starts_at_midnight else first_day + ONE_DAY
+        last_whole_day = last_day if ends_at_midnight else last_day - ONE_DAY
+        return _Period(from_ms, until_ms, first_day, last_day, first_whole_day, last_whole_day)
+
+    def _measured_in(self, period: _Period) -> _Figures:
+        """`cut`, without what is adjusted. Whole days come from their rows, so only the ends' tracks are read."""
+        # 1. A day that lies wholly in the period gives all that is booked to it.
+        whole_days = self._measured_days(period.first_whole_day, period.last_whole_day, with_guesses=True)
+        days = {figure.date: figure for figure in whole_days}
+
+        # 2. A day that the period starts or ends inside gives what its pieces have in the period.
+        for day in period.partial_days():
+            if figure := self._part_of_day(day, period):
+                days[day] = figure
+
+        # 3. A whole day's first piece may have begun before the period. Take off what lies before.
+        opening = self._piece_up_to(period.from_ms)
+        if opening.metres and opening.day and period.has_whole(opening.day):
+            before_period = opening.clipped(BEGINNING_MS, period.from_ms)
+            _figure_of(days, opening.day).add_piece(before_period, -1)
+
+        # 4. The period's last piece may be booked to a later day. Add what lies in the period to its last day.
+        closing = self._piece_up_to(period.until_ms)
+        if closing.metres and closing.day and closing.day > period.last_day:
+            in_period = closing.clipped(period.from_ms, period.until_ms)
+            _figure_of(days, period.last_day).add_piece(in_period, +1)
+
+        # 5. Where an end of the period splits a silence, the period's share of that silence is only a guess.
+        _count_split_silences_as_guesses(days, period, opening, closing)
+        return days
+
+    def _piece_up_to(self, time_ms: int) -> Piece:
+        """The piece that begins before the instant, and ends at it or after it."""
+        return next(self.pieces(time_ms - 1, time_ms))
+
+    def _part_of_day(self, day: date, period: _Period) -> DayFigure | None:
+        """The period's part of the pieces booked to the day. None if that is only silence without metres."""
+        midnight_ms = self.calendar.midnight_ms(day)
+        from_ms = max(period.from_ms, midnight_ms - 1)
+        until_ms = min(period.until_ms, self.calendar.end_ms(day))
+        booked = (piece for piece in self.pieces(from_ms, until_ms) if piece.day == day)
+        parts = [piece.clipped(period.from_ms, period.until_ms) for piece in booked]
+        if all(part.silent and not part.metres for part in parts):
+            return None
+        rows = self._rows(day, day).get(day, {})
+        figure = day_figures.of_pieces(day, midnight_ms, parts, rows)
+        figure.points = 0  # the rows count those of the whole day
+        return figure
+
+    # Whole days
+
+    def _measured_days(self, first: date, last: date, with_guesses: bool = False) -> Iterator[DayFigure]:
+        """Each day with all that is booked to it, but without what is adjusted.
+
+        A day that only one source has a say in is that source's row. Any other is added up from the merged pieces.
+        With `with_guesses`, a row's `guess_m` includes the guesses among its carried metres, which takes more reading.
+        """
+        rows = self._rows(first - LOOK_BACK, last + ONE_DAY) if self._is_merged else self._rows(first, last)
+        carrying = dict[DayKey, Day]()
+        if with_guesses:
+            for source in self.sources:
+                carrying |= self.vehicle.carrying(source, first, last)
+
+        # A merge with a handover may book metres to a day for which no source has a row.
+        merges_handovers = self._is_merged and any(source.sides for source in self.sources.values())
+        dates_with_rows = sorted(rows)
+        candidates = dates_with_rows
+        if merges_handovers and rows:
+            candidates = every_date(dates_with_rows[0], dates_with_rows[-1])
+
+        for day in candidates:
+            if not first <= day <= last:
                 continue
-            day = min(piece.day, last)
-            if piece.day > last if sign > 0 else start <= piece.day <= end:
-                part = piece.clipped(from_ms * (sign > 0), time_ms)
-                found.setdefault(day, DayFigure(day)).add_piece(part, sign)
-            if piece.silent and time_ms < piece.end_ms and (known := piece.known_around(time_ms))[0][0] < time_ms:
-                part = piece.clipped(max(from_ms, known[0][0]), min(until_ms, known[1][0]))
-                unsure_m[part.start_ms, part.end_ms] = day, part.metres - part.guessed_m
-        for day, metres in unsure_m.values():
-            found.setdefault(day, DayFigure(day)).guess_m += metres
-        return found
+            is_one_row = not self._is_merged or (not merges_handovers and _has_one_source(rows, dates_with_rows, day))
+            if is_one_row:
+                ((source, row),) = rows[day].items()
+                yield _measured_of_row(row, source, carrying.get(DayKey(day, source, self.key)))
+                continue
+            driven = [piece for piece in self.booked(day, day) if piece.metres]
+            if driven or day in rows:
+                yield day_figures.of_pieces(day, self.calendar.midnight_ms(day), driven, rows.get(day, {}))
 
-    def _measured_figures(self, first: date, last: date, with_guesses: bool = False) -> Iterator[DayFigure]:
-        """Without what is adjusted. A day that only one source has a say in is that source's row."""
-        rows = self._rows(first - LOOK_BACK * self._is_merged, last + ONE_DAY * self._is_merged)
-        carrying = {name: self.vehicle.carrying(name, first, last) for name in self.sources if with_guesses}
-        dates, has_sides = sorted(rows), self._is_merged and any(each.sides for each in self.sources.values())
-        every = map(date.fromordinal, range(dates[0].toordinal(), dates[-1].toordinal() + 1)) if dates else ()
-        for day in (day for day in (every if has_sides else dates) if first <= day <= last):
-            if not self._is_merged or (not has_sides and _has_one_source(rows, dates, day)):
-                ((source, figure),) = rows[day].items()
-                figure.add(ADJUSTED, -figure.parts[ADJUSTED], source)
-                stored = carrying.get(source, {}).get(DayKey(day, source, self.key))
-                figure.guess_m = stored.guessed_m(*figure.parts[GUESSED:ADJUSTED]) if stored else figure.parts[GUESSED]
-                yield figure
-            elif (pieces := [piece for piece in self.booked(day, day) if piece.metres]) or day in rows:
-                yield day_figures.of_pieces(day, self.calendar.midnight_ms(day), pieces, rows.get(day, {}))
-
-    def _rows(self, first: date, last: date) -> dict[date, dict[str, DayFigure]]:
+    def _rows(self, first: date, last: date) -> _Rows:
         rows = defaultdict[date, dict[str, DayFigure]](dict)
         for source in self.sources:
             for figure in self.vehicle.figures(source, first, last):
                 rows[figure.date][source] = figure
         return dict(rows)
 
-    def _no_more_than_it_has(self, adjusted: Adjusted) -> Adjusted:
+    # Adjusting a merge
+
+    def _limited_to_its_day(self, adjusted: Adjusted) -> Adjusted:
+        """The adjustment, cut down so that it takes no more off its day than the merged day has."""
         if adjusted.metres > 0:
             return adjusted
-        has_m = sum(sum(figure.parts) for figure in self._measured_figures(adjusted.date, adjusted.date))
-        return adjusted._replace(metres=max(adjusted.metres, -max(0, has_m)))
+        measured_m = sum(figure.metres for figure in self._measured_days(adjusted.date, adjusted.date))
+        taken_off_m = min(-adjusted.metres, max(0, measured_m))
+        return adjusted._replace(metres=-taken_off_m)
 
-    def _settled(
-        self, period: tuple[dashboard.Dashboard, dashboard.Dashboard], stored: list[Adjusted], by_hand: list[Adjusted]
+    def _settled_for_merge(
+        self, period: SettledPeriod, stored: list[Adjusted], by_hand: list[Adjusted]
     ) -> list[Adjusted]:
-        """Each source was settled for what it missed, which another may have seen. So their merge is settled afresh."""
-        (before, reading), date_of = period, self.calendar.date_of
-        first, last = date_of(before.time_ms), date_of(reading.time_ms - 1)
-        seen = {source for some in self._rows(first, last).values() for source in some}
-        if len(seen) < 2:
-            return [each for each in stored if each.reading == reading.entry and seen <= {each.source}]
-        rise_m = reading.value_m - before.value_m
-        counted_m = sum(each.metres for each in self._measured(before.time_ms, reading.time_ms).values())
-        counted_m += sum(each.metres for each in by_hand if before.time_ms <= each.time_ms < reading.time_ms)
-        driven = {figure.date: sum(figure.parts) for figure in self._measured_figures(first, last)}
-        amounts = dashboard.settlement(dashboard.Check(rise_m, rise_m - counted_m, driven), last)
-        source = next(name for name in self.sources if name in seen)
-        return [self.vehicle.adjusted(day, metres, source, period) for day, metres in amounts.items()]
+        """What makes the merged timeline agree with the dashboard between two readings.
+
+        Each source was settled for what it missed, which another may have seen. So what is `stored` for the sources
+        cannot be added up, and their merge is settled afresh.
+        """
+        between = self._period(period.from_ms, period.until_ms)
+        rows = self._rows(between.first_day, between.last_day)
+        reporting = {source for of_day in rows.values() for source in of_day}
+        if len(reporting) < 2:  # nothing is merged here, so what is stored holds
+            of_reading = [adjusted for adjusted in stored if adjusted.reading == period.reading.entry]
+            return [adjusted for adjusted in of_reading if not reporting or adjusted.source in reporting]
+
+        rise_m = period.reading.value_m - period.before.value_m
+        measured_m = sum(figure.metres for figure in self._measured_in(between).values())
+        by_hand_m = sum(each.metres for each in by_hand if period.from_ms <= each.time_ms < period.until_ms)
+        missing_m = rise_m - measured_m - by_hand_m
+        driven_m = {figure.date: figure.metres for figure in self._measured_days(between.first_day, between.last_day)}
+        amounts_m = dashboard.settlement(dashboard.Check(rise_m, missing_m, driven_m), between.last_day)
+        first_source = next(name for name in self.sources if name in reporting)
+        return [self.vehicle.settled(day, metres, first_source, period) for day, metres in amounts_m.items()]
 
 
-def _has_one_source(rows: dict[date, dict[str, DayFigure]], dates: list[date], day: date) -> bool:
-    """From that source's day before, whose report its silence starts at, to the day after."""
-    if len(rows[day]) > 1 or rows.get(day + ONE_DAY, rows[day]).keys() != rows[day].keys():
+def _figure_of(days: _Figures, day: date) -> DayFigure:
+    """The day's figure. An empty one is added if it has none yet."""
+    return days.setdefault(day, DayFigure(day))
+
+
+def _count_split_silences_as_guesses(days: _Figures, period: _Period, opening: Piece, closing: Piece) -> None:
+    """`opening` and `closing` are the pieces at the period's two ends. If both lie in one silence, it counts once."""
+    at_start = _share_of_split_silence(opening, period.from_ms, period)
+    at_end = _share_of_split_silence(closing, period.until_ms, period)
+    shares = {(share.start_ms, share.end_ms): share for share in (at_start, at_end) if share}
+    for share in shares.values():
+        if share.day:
+            not_yet_guessed_m = share.metres - share.guessed_m
+            _figure_of(days, min(share.day, period.last_day)).guess_m += not_yet_guessed_m
+
+
+def _share_of_split_silence(piece: Piece, edge_ms: int, period: _Period) -> Piece | None:
+    """The part of a silence that the period gets by estimate, because its edge lies inside. None if it gets none so.
+
+    A dashboard reading in the silence says how far the vehicle had come by then. So an edge just at a reading splits
+    nothing, and any other splits only the stretch between the readings or reports on its two sides.
+    """
+    if not (piece.silent and piece.metres and edge_ms < piece.end_ms):
+        return None
+    (known_before_ms, _), (known_after_ms, _) = piece.known_around(edge_ms)
+    if known_before_ms >= edge_ms:
+        return None
+    return piece.clipped(max(period.from_ms, known_before_ms), min(period.until_ms, known_after_ms))
+
+
+def _measured_of_row(row: DayFigure, source: str, stored: Day | None) -> DayFigure:
+    """Take what is adjusted out of the row, and fill in its guess. Only the `stored` day knows that of the carried."""
+    row.add(ADJUSTED, -row.parts[ADJUSTED], source)
+    if stored:
+        row.guess_m = stored.guessed_m(row.parts[GUESSED], row.parts[CARRIED])
+    else:
+        row.guess_m = row.parts[GUESSED]
+    return row
+
+
+def _has_one_source(rows: _Rows, dates_with_rows: list[date], day: date) -> bool:
+    """Whether one source alone reported, from its day before to the day after. Then a merge cannot change its row.
+
+    The day before is its last with measured metres, since the silence that leads to this day starts at a report there.
+    """
+    sources = rows[day].keys()
+    if len(sources) > 1:
         return False
-    for earlier in (rows[dates[index]] for index in reversed(range(bisect_left(dates, day)))):
-        if earlier.keys() != rows[day].keys():
+    day_after = rows.get(day + ONE_DAY)
+    if day_after is not None and day_after.keys() != sources:
+        return False
+    for index in reversed(range(bisect_left(dates_with_rows, day))):
+        earlier = rows[dates_with_rows[index]]
+        if earlier.keys() != sources:
             return False
-        if any(any(figure.parts[:GUESSED]) for figure in earlier.values()):
+        if _has_measured_metres(earlier):
             return True
     return False
+
+
+def _has_measured_metres(rows: Mapping[str, DayFigure]) -> bool:
+    """By odometer or by GPS, which are the parts that come before the guessed one."""
+    return any(any(row.parts[:GUESSED]) for row in rows.values())
+
+
+def _by_hand_of_first_source(stored: list[Adjusted]) -> list[Adjusted]:
+    """One adjustment for each day that has any made by hand. If several sources have one, the first source's stands."""
+    by_date = dict[date, Adjusted]()
+    for adjusted in reversed(stored):
+        if not adjusted.reading:
+            by_date[adjusted.date] = adjusted
+    return list(by_date.values())

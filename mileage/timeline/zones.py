@@ -4,10 +4,11 @@ from collections import Counter
 from collections.abc import Iterator
 from datetime import date
 from itertools import islice
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import sqlalchemy as sa
 
+from mileage.distance.pieces import Piece
 from mileage.timeline import geojson, zone_outlines
 from mileage.timeline.timeline import Timeline
 
@@ -18,7 +19,15 @@ COLUMNS = ["name", "polygons", "holes", "vertices"]
 PIECES_AT_ONCE = 20_000
 
 
+class ZoneDistance(NamedTuple):
+    zone: str
+    metres: int
+    estimated_m: int
+    """How many of those metres are in this zone only by estimate."""
+
+
 def read(connection: sa.Connection) -> "Zones":
+    """The zones that stand, ready to share pieces among."""
     import shapely  # slow to import
 
     from mileage.distance.zones import Zones
@@ -27,16 +36,21 @@ def read(connection: sa.Connection) -> "Zones":
 
 
 def listed(connection: sa.Connection) -> Iterator[dict[str, Any]]:
+    """A row of `COLUMNS` for each zone, by name."""
     import shapely
 
     for name, outline in sorted(zone_outlines.read(connection).items()):
         polygons = shapely.get_parts(shapely.from_wkb(outline))
-        counts = shapely.get_num_interior_rings(polygons).sum(), shapely.get_num_coordinates(polygons).sum()
-        yield dict(zip(COLUMNS, (name, len(polygons), *map(int, counts)), strict=True))
+        yield {
+            "name": name,
+            "polygons": len(polygons),
+            "holes": int(shapely.get_num_interior_rings(polygons).sum()),
+            "vertices": int(shapely.get_num_coordinates(polygons).sum()),
+        }
 
 
 def drawn(connection: sa.Connection) -> Iterator[dict[str, Any]]:
-    """As GeoJSON features."""
+    """The zones as GeoJSON features, each with its row of `listed`."""
     import shapely
 
     outlines = zone_outlines.read(connection)
@@ -44,14 +58,29 @@ def drawn(connection: sa.Connection) -> Iterator[dict[str, Any]]:
         yield geojson.feature(shapely.from_wkb(outlines[row["name"]]).__geo_interface__, row)
 
 
-def shared(timeline: Timeline, areas: "Zones", first: date, last: date, spread: bool) -> list[tuple[str, int, int]]:
-    """Each zone's metres and those of them that are estimated. They add up to the report of the same days."""
-    from_ms, until_ms = timeline.calendar.midnight_ms(first), timeline.calendar.end_ms(last)
-    clipped = (piece.clipped(from_ms, until_ms) for piece in timeline.pieces(from_ms, until_ms))
-    pieces, metres, estimated = clipped if spread else timeline.booked(first, last), Counter[str](), Counter[str]()
-    while some := list(islice(pieces, PIECES_AT_ONCE)):
-        for name, (all_m, estimated_m) in areas.share(some).items():
-            metres[name] += all_m
-            estimated[name] += estimated_m
-    metres[areas.names[-1]] += sum(each.metres for each in timeline.adjusted(first, last) if first <= each.date <= last)
-    return [(name, metres[name], estimated[name]) for name in sorted(metres) if metres[name]]
+def shared(timeline: Timeline, areas: "Zones", first: date, last: date, spread: bool) -> list[ZoneDistance]:
+    """Share the distance of these days among the zones. It adds up to the report of the same days.
+
+    With `spread`, a silence across the first or the last midnight is split by time, as in a report that is spread.
+    """
+    pieces = _pieces_of_days(timeline, first, last, spread)
+    metres = Counter[str]()
+    estimated_m = Counter[str]()
+    while batch := list(islice(pieces, PIECES_AT_ONCE)):
+        for name, (batch_m, batch_estimated_m) in areas.share(batch).items():
+            metres[name] += batch_m
+            estimated_m[name] += batch_estimated_m
+
+    of_no_place = areas.names[-1]
+    for adjusted in timeline.adjusted(first, last):
+        if first <= adjusted.date <= last:
+            metres[of_no_place] += adjusted.metres
+    return [ZoneDistance(name, metres[name], estimated_m[name]) for name in sorted(metres) if metres[name]]
+
+
+def _pieces_of_days(timeline: Timeline, first: date, last: date, spread: bool) -> Iterator[Piece]:
+    if not spread:
+        return timeline.booked(first, last)
+    from_ms = timeline.calendar.midnight_ms(first)
+    until_ms = timeline.calendar.end_ms(last)
+    return (piece.clipped(from_ms, until_ms) for piece in timeline.pieces(from_ms, until_ms))

@@ -179,7 +179,7 @@ def test_new_days_well_after_the_last_reading_do_not_look_at_the_history(office,
     for day in range(3):
         put(store, drive(1, NOON + day * DAY_MS, day), "van")
     office.add_reading("van", 5000, "2026-06-02T18:00")
-    monkeypatch.delattr("mileage.timeline.stored_timelines.checked")
+    monkeypatch.delattr("mileage.timeline.reading_checks.checked")
     put(store, drive(1, NOON + 3 * DAY_MS, 3), "van")
     assert km(store) == {2: 1, 3: 1, 4: 1, 5: 1}
 

@@ -9,6 +9,8 @@ from msgspec import structs
 from mileage.api.database import using
 from mileage.core.errors import MileageError
 from mileage.days import upkeep
+from mileage.db.database import snapshot
+from mileage.timeline.timeline import Timeline
 from tests.corrections.doing import DAY_MS, HOUR_MS, tend
 from tests.drives import NOON, as_csv, at, drive, put, records, sound
 from tests.timeline.cuts import EVER, band, geojson
@@ -36,6 +38,22 @@ def test_a_silence_is_shared_by_time_and_is_an_estimate_only_where_it_is_cut(off
     assert km(office, "03", "04") == (240, 240)
     assert km(office, "04T06:10", "05") == (70, 60)
     assert km(office, "01", "09") == (500, 0)
+
+
+def test_a_cut_keeps_metres_on_their_day_unless_that_is_after_the_period(store):
+    monday = drive(50, at("2026-06-01T21:10"), odometer=sound)
+    tuesday = drive(30, at("2026-06-02T02:00"), 90, sound)
+    put(store, monday + tuesday, "van")
+
+    def km_by_day(first_day, end_day):
+        with snapshot(store.engine) as connection:
+            timeline = Timeline.read(store, connection, "van")
+            days = timeline.cut(at(f"2026-06-0{first_day}T00:00"), at(f"2026-06-0{end_day}T00:00"))
+        return {figure.date.day: figure.metres / 1000 for figure in days}
+
+    assert km_by_day(1, 3) == {1: 50, 2: 70}
+    assert km_by_day(1, 2) == {1: 70}
+    assert km_by_day(2, 3) == {2: 50}
 
 
 def test_a_guess_is_an_estimate_wherever_the_cuts_are(office, store):

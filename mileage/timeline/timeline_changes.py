@@ -1,4 +1,4 @@
-"""What decides how a timeline is cut, and changes no day: the order of sources, zones, and trips' purposes."""
+"""People's changes to how a timeline is read: the order of sources, zones, and trips' purposes. None changes a day."""
 
 from collections.abc import Mapping, Sequence
 
@@ -22,8 +22,11 @@ MERGED_NOTE = "Each source's days stay. `distance`, `trips` and `report --merged
 
 
 def set_priority(store: Store, author: log.Author, vehicle: str | None, sources: Sequence[str]) -> Done:
-    """With no sources, the vehicle follows the fleet again, and the fleet the sources' names."""
-    names = list(map(source_name, sources))
+    """Set the order in which a vehicle's sources are merged, or with no vehicle the fleet's.
+
+    With no sources, the vehicle follows the fleet again, and the fleet follows the sources' names.
+    """
+    names = [source_name(source) for source in sources]
     if len(set(names)) < len(names) or len(names) > MAX_SOURCES:
         raise MileageError(f"give each source once, and {MAX_SOURCES} at most")
     with transaction(store.engine) as connection:
@@ -31,37 +34,55 @@ def set_priority(store: Store, author: log.Author, vehicle: str | None, sources:
         entry = log.append(connection, author, "priority", what, vehicle_key=vehicle)
         labels.write(connection, entry, [Label(LabelKind.PRIORITY, vehicle or labels.FLEET, " ".join(names))])
         known = day_table.sources_with_rows(connection, [vehicle]) if vehicle else day_table.every_source(connection)
-        kinds = {name.lower() for row in event_table.sources(connection).values() for name in (row.provider, row.kind)}
-    unknown = (name for name in names if name not in {*known, *kinds})
-    notes = [f"No points have come from {name} yet, only from {', '.join(known) or 'none'}." for name in unknown]
-    return Done(entry, [], (*notes, *[MERGED_NOTE] * (len(known) > 1)), len(known) > 1)
+        of_events = event_table.sources(connection).values()
+
+    providers_and_kinds = {name.lower() for row in of_events for name in (row.provider, row.kind)}
+    notes = []
+    for name in names:
+        if name not in known and name not in providers_and_kinds:
+            notes.append(f"No points have come from {name} yet, only from {', '.join(known) or 'none'}.")
+    has_several_sources = len(known) > 1
+    if has_several_sources:
+        notes.append(MERGED_NOTE)
+    return Done(entry, [], tuple(notes), moves_more=has_several_sources)
 
 
 def mark_trip(store: Store, author: log.Author, number: int, purpose: Purpose, note: str) -> Done:
+    """Give the trip with that id a purpose and a note. The mark is stored for the trip's time."""
     log.Author(note)  # refuses one that is too long
-    (vehicle, trip), show = trips.with_id(store, number), store.calendar.show
-    value, note = "" if purpose is Purpose.NONE else purpose.value, " ".join(note.split())
-    what = f"trip {number}, from {show(trip.start_ms)} to {show(trip.end_ms)}: {purpose}" + f", {note}" * bool(note)
+    note = " ".join(note.split())
+    value = "" if purpose is Purpose.NONE else purpose.value
+    vehicle, trip = trips.with_id(store, number)
+    show = store.calendar.show
+    what = f"trip {number}, from {show(trip.start_ms)} to {show(trip.end_ms)}: {purpose}"
+    if note:
+        what += f", {note}"
     with transaction(store.engine) as connection:
         entry = log.append(connection, author, "mark", what, vehicle_key=vehicle)
         aliases = trips.aliases_at(bindings.ever_bound_to(connection, vehicle), vehicle, trip.start_ms)
-        keys = [vehicle, *aliases]  # so that it follows their points
-        labels.write(
-            connection, entry, [Label(LabelKind.PURPOSE, key, value, trip.start_ms, trip.end_ms, note) for key in keys]
-        )
+        keys = [vehicle, *aliases]  # so that the mark follows their points
+        marks = [Label(LabelKind.PURPOSE, key, value, trip.start_ms, trip.end_ms, note) for key in keys]
+        labels.write(connection, entry, marks)
     return Done(entry, [])
 
 
 def load_zones(store: Store, author: log.Author, name: str, outlines: Mapping[str, bytes], replace: bool) -> Done:
-    """Each takes the place of the zone of its name. With `replace`, all others go."""
+    """Store the outlines from the file `name`. Each takes the place of the zone of its name.
+
+    With `replace`, all other zones are removed.
+    """
     with transaction(store.engine) as connection:
-        before = zone_outlines.read(connection)
-        gone = dict.fromkeys(before.keys() - outlines.keys() if replace else (), b"")
-        what = f"{counted(len(outlines), 'zone')} from {name}" + f", and {len(gone):,} removed" * bool(gone)
+        others = zone_outlines.read(connection).keys() - outlines.keys()
+        removed = dict.fromkeys(others, zone_outlines.REMOVED) if replace else {}
+        what = f"{counted(len(outlines), 'zone')} from {name}"
+        if removed:
+            what += f", and {len(removed):,} removed"
         entry = log.append(connection, author, "zones", what)
-        zone_outlines.write(connection, entry, {**outlines, **gone})
-    kept = len(before.keys() - outlines.keys() - gone.keys())
-    return Done(entry, [], (f"Loaded {what}.", *[f"{counted(kept, 'other zone')} stayed."] * bool(kept)))
+        zone_outlines.write(connection, entry, {**outlines, **removed})
+    notes = [f"Loaded {what}."]
+    if others and not replace:
+        notes.append(f"{counted(len(others), 'other zone')} stayed.")
+    return Done(entry, [], tuple(notes))
 
 
 def remove_zone(store: Store, author: log.Author, name: str) -> Done:
@@ -69,5 +90,5 @@ def remove_zone(store: Store, author: log.Author, name: str) -> Done:
         if name not in zone_outlines.read(connection):
             raise NotFound(f"there is no zone {name[:100]!r}: `mileage zones list` lists them")
         entry = log.append(connection, author, "zones", f"{name} removed")
-        zone_outlines.write(connection, entry, {name: b""})
+        zone_outlines.write(connection, entry, {name: zone_outlines.REMOVED})
     return Done(entry, [])
