@@ -5,18 +5,16 @@ from pathlib import Path
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
-from mileage.core.calendar import zone_named
 from mileage.core.errors import BadPoint, MileageError
-from mileage.core.wording import counted
 from mileage.inputs.mapping import Mapping
-from mileage.inputs.numbers import decimal_mark, read_number
-from mileage.inputs.rows import as_name
-from mileage.inputs.sheets.sheet import Sheet
-from mileage.inputs.times import TimeReader
+from mileage.inputs.numbers import read_number
+from mileage.inputs.sheets import sheet
+from mileage.inputs.sheets.sheet import Row, Sheet
 
 OPTIONS = ("tz", "date_order", "decimal", "encoding", "separator")
 _SHEET = Sheet(
-    {
+    noun="reading",
+    names={
         "vehicle": "vehicle vin plate 车架号 vin码 车辆 车牌 车牌号",
         "date": "date day 日期",
         "time": "time at datetime timestamp readat 时间 抄表时间",
@@ -25,16 +23,20 @@ _SHEET = Sheet(
         "new": "new newodometer 换表",
         "reason": "reason note notes comment 备注 原因",
     },
-    ("vehicle", "km"),
-    100_000,
+    needed=("vehicle", "km"),
+    options=OPTIONS,
+    time_fields=("date", "time"),
+    number_fields=("km",),
 )
-_YES_OR_NO = {
-    **dict.fromkeys(("yes", "y", "true", "1", "x", "是"), True),
-    **dict.fromkeys(("no", "n", "false", "0", "否"), False),
-}
+_YES = ("yes", "y", "true", "1", "x", "是")
+_NO = ("no", "n", "false", "0", "否")
+_THOUSANDS_OR_DECIMALS = re.compile(r"[1-9]\d{0,2}\.\d{3}")
+"""48.200 is 48.2 km in English, and 48,200 km in German."""
 
 
 class Reading(NamedTuple):
+    """What a vehicle's dashboard showed at an instant, as it was typed."""
+
     vehicle: str
     time_ms: int
     km: float
@@ -45,49 +47,56 @@ class Reading(NamedTuple):
 
 
 def read_readings(path: Path, mapping: Mapping, zone: ZoneInfo, settles: bool) -> list[tuple[str, Reading]]:
-    """Each with its place. `settles` is for rows that do not say."""
-    if unused := mapping.model_dump(exclude_none=True).keys() - OPTIONS:
-        raise MileageError(f"a file of readings takes {', '.join(OPTIONS)}, and not {min(unused)}")
-    found, problems = list[tuple[str, Reading]](), list[str]()
-    for rows in _SHEET.read(path, mapping, problems):
-        times = TimeReader(zone_named(mapping.tz) if mapping.tz else zone, mapping.date_order, has_options=False)
-        times.learn(row.get(field) for _, row in rows for field in ("date", "time"))
-        mark = mapping.decimal or decimal_mark(row.get("km") for _, row in rows)
-        for place, row in rows:
-            try:
-                found.append((place, _reading(row, times, mark, settles)))
-            except MileageError as error:
-                problems.append(f"{place}{error}")
-    if problems:
-        raise refusal(problems)
-    return found
+    """Give each reading with its place in the file, or refuse the whole file. `settles` is for rows that do not say."""
+    return _SHEET.load(path, mapping, zone, lambda row: _reading(row, settles))
 
 
 def refusal(problems: list[str]) -> MileageError:
-    return MileageError(
-        "\n".join([f"no reading was stored, since {counted(len(problems), 'row')} cannot be:", *problems])
-    )
+    """Make the error for rows that were read, and then turn out not to fit what is stored."""
+    return sheet.refusal(_SHEET.noun, problems)
 
 
-def _reading(row: dict[str, object], times: TimeReader, mark: str | None, settles: bool) -> Reading:
-    if (km := read_number(row.get("km"), "reading", mark)) is None:
-        raise BadPoint("bad_value", "the reading is missing")
-    if mark is None and re.fullmatch(r"[1-9]\d{0,2}\.\d{3}", text := as_name(row["km"])) and isinstance(row["km"], str):
-        raise BadPoint("bad_value", f"the reading {text!r} can be read in two ways: give --decimal . or --decimal ,")
-    clock, day = row.get("time"), row.get("date")
-    time_ms = times.read(clock, day) if as_name(clock) and as_name(day) else times.read_moment(clock or day)
-    restarts = _yes(row.get("new"), False)
+def _reading(row: Row, settles: bool) -> Reading:
+    km = _km(row)
+    time_ms = _time_ms(row)
+    restarts = _is_yes(row, "new", default=False)
     return Reading(
-        as_name(row.get("vehicle")),
-        time_ms,
-        km,
-        _yes(row.get("settle"), settles and not restarts),
-        restarts,
-        str(row.get("reason") or ""),
+        vehicle=row.name("vehicle"),
+        time_ms=time_ms,
+        km=km,
+        settles=_is_yes(row, "settle", default=settles and not restarts),
+        restarts=restarts,
+        reason=str(row.cells.get("reason") or ""),
     )
 
 
-def _yes(value: object, default: bool) -> bool:
-    if (text := as_name(value).lower()) and text not in _YES_OR_NO:
+def _km(row: Row) -> float:
+    cell = row.cells.get("km")
+    km = read_number(cell, "reading", row.decimal_mark)
+    if km is None:
+        raise BadPoint("bad_value", "the reading is missing")
+    if row.decimal_mark is None:
+        text = row.name("km")
+        if isinstance(cell, str) and _THOUSANDS_OR_DECIMALS.fullmatch(text):
+            raise BadPoint(
+                "bad_value", f"the reading {text!r} can be read in two ways: give --decimal . or --decimal ,"
+            )
+    return km
+
+
+def _time_ms(row: Row) -> int:
+    """A row may have a date and a time of day, or the whole time in either column."""
+    clock = row.cells.get("time")
+    day = row.cells.get("date")
+    if row.name("time") and row.name("date"):
+        return row.times.read(clock, day)
+    return row.times.read_moment(clock or day)
+
+
+def _is_yes(row: Row, field: str, default: bool) -> bool:
+    text = row.name(field).lower()
+    if not text:
+        return default
+    if text not in _YES + _NO:
         raise BadPoint("bad_value", f"{text[:40]!r} is neither yes nor no")
-    return _YES_OR_NO.get(text, default)
+    return text in _YES

@@ -7,24 +7,23 @@ from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
 from mileage.core import terminal_identity
-from mileage.core.calendar import zone_named
-from mileage.core.errors import BadPoint, MileageError
+from mileage.core.errors import BadPoint
 from mileage.core.identity import MAX_KEY_LENGTH, PHONE_KEY_PREFIX, checked, folded, identify, letters
-from mileage.core.wording import counted
 from mileage.inputs.mapping import Mapping
-from mileage.inputs.rows import as_name
 from mileage.inputs.sheets.binding_file import NAMES
-from mileage.inputs.sheets.sheet import Sheet
-from mileage.inputs.times import TimeReader
+from mileage.inputs.sheets.sheet import Row, Sheet
 
 OPTIONS = ("tz", "date_order", "encoding", "separator")
-MAX_ROWS = 100_000
-_SPREADSHEET_NUMBER = re.compile(r"\d+|\d{6,}[.,]00?|\d{1,3}([., ])\d{3}(\1\d{3}){2,}")
-"""A long id in a cell that is formatted as a number."""
+MAX_PLATE_LENGTH = 32
 
+_SPREADSHEET_NUMBER = re.compile(r"\d+|\d{6,}[.,]00?|\d{1,3}([., ])\d{3}(\1\d{3}){2,}")
+"""A long id in a cell that is formatted as a number, such as 13800138000.00 or 13,800,138,000."""
+_NUMBER_FORMATTING = re.compile(r"[.,]0+$(?<![.,]000)|\D")
+"""The zeros after its decimal mark, unless they are a group of thousands, and all that is no digit."""
 _TOTALS = ("TOTAL", "合计", "总计")
 _SHEET = Sheet(
-    {
+    noun="vehicle",
+    names={
         "vehicle": NAMES["vin"] + " 车辆",
         "name": "name vehiclename 名称 车辆名称",
         "group": "group vehiclegroup fleet depot 分组 车组 车队",
@@ -36,13 +35,14 @@ _SHEET = Sheet(
         "terminal": "terminal iccid 终端",
         "from": NAMES["from"],
     },
-    ("vehicle",),
-    MAX_ROWS,
+    needed=("vehicle",),
+    options=OPTIONS,
+    time_fields=("from",),
 )
 
 
 class RegisterEntry(NamedTuple):
-    """What is None stays as it is, and an empty text takes it away."""
+    """What to record about one vehicle. What is None stays as it is, and an empty text takes it away."""
 
     vehicle: str
     name: str | None = None
@@ -55,60 +55,107 @@ class RegisterEntry(NamedTuple):
     """Those to admit in advance, each by its ICCID, its device id, or its identity as it is listed."""
 
     def checked(self) -> "RegisterEntry":
+        """Give the entry in the form in which it is stored, with no repeats. Raises `BadPoint` for an unfit value."""
         if not self.vehicle.strip():
             raise BadPoint("no_identity", "the vehicle is missing")
-        limits = ("name", MAX_KEY_LENGTH), ("group", MAX_KEY_LENGTH), ("plate", 32)
-        name, group, plate = ((text := getattr(self, what)) and checked(what, text, most) for what, most in limits)
-        aliases = tuple(dict.fromkeys(identify(alias, "")[0] for alias in self.aliases))
-        terminals = dict.fromkeys(checked("terminal", each, terminal_identity.MAX_LENGTH) for each in self.terminals)
+        name = self.name and checked("name", self.name, MAX_KEY_LENGTH)
+        group = self.group and checked("group", self.group, MAX_KEY_LENGTH)
+        plate = self.plate and checked("plate", self.plate, MAX_PLATE_LENGTH)
+        aliases = [_key_of(alias) for alias in self.aliases]
+        terminals = [checked("terminal", terminal, terminal_identity.MAX_LENGTH) for terminal in self.terminals]
         if "" in terminals:
             raise BadPoint("no_identity", "the terminal is missing: give its ICCID or its device id")
-        return RegisterEntry(identify(self.vehicle, "")[0], name, group, plate, aliases, self.from_ms, tuple(terminals))
+        return RegisterEntry(
+            vehicle=_key_of(self.vehicle),
+            name=name,
+            group=group,
+            plate=plate,
+            aliases=_without_repeats(aliases),
+            from_ms=self.from_ms,
+            terminals=_without_repeats(terminals),
+        )
+
+
+class _Fact(NamedTuple):
+    """Something that a file may state only one way, such as the plate of a vehicle from an instant."""
+
+    what: str
+    subject: str
+    from_ms: int | None = None
 
 
 def read_register(path: Path, mapping: Mapping, zone: ZoneInfo, from_ms: int | None) -> list[tuple[str, RegisterEntry]]:
-    """Each with its place. `from_ms` is for rows that do not say."""
-    if unused := mapping.model_dump(exclude_none=True).keys() - OPTIONS:
-        raise MileageError(f"a file of vehicles takes {', '.join(OPTIONS)}, and not {min(unused)}")
-    found, problems, said = list[tuple[str, RegisterEntry]](), list[str](), dict[tuple[object, ...], str]()
-    for rows in _SHEET.read(path, mapping, problems):
-        times = TimeReader(zone_named(mapping.tz) if mapping.tz else zone, mapping.date_order, has_options=False)
-        times.learn(row.get("from") for _, row in rows)
-        for place, row in rows:
-            if letters(str(row.get("vehicle"))) in _TOTALS:
-                continue
-            try:
-                entry = _entry(row, times.read_moment(since) if (since := as_name(row.get("from"))) else from_ms)
-                _refuse_contradiction(entry, said)
-                found.append((place, entry))
-            except MileageError as error:
-                problems.append(f"{place}{error}")
-    if problems:
-        raise MileageError(
-            "\n".join([f"no vehicle was stored, since {counted(len(problems), 'row')} cannot be:", *problems])
-        )
-    return found
+    """Give each entry with its place in the file, or refuse the whole file. `from_ms` is for rows that do not say."""
+    stated: dict[_Fact, str] = {}
+
+    def convert(row: Row) -> RegisterEntry | None:
+        if letters(str(row.cells.get("vehicle"))) in _TOTALS:
+            return None
+        since = row.name("from")
+        entry = _entry(row, row.times.read_moment(since) if since else from_ms)
+        _refuse_contradiction(entry, stated)
+        return entry
+
+    return _SHEET.load(path, mapping, zone, convert)
 
 
-def _entry(row: dict[str, object], from_ms: int | None) -> RegisterEntry:
-    cells = {field: " ".join(as_name(row.get(field)).split()) or None for field in _SHEET.names}
-    for field in ("imei", "phone", "terminal"):
-        if _SPREADSHEET_NUMBER.fullmatch(digits := unicodedata.normalize("NFKC", cells[field] or "")):
-            cells[field] = re.sub(r"[.,]0+$(?<![.,]000)|\D", "", digits)
-    phone = cells["phone"] and PHONE_KEY_PREFIX + cells["phone"].removeprefix(PHONE_KEY_PREFIX)
-    aliases = tuple(filter(None, (cells["alias"], cells["imei"], cells["device_id"], phone)))
-    terminals = [cells["terminal"]] if cells["terminal"] else []
-    if phone and cells["device_id"]:
-        terminals.append(terminal_identity.DEVICE + cells["device_id"])
-    labels = cells["name"], cells["group"], cells["plate"]
-    return RegisterEntry(cells["vehicle"] or "", *labels, aliases, from_ms, tuple(terminals)).checked()
+def _entry(row: Row, from_ms: int | None) -> RegisterEntry:
+    cells = {field: row.text(field) for field in _SHEET.names}
+    imei = _without_number_format(cells["imei"])
+    phone = _without_number_format(cells["phone"])
+    terminal = _without_number_format(cells["terminal"])
+    device_id = cells["device_id"]
+
+    aliases = [alias for alias in (cells["alias"], imei, device_id) if alias]
+    if phone:
+        aliases.append(PHONE_KEY_PREFIX + phone.removeprefix(PHONE_KEY_PREFIX))
+    terminals = []
+    if terminal:
+        terminals.append(terminal)
+    if phone and device_id:
+        terminals.append(terminal_identity.DEVICE + device_id)
+    entry = RegisterEntry(
+        vehicle=cells["vehicle"] or "",
+        name=cells["name"],
+        group=cells["group"],
+        plate=cells["plate"],
+        aliases=tuple(aliases),
+        from_ms=from_ms,
+        terminals=tuple(terminals),
+    )
+    return entry.checked()
 
 
-def _refuse_contradiction(entry: RegisterEntry, said: dict[tuple[object, ...], str]) -> None:
+def _without_number_format(text: str | None) -> str | None:
+    """Give the digits of an id that a spreadsheet has formatted as a number. Any other text stays as it is."""
+    number = unicodedata.normalize("NFKC", text or "")
+    if _SPREADSHEET_NUMBER.fullmatch(number):
+        return _NUMBER_FORMATTING.sub("", number)
+    return text
+
+
+def _refuse_contradiction(entry: RegisterEntry, stated: dict[_Fact, str]) -> None:
+    """Add the entry's facts to what earlier rows have `stated`, and raise `BadPoint` at one that differs."""
     vehicle = folded(entry.vehicle)
-    facts: dict[tuple[object, ...], str | None] = {(what, vehicle): getattr(entry, what) for what in ("name", "group")}
-    facts["plate", vehicle, entry.from_ms] = entry.plate
-    facts |= {("vehicle", folded(alias), entry.from_ms): vehicle for alias in entry.aliases}
+    facts = {
+        _Fact("name", vehicle): entry.name,
+        _Fact("group", vehicle): entry.group,
+        _Fact("plate", vehicle, entry.from_ms): entry.plate,
+    }
+    for alias in entry.aliases:
+        facts[_Fact("vehicle", folded(alias), entry.from_ms)] = vehicle
     for fact, value in facts.items():
-        if value and said.setdefault(fact, value) != value:
-            raise BadPoint("bad_identity", f"an earlier row gives {fact[1]} the {fact[0]} {said[fact]}")
+        if not value:
+            continue
+        earlier = stated.setdefault(fact, value)
+        if earlier != value:
+            raise BadPoint("bad_identity", f"an earlier row gives {fact.subject} the {fact.what} {earlier}")
+
+
+def _key_of(name: str) -> str:
+    key, _ = identify(name, "")
+    return key
+
+
+def _without_repeats(names: list[str]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(names))

@@ -1,61 +1,167 @@
-"""Small tables that people keep by hand, whose every column must be one that we know."""
+"""Loading a small table that people keep by hand, whose every column must be one that we know."""
 
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple, TypeVar
+from zoneinfo import ZoneInfo
 
+from mileage.core.calendar import zone_named
 from mileage.core.errors import BadPoint, MileageError
+from mileage.core.wording import counted
 from mileage.inputs.files.opening import naming, open_tables
 from mileage.inputs.files.table import NoHeader, Table, as_names, is_blank
 from mileage.inputs.mapping import Mapping
+from mileage.inputs.names import plain
+from mileage.inputs.numbers import decimal_mark
+from mileage.inputs.rows import as_name
+from mileage.inputs.times import TimeReader
+
+T = TypeVar("T")
 
 REMARKS = ("remark", "remarks", "note", "notes", "comment", "comments", "备注")
 """Columns that are passed over."""
 
-Row = tuple[str, dict[str, object]]
-"""Its place, as the start of a message, and its cells by field."""
+
+class Row(NamedTuple):
+    """One row of a sheet, with what the whole table shows about how its times and numbers are written."""
+
+    cells: dict[str, object]
+    """By field. A field that has no column is absent."""
+    times: TimeReader
+    decimal_mark: str | None
+
+    def name(self, field: str) -> str:
+        """Give a cell as an id or a name. An empty cell gives an empty text."""
+        return as_name(self.cells.get(field))
+
+    def text(self, field: str) -> str | None:
+        """Give a cell as words with single spaces between them. An empty cell gives None."""
+        return " ".join(self.name(field).split()) or None
 
 
-@dataclass(frozen=True)
+class _RawRow(NamedTuple):
+    place: str
+    """Where it stands, as the start of a message, such as `fleet.csv, line 7: `."""
+    cells: dict[str, object]
+
+
+@dataclass(frozen=True, kw_only=True)
 class Sheet:
-    names: dict[str, str]
-    """For each field, the names that its column may have, in lower case and without punctuation."""
-    needed: tuple[str, ...]
-    max_rows: int
+    """The description of one kind of list."""
 
-    def read(self, path: Path, mapping: Mapping, problems: list[str]) -> list[list[Row]]:
-        """The rows of each table in the file. Those that do not fit their header are added to `problems`."""
+    noun: str
+    """What one row is called in messages, such as "customer"."""
+    names: dict[str, str]
+    """For each field, the names that its column may have: in lower case, without punctuation, divided by spaces."""
+    needed: tuple[str, ...]
+    """The fields that a header must have."""
+    options: tuple[str, ...]
+    """The keys of a mapping that apply to this list. Any other is refused."""
+    time_fields: tuple[str, ...] = ()
+    """The fields whose cells may show whether the day or the month comes first."""
+    number_fields: tuple[str, ...] = ()
+    """The fields whose cells may show the decimal mark."""
+    max_rows: int = 100_000
+    max_listed: int | None = None
+    """How many bad rows a refusal lists. None lists them all."""
+
+    def load(
+        self, path: Path, mapping: Mapping, zone: ZoneInfo, convert: Callable[[Row], T | None]
+    ) -> list[tuple[str, T]]:
+        """Give the value of every row with its place, as `read` does, but refuse the whole file if any row is bad."""
+        found, problems = self.read(path, mapping, zone, convert)
+        if problems:
+            raise refusal(self.noun, problems, self.max_listed)
+        return found
+
+    def read(
+        self, path: Path, mapping: Mapping, zone: ZoneInfo, convert: Callable[[Row], T | None]
+    ) -> tuple[list[tuple[str, T]], list[str]]:
+        """Give the value of each good row with its place, and a message for each bad row.
+
+        `convert` is called for each row in order. It gives the row's value, gives None to pass the row over, or raises
+        a `MileageError` for a bad row. Times without an offset are in the mapping's zone, or else in `zone`.
+        """
+        self._refuse_other_options(mapping)
+        found: list[tuple[str, T]] = []
+        problems: list[str] = []
+        for rows in self._tables(path, mapping, problems):
+            times_zone = zone_named(mapping.tz) if mapping.tz else zone
+            times = TimeReader(times_zone, mapping.date_order, has_options=False)
+            times.learn(_cells_of(rows, self.time_fields))
+            mark = mapping.decimal or decimal_mark(_cells_of(rows, self.number_fields))
+            for place, cells in rows:
+                try:
+                    value = convert(Row(cells, times, mark))
+                except MileageError as error:
+                    problems.append(f"{place}{error}")
+                    continue
+                if value is not None:
+                    found.append((place, value))
+        return found, problems
+
+    def _refuse_other_options(self, mapping: Mapping) -> None:
+        unused = mapping.model_dump(exclude_none=True).keys() - self.options
+        if unused:
+            raise MileageError(f"a file of {self.noun}s takes {', '.join(self.options)}, and not {min(unused)}")
+
+    def _tables(self, path: Path, mapping: Mapping, problems: list[str]) -> list[list[_RawRow]]:
+        """Give the rows of each table in the file. Those that do not fit their header are added to `problems`."""
         with naming(path), path.open("rb") as stream:
-            tables = open_tables(path, stream, mapping, lambda cells: set(self.needed) <= set(self._fields(cells)))
+            tables = open_tables(path, stream, mapping, self._is_header)
             try:
                 return [list(self._rows(table, f"{path}, {table.place}", problems)) for table in tables]
             except NoHeader:
-                columns = f"s {', '.join(self.needed[:-1])} and" * (len(self.needed) > 1)
-                raise MileageError(f"no header has the column{columns} {self.needed[-1]}") from None
+                *others, last = self.needed
+                if others:
+                    raise MileageError(f"no header has the columns {', '.join(others)} and {last}") from None
+                raise MileageError(f"no header has the column {last}") from None
 
-    def _rows(self, table: Table, where: str, problems: list[str]) -> Iterator[Row]:
+    def _is_header(self, cells: Sequence[str]) -> bool:
+        return set(self.needed) <= set(self._fields(cells))
+
+    def _rows(self, table: Table, where: str, problems: list[str]) -> Iterator[_RawRow]:
         fields = self._fields(table.header)
-        for name, field in zip(table.header, fields, strict=True):
-            if not field and _bare(name) in REMARKS:
-                continue
-            if name and (not field or fields.count(field) > 1):  # it may be a field, under a name that we do not know
-                raise MileageError(
-                    f"the column {name!r} is repeated or not one of {', '.join(self.names)}: rename or remove it"
-                )
-        rows = 0
+        self._refuse_other_columns(table.header, fields)
+        count = 0
         for number, cells in table.rows:
             if isinstance(cells, BadPoint) or not is_blank(cells[len(fields) :]):
                 problems.append(f"{where} {number}: the row does not fit the header")
-            elif not is_blank(cells) and as_names(cells) != list(table.header):
-                if (rows := rows + 1) > self.max_rows:
-                    raise MileageError(f"it has over {self.max_rows:,} rows")
-                yield f"{where} {number}: ", dict(zip(fields, cells, strict=False))
+                continue
+            if is_blank(cells) or as_names(cells) == list(table.header):
+                continue
+            count += 1
+            if count > self.max_rows:
+                raise MileageError(f"it has over {self.max_rows:,} rows")
+            yield _RawRow(f"{where} {number}: ", dict(zip(fields, cells, strict=False)))
+
+    def _refuse_other_columns(self, header: Sequence[str], fields: list[str]) -> None:
+        """An unknown column is not passed over, since it may be a field under a name that we do not know."""
+        for name, field in zip(header, fields, strict=True):
+            is_remark = not field and plain(name) in REMARKS
+            if is_remark or not name:
+                continue
+            if not field or fields.count(field) > 1:
+                raise MileageError(
+                    f"the column {name!r} is repeated or not one of {', '.join(self.names)}: rename or remove it"
+                )
 
     def _fields(self, header: Sequence[str]) -> list[str]:
-        known = {name: field for field, names in self.names.items() for name in names.split()}
-        return [known.get(_bare(name), "") for name in header]
+        """Give the field of each column, or an empty text for a column that is not known."""
+        field_by_name = {name: field for field, names in self.names.items() for name in names.split()}
+        return [field_by_name.get(plain(name), "") for name in header]
 
 
-def _bare(name: str) -> str:
-    return re.sub(r"[\W_]", "", name.lower())
+def refusal(noun: str, problems: list[str], max_listed: int | None = None) -> MileageError:
+    """Make the error for a list of which nothing is stored. It has a line for each bad row, up to `max_listed`."""
+    lines = [f"no {noun} was stored, since {counted(len(problems), 'row')} cannot be:", *problems[:max_listed]]
+    if max_listed is not None and len(problems) > max_listed:
+        lines.append("…")
+    return MileageError("\n".join(lines))
+
+
+def _cells_of(rows: list[_RawRow], fields: tuple[str, ...]) -> Iterator[object]:
+    for row in rows:
+        for field in fields:
+            yield row.cells.get(field)
