@@ -2,40 +2,59 @@
 
 import re
 from collections.abc import Iterable
-from operator import itemgetter
 
-_JAVA = re.compile(r"(\w{3} \w{3} \d\d?) (\d\d:\d\d:\d\d)( \S+)? (\d{4})")
-_JAVASCRIPT = re.compile(r"(.* gmt[+-]\d{4}) \(.*\)")
-_PACKED = re.compile(r"(\d{6}|\d{8})[ _t-](\d{6}(?:[.,]\d+)?)(z?)")
+_JAVA = re.compile(r"(?P<day>\w{3} \w{3} \d\d?) (?P<clock>\d\d:\d\d:\d\d)(?P<zone> \S+)? (?P<year>\d{4})")
+"""As in `tue jun 02 12:00:00 cst 2026`."""
+_JAVASCRIPT = re.compile(r"(?P<time>.* gmt[+-]\d{4}) \(.*\)")
+"""As in `tue jun 02 2026 12:00:00 gmt+0800 (china standard time)`."""
+_PACKED = re.compile(r"(?P<day>\d{6}|\d{8})[ _t-](?P<clock>\d{6}(?:[.,]\d+)?)(?P<zone>z?)")
+"""As in `20260602_120000`."""
 _PACKED_CLOCK = re.compile(r"([01]\d|2[0-3])([0-5]\d)([0-5]\d(?:[.,]\d+)?)")
+_SHORT_NUMBER = re.compile(r"(?P<whole>\d{1,6})([.,]\d+)?")
 
 
 def respelled(text: str) -> str:
-    """Takes and gives lower case."""
+    """Rewrite a spelling that we know, and give any other text back as it is. Both are in lower case."""
     if java := _JAVA.fullmatch(" ".join(text.split())):
-        return f"{java[1]} {java[4]} {java[2]}{java[3] or ''}"
+        return f"{java['day']} {java['year']} {java['clock']}{java['zone'] or ''}"
     if javascript := _JAVASCRIPT.fullmatch(text):
-        return javascript[1]
-    if (packed := _PACKED.fullmatch(text)) and (clock := unpacked(packed[2])):
-        return f"{packed[1]} {clock}{packed[3]}"
+        return javascript["time"]
+    if packed := _PACKED.fullmatch(text):
+        clock = unpacked(packed["clock"])
+        if clock:
+            return f"{packed['day']} {clock}{packed['zone']}"
     return text
 
 
 def unpacked(value: object) -> str | None:
-    """HH:MM:SS from HHMMSS, which a spreadsheet may have stripped of its leading zeros."""
+    """Give HH:MM:SS for HHMMSS, or None. A spreadsheet may have stripped leading zeros, so 80530 is 08:05:30."""
     whole, mark, fraction = str(value).strip().replace(",", ".").partition(".")
-    found = _PACKED_CLOCK.fullmatch(whole.zfill(6) + mark + fraction) if whole else None
+    if not whole:
+        return None
+    found = _PACKED_CLOCK.fullmatch(whole.zfill(6) + mark + fraction)
     return ":".join(found.groups()) if found else None
 
 
 def has_packed_clocks(days_and_times: Iterable[tuple[object, object]]) -> bool:
-    """Short numbers beside a date could also be HHMM, seconds or a spreadsheet's days, so it takes longer ones."""
-    fitting = others = 0
-    is_long = False
-    for day, value in filter(itemgetter(0), days_and_times):
-        if not (digits := re.fullmatch(r"(\d{1,6})([.,]\d+)?", str(value).strip())):
+    """Say whether the numbers beside these dates are HHMMSS. Over nine in ten must read as such.
+
+    Short numbers could also be HHMM, seconds or a spreadsheet's days. So one must have six digits, or five beside a
+    date that is packed too.
+    """
+    fitting = 0
+    others = 0
+    has_long_number = False
+    for day, value in days_and_times:
+        if not day:
             continue
-        fits = unpacked(value) is not None
-        fitting, others = fitting + fits, others + (not fits)
-        is_long |= len(digits[1]) == 6 or (len(digits[1]) == 5 and re.fullmatch(r"\d{6}", str(day).strip()) is not None)
-    return is_long and fitting > 9 * others
+        number = _SHORT_NUMBER.fullmatch(str(value).strip())
+        if not number:
+            continue
+        if unpacked(value) is None:
+            others += 1
+        else:
+            fitting += 1
+        digits = len(number["whole"])
+        if digits == 6 or (digits == 5 and re.fullmatch(r"\d{6}", str(day).strip())):
+            has_long_number = True
+    return has_long_number and fitting > 9 * others

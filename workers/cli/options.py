@@ -14,11 +14,12 @@ from pydantic import TypeAdapter, ValidationError
 from mileage.core.errors import MileageError
 from mileage.inputs.mapping import FIELDS, Mapping, read_toml
 from mileage.inputs.presets import NONE, shapes_of
-from mileage.inputs.times import TimeReader, clock_in
+from mileage.inputs.times import TimeReader, clock_in, typed_time
 from workers.cli.output import Format, say
 
 
 def read_date(text: str) -> date:
+    """Parse an option that takes a day. A time of day after the date is dropped, and the user is told."""
     try:
         day = TimeReader(ZoneInfo("UTC")).read_date(str(text))
     except MileageError:
@@ -31,16 +32,14 @@ def read_date(text: str) -> date:
 
 
 def read_moment(flag: str, text: str | None, zone: ZoneInfo) -> int | None:
-    """A date alone is its midnight."""
+    """Read the time that was given after `flag`, or give None if the flag was left out."""
     if text is None:
         return None
-    try:
-        return TimeReader(zone).read_moment(text)
-    except MileageError:
-        raise MileageError(f"{flag} {text!r} is not a date or time such as 2026-01-31 or 2026-01-31T08:00") from None
+    return typed_time(text, zone, flag)
 
 
 def read_duration(text: str) -> timedelta:
+    """Parse an option that takes a length of time. Its sign is dropped."""
     try:
         return abs(TypeAdapter(timedelta).validate_python(text))
     except ValidationError:
@@ -48,7 +47,10 @@ def read_duration(text: str) -> timedelta:
 
 
 def show_moment(time_ms: int | None, zone: ZoneInfo) -> str | None:
-    return None if time_ms is None else datetime.fromtimestamp(time_ms // 1000, zone).isoformat()
+    """Write an instant to the second, with its offset in `zone`. None stays None."""
+    if time_ms is None:
+        return None
+    return datetime.fromtimestamp(time_ms // 1000, zone).isoformat()
 
 
 First = Annotated[date, typer.Option("--from", parser=read_date, metavar="DATE", help="The first day.")]
@@ -67,6 +69,7 @@ Form = Annotated[Format, typer.Option("--format", case_sensitive=False)]
 
 
 def _reading(metavar: str, text: str, *names: str) -> Any:
+    """Make an option that the help lists under "How to read the input"."""
     return typer.Option(*names, metavar=metavar, help=text, rich_help_panel="How to read the input")
 
 
@@ -92,52 +95,67 @@ def _mapping(
     ] = None,
     mapping_file: Annotated[Path | None, _reading("FILE", "These options as TOML. Flags win.", "--mapping")] = None,
 ) -> Mapping:
+    """Make a mapping from the options. `with_mapping` hands these parameters on to commands."""
     shapes_of((preset or NONE).lower())  # refuses a wrong name once, not for each file
     if vehicle == "":
         say("--vehicle is empty, so the input names the vehicles.")
-    fields: dict[str, str] = {}
-    for choice in column or ():
-        field, equals, name = choice.partition("=")
-        if not equals or field.strip().lower() not in FIELDS:
-            raise MileageError(f"--column {choice!r} must be FIELD=NAME, with FIELD one of {', '.join(FIELDS)}")
-        if field.strip().lower() in fields:
-            say(f"--column {field.strip()} was given more than once, and only the last is used.")
-        fields[field.strip().lower()] = name.strip()
-    return (
-        Mapping()
-        .merged(**read_toml(mapping_file) if mapping_file else {})
-        .merged(
-            **fields,
-            source=source,
-            tz=tz,
-            preset=preset,
-            position_unit=position_unit,
-            start_date=start_date and read_date(start_date),
-            columns=columns and [name.strip() for name in columns.split(",")],
-            vehicle_name=vehicle,
-            speed_unit=speed_unit,
-            odometer_unit=odometer_unit,
-            date_order=date_order,
-            time_format=time_format,
-            keep_times=keep_times or None,
-            decimal=decimal,
-            separator="\t" if separator in ("tab", "\\t") else separator,
-            encoding=encoding,
-            format=format,
-        )
+    column_by_field = _chosen_columns(column or [])
+    mapping = Mapping()
+    if mapping_file:
+        mapping = mapping.merged(**read_toml(mapping_file))
+    return mapping.merged(
+        **column_by_field,
+        source=source,
+        tz=tz,
+        preset=preset,
+        position_unit=position_unit,
+        start_date=start_date and read_date(start_date),
+        columns=columns and [name.strip() for name in columns.split(",")],
+        vehicle_name=vehicle,
+        speed_unit=speed_unit,
+        odometer_unit=odometer_unit,
+        date_order=date_order,
+        time_format=time_format,
+        keep_times=keep_times or None,
+        decimal=decimal,
+        separator="\t" if separator in ("tab", "\\t") else separator,
+        encoding=encoding,
+        format=format,
     )
 
 
+def _chosen_columns(choices: list[str]) -> dict[str, str]:
+    """Give the column's name for each field, from the values of --column FIELD=NAME."""
+    column_by_field: dict[str, str] = {}
+    for choice in choices:
+        typed_field, equals, name = choice.partition("=")
+        field = typed_field.strip().lower()
+        if not equals or field not in FIELDS:
+            raise MileageError(f"--column {choice!r} must be FIELD=NAME, with FIELD one of {', '.join(FIELDS)}")
+        if field in column_by_field:
+            say(f"--column {typed_field.strip()} was given more than once, and only the last is used.")
+        column_by_field[field] = name.strip()
+    return column_by_field
+
+
 def with_mapping(*only: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
-    """Give a command the mapping's options, or `only` these, in place of its first parameter."""
-    shared = [option for name, option in inspect.signature(_mapping).parameters.items() if not only or name in only]
+    """Give a command the mapping's options, or `only` these, in place of its first parameter.
+
+    The command is then called with the `Mapping` that they make.
+    """
+    shared = list(inspect.signature(_mapping).parameters.values())
+    if only:
+        shared = [option for option in shared if option.name in only]
 
     def decorate(command: Callable[..., None]) -> Callable[..., None]:
         @functools.wraps(command)
         def wrapper(**given: Any) -> None:
-            command(_mapping(**{option.name: given.pop(option.name) for option in shared}), **given)
+            for_mapping = {option.name: given.pop(option.name) for option in shared}
+            command(_mapping(**for_mapping), **given)
 
-        parameters = [*list(inspect.signature(command).parameters.values())[1:], *shared]
+        # Typer finds a command's options in its signature and its annotations.
+        _, *own = inspect.signature(command).parameters.values()
+        parameters = [*own, *shared]
         vars(wrapper)["__signature__"] = inspect.Signature(parameters)
         wrapper.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
         return wrapper
