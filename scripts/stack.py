@@ -12,7 +12,7 @@ import time
 from collections.abc import Callable, Iterable
 from contextlib import closing, suppress
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, ClassVar, Self, TypeVar
 from unittest import mock
 
 import psutil
@@ -23,6 +23,8 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from mileage.core.point import Event
 from mileage.core.settings import Settings
+from scripts import launching
+from scripts.launching import Launch, Launcher
 from scripts.servers import free_port
 from scripts.services import Services
 from scripts.web import fetch as fetch
@@ -70,14 +72,15 @@ def wait_for(what: str, condition: Callable[[], T | None], timeout_s: float = 90
 
 
 class Process:
+    launcher: ClassVar[Launcher] = launching.spawn
+    """The tests fork instead. Benchmarks and the long fault runs start processes as users do."""
+
     def __init__(self, command: list[str], environment: dict[str, str], folder: Path, name: str) -> None:
         self.port = free_port()
         self.log = folder / f"{name}-{self.port}.log"
-        with self.log.open("wb") as log:
-            variables = environment | {"MILEAGE_METRICS_PORT": str(self.port), "TMPDIR": str(folder)}
-            self.popen = subprocess.Popen(
-                command, env=variables, cwd=folder, stdout=log, stderr=log, start_new_session=True
-            )
+        self.log.touch()
+        variables = environment | {"MILEAGE_METRICS_PORT": str(self.port), "TMPDIR": str(folder)}
+        self.popen = Process.launcher(Launch(command, variables, folder, self.log, self.log))
 
     def ready(self, port: int | None = None, path: str = "/readyz") -> Self:
         wait_for(f"{self.log.name} to be ready", lambda: self._answers(port or self.port, path))
@@ -94,7 +97,7 @@ class Process:
 
     def send(self, number: signal.Signals) -> None:
         """To the process and its children."""
-        if self.popen.returncode is None:
+        if self.popen.poll() is None:
             with suppress(ProcessLookupError):
                 os.killpg(self.popen.pid, number)
 
@@ -151,10 +154,8 @@ class Stack:
         return self.processes[-1]
 
     def run(self, *arguments: object, **variables: str) -> subprocess.CompletedProcess[str]:
-        command, environment = [sys.executable, "-m", "workers", *map(str, arguments)], self.variables | variables
-        return subprocess.run(
-            command, env=clean_environment() | environment, cwd=self.folder, capture_output=True, text=True, timeout=300
-        )
+        environment = clean_environment() | self.variables | variables
+        return launching.run(Process.launcher, list(map(str, arguments)), environment, self.folder)
 
     def publish(self, events: Iterable[Event]) -> int:
         topics.ensure(self.settings, [self.topic])

@@ -11,6 +11,7 @@ from hypothesis import HealthCheck, settings
 from mileage.api.database import using
 from mileage.core.errors import MileageError
 from mileage.days.store import open_store
+from scripts import launching
 from scripts.servers import QUICK_JAVA, free_port
 from scripts.services import Services
 from scripts.stack import Process, Stack, clean_environment, new_database, settings_from
@@ -34,6 +35,7 @@ def pytest_configure():
     """Servers spend much of a test waiting for the disk, or optimising code that will not run for long."""
     if os.path.isdir("/dev/shm") and shutil.disk_usage("/dev/shm").free > 8 << 30:
         os.environ.setdefault("PYTEST_DEBUG_TEMPROOT", "/dev/shm")
+    Process.launcher = launching.fork
     os.environ.setdefault("JAVA_TOOL_OPTIONS", QUICK_JAVA)
 
 
@@ -144,9 +146,9 @@ def mileage(tmp_path, monkeypatch, capsys):
 def process(tmp_path):
     """Runs a command as a process of its own."""
 
-    def run(*arguments, stdin=None, **variables):
-        command, environment = [sys.executable, "-m", "workers", *map(str, arguments)], clean_environment() | variables
-        return subprocess.run(command, env=environment, cwd=tmp_path, input=stdin, capture_output=True, text=True)
+    def run(*arguments, stdin="", **variables):
+        environment = clean_environment() | variables
+        return launching.run(launching.fork, list(map(str, arguments)), environment, tmp_path, stdin)
 
     return run
 
@@ -157,10 +159,9 @@ def serve(tmp_path):
     started = []
 
     def start(url, **variables):
-        port, environment = free_port(), clean_environment() | {"MILEAGE_DATABASE_URL": url, **variables}
-        started.append(
-            Process([sys.executable, "-m", "workers", "serve", "--port", str(port)], environment, tmp_path, "web")
-        )
+        port = free_port()
+        environment = clean_environment() | {"MILEAGE_DATABASE_URL": url, **variables}
+        started.append(Process([*launching.MILEAGE, "serve", "--port", str(port)], environment, tmp_path, "web"))
         started[-1].web = port
         return started[-1].ready(port)
 
