@@ -1,17 +1,18 @@
 """A day's pieces as the drives, stops and gaps that a driver would recognise. Every metre is in exactly one."""
 
 from collections.abc import Iterable
-from itertools import groupby
 from typing import NamedTuple
 
+from mileage.distance.drives import DRIVE, GAP, SHORT_M, Segmenting, segments, stands
+from mileage.distance.drives import STOP as STOP
 from mileage.distance.pieces import Piece
-from mileage.distance.trips import SHORT_M, stands
 
-DRIVE, STOP, GAP = "drive", "stop", "gap"
+_BESIDE_A_DRIVE = {(DRIVE, DRIVE), (DRIVE, GAP), (GAP, DRIVE)}
 
 
 class ItineraryItem(NamedTuple):
     kind: str
+    """`DRIVE`, `STOP` or `GAP`."""
     pieces: list[Piece]
 
     @property
@@ -24,31 +25,32 @@ class ItineraryItem(NamedTuple):
 
 
 def spells(pieces: Iterable[Piece], stop_ms: int) -> list[ItineraryItem]:
-    """A gap is a silence in which the vehicle was driven. A halt belongs to its drive, and shunting to its stop."""
-    runs = [ItineraryItem(kind, list(some)) for kind, some in groupby(pieces, _kind)]
-    kinds = [run.kind for run in runs]
-    for index, run in enumerate(runs[1:-1], 1):
-        if run.kind == STOP and run.duration_ms < stop_ms and DRIVE in (runs[index - 1].kind, runs[index + 1].kind):
-            kinds[index] = DRIVE
-    runs = _joined(runs, kinds)
-    return _joined(runs, [STOP if _is_shunting(run, len(runs)) else run.kind for run in runs])
+    """The itinerary of these pieces, in order. No two neighbouring items are of one kind.
+
+    A halt of less than `stop_ms` belongs to the drive beside it. Shunting belongs to its stop, unless the day has
+    nothing else.
+    """
+    segmenting = Segmenting(_kind_of, stop_ms, halts_between=_BESIDE_A_DRIVE)
+    items = [ItineraryItem(kind, list(segment)) for kind, segment in segments(pieces, segmenting)]
+    if len(items) == 1:
+        return items
+    return _with_shunting_in_stops(items)
 
 
-def _kind(piece: Piece) -> str:
+def _kind_of(piece: Piece) -> str:
+    """A gap is a silence in which the vehicle was driven."""
     if piece.silent:
         return GAP if piece.metres >= SHORT_M else STOP
     return STOP if stands(piece) else DRIVE
 
 
-def _is_shunting(run: ItineraryItem, runs: int) -> bool:
-    return run.kind == DRIVE and run.metres < SHORT_M and runs > 1
-
-
-def _joined(runs: list[ItineraryItem], kinds: list[str]) -> list[ItineraryItem]:
-    found = list[ItineraryItem]()
-    for run, kind in zip(runs, kinds, strict=True):
-        if found and found[-1].kind == kind:
-            found[-1].pieces.extend(run.pieces)
+def _with_shunting_in_stops(items: list[ItineraryItem]) -> list[ItineraryItem]:
+    joined: list[ItineraryItem] = []
+    for item in items:
+        is_shunting = item.kind == DRIVE and item.metres < SHORT_M
+        kind = STOP if is_shunting else item.kind
+        if joined and joined[-1].kind == kind:
+            joined[-1].pieces.extend(item.pieces)
         else:
-            found.append(ItineraryItem(kind, list(run.pieces)))
-    return found
+            joined.append(ItineraryItem(kind, item.pieces))
+    return joined

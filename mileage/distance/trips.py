@@ -1,4 +1,8 @@
-"""Cutting a timeline into trips at its stops. Every metre is in exactly one trip."""
+"""Cutting a timeline into trips at its stops. Every metre is in exactly one trip.
+
+A *move* is a drive, or a single piece outside any drive that has metres all the same. A move is a trip of its own
+unless it is short, and then it counts toward a trip of its day.
+"""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -6,15 +10,14 @@ from dataclasses import dataclass, field
 from itertools import groupby
 
 from mileage.core.calendar import Calendar
+from mileage.distance.drives import DRIVE, GAP, SHORT_M, STANDING_KMH, STOP, Segmenting, segments
+from mileage.distance.drives import stands as stands
 from mileage.distance.parts import NOTABLE_MM
 from mileage.distance.piece_sequence import Pieces
 from mileage.distance.pieces import END_MS, Piece
 
-STANDING_KMH = 2
 SILENT_PACE_KMH = 20
 """A silence held a stop if, at this pace, its metres would leave time for one."""
-SHORT_M = 200
-"""Less than this is shunting or drift. So is up to a kilometre in a stop that nobody saw: odometers count whole km."""
 SPEED_OVER_MS = 30_000
 """With no reported speeds, the top speed is the best average over at least this long."""
 
@@ -25,6 +28,7 @@ class Trip:
     loose: list[Piece] = field(default_factory=list)
     """The short moves that count toward it."""
     is_short: bool = False
+    """It is only shunting or drift."""
 
     @property
     def start_ms(self) -> int:
@@ -36,7 +40,7 @@ class Trip:
 
     @property
     def sources(self) -> Counter[str]:
-        """The metres that came from each."""
+        """The metres that came from each source."""
         metres = Counter[str]()
         for piece in self.pieces + self.loose:
             metres[piece.source] += piece.metres
@@ -44,77 +48,100 @@ class Trip:
 
     @property
     def estimated_m(self) -> int:
+        """The metres that were guessed, or driven in a silence."""
         return sum(piece.metres if piece.silent else piece.guessed_m for piece in self.pieces + self.loose)
 
     @property
     def idle_ms(self) -> int:
-        standing = (piece for piece in self.pieces if piece.placed and stands(piece))
-        return sum(piece.duration_ms for piece in standing if (piece.speed_m_per_h or 0) < STANDING_KMH * 1000)
+        """How long it was seen to stand."""
+        return sum(piece.duration_ms for piece in self.pieces if _idles(piece))
 
     @property
     def top_speed_kmh(self) -> float | None:
-        if reported := max(piece.speed_m_per_h or 0 for piece in self.pieces):
-            return reported / 1000
-        speeds, metres, since_ms = [], 0, self.start_ms
-        for piece in self.pieces:
-            metres += piece.metres
-            if not piece.placed or piece.end_ms - since_ms >= SPEED_OVER_MS:
-                speeds += [metres * 3600 / (piece.end_ms - since_ms)] * piece.placed
-                metres, since_ms = 0, piece.end_ms
-        return max(speeds, default=None)
+        """The highest speed that was reported, or else the best that its positions show. None if it has neither."""
+        if reported_m_per_h := max(piece.speed_m_per_h or 0 for piece in self.pieces):
+            return reported_m_per_h / 1000
+        return max(_average_speeds_kmh(self.pieces), default=None)
 
     @property
     def surest_ms(self) -> int:
         """An instant near its middle at which it was seen moving, so that late points leave it in the trip."""
-        moving = [piece for piece in self.pieces if not (piece.silent or stands(piece))] or self.pieces
-        return (moving[len(moving) // 2].start_ms + moving[len(moving) // 2].end_ms) // 2
+        seen_moving = [piece for piece in self.pieces if not (piece.silent or stands(piece))]
+        candidates = seen_moving or self.pieces
+        middle = candidates[len(candidates) // 2]
+        return (middle.start_ms + middle.end_ms) // 2
 
 
 def trips(pieces: Pieces, from_ms: int, until_ms: int, stop_ms: int, calendar: Calendar) -> Iterator[Trip]:
-    """Those that start between two midnights. A short move counts toward its day's trip before it, or else after."""
+    """The trips that start between two midnights, whole and in order. A stop of `stop_ms` or more ends a trip."""
+    # Starting a stop's length early shows whether the vehicle was already on a trip at the first midnight.
     moves = _moves(pieces(from_ms - stop_ms, END_MS), until_ms, stop_ms)
-    begun = (move for move in moves if from_ms <= move.start_ms < until_ms)
-    for _, of_day in groupby(begun, lambda move: calendar.date_of(move.start_ms)):
-        found, early = list[Trip](), list[Piece]()
-        for move in of_day:
-            if move.is_short:
-                (found[-1].loose if found else early).extend(move.pieces)
-            else:
-                found.append(move)
-        if found:
-            found[0].loose += early
-        yield from found or [Trip(early, is_short=True)]
+    in_period = (move for move in moves if from_ms <= move.start_ms < until_ms)
+    for _, of_day in groupby(in_period, lambda move: calendar.date_of(move.start_ms)):
+        yield from _trips_of_day(of_day)
+
+
+def _trips_of_day(moves: Iterable[Trip]) -> list[Trip]:
+    """A short move counts toward the trip before it, or else the one after. With neither, they make one short trip."""
+    found: list[Trip] = []
+    before_first_trip: list[Piece] = []
+    for move in moves:
+        if not move.is_short:
+            found.append(move)
+        elif found:
+            found[-1].loose += move.pieces
+        else:
+            before_first_trip += move.pieces
+    if not found:
+        return [Trip(before_first_trip, is_short=True)]
+    found[0].loose += before_first_trip
+    return found
 
 
 def _moves(pieces: Iterable[Piece], until_ms: int, stop_ms: int) -> Iterator[Trip]:
-    run, pause = list[Piece](), list[Piece]()
+    """Give the moves in order. It stops reading as soon as the vehicle is on no drive at or after `until_ms`."""
+    segmenting = Segmenting(lambda piece: _kind_of(piece, stop_ms), stop_ms, halts_between={(DRIVE, DRIVE)})
+    arrived_ms = None
+    for kind, segment in segments(pieces, segmenting):
+        if kind == DRIVE:
+            drive = list(segment)
+            yield Trip(drive, is_short=sum(piece.metres for piece in drive) < SHORT_M)
+            arrived_ms = drive[-1].end_ms
+            continue
+        for piece in segment:
+            if piece.metres:
+                has_just_arrived = kind == STOP and arrived_ms is not None and piece.end_ms - arrived_ms < stop_ms
+                # Up to a kilometre in a stop that nobody saw is no trip, since odometers count whole km.
+                yield Trip([piece], is_short=has_just_arrived or piece.metres * 1000 <= NOTABLE_MM)
+            if piece.end_ms >= until_ms:
+                return
+        arrived_ms = None
+
+
+def _kind_of(piece: Piece, stop_ms: int) -> str:
+    """A silence is a gap, and so ends a trip, only if it has time for a stop.
+
+    At 20 km/h, 5 km take 15 minutes. With stops of 5 minutes, a silence of 5 km is a gap if it lasts 20 or more.
+    """
+    if piece.silent and piece.duration_ms - piece.metres * 3600 / SILENT_PACE_KMH >= stop_ms:
+        return GAP
+    return STOP if stands(piece) else DRIVE
+
+
+def _idles(piece: Piece) -> bool:
+    return piece.placed and stands(piece) and (piece.speed_m_per_h or 0) < STANDING_KMH * 1000
+
+
+def _average_speeds_kmh(pieces: list[Piece]) -> Iterator[float]:
+    """The speed over each run of placed pieces that lasts `SPEED_OVER_MS`. A piece that is not placed ends a run."""
+    metres = 0
+    since_ms = pieces[0].start_ms
     for piece in pieces:
-        is_standing, hides_stop = stands(piece), _hides_stop(piece, stop_ms)
-        if run and not hides_stop:
-            if not is_standing:
-                run += [*pause, piece]
-                pause = []
+        if piece.placed:
+            metres += piece.metres
+            elapsed_ms = piece.end_ms - since_ms
+            if elapsed_ms < SPEED_OVER_MS:
                 continue
-            if piece.end_ms - run[-1].end_ms < stop_ms:
-                pause.append(piece)
-                continue
-        if run:
-            yield Trip(run, is_short=sum(each.metres for each in run) < SHORT_M)
-            yield from (Trip([each], is_short=True) for each in pause if each.metres)
-            run, pause = [], []
-        if piece.start_ms >= until_ms:
-            return
-        if not (is_standing or hides_stop):
-            run = [piece]
-        elif piece.metres:
-            yield Trip([piece], is_short=piece.metres * 1000 <= NOTABLE_MM)
-        if not run and piece.end_ms >= until_ms:
-            return
-
-
-def stands(piece: Piece) -> bool:
-    return piece.metres * 3600 < STANDING_KMH * piece.duration_ms
-
-
-def _hides_stop(piece: Piece, stop_ms: int) -> bool:
-    return piece.silent and piece.duration_ms - piece.metres * 3600 / SILENT_PACE_KMH >= stop_ms
+            yield metres * 3600 / elapsed_ms
+        metres = 0
+        since_ms = piece.end_ms
