@@ -10,12 +10,18 @@ Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 
 @dataclass(frozen=True, slots=True)
 class SegmentRules:
+    """The thresholds behind the JT808 table. A segment is the step between two points in a row."""
+
     max_gap_ms: int = 300_000
+    """A longer segment is a long gap, and adds no distance."""
     max_speed_kmh: float = 200
+    """A faster segment is a bad jump, and adds no distance."""
     short_gap_ms: int = 10_000
     short_gap_jump_m: float = 300
+    """So is one that goes further than this within `short_gap_ms`."""
     max_bad_jumps: int = 10
     max_long_gaps: int = 10
+    """A day with more than these of either is not good."""
 
 
 class EstimateRules(BaseModel):

@@ -1,4 +1,8 @@
-"""The stretch from one day's last point to the next day's first, and which of the two it is booked to."""
+"""The stretch from one day's last point to the next day's first, and which of the two it is booked to.
+
+The odometer measures it if the two days' readings fit together, and GPS does otherwise. A drive across midnight is
+split by time: of 4 km from 23:59 to 00:03, the earlier day gets 1. A silence is carried, whole, to the later day.
+"""
 
 from collections.abc import Sequence
 from datetime import date, timedelta
@@ -45,44 +49,73 @@ class Link(NamedTuple):
     rules: EstimateRules
 
 
+class _Rise(NamedTuple):
+    """What the odometer rose between two days, by one pair of their readings."""
+
+    length_mm: int
+    closing_mm: int
+    opening_mm: int
+    """What choosing this pair changes of the earlier day, and of the later."""
+
+
 def shares(chain: Sequence[Link], index: int, calendar: Calendar) -> tuple[Share, Share]:
     """The shares of `chain[index - 1]` and `chain[index]` in the stretch between them."""
     earlier, later = chain[index - 1], chain[index]
-    closing, opening, gps = earlier.summary.closing, later.summary.opening, _by_gps(earlier, later)
-    rise_mm, (closing_mm, opening_mm) = _least_rise(closing, opening, gps, later)
-    first, second = _split(chain, index, gps, rise_mm, calendar)
-    flags = 0 if rise_mm is not None else _why_not_by_odometer(closing, opening, later.rules)
-    if second.parts.carried_mm > max(NOTABLE_MM, later.summary.parts.total_mm * LONG_SILENCE_SHARE):
-        flags |= Flag.LONG_SILENCE.value if later.date - earlier.date > timedelta(days=1) else 0
-    settles = rise_mm is not None
-    return (
-        structs.replace(first, parts=first.parts + Parts(closing_mm), settles=settles and closing.in_doubt),
-        structs.replace(
-            second, parts=second.parts + Parts(opening_mm), settles=settles and opening.in_doubt, flags=flags
-        ),
-    )
+    closing, opening = earlier.summary.closing, later.summary.opening
+    gps = _by_gps(earlier, later)
+    rise = _least_rise(closing, opening, gps, later)
+    if rise is None:
+        first, second = _split(chain, index, gps, None, calendar)
+        flags = _why_not_by_odometer(closing, opening, later.rules)
+    else:
+        first, second = _split(chain, index, gps, rise.length_mm, calendar)
+        first = structs.replace(first, parts=first.parts + Parts(rise.closing_mm), settles=closing.in_doubt)
+        second = structs.replace(second, parts=second.parts + Parts(rise.opening_mm), settles=opening.in_doubt)
+        flags = 0
+    carries_much = second.parts.carried_mm > max(NOTABLE_MM, later.summary.parts.total_mm * LONG_SILENCE_SHARE)
+    if carries_much and later.date - earlier.date > timedelta(days=1):
+        flags |= Flag.LONG_SILENCE.value
+    return first, structs.replace(second, flags=flags)
 
 
 def all_shares(chain: Sequence[Link], calendar: Calendar) -> list[tuple[Share | None, Share | None]]:
-    """Each day's opening and closing share."""
-    pairs = [(None, None), *(shares(chain, index, calendar) for index in range(1, len(chain))), (None, None)]
-    return [(before[1], after[0]) for before, after in pairwise(pairs)][: len(chain)]
+    """Each day's opening and closing share. The first day has no opening one, and the last no closing one."""
+    found: list[tuple[Share | None, Share | None]] = []
+    opening = None
+    for index in range(1, len(chain)):
+        closing, next_opening = shares(chain, index, calendar)
+        found.append((opening, closing))
+        opening = next_opening
+    if chain:
+        found.append((opening, None))
+    return found
 
 
-def _least_rise(closing: Edge, opening: Edge, gps: GpsTotals, later: Link) -> tuple[int | None, tuple[int, int]]:
-    """Either day may offer a second reading. The pair that agrees best is right, and may change both days."""
-    around, found = closing.beyond + gps + opening.beyond, list[tuple[int, int, tuple[int, int]]]()
+def _least_rise(closing: Edge, opening: Edge, gps: GpsTotals, later: Link) -> _Rise | None:
+    """The odometer's rise between two days, or None if no pair of their readings fits.
+
+    Either day may offer a second reading. The pair that agrees best is right, and may change both days.
+    """
+    between_readings = closing.beyond + gps + opening.beyond
+    least = None
     for start, closing_mm in ((closing.reading, 0), (closing.other, closing.other_mm)):
         for end, opening_mm in ((opening.reading, 0), (opening.other, opening.other_mm)):
             rise_mm = _rise_mm(start, end, closing, opening, later.rules)
-            if rise_mm is not None and not odometer_checks.has_stalled(max(0, rise_mm), around, later.rules):
-                # After a flicker, the later day counts again what the earlier one has.
-                again_mm = max(min(0, rise_mm), -later.summary.parts.odometer_mm - opening_mm)
-                found.append((max(0, rise_mm), len(found), (closing_mm, opening_mm + min(0, again_mm))))
-    return min(found)[::2] if found else (None, (0, 0))
+            if rise_mm is None:
+                continue
+            length_mm = max(0, rise_mm)
+            if odometer_checks.has_stalled(length_mm, between_readings, later.rules):
+                continue
+            if least is None or length_mm < least.length_mm:
+                # After a flicker, the later day counts again what the earlier one has. It gives back what it can.
+                fall_mm = max(0, -rise_mm)
+                available_mm = max(0, later.summary.parts.odometer_mm + opening_mm)
+                least = _Rise(length_mm, closing_mm, opening_mm - min(fall_mm, available_mm))
+    return least
 
 
 def _why_not_by_odometer(closing: Edge, opening: Edge, rules: EstimateRules) -> int:
+    """The flag that says why the two days' readings were not used, or 0 if either day has none."""
     if closing.reading is None or opening.reading is None:
         return 0
     fits = _rise_mm(closing.reading, opening.reading, closing, opening, rules) is not None
@@ -92,31 +125,42 @@ def _why_not_by_odometer(closing: Edge, opening: Edge, rules: EstimateRules) -> 
 def _split(
     chain: Sequence[Link], index: int, gps: GpsTotals, rise_mm: int | None, calendar: Calendar
 ) -> tuple[Share, Share]:
+    """Measure the stretch, by the odometer's rise if there is one, and share it between the two days."""
     earlier, later = chain[index - 1], chain[index]
-    closing, opening, rules = earlier.summary.closing, later.summary.opening, later.rules
-    start_ms, end_ms = edge_ms(closing, latest=True), edge_ms(opening, latest=False)
-    by_odometer = rise_mm is not None
+    closing, opening = earlier.summary.closing, later.summary.opening
+    start_ms = edge_ms(closing, latest=True)
+    end_ms = edge_ms(opening, latest=False)
+    is_carried = end_ms - start_ms > later.rules.max_gap_s * 1000
 
     if rise_mm is None:
         missed_mm = _missed_mm(chain, index)
-        stretch_mm, by_odometer = gps.total_mm + missed_mm, missed_mm > 0
+        stretch_mm = gps.total_mm + missed_mm
+        by_odometer = missed_mm > 0
+        is_carried = is_carried or by_odometer or gps.guessed_mm != 0
     else:
         edges_mm = closing.beyond.total_mm + opening.beyond.total_mm
         stretch_mm = rise_mm - edges_mm
-        if stretch_mm < 0:
-            from_earlier_mm = -stretch_mm * closing.beyond.total_mm // edges_mm
+        by_odometer = True
+        if stretch_mm < 0:  # GPS measured more at the two days' edges than the odometer rose
+            excess_mm = -stretch_mm
+            from_earlier_mm = excess_mm * closing.beyond.total_mm // edges_mm
             return (
-                Share(_taken_back(closing.beyond, from_earlier_mm), True, end_ms),
-                Share(_taken_back(opening.beyond, -stretch_mm - from_earlier_mm), True, start_ms),
+                Share(_taken_back(closing.beyond, from_earlier_mm), by_odometer, end_ms),
+                Share(_taken_back(opening.beyond, excess_mm - from_earlier_mm), by_odometer, start_ms),
             )
 
-    if end_ms - start_ms > rules.max_gap_s * 1000 or (rise_mm is None and (by_odometer or gps.guessed_mm)):
-        return Share(Parts(), by_odometer, end_ms), Share(Parts(carried_mm=stretch_mm), by_odometer, start_ms)
-    earlier_mm = stretch_mm * (calendar.midnight_ms(later.date) - start_ms) // (end_ms - start_ms)
-    earlier_parts, later_parts = (
-        Parts(mm) if by_odometer else Parts(0, mm) for mm in (earlier_mm, stretch_mm - earlier_mm)
-    )
+    if is_carried:
+        earlier_parts = Parts()
+        later_parts = Parts(carried_mm=stretch_mm)
+    else:
+        earlier_mm = stretch_mm * (calendar.midnight_ms(later.date) - start_ms) // (end_ms - start_ms)
+        earlier_parts = _measured(earlier_mm, by_odometer)
+        later_parts = _measured(stretch_mm - earlier_mm, by_odometer)
     return Share(earlier_parts, by_odometer, end_ms), Share(later_parts, by_odometer, start_ms)
+
+
+def _measured(length_mm: int, by_odometer: bool) -> Parts:
+    return Parts(odometer_mm=length_mm) if by_odometer else Parts(gps_mm=length_mm)
 
 
 def _by_gps(earlier: Link, later: Link) -> GpsTotals:
@@ -128,18 +172,23 @@ def _rise_mm(
     start: Reading | None, end: Reading | None, closing: Edge, opening: Edge, rules: EstimateRules
 ) -> int | None:
     """The odometer's rise from one day to another, if a vehicle can have made it. A flicker is a small fall."""
-    if start is None or end is None or (closing.unit and opening.unit and closing.unit != opening.unit):
+    units_differ = closing.unit and opening.unit and closing.unit != opening.unit
+    if start is None or end is None or units_differ:
         return None
-    rise_mm = round((end.value_m - start.value_m) * 1000 * (closing.unit or opening.unit or 1))
+    unit = closing.unit or opening.unit or 1
+    rise_mm = round((end.value_m - start.value_m) * 1000 * unit)
     flickers = -odometer_checks.flicker_mm(rules) <= rise_mm < 0
-    return rise_mm if flickers or odometer_checks.is_possible(rise_mm, end.time_ms - start.time_ms, rules) else None
+    if flickers or odometer_checks.is_possible(rise_mm, end.time_ms - start.time_ms, rules):
+        return rise_mm
+    return None
 
 
 def _missed_mm(chain: Sequence[Link], index: int) -> int:
     """When readings return after days without any: how much more the odometer rose than GPS has billed."""
-    later, start = chain[index], index - 1
+    later = chain[index]
     if not later.summary.has_odometer:
         return 0
+    start = index - 1
     while start > 0 and not chain[start].summary.has_odometer:
         start -= 1
     if start == index - 1 or later.date - chain[start].date > ODOMETER_REACH:
@@ -148,15 +197,21 @@ def _missed_mm(chain: Sequence[Link], index: int) -> int:
     billed_mm = closing.beyond.total_mm + opening.beyond.total_mm
     billed_mm += sum(link.summary.parts.total_mm for link in chain[start + 1 : index])
     billed_mm += sum(_by_gps(a, b).total_mm for a, b in pairwise(chain[start : index + 1]))
-    return max(0, (_rise_mm(closing.reading, opening.reading, closing, opening, later.rules) or 0) - billed_mm)
+    rise_mm = _rise_mm(closing.reading, opening.reading, closing, opening, later.rules) or 0
+    return max(0, rise_mm - billed_mm)
 
 
 def edge_ms(edge: Edge, latest: bool) -> int:
-    times = ([edge.anchor.fix.time_ms] if edge.anchor else []) + ([edge.reading.time_ms] if edge.reading else [])
-    return max(times) if latest else min(times)
+    """The time of an edge's fix or of its reading, whichever is later or earlier. It must have one of the two."""
+    times_ms = []
+    if edge.anchor:
+        times_ms.append(edge.anchor.fix.time_ms)
+    if edge.reading:
+        times_ms.append(edge.reading.time_ms)
+    return max(times_ms) if latest else min(times_ms)
 
 
 def _taken_back(measured: GpsTotals, excess_mm: int) -> Parts:
-    """Guesses are given up before measurements."""
+    """The negative parts that take an excess off what GPS measured. Guesses are given up before measurements."""
     guessed_mm = max(0, min(excess_mm, measured.guessed_mm))
     return Parts(gps_mm=guessed_mm - excess_mm, guessed_mm=-guessed_mm)

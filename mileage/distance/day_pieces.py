@@ -1,4 +1,7 @@
-"""A measured day as pieces: those inside it, from its points, and those that lead to its neighbour."""
+"""A measured day as pieces: those inside it, from its points, and those that lead to its neighbour.
+
+The pieces that are booked to a day add up to its figure, to the metre.
+"""
 
 from datetime import date
 from itertools import pairwise
@@ -12,15 +15,18 @@ from mileage.core.rules import EstimateRules
 from mileage.distance.between_days import Share, edge_ms
 from mileage.distance.gps_state import DRIVEN, GAP, NO_FIX, STALE, STILL
 from mileage.distance.pieces import BEGINNING_MS, END_MS, Piece, Position, part_way
-from mileage.distance.run_of_days import along_mm, shared
+from mileage.distance.run_of_days import along_mm, odometer_legs, shared
 from mileage.distance.stretches import Replayed, fold_stepwise
 from mileage.distance.summary import Edge, Summary
 
 
 class End(NamedTuple):
+    """A day's first or last report that measured something."""
+
     time_ms: int
     position: Position | None
     share: Share
+    """What the day is given of the stretch to its neighbour on this side."""
     metres: int
     """Those of the day that lie beyond this end."""
 
@@ -31,6 +37,7 @@ class Outline(NamedTuple):
     date: date
     source: str
     end_ms: int
+    """The midnight at which it ends."""
     first: End
     last: End
     distance_m: int
@@ -39,13 +46,15 @@ class Outline(NamedTuple):
 
 
 class _Knot(Struct, gc=False):
-    """A report, and what is known of the step that ends at it."""
+    """An instant at which one piece ends and the next begins, and what is known of the step that ends at it."""
 
     time_ms: int
     metres: int
+    """How many of the day's metres had been driven by then."""
     position: Position | None
     by_odometer: bool = False
     guessed_mm: int = 0
+    """The step's weight when the day's guessed metres are shared out."""
     speed_m_per_h: int | None = None
     placed: bool = True
 
@@ -59,12 +68,18 @@ def outline(
     rules: EstimateRules,
     calendar: Calendar,
 ) -> Outline:
-    """For a day that has edges. Its ends leave a millisecond each for the pieces inside it and across midnight."""
-    end_ms, opening, closing = calendar.end_ms(day), shares[0] or Share(), shares[1] or Share()
+    """The outline of a day that has edges, given its opening and closing shares and its whole distance.
+
+    Its ends leave a millisecond each for the pieces inside it and across midnight.
+    """
+    end_ms = calendar.end_ms(day)
+    opening = shares[0] or Share()
+    closing = shares[1] or Share()
     first_ms = min(edge_ms(summary.opening, latest=False), end_ms - 3)
-    last_ms = max(min(edge_ms(summary.closing, latest=True), end_ms - 2), first_ms + 1)
+    last_ms = min(edge_ms(summary.closing, latest=True), end_ms - 2)
+    last_ms = max(last_ms, first_ms + 1)
     drives_on = closing.other_ms - last_ms <= rules.max_gap_s * 1000
-    closing_m = max(0, min(_metres(closing), distance_m)) * drives_on
+    closing_m = max(0, min(_metres(closing), distance_m)) if drives_on else 0
     opening_m = max(0, min(_metres(opening), distance_m - closing_m))
     first = End(first_ms, _position(summary.opening), opening, opening_m)
     last = End(last_ms, _position(summary.closing), closing, closing_m)
@@ -72,46 +87,97 @@ def outline(
 
 
 def between(earlier: Outline | None, later: Outline | None) -> list[Piece]:
-    """From one day's last report to the next one's first. With no day on a side, they reach to the end of time."""
-    pieces, from_ms = list[Piece](), earlier.last.time_ms if earlier else BEGINNING_MS
-    start, end = earlier.last.position if earlier else None, later.first.position if later else None
-    silent = not (earlier and later) or _is_silent_before(later, from_ms)
-    if earlier and (earlier.last.metres or not silent):
-        until_ms = min(earlier.end_ms, later.first.time_ms - 1) if later else earlier.end_ms
-        share = earlier.last.metres / (earlier.last.metres + (later.first.metres if later else 0) or 1)
-        pieces.append(_beyond(earlier, earlier.last, from_ms, until_ms, start, part_way(start, end, share), silent))
-        from_ms, start = until_ms, pieces[-1].end
-    if later is None:
-        return [*pieces, Piece(from_ms, END_MS)]
-    if earlier is None:  # only a sealed day has a share of the way from a day that is gone
-        from_ms = later.first.share.other_ms if later.first.metres else later.first.time_ms
-        pieces.append(Piece(BEGINNING_MS, from_ms))
-    if from_ms < later.first.time_ms:
-        pieces.append(_beyond(later, later.first, from_ms, later.first.time_ms, start, end, silent))
+    """The pieces from one day's last report to the next day's first.
+
+    A drive across midnight is two pieces, one for each day. A silence is one, which is booked to the later day. With
+    no day on a side, the pieces reach to that end of time.
+    """
+    if earlier and later:
+        return _across_midnight(earlier, later)
+    if earlier:
+        return _after_last_day(earlier)
+    if later:
+        return _before_first_day(later)
+    return [Piece(BEGINNING_MS, END_MS)]
+
+
+def _across_midnight(earlier: Outline, later: Outline) -> list[Piece]:
+    last, first = earlier.last, later.first
+    is_carried = first.share.parts.carried_mm > 0
+    silent = is_carried or first.time_ms - last.time_ms > later.rules.max_gap_s * 1000
+    pieces = []
+    from_ms, start = last.time_ms, last.position
+    if last.metres or not silent:
+        split_ms = min(earlier.end_ms, first.time_ms - 1)
+        split = part_way(start, first.position, last.metres / (last.metres + first.metres or 1))
+        pieces.append(_beyond(earlier, last, from_ms, split_ms, start, split, silent))
+        from_ms, start = split_ms, split
+    if from_ms < first.time_ms:
+        pieces.append(_beyond(later, first, from_ms, first.time_ms, start, first.position, silent))
     return pieces
 
 
+def _after_last_day(day: Outline) -> list[Piece]:
+    """A day may still have its share of the way to a day that is gone."""
+    last = day.last
+    if not last.metres:
+        return [Piece(last.time_ms, END_MS)]
+    share = _beyond(day, last, last.time_ms, day.end_ms, last.position, last.position, silent=True)
+    return [share, Piece(day.end_ms, END_MS)]
+
+
+def _before_first_day(day: Outline) -> list[Piece]:
+    """Only a sealed day has a share of the way from a day that is gone."""
+    first = day.first
+    from_ms = first.share.other_ms if first.metres else first.time_ms
+    pieces = [Piece(BEGINNING_MS, from_ms)]
+    if from_ms < first.time_ms:
+        pieces.append(_beyond(day, first, from_ms, first.time_ms, None, first.position, silent=True))
+    return pieces
+
+
+def _beyond(
+    day: Outline, end: End, from_ms: int, until_ms: int, start: Position | None, stop: Position | None, silent: bool
+) -> Piece:
+    """The piece that holds a day's metres beyond one of its ends."""
+    is_guess = silent and not end.share.by_odometer
+    return Piece(
+        from_ms,
+        until_ms,
+        end.metres,
+        day.date,
+        day.source,
+        start,
+        stop,
+        silent,
+        placed=not silent and bool(start or stop),
+        by_odometer=end.share.by_odometer,
+        guessed_m=end.metres if is_guess else 0,
+    )
+
+
 def inside(day: Outline, points: list[Point]) -> list[Piece]:
-    """A sealed day has no points, and is one silence."""
-    knots = [
-        _Knot(day.first.time_ms, day.first.metres, day.first.position),
-        *_knots(day, points),
-    ]
-    if knots[-1].time_ms < day.last.time_ms:
-        knots.append(_Knot(day.last.time_ms, 0, day.last.position, day.summary.has_odometer, int(not points)))
-    knots[-1].metres = day.distance_m - day.last.metres
-    max_gap_ms, slow = day.rules.max_gap_s * 1000, day.rules.drift_speed_kmh * 1000
+    """The pieces from a day's first report to its last, given its points in time order.
+
+    Each step between reports is a piece, but steps in which the vehicle stood are joined. A sealed day has no points,
+    and is one silence.
+    """
+    max_gap_ms = day.rules.max_gap_s * 1000
+    drift_m_per_h = day.rules.drift_speed_kmh * 1000
+    knots = _knots(day, points)
     _place(knots, max_gap_ms)
-    weights = [max(0, knot.guessed_mm) for knot in knots[1:]]
-    guesses_m = shared(max(0, day.summary.parts.guessed_mm + 500) // 1000 * any(weights), weights)
-    pieces, was_standing = list[Piece](), False
-    for (before, knot), guessed_m in zip(pairwise(knots), guesses_m, strict=True):
-        metres, silent = knot.metres - before.metres, knot.time_ms - before.time_ms > max_gap_ms
-        is_standing = not (metres or silent or (knot.speed_m_per_h or 0) >= slow)
+    pieces: list[Piece] = []
+    was_standing = False
+    for (before, knot), guessed_m in zip(pairwise(knots), _guesses_m(day, knots), strict=True):
+        metres = knot.metres - before.metres
+        silent = knot.time_ms - before.time_ms > max_gap_ms
+        is_standing = not metres and not silent and (knot.speed_m_per_h or 0) < drift_m_per_h
         if is_standing and was_standing:
-            pieces[-1].end_ms, pieces[-1].end = knot.time_ms, knot.position
+            pieces[-1].end_ms = knot.time_ms
+            pieces[-1].end = knot.position
             continue
         was_standing = is_standing
+        placed = knot.placed and not silent
         pieces.append(
             Piece(
                 before.time_ms,
@@ -122,7 +188,7 @@ def inside(day: Outline, points: list[Point]) -> list[Piece]:
                 before.position,
                 knot.position,
                 silent,
-                knot.placed and not silent,
+                placed,
                 knot.by_odometer,
                 max(0, min(guessed_m, metres)),
                 knot.speed_m_per_h,
@@ -131,34 +197,65 @@ def inside(day: Outline, points: list[Point]) -> list[Piece]:
     return pieces
 
 
+def _guesses_m(day: Outline, knots: list[_Knot]) -> list[int]:
+    """Each step's part of the day's guessed metres."""
+    weights = [max(0, knot.guessed_mm) for knot in knots[1:]]
+    guessed_m = max(0, day.summary.parts.guessed_mm + 500) // 1000
+    return shared(guessed_m if any(weights) else 0, weights)
+
+
 def _knots(day: Outline, points: list[Point]) -> list[_Knot]:
-    """One for each instant after the day's first at which something was measured."""
-    replayed, knots = fold_stepwise(points, day.rules), list[_Knot]()
-    lengths_mm, by_odometer, totals = along_mm(points, replayed), _paid_by_odometer(replayed), replayed.totals
-    shift_m, least_m, most_m = _metres(day.first.share), day.first.metres, day.distance_m - day.last.metres
-    own_m = max(0, day.distance_m - shift_m - _metres(day.last.share))
+    """The day's knots, from its first end to its last. The last one makes their metres come to the day's figure."""
+    knots = [_Knot(day.first.time_ms, day.first.metres, day.first.position), *_knots_of_reports(day, points)]
+    if knots[-1].time_ms < day.last.time_ms:
+        weight = 0 if points else 1  # a sealed day's only step has all of its guess
+        knots.append(_Knot(day.last.time_ms, 0, day.last.position, day.summary.has_odometer, guessed_mm=weight))
+    knots[-1].metres = day.distance_m - day.last.metres
+    return knots
+
+
+def _knots_of_reports(day: Outline, points: list[Point]) -> list[_Knot]:
+    """One knot for each instant after the day's first at which something was measured.
+
+    Replaying the points says how far along the day each lies. That is scaled to the figure that the day has.
+    """
+    replayed = fold_stepwise(points, day.rules)
+    totals = replayed.totals
+    lengths_mm = along_mm(points, replayed)
+    by_odometer = _paid_by_odometer(replayed)
+    opening_m = _metres(day.first.share)
+    own_m = max(0, day.distance_m - opening_m - _metres(day.last.share))
     scale = own_m / lengths_mm[-1] if points and lengths_mm[-1] else 0
-    first_ms, last_ms, top_speed = day.first.time_ms, day.last.time_ms, day.rules.max_speed_kmh * 1000
+    least_m = day.first.metres
+    most_m = day.distance_m - day.last.metres
+    first_ms, last_ms = day.first.time_ms, day.last.time_ms
+    top_m_per_h = day.rules.max_speed_kmh * 1000
+
+    knots: list[_Knot] = []
     for index, (point, step) in enumerate(zip(points, replayed.steps, strict=True)):
-        if not first_ms < point.time_ms <= last_ms or ((step is NO_FIX or step is STALE) and point.odometer_m is None):
+        measured_nothing = (step is NO_FIX or step is STALE) and point.odometer_m is None
+        if measured_nothing or not first_ms < point.time_ms <= last_ms:
             continue
-        metres = max(least_m, min(shift_m + round(lengths_mm[index] * scale), most_m))
-        is_there = step is DRIVEN or step is STILL or step is GAP
+        metres = max(least_m, min(opening_m + round(lengths_mm[index] * scale), most_m))
         guessed_mm = 0 if by_odometer[index] else totals[index + 1].guessed_mm - totals[index].guessed_mm
         if knots and knots[-1].time_ms == point.time_ms:
-            knots[-1].metres, knots[-1].guessed_mm = metres, knots[-1].guessed_mm + guessed_mm
+            knots[-1].metres = metres
+            knots[-1].guessed_mm += guessed_mm
             continue
-        position, speed = (point.lat_e7 or 0, point.lon_e7 or 0) if is_there else None, point.speed_m_per_h
-        speed = speed if speed is not None and speed <= top_speed else None
+        is_position_believed = step is DRIVEN or step is STILL or step is GAP
+        position = (point.lat_e7 or 0, point.lon_e7 or 0) if is_position_believed else None
+        speed = point.speed_m_per_h
+        if speed is not None and speed > top_m_per_h:
+            speed = None
         knots.append(_Knot(point.time_ms, metres, position, by_odometer[index], guessed_mm, speed))
     return knots
 
 
 def _paid_by_odometer(replayed: Replayed) -> list[bool]:
+    """For each point, whether the odometer measured the step that ends at it."""
     paid = [False] * len(replayed.steps)
-    for leg in replayed.legs if replayed.summary.has_odometer else ():
-        if leg.odometer_mm is not None and (end := leg.end.gps.points) > (start := leg.start.gps.points):
-            paid[start:end] = [True] * (end - start)
+    for _, indexes in odometer_legs(replayed):
+        paid[indexes] = [True] * (indexes.stop - indexes.start)
     return paid
 
 
@@ -167,30 +264,28 @@ def _place(knots: list[_Knot], max_gap_ms: float) -> None:
     known = 0
     for index in range(1, len(knots)):
         start, end = knots[known], knots[index]
-        is_lost = end.position is None or (end.position == start.position and end.metres > start.metres)
+        is_frozen = end.position == start.position and end.metres > start.metres
+        is_lost = end.position is None or is_frozen
         if is_lost and index + 1 < len(knots):
             continue
         if is_lost or index > known + 1 or start.position is None:
-            left_ms = max(knot.time_ms for knot in knots[known:index] if knot.metres <= start.metres)
-            placed = bool(start.position or end.position) and end.time_ms - left_ms <= max_gap_ms
-            first, last, whole_m = start.position, end.position, end.metres - start.metres or 1
-            for knot in knots[known + 1 : index + 1]:
-                knot.position, knot.placed = part_way(first, last, (knot.metres - start.metres) / whole_m), placed
+            _put_on_line(knots[known : index + 1], max_gap_ms)
         known = index
 
 
-def _is_silent_before(day: Outline, since_ms: int) -> bool:
-    return day.first.share.parts.carried_mm > 0 or day.first.time_ms - since_ms > day.rules.max_gap_s * 1000
+def _put_on_line(knots: list[_Knot], max_gap_ms: float) -> None:
+    """Move the knots after the first onto the line from the first to the last, each as far along as its metres say.
 
-
-def _beyond(
-    day: Outline, end: End, from_ms: int, until_ms: int, start: Position | None, stop: Position | None, silent: bool
-) -> Piece:
-    by_odometer, placed = end.share.by_odometer, not silent and bool(start or stop)
-    guessed_m = end.metres * (silent and not by_odometer)
-    return Piece(
-        from_ms, until_ms, end.metres, day.date, day.source, start, stop, silent, placed, by_odometer, guessed_m
-    )
+    They count as placed only if the time from the vehicle's leaving to the last of them is too short to be a gap.
+    """
+    start, end = knots[0], knots[-1]
+    from_place, to_place = start.position, end.position
+    left_ms = max(knot.time_ms for knot in knots[:-1] if knot.metres <= start.metres)
+    placed = bool(from_place or to_place) and end.time_ms - left_ms <= max_gap_ms
+    whole_m = end.metres - start.metres or 1
+    for knot in knots[1:]:
+        knot.position = part_way(from_place, to_place, (knot.metres - start.metres) / whole_m)
+        knot.placed = placed
 
 
 def _metres(share: Share) -> int:
@@ -198,4 +293,6 @@ def _metres(share: Share) -> int:
 
 
 def _position(edge: Edge) -> Position | None:
-    return (edge.anchor.fix.lat_e7 or 0, edge.anchor.fix.lon_e7 or 0) if edge.anchor else None
+    if edge.anchor is None:
+        return None
+    return edge.anchor.fix.lat_e7 or 0, edge.anchor.fix.lon_e7 or 0

@@ -8,7 +8,7 @@ from mileage.core.rules import SegmentRules
 
 
 class Previous(Struct, array_like=True, gc=False):
-    """It is stored, so fields are only ever added at the end."""
+    """The last fix that was believed. It is stored, so fields are only ever added at the end."""
 
     fix: Point
     suspect: Point | None = None
@@ -16,7 +16,10 @@ class Previous(Struct, array_like=True, gc=False):
 
 
 def follow(previous: Previous, fix: Point, rules: SegmentRules) -> float | None:
-    """In km/h, or None for a fix that is late or impossible, or comes after a gap. Moves `previous` on."""
+    """The speed from the previous fix to this one, in km/h. It moves `previous` on, in place.
+
+    The result is None for a fix that is late or impossible, or that comes after a gap.
+    """
     if fix.time_ms <= (previous.suspect or previous.fix).time_ms:
         return None
     for before in filter(None, (previous.fix, previous.suspect)):

@@ -13,15 +13,18 @@ MIN_WILD, JUMPY_SHARE, WILD_SHARE = 3, 0.05, 0.2
 COARSE_BELOW_MM, SPARSE_READINGS_MS = 50_000_000, 900_000
 """Below this, one km is over 2% of the day."""
 BEND_ERROR = 1.2
-"""Of the root of the summed squares of what was added to chords."""
+"""The metres added for bends may be out by this many times the root of the sum of their squares."""
 
 _JUMPED, _SPARSE, _UNSEEN, _SPEEDLESS = map(int, (Flag.POSITIONS_JUMPED, Flag.SPARSE, Flag.UNSEEN, Flag.SPEEDLESS))
+"""As plain numbers, which combine faster than an enum's members."""
 
 
 def about_the_odometer(odometer: OdometerState, rules: EstimateRules) -> int:
-    flags, compared_mm = odometer.flags, odometer.compared_gps_mm
+    """The flags for what the odometer did during the day, and for how it compares with GPS."""
+    flags = odometer.flags
     if odometer.first_unit:  # GPS has watched this counter, so a leap of it is believed
         flags &= ~Flag.ODOMETER_UNCONFIRMED.value
+    compared_mm = odometer.compared_gps_mm
     difference_mm = abs(odometer.compared_odometer_mm - compared_mm)
     if difference_mm > compared_mm * rules.odometer_flag_above + odometer_checks.step_mm(rules):
         flags |= Flag.ODOMETER_DISAGREES.value
@@ -33,7 +36,10 @@ def about_the_odometer(odometer: OdometerState, rules: EstimateRules) -> int:
 
 
 def about_whole_kilometres(odometer: OdometerState, parts: Parts) -> int:
-    """A tachograph's few readings are cut to whole km, with no fixes between them. A long day can bear that."""
+    """`COARSE` for a short day that rests on a few readings in whole km, and otherwise 0.
+
+    A tachograph's few readings are cut to whole km, with no fixes between them. A long day can bear that.
+    """
     first, last = odometer.first, odometer.last
     is_sparse = last.time_ms - first.time_ms >= SPARSE_READINGS_MS * (odometer.readings - 1) and not last.gps.seen_mm
     is_whole = not (first.value_m % 1000 or last.value_m % 1000)
@@ -41,11 +47,12 @@ def about_whole_kilometres(odometer: OdometerState, parts: Parts) -> int:
 
 
 def about_the_positions(gps: GpsState, unplaced_mm: int, parts: Parts, has_odometer: bool) -> int:
-    """Their errors count as far as the day rests on them."""
+    """The flags for what is wrong with the positions. Their errors count only as far as the day rests on them."""
     by_gps_mm = parts.gps_mm + parts.guessed_mm
     if has_odometer and not _matters(by_gps_mm, parts):
         return 0
-    share, flags = by_gps_mm / parts.total_mm if has_odometer else 1, gps.flags
+    share = by_gps_mm / parts.total_mm if has_odometer else 1
+    flags = gps.flags
     if parts.gps_mm > parts.odometer_mm and gps.jumps >= max(MIN_WILD, gps.fixes * JUMPY_SHARE):
         flags |= _JUMPED
     for flag, doubt_mm in (

@@ -41,6 +41,8 @@ POOR = (
 
 
 class Figure(NamedTuple):
+    """A day's metres, by how they were measured. `flags` holds the values of `Flag`."""
+
     odometer_m: int
     gps_m: int
     guessed_m: int
@@ -54,39 +56,55 @@ class Figure(NamedTuple):
 
     @property
     def parts(self) -> Parts:
-        return Parts(*(1000 * metres for metres in self[:4]))
+        """The four measured parts, without any adjustment."""
+        return Parts(1000 * self.odometer_m, 1000 * self.gps_m, 1000 * self.guessed_m, 1000 * self.carried_m)
 
     def adjusted(self, by_m: int, flags: int = 0) -> "Figure":
-        """No more comes off than the day has."""
-        return self._replace(adjusted_m=self.adjusted_m + max(by_m, -max(0, self.distance_m)), flags=self.flags | flags)
+        """The figure with these metres and flags added. No more comes off than the day has."""
+        available_m = max(0, self.distance_m)
+        return self._replace(adjusted_m=self.adjusted_m + max(by_m, -available_m), flags=self.flags | flags)
 
 
 def figure(summary: Summary, opening: Share | None, closing: Share | None) -> Figure:
-    parts, flags = summary.parts, summary.flags
+    """A day's own distance plus its shares of the stretches to the days before and after, where it has such days."""
+    parts = summary.parts
+    flags = summary.flags
     for share, edge in ((opening, summary.opening), (closing, summary.closing)):
         if share:
-            parts, flags = parts + share.parts, flags | share.flags
+            parts += share.parts
+            flags |= share.flags
         if edge.in_doubt and not (share and share.settles):
             flags |= Flag.ODOMETER_UNCONFIRMED.value
-    return Figure(*parts.in_metres(), flags | about_guesses(parts, guessed_mm(parts, opening)))
+    flags |= about_guesses(parts, guessed_mm(parts, opening))
+    return Figure(*parts.in_metres(), flags)
 
 
 def guessed_mm(parts: Parts, opening: Share | None) -> int:
-    """With what was carried, unless the odometer measured that."""
-    return parts.guessed_mm + (parts.carried_mm if opening and not opening.by_odometer else 0)
+    """How much of a day is a guess. That includes what was carried to it, unless the odometer measured that."""
+    if opening and not opening.by_odometer:
+        return parts.guessed_mm + parts.carried_mm
+    return parts.guessed_mm
 
 
 def about_guesses(parts: Parts, guess_mm: int) -> int:
-    """The flags in `ABOUT_GUESSES`."""
-    flags = Flag.CARRIED.value * (parts.carried_mm > NOTABLE_MM)
+    """Which of the flags in `ABOUT_GUESSES` a day gets, if this much of it is a guess."""
+    flags = 0
+    if parts.carried_mm > NOTABLE_MM:
+        flags |= Flag.CARRIED.value
     if guess_mm > max(NOTABLE_MM, parts.total_mm * MUCH_GUESSED):
-        return flags | Flag.MUCH_GUESSED.value
-    return flags | Flag.PARTLY_GUESSED.value * (guess_mm > max(NOTABLE_MM, parts.total_mm * PARTLY_GUESSED))
+        flags |= Flag.MUCH_GUESSED.value
+    elif guess_mm > max(NOTABLE_MM, parts.total_mm * PARTLY_GUESSED):
+        flags |= Flag.PARTLY_GUESSED.value
+    return flags
 
 
 def grade(flags: int) -> str:
-    return "POOR" if flags & POOR else "FAIR" if flags else "GOOD"
+    """One of `GRADES`. Any flag at all keeps a day from being good."""
+    if flags & POOR:
+        return "POOR"
+    return "FAIR" if flags else "GOOD"
 
 
 def reasons(flags: int) -> list[str]:
+    """The flags in words, in the order of `REASONS`."""
     return [reason for flag, reason in REASONS.items() if flags & flag.value]

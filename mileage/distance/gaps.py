@@ -7,9 +7,11 @@ from mileage.distance.steps import LEAST_ROAD, MOST_ROAD, changes_datum, is_reac
 from mileage.distance.totals import Anchor, GpsTotals
 
 SPEEDS_GUESS_S = 1800
-"""Across a gap up to this long they are still better than positions that are known to be wrong."""
+"""Across a gap up to this long, the speeds are still better than positions that are known to be wrong."""
 MAX_DETOUR = 3
+"""No guess is more than this many times the straight line."""
 TOWN_KMH = 25
+"""The pace that is assumed where no speed was reported."""
 DATUM_SHIFT_M = 800
 """A change of coordinate system moves a position by up to this."""
 STRAIGHT = 0.01
@@ -17,28 +19,40 @@ STRAIGHT = 0.01
 
 
 def guess_m(before: Point, after: Point, shaky: bool, rules: EstimateRules) -> float:
-    """The road across a gap. `shaky` says that the positions on either side were jumping about."""
-    chord, gap_s = chord_m(before, after), seconds_between(before, after)
+    """The length of the road across a gap. `shaky` says that the positions on either side were jumping about.
+
+    With no speeds it is the straight line times the detour factor, so 10 km give 13. It is 0 if the vehicle stayed
+    where it was, or cannot have gone that far and has no speeds to go by.
+    """
+    chord = chord_m(before, after)
+    gap_s = seconds_between(before, after)
     if _has_stayed(before, after, chord, rules):
         return 0
     speeds = speeds_kmh(before, after, rules)
     by_speed_m = (speeds.low + speeds.high) / 7.2 * gap_s if speeds else 0
     by_chord_m = chord * rules.detour_factor
-    reachable = is_reachable(chord, gap_s, max(rules.max_sustained_kmh, speeds.high if speeds else 0))
+    limit_kmh = max(rules.max_sustained_kmh, speeds.high if speeds else 0)
+    reachable = is_reachable(chord, gap_s, limit_kmh)
     if speeds and gap_s <= SPEEDS_GUESS_S and (shaky or not reachable):
         return min(by_speed_m, by_chord_m)
     if not reachable:
         return 0
     if abs(by_speed_m - chord) <= chord * STRAIGHT:
         return chord
-    if speeds and speeds.low >= rules.drift_speed_kmh:
-        by_chord_m = min(max((chord + by_speed_m) / 2, chord * LEAST_ROAD), chord * MOST_ROAD)
+    if speeds and speeds.low >= rules.drift_speed_kmh:  # it was moving at both ends
+        halfway_m = (chord + by_speed_m) / 2
+        road_m = min(max(halfway_m, chord * LEAST_ROAD), chord * MOST_ROAD)
     elif speeds:  # it was moving at one end only, so it sped up or slowed down somewhere in the gap
-        by_chord_m = max(by_chord_m, min(by_speed_m * min(1, SPEEDS_GUESS_S / gap_s), chord * MAX_DETOUR))
-    return max(chord, min(by_chord_m, rules.max_sustained_kmh * gap_s / 3.6))
+        believed_m = by_speed_m * min(1, SPEEDS_GUESS_S / gap_s)
+        road_m = max(by_chord_m, min(believed_m, chord * MAX_DETOUR))
+    else:
+        road_m = by_chord_m
+    reach_m = rules.max_sustained_kmh * gap_s / 3.6
+    return max(chord, min(road_m, reach_m))
 
 
 def guess_between(before: Anchor, after: Anchor, rules: EstimateRules) -> GpsTotals:
+    """What a gap adds to GPS's totals. Its guess is firm only if both ends can be trusted."""
     shaky = before.shaky or after.shaky
     guessed_mm = round(guess_m(before.fix, after.fix, shaky, rules) * 1000)
     firm_mm = guessed_mm if before.confirmed and after.confirmed and not shaky else 0
@@ -48,13 +62,17 @@ def guess_between(before: Anchor, after: Anchor, rules: EstimateRules) -> GpsTot
 
 def unseen_mm(before: Point, after: Point, guessed_mm: int, rules: EstimateRules) -> int:
     """How much more a gap may hide than was guessed: a move too far to believe, or a drive that went round."""
-    chord, gap_s, speeds = chord_m(before, after), seconds_between(before, after), speeds_kmh(before, after, rules)
+    chord = chord_m(before, after)
     if _has_stayed(before, after, chord, rules):
         return 0
+    gap_s = seconds_between(before, after)
+    speeds = speeds_kmh(before, after, rules)
     speed_kmh = (speeds.low + speeds.high) / 2 if speeds else TOWN_KMH
     by_speed_m = speed_kmh / 3.6 * gap_s if gap_s <= SPEEDS_GUESS_S else 0
-    return round(max(0, (by_speed_m if guessed_mm else chord) * 1000 - guessed_mm))
+    possible_m = by_speed_m if guessed_mm else chord
+    return round(max(0, possible_m * 1000 - guessed_mm))
 
 
 def _has_stayed(before: Point, after: Point, chord: float, rules: EstimateRules) -> bool:
+    """Whether a parked receiver's wandering, or a change of coordinate system, explains the move."""
     return chord <= 2 * rules.parked_radius_m or (chord <= DATUM_SHIFT_M and changes_datum(before, after))

@@ -1,8 +1,16 @@
-"""A device that changes vehicles: its own timeline is cut at the instant, and each side has its part."""
+"""A device that changes vehicles: its own timeline is cut at the instant, and each vehicle has its side of the cut.
+
+Say a tracker reports at 12:01 and at 12:05, 4 km further on, and is moved from van A to van B at 12:02. Neither van's
+own points hold those 4 km. A gets a side of 1 km, and B one of 3 km.
+
+`sides` works the sides out from the device's track. `carved` puts them into a vehicle's timeline, and `handed` and
+`with_handed` make the same change to its days' figures.
+"""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import date
 from itertools import pairwise
+from typing import NamedTuple
 
 from msgspec import Struct, structs
 
@@ -17,12 +25,14 @@ from mileage.distance.piece_sequence import Page, Pieces, PieceSequence
 from mileage.distance.pieces import BEGINNING_MS, END_MS, Metres, Piece, total_m
 
 Tracks = Mapping[date, tuple[list[Point], EstimateRules]]
+"""A device's points by day, with the rules that measure each day."""
 
 
 class Side(Struct, array_like=True, gc=False):
     """One vehicle's part of the stretch across a handover. It is stored, so fields are only ever added at the end."""
 
     at_ms: int
+    """The instant of the handover."""
     arrives: bool
     """The device came to this vehicle, and did not leave it."""
     piece: Piece
@@ -45,77 +55,134 @@ class HandoverShare(Struct, frozen=True, array_like=True, gc=False):
     end_ms: int
     parts: Metres
     guessed_m: int = 0
-    """With what of the carried part is a guess."""
+    """All of its metres that are a guess, including any that are carried."""
     is_own: bool = False
     """It is spread over the day's own pieces."""
 
     @property
     def own_m(self) -> int:
-        return sum(self.parts) * self.is_own
+        return sum(self.parts) if self.is_own else 0
+
+
+class _DeviceTimeline(NamedTuple):
+    """A device's whole track, as if it had never changed vehicles."""
+
+    pieces: Pieces
+    first_ms: int
+    last_ms: int
+
+    def has_reports_around(self, time_ms: int) -> bool:
+        return self.first_ms < time_ms <= self.last_ms
 
 
 def sides(tracks: Tracks, instants: Sequence[int], source: str, calendar: Calendar) -> list[list[Side]]:
-    """For each of the device's spells: before the first instant, between each two, and after the last."""
+    """The sides of each period that a device spent in one vehicle, given the instants of its handovers in order.
+
+    There is a list for the time before the first instant, one between each two, and one after the last.
+    """
     days = _outlines(tracks, BEGINNING_MS, END_MS, source, calendar)
-    whole, found = PieceSequence(lambda _: Page(days), lambda day: tracks[day.date][0]).pieces, list[list[Side]]()
-    first_ms, last_ms = (days[0].first.time_ms, days[-1].last.time_ms) if days else (END_MS, BEGINNING_MS)
+    sequence = PieceSequence(lambda _: Page(days), lambda day: tracks[day.date][0])
+    if days:
+        device = _DeviceTimeline(sequence.pieces, days[0].first.time_ms, days[-1].last.time_ms)
+    else:
+        device = _DeviceTimeline(sequence.pieces, first_ms=END_MS, last_ms=BEGINNING_MS)
+    found = []
     for from_ms, until_ms in pairwise([BEGINNING_MS, *instants, END_MS]):
-        found.append(mine := [])
-        arrives, leaves = first_ms < from_ms <= last_ms, first_ms < until_ms <= last_ms
-        if not (own := _outlines(tracks, from_ms, until_ms, source, calendar)):
-            if arrives and leaves:
-                piece = _joined(whole, from_ms, until_ms, calendar.date_of(until_ms - 1))
-                mine.append(Side(until_ms, False, piece))
-            continue
-        start_ms, end_ms = max(from_ms, own[0].first.time_ms), min(until_ms, own[-1].last.time_ms)
-        if arrives:
-            mine.append(Side(from_ms, True, _joined(whole, from_ms, start_ms, own[0].date), 0, own[0].date))
-        if leaves:
-            piece = _joined(whole, end_ms, until_ms, calendar.date_of(until_ms - 1))
-            mine.append(Side(until_ms, False, piece, 0, own[-1].date))
-        if mine:
-            due_m = total_m(whole(from_ms, until_ms), from_ms, until_ms)
-            mine[-1].own_m = due_m - sum(day.distance_m for day in own) - sum(side.piece.metres for side in mine)
-        if not arrives and from_ms > BEGINNING_MS:
-            mine.append(Side(from_ms, True, Piece(start_ms, start_ms), is_measured=False))
-        if not leaves and until_ms < END_MS:
-            mine.append(Side(until_ms, False, Piece(end_ms, end_ms), is_measured=False))
+        if own_days := _outlines(tracks, from_ms, until_ms, source, calendar):
+            found.append(_sides_around_reports(device, own_days, from_ms, until_ms, calendar))
+        else:
+            found.append(_sides_without_reports(device, from_ms, until_ms, calendar))
+    return found
+
+
+def _sides_without_reports(device: _DeviceTimeline, from_ms: int, until_ms: int, calendar: Calendar) -> list[Side]:
+    """A vehicle that had the device only between two of its reports has one side, which is the whole period."""
+    if not (device.has_reports_around(from_ms) and device.has_reports_around(until_ms)):
+        return []
+    piece = _joined(device.pieces, from_ms, until_ms, calendar.date_of(until_ms - 1))
+    return [Side(until_ms, arrives=False, piece=piece)]
+
+
+def _sides_around_reports(
+    device: _DeviceTimeline, own_days: list[Outline], from_ms: int, until_ms: int, calendar: Calendar
+) -> list[Side]:
+    """One side leads from the device's arrival to its first report, and one from its last report to its leaving.
+
+    With the vehicle's own days, they add up to what the device's whole track gives for the period.
+    """
+    first_ms = max(from_ms, own_days[0].first.time_ms)
+    last_ms = min(until_ms, own_days[-1].last.time_ms)
+    is_arrival_measured = device.has_reports_around(from_ms)
+    is_leaving_measured = device.has_reports_around(until_ms)
+    found = []
+    if is_arrival_measured:
+        piece = _joined(device.pieces, from_ms, first_ms, own_days[0].date)
+        found.append(Side(from_ms, arrives=True, piece=piece, own_day=own_days[0].date))
+    if is_leaving_measured:
+        piece = _joined(device.pieces, last_ms, until_ms, calendar.date_of(until_ms - 1))
+        found.append(Side(until_ms, arrives=False, piece=piece, own_day=own_days[-1].date))
+    if found:
+        due_m = total_m(device.pieces(from_ms, until_ms), from_ms, until_ms)
+        counted_m = sum(day.distance_m for day in own_days) + sum(side.piece.metres for side in found)
+        found[-1].own_m = due_m - counted_m
+    if not is_arrival_measured and from_ms > BEGINNING_MS:
+        found.append(Side(from_ms, arrives=True, piece=Piece(first_ms, first_ms), is_measured=False))
+    if not is_leaving_measured and until_ms < END_MS:
+        found.append(Side(until_ms, arrives=False, piece=Piece(last_ms, last_ms), is_measured=False))
     return found
 
 
 def carved(silence: Piece, all_sides: Iterable[Side], calendar: Calendar) -> list[Piece]:
-    """A vehicle's silence, with its sides of handovers put in.
+    """The pieces that replace a vehicle's silence, once the sides that lie in it are put in. They cover the same time.
 
-    What it has beyond them is a guess, since its ends may be two devices' odometers. If the sides of a device that left
-    and of one that came were both measured, they are all that it has.
+    What the silence has beyond the sides is a guess, since its ends may be two devices' odometers. The longest time
+    between the sides gets it. If one device left and another came, and both sides were measured, nothing is guessed.
     """
-    if not (inside := _inside(silence, all_sides)):
+    inside = _inside(silence, all_sides)
+    if not inside:
         return [silence]
-    is_cut = not inside[0].arrives and inside[-1].arrives and inside[0].is_measured and inside[-1].is_measured
-    left_m = 0 if is_cut else max(0, silence.metres - sum(side.piece.metres for side in inside))
-    pieces, rests, from_ms = list[Piece](), list[Piece](), silence.start_ms
-    for piece in [*(side.piece for side in inside), Piece(silence.end_ms, silence.end_ms)]:
-        if from_ms < piece.start_ms:
-            day = silence.day and calendar.date_of(piece.start_ms)
-            start, end = pieces[-1].end if pieces else silence.start, piece.start or silence.end
-            rests.append(Piece(from_ms, piece.start_ms, 0, day, silence.source, start, end))
-            pieces.append(rests[-1])
-        pieces += [piece] * (piece.duration_ms > 0)
-        from_ms = piece.end_ms
-    if rests:
+    pieces: list[Piece] = []
+    rests: list[Piece] = []
+    reached_ms = silence.start_ms
+    end_mark = Piece(silence.end_ms, silence.end_ms)
+    for piece in [*(side.piece for side in inside), end_mark]:
+        if reached_ms < piece.start_ms:
+            rest = Piece(reached_ms, piece.start_ms, source=silence.source)
+            rest.day = calendar.date_of(piece.start_ms) if silence.day else None
+            rest.start = pieces[-1].end if pieces else silence.start
+            rest.end = piece.start or silence.end
+            rests.append(rest)
+            pieces.append(rest)
+        if piece.duration_ms > 0:
+            pieces.append(piece)
+        reached_ms = piece.end_ms
+    if rests and not _is_measured_replacement(inside[0], inside[-1]):
         longest = max(rests, key=lambda rest: rest.duration_ms)
-        longest.metres = longest.guessed_m = left_m
+        longest.metres = max(0, silence.metres - sum(side.piece.metres for side in inside))
+        longest.guessed_m = longest.metres
     return pieces
 
 
+def _is_measured_replacement(first: Side, last: Side) -> bool:
+    return not first.arrives and last.arrives and first.is_measured and last.is_measured
+
+
 def handed(own: Pieces, all_sides: Sequence[Side], calendar: Calendar) -> Iterator[tuple[date, HandoverShare]]:
-    """How the sides change a vehicle's days. One that lies where the vehicle has other reports changes nothing."""
-    silences = {piece.start_ms: piece for side in all_sides for piece in own(side.probe_ms, side.probe_ms + 1)}
+    """How the sides change a vehicle's days, given the timeline that its own points make.
+
+    Each silence that holds a side is taken off its day, and the pieces that replace it are added to theirs. A side
+    that lies where the vehicle has other reports changes nothing.
+    """
+    silences = {}
+    for side in all_sides:
+        for piece in own(side.probe_ms, side.probe_ms + 1):
+            silences[piece.start_ms] = piece
     for _, silence in sorted(silences.items()):
-        if not (inside := _inside(silence, all_sides)):
+        inside = _inside(silence, all_sides)
+        if not inside:
             continue
-        taken = structs.replace(silence, metres=-silence.metres, guessed_m=-silence.guessed_m)
-        for piece in (taken, *carved(silence, inside, calendar)):
+        taken_off = structs.replace(silence, metres=-silence.metres, guessed_m=-silence.guessed_m)
+        for piece in (taken_off, *carved(silence, inside, calendar)):
             if piece.metres and piece.day:
                 parts = piece.as_parts(calendar.midnight_ms(piece.day))
                 yield piece.day, HandoverShare(piece.start_ms, piece.end_ms, parts, piece.guessed_m)
@@ -126,31 +193,45 @@ def handed(own: Pieces, all_sides: Sequence[Side], calendar: Calendar) -> Iterat
 
 
 def with_handed(measured: Figure, guess_mm: int, handed: Sequence[HandoverShare]) -> Figure:
-    """No part goes below zero while another has something to give."""
-    parts = [sum(metres) for metres in zip(measured[:4], *(each.parts for each in handed), strict=True)]
-    for part in range(4):
-        if parts[part] < 0 < max(parts):
-            parts[parts.index(max(parts))] += parts[part]
+    """A day's figure with its shares of handovers. `guess_mm` is how much of the measured figure is a guess.
+
+    No part goes below zero while another has something to give: the largest part makes it up.
+    """
+    parts = [measured.odometer_m, measured.gps_m, measured.guessed_m, measured.carried_m]
+    for share in handed:
+        parts = [metres + added_m for metres, added_m in zip(parts, share.parts, strict=True)]
+    for part in range(len(parts)):
+        largest = parts.index(max(parts))
+        if parts[part] < 0 < parts[largest]:
+            parts[largest] += parts[part]
             parts[part] = 0
-    result = Figure(parts[0], parts[1], parts[2], parts[3], measured.flags & ~ABOUT_GUESSES)
-    guess_mm += 1000 * sum(each.guessed_m for each in handed)
+    odometer_m, gps_m, guessed_m, carried_m = parts
+    result = Figure(odometer_m, gps_m, guessed_m, carried_m, measured.flags & ~ABOUT_GUESSES)
+    guess_mm += 1000 * sum(share.guessed_m for share in handed)
     return result._replace(flags=result.flags | about_guesses(result.parts, guess_mm))
 
 
 def _inside(silence: Piece, all_sides: Iterable[Side]) -> list[Side]:
-    """In order, and without one that overlaps the one before."""
-    inside, from_ms = list[Side](), silence.start_ms
-    for side in sorted(all_sides, key=lambda side: side.piece.start_ms) if silence.silent else ():
-        if from_ms <= side.piece.start_ms and side.piece.end_ms <= silence.end_ms and side.probe_ms >= silence.start_ms:
-            inside += [side] * (side.probe_ms < silence.end_ms)
-            from_ms = side.piece.end_ms
+    """The sides that lie in a piece, if it is silent. They are in order, without any that overlaps the one before."""
+    if not silence.silent:
+        return []
+    inside = []
+    reached_ms = silence.start_ms
+    for side in sorted(all_sides, key=lambda side: side.piece.start_ms):
+        fits = reached_ms <= side.piece.start_ms and side.piece.end_ms <= silence.end_ms
+        # A side of no length at an end of the silence may belong to the piece beyond that end. Its probe says.
+        if fits and silence.start_ms <= side.probe_ms < silence.end_ms:
+            inside.append(side)
+            reached_ms = side.piece.end_ms
     return inside
 
 
-def _joined(whole: Pieces, from_ms: int, until_ms: int, day: date) -> Piece:
-    """The device's pieces of a period as one. Whose the metres of a silence are is a guess."""
-    pieces = [piece.clipped(from_ms, until_ms) for piece in whole(from_ms, max(until_ms, from_ms + 1))]
-    metres, silent = sum(piece.metres for piece in pieces), any(piece.silent for piece in pieces)
+def _joined(device: Pieces, from_ms: int, until_ms: int, day: date) -> Piece:
+    """The device's pieces of a period as one, booked to `day`. Whose the metres of a silence are is a guess."""
+    overlapping = device(from_ms, max(until_ms, from_ms + 1))  # an empty period still needs the piece that it lies in
+    pieces = [piece.clipped(from_ms, until_ms) for piece in overlapping]
+    metres = sum(piece.metres for piece in pieces)
+    silent = any(piece.silent for piece in pieces)
     return structs.replace(
         pieces[0],
         end_ms=until_ms,
@@ -159,7 +240,7 @@ def _joined(whole: Pieces, from_ms: int, until_ms: int, day: date) -> Piece:
         end=pieces[-1].end,
         silent=silent,
         placed=all(piece.placed for piece in pieces),
-        guessed_m=metres * silent,
+        guessed_m=metres if silent else 0,
     )
 
 
@@ -169,9 +250,11 @@ def _outlines(tracks: Tracks, from_ms: int, until_ms: int, source: str, calendar
     for day, (points, rules) in sorted(tracks.items()):
         estimate = Estimate()
         estimate.add([point for point in points if from_ms <= point.time_ms < until_ms], rules)
-        if (summary := estimate.summarise(rules)).has_edges:
+        summary = estimate.summarise(rules)
+        if summary.has_edges:
             chain.append(Link(day, summary, rules))
-    return [
-        outline(day, source, summary, shares, figure(summary, *shares).distance_m, rules, calendar)
-        for (day, summary, rules), shares in zip(chain, all_shares(chain, calendar), strict=True)
-    ]
+    outlines = []
+    for link, shares in zip(chain, all_shares(chain, calendar), strict=True):
+        distance_m = figure(link.summary, *shares).distance_m
+        outlines.append(outline(link.date, source, link.summary, shares, distance_m, link.rules, calendar))
+    return outlines

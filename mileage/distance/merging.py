@@ -1,4 +1,11 @@
-"""Splicing the timelines of a vehicle's sources: the first, with its silences filled from the next."""
+"""Splicing the timelines of a vehicle's sources into one.
+
+The first source stands wherever it saw the vehicle. Its silences are filled from the second, and so on. A time that
+no source saw is a *hole*, and gets its metres from one of the silences around it.
+
+Say one tracker is silent from 12:00 to 13:00, and its odometer rises by 10 km. Another sees 2 km from 12:10 to 12:30.
+The other 8 km are shared by time between the two holes: 2 km before 12:10, and 6 km after 12:30.
+"""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -19,65 +26,133 @@ class _Hole(NamedTuple):
     silences: tuple[Piece, ...]
     """Those that it lies in, in the order of their sources."""
 
+    @property
+    def duration_ms(self) -> int:
+        return self.end_ms - self.start_ms
+
+
+class _Unseen(NamedTuple):
+    """What is left of a silence once everything that is better known has been taken out."""
+
+    metres: int
+    holes: list[_Hole]
+    """The holes that share these metres by time."""
+
+    @property
+    def duration_ms(self) -> int:
+        return sum(hole.duration_ms for hole in self.holes)
+
+    def metres_of(self, hole: _Hole) -> int:
+        """One hole's share. It is a difference of running totals, so that the shares add up."""
+        earlier_ms = sum(other.duration_ms for other in self.holes if other.start_ms < hole.start_ms)
+        by_its_start_m = self.metres * earlier_ms // self.duration_ms
+        by_its_end_m = self.metres * (earlier_ms + hole.duration_ms) // self.duration_ms
+        return by_its_end_m - by_its_start_m
+
 
 def merged(sources: Sequence[Pieces], calendar: Calendar, from_ms: int, until_ms: int) -> Iterator[Piece]:
-    """Each piece is the same whatever period is asked for."""
+    """The pieces that overlap a period, in order, from sources that are given with the most trusted first.
+
+    Each piece is the same whatever period is asked for.
+    """
     for each in _spliced(sources, from_ms, until_ms):
-        yield each if isinstance(each, Piece) else _filled(each, sources, calendar)
+        if isinstance(each, Piece):
+            yield each
+        else:
+            yield _filled(each, sources, calendar)
 
 
 def _spliced(sources: Sequence[Pieces], from_ms: int, until_ms: int) -> Iterator[Piece | _Hole]:
+    """In order, the pieces that some source saw and the holes between them."""
     if not sources:
         yield _Hole(BEGINNING_MS, END_MS, ())
         return
-    for piece in sources[0](from_ms, until_ms):
+    first, *others = sources
+    for piece in first(from_ms, until_ms):
         if not piece.silent:
             yield piece
             continue
-        for other in _spliced(sources[1:], max(from_ms, piece.start_ms), min(until_ms, piece.end_ms)):
-            if isinstance(other, Piece):
-                yield other.clipped(piece.start_ms, piece.end_ms)
+        for filling in _spliced(others, max(from_ms, piece.start_ms), min(until_ms, piece.end_ms)):
+            if isinstance(filling, Piece):
+                yield filling.clipped(piece.start_ms, piece.end_ms)
             else:
-                silences = (piece, *other.silences) if piece.day else other.silences
-                yield _Hole(max(piece.start_ms, other.start_ms), min(piece.end_ms, other.end_ms), silences)
+                yield _narrowed(filling, piece)
+
+
+def _narrowed(hole: _Hole, silence: Piece) -> _Hole:
+    """The part of the later sources' hole in which this source is silent too."""
+    silences = hole.silences
+    if silence.day:  # before a source's first report or after its last, it says nothing about the metres
+        silences = (silence, *silences)
+    return _Hole(max(silence.start_ms, hole.start_ms), min(silence.end_ms, hole.end_ms), silences)
 
 
 def _filled(hole: _Hole, sources: Sequence[Pieces], calendar: Calendar) -> Piece:
-    """The tightest silence around it has its metres, less what other sources have of them, shared among its holes."""
+    """The hole as a piece, with its share of the tightest silence around it."""
     if not hole.silences:
         return Piece(hole.start_ms, hole.end_ms)
     silence = _tightest(hole)
-    if (silence.start_ms, silence.end_ms) == hole[:2]:
+    if silence.start_ms == hole.start_ms and silence.end_ms == hole.end_ms:
         return silence
-    unseen_m, unseen_ms, earlier_ms = silence.metres, 0, 0
-    for each in (around := list(_spliced(sources, silence.start_ms, silence.end_ms))):
-        if isinstance(each, _Hole) and _tightest(each).duration_ms < silence.duration_ms:
-            unseen_m -= _filled(each, sources, calendar).metres
-        elif isinstance(each, _Hole):
-            unseen_ms += each.end_ms - each.start_ms
-            earlier_ms += (each.end_ms - each.start_ms) * (each.start_ms < hole.start_ms)
-        else:
-            unseen_m -= each.metres_by(silence.end_ms) - each.metres_by(silence.start_ms)
-    piece, unseen_m = silence.clipped(hole.start_ms, hole.end_ms), max(0, unseen_m)
-    metres = unseen_m * (earlier_ms + piece.duration_ms) // unseen_ms - unseen_m * earlier_ms // unseen_ms
-    is_measured = silence.by_odometer and not silence.guessed_m and unseen_ms == piece.duration_ms
-    piece.metres, piece.guessed_m, piece.pins = metres, metres * (not is_measured), ()
-    places = _places(around)
-    piece.start, piece.end = places.get(hole.start_ms, piece.start), places.get(hole.end_ms, piece.end)
+    in_silence = list(_spliced(sources, silence.start_ms, silence.end_ms))
+    unseen = _unseen_part(silence, in_silence, sources, calendar)
+    is_only_hole = unseen.duration_ms == hole.duration_ms
+    is_measured = is_only_hole and silence.by_odometer and not silence.guessed_m
+    places = _places(in_silence)
+
+    piece = silence.clipped(hole.start_ms, hole.end_ms)
+    piece.metres = unseen.metres_of(hole)
+    piece.guessed_m = 0 if is_measured else piece.metres
+    piece.pins = ()
+    piece.start = places.get(hole.start_ms, piece.start)
+    piece.end = places.get(hole.end_ms, piece.end)
     piece.day = silence.day if hole.end_ms == silence.end_ms else calendar.date_of(hole.end_ms)
     return piece
 
 
+def _unseen_part(
+    silence: Piece, in_silence: list[Piece | _Hole], sources: Sequence[Pieces], calendar: Calendar
+) -> _Unseen:
+    """Take out of a silence what other sources saw in it, and the holes that shorter silences account for."""
+    metres = silence.metres
+    holes = []
+    for each in in_silence:
+        if isinstance(each, Piece):
+            metres -= each.metres_by(silence.end_ms) - each.metres_by(silence.start_ms)
+        elif _tightest(each).duration_ms < silence.duration_ms:
+            metres -= _filled(each, sources, calendar).metres
+        else:
+            holes.append(each)
+    return _Unseen(max(0, metres), holes)
+
+
 def _places(spliced: list[Piece | _Hole]) -> dict[int, Position]:
-    """Where the vehicle was, at each instant at which a source saw it."""
-    silences = [silence for each in spliced if isinstance(each, _Hole) for silence in reversed(each.silences)]
-    pieces = [*silences, *(each for each in spliced if isinstance(each, Piece))]
-    ends = (end for piece in pieces for end in ((piece.start_ms, piece.start), (piece.end_ms, piece.end)))
-    return {time_ms: place for time_ms, place in ends if place}
+    """Where the vehicle was, at each instant at which a source saw it.
+
+    Where they differ, a piece that was seen is believed over the end of a silence, and an earlier source over a later.
+    """
+    least_trusted_first: list[Piece] = []
+    for each in spliced:
+        if isinstance(each, _Hole):
+            least_trusted_first += reversed(each.silences)
+    least_trusted_first += [each for each in spliced if isinstance(each, Piece)]
+    places = {}
+    for piece in least_trusted_first:
+        if piece.start:
+            places[piece.start_ms] = piece.start
+        if piece.end:
+            places[piece.end_ms] = piece.end
+    return places
 
 
 def _tightest(hole: _Hole) -> Piece:
-    """Of silences that are alike, the first that an odometer measured."""
+    """The silence that says most about a hole.
+
+    Of those that are about as short as the shortest, it is the first that an odometer measured, or else the first.
+    """
     shortest_ms = min(silence.duration_ms for silence in hole.silences)
-    alike = (silence for silence in hole.silences if silence.duration_ms <= shortest_ms + ALIKE_MS)
-    return min(alike, key=lambda silence: not silence.by_odometer)
+    alike = [silence for silence in hole.silences if silence.duration_ms <= shortest_ms + ALIKE_MS]
+    for silence in alike:
+        if silence.by_odometer:
+            return silence
+    return alike[0]

@@ -9,6 +9,8 @@ NOTABLE_MM = 1_000_000
 
 
 class Parts(Struct, frozen=True, array_like=True, gc=False):
+    """A distance, by how it was measured. The carried part was driven in a silence that began on an earlier day."""
+
     odometer_mm: int = 0
     gps_mm: int = 0
     guessed_mm: int = 0
@@ -33,12 +35,15 @@ class Parts(Struct, frozen=True, array_like=True, gc=False):
 
 
 def rounded(lengths_mm: list[int]) -> list[int]:
-    """Metres, each within one of its length, whose sum is the rounded sum."""
-    metres, sum_mm, sum_m = [], 0, 0
+    """Metres, each within one of its length, whose sum is the rounded sum: three of 400 mm give 0, 1 and 0."""
+    metres = []
+    running_mm = 0
+    given_m = 0
     for length_mm in lengths_mm:
-        sum_mm += length_mm
-        metres.append((sum_mm + 500) // 1000 - sum_m)
-        sum_m += metres[-1]
+        running_mm += length_mm
+        running_m = (running_mm + 500) // 1000
+        metres.append(running_m - given_m)
+        given_m = running_m
     return metres
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import groupby
+from operator import attrgetter
 
 from msgspec import Struct
 from pygeohash import encode
@@ -14,7 +15,7 @@ from mileage.distance.gps import Gps, has_fix
 from mileage.distance.gps_state import Step
 
 PRECISION = 7
-"""About 150 m."""
+"""The length of a geohash whose cell is about 150 m across."""
 
 FAST_FACTOR, FAST_MARGIN_KMH, FAST_DEVIATIONS = 1.5, 20, 3
 MIN_HISTORY = 20
@@ -23,6 +24,8 @@ MIN_FAST_MS = 3000
 
 
 class Pass(Struct, array_like=True, gc=False):
+    """One drive through one cell."""
+
     cell: str
     time_ms: int
     duration_ms: int
@@ -38,6 +41,7 @@ class Tally(Struct, gc=False):
     square_sum: int = 0
 
     def add(self, speed: int, sign: int = 1) -> None:
+        """Count a pass at this speed, or with a sign of -1 take it back."""
         self.passes += sign
         self.speed_sum += sign * speed
         self.square_sum += sign * speed * speed
@@ -47,37 +51,56 @@ class Tally(Struct, gc=False):
         return self.speed_sum / self.passes / 10
 
 
+class _HalfStep(Struct, gc=False):
+    """The half of a driven step that is nearer to one of its two fixes."""
+
+    cell: str
+    gaps_before: int
+    """How many gaps the day has had so far. No pass goes on across a gap."""
+    time_ms: int
+    duration_ms: float
+    length_m: float
+
+
 def passes(points: list[Point], rules: EstimateRules) -> list[Pass]:
-    """From points in time order. Standing still makes no pass, or every depot would be a traffic jam."""
+    """The passes of a day's points, given in time order.
+
+    Standing still makes no pass, or every depot would be a traffic jam.
+    """
     found = []
-    for (cell, _), group in groupby(_halves(points, rules), key=lambda half: half[:2]):
-        _, _, times_ms, durations_ms, lengths_m = zip(*group, strict=True)
-        duration_ms = sum(durations_ms)
-        found.append(Pass(cell, times_ms[0], round(duration_ms), round(sum(lengths_m) / duration_ms * 36_000)))
+    for (cell, _), group in groupby(_half_steps(points, rules), key=attrgetter("cell", "gaps_before")):
+        halves = list(group)
+        duration_ms = sum([half.duration_ms for half in halves])
+        length_m = sum([half.length_m for half in halves])
+        found.append(Pass(cell, halves[0].time_ms, round(duration_ms), round(length_m / duration_ms * 36_000)))
     return found
 
 
 def is_far_faster(one: Pass, others: Tally) -> bool:
+    """Whether a pass is much faster than the others through its cell: by a factor, by a margin and by their spread."""
     if others.passes < MIN_HISTORY or one.duration_ms < MIN_FAST_MS:
         return False
     usual_kmh = others.mean_kmh
     deviation_kmh: float = max(0, others.square_sum / others.passes / 100 - usual_kmh**2) ** 0.5
-    return one.speed / 10 > max(
-        usual_kmh * FAST_FACTOR, usual_kmh + max(FAST_MARGIN_KMH, FAST_DEVIATIONS * deviation_kmh)
-    )
+    margin_kmh = max(FAST_MARGIN_KMH, FAST_DEVIATIONS * deviation_kmh)
+    return one.speed / 10 > max(usual_kmh * FAST_FACTOR, usual_kmh + margin_kmh)
 
 
-def _halves(points: list[Point], rules: EstimateRules) -> Iterator[tuple[str, int, int, float, float]]:
+def _half_steps(points: list[Point], rules: EstimateRules) -> Iterator[_HalfStep]:
     """Half of each driven step goes to the cell at either end: those are on the road, and its chord may not be."""
-    gps, drive = Gps(), 0
+    gps = Gps()
+    gaps_before = 0
     for fix in filter(has_fix, points):
-        last, was_astray = gps.last, gps.astray
+        last = gps.last
+        was_astray = gps.astray
         step = gps.add(fix, rules)
-        drive += step is Step.GAP
+        if step is Step.GAP:
+            gaps_before += 1
         if last is None or step is not Step.DRIVEN or was_astray or not steps.can_follow(last, fix, rules):
             continue
-        length_m, duration_ms = min(chord_m(last, fix), gps.moved_mm / 1000), fix.time_ms - last.time_ms
+        length_m = min(chord_m(last, fix), gps.moved_mm / 1000)
+        duration_ms = fix.time_ms - last.time_ms
         if length_m * 3600 >= rules.drift_speed_kmh * duration_ms:
             for end in (last, fix):
                 cell = encode((end.lat_e7 or 0) / 1e7, (end.lon_e7 or 0) / 1e7, PRECISION)
-                yield cell, drive, end.time_ms, duration_ms / 2, length_m / 2
+                yield _HalfStep(cell, gaps_before, end.time_ms, duration_ms / 2, length_m / 2)

@@ -1,4 +1,7 @@
-"""One source's pieces over all of time. A track is replayed only when a piece inside its day is asked for."""
+"""One source's pieces over all of time. A track is replayed only when a piece inside its day is asked for.
+
+The pieces are made a *run* at a time: either all those inside one day, or all those between two days.
+"""
 
 from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence
@@ -14,6 +17,7 @@ Pieces = Callable[[int, int], Iterator[Piece]]
 """Gives, whole and in order, the pieces that overlap a period."""
 
 REPLAYED_DAYS = 4
+"""The runs of this many days are kept, so that a reader who looks back and forth replays none twice."""
 
 
 class Page(NamedTuple):
@@ -31,34 +35,56 @@ class PieceSequence:
         points_of: Callable[[Outline], list[Point]],
         refined: Callable[[Piece], list[Piece]] = lambda silence: [silence],
     ) -> None:
-        """`refined` may put other pieces in the place of each silent one."""
-        self._page_at, self._points_of, self._refined, self._page = page_at, points_of, refined, Page((), 0, 0)
-        self._run_from = lru_cache(2 * REPLAYED_DAYS)(self._run)
+        """`page_at` gives a page whose period holds an instant, and `points_of` gives a day's track.
+
+        `refined` may put other pieces in the place of each silent one.
+        """
+        self._page_at = page_at
+        self._points_of = points_of
+        self._refined = refined
+        self._page = Page(days=(), from_ms=0, until_ms=0)
+        self._run_from = lru_cache(2 * REPLAYED_DAYS)(self._make_run)
 
     def pieces(self, from_ms: int, until_ms: int) -> Iterator[Piece]:
+        """Give, whole and in order, the pieces that overlap a period."""
         while from_ms < until_ms:
-            earlier, _ = self.around(from_ms)
-            ends = (earlier.first.time_ms, earlier.last.time_ms) if earlier else (BEGINNING_MS, END_MS)
-            run = self._run_from(ends[from_ms >= ends[1]])
-            for index in range(bisect_right(run, from_ms, key=lambda piece: piece.end_ms), len(run)):
+            run = self._run_from(self._start_of_run(from_ms))
+            first = bisect_right(run, from_ms, key=lambda piece: piece.end_ms)
+            for index in range(first, len(run)):
                 if run[index].start_ms >= until_ms:
                     return
                 yield run[index]
             from_ms = run[-1].end_ms
 
-    def _run(self, start_ms: int) -> list[Piece]:
-        """Those inside the day that begins then, or else those between two days."""
-        earlier, later = self.around(start_ms)
-        if earlier and start_ms < earlier.last.time_ms:
-            run = day_pieces.inside(earlier, self._points_of(earlier))
-        else:
-            run = day_pieces.between(earlier, later)
-        return [each for piece in run for each in (self._refined(piece) if piece.silent else (piece,))]
-
     def around(self, time_ms: int) -> tuple[Outline | None, Outline | None]:
-        """The last day that has begun by then, and the next."""
+        """The last day whose first report had come by an instant, and the next day. Either is None if there is none."""
         if not self._page.from_ms <= time_ms < self._page.until_ms:
             self._page = self._page_at(time_ms)
         days = self._page.days
         index = bisect_right(days, time_ms, key=lambda day: day.first.time_ms)
-        return days[index - 1] if index else None, days[index] if index < len(days) else None
+        earlier = days[index - 1] if index else None
+        later = days[index] if index < len(days) else None
+        return earlier, later
+
+    def _start_of_run(self, time_ms: int) -> int:
+        """When the run that holds an instant starts."""
+        earlier, _ = self.around(time_ms)
+        if earlier is None:
+            return BEGINNING_MS
+        if time_ms < earlier.last.time_ms:
+            return earlier.first.time_ms
+        return earlier.last.time_ms
+
+    def _make_run(self, start_ms: int) -> list[Piece]:
+        earlier, later = self.around(start_ms)
+        if earlier and start_ms < earlier.last.time_ms:
+            pieces = day_pieces.inside(earlier, self._points_of(earlier))
+        else:
+            pieces = day_pieces.between(earlier, later)
+        run = []
+        for piece in pieces:
+            if piece.silent:
+                run += self._refined(piece)
+            else:
+                run.append(piece)
+        return run

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from datetime import date
-from itertools import pairwise
 
 from msgspec import Struct, structs
 
@@ -10,8 +9,12 @@ Position = tuple[int, int]
 """Latitude and longitude, in units of 1e-7 degrees."""
 Metres = tuple[int, int, int, int]
 """By odometer, by GPS, guessed and carried."""
+Pin = tuple[int, int]
+"""An instant, and how many of a piece's metres had been driven by then."""
 
-BEGINNING_MS, END_MS = 0, 1 << 46
+BEGINNING_MS = 0
+END_MS = 1 << 46
+"""Every timeline runs from `BEGINNING_MS` to this, which is over two thousand years later."""
 _TURN_E7 = 3_600_000_000
 
 
@@ -32,8 +35,10 @@ class Piece(Struct, array_like=True, gc=False):
     """Positions show where they were driven."""
     by_odometer: bool = False
     guessed_m: int = 0
+    """The part of `metres` that is a guess."""
     speed_m_per_h: int | None = None
-    pins: tuple[tuple[int, int], ...] = ()
+    """The speed that was reported at its end."""
+    pins: tuple[Pin, ...] = ()
     """Instants in a silence at which a dashboard reading says how many of its metres were driven."""
 
     @property
@@ -41,22 +46,38 @@ class Piece(Struct, array_like=True, gc=False):
         return self.end_ms - self.start_ms
 
     def metres_by(self, time_ms: int) -> int:
+        """How many of its metres had been driven by an instant: none before it starts, and all once it has ended.
+
+        Between its ends and its pins, the vehicle is taken to drive evenly. The result is rounded down.
+        """
         if time_ms >= self.end_ms:
             return self.metres
         (from_ms, from_m), (until_ms, until_m) = self.known_around(time_ms)
-        return from_m + (until_m - from_m) * max(0, time_ms - from_ms) // (until_ms - from_ms)
+        elapsed_ms = max(0, time_ms - from_ms)
+        return from_m + (until_m - from_m) * elapsed_ms // (until_ms - from_ms)
 
-    def known_around(self, time_ms: int) -> tuple[tuple[int, int], tuple[int, int]]:
-        """The nearest time and metres that are not estimated, at or before an instant inside it, and after."""
-        known = (self.start_ms, 0), *self.pins, (self.end_ms, self.metres)
-        return next(pair for pair in pairwise(known) if time_ms < pair[1][0])
+    def known_around(self, time_ms: int) -> tuple[Pin, Pin]:
+        """Of its ends and its pins, the last one at or before an instant inside it, and the first one after."""
+        before = (self.start_ms, 0)
+        for pin in self.pins:
+            pin_ms, _ = pin
+            if time_ms < pin_ms:
+                return before, pin
+            before = pin
+        return before, (self.end_ms, self.metres)
 
     def clipped(self, from_ms: int, until_ms: int) -> "Piece":
-        """Its part in a period that it overlaps. The parts of any split add up."""
+        """Its part in a period that it overlaps. The parts of any split add up, in metres and in guessed metres.
+
+        If the period holds all of it, the result is this very piece and not a copy.
+        """
         if from_ms <= self.start_ms and self.end_ms <= until_ms:
             return self
-        from_ms, until_ms = max(from_ms, self.start_ms), min(until_ms, self.end_ms)
-        from_m, until_m, whole_m = self.metres_by(from_ms), self.metres_by(until_ms), self.metres or 1
+        from_ms = max(from_ms, self.start_ms)
+        until_ms = min(until_ms, self.end_ms)
+        from_m = self.metres_by(from_ms)
+        until_m = self.metres_by(until_ms)
+        whole_m = self.metres or 1
         return structs.replace(
             self,
             start_ms=from_ms,
@@ -65,28 +86,38 @@ class Piece(Struct, array_like=True, gc=False):
             start=part_way(self.start, self.end, from_m / whole_m),
             end=part_way(self.start, self.end, until_m / whole_m),
             guessed_m=self.guessed_m * until_m // whole_m - self.guessed_m * from_m // whole_m,
-            pins=tuple((at_ms, metres - from_m) for at_ms, metres in self.pins if from_ms < at_ms < until_ms),
+            pins=tuple((pin_ms, pin_m - from_m) for pin_ms, pin_m in self.pins if from_ms < pin_ms < until_ms),
         )
 
     def as_parts(self, midnight_ms: int) -> Metres:
-        """As the day that starts at `midnight_ms` shows it."""
+        """Its metres as the day that starts at `midnight_ms` shows them. A silence from before that is all carried."""
         if self.silent and self.start_ms < midnight_ms:
             return 0, 0, 0, self.metres
         measured_m = self.metres - self.guessed_m
-        return measured_m * self.by_odometer, measured_m * (not self.by_odometer), self.guessed_m, 0
+        if self.by_odometer:
+            return measured_m, 0, self.guessed_m, 0
+        return 0, measured_m, self.guessed_m, 0
 
 
 def part_way(start: Position | None, end: Position | None, share: float) -> Position | None:
-    """On the straight line between the two, which may cross the 180th meridian."""
+    """The place at this share of the straight line from `start` to `end`, which may cross the 180th meridian.
+
+    If only one of the two is known, that is the place.
+    """
     if start is None or end is None:
         return start or end
-    east = _wrapped(end[1] - start[1])
-    return start[0] + round((end[0] - start[0]) * share), _wrapped(start[1] + round(east * share))
+    start_lat, start_lon = start
+    end_lat, end_lon = end
+    north = end_lat - start_lat
+    east = _wrapped(end_lon - start_lon)
+    return start_lat + round(north * share), _wrapped(start_lon + round(east * share))
 
 
 def total_m(pieces: Iterable[Piece], from_ms: int, until_ms: int) -> int:
+    """The metres that these pieces drove in a period. They may reach beyond it."""
     return sum(piece.metres_by(until_ms) - piece.metres_by(from_ms) for piece in pieces)
 
 
 def _wrapped(lon_e7: int) -> int:
+    """The same longitude, between 180 degrees west and 180 east."""
     return (lon_e7 + _TURN_E7 // 2) % _TURN_E7 - _TURN_E7 // 2

@@ -1,4 +1,8 @@
-"""Fixes that may not be the vehicle's: a spike, a spoofed receiver, or a second device under the same name."""
+"""Fixes that may not be the vehicle's: a spike, a spoofed receiver, or a second device under the same name.
+
+A *jump* is a step that no vehicle can have made. It starts an *excursion* from *home*, the last trusted place. What is
+measured during the excursion is held back: it is dropped if the fixes come back home, and counts if they do not.
+"""
 
 from msgspec import structs
 
@@ -6,15 +10,7 @@ from mileage.core.geo import chord_m
 from mileage.core.point import Point
 from mileage.core.rules import EstimateRules
 from mileage.distance import gaps, steps
-from mileage.distance.gps_state import (
-    JUMP,
-    SHAKY_MS,
-    Excursion,
-    GpsState,
-    SecondDevice,
-    Step,
-    placed,
-)
+from mileage.distance.gps_state import JUMP, SHAKY_MS, Excursion, GpsState, SecondDevice, Step, placed
 from mileage.distance.parts import Flag
 from mileage.distance.steps import Speeds
 from mileage.distance.totals import Anchor, GpsTotals
@@ -27,12 +23,14 @@ NEAR_WAIT_MS, FAR_WAIT_MS = 300_000, 7_200_000
 
 
 def jump(gps: GpsState, last: Point, fix: Point, chord: float, speeds: Speeds | None, rules: EstimateRules) -> Step:
-    """The speeds measure the step, if there are any. Else it is measured from home when the fixes come back."""
-    gps.moved_mm = (
-        round(steps.by_speed_alone_m(last, fix, speeds) * 1000)
-        if speeds and speeds.high >= rules.drift_speed_kmh
-        else 0
-    )
+    """Take an impossible step, and start an excursion unless the last fix was astray too and nothing has moved.
+
+    The speeds measure the step, if there are any. Else it is measured from home when the fixes come back.
+    """
+    if speeds and speeds.high >= rules.drift_speed_kmh:
+        gps.moved_mm = round(steps.by_speed_alone_m(last, fix, speeds) * 1000)
+    else:
+        gps.moved_mm = 0
     gps.moving_ms = fix.time_ms - last.time_ms if gps.moved_mm else 0
     if gps.moved_mm or not (gps.astray and gps.excursion):
         end_excursion(gps)
@@ -41,7 +39,10 @@ def jump(gps: GpsState, last: Point, fix: Point, chord: float, speeds: Speeds | 
         gps.excursion = Excursion(home, trusted.time_ms, gps.frozen_ms, round(chord), GpsTotals(seen_mm=gps.moved_mm))
     gps.recent_jumps = gps.recent_jumps + 1 if fix.time_ms - gps.jumped_ms <= SHAKY_MS else 1
     gps.jumps += 1
-    gps.jumped_ms, gps.astray, gps.held_mm, gps.heading = fix.time_ms, True, 0, None
+    gps.jumped_ms = fix.time_ms
+    gps.astray = True
+    gps.held_mm = 0
+    gps.heading = None
     return JUMP
 
 
@@ -77,28 +78,33 @@ def end_excursion(gps: GpsState) -> None:
     if excursion := gps.excursion:
         gps.excursion = None
         gps.count(excursion.held)
-        if (
-            excursion.jump_m > FAR_M
-            and excursion.confirmed
-            and excursion.home.confirmed
-            and not excursion.held.guessed_mm
-        ):
+        are_both_places_confirmed = excursion.confirmed and excursion.home.confirmed
+        if excursion.jump_m > FAR_M and are_both_places_confirmed and not excursion.held.guessed_mm:
             gps.jumped_mm += max(excursion.held.seen_mm, FAR_M * 1000)
 
 
 def way_back(
     gps: GpsState, excursion: Excursion, last: Point, fix: Point, jumped: bool, rules: EstimateRules
 ) -> Point | None:
-    """If the fix has come back from the excursion, the one to measure it from."""
-    home, speeds = excursion.home.fix, steps.speeds_kmh(last, fix, rules)
-    if (excursion.home.shaky and speeds) or not _is_back(excursion, last, fix, jumped, rules):
-        if fix.time_ms - home.time_ms > (FAR_WAIT_MS if excursion.jump_m > FAR_M else NEAR_WAIT_MS):
+    """If the fix has come back from the excursion, end that and return the fix to measure from.
+
+    Otherwise return None. An excursion that has taken too long to come back then ends, and what it measured stands.
+    """
+    home = excursion.home.fix
+    speeds = steps.speeds_kmh(last, fix, rules)
+    goes_by_speeds = excursion.home.shaky and speeds is not None
+    if goes_by_speeds or not _is_back(excursion, last, fix, jumped, rules):
+        wait_ms = FAR_WAIT_MS if excursion.jump_m > FAR_M else NEAR_WAIT_MS
+        if fix.time_ms - home.time_ms > wait_ms:
             end_excursion(gps)
         return None
-    gps.excursion, gps.frozen_ms = None, excursion.frozen_ms
-    gps.recent_jumps, gps.blind_steps = max(0, gps.recent_jumps - 1), gps.blind_steps + 1
+    gps.excursion = None
+    gps.frozen_ms = excursion.frozen_ms
+    gps.recent_jumps = max(0, gps.recent_jumps - 1)
+    gps.blind_steps += 1
     home_m = chord_m(home, fix)
-    held = excursion.held + GpsTotals(seen_mm=round(steps.by_speed_m(last, fix, speeds) * 1000) if speeds else 0)
+    last_step_mm = round(steps.by_speed_m(last, fix, speeds) * 1000) if speeds else 0
+    held = excursion.held + GpsTotals(seen_mm=last_step_mm)
     if excursion.confirmed and home_m - steps.NOISE_M <= held.seen_mm / 1000 <= home_m * MOVED_ONLY:
         gps.count(held)  # it measured the road home, so only its place was wrong
         gps.go_on_from(fix)
@@ -112,17 +118,23 @@ def way_back(
 
 def change_device(gps: GpsState, fix: Point, rules: EstimateRules) -> Point | None:
     """Of two devices that report in turn, follow the one that moves. Returns its last fix, if it is the other."""
-    other, gps.second_device = gps.second_device, None
+    other = gps.second_device
+    gps.second_device = None
     if other is None or gps.excursion or steps.seconds_between(other.fix, fix) > rules.max_gap_s:
         return None
-    chord, speeds = chord_m(other.fix, fix), steps.speeds_kmh(other.fix, fix, rules)
-    moves = chord > 0 and speeds.low >= steps.SLOW_KMH if speeds else chord > steps.NOISE_M
-    if not (moves and steps.can_follow(other.fix, fix, rules)):
+    if not (_moves(other.fix, fix, rules) and steps.can_follow(other.fix, fix, rules)):
         return None
     gps.seen_mm += other.seen_mm
     gps.flags |= Flag.SECOND_DEVICE.value
     gps.go_on_from(other.fix)
     return other.fix
+
+
+def _moves(before: Point, after: Point, rules: EstimateRules) -> bool:
+    chord = chord_m(before, after)
+    if speeds := steps.speeds_kmh(before, after, rules):
+        return chord > 0 and speeds.low >= steps.SLOW_KMH
+    return chord > steps.NOISE_M
 
 
 def _is_back(excursion: Excursion, last: Point, fix: Point, jumped: bool, rules: EstimateRules) -> bool:
@@ -132,8 +144,9 @@ def _is_back(excursion: Excursion, last: Point, fix: Point, jumped: bool, rules:
 
 
 def _driven_from_home_mm(excursion: Excursion, last: Point, rules: EstimateRules) -> int:
-    """If the two devices set out together, the jump itself was driven too."""
-    away_m, since_s = chord_m(excursion.home.fix, last), (last.time_ms - excursion.home_since_ms) / 1000
+    """How far a second device has gone. If the two devices set out together, the jump itself was driven too."""
+    away_m = chord_m(excursion.home.fix, last)
+    since_s = (last.time_ms - excursion.home_since_ms) / 1000
     if away_m <= FAR_M and steps.is_reachable(away_m, since_s, rules.max_sustained_kmh):
         return round(away_m * 1000)
     return excursion.held.seen_mm if excursion.confirmed else 0

@@ -1,4 +1,4 @@
-"""A day's own distance as a short list of stretches, found by replaying the estimate."""
+"""A day's own distance as a short list of stretches, found by replaying the estimate. They explain its figure."""
 
 from dataclasses import dataclass
 from itertools import pairwise
@@ -21,6 +21,8 @@ UNCONTRADICTED = "nothing contradicts the odometer"
 
 @dataclass
 class Stretch:
+    """A time that was measured by one of `METHODS`, for one reason."""
+
     start_ms: int
     end_ms: int
     length_mm: int
@@ -29,27 +31,33 @@ class Stretch:
 
 
 class Replayed(NamedTuple):
+    """A day's estimate, with what it made of each point along the way."""
+
     estimate: Estimate
     summary: Summary
     steps: list[Step]
     totals: list[GpsTotals]
-    """Before the first point, and after each."""
+    """GPS's totals before the first point, and after each."""
     legs: list[MeasuredLeg]
 
 
 def fold_stepwise(points: list[Point], rules: EstimateRules) -> Replayed:
-    estimate, steps, totals = Estimate(), [], [GpsTotals()]
+    """Fold a day's points, given in time order, one at a time. The last totals are those of the closed day."""
+    estimate = Estimate()
+    steps = []
+    totals = [GpsTotals()]
     legs: list[MeasuredLeg] = []
     for point in points:
         steps.append(estimate.add([point], rules, legs))
         totals.append(estimate.gps.totals(estimate.points))
     summary = estimate.summarise(rules)
-    totals[-1] = estimate.closed(rules)[0].totals(estimate.points)
+    closed_gps, _ = estimate.closed(rules)
+    totals[-1] = closed_gps.totals(estimate.points)
     return Replayed(estimate, summary, steps, totals, legs)
 
 
 def replay(points: list[Point], rules: EstimateRules) -> tuple[list[Stretch], list[Step]]:
-    """The stretches of points in time order, and what GPS made of each point."""
+    """The stretches of a day's points, given in time order, and what GPS made of each point."""
     estimate, summary, steps, totals, legs = fold_stepwise(points, rules)
 
     def by_gps(start: int, end: int, reason: str) -> list[Stretch]:
@@ -58,7 +66,8 @@ def replay(points: list[Point], rules: EstimateRules) -> tuple[list[Stretch], li
     stalled = REASONS[Flag.ODOMETER_STALLED]
     first, last = summary.opening.reading, summary.closing.reading
     if first is None or last is None:
-        return _joined(by_gps(0, len(points), stalled if estimate.odometer else "no odometer readings")), steps
+        reason = stalled if estimate.odometer else "no odometer readings"
+        return _joined(by_gps(0, len(points), reason)), steps
     stretches = by_gps(0, first.gps.points, "before the first odometer reading")
     for start, end, odometer_mm, flag in legs:
         reason = REASONS[flag] if flag else UNCONTRADICTED
@@ -72,11 +81,14 @@ def replay(points: list[Point], rules: EstimateRules) -> tuple[list[Stretch], li
 
 
 def _by_gps(points: list[Point], steps: list[Step], totals: list[GpsTotals], reason: str) -> list[Stretch]:
-    """One stretch for each step. A gap's takes in the corrections made in the minutes after it."""
+    """One stretch for each step between these totals. A gap's takes in the corrections made in the minutes after it."""
     stretches: list[Stretch] = []
-    gap, fixed_ms = None, points[max(0, totals[0].points - 1)].time_ms if points else 0
+    gap = None
+    fixed_ms = points[max(0, totals[0].points - 1)].time_ms if points else 0
     for before, after in pairwise(totals):
-        step, time_ms, change = steps[before.points], points[before.points].time_ms, after - before
+        step = steps[before.points]
+        time_ms = points[before.points].time_ms
+        change = after - before
         if step is Step.GAP or (change.guessed_mm and gap is None):
             gap = Stretch(fixed_ms, time_ms, 0, GUESSED, f"a gap in the positions; {reason}")
             stretches.append(gap)
@@ -90,17 +102,25 @@ def _by_gps(points: list[Point], steps: list[Step], totals: list[GpsTotals], rea
 
 
 def _joined(stretches: list[Stretch]) -> list[Stretch]:
-    """GPS may take distance back, which comes off the latest stretches that were measured alike."""
+    """Join neighbours that were measured alike and for the same reason, and drop stretches of no length."""
     joined: list[Stretch] = []
     for stretch in stretches:
-        for earlier in reversed(joined) if stretch.length_mm < 0 else ():
-            if earlier.method == stretch.method and (taken_mm := min(earlier.length_mm, -stretch.length_mm)) > 0:
-                earlier.length_mm, stretch.length_mm = earlier.length_mm - taken_mm, stretch.length_mm + taken_mm
+        if stretch.length_mm < 0:
+            _take_back(stretch, joined)
         if not stretch.length_mm:
             continue
-        if joined and (joined[-1].method, joined[-1].reason) == (stretch.method, stretch.reason):
+        if joined and joined[-1].method == stretch.method and joined[-1].reason == stretch.reason:
             joined[-1].end_ms = stretch.end_ms
             joined[-1].length_mm += stretch.length_mm
         else:
             joined.append(stretch)
     return [stretch for stretch in joined if stretch.length_mm]
+
+
+def _take_back(negative: Stretch, earlier_ones: list[Stretch]) -> None:
+    """GPS may take distance back, which comes off the latest stretches that were measured alike."""
+    for earlier in reversed(earlier_ones):
+        taken_mm = min(earlier.length_mm, -negative.length_mm)
+        if earlier.method == negative.method and taken_mm > 0:
+            earlier.length_mm -= taken_mm
+            negative.length_mm += taken_mm

@@ -1,7 +1,10 @@
-"""Sharing pieces among zones. A piece is a straight line, and is split where it crosses a border."""
+"""Sharing pieces among zones. A piece is a straight line, and is split where it crosses a border.
+
+The work is done on arrays, with a row for each piece. A place in them is a longitude and a latitude, in degrees.
+"""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import shapely
@@ -9,67 +12,115 @@ import shapely
 from mileage.distance.pieces import Piece
 
 OUTSIDE = ""
+"""The name that stands for everywhere that is in no zone."""
 BORDER_VERTICES = 32
 """Borders are indexed in lengths of this many, so that a long one costs little more than a short one."""
+
+
+class _Lines(NamedTuple):
+    """Pieces as straight lines. Each field is an array with a row for each."""
+
+    start: Any
+    end: Any
+    metres: Any
+    placed: Any
+
+
+class _Parts(NamedTuple):
+    """The parts of lines that cross no border. Each field is an array with a row for each."""
+
+    line: Any
+    """The index of its line."""
+    from_share: Any
+    until_share: Any
+    """How far along its line it begins and ends, from 0 to 1."""
 
 
 class Zones:
     """Where zones overlap, or on a border between them, the smallest has the metres; of equal ones, the first name."""
 
     def __init__(self, areas: Mapping[str, shapely.Geometry]) -> None:
-        self.names = [*sorted(areas, key=lambda name: (shapely.area(areas[name]), name)), OUTSIDE]
-        self._areas = shapely.STRtree([areas[name] for name in self.names[:-1]])
+        smallest_first = sorted(areas, key=lambda name: (shapely.area(areas[name]), name))
+        self.names = [*smallest_first, OUTSIDE]
+        self._areas = shapely.STRtree([areas[name] for name in smallest_first])
         shapely.prepare(self._areas.geometries)
-        rings = map(shapely.get_coordinates, shapely.get_rings(shapely.get_parts(self._areas.geometries)))
-        self._borders = shapely.STRtree(
-            [
-                shapely.LineString(ring[start : start + BORDER_VERTICES + 1])
-                for ring in rings
-                for start in range(0, len(ring) - 1, BORDER_VERTICES)
-            ]
-        )
+        self._borders = shapely.STRtree(_borders_of(self._areas.geometries))
 
     def share(self, pieces: Sequence[Piece]) -> dict[str, tuple[int, int]]:
-        """Each zone's metres, and those of them that were placed without positions along the way."""
-        sums = np.zeros((len(self.names), 2), np.int64)
-        sums[-1] = sum(piece.metres for piece in pieces if not (piece.start or piece.end))
-        rows = [
-            (*place, *(piece.end or place), piece.metres, piece.placed)
-            for piece in pieces
-            if piece.metres and (place := piece.start or piece.end)
-        ]
-        if rows:
-            table = np.array(rows, np.int64)
-            start, end = table[:, [1, 0]] / 1e7, table[:, [3, 2]] / 1e7
-            across = np.abs(end[:, 0] - start[:, 0]) > 180  # the 180th meridian, where it goes to the side it ends on
-            start[across] = end[across]
-            row, begin, finish = self._parts(start, end)
-            zone = self._zones_at(start[row] + (end[row] - start[row]) * ((begin + finish) / 2)[:, None])
-            metres = (np.rint(table[row, 4] * finish) - np.rint(table[row, 4] * begin)).astype(np.int64)
-            np.add.at(sums, zone, np.column_stack([metres, metres * (1 - table[row, 5])]))
-        return {self.names[zone]: (int(sums[zone, 0]), int(sums[zone, 1])) for zone in np.flatnonzero(sums[:, 0])}
+        """For each zone that has any: its metres, and those of them that were placed without positions along the way.
+
+        The zones' metres add up to the pieces'. A piece that has no position at all is outside.
+        """
+        metres = np.zeros(len(self.names), np.int64)
+        metres[-1] = sum(piece.metres for piece in pieces if not (piece.start or piece.end))
+        unplaced_m = metres.copy()
+        if lines := _lines_of(pieces):
+            parts = self._split(lines)
+            start, end = lines.start[parts.line], lines.end[parts.line]
+            middle_share = (parts.from_share + parts.until_share) / 2
+            zone = self._zones_at(start + (end - start) * middle_share[:, None])
+            line_m = lines.metres[parts.line]
+            part_m = (np.rint(line_m * parts.until_share) - np.rint(line_m * parts.from_share)).astype(np.int64)
+            np.add.at(metres, zone, part_m)
+            np.add.at(unplaced_m, zone, np.where(lines.placed[parts.line], 0, part_m))
+        return {self.names[zone]: (int(metres[zone]), int(unplaced_m[zone])) for zone in np.flatnonzero(metres)}
 
     def names_at(self, places: Sequence[tuple[float | None, float | None]]) -> list[str]:
-        """Each is a longitude and a latitude, if it is known."""
+        """The zone of each longitude and latitude. A place that is not known is outside."""
         return [self.names[zone] for zone in self._zones_at(np.array(places, float).reshape(-1, 2))]
 
-    def _parts(self, start: Any, end: Any) -> tuple[Any, Any, Any]:
-        """For each part that crosses no border: its line, and the shares of that at which it begins and ends."""
-        moved = np.flatnonzero((start != end).any(axis=1))
-        lines: Any = shapely.linestrings(np.stack([start[moved], end[moved]], axis=1))
-        line, border = self._borders.query(lines, "intersects")
-        met = shapely.intersection(lines[line], self._borders.geometries[border])
-        places, pair = shapely.get_coordinates(met, return_index=True)
-        shares = shapely.line_locate_point(lines[line[pair]], shapely.points(places), normalized=True)
-        row = np.concatenate([np.arange(len(start)), moved[line[pair]]])
-        begin = np.concatenate([np.zeros(len(start)), shares])
-        order = np.lexsort((begin, row))
-        row, begin = row[order], begin[order]
-        return row, begin, np.append(np.where(row[1:] == row[:-1], begin[1:], 1), 1)
+    def _split(self, lines: _Lines) -> _Parts:
+        """Split the lines at every border. A part begins at the start of each line, and at each crossing."""
+        count = len(lines.start)
+        crossed_line, crossed_share = self._crossings(lines)
+        line = np.concatenate([np.arange(count), crossed_line])
+        from_share = np.concatenate([np.zeros(count), crossed_share])
+        order = np.lexsort((from_share, line))
+        line, from_share = line[order], from_share[order]
+        is_followed_on_its_line = line[1:] == line[:-1]
+        until_share = np.append(np.where(is_followed_on_its_line, from_share[1:], 1), 1)
+        return _Parts(line, from_share, until_share)
+
+    def _crossings(self, lines: _Lines) -> tuple[Any, Any]:
+        """For each place where a line meets a border: the index of the line, and how far along it that is."""
+        moved = np.flatnonzero((lines.start != lines.end).any(axis=1))
+        shapes: Any = shapely.linestrings(np.stack([lines.start[moved], lines.end[moved]], axis=1))
+        shape, border = self._borders.query(shapes, "intersects")
+        meetings = shapely.intersection(shapes[shape], self._borders.geometries[border])
+        places, meeting = shapely.get_coordinates(meetings, return_index=True)
+        crossed = shape[meeting]
+        return moved[crossed], shapely.line_locate_point(shapes[crossed], shapely.points(places), normalized=True)
 
     def _zones_at(self, places: Any) -> Any:
-        place, area = self._areas.query(shapely.points(places))
+        """For each place, the index in `names` of its zone."""
+        place, area = self._areas.query(shapely.points(places))  # by their bounding boxes only
         within = shapely.intersects_xy(self._areas.geometries[area], places[place, 0], places[place, 1])
         zone = np.full(len(places), len(self.names) - 1)
         np.minimum.at(zone, place[within], area[within])
         return zone
+
+
+def _borders_of(areas: Any) -> list[shapely.LineString]:
+    borders = []
+    for ring in shapely.get_rings(shapely.get_parts(areas)):
+        vertices = shapely.get_coordinates(ring)
+        for start in range(0, len(vertices) - 1, BORDER_VERTICES):
+            borders.append(shapely.LineString(vertices[start : start + BORDER_VERTICES + 1]))
+    return borders
+
+
+def _lines_of(pieces: Sequence[Piece]) -> _Lines | None:
+    """The pieces that have metres and a position, or None if there are none. With one position, a line is a point."""
+    rows = []
+    for piece in pieces:
+        first = piece.start or piece.end
+        if piece.metres and first:
+            rows.append((*first, *(piece.end or first), piece.metres, piece.placed))
+    if not rows:
+        return None
+    start_lat, start_lon, end_lat, end_lon, metres, placed = np.array(rows, np.int64).T
+    start = np.column_stack([start_lon, start_lat]) / 1e7
+    end = np.column_stack([end_lon, end_lat]) / 1e7
+    across = np.abs(end[:, 0] - start[:, 0]) > 180  # the 180th meridian, where it goes to the side it ends on
+    start[across] = end[across]
+    return _Lines(start, end, metres, placed)
