@@ -1,10 +1,9 @@
 """Every amount is worked out in the comment beside it."""
 
-import time
-
 import pytest
 
 from mileage.api.database import using
+from mileage.core import clock
 from tests.billing.driving import drives, lines, ms
 from tests.timeline.cuts import band, geojson
 
@@ -50,7 +49,8 @@ def test_a_leap_february_has_29_days(store, billing):
 
 @pytest.mark.parametrize(("month", "day", "hours", "held"), [("2026-03", 29, 743, 71), ("2025-10", 26, 745, 145)])
 def test_a_month_in_which_the_clocks_change_is_prorated_by_its_real_hours(opened, tmp_path, month, day, hours, held):
-    billing = using(store := opened(f"sqlite:///{tmp_path}/b.db", MILEAGE_TIMEZONE="Europe/Berlin")).billing
+    store = opened(f"sqlite:///{tmp_path}/b.db", MILEAGE_TIMEZONE="Europe/Berlin")
+    billing = using(store).billing
     drives(store, "van", (f"{month}-{day}T01:00", 0, 200))
     billing.set_plan("hourly", included_km=hours, per_km=1, currency="EUR")
     billing.assign("van", "Acme", f"{month}-{day}", plan="hourly")
@@ -133,12 +133,12 @@ def test_a_silence_across_the_months_end_is_shared_by_time_and_called_estimated(
     assert lines(billing.statement("2026-07", "Acme"), *shown) == [(85, 10, 75, None, 1120)]
 
 
-def test_a_draft_forecasts_the_month_at_its_pace_so_far(store, billing, monkeypatch):
+def test_a_draft_forecasts_the_month_at_its_pace_so_far(store, billing):
     drives(store, "van", ("2026-06-02T08:00", 0, 100))
     billing.set_plan("p", included_km=250, per_km=2, currency="EUR")
     billing.assign("van", "Acme", "2026-06-01", plan="p")
-    monkeypatch.setattr(time, "time", lambda: ms(store, "2026-06-11") / 1000)
-    draft = billing.statement("2026-06", "Acme")
+    with clock.using(lambda: ms(store, "2026-06-11") / 1000):
+        draft = billing.statement("2026-06", "Acme")
     names = "closed", "total_km", "included_km", "total_amount", "forecast_km", "forecast_amount"
     assert [draft[name] for name in names] == [False, 100, 250, "0.00", 300, "100.00"]  # a third of it has passed
 

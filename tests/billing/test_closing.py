@@ -83,7 +83,8 @@ def test_months_close_in_order_once_and_only_after_they_end(store, office, billi
 
 
 def test_sealing_the_days_moves_no_km_between_customers(opened, database_url):
-    office = using(store := opened(database_url, MILEAGE_TRACK_RETENTION="P30D"))
+    store = opened(database_url, MILEAGE_TRACK_RETENTION="P30D")
+    office = using(store)
     drives(store, "van", ("2026-06-02T08:00", 0, 80), ("2026-06-02T20:00", 80, 90))
     office.billing.assign("van", "Acme", "2026-06-01", "2026-06-02T10:00")
     office.billing.assign("van", "Bolt", "2026-06-02T10:00")
@@ -106,11 +107,11 @@ def test_an_assignment_follows_a_phone_to_the_vehicle_that_it_turns_out_to_be(st
 CLOSER = """
 import os, signal, sys
 from mileage import Database
-from mileage.store import statements
+from mileage.billing import issued
 
 if len(sys.argv) > 1:
-    real = getattr(statements, sys.argv[1])
-    setattr(statements, sys.argv[1], lambda *given: (real(*given), os.kill(os.getpid(), signal.SIGKILL)))
+    real = getattr(issued, sys.argv[1])
+    setattr(issued, sys.argv[1], lambda *given: (real(*given), os.kill(os.getpid(), signal.SIGKILL)))
 database = Database()
 print("ready", flush=True)
 input()
@@ -119,7 +120,8 @@ print(database.billing.close("2026-06", force=True)["statements"])
 
 
 def test_a_close_that_is_killed_or_run_twice_under_traffic_issues_each_statement_once(store, office, database_url):
-    names, stopping = [f"van-{number}" for number in range(12)], Event()
+    names = [f"van-{number}" for number in range(12)]
+    stopping = Event()
     for number, name in enumerate(names):
         drives(store, name, ("2026-06-02T08:00", 0, 10))
         office.billing.assign(name, f"customer {number % 4}", "2026-06-01")
@@ -127,7 +129,8 @@ def test_a_close_that_is_killed_or_run_twice_under_traffic_issues_each_statement
     def traffic():
         sent = 0
         while not stopping.wait(0.01):  # each lengthens a drive of June by a km
-            km, start = 11 + sent // 12, ms(store, "2026-06-02T08:00")
+            km = 11 + sent // 12
+            start = ms(store, "2026-06-02T08:00")
             put(store, [point(km * 60, km, 60, sound(km), start=start)], names[sent % 12], "file")
             sent += 1
         return sent
@@ -138,7 +141,8 @@ def test_a_close_that_is_killed_or_run_twice_under_traffic_issues_each_statement
             each.stdin.flush()
         return sorted((each.communicate()[0].strip(), each.returncode) for each in closers)
 
-    environment, pipe = clean_environment() | {"MILEAGE_DATABASE_URL": database_url}, subprocess.PIPE
+    environment = clean_environment() | {"MILEAGE_DATABASE_URL": database_url}
+    pipe = subprocess.PIPE
     closers = [
         subprocess.Popen([sys.executable, "-c", CLOSER, *dies], env=environment, stdin=pipe, stdout=pipe, text=True)
         for dies in (["issue"], ["write_billed"], [], [])

@@ -49,7 +49,8 @@ def test_users_text_stays_text_in_json_csv_and_xlsx_in_both_languages(run, tmp_p
     assert {name: row[name] for name in wanted} == wanted
     run("statement", "2026-07", "--language", "zh", "-o", "a.xlsx")
     book = load_workbook(tmp_path / "a.xlsx")
-    cells = {title.value: cell for title, cell in zip(book["明细"][1], book["明细"][3], strict=True)}
+    titles, _, second_line, *_ = book["明细"].rows
+    cells = {title.value: cell for title, cell in zip(titles, second_line, strict=True)}
     assert (cells["客户"].value, cells["客户"].data_type, cells["金额"].value, cells["原因"].value) == (
         NAME,
         "s",
