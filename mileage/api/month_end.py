@@ -1,7 +1,7 @@
 """Billing, for programs: `Database.billing`. The commands and the routes call this too."""
 
 import datetime as dt
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -9,8 +9,8 @@ from typing import Any
 
 import msgspec
 
-from mileage.billing import assigning, assignments, closing, customers, plans, terms
-from mileage.billing.months import Month
+from mileage.billing import assigning, assignments, closing, customers, month_reports, plans, terms
+from mileage.billing.months import Dates, Month
 from mileage.changes.log import Author
 from mileage.core.errors import MileageError
 from mileage.days.store import Store
@@ -28,10 +28,15 @@ Row = dict[str, Any]
 
 
 class MonthEnd:
-    """A month is text such as `2026-06`. A price may be text, a number or a `Decimal`, and an amount is text."""
+    """Enters what a month is billed by, reviews it, closes it and reads its statements.
+
+    A month is text such as `2026-06`. A price may be text, a number or a `Decimal`, and an amount is text. Each change
+    returns a row whose `id` is its line in the log, where its `reason` is kept.
+    """
 
     def __init__(self, store: Store, author: Author) -> None:
-        self._store, self._author = store, author
+        self._store = store
+        self._author = author
 
     def set_plan(
         self,
@@ -48,14 +53,27 @@ class MonthEnd:
         only_new: bool = False,
         reason: str = "",
     ) -> Row:
-        """`tiers` has the price from each number of km beyond the allowance, and `zones` the price in each zone.
+        """Enter a plan, or give a known one other terms from `start`, or else from today.
 
+        `tiers` has the price from each number of km beyond the allowance, and `zones` the price in each zone.
         With `only_new`, a plan of that name is refused, and not changed.
         """
-        wanted = plans.terms(name, included_km, per_km, currency, tiers or {}, pooled, zones or {}, private_free)
-        return retrying(terms.set_plan, self._store, self._by(reason), wanted, self._ms(start), only_new).as_json()
+        wanted = plans.from_typed(
+            name,
+            included_km=included_km,
+            per_km=per_km,
+            currency=currency,
+            tiers=tiers or {},
+            pooled=pooled,
+            zones=zones or {},
+            private_free=private_free,
+        )
+        return retrying(
+            terms.set_plan, self._store, self._by(reason), wanted, self._optional_ms(start), only_new
+        ).as_json()
 
     def plans(self) -> list[Row]:
+        """List each plan's terms, with one row for each time from which they changed."""
         with snapshot(self._store.engine) as connection:
             return list(plans.Plans(connection).rows(self._store.calendar))
 
@@ -70,16 +88,21 @@ class MonthEnd:
         only_new: bool = False,
         reason: str = "",
     ) -> Row:
-        """What is None stays, and an empty text takes it away. With `only_new`, a known customer is refused."""
-        said = {"customer": customer, "name": name, "reference": reference, "address": address, "language": language}
-        wanted = [terms.customer(said)]
+        """Enter or change a customer. What is None stays, and an empty text takes it away.
+
+        With `only_new`, a known customer is refused.
+        """
+        typed = {"customer": customer, "name": name, "reference": reference, "address": address, "language": language}
+        wanted = [customers.from_typed(typed)]
         return retrying(terms.set_customers, self._store, self._by(reason), "", wanted, only_new).as_json()
 
     def load_customers(self, path: File, *, reason: str = "", **mapping: Any) -> Row:
-        found = billing_files.read_customers(Path(path), InputMapping().merged(**mapping), terms.customer)
+        """Enter or change the customers of a CSV or xlsx file. If any row is wrong, nothing is stored."""
+        found = billing_files.read_customers(Path(path), InputMapping().merged(**mapping), customers.from_typed)
         return retrying(terms.set_customers, self._store, self._by(reason), Path(path).name, found).as_json()
 
     def customers(self) -> list[Row]:
+        """List the customers, in the form that `load_customers` reads."""
         with snapshot(self._store.engine) as connection:
             return [each.as_row() for each in customers.read(connection).values()]
 
@@ -94,59 +117,80 @@ class MonthEnd:
         replace: bool = False,
         reason: str = "",
     ) -> Row:
-        wanted = AssignmentRequest(
-            vehicle, customer, typed_time(start, self._store.calendar.zone), self._ms(until), plan
-        )
+        """Give a vehicle to a customer from `start` until just before `until`. `replace` covers what it overlaps."""
+        wanted = AssignmentRequest(vehicle, customer, self._ms(start), self._optional_ms(until), plan)
         return retrying(assigning.assign, self._store, self._by(reason), "", [("", wanted)], replace).as_json()
 
     def load_assignments(
         self, path: File, *, plan: str | None = None, replace: bool = False, reason: str = "", **mapping: Any
     ) -> Row:
-        """`plan` is for the rows that name none."""
+        """Enter the assignments of a CSV or xlsx file, whole or not at all. `plan` is for the rows that name none."""
         found = billing_files.read_assignments(Path(path), InputMapping().merged(**mapping), self._store.calendar.zone)
         found = [(place, each._replace(plan=each.plan or plan)) for place, each in found]
         return retrying(assigning.assign, self._store, self._by(reason), Path(path).name, found, replace).as_json()
 
     def unassign(self, vehicle: str, start: Time, until: Time | None = None, *, reason: str = "") -> Row:
-        period_ms = typed_time(start, self._store.calendar.zone), self._ms(until)
-        return retrying(assigning.unassign, self._store, self._by(reason), vehicle, *period_ms).as_json()
+        """Take a vehicle back from whoever has it, from `start` until just before `until`."""
+        from_ms = self._ms(start)
+        until_ms = self._optional_ms(until)
+        return retrying(assigning.unassign, self._store, self._by(reason), vehicle, from_ms, until_ms).as_json()
 
     def assignments(self, *, vehicle: str | None = None, customer: str | None = None) -> list[Row]:
-        keys = None if vehicle is None else filters.every_key(self._store, vehicle)
+        """List the assignments that stand, in the form that `load_assignments` reads."""
+        keys = self._keys_of(vehicle)
         with snapshot(self._store.engine) as connection:
             if customer is None:
-                held = assignments.read(connection, keys)
+                by_vehicle = assignments.read(connection, keys)
             else:
-                held = assignments.of_customer(connection, customers.key_of(connection, customer))
-            wanted = {key: some for key, some in held.items() if keys is None or key in keys}
+                by_vehicle = assignments.of_customer(connection, customers.key_of(connection, customer))
+            wanted = {key: own for key, own in by_vehicle.items() if keys is None or key in keys}
             return list(customers.assignment_rows(connection, self._store.calendar, wanted))
 
     def review(self, month: str, *, vehicle: str | None = None, accepted: bool = False) -> list[Row]:
-        """With `accepted`, also the findings that are no longer open."""
-        keys = None if vehicle is None else filters.every_key(self._store, vehicle)
-        return closing.review_rows(self._store, Month.read(month), keys, accepted)
+        """List the month's open findings, with the largest first. With `accepted`, the accepted ones are listed too."""
+        keys = self._keys_of(vehicle)
+        return month_reports.review_rows(self._store, Month.read(month), keys, accepted)
 
     def accept(self, vehicle: str, date: dt.date | str, *, reason: str, kind: str | None = None) -> Row:
-        """`date` may also be a month, for all of the vehicle's findings in it."""
-        try:
-            first, last = (month := Month.read(str(date))).first, month.last
-        except MileageError:
-            first = last = TimeReader(self._store.calendar.zone).read_date(str(date))
-        return retrying(terms.accept, self._store, self._by(reason), vehicle, first, last, kind).as_json()
+        """Accept the vehicle's open findings of that date. `date` may also be a month, for all findings in it."""
+        dates = self._month_or_day(str(date))
+        return retrying(terms.accept, self._store, self._by(reason), vehicle, dates, kind).as_json()
 
     def close(self, month: str, *, force: bool = False, reason: str = "") -> Row:
-        """If it was closed already, `id` is None and nothing changes."""
+        """Issue the month's statements. If it was closed already, `id` is None and nothing changes.
+
+        `force` goes past the open findings of this month.
+        """
         return closing.close(self._store, self._by(reason), Month.read(month), force)
 
     def statement(self, month: str, customer: str) -> Row:
-        (found,) = closing.read(self._store, Month.read(month), closing.customer_key(self._store, customer))
+        """Give the customer's statement as it was issued, or its draft if the month is open."""
+        wanted_month = Month.read(month)
+        key = month_reports.customer_key(self._store, customer)
+        (found,) = month_reports.statements(self._store, wanted_month, key)
         return dict(msgspec.to_builtins(found))
 
     def statements(self, month: str) -> list[Row]:
-        return list(map(msgspec.to_builtins, closing.read(self._store, Month.read(month), None)))
+        """Give the statement or the draft of each customer that has a line in the month."""
+        found = month_reports.statements(self._store, Month.read(month), None)
+        return [msgspec.to_builtins(each) for each in found]
 
     def _by(self, reason: str) -> Author:
         return replace(self._author, reason=reason)
 
-    def _ms(self, time: Time | None) -> int | None:
-        return None if time is None else typed_time(time, self._store.calendar.zone)
+    def _keys_of(self, vehicle: str | None) -> Collection[str] | None:
+        return None if vehicle is None else filters.every_key(self._store, vehicle)
+
+    def _month_or_day(self, text: str) -> Dates:
+        try:
+            month = Month.read(text)
+        except MileageError:
+            day = TimeReader(self._store.calendar.zone).read_date(text)
+            return Dates(day, day)
+        return Dates(month.first, month.last)
+
+    def _ms(self, time: Time) -> int:
+        return typed_time(time, self._store.calendar.zone)
+
+    def _optional_ms(self, time: Time | None) -> int | None:
+        return None if time is None else self._ms(time)

@@ -1,145 +1,238 @@
-"""A closed month measured and priced again. Whatever differs from what was billed becomes an adjustment line."""
+"""A closed month, measured and priced again. Whatever differs from what was billed becomes an adjustment line.
+
+It compares with what was billed, and does not add up changes, so nothing can be adjusted twice.
+"""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable
 from copy import copy
 from datetime import date
+from itertools import chain
 from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from mileage.billing import issued, usage
-from mileage.billing.issued import Reach
-from mileage.billing.moved import PLAN, Moved
+from mileage.billing import issued
+from mileage.billing.moved import CHANGED_PLAN, LIVE_POINTS, Causes, Moved
 from mileage.billing.plans import Plans
-from mileage.billing.pricing import price
-from mileage.billing.statement import Line, Writer, charge
-from mileage.billing.usage import Meter, Use
+from mileage.billing.pricing import set_prices
+from mileage.billing.statement import Line, Writer, add_charges
+from mileage.billing.usage import Driven, Meter, Use, VehicleMonth
 from mileage.days import day_table
-from mileage.distance.pieces import Piece
 from mileage.timeline.timeline import Timeline
 
-
-class Billed(NamedTuple):
-    """One vehicle's month."""
-
-    reach: Reach
-    uses: list[Use]
-    last_piece: Piece | None = None
-
-    @classmethod
-    def measure(cls, meter: Meter, timeline: Timeline) -> "Billed":
-        return cls(meter.reach(timeline), meter.billable(timeline), meter.last_piece(timeline))
+MonthsByVehicle = dict[str, VehicleMonth]
+UsesByVehicle = dict[str, list[Use]]
 
 
-class Adjusting(NamedTuple):
-    connection: sa.Connection
-    meter: Meter
-    plans: Plans
-    writer: Writer
-    moved: Moved
+class Adjustments(NamedTuple):
+    lines: dict[str, list[Line]]
+    """By customer."""
+    billed: MonthsByVehicle
+    """What these vehicles' month has been billed at, once the lines are issued."""
 
-    def run(self) -> tuple[dict[str, list[Line]], dict[str, Billed]]:
-        """Each customer's lines, and the vehicles whose months are billed differently once those are issued."""
-        meter, suspects = self.meter, self._suspects()
-        before = self._read(suspects)
-        now = self._measured([key for key in suspects if key in before or meter.periods(key)], before)
-        moved = {
-            key for key in now if _driven(now[key]) != _driven(before.get(key)) or self.moved.months[meter.month][key]
-        }
-        customers = {
-            use.period.customer for each in (before, now) for key in moved & each.keys() for use in each[key].uses
-        }
-        others = [key for key in meter.assigned() if any(each.customer in customers for each in meter.periods(key))]
-        before |= self._read([key for key in others if key not in now])
-        now |= self._measured([key for key in others if key not in now and key not in before], before)
-        for key in now.keys() - moved & before.keys():
-            # What it was charged stands, unless its customer is priced again.
-            before[key] = now[key]._replace(reach=before[key].reach | now.pop(key).reach, uses=before[key].uses)
-        now |= {key: each._replace(uses=list(map(copy, each.uses))) for key, each in before.items() if key not in now}
-        lines, old, new = dict[str, list[Line]](), _by_customer(before), _by_customer(now)
+
+class ClosedMonth:
+    """The meter's month, of which `moved` says which vehicles may have moved. The connection must be a snapshot."""
+
+    def __init__(self, connection: sa.Connection, meter: Meter, plans: Plans, writer: Writer, moved: Moved) -> None:
+        self._connection = connection
+        self._meter = meter
+        self._month = meter.month
+        self._plans = plans
+        self._writer = writer
+        self._moved = moved
+
+    def adjustments(self) -> Adjustments:
+        """Compare the month as it is `now` with the month as it was billed `before`.
+
+        For example, June was billed at 90 km, with 100 included and 1.00 for each km beyond. Then 25 km of June come
+        late. June now costs 15.00, so the next statement gets a line of +25 km and +15.00.
+        """
+        # 1. Measure again the vehicles that may have moved, and see which did.
+        suspects = self._suspects()
+        before = self._read_billed(suspects)
+        billable = [vehicle for vehicle in suspects if vehicle in before or self._meter.periods(vehicle)]
+        now = self._measure(billable, before)
+        moved = {vehicle for vehicle in now if self._has_moved(vehicle, before.get(vehicle), now[vehicle])}
+
+        # 2. Add the other vehicles of their customers, since those may share an allowance with them.
+        customers = _customers_of(moved, before) | _customers_of(moved, now)
+        others = [vehicle for vehicle in self._vehicles_of(customers) if vehicle not in now]
+        before |= self._read_billed(others)
+        now |= self._measure([vehicle for vehicle in others if vehicle not in before], before)
+
+        # 3. A vehicle that has not moved keeps what it was charged, unless the next step prices its customer again.
+        for vehicle in before.keys() - moved:
+            now[vehicle] = _as_billed(before[vehicle], now.get(vehicle))
+
+        # 4. Price the month of each of those customers again, by that month's plans.
+        old = _uses_by_customer(before)
+        new = _uses_by_customer(now)
         for customer in customers:
-            price((use for some in new[customer].values() for use in some), self.plans, meter.until_ms - meter.from_ms)
-        differing = {key for each in customers for key in old[each] | new[each] if old[each][key] != new[each][key]}
-        causes = self.moved.causes(meter.month, {key: (before.get(key) or now[key]).reach for key in differing})
+            set_prices(chain.from_iterable(new[customer].values()), self._plans, self._meter.month_ms)
+
+        # 5. Write a line for each difference, with its causes.
+        reaches = dict[str, issued.Reach]()
         for customer in customers:
-            lines[customer] = list(self._lines(old[customer], new[customer], causes))
-        return lines, now
+            for vehicle in _differing(old[customer], new[customer]):
+                reaches[vehicle] = _reach_for_causes(vehicle, before, now, moved)
+        causes = self._moved.causes(self._month, reaches)
+        lines = {customer: self._lines(old[customer], new[customer], causes) for customer in customers}
+        return Adjustments(lines, now)
 
     def _suspects(self) -> list[str]:
-        """After an early close, every vehicle's next day goes on changing. That rarely moves the month's last piece."""
-        meter, suspects = self.meter, set(self.moved.months[self.meter.month])
-        after = sorted(suspects - self.moved.within[meter.month])
-        billed = issued.read_billed(self.connection, str(meter.month), after)
-        pieces = {vehicle: piece for vehicle, _, data in billed if (piece := usage.decode(data)[1])}
-        same = (
-            each.key for each in meter.timelines(pieces, meter.month.last) if meter.last_piece(each) == pieces[each.key]
-        )
-        return sorted(suspects.difference(same))
+        """The vehicles that may have moved, less those that a look at one piece of their timeline clears.
 
-    def _lines(
-        self, old: dict[str, list[Use]], new: dict[str, list[Use]], causes: dict[str, dict[int, str]]
-    ) -> Iterator[Line]:
-        """In a pool, the line of a vehicle that moved also bears what that does to the others' shares."""
-        lines, sharing = list[Line](), list[str]()
-        for key in sorted(key for key in old | new if old[key] != new[key]):
-            if _driven(Billed({}, old[key])) == _driven(Billed({}, new[key])) and PLAN not in causes[key].values():
-                sharing.append(key)
-            else:
-                lines.append(self._line(old[key], new[key], causes[key]))
-        for key in sharing:
-            plan = self.plans.at(new[key][0].period.plan, new[key][0].period.from_ms).name
-            if bearers := [line for line in lines if line.plan == plan] or lines:
-                charge(max(bearers, key=lambda line: abs(line.km)), new[key], old[key])
-            else:
-                lines.append(self._line(old[key], new[key], causes[key]))
-        return (line for line in lines if line.km or line.amount)
+        After an early close, every vehicle's next day goes on changing. That can move the month only through the piece
+        that crosses the month's end, and it rarely does.
+        """
+        billed = self._read_billed(sorted(self._moved.only_by_later_days(self._month)))
+        last_pieces = {vehicle: each.last_piece for vehicle, each in billed.items() if each.last_piece}
+        suspects = self._moved.vehicles(self._month)
+        for timeline in self._meter.timelines(last_pieces, since=self._month.last):
+            if self._meter.last_piece(timeline) == last_pieces[timeline.key]:
+                suspects.discard(timeline.key)
+        return sorted(suspects)
 
-    def _line(self, old: list[Use], new: list[Use], causes: dict[int, str]) -> Line:
-        line = self.writer.line(self.meter.month, new, old)
-        line.cause, line.log = (
-            "; ".join(dict.fromkeys(causes[each] for each in sorted(causes))),
-            sorted({*causes} - {0}),
-        )
+    def _has_moved(self, vehicle: str, before: VehicleMonth | None, now: VehicleMonth) -> bool:
+        """A line of the log that touches the vehicle counts even with the same km, since it may change a price."""
+        billed_uses = before.uses if before else []
+        return _distances(now.uses) != _distances(billed_uses) or self._moved.is_touched_by_log(self._month, vehicle)
+
+    def _vehicles_of(self, customers: set[str]) -> list[str]:
+        """Those that any of the customers has in the month."""
+        return [
+            vehicle
+            for vehicle in self._meter.assigned_vehicles()
+            if any(period.customer in customers for period in self._meter.periods(vehicle))
+        ]
+
+    def _lines(self, old: UsesByVehicle, new: UsesByVehicle, causes: dict[str, Causes]) -> list[Line]:
+        """Give one customer's lines.
+
+        In a pool, one vehicle's km change what the others cost. The others get no line for that: it is added to the
+        line with the most km, on the same plan if there is one.
+        """
+        lines = list[Line]()
+        only_share_changed = list[str]()
+        for vehicle in _differing(old, new):
+            has_same_km = _distances(old[vehicle]) == _distances(new[vehicle])
+            if has_same_km and CHANGED_PLAN not in causes[vehicle].values():
+                only_share_changed.append(vehicle)
+            else:
+                lines.append(self._line(old[vehicle], new[vehicle], causes[vehicle]))
+
+        for vehicle in only_share_changed:
+            if not lines:
+                lines.append(self._line(old[vehicle], new[vehicle], causes[vehicle]))
+                continue
+            plan = self._plans.terms_of(new[vehicle][0].period).name
+            on_same_plan = [line for line in lines if line.plan == plan]
+            largest = max(on_same_plan or lines, key=lambda line: abs(line.km))
+            add_charges(largest, new[vehicle], old[vehicle])
+        return [line for line in lines if line.km or line.amount]
+
+    def _line(self, old: list[Use], new: list[Use], causes: Causes) -> Line:
+        line = self._writer.adjustment_line(self._month, new, old)
+        entries = sorted(causes)
+        distinct_causes = dict.fromkeys(causes[entry] for entry in entries)
+        line.cause = "; ".join(distinct_causes)
+        line.log = [entry for entry in entries if entry != LIVE_POINTS]
         return line
 
-    def _read(self, vehicles: list[str]) -> dict[str, Billed]:
-        found = issued.read_billed(self.connection, str(self.meter.month), vehicles)
-        return {vehicle: Billed(reach, *usage.decode(data)) for vehicle, reach, data in found}
+    def _read_billed(self, vehicles: list[str]) -> MonthsByVehicle:
+        """What these vehicles' month was last billed at. One that was not billed is left out."""
+        rows = issued.read_billed(self._connection, str(self._month), vehicles)
+        return {row.vehicle: VehicleMonth.from_row(row) for row in rows}
 
-    def _measured(self, vehicles: list[str], before: dict[str, Billed]) -> dict[str, Billed]:
-        month, found = self.meter.month, dict[str, Billed]()
-        sealed = day_table.sealed(self.connection, vehicles, month.first, month.last)
-        for timeline in self.meter.timelines(vehicles):
-            found[timeline.key] = Billed.measure(self.meter, timeline)
-            if timeline.key in sealed and timeline.key in before:
-                _keep_sealed(timeline, found[timeline.key].uses, before[timeline.key].uses, sealed[timeline.key])
-        return found
+    def _measure(self, vehicles: list[str], before: MonthsByVehicle) -> MonthsByVehicle:
+        sealed_dates = day_table.sealed(self._connection, vehicles, self._month.first, self._month.last)
+        measured = MonthsByVehicle()
+        for timeline in self._meter.timelines(vehicles):
+            vehicle = timeline.key
+            measured[vehicle] = self._meter.vehicle_month(timeline)
+            if vehicle in sealed_dates and vehicle in before:
+                _keep_sealed_splits(timeline, measured[vehicle].uses, before[vehicle].uses, sealed_dates[vehicle])
+        return measured
 
 
-def _keep_sealed(timeline: Timeline, uses: list[Use], billed: list[Use], sealed: set[date]) -> None:
-    """A sealed day has lost the track by which it was shared among customers, sources, zones and trips."""
+def _as_billed(billed: VehicleMonth, measured: VehicleMonth | None) -> VehicleMonth:
+    """Copy a month that has not moved, so that pricing it again leaves `billed` as it is.
 
-    def part(use: Use, day: date) -> tuple[int, int]:
-        return use.period.clipped(timeline.calendar.midnight_ms(day), timeline.calendar.end_ms(day))[1:3]
+    If it was measured again, the copy takes the newer reach and last piece, for the next close to go by.
+    """
+    uses = [copy(use) for use in billed.uses]
+    if measured is None:
+        return billed._replace(uses=uses)
+    return VehicleMonth(billed.reach | measured.reach, uses, measured.last_piece)
 
-    kept = {part(use, day.date): day for use in billed for day in use.days if day.date in sealed}
+
+def _reach_for_causes(vehicle: str, before: MonthsByVehicle, now: MonthsByVehicle, moved: set[str]) -> issued.Reach:
+    """The dates in which to look for causes. What moved a month lies within the reach that it was billed with."""
+    if vehicle in moved and vehicle in before:
+        return before[vehicle].reach
+    return now[vehicle].reach
+
+
+def _keep_sealed_splits(timeline: Timeline, uses: list[Use], billed: list[Use], sealed: set[date]) -> None:
+    """Give each sealed day in `uses` the split with which it was billed, if its part of the day is still the same.
+
+    A sealed day has lost the track by which it was shared among customers, sources, zones and trips.
+    """
+    calendar = timeline.calendar
+
+    def whole(day: Driven) -> tuple[int, int]:
+        return calendar.midnight_ms(day.date), calendar.end_ms(day.date)
+
+    def part(use: Use, day: Driven) -> tuple[int, int]:
+        return use.period.clipped(*whole(day)).instants_ms
+
+    billed_parts = dict[tuple[int, int], Driven]()
+    for use in billed:
+        for day in use.days:
+            if day.date in sealed:
+                billed_parts[part(use, day)] = day
+
     for use in uses:
-        for day in (day for day in use.days if part(use, day.date) in kept):
-            old = kept[period := part(use, day.date)]
-            day.private_m, day.zones, day.estimated_m = old.private_m, old.zones or day.zones, old.estimated_m
-            is_whole = period == (timeline.calendar.midnight_ms(day.date), timeline.calendar.end_ms(day.date))
-            if len(timeline.sources) > 1 or not is_whole:
-                day.metres = old.metres - old.adjusted_m + day.adjusted_m
+        for day in use.days:
+            billed_day = billed_parts.get(part(use, day))
+            if billed_day is None:
+                continue
+            day.private_m = billed_day.private_m
+            day.zones = billed_day.zones or day.zones
+            day.estimated_m = billed_day.estimated_m
+            metres_need_track = len(timeline.sources) > 1 or part(use, day) != whole(day)
+            if metres_need_track:
+                day.metres = billed_day.metres - billed_day.adjusted_m + day.adjusted_m
 
 
-def _driven(billed: Billed | None) -> list[object]:
-    uses = billed.uses if billed else []
-    return [(use.period, [(day.date, day.metres, day.private_m, day.zones) for day in use.days]) for use in uses]
+def _distances(uses: list[Use]) -> list[object]:
+    """All that the price of these uses depends on, besides the plans, in a form to compare."""
+    found = list[object]()
+    for use in uses:
+        days = [(day.date, day.metres, day.private_m, day.zones) for day in use.days]
+        found.append((use.period, days))
+    return found
 
 
-def _by_customer(billed: dict[str, Billed]) -> dict[str, dict[str, list[Use]]]:
-    found = defaultdict[str, dict[str, list[Use]]](lambda: defaultdict(list))
-    for use in (use for each in billed.values() for use in each.uses):
-        found[use.period.customer][use.period.vehicle_key].append(use)
+def _differing(old: UsesByVehicle, new: UsesByVehicle) -> list[str]:
+    vehicles = sorted(old.keys() | new.keys())
+    return [vehicle for vehicle in vehicles if old.get(vehicle, []) != new.get(vehicle, [])]
+
+
+def _customers_of(vehicles: Iterable[str], months: MonthsByVehicle) -> set[str]:
+    customers = set[str]()
+    for vehicle in vehicles:
+        if vehicle in months:
+            customers.update(use.period.customer for use in months[vehicle].uses)
+    return customers
+
+
+def _uses_by_customer(months: MonthsByVehicle) -> dict[str, UsesByVehicle]:
+    """Any customer and any vehicle may be looked up in the result: an unknown one has no uses."""
+    found = defaultdict[str, UsesByVehicle](lambda: defaultdict(list))
+    for vehicle_month in months.values():
+        for use in vehicle_month.uses:
+            found[use.period.customer][use.period.vehicle_key].append(use)
     return found

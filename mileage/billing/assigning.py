@@ -2,14 +2,16 @@
 
 from collections.abc import Sequence
 from functools import partial
+from typing import NamedTuple
 
 import sqlalchemy as sa
 
 from mileage.billing import assignments, customers
-from mileage.billing.assignments import Assignment, Held
+from mileage.billing.assignments import NOBODY, Assignment, AssignmentsByVehicle, OnOverlap
 from mileage.billing.customers import Customer
+from mileage.billing.months import DAY_MS
 from mileage.billing.plans import Plans
-from mileage.billing.terms import about_closed_months, check_currencies, entering, overlap
+from mileage.billing.terms import check_currencies, described_overlap, entering, notes_on_closed_months
 from mileage.changes import log
 from mileage.core.calendar import Calendar
 from mileage.core.errors import MileageError, NotFound
@@ -25,121 +27,203 @@ from mileage.inputs.sheets.billing_files import AssignmentRequest, refusal
 from mileage.vehicles import vehicle_keys
 from mileage.vehicles.register import Register
 
-DAY_MS = 86_400_000
-NAMED = 5
-"""How many vehicles a note names."""
+NAMES_IN_A_NOTE = 5
+_OVERLAP_ADVICE = ": end the first with `mileage unassign`, or give --replace"
+
+Requests = Sequence[tuple[str, AssignmentRequest]]
+"""Each with its place in a file, as the start of a message. The place is empty if there is no file."""
 
 
-def assign(
-    store: Store, author: log.Author, name: str, wanted: Sequence[tuple[str, AssignmentRequest]], replace: bool
-) -> Done:
-    """Each comes with its place in the file `name`, if there is one. With `replace`, each covers what it overlaps."""
-    calendar, problems = store.calendar, list[str]()
+class _Resolved(NamedTuple):
+    """A request whose names have become keys."""
+
+    place: str
+    assignment: Assignment
+
+
+def assign(store: Store, author: log.Author, file_name: str, requests: Requests, replace: bool) -> Done:
+    """Store the rows of a file, or one request with no file's name, as one line of the log.
+
+    A request that overlaps a stored assignment is refused, unless `replace` lets it cover that. Rows of a file must
+    never overlap each other. A customer that is not known yet is entered too.
+    """
+    calendar = store.calendar
+    problems = list[str]()
     with entering(store) as connection:
-        resolved = _resolved(connection, calendar, wanted, problems)
-        known, plans = customers.read(connection), Plans(connection)
-        names = {folded_name(each.customer): each.customer.strip() for _, each in reversed(wanted)}
-        names |= {key: each.customer for key, each in known.items()}
-        stored, rows = assignments.read(connection, {each.vehicle_key for _, each in resolved}), list[Assignment]()
-        in_file = Held()
-        for place, each in sorted(resolved, key=lambda pair: pair[1]):
-            try:
-                if each not in (own := in_file.get(each.vehicle_key, [])):
-                    in_file[each.vehicle_key] = assignments.covered(own, each, partial(_refuse, calendar, names, ""))
-                    rows += _entered(stored, each, replace, partial(_refuse, calendar, names, _ADVICE))
-            except MileageError as error:
-                problems.append(f"{place}{error}")
+        resolved = _resolve(connection, calendar, requests, problems)
+        known_names = customers.names(connection)
+        names = _typed_names(requests) | known_names
+        rows = _rows_to_write(connection, calendar, names, resolved, replace, problems)
+        if problems and file_name:
+            raise refusal("assignment", problems)
         if problems:
-            raise refusal("assignment", problems) if name else MileageError(problems[0])
-        new = [each for each in rows if each.customer]
-        what = f"{counted(len(wanted), 'row')} from {name}" if name else _described(calendar, names, plans, new)
-        vehicle = None if name else resolved[0][1].vehicle_key
+            raise MileageError(problems[0])
+
+        new = [row for row in rows if row.customer != NOBODY]
+        if file_name:
+            what = f"{counted(len(requests), 'row')} from {file_name}"
+            summary = f"{counted(len(new), 'assignment')} new or changed, of {len(requests):,}."
+            vehicle = None
+        else:
+            what = _described(connection, calendar, names, new[0]) if new else "nothing new"
+            summary = f"{what}."
+            vehicle = resolved[0].assignment.vehicle_key
+
+        customer_keys = {row.customer for row in new}
         entry = log.append(connection, author, "assign", what, vehicle_key=vehicle)
         assignments.write(connection, entry, rows)
-        labels.write(connection, entry, [Customer(names[key]).as_label() for key in {each.customer for each in new}])
-        check_currencies(connection, {each.customer for each in new})
-        notes = [f"{counted(len(new), 'assignment')} new or changed, of {len(wanted):,}." if name else f"{what}."]
-        notes += _doubts(connection, new, [names[key] for key in {each.customer for each in new} - known.keys()])
-        notes += about_closed_months(connection, calendar, min((each.from_ms for each in rows), default=END_MS))
+        labels.write(connection, entry, [Customer(names[key]).as_label() for key in customer_keys])
+        check_currencies(connection, customer_keys)
+
+        new_customers = [names[key] for key in customer_keys if key not in known_names]
+        earliest_ms = min((row.from_ms for row in rows), default=END_MS)
+        notes = [summary]
+        notes += _notes_on_likely_slips(connection, new, new_customers)
+        notes += notes_on_closed_months(connection, calendar, earliest_ms)
     return Done(entry, [], tuple(notes))
 
 
 def unassign(store: Store, author: log.Author, vehicle: str, from_ms: int, until_ms: int | None) -> Done:
+    """Take a vehicle back for a period, which may have no end. Raises `NotFound` if nobody has it in that time."""
+    calendar = store.calendar
     with entering(store) as connection:
-        key = Register(connection, store.calendar).one(vehicle, from_ms, from_ms)
-        row = Assignment(key, *_period(from_ms, until_ms))
-        if not any(each.overlaps(*row[1:3]) for each in assignments.read(connection, {key}).get(key, ())):
-            raise NotFound(f"nobody has {key} {store.calendar.period(*row[1:3])}: `mileage assignments` lists who does")
-        entry = log.append(connection, author, "assign", f"nobody {store.calendar.period(*row[1:3])}", vehicle_key=key)
-        assignments.write(connection, entry, [row])
-        return Done(entry, [], tuple(about_closed_months(connection, store.calendar, from_ms)))
+        key = Register(connection, calendar).one(vehicle, from_ms, from_ms)
+        from_ms, until_ms = _checked_period(from_ms, until_ms)
+        period = calendar.period(from_ms, until_ms)
+        standing = assignments.read(connection, {key}).get(key, [])
+        if not any(each.overlaps(from_ms, until_ms) for each in standing):
+            raise NotFound(f"nobody has {key} {period}: `mileage assignments` lists who does")
+        entry = log.append(connection, author, "assign", f"nobody {period}", vehicle_key=key)
+        assignments.write(connection, entry, [Assignment(key, from_ms, until_ms, NOBODY)])
+        return Done(entry, [], tuple(notes_on_closed_months(connection, calendar, from_ms)))
 
 
-_ADVICE = ": end the first with `mileage unassign`, or give --replace"
-
-
-def _resolved(
-    connection: sa.Connection, calendar: Calendar, wanted: Sequence[tuple[str, AssignmentRequest]], problems: list[str]
-) -> list[tuple[str, Assignment]]:
-    register, plans, found = Register(connection, calendar), Plans(connection), list[tuple[str, Assignment]]()
-    for place, each in wanted:
+def _resolve(connection: sa.Connection, calendar: Calendar, requests: Requests, problems: list[str]) -> list[_Resolved]:
+    """Find each request's vehicle, customer and plan. One that is wrong is left out, and added to `problems`."""
+    register = Register(connection, calendar)
+    plans = Plans(connection)
+    found = list[_Resolved]()
+    for place, request in requests:
         try:
-            if not each.vehicle.strip():
-                raise MileageError("the vehicle is missing")
-            period = _period(each.from_ms, each.until_ms)
-            key = identify(register.named(each.vehicle, each.from_ms), "")[0]
-            customer = folded_name(checked_name("customer", each.customer))
-            found.append((place, Assignment(key, *period, customer, plans.key(each.plan) if each.plan else "")))
+            found.append(_Resolved(place, _as_assignment(request, register, plans)))
         except MileageError as error:
             problems.append(f"{place}{error}")
-    keys = {each.vehicle_key for _, each in found}
-    spellings = vehicle_keys.lock(connection, sorted(keys - set(vehicle_keys.existing(connection, list(keys)))))
-    return [
-        (place, each._replace(vehicle_key=spellings.get(each.vehicle_key.upper(), each.vehicle_key)))
-        for place, each in found
-    ]
+    return _with_stored_spellings(connection, found)
 
 
-def _period(from_ms: int, until_ms: int | None) -> tuple[int, int]:
+def _as_assignment(request: AssignmentRequest, register: Register, plans: Plans) -> Assignment:
+    if not request.vehicle.strip():
+        raise MileageError("the vehicle is missing")
+    from_ms, until_ms = _checked_period(request.from_ms, request.until_ms)
+    vehicle, _phone = identify(register.named(request.vehicle, request.from_ms), "")
+    customer = folded_name(checked_name("customer", request.customer))
+    plan = plans.key(request.plan) if request.plan else ""
+    return Assignment(vehicle, from_ms, until_ms, customer, plan)
+
+
+def _with_stored_spellings(connection: sa.Connection, resolved: list[_Resolved]) -> list[_Resolved]:
+    """Enter the vehicles that are new. A key that differs from a stored one only in its case takes that spelling."""
+    keys = {each.assignment.vehicle_key for each in resolved}
+    unknown = keys - set(vehicle_keys.existing(connection, list(keys)))
+    spellings = vehicle_keys.lock(connection, sorted(unknown))
+    respelt = list[_Resolved]()
+    for place, assignment in resolved:
+        key = spellings.get(assignment.vehicle_key.upper(), assignment.vehicle_key)
+        respelt.append(_Resolved(place, assignment._replace(vehicle_key=key)))
+    return respelt
+
+
+def _checked_period(from_ms: int, until_ms: int | None) -> tuple[int, int]:
     """An end in 2100 or later, such as 9999-12-31, is no end."""
     if not EARLIEST_MS - DAY_MS <= from_ms <= LATEST_MS:
         raise MileageError("the period must start in the years 2000 to 2099")
     if until_ms is not None and from_ms >= until_ms:
         raise MileageError("the period's end is excluded, so it must be after its start")
-    return from_ms, END_MS if until_ms is None or until_ms > LATEST_MS else until_ms
+    if until_ms is None or until_ms > LATEST_MS:
+        return from_ms, END_MS
+    return from_ms, until_ms
 
 
-def _entered(stored: Held, new: Assignment, replace: bool, refuse: assignments.OnOverlap) -> list[Assignment]:
-    """The rows to write. One with the same customer and start as a stored one amends its end and its plan."""
-    own, rows = stored.get(new.vehicle_key, []), list[Assignment]()
-    for each in (each for each in own if (each.from_ms, each.customer) == (new.from_ms, new.customer)):
-        if (new := new._replace(plan=new.plan or each.plan)) == each:
-            return []
-        rows.append(Assignment(*each[:3]))
-    for row in (rows := [*rows, *[Assignment(*new[:3])] * replace, new]):
-        own = assignments.covered(own, row, refuse)
-    stored[new.vehicle_key] = own
+def _typed_names(requests: Requests) -> dict[str, str]:
+    """Each customer's first spelling among the requests, by its folded name."""
+    names = dict[str, str]()
+    for _, request in requests:
+        names.setdefault(folded_name(request.customer), request.customer.strip())
+    return names
+
+
+def _rows_to_write(
+    connection: sa.Connection,
+    calendar: Calendar,
+    names: dict[str, str],
+    resolved: list[_Resolved],
+    replace: bool,
+    problems: list[str],
+) -> list[Assignment]:
+    """Give the rows that make the requests stand. Each overlap that is not allowed is added to `problems`."""
+
+    def refuse(earlier: Assignment, later: Assignment, advice: str = "") -> None:
+        raise MileageError(described_overlap(calendar, names, earlier, later) + advice)
+
+    standing = assignments.read(connection, {each.assignment.vehicle_key for each in resolved})
+    in_file = AssignmentsByVehicle()
+    rows = list[Assignment]()
+    for place, assignment in sorted(resolved, key=lambda each: each.assignment):
+        vehicle = assignment.vehicle_key
+        earlier_in_file = in_file.get(vehicle, [])
+        if assignment in earlier_in_file:  # a repeated row
+            continue
+        try:
+            in_file[vehicle] = assignments.covered(earlier_in_file, assignment, refuse)
+            rows += _enter(standing, assignment, replace, partial(refuse, advice=_OVERLAP_ADVICE))
+        except MileageError as error:
+            problems.append(f"{place}{error}")
     return rows
 
 
-def _refuse(calendar: Calendar, names: dict[str, str], advice: str, earlier: Assignment, later: Assignment) -> None:
-    raise MileageError(overlap(calendar, names, earlier, later) + advice)
+def _enter(standing: AssignmentsByVehicle, new: Assignment, replace: bool, refuse: OnOverlap) -> list[Assignment]:
+    """Put one assignment into `standing`, and give the rows that do the same in the table.
+
+    One with the same customer and start as a standing one amends that one's end, and its plan if it names a plan.
+    """
+    own = standing.get(new.vehicle_key, [])
+    rows = list[Assignment]()
+    for old in own:
+        if old.from_ms == new.from_ms and old.customer == new.customer:
+            new = new._replace(plan=new.plan or old.plan)
+            if new == old:
+                return []
+            rows.append(old.to_nobody())
+    if replace:
+        rows.append(new.to_nobody())
+    rows.append(new)
+
+    for row in rows:
+        own = assignments.covered(own, row, refuse)
+    standing[new.vehicle_key] = own
+    return rows
 
 
-def _described(calendar: Calendar, names: dict[str, str], plans: Plans, new: list[Assignment]) -> str:
-    for each in new:
-        plan = f", on the plan {plans.at(each.plan, each.from_ms).name}" if each.plan else ""
-        return f"{each.vehicle_key} to {names[each.customer]} {calendar.period(*each[1:3])}{plan}"
-    return "nothing new"
+def _described(connection: sa.Connection, calendar: Calendar, names: dict[str, str], new: Assignment) -> str:
+    text = f"{new.vehicle_key} to {names[new.customer]} {calendar.period(new.from_ms, new.until_ms)}"
+    if new.plan:
+        text += f", on the plan {Plans(connection).terms_of(new).name}"
+    return text
 
 
-def _doubts(connection: sa.Connection, new: list[Assignment], new_customers: list[str]) -> list[str]:
-    """What may be a slip of the pen."""
-    sources = day_table.sources_by_vehicle(connection, list({each.vehicle_key for each in new}))
-    found = {
+def _notes_on_likely_slips(connection: sa.Connection, new: list[Assignment], new_customers: list[str]) -> list[str]:
+    """Point out what is allowed, but may be a slip of the pen."""
+    sources = day_table.sources_by_vehicle(connection, list({row.vehicle_key for row in new}))
+    names_by_heading = {
         "New customers": new_customers,
-        "No points have come yet from": [key for key, some in sources.items() if not some],
-        "With no plan, the km cost nothing for": list({each.vehicle_key for each in new if not each.plan}),
+        "No points have come yet from": [vehicle for vehicle, own in sources.items() if not own],
+        "With no plan, the km cost nothing for": list({row.vehicle_key for row in new if not row.plan}),
     }
-    more = {text: f", and {len(some) - NAMED:,} more" * (len(some) > NAMED) for text, some in found.items()}
-    return [f"{text}: {', '.join(sorted(some)[:NAMED])}{more[text]}." for text, some in found.items() if some]
+    return [f"{heading}: {_first_few(names)}." for heading, names in names_by_heading.items() if names]
+
+
+def _first_few(names: list[str]) -> str:
+    text = ", ".join(sorted(names)[:NAMES_IN_A_NOTE])
+    if len(names) > NAMES_IN_A_NOTE:
+        text += f", and {len(names) - NAMES_IN_A_NOTE:,} more"
+    return text

@@ -1,12 +1,17 @@
-"""Who has which vehicle when. Each row belongs to a line of the log, and a later one covers an earlier."""
+"""Who has which vehicle when.
+
+Each stored row belongs to a line of the log, and a later row covers an earlier one without removing it. A row for
+`NOBODY` takes the vehicle back. An undo negates the `entry` of its line's rows, which uncovers the earlier ones.
+"""
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator
+from itertools import chain
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from mileage.billing.billing_schema import assignments
+from mileage.billing import billing_schema
 from mileage.db.database import KEYS_PER_QUERY, batched, insert, select, select_in
 from mileage.vehicles import bindings, vehicle_keys
 
@@ -14,95 +19,151 @@ NOBODY = ""
 
 
 class Assignment(NamedTuple):
+    """A customer has a vehicle on a plan, from an instant and until just before another. Billed months store it."""
+
     vehicle_key: str
     from_ms: int
     until_ms: int
     customer: str = NOBODY
+    """Its folded name."""
     plan: str = ""
-    """These two are folded names."""
+    """Its folded name. With none, the km cost nothing."""
+
+    @property
+    def instants_ms(self) -> tuple[int, int]:
+        return self.from_ms, self.until_ms
+
+    @property
+    def duration_ms(self) -> int:
+        return self.until_ms - self.from_ms
 
     def overlaps(self, from_ms: int, until_ms: int) -> bool:
         return self.from_ms < until_ms and from_ms < self.until_ms
 
     def clipped(self, from_ms: int, until_ms: int) -> "Assignment":
+        """Its part within that period."""
         return self._replace(from_ms=max(from_ms, self.from_ms), until_ms=min(until_ms, self.until_ms))
 
+    def to_nobody(self) -> "Assignment":
+        """The row that takes the vehicle back for the same period."""
+        return Assignment(self.vehicle_key, self.from_ms, self.until_ms)
 
-Held = dict[str, list[Assignment]]
-"""By vehicle, in order of time."""
+
+AssignmentsByVehicle = dict[str, list[Assignment]]
+"""Each vehicle's are in order of time, and do not overlap."""
 OnOverlap = Callable[[Assignment, Assignment], None]
+"""Takes an earlier assignment and a later one that overlaps it, and may refuse them by raising an error."""
 
+_TABLE = billing_schema.assignments
 _SELECT = f"SELECT id, {', '.join(Assignment._fields)} FROM mileage_assignment"
 
 
-def read(connection: sa.Connection, keys: Collection[str] | None = None, on_overlap: OnOverlap | None = None) -> Held:
+def read(
+    connection: sa.Connection, keys: Collection[str] | None = None, on_overlap: OnOverlap | None = None
+) -> AssignmentsByVehicle:
+    """Give the assignments that stand, of these vehicles or of all. A vehicle with none is left out."""
     if keys is None:
         rows = list(select(connection, _SELECT + " WHERE entry > 0"))
     else:
-        aliases = vehicle_keys.existing(connection, [each.key for each in bindings.to_vehicles(connection, keys)])
+        bound_keys = [binding.key for binding in bindings.to_vehicles(connection, keys)]
+        aliases = vehicle_keys.existing(connection, bound_keys)
         sql = _SELECT + " WHERE entry > 0 AND vehicle_key IN ({keys})"
         rows = list(select_in(connection, sql, keys=list({*keys, *aliases})))
-    held = defaultdict[str, list[Assignment]](list)
-    for each in _followed(connection, rows):
-        if keys is None or each.vehicle_key in keys:
-            held[each.vehicle_key] = covered(held[each.vehicle_key], each, on_overlap)
-    return {key: some for key, some in held.items() if some}
+
+    standing = defaultdict[str, list[Assignment]](list)
+    for assignment in _following_bindings(connection, _in_order_of_entry(rows)):
+        vehicle = assignment.vehicle_key
+        if keys is None or vehicle in keys:
+            standing[vehicle] = covered(standing[vehicle], assignment, on_overlap)
+    return {vehicle: own for vehicle, own in standing.items() if own}
+
+
+def every(by_vehicle: AssignmentsByVehicle) -> Iterator[Assignment]:
+    """Go through the assignments of all the vehicles."""
+    return chain.from_iterable(by_vehicle.values())
 
 
 def covered(earlier: list[Assignment], new: Assignment, on_overlap: OnOverlap | None = None) -> list[Assignment]:
-    """One vehicle's, with the new one in the place of whatever it overlaps."""
-    found = [new] * bool(new.customer)
-    for each in earlier:
-        if not each.overlaps(new.from_ms, new.until_ms):
-            found.append(each)
+    """Take one vehicle's assignments, and give them in order with the new one in the place of whatever it overlaps.
+
+    If the new one is for nobody, it leaves a gap, and `on_overlap` is not called.
+    """
+    is_for_somebody = new.customer != NOBODY
+    found = [new] if is_for_somebody else []
+    for old in earlier:
+        if not old.overlaps(new.from_ms, new.until_ms):
+            found.append(old)
             continue
-        if on_overlap and new.customer:
-            on_overlap(each, new)
-        left = each._replace(until_ms=new.from_ms), each._replace(from_ms=new.until_ms)
-        found += [part for part in left if part.from_ms < part.until_ms]
+        if on_overlap and is_for_somebody:
+            on_overlap(old, new)
+        if old.from_ms < new.from_ms:
+            found.append(old._replace(until_ms=new.from_ms))
+        if new.until_ms < old.until_ms:
+            found.append(old._replace(from_ms=new.until_ms))
     return sorted(found)
 
 
-def ever_of(connection: sa.Connection, customers: Collection[str]) -> set[str]:
-    """The vehicles that they have, had, or had by an entry that is undone."""
-    rows = list(select_in(connection, _SELECT + " WHERE customer IN ({keys})", keys=list(customers)))
-    return {row[1] for row in rows} | {each.vehicle_key for each in _followed(connection, rows)}
+def vehicles_ever_of(connection: sa.Connection, customers: Collection[str]) -> set[str]:
+    """Give the vehicles that the customers have, had, or had by a line of the log that is undone."""
+    rows = select_in(connection, _SELECT + " WHERE customer IN ({keys})", keys=list(customers))
+    as_entered = _in_order_of_entry(rows)
+    return {each.vehicle_key for each in chain(as_entered, _following_bindings(connection, as_entered))}
 
 
-def of_customer(connection: sa.Connection, customer: str) -> Held:
-    held = read(connection, ever_of(connection, [customer]))
-    own = {key: [each for each in some if each.customer == customer] for key, some in held.items()}
-    return {key: some for key, some in own.items() if some}
-
-
-def of_entry(connection: sa.Connection, entry: int) -> list[Assignment]:
-    """Whether it stands or is undone."""
-    return of_entries(connection, [entry])
+def of_customer(connection: sa.Connection, customer: str) -> AssignmentsByVehicle:
+    """Give the assignments that stand for one customer, by its folded name."""
+    found = AssignmentsByVehicle()
+    for assignment in every(read(connection, vehicles_ever_of(connection, [customer]))):
+        if assignment.customer == customer:
+            found.setdefault(assignment.vehicle_key, []).append(assignment)
+    return found
 
 
 def of_entries(connection: sa.Connection, entries: Collection[int]) -> list[Assignment]:
-    """Those of several lines of the log, whether they stand or are undone."""
+    """Give the rows that these lines of the log wrote, whether they stand or are undone."""
+    undone = [-entry for entry in entries]
     rows = list[Any]()
-    for some in batched([*entries, *(-entry for entry in entries)], KEYS_PER_QUERY):
-        rows += select(connection, f"{_SELECT} WHERE entry IN ({','.join('?' * len(some))})", *some)
-    return list(_followed(connection, rows))
+    for some in batched([*entries, *undone], KEYS_PER_QUERY):
+        placeholders = ",".join("?" * len(some))
+        rows += select(connection, f"{_SELECT} WHERE entry IN ({placeholders})", *some)
+    return list(_following_bindings(connection, _in_order_of_entry(rows)))
+
+
+def a_vehicle_on_plan(connection: sa.Connection, plan: str) -> str | None:
+    """Give any vehicle that was assigned on the plan by a line that stands, even if a later row covers that."""
+    query = sa.select(_TABLE.c.vehicle_key).where(_TABLE.c.entry > 0, _TABLE.c.plan == plan)
+    vehicle: str | None = connection.scalar(query.limit(1))
+    return vehicle
 
 
 def write(connection: sa.Connection, entry: int, rows: Iterable[Assignment]) -> None:
-    insert(connection, assignments, ["entry", *Assignment._fields], [(entry, *row) for row in rows])
+    """Store the rows under a line of the log. Their order matters, since each covers those before it."""
+    insert(connection, _TABLE, ["entry", *Assignment._fields], [(entry, *row) for row in rows])
 
 
 def take_out(connection: sa.Connection, entry: int) -> None:
-    connection.execute(assignments.update().filter_by(entry=entry).values(entry=-entry))
+    """Mark the rows of a line of the log as undone."""
+    connection.execute(_TABLE.update().filter_by(entry=entry).values(entry=-entry))
 
 
-def _followed(connection: sa.Connection, rows: list[Any]) -> Iterator[Assignment]:
-    """In the order of entry. A key's first binding says which vehicle it is, so its assignments go there."""
-    found = [Assignment._make(row[1:]) for row in sorted(map(tuple, rows))]
-    histories = bindings.histories(connection, {each.vehicle_key for each in found}) if found else {}
-    for each in found:
-        parts = [each]
-        if history := histories.get(each.vehicle_key):
-            bound = each._replace(vehicle_key=history[0].vin, from_ms=max(each.from_ms, history[0].from_ms))
-            parts = [each._replace(until_ms=min(each.until_ms, history[0].from_ms)), bound]
-        yield from (part for part in parts if part.from_ms < part.until_ms)
+def _in_order_of_entry(rows: Iterable[Any]) -> list[Assignment]:
+    """Take rows of `_SELECT`, whose first column is the id that orders them."""
+    return [Assignment(*fields) for _id, *fields in sorted(map(tuple, rows))]
+
+
+def _following_bindings(connection: sa.Connection, entered: list[Assignment]) -> Iterator[Assignment]:
+    """Move assignments of an alias, such as a phone's key, to its vehicle, and keep their order.
+
+    A key's first binding says which vehicle it is. So from that instant on, the key's assignments are that vehicle's.
+    """
+    if not entered:
+        return
+    histories = bindings.histories(connection, {each.vehicle_key for each in entered})
+    for assignment in entered:
+        parts = [assignment]
+        if history := histories.get(assignment.vehicle_key):
+            first = history[0]
+            before = assignment._replace(until_ms=min(assignment.until_ms, first.from_ms))
+            after = assignment._replace(vehicle_key=first.vin, from_ms=max(assignment.from_ms, first.from_ms))
+            parts = [before, after]
+        yield from (part for part in parts if part.duration_ms > 0)

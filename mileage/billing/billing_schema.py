@@ -10,11 +10,16 @@ assignments = sa.Table(
     sa.Column("id", Serial, primary_key=True),
     sa.Column("entry", sa.Integer, nullable=False),  # negated once it is undone
     sa.Column("vehicle_key", sa.String(64), nullable=False),
-    *(sa.Column(name, sa.BigInteger, nullable=False) for name in ("from_ms", "until_ms")),
-    *(sa.Column(name, sa.String(128), nullable=False) for name in ("customer", "plan")),
-    *(sa.Index(f"mileage_assignment_{name}", name) for name in ("entry", "vehicle_key", "customer")),
+    sa.Column("from_ms", sa.BigInteger, nullable=False),
+    sa.Column("until_ms", sa.BigInteger, nullable=False),
+    sa.Column("customer", sa.String(128), nullable=False),  # empty for nobody
+    sa.Column("plan", sa.String(128), nullable=False),
+    sa.Index("mileage_assignment_entry", "entry"),
+    sa.Index("mileage_assignment_vehicle_key", "vehicle_key"),
+    sa.Index("mileage_assignment_customer", "customer"),
 )
 
+# Each close, with its line in the log and how far it had read: see `issued.Seen`.
 closes = sa.Table(
     "mileage_close",
     metadata,
@@ -36,12 +41,13 @@ statements = sa.Table(
     sa.Index("mileage_statement_customer", "customer", "currency"),
 )
 
+# What each vehicle's month was billed at, for the next close to compare with: see `issued.BilledRow`.
 billed = sa.Table(
     "mileage_billed",
     metadata,
     sa.Column("vehicle_key", sa.String(64), primary_key=True),
     sa.Column("month", sa.String(7), primary_key=True),
-    sa.Column("reach_last", sa.Date, nullable=False),
+    sa.Column("reach_last", sa.Date, nullable=False),  # the latest date in `reach`, to search by
     sa.Column("reach", sa.Text, nullable=False),
     sa.Column("data", Blob, nullable=False),
 )

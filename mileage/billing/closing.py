@@ -1,17 +1,13 @@
-"""Closing a month, and reading its statements before and after."""
+"""Closing a month: issuing its statements, which never change afterwards."""
 
-from collections.abc import Collection, Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 from msgspec import json
 
-from mileage.billing import customers, lost_statements, statement
-from mileage.billing import issued as statements
-from mileage.billing.issued import Seen
+from mileage.billing import issued, lost_statements, month_reports
+from mileage.billing.issued import BilledRow, Seen, StatementRow
 from mileage.billing.ledger import Ledger
 from mileage.billing.months import Month
-from mileage.billing.review import Finding
-from mileage.billing.statement import Statement
 from mileage.changes import log, sequencer
 from mileage.core import clock
 from mileage.core.errors import MileageError
@@ -20,138 +16,156 @@ from mileage.days.store import Store
 from mileage.db.database import snapshot, transaction
 from mileage.db.retry import retrying
 from mileage.jobs import job_updates
-from mileage.vehicles import plates
+
+# The commands and the routes know these by this module.
+read = month_reports.statements
+closed_months = month_reports.closed_months
+customer_key = month_reports.customer_key
+customer_name = month_reports.customer_name
+
+
+class _Close(NamedTuple):
+    """All that a close has worked out in its snapshot, and has yet to store."""
+
+    month: Month
+    earlier_closes: set[str]
+    """The months that had been closed when the snapshot was taken."""
+    seen: Seen
+    statements: list[StatementRow]
+    billed: list[BilledRow]
+    forced: int
+    """How many open findings it went past."""
 
 
 def close(store: Store, author: log.Author, month: Month, force: bool) -> dict[str, Any]:
-    """It reckons in a snapshot, which locks nothing, and then issues everything in one short transaction.
+    """Issue the month's statements, one for each customer that has a line. It either issues all of them or none.
 
-    `force` passes this month's findings only. To give up its km with nobody assigned, it needs the author's reason too.
+    1. Refuse a month that has not ended. Then bring the jobs and the change feed up to date.
+    2. Take a snapshot, which locks nothing, and note how far the change feed and the log go in it. Stop if the month
+       is closed already.
+    3. Refuse if statements were lost, if nobody has ever been assigned a vehicle, or if an earlier month must be
+       closed or reviewed first.
+    4. Measure and review each vehicle's month. Refuse if a finding is open, unless `force` is given.
+    5. Measure again what may have moved in the closed months. Each difference from what was billed is an adjustment.
+    6. Price the month, and write each customer's statement: this month's lines, and then the adjustments.
+    7. If nobody is assigned in this month, refuse to give up km unless the author has given `force` and a reason.
+    8. In one short transaction, store the close, the statements, and what each vehicle's month was billed at.
+
+    Only step 8 stores anything of the close. The days stay live: a point that comes after the snapshot is not in these
+    statements, and the next close finds it in its step 5, by starting from what step 2 noted.
+
+    `force` goes past the findings of this month only. Earlier open months with nothing to bill close with this one.
+
+    Returns `id`, the close's line in the log; the `month`; the numbers of `statements` and of findings that were
+    `forced`; and the `unassigned_km` that nobody was billed for. If the month was closed already, `id` is None.
     """
-    if (now_ms := clock.now_ms()) < month.instants_ms(store.calendar)[1]:
+    # 1. Refuse a month that has not ended, and bring the jobs and the change feed up to date.
+    now_ms = clock.now_ms()
+    end_ms = store.calendar.end_ms(month.last)
+    if now_ms < end_ms:
         raise MileageError(f"{month} has not ended yet: `mileage statement {month}` shows the drafts")
-    job_updates.update_due(store, job_updates.ALL, before_ms=month.instants_ms(store.calendar)[1] - 1)
+    job_updates.update_due(store, job_updates.ALL, before_ms=end_ms - 1)
     sequencer.catch_up(store)
+
+    # 2. Take a snapshot, and note how far the change feed and the log go in it.
     with snapshot(store.engine) as connection:
-        seen, ledger = statements.seen_now(connection), Ledger(store, connection, month, now_ms)
+        seen = issued.seen_now(connection)
+        ledger = Ledger(store, connection, month, now_ms)
         if ledger.is_closed:
-            return _told(month, None)
+            return _reply(month, entry=None)
+
+        # 3. Refuse if this month cannot be the next to close.
         lost_statements.refuse(lost_statements.noted(connection))
         if not ledger.has_assignments and not ledger.closes:
             raise MileageError(f"{_nothing_to_bill(month)}: see `mileage assign`")
         _check_earlier_months(ledger)
-        review = ledger.review(measuring=True)
-        if (left := review.open_count()) and not force:
+
+        # 4. Measure and review each vehicle's month.
+        review = ledger.measure_and_review()
+        open_findings = review.open_count()
+        if open_findings and not force:
             advice = f"see `mileage review {month}`, and then mend or accept each, or give --force"
-            raise MileageError(f"{month} has {counted(left, 'finding')} open: {advice}")
-        ledger.adjust()
-        issued = []
-        for key, each in ledger.statements():
-            each.closed, each.issued = True, store.calendar.show(now_ms - now_ms % 1000)
-            issued.append((key, each.currency, statements.packed(json.encode(each))))
-    gives_up_km = bool(left) or not ledger.closes  # a first close also closes all earlier time
-    is_meant = force and bool(author.reason.strip())
-    if gives_up_km and not ledger.meter.assigned() and not is_meant:
-        advice = "see `mileage assign`, or give --force and --reason to close it unbilled"
-        raise MileageError(f"{_nothing_to_bill(month)}: {advice}")
-    what = f"{month}: {counted(len(issued), 'statement')}" + f", forced past {counted(left, 'finding')}" * bool(left)
-    entry = retrying(_issue, store, author, ledger, seen, what, issued)
-    return _told(month, entry, len(issued), left, review.unassigned_m) if entry else _told(month, None)
+            raise MileageError(f"{month} has {counted(open_findings, 'finding')} open: {advice}")
 
+        # 5. Find the adjustments to the closed months.
+        ledger.find_adjustments()
 
-def read(store: Store, month: Month, customer: str | None) -> Iterator[Statement]:
-    """Those that were issued, or else drafts. `customer` is a folded name, and None is all who have any lines."""
-    with snapshot(store.engine) as connection:
-        if is_closed := str(month) <= max(statements.closes(connection), default=""):
-            found = statements.read(connection, str(month), customer)
-            if first := next(found, None):
-                yield statement.decode(first)
-                yield from map(statement.decode, found)
-            if first or customer is None:
-                return
-    if not is_closed:
-        job_updates.try_updating(store)
-        sequencer.try_catching_up(store)
-    with snapshot(store.engine) as connection:
-        ledger = Ledger(store, connection, month, clock.now_ms(), customer)
-        if not is_closed:
-            ledger.measure()
-            if ledger.closes and not ledger.earlier_open():
-                ledger.adjust()
-        drafts = [ledger.forecast(key, each) for key, each in ledger.statements()]
-    for each in drafts:
-        if is_closed:  # it had no statement
-            each.closed, each.currency, each.forecast_km, each.forecast_amount = True, "", None, None
-        yield each
+        # 6. Price the month, and write the statements.
+        statements = _final_statements(ledger, issued_at=store.calendar.show(now_ms - now_ms % 1000))
+        billed = ledger.billed_rows()
 
+    # 7. With nobody assigned, give up km only if the author means to.
+    if not ledger.meter.assigned_vehicles():
+        is_first_close = not ledger.closes  # which also closes all earlier time
+        gives_up_km = open_findings > 0 or is_first_close
+        is_meant = force and bool(author.reason.strip())
+        if gives_up_km and not is_meant:
+            advice = "see `mileage assign`, or give --force and --reason to close it unbilled"
+            raise MileageError(f"{_nothing_to_bill(month)}: {advice}")
 
-def findings(store: Store, month: Month, vehicles: Collection[str] | None = None) -> list[Finding]:
-    with snapshot(store.engine) as connection:
-        return Ledger(store, connection, month, clock.now_ms()).review(vehicles).findings()
-
-
-def review_rows(store: Store, month: Month, vehicles: Collection[str] | None, accepted: bool) -> list[dict[str, Any]]:
-    found = [each for each in findings(store, month, vehicles) if accepted or each.accepted is None]
-    with snapshot(store.engine) as connection:
-        names, known = {key: each.customer for key, each in customers.read(connection).items()}, plates.read(connection)
-    return [
-        each.as_row(names.get(each.customer, ""), known.at(each.vehicle, store.calendar.end_ms(each.last) - 1))
-        for each in found
-    ]
-
-
-def customer_key(store: Store, typed: str) -> str:
-    with snapshot(store.engine) as connection:
-        return customers.key_of(connection, typed)
-
-
-def customer_name(store: Store, key: str) -> str:
-    with snapshot(store.engine) as connection:
-        found = customers.read(connection, [key], undone_too=True)
-    return found[key].customer if key in found else key
-
-
-def closed_months(store: Store, customer: str | None) -> list[str]:
-    with snapshot(store.engine) as connection:
-        return list(statements.closes(connection)) if customer is None else statements.months_of(connection, customer)
+    # 8. Store it all in one transaction.
+    worked_out = _Close(month, set(ledger.closes), seen, statements, billed, forced=open_findings)
+    entry = retrying(_store_close, store, author, worked_out)
+    if entry is None:
+        return _reply(month, entry=None)
+    return _reply(month, entry, len(statements), open_findings, review.unassigned_m)
 
 
 def _check_earlier_months(ledger: Ledger) -> None:
     """A close also closes the months that it skips, so they must have nothing to bill and no open finding."""
-    if earlier := ledger.earlier_open():
+    if earlier := ledger.earlier_month_to_close():
         raise MileageError(f"months close in order: close {earlier} first")
-    for skipped in ledger.skipped():
-        if left := ledger.review_of(skipped).open_count():
-            fact = f"{skipped} has {counted(left, 'finding')} open"
+    for skipped in ledger.earlier_open_months():
+        if open_findings := ledger.review_of(skipped).open_count():
+            fact = f"{skipped} has {counted(open_findings, 'finding')} open"
             advice = f"see `mileage review {skipped}`, and then mend or accept each, or close that month first"
             raise MileageError(f"months close in order: {fact}: {advice}")
+
+
+def _final_statements(ledger: Ledger, issued_at: str) -> list[StatementRow]:
+    """Mark the ledger's drafts as issued at that time, and pack them for storing."""
+    rows = list[StatementRow]()
+    for customer, statement in ledger.drafts():
+        statement.closed = True
+        statement.issued = issued_at
+        rows.append(StatementRow(customer, statement.currency, issued.packed(json.encode(statement))))
+    return rows
+
+
+def _store_close(store: Store, author: log.Author, worked_out: _Close) -> int | None:
+    """Returns the close's line in the log, or None if another process has closed the month since the snapshot.
+
+    If another month was closed since, it refuses: that close may have issued the same adjustments.
+    """
+    month = str(worked_out.month)
+    what = f"{month}: {counted(len(worked_out.statements), 'statement')}"
+    if worked_out.forced:
+        what += f", forced past {counted(worked_out.forced, 'finding')}"
+
+    with transaction(store.engine) as connection:
+        issued.lock(connection)
+        closes = issued.closes(connection)
+        if month in closes:
+            return None
+        if closes.keys() != worked_out.earlier_closes:
+            raise MileageError(f"{max(closes)} was closed meanwhile: run this again")
+        entry = log.append(connection, author, "close", what)
+        issued.issue(connection, month, entry, worked_out.seen, worked_out.statements)
+        issued.write_billed(connection, worked_out.billed)
+    return entry
 
 
 def _nothing_to_bill(month: Month) -> str:
     return f"nobody is assigned a vehicle in {month}, so there is nothing to bill"
 
 
-def _issue(
-    store: Store, author: log.Author, ledger: Ledger, seen: Seen, what: str, issued: list[tuple[str, str, bytes]]
-) -> int | None:
-    """Returns its line in the log, or None if another process has closed the month meanwhile."""
-    with transaction(store.engine) as connection:
-        statements.lock(connection)
-        if str(ledger.month) in (closes := statements.closes(connection)):
-            return None
-        if closes.keys() != ledger.closes.keys():
-            raise MileageError(f"{max(closes)} was closed meanwhile: run this again")
-        entry = log.append(connection, author, "close", what)
-        statements.issue(connection, str(ledger.month), entry, seen, issued)
-        statements.write_billed(connection, ledger.billed)
-    return entry
-
-
-def _told(month: Month, entry: int | None, issued: int = 0, forced: int = 0, unassigned_m: int = 0) -> dict[str, Any]:
+def _reply(
+    month: Month, entry: int | None, statements: int = 0, forced: int = 0, unassigned_m: int = 0
+) -> dict[str, Any]:
     return {
         "id": entry,
         "month": str(month),
-        "statements": issued,
+        "statements": statements,
         "forced": forced,
         "unassigned_km": unassigned_m / 1000,
     }

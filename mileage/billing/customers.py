@@ -1,16 +1,16 @@
-"""Customers, and the vehicles that they have."""
+"""Customers, and the vehicles that they have. A customer's key is its folded name."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import sqlalchemy as sa
 from msgspec import Struct, json, structs
 
-from mileage.billing.assignments import Held
+from mileage.billing.assignments import AssignmentsByVehicle
 from mileage.billing.plans import Plans
 from mileage.core.calendar import Calendar
 from mileage.core.errors import NotFound
-from mileage.core.identity import folded_name, is_printable
+from mileage.core.identity import checked, checked_name, folded_name, is_printable
 from mileage.core.wording import Language
 from mileage.db import labels
 from mileage.db.labels import Label, LabelKind
@@ -21,9 +21,10 @@ ASSIGNMENT_COLUMNS = ["vehicle", "customer", "from", "until", "plan"]
 
 
 class Customer(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
-    """It is stored as JSON. A field that is None leaves what an earlier entry said."""
+    """What was entered about a customer. It is stored as JSON. A field that is None leaves what was entered before."""
 
     customer: str
+    """The name by which commands and files know it."""
     name: str | None = None
     """As its statements print it."""
     reference: str | None = None
@@ -34,41 +35,82 @@ class Customer(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=Tr
     def as_label(self) -> Label:
         return Label(LabelKind.CUSTOMER, folded_name(self.customer), json.encode(self).decode())
 
-    def said(self) -> dict[str, str]:
-        return {name: value for name, value in structs.asdict(self).items() if value is not None}
+    def given_fields(self) -> dict[str, str]:
+        """The fields that are not None."""
+        return {field: value for field, value in structs.asdict(self).items() if value is not None}
 
     def updated(self, later: "Customer") -> "Customer":
-        return structs.replace(self, **later.said() | {"customer": self.customer})
+        """Take over the fields that a later entry gives. The first spelling of `customer` stays."""
+        changes = later.given_fields()
+        del changes["customer"]
+        return structs.replace(self, **changes)
 
     def as_row(self) -> dict[str, str]:
-        return {name: value or "" for name, value in structs.asdict(self).items()}
+        return {field: value or "" for field, value in structs.asdict(self).items()}
 
 
 _decode = json.Decoder(Customer).decode
 
 
+def from_typed(typed: Mapping[str, str | None]) -> Customer:
+    """Check what a person typed, or a file's row, by the names in `COLUMNS`."""
+
+    def text(field: str, longest: int) -> str | None:
+        value = typed.get(field)
+        if not value:
+            return value
+        return checked(field, " ".join(value.split()), longest, 3 * longest)
+
+    name = text("name", 200)
+    reference = text("reference", 100)
+    address = text("address", 500)
+    typed_language = typed.get("language")
+    language = Language.read(typed_language) if typed_language else None
+    return Customer(checked_name("customer", typed["customer"] or ""), name, reference, address, language)
+
+
 def read(connection: sa.Connection, keys: list[str] | None = None, undone_too: bool = False) -> dict[str, Customer]:
-    """By folded name. With `undone_too`, also the spelling of those who are gone, but may have statements."""
+    """Give these customers, or all, by key and in order.
+
+    With `undone_too`, it also gives the bare spelling of those whose entries are undone, who may have statements.
+    """
     found = dict[str, Customer]()
     for label in labels.read(connection, LabelKind.CUSTOMER, keys):
-        said = _decode(label.value)
-        found[label.vehicle_key] = found.get(label.vehicle_key, said).updated(said)
-    for label in labels.read(connection, LabelKind.CUSTOMER, keys, undone=True) if undone_too else ():
-        found.setdefault(label.vehicle_key, Customer(_decode(label.value).customer))
+        key = label.vehicle_key
+        entered = _decode(label.value)
+        found[key] = found[key].updated(entered) if key in found else entered
+    if undone_too:
+        for label in labels.read(connection, LabelKind.CUSTOMER, keys, undone=True):
+            found.setdefault(label.vehicle_key, Customer(_decode(label.value).customer))
     return dict(sorted(found.items()))
 
 
+def names(connection: sa.Connection, keys: list[str] | None = None, undone_too: bool = False) -> dict[str, str]:
+    """Give the spelling of each customer that `read` gives."""
+    return {key: each.customer for key, each in read(connection, keys, undone_too).items()}
+
+
 def key_of(connection: sa.Connection, typed: str) -> str:
+    """Give the key of the customer that was typed. Raises `NotFound` if there has never been one."""
     key = folded_name(typed)
     if not is_printable(key) or key not in read(connection, [key], undone_too=True):
         raise NotFound(f"there is no customer {typed[:100]!r}: `mileage customers` lists them")
     return key
 
 
-def assignment_rows(connection: sa.Connection, calendar: Calendar, held: Held) -> Iterator[dict[str, Any]]:
-    """In the form that they load from."""
-    known, plans = read(connection), Plans(connection)
-    for each in (each for key in sorted(held) for each in held[key]):
-        period = calendar.brief(each.from_ms), calendar.brief(each.until_ms) if each.until_ms < END_MS else ""
-        values = each.vehicle_key, known[each.customer].customer, *period, plans.at(each.plan, each.from_ms).name
-        yield dict(zip(ASSIGNMENT_COLUMNS, values, strict=True))
+def assignment_rows(
+    connection: sa.Connection, calendar: Calendar, by_vehicle: AssignmentsByVehicle
+) -> Iterator[dict[str, Any]]:
+    """Give the assignments as rows of `ASSIGNMENT_COLUMNS`, which can be loaded again as a file."""
+    spellings = names(connection)
+    plans = Plans(connection)
+    for vehicle in sorted(by_vehicle):
+        for assignment in by_vehicle[vehicle]:
+            has_end = assignment.until_ms < END_MS
+            yield {
+                "vehicle": assignment.vehicle_key,
+                "customer": spellings[assignment.customer],
+                "from": calendar.brief(assignment.from_ms),
+                "until": calendar.brief(assignment.until_ms) if has_end else "",
+                "plan": plans.terms_of(assignment).name,
+            }

@@ -1,4 +1,4 @@
-"""What held terminals have sent, for the review."""
+"""What held terminals have sent, for the review. A held terminal's points count only once it is admitted."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator
@@ -31,33 +31,45 @@ class Waiting(NamedTuple):
 
 
 class _HeldDay(NamedTuple):
+    date: date
     points: int
     metres: int
 
 
-def waiting(store: Store, connection: sa.Connection, until: date, only: Collection[str] | None) -> Iterator[Waiting]:
-    """With their days up to that date. Those of closed months count too, since admitting them would adjust a bill."""
-    held = terminal_table.read(connection, only_held=True)
-    points = terminal_table.held_points(connection, held)
-    histories = bindings.histories(connection, {key.vehicle for days in points.values() for key in days})
-    for known in held:
-        by_vehicle = defaultdict[str, list[DayKey]](list)
-        for key in sorted(key for key in points[known.id] if key.date <= until):
-            history = histories.get(key.vehicle, ())
-            by_vehicle[bindings.owner_at(history, key.vehicle, store.calendar.end_ms(key.date) - 1)].append(key)
-        for vehicle, keys in by_vehicle.items():
-            if only is not None and vehicle not in only:
+def waiting(
+    store: Store, connection: sa.Connection, until: date, only_vehicles: Collection[str] | None
+) -> Iterator[Waiting]:
+    """Give what each held terminal has sent for each vehicle, on the days up to that date.
+
+    Days of closed months count too, since admitting their points would adjust a bill.
+    """
+    terminals = terminal_table.read(connection, only_held=True)
+    held_days = terminal_table.held_points(connection, terminals)
+    histories = bindings.histories(connection, {key.vehicle for days in held_days.values() for key in days})
+    for terminal in terminals:
+        days_by_vehicle = defaultdict[str, list[DayKey]](list)
+        for key in sorted(held_days[terminal.id]):
+            if key.date <= until:
+                last_ms = store.calendar.end_ms(key.date) - 1
+                vehicle = bindings.owner_at(histories.get(key.vehicle, ()), key.vehicle, last_ms)
+                days_by_vehicle[vehicle].append(key)
+
+        for vehicle, keys in days_by_vehicle.items():
+            if only_vehicles is not None and vehicle not in only_vehicles:
                 continue
-            stored = {key: day for key in keys if (day := _held_day(store, connection, known, key)).points}
-            if stored:  # else all have gone with their tracks
-                count = sum(day.points for day in stored.values())
-                metres = sum(day.metres for day in stored.values())
-                yield Waiting(known, vehicle, min(stored).date, max(stored).date, count, metres)
+            days = [_held_day(store, connection, terminal, key) for key in keys]
+            days = [day for day in days if day.points]  # the points of the others have gone with their tracks
+            if days:
+                points = sum(day.points for day in days)
+                metres = sum(day.metres for day in days)
+                yield Waiting(terminal, vehicle, days[0].date, days[-1].date, points, metres)
 
 
-def _held_day(store: Store, connection: sa.Connection, known: Known, key: DayKey) -> _HeldDay:
-    chunks = [each for each in tracks.read_chunks(connection, key, None) if each.origin == -known.origin]
-    points = in_time_order(point for each in chunks for point in each.points(key))
-    estimate, rules = Estimate(), store.settings.estimate_rules()
+def _held_day(store: Store, connection: sa.Connection, terminal: Known, key: DayKey) -> _HeldDay:
+    """Measure the terminal's points of one day. They are stored as taken out, which is under its negated origin."""
+    chunks = [chunk for chunk in tracks.read_chunks(connection, key, None) if chunk.origin == -terminal.origin]
+    points = in_time_order(point for chunk in chunks for point in chunk.points(key))
+    rules = store.settings.estimate_rules()
+    estimate = Estimate()
     estimate.add(points, rules)
-    return _HeldDay(len(points), figure(estimate.summarise(rules), None, None).distance_m)
+    return _HeldDay(key.date, len(points), figure(estimate.summarise(rules), None, None).distance_m)

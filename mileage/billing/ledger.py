@@ -1,24 +1,22 @@
-"""A month's statements as they would be issued now. A draft and a close are the same reckoning."""
+"""A month's statements as they would be issued now. A draft and a close are worked out in the same way."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from decimal import Decimal
 from functools import cached_property
-from typing import Any
 
 import sqlalchemy as sa
-from msgspec import structs
 
-from mileage.billing import assignments, customers, issued, money
-from mileage.billing.adjustments import Adjusting, Billed
-from mileage.billing.issued import Reach
+from mileage.billing import assignments, customers, forecast, issued, money
+from mileage.billing.adjustments import ClosedMonth
+from mileage.billing.issued import BilledRow
 from mileage.billing.months import Month
 from mileage.billing.moved import Moved
 from mileage.billing.plans import Plans
-from mileage.billing.pricing import price
-from mileage.billing.review import DAY_MS, Review
+from mileage.billing.pricing import set_prices
+from mileage.billing.review import Review
 from mileage.billing.statement import Line, LineJob, Statement, Writer
-from mileage.billing.usage import Driven, Meter, Use, encode
+from mileage.billing.usage import Meter, Use, VehicleMonth
 from mileage.days import day_table
 from mileage.days.store import Store
 from mileage.jobs import job_list
@@ -26,164 +24,193 @@ from mileage.reports.daily import Selection
 from mileage.timeline.timeline import Timeline
 from mileage.vehicles import plates
 
-Packed = tuple[str, str, Reach, bytes]
-
 
 class Ledger:
+    """Works out one month, for one customer or for all. It reads from a snapshot, and stores nothing.
+
+    It starts empty, and is filled in this order:
+
+    1. `measure` or `measure_and_review` finds what each customer drove in the month.
+    2. `find_adjustments` finds what has moved in the closed months.
+    3. `drafts` prices what was measured, and gives the statements.
+    4. `billed_rows` gives what a close must store beside them.
+    """
+
     def __init__(
         self, store: Store, connection: sa.Connection, month: Month, now_ms: int, customer: str | None = None
     ) -> None:
-        """For one customer, or for all. The connection must be a snapshot."""
-        self._store, self._connection, self.month, self._now_ms, self._customer = (
-            store,
-            connection,
-            month,
-            now_ms,
-            customer,
-        )
-        self._only = None if customer is None else assignments.ever_of(connection, [customer])
-        self._held, self._plans = assignments.read(connection, self._only), Plans(connection)
-        self.closes, self.meter = issued.closes(connection), self._meter(month)
-        self._uses = defaultdict[str, list[Use]](list)
-        self._own = dict[str, Billed]()
-        self._adjustments = defaultdict[str, list[Line]](list)
-        self.billed = list[Packed]()
-        """What `statements.write_billed` must store if the statements are issued."""
+        """`customer` is a folded name, or None for all customers."""
+        self.month = month
+        self._store = store
+        self._connection = connection
+        self._now_ms = now_ms
+        self._customer = customer
+
+        self._only_vehicles = None if customer is None else assignments.vehicles_ever_of(connection, [customer])
+        self._assignments = assignments.read(connection, self._only_vehicles)
+        self._plans = Plans(connection)
+        self.closes = issued.closes(connection)
+        self.meter = self._meter_of(month)
+
+        self._months_by_vehicle = dict[str, VehicleMonth]()
+        self._uses_by_customer = defaultdict[str, list[Use]](list)
+        """The same objects as in `_months_by_vehicle`, so pricing them here prices them there."""
+        self._adjustments_by_customer = defaultdict[str, list[Line]](list)
+        self._billed_anew = list[BilledRow]()
+        """What vehicles' closed months have been billed at, once the adjustments are issued."""
 
     @property
     def is_closed(self) -> bool:
-        """So is a month before the last closed one that had nothing to bill."""
-        return str(self.month) <= max(self.closes, default="")
+        return issued.is_closed(self.month, self.closes)
 
     @property
     def has_assignments(self) -> bool:
-        """At any time."""
-        return bool(self._held)
+        """Whether any vehicle is assigned at any time, in this month or another."""
+        return bool(self._assignments)
 
-    def skipped(self) -> list[Month]:
-        """The open months before this one, from the last close or else from the first day."""
+    def earlier_open_months(self) -> list[Month]:
+        """The months before this one since the last close. If there is none, they start with the first stored day."""
         if self.closes:
             first = Month.read(max(self.closes)).plus(1)
         else:
             first = Month.of(day_table.first_date(self._connection, only_shown=True) or self.month.first)
         return list(first.through(self.month.plus(-1)))
 
-    def earlier_open(self) -> Month | None:
-        """The first month that must be closed before this one. Until one has been, only a month with km must."""
-        for meter in map(self._meter, self.skipped()):
-            driven = (
-                meter.use(each, period).total()
-                for each in meter.timelines(meter.assigned())
-                for period in meter.periods(each.key)
-            )
-            if meter.assigned() if self.closes else any(driven):
-                return meter.month
+    def earlier_month_to_close(self) -> Month | None:
+        """The first month that must be closed before this one, if any.
+
+        That is one in which a vehicle is assigned. Before the first close, an assigned vehicle must also have driven.
+        """
+        for month in self.earlier_open_months():
+            meter = self._meter_of(month)
+            if not meter.assigned_vehicles():
+                continue
+            if self.closes or meter.has_assigned_km():
+                return month
         return None
 
-    def review(self, vehicles: Collection[str] | None = None, measuring: bool = False) -> Review:
-        """With `measuring`, it does the work of `measure` on the way."""
-        return self._review(self.meter, vehicles, measuring)
+    def measure(self) -> None:
+        """Measure the month of each assigned vehicle, and keep it for the statements."""
+        for timeline in self.meter.timelines(self.meter.assigned_vehicles()):
+            self._measure_vehicle(timeline)
 
-    def review_of(self, month: Month) -> Review:
-        """Of another month, in the same snapshot."""
-        return self._review(self._meter(month), None, measuring=False)
-
-    def _review(self, meter: Meter, vehicles: Collection[str] | None, measuring: bool) -> Review:
-        review = Review(self._store, self._connection, meter, self._now_ms)
-        review.look_at_held_terminals(vehicles)
-        if vehicles is None:
-            vehicles = {*meter.assigned(), *Selection(meter.month.first, meter.month.last).sources(self._connection)}
-        for timeline in meter.timelines(vehicles):
-            if measuring and meter.periods(timeline.key):
-                uses = self._take(timeline)
-            else:
-                uses = [meter.use(timeline, period) for period in meter.periods(timeline.key)]
+    def measure_and_review(self) -> Review:
+        """Do the work of `measure` and review the month, reading each vehicle's timeline only once."""
+        review = Review(self._store, self._connection, self.meter, self._now_ms)
+        review.look_at_held_terminals(None)
+        for timeline in self.meter.timelines(self._vehicles_to_review(self.meter)):
+            is_assigned = bool(self.meter.periods(timeline.key))
+            uses = self._measure_vehicle(timeline) if is_assigned else []
             review.look_at(timeline, uses)
         return review
 
-    def measure(self) -> None:
-        for timeline in self.meter.timelines(self.meter.assigned()):
-            self._take(timeline)
+    def review_of(self, month: Month, vehicles: Collection[str] | None = None) -> Review:
+        """Review any month in this snapshot, for these vehicles or for all. It adds nothing to the statements."""
+        meter = self._meter_of(month)
+        review = Review(self._store, self._connection, meter, self._now_ms)
+        review.look_at_held_terminals(vehicles)
+        if vehicles is None:
+            vehicles = self._vehicles_to_review(meter)
+        for timeline in meter.timelines(vehicles):
+            uses = [meter.use(timeline, period) for period in meter.periods(timeline.key)]
+            review.look_at(timeline, uses)
+        return review
 
-    def adjust(self) -> None:
-        """Find the lines for what has moved in the closed months."""
+    def find_adjustments(self) -> None:
+        """Find the lines for what has moved in the closed months since the last close, and keep them."""
         if not self.closes:
             return
-        moved = Moved(self._connection, self._store.calendar, self.closes, self._held, self._plans, self._only)
-        for month in sorted(moved.months):
-            lines, billed = Adjusting(self._connection, self._meter(month), self._plans, self._writer, moved).run()
-            self._keep(month, billed)
-            for customer, some in lines.items():
-                self._adjustments[customer] += some
+        calendar = self._store.calendar
+        moved = Moved(self._connection, calendar, self.closes, self._assignments, self._plans, self._only_vehicles)
+        for month in moved.months():
+            closed_month = ClosedMonth(self._connection, self._meter_of(month), self._plans, self._writer, moved)
+            adjustments = closed_month.adjustments()
+            for customer, lines in adjustments.lines.items():
+                self._adjustments_by_customer[customer] += lines
+            self._billed_anew += _as_rows(month, adjustments.billed)
 
-    def statements(self) -> Iterator[tuple[str, Statement]]:
-        """Drafts, by the customer's folded name. Those with no lines are left out, unless it is the one asked for."""
-        keys = (
-            [self._customer]
-            if self._customer
-            else sorted({*self._uses, *(key for key, some in self._adjustments.items() if some)})
-        )
-        known, had = customers.read(self._connection, keys, undone_too=True), defaultdict[str, set[str]](set)
-        for key, currency in issued.currencies(self._connection, keys):
-            had[key].add(currency)
-        for each in (each for some in self._held.values() for each in some):
-            had[each.customer].add(self._plans.at(each.plan, each.from_ms).currency)
+    def drafts(self) -> Iterator[tuple[str, Statement]]:
+        """Price what was measured, and give each customer's folded name with its statement.
+
+        A customer with no lines is left out, unless the ledger is for that customer.
+        """
+        keys = self._customers_to_bill()
+        known = customers.read(self._connection, keys, undone_too=True)
+        currencies = self._currencies_by_customer(keys)
         for key in keys:
-            price(uses := self._uses[key], self._plans, self.meter.until_ms - self.meter.from_ms)
-            lines = self._with_jobs(key, uses) + self._adjustments[key]
-            yield key, self._writer.statement(self.month, known[key], lines, had[key])
-        self._keep(self.month, self._own)
+            set_prices(self._uses_by_customer[key], self._plans, self.meter.month_ms)
+            lines = self._distance_lines(key) + self._adjustments_by_customer[key]
+            yield key, self._writer.statement(self.month, known[key], lines, currencies[key])
 
-    def forecast(self, key: str, statement: Statement) -> Statement:
-        """Each period goes on at the pace that it has had so far."""
-        expected = list[Use]()
-        for use, line in zip(self._uses[key], statement.lines, strict=False):
-            (_, from_ms, until_ms, *_), now_ms = use.period, self._now_ms
-            factor = (
-                (until_ms - from_ms) / max(now_ms - from_ms, min(DAY_MS, until_ms - from_ms))
-                if now_ms < until_ms
-                else 1
-            )
-            expected.append(structs.replace(use, days=[_scaled(day, factor) for day in use.days]))
-            line.forecast_km = expected[-1].total() / 1000
-        price(expected, self._plans, self.meter.until_ms - self.meter.from_ms)
-        statement.forecast_km = sum(use.total() for use in expected) / 1000
+    def billed_rows(self) -> list[BilledRow]:
+        """What each vehicle's month is billed at by the drafts, which must all have been taken first.
+
+        It covers this month and the adjusted ones. The next close compares with these to find its adjustments.
+        """
+        return self._billed_anew + _as_rows(self.month, self._months_by_vehicle)
+
+    def with_forecast(self, customer: str, draft: Statement) -> Statement:
+        """Fill in what the draft's month will come to if each period goes on at its pace so far, and return it."""
+        expected = [forecast.expected(use, self._now_ms) for use in self._uses_by_customer[customer]]
+        set_prices(expected, self._plans, self.meter.month_ms)
+        for use, line in zip(expected, draft.lines, strict=False):  # the lines after these are adjustments
+            line.forecast_km = use.metres / 1000
+        draft.forecast_km = sum(use.metres for use in expected) / 1000
         amount = sum((use.amount for use in expected), Decimal(0))
-        statement.forecast_amount = money.rounded(amount, self._plans.decimals(statement.currency))
-        return statement
+        draft.forecast_amount = money.rounded(amount, self._plans.decimals(draft.currency))
+        return draft
 
-    def _with_jobs(self, key: str, uses: list[Use]) -> list[Line]:
-        lines, ended = [self._writer.line(self.month, [use]) for use in uses], defaultdict[str, list[Any]](list)
-        for vehicle, *rest in job_list.finished_for(
-            self._store, self._connection, key, self.meter.from_ms, self.meter.until_ms
-        ):
-            ended[vehicle].append(rest)
-        for line, (vehicle, from_ms, until_ms, *_) in zip(lines, (use.period for use in uses), strict=True):
-            line.jobs = [LineJob(name, m / 1000) for end_ms, name, m in ended[vehicle] if from_ms <= end_ms < until_ms]
+    def _vehicles_to_review(self, meter: Meter) -> set[str]:
+        """Those that are assigned in the meter's month, and those that have a day in it."""
+        with_days = Selection(meter.month.first, meter.month.last).sources(self._connection)
+        return {*meter.assigned_vehicles(), *with_days}
+
+    def _measure_vehicle(self, timeline: Timeline) -> list[Use]:
+        measured = self.meter.vehicle_month(timeline)
+        self._months_by_vehicle[timeline.key] = measured
+        for use in measured.uses:
+            self._uses_by_customer[use.period.customer].append(use)
+        return measured.uses
+
+    def _customers_to_bill(self) -> list[str]:
+        if self._customer:
+            return [self._customer]
+        adjusted = [customer for customer, lines in self._adjustments_by_customer.items() if lines]
+        return sorted({*self._uses_by_customer, *adjusted})
+
+    def _currencies_by_customer(self, keys: list[str]) -> dict[str, set[str]]:
+        """Those of each customer's issued statements and of its plans. There should be one."""
+        currencies = issued.currencies(self._connection, keys)
+        for assignment in assignments.every(self._assignments):
+            currencies[assignment.customer].add(self._plans.terms_of(assignment).currency)
+        return currencies
+
+    def _distance_lines(self, customer: str) -> list[Line]:
+        """One line for each of the customer's uses, which names the jobs that ended in its period."""
+        finished = job_list.finished_for(
+            self._store, self._connection, customer, self.meter.from_ms, self.meter.until_ms
+        )
+        jobs_by_vehicle = defaultdict[str, list[tuple[int, LineJob]]](list)
+        for vehicle, end_ms, job_id, metres in finished:
+            jobs_by_vehicle[vehicle].append((end_ms, LineJob(job_id, metres / 1000)))
+
+        lines = list[Line]()
+        for use in self._uses_by_customer[customer]:
+            period = use.period
+            line = self._writer.distance_line(self.month, use)
+            jobs = jobs_by_vehicle[period.vehicle_key]
+            line.jobs = [job for end_ms, job in jobs if period.from_ms <= end_ms < period.until_ms]
+            lines.append(line)
         return lines
 
-    def _take(self, timeline: Timeline) -> list[Use]:
-        billed = self._own[timeline.key] = Billed.measure(self.meter, timeline)
-        for use in billed.uses:
-            self._uses[use.period.customer].append(use)
-        return billed.uses
-
-    def _keep(self, month: Month, billed: dict[str, Billed]) -> None:
-        self.billed += [
-            (vehicle, str(month), each.reach, issued.packed(encode(each[1:]))) for vehicle, each in billed.items()
-        ]
-
-    def _meter(self, month: Month) -> Meter:
-        return Meter(self._store, self._connection, month, self._held, self._plans)
+    def _meter_of(self, month: Month) -> Meter:
+        return Meter(self._store, self._connection, month, self._assignments, self._plans)
 
     @cached_property
     def _writer(self) -> Writer:
-        known = plates.read(self._connection, None if self._only is None else list(self._only))
-        return Writer(self._store.calendar, self._plans, known)
+        vehicles = None if self._only_vehicles is None else list(self._only_vehicles)
+        return Writer(self._store.calendar, self._plans, plates.read(self._connection, vehicles))
 
 
-def _scaled(day: Driven, factor: float) -> Driven:
-    """What was adjusted does not come again."""
-    zones = day.zones and {name: round(metres * factor) for name, metres in day.zones.items()}
-    metres = round((day.metres - day.adjusted_m) * factor) + day.adjusted_m
-    return structs.replace(day, metres=metres, private_m=round(day.private_m * factor), zones=zones)
+def _as_rows(month: Month, by_vehicle: dict[str, VehicleMonth]) -> list[BilledRow]:
+    return [BilledRow(vehicle, str(month), each.reach, each.packed()) for vehicle, each in by_vehicle.items()]

@@ -13,25 +13,29 @@ from mileage.core.errors import Conflict
 from mileage.db import schema
 
 ACTION = "accept_loss"
+"""The action of the log by which a person accepts the loss."""
 MAX_NOTED_MONTHS = 24
 
 
 def digests(connection: sa.Connection, month: str) -> set[str]:
-    """Of the month's statements, as the topic of changes gives them."""
+    """Give the digests of the month's stored statements, in the form in which the topic of changes has them."""
     return {hashlib.sha256(content).hexdigest() for content in issued.read(connection, month)}
 
 
 def noted(connection: sa.Connection) -> list[str]:
+    """Give the months that are noted as lost, in order."""
     text: str = connection.execute(sa.select(schema.meta.c.value).filter_by(name="lost_statements")).scalar_one()
     return text.split()
 
 
 def note(connection: sa.Connection, months: Collection[str]) -> None:
+    """Note these months in the place of those noted before. Of too many, the latest are kept."""
     text = " ".join(sorted(months)[-MAX_NOTED_MONTHS:])
     connection.execute(schema.meta.update().filter_by(name="lost_statements").values(value=text))
 
 
 def refuse(months: Collection[str]) -> None:
+    """Raise `Conflict` if there are any such months."""
     if months:
         raise Conflict(
             f"the topic of changes shows statements of {', '.join(sorted(months))} that this database lacks: "

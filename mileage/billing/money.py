@@ -7,6 +7,7 @@ from functools import cache
 from mileage.core.errors import MileageError
 
 MAX_PRICE = 1_000_000
+_TYPED_PRICE = re.compile(r"[0-9]{1,7}(\.[0-9]{1,6})?|\.[0-9]{1,6}")
 
 _NOT_TWO_DECIMALS = {
     0: "BIF CLP DJF GNF ISK JPY KMF KRW PYG RWF UGX UYI VND VUV XAF XOF XPF",
@@ -18,28 +19,35 @@ _NOT_TWO_DECIMALS = {
 
 @cache
 def listed_decimals(code: str) -> int:
-    """By the installed list, which drops a currency when it is withdrawn. So only a new plan may ask it."""
+    """Give a currency's decimals by the installed list. That drops withdrawn ones, so only a new plan may ask it."""
     from iso4217 import Currency  # slow to import
 
     known = {each.code: each.exponent for each in Currency}
-    if (decimals := known.get(code)) is None:
+    decimals = known.get(code)
+    if decimals is None:
         raise MileageError(f"{code[:20]!r} is not a currency's ISO 4217 code, such as CNY, EUR or USD")
     return decimals
 
 
 def assumed_decimals(code: str) -> int:
-    """For a plan that was stored without its decimals. With no currency, every amount is 0.00."""
-    return next((decimals for decimals, codes in _NOT_TWO_DECIMALS.items() if code in codes.split()), 2)
+    """Give the decimals for a plan that was stored without them. With no currency, every amount is 0.00."""
+    for decimals, codes in _NOT_TWO_DECIMALS.items():
+        if code in codes.split():
+            return decimals
+    return 2
 
 
 def rounded(amount: Decimal, decimals: int) -> Decimal:
-    """Half away from zero."""
-    return amount.quantize(Decimal(1).scaleb(-decimals), ROUND_HALF_UP) + 0  # adding drops the sign of -0
+    """Round half away from zero: 0.125 becomes 0.13, and -0.125 becomes -0.13."""
+    smallest_unit = Decimal(1).scaleb(-decimals)
+    return amount.quantize(smallest_unit, ROUND_HALF_UP) + 0  # adding drops the sign of -0
 
 
 def price(typed: object, what: str = "price") -> Decimal:
-    text = format(Decimal(str(typed)), "f") if type(typed) in (float, Decimal) else str(typed).strip()
-    if not re.fullmatch(r"[0-9]{1,7}(\.[0-9]{1,6})?|\.[0-9]{1,6}", text) or Decimal(text) > MAX_PRICE:
+    """Check a price that was given as text or as a number. `what` names it in the refusal."""
+    may_have_exponent = type(typed) in (float, Decimal)
+    text = format(Decimal(str(typed)), "f") if may_have_exponent else str(typed).strip()
+    if not _TYPED_PRICE.fullmatch(text) or Decimal(text) > MAX_PRICE:
         advice = f"from 0 to {MAX_PRICE:,}, such as 0.35, with a point and six decimals at most"
         raise MileageError(f"the {what} {text[:40]!r} must be a number {advice}")
     return Decimal(text)

@@ -1,4 +1,4 @@
-"""Calendar months."""
+"""Calendar months, and runs of dates."""
 
 import re
 import unicodedata
@@ -10,8 +10,23 @@ from typing import NamedTuple, Self
 from mileage.core.calendar import Calendar
 from mileage.core.errors import MileageError
 
+DAY_MS = 86_400_000
+_TYPED_MONTH = re.compile(r"(?P<year>20\d\d)[-/.年]?(?P<number>0?[1-9]|1[0-2])月?")
+
+
+class Dates(NamedTuple):
+    """A run of dates. Both ends are included."""
+
+    first: date
+    last: date
+
+    def overlaps(self, other: "Dates") -> bool:
+        return self.first <= other.last and other.first <= self.last
+
 
 class Month(NamedTuple):
+    """Months compare in order of time, and so do their texts."""
+
     year: int
     number: int
 
@@ -21,28 +36,36 @@ class Month(NamedTuple):
 
     @classmethod
     def read(cls, text: str) -> Self:
-        found = re.fullmatch(r"(20\d\d)[-/.年]?(0?[1-9]|1[0-2])月?", unicodedata.normalize("NFKC", text).strip())
+        """Read a month as a person types it, such as 2026-06, 2026/6 or 2026年6月."""
+        found = _TYPED_MONTH.fullmatch(unicodedata.normalize("NFKC", text).strip())
         if not found:
             raise MileageError(f"{text[:40]!r} is not a month such as 2026-06")
-        return cls(int(found[1]), int(found[2]))
+        return cls(int(found["year"]), int(found["number"]))
 
     def __str__(self) -> str:
         return f"{self.year}-{self.number:02}"
 
     @property
     def first(self) -> date:
-        return date(*self, 1)
+        return date(self.year, self.number, 1)
 
     @property
     def last(self) -> date:
-        return date(*self, monthrange(*self)[1])
+        _weekday, days = monthrange(self.year, self.number)
+        return date(self.year, self.number, days)
 
     def plus(self, months: int) -> "Month":
-        year, index = divmod(self.year * 12 + self.number - 1 + months, 12)
-        return Month(year, index + 1)
+        """Give the month that many later, or with a negative number earlier."""
+        years, index = divmod(self.number - 1 + months, 12)
+        return Month(self.year + years, index + 1)
 
     def through(self, last: "Month") -> Iterator["Month"]:
-        return map(self.plus, range((last.year - self.year) * 12 + last.number - self.number + 1))
+        """Give the months from this one to `last`, both included. There are none if `last` is earlier."""
+        month = self
+        while month <= last:
+            yield month
+            month = month.plus(1)
 
     def instants_ms(self, calendar: Calendar) -> tuple[int, int]:
+        """Give its first instant, and the first instant of the next month."""
         return calendar.midnight_ms(self.first), calendar.end_ms(self.last)

@@ -1,16 +1,19 @@
-"""Which vehicles' closed months may have moved since the last close, and why. It reads the change feed and the log."""
+"""Which vehicles' closed months may have moved since the last close, and why. It reads the change feed and the log.
+
+It may name too many, since `adjustments` measures each again. It must never name too few.
+"""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from datetime import date
-from typing import Any
+from typing import NamedTuple
 
 import sqlalchemy as sa
 
 from mileage.billing import assignments, issued
-from mileage.billing.assignments import Held
+from mileage.billing.assignments import AssignmentsByVehicle
 from mileage.billing.issued import Reach, Seen
-from mileage.billing.months import Month
+from mileage.billing.months import DAY_MS, Dates, Month
 from mileage.billing.plans import Plans
 from mileage.changes import change_schema
 from mileage.core.calendar import Calendar
@@ -18,10 +21,11 @@ from mileage.corrections import correction_table
 from mileage.days import day_table
 from mileage.db import labels
 from mileage.db.database import KEYS_PER_QUERY, batched
-from mileage.db.labels import LabelKind
+from mileage.db.labels import Label, LabelKind
 from mileage.distance.pieces import END_MS
 
-LATE_POINTS, PLAN = "late points", "a changed plan"
+LATE_POINTS = "late points"
+CHANGED_PLAN = "a changed plan"
 CAUSES = {
     "import": LATE_POINTS,
     "replace": "a replaced import",
@@ -29,145 +33,243 @@ CAUSES = {
     "recompute": "a recompute",
     "exclude": "an exclusion",
     "adjust": "an adjustment by hand",
-    **dict.fromkeys(("reading", "settle"), "a dashboard reading"),
-    **dict.fromkeys(("bind", "unbind"), "a changed binding"),
+    "reading": "a dashboard reading",
+    "settle": "a dashboard reading",
+    "bind": "a changed binding",
+    "unbind": "a changed binding",
     "hold": "a terminal that was held",
     "admit": "a terminal that was admitted",
     "assign": "a changed assignment",
-    "plan": PLAN,
+    "plan": CHANGED_PLAN,
     "priority": "a changed order of sources",
     "mark": "a trip's purpose",
     "zones": "changed zones",
 }
 """By the action in the log. A customer reads these, and so not the reasons that were typed there."""
-TRIP_MS = 2 * 86_400_000
+ACTIONS_BEYOND_DAYS = ("assign", "plan", "priority", "mark", "zones", "reading", "settle")
+"""The actions that can move km or money without changing any day."""
+TRIP_MS = 2 * DAY_MS
+"""How far a marked trip is taken to reach on each side of its mark."""
 
 Causes = dict[int, str]
-"""By the line of the log, which is 0 for live points."""
-_Touch = tuple[str, int, int]
-"""A vehicle and a period."""
+"""The wording of each cause, by its line of the log."""
+LIVE_POINTS = 0
+"""In the place of a line of the log, which live points do not have."""
 
-_LINE, _CHANGE = change_schema.log.c, change_schema.changes.c
+_LINE = change_schema.log.c
+_CHANGE = change_schema.changes.c
+_ALL_DATES = Dates(date.min, date.max)
+
+
+class _Touched(NamedTuple):
+    """A period of one vehicle that a line of the log may have changed."""
+
+    vehicle: str
+    from_ms: int = 0
+    until_ms: int = END_MS
+
+
+class _ChangedDays(NamedTuple):
+    """From the first to the last changed day of one source in one month."""
+
+    source: str
+    dates: Dates
 
 
 class Moved:
+    """It looks at all that the last close had not seen. With `only_vehicles`, it passes over the other vehicles."""
+
     def __init__(
         self,
         connection: sa.Connection,
         calendar: Calendar,
         closes: dict[str, Seen],
-        held: Held,
+        assigned: AssignmentsByVehicle,
         plans: Plans,
-        only: Collection[str] | None,
+        only_vehicles: Collection[str] | None,
     ) -> None:
-        """`only` is of vehicles."""
-        self._connection, self._calendar, self._held, self._plans, self._only = connection, calendar, held, plans, only
-        self._first, self._last, self._seen = Month.read(min(closes)), Month.read(max(closes)), closes[max(closes)]
-        self._earliest = min(self._first, Month.of(day_table.first_date(connection) or date.max))
-        self.months = defaultdict[Month, dict[str, Causes]](dict)
-        self.within = defaultdict[Month, set[str]](set)
+        self._connection = connection
+        self._calendar = calendar
+        self._assignments = assigned
+        self._plans = plans
+        self._only_vehicles = only_vehicles
+
+        self._seen = closes[max(closes)]
+        self._first_close = Month.read(min(closes))
+        self._last_close = Month.read(max(closes))
+        first_day = day_table.first_date(connection) or date.max
+        self._earliest = min(self._first_close, Month.of(first_day))  # the first close closed all earlier time too
+
+        self._suspects = defaultdict[Month, dict[str, Causes]](dict)
+        """Each month's vehicles that may have moved, with the causes that `_find_in_log` knows of."""
+        self._changed_within = defaultdict[Month, set[str]](set)
         """Of those, the vehicles of which something has changed besides days after the month."""
-        self._by_days()
-        self._by_log()
+        self._find_in_change_feed()
+        self._find_in_log()
+
+    def months(self) -> list[Month]:
+        """The closed months that may have moved, in order."""
+        return sorted(self._suspects)
+
+    def vehicles(self, month: Month) -> set[str]:
+        """The vehicles whose month may have moved."""
+        return set(self._suspects[month])
+
+    def only_by_later_days(self, month: Month) -> set[str]:
+        """Those of `vehicles` of which nothing has changed but days after the month."""
+        return self.vehicles(month) - self._changed_within[month]
+
+    def is_touched_by_log(self, month: Month, vehicle: str) -> bool:
+        """Whether one of the `ACTIONS_BEYOND_DAYS`, or its undo, bears on the vehicle's month."""
+        return bool(self._suspects[month].get(vehicle))
 
     def causes(self, month: Month, reaches: dict[str, Reach]) -> dict[str, Causes]:
-        """For those of its vehicles that did move."""
-        found = {vehicle: dict(self.months[month].get(vehicle, {})) for vehicle in reaches}
-        logged, day = set[tuple[str, date]](), change_schema.log_days.c
-        query = sa.select(day.vehicle_key, day.source, day.stat_date, _LINE.id, _LINE.action)
-        query = query.join(change_schema.log, _LINE.id == day.entry).where(self._seen.lines_since())
-        changed = sa.select(_CHANGE.vehicle_key, _CHANGE.stat_date).where(_CHANGE.revision > self._seen.revision)
-        for some in batched(list(reaches), KEYS_PER_QUERY):
-            for vehicle, source, when, entry, action in self._connection.execute(
-                query.where(day.vehicle_key.in_(some))
-            ):
-                first, last = reaches[vehicle].get(source, (month.first, month.last))
-                if first <= when <= last:
+        """Take the vehicles whose month did move, each with its reach, and give at least one cause for each.
+
+        A changed day that no line of the log explains was changed by late points.
+        """
+        found = {vehicle: dict(self._suspects[month].get(vehicle, {})) for vehicle in reaches}
+        for vehicles in batched(list(reaches), KEYS_PER_QUERY):
+            explained = set[tuple[str, date]]()
+            for vehicle, source, day, entry, action in self._connection.execute(self._logged_days(vehicles)):
+                reach = reaches[vehicle].get(source, Dates(month.first, month.last))
+                if reach.first <= day <= reach.last:
                     found[vehicle][entry] = CAUSES.get(action, "a correction")
-                    logged.add((vehicle, when))
-            own = _CHANGE.vehicle_key.in_(some), _CHANGE.stat_date.between(month.first, month.last)
-            for vehicle, _ in set(map(tuple, self._connection.execute(changed.where(*own)))) - logged:
-                found[vehicle][0] = LATE_POINTS
-        return {vehicle: causes or {0: LATE_POINTS} for vehicle, causes in found.items()}
+                    explained.add((vehicle, day))
+            for vehicle, day in self._connection.execute(self._changed_days_in(month, vehicles)):
+                if (vehicle, day) not in explained:
+                    found[vehicle][LIVE_POINTS] = LATE_POINTS
+        return {vehicle: causes or {LIVE_POINTS: LATE_POINTS} for vehicle, causes in found.items()}
 
-    def _by_days(self) -> None:
-        key = _CHANGE.vehicle_key, _CHANGE.source, sa.func.substr(_CHANGE.stat_date, 1, 7)
-        query = sa.select(*key[:2], sa.func.min(_CHANGE.stat_date), sa.func.max(_CHANGE.stat_date)).group_by(*key)
-        query = query.where(_CHANGE.revision > self._seen.revision)
-        if self._only is not None and len(self._only) <= KEYS_PER_QUERY:
-            query = query.where(_CHANGE.vehicle_key.in_(self._only))
-        changed = defaultdict[str, list[tuple[str, date, date]]](list)
+    def _logged_days(self, vehicles: Collection[str]) -> sa.Executable:
+        """Select the vehicles' days that a line of the log has changed since the last close, with that line."""
+        day = change_schema.log_days.c
+        return (
+            sa.select(day.vehicle_key, day.source, day.stat_date, _LINE.id, _LINE.action)
+            .join(change_schema.log, _LINE.id == day.entry)
+            .where(self._seen.lines_since(), day.vehicle_key.in_(vehicles))
+        )
+
+    def _changed_days_in(self, month: Month, vehicles: Collection[str]) -> sa.Executable:
+        """Select the vehicles' days of the month that anything has changed since the last close."""
+        return sa.select(_CHANGE.vehicle_key, _CHANGE.stat_date).where(
+            _CHANGE.revision > self._seen.revision,
+            _CHANGE.vehicle_key.in_(vehicles),
+            _CHANGE.stat_date.between(month.first, month.last),
+        )
+
+    def _find_in_change_feed(self) -> None:
+        """A changed day may move its own month, and any billed month whose reach it lies in."""
+        changed = self._changed_days()
+        for vehicle, runs in changed.items():
+            for run in runs:
+                month = Month.of(run.dates.first)
+                if month < self._first_close:  # nothing says how far such a month reaches
+                    self._suspect(vehicle, self._earliest, self._first_close)
+                self._suspect(vehicle, month, month)
+
+        first_changed = {vehicle: min(run.dates.first for run in runs) for vehicle, runs in changed.items()}
+        for vehicle, month, reach in issued.reaching(self._connection, first_changed):
+            for run in changed[vehicle]:
+                if run.dates.overlaps(reach.get(run.source, _ALL_DATES)):
+                    self._suspect(vehicle, month, month, by_later_days=run.dates.first > month.last)
+
+    def _changed_days(self) -> dict[str, list[_ChangedDays]]:
+        """What has changed since the last close, by vehicle."""
+        month = sa.func.substr(_CHANGE.stat_date, 1, len("2026-06"))
+        first_day = sa.func.min(_CHANGE.stat_date)
+        last_day = sa.func.max(_CHANGE.stat_date)
+        query = (
+            sa.select(_CHANGE.vehicle_key, _CHANGE.source, first_day, last_day)
+            .where(_CHANGE.revision > self._seen.revision)
+            .group_by(_CHANGE.vehicle_key, _CHANGE.source, month)
+        )
+        if self._only_vehicles is not None and len(self._only_vehicles) <= KEYS_PER_QUERY:
+            query = query.where(_CHANGE.vehicle_key.in_(self._only_vehicles))
+        changed = defaultdict[str, list[_ChangedDays]](list)
         for vehicle, source, first, last in self._connection.execute(query):
-            changed[vehicle].append((source, first, last))
-            if (month := Month.of(first)) < self._first:  # nothing says how far such a month reaches
-                self._mark(vehicle, self._earliest, self._first)
-            self._mark(vehicle, month, month)
-        since = {vehicle: min(first for _, first, _ in some) for vehicle, some in changed.items()}
-        for vehicle, billed, reach in issued.reaching(self._connection, since):
-            for source, first, last in changed[vehicle]:
-                if first <= (dates := reach.get(source, (date.min, date.max)))[1] and dates[0] <= last:
-                    self._mark(vehicle, month := Month.read(billed), month, is_after=first > month.last)
+            changed[vehicle].append(_ChangedDays(source, Dates(first, last)))
+        return changed
 
-    def _by_log(self) -> None:
-        """The lines that can move km or money without changing any day."""
+    def _find_in_log(self) -> None:
+        """Follow the lines of the `ACTIONS_BEYOND_DAYS`. An undo touches what the line that it undoes touched."""
         undone = change_schema.log.alias()
-        action = sa.func.coalesce(undone.c.action, _LINE.action)
-        query = sa.select(_LINE.id, _LINE.action, _LINE.vehicle_key, _LINE.undoes, action.label("of_action"))
-        query = query.outerjoin(undone, undone.c.id == _LINE.undoes).where(self._seen.lines_since())
-        wanted = ("assign", "plan", "priority", "mark", "zones", "reading", "settle")
-        for line in self._connection.execute(query.where(action.in_(wanted))).all():
-            for vehicle, from_ms, until_ms in self._touched(line):
-                ends_ms = (max(0, min(ms, self._calendar.end_ms(self._last.last))) for ms in (from_ms, until_ms - 1))
-                first, last = (Month.of(self._calendar.date_of(time_ms)) for time_ms in ends_ms)
-                self._mark(
-                    vehicle, first, last, {line.id: CAUSES[line.of_action if line.of_action == "plan" else line.action]}
-                )
+        original_action = sa.func.coalesce(undone.c.action, _LINE.action)
+        query = (
+            sa.select(_LINE.id, _LINE.action, _LINE.vehicle_key, _LINE.undoes, original_action.label("original_action"))
+            .outerjoin(undone, undone.c.id == _LINE.undoes)
+            .where(self._seen.lines_since(), original_action.in_(ACTIONS_BEYOND_DAYS))
+        )
+        for line in self._connection.execute(query).all():
+            # The undo of a plan is worded as a changed plan too, since that cause gives a vehicle a line of its own.
+            cause = CHANGED_PLAN if line.original_action == "plan" else CAUSES[line.action]
+            for touched in self._touched_by(line.original_action, line.undoes or line.id, line.vehicle_key):
+                first = self._month_at(touched.from_ms)
+                last = self._month_at(touched.until_ms - 1)
+                self._suspect(touched.vehicle, first, last, {line.id: cause})
 
-    def _touched(self, line: Any) -> Iterator[_Touch]:
-        entry, connection = line.undoes or line.id, self._connection
-        if line.of_action == "assign":
-            yield from (each[:3] for each in assignments.of_entry(connection, entry))
-        elif line.of_action == "zones":
-            yield from self._on_plans(
-                {key for key, some in self._plans.history.items() if any(t.zones for _, t in some)}
-            )
-        elif line.of_action in ("reading", "settle"):
-            yield from self._around_reading(entry, line.vehicle_key)
-        for label in labels.of_entry(connection, entry) if line.of_action in ("plan", "priority", "mark") else ():
-            if label.kind == LabelKind.PLAN:
-                is_first = all(
-                    label.from_ms <= from_ms for from_ms, _ in self._plans.history.get(label.vehicle_key, ())
-                )
-                yield from self._on_plans({label.vehicle_key}, 0 if is_first else label.from_ms)
-            elif label.kind == LabelKind.PURPOSE:
-                yield label.vehicle_key, label.from_ms - TRIP_MS, label.until_ms + TRIP_MS
-            else:
-                sources = day_table.sources_by_vehicle(
-                    connection, [label.vehicle_key] if label.vehicle_key else [*self._held]
-                )
-                yield from ((vehicle, 0, END_MS) for vehicle, some in sources.items() if len(some) > 1)
+    def _month_at(self, time_ms: int) -> Month:
+        """An instant after the last closed month counts as the first open month, so that END_MS has a month too."""
+        open_from_ms = self._calendar.end_ms(self._last_close.last)
+        return Month.of(self._calendar.date_of(max(0, min(time_ms, open_from_ms))))
 
-    def _on_plans(self, keys: set[str], from_ms: int = 0) -> Iterator[_Touch]:
-        on_them = (each for some in self._held.values() for each in some if each.plan in keys)
-        return (each.clipped(from_ms, END_MS)[:3] for each in on_them if each.until_ms > from_ms)
+    def _touched_by(self, action: str, entry: int, vehicle: str | None) -> Iterator[_Touched]:
+        if action == "assign":
+            for assignment in assignments.of_entries(self._connection, [entry]):
+                yield _Touched(assignment.vehicle_key, assignment.from_ms, assignment.until_ms)
+        elif action == "zones":
+            yield from self._on_plans(self._plans.with_zone_prices())
+        elif action in ("reading", "settle"):
+            yield from self._around_readings(entry, vehicle)
+        else:
+            for label in labels.of_entry(self._connection, entry):
+                yield from self._touched_by_label(label)
 
-    def _around_reading(self, entry: int, vehicle: str | None) -> Iterator[_Touch]:
-        """It pins the silences from the reading before to the one after."""
-        found = correction_table.find(self._connection, entry=entry)
-        for each in found:
-            readings = correction_table.read(
-                self._connection, correction_table.CorrectionKind.READING, [each.billed_to]
-            )[each.billed_to]
-            times = [0, 0, *(reading.from_ms for reading in readings), END_MS, END_MS]
-            yield each.billed_to, times[times.index(each.from_ms) - 2], times[times.index(each.from_ms) + 2]
-        if vehicle and not found:
-            yield vehicle, 0, END_MS
+    def _touched_by_label(self, label: Label) -> Iterator[_Touched]:
+        """The label is a plan's terms, a trip's purpose, or an order of sources."""
+        if label.kind == LabelKind.PLAN:
+            plan = label.vehicle_key
+            is_first = all(label.from_ms <= version.from_ms for version in self._plans.versions(plan))
+            from_ms = 0 if is_first else label.from_ms  # the first terms hold for all earlier time
+            yield from self._on_plans({plan}, from_ms)
+        elif label.kind == LabelKind.PURPOSE:
+            yield _Touched(label.vehicle_key, label.from_ms - TRIP_MS, label.until_ms + TRIP_MS)
+        else:
+            vehicles = list(self._assignments) if label.vehicle_key == labels.FLEET else [label.vehicle_key]
+            for vehicle, sources in day_table.sources_by_vehicle(self._connection, vehicles).items():
+                if len(sources) > 1:
+                    yield _Touched(vehicle)
 
-    def _mark(
-        self, vehicle: str, first: Month, last: Month, causes: Causes | None = None, is_after: bool = False
+    def _on_plans(self, plans: set[str], from_ms: int = 0) -> Iterator[_Touched]:
+        """The periods from that instant on in which a vehicle is on one of these plans."""
+        for assignment in assignments.every(self._assignments):
+            if assignment.plan in plans and assignment.until_ms > from_ms:
+                yield _Touched(assignment.vehicle_key, max(from_ms, assignment.from_ms), assignment.until_ms)
+
+    def _around_readings(self, entry: int, vehicle: str | None) -> Iterator[_Touched]:
+        """A reading pins the silences between its neighbours, so this goes out to the second reading on each side.
+
+        If the line's reading no longer stands, its place is unknown, and all of the vehicle's time is touched.
+        """
+        entered = correction_table.find(self._connection, entry=entry)
+        for reading in entered:
+            owner = reading.billed_to
+            standing = correction_table.read(self._connection, correction_table.CorrectionKind.READING, [owner])[owner]
+            times_ms = [0, 0, *(each.from_ms for each in standing), END_MS, END_MS]
+            place = times_ms.index(reading.from_ms)
+            yield _Touched(owner, times_ms[place - 2], times_ms[place + 2])
+        if vehicle and not entered:
+            yield _Touched(vehicle)
+
+    def _suspect(
+        self, vehicle: str, first: Month, last: Month, causes: Causes | None = None, by_later_days: bool = False
     ) -> None:
-        if self._only is None or vehicle in self._only:
-            for month in max(first, self._earliest).through(min(last, self._last)):
-                self.months[month].setdefault(vehicle, {}).update(causes or {})
-                if not is_after:
-                    self.within[month].add(vehicle)
+        """Note that the vehicle's closed months from `first` to `last` may have moved."""
+        if self._only_vehicles is not None and vehicle not in self._only_vehicles:
+            return
+        first = max(first, self._earliest)
+        last = min(last, self._last_close)
+        for month in first.through(last):
+            self._suspects[month].setdefault(vehicle, {}).update(causes or {})
+            if not by_later_days:
+                self._changed_within[month].add(vehicle)

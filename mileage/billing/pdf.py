@@ -1,13 +1,15 @@
 """A statement as a PDF: its lines, and then each line's days."""
 
-from collections.abc import Callable, Iterator, Sequence
-from functools import cache, partial
+from collections.abc import Callable, Iterator
+from decimal import Decimal
+from functools import cache
 from itertools import groupby
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 from xml.sax.saxutils import escape
 
 from reportlab.lib import colors
+from reportlab.lib.enums import TA_LEFT, TA_RIGHT
 from reportlab.lib.pagesizes import A4, landscape
 from reportlab.lib.styles import ParagraphStyle
 from reportlab.pdfbase import pdfmetrics
@@ -15,195 +17,321 @@ from reportlab.pdfbase.cidfonts import UnicodeCIDFont
 from reportlab.pdfbase.ttfonts import TTFError, TTFont
 from reportlab.platypus import Flowable, KeepTogether, PageBreak, Paragraph, SimpleDocTemplate, Spacer, Table
 
-from mileage.billing.documents import charges, jobs
+from mileage.billing.documents import charge_texts, job_texts
 from mileage.billing.statement import Line, LineDay, Statement
 from mileage.core.errors import MileageError
 from mileage.core.wording import Language
 from mileage.db.database import batched
 
 DEBIAN_FONT = Path("/usr/share/fonts/truetype/wqy/wqy-microhei.ttc")
-PAGE, MARGIN = landscape(A4), 36
-WIDTHS = (128, 92, 78, 74, 66, 62, 66, 120, 72)
-DAYS_IN_A_ROW, LINES_IN_A_TABLE = 16, 200
+
+# Sizes are in points. ReportLab names a table's cell as (column, row), and counts from the end with negative numbers.
+PAGE_WIDTH, PAGE_HEIGHT = landscape(A4)
+MARGIN = 36
+SMALL_PRINT = 7.5
+TOTALS_WIDTH = 220
+DAY_ROW_HEIGHT = 13
+FIRST_CELL = (0, 0)
+LAST_CELL = (-1, -1)
+
+INK = colors.HexColor("#1b232c")
+FAINT = colors.HexColor("#5d6875")
+RULE = colors.HexColor("#c3cbd4")
+BAND = colors.HexColor("#eef1f5")
+
+DAYS_IN_A_ROW = 16
+LINES_IN_A_TABLE = 200
 """Splitting a table among pages takes time by the square of its length."""
 JOBS_IN_A_PARAGRAPH = 100
-INK, FAINT, RULE, BAND = map(colors.HexColor, ("#1b232c", "#5d6875", "#c3cbd4", "#eef1f5"))
 
-Fonts = list[tuple[str, Callable[[str], bool]]]
-"""Each with whether it has a character."""
+
+class _Column(NamedTuple):
+    title: str
+    width: int
+    is_right_aligned: bool = True
+
+
+_COLUMNS = (
+    _Column("Vehicle", 128, is_right_aligned=False),
+    _Column("Period", 92, is_right_aligned=False),
+    _Column("Odometer, km", 78),
+    _Column("Distance, km", 74),
+    _Column("Measured", 66),
+    _Column("Estimated", 62),
+    _Column("Included", 66),
+    _Column("Plan, km × price", 120),
+    _Column("Amount", 72),
+)
+WIDTHS = tuple(column.width for column in _COLUMNS)
+TABLE_WIDTH = sum(WIDTHS)
+
+
+class _Font(NamedTuple):
+    name: str
+    has: Callable[[str], bool]
+    """Whether it has a character."""
 
 
 def font_file(given: str | None) -> str | None:
-    return given or (str(DEBIAN_FONT) if DEBIAN_FONT.exists() else None)
+    """Give the path of the font to embed: the given one, or else Debian's if that is installed."""
+    if given:
+        return given
+    return str(DEBIAN_FONT) if DEBIAN_FONT.exists() else None
 
 
 def write(out: IO[bytes], statements: list[Statement], language: Language | None, font: str | None) -> None:
-    fonts, story = _fonts(font_file(font)), list[Flowable]()
-    for number, each in enumerate(statements):
-        story += [*[PageBreak()] * bool(number), *_Pages(each, language or each.language, fonts, number).story()]
+    """Write one month's statements as one document, each from a new page. The same input gives the same bytes."""
+    fonts = _fonts(font_file(font))
+    story = list[Flowable]()
+    for number, statement in enumerate(statements):
+        if number > 0:
+            story.append(PageBreak())
+        story += _Pages(statement, language or statement.language, fonts, number).story()
+
+    month = statements[0].month if statements else ""
+    title = f"{month} {statements[0].customer}" if statements else ""
 
     def footer(canvas: Any, document: Any) -> None:
         canvas.setFont("Helvetica", 8)
-        canvas.drawString(MARGIN, MARGIN / 2, statements[0].month if statements else "")
-        canvas.drawRightString(PAGE[0] - MARGIN, MARGIN / 2, str(document.page))
+        canvas.drawString(MARGIN, MARGIN / 2, month)
+        canvas.drawRightString(PAGE_WIDTH - MARGIN, MARGIN / 2, str(document.page))
 
-    title = " ".join(f"{each.month} {each.customer}" for each in statements[:1])
-    margins: dict[str, Any] = {f"{side}Margin": MARGIN for side in ("left", "right", "top", "bottom")}
-    document = SimpleDocTemplate(out, pagesize=PAGE, title=title, author="", invariant=True, **margins)
+    document = SimpleDocTemplate(
+        out,
+        pagesize=(PAGE_WIDTH, PAGE_HEIGHT),
+        title=title,
+        author="",
+        invariant=True,
+        leftMargin=MARGIN,
+        rightMargin=MARGIN,
+        topMargin=MARGIN,
+        bottomMargin=MARGIN,
+    )
     document.build(story, onFirstPage=footer, onLaterPages=footer)
 
 
 class _Pages:
-    def __init__(self, statement: Statement, language: Language, fonts: Fonts, number: int) -> None:
-        self._statement, self._t, self._fonts, self._number = statement, language.t, fonts, number
+    """Lays out one statement. `number` is its place in the document, which keeps its links apart from the others'."""
+
+    def __init__(self, statement: Statement, language: Language, fonts: list[_Font], number: int) -> None:
+        self._statement = statement
+        self._t = language.t
+        self._fonts = fonts
+        self._number = number
 
     def story(self) -> Iterator[Flowable]:
-        whole, t, text = self._statement, self._t, self._text
-        yield text(f"{t('Distance statement' if whole.closed else 'Draft distance statement')} {whole.month}", size=18)
-        issued = (
-            f"{t('Issued')} {_wall(whole.issued)}"
-            if whole.issued
-            else t("Not issued: these figures may change.") * (not whole.closed)
-        )
-        reference = f"{t('Reference')} {whole.reference}" * bool(whole.reference)
-        left = [text(whole.name, size=12), text(whole.address, reference)]
-        right = [
-            text(f"{whole.total_amount:,} {whole.currency}", size=16, right=True),
-            text(f"{whole.total_km:,.3f} {t('km')}", issued, right=True),
-        ]
-        yield Table(
-            [[left, right]],
-            (sum(WIDTHS) - 220, 220),
-            style=[("VALIGN", (0, 0), (-1, -1), "TOP"), ("LEFTPADDING", (0, 0), (0, 0), 0)],
-            spaceBefore=8,
-            spaceAfter=8,
-        )
-        numbered = list(enumerate(whole.lines))
-        for kind, some in groupby(numbered, lambda each: each[1].kind):
-            yield self._heading(t("Distance" if kind == "distance" else "Adjustments to earlier months"))
-            yield from map(self._lines, batched(list(some), LINES_IN_A_TABLE))
-        total = [text(t("Total of all lines")), "", "", text(f"{whole.total_km:,.3f}", right=True), "", ""]
-        total.append(text(f"{whole.included_km:,.3f}", right=True))
-        total += [text(whole.currency, right=True), text(f"{whole.total_amount:,}", right=True)]
-        yield Table([total], WIDTHS, style=[("BACKGROUND", (0, 0), (-1, -1), BAND)], spaceBefore=6, spaceAfter=8)
-        if whole.forecast_km is not None:
-            km, amount = f"{whole.forecast_km:,.0f} {t('km')}", f"{whole.forecast_amount:,} {whole.currency}"
-            yield text(f"{t('Forecast for the month, without adjustments')}: {km}, {amount}")
-        notes = [
-            t(f"Times are in {whole.timezone}. A period includes its start, and not its end."),
-            t("Estimated km were driven while nothing was reported, and no odometer measured them for this period."),
-            t("Before a vehicle's first report and after its last, the odometer is that of the report."),
-            t("Only km beyond those included are priced. On a pooled plan, the vehicles share what is included."),
-            t("Amounts are before tax. This is not an invoice."),
-        ]
-        yield text(" ".join(notes), f"SHA-256 {whole.digest}" * bool(whole.digest), size=7.5, colour=FAINT)
-        yield from (Spacer(0, 8), self._heading(t("Days")))
-        if any(_is_estimated(day) for line in whole.lines for day in line.days):
-            note = "* Partly estimated. A silence of several days is listed on its last day in the period."
-            yield text(t(note), size=7.5, colour=FAINT)
-        for number, line in numbered:
-            yield from [self._days(number, line)] if line.days else ()
-            for named in batched(jobs(line), JOBS_IN_A_PARAGRAPH):
-                yield from (text(f"{t('Jobs, with their km')}: {'; '.join(named)}", size=7.5), Spacer(0, 6))
+        """Give its parts from top to bottom."""
+        yield self._title()
+        yield self._customer_and_totals()
+        yield from self._tables_of_lines()
+        yield self._total_row()
+        if self._statement.forecast_km is not None:
+            yield self._forecast()
+        yield self._notes()
+        yield Spacer(0, 8)
+        yield from self._days_and_jobs()
 
-    def _lines(self, lines: Sequence[tuple[int, Line]]) -> Table:
-        titles = (
-            "Vehicle",
-            "Period",
-            "Odometer, km",
-            "Distance, km",
-            "Measured",
-            "Estimated",
-            "Included",
-            "Plan, km × price",
-            "Amount",
-        )
-        rows = [[self._text(self._t(title), colour=FAINT, right=index > 1) for index, title in enumerate(titles)]]
-        rows += [self._row(number, line) for number, line in lines]
-        style: list[Any] = [("VALIGN", (0, 0), (-1, -1), "TOP"), ("LINEBELOW", (0, 0), (-1, -1), 0.4, RULE)]
-        return Table(rows, WIDTHS, style=style, repeatRows=1, splitInRow=1)
+    def _title(self) -> Paragraph:
+        title = "Distance statement" if self._statement.closed else "Draft distance statement"
+        return self._text(f"{self._t(title)} {self._statement.month}", size=18)
 
-    def _row(self, number: int, line: Line) -> list[Paragraph]:
-        t, right, sign = self._t, partial(self._text, right=True), "+" * (line.kind == "adjustment")
-        cause = f"{line.month}: {t(line.cause)}" * bool(line.cause)
-        name = self._text(line.plate, line.vehicle, cause, link=f"{self._number}-{number}" * bool(line.days))
-        odometer = ("–" if km is None else f"{km:,.1f}" for km in (line.odometer_start_km, line.odometer_end_km))
-        beside = [
-            f"{t(word)} {km:{sign},.3f}"
-            for word, km in (("adjusted", line.adjusted_km), ("private", line.private_km))
-            if km and not (sign and km == line.km)
+    def _customer_and_totals(self) -> Table:
+        statement = self._statement
+        if statement.issued:
+            status = f"{self._t('Issued')} {_wall_time(statement.issued)}"
+        elif statement.closed:
+            status = ""
+        else:
+            status = self._t("Not issued: these figures may change.")
+        reference = f"{self._t('Reference')} {statement.reference}" if statement.reference else ""
+
+        customer = [self._text(statement.name, size=12), self._text(statement.address, reference)]
+        totals = [
+            self._text(f"{statement.total_amount:,} {statement.currency}", size=16, right=True),
+            self._right(f"{statement.total_km:,.3f} {self._t('km')}", status),
         ]
-        km = [
-            right(f"{each:{sign * bool(each)},.3f}") for each in (line.measured_km, line.estimated_km, line.included_km)
-        ]
+        style: list[Any] = [("VALIGN", FIRST_CELL, LAST_CELL, "TOP"), ("LEFTPADDING", FIRST_CELL, FIRST_CELL, 0)]
+        widths = TABLE_WIDTH - TOTALS_WIDTH, TOTALS_WIDTH
+        return Table([[customer, totals]], widths, style=style, spaceBefore=8, spaceAfter=8)
+
+    def _tables_of_lines(self) -> Iterator[Flowable]:
+        lines = self._statement.lines
+        for kind, indexes in groupby(range(len(lines)), lambda index: lines[index].kind):
+            yield self._heading("Distance" if kind == "distance" else "Adjustments to earlier months")
+            for some in batched(list(indexes), LINES_IN_A_TABLE):
+                yield self._table([self._row(index, lines[index]) for index in some])
+
+    def _table(self, rows: list[list[Paragraph]]) -> Table:
+        titles = [self._text(self._t(each.title), colour=FAINT, right=each.is_right_aligned) for each in _COLUMNS]
+        style: list[Any] = [("VALIGN", FIRST_CELL, LAST_CELL, "TOP"), ("LINEBELOW", FIRST_CELL, LAST_CELL, 0.4, RULE)]
+        return Table([titles, *rows], WIDTHS, style=style, repeatRows=1, splitInRow=1)
+
+    def _row(self, index: int, line: Line) -> list[Paragraph]:
+        """One cell for each of the `_COLUMNS`. An adjustment's figures are changes, so they get a sign."""
+        sign = "+" if line.kind == "adjustment" else ""
+        cause = f"{line.month}: {self._t(line.cause)}" if line.cause else ""
+        link = self._anchor(index) if line.days else ""
+
+        def figure(value: float | Decimal, decimals: str = ".3f") -> str:
+            return format(value, f"{sign if value else ''},{decimals}")
+
         return [
-            *(name, self._text(_wall(line.start), _wall(line.until)), right(*odometer)),
-            *(right(f"{line.km:{sign},.3f}", *beside), *km),
-            *(right(line.plan, *charges(line, ",")), right(f"{line.amount:{sign * bool(line.amount)},}")),
+            self._text(line.plate, line.vehicle, cause, link=link),
+            self._text(_wall_time(line.start), _wall_time(line.until)),
+            self._right(_odometer(line.odometer_start_km), _odometer(line.odometer_end_km)),
+            self._right(f"{line.km:{sign},.3f}", *self._parts_of_distance(line, sign)),
+            self._right(figure(line.measured_km)),
+            self._right(figure(line.estimated_km)),
+            self._right(figure(line.included_km)),
+            self._right(line.plan, *charge_texts(line, ",")),
+            self._right(figure(line.amount, decimals="")),
         ]
 
-    def _days(self, number: int, line: Line) -> Flowable:
-        kind = f", {self._t('adjustment')}" * (line.kind == "adjustment")
-        period = f"{_wall(line.start)} – {_wall(line.until)}"
-        title = f"{line.plate} {line.vehicle}: {period}{kind}, {line.km:,.3f} {self._t('km')}"
-        rows, style = (
-            list[list[str]](),
-            list[Any]([("FONTSIZE", (0, 0), (-1, -1), 7.5), ("ALIGN", (0, 0), (-1, -1), "RIGHT")]),
-        )
-        for some in batched(line.days, DAYS_IN_A_ROW):
-            style += [("BACKGROUND", (0, len(rows)), (len(some) - 1, len(rows)), BAND)]
-            blank = [""] * (DAYS_IN_A_ROW - len(some))
-            rows += [
-                [f"{day.date:%m-%d}" for day in some] + blank,
-                [f"{'* ' * _is_estimated(day)}{day.km:,.3f}" for day in some] + blank,
-            ]
-        style += [(name, (0, 0), (-1, -1), 0) for name in ("TOPPADDING", "BOTTOMPADDING")]
-        table = Table(rows, sum(WIDTHS) / DAYS_IN_A_ROW, 13, style=style, spaceBefore=2, spaceAfter=8)
-        return KeepTogether([self._text(title.strip(), anchor=f"{self._number}-{number}"), table])
+    def _parts_of_distance(self, line: Line, sign: str) -> Iterator[str]:
+        """What of the line's km was adjusted by hand, and what was private."""
+        for word, km in (("adjusted", line.adjusted_km), ("private", line.private_km)):
+            is_whole_adjustment = line.kind == "adjustment" and km == line.km
+            if km and not is_whole_adjustment:
+                yield f"{self._t(word)} {km:{sign},.3f}"
 
-    def _heading(self, title: str) -> Paragraph:
-        heading = self._text(title, size=11)
-        heading.style.spaceBefore, heading.style.spaceAfter = 6, 3
+    def _total_row(self) -> Table:
+        statement = self._statement
+        cells = {
+            "Vehicle": self._text(self._t("Total of all lines")),
+            "Distance, km": self._right(f"{statement.total_km:,.3f}"),
+            "Included": self._right(f"{statement.included_km:,.3f}"),
+            "Plan, km × price": self._right(statement.currency),
+            "Amount": self._right(f"{statement.total_amount:,}"),
+        }
+        row = [cells.get(column.title, "") for column in _COLUMNS]
+        return Table([row], WIDTHS, style=[("BACKGROUND", FIRST_CELL, LAST_CELL, BAND)], spaceBefore=6, spaceAfter=8)
+
+    def _forecast(self) -> Paragraph:
+        km = f"{self._statement.forecast_km:,.0f} {self._t('km')}"
+        amount = f"{self._statement.forecast_amount:,} {self._statement.currency}"
+        return self._text(f"{self._t('Forecast for the month, without adjustments')}: {km}, {amount}")
+
+    def _notes(self) -> Paragraph:
+        notes = [
+            f"Times are in {self._statement.timezone}. A period includes its start, and not its end.",
+            "Estimated km were driven while nothing was reported, and no odometer measured them for this period.",
+            "Before a vehicle's first report and after its last, the odometer is that of the report.",
+            "Only km beyond those included are priced. On a pooled plan, the vehicles share what is included.",
+            "Amounts are before tax. This is not an invoice.",
+        ]
+        digest = f"SHA-256 {self._statement.digest}" if self._statement.digest else ""
+        return self._text(" ".join(map(self._t, notes)), digest, size=SMALL_PRINT, colour=FAINT)
+
+    def _days_and_jobs(self) -> Iterator[Flowable]:
+        lines = self._statement.lines
+        yield self._heading("Days")
+        if any(_is_estimated(day) for line in lines for day in line.days):
+            note = "* Partly estimated. A silence of several days is listed on its last day in the period."
+            yield self._text(self._t(note), size=SMALL_PRINT, colour=FAINT)
+        for index, line in enumerate(lines):
+            if line.days:
+                yield KeepTogether([self._title_of_days(index, line), _table_of_days(line.days)])
+            for jobs in batched(job_texts(line), JOBS_IN_A_PARAGRAPH):
+                yield self._text(f"{self._t('Jobs, with their km')}: {'; '.join(jobs)}", size=SMALL_PRINT)
+                yield Spacer(0, 6)
+
+    def _title_of_days(self, index: int, line: Line) -> Paragraph:
+        kind = f", {self._t('adjustment')}" if line.kind == "adjustment" else ""
+        period = f"{_wall_time(line.start)} – {_wall_time(line.until)}"
+        title = f"{line.plate} {line.vehicle}: {period}{kind}, {line.km:,.3f} {self._t('km')}"
+        return self._text(title.strip(), anchor=self._anchor(index))
+
+    def _anchor(self, index: int) -> str:
+        """The name by which a line's row links to its days."""
+        return f"days-{self._number}-{index}"
+
+    def _heading(self, english: str) -> Paragraph:
+        heading = self._text(self._t(english), size=11)
+        heading.style.spaceBefore = 6
+        heading.style.spaceAfter = 3
         return heading
+
+    def _right(self, *lines: str) -> Paragraph:
+        return self._text(*lines, right=True)
 
     def _text(
         self, *lines: str, size: float = 8.5, right: bool = False, colour: Any = INK, link: str = "", anchor: str = ""
     ) -> Paragraph:
-        """Nothing in the lines is markup."""
-        markup = "<br/>".join(map(self._markup, filter(None, lines)))
-        markup = (
-            f'<a href="#days-{link}">{markup}</a>' if link else f'<a name="days-{anchor}"/>' * bool(anchor) + markup
+        """Set these lines one below the other, leaving out the empty ones. Nothing in them is read as markup."""
+        markup = "<br/>".join(self._markup(line) for line in lines if line)
+        if link:
+            markup = f'<a href="#{link}">{markup}</a>'
+        elif anchor:
+            markup = f'<a name="{anchor}"/>{markup}'
+        style = ParagraphStyle(
+            "", fontSize=size, leading=size * 1.35, textColor=colour, alignment=TA_RIGHT if right else TA_LEFT
         )
-        style = ParagraphStyle("", fontSize=size, leading=size * 1.35, textColor=colour, alignment=2 if right else 0)
         return Paragraph(markup, style)
 
     def _markup(self, text: str) -> str:
         """A character that no font has is written as its number, so that no name loses one unnoticed."""
-        found = []
-        for name, run in groupby(text, lambda char: next((name for name, has in self._fonts if has(char)), None)):
-            shown = "".join(char if name else f"[U+{ord(char):04X}]" for char in run)
-            found.append(f'<font name="{name or "Helvetica"}">{escape(shown)}</font>')
-        return "".join(found)
+        markup = []
+        for font, run in groupby(text, self._font_with):
+            shown = "".join(run)
+            if font is None:
+                shown = "".join(map(_as_number, shown))
+            markup.append(f'<font name="{font or "Helvetica"}">{escape(shown)}</font>')
+        return "".join(markup)
+
+    def _font_with(self, character: str) -> str | None:
+        return next((font.name for font in self._fonts if font.has(character)), None)
+
+
+def _table_of_days(days: list[LineDay]) -> Table:
+    """Rows of dates on a band, each with a row of km below it."""
+    rows = list[list[str]]()
+    style: list[Any] = [("FONTSIZE", FIRST_CELL, LAST_CELL, SMALL_PRINT), ("ALIGN", FIRST_CELL, LAST_CELL, "RIGHT")]
+    for some in batched(days, DAYS_IN_A_ROW):
+        row_of_dates = len(rows)
+        style.append(("BACKGROUND", (0, row_of_dates), (len(some) - 1, row_of_dates), BAND))
+        blanks = [""] * (DAYS_IN_A_ROW - len(some))
+        rows.append([f"{day.date:%m-%d}" for day in some] + blanks)
+        rows.append([_km_of_day(day) for day in some] + blanks)
+    style.append(("TOPPADDING", FIRST_CELL, LAST_CELL, 0))
+    style.append(("BOTTOMPADDING", FIRST_CELL, LAST_CELL, 0))
+    return Table(rows, TABLE_WIDTH / DAYS_IN_A_ROW, DAY_ROW_HEIGHT, style=style, spaceBefore=2, spaceAfter=8)
 
 
 @cache
-def _fonts(path: str | None) -> Fonts:
-    """With no font file, Chinese is left to the font that PDF readers bring."""
-    fonts: Fonts = [("Helvetica", lambda char: bool(char.encode("cp1252", "ignore")))]
+def _fonts(path: str | None) -> list[_Font]:
+    """The fonts to try for each character, in order. With no file, Chinese is left to a font that readers bring."""
+    latin = _Font("Helvetica", lambda character: bool(character.encode("cp1252", "ignore")))
     if path is None:
         pdfmetrics.registerFont(UnicodeCIDFont("STSong-Light"))
-        return [*fonts, ("STSong-Light", lambda char: bool(char.encode("gbk", "ignore")))]
+        return [latin, _Font("STSong-Light", lambda character: bool(character.encode("gbk", "ignore")))]
+    name = f"Embedded{_fonts.cache_info().currsize}"  # each file is registered under a name of its own
     try:
-        pdfmetrics.registerFont(font := TTFont(f"Embedded{_fonts.cache_info().currsize}", path))
+        font = TTFont(name, path)
+        pdfmetrics.registerFont(font)
     except (TTFError, OSError) as error:
         raise MileageError(f"MILEAGE_PDF_FONT must name a TrueType font: {error}") from None
     face: Any = font.face
-    return [*fonts, (font.fontName, lambda char: ord(char) in face.charToGlyph)]
+    return [latin, _Font(font.fontName, lambda character: ord(character) in face.charToGlyph)]
+
+
+def _as_number(character: str) -> str:
+    return f"[U+{ord(character):04X}]"
 
 
 def _is_estimated(day: LineDay) -> bool:
     return abs(day.estimated_km) >= 1
 
 
-def _wall(time: str) -> str:
-    return time[:19].replace("T", " ").removesuffix(":00")
+def _km_of_day(day: LineDay) -> str:
+    star = "* " if _is_estimated(day) else ""
+    return f"{star}{day.km:,.3f}"
+
+
+def _odometer(km: float | None) -> str:
+    return "–" if km is None else f"{km:,.1f}"
+
+
+def _wall_time(time: str) -> str:
+    """Shorten "2026-06-15T10:30:00+08:00" to "2026-06-15 10:30". Seconds stay unless they are zero."""
+    to_the_second = time[: len("2026-06-15T10:30:00")]
+    return to_the_second.replace("T", " ").removesuffix(":00")

@@ -1,10 +1,8 @@
-"""Plans, and their prices over time."""
+"""Plans, and their prices over time. A plan's key is its folded name."""
 
-from bisect import bisect_right
-from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from decimal import Decimal
-from typing import Any
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 from msgspec import Struct, json
@@ -13,30 +11,41 @@ from mileage.billing import money
 from mileage.billing.assignments import Assignment
 from mileage.core.calendar import Calendar
 from mileage.core.errors import MileageError, NotFound
+from mileage.core.history import History, histories_by_key
 from mileage.core.identity import checked_name, folded_name
 from mileage.db import labels
 from mileage.db.labels import Label, LabelKind
 
 COLUMNS = ["plan", "from", "included_km", "per_km", "currency", "tiers", "pooled", "zones", "private_free"]
-MAX_TIERS, MAX_ZONES = 20, 50
+MAX_TIERS = 20
+MAX_ZONES = 50
+
+
+class Tier(NamedTuple):
+    """Another price, from so many metres beyond the allowance. Its start is prorated as the allowance is."""
+
+    from_m: int
+    per_km: Decimal
 
 
 class Terms(Struct, frozen=True, forbid_unknown_fields=True):
-    """It is stored as JSON."""
+    """What a plan charges. It is stored as JSON."""
 
     name: str = ""
     currency: str = ""
     included_m: int = 0
-    """For one vehicle and a whole month."""
+    """The allowance, for one vehicle and a whole month."""
     per_km: Decimal = Decimal(0)
-    tiers: tuple[tuple[int, Decimal], ...] = ()
-    """From so many metres beyond the allowance, another price. They are prorated as it is."""
+    """The price of a km beyond the allowance."""
+    tiers: tuple[Tier, ...] = ()
     pooled: bool = False
+    """Whether a customer's vehicles on this plan share their allowances."""
     zones: dict[str, Decimal] = {}
-    """The price of a km beyond the allowance in each."""
+    """The price of a km beyond the allowance in each zone."""
     private_free: bool = False
+    """Whether trips that are marked private are neither charged nor set against the allowance."""
     decimals: int | None = None
-    """Its currency's, when it was entered. Earlier releases stored none."""
+    """Those of its currency when it was entered. Earlier releases stored none."""
 
     @property
     def amount_decimals(self) -> int:
@@ -46,18 +55,31 @@ class Terms(Struct, frozen=True, forbid_unknown_fields=True):
         return Label(LabelKind.PLAN, folded_name(self.name), json.encode(self).decode(), from_ms)
 
     def __str__(self) -> str:
-        told = [f"{self.included_m / 1000:,.10g} km included{', pooled' * self.pooled}"]
-        told.append(f"then {self.per_km} {self.currency} a km")
-        told += [f"{each} from {metres / 1000:,.10g} km beyond" for metres, each in self.tiers]
-        told += [f"{each} in {zone}" for zone, each in self.zones.items()]
-        return ", ".join(told + ["private trips free"] * self.private_free)
+        """As the log words it, such as "3,000 km included, pooled, then 0.35 CNY a km"."""
+        clauses = [f"{self.included_m / 1000:,.10g} km included"]
+        if self.pooled:
+            clauses.append("pooled")
+        clauses.append(f"then {self.per_km} {self.currency} a km")
+        clauses += [f"{tier.per_km} from {tier.from_m / 1000:,.10g} km beyond" for tier in self.tiers]
+        clauses += [f"{per_km} in {zone}" for zone, per_km in self.zones.items()]
+        if self.private_free:
+            clauses.append("private trips free")
+        return ", ".join(clauses)
 
 
 NO_PLAN = Terms()
 
 
-def terms(
+class Version(NamedTuple):
+    """A plan's terms from an instant until its next version. The first version holds for all earlier time too."""
+
+    from_ms: int
+    terms: Terms
+
+
+def from_typed(
     name: str,
+    *,
     included_km: object,
     per_km: object,
     currency: str,
@@ -66,65 +88,95 @@ def terms(
     zones: Mapping[str, object],
     private_free: bool,
 ) -> Terms:
+    """Check what a person typed. `tiers` has a price for each number of km, and `zones` one for each zone's name."""
     if len(tiers) > MAX_TIERS or len(zones) > MAX_ZONES:
         raise MileageError(f"a plan may have {MAX_TIERS} tiers and {MAX_ZONES} zones at most")
-    steps = sorted((_metres(km, "start of a tier"), money.price(each)) for km, each in tiers.items())
-    if len({0, *(metres for metres, _ in steps)}) <= len(steps):
-        raise MileageError("each tier must start at a km of its own, above 0, counted from the end of the allowance")
+    checked_tiers = _checked_tiers(tiers)
     code = currency.strip().upper()
     return Terms(
-        checked_name("plan", name),
-        code,
-        _metres(included_km, "km included"),
-        money.price(per_km),
-        tuple(steps),
-        pooled,
-        {zone: money.price(each) for zone, each in sorted(zones.items())},
-        private_free,
-        money.listed_decimals(code),
+        name=checked_name("plan", name),
+        currency=code,
+        included_m=_metres(included_km, "km included"),
+        per_km=money.price(per_km),
+        tiers=checked_tiers,
+        pooled=pooled,
+        zones={zone: money.price(price) for zone, price in sorted(zones.items())},
+        private_free=private_free,
+        decimals=money.listed_decimals(code),
     )
 
 
 class Plans:
+    """All plans that stand, read once."""
+
     def __init__(self, connection: sa.Connection) -> None:
-        found = defaultdict[str, dict[int, Terms]](dict)
-        for label in labels.read(connection, LabelKind.PLAN):
-            found[label.vehicle_key][label.from_ms] = json.decode(label.value, type=Terms)
-        self.history = {key: sorted(some.items()) for key, some in sorted(found.items())}
+        self._histories = histories_by_key(
+            (label.vehicle_key, Version(label.from_ms, json.decode(label.value, type=Terms)))
+            for label in labels.read(connection, LabelKind.PLAN)
+        )
 
     def key(self, typed: str) -> str:
-        if folded_name(typed) not in self.history:
+        """Give the key of the plan that was typed, or raise `NotFound`."""
+        key = folded_name(typed)
+        if key not in self._histories:
             raise NotFound(f"there is no plan {typed[:100]!r}: `mileage plans` lists them")
-        return folded_name(typed)
+        return key
 
-    def at(self, key: str, time_ms: int) -> Terms:
-        """Its first price holds for all earlier time."""
-        history = self.history.get(key) or [(0, NO_PLAN)]
-        return history[max(0, bisect_right(history, time_ms, key=lambda each: each[0]) - 1)][1]
+    def versions(self, key: str) -> History[Version]:
+        """Give a plan's versions in order of time. An unknown plan has none."""
+        return self._histories.get(key) or History()
+
+    def terms_of(self, period: Assignment) -> Terms:
+        """Give the terms that hold at the period's start, or `NO_PLAN` if it is on none."""
+        versions = self._histories.get(period.plan)
+        return versions.at_or_first(period.from_ms).terms if versions else NO_PLAN
+
+    def with_zone_prices(self) -> set[str]:
+        """Give the keys of the plans that price a zone at any time."""
+        return {key for key, versions in self._histories.items() if any(each.terms.zones for each in versions)}
 
     def decimals(self, currency: str) -> int:
-        """For a statement's sums: the most that any plan in the currency has, so that no line is rounded twice."""
-        every = (each for history in self.history.values() for _, each in history)
-        found = [each.amount_decimals for each in every if each.currency == currency]
+        """Give a statement's decimals: the most of any plan in the currency, so that no line is rounded twice."""
+        found = list[int]()
+        for versions in self._histories.values():
+            found += [each.terms.amount_decimals for each in versions if each.terms.currency == currency]
         return max(found, default=money.assumed_decimals(currency))
 
-    def split(self, whole: Assignment) -> Iterator[Assignment]:
-        """At each change of price."""
-        for from_ms, _ in self.history.get(whole.plan, [])[1:]:
-            if whole.from_ms < from_ms < whole.until_ms:
-                yield whole._replace(until_ms=from_ms)
-                whole = whole._replace(from_ms=from_ms)
-        yield whole
+    def split(self, period: Assignment) -> Iterator[Assignment]:
+        """Cut the period at each change of its plan's terms, and give the parts in order."""
+        rest = period
+        if versions := self._histories.get(period.plan):
+            for version in versions.changes_within(period.from_ms, period.until_ms):
+                if version is not versions[0]:  # the first is no change, since it holds for earlier time too
+                    yield rest._replace(until_ms=version.from_ms)
+                    rest = rest._replace(from_ms=version.from_ms)
+        yield rest
 
     def rows(self, calendar: Calendar) -> Iterator[dict[str, Any]]:
-        for history in self.history.values():
-            for index, (from_ms, each) in enumerate(history):
-                tiers = {f"{metres / 1000:.10g}": str(price) for metres, price in each.tiers}
-                values = each.name, calendar.brief(from_ms) if index else "", each.included_m / 1000, str(each.per_km)
-                zones = {zone: str(price) for zone, price in each.zones.items()}
-                rest = each.currency, tiers, each.pooled, zones, each.private_free
-                yield dict(zip(COLUMNS, values + rest, strict=True))
+        """Give every version of every plan as a row of `COLUMNS`."""
+        for key in sorted(self._histories):
+            for index, (from_ms, terms) in enumerate(self._histories[key]):
+                yield {
+                    "plan": terms.name,
+                    "from": "" if index == 0 else calendar.brief(from_ms),
+                    "included_km": terms.included_m / 1000,
+                    "per_km": str(terms.per_km),
+                    "currency": terms.currency,
+                    "tiers": {f"{tier.from_m / 1000:.10g}": str(tier.per_km) for tier in terms.tiers},
+                    "pooled": terms.pooled,
+                    "zones": {zone: str(per_km) for zone, per_km in terms.zones.items()},
+                    "private_free": terms.private_free,
+                }
+
+
+def _checked_tiers(prices_by_km: Mapping[Any, object]) -> tuple[Tier, ...]:
+    tiers = sorted(Tier(_metres(km, "start of a tier"), money.price(price)) for km, price in prices_by_km.items())
+    starts_m = {tier.from_m for tier in tiers}
+    if 0 in starts_m or len(starts_m) < len(tiers):
+        raise MileageError("each tier must start at a km of its own, above 0, counted from the end of the allowance")
+    return tuple(tiers)
 
 
 def _metres(km: object, what: str) -> int:
+    """Typed km follow the same rules as a typed price."""
     return round(money.price(km, what) * 1000)

@@ -1,4 +1,8 @@
-"""What needs a person before a month is closed."""
+"""What needs a person before a month is closed.
+
+Each kind of finding has one function here that looks for it. To add a kind, name it in `FindingKind`, write its
+function, and call that from `Review.look_at`. Accepting it, and refusing a close for it, then need nothing more.
+"""
 
 from collections.abc import Collection, Iterator
 from datetime import date, timedelta
@@ -10,13 +14,15 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from mileage.billing import held_terminals
+from mileage.billing.assignments import NOBODY, Assignment
+from mileage.billing.months import DAY_MS
 from mileage.billing.usage import Meter, Use
 from mileage.core.wording import counted
 from mileage.corrections import odometers
 from mileage.days import day_table
 from mileage.days.store import Store
 from mileage.db import labels
-from mileage.db.labels import Label
+from mileage.db.labels import Label, LabelKind
 from mileage.distance.figure import grade, reasons
 from mileage.distance.parts import NOTABLE_MM, Flag
 from mileage.distance.pieces import total_m
@@ -24,11 +30,13 @@ from mileage.timeline.timeline import Timeline
 from mileage.vehicles.terminals.terminal_list import described
 
 COLUMNS = ["km", "kind", "vehicle", "date", "last_date", "customer", "detail", "accepted", "plate"]
-DAY_MS = 86_400_000
 SILENT_MS = 3 * DAY_MS
-"""Longer than a weekend."""
+"""A silence is a finding if it lasts longer than this, which is longer than a weekend."""
 USUAL_DAYS = 30
-DISAGREE_M, DISAGREE_SHARE = 2000, 0.1
+"""What a vehicle usually drives is its mean over so many days."""
+DISAGREE_M = 2000
+DISAGREE_SHARE = 0.1
+"""Two sources disagree if they differ by more than both `DISAGREE_M` and this share of the larger."""
 
 
 class FindingKind(StrEnum):
@@ -41,6 +49,8 @@ class FindingKind(StrEnum):
 
 
 class Finding(NamedTuple):
+    """A doubt about one vehicle's days from `first` to `last`. It holds up a close until it is mended or accepted."""
+
     metres: int
     """What is at stake."""
     kind: FindingKind
@@ -48,173 +58,284 @@ class Finding(NamedTuple):
     first: date
     last: date
     customer: str
+    """Its folded name."""
     detail: str
     accepted: str | None = None
-    """The reason."""
+    """The reason for which a person has accepted it."""
     terminal: int | None = None
-    """The id of the one that it is about."""
+    """The id of the terminal that it is about."""
+
+    @property
+    def is_open(self) -> bool:
+        return self.accepted is None
 
     @property
     def fingerprint(self) -> str:
-        """An acceptance lapses when the km change."""
+        """What an acceptance is stored under. It has the metres, so that the acceptance lapses when they change."""
         text = f"{self.kind} {self.first} {self.metres}"
         return text if self.terminal is None else f"{text} {self.terminal}"
 
     def as_label(self, reason: str) -> Label:
-        return Label(labels.LabelKind.ACCEPTED, self.vehicle, self.fingerprint, note=reason)
+        """The label that accepts it."""
+        return Label(LabelKind.ACCEPTED, self.vehicle, self.fingerprint, note=reason)
 
-    def as_row(self, customer: str, plate: str) -> dict[str, Any]:
-        values = (
-            self.metres / 1000,
-            self.kind.value,
-            self.vehicle,
-            str(self.first),
-            str(self.last),
-            customer,
-            self.detail,
-        )
-        return dict(zip(COLUMNS, (*values, self.accepted, plate), strict=True))
+    def as_row(self, customer_name: str, plate: str) -> dict[str, Any]:
+        return {
+            "km": self.metres / 1000,
+            "kind": self.kind.value,
+            "vehicle": self.vehicle,
+            "date": str(self.first),
+            "last_date": str(self.last),
+            "customer": customer_name,
+            "detail": self.detail,
+            "accepted": self.accepted,
+            "plate": plate,
+        }
 
 
 class Review:
+    """Collects the findings of the meter's month. Have it look at each vehicle, and then ask for `findings`."""
+
     def __init__(self, store: Store, connection: sa.Connection, meter: Meter, now_ms: int) -> None:
-        self._store, self._connection, self._meter, self._now_ms = store, connection, meter, now_ms
-        self._found, self.unassigned_m = list[Finding](), 0
+        self._store = store
+        self._connection = connection
+        self._meter = meter
+        self._now_ms = now_ms
+        self._found = list[Finding]()
+
+    @property
+    def unassigned_m(self) -> int:
+        """What was driven while nobody had the vehicle, whether or not that has been accepted."""
+        return sum(finding.metres for finding in self._found if finding.kind is FindingKind.UNASSIGNED)
 
     def look_at(self, timeline: Timeline, uses: list[Use]) -> None:
-        for gap in (self._meter.use(timeline, period) for period in self._meter.gaps(timeline.key)):
-            if driven := [day.date for day in gap.days if day.metres]:
-                self.unassigned_m += gap.total()
-                detail = "nobody is assigned from {} until {}".format(*map(timeline.calendar.brief, gap.period[1:3]))
-                self._found.append(
-                    Finding(gap.total(), FindingKind.UNASSIGNED, timeline.key, driven[0], driven[-1], "", detail)
-                )
-        for use, after in zip_longest(uses, uses[1:]):
-            self._found += [*_poor_days(use), *_sources(timeline, use)]
-            if not (after and (after.period.from_ms, after.period.customer) == use.period[2:4]):
-                self._found += _silence(timeline, use, min(use.period.until_ms, self._now_ms))
-        if uses and timeline.vehicle.readings and timeline.key in self._doubted:
-            self._found += self._readings(timeline, uses)
+        """Add the findings of one vehicle. `uses` are its assigned periods of the month, in order."""
+        self._found += self._unassigned_km(timeline)
+        for use, next_use in zip_longest(uses, uses[1:]):
+            self._found += _poor_days(use)
+            self._found += _disagreeing_sources(timeline, use)
+            customer_keeps_it = next_use is not None and _continues(use.period, next_use.period)
+            if not customer_keeps_it:
+                self._found += _silence_at_end(timeline, use.period, self._now_ms)
+        self._found += self._disagreeing_readings(timeline, uses)
 
     def look_at_held_terminals(self, vehicles: Collection[str] | None) -> None:
-        month, calendar = self._meter.month, self._store.calendar
-        for each in held_terminals.waiting(self._store, self._connection, month.last, vehicles):
-            last = max(each.last, month.first)  # it is still held in this month, however old its points are
-            days_ms = calendar.midnight_ms(each.first), calendar.end_ms(last)
-            customers = [period.customer for period in self._meter.periods(each.vehicle) if period.overlaps(*days_ms)]
-            detail = f"{described(each.terminal)} is held, with {counted(each.points, 'point')} not counted"
-            customer = customers[-1] if customers else ""
-            finding = Finding(each.metres, FindingKind.NEW_TERMINAL, each.vehicle, each.first, last, customer, detail)
-            self._found.append(finding._replace(terminal=each.terminal.id))
+        """Add a finding for each held terminal that has sent points for one of these vehicles, or with None for any."""
+        month = self._meter.month
+        calendar = self._store.calendar
+        for held in held_terminals.waiting(self._store, self._connection, month.last, vehicles):
+            last = max(held.last, month.first)  # it is still held in this month, however old its points are
+            periods = self._meter.periods(held.vehicle)
+            period = _last_overlapping(periods, calendar.midnight_ms(held.first), calendar.end_ms(last))
+            finding = Finding(
+                metres=held.metres,
+                kind=FindingKind.NEW_TERMINAL,
+                vehicle=held.vehicle,
+                first=held.first,
+                last=last,
+                customer=period.customer if period else NOBODY,
+                detail=f"{described(held.terminal)} is held, with {counted(held.points, 'point')} not counted",
+                terminal=held.terminal.id,
+            )
+            self._found.append(finding)
 
     def findings(self) -> list[Finding]:
-        """The largest first."""
-        given = labels.read(self._connection, labels.LabelKind.ACCEPTED, {each.vehicle for each in self._found})
-        reason = {(label.vehicle_key, label.value): label.note for label in given}
-        found = (each._replace(accepted=reason.get((each.vehicle, each.fingerprint))) for each in self._found)
-        return sorted(found, key=lambda each: (-abs(each.metres), *each[1:4]))
+        """Give all that were found, with the largest first. Those that a person has accepted carry the reason."""
+        vehicles = {finding.vehicle for finding in self._found}
+        acceptances = labels.read(self._connection, LabelKind.ACCEPTED, vehicles)
+        reason_of = {(label.vehicle_key, label.value): label.note for label in acceptances}
+        found = [each._replace(accepted=reason_of.get((each.vehicle, each.fingerprint))) for each in self._found]
+        return sorted(found, key=lambda each: (-abs(each.metres), each.kind, each.vehicle, each.first))
 
     def open_count(self) -> int:
-        """How many findings nobody has accepted."""
-        return sum(each.accepted is None for each in self.findings())
+        """Count the findings that nobody has accepted."""
+        return sum(finding.is_open for finding in self.findings())
+
+    def _unassigned_km(self, timeline: Timeline) -> Iterator[Finding]:
+        """One finding for each period in which the vehicle drove while nobody had it."""
+        calendar = timeline.calendar
+        for period in self._meter.unassigned_periods(timeline.key):
+            use = self._meter.use(timeline, period)
+            driven_dates = [day.date for day in use.days if day.metres]
+            if not driven_dates:
+                continue
+            start = calendar.brief(period.from_ms)
+            end = calendar.brief(period.until_ms)
+            yield Finding(
+                metres=use.metres,
+                kind=FindingKind.UNASSIGNED,
+                vehicle=timeline.key,
+                first=driven_dates[0],
+                last=driven_dates[-1],
+                customer=NOBODY,
+                detail=f"nobody is assigned from {start} until {end}",
+            )
+
+    def _disagreeing_readings(self, timeline: Timeline, uses: list[Use]) -> Iterator[Finding]:
+        """One finding for each dashboard reading that disagrees with assigned km, and does not settle them."""
+        readings = timeline.vehicle.readings
+        if not uses or not readings or timeline.key not in self._vehicles_with_disagreeing_readings:
+            return
+        month = self._meter.month
+        periods = [use.period for use in uses]
+        for checked in odometers.checked(self._store, self._connection, timeline.key, readings):
+            check = checked.check
+            if not check or check.agrees or checked.reading.settles:
+                continue
+            period = _last_overlapping(periods, check.since_ms, checked.reading.from_ms)
+            if period is None:
+                continue
+            rise_km = check.rise_m / 1000
+            counted_km = (check.rise_m - check.missing_m) / 1000
+            yield Finding(
+                metres=abs(check.missing_m),
+                kind=FindingKind.READING,
+                vehicle=timeline.key,
+                first=max(month.first, timeline.calendar.date_of(check.since_ms)),
+                last=min(month.last, checked.date),
+                customer=period.customer,
+                detail=f"the dashboard rose {rise_km:.1f} km, and {counted_km:.1f} km were counted",
+            )
 
     @cached_property
-    def _doubted(self) -> set[str]:
-        return day_table.flagged(self._connection, self._meter.month.first - timedelta(1), Flag.READING_DISAGREES.value)
+    def _vehicles_with_disagreeing_readings(self) -> set[str]:
+        """By the flags of their days, which one query gives. It spares checking the other vehicles' readings."""
+        day_before = self._meter.month.first - timedelta(days=1)
+        return day_table.flagged(self._connection, day_before, Flag.READING_DISAGREES.value)
 
-    def _readings(self, timeline: Timeline, uses: list[Use]) -> Iterator[Finding]:
-        calendar, month = timeline.calendar, self._meter.month
-        for one in odometers.checked(self._store, self._connection, timeline.key, timeline.vehicle.readings):
-            if one.check and not (one.check.agrees or one.reading.settles):
-                period_ms = one.check.since_ms, one.reading.from_ms
-                if use := next((use for use in reversed(uses) if use.period.overlaps(*period_ms)), None):
-                    dates = max(month.first, calendar.date_of(period_ms[0])), min(month.last, one.date)
-                    km = (
-                        f"{metres / 1000:.1f}" for metres in (one.check.rise_m, one.check.rise_m - one.check.missing_m)
-                    )
-                    detail = "the dashboard rose {} km, and {} km were counted".format(*km)
-                    yield Finding(
-                        abs(one.check.missing_m), FindingKind.READING, timeline.key, *dates, use.period.customer, detail
-                    )
+
+def _continues(earlier: Assignment, later: Assignment) -> bool:
+    """Whether the same customer goes straight on, as it does at a change of price."""
+    return later.from_ms == earlier.until_ms and later.customer == earlier.customer
+
+
+def _last_overlapping(periods: list[Assignment], from_ms: int, until_ms: int) -> Assignment | None:
+    return next((period for period in reversed(periods) if period.overlaps(from_ms, until_ms)), None)
 
 
 def _poor_days(use: Use) -> Iterator[Finding]:
-    """A reading that disagrees is listed for itself, and a lone report that adds nothing is no trouble."""
-    for day in (day for day in use.days if day.flags):
-        flags = day.flags & ~Flag.READING_DISAGREES.value & ~(Flag.TOO_FEW_POINTS.value * (not day.metres))
+    """One finding for each day that is graded POOR."""
+    for day in use.days:
+        if not day.flags:
+            continue
+        flags = day.flags & ~Flag.READING_DISAGREES.value  # that is a finding of its own
+        if not day.metres:
+            flags &= ~Flag.TOO_FEW_POINTS.value  # a lone report that adds nothing is no trouble
         if grade(flags) == "POOR":
-            vehicle, _, _, customer, _ = use.period
             yield Finding(
-                day.metres, FindingKind.POOR, vehicle, day.date, day.date, customer, "; ".join(reasons(flags))
+                metres=day.metres,
+                kind=FindingKind.POOR,
+                vehicle=use.period.vehicle_key,
+                first=day.date,
+                last=day.date,
+                customer=use.period.customer,
+                detail="; ".join(reasons(flags)),
             )
 
 
-def _silence(timeline: Timeline, use: Use, until_ms: int) -> Iterator[Finding]:
-    """One that lasts to the period's end, unless a later report shows that the vehicle stood."""
-    calendar, (vehicle, from_ms, _, customer, _) = timeline.calendar, use.period
+def _silence_at_end(timeline: Timeline, period: Assignment, now_ms: int) -> Iterator[Finding]:
+    """A finding if a long silence lasts to the period's end, unless a later report shows that the vehicle stood.
+
+    A period that has not ended is taken to end now.
+    """
+    calendar = timeline.calendar
+    until_ms = min(period.until_ms, now_ms)
     around = [source.reports_around(until_ms - 1) for source in timeline.sources.values()]
-    last_ms = max((earlier or 0 for earlier, _ in around), default=0)
-    if until_ms - last_ms <= SILENT_MS or until_ms <= from_ms:
+    last_report_ms = max((earlier for earlier, _ in around if earlier), default=0)
+    next_report_ms = min((later for _, later in around if later), default=0)
+    if until_ms - last_report_ms <= SILENT_MS or until_ms <= period.from_ms:
         return
-    since_ms, last_day = max(from_ms, last_ms), calendar.date_of(last_ms)
-    detail = f"no report since {last_day}" if last_ms else "no report yet"
-    if any(later for _, later in around) and last_ms:
+
+    since_ms = max(period.from_ms, last_report_ms)
+    last_day = calendar.date_of(last_report_ms)
+    if not last_report_ms:
+        metres = 0
+        detail = "no report yet"
+    elif next_report_ms:
         metres = total_m(timeline.pieces(since_ms, until_ms), since_ms, until_ms)
         if metres * 1000 <= NOTABLE_MM:
             return
-        back = calendar.date_of(min(later for _, later in around if later))
+        back = calendar.date_of(next_report_ms)
         detail = f"no report from {last_day} until {back}; these km are the period's share of that, and are billed"
     else:
-        metres = _usual_day_m(timeline, last_day) * ((until_ms - since_ms) // DAY_MS) if last_ms else 0
-        detail += "; it would usually have driven these km, which are not billed" * bool(metres)
+        silent_days = (until_ms - since_ms) // DAY_MS
+        metres = _usual_day_m(timeline, last_day) * silent_days
+        detail = f"no report since {last_day}"
+        if metres:
+            detail += "; it would usually have driven these km, which are not billed"
     yield Finding(
-        metres,
-        FindingKind.SILENT,
-        vehicle,
-        calendar.date_of(since_ms),
-        calendar.date_of(until_ms - 1),
-        customer,
-        detail,
+        metres=metres,
+        kind=FindingKind.SILENT,
+        vehicle=period.vehicle_key,
+        first=calendar.date_of(since_ms),
+        last=calendar.date_of(until_ms - 1),
+        customer=period.customer,
+        detail=detail,
     )
 
 
 def _usual_day_m(timeline: Timeline, last: date) -> int:
-    """Over its last days, or those since its first. A silence before them counts only with its share."""
-    calendar, first = timeline.calendar, last - timedelta(USUAL_DAYS - 1)
+    """The mean of the `USUAL_DAYS` up to that date, or of the days since the vehicle's first if those are fewer.
+
+    A silence that began before them counts only with its share.
+    """
+    calendar = timeline.calendar
+    first = last - timedelta(days=USUAL_DAYS - 1)
     days = timeline.cut(calendar.midnight_ms(first), calendar.end_ms(last))
-    if days and not next(timeline.pieces(calendar.midnight_ms(first), calendar.end_ms(first))).start_ms:
+    if not days:
+        return 0
+    first_piece = next(timeline.pieces(calendar.midnight_ms(first), calendar.end_ms(first)))
+    had_reported_before = first_piece.start_ms != 0
+    if not had_reported_before:
         first = days[0].date
-    return sum(each.metres for each in days) // ((last - first).days + 1)
+    day_count = (last - first).days + 1
+    return sum(day.metres for day in days) // day_count
 
 
-def _sources(timeline: Timeline, use: Use) -> Iterator[Finding]:
-    """Two are compared only over the time that both saw."""
+def _disagreeing_sources(timeline: Timeline, use: Use) -> Iterator[Finding]:
+    """One finding for each day and pair of sources that disagree over the time that both saw."""
     if len(timeline.sources) < 2 or not use.days:
         return
-    dates = use.days[0].date, use.days[-1].date
-    rows = {
-        name: {each.date: each.metres for each in timeline.vehicle.figures(name, *dates)} for name in timeline.sources
-    }
-    for one, other in combinations(rows, 2):
-        for day in sorted(rows[one].keys() & rows[other].keys()):
-            period = use.period.clipped(timeline.calendar.midnight_ms(day), timeline.calendar.end_ms(day))
-            if _disagree(rows[one][day], rows[other][day]) and _disagree(
-                *(seen := _both_saw(timeline, one, other, *period[1:3]))
-            ):
-                detail = f"{one} has {seen[0] / 1000:.1f} km and {other} {seen[1] / 1000:.1f} km for the same time"
+    calendar = timeline.calendar
+    day_metres = dict[str, dict[date, int]]()
+    for source in timeline.sources:
+        figures = timeline.vehicle.figures(source, use.days[0].date, use.days[-1].date)
+        day_metres[source] = {figure.date: figure.metres for figure in figures}
+
+    for one, other in combinations(day_metres, 2):
+        for day in sorted(day_metres[one].keys() & day_metres[other].keys()):
+            if not _disagree(day_metres[one][day], day_metres[other][day]):
+                continue  # which spares replaying the day's tracks
+            part = use.period.clipped(calendar.midnight_ms(day), calendar.end_ms(day))
+            one_m, other_m = _metres_that_both_saw(timeline, one, other, part)
+            if _disagree(one_m, other_m):
                 yield Finding(
-                    abs(seen[0] - seen[1]), FindingKind.SOURCES, timeline.key, day, day, use.period.customer, detail
+                    metres=abs(one_m - other_m),
+                    kind=FindingKind.SOURCES,
+                    vehicle=timeline.key,
+                    first=day,
+                    last=day,
+                    customer=use.period.customer,
+                    detail=f"{one} has {one_m / 1000:.1f} km and {other} {other_m / 1000:.1f} km for the same time",
                 )
 
 
-def _both_saw(timeline: Timeline, one: str, other: str, from_ms: int, until_ms: int) -> tuple[int, int]:
-    one_m = other_m = 0
-    for first in timeline.sources[one].pieces(from_ms, until_ms):
-        within = max(from_ms, first.start_ms), min(until_ms, first.end_ms)
-        for second in () if first.silent else timeline.sources[other].pieces(*within):
-            if not second.silent:
-                both = max(within[0], second.start_ms), min(within[1], second.end_ms)
-                one_m, other_m = one_m + total_m([first], *both), other_m + total_m([second], *both)
+def _metres_that_both_saw(timeline: Timeline, one: str, other: str, period: Assignment) -> tuple[int, int]:
+    """What each of two sources measured in the parts of the period in which neither was silent."""
+    one_m = 0
+    other_m = 0
+    for one_piece in timeline.sources[one].pieces(period.from_ms, period.until_ms):
+        if one_piece.silent:
+            continue
+        from_ms = max(period.from_ms, one_piece.start_ms)
+        until_ms = min(period.until_ms, one_piece.end_ms)
+        for other_piece in timeline.sources[other].pieces(from_ms, until_ms):
+            if other_piece.silent:
+                continue
+            both_from_ms = max(from_ms, other_piece.start_ms)
+            both_until_ms = min(until_ms, other_piece.end_ms)
+            one_m += total_m([one_piece], both_from_ms, both_until_ms)
+            other_m += total_m([other_piece], both_from_ms, both_until_ms)
     return one_m, other_m
 
 

@@ -3,7 +3,7 @@
 import datetime as dt
 import hashlib
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from decimal import Decimal
 from typing import Literal
 from urllib.parse import urlencode
@@ -28,6 +28,8 @@ class LineDay(Struct, gc=False):
 
 
 class Charge(Struct, gc=False):
+    """The km beyond the allowance that have one price."""
+
     km: float
     per_km: Decimal
     zone: str
@@ -39,7 +41,7 @@ class LineJob(Struct, gc=False):
 
 
 class Line(Struct, gc=False):
-    """On an adjustment, each km and amount is the change since it was last billed."""
+    """One vehicle in one period. On an adjustment, each km and amount is the change since it was last billed."""
 
     kind: Literal["distance", "adjustment"]
     month: str
@@ -61,16 +63,19 @@ class Line(Struct, gc=False):
     charges: list[Charge]
     days: list[LineDay]
     link: str
-    """To the page of its days, from the server's address."""
+    """To the page of its days, relative to the server's address."""
     cause: str = ""
+    """What made an adjustment necessary."""
     log: list[int] = []
     """The lines of the log behind the cause."""
     forecast_km: float | None = None
     jobs: list[LineJob] = []
-    """The customer's that ended in the period. They are named, and not priced."""
+    """The customer's jobs that ended in the period. They are named, and not priced."""
 
 
 class Statement(Struct, gc=False):
+    """One customer's month. It is a draft until it is `closed`."""
+
     month: str
     customer: str
     name: str
@@ -87,68 +92,41 @@ class Statement(Struct, gc=False):
     lines: list[Line]
     forecast_km: float | None = None
     forecast_amount: Decimal | None = None
-    """A draft's, for its own month."""
+    """Only a draft has these two. They are for its own month, without adjustments."""
     digest: str | None = None
     """SHA-256 of an issued one's stored content."""
 
 
 def decode(content: bytes) -> Statement:
+    """Read an issued statement's stored JSON, and fill in its digest."""
     statement = json.decode(content, type=Statement)
     statement.digest = hashlib.sha256(content).hexdigest()
     return statement
 
 
 class Writer:
-    def __init__(self, calendar: Calendar, plans: Plans, plates: Plates) -> None:
-        self._calendar, self._plans, self._plates = calendar, plans, plates
+    """Turns priced uses into lines, and lines into statements."""
 
-    def line(self, month: Month, now: Sequence[Use], before: Sequence[Use] | None = None) -> Line:
-        """Of one use; or, as an adjustment, of one vehicle's uses less those that were billed."""
-        signed = [(use, 1) for use in now] + [(use, -1) for use in before or ()]
-        (first, _), sums, days, estimated = signed[0], Counter[str](), Counter[dt.date](), Counter[dt.date]()
-        from_ms, until_ms = min(use.period.from_ms for use, _ in signed), max(use.period.until_ms for use, _ in signed)
-        for use, sign in signed:
-            sums.update(included=sign * use.included_m, private=sign * use.total("private_m"))
-            sums["adjusted"] += sign * use.total("adjusted_m")
-            for day in use.days:
-                days[day.date] += sign * day.metres
-                estimated[day.date] += sign * day.estimated_m
-        vehicle, metres, estimated_m = first.period.vehicle_key, days.total(), estimated.total()
-        ends = (now[0].odometer_m[0], now[-1].odometer_m[1]) if now else (None, None)
-        dates = {"from": self._calendar.date_of(from_ms), "to": self._calendar.date_of(until_ms - 1)}
-        line = Line(
-            kind="distance" if before is None else "adjustment",
-            month=str(month),
-            vehicle=vehicle,
-            plate=self._plates.at(vehicle, until_ms - 1),
-            start=self._calendar.show(from_ms),
-            until=self._calendar.show(until_ms),
-            plan=self._plans.at(first.period.plan, first.period.from_ms).name,
-            km=metres / 1000,
-            measured_km=(metres - estimated_m - sums["adjusted"]) / 1000,
-            estimated_km=estimated_m / 1000,
-            adjusted_km=sums["adjusted"] / 1000,
-            private_km=sums["private"] / 1000,
-            included_km=sums["included"] / 1000,
-            beyond_km=0,
-            amount=Decimal(0),
-            odometer_start_km=None if ends[0] is None else ends[0] / 1000,
-            odometer_end_km=None if ends[1] is None else ends[1] / 1000,
-            charges=[],
-            days=[LineDay(day, days[day] / 1000, estimated[day] / 1000) for day in sorted(days) if days[day]],
-            link="#/vehicle?" + urlencode({"vehicle": vehicle, **dates, "merged": "true"}),
-        )
-        charge(line, now, before or ())
-        return line
+    def __init__(self, calendar: Calendar, plans: Plans, plates: Plates) -> None:
+        self._calendar = calendar
+        self._plans = plans
+        self._plates = plates
+
+    def distance_line(self, month: Month, use: Use) -> Line:
+        """Write the line of one use in the statement's own month."""
+        return self._line("distance", month, [use], [])
+
+    def adjustment_line(self, month: Month, now: Sequence[Use], before: Sequence[Use]) -> Line:
+        """Write one vehicle's uses of a closed month as they are now, less those that were billed before."""
+        return self._line("adjustment", month, now, before)
 
     def statement(self, month: Month, customer: Customer, lines: list[Line], currencies: set[str]) -> Statement:
-        """As a draft."""
-        if len(currencies := currencies - {""}) > 1:
-            raise MileageError(f"{customer.customer} has plans in {' and '.join(sorted(currencies))}: keep to one")
-        currency, own = min(currencies, default=""), [line for line in lines if line.kind == "distance"]
+        """Write a draft with these lines. It refuses a customer that has more than one currency."""
+        currency = _only_currency(customer, currencies)
         decimals = self._plans.decimals(currency)
         for line in lines:
             line.amount = money.rounded(line.amount, decimals)
+        distance_lines = [line for line in lines if line.kind == "distance"]
         return Statement(
             month=str(month),
             customer=customer.customer,
@@ -161,19 +139,91 @@ class Writer:
             issued=None,
             currency=currency,
             total_km=round(sum((line.km for line in lines), 0.0), 3),
-            included_km=round(sum((line.included_km for line in own), 0.0), 3),
+            included_km=round(sum((line.included_km for line in distance_lines), 0.0), 3),
             total_amount=money.rounded(sum((line.amount for line in lines), Decimal(0)), decimals),
             lines=lines,
         )
 
+    def _line(
+        self, kind: Literal["distance", "adjustment"], month: Month, now: Sequence[Use], before: Sequence[Use]
+    ) -> Line:
+        """The line spans all the uses' periods, and names the plan of the first."""
+        periods = [use.period for use in (*now, *before)]
+        vehicle = periods[0].vehicle_key
+        from_ms = min(period.from_ms for period in periods)
+        until_ms = max(period.until_ms for period in periods)
 
-def charge(line: Line, now: Sequence[Use], before: Sequence[Use]) -> None:
-    """Adds to the line what these uses cost now, less what they did before."""
-    metres = Counter({(each.zone, each.per_km): round(each.km * 1000) for each in line.charges})
-    for uses, sign in ((now, 1), (before, -1)):
-        for use in uses:
-            line.amount += sign * use.amount
-            for zone, per_km, part_m in use.charges:
-                metres[zone, per_km] += sign * part_m
-    line.charges = [Charge(part_m / 1000, per_km, zone) for (zone, per_km), part_m in metres.items() if part_m]
-    line.beyond_km = metres.total() / 1000
+        included_m = private_m = adjusted_m = 0
+        metres_by_day = Counter[dt.date]()
+        estimated_by_day = Counter[dt.date]()
+        for sign, use in _now_less_before(now, before):
+            included_m += sign * use.included_m
+            private_m += sign * use.private_m
+            adjusted_m += sign * use.adjusted_m
+            for day in use.days:
+                metres_by_day[day.date] += sign * day.metres
+                estimated_by_day[day.date] += sign * day.estimated_m
+        metres = metres_by_day.total()
+        estimated_m = estimated_by_day.total()
+        driven_dates = sorted(day for day, day_m in metres_by_day.items() if day_m)
+
+        line = Line(
+            kind=kind,
+            month=str(month),
+            vehicle=vehicle,
+            plate=self._plates.at(vehicle, until_ms - 1),
+            start=self._calendar.show(from_ms),
+            until=self._calendar.show(until_ms),
+            plan=self._plans.terms_of(periods[0]).name,
+            km=metres / 1000,
+            measured_km=(metres - estimated_m - adjusted_m) / 1000,
+            estimated_km=estimated_m / 1000,
+            adjusted_km=adjusted_m / 1000,
+            private_km=private_m / 1000,
+            included_km=included_m / 1000,
+            beyond_km=0,
+            amount=Decimal(0),
+            odometer_start_km=_km(now[0].odometer_m.start_m) if now else None,
+            odometer_end_km=_km(now[-1].odometer_m.end_m) if now else None,
+            charges=[],
+            days=[LineDay(day, metres_by_day[day] / 1000, estimated_by_day[day] / 1000) for day in driven_dates],
+            link=self._link(vehicle, from_ms, until_ms),
+        )
+        add_charges(line, now, before)
+        return line
+
+    def _link(self, vehicle: str, from_ms: int, until_ms: int) -> str:
+        first = self._calendar.date_of(from_ms)
+        last = self._calendar.date_of(until_ms - 1)
+        return "#/vehicle?" + urlencode({"vehicle": vehicle, "from": first, "to": last, "merged": "true"})
+
+
+def add_charges(line: Line, now: Sequence[Use], before: Sequence[Use]) -> None:
+    """Add to the line's amount, charges and km beyond what these uses cost now, less what they cost before."""
+    metres_by_price = Counter({(charge.zone, charge.per_km): round(charge.km * 1000) for charge in line.charges})
+    for sign, use in _now_less_before(now, before):
+        line.amount += sign * use.amount
+        for charge in use.charges:
+            metres_by_price[charge.zone, charge.per_km] += sign * charge.metres
+    line.charges = [Charge(metres / 1000, per_km, zone) for (zone, per_km), metres in metres_by_price.items() if metres]
+    line.beyond_km = metres_by_price.total() / 1000
+
+
+def _now_less_before(now: Sequence[Use], before: Sequence[Use]) -> Iterator[tuple[int, Use]]:
+    """Each use, with the sign with which it counts."""
+    for use in now:
+        yield 1, use
+    for use in before:
+        yield -1, use
+
+
+def _only_currency(customer: Customer, currencies: set[str]) -> str:
+    """It is empty if the customer has never had a plan."""
+    named = sorted(currencies - {""})
+    if len(named) > 1:
+        raise MileageError(f"{customer.customer} has plans in {' and '.join(named)}: keep to one")
+    return named[0] if named else ""
+
+
+def _km(metres: int | None) -> float | None:
+    return None if metres is None else metres / 1000

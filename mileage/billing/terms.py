@@ -1,145 +1,188 @@
-"""Entering what a month is billed by: plans, customers, assignments, and findings that a person has accepted."""
+"""Entering what a month is billed by: plans, customers, and findings that a person has accepted.
 
-from collections import defaultdict
+It also has the checks that these share with `assigning` and with an undo.
+"""
+
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from datetime import date
 
 import sqlalchemy as sa
 
-from mileage.billing import assignments, billing_schema, closing, customers, issued
+from mileage.billing import assignments, customers, issued, month_reports
 from mileage.billing.assignments import Assignment
 from mileage.billing.customers import Customer
-from mileage.billing.months import Month
+from mileage.billing.months import Dates, Month
 from mileage.billing.plans import Plans, Terms
+from mileage.billing.review import Finding
 from mileage.changes import log
 from mileage.core import clock
 from mileage.core.calendar import Calendar
 from mileage.core.errors import Conflict, MileageError, NotFound
-from mileage.core.identity import checked, checked_name, folded_name
-from mileage.core.wording import Language, counted
+from mileage.core.identity import folded_name
+from mileage.core.wording import counted
 from mileage.corrections.entries import Done, need_reason
 from mileage.days.store import Store
 from mileage.db import labels
 from mileage.db.database import transaction
+from mileage.db.labels import LabelKind
 from mileage.reports.filters import vehicle_of
 from mileage.timeline import zone_outlines
 
 ACTIONS = ("plan", "customer", "assign", "accept")
+"""The actions of the log whose undo must hold `issued.lock`, and call `take_out`."""
 
 
 @contextmanager
 def entering(store: Store) -> Iterator[sa.Connection]:
+    """Open a transaction beside which nobody else stores a close or changes what a month is billed by."""
     with transaction(store.engine) as connection:
         issued.lock(connection)
         yield connection
 
 
 def set_plan(store: Store, author: log.Author, terms: Terms, from_ms: int | None, only_new: bool = False) -> Done:
-    """A change with no date holds from today. With `only_new`, a plan of that name is a `Conflict`."""
-    calendar, key = store.calendar, folded_name(terms.name)
+    """Enter a new plan, or give a known one other terms from an instant on. With no instant, they hold from today.
+
+    With `only_new`, a known plan is a `Conflict`. A plan's currency never changes.
+    """
+    calendar = store.calendar
+    what = f"{terms.name}: {terms}"
+    notes = list[str]()
     with entering(store) as connection:
-        if unknown := terms.zones.keys() - (zone_outlines.read(connection).keys() if terms.zones else ()):
-            raise NotFound(f"there is no zone {min(unknown)[:100]!r}: `mileage zones list` lists them")
-        history, notes = Plans(connection).history.get(key), list[str]()
-        if history and only_new:
-            raise Conflict(f"there is a plan {history[-1][1].name!r} already: change that one, or choose another name")
-        if history and from_ms is None:
-            from_ms = calendar.midnight_ms(clock.today(calendar.zone))
-            notes.append("Earlier days keep their price. To change theirs too, give the date from which it holds.")
-        if history and history[0][1].currency != terms.currency:
-            raise MileageError(f"the plan {terms.name} is in {history[0][1].currency}: undo it, or make another plan")
-        what = f"{terms.name}: {terms}" + (f"; from {calendar.brief(from_ms)}" if history and from_ms else "")
+        _check_zones(connection, terms)
+        if versions := Plans(connection).versions(folded_name(terms.name)):
+            first = versions[0]
+            if only_new:
+                name = versions[-1].terms.name
+                raise Conflict(f"there is a plan {name!r} already: change that one, or choose another name")
+            if terms.currency != first.terms.currency:
+                raise MileageError(f"the plan {terms.name} is in {first.terms.currency}: undo it, or make another plan")
+            if from_ms is None:
+                from_ms = calendar.midnight_ms(clock.today(calendar.zone))
+                notes.append("Earlier days keep their price. To change theirs too, give the date from which it holds.")
+            if from_ms:
+                what += f"; from {calendar.brief(from_ms)}"
+            becomes_first = from_ms <= first.from_ms  # and so holds for all earlier time
+            notes += notes_on_closed_months(connection, calendar, 0 if becomes_first else from_ms)
         entry = log.append(connection, author, "plan", what)
         labels.write(connection, entry, [terms.as_label(from_ms or 0)])
-        if history and from_ms is not None:
-            notes += about_closed_months(connection, calendar, from_ms if from_ms > history[0][0] else 0)
     return Done(entry, [], (f"{what}.", *notes))
 
 
-def customer(said: Mapping[str, str | None]) -> Customer:
-    """From what was typed."""
-    limits = ("name", 200), ("reference", 100), ("address", 500)
-    name, reference, address = (
-        (text := said.get(what)) and checked(what, " ".join(text.split()), most, 3 * most) for what, most in limits
-    )
-    language = Language.read(typed) if (typed := said.get("language")) else None
-    return Customer(checked_name("customer", said["customer"] or ""), name, reference, address, language)
-
-
 def set_customers(
-    store: Store, author: log.Author, name: str, wanted: Sequence[Customer], only_new: bool = False
+    store: Store, author: log.Author, file_name: str, wanted: Sequence[Customer], only_new: bool = False
 ) -> Done:
-    """`name` is their file's, if they have one. With `only_new`, a customer that is known already is a `Conflict`."""
+    """Enter or change the customers of a file, or one customer with no file's name.
+
+    With `only_new`, a customer that is known already is a `Conflict`.
+    """
+    if file_name:
+        what = f"{counted(len(wanted), 'row')} from {file_name}"
+    else:
+        what = ", ".join(f"{field} {value or 'none'}" for field, value in wanted[0].given_fields().items())
+    keys = [folded_name(each.customer) for each in wanted]
     with entering(store) as connection:
-        known = customers.read(connection, [folded_name(each.customer) for each in wanted])
-        if known and only_new:
-            taken = next(iter(known.values())).customer
+        known_names = customers.names(connection, keys)
+        if known_names and only_new:
+            taken = next(iter(known_names.values()))
             raise Conflict(f"there is a customer {taken!r} already: change that one, or choose another name")
-        new = sum(key not in known for key in {folded_name(each.customer) for each in wanted})
-        told = ", ".join(f"{what} {value or 'none'}" for what, value in wanted[0].said().items()) if not name else ""
-        entry = log.append(
-            connection, author, "customer", f"{counted(len(wanted), 'row')} from {name}" if name else told
-        )
+        entry = log.append(connection, author, "customer", what)
         labels.write(connection, entry, [each.as_label() for each in wanted])
-    return Done(entry, [], (f"{counted(new, 'new customer')}.",) * bool(new))
+    new = set(keys) - known_names.keys()
+    if not new:
+        return Done(entry, [])
+    return Done(entry, [], (f"{counted(len(new), 'new customer')}.",))
 
 
-def accept(store: Store, author: log.Author, vehicle: str, first: date, last: date, kind: str | None) -> Done:
-    """Every open finding of the vehicle that touches these days, which lie in one month."""
+def accept(store: Store, author: log.Author, vehicle: str, dates: Dates, kind: str | None) -> Done:
+    """Accept every open finding of the vehicle that touches these days, which lie in one month.
+
+    With a `kind`, it accepts only those of that kind. The author must give a reason.
+    """
     need_reason(author)
+    first, last = dates
+    month = Month.of(first)
     key = vehicle_of(store, vehicle, store.calendar.midnight_ms(first), store.calendar.end_ms(last))
-    found = [each for each in closing.findings(store, Month.of(first), [key]) if kind in (None, each.kind)]
-    if not (found := [each for each in found if each.accepted is None and each.first <= last and first <= each.last]):
+
+    def is_meant(finding: Finding) -> bool:
+        is_of_kind = kind is None or kind == finding.kind
+        return finding.is_open and is_of_kind and dates.overlaps(Dates(finding.first, finding.last))
+
+    found = [finding for finding in month_reports.findings(store, month, [key]) if is_meant(finding)]
+    if not found:
         when = f"on {first}" if first == last else f"from {first} to {last}"
-        raise NotFound(f"{key} has nothing to accept {when}: `mileage review {Month.of(first)}` lists what is open")
-    what = "; ".join(f"{each.kind}, {each.first}, {each.metres / 1000:.3f} km" for each in found)
+        raise NotFound(f"{key} has nothing to accept {when}: `mileage review {month}` lists what is open")
+
+    what = "; ".join(f"{finding.kind}, {finding.first}, {finding.metres / 1000:.3f} km" for finding in found)
+    reason = " ".join(author.reason.split())
     with entering(store) as connection:
         entry = log.append(connection, author, "accept", what, vehicle_key=key)
-        labels.write(connection, entry, [each.as_label(" ".join(author.reason.split())) for each in found])
+        labels.write(connection, entry, [finding.as_label(reason) for finding in found])
     return Done(entry, [], (f"{what}.",))
 
 
 def take_out(connection: sa.Connection, calendar: Calendar, entry: int) -> None:
-    """The rest of undoing a line whose labels are out. It is refused if what stands could not have been entered."""
-    own = assignments.of_entry(connection, entry)
+    """Finish undoing a line of one of the `ACTIONS`, whose labels are out already.
+
+    It refuses if what then stands could not have been entered: two customers with one vehicle, a customer with two
+    currencies, or an assignment on a plan that is gone.
+    """
+    undone = assignments.of_entries(connection, [entry])
     assignments.take_out(connection, entry)
-    names = {key: each.customer for key, each in customers.read(connection, undone_too=True).items()} if own else {}
+    names = customers.names(connection, undone_too=True) if undone else {}
 
     def refuse(earlier: Assignment, later: Assignment) -> None:
-        raise MileageError(f"without it, {overlap(calendar, names, earlier, later)}: undo the later one first")
+        overlap = described_overlap(calendar, names, earlier, later)
+        raise MileageError(f"without it, {overlap}: undo the later one first")
 
-    held = assignments.read(connection, {each.vehicle_key for each in own}, refuse)
-    check_currencies(connection, {each.customer for some in held.values() for each in some})
-    gone = {label.vehicle_key for label in labels.of_entry(connection, entry) if label.kind == labels.LabelKind.PLAN}
-    table = billing_schema.assignments.c
-    for key in gone - Plans(connection).history.keys():
-        if vehicle := connection.scalar(
-            sa.select(table.vehicle_key).where(table.entry > 0, table.plan == key).limit(1)
-        ):
-            raise MileageError(f"{vehicle} was assigned on this plan: undo that first, or give the plan another price")
+    standing = assignments.read(connection, {each.vehicle_key for each in undone}, refuse)
+    check_currencies(connection, {each.customer for each in assignments.every(standing)})
+    _check_no_plan_in_use_is_gone(connection, entry)
 
 
-def check_currencies(connection: sa.Connection, keys: Collection[str]) -> None:
-    """A customer has one for good, since a statement also adjusts earlier months."""
-    plans, found = Plans(connection), defaultdict[str, set[str]](set)
-    for key, currency in issued.currencies(connection, keys):
-        found[key].add(currency)
-    for each in (
-        each for some in assignments.read(connection, assignments.ever_of(connection, keys)).values() for each in some
-    ):
-        found[each.customer] |= {plans.at(each.plan, each.from_ms).currency} - {""}
-    for key in (key for key in keys if len(found[key]) > 1):
-        name, both = customers.read(connection, [key])[key].customer, " and ".join(sorted(found[key]))
-        raise MileageError(f"{name} would be billed in {both}: a customer has one currency, so enter a second customer")
+def check_currencies(connection: sa.Connection, customer_keys: Collection[str]) -> None:
+    """Refuse a customer with two currencies. It has one for good, since a statement also adjusts earlier months."""
+    plans = Plans(connection)
+    currencies = issued.currencies(connection, customer_keys)
+    standing = assignments.read(connection, assignments.vehicles_ever_of(connection, customer_keys))
+    for assignment in assignments.every(standing):
+        if currency := plans.terms_of(assignment).currency:
+            currencies[assignment.customer].add(currency)
+    for key in customer_keys:
+        if len(currencies[key]) > 1:
+            name = customers.names(connection, [key])[key]
+            both = " and ".join(sorted(currencies[key]))
+            advice = "a customer has one currency, so enter a second customer"
+            raise MileageError(f"{name} would be billed in {both}: {advice}")
 
 
-def overlap(calendar: Calendar, names: Mapping[str, str], earlier: Assignment, later: Assignment) -> str:
-    one, other = (f"{names[each.customer]} {calendar.period(*each[1:3])}" for each in (earlier, later))
+def described_overlap(calendar: Calendar, names: Mapping[str, str], earlier: Assignment, later: Assignment) -> str:
+    """Word two assignments of one vehicle for a refusal. `names` has the customers' spellings."""
+    one = f"{names[earlier.customer]} {calendar.period(earlier.from_ms, earlier.until_ms)}"
+    other = f"{names[later.customer]} {calendar.period(later.from_ms, later.until_ms)}"
     return f"{earlier.vehicle_key} would be with both {one} and {other}"
 
 
-def about_closed_months(connection: sa.Connection, calendar: Calendar, from_ms: int) -> list[str]:
+def notes_on_closed_months(connection: sa.Connection, calendar: Calendar, from_ms: int) -> list[str]:
+    """Give one note if a change from that instant on reaches into a closed month, and else none."""
     last = max(issued.closes(connection), default=None)
-    is_closed = last and from_ms < calendar.end_ms(Month.read(last).last)
-    return [f"Months up to {last} are closed: what this changes in them goes on the next statement."] * bool(is_closed)
+    if last is None or from_ms >= calendar.end_ms(Month.read(last).last):
+        return []
+    return [f"Months up to {last} are closed: what this changes in them goes on the next statement."]
+
+
+def _check_zones(connection: sa.Connection, terms: Terms) -> None:
+    if not terms.zones:
+        return
+    if unknown := terms.zones.keys() - zone_outlines.read(connection).keys():
+        raise NotFound(f"there is no zone {min(unknown)[:100]!r}: `mileage zones list` lists them")
+
+
+def _check_no_plan_in_use_is_gone(connection: sa.Connection, undone_entry: int) -> None:
+    undone = {label.vehicle_key for label in labels.of_entry(connection, undone_entry) if label.kind == LabelKind.PLAN}
+    plans = Plans(connection)
+    for plan in undone:
+        if plans.versions(plan):
+            continue
+        if vehicle := assignments.a_vehicle_on_plan(connection, plan):
+            raise MileageError(f"{vehicle} was assigned on this plan: undo that first, or give the plan another price")

@@ -2,33 +2,27 @@
 
 from collections import defaultdict
 from collections.abc import Collection
-from datetime import date, timedelta
-from typing import NamedTuple
+from datetime import timedelta
 
 import sqlalchemy as sa
 
 from mileage.billing import assignments, issued
 from mileage.billing.assignments import Assignment
 from mileage.billing.issued import Seen
-from mileage.billing.months import Month
+from mileage.billing.months import Dates, Month
 from mileage.changes import change_schema, revisions
 from mileage.core.calendar import Calendar
 from mileage.core.point import LATEST_MS
 from mileage.days.day import DayKey, date_text
 from mileage.distance.pieces import END_MS
 
+__all__ = ["Dates", "Unbilled"]
+
 _ONE_DAY = timedelta(days=1)
 
 
-class Dates(NamedTuple):
-    """Both are included."""
-
-    first: date
-    last: date
-
-
 class Unbilled:
-    """For some vehicles, by their stored keys.
+    """Tells the unbilled days of some vehicles, which are given by their stored keys.
 
     An assigned day is unbilled until its month is closed. It is unbilled again from a change to its figure or its
     assignment until the next close, which issues the adjustment.
@@ -37,11 +31,11 @@ class Unbilled:
     def __init__(self, connection: sa.Connection, calendar: Calendar, vehicles: Collection[str]) -> None:
         self._connection = connection
         self._calendar = calendar
-        self._held = assignments.read(connection, set(vehicles))
+        self._assignments = assignments.read(connection, set(vehicles))
         self._open_from_ms = 0
         self._seen: Seen | None = None
         self._reassigned = defaultdict[str, list[Assignment]](list)
-        if self._held and (closes := issued.closes(connection)):
+        if self._assignments and (closes := issued.closes(connection)):
             last_closed = max(closes)
             self._open_from_ms = calendar.end_ms(Month.read(last_closed).last)
             self._seen = closes[last_closed]
@@ -50,7 +44,7 @@ class Unbilled:
 
     def among(self, keys: Collection[DayKey]) -> set[DayKey]:
         """Those of the vehicles' days that are unbilled."""
-        assigned = {key for key in keys if self._touches(key, self._held.get(key.vehicle, []))}
+        assigned = {key for key in keys if self._touches(key, self._assignments.get(key.vehicle, []))}
         waiting = {key for key in assigned if self._touches(key, self._waiting(key.vehicle))}
         return waiting | self._changed_since_close(assigned - waiting)
 
@@ -70,8 +64,10 @@ class Unbilled:
         """The parts of its assignments that no close has seen."""
         unseen_ms = [(self._open_from_ms, END_MS)]
         unseen_ms += [(each.from_ms, each.until_ms) for each in self._reassigned[vehicle]]
-        held = self._held.get(vehicle, [])
-        return [each.clipped(*period) for each in held for period in unseen_ms if each.overlaps(*period)]
+        parts = list[Assignment]()
+        for assignment in self._assignments.get(vehicle, []):
+            parts += [assignment.clipped(*period) for period in unseen_ms if assignment.overlaps(*period)]
+        return parts
 
     def _touches(self, key: DayKey, periods: list[Assignment]) -> bool:
         from_ms = self._calendar.midnight_ms(key.date)

@@ -5,13 +5,15 @@ from collections.abc import Iterable, Iterator
 from datetime import date
 from decimal import Decimal
 from functools import cached_property
+from typing import NamedTuple, Self
 
 import sqlalchemy as sa
 from msgspec import Struct, msgpack
 
-from mileage.billing.assignments import Assignment, Held, covered
-from mileage.billing.issued import Reach
-from mileage.billing.months import Month
+from mileage.billing import issued
+from mileage.billing.assignments import Assignment, AssignmentsByVehicle, covered
+from mileage.billing.issued import BilledRow, Reach
+from mileage.billing.months import Dates, Month
 from mileage.billing.plans import Plans
 from mileage.days.store import Store
 from mileage.db import labels
@@ -22,7 +24,7 @@ from mileage.timeline.timeline import Timeline
 
 
 class Driven(Struct, array_like=True, gc=False):
-    """A period's part of one day. This and `Use` are stored, so fields are only ever added at the end."""
+    """A period's part of one day. It is stored, so fields are only ever added at the end."""
 
     date: date
     metres: int
@@ -31,134 +33,237 @@ class Driven(Struct, array_like=True, gc=False):
     flags: int
     private_m: int = 0
     zones: dict[str, int] | None = None
-    """Of the metres that are not private, if the plan asks."""
+    """The metres in each zone that are not private. None unless the plan has prices by zone."""
+
+
+class Odometers(NamedTuple):
+    """What one counter showed at the two ends of a period, where that is known."""
+
+    start_m: int | None = None
+    end_m: int | None = None
+
+    @property
+    def known_ends(self) -> int:
+        return sum(value_m is not None for value_m in self)
+
+
+class PricedMetres(NamedTuple):
+    """Metres beyond the allowance that have one price."""
+
+    zone: str
+    """Empty for the metres outside the zones that the plan prices."""
+    per_km: Decimal
+    metres: int
+
+
+UNKNOWN_ODOMETERS = Odometers()
 
 
 class Use(Struct, array_like=True, gc=False):
+    """One customer's use of one vehicle at one price, within one month. It becomes one line of a statement.
+
+    The `Meter` fills in what was driven, and `pricing.set_prices` the last three fields. It is stored, so fields are
+    only ever added at the end.
+    """
+
     period: Assignment
     days: list[Driven]
-    odometer_m: tuple[int | None, int | None] = (None, None)
+    odometer_m: Odometers = UNKNOWN_ODOMETERS
     included_m: int = 0
-    charges: list[tuple[str, Decimal, int]] = []
-    """A zone or none, a price, and the metres at that price."""
+    charges: list[PricedMetres] = []
     amount: Decimal = Decimal(0)
 
-    def total(self, name: str = "metres") -> int:
-        return sum(getattr(day, name) for day in self.days)
+    @property
+    def metres(self) -> int:
+        return sum(day.metres for day in self.days)
+
+    @property
+    def private_m(self) -> int:
+        return sum(day.private_m for day in self.days)
+
+    @property
+    def adjusted_m(self) -> int:
+        return sum(day.adjusted_m for day in self.days)
+
+    @property
+    def chargeable_m(self) -> int:
+        """What is set against the allowance: all but the private trips that the plan makes free."""
+        return self.metres - self.private_m
 
 
-encode, decode = msgpack.Encoder().encode, msgpack.Decoder(tuple[list[Use], Piece | None]).decode
+encode = msgpack.Encoder().encode
+decode = msgpack.Decoder(tuple[list[Use], Piece | None]).decode
+
+
+class VehicleMonth(NamedTuple):
+    """One vehicle's month, as it is measured now or as it was billed."""
+
+    reach: Reach
+    uses: list[Use]
+    last_piece: Piece | None
+    """See `Meter.last_piece`."""
+
+    @classmethod
+    def from_row(cls, row: BilledRow) -> Self:
+        uses, last_piece = decode(issued.FORMAT.unwrap(row.data))
+        return cls(row.reach, uses, last_piece)
+
+    def packed(self) -> bytes:
+        """The `data` of its row. The reach has a column of its own."""
+        return issued.packed(encode((self.uses, self.last_piece)))
 
 
 class Meter:
-    """Measures one month. The connection must be a snapshot."""
+    """Measures one month, by cutting vehicles' timelines at their assignments. The connection must be a snapshot."""
 
-    def __init__(self, store: Store, connection: sa.Connection, month: Month, held: Held, plans: Plans) -> None:
-        self.month, self._store, self._connection, self._held, self._plans = month, store, connection, held, plans
+    def __init__(
+        self, store: Store, connection: sa.Connection, month: Month, assigned: AssignmentsByVehicle, plans: Plans
+    ) -> None:
+        self.month = month
         self.from_ms, self.until_ms = month.instants_ms(store.calendar)
+        self.month_ms = self.until_ms - self.from_ms
+        self._store = store
+        self._connection = connection
+        self._assignments = assigned
+        self._plans = plans
 
     def periods(self, vehicle: str) -> list[Assignment]:
-        """Those in which it is assigned."""
-        own = (each for each in self._held.get(vehicle, ()) if each.overlaps(self.from_ms, self.until_ms))
-        return [part for each in own for part in self._plans.split(each.clipped(self.from_ms, self.until_ms))]
+        """Give the vehicle's assignments in order, cut to the month and split at each change of price."""
+        periods = list[Assignment]()
+        for assignment in self._assignments.get(vehicle, ()):
+            if assignment.overlaps(self.from_ms, self.until_ms):
+                periods += self._plans.split(assignment.clipped(self.from_ms, self.until_ms))
+        return periods
 
-    def assigned(self) -> list[str]:
-        return sorted(filter(self.periods, self._held))
-
-    def gaps(self, vehicle: str) -> list[Assignment]:
+    def unassigned_periods(self, vehicle: str) -> list[Assignment]:
+        """Give the parts of the month in which nobody has the vehicle."""
         left = [Assignment(vehicle, self.from_ms, self.until_ms)]
-        for each in self.periods(vehicle):
-            left = covered(left, Assignment(*each[:3]))
+        for period in self.periods(vehicle):
+            left = covered(left, period.to_nobody())
         return left
 
+    def assigned_vehicles(self) -> list[str]:
+        """Give the vehicles that somebody has for any part of the month, in order."""
+        return sorted(vehicle for vehicle in self._assignments if self.periods(vehicle))
+
+    def has_assigned_km(self) -> bool:
+        """Whether any vehicle drove while somebody had it."""
+        for timeline in self.timelines(self.assigned_vehicles()):
+            if any(self.use(timeline, period).metres for period in self.periods(timeline.key)):
+                return True
+        return False
+
     def timelines(self, vehicles: Iterable[str], since: date | None = None) -> Iterator[Timeline]:
-        period = since or self.month.first, self.month.last
-        return map(Timeline, vehicle_days.read(self._store, self._connection, sorted(vehicles), None, period))
+        """Give the vehicles' timelines in order, with the month's days read ahead, or only those from `since` on."""
+        dates = since or self.month.first, self.month.last
+        return map(Timeline, vehicle_days.read(self._store, self._connection, sorted(vehicles), None, dates))
 
     def use(self, timeline: Timeline, period: Assignment) -> Use:
+        """Measure a period's days. That is enough for the review, but not for a price."""
         days = [
-            Driven(each.date, each.metres, each.guess_m, each.parts[ADJUSTED], each.flags)
-            for each in timeline.cut(period.from_ms, period.until_ms)
+            Driven(day.date, day.metres, day.guess_m, day.parts[ADJUSTED], day.flags)
+            for day in timeline.cut(period.from_ms, period.until_ms)
         ]
         return Use(period, days)
 
-    def billable(self, timeline: Timeline) -> list[Use]:
-        """With all that prices and statements need."""
+    def vehicle_month(self, timeline: Timeline) -> VehicleMonth:
+        """Measure all that prices, statements and the next close need of one vehicle. Its uses have no price yet."""
+        reach = self._reach(timeline)
         uses = [self.use(timeline, period) for period in self.periods(timeline.key)]
         for use in uses:
-            terms, period_ms = self._plans.at(use.period.plan, use.period.from_ms), use.period[1:3]
-            private = self._private(timeline, *period_ms) if terms.private_free and self._has_marks else []
-            own = self._by_day(use, private)
-            every = self._by_day(use, timeline.pieces(*period_ms)) if terms.zones else {}
-            for day in use.days:
-                day.private_m = sum(piece.metres for piece in own[day.date])
-                if terms.zones:
-                    metres = self._in_zones(every[day.date]) - self._in_zones(own[day.date])
-                    day.zones = {name: each for name, each in metres.items() if name}
-            use.odometer_m = _odometers(timeline, *period_ms, self._rental(use.period))
-        return uses
-
-    def reach(self, timeline: Timeline) -> Reach:
-        """With readings, it goes out to the nearest on both sides, between which they pin and settle."""
-        dates = [self._store.calendar.date_of(each.from_ms) for each in timeline.vehicle.readings]
-        first = max((day for day in dates if day < self.month.first), default=self.month.first)
-        last = min((day for day in dates if day > self.month.last), default=self.month.last)
-        found = ((name, each.reach(self.from_ms, self.until_ms)) for name, each in timeline.sources.items())
-        return {name: (min(first, reach[0]), max(last, reach[1])) for name, reach in found}
+            self._add_private_and_zones(timeline, use)
+            use.odometer_m = _odometers(timeline, use.period, self._whole_assignment(use.period))
+        return VehicleMonth(reach, uses, self.last_piece(timeline))
 
     def last_piece(self, timeline: Timeline) -> Piece | None:
-        """The month's, if later days can move the month through that piece alone."""
-        plans = (self._plans.at(each.plan, each.from_ms) for each in self.periods(timeline.key))
-        if len(timeline.sources) != 1 or timeline.vehicle.readings or any(each.private_free for each in plans):
+        """Give the piece that crosses the month's end, if later days can move the month through that piece alone.
+
+        They have other ways if the vehicle has several sources, dashboard readings, or free private trips.
+        """
+        if len(timeline.sources) != 1 or timeline.vehicle.readings:
+            return None
+        if any(self._plans.terms_of(period).private_free for period in self.periods(timeline.key)):
             return None
         piece = next(timeline.pieces(self.until_ms - 1, self.until_ms))
         return piece if piece.end_ms > self.until_ms else None
 
-    def _rental(self, period: Assignment) -> tuple[int, int]:
-        """The whole of the assignment that the period is a part of."""
-        whole = next(each for each in self._held[period.vehicle_key] if each.overlaps(period.from_ms, period.until_ms))
-        return whole.from_ms, whole.until_ms
+    def _reach(self, timeline: Timeline) -> Reach:
+        """It goes out to the nearest dashboard reading on each side, since readings pin and settle the time between."""
+        reading_dates = [self._store.calendar.date_of(reading.from_ms) for reading in timeline.vehicle.readings]
+        first = max((day for day in reading_dates if day < self.month.first), default=self.month.first)
+        last = min((day for day in reading_dates if day > self.month.last), default=self.month.last)
+        reach = Reach()
+        for name, source in timeline.sources.items():
+            source_first, source_last = source.reach(self.from_ms, self.until_ms)
+            reach[name] = Dates(min(first, source_first), max(last, source_last))
+        return reach
 
-    def _private(self, timeline: Timeline, from_ms: int, until_ms: int) -> list[Piece]:
-        found = trips.marked(timeline, trips.Purpose.PRIVATE, from_ms, until_ms)
-        return [piece for trip in found for piece in trip.pieces + trip.loose]
+    def _whole_assignment(self, period: Assignment) -> Assignment:
+        """The assignment that the period was cut from."""
+        own = self._assignments[period.vehicle_key]
+        return next(each for each in own if each.overlaps(period.from_ms, period.until_ms))
 
-    def _by_day(self, use: Use, pieces: Iterable[Piece]) -> dict[date, list[Piece]]:
-        (_, from_ms, until_ms, *_), found = use.period, defaultdict(list)
-        last = self._store.calendar.date_of(until_ms - 1)
+    def _add_private_and_zones(self, timeline: Timeline, use: Use) -> None:
+        """Fill in each day's private metres and its metres by zone. They cost a replay, so only if the plan asks."""
+        period = use.period
+        terms = self._plans.terms_of(period)
+
+        private_pieces = list[Piece]()
+        if terms.private_free and self._any_trip_is_marked:
+            for trip in trips.marked(timeline, trips.Purpose.PRIVATE, period.from_ms, period.until_ms):
+                private_pieces += trip.pieces + trip.loose
+        private_by_day = self._by_day(period, private_pieces)
+        for day in use.days:
+            day.private_m = sum(piece.metres for piece in private_by_day[day.date])
+
+        if terms.zones:
+            all_by_day = self._by_day(period, timeline.pieces(period.from_ms, period.until_ms))
+            for day in use.days:
+                not_private = self._by_zone(all_by_day[day.date]) - self._by_zone(private_by_day[day.date])
+                day.zones = {zone: metres for zone, metres in not_private.items() if zone}
+
+    def _by_day(self, period: Assignment, pieces: Iterable[Piece]) -> defaultdict[date, list[Piece]]:
+        """Cut the pieces to the period, and group them by day. One that is booked after it goes to its last day."""
+        last_day = self._store.calendar.date_of(period.until_ms - 1)
+        by_day = defaultdict[date, list[Piece]](list)
         for piece in pieces:
-            if piece.metres and piece.day and use.period.overlaps(piece.start_ms, piece.end_ms):
-                found[min(piece.day, last)].append(piece.clipped(from_ms, until_ms))
-        return found
+            if piece.metres and piece.day and period.overlaps(piece.start_ms, piece.end_ms):
+                by_day[min(piece.day, last_day)].append(piece.clipped(period.from_ms, period.until_ms))
+        return by_day
 
-    def _in_zones(self, pieces: list[Piece]) -> Counter[str]:
-        return Counter({name: metres for name, (metres, _) in self._zones.share(pieces).items()} if pieces else {})
+    def _by_zone(self, pieces: list[Piece]) -> Counter[str]:
+        if not pieces:
+            return Counter()
+        return Counter({zone: metres for zone, (metres, _) in self._zones.share(pieces).items()})
 
     @cached_property
     def _zones(self) -> "zones.Zones":
         return zones.read(self._connection)
 
     @cached_property
-    def _has_marks(self) -> bool:
+    def _any_trip_is_marked(self) -> bool:
         return labels.exists(self._connection, labels.LabelKind.PURPOSE)
 
 
-def _odometers(
-    timeline: Timeline, from_ms: int, until_ms: int, rental: tuple[int, int]
-) -> tuple[int | None, int | None]:
-    """Of one counter: the dashboard if it was read at both ends, or else the first source's that has a value."""
-    read = {each.from_ms: each.value_m for each in timeline.vehicle.readings}
-    by_dashboard = read.get(from_ms), read.get(until_ms)
-    if not _is_known(timeline, from_ms, until_ms):
-        return by_dashboard
-    by_source = (
-        (each.odometer_m(from_ms, rental), each.odometer_m(until_ms, rental)) for each in timeline.sources.values()
-    )
-    return max((by_dashboard, *by_source), key=lambda ends: -ends.count(None))
+def _odometers(timeline: Timeline, period: Assignment, whole: Assignment) -> Odometers:
+    """Give both values from one counter: the one that knows the most ends of the period.
+
+    Among equals, the dashboard comes first, and then the sources in their order.
+    """
+    readings_m = {reading.from_ms: reading.value_m for reading in timeline.vehicle.readings}
+    counters = [Odometers(readings_m.get(period.from_ms), readings_m.get(period.until_ms))]
+    if _is_within_reports(timeline, period):
+        for source in timeline.sources.values():
+            start_m = source.odometer_m(period.from_ms, whole.instants_ms)
+            end_m = source.odometer_m(period.until_ms, whole.instants_ms)
+            counters.append(Odometers(start_m, end_m))
+    return max(counters, key=lambda counter: counter.known_ends)
 
 
-def _is_known(timeline: Timeline, from_ms: int, until_ms: int) -> bool:
-    """Not so before its first report, or after its last. Its days are asked first, which needs no track."""
-    firsts_ms = (each.reports_around(from_ms)[1] for each in timeline.sources.values())
-    has_a_day = any(first_ms and first_ms < until_ms for first_ms in firsts_ms)
-    return has_a_day or any(piece.day for piece in timeline.pieces(from_ms, until_ms))
+def _is_within_reports(timeline: Timeline, period: Assignment) -> bool:
+    """Whether any of the period lies between the vehicle's first report and its last."""
+    for source in timeline.sources.values():  # the days are asked first, since that needs no track
+        _, next_report_ms = source.reports_around(period.from_ms)
+        if next_report_ms and next_report_ms < period.until_ms:
+            return True
+    return any(piece.day for piece in timeline.pieces(period.from_ms, period.until_ms))
