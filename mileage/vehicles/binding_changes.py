@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 import msgspec
+import sqlalchemy as sa
 
 from mileage.changes import log
 from mileage.changes.log import Author
@@ -30,55 +31,67 @@ from mileage.vehicles.register import Register
 
 class Moved(NamedTuple):
     days: int
-    """How many stored ones now count toward another vehicle than before."""
+    """How many stored days now count toward another vehicle than before."""
     done: Done
 
 
 def bind(store: Store, binding: Binding, author: Author | None = None) -> Moved:
-    """One that stands already gets no line in the log."""
-    key = _bare(binding.key)
+    """Make the binding, and move the key's stored days to match. One that stands already gets no line in the log."""
+    key = _without_padding(binding.key)
     with day_transaction(store, [key, binding.vin]) as tx:
-        keys = _lock_spellings(tx, key)
-        new = binding._replace(key=key if is_phone_key(key) else keys[0], vin=tx.names[binding.vin.upper()])
+        spellings = _lock_spellings(tx, key)
+        stored_key = key if is_phone_key(key) else spellings[0]
+        new = binding._replace(key=stored_key, vin=tx.names[binding.vin.upper()])
         refuse_chain(tx, new)
         old = [each for each in bindings.of_key(tx.connection, key) if each.from_ms == new.from_ms]
         if old != [new]:
             what = f"{_name(key)} to {new.vin} from {store.calendar.brief(new.from_ms)}"
-            what += f", plate {new.plate}" * bool(new.plate)
+            if new.plate:
+                what += f", plate {new.plate}"
             tx.entry = log.append(tx.connection, author or Author(), "bind", what, [old, [new]], vehicle_key=new.vin)
-        moved = _change(tx, keys, old, [new])
-    return Moved(moved, done(tx))
+        moved_days = _change(tx, spellings, old, [new])
+    return Moved(moved_days, done(tx))
 
 
 def bind_all(store: Store, wanted: list[tuple[str, Binding]], author: Author, problems: list[str]) -> tuple[int, int]:
-    """Each comes with its place, and may give its vehicle by a plate. Returns how many were made, and days moved."""
-    found, moves = list[tuple[str, Binding]](), list[int]()
+    """Make a file's bindings. Returns how many were made, and how many days they moved.
+
+    Each comes with its place in the file, and may give its vehicle by a plate. One that fails is added to `problems`.
+    """
+    found = list[tuple[str, Binding]]()
     with store.engine.connect() as connection:
         register = Register(connection, store.calendar)
         for place, binding in wanted:
-            with _noting(place, problems):
-                found.append((place, binding._replace(vin=register.or_new(binding.vin, binding.from_ms))))
+            with _noting_failure(place, problems):
+                vehicle = register.or_new(binding.vin, binding.from_ms)
+                found.append((place, binding._replace(vin=vehicle)))
+    made = 0
+    moved_days = 0
     for place, binding in found:
-        with _noting(place, problems):
-            moves.append(retrying(bind, store, binding, author).days)
-    return len(moves), sum(moves)
+        with _noting_failure(place, problems):
+            moved_days += retrying(bind, store, binding, author).days
+            made += 1
+    return made, moved_days
 
 
 def unbind(store: Store, key: str, from_ms: int | None, author: Author | None = None) -> Moved:
-    """Remove the alias's or the phone number's binding from that instant, or all of them."""
+    """Remove the binding that an alias or a phone number has from that instant, or with None all of its bindings."""
     _refuse_plate(key.strip())
+    brief = store.calendar.brief
     with store.engine.connect() as connection:
-        key = key.strip() if is_printable(key) else ""
-        key = _bare(key if bindings.of_key(connection, key) else PHONE_KEY_PREFIX + bare_phone(key))
-        history, brief = bindings.of_key(connection, key), store.calendar.brief
-    with day_transaction(store, [each.key for each in history[:1]]) as tx:
-        if not (old := [each for each in bindings.of_key(tx.connection, key) if from_ms in (None, each.from_ms)]):
+        key = _alias_or_phone(connection, key)
+        history = bindings.of_key(connection, key)
+    to_lock = [history[0].key] if history else []
+    with day_transaction(store, to_lock) as tx:
+        old = [each for each in bindings.of_key(tx.connection, key) if from_ms is None or each.from_ms == from_ms]
+        if not old:
             since = "" if from_ms is None else f" from {brief(from_ms)}"
             raise MileageError(f"{_name(key)[:70]} has no binding{since}: `mileage vehicles` lists them")
-        what = f"{_name(key)} from {' and '.join(f'{each.vin} since {brief(each.from_ms)}' for each in old)}"
+        vehicles = " and ".join(f"{each.vin} since {brief(each.from_ms)}" for each in old)
+        what = f"{_name(key)} from {vehicles}"
         tx.entry = log.append(tx.connection, author or Author(), "unbind", what, [old, []], vehicle_key=old[-1].vin)
-        moved = _change(tx, _lock_spellings(tx, key), old, [])
-    return Moved(moved, done(tx))
+        moved_days = _change(tx, _lock_spellings(tx, key), old, [])
+    return Moved(moved_days, done(tx))
 
 
 def restore(tx: DayTransaction, details: object) -> None:
@@ -86,39 +99,54 @@ def restore(tx: DayTransaction, details: object) -> None:
     old, new = msgspec.convert(details, tuple[list[Binding], list[Binding]])
     key = [*old, *new][0].key
     tx.lock_too([key, *(each.vin for each in old)])
-    keys, instants = _lock_spellings(tx, key), {each.from_ms for each in [*old, *new]}
-    if [each for each in bindings.of_key(tx.connection, key) if each.from_ms in instants] != new:
+    spellings = _lock_spellings(tx, key)
+    instants = {each.from_ms for each in [*old, *new]}
+    standing = [each for each in bindings.of_key(tx.connection, key) if each.from_ms in instants]
+    if standing != new:
         raise MileageError(f"that binding of {_name(key)} has been changed since: undo the later change first")
     for binding in old:
         refuse_chain(tx, binding)
-    _change(tx, keys, new, old)
+    _change(tx, spellings, old=new, new=old)
 
 
-def _change(tx: DayTransaction, keys: list[str], old: list[Binding], new: list[Binding]) -> int:
-    moved = rebinding.change(tx, keys, old, new)
-    show_anew(tx, {binding.vin for binding in [*old, *new]}, keys)
-    return moved
+def _change(tx: DayTransaction, spellings: list[str], old: list[Binding], new: list[Binding]) -> int:
+    """Put the new bindings in place of the old. Returns how many days moved."""
+    moved_days = rebinding.change(tx, spellings, old, new)
+    show_anew(tx, {binding.vin for binding in [*old, *new]}, spellings)
+    return moved_days
+
+
+def _alias_or_phone(connection: sa.Connection, typed: str) -> str:
+    """The key that was meant: the text itself if that has bindings, and otherwise the phone of that number."""
+    key = typed.strip() if is_printable(typed) else ""
+    if not bindings.of_key(connection, key):
+        key = PHONE_KEY_PREFIX + bare_phone(key)
+    return _without_padding(key)
 
 
 def _lock_spellings(tx: DayTransaction, key: str) -> list[str]:
-    """Lock the key in every padding, and its vehicles so far. Returns the spellings."""
-    phone = bare_phone(key)
-    padded = [PHONE_KEY_PREFIX + phone.zfill(width) for width in range(len(phone), MAX_ID_LENGTH + 1)]
-    keys = vehicle_keys.existing(tx.connection, padded if is_phone_key(key) else [key])
-    tx.lock_too([*keys, *(binding.vin for binding in bindings.of_key(tx.connection, key))])
-    return keys
+    """Lock the key, a phone's with any number of leading zeros, and its vehicles so far. Returns its spellings."""
+    candidates = [key]
+    if is_phone_key(key):
+        phone = bare_phone(key)
+        candidates = [PHONE_KEY_PREFIX + phone.zfill(width) for width in range(len(phone), MAX_ID_LENGTH + 1)]
+    spellings = vehicle_keys.existing(tx.connection, candidates)
+    vehicles = [binding.vin for binding in bindings.of_key(tx.connection, key)]
+    tx.lock_too([*spellings, *vehicles])
+    return spellings
 
 
 def refuse_chain(tx: DayTransaction, binding: Binding) -> None:
-    """Points count toward a vehicle in one step."""
+    """Refuse a binding that would make an alias of an alias, since points count toward a vehicle in one step."""
     if folded(binding.key) == folded(binding.vin):
         raise MileageError(f"{binding.vin} cannot be an alias of itself")
     _refuse_plate(binding.key)
     _refuse_plate(binding.vin)
     if history := bindings.of_key(tx.connection, binding.vin):
         raise MileageError(f"{binding.vin} is itself an alias of {history[-1].vin}: give that vehicle")
-    if others := [each for each in bindings.to_vehicles(tx.connection, [binding.key]) if not is_plate_key(each.key)]:
-        raise MileageError(f"{binding.key} is a vehicle with the alias {others[0].key}: unbind that first")
+    for other in bindings.to_vehicles(tx.connection, [binding.key]):
+        if not is_plate_key(other.key):
+            raise MileageError(f"{binding.key} is a vehicle with the alias {other.key}: unbind that first")
 
 
 def _refuse_plate(key: str) -> None:
@@ -127,14 +155,14 @@ def _refuse_plate(key: str) -> None:
 
 
 @contextmanager
-def _noting(place: str, problems: list[str]) -> Iterator[None]:
+def _noting_failure(place: str, problems: list[str]) -> Iterator[None]:
     try:
         yield
     except MileageError as error:
         problems.append(f"{place}{error}")
 
 
-def _bare(key: str) -> str:
+def _without_padding(key: str) -> str:
     return PHONE_KEY_PREFIX + folded(bare_phone(key)) if is_phone_key(key) else key
 
 

@@ -3,11 +3,14 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import date
+from itertools import pairwise
 from typing import NamedTuple
 
 import sqlalchemy as sa
 
 from mileage.core.calendar import Calendar
+from mileage.core.history import History as HistoryOf
+from mileage.core.history import entry_at, histories_by_key
 from mileage.core.identity import bare_phone, folded, is_phone_key
 from mileage.days.day import DayKey, Spans
 from mileage.db.database import select, select_in, upsert
@@ -15,7 +18,7 @@ from mileage.distance.pieces import END_MS
 from mileage.vehicles import vehicle_schema
 
 ALWAYS = date(2000, 1, 1)
-"""No point is older."""
+"""No point is older, so a binding from this date holds for all of a key's points."""
 
 _SELECT = "SELECT spelling, from_ms, vin, plate, device_id FROM mileage_binding"
 
@@ -30,70 +33,98 @@ class Binding(NamedTuple):
 
     @property
     def phone(self) -> str:
+        """The phone's number, or an empty text if the key is not a phone's."""
         return folded(bare_phone(self.key)) if is_phone_key(self.key) else ""
 
 
-History = Sequence[Binding]
-"""One key's, in order."""
+History = HistoryOf[Binding]
+"""One key's bindings."""
 
 
 def histories(connection: sa.Connection, keys: Iterable[str]) -> dict[str, History]:
-    """For those of the keys that have bindings. Most fleets bind only phones, and then no other key is looked up."""
+    """The bindings of each of the keys that has any. Most fleets bind only phones, and then no other is looked up."""
     keys = set(keys)
     phones = set(filter(is_phone_key, keys))
-    if len(phones) < len(keys) and not select(connection, "SELECT 1 FROM mileage_binding WHERE phone = '' LIMIT 1"):
+    if len(phones) < len(keys) and not _any_but_phones_are_bound(connection):
         keys = phones
-    found = _by_alias(select_in(connection, _SELECT + " WHERE alias IN ({keys})", keys=list(map(folded, keys))))
-    return {key: found[folded(key)] for key in keys if folded(key) in found} if found else {}
+    rows = select_in(connection, _SELECT + " WHERE alias IN ({keys})", keys=[folded(key) for key in keys])
+    by_alias = _by_alias(rows)
+    if not by_alias:
+        return {}
+    return {key: by_alias[folded(key)] for key in keys if folded(key) in by_alias}
 
 
 def of_key(connection: sa.Connection, key: str) -> History:
-    return histories(connection, [key]).get(key, ())
+    """The key's bindings, of which there may be none."""
+    return histories(connection, [key]).get(key) or History()
 
 
 def to_vehicles(connection: sa.Connection, vins: Iterable[str]) -> list[Binding]:
+    """Every binding to one of these vehicles, by key and then by time."""
     return sorted(map(Binding._make, select_in(connection, _SELECT + " WHERE vin IN ({keys})", keys=list(vins))))
 
 
 def ever_bound_to(connection: sa.Connection, vin: str) -> dict[str, History]:
-    return histories(connection, keys) if (keys := {each.key for each in to_vehicles(connection, [vin])}) else {}
+    """The whole history of each key that was at some time bound to the vehicle."""
+    keys = {binding.key for binding in to_vehicles(connection, [vin])}
+    return histories(connection, keys) if keys else {}
 
 
 def any_after(connection: sa.Connection, time_ms: int) -> bool:
+    """Whether any binding begins after the instant."""
     return bool(select(connection, "SELECT 1 FROM mileage_binding WHERE from_ms > ? LIMIT 1", time_ms))
 
 
 def read_all(connection: sa.Connection) -> dict[str, History]:
-    """By the key in its folded form."""
+    """Every key's bindings, by the key in its folded form."""
     return _by_alias(select(connection, _SELECT))
 
 
-def owner_at(history: History, key: str, time_ms: int) -> str:
-    return next((binding.vin for binding in reversed(history) if binding.from_ms <= time_ms), key)
+def owner_at(history: Sequence[Binding], key: str, time_ms: int) -> str:
+    """The vehicle that the key's points count toward at the instant. Before its first binding, that is the key."""
+    binding = entry_at(history, time_ms)
+    return binding.vin if binding else key
 
 
 def owners(history: History, key: DayKey, calendar: Calendar) -> dict[str, Spans]:
-    """The vehicles that the key's day counts toward, the key itself included, each with its times unless it has all."""
-    from_ms, end_ms = calendar.midnight_ms(key.date), calendar.end_ms(key.date)
-    starts = [from_ms, *(binding.from_ms for binding in history if from_ms < binding.from_ms < end_ms)]
-    found = defaultdict[str, Spans](tuple)
-    for start_ms, until_ms in zip(starts, [*starts[1:], END_MS], strict=True):
-        found[owner_at(history, key.vehicle, start_ms)] += ((start_ms, until_ms),)
-    return dict(found) if len(found) > 1 else dict.fromkeys(found, ())
+    """The vehicles that the key's day counts toward, each with its times. The key itself may be one of them.
+
+    A vehicle that has all of the day is given no times.
+    """
+    midnight_ms = calendar.midnight_ms(key.date)
+    changes = history.changes_within(midnight_ms, calendar.end_ms(key.date))
+    edges_ms = [midnight_ms, *(binding.from_ms for binding in changes), END_MS]
+    spans = defaultdict[str, Spans](tuple)
+    for from_ms, until_ms in pairwise(edges_ms):
+        spans[owner_at(history, key.vehicle, from_ms)] += ((from_ms, until_ms),)
+    if len(spans) == 1:
+        return dict.fromkeys(spans, ())
+    return dict(spans)
 
 
 def write(connection: sa.Connection, binding: Binding, calendar: Calendar) -> None:
-    columns, (key, from_ms, vin, plate, device_id) = vehicle_schema.bindings.columns.keys(), binding
-    row = folded(key), from_ms, key, vin, device_id, plate, binding.phone, str(calendar.date_of(from_ms))
-    upsert(connection, vehicle_schema.bindings, columns[:2], columns[2:], [row])
+    """Store the binding, in place of any that its key has from the same instant. No stored day moves."""
+    identity = {"alias": folded(binding.key), "from_ms": binding.from_ms}
+    values = {
+        "spelling": binding.key,
+        "vin": binding.vin,
+        "device_id": binding.device_id,
+        "plate": binding.plate,
+        "phone": binding.phone,
+        "valid_from": str(calendar.date_of(binding.from_ms)),
+    }
+    row = (*identity.values(), *values.values())
+    upsert(connection, vehicle_schema.bindings, list(identity), list(values), [row])
 
 
 def delete(connection: sa.Connection, binding: Binding) -> None:
     connection.execute(vehicle_schema.bindings.delete().filter_by(alias=folded(binding.key), from_ms=binding.from_ms))
 
 
+def _any_but_phones_are_bound(connection: sa.Connection) -> bool:
+    return bool(select(connection, "SELECT 1 FROM mileage_binding WHERE phone = '' LIMIT 1"))
+
+
 def _by_alias(rows: Iterable[Iterable[object]]) -> dict[str, History]:
-    found = defaultdict[str, list[Binding]](list)
-    for binding in sorted(map(Binding._make, rows), key=lambda binding: binding.from_ms):
-        found[folded(binding.key)].append(binding)
-    return dict(found)
+    in_order = sorted(map(Binding._make, rows), key=lambda binding: binding.from_ms)
+    return histories_by_key((folded(binding.key), binding) for binding in in_order)

@@ -1,12 +1,14 @@
 """A bound device's own points around its handovers, whichever vehicles they are stored under or count toward."""
 
+from collections import defaultdict
 from collections.abc import Iterator
-from datetime import date
-from functools import cached_property
+from datetime import date, timedelta
 from typing import NamedTuple
 
+import sqlalchemy as sa
+
 from mileage.core.identity import bare_phone, folded
-from mileage.core.point import in_time_order
+from mileage.core.point import Point, in_time_order
 from mileage.days import day_table
 from mileage.days.day import DayKey
 from mileage.days.transaction import DayTransaction
@@ -15,8 +17,11 @@ from mileage.distance.pieces import END_MS
 from mileage.vehicles import bindings, vehicle_keys
 from mileage.vehicles.bindings import History
 
-DAYS_A_SIDE, DATES_TRIED = 2, 40
-"""The second day on a side only gives the first its share. The search for them stops after this many stored dates."""
+DAYS_A_SIDE = 2
+"""How many measured days matter on each side of a handover. The second only gives the first its share."""
+DATES_TRIED = 40
+"""The search for those days stops after this many stored dates."""
+_BACKWARD, _FORWARD = -1, 1
 
 
 class Window(NamedTuple):
@@ -24,103 +29,148 @@ class Window(NamedTuple):
 
     instants: list[int]
     cuts_ms: list[int]
-    """For each, when the points really changed hands: events that carried a VIN stay with it."""
+    """For each instant, when the points really changed hands: events that carried a VIN stay with it."""
     first: date
     last: date
     keys: list[DayKey]
+    """The stored days that have the device's points on those dates."""
 
     def has(self, day: date) -> bool:
         return self.first <= day <= self.last
 
+    def joined(self, later: "Window") -> "Window":
+        keys = sorted({*self.keys, *later.keys})
+        return Window(self.instants + later.instants, self.cuts_ms + later.cuts_ms, self.first, later.last, keys)
+
+
+def vehicles_of(connection: sa.Connection, alias: str, history: History) -> list[str]:
+    """The device's own key as it is stored, and then each vehicle that it was ever bound to."""
+    own_key = vehicle_keys.spelling(connection, alias) or alias
+    return list(dict.fromkeys([own_key, *(binding.vin for binding in history)]))
+
 
 class Device:
-    def __init__(self, tx: DayTransaction, alias: str, history: History, source: str) -> None:
-        self._tx, self._alias, self._history, self._source = tx, alias, history, source
+    """One device's days in one source. `vehicles` are as `vehicles_of` gives them."""
 
-    @cached_property
-    def vehicles(self) -> list[str]:
-        """Its own key first."""
-        own = vehicle_keys.spelling(self._tx.connection, self._alias) or self._alias
-        return list(dict.fromkeys([own, *(binding.vin for binding in self._history)]))
+    def __init__(self, tx: DayTransaction, vehicles: list[str], history: History, source: str) -> None:
+        self._tx = tx
+        self._calendar = tx.store.calendar
+        self._vehicles = vehicles
+        self._own_key = vehicles[0]
+        self._history = history
+        self._source = source
 
     def windows(self, instants: list[int]) -> list[Window]:
+        """The window around each of these handovers, in order. Windows that overlap are joined."""
+        self._tx.lock_too(self._vehicles if instants else ())
         found = list[Window]()
-        self._tx.lock_too(self.vehicles if instants else ())
         for at_ms, next_ms in zip(instants, [*instants[1:], END_MS], strict=False):
-            cut_ms = self._cut_ms(at_ms, next_ms)
-            day = self._tx.store.calendar.date_of(cut_ms)
-            (first, before), (last, after) = self._side(day, -1), self._side(day, 1)
-            window = Window([at_ms], [cut_ms], first, last, [*before, *self._keys_on(day), *after])
-            if found and first <= (earlier := found[-1]).last:
-                joined = [*earlier.instants, at_ms], [*earlier.cuts_ms, cut_ms]
-                found[-1] = Window(*joined, earlier.first, last, sorted({*earlier.keys, *window.keys}))
+            window = self._window(at_ms, next_ms)
+            if found and window.first <= found[-1].last:
+                found[-1] = found[-1].joined(window)
             else:
                 found.append(window)
         return found
 
     def tracks(self, window: Window) -> Tracks | None:
-        """None if the days beside a handover are sealed."""
-        tx, found = self._tx, dict[date, list[DayKey]]()
-        for key in window.keys:
-            found.setdefault(key.date, []).append(key)
-        sealed = sorted(key.date for key in window.keys if tx.days[key].is_sealed)
-        if any(window.first < day < window.last for day in sealed):
+        """The device's points and rules on each date of the window. None if the days beside a handover are sealed."""
+        tx = self._tx
+        if any(tx.days[key].is_sealed and window.first < key.date < window.last for key in window.keys):
             return None
+        keys_by_date = defaultdict[date, list[DayKey]](list)
+        for key in window.keys:
+            keys_by_date[key.date].append(key)
+
         tracks = {}
-        for day, keys in found.items():
-            billed = [(key, each) for key in keys for each in tx.days[key].billed_in(key)]
-            points = in_time_order(point for key, each in billed for point in tx.billed(key, each, tx.track(key)))
-            tracks[day] = points, tx.rules(tx.days[billed[0][1]])
+        for day, keys in keys_by_date.items():
+            points = list[Point]()
+            billed_keys = []
+            for key in keys:
+                for billed in tx.days[key].billed_in(key):
+                    points += tx.billed(key, billed, tx.track(key))
+                    billed_keys.append(billed)
+            rules = tx.rules(tx.days[billed_keys[0]])
+            tracks[day] = in_time_order(points), rules
         return tracks
 
+    def _window(self, at_ms: int, next_ms: int) -> Window:
+        cut_ms = self._cut_ms(at_ms, next_ms)
+        day = self._calendar.date_of(cut_ms)
+        first, keys_before = self._side(day, _BACKWARD)
+        last, keys_after = self._side(day, _FORWARD)
+        return Window([at_ms], [cut_ms], first, last, [*keys_before, *self._keys_on(day), *keys_after])
+
     def _cut_ms(self, at_ms: int, next_ms: int) -> int:
-        vehicle = bindings.owner_at(self._history, self.vehicles[0], at_ms - 1)
-        day, cut_ms = self._tx.store.calendar.date_of(at_ms), at_ms
-        for key in self._stored([vehicle], day, 1, included=True) if vehicle != self.vehicles[0] else ():
-            if not self._is_its(key) or self._tx.store.calendar.midnight_ms(key.date) >= next_ms:
+        """The handover's instant, or if the device's points went on under the VIN that it left, just after the last."""
+        vehicle_left = bindings.owner_at(self._history, self._own_key, at_ms - 1)
+        if vehicle_left == self._own_key:
+            return at_ms
+        cut_ms = at_ms
+        for key in self._stored([vehicle_left], self._calendar.date_of(at_ms), _FORWARD):
+            if not self._has_its_points(key) or self._calendar.midnight_ms(key.date) >= next_ms:
                 break
-            times = (point.time_ms for point in self._tx.track(key) if point.time_ms < next_ms - 1)
-            cut_ms = max(cut_ms, max(times, default=0) + 1)
+            times_ms = (point.time_ms for point in self._tx.track(key) if point.time_ms < next_ms - 1)
+            cut_ms = max(cut_ms, max(times_ms, default=0) + 1)
         return cut_ms
 
-    def _side(self, day: date, step: int) -> tuple[date, list[DayKey]]:
-        """The date as far as which its points on that side matter, and their days."""
-        keys, measured = list[DayKey](), set[date]()
-        for key in self._stored(self._holders, day, step):
+    def _side(self, day: date, direction: int) -> tuple[date, list[DayKey]]:
+        """The date as far as which its points on that side of the day matter, and their stored days.
+
+        Where that side has too few measured days, a new one would matter on any date.
+        """
+        keys = list[DayKey]()
+        measured = set[date]()
+        for key in self._stored(self._stored_under, day + timedelta(direction), direction):
             if len(measured) == DAYS_A_SIDE and key.date not in measured:
                 break
-            if self._is_its(key):
+            if self._has_its_points(key):
                 keys.append(key)
                 billed = self._tx.days[key].billed_in(key)
                 self._tx.load(billed)
                 measured |= {each.date for each in billed if self._tx.summary(each).has_edges}
-        return keys[-1].date if len(measured) == DAYS_A_SIDE else date.max if step > 0 else date.min, keys
+        if len(measured) == DAYS_A_SIDE:
+            return keys[-1].date, keys
+        end_of_time = date.max if direction == _FORWARD else date.min
+        return end_of_time, keys
 
     def _keys_on(self, day: date) -> list[DayKey]:
-        self._tx.load(keys := [DayKey(day, self._source, vehicle) for vehicle in self._holders])
-        keys = [key for key in keys if key in self._tx.days and self._is_its(key)]
-        self._tx.load(each for key in keys for each in self._tx.days[key].billed_in(key))
+        """The stored days that have its points on that date. They are loaded, and so are those they count toward."""
+        tx = self._tx
+        candidates = [DayKey(day, self._source, vehicle) for vehicle in self._stored_under]
+        tx.load(candidates)
+        keys = [key for key in candidates if key in tx.days and self._has_its_points(key)]
+        tx.load(billed for key in keys for billed in tx.days[key].billed_in(key))
         return keys
 
     @property
-    def _holders(self) -> list[str]:
-        """The gateway publishes a bound phone's points under its VIN."""
-        return self.vehicles if self._history[0].phone else self.vehicles[:1]
+    def _phone(self) -> str:
+        """Empty if the device's key is not a phone's."""
+        return self._history[0].phone
 
-    def _stored(self, names: list[str], day: date, step: int, included: bool = False) -> Iterator[DayKey]:
-        """From that date on, or back, each loaded as it is reached."""
-        tx, since = self._tx, date.fromordinal(day.toordinal() + step * (not included))
-        keys = {
-            key
-            for name in names
-            for key in day_table.nearest(tx.connection, name, self._source, since, step, DATES_TRIED)
-        }
-        keys |= {key for key in tx.edited if key.source == self._source and key.vehicle in names}
-        for key in sorted((key for key in keys if (key.date - since).days * step >= 0), reverse=step < 0):
+    @property
+    def _stored_under(self) -> list[str]:
+        """The keys that may have its points. The gateway publishes a bound phone's points under its VIN."""
+        return self._vehicles if self._phone else [self._own_key]
+
+    def _stored(self, vehicles: list[str], since: date, direction: int) -> Iterator[DayKey]:
+        """These vehicles' days from that date on, or back. Each is loaded as it is reached."""
+        tx = self._tx
+        keys = {key for key in tx.edited if key.source == self._source and key.vehicle in vehicles}
+        for vehicle in vehicles:
+            keys.update(day_table.nearest(tx.connection, vehicle, self._source, since, direction, DATES_TRIED))
+        if direction == _FORWARD:
+            in_order = sorted(key for key in keys if key.date >= since)
+        else:
+            in_order = sorted((key for key in keys if key.date <= since), reverse=True)
+        for key in in_order:
             tx.load([key])
             if key in tx.days:
                 yield key
 
-    def _is_its(self, key: DayKey) -> bool:
-        day, phone = self._tx.days[key], self._history[0].phone
-        return day.points > 0 and (key.vehicle == self.vehicles[0] or folded(bare_phone(day.phone)) == phone != "")
+    def _has_its_points(self, key: DayKey) -> bool:
+        day = self._tx.days[key]
+        if day.points <= 0:
+            return False
+        if key.vehicle == self._own_key:
+            return True
+        return bool(self._phone) and folded(bare_phone(day.phone)) == self._phone

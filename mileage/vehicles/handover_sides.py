@@ -1,4 +1,4 @@
-"""Each vehicle's sides of the stretches across which a device came or left."""
+"""The stored sides of handovers: each vehicle's part of the stretch across which a device came or left."""
 
 from collections import defaultdict
 from collections.abc import Mapping
@@ -18,23 +18,30 @@ CODEC = blobs.Codec[list[Side]](list[Side], blobs.Format("a handover", 1))
 
 
 def of_alias(connection: sa.Connection, alias: str) -> Sides:
+    """The sides of one device's handovers."""
     return _read(connection, vehicle_schema.handovers.c.alias == folded(alias))
 
 
 def of_vehicles(connection: sa.Connection, vehicles: list[str]) -> Sides:
+    """These vehicles' sides, of any device. Looking up a vehicle and source without any gives an empty list."""
     return _read(connection, vehicle_schema.handovers.c.vehicle_key.in_(vehicles))
 
 
 def replace(connection: sa.Connection, alias: str, sides: Sides) -> None:
-    connection.execute(vehicle_schema.handovers.delete().filter_by(alias=folded(alias)))
-    rows = [(*key, folded(alias), CODEC.pack(some)) for key, some in sorted(sides.items()) if some]
-    insert(connection, vehicle_schema.handovers, vehicle_schema.handovers.columns.keys(), rows)
+    """Store these in place of all of the device's sides."""
+    table = vehicle_schema.handovers
+    connection.execute(table.delete().filter_by(alias=folded(alias)))
+    rows = [
+        (vehicle, source, folded(alias), CODEC.pack(own_sides))
+        for (vehicle, source), own_sides in sorted(sides.items())
+        if own_sides
+    ]
+    insert(connection, table, table.columns.keys(), rows)
 
 
 def _read(connection: sa.Connection, condition: sa.ColumnElement[bool]) -> Sides:
     found = defaultdict[tuple[str, str], list[Side]](list)
-    for row in connection.execute(
-        sa.select(vehicle_schema.handovers).where(condition).order_by(vehicle_schema.handovers.c.alias)
-    ):
+    query = sa.select(vehicle_schema.handovers).where(condition).order_by(vehicle_schema.handovers.c.alias)
+    for row in connection.execute(query):
         found[row.vehicle_key, row.source] += CODEC.unpack(row.data)
     return found

@@ -1,9 +1,13 @@
-"""Keeping each vehicle's side of a handover in step with the device's points around it."""
+"""Keeping each vehicle's side of a handover in step with the device's points around it.
+
+A *handover* is an instant at which a device's key is bound to another vehicle. The stretch that the device drove across
+that instant is split there, and each vehicle gets its *side*. It takes two steps: measure the sides and store them in
+`handover_sides`, and then book them to each vehicle's days.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from datetime import date
-from functools import partial
 from itertools import chain
 
 from mileage.core.identity import folded, is_plate_key
@@ -12,126 +16,188 @@ from mileage.days import day_table
 from mileage.days.day import DayKey
 from mileage.days.transaction import DayTransaction
 from mileage.distance import handover
-from mileage.distance.handover import HandoverShare, Side
+from mileage.distance.handover import HandoverShare, Side, Tracks
 from mileage.distance.piece_sequence import Page, Pieces, PieceSequence
-from mileage.vehicles import bindings, handover_sides
+from mileage.vehicles import bindings, devices, handover_sides
 from mileage.vehicles.bindings import History
-from mileage.vehicles.devices import Device
+from mileage.vehicles.devices import Device, Window
 
-_Track = tuple[str, str]
-"""A vehicle and a source."""
+_VehicleAndSource = tuple[str, str]
 
 
 def follow(tx: DayTransaction, changed: Iterable[DayKey]) -> None:
     """Measure again the handovers that these days take part in."""
-    by_vehicle, always_ms = defaultdict[str, list[DayKey]](list), tx.store.calendar.midnight_ms(bindings.ALWAYS)
+    by_vehicle = defaultdict[str, list[DayKey]](list)
     for key in changed:
         by_vehicle[key.vehicle].append(key)
+    always_ms = tx.store.calendar.midnight_ms(bindings.ALWAYS)
     if not (by_vehicle and bindings.any_after(tx.connection, always_ms)):
         return
+
     aliases = {*by_vehicle, *(binding.key for binding in bindings.to_vehicles(tx.connection, by_vehicle))}
-    found, touched = defaultdict[str, list[DayKey]](list), set[_Track]()
     histories = {folded(key): history for key, history in bindings.histories(tx.connection, aliases).items()}
+    by_folded_key = defaultdict[str, list[DayKey]](list)
     for vehicle, keys in by_vehicle.items():
-        found[folded(vehicle)] += keys
+        by_folded_key[folded(vehicle)] += keys
+
+    to_book = set[_VehicleAndSource]()
     for alias, history in sorted(histories.items()):
-        keys = [key for name in {alias, *(folded(each.vin) for each in history)} for key in found[name]]
-        if keys := [key for key in keys if any(_may_matter(tx, key, at_ms) for at_ms in _instants(tx, history))]:
-            touched |= _measure(tx, history[0].key, history, keys)
-    _book(tx, touched)
+        instants = _handover_instants(tx, history)
+        names = {alias, *(folded(binding.vin) for binding in history)}
+        its_days = [key for name in names for key in by_folded_key[name]]
+        may_matter = [key for key in its_days if any(_may_matter(tx, key, at_ms) for at_ms in instants)]
+        if may_matter:
+            to_book |= _measure(tx, history[0].key, history, may_matter)
+    _book(tx, to_book)
 
 
 def redo(tx: DayTransaction, alias: str) -> None:
-    """After the key's bindings have changed."""
+    """Measure all of a key's handovers again, after its bindings have changed."""
     if not is_plate_key(alias):
-        _book(tx, _measure(tx, alias, bindings.of_key(tx.connection, alias), None))
+        to_book = _measure(tx, alias, bindings.of_key(tx.connection, alias), changed=None)
+        _book(tx, to_book)
 
 
-def _instants(tx: DayTransaction, history: History) -> list[int]:
-    """Those at which the key changed hands, and which points can lie on both sides of.
+def _handover_instants(tx: DayTransaction, history: History) -> list[int]:
+    """The instants at which the key changed hands, and which points can lie on both sides of.
 
     A plate takes no odometer with it, so it has none.
     """
     if history and is_plate_key(history[0].key):
         return []
-    always_ms, latest_ms = tx.store.calendar.midnight_ms(bindings.ALWAYS), tx.now_s * 1000 + MAX_CLOCK_LEAD_MS
-    changes = (
-        each for each, before in zip(history, [None, *history], strict=False) if not before or before.vin != each.vin
-    )
-    return [each.from_ms for each in changes if always_ms < each.from_ms <= latest_ms]
+    always_ms = tx.store.calendar.midnight_ms(bindings.ALWAYS)
+    latest_ms = tx.now_s * 1000 + MAX_CLOCK_LEAD_MS
+    instants = []
+    vehicle = None
+    for binding in history:
+        if binding.vin != vehicle and always_ms < binding.from_ms <= latest_ms:
+            instants.append(binding.from_ms)
+        vehicle = binding.vin
+    return instants
 
 
 def _may_matter(tx: DayTransaction, key: DayKey, at_ms: int) -> bool:
+    """False only if a change of this day cannot move the handover at that instant."""
     day = tx.days.get(key)
     return not day or day.is_shared or bool(day.members) or _borders_on(tx, key, at_ms)
 
 
 def _borders_on(tx: DayTransaction, key: DayKey, at_ms: int) -> bool:
     """Whether the day, with the stretches to its neighbours, reaches the date of this instant."""
-    if (day := tx.days.get(key)) is None or day.counted_in:
+    day = tx.days.get(key)
+    if day is None or day.counted_in:
         return False
-    when, calendar = tx.store.calendar.date_of(at_ms), tx.store.calendar
-    is_later = day.opening is not None and day.opening.other_ms >= calendar.end_ms(when)
-    return not (is_later or (day.closing is not None and day.closing.other_ms < calendar.midnight_ms(when)))
+    calendar = tx.store.calendar
+    when = calendar.date_of(at_ms)
+    begins_later = day.opening is not None and day.opening.other_ms >= calendar.end_ms(when)
+    ends_earlier = day.closing is not None and day.closing.other_ms < calendar.midnight_ms(when)
+    return not (begins_later or ends_earlier)
 
 
-def _measure(tx: DayTransaction, alias: str, history: History, changed: list[DayKey] | None) -> set[_Track]:
-    """With no days given, every handover. Returns the vehicles whose sides were measured."""
-    device = partial(Device, tx, alias, history)
-    names, instants = device("").vehicles, _instants(tx, history)
-    sources = {key.source for key in changed} if changed else set(day_table.sources_with_rows(tx.connection, names))
-    measured, new = set[tuple[str, int]](), defaultdict[_Track, list[Side]](list)
+def _measure(tx: DayTransaction, alias: str, history: History, changed: list[DayKey] | None) -> set[_VehicleAndSource]:
+    """Measure and store the sides of the handovers that these days take part in, or with None of every handover.
+
+    Returns each vehicle and source that has or had a side, since their days may have to change.
+    """
+    vehicles = devices.vehicles_of(tx.connection, alias, history)
+    own_key = vehicles[0]
+    instants = _handover_instants(tx, history)
+    if changed is None:
+        sources = set(day_table.sources_with_rows(tx.connection, vehicles))
+    else:
+        sources = {key.source for key in changed}
+
+    new = defaultdict[_VehicleAndSource, list[Side]](list)
+    measured = set[tuple[str, int]]()  # each source and instant
     for source in sorted(sources):
-        for window in device(source).windows(instants):
-            keys = (key for key in changed or () if key.source == source)
-            is_due = any(window.has(key.date) or any(_borders_on(tx, key, at) for at in window.cuts_ms) for key in keys)
-            if (is_due or changed is None) and (tracks := device(source).tracks(window)) is not None:
-                measured |= {(source, at_ms) for at_ms in window.instants}
-                nominal = dict(zip(window.cuts_ms, window.instants, strict=True))
-                for side in chain.from_iterable(handover.sides(tracks, window.cuts_ms, source, tx.store.calendar)):
-                    side.at_ms = nominal[side.at_ms]
-                    new[_owner(history, names[0], side), source].append(side)
-    if not measured and changed is not None:
+        device = Device(tx, vehicles, history, source)
+        for window in device.windows(instants):
+            if changed is not None and not _is_touched(tx, window, source, changed):
+                continue
+            tracks = device.tracks(window)
+            if tracks is None:
+                continue
+            measured |= {(source, at_ms) for at_ms in window.instants}
+            for side in _sides_in(tx, window, tracks, source):
+                new[_owner(history, own_key, side), source].append(side)
+    if changed is not None and not measured:
         return set()
+
+    # A stored side stays if it was not measured again, and its handover still concerns the same vehicle.
     old = handover_sides.of_alias(tx.connection, alias)
     for (vehicle, source), sides in old.items():
-        stay = (side for side in sides if side.at_ms in instants and (source, side.at_ms) not in measured)
-        new[vehicle, source] += [side for side in stay if _owner(history, names[0], side) == vehicle]
-    if {track: sides for track, sides in new.items() if sides} != old:
+        for side in sides:
+            still_stands = side.at_ms in instants and _owner(history, own_key, side) == vehicle
+            if still_stands and (source, side.at_ms) not in measured:
+                new[vehicle, source].append(side)
+    if new != old:
         handover_sides.replace(tx.connection, alias, new)
     return {*old, *new}
 
 
-def _owner(history: History, key: str, side: Side) -> str:
-    return bindings.owner_at(history, key, side.at_ms - (not side.arrives))
+def _is_touched(tx: DayTransaction, window: Window, source: str, changed: list[DayKey]) -> bool:
+    """Whether one of the source's changed days lies in the window, or borders on one of its handovers."""
+    for key in changed:
+        if key.source != source:
+            continue
+        if window.has(key.date) or any(_borders_on(tx, key, cut_ms) for cut_ms in window.cuts_ms):
+            return True
+    return False
 
 
-def _book(tx: DayTransaction, tracks: set[_Track]) -> None:
-    tx.lock_too(vehicle for vehicle, _ in tracks)
-    for vehicle, source in sorted(tracks):
+def _sides_in(tx: DayTransaction, window: Window, tracks: Tracks, source: str) -> list[Side]:
+    """The sides are split where the points really changed hands, but each bears the instant of its binding."""
+    instant_of_cut = dict(zip(window.cuts_ms, window.instants, strict=True))
+    sides = list(chain.from_iterable(handover.sides(tracks, window.cuts_ms, source, tx.store.calendar)))
+    for side in sides:
+        side.at_ms = instant_of_cut[side.at_ms]
+    return sides
+
+
+def _owner(history: History, own_key: str, side: Side) -> str:
+    """The vehicle that the device came to, or the one that it left."""
+    time_ms = side.at_ms if side.arrives else side.at_ms - 1
+    return bindings.owner_at(history, own_key, time_ms)
+
+
+def _book(tx: DayTransaction, to_book: set[_VehicleAndSource]) -> None:
+    """Give these vehicles' days what their stored sides add to them."""
+    tx.lock_too(vehicle for vehicle, _ in to_book)
+    for vehicle, source in sorted(to_book):
         tx.load(key for key in day_table.keys_of(tx.connection, vehicle, date.min, date.max) if key.source == source)
-        own = sorted(key for key in tx.days if key[1:] == (source, vehicle))
+        own = sorted(key for key in tx.days if key.vehicle == vehicle and key.source == source)
+        sides = handover_sides.of_vehicles(tx.connection, [vehicle])[vehicle, source]
         wanted = defaultdict[DayKey, tuple[HandoverShare, ...]](tuple)
-        for day, handed in _handed(tx, own, handover_sides.of_vehicles(tx.connection, [vehicle])[vehicle, source]):
-            wanted[DayKey(day, source, vehicle)] += (handed,)
+        for when, share in _shares(tx, own, sides):
+            wanted[DayKey(when, source, vehicle)] += (share,)
         for key in {*own, *wanted}:
-            if wanted[key] != (tx.days[key].handed if key in tx.days else ()):
-                changed = tx.edit(key)
-                changed.handed, changed.written_s = wanted[key], changed.written_s or tx.now_s
+            booked = tx.days[key].handed if key in tx.days else ()
+            if wanted[key] != booked:
+                day = tx.edit(key)
+                day.handed = wanted[key]
+                day.written_s = day.written_s or tx.now_s
 
 
-def _handed(tx: DayTransaction, keys: list[DayKey], sides: list[Side]) -> Iterator[tuple[date, HandoverShare]]:
-    """What is spread over a day's own pieces changes the silences among them, so that is found first."""
-    more_m = Counter[date]()
-    for day, handed in handover.handed(_pieces(tx, keys, more_m), sides, tx.store.calendar) if sides else ():
-        more_m[day] += handed.own_m
-    return handover.handed(_pieces(tx, keys if sides else [], more_m), sides, tx.store.calendar)
+def _shares(tx: DayTransaction, keys: list[DayKey], sides: list[Side]) -> Iterator[tuple[date, HandoverShare]]:
+    """What the sides add to each of a vehicle's days.
+
+    What is spread over a day's own pieces changes the silences among them. So a first pass finds only that.
+    """
+    if not sides:
+        return
+    spread_m = Counter[date]()
+    for when, share in handover.handed(_pieces(tx, keys, Counter()), sides, tx.store.calendar):
+        spread_m[when] += share.own_m
+    yield from handover.handed(_pieces(tx, keys, spread_m), sides, tx.store.calendar)
 
 
-def _pieces(tx: DayTransaction, keys: list[DayKey], more_m: Counter[date]) -> Pieces:
-    calendar, by_date = tx.store.calendar, {key.date: key for key in keys}
-    found = (
-        tx.days[key].outline(key, tx.summary(key), tx.rules(tx.days[key]), calendar, more_m[key.date]) for key in keys
-    )
-    page = Page([outline for outline in found if outline])
-    return PieceSequence(lambda _: page, lambda day: tx.points(by_date[day.date])).pieces
+def _pieces(tx: DayTransaction, keys: list[DayKey], spread_m: Counter[date]) -> Pieces:
+    """The pieces of these days as the transaction has them, each day with so many more metres spread over its own."""
+    outlines = []
+    for key in keys:
+        day = tx.days[key]
+        if outline := day.outline(key, tx.summary(key), tx.rules(day), tx.store.calendar, spread_m[key.date]):
+            outlines.append(outline)
+    page = Page(outlines)
+    key_by_date = {key.date: key for key in keys}
+    return PieceSequence(lambda _: page, lambda outline: tx.points(key_by_date[outline.date])).pieces

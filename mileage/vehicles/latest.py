@@ -16,6 +16,8 @@ from mileage.vehicles import vehicle_schema
 
 VALUES = ("latitude", "longitude", "speed_kmh", "total_mileage_km", "soc_percent")
 TTL_S = 30 * 86_400
+KEYS_PER_CALL = 500
+_REPLACE, _MERGE = 0, 1
 
 # ARGV holds the expiry, whether to merge, and then a JSON object for each key.
 _KEEP_NEWER = """
@@ -49,42 +51,59 @@ class Latest(msgspec.Struct, gc=False):
     def of(
         cls, protocol: str, vehicle: str, plate: str, point: Point, soc_percent: int | None, received_ms: int
     ) -> "Latest":
-        measured = [*zip(VALUES, [*point.measurements().values(), soc_percent], strict=True)]
-        values = {name: value for name, value in measured[0 if has_fix(point) else 2 :] if value is not None}
+        """The report of one point. Its position is left out unless it is a fix."""
+        reported = zip(VALUES, [*point.measurements().values(), soc_percent], strict=True)
+        values = {name: value for name, value in reported if value is not None}
+        if not has_fix(point):
+            values.pop("latitude", None)
+            values.pop("longitude", None)
         return cls(protocol, vehicle, plate, point.time_ms, received_ms, values)
 
 
 Waiting = dict[tuple[str, str], Latest]
+"""The reports that are yet to be written, by protocol and vehicle."""
 
 
 def hold(waiting: Waiting, report: Latest) -> None:
-    """The newer of two stays, with the values that only the older has."""
-    if other := waiting.get(key := (report.protocol, report.vehicle)):
-        older, report = (other, report) if other.event_time_ms <= report.event_time_ms else (report, other)
-        report.values = older.values | report.values
-    waiting[key] = report
+    """Add a report to those that wait. Of a vehicle's two the newer stays, with the values that only the older has."""
+    key = report.protocol, report.vehicle
+    other = waiting.get(key)
+    if other is None:
+        waiting[key] = report
+    elif other.event_time_ms <= report.event_time_ms:
+        report.values = other.values | report.values
+        waiting[key] = report
+    else:
+        other.values = report.values | other.values
 
 
 def write_frames(client: redis.Redis, reports: Sequence[Latest]) -> None:
-    for some in batched(reports, 500):
+    """Keep each vehicle's newest raw record in Redis, for each protocol."""
+    for some in batched(reports, KEYS_PER_CALL):
         names = [f"vehicle:realtime-raw:{report.protocol}:{report.vehicle}" for report in some]
-        client.eval(_KEEP_NEWER, len(some), *names, TTL_S, 0, *(report.frame for report in some))
+        client.eval(_KEEP_NEWER, len(some), *names, TTL_S, _REPLACE, *(report.frame for report in some))
 
 
 def write_values(client: redis.Redis, reports: Sequence[Latest]) -> None:
-    for some in batched(sorted(reports, key=lambda report: report.event_time_ms), 500):
+    """Merge the reports into each vehicle's newest values in Redis."""
+    for some in batched(sorted(reports, key=lambda report: report.event_time_ms), KEYS_PER_CALL):
         names = [f"vehicle:latest:{report.vehicle}" for report in some]
-        client.eval(_KEEP_NEWER, len(some), *names, TTL_S, 1, *map(_as_json, some))
+        client.eval(_KEEP_NEWER, len(some), *names, TTL_S, _MERGE, *map(_as_json, some))
 
 
 def write_to_database(connection: sa.Connection, calendar: Calendar, reports: Sequence[Latest]) -> None:
-    snapshots, locations = [], []
+    """Merge the reports into the tables of snapshots and locations. Those are by VIN, so a phone's key is left out."""
+    snapshots = []
+    locations = []
     for report in sorted(reports, key=lambda report: (report.vehicle, report.event_time_ms)):
-        if not is_phone_key(report.vehicle):
-            event_time, received_at = map(calendar.wall_text, (report.event_time_ms, report.received_at_ms))
-            who = report.vehicle, report.plate
-            snapshots.append((report.protocol.upper(), *who, event_time, received_at, report.event_time_ms))
-            locations.append((*who, *map(report.values.get, VALUES), event_time, report.event_time_ms))
+        if is_phone_key(report.vehicle):
+            continue
+        protocol = report.protocol.upper()
+        event_time = calendar.wall_text(report.event_time_ms)
+        received_at = calendar.wall_text(report.received_at_ms)
+        values = map(report.values.get, VALUES)
+        snapshots.append((protocol, report.vehicle, report.plate, event_time, received_at, report.event_time_ms))
+        locations.append((report.vehicle, report.plate, *values, event_time, report.event_time_ms))
     _upsert_newer(connection, vehicle_schema.snapshots, snapshots)
     _upsert_newer(connection, vehicle_schema.locations, locations)
 

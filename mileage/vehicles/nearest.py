@@ -17,12 +17,10 @@ def suggestion(connection: sa.Connection, typed: str) -> str:
     """The end of a sentence that says the key is unknown."""
     typed = typed.strip()[:70]
     if typed and is_printable(typed):
-        phone_key = PHONE_KEY_PREFIX + bare_phone(typed.lower())
-        for written in (PHONE_KEY_PREFIX + typed, phone_key):
-            if key := vehicle_keys.spelling(connection, written):
-                return f"that phone's key is {key!r}{bound_to(connection, key)}"
-        if labelled := _by_label(connection, typed):
-            return labelled
+        if key := _as_phone(connection, typed):
+            return f"that phone's key is {key!r}{bound_to(connection, key)}"
+        if registered := _by_registration(connection, typed):
+            return registered
         if key := _near_spelling(connection, typed):
             return f"the nearest key is {key!r}{bound_to(connection, key)}"
     return "a report without the vehicle filter lists the keys"
@@ -34,26 +32,47 @@ def bound_to(connection: sa.Connection, key: str) -> str:
     return f", and it is bound to {' and '.join(map(repr, vins))}" if vins else ""
 
 
-def _by_label(connection: sa.Connection, typed: str) -> str | None:
-    """The plates and device ids that terminals registered with, which are only their own word."""
-    registered, wanted = vehicle_schema.registrations.c, letters(typed)
-    rows = (
-        connection.execute(sa.select(registered.phone, registered.plate, registered.device_id)).all() if wanted else []
-    )
-    for column, label in ((1, "plate"), (2, "device id")):
-        owners = sorted({PHONE_KEY_PREFIX + row[0] for row in rows if letters(row[column]) == wanted})[:5]
-        if keys := [key for owner in owners if (key := vehicle_keys.spelling(connection, owner))]:
+def _as_phone(connection: sa.Connection, typed: str) -> str | None:
+    """The key of the phone with that number, as it was typed or without leading zeros."""
+    as_typed = vehicle_keys.spelling(connection, PHONE_KEY_PREFIX + typed)
+    return as_typed or vehicle_keys.spelling(connection, PHONE_KEY_PREFIX + bare_phone(typed.lower()))
+
+
+def _by_registration(connection: sa.Connection, typed: str) -> str | None:
+    """A suggestion from the plates and device ids that terminals registered with, which are only their own word."""
+    wanted = letters(typed)
+    if not wanted:
+        return None
+    columns = vehicle_schema.registrations.c
+    rows = connection.execute(sa.select(columns.phone, columns.plate, columns.device_id)).all()
+    phones_by_label = {
+        "plate": {row.phone for row in rows if letters(row.plate) == wanted},
+        "device id": {row.phone for row in rows if letters(row.device_id) == wanted},
+    }
+    for label, phones in phones_by_label.items():
+        spellings = (vehicle_keys.spelling(connection, PHONE_KEY_PREFIX + phone) for phone in sorted(phones)[:5])
+        if keys := [key for key in spellings if key]:
             return f"that is the {label} of {' and '.join(map(repr, keys))}{bound_to(connection, keys[-1])}"
     return None
 
 
 def _near_spelling(connection: sa.Connection, typed: str) -> str | None:
+    """The stored key that ends in the text, or else the one that is most like it."""
     wanted = letters(typed)
-    keys = {letters(key): key for key in connection.scalars(sa.select(vehicle_schema.vehicles.c.vehicle_key))}
+    stored = connection.scalars(sa.select(vehicle_schema.vehicles.c.vehicle_key))
+    key_by_letters = {letters(key): key for key in stored}
 
-    def shared_ends(key: str) -> int:
-        return sum(sum(takewhile(bool, map(eq, key[::way], wanted[::way]))) for way in (1, -1))
+    def shared_at_both_ends(text: str) -> int:
+        return _shared_start(text, wanted) + _shared_start(text[::-1], wanted[::-1])
 
-    likely = heapq.nlargest(COMPARED_KEYS, keys, key=shared_ends)  # difflib would take seconds over a whole fleet
-    endings = [key for key in likely if len(wanted) >= 4 and key.endswith(wanted)]  # people quote a VIN by its end
-    return next((keys[key] for key in endings or get_close_matches(wanted, likely, 1)), None)
+    # difflib would take seconds over a whole fleet.
+    likely = heapq.nlargest(COMPARED_KEYS, key_by_letters, key=shared_at_both_ends)
+    # People quote a VIN by its end.
+    ending_in_it = [text for text in likely if len(wanted) >= 4 and text.endswith(wanted)]
+    matches = ending_in_it or get_close_matches(wanted, likely, 1)
+    return key_by_letters[matches[0]] if matches else None
+
+
+def _shared_start(one: str, other: str) -> int:
+    """How many characters the two have in common before they first differ."""
+    return sum(takewhile(bool, map(eq, one, other)))

@@ -1,9 +1,10 @@
-"""Plates that change, and those that an import's rows name."""
+"""Entering the plates that imports and events name, and following up any change of a plate."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from datetime import date
 
+from mileage.core.history import Dated, History
 from mileage.core.identity import letters
 from mileage.days import day_table
 from mileage.days.imports import import_table
@@ -17,28 +18,23 @@ from mileage.vehicles import bindings, plate_keys, plates
 
 VEHICLES_PER_TRANSACTION = 200
 
+Seen = Mapping[str, list[tuple[int, str]]]
+"""For each key, the instants at which it was seen with a plate, each with that plate."""
+
 
 def show_anew(tx: DayTransaction, vehicles: Iterable[str], aliases: Iterable[str] = ()) -> None:
-    """After their plates or aliases have changed."""
-    _requeue(tx, vehicles := list(vehicles))
+    """Bring the fleet page and the plates' keys in line, after these vehicles' plates or aliases have changed."""
+    vehicles = list(vehicles)
+    _requeue(tx, vehicles)
     plate_keys.follow_register(tx, [*vehicles, *aliases])
 
 
-def _requeue(tx: DayTransaction, vehicles: Iterable[str]) -> None:
-    """The fleet page shows a vehicle's plate, and follows the change queue."""
-    tx.lock_too(vehicles := list(vehicles))
-    for vehicle in vehicles:
-        newest = {key.source: key for key in day_table.keys_of(tx.connection, vehicle, date.min, date.max)}.values()
-        tx.load(newest)
-        for key in newest:
-            tx.rewrite(key)
-            tx.requeued.add(key)
-
-
-def enter(store: Store, entry: int, seen: Mapping[str, list[tuple[int, str]]]) -> int:
-    """Each key's plates, with when they were seen. Returns how many the register did not have."""
-    groups = batched(sorted(seen), VEHICLES_PER_TRANSACTION)
-    return sum(retrying(_enter, store, entry, {key: seen[key] for key in some}) for some in groups)
+def enter(store: Store, entry: int, seen: Seen) -> int:
+    """Enter an import's plates, as part of its line `entry` of the log. Returns how many the register did not have."""
+    new_count = 0
+    for keys in batched(sorted(seen), VEHICLES_PER_TRANSACTION):
+        new_count += retrying(_enter, store, entry, {key: seen[key] for key in keys})
+    return new_count
 
 
 def negate(store: Store, numbers: Iterable[int]) -> None:
@@ -46,15 +42,17 @@ def negate(store: Store, numbers: Iterable[int]) -> None:
     with day_transaction(store, []) as tx:
         for number in numbers:
             entry = import_table.locked(tx.connection, abs(number)).entry
-            show_anew(tx, labels.negate(tx.connection, entry if number > 0 else -entry))
+            vehicles = labels.negate(tx.connection, entry if number > 0 else -entry)
+            show_anew(tx, vehicles)
 
 
-def enter_from_events(tx: DayTransaction, seen: Mapping[str, list[tuple[int, str]]]) -> None:
-    """These are only shown: `plate_keys` reads the events themselves."""
-    _requeue(tx, {label.vehicle_key for label in _write_new(tx, seen, labels.SEEN)})
+def enter_from_events(tx: DayTransaction, seen: Seen) -> None:
+    """Enter the plates that events name. These are only shown: `plate_keys` reads the events themselves."""
+    new = _write_new(tx, seen, labels.SEEN)
+    _requeue(tx, list({label.vehicle_key for label in new}))
 
 
-def _enter(store: Store, entry: int, seen: Mapping[str, list[tuple[int, str]]]) -> int:
+def _enter(store: Store, entry: int, seen: Seen) -> int:
     with day_transaction(store, list(seen)) as tx:
         tx.entry = entry
         new = _write_new(tx, seen, "")
@@ -62,17 +60,42 @@ def _enter(store: Store, entry: int, seen: Mapping[str, list[tuple[int, str]]]) 
     return len(new)
 
 
-def _write_new(tx: DayTransaction, seen: Mapping[str, list[tuple[int, str]]], note: str) -> list[Label]:
-    names, sightings = {key: tx.names[key.upper()] for key in seen}, defaultdict[str, list[tuple[int, str]]](list)
-    histories = bindings.histories(tx.connection, names.values())
-    for key, name in names.items():
-        for time_ms, plate in seen[key]:
-            sightings[bindings.owner_at(histories.get(name, ()), name, time_ms)].append((time_ms, plate))
-    known, new = plates.read(tx.connection, list(sightings)), list[Label]()
-    for vehicle, some in sightings.items():
-        for time_ms, plate in sorted(some):
-            if plate != (shown := known.at(vehicle, time_ms)) and letters(plate) != letters(shown):
-                new.append(Label(LabelKind.PLATE, vehicle, plate, time_ms, note=note))
-                known.history[vehicle] = sorted([*known.history.get(vehicle, ()), (time_ms, plate)])
+def _requeue(tx: DayTransaction, vehicles: list[str]) -> None:
+    """Queue each source's newest day again, since the fleet page shows the plate and follows the change queue."""
+    tx.lock_too(vehicles)
+    for vehicle in vehicles:
+        in_order = day_table.keys_of(tx.connection, vehicle, date.min, date.max)
+        newest_by_source = {key.source: key for key in in_order}
+        tx.load(newest_by_source.values())
+        for key in newest_by_source.values():
+            tx.rewrite(key)
+            tx.requeued.add(key)
+
+
+def _write_new(tx: DayTransaction, seen: Seen, note: str) -> list[Label]:
+    """Store a label wherever a vehicle was seen with another plate than it had then. Returns those labels."""
+    by_vehicle = _by_vehicle(tx, seen)
+    known = plates.read(tx.connection, list(by_vehicle))
+    new = []
+    for vehicle, sightings in by_vehicle.items():
+        for time_ms, plate in sorted(sightings):
+            had = known.at(vehicle, time_ms)
+            if plate == had or letters(plate) == letters(had):
+                continue
+            new.append(Label(LabelKind.PLATE, vehicle, plate, time_ms, note=note))
+            so_far = known.history.get(vehicle, ())
+            known.history[vehicle] = History(sorted([*so_far, Dated(time_ms, plate)]))
     labels.write(tx.connection, tx.entry, new)
     return new
+
+
+def _by_vehicle(tx: DayTransaction, seen: Seen) -> Seen:
+    """The same sightings, each under the vehicle that its key was then bound to."""
+    spellings = {key: tx.names[key.upper()] for key in seen}
+    histories = bindings.histories(tx.connection, spellings.values())
+    by_vehicle = defaultdict[str, list[tuple[int, str]]](list)
+    for key, spelling in spellings.items():
+        history = histories.get(spelling, ())
+        for time_ms, plate in seen[key]:
+            by_vehicle[bindings.owner_at(history, spelling, time_ms)].append((time_ms, plate))
+    return by_vehicle

@@ -1,16 +1,18 @@
-"""Binding the key of events that know only a plate to the vehicles that had that plate.
+"""Binding a plate's key to the vehicles that had that plate.
 
-Those bindings follow from the register, and where it is silent from the events that name both plate and VIN. So they
-do not depend on what came first.
+An event that knows only a plate is stored under a key made from the plate. That key's bindings follow from the
+register, and where the register is silent, from the events that name both plate and VIN. So they do not depend on what
+came first.
 """
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from datetime import date
-from itertools import groupby, pairwise
+from itertools import pairwise
 
 import sqlalchemy as sa
 
+from mileage.core.history import Dated, History
 from mileage.core.identity import is_plate_key, letters
 from mileage.days import day_table
 from mileage.days.transaction import DayTransaction
@@ -23,106 +25,168 @@ from mileage.vehicles import bindings, plates, rebinding
 from mileage.vehicles.bindings import Binding
 
 Sighting = tuple[str, str, int]
-"""A plate's key, the key of the vehicle that an event names with it, and the event's time."""
-_Step = tuple[int, str]
+"""A plate's key, the key of the vehicle that an event names with it, and the event's time.
 
-_EVENT, _SEEN = event_schema.events.c, event_schema.plates_seen.c
+An event that names only the plate has the plate's key in both places. Only a plate with such an event needs bindings.
+"""
+_Owner = Dated[str]
+"""A vehicle, or the plate's key itself, with the instant from which it has the plate."""
+
+_EVENT = event_schema.events.c
+_SEEN = event_schema.plates_seen.c
 _PAIRS = "SELECT plate_key, vehicle_key FROM mileage_plate_seen WHERE plate_key IN ({keys})"
 
 
 def follow_events(tx: DayTransaction, sightings: Collection[Sighting]) -> None:
-    """After they were stored. One that agrees with its plate's bindings cannot change them."""
-    pairs = {each[:2] for each in sightings}
-    known = set(map(tuple, select_in(tx.connection, _PAIRS, keys=list({key for key, _ in pairs}))))
-    insert_missing(tx.connection, event_schema.plates_seen, new := sorted(pairs - known))
-    alone = {key for key, vehicle in known if key == vehicle}
-    bound, due = bindings.histories(tx.connection, alone), {key for key, vehicle in new if key == vehicle}
+    """Bring the bindings in line with events that have just been stored.
+
+    An event that agrees with its plate's bindings cannot change them, so most events cost nothing more here.
+    """
+    pairs = {(key, vehicle) for key, vehicle, _ in sightings}
+    keys = list({key for key, _ in pairs})
+    known_pairs = {(key, vehicle) for key, vehicle in select_in(tx.connection, _PAIRS, keys=keys)}
+    new_pairs = sorted(pairs - known_pairs)
+    insert_missing(tx.connection, event_schema.plates_seen, new_pairs)
+
+    seen_alone_before = {key for key, vehicle in known_pairs if key == vehicle}
+    bound = bindings.histories(tx.connection, seen_alone_before)
+    due = {key for key, vehicle in new_pairs if key == vehicle}
     for key, vehicle, time_ms in sightings:
-        if key in alone and vehicle not in (key, bindings.owner_at(bound.get(key, ()), key, time_ms)):
+        if key not in seen_alone_before or vehicle == key:
+            continue
+        if vehicle != bindings.owner_at(bound.get(key, ()), key, time_ms):
             due.add(key)
     follow(tx, due)
 
 
 def follow_register(tx: DayTransaction, vehicles: list[str]) -> None:
-    """After these vehicles' plates or aliases have changed."""
-    if vehicles and event_table.tenant(tx.connection):
-        event_table.lock(tx.connection)
-        numbers = {letters(label.value) for label in labels.read(tx.connection, LabelKind.PLATE, vehicles)}
-        numbers |= {letters(each.plate) for each in bindings.to_vehicles(tx.connection, vehicles)}
-        bound = {each.key for each in bindings.to_vehicles(tx.connection, vehicles)}
-        follow(tx, (key for key in every_key(tx.connection) if key in bound or key.rpartition(":")[2] in numbers))
+    """Bring the bindings in line after these vehicles' plates or aliases have changed."""
+    if not (vehicles and event_table.tenant(tx.connection)):
+        return
+    event_table.lock(tx.connection)
+    entered = labels.read(tx.connection, LabelKind.PLATE, vehicles)
+    their_bindings = bindings.to_vehicles(tx.connection, vehicles)
+    numbers = {letters(label.value) for label in entered} | {letters(each.plate) for each in their_bindings}
+    bound = {binding.key for binding in their_bindings}
+    follow(tx, [key for key in every_key(tx.connection) if key in bound or plates.number_of(key) in numbers])
 
 
 def every_key(connection: sa.Connection) -> list[str]:
+    """The keys of the plates that some event has named alone."""
     return list(connection.scalars(sa.select(_SEEN.plate_key).where(_SEEN.plate_key == _SEEN.vehicle_key)))
 
 
 def follow(tx: DayTransaction, keys: Iterable[str]) -> list[str]:
-    """Returns those whose bindings changed. The caller holds the events' lock."""
-    seen, changed = defaultdict[str, list[str]](list), list[str]()
+    """Work out these keys' bindings afresh. Returns the keys whose bindings changed.
+
+    The caller holds the events' lock.
+    """
+    seen_with = defaultdict[str, set[str]](set)
     for key, vehicle in select_in(tx.connection, _PAIRS, keys=list(keys)):
-        seen[key].append(vehicle)
-    if not (keys := sorted(key for key in seen if key in seen[key])):
+        seen_with[key].add(vehicle)
+    seen_alone = sorted(key for key, vehicles in seen_with.items() if key in vehicles)
+    if not seen_alone:
         return []
-    tx.lock_too(keys)
-    held, bound = plates.Holders(tx.connection), bindings.histories(tx.connection, keys)
-    with_days = day_table.sources_by_vehicle(tx.connection, keys)
-    for key in keys:
+
+    tx.lock_too(seen_alone)
+    holders = plates.Holders(tx.connection)
+    bound = bindings.histories(tx.connection, seen_alone)
+    sources = day_table.sources_by_vehicle(tx.connection, seen_alone)
+    changed = []
+    for key in seen_alone:
+        vins = sorted(seen_with[key] - {key})
+        owners = History(_owners(tx, key, holders, vins))
         old = list(bound.get(key, ()))
-        steps = _through_aliases(tx, key, _owners(tx, key, held, sorted({*seen[key]} - {key})))
-        if (new := _as_bindings(tx, key, steps, old)) == old:
-            continue
-        changed.append(key)
-        if with_days.get(key) or old:
-            tx.flush()
-            tx.lock_too(each.vin for each in [*old, *new])
-            rebinding.change(tx, [key], old, new)
-            tx.flush()
-        else:
-            for binding in new:
-                bindings.write(tx.connection, binding, tx.store.calendar)
+        new = _as_bindings(tx, key, _through_aliases(tx, owners), old)
+        if new != old:
+            _replace_bindings(tx, key, old, new, has_days=bool(sources.get(key)))
+            changed.append(key)
     return changed
 
 
-def _owners(tx: DayTransaction, key: str, held: plates.Holders, vins: list[str]) -> Iterator[_Step]:
-    """Each vehicle, or the key itself, with the instant from which it has the plate."""
+def _replace_bindings(tx: DayTransaction, key: str, old: list[Binding], new: list[Binding], has_days: bool) -> None:
+    if has_days or old:
+        tx.flush()
+        tx.lock_too(binding.vin for binding in [*old, *new])
+        rebinding.change(tx, [key], old, new)
+        tx.flush()
+    else:  # there is nothing to move
+        for binding in new:
+            bindings.write(tx.connection, binding, tx.store.calendar)
+
+
+def _owners(tx: DayTransaction, key: str, holders: plates.Holders, vins: list[str]) -> Iterator[_Owner]:
+    """Who has the plate over time: whom the register names, or else the one of `vins` last seen with it."""
     always_ms = tx.store.calendar.midnight_ms(bindings.ALWAYS)
-    edges = sorted({always_ms, END_MS, *(ms for each in held.periods(key) for ms in each[:2] if ms > always_ms)})
-    for from_ms, until_ms in pairwise(edges):
-        if holder := held.at(key, from_ms):
-            yield from_ms, holder
+    edges_ms = {always_ms, END_MS}
+    for holding in holders.periods(key):
+        edges_ms.update(time_ms for time_ms in (holding.from_ms, holding.until_ms) if time_ms > always_ms)
+
+    for from_ms, until_ms in pairwise(sorted(edges_ms)):
+        if holder := holders.at(key, from_ms):
+            yield Dated(from_ms, holder)
             continue
-        query = sa.select(_EVENT.time_ms, _EVENT.vehicle_key).filter_by(plate_key=key)
-        query = query.where(_EVENT.vehicle_key.in_(vins), _EVENT.time_ms >= from_ms, _EVENT.time_ms < until_ms)
-        query = query.with_hint(event_schema.events, "FORCE INDEX (mileage_event_vehicle)", "mysql")
-        rows = tx.connection.execute(query if len(vins) > 1 else query.limit(1)) if vins else ()
-        sightings = sorted((time_ms, vin) for time_ms, vin in rows)
-        yield from_ms, sightings[0][1] if sightings else key
-        yield from (next(run) for _, run in groupby(sightings, lambda each: each[1]))
+        sightings = _sightings(tx.connection, key, vins, from_ms, until_ms)
+        # The first vehicle that was seen with the plate is taken to have had it before, too.
+        yield Dated(from_ms, sightings[0].value if sightings else key)
+        previous = None
+        for sighting in sightings:
+            if sighting.value != previous:
+                yield sighting
+            previous = sighting.value
 
 
-def _through_aliases(tx: DayTransaction, key: str, steps: Iterable[_Step]) -> Iterator[_Step]:
-    """Points count toward a vehicle in one step, and a VIN may itself be an alias."""
-    steps = sorted(dict(steps).items())
-    histories = bindings.histories(tx.connection, {vin for _, vin in steps if not is_plate_key(vin)})
-    for (from_ms, vin), (until_ms, _) in pairwise([*steps, (END_MS, key)]):
-        history = histories.get(vin, ())
-        yield from_ms, bindings.owner_at(history, vin, from_ms)
-        yield from ((each.from_ms, each.vin) for each in history if from_ms < each.from_ms < until_ms)
+def _sightings(connection: sa.Connection, key: str, vins: list[str], from_ms: int, until_ms: int) -> list[_Owner]:
+    """When events of the period named the plate with one of these vehicles, in order. Of a single one, any will do."""
+    if not vins:
+        return []
+    query = (
+        sa.select(_EVENT.time_ms, _EVENT.vehicle_key)
+        .filter_by(plate_key=key)
+        .where(_EVENT.vehicle_key.in_(vins), _EVENT.time_ms >= from_ms, _EVENT.time_ms < until_ms)
+        .with_hint(event_schema.events, "FORCE INDEX (mileage_event_vehicle)", "mysql")
+    )
+    if len(vins) == 1:
+        query = query.limit(1)
+    return sorted(Dated(time_ms, vin) for time_ms, vin in connection.execute(query))
 
 
-def _as_bindings(tx: DayTransaction, key: str, steps: Iterable[_Step], old: list[Binding]) -> list[Binding]:
-    """One to the key itself ends the one before. Up to the last sealed day, nothing can move."""
-    wanted = [Binding(key, *step) for step in steps]
-    if (
-        tx.store.settings.mileage_track_retention
-        and old != wanted
-        and day_table.sources_with_rows(tx.connection, [key])
-    ):
-        sealed = day_table.sealed(tx.connection, [key, *{each.vin for each in [*old, *wanted]}], date.min, date.max)
-        if sealed:
-            since_ms = tx.store.calendar.end_ms(max(map(max, sealed.values())))
-            first = Binding(key, since_ms, bindings.owner_at(wanted, key, since_ms))
-            later = (each for each in wanted if each.from_ms > since_ms)
-            wanted = [*(each for each in old if each.from_ms < since_ms), first, *later]
-    return [each for before, each in pairwise([Binding(key, 0, key), *wanted]) if each.vin != before.vin]
+def _through_aliases(tx: DayTransaction, owners: History[_Owner]) -> Iterator[_Owner]:
+    """Where a VIN is itself an alias, put its vehicle in its place, since points count toward a vehicle in one step."""
+    vins = {owner.value for owner in owners if not is_plate_key(owner.value)}
+    histories = bindings.histories(tx.connection, vins)
+    for from_ms, until_ms, owner in owners.periods(END_MS):
+        history = histories.get(owner.value) or bindings.History()
+        yield Dated(from_ms, bindings.owner_at(history, owner.value, from_ms))
+        for binding in history.changes_within(from_ms, until_ms):
+            yield Dated(binding.from_ms, binding.vin)
+
+
+def _as_bindings(tx: DayTransaction, key: str, owners: Iterable[_Owner], old: list[Binding]) -> list[Binding]:
+    """A binding for each change of owner. One to the key itself only ends the one before."""
+    wanted = [Binding(key, from_ms, vehicle) for from_ms, vehicle in owners]
+    if tx.store.settings.mileage_track_retention and wanted != old:
+        wanted = _unchanged_while_sealed(tx, key, old, wanted)
+    changes = []
+    owner = key
+    for binding in wanted:
+        if binding.vin != owner:
+            changes.append(binding)
+        owner = binding.vin
+    return changes
+
+
+def _unchanged_while_sealed(tx: DayTransaction, key: str, old: list[Binding], wanted: list[Binding]) -> list[Binding]:
+    """The old bindings up to the last sealed day, since nothing can move there, and the wanted ones after it."""
+    if not day_table.sources_with_rows(tx.connection, [key]):
+        return wanted
+    vehicles = {binding.vin for binding in [*old, *wanted]}
+    sealed = day_table.sealed(tx.connection, [key, *vehicles], date.min, date.max)
+    if not sealed:
+        return wanted
+    last_sealed = max(max(dates) for dates in sealed.values())
+    since_ms = tx.store.calendar.end_ms(last_sealed)
+    earlier = [binding for binding in old if binding.from_ms < since_ms]
+    first = Binding(key, since_ms, bindings.owner_at(wanted, key, since_ms))
+    later = [binding for binding in wanted if binding.from_ms > since_ms]
+    return [*earlier, first, *later]

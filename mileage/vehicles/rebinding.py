@@ -16,14 +16,17 @@ from mileage.vehicles.bindings import Binding
 
 
 def change(tx: DayTransaction, keys: list[str], old: list[Binding], new: list[Binding]) -> int:
-    """`keys` are the key's stored spellings. Returns how many days moved."""
+    """Put a key's new bindings in place of the old, and move all that follows them. Returns how many days moved.
+
+    `keys` are the key's stored spellings. The caller has locked them and the vehicles.
+    """
     for binding in old:
         bindings.delete(tx.connection, binding)
     for binding in new:
         bindings.write(tx.connection, binding, tx.store.calendar)
     rebilled = _move_corrections(tx, keys)
     job_table.follow_bindings(tx.connection, job_schema.jobs.c.given_key.in_(keys))
-    moved = _follow_bindings(tx, keys)
+    moved = _move_days(tx, keys)
     handovers.redo(tx, [*old, *new][0].key)
     follow_readings(tx)
     book(tx, rebilled)
@@ -31,44 +34,60 @@ def change(tx: DayTransaction, keys: list[str], old: list[Binding], new: list[Bi
 
 
 def billed_to(tx: DayTransaction, key: str, time_ms: int) -> str:
+    """The vehicle that the key is bound to at the instant, or else the key itself."""
     return bindings.owner_at(bindings.of_key(tx.connection, key), key, time_ms)
 
 
 def _move_corrections(tx: DayTransaction, keys: list[str]) -> set[str]:
     """A key's readings and adjustments go where its points go. Returns the vehicles that lose or gain one."""
     changed = set()
-    for row in (row for key in keys for row in correction_table.find(tx.connection, vehicle_key=key)):
-        if (
-            row.kind != CorrectionKind.EXCLUSION
-            and (owner := billed_to(tx, row.vehicle_key, row.from_ms)) != row.billed_to
-        ):
-            correction_table.bill_to(tx.connection, row.entry, owner)
-            changed |= {owner, row.billed_to}
+    for key in keys:
+        for row in correction_table.find(tx.connection, vehicle_key=key):
+            if row.kind == CorrectionKind.EXCLUSION:
+                continue
+            owner = billed_to(tx, row.vehicle_key, row.from_ms)
+            if owner != row.billed_to:
+                correction_table.bill_to(tx.connection, row.entry, owner)
+                changed |= {owner, row.billed_to}
     tx.reload_corrections()
     return changed
 
 
-def _follow_bindings(tx: DayTransaction, names: list[str]) -> int:
-    keys = [key for name in names for key in day_table.keys_of(tx.connection, name, date.min, date.max)]
-    tx.load(keys)
-    keys = [key for key in keys if tx.days[key].chunks or tx.days[key].tail]  # the others have no points to move
-    bound = owners.of_bound(tx, keys)
-    tx.load(each for key in keys for each in tx.days[key].billed_in(key))
-    wanted = {key: bound.get(key, {key.vehicle: ()}) for key in keys}
-    moves = {key: new for key, new in wanted.items() if new != owners.stored(tx, key)}
-    touched = {*moves, *owners.load(tx, moves), *(each for key in moves for each in tx.days[key].billed_in(key))}
+def _move_days(tx: DayTransaction, spellings: list[str]) -> int:
+    """Make each of the key's days count toward the vehicles that its bindings now name. Returns how many moved."""
+    moves = _wanted_moves(tx, spellings)
+    new_owners = owners.load(tx, moves)
+    old_owners = [billed for key in moves for billed in tx.days[key].billed_in(key)]
+    touched = {*moves, *new_owners, *old_owners}
     _refuse_sealed(tx, touched)
 
-    for key, new in moves.items():
+    for key, wanted in moves.items():
         owners.untie(tx, key)
-        owners.tie(tx, key, new)
-        for billed in (tx.days[key.of(vehicle)] for vehicle in new):
-            if not billed.estimate.points:
-                billed.rules_id = tx.days[key].rules_id
+        owners.tie(tx, key, wanted)
+        for vehicle in wanted:
+            billed_day = tx.days[key.of(vehicle)]
+            if not billed_day.estimate.points:
+                billed_day.rules_id = tx.days[key].rules_id
     for key in sorted(touched):
         tx.refold(key)
     assign_boundaries(tx, touched, handed_over=())
     return len(moves)
+
+
+def _wanted_moves(tx: DayTransaction, spellings: list[str]) -> dict[DayKey, owners.Owners]:
+    """The days whose stored owners are not those that the bindings name, each with the latter."""
+    stored = [key for name in spellings for key in day_table.keys_of(tx.connection, name, date.min, date.max)]
+    tx.load(stored)
+    with_points = [key for key in stored if tx.days[key].chunks or tx.days[key].tail]
+    bound = owners.of_bound(tx, with_points)
+    tx.load(billed for key in with_points for billed in tx.days[key].billed_in(key))
+    moves = {}
+    for key in with_points:
+        all_its_own: owners.Owners = {key.vehicle: ()}
+        wanted = bound.get(key, all_its_own)
+        if wanted != owners.stored(tx, key):
+            moves[key] = wanted
+    return moves
 
 
 def _refuse_sealed(tx: DayTransaction, keys: set[DayKey]) -> None:

@@ -1,16 +1,22 @@
-"""The register: what is known of each vehicle, and which one a plate, a name or an alias stands for."""
+"""The register: what is known of each vehicle, and which one a plate, a name or an alias stands for.
+
+What a person types may be a vehicle's key, or one of its *labels*: a plate, an alias, a device id or its name. Labels
+are compared by their `letters`, so letter case and punctuation do not matter. A plate or an alias may pass from one
+vehicle to another, so most questions come with a period.
+"""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import zip_longest
-from typing import Any
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
 from mileage.accounts.scope import Scope
 from mileage.core.calendar import Calendar
 from mileage.core.errors import NotFound
+from mileage.core.history import Dated, History
 from mileage.core.identity import bare_phone, is_phone_key, is_plate_key, is_printable, letters
 from mileage.days import day_schema, day_table
 from mileage.db import labels
@@ -21,40 +27,70 @@ from mileage.vehicles.nearest import suggestion
 
 COLUMNS = ["vehicle", "name", "group", "plate", "alias", "from", "terminal"]
 
-_Holders = list[tuple[int, str]]
-"""Vehicles, each with the instant from which it has something."""
+_PHONE = "phone "
+"""It goes before a phone's number among the labels. No other label's letters have a space."""
+
+_Holders = list[Dated[str]]
+"""The vehicles that have had one label or key, each with the instant from which it had it. Several may share one."""
+
+
+class _Line(NamedTuple):
+    """What one row of the listing says of a vehicle's aliases and plates."""
+
+    from_ms: int = 0
+    alias: str = ""
+    plate: str = ""
 
 
 class Register:
     def __init__(self, connection: sa.Connection, calendar: Calendar) -> None:
-        self._connection, self._calendar = connection, calendar
+        self._connection = connection
+        self._calendar = calendar
         self._always_ms = calendar.midnight_ms(bindings.ALWAYS)
 
     def stored(self, typed: str) -> str | None:
-        """The key itself, in any letter case."""
-        return vehicle_keys.spelling(self._connection, typed) if is_printable(typed.strip()) else None
+        """The stored spelling of a key that was typed in any letter case. None if there is no such key."""
+        if not is_printable(typed.strip()):
+            return None
+        return vehicle_keys.spelling(self._connection, typed)
 
     def find(self, typed: str, from_ms: int = 0, until_ms: int = END_MS) -> list[str]:
-        """The vehicles that it stands for in the period, or else the nearest in time."""
-        if not (key := self.stored(typed)) and (found := self.labelled(typed, from_ms, until_ms)):
-            return found
-        keys = [key] if key else self._keys.get(letters(typed), []) if is_printable(typed.strip()) else []
-        return list(dict.fromkeys(each for key in keys for each in _during(self._owners(key), from_ms, until_ms)))
+        """The vehicles that it stands for in the period, or else the nearest in time.
+
+        It is tried as a key, then as a label, and last as a key in other punctuation.
+        """
+        if key := self.stored(typed):
+            keys = [key]
+        elif labelled := self.labelled(typed, from_ms, until_ms):
+            return labelled
+        elif is_printable(typed.strip()):
+            keys = self._keys_by_letters.get(letters(typed), [])
+        else:
+            keys = []
+        return _holding_during([self._owners(key) for key in keys], from_ms, until_ms)
 
     def labelled(self, typed: str, from_ms: int = 0, until_ms: int = END_MS) -> list[str]:
-        """Those of which it is a plate, an alias or the name."""
-        spellings = letters(typed), "phone " + letters(bare_phone(letters(typed)))
-        found = (holders for text in spellings for holders in self._labels.get(text, {}).values())
-        return list(dict.fromkeys(each for holders in found for each in _during(holders, from_ms, until_ms)))
+        """The vehicles of which it is a label in the period, or else the nearest in time."""
+        as_typed = letters(typed)
+        as_phone = _PHONE + letters(bare_phone(as_typed))
+        of_each_kind = [*self._labels.get(as_typed, {}).values(), *self._labels.get(as_phone, {}).values()]
+        return _holding_during(of_each_kind, from_ms, until_ms)
 
     def containing(self, text: str) -> set[str]:
-        """Those that have ever had a plate, an alias or a name with these `letters` in it."""
-        phone = f"phone {bare_phone(text)}" if text.isdigit() and len(text) > 10 else None
-        found = (kinds for label, kinds in self._labels.items() if text in label or label == phone)
-        return {vehicle for kinds in found for holders in kinds.values() for _, vehicle in holders}
+        """The vehicles that have ever had a label with these `letters` in it."""
+        may_be_phone = text.isdigit() and len(text) > 10
+        as_phone = _PHONE + bare_phone(text) if may_be_phone else None
+        vehicles = set[str]()
+        for label, kinds in self._labels.items():
+            if text in label or label == as_phone:
+                for holders in kinds.values():
+                    vehicles.update(holder.value for holder in holders)
+        return vehicles
 
     def one(self, typed: str, from_ms: int = 0, until_ms: int = END_MS) -> str:
-        if not (found := self.find(typed, from_ms, until_ms)):
+        """The vehicle that it stands for in the period. None or several are `NotFound`."""
+        found = self.find(typed, from_ms, until_ms)
+        if not found:
             raise NotFound(f"no points are stored for a vehicle {typed[:70]!r}: {suggestion(self._connection, typed)}")
         return _only(typed, found)
 
@@ -65,84 +101,130 @@ class Register:
         return self.one(typed, from_ms, until_ms)
 
     def to_correct(self, typed: str, from_ms: int = 0, until_ms: int = END_MS) -> str:
-        """A bound key stays itself, so that its corrections follow its bindings."""
+        """The key to enter a correction under. A bound key stays itself, so that corrections follow its bindings."""
         return self.stored(typed) or self.one(typed, from_ms, until_ms)
 
     def or_new(self, typed: str, from_ms: int = 0, until_ms: int = END_MS) -> str:
-        """Where a vehicle may be named for the first time."""
-        found = self.find(typed, from_ms, until_ms) if self.stored(typed) else self.labelled(typed, from_ms, until_ms)
+        """The vehicle of that key or label, or else the text itself, as the key of a new vehicle."""
+        is_key = bool(self.stored(typed))
+        found = self.find(typed, from_ms, until_ms) if is_key else self.labelled(typed, from_ms, until_ms)
         return _only(typed, found) if found else typed
 
     def named(self, typed: str, time_ms: int) -> str:
         """The vehicle at that instant, which may be new. Unlike `or_new`, it takes a key in any punctuation."""
-        return _only(typed, found) if (found := self.find(typed, time_ms, time_ms)) else typed
+        found = self.find(typed, time_ms, time_ms)
+        return _only(typed, found) if found else typed
 
     def for_points(self, typed: str) -> str:
         """The key to store points under. An alias stays itself, so that they follow its bindings."""
         return typed if self.stored(typed) else self.or_new(typed)
 
     def rows(self, only: list[str] | None = None) -> Iterator[dict[str, Any]]:
-        """One for each plate, alias and terminal, in the form that the register loads from."""
-        names, groups = (labels.current(self._connection, kind) for kind in (LabelKind.NAME, LabelKind.GROUP))
-        entries = defaultdict[str, list[tuple[int, str, str]]](list)
-        for vehicle, history in plates.read(self._connection).history.items():
-            entries[vehicle] += [(from_ms, "", plate) for from_ms, plate in history]
-        for binding in (each for history in bindings.read_all(self._connection).values() for each in history):
-            entries[binding.vin] += [(binding.from_ms, binding.key, "")] * (not is_plate_key(binding.key))
+        """A row for each plate, alias and terminal of these vehicles or of all, in the form that the register loads."""
+        names = labels.current(self._connection, LabelKind.NAME)
+        groups = labels.current(self._connection, LabelKind.GROUP)
+        lines = self._lines_by_vehicle()
         terminals = defaultdict[str, list[str]](list)
         for label in labels.read(self._connection, LabelKind.TERMINAL):
             terminals[label.vehicle_key].append(label.value)
-        nothing = 0, "", ""
-        shown = self._connection.scalars(sa.select(day_schema.days.c.vehicle_key).filter_by(counted_in=None).distinct())
-        for vehicle in sorted({*entries, *names, *groups, *terminals, *shown} if only is None else only):
-            rows = sorted(entries[vehicle]) or [nothing]
-            for entry, terminal in zip_longest(rows, terminals[vehicle]):
-                from_ms, alias, plate = entry or nothing
-                since = self._calendar.brief(from_ms) if from_ms > self._always_ms else ""
-                values = vehicle, names.get(vehicle, ""), groups.get(vehicle, ""), plate, alias, since, terminal or ""
-                yield dict(zip(COLUMNS, values, strict=True))
+        vehicles = only
+        if vehicles is None:
+            vehicles = list({*lines, *names, *groups, *terminals, *self._vehicles_with_days()})
+
+        for vehicle in sorted(vehicles):
+            own_lines = sorted(lines[vehicle]) or [_Line()]
+            for line, terminal in zip_longest(own_lines, terminals[vehicle]):
+                from_ms, alias, plate = line or _Line()
+                yield {
+                    "vehicle": vehicle,
+                    "name": names.get(vehicle, ""),
+                    "group": groups.get(vehicle, ""),
+                    "plate": plate,
+                    "alias": alias,
+                    "from": self._calendar.brief(from_ms) if from_ms > self._always_ms else "",
+                    "terminal": terminal or "",
+                }
 
     def in_group(self, typed: str) -> list[str]:
+        """The vehicles of the group, by key. A group without any is `NotFound`."""
         groups = labels.current(self._connection, LabelKind.GROUP)
-        if found := sorted(vehicle for vehicle, group in groups.items() if letters(group) == letters(typed)):
-            return found
-        raise NotFound(f"no vehicle is in the group {typed[:70]!r}: `mileage vehicles` lists the groups")
+        found = sorted(vehicle for vehicle, group in groups.items() if letters(group) == letters(typed))
+        if not found:
+            raise NotFound(f"no vehicle is in the group {typed[:70]!r}: `mileage vehicles` lists the groups")
+        return found
+
+    def _lines_by_vehicle(self) -> defaultdict[str, list[_Line]]:
+        """A plate's key is no alias that anybody entered. It gets no line, though its vehicle is listed."""
+        lines = defaultdict[str, list[_Line]](list)
+        for vehicle, history in plates.read(self._connection).history.items():
+            lines[vehicle] += [_Line(from_ms, plate=plate) for from_ms, plate in history]
+        for bound in bindings.read_all(self._connection).values():
+            for binding in bound:
+                of_vehicle = lines[binding.vin]
+                if not is_plate_key(binding.key):
+                    of_vehicle.append(_Line(binding.from_ms, alias=binding.key))
+        return lines
+
+    def _vehicles_with_days(self) -> Iterable[str]:
+        query = sa.select(day_schema.days.c.vehicle_key).filter_by(counted_in=None).distinct()
+        return self._connection.scalars(query)
 
     def _owners(self, key: str) -> _Holders:
-        bound = [(binding.from_ms, binding.vin) for binding in bindings.of_key(self._connection, key)]
-        return [(-END_MS, key)] * (not bound or bool(day_table.sources_of(self._connection, key))) + bound
+        """The vehicles that the key's points count toward. The key is the first, if it is unbound or has own days."""
+        bound = [Dated(binding.from_ms, binding.vin) for binding in bindings.of_key(self._connection, key)]
+        if bound and not day_table.sources_of(self._connection, key):
+            return bound
+        return [Dated(-END_MS, key), *bound]
 
     @cached_property
     def _labels(self) -> dict[str, dict[str, _Holders]]:
-        """By the letters, and then by what they are."""
+        """The holders of every label, by its letters and then by its kind. Each alias is a kind of its own."""
         found = defaultdict[str, defaultdict[str, _Holders]](lambda: defaultdict(list))
         for vehicle, history in plates.read(self._connection).history.items():
             for from_ms, plate in history:
-                found[letters(plate)]["plate"].append((from_ms, vehicle))
+                found[letters(plate)]["plate"].append(Dated(from_ms, vehicle))
         for alias, bound in bindings.read_all(self._connection).items():
-            for each in bound:
-                found["phone " * bool(each.phone) + letters(each.key)][alias].append((each.from_ms, each.vin))
-                found[letters(each.device_id)]["device id"].append((each.from_ms, each.vin))
+            for binding in bound:
+                holder = Dated(binding.from_ms, binding.vin)
+                prefix = _PHONE if binding.phone else ""
+                found[prefix + letters(binding.key)][alias].append(holder)
+                found[letters(binding.device_id)]["device id"].append(holder)
         for vehicle, name in labels.current(self._connection, LabelKind.NAME).items():
-            found[letters(name)]["name"].append((0, vehicle))
+            found[letters(name)]["name"].append(Dated(0, vehicle))
         return {text: dict(kinds) for text, kinds in found.items() if text}
 
     @cached_property
-    def _keys(self) -> dict[str, list[str]]:
+    def _keys_by_letters(self) -> dict[str, list[str]]:
+        """Every stored key but the phones'. A plate's key is also found by the plate's number alone."""
         found = defaultdict(list)
         for key in sorted(set(self._connection.scalars(sa.select(vehicle_schema.vehicles.c.vehicle_key)))):
             if not is_phone_key(key) and (text := letters(key)):
                 found[text].append(key)
             if is_plate_key(key):
-                found[key.rpartition(":")[2]].append(key)
+                found[plates.number_of(key)].append(key)
         return dict(found)
 
 
-def _during(holders: _Holders, from_ms: int, until_ms: int) -> list[str]:
-    """Each has it until another gets it later."""
-    starts = [start_ms for start_ms, _ in holders]
-    since_ms = max((start_ms for start_ms in starts if start_ms <= from_ms), default=min(starts))
-    return [vehicle for start_ms, vehicle in sorted(holders) if start_ms == since_ms or from_ms < start_ms < until_ms]
+def _holding_during(of_each_label: Iterable[_Holders], from_ms: int, until_ms: int) -> list[str]:
+    """The vehicles that have any of the labels in the period, each once.
+
+    A vehicle has a label until another gets it later. The first to get it is also taken for all earlier time.
+    """
+    vehicles = list[str]()
+    for holders in of_each_label:
+        history = _as_history(holders)
+        vehicles += history.at_or_first(from_ms).value
+        for change in history.changes_within(from_ms, until_ms):
+            vehicles += change.value
+    return list(dict.fromkeys(vehicles))
+
+
+def _as_history(holders: _Holders) -> History[Dated[list[str]]]:
+    """Vehicles that got the label at the same instant have it together."""
+    by_instant = defaultdict[int, list[str]](list)
+    for from_ms, vehicle in sorted(holders):
+        by_instant[from_ms].append(vehicle)
+    return History(Dated(from_ms, vehicles) for from_ms, vehicles in by_instant.items())
 
 
 def _only(typed: str, found: list[str]) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import sqlalchemy as sa
 
@@ -11,32 +12,48 @@ from mileage.core.identity import folded, is_phone_key
 from mileage.core.wording import counted
 from mileage.corrections.entries import Done
 from mileage.days.store import Store
-from mileage.days.transaction import day_transaction
+from mileage.days.transaction import DayTransaction, day_transaction
 from mileage.db import labels
 from mileage.db.database import snapshot, transaction
 from mileage.db.labels import Label, LabelKind
 from mileage.db.retry import retrying
 from mileage.inputs.sheets.register_file import RegisterEntry
-from mileage.vehicles import binding_changes, plates
-from mileage.vehicles.bindings import ALWAYS, Binding, of_key
+from mileage.vehicles import binding_changes, bindings, plates
+from mileage.vehicles.bindings import ALWAYS, Binding
 from mileage.vehicles.plate_changes import show_anew
 from mileage.vehicles.register import Register
 
 
+class _Labelled(NamedTuple):
+    """What is done, and left to do, once an entry's labels are stored."""
+
+    line: int
+    """Its line in the log."""
+    to_bind: list[Binding]
+    changes: list[log.Change]
+    """The days that a new plate has moved."""
+
+
 def enter(store: Store, author: log.Author, entry: RegisterEntry, only_new: bool = False) -> Done:
-    """With `only_new`, a vehicle that has a name, a group or a plate already is a `Conflict`."""
-    if entry[1:4] == (None, None, None) and not (entry.aliases or entry.terminals):
+    """Enter one vehicle. With `only_new`, one that has a name, a group or a plate already is a `Conflict`."""
+    has_label = any(value is not None for value in (entry.name, entry.group, entry.plate))
+    if not (has_label or entry.aliases or entry.terminals):
         raise MileageError("there is nothing to enter: give a name, a group, a plate, an alias or a terminal")
-    (entry,) = _resolved(store, [("", entry.checked())]).values()
+    (entry,) = _with_vehicles_found(store, [("", entry.checked())]).values()
     return _enter(store, author, entry, only_new)
 
 
 def enter_all(store: Store, author: log.Author, name: str, entries: Sequence[tuple[str, RegisterEntry]]) -> Done:
-    """Each comes with its place in the file. What stands already is passed over, so the file can be loaded again."""
-    resolved, changes, faults = _resolved(store, entries), list[log.Change](), list[str]()
+    """Enter the rows of the file `name`. Each comes with its place in the file, for the messages.
+
+    What stands already is passed over, so the file can be loaded again. A row that fails does not stop the others.
+    """
+    by_place = _with_vehicles_found(store, entries)
     with transaction(store.engine) as connection:
         line = log.append(connection, author, "register", f"{counted(len(entries), 'row')} from {name}")
-    for place, entry in resolved.items():
+    changes = list[log.Change]()
+    faults = list[str]()
+    for place, entry in by_place.items():
         try:
             changes += _enter(store, replace(author, part_of=line), entry).changes
         except MileageError as error:
@@ -46,69 +63,98 @@ def enter_all(store: Store, author: log.Author, name: str, entries: Sequence[tup
     return Done(line, log.merged(changes))
 
 
-def _resolved(store: Store, entries: Sequence[tuple[str, RegisterEntry]]) -> dict[str, RegisterEntry]:
+def _with_vehicles_found(store: Store, entries: Sequence[tuple[str, RegisterEntry]]) -> dict[str, RegisterEntry]:
+    """The entries by their places, each with its vehicle's key where it gave a plate, an alias or a name."""
+    by_place = {}
     with snapshot(store.engine) as connection:
-        register, resolved = Register(connection, store.calendar), dict[str, RegisterEntry]()
+        register = Register(connection, store.calendar)
         for place, entry in entries:
             try:
-                resolved[place] = entry._replace(vehicle=register.or_new(entry.vehicle, entry.from_ms or 0))
+                vehicle = register.or_new(entry.vehicle, entry.from_ms or 0)
             except MileageError as error:
                 raise MileageError(f"{place}{error}") from None
-    return resolved
+            by_place[place] = entry._replace(vehicle=vehicle)
+    return by_place
 
 
 def _enter(store: Store, author: log.Author, entry: RegisterEntry, only_new: bool = False) -> Done:
-    """Its bindings are parts of its line, or of its file's."""
+    """Store the labels, and then each binding. The bindings are parts of the entry's line, or of its file's."""
+    labelled = retrying(_store_labels, store, author, entry, only_new)
+    as_part = replace(author, part_of=author.part_of or labelled.line)
+    changes = list(labelled.changes)
+    for binding in labelled.to_bind:
+        changes += retrying(binding_changes.bind, store, binding, as_part).done.changes
+    return Done(labelled.line, log.merged(changes))
+
+
+def _store_labels(store: Store, author: log.Author, entry: RegisterEntry, only_new: bool) -> _Labelled:
+    """One transaction, which first checks that the entry's bindings can be made too."""
     from_ms = entry.from_ms or store.calendar.midnight_ms(ALWAYS)
-    line, wanted, moved = retrying(_label, store, author, entry, from_ms, only_new)
-    part = replace(author, part_of=author.part_of or line)
-    changes = [each for binding in wanted for each in retrying(binding_changes.bind, store, binding, part).done.changes]
-    return Done(line, log.merged([*moved, *changes]))
-
-
-def _label(
-    store: Store, author: log.Author, entry: RegisterEntry, from_ms: int, only_new: bool
-) -> tuple[int, list[Binding], list[log.Change]]:
-    """Returns its line in the log, the bindings that are yet to be made, and the days that a plate has moved."""
     with day_transaction(store, [entry.vehicle]) as tx:
-        vehicle, connection = tx.names[entry.vehicle.upper()], tx.connection
-        if only_new and _is_entered(connection, vehicle):
+        vehicle = tx.names[entry.vehicle.upper()]
+        if only_new and _is_entered(tx.connection, vehicle):
             raise Conflict(f"{vehicle} is in the register already: change it there")
-        new = [
-            Label(kind, vehicle, value)
-            for kind, value in ((LabelKind.NAME, entry.name), (LabelKind.GROUP, entry.group))
-            if value not in (None, labels.current(connection, kind, [vehicle]).get(vehicle, "")) and value is not None
-        ]
-        if entry.plate is not None and (from_ms, entry.plate) not in plates.read(connection, [vehicle]).history.get(
-            vehicle, ()
-        ):
+        new = _new_labels(tx.connection, vehicle, entry, from_ms)
+        to_bind = _new_bindings(tx, vehicle, entry, from_ms, is_from_file=bool(author.part_of))
+        if author.part_of and not new:  # a file's row gets a line of its own only for its labels
+            return _Labelled(author.part_of, to_bind, [])
+
+        what = _described(new, to_bind)
+        if entry.from_ms:
+            what += f", from {store.calendar.brief(from_ms)}"
+        line = log.append(tx.connection, author, "register", what, vehicle_key=vehicle)
+        tx.entry = line
+        labels.write(tx.connection, line, new)
+        show_anew(tx, [label.vehicle_key for label in new if label.kind == LabelKind.PLATE])
+    return _Labelled(line, to_bind, tx.changes)
+
+
+def _new_labels(connection: sa.Connection, vehicle: str, entry: RegisterEntry, from_ms: int) -> list[Label]:
+    """The entry's name, group, plate and terminals, as far as they do not stand already."""
+    new = []
+    for kind, value in ((LabelKind.NAME, entry.name), (LabelKind.GROUP, entry.group)):
+        if value is not None and value != _current(connection, kind, vehicle):
+            new.append(Label(kind, vehicle, value))
+    if entry.plate is not None:
+        history = plates.read(connection, [vehicle]).history.get(vehicle, ())
+        if (from_ms, entry.plate) not in history:
             new.append(Label(LabelKind.PLATE, vehicle, entry.plate, from_ms))
-        named = {label.value for label in labels.read(connection, LabelKind.TERMINAL, [vehicle])}
-        new += [Label(LabelKind.TERMINAL, vehicle, each) for each in entry.terminals if each not in named]
-        wanted = [
-            Binding(alias, from_ms, vehicle)
-            for alias in entry.aliases
-            if (from_ms, vehicle) not in [each[1:3] for each in of_key(connection, alias)]
-            and not (author.part_of and folded(alias) == folded(vehicle))
-        ]
-        if wanted and is_phone_key(vehicle):
-            raise MileageError(f"{vehicle} is a phone, and cannot have an alias: give a VIN or a name")
-        for binding in wanted:
-            binding_changes.refuse_chain(tx, binding)
-        if author.part_of and not new:
-            return author.part_of, wanted, []
-        said = [f"{each.kind} {each.value or 'none'}" for each in new] + [f"alias {each.key}" for each in wanted]
-        since = f", from {store.calendar.brief(from_ms)}" * bool(entry.from_ms)
-        line = tx.entry = log.append(
-            connection, author, "register", (", ".join(said) or "nothing new") + since, vehicle_key=vehicle
-        )
-        labels.write(connection, line, new)
-        show_anew(tx, [each.vehicle_key for each in new if each.kind == LabelKind.PLATE])
-    return line, wanted, tx.changes
+    known_terminals = {label.value for label in labels.read(connection, LabelKind.TERMINAL, [vehicle])}
+    for terminal in entry.terminals:
+        if terminal not in known_terminals:
+            new.append(Label(LabelKind.TERMINAL, vehicle, terminal))
+    return new
+
+
+def _new_bindings(
+    tx: DayTransaction, vehicle: str, entry: RegisterEntry, from_ms: int, is_from_file: bool
+) -> list[Binding]:
+    """A binding for each of the entry's aliases that does not stand already. One that cannot be made is refused."""
+    new = []
+    for alias in entry.aliases:
+        history = bindings.of_key(tx.connection, alias)
+        stands_already = any(each.from_ms == from_ms and each.vin == vehicle for each in history)
+        only_repeats_the_key = is_from_file and folded(alias) == folded(vehicle)
+        if not (stands_already or only_repeats_the_key):
+            new.append(Binding(alias, from_ms, vehicle))
+    if new and is_phone_key(vehicle):
+        raise MileageError(f"{vehicle} is a phone, and cannot have an alias: give a VIN or a name")
+    for binding in new:
+        binding_changes.refuse_chain(tx, binding)
+    return new
+
+
+def _described(new: list[Label], to_bind: list[Binding]) -> str:
+    parts = [f"{label.kind} {label.value or 'none'}" for label in new]
+    parts += [f"alias {binding.key}" for binding in to_bind]
+    return ", ".join(parts) or "nothing new"
 
 
 def _is_entered(connection: sa.Connection, vehicle: str) -> bool:
-    is_labelled = any(
-        labels.current(connection, kind, [vehicle]).get(vehicle) for kind in (LabelKind.NAME, LabelKind.GROUP)
-    )
-    return is_labelled or bool(plates.read(connection, [vehicle]).history)
+    if _current(connection, LabelKind.NAME, vehicle) or _current(connection, LabelKind.GROUP, vehicle):
+        return True
+    return bool(plates.read(connection, [vehicle]).history)
+
+
+def _current(connection: sa.Connection, kind: LabelKind, vehicle: str) -> str:
+    return labels.current(connection, kind, [vehicle]).get(vehicle, "")

@@ -35,7 +35,8 @@ def keep(tx: DayTransaction, arrivals: Sequence[Arrival], receipt: Receipt) -> K
     bound = owners.of_bound(tx, received)
     owners.load(tx, bound, received)
 
-    kept, rows = Kept(), list[tracks.ChunkRow]()
+    kept = Kept()
+    rows = list[tracks.ChunkRow]()
     every_point = {key: [point for each in some.values() for point in each.points] for key, some in received.items()}
     for key, chunks in repeats.stored_around(tx, every_point):
         for terminal, arrival in received[key].items():
@@ -52,7 +53,8 @@ def keep(tx: DayTransaction, arrivals: Sequence[Arrival], receipt: Receipt) -> K
                 new = new[:room]
             if new:
                 receipt.new += len(new)
-                kept.unseen[key] += repeats.beyond(_points_in(key, chunks), new)[1]
+                _, unseen = repeats.beyond(_points_in(key, chunks), new)
+                kept.unseen[key] += unseen
                 kept.days[row][key] = kept.days[row].get(key, 0) + len(new)
                 rows += _append(tx, key, bound.get(key), arrival.phone, new, -row.origin)
 
@@ -63,17 +65,22 @@ def keep(tx: DayTransaction, arrivals: Sequence[Arrival], receipt: Receipt) -> K
 
 
 def count_the_admitted(tx: DayTransaction, kept: Kept) -> None:
-    """For points that were on their way when their terminal was admitted, or that a gateway could not ask about."""
+    """Put in at once what was kept for terminals that are not held.
+
+    Those points were on their way when their terminal was admitted, or a gateway could not ask about it.
+    """
     for known, days in kept.days.items():
         if not known.is_held:
             put_in(tx, known, days)
 
 
 def put_in(tx: DayTransaction, known: Known, keys: Iterable[DayKey]) -> None:
+    """Make what the terminal sent for these days while it was held count."""
     negate_days(tx, Origin(known.origin, negates=(-known.origin,)), keys)
 
 
 def take_out(tx: DayTransaction, known: Known, keys: Iterable[DayKey]) -> None:
+    """Make what the terminal sent for these days while it was held count no longer."""
     negate_days(tx, Origin(known.origin, negates=(known.origin,)), keys)
 
 
@@ -104,7 +111,8 @@ def _lock_terminals(tx: DayTransaction, wanted: set[Terminal]) -> dict[Terminal,
 def _new_points(key: DayKey, chunks: list[Chunk], points: list[Point], origin: int) -> list[Point]:
     """What only an import or another terminal has is kept again, since that may be taken out."""
     lasting = [each for each in chunks if abs(each.origin) in (LIVE, origin)]
-    return repeats.beyond(_points_in(key, lasting), points)[0]
+    new, _ = repeats.beyond(_points_in(key, lasting), points)
+    return new
 
 
 def _points_in(key: DayKey, chunks: list[Chunk]) -> list[Point]:

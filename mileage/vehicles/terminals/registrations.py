@@ -15,7 +15,7 @@ _table = vehicle_schema.registrations
 
 
 def show(connection: sa.Connection, known: Known, plate: str, vin_matched: bool, now: datetime) -> None:
-    """For a terminal that has just registered."""
+    """Show a terminal that has just registered. One that is held does not take the place of another device."""
     stamp = now.isoformat(" ", "milliseconds")[:23]
     row = _phone(known), _device_id(known), plate, known.auth_code, vin_matched, stamp, stamp
     insert_missing(connection, _table, [row])
@@ -27,6 +27,7 @@ def show(connection: sa.Connection, known: Known, plate: str, vin_matched: bool,
 
 
 def show_admitted(connection: sa.Connection, known: Known) -> None:
+    """Show a registered terminal that has just been admitted, in place of any other of its phone."""
     if known.protocol == JT808 and known.auth_code:
         shown = _table.update().filter_by(phone=_phone(known))
         connection.execute(shown.values(device_id=_device_id(known), auth_code=known.auth_code))
@@ -40,7 +41,7 @@ def deregister(connection: sa.Connection, known: Known) -> Known:
 
 
 def deregister_phone(engine: sa.Engine, phone: str) -> bool:
-    """Returns whether it has any terminal."""
+    """Deregister each of the phone's terminals. Returns whether it has any."""
     sender = PHONE_KEY_PREFIX + bare_phone(phone)
     with transaction(engine) as connection:
         known = terminal_table.of_senders(connection, [sender]).get(folded(sender), [])
@@ -50,6 +51,7 @@ def deregister_phone(engine: sa.Engine, phone: str) -> bool:
 
 
 def mark_seen(connection: sa.Connection, matched_by_phone: dict[str, bool], now: datetime) -> None:
+    """Note that these phones have just reported, each with whether it is matched to a VIN."""
     for matched in (False, True):
         phones = sorted(phone for phone, is_matched in matched_by_phone.items() if is_matched == matched)
         for some in batched(phones, KEYS_PER_QUERY):

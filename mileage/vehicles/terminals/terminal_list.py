@@ -17,7 +17,7 @@ COLUMNS = ["id", "status", "vehicle", "protocol", "sender", "identity", "first_s
 
 
 def listed(store: Store, keys: Collection[str] | None, only_held: bool) -> list[dict[str, Any]]:
-    """Those that are held come first. `keys` are of vehicles, and None is all."""
+    """A row for each terminal of these vehicles, or with None of all. Those that are held come first."""
     now_ms = clock.now_ms()
     with snapshot(store.engine) as connection:
         known = terminal_table.read(connection, only_held)
@@ -45,10 +45,12 @@ def listed(store: Store, keys: Collection[str] | None, only_held: bool) -> list[
 
 
 def vehicle_of(connection: sa.Connection, known: Known, time_ms: int) -> str:
+    """The vehicle that the terminal's points count toward at the instant."""
     sender = vehicle_keys.spelling(connection, known.sender) or known.sender
     return bindings.owner_at(bindings.of_key(connection, sender), sender, time_ms)
 
 
 def described(known: Known) -> str:
+    """How the log names the terminal."""
     facts = known.protocol, known.sender.removeprefix(PHONE_KEY_PREFIX), known.identity
     return f"terminal {known.id} ({', '.join(filter(None, facts))})"

@@ -37,11 +37,11 @@ class Known(NamedTuple):
 
     @property
     def origin(self) -> int:
-        """Of the chunks that hold what it sent while it was held."""
+        """The origin of the chunks that hold what it sent while it was held."""
         return FIRST_TERMINAL_ORIGIN + self.id
 
     def stands_for(self, terminal: Terminal) -> bool:
-        """For a terminal of the same sender."""
+        """Whether this is the row of that terminal, given that the two have the same sender."""
         return self.protocol == terminal.protocol and self.identity == terminal.identity
 
 
@@ -52,6 +52,7 @@ _SELECT = sa.select(*(_TERMINAL[name] for name in Known._fields)).order_by(_TERM
 
 
 def among(known: BySender, terminal: Terminal) -> Known | None:
+    """The terminal's row among these, if it has one."""
     for each in known.get(folded(terminal.sender), ()):
         if each.stands_for(terminal):
             return each
@@ -119,6 +120,7 @@ def add(connection: sa.Connection, terminal: Terminal, is_held: bool, now_ms: in
 
 
 def change(connection: sa.Connection, number: int, **values: object) -> Known:
+    """Set these columns of a terminal's row, and return the row as it then is."""
     version = _next_version(connection)
     connection.execute(vehicle_schema.terminals.update().filter_by(id=number).values(**values, version=version))
     return with_id(connection, number)
