@@ -9,13 +9,14 @@ from mileage.core import clock
 from mileage.corrections import correction_table
 from mileage.corrections.correction_table import CorrectionKind
 from mileage.days import day_table
-from mileage.days.day import Booked, DayKey
+from mileage.days.day import Booked, Day, DayKey
 from mileage.days.transaction import DayTransaction
 from mileage.distance.dashboard import settlement
 from mileage.distance.parts import Flag
 from mileage.timeline import reading_checks
 
-Amounts = defaultdict[DayKey, list[tuple[int, int]]]
+_Amounts = defaultdict[DayKey, list[tuple[int, int]]]
+"""For each day, the log entry and the metres of each correction that books to it."""
 
 STEADY_AFTER_MS = 3_600_000
 """Live points this long after a reading hardly move it on the timeline, so they leave it to the day's compaction."""
@@ -27,55 +28,72 @@ def follow_readings(tx: DayTransaction) -> None:
         book(tx, {key.vehicle for key in tx.changed_from_ms if _may_be_noticed(tx, key)})
 
 
-def _may_be_noticed(tx: DayTransaction, key: DayKey) -> bool:
-    if (reading_ms := tx.corrected.get((key.vehicle, CorrectionKind.READING))) is None:
-        return False
-    end_ms, opening = tx.store.calendar.end_ms(tx.store.calendar.date_of(reading_ms)), tx.days[key].opening
-    if opening and opening.other_ms >= end_ms:
-        return False  # another day lies between
-    if tx.cause is not Cause.LIVE:
-        return tx.changed_from_ms[key] <= end_ms
-    return tx.changed_from_ms[key] <= reading_ms + STEADY_AFTER_MS and (
-        tx.summary(key).has_edges or tx.days[key].estimate.first_ms < end_ms
-    )
-
-
 def book(tx: DayTransaction, vehicles: Iterable[str]) -> None:
-    if vehicles := sorted(vehicles):
+    """Work out afresh what is booked to every day of these vehicles, and edit the days where it differs."""
+    vehicles = sorted(vehicles)
+    if vehicles:
         tx.end_bound_tails()
     for vehicle in vehicles:
-        keys = day_table.keys_of(tx.connection, vehicle, date.min, date.max)
-        tx.load(keys)
-        own = {key: day for key, day in tx.days.items() if key.vehicle == vehicle}
-        cuts = {key: day.cuts for key, day in own.items()}
-        wanted = _wanted(tx, vehicle, list(own))
-        for key in own.keys() | wanted.keys():
-            if wanted.get(key) != (own[key].booked if key in own else None):
-                day = tx.edit(key)
-                day.booked, day.written_s = wanted.get(key), day.written_s or clock.now_s()
-            elif own[key].cuts != cuts[key]:
-                tx.rewrite(key)
+        _book_vehicle(tx, vehicle)
 
 
-def _wanted(tx: DayTransaction, vehicle: str, keys: list[DayKey]) -> dict[DayKey, Booked]:
-    adjustments = correction_table.read(tx.connection, CorrectionKind.ADJUSTMENT, [vehicle])[vehicle]
-    readings = correction_table.read(tx.connection, CorrectionKind.READING, [vehicle])[vehicle]
-    adjusted, settled, doubted = Amounts(list), Amounts(list), set()
-    for each in adjustments:
-        adjusted[DayKey(tx.store.calendar.date_of(each.from_ms), each.source, vehicle)].append(
-            (each.entry, each.value_m)
-        )
-    for one in reading_checks.checked(
-        tx.store, tx.connection, {key: tx.days[key] for key in keys}, readings, adjustments
-    ):
-        if one.check and one.reading.settles:
-            for day, metres in settlement(one.check, one.date).items():
-                settled[DayKey(day, one.source, vehicle)].append((one.reading.entry, metres))
-        elif (
-            one.check and not one.check.agrees and (dates := [day.date for day in one.run.days if day.date <= one.date])
-        ):
-            doubted.add(DayKey(dates[-1], one.source, vehicle))
-    return {
-        key: Booked(tuple(adjusted[key]), tuple(settled[key]), Flag.READING_DISAGREES.value * (key in doubted))
-        for key in adjusted.keys() | settled.keys() | doubted
-    }
+def _may_be_noticed(tx: DayTransaction, key: DayKey) -> bool:
+    """Whether the change of this day may move the vehicle's latest reading on its timeline."""
+    reading_ms = tx.corrected.get((key.vehicle, CorrectionKind.READING))
+    if reading_ms is None:
+        return False
+    calendar = tx.store.calendar
+    reading_day_ends_ms = calendar.end_ms(calendar.date_of(reading_ms))
+    day = tx.days[key]
+    if day.opening and day.opening.other_ms >= reading_day_ends_ms:
+        return False  # another day lies between
+    changed_from_ms = tx.changed_from_ms[key]
+    if tx.cause is not Cause.LIVE:
+        return changed_from_ms <= reading_day_ends_ms
+    if changed_from_ms > reading_ms + STEADY_AFTER_MS:
+        return False
+    return tx.summary(key).has_edges or day.estimate.first_ms < reading_day_ends_ms
+
+
+def _book_vehicle(tx: DayTransaction, vehicle: str) -> None:
+    tx.load(day_table.keys_of(tx.connection, vehicle, date.min, date.max))
+    days = {key: day for key, day in tx.days.items() if key.vehicle == vehicle}
+    cuts_before = {key: day.cuts for key, day in days.items()}
+    wanted = _wanted(tx, vehicle, days)
+    for key in days.keys() | wanted.keys():
+        booked = days[key].booked if key in days else None
+        if wanted.get(key) != booked:
+            day = tx.edit(key)
+            day.booked = wanted.get(key)
+            day.written_s = day.written_s or clock.now_s()
+        elif days[key].cuts != cuts_before[key]:  # checking has placed a reading in it, which is worth keeping
+            tx.rewrite(key)
+
+
+def _wanted(tx: DayTransaction, vehicle: str, days: dict[DayKey, Day]) -> dict[DayKey, Booked]:
+    """What each day should have booked to it, for the days that should have anything."""
+    adjustments = correction_table.of_vehicle(tx.connection, CorrectionKind.ADJUSTMENT, vehicle)
+    readings = correction_table.of_vehicle(tx.connection, CorrectionKind.READING, vehicle)
+    adjusted = _Amounts(list)
+    for adjustment in adjustments:
+        key = DayKey(tx.store.calendar.date_of(adjustment.from_ms), adjustment.source, vehicle)
+        adjusted[key].append((adjustment.entry, adjustment.value_m))
+
+    settled = _Amounts(list)
+    doubted = set[DayKey]()
+    for one in reading_checks.checked(tx.store, tx.connection, days, readings, adjustments):
+        if one.check is None:
+            continue
+        if one.reading.settles:
+            for when, metres in settlement(one.check, one.date).items():
+                settled[DayKey(when, one.source, vehicle)].append((one.reading.entry, metres))
+        elif not one.check.agrees:
+            measured_by_then = [day.date for day in one.run.days if day.date <= one.date]
+            if measured_by_then:
+                doubted.add(DayKey(measured_by_then[-1], one.source, vehicle))
+
+    wanted = {}
+    for key in adjusted.keys() | settled.keys() | doubted:
+        flags = Flag.READING_DISAGREES.value if key in doubted else 0
+        wanted[key] = Booked(tuple(adjusted[key]), tuple(settled[key]), flags)
+    return wanted

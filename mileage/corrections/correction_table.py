@@ -43,24 +43,32 @@ _SELECT = f"SELECT {', '.join(Correction._fields)} FROM mileage_correction"
 
 
 def read(connection: sa.Connection, kind: CorrectionKind, vehicles: Iterable[str]) -> dict[str, list[Correction]]:
-    """By the vehicle that they are billed to, in order of time."""
+    """The corrections of a kind, by the vehicle that they are billed to, in order of time.
+
+    Looking up a vehicle that has none gives an empty list.
+    """
     found = defaultdict(list)
     rows = select_in(connection, _SELECT + " WHERE kind = ? AND billed_to IN ({keys})", kind.value, keys=list(vehicles))
-    for each in sorted(map(Correction._make, rows), key=lambda each: (each.from_ms, each.entry)):
-        found[each.billed_to].append(each)
+    for correction in sorted(map(Correction._make, rows), key=lambda each: (each.from_ms, each.entry)):
+        found[correction.billed_to].append(correction)
     return found
 
 
+def of_vehicle(connection: sa.Connection, kind: CorrectionKind, vehicle: str) -> list[Correction]:
+    """The corrections of a kind that are billed to one vehicle, in order of time."""
+    return read(connection, kind, [vehicle])[vehicle]
+
+
 def latest(connection: sa.Connection, vehicles: Iterable[str]) -> dict[tuple[str, str], int]:
-    """How far each vehicle's corrections of each kind reach. It is all that a live write asks, nearly always."""
+    """By vehicle and kind, the instant up to which its corrections reach. A live write seldom asks for more."""
     sql = "SELECT billed_to, kind, MAX(until_ms) FROM mileage_correction WHERE billed_to IN ({keys}) GROUP BY 1, 2"
     return {(vehicle, kind): until_ms for vehicle, kind, until_ms in select_in(connection, sql, keys=list(vehicles))}
 
 
 def find(connection: sa.Connection, **values: object) -> list[Correction]:
-    return sorted(
-        map(Correction._make, connection.execute(sa.select(correction_schema.corrections).filter_by(**values)))
-    )
+    """The corrections whose columns have these values, in the order in which they were entered."""
+    query = sa.select(correction_schema.corrections).filter_by(**values)
+    return sorted(map(Correction._make, connection.execute(query)))
 
 
 def write(connection: sa.Connection, correction: Correction) -> None:
@@ -76,29 +84,40 @@ def delete(connection: sa.Connection, entry: int) -> None:
 
 
 def without_excluded(points: list[Point], source: str, exclusions: Iterable[Correction]) -> list[Point]:
-    if points and (own := [each for each in exclusions if each.source in ("", source)]):
-        first_ms, last_ms = span_ms(points)
-        for each in (each for each in own if each.from_ms <= last_ms and each.until_ms > first_ms):
-            points = [point for point in points if not each.from_ms <= point.time_ms < each.until_ms]
+    """Those of a source's points that none of the exclusions covers."""
+    if not points:
+        return points
+    of_source = [exclusion for exclusion in exclusions if exclusion.source in ("", source)]
+    if not of_source:
+        return points
+    first_ms, last_ms = span_ms(points)
+    for exclusion in of_source:
+        if exclusion.from_ms <= last_ms and exclusion.until_ms > first_ms:
+            points = [point for point in points if not exclusion.from_ms <= point.time_ms < exclusion.until_ms]
     return points
 
 
 def counted_points(connection: sa.Connection, key: DayKey, day: Day) -> list[Point]:
-    """Those of the tracks that are billed to the day, less what is excluded for their own key or for its vehicle."""
+    """The points of every track that counts toward the day, less what is excluded for its key or for the vehicle."""
     return counted_tracks(connection, {key: day})(key)
 
 
 def counted_tracks(connection: sa.Connection, days: Mapping[DayKey, Day]) -> Callable[[DayKey], list[Point]]:
-    """`counted_points` for several days, which are read together and unpacked when asked for."""
-    keys = {each: day if each == key else None for key, day in days.items() for each in tracks.counted_keys(key, day)}
-    chunks = tracks.read_whole(connection, keys)
-    exclusions = read(connection, CorrectionKind.EXCLUSION, {key.vehicle for key in [*keys, *days]})
+    """Read the tracks of several days together. Returns a function that unpacks one day's `counted_points`."""
+    to_read = dict[DayKey, Day | None]()
+    for key, day in days.items():
+        for track_key in tracks.counted_keys(key, day):
+            to_read[track_key] = day if track_key == key else None  # the state of an alias's day is not at hand
+    chunks = tracks.read_whole(connection, to_read)
+    exclusions = read(connection, CorrectionKind.EXCLUSION, {key.vehicle for key in [*to_read, *days]})
 
     def points_of(key: DayKey) -> list[Point]:
+        day = days[key]
         points = []
-        for each in tracks.counted_keys(key, days[key]):
-            track = days[key].its_part(each.vehicle, tracks.standing(each, chunks[each]))
-            points += without_excluded(track, key.source, {*exclusions[each.vehicle], *exclusions[key.vehicle]})
+        for track_key in tracks.counted_keys(key, day):
+            track = tracks.standing(track_key, chunks[track_key])
+            counted = day.its_part(track_key.vehicle, track)
+            points += without_excluded(counted, key.source, {*exclusions[track_key.vehicle], *exclusions[key.vehicle]})
         return points
 
     return points_of

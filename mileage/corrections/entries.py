@@ -19,10 +19,13 @@ from mileage.days.transaction import DayTransaction
 from mileage.reports.filters import stored_key
 from mileage.vehicles.rebinding import billed_to
 
-MAX_ADJUSTMENT_KM, MAX_ODOMETER_KM = 100_000, 10_000_000
+MAX_ADJUSTMENT_KM = 100_000
+MAX_ODOMETER_KM = 10_000_000
 
 
 class Done(NamedTuple):
+    """What a change has done, for whoever made it."""
+
     id: int
     """Its line in the log."""
     changes: list[log.Change]
@@ -36,36 +39,43 @@ class Done(NamedTuple):
 
 
 def done(tx: DayTransaction, *notes: str) -> Done:
-    """Once the transaction has ended."""
+    """What the transaction did. Call it only once that has ended, when its changes are known."""
     return Done(tx.entry, log.merged(tx.changes), notes)
 
 
 def exclude(store: Store, author: Author, vehicle: str, from_ms: int, until_ms: int, source: str | None = None) -> Done:
     """The vehicle's points of that period no longer count, whether they are stored or yet to come."""
-    key, source = stored_key(store, vehicle, from_ms, until_ms), source_name(source) if source else ""
+    key = stored_key(store, vehicle, from_ms, until_ms)
+    source = source_name(source) if source else ""
     need_reason(author)
-    if not EARLIEST_MS <= from_ms <= LATEST_MS >= until_ms:
+    if not (EARLIEST_MS <= from_ms <= LATEST_MS and until_ms <= LATEST_MS):
         raise MileageError("the period must lie in the years 2000 to 2099")
     if from_ms >= until_ms:
         raise MileageError("the period's end is excluded, so it must be after its start")
     what = f"the points from {store.calendar.show(from_ms)} until {store.calendar.show(until_ms)}"
+    if source:
+        what += f", of source {source}"
     with correcting(store, key) as tx:
-        known = {each.source for each in day_table.keys_of(tx.connection, key, date.min, date.max)}
+        known = _sources_with_days(tx, key)
         if source and source not in known:
-            raise NotFound(f"{key} has no points from {source}, only from {', '.join(sorted(known)) or 'none'}")
+            raise NotFound(f"{key} has no points from {source}, only from {', '.join(known) or 'none'}")
         row = Correction(0, CorrectionKind.EXCLUSION, key, key, source, from_ms, until_ms)
-        enter(tx, author, "exclude", what + f", of source {source}" * bool(source), row)
-    return done(tx, *[f"{key} has no points on those dates yet."] * (not tx.changes))
+        enter(tx, author, "exclude", what, row)
+    if not tx.changes:
+        return done(tx, f"{key} has no points on those dates yet.")
+    return done(tx)
 
 
 def adjust(store: Store, author: Author, vehicle: str, day: date, km: float, source: str | None = None) -> Done:
+    """Add km to the vehicle's day, or take them off. A day cannot go below zero."""
     metres = in_metres(km, -MAX_ADJUSTMENT_KM, MAX_ADJUSTMENT_KM)
     need_reason(author)
     if not metres:
         raise MileageError("an adjustment of 0 km would change nothing")
     if not date(2000, 1, 1) <= day <= clock.today(store.calendar.zone):
         raise MileageError(f"{day} is in the future, or before the year 2000")
-    from_ms, until_ms = store.calendar.midnight_ms(day), store.calendar.end_ms(day)
+    from_ms = store.calendar.midnight_ms(day)
+    until_ms = store.calendar.end_ms(day)
     key = stored_key(store, vehicle, from_ms, until_ms)
     with correcting(store, key) as tx:
         owner = billed_to(tx, key, from_ms)
@@ -75,13 +85,16 @@ def adjust(store: Store, author: Author, vehicle: str, day: date, km: float, sou
             raise MileageError(f"{owner} has {has_m / 1000:.3f} km on {day}, so {-metres / 1000:.3f} cannot come off")
         row = Correction(0, CorrectionKind.ADJUSTMENT, key, owner, target.source, from_ms, until_ms, metres)
         enter(tx, author, "adjust", f"{metres / 1000:+.3f} km on {day}, of source {target.source}", row)
-    is_offset = sum(change.after_m - change.before_m for change in tx.changes) != metres
-    return done(tx, *["A reading settles this period, so its total stays the same: the km only move."] * is_offset)
+    total_change_m = sum(change.after_m - change.before_m for change in tx.changes)
+    if total_change_m != metres:
+        return done(tx, "A reading settles this period, so its total stays the same: the km only move.")
+    return done(tx)
 
 
 def set_service(store: Store, author: Author, vehicle: str, km: float) -> Done:
-    """The odometer value at which the next service is due. The latest that stands holds."""
-    metres, now_ms = in_metres(km, 0, MAX_ODOMETER_KM), clock.now_ms()
+    """Set the odometer value at which the next service is due. The latest that stands holds."""
+    metres = in_metres(km, 0, MAX_ODOMETER_KM)
+    now_ms = clock.now_ms()
     key = stored_key(store, vehicle, now_ms, now_ms)
     with correcting(store, key) as tx:
         row = Correction(0, CorrectionKind.SERVICE, key, billed_to(tx, key, now_ms), "", now_ms, now_ms, metres)
@@ -90,6 +103,7 @@ def set_service(store: Store, author: Author, vehicle: str, km: float) -> Done:
 
 
 def in_metres(km: float, least_km: int, most_km: int) -> int:
+    """Km that a person gave, as whole metres. A value outside the bounds is refused."""
     if not (isfinite(km) and least_km <= km <= most_km):
         raise MileageError(f"{km} km is not between {least_km:,} and {most_km:,}")
     return round(km * 1000)
@@ -101,11 +115,22 @@ def need_reason(author: Author) -> None:
 
 
 def _source_to_adjust(tx: DayTransaction, vehicle: str, day: date, given: str | None) -> str:
-    known = day_table.sources_of(tx.connection, vehicle)
-    known = known or sorted({key.source for key in day_table.keys_of(tx.connection, vehicle, date.min, date.max)})
-    sources = [source_name(given)] if given else day_table.sources_of(tx.connection, vehicle, day, day) or known
-    if len(sources) > 1:
-        raise NotFound(f"{vehicle} has points from {' and '.join(sources)}: choose a source")
-    if not sources or sources[0] not in known:
-        raise NotFound(f"{vehicle} has no points{f' from {sources[0]}' if sources else ''} to adjust")
-    return sources[0]
+    """The source that was given, or else the day's only one, or else the vehicle's only one."""
+    known = day_table.sources_of(tx.connection, vehicle) or _sources_with_days(tx, vehicle)
+    if given:
+        source = source_name(given)
+    else:
+        candidates = day_table.sources_of(tx.connection, vehicle, day, day) or known
+        if not candidates:
+            raise NotFound(f"{vehicle} has no points to adjust")
+        if len(candidates) > 1:
+            raise NotFound(f"{vehicle} has points from {' and '.join(candidates)}: choose a source")
+        source = candidates[0]
+    if source not in known:
+        raise NotFound(f"{vehicle} has no points from {source} to adjust")
+    return source
+
+
+def _sources_with_days(tx: DayTransaction, key: str) -> list[str]:
+    """By name, and also those whose days all count toward another vehicle."""
+    return sorted({each.source for each in day_table.keys_of(tx.connection, key, date.min, date.max)})

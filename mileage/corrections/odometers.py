@@ -16,6 +16,7 @@ from mileage.days.store import Store
 from mileage.db.database import KEYS_PER_QUERY, batched, snapshot
 from mileage.distance.dashboard import Check
 from mileage.timeline import reading_checks
+from mileage.timeline.reading_checks import Checked
 
 Row = dict[str, Any]
 T = TypeVar("T")
@@ -24,122 +25,167 @@ READING_COLUMNS = ["id", "vehicle", "time", "reading_km", "source", "dashboard_k
 ODOMETER_COLUMNS = ["vehicle", "odometer_km", "basis", "read_at", "service_at_km", "to_service_km"]
 
 
-def checked_readings(store: Store, vehicles: Sequence[str] | None) -> Iterator[Row]:
-    """By vehicle and time. `dashboard_km` and `counted_km` are since the reading before, and leave out its settling."""
-    with snapshot(store.engine) as connection:
-        names = (
-            sa.select(correction_schema.corrections.c.billed_to).filter_by(kind=CorrectionKind.READING.value).distinct()
-        )
-        vehicles = sorted(connection.scalars(names)) if vehicles is None else vehicles
-    for vehicle, (readings, found) in _for_each(store, vehicles, _readings):
-        by_entry = defaultdict(list)
-        for entry, source, check in found:
-            by_entry[entry].append((source, check))
-        for reading in readings:
-            row = {"id": reading.entry, "vehicle": vehicle, "time": store.calendar.show(reading.from_ms)}
-            row |= {"reading_km": reading.value_m / 1000, "source": None, "dashboard_km": None, "counted_km": None}
-            compared = by_entry[reading.entry]
-            for source, check in compared:
-                result = "settled" if reading.settles else "agrees" if check.agrees else "disagrees"
-                counted = {"dashboard_km": check.rise_m / 1000, "counted_km": (check.rise_m - check.missing_m) / 1000}
-                yield row | counted | {"source": source, "result": result}
-            if not compared:
-                yield row | {"result": "not compared"}
-
-
-def odometers(store: Store, vehicles: Sequence[str] | None) -> Iterator[Row]:
-    """The latest dashboard reading, or else the terminal's, plus what was measured since."""
-    with snapshot(store.engine) as connection:
-        query = sa.select(day_schema.days.c.vehicle_key).filter_by(counted_in=None).distinct()
-        vehicles = sorted(connection.scalars(query)) if vehicles is None else vehicles
-    for vehicle, (has_readings, best, due_m) in _for_each(store, vehicles, _odometer):
-        yield {
-            "vehicle": vehicle,
-            "odometer_km": best and best[0] / 1000,
-            "basis": best and ("dashboard" if has_readings else "terminal"),
-            "read_at": best and store.calendar.show(best[1]),
-            "service_at_km": None if due_m is None else due_m / 1000,
-            "to_service_km": None if due_m is None else best and (due_m - best[0]) / 1000,
-        }
-
-
 class _Snapshot(NamedTuple):
     store: Store
     connection: sa.Connection
     recent: dict[DayKey, Day]
-    """Read ahead, since a live day costs as much to read alone as with its whole batch."""
+    """Days that were read ahead, since a live day costs as much to read alone as with its whole batch."""
 
     def days(self, keys: list[DayKey]) -> dict[DayKey, Day]:
         others = day_table.read(self.connection, [key for key in keys if key not in self.recent])
         return others | {key: self.recent[key] for key in keys if key in self.recent}
 
 
-def _for_each(store: Store, vehicles: Sequence[str], find: Callable[[_Snapshot, str], T]) -> Iterator[tuple[str, T]]:
-    today = clock.today(store.calendar.zone)
-    for some in map(list, batched(vehicles, KEYS_PER_QUERY)):
-        with snapshot(store.engine) as connection:
-            keys = [
-                key for back in (0, 1) for key in day_table.of_every_source(connection, today - timedelta(back), some)
-            ]
-            seen = _Snapshot(store, connection, day_table.read(connection, keys))
-            found = [(vehicle, find(seen, vehicle)) for vehicle in some]
-        yield from found
+class _Odometer(NamedTuple):
+    metres: int
+    """Its value now."""
+    basis: str
+    """Whether the dashboard or the terminal was read."""
+    read_at_ms: int
 
 
-def _readings(seen: _Snapshot, vehicle: str) -> tuple[list[Correction], list[tuple[int, str, Check]]]:
-    """With each check's reading and source."""
-    readings = correction_table.read(seen.connection, CorrectionKind.READING, [vehicle])[vehicle]
-    return readings, [
-        (one.reading.entry, one.source, one.check) for one in _checked(seen, vehicle, readings) if one.check
-    ]
+def checked_readings(store: Store, vehicles: Sequence[str] | None) -> Iterator[Row]:
+    """A row for each reading and each source that it was compared with, by vehicle and time.
+
+    `dashboard_km` and `counted_km` are since the reading before, and leave out what this one settles.
+    """
+    if vehicles is None:
+        billed_to = correction_schema.corrections.c.billed_to
+        vehicles = _distinct(store, sa.select(billed_to).filter_by(kind=CorrectionKind.READING.value))
+    for rows in _for_each(store, vehicles, _reading_rows):
+        yield from rows
 
 
-def _odometer(seen: _Snapshot, vehicle: str) -> tuple[bool, tuple[int, int] | None, int | None]:
-    """Whether it has readings, its metres and their time, and at what metres a service is due."""
-    readings = correction_table.read(seen.connection, CorrectionKind.READING, [vehicle])[vehicle]
-    services = correction_table.read(seen.connection, CorrectionKind.SERVICE, [vehicle])[vehicle]
-    best = _by_dashboard(seen, readings) if readings else _by_terminal(seen, vehicle)
-    return bool(readings), best, services[-1].value_m if services else None
+def odometers(store: Store, vehicles: Sequence[str] | None) -> Iterator[Row]:
+    """A row for each vehicle: the latest dashboard reading, or else the terminal's, plus what was measured since."""
+    if vehicles is None:
+        vehicles = _distinct(store, sa.select(day_schema.days.c.vehicle_key).filter_by(counted_in=None))
+    yield from _for_each(store, vehicles, _odometer_row)
 
 
-def checked(
-    store: Store, connection: sa.Connection, vehicle: str, readings: list[Correction]
-) -> list[reading_checks.Checked]:
+def checked(store: Store, connection: sa.Connection, vehicle: str, readings: list[Correction]) -> list[Checked]:
+    """Check the vehicle's readings against its stored days. The connection must be a snapshot."""
     return _checked(_Snapshot(store, connection, {}), vehicle, readings)
 
 
-def _checked(
-    seen: _Snapshot, vehicle: str, readings: list[Correction], every_source: bool = False
-) -> list[reading_checks.Checked]:
-    store, connection, _ = seen
-    own = seen.days(day_table.keys_of(connection, vehicle, date.min, date.max) if readings else [])
-    adjustments = correction_table.read(connection, CorrectionKind.ADJUSTMENT, [vehicle])[vehicle]
-    return list(reading_checks.checked(store, connection, own, readings, adjustments, every_source))
+def _distinct(store: Store, vehicles: sa.Select[str]) -> list[str]:
+    with snapshot(store.engine) as connection:
+        return sorted(connection.scalars(vehicles.distinct()))
 
 
-def _by_dashboard(seen: _Snapshot, readings: list[Correction]) -> tuple[int, int]:
-    """Of several sources, the one that has seen the most since."""
-    last = readings[-1]
-    found = _checked(seen, last.billed_to, readings, every_source=True)
-    since_m = (one.run.total_m - sum(one.place) // 2 for one in found if one.reading == last)
-    return last.value_m + max(since_m, default=0), last.from_ms
+def _for_each(store: Store, vehicles: Sequence[str], find: Callable[[_Snapshot, str], T]) -> Iterator[T]:
+    """What `find` gives for each vehicle. Each batch has its own snapshot, which ends before the caller gets any."""
+    today = clock.today(store.calendar.zone)
+    for batch in map(list, batched(vehicles, KEYS_PER_QUERY)):
+        with snapshot(store.engine) as connection:
+            of_today = day_table.of_every_source(connection, today, batch)
+            of_yesterday = day_table.of_every_source(connection, today - timedelta(1), batch)
+            stored = _Snapshot(store, connection, day_table.read(connection, [*of_today, *of_yesterday]))
+            found = [find(stored, vehicle) for vehicle in batch]
+        yield from found
 
 
-def _by_terminal(seen: _Snapshot, vehicle: str) -> tuple[int, int] | None:
-    (store, connection, _), table = seen, day_schema.days.c
-    query = sa.select(table.stat_date, table.source).filter_by(vehicle_key=vehicle).where(table.last_reading_m > 0)
-    if (
-        row := connection.execute(query.order_by(table.stat_date.desc(), table.last_ms.desc()).limit(1)).first()
-    ) is None:
+def _reading_rows(stored: _Snapshot, vehicle: str) -> list[Row]:
+    readings = correction_table.of_vehicle(stored.connection, CorrectionKind.READING, vehicle)
+    comparisons = defaultdict[int, list[Row]](list)
+    for one in _checked(stored, vehicle, readings):
+        if one.check:
+            comparisons[one.reading.entry].append(_comparison(one.reading, one.source, one.check))
+
+    not_compared: Row = {"source": None, "dashboard_km": None, "counted_km": None, "result": "not compared"}
+    rows = []
+    for reading in readings:
+        time = stored.store.calendar.show(reading.from_ms)
+        row = {"id": reading.entry, "vehicle": vehicle, "time": time, "reading_km": reading.value_m / 1000}
+        for comparison in comparisons[reading.entry] or [not_compared]:
+            rows.append(row | comparison)
+    return rows
+
+
+def _comparison(reading: Correction, source: str, check: Check) -> Row:
+    if reading.settles:
+        result = "settled"
+    elif check.agrees:
+        result = "agrees"
+    else:
+        result = "disagrees"
+    counted_m = check.rise_m - check.missing_m
+    return {"source": source, "dashboard_km": check.rise_m / 1000, "counted_km": counted_m / 1000, "result": result}
+
+
+def _odometer_row(stored: _Snapshot, vehicle: str) -> Row:
+    readings = correction_table.of_vehicle(stored.connection, CorrectionKind.READING, vehicle)
+    services = correction_table.of_vehicle(stored.connection, CorrectionKind.SERVICE, vehicle)
+    odometer = _by_dashboard(stored, readings) if readings else _by_terminal(stored, vehicle)
+
+    row: Row = dict.fromkeys(ODOMETER_COLUMNS)
+    row["vehicle"] = vehicle
+    if odometer:
+        row["odometer_km"] = odometer.metres / 1000
+        row["basis"] = odometer.basis
+        row["read_at"] = stored.store.calendar.show(odometer.read_at_ms)
+    if services:
+        due_m = services[-1].value_m
+        row["service_at_km"] = due_m / 1000
+        if odometer:
+            row["to_service_km"] = (due_m - odometer.metres) / 1000
+    return row
+
+
+def _checked(stored: _Snapshot, vehicle: str, readings: list[Correction], every_source: bool = False) -> list[Checked]:
+    keys = day_table.keys_of(stored.connection, vehicle, date.min, date.max) if readings else []
+    days = stored.days(keys)
+    adjustments = correction_table.of_vehicle(stored.connection, CorrectionKind.ADJUSTMENT, vehicle)
+    return list(reading_checks.checked(stored.store, stored.connection, days, readings, adjustments, every_source))
+
+
+def _by_dashboard(stored: _Snapshot, readings: list[Correction]) -> _Odometer:
+    """The latest reading, plus what was measured since by the source that has seen the most."""
+    latest = readings[-1]
+    since_m = []
+    for one in _checked(stored, latest.billed_to, readings, every_source=True):
+        if one.reading == latest:
+            middle_of_place_m = (one.place.least_m + one.place.most_m) // 2
+            since_m.append(one.run.total_m - middle_of_place_m)
+    return _Odometer(latest.value_m + max(since_m, default=0), "dashboard", latest.from_ms)
+
+
+def _by_terminal(stored: _Snapshot, vehicle: str) -> _Odometer | None:
+    """The last value that a terminal reported, plus what its source has measured since."""
+    key = _last_day_with_odometer(stored.connection, vehicle)
+    if key is None:
         return None
-    key = DayKey(row.stat_date, row.source, vehicle)
-    day = seen.days([key])[key]
-    closing = day.summarise(store.rule_sets.get(connection, day.rules_id)).closing
+    day = stored.days([key])[key]
+    closing = day.summarise(stored.store.rule_sets.get(stored.connection, day.rules_id)).closing
     if closing.reading is None:
         return None
-    later = sa.select(sa.func.sum(table.distance_m - table.adjusted_m)).filter_by(
-        vehicle_key=vehicle, source=key.source
+    reported_m = round(closing.reading.value_m * (closing.unit or 1))
+    rest_of_day_mm = closing.beyond.total_mm
+    if day.closing:
+        rest_of_day_mm += day.closing.parts.total_mm
+    metres = reported_m + rest_of_day_mm // 1000 + _measured_after(stored.connection, key)
+    return _Odometer(metres, "terminal", closing.reading.time_ms)
+
+
+def _last_day_with_odometer(connection: sa.Connection, vehicle: str) -> DayKey | None:
+    columns = day_schema.days.c
+    query = (
+        sa.select(columns.stat_date, columns.source)
+        .filter_by(vehicle_key=vehicle)
+        .where(columns.last_reading_m > 0)
+        .order_by(columns.stat_date.desc(), columns.last_ms.desc())
+        .limit(1)
     )
-    since_mm = closing.beyond.total_mm + (day.closing.parts.total_mm if day.closing else 0)
-    since_m = since_mm // 1000 + int(connection.scalar(later.where(table.stat_date > key.date)) or 0)
-    return round(closing.reading.value_m * (closing.unit or 1)) + since_m, closing.reading.time_ms
+    row = connection.execute(query).first()
+    return None if row is None else DayKey(row.stat_date, row.source, vehicle)
+
+
+def _measured_after(connection: sa.Connection, key: DayKey) -> int:
+    """The metres of the later days of the same vehicle and source, without what is adjusted."""
+    columns = day_schema.days.c
+    query = (
+        sa.select(sa.func.sum(columns.distance_m - columns.adjusted_m))
+        .filter_by(vehicle_key=key.vehicle, source=key.source)
+        .where(columns.stat_date > key.date)
+    )
+    return int(connection.scalar(query) or 0)

@@ -4,10 +4,11 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from mileage.changes import log
 from mileage.core import clock
+from mileage.core.calendar import Calendar
 from mileage.core.errors import MileageError
 from mileage.core.point import check_clock, check_time
 from mileage.core.wording import counted
@@ -29,126 +30,197 @@ from mileage.vehicles.rebinding import billed_to
 from mileage.vehicles.register import Register
 
 Row = dict[str, Any]
+"""A row of `odometers.checked_readings`."""
+_Placed = tuple[str, Reading]
+"""A reading with its place in a file, for the messages."""
+
+
+class _Added(NamedTuple):
+    rows: list[Correction]
+    changes: list[log.Change]
 
 
 def add(store: Store, author: log.Author, reading: Reading) -> Done:
+    """Enter one reading. The notes say how it compares with each source."""
     key = stored_key(store, reading.vehicle, reading.time_ms, reading.time_ms)
     with correcting(store, key) as tx:
-        row = _as_row(tx, key, reading)
-        _check(tx, row, correction_table.read(tx.connection, CorrectionKind.READING, [row.billed_to])[row.billed_to])
+        row = _as_correction(tx, key, reading)
+        others = correction_table.of_vehicle(tx.connection, CorrectionKind.READING, row.billed_to)
+        _refuse_unless_it_fits(tx, row, others)
         tx.entry = _write(tx, author, row)
         follow(tx, [row])
-    return done(tx, *map(_verdict, _results(store, {row.billed_to}, {tx.entry})))
+    results = _results(store, {row.billed_to}, {tx.entry})
+    return done(tx, *map(_verdict, results))
 
 
-def add_all(store: Store, author: log.Author, name: str, readings: Sequence[tuple[str, Reading]]) -> tuple[Done, int]:
-    """Each comes with its place in the file. Also returns how many were new; none is stored if one is bad."""
-    by_key, problems = defaultdict[str, list[tuple[str, Reading]]](list), list[str]()
-    with store.engine.connect() as connection:
-        register = Register(connection, store.calendar)
-        for place, reading in sorted(readings, key=lambda item: item[1].time_ms):
-            try:
-                by_key[register.to_correct(reading.vehicle, reading.time_ms, reading.time_ms)].append((place, reading))
-            except MileageError as error:
-                problems.append(f"{place}{error}")
-    count = sum(len(retrying(_add_some, store, None, *some, problems)[0]) for some in by_key.items())
+def add_all(store: Store, author: log.Author, name: str, readings: Sequence[_Placed]) -> tuple[Done, int]:
+    """Enter the readings of the file `name`, and also return how many were new. If one is bad, none is stored."""
+    problems = list[str]()
+    by_key = _by_key(store, readings, problems)
+    expected = 0
+    for key, of_key in by_key.items():
+        only_checked = retrying(_add_for_key, store, None, key, of_key, problems)
+        expected += len(only_checked.rows)
     if problems:
         raise refusal(problems)
+
     with transaction(store.engine) as connection:
-        entry = log.append(connection, author, "readings", f"{counted(count, 'reading')} from {name}")
-    count, changes, notes = 0, list[log.Change](), list[str]()
-    for some in by_key.items():
-        rows, changed = retrying(_add_some, store, replace(author, part_of=entry), *some, notes)
-        count += len(rows)
-        changes += changed
-        results = _results(store, {row.billed_to for row in rows}, {row.entry for row in rows})
-        notes += [_verdict(row) for row in results if _is_notable(row, rows)]
-    return Done(entry, log.merged(changes), tuple(notes)), count
+        entry = log.append(connection, author, "readings", f"{counted(expected, 'reading')} from {name}")
+    new_count = 0
+    changes = list[log.Change]()
+    notes = list[str]()
+    for key, of_key in by_key.items():
+        added = retrying(_add_for_key, store, replace(author, part_of=entry), key, of_key, notes)
+        new_count += len(added.rows)
+        changes += added.changes
+        results = _results(store, {row.billed_to for row in added.rows}, {row.entry for row in added.rows})
+        notes += [_verdict(result) for result in results if _is_notable(result, added.rows)]
+    return Done(entry, log.merged(changes), tuple(notes)), new_count
 
 
-def _add_some(
-    store: Store, author: log.Author | None, key: str, readings: list[tuple[str, Reading]], problems: list[str]
-) -> tuple[list[Correction], list[log.Change]]:
-    """Those of one vehicle that are new. With no author, they are only checked."""
-    new, known = list[Correction](), dict[str, list[Correction]]()
+def _by_key(store: Store, readings: Sequence[_Placed], problems: list[str]) -> dict[str, list[_Placed]]:
+    """Each key's readings in order of time. One whose vehicle cannot be found is added to `problems`."""
+    by_key = defaultdict[str, list[_Placed]](list)
+    with store.engine.connect() as connection:
+        register = Register(connection, store.calendar)
+        for place, reading in sorted(readings, key=_time_ms):
+            try:
+                key = register.to_correct(reading.vehicle, reading.time_ms, reading.time_ms)
+            except MileageError as error:
+                problems.append(f"{place}{error}")
+            else:
+                by_key[key].append((place, reading))
+    return by_key
+
+
+def _time_ms(placed: _Placed) -> int:
+    _, reading = placed
+    return reading.time_ms
+
+
+def _add_for_key(
+    store: Store, author: log.Author | None, key: str, readings: list[_Placed], problems: list[str]
+) -> _Added:
+    """Enter those of one key's readings that are new, in one transaction. With no author, they are only checked."""
+    new = list[Correction]()
+    known = dict[str, list[Correction]]()  # by the vehicle that they are billed to, in order of time
     with correcting(store, key) as tx:
         for place, reading in readings:
             try:
-                row = _as_row(tx, key, reading)
-                if row.billed_to not in known:
-                    known[row.billed_to] = correction_table.read(
-                        tx.connection, CorrectionKind.READING, [row.billed_to]
-                    )[row.billed_to]
-                if not any(each[3:] == row[3:] for each in known[row.billed_to]):
-                    known[row.billed_to].insert(_check(tx, row, known[row.billed_to]), row)
-                    entry = author and _write(tx, replace(author, reason=reading.reason or author.reason), row)
-                    new.append(row._replace(entry=entry or 0))
+                row = _as_correction(tx, key, reading)
+                vehicle = row.billed_to
+                if vehicle not in known:
+                    known[vehicle] = correction_table.of_vehicle(tx.connection, CorrectionKind.READING, vehicle)
+                if any(_says_the_same(row, other) for other in known[vehicle]):
+                    continue
+                _refuse_unless_it_fits(tx, row, known[vehicle])
+                known[vehicle].insert(_index_among(row, known[vehicle]), row)
+                if author:
+                    with_reason = replace(author, reason=reading.reason or author.reason)
+                    row = row._replace(entry=_write(tx, with_reason, row))
+                new.append(row)
             except MileageError as error:
                 problems.append(f"{place}{error}")
         if author:
             tx.entry = author.part_of or 0
             follow(tx, new)
-    return new, tx.changes
+    return _Added(new, tx.changes)
+
+
+def _says_the_same(row: Correction, other: Correction) -> bool:
+    """Whether the two differ in no more than their line of the log and the key that they were entered under."""
+    return row == other._replace(entry=row.entry, vehicle_key=row.vehicle_key)
 
 
 def _write(tx: DayTransaction, author: log.Author, row: Correction) -> int:
-    what = (
-        f"{row.value_m / 1000:.3f} km at {tx.store.calendar.show(row.from_ms)}" + ", on a new odometer" * row.restarts
-    )
-    return write(tx, author, "settle" if row.settles else "reading", what, row)
+    what = f"{row.value_m / 1000:.3f} km at {tx.store.calendar.show(row.from_ms)}"
+    if row.restarts:
+        what += ", on a new odometer"
+    action = "settle" if row.settles else "reading"
+    return write(tx, author, action, what, row)
 
 
-def _as_row(tx: DayTransaction, key: str, reading: Reading) -> Correction:
-    time_ms, value_m = reading.time_ms, in_metres(reading.km, 0, MAX_ODOMETER_KM)
-    check_time(time_ms)
-    check_clock(time_ms, clock.now_ms())
+def _as_correction(tx: DayTransaction, key: str, reading: Reading) -> Correction:
+    """The row to store, still without a line of the log. A reading that is wrong in itself is refused."""
+    value_m = in_metres(reading.km, 0, MAX_ODOMETER_KM)
+    check_time(reading.time_ms)
+    check_clock(reading.time_ms, clock.now_ms())
     if reading.settles and reading.restarts:
         raise MileageError("the first reading of a new odometer has none before it, so it cannot settle")
     log.Author(reading.reason)  # refuses one that is too long
-    owner = billed_to(tx, key, time_ms)
     return Correction(
-        0, CorrectionKind.READING, key, owner, "", time_ms, time_ms, value_m, reading.settles, reading.restarts
+        entry=0,
+        kind=CorrectionKind.READING,
+        vehicle_key=key,
+        billed_to=billed_to(tx, key, reading.time_ms),
+        from_ms=reading.time_ms,
+        until_ms=reading.time_ms,
+        value_m=value_m,
+        settles=reading.settles,
+        restarts=reading.restarts,
     )
 
 
-def _check(tx: DayTransaction, row: Correction, others: list[Correction]) -> int:
-    """Returns its place among the others."""
-    index, show = bisect_left(others, row.from_ms, key=lambda each: each.from_ms), tx.store.calendar.show
-    for other in others[max(0, index - 1) : index + 1]:
-        earlier, later = sorted((row, other), key=lambda each: each.from_ms)
-        that = f"the reading of {other.value_m / 1000:.3f} km at {show(other.from_ms)}"
-        advice = f"if that one is wrong, run `mileage undo --correction {other.entry}`" if other.entry else "check both"
-        rise_m = later.value_m - earlier.value_m
-        if other.from_ms == row.from_ms:
-            if other.entry and other.value_m == row.value_m:
-                advice = f"to enter it otherwise, first run `mileage undo --correction {other.entry}`"
-            raise MileageError(f"{row.billed_to} already has {that}: {advice}")
-        if rise_m < 0 and not later.restarts:
-            if other is earlier:
-                advice += ". If the odometer was changed, mark this one as new"
-            raise MileageError(
-                f"{row.value_m / 1000:.3f} km is {'below' if other is earlier else 'above'} {that}: {advice}"
-            )
-        if not (later.restarts or dashboard.is_possible(rise_m, later.from_ms - earlier.from_ms)):
-            raise MileageError(
-                f"{row.value_m / 1000:.3f} km would mean over {dashboard.MAX_KMH} km/h from {that}: {advice}"
-            )
-    day = tx.store.calendar.date_of(row.from_ms)
-    tx.load(keys := day_table.keys_of(tx.connection, row.billed_to, day, day))
+def _index_among(row: Correction, others: list[Correction]) -> int:
+    return bisect_left(others, row.from_ms, key=lambda other: other.from_ms)
+
+
+def _refuse_unless_it_fits(tx: DayTransaction, row: Correction, others: list[Correction]) -> None:
+    """It must agree with the readings before and after it, and not lie among the reports of a sealed day."""
+    index = _index_among(row, others)
+    for neighbour in others[max(0, index - 1) : index + 1]:
+        _refuse_contradiction(row, neighbour, tx.store.calendar)
+
+    when = tx.store.calendar.date_of(row.from_ms)
+    keys = day_table.keys_of(tx.connection, row.billed_to, when, when)
+    tx.load(keys)
     for key in keys:
-        if tx.days[key].is_sealed and tx.days[key].estimate.first_ms < row.from_ms < tx.days[key].estimate.last_ms:
+        day = tx.days[key]
+        if day.is_sealed and day.estimate.first_ms < row.from_ms < day.estimate.last_ms:
             raise MileageError(sealed(key))
-    return index
+
+
+def _refuse_contradiction(row: Correction, other: Correction, calendar: Calendar) -> None:
+    """An odometer has one value at a time, never goes back, and rises no faster than a vehicle drives."""
+    that = f"the reading of {other.value_m / 1000:.3f} km at {calendar.show(other.from_ms)}"
+    is_stored = bool(other.entry)  # or else it comes from the same file
+    advice = f"if that one is wrong, run `mileage undo --correction {other.entry}`" if is_stored else "check both"
+    if other.from_ms == row.from_ms:
+        if is_stored and other.value_m == row.value_m:
+            advice = f"to enter it otherwise, first run `mileage undo --correction {other.entry}`"
+        raise MileageError(f"{row.billed_to} already has {that}: {advice}")
+
+    earlier, later = sorted((row, other), key=lambda each: each.from_ms)
+    if later.restarts:
+        return
+    rise_m = later.value_m - earlier.value_m
+    if rise_m < 0:
+        side = "below" if row is later else "above"
+        if row is later:
+            advice += ". If the odometer was changed, mark this one as new"
+        raise MileageError(f"{row.value_m / 1000:.3f} km is {side} {that}: {advice}")
+    if not dashboard.is_possible(rise_m, later.from_ms - earlier.from_ms):
+        raise MileageError(
+            f"{row.value_m / 1000:.3f} km would mean over {dashboard.MAX_KMH} km/h from {that}: {advice}"
+        )
 
 
 def _results(store: Store, vehicles: set[str], entries: set[int]) -> list[Row]:
+    """How the readings of these lines of the log compare with what was measured."""
     return [row for row in checked_readings(store, sorted(vehicles)) if row["id"] in entries]
 
 
-def _is_notable(result: Row, rows: list[Correction]) -> bool:
+def _is_notable(result: Row, added: list[Correction]) -> bool:
+    """Whether a file's reading differs from what was counted, or is meant to settle and could not be compared.
+
+    The first that was added needs no note for that, since it is expected to have none before it.
+    """
     if result["dashboard_km"] is None:
-        return result["id"] != rows[0].entry and any(row.settles for row in rows if row.entry == result["id"])
-    rise_m, counted_m = (round(result[name] * 1000) for name in ("dashboard_km", "counted_km"))
+        is_first = result["id"] == added[0].entry
+        settles = any(row.settles for row in added if row.entry == result["id"])
+        return settles and not is_first
+    rise_m = round(result["dashboard_km"] * 1000)
+    counted_m = round(result["counted_km"] * 1000)
     return not dashboard.Check(rise_m, rise_m - counted_m, {}).agrees
 
 

@@ -1,7 +1,6 @@
 """Estimating stored days again under today's thresholds."""
 
 from datetime import date, timedelta
-from functools import partial
 from itertools import groupby
 
 import sqlalchemy as sa
@@ -25,6 +24,8 @@ JOB_DAYS = 31
 
 
 class Job(Struct, array_like=True):
+    """Some days of one vehicle, which are recomputed in one transaction."""
+
     vehicle: str
     first: date
     last: date
@@ -34,25 +35,38 @@ class Job(Struct, array_like=True):
 
 class Outcome(Struct, array_like=True):
     days: int
+    """How many were recomputed."""
     sealed: int
+    """How many could not be, since their tracks are deleted."""
     changes: list[Change]
 
 
 def plan(store: Store, first: date, last: date, vehicle: str | None = None) -> list[Job]:
-    table = day_schema.days.c
-    query = sa.select(table.vehicle_key, sa.func.min(table.stat_date), sa.func.max(table.stat_date))
-    query = query.where(table.stat_date.between(first, last), table.counted_in.is_(None)).group_by(table.vehicle_key)
+    """The jobs that together cover the stored days between these dates, of one vehicle or of all."""
+    columns = day_schema.days.c
+    query = (
+        sa.select(columns.vehicle_key, sa.func.min(columns.stat_date), sa.func.max(columns.stat_date))
+        .where(columns.stat_date.between(first, last), columns.counted_in.is_(None))
+        .group_by(columns.vehicle_key)
+    )
+    if vehicle:
+        query = query.where(columns.vehicle_key == vehicle)
     with store.engine.connect() as connection:
-        spans = connection.execute(query.where(table.vehicle_key == vehicle) if vehicle else query).all()
-    return [
-        Job(key, start + timedelta(offset), min(end, start + timedelta(offset + JOB_DAYS - 1)))
-        for key, start, end in spans
-        for offset in range(0, (end - start).days + 1, JOB_DAYS)
-    ]
+        spans = connection.execute(query).all()
+    jobs = []
+    for key, first_stored, last_stored in spans:
+        for offset in range(0, (last_stored - first_stored).days + 1, JOB_DAYS):
+            start = first_stored + timedelta(offset)
+            end = min(last_stored, start + timedelta(JOB_DAYS - 1))
+            jobs.append(Job(key, start, end))
+    return jobs
 
 
 def recompute(store: Store, job: Job, dry_run: bool) -> Outcome:
-    """The changes include a day beside the job, if its share of the stretch between them changed."""
+    """Estimate the job's days again from their tracks.
+
+    The changes include a day beside the job, if its share of the stretch between them changed.
+    """
     with day_transaction(store, [job.vehicle], dry_run) as tx:
         tx.entry = job.entry
         stored = day_table.keys_of(tx.connection, job.vehicle, job.first, job.last)
@@ -76,7 +90,7 @@ def logged(store: Store, author: log.Author, jobs: list[Job], first: date, last:
 
 
 def merged(outcomes: list[Outcome]) -> Outcome:
-    """Two jobs may each change the day where they meet."""
+    """The outcomes as one. Two jobs may each change the day where they meet, and it is then listed once."""
     changes = log.merged(change for outcome in outcomes for change in outcome.changes)
     return Outcome(sum(each.days for each in outcomes), sum(each.sealed for each in outcomes), changes)
 
@@ -84,24 +98,29 @@ def merged(outcomes: list[Outcome]) -> Outcome:
 def undo(store: Store, rules_ids: dict[DayKey, str], entry: int) -> list[Change]:
     """Give each day the thresholds that it had. An earlier method is gone, so today's measures by them."""
     changes = []
-    for _, keys in groupby(sorted(rules_ids, key=lambda key: key[::-1]), lambda key: key.vehicle):
-        for some in batched(list(keys), JOB_DAYS):
-            changes += retrying(_restore, store, {key: rules_ids[key] for key in some}, entry)
+    in_order = sorted(rules_ids, key=lambda key: (key.vehicle, key.source, key.date))
+    for vehicle, keys in groupby(in_order, lambda key: key.vehicle):
+        for batch in batched(list(keys), JOB_DAYS):
+            changes += retrying(_restore, store, vehicle, {key: rules_ids[key] for key in batch}, entry)
     return log.merged(changes)
 
 
 def left_to_undo(store: Store, connection: sa.Connection, entry: int) -> dict[DayKey, str]:
-    """Its days that have other thresholds than before it, each with the id of those."""
-    before, thresholds = log.rules_before(connection, entry), partial(store.rule_sets.get, connection)
-    now = day_table.read_distances(connection, before)
-    return {key: before[key] for key in now if thresholds(now[key][1]) != thresholds(before[key])}
+    """The days of a recompute that have other thresholds now than before it, each with the id of the earlier ones."""
+    before = log.rules_before(connection, entry)
+    left = {}
+    for key, (_, rules_id) in day_table.read_distances(connection, before).items():
+        if store.rule_sets.get(connection, rules_id) != store.rule_sets.get(connection, before[key]):
+            left[key] = before[key]
+    return left
 
 
-def _restore(store: Store, rules_ids: dict[DayKey, str], entry: int) -> list[Change]:
-    with day_transaction(store, [next(iter(rules_ids)).vehicle]) as tx:
+def _restore(store: Store, vehicle: str, rules_ids: dict[DayKey, str], entry: int) -> list[Change]:
+    with day_transaction(store, [vehicle]) as tx:
         tx.entry = entry
         tx.load(rules_ids)
-        for key in (keys := sorted(rules_ids)):
+        keys = sorted(rules_ids)
+        for key in keys:
             if tx.days[key].is_sealed:
                 raise MileageError(sealed(key))
             tx.edit(key).rules_id = rules_ids[key]

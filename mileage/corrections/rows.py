@@ -24,32 +24,35 @@ def correcting(store: Store, key: str) -> Iterator[DayTransaction]:
 
 
 def enter(tx: DayTransaction, author: log.Author, action: str, what: str, row: Correction) -> None:
+    """Store one correction with its line in the log, and bring the days in line."""
     tx.entry = write(tx, author, action, what, row)
     follow(tx, [row])
 
 
 def write(tx: DayTransaction, author: log.Author, action: str, what: str, row: Correction) -> int:
-    """Returns its line in the log. The days have yet to `follow`."""
+    """Store the correction, and return its line in the log. The days have yet to `follow`."""
     entry = log.append(tx.connection, author, action, what, vehicle_key=row.vehicle_key)
     correction_table.write(tx.connection, row._replace(entry=entry))
     return entry
 
 
 def follow(tx: DayTransaction, rows: list[Correction]) -> None:
-    """After these were written or deleted."""
+    """Bring the days in line after these corrections were written or deleted."""
     tx.reload_corrections()
-    for row in (row for row in rows if row.kind == CorrectionKind.EXCLUSION):
-        refold_billed(tx, _days_with_points(tx, row))
-    book(tx, {row.billed_to for row in rows if row.kind in (CorrectionKind.READING, CorrectionKind.ADJUSTMENT)})
+    to_book = set()
+    for row in rows:
+        if row.kind == CorrectionKind.EXCLUSION:
+            refold_billed(tx, _days_with_points(tx, row))
+        elif row.kind in (CorrectionKind.READING, CorrectionKind.ADJUSTMENT):
+            to_book.add(row.billed_to)
+    book(tx, to_book)
 
 
 def _days_with_points(tx: DayTransaction, exclusion: Correction) -> list[DayKey]:
-    """Those whose tracks may reach into the period. A sealed one's cannot be looked at."""
-    dates = map(tx.store.calendar.date_of, (exclusion.from_ms, exclusion.until_ms - 1))
-    keys = [
-        key
-        for key in day_table.keys_of(tx.connection, exclusion.vehicle_key, *dates)
-        if exclusion.source in ("", key.source)
-    ]
+    """The days whose tracks may reach into the excluded period. A sealed day's cannot be looked at."""
+    first = tx.store.calendar.date_of(exclusion.from_ms)
+    last = tx.store.calendar.date_of(exclusion.until_ms - 1)
+    of_every_source = day_table.keys_of(tx.connection, exclusion.vehicle_key, first, last)
+    keys = [key for key in of_every_source if exclusion.source in ("", key.source)]
     tx.load(keys)
     return [key for key in keys if tx.days[key].points or tx.days[key].members]
