@@ -10,6 +10,7 @@ _chosen: list[Settings] = []
 
 
 def settings() -> Settings:
+    """Return the settings that `use` was given, or else the environment's."""
     if not _chosen:
         _chosen.append(load_settings())
     return _chosen[0]
@@ -27,7 +28,7 @@ def store() -> Store:
 
 
 def close() -> None:
-    """SQLite then moves its log into the database's own file."""
+    """Close the store's connections, if it was opened. SQLite then moves its log into the database's own file."""
     if store.cache_info().currsize:
         store().engine.dispose()
 

@@ -26,6 +26,8 @@ class _Wait:
 
 
 class AddedPartitions:
+    """Holds back the partitions that were added to a topic, until the earlier ones have been read."""
+
     def __init__(self, metrics: BridgeMetrics) -> None:
         self.open: dict[str, int] = {}
         """How many of each topic's partitions may be read."""
@@ -37,43 +39,64 @@ class AddedPartitions:
         return bool(self._waits)
 
     def must_wait(self, where: Partition) -> bool:
-        return where[1] >= self.open[where[0]]
+        topic, number = where
+        return number >= self.open[topic]
 
     def forget(self, topic: str) -> None:
         self.open.pop(topic, None)
         self._waits.pop(topic, None)
 
     def notice(self, topic: str, partitions: int, noted: list[int], progress: Progress) -> None:
-        """`noted` has the open counts in the group's commits, which is how a bridge that starts learns of a wait."""
-        earlier = self.open[topic] = max([*noted, self.open.get(topic, 0)]) or partitions
-        wait = self._waits.get(topic)
+        """Take note of how many partitions a topic has, and begin a wait if that is more than may be read.
+
+        `noted` has the open counts in the group's commits, which is how a bridge that starts learns of a wait.
+        """
+        earlier = max([*noted, self.open.get(topic, 0)]) or partitions
+        self.open[topic] = earlier
         if earlier >= partitions:
             self._waits.pop(topic, None)
-        elif not wait or wait.partitions != partitions:
-            ends = self._ends(topic, progress)
-            self._waits[topic] = _Wait(partitions, ends, progress.at)
-            at_risk = bool(wait) or (partitions % earlier > 0 and not progress.has_reached(ends))
-            self._metrics.repartitions.labels(topic, "at_risk" if at_risk else "kept").inc()
-            log.warning("%s grew from %d to %d partitions, and the earlier are read first", topic, earlier, partitions)
-            if at_risk:
-                log.error(
-                    "Vehicles of %s moved between partitions that have unread records. The JT808 table may leave "
-                    "points out as out_of_order_points, though distance_km counts them all",
-                    topic,
-                )
+            return
+        wait = self._waits.get(topic)
+        if wait and wait.partitions == partitions:
+            return
+
+        ends = self._ends(topic, progress)
+        self._waits[topic] = _Wait(partitions, ends, progress.at)
+        grew_during_a_wait = wait is not None
+        was_multiplied = partitions % earlier == 0
+        at_risk = grew_during_a_wait or (not was_multiplied and not progress.has_reached(ends))
+        self._metrics.repartitions.labels(topic, "at_risk" if at_risk else "kept").inc()
+        log.warning("%s grew from %d to %d partitions, and the earlier are read first", topic, earlier, partitions)
+        if at_risk:
+            log.error(
+                "Vehicles of %s moved between partitions that have unread records. The JT808 table may leave "
+                "points out as out_of_order_points, though distance_km counts them all",
+                topic,
+            )
 
     def advance(self, progress: Progress) -> None:
-        """Producers may take minutes to learn of new partitions, so the wait goes on in rounds while those shorten."""
+        """Open the added partitions of each topic whose earlier ones have been read.
+
+        Producers may take minutes to learn of new partitions, so the wait goes on in rounds while those shorten.
+        """
         for topic, wait in list(self._waits.items()):
             if progress.at <= wait.since or not progress.has_reached(wait.ends):
                 continue
-            ends, round_s = self._ends(topic, progress), progress.at - wait.since
-            if progress.has_reached(ends) or round_s < CAUGHT_UP_S or round_s >= wait.last_round_s:
+            ends = self._ends(topic, progress)
+            round_s = progress.at - wait.since
+            has_caught_up = progress.has_reached(ends) or round_s < CAUGHT_UP_S
+            is_gaining = round_s < wait.last_round_s
+            if has_caught_up or not is_gaining:
                 self.open[topic] = self._waits.pop(topic).partitions
                 log.info("The added partitions of %s are now read", topic)
             else:
                 self._waits[topic] = _Wait(wait.partitions, ends, progress.at, round_s)
 
     def _ends(self, topic: str, progress: Progress) -> dict[Partition, int]:
-        held = progress.held.items()
-        return {where: span.stop for where, span in held if where[0] == topic and not self.must_wait(where)}
+        """Return the end offset of each of the topic's open partitions."""
+        ends = {}
+        for where, span in progress.held.items():
+            its_topic, _ = where
+            if its_topic == topic and not self.must_wait(where):
+                ends[where] = span.stop
+        return ends

@@ -19,7 +19,8 @@ BATCH_POINTS = 100_000
 RUN_POINTS = 20_000
 POINTS_PER_RUN_IN_MEMORY = 5
 """Capacity allows one run for this many points, since a run costs far more memory than a point."""
-ENOUGH_POINTS, LONG_RUN_POINTS = 300_000, 30
+ENOUGH_POINTS = 300_000
+LONG_RUN_POINTS = 30
 """Once runs are this long on average, holding more points saves few writes and makes the rows staler."""
 
 
@@ -41,6 +42,8 @@ class Run(PackedArrival, kw_only=True):
 
 @dataclass(frozen=True, slots=True)
 class Batch:
+    """The runs that one task stores."""
+
     shard: int
     runs: list[Run]
 
@@ -60,10 +63,13 @@ class Batch:
 
 
 class Buffer:
+    """Holds each point from `add` until `release`. In between, `take` puts it into a batch."""
+
     def __init__(self, shards: int, capacity: int, clock: Callable[[], float]) -> None:
         self.points = 0
         self._runs = 0
-        self._capacity, self._clock = capacity, clock
+        self._capacity = capacity
+        self._clock = clock
         self._waiting: list[deque[Run]] = [deque() for _ in range(shards)]
         self._open: dict[tuple[str, str], Run] = {}
         self._checkpoints: deque[Checkpoint] = deque()
@@ -79,7 +85,7 @@ class Buffer:
         return self.points >= self._capacity or self._runs * POINTS_PER_RUN_IN_MEMORY >= self._capacity
 
     def add(self, topic: str, events: Iterable[Event | HeldEvent], offsets: Offsets) -> None:
-        """`offsets` are those after the records that gave these events, unusable records included."""
+        """Hold these events. `offsets` are those after the records that gave them, unusable records included."""
         checkpoint = Checkpoint(self._clock())
         self.points += _group(self._open, self._waiting, topic, events, checkpoint)
         self._runs += checkpoint.runs
@@ -93,21 +99,27 @@ class Buffer:
         return self._clock() - waiting[0].checkpoint.read_at if waiting else None
 
     def oldest_s(self) -> float:
-        return self._clock() - oldest.read_at if (oldest := next(iter(self._checkpoints), None)) else 0
+        """Return how long ago the oldest records that cannot be committed yet were read, or 0 if there are none."""
+        if not self._checkpoints:
+            return 0
+        return self._clock() - self._checkpoints[0].read_at
 
     def take(self, shard: int) -> Batch:
-        """The vehicles that have waited longest, each with all of its points."""
-        waiting, runs, points = self._waiting[shard], list[Run](), 0
+        """Make a batch of the shard's vehicles that have waited longest, each with all of its points."""
+        waiting = self._waiting[shard]
+        runs = list[Run]()
+        points = 0
         while waiting and len(runs) < MAX_VEHICLES and points < BATCH_POINTS:
             run = waiting.popleft()
-            if self._open.get(key := (run.source, identity.folded(run.vehicle))) is run:
+            key = (run.source, identity.folded(run.vehicle))
+            if self._open.get(key) is run:
                 del self._open[key]
             runs.append(run)
             points += run.points
         return Batch(shard, runs)
 
     def release(self, batch: Batch) -> None:
-        """The batch is in the database."""
+        """Free the room of a batch that is now in the database."""
         for run in batch.runs:
             run.checkpoint.runs -= 1
         self.points -= batch.points
@@ -121,7 +133,9 @@ class Buffer:
         return offsets
 
     def forget(self, partitions: Iterable[tuple[str, int]]) -> None:
-        """These are another bridge's now. Their points are still stored, which does no harm, but not committed."""
+        """Give up the offsets of partitions that are now another bridge's. Their points are still stored, which does no
+        harm.
+        """
         for partition in partitions:
             for checkpoint in self._checkpoints:
                 checkpoint.offsets.pop(partition, None)

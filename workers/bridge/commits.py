@@ -19,6 +19,8 @@ _NOTE = re.compile(r"mileage topic=(\S+) partitions=(\d{1,9})(?: stored=(\d{1,19
 
 
 class Note(NamedTuple):
+    """What the bridge writes in the metadata of a commit."""
+
     topic_id: str
     open_partitions: int
     """How many of the topic's partitions were being read."""
@@ -31,14 +33,16 @@ class Note(NamedTuple):
 
 
 def noted(commit: TopicPartition) -> Note | None:
-    """None for another program's commit."""
+    """Read a commit's note. Another program's commit has none."""
     found = _NOTE.match(commit.metadata or "")
     if not found:
         return None
-    return Note(found[1], int(found[2]), int(found[3]) if found[3] else None)
+    topic_id, open_partitions, stored = found.groups()
+    return Note(topic_id, int(open_partitions), int(stored) if stored else None)
 
 
 def confirmed_in(commit: TopicPartition) -> Position | None:
+    """Return the position that the database had confirmed when this commit was made, if the commit says."""
     note = noted(commit)
     if note is None or note.stored is None:
         return None
@@ -46,6 +50,8 @@ def confirmed_in(commit: TopicPartition) -> Position | None:
 
 
 class OffsetCommits:
+    """Collects the offsets that may be committed, and sends them to Kafka a few times a second."""
+
     def __init__(self, note_for: Callable[[Partition], Note]) -> None:
         self._note_for = note_for
         self._offsets: Offsets = {}
@@ -62,11 +68,17 @@ class OffsetCommits:
             self._unsent.discard(where)
 
     def send(self, consumer: Consumer, hurry: bool = False) -> None:
-        """Call it just after the topics were confirmed. Closing the consumer waits for the answer."""
-        if self._unsent and (hurry or time.monotonic() - self._sent_at >= EVERY_S):
-            commits = [_commit(where, self._offsets[where], self._note_for(where)) for where in self._unsent]
-            self._unsent, self._sent_at = set(), time.monotonic()
-            consumer.commit(offsets=commits, asynchronous=True)
+        """Commit the new offsets without waiting for the answer, though closing the consumer does wait for it.
+
+        Call it just after the topics were confirmed.
+        """
+        is_due = hurry or time.monotonic() - self._sent_at >= EVERY_S
+        if not (self._unsent and is_due):
+            return
+        commits = [_commit(where, self._offsets[where], self._note_for(where)) for where in self._unsent]
+        self._unsent = set()
+        self._sent_at = time.monotonic()
+        consumer.commit(offsets=commits, asynchronous=True)
 
     def go_back(self, consumer: Consumer, targets: dict[Partition, tuple[int, Note]]) -> None:
         """Commit earlier offsets, and wait until Kafka has them."""
@@ -76,6 +88,7 @@ class OffsetCommits:
             consumer.commit(offsets=commits, asynchronous=False)
 
     def answered(self, error: KafkaError | None, commits: list[TopicPartition]) -> None:
+        """Take Kafka's answer to a commit. After any error, all the offsets are sent again."""
         if error or any(each.error for each in commits):
             self._unsent = set(self._offsets)
 

@@ -29,19 +29,24 @@ log = logging.getLogger(__name__)
 class Bridge:
     def __init__(self, settings: Settings, decoders: Mapping[str, Decoder], fixed: Shapes | None = None) -> None:
         """`fixed` is for the demo's embedded cluster, which cannot describe its topics and never changes them."""
-        self.pipeline, self.stopping = Pipeline(settings, decoders), threading.Event()
+        self.pipeline = Pipeline(settings, decoders)
+        self.stopping = threading.Event()
         metrics = self.pipeline.metrics
-        self._settings, self._topics = settings, sorted(decoders)
-        self._check, self._lag = TopicCheck(settings, self._topics, fixed), LagWatch(settings, self._topics, metrics)
-        self._added, self._positions = AddedPartitions(metrics), Positions(metrics)
+        self._settings = settings
+        self._topics = sorted(decoders)
+        self._check = TopicCheck(settings, self._topics, fixed)
+        self._lag = LagWatch(settings, self._topics, metrics)
+        self._added = AddedPartitions(metrics)
+        self._positions = Positions(metrics)
         self._first_shapes: Shapes | None = None
         self._member = self._join({})
-        self._turned_at = self._had_room_at = time.monotonic()
+        self._turned_at = time.monotonic()
+        self._had_room_at = self._turned_at
         metrics.buffered.set_function(lambda: self.pipeline.buffer.points)
         metrics.ready.set_function(lambda: not self.unready())
 
     def run(self) -> None:
-        """Until `stopping` is set; then store what is buffered, commit, and leave the group."""
+        """Run until `stopping` is set. Then store what is buffered, commit, and leave the group."""
         try:
             while not self.stopping.is_set():
                 self._poll()
@@ -56,15 +61,21 @@ class Bridge:
             self._member.close()
 
     def watch_lag(self) -> None:
-        """For a thread of its own."""
+        """Measure the group's lag until `stopping` is set. Run it in a thread of its own."""
         self._lag.run(self.stopping, lambda: self._added.are_waiting)
 
     def unready(self) -> str | None:
+        """Say why the bridge is not ready, or return None if it is."""
         member = self._member
-        if self._first_shapes is not None and (gone := [name for name in self._topics if name not in member.shapes]):
-            return f"the topic {gone[0]} is gone, or this Kafka user may no longer see it: create it again"
-        trouble = self.pipeline.trouble() or self._check.trouble or self._lag.trouble
-        return trouble or (None if member.has_joined else "not in the group yet")
+        if self._first_shapes is not None:
+            for topic in self._topics:
+                if topic not in member.shapes:
+                    return f"the topic {topic} is gone, or this Kafka user may no longer see it: create it again"
+        if trouble := self.pipeline.trouble() or self._check.trouble or self._lag.trouble:
+            return trouble
+        if not member.has_joined:
+            return "not in the group yet"
+        return None
 
     def unhealthy(self) -> str | None:
         return "the main loop is stuck" if time.monotonic() - self._turned_at > STUCK_S else None
@@ -74,18 +85,24 @@ class Bridge:
         if not is_full:
             self._had_room_at = time.monotonic()
         elif time.monotonic() - self._had_room_at < PAUSE_AFTER_S:
-            return time.sleep(POLL_S / 4)
-        return self._check.hold(self._member.poll(is_full, POLL_S))
+            time.sleep(POLL_S / 4)
+            return
+        self._check.hold(self._member.poll(is_full, POLL_S))
 
     def _confirm(self) -> None:
-        if not (answer := self._check.step()):
+        """Once Kafka has described the topics, pass on what was fetched before. If they have changed, join afresh."""
+        answer = self._check.step()
+        if answer is None:
             return
-        (shapes, fetched), known = answer, self._member.shapes
-        if shapes == known and not self._member.has_lost_its_place:
-            self._positions.read(fetched)
-            self.pipeline.take_in(fetched)
+        if answer.shapes == self._member.shapes and not self._member.has_lost_its_place:
+            self._positions.read(answer.fetched)
+            self.pipeline.take_in(answer.fetched)
             self._member.commit()
-            return
+        else:
+            self._rejoin(answer.shapes)
+
+    def _rejoin(self, shapes: Shapes) -> None:
+        known = self._member.shapes
         self._check.discard()
         self._member.close()
         for topic, shape in known.items():
@@ -93,7 +110,8 @@ class Bridge:
                 self.pipeline.forget({(topic, number) for number in range(shape.partitions)})
                 self._positions.count_deleted(topic)
                 self._added.forget(topic)
-        self._first_shapes = shapes if self._first_shapes is None else self._first_shapes
+        if self._first_shapes is None:
+            self._first_shapes = shapes
         self._member = self._join(shapes)
 
     def _rewind_if_restored(self) -> None:
@@ -117,18 +135,22 @@ class Bridge:
 
     def _join(self, shapes: Shapes) -> Member:
         self._lag.shapes = shapes
-        first, pipeline = self._first_shapes or {}, self.pipeline
+        first = self._first_shapes or {}
+        pipeline = self.pipeline
         return Member(self._settings, shapes, first, self._added, self._positions, pipeline.offsets, pipeline.forget)
 
     def _follow_progress(self) -> None:
-        latest, self._lag.latest = self._lag.latest, None
-        if latest and latest[0] is self._member.shapes:
-            self._positions.see(latest[1])
-            self._added.advance(latest[1])
-            for where in self._member.paused:
-                self._positions.count_expired(where, latest[1])
+        latest = self._lag.latest
+        self._lag.latest = None
+        if latest is None or latest.shapes is not self._member.shapes:
+            return
+        self._positions.see(latest.progress)
+        self._added.advance(latest.progress)
+        for where in self._member.paused:
+            self._positions.count_expired(where, latest.progress)
 
     def _drain(self) -> None:
+        """Store what is buffered, for at most DRAIN_S, and commit it if the topics are still the same."""
         give_up = time.monotonic() + DRAIN_S
         while time.monotonic() < give_up and self.pipeline.offsets.behind is None:
             self._member.keep(self.pipeline.advance(hurry=True))

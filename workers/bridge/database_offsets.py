@@ -17,6 +17,8 @@ IDLE_CHECK_S = 15
 
 
 class DatabaseOffsets:
+    """Follows each offset through its stages: unsent, sent with a batch, and confirmed, which makes it committable."""
+
     def __init__(self, clock: Callable[[], float]) -> None:
         self.confirmed: dict[Partition, Position] = {}
         self.behind: list[Position] | None = None
@@ -35,18 +37,21 @@ class DatabaseOffsets:
 
     @property
     def wants_a_batch(self) -> bool:
-        """Even an empty one."""
+        """Whether a batch should go to the database even if it has no points."""
         return bool(self._unsent) or (bool(self.confirmed) and self._clock() >= self._check_at)
 
     def expect(self, where: Partition, position: Position | None) -> None:
-        """For a partition that is taken up, with what the group's commit says that the database had confirmed."""
+        """Take up a partition. `position` is what the database had confirmed, according to the group's commit."""
         self.confirmed.pop(where, None)
         if position:
             self.confirmed[where] = position
             self._check_at = 0
 
     def add(self, offsets: Offsets, shape_of: Callable[[str], Shape]) -> None:
-        """Everything before these is stored. Until a point has been, the database has nothing to lose."""
+        """Take offsets before which everything is stored.
+
+        Until a point has been stored the database has nothing to lose, so they may be committed at once.
+        """
         if not self._has_stored_points:
             self._committable |= offsets
             return
@@ -55,10 +60,11 @@ class DatabaseOffsets:
             self._unsent[topic, partition] = Position(topic, shape.id, partition, offset, shape.partitions)
 
     def take_unsent(self) -> list[Position]:
-        """For a new batch to carry. Only one at a time carries any."""
+        """Return the offsets for a new batch to carry. Only one batch at a time carries any."""
         if self._is_sending or not self._unsent:
             return []
-        self._sent, self._unsent = self._unsent, {}
+        self._sent = self._unsent
+        self._unsent = {}
         self._is_sending = True
         return list(self._sent.values())
 
@@ -66,6 +72,7 @@ class DatabaseOffsets:
         return Continuation(list(self.confirmed.values()), reached)
 
     def succeeded(self, reached: list[Position], had_points: bool) -> None:
+        """Note that a batch was stored. `reached` are the offsets that it carried."""
         self._has_stored_points |= had_points
         self._check_at = self._clock() + IDLE_CHECK_S
         if reached:
@@ -75,12 +82,13 @@ class DatabaseOffsets:
             self._is_sending = False
 
     def committable(self) -> Offsets:
-        """Each is returned once."""
-        offsets, self._committable = self._committable, {}
+        """Return the offsets that may now be committed to Kafka. Each is returned once."""
+        offsets = self._committable
+        self._committable = {}
         return offsets
 
     def forget(self, partitions: Iterable[Partition]) -> None:
-        """These are another bridge's now. What was confirmed still guards those of their points that are buffered."""
+        """Give up partitions that are now another bridge's. What was confirmed still guards their buffered points."""
         for where in partitions:
             for pending in (self._unsent, self._sent, self._committable):
                 pending.pop(where, None)

@@ -21,10 +21,12 @@ PROTOCOLS = (JT808, GB32960, MQTT, GTFS)
 
 
 def decoders(settings: Settings) -> dict[str, Decoder]:
-    """Our envelope on each protocol's topic, unless the topics file says otherwise."""
+    """Return the decoder of each topic: our envelope on each protocol's, unless the topics file says otherwise."""
     registry = _registry(settings)
-    ours = dict.fromkeys(map(settings.event_topic, PROTOCOLS), _enveloped(registry))
-    return ours | {topic: _mapped(reader) for topic, reader in _readers(settings, registry).items()}
+    by_topic = dict.fromkeys(map(settings.event_topic, PROTOCOLS), _enveloped(registry))
+    for topic, reader in _readers(settings, registry).items():
+        by_topic[topic] = _mapped(reader)
+    return by_topic
 
 
 def mapped(settings: Settings) -> dict[str, MessageReader]:
@@ -33,7 +35,10 @@ def mapped(settings: Settings) -> dict[str, MessageReader]:
 
 
 def on_existing_topics(settings: Settings) -> dict[str, Decoder]:
-    """Creates the topics that are missing. A user who may not do that needs only the JT808 and dead-letter ones."""
+    """Create the topics that are missing, and return the decoders of those that then exist.
+
+    A Kafka user who may not create topics needs only the JT808 and dead-letter ones.
+    """
     wanted = decoders(settings)
     needed = [settings.kafka_topic_jt808_event, settings.kafka_topic_dead_letter, *_readers(settings)]
     existing = topics.ensure(settings, needed, wanted)
@@ -79,6 +84,7 @@ def _mapped(reader: MessageReader) -> Decoder:
     def decode(record: Message) -> Event | None:
         if (value := record.value()) is None:
             return None
-        return reader.read(value, max(0, record.timestamp()[1]), reader.key_fields(record.key() or b""))
+        _, timestamp_ms = record.timestamp()
+        return reader.read(value, max(0, timestamp_ms), reader.key_fields(record.key() or b""))
 
     return decode

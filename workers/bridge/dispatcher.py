@@ -27,11 +27,16 @@ log = logging.getLogger(__name__)
 class Dispatcher:
     def __init__(self, in_flight: InFlight, metrics: BridgeMetrics, on_refusal: Callable[[Refusal], None]) -> None:
         self.trouble: str | None = None
-        self._in_flight, self._metrics, self._on_refusal = in_flight, metrics, on_refusal
+        self._in_flight = in_flight
+        self._metrics = metrics
+        self._on_refusal = on_refusal
         self._next_look = 0.0
 
     def step(self, linger_s: float) -> None:
-        """Never raises for the broker's sake: the caller has to keep its place in the Kafka group."""
+        """Read the tasks' answers, and send the batches that are due.
+
+        It never raises for the broker's sake, since the caller has to keep its place in the Kafka group.
+        """
         offsets = self._in_flight.offsets
         if time.monotonic() < self._next_look or offsets.behind is not None:
             return
@@ -40,18 +45,21 @@ class Dispatcher:
             answers = _answers({task_id for delivery in deliveries for task_id in delivery.task_ids})
             for delivery in deliveries:
                 self._collect(delivery, answers)
-            for delivery in self._in_flight.due(linger_s) if offsets.behind is None else ():
-                self._send(delivery)
+            if offsets.behind is None:  # an answer may just have shown that the database was restored
+                for delivery in self._in_flight.due(linger_s):
+                    self._send(delivery)
         except Exception as error:  # each transport and backend has errors of its own
             if not self.trouble:
                 log.error("The broker is away, and batches are kept until it is back: %s", faults.describe(error))
             self.trouble = f"the broker is away: {faults.describe(error)}"
             self._next_look = time.monotonic() + BROKER_PAUSE_S
         else:
-            self.trouble, self._next_look = None, time.monotonic() + LOOK_EVERY_S
+            self.trouble = None
+            self._next_look = time.monotonic() + LOOK_EVERY_S
 
     def _send(self, delivery: Delivery) -> None:
-        batch, queue = delivery.batch, queue_of(delivery.batch.shard)
+        batch = delivery.batch
+        queue = queue_of(batch.shard)
         if delivery.task_ids:
             with logs.about(task_id=delivery.task_ids[-1], shard=batch.shard):
                 (queued,) = queue_depths([queue])
@@ -72,27 +80,31 @@ class Dispatcher:
         self._in_flight.sent(delivery, task.id)
 
     def _collect(self, delivery: Delivery, answers: dict[str, Any]) -> None:
-        for task_id in [task_id for task_id in delivery.task_ids if task_id in answers]:
-            meta = answers[task_id]
-            if meta["status"] == states.SUCCESS:
-                return self._succeeded(delivery, meta["result"])
-            if meta["status"] == states.RETRY and not delivery.trouble:
-                delivery.trouble = faults.describe(meta["result"])
+        """Act on what the delivery's tasks have answered. The success of any one of them is enough."""
+        answered = [task_id for task_id in delivery.task_ids if task_id in answers]
+        for task_id in answered:
+            status = answers[task_id]["status"]
+            result = answers[task_id]["result"]
+            if status == states.SUCCESS:
+                self._succeeded(delivery, result)
+                return
+            if status == states.RETRY and not delivery.trouble:
+                delivery.trouble = faults.describe(result)
                 self._count(delivery, "retry")
-            elif meta["status"] in states.READY_STATES:
-                why = faults.describe(meta["result"])
+            elif status in states.READY_STATES:
+                why = faults.describe(result)
                 with logs.about(task_id=task_id, shard=delivery.batch.shard):
                     log.error("The batch was not stored, and is kept to be sent again: %s", why)
                 self._count(delivery, "error")
                 self._in_flight.failed(delivery, task_id, why)
-        return None
 
     def _succeeded(self, delivery: Delivery, result: dict[str, Any]) -> None:
         if "behind" in result:
             self._in_flight.offsets.behind = msgpack.decode(result["behind"], type=list[Position])
             return
-        for refusal in msgpack.decode(result["refusals"], type=list[Refusal]) if result["refused"] else ():
-            self._on_refusal(refusal)
+        if result["refused"]:
+            for refusal in msgpack.decode(result["refusals"], type=list[Refusal]):
+                self._on_refusal(refusal)
         self._count(delivery, "ok")
         self._in_flight.succeeded(delivery)
 
@@ -102,7 +114,7 @@ class Dispatcher:
 
 
 def _answers(task_ids: set[str]) -> dict[str, Any]:
-    """Of those that have ended or are to be retried, with one request."""
+    """Fetch, with one request, the state of those tasks that have ended or are to be retried."""
     if not task_ids:
         return {}
     backend: Any = app.backend

@@ -18,9 +18,12 @@ class Fetched:
 
 
 def by_partition(records: list[Message]) -> list[Fetched]:
+    """Cut a poll's records into runs of one partition each, keeping their order."""
     fetched = []
     for topic, of_topic in groupby(records, Message.topic):
         for partition, of_partition in groupby(of_topic, Message.partition):
-            some = list(of_partition)
-            fetched.append(Fetched((str(topic), partition or 0), some, (some[-1].offset() or 0) + 1))
+            run = list(of_partition)
+            where = (str(topic), partition or 0)
+            last_offset = run[-1].offset() or 0
+            fetched.append(Fetched(where, run, next_offset=last_offset + 1))
     return fetched

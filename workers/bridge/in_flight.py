@@ -14,12 +14,15 @@ BACKLOG_LINGER_S = 3
 """While Kafka has more to give. A write costs as much as thirty points, so small batches would slow the catching up."""
 MAX_PAUSE_S = 5
 WATCHED_TASKS = 4
-PATIENCE, MAX_QUEUED = 6, 8
+PATIENCE = 6
+MAX_QUEUED = 8
 """Other bridges may never leave a queue empty. After this many deadlines, a short queue counts as empty."""
 
 
 @dataclass(slots=True)
 class Delivery:
+    """A batch on its way to the database, however many tasks that takes."""
+
     batch: Batch
     due_at: float
     """When to send it, first or again, unless a task has succeeded by then."""
@@ -37,23 +40,31 @@ class InFlight:
     def __init__(self, buffer: Buffer, shards: int, deadline_s: float, clock: Callable[[], float]) -> None:
         self.by_shard: dict[int, Delivery] = {}
         self.offsets = DatabaseOffsets(clock)
-        self._buffer, self._shards, self._deadline_s, self._clock = buffer, shards, deadline_s, clock
+        self._buffer = buffer
+        self._shards = shards
+        self._deadline_s = deadline_s
+        self._clock = clock
 
     def due(self, linger_s: float = LINGER_S) -> list[Delivery]:
+        """Give each free shard a batch once its points have waited `linger_s`, and return all that must be sent now."""
         now = self._clock()
         for shard in range(self._shards):
-            waited_s = None if shard in self.by_shard else self._buffer.waited_s(shard)
+            if shard in self.by_shard:
+                continue
+            waited_s = self._buffer.waited_s(shard)
             if waited_s is not None and waited_s >= linger_s:
                 self.by_shard[shard] = Delivery(self._buffer.take(shard), now, self.offsets.take_unsent())
-        if not (self.by_shard or self._buffer.points) and self.offsets.wants_a_batch:
-            self.by_shard[0] = Delivery(Batch(0, []), now, self.offsets.take_unsent())
+        is_idle = not self.by_shard and not self._buffer.points
+        if is_idle and self.offsets.wants_a_batch:
+            self.by_shard[0] = Delivery(Batch(shard=0, runs=[]), now, self.offsets.take_unsent())
         return [delivery for delivery in self.by_shard.values() if delivery.due_at <= now]
 
     def is_lost(self, delivery: Delivery, queued: int) -> bool:
         """Judge a delivery that is past its deadline. While its task may be waiting, another would only pile up."""
         waited_s = self._clock() - delivery.sent_at
         delivery.trouble = delivery.trouble or f"no worker has finished a batch in {self._deadline_s:g} s"
-        if not queued or (waited_s > PATIENCE * self._deadline_s and queued < MAX_QUEUED):
+        has_waited_too_long = waited_s > PATIENCE * self._deadline_s
+        if not queued or (has_waited_too_long and queued < MAX_QUEUED):
             return True
         delivery.due_at = self._clock() + self._deadline_s / 4
         return False
@@ -65,7 +76,7 @@ class InFlight:
         delivery.due_at = delivery.sent_at + self._deadline_s
 
     def failed(self, delivery: Delivery, task_id: str, why: str) -> None:
-        """The batch is kept, however often it fails."""
+        """Note that a task failed. The batch is kept however often that happens, and is sent again after a pause."""
         delivery.trouble = why
         if task_id == delivery.task_ids[-1]:
             delivery.failures += 1

@@ -33,11 +33,19 @@ class Member:
         offsets: DatabaseOffsets,
         on_revoke: Callable[[set[Partition]], None],
     ) -> None:
-        self.shapes, self.assigned, self.paused = shapes, set[Partition](), set[Partition]()
-        self.has_joined = self.has_lost_its_place = False
-        self._first_shapes, self._added, self._positions, self._tell_revoked = first_shapes, added, positions, on_revoke
-        self._offsets, self._commits = offsets, OffsetCommits(self._note_for)
-        self._starts_at_end, self._is_incremental = clients.starts_at_end(settings), clients.is_incremental(settings)
+        self.shapes = shapes
+        self.assigned = set[Partition]()
+        self.paused = set[Partition]()
+        self.has_joined = False
+        self.has_lost_its_place = False
+        self._first_shapes = first_shapes
+        self._added = added
+        self._positions = positions
+        self._report_revoked = on_revoke
+        self._offsets = offsets
+        self._commits = OffsetCommits(self._note_for)
+        self._starts_at_end = clients.starts_at_end(settings)
+        self._is_incremental = clients.is_incremental(settings)
         self._starts: list[Fetched] = []
         self._is_full = False
         self._consumer = clients.member(settings, self._commits.answered)
@@ -45,21 +53,31 @@ class Member:
             self._consumer.subscribe(sorted(shapes), on_assign=self._on_assign, on_revoke=self._on_revoke)
 
     def poll(self, is_full: bool, timeout_s: float) -> list[Fetched]:
+        """Fetch records, and news of how far each partition has been read. While `is_full`, all are paused."""
         self._is_full = is_full
         self._pause_and_resume()
-        records, ends = self._consumer.consume(clients.POLL_RECORDS, timeout_s), list[Fetched]()
-        if any(errors := list(map(Message.error, records))):
-            ends = [end for record in filter(Message.error, records) if (end := self._on_event(record))]
+        records = self._consumer.consume(clients.POLL_RECORDS, timeout_s)
+        ends = list[Fetched]()
+        errors = list(map(Message.error, records))
+        if any(errors):
+            for event in filter(Message.error, records):
+                if end := self._on_event(event):
+                    ends.append(end)
             records = [record for record, error in zip(records, errors, strict=True) if not error]
-        starts, self._starts = self._starts, []
+        starts = self._starts
+        self._starts = []
         fetched = by_partition(records)
         read_to = {each.where: each.next_offset or 0 for each in fetched}
-        fetched += [end for end in ends if (end.next_offset or 0) > read_to.get(end.where, 0)]
-        return [] if self.has_lost_its_place else starts + fetched
+        for end in ends:
+            if (end.next_offset or 0) > read_to.get(end.where, 0):
+                fetched.append(end)
+        if self.has_lost_its_place:
+            return []
+        return starts + fetched
 
     def keep(self, offsets: Offsets) -> None:
-        """Everything before these is stored. They are committed once the database has noted them."""
-        self._offsets.add(self._own(offsets), lambda topic: Shape(self.shapes[topic].id, self._added.open[topic]))
+        """Take offsets before which everything is stored. They are committed once the database has noted them."""
+        self._offsets.add(self._own(offsets), self._open_shape)
         self._commits.keep(self._own(self._offsets.committable()))
 
     def commit(self, hurry: bool = False) -> None:
@@ -70,10 +88,11 @@ class Member:
         held = partitions.spans_of(self._consumer, sorted(self.assigned & self._offsets.confirmed.keys()))
         targets = {}
         for where, span in held.items():
-            topic, shape = where[0], self.shapes[where[0]]
-            of_topic = {each.partition: each for each in stored if (each.topic, each.topic_id) == (topic, shape.id)}
+            topic, number = where
+            shape = self.shapes[topic]
+            of_topic = {each.partition: each for each in stored if each.topic == topic and each.topic_id == shape.id}
             open_partitions = max((each.open_partitions for each in of_topic.values()), default=self._added.open[topic])
-            if position := of_topic.get(where[1]):
+            if position := of_topic.get(number):
                 targets[where] = position.next_offset, Note(shape.id, open_partitions, position.next_offset)
             else:
                 targets[where] = span.start, Note(shape.id, open_partitions, None)
@@ -81,16 +100,23 @@ class Member:
 
     def close(self) -> None:
         self._consumer.close()
-        self._tell_revoked(self.assigned)
+        self._report_revoked(self.assigned)
+
+    def _open_shape(self, topic: str) -> Shape:
+        """Return the topic's shape without the added partitions that still wait."""
+        return Shape(self.shapes[topic].id, self._added.open[topic])
 
     def _own(self, offsets: Offsets) -> Offsets:
         return {where: offset for where, offset in offsets.items() if where in self.assigned}
 
     def _note_for(self, where: Partition) -> Note:
+        topic, _ = where
         confirmed = self._offsets.confirmed.get(where)
-        return Note(self.shapes[where[0]].id, self._added.open[where[0]], confirmed.next_offset if confirmed else None)
+        stored = confirmed.next_offset if confirmed else None
+        return Note(self.shapes[topic].id, self._added.open[topic], stored)
 
     def _on_event(self, event: Message) -> Fetched | None:
+        """Handle a message that is no record. The end of a partition is returned, as a fetch of nothing."""
         error = event.error()
         assert error
         if error.fatal():
@@ -99,14 +125,19 @@ class Member:
             return Fetched(partitions.partition_of(event), [], event.offset())
         if not self.has_lost_its_place:  # else every partition says the same
             log.warning("Kafka: %s", error.str())
-        self.has_lost_its_place |= error.code() == KafkaError._AUTO_OFFSET_RESET
+        if error.code() == KafkaError._AUTO_OFFSET_RESET:
+            self.has_lost_its_place = True
         return None
 
     def _pause_and_resume(self) -> None:
-        wanted = set(self.assigned if self._is_full else filter(self._added.must_wait, self.assigned))
-        for change, some in (self._consumer.pause, wanted - self.paused), (self._consumer.resume, self.paused - wanted):
-            if some:
-                change([TopicPartition(*where) for where in some])
+        if self._is_full:
+            wanted = set(self.assigned)
+        else:
+            wanted = {where for where in self.assigned if self._added.must_wait(where)}
+        if to_pause := wanted - self.paused:
+            self._consumer.pause([TopicPartition(*where) for where in to_pause])
+        if to_resume := self.paused - wanted:
+            self._consumer.resume([TopicPartition(*where) for where in to_resume])
         self.paused = wanted
 
     def _on_assign(self, consumer: Consumer, given: list[TopicPartition]) -> None:
@@ -118,14 +149,20 @@ class Member:
             log.warning("Joining the group again, since Kafka did not say where to start: %s", error)
             self.has_lost_its_place = True
             return
-        (consumer.incremental_assign if self._is_incremental else consumer.assign)(starts)
+        if self._is_incremental:
+            consumer.incremental_assign(starts)
+        else:
+            consumer.assign(starts)
         self.assigned.update(mine)
         for where, start in zip(mine, starts, strict=True):
             self._offsets.expect(where, confirmed.get(where))
-            waits = self._is_full or self._added.must_wait(where)
-            (self.paused.add if waits else self.paused.discard)(where)
             with suppress(KafkaException):  # a partition remembers being paused, across rebalances
-                (consumer.pause if waits else consumer.resume)([start])
+                if self._is_full or self._added.must_wait(where):
+                    self.paused.add(where)
+                    consumer.pause([start])
+                else:
+                    self.paused.discard(where)
+                    consumer.resume([start])
         self.has_joined = True
         log.info("Reading %d partitions of %s", len(self.assigned), ", ".join(sorted(self.shapes)))
 
@@ -134,31 +171,42 @@ class Member:
         self.assigned -= gone
         self.paused -= gone
         self._commits.forget(gone)
-        self._tell_revoked(gone)
+        self._report_revoked(gone)
 
     def _look(self) -> tuple[Progress, dict[Partition, Position | None]]:
-        """Also gives what the database had confirmed. Commits for an earlier topic of the same name are left out."""
+        """Ask Kafka where the group stands, and what the database had confirmed of each partition.
+
+        Commits that were meant for an earlier topic of the same name are left out.
+        """
         every = [(topic, number) for topic, shape in self.shapes.items() for number in range(shape.partitions)]
         progress = Progress(time.monotonic(), partitions.spans_of(self._consumer, every), {})
-        counts: dict[str, list[int]] = {topic: [] for topic in self.shapes}
+        open_counts: dict[str, list[int]] = {topic: [] for topic in self.shapes}
         confirmed = {}
         for commit in partitions.commits(self._consumer, every):
             note = noted(commit)
-            if not note or note.topic_id == self.shapes[commit.topic].id:
-                progress.done[commit.topic, commit.partition] = commit.offset
-                confirmed[commit.topic, commit.partition] = confirmed_in(commit)
-                counts[commit.topic] += [note.open_partitions] if note else []
+            if note and note.topic_id != self.shapes[commit.topic].id:
+                continue
+            where = (commit.topic, commit.partition)
+            progress.done[where] = commit.offset
+            confirmed[where] = confirmed_in(commit)
+            if note:
+                open_counts[commit.topic].append(note.open_partitions)
         for topic, shape in self.shapes.items():
-            self._added.notice(topic, shape.partitions, counts[topic], progress)
+            self._added.notice(topic, shape.partitions, open_counts[topic], progress)
         return progress, confirmed
 
     def _start(self, where: Partition, progress: Progress) -> int:
-        span, done, first = progress.held[where], progress.done.get(where), self._first_shapes.get(where[0])
+        """Choose the offset to read a partition from: the group's commit, if Kafka still has that record."""
+        topic, _ = where
+        span = progress.held[where]
+        done = progress.done.get(where)
         if done is not None and span.start <= done <= span.stop:
             self._positions.read([Fetched(where, [], done)])
             return done
         self._positions.count_expired(where, progress)
-        is_new_group = not any(topic == where[0] for topic, _ in progress.done) and first == self.shapes[where[0]]
+        has_commits = any(committed_topic == topic for committed_topic, _ in progress.done)
+        is_unchanged = self._first_shapes.get(topic) == self.shapes[topic]
+        is_new_group = is_unchanged and not has_commits
         start = span.stop if is_new_group and self._starts_at_end else span.start
         self._starts.append(Fetched(where, [], start))  # committed at once, so that later losses can be told
         return start

@@ -31,9 +31,14 @@ log = logging.getLogger(__name__)
 
 
 class Pipeline:
+    """Give it records with `take_in`, and keep calling `advance`, which returns the offsets that are done."""
+
     def __init__(self, settings: Settings, decoders: Mapping[str, Decoder]) -> None:
-        self.metrics, self.records_read = BridgeMetrics(decoders), 0
-        self._settings, self._decoders, self._outbox = settings, decoders, Outbox(settings)
+        self.metrics = BridgeMetrics(decoders)
+        self.records_read = 0
+        self._settings = settings
+        self._decoders = decoders
+        self._outbox = Outbox(settings)
         self._envelope_topic = envelope_topic(settings)
         self._behind_until = 0.0
         self._logged_at: dict[str, float] = {}
@@ -43,7 +48,8 @@ class Pipeline:
     def start_afresh(self) -> None:
         """Drop all that was read and is not stored yet."""
         settings = self._settings
-        shards, deadline_s = settings.mileage_shards, settings.mileage_task_deadline.total_seconds()
+        shards = settings.mileage_shards
+        deadline_s = settings.mileage_task_deadline.total_seconds()
         self.buffer = Buffer(shards, settings.mileage_buffer_points, time.monotonic)
         self._in_flight = InFlight(self.buffer, shards, deadline_s, time.monotonic)
         self.offsets = self._in_flight.offsets
@@ -60,10 +66,16 @@ class Pipeline:
         return not self.buffer.points and not self._undecoded and self._outbox.deliver()
 
     def trouble(self) -> str | None:
-        stuck = (delivery.trouble for delivery in list(self._in_flight.by_shard.values()) if delivery.trouble)
-        return self._dispatcher.trouble or self._registry_trouble or next(stuck, self._outbox.trouble())
+        """Say what keeps points from being stored, or return None if nothing does."""
+        if trouble := self._dispatcher.trouble or self._registry_trouble:
+            return trouble
+        for delivery in list(self._in_flight.by_shard.values()):  # a copy, since another thread asks
+            if delivery.trouble:
+                return delivery.trouble
+        return self._outbox.trouble()
 
     def take_in(self, fetched: list[Fetched]) -> None:
+        """Decode and buffer these records, or keep them until there is room."""
         if sum(len(each.records) for each in fetched) >= clients.POLL_RECORDS:
             self._behind_until = time.monotonic() + LINGER_S / 2
         self._undecoded += fetched
@@ -80,16 +92,26 @@ class Pipeline:
     def advance(self, hurry: bool = False) -> Offsets:
         """Move the batches on. Returns offsets before which everything is in the database or a dead letter."""
         self._decode()
-        linger_s = BACKLOG_LINGER_S if time.monotonic() < self._behind_until else LINGER_S
-        is_idle = not self._in_flight.by_shard and self.buffer.has_long_runs
-        self._dispatcher.step(0 if hurry or is_idle or self.is_full else linger_s)
-        return self.buffer.committable() if self._outbox.deliver() else {}
+        self._dispatcher.step(self._linger_s(hurry))
+        if not self._outbox.deliver():
+            return {}
+        return self.buffer.committable()
+
+    def _linger_s(self, hurry: bool) -> float:
+        """Return how long a shard's points should now wait for more, before they become a batch."""
+        is_idle_with_enough = not self._in_flight.by_shard and self.buffer.has_long_runs
+        if hurry or is_idle_with_enough or self.is_full:
+            return 0
+        if time.monotonic() < self._behind_until:
+            return BACKLOG_LINGER_S
+        return LINGER_S
 
     def _decode(self) -> None:
         while self._undecoded and not (self.buffer.is_full or self._outbox.is_full):
             if time.monotonic() < self._decode_again_at:
                 return
-            fetched, topic = self._undecoded[0], self._undecoded[0].where[0]
+            fetched = self._undecoded[0]
+            topic, _ = fetched.where
             self.buffer.add(topic, self._events(fetched, self._decoders[topic]), {})
             if not fetched.records:
                 self._undecoded.popleft()
@@ -98,8 +120,13 @@ class Pipeline:
                     self.buffer.add(topic, (), {fetched.where: fetched.next_offset})
 
     def _events(self, fetched: Fetched, decode: Decoder) -> Iterator[Event | HeldEvent]:
-        """Leaves in `fetched` the records that have to wait."""
-        records, ignored, unusable = fetched.records, 0, 0
+        """Yield the records' events, and set aside those that are unusable.
+
+        If the Schema Registry is away, the records that have to wait for it are left in `fetched`.
+        """
+        records = fetched.records
+        ignored = 0
+        unusable = 0
         read = len(records)
         for record in records:
             try:
@@ -126,11 +153,13 @@ class Pipeline:
     def _wait_for_registry(self, trouble: str) -> None:
         if trouble != self._registry_trouble:
             log.error("Reading waits, since %s", trouble)
-        self._registry_trouble, self._decode_again_at = trouble, time.monotonic() + REGISTRY_PAUSE_S
+        self._registry_trouble = trouble
+        self._decode_again_at = time.monotonic() + REGISTRY_PAUSE_S
 
     def _refused(self, refusal: Refusal) -> None:
         """A batch no longer knows its records, so each point is written as an envelope again."""
-        arrival, topic = refusal.arrival, self._envelope_topic
+        arrival = refusal.arrival
+        topic = self._envelope_topic
         for point in arrival.points:
             value = envelope.encode((arrival.source, arrival.vehicle, arrival.phone, point), 0, held=arrival.held)
             key = folded(arrival.vehicle).encode()
@@ -139,7 +168,8 @@ class Pipeline:
     def _set_aside(self, letter: Letter) -> None:
         self._outbox.add(letter)
         self.metrics.dead_letters.labels(letter.reason).inc()
-        if time.monotonic() - self._logged_at.get(letter.reason, -LOG_EACH_REASON_EVERY_S) >= LOG_EACH_REASON_EVERY_S:
+        logged_at = self._logged_at.get(letter.reason, -LOG_EACH_REASON_EVERY_S)
+        if time.monotonic() - logged_at >= LOG_EACH_REASON_EVERY_S:
             self._logged_at[letter.reason] = time.monotonic()
             log.warning("Dead letter from %s (%s): %s", letter.origin, letter.reason, letter.message)
 

@@ -22,18 +22,23 @@ class Restored(MileageError):
 def replay(
     settings: Settings, decoders: Mapping[str, Decoder], from_ms: int, on_progress: Callable[[int, int], None]
 ) -> int:
-    """Returns how many records were read. It commits nothing, and points that are already stored change nothing.
+    """Store the records since `from_ms` again, and return how many were read.
 
-    It stops where the live group stands: running ahead would make the points in between arrive out of order.
+    It commits nothing, and points that are already stored change nothing. It stops where the live group stands, since
+    running ahead would make the points in between arrive out of order.
     """
     pipeline = Pipeline(settings, decoders)
     with closing(clients.observer(settings)) as client:
         held = partitions.spans(client, decoders, from_ms)
         live = {}
         for commit in partitions.commits(client, held):
-            live[commit.topic, commit.partition] = commit.offset
-            pipeline.offsets.expect((commit.topic, commit.partition), confirmed_in(commit))
-        spans = {where: range(span.start, min(span.stop, live.get(where, span.stop))) for where, span in held.items()}
+            where = (commit.topic, commit.partition)
+            live[where] = commit.offset
+            pipeline.offsets.expect(where, confirmed_in(commit))
+        spans = {}
+        for where, span in held.items():
+            stop = min(span.stop, live.get(where, span.stop))
+            spans[where] = range(span.start, stop)
         total = sum(map(len, spans.values()))
         for records in partitions.read(client, spans):
             pipeline.take_in(by_partition(records))
@@ -45,13 +50,16 @@ def replay(
 
 
 def _work_while(pipeline: Pipeline, condition: Callable[[], bool]) -> None:
-    left, moved_at = pipeline.buffer.points, time.monotonic()
+    """Move the batches on while the condition holds. Raises MileageError if nothing is stored for GIVE_UP_S."""
+    left = pipeline.buffer.points
+    moved_at = time.monotonic()
     while condition():
         pipeline.advance(hurry=True)
         if pipeline.offsets.behind is not None:
             raise Restored("the database was restored, so the bridge reads again what it lacks, with no replay")
         if pipeline.buffer.points != left:
-            left, moved_at = pipeline.buffer.points, time.monotonic()
+            left = pipeline.buffer.points
+            moved_at = time.monotonic()
         if time.monotonic() - moved_at > GIVE_UP_S:
             raise MileageError(
                 f"nothing was stored for {GIVE_UP_S} s ({pipeline.trouble()}): running this again is safe"

@@ -31,14 +31,20 @@ def refuse_missing_points(engine: sa.Engine, settings: Settings) -> None:
 
 
 def check_before_a_close(engine: sa.Engine, settings: Settings) -> None:
-    """Lost statements are noted in the database, where the close itself finds them."""
+    """Raise Conflict if the database lacks points that it had.
+
+    Lost statements are noted in it, for the close to find.
+    """
     if settings.publishes_changes():
         statement_check.follow(engine, settings)
         refuse_missing_points(engine, settings)
 
 
 def check(settings: Settings) -> str:
-    """For `doctor`. It changes nothing, so it does not look into a database that is still to be migrated."""
+    """Compare the database with Kafka for `doctor`, and return the line to print.
+
+    It changes nothing, so it does not look into a database that is still to be migrated.
+    """
     engine = connect(settings.database_url())
     try:
         with engine.connect() as connection:

@@ -5,6 +5,7 @@ librdkafka follows a name: it carries its position over to a new topic of that n
 
 import time
 from collections.abc import Iterable
+from typing import NamedTuple
 
 from confluent_kafka import KafkaException
 
@@ -13,15 +14,24 @@ from workers.bridge.fetched import Fetched
 from workers.kafka import clients
 from workers.kafka.shapes import Question, Shapes
 
-BUSY_EVERY_S, IDLE_EVERY_S = 0.05, 0.5
+BUSY_EVERY_S = 0.05
+IDLE_EVERY_S = 0.5
 MAX_HELD_RECORDS = 3 * clients.POLL_RECORDS
+
+
+class Answer(NamedTuple):
+    shapes: Shapes
+    """The topics as they are."""
+    fetched: list[Fetched]
+    """What had been fetched before Kafka was asked."""
 
 
 class TopicCheck:
     def __init__(self, settings: Settings, names: Iterable[str], fixed: Shapes | None) -> None:
         self._fixed = fixed
         self.trouble: str | None = None
-        self._admin, self._names = clients.admin(settings), sorted(names)
+        self._admin = clients.admin(settings)
+        self._names = sorted(names)
         self._question: Question | None = None
         self._asked_at = 0.0
         self._before_question: list[Fetched] = []
@@ -37,31 +47,42 @@ class TopicCheck:
         self._records += sum(len(each.records) for each in fetched)
 
     def discard(self) -> None:
-        """Their offsets were never committed, so whatever Kafka still has of them is read again."""
-        self._before_question, self._since_question, self._records = [], [], 0
+        """Drop the held records. Their offsets were never committed, so whatever Kafka still has is read again."""
+        self._before_question = []
+        self._since_question = []
+        self._records = 0
 
-    def step(self) -> tuple[Shapes, list[Fetched]] | None:
-        """Never waits. Now and then gives the topics as they are, with what had been fetched before Kafka said so."""
+    def step(self) -> Answer | None:
+        """Return Kafka's answer if one has come, and ask again when that is due. It never waits."""
         if self._fixed:
             fetched = self._since_question
             self.discard()
-            return self._fixed, fetched
-        answered = self._collect(self._question) if self._question and self._question.is_answered else None
-        every_s = BUSY_EVERY_S if self._records and not self.trouble else IDLE_EVERY_S
-        is_behind = self._records >= clients.POLL_RECORDS and not self.trouble
-        if not self._question and (is_behind or time.monotonic() - self._asked_at >= every_s):
+            return Answer(self._fixed, fetched)
+        answered = None
+        if self._question and self._question.is_answered:
+            answered = self._collect(self._question)
+        if not self._question and self._is_time_to_ask():
             self._before_question += self._since_question
             self._since_question = []
-            self._question, self._asked_at = Question(self._admin, self._names), time.monotonic()
+            self._question = Question(self._admin, self._names)
+            self._asked_at = time.monotonic()
         return answered
 
     def ask_now(self) -> Shapes | None:
+        """Wait for Kafka to describe the topics. Returns None if it does not answer."""
         try:
             return self._fixed or Question(self._admin, self._names).answer()
         except KafkaException:
             return None
 
-    def _collect(self, question: Question) -> tuple[Shapes, list[Fetched]] | None:
+    def _is_time_to_ask(self) -> bool:
+        waited_s = time.monotonic() - self._asked_at
+        if self.trouble or not self._records:
+            return waited_s >= IDLE_EVERY_S
+        is_behind = self._records >= clients.POLL_RECORDS
+        return is_behind or waited_s >= BUSY_EVERY_S
+
+    def _collect(self, question: Question) -> Answer | None:
         self._question = None
         self._admin.poll(0)
         try:
@@ -69,6 +90,8 @@ class TopicCheck:
         except KafkaException as error:
             self.trouble = f"Kafka does not answer: {error.args[0].str()}"
             return None
-        fetched, self._before_question, self.trouble = self._before_question, [], None
+        fetched = self._before_question
+        self._before_question = []
+        self.trouble = None
         self._records -= sum(len(each.records) for each in fetched)
-        return shapes, fetched
+        return Answer(shapes, fetched)
