@@ -1,1 +1,1 @@
-"""Sources that have to be polled."""
+"""Sources that have to be polled. `polling` fetches a GTFS-Realtime feed, for `mileage poll`."""

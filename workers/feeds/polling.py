@@ -44,10 +44,17 @@ class Feed:
             raise MileageError("a header must be one line of ASCII in the form 'Name: value'")
         self.name = self._url.netloc.decode()
         """Safe to log: a path or a query may hold a key."""
-        self._headers = {name.strip(): value.strip() for name, _, value in (each.partition(":") for each in headers)}
+        self._headers = {}
+        for header in headers:
+            name, _, value = header.partition(":")
+            self._headers[name.strip()] = value.strip()
+        auth = None
+        if login:
+            user, _, password = login.partition(":")
+            auth = httpx.BasicAuth(user, password)
         self._timeout_s = timeout_s
         self._client = httpx.Client(
-            auth=httpx.BasicAuth(*login.partition(":")[::2]) if login else None,
+            auth=auth,
             headers=self._headers,
             timeout=timeout_s,
             follow_redirects=True,
@@ -56,7 +63,12 @@ class Feed:
         )
 
     def fetch(self) -> bytes:
-        give_up, data = time.monotonic() + self._timeout_s, bytearray()
+        """Download the feed, stopping once it is past MAX_FEED_BYTES.
+
+        Raises MileageError if it cannot be had in time.
+        """
+        give_up = time.monotonic() + self._timeout_s
+        data = bytearray()
         try:
             with self._client.stream("GET", self._url) as response:
                 if not response.is_success:
@@ -73,7 +85,7 @@ class Feed:
         return bytes(data)
 
     def _keep_secrets(self, request: httpx.Request) -> None:
-        """A redirect may lead to someone else's server."""
+        """Take our headers off a request to another server, where a redirect may lead."""
         if (request.url.scheme, request.url.netloc) != (self._url.scheme, self._url.netloc):
             for name in self._headers:
                 request.headers.pop(name, None)
@@ -81,34 +93,51 @@ class Feed:
 
 class Poller:
     def __init__(self, feed: Feed, mapping: Mapping, zone: ZoneInfo, deliver: Deliver) -> None:
-        self._feed, self._mapping, self._zone, self._deliver = feed, mapping, zone, deliver
+        self._feed = feed
+        self._mapping = mapping
+        self._zone = zone
+        self._deliver = deliver
         self._previous: set[tuple[str, int]] = set()
 
     def once(self) -> None:
         """Deliver the positions that the last poll did not have."""
-        routes, bad = Routes(), list[str]()
+        routes = Routes()
+        bad = list[str]()
         reading = Reading(open_feed(self._feed.fetch()), self._mapping, self._zone, routes=routes)
         events = list(reading.events(lambda place, error: bad.append(f"{place}: {error}")))
-        fresh = [event for event in events if (event[1], event[3].time_ms) not in self._previous]
+        fresh = [event for event in events if _vehicle_and_time(event) not in self._previous]
         self._deliver(fresh, routes)
-        self._previous = {(event[1], event[3].time_ms) for event in events}
+        self._previous = {_vehicle_and_time(event) for event in events}
         log.info("%s: %d positions, %d of them new", self._feed.name, len(events), len(fresh))
         if bad:
             log.warning("%d positions were left out, such as %s", len(bad), bad[0])
 
     def run(self, every_s: float, stopping: threading.Event, explain: Callable[[Exception], str]) -> None:
-        def tell(state: RetryCallState) -> None:
-            log.error("%s; trying again in %.0f s", explain(state.outcome.exception()), state.upcoming_sleep)  # type: ignore[arg-type, union-attr]
+        """Poll every so often until `stopping` is set, and less often after faults. `explain` words a fault."""
+
+        def log_fault(state: RetryCallState) -> None:
+            error = state.outcome and state.outcome.exception()
+            assert isinstance(error, Exception)
+            log.error("%s; trying again in %.0f s", explain(error), state.upcoming_sleep)
+
+        def poll_unless_stopping() -> None:
+            if not stopping.is_set():
+                self.once()
 
         poll = Retrying(  # whatever the fault was, the next poll may fare better
             wait=wait_random_exponential(every_s, min=every_s, max=max(every_s, MAX_BACKOFF_S)),
             sleep=stopping.wait,  # type: ignore[arg-type]
-            before_sleep=tell,
+            before_sleep=log_fault,
         )
         while not stopping.is_set():
             began = time.monotonic()
-            poll(lambda: None if stopping.is_set() else self.once())
+            poll(poll_unless_stopping)
             stopping.wait(every_s - (time.monotonic() - began))
+
+
+def _vehicle_and_time(event: Event) -> tuple[str, int]:
+    _, vehicle, _, point = event
+    return vehicle, point.time_ms
 
 
 def to_kafka(settings: Settings) -> Deliver:

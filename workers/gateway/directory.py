@@ -8,6 +8,8 @@ from mileage.vehicles import bindings, plates
 
 
 class Accept(StrEnum):
+    """Whom a gateway lets in."""
+
     ANYONE = "anyone"
     REGISTERED = "registered"
     BOUND = "bound"
@@ -20,7 +22,8 @@ class Directory:
 
     def refresh(self) -> None:
         with self._store.engine.connect() as connection:
-            histories, known = bindings.read_all(connection), plates.read(connection)
+            histories = bindings.read_all(connection)
+            known = plates.read(connection)
         self._by_phone = {alias: history for alias, history in histories.items() if history[0].phone}
         self._vehicles = {folded(each.vin) for history in histories.values() for each in history} | histories.keys()
         self._plates = {folded(vehicle): history[-1][1] for vehicle, history in known.history.items()}
@@ -30,6 +33,7 @@ class Directory:
         return bindings.owner_at(self._by_phone.get(folded(vehicle), ()), vehicle, time_ms)
 
     def knows(self, vehicle: str) -> bool:
+        """Whether a binding names this key, as an alias or as a VIN."""
         return folded(vehicle) in self._vehicles
 
     def plate(self, vehicle: str) -> str:

@@ -6,8 +6,10 @@ from contextlib import closing, suppress
 from datetime import date
 from functools import cached_property, lru_cache
 from math import inf
+from typing import NamedTuple
 
 import sqlalchemy as sa
+from confluent_kafka import Message
 
 from mileage.core.errors import BadPoint
 from mileage.core.identity import JT808, bare_phone, folded, is_phone_key
@@ -24,43 +26,68 @@ from workers.kafka import clients, partitions
 
 DAYS_PER_QUERY = 1000
 
-_PhoneDay = tuple[date, str, str]
-"""With the source and the phone."""
+
+class _PhoneDay(NamedTuple):
+    day: date
+    source: str
+    phone: str
+
+
+class _Remoteness(NamedTuple):
+    """How badly a key fits a point. The key with the least is chosen, so the fields are in order of weight."""
+
+    lacks_the_point: bool
+    in_use_ms: float
+    """How long the key was in use, or infinity if it was not in use when the point was received.
+
+    Of two keys in use around that time, the one in use for less time came between two periods of the other.
+    """
+    nearest_point_ms: float
 
 
 class FirstKeys:
     def __init__(self, store: Store, event_topic: str, from_ms: int | None) -> None:
-        self._store, self._topic, self._from_ms = store, event_topic, from_ms
-        self._stored, self._times = lru_cache(16)(self._read_stored), lru_cache(256)(self._read_times)
+        self._store = store
+        self._topic = event_topic
+        self._from_ms = from_ms
+        self._stored = lru_cache(16)(self._read_stored)
+        self._times = lru_cache(256)(self._read_times)
 
     def restored(self, raw: Raw, frame: Frame, events: list[Event]) -> list[Event]:
-        """`events` are the frame's, under today's bindings."""
+        """Take a frame's events under today's bindings, and return them under the keys that they first had."""
         if frame.protocol != JT808 and not is_phone_key(frame.terminal):
             return events
         # A corrected mapping may name another sender, and a corrected clock other times.
         kept = raw.vehicles if _bare(raw.terminal) == _bare(frame.terminal) else []
         by_time = {fix.time_ms: vehicle for fix, vehicle in zip(raw.points, kept, strict=False)}
-        only = kept[0] if len(set(kept)) == 1 else None
-        return [
-            (event[0], by_time.get(event[3].time_ms) or only or self._search(event, raw.received_at_ms), *event[2:])
-            for event in events
-        ]
+        only_key = kept[0] if len(set(kept)) == 1 else None
+        restored = []
+        for event in events:
+            source, _, phone, point = event
+            key = by_time.get(point.time_ms) or only_key or self._search(event, raw.received_at_ms)
+            restored.append((source, key, phone, point))
+        return restored
 
     def _search(self, event: Event, received_ms: int) -> str:
-        """For a record with no keys. A point that is nowhere yet goes with the rest of its drive."""
+        """Find the key of a point whose record names none. One that is nowhere yet goes with the rest of its drive."""
         source, todays_key, _, point = event
-        day, _, phone = where = self._phone_day(event)
+        where = self._phone_day(event)
         sent = self._sent.get(where, {})
-        keys = sorted({*sent, *self._stored(day, source).get(phone, ())})
-        if len(keys) < 2:
-            return keys[0] if keys else todays_key
+        stored = self._stored(where.day, source).get(where.phone, ())
+        keys = sorted({*sent, *stored})
+        if not keys:
+            return todays_key
+        if len(keys) == 1:
+            return keys[0]
 
-        def remoteness(key: str) -> tuple[bool, float, float]:
-            times = self._times(DayKey(day, source, key))
+        def remoteness(key: str) -> _Remoteness:
+            times = self._times(DayKey(where.day, source, key))
             at = bisect_left(times, point.time_ms)
-            apart_ms = min((abs(ms - point.time_ms) for ms in times[max(0, at - 1) : at + 1]), default=inf)
-            # Of two keys in use around that time, the one in use for less time came between the other's spells.
-            return apart_ms > 0, sent[key].stop - sent[key].start if received_ms in sent.get(key, ()) else inf, apart_ms
+            neighbours = times[max(0, at - 1) : at + 1]
+            apart_ms = min((abs(time_ms - point.time_ms) for time_ms in neighbours), default=inf)
+            in_use = sent.get(key, range(0))
+            in_use_ms = in_use.stop - in_use.start if received_ms in in_use else inf
+            return _Remoteness(lacks_the_point=apart_ms > 0, in_use_ms=in_use_ms, nearest_point_ms=apart_ms)
 
         return min(keys, key=remoteness)
 
@@ -72,35 +99,44 @@ class FirstKeys:
             for some in partitions.read(client, partitions.spans(client, [self._topic], self._from_ms)):
                 for record in some:
                     with suppress(BadPoint):
-                        decoded = decode_envelope(record)
-                        event = decoded.event if isinstance(decoded, HeldEvent) else decoded
-                        if event and event[2]:
-                            at_ms = VehicleEnvelope.FromString(record.value() or b"").received_at_ms
-                            spans = found[self._phone_day(event)]
-                            span = spans.get(event[1], range(at_ms, at_ms + 1))
-                            spans[event[1]] = range(min(span.start, at_ms), max(span.stop, at_ms + 1))
+                        self._note_sent(record, found)
         return found
+
+    def _note_sent(self, record: Message, found: dict[_PhoneDay, dict[str, range]]) -> None:
+        """Widen the span of the record's key to take in the time at which the record was received."""
+        decoded = decode_envelope(record)
+        event = decoded.event if isinstance(decoded, HeldEvent) else decoded
+        if event is None:
+            return
+        _, key, phone, _ = event
+        if not phone:
+            return
+        at_ms = VehicleEnvelope.FromString(record.value() or b"").received_at_ms
+        spans = found[self._phone_day(event)]
+        span = spans.get(key, range(at_ms, at_ms + 1))
+        spans[key] = range(min(span.start, at_ms), max(span.stop, at_ms + 1))
 
     def _read_stored(self, day: date, source: str) -> dict[str, list[str]]:
         """The keys that hold points of that day, by the phone that last sent one."""
-        found, table = defaultdict(list), day_schema.days.c
+        found = defaultdict(list)
+        table = day_schema.days.c
         query = sa.select(table.vehicle_key).where(table.stat_date == day, table.source == source)
         with snapshot(self._store.engine) as connection:
             for some in batched(list(connection.scalars(query)), DAYS_PER_QUERY):
-                for key, stored in day_table.read(
-                    connection, [DayKey(day, source, vehicle) for vehicle in some]
-                ).items():
+                keys = [DayKey(day, source, vehicle) for vehicle in some]
+                for key, stored in day_table.read(connection, keys).items():
                     found[_bare(stored.phone)].append(key.vehicle)
         return found
 
     def _read_times(self, key: DayKey) -> list[int]:
         with snapshot(self._store.engine) as connection:
-            chunks = tracks.read_chunks(connection, key, day_table.read(connection, [key]).get(key))
+            stored = day_table.read(connection, [key]).get(key)
+            chunks = tracks.read_chunks(connection, key, stored)
         return sorted(point.time_ms for each in chunks for point in each.points(key))
 
     def _phone_day(self, event: Event) -> _PhoneDay:
         source, _, phone, point = event
-        return self._store.calendar.date_of(point.time_ms), source, _bare(phone)
+        return _PhoneDay(self._store.calendar.date_of(point.time_ms), source, _bare(phone))
 
 
 def _bare(phone: str) -> str:

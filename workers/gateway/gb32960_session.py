@@ -29,6 +29,7 @@ class Gb32960Session:
         return self._identity is not None or self._platform is not None
 
     async def handle(self, data: bytes, now_ms: int) -> tuple[Frame, bytes]:
+        """Decode one frame, and return it with the reply to send, which may be empty."""
         frame = records.parse(gb32960.unwrap(data), self._context.settings)
         if not frame.header or frame.status is Status.BAD_CHECKSUM or frame.fields["flag"] != gb32960.REQUEST:
             return frame, b""
@@ -38,6 +39,7 @@ class Gb32960Session:
         return frame, gb32960.reply(frame, flag, now_ms)
 
     async def _allows(self, frame: Frame) -> bool:
+        """Whether the frame may come from this connection. A login or a logout takes effect here."""
         command = frame.message_id
         if command == gb32960.PLATFORM_LOGIN:
             self._platform = self._platform_of(frame)
@@ -54,7 +56,8 @@ class Gb32960Session:
         return self._context.lets_in(vin) and await self._speaks_as(frame, vin, self._platform)
 
     async def _allows_from_a_vehicle(self, frame: Frame) -> bool:
-        command, vin = frame.message_id, records.key_of(frame) or ""
+        command = frame.message_id
+        vin = records.key_of(frame) or ""
         self._vin = self._vin or frame.terminal
         if frame.terminal != self._vin or not self._context.lets_in(vin):
             return False
@@ -77,7 +80,10 @@ class Gb32960Session:
         return True
 
     def _platform_of(self, login: Frame) -> str | None:
+        """Return the identity of the platform that logs in, or None if its user or its password is wrong."""
         user: str = login.fields.get("user", "")
         password = self._context.settings.gateway_platform_passwords.get(user)
         wanted = password.get_secret_value().encode() if password else b""
-        return PLATFORM + user if wanted and secrets.compare_digest(wanted, login.secret) else None
+        if wanted and secrets.compare_digest(wanted, login.secret):
+            return PLATFORM + user
+        return None

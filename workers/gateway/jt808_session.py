@@ -12,8 +12,14 @@ from workers.gateway import records
 from workers.gateway.context import Context
 from workers.gateway.directory import Accept
 
-OK, FAILED, MALFORMED, UNSUPPORTED = range(4)
-TERMINAL_TAKEN, TERMINAL_UNKNOWN = 3, 4
+# The results in a general reply.
+OK = 0
+FAILED = 1
+MALFORMED = 2
+UNSUPPORTED = 3
+# The refusals in a reply to a registration.
+TERMINAL_TAKEN = 3
+TERMINAL_UNKNOWN = 4
 SEEN_EVERY_MS = 60_000
 
 _RESULTS = {
@@ -30,7 +36,10 @@ class Jt808Session:
         self.splitter = jt808.Splitter()
         self.terminal: Terminal | None = None
         """Who is speaking, once it is let in."""
-        self._context, self._phone, self._serial, self._seen_ms = context, "", -1, 0
+        self._context = context
+        self._phone = ""
+        self._serial = -1
+        self._seen_ms = 0
         self._needs_no_code = context.accept is Accept.ANYONE
 
     @property
@@ -38,7 +47,9 @@ class Jt808Session:
         return self.terminal is not None
 
     async def handle(self, data: bytes, now_ms: int) -> tuple[Frame, bytes]:
-        frame, context = jt808.unwrap(data), self._context
+        """Decode one frame, and return it with the reply to send, which may be empty."""
+        frame = jt808.unwrap(data)
+        context = self._context
         if not frame.terminal:
             return frame, b""
         self._phone = self._phone or frame.terminal
@@ -51,7 +62,8 @@ class Jt808Session:
         records.parse(frame, context.settings)
 
         if frame.message_id == jt808.REGISTER and frame.status is Status.OK:
-            return frame, self._reply(frame, jt808.REGISTER_REPLY, await self._register(frame, sender, is_welcome))
+            body = await self._register(frame, sender, is_welcome)
+            return frame, self._reply(frame, jt808.REGISTER_REPLY, body)
         if is_welcome and frame.message_id == jt808.AUTHENTICATE:
             await self._authenticate(sender, frame.secret)
         if frame.message_id == jt808.TIME_REQUEST and is_welcome:
@@ -75,9 +87,14 @@ class Jt808Session:
         return frame, self._reply(frame, jt808.GENERAL_REPLY, answer)
 
     async def _register(self, frame: Frame, sender: str, is_welcome: bool) -> bytes:
-        """Each device that registers with a phone is a terminal of its own, with its own code."""
-        context, fields = self._context, frame.fields
-        result, code = TERMINAL_UNKNOWN, None
+        """Register the frame's device, and return the body of the reply.
+
+        Each device that registers with a phone is a terminal of its own, with its own code.
+        """
+        context = self._context
+        fields = frame.fields
+        result = TERMINAL_UNKNOWN
+        code = None
         if is_welcome:
             terminal = Terminal(JT808, sender, DEVICE + fields["device_id"])
             code = await context.terminals.register(terminal, fields.get("plate", ""), context.directory.knows(sender))
@@ -89,7 +106,10 @@ class Jt808Session:
         return struct.pack(">HB", fields["serial"], result) + (code or "").encode()
 
     async def _authenticate(self, sender: str, code: bytes) -> None:
-        """Where none is needed, a right code still says which terminal this is."""
+        """Find the terminal that has this code.
+
+        Where no code is needed, a right one still says which terminal it is.
+        """
         try:
             terminal = await self._context.terminals.authenticate(sender, code)
         except Busy:

@@ -17,10 +17,12 @@ log = logging.getLogger(__name__)
 
 class KafkaWatch:
     def __init__(self, settings: Settings, topics: Iterable[str]) -> None:
-        self._admin, self._topics = clients.admin(settings, reconnect_backoff_max_ms=2000), sorted(topics)
+        self._admin = clients.admin(settings, reconnect_backoff_max_ms=2000)
+        self._topics = sorted(topics)
         self.trouble: str | None = None
 
     async def run(self) -> None:
+        """Keep `trouble` up to date. It never returns."""
         while self._topics:
             trouble = await self._ask()
             if trouble and trouble != self.trouble:
@@ -31,14 +33,17 @@ class KafkaWatch:
         await asyncio.Event().wait()
 
     async def _ask(self) -> str | None:
-        """Unlike a request for a topic's metadata, this never makes a broker create it."""
+        """Say what is wrong with the topics, if anything. Unlike a request for metadata, this never creates one."""
         asked = self._admin.describe_topics(TopicCollection(self._topics), request_timeout=TIMEOUT_S)
         answers = await asyncio.gather(*map(asyncio.wrap_future, asked.values()), return_exceptions=True)
         for topic, answer in zip(asked, answers, strict=True):
-            if isinstance(answer, KafkaException) and answer.args[0].code() == KafkaError.UNKNOWN_TOPIC_OR_PART:
-                return f"the topic {topic} is gone: create it, or start the gateway again"
+            if isinstance(answer, KafkaException):
+                error = answer.args[0]
+                if error.code() == KafkaError.UNKNOWN_TOPIC_OR_PART:
+                    return f"the topic {topic} is gone: create it, or start the gateway again"
+                return f"Kafka is away ({error.str()})"
             if isinstance(answer, BaseException):
-                return f"Kafka is away ({answer.args[0].str() if isinstance(answer, KafkaException) else answer})"
+                return f"Kafka is away ({answer})"
             if any(partition.leader is None or partition.leader.id < 0 for partition in answer.partitions):
                 return f"a partition of {topic} has no leader"
         return None

@@ -64,7 +64,10 @@ class KnownTerminals:
                 self._report(faults.describe(error))
 
     def mark_for(self, terminal: Terminal) -> Terminal | None:
-        """What its events must carry, which is None if it is admitted. The workers have the last word on the others."""
+        """Return the mark that a terminal's events must carry, which is None if it is admitted.
+
+        The workers have the last word on one that is held, or that this gateway does not know.
+        """
         known = terminal_table.among(self._by_sender, terminal)
         if known is None:
             return structs.replace(terminal, is_undecided=True)
@@ -107,6 +110,7 @@ class KnownTerminals:
         await self._ask(self._store_deregistration, terminal)
 
     async def _ask(self, work: Callable[..., T], *arguments: object) -> T:
+        """Run database work in a thread, a few at a time. Raises Busy if the database is away or does not answer."""
         async with self._turns:
             if self.trouble is None:
                 try:
@@ -147,12 +151,12 @@ class KnownTerminals:
 
     def _store_new(self, terminal: Terminal) -> None:
         with transaction(self._store.engine) as connection:
-            known = _met(connection, terminal)
+            known = _found_or_added(connection, terminal)
         self._remember(known)
 
     def _store_registration(self, terminal: Terminal, plate: str, vin_matched: bool) -> str:
         with transaction(self._store.engine) as connection:
-            known = _met(connection, terminal)
+            known = _found_or_added(connection, terminal)
             if not known.auth_code:
                 known = terminal_table.change(connection, known.id, auth_code=secrets.token_hex(8))
             registrations.show(connection, known, plate, vin_matched, clock.wall_time(self._store.calendar.zone))
@@ -175,8 +179,8 @@ class KnownTerminals:
             self._by_sender[sender] = [*others, known]
 
 
-def _met(connection: sa.Connection, terminal: Terminal) -> Known:
-    """Raises TooManyHeld, so that the transaction stores nothing."""
+def _found_or_added(connection: sa.Connection, terminal: Terminal) -> Known:
+    """Return the terminal's row, adding one if it is new. TooManyHeld makes the transaction store nothing."""
     now_ms = clock.now_ms()
     before = terminal_table.of_senders(connection, [terminal.sender])
     if known := terminal_table.among(before, terminal):

@@ -26,7 +26,8 @@ log = logging.getLogger(__name__)
 class LatestWriter:
     def __init__(self, store: Store, directory: Directory) -> None:
         settings = store.settings
-        self._store, self._directory = store, directory
+        self._store = store
+        self._directory = directory
         self._redis = connect_redis(settings, settings.redis_database) if settings.redis_host else None
         self._waiting = latest.Waiting()
         self._seen: set[str] = set()
@@ -48,12 +49,20 @@ class LatestWriter:
         while True:
             await asyncio.sleep(WRITE_EVERY_S)
             refresh = time.monotonic() - refreshed > REFRESH_EVERY_S
-            refreshed = time.monotonic() if refresh else refreshed
+            if refresh:
+                refreshed = time.monotonic()
             if not await self.write(refresh):
                 await asyncio.sleep(REFRESH_EVERY_S)
 
     async def write(self, refresh: bool = False) -> bool:
-        reports, seen, self._waiting, self._seen = list(self._waiting.values()), self._seen, {}, set()
+        """Write what has been noted, and return whether that worked. If it did not, the reports are kept.
+
+        With `refresh`, the directory is read again too.
+        """
+        reports = list(self._waiting.values())
+        seen = self._seen
+        self._waiting = {}
+        self._seen = set()
         results = await asyncio.gather(
             asyncio.to_thread(self._to_redis, reports),
             asyncio.to_thread(self._to_database, reports, seen, refresh),

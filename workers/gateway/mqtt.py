@@ -30,8 +30,9 @@ log = logging.getLogger(__name__)
 
 
 def readers(settings: Settings) -> dict[str, MessageReader]:
-    """By topic filter."""
-    path, zone = settings.mileage_topics_file, settings.calendar().zone
+    """Return the reader of each topic filter that the settings name."""
+    path = settings.mileage_topics_file
+    zone = settings.calendar().zone
     found = load_readers(path, "mqtt", zone, source=MQTT) if path else {}
     if settings.mqtt_topic:
         found.setdefault(settings.mqtt_topic, MessageReader(MessageMapping(source=MQTT), zone))
@@ -41,37 +42,47 @@ def readers(settings: Settings) -> dict[str, MessageReader]:
 def decode(
     by_filter: dict[str, MessageReader], directory: Directory, topic: str, payload: bytes
 ) -> tuple[Frame, list[Event], list[Terminal]]:
-    """The frame, its events, and the terminal behind each. The bridge judges the clock."""
-    frame, reader = (
-        Frame(MQTT, payload[:MAX_RECORD_BYTES], Status.UNSUPPORTED, fields={"topic": topic}),
-        reader_for(by_filter, topic),
-    )
+    """Return a message as a frame, with its events and the terminal behind each. The bridge judges the clock."""
+    frame = Frame(MQTT, payload[:MAX_RECORD_BYTES], Status.UNSUPPORTED, fields={"topic": topic})
+    reader = reader_for(by_filter, topic)
     try:
-        found, problems = reader.read_all(payload, levels(topic)) if reader else ([], [])
+        if reader:
+            found, problems = reader.read_all(payload, levels(topic))
+        else:
+            found = []
+            problems = []
     except BadPoint as error:
-        found, problems = [], [str(error)]
+        found = []
+        problems = [str(error)]
     if problems:
-        frame.status, frame.fields["error"] = Status.PARTIAL if found else Status.MALFORMED, problems[0]
+        frame.status = Status.PARTIAL if found else Status.MALFORMED
+        frame.fields["error"] = problems[0]
     elif found:
         frame.status = Status.OK
-    events, senders = list[Event](), list[Terminal]()
+    events = list[Event]()
+    senders = list[Terminal]()
     for (source, vehicle, phone, point), extras in found:
         frame.terminal = frame.terminal or vehicle
         lat, lon, speed_kmh, odometer_km = point.measurements().values()
         beside = {"soc_percent": extras.soc_percent, "direction_deg": extras.direction_deg}
         frame.fixes.append(Fix(point.time_ms, lat, lon, speed_kmh, odometer_km, point.status, **beside))
-        frame.fields |= {"route_id": extras.route_id} if extras.route_id else {}
+        if extras.route_id:
+            frame.fields["route_id"] = extras.route_id
         events.append((source, directory.key_on(vehicle, point.time_ms), phone, point))
         senders.append(Terminal(MQTT, vehicle, MQTT_CLIENT))
     return frame, events, senders
 
 
 def reader_for(by_filter: dict[str, MessageReader], topic: str) -> MessageReader | None:
-    return next((reader for wanted, reader in by_filter.items() if topic_matches_sub(_unshared(wanted), topic)), None)
+    """Return the reader of the first filter that matches the topic."""
+    for topic_filter, reader in by_filter.items():
+        if topic_matches_sub(_unshared(topic_filter), topic):
+            return reader
+    return None
 
 
 def levels(topic: str) -> dict[str, str]:
-    """As the fields `$1`, `$2` and so on."""
+    """Return a topic's levels as fields: `fleet/7` gives `$1` as `fleet`, and `$2` as `7`."""
     return {f"${number}": level for number, level in enumerate(topic.split("/"), 1)}
 
 
@@ -84,19 +95,26 @@ class Subscriber:
     def __init__(self, context: Context) -> None:
         settings = context.settings
         self.trouble: str | None = "not subscribed to the MQTT broker yet"
-        self._context, self._readers, self._logged_at = context, readers(settings), -60.0
+        self._context = context
+        self._readers = readers(settings)
+        self._logged_at = -60.0
         if not self._readers:
             raise MileageError('MQTT_URL is set, so give MQTT_TOPIC, or an [mqtt."topic"] in MILEAGE_TOPICS_FILE')
         self._room = threading.Semaphore(MAX_UNACKNOWLEDGED)
         # A session that outlives us makes the broker keep what arrives while we are away.
-        client = self._client = Client(CallbackAPIVersion.VERSION2, settings.mqtt_client_id, False, manual_ack=True)
-        client.on_connect, client.on_subscribe, client.on_disconnect = self._connected, self._subscribed, self._lost
+        client = Client(CallbackAPIVersion.VERSION2, settings.mqtt_client_id, clean_session=False, manual_ack=True)
+        self._client = client
+        client.on_connect = self._connected
+        client.on_subscribe = self._subscribed
+        client.on_disconnect = self._lost
         client.reconnect_delay_set(1, 10)
         connect(client, settings)
-        self._drops, self._had_session = DropWatch(settings, context.metrics), False
+        self._drops = DropWatch(settings, context.metrics)
+        self._had_session = False
 
     async def run(self) -> None:
-        loop, inbox = asyncio.get_running_loop(), asyncio.Queue[MQTTMessage]()
+        loop = asyncio.get_running_loop()
+        inbox = asyncio.Queue[MQTTMessage]()
 
         def on_message(_: Client, __: Any, message: MQTTMessage) -> None:
             self._room.acquire()  # blocks paho's thread, which stops the reading
@@ -106,18 +124,32 @@ class Subscriber:
         self._client.loop_start()
         self._drops.start()
         while True:
-            messages = [await inbox.get(), *(inbox.get_nowait() for _ in range(inbox.qsize()))]
-            outgoing = [record for message in messages for record in await self._records(message)]
-            while not await (await self._context.send(outgoing)):
-                await asyncio.sleep(5)
+            messages = [await inbox.get()]
+            while not inbox.empty():
+                messages.append(inbox.get_nowait())
+            outgoing = []
+            for message in messages:
+                outgoing += await self._records(message)
+            await self._publish(outgoing)
             for message in messages:
                 self._client.ack(message.mid, message.qos)
                 self._room.release()
 
+    async def _publish(self, outgoing: list[Record]) -> None:
+        """Return once Kafka or NATS has the records, however many tries that takes."""
+        while True:
+            stored = await self._context.send(outgoing)
+            if await stored:
+                return
+            await asyncio.sleep(5)
+
     async def _records(self, message: MQTTMessage) -> list[Record]:
         frame, events, senders = decode(self._readers, self._context.directory, message.topic, bytes(message.payload))
-        if not all(map(self._context.lets_in, {vehicle for _, vehicle, _, _ in events})):
-            frame.status, events, senders = Status.REFUSED, [], []
+        vehicles = {vehicle for _, vehicle, _, _ in events}
+        if not all(self._context.lets_in(vehicle) for vehicle in vehicles):
+            frame.status = Status.REFUSED
+            events = []
+            senders = []
         for sender in dict.fromkeys(senders):
             await self._context.terminals.meet(sender)
         if "error" in frame.fields and time.monotonic() - self._logged_at > 10:
@@ -127,15 +159,15 @@ class Subscriber:
 
     def _connected(self, client: Client, _: Any, flags: ConnectFlags, reason: Any, __: Any) -> None:
         if reason.is_failure:
-            return self._report(f"the MQTT broker refuses us ({reason}): check the login in MQTT_URL")
+            self._report(f"the MQTT broker refuses us ({reason}): check the login in MQTT_URL")
+            return
         if self._had_session and not flags.session_present:
             self._context.metrics.mqtt_sessions_lost.inc()
             log.error("The MQTT broker forgot our session, and any messages that it held: turn on its persistence")
         self._had_session = True
         client.subscribe([(topic, 1) for topic in self._readers])
-        return None
 
-    def _subscribed(self, _: Client, __: Any, ___: int, reasons: Any, ____: Any) -> None:
+    def _subscribed(self, _client: Client, _userdata: Any, _message_id: int, reasons: Any, _properties: Any) -> None:
         self.trouble = None
         if any(reason.is_failure for reason in reasons):
             self._report("the MQTT broker refuses a subscription: check this user's rights")

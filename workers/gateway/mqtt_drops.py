@@ -20,9 +20,12 @@ class DropWatch:
     """On a connection of its own, since a full queue would drop the count too, and a broker may hang up on `$SYS`."""
 
     def __init__(self, settings: Settings, metrics: GatewayMetrics) -> None:
-        self._metrics, self._dropped = metrics, 0
-        client = self._client = Client(CallbackAPIVersion.VERSION2, f"{settings.mqtt_client_id}-drops")
-        client.on_connect, client.on_message = self._connected, self._counted
+        self._metrics = metrics
+        self._dropped = 0
+        client = Client(CallbackAPIVersion.VERSION2, f"{settings.mqtt_client_id}-drops")
+        self._client = client
+        client.on_connect = self._connected
+        client.on_message = self._counted
         client.reconnect_delay_set(5, 60)
         connect(client, settings, wait=False)
 
@@ -35,7 +38,8 @@ class DropWatch:
     def _counted(self, _: Client, __: Any, message: MQTTMessage) -> None:
         if not message.payload.isdigit() or len(message.payload) > 20:
             return
-        before, self._dropped = self._dropped, int(message.payload)
+        before = self._dropped
+        self._dropped = int(message.payload)
         if self._dropped and self._dropped != before:
             log.error(
                 "The MQTT broker has dropped %d messages since it started, ours or another client's: "

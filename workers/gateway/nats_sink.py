@@ -17,7 +17,8 @@ from workers.jetstream import stream
 from workers.kafka.clients import Record
 from workers.monitoring.metrics import GatewayMetrics
 
-BATCH_EVERY_S, ASK_EVERY_S = 0.005, 0.5
+BATCH_EVERY_S = 0.005
+ASK_EVERY_S = 0.5
 FULL = "the NATS stream is full, so no frame is read: start the relay, or see why it is stuck"
 _FULL_CODE = 10077
 
@@ -26,10 +27,15 @@ log = logging.getLogger(__name__)
 
 class NatsSink:
     def __init__(self, settings: Settings, metrics: GatewayMetrics, kafka: Sink) -> None:
-        self._settings, self._metrics, self._kafka, self._unrelayed = settings, metrics, kafka, Unrelayed()
-        self._waiting, self._has_work = list[tuple[list[Record], asyncio.Future[bool]]](), asyncio.Event()
+        self._settings = settings
+        self._metrics = metrics
+        self._kafka = kafka
+        self._unrelayed = Unrelayed()
+        self._waiting = list[tuple[list[Record], asyncio.Future[bool]]]()
+        self._has_work = asyncio.Event()
         self._client: stream.Client | None = None
-        self._is_up, self._is_tried = asyncio.Event(), asyncio.Event()
+        self._is_up = asyncio.Event()
+        self._is_tried = asyncio.Event()
         self._must_send_copies = False
         """The stream may have dropped their originals, so they cannot wait for the next frame."""
         self.trouble: str | None = "not connected to NATS yet"
@@ -39,22 +45,32 @@ class NatsSink:
         return self.trouble is FULL
 
     async def send(self, records: list[Record]) -> "asyncio.Future[bool]":
-        """Each caller waits for the future before it reads on, which bounds what is held."""
-        self._waiting.append((records, done := asyncio.get_running_loop().create_future()))
+        """Queue the records, and return a future that says whether they were stored.
+
+        Each caller waits for the future before it reads on, which bounds what is held.
+        """
+        done = asyncio.get_running_loop().create_future()
+        self._waiting.append((records, done))
         self._has_work.set()
         return done
 
     async def run(self) -> None:
+        """Store the queued records, one batch at a time. It never returns."""
         await self._is_tried.wait()
         while await self._has_work.wait():
-            began, batch, self._waiting = time.monotonic(), self._waiting, []
+            began = time.monotonic()
+            batch = self._waiting
+            self._waiting = []
             self._has_work.clear()
             if self._must_send_copies:
                 self._must_send_copies = False
                 await self._unless_nats_returns(self._copies_to_kafka())
             is_stored = True
-            for message in stream.packed([record for records, _ in batch for record in records]):
-                is_stored = is_stored and await self._store(message)
+            outgoing = [record for records, _ in batch for record in records]
+            for message in stream.packed(outgoing):
+                if not await self._store(message):
+                    is_stored = False
+                    break
             for _, done in batch:
                 if not done.done():
                     done.set_result(is_stored)
@@ -68,7 +84,8 @@ class NatsSink:
                 if client is None:
                     client = await stream.connect(self._settings)
                     await stream.checked_state(client, self._settings)
-                    self._client, self.trouble = client, None
+                    self._client = client
+                    self.trouble = None
                     self._is_up.set()
                     log.info("Frames go to NATS")
                 else:
@@ -85,6 +102,7 @@ class NatsSink:
             await asyncio.sleep(ASK_EVERY_S)
 
     async def _store(self, message: bytes) -> bool:
+        """Give the message to NATS, or to Kafka while NATS is away. Returns False if Kafka refuses it."""
         while True:
             if client := self._client:
                 if await self._to_nats(client, message):
@@ -96,7 +114,8 @@ class NatsSink:
 
     async def _unless_nats_returns(self, writing: Coroutine[None, None, bool]) -> bool | None:
         """Kafka may be away too. If NATS comes back first, this gives up and returns None."""
-        direct, back = asyncio.ensure_future(writing), asyncio.ensure_future(self._is_up.wait())
+        direct = asyncio.ensure_future(writing)
+        back = asyncio.ensure_future(self._is_up.wait())
         done, pending = await asyncio.wait((direct, back), return_when=asyncio.FIRST_COMPLETED)
         for each in pending:
             each.cancel()
@@ -110,37 +129,43 @@ class NatsSink:
                 self._unrelayed.add(stored.seq, message)
         except stream.FAULTS as error:
             if getattr(error, "err_code", None) == _FULL_CODE and "maximum" in str(error):
-                self._tell(FULL)
+                self._report(FULL)
                 await asyncio.sleep(ASK_EVERY_S)
             else:
                 await self._lose(client, error)
             return False
         self._metrics.published(subject, "ok").inc()
-        self.trouble = None if self._client else self.trouble
+        if self._client:
+            self.trouble = None
         return True
 
     async def _to_kafka(self, message: bytes) -> bool:
         if not await self._copies_to_kafka():
             return False
-        return await (await self._kafka.send(stream.unpacked(message)))
+        return await self._send_to_kafka(message)
+
+    async def _send_to_kafka(self, message: bytes) -> bool:
+        stored = await self._kafka.send(stream.unpacked(message))
+        return await stored
 
     async def _copies_to_kafka(self) -> bool:
         await self._kafka.has_topics.wait()
         while self._unrelayed:
-            if not await (await self._kafka.send(stream.unpacked(self._unrelayed.oldest()))):
+            if not await self._send_to_kafka(self._unrelayed.oldest()):
                 return False
             self._unrelayed.drop_oldest()
         return True
 
     async def _lose(self, client: stream.Client | None, error: BaseException) -> None:
+        """Close a connection that failed, and fall back to Kafka unless a newer connection has taken its place."""
         if self._client in (client, None):
             self._client = None
             self._is_up.clear()
-            self._tell(str(error) if isinstance(error, MileageError) else stream.away(error))
+            self._report(str(error) if isinstance(error, MileageError) else stream.away(error))
         if client:
             await stream.close(client)
 
-    def _tell(self, trouble: str) -> None:
+    def _report(self, trouble: str) -> None:
         if trouble != self.trouble:
             log.warning("%s", trouble if trouble is FULL else f"Frames go straight to Kafka, since {trouble}")
         self.trouble = trouble

@@ -44,33 +44,38 @@ _sequence = itertools.count(secrets.randbelow(1_000_000))
 
 
 def raw_record(frame: Frame, events: list[Event], received_ms: int, held: Sequence[Terminal | None] = ()) -> bytes:
-    event_ms = max((fix.time_ms for fix in frame.fixes), default=None)
-    who = frame.protocol, frame.terminal, frame.message_id, frame.version
-    vehicles = [vehicle for _, vehicle, _, _ in events]
-    return msgspec.json.encode(
-        Raw(
-            *who,
-            event_ms,
-            received_ms,
-            frame.status,
-            frame.data.hex(),
-            frame.fields,
-            frame.fixes,
-            vehicles,
-            next(_sequence) % 1_000_000,
-            list(held) if any(held) else [],
-        )
+    """Return the JSON that keeps the frame on its raw topic."""
+    raw = Raw(
+        protocol=frame.protocol,
+        terminal=frame.terminal,
+        message_id=frame.message_id,
+        version=frame.version,
+        event_time_ms=max((fix.time_ms for fix in frame.fixes), default=None),
+        received_at_ms=received_ms,
+        parse_status=frame.status,
+        hex=frame.data.hex(),
+        fields=frame.fields,
+        points=frame.fixes,
+        vehicles=[vehicle for _, vehicle, _, _ in events],
+        sequence=next(_sequence) % 1_000_000,
+        held=list(held) if any(held) else [],
     )
+    return msgspec.json.encode(raw)
 
 
 def event_record(topic: str, event: Event, fix: Fix, frame: Frame, received_ms: int, held: Terminal | None) -> Record:
+    """Return the record that carries one point to the bridge, keyed by its vehicle."""
+    _, vehicle, _, _ = event
     extras = envelope.Extras(fix.direction_deg, fix.soc_percent, frame.fields.get("route_id", ""))
-    return topic, folded(event[1]).encode(), envelope.encode(event, received_ms, extras, held)
+    return topic, folded(vehicle).encode(), envelope.encode(event, received_ms, extras, held)
 
 
 def parse(frame: Frame, settings: Settings) -> Frame:
+    """Decode the body of an unwrapped frame in place, by its terminal's clock offset."""
     offset_h = settings.gateway_clock_offsets.get(frame.terminal, settings.gateway_clock_offset)
-    return (jt808_bodies.parse if frame.protocol == JT808 else gb32960.parse)(frame, offset_h)
+    if frame.protocol == JT808:
+        return jt808_bodies.parse(frame, offset_h)
+    return gb32960.parse(frame, offset_h)
 
 
 def key_of(frame: Frame) -> str | None:
@@ -82,14 +87,20 @@ def key_of(frame: Frame) -> str | None:
 
 
 def events(frame: Frame, directory: Directory) -> list[Event]:
-    if frame.status is Status.REFUSED or not frame.fixes or (key := key_of(frame)) is None:
+    """Return an event for each point of a parsed frame. A refused frame has none."""
+    if frame.status is Status.REFUSED or not frame.fixes:
+        return []
+    key = key_of(frame)
+    if key is None:
         return []
     if frame.protocol == JT808:
-        return [(JT808, directory.key_on(key, f.time_ms), frame.terminal, f.point(f.status)) for f in frame.fixes]
+        phone = frame.terminal
+        return [(JT808, directory.key_on(key, fix.time_ms), phone, fix.point(fix.status)) for fix in frame.fixes]
     (fix,) = frame.fixes
     if fix.lat is None and fix.odometer_km is None:  # such as a frame that holds only more cell voltages
         return []
-    return [(GB32960, key, "", fix.point(None if fix.status is None else status_from_gb32960(fix.status, fix.datum)))]
+    status = None if fix.status is None else status_from_gb32960(fix.status, fix.datum)
+    return [(GB32960, key, "", fix.point(status))]
 
 
 def _vin(terminal: str) -> str | None:

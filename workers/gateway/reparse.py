@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import closing
+from typing import NamedTuple
 
 import msgspec
 
@@ -23,58 +24,98 @@ from workers.kafka.publisher import Publisher
 _decode = msgspec.json.Decoder(records.Raw).decode
 
 
-def reparse(
-    store: Store, protocol: str, from_ms: int | None, dry_run: bool, on_progress: Callable[[int, int], None]
-) -> tuple[Counter[tuple[str, str]], int]:
-    """Publishes the points again, under the keys they first had; those already stored change nothing.
+class Reparsed(NamedTuple):
+    frames: Counter[tuple[str, str]]
+    """How many frames there were, by their old and their new status."""
+    points: int
 
-    The points of a terminal that is still held stay held.
 
-    Returns the frames by their old and new status, and how many points there were.
-    """
-    settings, directory, joiner = store.settings, Directory(store), Joiner()
-    readers, topic = mqtt.readers(settings), envelope_topic(settings, protocol)
+class _Decoded(NamedTuple):
+    frame: Frame
+    events: list[Event]
+    senders: Sequence[Terminal | None]
+    """The terminal behind each event, where that may be held."""
 
-    terminals = KnownTerminals(store)
 
-    def decode(raw: records.Raw) -> tuple[Frame, list[Event], Sequence[Terminal | None]]:
-        """Also gives the terminal behind each event, where that may be held."""
+class _RawDecoder:
+    """Decodes the raw records of one protocol. Give them in order, since a message may come in several frames."""
+
+    def __init__(self, store: Store, protocol: str) -> None:
+        self._settings = store.settings
+        self._protocol = protocol
+        self._directory = Directory(store)
+        self._joiner = Joiner()
+        self._readers = mqtt.readers(store.settings)
+        self.terminals = KnownTerminals(store)
+
+    def decode(self, raw: records.Raw) -> _Decoded | None:
+        """Return what the frame holds by today's decoders. One that was refused stays so, and gives None."""
+        if raw.parse_status == Status.REFUSED:
+            return None
         data = bytes.fromhex(raw.hex)
-        if protocol == MQTT:
-            frame, events, senders = mqtt.decode(readers, directory, raw.fields["topic"], data)
-            had_counted = raw.parse_status == Status.OK and not raw.held
-            return frame, events, [None] * len(events) if had_counted else [*map(terminals.mark_for, senders)]
+        if self._protocol == MQTT:
+            return self._decode_mqtt(raw, data)
         sender = raw.held[0] if raw.held else None
-        if protocol == JT808:
-            frame = joiner.add(jt808.unwrap(data), raw.received_at_ms, sender.identity if sender else "")
+        if self._protocol == JT808:
+            identity = sender.identity if sender else ""
+            frame = self._joiner.add(jt808.unwrap(data), raw.received_at_ms, identity)
         else:
             frame = gb32960.unwrap(data)
-        records.parse(frame, settings)
+        records.parse(frame, self._settings)
         if not raw.terminal:  # nobody vouched for a frame whose header could not be read then
             frame.fixes = []
-        events = records.events(frame, directory)
-        return frame, events, [sender] * len(events)
+        events = records.events(frame, self._directory)
+        return _Decoded(frame, events, [sender] * len(events))
 
+    def _decode_mqtt(self, raw: records.Raw, payload: bytes) -> _Decoded:
+        frame, events, senders = mqtt.decode(self._readers, self._directory, raw.fields["topic"], payload)
+        had_counted = raw.parse_status == Status.OK and not raw.held
+        if had_counted:
+            return _Decoded(frame, events, [None] * len(events))
+        return _Decoded(frame, events, [self.terminals.mark_for(sender) for sender in senders])
+
+
+def reparse(
+    store: Store, protocol: str, from_ms: int | None, dry_run: bool, on_progress: Callable[[int, int], None]
+) -> Reparsed:
+    """Publish the points of stored frames again, under the keys that they first had.
+
+    Points that are already stored change nothing, and those of a terminal that is still held stay held.
+    """
+    settings = store.settings
+    decoder = _RawDecoder(store, protocol)
+    topic = envelope_topic(settings, protocol)
     topics.ensure(settings, [topic])
     first_keys = FirstKeys(store, topic, from_ms)
-    counts, points, publisher = Counter[tuple[str, str]](), 0, Publisher(settings)
+    publisher = Publisher(settings)
+
+    def publish(raw: records.Raw, decoded: _Decoded) -> None:
+        frame = decoded.frame
+        events = first_keys.restored(raw, frame, decoded.events)
+        for event, fix, sender in zip(events, frame.fixes, decoded.senders, strict=False):
+            held = sender if sender and decoder.terminals.mark_for(sender) else None
+            publisher.send(*records.event_record(topic, event, fix, frame, raw.received_at_ms, held))
+
+    counts = Counter[tuple[str, str]]()
+    points = 0
     with closing(clients.observer(settings)) as client:
         spans = partitions.spans(client, [settings.raw_topic(protocol)], from_ms)
+        total = sum(map(len, spans.values()))
         for some in partitions.read(client, spans):
             for record in some:
                 try:
                     raw = _decode(record.value() or b"")
-                    frame, events, senders = (None, [], ()) if raw.parse_status == Status.REFUSED else decode(raw)
+                    decoded = decoder.decode(raw)
                 except (msgspec.DecodeError, ValueError, KeyError):
                     counts["not a raw record", ""] += 1
                     continue
-                counts[raw.parse_status, frame.status if frame else Status.REFUSED] += 1
-                if frame and not dry_run:
-                    restored = first_keys.restored(raw, frame, events)
-                    for event, fix, sender in zip(restored, frame.fixes, senders, strict=False):
-                        held = sender if sender and terminals.mark_for(sender) else None
-                        publisher.send(*records.event_record(topic, event, fix, frame, raw.received_at_ms, held))
-                points += len(events)
-            on_progress(counts.total(), sum(map(len, spans.values())))
+                if decoded is None:
+                    counts[raw.parse_status, Status.REFUSED] += 1
+                    continue
+                counts[raw.parse_status, decoded.frame.status] += 1
+                points += len(decoded.events)
+                if not dry_run:
+                    publish(raw, decoded)
+            on_progress(counts.total(), total)
     publisher.flush()
-    return counts, points
+    return Reparsed(counts, points)

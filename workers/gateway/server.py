@@ -7,6 +7,7 @@ import signal
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import suppress
 from functools import partial
+from typing import Any
 
 from mileage.core import clock
 from mileage.core.errors import MileageError
@@ -43,11 +44,16 @@ log = logging.getLogger(__name__)
 
 class Gateway:
     def __init__(self, store: Store, accept: Accept, address: str, ports: dict[str, int], udp_port: int = 0) -> None:
-        self._address, self._ports = address, {protocol: port for protocol, port in ports.items() if port}
-        self._udp_port, self._udp = udp_port, udp.Listener(self._serve_udp, store.settings.gateway_max_connections)
-        self._context = Context(
-            store, accept, [*self._ports, *[JT808] * bool(udp_port), *[MQTT] * bool(store.settings.mqtt_url)]
-        )
+        self._address = address
+        self._ports = {protocol: port for protocol, port in ports.items() if port}
+        self._udp_port = udp_port
+        self._udp = udp.Listener(self._serve_udp, store.settings.gateway_max_connections)
+        protocols = list(self._ports)
+        if udp_port:
+            protocols.append(JT808)
+        if store.settings.mqtt_url:
+            protocols.append(MQTT)
+        self._context = Context(store, accept, protocols)
         self._mqtt = Subscriber(self._context) if store.settings.mqtt_url else None
         self._open: set[asyncio.StreamWriter] = set()
         self._context.metrics.connections.set_function(lambda: len(self._open) + len(self._udp.peers))
@@ -57,38 +63,51 @@ class Gateway:
         self._kafka = KafkaWatch(store.settings, self._topics)
 
     async def run(self) -> None:
-        context, stopping = self._context, asyncio.Event()
+        """Serve until SIGTERM or SIGINT. Raises MileageError if the Kafka producer cannot go on."""
+        context = self._context
+        stopping = asyncio.Event()
         allow_open_files(context.settings.gateway_max_connections + 1000)
         for number in (signal.SIGTERM, signal.SIGINT):
             asyncio.get_running_loop().add_signal_handler(number, stopping.set)
         servers = [await self._listen(protocol, port) for protocol, port in self._ports.items()]
         if self._udp_port:
             await self._listen_to_udp()
-        work = [
-            stopping.wait(),
-            context.sink.run(),
-            self._watch_kafka(),
-            *([context.nats.run(), context.nats.watch()] if context.nats else []),
-            context.latest_writer.run(),
-            context.terminals.run(),
-            *([self._mqtt.run()] if self._mqtt else []),
-        ]
+        work: list[Awaitable[Any]] = [stopping.wait(), context.sink.run(), self._watch_kafka()]
+        if context.nats:
+            work += [context.nats.run(), context.nats.watch()]
+        work += [context.latest_writer.run(), context.terminals.run()]
+        if self._mqtt:
+            work.append(self._mqtt.run())
         tasks = [asyncio.ensure_future(each) for each in work]
         endpoint.serve(context.settings, "gateway", context.metrics.registry, self._unready)
-        (ended, *_), _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+        ended, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
         for server in servers:
             server.close()
         for writer in self._open:
             writer.close()  # what was not acknowledged, the terminals send again
         await context.latest_writer.write()
-        if not ended.result():
+        was_told_to_stop = next(iter(ended)).result()  # only `stopping.wait` returns True
+        if not was_told_to_stop:
             raise MileageError(f"the Kafka producer cannot go on ({context.sink.fatal}): start the gateway again")
 
     def _unready(self) -> str | None:
-        trouble, nats = self._kafka.trouble or self._context.sink.trouble(), self._context.nats
-        if nats:
-            trouble = nats.trouble if nats.is_full else nats.trouble and trouble and f"{nats.trouble}; and {trouble}"
-        return trouble or (self._mqtt.trouble if self._mqtt else None) or self._context.terminals.trouble
+        if trouble := self._publishing_trouble():
+            return trouble
+        if self._mqtt and self._mqtt.trouble:
+            return self._mqtt.trouble
+        return self._context.terminals.trouble
+
+    def _publishing_trouble(self) -> str | None:
+        """Say why frames cannot be stored. With NATS, one of the two servers is enough, unless the stream is full."""
+        kafka_trouble = self._kafka.trouble or self._context.sink.trouble()
+        nats = self._context.nats
+        if nats is None:
+            return kafka_trouble
+        if nats.is_full:
+            return nats.trouble
+        if nats.trouble and kafka_trouble:
+            return f"{nats.trouble}; and {kafka_trouble}"
+        return None
 
     async def _watch_kafka(self) -> None:
         """With NATS, terminals are served before Kafka has ever answered."""
@@ -103,14 +122,13 @@ class Gateway:
         await self._kafka.run()
 
     async def _listen_to_udp(self) -> None:
-        address = self._address, self._udp_port
+        host = self._address
+        port = self._udp_port
         try:
-            await asyncio.get_running_loop().create_datagram_endpoint(lambda: self._udp, address)
+            await asyncio.get_running_loop().create_datagram_endpoint(lambda: self._udp, (host, port))
         except OSError as error:
-            raise MileageError(
-                "jt808 cannot be served on {}:{} over UDP: {}".format(*address, error.strerror)
-            ) from None
-        log.info("Listening for jt808 over UDP on %s:%d", *address)
+            raise MileageError(f"jt808 cannot be served on {host}:{port} over UDP: {error.strerror}") from None
+        log.info("Listening for jt808 over UDP on %s:%d", host, port)
 
     async def _listen(self, protocol: str, port: int) -> asyncio.Server:
         try:
@@ -125,16 +143,21 @@ class Gateway:
         if len(self._open) < self._context.settings.gateway_max_connections:
             self._open.add(writer)
             writer.transport.max_size = READ_BYTES  # type: ignore[attr-defined]  # else each buffers 256 KB
-            await self._to_its_end(self._converse(SESSIONS[protocol](self._context), reader, writer))
+            session = SESSIONS[protocol](self._context)
+            await self._to_its_end(self._converse(session, reader, writer))
         else:
             self._context.metrics.closed.labels("too_many").inc()
         self._open.discard(writer)
-        writer.transport.abort() if writer.transport.get_write_buffer_size() else writer.close()
+        if writer.transport.get_write_buffer_size():
+            writer.transport.abort()
+        else:
+            writer.close()
 
     async def _serve_udp(self, peer: udp.Peer) -> None:
         await self._to_its_end(self._converse(Jt808Session(self._context), peer, peer))
 
     async def _to_its_end(self, conversation: Awaitable[str]) -> None:
+        """Wait for a conversation to end, however it does, and count the reason."""
         try:
             why = await conversation
         except TimeoutError:
@@ -147,16 +170,22 @@ class Gateway:
         self._context.metrics.closed.labels(why).inc()
 
     async def _converse(self, session: Session, reader: Reader, writer: asyncio.StreamWriter | udp.Peer) -> str:
-        """Returns why it ended."""
-        context, loop, strikes = self._context, asyncio.get_running_loop(), 0
+        """Read frames, store them, and only then answer them, until the connection ends. Returns why it did."""
+        context = self._context
+        loop = asyncio.get_running_loop()
+        strikes = 0
         idle_s = context.settings.gateway_idle_timeout.total_seconds()
         deadline = loop.time() + min(idle_s, LOGIN_S)
         while strikes < MAX_STRIKES:
             async with asyncio.timeout_at(deadline):
                 await writer.drain()
-                if (pieces := await _next_pieces(session.splitter, reader)) is None:
-                    return "left"
-            now_ms, outgoing, replies, began = clock.now_ms(), [], [], loop.time()
+                pieces = await _next_pieces(session.splitter, reader)
+            if pieces is None:
+                return "left"
+            now_ms = clock.now_ms()
+            outgoing = []
+            replies = []
+            began = loop.time()
             for piece in pieces:
                 frame, reply = await session.handle(piece, now_ms)
                 events = records.events(frame, context.directory)
@@ -166,28 +195,36 @@ class Gateway:
                 strikes = strikes + 1 if frame.status in _USELESS else 0
                 if strikes == MAX_STRIKES:
                     break
-            if not await (await context.send(outgoing)):
+            stored = await context.send(outgoing)
+            if not await stored:
                 return "error"
             if any(replies):
-                writer.writelines([*filter(None, replies)])
-            # Time spent waiting for our own servers is not held against the terminal.
-            deadline = loop.time() + (idle_s if replies and session.is_let_in else deadline - began)
+                writer.writelines([reply for reply in replies if reply])
+            if replies and session.is_let_in:
+                deadline = loop.time() + idle_s
+            else:
+                deadline += loop.time() - began  # waiting for our own servers is not held against the terminal
         return "garbage"
 
 
 async def _next_pieces(splitter: jt808.Splitter | gb32960.Splitter, reader: Reader) -> Iterator[bytes] | None:
-    """None once the terminal has left."""
+    """Read once, and return the bytes of each frame that is now whole. Returns None once the terminal has left."""
     if isinstance(splitter, gb32960.Splitter) and splitter.is_in_doubt:
         with suppress(TimeoutError):
             if data := await asyncio.wait_for(reader.read(READ_BYTES), DOUBT_S):
                 return splitter.feed(data)
         return splitter.give_up()
-    return splitter.feed(data) if (data := await reader.read(READ_BYTES)) else None
+    data = await reader.read(READ_BYTES)
+    return splitter.feed(data) if data else None
 
 
 def allow_open_files(count: int) -> None:
+    """Raise this process's limit on open files to `count`, and warn if the system allows fewer."""
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    is_unlimited = hard < 0
+    wanted = count if is_unlimited else min(count, hard)
     with suppress(ValueError, OSError):
-        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, count if hard < 0 else min(count, hard)), hard))
-    if (allowed := resource.getrlimit(resource.RLIMIT_NOFILE)[0]) < count:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))
+    allowed, _ = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if allowed < count:
         log.warning("Only %d files may be open, which limits the connections: raise `ulimit -n` to %d", allowed, count)

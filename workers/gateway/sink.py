@@ -3,6 +3,7 @@
 import asyncio
 import math
 import time
+from dataclasses import dataclass
 from functools import partial
 
 from confluent_kafka import KafkaError, KafkaException, Message
@@ -17,20 +18,32 @@ STALLED_S = 10
 QUEUE_KB = 32_768
 
 
+@dataclass(slots=True)
+class _Sending:
+    """The records of one call of `send`."""
+
+    done: "asyncio.Future[bool]"
+    unanswered: int
+
+
 class Sink:
     def __init__(self, settings: Settings, metrics: GatewayMetrics) -> None:
         # It never gives up on a record, so order holds through an outage; its bounded queue stops the reading.
         self._producer = clients.producer(settings, message_timeout_ms=0, queue_buffering_max_kbytes=QUEUE_KB)
         self._metrics = metrics
         self._moved_at = time.monotonic()
-        self._refusal, self._refused_at = "", -math.inf
+        self._refusal = ""
+        self._refused_at = -math.inf
         self.fatal: str | None = None
         self.has_topics = asyncio.Event()
 
     async def send(self, records: list[Record]) -> "asyncio.Future[bool]":
-        """Waits only while the queue is full."""
+        """Queue the records, and return a future that says whether Kafka took all.
+
+        Waits only while the queue is full.
+        """
         done: asyncio.Future[bool] = asyncio.get_running_loop().create_future()
-        report = partial(self._reported, done, [len(records)])
+        report = partial(self._reported, _Sending(done, unanswered=len(records)))
         for topic, key, value in records:
             while True:
                 try:
@@ -39,7 +52,7 @@ class Sink:
                     await asyncio.sleep(0.5)
                     continue
                 except KafkaException as error:
-                    self._settle(done, topic, error.args[0])
+                    self._note_answer(done, topic, error.args[0])
                 break
         if not records:
             done.set_result(True)
@@ -58,17 +71,19 @@ class Sink:
             return self._refusal
         return "Kafka is not taking frames" if time.monotonic() - self._moved_at > STALLED_S else None
 
-    def _reported(
-        self, done: "asyncio.Future[bool]", left: list[int], error: KafkaError | None, record: Message
-    ) -> None:
-        left[0] -= 1
-        self._settle(done, str(record.topic()), error, last=not left[0])
+    def _reported(self, sending: _Sending, error: KafkaError | None, record: Message) -> None:
+        sending.unanswered -= 1
+        self._note_answer(sending.done, str(record.topic()), error, last=sending.unanswered == 0)
 
-    def _settle(self, done: "asyncio.Future[bool]", topic: str, error: KafkaError | None, last: bool = False) -> None:
+    def _note_answer(
+        self, done: "asyncio.Future[bool]", topic: str, error: KafkaError | None, last: bool = False
+    ) -> None:
+        """Count Kafka's answer to one record. The first error, or else the last answer, decides the future."""
         self._metrics.published(topic, "error" if error else "ok").inc()
         self._moved_at = time.monotonic()
         if error:
-            self._refusal, self._refused_at = f"Kafka refuses records for {topic} ({error.str()})", self._moved_at
+            self._refusal = f"Kafka refuses records for {topic} ({error.str()})"
+            self._refused_at = self._moved_at
         if error and (error.fatal() or error.code() == KafkaError._FATAL):
             self.fatal = error.str()
         if (error or last) and not done.done():

@@ -23,8 +23,9 @@ COLUMNS = [
 
 
 def tried(settings: Settings, topic: str, key: str, sample: IO[bytes]) -> tuple[list[dict[str, Any]], list[str]]:
-    """Its points, and what went wrong."""
-    by_filter, on_kafka = mqtt.readers(settings), decoders.mapped(settings)
+    """Read a sample as a message of the topic. Returns a row for each of its points, and what went wrong."""
+    by_filter = mqtt.readers(settings)
+    on_kafka = decoders.mapped(settings)
     if reader := on_kafka.get(topic):
         beside = reader.key_fields(key.encode())
     elif reader := mqtt.reader_for(by_filter, topic):
@@ -39,7 +40,12 @@ def tried(settings: Settings, topic: str, key: str, sample: IO[bytes]) -> tuple[
         raise MileageError(str(error)) from None
     rows = []
     for (source, vehicle, _, point), extras in found:
-        values = source, vehicle, settings.calendar().show(point.time_ms), *point.measurements().values(), *extras
+        time = settings.calendar().show(point.time_ms)
+        values = (source, vehicle, time, *point.measurements().values(), *extras)
         rows.append(dict(zip(COLUMNS, values, strict=True)))
-    absent = [f"The message has no field {name!r}." for name in reader.absent(value, beside)]
-    return rows, [*problems, *absent] or ["The message gives no point: see `only` and `points`."] * (not rows)
+    notes = list(problems)
+    for name in reader.absent(value, beside):
+        notes.append(f"The message has no field {name!r}.")
+    if not rows and not notes:
+        notes.append("The message gives no point: see `only` and `points`.")
+    return rows, notes

@@ -3,7 +3,7 @@
 import asyncio
 from collections import deque
 from collections.abc import Callable, Coroutine, Iterable
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 MAX_WAITING_BYTES = 16_384
 """For each sender. What is dropped is not acknowledged, so the terminal sends it again."""
@@ -13,12 +13,10 @@ class Peer:
     """The part of a stream's reader and writer that a conversation uses."""
 
     def __init__(self, transport: asyncio.DatagramTransport, address: Any) -> None:
-        self._transport, self._address, self._inbox, self._has_data = (
-            transport,
-            address,
-            deque[bytes](),
-            asyncio.Event(),
-        )
+        self._transport = transport
+        self._address = address
+        self._inbox = deque[bytes]()
+        self._has_data = asyncio.Event()
         self._bytes = 0
 
     def receive(self, data: bytes) -> None:
@@ -30,7 +28,9 @@ class Peer:
     async def read(self, _: int) -> bytes:
         await self._has_data.wait()
         self._has_data.clear()
-        data, self._inbox, self._bytes = b"".join(self._inbox), deque(), 0
+        data = b"".join(self._inbox)
+        self._inbox = deque()
+        self._bytes = 0
         return data
 
     def writelines(self, frames: Iterable[bytes]) -> None:
@@ -41,18 +41,26 @@ class Peer:
         pass
 
 
+class _Conversation(NamedTuple):
+    peer: Peer
+    task: asyncio.Task[None]
+    """Kept here, since the event loop holds a task only weakly."""
+
+
 class Listener(asyncio.DatagramProtocol):
     def __init__(self, converse: Callable[[Peer], Coroutine[Any, Any, None]], most_peers: int) -> None:
-        self.peers = dict[Any, tuple[Peer, asyncio.Task[None]]]()
-        self._converse, self._most_peers = converse, most_peers
+        self.peers = dict[Any, _Conversation]()
+        self._converse = converse
+        self._most_peers = most_peers
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self._transport = cast(asyncio.DatagramTransport, transport)
 
     def datagram_received(self, data: bytes, address: Any) -> None:
         if address not in self.peers and len(self.peers) < self._most_peers:
-            task = asyncio.create_task(self._converse(peer := Peer(self._transport, address)))
+            peer = Peer(self._transport, address)
+            task = asyncio.create_task(self._converse(peer))
             task.add_done_callback(lambda _: self.peers.pop(address))
-            self.peers[address] = peer, task
+            self.peers[address] = _Conversation(peer, task)
         if address in self.peers:
-            self.peers[address][0].receive(data)
+            self.peers[address].peer.receive(data)

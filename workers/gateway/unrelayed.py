@@ -22,19 +22,23 @@ class Unrelayed:
         return bool(self._copies)
 
     def add(self, sequence: int, message: bytes) -> None:
+        """Keep a copy of the message that has this sequence number in the stream. Only the newest file is in memory."""
         last = self._copies[-1] if self._copies else None
         if last and last.start + last.size + len(message) <= FILE_BYTES:
-            file, start = last.file, last.file.seek(last.start + last.size)
+            file = last.file
+            start = last.file.seek(last.start + last.size)
         else:
             if last:
                 last.file.fileno()  # which moves it to disk
-            file, start = tempfile.SpooledTemporaryFile(), 0  # noqa: SIM115
-        self._copies.append(_Copy(sequence, file, start, file.write(message)))
+            file = tempfile.SpooledTemporaryFile()  # noqa: SIM115
+            start = 0
+        size = file.write(message)
+        self._copies.append(_Copy(sequence, file, start, size))
 
     def oldest(self) -> bytes:
-        _, file, start, size = self._copies[0]
-        file.seek(start)
-        return file.read(size)
+        copy = self._copies[0]
+        copy.file.seek(copy.start)
+        return copy.file.read(copy.size)
 
     def drop_oldest(self) -> None:
         file = self._copies.popleft().file

@@ -1,1 +1,4 @@
-"""NATS JetStream, between the gateway and Kafka."""
+"""NATS JetStream, which keeps the gateway's records until the relay has moved them to Kafka.
+
+Other folders use `stream`. Importing it needs the extra `nats`.
+"""

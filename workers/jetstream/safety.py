@@ -7,7 +7,7 @@ from nats.js.api import DiscardPolicy, RetentionPolicy, StorageType, StreamConfi
 
 
 def hazard(config: StreamConfig, subject: str) -> str | None:
-    """A sentence on how the stream could lose frames sent to `subject`, and what to do. None if it cannot."""
+    """Say how the stream could lose frames sent to `subject`, and what to do. Returns None if it cannot."""
     faults = list(_faults(config, subject))
     if not faults:
         return None
@@ -18,7 +18,7 @@ def hazard(config: StreamConfig, subject: str) -> str | None:
 
 
 def _faults(config: StreamConfig, subject: str) -> Iterator[str]:
-    """Each by the name that NATS gives the option."""
+    """Yield each unsafe option, by the name that NATS gives it."""
     retention = RetentionPolicy(config.retention)
     if retention != RetentionPolicy.WORK_QUEUE:
         # An interest stream drops what comes while no relay runs. A limits stream never frees what was relayed.

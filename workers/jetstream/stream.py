@@ -48,28 +48,36 @@ def subject(settings: Settings) -> str:
 
 
 def packed(records: list[Record]) -> Iterator[bytes]:
-    start = size = 0
+    """Pack the records into messages, in order. A message ends with the record that takes it past MESSAGE_BYTES."""
+    start = 0
+    size = 0
     for end, (topic, key, value) in enumerate(records, 1):
-        if (size := size + len(topic) + len(key) + len(value) + 16) > MESSAGE_BYTES or end == len(records):
+        size += len(topic) + len(key) + len(value) + 16
+        if size > MESSAGE_BYTES or end == len(records):
             yield _OURS + CODEC.pack(records[start:end])
-            start, size = end, 0
+            start = end
+            size = 0
 
 
 def unpacked(message: bytes) -> list[Record]:
-    """Raises DecodeError for one that no gateway wrote."""
+    """Return a message's records. Raises DecodeError for a message that no gateway wrote."""
     if not message.startswith(_OURS):
         raise DecodeError
     return CODEC.unpack(message.removeprefix(_OURS))
 
 
 async def connect(settings: Settings, creating: bool = True) -> Client:
-    """It never reconnects, since it would then send what it had buffered out of turn. Make a new one."""
+    """Connect with the first login that works. With `creating`, also create the stream if it is missing.
+
+    The client never reconnects, since it would then send what it had buffered out of turn. Make a new one.
+    """
     assert settings.nats_url
     *earlier, last = servers_by_login(settings.nats_url.get_secret_value()).items()
     for login, servers in earlier:
         with suppress(MileageError):
             return await _connect_as(settings, login, servers, creating)
-    return await _connect_as(settings, *last, creating)
+    login, servers = last
+    return await _connect_as(settings, login, servers, creating)
 
 
 async def checked_state(client: Client, settings: Settings) -> StreamState:
@@ -81,7 +89,7 @@ async def checked_state(client: Client, settings: Settings) -> StreamState:
 
 
 async def close(client: Client) -> None:
-    """A frozen server must not hold us up."""
+    """Close a connection, giving up after TIMEOUT_S so that a frozen server cannot hold us up."""
     await asyncio.gather(asyncio.wait_for(client.close(), TIMEOUT_S), return_exceptions=True)
 
 
@@ -91,6 +99,8 @@ def away(error: BaseException) -> str:
 
 
 def check(settings: Settings) -> str:
+    """Return the line of `doctor` about the stream. It creates nothing."""
+
     async def ask() -> str:
         client = await connect(settings, creating=False)
         try:
@@ -107,7 +117,8 @@ def check(settings: Settings) -> str:
 
 
 async def _connect_as(settings: Settings, login: Login, servers: list[str], creating: bool) -> Client:
-    client, errors = Client(), list[Exception]()
+    client = Client()
+    errors = list[Exception]()
 
     async def note(error: Exception) -> None:
         errors[:] = [error]
@@ -124,7 +135,10 @@ async def _connect_as(settings: Settings, login: Login, servers: list[str], crea
                 error_cb=note,
                 tls=ssl.create_default_context(cafile=settings.nats_ca_file) if settings.nats_ca_file else None,
             )
-            await (_create(client, settings) if creating else client.jsm(timeout=TIMEOUT_S).account_info())
+            if creating:
+                await _create(client, settings)
+            else:
+                await client.jsm(timeout=TIMEOUT_S).account_info()
     except (*FAULTS, ValueError) as error:
         await close(client)
         raise MileageError(away(errors[0] if errors else error)) from None
@@ -132,7 +146,7 @@ async def _connect_as(settings: Settings, login: Login, servers: list[str], crea
 
 
 async def _create(client: Client, settings: Settings) -> None:
-    """One that exists stays as it is, with any replicas or size that its operator gave it."""
+    """Create the stream. One that exists stays as it is, with any replicas or size that its operator gave it."""
     streams = client.jsm(timeout=TIMEOUT_S)
     try:
         await streams.stream_info(name(settings))

@@ -13,19 +13,26 @@ from mileage.days.store import Store
 from mileage.db.database import snapshot, transaction
 from workers.kafka import clients, topics
 
-PAGE, WAIT_S = 2000, 5
+PAGE = 2000
+WAIT_S = 5
 TURN_S = 15
 """A publisher that fails keeps its turn, so that no other worker waits for Kafka meanwhile."""
 
 
 class ChangeTopic:
     def __init__(self, store: Store) -> None:
-        self._store, self._errors = store, list[KafkaError]()
+        self._store = store
+        self._errors = list[KafkaError]()
         self._producer: Producer | None = None
 
     def publish(self, seconds: float, in_turn: bool = True) -> int:
-        """For about so long, or until nothing is left. Returns how many messages went out."""
-        engine, stop, count = self._store.engine, time.monotonic() + seconds, 0
+        """Publish for about so many seconds, or until nothing is left, and return how many messages went out.
+
+        With `in_turn`, it publishes nothing while another worker has the turn.
+        """
+        engine = self._store.engine
+        stop = time.monotonic() + seconds
+        count = 0
         with engine.connect() as connection:
             if not news.unpublished(connection):
                 return 0
@@ -35,19 +42,25 @@ class ChangeTopic:
                 return 0
         while True:
             with snapshot(engine) as connection:
-                page = feed.messages(connection, after := news.published(connection), PAGE)
+                after = news.published(connection)
+                page = feed.messages(connection, after, PAGE)
             self._send(page)
-            count, is_over = count + len(page), len(page) < PAGE or time.monotonic() > stop
+            count += len(page)
+            is_over = len(page) < PAGE or time.monotonic() > stop
+            last_revision = page[-1]["revision"] if page else after
             with transaction(engine) as connection:
-                news.set_published(connection, after, page[-1]["revision"] if page else after)
+                news.set_published(connection, after, last_revision)
                 if is_over and in_turn:
                     news.end_turn(connection)
             if is_over:
                 return count
 
     def _send(self, page: list[dict[str, object]]) -> None:
-        settings, self._errors = self._store.settings, []
-        producer, self._producer = self._producer, None  # one that has failed is not used again
+        """Return once Kafka has the whole page, or raise Busy."""
+        settings = self._store.settings
+        self._errors = []
+        producer = self._producer
+        self._producer = None  # it is put back on success, so one that has failed is not used again
         if producer is None:
             topics.ensure(settings, [settings.kafka_topic_changes])
             producer = clients.producer(

@@ -25,12 +25,18 @@ _library_log.addHandler(logging.NullHandler())
 
 
 def producer(settings: Settings, **required: Any) -> Producer:
-    """Keeps each key's order through retries, and partitions as Java clients do."""
-    defaults = {"enable.idempotence": True, "partitioner": "murmur2_random", "compression.type": "lz4"}
-    return _made(Producer, _configured(settings, defaults | {"reconnect.backoff.max.ms": 2000}, required))
+    """Make a producer that keeps each key's order through retries, and partitions as Java clients do."""
+    defaults = {
+        "enable.idempotence": True,
+        "partitioner": "murmur2_random",
+        "compression.type": "lz4",
+        "reconnect.backoff.max.ms": 2000,
+    }
+    return _made(Producer, _configured(settings, defaults, required))
 
 
 def consumer(settings: Settings, fetch_bytes: int = FETCH_BYTES, **required: Any) -> Consumer:
+    """Make a consumer that commits only when told to, and creates no topic."""
     chosen = settings.kafka_properties()
     largest = chosen.get("message.max.bytes", "")
     least = int(largest) if largest.isdecimal() else 0  # librdkafka refuses a smaller fetch
@@ -51,12 +57,12 @@ def consumer(settings: Settings, fetch_bytes: int = FETCH_BYTES, **required: Any
 
 
 def member(settings: Settings, on_commit: Callable[..., None]) -> Consumer:
-    """For the live group. It reports an offset that is out of range, where librdkafka would move on in silence."""
+    """Make the live group's consumer. It reports an offset out of range, where librdkafka would move on in silence."""
     return consumer(settings, auto_offset_reset="error", enable_partition_eof=True, on_commit=on_commit)
 
 
 def observer(settings: Settings) -> Consumer:
-    """Reads beside the live group, and can see its offsets, but never joins it or commits."""
+    """Make a consumer that reads beside the live group and can see its offsets, but never joins it or commits."""
     return consumer(settings, enable_partition_eof=True)
 
 
@@ -81,7 +87,11 @@ def _broker_runs_the_group(settings: Settings) -> bool:
 
 
 def _configured(settings: Settings, defaults: dict[str, Any], required: dict[str, Any]) -> dict[str, Any]:
-    fixed = {name if name in _CALLBACKS else name.replace("_", "."): value for name, value in required.items()}
+    """Lay the user's properties over `defaults`, and `required` over both. In `required`, `a_b` stands for `a.b`."""
+    fixed = {}
+    for name, value in required.items():
+        property_name = name if name in _CALLBACKS else name.replace("_", ".")
+        fixed[property_name] = value
     return defaults | settings.kafka_properties() | fixed | {"logger": _library_log}
 
 

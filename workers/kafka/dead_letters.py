@@ -18,6 +18,8 @@ MAX_WAITING_BYTES = 16 << 20
 MAX_MESSAGE_CHARACTERS = 1000
 STUCK_S = 10
 _OVERHEAD_BYTES = 1000
+_HEADERS = ("reason", "message", "origin", "replay_to")
+"""The fields of a letter that travel as headers."""
 
 log = logging.getLogger(__name__)
 
@@ -63,7 +65,8 @@ class Outbox:
         self._producer = clients.producer(settings, message_timeout_ms=0)
         self._unsent: deque[Letter] = deque()
         self._waiting_bytes = 0
-        self._try_again_at = self._moved_at = 0.0
+        self._try_again_at = 0.0
+        self._moved_at = 0.0
 
     @property
     def is_full(self) -> bool:
@@ -80,10 +83,10 @@ class Outbox:
         self._waiting_bytes += len(letter.value) + _OVERHEAD_BYTES
 
     def deliver(self) -> bool:
-        """Whether Kafka has every letter so far."""
+        """Send the letters that wait, and return whether Kafka now has every one."""
         while self._unsent and time.monotonic() >= self._try_again_at:
             letter = self._unsent.popleft()
-            headers: dict[str, str | bytes | None] = dict(zip(Letter._fields, letter[:4], strict=False))
+            headers: dict[str, str | bytes | None] = {name: getattr(letter, name) for name in _HEADERS}
             try:
                 report = partial(self._reported, letter)
                 self._producer.produce(self._topic, letter.value, letter.key, headers=headers, on_delivery=report)
@@ -114,11 +117,19 @@ def read(settings: Settings, from_ms: int | None = None, only: tuple[int, int] |
     with closing(clients.observer(settings)) as client:
         spans = partitions.spans(client, [topic], from_ms)
         if only:
-            where, offset = (topic, only[0]), only[1]
+            partition, offset = only
+            where = (topic, partition)
             spans = {where: range(offset, offset + 1)} if offset in spans.get(where, ()) else {}
         for records in partitions.read(client, spans):
             for record in records:
-                headers = dict(record.headers() or ())
-                texts = [bytes(headers.get(name) or b"").decode(errors="replace") for name in Letter._fields[:4]]  # type: ignore[arg-type]
-                letter = Letter._make([*texts, record.key(), record.value() or b""])
-                yield Stored(f"{record.partition()}:{record.offset()}", record.timestamp()[1], letter)
+                yield _stored(record)
+
+
+def _stored(record: Message) -> Stored:
+    headers = dict(record.headers() or ())
+    texts = {}
+    for name in _HEADERS:
+        texts[name] = bytes(headers.get(name) or b"").decode(errors="replace")  # type: ignore[arg-type]
+    letter = Letter(**texts, key=record.key(), value=record.value() or b"")
+    _, time_ms = record.timestamp()
+    return Stored(f"{record.partition()}:{record.offset()}", time_ms, letter)

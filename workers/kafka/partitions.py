@@ -12,12 +12,19 @@ from workers.kafka import clients
 from workers.kafka.clients import POLL_RECORDS, TIMEOUT_S
 
 Partition = tuple[str, int]
+"""A topic, and the number of one of its partitions."""
 Spans = dict[Partition, range]
+"""A range of offsets for each partition."""
 
 STALLED_S = 60
+# What Kafka takes in the place of a time, to give a partition's two ends.
+_EARLIEST = -2
+_LATEST = -1
 
 
 class Progress(NamedTuple):
+    """What the partitions held at one moment, and how far the group had read them."""
+
     at: float
     """On the monotonic clock."""
     held: Spans
@@ -31,7 +38,8 @@ class Progress(NamedTuple):
         """Records that the group has not committed, by topic."""
         behind = dict.fromkeys((topic for topic, _ in self.held), 0)
         for where, span in self.held.items():
-            behind[where[0]] += max(0, span.stop - self._next(where))
+            topic, _ = where
+            behind[topic] += max(0, span.stop - self._next(where))
         return behind
 
     def _next(self, where: Partition) -> int:
@@ -41,10 +49,15 @@ class Progress(NamedTuple):
 def spans(client: Consumer, names: Iterable[str], from_ms: int | None = None) -> Spans:
     """The offsets that each partition of these topics holds now, from a time if one is given."""
     known = client.list_topics(timeout=TIMEOUT_S).topics
-    return spans_of(client, [(name, n) for name in names if name in known for n in known[name].partitions], from_ms)
+    partitions = []
+    for name in names:
+        if name in known:
+            partitions += [(name, number) for number in known[name].partitions]
+    return spans_of(client, partitions, from_ms)
 
 
 def spans_of(client: Consumer, partitions: list[Partition], from_ms: int | None = None) -> Spans:
+    """Return the offsets that these partitions hold now, from a time if one is given."""
     if not partitions:
         return {}
 
@@ -52,14 +65,22 @@ def spans_of(client: Consumer, partitions: list[Partition], from_ms: int | None 
         found = client.offsets_for_times([TopicPartition(*where, moment) for where in partitions], TIMEOUT_S)
         return {(each.topic, each.partition): each.offset for each in _sound(found)}
 
-    starts, ends = at(-2 if from_ms is None else from_ms), at(-1)  # -2 is the earliest, and -1 the latest
-    return {where: range(starts[where] if starts[where] >= 0 else end, end) for where, end in ends.items()}
+    starts = at(_EARLIEST if from_ms is None else from_ms)
+    ends = at(_LATEST)
+    held = {}
+    for where, end in ends.items():
+        has_records_since = starts[where] >= 0
+        held[where] = range(starts[where] if has_records_since else end, end)
+    return held
 
 
 def commits(client: Consumer, partitions: Iterable[Partition]) -> list[TopicPartition]:
     """The group's commits, for the partitions that have one."""
     wanted = [TopicPartition(*where) for where in partitions]
-    return [each for each in _sound(client.committed(wanted, TIMEOUT_S) if wanted else []) if each.offset >= 0]
+    if not wanted:
+        return []
+    answers = _sound(client.committed(wanted, TIMEOUT_S))
+    return [answer for answer in answers if answer.offset >= 0]
 
 
 def committed(client: Consumer, partitions: Iterable[Partition]) -> dict[Partition, int]:
@@ -67,7 +88,8 @@ def committed(client: Consumer, partitions: Iterable[Partition]) -> dict[Partiti
 
 
 def progress(client: Consumer, names: Iterable[str]) -> Progress:
-    at, held = time.monotonic(), spans(client, names)
+    at = time.monotonic()
+    held = spans(client, names)
     return Progress(at, held, committed(client, held))
 
 
@@ -76,6 +98,7 @@ def lag(client: Consumer, names: Iterable[str]) -> dict[str, int]:
 
 
 def members(settings: Settings, group_id: str | None = None) -> int:
+    """Count the consumers in a group, which is the bridge's by default."""
     admin = clients.admin(settings)
     (group,) = admin.describe_consumer_groups([group_id or settings.kafka_group_id], request_timeout=TIMEOUT_S).values()
     return 0 if group.exception() else len(group.result().members)
@@ -89,17 +112,23 @@ def read(client: Consumer, wanted: Spans) -> Iterator[list[Message]]:
     while ends:
         records = []
         for message in client.consume(POLL_RECORDS, 0.05):
-            where, offset, error = partition_of(message), message.offset() or 0, message.error()
+            where = partition_of(message)
+            offset = message.offset() or 0
+            error = message.error()
             if error and error.code() != KafkaError._PARTITION_EOF:
                 raise KafkaException(error)
-            if where in ends and not error and offset < ends[where]:
+            if where not in ends:
+                continue
+            is_at_end = bool(error)
+            if not is_at_end and offset < ends[where]:
                 records.append(message)
-            if where in ends and (error or offset + 1 >= ends[where]):
+            if is_at_end or offset + 1 >= ends[where]:
                 del ends[where]
         if not records and ends and time.monotonic() - heard > STALLED_S:
             raise MileageError(f"Kafka has sent nothing for {STALLED_S} s: check it, and run this again")
         yield records
-        heard = time.monotonic() if records else heard
+        if records:
+            heard = time.monotonic()
 
 
 def partition_of(message: Message) -> Partition:
@@ -107,7 +136,7 @@ def partition_of(message: Message) -> Partition:
 
 
 def _sound(answers: list[TopicPartition]) -> list[TopicPartition]:
-    """A partition's own error would otherwise read as an empty partition, or as one with no commit."""
+    """Raise a partition's own error, which would otherwise read as an empty partition, or as one with no commit."""
     for each in answers:
         if each.error:
             raise KafkaException(each.error)

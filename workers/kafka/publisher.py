@@ -34,11 +34,13 @@ class Publisher:
         received_ms: int | None = None,
         extras: Callable[[Event], Extras] | None = None,
     ) -> int:
-        """Keyed by vehicle, so that each vehicle's order holds. Returns how many."""
+        """Send each event as an envelope, keyed by vehicle so that its order holds. Returns how many there were."""
         count = 0
-        for count, event in enumerate(events, 1):  # noqa: B007
+        for event in events:
+            _, vehicle, _, _ = event
             value = envelope.encode(event, received_ms or clock.now_ms(), extras(event) if extras else None)
-            self.send(topic, folded(event[1]).encode(), value)
+            self.send(topic, folded(vehicle).encode(), value)
+            count += 1
         return count
 
     def send(self, topic: str, key: bytes | None, value: bytes) -> None:
@@ -50,6 +52,7 @@ class Publisher:
                 self._check()
 
     def flush(self) -> None:
+        """Return once Kafka has all that was sent, or raise MileageError."""
         while self._producer.flush(0.5):
             self._check()
         self._check()

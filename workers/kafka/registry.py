@@ -14,8 +14,10 @@ from mileage.inputs.messages import framed, framing
 from mileage.inputs.messages.framing import RegistryAway
 
 TIMEOUT_S = 3
-ASK_AGAIN_S, MAX_REMEMBERED = 60, 10_000
-"""For ids that the registry does not know."""
+ASK_AGAIN_S = 60
+"""How long a schema that cannot be used is not asked for again."""
+MAX_REMEMBERED = 10_000
+"""How many such schemas are remembered."""
 _NO_SUCH = (40401, 40402, 40403)
 """Subject, version and schema. Any other 404 is a wrong address."""
 _BUILT_IN = re.compile(r"(google/(protobuf|type)|confluent(/types?)?)/\w+\.proto")
@@ -29,7 +31,8 @@ class Registry:
         assert settings.schema_registry_url
         try:
             url = urlsplit(settings.schema_registry_url.get_secret_value())
-            self._address = url._replace(netloc=url.netloc.rpartition("@")[2]).geturl()
+            _, _, host_and_port = url.netloc.rpartition("@")
+            self._address = url._replace(netloc=host_and_port).geturl()
             if url.scheme not in ("http", "https") or not url.hostname or url.port == 0:
                 raise ValueError
         except ValueError:
@@ -41,16 +44,21 @@ class Registry:
             options["ssl.ca.location"] = settings.schema_registry_ca_file
         try:
             # The client's cache ignores the format that was asked for, so each format gets a client.
-            self._as_text, self._serialized = SchemaRegistryClient(options), SchemaRegistryClient(options)
+            self._as_text = SchemaRegistryClient(options)
+            self._serialized = SchemaRegistryClient(options)
         except OSError as error:
             raise MileageError(f"SCHEMA_REGISTRY_CA_FILE cannot be used ({error})") from None
         self._parsers: dict[int, Callable[[bytes], object]] = {}
         self._unusable: dict[int, tuple[float, str]] = {}
 
     def parse(self, value: bytes) -> object:
-        """Raises RegistryAway for anything that is not the record's own fault."""
+        """Decode a framed record by the schema that it names.
+
+        Raises RegistryAway for what is not the record's fault.
+        """
         number, body = framing.split(value)
-        return (self._parsers.get(number) or self._load(number))(body)
+        parser = self._parsers.get(number) or self._load(number)
+        return parser(body)
 
     def _load(self, number: int) -> Callable[[bytes], object]:
         until, why = self._unusable.get(number, (0, ""))
@@ -70,10 +78,12 @@ class Registry:
     def _fetch(self, number: int) -> framed.Schema:
         if number >= 2**31:
             raise LookupError("ids do not go that high")
-        client, form = self._as_text, None
+        client = self._as_text
+        form = None
         schema = self._ask(client.get_schema, number)
         if schema.schema_type == "PROTOBUF":
-            client, form = self._serialized, "serialized"
+            client = self._serialized
+            form = "serialized"
             schema = self._ask(client.get_schema, number, fmt=form)
         references: dict[str, str] = {}
 
@@ -94,7 +104,8 @@ class Registry:
             if getattr(error, "error_code", None) in _NO_SUCH:
                 raise LookupError("the registry does not have it") from None
             status = getattr(error, "http_status_code", None)
-            cause = f"HTTP {status}" if status else " ".join(str(error).split())[:200] or type(error).__name__
+            in_one_line = " ".join(str(error).split())[:200] or type(error).__name__
+            cause = f"HTTP {status}" if status else in_one_line
             raise RegistryAway(
                 f"the Schema Registry at {self._address} cannot be used ({cause}): "
                 "start it, or check SCHEMA_REGISTRY_URL and the login in it"
@@ -102,6 +113,7 @@ class Registry:
 
 
 def _built_in(name: str) -> bytes:
+    """Return the descriptor of a Protobuf file that schemas may import with no reference to it."""
     if not _BUILT_IN.fullmatch(name):
         raise LookupError(f"it imports {name}, and has no reference to it")
     package = "confluent_kafka.schema_registry." if name.startswith("confluent") else ""

@@ -31,7 +31,10 @@ class Question:
         return all(future.done() for future in self._futures.values())
 
     def answer(self, hidden_is_missing: bool = True) -> Shapes:
-        """Raises KafkaException if Kafka did not say. By default, a topic that this user may not see does not exist."""
+        """Wait for the answer. Raises KafkaException if Kafka did not give one.
+
+        By default, a topic that this user may not see counts as missing.
+        """
         missing = [KafkaError.UNKNOWN_TOPIC_OR_PART]
         if hidden_is_missing:
             missing.append(KafkaError.TOPIC_AUTHORIZATION_FAILED)
@@ -39,7 +42,8 @@ class Question:
         for name, future in self._futures.items():
             error = future.exception()
             if error is None:
-                shapes[name] = Shape(str(future.result().topic_id), len(future.result().partitions))
+                description = future.result()
+                shapes[name] = Shape(str(description.topic_id), len(description.partitions))
             elif error.args[0].code() not in missing:
                 raise error
         return shapes

@@ -39,10 +39,11 @@ class Comparison:
     agreed: dict[int, Position] = field(default_factory=dict)
     """By partition, up to its first statement that the database lacks."""
     read: dict[int, Position] = field(default_factory=dict)
+    """By partition, up to the last record that was read."""
 
 
 def compare(engine: sa.Engine, settings: Settings, seconds: float = math.inf) -> Comparison:
-    """Read on for about so long, or to the topic's end. It changes nothing."""
+    """Compare the statements that are new on the topic, for about so many seconds or to its end. Changes nothing."""
     if not settings.publishes_changes():
         return Comparison()
     try:
@@ -87,7 +88,8 @@ def accept_loss(engine: sa.Engine, settings: Settings, author: log.Author) -> tu
 
 
 def _compare(engine: sa.Engine, settings: Settings, stop: float) -> Comparison:
-    topic, found = settings.kafka_topic_changes, Comparison()
+    topic = settings.kafka_topic_changes
+    found = Comparison()
     admin = clients.admin(settings)
     shape = Question(admin, [topic]).answer(hidden_is_missing=False).get(topic)
     if shape is None:
@@ -104,7 +106,8 @@ def _compare(engine: sa.Engine, settings: Settings, stop: float) -> Comparison:
         held = partitions.spans_of(client, [(topic, number) for number in range(shape.partitions)])
         for records in partitions.read(client, _not_compared(engine, settings, shape, held)):
             for record in records:
-                partition, offset = record.partition() or 0, record.offset() or 0
+                partition = record.partition() or 0
+                offset = record.offset() or 0
                 next_offsets[partition] = offset + 1
                 statement = _statement_in(record)
                 if statement and statement.digest not in issued(statement.month):

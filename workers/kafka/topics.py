@@ -21,6 +21,7 @@ log = logging.getLogger(__name__)
 
 
 def existing(settings: Settings) -> set[str]:
+    """Return the names of all topics. Raises MileageError, with advice, if Kafka cannot be reached."""
     errors: list[KafkaError] = []
     admin = clients.admin(settings, error_cb=errors.append)
     try:
@@ -28,19 +29,18 @@ def existing(settings: Settings) -> set[str]:
     except KafkaException as error:
         admin.poll(0)  # a refused login or certificate shows only in the callback
         seen = [each for each in errors if each.code() != KafkaError._ALL_BROKERS_DOWN]
-        cause = min(seen, key=lambda each: each.code() not in _ADVICE, default=error.args[0])
-        advice = _ADVICE.get(
-            cause.code(), "start it, or check KAFKA_BOOTSTRAP_SERVERS and the KAFKA_ security settings"
-        )
-        raise MileageError(
-            f"Kafka at {settings.kafka_bootstrap_servers} cannot be reached ({cause.str().partition(' (after')[0]}): "
-            + advice
-        ) from None
+        cause = min(seen, key=lambda each: each.code() not in _ADVICE, default=error.args[0])  # one with advice first
+        reason, _, _ = cause.str().partition(" (after")
+        usual_advice = "start it, or check KAFKA_BOOTSTRAP_SERVERS and the KAFKA_ security settings"
+        advice = _ADVICE.get(cause.code(), usual_advice)
+        servers = settings.kafka_bootstrap_servers
+        raise MileageError(f"Kafka at {servers} cannot be reached ({reason}): {advice}") from None
 
 
 def ensure(settings: Settings, needed: Iterable[str], optional: Iterable[str] = ()) -> set[str]:
     """Create the topics that are missing, see to the retention of all, and return those that now exist."""
-    needed, present = set(needed), existing(settings)
+    needed = set(needed)
+    present = existing(settings)
     wanted = needed | set(optional)
     retention.apply_to_existing(settings, sorted(wanted & present))
     if missing := sorted(wanted - present):

@@ -37,7 +37,7 @@ _DATABASE_ADVICE = {
 
 
 def database(settings: Settings) -> str:
-    """Changes nothing, so a schema that is still to be made passes. A server that would refuse writes does not."""
+    """Check the database without changing it. Tables still to be made pass, and a server that refuses writes fails."""
     engine = connect(settings.database_url())
     try:
         with engine.connect() as connection:
@@ -49,7 +49,8 @@ def database(settings: Settings) -> str:
             dialect_of(engine).check_writable(connection, None if missing else schema.meta)
     finally:
         engine.dispose()
-    return f"{where(settings.database_url())}: " + ("its tables will be made on first use" if missing else "up to date")
+    condition = "its tables will be made on first use" if missing else "up to date"
+    return f"{where(settings.database_url())}: {condition}"
 
 
 def days_set_aside(settings: Settings) -> list[set_aside.SetAside]:
@@ -68,8 +69,12 @@ def state(settings: Settings, writes: bool = False) -> str:
 
 
 def broker(settings: Settings, writes: bool = False) -> str:
-    """A process starts without `writes`, since it takes a worker to empty a Redis that is full of tasks."""
-    url, setting = broker_url(settings), "CELERY_BROKER_URL" if settings.celery_broker_url else "REDIS_DATABASE"
+    """Check Celery's broker, and the Redis that holds its results.
+
+    A process starts without `writes`, since it takes a worker to empty a Redis that is full of tasks.
+    """
+    url = broker_url(settings)
+    setting = "CELERY_BROKER_URL" if settings.celery_broker_url else "REDIS_DATABASE"
     results = redis_checks.check(results_url(settings), setting, writes)
     if url.startswith("redis"):
         return results
@@ -96,6 +101,7 @@ def events(settings: Settings) -> str:
 
 
 def trouble(settings: Settings, *checks: Check) -> str | None:
+    """Run the checks, and explain the first that fails. Returns None if all pass."""
     try:
         for check in checks:
             check(settings)
@@ -105,6 +111,7 @@ def trouble(settings: Settings, *checks: Check) -> str | None:
 
 
 def explain(error: BaseException, settings: Settings) -> str:
+    """Say in one line what a server's error means, and what to do about it."""
     if isinstance(error, DBAPIError):
         advice = _DATABASE_ADVICE.get(faults.error_number(error) or 0, "check it and MILEAGE_DATABASE_URL")
         if "SSL" in faults.describe(error):

@@ -24,7 +24,8 @@ DEFAULT_PORTS = {
     "enrich": 9470,
     "index": 9471,
 }
-PORT_STEP, USUAL_PORTS = 10, 16
+PORT_STEP = 10
+USUAL_PORTS = 16
 
 log = logging.getLogger(__name__)
 
@@ -32,30 +33,39 @@ log = logging.getLogger(__name__)
 def serve(
     settings: Settings, role: str, registry: CollectorRegistry, unready: Trouble, unhealthy: Trouble = lambda: None
 ) -> ThreadingHTTPServer:
-    """Each further process of one role on a host takes the port ten higher; past the usual ones, any that is free."""
+    """Serve the three routes from a thread. A process that is unhealthy is not ready either."""
 
     class Handler(BaseHTTPRequestHandler):
         timeout = 10
 
         def do_GET(self) -> None:
-            status, kind, body = 404, "text/plain; charset=utf-8", b"try /metrics, /healthz or /readyz\n"
-            path = self.path.partition("?")[0]
+            path, _, _ = self.path.partition("?")
             if path == "/metrics":
-                status, kind, body = 200, CONTENT_TYPE_LATEST, generate_latest(registry)
-            elif path in ("/healthz", "/readyz"):
-                trouble = unhealthy() or (unready() if path == "/readyz" else None)
-                status, body = 503 if trouble else 200, f"{trouble or 'ok'}\n".encode()
+                self._reply(200, generate_latest(registry), CONTENT_TYPE_LATEST)
+            elif path == "/healthz":
+                self._reply_with_health(unhealthy())
+            elif path == "/readyz":
+                self._reply_with_health(unhealthy() or unready())
+            else:
+                self._reply(404, b"try /metrics, /healthz or /readyz\n")
+
+        def _reply_with_health(self, trouble: str | None) -> None:
+            if trouble:
+                self._reply(503, f"{trouble}\n".encode())
+            else:
+                self._reply(200, b"ok\n")
+
+        def _reply(self, status: int, body: bytes, content_type: str = "text/plain; charset=utf-8") -> None:
             self.send_response(status)
-            self.send_header("Content-Type", kind)
+            self.send_header("Content-Type", content_type)
             self.end_headers()
             self.wfile.write(body)
 
         def log_message(self, *_: object) -> None:
             pass
 
-    address, chosen = settings.mileage_metrics_address, settings.mileage_metrics_port
-    usual = range(DEFAULT_PORTS[role], DEFAULT_PORTS[role] + USUAL_PORTS * PORT_STEP, PORT_STEP)
-    ports = [*usual, 0] if chosen is None else [chosen]
+    address = settings.mileage_metrics_address
+    ports = _ports_to_try(settings, role)
     for port in ports:
         try:
             server = ThreadingHTTPServer((address, port), Handler)
@@ -69,3 +79,12 @@ def serve(
     threading.Thread(target=server.serve_forever, daemon=True).start()
     log.info("Metrics and health are on http://%s:%d/metrics", address, server.server_port)
     return server
+
+
+def _ports_to_try(settings: Settings, role: str) -> list[int]:
+    """Each further process of a role on a host takes the port ten higher, and past the usual ones any free one."""
+    if settings.mileage_metrics_port is not None:
+        return [settings.mileage_metrics_port]
+    first = DEFAULT_PORTS[role]
+    usual = range(first, first + USUAL_PORTS * PORT_STEP, PORT_STEP)
+    return [*usual, 0]

@@ -27,8 +27,12 @@ def _fields(_: object, __: str, event: EventDict) -> EventDict:
 
 
 def _as_text(_: object, __: str, fields: EventDict) -> str:
-    time, level, _, *subjects, message = fields.items()
-    return " ".join([time[1], level[1], *(f"{name}={value}" for name, value in subjects), message[1]])
+    words = [fields["time"], fields["level"]]
+    for name, value in fields.items():
+        if name not in ("time", "level", "logger", "message"):
+            words.append(f"{name}={value}")
+    words.append(fields["message"])
+    return " ".join(words)
 
 
 def configure(settings: Settings) -> None:

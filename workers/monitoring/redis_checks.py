@@ -14,12 +14,14 @@ BATCH_BYTES = 1 << 20
 
 
 def check(url: str, setting: str, writes: bool) -> str:
+    """Return where the Redis is, or raise MileageError with advice. `setting` names where its URL came from."""
     try:
         client = redis.Redis.from_url(url, socket_timeout=5, socket_connect_timeout=5)
     except ValueError:
         raise MileageError(f"{setting} does not give a Redis address such as redis://:password@host:6379/1") from None
     options = client.connection_pool.connection_kwargs
-    name, number = f"Redis at {options.get('host')}:{options.get('port')}", options.get("db", 0)
+    name = f"Redis at {options.get('host')}:{options.get('port')}"
+    number = options.get("db", 0)
     try:
         with closing(client):
             client.ping()
@@ -51,10 +53,10 @@ def _check_writable(client: redis.Redis, name: str) -> None:
         if isinstance(error, redis.exceptions.NoPermissionError) or "unknown command" in str(error):
             return  # a restricted login may have the keys that it needs, and neither the probe nor INFO
         raise MileageError(f"{name} refuses writes ({faults.describe(error)}): see its log") from None
-    limit, evicts = memory.get("maxmemory"), memory.get("maxmemory_policy") != "noeviction"
-    if (
-        limit
-        and not evicts
-        and memory["used_memory"] - memory.get("mem_not_counted_for_evict", 0) > limit - BATCH_BYTES
-    ):
+    limit = memory.get("maxmemory")
+    evicts = memory.get("maxmemory_policy") != "noeviction"
+    if not limit or evicts:
+        return
+    used = memory["used_memory"] - memory.get("mem_not_counted_for_evict", 0)
+    if used > limit - BATCH_BYTES:
         raise MileageError(full)

@@ -35,7 +35,7 @@ def _serve(**_: object) -> None:
 
 
 @signals.worker_shutdown.connect
-def _tidy(**_: object) -> None:
+def _remove_metrics_folder(**_: object) -> None:
     if folder := os.environ.get(FOLDER):
         shutil.rmtree(folder, ignore_errors=True)
 

@@ -1,1 +1,5 @@
-"""Consumers beside the bridge. Each is a source and a writer, in the one loop of `loop.py`."""
+"""The consumers beside the bridge: the relay, history, latest, enrich and index.
+
+Each is a source of records and a writer, run by `loop.Loop`. The commands put them together, and `health` gives
+`doctor` its lines about them.
+"""

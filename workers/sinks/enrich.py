@@ -6,7 +6,7 @@ record that is read again is either passed over or gives the same message again.
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Callable
+from typing import NamedTuple
 
 from confluent_kafka import Message
 from msgspec import json
@@ -27,47 +27,73 @@ from workers.kafka import topics
 from workers.kafka.clients import Record
 from workers.sinks.kafka_source import group_of
 from workers.sinks.kafka_writer import KafkaWriter
+from workers.sinks.loop import SetAside
 from workers.sinks.reports import Report, Reports
 
-_Position = tuple[str, Message, Report]
-"""With the key under which its vehicle is remembered."""
+
+class _Position(NamedTuple):
+    key: str
+    """Under which its vehicle is remembered."""
+    record: Message
+    report: Report
 
 
 class Enricher:
     def __init__(self, store: Store) -> None:
         settings = store.settings
-        self._store, self._reports, self._writer = store, Reports(settings), KafkaWriter(settings)
-        self._rules, self._group, self._out = (
-            settings.segment_rules(),
-            group_of(settings, "enrich"),
-            settings.enriched_topic(),
-        )
+        self._store = store
+        self._reports = Reports(settings)
+        self._writer = KafkaWriter(settings)
+        self._rules = settings.segment_rules()
+        self._group = group_of(settings, "enrich")
+        self._out = settings.enriched_topic()
         self.topics = self._reports.topics
         topics.ensure(settings, [self._out])
 
-    def write(self, records: list[Message], _: Callable[[Message, str, str], None]) -> None:
+    def write(self, records: list[Message], _: SetAside[Message]) -> None:
         by_topic = defaultdict[str | None, list[_Position]](list)
         for record in records:
-            if (report := self._reports.read(record)) and has_fix(report.event[3]):
-                by_topic[record.topic()].append((f"{report.event[0]} {folded(report.event[1])}", record, report))
+            report = self._reports.read(record)
+            if report is None:
+                continue
+            source, vehicle, _phone, point = report.event
+            if has_fix(point):
+                by_topic[record.topic()].append(_Position(f"{source} {folded(vehicle)}", record, report))
         for topic, positions in by_topic.items():
-            reader = hashlib.sha256(f"{self._group} {topic}".encode()).hexdigest()[:16]
-            with self._store.engine.connect() as connection:
-                known = previous_fixes.read(connection, reader, list({key for key, _, _ in positions}))
-            self._writer.write([each for position in positions if (each := self._enriched(known, *position))], _never)
-            with transaction(self._store.engine) as connection:
-                previous_fixes.write(connection, reader, known)
+            self._write_topic(topic, positions)
 
-    def _enriched(self, known: dict[str, Remembered], key: str, record: Message, report: Report) -> Record | None:
+    def _write_topic(self, topic: str | None, positions: list[_Position]) -> None:
+        reader = hashlib.sha256(f"{self._group} {topic}".encode()).hexdigest()[:16]
+        keys = list({position.key for position in positions})
+        with self._store.engine.connect() as connection:
+            known = previous_fixes.read(connection, reader, keys)
+        outgoing = []
+        for position in positions:
+            if enriched := self._enriched(known, position):
+                outgoing.append(enriched)
+        self._writer.write(outgoing, _raise_refusal)
+        with transaction(self._store.engine) as connection:
+            previous_fixes.write(connection, reader, known)
+
+    def _enriched(self, known: dict[str, Remembered], position: _Position) -> Record | None:
+        """Return the position's record for the enriched topic, and remember it in `known`. A repeat gives None."""
+        key, record, report = position
         source, vehicle, _, fix = report.event
-        partition, offset, kafka_ms = record.partition() or 0, record.offset() or 0, record.timestamp()[1]
+        partition = record.partition() or 0
+        offset = record.offset() or 0
+        _, kafka_ms = record.timestamp()
         if last := known.get(key):
             was_written = last.partition == partition and offset <= last.offset and kafka_ms <= last.kafka_ms
             if was_written or measured(fix) == measured(last.previous.suspect or last.previous.fix):
                 return None
-        speed_kmh = follow(last.previous, fix, self._rules) if last else None
-        known[key] = Remembered(last.previous if last else Previous(fix), partition, offset, kafka_ms)
-        lat, lon = (fix.lat_e7 or 0) / 1e7, (fix.lon_e7 or 0) / 1e7
+            previous = last.previous
+            speed_kmh = follow(previous, fix, self._rules)
+        else:
+            previous = Previous(fix)
+            speed_kmh = None
+        known[key] = Remembered(previous, partition, offset, kafka_ms)
+        lat = (fix.lat_e7 or 0) / 1e7
+        lon = (fix.lon_e7 or 0) / 1e7
         message = {
             "vehicle": vehicle,
             "source": source,
@@ -82,6 +108,7 @@ class Enricher:
         return self._out, folded(vehicle).encode(), json.encode(message)
 
 
-def _never(record: Record, _: str, message: str) -> None:
-    """Our own small messages are refused only by a topic that takes none."""
-    raise MileageError(f"Kafka refuses a record for {record[0]}: {message}")
+def _raise_refusal(record: Record, _reason: str, message: str) -> None:
+    """Stand in for setting a record aside. Our own small messages are refused only by a topic that takes none."""
+    topic, _, _ = record
+    raise MileageError(f"Kafka refuses a record for {topic}: {message}")

@@ -20,15 +20,29 @@ from workers.sinks.search import SearchServer
 
 
 def configured(settings: Settings) -> dict[str, Check]:
+    """Return the checks that apply under these settings, by name."""
     has_run = _groups(settings)
-    checks: dict[str, tuple[object, Check]] = {
-        "changes": (settings.publishes_changes(), _changes),
-        "relay": (settings.nats_url, _relay),
-        "history": (settings.history_url, lambda _: f"{HistoryServer(settings).check()}; {_lag('history', settings)}"),
-        "index": (settings.search_url, lambda _: f"{SearchServer(settings).check()}; {_lag('index', settings)}"),
-        **{name: (group_of(settings, name) in has_run, partial(_lag, name)) for name in ("latest", "enrich")},
-    }
-    return {name: check for name, (is_wanted, check) in checks.items() if is_wanted}
+    checks: dict[str, Check] = {}
+    if settings.publishes_changes():
+        checks["changes"] = _changes
+    if settings.nats_url:
+        checks["relay"] = _relay
+    if settings.history_url:
+        checks["history"] = _history
+    if settings.search_url:
+        checks["index"] = _index
+    for name in ("latest", "enrich"):
+        if group_of(settings, name) in has_run:
+            checks[name] = partial(_lag, name)
+    return checks
+
+
+def _history(settings: Settings) -> str:
+    return f"{HistoryServer(settings).check()}; {_lag('history', settings)}"
+
+
+def _index(settings: Settings) -> str:
+    return f"{SearchServer(settings).check()}; {_lag('index', settings)}"
 
 
 def _changes(settings: Settings) -> str:
@@ -54,12 +68,18 @@ def _groups(settings: Settings) -> set[str]:
     return set()
 
 
+def _topics_read_by(name: str, settings: Settings) -> list[str]:
+    if name == "index":
+        return [settings.enriched_topic()]
+    topics = list(Reports(settings).topics)
+    if name == "history" or (name == "latest" and settings.redis_host):
+        topics += settings.raw_topics()
+    return topics
+
+
 def _lag(name: str, settings: Settings) -> str:
-    raw = settings.raw_topics() * (name == "history" or (name == "latest" and bool(settings.redis_host)))
-    topics, group = (
-        [settings.enriched_topic()] if name == "index" else [*Reports(settings).topics, *raw],
-        group_of(settings, name),
-    )
+    topics = _topics_read_by(name, settings)
+    group = group_of(settings, name)
     with closing(clients.consumer(settings, group_id=group)) as client:
         behind = counted(sum(partitions.lag(client, topics).values()), "record")
     running = partitions.members(settings, group)

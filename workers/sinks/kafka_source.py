@@ -11,8 +11,12 @@ from mileage.core.settings import Settings
 from workers.kafka import clients, partitions, topics
 from workers.kafka.dead_letters import Letter
 
-BATCH_RECORDS, BATCH_S, MAX_BATCH_BYTES = 10_000, 0.5, 16 << 20
-QUEUED_KB, FETCH_BYTES = 4096, 1 << 20
+BATCH_RECORDS = 10_000
+RECORDS_AT_ONCE = clients.POLL_RECORDS // 5
+BATCH_S = 0.5
+MAX_BATCH_BYTES = 16 << 20
+QUEUED_KB = 4096
+FETCH_BYTES = 1 << 20
 """A fetch is compressed, and takes some fifty times its size as records."""
 
 log = logging.getLogger(__name__)
@@ -24,9 +28,12 @@ def group_of(settings: Settings, name: str) -> str:
 
 class KafkaSource:
     def __init__(self, settings: Settings, name: str, wanted: Iterable[str], from_ms: int | None = None) -> None:
-        """With `from_ms`, the group first goes back or forward to that time."""
-        self._settings, self._group, self._errors = settings, group_of(settings, name), list[KafkaError]()
-        self._topics, self._next = sorted(topics.ensure(settings, [], wanted)), dict[partitions.Partition, int]()
+        """Join the group of this name. With `from_ms`, the group first goes back or forward to that time."""
+        self._settings = settings
+        self._group = group_of(settings, name)
+        self._errors = list[KafkaError]()
+        self._topics = sorted(topics.ensure(settings, [], wanted))
+        self._next = dict[partitions.Partition, int]()
         if from_ms is not None:
             self._move_to(from_ms)
         self._consumer = clients.consumer(
@@ -39,13 +46,15 @@ class KafkaSource:
         self._consumer.subscribe(self._topics)
 
     def read(self) -> list[Message]:
-        found, size, errors = list[Message](), 0, list[KafkaError]()
+        found = list[Message]()
+        size = 0
+        errors = list[KafkaError]()
         while len(found) < BATCH_RECORDS and size < MAX_BATCH_BYTES:
-            some = self._consumer.consume(clients.POLL_RECORDS // 5, BATCH_S)
+            some = self._consumer.consume(RECORDS_AT_ONCE, BATCH_S)
             errors += filter(None, map(Message.error, some))
             found += (record for record in some if not record.error())
             size += sum(map(len, some))
-            if len(some) < clients.POLL_RECORDS // 5:
+            if len(some) < RECORDS_AT_ONCE:
                 break
         self._next = {partitions.partition_of(record): (record.offset() or 0) + 1 for record in found}
         if (errors or self._errors) and not found:
@@ -78,12 +87,10 @@ class KafkaSource:
     def _move_to(self, from_ms: int) -> None:
         with closing(clients.consumer(self._settings, group_id=self._group)) as client:
             spans = partitions.spans(client, self._topics, from_ms)
+            starts = [TopicPartition(*where, span.start) for where, span in spans.items()]
             try:
-                client.commit(
-                    offsets=[TopicPartition(*each, span.start) for each, span in spans.items()], asynchronous=False
-                )
+                client.commit(offsets=starts, asynchronous=False)
             except KafkaException as error:
+                cause = error.args[0].str()
                 advice = "stop its other processes, and wait ten seconds"
-                raise MileageError(
-                    f"the group {self._group} cannot be moved ({error.args[0].str()}): {advice}"
-                ) from None
+                raise MileageError(f"the group {self._group} cannot be moved ({cause}): {advice}") from None

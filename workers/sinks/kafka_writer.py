@@ -1,28 +1,32 @@
 """Writing a batch to Kafka, in order and however long that takes: the relay's writer, and the enriched feed's end."""
 
-from collections.abc import Callable
-from functools import partial
-
-from confluent_kafka import KafkaError, KafkaException, Message
+from confluent_kafka import KafkaError, KafkaException, Message, Producer
 
 from mileage.core.settings import Settings
 from workers.kafka import clients, topics
 from workers.kafka.clients import Record
+from workers.sinks.loop import SetAside
 
 _ITS_OWN_FAULT = (KafkaError.MSG_SIZE_TOO_LARGE, KafkaError.INVALID_RECORD)
 
 
 class KafkaWriter:
     def __init__(self, settings: Settings) -> None:
-        self._settings, self._known, self._errors = settings, set[str](), list[tuple[KafkaError, Record]]()
-        self._make = partial(
-            clients.producer, settings, message_timeout_ms=0, delivery_report_only_error=True, on_delivery=self._failed
-        )
-        self._producer = self._make()
+        self._settings = settings
+        self._known = set[str]()
+        self._errors = list[tuple[KafkaError, Record]]()
+        self._producer = self._new_producer()
 
-    def write(self, records: list[Record], set_aside: Callable[[Record, str, str], None]) -> None:
-        if new := {topic for topic, _, _ in records if topic} - self._known:
-            self._known |= topics.ensure(self._settings, new)
+    def _new_producer(self) -> Producer:
+        return clients.producer(
+            self._settings, message_timeout_ms=0, delivery_report_only_error=True, on_delivery=self._failed
+        )
+
+    def write(self, records: list[Record], set_aside: SetAside[Record]) -> None:
+        """Return once Kafka has every record that it can take. One that is at fault itself is set aside."""
+        new_topics = {topic for topic, _, _ in records if topic} - self._known
+        if new_topics:
+            self._known |= topics.ensure(self._settings, new_topics)
         self._errors.clear()
         for record in records:
             self._produce(record)
@@ -30,7 +34,8 @@ class KafkaWriter:
             pass
         for error, _ in self._errors:
             if error.code() not in _ITS_OWN_FAULT:
-                self._producer, self._known = self._make(), set()
+                self._producer = self._new_producer()
+                self._known = set()
                 raise KafkaException(error)
         for error, record in self._errors:
             set_aside(record, "refused", error.str())
@@ -38,15 +43,19 @@ class KafkaWriter:
     def _produce(self, record: Record) -> None:
         topic, key, value = record
         if not topic:
-            return self._errors.append((KafkaError(KafkaError.INVALID_RECORD, "no gateway wrote this message"), record))
+            self._errors.append((KafkaError(KafkaError.INVALID_RECORD, "no gateway wrote this message"), record))
+            return
         while True:
             try:
-                return self._producer.produce(topic, value, key)
+                self._producer.produce(topic, value, key)
+                return
             except BufferError:
                 self._producer.poll(0.02)
             except KafkaException as error:
-                return self._errors.append((error.args[0], record))
+                self._errors.append((error.args[0], record))
+                return
 
-    def _failed(self, error: KafkaError | None, record: Message) -> None:
+    def _failed(self, error: KafkaError | None, message: Message) -> None:
         if error:
-            self._errors.append((error, (record.topic() or "", record.key() or b"", record.value() or b"")))
+            record = (message.topic() or "", message.key() or b"", message.value() or b"")
+            self._errors.append((error, record))

@@ -1,8 +1,6 @@
 """`mileage latest`: each vehicle's newest values, from whatever is on the event topics and the raw ones."""
 
 import time
-from collections.abc import Callable
-from contextlib import suppress
 
 from confluent_kafka import Message
 from msgspec import DecodeError, Struct, json
@@ -16,6 +14,7 @@ from mileage.vehicles import latest
 from mileage.vehicles.latest import Latest
 from workers.gateway.directory import Directory
 from workers.gateway.latest_writer import REFRESH_EVERY_S
+from workers.sinks.loop import SetAside
 from workers.sinks.reports import Reports
 
 
@@ -35,16 +34,21 @@ _decode = json.Decoder(_Raw).decode
 class LatestProjector:
     def __init__(self, store: Store) -> None:
         settings = store.settings
-        self._store, self._directory, self._refreshed_at = store, Directory(store), time.monotonic()
+        self._store = store
+        self._directory = Directory(store)
+        self._refreshed_at = time.monotonic()
         self._redis = connect_redis(settings, settings.redis_database) if settings.redis_host else None
-        self._reports, self._raw = Reports(settings), settings.raw_topics() if self._redis else []
-        self._mqtt_topic, self.topics = settings.event_topic(MQTT), [*self._raw, *self._reports.topics]
+        self._reports = Reports(settings)
+        self._raw = settings.raw_topics() if self._redis else []
+        self._mqtt_topic = settings.event_topic(MQTT)
+        self.topics = [*self._raw, *self._reports.topics]
 
-    def write(self, records: list[Message], _: Callable[[Message, str, str], None]) -> None:
+    def write(self, records: list[Message], _: SetAside[Message]) -> None:
         if time.monotonic() - self._refreshed_at > REFRESH_EVERY_S:
             self._directory.refresh()
             self._refreshed_at = time.monotonic()
-        values, frames = latest.Waiting(), latest.Waiting()
+        values = latest.Waiting()
+        frames = latest.Waiting()
         for record in records:
             if record.topic() in self._raw:
                 self._note_frame(frames, record.value() or b"")
@@ -52,8 +56,9 @@ class LatestProjector:
                 source, vehicle, _phone, point = report.event
                 protocol = MQTT if record.topic() == self._mqtt_topic else source
                 vehicle = self._directory.key_on(vehicle, point.time_ms)
-                who = protocol, vehicle, self._directory.plate(vehicle)
-                latest.hold(values, Latest.of(*who, point, report.extras.soc_percent, report.received_ms))
+                plate = self._directory.plate(vehicle)
+                soc_percent = report.extras.soc_percent
+                latest.hold(values, Latest.of(protocol, vehicle, plate, point, soc_percent, report.received_ms))
         if self._redis:
             latest.write_values(self._redis, [*values.values()])
             latest.write_frames(self._redis, [*frames.values()])
@@ -61,12 +66,14 @@ class LatestProjector:
             latest.write_to_database(connection, self._store.calendar, [*values.values()])
 
     def _note_frame(self, frames: latest.Waiting, value: bytes) -> None:
-        with suppress(DecodeError):
+        """Keep a raw record as the newest frame of each of its vehicles, unless it is held or its clock is ahead."""
+        try:
             raw = _decode(value)
-            if any(raw.held):
-                return
-            if raw.event_time_ms and raw.event_time_ms - raw.received_at_ms <= MAX_CLOCK_LEAD_MS:
-                for vehicle in set(raw.vehicles):
-                    latest.hold(
-                        frames, Latest(raw.protocol, vehicle, "", raw.event_time_ms, raw.received_at_ms, {}, value)
-                    )
+        except DecodeError:
+            return
+        if any(raw.held) or not raw.event_time_ms:
+            return
+        if raw.event_time_ms - raw.received_at_ms > MAX_CLOCK_LEAD_MS:
+            return
+        for vehicle in set(raw.vehicles):
+            latest.hold(frames, Latest(raw.protocol, vehicle, "", raw.event_time_ms, raw.received_at_ms, {}, value))

@@ -8,8 +8,9 @@ import time
 from collections import Counter
 from collections.abc import Callable
 from functools import partial
-from typing import Generic, Protocol, TypeVar
+from typing import Generic, NamedTuple, Protocol, TypeVar
 
+from confluent_kafka import Message
 from tenacity import RetryCallState, Retrying, wait_random_exponential
 
 from mileage.core.errors import MileageError
@@ -21,45 +22,64 @@ from workers.monitoring.metrics import SinkMetrics
 
 R = TypeVar("R")
 
-STUCK_S, STOPPING_S, LAG_EVERY_S = 10, 10, 5
+STUCK_S = 10
+STOPPING_S = 10
+LAG_EVERY_S = 5
 REMIND_EVERY_S = 60
 """A fault that lasts, or a reason for dead letters that recurs, is logged this often."""
 
-Writer = Callable[[list[R], Callable[[R, str, str], None]], None]
-"""Takes records, and a function that sets one aside with a reason and a message. It raises to be called again with the
-same list, from which it may first remove what it has dealt with."""
+SetAside = Callable[[R, str, str], None]
+"""Sends a record to the dead letters. It takes the record, a reason and a message."""
+
+Writer = Callable[[list[R], SetAside[R]], None]
+"""Writes records. It raises to be called again with the same list, from which it may first remove what is done."""
 
 log = logging.getLogger(__name__)
 
 
+class Refusal(NamedTuple):
+    """The arguments of `SetAside`, for a writer that collects them first."""
+
+    record: Message
+    reason: str
+    message: str
+
+
 class Source(Protocol[R]):
     def read(self) -> list[R]:
-        """The next records, in order. After a short wait, perhaps none."""
+        """Return the next records, in order. After a short wait there may be none."""
 
     def commit(self) -> None:
-        """All that was read. If that fails, the records will come again."""
+        """Commit all that was read. If that fails, the records will come again."""
 
     def topic_of(self, record: R) -> str: ...
 
     def letter(self, record: R, reason: str, message: str) -> Letter: ...
 
     def lag(self) -> int:
-        """Called from another thread."""
+        """Return how much is not committed yet. It is called from another thread."""
 
     def close(self) -> None: ...
 
 
 class Loop(Generic[R]):
     def __init__(self, settings: Settings, name: str, source: Source[R], write: Writer[R]) -> None:
-        self._settings, self._name, self._source, self._write = settings, name, source, write
-        self._metrics, self._outbox, self._refused = SinkMetrics(name), Outbox(settings), Counter[str]()
+        self._settings = settings
+        self._name = name
+        self._source = source
+        self._write = write
+        self._metrics = SinkMetrics(name)
+        self._outbox = Outbox(settings)
+        self._refused = Counter[str]()
         self._trouble: str | None = "it has not read yet"
-        self._moved_at, self.stopping = time.monotonic(), threading.Event()
-        self._told_at, self._reasons_told_at = 0.0, dict[str, float]()
+        self._moved_at = time.monotonic()
+        self.stopping = threading.Event()
+        self._fault_logged_at = 0.0
+        self._reasons_logged_at = dict[str, float]()
         self._metrics.ready.set_function(lambda: self._unready() is None)
 
     def run(self) -> None:
-        """On a stop, a batch that cannot be finished is left for the next start."""
+        """Work until `stopping` is set. A batch that cannot be finished then is left for the next start."""
         working = threading.Thread(target=self._work, daemon=True)
         endpoint.serve(self._settings, self._name, self._metrics.registry, self._unready)
         threading.Thread(target=self._watch_lag, daemon=True).start()
@@ -70,20 +90,27 @@ class Loop(Generic[R]):
         working.join(STOPPING_S)
 
     def _work(self) -> None:
-        patiently = Retrying(wait=wait_random_exponential(0.2, min=0.2, max=5), before_sleep=self._tell)
+        patiently = Retrying(wait=wait_random_exponential(0.2, min=0.2, max=5), before_sleep=self._report_fault)
         while not self.stopping.is_set():
             if records := patiently(self._source.read):
                 counts = Counter(map(self._source.topic_of, records))
                 patiently(partial(self._write_counting, records))
                 patiently(self._deliver_letters)
                 self._source.commit()
-                for status, by_topic in (("ok", counts - self._refused), ("refused", self._refused)):
-                    for topic in counts:  # a counter's first rise is seen only if it began at 0
-                        self._metrics.writes(topic, status).inc(by_topic[topic])
-                self._refused.clear()
+                self._count_written(counts)
                 gc.collect(1)  # httpx leaves each request's body in a cycle
-            self._trouble, self._moved_at = None, time.monotonic()
+            self._trouble = None
+            self._moved_at = time.monotonic()
         self._source.close()
+
+    def _count_written(self, counts: Counter[str]) -> None:
+        """Count a batch's records by topic. A 0 is counted too, since a first rise is seen only if it began at 0."""
+        written = counts - self._refused
+        for topic in counts:
+            self._metrics.writes(topic, "ok").inc(written[topic])
+        for topic in counts:
+            self._metrics.writes(topic, "refused").inc(self._refused[topic])
+        self._refused.clear()
 
     def _write_counting(self, records: list[R]) -> None:
         try:
@@ -97,8 +124,8 @@ class Loop(Generic[R]):
         self._refused[self._source.topic_of(record)] += 1
         self._outbox.add(self._source.letter(record, f"{self._name}_{reason}", message))
         now = time.monotonic()
-        if now - self._reasons_told_at.get(reason, -math.inf) >= REMIND_EVERY_S:
-            self._reasons_told_at[reason] = now
+        if now - self._reasons_logged_at.get(reason, -math.inf) >= REMIND_EVERY_S:
+            self._reasons_logged_at[reason] = now
             log.warning("Records go to the dead letters as %s_%s: %.1000s", self._name, reason, message)
 
     def _deliver_letters(self) -> None:
@@ -107,18 +134,22 @@ class Loop(Generic[R]):
         while not self._outbox.deliver():
             time.sleep(0.05)
 
-    def _tell(self, state: RetryCallState) -> None:
+    def _report_fault(self, state: RetryCallState) -> None:
         error = state.outcome and state.outcome.exception()
         assert error
-        before, self._trouble = self._trouble, checks.explain(error, self._settings)
-        if before != self._trouble or time.monotonic() - self._told_at >= REMIND_EVERY_S:
-            self._told_at = time.monotonic()
+        before = self._trouble
+        self._trouble = checks.explain(error, self._settings)
+        if before != self._trouble or time.monotonic() - self._fault_logged_at >= REMIND_EVERY_S:
+            self._fault_logged_at = time.monotonic()
             is_expected = isinstance(error, (MileageError, *checks.SERVER_ERRORS))
             log.error("Trying again, since %s", self._trouble, exc_info=None if is_expected else error)
 
     def _unready(self) -> str | None:
-        is_stuck = time.monotonic() - self._moved_at > STUCK_S
-        return self._trouble or self._outbox.trouble() or ("a batch is not being taken" if is_stuck else None)
+        if trouble := self._trouble or self._outbox.trouble():
+            return trouble
+        if time.monotonic() - self._moved_at > STUCK_S:
+            return "a batch is not being taken"
+        return None
 
     def _watch_lag(self) -> None:
         while True:

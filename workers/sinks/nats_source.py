@@ -24,7 +24,8 @@ from workers.kafka.dead_letters import Letter
 
 T = TypeVar("T")
 
-MESSAGES_AT_ONCE, WAIT_S = 64, 0.2
+MESSAGES_AT_ONCE = 64
+WAIT_S = 0.2
 ACK_WAIT_S = 86_400
 FOREIGN = ""
 """In the place of a topic, for a message that no gateway wrote."""
@@ -34,13 +35,17 @@ log = logging.getLogger(__name__)
 
 class NatsSource:
     def __init__(self, settings: Settings) -> None:
-        self._settings, self._name, self._loop = settings, stream.name(settings), asyncio.new_event_loop()
+        self._settings = settings
+        self._name = stream.name(settings)
+        self._loop = asyncio.new_event_loop()
         self._client: stream.Client | None = None
-        self._messages, self._delivered = list[Any](), 0
+        self._messages = list[Any]()
+        self._delivered = 0
         threading.Thread(target=self._loop.run_forever, daemon=True).start()  # it answers pings during a long write
 
     def read(self) -> list[Record]:
-        self._messages, records = self._wait(self._fetch()), list[Record]()
+        self._messages = self._wait(self._fetch())
+        records = list[Record]()
         for message in self._messages:
             try:
                 records += stream.unpacked(message.data)
@@ -58,13 +63,14 @@ class NatsSource:
             log.warning("A batch may be relayed again, since %s", error)
 
     def topic_of(self, record: Record) -> str:
-        return record[0]
+        topic, _, _ = record
+        return topic
 
     def letter(self, record: Record, reason: str, message: str) -> Letter:
         return Letter.within_limits(reason, message, "nats", *record)
 
     def lag(self) -> int:
-        """In messages, each of which holds many records."""
+        """Return the number of messages in the stream, each of which holds many records."""
         if (client := self._client) is None:
             raise MileageError("NATS is away")
         return self._wait(client.jsm(timeout=stream.TIMEOUT_S).stream_info(self._name)).state.messages
@@ -82,13 +88,15 @@ class NatsSource:
             raise MileageError(stream.away(error)) from None
 
     async def _fetch(self) -> list[Any]:
+        """Fetch the next messages. Raises ConnectionError if one went missing, so that a new consumer starts afresh."""
         if self._client is None:
             await self._take_over()
         messages = list[Any]()
         with suppress(TimeoutError):
             messages = await self._subscription.fetch(MESSAGES_AT_ONCE, WAIT_S)
         numbers = [message.metadata.sequence.consumer for message in messages]
-        if numbers != [*range(self._delivered + 1, self._delivered + 1 + len(numbers))]:
+        first = self._delivered + 1
+        if numbers != list(range(first, first + len(numbers))):
             raise ConnectionError("a message was lost on its way")
         self._delivered += len(numbers)
         if not messages:
@@ -100,10 +108,13 @@ class NatsSource:
         return messages
 
     async def _take_over(self) -> None:
+        """Connect, and put a new consumer of ours in the place of all the earlier ones."""
         from nats.js.api import ConsumerConfig, RetentionPolicy
 
-        self._client, self._delivered = await stream.connect(self._settings), 0
-        streams, name = self._client.jetstream(timeout=stream.TIMEOUT_S), f"relay-{secrets.token_hex(4)}"
+        self._client = await stream.connect(self._settings)
+        self._delivered = 0
+        streams = self._client.jetstream(timeout=stream.TIMEOUT_S)
+        name = f"relay-{secrets.token_hex(4)}"
         try:
             await stream.checked_state(self._client, self._settings)
         except stream.Unsafe as error:

@@ -20,19 +20,25 @@ class Report(NamedTuple):
 
 class Reports:
     def __init__(self, settings: Settings) -> None:
-        self._decoders, self._mapped = decoders.decoders(settings), decoders.mapped(settings)
+        self._decoders = decoders.decoders(settings)
+        self._mapped = decoders.mapped(settings)
         self.topics = list(self._decoders)
 
     def read(self, record: Message) -> Report | None:
-        """None for a record with no point, or a held one. One that cannot be read is the bridge's to set aside."""
-        topic, value = record.topic() or "", record.value() or b""
+        """Return a record's report, or None if it has no point or a held one.
+
+        A record that cannot be read gives None too, since it is the bridge's to set aside.
+        """
+        topic = record.topic() or ""
+        value = record.value() or b""
+        _, kafka_ms = record.timestamp()
         try:
             event = self._decoders[topic](record)
             if event is None or isinstance(event, HeldEvent):
                 return None
             if reader := self._mapped.get(topic):
-                return Report(event, record.timestamp()[1], reader.extras(reader.fields(value)))
+                return Report(event, kafka_ms, reader.extras(reader.fields(value)))
         except BadPoint:
             return None
         received_ms, extras = envelope.beside_the_point(value)
-        return Report(event, received_ms or record.timestamp()[1], extras)
+        return Report(event, received_ms or kafka_ms, extras)

@@ -3,7 +3,6 @@
 import hashlib
 import logging
 import re
-from collections.abc import Callable
 from datetime import UTC, datetime
 from typing import Annotated, Any, NamedTuple
 
@@ -13,12 +12,17 @@ from msgspec import DecodeError, Meta, Raw, Struct, json
 from mileage.core.errors import MileageError
 from mileage.core.http_server import Away, Server
 from mileage.core.settings import Settings
+from workers.sinks.loop import Refusal, SetAside
 from workers.sinks.search_faults import BlockedIndexes, Fault
 
 DOCUMENTS_AT_ONCE = 2500
 _TYPES = {
-    **dict.fromkeys(("vehicle", "source", "geohash", "route_id"), "keyword"),
-    **dict.fromkeys(("speed_kmh", "speed_mph"), "double"),
+    "vehicle": "keyword",
+    "source": "keyword",
+    "geohash": "keyword",
+    "route_id": "keyword",
+    "speed_kmh": "double",
+    "speed_mph": "double",
     "time": "date",
     "location": "geo_point",
 }
@@ -58,7 +62,7 @@ class SearchServer(Server):
         return f"{version.get('distribution', 'elasticsearch')} {version.get('number')} at {self.address}"
 
     def takes_geojson_points(self) -> bool:
-        """False too for a server that does not tell this user its version."""
+        """Whether the server's release takes a GeoJSON Point. False too if it does not tell this user its version."""
         reply = self.send("GET", "")
         if reply.is_client_error:
             return False
@@ -66,7 +70,8 @@ class SearchServer(Server):
         release = tuple(int(part) for part in re.findall(r"\d+", str(version.get("number")))[:2])
         if release == _POSED_BY_OPENSEARCH:
             return False
-        return release >= _GEOJSON_SINCE["opensearch" if version.get("distribution") == "opensearch" else "elastic"]
+        product = "opensearch" if version.get("distribution") == "opensearch" else "elastic"
+        return release >= _GEOJSON_SINCE[product]
 
 
 class _Document(NamedTuple):
@@ -74,12 +79,6 @@ class _Document(NamedTuple):
     index_name: str
     action: bytes
     """Its two lines of a bulk."""
-
-
-class _Refusal(NamedTuple):
-    record: Message
-    reason: str
-    message: str
 
 
 class Indexer:
@@ -93,8 +92,8 @@ class Indexer:
         self._put_template()
         self._takes_geojson = self._server.takes_geojson_points()
 
-    def write(self, records: list[Message], set_aside: Callable[[Message, str, str], None]) -> None:
-        """After a fault, `records` holds only those that are still to be stored."""
+    def write(self, records: list[Message], set_aside: SetAside[Message]) -> None:
+        """Store the records' documents. After a fault, `records` holds only those that are still to be stored."""
         self._put_template()
         while records:
             count = self._at_once
@@ -102,10 +101,10 @@ class Indexer:
             waiting = list[tuple[Message, Fault]]()
             for record, fault in self._store(documents):
                 if fault.is_documents_own:
-                    refusals.append(_Refusal(record, "refused", f"{fault.kind}: {fault.reason}"))
+                    refusals.append(Refusal(record, "refused", f"{fault.kind}: {fault.reason}"))
                 elif fault.is_blocked_index and self._blocked.has_waited_enough(fault.index_name):
                     advice = "then run `mileage dead-letters replay --reason index_blocked`"
-                    refusals.append(_Refusal(record, "blocked", f"{fault.explained()}, and {advice}"))
+                    refusals.append(Refusal(record, "blocked", f"{fault.explained()}, and {advice}"))
                 else:
                     waiting.append((record, fault))
             for refusal in refusals:
@@ -115,20 +114,20 @@ class Indexer:
                 _, first_fault = waiting[0]
                 raise Away(f"at {self._server.address}, {first_fault.explained()}")
 
-    def _read(self, records: list[Message]) -> tuple[list[_Document], list[_Refusal]]:
+    def _read(self, records: list[Message]) -> tuple[list[_Document], list[Refusal]]:
         documents = list[_Document]()
-        refusals = list[_Refusal]()
+        refusals = list[Refusal]()
         for record in records:
             if (value := record.value()) is None:
                 continue
             try:
                 documents.append(self._document(record, value))
             except (DecodeError, OverflowError) as error:
-                refusals.append(_Refusal(record, "corrupt", f"it is not an enriched position: {error}"))
+                refusals.append(Refusal(record, "corrupt", f"it is not an enriched position: {error}"))
         return documents, refusals
 
     def _document(self, record: Message, value: bytes) -> _Document:
-        """Of a position's copies the first stays: a repeat that came late has no speed."""
+        """Make a position's document. Its copies share an id, and the first stays, since a late repeat has no speed."""
         position = _decode(value)
         position.time = position.time.astimezone(UTC)
         digest = hashlib.blake2b(json.encode(position), digest_size=15).hexdigest()
@@ -164,7 +163,10 @@ class Indexer:
         return [item["create"] for item in self._server.json(reply)["items"]]
 
     def _put_template(self) -> None:
-        """Unless there is one, which its operator may have tuned. Without it, a location would be no `geo_point`."""
+        """Create the index template, without which a location would be no `geo_point`.
+
+        One that exists is left alone, since its operator may have tuned it.
+        """
         if not self._may_read_template:
             return
         path = f"_index_template/{self._index}"

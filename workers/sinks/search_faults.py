@@ -58,5 +58,5 @@ class BlockedIndexes:
         return now - self._blocked_since.setdefault(index_name, now) >= BLOCKED_WAIT_S
 
     def forget(self, index_name: str) -> None:
-        """For an index that takes documents."""
+        """End the wait of an index that has taken a document."""
         self._blocked_since.pop(index_name, None)
