@@ -7,7 +7,7 @@ import typer
 from mileage.core.errors import MileageError
 from mileage.core.wording import counted
 from mileage.vehicles.terminals.terminal_list import COLUMNS
-from workers.cli.corrections import OneVehicle, database, tell
+from workers.cli.corrections import OneVehicle, database, print_correction
 from workers.cli.listings import AnyForm, Listing, Output
 from workers.cli.options import Reason
 
@@ -38,9 +38,10 @@ def admit(
     if done["id"] is None:
         print(*done["notes"], sep="\n")
     else:
-        tell(f"Admitted {counted(len(set(held) & set(ids or held)), 'terminal')}", done)
+        admitted = set(held) & set(ids or held)
+        print_correction(f"Admitted {counted(len(admitted), 'terminal')}", done)
 
 
 def hold(id: Annotated[int, typer.Argument(help="From `mileage terminals`.")], reason: Reason = "") -> None:
     """Stop a terminal from counting, such as a stolen one. Its further points wait until it is admitted again."""
-    tell(f"Held terminal {id}", database().hold(id, reason=reason))
+    print_correction(f"Held terminal {id}", database().hold(id, reason=reason))

@@ -52,7 +52,7 @@ def plan(
         start=since,
         reason=reason,
     )
-    tell("Entered", done)
+    print_entry("Entered", done)
 
 
 def plans(form: Form = Format.TABLE) -> None:
@@ -74,12 +74,14 @@ def customer(
     reason: Reason = "",
 ) -> None:
     """Enter a customer, or change what its statements say of it."""
-    options, given = mapping.model_dump(exclude_none=True), (name, reference, address, language)
+    options = mapping.model_dump(exclude_none=True)
     if customer is not None and not (file or options):
-        said: dict[str, Any] = dict(zip(customer_report.COLUMNS[1:], given, strict=True))
-        tell("Entered", billing().set_customer(customer, **said, reason=reason))
-    elif file and customer is None and set(given) == {None}:
-        tell("Entered the file", billing().load_customers(file, reason=reason, **options))
+        done = billing().set_customer(
+            customer, name=name, reference=reference, address=address, language=language, reason=reason
+        )
+        print_entry("Entered", done)
+    elif file and customer is None and all(value is None for value in (name, reference, address, language)):
+        print_entry("Entered the file", billing().load_customers(file, reason=reason, **options))
     else:
         raise MileageError("give either CUSTOMER with what to enter, or --file FILE with the options for reading it")
 
@@ -106,9 +108,11 @@ def assign(
     """Say who has a vehicle, from one instant until another."""
     options = mapping.model_dump(exclude_none=True)
     if vehicle and customer is not None and since and not (file or options):
-        tell("Assigned", billing().assign(vehicle, customer, since, until, plan=plan, replace=replace, reason=reason))
+        done = billing().assign(vehicle, customer, since, until, plan=plan, replace=replace, reason=reason)
+        print_entry("Assigned", done)
     elif file and not (vehicle or since or until):
-        tell("Entered the file", billing().load_assignments(file, plan=plan, replace=replace, reason=reason, **options))
+        done = billing().load_assignments(file, plan=plan, replace=replace, reason=reason, **options)
+        print_entry("Entered the file", done)
     else:
         raise MileageError(
             "give either VEHICLE, CUSTOMER and --from TIME, or --file FILE with the options for reading it"
@@ -122,7 +126,7 @@ def unassign(
     reason: Reason = "",
 ) -> None:
     """Say that nobody has a vehicle from an instant on."""
-    tell("Unassigned", billing().unassign(vehicle, since, until, reason=reason))
+    print_entry("Unassigned", billing().unassign(vehicle, since, until, reason=reason))
 
 
 def assignments(
@@ -137,15 +141,20 @@ def billing() -> MonthEnd:
     return using(runtime.store()).billing
 
 
-def tell(what: str, done: dict[str, Any]) -> None:
+def print_entry(what: str, done: dict[str, Any]) -> None:
+    """Print which line of the log a change to the billing became, and its notes."""
     print(f"{what}, as line {done['id']} of the log.", flush=True)
     for note in done["notes"]:
         say(note)
 
 
 def _prices(flag: str, given: list[str] | None) -> dict[str, str]:
-    pairs = [each.rpartition("=") for each in given or ()]
-    found = {name.strip(): price for name, _, price in pairs}
-    if "" in found or len(found) < len(pairs):
-        raise MileageError(f"each {flag} must be given once, with its price after an equals sign")
-    return found
+    """Read options such as `100=0.5` into {"100": "0.5"}."""
+    prices = {}
+    for option in given or ():
+        name, _, price = option.rpartition("=")
+        name = name.strip()
+        if not name or name in prices:
+            raise MileageError(f"each {flag} must be given once, with its price after an equals sign")
+        prices[name] = price
+    return prices

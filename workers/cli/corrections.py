@@ -32,12 +32,10 @@ def undo(
     """Make the days as if an import or a correction had never been made. If it is cut short, run it again."""
     if import_id is not None and correction is None:
         with progress("Undoing") as on_progress:
-            tell(
-                f"Undid import {import_id}",
-                undo_import(checked_store(), Author(reason), import_id, on_progress).as_json(),
-            )
+            undone = undo_import(checked_store(), Author(reason), import_id, on_progress)
+            print_correction(f"Undid import {import_id}", undone.as_json())
     elif correction is not None and import_id is None:
-        tell(f"Undid correction {correction}", database().undo_correction(correction, reason=reason))
+        print_correction(f"Undid correction {correction}", database().undo_correction(correction, reason=reason))
     else:
         raise MileageError("give either --import ID or --correction ID")
 
@@ -50,7 +48,7 @@ def exclude(
     source: Source = None,
 ) -> None:
     """Stop counting a vehicle's points of a period, whichever way they came or will come."""
-    tell("Excluded", database().exclude(vehicle, since, until, reason=reason, source=source))
+    print_correction("Excluded", database().exclude(vehicle, since, until, reason=reason, source=source))
 
 
 def adjust(
@@ -61,7 +59,7 @@ def adjust(
     source: Source = None,
 ) -> None:
     """Add km to a day, or take some off. They show as adjusted_km."""
-    tell("Adjusted", database().adjust(vehicle, day, km, reason=reason, source=source))
+    print_correction("Adjusted", database().adjust(vehicle, day, km, reason=reason, source=source))
 
 
 @with_mapping(*reading_file.OPTIONS)
@@ -80,13 +78,12 @@ def reading(
     """Enter a dashboard reading. Alone it only checks our figure."""
     options = mapping.model_dump(exclude_none=True)
     if vehicle and km is not None and at and not (file or options):
-        tell(
-            "Entered", database().add_reading(vehicle, km, at, settle=settle, new_odometer=new_odometer, reason=reason)
-        )
+        result = database().add_reading(vehicle, km, at, settle=settle, new_odometer=new_odometer, reason=reason)
+        print_correction("Entered", result)
     elif file and not (vehicle or at or new_odometer):
         result = database().load_readings(file, settle=settle, reason=reason, **options)
-        repeated = f" ({result['repeated']:,} already stored)" * bool(result["repeated"])
-        tell(f"Entered {counted(result['new'], 'reading')}{repeated}", result)
+        repeated = f" ({result['repeated']:,} already stored)" if result["repeated"] else ""
+        print_correction(f"Entered {counted(result['new'], 'reading')}{repeated}", result)
     else:
         raise MileageError("give either VEHICLE, KM and --at TIME, or --file FILE with the options for reading it")
 
@@ -97,7 +94,7 @@ def service(
     reason: Reason = "",
 ) -> None:
     """Set when a vehicle's next service is due."""
-    tell("Set", database().set_service(vehicle, km, reason=reason))
+    print_correction("Set", database().set_service(vehicle, km, reason=reason))
 
 
 def readings(vehicle: OneVehicle = None, form: Form = Format.TABLE) -> None:
@@ -121,7 +118,8 @@ def log(
     """Every import, correction, binding and recompute: who, when, why, and the km before and after."""
     stored = using(runtime.store())
     if entry is None:
-        show(log_report.COLUMNS[: -2 if form is Format.TABLE else None], stored.log(vehicle=vehicle, after=after), form)
+        columns = log_report.COLUMNS[:-2] if form is Format.TABLE else log_report.COLUMNS
+        show(columns, stored.log(vehicle=vehicle, after=after), form)
     elif vehicle is None and not after:
         show(log_report.DAY_COLUMNS, stored.log_days(entry), form)
     else:
@@ -132,7 +130,8 @@ def database() -> Database:
     return using(checked_store())
 
 
-def tell(what: str, result: dict[str, Any]) -> None:
+def print_correction(what: str, result: dict[str, Any]) -> None:
+    """Print the days that a correction changed, which line of the log it became, and its notes."""
     if result["changes"]:
         show(log_report.DAY_COLUMNS, result["changes"])
     unchanged = "" if result["changes"] or result["moves_more"] else "; no distance changed"

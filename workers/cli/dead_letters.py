@@ -1,7 +1,7 @@
 """`mileage dead-letters`: list, show and replay."""
 
 import re
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Annotated
 
@@ -37,18 +37,26 @@ def list_(
     form: Form = Format.TABLE,
 ) -> None:
     """The latest letters, and a count by reason."""
-    counts, latest, zone = Counter[str](), deque["Stored"](), runtime.settings().calendar().zone
+    counts = Counter[str]()
+    latest = list["Stored"]()
+    zone = runtime.settings().calendar().zone
     for stored in _letters(reason, since):
         counts[stored.letter.reason] += 1
         latest.append(stored)
         if len(latest) > 2 * limit:
-            latest = deque(sorted(latest, key=lambda each: each.time_ms)[-limit:])
+            latest = _newest(latest, limit)
     rows = [
         {"id": stored.id, "time": show_moment(stored.time_ms, zone), **stored.letter._asdict()}
-        for stored in sorted(latest, key=lambda each: each.time_ms)[-limit:]
+        for stored in _newest(latest, limit)
     ]
     show(["id", "time", "reason", "origin", "message"], rows, form)
-    say(counted(counts.total(), "dead letter") + "".join(f"; {count:,} {name}" for name, count in counts.most_common()))
+    parts = [counted(counts.total(), "dead letter")]
+    parts += [f"{count:,} {name}" for name, count in counts.most_common()]
+    say("; ".join(parts))
+
+
+def _newest(letters: list["Stored"], limit: int) -> list["Stored"]:
+    return sorted(letters, key=lambda stored: stored.time_ms)[-limit:]
 
 
 @app.command("show")
@@ -74,15 +82,22 @@ def replay(
 
     if not (ids or reason or since or everything):
         raise MileageError("say which letters: ids, --reason, --from or --all")
-    publisher, sent, cut = Publisher(runtime.settings()), 0, 0
-    for _, _, letter in map(_one, ids) if ids else _letters(reason, since):
+    publisher = Publisher(runtime.settings())
+    sent = 0
+    cut = 0
+    chosen = map(_one, ids) if ids else _letters(reason, since)
+    for stored in chosen:
+        letter = stored.letter
         if letter.replay_to:
             publisher.send(letter.replay_to, letter.key, letter.value)
-        sent, cut = sent + bool(letter.replay_to), cut + (not letter.replay_to)
+            sent += 1
+        else:
+            cut += 1
     publisher.flush()
     if reason and not (sent or cut):
         raise NotFound(f"no letter has the reason {reason!r}: `mileage dead-letters` counts them by reason")
-    print(f"Replayed {counted(sent, 'letter')}" + f"; {cut:,} too large to have been kept whole" * bool(cut) + ".")
+    left_out = f"; {cut:,} too large to have been kept whole" if cut else ""
+    print(f"Replayed {counted(sent, 'letter')}{left_out}.")
 
 
 def _letters(reason: str | None, since: str | None) -> Iterator["Stored"]:
@@ -97,6 +112,7 @@ def _one(letter_id: str) -> "Stored":
     from workers.kafka import dead_letters
 
     if parts := re.fullmatch(r"(\d{1,9}):(\d{1,18})", letter_id):
-        for stored in dead_letters.read(runtime.settings(), only=(int(parts[1]), int(parts[2]))):
+        partition, offset = map(int, parts.groups())
+        for stored in dead_letters.read(runtime.settings(), only=(partition, offset)):
             return stored
     raise NotFound(f"there is no dead letter {letter_id!r}: `mileage dead-letters` lists their ids")

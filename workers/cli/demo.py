@@ -56,16 +56,19 @@ def demo(
 def _bill(store: Store, fleet: Fleet) -> None:
     month = close_a_month(store, fleet)
     print(f"\nTwo customers rented two more vehicles in {month}, which is closed. Late points came after that:\n")
-    found = [each for some in (month, month.plus(1)) for each in closing.read(store, some, None)]
+    found = [*closing.read(store, month, None), *closing.read(store, month.plus(1), None)]
     show(documents.SUMMARY_COLUMNS[:-1], map(documents.summary, found))
 
 
 def _beside_the_truth(store: Store, fleet: Fleet) -> list[dict[str, object]]:
-    vehicles, rows = {vehicle.identity[0]: vehicle for vehicle in fleet.vehicles}, list[dict[str, object]]()
+    vehicles = {vehicle.identity[0]: vehicle for vehicle in fleet.vehicles}
+    rows = list[dict[str, object]]()
     with store.engine.connect() as connection:
         for day in list(daily.report(connection, store.calendar, daily.Selection(date.min, date.max))):
-            vehicle, when = vehicles[day["vehicle"]], date.fromisoformat(day["date"])
-            true_km, plain = vehicle.true_km[when], store.jt808 and store.jt808.read(connection, when, day["vehicle"])
+            vehicle = vehicles[day["vehicle"]]
+            when = date.fromisoformat(day["date"])
+            true_km = vehicle.true_km[when]
+            jt808_row = store.jt808 and store.jt808.read(connection, when, day["vehicle"])
             rows.append(
                 {
                     "date": day["date"],
@@ -73,7 +76,7 @@ def _beside_the_truth(store: Store, fleet: Fleet) -> list[dict[str, object]]:
                     "true_km": true_km,
                     "distance_km": day["distance_km"],
                     "error_%": (day["distance_km"] / true_km - 1) * 100 if true_km else 0.0,
-                    "segment_rules_km": plain["gps_mileage_km"] if plain else None,
+                    "segment_rules_km": jt808_row["gps_mileage_km"] if jt808_row else None,
                     "quality": day["quality"],
                     "fault": vehicle.fault,
                 }

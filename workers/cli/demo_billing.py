@@ -11,16 +11,23 @@ from mileage.days.store import Store
 from mileage.simulation.fleet import Fleet
 
 INTERVAL_S = 120
-FIRST, SECOND = "Demo Logistics", "演示租赁"
+FIRST = "Demo Logistics"
+SECOND = "演示租赁"
 
 
 def close_a_month(store: Store, live: Fleet) -> Month:
-    """Other vehicles drive through the last month that has ended, and on until now."""
-    calendar, office = store.calendar, using(store, "demo")
+    """Have two more vehicles drive from the start of last month until today, rent them out, and close that month.
+
+    One vehicle's first day arrives after the close, so that the next draft has an adjustment.
+    """
+    calendar = store.calendar
+    office = using(store, "demo")
     month = Month.of(clock.today(calendar.zone)).plus(-1)
-    from_ms, now_ms = calendar.midnight_ms(month.first), calendar.midnight_ms(clock.today(calendar.zone))
+    from_ms = calendar.midnight_ms(month.first)
+    until_ms = calendar.midnight_ms(clock.today(calendar.zone))
+    rentals = Fleet(2, calendar, from_ms, (until_ms - from_ms) // 1000, INTERVAL_S, seed=1)
     tracks = dict[str, list[Point]]()
-    for _, key, _, point in Fleet(2, calendar, from_ms, (now_ms - from_ms) // 1000, INTERVAL_S, seed=1).events():
+    for _, key, _, point in rentals.events():
         tracks.setdefault(f"rental-{key[-1]}", []).append(point)
     handover = f"{month.first + timedelta(14)}T10:30"
     office.billing.set_plan("Standard", included_km=10_000, per_km="0.35", currency="CNY")

@@ -8,12 +8,14 @@ from mileage.days.store import Store
 from mileage.jobs.rules.answer import Row
 from mileage.simulation.fleet import DEPOT, Fleet
 
-VEHICLES, POINTS = 2, 1500
+VEHICLES = 2
+POINTS = 1500
 
 
 def dispatch(store: Store, fleet: Fleet) -> list[Row]:
-    """Each began some hours ago, calls where its vehicle was halfway since, and ends at the depot."""
-    tracks, jobs = defaultdict[str, deque[Point]](lambda: deque(maxlen=POINTS)), Dispatch(store)
+    """Give two vehicles a job that began some hours ago, calls halfway along the track since, and ends at the depot."""
+    tracks = defaultdict[str, deque[Point]](lambda: deque(maxlen=POINTS))
+    jobs = Dispatch(store)
     for _, key, _, point in fleet.events(VEHICLES):
         tracks[key].append(point)
     for number, (key, track) in enumerate(sorted(tracks.items()), 1):

@@ -43,12 +43,16 @@ def run(database: Path, on_progress: Callable[[int, int], None]) -> Fleet:
         mileage_log_level="error",
     )
     runtime.use(settings)
-    calendar, topic, now_ms = runtime.store().calendar, settings.kafka_topic_jt808_event, clock.now_ms()
+    calendar = runtime.store().calendar
+    topic = settings.kafka_topic_jt808_event
+    now_ms = clock.now_ms()
     start_ms = calendar.midnight_ms(calendar.date_of(now_ms - 86_400_000))
     fleet = Fleet(VEHICLES, calendar, start_ms, (now_ms - start_ms) // 1000)
     made = cluster.list_topics(topic, timeout=10).topics[topic]  # asking for a topic creates it
 
-    publisher, events, sent = Publisher(settings), fleet.events(), 0
+    publisher = Publisher(settings)
+    events = fleet.events()
+    sent = 0
     with _pipeline(settings, {topic: Shape("demo", len(made.partitions))}) as bridge:
         give_up = time.monotonic() + GIVE_UP_S
         while more := publisher.send_events(topic, islice(events, AHEAD_POINTS)):

@@ -13,7 +13,7 @@ from mileage.events import event_list
 from mileage.inputs.documents.packages import MAX_BYTES, Family
 from mileage.inputs.files.opening import naming
 from workers import runtime
-from workers.cli.corrections import database, tell
+from workers.cli.corrections import database, print_correction
 from workers.cli.listings import AnyForm, Listing, Output
 from workers.cli.options import First, Form, Last, Reason, Vehicles
 from workers.cli.output import Format, say, show
@@ -24,8 +24,9 @@ DRIVER = "A driver's id, name or card."
 
 def read_json(path: Path) -> bytes:
     with path.open("rb") as file:
-        if len(content := file.read(MAX_BYTES + 1)) > MAX_BYTES:
-            raise MileageError(f"it may be {MAX_BYTES >> 20} MB at most: give it in parts")
+        content = file.read(MAX_BYTES + 1)
+    if len(content) > MAX_BYTES:
+        raise MileageError(f"it may be {MAX_BYTES >> 20} MB at most: give it in parts")
     return content
 
 
@@ -38,13 +39,15 @@ def packages(
     for path in files or ():
         with naming(path):
             reply = database().events.add_package(read_json(path))
-        print("{}: stored {stored:,} of {received:,} events, as import {importId}.".format(path, **reply))
+        print(f"{path}: stored {reply['stored']:,} of {reply['received']:,} events, as import {reply['importId']}.")
         if "notice" in reply:
             say(reply["notice"])
     if not files:
         with snapshot(runtime.store().engine) as connection:
-            rows = list(event_list.packages(runtime.store(), connection, limit))[::-1]
-        show(list(rows[0]) if rows and form is Format.JSON else event_list.PACKAGE_COLUMNS, rows, form)
+            rows = list(event_list.packages(runtime.store(), connection, limit))
+        rows.reverse()
+        columns = list(rows[0]) if rows and form is Format.JSON else event_list.PACKAGE_COLUMNS
+        show(columns, rows, form)
 
 
 def master_data(file: Annotated[Path, typer.Argument(help="JSON.")], reason: Reason = "") -> None:
@@ -52,7 +55,7 @@ def master_data(file: Annotated[Path, typer.Argument(help="JSON.")], reason: Rea
     with naming(file):
         result = database().events.load_master_data(read_json(file), reason=reason)
     if result["id"]:
-        tell("Entered", result)
+        print_correction("Entered", result)
     else:
         print("All of it stands already.")
 
@@ -67,17 +70,19 @@ def events(
     form: Form = Format.TABLE,
 ) -> None:
     """Every source's events, in order. As JSON, each is whole."""
-    store, (selection, _) = runtime.store(), select(first, last, vehicles)
+    store = runtime.store()
+    selection = select(first, last, vehicles).selection
     with snapshot(store.engine) as connection:
-        rows = map(
-            json.encode, event_list.listed(store, connection, selection, event_list.EventFilter(driver, family, once))
-        )
+        wanted = event_list.EventFilter(driver, family, once)
+        rows = map(json.encode, event_list.listed(store, connection, selection, wanted))
         if form is not Format.JSON:
             show(event_list.IN_A_TABLE, map(json.decode, rows), form)
             return
         print("[", end="")
-        for number, row in enumerate(rows):
-            print("," * bool(number), row.decode(), sep="\n", end="")
+        separator = "\n"
+        for row in rows:
+            print(separator + row.decode(), end="")
+            separator = ",\n"
         print("\n]")
 
 
@@ -89,9 +94,8 @@ def activities(
     output: Output = None,
 ) -> None:
     """A driver's activities as intervals, its sources merged by priority."""
-    Listing(event_list.ACTIVITY_COLUMNS, form, output).write(
-        using(runtime.store()).events.activities(driver, first, last)
-    )
+    listing = Listing(event_list.ACTIVITY_COLUMNS, form, output)
+    listing.write(using(runtime.store()).events.activities(driver, first, last))
 
 
 def drivers(form: Form = Format.TABLE) -> None:
@@ -109,4 +113,4 @@ def erase_driver(
     reason: Annotated[str, typer.Option(metavar="TEXT", help="Why. The log keeps it, so name nobody.")] = "",
 ) -> None:
     """Erase a driver from the master data and from every event, for good. The km stay."""
-    tell("Erased", database().events.erase_driver(driver, reason=reason))
+    print_correction("Erased", database().events.erase_driver(driver, reason=reason))

@@ -31,7 +31,8 @@ class Listing:
     """Making one refuses what cannot be written, before any work is done or an existing file is emptied."""
 
     def __init__(self, columns: Sequence[str], form: FileFormat | None, output: Path | None) -> None:
-        self.columns, self.output = columns, output
+        self.columns = columns
+        self.output = output
         self.form = form or (_format_of(output) if output else FileFormat.TABLE)
         if self.form in _BINARY_WRITERS and not output and sys.stdout.isatty():
             raise MileageError(f"{self.form} needs a file: give --output FILE.{self.form}")
@@ -39,24 +40,29 @@ class Listing:
             export.parquet_schema(columns)
 
     def write(self, rows: Iterable[dict[str, Any]], in_a_table: Sequence[str] | None = None) -> None:
+        """Write the rows. A table on the terminal shows only the columns `in_a_table`, if those are given."""
         if self.output:
             self._to_file(self.output, rows)
             say(f"Wrote {self.output}.")
         elif self.form in _BINARY_WRITERS:
             _BINARY_WRITERS[self.form](sys.stdout.buffer, self.columns, rows)
+        elif self.form is FileFormat.TABLE:
+            show(in_a_table or self.columns, rows)
         else:
-            show(in_a_table if in_a_table and self.form is FileFormat.TABLE else self.columns, rows, Format(self.form))
+            show(self.columns, rows, Format(self.form))
 
     def _to_file(self, output: Path, rows: Iterable[dict[str, Any]]) -> None:
-        is_json = self.form is FileFormat.JSON
         try:
             if self.form in _BINARY_WRITERS:
                 with output.open("wb") as binary:
                     _BINARY_WRITERS[self.form](binary, self.columns, rows)
-                return
-            # Excel reads a CSV as UTF-8 only if it begins with a byte order mark.
-            with output.open("w", encoding="utf-8" if is_json else "utf-8-sig", newline="") as text:
-                (export.write_json if is_json else export.write_csv)(text, self.columns, rows)
+            elif self.form is FileFormat.JSON:
+                with output.open("w", encoding="utf-8", newline="") as text:
+                    export.write_json(text, self.columns, rows)
+            else:
+                # Excel reads a CSV as UTF-8 only if it begins with a byte order mark.
+                with output.open("w", encoding="utf-8-sig", newline="") as text:
+                    export.write_csv(text, self.columns, rows)
         except OSError as error:
             raise MileageError(f"{output} cannot be written: {error.strerror}") from None
 

@@ -46,31 +46,53 @@ COMMANDS: dict[str, list[Callable[..., None]]] = {
     "Timeline": [timeline.distance, timeline.trips, timeline.mark, timeline.priority],
     "Month end": [month_end.review, month_end.accept, month_end.close, month_end.statement],
     "Customers": [
-        *(billing.plan, billing.plans, billing.customer, billing.customers),
-        *(billing.assign, billing.unassign, billing.assignments),
+        billing.plan,
+        billing.plans,
+        billing.customer,
+        billing.customers,
+        billing.assign,
+        billing.unassign,
+        billing.assignments,
     ],
     "Corrections": [corrections.undo, corrections.exclude, corrections.adjust, corrections.log],
     "Odometers": [corrections.reading, corrections.readings, corrections.service, corrections.odometers],
     "Identity": [register.vehicle, register.vehicles, register.bind, register.unbind, register.bindings],
     "Events": [
-        *(events.packages, events.events, events.activities),
-        *(events.master_data, events.drivers, events.organisations, events.erase_driver),
+        events.packages,
+        events.events,
+        events.activities,
+        events.master_data,
+        events.drivers,
+        events.organisations,
+        events.erase_driver,
     ],
     "Processes": [processes.bridge, processes.worker, processes.beat, processes.flower, processes.serve],
     "Terminals": [
-        *(terminals.gateway, admitting.terminals, admitting.admit, admitting.hold, terminals.unregister),
-        *(terminals.simulate, terminals.reparse, sinks.try_mapping),
+        terminals.gateway,
+        admitting.terminals,
+        admitting.admit,
+        admitting.hold,
+        terminals.unregister,
+        terminals.simulate,
+        terminals.reparse,
+        sinks.try_mapping,
     ],
     "Other systems": [sinks.relay, sinks.latest, sinks.history, sinks.frames, sinks.enrich, sinks.index],
     "Operations": [
-        *(operations.status, operations.replay, operations.migrate, operations.upkeep),
-        *(operations.rebuild, operations.publish_changes, operations.accept_lost_statements),
+        operations.status,
+        operations.replay,
+        operations.migrate,
+        operations.upkeep,
+        operations.rebuild,
+        operations.publish_changes,
+        operations.accept_lost_statements,
         timezone.move_timezone,
     ],
 }
 for panel, commands in COMMANDS.items():
     for command in commands:
-        app.command(command.__name__.strip("_").replace("_", "-"), rich_help_panel=panel)(command)
+        name = command.__name__.strip("_").replace("_", "-")
+        app.command(name, rich_help_panel=panel)(command)
 app.add_typer(timeline.zones, name="zones", rich_help_panel="Timeline")
 app.add_typer(jobs.app, name="jobs", rich_help_panel="Timeline")
 app.add_typer(tachograph.app, name="tachograph", rich_help_panel="Events")

@@ -1,5 +1,6 @@
 """Commands for reviewing and closing a month, and for its statements."""
 
+import codecs
 import io
 import sys
 from collections import Counter
@@ -18,7 +19,7 @@ from mileage.billing.statement import Statement
 from mileage.core.errors import MileageError
 from mileage.core.wording import Language, counted
 from workers import runtime
-from workers.cli.billing import OneCustomer, billing, tell
+from workers.cli.billing import OneCustomer, billing, print_entry
 from workers.cli.corrections import NeededReason, OneVehicle
 from workers.cli.listings import AnyForm, Listing, Output
 from workers.cli.options import Reason, Vehicle
@@ -26,6 +27,7 @@ from workers.cli.output import say, show
 
 TypedMonth = Annotated[str, typer.Argument(metavar="YYYY-MM")]
 LINE_COLUMNS = ["kind", "vehicle", "from", "until", "km", "estimated_km", "included_km", "charges", "amount", "cause"]
+FIRST_CJK_CHARACTER = "\u2e80"
 
 
 class StatementFormat(StrEnum):
@@ -44,9 +46,14 @@ def review(
     output: Output = None,
 ) -> None:
     """List what needs a person before a month is closed, the largest km first."""
-    listing, rows = Listing(findings.COLUMNS, form, output), billing().review(month, vehicle=vehicle, accepted=accepted)
-    listing.write(rows, [*findings.COLUMNS[:6], *["accepted"] * accepted, "detail"])
-    if left := sum(row["accepted"] is None for row in rows):
+    listing = Listing(findings.COLUMNS, form, output)
+    rows = billing().review(month, vehicle=vehicle, accepted=accepted)
+    in_a_table = list(findings.COLUMNS[:6])
+    if accepted:
+        in_a_table.append("accepted")
+    listing.write(rows, [*in_a_table, "detail"])
+    left = sum(row["accepted"] is None for row in rows)
+    if left:
         sys.stdout.flush()
         say(f"{counted(left, 'finding')} open. Mend each, or run `mileage accept VEHICLE DATE --reason TEXT`.")
     else:
@@ -60,7 +67,7 @@ def accept(
     kind: Annotated[findings.FindingKind | None, typer.Option(case_sensitive=False, help="Only of this kind.")] = None,
 ) -> None:
     """Say that what `review` lists for a vehicle's day may be billed as it stands."""
-    tell("Accepted", billing().accept(vehicle, day, reason=reason, kind=kind))
+    print_entry("Accepted", billing().accept(vehicle, day, reason=reason, kind=kind))
 
 
 def close(
@@ -77,14 +84,13 @@ def close(
         restored.check_before_a_close(runtime.store().engine, runtime.settings())
     done = billing().close(month, force=force, reason=reason)
     if done["id"] is None:
-        return print(f"{done['month']} is closed already, and nothing was issued.")
-    print(
-        f"Closed {done['month']} with {counted(done['statements'], 'statement')}, as line {done['id']} of the log.",
-        flush=True,
-    )
+        print(f"{done['month']} is closed already, and nothing was issued.")
+        return
+    statements = counted(done["statements"], "statement")
+    print(f"Closed {done['month']} with {statements}, as line {done['id']} of the log.", flush=True)
     if done["unassigned_km"]:
         say(f"{done['unassigned_km']:.3f} km are assigned to nobody.")
-    return say(f"`mileage statement {done['month']} --format pdf --output FOLDER` writes them.")
+    say(f"`mileage statement {done['month']} --format pdf --output FOLDER` writes them.")
 
 
 def statement(
@@ -97,70 +103,118 @@ def statement(
     ] = None,
 ) -> None:
     """A month's statements, or before it is closed their drafts with a forecast."""
-    store, wanted = runtime.store(), None if language is None else Language.read(language)
-    ending = output.suffix.lower().removeprefix(".") if output and not output.is_dir() else ""
-    in_folder = output is not None and (output.is_dir() or not ending)
-    if not form and ending and ending not in list(documents.Form):
-        raise MileageError(f"{output} does not end in .json, .csv, .xlsx or .pdf: give --format")
-    form = form or StatementFormat(ending or ("pdf" if output else "table"))
+    store = runtime.store()
+    wanted = None if language is None else Language.read(language)
+    form = _statement_format(form, output)
+    period = Month.read(month)
+    customer_key = None if customer is None else closing.customer_key(store, customer)
+    found = closing.read(store, period, customer_key)
+    if form is StatementFormat.TABLE:
+        _show(list(found), are_all=customer is None)
+        return
+    if form is StatementFormat.PDF:
+        found = _with_font_advice(found, wanted)
+    if output and not _file_ending(output):
+        _to_folder(output, documents.Form(form), found, wanted)
+        return
+    data = _content(documents.Form(form), list(found), wanted, are_all=customer is None)
+    if output:
+        _save(output, data)
+        say(f"Wrote {output}.")
+    else:
+        sys.stdout.buffer.write(data.removeprefix(codecs.BOM_UTF8))
+
+
+def _file_ending(output: Path) -> str:
+    """Return "pdf" for `a.PDF`. It is empty for a folder, and any path with no ending is taken for one."""
+    return "" if output.is_dir() else output.suffix.lower().removeprefix(".")
+
+
+def _statement_format(form: StatementFormat | None, output: Path | None) -> StatementFormat:
+    """Return the format that was given, or else the one that suits `output`. Refuses one that cannot go there."""
+    if form is None:
+        form = _format_for(output)
     if form is StatementFormat.TABLE and output:
         raise MileageError("a table cannot go to a file: choose json, csv, xlsx or pdf")
     if form in (StatementFormat.XLSX, StatementFormat.PDF) and not output and sys.stdout.isatty():
         raise MileageError(f"{form} needs a file: give --output FILE.{form}")
-    found = closing.read(store, Month.read(month), None if customer is None else closing.customer_key(store, customer))
-    if form is StatementFormat.TABLE:
-        return _show(list(found), customer is None)
-    if form is StatementFormat.PDF:
-        found = _with_font_advice(found, wanted)
-    if output and in_folder:
-        return _to_folder(output, documents.Form(form), found, wanted)
-    data = _content(documents.Form(form), list(found), wanted, customer is None)
-    if output:
-        _save(output, data)
-        return say(f"Wrote {output}.")
-    sys.stdout.buffer.write(data.removeprefix("\ufeff".encode()))
-    return None
+    return form
+
+
+def _format_for(output: Path | None) -> StatementFormat:
+    if output is None:
+        return StatementFormat.TABLE
+    ending = _file_ending(output)
+    if not ending:
+        return StatementFormat.PDF
+    if ending not in list(documents.Form):
+        raise MileageError(f"{output} does not end in .json, .csv, .xlsx or .pdf: give --format")
+    return StatementFormat(ending)
 
 
 def _with_font_advice(found: Iterable[Statement], language: Language | None) -> Iterator[Statement]:
+    """Pass the statements on, and warn once if one has Chinese text for which there is no font."""
     from mileage.billing import pdf  # slow to import
 
-    is_settled = bool(pdf.font_file(runtime.settings().mileage_pdf_font))
+    may_warn = not pdf.font_file(runtime.settings().mileage_pdf_font)
     for each in found:
-        names = each.name + each.address + "".join(line.plate + line.vehicle + line.plan for line in each.lines)
-        if not is_settled and ((language or each.language) is Language.CHINESE or max(names) > "\u2e7f"):
+        if may_warn and _has_chinese(each, language):
             say(
                 "No Chinese font is embedded, and some readers will show none: set MILEAGE_PDF_FONT to a TrueType file."
             )
-            is_settled = True
+            may_warn = False
         yield each
 
 
+def _has_chinese(issued: Statement, language: Language | None) -> bool:
+    if (language or issued.language) is Language.CHINESE:
+        return True
+    names = issued.name + issued.address + "".join(line.plate + line.vehicle + line.plan for line in issued.lines)
+    return max(names) >= FIRST_CJK_CHARACTER
+
+
 def _show(found: list[Statement], are_all: bool) -> None:
+    """Print a summary of each statement, and for one customer's its lines before that."""
     if not are_all:
-        rows = list(documents.line_rows(found))
-        show(LINE_COLUMNS, [row | {end: row[end][:16].replace("T", " ") for end in ("from", "until")} for row in rows])
+        rows = []
+        for row in documents.line_rows(found):
+            rows.append(row | {"from": _to_the_minute(row["from"]), "until": _to_the_minute(row["until"])})
+        show(LINE_COLUMNS, rows)
         print()
-    drafts = any(not each.closed for each in found)
-    show(documents.SUMMARY_COLUMNS[: None if drafts else -2], map(documents.summary, found))
+    has_drafts = any(not each.closed for each in found)
+    columns = documents.SUMMARY_COLUMNS if has_drafts else documents.SUMMARY_COLUMNS[:-2]
+    show(columns, map(documents.summary, found))
     if not found:
         say("Nobody was assigned a vehicle in that month: see `mileage assignments`.")
+
+
+def _to_the_minute(time: str) -> str:
+    """Shorten 2024-05-01T10:30:00+08:00 to 2024-05-01 10:30."""
+    return time[:16].replace("T", " ")
 
 
 def _content(form: documents.Form, found: list[Statement], language: Language | None, are_all: bool) -> bytes:
     if form is documents.Form.JSON and are_all:
         return msgspec.json.encode([documents.in_language(each, language) for each in found]) + b"\n"
-    documents.write(data := io.BytesIO(), form, found, language, runtime.settings().mileage_pdf_font)
+    data = io.BytesIO()
+    documents.write(data, form, found, language, runtime.settings().mileage_pdf_font)
     return data.getvalue()
 
 
 def _to_folder(folder: Path, form: documents.Form, found: Iterable[Statement], language: Language | None) -> None:
-    names, drafts = Counter[str](), 0
+    """Write a file for each statement. Names that are alike but for case are numbered: `Acme.pdf`, `ACME (2).pdf`."""
+    uses = Counter[str]()
+    has_drafts = False
     for each in found:
-        names[(name := documents.file_name(each)).casefold()] += 1
-        repeat, drafts = names[name.casefold()], drafts + (not each.closed)
-        _save(folder / f"{name}{f' ({repeat})' * (repeat > 1)}.{form}", _content(form, [each], language, False))
-    say(f"Wrote {counted(names.total(), 'draft' if drafts else 'statement')} to {folder}.")
+        name = documents.file_name(each)
+        uses[name.casefold()] += 1
+        use = uses[name.casefold()]
+        if use > 1:
+            name = f"{name} ({use})"
+        if not each.closed:
+            has_drafts = True
+        _save(folder / f"{name}.{form}", _content(form, [each], language, are_all=False))
+    say(f"Wrote {counted(uses.total(), 'draft' if has_drafts else 'statement')} to {folder}.")
 
 
 def _save(path: Path, data: bytes) -> None:

@@ -26,14 +26,18 @@ class Format(StrEnum):
 
 
 def say(text: str) -> None:
+    """Print a notice on standard error."""
     print(printable(text), file=sys.stderr)
 
 
 def show(columns: Sequence[str], rows: Iterable[dict[str, Any]], form: Format = Format.TABLE) -> None:
+    """Print rows on standard output, with these columns."""
     if form is Format.TABLE:
         _show_table(columns, iter(rows))
+    elif form is Format.CSV:
+        export.write_csv(sys.stdout, columns, rows)
     else:
-        (export.write_csv if form is Format.CSV else export.write_json)(sys.stdout, columns, rows)
+        export.write_json(sys.stdout, columns, rows)
 
 
 @contextmanager
@@ -52,16 +56,23 @@ def stop_on_signal(stopping: threading.Event) -> threading.Event:
 
 
 def _show_table(columns: Sequence[str], rows: Iterator[dict[str, Any]]) -> None:
-    """Never wraps or cuts a cell. The widths come from the first rows, so that a long table streams."""
+    """Print aligned columns, never wrapping or cutting a cell. The first rows set the widths, so a long one streams."""
     top = list(islice(rows, ALIGNED_ROWS))
-    widths = [max(cell_len(text) for text in [name, *(_cell(name, row[name]) for row in top)]) for name in columns]
+    widths = [_width(name, top) for name in columns]
     numeric = [any(isinstance(row[name], int | float) for row in top) for name in columns]
-    for row in chain([dict(zip(columns, columns, strict=True))], top, rows):
+    heading = {name: name for name in columns}
+    for row in chain([heading], top, rows):
         cells = []
         for name, width, is_number in zip(columns, widths, numeric, strict=True):
-            padding = " " * (width - cell_len(text := _cell(name, row[name])))
+            text = _cell(name, row[name])
+            padding = " " * (width - cell_len(text))
             cells.append(padding + text if is_number else text + padding)
         print("  ".join(cells).rstrip())
+
+
+def _width(name: str, rows: list[dict[str, Any]]) -> int:
+    texts = [name] + [_cell(name, row[name]) for row in rows]
+    return max(map(cell_len, texts))
 
 
 def _cell(name: str, value: object) -> str:
@@ -71,5 +82,13 @@ def _cell(name: str, value: object) -> str:
 
 
 def printable(text: str) -> str:
-    """Users' text must not carry escape codes to the terminal."""
-    return text if is_printable(text) else "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in text)
+    """Spell out control characters but for newlines, so that users' text carries no escape code to the terminal."""
+    if is_printable(text):
+        return text
+    return "".join(map(_escaped, text))
+
+
+def _escaped(character: str) -> str:
+    if character.isprintable() or character == "\n":
+        return character
+    return repr(character)[1:-1]

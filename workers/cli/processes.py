@@ -15,7 +15,7 @@ from workers.monitoring import logs
 
 FLOWER_TASKS = 10_000
 
-Address = Annotated[str, typer.Option("--host", "--address", help="The address to listen on.")]
+Address = Annotated[str, typer.Option("--host", help="The address to listen on.")]
 Port = Annotated[int, typer.Option(min=1, max=65535)]
 
 
@@ -48,9 +48,10 @@ def worker(
     runtime.store()
     logs.configure(runtime.settings())
     os.environ.setdefault("C_FORCE_ROOT", "1")  # Celery's refusal to run as root is about pickle
-    name = f"--hostname=worker-{os.getpid()}@%h"
-    quiet = ["--without-gossip", "--without-mingle"]
-    app.start(["--quiet", "worker", name, *quiet, *([f"--concurrency={concurrency}"] if concurrency else [])])
+    arguments = ["--quiet", "worker", f"--hostname=worker-{os.getpid()}@%h", "--without-gossip", "--without-mingle"]
+    if concurrency:
+        arguments.append(f"--concurrency={concurrency}")
+    app.start(arguments)
 
 
 def beat() -> None:
@@ -101,12 +102,15 @@ def serve(address: Address = "127.0.0.1", port: Port = 8080) -> None:
     check_port(address, port)
     store = runtime.store()
     logs.configure(store.settings)
-    say(f"The pages are on http://{f'[{address}]' if ':' in address else address}:{port}/")
+    host = f"[{address}]" if ":" in address else address
+    say(f"The pages are on http://{host}:{port}/")
     server.run(store, address, port)
 
 
 def check_port(address: str, port: int) -> None:
+    """Raise MileageError if nothing could listen there."""
+    family = socket.AF_INET6 if ":" in address else socket.AF_INET
     try:
-        socket.create_server((address, port), family=socket.AF_INET6 if ":" in address else socket.AF_INET).close()
+        socket.create_server((address, port), family=family).close()
     except OSError as error:
         raise MileageError(f"{address}:{port} cannot be listened on ({error.strerror}): choose another port") from None

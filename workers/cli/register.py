@@ -1,7 +1,7 @@
 """Commands for the vehicle register, and for binding phones to VINs."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -17,7 +17,7 @@ from mileage.inputs.times import typed_time
 from mileage.vehicles import binding_changes, register
 from mileage.vehicles.bindings import ALWAYS, Binding, read_all
 from workers import runtime
-from workers.cli.corrections import OneVehicle, database, tell
+from workers.cli.corrections import OneVehicle, database, print_correction
 from workers.cli.listings import AnyForm, Listing, Output
 from workers.cli.options import Form, Reason, with_mapping
 from workers.cli.output import Format, say, show
@@ -52,11 +52,19 @@ def vehicle(
     """Enter a vehicle's name, group, plate, aliases or terminals in the register. --from is for plate and aliases."""
     options = mapping.model_dump(exclude_none=True)
     if vehicle and not (file or options):
-        given: dict[str, Any] = {"name": name, "group": group, "plate": plate, "start": since}
-        done = database().set_vehicle(vehicle, **given, aliases=aliases or (), terminals=terminals or (), reason=reason)
-        tell("Entered", done)
+        done = database().set_vehicle(
+            vehicle,
+            name=name,
+            group=group,
+            plate=plate,
+            start=since,
+            aliases=aliases or (),
+            terminals=terminals or (),
+            reason=reason,
+        )
+        print_correction("Entered", done)
     elif file and not (vehicle or aliases or terminals) and (name, group, plate) == (None, None, None):
-        tell("Entered the file", database().load_vehicles(file, start=since, reason=reason, **options))
+        print_correction("Entered the file", database().load_vehicles(file, start=since, reason=reason, **options))
     else:
         raise MileageError("give either VEHICLE with what to enter, or --file FILE with the options for reading it")
 
@@ -83,21 +91,23 @@ def bind(
     store = runtime.store()
     from_ms = typed_time(since or ALWAYS, store.calendar.zone)
     if phone and vin and not file:
-        wanted, problems = [("", checked_binding(phone, from_ms, vin, plate, device_id))], list[str]()
+        wanted = [("", checked_binding(phone, from_ms, vin, plate, device_id))]
+        problems = list[str]()
     elif file and not phone:
         wanted, problems = read_bindings(file, mapping, store.calendar.zone, from_ms)
         if plate or device_id:
             say("--plate and --device-id are ignored with --file: give them as columns.")
     else:
         raise MileageError("give either PHONE and VIN, or --file FILE")
-    bound, moved = binding_changes.bind_all(
-        store, [(at, Binding(*each)) for at, each in wanted], Author(reason), problems
-    )
+    placed = [(place, Binding(*fields)) for place, fields in wanted]
+    bound, moved = binding_changes.bind_all(store, placed, Author(reason), problems)
     for problem in problems:
         say(f"Error: {problem}")
     print(f"Made {counted(bound, 'binding')}; {counted(moved, 'stored day')} moved.")
-    with store.engine.connect() as connection:
-        if phone and not moved and (key := register.Register(connection, store.calendar).stored(phone)) == phone:
+    if phone and not moved:
+        with store.engine.connect() as connection:
+            key = register.Register(connection, store.calendar).stored(phone)
+        if key == phone:
             say(f"That bound the phone. The points of the key {key!r} move with `mileage vehicle VIN --alias KEY`.")
     if problems:
         raise typer.Exit(1)
@@ -116,9 +126,13 @@ def unbind(
 
 def bindings(form: Form = Format.TABLE) -> None:
     """List the phones' bindings, in a form that `bind --file` reads."""
-    with runtime.store().engine.connect() as connection:
-        found = sorted(each for history in read_all(connection).values() for each in history if each.phone)
-    rows = [
-        each._asdict() | {"phone": each.phone, "from": runtime.store().calendar.brief(each.from_ms)} for each in found
-    ]
+    store = runtime.store()
+    with store.engine.connect() as connection:
+        histories = read_all(connection)
+    found = []
+    for history in histories.values():
+        found += [binding for binding in history if binding.phone]
+    rows = []
+    for binding in sorted(found):
+        rows.append(binding._asdict() | {"phone": binding.phone, "from": store.calendar.brief(binding.from_ms)})
     show(["phone", "vin", "plate", "device_id", "from"], rows, form)

@@ -1,10 +1,11 @@
 """Commands that read the days, or work them out again."""
 
 import json
+from collections.abc import Sequence
 from datetime import date
 from enum import StrEnum
 from itertools import chain
-from typing import Annotated
+from typing import Annotated, Any, NamedTuple
 
 import typer
 
@@ -60,11 +61,16 @@ def report(
         elif not was_explained:
             what = "km were driven" if by.is_cut else "days are stored"
             say(f"No {what} from {first} to {last}; {daily.stored_period(connection)}.")
-        names = [name for name in listing.columns if name not in ("rules", "reasons", "adjusted_km")]
-        if not by.is_cut:
-            names.insert(names.index("carried_km") + 1, "adjusted_km")
-            names.append("reasons")
-        listing.write(rows, names)
+        listing.write(rows, _table_columns(listing.columns, by))
+
+
+def _table_columns(columns: Sequence[str], by: daily.By) -> list[str]:
+    """Choose a report's columns for the terminal: no `rules`, `adjusted_km` beside the other km, and `reasons` last."""
+    names = [name for name in columns if name not in ("rules", "reasons", "adjusted_km")]
+    if not by.is_cut:
+        names.insert(names.index("carried_km") + 1, "adjusted_km")
+        names.append("reasons")
+    return names
 
 
 def explain(
@@ -77,23 +83,35 @@ def explain(
     filters.every_key(runtime.store(), vehicle)  # refuses an unknown one
     select(day, day, [vehicle], source)
     explanation = explaining.explain(runtime.store(), EVERYTHING, vehicle, day, source)
-    if form is not ExplainFormat.TABLE:
-        whole = explanation.as_json() if form is ExplainFormat.JSON else explanation.as_geojson()
-        print(json.dumps(whole, ensure_ascii=False, indent=2 if form is ExplainFormat.JSON else None))
-        return
-    told = explanation.as_json()
-    print("{vehicle} on {date}, from {source}: {distance_km:.3f} km in {driving_hours} h of driving".format(**told))
-    print(f"Quality {told['quality']}" + "".join(f"; {reason}" for reason in told["reasons"]) + "\n")
-    for stretch in told["stretches"] + told["itinerary"]:
-        own_date = f"{day} " * stretch["from"].startswith(str(day))
-        stretch |= {end: stretch[end][:19].replace("T", " ").removeprefix(own_date) for end in ("from", "to")}
-    show(["from", "to", "km", "method", "reason"], told["stretches"])
-    if told["itinerary"]:
+    if form is ExplainFormat.JSON:
+        print(json.dumps(explanation.as_json(), ensure_ascii=False, indent=2))
+    elif form is ExplainFormat.GEOJSON:
+        print(json.dumps(explanation.as_geojson(), ensure_ascii=False))
+    else:
+        _show_explanation(explanation.as_json(), day)
+
+
+def _show_explanation(explained: dict[str, Any], day: date) -> None:
+    heading = "{vehicle} on {date}, from {source}: {distance_km:.3f} km in {driving_hours} h of driving"
+    print(heading.format(**explained))
+    print("; ".join([f"Quality {explained['quality']}", *explained["reasons"]]) + "\n")
+    for stretch in explained["stretches"] + explained["itinerary"]:
+        _shorten_times(stretch, day)
+    show(["from", "to", "km", "method", "reason"], explained["stretches"])
+    if explained["itinerary"]:
         print()
-        show(itinerary.COLUMNS, told["itinerary"])
-    if told["corrections"]:
+        show(itinerary.COLUMNS, explained["itinerary"])
+    if explained["corrections"]:
         print()
-        show(["id", "time", "who", "action", "before_km", "after_km", "what", "reason"], told["corrections"])
+        show(["id", "time", "who", "action", "before_km", "after_km", "what", "reason"], explained["corrections"])
+
+
+def _shorten_times(stretch: dict[str, Any], day: date) -> None:
+    """Cut a stretch's times to the second, and leave the day's own date out if the stretch starts on that day."""
+    starts_on_the_day = stretch["from"].startswith(str(day))
+    for end in ("from", "to"):
+        time = stretch[end][:19].replace("T", " ")
+        stretch[end] = time.removeprefix(f"{day} ") if starts_on_the_day else time
 
 
 def recompute(
@@ -107,7 +125,8 @@ def recompute(
     """Estimate stored days again under today's thresholds, on the workers if there are any."""
     from workers.tasks import fan_out
 
-    store, (selection, _) = runtime.store(), select(first, last, vehicles)
+    store = runtime.store()
+    selection = select(first, last, vehicles).selection
     keys = [None] if selection.vehicles is None else selection.vehicles
     jobs = [job for key in keys for job in recomputing.plan(store, first, last, key)]
     workers = fan_out.count_workers(store.settings)
@@ -125,10 +144,16 @@ def recompute(
     total = recomputing.merged(finished)
     if total.changes or form is not Format.TABLE:
         show(log_report.DAY_COLUMNS, (change.as_row() for change in total.changes), form)
-    where = f" on {counted(workers, 'worker')}" * bool(workers)
-    sealed = f" {counted(total.sealed, 'sealed day')} left alone." * bool(total.sealed)
+    where = f" on {counted(workers, 'worker')}" if workers else ""
+    sealed = f" {counted(total.sealed, 'sealed day')} left alone." if total.sealed else ""
     verb = "would change" if dry_run else "changed"
     say(f"Recomputed {counted(total.days, 'day')}{where}: {len(total.changes):,} {verb}.{sealed}")
+
+
+class Selected(NamedTuple):
+    selection: daily.Selection
+    was_explained: bool
+    """Whether a notice was given about a vehicle that was asked for."""
 
 
 def select(
@@ -138,10 +163,11 @@ def select(
     source: str | None = None,
     group: str | None = None,
     as_of: str | None = None,
-) -> tuple[daily.Selection, bool]:
-    """Also whether a notice was given about a vehicle that was asked for."""
-    period = daily.Selection(first, last, as_of=None if as_of is None else feed.as_of(runtime.store(), as_of))
+) -> Selected:
+    """Turn a command's filters into a selection, and print any notices about them."""
+    revision = None if as_of is None else feed.as_of(runtime.store(), as_of)
+    period = daily.Selection(first, last, as_of=revision)
     selection, notices = filters.narrow(runtime.store(), EVERYTHING, period, vehicles or (), source, group)
     for notice in notices:
         say(notice)
-    return selection, bool(notices) and selection.vehicles is not None
+    return Selected(selection, was_explained=bool(notices) and selection.vehicles is not None)

@@ -68,24 +68,19 @@ def frames(
     """The raw frames behind a vehicle's points of a period, from the history."""
     from mileage.history import evidence
 
-    period_ms = [typed_time(time, runtime.store().calendar.zone) for time in (since, until)]
-    page = evidence.frames(runtime.store(), vehicle, period_ms[0], period_ms[1], cursor, limit)
-    rows = (
-        page["items"]
-        if form is Format.JSON
-        else [row | {"parsed": json.encode(row["parsed"]).decode()} for row in page["items"]]
-    )
-    show(
-        ["received", "first", "last", "sender", "parse_status", "hex"] if form is Format.TABLE else evidence.COLUMNS,
-        rows,
-        form,
-    )
-    if page["next_cursor"] or not rows:
-        say(
-            f"There are more: add --cursor {page['next_cursor']}"
-            if rows
-            else f"No frames of {vehicle!r} are kept for that time."
-        )
+    store = runtime.store()
+    from_ms = typed_time(since, store.calendar.zone)
+    until_ms = typed_time(until, store.calendar.zone)
+    page = evidence.frames(store, vehicle, from_ms, until_ms, cursor, limit)
+    rows = page["items"]
+    if form is not Format.JSON:
+        rows = [row | {"parsed": json.encode(row["parsed"]).decode()} for row in rows]
+    in_a_table = ["received", "first", "last", "sender", "parse_status", "hex"]
+    show(in_a_table if form is Format.TABLE else evidence.COLUMNS, rows, form)
+    if not rows:
+        say(f"No frames of {vehicle!r} are kept for that time.")
+    elif page["next_cursor"]:
+        say(f"There are more: add --cursor {page['next_cursor']}")
 
 
 def try_mapping(

@@ -58,12 +58,16 @@ def reparse(
     """Run stored raw frames through today's decoders, and publish their points again."""
     from workers.gateway import reparse as reparsing
 
-    store, rows, points = runtime.store(), list[dict[str, object]](), 0
-    for each in [protocol] if protocol else Protocol:
+    store = runtime.store()
+    rows = list[dict[str, object]]()
+    points = 0
+    protocols = [protocol] if protocol else list(Protocol)
+    for each in protocols:
         with progress(f"Reparsing {each}") as on_progress:
             from_ms = read_moment("--from", since, store.calendar.zone)
             counts, found = reparsing.reparse(store, each.value, from_ms, dry_run, on_progress)
-        rows += [{"protocol": each, "was": was, "now": now, "frames": n} for (was, now), n in sorted(counts.items())]
+        for (was, now), frames in sorted(counts.items()):
+            rows.append({"protocol": each, "was": was, "now": now, "frames": frames})
         points += found
     show(["protocol", "was", "now", "frames"], rows)
     print(f"{'Found' if dry_run else 'Published'} {counted(points, 'point')}.")
@@ -90,15 +94,16 @@ def simulate(
 
     if protocol is Protocol.MQTT:
         raise MileageError("only jt808 and gb32960 terminals are simulated")
-    start_ms, port = (clock.now_s() - history * 60) * 1000, port or PORTS[protocol]
-    fleet, players = (
-        Fleet(vehicles, runtime.settings().calendar(), start_ms, (history + minutes) * 60),
-        dict[str, terminals.Terminal](),
-    )
+    start_ms = (clock.now_s() - history * 60) * 1000
+    port = port or PORTS[protocol]
+    fleet = Fleet(vehicles, runtime.settings().calendar(), start_ms, (history + minutes) * 60)
+    players = dict[str, terminals.Terminal]()
     for vehicle in fleet.vehicles:
         key, phone = vehicle.identity
-        is_jt808 = protocol is Protocol.JT808
-        players[key] = terminals.Jt808Terminal(phone) if is_jt808 else terminals.Gb32960Terminal(vehicle.vin)
+        if protocol is Protocol.JT808:
+            players[key] = terminals.Jt808Terminal(phone)
+        else:
+            players[key] = terminals.Gb32960Terminal(vehicle.vin)
 
     async def run() -> None:
         await terminals.connect_all(players.values(), address, port)
@@ -113,4 +118,5 @@ def simulate(
         raise MileageError(
             f"the gateway at {address}:{port} cannot be used ({error}): start `mileage gateway`"
         ) from None
-    print(f"The gateway acknowledged {counted(sum(player.acknowledged for player in players.values()), 'point')}.")
+    acknowledged = sum(player.acknowledged for player in players.values())
+    print(f"The gateway acknowledged {counted(acknowledged, 'point')}.")

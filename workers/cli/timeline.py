@@ -15,7 +15,7 @@ from mileage.timeline import trips as trip_report
 from mileage.timeline import zones as zone_report
 from mileage.timeline.trips import Purpose
 from workers import runtime
-from workers.cli.corrections import OneVehicle, database, tell
+from workers.cli.corrections import OneVehicle, database, print_correction
 from workers.cli.listings import AnyForm, FileFormat, Listing, Output
 from workers.cli.options import First, Form, Group, Last, Reason, Vehicle, Vehicles
 from workers.cli.output import Format, show
@@ -56,7 +56,8 @@ def trips(
     output: Output = None,
 ) -> None:
     """The trips that start in a period. With --output, it is a logbook."""
-    listing, (selection, _) = Listing(trip_report.COLUMNS, form, output), select(first, last, vehicles, source, group)
+    listing = Listing(trip_report.COLUMNS, form, output)
+    selection = select(first, last, vehicles, source, group).selection
     brief = [name for name in trip_report.COLUMNS if not name.endswith(("_lat", "_lon", "plate", "sources", "note"))]
     listing.write(trip_report.listed(runtime.store(), EVERYTHING, selection, purpose), [*brief, "note"])
 
@@ -68,7 +69,7 @@ def mark(
     reason: Reason = "",
 ) -> None:
     """Say what a trip was for."""
-    tell("Marked", database().mark_trip(trip, purpose, note=note, reason=reason))
+    print_correction("Marked", database().mark_trip(trip, purpose, note=note, reason=reason))
 
 
 def priority(
@@ -82,14 +83,12 @@ def priority(
     if sources and clear:
         raise MileageError("give either the sources or --clear")
     if sources or clear:
-        tell("Set the priority", database().set_priority(*sources or (), vehicle=vehicle, reason=reason))
+        print_correction("Set the priority", database().set_priority(*sources or (), vehicle=vehicle, reason=reason))
     else:
         rows = using(runtime.store()).priorities(vehicle=vehicle)
-        show(
-            priorities.COLUMNS,
-            rows if form is Format.JSON else (row | {"sources": " ".join(row["sources"])} for row in rows),
-            form,
-        )
+        if form is not Format.JSON:
+            rows = [row | {"sources": " ".join(row["sources"])} for row in rows]
+        show(priorities.COLUMNS, rows, form)
 
 
 @zones.command("load")
@@ -99,7 +98,7 @@ def load_zones(
     reason: Reason = "",
 ) -> None:
     """Add zones. Each takes the place of a stored one of the same name."""
-    tell("Stored", database().load_zones(file, replace=replace, reason=reason))
+    print_correction("Stored", database().load_zones(file, replace=replace, reason=reason))
 
 
 @zones.command("list")
@@ -111,4 +110,4 @@ def list_zones(form: Form = Format.TABLE) -> None:
 @zones.command("remove")
 def remove_zone(name: str, reason: Reason = "") -> None:
     """Remove a zone."""
-    tell("Removed", database().remove_zone(name, reason=reason))
+    print_correction("Removed", database().remove_zone(name, reason=reason))
