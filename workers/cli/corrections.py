@@ -20,6 +20,8 @@ from workers.cli.loading import checked_store
 from workers.cli.options import Form, Reason, Source, Vehicle, read_date, with_mapping
 from workers.cli.output import Format, progress, say, show
 
+LOG_COLUMNS_IN_A_TABLE = ["id", "time", "who", "action", "vehicle", "before_km", "after_km", "what", "reason"]
+
 NeededReason = Annotated[str, typer.Option("--reason", metavar="TEXT", help="Why, for the log.")]
 OneVehicle = Annotated[str | None, typer.Option("--vehicle", metavar="KEY", help="Only this vehicle.")]
 
@@ -118,7 +120,7 @@ def log(
     """Every import, correction, binding and recompute: who, when, why, and the km before and after."""
     stored = using(runtime.store())
     if entry is None:
-        columns = log_report.COLUMNS[:-2] if form is Format.TABLE else log_report.COLUMNS
+        columns = LOG_COLUMNS_IN_A_TABLE if form is Format.TABLE else log_report.COLUMNS
         show(columns, stored.log(vehicle=vehicle, after=after), form)
     elif vehicle is None and not after:
         show(log_report.DAY_COLUMNS, stored.log_days(entry), form)

@@ -57,7 +57,8 @@ def _bill(store: Store, fleet: Fleet) -> None:
     month = close_a_month(store, fleet)
     print(f"\nTwo customers rented two more vehicles in {month}, which is closed. Late points came after that:\n")
     found = [*closing.read(store, month, None), *closing.read(store, month.plus(1), None)]
-    show(documents.SUMMARY_COLUMNS[:-1], map(documents.summary, found))
+    columns = [name for name in documents.SUMMARY_COLUMNS if name != "forecast_amount"]
+    show(columns, map(documents.summary, found))
 
 
 def _beside_the_truth(store: Store, fleet: Fleet) -> list[dict[str, object]]:

@@ -52,9 +52,11 @@ def import_(
     reason: Reason = "",
 ) -> None:
     """Put points from files straight into the database. Repeating an import is harmless."""
-    intake = _intake(with_vehicle_found(runtime.store(), mapping).with_defaults(source="file"), since, until, strict)
+    mapping = with_vehicle_found(runtime.store(), mapping).with_defaults(source="file")
+    intake = _intake(mapping, since, until, strict)
     with progress("Importing") as on_progress:
-        result = import_files(checked_store(), intake, paths, Order(Author(reason), replace, dry_run, on_progress))
+        order = Order(Author(reason), replace, dry_run, on_progress)
+        result = import_files(checked_store(), intake, paths, order)
     _conclude_import(intake, result, paths, replace)
 
 
@@ -90,7 +92,8 @@ def import_sql(
     reason: Reason = "",
 ) -> None:
     """Put points from another database into ours: all at first, and on each later run only the recent ones."""
-    intake = _intake(with_vehicle_found(runtime.store(), mapping).with_defaults(source="sql"), since, until, strict)
+    mapping = with_vehicle_found(runtime.store(), mapping).with_defaults(source="sql")
+    intake = _intake(mapping, since, until, strict)
     with progress("Importing") as on_progress:
         order = Order(Author(reason), replace, dry_run, on_progress)
         result = import_query(checked_store(), intake, SqlSource(url, query, watermark, overlap), full, order)
@@ -111,9 +114,11 @@ def publish(mapping: Mapping, paths: Files, since: Since = None, until: Until = 
 
     settings = runtime.settings()
     intake = _intake(mapping.with_defaults(source=JT808), since, until, strict)
-    files, topic = intake.find(paths), envelope_topic(settings)
+    files = intake.find(paths)
+    topic = envelope_topic(settings)
     topics.ensure(settings, [topic])
-    publisher, intake.routes = Publisher(settings), Routes()
+    publisher = Publisher(settings)
+    intake.routes = Routes()
     with progress("Publishing") as on_progress:
         events = checked_for_kafka(settings, intake, intake.from_files(files, on_progress))
         sent = publisher.send_events(topic, events, extras=intake.routes.take)
@@ -138,24 +143,29 @@ def poll(
 
     settings = runtime.settings()
     logs.configure(settings)
-    headers = header or ([secret.get_secret_value()] if (secret := settings.mileage_poll_header) else [])
+    headers = header or []
+    if not headers and settings.mileage_poll_header:
+        headers = [settings.mileage_poll_header.get_secret_value()]
     feed = polling.Feed(url, user, headers, timeout)
     onto_kafka = to is Target.KAFKA or (to is None and settings.kafka_bootstrap_servers)
     deliver = polling.to_kafka(settings) if onto_kafka else polling.to_database(runtime.store())
     poller = polling.Poller(feed, mapping.with_defaults(source=GTFS), settings.calendar().zone, deliver)
     if once:
-        return poller.once()
-    return poller.run(every, stop_on_signal(threading.Event()), lambda error: checks.explain(error, settings))
+        poller.once()
+    else:
+        stopping = stop_on_signal(threading.Event())
+        poller.run(every, stopping, lambda error: checks.explain(error, settings))
 
 
 def _intake(mapping: Mapping, since: str | None, until: str | None, strict: bool) -> Intake:
     zone = runtime.settings().calendar().zone
-    scope_zone = zone_named(mapping.tz) if mapping.tz else zone
-    scope = ImportPeriod(read_moment("--from", since, scope_zone), read_moment("--until", until, scope_zone))
-    return Intake(mapping, zone, scope, strict, say)
+    period_zone = zone_named(mapping.tz) if mapping.tz else zone
+    period = ImportPeriod(read_moment("--from", since, period_zone), read_moment("--until", until, period_zone))
+    return Intake(mapping, zone, period, strict, say)
 
 
 def checked_store() -> Store:
+    """Return the store for a command that writes, after checking that its Redis answers."""
     if runtime.settings().keeps_state_in_redis():  # else a wrong address would be retried for a minute
         from workers.monitoring import checks
 
@@ -167,14 +177,17 @@ def _conclude_import(intake: Intake, result: Imported, paths: list[Path], replac
     if command := unit_advice.command(sys.argv[1:], paths, intake.units, result.id or replace):
         say(f"If the unit is wrong, {'this puts it right' if result.id else 'import with'}: {command}")
     points = f"{counted(intake.counts.new, 'new point')} as source {intake.source}"
-    points += f", in place of import {replace}" * bool(replace)
-    if result.id is None:
+    if replace:
+        points += f", in place of import {replace}"
+    is_dry_run = result.id is None
+    if is_dry_run:
         if result.changes:
             show(log_report.DAY_COLUMNS, (change.as_row() for change in result.changes))
-        return _conclude(intake, f"Would import {points}, and change {counted(len(result.changes), 'day')}")
+        _conclude(intake, f"Would import {points}, and change {counted(len(result.changes), 'day')}")
+        return
     if intake.read:
         say(f"This is import {result.id}: `mileage undo --import {result.id}` takes it back.")
-    return _conclude(intake, f"Imported {points}")
+    _conclude(intake, f"Imported {points}")
 
 
 def _conclude(intake: Intake, done: str) -> None:

@@ -48,7 +48,7 @@ def review(
     """List what needs a person before a month is closed, the largest km first."""
     listing = Listing(findings.COLUMNS, form, output)
     rows = billing().review(month, vehicle=vehicle, accepted=accepted)
-    in_a_table = list(findings.COLUMNS[:6])
+    in_a_table = ["km", "kind", "vehicle", "date", "last_date", "customer"]
     if accepted:
         in_a_table.append("accepted")
     listing.write(rows, [*in_a_table, "detail"])
@@ -182,7 +182,7 @@ def _show(found: list[Statement], are_all: bool) -> None:
         show(LINE_COLUMNS, rows)
         print()
     has_drafts = any(not each.closed for each in found)
-    columns = documents.SUMMARY_COLUMNS if has_drafts else documents.SUMMARY_COLUMNS[:-2]
+    columns = [name for name in documents.SUMMARY_COLUMNS if has_drafts or not name.startswith("forecast_")]
     show(columns, map(documents.summary, found))
     if not found:
         say("Nobody was assigned a vehicle in that month: see `mileage assignments`.")

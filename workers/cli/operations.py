@@ -2,6 +2,7 @@
 
 import logging
 import math
+from collections.abc import Callable
 from contextlib import closing
 from datetime import timedelta
 from typing import Annotated
@@ -33,46 +34,67 @@ LISTED_DAYS = 20
 
 def doctor() -> None:
     """Check each setting and server, and say what to fix."""
+    from workers.monitoring import checks
+
+    settings = runtime.settings()
+    steps = _doctors_checks(settings)
+    if compiled.WHY_NOT:
+        _print_result("note", "build", f"the hot path is not compiled, and so is slower, since {compiled.WHY_NOT}")
+    else:
+        _print_result("ok", "build", "the hot path is compiled")
+    failed = False
+    for name, check in steps.items():
+        if isinstance(check, str):
+            _print_result("-", name, f"{check} is not set: files can be imported, but the live pipeline needs it")
+            continue
+        try:
+            _print_result("ok", name, check(settings))
+            if check is checks.database:
+                for line in _listed(checks.days_set_aside(settings)):
+                    _print_result("note", "upkeep", line)
+        except (MileageError, *checks.SERVER_ERRORS) as error:
+            _print_result("FIX", name, checks.explain(error, settings))
+            failed = True
+    raise typer.Exit(failed)
+
+
+def _doctors_checks(settings: Settings) -> dict[str, Callable[[Settings], str] | str]:
+    """Return the checks by name. For a server that is not set up, the name of its setting stands in for the check."""
     from workers.bridge import restored
     from workers.bridge.decoders import decoders
     from workers.monitoring import checks
     from workers.sinks import health
 
-    settings, failed = runtime.settings(), False
-    has_broker = settings.redis_host or settings.celery_broker_url
+    def check_settings(_: Settings) -> str:
+        return f"days are in {settings.mileage_timezone}; {len(decoders(settings))} topics to read"
+
     steps: dict[str, checks.Check | str] = {
-        "settings": lambda _: f"days are in {settings.mileage_timezone}; {len(decoders(settings))} topics to read",
+        "settings": check_settings,
         "database": checks.database,
         "state": checks.writable_state,
-        "broker": checks.writable_broker if has_broker or settings.kafka_bootstrap_servers else "REDIS_HOST",
-        "kafka": checks.events if settings.kafka_bootstrap_servers else "KAFKA_BOOTSTRAP_SERVERS",
     }
+    needs_a_broker = settings.redis_host or settings.celery_broker_url or settings.kafka_bootstrap_servers
+    steps["broker"] = checks.writable_broker if needs_a_broker else "REDIS_HOST"
     if settings.kafka_bootstrap_servers:
+        steps["kafka"] = checks.events
         steps["restore"] = restored.check
-    steps |= health.configured(settings)
-    slower = f"the hot path is not compiled, and so is slower, since {compiled.WHY_NOT}"
-    print(f"note {'build':9}{slower}" if compiled.WHY_NOT else f"ok   {'build':9}the hot path is compiled")
-    for name, check in steps.items():
-        if isinstance(check, str):
-            print(f"-    {name:9}{check} is not set: files can be imported, but the live pipeline needs it")
-            continue
-        try:
-            print(f"ok   {name:9}{check(settings)}")
-            if check is checks.database:
-                for line in _listed(checks.days_set_aside(settings)):
-                    print(f"note {'upkeep':9}{line}")
-        except (MileageError, *checks.SERVER_ERRORS) as error:
-            print(f"FIX  {name:9}{checks.explain(error, settings)}")
-            failed = True
-    raise typer.Exit(failed)
+    else:
+        steps["kafka"] = "KAFKA_BOOTSTRAP_SERVERS"
+    return steps | health.configured(settings)
+
+
+def _print_result(verdict: str, name: str, text: str) -> None:
+    print(f"{verdict:5}{name:9}{text}")
 
 
 def status() -> None:
     """Lag, queues and workers on one screen. Exits with 1 if a server is away."""
     from workers.monitoring import checks
 
-    settings, failed = runtime.settings(), False
-    for name, part in {"Kafka": _show_lag, "Broker": _show_work, "Database": _show_database}.items():
+    settings = runtime.settings()
+    failed = False
+    parts = {"Kafka": _show_lag, "Broker": _show_work, "Database": _show_database}
+    for name, part in parts.items():
         try:
             part(settings)
         except (MileageError, *checks.SERVER_ERRORS) as error:
@@ -89,7 +111,8 @@ def replay(since: Annotated[str, typer.Option("--from", metavar="TIME", help="By
     from workers.tasks import fan_out
 
     settings = runtime.settings()
-    from_ms, decoders = read_moment("--from", since, settings.calendar().zone) or 0, on_existing_topics(settings)
+    from_ms = read_moment("--from", since, settings.calendar().zone) or 0
+    decoders = on_existing_topics(settings)
     checks.broker(settings)
     if not fan_out.count_workers(settings):
         raise MileageError("no worker is running: start `mileage worker` first")
@@ -112,18 +135,20 @@ def migrate() -> None:
 
 def upkeep() -> None:
     """Do now what beat has the workers do: compact tracks, seal old days, and update the speed map and the jobs."""
-    done, now_s = upkeep_rounds.UpkeepProgress(), clock.now_s()
+    store = runtime.store()
+    done = upkeep_rounds.UpkeepProgress()
+    now_s = clock.now_s()
     logging.getLogger("mileage.days.rounds").addHandler(logging.NullHandler())  # what it would log is printed below
-    retrying(set_aside.release, runtime.store().engine)
-    due = retrying(upkeep_rounds.days_to_compact, runtime.store(), now_s, timedelta(0))
+    retrying(set_aside.release, store.engine)
+    due = retrying(upkeep_rounds.days_to_compact, store, now_s, timedelta(0))
     with progress("Upkeep") as show_progress:
-        while retrying(upkeep_rounds.run_round, runtime.store(), now_s, done, timedelta(0)):
+        while retrying(upkeep_rounds.run_round, store, now_s, done, timedelta(0)):
             show_progress(done.compacted, due if done.compacted < due else 0)
-    job_updates.update_due(runtime.store(), job_updates.ALL)
+    job_updates.update_due(store, job_updates.ALL)
     print(f"Compacted {counted(done.compacted, 'track')} and sealed {counted(done.sealed, 'day')}.")
-    if kept := retrying(upkeep_rounds.days_past_retention, runtime.store(), now_s):
+    if kept := retrying(upkeep_rounds.days_past_retention, store, now_s):
         say(f"Kept {counted(kept, 'day')} past the retention, until billed: `mileage close` bills a month.")
-    with runtime.store().engine.connect() as connection:
+    with store.engine.connect() as connection:
         for line in _listed(set_aside.read(connection)):
             say(f"Warning: {line}")
 
@@ -134,7 +159,8 @@ def rebuild(form: Form = Format.TABLE) -> None:
         found = [each._asdict() for each in rebuilding.rebuild(runtime.store(), show_progress)]
     if found or form is not Format.TABLE:
         show(rebuilding.Difference._fields, found, form)
-    say(f"Rebuilt everything. {counted(len(found), 'answer') if found else 'No answer'} differed.")
+    answers = counted(len(found), "answer") if found else "No answer"
+    say(f"Rebuilt everything. {answers} differed.")
 
 
 def publish_changes(
@@ -166,8 +192,11 @@ def accept_lost_statements(reason: NeededReason) -> None:
 
 
 def _listed(marks: list[set_aside.SetAside]) -> list[str]:
-    rest = [f"the table mileage_set_aside lists all {len(marks):,} such days"] * (len(marks) > LISTED_DAYS)
-    return [*map(str, marks[:LISTED_DAYS]), *rest]
+    """Return a line for each of the first days that upkeep has set aside, and one for the rest."""
+    lines = [str(mark) for mark in marks[:LISTED_DAYS]]
+    if len(marks) > LISTED_DAYS:
+        lines.append(f"the table mileage_set_aside lists all {len(marks):,} such days")
+    return lines
 
 
 def _show_lag(settings: Settings) -> None:
@@ -189,18 +218,19 @@ def _show_work(settings: Settings) -> None:
     from workers.tasks.routing import ALL_QUEUES
 
     checks.broker(settings)
-    waiting = {queue: depth for queue, depth in zip(ALL_QUEUES, queue_depths(ALL_QUEUES), strict=True) if depth}
-    print(f"Queues: {', '.join(f'{depth} in {queue}' for queue, depth in waiting.items()) or 'all empty'}")
+    depths = zip(ALL_QUEUES, queue_depths(ALL_QUEUES), strict=True)
+    waiting = [f"{depth} in {queue}" for queue, depth in depths if depth]
+    print(f"Queues: {', '.join(waiting) or 'all empty'}")
     workers = app.control.inspect(timeout=1).stats() or {}
     print(f"Workers: {len(workers) or 'none; start `mileage worker`'}")
     rows = [
         {
             "worker": name,
-            "processes": s["pool"].get("max-concurrency"),
-            "tasks": sum(s["total"].values()),
-            "up_s": s["uptime"],
+            "processes": stats["pool"].get("max-concurrency"),
+            "tasks": sum(stats["total"].values()),
+            "up_s": stats["uptime"],
         }
-        for name, s in sorted(workers.items())
+        for name, stats in sorted(workers.items())
     ]
     if rows:
         show(list(rows[0]), rows)

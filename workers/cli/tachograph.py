@@ -37,7 +37,9 @@ SourceKind = Annotated[str | None, typer.Option(metavar="NAME", help="vehicle_un
 def plan(file: File = None, families: Families = None, kind: SourceKind = None, form: Form = Format.TABLE) -> None:
     """List the tables that an import would read. It needs no connection."""
     items = planning.items(_request(file, "any", families, kind))
-    rows = items if form is Format.JSON else [each | {"sourceTables": " ".join(each["sourceTables"])} for each in items]
+    rows = items
+    if form is not Format.JSON:
+        rows = [item | {"sourceTables": " ".join(item["sourceTables"])} for item in items]
     show(["eventFamily", "sourceKind", "sourceTables"], rows, form)
 
 
@@ -63,11 +65,13 @@ def start(
     if children and not organisation:
         raise MileageError("--children needs --organisation")
     with store.engine.connect() as connection:
-        if not (tenant := tenant or event_table.tenant(connection)) and not file:
-            raise MileageError("give --tenant, the key that this database's packages will carry")
-    times_ms = (read_moment(flag, text, store.calendar.zone) for flag, text in (("--from", since), ("--until", until)))
-    start_at, end_at = (ms and datetime.fromtimestamp(ms / 1000, UTC) for ms in times_ms)
-    scope: dict[str, Any] = {"occurredFrom": start_at, "occurredTo": end_at}
+        tenant = tenant or event_table.tenant(connection)
+    if not tenant and not file:
+        raise MileageError("give --tenant, the key that this database's packages will carry")
+    scope: dict[str, Any] = {
+        "occurredFrom": _in_utc(read_moment("--from", since, store.calendar.zone)),
+        "occurredTo": _in_utc(read_moment("--until", until, store.calendar.zone)),
+    }
     if organisation:
         root = {"type": "ORGANISATION", "sourceEntityId": organisation}
         scope |= {"type": "SOURCE_ORGANISATION_SUBTREE", "rootSourceOrganisation": root, "includeChildren": children}
@@ -79,10 +83,7 @@ def start(
     (run,) = records.listed(store, number)
     for note in run["notes"]:
         say(note)
-    told = "Run {runId} is {status}: stored {stored:,} of {received:,} events" + ", as import {importId}" * bool(
-        run["importId"]
-    )
-    print((told + "; {rejected:,} rows rejected" * bool(run["rejected"])).format(**run) + ".")
+    print(_summary(run))
     raise typer.Exit(run["status"] == records.FAILED)
 
 
@@ -90,11 +91,9 @@ def start(
 def runs(form: Form = Format.TABLE) -> None:
     """List the latest imports."""
     rows = records.listed(runtime.store())
-    show(
-        records.COLUMNS,
-        rows if form is Format.JSON else [row | {"notes": " ".join(row["notes"][-1:])} for row in rows],
-        form,
-    )
+    if form is not Format.JSON:
+        rows = [row | {"notes": " ".join(row["notes"][-1:])} for row in rows]  # only the last note
+    show(records.COLUMNS, rows, form)
 
 
 @app.command()
@@ -106,6 +105,19 @@ def sample(url: Annotated[str, typer.Argument(help="An empty database, such as s
     say("Made the sample. Give its URL as TACHOGRAPH_DATABASE_URL.")
 
 
+def _in_utc(time_ms: int | None) -> datetime | int | None:
+    return time_ms and datetime.fromtimestamp(time_ms / 1000, UTC)
+
+
+def _summary(run: dict[str, Any]) -> str:
+    summary = f"Run {run['runId']} is {run['status']}: stored {run['stored']:,} of {run['received']:,} events"
+    if run["importId"]:
+        summary += f", as import {run['importId']}"
+    if run["rejected"]:
+        summary += f"; {run['rejected']:,} rows rejected"
+    return summary + "."
+
+
 def _request(
     file: Path | None,
     tenant: str,
@@ -115,6 +127,7 @@ def _request(
     instance: str | None = None,
     scope: dict[str, Any] | None = None,
 ) -> ImportRequest:
+    """Read the import's request from a file, or make one of the options."""
     if file and (families or kind):
         raise MileageError("give either a request's file or the options")
     if file:

@@ -75,23 +75,20 @@ def _frame_lines(value: bytes) -> list[str]:
     times_ms = [fix.time_ms for fix in raw.points] or [raw.received_at_ms]
     sequence = zlib.crc32(value) if raw.sequence is None else raw.sequence
     parsed = {"message_id": raw.message_id, "version": raw.version, "fields": raw.fields, "points": raw.points}
-    first_ms = min(times_ms)
-    last_ms = max(times_ms)
     data = bytes.fromhex(raw.hex)
-    is_text = raw.protocol == MQTT
     found = []
     for sender in _senders(raw):
         frame = lines.RawFrame(
-            raw.protocol,
-            sender,
-            raw.received_at_ms,
-            sequence,
-            first_ms,
-            last_ms,
-            raw.parse_status,
-            data,
-            is_text,
-            parsed,
+            protocol=raw.protocol,
+            sender=sender,
+            received_ms=raw.received_at_ms,
+            sequence=sequence,
+            first_ms=min(times_ms),
+            last_ms=max(times_ms),
+            parse_status=raw.parse_status,
+            data=data,
+            is_text=raw.protocol == MQTT,
+            parsed=parsed,
         )
         found.append(lines.frame_line(frame))
     return found
