@@ -3,10 +3,9 @@
 import logging
 from collections.abc import Sequence
 
-from sqlalchemy.exc import DBAPIError
-
 from mileage.core.identity import folded
 from mileage.core.point import Arrival, Point
+from mileage.days.bad_rows import may_come_from_the_data, work_around_bad_items
 from mileage.days.imports.withdrawal import Origin
 from mileage.days.receipt import Receipt, Refusal
 from mileage.days.record import record
@@ -14,6 +13,7 @@ from mileage.days.store import Store
 from mileage.db import faults
 
 CANARY = "mileage:canary"
+"""The key of a made-up vehicle with one harmless point. If even that cannot be stored, no vehicle is to blame."""
 MAX_BAD_VEHICLES = 20
 """More than this in one batch is no coincidence."""
 
@@ -25,32 +25,32 @@ def record_isolating(store: Store, arrivals: Sequence[Arrival], origin: Origin |
 
     A passing fault, or one that is not a vehicle's own, is raised, and nothing is refused because of it.
     """
-    vehicles: dict[str, list[Arrival]] = {}
+    by_vehicle: dict[str, list[Arrival]] = {}
     for arrival in arrivals:
-        vehicles.setdefault(folded(arrival.vehicle), []).append(arrival)
-    receipt, groups, bad_vehicles = Receipt(), [list(vehicles.values())], 0
-    while groups:
-        group = groups.pop()
-        try:
-            receipt.add(record(store, [arrival for vehicle in group for arrival in vehicle], origin=origin))
-        except Exception as error:
-            if not _may_be_one_vehicles(error) or bad_vehicles == MAX_BAD_VEHICLES:
-                raise
-            if len(group) > 1:
-                groups += [group[len(group) // 2 :], group[: len(group) // 2]]
-                continue
-            record(store, [_canary(group[0][0])], dry_run=True)  # raises if a harmless vehicle fails as well
-            log.exception("The points of %s cannot be stored", group[0][0].vehicle)
-            receipt.refusals += [Refusal("bad_vehicle", faults.describe(error), arrival) for arrival in group[0]]
-            bad_vehicles += 1
+        by_vehicle.setdefault(folded(arrival.vehicle), []).append(arrival)
+
+    receipt = Receipt()
+    bad_vehicles: list[str] = []
+
+    def record_vehicles(vehicles: list[list[Arrival]]) -> None:
+        their_arrivals = [arrival for of_vehicle in vehicles for arrival in of_vehicle]
+        receipt.add(record(store, their_arrivals, origin=origin))
+
+    def may_be_one_vehicles_fault(error: Exception) -> bool:
+        return len(bad_vehicles) < MAX_BAD_VEHICLES and may_come_from_the_data(error)
+
+    def refuse(of_vehicle: list[Arrival], error: Exception) -> None:
+        first = of_vehicle[0]
+        record(store, [_canary(first)], dry_run=True)  # raises if a harmless vehicle fails as well
+        log.error("The points of %s cannot be stored", first.vehicle, exc_info=error)
+        for arrival in of_vehicle:
+            receipt.refusals.append(Refusal("bad_vehicle", faults.describe(error), arrival))
+        bad_vehicles.append(first.vehicle)
+
+    work_around_bad_items(list(by_vehicle.values()), record_vehicles, may_be_one_vehicles_fault, refuse)
     return receipt
 
 
-def _may_be_one_vehicles(error: Exception) -> bool:
-    if isinstance(error, DBAPIError):
-        return faults.is_about_values(error)
-    return not faults.is_passing(error) and not faults.is_about_the_setup(error)
-
-
 def _canary(like: Arrival) -> Arrival:
+    """One harmless point, of the same source and time as this arrival."""
     return Arrival(like.source, CANARY, "", [Point(like.points[0].time_ms, 1, 1, 0, 1)])

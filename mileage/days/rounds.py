@@ -1,7 +1,7 @@
 """Working through some days, many to a transaction, but so that one bad day stops no other."""
 
 import logging
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 import sqlalchemy as sa
@@ -9,6 +9,7 @@ from sqlalchemy.exc import DBAPIError
 
 from mileage.core.errors import LaterRelease, MileageError
 from mileage.days import day_rows, day_schema, set_aside
+from mileage.days.bad_rows import may_come_from_the_data, work_around_bad_items
 from mileage.days.day import DayKey
 from mileage.days.store import Store
 from mileage.days.transaction import DayTransaction, day_transaction
@@ -18,62 +19,71 @@ from mileage.db.retry import retrying
 
 Work = Callable[[DayTransaction, list[DayKey]], None]
 
-DAYS_PER_ROUND, POINTS_PER_ROUND = 200, 30_000
-"""Live batches wait for the vehicles that a round has locked, so it is kept short."""
+# Live batches wait for the vehicles that a round has locked, so a round is kept short.
+DAYS_PER_ROUND = 200
+POINTS_PER_ROUND = 30_000
 
 log = logging.getLogger(__name__)
 
 
 def some_days(store: Store, query: sa.Select[*tuple[Any, ...]]) -> list[DayKey]:
-    """The first of them, as many as make a round."""
+    """The first days that the query finds, as many as make a round. The query must select a day's key."""
     with store.engine.connect() as connection:
         keys = [DayKey(*row) for row in connection.execute(query.limit(DAYS_PER_ROUND))]
-        sizes, points = day_rows.numbers(connection, day_schema.days, "points", keys), 0
+        points_by_day = day_rows.numbers(connection, day_schema.days, "points", keys)
+    points = 0
     for count, key in enumerate(keys, 1):
-        if (points := points + sizes.get(key, 0)) >= POINTS_PER_ROUND:
+        points += points_by_day.get(key, 0)
+        if points >= POINTS_PER_ROUND:
             return keys[:count]
     return keys
 
 
 def attempt(store: Store, keys: list[DayKey], now_s: int, work: Work) -> list[DayKey]:
-    """Returns the days whose own rows kept the work from being done. Those stay as they are, and are set aside."""
-    try:
-        if keys:
-            retrying(_work_on, store, keys, work)
-    except Exception as error:
-        if not _may_be_this_days(error):
-            raise
-        if len(keys) > 1:
-            return [key for half in _halves(keys) for key in attempt(store, half, now_s, work)]
-        mark = set_aside.SetAside(keys[0], not isinstance(error, LaterRelease), faults.describe(error))
+    """Do the work on these days, in one transaction if none of them is bad.
+
+    Returns the days whose own rows kept the work from being done. Those stay as they are, and are set aside.
+    """
+    bad_days: list[DayKey] = []
+
+    def work_on(some: list[DayKey]) -> None:
+        retrying(_in_a_transaction, store, some, work)
+
+    def set_day_aside(key: DayKey, error: Exception) -> None:
+        is_damage = not isinstance(error, LaterRelease)
+        mark = set_aside.SetAside(key, is_damage, faults.describe(error))
         set_aside.write(store.engine, mark, now_s)  # raises if a later release has migrated the whole database
-        log.error("%s", mark, exc_info=not isinstance(error, Unreadable | MileageError | DBAPIError))
-        return keys
-    return []
+        needs_traceback = not isinstance(error, Unreadable | MileageError | DBAPIError)
+        log.error("%s", mark, exc_info=needs_traceback)
+        bad_days.append(key)
+
+    if keys:
+        work_around_bad_items(keys, work_on, _may_be_one_days_fault, set_day_aside)
+    return bad_days
 
 
 def load(tx: DayTransaction, keys: list[DayKey]) -> None:
-    """Like `tx.load`, but it says whose state is unreadable."""
-    try:
-        tx.load(keys)
-    except (ValueError, IndexError) as error:
-        if len(keys) == 1:
-            raise Unreadable(f"the state of {keys[0].vehicle} in mileage_day", error) from None
-        for half in _halves(keys):
-            load(tx, half)
+    """Like `tx.load`, but if a day's state is damaged it raises `Unreadable`, naming the vehicle."""
+
+    def is_damage(error: Exception) -> bool:
+        return isinstance(error, ValueError | IndexError)
+
+    def name_the_day(key: DayKey, error: Exception) -> None:
+        raise Unreadable(f"the state of {key.vehicle} in mileage_day", error) from None
+
+    def load_days(some: list[DayKey]) -> None:
+        tx.load(some)
+
+    work_around_bad_items(keys, load_days, is_damage, name_the_day)
 
 
-def _work_on(store: Store, keys: list[DayKey], work: Work) -> None:
+def _in_a_transaction(store: Store, keys: list[DayKey], work: Work) -> None:
     with day_transaction(store, [key.vehicle for key in keys]) as tx:
         work(tx, keys)
 
 
-def _halves(keys: list[DayKey]) -> Iterator[list[DayKey]]:
-    yield keys[: len(keys) // 2]
-    yield keys[len(keys) // 2 :]
-
-
-def _may_be_this_days(error: Exception) -> bool:
-    if isinstance(error, DBAPIError):
-        return faults.is_about_values(error)
-    return not faults.is_passing(error) and (isinstance(error, MileageError) or not faults.is_about_the_setup(error))
+def _may_be_one_days_fault(error: Exception) -> bool:
+    """One of our own errors may be about a single day too, such as a day that a later release wrote."""
+    if isinstance(error, MileageError):
+        return not faults.is_passing(error)
+    return may_come_from_the_data(error)

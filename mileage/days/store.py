@@ -20,17 +20,22 @@ from mileage.jobs import capture
 
 @dataclass(frozen=True, eq=False)
 class Store:
+    """What every read and write of the library is given. Threads may share one."""
+
     settings: Settings
     calendar: Calendar
     engine: sa.Engine
     state: State
+    """The cache of the days' states."""
     rule_sets: RuleSets
     jt808: Jt808Table | None
+    """None if that table is switched off."""
     dry_run_connection: sa.Connection | None = None
     """In a dry run, the one transaction that every other is a savepoint of."""
 
 
 def open_store(settings: Settings) -> Store:
+    """Connect to the database that the settings name, and prepare it. The caller disposes of the engine."""
     engine = connect(settings.database_url())
     try:
         prepare(engine, settings)
@@ -41,12 +46,16 @@ def open_store(settings: Settings) -> Store:
 
 
 def store_on(engine: sa.Engine, settings: Settings) -> Store:
-    """The caller has checked that the database fits the settings."""
+    """A store on an engine that is open already. The caller has checked that the database fits the settings."""
     calendar = settings.calendar()
     capture.listen(engine)
     table = day_schema.jt808_table(settings.jt808_mileage_mysql_table, dialect_of(engine))
-    jt808 = Jt808Table(table, calendar, settings.segment_rules()) if settings.jt808_mileage_enabled else None
-    return Store(settings, calendar, engine, open_state(settings), RuleSets(engine, settings.estimate_rules()), jt808)
+    jt808 = None
+    if settings.jt808_mileage_enabled:
+        jt808 = Jt808Table(table, calendar, settings.segment_rules())
+    state = open_state(settings)
+    rule_sets = RuleSets(engine, settings.estimate_rules())
+    return Store(settings, calendar, engine, state, rule_sets, jt808)
 
 
 @contextmanager
