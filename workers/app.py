@@ -9,16 +9,18 @@ from mileage.core.errors import MileageError
 from mileage.core.settings import Settings
 from workers import runtime
 from workers.monitoring import logs
-from workers.tasks.routing import ALL_QUEUES, PERIODIC_QUEUES, UPKEEP_QUEUE
+from workers.tasks import routing
 
-RECORD, RECOMPUTE, UPKEEP = "mileage.record", "mileage.recompute", "mileage.upkeep"
-TACHOGRAPH, TACHOGRAPH_DUE = "mileage.tachograph", "mileage.tachograph_due"
-FOLLOW = "mileage.follow"
-UPKEEP_EVERY_S, FOLLOW_EVERY_S = 60, 2
+RECORD = "mileage.record"
+RECOMPUTE = "mileage.recompute"
+TACHOGRAPH = "mileage.tachograph"
+TACHOGRAPH_DUE = routing.TACHOGRAPH_DUE
+
 SOCKET_TIMEOUT_S = 5
 
 
 def broker_url(settings: Settings) -> str:
+    """The one that the settings name, or else the Redis database after that of the state cache."""
     if settings.celery_broker_url:
         url = settings.celery_broker_url.get_secret_value()
         if "sentinel" in url.partition("://")[0].lower():
@@ -38,23 +40,27 @@ def results_url(settings: Settings) -> str:
     return broker if broker.startswith("redis") else settings.redis_url(settings.redis_database + 1)
 
 
+def _transport_options(broker: str) -> dict[str, Any]:
+    if broker.startswith("redis"):
+        return {
+            "socket_timeout": SOCKET_TIMEOUT_S,  # kombu sets no timeouts itself
+            "socket_connect_timeout": SOCKET_TIMEOUT_S,
+            "socket_keepalive": True,
+            "priority_steps": [0],  # this makes a queue one Redis list instead of four
+            "ack_emulation": False,  # it copies each batch back to Redis, though the bridge owns redelivery
+        }
+    if broker.startswith("memory:"):
+        return {"polling_interval": 0.005}
+    return {"read_timeout": SOCKET_TIMEOUT_S, "write_timeout": SOCKET_TIMEOUT_S}
+
+
 def configuration() -> dict[str, Any]:
+    """Celery's settings, from ours. Celery asks for them when it first needs one."""
     settings = runtime.settings()
     broker = broker_url(settings)
-    transport: dict[str, Any] = {"read_timeout": SOCKET_TIMEOUT_S, "write_timeout": SOCKET_TIMEOUT_S}
-    if broker.startswith("redis"):
-        # kombu sets no timeouts itself. One priority step makes a queue one Redis list instead of four.
-        transport = {"socket_timeout": SOCKET_TIMEOUT_S, "socket_connect_timeout": SOCKET_TIMEOUT_S}
-        transport |= {"socket_keepalive": True, "priority_steps": [0]}
-        transport["ack_emulation"] = False  # it copies each batch back to Redis, though the bridge owns redelivery
-    elif broker.startswith("memory:"):
-        transport = {"polling_interval": 0.005}
-    every_s = {FOLLOW: FOLLOW_EVERY_S, UPKEEP: UPKEEP_EVERY_S}
-    if settings.tachograph_database_url:
-        every_s[TACHOGRAPH_DUE] = UPKEEP_EVERY_S
     return {
         "broker_url": broker,
-        "broker_transport_options": transport,
+        "broker_transport_options": _transport_options(broker),
         "broker_connection_retry_on_startup": True,
         "broker_connection_max_retries": None,
         "broker_channel_error_retry": True,
@@ -67,9 +73,9 @@ def configuration() -> dict[str, Any]:
         "task_serializer": "msgpack",
         "result_serializer": "msgpack",
         "accept_content": ["msgpack", "json"],  # events and remote control are JSON
-        "task_queues": [Queue(name, routing_key=name) for name in ALL_QUEUES],
-        "task_default_queue": UPKEEP_QUEUE,
-        "task_routes": {task: {"queue": queue} for task, queue in PERIODIC_QUEUES.items()},
+        "task_queues": [Queue(name, routing_key=name) for name in routing.ALL_QUEUES],
+        "task_default_queue": routing.UPKEEP_QUEUE,
+        "task_routes": {task: {"queue": queue} for task, queue in routing.PERIODIC_QUEUES.items()},
         "task_publish_retry": False,
         # With these two a worker holds no batch that it has not begun, so an idle worker can take it.
         "task_acks_late": True,
@@ -81,7 +87,7 @@ def configuration() -> dict[str, Any]:
         "control_queue_exclusive": not broker.startswith("redis"),  # RabbitMQ refuses shared transient queues
         "event_queue_exclusive": not broker.startswith("redis"),
         "beat_scheduler": "workers.tasks.beat:Scheduler",
-        "beat_schedule": {task: {"task": task, "schedule": seconds} for task, seconds in every_s.items()},
+        "beat_schedule": routing.beat_schedule(settings),
     }
 
 

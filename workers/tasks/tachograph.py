@@ -17,12 +17,13 @@ STILL_S = 60
 
 
 def begin(store: Store, request: ImportRequest, who: str) -> int:
+    """Put a run on record, and return its number. Nothing is read yet."""
     Source(store.settings).close()  # refuses missing settings before anything is on record
     return runs.begin(store, request, who)
 
 
 def hand_over(store: Store, number: int, on_step: Callable[[], None] = lambda: None) -> bool:
-    """Returns whether the workers have it. Otherwise it has finished."""
+    """Send the run to the workers and return True. If there are none, finish it here and return False."""
     if not count_workers(store.settings):
         importing.finish(store, number, on_step)
         return False
@@ -31,17 +32,25 @@ def hand_over(store: Store, number: int, on_step: Callable[[], None] = lambda: N
 
 
 def send(number: int) -> None:
+    """Queue the run's task, and wait for nothing."""
     with denied_join_result():
         app.send_task(TACHOGRAPH, (number,), ignore_result=True)
 
 
 def wait(store: Store, number: int, on_step: Callable[[], None]) -> None:
-    seen, moved_at = None, time.monotonic()
-    while runs.listed(store, number)[0]["status"] == runs.RUNNING:
+    """Return when the run has ended. `on_step` is called whenever it has moved on."""
+    last_progress = None
+    moved_at = time.monotonic()
+    while True:
+        (run,) = runs.listed(store, number)
+        if run["status"] != runs.RUNNING:
+            return
         with store.engine.connect() as connection:
-            if seen != (seen := runs.read(connection, number).progress):
-                moved_at = time.monotonic()
-                on_step()
+            progress = runs.read(connection, number).progress
+        if progress != last_progress:
+            last_progress = progress
+            moved_at = time.monotonic()
+            on_step()
         if time.monotonic() > moved_at + STILL_S:
             importing.finish(store, number, on_step)
         time.sleep(0.2)

@@ -1,8 +1,6 @@
 """Putting the web app together, and running it."""
 
-import logging
 import threading
-import time
 from typing import Any
 
 import uvicorn
@@ -10,13 +8,11 @@ from fastapi import FastAPI
 from fastapi.middleware.gzip import GZipMiddleware
 from fastapi.staticfiles import StaticFiles
 
-from mileage.core import abandonment, clock
-from mileage.days import upkeep
+from mileage.core import abandonment
+from mileage.core.settings import Settings
 from mileage.days.store import Store
-from mileage.db import faults
-from mileage.events.tachograph import importing, runs
-from mileage.jobs import job_updates
 from workers.monitoring.metrics import WebMetrics
+from workers.tasks import periodic
 from workers.web import failures, service
 from workers.web.access import STATIC, Directory
 from workers.web.connections import TimedConnection
@@ -63,13 +59,11 @@ ROUTES = (
     session,
     service,
 )
-UPKEEP_EVERY_S = 60
 UVICORN_OPTIONS: dict[str, Any] = {"http": TimedConnection, "ws": "none", "log_config": None, "access_log": False}
-
-log = logging.getLogger(__name__)
 
 
 def create_app(store: Store) -> FastAPI:
+    """The API and the pages, on this store."""
     # FastAPI's own docs pages load their scripts from a CDN, so the pages have one of their own.
     app = FastAPI(title="mileage", version="1", docs_url=None, redoc_url=None)
     app.state.store = store
@@ -88,22 +82,15 @@ def create_app(store: Store) -> FastAPI:
 
 
 def run(store: Store, address: str, port: int) -> None:
-    broker = store.settings.celery_broker_url
-    if not store.settings.redis_host and (broker is None or broker.get_secret_value().startswith("memory:")):
-        threading.Thread(target=_tend, args=(store,), daemon=True).start()
+    """Serve until the process is stopped. If there can be no workers, it does the periodic jobs too."""
+    if not _may_have_workers(store.settings):
+        threading.Thread(target=periodic.run_without_workers, args=(store,), daemon=True).start()
     uvicorn.run(create_app(store), host=address, port=port, **UVICORN_OPTIONS)
 
 
-def _tend(store: Store) -> None:
-    """With no Redis there are no workers, and nobody else would do the upkeep or the tachograph updates."""
-    while True:
-        try:
-            done = upkeep.UpkeepProgress()
-            while upkeep.run_round(store, clock.now_s(), done):
-                time.sleep(0.01)
-            job_updates.update_due(store, job_updates.WORKER)
-            for number in runs.due(store, clock.now_ms()):
-                importing.finish(store, number)
-        except Exception as error:
-            log.warning("Upkeep failed, and will be tried again: %s", faults.describe(error))
-        time.sleep(UPKEEP_EVERY_S)
+def _may_have_workers(settings: Settings) -> bool:
+    """Workers need Redis, or another broker that is outside this process."""
+    if settings.redis_host:
+        return True
+    broker = settings.celery_broker_url
+    return broker is not None and not broker.get_secret_value().startswith("memory:")

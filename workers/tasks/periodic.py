@@ -1,0 +1,86 @@
+"""The one list of periodic jobs.
+
+Beat sends each to the workers, as the task of that name in `definitions`. A web server that has no workers does them
+itself, once a minute.
+"""
+
+import logging
+import time
+from collections.abc import Callable
+from typing import NamedTuple
+
+from mileage.core import clock
+from mileage.core.settings import Settings
+from mileage.days import upkeep
+from mileage.days.store import Store
+from mileage.db import faults
+from mileage.events.tachograph import importing, runs
+from mileage.jobs import job_updates
+
+WITHOUT_WORKERS_EVERY_S = 60
+
+log = logging.getLogger(__name__)
+
+
+def _always(settings: Settings) -> bool:
+    return True
+
+
+class PeriodicJob(NamedTuple):
+    task: str
+    every_s: int
+    """How often beat sends it."""
+    run_here: Callable[[Store], None]
+    """Does it in this process. Its task differs in that it works in slices, and may use Kafka."""
+    is_needed: Callable[[Settings], bool] = _always
+
+    @property
+    def queue(self) -> str:
+        """Each has its own, so that the queue's depth tells beat whether one waits."""
+        return self.task.replace("mileage.", "mileage.periodic.")
+
+
+def update_jobs(store: Store) -> None:
+    """Bring the fleet summary and the progress of jobs up to date, for a few seconds at most."""
+    job_updates.update_due(store, job_updates.WORKER)
+
+
+def _finish_upkeep(store: Store) -> None:
+    done = upkeep.UpkeepProgress()
+    while upkeep.run_round(store, clock.now_s(), done):
+        time.sleep(0.01)
+
+
+def _finish_tachograph_runs(store: Store) -> None:
+    for run in runs.due(store, clock.now_ms()):
+        importing.finish(store, run)
+
+
+def _has_a_tachograph_database(settings: Settings) -> bool:
+    return bool(settings.tachograph_database_url)
+
+
+FOLLOW = PeriodicJob("mileage.follow", 2, update_jobs)
+UPKEEP = PeriodicJob("mileage.upkeep", 60, _finish_upkeep)
+TACHOGRAPH_DUE = PeriodicJob("mileage.tachograph_due", 60, _finish_tachograph_runs, _has_a_tachograph_database)
+JOBS = (FOLLOW, UPKEEP, TACHOGRAPH_DUE)
+
+
+def needed_jobs(settings: Settings) -> list[PeriodicJob]:
+    return [job for job in JOBS if job.is_needed(settings)]
+
+
+def run_each_here(store: Store) -> None:
+    """Do each job once, in this process. One that fails is logged, and stops no other."""
+    for job in needed_jobs(store.settings):
+        try:
+            job.run_here(store)
+        except Exception as error:
+            log.warning("Upkeep failed, and will be tried again: %s", faults.describe(error))
+
+
+def run_without_workers(store: Store) -> None:
+    """Do the jobs in this thread, for as long as the process lives."""
+    while True:
+        run_each_here(store)
+        time.sleep(WITHOUT_WORKERS_EVERY_S)
