@@ -1,13 +1,14 @@
 """Jobs, for programs: `Database.jobs`. The commands and the routes call this too."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 from msgspec import structs
 
 from mileage.accounts.scope import EVERYTHING
 from mileage.billing import customers
+from mileage.changes.log import Author
 from mileage.core import clock
 from mileage.core.errors import Conflict, Invalid, NotFound
 from mileage.core.identity import folded_name
@@ -16,117 +17,160 @@ from mileage.days.store import Store
 from mileage.db.database import transaction
 from mileage.db.retry import retrying
 from mileage.inputs.documents.packages import Document, decoded
-from mileage.jobs import job_json, job_list, job_schema, job_table, job_updates
+from mileage.jobs import job_json, job_list, job_log, job_schema, job_table, job_updates
 from mileage.jobs.job_json import MAX_JOBS, Change, Where
+from mileage.jobs.job_log import Verb
 from mileage.jobs.rules.answer import Row
 from mileage.jobs.rules.job import Job
 from mileage.vehicles import vehicle_keys
 from mileage.vehicles.register import Register
 
-WRITER = job_updates.Effort(60, 1, 0.3, True)
 NAMED = 5
+"""How many vehicles or customers a notice lists."""
 
 Fields = Mapping[str, Any]
 
+_JOB = job_schema.jobs.c
+
+
+class _Entered(NamedTuple):
+    vehicles: list[str]
+    notices: list[str]
+
 
 class Dispatch:
-    """A job, a condition and a change are the dicts that the HTTP API takes. Each call does all of its work or none."""
+    """A job, a condition and a change are the dicts that the HTTP API takes. Each call does all of its work or none.
 
-    def __init__(self, store: Store) -> None:
+    A call that changes any job adds a line to the log, which `Database.undo_correction` takes back.
+    """
+
+    def __init__(self, store: Store, author: Author | None = None) -> None:
         self._store = store
+        self._author = author or Author()
 
     def put(self, id: str, job: Document, *, only_new: bool = False) -> Row:
-        """With `only_new`, a job with that id is refused, and not replaced."""
+        """Enter a job or replace it, and return it. With `only_new`, it is refused if there is one with that id."""
         given = job_json.read_job(decoded(job, object), str(id), self._store.calendar.zone, clock.now_ms())
         notice = self._enter([given], only_new)
         return self.get(given.id) | notice
 
     def put_all(self, jobs: Sequence[Fields] | bytes) -> Row:
+        """Enter or replace a list of jobs, each with its id. Returns how many were `stored`."""
         given = job_json.read_jobs(decoded(jobs, object), self._store.calendar.zone, clock.now_ms())
-        return {"stored": len(given)} | self._enter(given, only_new=False)
+        notice = self._enter(given, only_new=False)
+        return {"stored": len(given)} | notice
 
     def get(self, id: str) -> Row:
+        """One job with its progress. Raises `NotFound` if there is none with that id."""
         return job_list.one(self._store, EVERYTHING, str(id), clock.now_ms())
 
     def find(self, where: Fields | Where | None = None) -> list[Row]:
-        return list(job_list.listed(self._store, EVERYTHING, job_json.as_model(where or {}, Where), clock.now_ms()))
+        """The jobs that meet the condition, or else all, in the order of their starts."""
+        condition = job_json.as_model(where or {}, Where)
+        return list(job_list.listed(self._store, EVERYTHING, condition, clock.now_ms()))
 
     def change(self, where: Fields | Where, set: Fields | Change, *, dry_run: bool = False) -> list[Row]:
-        """Returns the jobs as they were, in a form that `put_all` takes back."""
-        change = job_json.as_model(set, Change)
-        if not (fields := job_json.read_change(change, self._store.calendar.zone, clock.now_ms())):
+        """Change the jobs that meet the condition. Returns them as they were, in a form that `put_all` takes."""
+        fields = job_json.read_change(job_json.as_model(set, Change), self._store.calendar.zone, clock.now_ms())
+        if not fields:
             raise Invalid("set: it names nothing to change")
-        return self._on_all(job_json.as_model(where, Where), fields, dry_run)
+        return self._edit_all(job_json.as_model(where, Where), fields, dry_run)
 
     def delete_all(self, where: Fields | Where, *, dry_run: bool = False) -> list[Row]:
-        """Likewise."""
-        return self._on_all(job_json.as_model(where, Where), None, dry_run)
+        """Delete the jobs that meet the condition. Returns them as they were, in a form that `put_all` takes."""
+        return self._edit_all(job_json.as_model(where, Where), None, dry_run)
 
     def delete(self, id: str) -> Row:
-        if not (found := self.delete_all(Where([str(id).strip()]))):
+        """Delete one job, and return it as it was. Raises `NotFound` if there is none with that id."""
+        deleted = self.delete_all(Where(ids=[str(id).strip()]))
+        if not deleted:
             raise NotFound("there is no job with that id")
-        return found[0]
+        return deleted[0]
 
     def _enter(self, given: list[Job], only_new: bool) -> Row:
-        keys, doubts = retrying(self._write, given, only_new)
-        job_updates.update_due(self._store, WRITER, keys)
-        return {"notice": " ".join(doubts)} if doubts else {}
+        """Store the jobs and derive their progress. Returns the reply's `notice`, if there is one."""
+        entered = retrying(self._write, given, only_new)
+        job_updates.update_due(self._store, job_updates.WRITER, entered.vehicles)
+        return {"notice": " ".join(entered.notices)} if entered.notices else {}
 
-    def _write(self, given: list[Job], only_new: bool) -> tuple[list[str], list[str]]:
+    def _write(self, given: list[Job], only_new: bool) -> _Entered:
+        ids = [job.id for job in given]
         with transaction(self._store.engine) as connection:
-            keys = self._keys(connection, [(job.vehicle, job.started_ms) for job in given])
+            keys = self._vehicle_keys(connection, [(job.vehicle, job.started_ms) for job in given])
+            jobs = [structs.replace(job, vehicle=key) for job, key in zip(given, keys, strict=True)]
             job_table.lock(connection)
-            if only_new and job_table.read(connection, job_schema.jobs.c.id.in_([job.id for job in given])):
+            if only_new and job_table.as_given(connection, ids):
                 raise Conflict("there is a job with that id already")
-            job_table.write(
-                connection, [structs.replace(job, vehicle=key) for job, key in zip(given, keys, strict=True)]
-            )
-            silent = [
-                key for key, some in day_table.sources_by_vehicle(connection, sorted({*keys})).items() if not some
-            ]
-            names = {folded_name(job.customer): job.customer for job in given if job.customer}
-            unknown = [names[key] for key in sorted(names.keys() - customers.read(connection, list(names)).keys())]
-        told = ("No points have come yet from {}.", silent), ("There is no customer {} yet.", unknown)
-        return keys, [text.format(_some_of(found)) for text, found in told if found]
+            with job_log.logged(connection, self._author, Verb.ENTERED, ids):
+                job_table.write(connection, jobs)
+            return _Entered(keys, _notices(connection, jobs))
 
-    def _on_all(self, where: Where, fields: dict[str, Any] | None, dry_run: bool) -> list[Row]:
+    def _edit_all(self, where: Where, fields: dict[str, Any] | None, dry_run: bool) -> list[Row]:
+        """Set these fields of the jobs that meet the condition, or with None delete them."""
         if where == Where():
             raise Invalid("where: give a condition, such as `until` for all jobs that start before a time")
-        job_updates.update_due(self._store, WRITER if where.status else job_updates.READER)
-        found = retrying(self._change, where, fields, dry_run)
-        job_updates.update_due(self._store, WRITER)
-        return found
+        # A condition on the status needs the progress to be up to date.
+        job_updates.update_due(self._store, job_updates.WRITER if where.status else job_updates.READER)
+        as_they_were = retrying(self._write_edit, where, fields, dry_run)
+        job_updates.update_due(self._store, job_updates.WRITER)
+        return as_they_were
 
-    def _change(self, where: Where, fields: dict[str, Any] | None, dry_run: bool) -> list[Row]:
+    def _write_edit(self, where: Where, fields: dict[str, Any] | None, dry_run: bool) -> list[Row]:
         with transaction(self._store.engine) as connection:
             if fields and "vehicle" in fields:
                 time_ms = fields.get("started_ms", clock.now_ms())
-                fields = fields | {"vehicle": self._keys(connection, [(fields["vehicle"], time_ms)])[0]}
+                (key,) = self._vehicle_keys(connection, [(fields["vehicle"], time_ms)])
+                fields = fields | {"vehicle": key}
             job_table.lock(connection)
             wanted = job_list.conditions(self._store, connection, EVERYTHING, where)
-            if len(found := job_table.read(connection, *wanted, limit=MAX_JOBS + 1)) > MAX_JOBS:
+            jobs = job_table.read(connection, *wanted, limit=MAX_JOBS + 1)
+            if len(jobs) > MAX_JOBS:
                 raise Invalid(f"where: it holds for over {MAX_JOBS:,} jobs, so take them in parts")
-            rows, chosen = (
-                job_list.whole(self._store, connection, EVERYTHING, found, clock.now_ms()),
-                [job.id for job in found],
-            )
+            as_they_were = job_list.whole(self._store, connection, EVERYTHING, jobs, clock.now_ms())
+
+            ids = [job.id for job in jobs]
             if dry_run:
                 connection.rollback()
             elif fields:
-                job_table.change(connection, [job_schema.jobs.c.id.in_(chosen)], fields)
-                job_table.follow_bindings(connection, job_schema.jobs.c.id.in_(chosen))
+                with job_log.logged(connection, self._author, Verb.CHANGED, ids):
+                    job_table.change(connection, ids, fields)
+                    job_table.follow_bindings(connection, _JOB.id.in_(ids))
             else:
-                job_table.delete(connection, job_schema.jobs.c.id.in_(chosen))
-        return rows
+                with job_log.logged(connection, self._author, Verb.DELETED, ids):
+                    job_table.delete(connection, ids)
+        return as_they_were
 
-    def _keys(self, connection: sa.Connection, typed: list[tuple[str, int]]) -> list[str]:
-        """A vehicle that has not reported yet is entered, so that its points come under the same spelling."""
+    def _vehicle_keys(self, connection: sa.Connection, typed: list[tuple[str, int]]) -> list[str]:
+        """The key of the vehicle that each typed name meant at its instant.
+
+        A vehicle that has not reported yet is entered, so that its points come under the same spelling.
+        """
         register = Register(connection, self._store.calendar)
         with job_json.naming("vehicle"):
-            keys = [register.named(*each) for each in typed]
-        spellings = vehicle_keys.lock(connection, sorted({*keys} - {*vehicle_keys.existing(connection, keys)}))
+            keys = [register.named(name, time_ms) for name, time_ms in typed]
+        new_keys = set(keys) - set(vehicle_keys.existing(connection, keys))
+        spellings = vehicle_keys.lock(connection, sorted(new_keys))
         return [spellings.get(key.upper(), key) for key in keys]
 
 
+def _notices(connection: sa.Connection, jobs: list[Job]) -> list[str]:
+    """A sentence about the vehicles that have no points, and one about the unknown customers: either may be a typo."""
+    notices = []
+    sources = day_table.sources_by_vehicle(connection, sorted({job.vehicle for job in jobs}))
+    silent = [vehicle for vehicle, its_sources in sources.items() if not its_sources]
+    if silent:
+        notices.append(f"No points have come yet from {_some_of(silent)}.")
+
+    names = {folded_name(job.customer): job.customer for job in jobs if job.customer}
+    known = customers.read(connection, list(names))
+    unknown = [names[folded] for folded in sorted(names) if folded not in known]
+    if unknown:
+        notices.append(f"There is no customer {_some_of(unknown)} yet.")
+    return notices
+
+
 def _some_of(names: list[str]) -> str:
-    return ", ".join(map(repr, names[:NAMED])) + f" and {len(names) - NAMED:,} more" * (len(names) > NAMED)
+    listed = ", ".join(map(repr, names[:NAMED]))
+    if len(names) > NAMED:
+        return f"{listed} and {len(names) - NAMED:,} more"
+    return listed

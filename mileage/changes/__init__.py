@@ -1,5 +1,8 @@
 """What has changed, and why.
 
-`log` has a line for each change that a person made. A transaction puts its changed days in `change_queue`, and
-`sequencer` numbers them for the `feed` and tells the features that follow them.
+`log` has a line for each change that a person made, and keeps what an undo needs.
+
+A transaction puts the days that it changed in `change_queue`. `sequencer` is that queue's one reader. It passes the
+changes to the features that follow them, and numbers them as `revisions`. Those features put their own messages in
+`news`, under the same run of numbers. `feed` gives both to consumers.
 """

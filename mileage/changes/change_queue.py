@@ -15,15 +15,29 @@ import sqlalchemy as sa
 
 from mileage.changes import change_schema
 from mileage.core import clock
-from mileage.days.day_table import Shown
+from mileage.days.day_table import SHOWN, Shown
 from mileage.db import blobs
 from mileage.db.database import batched, insert
 
-DAYS_PER_ROW, LANES = 500, 8
+LANES = 8
+"""The lanes of live changes are numbered from 0."""
 EVERY_LANE = -1
 """The lane of an import or a correction, which no later change may overtake."""
 NOTES_LANE = LANES
-ROWS_PER_QUERY, ROWS_PER_ROUND = 100, 20_000
+
+DAYS_PER_ROW = 500
+ROWS_PER_QUERY = 100
+ROWS_PER_ROUND = 20_000
+
+EVERY_VEHICLE = ""
+"""The name in a note that concerns the whole fleet."""
+
+# A queued day is a plain tuple, since a round may read a hundred thousand. These are the places in it.
+DATE = SHOWN.index("stat_date")
+VEHICLE = SHOWN.index("vehicle_key")
+COUNTED_IN = SHOWN.index("counted_in")
+KEY = slice(0, VEHICLE + 1)
+FIGURES = slice(COUNTED_IN + 1, None)
 
 _QUEUE = change_schema.queue.c
 
@@ -46,27 +60,39 @@ class Note(NamedTuple):
 
     about: About
     name: str
-    """A vehicle, or empty for all; or a month."""
+    """A vehicle or `EVERY_VEHICLE`. For statements, it is their month."""
     from_ms: int
+    """The earliest instant that the write may have changed."""
 
 
 class Batch(NamedTuple):
+    """One row of the queue."""
+
     id: int
     at_ms: int
     cause: int
     summarised: bool
+    """The fleet summary, the jobs and the statements have had it, and it waits only to be numbered."""
     days: list[Shown]
     points_from_ms: Sequence[int] = ()
     """For each live day, the time of its earliest new point."""
     notes: Sequence[Note] = ()
 
 
-_Row = tuple[list[tuple[Any, ...]], list[int], list[Note]]
-"""The last three fields of a `Batch`."""
-CODEC = blobs.Codec[_Row](_Row, blobs.Format("the change queue", 2, is_compressed=True))
+class _Contents(NamedTuple):
+    """The fields of a `Batch` that are packed into its row's `data`."""
+
+    days: list[tuple[Any, ...]]
+    points_from_ms: list[int]
+    notes: list[Note]
+
+
+CODEC = blobs.Codec[_Contents](_Contents, blobs.Format("the change queue", 2, is_compressed=True))
 
 
 class Waiting(NamedTuple):
+    """What waits in one lane."""
+
     lane: int
     last_id: int
     since_ms: int
@@ -75,38 +101,55 @@ class Waiting(NamedTuple):
 
 
 def put(connection: sa.Connection, cause: Cause, days: list[tuple[Shown, int]]) -> None:
-    """Each with the time of its earliest new point."""
-    lanes, is_live = defaultdict[int, list[tuple[Shown, int]]](list), cause is Cause.LIVE
-    for each in days:
-        lanes[zlib.crc32(each[0][2].upper().encode()) % LANES if is_live else EVERY_LANE].append(each)
-    parts = ((lane, some) for lane, of_lane in lanes.items() for some in batched(of_lane, DAYS_PER_ROW))
-    _insert(connection, cause, [(lane, (*zip(*some, strict=True), ())) for lane, some in parts])
+    """Queue these changed days, each with the time of its earliest new point. Their vehicles must be locked."""
+    shown_by_lane: dict[int, list[Shown]] = defaultdict(list)
+    from_ms_by_lane: dict[int, list[int]] = defaultdict(list)
+    is_live = cause is Cause.LIVE
+    for shown, from_ms in days:
+        lane = zlib.crc32(shown[VEHICLE].upper().encode()) % LANES if is_live else EVERY_LANE
+        shown_by_lane[lane].append(shown)
+        from_ms_by_lane[lane].append(from_ms)
+
+    rows = []
+    for lane, of_lane in shown_by_lane.items():
+        for start in range(0, len(of_lane), DAYS_PER_ROW):
+            part = slice(start, start + DAYS_PER_ROW)
+            rows.append((lane, _Contents(of_lane[part], from_ms_by_lane[lane][part], [])))
+    _insert(connection, cause, rows)
 
 
 def put_notes(connection: sa.Connection, notes: list[Note]) -> None:
-    _insert(connection, Cause.NOTE, [(NOTES_LANE, ((), (), some)) for some in batched(notes, DAYS_PER_ROW)])
+    """Queue these notes, in the transaction that makes their writes."""
+    rows = [(NOTES_LANE, _Contents([], [], list(some))) for some in batched(notes, DAYS_PER_ROW)]
+    _insert(connection, Cause.NOTE, rows)
 
 
 def waiting(connection: sa.Connection, unsummarised: bool = False) -> list[Waiting]:
-    """Each lane that has rows, with `EVERY_LANE` first."""
+    """Each lane that has rows, with `EVERY_LANE` first. It may count only the rows that are not summarised."""
     size = sa.func.sum(sa.func.length(_QUEUE.data))
     query = sa.select(_QUEUE.lane, sa.func.max(_QUEUE.id), sa.func.min(_QUEUE.at_ms), size).group_by(_QUEUE.lane)
-    return sorted(map(Waiting._make, connection.execute(query.where(~_QUEUE.summarised) if unsummarised else query)))
+    if unsummarised:
+        query = query.where(~_QUEUE.summarised)
+    return sorted(Waiting._make(row) for row in connection.execute(query))
 
 
 def read(connection: sa.Connection, last_id: int, lane: int, unsummarised: bool = False) -> Iterator[Batch]:
-    """In order. One query finds the ids, so a row is never given without the earlier ones of its days."""
+    """The first rows of a lane up to that id, in order. If a row of `EVERY_LANE` waits, those of all lanes.
+
+    One query finds the ids, so a row is never given without the earlier ones of its days.
+    """
     query = sa.select(_QUEUE.id, _QUEUE.lane).where(_QUEUE.id <= last_id).order_by(_QUEUE.id).limit(ROWS_PER_ROUND)
-    query = query.where(~_QUEUE.summarised) if unsummarised else query
+    if unsummarised:
+        query = query.where(~_QUEUE.summarised)
     found = connection.execute(query.where(_QUEUE.lane.in_([lane, EVERY_LANE]))).all()
     if lane == EVERY_LANE or any(row.lane == EVERY_LANE for row in found):
         found = connection.execute(query).all()
-    ids = [row.id for row in found]
-    for some in batched(ids, ROWS_PER_QUERY):
-        for row in connection.execute(
-            sa.select(change_schema.queue).where(_QUEUE.id.in_(some)).order_by(_QUEUE.id)
-        ).all():
-            yield Batch(row.id, row.at_ms, row.cause, row.summarised, *CODEC.unpack(row.data))
+
+    for ids in batched([row.id for row in found], ROWS_PER_QUERY):
+        whole_rows = sa.select(change_schema.queue).where(_QUEUE.id.in_(ids)).order_by(_QUEUE.id)
+        for row in connection.execute(whole_rows).all():
+            days, points_from_ms, notes = CODEC.unpack(row.data)
+            yield Batch(row.id, row.at_ms, row.cause, row.summarised, days, points_from_ms, notes)
 
 
 def mark_summarised(connection: sa.Connection, ids: list[int]) -> None:
@@ -119,7 +162,7 @@ def delete(connection: sa.Connection, ids: list[int]) -> None:
         connection.execute(change_schema.queue.delete().where(_QUEUE.id.in_(some)))
 
 
-def _insert(connection: sa.Connection, cause: Cause, parts: list[tuple[int, Any]]) -> None:
+def _insert(connection: sa.Connection, cause: Cause, contents_with_lanes: list[tuple[int, _Contents]]) -> None:
     now_ms = clock.now_ms()
-    rows = [(now_ms, cause.value, lane, 0, CODEC.pack(part)) for lane, part in parts]
-    insert(connection, change_schema.queue, _QUEUE.keys()[1:], rows)
+    rows = [(now_ms, cause.value, lane, 0, CODEC.pack(contents)) for lane, contents in contents_with_lanes]
+    insert(connection, change_schema.queue, ["at_ms", "cause", "lane", "summarised", "data"], rows)

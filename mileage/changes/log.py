@@ -1,4 +1,4 @@
-"""The log: a line for each import, correction, binding and recompute, with the days that it changed.
+"""The log: a line for each import, correction, binding, recompute and edit of jobs, with the days that it changed.
 
 No line is ever removed, nor changed but for an erased driver's name. Its days are written by the transactions that
 change them, so even a command that was killed is on record for exactly what it did.
@@ -10,7 +10,7 @@ import os
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import date
-from typing import Any
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 from msgspec import Struct
@@ -23,7 +23,11 @@ from mileage.corrections import correction_schema
 from mileage.days.day import DayKey
 from mileage.db.database import add_row, merge
 
-MAX_TEXT, MAX_NAME, MAX_ID = 500, 64, 2**31 - 1
+MAX_TEXT = 500
+MAX_NAME = 64
+MAX_ID = 2**31 - 1
+
+_LINE = change_schema.log.c
 
 
 def _system_user() -> str:
@@ -31,6 +35,11 @@ def _system_user() -> str:
         return getpass.getuser()[:MAX_NAME]
     except (KeyError, OSError):  # a container's user may have no name
         return f"uid {os.getuid()}"
+
+
+def _check_text(name: str, text: str, longest: int) -> None:
+    if len(text) > longest or not is_printable(" ".join(text.split())):
+        raise MileageError(f"the {name} must be at most {longest} characters that can be printed")
 
 
 @dataclass(frozen=True)
@@ -43,12 +52,31 @@ class Author:
     """The line of the file that the change is a row of."""
 
     def __post_init__(self) -> None:
-        for name, text, longest in (("reason", self.reason, MAX_TEXT), ("user's name", self.who, MAX_NAME)):
-            if len(text) > longest or not is_printable(" ".join(text.split())):
-                raise MileageError(f"the {name} must be at most {longest} characters that can be printed")
+        _check_text("reason", self.reason, MAX_TEXT)
+        _check_text("user's name", self.who, MAX_NAME)
+
+
+class Line(NamedTuple):
+    """One row of the log."""
+
+    id: int
+    at_ms: int
+    who: str
+    reason: str
+    action: str
+    what: str
+    vehicle_key: str | None
+    import_id: int | None
+    undoes: int | None
+    part_of: int | None
+    """The line of the file, or of the larger change, that this one is a part of."""
+    details: str | None
+    """What an undo needs, as JSON."""
 
 
 class Change(Struct, array_like=True):
+    """One day's distance before and after a change."""
+
     vehicle: str
     source: str
     date: date
@@ -56,12 +84,20 @@ class Change(Struct, array_like=True):
     after_m: int
 
     def as_row(self) -> dict[str, Any]:
-        day = {"date": str(self.date), "vehicle": self.vehicle, "source": self.source}
-        return day | {"before_km": self.before_m / 1000, "after_km": self.after_m / 1000}
+        return {
+            "date": str(self.date),
+            "vehicle": self.vehicle,
+            "source": self.source,
+            "before_km": self.before_m / 1000,
+            "after_km": self.after_m / 1000,
+        }
 
 
 def merged(changes: Iterable[Change]) -> list[Change]:
-    """One for each day whose distance differs in the end. Where several changed a day, their differences add up."""
+    """One change for each day whose distance differs in the end, by vehicle, source and date.
+
+    Where several changed a day, their differences add up: the first of them is altered to hold the sum.
+    """
     days: dict[tuple[str, str, date], Change] = {}
     for change in changes:
         first = days.setdefault((change.vehicle, change.source, change.date), change)
@@ -73,7 +109,10 @@ def merged(changes: Iterable[Change]) -> list[Change]:
 def append(
     connection: sa.Connection, author: Author, action: str, what: str, details: object = None, **links: object
 ) -> int:
-    """`details` is what an undo will need. `links` may be `vehicle_key`, `import_id` and `undoes`."""
+    """Add a line, and return its id.
+
+    `details` is what an undo will need. `links` may be `vehicle_key`, `import_id` and `undoes`.
+    """
     return add_row(
         connection,
         change_schema.log,
@@ -89,61 +128,83 @@ def append(
 
 
 def add_days(connection: sa.Connection, entry: int, changes: Iterable[tuple[Change, str]]) -> None:
-    """Each with the id of the rules that it had before."""
-    rows = [(entry, str(c.date), c.source, c.vehicle, c.before_m, c.after_m, rules_id) for c, rules_id in changes]
+    """Record that a line changed these days, each with the id of the rules that it had before.
+
+    For a day that the line has changed already, the differences add up.
+    """
+    rows = [
+        (entry, str(change.date), change.source, change.vehicle, change.before_m, change.after_m, rules_id)
+        for change, rules_id in changes
+    ]
     merge(connection, change_schema.log_days, rows, ["after_m = after_m + new(after_m) - new(before_m)"])
 
 
-def line(connection: sa.Connection, entry: int) -> Any:
-    query = sa.select(change_schema.log).filter_by(id=entry if 0 < entry <= MAX_ID else 0)
-    if (row := connection.execute(query).first()) is None:
+def line(connection: sa.Connection, entry: int) -> Line:
+    """The line with this id. Raises `NotFound` if there is none."""
+    row = None
+    if 0 < entry <= MAX_ID:
+        row = connection.execute(sa.select(change_schema.log).filter_by(id=entry)).first()
+    if row is None:
         raise NotFound(f"there is no correction {entry}: `mileage log` lists them")
-    return row
+    return Line(**row._asdict())
 
 
 def undoing(connection: sa.Connection, entry: int) -> int | None:
-    found: int | None = connection.scalar(sa.select(change_schema.log.c.id).filter_by(undoes=entry))
+    """The id of the line that undoes this one, or None while it stands."""
+    found: int | None = connection.scalar(sa.select(_LINE.id).filter_by(undoes=entry))
     return found
 
 
-def later_like(connection: sa.Connection, earlier: Any) -> int | None:
-    """The last line of the same action that stands, and shares a day with it."""
-    its, other, lines = change_schema.log_days.alias(), change_schema.log_days.alias(), change_schema.log.c
-    same_day = sa.and_(*(its.c[name] == other.c[name] for name in ("vehicle_key", "stat_date", "source")))
-    query = (
-        sa.select(sa.func.max(lines.id))
-        .select_from(its)
-        .join(other, same_day)
-        .join(change_schema.log, lines.id == other.c.entry)
+def later_like(connection: sa.Connection, earlier: Line) -> int | None:
+    """The id of the last later line that has the same action, still stands, and shares a day with this one."""
+    its_day = change_schema.log_days.alias()
+    other_day = change_schema.log_days.alias()
+    is_same_day = sa.and_(
+        its_day.c.vehicle_key == other_day.c.vehicle_key,
+        its_day.c.stat_date == other_day.c.stat_date,
+        its_day.c.source == other_day.c.source,
     )
-    undone = sa.select(change_schema.log.alias().c.undoes).subquery()
-    query = query.where(its.c.entry == earlier.id, lines.id > earlier.id, lines.action == earlier.action)
-    found: int | None = connection.scalar(query.where(~sa.exists().where(undone.c.undoes == lines.id)))
+    query = (
+        sa.select(sa.func.max(_LINE.id))
+        .select_from(its_day)
+        .join(other_day, is_same_day)
+        .join(change_schema.log, _LINE.id == other_day.c.entry)
+        .where(its_day.c.entry == earlier.id, _LINE.id > earlier.id, _LINE.action == earlier.action, _stands())
+    )
+    found: int | None = connection.scalar(query)
     return found
 
 
-def parts(connection: sa.Connection, entry: int, vehicle: str) -> dict[int, Any]:
-    return {
-        row.id: row
-        for row in connection.execute(sa.select(change_schema.log).filter_by(part_of=entry, vehicle_key=vehicle))
-    }
+def parts(connection: sa.Connection, entry: int, vehicle: str) -> dict[int, Line]:
+    """By id, one vehicle's lines that are part of this one."""
+    query = sa.select(change_schema.log).filter_by(part_of=entry, vehicle_key=vehicle)
+    return {row.id: Line(**row._asdict()) for row in connection.execute(query)}
 
 
 def standing_parts(connection: sa.Connection, entry: int) -> list[int]:
-    lines, undone = change_schema.log.c, change_schema.log.alias().c.undoes
-    query = sa.select(lines.id).filter_by(part_of=entry).where(~sa.exists().where(undone == lines.id))
-    return sorted(connection.scalars(query))
+    """The ids of this line's parts that are not undone, in order."""
+    return sorted(connection.scalars(sa.select(_LINE.id).where(_LINE.part_of == entry, _stands())))
 
 
 def vehicles_with_standing_parts(connection: sa.Connection, entry: int) -> list[str]:
-    query = sa.select(change_schema.log.c.vehicle_key).filter_by(part_of=entry).distinct()
-    return sorted(
-        connection.scalars(
-            query.join(correction_schema.corrections, correction_schema.corrections.c.entry == change_schema.log.c.id)
-        )
+    """The vehicles that still have a correction which a part of this line made."""
+    corrections = correction_schema.corrections
+    query = (
+        sa.select(_LINE.vehicle_key)
+        .join(corrections, corrections.c.entry == _LINE.id)
+        .where(_LINE.part_of == entry)
+        .distinct()
     )
+    return sorted(connection.scalars(query))
 
 
 def rules_before(connection: sa.Connection, entry: int) -> dict[DayKey, str]:
+    """For each day that this line changed, the id of the rules that it had before."""
     rows = connection.execute(sa.select(change_schema.log_days).filter_by(entry=entry))
     return {DayKey(row.stat_date, row.source, row.vehicle_key): row.rules_before for row in rows}
+
+
+def _stands() -> sa.ColumnElement[bool]:
+    """The condition that no line undoes a line."""
+    undo = change_schema.log.alias()
+    return ~sa.exists().where(undo.c.undoes == _LINE.id)

@@ -1,6 +1,6 @@
 """The newest message about each job and statement, numbered among the days' changes; and how far all are published."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from enum import StrEnum
 from typing import Any
 
@@ -11,7 +11,11 @@ from mileage.changes import change_schema, revisions
 from mileage.db import schema
 from mileage.db.database import KEYS_PER_QUERY, batched, upsert
 
-_NEWS, _META = change_schema.news.c, schema.meta.c
+_NEWS = change_schema.news.c
+_META = schema.meta.c
+
+_Key = tuple[str, str]
+"""A vehicle, and the name of its job or statement."""
 
 
 class Subject(StrEnum):
@@ -19,44 +23,69 @@ class Subject(StrEnum):
     STATEMENT = "statement"
 
 
-def announce(connection: sa.Connection, kind: Subject, messages: Mapping[tuple[str, str], Mapping[str, Any]]) -> None:
-    """By vehicle and name. Those that say something new get a revision. It needs the sequencer's lock."""
+def announce(connection: sa.Connection, kind: Subject, messages: Mapping[_Key, Mapping[str, Any]]) -> None:
+    """Store these messages, by vehicle and name. It needs the sequencer's lock.
+
+    One that differs from the last message under its key takes that one's place, with a new revision.
+    """
     for keys in batched(sorted(messages), KEYS_PER_QUERY // 4):
-        query = sa.select(_NEWS.vehicle_key, _NEWS.name, _NEWS.data).filter_by(kind=kind.value)
-        query = query.where(_NEWS.vehicle_key.in_({key[0] for key in keys}), _NEWS.name.in_({key[1] for key in keys}))
-        told = {(vehicle, name): data for vehicle, name, data in connection.execute(query)}
-        new = [(key, data) for key in keys if (data := json.encode(messages[key])) != told.get(key)]
-        numbered = enumerate(new, revisions.head(connection) + 1)
-        rows = [(vehicle, kind.value, name, revision, data) for revision, ((vehicle, name), data) in numbered]
-        upsert(connection, change_schema.news, _NEWS.keys()[:3], _NEWS.keys()[3:], rows)
+        stored = _stored(connection, kind, keys)
+        revision = revisions.head(connection)
+        rows = []
+        for vehicle, name in keys:
+            data = json.encode(messages[vehicle, name])
+            if data != stored.get((vehicle, name)):
+                revision += 1
+                rows.append((vehicle, kind.value, name, revision, data))
+        upsert(connection, change_schema.news, ["vehicle_key", "kind", "name"], ["revision", "data"], rows)
 
 
 def after(connection: sa.Connection, revision: int, limit: int) -> Iterator[dict[str, Any]]:
+    """The first messages after that revision, in order."""
     query = sa.select(change_schema.news).where(_NEWS.revision > revision).order_by(_NEWS.revision).limit(limit)
     for row in connection.execute(query):
         yield {"revision": row.revision, "kind": row.kind, "vehicle": row.vehicle_key} | json.decode(row.data)
 
 
 def published(connection: sa.Connection) -> int:
+    """The revision up to which the topic has every change."""
     return int(connection.execute(sa.select(_META.value).filter_by(name="published")).scalar_one())
 
 
 def unpublished(connection: sa.Connection) -> int:
+    """How many revisions the topic is behind."""
     return max(0, revisions.head(connection) - published(connection))
 
 
 def set_published(connection: sa.Connection, before: int, revision: int) -> None:
-    """Unless somebody else has moved it meanwhile."""
+    """Move the mark of what is published from `before` to this revision, unless somebody else has moved it."""
     connection.execute(schema.meta.update().filter_by(name="published", value=str(before)).values(value=str(revision)))
 
 
 def take_turn(connection: sa.Connection, now_ms: int, until_ms: int) -> bool:
-    """Be the publisher until then, unless another is. A turn that ends later than that is from a wrong clock."""
-    turn = sa.select(_META.value).filter_by(name="publishing").with_for_update()
-    if is_free := not now_ms < int(connection.execute(turn).scalar_one()) <= 2 * until_ms - now_ms:
-        end_turn(connection, until_ms)
-    return is_free
+    """Be the publisher until then, unless another is. Returns whether the turn was taken.
+
+    Another's turn that ends over twice as far ahead as this one would is from a wrong clock, and does not count.
+    """
+    query = sa.select(_META.value).filter_by(name="publishing").with_for_update()
+    taken_until_ms = int(connection.execute(query).scalar_one())
+    turn_ms = until_ms - now_ms
+    if now_ms < taken_until_ms <= now_ms + 2 * turn_ms:
+        return False
+    end_turn(connection, until_ms)
+    return True
 
 
 def end_turn(connection: sa.Connection, at_ms: int = 0) -> None:
+    """Have the publisher's turn end at that instant, or else at once."""
     connection.execute(schema.meta.update().filter_by(name="publishing").values(value=str(at_ms)))
+
+
+def _stored(connection: sa.Connection, kind: Subject, keys: Sequence[_Key]) -> dict[_Key, bytes]:
+    """The stored messages under these keys, and perhaps some others."""
+    query = sa.select(_NEWS.vehicle_key, _NEWS.name, _NEWS.data).where(
+        _NEWS.kind == kind.value,
+        _NEWS.vehicle_key.in_({vehicle for vehicle, _ in keys}),
+        _NEWS.name.in_({name for _, name in keys}),
+    )
+    return {(vehicle, name): data for vehicle, name, data in connection.execute(query)}

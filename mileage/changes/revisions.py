@@ -12,12 +12,20 @@ from mileage.db import schema
 from mileage.db.database import KEYS_PER_QUERY, batched, execute, insert, select_in
 
 Key = tuple[str, str, str]
+"""A day's date, source and vehicle, as text."""
 
-_SINCE = sa.select(schema.meta.c.value).filter_by(name="changes_since_ms")
+_KEPT_SINCE = sa.select(schema.meta.c.value).filter_by(name="changes_since_ms")
+_AFTER_THE_KEY = ", ".join(SHOWN[SHOWN.index("vehicle_key") + 1 :])
+_OF_DAYS = f"""
+SELECT revision, at_ms, since_ms, folds, since_revision, vehicle_key, {_AFTER_THE_KEY}
+FROM mileage_change /*! FORCE INDEX (mileage_change_day) */
+WHERE stat_date = ? AND source = ? AND vehicle_key IN ({{keys}})"""
 
 
 @dataclass(slots=True)
 class Revision:
+    """A day's figures after a change, or after several that were folded into one."""
+
     day: Shown
     at_ms: int
     since_ms: int
@@ -25,46 +33,52 @@ class Revision:
     folds: bool
     """Whether the day's next change may take its place."""
     since_revision: int = 0
+    """The number of the first of those changes, or 0 if none of them has had one."""
     number: int = 0
+    """0 unless it was read from the table."""
 
 
 def lock(connection: sa.Connection) -> None:
-    """Be the only reader of the queue until the transaction ends."""
-    connection.execute(_SINCE.with_for_update())
+    """Be the only reader of the queue until the transaction ends. This is the sequencer's lock."""
+    connection.execute(_KEPT_SINCE.with_for_update())
 
 
 def kept_since_ms(connection: sa.Connection) -> int:
-    return int(connection.execute(_SINCE).scalar_one())
+    """Since when this database has kept its changes."""
+    return int(connection.execute(_KEPT_SINCE).scalar_one())
 
 
 def head(connection: sa.Connection) -> int:
-    """Days, jobs and statements share one run of numbers."""
-    newest = (
-        sa.select(sa.func.max(table.c.revision)).scalar_subquery()
-        for table in (change_schema.changes, change_schema.news)
-    )
-    return int(max(number or 0 for number in connection.execute(sa.select(*newest)).one()))
+    """The newest revision, or 0. Days, jobs and statements share one run of numbers."""
+    of_days = sa.select(sa.func.max(change_schema.changes.c.revision)).scalar_subquery()
+    of_news = sa.select(sa.func.max(change_schema.news.c.revision)).scalar_subquery()
+    newest_of_days, newest_of_news = connection.execute(sa.select(of_days, of_news)).one()
+    return int(max(newest_of_days or 0, newest_of_news or 0))
 
 
 def newest(connection: sa.Connection, keys: Iterable[Key]) -> dict[Key, Revision]:
-    groups, found = defaultdict[tuple[str, str], list[str]](list), dict[Key, Revision]()
+    """The newest revision of each of these days that has any."""
+    vehicles_by_day: dict[tuple[str, str], list[str]] = defaultdict(list)
     for day, source, vehicle in keys:
-        groups[day, source].append(vehicle)
-    sql = f"SELECT {', '.join(SHOWN[2:])}, at_ms, since_ms, folds, since_revision, revision FROM mileage_change"
-    sql += " /*! FORCE INDEX (mileage_change_day) */ WHERE stat_date = ? AND source = ? AND vehicle_key IN ({keys})"
-    for group, vehicles in groups.items():
-        for row in select_in(connection, sql, *group, keys=vehicles):
-            key = (*group, row[0])
-            if key not in found or found[key].number < row[-1]:
-                found[key] = Revision((*group, *row[:-5]), *row[-5:])
+        vehicles_by_day[day, source].append(vehicle)
+
+    found: dict[Key, Revision] = {}
+    for (day, source), vehicles in vehicles_by_day.items():
+        rows = select_in(connection, _OF_DAYS, day, source, keys=vehicles)
+        for number, at_ms, since_ms, folds, since_revision, vehicle, *rest in rows:
+            key = (day, source, vehicle)
+            if key not in found or found[key].number < number:
+                found[key] = Revision((*key, *rest), at_ms, since_ms, folds, since_revision, number)
     return found
 
 
 def append(connection: sa.Connection, revisions: Iterable[Revision], superseded: list[int]) -> None:
+    """Store these under the next numbers, and delete the revisions whose place they take. It needs the lock."""
     rows = [
         (number, *each.day, each.at_ms, each.since_revision or number, each.since_ms, int(each.folds))
         for number, each in enumerate(revisions, head(connection) + 1)
     ]
     insert(connection, change_schema.changes, change_schema.changes.columns.keys(), rows)
     for some in batched(superseded, KEYS_PER_QUERY):
-        execute(connection, f"DELETE FROM mileage_change WHERE revision IN ({','.join(map(str, some))})")
+        numbers = ",".join(map(str, some))
+        execute(connection, f"DELETE FROM mileage_change WHERE revision IN ({numbers})")

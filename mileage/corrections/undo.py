@@ -1,13 +1,17 @@
-"""Undoing an import or any line of the log, as if it had never been made. The undo is a line of its own."""
+"""Undoing an import or any line of the log, as if it had never been made. The undo is a line of its own.
+
+An undo that takes several transactions may be cut short. Run again, it finishes what is left, under the same line.
+"""
 
 import json
 from dataclasses import replace
-from typing import Any
+from typing import NamedTuple
 
 import sqlalchemy as sa
 
 from mileage.billing import issued, lost_statements, terms
 from mileage.changes import log
+from mileage.changes.log import Author, Line
 from mileage.core.errors import MileageError
 from mileage.corrections import correction_table, recompute, rows
 from mileage.corrections.entries import Done, done
@@ -21,172 +25,239 @@ from mileage.db import labels, timezone
 from mileage.db.database import transaction
 from mileage.db.retry import retrying
 from mileage.events import packages
+from mileage.jobs import job_log, job_table, job_updates
 from mileage.timeline import zone_outlines
 from mileage.vehicles import binding_changes, plate_changes
 from mileage.vehicles.terminals import admitting
 
 LISTED_CHANGES = 1000
 """An import may have millions of days, and the log has them all."""
-_LABELLING = ("register", "priority", "mark", "zones", *terms.ACTIONS)
+
+_WHY_NOT = {
+    "close": "an issued statement never changes: mend the cause, and the next statement will adjust it",
+    "erase": "what was erased is gone, and cannot be brought back",
+    lost_statements.ACTION: "that changed no figure, and the statements that were lost cannot be brought back",
+    timezone.ACTION: "a move to another time zone is taken back with `mileage move-timezone`",
+    admitting.HOLD: "holding a terminal is taken back with `mileage admit`",
+}
+"""The actions that cannot be undone."""
+_ACTIONS_WITH_LABELS = ("register", "priority", "mark", "zones", *terms.ACTIONS)
 
 
-def undo_import(
-    store: Store, author: log.Author, number: int, on_progress: Progress = lambda done, total: None
-) -> Done:
-    """If it replaced another, that one's points come back. Run again, it finishes what was cut short."""
-    origin, old, notes = retrying(_begin, store, author, number)
-    changes, days, total = list[log.Change](), 0, import_table.count_days(store.engine, origin.negates)
-    for count, some in negate_everywhere(store, origin):
-        changes += some if len(changes) <= LISTED_CHANGES else []
-        on_progress(days := days + count, total)
-    retrying(plate_changes.negate, store, origin.negates)
-    changes += packages.withdraw(store, number, origin.entry)
-    retrying(_finish, store, number, old)
-    if are_many := len(changes) > LISTED_CHANGES:
-        changes, notes = [], (*notes, f"`mileage log --id {origin.entry}` lists the days that changed.")
-    return Done(origin.entry, log.merged(changes), notes, are_many)
-
-
-def undo_correction(store: Store, author: log.Author, entry: int) -> Done:
+def undo_correction(store: Store, author: Author, entry: int) -> Done:
+    """Undo any line of the log. It is refused if the line is undone already, or is of a kind that cannot be."""
     with store.engine.connect() as connection:
         line = log.line(connection, entry)
-        if line.undoes:
-            raise MileageError(f"{entry} is itself an undo: make the import or the correction again")
-    if line.action == "close":
-        raise MileageError("an issued statement never changes: mend the cause, and the next statement will adjust it")
-    if line.action == "erase":
-        raise MileageError("what was erased is gone, and cannot be brought back")
-    if line.action == lost_statements.ACTION:
-        raise MileageError("that changed no figure, and the statements that were lost cannot be brought back")
-    if line.action == timezone.ACTION:
-        raise MileageError("a move to another time zone is taken back with `mileage move-timezone`")
+    if line.undoes:
+        raise MileageError(f"{entry} is itself an undo: make the import or the correction again")
+    if line.action in _WHY_NOT:
+        raise MileageError(_WHY_NOT[line.action])
+
     if line.import_id:
         return undo_import(store, author, line.import_id)
     if line.action == "recompute":
-        undoing, rules_ids = retrying(_begin_recompute, store, author, line)
-        notes = ("It changed no thresholds, and an earlier method cannot be brought back.",) * (not rules_ids)
-        return Done(undoing, recompute.undo(store, rules_ids, undoing), notes)
-    if line.action == admitting.HOLD:
-        raise MileageError("holding a terminal is taken back with `mileage admit`")
+        return _undo_recompute(store, author, line)
     if line.action == admitting.ADMIT:
         return retrying(_undo_admission, store, author, line)
-    if line.action in _LABELLING:
+    if line.action == job_log.ACTION:
+        return _undo_edit_of_jobs(store, author, line)
+    if line.action in _ACTIONS_WITH_LABELS:
         return _undo_labels(store, author, line)
     if line.vehicle_key is None:
-        return _undo_parts(store, author, line)
-    return retrying(_undo_one, store, author, line)
+        return _undo_file_of_readings(store, author, line)
+    return retrying(_undo_for_one_vehicle, store, author, line, line.vehicle_key)
 
 
-def _begin(store: Store, author: log.Author, number: int) -> tuple[Origin, int | None, tuple[str, ...]]:
+def undo_import(store: Store, author: Author, number: int, on_progress: Progress = lambda done, total: None) -> Done:
+    """Take an import's points, plates and events out. If it replaced another import, that one's points come back."""
+    origin, replaced, notes = retrying(_begin_undoing_import, store, author, number)
+
+    changes: list[log.Change] = []
+    total_days = import_table.count_days(store.engine, origin.negates)
+    done_days = 0
+    for day_count, their_changes in negate_everywhere(store, origin):
+        if len(changes) <= LISTED_CHANGES:
+            changes += their_changes
+        done_days += day_count
+        on_progress(done_days, total_days)
+    retrying(plate_changes.negate, store, origin.negates)
+    changes += packages.withdraw(store, number, origin.entry)
+    retrying(_finish_undoing_import, store, number, replaced)
+
+    if len(changes) > LISTED_CHANGES:
+        notes.append(f"`mileage log --id {origin.entry}` lists the days that changed.")
+        return Done(origin.entry, [], tuple(notes), moves_more=True)
+    return Done(origin.entry, log.merged(changes), tuple(notes))
+
+
+class _ImportUndo(NamedTuple):
+    origin: Origin
+    replaced: int | None
+    """The import that the undone one had replaced."""
+    notes: list[str]
+
+
+def _begin_undoing_import(store: Store, author: Author, number: int) -> _ImportUndo:
+    """Check that the import can be undone, mark it as being undone, and give the undo its line."""
     with transaction(store.engine) as connection:
         row = import_table.locked(connection, number)
         check_has_origin(number, row.entry)
         if row.fate not in (None, import_table.UNDOING):
             raise MileageError(replacing.why_gone(connection, number))
-        negates, notes = [number], ["The query's next run will read these rows again."] * bool(row.job)
+
+        notes = []
+        if row.job:
+            notes.append("The query's next run will read these rows again.")
+        negates = [number]
         if row.replaces:
-            negates = [-row.replaces, *(each.id for each in import_table.replacing(connection, row.replaces))]
+            # The replaced import's points were taken out under its negative number, so negating that restores them.
+            replacements = import_table.replacing(connection, row.replaces)
+            negates = [-row.replaces, *(each.id for each in replacements)]
             notes.append(f"Import {row.replaces}, which it had replaced, stands again.")
-        for each in negates:
-            check_has_tracks(connection, abs(each))
-        what = f"import {number}: {row.input}"
-        entry = log.undoing(connection, row.entry) or log.append(
-            connection, author, "undo", what, import_id=number, undoes=row.entry
-        )
+        for negated in negates:
+            check_has_tracks(connection, abs(negated))
+
+        entry = log.undoing(connection, row.entry)
+        if entry is None:
+            what = f"import {number}: {row.input}"
+            entry = log.append(connection, author, "undo", what, import_id=number, undoes=row.entry)
         import_table.change(connection, number, fate=import_table.UNDOING)
         import_table.forget_watermarks(connection, number)
-    return Origin(number, entry, tuple(negates), import_table.UNDOING), row.replaces, tuple(notes)
+    return _ImportUndo(Origin(number, entry, tuple(negates), import_table.UNDOING), row.replaces, notes)
 
 
-def _finish(store: Store, number: int, old: int | None) -> None:
+def _finish_undoing_import(store: Store, number: int, replaced: int | None) -> None:
     with transaction(store.engine) as connection:
-        if import_table.locked(connection, number).fate == import_table.UNDOING:
-            for each in import_table.replacing(connection, old) if old else ():
-                import_table.change(connection, each.id, fate=import_table.UNDONE)
-            import_table.change(connection, number, fate=import_table.UNDONE)
-            if old:
-                import_table.change(connection, old, fate=None)
+        if import_table.locked(connection, number).fate != import_table.UNDOING:
+            return
+        if replaced:
+            for replacement in import_table.replacing(connection, replaced):
+                import_table.change(connection, replacement.id, fate=import_table.UNDONE)
+            import_table.change(connection, replaced, fate=None)
+        import_table.change(connection, number, fate=import_table.UNDONE)
 
 
-def _undo_one(store: Store, author: log.Author, line: Any) -> Done:
-    with rows.correcting(store, line.vehicle_key) as tx:
-        _refuse_second(tx.connection, line.id)
-        tx.entry = _undo_line(tx.connection, author, line)
+def _undo_for_one_vehicle(store: Store, author: Author, line: Line, vehicle: str) -> Done:
+    """Undo a change of bindings, whose line has details, or else a correction, which has a row of its own."""
+    with rows.correcting(store, vehicle) as tx:
+        tx.entry = _log_the_undo(tx.connection, author, line)
         if line.details:
             binding_changes.restore(tx, json.loads(line.details))
         else:
-            found = correction_table.find(tx.connection, entry=line.id)
+            corrections = correction_table.find(tx.connection, entry=line.id)
             correction_table.delete(tx.connection, line.id)
-            rows.follow(tx, found)
+            rows.follow(tx, corrections)
     return done(tx)
 
 
-def _undo_admission(store: Store, author: log.Author, line: Any) -> Done:
+def _undo_admission(store: Store, author: Author, line: Line) -> Done:
+    assert line.details is not None
     with admitting.holding_again(store, json.loads(line.details)["terminal"]) as tx:
-        _refuse_second(tx.connection, line.id)
-        tx.entry = _undo_line(tx.connection, author, line)
-    return Done(tx.entry, log.merged(tx.changes), (admitting.HELD_AGAIN,))
+        tx.entry = _log_the_undo(tx.connection, author, line)
+    return done(tx, admitting.HELD_AGAIN)
 
 
-def _undo_labels(store: Store, author: log.Author, line: Any) -> Done:
-    """Its parts first, so that running it again finishes what was cut short."""
+def _undo_edit_of_jobs(store: Store, author: Author, line: Line) -> Done:
+    entry = retrying(_restore_jobs, store, author, line)
+    job_updates.update_due(store, job_updates.WRITER)
+    return Done(entry, [])
+
+
+def _restore_jobs(store: Store, author: Author, line: Line) -> int:
+    with transaction(store.engine) as connection:
+        job_table.lock(connection)
+        entry = _log_the_undo(connection, author, line)
+        job_log.take_back(connection, line.id)
+    return entry
+
+
+def _undo_labels(store: Store, author: Author, line: Line) -> Done:
+    """Undo the line's parts, last first, and only then the line itself, so that a second run can finish the first."""
     with store.engine.connect() as connection:
-        _refuse_second(connection, line.id)
+        _refuse_if_undone(connection, line.id)
         parts = log.standing_parts(connection, line.id)
-    changes = [change for part in reversed(parts) for change in undo_correction(store, author, part).changes]
-    last = retrying(_take_out_labels, store, author, line)
-    return Done(last.id, log.merged([*changes, *last.changes]), (), line.action == "priority")
+    changes = []
+    for part in reversed(parts):
+        changes += undo_correction(store, author, part).changes
+    undone = retrying(_take_out_labels, store, author, line)
+    changes += undone.changes
+    return Done(undone.id, log.merged(changes), moves_more=line.action == "priority")
 
 
-def _take_out_labels(store: Store, author: log.Author, line: Any) -> Done:
+def _take_out_labels(store: Store, author: Author, line: Line) -> Done:
+    is_about_billing = line.action in terms.ACTIONS
     with day_transaction(store, []) as tx:
-        if line.action in terms.ACTIONS:
+        if is_about_billing:
             issued.lock(tx.connection)
-        _refuse_second(tx.connection, line.id)
-        tx.entry = _undo_line(tx.connection, author, line)
+        tx.entry = _log_the_undo(tx.connection, author, line)
         plate_changes.show_anew(tx, labels.negate(tx.connection, line.id))
         zone_outlines.delete(tx.connection, line.id)
-        if line.action in terms.ACTIONS:
+        if is_about_billing:
             terms.take_out(tx.connection, store.calendar, line.id)
     return done(tx)
 
 
-def _undo_parts(store: Store, author: log.Author, line: Any) -> Done:
-    """The readings of a file that still stand, a vehicle at a time. Run again, it finishes what was cut short."""
+def _undo_file_of_readings(store: Store, author: Author, line: Line) -> Done:
+    """Undo those of the file's readings that still stand, a vehicle at a time."""
     with transaction(store.engine) as connection:
-        if not (left := log.vehicles_with_standing_parts(connection, line.id)):
-            _refuse_second(connection, line.id)
-        entry = log.undoing(connection, line.id) or _undo_line(connection, author, line)
-    changes = [change for key in left for change in retrying(_undo_vehicles_parts, store, author, key, line.id, entry)]
+        vehicles = log.vehicles_with_standing_parts(connection, line.id)
+        if not vehicles:
+            _refuse_if_undone(connection, line.id)
+        entry = log.undoing(connection, line.id) or _append_undo(connection, author, line)
+    changes = []
+    for vehicle in vehicles:
+        changes += retrying(_undo_readings_of_vehicle, store, author, vehicle, line.id, entry)
     return Done(entry, log.merged(changes))
 
 
-def _undo_vehicles_parts(store: Store, author: log.Author, key: str, file: int, entry: int) -> list[log.Change]:
-    with rows.correcting(store, key) as tx:
-        tx.entry, lines = entry, log.parts(tx.connection, file, key)
-        found = [row for row in correction_table.find(tx.connection, vehicle_key=key) if row.entry in lines]
-        for row in found:
-            _undo_line(tx.connection, replace(author, part_of=entry), lines[row.entry])
-            correction_table.delete(tx.connection, row.entry)
-        rows.follow(tx, found)
+def _undo_readings_of_vehicle(
+    store: Store, author: Author, vehicle: str, file_entry: int, undo_entry: int
+) -> list[log.Change]:
+    """Each reading's undo gets a line, as a part of the file's undo."""
+    with rows.correcting(store, vehicle) as tx:
+        tx.entry = undo_entry
+        lines = log.parts(tx.connection, file_entry, vehicle)
+        readings = [row for row in correction_table.find(tx.connection, vehicle_key=vehicle) if row.entry in lines]
+        for reading in readings:
+            _append_undo(tx.connection, replace(author, part_of=undo_entry), lines[reading.entry])
+            correction_table.delete(tx.connection, reading.entry)
+        rows.follow(tx, readings)
     return tx.changes
 
 
-def _begin_recompute(store: Store, author: log.Author, line: Any) -> tuple[int, dict[DayKey, str]]:
+def _undo_recompute(store: Store, author: Author, line: Line) -> Done:
+    entry, earlier_rules = retrying(_begin_undoing_recompute, store, author, line)
+    changes = recompute.undo(store, earlier_rules, entry)
+    if not earlier_rules:
+        return Done(entry, changes, ("It changed no thresholds, and an earlier method cannot be brought back.",))
+    return Done(entry, changes)
+
+
+def _begin_undoing_recompute(store: Store, author: Author, line: Line) -> tuple[int, dict[DayKey, str]]:
+    """Returns the undo's line, and for each day that is left to undo, the id of the rules that it had before."""
     with transaction(store.engine) as connection:
-        left, later = recompute.left_to_undo(store, connection, line.id), log.later_like(connection, line)
-        if later or not left:
-            _refuse_second(connection, line.id)
+        earlier_rules = recompute.left_to_undo(store, connection, line.id)
+        later = log.later_like(connection, line)
+        if later or not earlier_rules:
+            _refuse_if_undone(connection, line.id)
         if later:
             raise MileageError(f"recompute {later} has measured some of these days since: undo that first")
-        return log.undoing(connection, line.id) or _undo_line(connection, author, line), left
+        entry = log.undoing(connection, line.id) or _append_undo(connection, author, line)
+    return entry, earlier_rules
 
 
-def _undo_line(connection: sa.Connection, author: log.Author, line: Any) -> int:
+def _log_the_undo(connection: sa.Connection, author: Author, line: Line) -> int:
+    """Add the line that undoes this one and return its id, or refuse if there is one already."""
+    _refuse_if_undone(connection, line.id)
+    return _append_undo(connection, author, line)
+
+
+def _append_undo(connection: sa.Connection, author: Author, line: Line) -> int:
     what = f"{line.action} {line.id}: {line.what}"
     return log.append(connection, author, "undo", what, vehicle_key=line.vehicle_key, undoes=line.id)
 
 
-def _refuse_second(connection: sa.Connection, entry: int) -> None:
-    if later := log.undoing(connection, entry):
+def _refuse_if_undone(connection: sa.Connection, entry: int) -> None:
+    later = log.undoing(connection, entry)
+    if later:
         raise MileageError(f"correction {entry} is already undone, by {later}")

@@ -52,7 +52,7 @@ WATCHED: dict[object, _Watched] = {
     billing_schema.closes: _Watched(("month",), lambda month: Note(About.STATEMENTS, month, 0)),
 }
 _NAMES = "|".join(map(str, WATCHED))
-_WRITING = rf"(?i)\s*(insert|replace|update|delete)\b[^(=]*?\b({_NAMES})\b"
+_WRITING = rf"(?i)\s*(insert|replace|update|delete)\b[^(=]*?\b(?P<table>{_NAMES})\b"
 _WRITES: dict[type, re.Pattern[Any]] = {str: re.compile(_WRITING), bytes: re.compile(_WRITING.encode())}
 
 
@@ -81,9 +81,10 @@ def _after(connection: sa.Connection, statement: Any, _: object, __: object, ___
     rows = connection.info.pop("captured")
     if result.rowcount > len(rows):  # READ COMMITTED lets a row come to match between the two statements
         raise Busy("another write came between: try again")
-    columns = [statement.table.c[name] for name in watched.columns]
-    for keys in batched([row[0] for row in rows] * isinstance(statement, sa.Update), KEYS_PER_QUERY):
-        rows += connection.execute(sa.select(*columns).where(columns[0].in_(keys)))
+    if isinstance(statement, sa.Update):  # a row may now concern another vehicle or time, so read it again
+        key_column, *other_columns = (statement.table.c[name] for name in watched.columns)
+        for keys in batched([key for key, *_ in rows], KEYS_PER_QUERY):
+            rows += connection.execute(sa.select(key_column, *other_columns).where(key_column.in_(keys)))
     return _queue(connection, watched, rows)
 
 
@@ -94,4 +95,4 @@ def _queue(connection: sa.Connection, watched: _Watched, rows: Iterable[Any]) ->
 def _refuse_text(_: object, __: object, sql: str | bytes, ___: object, context: Any, ____: object) -> None:
     is_seen = context is not None and (context.isinsert or context.isupdate or context.isdelete)
     if not is_seen and (found := _WRITES[type(sql)].match(sql[:120])):
-        raise TypeError(f"write to {found[2]!s} through its table, so that the change is queued")
+        raise TypeError(f"write to {found['table']!s} through its table, so that the change is queued")

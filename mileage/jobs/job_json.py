@@ -1,4 +1,4 @@
-"""Jobs as JSON. Each fault is named by its field."""
+"""Reading jobs, conditions and changes from JSON. Each fault raises `Invalid`, and is named by its field."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -18,8 +18,10 @@ from mileage.jobs.rules.job import Job, Status, Stop
 
 T = TypeVar("T")
 
-MAX_STOPS, MAX_JOBS = 100, 10_000
+MAX_STOPS = 100
+MAX_JOBS = 10_000
 CLOCK_LEAD_MS = 300_000
+"""How far the sender's clock may be ahead of ours."""
 
 Text = Annotated[str, Meta(max_length=200)]
 Time = Annotated[str, Meta(max_length=64, description="ISO 8601. Without an offset, it is in `timezone`.")]
@@ -76,65 +78,70 @@ class Changing(Deleting, kw_only=True):
 
 
 def read_job(document: object, id: str | None, zone: ZoneInfo, now_ms: int) -> Job:
-    """Its vehicle is still as it was typed. What a reply adds to a job is passed over, so one can be sent back."""
+    """One job, whose vehicle is still as it was typed. `id` is the one in the address, if there is any.
+
+    What a reply adds to a job is passed over, so that a reply can be sent back.
+    """
     given = as_model(_without_results(document), Given)
     with naming("id"):
         if id is not None and given.id is not None and str(given.id) != id:
             raise MileageError("it differs from the one in the address")
-        name = read_id(given.id if id is None else id)
-    with naming("timezone"):
-        zone = zone if given.timezone is None else zone_named(given.timezone)
-    stops = tuple(_stop(f"stops[{index}]", stop, zone) for index, stop in enumerate(given.stops))
+        job_id = _read_id(given.id if id is None else id)
+    if given.timezone is not None:
+        with naming("timezone"):
+            zone = zone_named(given.timezone)
+    stops = tuple(_read_stop(f"stops[{index}]", stop, zone) for index, stop in enumerate(given.stops))
     fields = read_change(Change(str(given.vehicle), given.started_at, given.customer, given.ended_at), zone, now_ms)
-    return Job(name, stops=stops, **fields)
+    return Job(job_id, stops=stops, **fields)
 
 
 def read_jobs(documents: object, zone: ZoneInfo, now_ms: int) -> list[Job]:
-    """A list, or a reply that has one as its `items`."""
-    documents = documents.get("items") if isinstance(documents, dict) else documents
+    """A list of jobs, or a reply that has one as its `items`. `BadRows` names every job that is bad."""
+    if isinstance(documents, dict):
+        documents = documents.get("items")
     if not isinstance(documents, list) or len(documents) > MAX_JOBS:
         raise Invalid(f"give a list of jobs, {MAX_JOBS:,} at most")
-    found, problems = dict[str, Job](), list[tuple[int, str]]()
+    by_id: dict[str, Job] = {}
+    problems: list[tuple[int, str]] = []
     for index, document in enumerate(documents):
         try:
-            if found.setdefault((job := read_job(document, None, zone, now_ms)).id, job) is not job:
+            job = read_job(document, None, zone, now_ms)
+            if job.id in by_id:
                 raise Invalid("id: an earlier job of this list has it too")
+            by_id[job.id] = job
         except Invalid as error:
             problems.append((index, str(error)))
     if problems:
         raise BadRows(problems, "job")
-    return list(found.values())
+    return list(by_id.values())
 
 
 def read_change(change: Change, zone: ZoneInfo, now_ms: int) -> dict[str, Any]:
-    """As fields of `Job`."""
-    fields = dict[str, Any]()
+    """The values that a change sets, by the names of the fields of `Job`."""
+    fields: dict[str, Any] = {}
     if change.vehicle is not UNSET:
         with naming("vehicle"):
             if not change.vehicle.strip():
                 raise MileageError("it is empty")
-            fields["vehicle"] = identify(change.vehicle, "")[0]
+            key, _plate = identify(change.vehicle, "")
+            fields["vehicle"] = key
     if change.customer is not UNSET:
         with naming("customer"):
             fields["customer"] = checked_name("customer", change.customer) if change.customer else ""
     if change.started_at is not UNSET:
         fields["started_ms"] = read_time("started_at", change.started_at, zone)
     if change.ended_at is not UNSET:
-        fields["ended_ms"] = None if change.ended_at is None else read_time("ended_at", change.ended_at, zone)
-        if (fields["ended_ms"] or 0) > now_ms + CLOCK_LEAD_MS:
+        ended_ms = _read_optional_time("ended_at", change.ended_at, zone)
+        if ended_ms is not None and ended_ms > now_ms + CLOCK_LEAD_MS:
             raise Invalid("ended_at: it is still to come; a deadline is a stop's `until`")
+        fields["ended_ms"] = ended_ms
     return fields
-
-
-def read_id(given: str | int | None) -> str:
-    if not (name := checked("id", "" if given is None else str(given), 64)) or "/" in name or name in (".", ".."):
-        raise MileageError("a job needs one that can stand in an address, with no slash")
-    return name
 
 
 def read_time(field: str, text: str, zone: ZoneInfo) -> int:
     with naming(field):
-        check_time(time_ms := typed_time(text, zone))
+        time_ms = typed_time(text, zone)
+        check_time(time_ms)
     return time_ms
 
 
@@ -147,32 +154,48 @@ def as_model(document: object, kind: type[T]) -> T:
 
 @contextmanager
 def naming(field: str) -> Iterator[None]:
+    """Raise any of our errors in the block as `Invalid`, with the field's name before its message."""
     try:
         yield
     except MileageError as error:
         raise Invalid(f"{field}: {error}") from None
 
 
-def _stop(field: str, stop: GivenStop, zone: ZoneInfo) -> Stop:
-    if not (stop.lat or stop.lon):
+def _read_id(given: str | int | None) -> str:
+    job_id = checked("id", "" if given is None else str(given), 64)
+    if job_id in ("", ".", "..") or "/" in job_id:
+        raise MileageError("a job needs one that can stand in an address, with no slash")
+    return job_id
+
+
+def _read_optional_time(field: str, text: str | None, zone: ZoneInfo) -> int | None:
+    return None if text is None else read_time(field, text, zone)
+
+
+def _read_stop(field: str, stop: GivenStop, zone: ZoneInfo) -> Stop:
+    if stop.lat == 0 and stop.lon == 0:
         raise Invalid(f"{field}.lat: 0,0 stands for no position")
-    ends = ("from", stop.start), ("until", stop.until)
-    from_ms, until_ms = (None if text is None else read_time(f"{field}.{end}", text, zone) for end, text in ends)
+    from_ms = _read_optional_time(f"{field}.from", stop.start, zone)
+    until_ms = _read_optional_time(f"{field}.until", stop.until, zone)
     if from_ms and until_ms and from_ms > until_ms:
         raise Invalid(f"{field}.until: it is before `from`")
     with naming(f"{field}.name"):
         name = checked("name", " ".join((stop.name or "").split()), 200, 1000)
-    position = round(stop.lat * 1e7), round(stop.lon * 1e7)
-    return Stop(name, position, stop.radius_m, from_ms, until_ms, round(stop.stay_minutes * 60_000))
+    position = (round(stop.lat * 1e7), round(stop.lon * 1e7))
+    return Stop(name, position, stop.radius_m, from_ms, until_ms, stay_ms=round(stop.stay_minutes * 60_000))
 
 
 def _without_results(job: object) -> object:
-    if isinstance(job, dict) and isinstance(stops := job.get("stops"), list) and len(stops) <= MAX_STOPS:
+    """The document without the fields that a reply adds. What is not shaped like a job is left for the model."""
+    if not isinstance(job, dict):
+        return job
+    stops = job.get("stops")
+    if isinstance(stops, list) and len(stops) <= MAX_STOPS:
         job = job | {"stops": [_without(stop, answer.STOP_RESULTS) for stop in stops]}
     return _without(job, (*answer.RESULTS, "notice"))
 
 
 def _without(document: object, names: tuple[str, ...]) -> object:
-    return (
-        {key: value for key, value in document.items() if key not in names} if isinstance(document, dict) else document
-    )
+    if not isinstance(document, dict):
+        return document
+    return {key: value for key, value in document.items() if key not in names}

@@ -1,4 +1,4 @@
-"""The tables of jobs."""
+"""The tables of jobs. `job_table` reads and writes the first, and `job_progress` the others."""
 
 import sqlalchemy as sa
 

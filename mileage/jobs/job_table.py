@@ -1,7 +1,11 @@
-"""Jobs as they were given. `capture` queues every write to them, however it is made."""
+"""The table of jobs as they were given. `capture` queues every write to it, however it is made.
+
+A job has two keys. Its given key is the vehicle that it was entered for. Its vehicle key is the vehicle that does it,
+which is another one if the given key has since been bound to that.
+"""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import sqlalchemy as sa
@@ -15,8 +19,9 @@ from mileage.vehicles import bindings
 
 Condition = sa.ColumnElement[bool]
 
-_JOB = job_schema.jobs.c
 STOPS = blobs.Codec[tuple[Stop, ...]](tuple[Stop, ...], blobs.Format("a job", 1))
+
+_JOB = job_schema.jobs.c
 
 
 def lock(connection: sa.Connection) -> None:
@@ -25,43 +30,60 @@ def lock(connection: sa.Connection) -> None:
 
 
 def read(connection: sa.Connection, *conditions: Condition, limit: int | None = None, offset: int = 0) -> list[Job]:
-    """In the order in which a vehicle does them."""
-    query = sa.select(job_schema.jobs).where(*conditions).order_by(_JOB.started_ms, _JOB.id).limit(limit)
-    return [_job(row) for row in connection.execute(query.offset(offset or None))]
+    """The jobs that meet the conditions, in the order in which a vehicle does them."""
+    query = sa.select(job_schema.jobs).where(*conditions).order_by(_JOB.started_ms, _JOB.id)
+    rows = connection.execute(query.limit(limit).offset(offset or None))
+    return [_job(row, row.vehicle_key) for row in rows]
+
+
+def as_given(connection: sa.Connection, ids: Sequence[str]) -> dict[str, Job]:
+    """By id, those of these jobs that exist, each with its given key as its vehicle."""
+    found = {}
+    for some in batched(ids, KEYS_PER_QUERY):
+        for row in connection.execute(sa.select(job_schema.jobs).where(_JOB.id.in_(some))):
+            found[row.id] = _job(row, row.given_key)
+    return found
 
 
 def write(connection: sa.Connection, jobs: list[Job]) -> None:
-    """Each takes the place of the one with its id."""
+    """Store these jobs. Each takes the place of any job with its id."""
     for some in batched(jobs, KEYS_PER_QUERY):
-        delete(connection, _JOB.id.in_([job.id for job in some]))
+        delete(connection, [job.id for job in some])
         connection.execute(job_schema.jobs.insert(), [_row(job) for job in some])
 
 
-def change(connection: sa.Connection, conditions: Iterable[Condition], fields: Mapping[str, Any]) -> None:
-    """`fields` are those of `Job`, but for its id and its stops."""
-    connection.execute(job_schema.jobs.update().where(*conditions).values(_columns(fields)))
+def change(connection: sa.Connection, ids: Sequence[str], fields: Mapping[str, Any]) -> None:
+    """Set fields of the jobs with these ids. They are named as in `Job`, and may be any but its id and its stops."""
+    _update(connection, ids, _columns(fields))
 
 
 def replace_stops(connection: sa.Connection, job: Job) -> None:
-    """Nothing else of the stored job changes."""
-    connection.execute(job_schema.jobs.update().where(_JOB.id == job.id).values(stops=_row(job)["stops"]))
+    """Give the stored job this one's stops. Nothing else of it changes."""
+    _update(connection, [job.id], {"stops": STOPS.pack(job.stops)})
 
 
-def delete(connection: sa.Connection, *conditions: Condition) -> None:
-    connection.execute(job_schema.jobs.delete().where(*conditions))
+def delete(connection: sa.Connection, ids: Sequence[str]) -> None:
+    for some in batched(ids, KEYS_PER_QUERY):
+        connection.execute(job_schema.jobs.delete().where(_JOB.id.in_(some)))
 
 
 def follow_bindings(connection: sa.Connection, condition: Condition) -> None:
-    """Each goes to the vehicle that its given key is bound to at its start."""
+    """Give each job that meets the condition to the vehicle that its given key is bound to at the job's start."""
     query = sa.select(_JOB.id, _JOB.given_key, _JOB.vehicle_key, _JOB.started_ms).where(condition)
-    rows, moving = list(connection.execute(query)), defaultdict[str, list[str]](list)
+    rows = connection.execute(query).all()
     histories = bindings.histories(connection, {row.given_key for row in rows})
+    ids_by_new_owner: dict[str, list[str]] = defaultdict(list)
     for row in rows:
         owner = bindings.owner_at(histories.get(row.given_key, ()), row.given_key, row.started_ms)
-        moving[owner] += [row.id] * (owner != row.vehicle_key)
-    for owner, ids in moving.items():
-        for some in batched(ids, KEYS_PER_QUERY):
-            connection.execute(job_schema.jobs.update().where(_JOB.id.in_(some)).values(vehicle_key=owner))
+        if owner != row.vehicle_key:
+            ids_by_new_owner[owner].append(row.id)
+    for owner, ids in ids_by_new_owner.items():
+        _update(connection, ids, {"vehicle_key": owner})
+
+
+def _update(connection: sa.Connection, ids: Sequence[str], columns: dict[str, Any]) -> None:
+    for some in batched(ids, KEYS_PER_QUERY):
+        connection.execute(job_schema.jobs.update().where(_JOB.id.in_(some)).values(columns))
 
 
 def _row(job: Job) -> dict[str, Any]:
@@ -70,13 +92,17 @@ def _row(job: Job) -> dict[str, Any]:
 
 
 def _columns(fields: Mapping[str, Any]) -> dict[str, Any]:
+    """The columns that hold these fields of a job."""
     columns = dict(fields)
     if "vehicle" in fields:
-        columns["given_key"] = columns["vehicle_key"] = columns.pop("vehicle")
+        del columns["vehicle"]
+        columns["given_key"] = fields["vehicle"]
+        columns["vehicle_key"] = fields["vehicle"]
     if "customer" in fields:
-        columns |= {"customer": folded_name(fields["customer"]), "customer_name": fields["customer"]}
+        columns["customer"] = folded_name(fields["customer"])
+        columns["customer_name"] = fields["customer"]
     return columns
 
 
-def _job(row: Any) -> Job:
-    return Job(row.id, row.vehicle_key, row.started_ms, STOPS.unpack(row.stops), row.customer_name, row.ended_ms)
+def _job(row: Any, vehicle: str) -> Job:
+    return Job(row.id, vehicle, row.started_ms, STOPS.unpack(row.stops), row.customer_name, row.ended_ms)

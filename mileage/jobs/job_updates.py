@@ -1,191 +1,253 @@
-"""Deriving the progress that is due, the most urgent first. It reads in a snapshot, and locks only to write."""
+"""Deriving the progress that is due, the most urgent first, and storing it.
+
+It reads in a snapshot, and locks only to write. If a vehicle's watch has a new token by then, a newer change has
+overtaken the result, which is dropped.
+"""
 
 import logging
 import math
 import random
-import secrets
 import time
 from collections.abc import Collection
 from datetime import date, timedelta
+from itertools import islice
 from typing import NamedTuple
 
 import sqlalchemy as sa
 from sqlalchemy.exc import DBAPIError
 
 from mileage.changes import news, revisions, sequencer
+from mileage.changes.change_queue import EVERY_VEHICLE
 from mileage.core import clock
+from mileage.days.bad_rows import work_around_bad_items
 from mileage.days.store import Store
 from mileage.db import faults
 from mileage.db.blobs import Unreadable
 from mileage.db.database import snapshot, transaction
 from mileage.db.retry import retrying
 from mileage.distance.pieces import END_MS
-from mileage.jobs import fleet_pace, job_progress, job_watch
+from mileage.jobs import fleet_pace, job_progress, job_watch, live_days
 from mileage.jobs.job_derivation import Derived, derive
 from mileage.jobs.job_progress import NOW, SOON, Watch
 
-VEHICLES_A_ROUND, FEW, TRIES = 100, 10, 3
+VEHICLES_A_ROUND = 100
+FEW = 10
+"""The vehicles of a round when there is under a second left."""
+TRIES = 3
+"""How often one call derives a vehicle that newer changes keep overtaking."""
 
 log = logging.getLogger(__name__)
 
 
 class Effort(NamedTuple):
-    """The seconds after which it leaves those that are due now, soon, and when there is time."""
+    """After how many seconds in all it leaves the vehicles that are due now, soon, and when there is time."""
 
     now_s: float
     soon_s: float
     later_s: float
     only_few: bool = False
-    """It leaves the last kind alone if there are many."""
+    """It leaves the last kind alone if there are more than `FEW`."""
 
 
-READER, WORKER, ALL = Effort(10, 0.5, 0.3, True), Effort(2, 1, 0.1), Effort(math.inf, math.inf, math.inf)
+READER = Effort(now_s=10, soon_s=0.5, later_s=0.3, only_few=True)
+WRITER = Effort(now_s=60, soon_s=1, later_s=0.3, only_few=True)
+WORKER = Effort(now_s=2, soon_s=1, later_s=0.1)
+ALL = Effort(now_s=math.inf, soon_s=math.inf, later_s=math.inf)
+
+
+class _Urgency(NamedTuple):
+    """The watches whose `due_ms` is from `first_ms` to `last_ms`."""
+
+    first_ms: int
+    last_ms: int
+    most_vehicles: int | None
+    """How many one call takes, unless its effort is `ALL`."""
+
+
+_DUE_NOW = _Urgency(NOW, NOW, None)
+_DUE_SOON = _Urgency(SOON, SOON, 5 * VEHICLES_A_ROUND)
+_DUE_LATER = _Urgency(SOON + 1, END_MS, VEHICLES_A_ROUND)
+
+
+class Redone(NamedTuple):
+    derived: Derived
+    was_up_to_date: bool
+    """Whether its stored progress was meant to be up to date."""
+
+
+class _DayTokens(NamedTuple):
+    """A live change that needs no track leaves a watch's token as it is, so the days themselves show if one came."""
+
+    since: date
+    sums: dict[str, int]
 
 
 def update_due(store: Store, effort: Effort, vehicles: Collection[str] | None = None, before_ms: int = END_MS) -> None:
-    """Those of these vehicles, or else of all, that have changed before that instant or are due for no change."""
+    """Take in the change queue, and derive the progress that is due for as long as the effort allows.
+
+    It may be kept to some vehicles, and to those that have changed by `before_ms`.
+    """
     retrying(sequencer.summarise, store)
     with store.engine.connect() as connection:
         if not job_progress.any_watched(connection):
             return
-    _learn(store, effort is not READER)
+    fleet_pace.refresh(store, is_in_a_hurry=effort is READER)
+
     began = time.monotonic()
-    for first_ms, last_ms, seconds in zip((NOW, SOON, SOON + 1), (NOW, SOON, END_MS), effort[:3], strict=True):
+    for urgency, seconds in ((_DUE_NOW, effort.now_s), (_DUE_SOON, effort.soon_s), (_DUE_LATER, effort.later_s)):
         with store.engine.connect() as connection:
             if vehicles is None and before_ms == END_MS:
-                limit = None if first_ms == NOW or effort is ALL else VEHICLES_A_ROUND * (5 if first_ms == SOON else 1)
-                due = job_progress.due(connection, first_ms, last_ms, limit)
+                limit = None if effort is ALL else urgency.most_vehicles
+                due = job_progress.due(connection, urgency.first_ms, urgency.last_ms, limit)
             else:
-                found = job_progress.watches(connection, vehicles).items()
-                found_due = ((key, each) for key, each in found if each.changed_ms <= before_ms)
-                due = [key for key, each in found_due if each.due_ms is not None and first_ms <= each.due_ms <= last_ms]
-        if last_ms <= SOON:
+                due = _due_among(job_progress.watches(connection, vehicles), urgency, before_ms)
+        if urgency is not _DUE_LATER:
             random.shuffle(due)  # so that two processes seldom do the same
         elif effort.only_few and len(due) > FEW:
             return
-        _work_through(store, due, began + seconds)
+        _work_through(store, due, deadline=began + seconds)
 
 
 def try_updating(store: Store, vehicles: Collection[str] | None = None) -> None:
-    """For a reader, which may be on a replica. What it could not settle is marked as provisional."""
+    """Like `update_due`, for a reader, which may be on a replica. What it could not derive shows as provisional."""
     try:
         update_due(store, READER, vehicles)
     except DBAPIError as error:
         log.warning("The newest changes may be missing: %s", faults.describe(error))
 
 
-def redo(store: Store, vehicles: list[str]) -> list[tuple[Derived, bool]]:
-    """Derive these from nothing. Gives each with whether its stored progress was meant to be up to date."""
+def redo(store: Store, vehicles: list[str]) -> list[Redone]:
+    """Derive these vehicles from nothing, whether or not they are due, and store the result."""
     with transaction(store.engine) as connection:
         revisions.lock(connection)
-        missing = set(vehicles) - job_progress.watches(connection, vehicles).keys()
-        job_progress.write_watches(connection, {vehicle: Watch() for vehicle in missing})
+        unwatched = set(vehicles) - job_progress.watches(connection, vehicles).keys()
+        job_progress.write_watches(connection, {vehicle: Watch() for vehicle in unwatched})
     with snapshot(store.engine) as connection:
-        watches, waiting = job_progress.watches(connection, vehicles), sequencer.unsummarised_vehicles(connection)
-        found = list(derive(store, connection, dict.fromkeys(watches, 0)))
-        tokens = _Tokens.of(connection, found)
-    retrying(_write, store, watches, found, tokens)
-    return [(each, watches[each.vehicle].due_ms is None and not waiting & {each.vehicle, ""}) for each in found]
+        watches = job_progress.watches(connection, vehicles)
+        in_the_queue = sequencer.unsummarised_vehicles(connection)
+        results = list(derive(store, connection, dict.fromkeys(watches, 0)))
+        day_tokens = _day_tokens(connection, results)
+    retrying(_write, store, results, watches, day_tokens)
+
+    redone = []
+    for derived in results:
+        has_a_queued_change = derived.vehicle in in_the_queue or EVERY_VEHICLE in in_the_queue
+        was_due = watches[derived.vehicle].due_ms is not None
+        redone.append(Redone(derived, was_up_to_date=not (was_due or has_a_queued_change)))
+    return redone
 
 
-class _Tokens(NamedTuple):
-    """A live change that needs no track leaves a watch as it is, so the days themselves show whether one came."""
-
-    since: date
-    sums: dict[str, int]
-
-    @classmethod
-    def of(cls, connection: sa.Connection, found: list[Derived]) -> "_Tokens":
-        since = min((each.seen.date - timedelta(1) if each.seen else date.min for each in found), default=date.max)
-        return cls(since, job_progress.day_tokens(connection, [each.vehicle for each in found], since))
+def _due_among(watches: dict[str, Watch], urgency: _Urgency, before_ms: int) -> list[str]:
+    due = []
+    for vehicle, watch in watches.items():
+        is_so_urgent = watch.due_ms is not None and urgency.first_ms <= watch.due_ms <= urgency.last_ms
+        if is_so_urgent and watch.changed_ms <= before_ms:
+            due.append(vehicle)
+    return due
 
 
-def _work_through(store: Store, due: list[str], stop: float) -> None:
-    tries, size = dict.fromkeys(due, TRIES), VEHICLES_A_ROUND if stop > time.monotonic() + 1 else FEW
-    while tries and time.monotonic() < stop:
-        some = [vehicle for vehicle, _ in zip(tries, range(size), strict=False)]
-        try:
-            done, overtaken = _round(store, some, stop)
-        except Unreadable as error:
-            done, overtaken, size = some * (size == 1), [], 1
-            for vehicle in done:
-                log.error("The jobs of %s wait, since %s", vehicle, error)
-                retrying(_put_off, store, vehicle)
-        for vehicle in done:
-            if (left := tries.pop(vehicle) - 1) and vehicle in overtaken:
-                tries[vehicle] = left
+def _work_through(store: Store, due: list[str], deadline: float) -> None:
+    """Derive these vehicles in rounds, until none is left or the monotonic clock has reached the deadline."""
+    tries_left = dict.fromkeys(due, TRIES)
+    round_size = VEHICLES_A_ROUND if deadline > time.monotonic() + 1 else FEW
+
+    def run_round(vehicles: list[str]) -> None:
+        if time.monotonic() >= deadline:
+            return
+        overtaken = _derive_and_write(store, vehicles, deadline)
+        for vehicle in vehicles:
+            tries = tries_left.pop(vehicle) - 1
+            if tries and vehicle in overtaken:
+                tries_left[vehicle] = tries  # it is now the last in line
+
+    def is_unreadable(error: Exception) -> bool:
+        return isinstance(error, Unreadable)
+
+    def put_off(vehicle: str, error: Exception) -> None:
+        log.error("The jobs of %s wait, since %s", vehicle, error)
+        retrying(_make_least_urgent, store, vehicle)
+        del tries_left[vehicle]
+
+    while tries_left and time.monotonic() < deadline:
+        work_around_bad_items(list(islice(tries_left, round_size)), run_round, is_unreadable, put_off)
 
 
-def _round(store: Store, vehicles: list[str], stop: float) -> tuple[list[str], list[str]]:
-    """Returns those that it dealt with, and of them those that a newer change overtook."""
+def _derive_and_write(store: Store, vehicles: list[str], deadline: float) -> list[str]:
+    """Returns the vehicles that a newer change overtook. Those that it has not reached by the deadline stay due."""
     with snapshot(store.engine) as connection:
-        watches, found = job_progress.watches(connection, vehicles), list[Derived]()
-        due = {key: watches[key].changed_ms for key in vehicles if key in watches and watches[key].due_ms is not None}
-        for each in derive(store, connection, due):
-            found.append(each)
-            if time.monotonic() > stop:
+        watches = job_progress.watches(connection, vehicles)
+        still_due = [vehicle for vehicle in vehicles if vehicle in watches and watches[vehicle].due_ms is not None]
+        changed_ms = {vehicle: watches[vehicle].changed_ms for vehicle in still_due}
+        results = []
+        for derived in derive(store, connection, changed_ms):
+            results.append(derived)
+            if time.monotonic() > deadline:
                 break
-        tokens = _Tokens.of(connection, found)
-    done = [*(vehicle for vehicle in vehicles if vehicle not in due), *(each.vehicle for each in found)]
-    return done, retrying(_write, store, watches, found, tokens) if found else []
+        day_tokens = _day_tokens(connection, results)
+    if not results:
+        return []
+    return retrying(_write, store, results, watches, day_tokens)
 
 
-def _write(store: Store, read: dict[str, Watch], found: list[Derived], tokens: _Tokens) -> list[str]:
+def _day_tokens(connection: sa.Connection, results: list[Derived]) -> _DayTokens:
+    """Of these vehicles' days, from the day before the earliest on which one of them was last seen."""
+    since = date.max
+    for derived in results:
+        since = min(since, derived.seen.date - timedelta(1) if derived.seen else date.min)
+    vehicles = [derived.vehicle for derived in results]
+    return _DayTokens(since, live_days.token_sums(connection, vehicles, since))
+
+
+def _write(store: Store, results: list[Derived], watches_then: dict[str, Watch], tokens_then: _DayTokens) -> list[str]:
+    """Store and announce the results that are still current. Returns the vehicles of the others.
+
+    The watches and the tokens are those of the snapshot that the results were derived in.
+    """
+    vehicles = [derived.vehicle for derived in results]
     with transaction(store.engine) as connection:
         revisions.lock(connection)
-        now_ms, keys = clock.now_ms(), [each.vehicle for each in found]
-        watches, sums = job_progress.watches(connection, keys), job_progress.day_tokens(connection, keys, tokens.since)
-        current = [
-            each
-            for each in found
-            if each.vehicle in watches and watches[each.vehicle].token == read[each.vehicle].token
-        ]
-        new, gone = dict[str, Watch](), dict[tuple[str, str], dict[str, object]]()
-        for vehicle, before, queue, seen, reach, free_ms in current:
-            watch = new[vehicle] = Watch(secrets.randbits(63), seen=seen, reach=reach, told_ms=now_ms)
-            watch.steady_ms = min(free_ms, seen.time_ms) - job_watch.SLIGHTLY_LATE_MS if seen else END_MS
-            job_watch.aim(store, watch, queue)
-            if sums.get(vehicle) != tokens.sums.get(vehicle):
-                watch.mark(now_ms, watches[vehicle].changed_ms)
-            if ids := before.keys() - {each.job.id for each in queue}:
-                job_progress.delete(connection, vehicle, ids)
-                gone |= {(vehicle, name): {"id": name, "deleted": True} for name in ids}
-        job_progress.write(connection, (progress for each in current for progress in each.queue))
-        job_progress.write_watches(connection, new)
-        job_watch.announce(store, connection, {each.vehicle: (new[each.vehicle], each.queue) for each in current})
-        news.announce(connection, news.Subject.JOB, gone)
-    return [vehicle for vehicle in keys if vehicle not in new]
+        now_ms = clock.now_ms()
+        watches_now = job_progress.watches(connection, vehicles)
+        token_sums_now = live_days.token_sums(connection, vehicles, tokens_then.since)
+
+        current: dict[str, job_watch.WatchedQueue] = {}
+        deletions: dict[tuple[str, str], dict[str, object]] = {}
+        for derived in results:
+            vehicle = derived.vehicle
+            if vehicle not in watches_now or watches_now[vehicle].token != watches_then[vehicle].token:
+                continue
+            watch = _watch_after(store, derived, now_ms)
+            has_newer_points = token_sums_now.get(vehicle) != tokens_then.sums.get(vehicle)
+            if has_newer_points:
+                watch.mark_due(now_ms, watches_now[vehicle].changed_ms)
+            current[vehicle] = job_watch.WatchedQueue(watch, derived.queue)
+
+            gone = derived.before.keys() - {progress.job.id for progress in derived.queue}
+            if gone:
+                job_progress.delete(connection, vehicle, gone)
+            for job_id in gone:
+                deletions[vehicle, job_id] = {"id": job_id, "deleted": True}
+
+        job_progress.write(connection, [progress for each in current.values() for progress in each.queue])
+        job_progress.write_watches(connection, {vehicle: each.watch for vehicle, each in current.items()})
+        job_watch.announce(store, connection, current)
+        news.announce(connection, news.Subject.JOB, deletions)
+    return [vehicle for vehicle in vehicles if vehicle not in current]
 
 
-def _put_off(store: Store, vehicle: str) -> None:
+def _watch_after(store: Store, derived: Derived, now_ms: int) -> Watch:
+    """The watch of a vehicle that has just been derived, and so is not due."""
+    watch = Watch(job_progress.new_token(), seen=derived.seen, last_day=derived.last_day, announced_ms=now_ms)
+    if derived.seen:
+        watch.steady_ms = min(derived.free_ms, derived.seen.time_ms) - job_watch.SLIGHTLY_LATE_MS
+    job_watch.set_live_thresholds(watch, derived.queue, store.calendar)
+    return watch
+
+
+def _make_least_urgent(store: Store, vehicle: str) -> None:
     with transaction(store.engine) as connection:
         revisions.lock(connection)
         watches = job_progress.watches(connection, [vehicle])
         for watch in watches.values():
             watch.due_ms = clock.now_ms()
-        job_progress.write_watches(connection, watches)
-
-
-def _learn(store: Store, is_patient: bool) -> None:
-    """A new pace shows at once, and reaches the change feed as each vehicle is derived."""
-    with snapshot(store.engine) as connection:
-        known = job_progress.learned(connection)
-        if known.is_ample and not is_patient:
-            return
-        try:
-            new = fleet_pace.learn(store, connection, clock.today(store.calendar.zone), known)
-        except Unreadable as error:
-            log.error("The fleet's pace stays as it is today, since %s", error)
-            new = job_progress.Learned(known.legs, clock.today(store.calendar.zone), True, "")
-    if new:
-        retrying(_write_pace, store, new, new.legs != known.legs)
-
-
-def _write_pace(store: Store, new: job_progress.Learned, has_changed: bool) -> None:
-    with transaction(store.engine) as connection:
-        revisions.lock(connection)
-        job_progress.write_learned(connection, new)
-        watches = job_progress.watches(connection, job_progress.active(connection, None)) if has_changed else {}
-        for watch in watches.values():
-            watch.mark(clock.now_ms(), END_MS)
         job_progress.write_watches(connection, watches)

@@ -1,4 +1,4 @@
-"""The sequencer's step for jobs: mark whose progress is due, and take live changes in as steps.
+"""The sequencer's part for jobs: it marks whose progress is due, and takes live points in as steps.
 
 Most live changes cost nothing, since the vehicle cannot have reached its next stop, and the rest of its answer is in
 its day's own row.
@@ -7,17 +7,18 @@ its day's own row.
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import date
-from typing import Any
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 from msgspec import structs
 
 from mileage.changes import news
-from mileage.changes.change_queue import About, Batch, Cause
+from mileage.changes.change_queue import EVERY_VEHICLE, About, Batch, Cause
 from mileage.core import clock
+from mileage.core.calendar import Calendar
 from mileage.days.store import Store
 from mileage.distance.pieces import END_MS
-from mileage.jobs import job_progress
+from mileage.jobs import job_progress, live_days
 from mileage.jobs.job_progress import NOW, SOON, Watch
 from mileage.jobs.rules import steps
 from mileage.jobs.rules.answer import Answer
@@ -26,124 +27,210 @@ from mileage.jobs.rules.job import Progress
 
 SLIGHTLY_LATE_MS = 120_000
 """Points that are no later than this move little, and can wait."""
-TELL_EVERY_MS = 300_000
+ANNOUNCE_EVERY_MS = 300_000
+"""How often the change feed hears of a vehicle that only drives on."""
+TAKES_OVER_AFTER_MS = 300_000
+"""Another source has taken over if it reports this much later than the one that the watch has seen."""
 EVENT_HEAD_START_MS = 3_600_000
 """A vehicle that has arrived or left is derived before those that have only driven on."""
 
-_Live = dict[tuple[str, str], tuple[int, int]]
-"""By date and source: the time of the earliest new point, and the day's metres."""
+
+class WatchedQueue(NamedTuple):
+    watch: Watch
+    queue: list[Progress]
+
+
+class _LiveChange(NamedTuple):
+    from_ms: int
+    """The time of the earliest new point."""
+    day_m: int
+    """The day's metres after the change."""
+
+
+_LiveChanges = dict[tuple[str, str], _LiveChange]
+"""One vehicle's, by date and source."""
 
 
 class Follower:
+    """One round of the sequencer. Pass the round's batches through `reading`, and then call `finish`."""
+
     def __init__(self, store: Store, connection: sa.Connection) -> None:
-        self._store, self._connection, self._now_ms = store, connection, clock.now_ms()
-        self._is_needed, self._live = job_progress.any_watched(connection), defaultdict[str, _Live](dict)
-        self._written, self._with_jobs = dict[str, int](), set[str]()
+        self._store = store
+        self._connection = connection
+        self._now_ms = clock.now_ms()
+        self._are_there_jobs = job_progress.any_watched(connection)
+        self._live: dict[str, _LiveChanges] = defaultdict(dict)
+        self._written_from_ms: dict[str, int] = {}
+        """By vehicle, the earliest instant that an import, a correction or an edit of jobs has changed."""
+        self._with_edited_jobs: set[str] = set()
 
     def reading(self, batches: Iterable[Batch]) -> Iterator[Batch]:
-        """Takes in those that are new to it as they pass."""
+        """Yield the same batches, and take in those that it has not had in an earlier round."""
         for batch in batches:
             if not batch.summarised:
-                self._take_in(batch)
+                self._take_in_notes(batch)
+                self._take_in_days(batch)
             yield batch
 
     def finish(self) -> None:
-        everyone_ms = self._written.pop("", None)
-        watches = job_progress.watches(self._connection, {*self._written, *self._live} if everyone_ms is None else None)
-        watches |= {vehicle: Watch() for vehicle in self._with_jobs - watches.keys()}
-        changed, looks = dict[str, Watch](), dict[str, Watch]()
+        """Mark the watches of the vehicles that changed, take the steps that are due, and store both."""
+        everyone_from_ms = self._written_from_ms.pop(EVERY_VEHICLE, None)
+        vehicles = {*self._written_from_ms, *self._live} if everyone_from_ms is None else None
+        watches = job_progress.watches(self._connection, vehicles)
+        for vehicle in self._with_edited_jobs - watches.keys():
+            watches[vehicle] = Watch()
+
+        changed: dict[str, Watch] = {}
+        to_step: dict[str, Watch] = {}
         for vehicle, watch in watches.items():
-            before = watch.token, watch.due_ms, watch.changed_ms
-            for from_ms in (each for each in (self._written.get(vehicle), everyone_ms) if each is not None):
-                watch.mark(NOW, from_ms)
-            if vehicle in self._live and self._needs_a_look(watch, self._live[vehicle]):
-                looks[vehicle] = watch
-            if before != (watch.token, watch.due_ms, watch.changed_ms):
+            marks_before = _marks(watch)
+            if everyone_from_ms is not None:
+                watch.mark_due(NOW, everyone_from_ms)
+            if vehicle in self._written_from_ms:
+                watch.mark_due(NOW, self._written_from_ms[vehicle])
+            if vehicle in self._live and self._mark_for_live_points(watch, self._live[vehicle]):
+                to_step[vehicle] = watch
+            if _marks(watch) != marks_before:
                 changed[vehicle] = watch
-        job_progress.write_watches(self._connection, changed | self._look_at(looks))
+        changed |= self._take_steps(to_step)
+        job_progress.write_watches(self._connection, changed)
 
-    def _take_in(self, batch: Batch) -> None:
-        for about, vehicle, from_ms in (note for note in batch.notes if note.about != About.STATEMENTS):
-            self._written[vehicle] = min(from_ms, self._written.get(vehicle, END_MS))
-            if about == About.JOBS:
-                self._is_needed = True
-                self._with_jobs.add(vehicle)
-        for (day, source, vehicle, _, metres, *_), from_ms in zip(
-            batch.days * self._is_needed, batch.points_from_ms, strict=False
-        ):
+    def _take_in_notes(self, batch: Batch) -> None:
+        for note in batch.notes:
+            if note.about == About.STATEMENTS:
+                continue
+            self._note_a_write(note.name, note.from_ms)
+            if note.about == About.JOBS:
+                self._are_there_jobs = True
+                self._with_edited_jobs.add(note.name)
+
+    def _take_in_days(self, batch: Batch) -> None:
+        if not self._are_there_jobs:
+            return
+        for shown, from_ms in zip(batch.days, batch.points_from_ms, strict=False):
+            day, source, vehicle, _counted_in, day_m, *_ = shown
             if batch.cause == Cause.LIVE:
-                own = self._live[vehicle]
-                own[day, source] = min(from_ms, own.get((day, source), (END_MS,))[0]), metres
+                earlier = self._live[vehicle].get((day, source))
+                earliest_ms = min(from_ms, earlier.from_ms if earlier else END_MS)
+                self._live[vehicle][day, source] = _LiveChange(earliest_ms, day_m)
             else:
-                self._written[vehicle] = min(self._midnight_ms(day), self._written.get(vehicle, END_MS))
+                self._note_a_write(vehicle, self._store.calendar.midnight_ms(date.fromisoformat(day)))
 
-    def _needs_a_look(self, watch: Watch, live: _Live) -> bool:
-        seen, is_worth_it = watch.seen, False
-        for (day, source), (from_ms, metres) in live.items():
-            if (when := date.fromisoformat(day)) > watch.reach:
+    def _note_a_write(self, vehicle: str, from_ms: int) -> None:
+        self._written_from_ms[vehicle] = min(from_ms, self._written_from_ms.get(vehicle, END_MS))
+
+    def _mark_for_live_points(self, watch: Watch, changes: _LiveChanges) -> bool:
+        """Mark the watch as due: soon if only the track will do, or else when there is time.
+
+        Returns whether a step should be taken meanwhile.
+        """
+        seen = watch.seen
+        is_step_due = False
+        for (day_text, source), change in changes.items():
+            day = date.fromisoformat(day_text)
+            if day > watch.last_day:
                 continue
-            takes_over = seen and source != seen.source and seen.time_ms + TELL_EVERY_MS < from_ms < END_MS
-            needs_track = not seen or from_ms < watch.steady_ms or takes_over or (seen.date - when).days > 1
-            watch.mark(SOON if needs_track else self._now_ms, self._store.calendar.midnight_ms(when))
+            due_ms = SOON if _needs_the_track(watch, day, source, change.from_ms) else self._now_ms
+            watch.mark_due(due_ms, self._store.calendar.midnight_ms(day))
             if seen and source == seen.source:
-                is_worth_it |= when != seen.date or (self._now_ms >= watch.look[0] and metres >= watch.look[1])
-        return is_worth_it and (watch.due_ms or 0) > SOON
+                has_got_there = self._now_ms >= watch.next_step.from_ms and change.day_m >= watch.next_step.from_day_m
+                if has_got_there or day != seen.date:
+                    is_step_due = True
+        can_wait = watch.due_ms is not None and watch.due_ms > SOON
+        return is_step_due and can_wait
 
-    def _look_at(self, watches: dict[str, Watch]) -> dict[str, Watch]:
-        """Returns those that have changed."""
-        seen = {vehicle: watch.seen for vehicle, watch in watches.items() if watch.seen}
-        rows = job_progress.day_rows(self._connection, {key: (each.source, each.date) for key, each in seen.items()})
-        steps_made = {vehicle: steps.seen_after(seen[vehicle], own) for vehicle, own in rows.items()}
-        moved = {
-            vehicle: (after, metres)
-            for vehicle, (after, metres) in steps_made.items()
-            if after.time_ms > seen[vehicle].time_ms
-            and (metres or (after.position, after.date) != (seen[vehicle].position, seen[vehicle].date))
-        }
-        queues, rules = job_progress.queues(self._connection, moved), self._store.settings.estimate_rules()
-        stepped, to_tell = list[Progress](), dict[str, tuple[Watch, list[Progress]]]()
-        for vehicle, (after, metres) in moved.items():
-            watch, queue = watches[vehicle], queues[vehicle]
-            before = [(each.begun_ms, list(map(structs.astuple, each.visits))) for each in queue]
-            if not steps.take(queue, seen[vehicle], after, metres, rules):
-                watch.mark(SOON, END_MS)
+    def _take_steps(self, watches: dict[str, Watch]) -> dict[str, Watch]:
+        """Move these vehicles' open jobs on, and store their progress. Returns the watches that have changed."""
+        step_by_vehicle = self._steps_of_those_that_moved(watches)
+        queues = job_progress.queues(self._connection, step_by_vehicle)
+        rules = self._store.settings.estimate_rules()
+        stepped: list[Progress] = []
+        to_announce: dict[str, WatchedQueue] = {}
+        for vehicle, step in step_by_vehicle.items():
+            watch = watches[vehicle]
+            queue = queues[vehicle]
+            events_before = _events(queue)
+            begun_before = {progress.job.id for progress in queue if progress.begun_ms}
+            if not steps.take(queue, step, rules):
+                watch.mark_due(SOON, END_MS)
                 continue
-            watch.seen = after
-            aim(self._store, watch, queue)
-            stepped += (each for each, (begun_ms, _) in zip(queue, before, strict=True) if begun_ms or each.begun_ms)
-            if has_event := before != [(each.begun_ms, list(map(structs.astuple, each.visits))) for each in queue]:
-                watch.mark(self._now_ms - EVENT_HEAD_START_MS, END_MS)
-            if has_event or watch.told_ms < self._now_ms - TELL_EVERY_MS:
-                watch.told_ms, to_tell[vehicle] = self._now_ms, (watch, queue)
+            stepped += [progress for progress in queue if progress.begun_ms or progress.job.id in begun_before]
+            watch.seen = step.after
+            set_live_thresholds(watch, queue, self._store.calendar)
+
+            has_event = _events(queue) != events_before
+            if has_event:
+                watch.mark_due(self._now_ms - EVENT_HEAD_START_MS, END_MS)
+            if has_event or watch.announced_ms < self._now_ms - ANNOUNCE_EVERY_MS:
+                watch.announced_ms = self._now_ms
+                to_announce[vehicle] = WatchedQueue(watch, queue)
         job_progress.write(self._connection, stepped)
-        announce(self._store, self._connection, to_tell)
-        return {vehicle: watches[vehicle] for vehicle in moved}
+        announce(self._store, self._connection, to_announce)
+        return {vehicle: watches[vehicle] for vehicle in step_by_vehicle}
 
-    def _midnight_ms(self, day: str) -> int:
-        return self._store.calendar.midnight_ms(date.fromisoformat(day))
-
-
-def aim(store: Store, watch: Watch, queue: list[Progress]) -> None:
-    """Set what the watch waits for, from these jobs and what it has seen."""
-    if seen := watch.seen:
-        events_ms = [visit.departed_ms or visit.arrived_ms for each in queue for visit in each.visits]
-        events_ms += [each.begun_ms or 0 for each in queue] + [store.calendar.midnight_ms(seen.date)]
-        earlier_ms = 0 if watch.steady_ms == END_MS else watch.steady_ms + SLIGHTLY_LATE_MS
-        watch.steady_ms = max(earlier_ms, *(ms for ms in events_ms if ms <= seen.time_ms)) - SLIGHTLY_LATE_MS
-        watch.look = steps.next_look([each for each in queue if each.last_ms == END_MS], seen)
+    def _steps_of_those_that_moved(self, watches: dict[str, Watch]) -> dict[str, steps.Step]:
+        seen_by_vehicle = {vehicle: watch.seen for vehicle, watch in watches.items() if watch.seen}
+        days = {vehicle: live_days.SourceDay(seen.source, seen.date) for vehicle, seen in seen_by_vehicle.items()}
+        found = {}
+        for vehicle, rows in live_days.rows_from_the_day_before(self._connection, days).items():
+            step = steps.step_since(seen_by_vehicle[vehicle], rows)
+            if step.has_moved:
+                found[vehicle] = step
+        return found
 
 
-def announce(store: Store, connection: sa.Connection, queues: Mapping[str, tuple[Watch, list[Progress]]]) -> None:
-    """Give the change feed these jobs as they are now."""
-    pace, messages = job_progress.learned(connection).legs if queues else [], dict[tuple[str, str], dict[str, Any]]()
+def set_live_thresholds(watch: Watch, queue: list[Progress], calendar: Calendar) -> None:
+    """Set the two thresholds that the vehicle's next live points are held against.
+
+    `steady_ms` moves up to just before the newest thing that has happened: a job's beginning, an arrival, a departure
+    or midnight. A point from before it needs the track. `next_step` says how far the vehicle can drive with no step.
+    """
+    seen = watch.seen
+    if seen is None:
+        return
+    events_ms = [calendar.midnight_ms(seen.date)]
+    for progress in queue:
+        events_ms.append(progress.begun_ms or 0)
+        events_ms += [visit.departed_ms or visit.arrived_ms for visit in progress.visits]
+    newest_event_ms = max((time_ms for time_ms in events_ms if time_ms <= seen.time_ms), default=0)
+    steady_ms = newest_event_ms - SLIGHTLY_LATE_MS
+    if watch.steady_ms == END_MS or steady_ms > watch.steady_ms:
+        watch.steady_ms = steady_ms
+
+    not_over = [progress for progress in queue if progress.last_ms == END_MS]
+    watch.next_step = steps.next_step(not_over, seen)
+
+
+def announce(store: Store, connection: sa.Connection, queues: Mapping[str, WatchedQueue]) -> None:
+    """Give the change feed these vehicles' jobs as they are now. It needs the sequencer's lock."""
+    if not queues:
+        return
+    pace = job_progress.learned(connection).legs
+    messages: dict[tuple[str, str], dict[str, Any]] = {}
     for vehicle, (watch, queue) in queues.items():
-        expected = dict(forecasts(queue, watch.seen, pace))
-        for each in queue:
-            answer = Answer(
-                each,
-                expected.get(each.job.id),
-                watch.seen,
-                watch.due_ms is not None and each.last_ms >= watch.changed_ms,
-            )
-            messages[vehicle, each.job.id] = answer.whole(store.calendar, None) | {"deleted": False}
+        forecast_by_id = dict(forecasts(queue, watch.seen, pace))
+        for progress in queue:
+            answer = Answer(progress, forecast_by_id.get(progress.job.id), watch.seen, watch.is_provisional(progress))
+            messages[vehicle, progress.job.id] = answer.whole(store.calendar, None) | {"deleted": False}
     news.announce(connection, news.Subject.JOB, messages)
+
+
+def _needs_the_track(watch: Watch, day: date, source: str, from_ms: int) -> bool:
+    """Whether live points of this day and source, the earliest at `from_ms`, are more than a step can take in."""
+    seen = watch.seen
+    if seen is None:
+        return True
+    may_change_the_past = from_ms < watch.steady_ms
+    is_of_an_old_day = (seen.date - day).days > 1
+    takes_over = source != seen.source and seen.time_ms + TAKES_OVER_AFTER_MS < from_ms < END_MS
+    return may_change_the_past or is_of_an_old_day or takes_over
+
+
+def _marks(watch: Watch) -> object:
+    """All that `mark_due` can change, to compare before and after."""
+    return watch.token, watch.due_ms, watch.changed_ms
+
+
+def _events(queue: list[Progress]) -> object:
+    """A copy of each job's beginning, arrivals and departures, to compare before and after."""
+    return [(progress.begun_ms, [structs.astuple(visit) for visit in progress.visits]) for progress in queue]

@@ -29,74 +29,103 @@ from mileage.timeline.vehicle_days import VehicleDays
 _JOB = job_schema.jobs.c
 
 
-class HeldJob(NamedTuple):
+class Rental(NamedTuple):
+    start_ms: int
+    end_ms: int
+
+
+class RentedJob(NamedTuple):
     answer: Answer
-    rental: tuple[int, int] | None
+    rental: Rental | None
     """None if the customer does not have the vehicle at the job's start or later. It then shows no progress."""
 
 
-def of_vehicle(store: Store, connection: sa.Connection, customer: str, key: str, rentals: Spans) -> dict[str, HeldJob]:
-    """By id, all of the customer's jobs on the vehicle. `customer` is a folded name, and the connection a snapshot."""
-    starts_in_rental = [_JOB.started_ms.between(start_ms, end_ms - 1) for start_ms, end_ms in rentals]
-    by_rental = defaultdict[tuple[int, int] | None, list[Job]](list)
-    for job in job_table.read(
-        connection, _JOB.vehicle_key == key, sa.or_(_JOB.customer == customer, *starts_in_rental)
-    ):
-        by_rental[next((each for each in rentals if job.started_ms < each[1]), None)].append(job)
+def of_vehicle(
+    store: Store, connection: sa.Connection, customer: str, key: str, periods: Spans
+) -> dict[str, RentedJob]:
+    """By id, all of the customer's jobs on the vehicle, which it has rented for these periods.
 
-    found = {job.id: HeldJob(Answer(Progress(job), None, None), None) for job in by_rental.pop(None, [])}
-    for rental, given in by_rental.items():
-        own = {job.id for job in given if folded_name(job.customer) == customer}
-        if rental and own:
-            answers = _Rental(next(vehicle_days.read(store, connection, [key])), *rental).answers(given)
-            found |= {each.progress.job.id: HeldJob(each, rental) for each in answers if each.progress.job.id in own}
+    `customer` is a folded name, and the connection must be a snapshot.
+    """
+    rentals = [Rental(start_ms, end_ms) for start_ms, end_ms in periods]
+    starts_in_a_rental = [_JOB.started_ms.between(rental.start_ms, rental.end_ms - 1) for rental in rentals]
+    # The jobs of others are read too, since the customer's own may wait for them.
+    jobs = job_table.read(connection, _JOB.vehicle_key == key, sa.or_(_JOB.customer == customer, *starts_in_a_rental))
+
+    found: dict[str, RentedJob] = {}
+    jobs_by_rental: dict[Rental, list[Job]] = defaultdict(list)
+    for job in jobs:
+        rental = next((each for each in rentals if job.started_ms < each.end_ms), None)
+        if rental is None:
+            found[job.id] = RentedJob(Answer(Progress(job), None, None), None)
+        else:
+            jobs_by_rental[rental].append(job)
+
+    for rental, its_jobs in jobs_by_rental.items():
+        own_ids = {job.id for job in its_jobs if folded_name(job.customer) == customer}
+        if not own_ids:
+            continue
+        vehicle = next(vehicle_days.read(store, connection, [key]))
+        for answer in _RentedVehicle(vehicle, rental).answers(its_jobs):
+            if answer.progress.job.id in own_ids:
+                found[answer.progress.job.id] = RentedJob(answer, rental)
     return found
 
 
-class _Rental:
-    def __init__(self, vehicle: VehicleDays, start_ms: int, end_ms: int) -> None:
+class _RentedVehicle:
+    """One vehicle during one rental, with its timeline cut to that rental."""
+
+    def __init__(self, vehicle: VehicleDays, rental: Rental) -> None:
         self._connection = vehicle.connection
-        self._start_ms = start_ms
-        self._end_ms = end_ms
-        self._timeline = rented.timeline_of(vehicle, ((start_ms, end_ms),))
+        self._start_ms = rental.start_ms
+        self._end_ms = rental.end_ms
+        self._timeline = rented.timeline_of(vehicle, (rental,))
         self._stored_from_ms, self._stored_until_ms = self._where_stored_progress_holds()
 
-    def answers(self, given: list[Job]) -> Iterator[Answer]:
-        """ETAs take the default pace, since the fleet's is learned from other customers' trips."""
-        stored = job_progress.of_jobs(self._connection, [job.id for job in given])
-        queues = [[job] for job in given if job.started_ms < self._start_ms]
-        queues.append([job for job in given if job.started_ms >= self._start_ms])
-        followed = [self._followed(queue, stored) for queue in queues]
-        seen = self._seen() if any(each.end_ms is None for queue in followed for each in queue) else None
-        for queue in followed:
-            expected = dict(forecasts(queue, seen, pace.DEFAULT))
-            yield from (Answer(each, expected.get(each.job.id), seen) for each in queue)
+    def answers(self, jobs: list[Job]) -> Iterator[Answer]:
+        """One for each job. ETAs take the default pace, since the fleet's is learned from other customers' trips."""
+        stored = job_progress.of_jobs(self._connection, [job.id for job in jobs])
+        # A job that starts before the rental waits for no other, and none waits for it.
+        job_queues = [[job] for job in jobs if job.started_ms < self._start_ms]
+        job_queues.append([job for job in jobs if job.started_ms >= self._start_ms])
+        queues = [self._follow(job_queue, stored) for job_queue in job_queues]
 
-    def _followed(self, queue: list[Job], stored: dict[str, Progress]) -> list[Progress]:
+        is_any_open = any(progress.end_ms is None for queue in queues for progress in queue)
+        seen = self._last_seen() if is_any_open else None
+        for queue in queues:
+            forecast_by_id = dict(forecasts(queue, seen, pace.DEFAULT))
+            for progress in queue:
+                yield Answer(progress, forecast_by_id.get(progress.job.id), seen)
+
+    def _follow(self, jobs: list[Job], stored: dict[str, Progress]) -> list[Progress]:
+        """The progress of one queue. It replays the timeline only from where the stored progress stops holding."""
         pieces = rented.pieces(self._timeline, self._start_ms, self._end_ms)
         free_ms: int | None = 0
-        found = []
-        for job in queue:
-            progress = self._kept(job, stored.get(job.id), free_ms)
-            is_over = progress.begun_ms is not None and progress.last_ms < self._stored_until_ms
+        queue = []
+        for job in jobs:
+            progress = self._progress_to_start_from(job, stored.get(job.id), free_ms)
+            was_over = progress.begun_ms is not None and progress.last_ms < self._stored_until_ms
+            follow_from_ms = END_MS if was_over else self._stored_until_ms - 1
             visits.rewind(progress, self._stored_until_ms)
-            free_ms = visits.follow([progress], free_ms, pieces, END_MS if is_over else self._stored_until_ms - 1)
-            if progress.begun_ms is not None and not is_over:
+            free_ms = visits.follow([progress], free_ms, pieces, follow_from_ms)
+            if progress.begun_ms is not None and not was_over:
                 from_ms = max(progress.begun_ms, self._start_ms)
                 until_ms = min(progress.end_ms or END_MS, self._end_ms)
                 progress.done_m = rented.metres(self._timeline, from_ms, until_ms)
-            found.append(progress)
-        return found
+            queue.append(progress)
+        return queue
 
-    def _kept(self, job: Job, stored: Progress | None, free_ms: int | None) -> Progress:
-        """The stored progress if it began at the same instant and inside the rental, or else none yet."""
+    def _progress_to_start_from(self, job: Job, stored: Progress | None, free_ms: int | None) -> Progress:
+        """A copy of the stored progress if it began at the same instant and inside the rental, or else none yet."""
         if stored is None or stored.job != job or free_ms is None:
             return Progress(job)
         begun_ms = max(free_ms, job.started_ms)
-        return deepcopy(stored) if stored.begun_ms == begun_ms >= self._stored_from_ms else Progress(job)
+        if stored.begun_ms == begun_ms and begun_ms >= self._stored_from_ms:
+            return deepcopy(stored)
+        return Progress(job)
 
     def _where_stored_progress_holds(self) -> tuple[int, int]:
-        """Between the pieces that cross the rental's edges, and before any change that is yet to be followed.
+        """From and until when: between the pieces that cross the rental's edges, and before any underived change.
 
         What a sealed day once showed cannot be found again, so there it holds up to the edges.
         """
@@ -105,17 +134,30 @@ class _Rental:
         until_ms = END_MS
         if self._end_ms < END_MS:
             until_ms = next(timeline.pieces(self._end_ms - 1, self._end_ms)).start_ms
-        if watch := job_progress.watches(self._connection, [timeline.key]).get(timeline.key):
+
+        watch = job_progress.watches(self._connection, [timeline.key]).get(timeline.key)
+        if watch:
             until_ms = min(until_ms, with_its_silence(timeline, watch.changed_ms))
-        if sealed := day_table.sealed(self._connection, [timeline.key], date.min, date.max).get(timeline.key):
-            sealed_ms = timeline.calendar.end_ms(max(sealed))
-            if self._start_ms < sealed_ms:
-                return self._start_ms, max(until_ms, min(sealed_ms, self._end_ms))
+
+        sealed_days = day_table.sealed(self._connection, [timeline.key], date.min, date.max).get(timeline.key)
+        if sealed_days:
+            sealed_until_ms = timeline.calendar.end_ms(max(sealed_days))
+            if self._start_ms < sealed_until_ms:
+                from_ms = self._start_ms
+                until_ms = max(until_ms, min(sealed_until_ms, self._end_ms))
         return from_ms, until_ms
 
-    def _seen(self) -> Seen | None:
-        """With only the position, which is all that an answer takes from it."""
+    def _last_seen(self) -> Seen | None:
+        """Where the vehicle was last seen in the rental. It has only the position, which is all an answer needs."""
         fix = rented.last_fix(self._timeline, self._start_ms, self._end_ms)
         if fix is None:
             return None
-        return Seen("", self._timeline.calendar.date_of(fix.time_ms), 0, 0, fix.time_ms, fix.position, fix.time_ms)
+        return Seen(
+            source="",
+            date=self._timeline.calendar.date_of(fix.time_ms),
+            day_m=0,
+            two_days_m=0,
+            time_ms=fix.time_ms,
+            position=fix.position,
+            position_ms=fix.time_ms,
+        )

@@ -4,7 +4,8 @@ import json
 import math
 import os
 import random
-from contextlib import closing, suppress
+from collections import Counter
+from contextlib import closing
 from datetime import datetime
 
 import pytest
@@ -24,6 +25,7 @@ from workers.kafka.change_topic import ChangeTopic
 
 SEEDS = range(int(os.environ.get("JOB_SEEDS", 1)))
 START, HOURS, VEHICLES = at("2026-05-30T18:00"), 60, ("van", "bus", "jt808:7")
+STEPS = 120
 TABLE = job_schema.jobs
 
 
@@ -99,9 +101,12 @@ class Mix:
         ]
         given = {"vehicle": self.vehicle(), "started_at": self.time(), "stops": stops}
         self.office.jobs.put(f"j{self.rng.randrange(14)}", given)
+        if self.rng.random() < 0.25:
+            self.undoable.append(("correction", self.office.log()[-1]["id"]))
 
     def bulk(self):
-        where = {"from": (since := self.time()), "until": max(since, self.time()), "vehicle": self.vehicle()}
+        since, until = sorted([self.time(), self.time()])
+        where = {"from": since, "until": until, "vehicle": self.vehicle()}
         change = self.rng.choice(
             [{"vehicle": self.vehicle()}, {"customer": "Acme"}, {"ended_at": self.time()}, {"ended_at": None}, None]
         )
@@ -148,18 +153,45 @@ class Mix:
         with transaction(self.store.engine) as connection:
             news.set_published(connection, before := news.published(connection), max(0, before - self.rng.randrange(9)))
 
+    def run(self):
+        """Take steps at random. Some are rightly refused, but most must take effect, or the mix shows nothing."""
+        steps = [self.live] * 8 + [self.job] * 4 + [self.follow, self.late_points, self.correction] * 2
+        steps += [self.bulk, self.statement, self.undo, self.second_source, self.crash_before_the_mark]
+        refusals = Counter()
+        effective_steps = 0
+        for number in range(1, STEPS + 1):
+            step = self.rng.choice(steps)
+            before = self.stored()
+            try:
+                step()
+            except MileageError as error:
+                if step not in (self.correction, self.undo):
+                    raise
+                refusals[str(error)] += 1
+            if self.stored() != before:
+                effective_steps += 1
+            if number % 30 == 0:
+                assert list(rebuilding.rebuild(self.store)) == []
+        assert refusals.total() <= STEPS // 10, refusals
+        assert effective_steps > STEPS // 2
+
+    def stored(self):
+        """Something that differs after any step that has had an effect."""
+        queries = (
+            "SELECT * FROM mileage_job ORDER BY id",
+            "SELECT SUM(points), SUM(distance_m) FROM mileage_day",
+            "SELECT MAX(id) FROM mileage_log",
+            "SELECT value FROM mileage_meta WHERE name = 'published'",
+        )
+        with self.store.engine.connect() as connection:
+            return [connection.exec_driver_sql(query).all() for query in queries]
+
 
 @pytest.mark.parametrize("seed", SEEDS)
 def test_the_answers_come_to_equal_a_fresh_derivation_and_so_does_the_topic(database_url, opened, stack, seed):
     variables = {name: value for name, value in stack.variables.items() if name.startswith("KAFKA")}
     mix = Mix(store := opened(database_url, **variables), f"{seed} {database_url[:5]}")
-    steps = [mix.live] * 8 + [mix.job] * 4 + [mix.follow, mix.late_points, mix.correction] * 2
-    steps += [mix.bulk, mix.statement, mix.undo, mix.second_source, mix.crash_before_the_mark]
-    for number in range(1, 121):
-        with suppress(MileageError):
-            mix.rng.choice(steps)()
-        if number % 30 == 0:
-            assert list(rebuilding.rebuild(store)) == []
+    mix.run()
     mix.office.billing.assign("van", "Acme", "2026-05-01")
     mix.office.billing.close("2026-05", force=True)
     settled(store)

@@ -28,7 +28,7 @@ from mileage.db.version import REVISIONS
 from mileage.events.tachograph import runs
 from mileage.history import previous_fixes
 from mileage.inputs.documents.packages import ImportRequest
-from mileage.jobs import job_progress, job_table
+from mileage.jobs import job_log, job_progress, job_table
 from mileage.speed_map import cells
 from mileage.vehicles import handover_sides
 from mileage.vehicles.bindings import Binding
@@ -63,6 +63,7 @@ STORED = {
     "a day's passes": packed_by(cells.CODEC),
     "a vehicle's sides of handovers": packed_by(handover_sides.CODEC),
     "a job's stops": packed_by(job_table.STOPS),
+    "an edit of jobs in the log": packed_by(job_log.CODEC),
     "a job's progress": packed_by(job_progress.PROGRESS),
     "a vehicle's watch": packed_by(job_progress.WATCHES),
     "the fleet's pace": packed_by(job_progress.PACE),

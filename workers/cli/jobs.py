@@ -53,7 +53,8 @@ def list_(
 ) -> None:
     """List jobs with their progress. As JSON each is whole, in a form that `load` takes."""
     listing = Listing(job_list.COLUMNS, form, output)
-    _list(listing, Dispatch(runtime.store()).find(Where(_ids(ids), vehicle, customer, status, since, until)))
+    where = Where(_ids(ids), vehicle, customer, status, since, until)
+    _list(listing, Dispatch(runtime.store()).find(where))
 
 
 @app.command("show")
@@ -82,11 +83,15 @@ def change(
 ) -> None:
     """Change jobs, and list them as they were."""
     given = {"vehicle": to_vehicle, "customer": to_customer, "started_at": start, "ended_at": end}
-    if not (fields := {name: value or None for name, value in given.items() if value is not None}):
+    fields = {name: value or None for name, value in given.items() if value is not None}  # empty takes a value away
+    if not fields:
         raise MileageError("give --to-vehicle, --to-customer, --start or --end")
-    listing, where = Listing(job_list.COLUMNS, form, None), Where(_ids(ids), vehicle, customer, status, since, until)
-    _list(listing, found := Dispatch(runtime.store()).change(where, fields, dry_run=dry_run))
-    say(f"{'Would change' if dry_run else 'Changed'} {counted(len(found), 'job')}.")
+    listing = Listing(job_list.COLUMNS, form, None)
+    where = Where(_ids(ids), vehicle, customer, status, since, until)
+    found = Dispatch(runtime.store()).change(where, fields, dry_run=dry_run)
+    _list(listing, found)
+    verb = "Would change" if dry_run else "Changed"
+    say(f"{verb} {counted(len(found), 'job')}.")
 
 
 @app.command()
@@ -101,9 +106,12 @@ def delete(
     form: AnyForm = None,
 ) -> None:
     """Delete jobs, and list them as they were."""
-    listing, where = Listing(job_list.COLUMNS, form, None), Where(_ids(ids), vehicle, customer, status, since, until)
-    _list(listing, found := Dispatch(runtime.store()).delete_all(where, dry_run=dry_run))
-    say(f"{'Would delete' if dry_run else 'Deleted'} {counted(len(found), 'job')}.")
+    listing = Listing(job_list.COLUMNS, form, None)
+    where = Where(_ids(ids), vehicle, customer, status, since, until)
+    found = Dispatch(runtime.store()).delete_all(where, dry_run=dry_run)
+    _list(listing, found)
+    verb = "Would delete" if dry_run else "Deleted"
+    say(f"{verb} {counted(len(found), 'job')}.")
 
 
 def _ids(ids: list[str] | None) -> list[str | int] | None:
@@ -111,6 +119,7 @@ def _ids(ids: list[str] | None) -> list[str | int] | None:
 
 
 def _list(listing: Listing, found: list[dict[str, Any]]) -> None:
+    """Write the jobs out. As JSON they keep every field, so that `load` takes them back."""
     if listing.form is FileFormat.JSON:
         listing.columns = list(found[0]) if found else []
     listing.write(map(job_list.as_row, found))

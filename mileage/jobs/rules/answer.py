@@ -3,40 +3,54 @@
 from typing import Any, NamedTuple
 
 from mileage.core.calendar import Calendar
-from mileage.jobs.rules.forecast import Forecast
-from mileage.jobs.rules.job import Progress, Seen, Status, Stop
+from mileage.jobs.rules.forecast import Eta, Forecast
+from mileage.jobs.rules.job import Progress, Seen, Status, Stop, Visit
 
 OLD_AFTER_MS = 600_000
+
 STOP_RESULTS = ("arrived_at", "departed_at", "eta", "eta_earliest", "eta_latest", "late")
+"""The fields of a stop that are worked out, and not given."""
 RESULTS = (
-    *("status", "begun_at", "finished_at", "done_km", "left_km", "eta", "eta_earliest", "eta_latest", "late"),
-    *("position_at", "old_position", "provisional"),
+    "status",
+    "begun_at",
+    "finished_at",
+    "done_km",
+    "left_km",
+    "eta",
+    "eta_earliest",
+    "eta_latest",
+    "late",
+    "position_at",
+    "old_position",
+    "provisional",
 )
-"""What is worked out, and not given."""
+"""The fields of a job that are worked out, and not given."""
 
 Row = dict[str, Any]
 
 
 class Answer(NamedTuple):
+    """All that is known of one job. With no `now_ms`, its rows depend on no clock, and have no `old_position`."""
+
     progress: Progress
     forecast: Forecast | None
     seen: Seen | None
     is_provisional: bool = False
 
     def brief(self, calendar: Calendar, now_ms: int | None) -> Row:
-        """For the fleet. With no `now_ms` it depends on no clock, and has no `old_position`."""
-        progress, forecast, stops = self.progress, self.forecast, self._stops(calendar, now_ms or 0)
-        position_ms = self.seen.position_ms if self.seen and forecast else None
-        earliest, _, latest = forecast.arrivals[-1] if forecast else (None, None, None)
+        """The job as the list of the fleet shows it: its results, without what was given."""
+        stops = [self._brief_stop(calendar, index, now_ms) for index in range(len(self.progress.job.stops))]
+        eta = self.forecast.arrivals[-1] if self.forecast else None
+        position_ms = self.seen.position_ms if self.seen and self.forecast else None
         row = {
-            "id": progress.job.id,
-            "done_km": progress.done_m / 1000,
-            "left_km": forecast.left_m / 1000 if forecast else None if progress.end_ms is None else 0.0,
+            "id": self.progress.job.id,
+            "done_km": self.progress.done_m / 1000,
+            "left_km": self._left_km(),
             "eta": stops[-1]["eta"],
-            "eta_earliest": _to_the_second(calendar, earliest),
-            "eta_latest": _to_the_second(calendar, latest),
+            "eta_earliest": _to_the_second(calendar, eta.earliest_ms if eta else None),
+            "eta_latest": _to_the_second(calendar, eta.latest_ms if eta else None),
             "late": any(stop["late"] for stop in stops),
-            "position_at": position_ms and calendar.show(position_ms),
+            "position_at": _shown(calendar, position_ms),
             "provisional": self.is_provisional,
             "stops": stops,
         }
@@ -45,44 +59,89 @@ class Answer(NamedTuple):
         return row
 
     def whole(self, calendar: Calendar, now_ms: int | None) -> Row:
-        progress, job, row = self.progress, self.progress.job, self.brief(calendar, now_ms)
-        departures = [visit.departed_ms for visit in progress.visits]
-        ranges = [None] * len(departures) + (self.forecast.arrivals if self.forecast else [])
-        for index, stop in enumerate(job.stops):
-            earliest, _, latest = (index < len(ranges) and ranges[index]) or (None, None, None)
-            row["stops"][index] |= _given(calendar, stop) | {
-                "departed_at": _to_the_second(calendar, departures[index] if index < len(departures) else None),
-                "eta_earliest": _to_the_second(calendar, earliest),
-                "eta_latest": _to_the_second(calendar, latest),
-            }
-        times_ms = job.started_ms, job.ended_ms, progress.begun_ms, progress.end_ms
-        times = zip(("started_at", "ended_at", "begun_at", "finished_at"), times_ms, strict=True)
-        head = {"id": job.id, "vehicle": job.vehicle, "customer": job.customer or None, "status": progress.status.value}
-        return head | {name: time_ms and calendar.show(time_ms) for name, time_ms in times} | row
+        """The job as it was given, with all of its results."""
+        job = self.progress.job
+        results = self.brief(calendar, now_ms)
+        for index, stop_row in enumerate(results["stops"]):
+            visit = self._visit(index)
+            eta = self._eta(index)
+            stop_row.update(_as_given(calendar, job.stops[index]))
+            stop_row["departed_at"] = _to_the_second(calendar, visit.departed_ms if visit else None)
+            stop_row["eta_earliest"] = _to_the_second(calendar, eta.earliest_ms if eta else None)
+            stop_row["eta_latest"] = _to_the_second(calendar, eta.latest_ms if eta else None)
+        head = {
+            "id": job.id,
+            "vehicle": job.vehicle,
+            "customer": job.customer or None,
+            "status": self.progress.status.value,
+            "started_at": _shown(calendar, job.started_ms),
+            "ended_at": _shown(calendar, job.ended_ms),
+            "begun_at": _shown(calendar, self.progress.begun_ms),
+            "finished_at": _shown(calendar, self.progress.end_ms),
+        }
+        return head | results
 
-    def _stops(self, calendar: Calendar, now_ms: int) -> list[Row]:
-        """One is late if it was reached after its window, or is expected to be, or the window has passed."""
-        progress, rows, arrivals = self.progress, list[Row](), iter(self.forecast.arrivals if self.forecast else ())
-        passed_ms = progress.job.ended_ms if progress.status is Status.ENDED else now_ms
-        for index, stop in enumerate(progress.job.stops):
-            arrived_ms = progress.visits[index].arrived_ms if index < len(progress.visits) else None
-            eta_ms = None if arrived_ms else next(arrivals, (None, None))[1]
-            is_late = stop.until_ms is not None and (arrived_ms or max(eta_ms or 0, passed_ms or 0)) > stop.until_ms
-            arrived, eta = _to_the_second(calendar, arrived_ms), _to_the_second(calendar, eta_ms)
-            rows.append({"name": stop.name, "arrived_at": arrived, "eta": eta, "late": is_late})
-        return rows
+    def _left_km(self) -> float | None:
+        """Nothing is left of a job that has ended. Of an open one with no forecast, it is not known."""
+        if self.forecast:
+            return self.forecast.left_m / 1000
+        if self.progress.end_ms is None:
+            return None
+        return 0.0
+
+    def _brief_stop(self, calendar: Calendar, index: int, now_ms: int | None) -> Row:
+        stop = self.progress.job.stops[index]
+        visit = self._visit(index)
+        eta = self._eta(index)
+        return {
+            "name": stop.name,
+            "arrived_at": _to_the_second(calendar, visit.arrived_ms if visit else None),
+            "eta": _to_the_second(calendar, eta.likeliest_ms if eta else None),
+            "late": self._is_late(stop, visit, eta, now_ms),
+        }
+
+    def _is_late(self, stop: Stop, visit: Visit | None, eta: Eta | None, now_ms: int | None) -> bool:
+        """A stop is late if it was reached after its window, or is expected to be, or the window has passed."""
+        if stop.until_ms is None:
+            return False
+        if visit:
+            return visit.arrived_ms > stop.until_ms
+        if eta and eta.likeliest_ms > stop.until_ms:
+            return True
+        # For a job that a person ended, the clock stopped then.
+        clock_ms = self.progress.job.ended_ms if self.progress.status is Status.ENDED else now_ms
+        return clock_ms is not None and clock_ms > stop.until_ms
+
+    def _visit(self, index: int) -> Visit | None:
+        """The visit to the stop with this index, if it has been reached."""
+        visits = self.progress.visits
+        return visits[index] if index < len(visits) else None
+
+    def _eta(self, index: int) -> Eta | None:
+        """The expected arrival at the stop with this index, if it is still to be reached."""
+        reached = len(self.progress.visits)
+        if self.forecast is None or index < reached:
+            return None
+        return self.forecast.arrivals[index - reached]
 
 
-def _given(calendar: Calendar, stop: Stop) -> Row:
+def _as_given(calendar: Calendar, stop: Stop) -> Row:
+    lat_e7, lon_e7 = stop.position
     return {
-        "lat": stop.position[0] / 1e7,
-        "lon": stop.position[1] / 1e7,
+        "lat": lat_e7 / 1e7,
+        "lon": lon_e7 / 1e7,
         "radius_m": stop.radius_m,
-        "from": stop.from_ms and calendar.show(stop.from_ms),
-        "until": stop.until_ms and calendar.show(stop.until_ms),
+        "from": _shown(calendar, stop.from_ms),
+        "until": _shown(calendar, stop.until_ms),
         "stay_minutes": stop.stay_ms / 60_000,
     }
 
 
+def _shown(calendar: Calendar, time_ms: int | None) -> str | None:
+    return None if time_ms is None else calendar.show(time_ms)
+
+
 def _to_the_second(calendar: Calendar, time_ms: float | None) -> str | None:
-    return None if time_ms is None else calendar.wall_time(round(time_ms / 1000) * 1000).isoformat()
+    if time_ms is None:
+        return None
+    return calendar.wall_time(round(time_ms / 1000) * 1000).isoformat()

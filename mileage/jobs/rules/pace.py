@@ -2,67 +2,130 @@
 
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import accumulate
 from typing import NamedTuple
 
 from mileage.distance.pieces import Piece
 from mileage.jobs.rules.job import straight_m
 
-KNOTS_M = [500 << step for step in range(11)]
+LENGTHS_M = [500 * 2**power for power in range(11)]
 """Short ways are slower and more winding, so each length is learned from those between half and twice as long."""
-MIN_TRIPS, SAMPLES_A_TRIP = 5, 20
-SHARES = (0.1, 0.5, 0.9)
-DETOUR, SPEEDS_KMH = 1.3, (60, 40, 25)
-"""With no history."""
+MIN_TRIPS = 5
+"""A length is learned only from this many trips or more."""
+SAMPLES_A_TRIP = 20
+
+# With no history:
+DETOUR = 1.3
+QUICK_KMH = 60
+USUAL_KMH = 40
+SLOW_KMH = 25
 
 
 class Leg(NamedTuple):
+    """The road and the time to a place that is `straight_m` away. It is stored."""
+
     straight_m: float
     road_m: float
     quick_ms: float
+    """One in ten trips is quicker."""
     usual_ms: float
     slow_ms: float
+    """One in ten trips is slower."""
 
 
 Pace = Sequence[Leg]
-"""In order of length."""
+"""The legs that are known, the shortest first."""
 
-DEFAULT: Pace = [Leg(1000, 1000 * DETOUR, *(3_600_000 * DETOUR / kmh for kmh in SPEEDS_KMH))]
-_NOWHERE = Leg(0, 0, 0, 0, 0)
+DEFAULT: Pace = [
+    Leg(
+        straight_m=1000,
+        road_m=1000 * DETOUR,
+        quick_ms=3_600_000 * DETOUR / QUICK_KMH,
+        usual_ms=3_600_000 * DETOUR / USUAL_KMH,
+        slow_ms=3_600_000 * DETOUR / SLOW_KMH,
+    )
+]
+_NO_WAY = Leg(0, 0, 0, 0, 0)
+
+
+class _Sample(NamedTuple):
+    """The rest of a trip, from some instant in it to its end."""
+
+    straight_m: float
+    road_m: int
+    duration_ms: int
 
 
 def leg(pace: Pace, length_m: float) -> Leg:
-    """Between the two nearest that are known, and beyond the longest in proportion to it."""
+    """The leg for a straight line of any length.
+
+    It lies between the two nearest that are known. Below the shortest and beyond the longest, it is in proportion.
+    """
     index = bisect_left(pace, (length_m,))
-    low, high = (pace[index - 1], pace[index]) if 0 < index < len(pace) else (_NOWHERE, pace[-1 if index else 0])
-    share = (length_m - low.straight_m) / (high.straight_m - low.straight_m)
-    return Leg._make([start + share * (end - start) for start, end in zip(low, high, strict=True)])
+    if 0 < index < len(pace):
+        shorter = pace[index - 1]
+        longer = pace[index]
+    else:
+        shorter = _NO_WAY
+        longer = pace[0] if index == 0 else pace[-1]
+    share = (length_m - shorter.straight_m) / (longer.straight_m - shorter.straight_m)
+    return Leg._make([low + share * (high - low) for low, high in zip(shorter, longer, strict=True)])
 
 
 def learned(trips: Iterable[Sequence[Piece]]) -> Pace:
-    samples, legs = [list(_ways_to_its_end(trip)) for trip in trips], list[Leg]()
-    for knot_m in KNOTS_M:
-        near = [some for own in samples if (some := [way for way in own if knot_m / 2 <= way[0] <= knot_m * 2])]
-        if len(near) >= MIN_TRIPS:
-            detours, paces = (sorted(way[part] / way[0] for some in near for way in some) for part in (1, 2))
-            found = _at(detours, 0.5), *(_at(paces, share) for share in SHARES)
-            legs.append(Leg(knot_m, *(round(knot_m * each) for each in found)))
-    return list(accumulate(legs, lambda shorter, longer: Leg._make(map(max, shorter, longer)))) or DEFAULT
+    """The pace of these trips, or `DEFAULT` if they are too few. No leg is quicker or shorter than the one before."""
+    samples_by_trip = [list(_samples_of(trip)) for trip in trips]
+    legs: list[Leg] = []
+    for length_m in LENGTHS_M:
+        found = _learned_leg(length_m, samples_by_trip)
+        if found is None:
+            continue
+        if legs:
+            found = Leg._make(map(max, legs[-1], found))
+        legs.append(found)
+    return legs or DEFAULT
 
 
-def _ways_to_its_end(trip: Sequence[Piece]) -> Iterator[tuple[float, int, int]]:
-    """From instants spread evenly over it: the straight line, the metres driven and the time."""
-    start_ms, end_ms, end = trip[0].start_ms, trip[-1].end_ms, trip[-1].end
-    left_m, due_ms = sum(piece.metres for piece in trip), start_ms
-    if end is None or 2 * sum(piece.metres for piece in trip if piece.silent) > left_m:
+def _learned_leg(length_m: int, samples_by_trip: list[list[_Sample]]) -> Leg | None:
+    """None if too few trips have a sample of about this length."""
+    samples: list[_Sample] = []
+    trip_count = 0
+    for of_trip in samples_by_trip:
+        alike = [sample for sample in of_trip if length_m / 2 <= sample.straight_m <= length_m * 2]
+        if alike:
+            samples += alike
+            trip_count += 1
+    if trip_count < MIN_TRIPS:
+        return None
+    detours = sorted(sample.road_m / sample.straight_m for sample in samples)
+    ms_per_m = sorted(sample.duration_ms / sample.straight_m for sample in samples)
+    return Leg(
+        straight_m=length_m,
+        road_m=round(length_m * _quantile(detours, 0.5)),
+        quick_ms=round(length_m * _quantile(ms_per_m, 0.1)),
+        usual_ms=round(length_m * _quantile(ms_per_m, 0.5)),
+        slow_ms=round(length_m * _quantile(ms_per_m, 0.9)),
+    )
+
+
+def _samples_of(trip: Sequence[Piece]) -> Iterator[_Sample]:
+    """From instants spread evenly over the trip. There are none if over half of its metres were driven unseen."""
+    start_ms = trip[0].start_ms
+    end_ms = trip[-1].end_ms
+    destination = trip[-1].end
+    left_m = sum(piece.metres for piece in trip)
+    unseen_m = sum(piece.metres for piece in trip if piece.silent)
+    if destination is None or 2 * unseen_m > left_m:
         return
+
+    next_sample_ms = start_ms
     for piece in trip:
-        if piece.start_ms >= due_ms and piece.start and piece.placed:
-            due_ms = piece.start_ms + (end_ms - start_ms) // SAMPLES_A_TRIP
-            if (length_m := straight_m(piece.start, end)) <= 2 * left_m:  # else a position is wrong
-                yield length_m, max(left_m, round(length_m)), end_ms - piece.start_ms
+        if piece.start_ms >= next_sample_ms and piece.start and piece.placed:
+            next_sample_ms = piece.start_ms + (end_ms - start_ms) // SAMPLES_A_TRIP
+            length_m = straight_m(piece.start, destination)
+            if length_m <= 2 * left_m:  # else a position is wrong
+                yield _Sample(length_m, max(left_m, round(length_m)), end_ms - piece.start_ms)
         left_m -= piece.metres
 
 
-def _at(values: list[float], share: float) -> float:
-    return values[int(share * (len(values) - 1) + 0.5)]
+def _quantile(sorted_values: list[float], share: float) -> float:
+    return sorted_values[int(share * (len(sorted_values) - 1) + 0.5)]
