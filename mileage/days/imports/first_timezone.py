@@ -29,7 +29,8 @@ _decode = msgpack.Decoder(list[Event]).decode
 class TimezoneNeeded(MileageError):
     def __init__(self, offset_ms: int) -> None:
         hours, minutes = divmod(abs(offset_ms) // 60_000, 60)
-        offset = f"{'-' if offset_ms < 0 else '+'}{hours:02}:{minutes:02}"
+        sign = "-" if offset_ms < 0 else "+"
+        offset = f"{sign}{hours:02}:{minutes:02}"
         super().__init__(
             f"these times are at UTC{offset}, but the days would be those of {timezone.DEFAULT}, so nothing was "
             "stored: set MILEAGE_TIMEZONE to your fleet's zone for every mileage process, and try again"
@@ -53,22 +54,22 @@ def check_offsets(store: Store, offsets_ms: Iterable[int]) -> None:
 def refusing_other_offsets(
     intake: Intake, events: Iterable[Event], applies: Callable[[], bool] = lambda: True
 ) -> Iterator[Event]:
-    """The same events. It raises as soon as the intake has met such an offset, so store none before the last."""
+    """Yield the same events, but raise `TimezoneNeeded` once the intake has met an offset of another zone.
 
-    def check() -> None:
-        if (others := intake.offsets_ms - _USUAL_OFFSETS_MS) and applies():
-            raise TimezoneNeeded(min(others))
-
+    That may be at any event, so store none before the last. `applies` is asked only when there is such an offset.
+    """
     checked_offsets = 0
     for event in events:
         if len(intake.offsets_ms) > checked_offsets:
             checked_offsets = len(intake.offsets_ms)
-            check()
+            other_offsets_ms = intake.offsets_ms - _USUAL_OFFSETS_MS
+            if other_offsets_ms and applies():
+                raise TimezoneNeeded(min(other_offsets_ms))
         yield event
 
 
 def checked_for_kafka(settings: Settings, intake: Intake, events: Iterable[Event]) -> Iterator[Event]:
-    """The same events, in order. With no zone set, the first is given only once the last has been checked."""
+    """Yield the same events in order. With no zone set, they wait in a file until the last has been checked."""
     if timezone.is_set(settings):
         yield from events
         return
@@ -83,7 +84,10 @@ def checked_for_kafka(settings: Settings, intake: Intake, events: Iterable[Event
 
 
 def _may_be_undecided(settings: Settings) -> bool:
-    """It creates and changes nothing, since a host that only publishes needs no database."""
+    """Whether the database is missing or has no days.
+
+    It creates and changes nothing, since a host that only publishes needs no database.
+    """
     url = settings.database_url()
     if url.get_backend_name() == "sqlite" and not Path(str(url.database)).exists():
         return True

@@ -13,16 +13,26 @@ from mileage.days import day_schema
 from mileage.days.day import DayKey, TrackState
 from mileage.db.database import add_row, merge, transaction
 
-UNFINISHED, DONE, PARTIAL, FAILED = "unfinished", "done", "partial", "failed"
-UNDOING, UNDONE, REPLACING, REPLACED = "undoing", "undone", "replacing", "replaced"
-"""Its fate, once it no longer stands in whole."""
+# The column `status` says how an import's own run ended.
+UNFINISHED = "unfinished"
+DONE = "done"
+PARTIAL = "partial"
+FAILED = "failed"
+
+# The column `fate` says what was done to it afterwards. It is NULL while the import stands in whole.
+UNDOING = "undoing"
+UNDONE = "undone"
+REPLACING = "replacing"
+REPLACED = "replaced"
+
 DAYS_PER_QUERY = 5000
 
-_IMPORT, _DAYS = day_schema.imports.c, day_schema.import_days.c
+_IMPORT = day_schema.imports.c
+_DAYS = day_schema.import_days.c
 
 
 class ImportPeriod(NamedTuple):
-    """`from_ms` is included and `until_ms` is not. None is no bound."""
+    """The times that an import takes. `from_ms` is included and `until_ms` is not. None is no bound."""
 
     from_ms: int | None = None
     until_ms: int | None = None
@@ -36,6 +46,17 @@ class Counts:
     rejected: int = 0
 
 
+class Begun(NamedTuple):
+    id: int
+    entry: int
+    """Its line in the log."""
+
+
+class ImportedDay(NamedTuple):
+    key: DayKey
+    points: int
+
+
 def begin(
     connection: sa.Connection,
     author: log.Author,
@@ -44,21 +65,34 @@ def begin(
     scope: ImportPeriod,
     job: str | None = None,
     replaces: int | None = None,
-) -> tuple[int, int]:
-    """Returns its id, and that of its line in the log. `job` ties together the runs of one SQL query."""
-    name = name.encode(errors="replace").decode()[:255]
-    row = {"source": source, "input": name, "job": job, **scope._asdict(), **vars(Counts())}
-    number = add_row(connection, day_schema.imports, **row, status=UNFINISHED, started_ms=clock.now_ms())
-    what = f"import {number}{f', to replace import {replaces}' * bool(replaces)}, as source {source}: {name}"
-    entry = log.append(connection, author, "replace" if replaces else "import", what, import_id=number)
+) -> Begun:
+    """Put a new import on record and in the log, as unfinished. `job` ties together the runs of one SQL query."""
+    name = name.encode(errors="replace").decode()[:255]  # a file's name may be no valid text
+    number = add_row(
+        connection,
+        day_schema.imports,
+        source=source,
+        input=name,
+        job=job,
+        from_ms=scope.from_ms,
+        until_ms=scope.until_ms,
+        status=UNFINISHED,
+        started_ms=clock.now_ms(),
+        **vars(Counts()),
+    )
+    action = "replace" if replaces else "import"
+    purpose = f", to replace import {replaces}" if replaces else ""
+    what = f"import {number}{purpose}, as source {source}: {name}"
+    entry = log.append(connection, author, action, what, import_id=number)
     change(connection, number, entry=entry)
-    return number, entry
+    return Begun(number, entry)
 
 
 def locked(connection: sa.Connection, number: int) -> Any:
-    """Its row, which nobody else can change until the transaction ends."""
-    query = sa.select(day_schema.imports).filter_by(id=number if 0 < number <= log.MAX_ID else 0).with_for_update()
-    if (row := connection.execute(query).first()) is None:
+    """Return the import's row, which nobody else can change until the transaction ends. Raises `NotFound`."""
+    wanted_id = number if 0 < number <= log.MAX_ID else 0  # no import has 0, and the driver may refuse a huge number
+    row = connection.execute(sa.select(day_schema.imports).filter_by(id=wanted_id).with_for_update()).first()
+    if row is None:
         raise NotFound(f"there is no import {number}: `mileage imports` lists them")
     return row
 
@@ -68,45 +102,50 @@ def change(connection: sa.Connection, number: int, **values: object) -> None:
 
 
 def replacing(connection: sa.Connection, number: int) -> list[Any]:
-    """The imports that were made in its place, and have not been undone."""
+    """Return the rows of the imports that were made in this one's place and have not been undone, oldest first."""
     query = sa.select(day_schema.imports).filter_by(replaces=number).order_by(_IMPORT.id)
     return [row for row in connection.execute(query) if row.fate != UNDONE]
 
 
 def add_days(connection: sa.Connection, number: int, points: dict[DayKey, int]) -> None:
+    """Note that the import has touched these days. The numbers are added to what is noted already."""
     rows = [(number, key.vehicle, key.source, key.date.isoformat(), count) for key, count in points.items()]
     merge(connection, day_schema.import_days, sorted(rows), ["points = points + new(points)"])
 
 
-def days_of(engine: sa.Engine, number: int) -> Iterator[tuple[DayKey, int]]:
-    """Each with its number of points, by vehicle. No connection is held in between."""
-    key = _DAYS.vehicle_key, _DAYS.source, _DAYS.stat_date
-    query = sa.select(*key, _DAYS.points).filter_by(import_id=number).order_by(*key).limit(DAYS_PER_QUERY)
-    page = query
+def days_of(engine: sa.Engine, number: int) -> Iterator[ImportedDay]:
+    """Yield the import's days in order of vehicle, source and date. No connection is held while the caller works."""
+    order = _DAYS.vehicle_key, _DAYS.source, _DAYS.stat_date
+    first_page = sa.select(*order, _DAYS.points).filter_by(import_id=number).order_by(*order).limit(DAYS_PER_QUERY)
+    page = first_page
     while True:
         with engine.connect() as connection:
             rows = connection.execute(page).all()
-        yield from ((DayKey(day, source, vehicle), points) for vehicle, source, day, points in rows)
+        for row in rows:
+            yield ImportedDay(DayKey(row.stat_date, row.source, row.vehicle_key), row.points)
         if len(rows) < DAYS_PER_QUERY:
             return
-        page = query.where(_DAYS.vehicle_key >= rows[-1][0], sa.tuple_(*key) > sa.tuple_(*rows[-1][:3]))
+        last = rows[-1]
+        is_after_last = sa.tuple_(*order) > sa.tuple_(last.vehicle_key, last.source, last.stat_date)
+        page = first_page.where(_DAYS.vehicle_key >= last.vehicle_key, is_after_last)
 
 
 def count_days(engine: sa.Engine, numbers: Sequence[int]) -> int:
+    """Count the days of each of these imports together. The sign of an id is ignored."""
+    query = sa.select(sa.func.count()).where(_DAYS.import_id.in_([abs(number) for number in numbers]))
     with engine.connect() as connection:
-        return connection.execute(
-            sa.select(sa.func.count()).where(_DAYS.import_id.in_(list(map(abs, numbers))))
-        ).scalar_one()
+        return connection.execute(query).scalar_one()
 
 
 def days_of_vehicles(connection: sa.Connection, numbers: Sequence[int], vehicles: list[str]) -> list[DayKey]:
+    """Return those of the vehicles' days that any of these imports brought points to."""
     query = sa.select(_DAYS.stat_date, _DAYS.source, _DAYS.vehicle_key).distinct()
     query = query.where(_DAYS.import_id.in_(numbers), _DAYS.vehicle_key.in_(vehicles))
     return [DayKey(*row) for row in connection.execute(query)]
 
 
 def without_track(connection: sa.Connection, number: int) -> DayKey | None:
-    """One of its days whose track has been deleted."""
+    """Return one of the import's days whose track has been deleted, or None if all still have theirs."""
     day = day_schema.days.c
     same_day = sa.and_(*(column == _DAYS[column.name] for column in day_schema.days.primary_key))
     query = sa.select(_DAYS.stat_date, _DAYS.source, _DAYS.vehicle_key).outerjoin(day_schema.days, same_day)
@@ -116,20 +155,21 @@ def without_track(connection: sa.Connection, number: int) -> DayKey | None:
 
 
 def forget_watermarks(connection: sa.Connection, number: int) -> None:
-    """Its own and those of its query's later runs, so that the next run reads its rows again."""
-    if job := locked(connection, number).job:
-        connection.execute(
-            day_schema.imports.update().where(_IMPORT.job == job, _IMPORT.id >= number).values(watermark=None)
-        )
+    """Clear the import's watermark and those of its query's later runs, so that the next run reads its rows again."""
+    job = locked(connection, number).job
+    if job:
+        this_and_later_runs = day_schema.imports.update().where(_IMPORT.job == job, _IMPORT.id >= number)
+        connection.execute(this_and_later_runs.values(watermark=None))
 
 
 def update(engine: sa.Engine, number: int, counts: Counts, status: str, watermark: str | None = None) -> None:
+    """Store how far the import has come, in a transaction of its own."""
     with transaction(engine) as connection:
         change(connection, number, **vars(counts), status=status, watermark=watermark)
 
 
 def watermark(engine: sa.Engine, job: str) -> str | None:
-    """Only a run that read to its end leaves one."""
+    """Return where the query's latest run that still stands left off. Only a run that read to its end counts."""
     query = sa.select(_IMPORT.watermark).where(
         _IMPORT.job == job, _IMPORT.watermark.is_not(None), _IMPORT.fate.is_(None)
     )
@@ -139,6 +179,7 @@ def watermark(engine: sa.Engine, job: str) -> str | None:
 
 
 def latest(engine: sa.Engine, limit: int) -> Sequence[sa.RowMapping]:
+    """Return the rows of the newest imports, oldest first."""
     with engine.connect() as connection:
         query = sa.select(day_schema.imports).order_by(_IMPORT.id.desc()).limit(limit)
         return connection.execute(query).mappings().all()[::-1]

@@ -17,6 +17,7 @@ from mileage.days.imports.withdrawal import Origin, negate_everywhere
 from mileage.days.isolation import record_isolating
 from mileage.days.receipt import Receipt
 from mileage.days.store import Store
+from mileage.days.tracks import LIVE
 from mileage.db.database import transaction
 from mileage.db.retry import retrying
 from mileage.inputs.sql import SqlSource
@@ -35,6 +36,7 @@ class Order:
 
     author: log.Author = field(default_factory=log.Author)
     replaces: int | None = None
+    """The import whose points it takes out."""
     dry_run: bool = False
     on_progress: Progress = lambda done, total: None
 
@@ -44,19 +46,30 @@ class Imported:
     id: int | None = None
     """None after a dry run."""
     changes: list[log.Change] = field(default_factory=list)
-    """What a dry run found."""
+    """The days that a dry run found would change."""
     disagreeing: Counter[int] = field(default_factory=Counter)
+    """How many points are at the instant of a different stored one, by that one's import, or 0 for none."""
 
 
 def import_files(store: Store, intake: Intake, paths: list[Path], order: Order, name: str = "") -> Imported:
-    """Reading is the first half of the progress, and storing the second."""
-    events = intake.from_files(intake.find(paths), lambda done, total: order.on_progress(done, 2 * total))
-    storing = replace(order, on_progress=lambda done, total: order.on_progress(total + done, 2 * total))
-    return import_events(store, intake, name or " ".join(map(str, paths)), events, storing)
+    """Import files and folders as one import. Reading is the first half of the progress, and storing the second."""
+
+    def on_reading(done: int, total: int) -> None:
+        order.on_progress(done, 2 * total)
+
+    def on_storing(done: int, total: int) -> None:
+        order.on_progress(total + done, 2 * total)
+
+    events = intake.from_files(intake.find(paths), on_reading)
+    name = name or " ".join(map(str, paths))
+    return import_events(store, intake, name, events, replace(order, on_progress=on_storing))
 
 
 def import_query(store: Store, intake: Intake, source: SqlSource, full: bool, order: Order) -> Imported:
-    """From the watermark that the same query's last run left, unless it is `full` or replaces an import."""
+    """Import the rows of a query.
+
+    It goes on from the watermark that the same query's last run left, unless it is `full` or replaces an import.
+    """
     job = source.job(intake.mapping.model_dump_json(exclude_none=True), *intake.scope)
 
     def events() -> Iterator[Event]:
@@ -76,88 +89,141 @@ def import_events(
     job: str | None = None,
     mark: Callable[[], str | None] = lambda: None,
 ) -> Imported:
-    result = Imported()
-    negates = () if order.replaces is None else retrying(replacing.check, store, order.replaces)
+    """Read all the events, and then store them a batch at a time. The counts and the notes go to `intake`.
 
-    def begin() -> Origin:
-        with transaction(store.engine) as connection:
-            return Origin(
-                *import_table.begin(connection, order.author, intake.source, name, intake.scope, job, order.replaces)
-            )
+    `name` is what the record calls the input. For a query, `job` ties its runs together, and `mark` gives the watermark
+    once the events have been read.
+    """
+    negates: tuple[int, ...] = ()
+    if order.replaces is not None:
+        negates = retrying(replacing.check, store, order.replaces)
 
     may_fix_the_zone = retrying(first_timezone.is_undecided, store)
     if may_fix_the_zone:
         events = first_timezone.refusing_other_offsets(intake, events)
+
     with closing(Spool(store.calendar)) as spool:
+        run = _Run(store, intake, order, spool, name, job)
         if order.dry_run:
-            _read(store, spool, events, intake, order)
-            for receipt in dry_run.receipts(store, spool, negates):
-                _count(receipt, intake, result, order, spool)
-                result.changes += receipt.changes
-            result.changes = log.merged(result.changes)
+            run.preview(events, negates)
         else:
-            # An import that may be refused for its zone goes on record only once it has been read.
-            origin = None if may_fix_the_zone else begin()
-            try:
-                _read(store, spool, events, intake, order)
-                origin = origin or begin()
-                _store(store, spool, intake, order, origin, result)
-            except first_timezone.TimezoneNeeded:
-                raise
-            except MileageError:
-                with suppress(Exception):  # the first error is the one to tell
-                    import_table.update(store.engine, (origin or begin()).id, intake.counts, import_table.FAILED)
-                raise
-            result.id = origin.id
-            watermark = mark() if intake.status != import_table.FAILED else None
-            import_table.update(store.engine, origin.id, intake.counts, intake.status, watermark)
-    _tell_disagreement(intake, result)
-    return result
+            run.carry_out(events, may_fix_the_zone, mark)
+    _warn_of_disagreement(intake, run.result)
+    return run.result
 
 
-def _read(store: Store, spool: Spool, events: Iterable[Event], intake: Intake, order: Order) -> None:
-    spool.add(events)
-    if order.replaces:
-        with store.engine.connect() as connection:
-            allowed = max(import_table.locked(connection, order.replaces).rejected, intake.read * REPLACING_BAD_SHARE)
-        if intake.has_failed or not spool.points or intake.counts.rejected > allowed:
-            why = "has errors" if intake.has_failed else "has too many bad rows" if spool.points else "has no points"
-            raise MileageError(f"the input {why}, so nothing was stored, and import {order.replaces} stands as it was")
+@dataclass
+class _Run:
+    """One import, while it is being made."""
+
+    store: Store
+    intake: Intake
+    order: Order
+    spool: Spool
+    name: str
+    job: str | None
+    result: Imported = field(default_factory=Imported)
+
+    def preview(self, events: Iterable[Event], negates: tuple[int, ...]) -> None:
+        """Find what the import would change. Nothing is stored, and it does not go on record."""
+        self._read(events)
+        changes: list[log.Change] = []
+        for receipt in dry_run.receipts(self.store, self.spool, negates):
+            self._count(receipt)
+            changes += receipt.changes
+        self.result.changes = log.merged(changes)
+
+    def carry_out(self, events: Iterable[Event], may_fix_the_zone: bool, mark: Callable[[], str | None]) -> None:
+        """Store the events, and record how the import ended."""
+        # An import that may be refused for its zone goes on record only once it has been read.
+        origin = None if may_fix_the_zone else self._put_on_record()
+        try:
+            self._read(events)
+            origin = origin or self._put_on_record()
+            self._store(origin)
+        except first_timezone.TimezoneNeeded:
+            raise
+        except MileageError:
+            with suppress(Exception):  # the first error is the one to tell
+                origin = origin or self._put_on_record()
+                import_table.update(self.store.engine, origin.id, self.intake.counts, import_table.FAILED)
+            raise
+
+        self.result.id = origin.id
+        status = self.intake.status
+        watermark = None if status == import_table.FAILED else mark()
+        import_table.update(self.store.engine, origin.id, self.intake.counts, status, watermark)
+
+    def _put_on_record(self) -> Origin:
+        intake = self.intake
+        with transaction(self.store.engine) as connection:
+            begun = import_table.begin(
+                connection, self.order.author, intake.source, self.name, intake.scope, self.job, self.order.replaces
+            )
+        return Origin(begun.id, begun.entry)
+
+    def _read(self, events: Iterable[Event]) -> None:
+        """Read every event into the spool. An input that is too poor to replace an import is refused."""
+        self.spool.add(events)
+        replaced = self.order.replaces
+        if not replaced:
+            return
+
+        with self.store.engine.connect() as connection:
+            rejected_before = import_table.locked(connection, replaced).rejected
+        bad_rows_allowed = max(rejected_before, self.intake.read * REPLACING_BAD_SHARE)
+        if self.intake.has_failed:
+            why = "has errors"
+        elif not self.spool.points:
+            why = "has no points"
+        elif self.intake.counts.rejected > bad_rows_allowed:
+            why = "has too many bad rows"
+        else:
+            return
+        raise MileageError(f"the input {why}, so nothing was stored, and import {replaced} stands as it was")
+
+    def _store(self, origin: Origin) -> None:
+        """Store what is in the spool. Each batch takes a replaced import's points out of the days that it touches."""
+        store = self.store
+        replaced = self.order.replaces
+        if replaced:
+            origin = origin._replace(negates=retrying(replacing.begin, store, replaced, origin.id))
+
+        for batch in self.spool.batches():
+            self._count(retrying(record_isolating, store, batch, origin))
+            import_table.update(store.engine, origin.id, self.intake.counts, import_table.UNFINISHED)
+
+        if replaced:
+            for _ in negate_everywhere(store, origin):  # from the days that the new points did not reach
+                pass
+            retrying(plate_changes.negate, store, origin.negates)
+            retrying(replacing.finish, store, replaced, origin.id)
+
+        new_plates = plate_changes.enter(store, origin.entry, self.intake.plates.in_order())
+        if new_plates:
+            self.intake.say(f"Entered {counted(new_plates, 'plate')} in the register.")
+
+    def _count(self, receipt: Receipt) -> None:
+        """Add one transaction to the counts, tell the user what it refused, and report the progress."""
+        counts = self.intake.counts
+        counts.new += receipt.new
+        counts.repeated += receipt.repeated
+        self.result.disagreeing += receipt.disagreeing
+        for refusal in receipt.refusals:
+            refused = len(refusal.arrival.points)
+            counts.rejected += refused
+            self.intake.say(f"Refused {counted(refused, 'point')}: {refusal.message}")
+        self.order.on_progress(counts.new + counts.repeated, self.spool.points)
 
 
-def _store(store: Store, spool: Spool, intake: Intake, order: Order, origin: Origin, result: Imported) -> None:
-    if order.replaces:
-        origin = origin._replace(negates=retrying(replacing.begin, store, order.replaces, origin.id))
-    for batch in spool.batches():
-        _count(retrying(record_isolating, store, batch, origin), intake, result, order, spool)
-        import_table.update(store.engine, origin.id, intake.counts, import_table.UNFINISHED)
-    if order.replaces:
-        for _ in negate_everywhere(store, origin):  # from the days that the new points did not reach
-            pass
-        retrying(plate_changes.negate, store, origin.negates)
-        retrying(replacing.finish, store, order.replaces, origin.id)
-    if new := plate_changes.enter(store, origin.entry, intake.plates.in_order()):
-        intake.say(f"Entered {counted(new, 'plate')} in the register.")
-
-
-def _count(receipt: Receipt, intake: Intake, result: Imported, order: Order, spool: Spool) -> None:
-    counts = intake.counts
-    counts.new += receipt.new
-    counts.repeated += receipt.repeated
-    result.disagreeing += receipt.disagreeing
-    for refusal in receipt.refusals:
-        counts.rejected += len(refusal.arrival.points)
-        intake.say(f"Refused {counted(len(refusal.arrival.points), 'point')}: {refusal.message}")
-    order.on_progress(counts.new + counts.repeated, spool.points)
-
-
-def _tell_disagreement(intake: Intake, result: Imported) -> None:
+def _warn_of_disagreement(intake: Intake, result: Imported) -> None:
+    """Say which stored points the import contradicts, since it may have been meant to replace them."""
+    both = "both count" if result.id else "both would count"
     for origin, points in sorted(result.disagreeing.items())[:LISTED_IMPORTS]:
         fact = f"warning: at {counted(points, 'instant')}, this import disagrees with"
-        both = "both count" if result.id else "both would count"
-        if not origin:
+        if origin == LIVE:
             advice = "--replace cannot take those out, but `mileage exclude` can leave out their period"
             intake.say(f"{fact} points that arrived live or under an earlier release, and {both}: {advice}")
         else:
-            now = f", or now run `mileage undo --import {origin}`" * bool(result.id)
+            now = f", or now run `mileage undo --import {origin}`" if result.id else ""
             intake.say(f"{fact} import {origin}, and {both}. If it corrects that one, give --replace {origin}{now}")

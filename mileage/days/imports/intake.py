@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import IO
 from zoneinfo import ZoneInfo
@@ -20,72 +20,138 @@ from mileage.inputs.plates import Sightings
 from mileage.inputs.reading import Reading
 from mileage.inputs.routes import Routes
 
+PROGRESS_EVERY_ROWS = 10_000
+_NO_END_MS = 1 << 62
+
 
 class Intake:
-    """`say` takes each line for the user: how an input was read, and what could not be."""
+    """Turns the inputs of one command into events, and counts what it leaves out.
+
+    `say` takes each line for the user: how an input was read, and what could not be. With `strict`, every bad row is
+    listed, and any of them makes the command fail.
+    """
 
     def __init__(
         self, mapping: Mapping, zone: ZoneInfo, scope: ImportPeriod, strict: bool, say: Callable[[str], None]
     ) -> None:
-        self.source, self.scope, self.say = source_name(mapping.source or ""), scope, say
-        self.counts, self.read, self.failed_inputs = Counts(), 0, 0
-        self._range = range(scope.from_ms or 0, 1 << 62 if scope.until_ms is None else scope.until_ms)
-        if not self._range:
-            raise MileageError("--until is excluded, so it must be after --from")
-        self.mapping, self._zone, self._strict = mapping, zone, strict
+        self.mapping = mapping
+        self.source = source_name(mapping.source or "")
+        self.scope = scope
+        self.say = say
+        self._zone = zone
+        self._strict = strict
         self._said: set[str] = set()
+
+        until_ms = _NO_END_MS if scope.until_ms is None else scope.until_ms
+        self._times_in_scope = range(scope.from_ms or 0, until_ms)
+        if not self._times_in_scope:
+            raise MileageError("--until is excluded, so it must be after --from")
+
+        self.counts = Counts()
+        self.read = 0
+        """How many rows became events, whether or not they are in scope."""
+        self.failed_inputs = 0
+        """How many inputs could not be read to the end."""
         self.units: dict[str, dict[str, str]] = {}
         """By input: the units that its positions bear out, as in `Doubts`."""
         self.offsets_ms: set[int] = set()
-        """From UTC, of the times of every event that it has given, and perhaps of more."""
+        """The offsets from UTC of the times of every event that it has given, and perhaps of more."""
         self.plates = Sightings()
         self.routes: Routes | None = None
         """Noted only for points that go to Kafka."""
 
     @property
     def has_failed(self) -> bool:
-        return bool(self.failed_inputs or self.status == FAILED or (self._strict and self.counts.rejected))
+        """Whether the command is to end as a failure, although some points may have been stored."""
+        if self.failed_inputs or self.status == FAILED:
+            return True
+        return self._strict and self.counts.rejected > 0
 
     @property
     def status(self) -> str:
+        """How the import ended: with no fault, with faults and some points, or with nothing but faults."""
         if not (self.failed_inputs or self.counts.rejected):
             return DONE
         return PARTIAL if self.read else FAILED
 
     def find(self, paths: list[Path]) -> list[Path]:
+        """Return the files that these paths name or hold, and say which were passed over."""
         files, passed_over = find_files(paths)
         for file in passed_over[:LISTED_ROWS]:
             self.say(f"{file}: passed over, since its name is of no known format")
         return files
 
     def from_files(self, files: list[Path], on_progress: Callable[[int, int], None]) -> Iterator[Event]:
-        """A file that cannot be read is reported, and the others still load."""
-        sizes, done = [file.stat().st_size if file.is_file() else 0 for file in files], 0
-        total = sum(sizes)
+        """Yield the events of each file in turn. One that cannot be read is reported, and the others still load.
+
+        `on_progress` takes how many bytes have been read, and of how many.
+        """
+        sizes = [file.stat().st_size if file.is_file() else 0 for file in files]
+        total_bytes = sum(sizes)
+        done_bytes = 0
         for file, size in zip(files, sizes, strict=True):
-            rejected = self.counts.rejected
-            name, before = "standard input" if file == STDIN else str(file), self.read
+            name = "standard input" if file == STDIN else str(file)
+            read_before = self.read
+            rejected_before = self.counts.rejected
             try:
-                with naming(name), nullcontext(sys.stdin.buffer) if file == STDIN else file.open("rb") as stream:
+                with naming(name), _opened(file) as stream:
                     for table in open_tables(file, stream, self.mapping):
-                        rows = _with_progress(table.rows, stream, done, total, on_progress) if size else table.rows
-                        yield from self.from_table(name, table._replace(rows=rows))
-                    if self.read == before and self.counts.rejected > rejected:
+                        if size:
+                            rows = _with_progress(table.rows, stream, done_bytes, total_bytes, on_progress)
+                            table = table._replace(rows=rows)
+                        yield from self.from_table(name, table)
+                    if self.read == read_before and self.counts.rejected > rejected_before:
                         raise MileageError("no row could be used")
             except MileageError as error:
-                taken = f" (the {counted(self.read - before, 'point')} before that were taken)" * (self.read > before)
-                self.say(f"Error: {error}{taken}")
-                self.failed_inputs += 1
-            done += size
+                self._report_failed_input(error, points_taken=self.read - read_before)
+            done_bytes += size
 
     def from_table(self, name: str, table: Table) -> Iterator[Event]:
-        reading, bad_rows, in_scope = (
-            Reading(table, self.mapping, self._zone, self.plates, self.routes),
-            BadRows(self._strict),
-            self._range,
-        )
+        """Yield those of a table's events that are in scope. `name` is what the lines for the user call its input."""
+        reading = Reading(table, self.mapping, self._zone, self.plates, self.routes)
         self.units.setdefault(name, {}).update(reading.units)
-        lines = [reading.describe(), *(f"warning: {warning}" for warning in reading.warnings)]
+        self._say_how_it_is_read(name, table, reading)
+        bad_rows = BadRows(self._strict)
+
+        def on_bad_row(place: str, error: BadPoint) -> None:
+            self.counts.rejected += 1
+            if bad_rows.add(error):
+                self.say(f"{name}, {place}: {error}")
+
+        times_in_scope = self._times_in_scope
+        read_before = self.read
+        for event in reading.events(on_bad_row):
+            if self.read == read_before:  # by the first event, every row has been read
+                self.offsets_ms |= reading.offsets_ms
+            self.read += 1
+            _, _, _, point = event
+            if point.time_ms in times_in_scope:
+                yield event
+            else:
+                self.counts.out_of_scope += 1
+
+        for repair in reading.repairs[:LISTED_ROWS]:
+            self.say(f"{name}: warning: {repair}")
+        for line in bad_rows.unlisted():
+            self.say(f"{name}: {line}")
+
+    def summary(self, done: str) -> str:
+        """Return the last line for the user: what was done, and then each kind of thing that was left out."""
+        counts = self.counts
+        clauses = [done]
+        if counts.repeated:
+            clauses.append(f"{counts.repeated:,} already stored")
+        if counts.out_of_scope:
+            clauses.append(f"{counts.out_of_scope:,} outside --from and --until")
+        if counts.rejected:
+            clauses.append(f"{counts.rejected:,} rejected")
+        if self.failed_inputs:
+            clauses.append(f"{counted(self.failed_inputs, 'input')} not read to the end")
+        return "; ".join(clauses) + "."
+
+    def _say_how_it_is_read(self, name: str, table: Table, reading: Reading) -> None:
+        lines = [reading.describe()]
+        lines += [f"warning: {warning}" for warning in reading.warnings]
         if table.kind == "GTFS-Realtime" and self.source == "file":
             lines.append(f"these points get the source file; to join a polled feed's days, give --source {GTFS}")
         for line in lines:
@@ -93,39 +159,25 @@ class Intake:
                 self._said.add(line)
                 self.say(f"{name}: {line}")
 
-        def on_bad_row(place: str, error: BadPoint) -> None:
-            self.counts.rejected += 1
-            if bad_rows.add(error):
-                self.say(f"{name}, {place}: {error}")
+    def _report_failed_input(self, error: MileageError, points_taken: int) -> None:
+        taken = f" (the {counted(points_taken, 'point')} before that were taken)" if points_taken else ""
+        self.say(f"Error: {error}{taken}")
+        self.failed_inputs += 1
 
-        read_before = self.read
-        for event in reading.events(on_bad_row):
-            if self.read == read_before:  # every row has been read by now
-                self.offsets_ms |= reading.offsets_ms
-            self.read += 1
-            if event[3].time_ms in in_scope:
-                yield event
-            else:
-                self.counts.out_of_scope += 1
-        for repair in reading.repairs[:LISTED_ROWS]:
-            self.say(f"{name}: warning: {repair}")
-        for line in bad_rows.unlisted():
-            self.say(f"{name}: {line}")
 
-    def summary(self, done: str) -> str:
-        notes = {
-            f"{self.counts.repeated:,} already stored": self.counts.repeated,
-            f"{self.counts.out_of_scope:,} outside --from and --until": self.counts.out_of_scope,
-            f"{self.counts.rejected:,} rejected": self.counts.rejected,
-            f"{counted(self.failed_inputs, 'input')} not read to the end": self.failed_inputs,
-        }
-        return "; ".join([done, *(note for note, count in notes.items() if count)]) + "."
+def _opened(file: Path) -> AbstractContextManager[IO[bytes]]:
+    """Open a file, or give standard input, which stays open afterwards."""
+    if file == STDIN:
+        return nullcontext(sys.stdin.buffer)
+    return file.open("rb")
 
 
 def _with_progress(
-    rows: Rows, stream: IO[bytes], done: int, total: int, on_progress: Callable[[int, int], None]
+    rows: Rows, stream: IO[bytes], earlier_bytes: int, total_bytes: int, on_progress: Callable[[int, int], None]
 ) -> Rows:
+    """Yield the same rows, and now and then report how far the stream has been read."""
     for row in rows:
-        if not row[0] % 10_000 and not stream.closed:
-            on_progress(done + stream.tell(), total)
+        row_number = row[0]
+        if row_number % PROGRESS_EVERY_ROWS == 0 and not stream.closed:
+            on_progress(earlier_bytes + stream.tell(), total_bytes)
         yield row

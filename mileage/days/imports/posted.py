@@ -17,18 +17,27 @@ from mileage.inputs.warnings import doubts_about
 
 MAX_POINTS = 50_000
 COLUMNS = {
-    **{name: name for name in ("vehicle", "phone", "time", "lat", "lon")},
+    "vehicle": "vehicle",
+    "phone": "phone",
+    "time": "time",
+    "lat": "lat",
+    "lon": "lon",
     "vin": "vehicle",
     "speed_kmh": "speed",
     "odometer_km": "odometer",
 }
+"""The field of a row that each name in an object fills."""
 
 
 def import_objects(store: Store, intake: Intake, objects: Sequence[object], order: Order) -> Imported:
+    """Import the objects as one import. If any is bad it raises `BadRows`, which lists all that are."""
     if len(objects) > MAX_POINTS:
         raise MileageError(f"there are {len(objects):,} points, and {MAX_POINTS:,} is the most: send them in parts")
-    reader, now_ms = RowReader(intake.mapping, store.calendar.zone), clock.now_ms()
-    events, problems = list[Event](), list[tuple[int, str]]()
+
+    reader = RowReader(intake.mapping, store.calendar.zone)
+    now_ms = clock.now_ms()
+    events: list[Event] = []
+    problems: list[tuple[int, str]] = []
     for index, fields in enumerate(objects):
         try:
             events.append(_event(reader, fields, now_ms))
@@ -38,14 +47,17 @@ def import_objects(store: Store, intake: Intake, objects: Sequence[object], orde
         raise BadRows(problems)
     if not (events or order.replaces):
         return Imported()
+
     intake.read = len(events)
     intake.offsets_ms |= reader.times.offsets_ms
     for warning in doubts_about(events, [], intake.mapping).warnings:
-        intake.say(f"warning: {warning.partition(':')[0]}")  # the rest is advice for the command line
+        fact, _, _ = warning.partition(":")  # the rest is advice for the command line
+        intake.say(f"warning: {fact}")
     return import_events(store, intake, counted(len(events), "posted point"), events, order)
 
 
 def _event(reader: RowReader, fields: object, now_ms: int) -> Event:
+    """Read one object as the row of a file would be, but more strictly. Raises `BadPoint`."""
     if not isinstance(fields, Fields):
         raise BadPoint("corrupt", "a point must be an object")
     values: dict[str, object] = {}
@@ -54,12 +66,17 @@ def _event(reader: RowReader, fields: object, now_ms: int) -> Event:
             raise BadPoint("corrupt", f"{str(name)[:40]!r} is not one of {', '.join(COLUMNS)}")
         if isinstance(value, bool | list | dict):
             raise BadPoint("bad_value", f"{name} must be text, a number or null")
+        field = COLUMNS[name]
         if name.endswith(("_km", "_kmh")):
-            value = read_number(value, COLUMNS[name], ".")  # in a file, one that cannot be read is only left out
-        if value not in (None, "") and values.setdefault(COLUMNS[name], value) != value:
+            value = read_number(value, field, ".")  # in a file, one that cannot be read is only left out
+        if value in (None, ""):
+            continue
+        first_value = values.setdefault(field, value)
+        if first_value != value:
             raise BadPoint("bad_identity", "vehicle and vin differ: give one of them")
     if ("lat" in values) != ("lon" in values):
         raise BadPoint("bad_value", "a position needs both lat and lon")
     event = reader.read([values.get(field) for field in FIELDS])
-    check_clock(event[3].time_ms, now_ms)
+    _, _, _, point = event
+    check_clock(point.time_ms, now_ms)
     return event

@@ -17,41 +17,44 @@ def check(store: Store, old: int) -> tuple[int, ...]:
 
 
 def begin(store: Store, old: int, new: int) -> tuple[int, ...]:
+    """Record that `new` is replacing `old`. Returns the imports whose points it must take out, as `check` does."""
     with transaction(store.engine) as connection:
-        numbers = _to_take_out(connection, old)
-        for number in numbers:
-            import_table.change(
-                connection, number, fate=import_table.REPLACING if number == old else import_table.REPLACED
-            )
+        to_take_out = _to_take_out(connection, old)
+        for number in to_take_out:
+            fate = import_table.REPLACING if number == old else import_table.REPLACED
+            import_table.change(connection, number, fate=fate)
         import_table.change(connection, new, replaces=old)
         import_table.forget_watermarks(connection, old)
-    return numbers
+    return to_take_out
 
 
 def finish(store: Store, old: int, new: int) -> None:
+    """Record that `old` is replaced, unless another command has changed either import meanwhile."""
     with transaction(store.engine) as connection:
-        if (
-            import_table.locked(connection, old).fate == import_table.REPLACING
-            and import_table.locked(connection, new).fate is None
-        ):
+        is_still_replacing = import_table.locked(connection, old).fate == import_table.REPLACING
+        if is_still_replacing and import_table.locked(connection, new).fate is None:
             import_table.change(connection, old, fate=import_table.REPLACED)
 
 
 def why_gone(connection: sa.Connection, number: int) -> str:
-    """For an import that has a fate."""
+    """Say why an import no longer stands in whole. Its row must have a `fate`."""
     row = import_table.locked(connection, number)
     if row.fate == import_table.UNDONE:
         return f"import {number} is already undone"
     if row.fate == import_table.UNDOING:
         return f"import {number} is partly undone: run `mileage undo --import {number}` to finish that"
-    later = (import_table.replacing(connection, number) or import_table.replacing(connection, row.replaces))[-1].id
+
+    # An attempt that was cut short has no replacement of its own: the next attempt at the same import took its place.
+    replacements = import_table.replacing(connection, number) or import_table.replacing(connection, row.replaces)
+    later = replacements[-1].id
     if row.fate == import_table.REPLACED:
         return f"import {number} was already replaced by import {later}"
     return f"import {later} has not finished replacing import {number}: run it again, or undo it"
 
 
 def _to_take_out(connection: sa.Connection, old: int) -> tuple[int, ...]:
-    row, attempts = import_table.locked(connection, old), import_table.replacing(connection, old)
+    row = import_table.locked(connection, old)
+    attempts = import_table.replacing(connection, old)
     check_has_origin(old, row.entry)
     if connection.scalar(sa.select(event_schema.packages.c.id).filter_by(import_id=old).limit(1)):
         raise MileageError(f"import {old} is of packages, which points cannot replace: undo it, and send them again")
@@ -59,7 +62,8 @@ def _to_take_out(connection: sa.Connection, old: int) -> tuple[int, ...]:
         raise MileageError(why_gone(connection, old))
     if row.replaces and import_table.locked(connection, row.replaces).fate == import_table.REPLACING:
         raise MileageError(why_gone(connection, row.replaces))
-    if undoing := [each.id for each in attempts if each.fate == import_table.UNDOING]:
-        raise MileageError(why_gone(connection, undoing[0]))
+    for attempt in attempts:
+        if attempt.fate == import_table.UNDOING:
+            raise MileageError(why_gone(connection, attempt.id))
     check_has_tracks(connection, old)
-    return old, *(each.id for each in attempts)
+    return old, *(attempt.id for attempt in attempts)

@@ -14,16 +14,23 @@ from mileage.core.calendar import QUARTER_HOUR_MS, Calendar
 from mileage.core.point import Arrival, Event, PackedArrival
 
 Key = tuple[str, str, date]
+"""A source, a vehicle's folded key, and a date."""
 
-BUFFER_POINTS, BUFFER_DAYS = 500_000, 50_000
-BATCH_POINTS, BATCH_DAYS = 50_000, 1000
+# What waits in memory goes to disk at either of these.
+BUFFER_POINTS = 500_000
+BUFFER_DAYS = 50_000
+
+# A batch ends with the day that reaches either of these, or with the vehicle that reaches half of either.
+BATCH_POINTS = 50_000
+BATCH_DAYS = 1000
 MAX_BATCH_POINTS = 250_000
+"""At this many points a batch ends even in the middle of a day."""
 
 _decode = msgpack.Decoder(Arrival).decode
 
 
 class Spool:
-    """Within a vehicle's day, points keep the order in which they were added."""
+    """Takes events in any order, and gives them back by vehicle and day. Within a day, points keep their order."""
 
     def __init__(self, calendar: Calendar) -> None:
         self._calendar = calendar
@@ -31,13 +38,18 @@ class Spool:
         self._disk.execute("CREATE TABLE part (day TEXT, data BLOB)")
         self._buffer: dict[Key, PackedArrival] = {}
         self._ended: list[tuple[Key, PackedArrival]] = []
+        """What waits for the disk too, but takes no more points."""
         self.points = 0
 
     def add(self, events: Iterable[Event]) -> None:
-        buffer, quarter, day = self._buffer, -1, date.min
+        """Take the events in. No more than a buffer's worth stays in memory."""
+        buffer = self._buffer
+        quarter = -1
+        day = date.min
         for source, vehicle, phone, point in events:
-            if point.time_ms // QUARTER_HOUR_MS != quarter:
-                quarter, day = point.time_ms // QUARTER_HOUR_MS, self._calendar.date_of(point.time_ms)
+            if point.time_ms // QUARTER_HOUR_MS != quarter:  # in every zone, dates change on a quarter of an hour
+                quarter = point.time_ms // QUARTER_HOUR_MS
+                day = self._calendar.date_of(point.time_ms)
             key = source, identity.folded(vehicle), day
             arrival = buffer.get(key)
             if arrival is not None and len(arrival.vehicle) != len(vehicle):
@@ -46,40 +58,41 @@ class Spool:
             if arrival is None:
                 if len(buffer) + len(self._ended) >= BUFFER_DAYS:
                     self._spill()
-                arrival = buffer[key] = PackedArrival(source, vehicle, phone, bytearray())
+                arrival = PackedArrival(source, vehicle, phone, bytearray())
+                buffer[key] = arrival
             packing.pack_into(arrival, phone, point)
             self.points += 1
             if self.points % BUFFER_POINTS == 0 or arrival.points == BATCH_POINTS:
                 self._spill()
 
     def batches(self) -> Iterator[list[Arrival]]:
-        """Batches of whole days, so that each day is folded once, and of whole vehicles where that is near."""
+        """Yield batches of whole days, so that each day is folded once, and of whole vehicles where that is near."""
         self._spill()
-        batch: list[Arrival] = []
-        points, days, vehicle = 0, 0, ""
-        for day, parts in groupby(self._disk.execute("SELECT day, data FROM part ORDER BY day, rowid"), itemgetter(0)):
-            if vehicle != (vehicle := day.rpartition("\n")[0]) and (
-                2 * points >= BATCH_POINTS or 2 * days >= BATCH_DAYS
-            ):
-                yield batch
-                batch, points, days = [], 0, 0
+        batch = _Batch()
+        last_vehicle = ""
+        rows = self._disk.execute("SELECT day, data FROM part ORDER BY day, rowid")
+        for day, parts in groupby(rows, itemgetter(0)):
+            vehicle, _, _ = day.rpartition("\n")
+            if vehicle != last_vehicle and batch.is_half_full():
+                yield batch.take()
+            last_vehicle = vehicle
+
             for _, data in parts:
-                if points >= MAX_BATCH_POINTS:
-                    yield batch
-                    batch, points, days = [], 0, 0
-                batch.append(_decode(data))
-                points += len(batch[-1].points)
-            days += 1
-            if points >= BATCH_POINTS or days >= BATCH_DAYS:
-                yield batch
-                batch, points, days = [], 0, 0
-        if batch:
-            yield batch
+                if batch.points >= MAX_BATCH_POINTS:
+                    yield batch.take()
+                batch.add(_decode(data))
+            batch.days += 1
+
+            if batch.is_full():
+                yield batch.take()
+        if batch.arrivals:
+            yield batch.take()
 
     def close(self) -> None:
         self._disk.close()
 
     def _spill(self) -> None:
+        """Move all that is in memory to disk, under a text that sorts by source, vehicle and date."""
         rows = (
             (f"{source}\n{key}\n{day}", msgpack.encode(arrival.as_arrival()))
             for (source, key, day), arrival in [*self._ended, *self._buffer.items()]
@@ -87,3 +100,30 @@ class Spool:
         self._disk.executemany("INSERT INTO part VALUES (?, ?)", rows)
         self._buffer.clear()
         self._ended.clear()
+
+
+class _Batch:
+    """The arrivals that `Spool.batches` has gathered for its next batch."""
+
+    def __init__(self) -> None:
+        self.arrivals: list[Arrival] = []
+        self.points = 0
+        self.days = 0
+
+    def add(self, arrival: Arrival) -> None:
+        self.arrivals.append(arrival)
+        self.points += len(arrival.points)
+
+    def is_half_full(self) -> bool:
+        return 2 * self.points >= BATCH_POINTS or 2 * self.days >= BATCH_DAYS
+
+    def is_full(self) -> bool:
+        return self.points >= BATCH_POINTS or self.days >= BATCH_DAYS
+
+    def take(self) -> list[Arrival]:
+        """Return the arrivals, and begin a new batch."""
+        arrivals = self.arrivals
+        self.arrivals = []
+        self.points = 0
+        self.days = 0
+        return arrivals

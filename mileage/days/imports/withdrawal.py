@@ -1,8 +1,12 @@
-"""Taking an import's points out of their days, and putting them back."""
+"""Taking an import's points out of their days, and putting them back.
+
+Either is done by negating the origin of the import's chunks, and refolding the days. No point is deleted.
+"""
 
 from collections.abc import Iterable, Iterator
 from heapq import merge
 from itertools import groupby
+from operator import attrgetter
 from typing import NamedTuple
 
 import sqlalchemy as sa
@@ -25,23 +29,37 @@ class Origin(NamedTuple):
 
     id: int
     entry: int = 0
+    """The line of the log that answers for the changes."""
     negates: tuple[int, ...] = ()
     """The imports whose points go out of each day that it touches. A negative id's come back."""
     fate: str | None = None
+    """What the import's row must say in that column for the work to go on."""
 
     def hold(self, tx: DayTransaction) -> None:
-        """Stop if another process has undone or replaced it meanwhile, and let none do so before the commit."""
+        """Lock the import's row until the commit. Raises if another process has undone or replaced it meanwhile."""
         tx.entry = self.entry
-        if not tx.store.dry_run_connection and (fate := import_table.locked(tx.connection, self.id).fate) != self.fate:
+        if tx.store.dry_run_connection:
+            return
+        fate = import_table.locked(tx.connection, self.id).fate
+        if fate != self.fate:
             raise MileageError(f"import {self.id} is now {fate or 'back'}, by another command: this one has stopped")
 
 
+class Negated(NamedTuple):
+    """What one transaction of `negate_everywhere` did."""
+
+    days: int
+    changes: list[log.Change]
+
+
 def check_has_tracks(connection: sa.Connection, number: int) -> None:
+    """Refuse to change an import if any of its days has lost its track."""
     if key := import_table.without_track(connection, number):
         raise MileageError(f"import {number} cannot be changed, since {sealed(key)}")
 
 
 def check_has_origin(number: int, entry: int | None) -> None:
+    """Refuse to change an import that has no line in the log, since its chunks do not name it either."""
     if entry is None:
         raise MileageError(
             f"import {number} was made by an earlier release, which did not mark its points: use `mileage exclude`"
@@ -49,30 +67,41 @@ def check_has_origin(number: int, entry: int | None) -> None:
 
 
 def sealed(key: DayKey) -> str:
+    """Say that a day is sealed, and what can still be done."""
     return f"{key.vehicle} is sealed on {key.date}, with its track deleted: `mileage adjust` can still change its km"
 
 
-def negate_everywhere(store: Store, origin: Origin) -> Iterator[tuple[int, list[log.Change]]]:
-    """Yields how many days each transaction took, and what changed. Each is harmless to repeat."""
+def negate_everywhere(store: Store, origin: Origin) -> Iterator[Negated]:
+    """Negate the imports in `origin.negates` on all of their days, yielding after each transaction.
+
+    Each transaction is harmless to repeat, so the work can stop anywhere and be begun again.
+    """
     for keys in batches(store, origin):
-        yield len(keys), retrying(negate, store, origin, keys)
+        changes = retrying(negate, store, origin, keys)
+        yield Negated(len(keys), changes)
 
 
 def batches(store: Store, origin: Origin) -> Iterator[list[DayKey]]:
-    each_import = (import_table.days_of(store.engine, abs(number)) for number in origin.negates)
-    keys, points = list[DayKey](), 0
-    for key, rows in groupby(merge(*each_import, key=lambda row: row[0][::-1]), lambda row: row[0]):
+    """Yield the days of the imports in `origin.negates`, each once. A batch that is half full ends with its vehicle."""
+    days_by_import = [import_table.days_of(store.engine, abs(number)) for number in origin.negates]
+    in_order = merge(*days_by_import, key=lambda day: (day.key.vehicle, day.key.source, day.key.date))
+
+    keys: list[DayKey] = []
+    points = 0
+    for key, of_each_import in groupby(in_order, attrgetter("key")):
         fullness = max(points / BATCH_POINTS, len(keys) / BATCH_DAYS)
         if fullness >= 1 or (fullness >= 0.5 and key.vehicle != keys[-1].vehicle):
             yield keys
-            keys, points = [], 0
+            keys = []
+            points = 0
         keys.append(key)
-        points += max(count for _, count in rows)
+        points += max(day.points for day in of_each_import)
     if keys:
         yield keys
 
 
 def negate(store: Store, origin: Origin, keys: list[DayKey]) -> list[log.Change]:
+    """Negate the imports in `origin.negates` on these days, in one transaction. Returns what changed."""
     with day_transaction(store, list({key.vehicle for key in keys})) as tx:
         origin.hold(tx)
         negate_days(tx, origin, keys)
@@ -80,15 +109,20 @@ def negate(store: Store, origin: Origin, keys: list[DayKey]) -> list[log.Change]
 
 
 def negate_days(tx: DayTransaction, origin: Origin, keys: Iterable[DayKey]) -> None:
-    changed = [key for key in keys if tracks.negate(tx.connection, key, list(origin.negates))]
+    """Like `negate`, in a transaction that has locked the days' vehicles."""
+    changed = []
+    for key in keys:
+        if tracks.negate(tx.connection, key, list(origin.negates)):
+            changed.append(key)
     tx.load(changed)
     for key in changed:
-        tx.edit(key).points = len(in_time_order(tx.track(key)))
+        standing = in_time_order(tx.track(key))
+        tx.edit(key).points = len(standing)
     refold_billed(tx, changed)
 
 
 def refold_billed(tx: DayTransaction, keys: list[DayKey]) -> None:
-    """Estimate afresh the days that these loaded ones count toward."""
+    """Estimate afresh the days that these loaded ones count toward. Raises if any of those is sealed."""
     billed = sorted({each for key in keys for each in tx.days[key].billed_in(key)})
     tx.lock_too(key.vehicle for key in billed if key.vehicle.upper() not in tx.names)
     tx.load(billed)
