@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import closing
+from typing import NamedTuple
 
 from mileage.core.point import Event
 from mileage.days.imports.spool import Spool
@@ -11,11 +12,20 @@ from mileage.days.store import Store
 from mileage.db.retry import retrying
 
 
-def record_all(store: Store, events: Iterable[Event]) -> Iterator[tuple[Receipt, int, int]]:
-    """Yields each transaction's receipt, with how many points are done and how many there are."""
+class Recorded(NamedTuple):
+    """One transaction's receipt, and how far the whole has come."""
+
+    receipt: Receipt
+    points_done: int
+    points_in_all: int
+
+
+def record_all(store: Store, events: Iterable[Event]) -> Iterator[Recorded]:
+    """Read all the events, and then store them as live points, yielding after each transaction."""
     with closing(Spool(store.calendar)) as spool:
         spool.add(events)
-        done = 0
+        points_done = 0
         for batch in spool.batches():
-            done += sum(len(arrival.points) for arrival in batch)
-            yield retrying(record_isolating, store, batch), done, spool.points
+            receipt = retrying(record_isolating, store, batch)
+            points_done += sum(len(arrival.points) for arrival in batch)
+            yield Recorded(receipt, points_done, spool.points)

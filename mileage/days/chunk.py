@@ -14,10 +14,18 @@ from mileage.core.point import Point
 from mileage.db import blobs
 
 Column = tuple[int, list[int | None]]
+"""A scale, and the differences. The values 100, 130, None and 120 become the scale 10, with 10, 3, None and -1."""
 
-ROWS, COLUMNS, AS_BEFORE, BARE_COLUMNS = b"\x01", b"\x02", b"\x03", b"\x04"
-COLUMNS_FROM_POINTS, COMPRESS_FROM_POINTS = 4, 500
-"""Smaller chunks gain too little, or take too long for the live transaction. They are left for compaction."""
+ROWS = b"\x01"
+COLUMNS = b"\x02"
+AS_BEFORE = b"\x03"
+BARE_COLUMNS = b"\x04"
+
+COLUMNS_FROM_POINTS = 4
+"""A smaller chunk gains too little from columns."""
+COMPRESS_FROM_POINTS = 500
+"""Compressing smaller chunks would take too long for the live transaction. They are left for compaction."""
+
 FORMAT = blobs.Format("a track chunk", 4)
 
 _read_rows = msgpack.Decoder(list[Point]).decode
@@ -25,22 +33,29 @@ _read_columns = msgpack.Decoder(list[Column]).decode
 
 
 def pack(points: list[Point]) -> bytes:
+    """Return the bytes of a chunk, in a format that is quick to write for that many points."""
     if len(points) < COLUMNS_FROM_POINTS:
         return ROWS + msgpack.encode(points)
-    return BARE_COLUMNS + _as_columns(points) if len(points) < COMPRESS_FROM_POINTS else compress(points, level=1)
+    if len(points) < COMPRESS_FROM_POINTS:
+        return BARE_COLUMNS + _as_columns(points)
+    return compress(points, level=1)
 
 
 def compress(points: list[Point], level: int = 9) -> bytes:
+    """Return the bytes of a chunk in the smallest format. `level` is that of zlib."""
     return COLUMNS + zlib.compress(_as_columns(points), level)
 
 
 def unpack(data: bytes) -> list[Point]:
-    """Raises one of `blobs.DAMAGE` if the bytes are no chunk with points of its own."""
-    form = bytes([FORMAT.number_of(data)])
-    if form == ROWS:
-        return _read_rows(data[1:])
-    columns = _read_columns(data[1:] if form == BARE_COLUMNS else zlib.decompress(data[1:]))
-    return list(map(Point, *map(_values, columns)))
+    """Return a chunk's points. Raises one of `blobs.DAMAGE` if the bytes are no chunk with points of its own."""
+    first_byte = bytes([FORMAT.number_of(data)])
+    body = data[1:]
+    if first_byte == ROWS:
+        return _read_rows(body)
+    if first_byte != BARE_COLUMNS:
+        body = zlib.decompress(body)
+    values_by_field = [_values(column) for column in _read_columns(body)]
+    return list(map(Point, *values_by_field))
 
 
 def _as_columns(points: list[Point]) -> bytes:
@@ -62,18 +77,20 @@ def _columns(points: list[Point]) -> list[list[int | None]]:
 
 def _differences(values: list[int | None]) -> Column:
     differences: list[int | None] = []
-    scale, previous = _common_factor(values), 0
+    scale = _common_factor(values)
+    previous = 0
     for value in values:
         if value is None:
             differences.append(None)
         else:
-            number = value
+            number = value  # a C integer, once compiled
             differences.append((number - previous) // scale)
             previous = number
     return scale, differences
 
 
 def _common_factor(values: list[int | None]) -> int:
+    """Return the greatest number that divides all the values, by Euclid's method. It is 1 if all are 0 or None."""
     factor = 0
     for value in values:
         number = abs(value or 0)
@@ -85,8 +102,10 @@ def _common_factor(values: list[int | None]) -> int:
 
 
 def _values(column: Column) -> list[int | None]:
+    """Undo `_differences`."""
     values: list[int | None] = []
-    (scale, differences), value = column, 0
+    scale, differences = column
+    value = 0
     for difference in differences:
         if difference is None:
             values.append(None)

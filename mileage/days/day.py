@@ -1,7 +1,8 @@
 """What is stored for one key on one date, in its row and in the state cache.
 
-The structs inside `Day` are written as arrays. A field may only be added at the end, with a default, so that
-earlier formats still read. Adding one needs a new `FORMAT`, or an earlier release would read the day and drop it.
+Two formats have been released: 1 and 6. The structs inside `Day` are written as arrays, and format 1 is format 6 with
+fewer fields at their ends, so one reader serves both. A field may therefore only be added at the end, with a default.
+Adding one needs a new `FORMAT`, or an earlier release would read the day and drop that field.
 """
 
 from datetime import date
@@ -28,7 +29,12 @@ from mileage.distance.summary import Summary
 FORMAT = 6
 MARK = b"\x04"
 """The first byte of a row's state if that is not the state itself, but says where in the journal to find it."""
+
 date_text = lru_cache(1024)(date.isoformat)
+"""A date as SQL takes it. It is cached, since a batch asks for the same one for each vehicle."""
+
+_CARRIED = 3
+"""The place of the carried metres among a handover's four parts."""
 
 Spans = tuple[tuple[int, int], ...]
 """Periods, each up to but not including its end."""
@@ -40,64 +46,92 @@ class DayKey(NamedTuple):
     vehicle: str
 
     def of(self, vehicle: str) -> "DayKey":
+        """Return the same date and source, for another vehicle."""
         return DayKey(self.date, self.source, vehicle)
 
 
 class TrackState(IntEnum):
     COMPACT = 0
+    """Upkeep has joined and compressed its chunks, and no point has come since."""
     LOOSE = 1
+    """It has got points since it was last compacted."""
     SEALED = 2
+    """Its track has been deleted, so the day takes no more points."""
 
 
 class Kept(Struct, frozen=True, array_like=True, gc=False):
-    """The figure that an earlier method gave a day, with the shares that were in it then."""
+    """The figure that an earlier method gave a day. It stands until the day's points change, or it is recomputed."""
 
     figure: Figure
     shares: tuple[Share | None, Share | None]
+    """The opening and the closing share that were in that figure."""
 
     def own_parts(self) -> Parts:
-        parts_mm = [structs.astuple(share.parts) for share in self.shares if share]
-        return Parts(*(1000 * self.figure[part] - sum(mm[part] for mm in parts_mm) for part in range(4)))
+        """Return what the day's own points gave: the figure without the two shares."""
+        shared = Parts()
+        for share in self.shares:
+            if share:
+                shared += share.parts
+        return Parts(
+            odometer_mm=1000 * self.figure.odometer_m - shared.odometer_mm,
+            gps_mm=1000 * self.figure.gps_m - shared.gps_mm,
+            guessed_mm=1000 * self.figure.guessed_m - shared.guessed_mm,
+            carried_mm=1000 * self.figure.carried_m - shared.carried_mm,
+        )
 
 
 class Booked(Struct, frozen=True, array_like=True, gc=False):
     """What the standing adjustments and readings give one day. It is assigned from their rows, never added to."""
 
     adjustments: tuple[tuple[int, int], ...] = ()
+    """The id of each adjustment, and its metres."""
     settlements: tuple[tuple[int, int], ...] = ()
-    """Each correction's id, and its metres."""
+    """The id of each reading, and the metres that it books to this day."""
     flags: int = 0
 
     @property
     def amounts(self) -> tuple[tuple[int, int], ...]:
+        """The id and the metres of every correction that gives the day something."""
         return self.adjustments + self.settlements
 
 
 class Day(Struct, array_like=True, gc=False, forbid_unknown_fields=True):
-    """A day has two halves: what this key sent, and what is billed to it. They differ when a key is bound."""
+    """The state of one key on one date. The order of its fields is the stored format.
+
+    A day has two halves: what this key sent, which is its track, and what is billed to it, which is its figure. They
+    differ when a key is bound: a phone's day then has the track, and its VIN's day has the figure. See `owners`.
+    """
 
     rules_id: str
+    """Names the method and the thresholds that measure it: see `rule_sets`."""
     token: int = 0
     """Changes with every write, so a cached copy is current exactly when its token is the row's."""
 
     phone: str = ""
     chunks: int = 0
+    """How many chunks its track has, which is also the number of the next one."""
     points: int = 0
+    """How many points stand in its track."""
     newest_ms: int = 0
-    """Of the points in its chunks."""
+    """The latest time in its chunks. The tail may hold later ones."""
     written_s: int = 0
+    """When it last got points, by our clock. Upkeep waits until that is long ago."""
     track_state: TrackState = TrackState.COMPACT
     segments: Segments | None = None
+    """The state of the segment rules, for the JT808 table."""
     counted_in: str | None = None
     """The VIN whose day these points count toward, if not this one."""
 
     members: tuple[str, ...] = ()
     """The bound keys whose points count toward this day."""
     estimate: Estimate = field(default_factory=Estimate)
+    """The state of the distance rules, after all the points that count toward it."""
     opening: Share | None = None
+    """Its share of the stretch from the day before."""
     closing: Share | None = None
+    """Its share of the stretch to the day after."""
     checkpoint: Estimate | None = None
-    """Earlier formats kept here what saves now hold."""
+    """Format 1 kept here what saves now hold. Nothing reads it, and the day's next write empties it."""
     kept: Kept | None = None
     """Set while `estimate` is an earlier method's. It must then be refolded before it takes a point."""
     booked: Booked | None = None
@@ -111,13 +145,14 @@ class Day(Struct, array_like=True, gc=False, forbid_unknown_fields=True):
     saved_ms: list[int] = field(default_factory=list)
     """How far each save goes that a refold may begin from, in order."""
     opening_digest: bytes = b""
-    """Of its first edge, if known, which spares a summary in telling whether new points have moved that."""
+    """A digest of its opening edge, if known. It spares a summary in telling whether new points have moved the edge."""
 
     also_in: tuple[str, ...] = ()
     """The further vehicles that its points count toward, if the key changed hands during the day."""
     spans: dict[str, Spans] | None = None
     """For each track that counts toward this day only in part, when it does."""
     handed: tuple[HandoverShare, ...] = ()
+    """What handovers add to it."""
 
     def pack(self) -> bytes:
         return CODEC.pack(self)
@@ -128,17 +163,21 @@ class Day(Struct, array_like=True, gc=False, forbid_unknown_fields=True):
 
     @property
     def is_void(self) -> bool:
-        """Nothing stands on it, so no report shows it. It stays for the points that were taken out."""
-        return not (self.counted_in or self.estimate.points or self.handed or (self.booked and self.booked.amounts))
+        """Whether nothing stands on it, so that no report shows it. It stays for the points that were taken out."""
+        if self.counted_in or self.estimate.points or self.handed:
+            return False
+        return not (self.booked and self.booked.amounts)
 
     @property
     def can_be_journaled(self) -> bool:
-        """Its figure is its own track's, by today's method."""
-        return bool(self.estimate.points) and not (self.is_shared or self.members or self.kept or self.cuts)
+        """Whether its figure is its own track's alone, by today's method. The journal can restore no other."""
+        if self.is_shared or self.members or self.kept or self.cuts:
+            return False
+        return self.estimate.points > 0
 
     @property
     def is_shared(self) -> bool:
-        """Another vehicle's day reads its track."""
+        """Whether another vehicle's day reads its track."""
         return bool(self.counted_in or self.also_in)
 
     @property
@@ -147,50 +186,78 @@ class Day(Struct, array_like=True, gc=False, forbid_unknown_fields=True):
 
     @property
     def is_covered(self) -> bool:
-        """It lies inside a silence that a sealed day was billed for, so it is no neighbour to any day."""
+        """Whether it lies inside a silence that a sealed day was billed for. It is then no neighbour to any day.
+
+        Such a day is known by its closing share, which cancels its distance and names no neighbour.
+        """
         return self.opening is None and self.closing is not None and not self.closing.other_ms
 
     def billed_in(self, key: DayKey) -> list[DayKey]:
-        return [key.of(vehicle) for vehicle in (self.counted_in or key.vehicle, *self.also_in)]
+        """Take this day's own key, and return those of the days that its track counts toward."""
+        vehicles = (self.counted_in or key.vehicle, *self.also_in)
+        return [key.of(vehicle) for vehicle in vehicles]
 
     def its_part(self, track: str, points: list[Point]) -> list[Point]:
-        if not (self.spans and (spans := self.spans.get(track))):
+        """Return those of the points of the key `track` that fall in the periods when it counts toward this day."""
+        spans = self.spans.get(track) if self.spans else None
+        if not spans:
             return points
         return [point for point in points if any(start <= point.time_ms < end for start, end in spans)]
 
     def outline(
         self, key: DayKey, summary: Summary, rules: EstimateRules, calendar: Calendar, more_m: int = 0
     ) -> Outline | None:
-        """As if no device had come or left, but with `more_m`. None if it is no neighbour to any day."""
+        """Return the day as a timeline sees it, or None if it is no neighbour to any day.
+
+        Its distance is as if no device had come or left, with `more_m` added.
+        """
         if not summary.has_edges or self.is_covered:
             return None
-        shares, distance_m = (self.opening, self.closing), self._by_its_points(summary).distance_m + more_m
+        shares = self.opening, self.closing
+        distance_m = self._by_its_points(summary).distance_m + more_m
         return outline(key.date, key.source, summary, shares, distance_m, rules, calendar)
 
     def summarise(self, rules: EstimateRules) -> Summary:
+        """Return what the day's own points give. Where an earlier method's figure is kept, the parts are that one's."""
         summary = self.estimate.summarise(rules)
         if self.kept is None:
             return summary
-        return structs.replace(summary, parts=self.kept.own_parts(), flags=self.kept.figure.flags & ~ABOUT_GUESSES)
+        flags = self.kept.figure.flags & ~ABOUT_GUESSES
+        return structs.replace(summary, parts=self.kept.own_parts(), flags=flags)
 
     def figure(self, summary: Summary) -> Figure:
+        """Return what a report shows: what was measured, with its adjustments, and then with what readings book."""
         measured = self.measured(summary)
         if self.booked is None:
             return measured
-        adjusted = measured.adjusted(sum(metres for _, metres in self.booked.adjustments))
-        return adjusted.adjusted(sum(metres for _, metres in self.booked.settlements), self.booked.flags)
+        by_adjustments_m = sum(metres for _, metres in self.booked.adjustments)
+        by_readings_m = sum(metres for _, metres in self.booked.settlements)
+        return measured.adjusted(by_adjustments_m).adjusted(by_readings_m, self.booked.flags)
 
     def measured(self, summary: Summary) -> Figure:
+        """Return the figure before adjustments and readings: its points, its two shares, and what handovers add."""
         own = self._by_its_points(summary)
-        return with_handed(own, guessed_mm(own.parts, self.opening), self.handed) if self.handed else own
+        if not self.handed:
+            return own
+        return with_handed(own, guessed_mm(own.parts, self.opening), self.handed)
 
     def guessed_m(self, guessed_m: int, carried_m: int) -> int:
-        """From its row's two parts: what was carried is a guess too, unless the odometer measured it."""
-        handed_m = sum(each.parts[3] for each in self.handed)
-        own_m = (carried_m - handed_m) * (self.opening is not None and not self.opening.by_odometer)
-        return guessed_m + own_m + sum(each.guessed_m for each in self.handed if each.parts[3])
+        """Take those two columns of its row, and return how many metres are a guess in all.
+
+        What was carried is a guess too, unless the odometer measured it.
+        """
+        total_m = guessed_m
+        own_carried_m = carried_m
+        for handed in self.handed:
+            if handed.parts[_CARRIED]:
+                own_carried_m -= handed.parts[_CARRIED]
+                total_m += handed.guessed_m
+        if self.opening is not None and not self.opening.by_odometer:
+            total_m += own_carried_m
+        return total_m
 
     def _by_its_points(self, summary: Summary) -> Figure:
+        """Return the figure of its points and its two shares. A kept one stands while the shares are the same."""
         if self.kept and self.kept.shares == (self.opening, self.closing):
             return self.kept.figure
         return figure(summary, self.opening, self.closing)

@@ -1,8 +1,13 @@
-"""Assigning each day its shares of the stretches to its neighbours."""
+"""Assigning each day its shares of the stretches to its neighbours.
+
+A vehicle may drive between one day's last point and the next day's first. That stretch is measured once and split: the
+earlier day gets its `closing` share, and the later day its `opening` share.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterable
 from datetime import date
+from typing import NamedTuple
 
 from mileage.corrections.booking import follow_readings
 from mileage.days import day_table, sealed_neighbours
@@ -13,57 +18,102 @@ from mileage.distance.between_days import Link, Share, shares
 from mileage.vehicles import handovers
 
 
+class _NewShares(NamedTuple):
+    """The shares that days are to have. A day that is left out keeps what it has."""
+
+    opening: dict[DayKey, Share | None]
+    closing: dict[DayKey, Share | None]
+
+
 def assign_boundaries(
     tx: DayTransaction, changed: Iterable[DayKey], handed_over: Iterable[DayKey] | None = None
 ) -> None:
-    """Measure again every stretch that these days take part in, and then what readings book. All is assigned.
+    """Measure again every stretch that the changed days take part in, then handovers, and then what readings book.
 
-    Handovers are looked for around `handed_over`, or else around every day that the transaction has changed.
+    All of it is assigned and never added, so a second call changes nothing. Handovers are looked for around
+    `handed_over`, or else around every day that the transaction has changed.
     """
-    dates: dict[tuple[str, str], list[date]] = defaultdict(list)
+    dates_by_vehicle: dict[tuple[str, str], set[date]] = defaultdict(set)
     for key in changed:
-        dates[key.source, key.vehicle].append(key.date)
-    spans = {(source, vehicle): Span(source, min(some), max(some)) for (source, vehicle), some in dates.items()}
+        dates_by_vehicle[key.source, key.vehicle].add(key.date)
 
-    by_span: dict[Span, list[str]] = defaultdict(list)
-    for (_, vehicle), span in spans.items():
-        by_span[span].append(vehicle.upper())
-    stored = [key for span, keys in by_span.items() for key in day_table.neighbourhoods(tx.connection, span, keys)]
-    tx.load(stored)
+    changed_spans: dict[tuple[str, str], Span] = {}
+    for (source, vehicle), dates in dates_by_vehicle.items():
+        changed_spans[source, vehicle] = Span(source, min(dates), max(dates))
 
-    for key in stored:
-        dates[key.source, key.vehicle].append(key.date)
-    for (source, vehicle), span in spans.items():
-        keys = [DayKey(day, source, vehicle) for day in sorted(set(dates[source, vehicle]))]
-        _settle_vehicle(tx, [key for key in keys if key in tx.days], span)
-    handovers.follow(tx, list(tx.changed_from_ms) if handed_over is None else handed_over)
+    for key in _load_neighbourhoods(tx, changed_spans):
+        dates_by_vehicle[key.source, key.vehicle].add(key.date)
+    for (source, vehicle), span in changed_spans.items():
+        keys = [DayKey(day, source, vehicle) for day in sorted(dates_by_vehicle[source, vehicle])]
+        _assign_shares(tx, [key for key in keys if key in tx.days], span)
+
+    if handed_over is None:
+        handed_over = list(tx.changed_from_ms)
+    handovers.follow(tx, handed_over)
     follow_readings(tx)
 
 
-def _settle_vehicle(tx: DayTransaction, keys: list[DayKey], span: Span) -> None:
-    """`keys` reach past the span on both sides, wherever the vehicle has days with edges there."""
+def _load_neighbourhoods(tx: DayTransaction, spans: dict[tuple[str, str], Span]) -> list[DayKey]:
+    """Load and return the stored days in and around each vehicle's span. Vehicles with one span share the queries."""
+    vehicles_by_span: dict[Span, list[str]] = defaultdict(list)
+    for (_, vehicle), span in spans.items():
+        vehicles_by_span[span].append(vehicle.upper())
+
+    stored: list[DayKey] = []
+    for span, vehicles in vehicles_by_span.items():
+        stored += day_table.neighbourhoods(tx.connection, span, vehicles)
+    tx.load(stored)
+    return stored
+
+
+def _assign_shares(tx: DayTransaction, keys: list[DayKey], changed: Span) -> None:
+    """Give one vehicle's days their shares. A sealed day keeps its own.
+
+    `keys` are in order, and reach past the changed dates on both sides, wherever the vehicle has days with edges there.
+    """
     covered = sealed_neighbours.covered(tx, keys)
     linked = [key for key in keys if tx.summary(key).has_edges and key not in covered]
-    chain = [Link(key.date, tx.summary(key), tx.rules(tx.days[key])) for key in linked]
-    inside = [key for key in keys if span.first <= key.date <= span.last]
-    opening: dict[DayKey, Share | None] = dict.fromkeys(inside)
-    closing: dict[DayKey, Share | None] = dict.fromkeys(inside)
-    for index, key in enumerate(linked):
-        if key.date > span.last and index and linked[index - 1].date > span.last and tx.days[key].kept:
-            continue  # neither end has changed, so an earlier method's shares stand
-        if key.date >= span.first:
-            opening[key] = None
-            if index:
-                earlier, pair = linked[index - 1], shares(chain, index, tx.store.calendar)
-                before = opening.get(earlier, tx.days[earlier].opening)
-                closing[earlier], opening[key] = sealed_neighbours.around_seals(tx, earlier, key, pair, before)
-    if linked and linked[-1].date <= span.last:
-        closing[linked[-1]] = None
+    new = _measure_stretches(tx, linked, changed)
 
-    opening, closing = opening | dict.fromkeys(covered), closing | covered
     for key in keys:
         day = tx.days[key]
-        new = opening.get(key, day.opening), closing.get(key, day.closing)
-        if new != (day.opening, day.closing) and not day.is_sealed:
+        if key in covered:
+            opening = None
+            closing: Share | None = covered[key]
+        elif changed.first <= key.date <= changed.last:  # it may have lost its edges, and its shares with them
+            opening = new.opening.get(key)
+            closing = new.closing.get(key)
+        else:
+            opening = new.opening.get(key, day.opening)
+            closing = new.closing.get(key, day.closing)
+
+        if (opening, closing) != (day.opening, day.closing) and not day.is_sealed:
             tx.edit(key)
-            day.opening, day.closing = new
+            day.opening = opening
+            day.closing = closing
+
+
+def _measure_stretches(tx: DayTransaction, linked: list[DayKey], changed: Span) -> _NewShares:
+    """Measure the stretch that leads to each day, from the first changed date on. `linked` are the days with edges."""
+    new = _NewShares({}, {})
+    chain = [Link(key.date, tx.summary(key), tx.rules(tx.days[key])) for key in linked]
+    for index, key in enumerate(linked):
+        if key.date < changed.first:
+            continue
+        if index == 0:
+            new.opening[key] = None
+            continue
+
+        earlier = linked[index - 1]
+        if earlier.date > changed.last and tx.days[key].kept:
+            continue  # neither end has changed, so an earlier method's shares stand
+
+        measured = shares(chain, index, tx.store.calendar)
+        earlier_opening = new.opening.get(earlier, tx.days[earlier].opening)
+        closing, opening = sealed_neighbours.around_seals(tx, earlier, key, measured, earlier_opening)
+        new.closing[earlier] = closing
+        new.opening[key] = opening
+
+    if linked and linked[-1].date <= changed.last:
+        new.closing[linked[-1]] = None  # no day with edges follows it
+    return new

@@ -14,29 +14,32 @@ _WHERE = "WHERE stat_date = ? AND source = ? AND vehicle_key IN ({keys})"
 
 
 def select(connection: sa.Connection, table: sa.Table, columns: str, keys: Iterable[DayKey]) -> Iterator[Any]:
-    """Each row's day, and then its values."""
+    """Yield a tuple for each row of these days: its `DayKey`, and then the values of the columns."""
     sql = f"SELECT vehicle_key, {columns} FROM {table.name} {BY_KEY} {_WHERE}"
-    for (day, source), group in _grouped(keys).items():
-        for vehicle, *values in select_in(connection, sql, day.isoformat(), source, keys=list(group)):
-            yield group[vehicle], *values
+    for (day, source), by_vehicle in _by_date_and_source(keys).items():
+        for vehicle, *values in select_in(connection, sql, day.isoformat(), source, keys=list(by_vehicle)):
+            yield by_vehicle[vehicle], *values
 
 
 def numbers(connection: sa.Connection, table: sa.Table, column: str, keys: Iterable[DayKey]) -> dict[DayKey, int]:
+    """Return one column of whole numbers, for the days that have a row. It is faster than `select`."""
     sql = f"SELECT vehicle_key, {column} FROM {table.name} {BY_KEY} {_WHERE}"
-    return {
-        group[vehicle]: int(number)
-        for (day, source), group in _grouped(keys).items()
-        for vehicle, number in pairs_in(connection, sql, day.isoformat(), source, keys=list(group))
-    }
+    found = {}
+    for (day, source), by_vehicle in _by_date_and_source(keys).items():
+        for vehicle, number in pairs_in(connection, sql, day.isoformat(), source, keys=list(by_vehicle)):
+            found[by_vehicle[vehicle]] = int(number)
+    return found
 
 
 def delete(connection: sa.Connection, table: sa.Table, keys: Iterable[DayKey]) -> None:
+    """Delete every row that these days have in the table."""
     sql = f"DELETE /*! {table.name} */ FROM {table.name} {BY_KEY} {_WHERE}"  # only this form of it takes an index
-    for (day, source), group in _grouped(keys).items():
-        execute_in(connection, sql, day.isoformat(), source, keys=list(group))
+    for (day, source), by_vehicle in _by_date_and_source(keys).items():
+        execute_in(connection, sql, day.isoformat(), source, keys=list(by_vehicle))
 
 
-def _grouped(keys: Iterable[DayKey]) -> dict[tuple[date, str], dict[str, DayKey]]:
+def _by_date_and_source(keys: Iterable[DayKey]) -> dict[tuple[date, str], dict[str, DayKey]]:
+    """Group the keys that one statement can ask for. Within a group they are by vehicle."""
     groups: dict[tuple[date, str], dict[str, DayKey]] = defaultdict(dict)
     for key in keys:
         groups[key.date, key.source][key.vehicle] = key

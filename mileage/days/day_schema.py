@@ -5,6 +5,7 @@ import sqlalchemy as sa
 from mileage.db.dialects import Dialect
 from mileage.db.schema import Blob, Km, Serial, WallTime, day_key, figures, metadata
 
+# The thresholds that have measured days: see `rule_sets`.
 rule_sets = sa.Table(
     "mileage_rules",
     metadata,
@@ -13,6 +14,7 @@ rule_sets = sa.Table(
 )
 
 
+# One row for each key, source and date: its figure in columns, and its state as bytes. See `day_table`.
 days = sa.Table(
     "mileage_day",
     metadata,
@@ -33,6 +35,7 @@ days = sa.Table(
 )
 
 
+# The points of each day: see `tracks`.
 chunks = sa.Table(
     "mileage_track",
     metadata,
@@ -45,6 +48,7 @@ chunks = sa.Table(
 )
 
 
+# The live points that are in no chunk yet: see `journal`.
 journal = sa.Table(
     "mileage_journal",
     metadata,
@@ -56,6 +60,7 @@ journal = sa.Table(
 )
 
 
+# Earlier copies of each day's state: see `saves`.
 saves = sa.Table(
     "mileage_save",
     metadata,
@@ -65,6 +70,7 @@ saves = sa.Table(
 )
 
 
+# One row for each import: see `imports.import_table`.
 imports = sa.Table(
     "mileage_import",
     metadata,
@@ -85,6 +91,7 @@ imports = sa.Table(
 )
 
 
+# The days that each import, or each held terminal, brought points to.
 import_days = sa.Table(
     "mileage_import_day",
     metadata,
@@ -96,6 +103,7 @@ import_days = sa.Table(
 )
 
 
+# The days that upkeep could not read: see `set_aside`.
 set_aside = sa.Table(
     "mileage_set_aside",
     metadata,
@@ -106,6 +114,7 @@ set_aside = sa.Table(
 )
 
 
+# How far each Kafka partition has been stored: see `offsets`.
 offsets = sa.Table(
     "mileage_offset",
     metadata,
@@ -121,10 +130,15 @@ COUNTERS = ("accepted_points", "bad_jump_segments", "long_gap_segments", "out_of
 
 
 def jt808_table(name: str, dialect: Dialect) -> sa.Table:
+    """Describe the JT808 table under the name that the settings give it."""
     zero = sa.text("0")
-    touched = "CURRENT_TIMESTAMP" + " ON UPDATE CURRENT_TIMESTAMP" * dialect.touches_rows
-    usual_names = dialect.has_own_index_names or name == "vehicle_daily_mileage_jt808"
-    index = "idx_jt808_daily_mileage" if usual_names else f"idx_{name}"
+    updated_at = "CURRENT_TIMESTAMP"
+    if dialect.touches_rows:
+        updated_at += " ON UPDATE CURRENT_TIMESTAMP"
+
+    # Where all tables share the names of indexes, a second table of this kind needs names of its own.
+    has_usual_names = dialect.has_own_index_names or name == "vehicle_daily_mileage_jt808"
+    index = "idx_jt808_daily_mileage" if has_usual_names else f"idx_{name}"
     return sa.Table(
         name,
         sa.MetaData(),
@@ -140,7 +154,7 @@ def jt808_table(name: str, dialect: Dialect) -> sa.Table:
         sa.Column("odometer_mileage_km", Km),
         *(sa.Column(counter, sa.Integer, nullable=False, server_default=zero) for counter in COUNTERS),
         sa.Column("data_quality", sa.String(16), nullable=False, server_default="PARTIAL"),
-        sa.Column("updated_at", sa.DateTime, nullable=False, server_default=sa.text(touched)),
+        sa.Column("updated_at", sa.DateTime, nullable=False, server_default=sa.text(updated_at)),
         sa.UniqueConstraint("stat_date", "vehicle_key", name="uk_jt808_daily_mileage"),
         sa.Index(f"{index}_vin_date", "vin", "stat_date"),
         sa.Index(f"{index}_phone_date", "phone", "stat_date"),

@@ -15,15 +15,27 @@ from mileage.distance.between_days import ODOMETER_REACH
 from mileage.distance.figure import Figure
 from mileage.distance.summary import Summary
 
-NO_EDGES, FIX_EDGES, ODOMETER_EDGES = range(3)
+# The values of the column `edges`, which says what a day offers its neighbours to measure from.
+NO_EDGES = 0
+FIX_EDGES = 1
+ODOMETER_EDGES = 2
 
-_KEY, _REST = day_schema.days.columns.keys()[:3], day_schema.days.columns.keys()[3:]
+_COLUMNS = day_schema.days.columns.keys()
+_KEY_COLUMNS = day_schema.days.primary_key.columns.keys()
+_VALUE_COLUMNS = _COLUMNS[len(_KEY_COLUMNS) :]
 
-SHOWN = day_schema.days.columns.keys()[: day_schema.days.columns.keys().index("rules_id") + 1]
+SHOWN = _COLUMNS[: _COLUMNS.index("rules_id") + 1]
+"""The columns of a day's key, and of what a report shows of it."""
 Shown = tuple[Any, ...]
-"""The values of those columns: a day's key, and what a report shows of it."""
+"""The values of those columns."""
 VOID = ""
 """The `counted_in` of a day on which nothing stands."""
+
+
+class StoredDistance(NamedTuple):
+    distance_m: int
+    rules_id: str
+    """Names the rules that measured it."""
 
 
 class Span(NamedTuple):
@@ -34,56 +46,74 @@ class Span(NamedTuple):
     last: date
 
 
-def read_distances(connection: sa.Connection, keys: Iterable[DayKey]) -> dict[DayKey, tuple[int, str]]:
-    """Each with the id of the rules that measured it."""
-    return {key: (metres, rules_id) for key, metres, rules_id in _read(connection, "distance_m, rules_id", keys)}
+def read_distances(connection: sa.Connection, keys: Iterable[DayKey]) -> dict[DayKey, StoredDistance]:
+    """Return the distance in the row of each of these days that exists."""
+    rows = _read(connection, "distance_m, rules_id", keys)
+    return {key: StoredDistance(distance_m, rules_id) for key, distance_m, rules_id in rows}
 
 
 def read(connection: sa.Connection, keys: Iterable[DayKey]) -> dict[DayKey, Day]:
-    """Needs the vehicles' locks, or a snapshot. A day that an earlier method measured keeps the figure in its row."""
+    """Return the state of each of these days that exists. It needs the vehicles' locks, or a snapshot.
+
+    A day that an earlier method measured keeps the figure in its row.
+    """
     return unpacked(connection, list(_read(connection, "token, state", keys)))
 
 
 def of_vehicle(
     connection: sa.Connection, vehicle: str, source: str, condition: str, *values: object
 ) -> dict[DayKey, Day]:
-    """Like `read`, for its days that meet a condition in SQL, in one query."""
+    """Like `read`, for those of a vehicle's days that meet a condition in SQL. They are found in one query."""
     sql = f"SELECT stat_date, token, state FROM mileage_day {BY_VEHICLE} WHERE vehicle_key = ? AND source = ? AND "
-    rows = select(connection, sql + condition, vehicle, source, *values)
-    return unpacked(connection, [(DayKey(date.fromisoformat(str(day)), source, vehicle), *rest) for day, *rest in rows])
+    rows = []
+    for day, token, state in select(connection, sql + condition, vehicle, source, *values):
+        rows.append((DayKey(_as_date(day), source, vehicle), token, state))
+    return unpacked(connection, rows)
 
 
 def nearest(
     connection: sa.Connection, vehicle: str, source: str, since: date, step: int, most: int, edges: int = NO_EDGES
 ) -> list[DayKey]:
-    """From that date on, or with a negative step back."""
+    """Return up to `most` of a vehicle's days that have at least these edges, nearest to `since` first.
+
+    They are from that date on if `step` is positive, and otherwise from that date back.
+    """
     sql = f"SELECT stat_date FROM mileage_day {BY_VEHICLE} WHERE vehicle_key = ? AND source = ? AND edges >= {edges}"
-    sql += " AND stat_date >= ? ORDER BY stat_date" if step > 0 else " AND stat_date <= ? ORDER BY stat_date DESC"
+    if step > 0:
+        sql += " AND stat_date >= ? ORDER BY stat_date"
+    else:
+        sql += " AND stat_date <= ? ORDER BY stat_date DESC"
     rows = select(connection, f"{sql} LIMIT {most}", vehicle, source, since.isoformat())
-    return [DayKey(date.fromisoformat(str(day)), source, vehicle) for (day,) in rows]
+    return [DayKey(_as_date(day), source, vehicle) for (day,) in rows]
 
 
 def sources_with_rows(connection: sa.Connection, vehicles: list[str]) -> list[str]:
-    return sorted({source for some in sources_by_vehicle(connection, vehicles).values() for source in some})
+    """Return every source in which any of the vehicles has a day, whether or not a report shows it."""
+    sources: set[str] = set()
+    for of_one_vehicle in sources_by_vehicle(connection, vehicles).values():
+        sources.update(of_one_vehicle)
+    return sorted(sources)
 
 
 def sources_by_vehicle(connection: sa.Connection, vehicles: list[str]) -> dict[str, dict[str, tuple[date, date]]]:
-    """With the first and the last date of each."""
+    """Return each vehicle's sources, with the first and the last date of each. A vehicle with no days has none."""
     found = {vehicle: dict[str, tuple[date, date]]() for vehicle in vehicles}
     sql = f"SELECT vehicle_key, source, MIN(stat_date), MAX(stat_date) FROM mileage_day {BY_VEHICLE}"
     sql += " WHERE vehicle_key IN ({keys}) GROUP BY vehicle_key, source"
     for vehicle, source, first, last in select_in(connection, sql, keys=vehicles):
-        found[vehicle][source] = date.fromisoformat(str(first)), date.fromisoformat(str(last))
+        found[vehicle][source] = _as_date(first), _as_date(last)
     return found
 
 
 def write(connection: sa.Connection, days: Iterable[tuple[DayKey, Day, Summary]]) -> list[Shown]:
-    rows = [_row(*day) for day in days]
-    upsert(connection, day_schema.days, _KEY, _REST, rows)
+    """Insert or overwrite the row of each day. Returns what a report shows of each, in the same order."""
+    rows = [_row(key, day, summary) for key, day, summary in days]
+    upsert(connection, day_schema.days, _KEY_COLUMNS, _VALUE_COLUMNS, rows)
     return [row[: len(SHOWN)] for row in rows]
 
 
 def keys_of(connection: sa.Connection, vehicle: str, first: date, last: date) -> list[DayKey]:
+    """Return a vehicle's days of every source between two dates, both included, in order."""
     table = day_schema.days.c
     query = sa.select(table.stat_date, table.source).where(
         table.vehicle_key == vehicle, table.stat_date.between(first, last)
@@ -92,65 +122,88 @@ def keys_of(connection: sa.Connection, vehicle: str, first: date, last: date) ->
 
 
 def of_every_source(connection: sa.Connection, day: date, vehicles: list[str]) -> list[DayKey]:
+    """Return the days that these vehicles have on one date, in order."""
     sql = f"SELECT source, vehicle_key FROM mileage_day {BY_VEHICLE} WHERE stat_date = ? AND vehicle_key IN ({{keys}})"
     return sorted(DayKey(day, *row) for row in select_in(connection, sql, day.isoformat(), keys=vehicles))
 
 
 def sources_of(connection: sa.Connection, vehicle: str, first: date = date.min, last: date = date.max) -> list[str]:
-    """Those of the days that a report shows."""
+    """Return the sources of those of a vehicle's days that a report shows, between two dates, both included."""
     table = day_schema.days.c
     query = sa.select(table.source).filter_by(vehicle_key=vehicle, counted_in=None).distinct()
     return sorted(connection.scalars(query.where(table.stat_date.between(first, last))))
 
 
 def neighbourhoods(connection: sa.Connection, span: Span, upper_keys: list[str]) -> list[DayKey]:
-    """Each vehicle's days in the span and beyond it, out to the nearest with edges and with an odometer."""
-    source, first, last = span.source, span.first.isoformat(), span.last.isoformat()
-    earliest, latest = (span.first - ODOMETER_REACH).isoformat(), (span.last + ODOMETER_REACH).isoformat()
-    nearest = f"(SELECT stat_date FROM mileage_day {BY_VEHICLE}"
-    nearest += " WHERE vehicle_key = v.vehicle_key AND source = ? AND {} LIMIT 1)"
-    lookups = [
-        f"edges >= {FIX_EDGES} AND stat_date < ? ORDER BY stat_date DESC",
-        f"edges = {ODOMETER_EDGES} AND stat_date < ? AND stat_date >= ? ORDER BY stat_date DESC",
-        f"edges >= {FIX_EDGES} AND stat_date > ? ORDER BY stat_date",
-        f"edges = {ODOMETER_EDGES} AND stat_date > ? AND stat_date <= ? ORDER BY stat_date",
-    ]
-    columns = ", ".join(map(nearest.format, lookups))
-    sql = f"SELECT v.vehicle_key, {columns} FROM mileage_vehicle v {BY_KEY} WHERE v.lookup_key IN ({{keys}})"
-    values = (source, first, source, first, earliest, source, last, source, last, latest)
-    reaches: dict[tuple[str, str], list[str]] = defaultdict(list)
-    for vehicle, *found in select_in(connection, sql, *values, keys=upper_keys):
-        dates = [first, last, *(str(day) for day in found if day)]
-        reaches[min(dates), max(dates)].append(vehicle)
+    """Return each vehicle's days in the span, and beyond it as far as a stretch between days can reach.
+
+    On each side that is the nearest day with edges, or the nearest with an odometer if that is further.
+    """
     sql = f"SELECT stat_date, vehicle_key FROM mileage_day {BY_VEHICLE} WHERE source = ? AND stat_date BETWEEN ? AND ?"
-    return [
-        DayKey(date.fromisoformat(str(day)), source, vehicle)
-        for reach, vehicles in reaches.items()
-        for day, vehicle in select_in(connection, sql + " AND vehicle_key IN ({keys})", source, *reach, keys=vehicles)
-    ]
+    sql += " AND vehicle_key IN ({keys})"
+    keys = []
+    for (first, last), vehicles in _vehicles_by_reach(connection, span, upper_keys).items():
+        for day, vehicle in select_in(connection, sql, span.source, first, last, keys=vehicles):
+            keys.append(DayKey(_as_date(day), span.source, vehicle))
+    return keys
+
+
+def _vehicles_by_reach(
+    connection: sa.Connection, span: Span, upper_keys: list[str]
+) -> dict[tuple[str, str], list[str]]:
+    """Group the vehicles by the first and the last date of their neighbourhood, in one query."""
+    first = span.first.isoformat()
+    last = span.last.isoformat()
+    earliest = (span.first - ODOMETER_REACH).isoformat()
+    latest = (span.last + ODOMETER_REACH).isoformat()
+    # Each condition finds one neighbour, and is given with the dates that it takes.
+    conditions = {
+        f"edges >= {FIX_EDGES} AND stat_date < ? ORDER BY stat_date DESC": [first],
+        f"edges = {ODOMETER_EDGES} AND stat_date < ? AND stat_date >= ? ORDER BY stat_date DESC": [first, earliest],
+        f"edges >= {FIX_EDGES} AND stat_date > ? ORDER BY stat_date": [last],
+        f"edges = {ODOMETER_EDGES} AND stat_date > ? AND stat_date <= ? ORDER BY stat_date": [last, latest],
+    }
+    subqueries = []
+    values = []
+    for condition, dates in conditions.items():
+        subqueries.append(
+            f"(SELECT stat_date FROM mileage_day {BY_VEHICLE}"
+            f" WHERE vehicle_key = v.vehicle_key AND source = ? AND {condition} LIMIT 1)"
+        )
+        values += [span.source, *dates]
+    columns = ", ".join(subqueries)
+    sql = f"SELECT v.vehicle_key, {columns} FROM mileage_vehicle v {BY_KEY} WHERE v.lookup_key IN ({{keys}})"
+
+    vehicles_by_reach: dict[tuple[str, str], list[str]] = defaultdict(list)
+    for vehicle, *neighbours in select_in(connection, sql, *values, keys=upper_keys):
+        dates = [first, last, *(str(day) for day in neighbours if day)]
+        vehicles_by_reach[min(dates), max(dates)].append(vehicle)
+    return vehicles_by_reach
 
 
 def first_date(connection: sa.Connection, only_shown: bool = False) -> date | None:
-    """With `only_shown`, a day is passed over if its points are all held or taken out."""
+    """Return the earliest date that has a day. `only_shown` passes over days whose points are all held or taken out."""
     query = sa.select(day_schema.days.c.stat_date).order_by(day_schema.days.c.stat_date).limit(1)
-    found: date | None = connection.scalar(query.filter_by(counted_in=None) if only_shown else query)
+    if only_shown:
+        query = query.filter_by(counted_in=None)
+    found: date | None = connection.scalar(query)
     return found
 
 
 def flagged(connection: sa.Connection, since: date, flag: int) -> set[str]:
-    """The vehicles that have it on a day from that date on."""
+    """Return the vehicles that have the flag on any day from that date on."""
     sql = "SELECT DISTINCT vehicle_key FROM mileage_day WHERE stat_date >= ? AND flags & ? <> 0"
     return {vehicle for (vehicle,) in select(connection, sql, since.isoformat(), flag)}
 
 
 def sealed(connection: sa.Connection, vehicles: list[str], first: date, last: date) -> dict[str, set[date]]:
-    found, period = defaultdict[str, set[date]](set), (first.isoformat(), last.isoformat())
+    """Return the sealed dates from `first` to `last`, for each of the vehicles that has any."""
     sql = f"SELECT vehicle_key, stat_date FROM mileage_day WHERE track_state = {TrackState.SEALED.value}"
-    for vehicle, day in select_in(
-        connection, sql + " AND stat_date BETWEEN ? AND ? AND vehicle_key IN ({keys})", *period, keys=vehicles
-    ):
-        found[vehicle].add(date.fromisoformat(str(day)))
-    return dict(found)
+    sql += " AND stat_date BETWEEN ? AND ? AND vehicle_key IN ({keys})"
+    found: dict[str, set[date]] = {}
+    for vehicle, day in select_in(connection, sql, first.isoformat(), last.isoformat(), keys=vehicles):
+        found.setdefault(vehicle, set()).add(_as_date(day))
+    return found
 
 
 def newest_sealed(connection: sa.Connection) -> date | None:
@@ -164,12 +217,21 @@ def every_source(connection: sa.Connection) -> list[str]:
 
 
 def unpacked(connection: sa.Connection, rows: list[Any]) -> dict[DayKey, Day]:
-    """From each row's key, token and state."""
-    days = {key: Day.unpack(state) for key, _, state in rows if state[:1] != MARK}
-    days |= journal.restore(connection, {key: (token, state) for key, token, state in rows if key not in days})
-    earlier = [key for key, day in days.items() if has_earlier_method(day.rules_id) and not day.kept]
-    for key, *columns in _read(connection, ", ".join(Figure._fields), earlier):
-        days[key].kept = Kept(Figure(*columns), (days[key].opening, days[key].closing))
+    """Take each row's key, token and state, and return its day. A row with only a mark is restored from the journal."""
+    days: dict[DayKey, Day] = {}
+    marked: dict[DayKey, journal.MarkedRow] = {}
+    for key, token, state in rows:
+        if state[:1] == MARK:
+            marked[key] = journal.MarkedRow(token, state)
+        else:
+            days[key] = Day.unpack(state)
+    days |= journal.restore(connection, marked)
+
+    # Today's code cannot work out an earlier method's figure again, so the day takes it from its row.
+    by_earlier_method = [key for key, day in days.items() if has_earlier_method(day.rules_id) and not day.kept]
+    for key, *columns in _read(connection, ", ".join(Figure._fields), by_earlier_method):
+        day = days[key]
+        day.kept = Kept(Figure(*columns), (day.opening, day.closing))
     return days
 
 
@@ -177,32 +239,49 @@ def _read(connection: sa.Connection, columns: str, keys: Iterable[DayKey]) -> It
     return day_rows.select(connection, day_schema.days, columns, keys)
 
 
+def _as_date(value: date | str) -> date:
+    """To plain SQL, MySQL gives a date and SQLite gives its text."""
+    return date.fromisoformat(str(value))
+
+
 def _row(key: DayKey, day: Day, summary: Summary) -> tuple[object, ...]:
-    result = day.figure(summary)
-    first, last, fix = summary.opening.reading, summary.closing.reading, day.estimate.gps.trusted
+    """Return the values of a day's row, in the order of the table's columns."""
+    figure = day.figure(summary)
+    first_reading = summary.opening.reading
+    last_reading = summary.closing.reading
+    last_fix = day.estimate.gps.trusted
+
+    if not summary.has_edges or day.is_covered:
+        edges = NO_EDGES
+    elif first_reading:
+        edges = ODOMETER_EDGES
+    else:
+        edges = FIX_EDGES
+
+    state = day.pack() if day.journaled is None else journal.mark(day, day.journaled)
     return (
         date_text(key.date),
         key.source,
         key.vehicle,
         VOID if day.is_void else day.counted_in,
-        result.distance_m,
-        result.odometer_m,
-        result.gps_m,
-        result.guessed_m,
-        result.carried_m,
-        result.adjusted_m,
+        figure.distance_m,
+        figure.odometer_m,
+        figure.gps_m,
+        figure.guessed_m,
+        figure.carried_m,
+        figure.adjusted_m,
         day.estimate.driving_ms // 1000,
         day.estimate.points,
-        result.flags,
+        figure.flags,
         day.rules_id,
-        first and first.value_m,
-        last and last.value_m,
+        first_reading.value_m if first_reading else None,
+        last_reading.value_m if last_reading else None,
         day.estimate.last_ms,
-        fix and fix.lat_e7,
-        fix and fix.lon_e7,
-        NO_EDGES if not summary.has_edges or day.is_covered else ODOMETER_EDGES if first else FIX_EDGES,
+        last_fix.lat_e7 if last_fix else None,
+        last_fix.lon_e7 if last_fix else None,
+        edges,
         day.track_state.value,
         day.written_s,
         day.token,
-        day.pack() if day.journaled is None else journal.mark(day, day.journaled),
+        state,
     )

@@ -19,83 +19,115 @@ from mileage.distance.segments import Segments
 
 log = logging.getLogger(__name__)
 
+_Row = tuple[Any, ...]
+"""A date's text and a vehicle's key, and then the other values that we write, in the table's order."""
+
+_UNIQUE_KEY = ("stat_date", "vehicle_key")
+
 
 class Jt808Table:
+    """Reads and writes one row for each key and date, which holds the totals of the segment rules."""
+
     def __init__(self, table: sa.Table, calendar: Calendar, rules: SegmentRules) -> None:
-        self._table, self._calendar, self._rules = table, calendar, rules
-        self._values = table.columns.keys()[3:-1]
+        self._table = table
+        self._calendar = calendar
+        self._rules = rules
+        self._values = [each.name for each in table.columns if each.name not in ("id", *_UNIQUE_KEY, "updated_at")]
 
     def adopt(self, connection: sa.Connection, keys: Iterable[DayKey]) -> dict[DayKey, Segments]:
-        """For days that are new to us, the totals of any row that another service wrote, to carry on from."""
+        """For days that are new to us, return the totals of any row that another service wrote, to carry on from."""
         by_date: dict[date, dict[str, DayKey]] = defaultdict(dict)
         for key in keys:
             by_date[key.date][key.vehicle.upper()] = key
-        adopted, columns = {}, self._table.c
+
+        adopted = {}
+        columns = self._table.c
         for day, wanted in by_date.items():
-            for some in batched([key.vehicle for key in wanted.values()], KEYS_PER_QUERY):
-                query = sa.select(self._table).where(columns.stat_date == day, columns.vehicle_key.in_(some))
+            for vehicles in batched([key.vehicle for key in wanted.values()], KEYS_PER_QUERY):
+                query = sa.select(self._table).where(columns.stat_date == day, columns.vehicle_key.in_(vehicles))
                 for row in connection.execute(query):
                     if found := wanted.get(row.vehicle_key.upper()):
                         adopted[found] = self._segments(row)
         return adopted
 
     def read(self, connection: sa.Connection, day: date, vehicle: str) -> dict[str, Any] | None:
+        """Return the values of a vehicle's row by column, or None if it has no row on that date."""
         row = connection.execute(sa.select(self._table).filter_by(stat_date=day, vehicle_key=vehicle)).first()
-        return (
-            {name: row._mapping[name] for name in self._values}
-            if row and row.vehicle_key.upper() == vehicle.upper()
-            else None
-        )
+        if row is None or row.vehicle_key.upper() != vehicle.upper():  # the collation may have matched another key
+            return None
+        return {name: row._mapping[name] for name in self._values}
 
     def write(self, connection: sa.Connection, days: Iterable[tuple[DayKey, str, Segments]]) -> None:
-        """Upsert each day, given with its phone."""
+        """Insert or overwrite the row of each day, which is given with its phone and its segments."""
         rows = [self._row(key, phone, segments) for key, phone, segments in days]
         if not dialect_of(connection).upserts_faster_by_id:
-            return upsert(connection, self._table, ("stat_date", "vehicle_key"), self._values, rows)
+            upsert(connection, self._table, _UNIQUE_KEY, self._values, rows)
+            return
+
         ids = self._ids(connection, rows)
-        numbered = [(ids[key], *row) for row in rows if (key := (row[0], row[1].upper())) in ids]
-        upsert(connection, self._table, ("id", "stat_date", "vehicle_key"), self._values, numbered)
-        if new := [row for row in rows if (row[0], row[1].upper()) not in ids]:
-            self._insert(connection, new)
-        return None
+        with_ids = []
+        new_rows = []
+        for row in rows:
+            day, vehicle = row[0], row[1]
+            row_id = ids.get((day, vehicle.upper()))
+            if row_id is None:
+                new_rows.append(row)
+            else:
+                with_ids.append((row_id, *row))
+        upsert(connection, self._table, ("id", *_UNIQUE_KEY), self._values, with_ids)
+        if new_rows:
+            self._insert(connection, new_rows)
 
     def delete(self, connection: sa.Connection, keys: list[DayKey]) -> None:
+        """Delete the rows of these days, and none that the table's collation only takes for theirs."""
         ids = self._ids(connection, [(date_text(key.date), key.vehicle) for key in keys])
         wanted = {(date_text(key.date), key.vehicle.upper()) for key in keys}
-        for some in batched([number for key, number in ids.items() if key in wanted], KEYS_PER_QUERY):
-            connection.execute(self._table.delete().where(self._table.c.id.in_(some)))
+        wanted_ids = [row_id for key, row_id in ids.items() if key in wanted]
+        for some_ids in batched(wanted_ids, KEYS_PER_QUERY):
+            connection.execute(self._table.delete().where(self._table.c.id.in_(some_ids)))
 
-    def _insert(self, connection: sa.Connection, rows: list[Any]) -> None:
-        """An adopted table's collation may take a key for another vehicle's, whose row must stay as it is."""
-        key = ("stat_date", "vehicle_key")
-        insert(
-            connection, self._table, [*key, *self._values], rows, f"{dialect_of(connection).on_conflict(key)} id = id"
-        )
+    def _insert(self, connection: sa.Connection, rows: list[_Row]) -> None:
+        """Insert rows that `_ids` did not find, and warn of any that is left out.
+
+        An adopted table's collation may take a key for another vehicle's, whose row must stay as it is.
+        """
+        change_nothing = f"{dialect_of(connection).on_conflict(_UNIQUE_KEY)} id = id"
+        insert(connection, self._table, [*_UNIQUE_KEY, *self._values], rows, change_nothing)
         ids = self._ids(connection, rows)
         for day, vehicle, *_ in rows:
             if (day, vehicle.upper()) not in ids:
                 _warn_once(self._table.name, day, vehicle)
 
-    def _ids(self, connection: sa.Connection, rows: list[Any]) -> dict[tuple[str, str], int]:
+    def _ids(self, connection: sa.Connection, rows: list[_Row]) -> dict[tuple[str, str], int]:
+        """Return the id of each of these rows that is stored, by its date and its stored key in upper case."""
+        vehicles_by_date: dict[str, list[str]] = defaultdict(list)
+        for row in rows:
+            day, vehicle = row[0], row[1]
+            vehicles_by_date[day].append(vehicle)
+
         name = connection.dialect.identifier_preparer.format_table(self._table)
         sql = f"SELECT vehicle_key, id FROM {name} WHERE stat_date = ? AND vehicle_key IN ({{keys}})"
-        return {
-            (day, vehicle.upper()): int(number)
-            for day in {row[0] for row in rows}
-            for vehicle, number in pairs_in(connection, sql, day, keys=[row[1] for row in rows if row[0] == day])
-        }
+        ids = {}
+        for day, vehicles in vehicles_by_date.items():
+            for vehicle, row_id in pairs_in(connection, sql, day, keys=vehicles):
+                ids[day, vehicle.upper()] = int(row_id)
+        return ids
 
-    def _row(self, key: DayKey, phone: str, segments: Segments) -> tuple[Any, ...]:
+    def _row(self, key: DayKey, phone: str, segments: Segments) -> _Row:
         has_vin = not is_phone_key(key.vehicle)
+        vin = key.vehicle if has_vin and len(key.vehicle) <= MAX_ID_LENGTH else ""
+        last_ms = segments.last.time_ms if segments.last else segments.adopted_until_ms
+        gps_m = (segments.gps_um + 500_000) // 1_000_000
+        speed_integral_m = (segments.speed_integral_um + 500_000) // 1_000_000
         return (
             date_text(key.date),
             key.vehicle,
-            key.vehicle if has_vin and len(key.vehicle) <= MAX_ID_LENGTH else "",
+            vin,
             phone,
             self._wall_time(segments.first_ms),
-            self._wall_time(segments.last.time_ms if segments.last else segments.adopted_until_ms),
-            (segments.gps_um + 500_000) // 1_000_000 / 1000,
-            (segments.speed_integral_um + 500_000) // 1_000_000 / 1000,
+            self._wall_time(last_ms),
+            gps_m / 1000,
+            speed_integral_m / 1000,
             None if segments.odometer_m is None else segments.odometer_m / 1000,
             segments.accepted,
             segments.bad_jumps,
@@ -106,6 +138,7 @@ class Jt808Table:
         )
 
     def _segments(self, row: Any) -> Segments:
+        """Return the state that a stored row stands for. It has the totals, but no last point to measure from."""
         return Segments(
             first_ms=self._time_ms(row.first_event_time),
             adopted_until_ms=self._time_ms(row.last_event_time) or 0,
@@ -123,7 +156,9 @@ class Jt808Table:
         return self._calendar.wall_text(time_ms) if time_ms else None
 
     def _time_ms(self, wall_time: datetime | None) -> int | None:
-        return round(wall_time.replace(tzinfo=self._calendar.zone).timestamp() * 1000) if wall_time else None
+        if wall_time is None:
+            return None
+        return round(wall_time.replace(tzinfo=self._calendar.zone).timestamp() * 1000)
 
 
 @lru_cache(1024)

@@ -12,6 +12,8 @@ _OFFSET = day_schema.offsets.c
 
 
 class Position(Struct, frozen=True, order=True, array_like=True, gc=False):
+    """How far the database has read one partition."""
+
     topic: str
     topic_id: str
     """A topic that is deleted and created again has another, and its offsets begin anew."""
@@ -32,14 +34,16 @@ def read(connection: sa.Connection, topics: Collection[str]) -> list[Position]:
 
 
 def advance(connection: sa.Connection, positions: Iterable[Position]) -> None:
-    """None goes back, so a task that runs late or twice does no harm."""
-    changes = [
+    """Store these positions. None goes back, so a task that runs late or twice does no harm."""
+    rows = [structs.astuple(position) for position in sorted(positions)]
+    keep_the_greater = [
         f"{name} = CASE WHEN new({name}) > {name} THEN new({name}) ELSE {name} END"
         for name in ("next_offset", "open_partitions")
     ]
-    merge(connection, day_schema.offsets, [structs.astuple(each) for each in sorted(positions)], changes)
+    merge(connection, day_schema.offsets, rows, keep_the_greater)
 
 
 def falls_short(stored: Iterable[Position], expected: Iterable[Position]) -> bool:
+    """Whether any partition that is expected is stored at an earlier offset, or not at all."""
     next_offsets = {each.place: each.next_offset for each in stored}
     return any(next_offsets.get(each.place, -1) < each.next_offset for each in expected)

@@ -18,16 +18,21 @@ class Refusal(Struct, array_like=True, gc=False):
 
 
 class Receipt(Struct, gc=False):
+    """What one transaction did with its points, or several transactions together."""
+
     new: int = 0
     repeated: int = 0
+    """How many points were stored already."""
     refolds: int = 0
+    """How many times a day was folded again, as for a late point."""
     refusals: list[Refusal] = field(default_factory=list)
     disagreeing: Counter[int] = field(default_factory=Counter)
-    """An import's points that are at the instant of a different stored one, by that one's origin."""
+    """How many of an import's points are at the instant of a different stored one, by that one's origin."""
     changes: list[Change] = field(default_factory=list)
-    """An import's."""
+    """The metres of each day before and after. Only an import gets them."""
 
     def add(self, other: "Receipt") -> None:
+        """Count another receipt into this one."""
         self.new += other.new
         self.repeated += other.repeated
         self.refolds += other.refolds

@@ -1,7 +1,11 @@
-"""The thresholds behind each stored day, so that a change of settings never changes history by itself."""
+"""The thresholds behind each stored day, so that a change of settings never changes history by itself.
+
+A day's `rules_id`, such as `v2-1a2b3c4d`, names the method that measured it, and then a digest of its thresholds.
+"""
 
 import hashlib
 from functools import lru_cache
+from typing import NamedTuple
 
 import sqlalchemy as sa
 
@@ -15,6 +19,7 @@ METHOD = 2
 
 
 def has_earlier_method(rules_id: str) -> bool:
+    """Whether an earlier release's method measured the day. Raises `LaterRelease` if a later one's did."""
     method = _method(rules_id)
     if method > METHOD:
         raise LaterRelease(f"a day was measured by method {method}")
@@ -29,17 +34,20 @@ def read(connection: sa.Connection, rules_id: str) -> EstimateRules:
 
 
 class RuleSets:
+    """The thresholds of today's settings, and a cache of those that stored days name."""
+
     def __init__(self, engine: sa.Engine, current: EstimateRules) -> None:
-        self._engine, self.current_id = engine, _row(current)[0]
+        self._engine = engine
+        self.current_id = _row(current).id
         self._known = {self.current_id: current}
-        self._registered = False
+        self._is_registered = False
 
     def register(self) -> None:
-        """Store the current thresholds, before any day names them."""
-        if not self._registered:
+        """Store the current thresholds, before any day names them. Only the first call does anything."""
+        if not self._is_registered:
             with transaction(self._engine) as connection:
                 insert_missing(connection, day_schema.rule_sets, [_row(self._known[self.current_id])])
-            self._registered = True
+            self._is_registered = True
 
     def get(self, connection: sa.Connection, rules_id: str) -> EstimateRules:
         if rules_id not in self._known:
@@ -47,20 +55,27 @@ class RuleSets:
         return self._known[rules_id]
 
     def with_current_method(self, connection: sa.Connection, rules_id: str) -> str:
-        """The id of the same thresholds under this release's method."""
+        """Return the id of the same thresholds under this release's method, and store them under it if need be."""
         if not has_earlier_method(rules_id):
             return rules_id
         row = _row(self.get(connection, rules_id))
-        if row[0] != self.current_id:
+        if row.id != self.current_id:
             insert_missing(connection, day_schema.rule_sets, [row])
-        return row[0]
+        return row.id
 
 
 @lru_cache(256)
 def _method(rules_id: str) -> int:
-    return int(rules_id[1 : rules_id.index("-")])
+    version, _ = rules_id.split("-", 1)
+    return int(version[1:])
 
 
-def _row(rules: EstimateRules) -> tuple[str, str]:
+class _Row(NamedTuple):
+    id: str
+    thresholds: str
+
+
+def _row(rules: EstimateRules) -> _Row:
     thresholds = rules.model_dump_json()
-    return f"v{METHOD}-{hashlib.sha256(thresholds.encode()).hexdigest()[:8]}", thresholds
+    digest = hashlib.sha256(thresholds.encode()).hexdigest()[:8]
+    return _Row(f"v{METHOD}-{digest}", thresholds)

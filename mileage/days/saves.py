@@ -13,7 +13,7 @@ from mileage.db.database import BY_KEY, select_in, upsert
 SLOT_MS = 300_000
 """A day has one save for each five minutes of its points: a later one in the same slot takes the earlier's place."""
 SLOTS = 1000
-"""More than any day spans."""
+"""More slots than any day spans, so that no two of one day's have the same number."""
 
 _READ = (
     f"SELECT vehicle_key, state FROM mileage_save {BY_KEY}"
@@ -22,42 +22,50 @@ _READ = (
 
 
 def slot_of(last_ms: int) -> int:
+    """Return the slot of a save whose last point is at this time."""
     return last_ms // SLOT_MS % SLOTS
 
 
 def is_due(day: Day) -> bool:
-    return day.estimate.last_ms - (day.saved_ms[-1] if day.saved_ms else day.estimate.first_ms) >= SLOT_MS
+    """Whether the day has five minutes of points since its newest save, or with no save since its first point."""
+    saved_until_ms = day.saved_ms[-1] if day.saved_ms else day.estimate.first_ms
+    return day.estimate.last_ms - saved_until_ms >= SLOT_MS
 
 
 def write(connection: sa.Connection, days: dict[DayKey, Day]) -> None:
+    """Save each day as it stands, and note that in its `saved_ms`."""
     rows = []
     for key, day in days.items():
         slot = slot_of(day.estimate.last_ms)
-        day.saved_ms = _thinned([*(each for each in day.saved_ms if slot_of(each) != slot), day.estimate.last_ms])
+        day.saved_ms = [time_ms for time_ms in day.saved_ms if slot_of(time_ms) != slot]
+        day.saved_ms.append(day.estimate.last_ms)
+        _thin_out(day.saved_ms)
         rows.append((date_text(key.date), key.source, key.vehicle, slot, _deflated(day.pack())))
-    columns = day_schema.saves.columns.keys()
-    upsert(connection, day_schema.saves, columns[:-1], columns[-1:], rows)
+    upsert(connection, day_schema.saves, day_schema.saves.primary_key.columns.keys(), ["state"], rows)
 
 
 def read(connection: sa.Connection, slots: dict[DayKey, int]) -> dict[DayKey, Day]:
+    """Return each day as it was saved in the given slot. A day with no such save is left out."""
     groups = defaultdict[tuple[date, str, int], list[str]](list)
     for key, slot in slots.items():
         groups[key.date, key.source, slot].append(key.vehicle)
-    return {
-        DayKey(day, source, vehicle): _inflated(state)
-        for (day, source, slot), vehicles in groups.items()
-        for vehicle, state in select_in(connection, _READ, day.isoformat(), source, slot, keys=vehicles)
-    }
+
+    saved = {}
+    for (day, source, slot), vehicles in groups.items():
+        for vehicle, state in select_in(connection, _READ, day.isoformat(), source, slot, keys=vehicles):
+            saved[DayKey(day, source, vehicle)] = _inflated(state)
+    return saved
 
 
 def delete(connection: sa.Connection, days: dict[DayKey, Day]) -> None:
+    """Delete every save of these days."""
     day_rows.delete(connection, day_schema.saves, days)
     for day in days.values():
         day.saved_ms = []
 
 
 def _deflated(state: bytes) -> bytes:
-    """With a small window, since setting up a large one takes longer than the work."""
+    """Compress with a small window, since setting up a large one takes longer than the work."""
     deflate = zlib.compressobj(1, wbits=10, memLevel=2)
     return deflate.compress(state) + deflate.flush()
 
@@ -69,9 +77,13 @@ def _inflated(state: bytes) -> Day:
         raise ValueError(f"its row in mileage_save is damaged: {error}") from None
 
 
-def _thinned(times_ms: list[int]) -> list[int]:
-    """Fewer with age, but so that a refold goes back at most about twice as far as its point is late."""
+def _thin_out(times_ms: list[int]) -> None:
+    """Keep fewer saves with age, but so that a refold goes back at most about twice as far as its point is late.
+
+    A save is dropped if the gap that it leaves is no longer than the time since that gap ended.
+    """
     for index in range(len(times_ms) - 2, 0, -1):
-        if times_ms[index + 1] - times_ms[index - 1] <= times_ms[-1] - times_ms[index + 1]:
+        gap_ms = times_ms[index + 1] - times_ms[index - 1]
+        age_ms = times_ms[-1] - times_ms[index + 1]
+        if gap_ms <= age_ms:
             del times_ms[index]
-    return times_ms

@@ -22,6 +22,7 @@ LOCK_PREFIX = "vehicle:mileage:lock:"
 LOCK_WAIT_S = 2
 MEMORY_DAYS = 50_000
 
+# These scripts read a thousand keys at a time, since Lua can unpack only so many arguments.
 _LOCK_ALL = """
 for first = 1, #KEYS, 1000 do
   for i, owner in ipairs(redis.call('MGET', unpack(KEYS, first, math.min(first + 999, #KEYS)))) do
@@ -56,12 +57,15 @@ class State(Protocol):
         """Hold all of these vehicles, or none and raise `Busy`."""
 
     def load(self, keys: list[DayKey]) -> Iterable[Day | None]:
-        """A private copy of each day, or None. It may be stale."""
+        """Return a private copy of each day in turn, or None for one that is not cached. A copy may be stale."""
 
-    def save(self, days: dict[DayKey, Day]) -> None: ...
+    def save(self, days: dict[DayKey, Day]) -> None:
+        """Cache these days, once they are committed. Any of them may be forgotten at any time."""
 
 
 class MemoryState:
+    """The state of a process that has no Redis. One lock stands for all vehicles."""
+
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._days: dict[DayKey, bytes] = {}
@@ -79,16 +83,20 @@ class MemoryState:
 
 
 class RedisState:
+    """The state that all workers share. Its keys have the names that the settings give."""
+
     def __init__(self, settings: Settings) -> None:
         self._redis = connect_redis(settings, settings.redis_database)
         self._prefix = settings.jt808_mileage_redis_key_prefix
         self._ttl_s = int(settings.jt808_mileage_redis_ttl.total_seconds())
         # A dead worker's locks must be gone by the time the bridge sends its batch again.
-        self._lock_ms = int(settings.mileage_task_deadline.total_seconds() * 750)
+        deadline_ms = settings.mileage_task_deadline.total_seconds() * 1000
+        self._lock_ms = int(deadline_ms * 3 / 4)
 
     @contextmanager
     def locked(self, vehicles: Iterable[str]) -> Iterator[None]:
-        keys, owner = list({LOCK_PREFIX + folded(vehicle) for vehicle in vehicles}), secrets.token_hex(8)
+        keys = list({LOCK_PREFIX + folded(vehicle) for vehicle in vehicles})
+        owner = secrets.token_hex(8)
         self._lock(keys, owner)
         try:
             yield
@@ -97,11 +105,16 @@ class RedisState:
                 self._redis.eval(_UNLOCK_OURS, len(keys), *keys, owner)
 
     def load(self, keys: list[DayKey]) -> Iterable[Day | None]:
-        return map(_from_json, self._redis.mget([self._name(key) for key in keys])) if keys else []
+        if not keys:
+            return []
+        texts = self._redis.mget([self._name(key) for key in keys])
+        return map(_from_json, texts)
 
     def save(self, days: dict[DayKey, Day]) -> None:
+        names = map(self._name, days)
+        texts = map(_to_json, days.values())
         with suppress(redis.RedisError):  # the transaction is committed, and a stale copy fails the token check
-            self._redis.eval(_SAVE, len(days), *map(self._name, days), self._ttl_s, *map(_to_json, days.values()))
+            self._redis.eval(_SAVE, len(days), *names, self._ttl_s, *texts)
 
     @retry(
         retry=retry_if_exception_type(Busy),
@@ -131,9 +144,11 @@ def _to_json(day: Day) -> bytes:
 
 
 def _from_json(text: bytes | str | None) -> Day | None:
-    """Anything unreadable, such as another service's state under the same key, is a miss."""
+    """Return the cached day. Anything unreadable, such as another service's state under the same key, is a miss."""
+    if not text:
+        return None
     try:
-        cached = _decode(text) if text else None
+        cached = _decode(text)
     except msgspec.DecodeError:
         return None
-    return cached.day if cached and cached.format <= FORMAT else None
+    return cached.day if cached.format <= FORMAT else None

@@ -15,7 +15,9 @@ from mileage.db import blobs
 from mileage.db.database import BY_KEY, batched, execute, insert, select
 
 ChunkRow = tuple[str, str, str, int, int, int, bytes, int]
-Spans = dict[DayKey, tuple[int, int]]
+"""The columns of `mileage_track`, in order, as `next_row` gives them. The live path makes many, so it is a tuple."""
+SpansByTrack = dict[DayKey, tuple[int, int]]
+"""For each track, a first and a last time, both included."""
 
 MAX_CHUNK_POINTS = 20_000
 TRACKS_PER_QUERY = 20
@@ -31,41 +33,55 @@ _READ = (
 
 
 class Chunk(NamedTuple):
+    """Some points of one track that came by the same way."""
+
     seq: int
+    """Its place in the track, from 0."""
     origin: int
-    """Negative while the import is taken out."""
+    """The import or the held terminal that brought it, or `LIVE`. It is negated while that is taken out."""
     first_ms: int
     last_ms: int
     data: bytes | list[Point]
     """A day's tail is its last chunk, which is not packed yet."""
 
     def points(self, key: DayKey) -> list[Point]:
+        """Return the points that it holds itself. `key` only names the track in the error, if the chunk is damaged."""
         if isinstance(self.data, list):
             return self.data
-        return [] if self.data == chunk.AS_BEFORE else _unpacked(key, self.seq, self.data)
+        if self.data == chunk.AS_BEFORE:
+            return []
+        return _unpacked(key, self.seq, self.data)
 
 
 def standing(key: DayKey, chunks: list[Chunk]) -> list[Point]:
-    """The points that have not been taken out. One that came by several ways may be there several times."""
+    """Return the points that have not been taken out. One that came by several ways may be there several times.
+
+    A point of a chunk that is taken out still stands if a later import has brought it again.
+    """
     points: list[Point] = []
     for each in chunks:
         if each.origin >= 0:
             points += each.points(key)
-        elif spans := _brought_again(each, chunks):
+        elif spans := _times_brought_again(each, chunks):
             points += [point for point in each.points(key) if any(point.time_ms in span for span in spans)]
     return points
 
 
 def read(connection: sa.Connection, key: DayKey, day: Day | None) -> list[Point]:
+    """Return the points that stand in one track, in the order of arrival. `day` is as for `read_chunks`."""
     return standing(key, read_chunks(connection, key, day))
 
 
 def read_chunks(connection: sa.Connection, key: DayKey, day: Day | None) -> list[Chunk]:
-    """`day` gives the tail. A stored day that counts toward another vehicle has none, and may be left out."""
+    """Return all the chunks of one track in order, whether or not they are taken out.
+
+    `day` gives the tail. A stored day that counts toward another vehicle has no tail, so it may be given as None.
+    """
     return read_whole(connection, {key: day})[key]
 
 
 def read_whole(connection: sa.Connection, days: Mapping[DayKey, Day | None]) -> dict[DayKey, list[Chunk]]:
+    """Like `read_chunks`, for many tracks at once."""
     chunks = {key: _tail(day) for key, day in days.items()}
     for key, *columns in day_rows.select(connection, day_schema.chunks, ", ".join(Chunk._fields), days):
         chunks[key].append(Chunk._make(columns))
@@ -73,43 +89,58 @@ def read_whole(connection: sa.Connection, days: Mapping[DayKey, Day | None]) -> 
 
 
 def read_many(
-    connection: sa.Connection, spans: Spans, days: Mapping[DayKey, Day]
+    connection: sa.Connection, spans: SpansByTrack, days: Mapping[DayKey, Day]
 ) -> Iterator[tuple[DayKey, list[Chunk]]]:
-    """For each key in turn, the chunks that may overlap its two times, with few queries and few tracks in memory."""
-    asked = {key: span for key, span in spans.items() if key not in days or span[0] <= days[key].newest_ms}
-    stored = _stored(connection, asked)
+    """Yield each key in turn, with the chunks that may overlap its span. `days` give the tails.
+
+    It takes few queries, and holds few tracks in memory.
+    """
+    # A loaded day knows where its chunks end, so a span after that needs no query.
+    to_query = {key: span for key, span in spans.items() if key not in days or span[0] <= days[key].newest_ms}
+    stored_in_turn = _read_spans(connection, to_query)
     for key in spans:
-        yield key, (next(stored) if key in asked else []) + _tail(days.get(key))
+        stored = next(stored_in_turn) if key in to_query else []
+        yield key, stored + _tail(days.get(key))
 
 
 def counted_keys(key: DayKey, day: Day) -> list[DayKey]:
-    """The tracks that are billed to this day: its own, unless it counts elsewhere, and its bound keys'."""
-    return [key.of(vehicle) for vehicle in (day.members if day.counted_in else (key.vehicle, *day.members))]
+    """Return the tracks that are billed to this day: its own, unless that counts elsewhere, and its bound keys'."""
+    of_members = [key.of(vehicle) for vehicle in day.members]
+    if day.counted_in:
+        return of_members
+    return [key, *of_members]
 
 
 def extend(key: DayKey, day: Day, points: list[Point], origin: int = LIVE, compress: bool = False) -> list[ChunkRow]:
-    """Count the chunks into the day, and return the rows that `write` must store."""
+    """Pack points into chunks at the end of the day's track. Returns the rows, which `write` must then store."""
     rows = []
-    start, size = 0, MAX_CHUNK_POINTS
-    while some := points[start : start + size]:
+    start = 0
+    size = MAX_CHUNK_POINTS
+    while start < len(points):
+        some = points[start : start + size]
         data = chunk.compress(some) if compress else chunk.pack(some)
         if len(data) > blobs.PART_BYTES:
-            size = len(some) // 2
+            size = len(some) // 2  # too long for one row, so try again with half
             continue
+        first_ms, last_ms = span_ms(some)
+        rows.append(next_row(key, day, first_ms, last_ms, data, origin))
         start += size
-        rows.append(next_row(key, day, *span_ms(some), data, origin))
     return rows
 
 
 def end_tail(key: DayKey, day: Day) -> list[ChunkRow]:
-    tail, day.tail = day.tail, []
+    """Empty the day's tail into chunks. Returns the rows, which `write` must then store."""
+    tail = day.tail
+    day.tail = []
     return extend(key, day, tail)
 
 
 def next_row(key: DayKey, day: Day, first_ms: int, last_ms: int, data: bytes, origin: int) -> ChunkRow:
+    """Count one more chunk into the day, and return its row."""
+    seq = day.chunks
     day.chunks += 1
     day.newest_ms = max(day.newest_ms, last_ms)
-    return date_text(key.date), key.source, key.vehicle, last_ms, day.chunks - 1, first_ms, data, origin
+    return date_text(key.date), key.source, key.vehicle, last_ms, seq, first_ms, data, origin
 
 
 def write(connection: sa.Connection, rows: list[ChunkRow]) -> None:
@@ -117,13 +148,16 @@ def write(connection: sa.Connection, rows: list[ChunkRow]) -> None:
 
 
 def compact(connection: sa.Connection, days: dict[DayKey, Day]) -> None:
-    stored, rows = read_whole(connection, days), list[ChunkRow]()
+    """Rewrite each track, with its tail, as a few compressed chunks, and delete its saves. Points keep their order."""
+    stored = read_whole(connection, days)
     delete(connection, days)
+    rows: list[ChunkRow] = []
     for key, day in days.items():
         day.chunks = 0
-        for first, points in _runs(key, stored[key]):
-            if points:
-                rows += extend(key, day, points, first.origin, compress=True)
+        for run in _runs(key, stored[key]):
+            first = run.first_chunk
+            if run.points:
+                rows += extend(key, day, run.points, first.origin, compress=True)
             else:
                 rows.append(next_row(key, day, first.first_ms, first.last_ms, chunk.AS_BEFORE, first.origin))
     write(connection, rows)
@@ -138,41 +172,64 @@ def negate(connection: sa.Connection, key: DayKey, origins: list[int]) -> bool:
 
 
 def delete(connection: sa.Connection, days: dict[DayKey, Day]) -> None:
+    """Delete all the points of these days: their chunks, their saves and their tails."""
     day_rows.delete(connection, day_schema.chunks, days)
     saves.delete(connection, days)
     for day in days.values():
         day.tail = []
 
 
-def _runs(key: DayKey, chunks: list[Chunk]) -> list[tuple[Chunk, list[Point]]]:
-    """Each run of chunks that have one origin, joined. Nothing changes places, since a later chunk may refer back."""
-    runs: list[tuple[Chunk, list[Point]]] = []
+class _Run(NamedTuple):
+    """Chunks that follow each other and have one origin. A chunk that only refers back is a run with no points."""
+
+    first_chunk: Chunk
+    points: list[Point]
+
+
+def _runs(key: DayKey, chunks: list[Chunk]) -> list[_Run]:
+    """Join the chunks into runs. Nothing changes places, since a later chunk may refer back."""
+    runs: list[_Run] = []
     for each in chunks:
         points = each.points(key)
-        if points and runs and runs[-1][1] and runs[-1][0].origin == each.origin:
-            runs[-1][1].extend(points)
+        last_run = runs[-1] if runs else None
+        if points and last_run and last_run.points and last_run.first_chunk.origin == each.origin:
+            last_run.points.extend(points)
         else:
-            runs.append((each, points))
+            runs.append(_Run(each, points))
     return runs
 
 
-def _stored(connection: sa.Connection, spans: Spans) -> Iterator[list[Chunk]]:
-    for some in batched(list(spans), TRACKS_PER_QUERY):
-        sql = " UNION ALL ".join(_READ.replace("SELECT", f"SELECT {index},") for index in range(len(some)))
-        values = [value for key in some for value in (date_text(key.date), key.source, key.vehicle, *spans[key])]
-        chunks: list[list[Chunk]] = [[] for _ in some]
-        for index, *columns in select(connection, sql, *values):
-            chunks[index].append(Chunk._make(columns))
-        yield from map(sorted, chunks)
+def _read_spans(connection: sa.Connection, spans: SpansByTrack) -> Iterator[list[Chunk]]:
+    """Yield the stored chunks that overlap each span, in turn. One query asks for several tracks, each by a number."""
+    for keys in batched(list(spans), TRACKS_PER_QUERY):
+        selects = []
+        values: list[object] = []
+        for number, key in enumerate(keys):
+            selects.append(_READ.replace("SELECT", f"SELECT {number},"))
+            values += (date_text(key.date), key.source, key.vehicle, *spans[key])
+
+        chunks_by_number: list[list[Chunk]] = [[] for _ in keys]
+        for number, *columns in select(connection, " UNION ALL ".join(selects), *values):
+            chunks_by_number[number].append(Chunk._make(columns))
+        for chunks in chunks_by_number:
+            yield sorted(chunks)
 
 
 def _tail(day: Day | None) -> list[Chunk]:
-    return [Chunk(day.chunks, LIVE, *span_ms(day.tail), day.tail)] if day and day.tail else []
+    """Return the day's tail as a list of one chunk, or of none."""
+    if not (day and day.tail):
+        return []
+    first_ms, last_ms = span_ms(day.tail)
+    return [Chunk(day.chunks, LIVE, first_ms, last_ms, day.tail)]
 
 
-def _brought_again(taken_out: Chunk, chunks: list[Chunk]) -> list[range]:
-    later = (each for each in chunks if each.origin > 0 and each.seq > taken_out.seq)
-    return [range(each.first_ms, each.last_ms + 1) for each in later if each.data == chunk.AS_BEFORE]
+def _times_brought_again(taken_out: Chunk, chunks: list[Chunk]) -> list[range]:
+    """Return the times for which a later import, which still stands, refers back to the chunks before it."""
+    spans = []
+    for each in chunks:
+        if each.origin > 0 and each.seq > taken_out.seq and each.data == chunk.AS_BEFORE:
+            spans.append(range(each.first_ms, each.last_ms + 1))
+    return spans
 
 
 def _unpacked(key: DayKey, seq: int, data: bytes) -> list[Point]:

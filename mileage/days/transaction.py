@@ -1,4 +1,4 @@
-"""The days that one transaction reads and changes."""
+"""The days that one transaction reads and changes. `record` lists the transaction's seven steps."""
 
 import secrets
 from collections.abc import Iterable, Iterator
@@ -25,217 +25,308 @@ from mileage.vehicles import vehicle_keys
 from mileage.vehicles.bindings import History
 
 
+@contextmanager
+def day_transaction(
+    store: Store, keys: list[str], dry_run: bool = False, cause: Cause = Cause.CORRECTION
+) -> Iterator["DayTransaction"]:
+    """Open one transaction on the vehicles with these keys. An error or a dry run leaves nothing changed.
+
+    1. Lock the vehicles in Redis, and then their rows.
+    2 to 5. The caller loads days and changes them, as `record.record_in` does for new points.
+    6. Write the days, the journal and the change queue.
+    7. Commit, save the state, and unlock.
+
+    The row locks keep the data right. The locks in Redis keep live batches apart, and nothing else takes them: they
+    are had all at once or not at all, so an import would starve beside busy workers. For a row it waits its turn.
+    """
+    store.rule_sets.register()
+
+    # 1. Lock the vehicles in Redis, and then their rows.
+    redis_locks = store.state.locked(keys) if cause is Cause.LIVE else nullcontext()
+    with redis_locks:
+        with _database_transaction(store, dry_run) as connection:
+            tx = DayTransaction(store, connection, keys, cause)
+
+            # 2 to 5. The caller loads days and changes them.
+            yield tx
+
+            # 6. Write the days, the journal and the change queue.
+            tx.write()
+
+        # 7. Leaving the inner block has committed. Save the state, and unlock by leaving the outer one.
+        if not dry_run:
+            store.state.save(tx.edited)
+
+
+@contextmanager
+def _database_transaction(store: Store, dry_run: bool) -> Iterator[sa.Connection]:
+    """Commit at the end, or roll back a dry run. In a store that is itself a dry run, it is only a savepoint."""
+    if store.dry_run_connection:
+        with store.dry_run_connection.begin_nested() as savepoint:
+            yield store.dry_run_connection
+            if dry_run:
+                savepoint.rollback()
+    else:
+        with transaction(store.engine) as connection:
+            yield connection
+            if dry_run:
+                connection.rollback()
+
+
 class DayTransaction:
-    """Change a day only through `edit`, `grow` or `rewrite`, and only while its vehicle is locked."""
+    """The loaded days of the locked vehicles, and which of them must be written. Making one locks the vehicles' rows.
+
+    Change a day only while its vehicle is locked, and only after asking for it in one of three ways:
+
+    - `edit`, for any change. Its state is written whole, and it goes to the change queue.
+    - `grow`, for new points. It goes to the change queue, and the journal may stand in for its state.
+    - `rewrite`, for a change to neither its figure nor its points. Its state is written whole.
+    """
 
     def __init__(self, store: Store, connection: sa.Connection, keys: list[str], cause: Cause) -> None:
-        self.store, self.connection = store, connection
+        self.store = store
+        self.connection = connection
+        self.now_s = clock.now_s()
+        self.cause = cause
+        """Why the days change."""
+        self.entry = 0
+        """The line of the log that answers for the change, or 0 if none does."""
+
         self.names: dict[str, str] = {}
         """The stored spelling of each locked vehicle, by its key in upper case."""
         self.corrected: dict[tuple[str, str], int] = {}
-        """How far each locked vehicle's corrections of each kind reach."""
+        """By locked vehicle and kind of correction: the time up to which those corrections reach."""
+        self.bindings: dict[str, History] = {}
+        """The bindings of the bound keys that were looked up."""
         self.days: dict[DayKey, Day] = {}
+        """Every day that was loaded or created."""
+
         self.edited: dict[DayKey, Day] = {}
+        """The days that will be written."""
         self.changed_from_ms: dict[DayKey, int] = {}
         """The edited days that go to the change queue, each with a time up to which it is as it was."""
-        self.points_from_ms: dict[DayKey, int] = {}
-        """The time of each day's earliest new point."""
-        self.grown: dict[DayKey, int] = {}
-        """The days that were stored before or came live, and got points, each with how long its tail was."""
         self.requeued: set[DayKey] = set()
         """Rewritten days that go there too, since something that is shown beside them has changed."""
-        self.cause, self.entry = cause, 0
-        """Why the days change, and the line of the log that answers for it."""
+        self.earliest_new_ms: dict[DayKey, int] = {}
+        """The time of each day's earliest new point."""
+
         self.changes: list[log.Change] = []
-        """Once written, unless the cause is live traffic."""
-        self.bound: dict[str, History] = {}
-        """The bindings of the keys whose days were tied."""
-        self.refolds, self.now_s = 0, clock.now_s()
+        """Each written day's metres before and after. It stays empty for live traffic."""
+        self.refolds = 0
+        """How many times a day was folded again, from its start or from a save."""
+
+        self._tail_lengths_before: dict[DayKey, int] = {}
+        """For the days that got points, and were stored before or came live: how long the tail was until then."""
         self._summaries: dict[DayKey, Summary] = {}
         self._exclusions: dict[str, list[Correction]] = {}
+
         self.lock_too(keys)
 
+    # Locking and loading
+
     def lock_too(self, keys: Iterable[str]) -> None:
+        """Lock the rows of further vehicles until the transaction ends."""
         names = vehicle_keys.lock(self.connection, keys)
         self.names |= names
         self.corrected |= correction_table.latest(self.connection, set(names.values()))
 
     def reload_corrections(self) -> None:
-        self.corrected, self._exclusions = correction_table.latest(self.connection, set(self.names.values())), {}
+        """Call this after writing or deleting a correction of a locked vehicle."""
+        self.corrected = correction_table.latest(self.connection, set(self.names.values()))
+        self._exclusions = {}
 
     def load(self, keys: Iterable[DayKey]) -> None:
-        """Bring those that exist into `days`: from the cache if its token is the row's, else from the row."""
-        tokens = day_rows.numbers(
-            self.connection, day_schema.days, "token", [key for key in keys if key not in self.days]
-        )
-        for (key, token), cached in zip(tokens.items(), self.store.state.load(list(tokens)), strict=True):
-            if cached and cached.token == token and not has_earlier_method(cached.rules_id):
+        """Bring the days that exist into `days`: from the cache if its token is the row's, or else from the row."""
+        not_loaded = [key for key in keys if key not in self.days]
+        row_tokens = day_rows.numbers(self.connection, day_schema.days, "token", not_loaded)
+        cached_days = self.store.state.load(list(row_tokens))
+        for (key, row_token), cached in zip(row_tokens.items(), cached_days, strict=True):
+            # The figure of an earlier method is only in the row.
+            if cached and cached.token == row_token and not has_earlier_method(cached.rules_id):
                 self.days[key] = cached
-        self.days |= day_table.read(self.connection, [key for key in tokens if key not in self.days])
+
+        not_cached = [key for key in row_tokens if key not in self.days]
+        self.days |= day_table.read(self.connection, not_cached)
+
+    # Changing a day
 
     def edit(self, key: DayKey) -> Day:
-        """A loaded day, or a new one, that will be written."""
-        self._touch(key).opening_digest = b""
+        """Return a loaded day, or a new one, for any change."""
+        day = self._mark_changed(key)
+        day.opening_digest = b""
         return self.rewrite(key)
 
     def grow(self, key: DayKey) -> Day:
-        """Like `edit`, for a change that `journal.restore` can repeat: points join the tail, and are folded on."""
-        day = self._touch(key)
-        if key not in self.grown and (day.token or self.cause is Cause.LIVE):
-            self.grown[key] = len(day.tail)
+        """Return a loaded day, or a new one, for points to join its tail and be folded on.
+
+        That is the one change that `journal.restore` can repeat. For any other, call `edit` or `rewrite` as well.
+        """
+        day = self._mark_changed(key)
+        if key not in self._tail_lengths_before:
+            was_stored = day.token != 0
+            if was_stored or self.cause is Cause.LIVE:
+                self._tail_lengths_before[key] = len(day.tail)
         return day
 
     def rewrite(self, key: DayKey) -> Day:
-        """Like `edit`, for a change to neither its figure nor its points."""
-        day = self.edited[key] = self.days[key]
+        """Return a loaded day for a change to neither its figure nor its points. Its state will be written whole."""
+        day = self.days[key]
         day.journaled = None
+        self.edited[key] = day
         return day
 
+    def refold(self, key: DayKey) -> None:
+        """Estimate the day afresh from the points that count toward it, by today's method."""
+        day = self.edit(key)
+        day.rules_id = self.store.rule_sets.with_current_method(self.connection, day.rules_id)
+        day.estimate = Estimate()
+        day.saved_ms = []
+        day.kept = None
+        day.cuts = None
+        day.estimate.add(self.points(key), self.rules(day))
+        self.refolds += 1
+
     def remove(self, key: DayKey) -> None:
-        """Only for a day that no report shows."""
+        """Delete a loaded day's row. The change queue is not told, so it must be a day that no report shows."""
         day_rows.delete(self.connection, day_schema.days, [key])
         del self.days[key]
         self.edited.pop(key, None)
         self.changed_from_ms.pop(key, None)
 
+    def _mark_changed(self, key: DayKey) -> Day:
+        """Return the day, which is created if it is not loaded. It will be written, and go to the change queue."""
+        if key not in self.days:
+            self.days[key] = Day(self.store.rule_sets.current_id)
+        day = self.days[key]
+        self.edited[key] = day
+        self.changed_from_ms[key] = 0
+        self._summaries.pop(key, None)
+        return day
+
+    # Reading a day
+
     def rules(self, day: Day) -> EstimateRules:
+        """Return the thresholds that measure this day, which need not be today's settings."""
         return self.store.rule_sets.get(self.connection, day.rules_id)
 
     def summary(self, key: DayKey) -> Summary:
+        """Return what a loaded day's own points give. It is remembered until the next `edit` or `grow` of the day."""
         if key not in self._summaries:
             day = self.days[key]
             self._summaries[key] = day.summarise(self.rules(day))
         return self._summaries[key]
 
     def track(self, key: DayKey) -> list[Point]:
+        """Return the points that stand in this key's own track, whatever they count toward."""
         return tracks.read(self.connection, key, self.days.get(key))
+
+    def points(self, key: DayKey) -> list[Point]:
+        """Return all that count toward a loaded day, from its own track and its bound keys', in time order."""
+        points: list[Point] = []
+        for track_key in tracks.counted_keys(key, self.days[key]):
+            points += self.billed(track_key, key, self.track(track_key))
+        return in_time_order(points)
+
+    def billed(self, key: DayKey, billed_in: DayKey, points: list[Point]) -> list[Point]:
+        """Return those of the points of the track `key` that count toward the loaded day `billed_in`."""
+        while_bound = self.days[billed_in].its_part(key.vehicle, points)
+        return self.counted(key, billed_in.vehicle, while_bound)
+
+    def counted(self, key: DayKey, billed_to: str, points: list[Point]) -> list[Point]:
+        """Return those of the track's points that no exclusion takes out, whether of its key or of `billed_to`."""
+        # A bound key need not be locked, since its VIN's lock is enough. Then its corrections are not known yet.
+        if key.vehicle != billed_to and key.vehicle.upper() not in self.names:
+            self.corrected |= correction_table.latest(self.connection, [key.vehicle])
+        if not self.corrected:
+            return points
+
+        for vehicle in {key.vehicle, billed_to}:
+            excluded_until_ms = self.corrected.get((vehicle, CorrectionKind.EXCLUSION), 0)
+            if excluded_until_ms > self.store.calendar.midnight_ms(key.date):
+                points = correction_table.without_excluded(points, key.source, self._exclusions_of(vehicle))
+        return points
+
+    def _exclusions_of(self, vehicle: str) -> list[Correction]:
+        if vehicle not in self._exclusions:
+            self._exclusions |= correction_table.read(self.connection, CorrectionKind.EXCLUSION, [vehicle])
+        return self._exclusions[vehicle]
+
+    # Writing
+
+    def write(self) -> None:
+        """Take step 6: write the edited days with their tails, and put those that changed in the change queue."""
+        if self.cause is not Cause.LIVE:
+            self._log_changes()
+
+        keys = sorted(self.edited)
+        self._write_tails(keys)
+        shown_rows = day_table.write(self.connection, [(key, self.days[key], self.summary(key)) for key in keys])
+
+        queued = []
+        for key, shown in zip(keys, shown_rows, strict=True):
+            if key in self.changed_from_ms or key in self.requeued:
+                queued.append((shown, self.earliest_new_ms.get(key, END_MS)))
+        change_queue.put(self.connection, self.cause, queued)
+
+    def flush(self) -> None:
+        """Write now, for a further step that looks for days in the tables. The transaction stays open."""
+        if not self.edited:
+            return
+        self.write()
+        self.edited = {}
+        self.changed_from_ms = {}
+        self.requeued = set()
+        self._tail_lengths_before = {}
 
     def end_bound_tails(self) -> None:
         """Store now what bound keys have sent, for whoever reads their tracks through the VIN's day alone."""
-        bound = sorted(key for key, day in self.edited.items() if day.is_shared)
-        tracks.write(self.connection, [row for key in bound for row in tracks.end_tail(key, self.rewrite(key))])
-
-    def counted(self, key: DayKey, billed_to: str, points: list[Point]) -> list[Point]:
-        """Those of the key's points that no exclusion takes out."""
-        if key.vehicle != billed_to and key.vehicle.upper() not in self.names:  # its VIN's lock is enough
-            self.corrected |= correction_table.latest(self.connection, [key.vehicle])
-        for vehicle in {key.vehicle, billed_to} if self.corrected else ():
-            if self.corrected.get((vehicle, CorrectionKind.EXCLUSION), 0) > self.store.calendar.midnight_ms(key.date):
-                if vehicle not in self._exclusions:
-                    self._exclusions |= correction_table.read(self.connection, CorrectionKind.EXCLUSION, [vehicle])
-                points = correction_table.without_excluded(points, key.source, self._exclusions[vehicle])
-        return points
-
-    def billed(self, key: DayKey, billed_in: DayKey, points: list[Point]) -> list[Point]:
-        """Those of the key's points that count toward a loaded day."""
-        return self.counted(key, billed_in.vehicle, self.days[billed_in].its_part(key.vehicle, points))
-
-    def points(self, key: DayKey) -> list[Point]:
-        """All that count toward a loaded day, in order."""
-        parts = (self.billed(each, key, self.track(each)) for each in tracks.counted_keys(key, self.days[key]))
-        return in_time_order(point for part in parts for point in part)
-
-    def refold(self, key: DayKey) -> None:
-        """Estimate the day afresh from the points that count toward it, by today's method."""
-        day = self.edit(key)
-        day.rules_id = self.store.rule_sets.with_current_method(self.connection, day.rules_id)
-        day.estimate, day.saved_ms, day.kept, day.cuts = Estimate(), [], None, None
-        day.estimate.add(self.points(key), self.rules(day))
-        self.refolds += 1
-
-    def write(self) -> None:
-        if self.cause is not Cause.LIVE:
-            self._note_changes()
-        keys = sorted(self.edited)
-        self._write_tails(keys)
-        shown = day_table.write(self.connection, [(key, self.days[key], self.summary(key)) for key in keys])
-        changed = [
-            (row, self.points_from_ms.get(key, END_MS))
-            for key, row in zip(keys, shown, strict=True)
-            if key in self.changed_from_ms or key in self.requeued
-        ]
-        change_queue.put(self.connection, self.cause, changed)
-
-    def flush(self) -> None:
-        """Write now, for a further step that looks for days in the tables."""
-        if self.edited:
-            self.write()
-            self.edited, self.changed_from_ms, self.grown, self.requeued = {}, {}, {}, set()
-
-    def _touch(self, key: DayKey) -> Day:
-        if key not in self.days:
-            self.days[key] = Day(self.store.rule_sets.current_id)
-        self._summaries.pop(key, None)
-        self.changed_from_ms[key] = 0
-        day = self.edited[key] = self.days[key]
-        return day
+        rows: list[tracks.ChunkRow] = []
+        for key in sorted(key for key, day in self.edited.items() if day.is_shared):
+            rows += tracks.end_tail(key, self.rewrite(key))
+        tracks.write(self.connection, rows)
 
     def _write_tails(self, keys: list[DayKey]) -> None:
-        """What is new in each goes to the journal, or else all of it becomes a chunk."""
+        """Give each day a new token. What is new in its tail goes to the journal, or else the tail becomes a chunk."""
         token = secrets.randbits(63)  # a counter would repeat after a rollback or a restore
-        entries, chunks, saved = list[journal.JournalEntry](), list[tracks.ChunkRow](), dict[DayKey, Day]()
+        entries: list[journal.JournalEntry] = []
+        chunks: list[tracks.ChunkRow] = []
+        to_save: dict[DayKey, Day] = {}
         for key in keys:
             day = self.days[key]
-            before, day.token = day.token, token
+            token_before = day.token
+            day.token = token
+
             if day.journaled is not None and len(day.tail) <= journal.TAIL_POINTS:
                 day.journaled += 1
-                entries.append(
-                    journal.JournalEntry(
-                        date_text(key.date), key.source, key.vehicle, before, day.tail[self.grown[key] :]
-                    )
-                )
+                new_points = day.tail[self._tail_lengths_before[key] :]
+                entry = journal.JournalEntry(date_text(key.date), key.source, key.vehicle, token_before, new_points)
+                entries.append(entry)
                 continue
+
             chunks += tracks.end_tail(key, day)
-            day.journaled = day.checkpoint = None
-            if key in self.grown and self.cause is Cause.LIVE and day.can_be_journaled:
-                day.journaled, saved[key] = 0, day
-            elif key in self.grown and saves.is_due(day):
-                saved[key] = day
+            day.journaled = None
+            day.checkpoint = None
+            if key in self._tail_lengths_before:
+                if self.cause is Cause.LIVE and day.can_be_journaled:
+                    day.journaled = 0  # its next live points go to the journal, which goes on from this save
+                    to_save[key] = day
+                elif saves.is_due(day):
+                    to_save[key] = day
+
         tracks.write(self.connection, chunks)
-        saves.write(self.connection, saved)
+        saves.write(self.connection, to_save)
         journal.write(self.connection, token, self.now_s, self.store.settings.segment_rules(), entries)
 
-    def _note_changes(self) -> None:
-        before, rules_ids = day_table.read_distances(self.connection, self.changed_from_ms), []
-        first = len(self.changes)
+    def _log_changes(self) -> None:
+        """Add each changed day's metres before and after to `changes`, and to the log. The rows must be unwritten."""
+        stored = day_table.read_distances(self.connection, self.changed_from_ms)
+        with_rules_before = []
         for key in sorted(self.changed_from_ms):
             day = self.days[key]
-            before_m, rules_id = before.get(key, (0, day.rules_id))
+            before = stored.get(key) or day_table.StoredDistance(0, day.rules_id)
             after_m = day.figure(self.summary(key)).distance_m
-            self.changes.append(log.Change(key.vehicle, key.source, key.date, before_m, after_m))
-            rules_ids.append(rules_id)
+            change = log.Change(key.vehicle, key.source, key.date, before.distance_m, after_m)
+            self.changes.append(change)
+            with_rules_before.append((change, before.rules_id))
         if self.entry:
-            log.add_days(self.connection, self.entry, zip(self.changes[first:], rules_ids, strict=True))
-
-
-@contextmanager
-def day_transaction(
-    store: Store, keys: list[str], dry_run: bool = False, cause: Cause = Cause.CORRECTION
-) -> Iterator[DayTransaction]:
-    """One transaction on these vehicles.
-
-    The row locks keep the data right. The state's locks keep live batches apart, and nothing else takes them: they
-    are had all at once or not at all, so an import would starve beside busy workers. For a row it waits its turn.
-    """
-    store.rule_sets.register()
-    with store.state.locked(keys) if cause is Cause.LIVE else nullcontext():
-        with _writing(store, dry_run) as connection:
-            tx = DayTransaction(store, connection, keys, cause)
-            yield tx
-            tx.write()
-        if not dry_run:
-            store.state.save(tx.edited)
-
-
-@contextmanager
-def _writing(store: Store, dry_run: bool) -> Iterator[sa.Connection]:
-    if store.dry_run_connection:
-        with store.dry_run_connection.begin_nested() as savepoint:
-            yield store.dry_run_connection
-            if dry_run:
-                savepoint.rollback()
-        return
-    with transaction(store.engine) as connection:
-        yield connection
-        if dry_run:
-            connection.rollback()
+            log.add_days(self.connection, self.entry, with_rules_before)

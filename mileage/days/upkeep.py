@@ -1,9 +1,14 @@
-"""Compacting tracks that have gone quiet, and deleting those past their retention."""
+"""Compacting tracks that have gone quiet, and deleting those past their retention.
+
+To compact a track is to rewrite it as a few compressed chunks. To seal a day is to delete its track, after which its
+figure stands as it is. Both are done in short rounds, so that live batches do not wait long for a lock.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import timedelta
+from typing import NamedTuple
 
 import sqlalchemy as sa
 
@@ -11,7 +16,7 @@ from mileage.billing.unbilled import Dates, Unbilled
 from mileage.changes import sequencer
 from mileage.corrections.booking import book, follow_readings
 from mileage.days import day_schema, day_table, journal, saves, set_aside, tracks
-from mileage.days.day import DayKey, TrackState
+from mileage.days.day import Day, DayKey, TrackState
 from mileage.days.rounds import Work, attempt, load, some_days
 from mileage.days.store import Store
 from mileage.days.transaction import DayTransaction
@@ -21,21 +26,25 @@ from mileage.speed_map import cells, fast_passes, map_upkeep
 from mileage.vehicles import handovers, vehicle_schema
 
 COMPACT_AFTER = timedelta(hours=1)
+"""A day that has got no point for this long is quiet."""
 MAP_EVERY = timedelta(minutes=10)
+"""A date's fast passes are judged again at most this often."""
 LOOK_EVERY_S = 30
 """Looking for quiet days reads every live one, so a look that finds none stands for this long."""
 SET_ASIDE_S = 3600
-"""Then the day is tried again, since its row may have been restored."""
+"""A day that could not be read is tried again after this long, since its row may have been restored."""
 
 _IS_LOOSE = day_schema.days.c.track_state == TrackState.LOOSE.value
 
 
 @dataclass
 class UpkeepProgress:
+    """What the rounds have done so far, and where the next one goes on."""
+
     compacted: int = 0
     sealed: int = 0
     looked_s: int = 0
-    """When no quiet day was found."""
+    """When a look last found no quiet day."""
     sealed_through: str = ""
     """The vehicle key up to which this pass over the fleet has sealed all that it can."""
 
@@ -43,25 +52,38 @@ class UpkeepProgress:
 def run_round(
     store: Store, now_s: int, done: UpkeepProgress, quiet_for: timedelta = COMPACT_AFTER, maps: bool = True
 ) -> bool:
-    """One short round of everything, counted into `done`. Returns whether more may be due.
+    """Do one short round of everything, and count it into `done`. Returns whether more may be due.
 
-    A compacted day always gets its speed map; `maps` adds days that are still changing, and the fast passes.
+    A compacted day always gets its speed map. `maps` adds the days that are still changing, and the fast passes. With
+    a `quiet_for` of zero, nothing waits for its time.
     """
-    sequencer.catch_up(store, now_s * 1000 if quiet_for else None)
+    at_once = not quiet_for
     has_map = store.settings.mileage_speed_map
-    if looks := not quiet_for or now_s >= done.looked_s + LOOK_EVERY_S:
+    sequencer.catch_up(store, None if at_once else now_s * 1000)
+
+    is_time_to_look = at_once or now_s >= done.looked_s + LOOK_EVERY_S
+    has_worked = False
+    if is_time_to_look:
         set_aside.release(store.engine, now_s - SET_ASIDE_S)
-    found = looks and (compact(store, now_s, quiet_for, done) or journal.trim(store.engine, now_s))
-    if (has_map and map_upkeep.rebuild_asked(store, now_s)) or found:
+        has_worked = compact(store, now_s, quiet_for, done) > 0 or journal.trim(store.engine, now_s)
+    if has_map and map_upkeep.rebuild_asked(store, now_s):
+        has_worked = True
+    if has_worked:
         return True
-    sealed = looks and seal(store, now_s, done)  # only now, since compacting finds the damaged days
-    if looks and not sealed:
-        done.looked_s = now_s
-    if not (maps and has_map):
-        return bool(sealed)
-    rest_s = int(min(quiet_for, MAP_EVERY).total_seconds())
-    live = map_upkeep.rebuild_due(store, now_s, at_once=not rest_s)
-    return fast_passes.refresh(store, now_s, rest_s) or bool(sealed or live)
+
+    # Sealing waits until all is compacted, since compacting finds the damaged days.
+    if is_time_to_look:
+        has_worked = seal(store, now_s, done) > 0
+        if not has_worked:
+            done.looked_s = now_s
+
+    if maps and has_map:
+        rest_s = int(min(quiet_for, MAP_EVERY).total_seconds())
+        if map_upkeep.rebuild_due(store, now_s, at_once=rest_s == 0):
+            has_worked = True
+        if fast_passes.refresh(store, now_s, rest_s):
+            has_worked = True
+    return has_worked
 
 
 def compact(store: Store, now_s: int, quiet_for: timedelta = COMPACT_AFTER, done: UpkeepProgress | None = None) -> int:
@@ -92,31 +114,34 @@ def seal(store: Store, now_s: int, done: UpkeepProgress | None = None) -> int:
 
     for keys in _rounds_to_seal(store, cutoff_s, done):
         damaged = attempt(store, keys, now_s, _if_still_quiet(cutoff_s, seal_what_is_billed))
-        if dealt_with := set(keys) - kept:
+        dealt_with = set(keys) - kept
+        if dealt_with:
             done.sealed += len(dealt_with.difference(damaged))
             return len(dealt_with)
     return 0
 
 
 def days_to_compact(store: Store, now_s: int, quiet_for: timedelta = COMPACT_AFTER) -> int:
-    query = sa.select(sa.func.count()).where(
-        _IS_LOOSE, day_schema.days.c.written_s <= now_s - quiet_for.total_seconds()
-    )
+    """Count the days that `compact` has yet to do."""
+    is_quiet = day_schema.days.c.written_s <= now_s - quiet_for.total_seconds()
+    query = sa.select(sa.func.count()).where(_IS_LOOSE, is_quiet, set_aside.lacks(day_schema.days))
     with store.engine.connect() as connection:
-        return int(connection.scalar(query.where(set_aside.lacks(day_schema.days))) or 0)
+        return int(connection.scalar(query) or 0)
 
 
 def days_past_retention(store: Store, now_s: int) -> int:
-    """Once `seal` has no more to do, these are the days that are kept because they are not billed."""
+    """Count the unsealed days that are too old. Once `seal` has no more to do, those are the unbilled ones."""
     retention = store.settings.mileage_track_retention
     if retention is None:
         return 0
-    query = sa.select(sa.func.count()).where(_is_past_retention(store, now_s - int(retention.total_seconds())))
+    cutoff_s = now_s - int(retention.total_seconds())
+    query = sa.select(sa.func.count()).where(_is_past_retention(store, cutoff_s))
     with store.engine.connect() as connection:
         return int(connection.scalar(query) or 0)
 
 
 def _is_past_retention(store: Store, cutoff_s: int) -> sa.ColumnElement[bool]:
+    """Holds for unsealed days whose date and last write are too old. A bound key's day goes with its vehicle's."""
     day = day_schema.days.c
     return sa.and_(
         day.track_state.in_([TrackState.COMPACT.value, TrackState.LOOSE.value]),
@@ -127,11 +152,12 @@ def _is_past_retention(store: Store, cutoff_s: int) -> sa.ColumnElement[bool]:
 
 
 def _is_quiet(cutoff_s: int) -> sa.ColumnElement[bool]:
+    """Holds for the days that have got no point since the cutoff, and are not set aside."""
     return sa.and_(day_schema.days.c.written_s <= cutoff_s, set_aside.lacks(day_schema.days))
 
 
 def _if_still_quiet(cutoff_s: int, work: Work) -> Work:
-    """A day may have changed between being found and being locked."""
+    """Return the same work, for only those days that are still quiet: one may change before it is locked."""
 
     def checked(tx: DayTransaction, keys: list[DayKey]) -> None:
         load(tx, keys)
@@ -142,37 +168,53 @@ def _if_still_quiet(cutoff_s: int, work: Work) -> Work:
 
 
 def _rounds_to_seal(store: Store, cutoff_s: int, done: UpkeepProgress) -> Iterator[list[DayKey]]:
-    """The days past their retention, but for the unbilled ones.
+    """Yield the days past their retention, a round at a time, but for the unbilled ones.
 
     Each vehicle is asked only for the dates outside its unbilled assignments. So a look costs the same however many
     days wait for their close.
     """
     day = day_schema.days.c
-    (vehicle,) = vehicle_schema.vehicles.primary_key
     cutoff_date = store.calendar.date_of(cutoff_s * 1000)
     is_due = _is_past_retention(store, cutoff_s)
     with snapshot(store.engine) as connection:
         first_date = connection.scalar(sa.select(day.stat_date).where(is_due).order_by(day.stat_date).limit(1))
-    while first_date:
-        with snapshot(store.engine) as connection:
-            query = sa.select(vehicle_schema.vehicles).where(vehicle > done.sealed_through).order_by(vehicle)
-            page = connection.execute(query.limit(KEYS_PER_QUERY)).all()
-            names = {row.vehicle_key for row in page}
-            unbilled = Unbilled(connection, store.calendar, names)
-        if not page:
-            break
-        by_dates = defaultdict[Dates, list[str]](list)
-        for name in names:
-            for dates in unbilled.dates_outside(name, Dates(first_date, cutoff_date - timedelta(days=1))):
-                by_dates[dates].append(name)
-        for dates, some in by_dates.items():
-            yield from _billed_rounds(store, is_due & day.vehicle_key.in_(some) & day.stat_date.between(*dates))
-        done.sealed_through = page[-1]._mapping[vehicle]
+
+    if first_date:
+        due_dates = Dates(first_date, cutoff_date - timedelta(days=1))
+        while page := _next_vehicles(store, done.sealed_through, due_dates):
+            for dates, vehicles in page.by_dates.items():
+                condition = is_due & day.vehicle_key.in_(vehicles) & day.stat_date.between(*dates)
+                yield from _billed_rounds(store, condition)
+            done.sealed_through = page.last_lookup_key
     done.sealed_through = ""
 
 
+class _VehiclePage(NamedTuple):
+    by_dates: dict[Dates, list[str]]
+    """The vehicles, by each run of dates that lies outside their unbilled assignments."""
+    last_lookup_key: str
+
+
+def _next_vehicles(store: Store, after: str, within: Dates) -> _VehiclePage | None:
+    """Return a page of the vehicles after that lookup key, or None at the end of the fleet."""
+    lookup_key = vehicle_schema.vehicles.c.lookup_key
+    query = sa.select(vehicle_schema.vehicles).where(lookup_key > after).order_by(lookup_key).limit(KEYS_PER_QUERY)
+    with snapshot(store.engine) as connection:
+        rows = connection.execute(query).all()
+        vehicles = {row.vehicle_key for row in rows}
+        unbilled = Unbilled(connection, store.calendar, vehicles)
+    if not rows:
+        return None
+
+    by_dates = defaultdict[Dates, list[str]](list)
+    for vehicle in vehicles:
+        for dates in unbilled.dates_outside(vehicle, within):
+            by_dates[dates].append(vehicle)
+    return _VehiclePage(by_dates, rows[-1].lookup_key)
+
+
 def _billed_rounds(store: Store, condition: sa.ColumnElement[bool]) -> Iterator[list[DayKey]]:
-    """The days that meet a condition and are not unbilled, each once."""
+    """Yield the days that meet a condition and are not unbilled, a round at a time, and each once."""
     columns = day_schema.days.primary_key.columns
     query = sa.select(*columns).where(condition).order_by(*columns)
     keys = some_days(store, query)
@@ -184,55 +226,80 @@ def _billed_rounds(store: Store, condition: sa.ColumnElement[bool]) -> Iterator[
 
 
 def _compact(tx: DayTransaction, keys: list[DayKey]) -> None:
-    due = {key: tx.rewrite(key) for key in keys}
+    """Compact these loaded days, and do what their live points left for later."""
+    days = {key: tx.rewrite(key) for key in keys}
     if tx.store.settings.mileage_speed_map:
-        cells.ask_for_rebuild(tx.connection, cells.outdated(tx.connection, due))
-    tracks.compact(tx.connection, due)
-    for day in due.values():
+        cells.ask_for_rebuild(tx.connection, cells.outdated(tx.connection, days))
+    tracks.compact(tx.connection, days)
+    for day in days.values():
         day.track_state = TrackState.COMPACT
-    vins = [each for key, day in due.items() if day.is_shared for each in day.billed_in(key)]
-    tx.lock_too(key.vehicle for key in vins)
-    load(tx, vins)
-    saves.delete(tx.connection, {key: tx.rewrite(key) for key in vins if key in tx.days and tx.days[key].saved_ms})
-    handovers.follow(tx, [*keys, *vins])
+
+    # A vehicle that got its points through a bound key has saves too, which go when that key's track is compacted.
+    owner_keys: list[DayKey] = []
+    for key, day in days.items():
+        if day.is_shared:
+            owner_keys += day.billed_in(key)
+    tx.lock_too(key.vehicle for key in owner_keys)
+    load(tx, owner_keys)
+    with_saves = [key for key in owner_keys if key in tx.days and tx.days[key].saved_ms]
+    saves.delete(tx.connection, {key: tx.rewrite(key) for key in with_saves})
+
+    handovers.follow(tx, [*keys, *owner_keys])
     follow_readings(tx)
-    _place_readings(tx, [*keys, *vins])
+    _place_readings(tx, [*keys, *owner_keys])
 
 
 def _place_readings(tx: DayTransaction, keys: list[DayKey]) -> None:
-    """Live points that came long after a reading have left this undone."""
-    book(tx, {key.vehicle for key in keys if key in tx.days and tx.days[key].cuts == {}})
+    """Find again where readings fall in these days. Live points that came long after a reading left that undone."""
+    with_stale_cuts = [key for key in keys if key in tx.days and tx.days[key].cuts == {}]
+    book(tx, {key.vehicle for key in with_stale_cuts})
 
 
 def _seal(tx: DayTransaction, keys: list[DayKey]) -> set[DayKey]:
-    """Returns the days that it had to keep, since they share tracks with an unbilled one."""
+    """Seal these loaded days with their families. Returns those that it had to keep, since a family is unbilled."""
     families = {_family(tx, key) for key in keys if not tx.days[key].counted_in}
-    related = {key for family in families for key in family}
+    related = set[DayKey]().union(*families)
     unbilled = Unbilled(tx.connection, tx.store.calendar, {key.vehicle for key in related}).among(related)
-    families = {family for family in families if family.isdisjoint(unbilled)}
-    every = sorted(key for family in families for key in family)
-    if aside := [key.vehicle for key in every if key not in keys and set_aside.has(tx.connection, key)]:
-        raise Unreadable(f"the day of its phone {aside[0]}", "it is set aside too")
-    _place_readings(tx, every)
-    tracks.delete(tx.connection, {key: tx.rewrite(key) for key in every})
-    cells.forget(tx.connection, every)
-    for family in families:
-        is_empty = all(not day.points and (day.is_void or day.counted_in) for day in map(tx.days.__getitem__, family))
+    billed_families = {family for family in families if family.isdisjoint(unbilled)}
+    to_seal = sorted(key for family in billed_families for key in family)
+
+    for key in to_seal:
+        if key not in keys and set_aside.has(tx.connection, key):
+            raise Unreadable(f"the day of its phone {key.vehicle}", "it is set aside too")
+
+    _place_readings(tx, to_seal)
+    tracks.delete(tx.connection, {key: tx.rewrite(key) for key in to_seal})
+    cells.forget(tx.connection, to_seal)
+    for family in billed_families:
+        is_empty = all(_is_empty(tx.days[key]) for key in family)
         for key in family:
             if is_empty:  # its imports were undone, so there is no figure to guard
                 tx.remove(key)
             else:
                 tx.days[key].track_state = TrackState.SEALED
-    return related.difference(every)
+    return related.difference(to_seal)
+
+
+def _is_empty(day: Day) -> bool:
+    """Whether no point stands in its track, and no report shows it."""
+    return not day.points and (day.is_void or bool(day.counted_in))
 
 
 def _family(tx: DayTransaction, key: DayKey) -> frozenset[DayKey]:
-    """The days that share tracks with it. They are sealed together, since a figure needs all of its tracks."""
-    family, new = set[DayKey](), {key}
-    while new:
-        family |= new
-        loaded = [(each, tx.days[each]) for each in new]
-        new = {other for each, day in loaded for other in (*day.billed_in(each), *map(each.of, day.members))} - family
-        tx.lock_too(each.vehicle for each in new)
-        load(tx, sorted(new))
+    """Lock, load and return the days that share tracks with this one, directly or through others, itself included.
+
+    They are sealed together, since a figure needs all of its tracks.
+    """
+    family: set[DayKey] = set()
+    newly_found = {key}
+    while newly_found:
+        family |= newly_found
+        relatives: set[DayKey] = set()
+        for each in newly_found:
+            day = tx.days[each]
+            relatives.update(day.billed_in(each))
+            relatives.update(each.of(member) for member in day.members)
+        newly_found = relatives - family
+        tx.lock_too(each.vehicle for each in newly_found)
+        load(tx, sorted(newly_found))
     return frozenset(family)

@@ -2,7 +2,6 @@
 
 import time
 from datetime import timedelta
-from types import SimpleNamespace
 
 import pytest
 import sqlalchemy as sa
@@ -11,7 +10,7 @@ from mileage.accounts.scope import EVERYTHING
 from mileage.core import clock
 from mileage.core.point import Arrival
 from mileage.corrections.odometers import odometers
-from mileage.days import chunk, day_schema, journal, transaction, upkeep
+from mileage.days import chunk, day_schema, journal, upkeep
 from mileage.days.isolation import record_isolating
 from mileage.days.record import record
 from mileage.days.state import MemoryState
@@ -24,20 +23,21 @@ TRACK = drive(60)
 
 
 @pytest.fixture
-def live(monkeypatch):
+def live():
     """Stores each point by itself, ten seconds after the one before."""
-    clock = SimpleNamespace(now_s=time.time())
-    monkeypatch.setattr(transaction, "time", SimpleNamespace(time=lambda: clock.now_s))
+    now_s = time.time()
 
     def send(store, points, vehicle=VIN):
+        nonlocal now_s
         for each in points:
-            clock.now_s += 10
+            now_s += 10
             object.__setattr__(store, "state", MemoryState())
             put(store, [each], vehicle)
         object.__setattr__(store, "state", MemoryState())
-        return int(clock.now_s)
+        return int(now_s)
 
-    return send
+    with clock.using(lambda: now_s):
+        yield send
 
 
 def rows(store, table):
