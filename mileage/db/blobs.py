@@ -29,23 +29,24 @@ class Format(NamedTuple):
     """A first byte, and then bytes of any kind."""
 
     what: str
-    """As a message names it."""
+    """What the bytes hold, as a message names it."""
     number: int
     """The one that is written. Every earlier one must still be read."""
     is_compressed: bool = False
 
     def wrap(self, body: bytes) -> bytes:
+        """Return the bytes to store: the number, and then the body."""
         if self.is_compressed:
             body = zlib.compress(body, 1)
         return bytes([self.number]) + body
 
     def unwrap(self, data: bytes) -> bytes:
-        """Raises `LaterRelease` for a later format, and one of `DAMAGE` for none."""
+        """Return the body. Raises `LaterRelease` for a later format, and one of `DAMAGE` for damaged bytes."""
         self.number_of(data)
         return zlib.decompress(data[1:]) if self.is_compressed else data[1:]
 
     def number_of(self, data: bytes) -> int:
-        """Raises as `unwrap` does."""
+        """Return the format that the first byte names. It raises as `unwrap` does."""
         if not data or not 0 < data[0] <= LAST_FORMAT:
             raise ValueError("its first byte names no format")
         if data[0] > self.number:
@@ -77,11 +78,11 @@ class Part(NamedTuple):
 
 
 def split(data: bytes) -> list[Part]:
-    """Empty bytes give one empty part."""
+    """Cut bytes into parts that each fit in a row. Empty bytes give one empty part."""
     starts = range(0, max(1, len(data)), PART_BYTES)
     return [Part(start, data[start : start + PART_BYTES]) for start in starts]
 
 
 def joined(parts: Iterable[Part]) -> bytes:
-    """From parts in any order."""
+    """Undo `split`. The parts may come in any order."""
     return b"".join(part.data for part in sorted(parts))

@@ -19,7 +19,10 @@ KEY_BYTES = 4 * 128 + 3
 
 BY_KEY = "/*! FORCE INDEX (PRIMARY) */"
 BY_VEHICLE = "/*! FORCE INDEX (mileage_day_vehicle) */"
-"""Comments, to SQLite. Left to its statistics, MySQL may scan the fleet for each vehicle, or lock all of it."""
+"""These two tell MySQL which index to use, and SQLite takes them for comments.
+
+Left to its statistics, MySQL may scan the fleet for each vehicle, or lock all of it.
+"""
 
 
 def connect(url: sa.URL) -> sa.Engine:
@@ -28,7 +31,10 @@ def connect(url: sa.URL) -> sa.Engine:
 
 @contextmanager
 def transaction(engine: sa.Engine, migrating: bool = False) -> Iterator[sa.Connection]:
-    """A transaction that will write. Each asks for the schema and the time zone, which another process may change."""
+    """Open a transaction that will write. It commits when the block ends, and rolls back on an error.
+
+    Unless it is `migrating`, it first checks the schema and the time zone, which another process may have changed.
+    """
     with engine.connect() as connection:
         dialect_of(engine).begin_writing(connection)
         if not migrating:
@@ -40,7 +46,7 @@ def transaction(engine: sa.Engine, migrating: bool = False) -> Iterator[sa.Conne
 
 @contextmanager
 def snapshot(engine: sa.Engine) -> Iterator[sa.Connection]:
-    """A connection whose reads all see the same moment. It may pause for hours, so it must lock nothing."""
+    """Open a connection whose reads all see the same moment. It may pause for hours, so it must lock nothing."""
     with engine.connect() as connection:
         dialect_of(engine).begin_snapshot(connection)
         known_revision(connection)
@@ -54,22 +60,27 @@ def execute(connection: sa.Connection, sql: str, *values: Any) -> sa.CursorResul
 
 
 def select(connection: sa.Connection, sql: str, *values: Any) -> Sequence[sa.Row[*tuple[Any, ...]]]:
+    """Like `execute`, for a query. Returns all of its rows."""
     return execute(connection, sql, *values).all()
 
 
 def add_row(connection: sa.Connection, table: sa.Table, **values: object) -> int:
-    """Returns the id that the row was given."""
+    """Insert one row, and return the id that it was given."""
     key: Any = connection.execute(table.insert().values(values)).inserted_primary_key
     return int(key[0])
 
 
 def select_in(connection: sa.Connection, sql: str, *values: Any, keys: Sequence[str]) -> Iterator[Any]:
-    """Like `select`, for a query whose last values are `IN ({keys})`."""
+    """Like `select`, for a query whose last values are `IN ({keys})`. With no keys there is no query.
+
+    Many keys are asked for in several queries, so any ordering, limit or sum in the SQL holds only within each.
+    """
     for some in _fitting(connection, keys):
         yield from dialect_of(connection).execute_in(connection, sql, values, some).all()
 
 
 def execute_in(connection: sa.Connection, sql: str, *values: Any, keys: Sequence[str]) -> None:
+    """Like `select_in`, for a statement that gives no rows."""
     for some in _fitting(connection, keys):
         dialect_of(connection).execute_in(connection, sql, values, some)
 
@@ -81,9 +92,11 @@ def pairs_in(connection: sa.Connection, sql: str, *values: Any, keys: Sequence[s
 
 
 def insert(connection: sa.Connection, table: sa.Table, columns: Sequence[str], rows: list[Any], tail: str = "") -> None:
+    """Insert rows, each a tuple of the values of `columns`. `tail` is SQL that ends the statement."""
     if not rows:
         return
-    head = f"INSERT INTO {connection.dialect.identifier_preparer.format_table(table)} ({', '.join(columns)}) VALUES"
+    table_name = connection.dialect.identifier_preparer.format_table(table)
+    head = f"INSERT INTO {table_name} ({', '.join(columns)}) VALUES"
     dialect_of(connection).insert(connection, head, rows, tail)
 
 
@@ -93,7 +106,8 @@ def upsert(
     """Insert rows of `key` and `rest` values. Where the key exists, overwrite `rest`."""
     dialect = dialect_of(connection)
     changes = [f"{column} = {dialect.new_value.format(column)}" for column in rest]
-    changes += ["updated_at = CURRENT_TIMESTAMP"] * ("updated_at" in table.columns and not dialect.touches_rows)
+    if "updated_at" in table.columns and not dialect.touches_rows:
+        changes.append("updated_at = CURRENT_TIMESTAMP")
     insert(connection, table, [*key, *rest], rows, f"{dialect.on_conflict(key)} {', '.join(changes)}")
 
 
@@ -107,12 +121,16 @@ def merge(connection: sa.Connection, table: sa.Table, rows: list[Any], changes: 
 
 def insert_missing(connection: sa.Connection, table: sa.Table, rows: list[Any]) -> None:
     """Insert whole rows, leaving alone those whose key exists."""
-    merge(connection, table, rows, ["{0} = {0}".format(table.columns.keys()[0])])
+    any_column = table.columns.keys()[0]
+    merge(connection, table, rows, [f"{any_column} = {any_column}"])
 
 
 def batched(items: Sequence[T], size: int) -> Iterator[Sequence[T]]:
+    """Yield the items in slices of this size. The last may be shorter."""
     return (items[start : start + size] for start in range(0, len(items), size))
 
 
 def _fitting(connection: sa.Connection, keys: Sequence[str]) -> Iterator[Sequence[str]]:
-    return batched(keys, max(1, min(KEYS_PER_QUERY, dialect_of(connection).statement_bytes(connection) // KEY_BYTES)))
+    """Yield the keys in slices that each fit in one statement."""
+    room_for_keys = dialect_of(connection).statement_bytes(connection) // KEY_BYTES
+    return batched(keys, max(1, min(KEYS_PER_QUERY, room_for_keys)))

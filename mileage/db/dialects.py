@@ -18,11 +18,14 @@ READER_TIMEOUT_S = 8 * 3600
 """The same for a snapshot, which locks no row, and may wait for a slow pipe or for files to be written."""
 LOCK_WAIT_S = 10
 STATEMENT_BYTES = 2 << 20
+"""The longest statement that we send, however much the server would take."""
 MIN_PACKET_BYTES = 1 << 20
 """The least `max_allowed_packet` in which every row and query fits."""
 _PACKET_ADVICE = "run `SET GLOBAL max_allowed_packet = 67108864`, and put it in the server's configuration"
 _STATEMENT_LOGGING = 1665
+"""MySQL's error for a write that it cannot log while `binlog_format` is STATEMENT."""
 _IS_READER = "is_reader"
+"""The key under which a session notes that it has a snapshot's long timeouts."""
 
 Values = tuple[Any, ...]
 Rows = sa.CursorResult[*tuple[Any, ...]]
@@ -40,33 +43,42 @@ class Dialect(Protocol):
     has_own_index_names: bool
     """Whether each table's indexes are named apart from other tables'."""
     upserts_faster_by_id: bool
+    """Whether it pays to look up a row's id before an upsert on another unique key."""
     limits_lengths: bool
+    """Whether a text column refuses what is longer than it was declared."""
 
-    def connect(self, url: sa.URL) -> sa.Engine: ...
+    def connect(self, url: sa.URL) -> sa.Engine:
+        """Return an engine for the URL. No connection is made yet."""
 
     def address(self, url: sa.URL) -> str:
-        """Safe to show: it holds no login."""
+        """Say where the database is. It is safe to show, since it holds no login."""
 
-    def begin_writing(self, connection: sa.Connection) -> None: ...
+    def begin_writing(self, connection: sa.Connection) -> None:
+        """Begin a transaction that will write."""
 
-    def begin_snapshot(self, connection: sa.Connection) -> None: ...
+    def begin_snapshot(self, connection: sa.Connection) -> None:
+        """Begin a transaction whose reads all see the same moment."""
 
-    def migration_lock(self, connection: sa.Connection) -> AbstractContextManager[None]: ...
+    def migration_lock(self, connection: sa.Connection) -> AbstractContextManager[None]:
+        """Keep other processes from migrating until the block ends."""
 
     def for_driver(self, sql: str) -> str:
-        """From a statement with `?` for each value."""
+        """Turn a statement with `?` for each value into the driver's own form."""
 
     def on_conflict(self, key: Sequence[str]) -> str:
-        """What stands between an insert and the assignments for a row whose `key` exists."""
+        """Return what stands between an insert and the assignments for a row whose `key` exists."""
 
-    def insert(self, connection: sa.Connection, head: str, rows: list[Any], tail: str) -> None: ...
+    def insert(self, connection: sa.Connection, head: str, rows: list[Any], tail: str) -> None:
+        """Insert rows. `head` is the statement up to VALUES, and `tail` is what follows the rows."""
 
-    def execute_in(self, connection: sa.Connection, sql: str, values: Values, keys: Sequence[str]) -> Rows: ...
+    def execute_in(self, connection: sa.Connection, sql: str, values: Values, keys: Sequence[str]) -> Rows:
+        """Run one statement, with the keys in place of `{keys}`."""
 
-    def pairs_in(self, connection: sa.Connection, sql: str, values: Values, keys: Sequence[str]) -> Iterable[Any]: ...
+    def pairs_in(self, connection: sa.Connection, sql: str, values: Values, keys: Sequence[str]) -> Iterable[Any]:
+        """Like `execute_in`, for a query of two columns. It may give their values as text."""
 
     def statement_bytes(self, connection: sa.Connection) -> int:
-        """The most to send at once."""
+        """Return the most bytes to send in one statement."""
 
     def check_writable(self, connection: sa.Connection, table: sa.Table | None) -> None:
         """Raise if the server is set up so that writes fail. `table` is one of ours, if any exists; it is unchanged."""
@@ -76,9 +88,15 @@ class Dialect(Protocol):
 
 
 class SQLite:
-    for_update, new_value = "", "excluded.{}"
+    """See `Dialect` for what each member means. SQLite has no row locks: a writer has the whole file."""
+
+    for_update = ""
     for_share = ""
-    touches_rows = has_own_index_names = upserts_faster_by_id = limits_lengths = False
+    new_value = "excluded.{}"
+    touches_rows = False
+    has_own_index_names = False
+    upserts_faster_by_id = False
+    limits_lengths = False
 
     def connect(self, url: sa.URL) -> sa.Engine:
         engine = sa.create_engine(url, connect_args={"timeout": 60, "isolation_level": None}, hide_parameters=True)
@@ -104,10 +122,12 @@ class SQLite:
         return f"ON CONFLICT ({', '.join(key)}) DO UPDATE SET"
 
     def insert(self, connection: sa.Connection, head: str, rows: list[Any], tail: str) -> None:
-        connection.exec_driver_sql(f"{head} ({', '.join('?' * len(rows[0]))}) {tail}", rows)
+        marks = ", ".join("?" * len(rows[0]))
+        connection.exec_driver_sql(f"{head} ({marks}) {tail}", rows)
 
     def execute_in(self, connection: sa.Connection, sql: str, values: Values, keys: Sequence[str]) -> Rows:
-        return connection.exec_driver_sql(sql.format(keys=",".join("?" * len(keys))), (*values, *keys))
+        marks = ",".join("?" * len(keys))
+        return connection.exec_driver_sql(sql.format(keys=marks), (*values, *keys))
 
     pairs_in = execute_in
 
@@ -122,9 +142,14 @@ class SQLite:
 
 
 class MySQL:
-    for_update, new_value = " FOR UPDATE", "VALUES({})"
+    """See `Dialect` for what each member means. It serves MariaDB too."""
+
+    for_update = " FOR UPDATE"
     for_share = " LOCK IN SHARE MODE"
-    touches_rows = has_own_index_names = limits_lengths = True
+    new_value = "VALUES({})"
+    touches_rows = True
+    has_own_index_names = True
+    limits_lengths = True
     upserts_faster_by_id = True  # without its id, MySQL inserts a row, meets the unique key, and undoes the insert
 
     def connect(self, url: sa.URL) -> sa.Engine:
@@ -159,7 +184,8 @@ class MySQL:
 
     @contextmanager
     def migration_lock(self, connection: sa.Connection) -> Iterator[None]:
-        if not connection.exec_driver_sql("SELECT GET_LOCK(CONCAT('mileage:', LEFT(DATABASE(), 56)), 100)").scalar():
+        take_lock = "SELECT GET_LOCK(CONCAT('mileage:', LEFT(DATABASE(), 56)), 100)"  # a name has at most 64 letters
+        if not connection.exec_driver_sql(take_lock).scalar():
             raise MileageError("another process is still migrating this database: try again when it has finished")
         try:
             yield
@@ -175,11 +201,13 @@ class MySQL:
 
     def insert(self, connection: sa.Connection, head: str, rows: list[Any], tail: str) -> None:
         driver: Any = connection.connection.driver_connection
-        start, end = f"{head} (".encode(driver.encoding), f") {tail}".encode(driver.encoding)
+        start = f"{head} (".encode(driver.encoding)
+        end = f") {tail}".encode(driver.encoding)
+        limit = self._packet_bytes(connection)
         room = self.statement_bytes(connection) - len(start) - len(end)
         for values in mysql_literals.rows(driver, rows, room):
             statement: Any = b"".join((start, values, end))
-            if len(statement) >= (limit := self._packet_bytes(connection)):
+            if len(statement) >= limit:
                 connection.invalidate()  # only a new session would see a raised limit
                 raise MileageError(f"a row does not fit in max_allowed_packet, {limit:,} bytes: {_PACKET_ADVICE}")
             connection.exec_driver_sql(statement, execution_options={"no_parameters": True})
@@ -189,12 +217,12 @@ class MySQL:
         return connection.exec_driver_sql(self.for_driver(sql).format(keys=listed), values)
 
     def pairs_in(self, connection: sa.Connection, sql: str, values: Values, keys: Sequence[str]) -> Iterable[Any]:
-        """As one text, a field to a line, since PyMySQL takes 4 µs to read a row."""
+        """Have the server join the rows into one text, a field to a line, since PyMySQL takes 4 µs to read a row."""
         columns, rest = sql.removeprefix("SELECT ").split(" FROM ", 1)
         joined = f"SELECT COUNT(*), GROUP_CONCAT(CONCAT_WS('\n', {columns}) SEPARATOR '\n') FROM {rest}"
         ((count, text),) = self.execute_in(connection, joined, values, keys)
         fields = text.split("\n") if count else []
-        if len(fields) != 2 * count:
+        if len(fields) != 2 * count:  # the text was cut short, or a field is NULL or has a line break
             return self.execute_in(connection, sql, values, keys)
         return zip(fields[::2], fields[1::2], strict=True)
 
@@ -206,7 +234,10 @@ class MySQL:
         rows = connection.exec_driver_sql(f"SHOW VARIABLES WHERE Variable_name IN ({names})")
         found = {f"{name}={value}" for name, value in rows}
         # An administrator may write despite read_only, so where there is a table to try, the try decides.
-        for name in ("innodb_read_only", "super_read_only", *["read_only"] * (table is None)):
+        forbidding = ["innodb_read_only", "super_read_only"]
+        if table is None:
+            forbidding.append("read_only")
+        for name in forbidding:
             if f"{name}=ON" in found:
                 raise MileageError(f"the database is read-only ({name} is ON): turn that off, or use the primary")
         if found >= {"log_bin=ON", "sql_log_bin=ON", "binlog_format=STATEMENT"}:
@@ -214,11 +245,14 @@ class MySQL:
                 "binlog_format is STATEMENT, which cannot log READ COMMITTED writes: "
                 "run `SET GLOBAL binlog_format = 'ROW'`, and put it in the server's configuration"
             )
-        if (limit := self._packet_bytes(connection)) < MIN_PACKET_BYTES:
+        limit = self._packet_bytes(connection)
+        if limit < MIN_PACKET_BYTES:
             raise MileageError(f"max_allowed_packet is {limit:,} bytes, and large writes need 1M: {_PACKET_ADVICE}")
         if table is not None:
             connection.exec_driver_sql(f"SET lock_wait_timeout = {LOCK_WAIT_S}")
-            connection.execute(table.update().where(sa.false()).values({table.c[0]: table.c[0]}))
+            any_column = table.c[0]
+            update_of_no_row = table.update().where(sa.false()).values({any_column: any_column})
+            connection.execute(update_of_no_row)
 
     def purge(self, connection: sa.Connection) -> None:
         pass
@@ -233,17 +267,25 @@ _DIALECTS: dict[str, Dialect] = {"sqlite": SQLite(), "mysql": MySQL()}
 
 
 def dialect_of(database: sa.URL | sa.Engine | sa.Connection) -> Dialect:
-    return _DIALECTS[database.get_backend_name() if isinstance(database, sa.URL) else database.dialect.name]
+    if isinstance(database, sa.URL):
+        return _DIALECTS[database.get_backend_name()]
+    return _DIALECTS[database.dialect.name]
 
 
 def _drop_outdated_session(context: sa.engine.ExceptionContext) -> None:
-    """A session keeps the `binlog_format` that it began with, so it would go on failing after the server is fixed."""
+    """Drop a session whose write could not be logged.
+
+    It keeps the `binlog_format` that it began with, so it would go on failing after the server is fixed.
+    """
     if context.original_exception.args[:1] == (_STATEMENT_LOGGING,):
         context.is_disconnect = True
 
 
 def _end_snapshot(driver: Any, entry: ConnectionPoolEntry | None, state: PoolResetState) -> None:
-    """The session goes back to the pool, where a writer may take it. If this fails, the pool drops it."""
+    """Give a snapshot's session its short timeouts back, since a writer may take it from the pool next.
+
+    If this fails, the pool drops the session.
+    """
     if entry is not None and entry.info.pop(_IS_READER, False) and not state.terminate_only:
         with driver.cursor() as cursor:
             cursor.execute(f"SET wait_timeout = {IDLE_TIMEOUT_S}, net_write_timeout = DEFAULT")

@@ -8,6 +8,7 @@ from sqlalchemy.exc import TimeoutError as PoolTimeout
 
 from mileage.core.errors import Busy, MileageError
 
+_PASSING_KINDS = (Busy, PoolTimeout, redis.ConnectionError, redis.TimeoutError, redis.ReadOnlyError)
 _PASSING_MYSQL_ERRORS = {
     1040: "too many connections",
     1053: "shutting down",
@@ -49,11 +50,12 @@ _VALUE_MYSQL_ERRORS = {
 
 def is_passing(error: BaseException) -> bool:
     """Whether the same work may well succeed in a moment."""
-    if isinstance(error, DBAPIError):
-        if isinstance(error.orig, sqlite3.Error):
-            return getattr(error.orig, "sqlite_errorcode", 0) & 0xFF in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED)
-        return error.connection_invalidated or error_number(error) in _PASSING_MYSQL_ERRORS
-    return isinstance(error, Busy | PoolTimeout | redis.ConnectionError | redis.TimeoutError | redis.ReadOnlyError)
+    if not isinstance(error, DBAPIError):
+        return isinstance(error, _PASSING_KINDS)
+    if isinstance(error.orig, sqlite3.Error):
+        primary_code = getattr(error.orig, "sqlite_errorcode", 0) & 0xFF  # the higher bits only add detail
+        return primary_code in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED)
+    return error.connection_invalidated or error_number(error) in _PASSING_MYSQL_ERRORS
 
 
 def is_about_values(error: DBAPIError) -> bool:
@@ -62,6 +64,7 @@ def is_about_values(error: DBAPIError) -> bool:
 
 
 def is_about_the_setup(error: BaseException) -> bool:
+    """Whether the fault lies with the settings, a server or the machine, and so not with one vehicle's data."""
     return isinstance(error, MileageError | redis.RedisError | MemoryError | OSError)
 
 
@@ -71,12 +74,19 @@ def is_expected(error: BaseException) -> bool:
 
 
 def error_number(error: DBAPIError) -> int | None:
-    first = error.orig.args[0] if error.orig and error.orig.args else None
-    return first if isinstance(first, int) else None
+    """Return MySQL's number for the error, or None if it has none."""
+    if not (error.orig and error.orig.args):
+        return None
+    number = error.orig.args[0]
+    return number if isinstance(number, int) else None
 
 
 def describe(error: BaseException) -> str:
-    """One line, without the statement or its values."""
-    cause = error.orig if isinstance(error, DBAPIError) and error.orig else error
-    text = str(cause.args[-1]) if isinstance(error, DBAPIError) and cause.args else str(cause)
-    return " ".join(text.split())[:300] or type(cause).__name__
+    """Return the error's message on one line, without the statement or its values."""
+    cause = error
+    text = str(error)
+    if isinstance(error, DBAPIError):
+        cause = error.orig or error
+        text = str(cause.args[-1]) if cause.args else str(cause)
+    one_line = " ".join(text.split())
+    return one_line[:300] or type(cause).__name__

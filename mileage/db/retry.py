@@ -14,5 +14,11 @@ GIVE_UP_S = 60
 
 
 def retrying(call: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
-    passing, wait = retry_if_exception(faults.is_passing), wait_random_exponential(0.1, max=4)
-    return Retrying(retry=passing, wait=wait, stop=stop_after_delay(GIVE_UP_S), reraise=True)(call, *args, **kwargs)
+    """Make the call, and make it again after each passing fault, for up to a minute. It must be harmless to repeat."""
+    attempts = Retrying(
+        retry=retry_if_exception(faults.is_passing),
+        wait=wait_random_exponential(0.1, max=4),
+        stop=stop_after_delay(GIVE_UP_S),
+        reraise=True,
+    )
+    return attempts(call, *args, **kwargs)

@@ -12,6 +12,7 @@ Serial = sa.BigInteger().with_variant(sa.Integer, "sqlite")
 
 
 def day_key(primary: bool = True) -> list[sa.schema.SchemaItem]:
+    """Return new columns for the three values that name a day."""
     return [
         sa.Column("stat_date", sa.Date, primary_key=primary, nullable=False),
         sa.Column("source", sa.String(24), primary_key=primary, nullable=False),
@@ -20,7 +21,7 @@ def day_key(primary: bool = True) -> list[sa.schema.SchemaItem]:
 
 
 def figures() -> list[sa.schema.SchemaItem]:
-    """What a report shows of a day. `counted_in` is NULL if it shows the day at all."""
+    """Return new columns for what a report shows of a day. `counted_in` is NULL if it shows the day at all."""
     parts = ("distance_m", "odometer_m", "gps_m", "guessed_m", "carried_m", "adjusted_m")
     return [
         sa.Column("counted_in", sa.String(64)),

@@ -16,7 +16,8 @@ from mileage.db import schema
 from mileage.db.dialects import dialect_of
 
 DEFAULT: str = Settings.model_fields["mileage_timezone"].default
-ZONE_ROW, CHOICE_ROW = "timezone", "timezone_choice"
+ZONE_ROW = "timezone"
+CHOICE_ROW = "timezone_choice"
 ACTION = "timezone"
 """Of the line in the log that says that the zone has changed."""
 
@@ -38,12 +39,13 @@ def is_set(settings: Settings) -> bool:
 
 
 def read(connection: sa.Connection) -> Recorded | None:
-    """None before the migration has finished."""
+    """Return what the two rows say, or None before the migration has finished."""
     query = sa.select(schema.meta).where(schema.meta.c.name.in_([ZONE_ROW, CHOICE_ROW]))
     rows = {row.name: row.value for row in connection.execute(query)}
     if len(rows) < 2:
         return None
-    return Recorded(rows[ZONE_ROW], bool(rows[CHOICE_ROW]), rows[CHOICE_ROW].startswith(_MOVING))
+    choice = rows[CHOICE_ROW]
+    return Recorded(rows[ZONE_ROW], is_chosen=bool(choice), is_moving=choice.startswith(_MOVING))
 
 
 def locked(connection: sa.Connection) -> Recorded:
@@ -55,7 +57,7 @@ def locked(connection: sa.Connection) -> Recorded:
 
 
 def write(connection: sa.Connection, zone: str, is_moving: bool = False) -> None:
-    """The caller holds the lock."""
+    """Record the zone as chosen. The caller must have called `locked`."""
     choice = _MOVING + zone if is_moving else zone
     for name, value in ((ZONE_ROW, zone), (CHOICE_ROW, choice)):
         connection.execute(schema.meta.update().filter_by(name=name).values(value=value))
@@ -75,7 +77,10 @@ def expect(engine: sa.Engine, zone: str) -> None:
 
 
 def check_unmoved(connection: sa.Connection, for_writing: bool) -> None:
-    """A writer shares a lock that a move needs for itself, so its days are stored before a move begins, or never."""
+    """Raise `Busy` if the days are in another zone than the engine expects, or are being moved.
+
+    A writer shares a lock that a move needs for itself, so its days are stored before a move begins, or never.
+    """
     expected = connection.get_execution_options().get(_ENGINE_OPTION)
     if expected is None:
         return

@@ -12,6 +12,7 @@ REVISIONS = sorted(path.name.partition("_")[0] for path in (MIGRATIONS / "versio
 
 
 def known_revision(connection: sa.Connection) -> str | None:
+    """Return the database's revision, or None if it has none yet. Raises `LaterRelease` for one that we do not know."""
     revision: str | None = connection.exec_driver_sql(f"SELECT version_num FROM {VERSION_TABLE}").scalar()
     if revision and revision not in REVISIONS:
         raise LaterRelease(f"the database has schema {revision}")
