@@ -20,32 +20,43 @@ def refresh(store: Store, now_s: int, rest_s: int) -> bool:
         sweep = map_dates.next_sweep(connection, now_s, rest_s)
     if sweep is None:
         return False
-    table, (source, vehicle) = map_schema.passes.c, sweep.after
-    later = (table.source > source) | ((table.source == source) & (table.vehicle_key > vehicle))
-    query = sa.select(*map_schema.passes.primary_key).where(table.stat_date == sweep.date, later)
-    keys = some_days(store, query.order_by(table.source, table.vehicle_key))
+
+    keys = _next_tracks(store, sweep)
     failed = attempt(store, keys, now_s, _judge)
     with transaction(store.engine) as connection:
         cells.ask_for_rebuild(connection, failed)  # which has them judged again once they can be read
+
+    last_judged = map_dates.Track(keys[-1].source, keys[-1].vehicle) if keys else None
     with transaction(store.engine) as connection:
-        map_dates.advance(connection, sweep, keys[-1][1:] if keys else None)
+        map_dates.advance(connection, sweep, last_judged)
     return True
 
 
+def _next_tracks(store: Store, sweep: map_dates.Sweep) -> list[DayKey]:
+    """Return one round of the tracks that the sweep has not reached yet."""
+    table = map_schema.passes.c
+    is_later_in_source = (table.source == sweep.after.source) & (table.vehicle_key > sweep.after.vehicle)
+    is_later = (table.source > sweep.after.source) | is_later_in_source
+    query = sa.select(*map_schema.passes.primary_key).where(table.stat_date == sweep.date, is_later)
+    return some_days(store, query.order_by(table.source, table.vehicle_key))
+
+
 def _judge(tx: DayTransaction, keys: list[DayKey]) -> None:
-    """They are all of one date."""
-    found = cells.read_passes(tx.connection, keys)
-    history = cells.history(
-        tx.connection, keys[0].date, sorted({one.cell for own in found.values() for one in own}), MIN_HISTORY
-    )
-    cells.write_fast(tx.connection, {key: _far_faster(own, history) for key, own in found.items()})
+    """Find and store the fast passes of these tracks, which are all of one date."""
+    by_track = cells.read_passes(tx.connection, keys)
+    passed_cells: set[str] = set()
+    for passes in by_track.values():
+        passed_cells.update(each.cell for each in passes)
+    history = cells.history(tx.connection, keys[0].date, sorted(passed_cells), MIN_HISTORY)
+    cells.write_fast(tx.connection, {key: _far_faster(passes, history) for key, passes in by_track.items()})
 
 
-def _far_faster(own: list[Pass], history: dict[str, Tally]) -> list[tuple[Pass, Tally]]:
-    fast = {}
-    for one in own:
-        if whole := history.get(one.cell):
-            others = Tally(whole.passes - 1, whole.speed_sum - one.speed, whole.square_sum - one.speed**2)
-            if is_far_faster(one, others):
-                fast[one.time_ms, one.cell] = one, others
-    return list(fast.values())
+def _far_faster(passes: list[Pass], history: dict[str, Tally]) -> list[cells.FastPass]:
+    """Compare each pass with its cell's history, less the pass itself. Returns at most one for a time and a cell."""
+    found = {}
+    for each in passes:
+        if whole := history.get(each.cell):
+            others = Tally(whole.passes - 1, whole.speed_sum - each.speed, whole.square_sum - each.speed**2)
+            if is_far_faster(each, others):
+                found[each.time_ms, each.cell] = cells.FastPass(each, others)
+    return list(found.values())

@@ -11,7 +11,16 @@ from mileage.db.database import merge
 from mileage.speed_map import map_schema
 from mileage.speed_map.cells import HISTORY_DAYS
 
-START = ("", "")
+
+class Track(NamedTuple):
+    """One of a date's tracks."""
+
+    source: str
+    vehicle: str
+
+
+START = Track("", "")
+"""It sorts before every track. A date that stands here has no sweep under way."""
 
 
 class Sweep(NamedTuple):
@@ -19,37 +28,54 @@ class Sweep(NamedTuple):
 
     date: date
     changes: int
-    """Over the date's four weeks, when the walk began. If there are more when it ends, another is due."""
+    """How many changes the date's four weeks had when the walk began. If they have more at its end, another is due."""
     began_s: int
-    after: tuple[str, str]
-    """The source and key of the last track that was judged."""
+    after: Track
+    """The last track that was judged."""
 
 
 def count_change(connection: sa.Connection, day: date) -> None:
-    merge(connection, map_schema.map_dates, [(day.isoformat(), 1, 0, 0, 0, *START)], ["changes = changes + 1"])
+    """Note that the date's passes have changed. That makes it due, and the dates whose history it is in."""
+    first_change = (day.isoformat(), 1, 0, 0, 0, *START)
+    merge(connection, map_schema.map_dates, [first_change], ["changes = changes + 1"])
 
 
 def next_sweep(connection: sa.Connection, now_s: int, rest_s: int) -> Sweep | None:
-    """One that is under way, or else that of the date which has waited longest, if it has rested."""
+    """Return a sweep that is under way, or else a new one for the changed date that has waited longest.
+
+    A date whose last sweep began less than `rest_s` ago is passed over.
+    """
     rows = connection.execute(sa.select(map_schema.map_dates).order_by(map_schema.map_dates.c.stat_date)).all()
-    dates, totals = [row.stat_date for row in rows], [0, *accumulate(row.changes for row in rows)]
+    dates = [row.stat_date for row in rows]
+    changes_before = [0, *accumulate(row.changes for row in rows)]  # by the index of a row
+
     due = []
     for index, row in enumerate(rows):
-        if (row.source, row.vehicle_key) != START:
-            return Sweep(row.stat_date, row.judging, row.began_s, (row.source, row.vehicle_key))
-        changes = totals[index + 1] - totals[bisect_right(dates, row.stat_date - timedelta(HISTORY_DAYS))]
-        if changes != row.judged and (not rest_s or row.began_s <= now_s - rest_s):
+        reached = Track(row.source, row.vehicle_key)
+        if reached != START:
+            return Sweep(row.stat_date, row.judging, row.began_s, reached)
+        first_in_history = bisect_right(dates, row.stat_date - timedelta(days=HISTORY_DAYS))
+        changes = changes_before[index + 1] - changes_before[first_in_history]
+        has_rested = not rest_s or row.began_s <= now_s - rest_s
+        if changes != row.judged and has_rested:
             due.append((row.began_s, Sweep(row.stat_date, changes, now_s, START)))
-    return min(due)[1] if due else None
+    if not due:
+        return None
+    _, longest_waiting = min(due)
+    return longest_waiting
 
 
-def advance(connection: sa.Connection, sweep: Sweep, after: tuple[str, str] | None) -> None:
-    """To that track, or with None to the end. It does nothing if another process has moved the sweep meanwhile."""
-    source, vehicle = after or START
+def advance(connection: sa.Connection, sweep: Sweep, after: Track | None) -> None:
+    """Move the sweep on to that track, or with None end it. It does nothing if another process has moved it first."""
     update = map_schema.map_dates.update().filter_by(
-        stat_date=sweep.date, source=sweep.after[0], vehicle_key=sweep.after[1]
+        stat_date=sweep.date, source=sweep.after.source, vehicle_key=sweep.after.vehicle
     )
     if sweep.after != START:
         update = update.filter_by(judging=sweep.changes)
-    update = update.values(judging=sweep.changes, began_s=sweep.began_s, source=source, vehicle_key=vehicle)
-    connection.execute(update if after else update.values(judged=sweep.changes))
+
+    update = update.values(judging=sweep.changes, began_s=sweep.began_s)
+    if after:
+        update = update.values(source=after.source, vehicle_key=after.vehicle)
+    else:
+        update = update.values(source=START.source, vehicle_key=START.vehicle, judged=sweep.changes)
+    connection.execute(update)

@@ -4,6 +4,7 @@ import sqlalchemy as sa
 
 from mileage.db.schema import Blob, day_key, metadata
 
+# The days that have changed, each with the time at which to find its passes again.
 map_due = sa.Table(
     "mileage_map_due",
     metadata,
@@ -13,6 +14,7 @@ map_due = sa.Table(
 )
 
 
+# Each track's passes, so that they can be taken out of the sums again when it changes.
 passes = sa.Table(
     "mileage_passes",
     metadata,
@@ -24,6 +26,7 @@ passes = sa.Table(
 )
 
 
+# The rest of the passes that are too long for one row. `seq` is where a part starts in their bytes.
 passes_parts = sa.Table(
     "mileage_passes_part",
     metadata,
@@ -33,6 +36,7 @@ passes_parts = sa.Table(
 )
 
 
+# How often each date has changed, and how far its judging has come: see `map_dates`.
 map_dates = sa.Table(
     "mileage_map_date",
     metadata,
@@ -43,6 +47,7 @@ map_dates = sa.Table(
 )
 
 
+# The sums of the passes, by date, cell and hour. Speeds are in tenths of a km/h.
 cells = sa.Table(
     "mileage_cell",
     metadata,
@@ -54,6 +59,7 @@ cells = sa.Table(
 )
 
 
+# The passes that were far faster than is usual in their cell. `history` counts the passes that say what is usual.
 fast_passes = sa.Table(
     "mileage_fast_pass",
     metadata,
