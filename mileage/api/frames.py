@@ -26,11 +26,13 @@ _DAY_TYPES = {
 
 
 def is_frame(value: object) -> bool:
-    return isinstance(value, getattr(sys.modules.get("pandas"), "DataFrame", ()))
+    """Whether it is a DataFrame. That needs no import: if pandas has not been imported, nothing can be one."""
+    frame_class = getattr(sys.modules.get("pandas"), "DataFrame", None)
+    return frame_class is not None and isinstance(value, frame_class)
 
 
 def read_frame(frame: "DataFrame") -> Iterator[dict[str, Any]]:
-    """Each row as the fields of a `Report`."""
+    """Yield each row as the fields of a `Report`, with None for a missing value."""
     columns = _columns(frame)
     cells = (column.astype(object).where(column.notna(), None) for column in columns.values())
     for number, row in enumerate(zip(*cells, strict=True)):
@@ -41,47 +43,67 @@ def read_frame(frame: "DataFrame") -> Iterator[dict[str, Any]]:
 
 
 def frame_of_days(days: Sequence[object]) -> "DataFrame":
+    """Return a DataFrame with a row for each `Day`. Its columns have their types even if there are no days."""
     with needing("pandas", "a DataFrame"):
         import pandas as pd
 
-    return pd.DataFrame(
-        {name: pd.Series([getattr(day, name) for day in days], dtype=kind) for name, kind in _DAY_TYPES.items()}
-    )
+    columns = {}
+    for name, dtype in _DAY_TYPES.items():
+        columns[name] = pd.Series([getattr(day, name) for day in days], dtype=dtype)
+    return pd.DataFrame(columns)
 
 
 def _columns(frame: "DataFrame") -> dict[str, Any]:
-    """A named level of the index counts as a column."""
+    """Return the frame's column for each field of `Report` that it has. A named level of the index counts as one."""
     found: dict[str, Any] = {}
     for place, label in enumerate(frame.columns):
-        if (name := str(label).strip().lower()) in found:
+        name = str(label).strip().lower()
+        if name in found:
             raise MileageError(f"the DataFrame has two columns named {name!r}")
         if name in COLUMNS:
             found[name] = frame.iloc[:, place]
     for place, level in enumerate(frame.index.names):
-        if (name := str(level).strip().lower()) in COLUMNS:
+        name = str(level).strip().lower()
+        if name in COLUMNS:
             found.setdefault(name, frame.index.get_level_values(place).to_series())
-    odometer_alone = "odometer_km" in found and not {"lat", "lon"} & {
-        field_of(str(name)) for name in [*frame.columns, *found]
-    }
-    if missing := [name for name in COLUMNS[: 2 if odometer_alone else 4] if name not in found]:
+    _check_required(frame, found)
+    return found
+
+
+def _check_required(frame: "DataFrame", found: dict[str, Any]) -> None:
+    """A frame needs a position, unless it has an odometer and no column that looks like a position by another name."""
+    likely_fields = {field_of(str(name)) for name in [*frame.columns, *found]}
+    has_odometer_alone = "odometer_km" in found and likely_fields.isdisjoint({"lat", "lon"})
+    required = ["vehicle", "time"]
+    if not has_odometer_alone:
+        required += ["lat", "lon"]
+
+    missing = [name for name in required if name not in found]
+    if missing:
         raise MileageError(
             f"the DataFrame has no column {', '.join(map(repr, missing))}, among {list(frame.columns[:30])}: "
             "rename its columns to vehicle, time, lat, lon, and optionally speed_kmh and odometer_km"
         )
-    return found
 
 
 def _value(name: str, value: Any) -> object:
+    """Return a cell as the field of `Report` with that name takes it."""
     if name == "time":
         return _time(value)
     if name == "vehicle":
-        if value is None:
-            raise BadPoint("no_identity", "the vehicle is missing")
-        return str(int(value) if isinstance(value, float) and value.is_integer() else value)
+        return _vehicle(value)
     try:
         return None if value is None else float(value)
     except (TypeError, ValueError):
         raise BadPoint("bad_value", f"the {name} {str(value)[:40]!r} is not a number") from None
+
+
+def _vehicle(value: object) -> str:
+    if value is None:
+        raise BadPoint("no_identity", "the vehicle is missing")
+    if isinstance(value, float) and value.is_integer():  # pandas turns the number 7 into 7.0 beside a missing value
+        return str(int(value))
+    return str(value)
 
 
 def _time(value: object) -> datetime:

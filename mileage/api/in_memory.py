@@ -57,18 +57,23 @@ def daily_distance(reports: "Iterable[Report] | DataFrame", *, timezone: str) ->
     A DataFrame has a report in each row, and columns named as the fields of `Report`.
     """
     calendar = Calendar(zone_named(timezone))
-    names: dict[str, str] = {}
+    first_spellings: dict[str, str] = {}
     tracks: dict[str, list[Point]] = defaultdict(list)
     for number, report in enumerate(_as_reports(reports)):
         try:
             vehicle, _ = identify(report.vehicle, "")
-            tracks[names.setdefault(folded(vehicle), vehicle)].append(_point(report))
+            vehicle = first_spellings.setdefault(folded(vehicle), vehicle)
+            tracks[vehicle].append(_point(report))
         except BadPoint as error:
             raise BadPoint(error.reason, f"report {number}: {error}") from None
         except (TypeError, AttributeError, OverflowError):
             kinds = "its vehicle must be a str, its time a datetime, and the rest numbers or None"
             raise BadPoint("bad_value", f"report {number}: {kinds}") from None
-    return [day for vehicle in sorted(tracks) for day in _days(vehicle, tracks[vehicle], calendar)]
+
+    days: list[Day] = []
+    for vehicle in sorted(tracks):
+        days += _days(vehicle, tracks[vehicle], calendar)
+    return days
 
 
 def daily_distance_frame(reports: "Iterable[Report] | DataFrame", *, timezone: str) -> "DataFrame":
@@ -86,31 +91,42 @@ def _point(report: Report) -> Point:
     if report.time.utcoffset() is None:
         raise BadPoint("bad_time", f"the time {report.time} has no zone: give it a tzinfo")
     time_ms = round(report.time.timestamp() * 1000)
-    measured = report.lat, report.lon, report.speed_kmh, report.odometer_km
-    lat, lon, speed_kmh, odometer_km = (None if value is None else float(value * 1.0) for value in measured)  # no text
-    return make_point(time_ms, lat, lon, speed_kmh, odometer_km)
+    lat = _number(report.lat)
+    lon = _number(report.lon)
+    return make_point(time_ms, lat, lon, _number(report.speed_kmh), _number(report.odometer_km))
+
+
+def _number(value: float | None) -> float | None:
+    if value is None:
+        return None
+    return float(value * 1.0)  # multiplying raises TypeError for a text, which `float` alone would read
 
 
 def _days(vehicle: str, points: list[Point], calendar: Calendar) -> Iterator[Day]:
+    """Measure each of one vehicle's dates from its own points, and add its shares of the stretches between them."""
     rules = EstimateRules()
     estimates: dict[dt.date, Estimate] = defaultdict(Estimate)
     for date, track in calendar.split(in_time_order(points)).items():
         estimates[date].add(track, rules)
+
     links = [Link(date, estimate.summarise(rules), rules) for date, estimate in estimates.items()]
     chain = [link for link in links if link.summary.has_edges]
     shares = dict(zip((link.date for link in chain), all_shares(chain, calendar), strict=True))
-    for date, summary, _ in links:
-        result = figure(summary, *shares.get(date, (None, None)))
+
+    for link in links:
+        opening, closing = shares.get(link.date, (None, None))
+        result = figure(link.summary, opening, closing)
+        estimate = estimates[link.date]
         yield Day(
             vehicle=vehicle,
-            date=date,
+            date=link.date,
             distance_km=result.distance_m / 1000,
             odometer_km=result.odometer_m / 1000,
             gps_km=result.gps_m / 1000,
             guessed_km=result.guessed_m / 1000,
             carried_km=result.carried_m / 1000,
-            driving_time=dt.timedelta(seconds=estimates[date].driving_ms // 1000),
-            points=estimates[date].points,
+            driving_time=dt.timedelta(seconds=estimate.driving_ms // 1000),
+            points=estimate.points,
             quality=grade(result.flags),
             reasons=tuple(reasons(result.flags)),
         )

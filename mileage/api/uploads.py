@@ -12,7 +12,8 @@ from mileage.core.errors import MileageError
 from mileage.core.identity import is_printable
 from mileage.days.store import Store
 
-MAX_BYTES, MAX_NAME_BYTES = 512 << 20, 255
+MAX_BYTES = 512 << 20
+MAX_NAME_BYTES = 255
 
 
 class UploadKind(StrEnum):
@@ -25,8 +26,12 @@ class UploadKind(StrEnum):
 
 @contextmanager
 def place_for(name: str) -> Iterator[Path]:
-    """The name is kept, since it tells the format, and sometimes the vehicle."""
-    if Path(name).name != name or name == ".." or not is_printable(name) or len(name.encode()) > MAX_NAME_BYTES:
+    """Give a path at which to save an upload, in a folder that is deleted when the block ends.
+
+    The file keeps its name, since that tells the format, and sometimes the vehicle.
+    """
+    has_folder = Path(name).name != name or name == ".."
+    if has_folder or not is_printable(name) or len(name.encode()) > MAX_NAME_BYTES:
         raise MileageError("the name must be a file's own, without its folder")
     with tempfile.TemporaryDirectory(prefix="mileage-upload-") as folder:
         yield Path(folder, name)
@@ -42,22 +47,24 @@ def load(
     reason: str,
     **mapping: Any,
 ) -> dict[str, Any]:
+    """Load a saved upload on this user's behalf. Its temporary folder is taken out of every note and error."""
     folder = str(path).removesuffix(path.name)
     database = using(store, user, folder)
-    sheets = {
+    sheet_loaders = {
         UploadKind.ASSIGNMENTS: database.billing.load_assignments,
         UploadKind.CUSTOMERS: database.billing.load_customers,
         UploadKind.VEHICLES: database.load_vehicles,
         UploadKind.READINGS: database.load_readings,
     }
-    if kind in sheets and (dry_run or replace is not None):
+    if kind in sheet_loaders and (dry_run or replace is not None):
         raise MileageError("only points can be previewed or replaced: load the file, and undo it if it was wrong")
     try:
-        if kind in sheets:
-            result: dict[str, Any] = sheets[kind](path, reason=reason, **mapping)
+        if kind in sheet_loaders:
+            result: dict[str, Any] = sheet_loaders[kind](path, reason=reason, **mapping)
         else:
             result = database.import_files(path, replace=replace, dry_run=dry_run, reason=reason, **mapping)
     except MileageError as error:
         error.args = (str(error).replace(folder, ""),)
         raise
-    return result | {"notes": [note.replace(folder, "") for note in result["notes"]]}
+    notes = [note.replace(folder, "") for note in result["notes"]]
+    return result | {"notes": notes}

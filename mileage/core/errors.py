@@ -17,8 +17,9 @@ class BadRows(MileageError):
     """Rows that cannot be used, each with its index from 0 and its fault. None of the rows was stored."""
 
     def __init__(self, rows: list[tuple[int, str]], noun: str = "row") -> None:
-        more = f", and {len(rows) - 1:,} more cannot be used" * (len(rows) > 1)
-        super().__init__(f"{noun} {rows[0][0]}: {rows[0][1]}{more}; nothing was stored")
+        first_index, first_fault = rows[0]
+        more = f", and {len(rows) - 1:,} more cannot be used" if len(rows) > 1 else ""
+        super().__init__(f"{noun} {first_index}: {first_fault}{more}; nothing was stored")
         self.rows = rows
 
 

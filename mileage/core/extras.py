@@ -8,7 +8,7 @@ from mileage.core.errors import MileageError
 
 @contextmanager
 def needing(extra: str, purpose: str) -> Iterator[None]:
-    """Around the imports that an extra provides."""
+    """Put this around the imports that an extra provides. If one fails, the error says what to install."""
     try:
         yield
     except ImportError as error:

@@ -17,34 +17,47 @@ class Away(MileageError):
 
 
 class Server:
+    """A client whose every error is a `MileageError` that names the setting to check, and never shows the login."""
+
     def __init__(self, setting: str, url: SecretStr, ca_file: str | None) -> None:
         try:
-            parsed, trusted = httpx.URL(url.get_secret_value()), ssl.create_default_context(cafile=ca_file)
+            parsed = httpx.URL(url.get_secret_value())
+            trusted = ssl.create_default_context(cafile=ca_file)
             if parsed.scheme not in ("http", "https") or not parsed.host:
                 raise httpx.InvalidURL("")
         except httpx.InvalidURL:
             raise MileageError(f"{setting} must be such as https://user:password@host:port") from None
         except OSError as error:
             raise MileageError(f"the CA file for {setting} cannot be used ({error})") from None
-        self.address, self._setting = parsed.netloc.decode(), setting
-        login = (parsed.username, parsed.password) if parsed.username else None
+
+        self.address = parsed.netloc.decode()
+        """The host and the port, which are safe to show."""
+        self._setting = setting
         self._client = httpx.Client(
-            base_url=parsed.copy_with(userinfo=b""), auth=login, verify=trusted, timeout=TIMEOUT_S, trust_env=False
+            base_url=parsed.copy_with(userinfo=b""),
+            auth=(parsed.username, parsed.password) if parsed.username else None,
+            verify=trusted,
+            timeout=TIMEOUT_S,
+            trust_env=False,
         )
 
     def send(self, method: str, path: str, **options: Any) -> httpx.Response:
+        """Return the reply, whatever its status. Raises `Away` if there is none."""
         try:
             return self._client.request(method, path, **options)
         except httpx.HTTPError as error:
             raise Away(f"{self.address} cannot be reached ({error}): start it, or check {self._setting}") from None
 
     def accepted(self, reply: httpx.Response) -> httpx.Response:
+        """Return the reply if it is a success. Otherwise raise, with `Away` if the server is only too busy."""
         if not reply.is_success:
-            kind = Away if reply.status_code in (429, 503) else MileageError
+            is_busy = reply.status_code in (httpx.codes.TOO_MANY_REQUESTS, httpx.codes.SERVICE_UNAVAILABLE)
+            kind = Away if is_busy else MileageError
             raise kind(f"{self.address} answered {cause_in(reply)}: check it, and {self._setting}")
         return reply
 
     def json(self, reply: httpx.Response) -> dict[str, Any]:
+        """Return the JSON object in a reply. It raises as `accepted` does, and if the reply holds none."""
         try:
             return json.decode(self.accepted(reply).content, type=dict[str, Any])
         except DecodeError:
@@ -55,4 +68,6 @@ class Server:
 
 
 def cause_in(reply: httpx.Response) -> str:
-    return f"{reply.status_code} {' '.join(reply.text[:300].split())}"
+    """Return the status and the start of the reply's text, on one line."""
+    one_line = " ".join(reply.text[:300].split())
+    return f"{reply.status_code} {one_line}"

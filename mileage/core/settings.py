@@ -1,6 +1,7 @@
 """Every setting, read from the environment or `.env`. docs/settings.md lists them."""
 
 import os
+from collections.abc import Mapping
 from datetime import timedelta
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -27,9 +28,13 @@ Duration = Annotated[timedelta, Field(ge=timedelta(seconds=1))]
 Topic = Annotated[str, Field(pattern=r"^[A-Za-z0-9._-]{1,249}$")]
 Offset = Annotated[float, Field(ge=-12, le=14)]
 Port = Annotated[int, Field(ge=1, le=65535)]
+StopDuration = Annotated[timedelta, Field(ge=timedelta(seconds=30), le=timedelta(days=1))]
+KeyPrefix = Annotated[str, AfterValidator(lambda prefix: prefix.removesuffix(":"))]
 
 
 class Settings(BaseSettings):
+    """Each field is the environment variable of the same name in upper case. Make one with `load_settings`."""
+
     model_config = SettingsConfigDict(
         env_file=ENV_FILE,
         env_file_encoding="utf-8-sig",
@@ -41,6 +46,7 @@ class Settings(BaseSettings):
         hide_input_in_errors=True,
     )
 
+    # The database, and what it keeps
     mileage_database_url: SecretStr | None = None
     jt808_mileage_mysql_jdbc_url: SecretStr | None = None
     jt808_mileage_mysql_username: str | None = None
@@ -51,11 +57,10 @@ class Settings(BaseSettings):
     mileage_timezone: str = "Asia/Shanghai"
     mileage_track_retention: Annotated[timedelta, Field(ge=timedelta(days=1))] | None = None
     mileage_speed_map: bool = True
-    mileage_trip_stop: Annotated[timedelta, Field(ge=timedelta(seconds=30), le=timedelta(days=1))] = timedelta(
-        minutes=5
-    )
+    mileage_trip_stop: StopDuration = timedelta(minutes=5)
     mileage_max_points_per_day: Annotated[int, Field(ge=1)] = 200_000
 
+    # Kafka
     kafka_bootstrap_servers: str | None = None
     kafka_topic_jt808_event: Topic = "vehicle.event.jt808.v1"
     kafka_topic_dead_letter: Topic = "vehicle.dead-letter.v1"
@@ -70,6 +75,7 @@ class Settings(BaseSettings):
     schema_registry_url: SecretStr | None = None
     schema_registry_ca_file: str | None = None
 
+    # Redis, for Celery's queues and the days' cached state
     redis_host: str | None = None
     redis_port: Port = 6379
     redis_username: str | None = None
@@ -79,11 +85,10 @@ class Settings(BaseSettings):
     redis_tls_ca_file: str | None = None
     celery_broker_url: SecretStr | None = None
     jt808_mileage_state_store: Literal["redis", "memory"] | None = None
-    jt808_mileage_redis_key_prefix: Annotated[str, AfterValidator(lambda prefix: prefix.removesuffix(":"))] = (
-        "vehicle:mileage:jt808:daily"
-    )
+    jt808_mileage_redis_key_prefix: KeyPrefix = "vehicle:mileage:jt808:daily"
     jt808_mileage_redis_ttl: Duration = timedelta(days=3)
 
+    # The processes
     mileage_shards: Annotated[int, Field(ge=1, le=MAX_SHARDS)] = 8
     mileage_buffer_points: Annotated[int, Field(ge=1000)] = 1_500_000
     mileage_task_deadline: Duration = timedelta(seconds=20)
@@ -94,11 +99,13 @@ class Settings(BaseSettings):
     mileage_poll_header: SecretStr | None = None
     flower_basic_auth: SecretStr | None = None
 
+    # The pages and statements
     mileage_web_token: Annotated[SecretStr, Field(min_length=12)] | None = None
     mileage_tile_url: Annotated[str, Field(pattern=r"^https?://[\w.{}:-]+/\S+$")] | None = None
     mileage_tile_credit: str = ""
     mileage_pdf_font: str | None = None
 
+    # NATS, the history server and the search index
     nats_url: SecretStr | None = None
     nats_ca_file: str | None = None
     nats_max_bytes: Annotated[int, Field(ge=1 << 20)] = 1 << 30
@@ -110,12 +117,14 @@ class Settings(BaseSettings):
     search_index: Annotated[str, Field(pattern=r"^[a-z0-9][a-z0-9_.-]{0,99}$")] = "vehicle-positions"
     search_ca_file: str | None = None
 
+    # Tachograph imports
     tachograph_database_url: SecretStr | None = None
     tachograph_queries_file: Path | None = None
     tachograph_timezone: str = "UTC"
     tachograph_update_every: Annotated[timedelta, Field(ge=timedelta(0))] = timedelta(hours=1)
     tachograph_overlap: Duration = timedelta(days=35)
 
+    # The gateway
     gateway_writes_latest: bool = True
     gateway_max_connections: Annotated[int, Field(ge=1)] = 50_000
     gateway_idle_timeout: Duration = timedelta(minutes=10)
@@ -127,6 +136,7 @@ class Settings(BaseSettings):
     mqtt_client_id: str = "mileage-gateway"
     mqtt_tls_ca_file: str | None = None
 
+    # The thresholds of the segment rules and the estimate
     jt808_mileage_max_segment_gap: Duration = timedelta(minutes=5)
     jt808_mileage_max_implied_speed_kmh: Positive = 200
     jt808_mileage_short_gap: Duration = timedelta(seconds=10)
@@ -152,7 +162,7 @@ class Settings(BaseSettings):
             raise MileageError(f"MILEAGE_TIMEZONE: {error}") from None
         if self.jt808_mileage_state_store == "redis" and not self.redis_host:
             raise MileageError("JT808_MILEAGE_STATE_STORE is redis, so set REDIS_HOST too")
-        self.database_url()
+        self.database_url()  # it raises for a URL that cannot be used
         self._kafka_properties = _read_kafka_properties()
         return self
 
@@ -170,25 +180,32 @@ class Settings(BaseSettings):
         )
 
     def estimate_rules(self) -> EstimateRules:
-        """The gap and the top speed follow the segment rules' unless they are set apart."""
-        shared = {
+        """Return the estimate's thresholds. Its gap and top speed follow the segment rules' unless they are set."""
+        from_segment_rules = {
             "max_gap_s": self.jt808_mileage_max_segment_gap.total_seconds(),
             "max_speed_kmh": self.jt808_mileage_max_implied_speed_kmh,
         }
-        return EstimateRules(**shared | self.mileage_estimate.model_dump(exclude_unset=True))
+        set_apart = self.mileage_estimate.model_dump(exclude_unset=True)
+        return EstimateRules(**(from_segment_rules | set_apart))
 
     def database_url(self) -> URL:
+        """Return MILEAGE_DATABASE_URL, or else the JDBC URL, or else that of a SQLite file in the working folder."""
         if self.mileage_database_url is None and self.jt808_mileage_mysql_jdbc_url is not None:
             return self._from_jdbc(self.jt808_mileage_mysql_jdbc_url.get_secret_value())
         text = self.mileage_database_url.get_secret_value() if self.mileage_database_url else "sqlite:///mileage.db"
         return _database_url("MILEAGE_DATABASE_URL", text)
 
     def redis_url(self, database: int) -> str:
+        """Return the URL of one of Redis's numbered databases. It holds the password, so do not show it."""
         if not self.redis_host:
             raise MileageError("REDIS_HOST is not set: the bridge and the workers meet through Redis")
-        password = self.redis_password.get_secret_value() if self.redis_password else ""
-        login = f"{quote(self.redis_username or '', safe='')}:{quote(password, safe='')}@" if password else ""
-        host = f"[{self.redis_host}]" if ":" in self.redis_host else self.redis_host
+        login = ""
+        if self.redis_password:
+            username = quote(self.redis_username or "", safe="")
+            password = quote(self.redis_password.get_secret_value(), safe="")
+            login = f"{username}:{password}@"
+        is_ipv6 = ":" in self.redis_host
+        host = f"[{self.redis_host}]" if is_ipv6 else self.redis_host
         address = f"{login}{host}:{self.redis_port}/{database}"
         if not self.redis_tls:
             return f"redis://{address}"
@@ -214,13 +231,16 @@ class Settings(BaseSettings):
         return [self.raw_topic(protocol) for protocol in (JT808, GB32960, MQTT)]
 
     def kafka_properties(self) -> dict[str, str]:
+        """Return what every Kafka client is configured with, under librdkafka's names."""
         if not self.kafka_bootstrap_servers:
             raise MileageError("KAFKA_BOOTSTRAP_SERVERS is not set: give it host:port of a Kafka broker")
         return {"bootstrap.servers": self.kafka_bootstrap_servers} | self._kafka_properties
 
     def _from_jdbc(self, text: str) -> URL:
-        url = _database_url("JT808_MILEAGE_MYSQL_JDBC_URL", text.removeprefix("jdbc:"), is_jdbc=True)
-        written = make_url(text.removeprefix("jdbc:")).normalized_query
+        """Turn a Java service's URL into ours. The login comes from its own settings, or else from its options."""
+        text = text.removeprefix("jdbc:")
+        url = _database_url("JT808_MILEAGE_MYSQL_JDBC_URL", text, is_jdbc=True)
+        written = make_url(text).normalized_query
         options = {name.lower(): values[-1] for name, values in written.items()}
         password = self.jt808_mileage_mysql_password
         return url.set(
@@ -230,32 +250,45 @@ class Settings(BaseSettings):
 
 
 def load_settings(**given: Any) -> Settings:
-    """What is given, and is not None, wins over the environment."""
+    """Read the settings. What is given, and is not None, wins over the environment. Raises `MileageError`."""
     try:
         return Settings(**{name: value for name, value in given.items() if value is not None})
     except SettingsError as error:
-        name = str(error).split('"')[1].upper()
+        name = str(error).split('"')[1].upper()  # the message names the field first, in quotes
         raise MileageError(f'{name} must be JSON such as {{"name": "value"}}, in single quotes in a shell') from None
     except ValidationError as error:
-        problems = []
-        for problem in error.errors():
-            hint = ", such as PT5M or P3D" if problem["type"] == "time_delta_parsing" else ""
-            message = "there is no such setting" if problem["type"] == "extra_forbidden" else problem["msg"]
-            problems.append(f"{'_'.join(map(str, problem['loc'])).upper()}: {message.split(', ')[0]}{hint}")
-        raise MileageError("; ".join(problems)) from None
+        raise MileageError("; ".join(_describe(problem) for problem in error.errors())) from None
+
+
+def _describe(problem: Mapping[str, Any]) -> str:
+    """Say what pydantic found wrong with one setting, under the name of its environment variable."""
+    setting = "_".join(map(str, problem["loc"])).upper()
+    if problem["type"] == "extra_forbidden":
+        return f"{setting}: there is no such setting"
+    first_clause, _, _ = problem["msg"].partition(", ")
+    hint = ", such as PT5M or P3D" if problem["type"] == "time_delta_parsing" else ""
+    return f"{setting}: {first_clause}{hint}"
 
 
 def _read_kafka_properties() -> dict[str, str]:
-    """KAFKA_SASL_USERNAME is librdkafka's `sasl.username`, and KAFKA_CONFIG_A_B is `a.b`."""
+    """Return librdkafka's properties: KAFKA_SASL_USERNAME is its `sasl.username`, and KAFKA_CONFIG_A_B its `a.b`."""
+    from_file = dotenv_values(ENV_FILE, encoding="utf-8-sig")
     properties = {}
-    for name, value in [*dotenv_values(ENV_FILE, encoding="utf-8-sig").items(), *os.environ.items()]:
-        if value and name.startswith((ANY_KAFKA_PROPERTY, *KAFKA_SECURITY)):
-            prefix = ANY_KAFKA_PROPERTY if name.startswith(ANY_KAFKA_PROPERTY) else "KAFKA_"
-            properties[name.removeprefix(prefix).lower().replace("_", ".")] = value
+    for name, value in [*from_file.items(), *os.environ.items()]:  # the environment comes last, so it wins
+        if not value:
+            continue
+        if name.startswith(ANY_KAFKA_PROPERTY):
+            words = name.removeprefix(ANY_KAFKA_PROPERTY)
+        elif name.startswith(KAFKA_SECURITY):
+            words = name.removeprefix("KAFKA_")
+        else:
+            continue
+        properties[words.lower().replace("_", ".")] = value
     return properties
 
 
 def _database_url(setting: str, text: str, is_jdbc: bool = False) -> URL:
+    """Parse and check a database's URL. The errors name the setting, and never show its text."""
     form = "mysql+pymysql://user:password@host:3306/database or sqlite:///file.db"
     try:
         url = make_url(text)

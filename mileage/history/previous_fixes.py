@@ -9,31 +9,33 @@ from mileage.history import history_schema
 
 
 class Remembered(Struct, array_like=True, gc=False):
-    """It is stored, so fields are only ever added at the end."""
+    """A vehicle's previous fix, and the record that it came in. It is stored, so fields are only added at the end."""
 
     previous: Previous
     partition: int
     offset: int
     kafka_ms: int
-    """Of the vehicle's last record that is on the enriched topic."""
+    """These three name the vehicle's last record that has reached the enriched topic."""
 
 
 _decode = json.Decoder(Remembered).decode
 
 
 def read(connection: sa.Connection, reader: str, keys: list[str]) -> dict[str, Remembered]:
+    """Return what this reader remembers of each of the folded keys that it knows."""
     sql = f"SELECT folded_key, state FROM mileage_previous_fix {BY_KEY} WHERE reader = ? AND folded_key IN ({{keys}})"
     return {key: _decode(state) for key, state in pairs_in(connection, sql, reader, keys=keys)}
 
 
 def write(connection: sa.Connection, reader: str, states: dict[str, Remembered]) -> None:
-    """A process that has lost its partition moves none back."""
-    rows = [
-        (reader, key, json.encode(each).decode(), (each.previous.suspect or each.previous.fix).time_ms)
-        for key, each in sorted(states.items())
-    ]
-    changes = (
+    """Store each state unless a newer one is stored, so that a process that has lost its partition moves none back."""
+    rows = []
+    for key, state in sorted(states.items()):
+        newest_fix = state.previous.suspect or state.previous.fix
+        rows.append((reader, key, json.encode(state).decode(), newest_fix.time_ms))
+    # MySQL assigns from left to right, so `newest_ms` must come last.
+    unless_older = [
         f"{name} = CASE WHEN new(newest_ms) >= newest_ms THEN new({name}) ELSE {name} END"
         for name in ("state", "newest_ms")
-    )
-    merge(connection, history_schema.previous_fixes, rows, changes)
+    ]
+    merge(connection, history_schema.previous_fixes, rows, unless_older)

@@ -17,7 +17,7 @@ _QUESTDB_TABLES = (
 )
 _QUESTDB_BAD_LINE = "failed to parse line protocol"
 _QUESTDB_BAD_TABLE = re.compile("cast error from protocol type|creating new (columns|tables) is disabled")
-"""It begins these like a bad line, though the table would refuse every line."""
+"""QuestDB begins these answers like that for a bad line, though the table would refuse every line."""
 _TDENGINE_BAD_LINE = {
     0x0203: "Invalid value in client",
     0x021B: "Syntax error in Line",
@@ -30,7 +30,7 @@ _TDENGINE_BAD_LINE = {
     0x3002: "Invalid data format",
     0x3004: "Not the same type",
 }
-"""It answers 500 to these as to its own faults. The message starts with the code, and its words vary by release."""
+"""TDengine answers 500 to these, as to its own faults. The message starts with the code; its words vary by release."""
 _TDENGINE_COLUMNS = {
     "raw_frames": {
         "NCHAR": ("protocol", "sender"),
@@ -44,7 +44,7 @@ _TDENGINE_COLUMNS = {
         "DOUBLE": ("longitude", "latitude", "speed_kmh", "mileage_km"),
     },
 }
-"""By table and type, as it makes them from our lines."""
+"""The columns that TDengine makes from our lines, by table and type."""
 
 
 class Refused(MileageError):
@@ -56,51 +56,74 @@ class HistoryServer(Server):
         if settings.history_url is None:
             raise MileageError("no raw frames are kept, since HISTORY_URL is not set: see docs/history.md")
         super().__init__("HISTORY_URL", settings.history_url, settings.history_ca_file)
-        self._is_tdengine, self._database = settings.history_server == "tdengine", settings.history_database
+        self._is_tdengine = settings.history_server == "tdengine"
+        self._database = settings.history_database
 
     def prepare(self) -> None:
-        """TDengine makes its tables from the lines. QuestDB would too, but without dropping repeats."""
+        """Create what is missing. TDengine makes its tables from the lines. QuestDB would too, but keeping repeats."""
         if self._is_tdengine:
-            self._tdengine("", f"CREATE DATABASE IF NOT EXISTS {self._database} PRECISION 'ns'")
-            known = "SELECT `precision` FROM information_schema.ins_databases WHERE name = '{}'"
-            if self._tdengine("", known.format(self._database)) != [["ns"]]:
-                raise MileageError(f"the database {self._database} must have PRECISION 'ns': set HISTORY_DATABASE")
-        for table in () if self._is_tdengine else _QUESTDB_TABLES:
-            self.query(f"CREATE TABLE IF NOT EXISTS {table}")
+            self._prepare_tdengine()
+        else:
+            for table in _QUESTDB_TABLES:
+                self.query(f"CREATE TABLE IF NOT EXISTS {table}")
 
     def check(self) -> str:
-        self._tdengine("", "SELECT SERVER_VERSION()") if self._is_tdengine else self.query("SELECT 1")
-        return f"{'TDengine' if self._is_tdengine else 'QuestDB'} at {self.address}"
+        """Raise unless the server answers a query. Returns what it is, and where."""
+        if self._is_tdengine:
+            self._tdengine("", "SELECT SERVER_VERSION()")
+            return f"TDengine at {self.address}"
+        self.query("SELECT 1")
+        return f"QuestDB at {self.address}"
 
     def write(self, lines: list[str]) -> None:
-        """Some may be stored although it raises."""
-        path, options = ("influxdb/v1/write", {"db": self._database}) if self._is_tdengine else ("write", {})
-        reply = self.send("POST", path, params=options, content="\n".join(lines) + "\n")  # both default to nanoseconds
+        """Store the lines. It raises `Refused` if the fault is a line's. Some may be stored although it raises."""
+        content = "\n".join(lines) + "\n"  # both servers take the times as nanoseconds by default
+        if self._is_tdengine:
+            reply = self.send("POST", "influxdb/v1/write", params={"db": self._database}, content=content)
+        else:
+            reply = self.send("POST", "write", params={}, content=content)
+
         if reply.is_error and _QUESTDB_BAD_TABLE.search(reply.text):
             raise MileageError(f"{self.address} answered {cause_in(reply)}: mend the table, or rename it")
         if reply.is_error and _is_about_a_line(reply.text):
             if self._is_tdengine and len(lines) == 1:
-                self._check_columns(table=lines[0].partition(",")[0])
+                table, _, _ = lines[0].partition(",")
+                self._check_columns(table)
             raise Refused(cause_in(reply))
         self.accepted(reply)
 
     def query(self, sql: str) -> list[list[Any]]:
+        """Run one statement, and return its rows."""
         if self._is_tdengine:
             return self._tdengine(f"/{self._database}", sql)
-        return list(self.json(self.send("GET", "exec", params={"query": sql})).get("dataset", ()))
+        answer = self.json(self.send("GET", "exec", params={"query": sql}))
+        return list(answer.get("dataset", ()))
+
+    def _prepare_tdengine(self) -> None:
+        self._tdengine("", f"CREATE DATABASE IF NOT EXISTS {self._database} PRECISION 'ns'")
+        ask_precision = f"SELECT `precision` FROM information_schema.ins_databases WHERE name = '{self._database}'"
+        if self._tdengine("", ask_precision) != [["ns"]]:
+            raise MileageError(f"the database {self._database} must have PRECISION 'ns': set HISTORY_DATABASE")
 
     def _check_columns(self, table: str) -> None:
-        """TDengine answers a column of another type as it does a bad line, but then no line would be taken."""
-        wanted = {column: kind for kind, columns in _TDENGINE_COLUMNS[table].items() for column in columns}
+        """Raise if a column has another type. TDengine answers that as it does a bad line, but takes no line at all."""
+        wanted_types: dict[str, str] = {}
+        for column_type, columns in _TDENGINE_COLUMNS[table].items():
+            wanted_types |= dict.fromkeys(columns, column_type)
+
         answer = self.json(self.send("POST", "rest/sql", content=f"DESCRIBE {self._database}.{table}"))
-        for column, *described in answer.get("data") or ():  # none while the table is still to be made
-            if column in wanted and (kind := described[0].replace("BINARY", "VARCHAR")) != wanted[column]:
+        for column, *description in answer.get("data") or ():  # none while the table is still to be made
+            if column not in wanted_types:
+                continue
+            column_type = description[0].replace("BINARY", "VARCHAR")  # two names for one type
+            if column_type != wanted_types[column]:
                 raise MileageError(
-                    f"the column {table}.{column} is {kind}, and must be {wanted[column]}: "
+                    f"the column {table}.{column} is {column_type}, and must be {wanted_types[column]}: "
                     "drop the table, or set HISTORY_DATABASE to another database"
                 )
 
     def _tdengine(self, path: str, sql: str) -> list[list[Any]]:
+        """Run one statement on TDengine. `path` is a slash and a database, or empty for the server as a whole."""
         answer = self.json(self.send("POST", f"rest/sql{path}", content=sql))
         if answer.get("code"):  # its status is 200 even then
             raise MileageError(f"{self.address} answered {answer.get('desc')!r}: check HISTORY_URL and HISTORY_SERVER")
