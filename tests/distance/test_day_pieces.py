@@ -106,3 +106,31 @@ def test_a_day_keeps_its_share_of_the_way_to_a_neighbour_that_is_gone():
     assert brief(between(earlier, None)) == [(719, 720, 1000), (720, None, 0)]
     assert brief(between(None, later)) == [(None, 719, 0), (719, 723, 3000)]
     assert brief(between(None, None)) == [(None, None, 0)]
+
+
+def test_a_days_share_of_the_drive_across_midnight_is_not_spread_over_its_own_steps():
+    points = drive(715, 716, 717, 721, 722)
+    earlier, _ = outlines(points)
+    assert brief(inside(earlier, points[:3])) == [(715, 716, 1000), (716, 717, 1000)]
+
+
+def test_a_frozen_position_is_moved_along_the_line_by_the_odometer():
+    frozen = point(120, 1, None, 1002)
+    pieces = pieces_of([point(minute * 60, minute, None, 1000 + minute) for minute in (0, 1)] + [frozen, *drive(3, 4)])
+    assert pieces[1].metres == 1000
+    assert pieces[1].end == pytest.approx(place(2), abs=2)
+
+
+def test_steps_after_the_last_fix_stay_at_it():
+    pieces = pieces_of([*drive(0, 1), point(120, None, 60, 1002), point(180, None, 60, 1003)])
+    assert [(piece.end, piece.placed) for piece in pieces] == [(place(1), True)] * 3
+
+
+def test_only_the_steps_between_readings_are_measured_by_the_odometer():
+    pieces = pieces_of([*drive(0, odometer=False), *drive(1, 2, 3), *drive(4, odometer=False)])
+    assert [piece.by_odometer for piece in pieces] == [False, True, True, False]
+
+
+def test_a_night_in_which_nothing_was_driven_is_still_a_silence():
+    (night,) = between(*outlines([point(minute * 60, 0, 0, 1000) for minute in (700, 701, 740, 741)]))
+    assert night.silent

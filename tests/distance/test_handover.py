@@ -152,3 +152,14 @@ def test_the_flags_about_guesses_are_set_afresh():
     measured = Figure(10_000, 0, 0, 0, Flag.MUCH_GUESSED | Flag.SPARSE)
     shares = [HandoverShare(0, 0, (0, 0, 1500, 0), 1500)]
     assert with_handed(measured, 0, shares).flags == Flag.PARTLY_GUESSED | Flag.SPARSE
+
+
+def test_a_side_between_two_reports_that_ends_at_midnight_is_booked_to_the_day_that_ends():
+    _, (side,), _ = cut(drive(709, 710, 730, 731), 715, 720)
+    assert side.piece.day == TODAY
+
+
+def test_a_side_that_needs_no_correction_adds_none_to_its_day():
+    left = leaving(seen(0, 10, 300), own_day=TODAY)
+    shares = [share for _, share in handed(timeline(silence(0, 60)), [left], CALENDAR)]
+    assert shares == [HandoverShare(at(0), at(10), (0, 300, 0, 0))]

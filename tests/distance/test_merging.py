@@ -80,3 +80,9 @@ def test_a_hole_is_booked_to_the_day_on_which_it_ends():
 def test_a_piece_is_the_same_whatever_period_is_asked_for():
     sources = [silence(0, 60, 10_000)], [seen(10, 30, 2000)]
     assert merge(*sources, period=(40, 41)) == merge(*sources)[-1:]
+
+
+def test_the_holes_of_a_silence_add_up_to_the_metre():
+    """Three equal holes share 10 m. The running totals, rounded down, are 3, 6 and 10."""
+    pieces = merge([silence(0, 50, 10)], [seen(10, 20), silence(20, 30, day=None), seen(30, 40)])
+    assert [piece.metres for piece in pieces] == [3, 0, 3, 0, 4]

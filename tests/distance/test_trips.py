@@ -90,3 +90,9 @@ def test_a_trips_surest_instant_is_in_the_middle_of_what_was_seen_moving():
     pieces = [silence(0, 10, 9000), seen(10, 12), seen(12, 14, 900), seen(14, 18, 900), seen(18, 19, 900)]
     assert Trip(pieces).surest_ms == at(16)
     assert Trip(pieces[:1]).surest_ms == at(5)
+
+
+def test_creeping_just_after_a_drive_counts_toward_it_however_far_it_goes():
+    """With stops of two hours, the first hour's 1.5 km may have been a halt. The next two hours' are a stop."""
+    pieces = timeline(seen(0, 5, 900), seen(5, 65, 1500), seen(65, 185, 1500))
+    assert brief(trips(pieces, at(0), at(720), 120 * MINUTE_MS, CALENDAR)) == [(0, 5, 2400), (65, 185, 1500)]
