@@ -13,6 +13,7 @@ MAX_ID_LENGTH, MAX_KEY_LENGTH = 32, 64
 MAX_NAME_LENGTH = 100
 
 _PADDED = PHONE_KEY_PREFIX + "0"
+"""How the key of a phone with leading zeros begins."""
 _FULL_VIN = re.compile(r"[A-Za-z0-9]{17}")
 _JOINERS = re.compile(r"(?<=[^\x00-\x7f])[\u200c\u200d](?=[^\x00-\x7f])|(?<=\U0001f3f4)[\U000e0020-\U000e007f]+")
 _LATEST_EMOJI = re.compile(r"[\U0001f300-\U0001faff]")
@@ -21,34 +22,44 @@ _SOURCE = re.compile(r"[a-z0-9_-]{1,24}")
 
 
 def identify(vin: str, phone: str) -> tuple[str, str]:
-    """Return the vehicle key and the phone.
+    """Return the vehicle key and the phone, or raise `BadPoint` if they name no vehicle.
 
-    A 17-character VIN is upper-cased. Any other name keeps its spelling, and is matched by `folded`.
+    A 17-character VIN is upper-cased. Any other name keeps its spelling, and is matched by `folded`. With no VIN, or
+    the word "unknown", the key is the phone's, such as `jt808:013800000001`. Such a key may also be given as the VIN.
     """
-    vin, phone = vin.strip(), checked("phone", phone)
+    vin = vin.strip()
+    phone = checked("phone", phone)
     if vin[: len(PHONE_KEY_PREFIX)].lower() == PHONE_KEY_PREFIX:
-        vin, phone = "", checked("phone", vin[len(PHONE_KEY_PREFIX) :])
-    if vin and vin.lower() != "unknown":
-        return (vin.upper() if _FULL_VIN.fullmatch(vin) else checked("vehicle", vin, MAX_KEY_LENGTH)), phone
+        phone = checked("phone", vin[len(PHONE_KEY_PREFIX) :])
+    elif _FULL_VIN.fullmatch(vin):
+        return vin.upper(), phone
+    elif vin and vin.lower() != "unknown":
+        return checked("vehicle", vin, MAX_KEY_LENGTH), phone
     if not phone:
         raise BadPoint("no_identity", "there is neither a VIN nor a phone")
     return PHONE_KEY_PREFIX + phone, phone
 
 
 def folded(vehicle: str) -> str:
-    """Keys that differ only in letter case, or in the zeros before a phone, are one vehicle."""
+    """The form in which keys are compared. Those that differ only in case, or in zeros before a phone, are one."""
     if vehicle.isupper() and vehicle.isascii():  # the same object, whose hash is known
         return vehicle
-    return (PHONE_KEY_PREFIX + bare_phone(vehicle) if vehicle.startswith(_PADDED) else vehicle).upper()
+    if vehicle.startswith(_PADDED):
+        return (PHONE_KEY_PREFIX + bare_phone(vehicle)).upper()
+    return vehicle.upper()
 
 
 def letters(text: str) -> str:
     """A plate or a name, without what people vary: spacing, punctuation, letter case and full-width letters."""
-    return re.sub(r"[\W_]", "", folded(unicodedata.normalize("NFKC", text)).removeprefix(PHONE_KEY_PREFIX.upper()))
+    key = folded(unicodedata.normalize("NFKC", text))
+    return re.sub(r"[\W_]", "", key.removeprefix(PHONE_KEY_PREFIX.upper()))
 
 
 def bare_phone(phone: str) -> str:
-    """Terminals pad a phone with zeros, and people do not. A binding holds for every such spelling."""
+    """A phone, or a phone's key, as the number without leading zeros.
+
+    Terminals pad a phone with zeros, and people do not. A binding holds for every such spelling.
+    """
     phone = phone.strip().removeprefix(PHONE_KEY_PREFIX)
     return phone.lstrip("0") or phone[:1]
 
@@ -60,7 +71,10 @@ def is_phone_key(vehicle: str) -> bool:
 @lru_cache(maxsize=50_000)
 def plate_key(nation: str, number: str) -> str:
     """What events that know only a plate are filed under. Empty if there is no number."""
-    return (text := letters(number)[:48]) and f"{PLATE_KEY_PREFIX}{letters(nation)[:8]}:{text}"
+    plate = letters(number)[:48]
+    if not plate:
+        return ""
+    return f"{PLATE_KEY_PREFIX}{letters(nation)[:8]}:{plate}"
 
 
 def is_plate_key(vehicle: str) -> bool:
@@ -68,6 +82,10 @@ def is_plate_key(vehicle: str) -> bool:
 
 
 def checked(what: str, text: str, longest: int = MAX_ID_LENGTH, longest_folded: int = 2 * MAX_KEY_LENGTH) -> str:
+    """The text without the spaces around it. If it is too long or unprintable, `BadPoint` says so of the `what`.
+
+    Upper-casing can make a text longer, so that form has its own limit, `longest_folded`.
+    """
     text = text.strip()
     if len(text) > longest or len(text.upper()) > longest_folded:
         raise BadPoint("bad_identity", f"the {what} {text[:40]!r} is longer than {longest} characters")
@@ -82,6 +100,7 @@ def folded_name(name: str) -> str:
 
 
 def checked_name(what: str, name: str) -> str:
+    """A customer's or a plan's name with single spaces. If it is empty, too long or unprintable, raise `BadPoint`."""
     if not checked(what, folded_name(name), 2 * MAX_KEY_LENGTH):
         raise BadPoint("no_identity", f"the {what}'s name is missing")
     return checked(what, " ".join(name.split()), MAX_NAME_LENGTH)
@@ -94,6 +113,7 @@ def is_printable(text: str) -> bool:
 
 @lru_cache(maxsize=256)
 def source_name(text: str) -> str:
+    """A source's name in lower case. One that is not allowed raises `BadPoint`."""
     name = text.strip().lower()
     if not _SOURCE.fullmatch(name):
         raise BadPoint("bad_source", f"the source {text[:40]!r} must be 1 to 24 letters, digits, '_' or '-'")

@@ -35,7 +35,7 @@ class Point(Struct, frozen=True, array_like=True, gc=False):
     status: int | None = None
 
     def measurements(self) -> dict[str, float | None]:
-        """In the units that people use."""
+        """Its position, speed and odometer reading, in degrees, km/h and km."""
         scaled = {"lat": (self.lat_e7, 1e7), "lon": (self.lon_e7, 1e7)}
         scaled |= {"speed_kmh": (self.speed_m_per_h, 1e3), "odometer_km": (self.odometer_m, 1e3)}
         return {name: None if value is None else value / unit for name, (value, unit) in scaled.items()}
@@ -76,7 +76,7 @@ class Arrival(Struct, array_like=True, gc=False):
 
 
 class PackedArrival(Struct, gc=False):
-    """One that is being gathered. As objects, its points would take eight times the memory."""
+    """An `Arrival` that is being gathered. As objects, its packed points would take eight times the memory."""
 
     source: str
     vehicle: str
@@ -87,10 +87,12 @@ class PackedArrival(Struct, gc=False):
 
     def as_arrival(self) -> tuple[str, str, str, Raw, Terminal | None]:
         """MessagePack writes this as it would an `Arrival`."""
-        return self.source, self.vehicle, self.phone, Raw(b"\xdd" + self.points.to_bytes(4) + self.packed), self.held
+        array_header = b"\xdd" + self.points.to_bytes(4)
+        return self.source, self.vehicle, self.phone, Raw(array_header + self.packed), self.held
 
 
 def pack_into(arrival: PackedArrival, phone: str, point: Point) -> None:
+    """Add a point to an arrival, which keeps the latest phone that came with any."""
     _encode_into(point, arrival.packed, -1)
     arrival.points += 1
     if phone:
@@ -105,18 +107,20 @@ def make_point(
     odometer_km: float | None = None,
     status: int | None = None,
 ) -> Point:
-    """Validate and quantise. 0,0 is no position, and an odometer of 0 is no reading.
+    """Validate and quantise a report. An impossible time or place raises `BadPoint`.
 
-    Devices say "unknown" with NaN, -1 or a field's largest value. That leaves the rest of the point standing.
+    0,0 is no position, and an odometer of 0 is no reading. Devices say "unknown" with NaN, -1 or a field's largest
+    value. That leaves the rest of the point standing.
     """
     if not EARLIEST_MS <= time_ms < LATEST_MS:
         check_time(time_ms)
     lat_e7 = lon_e7 = speed = odometer = None
-    if lat is not None and lon is not None and (lat or lon) and lat == lat and lon == lon:
+    if lat is not None and lon is not None and (lat or lon) and lat == lat and lon == lon:  # NaN is unequal to itself
         if not (_is_within(lat, -90, 90) and _is_within(lon, -180, 180)):
             hint = SWAPPED_HINT if -90 <= lon <= 90 and -180 <= lat <= 180 else ""
             raise BadPoint("bad_value", f"latitude {lat}, longitude {lon} is no place on Earth{hint}")
-        lat_e7, lon_e7 = _scaled(lat, 1e7), _scaled(lon, 1e7)
+        lat_e7 = _scaled(lat, 1e7)
+        lon_e7 = _scaled(lon, 1e7)
     if speed_kmh is not None and _is_within(speed_kmh, 0, MAX_SPEED_KMH):
         speed = _scaled(speed_kmh, 1e3)
     if odometer_km is not None and _is_within(odometer_km, 0, MAX_ODOMETER_KM):
@@ -133,18 +137,20 @@ def _scaled(value: float, per_unit: float) -> int:
 
 
 def check_time(time_ms: int) -> None:
+    """Raise `BadPoint` for a time outside the years 2000 to 2099."""
     if not EARLIEST_MS <= time_ms < LATEST_MS:
         raise BadPoint("bad_time", f"the time ({time_ms} ms since 1970) is not in the years 2000 to 2099")
 
 
 def check_clock(time_ms: int, received_ms: int) -> None:
-    """One point from the future would make every real one after it late."""
+    """Raise `BadPoint` for a point from the future, which would make every real one after it late."""
     if time_ms - received_ms > MAX_CLOCK_LEAD_MS:
         hours = (time_ms - received_ms) / 3_600_000
         raise BadPoint("clock_ahead", f"the time is {hours:,.1f} h in the future: check the clock and the time zone")
 
 
 def is_ascending(points: list[Point]) -> bool:
+    """Whether each point is later than the one before it."""
     before_ms = -1
     for point in points:
         if point.time_ms <= before_ms:
@@ -157,7 +163,8 @@ def span_ms(points: list[Point]) -> tuple[int, int]:
     """The earliest and the latest time."""
     first_ms, last_ms = LATEST_MS, 0
     for point in points:
-        first_ms, last_ms = min(first_ms, point.time_ms), max(last_ms, point.time_ms)
+        first_ms = min(first_ms, point.time_ms)
+        last_ms = max(last_ms, point.time_ms)
     return first_ms, last_ms
 
 
@@ -167,6 +174,7 @@ def measured(point: Point) -> tuple[int | None, ...]:
 
 
 def says_no_fix(point: Point) -> bool:
+    """Whether the point has a status word, and that says that the receiver had no fix."""
     return point.status is not None and not point.status & STATUS_FIXED
 
 
@@ -175,11 +183,22 @@ def in_time_order(points: Iterable[Point]) -> list[Point]:
 
     Of a report's copies, one that says it had no fix stands, and otherwise one that has a status.
     """
-    if is_ascending(ordered := list(points)):
+    ordered = list(points)
+    if is_ascending(ordered):
         return ordered
     ordered.sort(key=attrgetter("time_ms"))
     if is_ascending(ordered):
         return ordered
-    ordered.sort(key=lambda point: (says_no_fix(point), point.status is not None, point.status))
-    reports = {measured(point): point for point in ordered}
-    return [reports[key] for key in sorted(reports, key=lambda key: [(value is None, value) for value in key])]
+    ordered.sort(key=_precedence)
+    reports = {measured(point): point for point in ordered}  # of equal ones, the last stays
+    return [reports[values] for values in sorted(reports, key=_missing_last)]
+
+
+def _precedence(point: Point) -> tuple[bool, bool, int | None]:
+    """Of a report's copies, the one that is highest by this stands."""
+    return says_no_fix(point), point.status is not None, point.status
+
+
+def _missing_last(values: tuple[int | None, ...]) -> list[tuple[bool, int | None]]:
+    """A sorting key by which None comes after every number."""
+    return [(value is None, value) for value in values]

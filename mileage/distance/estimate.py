@@ -23,45 +23,64 @@ class Estimate(Struct, array_like=True, gc=False):
     odometer: OdometerState | None = None
     points: int = 0
     measured_points: int = 0
+    """Those that had a fix or an odometer reading."""
     first_ms: int = 0
     last_ms: int = 0
     driving_ms: int = 0
     driven_until_ms: int = 0
+    """`driving_ms` has counted the time up to this, so that none is counted twice."""
     unplaced_mm: int = 0
     """What the speeds say of the way since the last usable fix."""
 
     def add(self, points: Iterable[Point], rules: EstimateRules, log: list[MeasuredLeg] | None = None) -> Step:
-        """Fold in points that are later than `last_ms`. Returns what GPS made of the last one."""
+        """Fold in points that are later than `last_ms`, and return what GPS made of the last one.
+
+        If every call is given the same list as `log`, each leg is added to it when it is measured.
+        """
         return _add(self, points, rules, log)
 
     def summarise(self, rules: EstimateRules) -> Summary:
         """The day as it stands. The fold is left open for more points."""
-        return summarise(*self.closed(rules), self.points, self.measured_points, self.unplaced_mm, rules)
+        gps, odometer = self.closed(rules)
+        return summarise(gps, odometer, self.points, self.measured_points, self.unplaced_mm, rules)
 
     def closed(self, rules: EstimateRules) -> tuple[Gps, OdometerState | None]:
-        """Copies, as if the day ended here."""
-        gps, odometer = copy(self.gps), copy(self.odometer)
+        """Copies of the two states, as they would be if the day ended here."""
+        gps = copy(self.gps)
+        odometer = copy(self.odometer)
         day_end.end_day(gps, odometer, self.points, rules)
         return gps, odometer
 
 
 def _add(estimate: Estimate, points: Iterable[Point], rules: EstimateRules, log: list[MeasuredLeg] | None) -> Step:
-    gps, step, max_gap_ms = estimate.gps, NO_FIX, int(rules.max_gap_s * 1000)
+    """Each point goes to the GPS rules, then to the odometer's, and then counts toward the driving time."""
+    gps = estimate.gps
+    step = NO_FIX
+    max_gap_ms = int(rules.max_gap_s * 1000)
     for point in points:
         estimate.points += 1
-        fixed, time_ms = gps_rules.has_fix(point), point.time_ms
-        step = gps_rules.add_fix(gps, point, rules) if fixed else NO_FIX
-        placed = step is not NO_FIX and step is not STALE
-        rose = (point.odometer_m is not None or step is JUMP) and _read(estimate, point, fixed, rules, log)
-        if fixed or point.odometer_m is not None:
+        time_ms = point.time_ms
+        fixed = gps_rules.has_fix(point)
+        has_reading = point.odometer_m is not None
+        if fixed or has_reading:
             estimate.measured_points += 1
-        if placed:
-            moving_ms, estimate.unplaced_mm = gps.moved_mm and gps.moving_ms, 0
-        elif (moving_ms := time_ms - estimate.last_ms) <= max_gap_ms:
-            estimate.unplaced_mm += _unplaced_mm(point, gps.last, moving_ms)
-            moving_ms *= rose or (point.odometer_m is not None and _claims_speed(point, step, rules))
-        else:
-            moving_ms = 0
+
+        step = gps_rules.add_fix(gps, point, rules) if fixed else NO_FIX
+        rose = False
+        if has_reading or step is JUMP:
+            rose = _read(estimate, point, fixed, rules, log)
+
+        moving_ms = 0
+        if step is not NO_FIX and step is not STALE:
+            estimate.unplaced_mm = 0
+            if gps.moved_mm:
+                moving_ms = gps.moving_ms
+        else:  # the position says nothing, so only the odometer and the speed can show driving
+            step_ms = time_ms - estimate.last_ms
+            if step_ms <= max_gap_ms:
+                estimate.unplaced_mm += _unplaced_mm(point, gps.last, step_ms)
+                if rose or (has_reading and _claims_speed(point, step, rules)):
+                    moving_ms = step_ms
         if moving_ms:
             uncounted_ms = time_ms - estimate.driven_until_ms
             estimate.driving_ms += moving_ms if moving_ms < uncounted_ms else uncounted_ms
@@ -72,8 +91,13 @@ def _add(estimate: Estimate, points: Iterable[Point], rules: EstimateRules, log:
 
 
 def _read(estimate: Estimate, point: Point, fixed: bool, rules: EstimateRules, log: list[MeasuredLeg] | None) -> bool:
-    """Returns whether the counter rose. Where GPS has taken distance back, the last reading is told so."""
-    gps, odometer, value_m = estimate.gps, estimate.odometer, point.odometer_m
+    """Give the point's reading to the odometer rules, and return whether the counter rose.
+
+    Where GPS has taken distance back at a point with no reading, the last reading is repeated with the new totals.
+    """
+    gps = estimate.gps
+    odometer = estimate.odometer
+    value_m = point.odometer_m
     if value_m is None:
         if odometer is None or odometer.last.gps.total_mm <= gps.seen_mm + gps.guessed_mm:
             return False
@@ -82,19 +106,20 @@ def _read(estimate: Estimate, point: Point, fixed: bool, rules: EstimateRules, l
         strays.end_excursion(gps)  # GPS may have to measure in its place
     reading = Reading(value_m, point.time_ms, gps_state.totals_of(gps, estimate.points))
     if odometer is None:
-        estimate.odometer, gps.masts = odometer_rules.starting_at(reading, log), None
+        estimate.odometer = odometer_rules.starting_at(reading, log)
+        gps.masts = None
         return False
     before_m = odometer.last.value_m
-    odometer_rules.add_reading(
-        odometer, reading, fixed, gps.gap is None, rules, gps.excursion.held if gps.excursion else None
-    )
+    gps_is_final = gps.gap is None
+    held = gps.excursion.held if gps.excursion else None
+    odometer_rules.add_reading(odometer, reading, fixed, gps_is_final, rules, held)
     if odometer.last.value_m != before_m:
-        gps.masts = None
+        gps.masts = None  # a vehicle whose counter moves is not parked among cell towers
     return odometer.last.value_m > before_m
 
 
 def _unplaced_mm(point: Point, last_fix: Point | None, step_ms: int) -> int:
-    """A stale fix that also repeats its speed says nothing new."""
+    """What the speed says of a step that has no usable fix. A stale fix that repeats its speed says nothing new."""
     speed = point.speed_m_per_h or 0
     is_new = last_fix is None or speed != last_fix.speed_m_per_h or point.lat_e7 is None
     return speed * step_ms // 3600 if is_new and speed >= steps.SLOW_KMH * 1000 else 0

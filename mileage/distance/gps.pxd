@@ -8,6 +8,7 @@ from mileage.distance cimport moving, standing, steps
 cpdef bint has_fix(CPoint point)
 @cython.locals(last=CPoint, rolling=bint, speeds=CSpeeds)
 cpdef add_fix(CGpsState gps, CPoint fix, CEstimateRules rules)
-@cython.locals(lag_s=double)
+cpdef _hop(CGpsState gps, CPoint last, CPoint fix, double chord, CSpeeds speeds, CEstimateRules rules)
+@cython.locals(lag_s=double, may_be_standing=bint)
 cpdef _step(CGpsState gps, CPoint last, CPoint fix, double chord, CSpeeds speeds, CEstimateRules rules)
 cpdef bint _are_opposed(Whole first_e7, Whole second_e7)

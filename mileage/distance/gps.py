@@ -1,17 +1,14 @@
-"""Distance from positions and speeds, folded over one day's fixes in time order. This picks each step's rule."""
+"""Distance from positions and speeds, folded over one day's fixes in time order. This picks each step's rule.
+
+A *step* runs from one fix to the next, and its *chord* is the straight line between them, in metres. A step is a gap
+(`gap_ends`), noise around a standing vehicle (`standing`), a drive (`moving`), or an impossible jump (`strays`).
+"""
 
 from mileage.core import geo
 from mileage.core.point import STATUS_FIXED, Point
 from mileage.core.rules import EstimateRules
 from mileage.distance import gap_ends, gaps, masts, moving, signs, standing, steps, strays
-from mileage.distance.gps_state import (
-    JUMP,
-    NO_FIX,
-    STALE,
-    STILL,
-    GpsState,
-    Step,
-)
+from mileage.distance.gps_state import JUMP, NO_FIX, STALE, STILL, GpsState, Step
 from mileage.distance.steps import Speeds
 from mileage.distance.totals import Anchor, GpsTotals
 
@@ -22,6 +19,7 @@ LAG_S, LAGGING_FIXES = 15.0, 2
 
 
 def has_fix(point: Point) -> bool:
+    """Whether the point has a position that its status word does not disown."""
     return point.lat_e7 is not None and (point.status is None or point.status & STATUS_FIXED != 0)
 
 
@@ -38,43 +36,59 @@ def measure_gap(before: Anchor, after: Anchor, rules: EstimateRules) -> GpsTotal
 
 class Gps(GpsState):
     def add(self, fix: Point, rules: EstimateRules) -> Step:
+        """Fold in a point that has a fix and is no earlier than the last, and return what was made of it."""
         return add_fix(self, fix, rules)
 
 
 def add_fix(gps: GpsState, fix: Point, rules: EstimateRules) -> Step:
+    """Deal with a lost sign, a repeated position and cell towers, and give every other fix to `_step`."""
     gps.moved_mm = gps.moving_ms = 0
-    if (last := gps.last) is None:
+    last = gps.last
+    if last is None:
         gps.fixes += 1
         return gap_ends.cross(gps, fix, rules)
     if _are_opposed(last.lat_e7 or 0, fix.lat_e7 or 0) or _are_opposed(last.lon_e7 or 0, fix.lon_e7 or 0):
         last = signs.follow_lost_sign(gps, last, fix, rules)
     chord = geo.chord_m(last, fix)
     if fix.time_ms == last.time_ms and chord <= rules.parked_radius_m:
-        return NO_FIX
+        return NO_FIX  # a second report of the same fix
     gps.fixes += 1
     if gps.gap and fix.time_ms - gps.gap.after.fix.time_ms > WARM_UP_MS:
         gps.gap = None
     speeds = steps.speeds_kmh(last, fix, rules)
     rolling = speeds is not None and speeds.high >= rules.drift_speed_kmh
     if not chord:
-        gps.lagging, gps.frozen_ms = LAGGING_FIXES, gps.frozen_ms or last.time_ms
+        gps.lagging = LAGGING_FIXES
+        gps.frozen_ms = gps.frozen_ms or last.time_ms
         if rolling and fix.speed_m_per_h:
             return STALE  # the next real fix measures from the last real one
         return _step(gps, last, fix, chord, speeds, rules)
+    if rolling:
+        gps.masts = None
     if rolling or chord <= masts.HOP_M:
-        gps.masts = None if rolling else gps.masts
         step = _step(gps, last, fix, chord, speeds, rules)
-    elif masts.is_a_mast(gps, hops := masts.hops(gps, last), fix):
-        step = JUMP
     else:
-        step = _step(gps, last, fix, chord, speeds, rules)
-        masts.remember(gps, hops, fix)
-    gps.frozen_ms, gps.lagging = 0, gps.lagging and gps.lagging - 1
+        step = _hop(gps, last, fix, chord, speeds, rules)
+    gps.frozen_ms = 0
+    if gps.lagging:
+        gps.lagging -= 1
+    return step
+
+
+def _hop(gps: GpsState, last: Point, fix: Point, chord: float, speeds: Speeds | None, rules: EstimateRules) -> Step:
+    """A long step that no speed vouches for may be a hop between cell towers."""
+    hops = masts.hops(gps, last)
+    if masts.is_a_mast(gps, hops, fix):
+        return JUMP
+    step = _step(gps, last, fix, chord, speeds, rules)
+    masts.remember(gps, hops, fix)
     return step
 
 
 def _step(gps: GpsState, last: Point, fix: Point, chord: float, speeds: Speeds | None, rules: EstimateRules) -> Step:
-    step_s, was_astray = (fix.time_ms - last.time_ms) / 1000, gps.astray
+    """Measure the step from `last` to `fix` by the first rule that fits it."""
+    step_s = (fix.time_ms - last.time_ms) / 1000
+    was_astray = gps.astray
     lag_s = LAG_S if gps.lagging and not gps.is_shaky(fix) else 0
     jumped = not steps.is_possible(last, fix, chord, step_s + lag_s, speeds, rules)
     if gps.excursion and (home := strays.way_back(gps, gps.excursion, last, fix, jumped, rules)):
@@ -82,7 +96,8 @@ def _step(gps: GpsState, last: Point, fix: Point, chord: float, speeds: Speeds |
     if step_s > rules.max_gap_s:
         strays.end_excursion(gps)
         return gap_ends.cross(gps, fix, rules)
-    if (gps.slow or speeds is None or speeds.high < steps.SLOW_KMH) and standing.stays(gps, last, fix, speeds, rules):
+    may_be_standing = gps.slow is not None or speeds is None or speeds.high < steps.SLOW_KMH
+    if may_be_standing and standing.stays(gps, last, fix, speeds, rules):
         step = STILL
     elif not jumped:
         if was_astray:
@@ -94,7 +109,8 @@ def _step(gps: GpsState, last: Point, fix: Point, chord: float, speeds: Speeds |
     else:
         step = strays.jump(gps, last, fix, chord, speeds, rules)
     gps.last = fix
-    gps.confirmed = gps.confirmed or step is not JUMP
+    if step is not JUMP:
+        gps.confirmed = True
     if step_s > steps.WATCHED_S or step is JUMP:
         gps.blind_steps += 1
     if gps.gap:
@@ -103,8 +119,10 @@ def _step(gps: GpsState, last: Point, fix: Point, chord: float, speeds: Speeds |
 
 
 def _are_opposed(first_e7: int, second_e7: int) -> bool:
+    """Whether two coordinates have opposite signs."""
     return first_e7 * second_e7 < 0
 
 
 def _step_from(gps: GpsState, start: Point, fix: Point, rules: EstimateRules) -> Step:
+    """Measure the fix from another one than the last."""
     return _step(gps, start, fix, geo.chord_m(start, fix), steps.speeds_kmh(start, fix, rules), rules)

@@ -18,9 +18,12 @@ class Step(IntEnum):
     NO_FIX = 0
     STILL = 1
     STALE = 2
+    """It repeated the last position to the digit, while its speed said that the vehicle moved."""
     JUMP = 3
+    """No vehicle can have got there from the last fix."""
     DRIVEN = 4
     GAP = 5
+    """It came so long after the last fix that the road between them is a guess."""
 
 
 NO_FIX, STILL, STALE, JUMP, DRIVEN, GAP = Step  # the fold reads a module's name faster than a member
@@ -38,6 +41,7 @@ class Slow(Struct, array_like=True, gc=False):
 
     centre: Point
     furthest_m: int = 0
+    """How far from the centre it has been counted to go."""
     by_speed_mm: int = 0
     """What the speeds say of the way since the trusted fix."""
 
@@ -46,9 +50,11 @@ class Excursion(Struct, array_like=True, gc=False):
     """The fixes since a jump. What they measure is held back, and dropped if they come back home."""
 
     home: Anchor
+    """The last trusted place before the jump."""
     home_since_ms: int
     """When the vehicle got there. If that is before the time of `home`, it was standing."""
     frozen_ms: int
+    """Since when the position had not changed before the jump, or 0."""
     jump_m: int
     held: GpsTotals
     confirmed: bool = False
@@ -71,13 +77,18 @@ class Spot(Struct, array_like=True, gc=False):
 
 
 class Masts(Struct, array_like=True, gc=False):
+    """The latest spots that the fixes have hopped among, with no speed."""
+
     spots: list[Spot]
     returns: int = 0
     """Hops in a row to known spots."""
     proven: bool = False
+    """The fixes have come back to them often enough for them to be cell towers."""
 
 
 class GpsState(Struct, array_like=True, gc=False):
+    """The fields that share their names with those of `GpsTotals` are described there."""
+
     first: Anchor | None = None
     last: Point | None = None
     trusted: Point | None = None
@@ -85,11 +96,13 @@ class GpsState(Struct, array_like=True, gc=False):
     frozen_ms: int = 0
     """Since when the position has not changed by a digit, or 0."""
     confirmed: bool = False
+    """Since the latest gap, some fix has followed on from the one before it."""
     astray: bool = False
     """The last fix was a jump."""
     held_mm: int = 0
     """A move away from a parking place that no speed vouches for, until the next fix bears it out."""
     gap: Gap | None = None
+    """The latest gap, for as long as its far end may be revised."""
     seen_mm: int = 0
     guessed_mm: int = 0
     firm_mm: int = 0
@@ -99,6 +112,7 @@ class GpsState(Struct, array_like=True, gc=False):
     jumps: int = 0
     recent_jumps: int = 0
     jumped_ms: int = 0
+    """When the latest jump was."""
     line_mm: int = 0
     speedless_mm: int = 0
 
@@ -107,6 +121,7 @@ class GpsState(Struct, array_like=True, gc=False):
     """What the latest fix added, in distance and in time."""
     heading: Heading | None = None
     credit_m: int = 0
+    """See `steps.long_step_m`."""
     lagging: int = 0
     """How many more fixes may be older than their times say."""
     zero_means_unknown: bool = False
@@ -125,10 +140,11 @@ class GpsState(Struct, array_like=True, gc=False):
     flags: int = 0
 
     def totals(self, points: int) -> GpsTotals:
-        """Without what an excursion holds back."""
+        """The running totals after this many points, without what an excursion holds back."""
         return totals_of(self, points)
 
     def count(self, change: GpsTotals) -> None:
+        """Add a change, which may be negative, to the running totals."""
         self.seen_mm += change.seen_mm
         self.guessed_mm += change.guessed_mm
         self.firm_mm += change.firm_mm
@@ -143,12 +159,16 @@ class GpsState(Struct, array_like=True, gc=False):
         return Anchor(placed(self.last, self.trusted), self.confirmed, self.is_shaky(self.last))
 
     def is_shaky(self, fix: Point) -> bool:
+        """Whether the positions have been jumping about just before this fix."""
         return self.recent_jumps >= SHAKY_JUMPS and fix.time_ms - self.jumped_ms <= SHAKY_MS
 
     def go_on_from(self, fix: Point) -> None:
-        """Forget the way here."""
+        """Trust this fix, and forget the way to it."""
         self.last = self.trusted = fix
-        self.astray, self.held_mm, self.slow, self.heading = False, 0, None, None
+        self.astray = False
+        self.held_mm = 0
+        self.slow = None
+        self.heading = None
 
 
 def totals_of(gps: GpsState, points: int) -> GpsTotals:

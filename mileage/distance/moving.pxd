@@ -6,7 +6,7 @@ from fields cimport *
 from mileage.core cimport geo
 from mileage.distance cimport standing, steps
 
-@cython.locals(by_speed_m=double, length_m=double, shaky=bint, trusted=CPoint)
+@cython.locals(by_speed_m=double, bend_m=double, length_m=double, shaky=bint, trusted=CPoint)
 cpdef move(CGpsState gps, CPoint last, CPoint fix, double chord, double step_s, CSpeeds speeds, CEstimateRules rules)
 @cython.locals(trusted=CPoint)
 cpdef _creep(CGpsState gps, CPoint last, CPoint fix, double chord, CSpeeds speeds, CEstimateRules rules)

@@ -6,12 +6,7 @@ from mileage.core import geo
 from mileage.core.point import Point
 from mileage.core.rules import EstimateRules
 from mileage.distance import masts, standing, steps
-from mileage.distance.gps_state import (
-    DRIVEN,
-    STILL,
-    GpsState,
-    Step,
-)
+from mileage.distance.gps_state import DRIVEN, STILL, GpsState, Step
 from mileage.distance.steps import Speeds
 from mileage.distance.totals import GpsTotals
 
@@ -24,30 +19,41 @@ U_TURN, U_TURN_KMH = 1.5, 80
 def move(
     gps: GpsState, last: Point, fix: Point, chord: float, step_s: float, speeds: Speeds | None, rules: EstimateRules
 ) -> Step:
+    """Measure a possible step and add it to the totals. The speeds say by which rule."""
     if speeds is None:
         return _creep(gps, last, fix, chord, speeds, rules)
-    by_speed_m = (speeds.low + speeds.high) / 7.2 * step_s
+    by_speed_m = (speeds.low + speeds.high) / 7.2 * step_s  # their mean, in metres a second, times the time
     shaky = gps.recent_jumps and gps.is_shaky(fix) and (by_speed_m or not gps.zero_means_unknown)
     if shaky and (step_s <= steps.WATCHED_S or chord > by_speed_m * SPEEDS_OVERRULE):
         return _drive(gps, last, fix, steps.by_speed_alone_m(last, fix, speeds))
     if speeds.high < steps.SLOW_KMH:
         return _creep(gps, last, fix, chord, speeds, rules)
     if step_s <= steps.NOISY_STEP_S:
-        length_m = steps.short_step_m(chord, by_speed_m, step_s) if speeds.low and not gps.lagging else chord
+        length_m = chord
+        if speeds.low and not gps.lagging:
+            length_m = steps.short_step_m(chord, by_speed_m, step_s)
         gps.heading = None
     else:
-        length_m, gps.credit_m = steps.long_step_m(chord, _bend_m(gps, last, fix, step_s), by_speed_m, gps.credit_m)
+        bend_m = _bend_m(gps, last, fix, step_s)
+        length_m, gps.credit_m = steps.long_step_m(chord, bend_m, by_speed_m, gps.credit_m)
         if length_m != chord:
             _note_allowance(gps, length_m - chord, step_s)
-    if (trusted := gps.trusted or last) is not last:
+    trusted = gps.trusted or last
+    if trusted is not last:  # it drives off from where it stood
         length_m += standing.lead_m(gps, trusted, last, geo.chord_m(trusted, fix) - chord)
-    gps.slow, gps.zero_means_unknown = None, gps.zero_means_unknown and not speeds.low
+    gps.slow = None
+    if speeds.low:
+        gps.zero_means_unknown = False
     return _drive(gps, last, fix, length_m)
 
 
 def _creep(gps: GpsState, last: Point, fix: Point, chord: float, speeds: Speeds | None, rules: EstimateRules) -> Step:
-    """No speed vouches for the move, so it is measured from the last one that counted."""
-    trusted, step_s = gps.trusted or last, steps.seconds_between(last, fix)
+    """No speed vouches for the move, so it is measured from the last one that counted.
+
+    A parked vehicle's first move is held back, and counts together with the next if that bears it out.
+    """
+    trusted = gps.trusted or last
+    step_s = steps.seconds_between(last, fix)
     if gps.held_mm:
         straight_m = gps.held_mm / 1000 + chord
         bends_m = _bend_m(gps, trusted, last, step_s) + _bend_m(gps, last, fix, step_s)
@@ -55,7 +61,8 @@ def _creep(gps: GpsState, last: Point, fix: Point, chord: float, speeds: Speeds 
         gps.held_mm = round(geo.chord_m(trusted, fix) * 1000)
         return STILL
     else:
-        straight_m, bends_m = geo.chord_m(trusted, fix), _bend_m(gps, trusted, fix, step_s)
+        straight_m = geo.chord_m(trusted, fix)
+        bends_m = _bend_m(gps, trusted, fix, step_s)
     _note_allowance(gps, bends_m, step_s)
     if straight_m <= masts.HOP_M:
         gps.masts = None
@@ -65,7 +72,10 @@ def _creep(gps: GpsState, last: Point, fix: Point, chord: float, speeds: Speeds 
 
 
 def _note_allowance(gps: GpsState, added_m: float, step_s: float) -> None:
-    """Between close fixes, the errors of what is added largely cancel. Between sparse ones they do not."""
+    """Record what was added to a chord, as a doubt about the day.
+
+    Between close fixes, the errors of what is added largely cancel. Between sparse ones they do not.
+    """
     if step_s > steps.WATCHED_S:
         gps.sparse_mm += round(added_m * 1000)
     else:
@@ -79,16 +89,19 @@ def _note_contradiction(
     if speeds is None:
         return False
     by_speed_m = steps.by_speed_m(last, fix, speeds) + (gps.slow.by_speed_mm / 1000 if gps.slow else 0)
-    was_unknown, is_zero = gps.zero_means_unknown, speeds.high < rules.drift_speed_kmh
+    was_unknown = gps.zero_means_unknown
+    is_zero = speeds.high < rules.drift_speed_kmh
     gps.zero_means_unknown = is_zero or moved_m > by_speed_m * SPEEDS_OVERRULE + steps.NOISE_M
     return is_zero or (was_unknown and gps.zero_means_unknown)
 
 
 def _bend_m(gps: GpsState, start: Point, end: Point, step_s: float) -> float:
+    """The road that was cut off at the turn into this step. The step's heading is remembered for the next."""
     if step_s <= steps.BEND_FROM_S:
         gps.heading = None
         return 0
-    before, after = gps.heading, steps.heading(start, end, step_s)
+    before = gps.heading
+    after = steps.heading(start, end, step_s)
     gps.heading = after
     if before is None:
         return 0
@@ -99,22 +112,30 @@ def _bend_m(gps: GpsState, start: Point, end: Point, step_s: float) -> float:
 
 
 def _drive(gps: GpsState, last: Point, fix: Point, distance_m: float, speedless: bool = False) -> Step:
+    """Count a distance, or hold it back during an excursion, and trust the fix from now on."""
     gps.moved_mm = distance_mm = math.floor(distance_m * 1e3 + 0.5)
     if gps.excursion:
-        gps.excursion.held += GpsTotals(seen_mm=distance_mm, speedless_mm=distance_mm * speedless)
+        gps.excursion.held += GpsTotals(seen_mm=distance_mm, speedless_mm=distance_mm if speedless else 0)
     else:
         gps.seen_mm += distance_mm
         if speedless:
             gps.speedless_mm += distance_mm
     trusted = gps.trusted or last
-    gps.moving_ms = fix.time_ms - last.time_ms if trusted is last else _moving_ms(trusted, last, fix, distance_m)
-    gps.trusted, gps.held_mm = fix, 0
+    if trusted is last:
+        gps.moving_ms = fix.time_ms - last.time_ms
+    else:
+        gps.moving_ms = _moving_ms(trusted, last, fix, distance_m)
+    gps.trusted = fix
+    gps.held_mm = 0
     return DRIVEN if distance_mm else STILL
 
 
 def _moving_ms(trusted: Point, last: Point, fix: Point, distance_m: float) -> int:
     """A move that took several fixes to count lasted since the trusted one, unless the vehicle had parked there."""
-    step_ms, since_ms = fix.time_ms - last.time_ms, fix.time_ms - trusted.time_ms
+    since_ms = fix.time_ms - trusted.time_ms
     if since_ms < standing.STOPPED_MS:
         return since_ms
-    return min(since_ms, max(step_ms, round(step_ms * distance_m / (geo.chord_m(last, fix) or distance_m or 1))))
+    step_ms = fix.time_ms - last.time_ms
+    step_m = geo.chord_m(last, fix) or distance_m or 1
+    at_that_pace_ms = round(step_ms * distance_m / step_m)
+    return min(since_ms, max(step_ms, at_that_pace_ms))

@@ -11,6 +11,7 @@ UNITS = (1.0, 0.1, 10.0, 0.01, 100.0, 0.001, 1000.0, MILE, 1 / MILE)
 UNIT_MATCH = 0.1
 """Another unit is taken only if it brings the counter this close to GPS."""
 UNIT_EVIDENCE_STEPS = 3
+"""GPS must have watched this many of the counter's coarsest steps before it can prove a unit."""
 MISSED_GAP_STEPS = 5
 """A counter may stand still across a gap for this many of its steps before GPS overrules it."""
 MISSED_GAPS = 6
@@ -20,11 +21,12 @@ SHORT = 0.93
 SHORT_STEPS, SHORT_SHARE = 4, 0.7
 """One wrong fix makes two steps look short. This many, and this share of a leg's, show a wrong counter."""
 LATE_FIX_MM = 300_000
+"""A fix that is older than its time can make a step look this much too short."""
 SPARSE_UNIT_MATCH = 0.2
 
 
 def is_possible(rise_mm: float, elapsed_ms: int, rules: EstimateRules) -> bool:
-    """Whether a vehicle can go this far in this time."""
+    """Whether a vehicle can go this far in this time: at top speed for a few minutes, and then at a steady pace."""
     if 0.0 <= rise_mm <= rules.odometer_step_km * 1e6:
         return True
     sprint_ms = min(elapsed_ms, rules.max_gap_s * 1000)
@@ -53,10 +55,14 @@ def unit_that_fits(read_m: int, seen_mm: int, current: float, rules: EstimateRul
         return current
     if seen_mm < UNIT_EVIDENCE_STEPS * step_mm(rules):
         return None
-    return next((unit for unit in UNITS if abs(read_m * 1000 * unit - seen_mm) <= seen_mm * UNIT_MATCH), None)
+    for unit in UNITS:
+        if abs(read_m * 1000 * unit - seen_mm) <= seen_mm * UNIT_MATCH:
+            return unit
+    return None
 
 
 def is_short(rise_mm: float, gps: GpsTotals) -> bool:
+    """Whether a rise is less than any road between GPS's fixes can be."""
     return rise_mm < (gps.seen_mm + gps.line_mm) * SHORT
 
 
@@ -75,7 +81,10 @@ def falls_short(rise_mm: float, gps: GpsTotals, short_steps: int, steps: int, ru
 def unit_between_sparse_fixes(read_m: int, gps: GpsTotals) -> float | None:
     """The unit that puts a rise between the straight lines and a little over GPS's own figure, or None."""
     longest_mm = gps.total_mm * (1 + SPARSE_UNIT_MATCH)
-    return next((unit for unit in UNITS if gps.least_mm * SHORT <= read_m * 1000 * unit <= longest_mm), None)
+    for unit in UNITS:
+        if gps.least_mm * SHORT <= read_m * 1000 * unit <= longest_mm:
+            return unit
+    return None
 
 
 def flicker_mm(rules: EstimateRules) -> float:
@@ -84,4 +93,5 @@ def flicker_mm(rules: EstimateRules) -> float:
 
 
 def step_mm(rules: EstimateRules) -> float:
+    """What the coarsest counter adds at a time."""
     return rules.odometer_step_km * 1e6

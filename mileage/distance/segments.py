@@ -22,6 +22,7 @@ class Segments(Struct, array_like=True, gc=False):
     odometer_m: int | None = None
     reading_m: int | None = None
     reading_ms: int = 0
+    """The last odometer reading and its time. `odometer_m` is the sum of the rises that were believed."""
     accepted: int = 0
     bad_jumps: int = 0
     long_gaps: int = 0
@@ -35,6 +36,7 @@ class Segments(Struct, array_like=True, gc=False):
         _add(self, points, rules)
 
     def is_good(self, has_vin: bool, rules: SegmentRules) -> bool:
+        """Whether the day's row is marked good: it has a VIN, two points, and few enough jumps and gaps."""
         clean = self.bad_jumps <= rules.max_bad_jumps and self.long_gaps <= rules.max_long_gaps
         return has_vin and self.accepted >= 2 and clean
 
@@ -60,13 +62,15 @@ def _add(day: Segments, points: Iterable[Point], rules: SegmentRules) -> None:
 
 
 def _measure(day: Segments, last: Point, point: Point, rules: SegmentRules) -> None:
+    """Add a segment's chord, and what its two speeds say of it, unless it is a long gap or a bad jump."""
     gap_ms = point.time_ms - last.time_ms
     if gap_ms > rules.max_gap_ms:
         day.long_gaps += 1
         return
     distance_m = geo.chord_m(last, point)
     too_fast = distance_m * 3600.0 > rules.max_speed_kmh * gap_ms
-    if too_fast or (gap_ms <= rules.short_gap_ms and distance_m > rules.short_gap_jump_m):
+    too_sudden = gap_ms <= rules.short_gap_ms and distance_m > rules.short_gap_jump_m
+    if too_fast or too_sudden:
         day.bad_jumps += 1
         return
     day.gps_um += math.floor(distance_m * 1e6 + 0.5)
@@ -76,6 +80,7 @@ def _measure(day: Segments, last: Point, point: Point, rules: SegmentRules) -> N
 
 
 def _read_odometer(day: Segments, reading_m: int, time_ms: int, rules: SegmentRules) -> None:
+    """Add the rise since the last reading, unless it fell or is impossible. The next is measured from it anyway."""
     day.odometer_m = day.odometer_m or 0
     if day.reading_m is not None:
         rise_m = reading_m - day.reading_m
@@ -84,10 +89,13 @@ def _read_odometer(day: Segments, reading_m: int, time_ms: int, rules: SegmentRu
             day.odometer_anomalies += 1
         else:
             day.odometer_m += rise_m
-    day.reading_m, day.reading_ms = reading_m, time_ms
+    day.reading_m = reading_m
+    day.reading_ms = time_ms
 
 
 def _resume_from(day: Segments, point: Point) -> None:
     """An adopted row does not say where its last point was, but a replay of that point does."""
     if day.last is None and point.time_ms == day.adopted_until_ms:
-        day.last, day.reading_m, day.reading_ms = point, point.odometer_m, point.time_ms
+        day.last = point
+        day.reading_m = point.odometer_m
+        day.reading_ms = point.time_ms

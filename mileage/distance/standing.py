@@ -4,10 +4,7 @@ from mileage.core import geo
 from mileage.core.point import Point
 from mileage.core.rules import EstimateRules
 from mileage.distance import steps
-from mileage.distance.gps_state import (
-    GpsState,
-    Slow,
-)
+from mileage.distance.gps_state import GpsState, Slow
 from mileage.distance.steps import Speeds
 
 STOPPED_MS = 60_000
@@ -27,8 +24,11 @@ def stays(gps: GpsState, last: Point, fix: Point, speeds: Speeds | None, rules: 
         still = away_m <= rules.parked_radius_m
     elif speeds and speeds.high >= steps.SLOW_KMH:
         still = False
-    elif not (still := away_m <= steps.NOISE_M) and (out_m := geo.chord_m(slow.centre, fix)) <= rules.parked_radius_m:
-        still = out_m - slow.furthest_m < away_m * ONWARD
+    elif away_m <= steps.NOISE_M:
+        still = True
+    else:
+        out_m = geo.chord_m(slow.centre, fix)
+        still = out_m <= rules.parked_radius_m and out_m - slow.furthest_m < away_m * ONWARD
     if still:
         gps.held_mm = 0
         if speeds:
@@ -37,20 +37,30 @@ def stays(gps: GpsState, last: Point, fix: Point, speeds: Speeds | None, rules: 
 
 
 def is_parked(gps: GpsState, last: Point, speeds: Speeds | None, rules: EstimateRules) -> bool:
+    """Whether the vehicle has stayed in one place for a while, or its speeds can be believed and say that it stands."""
     if gps.slow and last.time_ms - gps.slow.centre.time_ms >= STOPPED_MS:
         return True
     return speeds is not None and speeds.high < rules.drift_speed_kmh and not gps.zero_means_unknown
 
 
 def crept_to(gps: GpsState, fix: Point, rules: EstimateRules) -> None:
-    out_m = geo.chord_m(gps.slow.centre, fix) if gps.slow else 0
-    gps.slow = Slow(gps.slow.centre, round(out_m)) if gps.slow and out_m <= rules.parked_radius_m else Slow(fix)
+    """Note a slow move that counted. Once it leaves the parked radius, its end is the new centre."""
+    if gps.slow:
+        out_m = geo.chord_m(gps.slow.centre, fix)
+        if out_m <= rules.parked_radius_m:
+            gps.slow = Slow(gps.slow.centre, round(out_m))
+            return
+    gps.slow = Slow(fix)
 
 
 def lead_m(gps: GpsState, trusted: Point, last: Point, beyond_m: float) -> float:
-    """On driving off: how much of the way from the trusted fix to the last one was driven, and not drift."""
+    """On driving off: how much of the way from the trusted fix to the last one was driven, and not drift.
+
+    `beyond_m` is how much further the new fix is from the trusted one than from the last.
+    """
     if gps.held_mm:
         return gps.held_mm / 1000
     if beyond_m * 3600 >= steps.SLOW_KMH / 2 * (last.time_ms - trusted.time_ms):
         return beyond_m  # it kept moving, though its speeds did not say so
-    return max(0, min(beyond_m, gps.slow.by_speed_mm / 1000 if gps.slow else 0))
+    by_speed_m = gps.slow.by_speed_mm / 1000 if gps.slow else 0
+    return max(0, min(beyond_m, by_speed_m))

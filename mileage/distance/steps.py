@@ -27,7 +27,9 @@ BEND_FROM_S, BEND_FULL_S = 10.0, 34.0
 BEND, MAX_BEND = 0.32, 4
 """Of a step's length, for a right angle. A road that wanders at random would give 0.25; streets have corners."""
 BEND_SHARE, SPEEDS_SHARE = 0.5, 0.6
+"""How much is believed of what the turn, and of what the speeds, say that a long step's chord cut off."""
 MAX_CREDIT_STEPS = 3
+"""The credit in `long_step_m` is at most this many times the chord."""
 
 
 class Speeds(Struct, frozen=True, gc=False):
@@ -51,7 +53,7 @@ def seconds_between(a: Point, b: Point) -> float:
 
 
 def speeds_kmh(a: Point, b: Point, rules: EstimateRules) -> Speeds | None:
-    """If both points have a believable one."""
+    """The speeds at a step's two ends, or None unless both points have a believable one."""
     if a.speed_m_per_h is None or b.speed_m_per_h is None:
         return None
     first, second = a.speed_m_per_h, b.speed_m_per_h
@@ -62,17 +64,21 @@ def speeds_kmh(a: Point, b: Point, rules: EstimateRules) -> Speeds | None:
 
 
 def is_reachable(distance_m: float, step_s: float, speed_kmh: float) -> bool:
+    """Whether this speed covers the distance in the time, allowing for the noise of two fixes."""
     return distance_m <= speed_kmh * step_s / 3.6 + NOISE_M
 
 
 def by_speed_m(a: Point, b: Point, speeds: Speeds) -> float:
+    """The step's length at the mean of its two speeds: 40 and 80 km/h, a minute apart, give 1,000 m."""
     return (speeds.low + speeds.high) * (b.time_ms - a.time_ms) / 7200
 
 
 def by_speed_alone_m(a: Point, b: Point, speeds: Speeds) -> float:
-    """For a long run of steps with no positions to go by. A dropped fraction is half a step on average."""
-    whole = speeds.low and not (speeds.low % 1 or speeds.high % 1) and speeds.low != speeds.high
-    return by_speed_m(a, b, speeds) + (SPEED_STEP_KMH / 2 * seconds_between(a, b) / 3.6 if whole else 0)
+    """`by_speed_m` for a run of steps with no positions to go by. A dropped fraction is half a km/h on average."""
+    are_whole = not (speeds.low % 1 or speeds.high % 1)
+    if are_whole and speeds.low and speeds.low != speeds.high:
+        return by_speed_m(a, b, speeds) + SPEED_STEP_KMH / 2 * seconds_between(a, b) / 3.6
+    return by_speed_m(a, b, speeds)
 
 
 def is_possible(a: Point, b: Point, chord: float, step_s: float, speeds: Speeds | None, rules: EstimateRules) -> bool:
@@ -82,19 +88,23 @@ def is_possible(a: Point, b: Point, chord: float, step_s: float, speeds: Speeds 
         limit_kmh = max(rules.max_sustained_kmh, speeds.high if speeds else 0)
     elif speeds and speeds.high >= rules.drift_speed_kmh:
         by_speeds_kmh = speeds.high + SPEED_MARGIN_KMH + (step_s if step_s < WATCHED_S else WATCHED_S)
-        limit_kmh = by_speeds_kmh if by_speeds_kmh < limit_kmh else limit_kmh
+        if by_speeds_kmh < limit_kmh:
+            limit_kmh = by_speeds_kmh
     return chord <= limit_kmh * step_s / 3.6 + NOISE_M and (a.status == b.status or not changes_datum(a, b))
 
 
 def can_follow(a: Point, b: Point, rules: EstimateRules) -> bool:
+    """`is_possible`, for a caller that has only the two fixes."""
     return is_possible(a, b, geo.chord_m(a, b), seconds_between(a, b), speeds_kmh(a, b, rules), rules)
 
 
 def changes_datum(a: Point, b: Point) -> bool:
+    """Whether the status words of two fixes say that they are in different coordinate systems."""
     if a.status is None or b.status is None:
         return False
     both_offset = a.status & b.status & STATUS_OFFSET_DATUM
-    return (a.status ^ b.status) & (STATUS_OTHER_DATUM if both_offset else STATUS_OFFSET_DATUM) != 0
+    telling_bit = STATUS_OTHER_DATUM if both_offset else STATUS_OFFSET_DATUM
+    return (a.status & telling_bit) != (b.status & telling_bit)
 
 
 def short_step_m(chord: float, by_speed_m: float, step_s: float) -> float:
@@ -102,7 +112,8 @@ def short_step_m(chord: float, by_speed_m: float, step_s: float) -> float:
     if by_speed_m < chord:
         at_most_m = by_speed_m + SPEED_STEP_KMH * step_s / 3.6
         return chord if chord <= at_most_m else (chord + at_most_m) / 2
-    halfway_m, longest_m = (chord + by_speed_m) * 0.5, chord * MOST_ROAD
+    halfway_m = (chord + by_speed_m) * 0.5
+    longest_m = chord * MOST_ROAD
     return halfway_m if halfway_m < longest_m else longest_m  # min() would cost more than the rest of this rule
 
 
@@ -114,15 +125,21 @@ def heading(a: Point, b: Point, step_s: float) -> Heading:
 def turn(before: Heading, after: Heading) -> float:
     """From 0 for straight on to 2 for straight back."""
     lengths = geo.length_m(before.north_m, before.east_m) * geo.length_m(after.north_m, after.east_m)
-    return max(0.0, 1 - (before.north_m * after.north_m + before.east_m * after.east_m) / lengths) if lengths else 0
+    if not lengths:
+        return 0
+    cosine = (before.north_m * after.north_m + before.east_m * after.east_m) / lengths
+    return max(0.0, 1 - cosine)
 
 
 def bend_m(before: Heading, after: Heading) -> float:
     """The road that two chords cut off at the turn between them. Cutting a corner shows as a change of pace."""
     step_s = min(before.seconds, after.seconds)
-    first_m, second_m = before.length_m * step_s / before.seconds, after.length_m * step_s / after.seconds
+    first_m = before.length_m * step_s / before.seconds
+    second_m = after.length_m * step_s / after.seconds
     weight = min(1.0, (step_s - BEND_FROM_S) / (BEND_FULL_S - BEND_FROM_S))
-    return min(BEND * weight * turn(before, after) * math.sqrt(first_m * second_m), MAX_BEND * abs(first_m - second_m))
+    by_turn_m = BEND * weight * turn(before, after) * math.sqrt(first_m * second_m)
+    by_change_of_pace_m = MAX_BEND * abs(first_m - second_m)
+    return min(by_turn_m, by_change_of_pace_m)
 
 
 def long_step_m(chord: float, bend_m: float, by_speed_m: float, credit_m: int) -> tuple[float, int]:
@@ -132,9 +149,14 @@ def long_step_m(chord: float, bend_m: float, by_speed_m: float, credit_m: int) -
     speeds is a credit, against which the speeds' next excess is set.
     """
     excess_m = by_speed_m - chord - credit_m
-    length_m, longest_m = chord + bend_m * BEND_SHARE, chord * MOST_ROAD
+    length_m = chord + bend_m * BEND_SHARE
     if excess_m >= 0.0:
-        length_m, credit_m = length_m + excess_m * SPEEDS_SHARE, 0
+        length_m += excess_m * SPEEDS_SHARE
+        credit_m = 0
     else:
-        credit_m = math.floor(0.5 + (-excess_m if -excess_m < MAX_CREDIT_STEPS * chord else MAX_CREDIT_STEPS * chord))
-    return length_m if length_m < longest_m else longest_m, credit_m
+        most_credit_m = MAX_CREDIT_STEPS * chord
+        credit_m = math.floor(0.5 + (-excess_m if -excess_m < most_credit_m else most_credit_m))
+    longest_m = chord * MOST_ROAD
+    if length_m > longest_m:
+        length_m = longest_m
+    return length_m, credit_m

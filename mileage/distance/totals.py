@@ -10,7 +10,9 @@ class GpsTotals(Struct, frozen=True, array_like=True, gc=False):
 
     points: int = 0
     seen_mm: int = 0
+    """Measured between fixes that were close enough in time to follow the road."""
     guessed_mm: int = 0
+    """Guessed across gaps."""
     firm_mm: int = 0
     """The part of `guessed_mm` whose two ends were each confirmed by a neighbouring fix."""
     gaps: int = 0
@@ -34,10 +36,11 @@ class GpsTotals(Struct, frozen=True, array_like=True, gc=False):
 
     @property
     def least_mm(self) -> int:
+        """The total, if every gap was driven in a straight line."""
         return self.seen_mm + self.line_mm
 
     def under_power(self) -> "GpsTotals":
-        """Without what may have been a ferry or a transporter."""
+        """The totals without what may have been a ferry or a transporter."""
         return self - GpsTotals(seen_mm=self.speedless_mm, speedless_mm=self.speedless_mm)
 
 
@@ -46,7 +49,9 @@ class Anchor(Struct, frozen=True, array_like=True, gc=False):
 
     fix: Point
     confirmed: bool = False
+    """A neighbouring fix agrees with it."""
     shaky: bool = False
+    """The positions around it were jumping about."""
 
 
 def difference(later: GpsTotals, earlier: GpsTotals) -> GpsTotals:
