@@ -73,7 +73,7 @@ def wait_for(what: str, condition: Callable[[], T | None], timeout_s: float = 90
 
 class Process:
     launcher: ClassVar[Launcher] = launching.spawn
-    """The tests fork instead. Benchmarks and the long fault runs start processes as users do."""
+    """The tests fork instead. Benchmarks and the long fault runs spawn, as users do."""
 
     def __init__(self, command: list[str], environment: dict[str, str], folder: Path, name: str) -> None:
         self.port = free_port()

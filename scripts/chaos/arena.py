@@ -98,20 +98,28 @@ class Arena:
 
     def freeze_in_transaction(self) -> Process:
         """Stop a worker while it holds row locks."""
-        give_up, locks = (
-            time.monotonic() + 90,
-            "SELECT 1 FROM performance_schema.data_locks WHERE object_schema = DATABASE()",
-        )
+        give_up = time.monotonic() + 90
         while time.monotonic() < give_up:
             wait_for("a task to begin", lambda: self.stack.redis.keys("vehicle:mileage:lock:*"), every_s=0.003)
             time.sleep(self.random.uniform(0, 0.01))
             worker = self.random.choice(self.workers)
             worker.send(signal.SIGSTOP)
-            if all(time.sleep(0.05) or self.stack.sql(locks) for _ in range(3)):  # type: ignore[func-returns-value]
+            if self._has_a_stuck_transaction():
                 self.wait_for_points_in_flight()
                 return worker
             worker.send(signal.SIGCONT)
         raise TimeoutError("no worker was caught in a transaction")
+
+    def _has_a_stuck_transaction(self) -> bool:
+        """Whether one and the same holds locks for half a second. The other worker's come and go."""
+        query = "SELECT engine_transaction_id FROM performance_schema.data_locks WHERE object_schema = DATABASE()"
+        stuck = set(self.stack.sql(query))
+        for _ in range(10):
+            if not stuck:
+                return False
+            time.sleep(0.05)
+            stuck &= set(self.stack.sql(query))
+        return bool(stuck)
 
     def _drain(self) -> None:
         def is_drained() -> bool:
