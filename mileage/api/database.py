@@ -1,11 +1,11 @@
 """The stored days, and every way of correcting them, for programs. The commands and the routes call this too."""
 
 import datetime as dt
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from enum import StrEnum
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
 from mileage.accounts.scope import EVERYTHING
 from mileage.api.dispatch import Dispatch
@@ -18,6 +18,7 @@ from mileage.core.errors import MileageError
 from mileage.core.settings import load_settings
 from mileage.core.wording import counted
 from mileage.corrections import entries, odometers, readings, undo
+from mileage.corrections.entries import Done
 from mileage.days.imports import importing, posted
 from mileage.days.imports.import_table import ImportPeriod
 from mileage.days.imports.intake import Intake
@@ -38,6 +39,7 @@ from mileage.vehicles.terminals import admitting, terminal_list
 
 Date = dt.date | str
 E = TypeVar("E", bound=StrEnum)
+P = ParamSpec("P")
 
 MAX_CHANGES = 10_000
 
@@ -79,12 +81,16 @@ class Database:
     def import_files(
         self, *paths: File, replace: int | None = None, dry_run: bool = False, reason: str = "", **mapping: Any
     ) -> Row:
-        """`mapping` takes the keys of a mapping file, such as `source`, `tz` and `odometer_unit`."""
-        (intake, notes), files = self._intake({"source": "file"} | mapping), list(map(Path, paths))
+        """Import the points in these files.
+
+        `mapping` takes the keys of a mapping file, such as `source`, `tz` and `odometer_unit`.
+        """
+        intake, notes = self._intake({"source": "file"} | mapping)
+        files = [Path(path) for path in paths]
+        names = " ".join(self._name_in_log(file) for file in files)
         order = importing.Order(self._by(reason), replace, dry_run)
-        return _told(
-            importing.import_files(self._store, intake, files, order, " ".join(map(self._named, files))), intake, notes
-        )
+        imported = importing.import_files(self._store, intake, files, order, names)
+        return _import_result(imported, intake, notes)
 
     def import_sql(
         self,
@@ -98,9 +104,12 @@ class Database:
         reason: str = "",
         **mapping: Any,
     ) -> Row:
+        """Import the points that a query gives from the database at `url`. `mapping` is as for `import_files`."""
         intake, notes = self._intake({"source": "sql"} | mapping)
-        source, order = SqlSource(url, query, watermark, None), importing.Order(self._by(reason), replace, dry_run)
-        return _told(importing.import_query(self._store, intake, source, full, order), intake, notes)
+        source = SqlSource(url, query, watermark, None)
+        order = importing.Order(self._by(reason), replace, dry_run)
+        imported = importing.import_query(self._store, intake, source, full, order)
+        return _import_result(imported, intake, notes)
 
     def add_points(
         self,
@@ -112,42 +121,52 @@ class Database:
         dry_run: bool = False,
         reason: str = "",
     ) -> Row:
-        """Each point has the plain file's columns. If one cannot be used, none is stored."""
+        """Import these points. Each has the plain file's columns. If one cannot be used, none is stored."""
         intake, notes = self._intake({"source": source, "tz": tz})
         order = importing.Order(self._by(reason), replace, dry_run)
-        return _told(posted.import_objects(self._store, intake, list(points), order), intake, notes)
+        imported = posted.import_objects(self._store, intake, list(points), order)
+        return _import_result(imported, intake, notes)
 
     def undo_import(self, id: int, *, reason: str = "") -> Row:
+        """Take the points of the import with that id out again."""
         return undo.undo_import(self._store, self._by(reason), id).as_json()
 
     def undo_correction(self, id: int, *, reason: str = "") -> Row:
+        """Undo the line of the log with that id."""
         return undo.undo_correction(self._store, self._by(reason), id).as_json()
 
     def exclude(self, vehicle: str, start: Time, until: Time, *, reason: str, source: str | None = None) -> Row:
-        period_ms = self._ms(start), self._ms(until)
-        return retrying(entries.exclude, self._store, self._by(reason), vehicle, *period_ms, source).as_json()
+        """Leave out the vehicle's points from `start` up to `until`, whether they are stored or yet to come."""
+        from_ms = self._ms(start)
+        until_ms = self._ms(until)
+        return self._change(entries.exclude, reason, vehicle, from_ms, until_ms, source)
 
     def adjust(self, vehicle: str, date: Date, km: float, *, reason: str, source: str | None = None) -> Row:
-        return retrying(entries.adjust, self._store, self._by(reason), vehicle, self._date(date), km, source).as_json()
+        """Add km to one of the vehicle's days, or take them off with a negative number."""
+        return self._change(entries.adjust, reason, vehicle, self._date(date), km, source)
 
     def add_reading(
         self, vehicle: str, km: float, at: Time, *, settle: bool = False, new_odometer: bool = False, reason: str = ""
     ) -> Row:
+        """Enter what the dashboard showed. It only checks our figures, unless `settle` books the difference."""
         reading = Reading(vehicle, self._ms(at), km, settle, new_odometer)
-        return retrying(readings.add, self._store, self._by(reason), reading).as_json()
+        return self._change(readings.add, reason, reading)
 
     def load_readings(self, path: File, *, settle: bool = False, reason: str = "", **mapping: Any) -> Row:
-        found = read_readings(Path(path), InputMapping().merged(**mapping), self._store.calendar.zone, settle)
-        result, new = readings.add_all(self._store, self._by(reason), self._named(path), found)
-        midnight_ms = self._store.calendar.midnight_ms
-        if early := sum(each.time_ms == midnight_ms(self._store.calendar.date_of(each.time_ms)) for _, each in found):
-            result = result._replace(
-                notes=(*result.notes, f"A date alone is the start of that day: {counted(early, 'row')}.")
-            )
-        return result.as_json() | {"new": new, "repeated": len(found) - new}
+        """Enter a file of dashboard readings. Those that stand already are counted as `repeated`."""
+        calendar = self._store.calendar
+        found = read_readings(Path(path), InputMapping().merged(**mapping), calendar.zone, settle)
+        done, new = readings.add_all(self._store, self._by(reason), self._name_in_log(path), found)
+        times_ms = [reading.time_ms for _, reading in found]
+        at_midnight = sum(time_ms == calendar.midnight_ms(calendar.date_of(time_ms)) for time_ms in times_ms)
+        if at_midnight:
+            note = f"A date alone is the start of that day: {counted(at_midnight, 'row')}."
+            done = done._replace(notes=(*done.notes, note))
+        return done.as_json() | {"new": new, "repeated": len(found) - new}
 
     def set_service(self, vehicle: str, km: float, *, reason: str = "") -> Row:
-        return retrying(entries.set_service, self._store, self._by(reason), vehicle, km).as_json()
+        """Set the odometer value at which the vehicle's next service is due."""
+        return self._change(entries.set_service, reason, vehicle, km)
 
     def report(
         self,
@@ -163,6 +182,7 @@ class Database:
         spread: bool = False,
         total: bool = False,
     ) -> list[Row]:
+        """The distance on the days from `first` to `last`, both included."""
         form = grouped.Form(_one_of(daily.By, "by", by), merged, spread, total)
         then = None if as_of is None else feed.as_of(self._store, str(as_of))
         selection = replace(self._selection(first, last, vehicle, source, group), as_of=then)
@@ -170,9 +190,11 @@ class Database:
             return list(grouped.report(self._store, connection, EVERYTHING, selection, form))
 
     def explain(self, vehicle: str, date: Date, *, source: str | None = None) -> Row:
+        """How one day's figure came about."""
         return explain(self._store, EVERYTHING, vehicle, self._date(date), source).as_json()
 
     def distance(self, vehicle: str, start: Time, until: Time, *, source: str | None = None) -> Row:
+        """The vehicle's distance from one instant up to another."""
         return distance.between(self._store, EVERYTHING, vehicle, self._ms(start), self._ms(until), source)
 
     def trips(
@@ -185,35 +207,40 @@ class Database:
         group: str | None = None,
         purpose: str | None = None,
     ) -> list[Row]:
+        """The trips of the days from `first` to `last`, both included."""
         wanted = None if purpose is None else _one_of(trips.Purpose, "purpose", purpose)
-        return list(trips.listed(self._store, EVERYTHING, self._selection(first, last, vehicle, source, group), wanted))
+        selection = self._selection(first, last, vehicle, source, group)
+        return list(trips.listed(self._store, EVERYTHING, selection, wanted))
 
     def mark_trip(self, id: int, purpose: str, *, note: str = "", reason: str = "") -> Row:
+        """Give the trip with that id a purpose and a note."""
         wanted = _one_of(trips.Purpose, "purpose", purpose)
-        return retrying(timeline_changes.mark_trip, self._store, self._by(reason), id, wanted, note).as_json()
+        return self._change(timeline_changes.mark_trip, reason, id, wanted, note)
 
     def set_priority(self, *sources: str, vehicle: str | None = None, reason: str = "") -> Row:
-        return retrying(
-            timeline_changes.set_priority, self._store, self._by(reason), self._now(vehicle), sources
-        ).as_json()
+        """Set the order in which the vehicle's sources are merged, or with no vehicle the fleet's."""
+        return self._change(timeline_changes.set_priority, reason, self._vehicle_now(vehicle), sources)
 
     def priorities(self, *, vehicle: str | None = None) -> list[Row]:
-        key = self._now(vehicle)
+        """Every order of sources that was set, or the order that results for one vehicle."""
+        key = self._vehicle_now(vehicle)
         with snapshot(self._store.engine) as connection:
             return priorities.listed(connection, key)
 
     def load_zones(self, geojson: File | bytes, *, replace: bool = False, reason: str = "") -> Row:
-        """From a file, or from the bytes of one."""
+        """Load zones from a GeoJSON file, or from the bytes of one. With `replace`, all other zones are removed."""
         from mileage.inputs.documents import zone_file  # slow to import
 
         if isinstance(geojson, bytes):
-            name, outlines = "a request", zone_file.read_zones(geojson)
+            name = "a request"
+            outlines = zone_file.read_zones(geojson)
         else:
-            name, outlines = str(geojson), zone_file.read_file(Path(geojson))
-        return retrying(timeline_changes.load_zones, self._store, self._by(reason), name, outlines, replace).as_json()
+            name = str(geojson)
+            outlines = zone_file.read_file(Path(geojson))
+        return self._change(timeline_changes.load_zones, reason, name, outlines, replace)
 
     def remove_zone(self, name: str, *, reason: str = "") -> Row:
-        return retrying(timeline_changes.remove_zone, self._store, self._by(reason), name).as_json()
+        return self._change(timeline_changes.remove_zone, reason, name)
 
     def zones(self) -> list[Row]:
         with snapshot(self._store.engine) as connection:
@@ -232,44 +259,56 @@ class Database:
         only_new: bool = False,
         reason: str = "",
     ) -> Row:
-        """`start` is for the plate and the aliases. What is None stays, and an empty text takes it away.
+        """Enter a vehicle in the register, or change it. What is None stays, and an empty text takes it away.
 
-        With `only_new`, a vehicle that has a name, a group or a plate already is refused.
+        `start` is for the plate and the aliases. With `only_new`, a vehicle that has a name, a group or a plate already
+        is refused.
         """
         entry = RegisterEntry(vehicle, name, group, plate, _several(aliases), self._start(start), _several(terminals))
         return register_changes.enter(self._store, self._by(reason), entry, only_new).as_json()
 
     def load_vehicles(self, path: File, *, start: Time | None = None, reason: str = "", **mapping: Any) -> Row:
-        found = read_register(
-            Path(path), InputMapping().merged(**mapping), self._store.calendar.zone, self._start(start)
-        )
-        return register_changes.enter_all(self._store, self._by(reason), self._named(path), found).as_json()
+        """Enter a file of vehicles in the register. What stands already is passed over."""
+        file_mapping = InputMapping().merged(**mapping)
+        found = read_register(Path(path), file_mapping, self._store.calendar.zone, self._start(start))
+        return register_changes.enter_all(self._store, self._by(reason), self._name_in_log(path), found).as_json()
 
     def unbind(self, alias: str, *, start: Time | None = None, reason: str = "") -> Row:
-        return retrying(binding_changes.unbind, self._store, alias, self._start(start), self._by(reason)).done.as_json()
+        """Remove the binding that an alias or a phone number has from `start`, or else all of its bindings."""
+        moved = retrying(binding_changes.unbind, self._store, alias, self._start(start), self._by(reason))
+        return moved.done.as_json()
 
     def vehicles(self, *, vehicle: str | None = None) -> list[Row]:
+        """The register, with a row for each plate, alias and terminal."""
         with snapshot(self._store.engine) as connection:
-            known = Register(connection, self._store.calendar)
-            return list(known.rows(None if vehicle is None else known.find(vehicle) or [known.one(vehicle)]))
+            register = Register(connection, self._store.calendar)
+            if vehicle is None:
+                return list(register.rows())
+            keys = register.find(vehicle) or [register.one(vehicle)]  # `one` refuses an unknown vehicle
+            return list(register.rows(keys))
 
     def terminals(self, *, vehicle: str | None = None, held: bool = False) -> list[Row]:
-        """Those that have connected to a gateway. With `held`, only those that wait to be admitted."""
+        """The terminals that have connected to a gateway. With `held`, only those that wait to be admitted."""
         return terminal_list.listed(self._store, self._keys(vehicle), held)
 
     def admit(self, ids: Sequence[int], *, reason: str = "") -> Row:
-        """Each gets a line in the log, and `id` is the last. It is None if all were admitted already."""
+        """Make the points of these held terminals count.
+
+        Each gets a line in the log, and `id` is the last. It is None if all were admitted already.
+        """
         done = admitting.admit(self._store, self._by(reason), ids)
         return done.as_json() | {"id": done.id or None}
 
     def hold(self, id: int, *, reason: str = "") -> Row:
         """Stop a terminal from counting, until it is admitted again."""
-        return retrying(admitting.hold, self._store, self._by(reason), id).as_json()
+        return self._change(admitting.hold, reason, id)
 
     def readings(self, *, vehicle: str | None = None) -> list[Row]:
+        """The dashboard readings, each beside what was measured since the one before."""
         return list(odometers.checked_readings(self._store, self._keys(vehicle)))
 
     def odometers(self, *, vehicle: str | None = None) -> list[Row]:
+        """Each vehicle's odometer now, and how far it is from its next service."""
         return list(odometers.odometers(self._store, self._keys(vehicle)))
 
     def imports(self, *, limit: int = 50) -> list[Row]:
@@ -285,20 +324,29 @@ class Database:
         return log_report.days_of(self._store, id)
 
     def changes(self, after: int = 0, *, limit: int = 1000) -> Row:
+        """One page of the change feed, from the revision after `after`."""
         if not (0 <= after < 2**62 and 0 < limit <= MAX_CHANGES):
             raise MileageError(f"after must be 0 or a revision, and limit from 1 to {MAX_CHANGES:,}")
         return feed.feed(self._store, after, limit)
 
+    def _change(
+        self, change: Callable[Concatenate[Store, Author, P], Done], reason: str, /, *args: P.args, **kwargs: P.kwargs
+    ) -> Row:
+        """Make a change that takes the store and its author first. It is tried again if it meets another write."""
+        return retrying(change, self._store, self._by(reason), *args, **kwargs).as_json()
+
     def _by(self, reason: str) -> Author:
         return replace(self._author, reason=reason)
 
-    def _named(self, path: File) -> str:
+    def _name_in_log(self, path: File) -> str:
         return str(path).removeprefix(self._folder)
 
     def _keys(self, vehicle: str | None) -> list[str] | None:
+        """Every key that the text may stand for, or None for all vehicles. An unknown one is refused."""
         return None if vehicle is None else filters.every_key(self._store, vehicle)
 
-    def _now(self, vehicle: str | None) -> str | None:
+    def _vehicle_now(self, vehicle: str | None) -> str | None:
+        """The vehicle that the text stands for at this moment."""
         now_ms = clock.now_ms()
         return None if vehicle is None else filters.vehicle_of(self._store, vehicle, now_ms, now_ms)
 
@@ -319,15 +367,17 @@ class Database:
         return TimeReader(self._store.calendar.zone).read_date(str(date))
 
     def _intake(self, mapping: dict[str, Any]) -> tuple[Intake, list[str]]:
+        """An intake for this mapping, and the list that will collect its notes."""
         notes: list[str] = []
         found = filters.with_vehicle_found(self._store, InputMapping().merged(**mapping))
         return Intake(found, self._store.calendar.zone, ImportPeriod(), False, notes.append), notes
 
 
 def using(store: Store, user: str | None = None, folder: str = "") -> Database:
-    """For our own processes, which have a store open already."""
+    """A `Database` on a store that is open already, for our own processes."""
     database = Database.__new__(Database)
-    database._store, database._author = store, Author(who=user) if user else Author()
+    database._store = store
+    database._author = Author(who=user) if user else Author()
     database._folder = folder
     return database
 
@@ -338,12 +388,17 @@ def _one_of(choices: type[E], what: str, given: str) -> E:
     return choices(given)
 
 
-def _told(result: importing.Imported, intake: Intake, notes: Sequence[str]) -> Row:
+def _import_result(imported: importing.Imported, intake: Intake, notes: Sequence[str]) -> Row:
+    """What an import returns. One that failed before it read anything raises its last notes as an error."""
     if intake.status == "failed" and not intake.read:
         raise MileageError(" ".join(note.removeprefix("Error: ") for note in notes[-3:]))
-    found = {"changes": [change.as_row() for change in result.changes]} if result.id is None else {}
-    return {"id": result.id, "status": intake.status, **vars(intake.counts), **found, "notes": list(notes)}
+    result = {"id": imported.id, "status": intake.status, **vars(intake.counts)}
+    if imported.id is None:  # it has no line in the log, where its changes could be looked up
+        result["changes"] = [change.as_row() for change in imported.changes]
+    result["notes"] = list(notes)
+    return result
 
 
 def _several(given: Sequence[str]) -> tuple[str, ...]:
+    """A single text is taken as one item, and not as its letters."""
     return (given,) if isinstance(given, str) else tuple(given)

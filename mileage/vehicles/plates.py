@@ -49,7 +49,8 @@ def read(connection: sa.Connection, vehicles: list[str] | None = None) -> Plates
 
 def number_of(plate_key: str) -> str:
     """The letters and digits in a plate's key, without its nation."""
-    return plate_key.rpartition(":")[2]
+    _, _, number = plate_key.rpartition(":")
+    return number
 
 
 class Holders:

@@ -21,16 +21,19 @@ from tests import reference
 from tests.corrections.doing import DAY_MS, HOUR_MS, Copy, as_copy, tend
 from tests.drives import at, bind, days, drive, put, records, unbind
 
-START_MS, PHONE, STEPS = at("2026-06-01T00:00"), "jt808:139", 40
+START_MS = at("2026-06-01T00:00")
+PHONE = "jt808:139"
+STEPS = 40
 KEYS = ("van", "bus", PHONE)
 ALL = ("2026-01-01", "2026-12-31")
 
 
 def trip(random):
     """One of a few dozen drives, so that the same points come again and again, whole, in part or a little off."""
-    number, variant = random.randrange(12), random.choice(["gps", "gps", "odometer", "odometer", "off", "no fix"])
+    number = random.randrange(12)
+    variant = random.choice(["gps", "gps", "odometer", "odometer", "off", "no fix"])
     start_ms = START_MS + number * 8 * HOUR_MS + 7 * HOUR_MS + 50 * 60_000  # every third crosses midnight
-    from_km = number * 30 + 0.2 * (variant == "off")
+    from_km = number * 30 + (0.2 if variant == "off" else 0)
     points = drive(20, start_ms, from_km, (lambda km: 1000 + km * 1.05) if variant == "odometer" else None, 60)
     first = random.choice([0, 0, 5])
     points = points[first : random.choice([21, 21, 12])]
@@ -39,12 +42,15 @@ def trip(random):
 
 class History:
     def __init__(self, store, random):
-        self.store, self.office, self.random = store, using(store, "clerk"), random
+        self.store = store
+        self.office = using(store, "clerk")
+        self.random = random
         self.live, self.imports, self.replaced, self.corrections, self.bound, self.bind_lines = [], {}, {}, {}, {}, []
         self.arrived = []
 
     def arrive(self):
-        key, points = self.random.choice(KEYS), trip(self.random)
+        key = self.random.choice(KEYS)
+        points = trip(self.random)
         self.random.shuffle(points) if self.random.random() < 0.3 else None
         put(self.store, points, key)
         self.live.append(("jt808", key, points))
@@ -62,7 +68,8 @@ class History:
         if self.imports and self.random.random() < 0.3:
             trips = [(source, *rest) for _, *rest in self.random.choice(list(self.imports.values()))]
         objects = [row for _, key, points in trips for row in records(points, key)]
-        before, rows_before = as_copy(days(self.store)), days(self.store)
+        before = as_copy(days(self.store))
+        rows_before = days(self.store)
         foreseen = self.office.add_points(objects, source=source, replace=replace, dry_run=True)
         assert days(self.store) == rows_before
         result = self.office.add_points(objects, source=source, replace=replace)
@@ -80,12 +87,14 @@ class History:
 
     def undo_import(self):
         if self.imports:
-            self.office.undo_import(number := self.random.choice(list(self.imports)))
+            number = self.random.choice(list(self.imports))
+            self.office.undo_import(number)
             del self.imports[number]
             self.imports.update([self.replaced.pop(number)] if number in self.replaced else [])
 
     def exclude(self):
-        key, from_ms = self.random.choice(KEYS), self.instant()
+        key = self.random.choice(KEYS)
+        from_ms = self.instant()
         until_ms = from_ms + self.random.choice([300_000, 9 * HOUR_MS, 2 * DAY_MS])
         shown = map(self.store.calendar.show, (from_ms, until_ms))
         self.enter(
@@ -93,14 +102,18 @@ class History:
         )
 
     def read(self):
-        key, time_ms, settles = self.random.choice(["van", "van", PHONE]), self.instant(), self.random.random() < 0.6
+        key = self.random.choice(["van", "van", PHONE])
+        time_ms = self.instant()
+        settles = self.random.random() < 0.6
         km = 5000 + (time_ms - START_MS) // HOUR_MS * 4 + self.random.randrange(4)
         shown = self.store.calendar.show(time_ms)
         row = CorrectionKind.READING, key, "", time_ms, time_ms, km * 1000, settles
         self.enter(lambda: self.office.add_reading(key, km, shown, settle=settles), *row)
 
     def adjust(self):
-        key, offset, km = self.random.choice(KEYS), self.random.randrange(5), self.random.choice([-3, 7])
+        key = self.random.choice(KEYS)
+        offset = self.random.randrange(5)
+        km = self.random.choice([-3, 7])
         row = (
             CorrectionKind.ADJUSTMENT,
             key,
@@ -113,11 +126,13 @@ class History:
 
     def undo_correction(self):
         if self.corrections:
-            self.office.undo_correction(entry := self.random.choice(list(self.corrections)))
+            entry = self.random.choice(list(self.corrections))
+            self.office.undo_correction(entry)
             del self.corrections[entry]
 
     def bind(self):
-        before, first = dict(self.bound), self.random.choice([self.instant(), START_MS + DAY_MS])
+        before = dict(self.bound)
+        first = self.random.choice([self.instant(), START_MS + DAY_MS])
         if self.bound and self.random.random() < 0.3:
             unbind(self.store, "139", None)
             self.bound.clear()
@@ -188,7 +203,9 @@ def speed_map(store):
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("HISTORIES", 1))))
 def test_each_figure_is_that_of_a_new_database_given_only_what_stands(store, opened, tmp_path, seed):
-    history, copy, then = History(store, Random(f"{seed} {store.engine.name}")), Copy(), {}
+    history = History(store, Random(f"{seed} {store.engine.name}"))
+    copy = Copy()
+    then = {}
     opened(f"sqlite:///{tmp_path}/empty.db").engine.dispose()
     for step in range(STEPS):
         (action := history.random.choice(ACTIONS))(history)

@@ -84,7 +84,8 @@ def test_a_recompute_is_logged_and_can_be_undone(mileage):
     """A gap of 10 km is guessed at 13, or at 15 with a higher factor."""
     Path("a.csv").write_text(as_csv(records([point(0, 0), point(3600, 10)])))
     mileage("import", "a.csv")
-    before, june = reported(mileage), ("--from", "2026-06-01", "--to", "2026-06-30")
+    before = reported(mileage)
+    june = ("--from", "2026-06-01", "--to", "2026-06-30")
     mileage("recompute", *june, "--dry-run", MILEAGE_ESTIMATE_DETOUR_FACTOR="1.5")
     mileage("recompute", *june, "--reason", "hills", MILEAGE_ESTIMATE_DETOUR_FACTOR="1.5")
     line = json.loads(mileage("log", "--vehicle", "truck-1", "--format", "json").stdout)[1]

@@ -187,7 +187,8 @@ def test_new_days_well_after_the_last_reading_do_not_look_at_the_history(office,
 @pytest.mark.parametrize("bound_first", [True, False])
 def test_a_reading_is_placed_among_a_phones_newest_live_points_too(office, store, bound_first, monkeypatch):
     monkeypatch.setattr("mileage.days.journal.PERIOD_S", 10**9)
-    track, binding = drive(60, every_s=60), ("139", date(2026, 6, 1), "van")
+    track = drive(60, every_s=60)
+    binding = ("139", date(2026, 6, 1), "van")
     put(store, track[:1], "van")
     if bound_first:
         bind(store, *binding)

@@ -30,7 +30,10 @@ class Traffic(threading.Thread):
 
     def __init__(self, stack, names):
         super().__init__()
-        self.stack, self.names, self.sent, self.stopping = stack, names, [], threading.Event()
+        self.stack = stack
+        self.names = names
+        self.sent = []
+        self.stopping = threading.Event()
 
     def run(self):
         for step in range(100_000):
@@ -64,11 +67,10 @@ def export(folder, names, km):
 
 @pytest.mark.parametrize("action", ["undo", "replace"])
 def test_killed_in_the_middle_it_loses_nothing_and_running_it_again_finishes_it(running, opened, tmp_path, action):
-    names, store = (
-        [f"{action}-{number:02}" for number in range(VEHICLES)],
-        opened(running.variables["MILEAGE_DATABASE_URL"]),
-    )
-    (old, _), (new, corrected) = export(tmp_path, names, 2), export(tmp_path, names, 3)
+    names = [f"{action}-{number:02}" for number in range(VEHICLES)]
+    store = opened(running.variables["MILEAGE_DATABASE_URL"])
+    old, _ = export(tmp_path, names, 2)
+    new, corrected = export(tmp_path, names, 3)
     number = using(store).import_files(old, source="jt808")["id"]
     command = ["undo", "--import"] if action == "undo" else ["import", str(new), "--source", "jt808", "--replace"]
 
@@ -87,14 +89,16 @@ def test_killed_in_the_middle_it_loses_nothing_and_running_it_again_finishes_it(
         return [row for row in days(one) if row["vehicle"] in names]
 
     undisturbed = opened(f"sqlite:///{tmp_path}/undisturbed.db")
-    list(record_all(undisturbed, traffic.sent + corrected * (action == "replace")))
+    list(record_all(undisturbed, traffic.sent + (corrected if action == "replace" else [])))
     assert figures(store) == figures(undisturbed)
     statuses = [each["status"] for each in using(store).imports() if each["id"] >= number]
     assert statuses == (["undone"] if action == "undo" else ["replaced", "replaced", "done"])
 
 
 def test_a_reader_that_follows_the_feed_while_workers_commit_ends_with_the_report(running, opened):
-    port, copies, polls = free_port(), [Copy(), Copy()], 0
+    port = free_port()
+    copies = [Copy(), Copy()]
+    polls = 0
     running.start("serve", "--port", str(port)).ready(port)
     store = opened(running.variables["MILEAGE_DATABASE_URL"])
     readers = [

@@ -98,7 +98,8 @@ def test_the_day_on_which_summer_time_ends_has_25_hours(opened, database_url):
 
 
 def test_a_sealed_day_keeps_its_km_and_a_cut_inside_it_is_an_estimate(opened, database_url):
-    office = using(store := opened(database_url, MILEAGE_TRACK_RETENTION="P30D"))
+    store = opened(database_url, MILEAGE_TRACK_RETENTION="P30D")
+    office = using(store)
     put(store, drive(60, odometer=sound), "van")
     tend(store)
     assert upkeep.seal(store, NOON // 1000 + 4000 * 86_400) == 1

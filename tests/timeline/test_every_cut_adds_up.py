@@ -19,7 +19,8 @@ from tests.corrections.doing import DAY_MS, HOUR_MS, tend
 from tests.drives import at, bind, put
 from tests.timeline.cuts import EVER, between, geojson, metres
 
-PHONE, SEEDS = "jt808:139", int(os.environ.get("TIMELINES", 2))
+PHONE = "jt808:139"
+SEEDS = int(os.environ.get("TIMELINES", 2))
 TRUCKS = ["AA00002", "AB00006", "AD00013", "AD00083", "AF00098", "AF00373"]
 KEEP_THE_CLOCK = [fault for fault in FAULTS if fault not in (week_rollover, stray_date, clock_set_in_mid_drive)]
 CLOCKS_CHANGE = [at("2026-03-28T07:00"), at("2026-10-24T06:00")]  # in Berlin, the midnight of the day before
@@ -40,7 +41,9 @@ def truck(shared, name, every=1):
 
 def dirty_days(random):
     """A few drives with faults, some across midnight, which begin near where the last one ended."""
-    points, start_ms, origin = [], random.choice(CLOCKS_CHANGE), None
+    points = []
+    start_ms = random.choice(CLOCKS_CHANGE)
+    origin = None
     for _ in range(4):
         while (drive := simulate(random)).interval_s < 10:
             pass
@@ -58,7 +61,9 @@ def load_zones(office, points, random):
     """Overlapping squares with holes, along the way."""
     zones = {}
     for number, point in enumerate(random.sample([each for each in points if each.lat_e7], 8)):
-        lon, lat, size = point.lon_e7 / 1e7, point.lat_e7 / 1e7, random.choice([0.01, 0.05, 0.5])
+        lon = point.lon_e7 / 1e7
+        lat = point.lat_e7 / 1e7
+        size = random.choice([0.01, 0.05, 0.5])
         corners = [(-1, -1), (1, -1), (1, 1), (-1, 1)]
         zones[f"z{number}"] = [
             [[lon + x * size * part, lat + y * size * part] for x, y in corners] for part in (1, 0.3)
@@ -69,7 +74,8 @@ def load_zones(office, points, random):
 def whole(office, vehicle, points, random):
     """Its metres, once every cut has given the same."""
     days = office.report(*EVER, vehicle=vehicle, merged=True)
-    first_ms, last_ms = min(each.time_ms for each in points), max(each.time_ms for each in points)
+    first_ms = min(each.time_ms for each in points)
+    last_ms = max(each.time_ms for each in points)
     instants = {
         *(random.randint(first_ms, last_ms) for _ in range(5)),
         *(each.time_ms for each in random.sample(points, 5)),
@@ -99,7 +105,8 @@ def whole(office, vehicle, points, random):
 
 
 def check(store, points, random, second_source):
-    office, times = using(store), sorted(point.time_ms for point in points)
+    office = using(store)
+    times = sorted(point.time_ms for point in points)
     start, end = sorted(random.sample(range(len(points)), 2))
     load_zones(office, points, random)
     put(store, points[:start] + points[end:], PHONE)
@@ -123,10 +130,10 @@ def check(store, points, random, second_source):
     if second_source:
         put(store, [point for point in points if point.time_ms // (2 * HOUR_MS) % 3], "one", "file")
         office.set_priority("file")
-    show, day = store.calendar.show, store.calendar.date_of(random.choice(times))
-    office.exclude(
-        "one", show(since_ms := random.choice(times)), show(since_ms + HOUR_MS), reason="towed", source="jt808"
-    )
+    show = store.calendar.show
+    day = store.calendar.date_of(random.choice(times))
+    since_ms = random.choice(times)
+    office.exclude("one", show(since_ms), show(since_ms + HOUR_MS), reason="towed", source="jt808")
     office.adjust("one", day, 3.5, reason="the yard", source="jt808")
     readings = sorted([random.randint(times[0], times[-1]), random.choice(times)])
     rise_km = min(round(between(office, "one", *readings)["distance_km"] * 1.03), (readings[1] - readings[0]) // 20_000)
@@ -150,11 +157,9 @@ def test_on_real_trucks(opened, tmp_path, shared, name, seed):
 
 @pytest.mark.parametrize("bound_first", [True, False])
 def test_a_real_truck_that_is_handed_over_inside_a_gap_loses_nothing(opened, tmp_path, shared, bound_first):
-    plain, store, points = (
-        opened(f"sqlite:///{tmp_path}/a.db"),
-        opened(f"sqlite:///{tmp_path}/b.db"),
-        truck(shared, "AD00083", 5),
-    )
+    plain = opened(f"sqlite:///{tmp_path}/a.db")
+    store = opened(f"sqlite:///{tmp_path}/b.db")
+    points = truck(shared, "AD00083", 5)
     steps = [
         lambda: put(store, points, PHONE),
         lambda: [bind(store, "139", at(t), v) for t, v in (("2018-01-01T00:00", "one"), ("2018-09-11T14:00", "two"))],
@@ -175,7 +180,8 @@ def test_a_real_truck_that_is_handed_over_inside_a_gap_loses_nothing(opened, tmp
 def test_two_sources_that_each_miss_a_third_of_a_real_day_merge_to_the_whole(
     opened, tmp_path, shared, missing, odometer
 ):
-    store, points = opened(f"sqlite:///{tmp_path}/a.db"), truck(shared, "AF00098", 5)
+    store = opened(f"sqlite:///{tmp_path}/a.db")
+    points = truck(shared, "AF00098", 5)
     day = max(store.calendar.split(points).values(), key=len)
     day = day if odometer else [structs.replace(point, odometer_m=None) for point in day]
     put(store, day, "whole")

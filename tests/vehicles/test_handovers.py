@@ -10,7 +10,8 @@ from tests.corrections.doing import DAY_MS, HOUR_MS, load, tend
 from tests.drives import NOON, at, bind, drive, km_by_day, put, sound, unbind
 from tests.timeline.cuts import EVER
 
-PHONE, ALWAYS = "jt808:139", date(2000, 1, 1)
+PHONE = "jt808:139"
+ALWAYS = date(2000, 1, 1)
 GAP = drive(10, odometer=sound) + drive(10, NOON + 4 * HOUR_MS + 600_000, 110, sound)
 """100 km in the four hours from 12:10."""
 
@@ -95,7 +96,8 @@ def test_undoing_the_import_of_one_side_takes_the_other_sides_share_too(office, 
 
 
 def test_both_sides_are_sealed_together_and_keep_their_km(opened, database_url):
-    office = using(store := opened(database_url, MILEAGE_TRACK_RETENTION="P30D"))
+    store = opened(database_url, MILEAGE_TRACK_RETENTION="P30D")
+    office = using(store)
     put(store, GAP, PHONE)
     bind(store, "139", at("2026-06-02T13:10"), "two")
     tend(store)

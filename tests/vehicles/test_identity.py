@@ -17,7 +17,9 @@ from tests.db.test_schema import THEIR_TABLE, sql
 from tests.drives import NOON, VIN, as_csv, bind, days, drive, km_by_day, put, records, reported, sound
 from tests.released.test_stored_formats import restore
 
-TRACK, JUNE_2, DAY_MS = drive(10, odometer=sound), date(2026, 6, 2), 86_400_000
+TRACK = drive(10, odometer=sound)
+JUNE_2 = date(2026, 6, 2)
+DAY_MS = 86_400_000
 UUID = "123e4567-e89b-12d3-a456-426614174000"
 
 
@@ -62,7 +64,8 @@ def test_a_file_repeats_what_the_gateway_delivered_whatever_the_status_word(stor
     plain[30] = structs.replace(plain[30], lon_e7=1_200_010_000)  # 96 m off the road, and the terminal says so
     delivered = [*with_status(plain[:30], 0x40003), *with_status(plain[30:31], 1), *with_status(plain[31:], 0x40003)]
     first, second = [delivered, plain][::order]
-    for points in [first + second] if batched else [first, second]:
+    batches = [first + second] if batched else [first, second]
+    for points in batches:
         put(store, points)
     assert [(row["points"], row["distance_km"]) for row in days(store)] == [(61, 10)]
     assert reference.actual_table(store.engine) == reference.expected_table(records(plain, VIN))
@@ -86,7 +89,8 @@ def test_a_long_id_is_a_vehicle_with_no_vin_in_the_jt808_table(store, database_u
 
 
 def test_a_key_that_an_adopted_table_takes_for_another_stays_out_of_it(services, opened, caplog):
-    sql(url := new_database(services), THEIR_TABLE)
+    url = new_database(services)
+    sql(url, THEIR_TABLE)
     store = opened(url)
     for points in (TRACK[:30], TRACK[30:]):
         put(store, points, "MU-1")
