@@ -5,6 +5,7 @@ from typing import NamedTuple
 import sqlalchemy as sa
 
 from mileage.billing import assignments
+from mileage.billing.assignments import Assignment
 from mileage.core.errors import NotFound
 from mileage.core.identity import letters
 from mileage.days.day import Spans
@@ -18,49 +19,73 @@ class Scope(NamedTuple):
     customer: str | None
     """Its folded name, or None for the whole fleet."""
     held: dict[str, Spans]
+    """The periods in which the customer has each vehicle, in order. It is empty for the whole fleet."""
 
     def covers(self, vehicle: str, time_ms: int) -> bool:
-        return not self.customer or any(start <= time_ms < end for start, end in self.held.get(vehicle, ()))
+        """Whether the vehicle may be seen at that instant."""
+        if not self.customer:
+            return True
+        return any(start_ms <= time_ms < end_ms for start_ms, end_ms in self.held.get(vehicle, ()))
 
     def during(self, vehicle: str, from_ms: int, until_ms: int) -> Spans:
-        """A customer's periods that overlap this one, whole."""
-        return tuple((start, end) for start, end in self.held.get(vehicle, ()) if start < until_ms and from_ms < end)
+        """Give, whole, a customer's periods with the vehicle that overlap this period."""
+        periods = self.held.get(vehicle, ())
+        return tuple((start_ms, end_ms) for start_ms, end_ms in periods if start_ms < until_ms and from_ms < end_ms)
 
     def plate(self, known: plates.Plates, vehicle: str, time_ms: int) -> str:
-        """The vehicle's plate at that instant. A customer gets the one that it last had the vehicle with by then."""
+        """Give the vehicle's plate at that instant. A customer gets the one with which it last had the vehicle."""
         if not self.customer:
             return known.at(vehicle, time_ms)
         begun = self.during(vehicle, 0, time_ms + 1)
-        return known.at(vehicle, min(time_ms, begun[-1][1] - 1)) if begun else ""
+        if not begun:
+            return ""
+        _, end_ms = begun[-1]
+        return known.at(vehicle, min(time_ms, end_ms - 1))
 
     def find(self, connection: sa.Connection, typed: str, from_ms: int, until_ms: int) -> list[str]:
-        """A customer's vehicles of the period, or of those the ones with this key or with this plate at the time."""
+        """Give those of a customer's vehicles of the period whose key or plate was typed, or with no text all."""
         own = sorted(vehicle for vehicle in self.held if self.during(vehicle, from_ms, until_ms))
-        if not typed or typed in own:
-            return [typed] if typed else own
+        if not typed:
+            return own
+        if typed in own:
+            return [typed]
         known = plates.read(connection, own)
-
-        def names(vehicle: str) -> set[str]:
-            changes = [start for start, _ in known.history.get(vehicle, ()) if self.covers(vehicle, start)]
-            times = [*changes, *(start for start, _ in self.held[vehicle])]
-            return {letters(text) for text in (vehicle, *(known.at(vehicle, time_ms) for time_ms in times))} - {""}
-
-        return [vehicle for vehicle in own if letters(typed) in names(vehicle)]
+        return [vehicle for vehicle in own if letters(typed) in self._names(known, vehicle)]
 
     def one(self, connection: sa.Connection, typed: str, from_ms: int, until_ms: int) -> str:
-        if len(found := self.find(connection, typed, from_ms, until_ms)) != 1:
-            raise NotFound(f"that stands for {' and '.join(found)}: give one of them" if found else NOT_YOURS)
+        """Like `find`, but it raises `NotFound` unless exactly one vehicle is found."""
+        found = self.find(connection, typed, from_ms, until_ms)
+        if not found:
+            raise NotFound(NOT_YOURS)
+        if len(found) > 1:
+            raise NotFound(f"that stands for {' and '.join(found)}: give one of them")
         return found[0]
+
+    def _names(self, known: plates.Plates, vehicle: str) -> set[str]:
+        """The letters of the vehicle's key, and of each plate that it had while it was the customer's."""
+        times_ms = [start_ms for start_ms, _ in self.held[vehicle]]
+        times_ms += [from_ms for from_ms, _ in known.history.get(vehicle, ()) if self.covers(vehicle, from_ms)]
+        texts = [vehicle, *(known.at(vehicle, time_ms) for time_ms in times_ms)]
+        return {letters(text) for text in texts} - {""}
 
 
 EVERYTHING = Scope(None, {})
 
 
 def of_customer(connection: sa.Connection, customer: str) -> Scope:
-    held = dict[str, Spans]()
-    for vehicle, some in assignments.of_customer(connection, customer).items():
-        spans = list[tuple[int, int]]()
-        for each in some:
-            spans.append((spans.pop()[0] if spans and spans[-1][1] == each.from_ms else each.from_ms, each.until_ms))
-        held[vehicle] = tuple(spans)
-    return Scope(customer, held)
+    """Read the scope of a customer, by its folded name, from its assignments."""
+    by_vehicle = assignments.of_customer(connection, customer)
+    return Scope(customer, {vehicle: _joined(own) for vehicle, own in by_vehicle.items()})
+
+
+def _joined(in_order: list[Assignment]) -> Spans:
+    """Assignments that follow each other with no gap, as at a change of plan, are one period."""
+    spans = list[tuple[int, int]]()
+    last_end_ms = None
+    for assignment in in_order:
+        start_ms = assignment.from_ms
+        if start_ms == last_end_ms:
+            start_ms, _ = spans.pop()
+        spans.append((start_ms, assignment.until_ms))
+        last_end_ms = assignment.until_ms
+    return tuple(spans)
