@@ -16,38 +16,60 @@ from mileage.inputs.documents.packages import Document, as_json, decoded
 from mileage.inputs.times import TimeReader
 from mileage.reports.daily import Row, Selection
 
+IDS_IN_A_NOTE = 10
+
 
 class EventHub:
+    """Takes in events and master data, and reads drivers and organisations back."""
+
     def __init__(self, store: Store, author: Author) -> None:
-        self._store, self._author = store, author
+        self._store = store
+        self._author = author
 
     def add_package(self, package: Document) -> Row:
+        """Store a package of events. An event that is stored already is counted as repeated."""
         return packages.receive(self._store, self._author, as_json(package))
 
     def load_master_data(self, data: Document, *, reason: str = "") -> Row:
-        author, given = replace(self._author, reason=reason), decoded(data, MasterData)
-        entry, changes = retrying(master_data.load, self._store, author, given)
-        named = [row.organisation for row in given.drivers] + [row.organisation for row in given.vehicles]
-        named += [row.parent for row in given.organisations]
-        unknown = sorted(
-            {str(each).strip() for each in named if each} - {row["organisation"] for row in self.organisations()}
-        )
-        notes = (f"No organisation has these ids yet: {', '.join(unknown[:10])}.",) * bool(unknown)
-        return Done(entry or 0, changes, notes).as_json() | {"id": entry}
+        """Enter organisations, vehicles, drivers and cards, whole or not at all. If nothing is new, `id` is None."""
+        given = decoded(data, MasterData)
+        entry, changes = retrying(master_data.load, self._store, self._by(reason), given)
+        notes = list[str]()
+        if unknown := self._unknown_organisations(given):
+            notes.append(f"No organisation has these ids yet: {', '.join(unknown[:IDS_IN_A_NOTE])}.")
+        return Done(entry or 0, changes, tuple(notes)).as_json() | {"id": entry}
 
     def erase_driver(self, driver: str, *, reason: str = "") -> Row:
-        entry, count = retrying(erasure.erase, self._store, replace(self._author, reason=reason), driver)
+        """Erase the driver with this id, name or card. The vehicles keep their km."""
+        entry, count = retrying(erasure.erase, self._store, self._by(reason), driver)
         return Done(entry, [], (f"Erased the driver from {counted(count, 'event')}.",)).as_json()
 
     def activities(self, driver: str, first: dt.date | str, last: dt.date | str) -> list[Row]:
-        start, end = (TimeReader(self._store.calendar.zone).read_date(str(day)) for day in (first, last))
+        """List, whole, the driver's activities that overlap the days from `first` to `last`."""
+        days = Selection(self._date(first), self._date(last))
         with snapshot(self._store.engine) as connection:
-            return list(event_list.activities_of(self._store, connection, Selection(start, end), driver))
+            return list(event_list.activities_of(self._store, connection, days, driver))
 
     def drivers(self) -> list[Row]:
+        """List the drivers with their cards and today's organisations, and the cards that are nobody's."""
         with snapshot(self._store.engine) as connection:
             return list(event_list.drivers(connection, clock.now_ms()))
 
     def organisations(self) -> list[Row]:
+        """List the organisations, with today's parents."""
         with snapshot(self._store.engine) as connection:
             return list(event_list.organisations(connection, clock.now_ms()))
+
+    def _unknown_organisations(self, given: MasterData) -> list[str]:
+        """The ids that the rows refer to, and that no stored organisation has."""
+        named = [row.organisation for row in given.drivers]
+        named += [row.organisation for row in given.vehicles]
+        named += [row.parent for row in given.organisations]
+        known = {row["organisation"] for row in self.organisations()}
+        return sorted({str(key).strip() for key in named if key} - known)
+
+    def _by(self, reason: str) -> Author:
+        return replace(self._author, reason=reason)
+
+    def _date(self, day: dt.date | str) -> dt.date:
+        return TimeReader(self._store.calendar.zone).read_date(str(day))

@@ -1,11 +1,15 @@
-"""Who and what a key stands for at an instant: vehicles, drivers, and the organisations that have them."""
+"""Who and what a key stands for at an instant: vehicles, drivers, and the organisations that have them.
 
-from collections.abc import Iterator
+An event names its driver by a card's key, and its vehicle by a VIN or a plate's key. The master data resolve them.
+"""
+
+from collections.abc import Iterator, Mapping
 from functools import cache, cached_property
 
 import sqlalchemy as sa
 
 from mileage.core.errors import NotFound
+from mileage.core.history import History
 from mileage.core.identity import folded_name, letters
 from mileage.db import labels
 from mileage.db.labels import FLEET, Label, LabelKind
@@ -13,36 +17,56 @@ from mileage.events import event_table
 from mileage.vehicles import bindings
 
 DEFAULT_ORDER = ("vehicle_unit", "driver_card")
+"""Of the kinds of source, where no priority decides. Any other kind comes after these."""
 
 
 class Directory:
+    """It reads each kind of label once, when that is first needed. After a write, make a new one."""
+
     def __init__(self, connection: sa.Connection) -> None:
         self._connection = connection
-        self._histories = cache(lambda kind: labels.histories(connection, kind))
-        self.histories = cache(self._without_stand_ins)
+        self._with_stand_ins = cache(lambda kind: labels.histories(connection, kind))
+        self._without_stand_ins = dict[LabelKind, dict[str, History[Label]]]()
         self._bindings = cache(lambda key: bindings.of_key(connection, key))
 
+    def histories(self, kind: LabelKind) -> Mapping[str, list[Label]]:
+        """Give each key's labels of one kind, in order of time. The stand-ins of erased drivers are left out."""
+        if kind not in self._without_stand_ins:
+            self._without_stand_ins[kind] = {
+                key: history for key, history in self._with_stand_ins(kind).items() if not event_table.is_stand_in(key)
+            }
+        return self._without_stand_ins[kind]
+
     def at(self, kind: LabelKind, key: str, time_ms: int) -> str:
-        return labels.at(self._histories(kind).get(key, ()), time_ms)
+        """Give the value of the key's label that holds at the instant. It is empty if none does."""
+        history = self._with_stand_ins(kind).get(key)
+        label = history.at(time_ms) if history else None
+        return label.value if label else ""
 
     def changes(self, kind: LabelKind, key: str) -> list[int]:
-        return [label.from_ms for label in self._histories(kind).get(key, ())]
+        """Give, in order, the instants from which each of the key's labels holds."""
+        return [label.from_ms for label in self._with_stand_ins(kind).get(key, ())]
 
     def name(self, kind: LabelKind, key: str) -> str:
+        """Give the name of a driver or an organisation, which holds for all time."""
         return self.at(kind, key, 0)
 
     def vehicle(self, key: str, time_ms: int) -> str:
-        return key and bindings.owner_at(self._bindings(key), key, time_ms)
+        """Give the vehicle that an event's key stands for at the instant. An empty key stands for none."""
+        if not key:
+            return ""
+        return bindings.owner_at(self._bindings(key), key, time_ms)
 
     def vehicles(self, key: str) -> set[str]:
-        """All that it has ever stood for."""
+        """Give all vehicles that the key has ever stood for, and the key itself."""
         return {key, *(binding.vin for binding in self._bindings(key))}
 
     def keys_of_vehicle(self, vehicle: str) -> list[str]:
-        return sorted({vehicle, *(each.key for each in bindings.to_vehicles(self._connection, [vehicle]))})
+        """Give all keys that have ever stood for the vehicle, including its own."""
+        return sorted({vehicle, *(binding.key for binding in bindings.to_vehicles(self._connection, [vehicle]))})
 
     def driver(self, key: str, time_ms: int) -> str:
-        """A card that is nobody's stands for itself, and an erased driver's for nobody."""
+        """Give the card's driver. A card that is nobody's stands for itself, and an erased driver's for nobody."""
         return self.shown(self.driver_or_stand_in(key, time_ms))
 
     def driver_or_stand_in(self, key: str, time_ms: int) -> str:
@@ -50,61 +74,81 @@ class Directory:
         return self.at(LabelKind.CARD, key, time_ms) or key
 
     def shown(self, driver: str) -> str:
+        """Give the driver as it may be shown: a stand-in is shown as nobody."""
         return "" if event_table.is_stand_in(driver) else driver
 
     def keys_of_driver(self, driver: str) -> list[str]:
-        return sorted({driver, *self._cards.get(driver, ())})
+        """Give the driver's own id, and the keys of all cards that were ever the driver's."""
+        return sorted({driver, *self._cards_by_driver.get(driver, ())})
 
     def find_driver(self, typed: str) -> str:
-        """By id, name or card."""
-        known = {*self.histories(LabelKind.DRIVER), *self.histories(LabelKind.EMPLOYER), *self._cards}
+        """Give the driver whose id, name or card was typed. Raises `NotFound` unless there is exactly one."""
+        known = {*self.histories(LabelKind.DRIVER), *self.histories(LabelKind.EMPLOYER), *self._cards_by_driver}
         if typed in known:
             return typed
-        found = {
-            each for each in known if folded_name(typed) in map(folded_name, (each, self.name(LabelKind.DRIVER, each)))
-        }
-        for key in {*self.histories(LabelKind.CARD), *event_table.driver_keys(self._connection)} if not found else ():
-            if letters(typed) in (letters(key), letters(key.partition(":")[2])):
-                found |= {label.value for label in self.histories(LabelKind.CARD).get(key, ()) if label.value} or {key}
+        found = self._drivers_named(typed, known) or self._drivers_with_card(typed)
         if len(found) != 1:
             fault = f"stands for {' and '.join(sorted(found)[:5])}" if found else "is no driver's id, name or card"
             raise NotFound(f"{typed[:70]!r} {fault}: `mileage drivers` lists them")
         return found.pop()
 
     def organisation(self, driver: str, vehicle: str, time_ms: int) -> str:
-        """The driver's, or else the vehicle's."""
+        """Give the driver's organisation at the instant, or else the vehicle's."""
         return self.at(LabelKind.EMPLOYER, driver, time_ms) or self.at(LabelKind.OWNER, vehicle, time_ms)
 
     def upward(self, organisation: str, time_ms: int) -> Iterator[str]:
-        """Itself, its parent, and so on."""
-        passed = {""}
-        while organisation not in passed:
+        """Give the organisation, its parent at the instant, and so on. In a circle, it stops before it repeats one."""
+        passed = set[str]()
+        while organisation and organisation not in passed:
             yield organisation
             passed.add(organisation)
             organisation = self.at(LabelKind.PARENT, organisation, time_ms)
 
     def rank(self, source: str, vehicle: str = FLEET) -> tuple[int, str]:
-        """Lowest first. `mileage priority` may name an event source's kind or its provider."""
-        given, row = self._priorities, self.sources[source]
-        order = [*given.get(vehicle, "").split(), *given.get(FLEET, "").split()]
-        names = row.kind.lower(), row.provider.lower()
-        place = min((order.index(name) for name in names if name in order), default=len(order))
-        return place * 3 + (*DEFAULT_ORDER, names[0]).index(names[0]), source
+        """Give a key that sorts the most trusted event source first.
 
-    def _without_stand_ins(self, kind: LabelKind) -> dict[str, list[Label]]:
-        return {key: history for key, history in self._histories(kind).items() if not event_table.is_stand_in(key)}
+        The vehicle's priority decides, then the fleet's, then the `DEFAULT_ORDER`, and last the source's id.
+        `mileage priority` may name a source's kind or its provider.
+        """
+        kind = self.sources[source].kind.lower()
+        provider = self.sources[source].provider.lower()
+        priority = self._priorities.get(vehicle, "").split() + self._priorities.get(FLEET, "").split()
+        by_priority = min(
+            (priority.index(name) for name in (kind, provider) if name in priority), default=len(priority)
+        )
+        by_default = DEFAULT_ORDER.index(kind) if kind in DEFAULT_ORDER else len(DEFAULT_ORDER)
+        return by_priority * (len(DEFAULT_ORDER) + 1) + by_default, source
 
     @cached_property
     def sources(self) -> dict[str, sa.Row[*tuple[str, ...]]]:
+        """The rows of the event sources, by id."""
         return event_table.sources(self._connection)
+
+    def _drivers_named(self, typed: str, known: set[str]) -> set[str]:
+        """Those whose id or name was typed, in any case or spacing."""
+        wanted = folded_name(typed)
+        return {each for each in known if wanted in (folded_name(each), folded_name(self.name(LabelKind.DRIVER, each)))}
+
+    def _drivers_with_card(self, typed: str) -> set[str]:
+        """Those who ever had the card, which may be typed without its nation. A card of nobody's stands for itself."""
+        cards = self.histories(LabelKind.CARD)
+        found = set[str]()
+        for key in {*cards, *event_table.driver_keys(self._connection)}:
+            _nation, _, number = key.partition(":")
+            if letters(typed) in (letters(key), letters(number)):
+                holders = {label.value for label in cards.get(key, ()) if label.value}
+                found |= holders or {key}
+        return found
 
     @cached_property
     def _priorities(self) -> dict[str, str]:
         return labels.current(self._connection, LabelKind.PRIORITY)
 
     @cached_property
-    def _cards(self) -> dict[str, set[str]]:
+    def _cards_by_driver(self) -> dict[str, set[str]]:
         found = dict[str, set[str]]()
-        for label in (each for history in self.histories(LabelKind.CARD).values() for each in history if each.value):
-            found.setdefault(label.value, set()).add(label.vehicle_key)
+        for card, history in self.histories(LabelKind.CARD).items():
+            for label in history:
+                if label.value:
+                    found.setdefault(label.value, set()).add(card)
         return found

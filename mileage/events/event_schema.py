@@ -10,7 +10,10 @@ sources = sa.Table(
     "mileage_event_source",
     metadata,
     sa.Column("id", sa.String(12), primary_key=True),
-    *(sa.Column(name, sa.String(200), nullable=False) for name in ("provider", "kind", "source_key", "instance")),
+    sa.Column("provider", sa.String(200), nullable=False),
+    sa.Column("kind", sa.String(200), nullable=False),
+    sa.Column("source_key", sa.String(200), nullable=False),
+    sa.Column("instance", sa.String(200), nullable=False),
 )
 
 packages = sa.Table(
@@ -20,7 +23,9 @@ packages = sa.Table(
     sa.Column("import_id", sa.Integer, nullable=False),
     sa.Column("at_ms", sa.BigInteger, nullable=False),
     sa.Column("status", sa.String(16), nullable=False),
-    *(sa.Column(name, sa.Integer, nullable=False) for name in COUNTS),
+    sa.Column("received", sa.Integer, nullable=False),
+    sa.Column("stored", sa.Integer, nullable=False),
+    sa.Column("repeated", sa.Integer, nullable=False),
     sa.Column("header", sa.Text, nullable=False),
     sa.Index("mileage_package_import", "import_id"),
 )
@@ -32,8 +37,13 @@ events = sa.Table(
     sa.Column("record", sa.String(267), primary_key=True),
     sa.Column("package", sa.Integer, nullable=False),
     sa.Column("time_ms", sa.BigInteger, nullable=False),
-    *(sa.Column(name, sa.String(64), nullable=False) for name in ("vehicle_key", "plate_key", "driver_key")),
-    *(sa.Column(name, sa.String(40), nullable=False) for name in ("domain", "type", "lifecycle", "detail")),
+    sa.Column("vehicle_key", sa.String(64), nullable=False),
+    sa.Column("plate_key", sa.String(64), nullable=False),
+    sa.Column("driver_key", sa.String(64), nullable=False),
+    sa.Column("domain", sa.String(40), nullable=False),
+    sa.Column("type", sa.String(40), nullable=False),
+    sa.Column("lifecycle", sa.String(40), nullable=False),
+    sa.Column("detail", sa.String(40), nullable=False),
     sa.Column("data", Blob, nullable=False),
     sa.Index("mileage_event_package", "package"),
     sa.Index("mileage_event_time", "time_ms"),
@@ -41,6 +51,7 @@ events = sa.Table(
     sa.Index("mileage_event_driver", "driver_key", "time_ms"),
 )
 
+# The later packages that brought an event again. One of them takes it over if its own package is undone.
 repeats = sa.Table(
     "mileage_event_repeat",
     metadata,
@@ -56,6 +67,7 @@ plates_seen = sa.Table(
     sa.Column("vehicle_key", sa.String(64), primary_key=True),  # the plate's own key, for an event with no VIN
 )
 
+# The runs of tachograph imports: see `tachograph.runs`.
 runs = sa.Table(
     "mileage_run",
     metadata,
@@ -64,11 +76,19 @@ runs = sa.Table(
     sa.Column("who", sa.String(64), nullable=False),
     sa.Column("status", sa.String(16), nullable=False),
     sa.Column("import_id", sa.Integer),
-    *(sa.Column(name, sa.BigInteger, nullable=False) for name in ("started_ms", "touched_ms", *COUNTS, "rejected")),
-    *(sa.Column(name, sa.Text, nullable=False) for name in ("request", "progress", "notes")),
+    sa.Column("started_ms", sa.BigInteger, nullable=False),
+    sa.Column("touched_ms", sa.BigInteger, nullable=False),
+    sa.Column("received", sa.BigInteger, nullable=False),
+    sa.Column("stored", sa.BigInteger, nullable=False),
+    sa.Column("repeated", sa.BigInteger, nullable=False),
+    sa.Column("rejected", sa.BigInteger, nullable=False),
+    sa.Column("request", sa.Text, nullable=False),
+    sa.Column("progress", sa.Text, nullable=False),
+    sa.Column("notes", sa.Text, nullable=False),
     sa.Index("mileage_run_job", "job", "id"),
 )
 
+# From where the next update reads each table of a tachograph database.
 watermarks = sa.Table(
     "mileage_watermark",
     metadata,

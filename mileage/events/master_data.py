@@ -1,4 +1,8 @@
-"""Entering master data in the register, as labels that each hold from an instant until the next."""
+"""Entering master data in the register.
+
+A row gives facts, which are labels with a start and an end. They are stored as labels that each hold from an instant
+until the next, so the end of a fact is stored as a label of its own.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -9,6 +13,7 @@ from msgspec import structs
 
 from mileage.changes import log
 from mileage.core.errors import Invalid, MileageError
+from mileage.core.history import History
 from mileage.core.identity import checked, identify, is_plate_key, letters
 from mileage.core.wording import counted
 from mileage.days.store import Store
@@ -25,10 +30,16 @@ from mileage.inputs.times import TimeReader
 from mileage.vehicles import plate_changes
 from mileage.vehicles.bindings import ALWAYS
 
-MAX_PERIODS, LISTED_PROBLEMS = 1000, 10
+MAX_PERIODS = 1000
+LISTED_PROBLEMS = 10
+
+_OF_VEHICLES = LabelKind.PLATE, LabelKind.OWNER
+_NAMES = LabelKind.ORGANISATION, LabelKind.DRIVER
+_VALUE_IS_CALLED = {LabelKind.PLATE: "plate", LabelKind.CARD: "driver", LabelKind.PARENT: "parent"}
+"""In a refusal. The value of any other kind is a name or an organisation."""
 
 Facts = dict[tuple[LabelKind, str], list[Label]]
-"""By kind and subject, each with its period."""
+"""By their kind and the key of what they are about."""
 
 
 class Entered(NamedTuple):
@@ -37,131 +48,206 @@ class Entered(NamedTuple):
     changes: list[log.Change]
 
 
-def facts_of(store: Store, data: given.MasterData, zone: ZoneInfo, problems: list[str]) -> Facts:
-    """A row that cannot be used is left out, and told of in `problems`."""
-    found: Facts = defaultdict(list)
-    times, always_ms = TimeReader(zone, has_options=False), store.calendar.midnight_ms(ALWAYS)
-    for name, rows in structs.asdict(data).items():
-        for index, row in enumerate(rows):
-            try:
-                from_ms, until_ms = _instant(times, row.start, always_ms), _instant(times, row.until, END_MS)
-                if (from_ms := max(from_ms, always_ms)) >= until_ms > always_ms:
-                    raise MileageError("until is excluded, so it must be after from")
-                new = [each for each in _facts(row, from_ms, until_ms) if each.from_ms < each.until_ms]
-                for fact in new:
-                    _refuse_contradiction(fact, found[LabelKind(fact.kind), fact.vehicle_key])
-            except MileageError as error:
-                problems.append(f"{name}[{index}]: {error}")
-                continue
-            for fact in new:
-                found[LabelKind(fact.kind), fact.vehicle_key].append(fact)
-    return {subject: some for subject, some in found.items() if some}
+class _Field(NamedTuple):
+    """One thing that a row may say."""
+
+    kind: LabelKind
+    key: str
+    value: object
+    """None if the row leaves it out."""
+    note: str = ""
 
 
 def load(store: Store, author: log.Author, data: given.MasterData) -> Entered:
-    facts = facts_of(store, data, store.calendar.zone, problems := list[str]())
+    """Enter master data that a person or a program gave. If any row is wrong, it raises `Invalid` and stores none."""
+    problems = list[str]()
+    facts = facts_of(store, data, store.calendar.zone, problems)
     if problems:
         raise Invalid("; ".join([*problems[:LISTED_PROBLEMS], "nothing was stored"]))
     return enter(store, author, facts, "master data")
 
 
+def facts_of(store: Store, data: given.MasterData, zone: ZoneInfo, problems: list[str]) -> Facts:
+    """Turn the rows into facts, reading their times in that zone. A wrong row is left out, and added to `problems`."""
+    found: Facts = defaultdict(list)
+    times = TimeReader(zone, has_options=False)
+    always_ms = store.calendar.midnight_ms(ALWAYS)
+    for table, rows in structs.asdict(data).items():
+        for index, row in enumerate(rows):
+            try:
+                facts = _facts_of_row(row, times, always_ms)
+                for fact in facts:
+                    _refuse_contradiction(fact, found[LabelKind(fact.kind), fact.vehicle_key])
+            except MileageError as error:
+                problems.append(f"{table}[{index}]: {error}")
+                continue
+            for fact in facts:
+                found[LabelKind(fact.kind), fact.vehicle_key].append(fact)
+    return {subject: facts for subject, facts in found.items() if facts}
+
+
 def enter(store: Store, author: log.Author, facts: Facts, name: str, is_whole: bool = False) -> Entered:
-    """If it `is_whole`, it takes the place of all that was known of each subject that it names."""
+    """Store what the facts change, as one line of the log that calls their origin `name`.
+
+    With `is_whole`, the facts of a kind and key take the place of all that was known of it. Otherwise they change only
+    their own periods. Facts about an erased driver are passed over.
+    """
     with day_transaction(store, []) as tx:
         event_table.lock(tx.connection)
-        directory, erased, new = Directory(tx.connection), Erased(tx.connection), list[Label]()
-        tx.lock_too(key for kind, key in facts if kind in (LabelKind.PLATE, LabelKind.OWNER))
-        for (kind, key), some in facts.items():
-            if kind in (LabelKind.PLATE, LabelKind.OWNER):
-                key = tx.names[key.upper()]
-            some = [each for each in some if not _names_erased(erased, each)]
-            new += _changed(kind, key, some, directory.histories(kind).get(key, []), is_whole) if some else ()
+        directory = Directory(tx.connection)
+        erased = Erased(tx.connection)
+        tx.lock_too(key for kind, key in facts if kind in _OF_VEHICLES)
+
+        new = list[Label]()
+        for (kind, given_key), own_facts in facts.items():
+            key = tx.names[given_key.upper()] if kind in _OF_VEHICLES else given_key
+            if allowed := [fact for fact in own_facts if not _names_erased_driver(erased, fact)]:
+                old = History(directory.histories(kind).get(key, ()))
+                new += _labels_to_add(kind, key, allowed, old, is_whole)
         if not new:
             return Entered(None, [])
-        subjects = len({label[:2] for label in new})
-        what = f"{counted(subjects, 'change')} from {erased.mentions.removed(name)}"
+
+        subjects = {(label.kind, label.vehicle_key) for label in new}
+        what = f"{counted(len(subjects), 'change')} from {erased.mentions.removed(name)}"
         tx.entry = log.append(tx.connection, author, "register", what)
         labels.write(tx.connection, tx.entry, new)
-        _refuse_circles(Directory(tx.connection), [label for label in new if label.kind == LabelKind.PARENT])
-        plate_changes.show_anew(tx, {label.vehicle_key for label in new if label.kind == LabelKind.PLATE})
+        _refuse_circles(Directory(tx.connection), _keys_of_kind(new, LabelKind.PARENT))
+        plate_changes.show_anew(tx, _keys_of_kind(new, LabelKind.PLATE))
     return Entered(tx.entry, log.merged(tx.changes))
 
 
+def _facts_of_row(row: given.Period, times: TimeReader, always_ms: int) -> list[Label]:
+    """`always_ms` is the earliest instant of the register. A period that ends by then gives no fact but a name."""
+    from_ms = max(always_ms, _instant(times, row.start, always_ms))
+    until_ms = _instant(times, row.until, END_MS)
+    if always_ms < until_ms <= from_ms:
+        raise MileageError("until is excluded, so it must be after from")
+
+    facts = list[Label]()
+    for kind, key, value, note in _fields(row):
+        if not key:
+            raise MileageError("its id is empty")
+        if value is None:
+            continue
+        text = checked("text", " ".join(str(value).split()), 200, 400)
+        if kind in _NAMES:  # a name holds for all time
+            facts.append(Label(kind, key, text, 0, END_MS, note))
+        elif from_ms < until_ms:
+            facts.append(Label(kind, key, text, from_ms, until_ms, note))
+    return facts
+
+
 def _instant(times: TimeReader, text: str | None, default_ms: int) -> int:
-    """Databases write a far year for a period with no start or no end."""
-    if not (text := (text or "").strip()):
+    """Databases write a far year, such as in 9999-12-31, for a period with no start or no end."""
+    text = (text or "").strip()
+    if not text:
         return default_ms
-    if text[:4].isdecimal() and text[4:5] == "-" and not 2000 <= int(text[:4]) < 2100:
-        return END_MS if int(text[:4]) >= 2100 else 0
+    year, dash, _ = text.partition("-")
+    if dash and len(year) == 4 and year.isdecimal():
+        if int(year) < 2000:
+            return 0
+        if int(year) >= 2100:
+            return END_MS
     return times.read_moment(text)
 
 
-def _facts(row: given.Period, from_ms: int, until_ms: int) -> Iterator[Label]:
-    def fact(kind: LabelKind, key: str, value: object, note: str = "") -> Iterator[Label]:
-        period = (0, END_MS) if kind in (LabelKind.ORGANISATION, LabelKind.DRIVER) else (from_ms, until_ms)
-        if not key:
-            raise MileageError("its id is empty")
-        if value is not None:
-            yield Label(kind, key, checked("text", " ".join(str(value).split()), 200, 400), *period, note)
-
+def _fields(row: given.Period) -> Iterator[_Field]:
     if isinstance(row, given.Organisation):
-        yield from fact(LabelKind.ORGANISATION, key := checked("id", str(row.id), 64), row.name)
-        yield from fact(LabelKind.PARENT, key, row.parent)
+        key = checked("id", str(row.id), 64)
+        yield _Field(LabelKind.ORGANISATION, key, row.name)
+        yield _Field(LabelKind.PARENT, key, row.parent)
     elif isinstance(row, given.Driver):
-        yield from fact(LabelKind.DRIVER, key := checked("id", str(row.id), 64), row.name)
-        yield from fact(LabelKind.EMPLOYER, key, row.organisation)
+        key = checked("id", str(row.id), 64)
+        yield _Field(LabelKind.DRIVER, key, row.name)
+        yield _Field(LabelKind.EMPLOYER, key, row.organisation)
     elif isinstance(row, given.VehicleRow):
-        if is_plate_key(key := identify(row.vin, "")[0]):
+        key, _phone = identify(row.vin, "")
+        if is_plate_key(key):
             raise MileageError("give the vehicle's VIN, and not a plate's key")
-        yield from fact(LabelKind.PLATE, key, row.plate, letters(row.nation or "")[:8])
-        yield from fact(LabelKind.OWNER, key, row.organisation)
+        yield _Field(LabelKind.PLATE, key, row.plate, note=letters(row.nation or "")[:8])
+        yield _Field(LabelKind.OWNER, key, row.organisation)
     elif isinstance(row, given.Card):
-        yield from fact(LabelKind.CARD, _card(row) if letters(row.number) else "", row.driver)
+        yield _Field(LabelKind.CARD, _key_of_card(row), row.driver)
 
 
-def _card(card: given.Card) -> str:
+def _key_of_card(card: given.Card) -> str:
     """With no nation, `provider:id` names a driver whom a platform's events give only by that id."""
+    if not letters(card.number):
+        return ""
     provider, colon, own_id = card.number.strip().partition(":")
-    return f"{provider.lower()}:{own_id}" if colon and not card.nation else card_key(card.nation, card.number)
+    if colon and not card.nation:
+        return f"{provider.lower()}:{own_id}"
+    return card_key(card.nation, card.number)
 
 
 def _refuse_contradiction(fact: Label, earlier: list[Label]) -> None:
+    """`earlier` are the facts of the same kind and key from the rows before."""
     if len(earlier) >= MAX_PERIODS:
         raise MileageError(f"it has over {MAX_PERIODS:,} periods")
-    if any(each.from_ms == fact.from_ms and each.value != fact.value for each in earlier):
-        what = {LabelKind.PLATE: "plate", LabelKind.CARD: "driver", LabelKind.PARENT: "parent"}.get(
-            LabelKind(fact.kind), "organisation"
-        )
-        raise MileageError(f"an earlier row gives it another {'name' if not fact.from_ms else what} from the same time")
+    if any(other.from_ms == fact.from_ms and other.value != fact.value for other in earlier):
+        kind = LabelKind(fact.kind)
+        what = "name" if kind in _NAMES else _VALUE_IS_CALLED.get(kind, "organisation")
+        raise MileageError(f"an earlier row gives it another {what} from the same time")
 
 
-def _names_erased(erased: Erased, fact: Label) -> bool:
+def _names_erased_driver(erased: Erased, fact: Label) -> bool:
     if fact.kind == LabelKind.CARD:
         return erased.has(fact.value) or erased.has(fact.vehicle_key, fact.from_ms)
     return fact.kind in (LabelKind.DRIVER, LabelKind.EMPLOYER) and erased.has(fact.vehicle_key)
 
 
-def _changed(kind: LabelKind, key: str, facts: Sequence[Label], old: list[Label], is_whole: bool) -> list[Label]:
-    """The labels that make its history say this, or none if it does. Of periods that overlap, the later start holds."""
-    nothing, starts = Label(kind, key, ""), {label.from_ms for label in old}
-    inside = (ms for ms in starts if is_whole or any(each.from_ms < ms < each.until_ms < END_MS for each in facts))
-    steps, is_new = list[Label](), False
-    for time_ms in sorted({*inside, *(ms for each in facts for ms in (each.from_ms, each.until_ms))} - {END_MS}):
-        before = labels.holding(old, time_ms) or nothing
-        holding = (each for each in facts if each.from_ms <= time_ms < each.until_ms)
-        has_ended = time_ms not in starts and any(each.value == before.value for each in facts)
-        now = max(holding, key=lambda each: each.from_ms, default=nothing if is_whole or has_ended else before)
+def _labels_to_add(
+    kind: LabelKind, key: str, facts: Sequence[Label], old: History[Label], is_whole: bool
+) -> list[Label]:
+    """Give the labels that make the history say these facts, or none if it says them already.
+
+    For example, a vehicle has had the plate A since January. The fact "B from March until May" gives B from March, and
+    A again from May. The fact "A from January until May" gives A from January, and no plate from May.
+    """
+    nothing = Label(kind, key, "")
+    old_starts_ms = {label.from_ms for label in old}
+    values = {fact.value for fact in facts}
+    steps = list[Label]()
+    changes_anything = False
+    for time_ms in _instants_to_write(facts, old_starts_ms, is_whole):
+        before = old.at(time_ms) or nothing
+        holding = [fact for fact in facts if fact.from_ms <= time_ms < fact.until_ms]
+        ends_old_value = before.value in values and time_ms not in old_starts_ms
+        if holding:
+            now = max(holding, key=lambda fact: fact.from_ms)  # of periods that overlap, the later start holds
+        elif is_whole or ends_old_value:
+            now = nothing
+        else:
+            now = before
         steps.append(Label(kind, key, now.value, time_ms, note=now.note))
-        is_new |= (now.value, now.note) != (before.value, before.note)
-    return steps if is_new else []
+        if now.value != before.value or now.note != before.note:
+            changes_anything = True
+    return steps if changes_anything else []
 
 
-def _refuse_circles(directory: Directory, parents: list[Label]) -> None:
-    instants = sorted(
-        {label.from_ms for history in directory.histories(LabelKind.PARENT).values() for label in history}
-    )
-    for key in {label.vehicle_key for label in parents}:
-        for time_ms in instants:
-            *_, top = directory.upward(key, time_ms)
+def _instants_to_write(facts: Sequence[Label], old_starts_ms: set[int], is_whole: bool) -> list[int]:
+    """Each fact's start and end, and the starts of the old labels that the facts must cover.
+
+    A fact with no end covers none: it holds until the next old label.
+    """
+    instants_ms = {fact.from_ms for fact in facts} | {fact.until_ms for fact in facts}
+    with_end = [fact for fact in facts if fact.until_ms < END_MS]
+    for start_ms in old_starts_ms:
+        if is_whole or any(fact.from_ms < start_ms < fact.until_ms for fact in with_end):
+            instants_ms.add(start_ms)
+    return sorted(instants_ms - {END_MS})
+
+
+def _keys_of_kind(new: list[Label], kind: LabelKind) -> set[str]:
+    return {label.vehicle_key for label in new if label.kind == kind}
+
+
+def _refuse_circles(directory: Directory, organisations: set[str]) -> None:
+    """Refuse if, at any instant, the way up from one of these organisations never reaches a top."""
+    histories = directory.histories(LabelKind.PARENT).values()
+    instants_ms = sorted({label.from_ms for history in histories for label in history})
+    for organisation in organisations:
+        for time_ms in instants_ms:
+            *_, top = directory.upward(organisation, time_ms)
             if directory.at(LabelKind.PARENT, top, time_ms):
                 raise Invalid(f"organisations: {top!r} would lie under itself; nothing was stored")

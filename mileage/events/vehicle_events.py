@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import pairwise
+from typing import NamedTuple
 
 import sqlalchemy as sa
 
@@ -18,75 +19,113 @@ SAME_SHIFT_MS = 6 * 3_600_000
 """Two positions that name the same driver, this close or closer, give that driver the time between them."""
 
 
+class _Border(NamedTuple):
+    """The countries in which an event says that the vehicle was, just before and just after it. Either may be empty."""
+
+    before: str = ""
+    after: str = ""
+
+
 class VehicleEvents:
-    """For a period, and a little on each side of it."""
+    """Reads one vehicle's events of a period, and a few on each side of it."""
 
     def __init__(
         self, connection: sa.Connection, directory: Directory, vehicle: str, from_ms: int, until_ms: int
     ) -> None:
-        self._connection, self._directory, self._vehicle = connection, directory, vehicle
-        self._period, self._keys = (from_ms, until_ms), directory.keys_of_vehicle(vehicle)
+        self._connection = connection
+        self._directory = directory
+        self._vehicle = vehicle
+        self._from_ms = from_ms
+        self._until_ms = until_ms
+        self._keys = directory.keys_of_vehicle(vehicle)
 
     def drivers(self) -> tuple[list[Span], list[Span]]:
-        """When it was driven, and else who had it. Each is labelled with a driver, a stand-in, or nothing."""
-        inserted = overlaid(span for span in self._intervals(Family.DRIVER_CARD) if span.label.detail != CO_DRIVER)
-        drives = (span for span in self._intervals(Family.DRIVER_ACTIVITY) if span.label.type == DRIVE)
-        named = [*drives, *self._drives_on_cards(inserted)]
-        driving = overlaid(*([span for span in named if bool(span.label.driver_key) is has] for has in (True, False)))
-        return self._named(driving), self._named(overlaid(inserted, self._between_positions()))
+        """Give two lists of spans: when the vehicle was driven, and who had it, for the km outside those times.
+
+        Each span is labelled with a driver, a stand-in, or nothing. A drive with a card goes before one with none.
+        Whoever's card is in the driver's slot has the vehicle, or else whoever the positions name.
+        """
+        inserted = overlaid(span for span in self._spans(Family.DRIVER_CARD) if span.label.detail != CO_DRIVER)
+        drives = [span for span in self._spans(Family.DRIVER_ACTIVITY) if span.label.type == DRIVE]
+        drives += self._drives_on_cards(inserted)
+        with_card = [span for span in drives if span.label.driver_key]
+        without_card = [span for span in drives if not span.label.driver_key]
+
+        driving = overlaid(with_card, without_card)
+        having = overlaid(inserted, self._between_positions())
+        return self._labelled_with_drivers(driving), self._labelled_with_drivers(having)
 
     def countries(self) -> list[Span]:
-        """Between two events that disagree, a crossing is missing, and the country is not known."""
-        found = self._read(Family.BORDER_CROSSING, Family.PLACE)
-        best = {}
-        for event in sorted(found, key=lambda each: (each.domain, self._rank(each.source)), reverse=True):
+        """Give spans that cover all time, each labelled with the vehicle's country, or with nothing if unknown."""
+        events = self._read(Family.BORDER_CROSSING, Family.PLACE)
+        # At one instant, a crossing beats a place, and then the most trusted source wins. The winner is sorted last.
+        events.sort(key=lambda event: (event.domain, self._rank(event.source)), reverse=True)
+        borders = dict[int, _Border]()
+        for event in events:
             if event.detail.strip(">"):
-                best[event.time_ms] = tuple(event.detail.split(">"))
-        steps = [(BEGINNING_MS, ("", "")), *sorted(best.items()), (END_MS, ("", ""))]
+                borders[event.time_ms] = _Border(*event.detail.split(">"))
+
+        steps = [(BEGINNING_MS, _Border()), *sorted(borders.items()), (END_MS, _Border())]
         return [
-            Span(start_ms, end_ms, "" if after and before and after != before else after or before)
-            for (start_ms, (_, after)), (end_ms, (before, _)) in pairwise(steps)
+            Span(start_ms, end_ms, _country_between(earlier, later))
+            for (start_ms, earlier), (end_ms, later) in pairwise(steps)
         ]
 
-    def _intervals(self, domain: Family) -> Iterator[Span]:
-        """Activities with no card are told apart by their slot."""
+    def _spans(self, domain: Family) -> Iterator[Span]:
+        """The domain's closed intervals, paired driver by driver. Events with no card are told apart by their slot."""
         by_driver = defaultdict[tuple[str, str], list[Brief]](list)
         for event in self._read(domain):
-            by_driver[event.driver_key, "" if event.driver_key else event.detail].append(event)
-        for some in by_driver.values():
-            yield from self._closed(some)
+            slot = "" if event.driver_key else event.detail
+            by_driver[event.driver_key, slot].append(event)
+        for events in by_driver.values():
+            yield from self._closed(events)
 
     def _drives_on_cards(self, inserted: list[Span]) -> Iterator[Span]:
         """A card's activities may name no vehicle. They are this one's while the card was in it."""
-        for key in {span.label.driver_key for span in inserted} - {""}:
-            own, domains = [span for span in inserted if span.label.driver_key == key], [Family.DRIVER_ACTIVITY]
-            period = own[0].start_ms, own[-1].end_ms
-            found = event_table.around(self._connection, *period, activities.EVENTS_BEYOND, domains, driver_key=[key])
-            for drive in self._closed(found) if any(not each.vehicle_key for each in found) else ():
-                if drive.label.type == DRIVE and not drive.label.vehicle_key:
-                    yield from (span._replace(label=drive.label) for span in within(own, *drive[:2]))
+        for card in {span.label.driver_key for span in inserted} - {""}:
+            in_vehicle = [span for span in inserted if span.label.driver_key == card]
+            events = event_table.around(
+                self._connection,
+                in_vehicle[0].start_ms,
+                in_vehicle[-1].end_ms,
+                activities.EVENTS_BEYOND,
+                [Family.DRIVER_ACTIVITY],
+                driver_key=[card],
+            )
+            if all(event.vehicle_key for event in events):
+                continue
+            for activity in self._closed(events):
+                if activity.label.type == DRIVE and not activity.label.vehicle_key:
+                    for part in within(in_vehicle, activity.start_ms, activity.end_ms):
+                        yield part._replace(label=activity.label)
 
     def _between_positions(self) -> Iterator[Span]:
-        for earlier, later in pairwise(each for each in self._read(Family.POSITION) if each.driver_key):
+        with_driver = [event for event in self._read(Family.POSITION) if event.driver_key]
+        for earlier, later in pairwise(with_driver):
             if earlier.driver_key == later.driver_key and later.time_ms - earlier.time_ms <= SAME_SHIFT_MS:
                 yield Span(earlier.time_ms, later.time_ms, earlier)
 
-    def _closed(self, found: list[Brief]) -> Iterator[Span]:
-        return (Span(start, end, event) for start, end, event in activities.merged(found, self._rank) if start and end)
+    def _closed(self, events: list[Brief]) -> list[Span]:
+        return activities.closed_spans(activities.merged(events, self._rank))
 
-    def _named(self, spans: list[Span]) -> list[Span]:
+    def _labelled_with_drivers(self, spans: list[Span]) -> list[Span]:
+        """Take spans that are labelled with events."""
         driver_at = self._directory.driver_or_stand_in
         return [span._replace(label=driver_at(span.label.driver_key, span.start_ms)) for span in spans]
 
     def _read(self, *domains: Family) -> list[Brief]:
-        found = event_table.around(
-            self._connection, *self._period, activities.EVENTS_BEYOND, domains, vehicle_key=self._keys
+        """A plate's key may pass from one vehicle to another, so each event is checked for its own instant."""
+        events = event_table.around(
+            self._connection, self._from_ms, self._until_ms, activities.EVENTS_BEYOND, domains, vehicle_key=self._keys
         )
-        return [
-            each
-            for each in found
-            if self._directory.vehicle(each.vehicle_key, each.time_ms - (each.lifecycle == "END")) == self._vehicle
-        ]
+        return [each for each in events if self._directory.vehicle(each.vehicle_key, each.inside_ms) == self._vehicle]
 
     def _rank(self, source: str) -> tuple[int, str]:
         return self._directory.rank(source, self._vehicle)
+
+
+def _country_between(earlier: _Border, later: _Border) -> str:
+    """Between two events that disagree, a crossing is missing, and the country is not known."""
+    if earlier.after and later.before and earlier.after != later.before:
+        return ""
+    return earlier.after or later.before

@@ -86,10 +86,13 @@ def test_a_loan_ends_where_it_began_and_a_period_can_be_closed_later(office):
 @only_sqlite
 def test_activities_are_intervals_by_priority_with_gaps_filled_and_unmatched_ends_open(office):
     def intervals():
-        rows = office.events.activities("c4", "2026-06-02", "2026-06-02")
-        return [
-            (row["activity"], *((row[end] or "")[8:16] for end in ("start", "end")), row["source"][11]) for row in rows
-        ]
+        found = []
+        for row in office.events.activities("c4", "2026-06-02", "2026-06-02"):
+            start = (row["start"] or "")[8:16]
+            end = (row["end"] or "")[8:16]
+            _provider, kind, *_ = row["source"].split()
+            found.append((row["activity"], start, end, kind[0]))
+        return found
 
     unit = [
         *activity("DRIVE", "02T06:00", "02T08:00"),
@@ -183,7 +186,8 @@ def test_an_erased_driver_is_in_no_table_and_does_not_come_back_and_the_km_stay(
         *activity("DRIVE", "02T07:00", "02T10:00", vin=None),
         kind=CARD,
     )
-    repeating, count = office.events.add_package(alone), len(stored(store))
+    repeating = office.events.add_package(alone)
+    count = len(stored(store))
     assert len(traces()) == 5
     erased = office.events.erase_driver("driver  four")
     assert (office.events.add_package(alone)["stored"], office.events.load_master_data(PEOPLE)["id"]) == (0, None)

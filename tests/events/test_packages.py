@@ -49,7 +49,8 @@ def test_the_route_keeps_each_sources_record_as_it_came_and_can_show_a_shared_on
         assert items(once=True) == [first]
         assert items(vehicle=B) == items(family="PLACE") == items(**{"from": "2026-06-03", "to": "2026-06-03"}) == []
 
-        other, bad = post(package(unit, tenantKey="lowland")), post(package(unit, unit | {"occurredAt": "soon"}))
+        other = post(package(unit, tenantKey="lowland"))
+        bad = post(package(unit, unit | {"occurredAt": "soon"}))
         assert (other.status_code, "'alpine'" in other.text, "'lowland'" in other.text) == (409, True, True)
         assert (bad.status_code, bad.json()["rows"][0]["index"], "occurredAt" in bad.text) == (422, 1, True)
         large = api.post(
@@ -119,10 +120,8 @@ def test_a_few_readings_in_whole_km_bill_their_differences_and_a_short_day_is_on
 
 def test_an_undone_package_leaves_what_another_repeated_and_can_be_sent_again(store, office):
     first, second, third = readings({"02T06:00": 1000, "02T09:00": 1200, "02T12:00": 1300})
-    one, two = (
-        office.events.add_package(package(first, second, third)),
-        office.events.add_package(package(first, second)),
-    )
+    one = office.events.add_package(package(first, second, third))
+    two = office.events.add_package(package(first, second))
     changed = office.events.add_package(
         package(third | {"eventDetails": {"type": "POSITION", "attributes": {"odometerKm": 1400}}})
     )
@@ -151,14 +150,18 @@ def outcome(store):
     return events, {key: value for key, value in km_by_day(store).items() if value}
 
 
+PACKAGES_A_DAY = 2
 WANTED = {(A if day < 4 else B, f"2026-06-0{day}"): 100 if day < 4 else 150 for day in range(1, 7)}
 
 
 @pytest.mark.parametrize("seed", range(3))
 def test_packages_in_any_order_repeated_or_undone_give_the_same_events_and_km(store, office, seed, opened, tmp_path):
-    chance, packages = random.Random(seed), history()
-    wrong = package(*readings({"02T05:00": 7000}, vin="wrong"), *packages[4]["events"])
-    mixed, undone = [*packages, *chance.sample(packages, 4), wrong], 0
+    chance = random.Random(seed)
+    packages = history()
+    morning_of_the_3rd = packages[2 * PACKAGES_A_DAY]
+    wrong = package(*readings({"02T05:00": 7000}, vin="wrong"), *morning_of_the_3rd["events"])
+    mixed = [*packages, *chance.sample(packages, 4), wrong]
+    undone = 0
     chance.shuffle(mixed)
     for each in mixed:
         number = office.events.add_package(each)["importId"]
@@ -172,7 +175,8 @@ def test_packages_in_any_order_repeated_or_undone_give_the_same_events_and_km(st
 
 
 def test_packages_sent_at_once_and_cut_off_by_a_kill_are_each_stored_whole_and_once(store, database_url, serve):
-    token, packages = tokens.create(store, "hub", tokens.Role.WRITE), history()
+    token = tokens.create(store, "hub", tokens.Role.WRITE)
+    packages = history()
     for number, each in enumerate(packages):
         each["events"] += (event("09T08:00", None, None, f"{number}-{card}", "PLACE") for card in range(300))
 

@@ -25,7 +25,7 @@ UPDATE, ROUTE = "INCREMENTAL_UPDATE", "/api/eventhub/acquisition/tachograph/impo
 CARD_EVENTS = 8 + 2 + 6 + 2 + 1 + 2 + 2
 """Of a shift: activities, the card's use, positions, crossings, unloading, a condition and places."""
 ALL_EVENTS = 7 * (2 * CARD_EVENTS + 2)
-KM = {TRUCKS[0]: 720, TRUCKS[1]: 720, TRUCKS[2]: 1080}
+KM = dict(zip(TRUCKS, (720, 720, 1080), strict=True))
 LATE = Shift(date(2026, 6, 5), "C0000004", TRUCKS[1], "X-8", 121_300 + 720)
 
 
@@ -37,7 +37,8 @@ def depot(database_url, request, tmp_path):
         if "sqlite" in database_url
         else new_database(request.getfixturevalue("services"))
     )
-    sample.create(engine := sa.create_engine(url, poolclass=sa.NullPool))
+    engine = sa.create_engine(url, poolclass=sa.NullPool)
+    sample.create(engine)
     engine.variables = {"TACHOGRAPH_DATABASE_URL": url}
     return engine
 
@@ -205,10 +206,13 @@ def test_the_commands_take_the_sample_to_a_report_by_driver(mileage):
 
 
 def test_workers_retry_a_source_that_is_away_and_the_schedule_carries_on_after_them(stack, services, opened):
-    url, name = (url := new_database(services)), sa.make_url(url).database
-    sample.create(depot := sa.create_engine(url, poolclass=sa.NullPool))
+    url = new_database(services)
+    name = sa.make_url(url).database
+    depot = sa.create_engine(url, poolclass=sa.NullPool)
+    sample.create(depot)
     stack.variables |= {"TACHOGRAPH_DATABASE_URL": url, "TACHOGRAPH_UPDATE_EVERY": "PT1S"}
-    worker, store = stack.start("worker", "-c", "1").ready(), opened(stack.variables["MILEAGE_DATABASE_URL"])
+    worker = stack.start("worker", "-c", "1").ready()
+    store = opened(stack.variables["MILEAGE_DATABASE_URL"])
     with depot.connect() as holder:
         holder.exec_driver_sql("LOCK TABLES VUPlaces WRITE")
         command = stack.start("tachograph", "start", "--tenant", "alpine")

@@ -1,9 +1,9 @@
 """Taking a tachograph import forward. Each step stores a chunk together with how far the run has come."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, suppress
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 from msgspec import json, structs
@@ -31,11 +31,16 @@ from mileage.inputs.documents.package_events import Record
 from mileage.inputs.documents.packages import Header, ImportRequest, digest
 from mileage.vehicles import plates, vehicle_keys
 
-CHUNK_ROWS, MAX_NOTES = 2500, 20
+CHUNK_ROWS = 2500
+MAX_NOTES = 20
+MAX_NOTE_LENGTH = 300
 
 
 def finish(store: Store, number: int, on_step: Callable[[], None] = lambda: None) -> None:
-    """In this process. A failure goes on the run's record, and the same request carries on from there."""
+    """Take a run to its end in this process.
+
+    A failure is raised, and also goes on the run's record. The same request then carries on from there.
+    """
     try:
         with closing(Source(store.settings)) as source:
             while runs.listed(store, number)[0]["status"] == runs.RUNNING:
@@ -47,114 +52,158 @@ def finish(store: Store, number: int, on_step: Callable[[], None] = lambda: None
 
 
 def step(store: Store, source: Source, number: int) -> bool:
-    """Returns whether to go on: not at the end, and not if another process has taken the same step."""
+    """Take a run's next step. The first prepares the run, and each later one stores a chunk of one table.
+
+    Returns whether to go on: not at the end, and not if another process has taken the same step.
+    """
     with store.engine.connect() as connection:
         run = runs.read(connection, number)
-    return run.status == runs.RUNNING and _Step(store, source, run).take()
+    if run.status != runs.RUNNING:
+        return False
+    return _Step(store, source, run).take()
+
+
+class _Written(NamedTuple):
+    """What came of storing one chunk's events."""
+
+    new_events: int
+    import_id: int | None
+    """The run's import, which begins with its first new event."""
+    notes: list[str]
 
 
 class _Step:
+    """One step from where the run's row says that it stands. It reads with no lock, and then commits or gives way."""
+
     def __init__(self, store: Store, source: Source, run: Any) -> None:
-        self._store, self._source, self._run, self._author = store, source, run, Author(who=run.who)
-        self._request, self._at = json.decode(run.request, type=ImportRequest), json.decode(run.progress, type=Progress)
-        self._parts, self._problems = plan.parts(self._request), list[str]()
+        self._store = store
+        self._source = source
+        self._run = run
+        self._author = Author(who=run.who)
+        self._request = json.decode(run.request, type=ImportRequest)
+        self._progress = json.decode(run.progress, type=Progress)
+        self._parts = plan.parts(self._request)
+        self._problems = list[str]()
+        """One for each row that this step has rejected."""
 
     def take(self) -> bool:
-        if not self._at.is_prepared:
+        if not self._progress.is_prepared:
             self._prepare()
             return retrying(self._commit, [], Progress(is_prepared=True), None)
-        table, now_ms = self._parts[self._at.part].table, clock.now_ms()
-        mark = self._at.mark or Watermark(self._source.watermark(table), now_ms)
-        found = self._source.read(table, self._wanted(table), self._at.after, CHUNK_ROWS)
+
+        table = self._part.table
+        now_ms = clock.now_ms()
+        watermark = self._progress.mark or Watermark(self._source.watermark(table), now_ms)
+        chunk = self._source.read(table, self._rows_wanted(), self._progress.after, CHUNK_ROWS)
         with self._store.engine.connect() as connection:
-            records = list(_in_scope(connection, self._request, self._records(found, now_ms)))
-        retrying(first_timezone.check_offsets, self._store, {each.offset_ms for each in records})
-        if len(found) < CHUNK_ROWS:
-            return retrying(self._commit, records, Progress(True, self._at.part + 1), mark)
-        return retrying(self._commit, records, Progress(True, self._at.part, mark, rows.as_key(found[-1]["id"])), None)
+            records = _in_scope(connection, self._request, self._records(chunk, now_ms))
+        retrying(first_timezone.check_offsets, self._store, {record.offset_ms for record in records})
+
+        part_is_finished = len(chunk) < CHUNK_ROWS
+        if part_is_finished:
+            next_part = Progress(is_prepared=True, part=self._progress.part + 1)
+            return retrying(self._commit, records, next_part, watermark)
+        next_chunk = structs.replace(self._progress, mark=watermark, after=rows.as_key(chunk[-1]["id"]))
+        return retrying(self._commit, records, next_chunk, None)
 
     def _prepare(self) -> None:
+        """Check the queries, and enter the master data if the request asks for that or names an unknown root."""
         for part in self._parts:
             self._source.check(part)
         if retrying(first_timezone.is_undecided, self._store):
             retrying(first_timezone.check_offsets, self._store, self._first_offsets_ms())
         root = self._request.import_scope.root()
         if self._request.refresh_master_data_first or not self._is_known(root):
-            facts = master_data.facts_of(self._store, self._source.master_data(), self._source.zone, self._problems)
-            name = self._request.event_source.source_instance_key
-            retrying(master_data.enter, self._store, self._author, facts, name, True)
+            self._enter_master_data()
         if not self._is_known(root):
             raise NotFound(f"importScope.rootSourceOrganisation: the master data has no organisation {root[:70]!r}")
 
     def _first_offsets_ms(self) -> set[int]:
-        """Of each table's first chunk, so that a refusal comes before even the master data is stored."""
+        """The offsets from UTC in each table's first chunk, so that a refusal comes before anything is stored."""
         now_ms = clock.now_ms()
         offsets_ms = set[int]()
-        wanted = RowFilter(*self._request.import_scope.period_ms(), None, None)
         for part in self._parts:
-            for row in self._source.read(part.table, wanted, None, CHUNK_ROWS):
+            for row in self._source.read(part.table, self._whole_period, None, CHUNK_ROWS):
                 with suppress(Invalid):  # the step that stores this chunk reports it
                     offsets_ms.update(each.offset_ms for each in rows.records(part, row, self._source.zone, now_ms))
         return offsets_ms
 
+    def _enter_master_data(self) -> None:
+        facts = master_data.facts_of(self._store, self._source.master_data(), self._source.zone, self._problems)
+        name = self._request.event_source.source_instance_key
+        retrying(master_data.enter, self._store, self._author, facts, name, is_whole=True)
+
     def _is_known(self, root: str) -> bool:
+        """Whether the master data has this organisation. An empty root is the whole tenant, and needs none."""
         with self._store.engine.connect() as connection:
             return not root or root in Directory(connection).histories(LabelKind.ORGANISATION)
 
-    def _wanted(self, table: str) -> RowFilter:
-        """An update that has no watermark yet reads everything."""
-        period_ms, query = self._request.import_scope.period_ms(), sa.select(event_schema.watermarks.c.value)
+    def _rows_wanted(self) -> RowFilter:
+        """A backfill reads the whole period, and so does an update that has no watermark yet."""
         with self._store.engine.connect() as connection:
-            stored = connection.scalar(query.filter_by(part=self._part_key))
-        if self._request.mode == runs.BACKFILL or stored is None:
-            return RowFilter(*period_ms, None, None)
-        mark, by_download = (
-            json.decode(stored, type=Watermark),
-            self._follows_downloads and self._source.has_downloads(table),
-        )
-        if by_download and mark.download is None:  # it had none then
-            return RowFilter(*period_ms, None, None)
-        since_ms = mark.time_ms - int(self._store.settings.tachograph_overlap.total_seconds() * 1000)
-        return RowFilter(*period_ms, mark.download if by_download else None, since_ms)
+            watermark = self._stored_watermark(connection)
+        if self._request.mode == runs.BACKFILL or watermark is None:
+            return self._whole_period
 
-    def _records(self, found: list[rows.Row], now_ms: int) -> Iterator[Record]:
-        part = self._parts[self._at.part]
-        for row in found:
+        overlap_ms = int(self._store.settings.tachograph_overlap.total_seconds() * 1000)
+        by_time = self._whole_period._replace(since_ms=watermark.time_ms - overlap_ms)
+        if not (self._follows_downloads and self._source.has_downloads(self._part.table)):
+            return by_time
+        if watermark.download is None:  # the table had no downloads then
+            return self._whole_period
+        return by_time._replace(download=watermark.download)
+
+    def _records(self, chunk: list[rows.Row], now_ms: int) -> Iterator[Record]:
+        """The events of the rows. A row gives all of its events or none: a wrong one goes to the problems."""
+        part = self._part
+        for row in chunk:
             try:
-                yield from list(rows.records(part, row, self._source.zone, now_ms))
+                own = list(rows.records(part, row, self._source.zone, now_ms))
             except Invalid as error:
                 self._problems.append(f"{part.table}, id {rows.as_key(row['id'])!s:.70}: {error}")
+            else:
+                yield from own
 
-    def _commit(self, records: list[Record], progress: Progress, mark: Watermark | None) -> bool:
+    def _commit(self, records: list[Record], progress: Progress, watermark: Watermark | None) -> bool:
+        """Store the events, the run's new progress and, at a part's end, its watermark. Returns whether to go on."""
         with day_transaction(self._store, [], cause=Cause.IMPORT) as tx:
             event_table.lock(tx.connection)
-            if (run := runs.read(tx.connection, self._run.id)).progress != self._run.progress:
+            run = runs.read(tx.connection, self._run.id)
+            if run.progress != self._run.progress:  # another process has taken this step
                 return False
             if runs.is_undone(tx.connection, run):
                 raise MileageError(f"import {run.import_id} was undone before this run had finished: start it again")
-            notes, stored, import_id = [*json.decode(run.notes), *self._problems], 0, run.import_id
-            if records:
-                stored, import_id = self._write(tx, records, import_id, notes)
-            if mark:
-                self._move_watermark(tx.connection, mark)
-            rejected, status = run.rejected + len(self._problems), runs.RUNNING
-            notes = [note[:300] for note in notes if not note.startswith("Failed: ")][:MAX_NOTES]
-            notes = list(map(Erased(tx.connection).mentions.removed, notes))
+
+            written = self._write(tx, records, run.import_id)
+            if watermark:
+                self._move_watermark(tx.connection, watermark)
+            notes = _notes_to_keep(tx.connection, [*json.decode(run.notes), *self._problems, *written.notes])
+            status = runs.RUNNING
             if progress.part == len(self._parts):
                 status = runs.PARTIAL if notes else runs.DONE
-                import_table.change(tx.connection, import_id or 0, status=status)
-            counts = run.received + len(records), run.stored + stored, run.repeated + len(records) - stored
-            texts = {"progress": json.encode(progress).decode(), "notes": json.encode(notes).decode()}
-            rest = dict(zip(event_schema.COUNTS, counts, strict=True)) | {"rejected": rejected, "import_id": import_id}
-            runs.change(tx.connection, run.id, status=status, **texts, **rest)
+                import_table.change(tx.connection, written.import_id or 0, status=status)
+            runs.change(
+                tx.connection,
+                run.id,
+                status=status,
+                progress=json.encode(progress).decode(),
+                notes=json.encode(notes).decode(),
+                received=run.received + len(records),
+                stored=run.stored + written.new_events,
+                repeated=run.repeated + len(records) - written.new_events,
+                rejected=run.rejected + len(self._problems),
+                import_id=written.import_id,
+            )
         return status == runs.RUNNING
 
-    def _write(
-        self, tx: DayTransaction, records: list[Record], import_id: int | None, notes: list[str]
-    ) -> tuple[int, int | None]:
-        """Returns how many are new, and the run's import, which begins with its first new event."""
-        found = packages.sort_out(tx.connection, header := self._header(), records)
-        found.again.clear()  # each update reads some again, and an undo has it read them all
+    def _write(self, tx: DayTransaction, records: list[Record], import_id: int | None) -> _Written:
+        """Store those of the events that are new, as one package of the run's import."""
+        if not records:
+            return _Written(0, import_id, [])
+        header = self._header()
+        found = packages.sort_out(tx.connection, header, records)
+        # No repeats are noted: each update reads some events again, and an undo has it read them all.
+        found.again.clear()
         if found.new:
             if import_id is None:
                 origin = packages.begin(tx.connection, self._author, header, f"tachograph run {self._run.id}")
@@ -162,18 +211,24 @@ class _Step:
                 origin = Origin(import_id, import_table.locked(tx.connection, import_id).entry)
             packages.write(tx, origin, header, found)
             import_id = origin.id
-        notes += found.notes
-        return len(found.new), import_id
+        return _Written(len(found.new), import_id, found.notes)
 
-    def _move_watermark(self, connection: sa.Connection, mark: Watermark) -> None:
+    def _stored_watermark(self, connection: sa.Connection) -> Watermark | None:
+        stored = connection.scalar(sa.select(event_schema.watermarks.c.value).filter_by(part=self._part_key))
+        return json.decode(stored, type=Watermark) if stored else None
+
+    def _move_watermark(self, connection: sa.Connection, new: Watermark) -> None:
         """An update by time may have passed over some of a download, so it moves only the time."""
-        query = sa.select(event_schema.watermarks.c.value).filter_by(part=self._part_key)
-        if self._request.mode == runs.UPDATE and not self._follows_downloads and (old := connection.scalar(query)):
-            mark = Watermark(json.decode(old, type=Watermark).download, mark.time_ms)
-        upsert(connection, event_schema.watermarks, ["part"], ["value"], [(self._part_key, json.encode(mark).decode())])
+        is_update_by_time = self._request.mode == runs.UPDATE and not self._follows_downloads
+        if is_update_by_time and (old := self._stored_watermark(connection)):
+            new = Watermark(old.download, new.time_ms)
+        upsert(connection, event_schema.watermarks, ["part"], ["value"], [(self._part_key, json.encode(new).decode())])
 
     def _header(self) -> Header:
-        request, part, source = self._request, self._parts[self._at.part], self._request.event_source
+        """The header of the part's packages. A MIXED request's events go under the part's own kind of source."""
+        request = self._request
+        part = self._part
+        source = request.event_source
         if source.source_kind.upper() == plan.MIXED:
             source = structs.replace(source, source_kind=part.kind, source_key=f"{plan.TACHOGRAPH}_{part.kind}")
         return Header(
@@ -186,29 +241,73 @@ class _Step:
         )
 
     @property
+    def _part(self) -> plan.Part:
+        return self._parts[self._progress.part]
+
+    @property
+    def _whole_period(self) -> RowFilter:
+        from_ms, until_ms = self._request.import_scope.period_ms()
+        return RowFilter(from_ms, until_ms)
+
+    @property
     def _follows_downloads(self) -> bool:
         return self._request.acquisition_strategy == "SOURCE_PACKAGE_WATERMARK"
 
     @cached_property
     def _part_key(self) -> str:
-        """Another scope, database or query has seen other rows, so it has a watermark of its own."""
-        part, source = self._parts[self._at.part], self._header().event_source.identity()
-        return digest(*source, runs.scope_key(self._request), part, self._source.name, self._source.query(part.table))
+        """The key of the part's watermark. Another scope, database or query has seen other rows, so it gets another."""
+        source = self._header().event_source.identity()
+        query = self._source.query(self._part.table)
+        return digest(*source, runs.scope_key(self._request), self._part, self._source.name, query)
 
 
-def _in_scope(connection: sa.Connection, request: ImportRequest, records: Iterator[Record]) -> Iterator[Record]:
+def _notes_to_keep(connection: sa.Connection, notes: list[str]) -> list[str]:
+    """The first few, cut short and with no mention of an erased driver. The note of an earlier failure goes."""
+    mentions = Erased(connection).mentions
+    first_notes = runs.without_failures(notes)[:MAX_NOTES]
+    return [mentions.removed(note[:MAX_NOTE_LENGTH]) for note in first_notes]
+
+
+def _in_scope(connection: sa.Connection, request: ImportRequest, records: Iterable[Record]) -> list[Record]:
+    """Keep the events of the request's period, and of its organisation if it names one."""
+    scope = request.import_scope
+    in_period = [record for record in records if scope.covers(record.time_ms)]
+    if not scope.root():
+        return in_period
+    organisation = _Organisation(connection, scope.root(), bool(scope.include_children))
+    return [record for record in in_period if organisation.has(record)]
+
+
+class _Organisation:
     """An event is an organisation's if its vehicle or its driver was, at the time."""
-    scope, directory, spellings = request.import_scope, Directory(connection), dict[str, str]()
-    root, holders = scope.root(), scope.root() and plates.Holders(connection)
-    for record in (record for record in records if scope.covers(record.time_ms)):
-        if not holders:
-            yield record
-            continue
-        key, time_ms = record.vehicle_key, record.time_ms
-        if key and key not in spellings:
-            spellings[key] = vehicle_keys.spelling(connection, key) or key
-        vehicle = (is_plate_key(key) and holders.at(key, time_ms)) or spellings.get(key, "")
-        driver = directory.driver(record.driver_key, time_ms)
-        own = directory.at(LabelKind.OWNER, vehicle, time_ms), directory.at(LabelKind.EMPLOYER, driver, time_ms)
-        if root in own or (scope.include_children and any(root in directory.upward(each, time_ms) for each in own)):
-            yield record
+
+    def __init__(self, connection: sa.Connection, key: str, with_children: bool) -> None:
+        self._connection = connection
+        self._key = key
+        self._with_children = with_children
+        self._directory = Directory(connection)
+        self._plate_holders = plates.Holders(connection)
+        self._spellings = dict[str, str]()
+
+    def has(self, record: Record) -> bool:
+        time_ms = record.time_ms
+        driver = self._directory.driver(record.driver_key, time_ms)
+        owner = self._directory.at(LabelKind.OWNER, self._vehicle(record), time_ms)
+        employer = self._directory.at(LabelKind.EMPLOYER, driver, time_ms)
+        return self._includes(owner, time_ms) or self._includes(employer, time_ms)
+
+    def _includes(self, organisation: str, time_ms: int) -> bool:
+        if self._with_children:
+            return self._key in self._directory.upward(organisation, time_ms)
+        return organisation == self._key
+
+    def _vehicle(self, record: Record) -> str:
+        """The vehicle that had the event's plate, or else the event's own key in its stored spelling."""
+        key = record.vehicle_key
+        if not key:
+            return ""
+        if is_plate_key(key) and (holder := self._plate_holders.at(key, record.time_ms)):
+            return holder
+        if key not in self._spellings:
+            self._spellings[key] = vehicle_keys.spelling(self._connection, key) or key
+        return self._spellings[key]

@@ -5,11 +5,16 @@ from typing import Any, NamedTuple
 from mileage.core.errors import Invalid
 from mileage.inputs.documents.packages import Family, ImportRequest, decoded
 
-TACHOGRAPH, VEHICLE_UNIT, DRIVER_CARD, MIXED = "TACHOGRAPH", "VEHICLE_UNIT", "DRIVER_CARD", "MIXED"
+TACHOGRAPH = "TACHOGRAPH"
+VEHICLE_UNIT = "VEHICLE_UNIT"
+DRIVER_CARD = "DRIVER_CARD"
+MIXED = "MIXED"
+"""The kind of source that stands for both of the others."""
 MAX_REQUEST_BYTES = 16 << 10
 
 
 def _both(*names: str) -> dict[str, list[str]]:
+    """Tables that vehicle units and cards both have, such as VUActivity and CardActivity."""
     return {VEHICLE_UNIT: [f"VU{name}" for name in names], DRIVER_CARD: [f"Card{name}" for name in names]}
 
 
@@ -23,18 +28,24 @@ TABLES = {
     Family.PLACE: _both("Places"),
     Family.SPEEDING: {VEHICLE_UNIT: ["SpeedingEvents"]},
 }
+"""The tables of each family of events, by the kind of source. Each is the name of one of the user's queries."""
 
 
 class Part(NamedTuple):
+    """One table, read as one family of events. Its fields, in this order, go into the key of its stored watermark."""
+
     family: Family
     kind: str
+    """The kind of source."""
     table: str
 
 
 def read_request(body: bytes) -> ImportRequest:
+    """Read a request's JSON. Raises `Invalid` unless it asks for a tachograph's events."""
     if len(body) > MAX_REQUEST_BYTES:
         raise Invalid(f"a request may be {MAX_REQUEST_BYTES >> 10} KB at most")
-    provider, kind, *_ = (request := decoded(body, ImportRequest)).event_source.identity()
+    request = decoded(body, ImportRequest)
+    provider, kind, *_ = request.event_source.identity()
     if provider != TACHOGRAPH:
         raise Invalid(f"eventSource.providerKey: it must be {TACHOGRAPH}; other providers send packages")
     if kind not in (VEHICLE_UNIT, DRIVER_CARD, MIXED):
@@ -43,17 +54,19 @@ def read_request(body: bytes) -> ImportRequest:
 
 
 def items(request: ImportRequest) -> list[dict[str, Any]]:
-    return [
-        {"eventFamily": family, "sourceKind": kind, "sourceTables": tables}
-        for family in dict.fromkeys(request.event_families)
-        for kind, tables in TABLES[family].items()
-        if request.event_source.source_kind.upper() in (kind, MIXED)
-    ]
+    """Give the plan as a reply shows it: the tables to read for each family and kind of source."""
+    wanted_kind = request.event_source.source_kind.upper()
+    found = list[dict[str, Any]]()
+    for family in dict.fromkeys(request.event_families):
+        for kind, tables in TABLES[family].items():
+            if wanted_kind in (kind, MIXED):
+                found.append({"eventFamily": family, "sourceKind": kind, "sourceTables": tables})
+    return found
 
 
 def parts(request: ImportRequest) -> list[Part]:
-    return [
-        Part(each["eventFamily"], each["sourceKind"], table)
-        for each in items(request)
-        for table in each["sourceTables"]
-    ]
+    """Give the plan table by table, in the order in which a run reads them."""
+    found = list[Part]()
+    for item in items(request):
+        found += [Part(item["eventFamily"], item["sourceKind"], table) for table in item["sourceTables"]]
+    return found

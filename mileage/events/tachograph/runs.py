@@ -1,4 +1,7 @@
-"""The record of each tachograph import, which holds how far it has come, and which of them are due."""
+"""Runs of tachograph imports: how far each has come, and which are due.
+
+A job is a source, a scope and some families of events. Its first run is a backfill, and its later runs are updates.
+"""
 
 from typing import Any
 
@@ -16,112 +19,169 @@ from mileage.events.erasure import Erased
 from mileage.events.tachograph.source import Key
 from mileage.inputs.documents.packages import ImportRequest, digest
 
-RUNNING, DONE, PARTIAL, FAILED = "running", import_table.DONE, import_table.PARTIAL, import_table.FAILED
-BACKFILL, UPDATE = "INITIAL_BACKFILL", "INCREMENTAL_UPDATE"
+RUNNING = "running"
+DONE = import_table.DONE
+PARTIAL = import_table.PARTIAL
+FAILED = import_table.FAILED
+BACKFILL = "INITIAL_BACKFILL"
+UPDATE = "INCREMENTAL_UPDATE"
 STALLED_MS = 300_000
 """A run that has not moved for this long has lost its worker."""
 COLUMNS = ["runId", "status", "mode", "source", "started", *event_schema.COUNTS, "rejected", "importId", "notes"]
 
-_RUNS, _RUN = event_schema.runs, event_schema.runs.c
+_FAILURE = "Failed: "
+"""The start of the note that says why a run has failed."""
+_RUNS = event_schema.runs
+_RUN = event_schema.runs.c
 
 
 class Watermark(Struct):
-    """Everything before it is stored."""
+    """A place in one table, as a download and as a time. Everything before it is stored."""
 
     download: Key
     time_ms: int
 
 
 class Progress(Struct):
-    """It is stored, so fields are only ever added, with a default."""
+    """How far a run has come. It is stored, so fields are only ever added, with a default."""
 
     is_prepared: bool = False
+    """Whether its queries are checked and its master data entered."""
     part: int = 0
+    """The index of the `plan.Part` that it is reading."""
     mark: Watermark | None = None
     """What the part's watermark will be, found before its first row was read."""
     after: Key = None
+    """The id of the part's last row that was read."""
 
 
 def begin(store: Store, request: ImportRequest, who: str) -> int:
-    """Returns the run of the same request that has not finished, or else a new one."""
-    job, now_ms = _job(request), clock.now_ms()
+    """Give the number of a run to take forward: an unfinished run of the very same request, or else a new one."""
+    job = _job(request)
+    now_ms = clock.now_ms()
     with transaction(store.engine) as connection:
         event_table.admit(connection, request.tenant_key)
-        text = free_text.cleaned_request(json.encode(request).decode(), Erased(connection).mentions)
-        query = sa.select(_RUNS).filter_by(job=job).where(_RUN.status.in_([RUNNING, FAILED]))
-        for run in connection.execute(query.order_by(_RUN.id.desc())).all():
-            if run.request == text and not is_undone(connection, run):
+        request_json = free_text.cleaned_request(json.encode(request).decode(), Erased(connection).mentions)
+        unfinished = sa.select(_RUNS).filter_by(job=job).where(_RUN.status.in_([RUNNING, FAILED]))
+        for run in connection.execute(unfinished.order_by(_RUN.id.desc())).all():
+            if run.request == request_json and not is_undone(connection, run):
                 change(connection, run.id, status=RUNNING)
                 return int(run.id)
-        counts = dict.fromkeys((*event_schema.COUNTS, "rejected"), 0)
-        start = {"status": RUNNING, "started_ms": now_ms, "touched_ms": now_ms, "progress": "{}", "notes": "[]"}
-        return add_row(connection, _RUNS, job=job, who=who, request=text, **start, **counts)
+        return add_row(
+            connection,
+            _RUNS,
+            job=job,
+            who=who,
+            request=request_json,
+            status=RUNNING,
+            started_ms=now_ms,
+            touched_ms=now_ms,
+            progress="{}",
+            notes="[]",
+            received=0,
+            stored=0,
+            repeated=0,
+            rejected=0,
+        )
 
 
 def read(connection: sa.Connection, number: int) -> Any:
-    if (run := connection.execute(sa.select(_RUNS).filter_by(id=min(number, log.MAX_ID))).first()) is None:
+    """Give the run's row, or raise `NotFound`."""
+    run = connection.execute(sa.select(_RUNS).filter_by(id=min(number, log.MAX_ID))).first()
+    if run is None:
         raise NotFound(f"there is no run {number}: `mileage tachograph runs` lists them")
     return run
 
 
 def change(connection: sa.Connection, number: int, **values: object) -> None:
+    """Set columns of the run's row, and note that it has moved just now."""
     connection.execute(_RUNS.update().filter_by(id=number).values(touched_ms=clock.now_ms(), **values))
 
 
 def fail(store: Store, number: int, why: str) -> None:
+    """Mark a running run as failed. The reason takes the place of any earlier failure's in its notes."""
     with transaction(store.engine) as connection:
         event_table.lock(connection)
-        if (run := read(connection, number)).status == RUNNING:
-            notes = [note for note in json.decode(run.notes) if not note.startswith("Failed: ")]
-            change(connection, number, status=FAILED, notes=json.encode([*notes, f"Failed: {why}"]).decode())
+        run = read(connection, number)
+        if run.status == RUNNING:
+            notes = [*without_failures(json.decode(run.notes)), _FAILURE + why]
+            change(connection, number, status=FAILED, notes=json.encode(notes).decode())
+
+
+def without_failures(notes: list[str]) -> list[str]:
+    return [note for note in notes if not note.startswith(_FAILURE)]
 
 
 def is_undone(connection: sa.Connection, run: Any) -> bool:
+    """Whether the run's import is taken out, or being taken out. It locks that import's row."""
     return bool(run.import_id and import_table.locked(connection, run.import_id).fate)
 
 
 def due(store: Store, now_ms: int) -> list[int]:
-    """Runs to carry on with, and a new update of each open-ended import whose last run is old enough."""
-    every = store.settings.tachograph_update_every
+    """Begin what is due, and give the numbers of those runs. Only each job's newest run counts.
+
+    A stalled run is carried on. A job whose period has no end is due again once its newest run is old enough: that run
+    is carried on if it has failed, and else an update begins.
+    """
     if store.settings.tachograph_database_url is None:
         return []
+    every = store.settings.tachograph_update_every
     with store.engine.connect() as connection:
-        newest = sa.select(sa.func.max(_RUN.id)).group_by(_RUN.job)
-        found = connection.execute(sa.select(_RUNS).where(_RUN.id.in_(list(connection.scalars(newest))))).all()
+        newest_ids = list(connection.scalars(sa.select(sa.func.max(_RUN.id)).group_by(_RUN.job)))
+        newest_runs = connection.execute(sa.select(_RUNS).where(_RUN.id.in_(newest_ids))).all()
+
     numbers = []
-    for run in found:
+    for run in newest_runs:
         request = json.decode(run.request, type=ImportRequest)
         idle_ms = abs(now_ms - run.touched_ms)  # a time in the future is from a wrong clock, and is not waited for
         if run.status == RUNNING:
-            numbers += [begin(store, request, run.who)] if idle_ms > STALLED_MS else []
-        elif every and idle_ms >= every.total_seconds() * 1000 and not request.import_scope.occurred_to:
-            update = request if run.status == FAILED else structs.replace(request, mode=UPDATE)
-            numbers.append(begin(store, update, run.who if run.status == FAILED else "schedule"))
+            if idle_ms > STALLED_MS:
+                numbers.append(begin(store, request, run.who))
+            continue
+        is_old_enough = every and idle_ms >= every.total_seconds() * 1000
+        if not is_old_enough or request.import_scope.occurred_to:
+            continue
+        if run.status == FAILED:
+            numbers.append(begin(store, request, run.who))
+        else:
+            numbers.append(begin(store, structs.replace(request, mode=UPDATE), "schedule"))
     return numbers
 
 
 def listed(store: Store, number: int | None = None, limit: int = 50) -> list[dict[str, Any]]:
-    """That one, or else the latest."""
+    """Give that run as a row of `COLUMNS`, or else the latest runs, oldest first."""
     with store.engine.connect() as connection:
-        latest = sa.select(_RUNS).order_by(_RUN.id.desc()).limit(limit)
-        found = connection.execute(latest).all()[::-1] if number is None else [read(connection, number)]
-    rows = []
-    for run in found:
-        request, started = (
-            json.decode(run.request, type=ImportRequest),
-            store.calendar.show(run.started_ms // 1000 * 1000),
-        )
-        head = run.id, run.status, request.mode, request.event_source.source_instance_key, started
-        counts = run.received, run.stored, run.repeated, run.rejected
-        rows.append(dict(zip(COLUMNS, (*head, *counts, run.import_id, json.decode(run.notes)), strict=True)))
-    return rows
-
-
-def _job(request: ImportRequest) -> str:
-    """The same for a backfill and its updates."""
-    return digest(*request.event_source.identity(), scope_key(request), sorted(set(request.event_families)))
+        if number is not None:
+            return [_as_row(store, read(connection, number))]
+        newest_first = connection.execute(sa.select(_RUNS).order_by(_RUN.id.desc()).limit(limit)).all()
+    return [_as_row(store, run) for run in reversed(newest_first)]
 
 
 def scope_key(request: ImportRequest) -> tuple[object, ...]:
+    """Give what tells the request's scope from another. It goes into stored digests, so its form must stay."""
     scope = request.import_scope
-    return scope.root(), bool(scope.root() and scope.include_children), *scope.period_ms()
+    root = scope.root()
+    has_children = bool(root and scope.include_children)
+    return root, has_children, *scope.period_ms()
+
+
+def _as_row(store: Store, run: Any) -> dict[str, Any]:
+    request = json.decode(run.request, type=ImportRequest)
+    return {
+        "runId": run.id,
+        "status": run.status,
+        "mode": request.mode,
+        "source": request.event_source.source_instance_key,
+        "started": store.calendar.show(run.started_ms // 1000 * 1000),
+        "received": run.received,
+        "stored": run.stored,
+        "repeated": run.repeated,
+        "rejected": run.rejected,
+        "importId": run.import_id,
+        "notes": json.decode(run.notes),
+    }
+
+
+def _job(request: ImportRequest) -> str:
+    """The job's key, which is the same for a backfill and its updates."""
+    return digest(*request.event_source.identity(), scope_key(request), sorted(set(request.event_families)))
