@@ -18,38 +18,53 @@ _CHANGE = change_schema.changes.c
 
 
 class AsOf(NamedTuple):
-    """One of the two is set."""
+    """A point in the history of the figures. Exactly one of the two fields is set."""
 
     revision: int | None = None
     time_ms: int | None = None
 
     def days(self, *conditions: sa.ColumnElement[bool]) -> sa.Subquery:
-        """In the form of `mileage_day`, with `then_open`. The conditions are on the key of `mileage_change`."""
+        """Select each day's last change by this point, in the form of `mileage_day` with a column `then_open`.
+
+        A day was open if a later change folds several live ones, of which the first came by this point.
+        The conditions are on the key of `mileage_change`.
+        """
         if self.revision is None:
-            limit, made, since = self.time_ms, _CHANGE.at_ms, _CHANGE.since_ms
+            was_made = _CHANGE.at_ms <= self.time_ms
+            was_begun = _CHANGE.since_ms <= self.time_ms
         else:
-            limit, made, since = self.revision, _CHANGE.revision, _CHANGE.since_revision
-        kept = sa.select(
-            sa.func.max(sa.case((made <= limit, _CHANGE.revision))).label("number"),
-            sa.func.max(sa.case(((made > limit) & _CHANGE.folds & (since <= limit), 1), else_=0)).label("then_open"),
+            was_made = _CHANGE.revision <= self.revision
+            was_begun = _CHANGE.since_revision <= self.revision
+        was_open = ~was_made & _CHANGE.folds & was_begun
+        last_changes = (
+            sa.select(
+                sa.func.max(sa.case((was_made, _CHANGE.revision))).label("number"),
+                sa.func.max(sa.case((was_open, 1), else_=0)).label("then_open"),
+            )
+            .where(*conditions)
+            .group_by(_CHANGE.stat_date, _CHANGE.source, _CHANGE.vehicle_key)
+            .subquery()
         )
-        newest = kept.where(*conditions).group_by(_CHANGE.stat_date, _CHANGE.source, _CHANGE.vehicle_key).subquery()
         return (
-            sa.select(change_schema.changes, newest.c.then_open)
-            .join(newest, newest.c.number == _CHANGE.revision)
+            sa.select(change_schema.changes, last_changes.c.then_open)
+            .join(last_changes, last_changes.c.number == _CHANGE.revision)
             .subquery()
         )
 
 
 def as_of(store: Store, text: str) -> AsOf:
-    """From a revision's number or a time. Every change that is committed by now has its revision afterwards."""
+    """Read a revision's number or a time. Every change that is committed by now has its revision afterwards."""
     sequencer.catch_up(store)
     with snapshot(store.engine) as connection:
-        head, since_ms = revisions.head(connection), revisions.kept_since_ms(connection)
+        head = revisions.head(connection)
+        since_ms = revisions.kept_since_ms(connection)
+
     if re.fullmatch(r"[0-9]{1,18}", text.strip()):
-        if int(text) > head:
-            raise MileageError(f"there is no revision {int(text)} yet: the newest is {head}")
-        return AsOf(revision=int(text))
+        revision = int(text)
+        if revision > head:
+            raise MileageError(f"there is no revision {revision} yet: the newest is {head}")
+        return AsOf(revision=revision)
+
     try:
         time_ms = TimeReader(store.calendar.zone).read_moment(text.strip())
     except MileageError:
@@ -60,13 +75,15 @@ def as_of(store: Store, text: str) -> AsOf:
 
 
 def feed(store: Store, after: int, limit: int) -> dict[str, Any]:
-    """A reader that applies each item in turn holds exactly the report."""
-    with store.engine.connect() as connection:
-        is_near_the_end = connection.scalar(_days_after(after, 1).offset(limit - 1)) is None
-    if is_near_the_end:
+    """Give the days' changes after a revision as `items`, and `next_after`.
+
+    A reader that applies each item in turn holds exactly the report.
+    """
+    if not _has_a_full_page(store, after, limit):
         sequencer.catch_up(store)
     with snapshot(store.engine) as connection:
-        items, head = list(map(_item, connection.execute(_days_after(after, limit)))), revisions.head(connection)
+        items = [_item(change) for change in connection.execute(_days_after(after, limit))]
+        head = revisions.head(connection)
     page = {"items": items, "next_after": items[-1]["revision"] if items else after}
     if after > head:
         page["notice"] = f"The newest revision is {head}. If the database was restored, copy it again from 0."
@@ -74,23 +91,35 @@ def feed(store: Store, after: int, limit: int) -> dict[str, Any]:
 
 
 def messages(connection: sa.Connection, after: int, limit: int) -> list[dict[str, Any]]:
-    """Of days, jobs and statements, in order. The connection must be a snapshot."""
-    days = ({"kind": "day"} | _item(row) for row in connection.execute(_days_after(after, limit)).all())
-    return sorted([*days, *news.after(connection, after, limit)], key=lambda each: each["revision"])[:limit]
+    """Give the messages about days, jobs and statements that follow a revision, in order.
+
+    The connection must be a snapshot.
+    """
+    found = [{"kind": "day"} | _item(change) for change in connection.execute(_days_after(after, limit))]
+    found += news.after(connection, after, limit)
+    found.sort(key=lambda message: message["revision"])
+    return found[:limit]
+
+
+def _has_a_full_page(store: Store, after: int, limit: int) -> bool:
+    last_of_the_page = _days_after(after, 1).offset(limit - 1)
+    with store.engine.connect() as connection:
+        return connection.scalar(last_of_the_page) is not None
 
 
 def _days_after(revision: int, limit: int) -> sa.Select[*tuple[Any, ...]]:
     return sa.select(change_schema.changes).where(_CHANGE.revision > revision).order_by(_CHANGE.revision).limit(limit)
 
 
-def _item(row: Any) -> dict[str, Any]:
-    is_shown = row.counted_in is None
+def _item(change: sa.Row[*tuple[Any, ...]]) -> dict[str, Any]:
+    """To a reader, a day is deleted when the report no longer has it."""
+    is_in_the_report = change.counted_in is None
     return {
-        "revision": row.revision,
-        "vehicle": row.vehicle_key,
-        "source": row.source,
-        "date": row.stat_date.isoformat(),
-        "distance_km": row.distance_m / 1000 if is_shown else 0.0,
-        "quality": grade(row.flags) if is_shown else None,
-        "deleted": not is_shown,
+        "revision": change.revision,
+        "vehicle": change.vehicle_key,
+        "source": change.source,
+        "date": change.stat_date.isoformat(),
+        "distance_km": change.distance_m / 1000 if is_in_the_report else 0.0,
+        "quality": grade(change.flags) if is_in_the_report else None,
+        "deleted": not is_in_the_report,
     }

@@ -1,10 +1,10 @@
 """Distance and driving time by driver, by organisation and by country. Each adds up to the report of the same days."""
 
 from collections import Counter
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from datetime import date
 from itertools import pairwise
-from typing import Any
+from typing import NamedTuple
 
 import sqlalchemy as sa
 
@@ -14,7 +14,8 @@ from mileage.distance.pieces import BEGINNING_MS, END_MS
 from mileage.distance.spans import Span, overlaid, shares, within
 from mileage.events.directory import Directory
 from mileage.events.vehicle_events import VehicleEvents
-from mileage.reports.daily import By, Row
+from mileage.reports.daily import By
+from mileage.reports.lines import ShareLine
 from mileage.timeline.timeline import Timeline
 
 _FIGURES = ["source", "distance_km", "estimated_km", "driving_hours"]
@@ -24,84 +25,125 @@ COLUMNS = {
     By.COUNTRY: ["date", "country", *_FIGURES],
 }
 
+Subjects = tuple[str, ...]
+"""A span's label: its driver, its country, or its organisation followed by those above that."""
+_NOBODY: Subjects = ("",)
+
+
+class _Spans(NamedTuple):
+    """One vehicle's time, labelled with `Subjects`."""
+
+    driving: list[Span]
+    all_time: list[Span]
+
 
 class Sums:
-    """Of any number of vehicles. A label is a tuple: an organisation's goes on with those above it."""
+    """Adds up any number of vehicles' days, by subject and source."""
 
     def __init__(self, store: Store, connection: sa.Connection, by: By, first: date, last: date) -> None:
-        self._store, self._connection, self._by, self._dates = store, connection, by, (first, last)
-        self._period = store.calendar.midnight_ms(first), store.calendar.end_ms(last)
         self.directory = Directory(connection)
-        self._metres, self._estimated, self._driving_ms, self._below = (Counter[tuple[str, str]]() for _ in range(4))
-        self._moves = {
-            ms
-            for key in self.directory.histories(LabelKind.PARENT)
-            for ms in self.directory.changes(LabelKind.PARENT, key)
-        }
+        self._store = store
+        self._connection = connection
+        self._by = by
+        self._first = first
+        self._last = last
+        self._from_ms = store.calendar.midnight_ms(first)
+        self._until_ms = store.calendar.end_ms(last)
+
+        self._distance_m = Counter[tuple[str, str]]()
+        self._estimated_m = Counter[tuple[str, str]]()
+        self._subtree_m = Counter[tuple[str, str]]()
+        self._driving_ms = Counter[tuple[str, str]]()
+
+        self._parent_changes_ms: set[int] = set()
+        for organisation in self.directory.histories(LabelKind.PARENT):
+            self._parent_changes_ms.update(self.directory.changes(LabelKind.PARENT, organisation))
 
     def add(self, vehicle: str, source: str, timeline: Timeline | None) -> None:
-        (first, last), (from_ms, until_ms) = self._dates, self._period
-        silence = timeline and next(timeline.pieces(from_ms - 1, from_ms))
-        since_ms = silence.start_ms if silence and silence.metres else from_ms
-        driving, otherwise = self._spans(
-            VehicleEvents(self._connection, self.directory, vehicle, since_ms, until_ms), vehicle
-        )
-        for start_ms, end_ms, label in within(driving, from_ms, until_ms):
-            self._driving_ms[label[0], source] += end_ms - start_ms
+        """Add one vehicle's driving time, and its metres if it has a timeline."""
+        spans = self._spans(vehicle, self._earliest_ms(timeline))
+        for span in within(spans.driving, self._from_ms, self._until_ms):
+            self._driving_ms[span.label[0], source] += span.end_ms - span.start_ms
+        if timeline is not None:
+            self._add_metres(vehicle, source, timeline, spans)
+
+    def lines(self, period: str) -> Iterator[ShareLine]:
+        """Give a line for each subject and source, in order. A parent is the one at the period's end."""
+        name_kind = LabelKind.DRIVER if self._by is By.DRIVER else LabelKind.ORGANISATION
+        for key in sorted({*self._distance_m, *self._driving_ms, *self._subtree_m}):
+            subject, source = key
+            yield ShareLine(
+                period=period,
+                subject=subject,
+                source=source,
+                distance_m=self._distance_m[key],
+                estimated_m=self._estimated_m[key],
+                driving_ms=self._driving_ms[key],
+                name=self.directory.name(name_kind, subject),
+                parent=self.directory.at(LabelKind.PARENT, subject, self._until_ms - 1),
+                subtree_m=self._subtree_m[key],
+            )
+
+    def _earliest_ms(self, timeline: Timeline | None) -> int:
+        """Give the period's start, or that of a silence which brings metres into the period from before it."""
         if timeline is None:
-            return
-        metres, estimated = shares(
-            timeline.booked(first, last), driving, otherwise, self._store.settings.estimate_rules()
-        )
-        for each in (each for each in timeline.adjusted(first, last) if first <= each.date <= last):
-            owner = self._organisations("", vehicle, each.time_ms) if self._by is By.ORGANISATION else ("",)
-            metres[owner] += each.metres
-        self._count(source, metres, estimated)
+            return self._from_ms
+        piece = next(timeline.pieces(self._from_ms - 1, self._from_ms))
+        return piece.start_ms if piece.metres else self._from_ms
 
-    def rows(self, label: str) -> Iterator[Row]:
-        kind, end_ms = LabelKind.DRIVER if self._by is By.DRIVER else LabelKind.ORGANISATION, self._period[1] - 1
-        for key in sorted({*self._metres, *self._driving_ms, *self._below}):
-            values: dict[str, Any] = {
-                "date": label,
-                self._by.value: key[0],
-                "name": self.directory.name(kind, key[0]),
-                "parent": self.directory.at(LabelKind.PARENT, key[0], end_ms),
-                "source": key[1],
-                "distance_km": self._metres[key] / 1000,
-                "estimated_km": self._estimated[key] / 1000,
-                "driving_hours": round(self._driving_ms[key] / 3_600_000, 2),
-                "subtree_km": self._below[key] / 1000,
-            }
-            yield {name: values[name] for name in COLUMNS[self._by]}
+    def _add_metres(self, vehicle: str, source: str, timeline: Timeline, spans: _Spans) -> None:
+        pieces = timeline.booked(self._first, self._last)
+        rules = self._store.settings.estimate_rules()
+        distances_m, estimates_m = shares(pieces, spans.driving, spans.all_time, rules)
+        for adjusted in timeline.adjusted(self._first, self._last):
+            if self._first <= adjusted.date <= self._last:
+                distances_m[self._bearer_of_adjustment(vehicle, adjusted.time_ms)] += adjusted.metres
 
-    def _count(self, source: str, metres: Counter[Any], estimated: Counter[Hashable]) -> None:
-        for label, part_m in metres.items():
-            self._metres[label[0], source] += part_m
-            self._estimated[label[0], source] += estimated[label]
-            self._below.update({(above, source): part_m for above in label})
+        for subjects, metres in distances_m.items():
+            assert isinstance(subjects, tuple)
+            self._distance_m[subjects[0], source] += metres
+            self._estimated_m[subjects[0], source] += estimates_m[subjects]
+            for subject in set(subjects):
+                self._subtree_m[subject, source] += metres
 
-    def _spans(self, events: VehicleEvents, vehicle: str) -> tuple[list[Span], list[Span]]:
-        """When it was driven, and all time."""
-        driving, others = events.drivers()
+    def _bearer_of_adjustment(self, vehicle: str, time_ms: int) -> Subjects:
+        """An adjustment has no driver and no country, but it falls to the vehicle's organisation."""
+        if self._by is By.ORGANISATION:
+            return self._organisations("", vehicle, time_ms)
+        return _NOBODY
+
+    def _spans(self, vehicle: str, from_ms: int) -> _Spans:
+        events = VehicleEvents(self._connection, self.directory, vehicle, from_ms, self._until_ms)
+        driving, other_times = events.drivers()
         if self._by is By.COUNTRY:
             countries = [span._replace(label=(span.label,)) for span in events.countries()]
-            return [part for span in driving for part in within(countries, *span[:2])], countries
-        layers = driving, overlaid(others, [Span(BEGINNING_MS, END_MS, "")])
-        first, second = (list(self._labelled(spans, vehicle)) for spans in layers)
-        return first, second
+            driving_by_country: list[Span] = []
+            for span in driving:
+                driving_by_country += within(countries, span.start_ms, span.end_ms)
+            return _Spans(driving_by_country, countries)
 
-    def _labelled(self, spans: Iterable[Span], vehicle: str) -> Iterator[Span]:
-        for start_ms, end_ms, driver in spans:
-            if self._by is By.DRIVER:
-                yield Span(start_ms, end_ms, (self.directory.shown(driver),))
-                continue
-            changes = (
+        all_time = overlaid(other_times, [Span(BEGINNING_MS, END_MS, "")])
+        if self._by is By.DRIVER:
+            return _Spans(self._by_driver(driving), self._by_driver(all_time))
+        return _Spans(self._by_organisation(driving, vehicle), self._by_organisation(all_time, vehicle))
+
+    def _by_driver(self, drivers: Iterable[Span]) -> list[Span]:
+        return [span._replace(label=(self.directory.shown(span.label),)) for span in drivers]
+
+    def _by_organisation(self, drivers: Iterable[Span], vehicle: str) -> list[Span]:
+        """Cut each driver's span wherever the employer, the vehicle's owner or any organisation's parent changes."""
+        spans = []
+        for start_ms, end_ms, driver in drivers:
+            changes_ms = {
                 *self.directory.changes(LabelKind.EMPLOYER, driver),
                 *self.directory.changes(LabelKind.OWNER, vehicle),
-            )
-            cuts = sorted({ms for ms in (*changes, *self._moves) if start_ms < ms < end_ms})
-            for from_ms, until_ms in pairwise([start_ms, *cuts, end_ms]):
-                yield Span(from_ms, until_ms, self._organisations(driver, vehicle, from_ms))
+                *self._parent_changes_ms,
+            }
+            cuts_ms = sorted(time_ms for time_ms in changes_ms if start_ms < time_ms < end_ms)
+            for from_ms, until_ms in pairwise([start_ms, *cuts_ms, end_ms]):
+                spans.append(Span(from_ms, until_ms, self._organisations(driver, vehicle, from_ms)))
+        return spans
 
-    def _organisations(self, driver: str, vehicle: str, time_ms: int) -> tuple[str, ...]:
-        return tuple(self.directory.upward(self.directory.organisation(driver, vehicle, time_ms), time_ms)) or ("",)
+    def _organisations(self, driver: str, vehicle: str, time_ms: int) -> Subjects:
+        organisation = self.directory.organisation(driver, vehicle, time_ms)
+        return tuple(self.directory.upward(organisation, time_ms)) or _NOBODY

@@ -1,11 +1,12 @@
 """The raw frames behind a vehicle's points, a page at a time."""
 
-import re
 from contextlib import closing
-from typing import Any
+from typing import Any, NamedTuple
 
 from msgspec import json
 
+from mileage.core import paging
+from mileage.core.calendar import Calendar
 from mileage.core.errors import MileageError
 from mileage.core.identity import MQTT, folded
 from mileage.core.point import EARLIEST_MS, LATEST_MS, MAX_CLOCK_LEAD_MS
@@ -19,49 +20,107 @@ from mileage.vehicles.register import Register
 COLUMNS = ["received", "first", "last", "protocol", "sender", "parse_status", "size", "hex", "text", "parsed"]
 MAX_PAGE = 1000
 
-_STORED = "seq, received_ms, first_ms, last_ms, protocol, sender, parse_status, size, encoding, payload, parsed"
+_TIMESTAMPS_NS = range(10**17, 5 * 10**18)
+"""Those that a cursor may have: from 1973 to 2128."""
+
+
+class _Frame(NamedTuple):
+    """A row of `raw_frames`. The fields have its columns' names."""
+
+    seq: int
+    received_ms: int
+    first_ms: int
+    last_ms: int
+    protocol: str
+    sender: str
+    parse_status: str
+    size: int
+    encoding: str
+    payload: str | None
+    parsed: str
+
+    @property
+    def timestamp_ns(self) -> int:
+        """Its `_ts`, by which frames are ordered."""
+        return self.received_ms * NS_PER_MS + self.seq
+
+
+class _Sender(NamedTuple):
+    """A key, and the time for which its frames are the vehicle's."""
+
+    key: str
+    from_ms: int
+    until_ms: int
+
+    def as_sql(self) -> str:
+        tag = stored_tag(folded(self.key))
+        return f"(sender = '{tag}' AND first_ms < {self.until_ms} AND last_ms >= {self.from_ms})"
 
 
 def frames(store: Store, typed: str, from_ms: int, until_ms: int, cursor: str | None, limit: int) -> dict[str, Any]:
-    """Those with a point in the period, however late they came, and those without points that came in it.
+    """Give a page of frames as `items`, and `next_cursor`.
 
+    They are those with a point in the period, however late they came, and those without points that came in it.
     They are in the order of their receipt, so a late frame never shifts a page.
     """
     if from_ms >= until_ms:
         raise MileageError("the period's end is excluded, so it must be after its start")
-    if cursor and not re.fullmatch(r"[1-4]?[0-9]{18}", cursor):
-        raise MileageError("the cursor is not one that an earlier page gave")
-    from_ms, until_ms = (max(EARLIEST_MS, min(time_ms, LATEST_MS)) for time_ms in (from_ms, until_ms))
-    senders = " OR ".join(
-        f"(sender = '{stored_tag(folded(key))}' AND first_ms < {end_ms} AND last_ms >= {start_ms})"
-        for key, start_ms, end_ms in _senders(store, typed, from_ms, until_ms)
-    )
-    after_ns = max(int(cursor or 0), (from_ms - MAX_CLOCK_LEAD_MS) * NS_PER_MS)
-    sql = f"SELECT {_STORED} FROM raw_frames WHERE _ts > {after_ns} AND ({senders}) ORDER BY _ts LIMIT {limit + 1}"
+    from_ms = _within_reach(from_ms)
+    until_ms = _within_reach(until_ms)
+    after_ns = (from_ms - MAX_CLOCK_LEAD_MS) * NS_PER_MS
+    if cursor:
+        after_ns = max(after_ns, _read_cursor(cursor))
+
+    columns = ", ".join(_Frame._fields)
+    senders = " OR ".join(sender.as_sql() for sender in _senders(store, typed, from_ms, until_ms))
+    sql = f"SELECT {columns} FROM raw_frames WHERE _ts > {after_ns} AND ({senders}) ORDER BY _ts LIMIT {limit + 1}"
     with closing(HistoryServer(store.settings)) as server:
-        rows = server.query(sql)
-    more = len(rows) > limit and str(rows[limit - 1][1] * NS_PER_MS + rows[limit - 1][0])
-    return {"items": [_item(store, *row[1:]) for row in rows[:limit]], "next_cursor": more or None}
+        found = [_Frame(*row) for row in server.query(sql)]
+    page = paging.by_key((((frame.timestamp_ns,), frame) for frame in found), limit)
+    return {"items": [_item(store.calendar, frame) for frame in page.rows], "next_cursor": page.next}
 
 
-def _senders(store: Store, typed: str, from_ms: int, until_ms: int) -> list[tuple[str, int, int]]:
-    """The vehicle itself, and each key for the time that it was bound to it. An unknown one is taken as typed."""
+def _within_reach(time_ms: int) -> int:
+    return max(EARLIEST_MS, min(time_ms, LATEST_MS))
+
+
+def _read_cursor(cursor: str) -> int:
+    (timestamp_ns,) = paging.read_cursor(cursor, paging.number)
+    if timestamp_ns not in _TIMESTAMPS_NS:
+        raise MileageError(paging.BAD_CURSOR)
+    return int(timestamp_ns)
+
+
+def _senders(store: Store, typed: str, from_ms: int, until_ms: int) -> list[_Sender]:
+    """Give the vehicle itself, and each key for the time that it was bound to it. An unknown one is taken as typed."""
     with snapshot(store.engine) as connection:
         register = Register(connection, store.calendar)
         is_known = register.find(typed, from_ms, until_ms)
         vehicle = register.one(typed, from_ms, until_ms) if is_known else typed.strip()
         histories = bindings.ever_bound_to(connection, vehicle)
-    found = [(vehicle, from_ms, until_ms)]
+
+    senders = [_Sender(vehicle, from_ms, until_ms)]
     for key, history in histories.items():
-        for binding, end_ms in zip(history, [*(each.from_ms for each in history[1:]), until_ms], strict=True):
-            if binding.vin == vehicle and binding.from_ms < until_ms and from_ms < end_ms:
-                found.append((key, max(from_ms, binding.from_ms), min(until_ms, end_ms)))
-    return found
+        ends_ms = [binding.from_ms for binding in history[1:]] + [until_ms]
+        for binding, end_ms in zip(history, ends_ms, strict=True):
+            overlaps_the_period = binding.from_ms < until_ms and from_ms < end_ms
+            if binding.vin == vehicle and overlaps_the_period:
+                senders.append(_Sender(key, max(from_ms, binding.from_ms), min(until_ms, end_ms)))
+    return senders
 
 
-def _item(store: Store, *stored: Any) -> dict[str, Any]:
-    *times_ms, protocol, sender, status, size, encoding, payload, parsed = stored
-    data = (payload or "").encode() if encoding == "text" else bytes.fromhex(payload or "")
-    text = data.decode(errors="replace") if protocol == MQTT else None
-    values = *map(store.calendar.show, times_ms), protocol, sender, status, size, data.hex(), text, json.decode(parsed)
-    return dict(zip(COLUMNS, values, strict=True))
+def _item(calendar: Calendar, frame: _Frame) -> dict[str, Any]:
+    payload = frame.payload or ""
+    data = payload.encode() if frame.encoding == "text" else bytes.fromhex(payload)
+    return {
+        "received": calendar.show(frame.received_ms),
+        "first": calendar.show(frame.first_ms),
+        "last": calendar.show(frame.last_ms),
+        "protocol": frame.protocol,
+        "sender": frame.sender,
+        "parse_status": frame.parse_status,
+        "size": frame.size,
+        "hex": data.hex(),
+        "text": data.decode(errors="replace") if frame.protocol == MQTT else None,
+        "parsed": json.decode(frame.parsed),
+    }

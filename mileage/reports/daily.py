@@ -1,6 +1,6 @@
-"""Distance per vehicle and source, by day, month or whole period. No total adds two sources."""
+"""Which days a report is of, and the reports that one query gives: by day, by month or for the whole period."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date
 from enum import StrEnum
@@ -15,14 +15,29 @@ from mileage.core.calendar import Calendar
 from mileage.core.errors import MileageError
 from mileage.core.identity import is_printable
 from mileage.days import day_schema
-from mileage.distance.figure import grade, reasons
 from mileage.distance.parts import Flag
+from mileage.reports.lines import DaysLine
+from mileage.timeline.day_figures import PART_COLUMNS, DayFigure
 from mileage.vehicles import plates
 
 Row = dict[str, Any]
 
-PARTS = ("distance", "odometer", "gps", "guessed", "carried")
-_FIGURES = [*(f"{part}_km" for part in PARTS), "driving_hours", "points", "quality", "reasons"]
+EARLIEST_DATE = date(1999, 12, 1)
+LATEST_DATE = date(2100, 1, 31)
+"""These two lie a month beyond the dates that a point may have."""
+
+_FIGURE_COLUMNS = [
+    "distance_km",
+    "odometer_km",
+    "gps_km",
+    "guessed_km",
+    "carried_km",
+    "driving_hours",
+    "points",
+    "quality",
+    "reasons",
+]
+_SUMMED_COLUMNS = ("driving_s", "points", *PART_COLUMNS)
 
 
 class By(StrEnum):
@@ -44,7 +59,7 @@ class By(StrEnum):
 
 @dataclass(frozen=True)
 class Selection:
-    """Both dates are included."""
+    """The days that a read is of. Both dates are included."""
 
     first: date
     last: date
@@ -52,42 +67,60 @@ class Selection:
     """Keys as they are stored, which `filters.narrow` finds. None is the whole fleet."""
     source: str | None = None
     as_of: AsOf | None = None
+    """If set, the days are read as they stood then."""
 
     def __post_init__(self) -> None:
         if self.first > self.last:
             raise MileageError(f"the period starts on {self.first}, after its end on {self.last}")
 
-    def where(self, table: sa.FromClause = day_schema.days) -> list[sa.ColumnElement[bool]]:
-        return [table.c.counted_in.is_(None), *self._keys(table)]
+    @property
+    def label(self) -> str:
+        """What a row for the whole period has as its date."""
+        return f"{self.first}/{self.last}"
 
     @property
     def measurable(self) -> tuple[date, date]:
         """The two dates, kept within reach of those that a point may have."""
-        first, last = (max(date(1999, 12, 1), min(day, date(2100, 1, 31))) for day in (self.first, self.last))
-        return first, last
+        return _within_reach(self.first), _within_reach(self.last)
 
     def instants_ms(self, calendar: Calendar) -> tuple[int, int]:
-        return calendar.midnight_ms(self.measurable[0]), calendar.end_ms(self.measurable[1])
-
-    def sources(self, connection: sa.Connection) -> dict[str, list[str]]:
-        """Each vehicle's, if it has days in the period or on both sides of it."""
-        table, found, reaching = (
-            change_schema.changes if self.as_of else day_schema.days,
-            dict[str, list[str]](),
-            set[str](),
-        )
-        key, dates = (table.c.vehicle_key, table.c.source), table.c.stat_date
-        query = sa.select(*key, sa.func.min(dates), sa.func.max(dates)).where(*self._keys(table)[1:]).group_by(*key)
-        for vehicle, source, first, last in sorted(map(tuple, connection.execute(query))):
-            found.setdefault(vehicle, []).append(source)
-            reaching |= {vehicle} if first <= self.last and last >= self.first else set()
-        return {vehicle: sources for vehicle, sources in found.items() if vehicle in reaching}
+        """Give the midnights at which the period starts and ends."""
+        first, last = self.measurable
+        return calendar.midnight_ms(first), calendar.end_ms(last)
 
     def table(self) -> sa.FromClause:
-        return self.as_of.days(*self._keys(change_schema.changes)) if self.as_of else day_schema.days
+        """Give the table to read the days from. With `as_of`, it also has the column `then_open`."""
+        if not self.as_of:
+            return day_schema.days
+        changes = change_schema.changes
+        return self.as_of.days(self._in_period(changes), *self._of_vehicles_and_source(changes))
 
-    def _keys(self, table: sa.FromClause) -> list[sa.ColumnElement[bool]]:
-        conditions: list[sa.ColumnElement[bool]] = [table.c.stat_date.between(self.first, self.last)]
+    def where(self, table: sa.FromClause = day_schema.days) -> list[sa.ColumnElement[bool]]:
+        """Give the conditions that select the days. A day that counts in another vehicle's day is left out."""
+        return [table.c.counted_in.is_(None), self._in_period(table), *self._of_vehicles_and_source(table)]
+
+    def sources(self, connection: sa.Connection) -> dict[str, list[str]]:
+        """Give the sources of each vehicle that has days in the period or on both sides of it. All are in order."""
+        table = change_schema.changes if self.as_of else day_schema.days
+        day = table.c
+        query = (
+            sa.select(day.vehicle_key, day.source, sa.func.min(day.stat_date), sa.func.max(day.stat_date))
+            .where(*self._of_vehicles_and_source(table))
+            .group_by(day.vehicle_key, day.source)
+        )
+        sources: dict[str, list[str]] = {}
+        reaching_the_period: set[str] = set()
+        for vehicle, source, first, last in sorted(map(tuple, connection.execute(query))):
+            sources.setdefault(vehicle, []).append(source)
+            if first <= self.last and last >= self.first:
+                reaching_the_period.add(vehicle)
+        return {vehicle: names for vehicle, names in sources.items() if vehicle in reaching_the_period}
+
+    def _in_period(self, table: sa.FromClause) -> sa.ColumnElement[bool]:
+        return table.c.stat_date.between(self.first, self.last)
+
+    def _of_vehicles_and_source(self, table: sa.FromClause) -> list[sa.ColumnElement[bool]]:
+        conditions: list[sa.ColumnElement[bool]] = []
         if self.vehicles is not None:
             conditions.append(table.c.vehicle_key.in_(self.vehicles))
         if self.source:
@@ -97,9 +130,12 @@ class Selection:
 
 
 def columns(by: By, as_of: bool = False) -> list[str]:
-    """New ones go last, for programs that read the others by position."""
-    extra = "rules" if by is By.DAY else "days"
-    return ["date", "vehicle", "source", *_FIGURES, "plate", extra, "adjusted_km", *["then_open"] * as_of]
+    """Give a report's columns. New ones go last, for programs that read the others by position."""
+    rules_or_days = "rules" if by is By.DAY else "days"
+    names = ["date", "vehicle", "source", *_FIGURE_COLUMNS, "plate", rules_or_days, "adjusted_km"]
+    if as_of:
+        names.append("then_open")
+    return names
 
 
 def report(
@@ -110,75 +146,105 @@ def report(
     limit: int | None = None,
     offset: int = 0,
 ) -> Iterator[Row]:
-    """Rows in order of date, vehicle and source. A total carries every reason of its days.
+    """Give the rows of `lines`.
 
     They are whole days of the whole fleet, so what a token asks for goes through `grouped.report`.
     """
+    names = columns(by, bool(selection.as_of))
+    for line in lines(connection, calendar, selection, by, limit, offset):
+        yield line.as_row(names)
+
+
+def lines(
+    connection: sa.Connection,
+    calendar: Calendar,
+    selection: Selection,
+    by: By,
+    limit: int | None = None,
+    offset: int = 0,
+) -> Iterator[DaysLine]:
+    """Give lines in order of date, vehicle and source. One of several days has the flags of them all."""
     end_ms = cache(calendar.end_ms)
-    known, names, table = plates.read(connection), columns(by, bool(selection.as_of)), selection.table()
-    query = (_days(table) if by is By.DAY else _totals(table, by)).where(*selection.where(table))
-    for (
-        when,
-        vehicle,
-        source,
-        *metres,
-        driving_s,
-        points,
-        flags,
-        last_date,
-        extra,
-        adjusted_m,
-        then_open,
-    ) in connection.execute(query.limit(limit).offset(offset or None), execution_options={"yield_per": 1000}):
-        label = f"{selection.first}/{selection.last}" if by is By.PERIOD else str(when)
-        shown = figures(metres, int(driving_s), int(points), int(flags))
-        rest = [known.at(vehicle, end_ms(last_date) - 1), extra, int(adjusted_m) / 1000, bool(then_open)]
-        yield dict(zip(names, [label, vehicle, source, *shown, *rest], strict=False))
-
-
-def figures(metres: Iterable[int], driving_s: int, points: int, flags: int) -> list[Any]:
-    """The values of the columns from `distance_km` to `reasons`."""
-    km = (int(part) / 1000 for part in metres)
-    return [*km, round(driving_s / 3600, 2), points, grade(flags), "; ".join(reasons(flags))]
+    known_plates = plates.read(connection)
+    table = selection.table()
+    query = _each_day(table) if by is By.DAY else _summed_days(table, by)
+    query = query.where(*selection.where(table)).limit(limit).offset(offset or None)
+    for row in connection.execute(query, execution_options={"yield_per": 1000}):
+        period, vehicle, source, last_date, days, rules_id, then_open, flags, *sums = row
+        driving_s, points, *parts = map(int, sums)  # MySQL's sums are decimals
+        yield DaysLine(
+            period=selection.label if by is By.PERIOD else str(period),
+            subject=vehicle,
+            source=source,
+            figure=DayFigure(last_date, parts, driving_s, points, int(flags), then_open=bool(then_open)),
+            days=days,
+            vehicles=1,
+            plate=known_plates.at(vehicle, end_ms(last_date) - 1),
+            rules_id=rules_id,
+        )
 
 
 def has_open_days(connection: sa.Connection, selection: Selection) -> bool:
-    table = selection.table()
-    return bool(selection.as_of and connection.scalar(sa.select(sa.func.max(table.c.then_open))))
+    """Whether any of the days was still changing at the selection's `as_of`."""
+    if not selection.as_of:
+        return False
+    return bool(connection.scalar(sa.select(sa.func.max(selection.table().c.then_open))))
 
 
 def newest_date(connection: sa.Connection) -> date | None:
-    query = (
-        sa.select(day_schema.days.c.stat_date).filter_by(counted_in=None).order_by(day_schema.days.c.stat_date.desc())
-    )
-    found: date | None = connection.scalar(query.limit(1))
-    return found
+    dates = day_schema.days.c.stat_date
+    query = sa.select(dates).filter_by(counted_in=None).order_by(dates.desc()).limit(1)
+    newest: date | None = connection.scalar(query)
+    return newest
 
 
 def stored_period(connection: sa.Connection) -> str:
+    """Say which dates the database has, for a user whose report is empty."""
     dates = day_schema.days.c.stat_date
-    first, last = connection.execute(sa.select(sa.func.min(dates), sa.func.max(dates)).filter_by(counted_in=None)).one()
+    query = sa.select(sa.func.min(dates), sa.func.max(dates)).filter_by(counted_in=None)
+    first, last = connection.execute(query).one()
     return f"the database has days from {first} to {last}" if first else "the database is empty"
 
 
-def _days(table: sa.FromClause) -> sa.Select[*tuple[Any, ...]]:
+def _within_reach(day: date) -> date:
+    return max(EARLIEST_DATE, min(day, LATEST_DATE))
+
+
+def _each_day(table: sa.FromClause) -> sa.Select[*tuple[Any, ...]]:
+    """Select what `lines` unpacks, for each day."""
     day = table.c
     key = day.stat_date, day.vehicle_key, day.source
-    figures = *(day[f"{part}_m"] for part in PARTS), day.driving_s, day.points, day.flags
-    rest = day.stat_date.label("last_date"), day.rules_id, day.adjusted_m, day.get("then_open", sa.null())
-    return sa.select(*key, *figures, *rest).order_by(*key)
+    return sa.select(
+        *key,
+        day.stat_date.label("last_date"),
+        sa.literal_column("1").label("days"),
+        day.rules_id,
+        day.get("then_open", sa.null()),
+        day.flags,
+        *(day[name] for name in _SUMMED_COLUMNS),
+    ).order_by(*key)
 
 
-def _totals(table: sa.FromClause, by: By) -> sa.Select[*tuple[Any, ...]]:
+def _summed_days(table: sa.FromClause, by: By) -> sa.Select[*tuple[Any, ...]]:
+    """Select what `lines` unpacks, for each month or for the whole period."""
     day = table.c
-    period = sa.func.substr(day.stat_date, 1, 7 if by is By.MONTH else 0).label("period")
-    key = period, day.vehicle_key, day.source
-    sums = map(sa.func.sum, (*(day[f"{part}_m"] for part in PARTS), day.driving_s, day.points))
-    flags = sum((sa.func.max(day.flags.bitwise_and(flag.value)) for flag in Flag), sa.literal(0) + 0)  # no BIT_OR
-    rest = (
-        sa.func.max(day.stat_date),
-        sa.func.count(),
-        sa.func.sum(day.adjusted_m),
+    prefix_length = len("2026-06") if by is By.MONTH else 0
+    key = sa.func.substr(day.stat_date, 1, prefix_length).label("period"), day.vehicle_key, day.source
+    query = sa.select(
+        *key,
+        sa.func.max(day.stat_date).label("last_date"),
+        sa.func.count().label("days"),
+        sa.null().label("rules_id"),
         sa.func.max(day.get("then_open", sa.null())),
+        _flags_of_any_day(day.flags),
+        *(sa.func.sum(day[name]) for name in _SUMMED_COLUMNS),
     )
-    return sa.select(*key, *sums, flags, *rest).group_by(*key).order_by(*key)
+    return query.group_by(*key).order_by(*key)
+
+
+def _flags_of_any_day(flags: sa.ColumnElement[int]) -> sa.ColumnElement[int]:
+    """SQLite has no BIT_OR, so each flag's largest value is added."""
+    total: sa.ColumnElement[int] = sa.literal(0)
+    for flag in Flag:
+        total += sa.func.max(flags.bitwise_and(flag.value))
+    return total

@@ -1,6 +1,5 @@
 """A vehicle's distance between two instants."""
 
-from collections.abc import Mapping
 from typing import Any
 
 from mileage.accounts.scope import Scope
@@ -10,8 +9,9 @@ from mileage.core.point import EARLIEST_MS, LATEST_MS
 from mileage.days.day import Spans
 from mileage.days.store import Store
 from mileage.db.database import snapshot
+from mileage.reports.lines import km_by_source
 from mileage.timeline import rented
-from mileage.timeline.day_figures import ADJUSTED, summed
+from mileage.timeline.day_figures import ADJUSTED, DayFigure, summed
 from mileage.timeline.timeline import Timeline
 from mileage.vehicles.register import Register
 
@@ -22,33 +22,48 @@ COLUMNS = ["vehicle", "from", "until", "distance_km", "estimated_km", "adjusted_
 def between(
     store: Store, scope: Scope, typed: str, from_ms: int, until_ms: int, source: str | None = None
 ) -> dict[str, Any]:
-    """On its merged timeline, unless a source is given. A customer gets the part for which it had the vehicle."""
+    """Measure the period on the vehicle's merged timeline, or on one source's, and give a row of `COLUMNS`.
+
+    A customer gets the part for which it had the vehicle.
+    """
     if from_ms >= until_ms:
         raise MileageError("the period's end is excluded, so it must be after its start")
-    start_ms, end_ms = (max(EARLIEST_MS - DAY_MS, min(ms, LATEST_MS + DAY_MS)) for ms in (from_ms, until_ms))
     with snapshot(store.engine) as connection:
         vehicle = Register(connection, store.calendar).seen(scope, typed, from_ms, until_ms)
         timeline = Timeline.read(store, connection, vehicle)
         if source:
             timeline = _of_source(timeline, scope, source)
-        periods: Spans = ((start_ms, end_ms),)
-        if scope.customer:
-            periods = scope.during(vehicle, start_ms, end_ms)
-            timeline = rented.timeline_of(timeline.vehicle, periods)
-        found = summed(
-            timeline.distance(max(start, start_ms), min(end, end_ms)) for start, end in periods if start < end
-        )
-    km = found.metres / 1000, found.guess_m / 1000, found.parts[ADJUSTED] / 1000
-    values = vehicle, *map(store.calendar.show, (from_ms, until_ms)), *km, km_by_source(found.sources)
-    return dict(zip(COLUMNS, values, strict=True))
+        total = _measure(timeline, scope, vehicle, _within_reach(from_ms), _within_reach(until_ms))
+    return {
+        "vehicle": vehicle,
+        "from": store.calendar.show(from_ms),
+        "until": store.calendar.show(until_ms),
+        "distance_km": total.metres / 1000,
+        "estimated_km": total.guess_m / 1000,
+        "adjusted_km": total.parts[ADJUSTED] / 1000,
+        "sources": km_by_source(total.sources),
+    }
 
 
-def km_by_source(metres: Mapping[str, int]) -> dict[str, float]:
-    return {source: metres[source] / 1000 for source in sorted(metres) if metres[source]}
+def _within_reach(time_ms: int) -> int:
+    """Keep an instant within a day of those that a point may have."""
+    return max(EARLIEST_MS - DAY_MS, min(time_ms, LATEST_MS + DAY_MS))
+
+
+def _measure(timeline: Timeline, scope: Scope, vehicle: str, from_ms: int, until_ms: int) -> DayFigure:
+    periods: Spans = ((from_ms, until_ms),)
+    if scope.customer:
+        periods = scope.during(vehicle, from_ms, until_ms)
+        timeline = rented.timeline_of(timeline.vehicle, periods)
+    parts = []
+    for start_ms, end_ms in periods:
+        if start_ms < end_ms:
+            parts.append(timeline.distance(max(start_ms, from_ms), min(end_ms, until_ms)))
+    return summed(parts)
 
 
 def _of_source(timeline: Timeline, scope: Scope, source: str) -> Timeline:
-    """A customer knows only of the sources that reported while it had the vehicle."""
+    """Give one source's timeline. A customer knows only of the sources that reported while it had the vehicle."""
     known = rented.sources(timeline, scope.held[timeline.key]) if scope.customer else timeline.sources
     if source_name(source) not in known:
         raise NotFound(f"{timeline.key} has no points from {source}, only from {', '.join(sorted(known)) or 'none'}")

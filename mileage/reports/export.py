@@ -14,6 +14,7 @@ from mileage.core.wording import Language
 
 Rows = Iterable[dict[str, Any]]
 Sheet = tuple[str, Sequence[str], Rows]
+"""A title, the columns and the rows."""
 
 MAX_NAME_BYTES = 200
 MAX_SHEET_ROWS = 1_048_575
@@ -21,6 +22,9 @@ PARQUET_GROUP_ROWS = 50_000
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 _TIMES = ("start", "end", "from", "until", "last_report", "eta", "started_at", "finished_at")
 _OUR_WORDS = ("quality", "reasons", "kind", "cause", "purpose", "detail", "attention", "activity")
+"""The columns whose text is ours, and so is translated."""
+_OUR_NAMES = {"source": "merged", "vehicle": "total"}
+"""The one word of ours in each of these columns, which otherwise hold the user's names."""
 _WIDTHS = {
     "vehicle": 24,
     "customer": 24,
@@ -30,26 +34,51 @@ _WIDTHS = {
     "sources": 30,
     "note": 30,
 } | dict.fromkeys(_TIMES, 20)
+_LEAST_WIDTH = 14
+_UNITS_OF_DOUBLES = ("_km", "_hours", "_minutes", "_kmh", "_lat", "_lon")
 
 
 def file_name(*parts: object) -> str:
-    """One that every file system takes."""
-    name = re.sub(r"[^\w.&()+ -]+", "_", " ".join(filter(None, map(str, parts))))
-    return name.encode()[:MAX_NAME_BYTES].decode(errors="ignore").strip(" .-")
+    """Join the parts into a name that every file system takes."""
+    joined = " ".join(filter(None, map(str, parts)))
+    safe = re.sub(r"[^\w.&()+ -]+", "_", joined)
+    shortened = safe.encode()[:MAX_NAME_BYTES].decode(errors="ignore")
+    return shortened.strip(" .-")
+
+
+def flat(value: Any) -> Any:
+    """Make one cell of km by source, or of prices by zone, such as "app 1.500; box 12.000". Leave any other value."""
+    if not isinstance(value, dict):
+        return value
+    pairs = []
+    for name, amount in value.items():
+        pairs.append(f"{name} {amount}" if isinstance(amount, str) else f"{name} {amount:.3f}")
+    return "; ".join(pairs)
 
 
 def write_csv(out: IO[str], columns: Sequence[str], rows: Rows, language: Language = Language.ENGLISH) -> None:
     writer = csv.writer(out, lineterminator="\n")
     writer.writerow(map(language.t, columns))
-    writer.writerows([_csv_cell(name, row[name]) for name in columns] for row in _translated(rows, language))
+    for row in _translated(rows, language):
+        writer.writerow([_csv_cell(name, row[name]) for name in columns])
+
+
+def _csv_cell(name: str, value: Any) -> Any:
+    value = flat(value)
+    if isinstance(value, str) and value.startswith(_FORMULA_STARTS):
+        return "'" + value
+    if isinstance(value, float) and name.endswith("km"):
+        return f"{value:.3f}"
+    return value
 
 
 def write_json(out: IO[str], columns: Sequence[str], rows: Rows) -> None:
+    """Write a list with one row on each line."""
     out.write("[")
-    for number, row in enumerate(rows):
-        out.write(
-            ("," if number else "") + "\n" + json.dumps({name: row[name] for name in columns}, ensure_ascii=False)
-        )
+    separator = "\n"
+    for row in rows:
+        out.write(separator + json.dumps({name: row[name] for name in columns}, ensure_ascii=False))
+        separator = ",\n"
     out.write("\n]\n")
 
 
@@ -62,86 +91,90 @@ def write_sheets(out: IO[bytes], sheets: Iterable[Sheet], language: Language) ->
 
     book = Workbook(write_only=True)
     for title, columns, rows in sheets:
-        _fill(book.create_sheet(language.t(title)), columns, _translated(rows, language), language)
+        _fill_sheet(book.create_sheet(language.t(title)), columns, _translated(rows, language), language)
     book.save(out)
 
 
-def _fill(sheet: Any, columns: Sequence[str], rows: Rows, language: Language) -> None:
+def _fill_sheet(sheet: Any, columns: Sequence[str], rows: Rows, language: Language) -> None:
     from openpyxl.cell import WriteOnlyCell
     from openpyxl.utils import get_column_letter
 
-    sheet.freeze_panes = "A2"
-    for number, name in enumerate(columns, 1):
-        sheet.column_dimensions[get_column_letter(number)].width = _WIDTHS.get(name, max(14, len(name) + 1))
-
-    def cell(name: str, value: Any) -> Any:
-        if name == "date" and re.fullmatch(r"\d{4}-\d\d-\d\d", value or ""):
-            return date.fromisoformat(value)
-        if name in _TIMES and re.fullmatch(r"[\d-]{10}T[\d:.]+[+-][\d:]+", value or ""):
-            return datetime.fromisoformat(value).replace(tzinfo=None)  # a sheet has no zones
-        if not isinstance(value := flat(value), str):
+    def cell(value: Any) -> Any:
+        if not isinstance(value, str):
             return value
         text = WriteOnlyCell(sheet, value)
         text.data_type = "s"  # else a leading "=" makes it a formula
         return text
 
-    sheet.append(list(map(language.t, columns)))
+    sheet.freeze_panes = "A2"
+    for number, name in enumerate(columns, 1):
+        width = _WIDTHS.get(name, max(_LEAST_WIDTH, len(name) + 1))
+        sheet.column_dimensions[get_column_letter(number)].width = width
+    sheet.append([language.t(name) for name in columns])
     for number, row in enumerate(rows):
         if number == MAX_SHEET_ROWS:
             raise MileageError(f"a sheet holds {MAX_SHEET_ROWS:,} rows: choose a shorter period, or CSV")
-        sheet.append([cell(name, row[name]) for name in columns])
+        sheet.append([cell(_sheet_value(name, row[name])) for name in columns])
+
+
+def _sheet_value(name: str, value: Any) -> Any:
+    """Dates and times become the sheet's own, so that they can be sorted and calculated with."""
+    if name == "date" and re.fullmatch(r"\d{4}-\d\d-\d\d", value or ""):
+        return date.fromisoformat(value)
+    if name in _TIMES and re.fullmatch(r"[\d-]{10}T[\d:.]+[+-][\d:]+", value or ""):
+        return datetime.fromisoformat(value).replace(tzinfo=None)  # a sheet has no zones
+    return flat(value)
 
 
 def parquet_schema(columns: Sequence[str]) -> Any:
-    """`date` is a date in a report by day, and text such as `2026-06` in one that totals `days`."""
+    """Give each column its type by its name. Without the extra `parquet`, raise the error that says so.
+
+    `date` is a date in a report by day, and text such as `2026-06` in one whose rows are of several days.
+    """
     with needing("parquet", "writing Parquet"):
         import pyarrow as pa
 
-    types = {
-        name: pa.float64() for name in columns if name.endswith(("_km", "_hours", "_minutes", "_kmh", "_lat", "_lon"))
-    }
-    types |= {
-        **dict.fromkeys(("id", "points", "days", "vehicles"), pa.int64()),
-        **dict.fromkeys(("then_open", "open"), pa.bool_()),
-        "date": pa.string() if {"days", "estimated_km"} & {*columns} else pa.date32(),
-    }
-    return pa.schema([(name, types.get(name, pa.string())) for name in columns])
+    has_rows_of_several_days = "days" in columns or "estimated_km" in columns
+
+    def type_of(name: str) -> Any:
+        if name.endswith(_UNITS_OF_DOUBLES):
+            return pa.float64()
+        if name in ("id", "points", "days", "vehicles"):
+            return pa.int64()
+        if name in ("then_open", "open"):
+            return pa.bool_()
+        if name == "date" and not has_rows_of_several_days:
+            return pa.date32()
+        return pa.string()
+
+    return pa.schema([(name, type_of(name)) for name in columns])
 
 
 def write_parquet(out: IO[bytes], columns: Sequence[str], rows: Rows) -> None:
-    schema, remaining = parquet_schema(columns), iter(rows)
+    schema = parquet_schema(columns)  # before the imports, since it names the extra that they need
     import pyarrow as pa
     import pyarrow.parquet as pq
 
+    remaining = iter(rows)
     with pq.ParquetWriter(out, schema) as writer:
         while group := list(islice(remaining, PARQUET_GROUP_ROWS)):
-            writer.write_table(pa.table({name: [flat(row[name]) for row in group] for name in columns}).cast(schema))
-
-
-def flat(value: Any) -> Any:
-    """Km by source, or prices by zone, are one cell."""
-    if not isinstance(value, dict):
-        return value
-    return "; ".join(
-        f"{name} {each}" if isinstance(each, str) else f"{name} {each:.3f}" for name, each in value.items()
-    )
+            by_column = {}
+            for name in columns:
+                by_column[name] = [flat(row[name]) for row in group]
+            writer.write_table(pa.table(by_column).cast(schema))
 
 
 def _translated(rows: Rows, language: Language) -> Rows:
     if language is Language.ENGLISH:
         return rows
-    return (row | _in_words(row, language) for row in rows)
+    return (row | _translated_cells(row, language) for row in rows)
 
 
-def _in_words(row: dict[str, Any], language: Language) -> dict[str, str]:
-    said = {name: language.t(row[name]) for name in _OUR_WORDS if row.get(name)}
-    said |= {name: language.t("yes" if value else "no") for name, value in row.items() if isinstance(value, bool)}
-    return said | {
-        name: language.t(word) for name, word in (("source", "merged"), ("vehicle", "total")) if row.get(name) == word
-    }
-
-
-def _csv_cell(name: str, value: Any) -> Any:
-    if isinstance(value := flat(value), str) and value.startswith(_FORMULA_STARTS):
-        return "'" + value
-    return f"{value:.3f}" if name.endswith("km") and isinstance(value, float) else value
+def _translated_cells(row: dict[str, Any], language: Language) -> dict[str, str]:
+    cells = {}
+    for name, value in row.items():
+        if isinstance(value, bool):
+            cells[name] = language.t("yes" if value else "no")
+        elif value and (name in _OUR_WORDS or value == _OUR_NAMES.get(name)):
+            cells[name] = language.t(value)
+    return cells

@@ -3,7 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from datetime import date, datetime, timedelta
-from functools import lru_cache, reduce
+from functools import lru_cache
+from operator import attrgetter
 from typing import Any
 
 import sqlalchemy as sa
@@ -22,11 +23,13 @@ from mileage.jobs import job_updates
 from mileage.reports import month_sums
 from mileage.reports.month_sums import Sums
 from mileage.timeline import rented, vehicle_days
+from mileage.timeline.day_figures import DayFigure
 from mileage.timeline.timeline import Timeline
 from mileage.vehicles import bindings, plates
 
 SILENT_MS = 24 * 3_600_000
 NEEDS = ("silent", "odometer_disagrees", "no_vin", "much_guessed", "poor_days", "odometer_reset")
+"""The kinds of attention that a vehicle may need."""
 
 # Each row comes as one JSON array: PyMySQL takes far longer over ten values than over one.
 _QUERY = """
@@ -37,7 +40,26 @@ CROSS JOIN mileage_day d ON d.stat_date = s.stat_date AND d.source = s.source AN
 _UP_TO_TODAY = """
 SELECT SUM(CASE WHEN stat_date = ? THEN distance_m ELSE 0 END), SUM(distance_m) FROM mileage_day
 WHERE vehicle_key = ? AND source = ? AND stat_date BETWEEN ? AND ?"""
-_decode = json.Decoder(list[tuple[str, str, str, date, int, int, int, int | None, int | None, int | None]]).decode
+
+
+class _NewestDay(Struct, array_like=True, gc=False):
+    """A row of `_QUERY`."""
+
+    vehicle: str
+    source: str
+    plate: str
+    day: date
+    earlier_m: int
+    """What was driven in its month before it."""
+    distance_m: int
+    flags: int
+    last_ms: int | None
+    """None if the vehicle has nothing but adjustments."""
+    lat_e7: int | None
+    lon_e7: int | None
+
+
+_decode = json.Decoder(list[_NewestDay]).decode
 
 
 class VehicleStatus(Struct, gc=False):
@@ -64,6 +86,8 @@ class VehicleStatus(Struct, gc=False):
 
 
 class Fleet(Struct):
+    """`first` and `last` are the period's days, and `date` is today."""
+
     first: date
     last: date
     date: date
@@ -72,90 +96,159 @@ class Fleet(Struct):
 
 
 def fleet(store: Store, scope: Scope, now_ms: int, period: tuple[date, date] | None = None) -> Fleet:
-    """With no period, it is this month, and attention also covers each vehicle's newest day."""
+    """Give a row for each vehicle and source, in order.
+
+    With no period, it is this month, and attention also covers each vehicle's newest day.
+    """
     if scope.customer and period:
         raise MileageError("a customer's token gets a period's km from the days")
     job_updates.try_updating(store)
     with snapshot(store.engine) as connection:
         whole = _read(connection, store.calendar, now_ms, period)
         if scope.customer:
-            whole.vehicles = list(_held_now(store, connection, scope, whole, now_ms))
+            whole.vehicles = list(_rented_now(store, connection, scope, whole))
         else:
             whole.vehicles = list(_without_bound_keys(connection, whole.vehicles, now_ms))
         return whole
 
 
-def _held_now(
-    store: Store, connection: sa.Connection, scope: Scope, whole: Fleet, now_ms: int
-) -> Iterator[VehicleStatus]:
-    """Those that have reported since the customer got them, with only its own km and positions."""
-    rows, first = defaultdict[str, list[VehicleStatus]](list), whole.first
-    for row in whole.vehicles:
-        report_ms = round(row.last_report.timestamp() * 1000)
-        if any(start <= report_ms < end for start, end in scope.during(row.vehicle, now_ms, now_ms + 1)):
-            rows[row.vehicle].append(row)
-    known = plates.read(connection, list(rows))
-    newest = day_table.read(connection, [DayKey(row.last_date, row.source, key) for key in rows for row in rows[key]])
-    for vehicle in vehicle_days.read(store, connection, list(rows), None, (first, whole.date + timedelta(1))):
-        for row in rows[vehicle.key]:
-            since = min(first, row.last_date)
-            periods = scope.during(vehicle.key, store.calendar.midnight_ms(since), now_ms + 1)
-            figures = rented.figures(Timeline(vehicle.only([row.source])), periods, since, whole.date)
-            dates = (row.last_date, row.last_date), (whole.date, whole.date), (first, whole.date)
-            km = (sum(each.metres for each in figures if start <= each.date <= end) / 1000 for start, end in dates)
-            row.last_day_km, row.today_km, row.month_km = km
-            flags = {each.date: each.flags for each in figures}
-            row.quality = grade(flags.get(row.last_date, 0))
-            row.plate = scope.plate(known, vehicle.key, now_ms)
-            sums = reduce(Sums.plus, (Sums.of_day(0, each) for each in flags.values()), Sums())
-            row.period_km, (row.days, row.poor_days) = row.month_km, sums[1:3] if since == first else (0, 0)
-            row.attention = _attention("silent" in row.attention, _lacks_vin(row.vehicle), *sums[2:])
-            fix = newest[DayKey(row.last_date, row.source, vehicle.key)].estimate.gps.trusted
-            if not (fix and scope.covers(vehicle.key, fix.time_ms)):
-                row.lat = row.lon = None
-            yield row
+def _read(connection: sa.Connection, calendar: Calendar, now_ms: int, period: tuple[date, date] | None) -> Fleet:
+    today = calendar.date_of(now_ms)
+    month_start = today.replace(day=1)
+    first, last = period or (month_start, month_sums.month_after(month_start) - timedelta(1))
+    period_sums = month_sums.read(connection, first, last)
+    stored_from, stored_until = month_sums.whole_months(first, last)
+    silent_before_ms = min(now_ms, calendar.end_ms(last)) - SILENT_MS
+    no_days = Sums()
+
+    vehicles = []
+    for newest in _newest_days(connection):
+        sums = period_sums.get((newest.vehicle, newest.source), no_days)
+        sums_for_attention = sums
+        is_missing_from_the_sums = stored_from <= newest.day < stored_until
+        if is_missing_from_the_sums or not period:
+            sums_for_attention = sums.plus(Sums.of_day(newest.distance_m, newest.flags))
+        if is_missing_from_the_sums:
+            sums = sums_for_attention
+
+        today_m, month_m = _today_and_this_month_m(connection, newest, today, month_start)
+        lat, lon = _position(newest)
+        last_ms = newest.last_ms or calendar.midnight_ms(newest.day)
+        status = VehicleStatus(
+            vehicle=newest.vehicle,
+            source=newest.source,
+            plate=newest.plate,
+            lat=lat,
+            lon=lon,
+            last_report=calendar.wall_time(last_ms),
+            last_date=newest.day,
+            last_day_km=newest.distance_m / 1000,
+            today_km=today_m / 1000,
+            month_km=month_m / 1000,
+            quality=grade(newest.flags),
+            attention=_attention(newest.vehicle, last_ms < silent_before_ms, sums_for_attention),
+            period_km=sums.distance_m / 1000,
+            days=sums.days,
+            poor_days=sums.poor_days,
+        )
+        vehicles.append(status)
+    return Fleet(first, last, today, vehicles, now_ms)
+
+
+def _newest_days(connection: sa.Connection) -> list[_NewestDay]:
+    arrays = ",".join(text for (text,) in select(connection, _QUERY))
+    return sorted(_decode(f"[{arrays}]"), key=attrgetter("vehicle", "source"))
+
+
+def _today_and_this_month_m(
+    connection: sa.Connection, newest: _NewestDay, today: date, month_start: date
+) -> tuple[int, int]:
+    if newest.day > today:  # a clock that runs a little ahead, just before midnight
+        parameters = str(today), newest.vehicle, newest.source, str(month_start), str(today)
+        ((today_m, month_m),) = select(connection, _UP_TO_TODAY, *parameters)
+        return int(today_m or 0), int(month_m or 0)
+    today_m = newest.distance_m if newest.day == today else 0
+    month_m = newest.earlier_m + newest.distance_m if newest.day >= month_start else 0
+    return today_m, month_m
+
+
+def _position(newest: _NewestDay) -> tuple[float | None, float | None]:
+    if newest.lat_e7 is None or newest.lon_e7 is None:
+        return None, None
+    return newest.lat_e7 / 1e7, newest.lon_e7 / 1e7
+
+
+def _attention(vehicle: str, is_silent: bool, sums: Sums) -> tuple[str, ...]:
+    lacks_vin = is_phone_key(vehicle) or is_plate_key(vehicle)
+    return _needs(is_silent, sums.doubted_days, lacks_vin, sums.guessed_days, sums.poor_days, sums.reset_days)
+
+
+@lru_cache(4096)
+def _needs(*holds: int) -> tuple[str, ...]:
+    """Take a truth or a count for each of `NEEDS`, and name those that hold. Most vehicles share their answer."""
+    return tuple(need for need, is_needed in zip(NEEDS, holds, strict=True) if is_needed)
 
 
 def _without_bound_keys(connection: sa.Connection, rows: list[VehicleStatus], now_ms: int) -> Iterator[VehicleStatus]:
     """A key that is bound from a date keeps its earlier days, and is listed only where they count."""
-    bound = bindings.histories(connection, (row.vehicle for row in rows))
+    histories = bindings.histories(connection, (row.vehicle for row in rows))
     for row in rows:
-        if row.vehicle in bound and (vin := bindings.owner_at(bound[row.vehicle], row.vehicle, now_ms)) != row.vehicle:
-            row.bound_to, row.attention = vin, tuple(each for each in row.attention if each not in ("silent", "no_vin"))
+        if row.vehicle in histories:
+            owner = bindings.owner_at(histories[row.vehicle], row.vehicle, now_ms)
+            if owner != row.vehicle:
+                row.bound_to = owner
+                row.attention = tuple(need for need in row.attention if need not in ("silent", "no_vin"))
         if row.days or not row.bound_to:
             yield row
 
 
-def _read(connection: sa.Connection, calendar: Calendar, now_ms: int, period: tuple[date, date] | None) -> Fleet:
-    today, vehicles, nothing = calendar.date_of(now_ms), [], Sums()
-    month = today.replace(day=1)
-    first, last = period or (month, month_sums.month_after(month) - timedelta(1))
-    earlier, (start, until) = month_sums.read(connection, first, last), month_sums.whole_months(first, last)
-    silent_before_ms = min(now_ms, calendar.end_ms(last)) - SILENT_MS
-    rows = _decode("[" + ",".join(text for (text,) in select(connection, _QUERY)) + "]")
-    for vehicle, source, plate, day, earlier_m, day_m, flags, last_ms, lat_e7, lon_e7 in sorted(rows):
-        last_ms = last_ms or calendar.midnight_ms(day)  # it has nothing but adjustments
-        today_m, month_m = day_m * (day == today), (earlier_m + day_m) * (day >= month)
-        if day > today:  # a clock that runs a little ahead, just before midnight
-            (found,) = select(connection, _UP_TO_TODAY, str(today), vehicle, source, str(month), str(today))
-            today_m, month_m = (int(metres or 0) for metres in found)
-        lat, lon = (None, None) if lat_e7 is None or lon_e7 is None else (lat_e7 / 1e7, lon_e7 / 1e7)
-        sums = judged = earlier.get((vehicle, source), nothing)
-        if start <= day < until:
-            sums = judged = sums.plus(Sums.of_day(day_m, flags))
-        elif not period:
-            judged = sums.plus(Sums.of_day(day_m, flags))
-        verdict = grade(flags), _attention(last_ms < silent_before_ms, _lacks_vin(vehicle), *judged[2:])
-        seen, km = (lat, lon, calendar.wall_time(last_ms), day), (day_m / 1000, today_m / 1000, month_m / 1000)
-        vehicles.append(VehicleStatus(vehicle, source, plate, *seen, *km, *verdict, sums[0] / 1000, sums[1], sums[2]))
-    return Fleet(first, last, today, vehicles, now_ms)
+def _rented_now(store: Store, connection: sa.Connection, scope: Scope, whole: Fleet) -> Iterator[VehicleStatus]:
+    """Give the vehicles that have reported since the customer got them, with only its own km and positions."""
+    rows_by_vehicle = defaultdict[str, list[VehicleStatus]](list)
+    newest_keys = []
+    for row in whole.vehicles:
+        if _has_reported_in_this_rental(scope, row, whole.now_ms):
+            rows_by_vehicle[row.vehicle].append(row)
+            newest_keys.append(DayKey(row.last_date, row.source, row.vehicle))
+    known_plates = plates.read(connection, list(rows_by_vehicle))
+    newest_days = day_table.read(connection, newest_keys)
+
+    read_ahead = whole.first, whole.date + timedelta(1)
+    for vehicle in vehicle_days.read(store, connection, list(rows_by_vehicle), None, read_ahead):
+        for row in rows_by_vehicle[vehicle.key]:
+            since = min(whole.first, row.last_date)
+            rentals = scope.during(vehicle.key, store.calendar.midnight_ms(since), whole.now_ms + 1)
+            _put_figures(row, rented.figures(Timeline(vehicle.only([row.source])), rentals, since, whole.date), whole)
+            row.plate = scope.plate(known_plates, vehicle.key, whole.now_ms)
+            fix = newest_days[DayKey(row.last_date, row.source, vehicle.key)].estimate.gps.trusted
+            if not (fix and scope.covers(vehicle.key, fix.time_ms)):
+                row.lat = None
+                row.lon = None
+            yield row
 
 
-def _lacks_vin(vehicle: str) -> bool:
-    return is_phone_key(vehicle) or is_plate_key(vehicle)
+def _has_reported_in_this_rental(scope: Scope, row: VehicleStatus, now_ms: int) -> bool:
+    report_ms = round(row.last_report.timestamp() * 1000)
+    return any(start <= report_ms < end for start, end in scope.during(row.vehicle, now_ms, now_ms + 1))
 
 
-@lru_cache(4096)
-def _attention(is_silent: bool, lacks_vin: bool, poor: int, doubted: int, reset: int, guessed: int) -> tuple[str, ...]:
-    found = is_silent, doubted, lacks_vin, guessed, poor, reset
-    return tuple(name for name, holds in zip(NEEDS, found, strict=True) if holds)
+def _put_figures(row: VehicleStatus, figures: list[DayFigure], whole: Fleet) -> None:
+    """Put a customer's figures in place of the row's. They are of this month, and of the newest day if it is older."""
+
+    def km_between(first: date, last: date) -> float:
+        return sum(figure.metres for figure in figures if first <= figure.date <= last) / 1000
+
+    row.last_day_km = km_between(row.last_date, row.last_date)
+    row.today_km = km_between(whole.date, whole.date)
+    row.month_km = km_between(whole.first, whole.date)
+    row.period_km = row.month_km
+
+    flags_by_date = {figure.date: figure.flags for figure in figures}
+    sums = Sums()
+    for flags in flags_by_date.values():
+        sums = sums.plus(Sums.of_day(0, flags))
+    has_days_this_month = row.last_date >= whole.first
+    row.days = sums.days if has_days_this_month else 0
+    row.poor_days = sums.poor_days if has_days_this_month else 0
+    row.quality = grade(flags_by_date.get(row.last_date, 0))
+    row.attention = _attention(row.vehicle, "silent" in row.attention, sums)

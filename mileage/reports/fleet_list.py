@@ -2,12 +2,14 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
+import sqlalchemy as sa
 from msgspec import structs
 
 from mileage.accounts.scope import Scope
+from mileage.core import paging
 from mileage.core.errors import MileageError
 from mileage.core.identity import bare_phone, letters
 from mileage.days.store import Store
@@ -19,8 +21,22 @@ from mileage.reports.fleet import NEEDS, Fleet, VehicleStatus
 from mileage.vehicles.register import Register
 
 COLUMNS = [
-    *("vehicle", "plate", "name", "source", "period_km", "days", "poor_days", "attention"),
-    *("today_km", "last_report", "last_day_km", "quality", "job", "done_km", "left_km", "eta"),
+    "vehicle",
+    "plate",
+    "name",
+    "source",
+    "period_km",
+    "days",
+    "poor_days",
+    "attention",
+    "today_km",
+    "last_report",
+    "last_day_km",
+    "quality",
+    "job",
+    "done_km",
+    "left_km",
+    "eta",
 ]
 ORDERS: dict[str, Callable[[VehicleStatus], Any]] = {
     "vehicle": lambda row: natural(row.plate or row.vehicle),
@@ -47,77 +63,119 @@ class FleetFilter(NamedTuple):
 
 
 def listed(store: Store, scope: Scope, whole: Fleet, wanted: FleetFilter) -> dict[str, Any]:
-    """`totals` are of every page, and `counts` are of what each kind of attention would select."""
+    """Give one page of the fleet's rows that the filter selects.
+
+    `totals` are of every page, and `counts` are of what each kind of attention would select.
+    """
     if scope.customer and wanted.group is not None:
         raise MileageError("a customer's token sees no groups")
     with snapshot(store.engine) as connection:
-        register, rows = Register(connection, store.calendar), whole.vehicles
-        if wanted.source:
-            rows = [row for row in rows if row.source == wanted.source.strip().lower()]
-        if wanted.group is not None:
-            members = set(register.in_group(wanted.group))
-            rows = [row for row in rows if row.vehicle in members]
-        if wanted.search.strip():
-            rows = _found(rows, wanted.search.strip(), None if scope.customer else register)
+        rows = _selected(whole.vehicles, wanted, scope, Register(connection, store.calendar))
         counts = Counter(need for row in rows for need in row.attention)
         if wanted.attention:
             rows = [row for row in rows if wanted.attention in row.attention]
         if wanted.sort:
             rows = sorted(rows, key=ORDERS[wanted.sort.lstrip("-")], reverse=wanted.sort.startswith("-"))
-        page = rows[wanted.offset : (end := wanted.offset + (wanted.limit or len(rows)))]
-        keys = [row.vehicle for row in page] if len(page) <= KEYS_PER_QUERY else None
-        names = {} if scope.customer else labels.current(connection, labels.LabelKind.NAME, keys)
-        on_jobs = job_list.of_vehicles(store, connection, scope, [row.vehicle for row in page], whole.now_ms)
-    for row in page if names or on_jobs else ():
-        row.name, row.job = names.get(row.vehicle, ""), on_jobs.get(row.vehicle)
+        page = paging.by_count(rows[wanted.offset :], wanted.limit or len(rows), wanted.offset)
+        _fill_names_and_jobs(store, connection, scope, page.rows, whole.now_ms)
     return {
         "date": whole.date,
-        "vehicles": page,
+        "vehicles": page.rows,
         "from": whole.first,
         "to": whole.last,
         "matched": len(rows),
-        "next_offset": end if end < len(rows) else None,
+        "next_offset": page.next,
         "totals": _totals(whole, rows),
         "counts": {need: counts[need] for need in NEEDS},
     }
 
 
 def as_row(vehicle: VehicleStatus) -> dict[str, Any]:
-    """For a file."""
-    last_report = vehicle.last_report.isoformat(timespec="seconds")
-    job = {name: vehicle.job and vehicle.job[name] for name in ("id", "done_km", "left_km", "eta")}
-    told = {"attention": "; ".join(vehicle.attention), "last_report": last_report, "job": job.pop("id")}
-    return structs.asdict(vehicle) | told | job
+    """Give a vehicle as a row of a file, which has `COLUMNS`."""
+    job = vehicle.job or {}
+    return structs.asdict(vehicle) | {
+        "attention": "; ".join(vehicle.attention),
+        "last_report": vehicle.last_report.isoformat(timespec="seconds"),
+        "job": job.get("id"),
+        "done_km": job.get("done_km"),
+        "left_km": job.get("left_km"),
+        "eta": job.get("eta"),
+    }
 
 
 def natural(text: str) -> str:
-    """Sorts van-2 before Van-10."""
+    """Give a key that sorts van-2 before Van-10."""
     return re.sub(r"\d+", lambda digits: digits[0].zfill(20), text.casefold())
 
 
-def _found(rows: list[VehicleStatus], typed: str, register: Register | None) -> list[VehicleStatus]:
-    if not (text := letters(typed)):
+def _selected(rows: list[VehicleStatus], wanted: FleetFilter, scope: Scope, register: Register) -> list[VehicleStatus]:
+    """Apply every filter but that of attention."""
+    if wanted.source:
+        source = wanted.source.strip().lower()
+        rows = [row for row in rows if row.source == source]
+    if wanted.group is not None:
+        members = set(register.in_group(wanted.group))
+        rows = [row for row in rows if row.vehicle in members]
+    search = wanted.search.strip()
+    if search:
+        rows = _searched(rows, search, None if scope.customer else register)
+    return rows
+
+
+def _searched(rows: list[VehicleStatus], typed: str, register: Register | None) -> list[VehicleStatus]:
+    """Search keys and plates, and with a register also names, aliases and earlier plates.
+
+    Only letters and digits are compared, unless the search has none.
+    """
+    text = letters(typed)
+    if not text:
         return [row for row in rows if typed in row.vehicle or typed in row.plate]
-    labelled = register.containing(text) if register else set()
-    phone = bare_phone(text) if text.isdigit() and len(text) > 10 else text
-    return [
-        row for row in rows if row.vehicle in labelled or phone in letters(row.vehicle) or text in letters(row.plate)
-    ]
+    in_register = register.containing(text) if register else set()
+    may_be_a_phone = text.isdigit() and len(text) > 10
+    part_of_key = bare_phone(text) if may_be_a_phone else text
+
+    def matches(row: VehicleStatus) -> bool:
+        return row.vehicle in in_register or part_of_key in letters(row.vehicle) or text in letters(row.plate)
+
+    return [row for row in rows if matches(row)]
+
+
+def _fill_names_and_jobs(
+    store: Store, connection: sa.Connection, scope: Scope, rows: list[VehicleStatus], now_ms: int
+) -> None:
+    """A customer sees no names."""
+    vehicles = [row.vehicle for row in rows]
+    names: dict[str, str] = {}
+    if not scope.customer:
+        fit_one_query = len(vehicles) <= KEYS_PER_QUERY
+        names = labels.current(connection, labels.LabelKind.NAME, vehicles if fit_one_query else None)
+    jobs = job_list.of_vehicles(store, connection, scope, vehicles, now_ms)
+    if not (names or jobs):
+        return
+    for row in rows:
+        row.name = names.get(row.vehicle, "")
+        row.job = jobs.get(row.vehicle)
 
 
 def _totals(whole: Fleet, rows: list[VehicleStatus]) -> list[dict[str, Any]]:
-    """One for each source, since two may have seen the same drive."""
+    """Give one total for each source, since two may have seen the same drive."""
     by_source = defaultdict[str, list[VehicleStatus]](list)
     for row in rows:
         by_source[row.source].append(row)
-    return [
-        {
+    totals = []
+    for source, of_source in sorted(by_source.items()):
+        total = {
             "source": source,
-            "vehicles": sum(not row.bound_to for row in some),
-            "reported_today": sum(row.last_date >= whole.date for row in some),
-            "today_km": round(sum(row.today_km for row in some), 3),
-            "period_km": round(sum(row.period_km for row in some), 3),
-            "poor_days": sum(row.poor_days for row in some),
+            "vehicles": sum(1 for row in of_source if not row.bound_to),
+            "reported_today": sum(1 for row in of_source if row.last_date >= whole.date),
+            "today_km": _total_km(row.today_km for row in of_source),
+            "period_km": _total_km(row.period_km for row in of_source),
+            "poor_days": sum(row.poor_days for row in of_source),
         }
-        for source, some in sorted(by_source.items())
-    ]
+        totals.append(total)
+    return totals
+
+
+def _total_km(distances_km: Iterable[float]) -> float:
+    """Each distance is whole metres, and it is those that are added."""
+    return sum(round(km * 1000) for km in distances_km) / 1000

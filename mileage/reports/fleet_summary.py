@@ -6,6 +6,7 @@ The rest is in the day's own row. So live traffic changes a summary once a day, 
 from collections import defaultdict
 from collections.abc import Iterable
 from datetime import date
+from typing import NamedTuple
 
 import sqlalchemy as sa
 
@@ -15,76 +16,129 @@ from mileage.db.database import BY_KEY, BY_VEHICLE, KEYS_PER_QUERY, batched, sel
 from mileage.reports import month_sums, report_schema
 from mileage.vehicles import plates
 
-_VEHICLE = report_schema.fleet_summary.c.vehicle_key
-_NEWEST = f"""(SELECT {{}} FROM mileage_day {BY_VEHICLE} WHERE vehicle_key = v.vehicle_key AND source = ? AND {{}}
-               ORDER BY stat_date DESC LIMIT 1)"""
-_LOOKUPS = ", ".join(
-    _NEWEST.format(*lookup)
-    for lookup in (
-        ("stat_date", "counted_in IS NULL"),
-        ("lat_e7", "lat_e7 IS NOT NULL"),
-        ("lon_e7", "lat_e7 IS NOT NULL"),
-        ("last_ms", "last_ms > 0"),
-    )
-)
-
+_SUMMARY = report_schema.fleet_summary
 
 Months = dict[str, set[str]]
-"""By vehicle."""
+"""Months such as `2026-06`, by vehicle."""
+
+
+class _Newest(NamedTuple):
+    """A vehicle's newest day, position and report from one source. Each may be of a different day."""
+
+    day: str
+    lat_e7: int | None
+    lon_e7: int | None
+    last_ms: int | None
+
+
+def _newest_value(column: str, condition: str) -> str:
+    return f"""(SELECT {column} FROM mileage_day {BY_VEHICLE} WHERE vehicle_key = v.vehicle_key AND source = ?
+               AND {condition} ORDER BY stat_date DESC LIMIT 1)"""
+
+
+_NEWEST_VALUES = (
+    _newest_value("stat_date", "counted_in IS NULL"),
+    _newest_value("lat_e7", "lat_e7 IS NOT NULL"),
+    _newest_value("lon_e7", "lat_e7 IS NOT NULL"),
+    _newest_value("last_ms", "last_ms > 0"),
+)
 
 
 def follow(connection: sa.Connection, calendar: Calendar, batches: Iterable[Batch]) -> None:
     """Refresh the vehicles of these changed days. A live write to the summary's own day needs nothing."""
-    live, stale = defaultdict[tuple[str, str], set[str]](set), defaultdict[str, Months](lambda: defaultdict(set))
+    stale_by_source = defaultdict[str, Months](lambda: defaultdict(set))
+    written_live = defaultdict[tuple[str, str], set[str]](set)
     for batch in batches:
         for day, source, vehicle, counted_in, *_ in batch.days:
             if batch.cause != Cause.LIVE:
-                stale[source][vehicle].add(day[:7])
+                stale_by_source[source][vehicle].add(_month_of(day))
             elif counted_in is None:
-                live[source, day].add(vehicle)
-    current = f"FROM mileage_standing {BY_KEY} WHERE source = ? AND stat_date = ? AND vehicle_key IN ({{keys}})"
-    for (source, day), vehicles in live.items():
-        counts = select_in(connection, f"SELECT COUNT(*) {current}", source, day, keys=list(vehicles))
-        if sum(count for (count,) in counts) < len(vehicles):
-            found = select_in(connection, f"SELECT vehicle_key {current}", source, day, keys=list(vehicles))
-            for vehicle in vehicles - {vehicle for (vehicle,) in found}:
-                stale[source][vehicle].add(day[:7])
-    for source, months in stale.items():
+                written_live[source, day].add(vehicle)
+    for (source, day), vehicles in written_live.items():
+        for vehicle in _not_summarised_on(connection, source, day, vehicles):
+            stale_by_source[source][vehicle].add(_month_of(day))
+    for source, months in stale_by_source.items():
         for keys in batched(sorted(months), KEYS_PER_QUERY):
             refresh(connection, calendar, source, {key: months[key] for key in keys})
 
 
 def refresh(connection: sa.Connection, calendar: Calendar, source: str, months: Months) -> None:
-    vehicles, newest = list(months), dict[str, tuple[str, list[int | None]]]()
-    sql = f"SELECT v.vehicle_key, {_LOOKUPS} FROM mileage_vehicle v {BY_KEY} WHERE v.lookup_key IN ({{keys}})"
-    for vehicle, day, *latest in select_in(connection, sql, *[source] * 4, keys=list(map(str.upper, vehicles))):
+    """Store these vehicles' summaries afresh from their days, with the sums of these months."""
+    vehicles = list(months)
+    newest = _read_newest(connection, source, vehicles)
+    summarised_days = _read_summarised_days(connection, source, vehicles)
+    without_days = summarised_days.keys() - newest.keys()
+    if without_days:
+        connection.execute(_SUMMARY.delete().filter_by(source=source).where(_SUMMARY.c.vehicle_key.in_(without_days)))
+
+    newest_days = {vehicle: found.day for vehicle, found in newest.items()}
+    month_metres = _sum_months(connection, source, months, summarised_days, newest_days)
+    known_plates = plates.read(connection, vehicles)
+    rows = []
+    for vehicle, found in sorted(newest.items()):
+        earlier_m = month_metres.get((vehicle, _month_of(found.day)), 0)
+        plate = known_plates.at(vehicle, calendar.end_ms(date.fromisoformat(found.day)) - 1)
+        rows.append((vehicle, source, found.day, earlier_m, plate, found.lat_e7, found.lon_e7, found.last_ms))
+    values = ["stat_date", "earlier_m", "plate", "lat_e7", "lon_e7", "last_ms"]
+    upsert(connection, _SUMMARY, ["vehicle_key", "source"], values, rows)
+
+
+def _month_of(day: str) -> str:
+    return day[:7]
+
+
+def _not_summarised_on(connection: sa.Connection, source: str, day: str, vehicles: set[str]) -> set[str]:
+    """Give those vehicles whose summary has another day, or none. Mostly there are none, which a count tells faster."""
+    on_that_day = f"FROM mileage_standing {BY_KEY} WHERE source = ? AND stat_date = ? AND vehicle_key IN ({{keys}})"
+    counts = select_in(connection, f"SELECT COUNT(*) {on_that_day}", source, day, keys=list(vehicles))
+    if sum(count for (count,) in counts) >= len(vehicles):
+        return set()
+    found = select_in(connection, f"SELECT vehicle_key {on_that_day}", source, day, keys=list(vehicles))
+    return vehicles - {vehicle for (vehicle,) in found}
+
+
+def _read_newest(connection: sa.Connection, source: str, vehicles: list[str]) -> dict[str, _Newest]:
+    """A vehicle that has no days from this source is left out."""
+    values = ", ".join(_NEWEST_VALUES)
+    sql = f"SELECT v.vehicle_key, {values} FROM mileage_vehicle v {BY_KEY} WHERE v.lookup_key IN ({{keys}})"
+    source_for_each = [source] * len(_NEWEST_VALUES)
+    lookup_keys = [vehicle.upper() for vehicle in vehicles]
+    newest = {}
+    for vehicle, day, lat_e7, lon_e7, last_ms in select_in(connection, sql, *source_for_each, keys=lookup_keys):
         if day:
-            newest[vehicle] = str(day), latest
+            newest[vehicle] = _Newest(str(day), lat_e7, lon_e7, last_ms)
+    return newest
+
+
+def _read_summarised_days(connection: sa.Connection, source: str, vehicles: list[str]) -> dict[str, str]:
     sql = f"SELECT vehicle_key, stat_date FROM mileage_standing {BY_KEY} WHERE source = ? AND vehicle_key IN ({{keys}})"
-    before = {vehicle: str(day) for vehicle, day in select_in(connection, sql, source, keys=vehicles)}
-    if gone := before.keys() - newest.keys():
-        connection.execute(report_schema.fleet_summary.delete().filter_by(source=source).where(_VEHICLE.in_(gone)))
-    earlier_m = _sum_months(connection, source, months, before, {key: day for key, (day, _) in newest.items()})
-    known, rows = plates.read(connection, vehicles), []
-    for vehicle, (day, latest) in newest.items():
-        plate = known.at(vehicle, calendar.end_ms(date.fromisoformat(day)) - 1)
-        rows.append((vehicle, source, day, earlier_m.get((vehicle, day[:7]), 0), plate, *latest))
-    columns = report_schema.fleet_summary.columns.keys()
-    upsert(connection, report_schema.fleet_summary, columns[:2], columns[2:], sorted(rows))
+    return {vehicle: str(day) for vehicle, day in select_in(connection, sql, source, keys=vehicles)}
 
 
 def _sum_months(
-    connection: sa.Connection, source: str, changed: Months, before: dict[str, str], newest: dict[str, str]
+    connection: sa.Connection,
+    source: str,
+    changed: Months,
+    summarised_days: dict[str, str],
+    newest_days: dict[str, str],
 ) -> dict[tuple[str, str], int]:
-    """Also those of each vehicle's newest day, as it was and as it is. Returns the metres by vehicle and month."""
-    alike = defaultdict[tuple[str, str], list[str]](list)
-    for vehicle in {*changed, *newest}:
-        days = [dates[vehicle] for dates in (before, newest) if vehicle in dates]
-        for month in {*changed.get(vehicle, ()), *(day[:7] for day in days)}:
-            end = str(month_sums.month_after(date.fromisoformat(f"{month}-01")))
-            alike[month, min(end, newest.get(vehicle, end))].append(vehicle)
-    return {
-        (vehicle, month): metres
-        for (month, until), some in sorted(alike.items())
-        for vehicle, metres in month_sums.rewrite(connection, source, month, until, some).items()
-    }
+    """Store the sums of the changed months, and of those of each vehicle's newest day as it was and as it is.
+
+    Give the metres by vehicle and month. Vehicles whose sums cover the same dates share their statements.
+    """
+    vehicles_by_dates = defaultdict[tuple[str, str], list[str]](list)
+    for vehicle in {*changed, *newest_days}:
+        months = set(changed.get(vehicle, ()))
+        for days in (summarised_days, newest_days):
+            if vehicle in days:
+                months.add(_month_of(days[vehicle]))
+        for month in months:
+            next_month = str(month_sums.month_after(date.fromisoformat(f"{month}-01")))
+            until = min(next_month, newest_days.get(vehicle, next_month))
+            vehicles_by_dates[month, until].append(vehicle)
+
+    month_metres = {}
+    for (month, until), vehicles in sorted(vehicles_by_dates.items()):
+        for vehicle, metres in month_sums.rewrite(connection, source, month, until, vehicles).items():
+            month_metres[vehicle, month] = metres
+    return month_metres

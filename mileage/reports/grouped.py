@@ -1,63 +1,118 @@
 """Every form of the distance report. The plain ones are one query in `daily`; the others are put together here."""
 
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from itertools import groupby, islice
-from typing import Any
+from typing import NamedTuple
 
 import sqlalchemy as sa
 
 from mileage.accounts.scope import Scope
+from mileage.core import paging
 from mileage.core.errors import MileageError
 from mileage.core.identity import letters
 from mileage.days.store import Store
 from mileage.db import labels
 from mileage.db.database import batched
-from mileage.distance.figure import GRADES, REASONS
 from mileage.events import by_events, event_table
 from mileage.reports import daily
 from mileage.reports.daily import By, Row, Selection
-from mileage.reports.distance import km_by_source
+from mileage.reports.lines import DaysLine, Line, ShareLine, Totals
 from mileage.timeline import day_figures, rented, vehicle_days, zones
 from mileage.timeline.day_figures import DayFigure
 from mileage.timeline.spreading import spread
 from mileage.timeline.timeline import Timeline
 from mileage.vehicles import plates
 
-MERGED, TOTAL = "merged", "total"
-VEHICLES_PER_QUERY, READ_AHEAD_DAYS, MAX_SORTED_ROWS = 200, 62, 1_000_000
+MERGED = "merged"
+"""What a merged row has as its source."""
+VEHICLES_PER_QUERY = 200
+READ_AHEAD_DAYS = 62
+MAX_SORTED_ROWS = 1_000_000
 NOT_FOR_CUSTOMERS = "a customer's token sees no zones, groups, drivers, countries, spread km or earlier figures"
+
+_ZONE_COLUMNS = ["date", "vehicle", "source", "zone", "distance_km", "estimated_km", "plate"]
+_RENAMED_FOR_GROUPS = {"vehicle": "group", "plate": "vehicles"}
 
 
 @dataclass(frozen=True)
 class Form:
+    """How a report's days are put into rows."""
+
     by: By = By.DAY
     merged: bool = False
+    """Merge each vehicle's sources by priority."""
     spread: bool = False
+    """Share a silence across midnight among its days."""
     total: bool = False
+    """End with a total for each source."""
 
     def columns(self, as_of: bool = False) -> list[str]:
         if self.by in by_events.COLUMNS:
             return by_events.COLUMNS[self.by]
         if self.by is By.ZONE:
-            return ["date", "vehicle", "source", "zone", "distance_km", "estimated_km", "plate"]
-        names = [*daily.columns(self.by, as_of), *["sources"] * self.merged]
-        renamed = {"vehicle": "group", "plate": "vehicles"} if self.by is By.GROUP else {}
-        return [renamed.get(name, name) for name in names]
+            return list(_ZONE_COLUMNS)
+        names = daily.columns(self.by, as_of)
+        if self.merged:
+            names.append("sources")
+        if self.by is By.GROUP:
+            return [_RENAMED_FOR_GROUPS.get(name, name) for name in names]
+        return names
 
 
-def report(
+class _SourceDays(NamedTuple):
+    """One vehicle's days in order, from one source or merged."""
+
+    vehicle: str
+    source: str
+    figures: list[DayFigure]
+
+
+class _ZoneKey(NamedTuple):
+    """A line's place in the report by zone."""
+
+    is_total: int
+    vehicle: str
+    source: str
+    zone: str
+
+
+def report(store: Store, connection: sa.Connection, scope: Scope, selection: Selection, form: Form) -> Iterator[Row]:
+    """Give every row of the report. The connection must be a snapshot."""
+    _check(scope, selection, form)
+    columns = form.columns(bool(selection.as_of))
+    return (line.as_row(columns) for line in _lines(store, connection, scope, selection, form))
+
+
+def page(
     store: Store,
     connection: sa.Connection,
     scope: Scope,
     selection: Selection,
     form: Form,
-    limit: int | None = None,
-    offset: int = 0,
-) -> Iterator[Row]:
-    """The connection must be a snapshot."""
+    limit: int,
+    offset: int | str,
+) -> paging.Page[Row]:
+    """Give one page of the report. Only a report by zone takes a cursor as its `offset`, and gives one."""
+    _check(scope, selection, form)
+    found: paging.Page[Line]
+    if form.by is By.ZONE:
+        found = _page_by_zone(store, connection, selection, form, limit, offset)
+    elif isinstance(offset, str):
+        raise MileageError(paging.BAD_CURSOR)
+    elif _is_one_query(scope, form) and not form.total:
+        lines = daily.lines(connection, store.calendar, selection, form.by, limit + 1, offset)
+        found = paging.by_count(lines, limit, offset)
+    else:
+        every_line = _lines(store, connection, scope, selection, form)
+        found = paging.by_count(islice(every_line, offset, None), limit, offset)
+    columns = form.columns(bool(selection.as_of))
+    return paging.Page([line.as_row(columns) for line in found.rows], found.next)
+
+
+def _check(scope: Scope, selection: Selection, form: Form) -> None:
+    """Refuse options that do not go together, and those that are not for a customer."""
     if selection.as_of and (form.merged or form.spread or form.by.is_cut):
         cut = form.by if form.by.is_cut else By.ZONE
         raise MileageError(
@@ -69,162 +124,203 @@ def report(
         raise MileageError("a merged report is of every source: leave out either the source or merged")
     if scope.customer and (selection.as_of or form.spread or form.by.is_cut or form.by is By.GROUP):
         raise MileageError(NOT_FOR_CUSTOMERS)
-    is_plain = form.by in (By.DAY, By.MONTH, By.PERIOD) and not (form.merged or form.spread or scope.customer)
-    if is_plain and not form.total:
-        return daily.report(connection, store.calendar, selection, form.by, limit, offset)
-    if is_plain:
-        rows = daily.report(connection, store.calendar, selection, form.by)
-    elif form.by is By.GROUP:
-        rows = _by_group(
-            connection, report(store, connection, scope, selection, replace(form, by=By.PERIOD, total=False))
-        )
+
+
+def _is_one_query(scope: Scope, form: Form) -> bool:
+    needs_timelines = form.merged or form.spread or scope.customer
+    return form.by in (By.DAY, By.MONTH, By.PERIOD) and not needs_timelines
+
+
+def _lines(store: Store, connection: sa.Connection, scope: Scope, selection: Selection, form: Form) -> Iterable[Line]:
+    lines: Iterable[Line]
+    if form.by is By.GROUP:
+        lines = _by_group(store, connection, scope, selection, form)
     elif form.by in by_events.COLUMNS:
-        rows = _by_events(store, connection, selection, form)
+        lines = _by_events(store, connection, selection, form)
     elif form.by is By.ZONE:
-        rows = _by_zone(store, connection, selection, form)
+        lines = _by_zone(store, connection, selection, form)
     else:
-        rows = _by_time(store, connection, scope, selection, form)
-    return islice(_with_totals(rows) if form.total else rows, offset, limit and offset + limit)
+        lines = _by_time(store, connection, scope, selection, form)
+    return _with_totals(lines) if form.total else lines
 
 
-def _by_time(store: Store, connection: sa.Connection, scope: Scope, selection: Selection, form: Form) -> Iterator[Row]:
-    found, known, names = list[tuple[Any, ...]](), plates.read(connection), form.columns(bool(selection.as_of))
-    if scope.customer:
-        every = _held(store, connection, scope, selection, form)
-    else:
-        every = _figures(store, connection, selection, form)
-    for vehicle, source, figures in every:
-        for label, some in groupby(figures, lambda figure: _label(form.by, selection, figure.date)):
-            total = day_figures.summed(days := list(some))
-            plate = scope.plate(known, vehicle, store.calendar.end_ms(total.date) - 1)
-            shown = daily.figures([sum(total.parts), *total.parts[:-1]], total.driving_s, total.points, total.flags)
-            rest = (
-                plate,
-                total.rules_id if form.by is By.DAY else len({each.date for each in days}),
-                total.parts[-1] / 1000,
-            )
-            last = [total.then_open] if selection.as_of else [km_by_source(total.sources)] * form.merged
-            found.append((label, vehicle, source, *shown, *rest, *last))
-        if len(found) > MAX_SORTED_ROWS:
-            raise MileageError(f"this report may have {MAX_SORTED_ROWS:,} rows: choose a shorter period")
-    return (dict(zip(names, values, strict=True)) for values in sorted(found, key=lambda values: values[:3]))
+def _with_totals(lines: Iterable[Line]) -> Iterator[Line]:
+    totals = Totals()
+    for line in lines:
+        totals.add(line)
+        yield line
+    yield from totals.lines()
 
 
-def _figures(
-    store: Store, connection: sa.Connection, selection: Selection, form: Form
-) -> Iterator[tuple[str, str, list[DayFigure]]]:
-    """A vehicle with one source needs no timeline to be merged."""
-    first, last = selection.measurable
-    for some in batched(list(selection.sources(connection).items()), VEHICLES_PER_QUERY):
-        part = replace(selection, vehicles=tuple(vehicle for vehicle, _ in some))
-        table = part.table()
-        rows = day_figures.read(connection, table, *part.where(table))
-        for vehicle, sources in some:
-            for label, chosen in _timelines(sources, form):
-                figures = rows.get((vehicle, chosen[0]), [])
-                if len(chosen) > 1 or form.spread:
-                    timeline = Timeline.read(store, connection, vehicle, chosen)
-                    figures = timeline.figures(first, last) if len(chosen) > 1 else figures
-                    figures = spread(timeline, figures, first, last) if form.spread else figures
-                yield vehicle, label, figures
+def _timelines(sources: list[str], form: Form) -> dict[str, list[str]]:
+    """Give the sources of each timeline that a vehicle is reported on, under the name that its rows show."""
+    if form.merged:
+        return {MERGED: sources}
+    return {source: [source] for source in sources}
 
 
-def _held(
+def _by_time(
     store: Store, connection: sa.Connection, scope: Scope, selection: Selection, form: Form
-) -> Iterator[tuple[str, str, list[DayFigure]]]:
-    (first, last), found = selection.measurable, selection.sources(connection)
-    ahead = (first, last + timedelta(1)) if (last - first).days < READ_AHEAD_DAYS else None
-    for vehicle in vehicle_days.read(store, connection, list(found), None, ahead):
-        periods = scope.during(vehicle.key, *selection.instants_ms(store.calendar))
-        for label, chosen in _timelines(found[vehicle.key], form):
-            timeline = rented.timeline_of(vehicle.only(chosen), periods)
-            yield vehicle.key, label, rented.figures(timeline, periods, first, last)
+) -> Iterable[DaysLine]:
+    """Give a line for each day, week, month or the whole period, in order of date, vehicle and source."""
+    if _is_one_query(scope, form):
+        return daily.lines(connection, store.calendar, selection, form.by)
+    known_plates = plates.read(connection)
+    if scope.customer:
+        every_source = _rented_days(store, connection, scope, selection, form)
+    else:
+        every_source = _whole_days(store, connection, selection, form)
+
+    lines: list[DaysLine] = []
+    for vehicle, source, figures in every_source:
+        for period, of_period in groupby(figures, lambda figure: _period_of(figure.date, form.by, selection)):
+            days = list(of_period)
+            total = day_figures.summed(days)
+            line = DaysLine(
+                period=period,
+                subject=vehicle,
+                source=source,
+                figure=total,
+                days=len({day.date for day in days}),
+                vehicles=1,
+                plate=scope.plate(known_plates, vehicle, store.calendar.end_ms(total.date) - 1),
+                rules_id=total.rules_id,
+            )
+            lines.append(line)
+        if len(lines) > MAX_SORTED_ROWS:
+            raise MileageError(f"this report may have {MAX_SORTED_ROWS:,} rows: choose a shorter period")
+    return sorted(lines, key=lambda line: (line.period, line.subject, line.source))
 
 
-def _by_zone(store: Store, connection: sa.Connection, selection: Selection, form: Form) -> Iterator[Row]:
-    areas, known, (first, last) = zones.read(connection), plates.read(connection), selection.measurable
-    label, names = _label(By.PERIOD, selection, last), form.columns()
-    for vehicle, sources in selection.sources(connection).items():
-        plate = known.at(vehicle, store.calendar.end_ms(last) - 1)
-        for source, chosen in _timelines(sources, form):
-            timeline = Timeline.read(store, connection, vehicle, chosen)
-            for zone, metres, estimated_m in zones.shared(timeline, areas, first, last, form.spread):
-                values = label, vehicle, source, zone, metres / 1000, estimated_m / 1000, plate
-                yield dict(zip(names, values, strict=True))
-
-
-def _by_events(store: Store, connection: sa.Connection, selection: Selection, form: Form) -> Iterator[Row]:
-    """A vehicle that has activities and no points still has its driving time."""
-    sums, found = by_events.Sums(store, connection, form.by, *selection.measurable), selection.sources(connection)
-    for vehicle, sources in found.items():
-        for source, chosen in _timelines(sources, form):
-            sums.add(vehicle, source, Timeline.read(store, connection, vehicle, chosen))
-    if not selection.source:
-        period_ms = selection.instants_ms(store.calendar)
-        named = {
-            each for key in event_table.vehicle_keys(connection, *period_ms) for each in sums.directory.vehicles(key)
-        }
-        for vehicle in named.intersection(named if selection.vehicles is None else selection.vehicles) - found.keys():
-            sums.add(vehicle, MERGED * form.merged, None)
-    return sums.rows(_label(By.PERIOD, selection, selection.last))
-
-
-def _timelines(sources: list[str], form: Form) -> list[tuple[str, list[str]]]:
-    return [(MERGED, sources)] if form.merged else [(source, [source]) for source in sources]
-
-
-def _label(by: By, selection: Selection, day: date) -> str:
+def _period_of(day: date, by: By, selection: Selection) -> str:
     if by is By.PERIOD:
-        return f"{selection.first}/{selection.last}"
-    return "{}-W{:02}".format(*day.isocalendar()) if by is By.WEEK else str(day)[: 7 if by is By.MONTH else None]
+        return selection.label
+    if by is By.WEEK:
+        iso = day.isocalendar()
+        return f"{iso.year}-W{iso.week:02}"
+    if by is By.MONTH:
+        return f"{day:%Y-%m}"
+    return day.isoformat()
 
 
-def _by_group(connection: sa.Connection, rows: Iterable[Row]) -> Iterator[Row]:
-    groups, sums, spellings = (
-        labels.current(connection, labels.LabelKind.GROUP),
-        dict[tuple[str, str], Row](),
-        dict[str, str](),
-    )
-    for row in rows:
-        typed = groups.get(row["vehicle"], "")
+def _whole_days(store: Store, connection: sa.Connection, selection: Selection, form: Form) -> Iterator[_SourceDays]:
+    """Give each vehicle's days. A vehicle with one source needs no timeline to be merged, so its rows are used."""
+    first, last = selection.measurable
+    for batch in batched(list(selection.sources(connection).items()), VEHICLES_PER_QUERY):
+        of_batch = replace(selection, vehicles=tuple(vehicle for vehicle, _ in batch))
+        table = of_batch.table()
+        stored = day_figures.read(connection, table, *of_batch.where(table))
+        for vehicle, all_sources in batch:
+            for name, sources in _timelines(all_sources, form).items():
+                figures = stored.get((vehicle, sources[0]), [])
+                has_several_sources = len(sources) > 1
+                if has_several_sources or form.spread:
+                    timeline = Timeline.read(store, connection, vehicle, sources)
+                    if has_several_sources:
+                        figures = timeline.figures(first, last)
+                    if form.spread:
+                        figures = spread(timeline, figures, first, last)
+                yield _SourceDays(vehicle, name, figures)
+
+
+def _rented_days(
+    store: Store, connection: sa.Connection, scope: Scope, selection: Selection, form: Form
+) -> Iterator[_SourceDays]:
+    """Give the part of each vehicle's days for which a customer had it."""
+    first, last = selection.measurable
+    sources_by_vehicle = selection.sources(connection)
+    is_short = (last - first).days < READ_AHEAD_DAYS
+    read_ahead = (first, last + timedelta(1)) if is_short else None
+    for vehicle in vehicle_days.read(store, connection, list(sources_by_vehicle), None, read_ahead):
+        rentals = scope.during(vehicle.key, *selection.instants_ms(store.calendar))
+        for name, sources in _timelines(sources_by_vehicle[vehicle.key], form).items():
+            timeline = rented.timeline_of(vehicle.only(sources), rentals)
+            yield _SourceDays(vehicle.key, name, rented.figures(timeline, rentals, first, last))
+
+
+def _by_group(
+    store: Store, connection: sa.Connection, scope: Scope, selection: Selection, form: Form
+) -> list[DaysLine]:
+    """Give a line for each group and source. "North" and "north" are one group, spelled as its first vehicle has it."""
+    group_of = labels.current(connection, labels.LabelKind.GROUP)
+    spellings: dict[str, str] = {}
+    sums: dict[tuple[str, str], DaysLine] = {}
+    for line in _by_time(store, connection, scope, selection, replace(form, by=By.PERIOD)):
+        typed = group_of.get(line.subject, "")
         group = spellings.setdefault(letters(typed) or typed, typed)
-        renamed = {"vehicle": ("group", group), "plate": ("vehicles", 1)}
-        _add(sums, (group, row["source"]), dict(renamed.get(name, (name, value)) for name, value in row.items()))
-    return (sums[key] for key in sorted(sums))
+        if (group, line.source) not in sums:
+            sums[group, line.source] = DaysLine.empty(line.period, group, line.source)
+        sums[group, line.source].add(line)
+    return [sums[key] for key in sorted(sums)]
 
 
-def _with_totals(rows: Iterable[Row]) -> Iterator[Row]:
-    """One for each source, since two sources are never added together."""
-    sums = dict[tuple[str, str], Row]()
-    for row in rows:
-        yield row
-        blank = {
-            name: None for name in ("date", "zone", "plate", "rules", "name", "parent", "subtree_km") if name in row
-        }
-        _add(sums, (TOTAL, row["source"]), row | blank | {list(row)[1]: TOTAL})
-    yield from (sums[key] for key in sorted(sums))
+def _by_events(store: Store, connection: sa.Connection, selection: Selection, form: Form) -> Iterable[ShareLine]:
+    """Give a line for each driver, organisation or country, and source."""
+    sums = by_events.Sums(store, connection, form.by, *selection.measurable)
+    sources_by_vehicle = selection.sources(connection)
+    for vehicle, all_sources in sources_by_vehicle.items():
+        for name, sources in _timelines(all_sources, form).items():
+            sums.add(vehicle, name, Timeline.read(store, connection, vehicle, sources))
+
+    if not selection.source:  # a vehicle that has activities and no points still has its driving time
+        with_events: set[str] = set()
+        for key in event_table.vehicle_keys(connection, *selection.instants_ms(store.calendar)):
+            with_events.update(sums.directory.vehicles(key))
+        if selection.vehicles is not None:
+            with_events.intersection_update(selection.vehicles)
+        for vehicle in with_events - sources_by_vehicle.keys():
+            sums.add(vehicle, MERGED if form.merged else "", None)
+    return sums.lines(selection.label)
 
 
-def _add(sums: dict[tuple[str, str], Row], key: tuple[str, str], row: Row) -> None:
-    if (total := sums.setdefault(key, row)) is not row:
-        for name, value in row.items():
-            if name in _JOINED:
-                total[name] = _JOINED[name](total[name], value)
-            elif isinstance(value, int | float):
-                total[name] = round(total[name] + value, 3)
+def _by_zone(
+    store: Store, connection: sa.Connection, selection: Selection, form: Form, from_vehicle: str = ""
+) -> Iterator[ShareLine]:
+    """Give lines in order of vehicle, source and zone. No track of a vehicle before `from_vehicle` is read."""
+    areas = zones.read(connection)
+    known_plates = plates.read(connection)
+    first, last = selection.measurable
+    for vehicle, all_sources in selection.sources(connection).items():
+        if vehicle < from_vehicle:
+            continue
+        plate = known_plates.at(vehicle, store.calendar.end_ms(last) - 1)
+        for name, sources in _timelines(all_sources, form).items():
+            timeline = Timeline.read(store, connection, vehicle, sources)
+            for zone, distance_m, estimated_m in zones.shared(timeline, areas, first, last, form.spread):
+                yield ShareLine(selection.label, vehicle, name, distance_m, estimated_m, zone=zone, plate=plate)
 
 
-def _both_reasons(one: str, other: str) -> str:
-    return "; ".join(reason for reason in REASONS.values() if reason in {*one.split("; "), *other.split("; ")})
+def _page_by_zone(
+    store: Store, connection: sa.Connection, selection: Selection, form: Form, limit: int, offset: int | str
+) -> paging.Page[Line]:
+    start = paging.read_offset(offset, paging.number, paging.text, paging.text, paging.text)
+    if start.after is None:
+        lines = _by_zone(store, connection, selection, form)
+        keyed = _with_zone_keys(_with_totals(lines) if form.total else lines)
+    else:
+        keyed = _by_zone_after(store, connection, selection, form, _ZoneKey(*start.after))
+    return paging.by_key(keyed, limit, start.skipped_rows)
 
 
-def _both_sources(one: dict[str, float], other: dict[str, float]) -> dict[str, float]:
-    return km_by_source(Counter({name: round(1000 * (one.get(name, 0) + other.get(name, 0))) for name in one | other}))
+def _by_zone_after(
+    store: Store, connection: sa.Connection, selection: Selection, form: Form, after: _ZoneKey
+) -> Iterator[tuple[_ZoneKey, Line]]:
+    """Give the lines after a key. The totals are of every vehicle, so a page that reaches them reads all again."""
+
+    def from_its_vehicle() -> Iterator[Line]:
+        if not after.is_total:
+            yield from _by_zone(store, connection, selection, form, after.vehicle)
+        if form.total:
+            totals = Totals()
+            for line in _by_zone(store, connection, selection, form):
+                totals.add(line)
+            yield from totals.lines()
+
+    return ((key, line) for key, line in _with_zone_keys(from_its_vehicle()) if key > after)
 
 
-_JOINED: dict[str, Callable[[Any, Any], Any]] = {
-    "quality": lambda one, other: max(one, other, key=GRADES.index),
-    "reasons": _both_reasons,
-    "sources": _both_sources,
-    "then_open": max,
-}
+def _with_zone_keys(lines: Iterable[Line]) -> Iterator[tuple[_ZoneKey, Line]]:
+    for line in lines:
+        assert isinstance(line, ShareLine)
+        is_total = line.period is None
+        yield _ZoneKey(int(is_total), line.subject, line.source, line.zone or ""), line

@@ -1,7 +1,12 @@
-"""Sums of a vehicle's days, for the fleet page. A month's are stored, without the vehicle's newest day."""
+"""Sums of a vehicle's days, for the fleet page. A month's are stored, without the vehicle's newest day.
 
+The fleet page needs how many days have each doubt, which the flags of a summed `DayFigure` cannot tell.
+"""
+
+import operator
 from collections.abc import Iterator, Sequence
 from datetime import date, timedelta
+from itertools import chain
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
@@ -14,6 +19,7 @@ from mileage.reports import report_schema
 
 _ODOMETER_DOUBTS = (Flag.ODOMETER_DISAGREES | Flag.ODOMETER_STALLED | Flag.ODOMETER_RESCALED).value
 _COUNTED_FLAGS = POOR, _ODOMETER_DOUBTS, Flag.ODOMETER_JUMPED.value, Flag.MUCH_GUESSED.value
+"""For each field of `Sums` from `poor_days` on, the flags of which a day needs one to be counted."""
 _SUMS = ", ".join(["SUM(distance_m), COUNT(*)", *(f"SUM((flags & {flags}) <> 0)" for flags in _COUNTED_FLAGS)])
 
 
@@ -22,58 +28,87 @@ class Sums(NamedTuple):
     days: int = 0
     poor_days: int = 0
     doubted_days: int = 0
+    """Days on which the odometer disagreed, stalled or counted in the wrong unit."""
     reset_days: int = 0
     guessed_days: int = 0
 
     @classmethod
     def of_day(cls, metres: int, flags: int) -> "Sums":
-        return cls(metres, 1, *[int(flags & each > 0) for each in _COUNTED_FLAGS]) if flags else cls(metres, 1)
+        if not flags:
+            return cls(metres, 1)
+        counts = [1 if flags & counted else 0 for counted in _COUNTED_FLAGS]
+        return cls(metres, 1, *counts)
 
     def plus(self, other: Sequence[int]) -> "Sums":
-        return Sums._make(map(int.__add__, self, other))
+        return Sums._make(map(operator.add, self, other))
+
+
+_STORED_MONTHS = (
+    f"SELECT JSON_ARRAY(vehicle_key, source, {', '.join(Sums._fields)}) FROM mileage_month"
+    " WHERE month >= ? AND month < ?"
+)
+_SUMMED_DAYS = (
+    f"SELECT JSON_ARRAY(vehicle_key, source, {_SUMS}) FROM mileage_day {BY_KEY}"
+    " WHERE stat_date >= ? AND stat_date < ? AND counted_in IS NULL GROUP BY vehicle_key, source"
+)
+_SUMMED_DAYS_OF_VEHICLES = (
+    f"SELECT vehicle_key, {_SUMS} FROM mileage_day {BY_VEHICLE} WHERE source = ? AND stat_date >= ?"
+    " AND stat_date < ? AND counted_in IS NULL AND vehicle_key IN ({keys}) GROUP BY vehicle_key"
+)
+_DELETE_MONTH = (
+    f"DELETE /*! mileage_month */ FROM mileage_month {BY_KEY} WHERE month = ? AND source = ?"
+    " AND vehicle_key IN ({keys})"
+)
 
 
 def month_after(day: date) -> date:
-    """Its first day."""
+    """Give the first day of the next month."""
     return (day.replace(day=28) + timedelta(4)).replace(day=1)
 
 
-def rewrite(connection: sa.Connection, source: str, month: str, until: str, vehicles: list[str]) -> dict[str, int]:
-    """From the month's days before the date `until`. Returns their metres."""
-    sql = f"SELECT vehicle_key, {_SUMS} FROM mileage_day {BY_VEHICLE} WHERE source = ? AND stat_date >= ?"
-    sql += " AND stat_date < ? AND counted_in IS NULL AND vehicle_key IN ({keys}) GROUP BY vehicle_key"
-    found = select_in(connection, sql, source, f"{month}-01", until, keys=vehicles)
-    rows: list[Any] = sorted((month, source, vehicle, *map(int, sums)) for vehicle, *sums in found)
-    sql = f"DELETE /*! mileage_month */ FROM mileage_month {BY_KEY} WHERE month = ? AND source = ?"
-    execute_in(connection, sql + " AND vehicle_key IN ({keys})", month, source, keys=vehicles)
-    insert(connection, report_schema.month_sums, report_schema.month_sums.columns.keys(), rows)
-    return {row[2]: row[3] for row in rows}
-
-
 def whole_months(first: date, last: date) -> tuple[date, date]:
-    """The first day of a period's whole months, and the day after them. If it has none, they are the same."""
-    start, until = first if first.day == 1 else month_after(first), (last + timedelta(1)).replace(day=1)
+    """Give the first day of a period's whole months, and the day after them. If it has none, both are `first`.
+
+    From 20 May to 10 August, they are 1 June and 1 August.
+    """
+    start = first if first.day == 1 else month_after(first)
+    until = (last + timedelta(1)).replace(day=1)
     return (start, until) if start < until else (first, first)
 
 
+def rewrite(connection: sa.Connection, source: str, month: str, until: str, vehicles: list[str]) -> dict[str, int]:
+    """Store these vehicles' sums of a month's days before the date `until`, and give each one's metres."""
+    sums = {}
+    for vehicle, *values in select_in(
+        connection, _SUMMED_DAYS_OF_VEHICLES, source, f"{month}-01", until, keys=vehicles
+    ):
+        sums[vehicle] = Sums._make(map(int, values))
+    execute_in(connection, _DELETE_MONTH, month, source, keys=vehicles)
+    rows = [(month, source, vehicle, *sums[vehicle]) for vehicle in sorted(sums)]
+    insert(connection, report_schema.month_sums, report_schema.month_sums.columns.keys(), rows)
+    return {vehicle: of_month.distance_m for vehicle, of_month in sums.items()}
+
+
 def read(connection: sa.Connection, first: date, last: date) -> dict[tuple[str, str], Sums]:
-    """By vehicle and source. A vehicle's newest day is missing if it lies in the period's `whole_months`."""
-    found = dict[tuple[str, str], Sums]()
-    for vehicle, source, *sums in _rows(connection, first, last):
-        earlier = found.get(key := (vehicle, source))
-        found[key] = earlier.plus(sums) if earlier else Sums._make(sums)
+    """Sum a period by vehicle and source: its whole months as they are stored, and the rest from the days.
+
+    So a vehicle's newest day is missing if it lies in the period's `whole_months`.
+    """
+    start, until = whole_months(first, last)
+    rows = chain(
+        _rows_between(connection, _STORED_MONTHS, f"{start:%Y-%m}", f"{until:%Y-%m}"),
+        _rows_between(connection, _SUMMED_DAYS, str(first), str(start)),
+        _rows_between(connection, _SUMMED_DAYS, str(until), str(last + timedelta(1))),
+    )
+    found: dict[tuple[str, str], Sums] = {}
+    for vehicle, source, *values in rows:
+        so_far = found.get((vehicle, source))
+        found[vehicle, source] = so_far.plus(values) if so_far else Sums._make(values)
     return found
 
 
-def _rows(connection: sa.Connection, first: date, last: date) -> Iterator[Any]:
-    (start, until), row = whole_months(first, last), "SELECT JSON_ARRAY(vehicle_key, source, {}) FROM "
-    stored = row.format(", ".join(Sums._fields)) + "mileage_month WHERE month >= ? AND month < ?"
-    summed = row.format(_SUMS) + f"mileage_day {BY_KEY} WHERE stat_date >= ? AND stat_date < ? AND counted_in IS NULL"
-    summed += " GROUP BY vehicle_key, source"
-    for sql, since, before in (
-        (stored, str(start)[:7], str(until)[:7]),
-        (summed, str(first), str(start)),
-        (summed, str(until), str(last + timedelta(1))),
-    ):
-        if since < before:
-            yield from json.decode("[" + ",".join(text for (text,) in select(connection, sql, since, before)) + "]")
+def _rows_between(connection: sa.Connection, sql: str, since: str, before: str) -> Iterator[Any]:
+    """Each row comes as one JSON array, and all are decoded at once: PyMySQL is slow over many values."""
+    if since < before:
+        arrays = ",".join(text for (text,) in select(connection, sql, since, before))
+        yield from json.decode(f"[{arrays}]")

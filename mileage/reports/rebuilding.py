@@ -1,8 +1,7 @@
 """Working out the fleet summary and the jobs' progress afresh, and telling what differed."""
 
-from collections import defaultdict
-from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple
 
 import sqlalchemy as sa
 
@@ -13,9 +12,11 @@ from mileage.db.retry import retrying
 from mileage.jobs import job_progress, job_updates
 from mileage.jobs.rules.job import Progress
 from mileage.reports import fleet_summary, report_schema
+from mileage.reports.month_sums import Sums
 from mileage.vehicles import vehicle_schema
 
 VEHICLES_AT_ONCE = 100
+_NOTHING = "nothing"
 
 
 class Difference(NamedTuple):
@@ -25,63 +26,94 @@ class Difference(NamedTuple):
     rebuilt: str
 
 
+class _SummaryKey(NamedTuple):
+    vehicle: str
+    source: str
+    month: str
+    """Empty for the row of the newest day."""
+
+
 def rebuild(store: Store, on_progress: Callable[[int, int], None] = lambda done, total: None) -> Iterator[Difference]:
-    """A vehicle that changes meanwhile is rebuilt too, but its differences are not told."""
+    """Rebuild every vehicle, a batch at a time, and give what differed from what was stored.
+
+    A vehicle that changes meanwhile is rebuilt too, but its differences are not given.
+    """
     job_updates.update_due(store, job_updates.ALL)
     with store.engine.connect() as connection:
         with_jobs = set(job_progress.every_vehicle(connection))
-        every = sorted({*connection.scalars(sa.select(vehicle_schema.vehicles.c.vehicle_key)), *with_jobs})
-    for number, some in enumerate(batched(every, VEHICLES_AT_ONCE)):
-        on_progress(number * VEHICLES_AT_ONCE, len(every))
+        with_points = connection.scalars(sa.select(vehicle_schema.vehicles.c.vehicle_key))
+        vehicles = sorted({*with_points, *with_jobs})
+    for number, batch in enumerate(batched(vehicles, VEHICLES_AT_ONCE)):
+        on_progress(number * VEHICLES_AT_ONCE, len(vehicles))
         retrying(sequencer.summarise, store)
-        yield from retrying(_summaries, store, list(some))
-        for derived, was_settled in job_updates.redo(store, [vehicle for vehicle in some if vehicle in with_jobs]):
-            now = {each.job.id: each for each in derived.queue}
-            for name in sorted({*derived.before, *now}) if was_settled else ():
-                if (pair := (derived.before.get(name), now.get(name)))[0] != pair[1]:
-                    yield Difference(derived.vehicle, f"job {name}", *map(_described, pair))
+        yield from retrying(_rebuild_summaries, store, list(batch))
+        yield from _rebuild_jobs(store, [vehicle for vehicle in batch if vehicle in with_jobs])
 
 
-def _summaries(store: Store, vehicles: list[str]) -> list[Difference]:
+def _rebuild_summaries(store: Store, vehicles: list[str]) -> list[Difference]:
     with transaction(store.engine) as connection:
         revisions.lock(connection)
-        before, months = _stored(connection, vehicles), defaultdict[str, fleet_summary.Months](lambda: defaultdict(set))
-        sql = f"SELECT DISTINCT vehicle_key, source, SUBSTR(stat_date, 1, 7) FROM mileage_day {BY_VEHICLE}"
-        for vehicle, source, month in [
-            *select_in(connection, sql + " WHERE vehicle_key IN ({keys})", keys=vehicles),
-            *before,
-        ]:
-            months[source][vehicle] |= {month} - {""}
-        for source, some in months.items():
-            fleet_summary.refresh(connection, store.calendar, source, some)
-        after = _stored(connection, vehicles)
+        before = _read_summaries(connection, vehicles)
+        for source, months in _months_by_source(connection, vehicles, before).items():
+            fleet_summary.refresh(connection, store.calendar, source, months)
+        after = _read_summaries(connection, vehicles)
         differing = sorted(key for key in {*before, *after} if before.get(key) != after.get(key))
         changing = sequencer.unsummarised_vehicles(connection) if differing else set()
-    return [
-        Difference(
-            key[0], f"{key[2] or 'newest day'} in {key[1]}", before.get(key, "nothing"), after.get(key, "nothing")
-        )
-        for key in differing
-        if key[0] not in changing
-    ]
+
+    differences = []
+    for key in differing:
+        if key.vehicle not in changing:
+            what = f"{key.month or 'newest day'} in {key.source}"
+            differences.append(Difference(key.vehicle, what, before.get(key, _NOTHING), after.get(key, _NOTHING)))
+    return differences
 
 
-def _stored(connection: sa.Connection, vehicles: list[str]) -> dict[tuple[str, str, str], str]:
-    """By vehicle, source and month, which is empty for the newest day."""
-    newest, sums, found = report_schema.fleet_summary.c, report_schema.month_sums.c, dict[tuple[str, str, str], str]()
-    queries: list[Any] = [
-        sa.select(newest.vehicle_key, newest.source, sa.literal(""), newest.stat_date, newest.earlier_m, newest.plate),
-        sa.select(sums.vehicle_key, sums.source, sums.month, *list(sums)[3:]),
-    ]
-    for query in queries:
-        for row in connection.execute(query.where(query.selected_columns[0].in_(vehicles))):
-            found[row[:3]] = ", ".join(f"{name} {value}" for name, value in zip(row._fields[3:], row[3:], strict=True))
+def _months_by_source(
+    connection: sa.Connection, vehicles: list[str], stored: Iterable[_SummaryKey]
+) -> dict[str, fleet_summary.Months]:
+    """Give every month that has days or a stored sum. A vehicle that has only a stored newest day has an empty set."""
+    sql = f"SELECT DISTINCT vehicle_key, source, SUBSTR(stat_date, 1, 7) FROM mileage_day {BY_VEHICLE}"
+    with_days = select_in(connection, sql + " WHERE vehicle_key IN ({keys})", keys=vehicles)
+    found: dict[str, fleet_summary.Months] = {}
+    for vehicle, source, month in [*with_days, *stored]:
+        months = found.setdefault(source, {}).setdefault(vehicle, set())
+        if month:
+            months.add(month)
     return found
 
 
-def _described(progress: Progress | None) -> str:
+def _read_summaries(connection: sa.Connection, vehicles: list[str]) -> dict[_SummaryKey, str]:
+    """Describe each stored row of these vehicles, as in "distance_m 1200, days 3"."""
+    found = {}
+    newest = report_schema.fleet_summary
+    for row in connection.execute(sa.select(newest).where(newest.c.vehicle_key.in_(vehicles))).mappings():
+        key = _SummaryKey(row["vehicle_key"], row["source"], "")
+        found[key] = _described_row(row, ("stat_date", "earlier_m", "plate"))
+    sums = report_schema.month_sums
+    for row in connection.execute(sa.select(sums).where(sums.c.vehicle_key.in_(vehicles))).mappings():
+        key = _SummaryKey(row["vehicle_key"], row["source"], row["month"])
+        found[key] = _described_row(row, Sums._fields)
+    return found
+
+
+def _described_row(row: sa.RowMapping, columns: Iterable[str]) -> str:
+    return ", ".join(f"{name} {row[name]}" for name in columns)
+
+
+def _rebuild_jobs(store: Store, vehicles: list[str]) -> Iterator[Difference]:
+    for derived, was_settled in job_updates.redo(store, vehicles):
+        if not was_settled:
+            continue
+        rebuilt_by_id = {progress.job.id: progress for progress in derived.queue}
+        for job_id in sorted({*derived.before, *rebuilt_by_id}):
+            stored = derived.before.get(job_id)
+            rebuilt = rebuilt_by_id.get(job_id)
+            if stored != rebuilt:
+                yield Difference(derived.vehicle, f"job {job_id}", _described_job(stored), _described_job(rebuilt))
+
+
+def _described_job(progress: Progress | None) -> str:
     if progress is None:
-        return "nothing"
-    return (
-        f"{progress.status}, {progress.done_m / 1000:.3f} km, {len(progress.visits)} of {len(progress.job.stops)} stops"
-    )
+        return _NOTHING
+    stops = f"{len(progress.visits)} of {len(progress.job.stops)} stops"
+    return f"{progress.status}, {progress.done_m / 1000:.3f} km, {stops}"

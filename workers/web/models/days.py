@@ -21,6 +21,7 @@ from workers.web.models.fields import (
     Lon,
     Model,
     NextOffset,
+    NextOffsetOrCursor,
     Page,
     Plate,
     Quality,
@@ -132,7 +133,7 @@ class InZone(Model):
 
 
 class Days(Page[Day | InZone | Share]):
-    pass
+    next_offset: NextOffsetOrCursor  # type: ignore[assignment]
 
 
 class Span(Model):

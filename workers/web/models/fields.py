@@ -26,6 +26,10 @@ Customer = Annotated[str, Field(examples=["North Haulage"])]
 Quality = Literal["GOOD", "FAIR", "POOR"]
 KmBySource = Annotated[dict[str, float], Field(description="The km from each source.", examples=[{"jt808": 128.406}])]
 NextOffset = Annotated[int | None, Field(description="The next page's `offset`; null after the last.", examples=[1000])]
+NextOffsetOrCursor = Annotated[
+    int | str | None,
+    Field(description="The next page's `offset`, to pass back as it is; null after the last.", examples=[1000]),
+]
 
 
 class Model(BaseModel):

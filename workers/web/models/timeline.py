@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import ConfigDict, Field
 
 from workers.web.models.fields import (
     Count,
@@ -17,7 +17,7 @@ from workers.web.models.fields import (
     Lon,
     Model,
     Moment,
-    NextOffset,
+    NextOffsetOrCursor,
     Page,
     Plate,
     Reply,
@@ -62,8 +62,14 @@ class Trip(Model):
     sources: KmBySource
 
 
+class Page_Trip_(Items[Trip]):  # clients know it by the name that `Page[Trip]` would have
+    model_config = ConfigDict(title="Page[Trip]")
+
+    next_offset: NextOffsetOrCursor
+
+
 class DrawnTrips(Features[Trip]):
-    next_offset: NextOffset
+    next_offset: NextOffsetOrCursor
 
 
 class Priority(Model):

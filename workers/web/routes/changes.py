@@ -51,7 +51,8 @@ def get_changes(database: Opened, query: Annotated[Changes, Query()], notices: N
 @needs(Role.READ)
 def get_log(database: Opened, query: Annotated[Log, Query()], notices: Noticed) -> Response:
     items = database.log(**query.model_dump())
-    return as_json({"items": items, "next_after": max((each["id"] for each in items), default=query.after)}, notices)
+    next_after = items[-1]["id"] if items else query.after
+    return as_json({"items": items, "next_after": next_after}, notices)
 
 
 @router.get(

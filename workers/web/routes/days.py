@@ -13,7 +13,8 @@ from mileage.core.errors import MileageError
 from mileage.core.wording import Language
 from mileage.db.database import snapshot
 from mileage.reports import daily, grouped
-from mileage.reports.explain import Explanation, explain
+from mileage.reports.explain import explain
+from mileage.reports.explanation import Explanation
 from mileage.reports.history import history
 from workers.web.access import needs
 from workers.web.models import days as models
@@ -23,7 +24,7 @@ from workers.web.routes.parameters import (
     Group,
     InLanguage,
     Limit,
-    Offset,
+    OffsetOrCursor,
     Parameters,
     Period,
     Seen,
@@ -32,7 +33,7 @@ from workers.web.routes.parameters import (
     Vehicles,
     View,
 )
-from workers.web.routes.replies import FILES, GeoJson, as_file, as_json, as_page
+from workers.web.routes.replies import FILES, GeoJson, as_file, as_json, as_page, named_vehicles
 
 router = APIRouter(prefix="/api/v1")
 
@@ -51,7 +52,7 @@ class Days(Period):
     language: InLanguage = Language.ENGLISH
     as_of: str | None = Field(None, max_length=64, description="A revision or a time: the figures as they stood then.")
     limit: Limit = 1000
-    offset: Offset = 0
+    offset: OffsetOrCursor = 0
 
 
 class OneDay(Parameters):
@@ -78,17 +79,19 @@ def get_days(view: Seen, query: Annotated[Days, Query()], notices: Annotated[Not
     store, scope = view
     if scope.customer and query.as_of is not None:
         raise MileageError(grouped.NOT_FOR_CUSTOMERS)
-    period = replace(query.selection(), as_of=None if query.as_of is None else feed.as_of(store, query.as_of))
+    period = query.selection()
+    if query.as_of is not None:
+        period = replace(period, as_of=feed.as_of(store, query.as_of))
     selection = view.narrow(period, query.vehicle, query.source, notices, query.group)
     form = grouped.Form(query.by, query.merged, query.spread, query.total)
     with snapshot(store.engine) as connection:
-        notices += [feed.OPEN_NOTICE] * daily.has_open_days(connection, selection)
+        if daily.has_open_days(connection, selection):
+            notices.append(feed.OPEN_NOTICE)
         if query.format == "json":
-            rows = grouped.report(store, connection, scope, selection, form, query.limit + 1, query.offset)
-            return as_page(list(rows), query.limit, query.offset, notices)
-        rows, columns = grouped.report(store, connection, scope, selection, form), form.columns(query.as_of is not None)
-        kind = query.source, query.merged and query.language.t("merged"), query.by is not daily.By.DAY and query.by
-        about = *(selection.vehicles or ())[: min(3, len(query.vehicle))], query.group, *kind, query.first, query.last
+            return as_page(grouped.page(store, connection, scope, selection, form, query.limit, query.offset), notices)
+        rows = grouped.report(store, connection, scope, selection, form)
+        columns = form.columns(query.as_of is not None)
+        about = _file_name_parts(query, selection)
         return as_file("mileage", about, query.format, columns, rows, notices, query.language)
 
 
@@ -125,6 +128,16 @@ def get_history(view: Seen, query: Annotated[History, Query()], notices: Noticed
     return as_json(history(view.store, view.scope, selection, query.cursor, query.limit), notices)
 
 
+def _file_name_parts(query: Days, selection: daily.Selection) -> list[object]:
+    parts: list[object] = [*named_vehicles(selection, query.vehicle), query.group, query.source]
+    if query.merged:
+        parts.append(query.language.t("merged"))
+    if query.by is not daily.By.DAY:
+        parts.append(query.by)
+    return [*parts, query.first, query.last]
+
+
 def _explain(view: View, query: OneDay, notices: Notices) -> Explanation:
+    """The filters are narrowed only for their notices, which an error's reply has too."""
     view.narrow(daily.Selection(query.date, query.date), [query.vehicle], query.source, notices)
-    return explain(*view, query.vehicle, query.date, query.source)
+    return explain(view.store, view.scope, query.vehicle, query.date, query.source)

@@ -7,6 +7,7 @@ from pydantic import Field
 
 from mileage.accounts.roles import Role
 from mileage.accounts.scope import EVERYTHING
+from mileage.core import paging
 from mileage.core.wording import Language
 from mileage.db.database import snapshot
 from mileage.events import event_list
@@ -75,12 +76,14 @@ class Erasure(Why):
 def get_events(
     store: Stored, query: Annotated[Events, Query()], notices: Annotated[Notices, noticed("vehicle")]
 ) -> Response:
-    selection = View(store, EVERYTHING).narrow(query.selection(), query.vehicle, None, told := list[str]())
+    about_filters: list[str] = []
+    selection = View(store, EVERYTHING).narrow(query.selection(), query.vehicle, None, about_filters)
+    wanted = event_list.EventFilter(query.driver, query.family, query.once)
     with snapshot(store.engine) as connection:
-        wanted = event_list.EventFilter(query.driver, query.family, query.once)
-        rows = list(event_list.listed(store, connection, selection, wanted, query.limit + 1, query.offset))
-    notices += (notice for notice in told if " has no days " not in notice)
-    return as_page(rows, query.limit, query.offset, notices)
+        rows = event_list.listed(store, connection, selection, wanted, query.limit + 1, query.offset)
+        page = paging.by_count(rows, query.limit, query.offset)
+    notices += [notice for notice in about_filters if " has no days " not in notice]  # events need no days
+    return as_page(page, notices)
 
 
 @router.get(
@@ -132,7 +135,7 @@ def post_master_data(database: Opened, query: Annotated[Why, Query()], body: Bod
 def get_packages(store: Stored, query: Annotated[Paged, Query()], notices: Noticed) -> Response:
     with snapshot(store.engine) as connection:
         rows = list(event_list.packages(store, connection, query.limit + 1, query.offset))
-    return as_page(rows, query.limit, query.offset, notices)
+    return as_page(paging.by_count(rows, query.limit, query.offset), notices)
 
 
 @router.get("/tachograph-runs", summary="The latest tachograph imports", response_model=Items[models.Run])

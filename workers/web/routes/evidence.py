@@ -30,5 +30,6 @@ class Frames(Parameters):
 def get_frames(
     store: Stored, query: Annotated[Frames, Query()], notices: Annotated[Notices, noticed(dates=False)]
 ) -> Response:
-    from_ms, until_ms = (typed_time(time, store.calendar.zone) for time in (query.start, query.until))
+    from_ms = typed_time(query.start, store.calendar.zone)
+    until_ms = typed_time(query.until, store.calendar.zone)
     return as_json(evidence.frames(store, query.vehicle, from_ms, until_ms, query.cursor, query.limit), notices)

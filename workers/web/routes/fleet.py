@@ -70,14 +70,15 @@ class Fleet(Parameters):
 )
 @needs(Role.READ)
 def get_fleet(view: Seen, query: Annotated[Fleet, Query()], notices: Noticed) -> Response:
-    whole = fleet(*view, clock.now_ms(), query.period())
+    store, scope = view
+    whole = fleet(store, scope, clock.now_ms(), query.period())
     wanted = fleet_list.FleetFilter(query.search, query.attention, query.source, query.group, query.sort)
     if query.format == "json":
-        found = fleet_list.listed(*view, whole, wanted._replace(limit=query.limit, offset=query.offset))
-        return as_json(found | notices.as_field())
-    rows = map(fleet_list.as_row, fleet_list.listed(*view, whole, wanted)["vehicles"])
-    parts = *filter(None, wanted[:4]), whole.first, whole.last
-    return as_file("fleet", parts, query.format, fleet_list.COLUMNS, rows, notices, query.language)
+        page = fleet_list.listed(store, scope, whole, wanted._replace(limit=query.limit, offset=query.offset))
+        return as_json(page | notices.as_field())
+    rows = map(fleet_list.as_row, fleet_list.listed(store, scope, whole, wanted)["vehicles"])
+    about = query.search, query.attention, query.source, query.group, whole.first, whole.last
+    return as_file("fleet", about, query.format, fleet_list.COLUMNS, rows, notices, query.language)
 
 
 @router.get(

@@ -6,7 +6,7 @@ from fastapi import APIRouter, Path, Query, Response
 from pydantic import Field
 
 from mileage.accounts.roles import Role
-from mileage.core import clock
+from mileage.core import clock, paging
 from mileage.core.wording import Language
 from mileage.inputs.documents.packages import decoded
 from mileage.jobs import job_list
@@ -58,12 +58,14 @@ class Putting(Parameters):
 def get_jobs(
     view: Seen, query: Annotated[Jobs, Query()], notices: Annotated[Notices, noticed(dates=False)]
 ) -> Response:
-    where, now_ms = Where(None, query.vehicle, query.customer, query.status, query.start, query.until), clock.now_ms()
+    where = Where(None, query.vehicle, query.customer, query.status, query.start, query.until)
+    now_ms = clock.now_ms()
     if query.format == "json":
-        rows = list(job_list.listed(*view, where, now_ms, query.limit + 1, query.offset))
-        return as_page(rows, query.limit, query.offset, notices)
-    every, about = map(job_list.as_row, job_list.listed(*view, where, now_ms)), (query.status, query.start, query.until)
-    return as_file("jobs", about, query.format, job_list.COLUMNS, every, notices, query.language)
+        jobs = list(job_list.listed(view.store, view.scope, where, now_ms, query.limit + 1, query.offset))
+        return as_page(paging.by_count(jobs, query.limit, query.offset), notices)
+    rows = map(job_list.as_row, job_list.listed(view.store, view.scope, where, now_ms))
+    about = query.status, query.start, query.until
+    return as_file("jobs", about, query.format, job_list.COLUMNS, rows, notices, query.language)
 
 
 @router.post(
@@ -104,7 +106,7 @@ def post_deletion(database: Opened, body: Body, _: NoQuery) -> Response:
 @router.get("/{id}", summary="A job, with each stop's arrival or ETA", response_model=models.Job)
 @needs(Role.READ)
 def get_job(view: Seen, id: Id, _: NoQuery) -> Response:
-    return as_json(job_list.one(*view, id, clock.now_ms()))
+    return as_json(job_list.one(view.store, view.scope, id, clock.now_ms()))
 
 
 @router.put(
@@ -126,4 +128,4 @@ def delete_job(database: Opened, id: Id, _: NoQuery) -> Response:
 )
 @needs(Role.READ)
 def get_job_track(view: Seen, id: Id, _: NoQuery) -> Response:
-    return as_json(job_list.track(*view, id), kind=GeoJson.media_type)
+    return as_json(job_list.track(view.store, view.scope, id), kind=GeoJson.media_type)

@@ -1,7 +1,7 @@
 """Reviewing and closing a month, and its statements."""
 
 from functools import partial
-from typing import Annotated
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Response
 from pydantic import Field
@@ -18,7 +18,7 @@ from workers.web.models import billing as models
 from workers.web.models.changes import Done
 from workers.web.models.fields import Items
 from workers.web.models.fields import Month as ClosedMonth
-from workers.web.routes.notices import Noticed
+from workers.web.routes.notices import Noticed, Notices
 from workers.web.routes.parameters import (
     Name,
     NoQuery,
@@ -113,12 +113,12 @@ def post_close(database: Opened, store: Stored, body: Closing, _: NoQuery) -> Re
 )
 @needs(Role.READ)
 def get_statements(view: Seen, query: Annotated[Statements, Query()], notices: Noticed) -> Response:
-    found = closing.read(view.store, month := Month.read(query.month), view.scope.customer)
+    month = Month.read(query.month)
+    statements = closing.read(view.store, month, view.scope.customer)
     if query.format is documents.Form.JSON:
-        return as_json({"items": list(map(documents.summary, found))}, notices)
-    name = f"{(query.language or Language.ENGLISH).t('statements')} {month}"
-    write = partial(documents.write, form=query.format, statements=list(found), language=query.language)
-    return as_download(name, query.format, partial(write, font=view.store.settings.mileage_pdf_font), notices)
+        return as_json({"items": [documents.summary(statement) for statement in statements]}, notices)
+    title = (query.language or Language.ENGLISH).t("statements")
+    return _as_document(view, query, f"{title} {month}", list(statements), notices)
 
 
 @router.get(
@@ -129,16 +129,25 @@ def get_statements(view: Seen, query: Annotated[Statements, Query()], notices: N
 )
 @needs(Role.READ)
 def get_statement(view: Seen, query: Annotated[OneStatement, Query()], notices: Noticed) -> Response:
-    (found,) = closing.read(view.store, Month.read(query.month), _customer(view, query.customer))
+    (statement,) = closing.read(view.store, Month.read(query.month), _customer(view, query.customer))
     if query.format is documents.Form.JSON:
-        return as_json(documents.in_language(found, query.language), notices)
-    write = partial(documents.write, form=query.format, statements=[found], language=query.language)
-    return as_download(
-        documents.file_name(found), query.format, partial(write, font=view.store.settings.mileage_pdf_font), notices
+        return as_json(documents.in_language(statement, query.language), notices)
+    return _as_document(view, query, documents.file_name(statement), [statement], notices)
+
+
+def _as_document(view: View, query: Statements, name: str, statements: list[Any], notices: Notices) -> Response:
+    write = partial(
+        documents.write,
+        form=query.format,
+        statements=statements,
+        language=query.language,
+        font=view.store.settings.mileage_pdf_font,
     )
+    return as_download(name, query.format, write, notices)
 
 
 def _customer(view: View, typed: str | None) -> str:
+    """Give the key of the customer that is asked for. A customer's token may ask only for its own."""
     if view.scope.customer:
         if typed is not None and folded_name(typed) != view.scope.customer:
             raise NotFound("this token sees only its own customer")

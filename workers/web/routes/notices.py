@@ -11,32 +11,43 @@ HEADER = "Mileage-Notice"
 MAX_HEADER_TEXT_BYTES = 1000
 """Escaping may triple it, and proxies allow about 4 KB for all headers."""
 _DATES = ("from", "to", "date")
+_MIDNIGHT_OR_TIMESTAMP = re.compile(r"\d{4}-\d\d-\d\d.00:00.*|\d{9,}")
+"""The times that pydantic takes for a date."""
 
 
 class Notices(list[str]):
+    """The sentences for one reply. JSON has them in a field, and a download in a header."""
+
     def as_field(self) -> dict[str, str]:
         return {"notice": " ".join(self)} if self else {}
 
     def as_header(self) -> dict[str, str]:
-        text = " ".join(self).encode(errors="replace")[:MAX_HEADER_TEXT_BYTES].decode(errors="ignore").strip()
-        return {HEADER: quote(text, safe=" " + punctuation.replace("%", ""))} if self else {}
+        if not self:
+            return {}
+        first_bytes = " ".join(self).encode(errors="replace")[:MAX_HEADER_TEXT_BYTES]
+        text = first_bytes.decode(errors="ignore").strip()  # the cut may split a character
+        return {HEADER: quote(text, safe=" " + punctuation.replace("%", ""))}
 
 
 def notices_of(request: Request) -> Notices:
-    """Kept with the request, so that an error's reply has them too."""
+    """Give a request's notices. They are kept with the request, so that an error's reply has them too."""
     notices: Notices = request.scope.setdefault("mileage.notices", Notices())
     return notices
 
 
 def noticed(*repeatable: str, dates: bool = True) -> object:
-    """A route's notices, starting with those about the form of its query."""
+    """Make the dependency that gives a route its notices, starting with those about the form of its query.
+
+    `repeatable` are the parameters that may be given several times. `dates` says that `from` and `to` are whole days.
+    """
 
     def begin(request: Request) -> Notices:
         notices = notices_of(request)
         for name, value in request.query_params.items():
-            if (times := len(request.query_params.getlist(name))) > 1 and name not in repeatable:
+            times = len(request.query_params.getlist(name))
+            if times > 1 and name not in repeatable:
                 notices.append(f"{name[:40]!r} was given {times} times, and only the last is used.")
-            if dates and name in _DATES and re.fullmatch(r"\d{4}-\d\d-\d\d.00:00.*|\d{9,}", value):
+            if dates and name in _DATES and _MIDNIGHT_OR_TIMESTAMP.fullmatch(value):
                 notices.append(f"{name!r} takes whole days, so the time of day in {value[:40]!r} is ignored.")
         return notices
 

@@ -4,12 +4,13 @@ import datetime as dt
 from typing import Annotated, ClassVar, Literal, NamedTuple
 
 from fastapi import Depends, HTTPException, Query, Request
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, PlainValidator, TypeAdapter
 
 from mileage.accounts.scope import EVERYTHING, Scope, of_customer
 from mileage.accounts.tokens import Holder
 from mileage.api.database import Database, using
 from mileage.changes.log import MAX_TEXT
+from mileage.core import paging
 from mileage.core.errors import MileageError
 from mileage.core.identity import MAX_NAME_LENGTH
 from mileage.core.wording import Language
@@ -18,11 +19,12 @@ from mileage.db.database import snapshot
 from mileage.reports import filters
 from mileage.reports.daily import Selection
 
-MAX_PAGE, MAX_OFFSET = 10_000, 10_000_000
+MAX_PAGE = 10_000
+MAX_OFFSET = 10_000_000
 
 
 class View(NamedTuple):
-    """For a route that customers may use. Every query that it makes takes the scope."""
+    """What a route that customers may use reads through. Every query that it makes takes the scope."""
 
     store: Store
     scope: Scope
@@ -30,8 +32,9 @@ class View(NamedTuple):
     def narrow(
         self, period: Selection, keys: list[str], source: str | None, notices: list[str], group: str | None = None
     ) -> Selection:
-        selection, told = filters.narrow(self.store, self.scope, period, keys, source, group)
-        notices += told
+        """Give the days that the filters select, and add to `notices` what the client should know of them."""
+        selection, about_filters = filters.narrow(self.store, self.scope, period, keys, source, group)
+        notices += about_filters
         return selection
 
 
@@ -65,12 +68,15 @@ async def _body(request: Request) -> bytes:
     return await request.body()
 
 
+# What a route may ask for by the type of an argument.
 Asking = Annotated[Holder, Depends(_holder)]
 Body = Annotated[bytes, Depends(_body)]
 Stored = Annotated[Store, Depends(_store)]
 Seen = Annotated[View, Depends(_view)]
-Name = Annotated[str, Field(min_length=1, max_length=MAX_NAME_LENGTH, description="A name, in any letter case.")]
 Opened = Annotated[Database, Depends(_database)]
+
+# The fields that queries and bodies share.
+Name = Annotated[str, Field(min_length=1, max_length=MAX_NAME_LENGTH, description="A name, in any letter case.")]
 Reason = Annotated[str, Field(max_length=MAX_TEXT, description="Why, for the log.")]
 Vehicle = Annotated[
     str, Field(min_length=1, max_length=64, description="A VIN, a name, a plate, an alias or jt808:PHONE.")
@@ -86,6 +92,22 @@ Source = Annotated[str | None, Field(max_length=24, description="Only this sourc
 OnlyNew = Annotated[bool, Field(description="Answer 409 if it exists already, and change nothing.")]
 Limit = Annotated[int, Field(ge=1, le=MAX_PAGE, description=f"The page's size, up to {MAX_PAGE:,}.")]
 Offset = Annotated[int, Field(ge=0, le=MAX_OFFSET, description="The last page's `next_offset`.")]
+
+_read_count = TypeAdapter[int](Offset).validate_python
+
+
+def _read_count_or_cursor(given: object) -> int | str:
+    """Whatever is no cursor is refused as any other `offset` is."""
+    if isinstance(given, str) and paging.looks_like_a_cursor(given):
+        return given
+    return _read_count(given)
+
+
+OffsetOrCursor = Annotated[
+    int | str,
+    PlainValidator(_read_count_or_cursor, json_schema_input_type=Annotated[int, Field(ge=0, le=MAX_OFFSET)] | str),
+    Field(description="The last page's `next_offset`, or a number of rows to pass over."),
+]
 
 
 class Parameters(BaseModel):

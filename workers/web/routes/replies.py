@@ -10,12 +10,15 @@ import msgspec
 from fastapi import Response
 from fastapi.responses import JSONResponse, StreamingResponse
 
-from mileage.core import abandonment
+from mileage.core import abandonment, paging
 from mileage.core.wording import Language
 from mileage.reports import export
+from mileage.reports.daily import Selection
 from workers.web.models.fields import Error
 from workers.web.routes.notices import Notices
 
+VEHICLES_IN_A_NAME = 3
+BLOCK_BYTES = 1 << 16
 MEDIA_TYPES = {
     "csv": "text/csv",
     "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
@@ -36,26 +39,34 @@ class GeoJson(JSONResponse):
 
 
 def schema_of(kind: object) -> Any:
-    """Of a body that msgspec reads, with nothing left to refer to."""
-    (whole,), parts = msgspec.json.schema_components([kind], ref_template="{name}")
+    """Give the JSON schema of a body that msgspec reads, with each reference replaced by what it refers to."""
+    (whole,), components = msgspec.json.schema_components([kind], ref_template="{name}")
 
-    def filled(part: Any) -> Any:
-        if isinstance(part, dict):
-            return filled(parts[part["$ref"]]) if "$ref" in part else {key: filled(each) for key, each in part.items()}
-        return list(map(filled, part)) if isinstance(part, list) else part
+    def inlined(part: Any) -> Any:
+        if isinstance(part, list):
+            return [inlined(each) for each in part]
+        if not isinstance(part, dict):
+            return part
+        if "$ref" in part:
+            return inlined(components[part["$ref"]])
+        return {key: inlined(each) for key, each in part.items()}
 
-    return filled(whole)
+    return inlined(whole)
 
 
 def json_body(schema: object) -> dict[str, Any]:
+    """Describe a body in the OpenAPI document, for a route that reads the body itself."""
     return {"requestBody": {"content": {"application/json": {"schema": schema}}}}
 
 
-def as_page(
-    rows: list[Any], limit: int, offset: int, notices: Notices, name: str = "items", **more: object
-) -> Response:
-    """`rows` has one more than the limit, if there is one."""
-    return as_json({**more, name: rows[:limit], "next_offset": offset + limit if len(rows) > limit else None}, notices)
+def as_page(page: paging.Page[Any], notices: Notices, name: str = "items", **other_fields: object) -> Response:
+    """Reply with a page's rows under `name`, and with `next_offset`."""
+    return as_json({**other_fields, name: page.rows, "next_offset": page.next}, notices)
+
+
+def named_vehicles(selection: Selection, typed: Sequence[str]) -> Sequence[str]:
+    """Give the first few vehicles that a query named, for a file's name. Those of a group are not named."""
+    return (selection.vehicles or ())[: min(VEHICLES_IN_A_NAME, len(typed))]
 
 
 def as_file(
@@ -67,42 +78,56 @@ def as_file(
     notices: Notices,
     language: Language = Language.ENGLISH,
 ) -> Response:
-    """Its name is the title, and then whatever of `about` is given."""
+    """Reply with rows as CSV or xlsx. The file's name is the title, and then whatever of `about` is given."""
 
-    def wanted_rows() -> export.Rows:
+    def rows_while_wanted() -> export.Rows:
         for row in rows:
             abandonment.check()
             yield row
 
     def write(file: IO[bytes]) -> None:
         if form == "xlsx":
-            export.write_xlsx(file, columns, wanted_rows(), language)
+            export.write_xlsx(file, columns, rows_while_wanted(), language)
         else:
-            export.write_csv(text := io.TextIOWrapper(file, "utf-8-sig", newline=""), columns, wanted_rows(), language)
-            text.detach()
+            text = io.TextIOWrapper(file, "utf-8-sig", newline="")
+            export.write_csv(text, columns, rows_while_wanted(), language)
+            text.detach()  # or it would close the file
 
-    return as_download("-".join([language.t(title), *map(str, filter(None, about))]), form, write, notices)
+    name_parts = [language.t(title)] + [str(part) for part in about if part]
+    return as_download("-".join(name_parts), form, write, notices)
 
 
 def as_download(name: str, form: str, write: Callable[[IO[bytes]], None], notices: Notices) -> Response:
-    """Written out first, so that a slow client holds no connection and a failure is no short file."""
-    write(file := tempfile.TemporaryFile())  # noqa: SIM115
-    name = f"{export.file_name(name)}.{form}"
-    disposition = f'attachment; filename="{name.encode("ascii", "replace").decode().replace("?", "_")}"'
-    disposition += f"; filename*=UTF-8''{quote(name)}" * (not name.isascii())
-    headers = {"Content-Disposition": disposition} | notices.as_header()
+    """Reply with the file that `write` makes.
+
+    It is written out first, so that a slow client holds no connection and a failure is no short file.
+    """
+    file = tempfile.TemporaryFile()  # noqa: SIM115 (`_blocks` closes it)
+    write(file)
+    headers = {"Content-Disposition": _attachment(f"{export.file_name(name)}.{form}")} | notices.as_header()
     return StreamingResponse(_blocks(file), headers=headers, media_type=MEDIA_TYPES[form])
 
 
 def as_json(
     content: object, notices: Notices | None = None, kind: str = "application/json", status: int = 200
 ) -> Response:
+    """Reply with JSON, which has the field `notice` if there are any."""
     if notices:
         content = msgspec.to_builtins(content) | notices.as_field()
     return Response(msgspec.json.encode(content), status, media_type=kind)
 
 
+def _attachment(file_name: str) -> str:
+    """A name that is not ASCII is given twice: with `_` for each other character, and in full."""
+    ascii_name = file_name.encode("ascii", "replace").decode().replace("?", "_")
+    disposition = f'attachment; filename="{ascii_name}"'
+    if not file_name.isascii():
+        disposition += f"; filename*=UTF-8''{quote(file_name)}"
+    return disposition
+
+
 def _blocks(file: IO[bytes]) -> Iterator[bytes]:
     with file:
         file.seek(0)
-        yield from iter(lambda: file.read(1 << 16), b"")
+        while block := file.read(BLOCK_BYTES):
+            yield block

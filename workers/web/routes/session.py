@@ -19,7 +19,8 @@ def sign_in(request: Request, token: Annotated[str, Body(embed=True, max_length=
     offered = token.strip().encode(errors="replace")
     if holder := tokens.holder(store, offered):
         require(holder, Role.READ)
-    if (secret := sessions.begin(store, offered)) is None:
+    secret = sessions.begin(store, offered)
+    if secret is None:
         raise HTTPException(401, "that is no token of this server, or it was revoked")
     return _with_cookie(request, secret, sessions.LIFETIME_S)
 
@@ -33,9 +34,7 @@ def sign_out(request: Request) -> Response:
 
 def _with_cookie(request: Request, secret: str, lifetime_s: int) -> Response:
     """With no path, a cookie holds for this route's folder, whatever prefix a proxy puts before it."""
-    response, is_secure = (
-        Response(status_code=204),
-        "https" in (request.url.scheme, request.headers.get("x-forwarded-proto")),
-    )
+    is_secure = "https" in (request.url.scheme, request.headers.get("x-forwarded-proto"))
+    response = Response(status_code=204)
     response.set_cookie(COOKIE, secret, lifetime_s, path=None, secure=is_secure, httponly=True, samesite="strict")
     return response

@@ -6,6 +6,7 @@ from fastapi import APIRouter, Query, Response
 from pydantic import Field, FiniteFloat, TypeAdapter, ValidationError
 
 from mileage.accounts.roles import Role
+from mileage.core import paging
 from mileage.core.errors import MileageError
 from mileage.db.database import snapshot
 from mileage.distance.passes import PRECISION
@@ -27,10 +28,14 @@ class MapPeriod(Period):
     until_hour: int | None = Field(None, ge=0, le=24, description="Excluded. If it is not after `hour`, past midnight.")
 
     def hours(self) -> list[int] | None:
+        """Give the hours of the day that are asked for, or None for all. From 22 until 2 is 22, 23, 0 and 1."""
         if self.until_hour is None:
             return None if self.hour is None else [self.hour]
         first = self.hour or 0
-        return [hour % 24 for hour in range(first, self.until_hour + 24 * (self.until_hour <= first))]
+        until = self.until_hour
+        if until <= first:
+            until += 24
+        return [hour % 24 for hour in range(first, until)]
 
 
 class Cells(MapPeriod):
@@ -64,9 +69,9 @@ def get_speed_map(store: Stored, query: Annotated[Cells, Query()], notices: Noti
 )
 @needs(Role.READ)
 def get_fast_passes(store: Stored, query: Annotated[FastPasses, Query()], notices: Noticed) -> Response:
+    selection = query.selection()
+    hours = query.hours()
     with snapshot(store.engine) as connection:
-        rows = speeds.fast_passes(
-            connection, store.calendar, query.selection(), query.limit + 1, query.offset, query.hours()
-        )
-        total = speeds.count_fast_passes(connection, store.calendar, query.selection(), query.hours())
-    return as_page(rows, query.limit, query.offset, notices, total=total)
+        rows = speeds.fast_passes(connection, store.calendar, selection, query.limit + 1, query.offset, hours)
+        total = speeds.count_fast_passes(connection, store.calendar, selection, hours)
+    return as_page(paging.by_count(rows, query.limit, query.offset), notices, total=total)

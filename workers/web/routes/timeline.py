@@ -1,6 +1,5 @@
 """Cuts of the timeline, and what decides them."""
 
-from itertools import islice
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query, Response
@@ -16,7 +15,7 @@ from mileage.timeline.trips import Purpose
 from workers.web.access import BULK_BYTES, needs
 from workers.web.models import timeline as models
 from workers.web.models.changes import Done
-from workers.web.models.fields import Features, Items, Page
+from workers.web.models.fields import Features, Items
 from workers.web.routes.notices import Noticed, Notices, noticed
 from workers.web.routes.parameters import (
     Body,
@@ -25,7 +24,7 @@ from workers.web.routes.parameters import (
     InLanguage,
     Limit,
     NoQuery,
-    Offset,
+    OffsetOrCursor,
     OfVehicle,
     Opened,
     Parameters,
@@ -38,7 +37,7 @@ from workers.web.routes.parameters import (
     Vehicle,
     Vehicles,
 )
-from workers.web.routes.replies import FILES, as_file, as_json, as_page
+from workers.web.routes.replies import FILES, as_file, as_json, as_page, named_vehicles
 
 router = APIRouter(prefix="/api/v1")
 
@@ -64,7 +63,7 @@ class Trips(Period):
     )
     language: InLanguage = Language.ENGLISH
     limit: Limit = 1000
-    offset: Offset = 0
+    offset: OffsetOrCursor = 0
 
 
 class Mark(Parameters):
@@ -104,17 +103,19 @@ class Removal(Parameters):
 def get_distance(
     view: Seen, query: Annotated[Distance, Query()], notices: Annotated[Notices, noticed(dates=False)]
 ) -> Response:
-    from_ms, until_ms = (typed_time(time, view.store.calendar.zone) for time in (query.start, query.until))
-    found = distance.between(*view, query.vehicle, from_ms, until_ms, query.source)
+    from_ms = typed_time(query.start, view.store.calendar.zone)
+    until_ms = typed_time(query.until, view.store.calendar.zone)
+    row = distance.between(view.store, view.scope, query.vehicle, from_ms, until_ms, query.source)
     if query.format == "json":
-        return as_json(found, notices)
-    return as_file("distance", [*found.values()][:3], query.format, distance.COLUMNS, [found], notices, query.language)
+        return as_json(row, notices)
+    about = row["vehicle"], row["from"], row["until"]
+    return as_file("distance", about, query.format, distance.COLUMNS, [row], notices, query.language)
 
 
 @router.get(
     "/trips",
     summary="The trips that start in a period; as a file, a logbook",
-    response_model=Page[models.Trip] | models.DrawnTrips,
+    response_model=models.Page_Trip_ | models.DrawnTrips,
     responses=FILES,
 )
 @needs(Role.READ)
@@ -122,19 +123,16 @@ def get_trips(
     view: Seen, query: Annotated[Trips, Query()], notices: Annotated[Notices, noticed("vehicle")]
 ) -> Response:
     selection = view.narrow(query.selection(), query.vehicle, query.source, notices, query.group)
-    rows = trips.listed(view.store, view.scope, selection, query.purpose, drawn=query.format == "geojson")
     if query.format in ("csv", "xlsx"):
-        about = (
-            *(selection.vehicles or ())[: min(3, len(query.vehicle))],
-            query.group,
-            query.source,
-            query.purpose,
-            query.first,
-            query.last,
-        )
+        rows = trips.listed(view.store, view.scope, selection, query.purpose)
+        vehicles = named_vehicles(selection, query.vehicle)
+        about = *vehicles, query.group, query.source, query.purpose, query.first, query.last
         return as_file("trips", about, query.format, trips.COLUMNS, rows, notices, query.language)
-    page = list(islice(rows, query.offset, query.offset + query.limit + 1)), query.limit, query.offset, notices
-    return as_page(*page) if query.format == "json" else as_page(*page, "features", type="FeatureCollection")
+    is_drawn = query.format == "geojson"
+    page = trips.page(view.store, view.scope, selection, query.purpose, is_drawn, query.limit, query.offset)
+    if is_drawn:
+        return as_page(page, notices, "features", type="FeatureCollection")
+    return as_page(page, notices)
 
 
 @router.post("/marks", summary="Say what a trip was for", response_model=Done)

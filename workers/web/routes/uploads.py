@@ -56,14 +56,23 @@ class Upload(Parameters):
     columns: Option = Field(None, max_length=2000, description="Every column's name, for a file with no header: A,B,…")
 
     def options(self) -> dict[str, Any]:
-        fields = {
-            field.strip().lower(): name.strip() for field, _, name in (each.partition("=") for each in self.column)
-        }
-        if not (fields.keys() <= set(FIELDS) and all(fields.values())):
+        """Give what the query says, as the keyword arguments of `uploads.load`."""
+        given = self.model_dump(by_alias=True, exclude={"name", "column"}) | self._column_names()
+        if self.columns:
+            given["columns"] = [name.strip() for name in self.columns.split(",")]
+        options = {name: value for name, value in given.items() if value is not None}
+        return options | {"replace": self.replace}
+
+    def _column_names(self) -> dict[str, str]:
+        """Read each FIELD=NAME."""
+        names = {}
+        for pair in self.column:
+            field, _, name = pair.partition("=")
+            names[field.strip().lower()] = name.strip()
+        are_all_fields_known = names.keys() <= set(FIELDS)
+        if not (are_all_fields_known and all(names.values())):
             raise MileageError(f"a column must be given as FIELD=NAME, with FIELD one of {', '.join(FIELDS)}")
-        given = self.model_dump(by_alias=True, exclude={"name", "column"}) | fields
-        given["columns"] = self.columns and [name.strip() for name in self.columns.split(",")]
-        return {name: value for name, value in given.items() if value is not None} | {"replace": self.replace}
+        return names
 
 
 @router.post(
