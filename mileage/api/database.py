@@ -76,7 +76,7 @@ class Database:
 
     @property
     def jobs(self) -> Dispatch:
-        return Dispatch(self._store)
+        return Dispatch(self._store, self._author)
 
     def import_files(
         self, *paths: File, replace: int | None = None, dry_run: bool = False, reason: str = "", **mapping: Any

@@ -1,4 +1,4 @@
-"""Taking an erased driver out of the names of jobs' stops, and out of their copies in progress and in the news."""
+"""Taking an erased driver out of the names of jobs' stops, and out of their copies in progress, news and the log."""
 
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -8,13 +8,14 @@ from msgspec import json, structs
 
 from mileage.changes import change_schema, news, revisions
 from mileage.db.database import KEYS_PER_QUERY, batched
-from mileage.jobs import job_progress, job_schema, job_table
+from mileage.jobs import job_log, job_progress, job_schema, job_table
 from mileage.jobs.rules.job import Job
 
 
 def clean(connection: sa.Connection, cleaned: Callable[[str], str]) -> None:
     """`cleaned` gives what a stop's name becomes."""
     job_table.lock(connection)
+    job_log.forget_erased_stops(connection, cleaned)
     ids = list(connection.scalars(sa.select(job_schema.jobs.c.id)))
     for some in batched(ids, KEYS_PER_QUERY):
         for job in job_table.read(connection, job_schema.jobs.c.id.in_(some)):

@@ -136,3 +136,12 @@ def test_the_reply_to_a_deletion_takes_it_back(api):
 
 def test_an_ambiguous_date_is_refused_without_naming_an_option_that_the_route_lacks(api):
     assert "like 2026-06-01" in api.put("jobs/j", json=job(1, started_at="02/06/2026 08:00")).text
+
+
+def test_the_log_names_the_token_that_edited_a_job_and_a_clerk_can_undo_the_edit(api, store):
+    with client(api.base_url.port, tokens.create(store, "desk", tokens.Role.CLERK)) as clerk:
+        clerk.put("jobs/j", json=job(30))
+        (line,) = clerk.get("log").json()["items"]
+        assert (line["who"], line["what"]) == ("desk", "entered 1 job: j")
+        assert clerk.post("undo", json={"correction": line["id"]}).status_code == 200
+        assert clerk.get("jobs").json()["items"] == []

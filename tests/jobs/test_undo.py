@@ -8,8 +8,6 @@ import sqlalchemy as sa
 from mileage.changes import change_schema
 from mileage.core.errors import MileageError
 from mileage.core.wording import Language
-from mileage.db.database import transaction
-from mileage.jobs import job_log
 from tests.drives import drive, put, sound
 from tests.jobs.making import job, stop
 
@@ -99,14 +97,14 @@ def test_the_largest_load_and_its_deletion_fit_into_the_log_and_are_undone(store
     assert office.jobs.find() == []
 
 
-def test_an_edit_that_keeps_an_erased_name_is_forgotten_and_no_other(store, office):
+def test_an_edit_that_keeps_an_erased_name_is_forgotten_and_no_other(office):
     office.jobs.put_all([job(stop(5, name="Erika's home"), id="a"), job(5, id="b")])
     office.jobs.delete("a")
     office.jobs.delete("b")
-    with transaction(store.engine) as connection:
-        job_log.forget_erased_stops(connection, lambda name: name.replace("Erika", "…"))
-
     _, deleting_a, deleting_b = office.log()
+    office.events.load_master_data({"drivers": [{"id": "d-4", "name": "Erika"}]})
+    office.events.erase_driver("d-4")
+
     with pytest.raises(MileageError, match="what was erased is gone"):
         office.undo_correction(deleting_a["id"])
     office.undo_correction(deleting_b["id"])
