@@ -15,7 +15,8 @@ from msgspec import json as typed_json
 
 from mileage.billing import billing_schema as tables
 from mileage.billing.months import Dates, Month
-from mileage.changes import change_schema, revisions
+from mileage.changes import change_queue, change_schema, revisions
+from mileage.changes.change_queue import About, Note
 from mileage.db import blobs, schema
 from mileage.db.database import insert, select_in, upsert
 
@@ -106,6 +107,7 @@ def issue(connection: sa.Connection, month: str, entry: int, seen: Seen, stateme
         "unseen_entries": json.dumps(seen.unseen_entries),
     }
     connection.execute(tables.closes.insert(), close)
+    change_queue.put_notes(connection, [Note(About.STATEMENTS, month, 0)])
     rows = []
     for statement in statements:
         for part in blobs.split(statement.data):

@@ -7,11 +7,16 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
+from mileage.changes import change_queue
+from mileage.changes.change_queue import About, Note
 from mileage.core.point import Point, span_ms
 from mileage.corrections import correction_schema
 from mileage.days import tracks
 from mileage.days.day import Day, DayKey
 from mileage.db.database import select_in
+
+READINGS_REACH_MS = 35 * 86_400_000
+"""A reading may pin the one before it, a month earlier, inside its silence."""
 
 
 class CorrectionKind(StrEnum):
@@ -73,14 +78,29 @@ def find(connection: sa.Connection, **values: object) -> list[Correction]:
 
 def write(connection: sa.Connection, correction: Correction) -> None:
     connection.execute(correction_schema.corrections.insert().values(correction._asdict()))
+    _queue_notes(connection, [correction])
 
 
 def bill_to(connection: sa.Connection, entry: int, vehicle: str) -> None:
+    before = find(connection, entry=entry)
     connection.execute(correction_schema.corrections.update().filter_by(entry=entry).values(billed_to=vehicle))
+    after = [correction._replace(billed_to=vehicle) for correction in before]
+    _queue_notes(connection, before + after)
 
 
 def delete(connection: sa.Connection, entry: int) -> None:
+    _queue_notes(connection, find(connection, entry=entry))
     connection.execute(correction_schema.corrections.delete().filter_by(entry=entry))
+
+
+def _queue_notes(connection: sa.Connection, corrections: list[Correction]) -> None:
+    """A reading can move km along the timeline and yet change no day, so the change queue needs a note of it."""
+    notes = {
+        Note(About.TIMELINE, correction.billed_to, correction.from_ms - READINGS_REACH_MS)
+        for correction in corrections
+        if correction.kind == CorrectionKind.READING
+    }
+    change_queue.put_notes(connection, sorted(notes))
 
 
 def without_excluded(points: list[Point], source: str, exclusions: Iterable[Correction]) -> list[Point]:

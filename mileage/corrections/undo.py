@@ -26,7 +26,7 @@ from mileage.db.database import transaction
 from mileage.db.retry import retrying
 from mileage.events import packages
 from mileage.jobs import job_log, job_table, job_updates
-from mileage.timeline import zone_outlines
+from mileage.timeline import timeline_changes, zone_outlines
 from mileage.vehicles import binding_changes, plate_changes
 from mileage.vehicles.terminals import admitting
 
@@ -191,6 +191,8 @@ def _take_out_labels(store: Store, author: Author, line: Line) -> Done:
             issued.lock(tx.connection)
         tx.entry = _log_the_undo(tx.connection, author, line)
         plate_changes.show_anew(tx, labels.negate(tx.connection, line.id))
+        if line.action == "priority":
+            timeline_changes.queue_changed_priority(tx.connection, line.vehicle_key)
         zone_outlines.delete(tx.connection, line.id)
         if is_about_billing:
             terms.take_out(tx.connection, store.calendar, line.id)

@@ -15,7 +15,6 @@ from mileage.days.state import MemoryState, State, open_state
 from mileage.db.database import connect, transaction
 from mileage.db.dialects import dialect_of
 from mileage.db.migrate import prepare
-from mileage.jobs import capture
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +47,6 @@ def open_store(settings: Settings) -> Store:
 def store_on(engine: sa.Engine, settings: Settings) -> Store:
     """A store on an engine that is open already. The caller has checked that the database fits the settings."""
     calendar = settings.calendar()
-    capture.listen(engine)
     table = day_schema.jt808_table(settings.jt808_mileage_mysql_table, dialect_of(engine))
     jt808 = None
     if settings.jt808_mileage_enabled:

@@ -1,4 +1,4 @@
-"""The table of jobs as they were given. `capture` queues every write to it, however it is made.
+"""The table of jobs as they were given. Only this module writes it, and it queues a note of each write.
 
 A job has two keys. Its given key is the vehicle that it was entered for. Its vehicle key is the vehicle that does it,
 which is another one if the given key has since been bound to that.
@@ -10,6 +10,8 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from mileage.changes import change_queue
+from mileage.changes.change_queue import About, Note
 from mileage.core.identity import folded_name
 from mileage.db import blobs, schema
 from mileage.db.database import KEYS_PER_QUERY, batched
@@ -50,6 +52,7 @@ def write(connection: sa.Connection, jobs: list[Job]) -> None:
     for some in batched(jobs, KEYS_PER_QUERY):
         delete(connection, [job.id for job in some])
         connection.execute(job_schema.jobs.insert(), [_row(job) for job in some])
+        _queue_notes(connection, [_note(job.vehicle, job.started_ms, job.ended_ms) for job in some])
 
 
 def change(connection: sa.Connection, ids: Sequence[str], fields: Mapping[str, Any]) -> None:
@@ -64,6 +67,7 @@ def replace_stops(connection: sa.Connection, job: Job) -> None:
 
 def delete(connection: sa.Connection, ids: Sequence[str]) -> None:
     for some in batched(ids, KEYS_PER_QUERY):
+        _queue_notes(connection, _notes_of_stored(connection, some))
         connection.execute(job_schema.jobs.delete().where(_JOB.id.in_(some)))
 
 
@@ -83,7 +87,24 @@ def follow_bindings(connection: sa.Connection, condition: Condition) -> None:
 
 def _update(connection: sa.Connection, ids: Sequence[str], columns: dict[str, Any]) -> None:
     for some in batched(ids, KEYS_PER_QUERY):
+        notes_before = _notes_of_stored(connection, some)
         connection.execute(job_schema.jobs.update().where(_JOB.id.in_(some)).values(columns))
+        _queue_notes(connection, notes_before + _notes_of_stored(connection, some))
+
+
+def _notes_of_stored(connection: sa.Connection, ids: Sequence[str]) -> list[Note]:
+    """A note for each of these jobs as it is stored now. It locks their rows."""
+    query = sa.select(_JOB.vehicle_key, _JOB.started_ms, _JOB.ended_ms).where(_JOB.id.in_(ids)).with_for_update()
+    return [_note(row.vehicle_key, row.started_ms, row.ended_ms) for row in connection.execute(query)]
+
+
+def _note(vehicle: str, started_ms: int, ended_ms: int | None) -> Note:
+    """A job matters to its vehicle's queue from its start, or from its end if it was cancelled before that."""
+    return Note(About.JOBS, vehicle, min(started_ms, ended_ms or started_ms))
+
+
+def _queue_notes(connection: sa.Connection, notes: list[Note]) -> None:
+    change_queue.put_notes(connection, sorted(set(notes)))
 
 
 def _row(job: Job) -> dict[str, Any]:

@@ -2,7 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 
-from mileage.changes import log
+import sqlalchemy as sa
+
+from mileage.changes import change_queue, log
+from mileage.changes.change_queue import EVERY_VEHICLE, About, Note
 from mileage.core.errors import MileageError, NotFound
 from mileage.core.identity import source_name
 from mileage.core.wording import counted
@@ -33,6 +36,7 @@ def set_priority(store: Store, author: log.Author, vehicle: str | None, sources:
         what = ", then ".join(names) or "no order"
         entry = log.append(connection, author, "priority", what, vehicle_key=vehicle)
         labels.write(connection, entry, [Label(LabelKind.PRIORITY, vehicle or labels.FLEET, " ".join(names))])
+        queue_changed_priority(connection, vehicle)
         known = day_table.sources_with_rows(connection, [vehicle]) if vehicle else day_table.every_source(connection)
         of_events = event_table.sources(connection).values()
 
@@ -45,6 +49,11 @@ def set_priority(store: Store, author: log.Author, vehicle: str | None, sources:
     if has_several_sources:
         notes.append(MERGED_NOTE)
     return Done(entry, [], tuple(notes), moves_more=has_several_sources)
+
+
+def queue_changed_priority(connection: sa.Connection, vehicle: str | None) -> None:
+    """Note in the change queue that the vehicle's whole timeline has changed, or with no vehicle everyone's."""
+    change_queue.put_notes(connection, [Note(About.TIMELINE, vehicle or EVERY_VEHICLE, 0)])
 
 
 def mark_trip(store: Store, author: log.Author, number: int, purpose: Purpose, note: str) -> Done:

@@ -14,7 +14,7 @@ from mileage.api.database import using
 from mileage.changes import news, sequencer
 from mileage.core.errors import MileageError
 from mileage.db.database import snapshot, transaction
-from mileage.jobs import job_schema, job_updates
+from mileage.jobs import job_schema, job_table, job_updates
 from mileage.reports import rebuilding
 from mileage.timeline.timeline import Timeline
 from scripts.stack import wait_for
@@ -113,11 +113,15 @@ class Mix:
         self.office.jobs.change(where, change) if change else self.office.jobs.delete_all(where)
 
     def statement(self):
-        """Written past the library, and half of the time rolled back."""
+        """Written straight to the table, and half of the time rolled back."""
         with transaction(self.store.engine) as connection:
-            update = TABLE.update().values(started_ms=TABLE.c.started_ms + self.rng.choice([-1, 1]) * 1_800_000)
-            chosen = TABLE.c.id.like(f"%{self.rng.randrange(4)}")
-            connection.execute(self.rng.choice([update, update, TABLE.delete()]).where(chosen))
+            chosen = job_table.read(connection, TABLE.c.id.like(f"%{self.rng.randrange(4)}"))
+            if self.rng.random() < 1 / 3:
+                job_table.delete(connection, [job.id for job in chosen])
+            else:
+                shift_ms = self.rng.choice([-1, 1]) * 1_800_000
+                for job in chosen:
+                    job_table.change(connection, [job.id], {"started_ms": job.started_ms + shift_ms})
             if self.rng.random() < 0.5:
                 connection.rollback()
 
