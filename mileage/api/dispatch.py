@@ -8,6 +8,7 @@ from msgspec import structs
 
 from mileage.accounts.scope import EVERYTHING
 from mileage.billing import customers
+from mileage.changes import catching_up
 from mileage.changes.log import Author
 from mileage.core import clock
 from mileage.core.errors import Conflict, Invalid, NotFound
@@ -17,7 +18,7 @@ from mileage.days.store import Store
 from mileage.db.database import transaction
 from mileage.db.retry import retrying
 from mileage.inputs.documents.packages import Document, decoded
-from mileage.jobs import job_json, job_list, job_log, job_schema, job_table, job_updates
+from mileage.jobs import job_json, job_list, job_log, job_schema, job_table
 from mileage.jobs.job_json import MAX_JOBS, Change, Where
 from mileage.jobs.job_log import Verb
 from mileage.jobs.rules.answer import Row
@@ -90,7 +91,7 @@ class Dispatch:
     def _enter(self, given: list[Job], only_new: bool) -> Row:
         """Store the jobs and derive their progress. Returns the reply's `notice`, if there is one."""
         entered = retrying(self._write, given, only_new)
-        job_updates.update_due(self._store, job_updates.WRITER, entered.vehicles)
+        catching_up.catch_up(self._store, catching_up.FOR_EDITING_JOBS, entered.vehicles)
         return {"notice": " ".join(entered.notices)} if entered.notices else {}
 
     def _write(self, given: list[Job], only_new: bool) -> _Entered:
@@ -110,9 +111,10 @@ class Dispatch:
         if where == Where():
             raise Invalid("where: give a condition, such as `until` for all jobs that start before a time")
         # A condition on the status needs the progress to be up to date.
-        job_updates.update_due(self._store, job_updates.WRITER if where.status else job_updates.READER)
+        need = catching_up.FOR_EDITING_JOBS if where.status else catching_up.FOR_READING
+        catching_up.catch_up(self._store, need)
         as_they_were = retrying(self._write_edit, where, fields, dry_run)
-        job_updates.update_due(self._store, job_updates.WRITER)
+        catching_up.catch_up(self._store, catching_up.FOR_EDITING_JOBS)
         return as_they_were
 
     def _write_edit(self, where: Where, fields: dict[str, Any] | None, dry_run: bool) -> list[Row]:

@@ -8,14 +8,13 @@ from mileage.billing import issued, lost_statements, month_reports
 from mileage.billing.issued import BilledRow, Seen, StatementRow
 from mileage.billing.ledger import Ledger
 from mileage.billing.months import Month
-from mileage.changes import log, sequencer
+from mileage.changes import catching_up, log
 from mileage.core import clock
 from mileage.core.errors import MileageError
 from mileage.core.wording import counted
 from mileage.days.store import Store
 from mileage.db.database import snapshot, transaction
 from mileage.db.retry import retrying
-from mileage.jobs import job_updates
 
 # The commands and the routes know these by this module.
 read = month_reports.statements
@@ -64,8 +63,7 @@ def close(store: Store, author: log.Author, month: Month, force: bool) -> dict[s
     end_ms = store.calendar.end_ms(month.last)
     if now_ms < end_ms:
         raise MileageError(f"{month} has not ended yet: `mileage statement {month}` shows the drafts")
-    job_updates.update_due(store, job_updates.ALL, before_ms=end_ms - 1)
-    sequencer.catch_up(store)
+    catching_up.catch_up(store, catching_up.EVERYTHING, before_ms=end_ms - 1)
 
     # 2. Take a snapshot, and note how far the change feed and the log go in it.
     with snapshot(store.engine) as connection:

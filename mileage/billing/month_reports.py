@@ -8,11 +8,10 @@ from mileage.billing.ledger import Ledger
 from mileage.billing.months import Month
 from mileage.billing.review import Finding
 from mileage.billing.statement import Statement, decode
-from mileage.changes import sequencer
+from mileage.changes import catching_up
 from mileage.core import clock
 from mileage.days.store import Store
 from mileage.db.database import snapshot
-from mileage.jobs import job_updates
 from mileage.vehicles import plates
 
 
@@ -77,8 +76,7 @@ def customer_name(store: Store, key: str) -> str:
 
 
 def _drafts(store: Store, month: Month, customer: str | None) -> list[Statement]:
-    job_updates.try_updating(store)
-    sequencer.try_catching_up(store)
+    catching_up.catch_up(store, catching_up.FOR_READING_MONTHS)
     with snapshot(store.engine) as connection:
         ledger = Ledger(store, connection, month, clock.now_ms(), customer)
         ledger.measure()

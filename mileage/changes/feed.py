@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from mileage.changes import change_schema, news, revisions, sequencer
+from mileage.changes import catching_up, change_schema, news, revisions
 from mileage.core.errors import MileageError
 from mileage.days.store import Store
 from mileage.db.database import snapshot
@@ -54,7 +54,7 @@ class AsOf(NamedTuple):
 
 def as_of(store: Store, text: str) -> AsOf:
     """Read a revision's number or a time. Every change that is committed by now has its revision afterwards."""
-    sequencer.catch_up(store)
+    catching_up.catch_up(store, catching_up.REVISIONS)
     with snapshot(store.engine) as connection:
         head = revisions.head(connection)
         since_ms = revisions.kept_since_ms(connection)
@@ -80,7 +80,7 @@ def feed(store: Store, after: int, limit: int) -> dict[str, Any]:
     A reader that applies each item in turn holds exactly the report.
     """
     if not _has_a_full_page(store, after, limit):
-        sequencer.catch_up(store)
+        catching_up.catch_up(store, catching_up.REVISIONS)
     with snapshot(store.engine) as connection:
         items = [_item(change) for change in connection.execute(_days_after(after, limit))]
         head = revisions.head(connection)

@@ -5,18 +5,15 @@
 2. It numbers the change for the feed, and deletes it from the queue. `catch_up` does both.
 """
 
-import logging
 from collections.abc import Iterable
 
 import sqlalchemy as sa
-from sqlalchemy.exc import DBAPIError
 
 from mileage.billing import statement_news
 from mileage.changes import change_queue, folding, revisions
 from mileage.changes.change_queue import COUNTED_IN, EVERY_LANE, KEY, VEHICLE, Batch, Cause, Waiting
 from mileage.changes.revisions import Key, Revision
 from mileage.days.store import Store
-from mileage.db import faults
 from mileage.db.database import transaction
 from mileage.db.retry import retrying
 from mileage.jobs import job_watch
@@ -32,8 +29,6 @@ SMALL_QUEUE_BYTES = 8192
 """A few hundred changes, which need not wait for their turn."""
 NUMBERED_IN_A_ROW = 3
 """Of a day's live changes in a row, only the first, the second and the last leave a trace."""
-
-log = logging.getLogger(__name__)
 
 
 def catch_up(store: Store, now_ms: int | None = None) -> None:
@@ -51,14 +46,6 @@ def keep_up(store: Store) -> None:
         size = sum(waiting.size for waiting in change_queue.waiting(connection))
     if size <= SMALL_QUEUE_BYTES:
         catch_up(store)
-
-
-def try_catching_up(store: Store) -> None:
-    """Like `catch_up`, for a reader, which may be on a replica. It then sees the changes that upkeep has numbered."""
-    try:
-        catch_up(store)
-    except DBAPIError as error:
-        log.warning("The newest changes may be missing: %s", faults.describe(error))
 
 
 def summarise(store: Store) -> None:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import sqlalchemy as sa
 
 from mileage.billing import issued, lost_statements, terms
-from mileage.changes import log
+from mileage.changes import catching_up, log
 from mileage.changes.log import Author, Line
 from mileage.core.errors import MileageError
 from mileage.corrections import correction_table, recompute, rows
@@ -25,7 +25,7 @@ from mileage.db import labels, timezone
 from mileage.db.database import transaction
 from mileage.db.retry import retrying
 from mileage.events import packages
-from mileage.jobs import job_log, job_table, job_updates
+from mileage.jobs import job_log, job_table
 from mileage.timeline import timeline_changes, zone_outlines
 from mileage.vehicles import binding_changes, plate_changes
 from mileage.vehicles.terminals import admitting
@@ -159,7 +159,7 @@ def _undo_admission(store: Store, author: Author, line: Line) -> Done:
 
 def _undo_edit_of_jobs(store: Store, author: Author, line: Line) -> Done:
     entry = retrying(_restore_jobs, store, author, line)
-    job_updates.update_due(store, job_updates.WRITER)
+    catching_up.catch_up(store, catching_up.FOR_EDITING_JOBS)
     return Done(entry, [])
 
 

@@ -11,12 +11,13 @@ import sqlalchemy as sa
 from msgspec import structs
 
 from mileage.accounts.scope import Scope, of_customer
+from mileage.changes import catching_up
 from mileage.core.errors import NotFound
 from mileage.core.identity import folded_name, is_printable, letters
 from mileage.days.store import Store
 from mileage.db.database import KEYS_PER_QUERY, snapshot
 from mileage.distance.pieces import BEGINNING_MS, END_MS, Piece
-from mileage.jobs import job_progress, job_schema, job_table, job_updates, rented_jobs
+from mileage.jobs import job_progress, job_schema, job_table, rented_jobs
 from mileage.jobs.job_json import Where, read_time
 from mileage.jobs.job_table import Condition
 from mileage.jobs.rented_jobs import Rental, RentedJob
@@ -59,7 +60,7 @@ def one(store: Store, scope: Scope, id: str, now_ms: int) -> Row:
     """The job with this id, brought up to date. Raises `NotFound` if the scope has none."""
     with store.engine.connect() as connection:
         job = _with_id(connection, scope, id)
-    job_updates.try_updating(store, [job.vehicle])
+    catching_up.catch_up(store, catching_up.FOR_READING, [job.vehicle])
     with snapshot(store.engine) as connection:
         job = _with_id(connection, scope, id)
         (row,) = whole(store, connection, scope, [job], now_ms)
@@ -70,7 +71,7 @@ def listed(
     store: Store, scope: Scope, where: Where, now_ms: int, limit: int | None = None, offset: int = 0
 ) -> Iterator[Row]:
     """The jobs that meet the condition, brought up to date, in the order of their starts."""
-    job_updates.try_updating(store)
+    catching_up.catch_up(store, catching_up.FOR_READING)
     with snapshot(store.engine) as connection:
         if scope.customer and where.status:
             # The stored status may have come about after the rental, so the query cannot go by it.

@@ -14,14 +14,12 @@ from itertools import islice
 from typing import NamedTuple
 
 import sqlalchemy as sa
-from sqlalchemy.exc import DBAPIError
 
 from mileage.changes import news, revisions, sequencer
 from mileage.changes.change_queue import EVERY_VEHICLE
 from mileage.core import clock
 from mileage.days.bad_rows import work_around_bad_items
 from mileage.days.store import Store
-from mileage.db import faults
 from mileage.db.blobs import Unreadable
 from mileage.db.database import snapshot, transaction
 from mileage.db.retry import retrying
@@ -106,14 +104,6 @@ def update_due(store: Store, effort: Effort, vehicles: Collection[str] | None = 
         elif effort.only_few and len(due) > FEW:
             return
         _work_through(store, due, deadline=began + seconds)
-
-
-def try_updating(store: Store, vehicles: Collection[str] | None = None) -> None:
-    """Like `update_due`, for a reader, which may be on a replica. What it could not derive shows as provisional."""
-    try:
-        update_due(store, READER, vehicles)
-    except DBAPIError as error:
-        log.warning("The newest changes may be missing: %s", faults.describe(error))
 
 
 def redo(store: Store, vehicles: list[str]) -> list[Redone]:

@@ -11,6 +11,7 @@ import sqlalchemy as sa
 from msgspec import Struct, json
 
 from mileage.accounts.scope import Scope
+from mileage.changes import catching_up
 from mileage.core.calendar import Calendar
 from mileage.core.errors import MileageError
 from mileage.core.identity import is_phone_key, is_plate_key
@@ -19,7 +20,6 @@ from mileage.days.day import DayKey
 from mileage.days.store import Store
 from mileage.db.database import select, snapshot
 from mileage.distance.figure import grade
-from mileage.jobs import job_updates
 from mileage.reports import month_sums
 from mileage.reports.month_sums import Sums
 from mileage.timeline import rented, vehicle_days
@@ -102,7 +102,7 @@ def fleet(store: Store, scope: Scope, now_ms: int, period: tuple[date, date] | N
     """
     if scope.customer and period:
         raise MileageError("a customer's token gets a period's km from the days")
-    job_updates.try_updating(store)
+    catching_up.catch_up(store, catching_up.FOR_READING)
     with snapshot(store.engine) as connection:
         whole = _read(connection, store.calendar, now_ms, period)
         if scope.customer:

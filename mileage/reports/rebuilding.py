@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from mileage.changes import revisions, sequencer
+from mileage.changes import catching_up, revisions, sequencer
 from mileage.days.store import Store
 from mileage.db.database import BY_VEHICLE, batched, select_in, transaction
 from mileage.db.retry import retrying
@@ -38,7 +38,7 @@ def rebuild(store: Store, on_progress: Callable[[int, int], None] = lambda done,
 
     A vehicle that changes meanwhile is rebuilt too, but its differences are not given.
     """
-    job_updates.update_due(store, job_updates.ALL)
+    catching_up.catch_up(store, catching_up.ALL_JOBS)
     with store.engine.connect() as connection:
         with_jobs = set(job_progress.every_vehicle(connection))
         with_points = connection.scalars(sa.select(vehicle_schema.vehicles.c.vehicle_key))

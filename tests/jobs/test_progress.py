@@ -6,7 +6,7 @@ from datetime import timedelta
 import pytest
 
 from mileage.accounts.scope import EVERYTHING
-from mileage.changes import sequencer
+from mileage.changes import catching_up, sequencer
 from mileage.days import upkeep
 from mileage.db.database import snapshot
 from mileage.jobs import job_list, job_updates
@@ -152,7 +152,7 @@ def test_live_points_move_a_job_through_its_stops_and_past_midnight_with_no_repl
             name, done_km, to_km = ("a", count / 3, 14) if count < 42 else ("b", count / 3 - 14, 40)
             assert (now["id"], now["done_km"], now["provisional"]) == (name, pytest.approx(done_km, abs=1), True)
             assert now["left_km"] == pytest.approx(1.3 * (to_km - count / 3), abs=0.01)
-        patched.setattr(job_updates, "try_updating", lambda *_: None)
+        patched.setattr(catching_up, "catch_up", lambda *_: None)
         assert clocks(office.jobs.get("a"), "arrived_at") == ["23:56:00", "00:04:00"]
     settled(store)
     assert [(round(each["done_km"], 1), each["provisional"]) for each in office.jobs.find()] == [

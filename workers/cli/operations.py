@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from mileage.changes import news, sequencer
+from mileage.changes import catching_up, news
 from mileage.changes.log import Author
 from mileage.core import clock, compiled
 from mileage.core.errors import MileageError
@@ -21,7 +21,6 @@ from mileage.days import upkeep as upkeep_rounds
 from mileage.db import migrate as migrating
 from mileage.db.database import connect, transaction
 from mileage.db.retry import retrying
-from mileage.jobs import job_updates
 from mileage.reports import rebuilding
 from workers import runtime
 from workers.cli.corrections import NeededReason
@@ -144,7 +143,7 @@ def upkeep() -> None:
     with progress("Upkeep") as show_progress:
         while retrying(upkeep_rounds.run_round, store, now_s, done, timedelta(0)):
             show_progress(done.compacted, due if done.compacted < due else 0)
-    job_updates.update_due(store, job_updates.ALL)
+    catching_up.catch_up(store, catching_up.ALL_JOBS)
     print(f"Compacted {counted(done.compacted, 'track')} and sealed {counted(done.sealed, 'day')}.")
     if kept := retrying(upkeep_rounds.days_past_retention, store, now_s):
         say(f"Kept {counted(kept, 'day')} past the retention, until billed: `mileage close` bills a month.")
@@ -172,8 +171,7 @@ def publish_changes(
     store = runtime.store()
     if not store.settings.publishes_changes():
         raise MileageError("this needs KAFKA_BOOTSTRAP_SERVERS, and MILEAGE_PUBLISH_CHANGES must not be false")
-    job_updates.update_due(store, job_updates.ALL)
-    sequencer.catch_up(store)
+    catching_up.catch_up(store, catching_up.EVERYTHING)
     with transaction(store.engine) as connection:
         before = news.published(connection)
         news.set_published(connection, before, before if after is None else min(before, after))

@@ -9,13 +9,13 @@ import time
 from collections.abc import Callable
 from typing import NamedTuple
 
+from mileage.changes import catching_up
 from mileage.core import clock
 from mileage.core.settings import Settings
 from mileage.days import upkeep
 from mileage.days.store import Store
 from mileage.db import faults
 from mileage.events.tachograph import importing, runs
-from mileage.jobs import job_updates
 
 WITHOUT_WORKERS_EVERY_S = 60
 
@@ -42,7 +42,7 @@ class PeriodicJob(NamedTuple):
 
 def update_jobs(store: Store) -> None:
     """Bring the fleet summary and the progress of jobs up to date, for a few seconds at most."""
-    job_updates.update_due(store, job_updates.WORKER)
+    catching_up.catch_up(store, catching_up.IN_THE_BACKGROUND)
 
 
 def _finish_upkeep(store: Store) -> None:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import sqlalchemy as sa
 
 from mileage.billing import issued
-from mileage.changes import change_queue, log, sequencer
+from mileage.changes import catching_up, change_queue, log
 from mileage.changes.change_queue import About, Cause, Note
 from mileage.core import clock
 from mileage.core.calendar import Calendar, zone_named
@@ -25,7 +25,7 @@ from mileage.days.transaction import DayTransaction
 from mileage.db import migrate, schema, timezone
 from mileage.db.database import connect, snapshot, transaction, upsert
 from mileage.db.retry import retrying
-from mileage.jobs import job_schema, job_updates
+from mileage.jobs import job_schema
 from mileage.speed_map import fast_passes, map_schema, map_upkeep
 from mileage.vehicles import vehicle_schema
 
@@ -179,8 +179,8 @@ def _finish(store: Store, connection: sa.Connection) -> None:
 
 def _derive(store: Store) -> None:
     """All of this is queued, so upkeep does whatever is left if the process ends here."""
-    sequencer.catch_up(store)
-    job_updates.update_due(store, job_updates.ALL)
+    catching_up.catch_up(store, catching_up.REVISIONS)
+    catching_up.catch_up(store, catching_up.ALL_JOBS)
     now_s = clock.now_s()
     if store.settings.mileage_speed_map:
         while map_upkeep.rebuild_due(store, now_s, at_once=True):
