@@ -79,10 +79,10 @@ def test_every_page_is_accessible_fits_a_phone_has_its_own_title_and_speaks_chin
 
 def test_every_reason_and_every_phrase_of_the_pages_has_a_translation():
     code = "".join(path.read_text() for path in STATIC.rglob("*.js") if path.parent.name != "leaflet")
-    phrases = re.findall(
-        r'(?:\b(?:t|note|warning|card|button|labelled)\(|ction\(about, |hint: |\[(?:"\w+", )?)"([A-Z][a-z][^"]+)"',
-        code,
-    )
+    code = re.sub(r'" \+\s+"', "", code)  # a long phrase is written in parts
+    calls = r"\b(?:t|note|warning|card|chart|button|labelled)\(|ction\(\s*about,|buttonLink\([^{\n]*\{[^}]*\},"
+    options_and_lists = r'\b(?:hint|tab|verb):|\[(?:\s*"\w+",)?'
+    phrases = re.findall(rf'(?:{calls}|{options_and_lists})\s*"([A-Z][a-z][^"]+)"', code)
     assert len(phrases) > 200
     assert {*REASONS.values(), *phrases} - json.loads(CHINESE.read_text()).keys() == {"English"}
     message = "a.csv, line 3: the date '1/2/26' can be read in more than one way: give --date-order dmy or mdy"

@@ -1,4 +1,5 @@
-// Chooses the page from the address. A page gets `main`, its parameters, `about`, and a signal that fires when it is left.
+// Chooses the page from the address.
+// A page gets `main`, its parameters, `about`, and a signal that fires when it is left.
 import { get, request } from "./api.js";
 import { button, el, fill, heading, note, problem } from "./dom.js";
 import { address, link } from "./links.js";
@@ -22,42 +23,75 @@ import { vehiclePage } from "./pages/vehicle.js";
 import { zonesPage } from "./pages/zones.js";
 import { language, switchLanguage, t } from "./words.js";
 
-// Each is [page, its tab's label if it has a tab].
-const SHARED = { job: [jobPage], vehicle: [vehiclePage], day: [dayPage], statement: [statementPage], "sign-in": [signInPage] };
-const CUSTOMER = { "": [portalPage, "Overview"], jobs: [jobsPage, "Jobs"], trips: [tripsPage, "Trips"], ...SHARED };
+// The pages by their name in the address. `tab` is the label of a page's tab, if it has one.
+const SHARED = {
+  job: { draw: jobPage },
+  vehicle: { draw: vehiclePage },
+  day: { draw: dayPage },
+  statement: { draw: statementPage },
+  "sign-in": { draw: signInPage },
+};
+const CUSTOMER = {
+  "": { draw: portalPage, tab: "Overview" },
+  jobs: { draw: jobsPage, tab: "Jobs" },
+  trips: { draw: tripsPage, tab: "Trips" },
+  ...SHARED,
+};
 const OFFICE = {
-  "": [fleetPage, "Fleet"], jobs: [jobsPage, "Jobs"], trips: [tripsPage, "Trips"], drivers: [driversPage, "Drivers"], driver: [driverPage],
-  month: [monthPage, "Month end"], import: [importPage, "Import"],
-  log: [logPage, "Log"], register: [registerPage, "Register"], customers: [customersPage, "Customers"], zones: [zonesPage, "Zones"],
-  speed: [speedPage, "Speed map"], api: [referencePage, "API"], frames: [framesPage], ...SHARED,
+  "": { draw: fleetPage, tab: "Fleet" },
+  jobs: { draw: jobsPage, tab: "Jobs" },
+  trips: { draw: tripsPage, tab: "Trips" },
+  drivers: { draw: driversPage, tab: "Drivers" },
+  driver: { draw: driverPage },
+  month: { draw: monthPage, tab: "Month end" },
+  import: { draw: importPage, tab: "Import" },
+  log: { draw: logPage, tab: "Log" },
+  register: { draw: registerPage, tab: "Register" },
+  customers: { draw: customersPage, tab: "Customers" },
+  zones: { draw: zonesPage, tab: "Zones" },
+  speed: { draw: speedPage, tab: "Speed map" },
+  api: { draw: referencePage, tab: "API" },
+  frames: { draw: framesPage },
+  ...SHARED,
 };
 const BASIC_MS = 1500;
-const [header, main] = ["header", "main"].map((tag) => document.querySelector(tag));
-let [leaving, shown, known, hasTriedBasic] = [new AbortController(), null, null, false];
+const header = document.querySelector("header");
+const main = document.querySelector("main");
+
+let leaving = new AbortController();
+let shownName = null;
+let about = null; // what the server says of itself and of the user, once it has answered
+let hasTriedBasic = false;
 
 async function show() {
   leaving.abort();
-  const { signal } = (leaving = new AbortController());
-  const [name, parameters] = address();
-  const [isNew, isFirst] = [name !== shown, shown === null];
+  leaving = new AbortController();
+  const { signal } = leaving;
+  const { page: name, parameters } = address();
+  const isNew = name !== shownName;
+  const isFirst = shownName === null;
+  shownName = name;
   document.documentElement.lang = language();
   main.ariaBusy = "true";
   if (isNew) fill(main, note("Loading…"));
-  drawHeader((shown = name));
+  drawHeader(name);
   try {
-    known = await get("about", {}, signal);
+    about = await get("about", {}, signal);
     drawHeader(name);
     if (!Object.hasOwn(pages(), name)) throw new Error(t("There is no such page."));
-    await pages()[name][0](main, parameters, known, signal);
+    await pages()[name].draw(main, parameters, about, signal);
   } catch (error) {
     if (signal.aborted) return;
     if (error.status === 401) {
       if (await answersBasic()) return show();
       if (signal.aborted) return;
-      known = null;
+      about = null;
       drawHeader(name);
       signInPage(main);
-    } else fill(main, heading(t("This page cannot be shown")), problem(error, (error.status ?? 500) >= 500 && show));
+    } else {
+      const mayPass = (error.status ?? 500) >= 500;
+      fill(main, heading(t("This page cannot be shown")), problem(error, mayPass && show));
+    }
   }
   main.ariaBusy = null;
   if (isNew && !isFirst && !main.contains(document.activeElement)) main.querySelector("h1")?.focus();
@@ -68,19 +102,43 @@ async function show() {
 async function answersBasic() {
   if (!navigator.webdriver || hasTriedBasic) return false;
   hasTriedBasic = true;
-  return request("api/v1/about", { waitMs: BASIC_MS, headers: {} }).catch(() => get("about")).then(() => true, () => false);
+  try {
+    await request("api/v1/about", { waitMs: BASIC_MS, headers: {} }).catch(() => get("about"));
+    return true;
+  } catch {
+    return false;
+  }
 }
 
-const pages = () => (known?.customer ? CUSTOMER : OFFICE);
+const pages = () => (about?.customer ? CUSTOMER : OFFICE);
 
 function drawHeader(name) {
-  const tabs = Object.entries(known ? pages() : {}).filter(([, [, label]]) => label);
-  fill(header,
-    el("strong", {}, "mileage"),
-    el("nav", {}, tabs.map(([page, [, label]]) => link(page, {}, t(label), { "aria-current": page === name ? "page" : null }))),
-    el("span", { class: "who" }, known?.customer ?? known?.who),
-    known?.signed_in ? button("Sign out", signOut) : known && !known.may_correct && !known.customer && link("sign-in", {}, t("Sign in")),
-    el("button", { "data-key": "language", lang: language() === "zh" ? "en" : "zh", onclick: () => (switchLanguage(), show()) }, language() === "zh" ? "English" : "中文"));
+  const who = el("span", { class: "who" }, about?.customer ?? about?.who);
+  fill(header, el("strong", {}, "mileage"), navigation(name), who, signInOrOut(), languageButton());
+}
+
+function navigation(current) {
+  const links = [];
+  for (const [name, { tab }] of Object.entries(about ? pages() : {})) {
+    if (tab) links.push(link(name, {}, t(tab), { "aria-current": name === current ? "page" : null }));
+  }
+  return el("nav", {}, links);
+}
+
+function signInOrOut() {
+  if (!about) return null;
+  if (about.signed_in) return button("Sign out", signOut);
+  if (about.may_correct || about.customer) return null;
+  return link("sign-in", {}, t("Sign in"));
+}
+
+function languageButton() {
+  function onclick() {
+    switchLanguage();
+    show();
+  }
+  const other = language() === "zh" ? { lang: "en", name: "English" } : { lang: "zh", name: "中文" };
+  return el("button", { "data-key": "language", lang: other.lang, onclick }, other.name);
 }
 
 addEventListener("hashchange", show);

@@ -6,12 +6,18 @@ import { t } from "./words.js";
 const GAP_MS = 600_000;
 const CHARACTER_PX = 7;
 
+// A box that holds a chart. `draw` takes the width, and gives the chart's shapes.
 function fitted(label, height, draw) {
   const box = el("div");
-  let drawn = 0;
-  new ResizeObserver(([{ contentRect: { width } }]) => {
-    if (width && width !== drawn) fill(box, svg("svg", { class: "chart", role: "img", "aria-label": t(label), viewBox: `0 0 ${(drawn = width)} ${height}` }, draw(width)));
-  }).observe(box);
+  let drawnWidth = 0;
+  function redraw([entry]) {
+    const { width } = entry.contentRect;
+    if (!width || width === drawnWidth) return;
+    drawnWidth = width;
+    const attributes = { class: "chart", role: "img", "aria-label": t(label), viewBox: `0 0 ${width} ${height}` };
+    fill(box, svg("svg", attributes, draw(width)));
+  }
+  new ResizeObserver(redraw).observe(box);
   return box;
 }
 
@@ -21,50 +27,83 @@ function ceiling(value) {
   return [1, 2, 4, 6, 8, 10].map((step) => step * power).find((top) => top >= value);
 }
 
-// Lines at these values, and the x at which the plot may begin.
-function axis(values, digits, y, width) {
-  const left = 12 + CHARACTER_PX * Math.max(...values.map((value) => number(value, digits).length));
-  return [left, values.flatMap((value) => [
+// Gives labelled `lines` at these values, and `left`, the x at which the plot may begin.
+function axis(values, { digits, y, width }) {
+  const longestLabel = Math.max(...values.map((value) => number(value, digits).length));
+  const left = 12 + CHARACTER_PX * longestLabel;
+  const lines = values.flatMap((value) => [
     svg("line", { x1: left, x2: width, y1: y(value), y2: y(value) }),
     svg("text", { x: left - 6, y: y(value) + 4, "text-anchor": "end" }, number(value, digits)),
-  ])];
+  ]);
+  return { left, lines };
 }
 
 // A bar for each day, stacked by method. The table under it has the same days for the keyboard.
-export const dayBars = (days, period, open) => fitted("km by day", 236, (width) => {
-  const top = ceiling(Math.max(1, ...days.map((day) => day.distance_km)));
-  const [floor, scale, count] = [212, 200 / top, daysBetween(period.from, period.to) + 1];
-  const [left, lines] = axis([0, top / 2, top], top < 2 ? 1 : 0, (value) => floor - value * scale, width);
-  const slot = (width - left - 16) / count;
-  const [cut, every] = count > 31 ? [5, Math.ceil(50 / slot)] : [8, Math.ceil(20 / slot)];
-  const labels = Array.from({ length: Math.ceil(count / every) }, (_, n) =>
-    svg("text", { x: left + (n * every + 0.5) * slot, y: floor + 17, "text-anchor": "middle" }, daysAfter(period.from, n * every).slice(cut)));
-  const columns = days.map((day) => {
-    let y = floor;
-    const kept = day.distance_km / (METHODS.reduce((total, method) => total + Math.max(0, day[`${method}_km`]), 0) || 1); // km taken off shrink the rest
-    const parts = METHODS.filter((method) => day[`${method}_km`] > 0).map((method) => {
-      const height = Math.max(0, day[`${method}_km`] * kept * scale);
-      return svg("rect", { class: method, x: left + (daysBetween(period.from, day.date) + 0.12) * slot, y: (y -= height), width: slot * 0.76, height });
-    });
-    return svg("g", { onclick: () => open(day) }, svg("title", {}, `${day.date}: ${km(day.distance_km)} ${t("km")}`), parts);
+export function dayBars(days, period, open) {
+  return fitted("km by day", 236, (width) => {
+    const top = ceiling(Math.max(1, ...days.map((day) => day.distance_km)));
+    const floor = 212;
+    const pxPerKm = 200 / top;
+    const y = (value) => floor - value * pxPerKm;
+    const { left, lines } = axis([0, top / 2, top], { digits: top < 2 ? 1 : 0, y, width });
+    const dayCount = daysBetween(period.from, period.to) + 1;
+    const pxPerDay = (width - left - 16) / dayCount;
+    const plot = { from: period.from, dayCount, left, floor, pxPerKm, pxPerDay };
+    return [lines, dayLabels(plot), days.map((day) => dayBar(day, plot, open))];
   });
-  return [lines, labels, columns];
-});
+}
 
-// One column of a day's series over time. The line breaks where nothing was reported.
-export function overTime(label, series, column, fromZero, timeZone) {
-  const known = series.filter((each) => each[column] !== null);
+// As many dates as fit under the bars: "02" within a month, and "06-02" for a longer period.
+function dayLabels({ from, dayCount, left, floor, pxPerDay }) {
+  const showsMonth = dayCount > 31;
+  const labelPx = showsMonth ? 50 : 20;
+  const every = Math.ceil(labelPx / pxPerDay);
+  return Array.from({ length: Math.ceil(dayCount / every) }, (_, index) => {
+    const days = index * every;
+    const text = daysAfter(from, days).slice(showsMonth ? 5 : 8);
+    return svg("text", { x: left + (days + 0.5) * pxPerDay, y: floor + 17, "text-anchor": "middle" }, text);
+  });
+}
+
+function dayBar(day, { from, left, floor, pxPerKm, pxPerDay }, open) {
+  const kmBy = (method) => day[`${method}_km`];
+  const addedKm = METHODS.reduce((total, method) => total + Math.max(0, kmBy(method)), 0);
+  const kept = day.distance_km / (addedKm || 1); // km taken off shrink the rest
+  const x = left + (daysBetween(from, day.date) + 0.12) * pxPerDay;
+  const parts = [];
+  let y = floor;
+  for (const method of METHODS.filter((each) => kmBy(each) > 0)) {
+    const height = Math.max(0, kmBy(method) * kept * pxPerKm);
+    y -= height;
+    parts.push(svg("rect", { class: method, x, y, width: pxPerDay * 0.76, height }));
+  }
+  const title = svg("title", {}, `${day.date}: ${km(day.distance_km)} ${t("km")}`);
+  return svg("g", { onclick: () => open(day) }, title, parts);
+}
+
+// One column of a day's series, whose rows begin with their time. The line breaks where nothing was reported.
+export function overTime(label, series, { column, fromZero, timeZone }) {
+  const points = series.map((row) => ({ time: row[0], value: row[column] }));
+  const known = points.filter((point) => point.value !== null);
   if (known.length < 2) return note(known.length ? "It was reported only once." : "Nothing was reported.");
-  const values = known.map((each) => each[column]);
+  const values = known.map((point) => point.value);
   const low = fromZero ? 0 : Math.floor(Math.min(...values));
-  const [range, start, end] = [ceiling(Math.max(1, Math.max(...values) - low)), series[0][0], series.at(-1)[0]];
+  const range = ceiling(Math.max(1, Math.max(...values) - low));
+  const start = points[0].time;
+  const end = points.at(-1).time;
   const y = (value) => 102 - ((value - low) / range) * 92;
   const clock = new Intl.DateTimeFormat("en-GB", { timeZone, hour: "2-digit", minute: "2-digit" });
   return fitted(label, 124, (width) => {
-    const [left, lines] = axis([low, low + range], 0, y, width - 20);
+    const { left, lines } = axis([low, low + range], { digits: 0, y, width: width - 20 });
     const x = (time) => left + ((time - start) / (end - start || 1)) * (width - left - 20);
-    const path = known.map((each, n) => `${n && each[0] - known[n - 1][0] < GAP_MS ? "L" : "M"}${x(each[0]).toFixed(1)} ${y(each[column]).toFixed(1)}h0`);
-    const times = [0, 1, 2, 3, 4].map((n) => start + ((end - start) * n) / 4);
-    return [lines, times.map((time) => svg("text", { x: x(time), y: 119, "text-anchor": "middle" }, clock.format(time))), svg("path", { d: path.join("") })];
+    const steps = known.map(({ time, value }, index) => {
+      const isJoined = index > 0 && time - known[index - 1].time < GAP_MS;
+      return `${isJoined ? "L" : "M"}${x(time).toFixed(1)} ${y(value).toFixed(1)}h0`;
+    });
+    const times = [0, 1, 2, 3, 4].map((quarter) => start + ((end - start) * quarter) / 4);
+    const labels = times.map((time) =>
+      svg("text", { x: x(time), y: 119, "text-anchor": "middle" }, clock.format(time)),
+    );
+    return [lines, labels, svg("path", { d: steps.join("") })];
   });
 }

@@ -3,11 +3,14 @@ import { t } from "./words.js";
 
 export const METHODS = ["odometer", "gps", "guessed", "carried", "adjusted"];
 const FOCUSABLE = "a[href], button, input, select, summary, [tabindex]";
-const shown = (children) => children.flat(3).filter((child) => child !== null && child !== undefined && child !== false && child !== "");
+
+// A child or an attribute that is null, undefined or false is left out, so `condition && child` works.
+const isAbsent = (value) => value === null || value === undefined || value === false;
+const shown = (children) => children.flat(3).filter((child) => !isAbsent(child) && child !== "");
 
 function build(node, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) {
-    if (value === null || value === undefined || value === false) continue;
+    if (isAbsent(value)) continue;
     // As a listener, since a handler property that happens to return false cancels the click or the key.
     if (name.startsWith("on")) node.addEventListener(name.slice(2), value);
     else node.setAttribute(name, value === true ? "" : value);
@@ -29,11 +32,15 @@ export function fill(node, ...children) {
   node.replaceChildren(...shown(children));
   if (!focused || focused === document.activeElement) return;
   const next = alike()[index] ?? alike().at(-1);
-  (next && !next.disabled ? next : document.querySelector("h1"))?.focus({ preventScroll: true });
+  const target = next && !next.disabled ? next : document.querySelector("h1");
+  target?.focus({ preventScroll: true });
 }
 
-const formats = [0, 1, 2, 3].map((n) => new Intl.NumberFormat("en", { minimumFractionDigits: n, maximumFractionDigits: n }));
-export const number = (value, digits = 1) => (value === null || value === undefined ? "" : formats[digits].format(value));
+const formats = [0, 1, 2, 3].map(
+  (n) => new Intl.NumberFormat("en", { minimumFractionDigits: n, maximumFractionDigits: n }),
+);
+export const number = (value, digits = 1) =>
+  value === null || value === undefined ? "" : formats[digits].format(value);
 export const km = (value) => number(value, 3);
 export const money = (amount, currency) => `${amount.replace(/\B(?<!\.\d*)(?=(\d{3})+(\.|$))/g, ",")} ${currency}`;
 export const minute = (time) => time.slice(0, 16).replace("T", " ");
@@ -41,7 +48,8 @@ export const sum = (items, name) => items.reduce((total, item) => total + item[n
 
 export const row = (...children) => el("div", { class: "row" }, children);
 export const small = (...parts) => (parts.some(Boolean) ? el("small", {}, parts.filter(Boolean).join(" · ")) : null);
-export const button = (label, onclick, attributes = {}) => el("button", { type: "button", onclick, ...attributes }, t(label));
+export const button = (label, onclick, attributes = {}) =>
+  el("button", { type: "button", onclick, ...attributes }, t(label));
 export const note = (text, ...values) => el("p", { class: "note" }, t(text, ...values));
 export const warning = (text, ...values) => (text ? el("p", { class: "reasons" }, t(text, ...values)) : null);
 export const problem = (error, retry) =>
@@ -50,11 +58,26 @@ export const card = (title, ...children) => el("section", {}, title && el("h2", 
 export const badge = (kind, label) => el("span", { class: `badge ${kind}` }, t(label));
 export const grade = (quality) => badge(quality, quality);
 export const swatch = (kind, label = kind) => el("span", { class: "key" }, el("i", { class: kind }), t(label));
-export const figures = (pairs) =>
-  el("div", { class: "figures" }, pairs.filter(Boolean).map(([label, value]) => el("div", {}, el("b", {}, value), label)));
 export const labelled = (label, control) => el("label", {}, t(label), control);
-export const choice = (attributes, options, chosen) =>
-  el("select", attributes, options.map(([value, label]) => el("option", { value, selected: `${value}` === `${chosen ?? ""}` }, label)));
+
+// Large numbers side by side. Each pair is [label, value], or false to leave it out.
+export function figures(pairs) {
+  const boxes = pairs.filter(Boolean).map(([label, value]) => el("div", {}, el("b", {}, value), label));
+  return el("div", { class: "figures" }, boxes);
+}
+
+// A drop-down list. Each option is [value, label].
+export function choice(attributes, options, chosen) {
+  const isChosen = (value) => `${value}` === `${chosen ?? ""}`;
+  const nodes = options.map(([value, label]) => el("option", { value, selected: isChosen(value) }, label));
+  return el("select", attributes, nodes);
+}
+
+// The odometer at both ends of something, on two lines. It is nothing if neither is known.
+export function odometerEnds({ odometer_start_km: start, odometer_end_km: end }) {
+  if ((start ?? end) === null) return null;
+  return [el("div", {}, number(start) || "?"), el("div", {}, `→ ${number(end) || "?"}`)];
+}
 
 // The page's heading, which is also its tab's title.
 export function heading(title, ...details) {

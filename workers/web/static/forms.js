@@ -1,4 +1,4 @@
-// Asking for a change in a dialog, and telling what it did, with a way to undo it.
+// Asking for a change in a dialog, and showing what it did, with a way to undo it.
 import { post } from "./api.js";
 import { button, choice, el, fill, km, problem, row, small } from "./dom.js";
 import { listing } from "./tables.js";
@@ -12,16 +12,28 @@ const reload = () => dispatchEvent(new Event("reload"));
 
 // A field is [name, label, attributes]. `options` makes it a choice, and `hint` goes under it.
 export function field([name, label, { options, hint, ...attributes } = {}]) {
-  const control = options ? choice({ name, ...attributes }, options, attributes.value) : el("input", { name, autocomplete: "off", ...attributes });
-  return attributes.type === "checkbox" ? el("label", { class: "check" }, control, t(label)) : el("label", { class: "field" }, t(label), control, hint && small(t(hint)));
+  const control = options
+    ? choice({ name, ...attributes }, options, attributes.value)
+    : el("input", { name, autocomplete: "off", ...attributes });
+  if (attributes.type === "checkbox") return el("label", { class: "check" }, control, t(label));
+  return el("label", { class: "field" }, t(label), control, hint && small(t(hint)));
 }
 
-// An empty field is left out, unless it was emptied: that takes its value away.
+// A form's values by name. An empty field is left out, unless it was emptied: that takes its value away.
 export function values(form) {
-  const given = [...form.elements].filter((each) => each.name && each.type !== "file" && (each.value || each.defaultValue));
-  const value = (each) => (each.type === "checkbox" ? each.checked : each.type === "number" ? each.valueAsNumber : each.value);
-  return Object.fromEntries(given.map((each) => [each.name, value(each)]));
+  const isGiven = (control) => control.name && control.type !== "file" && (control.value || control.defaultValue);
+  const given = [...form.elements].filter(isGiven);
+  return Object.fromEntries(given.map((control) => [control.name, valueOf(control)]));
 }
+
+function valueOf(control) {
+  if (control.type === "checkbox") return control.checked;
+  if (control.type === "number") return control.valueAsNumber;
+  return control.value;
+}
+
+// The file that was chosen in a form's field named "file".
+export const chosenFile = (form) => form.file.files[0];
 
 // A form that is sent once at a time, and shows its failure above its buttons.
 export function form(submit, children, buttons) {
@@ -31,55 +43,90 @@ export function form(submit, children, buttons) {
     if (node.ariaBusy) return;
     node.ariaBusy = "true";
     fill(trouble);
-    await (async () => submit(values(node), node))().catch((error) => fill(trouble, problem(error)));
+    try {
+      await submit(values(node), node);
+    } catch (error) {
+      fill(trouble, problem(error));
+    }
     node.ariaBusy = null;
   }
   const node = el("form", { onsubmit }, children, trouble, row(buttons));
   return node;
 }
 
+// `content` takes a function that closes the dialog, and gives what stands under its title.
 export function dialog(title, content) {
-  const node = el("dialog", { "aria-label": t(title), onclose: () => node.remove() }, el("h2", {}, t(title)), content(() => node.close()));
-  addEventListener("hashchange", () => node.close(), { once: true });
+  const close = () => node.close();
+  const attributes = { "aria-label": t(title), onclose: () => node.remove() };
+  const node = el("dialog", attributes, el("h2", {}, t(title)), content(close));
+  addEventListener("hashchange", close, { once: true });
   document.body.append(node);
   node.showModal();
 }
 
-// `submit` takes the fields' values, and gives the server's reply. `text` has been translated.
-export function ask(title, text, fields, submit, verb = "Save") {
-  dialog(title, (close) => form(
-    async (given, node) => {
+// Opens a dialog with a form. `text` has been translated, and `verb` labels the main button.
+// `submit` takes the fields' values and the form, and gives the server's reply.
+export function ask(title, { text, fields = [], submit, verb = "Save" }) {
+  dialog(title, (close) => {
+    async function submitAndClose(given, node) {
       const reply = await submit(given, node);
       close();
-      tell(reply);
-    },
-    [text && el("p", {}, text), fields.filter(Boolean).map(field)],
-    [el("button", { class: "main" }, t(verb)), button("Cancel", close)],
-  ));
+      showOutcome(reply);
+    }
+    const content = [text && el("p", {}, text), fields.filter(Boolean).map(field)];
+    const buttons = [el("button", { class: "main" }, t(verb)), button("Cancel", close)];
+    return form(submitAndClose, content, buttons);
+  });
 }
 
-// A button that asks, for those who may correct. The arguments after `title` are those of `ask`.
-export const action = (about, title, ...rest) => about.may_correct && button(title, () => ask(title, ...rest));
+// A button that asks, for those who may correct. `question` is as for `ask`.
+export const action = (about, title, question) => about.may_correct && button(title, () => ask(title, question));
 
 // The same, for what a clerk may not do: pricing and closing.
-export const writersAction = (about, ...rest) => about.may_write && action(about, ...rest);
+export const writersAction = (about, title, question) => about.may_write && action(about, title, question);
 
-export const changedDays = (changes) => listing([
+// A button that undoes `target`, which is { import: id } or { correction: id }.
+export function undoAction(about, text, target) {
+  async function submit(given) {
+    return asUndone(await post("undo", { ...target, ...given }));
+  }
+  return action(about, "Undo", { text, fields: [REASON], submit, verb: "Undo" });
+}
+
+const asUndone = (reply) => ({ ...reply, said: t("Undone."), undo: null });
+
+const CHANGE_COLUMNS = [
   ["Date", (day) => day.date, "tight"],
   ["Vehicle", (day) => [day.vehicle, small(day.source)], "name"],
   ["Before, km", (day) => km(day.before_km), "number"],
   ["After, km", (day) => km(day.after_km), "number"],
-], changes, "No day's km change.");
+];
 
-// `undo` is the body that undoes it: by default, its line in the log.
-export function tell({ id, changes = [], notes = [], said, undo = id && { correction: id } }) {
+export const changedDays = (changes) => listing(CHANGE_COLUMNS, changes, "No day's km change.");
+
+// Says what a change did, and draws the page again. `undo` is the body that undoes it: by default, its line in the log.
+export function showOutcome({ id, changes = [], notes = [], said, undo = id && { correction: id } }) {
   const node = document.querySelector("#outcome");
-  const [first] = changes;
-  const moved = changes.length > 1 ? t("{} days changed.", changes.length) : first && t("{} went from {} to {} km.", first.date, km(first.before_km), km(first.after_km));
-  const undone = (reply) => tell({ ...reply, said: t("Undone."), undo: null });
-  fill(node, el("div", {},
-    el("p", {}, [said ?? t(id ? "Saved." : "Nothing changed."), moved, ...notes.slice(0, 5).map((each) => t(each))].filter(Boolean).join(" ")),
-    undo && button("Undo", () => post("undo", undo).then(undone, (error) => fill(node, el("div", {}, problem(error), button("Close", () => fill(node)))))),
-    button("Close", () => fill(node))));
+  function showBox(...children) {
+    const close = button("Close", () => fill(node));
+    fill(node, el("div", {}, ...children, close));
+  }
+  function undoIt() {
+    post("undo", undo).then(
+      (reply) => showOutcome(asUndone(reply)),
+      (error) => showBox(problem(error)),
+    );
+  }
+  const headline = said ?? t(id ? "Saved." : "Nothing changed.");
+  const firstNotes = notes.slice(0, 5).map((each) => t(each));
+  const text = [headline, whatMoved(changes), ...firstNotes].filter(Boolean).join(" ");
+  showBox(el("p", {}, text), undo && button("Undo", undoIt));
   reload();
+}
+
+function whatMoved(changes) {
+  if (!changes.length) return null;
+  if (changes.length > 1) return t("{} days changed.", changes.length);
+  const [day] = changes;
+  return t("{} went from {} to {} km.", day.date, km(day.before_km), km(day.after_km));
 }

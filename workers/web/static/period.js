@@ -5,55 +5,120 @@ import { t } from "./words.js";
 
 const iso = (year, month, day) => new Date(Date.UTC(year, month - 1, day)).toISOString().slice(0, 10);
 const parts = (text) => text.split("-").map(Number);
-export const daysAfter = (date, days) => iso(...parts(date).slice(0, 2), parts(date)[2] + days);
-export const daysBetween = (first, last) => (Date.parse(last) - Date.parse(first)) / 86_400_000;
-export const monthsAfter = (month, months) => iso(parts(month)[0], parts(month)[1] + months, 1).slice(0, 7);
-export const ofMonth = (month) => ({ from: `${month}-01`, to: iso(parts(month)[0], parts(month)[1] + 1, 0) });
-export const periodName = ({ from, to }) => (ofMonth(from.slice(0, 7)).to === to && from.endsWith("-01") ? from.slice(0, 7) : `${from} – ${to}`);
-export const newestMonth = (about) => (about.newest_date && about.newest_date < about.today ? about.newest_date : about.today).slice(0, 7);
+const monthOf = (date) => date.slice(0, 7);
 
-export function checked(text, what = "date") {
-  const date = what === "month" ? `${text}-01` : text;
-  if (!/^(19|2\d)\d\d-\d\d-\d\d$/.test(date) || iso(...parts(date)) !== date) throw new Error(t(`The address has no ${what} such as {}.`, what === "month" ? "2026-06" : "2026-06-02"));
-  return text;
+export const daysBetween = (first, last) => (Date.parse(last) - Date.parse(first)) / 86_400_000;
+
+export function daysAfter(date, days) {
+  const [year, month, day] = parts(date);
+  return iso(year, month, day + days);
 }
 
-// Without one in the address, it is the newest month that has days.
-export function periodOf({ from, to, month }, about) {
-  const whole = ofMonth(month ? checked(month, "month") : (from ?? to) ? checked(from ?? to).slice(0, 7) : newestMonth(about));
-  return { from: checked(from ?? whole.from), to: checked(to ?? whole.to) };
+export function monthsAfter(month, months) {
+  const [year, number] = parts(month);
+  return monthOf(iso(year, number + months, 1));
+}
+
+// A month as a period. Both of a period's dates are included.
+export function ofMonth(month) {
+  const [year, number] = parts(month);
+  return { from: `${month}-01`, to: iso(year, number + 1, 0) };
+}
+
+const isWholeMonth = ({ from, to }) => ofMonth(monthOf(from)).to === to && from.endsWith("-01");
+export const periodName = (period) => (isWholeMonth(period) ? monthOf(period.from) : `${period.from} – ${period.to}`);
+
+export function newestMonth({ newest_date, today }) {
+  return monthOf(newest_date && newest_date < today ? newest_date : today);
+}
+
+// Gives back a "date" or a "month" from the address, and throws if there is no such one.
+export function checked(text, what = "date") {
+  const date = what === "month" ? `${text}-01` : text;
+  const exists = /^(19|2\d)\d\d-\d\d-\d\d$/.test(date) && iso(...parts(date)) === date;
+  if (exists) return text;
+  const example = what === "month" ? "2026-06" : "2026-06-02";
+  throw new Error(t(`The address has no ${what} such as {}.`, example));
+}
+
+// The period in the address. An end that it leaves out is its month's, which by default is the newest that has days.
+export function periodOf(parameters, about) {
+  const whole = ofMonth(monthIn(parameters, about));
+  return { from: checked(parameters.from ?? whole.from), to: checked(parameters.to ?? whole.to) };
+}
+
+function monthIn({ from, to, month }, about) {
+  if (month) return checked(month, "month");
+  const date = from ?? to;
+  return date ? monthOf(checked(date)) : newestMonth(about);
 }
 
 const step = (label, sign, onclick) => el("button", { type: "button", "aria-label": t(label), onclick }, sign);
 
 // What is picked takes effect at once, but what is typed waits for Enter: a half-typed date is a date too.
-export function filters(onsubmit, ...children) {
+export function filters(apply, ...children) {
   let isTyping = false;
-  return el("form", {
+  const attributes = {
     class: "row",
-    onkeydown: () => (isTyping = true),
-    onpointerdown: () => (isTyping = false),
-    onchange: ({ target }) => (!isTyping || target.tagName === "SELECT") && target.form.requestSubmit(),
-    onsubmit: (event) => (event.preventDefault(), onsubmit(Object.fromEntries(new FormData(event.target)))),
-  }, children, el("button", {}, t("Show")));
+    onkeydown() {
+      isTyping = true;
+    },
+    onpointerdown() {
+      isTyping = false;
+    },
+    onchange({ target }) {
+      if (!isTyping || target.tagName === "SELECT") target.form.requestSubmit();
+    },
+    onsubmit(event) {
+      event.preventDefault();
+      apply(Object.fromEntries(new FormData(event.target)));
+    },
+  };
+  return el("form", attributes, children, el("button", {}, t("Show")));
 }
 
-export const dateInput = (name, label, value) => labelled(label, el("input", { type: "date", name, value, min: "2000-01-01", max: "2099-12-31", required: true }));
+export const vehicleFilter = (vehicle) =>
+  labelled("Vehicle", el("input", { name: "vehicle", value: vehicle, placeholder: t("all") }));
+
+export const dateInput = (name, label, value) =>
+  labelled(label, el("input", { type: "date", name, value, min: "2000-01-01", max: "2099-12-31", required: true }));
 
 function monthInput(month, choose, attributes) {
-  return el("span", { class: "steps" },
+  return el(
+    "span",
+    { class: "steps" },
     step("Previous month", "‹", () => choose(monthsAfter(month, -1))),
-    el("input", { type: "month", name: "month", "aria-label": t("Month"), pattern: "\\d{4}-\\d\\d", placeholder: "YYYY-MM", min: "2000-01", max: "2099-12", ...attributes }),
-    step("Next month", "›", () => choose(monthsAfter(month, 1))));
+    el("input", {
+      type: "month",
+      name: "month",
+      "aria-label": t("Month"),
+      pattern: "\\d{4}-\\d\\d",
+      placeholder: "YYYY-MM",
+      min: "2000-01",
+      max: "2099-12",
+      ...attributes,
+    }),
+    step("Next month", "›", () => choose(monthsAfter(month, 1))),
+  );
 }
 
-export const monthPicker = (month) => filters(go, monthInput(month, (other) => go({ month: other }), { value: month, required: true }));
+export function monthPicker(month) {
+  const choose = (other) => go({ month: other });
+  return filters(go, monthInput(month, choose, { value: month, required: true }));
+}
 
 // `more` are further controls, whose values go to the address under their names.
 export function periodPicker(period, ...more) {
-  const shown = periodName(period).length === 7 ? periodName(period) : "";
-  const choose = ({ month, ...rest }) => go({ ...rest, ...(month && month !== shown && ofMonth(month)), month: null });
-  return filters(choose,
-    monthInput(period.from.slice(0, 7), (month) => choose({ month }), { value: shown }),
-    dateInput("from", "From", period.from), dateInput("to", "To", period.to), more);
+  const shown = isWholeMonth(period) ? monthOf(period.from) : "";
+  function choose({ month, ...rest }) {
+    const newDates = month && month !== shown ? ofMonth(month) : {};
+    go({ ...rest, ...newDates, month: null });
+  }
+  return filters(
+    choose,
+    monthInput(monthOf(period.from), (month) => choose({ month }), { value: shown }),
+    dateInput("from", "From", period.from),
+    dateInput("to", "To", period.to),
+    more,
+  );
 }

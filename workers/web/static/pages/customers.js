@@ -3,81 +3,177 @@ import { get, post } from "../api.js";
 import { card, el, fill, heading, km, labelled, row, small } from "../dom.js";
 import { REASON, TIME, action, writersAction } from "../forms.js";
 import { go, link } from "../links.js";
-import { filters } from "../period.js";
+import { filters, vehicleFilter } from "../period.js";
 import { listing } from "../tables.js";
 import { t } from "../words.js";
 import { sheetAction, signInToChange } from "./import.js";
 import { naturally } from "./register.js";
 
 export async function customersPage(main, { customer, vehicle }, about, signal) {
-  const lists = [get("customers", {}, signal), get("plans", {}, signal), get("assignments", { customer, vehicle }, signal)];
-  const [customers, plans, assignments] = (await Promise.all(lists)).map((reply) => reply.items);
-  const filter = (name, label, value) => labelled(label, el("input", { name, value, placeholder: t("all"), list: name === "customer" && "customers" }));
-  fill(main, heading(t("Customers"), customer, vehicle), signInToChange(about),
-    el("datalist", { id: "customers" }, customers.map((each) => el("option", { value: each.customer }))),
-    card("Assignments",
-      row(filters(go, filter("customer", "Customer", customer), filter("vehicle", "Vehicle", vehicle)), assigning(about, customer, vehicle, plans),
-        sheetAction(about, "Upload assignments", "assignments", "vehicle, customer, from, until, plan")),
-      listing(assignmentColumns(about), assignments.sort((a, b) => naturally(a.vehicle, b.vehicle)), "No assignments.")),
-    card("Customers",
-      row(details(about, "Add a customer", {}), sheetAction(about, "Upload customers", "customers", "customer, name, reference, address, language")),
-      listing(customerColumns(about), customers.sort((a, b) => naturally(a.customer, b.customer)), "No customers yet.")),
-    card("Plans", row(terms(about, "Add a plan", {})), listing(planColumns(about), plans, "No plans yet.")));
+  const replies = await Promise.all([
+    get("customers", {}, signal),
+    get("plans", {}, signal),
+    get("assignments", { customer, vehicle }, signal),
+  ]);
+  const [customers, plans, assignments] = replies.map((reply) => reply.items);
+  const suggestions = customers.map((each) => el("option", { value: each.customer }));
+  fill(
+    main,
+    heading(t("Customers"), customer, vehicle),
+    signInToChange(about),
+    el("datalist", { id: "customers" }, suggestions),
+    assignmentsCard(about, assignments, { customer, vehicle, plans }),
+    customersCard(about, customers),
+    card("Plans", row(planAction(about, "Add a plan", {})), listing(planColumns(about), plans, "No plans yet.")),
+  );
 }
 
+function assignmentsCard(about, assignments, { customer, vehicle, plans }) {
+  const customerInput = el("input", { name: "customer", value: customer, placeholder: t("all"), list: "customers" });
+  const controls = row(
+    filters(go, labelled("Customer", customerInput), vehicleFilter(vehicle)),
+    assignAction(about, customer, vehicle, plans),
+    sheetAction(about, "Upload assignments", "assignments", "vehicle, customer, from, until, plan"),
+  );
+  assignments.sort((a, b) => naturally(a.vehicle, b.vehicle));
+  return card("Assignments", controls, listing(assignmentColumns(about), assignments, "No assignments."));
+}
+
+function customersCard(about, customers) {
+  const controls = row(
+    customerAction(about, "Add a customer", {}),
+    sheetAction(about, "Upload customers", "customers", "customer, name, reference, address, language"),
+  );
+  customers.sort((a, b) => naturally(a.customer, b.customer));
+  return card("Customers", controls, listing(customerColumns(about), customers, "No customers yet."));
+}
+
+// Shortens "2026-06-02T08:30:00+08:00" to "2026-06-02 08:30". Seconds that are not 0 stay.
 const moment = (text) => text.replace("T", " ").replace(/(:00)?[+-]\d\d:\d\d$/, "");
 
 const assignmentColumns = (about) => [
   ["Vehicle", (each) => link("vehicle", { vehicle: each.vehicle }, each.vehicle), "name"],
   ["Customer", (each) => [each.customer, small(each.plan)]],
   ["Period", (each) => [el("div", {}, moment(each.from)), each.until && `→ ${moment(each.until)}`]],
-  about.may_correct && ["Actions", (each) => action(about, "End", t("From this time on, {} no longer has {}.", each.customer, each.vehicle),
-    [["from", "From", { ...TIME, min: `${each.from}T00:00`.slice(0, 16), required: true }], REASON],
-    (given) => post("assignments/end", { vehicle: each.vehicle, until: each.until || null, ...given })), "actions"],
+  about.may_correct && ["Actions", (each) => endAction(about, each), "actions"],
 ];
 
-const assigning = (about, customer, vehicle, plans) => action(about, "Assign a vehicle", null, [
-  ["vehicle", "Vehicle", { required: true, value: vehicle }], ["customer", "Customer", { required: true, value: customer, list: "customers" }],
-  ["from", "From", { ...TIME, required: true }], ["until", "Until", { ...TIME, hint: "Without it, for good." }],
-  ["plan", "Plan", { options: [...[...new Set(plans.map((each) => each.plan))].map((plan) => [plan, plan]), ["", t("none, so its km cost nothing")]], value: plans[0]?.plan }],
-  ["replace", "Take the place of whatever it overlaps", { type: "checkbox" }], REASON,
-], (given) => post("assignments", given));
+function endAction(about, { vehicle, customer, from, until }) {
+  const earliest = `${from}T00:00`.slice(0, 16);
+  return action(about, "End", {
+    text: t("From this time on, {} no longer has {}.", customer, vehicle),
+    fields: [["from", "From", { ...TIME, min: earliest, required: true }], REASON],
+    submit: (given) => post("assignments/end", { vehicle, until: until || null, ...given }),
+  });
+}
+
+function assignAction(about, customer, vehicle, plans) {
+  const names = [...new Set(plans.map((each) => each.plan))];
+  const options = [...names.map((name) => [name, name]), ["", t("none, so its km cost nothing")]];
+  return action(about, "Assign a vehicle", {
+    fields: [
+      ["vehicle", "Vehicle", { required: true, value: vehicle }],
+      ["customer", "Customer", { required: true, value: customer, list: "customers" }],
+      ["from", "From", { ...TIME, required: true }],
+      ["until", "Until", { ...TIME, hint: "Without it, for good." }],
+      ["plan", "Plan", { options, value: names[0] }],
+      ["replace", "Take the place of whatever it overlaps", { type: "checkbox" }],
+      REASON,
+    ],
+    submit: (given) => post("assignments", given),
+  });
+}
 
 const customerColumns = (about) => [
   ["Customer", (each) => [link("statement", { customer: each.customer }, each.customer), small(each.name)], "name"],
   ["Reference", (each) => each.reference],
   ["Address", (each) => each.address, "wide"],
-  about.may_correct && ["Actions", (each) => details(about, "Edit", each), "actions"],
+  about.may_correct && ["Actions", (each) => customerAction(about, "Edit", each), "actions"],
 ];
 
-const details = (about, title, known) => action(about, title, null, [
-  ["customer", "Customer", { required: true, value: known.customer, readonly: Boolean(known.customer) }],
-  ["name", "Name on its statements", { value: known.name }], ["reference", "Reference", { value: known.reference }], ["address", "Address", { value: known.address }],
-  ["language", "Language of its PDFs", { options: [["en", "English"], ["zh", "中文"]], value: known.language }], REASON,
-], (given) => post("customers", { ...given, only_new: !known.customer }));
+const LANGUAGES = [
+  ["en", "English"],
+  ["zh", "中文"],
+];
 
-const pairs = (prices = {}) => Object.entries(prices).map(([key, price]) => `${key}=${price}`).join("; ");
+const customerAction = (about, title, known) =>
+  action(about, title, {
+    fields: [
+      ["customer", "Customer", { required: true, value: known.customer, readonly: Boolean(known.customer) }],
+      ["name", "Name on its statements", { value: known.name }],
+      ["reference", "Reference", { value: known.reference }],
+      ["address", "Address", { value: known.address }],
+      ["language", "Language of its PDFs", { options: LANGUAGES, value: known.language }],
+      REASON,
+    ],
+    submit: (given) => post("customers", { ...given, only_new: !known.customer }),
+  });
 
-function prices(text = "") {
-  const found = text.split(/[;；]/).filter((each) => each.trim()).map((each) => /^(.+)=([^=]+)$/.exec(each));
-  if (found.includes(null) || new Set(found.map(([, key]) => key.trim())).size < found.length) throw new Error(t("Give each price once, as in {}", "2000=0.30; 5000=0.25"));
-  return Object.fromEntries(found.map(([, key, price]) => [key.trim(), price.trim()]));
+// Writes { 2000: "0.30", 5000: "0.25" } as "2000=0.30; 5000=0.25".
+const pricesAsText = (prices = {}) =>
+  Object.entries(prices)
+    .map(([key, price]) => `${key}=${price}`)
+    .join("; ");
+
+function readPrices(text = "") {
+  const prices = new Map();
+  for (const pair of text.split(/[;；]/).filter((each) => each.trim())) {
+    const [, key, price] = /^(.+)=([^=]+)$/.exec(pair) ?? [];
+    if (key === undefined || prices.has(key.trim())) {
+      throw new Error(t("Give each price once, as in {}", "2000=0.30; 5000=0.25"));
+    }
+    prices.set(key.trim(), price.trim());
+  }
+  return Object.fromEntries(prices);
 }
+
+const priceCell = (plan) => [
+  `${plan.per_km} ${plan.currency}`,
+  small(pricesAsText(plan.tiers), pricesAsText(plan.zones), plan.private_free && t("private trips are free")),
+];
 
 const planColumns = (about) => [
   ["Plan", (each) => [each.plan, small(each.from && t("from {}", moment(each.from)))], "name"],
   ["Included, km", (each) => [km(each.included_km), small(each.pooled && t("pooled"))], "number"],
-  ["Price per km", (each) => [`${each.per_km} ${each.currency}`, small(pairs(each.tiers), pairs(each.zones), each.private_free && t("private trips are free"))]],
-  about.may_write && ["Actions", (each) => terms(about, "Change", each), "actions"],
+  ["Price per km", priceCell],
+  about.may_write && ["Actions", (each) => planAction(about, "Change", each), "actions"],
 ];
 
-const terms = (about, title, known) => writersAction(about, title, null, [
-  ["name", "Plan", { required: true, value: known.plan, readonly: Boolean(known.plan) }],
-  ["included_km", "Included, km", { inputmode: "decimal", required: true, value: known.included_km ?? 0, hint: "For a vehicle and a month, prorated by time." }],
-  ["per_km", "Price per km", { inputmode: "decimal", required: true, value: known.per_km }], ["currency", "Currency", { required: true, value: known.currency, placeholder: "CNY" }],
-  ["tiers", "Tiers", { value: pairs(known.tiers), hint: "The price from so many km beyond the allowance, such as 2000=0.30." }],
-  ["zones", "Prices by zone", { value: pairs(known.zones), hint: "Such as City=0.50." }],
-  ["pooled", "A customer's vehicles share their allowances", { type: "checkbox", checked: known.pooled }],
-  ["private_free", "Leave out trips marked private", { type: "checkbox", checked: known.private_free }],
-  known.plan && ["from", "From", { type: "date", required: true, value: about.today }], REASON,
-], (given) => post("plans", { ...given, tiers: prices(given.tiers), zones: prices(given.zones), only_new: !known.plan }));
+const planAction = (about, title, known) =>
+  writersAction(about, title, {
+    fields: [
+      ["name", "Plan", { required: true, value: known.plan, readonly: Boolean(known.plan) }],
+      [
+        "included_km",
+        "Included, km",
+        {
+          inputmode: "decimal",
+          required: true,
+          value: known.included_km ?? 0,
+          hint: "For a vehicle and a month, prorated by time.",
+        },
+      ],
+      ["per_km", "Price per km", { inputmode: "decimal", required: true, value: known.per_km }],
+      ["currency", "Currency", { required: true, value: known.currency, placeholder: "CNY" }],
+      [
+        "tiers",
+        "Tiers",
+        {
+          value: pricesAsText(known.tiers),
+          hint: "The price from so many km beyond the allowance, such as 2000=0.30.",
+        },
+      ],
+      ["zones", "Prices by zone", { value: pricesAsText(known.zones), hint: "Such as City=0.50." }],
+      ["pooled", "A customer's vehicles share their allowances", { type: "checkbox", checked: known.pooled }],
+      ["private_free", "Leave out trips marked private", { type: "checkbox", checked: known.private_free }],
+      known.plan && ["from", "From", { type: "date", required: true, value: about.today }],
+      REASON,
+    ],
+    submit: (given) =>
+      post("plans", {
+        ...given,
+        tiers: readPrices(given.tiers),
+        zones: readPrices(given.zones),
+        only_new: !known.plan,
+      }),
+  });

@@ -1,57 +1,78 @@
 // Km and driving time by driver, organisation and country; and one driver's activities.
 import { get, post } from "../api.js";
-import { badge, card, el, fill, heading, km, labelled, minute, number, row, small, warning } from "../dom.js";
+import { badge, card, el, fill, heading, km, minute, number, row, small, warning } from "../dom.js";
 import { writersAction } from "../forms.js";
 import { downloads, link, tabs } from "../links.js";
-import { periodName, periodOf, periodPicker } from "../period.js";
+import { periodName, periodOf, periodPicker, vehicleFilter } from "../period.js";
 import { listing } from "../tables.js";
 import { t } from "../words.js";
 
 const CUTS = { driver: "Driver", organisation: "Organisation", country: "Country" };
 
 export async function driversPage(main, parameters, about, signal) {
-  const [{ vehicle }, period] = [parameters, periodOf(parameters, about)];
+  const { vehicle } = parameters;
+  const period = periodOf(parameters, about);
   const by = Object.hasOwn(CUTS, parameters.by ?? "") ? parameters.by : "driver";
   const wanted = { ...period, vehicle, by, merged: true, total: true };
-  const { items, notice } = await get("days", { ...wanted, limit: 10_000 }, signal, true);
+  const { items, notice } = await get("days", { ...wanted, limit: 10_000 }, signal, { isSlow: true });
   function who(each) {
     if (!each.date) return el("b", {}, t("total"));
     if (!each[by]) return t("not known");
     const label = each.name || each[by];
-    return [by === "driver" ? link("driver", { driver: each.driver, ...period }, label) : label, small(each.name && each[by], each.parent && t("under {}", each.parent))];
+    return [
+      by === "driver" ? link("driver", { driver: each.driver, ...period }, label) : label,
+      small(each.name && each[by], each.parent && t("under {}", each.parent)),
+    ];
   }
-  fill(main, heading(t("Drivers"), by !== "driver" && t(CUTS[by]), vehicle, periodName(period)),
-    row(periodPicker(period, labelled("Vehicle", el("input", { name: "vehicle", value: vehicle, placeholder: t("all") }))), items.length > 0 && downloads("days", wanted)),
+  const columns = [
+    [CUTS[by], who, "name"],
+    ["km", (each) => km(each.distance_km), "number"],
+    ["Estimated", (each) => km(each.estimated_km), "number wide"],
+    by === "organisation" && ["With those under it, km", (each) => km(each.subtree_km), "number"],
+    ["Driving, h", (each) => number(each.driving_hours, 2), "number"],
+  ];
+  fill(
+    main,
+    heading(t("Drivers"), by !== "driver" && t(CUTS[by]), vehicle, periodName(period)),
+    row(periodPicker(period, vehicleFilter(vehicle)), items.length > 0 && downloads("days", wanted)),
     row(tabs(Object.entries(CUTS).map(([name, label]) => [t(label), { by: name }, name === by]))),
     warning(notice),
-    card(null, listing([
-      [CUTS[by], who, "name"],
-      ["km", (each) => km(each.distance_km), "number"],
-      ["Estimated", (each) => km(each.estimated_km), "number wide"],
-      by === "organisation" && ["With those under it, km", (each) => km(each.subtree_km), "number"],
-      ["Driving, h", (each) => number(each.driving_hours, 2), "number"],
-    ], items, "Nothing was driven in this period.")));
+    card(null, listing(columns, items, "Nothing was driven in this period.")),
+  );
 }
 
 export async function driverPage(main, parameters, about, signal) {
-  const [{ driver }, period] = [parameters, periodOf(parameters, about)];
+  const { driver } = parameters;
+  const period = periodOf(parameters, about);
   const { items } = await get("activities", { ...period, driver }, signal);
-  const known = (await get("drivers", {}, signal)).items.find((each) => each.driver === (items[0]?.driver ?? driver));
-  const erase = writersAction(about, "Erase", t("The driver goes from the register and from every event, for good. The km stay."),
-    [["reason", "Reason", { maxlength: 500, hint: "The log keeps it, so name nobody." }]],
-    async (given) => {
+  const drivers = (await get("drivers", {}, signal)).items;
+  const known = drivers.find((each) => each.driver === (items[0]?.driver ?? driver));
+  const erase = writersAction(about, "Erase", {
+    text: t("The driver goes from the register and from every event, for good. The km stay."),
+    fields: [["reason", "Reason", { maxlength: 500, hint: "The log keeps it, so name nobody." }]],
+    submit: async (given) => {
       const reply = await post("drivers/erase", { driver, ...given });
       location.hash = "#/drivers";
       return { ...reply, undo: null };
-    }, "Erase");
-  const time = (text) => (text ? minute(text) : badge("FAIR", "not known"));
-  fill(main, heading(known?.name || driver, known?.cards, periodName(period)),
+    },
+    verb: "Erase",
+  });
+  fill(
+    main,
+    heading(known?.name || driver, known?.cards, periodName(period)),
     row(periodPicker(period), items.length > 0 && downloads("activities", { ...period, driver }), erase),
-    card(null, listing([
-      ["Activity", (each) => [t(each.activity), small(each.source)]],
-      ["Start", (each) => time(each.start)],
-      ["End", (each) => time(each.end)],
-      ["Minutes", (each) => number(each.duration_minutes, 0), "number wide"],
-      ["Vehicle", (each) => each.vehicle && link("day", { vehicle: each.vehicle, date: (each.start ?? each.end).slice(0, 10) }, each.vehicle), "name wide"],
-    ], items, "No activities in this period.")));
+    card(null, listing(ACTIVITY_COLUMNS, items, "No activities in this period.")),
+  );
 }
+
+const timeCell = (time) => (time ? minute(time) : badge("FAIR", "not known"));
+const vehicleCell = ({ vehicle, start, end }) =>
+  vehicle && link("day", { vehicle, date: (start ?? end).slice(0, 10) }, vehicle);
+
+const ACTIVITY_COLUMNS = [
+  ["Activity", (each) => [t(each.activity), small(each.source)]],
+  ["Start", (each) => timeCell(each.start)],
+  ["End", (each) => timeCell(each.end)],
+  ["Minutes", (each) => number(each.duration_minutes, 0), "number wide"],
+  ["Vehicle", vehicleCell, "name wide"],
+];

@@ -1,6 +1,21 @@
 // The fleet over a period. The server searches, sorts and pages it, and it refreshes itself.
 import { get } from "../api.js";
-import { badge, card, el, figures, fill, grade, heading, km, minute, note, number, problem, row, small } from "../dom.js";
+import {
+  badge,
+  card,
+  el,
+  figures,
+  fill,
+  grade,
+  heading,
+  km,
+  minute,
+  note,
+  number,
+  problem,
+  row,
+  small,
+} from "../dom.js";
 import { address, buttonLink, downloads, link, remember, vehicleLink } from "../links.js";
 import { periodName, periodOf, periodPicker } from "../period.js";
 import { pager, table } from "../tables.js";
@@ -10,37 +25,56 @@ import { jobCell } from "./jobs.js";
 
 const REFRESH_MS = 15_000;
 const TYPING_MS = 200;
+// How a column sorts at its first click. A minus sign puts the largest first.
 const ORDERS = {
-  Vehicle: "vehicle", "Period, km": "-period_km", "Days with data": "-days", "Today, km": "-today_km",
-  "Last report": "last_report", Source: "source", "Last day": "-quality", Attention: "-attention",
+  Vehicle: "vehicle",
+  "Period, km": "-period_km",
+  "Days with data": "-days",
+  "Today, km": "-today_km",
+  "Last report": "last_report",
+  Source: "source",
+  "Last day": "-quality",
+  Attention: "-attention",
 };
 
 export async function fleetPage(main, parameters, about, signal) {
   const period = periodOf(parameters, about);
-  const [trouble, totals, chips, list, files] = [el("div"), el("div"), el("span", { class: "chips" }), el("div"), el("span")];
-  let [timer, latest, drawnAt] = [null, 0, null];
+  const trouble = el("div");
+  const totals = el("div");
+  const chips = el("span", { class: "chips" });
+  const list = el("div");
+  const files = el("span");
+  let timer = null;
+  let latest = 0;
+  let drawnAt = null;
 
   function wanted() {
-    const { search, attention, source, group, sort = "vehicle" } = address()[1];
+    const { search, attention, source, group, sort = "vehicle" } = address().parameters;
     return { ...period, search, attention, source, group, sort };
   }
 
   async function load() {
-    const request = ++latest;
-    const fleet = await get("fleet", { ...wanted(), offset: address()[1].offset, limit: 100 }, signal);
+    latest += 1;
+    const request = latest;
+    const fleet = await get("fleet", { ...wanted(), offset: address().parameters.offset, limit: 100 }, signal);
     if (request === latest) draw(fleet);
   }
 
   async function refresh() {
     clearTimeout(timer);
-    await load().catch((error) => {
-      if (signal.aborted) return;
-      if (error.status === 401) return dispatchEvent(new Event("reload"));
-      const since = new Intl.DateTimeFormat("en-GB", { timeZone: about.timezone, timeStyle: "medium" }).format(drawnAt);
-      fill(trouble, problem(new Error(`${error.message} ${t("These figures are from {}.", since)}`), refresh));
-      for (const node of [totals, list]) node.className = "stale";
-    });
+    await load().catch(showFailure);
     later(REFRESH_MS);
+  }
+
+  function showFailure(error) {
+    if (signal.aborted) return;
+    if (error.status === 401) {
+      dispatchEvent(new Event("reload"));
+      return;
+    }
+    const since = new Intl.DateTimeFormat("en-GB", { timeZone: about.timezone, timeStyle: "medium" }).format(drawnAt);
+    fill(trouble, problem(new Error(`${error.message} ${t("These figures are from {}.", since)}`), refresh));
+    for (const node of [totals, list]) node.className = "stale";
   }
 
   function later(ms) {
@@ -48,62 +82,120 @@ export async function fleetPage(main, parameters, about, signal) {
     if (!signal.aborted) timer = setTimeout(refresh, ms);
   }
 
-  const change = (changes, ms = 0) => (remember({ offset: null, ...changes }), ms ? later(ms) : refresh());
+  function change(changes, delayMs = 0) {
+    remember({ offset: null, ...changes });
+    if (delayMs) later(delayMs);
+    else refresh();
+  }
 
-  function sorter(title) {
-    const [order, now] = [ORDERS[title], wanted().sort];
+  function sortButton(title) {
+    const order = ORDERS[title];
     if (!order) return t(title);
-    const isSorted = now.replace("-", "") === order.replace("-", "");
-    const next = isSorted ? (now.startsWith("-") ? now.slice(1) : `-${now}`) : order;
-    return el("button", { class: isSorted && (now.startsWith("-") ? "down" : "up"), onclick: () => change({ sort: next }) }, t(title));
+    const current = wanted().sort;
+    const isSorted = current.replace("-", "") === order.replace("-", "");
+    const isDescending = current.startsWith("-");
+    const reversed = isDescending ? current.slice(1) : `-${current}`;
+    const arrow = isDescending ? "down" : "up";
+    const onclick = () => change({ sort: isSorted ? reversed : order });
+    return el("button", { class: isSorted && arrow, onclick }, t(title));
+  }
+
+  // A button that shows only the vehicles that need this kind of attention.
+  function chip([need, count]) {
+    const isPressed = wanted().attention === need;
+    const onclick = () => change({ attention: isPressed ? null : need });
+    const attributes = { "data-key": need, "aria-pressed": `${isPressed}`, onclick };
+    return el("button", attributes, `${t(need)} `, el("b", {}, number(count, 0)));
+  }
+
+  function vehicleTable(fleet, hasToday) {
+    const hasJobs = fleet.vehicles.some((each) => each.job);
+    return [
+      table(columns(period, hasToday, hasJobs), fleet.vehicles, sortButton),
+      pager({
+        offset: Number(address().parameters.offset ?? 0),
+        count: fleet.vehicles.length,
+        hasMore: fleet.next_offset !== null,
+        total: fleet.matched,
+        turn: (offset) => change({ offset: offset || null }),
+      }),
+    ];
+  }
+
+  function whyEmpty() {
+    const { attention, search, source, group } = wanted();
+    if (attention || search || source || group || about.newest_date) return note("No vehicle matches.");
+    return [
+      note("No vehicles yet. Upload a file such as this one, or start the gateway."),
+      exampleFile(),
+      row(buttonLink("import", {}, "Upload a file")),
+    ];
   }
 
   function draw(fleet) {
-    const { attention, search, source, group } = wanted();
-    const offset = Number(address()[1].offset ?? 0);
     const hasToday = period.from <= fleet.date && fleet.date <= period.to;
+    const sourceTotals = fleet.totals.map((total) => sourceTotal(total, hasToday, fleet.totals.length > 1));
     drawnAt = Date.now();
     for (const node of [totals, list]) node.className = "";
     fill(trouble);
-    fill(totals, fleet.totals.map((total) => sourceTotal(total, hasToday, fleet.totals.length > 1)));
-    fill(chips, Object.entries(fleet.counts).map(([need, count]) =>
-      el("button", { "data-key": need, "aria-pressed": `${attention === need}`, onclick: () => change({ attention: attention === need ? null : need }) },
-        `${t(need)} `, el("b", {}, number(count, 0)))));
+    fill(totals, sourceTotals);
+    fill(chips, Object.entries(fleet.counts).map(chip));
     fill(files, fleet.matched > 0 && downloads("fleet", wanted()));
-    if (fleet.matched) {
-      fill(list, table(columns(period, hasToday, fleet.vehicles.some((each) => each.job)), fleet.vehicles, sorter),
-        pager(offset, fleet.vehicles.length, fleet.next_offset !== null, fleet.matched, (next) => change({ offset: next || null })));
-    } else if (attention || search || source || group || about.newest_date) fill(list, note("No vehicle matches."));
-    else fill(list, note("No vehicles yet. Upload a file such as this one, or start the gateway."), exampleFile(), row(buttonLink("import", {}, "Upload a file")));
+    fill(list, fleet.matched ? vehicleTable(fleet, hasToday) : whyEmpty());
   }
 
   await load();
   const search = el("input", {
-    type: "search", name: "search", value: parameters.search, placeholder: t("Plate, VIN, phone or name"), "aria-label": t("Search"),
+    type: "search",
+    name: "search",
+    value: parameters.search,
+    placeholder: t("Plate, VIN, phone or name"),
+    "aria-label": t("Search"),
     oninput: () => change({ search: search.value }, TYPING_MS),
   });
-  fill(main, heading(t("Fleet"), periodName(period), parameters.source, parameters.group), row(periodPicker(period), files), trouble, totals, card(null, row(search, chips), list));
+  fill(
+    main,
+    heading(t("Fleet"), periodName(period), parameters.source, parameters.group),
+    row(periodPicker(period), files),
+    trouble,
+    totals,
+    card(null, row(search, chips), list),
+  );
   later(REFRESH_MS);
   signal.addEventListener("abort", () => clearTimeout(timer));
 }
 
+const vehicleCell = (each, period) => [
+  vehicleLink(each, { source: each.source, ...period }),
+  each.bound_to && small(t("now bound to {}", each.bound_to)),
+];
+
+const lastReportCell = ({ vehicle, source, last_date, last_report }) =>
+  link("day", { vehicle, source, date: last_date }, minute(last_report));
+
+function attentionCell({ attention, poor_days }) {
+  const poorDays = () => badge("POOR", t("poor days: {}", poor_days));
+  return attention.map((need) => (need === "poor_days" ? poorDays() : badge("FAIR", need)));
+}
+
 const columns = (period, hasToday, hasJobs) => [
-  ["Vehicle", (each) => [vehicleLink(each, { source: each.source, ...period }), each.bound_to && small(t("now bound to {}", each.bound_to))], "name"],
+  ["Vehicle", (each) => vehicleCell(each, period), "name"],
   ["Period, km", (each) => km(each.period_km), "number"],
   ["Days with data", (each) => `${each.days}`, "number wide"],
   hasToday && ["Today, km", (each) => km(each.today_km), "number wide"],
-  ["Last report", (each) => link("day", { vehicle: each.vehicle, source: each.source, date: each.last_date }, minute(each.last_report)), "tight wide"],
+  ["Last report", lastReportCell, "tight wide"],
   hasJobs && ["Job", (each) => jobCell(each.job), "long"],
   ["Last day", (each) => grade(each.quality), "wide"],
   ["Source", (each) => each.source, "wide"],
-  ["Attention", (each) => each.attention.map((need) => (need === "poor_days" ? badge("POOR", t("poor days: {}", each.poor_days)) : badge("FAIR", need)))],
+  ["Attention", attentionCell],
 ];
 
 // Two sources may have seen the same drive, so each has its own line.
-const sourceTotal = (total, hasToday, isNamed) => figures([
-  [t("vehicles") + (isNamed ? ` · ${total.source}` : ""), number(total.vehicles, 0)],
-  [t("km in the period"), km(total.period_km)],
-  [t("poor_days"), number(total.poor_days, 0)],
-  hasToday && [t("reported today"), number(total.reported_today, 0)],
-  hasToday && [t("km today"), km(total.today_km)],
-]);
+const sourceTotal = (total, hasToday, isNamed) =>
+  figures([
+    [t("vehicles") + (isNamed ? ` · ${total.source}` : ""), number(total.vehicles, 0)],
+    [t("km in the period"), km(total.period_km)],
+    [t("poor_days"), number(total.poor_days, 0)],
+    hasToday && [t("reported today"), number(total.reported_today, 0)],
+    hasToday && [t("km today"), km(total.today_km)],
+  ]);

@@ -7,15 +7,33 @@ import { t } from "../words.js";
 
 const second = (time) => time.slice(0, 19).replace("T", " ");
 
+const timeCell = ({ first, last }) => [second(first), small(last !== first && `→ ${second(last)}`)];
+
+function frameCell(frame) {
+  const summary = el("summary", {}, el("code", {}, frame.text ?? frame.hex));
+  const parsed = el("pre", { tabindex: 0 }, JSON.stringify(frame.parsed, null, 2));
+  return el("details", {}, summary, parsed);
+}
+
+const COLUMNS = [
+  ["Time", timeCell, "when"],
+  ["Received", (frame) => [second(frame.received), small(frame.sender)], "when wide"],
+  ["Status", (frame) => badge(frame.parse_status === "ok" ? "GOOD" : "FAIR", frame.parse_status), "wide"],
+  ["Frame", frameCell, "name"],
+];
+
 export async function framesPage(main, { vehicle, from = "", until = "", cursor }, about, signal) {
   const { items, next_cursor } = await get("frames", { vehicle, from, until, cursor }, signal);
-  fill(main, heading(t("Raw frames"), vehicle, `${minute(from)} – ${minute(until)}`),
-    card(null, items.length ? table([
-      ["Time", (frame) => [second(frame.first), small(frame.last !== frame.first && `→ ${second(frame.last)}`)], "when"],
-      ["Received", (frame) => [second(frame.received), small(frame.sender)], "when wide"],
-      ["Status", (frame) => badge(frame.parse_status === "ok" ? "GOOD" : "FAIR", frame.parse_status), "wide"],
-      ["Frame", (frame) => el("details", {}, el("summary", {}, el("code", {}, frame.text ?? frame.hex)), el("pre", { tabindex: 0 }, JSON.stringify(frame.parsed, null, 2))), "name"],
-    ], items) : note("No frames are kept for this time. Only those that came through the gateway are."),
-    row(next_cursor && button("Next", () => go({ cursor: next_cursor })))),
-    note("Times are in {}.", about.timezone));
+  fill(
+    main,
+    heading(t("Raw frames"), vehicle, `${minute(from)} – ${minute(until)}`),
+    card(
+      null,
+      items.length
+        ? table(COLUMNS, items)
+        : note("No frames are kept for this time. Only those that came through the gateway are."),
+      row(next_cursor && button("Next", () => go({ cursor: next_cursor }))),
+    ),
+    note("Times are in {}.", about.timezone),
+  );
 }

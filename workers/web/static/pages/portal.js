@@ -11,15 +11,25 @@ export async function portalPage(main, parameters, about, signal) {
   const period = periodOf(parameters, about);
   const wanted = { ...period, by: "period", merged: true, total: true };
   const { items } = await get("days", { ...wanted, limit: 10_000 }, signal);
-  const [vehicles, total] = [items.filter((each) => each.date), items.find((each) => !each.date)];
-  fill(main, heading(about.customer, periodName(period)),
-    card("Statements", row(buttonLink("statement", {}, "This month so far"), months.map((month) => buttonLink("statement", { month }, month)))),
+  const vehicles = items.filter((each) => each.date);
+  const total = items.find((each) => !each.date);
+  const statementLinks = months.map((month) => buttonLink("statement", { month }, month));
+  const columns = [
+    ["Vehicle", (each) => vehicleLink(each, { ...period, merged: true }), "name"],
+    ["km", (each) => km(each.distance_km), "number"],
+    ["Days with data", (each) => number(each.days, 0), "number"],
+    ["Quality", (each) => grade(each.quality)],
+  ];
+  fill(
+    main,
+    heading(about.customer, periodName(period)),
+    card("Statements", row(buttonLink("statement", {}, "This month so far"), statementLinks)),
     row(periodPicker(period), total && downloads("days", wanted)),
-    total && figures([[t("vehicles"), number(vehicles.length, 0)], [t("km in the period"), km(total.distance_km)]]),
-    card("Your vehicles", listing([
-      ["Vehicle", (each) => vehicleLink(each, { ...period, merged: true }), "name"],
-      ["km", (each) => km(each.distance_km), "number"],
-      ["Days with data", (each) => number(each.days, 0), "number"],
-      ["Quality", (each) => grade(each.quality)],
-    ], vehicles, "None of your vehicles reported in this period.")));
+    total &&
+      figures([
+        [t("vehicles"), number(vehicles.length, 0)],
+        [t("km in the period"), km(total.distance_km)],
+      ]),
+    card("Your vehicles", listing(columns, vehicles, "None of your vehicles reported in this period.")),
+  );
 }

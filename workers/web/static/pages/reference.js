@@ -17,19 +17,39 @@ export async function referencePage(main, _, __, signal) {
     const schema = resolved(given);
     if (schema.examples || schema.enum || schema.const) return schema.const ?? (schema.examples ?? schema.enum)[0];
     if (schema.anyOf) return example(schema.anyOf[0]);
-    if (schema.properties) return Object.fromEntries(schema.required.map((name) => [name, example(schema.properties[name])]));
-    return schema.items ? [example(schema.items)] : schema.type === "boolean" ? false : "…";
+    if (schema.properties) {
+      return Object.fromEntries(schema.required.map((name) => [name, example(schema.properties[name])]));
+    }
+    if (schema.items) return [example(schema.items)];
+    return schema.type === "boolean" ? false : "…";
   }
 
   function fields(route) {
     const body = resolved(route.requestBody?.content["application/json"]?.schema);
-    return Object.entries(body?.properties ?? {}).map(([name, { description }]) => ({ name, description, required: body.required?.includes(name) }));
+    return Object.entries(body?.properties ?? {}).map(([name, { description }]) => ({
+      name,
+      description,
+      required: body.required?.includes(name),
+    }));
   }
 
-  const routes = Object.entries(paths).flatMap(([path, methods]) => Object.entries(methods).map(([method, route]) => {
-    const [rows, [reply]] = [[...route.parameters ?? [], ...fields(route)], Object.entries(route.responses[200].content).filter(([type]) => type.endsWith("json"))];
-    return el("section", {}, el("h2", {}, `${method.toUpperCase()} ${path}`), el("p", { lang: "en" }, route.summary), rows.length > 0 && table(COLUMNS, rows),
-      el("details", {}, el("summary", {}, t("An example reply")), el("pre", { tabindex: 0 }, JSON.stringify(example(reply[1].schema), null, 2))));
-  }));
+  function section(path, method, route) {
+    const rows = [...(route.parameters ?? []), ...fields(route)];
+    const [, reply] = Object.entries(route.responses[200].content).find(([type]) => type.endsWith("json"));
+    const exampleReply = el("pre", { tabindex: 0 }, JSON.stringify(example(reply.schema), null, 2));
+    return el(
+      "section",
+      {},
+      el("h2", {}, `${method.toUpperCase()} ${path}`),
+      el("p", { lang: "en" }, route.summary),
+      rows.length > 0 && table(COLUMNS, rows),
+      el("details", {}, el("summary", {}, t("An example reply")), exampleReply),
+    );
+  }
+
+  const routes = [];
+  for (const [path, methods] of Object.entries(paths)) {
+    for (const [method, route] of Object.entries(methods)) routes.push(section(path, method, route));
+  }
   fill(main, heading("API"), row(el("a", { href: "openapi.json" }, "openapi.json")), routes);
 }

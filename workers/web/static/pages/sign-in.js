@@ -10,19 +10,25 @@ const signIn = (token) => send("session", "POST", JSON.stringify({ token }));
 export function signInPage(main) {
   async function submit({ token }) {
     await signIn(token);
-    if (address()[0] === "sign-in") location.hash = "#/";
+    if (address().page === "sign-in") location.hash = "#/";
     else dispatchEvent(new Event("reload"));
   }
   const token = field(["token", "Token", { type: "password", required: true, autocomplete: "current-password" }]);
-  fill(main, el("div", { class: "narrow" }, heading(t("Sign in")), card(null,
+  const content = card(
+    null,
     form(submit, token, el("button", { class: "main" }, t("Sign in"))),
-    note("Ask whoever runs this server for a token. This makes one for a clerk:"), el("pre", {}, "mileage token create NAME --role clerk"))));
+    note("Ask whoever runs this server for a token. This makes one for a clerk:"),
+    el("pre", {}, "mileage token create NAME --role clerk"),
+  );
+  fill(main, el("div", { class: "narrow" }, heading(t("Sign in")), content));
   token.querySelector("input").focus();
 }
 
-export const signOut = () => send("session", "DELETE").then(
-  () => location.replace(location.origin + location.pathname),
-  (error) => document.querySelector("main").prepend(problem(error)));
+export const signOut = () =>
+  send("session", "DELETE").then(
+    () => location.replace(location.origin + location.pathname),
+    (error) => document.querySelector("main").prepend(problem(error)),
+  );
 
 // An address such as https://user:TOKEN@host/ signs in, and is then replaced by one without the token.
 export async function signInFromAddress() {

@@ -1,64 +1,132 @@
 // The speed map, and the passes that stand out from it. Its view is kept in the address.
 import { get } from "../api.js";
-import { card, choice, el, fill, heading, labelled, minute, note, number, problem, row } from "../dom.js";
-import { go, link, remember } from "../links.js";
+import { card, choice, el, fill, heading, labelled, minute, note, number, problem, row, sum } from "../dom.js";
+import { go, goToOffset, link, remember } from "../links.js";
 import { chooser, colour, draw, highlighter, makeMap, mapBox, tip } from "../maps.js";
 import { dateInput, filters } from "../period.js";
 import { pager, table } from "../tables.js";
 import { t } from "../words.js";
 
-const BANDS = [0, 15, 25, 40, 60];
-const corners = ([west, south, east, north]) => [[south, west], [north, east]];
-const precisionAt = (zoom) => (zoom >= 10.5 ? 7 : zoom >= 8 ? 6 : zoom >= 5.5 ? 5 : 4);
+const BANDS = [0, 15, 25, 40, 60]; // the least km/h of each colour
+const WORLD = [
+  [-50, -140],
+  [60, 140],
+];
+const corners = ([west, south, east, north]) => [
+  [south, west],
+  [north, east],
+];
 const hours = (first) => Array.from({ length: 24 }, (_, n) => [first + n, `${first + n}:00`]);
+
+// How many characters of a geohash make a cell at this zoom.
+function precisionAt(zoom) {
+  if (zoom >= 10.5) return 7;
+  if (zoom >= 8) return 6;
+  if (zoom >= 5.5) return 5;
+  return 4;
+}
 
 export async function speedPage(main, parameters, about, signal) {
   const newest = about.speed_map_date ?? about.today;
   const { from = newest, to = newest, hour, offset = 0, view } = parameters;
   const until_hour = parameters.until_hour ?? (hour ? Number(hour) + 1 : null);
   const period = { from, to, hour, until_hour };
-  const [overview, passes] = await Promise.all([get("speed-map", { ...period, precision: 5 }, signal), get("fast-passes", { ...period, limit: 100, offset }, signal)]);
+  const [overview, passes] = await Promise.all([
+    get("speed-map", { ...period, precision: 5 }, signal),
+    get("fast-passes", { ...period, limit: 100, offset }, signal),
+  ]);
   const fast = passes.items.map(asFeature);
-  const legend = BANDS.map((low, n) => el("span", { class: "key" }, el("i", { class: `band${n}` }), BANDS[n + 1] ? `${low}–${BANDS[n + 1]}` : `${low}+ ${t("km/h")}`));
-  const [box, message] = [mapBox("tall"), el("div")];
-  fill(main, heading(t("Speed map"), from === to ? from : `${from} – ${to}`),
-    filters(go, dateInput("from", "From", from), dateInput("to", "To", to),
-      labelled("From hour", choice({ name: "hour" }, hours(0), hour ?? 0)), labelled("Until hour", choice({ name: "until_hour" }, hours(1), until_hour ?? 24))),
+  const box = mapBox("tall");
+  const message = el("div");
+  const mapCard = card(null, legend(), message, box);
+  const fastCard = passesCard(passes, fast, Number(offset), (...chosen) => highlight(...chosen));
+  fill(
+    main,
+    heading(t("Speed map"), from === to ? from : `${from} – ${to}`),
+    filters(
+      go,
+      dateInput("from", "From", from),
+      dateInput("to", "To", to),
+      labelled("From hour", choice({ name: "hour" }, hours(0), hour ?? 0)),
+      labelled("Until hour", choice({ name: "until_hour" }, hours(1), until_hour ?? 24)),
+    ),
     note("Times are in {}.", about.timezone),
-    el("div", { class: "beside" },
-      card(null, row(legend, el("span", { class: "key" }, el("i", { class: "ring" }), t("Far faster than usual"))), message, box),
-      card("Far faster than usual", passes.total ? [
-        note("Passes: {}", number(passes.total, 0)), table(passColumns((...chosen) => highlight(...chosen)), fast),
-        pager(Number(offset), fast.length, passes.next_offset !== null, passes.total, (next) => go({ offset: next || null })),
-      ] : note("No pass stands out. A cell needs 20 other passes before one is judged."))));
+    el("div", { class: "beside" }, mapCard, fastCard),
+  );
   const map = makeMap(box, about, signal);
-  const [highlight, drawCells] = [highlighter(map), cellDrawer(map, period, message, signal)];
+  const highlight = highlighter(map);
+  const drawCells = cellDrawer(map, period, message, signal);
   map.on("moveend", () => {
     if (signal.aborted) return;
-    if (overview.items.length || view) remember({ view: [map.getCenter().lat.toFixed(5), map.getCenter().lng.toFixed(5), map.getZoom()].join() });
+    if (overview.items.length || view) remember({ view: viewOf(map) });
     drawCells().catch((error) => signal.aborted || fill(message, problem(error)));
   });
   const [lat, lon, zoom] = (view ?? "").split(",").map(Number);
   if ([lat, lon, zoom].every(Number.isFinite)) map.setView([lat, lon], zoom);
-  else map.fitBounds(overview.items.length ? busiest(overview.items) : [[-50, -140], [60, 140]], { maxZoom: 14 });
-  draw(map, fast, () => ({ radius: 8, color: colour("stop"), weight: 2, fill: false }), (pass) => `${pass.vehicle} · ${number(pass.speed_kmh)} ${t("km/h")}`);
+  else map.fitBounds(overview.items.length ? busiest(overview.items) : WORLD, { maxZoom: 14 });
+  const ring = () => ({ radius: 8, color: colour("stop"), weight: 2, fill: false });
+  draw(map, fast, ring, (pass) => `${pass.vehicle} · ${number(pass.speed_kmh)} ${t("km/h")}`);
   box.dataset.passes = fast.length;
 }
 
+function legend() {
+  const key = (kind, text) => el("span", { class: "key" }, el("i", { class: kind }), text);
+  const bands = BANDS.map((low, index) => {
+    const high = BANDS[index + 1];
+    return key(`band${index}`, high ? `${low}–${high}` : `${low}+ ${t("km/h")}`);
+  });
+  return row(bands, key("ring", t("Far faster than usual")));
+}
+
+function passesCard({ total, next_offset }, features, offset, highlight) {
+  if (!total) {
+    return card(
+      "Far faster than usual",
+      note("No pass stands out. A cell needs 20 other passes before one is judged."),
+    );
+  }
+  return card(
+    "Far faster than usual",
+    note("Passes: {}", number(total, 0)),
+    table(passColumns(highlight), features),
+    pager({ offset, count: features.length, hasMore: next_offset !== null, total, turn: goToOffset }),
+  );
+}
+
+// The map's place as "latitude,longitude,zoom", for the address.
+function viewOf(map) {
+  const { lat, lng } = map.getCenter();
+  return [lat.toFixed(5), lng.toFixed(5), map.getZoom()].join();
+}
+
+// What the map shows, and a tenth more on each side, as "west,south,east,north".
+function boxAround(map) {
+  const edges = map.getBounds().pad(0.1).toBBoxString().split(",");
+  return edges.map((edge) => Number(edge).toFixed(5)).join();
+}
+
+// Gives a function that fetches and draws the cells in view. Of several calls under way, only the last draws.
 function cellDrawer(map, period, message, signal) {
-  const [cells, colours] = [L.layerGroup().addTo(map), BANDS.map((_, n) => colour(`band${n}`))];
+  const cells = L.layerGroup().addTo(map);
+  const colours = BANDS.map((_, index) => colour(`band${index}`));
   let latest = 0;
   return async () => {
-    const [request, bbox] = [++latest, map.getBounds().pad(0.1).toBBoxString().split(",").map((edge) => Number(edge).toFixed(5)).join()];
-    const { items, truncated } = await get("speed-map", { ...period, bbox, precision: precisionAt(map.getZoom()) }, signal);
+    latest += 1;
+    const request = latest;
+    const wanted = { ...period, bbox: boxAround(map), precision: precisionAt(map.getZoom()) };
+    const { items, truncated } = await get("speed-map", wanted, signal);
     if (request !== latest) return;
     cells.clearLayers();
     for (const cell of items) {
       const color = colours[BANDS.findLastIndex((low) => cell.mean_kmh >= low)];
       L.rectangle(corners(cell.bounds), { color, weight: 1, fillOpacity: 1 })
-        .bindTooltip(tip(`${number(cell.mean_kmh)} ${t("km/h")} · ${t("Passes: {}", cell.passes)}`)).addTo(cells).bringToBack();
+        .bindTooltip(tip(`${number(cell.mean_kmh)} ${t("km/h")} · ${t("Passes: {}", cell.passes)}`))
+        .addTo(cells)
+        .bringToBack();
     }
-    const text = truncated ? "Only the busiest cells are shown: zoom in." : "No passes here in this period. The map is built in the background, within minutes of new points.";
+    const text = truncated
+      ? "Only the busiest cells are shown: zoom in."
+      : "No passes here in this period. The map is built in the background, within minutes of new points.";
     fill(message, (truncated || !items.length) && note(text));
     map.getContainer().dataset.cells = items.length;
   };
@@ -66,17 +134,29 @@ function cellDrawer(map, period, message, signal) {
 
 // The cells with nearly all of the traffic, so that one stray position does not set the view.
 function busiest(cells) {
-  let left = cells.reduce((total, cell) => total + cell.passes, 0) * 0.95;
-  return L.latLngBounds(cells.filter((cell) => (left -= cell.passes) + cell.passes > 0).flatMap((cell) => corners(cell.bounds)));
+  let passesLeft = sum(cells, "passes") * 0.95;
+  const places = [];
+  for (const cell of cells) {
+    if (passesLeft <= 0) break;
+    places.push(...corners(cell.bounds));
+    passesLeft -= cell.passes;
+  }
+  return L.latLngBounds(places);
 }
 
 function asFeature(pass) {
   const [west, south, east, north] = pass.bounds;
-  return { type: "Feature", properties: pass, geometry: { type: "Point", coordinates: [(west + east) / 2, (south + north) / 2] } };
+  return {
+    type: "Feature",
+    properties: pass,
+    geometry: { type: "Point", coordinates: [(west + east) / 2, (south + north) / 2] },
+  };
 }
 
+const dayLink = ({ vehicle, source, time }) => link("day", { vehicle, source, date: time.slice(0, 10) }, vehicle);
+
 const passColumns = (highlight) => [
-  ["Vehicle", ({ properties: pass }) => link("day", { vehicle: pass.vehicle, source: pass.source, date: pass.time.slice(0, 10) }, pass.vehicle), "name"],
+  ["Vehicle", ({ properties: pass }) => dayLink(pass), "name"],
   ["Time", (feature) => chooser(feature, minute(feature.properties.time).slice(5), highlight)],
   ["km/h", ({ properties: pass }) => number(pass.speed_kmh), "number"],
   ["Usual", ({ properties: pass }) => number(pass.usual_kmh), "number"],

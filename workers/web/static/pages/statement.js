@@ -1,6 +1,6 @@
 // One customer's statement, or its draft. Each line leads to its days.
 import { get } from "../api.js";
-import { badge, card, el, figures, fill, heading, km, minute, money, note, number, row, small } from "../dom.js";
+import { badge, card, el, figures, fill, heading, km, minute, money, note, odometerEnds, row, small } from "../dom.js";
 import { downloads, link } from "../links.js";
 import { checked, monthPicker } from "../period.js";
 import { listing } from "../tables.js";
@@ -10,31 +10,65 @@ export async function statementPage(main, { customer, month }, about, signal) {
   const wanted = { customer, month: checked(month ?? about.today.slice(0, 7), "month") };
   const statement = await get("statement", wanted, signal);
   const { closed, currency, lines } = statement;
-  const [own, earlier] = ["distance", "adjustment"].map((kind) => lines.filter((line) => line.kind === kind));
+  const own = lines.filter((line) => line.kind === "distance");
+  const earlier = lines.filter((line) => line.kind === "adjustment");
   const isRunning = !closed && wanted.month >= about.today.slice(0, 7);
-  fill(main, heading(statement.name, t(closed ? "Distance statement" : "Draft distance statement"), statement.month),
-    row(monthPicker(statement.month), badge(closed ? "GOOD" : "FAIR", closed ? "closed month" : "open month"), downloads("statement", wanted, ["pdf", "xlsx", "csv"])),
-    !closed ? note("Not issued: these figures may change.") : statement.issued && note("Issued on {}.", minute(statement.issued)),
+  fill(
+    main,
+    heading(statement.name, t(closed ? "Distance statement" : "Draft distance statement"), statement.month),
+    row(
+      monthPicker(statement.month),
+      badge(closed ? "GOOD" : "FAIR", closed ? "closed month" : "open month"),
+      downloads("statement", wanted, ["pdf", "xlsx", "csv"]),
+    ),
+    !closed && note("Not issued: these figures may change."),
+    closed && statement.issued && note("Issued on {}.", minute(statement.issued)),
     figures([
-      [t("km"), km(statement.total_km)], [t("km included"), km(statement.included_km)], [t("Amount"), money(statement.total_amount, currency)],
+      [t("km"), km(statement.total_km)],
+      [t("km included"), km(statement.included_km)],
+      [t("Amount"), money(statement.total_amount, currency)],
       isRunning && [t("km forecast for the month"), km(statement.forecast_km)],
     ]),
     card("Distance", listing(columns(own, currency), own, "No vehicle was assigned in this month.")),
     earlier.length > 0 && card("Adjustments to earlier months", listing(columns(earlier, currency), earlier)),
-    note("Times are in {}. A period includes its start, and not its end.", statement.timezone), note("Amounts are before tax. This is not an invoice."));
+    note("Times are in {}. A period includes its start, and not its end.", statement.timezone),
+    note("Amounts are before tax. This is not an invoice."),
+  );
 }
 
 const brief = (time) => minute(time).replace(" 00:00", "");
 
-const named = (jobs) => jobs.length > 0 && el("small", {}, `${t("Jobs, with their km")}: `, jobs.map((job, index) => [index > 0 && "; ", link("job", { id: job.id }, job.id), ` (${km(job.km)})`]));
+function jobLinks(jobs) {
+  if (!jobs.length) return null;
+  const links = jobs.map((job, index) => [index > 0 && "; ", link("job", { id: job.id }, job.id), ` (${km(job.km)})`]);
+  return el("small", {}, `${t("Jobs, with their km")}: `, links);
+}
+
+const vehicleCell = (line) => [
+  el("a", { href: line.link }, line.plate || line.vehicle),
+  small(line.plate && line.vehicle, line.plan),
+  small(line.cause && line.month, t(line.cause)),
+  jobLinks(line.jobs),
+];
+
+function kmCell(line) {
+  const parts = [
+    ["Estimated", line.estimated_km],
+    ["Adjusted", line.adjusted_km],
+    ["Private", line.private_km],
+  ];
+  return [km(line.km), parts.map(([label, part]) => part !== 0 && small(`${t(label)} ${km(part)}`))];
+}
+
+const chargesCell = (line) =>
+  line.charges.map((charge) => el("div", {}, `${km(charge.km)} × ${charge.per_km}`, small(charge.zone)));
 
 const columns = (lines, currency) => [
-  ["Vehicle", (line) => [el("a", { href: line.link }, line.plate || line.vehicle), small(line.plate && line.vehicle, line.plan), small(line.cause && line.month, t(line.cause)), named(line.jobs)], "name"],
+  ["Vehicle", vehicleCell, "name"],
   ["Period", (line) => [el("div", {}, brief(line.from)), el("div", {}, `→ ${brief(line.until)}`)], "tight wide"],
-  ["Odometer, km", (line) => (line.odometer_start_km ?? line.odometer_end_km) !== null &&
-    [el("div", {}, number(line.odometer_start_km) || "?"), el("div", {}, `→ ${number(line.odometer_end_km) || "?"}`)], "number wide"],
-  ["km", (line) => [km(line.km), [["Estimated", line.estimated_km], ["Adjusted", line.adjusted_km], ["Private", line.private_km]].map(([label, part]) => part !== 0 && small(`${t(label)} ${km(part)}`))], "number"],
+  ["Odometer, km", odometerEnds, "number wide"],
+  ["km", kmCell, "number"],
   lines.some((line) => line.included_km) && ["Included, km", (line) => km(line.included_km), "number wide"],
-  ["Km × price", (line) => line.charges.map((each) => el("div", {}, `${km(each.km)} × ${each.per_km}`, small(each.zone))), "number wide"],
+  ["Km × price", chargesCell, "number wide"],
   ["Amount", (line) => money(line.amount, currency), "number"],
 ];

@@ -2,40 +2,73 @@
 import { get, post } from "../api.js";
 import { card, choice, el, fill, heading, km, labelled, minute, note, row, small, warning } from "../dom.js";
 import { action } from "../forms.js";
-import { downloads, go, link } from "../links.js";
+import { downloads, goToOffset, link } from "../links.js";
 import { chooser, colour, draw, drawZones, frame, highlighter, makeMap, mapBox } from "../maps.js";
-import { periodName, periodOf, periodPicker } from "../period.js";
+import { periodName, periodOf, periodPicker, vehicleFilter } from "../period.js";
 import { listing, pager, table } from "../tables.js";
 import { t } from "../words.js";
 
-const purposes = () => [["business", t("business")], ["private", t("private")], ["none", t("not marked")]];
+const purposes = () => [
+  ["business", t("business")],
+  ["private", t("private")],
+  ["none", t("not marked")],
+];
 
 export async function tripsPage(main, parameters, about, signal) {
-  const [{ vehicle, source, purpose, offset = 0 }, period] = [parameters, periodOf(parameters, about)];
+  const { vehicle, source, purpose, offset = 0 } = parameters;
+  const period = periodOf(parameters, about);
   const wanted = { ...period, vehicle, source, purpose };
-  const { features, next_offset, notice } = await get("trips", { ...wanted, format: "geojson", limit: 100, offset }, signal);
+  const asked = { ...wanted, format: "geojson", limit: 100, offset };
+  const { features, next_offset, notice } = await get("trips", asked, signal);
   const zones = about.customer ? [] : (await get("zones", { format: "geojson" }, signal)).features;
-  const byZone = zones.length && vehicle && (await get("days", { ...period, vehicle, source, merged: source ? null : true, by: "zone" }, signal)).items;
-  const [box, isDrawn] = [mapBox("tall"), features.some((feature) => feature.geometry)];
+  let byZone = [];
+  if (zones.length && vehicle) {
+    const merged = source ? null : true;
+    byZone = (await get("days", { ...period, vehicle, source, merged, by: "zone" }, signal)).items;
+  }
+  const box = mapBox("tall");
+  const isDrawn = features.some((feature) => feature.geometry);
   const start = (feature) => chooser(feature, minute(feature.properties.start), (...chosen) => highlight(...chosen));
-  fill(main, heading(t("Trips"), vehicle, source, periodName(period)),
-    row(periodPicker(period,
-      labelled("Vehicle", el("input", { name: "vehicle", value: vehicle, placeholder: t("all") })),
-      labelled("Purpose", choice({ name: "purpose" }, [["", t("all")], ...purposes()], purpose))),
-    features.length > 0 && downloads("trips", wanted)),
+  function content() {
+    if (!features.length) return !notice && card(null, note("No trips start in this period."));
+    const mapCard = card(null, isDrawn ? box : note("These trips have no positions."));
+    const zonesCard = byZone.length > 0 && card("Km by zone", listing(ZONE_COLUMNS, byZone));
+    const paging = { offset: Number(offset), count: features.length, hasMore: next_offset !== null, turn: goToOffset };
+    const tripsCard = card(null, table(columns(about, start, vehicle), features), pager(paging));
+    return el("div", { class: "beside even" }, el("div", {}, mapCard, zonesCard), tripsCard);
+  }
+  fill(
+    main,
+    heading(t("Trips"), vehicle, source, periodName(period)),
+    row(
+      periodPicker(
+        period,
+        vehicleFilter(vehicle),
+        labelled("Purpose", choice({ name: "purpose" }, [["", t("all")], ...purposes()], purpose)),
+      ),
+      features.length > 0 && downloads("trips", wanted),
+    ),
     warning(notice),
-    features.length ? el("div", { class: "beside even" },
-      el("div", {}, card(null, isDrawn ? box : note("These trips have no positions.")), byZone?.length > 0 && card("Km by zone", listing(ZONE_COLUMNS, byZone))),
-      card(null, table(columns(about, start, vehicle), features), pager(Number(offset), features.length, next_offset !== null, null, (next) => go({ offset: next || null }))))
-      : !notice && card(null, note("No trips start in this period.")));
+    content(),
+  );
   if (!isDrawn) return;
   const map = makeMap(box, about, signal);
   const highlight = highlighter(map);
   frame(map, features);
   drawZones(map, zones);
-  const style = (trip) => ({ color: colour(trip.purpose === "private" ? "carried" : "odometer"), weight: 2.5, dashArray: trip.estimated_km > trip.distance_km / 2 ? "6 8" : null });
-  draw(map, features, style, (trip) => `${trip.plate || trip.vehicle} · ${minute(trip.start)} · ${km(trip.distance_km)} ${t("km")}`);
+  draw(map, features, tripStyle, tripTip);
   Object.assign(box.dataset, { trips: features.length, zones: zones.length });
+}
+
+const tripTip = (trip) => `${trip.plate || trip.vehicle} · ${minute(trip.start)} · ${km(trip.distance_km)} ${t("km")}`;
+
+function tripStyle(trip) {
+  const isMostlyEstimated = trip.estimated_km > trip.distance_km / 2;
+  return {
+    color: colour(trip.purpose === "private" ? "carried" : "odometer"),
+    weight: 2.5,
+    dashArray: isMostlyEstimated ? "6 8" : null,
+  };
 }
 
 const ZONE_COLUMNS = [
@@ -46,16 +79,44 @@ const ZONE_COLUMNS = [
 
 const columns = (about, start, vehicle) => [
   ["Start", (feature) => [start(feature), details(feature.properties)]],
-  [vehicle ? "Day" : "Vehicle", ({ properties: trip }) =>
-    link("day", { vehicle: trip.vehicle, date: trip.start.slice(0, 10) }, vehicle ? trip.start.slice(5, 10) : trip.plate || trip.vehicle), vehicle ? "tight" : "name"],
-  ["km", ({ properties: trip }) => [km(trip.distance_km), trip.estimated_km > 0 && small(`${t("Estimated")} ${km(trip.estimated_km)}`)], "number"],
-  ["Purpose", ({ properties: trip }) => [trip.purpose && el("div", {}, t(trip.purpose)), small(trip.note), trip.id && trip.kind !== "adjustment" && mark(about, trip)], "actions"],
+  vehicle && ["Day", ({ properties: trip }) => dayLink(trip, trip.start.slice(5, 10)), "tight"],
+  !vehicle && ["Vehicle", ({ properties: trip }) => dayLink(trip, trip.plate || trip.vehicle), "name"],
+  ["km", ({ properties: trip }) => kmCell(trip), "number"],
+  ["Purpose", ({ properties: trip }) => purposeCell(about, trip), "actions"],
 ];
 
-const details = (trip) => small(
-  trip.kind === "adjustment" ? t("adjustment") : `→ ${minute(trip.end).replace(trip.start.slice(0, 11).replace("T", " "), "")}`,
-  trip.kind === "short" && t("short moves"), (trip.start_zone || trip.end_zone) && `${trip.start_zone || "–"} → ${trip.end_zone || "–"}`);
+const dayLink = (trip, label) => link("day", { vehicle: trip.vehicle, date: trip.start.slice(0, 10) }, label);
 
-const mark = (about, trip) => action(about, "Mark", `${minute(trip.start)} · ${km(trip.distance_km)} ${t("km")}`,
-  [["purpose", "Purpose", { options: purposes(), value: trip.purpose }], ["note", "Note", { value: trip.note, maxlength: 500 }]],
-  (given) => post("marks", { trip: trip.id, ...given }));
+const kmCell = (trip) => [
+  km(trip.distance_km),
+  trip.estimated_km > 0 && small(`${t("Estimated")} ${km(trip.estimated_km)}`),
+];
+
+const purposeCell = (about, trip) => [
+  trip.purpose && el("div", {}, t(trip.purpose)),
+  small(trip.note),
+  trip.id && trip.kind !== "adjustment" && markAction(about, trip),
+];
+
+// A trip's end, with its date only if that is not the date of its start.
+function endOf(trip) {
+  const startDate = trip.start.slice(0, 10);
+  return minute(trip.end).replace(`${startDate} `, "");
+}
+
+const details = (trip) =>
+  small(
+    trip.kind === "adjustment" ? t("adjustment") : `→ ${endOf(trip)}`,
+    trip.kind === "short" && t("short moves"),
+    (trip.start_zone || trip.end_zone) && `${trip.start_zone || "–"} → ${trip.end_zone || "–"}`,
+  );
+
+const markAction = (about, trip) =>
+  action(about, "Mark", {
+    text: `${minute(trip.start)} · ${km(trip.distance_km)} ${t("km")}`,
+    fields: [
+      ["purpose", "Purpose", { options: purposes(), value: trip.purpose }],
+      ["note", "Note", { value: trip.note, maxlength: 500 }],
+    ],
+    submit: (given) => post("marks", { trip: trip.id, ...given }),
+  });

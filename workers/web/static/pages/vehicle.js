@@ -1,60 +1,103 @@
 // One vehicle's days in a period: one source's, or all merged as a statement bills them.
 import { get } from "../api.js";
 import { dayBars } from "../charts.js";
-import { METHODS, badge, card, el, figures, fill, grade, heading, km, minute, note, number, row, swatch, warning } from "../dom.js";
+import {
+  METHODS,
+  badge,
+  card,
+  el,
+  figures,
+  fill,
+  grade,
+  heading,
+  km,
+  minute,
+  note,
+  number,
+  row,
+  swatch,
+  warning,
+} from "../dom.js";
 import { TIME, field, form } from "../forms.js";
-import { buttonLink, downloads, link, pageLink, tabs } from "../links.js";
+import { buttonLink, downloads, link, needVehicle, pageLink, tabs } from "../links.js";
 import { daysAfter, periodName, periodOf, periodPicker } from "../period.js";
 import { listing } from "../tables.js";
 import { t } from "../words.js";
 
 export async function vehiclePage(main, parameters, about, signal) {
-  const [{ vehicle }, period] = [parameters, periodOf(parameters, about)];
-  if (!vehicle?.trim()) throw Object.assign(new Error(t("The address names no vehicle. Choose one from the list.")), { status: 400 });
+  const { vehicle } = parameters;
+  const period = periodOf(parameters, about);
+  needVehicle(vehicle);
   const overview = await get("days", { vehicle, ...period, by: "period" }, signal);
   const sources = [...new Set(overview.items.map((each) => each.source))];
-  const source = parameters.source?.toLowerCase() ?? (sources.length === 1 && !parameters.merged ? sources[0] : null);
+  const onlySource = sources.length === 1 && !parameters.merged ? sources[0] : null;
+  const source = parameters.source?.toLowerCase() ?? onlySource;
   const wanted = { vehicle, ...period, source, merged: source ? null : true, total: true };
   const { items, notice } = await get("days", { ...wanted, limit: 10_000 }, signal);
-  const [days, total] = [items.filter((each) => each.date), items.find((each) => !each.date)];
+  const days = items.filter((each) => each.date);
+  const total = items.find((each) => !each.date);
   const keys = [...new Set(days.map((day) => day.vehicle))];
-  const [key, plate] = keys.length === 1 ? [keys[0], days.at(-1).plate] : [vehicle, null];
+  const key = keys.length === 1 ? keys[0] : vehicle;
+  const plate = keys.length === 1 ? days.at(-1).plate : null;
+  const hasOtherSources = sources.length > 1 || (sources.length > 0 && !days.length);
   const top = [
     heading(plate || key, plate && key, days.length > 0 && (source ?? t("merged")), periodName(period)),
     row(periodPicker(period), days.length > 0 && downloads("days", wanted)),
     warning(notice ?? (keys.length === 1 && key !== vehicle && t("{} stands for {}.", vehicle, key))),
-    (sources.length > 1 || (sources.length > 0 && !days.length)) && row(tabs([
-      [t("merged"), { source: null, merged: true }, !source], ...sources.map((each) => [each, { source: each, merged: null }, each === source])])),
+    hasOtherSources && row(sourceTabs(sources, source)),
   ];
   if (!days.length) return fill(main, top, !notice && card(null, note("No days in this period.")));
   const readings = about.customer ? [] : (await get("readings", { vehicle }, signal)).items;
   const instants = { source, from: period.from, until: daysAfter(period.to, 1) };
   const cut = keys.length === 1 && (await get("distance", { ...instants, vehicle: key }, signal));
   const toDay = (day) => ({ vehicle: day.vehicle, source, date: day.date });
-  fill(main, top,
+  function openDay(day) {
+    location.hash = pageLink("day", toDay(day));
+  }
+  const columns = [
+    ["Date", (day) => link("day", toDay(day), day.date), "tight"],
+    keys.length > 1 && ["Vehicle", (day) => day.vehicle, "name"],
+    ["km", (day) => km(day.distance_km), "number"],
+    days.some((day) => day.adjusted_km) && ["Adjusted, km", (day) => km(day.adjusted_km || null), "number wide"],
+    ["Hours", (day) => number(day.driving_hours, 2), "number wide"],
+    ["Quality", (day) => grade(day.quality)],
+    ["Why", (day) => t(day.reasons), "long"],
+  ];
+  fill(
+    main,
+    top,
     figures([
       [t("km in the period"), km(total.distance_km)],
       [t("hours driving"), number(total.driving_hours, 2)],
       [t("days with data"), number(days.length, 0)],
       [t("poor_days"), number(days.filter((day) => day.quality === "POOR").length, 0)],
     ]),
-    cut && cut.distance_km !== total.distance_km &&
-      warning("A statement counts {} km for these days. It shares a silence that crosses either end by time, while the list below books it to the day of return.", km(cut.distance_km)),
-    card(null, row(METHODS.map((method) => swatch(method))), dayBars(days, period, (day) => (location.hash = pageLink("day", toDay(day))))),
-    card(null,
-      row(buttonLink("trips", { vehicle, source, ...period }, "Trips"), !about.customer && buttonLink("log", { vehicle }, "Log")),
-      listing([
-        ["Date", (day) => link("day", toDay(day), day.date), "tight"],
-        keys.length > 1 && ["Vehicle", (day) => day.vehicle, "name"],
-        ["km", (day) => km(day.distance_km), "number"],
-        days.some((day) => day.adjusted_km) && ["Adjusted, km", (day) => km(day.adjusted_km || null), "number wide"],
-        ["Hours", (day) => number(day.driving_hours, 2), "number wide"],
-        ["Quality", (day) => grade(day.quality)],
-        ["Why", (day) => t(day.reasons), "long"],
-      ], days)),
-    between(vehicle, source, period),
-    readings.length > 0 && card("Dashboard readings", listing(READINGS, readings)));
+    cut && cut.distance_km !== total.distance_km && statementWarning(cut.distance_km),
+    card(null, row(METHODS.map((method) => swatch(method))), dayBars(days, period, openDay)),
+    card(
+      null,
+      row(
+        buttonLink("trips", { vehicle, source, ...period }, "Trips"),
+        !about.customer && buttonLink("log", { vehicle }, "Log"),
+      ),
+      listing(columns, days),
+    ),
+    measuringCard(vehicle, source, period),
+    readings.length > 0 && card("Dashboard readings", listing(READINGS, readings)),
+  );
 }
+
+function sourceTabs(sources, shown) {
+  const merged = [t("merged"), { source: null, merged: true }, !shown];
+  return tabs([merged, ...sources.map((source) => [source, { source, merged: null }, source === shown])]);
+}
+
+const statementWarning = (billedKm) =>
+  warning(
+    "A statement counts {} km for these days. It shares a silence that crosses either end by time, " +
+      "while the list below books it to the day of return.",
+    km(billedKm),
+  );
 
 const READINGS = [
   ["Time", (each) => minute(each.time), "tight"],
@@ -65,13 +108,18 @@ const READINGS = [
   ["Result", (each) => badge({ disagrees: "POOR", "not compared": "FAIR" }[each.result] ?? "GOOD", each.result)],
 ];
 
-function between(vehicle, source, period) {
+function measuringCard(vehicle, source, period) {
   const answer = el("p", { role: "status" });
   async function measure(times) {
     const found = await get("distance", { vehicle, source, ...times });
     fill(answer, el("b", {}, t("{} km, of which {} are estimated.", km(found.distance_km), km(found.estimated_km))));
   }
-  const ends = [["from", "From", period.from], ["until", "Until", daysAfter(period.to, 1)]];
-  const fields = ends.map(([name, label, date]) => field([name, label, { ...TIME, required: true, value: `${date}T00:00` }]));
+  const ends = [
+    ["from", "From", period.from],
+    ["until", "Until", daysAfter(period.to, 1)],
+  ];
+  const fields = ends.map(([name, label, date]) =>
+    field([name, label, { ...TIME, required: true, value: `${date}T00:00` }]),
+  );
   return card("Distance between two instants", form(measure, row(fields), el("button", {}, t("Measure"))), answer);
 }
