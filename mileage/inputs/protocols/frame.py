@@ -13,6 +13,7 @@ STANDARD_OFFSET_H = 8
 """Both standards put terminals' clocks on China's time."""
 
 _EPOCH = datetime(1970, 1, 1)
+_YEAR_2000_S = 946_684_800
 
 
 class Status(StrEnum):
@@ -43,14 +44,17 @@ class Fix(Struct, omit_defaults=True, gc=False):
     direction_deg: int | None = None
 
     def point(self, status: int | None) -> Point:
-        """A position that is no place on Earth is dropped, and the odometer kept."""
-        on_earth = abs(self.lat or 0) <= 90 and abs(self.lon or 0) <= 180
-        lat, lon = (self.lat, self.lon) if on_earth else (None, None)
-        return make_point(self.time_ms, lat, lon, self.speed_kmh, self.odometer_km, status)
+        """Give the point, with this status. A position that is no place on Earth is dropped, and the odometer kept."""
+        is_on_earth = abs(self.lat or 0) <= 90 and abs(self.lon or 0) <= 180
+        if is_on_earth:
+            return make_point(self.time_ms, self.lat, self.lon, self.speed_kmh, self.odometer_km, status)
+        return make_point(self.time_ms, None, None, self.speed_kmh, self.odometer_km, status)
 
 
 @dataclass(slots=True)
 class Frame:
+    """One frame of either protocol. `unwrap` fills in what the header says, and `parse` what the body says."""
+
     protocol: str
     data: bytes
     """As it came, except that a password, a key or an auth code is zeroed."""
@@ -67,28 +71,34 @@ class Frame:
 
 
 def xor_of(data: bytes) -> int:
-    """Folds the bytes in halves as one integer, which is far faster than a loop over them."""
-    value, size = int.from_bytes(data), len(data)
+    """Give the XOR of all the bytes. It folds them in halves as one integer, which is far faster than a loop."""
+    value = int.from_bytes(data)
+    size = len(data)
     while size > 1:
         size = (size + 1) // 2
-        value = (value >> 8 * size) ^ (value & ((1 << 8 * size) - 1))
+        bits = 8 * size
+        value = (value >> bits) ^ (value & ((1 << bits) - 1))
     return value
 
 
 def time_ms(parts: bytes | list[int], offset_h: float) -> int:
-    """From year minus 2000, month, day, hour, minute and second. Raises ValueError for no such time."""
+    """Read a terminal's time: the year minus 2000, month, day, hour, minute and second, `offset_h` ahead of UTC.
+
+    Raises ValueError if there is no such time.
+    """
     year, month, day, hour, minute, second = parts
     seconds = (datetime(2000 + year, month, day, hour, minute, second) - _EPOCH).total_seconds() - offset_h * 3600
-    if not 946_684_800 <= seconds < LATEST_MS / 1000:
+    if not _YEAR_2000_S <= seconds < LATEST_MS / 1000:
         raise ValueError("the time is not in the years 2000 to 2099")
     return round(seconds * 1000)
 
 
 def time_parts(moment_ms: int, offset_h: float) -> bytes:
+    """Give the six bytes that `time_ms` reads."""
     wall = _EPOCH + timedelta(hours=offset_h, milliseconds=moment_ms)
     return bytes([wall.year - 2000, wall.month, wall.day, wall.hour, wall.minute, wall.second])
 
 
 def text_of(data: bytes) -> str:
-    """Padding comes on either side."""
+    """Read a text in GBK, without what cannot be printed. Its padding may come on either side."""
     return "".join(filter(str.isprintable, data.strip(b"\0 \xff").decode("gbk", "replace")))

@@ -4,77 +4,145 @@ import struct
 
 from mileage.core.identity import GB32960
 from mileage.inputs.protocols.frame import STANDARD_OFFSET_H, Fix, Frame, Status, text_of, time_ms, time_parts, xor_of
-from mileage.inputs.protocols.gb32960_stream import HEADER, HEADER_BYTES
+from mileage.inputs.protocols.gb32960_stream import (
+    BODY_LENGTH,
+    COMMAND,
+    ENCRYPTION,
+    FLAG,
+    HEADER,
+    HEADER_BYTES,
+    MARK,
+    VIN,
+)
 from mileage.inputs.protocols.gb32960_stream import Splitter as Splitter
 from mileage.inputs.protocols.gb32960_units import read_units
 
-VEHICLE_LOGIN, REAL_TIME, REISSUE, VEHICLE_LOGOUT, PLATFORM_LOGIN, PLATFORM_LOGOUT, HEARTBEAT, CLOCK = range(1, 9)
-ACTIVATION, KEY_EXCHANGE = 0x09, 0x0B
-REQUEST, SUCCESS, ERROR, UNKNOWN_VIN = 0xFE, 1, 2, 4
+# Commands
+VEHICLE_LOGIN = 0x01
+REAL_TIME = 0x02
+REISSUE = 0x03
+VEHICLE_LOGOUT = 0x04
+PLATFORM_LOGIN = 0x05
+PLATFORM_LOGOUT = 0x06
+HEARTBEAT = 0x07
+CLOCK = 0x08
+ACTIVATION = 0x09
+KEY_EXCHANGE = 0x0B
+
+# The flag after the command: a request, or the result of one
+REQUEST = 0xFE
+SUCCESS = 1
+ERROR = 2
+UNKNOWN_VIN = 4
+
 MARKS = {"2016": b"##", "2025": b"$$"}
 
+# Places in a body
+_TIME_BYTES = 6
+_SERIAL = slice(6, 8)
+_ICCID = slice(8, 28)
+_USER = slice(8, 20)
 _PASSWORD = slice(20, 40)
 _KEY_START = 3
+
+_PLAIN = b"\x01"
 _ENCRYPTED = range(2, 6)
-_BEGIN_WITH_TIME = (*range(VEHICLE_LOGIN, PLATFORM_LOGOUT + 1), ACTIVATION)
+_REPORTS = (REAL_TIME, REISSUE)
+_LOGINS_AND_LOGOUTS = (VEHICLE_LOGIN, VEHICLE_LOGOUT, PLATFORM_LOGIN, PLATFORM_LOGOUT)
+_BEGIN_WITH_TIME = (*_REPORTS, *_LOGINS_AND_LOGOUTS, ACTIVATION)
 
 
 def unwrap(data: bytes) -> Frame:
-    """Read the header, and leave the body for `parse`."""
-    if not HEADER.match(data) or len(data) != HEADER_BYTES + int.from_bytes(data[22:24]) + 1:
+    """Read the header, and leave the body for `parse`. A fault shows in the frame's status, and raises nothing."""
+    if not HEADER.match(data) or len(data) != HEADER_BYTES + int.from_bytes(data[BODY_LENGTH]) + 1:
         return Frame(GB32960, data, Status.MALFORMED)
-    version, body = "2016" if data[:2] == MARKS["2016"] else "2025", data[HEADER_BYTES:-1]
-    frame = Frame(GB32960, data, Status.OK, text_of(data[4:21]), data[2], version, data[:HEADER_BYTES], body)
-    if xor_of(data[2:]):
-        frame.status, frame.terminal = Status.BAD_CHECKSUM, ""
-    elif data[21] in _ENCRYPTED:
+    frame = Frame(
+        protocol=GB32960,
+        data=data,
+        status=Status.OK,
+        terminal=text_of(data[VIN]),
+        message_id=data[COMMAND],
+        version="2016" if data[MARK] == MARKS["2016"] else "2025",
+        header=data[:HEADER_BYTES],
+        body=data[HEADER_BYTES:-1],
+    )
+    frame.fields["flag"] = data[FLAG]
+    if xor_of(data[COMMAND:]):
+        frame.status = Status.BAD_CHECKSUM
+        frame.terminal = ""
+    elif data[ENCRYPTION] in _ENCRYPTED:
         frame.status = Status.ENCRYPTED
-    if frame.message_id == PLATFORM_LOGIN and len(body) >= _PASSWORD.stop:
-        frame.data = wrap(frame.header, data[2], data[3], body[: _PASSWORD.start] + bytes(20) + body[_PASSWORD.stop :])
-    elif frame.message_id == KEY_EXCHANGE and frame.status is Status.OK:
-        frame.data = wrap(frame.header, data[2], data[3], body[:_KEY_START].ljust(len(body), b"\0"))
-    frame.fields["flag"] = data[3]
+    _zero_secrets(frame)
     return frame
 
 
 def parse(frame: Frame, offset_h: float = STANDARD_OFFSET_H) -> Frame:
-    command, body = frame.message_id, frame.body
+    """Fill in the fields and the fix of a sound request, whose clock is `offset_h` ahead of UTC. Gives that frame."""
+    command = frame.message_id
     if frame.status is not Status.OK or frame.fields["flag"] != REQUEST or command in (HEARTBEAT, CLOCK):
         return frame
-    if command not in range(VEHICLE_LOGIN, PLATFORM_LOGOUT + 1):
+    if command in _REPORTS:
+        _read_report(frame, offset_h)
+    elif command in _LOGINS_AND_LOGOUTS:
+        _read_login_or_logout(frame)
+    else:
         frame.status = Status.UNSUPPORTED
-    elif command in (REAL_TIME, REISSUE):
-        try:
-            frame.fixes.append(Fix(time_ms(body[:6], offset_h)))
-            read_units(frame, body[6:])
-        except (struct.error, ValueError, IndexError):
-            frame.status = Status.PARTIAL if frame.fixes else Status.MALFORMED
-    elif len(body) < (_PASSWORD.stop if command == PLATFORM_LOGIN else 8):
-        frame.status = Status.MALFORMED
-    else:  # the time is not read: a terminal whose clock is not set yet must still be able to log in
-        frame.fields["serial"] = int.from_bytes(body[6:8])
-        if command == VEHICLE_LOGIN:
-            frame.fields["iccid"] = text_of(body[8:28])
-        elif command == PLATFORM_LOGIN:
-            frame.fields["user"], frame.secret = text_of(body[8:20]), body[_PASSWORD].strip(b"\0 ")
     return frame
 
 
 def reply(frame: Frame, flag: int, now_ms: int) -> bytes:
-    """It holds the request's time, or ours where the request does not begin with one in the clear."""
-    command, clock = frame.message_id or 0, frame.body[:6]
+    """Write the answer to a request. It holds the request's time, or ours if that is not there in the clear."""
+    command = frame.message_id or 0
     if command == HEARTBEAT:
-        clock = b""
-    elif command not in _BEGIN_WITH_TIME or frame.header[21] in _ENCRYPTED or len(clock) < 6:
-        clock = time_parts(now_ms, STANDARD_OFFSET_H)
-    return wrap(frame.header, command, flag, clock)
+        body = b""
+    elif command in _BEGIN_WITH_TIME and frame.header[ENCRYPTION] not in _ENCRYPTED and len(frame.body) >= _TIME_BYTES:
+        body = frame.body[:_TIME_BYTES]
+    else:
+        body = time_parts(now_ms, STANDARD_OFFSET_H)
+    return wrap(frame.header, command, flag, body)
 
 
 def header_for(vin: str, version: str) -> bytes:
+    """Make a header with only an edition and a VIN, to give to `wrap`."""
     return MARKS[version] + bytes(2) + vin.encode().ljust(17, b"\0") + bytes(3)
 
 
 def wrap(like: bytes, command: int, flag: int, body: bytes) -> bytes:
-    """A plain frame with the edition and VIN of the header `like`."""
-    checked = bytes([command, flag]) + like[4:21] + b"\x01" + len(body).to_bytes(2) + body
-    return like[:2] + checked + bytes([xor_of(checked)])
+    """Write a plain frame with the edition and VIN of the header `like`."""
+    checked = bytes([command, flag]) + like[VIN] + _PLAIN + len(body).to_bytes(2) + body
+    return like[MARK] + checked + bytes([xor_of(checked)])
+
+
+def _zero_secrets(frame: Frame) -> None:
+    """Keep a password or a key out of the frame's `data`, which may be stored."""
+    body = frame.body
+    if frame.message_id == PLATFORM_LOGIN and len(body) >= _PASSWORD.stop:
+        zeroed = body[: _PASSWORD.start].ljust(_PASSWORD.stop, b"\0") + body[_PASSWORD.stop :]
+    elif frame.message_id == KEY_EXCHANGE and frame.status is Status.OK:
+        zeroed = body[:_KEY_START].ljust(len(body), b"\0")
+    else:
+        return
+    frame.data = wrap(frame.header, frame.header[COMMAND], frame.header[FLAG], zeroed)
+
+
+def _read_report(frame: Frame, offset_h: float) -> None:
+    try:
+        frame.fixes.append(Fix(time_ms(frame.body[:_TIME_BYTES], offset_h)))
+        read_units(frame, frame.body[_TIME_BYTES:])
+    except (struct.error, ValueError, IndexError):
+        frame.status = Status.PARTIAL if frame.fixes else Status.MALFORMED
+
+
+def _read_login_or_logout(frame: Frame) -> None:
+    """The time is not read: a terminal whose clock is not set yet must still be able to log in."""
+    body = frame.body
+    min_bytes = _PASSWORD.stop if frame.message_id == PLATFORM_LOGIN else _SERIAL.stop
+    if len(body) < min_bytes:
+        frame.status = Status.MALFORMED
+        return
+    frame.fields["serial"] = int.from_bytes(body[_SERIAL])
+    if frame.message_id == VEHICLE_LOGIN:
+        frame.fields["iccid"] = text_of(body[_ICCID])
+    elif frame.message_id == PLATFORM_LOGIN:
+        frame.fields["user"] = text_of(body[_USER])
+        frame.secret = body[_PASSWORD].strip(b"\0 ")

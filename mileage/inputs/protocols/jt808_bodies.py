@@ -2,56 +2,95 @@
 
 import struct
 from collections.abc import Callable
+from typing import NamedTuple
 
 from mileage.inputs.protocols import jt808
 from mileage.inputs.protocols.frame import STANDARD_OFFSET_H, Fix, Frame, Status, text_of, time_ms
 
 LOCATION_FIELDS = struct.Struct(">IIiiHHH6s")
 """Alarms, status, latitude, longitude, altitude, speed, heading and time."""
-SOUTH, WEST = 1 << 2, 1 << 3
+SOUTH = 1 << 2
+WEST = 1 << 3
 ODOMETER_ITEM = 0x01
+BATCH_HEAD = struct.Struct(">HB")
+"""The number of locations, and whether they were stored in a blind zone. Each follows, after two bytes of length."""
+
+
+class _Item(NamedTuple):
+    """A kind of extra item after a location's fixed fields."""
+
+    field: str
+    size: int
+    divisor: int
+
 
 _ITEMS = {
-    0x02: ("fuel_l", 2, 10),
-    0x03: ("recorder_speed_kmh", 2, 10),
-    0x30: ("signal", 1, 1),
-    0x31: ("satellites", 1, 1),
+    0x02: _Item("fuel_l", size=2, divisor=10),
+    0x03: _Item("recorder_speed_kmh", size=2, divisor=10),
+    0x30: _Item("signal", size=1, divisor=1),
+    0x31: _Item("satellites", size=1, divisor=1),
 }
-_REGISTER_WIDTHS = {"2011": (5, 8, 7), "2013": (5, 20, 7), "2019": (11, 30, 30)}
+_REGISTER_WIDTHS = {
+    "2011": {"maker": 5, "model": 8, "device_id": 7},
+    "2013": {"maker": 5, "model": 20, "device_id": 7},
+    "2019": {"maker": 11, "model": 30, "device_id": 30},
+}
+_MIN_REGISTER_BYTES_2013 = 37
+"""The editions 2011 and 2013 have the same header, so only a shorter body shows the first."""
+_IMEI_BYTES = 15
 
 
 def parse(frame: Frame, offset_h: float = STANDARD_OFFSET_H) -> Frame:
     """Fill in the fields and fixes of a whole, plain frame. What decodes before a broken part is kept."""
     if frame.status is Status.OK:
+        read = _READERS.get(frame.message_id or 0, _unsupported)
         try:
-            _READERS.get(frame.message_id or 0, _unsupported)(frame, offset_h)
+            read(frame, offset_h)
         except (struct.error, ValueError, IndexError):
             frame.status = Status.PARTIAL if frame.fixes else Status.MALFORMED
     return frame
 
 
 def is_understood(message_id: int | None) -> bool:
+    """Say whether `parse` can read this kind of message."""
     return message_id in _READERS
 
 
 def bcd_time_ms(bcd: bytes, offset_h: float) -> int:
+    """Read six bytes of two decimal digits each, from the year to the second. Raises ValueError for no such time."""
     return time_ms([int(f"{byte:x}") for byte in bcd], offset_h)
 
 
 def _location(frame: Frame, offset_h: float, body: bytes) -> None:
+    """Add the fix in `body` to the frame."""
     alarms, status, lat, lon, altitude, speed, heading, bcd = LOCATION_FIELDS.unpack_from(body)
-    moment_ms = bcd_time_ms(bcd, offset_h)
-    fix = Fix(moment_ms, _degrees(lat, status & SOUTH), _degrees(lon, status & WEST), speed / 10, None, status)
-    fix.direction_deg = heading if heading < 360 else None
+    fix = Fix(
+        time_ms=bcd_time_ms(bcd, offset_h),
+        lat=_degrees(lat, status & SOUTH),
+        lon=_degrees(lon, status & WEST),
+        speed_kmh=speed / 10,
+        status=status,
+        direction_deg=heading if heading < 360 else None,
+    )
     frame.fixes.append(fix)
     frame.fields |= {"alarms": alarms, "altitude_m": altitude, "heading": heading}
+    _extra_items(frame, fix, body)
+
+
+def _extra_items(frame: Frame, fix: Fix, body: bytes) -> None:
+    """Each item is a byte of id, a byte of length, and its value."""
     at = LOCATION_FIELDS.size
-    while at + 2 <= len(body) and (end := at + 2 + body[at + 1]) <= len(body):
-        item, value = body[at], body[at + 2 : end]
-        if item == ODOMETER_ITEM and len(value) == 4:
-            fix.odometer_km = fix.odometer_km or int.from_bytes(value) / 10  # an id may come twice
-        elif item in _ITEMS and len(value) == _ITEMS[item][1]:
-            frame.fields[_ITEMS[item][0]] = int.from_bytes(value) / _ITEMS[item][2]
+    while at + 2 <= len(body):
+        item_id = body[at]
+        size = body[at + 1]
+        end = at + 2 + size
+        if end > len(body):
+            break
+        item = _ITEMS.get(item_id)
+        if item_id == ODOMETER_ITEM and size == 4:
+            fix.odometer_km = fix.odometer_km or int.from_bytes(body[at + 2 : end]) / 10  # an id may come twice
+        elif item and size == item.size:
+            frame.fields[item.field] = int.from_bytes(body[at + 2 : end]) / item.divisor
         at = end
     if at < len(body):
         frame.status = Status.PARTIAL
@@ -63,9 +102,10 @@ def _degrees(millionths: int, is_negative: int) -> float:
 
 
 def _batch(frame: Frame, offset_h: float) -> None:
-    body, at = frame.body, 3
-    count, kind = struct.unpack_from(">HB", body)
+    body = frame.body
+    count, kind = BATCH_HEAD.unpack_from(body)
     frame.fields["blind_zone"] = bool(kind)
+    at = BATCH_HEAD.size
     while at + 2 <= len(body):
         end = at + 2 + int.from_bytes(body[at : at + 2])
         try:
@@ -79,32 +119,39 @@ def _batch(frame: Frame, offset_h: float) -> None:
 
 def _register(frame: Frame, _: float) -> None:
     """Real bodies come in many lengths, so none is refused."""
-    body, at = frame.body, 4
-    edition = "2011" if frame.version == "2013" and len(body) < 37 else frame.version
-    frame.fields |= {"province": int.from_bytes(body[:2]), "city": int.from_bytes(body[2:4])}
-    for name, width in zip(("maker", "model", "device_id"), _REGISTER_WIDTHS[edition], strict=True):
+    body = frame.body
+    edition = frame.version
+    if edition == "2013" and len(body) < _MIN_REGISTER_BYTES_2013:
+        edition = "2011"
+    frame.fields["province"] = int.from_bytes(body[:2])
+    frame.fields["city"] = int.from_bytes(body[2:4])
+    at = 4
+    for name, width in _REGISTER_WIDTHS[edition].items():
         frame.fields[name] = text_of(body[at : at + width])
         at += width
-    frame.fields["plate" if any(body[at : at + 1]) else "vin"] = text_of(body[at + 1 :])[:32]
+    has_plate_colour = any(body[at : at + 1])  # a vehicle without a plate gives its VIN
+    frame.fields["plate" if has_plate_colour else "vin"] = text_of(body[at + 1 :])[:32]
 
 
 def _authenticate(frame: Frame, _: float) -> None:
+    """The body is the auth code. In 2019 its length comes before it, and the IMEI after it."""
     frame.secret = frame.body
     if frame.version == "2019":
-        end = 1 + frame.body[0]
-        frame.secret, frame.fields["imei"] = frame.body[1:end], text_of(frame.body[end : end + 15])
+        code_end = 1 + frame.body[0]
+        frame.secret = frame.body[1:code_end]
+        frame.fields["imei"] = text_of(frame.body[code_end : code_end + _IMEI_BYTES])
 
 
 def _reply(frame: Frame, _: float) -> None:
     if frame.body:
-        frame.fields |= zip(
-            ("answers_serial", "answers_id", "result"), struct.unpack_from(">HHB", frame.body), strict=True
-        )
+        serial, message_id, result = struct.unpack_from(">HHB", frame.body)
+        frame.fields |= {"answers_serial": serial, "answers_id": message_id, "result": result}
 
 
 def _register_reply(frame: Frame, _: float) -> None:
     if frame.body:
-        frame.fields |= zip(("answers_serial", "result"), struct.unpack_from(">HB", frame.body), strict=True)
+        serial, result = struct.unpack_from(">HB", frame.body)
+        frame.fields |= {"answers_serial": serial, "result": result}
     frame.secret = frame.body[3:]
 
 
