@@ -4,8 +4,12 @@ from mileage.core.errors import MileageError
 
 
 class Limit:
+    """A file may hold `spare` of something, and `per_point` more for each of its points."""
+
     def __init__(self, what: str, spare: int, per_point: int) -> None:
-        self.what, self.spare, self.per_point = what, spare, per_point
+        self.what = what
+        self.spare = spare
+        self.per_point = per_point
 
 
 ROWS = Limit("rows", 1_200_000, 100)
@@ -24,9 +28,12 @@ class Allowance:
         self.spent = dict.fromkeys((ROWS, BAD_ROWS, CELLS, CHARACTERS, VALUES), 0)
 
     def is_running_out(self) -> bool:
+        """Say whether over four fifths of any limit are spent."""
         return any(spent > 0.8 * (limit.spare + limit.per_point * self.points) for limit, spent in self.spent.items())
 
     def spend(self, limit: Limit, amount: int) -> None:
-        spent = self.spent[limit] = self.spent[limit] + amount
+        """Count what has been read, and refuse the file if that is over the limit."""
+        spent = self.spent[limit] + amount
+        self.spent[limit] = spent
         if spent > limit.spare and spent > limit.spare + limit.per_point * self.points:
             raise MileageError(f"it has over {limit.spare:,} {limit.what} beside its points: mend it, or export less")

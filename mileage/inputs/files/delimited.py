@@ -18,6 +18,7 @@ _PADDING = re.compile(r"(?<![\w.\0])\0++|(?<!\0)\0++(?![\w.])")
 
 
 def read_lines(stream: IO[bytes], encoding: str | None, allowance: Allowance) -> Iterator[str]:
+    """Give the lines with their ends and without any padding, and charge each to the allowance."""
     text = io.TextIOWrapper(stream, encoding=encoding or "utf-8-sig", newline="")
     number = 0
     while line := text.readline(MAX_LINE_CHARS + 1):
@@ -52,6 +53,7 @@ def open_delimited(
 
 
 def _rows(lines: Iterable[str], separator: str) -> Rows:
+    """A quoted cell may span lines, so a row has the number of its first."""
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=separator != "\t")
     line = 0
     try:
@@ -65,6 +67,7 @@ def _rows(lines: Iterable[str], separator: str) -> Rows:
 
 
 def _too_wide(cells: list[str]) -> list[str] | BadPoint:
+    """Cut the row to the limit, if only empty cells are beyond it."""
     if any(cells[MAX_COLUMNS:]):
         return BadPoint("oversized", f"the row has over {MAX_COLUMNS:,} cells")
     return cells[:MAX_COLUMNS]

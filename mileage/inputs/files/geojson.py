@@ -13,20 +13,21 @@ _TIME_LISTS = ("coordtimes", "times", "timestamps", "time")
 
 
 def is_line(record: object) -> bool:
-    if not (geometry := _lower(record).get("geometry")):
+    """Say whether the record is a feature with a list of positions."""
+    geometry = _lower(record).get("geometry")
+    if not geometry:
         return False
     geometry = _lower(geometry)
     return str(geometry.get("type")).lower() in LINES and isinstance(geometry.get("coordinates"), list)
 
 
 def points_of(feature: object) -> Iterator[dict[str, Any] | BadPoint]:
-    """As flat records, with the paths of a point feature. A fourth coordinate may be the time."""
+    """Give a line's points as flat records, with the paths that a point feature would have."""
     members = _lower(feature)
-    properties, positions = _lower(members.get("properties")), _joined(_lower(members["geometry"])["coordinates"], 2)
-    lists = {plain(key): value for key, value in (_lower(properties.get("coordinateproperties")) | properties).items()}
-    times = next((_joined(lists[name], 1) for name in _TIME_LISTS if isinstance(lists.get(name), list)), None)
-    if times is None:
-        times = [position[3] for position in positions if isinstance(position, list) and len(position) == 4]
+    properties = _lower(members.get("properties"))
+    geometry = _lower(members["geometry"])
+    positions = _joined(geometry["coordinates"], items_are_lists=True)
+    times = _times(properties, positions)
     if len(times) != len(positions):
         yield BadPoint("bad_time", f"the line has {len(positions):,} positions and {len(times):,} times in coordTimes")
         return
@@ -35,21 +36,39 @@ def points_of(feature: object) -> Iterator[dict[str, Any] | BadPoint]:
         names["track name"] = properties["name"]
     for position, time in zip(positions, times, strict=True):
         if isinstance(position, list) and len(position) >= 2:
-            place = {"geometry.coordinates.0": position[0], "geometry.coordinates.1": position[1]}
-            yield names | place | {"properties.time": time}
+            lon, lat = position[:2]
+            yield names | {"geometry.coordinates.0": lon, "geometry.coordinates.1": lat, "properties.time": time}
         else:
             yield BadPoint("bad_value", f"{str(position)[:40]!r} is not a longitude and a latitude")
 
 
+def _times(properties: dict[str, Any], positions: list[Any]) -> list[Any]:
+    """The times are a list among the properties, or else each position's fourth coordinate."""
+    members = _lower(properties.get("coordinateproperties")) | properties
+    by_plain_name = {plain(key): value for key, value in members.items()}
+    for name in _TIME_LISTS:
+        if isinstance(by_plain_name.get(name), list):
+            return _joined(by_plain_name[name], items_are_lists=False)
+    return [position[-1] for position in positions if isinstance(position, list) and len(position) == 4]
+
+
 def _lower(members: object) -> dict[str, Any]:
+    """Give an object with its keys in lower case. Any other value gives an empty one."""
     return {str(key).lower(): value for key, value in members.items()} if isinstance(members, dict) else {}
 
 
-def _joined(items: list[Any], depth: int) -> list[Any]:
-    """The parts of a MultiLineString as one. A single line's list is `depth` levels deep."""
+def _joined(items: list[Any], items_are_lists: bool) -> list[Any]:
+    """Give the items of a MultiLineString's parts as one list. Those of a single line stay as they are."""
     first: Any = next((item for item in items if item != []), None)
-    if depth == 2 and isinstance(first, list):
+    if items_are_lists and isinstance(first, list):
         first = first[0]
-    if not isinstance(first, list):
+    has_parts = isinstance(first, list)
+    if not has_parts:
         return items
-    return [item for part in items for item in (part if isinstance(part, list) else [part])]
+    joined = []
+    for part in items:
+        if isinstance(part, list):
+            joined.extend(part)
+        else:
+            joined.append(part)
+    return joined

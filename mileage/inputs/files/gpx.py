@@ -14,27 +14,42 @@ _TAGS = {"trk", "name", "trkpt", "time", "speed", "fix"}
 
 
 def open_gpx(stream: IO[bytes], encoding: str | None, names: TrackNames) -> Table:
+    """Give a table with a row for each track point."""
     return names.table("GPX", _HEADER, _rows(stream, encoding, names), "track point", speed_unit="m/s", tz="UTC")
 
 
 def _rows(stream: IO[bytes], encoding: str | None, names: TrackNames) -> Rows:
-    number, timed, title, vehicle, values = 0, 0, "", "", dict[str, str]()
+    """An element comes when it ends, so a point's values come before the point itself."""
+    number = 0
+    timed = 0
+    title = ""
+    vehicle = ""
+    values: dict[str, str] = {}
     elements = walk(stream, encoding, _TAGS, lambda: timed)
     for tag, parent, attributes, text in elements:
         if "/trkpt" in parent:
             values[tag] = text[:100]
         elif tag == "trkpt":
-            vehicle, fixed = vehicle or names.vehicle(title), values.get("fix") != "none"
-            position = attributes.get("lat", "")[:100], attributes.get("lon", "")[:100]
-            yield (number := number + 1), (vehicle, values.get("time"), *position, values.get("speed"), fixed)
-            timed, values = timed + bool(values.get("time")), {}
-            if number - timed > MAX_UNTIMED + timed:
+            number += 1
+            vehicle = vehicle or names.vehicle(title)
+            time = values.get("time")
+            lat = attributes.get("lat", "")[:100]
+            lon = attributes.get("lon", "")[:100]
+            has_fix = values.get("fix") != "none"
+            yield number, (vehicle, time, lat, lon, values.get("speed"), has_fix)
+            values = {}
+            if time:
+                timed += 1
+            untimed = number - timed
+            if untimed > MAX_UNTIMED + timed:
                 raise MileageError(
                     f"over {MAX_UNTIMED:,} of its track points have no time, so it is no record of a drive"
                 )
         elif tag == "name" and parent.endswith("/trk"):
-            title, vehicle = text, ""
+            title = text
+            vehicle = ""
         elif tag == "trk":
-            title = vehicle = ""
+            title = ""
+            vehicle = ""
     if not number:
         raise MileageError("it has no track points; routes and waypoints are plans, not drives")

@@ -15,12 +15,19 @@ MAX_ENTITIES = 500_000
 MAX_POSITIONS = 200_000
 
 _HEADER = ("vehicle", "time", "lat", "lon", "speed", "odometer", "route_id")
-_HEADER_FIELD, _ENTITY_FIELD = 1, 2
+_HEADER_FIELD = 1
+_ENTITY_FIELD = 2
+# Protobuf's wire types
+_VARINT = 0
+_WITH_LENGTH = 2
+_FIXED_BYTES = {1: 8, 5: 4}
+
 _NOT_A_FEED = "it is not a GTFS-Realtime feed in protobuf"
 _NO_VEHICLE = "the position has no vehicle id, label or plate; the entity's id is not a vehicle's"
 
 
 def open_feed(data: bytes) -> Table:
+    """Give a table with a row for each vehicle position in the feed."""
     if len(data) > MAX_FEED_BYTES:
         raise MileageError(f"the feed is over {MAX_FEED_BYTES >> 20} MB")
     try:
@@ -34,15 +41,20 @@ def _rows(data: bytes) -> list[tuple[int, Cells | BadPoint]]:
     header = next((FeedHeader.FromString(body) for field, body in _fields(data) if field == _HEADER_FIELD), None)
     if header is None:
         raise MileageError(_NOT_A_FEED)
-    rows, number, has_entities, has_vehicles = list[tuple[int, Cells | BadPoint]](), 0, False, False
+    rows: list[tuple[int, Cells | BadPoint]] = []
+    number = 0
+    has_entities = False
+    has_vehicles = False
     for field, body in _fields(data):
         if field == _HEADER_FIELD:  # snapshots that were joined each have their own time
             header = FeedHeader.FromString(body)
         elif field == _ENTITY_FIELD:
-            number, entity = number + 1, FeedEntity.FromString(body)
+            number += 1
+            entity = FeedEntity.FromString(body)
             if entity.is_deleted:
                 continue
-            has_entities, has_vehicles = True, has_vehicles or entity.HasField("vehicle")
+            has_entities = True
+            has_vehicles = has_vehicles or entity.HasField("vehicle")
             if entity.vehicle.HasField("position"):
                 rows.append((number, _cells(entity.vehicle, header.timestamp)))
             if len(rows) > MAX_POSITIONS:
@@ -53,33 +65,51 @@ def _rows(data: bytes) -> list[tuple[int, Cells | BadPoint]]:
 
 
 def _cells(report: Any, feed_time: int) -> Cells | BadPoint:
-    names, position = report.vehicle, report.position
-    if not (name := names.id.strip() or names.label.strip() or names.license_plate.strip()):
+    """Give one position's row. If it has no time of its own, it has the feed's."""
+    names = report.vehicle
+    name = names.id.strip() or names.label.strip() or names.license_plate.strip()
+    if not name:
         return BadPoint("no_identity", _NO_VEHICLE)
-    measured = (position.latitude, position.longitude, position.speed if position.HasField("speed") else None)
-    return name[:1000], report.timestamp or feed_time or None, *measured, position.odometer, report.trip.route_id[:1000]
+    position = report.position
+    time = report.timestamp or feed_time or None
+    speed = position.speed if position.HasField("speed") else None
+    route = report.trip.route_id[:1000]
+    return name[:1000], time, position.latitude, position.longitude, speed, position.odometer, route
 
 
 def _fields(data: bytes) -> Iterator[tuple[int, bytes]]:
-    """The outermost fields that hold messages. Parsed whole, a feed can take thirty times its size in memory."""
-    at = count = 0
+    """Give the number and the bytes of each outermost field that holds a message.
+
+    Parsed whole, a feed can take thirty times its size in memory.
+    """
+    at = 0
+    count = 0
     while at < len(data):
-        if (count := count + 1) > MAX_ENTITIES:
+        count += 1
+        if count > MAX_ENTITIES:
             raise MileageError(f"the feed has over {MAX_ENTITIES:,} entities")
         key, at = _varint(data, at)
         field, wire_type = divmod(key, 8)
-        if not field or wire_type not in (0, 1, 2, 5):
+        if not field:
             raise DecodeError
-        value, at = _varint(data, at) if wire_type in (0, 2) else (0, at + (8 if wire_type == 1 else 4))
-        if wire_type == 2:
-            if (at := at + value) > len(data):
+        if wire_type == _WITH_LENGTH:
+            size, start = _varint(data, at)
+            at = start + size
+            if at > len(data):
                 raise DecodeError
-            if value > MAX_ENTITY_BYTES:
+            if size > MAX_ENTITY_BYTES:
                 raise MileageError(f"the feed has an entity of over {MAX_ENTITY_BYTES >> 20} MB")
-            yield field, data[at - value : at]
+            yield field, data[start:at]
+        elif wire_type == _VARINT:
+            _, at = _varint(data, at)
+        elif wire_type in _FIXED_BYTES:
+            at += _FIXED_BYTES[wire_type]
+        else:
+            raise DecodeError
 
 
 def _varint(data: bytes, at: int) -> tuple[int, int]:
+    """Give the number at `at`, and where it ends."""
     value = 0
     for index, byte in enumerate(data[at : at + 10]):
         value |= (byte & 0x7F) << 7 * index

@@ -6,6 +6,7 @@ import sys
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import chain
 from typing import IO, Any
 
 import ijson
@@ -23,73 +24,129 @@ _PART_OF_A_LINE = re.compile(r"(coordinates|coordinateproperties\.\w+|properties
 MAX_RECORD_TEXT_BYTES = 100 << 20
 MAX_INHERITED = 50
 _NESTING = {"start_map": 1, "start_array": 1, "end_map": -1, "end_array": -1}
+_INNERMOST_ITEM = re.compile(r"(.*\.)?item(?=\.|$)")
+_TIME = "time"
+_PLACE = "place"
+_TELLS = {"time": _TIME, "date": _TIME, "lat": _PLACE, "position": _PLACE, "odometer": _PLACE}
+"""What each field tells of a point."""
+
+_Events = Iterator[tuple[str, str, Any]]
 
 
 def records_in(
     top: str, rest: IO[str], mapping: Mapping, allowance: Allowance
 ) -> Iterator[tuple[int, object, dict[str, Any]]]:
-    """Each with its number, and the names that it inherits from the objects around it, such as the vehicle's."""
-    path, number, inherited, builder = _list_path(top, mapping), 0, list[dict[str, Any]](), None
-    names_a_vehicle: dict[str, bool] = {}
+    """Give each record with its number, and the names that it inherits from the objects around it.
+
+    `top` is the start of the document, which shows where the records are, and `rest` is what follows.
+    """
+    record_path = _list_path(top, mapping)
+    surroundings = _Surroundings()
+    number = 0
+    stream = events(top, rest, allowance)
     try:
-        for prefix, event, value in events(top, rest, allowance):
-            if builder is None and prefix == path and event not in ("map_key", "end_map", "end_array"):
-                builder, depth, size, in_lines, held = ijson.ObjectBuilder(), 0, 0, 0, 0
-            if builder is not None:
-                builder.event(event, value)
-                if isinstance(value, str) and (held := held + sys.getsizeof(value)) > MAX_RECORD_TEXT_BYTES:
-                    raise MileageError(f"record {number + 1} has over {MAX_RECORD_TEXT_BYTES >> 20} MB of text")
-                if (size := size + 1) > 10 * MAX_FIELDS:
-                    in_lines += _is_in_a_line(prefix) and event != "start_map"
-                    if size - in_lines > 20 * MAX_FIELDS:
-                        raise MileageError(
-                            f"record {number + 1} has over {MAX_FIELDS:,} fields: name its --column time"
-                        )
-                    if in_lines > MAX_LINE_VALUES:
-                        raise MileageError(f"record {number + 1} has over {MAX_LINE_VALUES:,} values: split the line")
-                if not (depth := depth + _NESTING.get(event, 0)):  # an empty key gives a member its object's path
-                    names = {key: name for members in inherited for key, name in members.items()}
-                    yield (number := number + 1), builder.value, names
-                    builder = None
-            elif event == "start_map":
-                inherited.append({})
-            elif event == "end_map":
-                inherited.pop()
-            elif inherited and event in ("string", "number"):
-                if prefix not in names_a_vehicle:
-                    names_a_vehicle[prefix] = field_of(prefix) in ("vehicle", "phone")
-                    check_names(names_a_vehicle)
-                if names_a_vehicle[prefix] and sum(map(len, inherited)) < MAX_INHERITED:
-                    inherited[-1][prefix.rpartition("item.")[2].lower()] = value
+        for path, event, value in stream:
+            if path == record_path and event not in ("map_key", "end_map", "end_array"):
+                record = _record(chain([(path, event, value)], stream), number + 1)
+                number += 1
+                yield number, record, surroundings.names()
+            else:
+                surroundings.take(path, event, value)
     except ijson.JSONError as error:
         cause = error.args[0].decode(errors="replace") if isinstance(error.args[0], bytes) else str(error)
         raise MileageError(f"the JSON is broken after record {number}: {cause.splitlines()[0]}") from None
 
 
+class _Surroundings:
+    """The vehicle or the phone that the objects around a record name, as in {"vin": "A1", "points": [...]}."""
+
+    def __init__(self) -> None:
+        self._open_objects: list[dict[str, Any]] = []
+        self._names_a_vehicle: dict[str, bool] = {}
+
+    def take(self, path: str, event: str, value: Any) -> None:
+        """Take an event that is in no record."""
+        if event == "start_map":
+            self._open_objects.append({})
+        elif event == "end_map":
+            self._open_objects.pop()
+        elif self._open_objects and event in ("string", "number"):
+            if path not in self._names_a_vehicle:
+                self._names_a_vehicle[path] = field_of(path) in ("vehicle", "phone")
+                check_names(self._names_a_vehicle)
+            if self._names_a_vehicle[path] and sum(map(len, self._open_objects)) < MAX_INHERITED:
+                _, _, name = path.rpartition("item.")
+                self._open_objects[-1][name.lower()] = value
+
+    def names(self) -> dict[str, Any]:
+        """Give what the next record inherits. An inner object's value goes before an outer one's."""
+        names: dict[str, Any] = {}
+        for members in self._open_objects:
+            names |= members
+        return names
+
+
+def _record(stream: _Events, number: int) -> object:
+    """Build the value that begins with the next event, and take no event beyond its end."""
+    builder = ijson.ObjectBuilder()
+    depth = 0  # the path cannot tell where a record ends, since an empty key gives a member its object's path
+    text_bytes = 0
+    line_values = 0
+    for event_count, (path, event, value) in enumerate(stream, 1):
+        builder.event(event, value)
+        if isinstance(value, str):
+            text_bytes += sys.getsizeof(value)
+            if text_bytes > MAX_RECORD_TEXT_BYTES:
+                raise MileageError(f"record {number} has over {MAX_RECORD_TEXT_BYTES >> 20} MB of text")
+        if event_count > 10 * MAX_FIELDS:  # only a GeoJSON line has reason to be much longer
+            if _is_in_a_line(path) and event != "start_map":
+                line_values += 1
+            if event_count - line_values > 20 * MAX_FIELDS:
+                raise MileageError(f"record {number} has over {MAX_FIELDS:,} fields: name its --column time")
+            if line_values > MAX_LINE_VALUES:
+                raise MileageError(f"record {number} has over {MAX_LINE_VALUES:,} values: split the line")
+        depth += _NESTING.get(event, 0)
+        if not depth:
+            break
+    return builder.value
+
+
 @lru_cache(256)
-def _is_in_a_line(prefix: str) -> bool:
-    return bool(_PART_OF_A_LINE.search(prefix))
+def _is_in_a_line(path: str) -> bool:
+    return bool(_PART_OF_A_LINE.search(path))
 
 
 def _list_path(top: str, mapping: Mapping) -> str:
-    """The first list of objects that have a time and a place; or a time; or a place. Or else the document is one."""
-    own = {"t": "time", "pos": "lat", "geometry": "lat"}  # Wialon's and GeoJSON's
-    own |= {name.rpartition(".")[2].lower(): field for field in ("time", "lat") if (name := getattr(mapping, field))}
-    kinds = {"time": "time", "date": "time", "lat": "place", "position": "place", "odometer": "place"}
-    lists: dict[str, set[str]] = defaultdict(set)
+    """Give the path of the records, such as `data.points.item`.
+
+    They are the first list of objects that have a time and a place; or else a time; or else GeoJSON's features. Failing
+    those, the document is itself the list, or is one record.
+    """
+    field_by_key = {"t": "time", "pos": "lat", "geometry": "lat"}  # Wialon's and GeoJSON's
+    for field in ("time", "lat"):
+        if name := getattr(mapping, field):
+            _, _, last_step = name.rpartition(".")
+            field_by_key[last_step.lower()] = field
+    told_by_list: dict[str, set[str]] = defaultdict(set)
     try:
-        for prefix, event, value in events(top, io.StringIO(), Allowance()):
-            if prefix.count(".") > MAX_DEPTH:
+        for path, event, key in events(top, io.StringIO(), Allowance()):
+            if path.count(".") > MAX_DEPTH:
                 raise MileageError(f"it is nested over {MAX_DEPTH} levels deep")
-            if event != "map_key" or not (inside := re.match(r"(.*\.)?item(?=\.|$)", prefix)):
+            item = _INNERMOST_ITEM.match(path) if event == "map_key" else None
+            if not item:
                 continue
-            found = lists[inside[0]]
-            if kind := kinds.get(own.get(value.lower()) or field_of(value) or ""):
-                found.add(kind)
-                if len(found) == 2:
-                    return inside[0]
+            told = told_by_list[item.group()]
+            field = field_by_key.get(key.lower()) or field_of(key) or ""
+            if field in _TELLS:
+                told.add(_TELLS[field])
+            if told == {_TIME, _PLACE}:
+                return item.group()
     except ijson.JSONError:
         pass  # `top` may end in mid-record; a real fault is met again when the document is read
-    timed = [path for path, found in lists.items() if "time" in found]
-    features = [path for path in lists if path.lower().endswith("features.item")]
-    return next(iter(timed + features), "item" if top.lstrip().startswith("[") else "")
+    for path, told in told_by_list.items():
+        if _TIME in told:
+            return path
+    for path in told_by_list:
+        if path.lower().endswith("features.item"):
+            return path
+    return "item" if top.lstrip().startswith("[") else ""

@@ -20,8 +20,13 @@ _NOT_A_NUMBER = re.compile(r"((?:^|[:,\[])\s*)-?(?:NaN|Infinity)(?=\s*(?:[,}\]]|
 
 
 def events(top: str, rest: IO[str], allowance: Allowance) -> Iterator[tuple[str, str, Any]]:
-    """As `ijson.parse` gives them. That builds a whole chunk's paths before any of them could be refused."""
-    source, around, path = _Utf8(top, rest, allowance), list[str](), ""
+    """Give each event of `top` and then `rest` with its dotted path and its value, as `ijson.parse` does.
+
+    That is not used, because it builds a whole chunk's paths before any of them could be refused.
+    """
+    source = _Utf8(top, rest, allowance)
+    around: list[str] = []  # the paths of the objects and lists that are open
+    path = ""
     for event, value in ijson.basic_parse(source, buf_size=_CHUNK, use_float=True, multiple_values=True):
         source.events += 1
         if event == "map_key":
@@ -40,6 +45,7 @@ def events(top: str, rest: IO[str], allowance: Allowance) -> Iterator[tuple[str,
 
 
 def check_names(names: Sized) -> None:
+    """Refuse a file that has so many different names that remembering them would fill the memory."""
     if len(names) > MAX_NAMES:
         raise MileageError(f"its fields have over {MAX_NAMES:,} different names: it is no list of like records")
 
@@ -52,23 +58,32 @@ class _Utf8:
     """The text that was peeked at and the rest of it, as the bytes that ijson reads."""
 
     def __init__(self, top: str, rest: IO[str], allowance: Allowance) -> None:
-        self.events = self._unfinished = 0
-        self._parts, self._allowance = (io.StringIO(top), rest), allowance
+        self.events = 0
+        """Those that the parser has given since it last read."""
+        self._chars_since_event = 0
+        self._top = io.StringIO(top)
+        self._rest = rest
+        self._allowance = allowance
 
     def read(self, size: int) -> bytes:
         text = self._take(size)
+        # A chunk must not end in the middle of NaN or -Infinity, or they could not be replaced.
         while text and text[-1] in "-NaInfity" and len(text) < size + 10 and (more := self._take(1)):
             text += more
         self._count(len(text))
-        return (_NOT_A_NUMBER.sub(r"\1null", text) if "NaN" in text or "Infinity" in text else text).encode()
+        if "NaN" in text or "Infinity" in text:
+            text = _NOT_A_NUMBER.sub(r"\1null", text)
+        return text.encode()
 
     def _count(self, chars: int) -> None:
-        self._unfinished = 0 if self.events else self._unfinished
-        if self._unfinished > MAX_TEXT_CHARS:
+        if self.events:
+            self._chars_since_event = 0
+        if self._chars_since_event > MAX_TEXT_CHARS:
             raise MileageError(f"it has a string or a name of over {MAX_TEXT_CHARS:,} characters")
         self._allowance.spend(CHARACTERS, chars)
         self._allowance.spend(VALUES, self.events)
-        self.events, self._unfinished = 0, self._unfinished + chars
+        self.events = 0
+        self._chars_since_event += chars
 
     def _take(self, size: int) -> str:
-        return self._parts[0].read(size) or self._parts[1].read(size)
+        return self._top.read(size) or self._rest.read(size)

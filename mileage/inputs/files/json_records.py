@@ -21,47 +21,78 @@ from mileage.inputs.nested import MAX_FIELDS, flatten
 from mileage.inputs.presets import preset_for
 
 Records = Iterator[tuple[int, dict[str, Any] | BadPoint]]
+"""Each flat record with its number, or the fault of one that could not be read."""
 
 _STAMP = re.compile(r"\s*\d{4}-\d\d-\d\d[^{\n]*(?=\{)")
 """What a recorder writes before each line's JSON."""
 
 
 def open_json(stream: IO[bytes], mapping: Mapping, allowance: Allowance) -> Table:
+    """Give a table whose columns are the dotted paths in the first records."""
     text = io.TextIOWrapper(stream, encoding=mapping.encoding or "utf-8-sig")
     top = text.read(MAX_LINE_CHARS)
-    if _STAMP.match(top) or (re.match(r"\s*\{.*\n\s*\{", top) and not re.match(r"\s*\{.*[\[,:]\s*\n", top)):
-        pieces = chain(
-            io.StringIO(top + text.readline(MAX_LINE_CHARS + 1)), iter(lambda: text.readline(MAX_LINE_CHARS + 1), "")
-        )
-        kind, place, records = "JSON Lines", "line", _from_lines(pieces, allowance)
+    if _is_json_lines(top):
+        kind = "JSON Lines"
+        place = "line"
+        records = _from_lines(_pieces(top, text), allowance)
     else:
-        found = records_in(top, text, mapping, allowance)
-        kind, place, records = "JSON", "record", chain.from_iterable(starmap(_flat, found))
+        kind = "JSON"
+        place = "record"
+        records = chain.from_iterable(starmap(_flat, records_in(top, text, mapping, allowance)))
     sample = take_sample(records, allowance)
-    paths = dict.fromkeys(path for _, record in sample if isinstance(record, dict) for path in record)
-    if not paths:
-        raise MileageError(f"{place} 1: {sample[0][1]}" if sample and sample[0][1] else "it holds no records")
-    check_names(paths)
+    paths = _paths_in(sample, place)
     if following := list(islice(records, 1)):  # a named field may first appear later
         sample += following
-        paths |= dict.fromkeys(name.lower() for name in [*mapping.named(), *_still_expected(list(paths), mapping)])
+        expected = [*mapping.named(), *_still_expected(list(paths), mapping)]
+        paths |= dict.fromkeys(name.lower() for name in expected)
     header = [path for number, path in enumerate(paths) if number < MAX_FIELDS or field_of(path)]
     return Table(kind, header, _rows(chain(sample, records), header, mapping), place)
 
 
+def _is_json_lines(top: str) -> bool:
+    if _STAMP.match(top):
+        return True
+    two_lines_begin_objects = re.match(r"\s*\{.*\n\s*\{", top)
+    first_line_goes_on = re.match(r"\s*\{.*[\[,:]\s*\n", top)
+    return bool(two_lines_begin_objects and not first_line_goes_on)
+
+
+def _paths_in(sample: list[tuple[int, dict[str, Any] | BadPoint]], place: str) -> dict[str, None]:
+    """Give the paths in the order in which they first come. A sample that has none is refused."""
+    paths = dict.fromkeys(path for _, record in sample if isinstance(record, dict) for path in record)
+    if not paths:
+        _, first_record = sample[0] if sample else (0, None)
+        if isinstance(first_record, BadPoint):
+            raise MileageError(f"{place} 1: {first_record}")
+        raise MileageError("it holds no records")
+    check_names(paths)
+    return paths
+
+
 def _still_expected(paths: list[str], mapping: Mapping) -> list[str]:
-    preset, present = preset_for(paths, mapping.preset), set(map(field_of, paths))
-    columns = preset.columns(mapping) if preset else {}
-    return [name for field, name in columns.items() if name and field not in present | {"vehicle"}]
+    """Give a preset's paths for the fields that no record has had so far, other than the vehicle."""
+    preset = preset_for(paths, mapping.preset)
+    if not preset:
+        return []
+    settled = {"vehicle", *map(field_of, paths)}
+    return [name for field, name in preset.columns(mapping).items() if name and field not in settled]
+
+
+def _pieces(top: str, rest: IO[str]) -> Iterator[str]:
+    """Give the lines of `top` and then of `rest`. A line that is too long comes in several pieces."""
+    yield from io.StringIO(top + rest.readline(MAX_LINE_CHARS + 1))
+    while piece := rest.readline(MAX_LINE_CHARS + 1):
+        yield piece
 
 
 def _from_lines(pieces: Iterator[str], allowance: Allowance) -> Records:
-    """A line that is too long comes in several pieces."""
-    number, is_start = 0, True
+    number = 0
+    next_begins_line = True
     for line in pieces:
         allowance.spend(CHARACTERS, len(line))
-        begins, is_start = is_start, line.endswith("\n")
-        if not begins:
+        begins_line = next_begins_line
+        next_begins_line = line.endswith("\n")
+        if not begins_line:
             continue
         number += 1
         if len(line) > MAX_LINE_CHARS:
@@ -70,8 +101,10 @@ def _from_lines(pieces: Iterator[str], allowance: Allowance) -> Records:
             allowance.spend(ROWS, 1)
         else:
             allowance.spend(VALUES, line.count(",") + line.count("[") + line.count("{"))
+            if stamp := _STAMP.match(line):
+                line = line[stamp.end() :]
             try:
-                record = json.loads(line[stamp.end() :] if (stamp := _STAMP.match(line)) else line)
+                record = json.loads(line)
             except (ValueError, RecursionError) as error:
                 yield number, BadPoint("corrupt", f"the line is not JSON: {str(error).partition(':')[0]}")
             else:
@@ -79,15 +112,21 @@ def _from_lines(pieces: Iterator[str], allowance: Allowance) -> Records:
 
 
 def _flat(number: int, record: object, inherited: dict[str, Any]) -> Records:
+    """Give the record as one flat one, or a GeoJSON line as one for each of its points."""
     try:
-        for flat in geojson.points_of(record) if geojson.is_line(record) else [flatten(record)]:
-            yield number, flat if isinstance(flat, BadPoint) else inherited | flat
+        if geojson.is_line(record):
+            for point in geojson.points_of(record):
+                yield number, point if isinstance(point, BadPoint) else inherited | point
+        else:
+            yield number, inherited | flatten(record)
     except BadPoint as error:
         yield number, error
 
 
 def _rows(records: Records, header: list[str], mapping: Mapping) -> Rows:
-    seen, present = set(header), set(map(field_of, header))
+    """A path that is not in the header is passed over, unless it is a field that the points would then lack."""
+    seen = set(header)
+    present = set(map(field_of, header))
     for number, record in records:
         if isinstance(record, BadPoint):
             yield number, record

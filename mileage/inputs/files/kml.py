@@ -17,11 +17,13 @@ _Row = Cells | BadPoint
 
 
 def open_kml(stream: IO[bytes], encoding: str | None, names: TrackNames) -> Table:
+    """Give a table with a row for each point of a track, and for each placemark that is part of a drive."""
     rows: Rows = enumerate(_rows(placemarks(stream, encoding), names), 1)
     return names.table("KML", _HEADER, rows, "point", tz="UTC")
 
 
 def open_kmz(file: IO[bytes], encoding: str | None, names: TrackNames) -> Table:
+    """Give the table of the one KML document in a zip archive."""
     try:
         archive = zipfile.ZipFile(file)
         found = [name for name in archive.namelist() if name.lower().endswith(".kml") and "__MACOSX/" not in name]
@@ -44,7 +46,11 @@ def _unpacked(document: IO[bytes], encoding: str | None, names: TrackNames) -> I
 
 def _rows(found: Iterator[Placemark], names: TrackNames) -> Iterator[_Row]:
     """Single placemarks are held back, since only their company shows whether they are a drive or its signposts."""
-    held, labelled, has_track, line, corners = list[Placemark](), None, False, "", 0
+    held: list[Placemark] = []
+    labelled: bool | None = None  # whether the placemarks' names are vehicles, once enough have come to tell
+    has_track = False
+    line = ""
+    corners = 0
     for mark in found:
         if mark.track is not None:
             has_track = True
@@ -58,13 +64,15 @@ def _rows(found: Iterator[Placemark], names: TrackNames) -> Iterator[_Row]:
                 yield from _points(held, labelled, names)
                 held.clear()
         else:
-            line, corners = line or mark.name or "unnamed", corners + mark.corners
+            line = line or mark.name or "unnamed"
+            corners += mark.corners
             names.note("line", f"the line {line!r} has no time for each point, and is passed over")
     if labelled is not None:
         return
+    is_mostly_a_line = corners > 2 * len(held) or (corners and len(held) <= 2)
     if has_track:
         held = _without_signposts(held, names)
-    elif corners > 2 * len(held) or (corners and len(held) <= 2):
+    elif is_mostly_a_line:
         raise MileageError(f"the line {line!r} (a LineString) has no times for its points: export a gx:Track, or GPX")
     elif not held:
         raise MileageError("it has no gx:Track, and no Placemark with a Point and a TimeStamp")
@@ -95,8 +103,11 @@ def _labels_are_vehicles(marks: list[Placemark]) -> bool:
 
 
 def _title(mark: Placemark, by_own_name: bool) -> str:
-    if mark.vehicle or by_own_name:
-        return mark.vehicle or mark.name
+    """Give the vehicle in its data, or else its own name if that is wanted, or else its nearest folder's."""
+    if mark.vehicle:
+        return mark.vehicle
+    if by_own_name:
+        return mark.name
     return next(filter(_is_numbered_vehicle, reversed(mark.folders)), "")
 
 
@@ -106,9 +117,11 @@ def _is_numbered_vehicle(name: str) -> bool:
 
 
 def _cells(vehicle: str, fix: Fix) -> _Row:
+    """A point's coordinates are divided by commas, and a track's by spaces."""
     when, position = fix
     parts = position.split(",") if "," in position else position.split()
-    if position and (len(parts) not in (2, 3) or any(len(part.split()) != 1 for part in parts[:2])):
+    is_one_position = len(parts) in (2, 3) and all(len(part.split()) == 1 for part in parts[:2])
+    if position and not is_one_position:
         return BadPoint("bad_value", f"{position[:60]!r} is not a longitude, a latitude and perhaps a height")
     lon, lat = parts[:2] or ("", "")
     return vehicle, when, lat, lon

@@ -1,7 +1,7 @@
 """The placemarks of a KML document that hold a track, a timed point or a line."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 from tempfile import SpooledTemporaryFile
 from typing import IO
@@ -33,6 +33,8 @@ _IN_MEMORY_BYTES = 8 << 20
 
 @dataclass(frozen=True, slots=True)
 class Placemark:
+    """A placemark with a track, a timed point or a line."""
+
     name: str
     folders: tuple[str, ...]
     """The names of those around it, outermost first."""
@@ -45,17 +47,48 @@ class Placemark:
     """Of its lines, which have no times. For a long line, fewer than it has."""
 
 
+@dataclass(slots=True)
+class _Unfinished:
+    """What has come so far of the placemark that is open."""
+
+    texts: dict[str, str] = field(default_factory=dict)
+    """By tag; and under "point" its position, and under "vehicle" the one in its ExtendedData."""
+    corners: int = 0
+
+    def take(self, tag: str, parent: str, attributes: dict[str, str], text: str) -> None:
+        """Take an element that may be one of the placemark's own."""
+        if tag == "coordinates" and parent.endswith("/linestring"):
+            self.corners += len(text.split())
+        elif tag in ("data", "simpledata"):
+            value = self.texts.pop("value", "")  # a Data element has its text in a child
+            name = text or value
+            if name and _is_vehicle_field(attributes.get("name", "")[:_KEPT_CHARS]):
+                self.texts.setdefault("vehicle", name[:_KEPT_CHARS])
+        elif parent.endswith(("/placemark", "/placemark/timestamp", "/placemark/timespan", "/data")):
+            self.texts[tag] = text[:_KEPT_CHARS]
+        elif tag == "coordinates" and parent.endswith("/point"):
+            self.texts["point"] = text[:_KEPT_CHARS]
+
+    def timed_point(self) -> Fix | None:
+        when = self.texts.get("when") or self.texts.get("begin")
+        if when and "point" in self.texts:
+            return when, self.texts["point"]
+        return None
+
+
 class _Column:
     """A track lists all its times and then all its positions, so both wait in files."""
 
     def __init__(self, file: IO[bytes]) -> None:
-        self._file, self.count = file, 0
+        self._file = file
+        self.count = 0
 
     def add(self, text: str) -> None:
         self._file.write(" ".join(text[:_KEPT_CHARS].split()).encode() + b"\n")
         self.count += 1
 
     def drain(self) -> Iterator[str]:
+        """Give the texts that were added. After the last, the column is empty for the next track."""
         self._file.seek(0)
         yield from (line[:-1].decode() for line in self._file)
         self._file.seek(0)
@@ -64,45 +97,49 @@ class _Column:
 
 
 def placemarks(stream: IO[bytes], encoding: str | None) -> Iterator[Placemark]:
-    with SpooledTemporaryFile(_IN_MEMORY_BYTES) as times, SpooledTemporaryFile(_IN_MEMORY_BYTES) as positions:
-        points, time_column = 0, _Column(times)
+    """Give the document's placemarks in order, without those that hold none of these."""
+    with SpooledTemporaryFile(_IN_MEMORY_BYTES) as time_file, SpooledTemporaryFile(_IN_MEMORY_BYTES) as position_file:
+        times = _Column(time_file)
+        positions = _Column(position_file)
+        points = 0
         elements = walk(stream, encoding, _TAGS, lambda: points)
-        for mark in _placemarks(elements, time_column, _Column(positions)):
-            points += time_column.count + bool(mark.point)
+        for mark in _placemarks(elements, times, positions):
+            points += times.count
+            if mark.point:
+                points += 1
             yield mark
 
 
 def _placemarks(elements: Iterator[Element], times: _Column, positions: _Column) -> Iterator[Placemark]:
-    folders, own, corners = dict[str, str](), dict[str, str](), 0
+    """An element comes when it ends, so all that is in a placemark comes before the placemark itself."""
+    folder_names: dict[str, str] = {}  # of the folders that are open, by their paths
+    mark = _Unfinished()
     for tag, parent, attributes, text in elements:
-        if tag in ("when", "coord") and parent.endswith("/track"):
-            (times if tag == "when" else positions).add(text)
+        if tag == "when" and parent.endswith("/track"):
+            times.add(text)
+        elif tag == "coord" and parent.endswith("/track"):
+            positions.add(text)
         elif tag == "track" and times.count != positions.count:
             counts = f"{times.count:,} times and {positions.count:,} positions"
-            raise MileageError(f"the track {own.get('name', '')!r} has {counts}, so they cannot be paired")
+            raise MileageError(f"the track {mark.texts.get('name', '')!r} has {counts}, so they cannot be paired")
         elif tag == "placemark":
-            when = own.get("when") or own.get("begin")
-            point = (when, own["point"]) if when and "point" in own else None
-            if times.count or point or corners:
-                track = zip(times.drain(), positions.drain(), strict=True) if times.count else None
+            point = mark.timed_point()
+            if times.count or point or mark.corners:
                 yield Placemark(
-                    own.get("name", ""), (*folders.values(),), own.get("vehicle", ""), track, point, corners
+                    name=mark.texts.get("name", ""),
+                    folders=tuple(folder_names.values()),
+                    vehicle=mark.texts.get("vehicle", ""),
+                    track=zip(times.drain(), positions.drain(), strict=True) if times.count else None,
+                    point=point,
+                    corners=mark.corners,
                 )
-            own, corners = {}, 0
+            mark = _Unfinished()
         elif tag in _FOLDERS:
-            folders.pop(f"{parent}/{tag}", None)
+            folder_names.pop(f"{parent}/{tag}", None)
         elif tag == "name" and parent.endswith(_FOLDERS):
-            folders[parent] = text[:_KEPT_CHARS]
-        elif tag == "coordinates" and parent.endswith("/linestring"):
-            corners += len(text.split())
-        elif tag in ("data", "simpledata"):
-            if _is_vehicle_field(attributes.get("name", "")[:_KEPT_CHARS]) and (name := text or own.get("value")):
-                own.setdefault("vehicle", name[:_KEPT_CHARS])
-            own.pop("value", None)
-        elif parent.endswith(("/placemark", "/placemark/timestamp", "/placemark/timespan", "/data")):
-            own[tag] = text[:_KEPT_CHARS]
-        elif tag == "coordinates" and parent.endswith("/point"):
-            own["point"] = text[:_KEPT_CHARS]
+            folder_names[parent] = text[:_KEPT_CHARS]
+        else:
+            mark.take(tag, parent, attributes, text)
 
 
 @lru_cache(maxsize=1024)

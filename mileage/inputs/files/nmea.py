@@ -1,14 +1,14 @@
 """NMEA 0183 logs. A fix is an RMC sentence, or a GGA where there is no RMC for the same moment."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from datetime import UTC, date, datetime, time
 from typing import Any
 
 from pynmeagps import NMEAParseError, NMEAReader, NMEATypeError
 
 from mileage.core.errors import BadPoint, MileageError
-from mileage.inputs.files.nmea_dates import Sentence, dated
+from mileage.inputs.files.nmea_dates import Sentence, Sentences, dated
 from mileage.inputs.files.table import Rows, Table
 from mileage.inputs.files.track_names import TrackNames
 
@@ -16,16 +16,20 @@ MAX_OTHER_LINES = 1_000_000
 
 _HEADER = ("vehicle", "time", "lat", "lon", "speed")
 # Loggers write text of their own around a sentence. One that starts with P is a maker's own, such as $PGRMC.
-_SENTENCE = re.compile(r"\$[A-OQ-Z][A-Z](?:RMC|GGA|ZDA),[^$*\r\n]{0,200}(\*[0-9A-Fa-f]{2})?")
-_VOID_MODES, _VOID_QUALITIES = ("N", "M", "S"), ("", 0, 7, 8)  # no fix, typed in, and simulated
+_SENTENCE = re.compile(r"\$[A-OQ-Z][A-Z](?P<kind>RMC|GGA|ZDA),[^$*\r\n]{0,200}(?P<checksum>\*[0-9A-Fa-f]{2})?")
+# No fix, typed in, and simulated: as an RMC's mode says them, and as a GGA's quality does.
+_VOID_MODES = ("N", "M", "S")
+_VOID_QUALITIES = ("", 0, 7, 8)
 
 
 def open_nmea(lines: Iterable[str], names: TrackNames) -> Table:
+    """Give a table with a row for each valid fix, and a fault for each damaged sentence."""
     return names.table("NMEA 0183", _HEADER, _rows(lines, names), "line", speed_unit="knots")
 
 
 def _rows(lines: Iterable[str], names: TrackNames) -> Rows:
-    vehicle, found = names.vehicle(), False
+    vehicle = names.vehicle()
+    found = False
     for line, fix in dated(_one_for_each_moment(_sentences(lines, names))):
         found = True
         yield line, fix if isinstance(fix, BadPoint) else (vehicle, *fix)
@@ -33,32 +37,41 @@ def _rows(lines: Iterable[str], names: TrackNames) -> Rows:
         raise MileageError("it has no RMC or GGA sentence with a valid fix; if it is UTF-16, give --encoding")
 
 
-def _sentences(lines: Iterable[str], names: TrackNames) -> Iterator[Sentence | tuple[int, BadPoint]]:
+def _sentences(lines: Iterable[str], names: TrackNames) -> Sentences:
     last = 0
     for number, line in enumerate(lines, 1):
         if number - last > MAX_OTHER_LINES:
             raise MileageError(f"the {MAX_OTHER_LINES:,} lines after line {last} have no RMC, GGA or ZDA sentence")
         for found in _SENTENCE.finditer(line):
-            last, kind = number, found[0][3:6]
+            last = number
             try:
-                if not found[1]:
-                    raise BadPoint("corrupt", f"the {kind} sentence is cut short, or has no checksum")
-                sentence = _read(number, kind, NMEAReader.parse(found[0].encode()))
+                sentence = _parsed(number, found)
             except BadPoint as error:
                 yield number, error
-            except NMEAParseError:
-                yield number, BadPoint("corrupt", f"the {kind} sentence does not match its checksum")
-            except (NMEATypeError, AttributeError, TypeError, ValueError, OverflowError):
-                yield number, BadPoint("corrupt", f"the {kind} sentence lacks a field, or has one of the wrong form")
-            else:
-                if kind != "ZDA" and not (sentence and sentence.fix):
-                    names.note("void", "void fixes are passed over")
-                if sentence:
-                    yield sentence
+                continue
+            if found["kind"] != "ZDA" and not (sentence and sentence.fix):
+                names.note("void", "void fixes are passed over")
+            if sentence:
+                yield sentence
+
+
+def _parsed(line: int, found: re.Match[str]) -> Sentence | None:
+    """Raises `BadPoint` for a damaged sentence."""
+    kind = found["kind"]
+    if not found["checksum"]:
+        raise BadPoint("corrupt", f"the {kind} sentence is cut short, or has no checksum")
+    try:
+        return _read(line, kind, NMEAReader.parse(found.group().encode()))
+    except BadPoint:
+        raise
+    except NMEAParseError:
+        raise BadPoint("corrupt", f"the {kind} sentence does not match its checksum") from None
+    except (NMEATypeError, AttributeError, TypeError, ValueError, OverflowError):
+        raise BadPoint("corrupt", f"the {kind} sentence lacks a field, or has one of the wrong form") from None
 
 
 def _read(line: int, kind: str, message: Any) -> Sentence | None:
-    """A receiver with no fix may not know the time either."""
+    """Gives None for a sentence that tells nothing: a receiver with no fix may not know the time either."""
     clock = message.time
     if kind == "ZDA":
         if not (isinstance(clock, time) and message.year and 2000 <= message.year < 2100):
@@ -85,10 +98,8 @@ def _moment(day: date, clock: time) -> datetime:
     return datetime.combine(day, clock, UTC)
 
 
-def _one_for_each_moment(
-    sentences: Iterator[Sentence | tuple[int, BadPoint]],
-) -> Iterator[Sentence | tuple[int, BadPoint]]:
-    """Drop each GGA that has an RMC, which may come before it or after."""
+def _one_for_each_moment(sentences: Sentences) -> Sentences:
+    """Drop each GGA that has an RMC. That may come before it or after, so a GGA waits until the clock moves on."""
     waiting: Sentence | None = None
     rmc_clock = None
     for each in sentences:
@@ -97,10 +108,12 @@ def _one_for_each_moment(
                 yield waiting
                 waiting = None
             if each.kind == "GGA":
-                waiting = waiting if each.clock == rmc_clock or not each.fix else each
+                if each.fix and each.clock != rmc_clock:
+                    waiting = each
                 continue
             if each.kind == "RMC":
-                waiting, rmc_clock = None, each.clock
+                waiting = None
+                rmc_clock = each.clock
         yield each
     if waiting:
         yield waiting

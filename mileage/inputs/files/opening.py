@@ -36,13 +36,16 @@ _OTHER_FORMATS = (".xls", ".ods", ".numbers", ".zip", ".fit", ".bz2", ".xz", ".7
 
 
 def find_files(paths: Iterable[Path]) -> tuple[list[Path], list[Path]]:
-    """The files to read, with each folder's in order of name, and those in folders that are of no known format."""
-    found, passed_over = list[Path](), list[Path]()
+    """Give the files to read, with each folder's in order of name, and those in folders that are of no known format."""
+    found: list[Path] = []
+    passed_over: list[Path] = []
     for path in paths:
         if path != STDIN and path.is_dir():
-            for file in sorted(path.rglob("*")):
-                if file.is_file() and not any(part.startswith((".", "~$")) for part in file.relative_to(path).parts):
-                    (found if _suffix(file) in FORMATS else passed_over).append(file)
+            for file in _visible_files(path):
+                if _suffix(file) in FORMATS:
+                    found.append(file)
+                else:
+                    passed_over.append(file)
         elif path == STDIN or path.exists():
             found.append(path)
         else:
@@ -53,17 +56,32 @@ def find_files(paths: Iterable[Path]) -> tuple[list[Path], list[Path]]:
 
 
 def open_tables(path: Path, stream: IO[bytes], mapping: Mapping, is_header: IsHeader | None = None) -> Iterator[Table]:
-    """A workbook has one for each sheet. Read each to its end before asking for the next."""
+    """Give the tables in a stream, whose format is the mapping's or else follows from `path`.
+
+    A workbook has one for each sheet. Read each to its end before asking for the next. By default, the header is the
+    first row that names the columns of points.
+    """
     allowance = Allowance()
     for table in _tables(path, stream, mapping, is_header, allowance):
         yield table._replace(rows=_counted(table, allowance), allowance=allowance)
 
 
+def _visible_files(folder: Path) -> Iterator[Path]:
+    """Leave out hidden files and folders, and the lock files of open workbooks."""
+    for file in sorted(folder.rglob("*")):
+        is_hidden = any(part.startswith((".", "~$")) for part in file.relative_to(folder).parts)
+        if file.is_file() and not is_hidden:
+            yield file
+
+
 def _counted(table: Table, allowance: Allowance) -> Rows:
-    width, spend = len(table.header), allowance.spend
+    """Give the rows, and charge each to the allowance. One that is short or bad costs as much as the header."""
+    width = len(table.header)
+    spend = allowance.spend
     for row in table.rows:
+        _, cells = row
         spend(ROWS, 1)
-        spend(CELLS, width if isinstance(cells := row[1], BadPoint) or len(cells) < width else len(cells))
+        spend(CELLS, width if isinstance(cells, BadPoint) or len(cells) < width else len(cells))
         yield row
 
 
@@ -148,4 +166,5 @@ def naming(name: object) -> Iterator[None]:
 
 
 def _suffix(path: Path) -> str:
+    """Give `.csv` for both `a.csv` and `A.CSV.gz`."""
     return Path(path.name.lower().removesuffix(".gz")).suffix

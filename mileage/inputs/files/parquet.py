@@ -25,6 +25,7 @@ _PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 
 
 def open_parquet(file: IO[bytes], columns: Sequence[str] | None, allowance: Allowance) -> Table:
+    """Give the file as a table, with `columns` in place of its own names if they are given."""
     with _reading():
         source = pq.ParquetFile(file, buffer_size=1 << 20, pre_buffer=False, coerce_int96_timestamp_unit="us")
         if source.metadata.num_columns > MAX_COLUMNS:
@@ -48,9 +49,15 @@ def _batches(file: IO[bytes], source: Any, schema: Any, allowance: Allowance) ->
             size = min(BATCH_ROWS, pages.rows_that_fit(group, leaves))
             for batch in source.reader.iter_batches(size, [group], column_indices=list(leaves), use_threads=False):
                 allowance.spend(CHARACTERS, batch.get_total_buffer_size())
-                read, nothing = map(_values, _flat(pa.Table.from_batches([batch])).columns), [None] * len(batch)
-                columns = [nothing if pa.types.is_nested(kind) else next(read, nothing) for kind in schema.types]
-                yield zip(*columns, strict=True)
+                yield _rows(batch, schema)
+
+
+def _rows(batch: Any, schema: Any) -> Iterator[Cells]:
+    """Give the batch's rows, with None in the columns of `schema` that were not unpacked."""
+    unpacked = map(_values, _flat(pa.Table.from_batches([batch])).columns)
+    nothing = [None] * len(batch)
+    columns = [nothing if pa.types.is_nested(kind) else next(unpacked, nothing) for kind in schema.types]
+    return zip(*columns, strict=True)
 
 
 def _flat(table: Any) -> Any:
@@ -61,6 +68,7 @@ def _flat(table: Any) -> Any:
 
 
 def _values(column: Any) -> list[object]:
+    """Give a column's cells as Python's own values. A long text is cut, and NaN becomes None."""
     kind = column.type
     if pa.types.is_dictionary(kind):
         return _values(column.cast(kind.value_type))
@@ -68,13 +76,14 @@ def _values(column: Any) -> list[object]:
         cut = pc.binary_slice(column.cast(pa.large_binary()), 0, KEPT_TEXT_BYTES).to_pylist()
         return [None if value is None else value.decode(errors="surrogateescape") for value in cut]
     if pa.types.is_timestamp(kind):
-        zone, per_second = _zone_of(kind), _PER_SECOND[kind.unit]
+        zone = _zone_of(kind)
+        per_second = _PER_SECOND[kind.unit]
         return [_moment(ticks, per_second, zone) for ticks in column.cast(pa.int64()).to_pylist()]
     if pa.types.is_date(kind) or pa.types.is_time(kind):
         column = column.cast(pa.string())
     values: list[Any] = column.to_pylist()
     if pa.types.is_floating(kind):
-        return [value if value == value else None for value in values]
+        return [value if value == value else None for value in values]  # only NaN differs from itself
     return values
 
 
@@ -102,6 +111,7 @@ def _moment(ticks: int | None, per_second: int, zone: tzinfo | None) -> datetime
 
 @contextmanager
 def _reading() -> Iterator[None]:
+    """Turn the ways in which a damaged file fails into one refusal."""
     try:
         yield
     except (pa.ArrowException, OSError, ValueError, ArithmeticError) as error:

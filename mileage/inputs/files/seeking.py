@@ -13,6 +13,7 @@ MAX_COPIED_BYTES = 2 << 30
 
 @contextmanager
 def seekable(stream: IO[bytes]) -> Iterator[IO[bytes]]:
+    """Give the stream itself if it can be read in any order, and else a temporary copy."""
     if stream.seekable() and not isinstance(stream, gzip.GzipFile):
         yield stream
         return

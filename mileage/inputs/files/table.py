@@ -27,7 +27,10 @@ _Row = TypeVar("_Row", bound=tuple[int, object])
 
 
 class Table(NamedTuple):
+    """A header, and rows that can be read once."""
+
     kind: str
+    """The format, in words for the user."""
     header: Sequence[str]
     rows: Rows
     place: str = "line"
@@ -52,41 +55,60 @@ def take_header(rows: Rows, is_header: IsHeader) -> tuple[list[str], list[Cells]
     """Consume rows up to the header, and return it with the rows above it."""
     above: list[Cells] = []
     for _, cells in islice(rows, HEADER_WITHIN):
-        if not isinstance(cells, BadPoint):
-            if is_header((names := as_names(cells))[:_HEADER_CELLS]):
-                return names, above
-            above.append(cells)
+        if isinstance(cells, BadPoint):
+            continue
+        names = as_names(cells)
+        if is_header(names[:_HEADER_CELLS]):
+            return names, above
+        above.append(cells)
     return None
 
 
 def take_sample(rows: Iterator[_Row], allowance: Allowance | None) -> list[_Row]:
-    """The first rows, and fewer if they are very large: their points raise the allowance only once they are used."""
-    sample, size = [], 0
+    """Take the first rows off `rows`.
+
+    It takes fewer if they are very large, since their points raise the allowance only once they are used.
+    """
+    sample = []
+    size = 0
     for row in islice(rows, SAMPLE_ROWS):
         sample.append(row)
-        held = row[1]
-        values = [*held, *held.values()] if isinstance(held, dict) else held if isinstance(held, Iterable) else ()
-        size += sys.getsizeof(held) + sum(map(sys.getsizeof, filter(None, values)))
-        if size > SAMPLE_BYTES or (allowance and len(sample) >= SAMPLE_ROWS // 40 and allowance.is_running_out()):
+        _, content = row
+        size += _bytes_in(content)
+        if size > SAMPLE_BYTES:
+            break
+        if allowance and len(sample) >= SAMPLE_ROWS // 40 and allowance.is_running_out():
             break
     return sample
 
 
+def _bytes_in(content: object) -> int:
+    """Estimate the memory that a row's cells, a record or an error take."""
+    values: Iterable[object] = ()
+    if isinstance(content, dict):
+        values = [*content, *content.values()]
+    elif isinstance(content, Iterable):
+        values = content
+    return sys.getsizeof(content) + sum(map(sys.getsizeof, filter(None, values)))
+
+
 def as_names(cells: Cells) -> list[str]:
+    """Give the cells as texts, without the spaces around them."""
     return ["" if cell is None else str(cell).strip() for cell in cells]
 
 
 def is_empty(cells: Cells) -> bool:
-    """A quick test for most blank rows."""
+    """Say whether no cell holds anything, not even a space. It is a quick test for most blank rows."""
     return not any(cells) and 0 not in cells
 
 
 def is_blank(cells: Cells) -> bool:
+    """Say whether no cell holds more than spaces."""
     return is_empty(cells) or not any(as_names(cells))
 
 
 def is_filler(cells: Cells, header: Sequence[str]) -> bool:
-    """An empty row, or the header again where files were joined."""
+    """Say whether the row is blank, or is the header again, as where files were joined."""
     if is_empty(cells):
         return True
     names = [name.lstrip("\ufeff") for name in as_names(cells)]

@@ -12,12 +12,17 @@ _VALUES = ("time", "latitudedegrees", "longitudedegrees", "speed")
 
 
 def open_tcx(stream: IO[bytes], encoding: str | None, names: TrackNames) -> Table:
+    """Give a table with a row for each track point of an activity that has a position."""
     return names.table("TCX", _HEADER, _rows(stream, encoding, names), "track point", speed_unit="m/s", tz="UTC")
 
 
 def _rows(stream: IO[bytes], encoding: str | None, names: TrackNames) -> Rows:
-    number, placed, vehicle, values = 0, 0, "", dict[str, str]()
-    elements = walk(stream, encoding, {"trackpoint", *_VALUES}, lambda: placed)
+    """An element comes when it ends, so a point's values come before the point itself."""
+    number = 0
+    with_position = 0
+    vehicle = ""
+    values: dict[str, str] = {}
+    elements = walk(stream, encoding, {"trackpoint", *_VALUES}, lambda: with_position)
     for tag, parent, _, text in elements:
         if "/trackpoint" in parent:
             values[tag] = text[:100]
@@ -26,7 +31,8 @@ def _rows(stream: IO[bytes], encoding: str | None, names: TrackNames) -> Rows:
             if "/course/" in parent:
                 names.note("course", "courses are plans, and are passed over")
             elif "latitudedegrees" in values:
-                placed, vehicle = placed + 1, vehicle or names.vehicle()
+                with_position += 1
+                vehicle = vehicle or names.vehicle()
                 yield number, (vehicle, *map(values.get, _VALUES))
             values = {}
     if not vehicle:

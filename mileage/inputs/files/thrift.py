@@ -7,12 +7,20 @@ Place = tuple[int, ...]
 """The ids of the fields, and the indexes in the lists, that lead to a value."""
 
 MAX_DEPTH = 16
-_FLAGS, _INTEGERS, _LISTS, _BINARY, _STRUCT = (1, 2), (4, 5, 6), (9, 10), 8, 12
+_LONG_LIST = 15
+"""As a list's size, it says that the real size follows."""
+
+# Kinds of value
+_FLAGS = (1, 2)
+_INTEGERS = (4, 5, 6)
+_BINARY = 8
+_LISTS = (9, 10)
+_STRUCT = 12
 _FIXED_BYTES = {1: 1, 2: 1, 3: 1, 7: 8}
 
 
 def numbers(file: IO[bytes], place: Place = ()) -> Iterator[tuple[Place, int]]:
-    """Reads one struct. Raises ValueError if it is broken."""
+    """Read one struct, and give each whole number in it with its place. Raises ValueError if it is broken."""
     field = 0
     while head := _byte(file):
         step, kind = divmod(head, 16)
@@ -33,7 +41,9 @@ def _value(file: IO[bytes], place: Place, kind: int) -> Iterator[tuple[Place, in
         yield from numbers(file, place)
     elif kind in _LISTS and len(place) < MAX_DEPTH:
         size, item_kind = divmod(_byte(file), 16)
-        for index in range(_unsigned(file) if size == 15 else size):
+        if size == _LONG_LIST:
+            size = _unsigned(file)
+        for index in range(size):
             yield from _value(file, (*place, index), item_kind)
     else:
         raise ValueError("its description is broken")
@@ -48,7 +58,8 @@ def _byte(file: IO[bytes]) -> int:
 def _unsigned(file: IO[bytes]) -> int:
     value = 0
     for shift in range(0, 70, 7):
-        value |= ((byte := _byte(file)) & 0x7F) << shift
+        byte = _byte(file)
+        value |= (byte & 0x7F) << shift
         if byte < 0x80:
             break
     return value

@@ -23,6 +23,7 @@ _DESCRIPTION = re.compile(
     | 轨迹 | 航迹 | 路线 | 行程 | 未命名 | 记录 | トラック\ ?ログ""",
     re.VERBOSE,
 )
+"""A date, a time, a way from one place to another, a file's name, a distance, a speed, or a running number."""
 _DESCRIBING_WORDS = re.compile(
     r"(my|gps|new|active|current)?(track(s|ing|log|point)?|trace|routes?|trips?|drive|driving|ride|journey|path"
     r"|activity|recording|segment|history|export|commute|untitled|unnamed|unknown|default|waypoints?|placemark|point"
@@ -39,24 +40,27 @@ _PLAIN_WORDS = re.compile(
 
 @lru_cache(maxsize=1024)
 def names_a_vehicle(title: str) -> bool:
-    """False for a title that any vehicle's track might have, such as `Track 1`, `Morning Drive` or a date."""
+    """Say whether a title is a vehicle's name. `Track 1`, `Morning Drive` or a date could be any vehicle's track."""
     if len(title) > MAX_NAME_CHARS or len(title.split()) > MAX_NAME_WORDS or not title.isprintable():
         return False
     text = title.lower()
     words = re.findall(r"[^\W\d_]+", text)
     if not re.search(r"\w", text) or _DESCRIPTION.search(text) or any(map(_DESCRIBING_WORDS.fullmatch, words)):
         return False
-    return not (words and all(map(_PLAIN_WORDS.fullmatch, words)))
+    has_only_plain_words = words and all(map(_PLAIN_WORDS.fullmatch, words))
+    return not has_only_plain_words
 
 
 class TrackNames:
     """Chooses the vehicle for each track of one file, and keeps notes for the user on how the file was read."""
 
     def __init__(self, file_name: str, given: str | None) -> None:
-        self._file_vehicle, self._given = _from_file_name(file_name), given
+        self._file_vehicle = _from_file_name(file_name)
+        self._given = given
         self._notes: dict[str, str] = {}
 
     def vehicle(self, title: str = "") -> str:
+        """Give the vehicle that the user named, or else the track's title if it names one, or else the file's name."""
         if self._given:
             return self._given
         if names_a_vehicle(title):
@@ -69,18 +73,23 @@ class TrackNames:
         return self._file_vehicle
 
     def note(self, topic: str, text: str) -> None:
+        """Keep a note for the user. Only the first on each topic is kept."""
         self._notes.setdefault(topic, text)
 
     def table(self, kind: str, header: Sequence[str], rows: Rows, place: str, **defaults: str) -> Table:
+        """Make a table whose kind is followed by the notes."""
         top = list(islice(rows, SAMPLE_ROWS))  # reading them is what makes the notes
         return Table("; ".join([kind, *self._notes.values()]), header, chain(top, rows), place, defaults)
 
 
 def _from_file_name(name: str) -> str:
     """`van-1.june.gpx` is van-1's, but `2026.06.02 van.gpx` is not 2026's."""
-    stem, first = re.sub(r"\.\w+(\.gz)?$", "", name, flags=re.IGNORECASE), name.partition(".")[0]
-    if names_a_vehicle(first) and re.search(r"[^\W\d]", first) and re.search(r"\d", first):
+    first, _, _ = name.partition(".")
+    has_letter_and_digit = re.search(r"[^\W\d]", first) and re.search(r"\d", first)
+    if has_letter_and_digit and names_a_vehicle(first):
         return first
+    stem = re.sub(r"\.\w+(\.gz)?$", "", name, flags=re.IGNORECASE)
     if len(stem) <= MAX_NAME_CHARS:
         return stem
-    return f"{stem[: MAX_NAME_CHARS - 9]}~{zlib.crc32(stem.encode(errors='replace')):08x}"
+    checksum = f"~{zlib.crc32(stem.encode(errors='replace')):08x}"  # it keeps apart long names that begin alike
+    return stem[: MAX_NAME_CHARS - len(checksum)] + checksum

@@ -21,7 +21,7 @@ from mileage.inputs.files.xml_walk import KEPT_TEXT_CHARS
 def open_workbook(
     file: IO[bytes], is_header: IsHeader, columns: Sequence[str] | None, allowance: Allowance
 ) -> Iterator[Table]:
-    """Every visible sheet that has a header; with `columns`, those without one too."""
+    """Give a table for every visible sheet that has a header; with `columns`, for those without one too."""
     with tempfile.SpooledTemporaryFile(32 << 20) as texts:
         with _reading():
             book = Book(zipfile.ZipFile(file), texts, allowance)
@@ -29,25 +29,36 @@ def open_workbook(
                 raise ValueError("it has no visible sheet")
         found = False
         for title, part in book.sheets:
-            header, above = take_header(rows := _rows(book, part), is_header) or ([], [])
-            if header or columns:
-                found = True
-                rows = rows if header else _rows(book, part)
-                yield Table(f"sheet {title!r}", columns or header, rows, "row", above=above)
+            rows = _rows(book, part)
+            header, above = take_header(rows, is_header) or ([], [])
+            if not header:
+                if not columns:
+                    continue
+                rows = _rows(book, part)  # the search for a header has used up the first rows
+            found = True
+            yield Table(f"sheet {title!r}", columns or header, rows, "row", above=above)
         if not found:
             raise NoHeader
 
 
 def _rows(book: Book, part: str) -> Rows:
-    """Only those that the file has, so a row's number costs nothing."""
-    number, cells, text, chars = 0, list[object](), "", 0
+    """Give only the rows that the file has, so that a high row number costs nothing.
+
+    An element comes when it ends: first a cell's value `v` or its inline texts `t`, then the cell `c`, then the row.
+    """
+    number = 0
+    cells: list[object] = []
+    chars = 0
+    text = ""
     with _reading():
         for tag, parent, attributes, content in book.elements(part, {"row", "c", "v", "t"}):
             if tag == "c":
                 value = _value(book, attributes, text) if text else None
                 letters = attributes.get("r", "").rstrip("0123456789").replace("$", "")
                 column = _column(letters) if letters else len(cells) + 1
-                text, chars = "", chars + (len(value) if isinstance(value, str) else 0)
+                text = ""
+                if isinstance(value, str):
+                    chars += len(value)
                 if column > MAX_COLUMNS or chars > MAX_LINE_CHARS:
                     raise MileageError(
                         f"a row after row {number} has over {MAX_COLUMNS:,} columns or {MAX_LINE_CHARS:,} characters"
@@ -61,7 +72,8 @@ def _rows(book: Book, part: str) -> Rows:
                 book.allowance.spend(CHARACTERS, chars)  # one shared text can fill every cell
                 book.allowance.spend(CELLS, len(cells) // 10)  # also in sheets that turn out to have no header
                 yield number, cells
-                cells, chars = [], 0
+                cells = []
+                chars = 0
             elif tag == "v":
                 text = text or content
             elif parent.endswith(("/is", "/is/r")):
@@ -69,14 +81,18 @@ def _rows(book: Book, part: str) -> Rows:
 
 
 def _column(letters: str) -> int:
+    """Give 1 for A, and 27 for AA."""
     return column_index_from_string(letters) if len(letters) <= 3 else MAX_COLUMNS + 1
 
 
 def _value(book: Book, attributes: dict[str, str], text: str) -> object:
+    """Read a cell by its type: a number, a shared text, a boolean or a date. A number's style may make it a time."""
     match attributes.get("t", "n"):
         case "n":
             number = float(text) if "." in text or "e" in text.lower() else int(text)
-            if (is_duration := book.date_styles.get(int(attributes.get("s") or 0))) is None:
+            style = int(attributes.get("s") or 0)
+            is_duration = book.date_styles.get(style)
+            if is_duration is None:
                 return number
             try:
                 return from_excel(number, book.epoch, timedelta=is_duration)
@@ -94,6 +110,7 @@ def _value(book: Book, attributes: dict[str, str], text: str) -> object:
 
 @contextmanager
 def _reading() -> Iterator[None]:
+    """Turn the ways in which a damaged workbook fails into one refusal."""
     try:
         yield
     except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError, OverflowError) as error:

@@ -5,7 +5,7 @@ import zipfile
 from array import array
 from collections.abc import Collection, Iterator
 from itertools import islice
-from typing import IO, cast
+from typing import IO, NamedTuple, cast
 
 from openpyxl.styles.numbers import BUILTIN_FORMATS, is_date_format, is_timedelta_format
 from openpyxl.utils.datetime import MAC_EPOCH, WINDOWS_EPOCH
@@ -18,27 +18,40 @@ MAX_ENTRIES = 200_000
 """Of sheets, links between parts, or styles. Excel allows 65,490 styles."""
 
 
+class _Link(NamedTuple):
+    kind: str
+    """Such as "worksheet" or "styles"."""
+    part: str
+    """The name in the archive of what it leads to."""
+
+
 class Book:
-    """Tags are matched without their namespace, which is all that differs in a Strict Open XML workbook."""
+    """An open workbook, which is a zip archive of XML parts.
+
+    Tags are matched without their namespace, which is all that differs in a Strict Open XML workbook.
+    """
 
     def __init__(self, archive: zipfile.ZipFile, texts: IO[bytes], allowance: Allowance) -> None:
         """`texts` is an empty file, to keep the shared texts in."""
-        self._archive, self._texts, self._ends, self.allowance = archive, texts, array("q", [0]), allowance
-        main = next((part for kind, part in self._links("").values() if kind == "officeDocument"), "xl/workbook.xml")
-        links, self.epoch, self.sheets = self._links(main), WINDOWS_EPOCH, list[tuple[str, str]]()
-        for tag, _, attributes, _ in self._entries(main, {"workbookpr", "sheet"}):
-            if attributes.get("date1904") in ("1", "true"):
-                self.epoch = MAC_EPOCH
-            link = next((value for name, value in attributes.items() if name.endswith(":id")), "")
-            kind, part = links.get(link, ("", ""))
-            if tag == "sheet" and kind == "worksheet" and attributes.get("state", "visible") == "visible":
-                self.sheets.append((attributes.get("name", "")[:100], part))
-        parts = {"styles": "xl/styles.xml", "sharedStrings": "xl/sharedStrings.xml"} | dict(links.values())
-        self.date_styles = dict(self._date_styles(parts["styles"]))
+        self.allowance = allowance
+        self._archive = archive
+        self._texts = texts
+        self._text_starts = array("q", [0])
+        """Where each shared text begins in that file, and last where they end."""
+        self.epoch = WINDOWS_EPOCH
+        self.sheets: list[tuple[str, str]] = []
+        """The title and the part of each visible sheet."""
+
+        main = self._main_part()
+        links = self._links(main)
+        self._read_main(main, links)
+        part_by_kind = {link.kind: link.part for link in links.values()}
+        self.date_styles = self._date_styles(part_by_kind.get("styles", "xl/styles.xml"))
         """For each style that shows a number as a time, whether that is a duration."""
-        self._keep_texts(parts["sharedStrings"])
+        self._keep_texts(part_by_kind.get("sharedStrings", "xl/sharedStrings.xml"))
 
     def elements(self, part: str, wanted: Collection[str], allowance: Allowance | None = None) -> Iterator[Element]:
+        """Give a part's elements with the wanted tags, and charge the part to an allowance. A missing part has none."""
         if part not in self._archive.NameToInfo:
             return
         if self._archive.getinfo(part).compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
@@ -48,55 +61,88 @@ class Book:
             yield from walk(metered, None, wanted, lambda: 1 << 40, trims=False)  # the allowance is the limit
 
     def text(self, index: int) -> str:
-        if not 0 <= index < len(self._ends) - 1:
+        """Give one of the shared texts. Raises ValueError if there is none at this index."""
+        if not 0 <= index < len(self._text_starts) - 1:
             raise ValueError(f"there is no shared text {index}")
-        self._texts.seek(self._ends[index])
-        return self._texts.read(self._ends[index + 1] - self._ends[index]).decode()
+        start = self._text_starts[index]
+        self._texts.seek(start)
+        return self._texts.read(self._text_starts[index + 1] - start).decode()
+
+    def _main_part(self) -> str:
+        for link in self._links("").values():
+            if link.kind == "officeDocument":
+                return link.part
+        return "xl/workbook.xml"
+
+    def _read_main(self, part: str, links: dict[str, _Link]) -> None:
+        """Find the visible sheets, and the day from which dates are counted."""
+        for tag, _, attributes, _ in self._entries(part, {"workbookpr", "sheet"}):
+            if attributes.get("date1904") in ("1", "true"):
+                self.epoch = MAC_EPOCH
+            link_id = next((value for name, value in attributes.items() if name.endswith(":id")), "")
+            link = links.get(link_id)
+            is_visible = attributes.get("state", "visible") == "visible"
+            if tag == "sheet" and is_visible and link and link.kind == "worksheet":
+                self.sheets.append((attributes.get("name", "")[:100], link.part))
 
     def _entries(self, part: str, wanted: Collection[str]) -> Iterator[Element]:
+        """Give the elements of a part whose entries are all held in memory, and so must be few."""
         elements = self.elements(part, wanted)
         yield from islice(elements, MAX_ENTRIES)
         if next(elements, None):
             raise MileageError(f"it has over {MAX_ENTRIES:,} sheets or styles: save it as CSV")
 
-    def _links(self, part: str) -> dict[str, tuple[str, str]]:
-        """The kind and the name of each part that this one links to, by the link's id."""
-        (folder, name), links = posixpath.split(part), {}
-        for _, _, link, _ in self._entries(posixpath.join(folder, "_rels", f"{name}.rels"), {"relationship"}):
-            target = posixpath.normpath(posixpath.join(folder, link.get("Target", "")[:300])).lstrip("/")
-            links[link.get("Id", "")[:300]] = link.get("Type", "").rpartition("/")[2][:40], target
+    def _links(self, part: str) -> dict[str, _Link]:
+        """Give the links from a part by their ids. An empty name stands for the archive itself."""
+        folder, name = posixpath.split(part)
+        links = {}
+        for _, _, attributes, _ in self._entries(posixpath.join(folder, "_rels", f"{name}.rels"), {"relationship"}):
+            target = posixpath.normpath(posixpath.join(folder, attributes.get("Target", "")[:300]))
+            _, _, kind = attributes.get("Type", "").rpartition("/")
+            links[attributes.get("Id", "")[:300]] = _Link(kind[:40], target.lstrip("/"))
         return links
 
-    def _date_styles(self, part: str) -> Iterator[tuple[int, bool]]:
-        codes, style = {str(number): code for number, code in BUILTIN_FORMATS.items()}, 0
+    def _date_styles(self, part: str) -> dict[int, bool]:
+        """The part lists the number formats, and then the styles, which are numbered from 0 and each name a format."""
+        codes = {str(number): code for number, code in BUILTIN_FORMATS.items()}
+        is_duration = {}
+        style = 0
         for _, parent, attributes, _ in self._entries(part, {"numfmt", "xf"}):
             number = attributes.get("numFmtId", "0")[:20]
             if parent.endswith("/numfmts"):
                 codes[number] = attributes.get("formatCode", "")[:255]
             elif parent.endswith("/cellxfs"):
-                if (code := codes.get(number)) and is_date_format(code):
-                    yield style, is_timedelta_format(code)
+                code = codes.get(number)
+                if code and is_date_format(code):
+                    is_duration[style] = is_timedelta_format(code)
                 style += 1
+        return is_duration
 
     def _keep_texts(self, part: str) -> None:
         """No point can be read before them, so they have an allowance of their own, and cost the sheets only half."""
-        text, size, own = "", 0, Allowance()
-        for tag, parent, _, run in self.elements(part, {"si", "t"}, own):
-            if tag == "si":
+        own_allowance = Allowance()
+        text = ""
+        size = 0
+        for tag, parent, _, run in self.elements(part, {"si", "t"}, own_allowance):
+            if tag == "si":  # the end of a text, whose runs have come before
                 size += self._texts.write(text.replace("x005F_", "").encode())
-                self._ends.append(size)
+                self._text_starts.append(size)
                 text = ""
             elif not parent.endswith("/rph"):  # a guide to its pronunciation
                 text = (text + run)[:KEPT_TEXT_CHARS]
-        self.allowance.spend(VALUES, own.spent[VALUES] // 2)
+        self.allowance.spend(VALUES, own_allowance.spent[VALUES] // 2)
 
 
 class _Metered:
+    """A stream of XML that charges its bytes and its elements to an allowance as they are read."""
+
     def __init__(self, stream: IO[bytes], allowance: Allowance) -> None:
-        self._stream, self._allowance = stream, allowance
+        self._stream = stream
+        self._allowance = allowance
 
     def read(self, size: int) -> bytes:
         data = self._stream.read(size)
         self._allowance.spend(CHARACTERS, len(data))
-        self._allowance.spend(VALUES, 100 + data.count(b"<") - data.count(b"</"))  # opening a part has a cost too
+        elements = data.count(b"<") - data.count(b"</")
+        self._allowance.spend(VALUES, elements + 100)  # opening a part has a cost too
         return data

@@ -15,26 +15,32 @@ MAX_DEPTH = 50
 MAX_NAMES = 2_000
 MAX_MARKUP_BYTES = 1 << 20
 KEPT_TEXT_CHARS = 10_000
-SPARE_ELEMENTS, ELEMENTS_PER_POINT = 5_000_000, 100
-SPARE_BYTES, BYTES_PER_POINT = 256 << 20, 10_000
+SPARE_ELEMENTS = 5_000_000
+ELEMENTS_PER_POINT = 100
+SPARE_BYTES = 256 << 20
+BYTES_PER_POINT = 10_000
 _CHUNK = 1 << 17
 
 
 def walk(
     stream: IO[bytes], encoding: str | None, wanted: Collection[str], points: Callable[[], int], trims: bool = True
 ) -> Iterator[Element]:
-    """The elements with the wanted tags, each as it ends. Long text is cut.
+    """Give the elements with the wanted tags, each as it ends. Long text is cut, and with `trims` it is stripped.
 
     `points` is how many the caller has made of them so far. Each lets the file be a little larger.
     """
     names: dict[str, Any] = {}
     parser = expat.ParserCreate("utf-8" if encoding else None, intern=names)
-    seen, size = _Collector(wanted, trims), 0
+    seen = _Collector(wanted, trims)
     parser.buffer_text = True
-    parser.StartElementHandler, parser.EndElementHandler = seen.start, seen.end
-    parser.CharacterDataHandler, parser.StartDoctypeDeclHandler = seen.text, _refuse_definitions
+    parser.StartElementHandler = seen.start
+    parser.EndElementHandler = seen.end
+    parser.CharacterDataHandler = seen.text
+    parser.StartDoctypeDeclHandler = _refuse_definitions
+    size = 0
     for chunk in _chunks(stream, encoding):
-        chunk = chunk if size else chunk.lstrip() or b" "
+        if not size:  # expat allows no space before the declaration, and an empty chunk would end the file
+            chunk = chunk.lstrip() or b" "
         size += len(chunk)
         yield from _parse(parser, chunk, seen)
         if size - parser.CurrentByteIndex > MAX_MARKUP_BYTES:
@@ -49,21 +55,30 @@ def walk(
 
 
 class _Collector:
+    """Takes the parser's calls, and gathers in `ended` the wanted elements that have ended."""
+
     def __init__(self, wanted: Collection[str], trims: bool) -> None:
         self.ended: list[Element] = []
         self.elements = 0
-        self._wanted, self._trims = wanted, trims
+        self._wanted = wanted
+        self._trims = trims
         self._open: list[tuple[str, str, dict[str, str]]] = []
+        """The tag, the parent's path and the attributes of each element that has begun and not ended."""
         self._tags: dict[str, str] = {}
-        self._path = self._text = ""
+        self._path = ""
+        self._text = ""
 
     def start(self, name: str, attributes: dict[str, str]) -> None:
-        if (tag := self._tags.get(name)) is None:
-            tag = self._tags[name] = name.rpartition(":")[2][:40].lower()
+        tag = self._tags.get(name)
+        if tag is None:
+            _, _, without_prefix = name.rpartition(":")
+            tag = without_prefix[:40].lower()
+            self._tags[name] = tag
         if len(self._open) == MAX_DEPTH:
             raise MileageError(f"it is nested over {MAX_DEPTH} levels deep")
         self._open.append((tag, self._path, attributes if len(attributes) < 100 else {}))
-        self._path, self._text = f"{self._path}/{tag}", ""
+        self._path = f"{self._path}/{tag}"
+        self._text = ""
         self.elements += 1
 
     def text(self, text: str) -> None:
@@ -79,7 +94,7 @@ class _Collector:
 
 
 def _parse(parser: expat.XMLParserType, chunk: bytes, seen: _Collector) -> Iterator[Element]:
-    """What precedes a fault is still given."""
+    """Give the elements that end in this chunk. An empty one ends the file. What precedes a fault is still given."""
     fault = None
     try:
         parser.Parse(chunk, not chunk)
@@ -88,13 +103,16 @@ def _parse(parser: expat.XMLParserType, chunk: bytes, seen: _Collector) -> Itera
     yield from seen.ended
     seen.ended.clear()
     if fault:
-        advice = "; if it is not in UTF-8, give --encoding" * ("encoding" in fault or "invalid token" in fault)
+        may_be_encoding = "encoding" in fault or "invalid token" in fault
+        advice = "; if it is not in UTF-8, give --encoding" if may_be_encoding else ""
         raise MileageError(f"it is not whole, plain XML: {fault}{advice}")
 
 
 def _chunks(stream: IO[bytes], encoding: str | None) -> Iterator[bytes]:
+    """Give the stream in chunks: as it is, or turned into UTF-8 if the user has named its encoding."""
     if encoding:
-        return map(str.encode, iter(partial(io.TextIOWrapper(stream, encoding).read, _CHUNK), ""))
+        text = io.TextIOWrapper(stream, encoding)
+        return map(str.encode, iter(partial(text.read, _CHUNK), ""))
     return iter(partial(stream.read, _CHUNK), b"")
 
 
