@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import lru_cache, partial
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 from msgspec import DecodeError, Meta, Raw, Struct, ValidationError, field, json, structs
 
@@ -11,8 +11,12 @@ from mileage.core.identity import checked, identify, letters, plate_key
 from mileage.core.point import MAX_ODOMETER_KM, MAX_SPEED_KMH, Point, check_clock, check_time, make_point
 from mileage.inputs.documents.packages import Family, Fields, Id, Instant, Text, Word, as_ms, by_field, digest
 
-MAX_EVENT_BYTES, MAX_DEPTH = 64 << 10, 32
-START, END, DRIVE, CO_DRIVER = "START", "END", "DRIVE", "CO_DRIVER"
+MAX_EVENT_BYTES = 64 << 10
+MAX_DEPTH = 32
+START = "START"
+END = "END"
+DRIVE = "DRIVE"
+CO_DRIVER = "CO_DRIVER"
 _SECOND_SLOT = ("CODRIVER", "SLOT2", "2")
 
 Nation = Annotated[str, Meta(max_length=8)]
@@ -31,7 +35,7 @@ class Measures(Fields, omit_defaults=True):
             raise ValueError("a position needs both latitude and longitude")
 
     def detail(self) -> str:
-        """What queries need of it without reading the event."""
+        """Give what queries need of it without reading the event, such as `A>D` for a border."""
         return ""
 
 
@@ -39,9 +43,9 @@ class CardUse(Measures):
     card_slot: Id | None = None
 
     def detail(self) -> str:
-        return (
-            CO_DRIVER if self.card_slot not in (None, "DRIVER") and letters(str(self.card_slot)) in _SECOND_SLOT else ""
-        )
+        if self.card_slot in (None, "DRIVER"):
+            return ""
+        return CO_DRIVER if letters(str(self.card_slot)) in _SECOND_SLOT else ""
 
 
 class Activity(CardUse):
@@ -58,7 +62,7 @@ class BorderCrossing(Measures):
     country_entered: Nation | None = None
 
     def detail(self) -> str:
-        return f"{letters(self.country_left or '')[:8]}>{letters(self.country_entered or '')[:8]}"
+        return f"{_nation_key(self.country_left)}>{_nation_key(self.country_entered)}"
 
 
 class LoadUnload(Measures):
@@ -74,7 +78,10 @@ class Place(Measures):
     region: Id | None = None
 
     def detail(self) -> str:
-        return "{0}>{0}".format(letters(self.country)[:8]) if self.country else ""
+        if not self.country:
+            return ""
+        country = _nation_key(self.country)
+        return f"{country}>{country}"
 
 
 class Speeding(Measures):
@@ -83,13 +90,17 @@ class Speeding(Measures):
     limit_kmh: Speed | None = None
 
 
-DETAILS: dict[str, type[Measures]] = dict(
-    zip(
-        Family,
-        (Activity, CardUse, Position, BorderCrossing, LoadUnload, SpecificCondition, Place, Speeding),
-        strict=True,
-    )
-)
+DETAILS: dict[str, type[Measures]] = {
+    Family.DRIVER_ACTIVITY: Activity,
+    Family.DRIVER_CARD: CardUse,
+    Family.POSITION: Position,
+    Family.BORDER_CROSSING: BorderCrossing,
+    Family.LOAD_UNLOAD: LoadUnload,
+    Family.SPECIFIC_CONDITION: SpecificCondition,
+    Family.PLACE: Place,
+    Family.SPEEDING: Speeding,
+}
+"""The model of an event's attributes, by its domain. Any other domain has only `Measures`."""
 
 
 class Numbered(Fields):
@@ -145,9 +156,20 @@ class Record(Struct, gc=False):
     """From UTC, as its time was written."""
 
     def signature(self) -> str:
-        """A driver card knows the plate and not the VIN, so the plate comes first."""
-        what = self.domain, self.type, self.lifecycle
-        return digest(*what, self.driver_key, self.plate_key or self.vehicle_key.upper(), self.time_ms)
+        """Give a digest that is the same for one happening, whichever source tells of it.
+
+        A driver card knows the plate and not the VIN, so the plate comes first.
+        """
+        vehicle = self.plate_key or self.vehicle_key.upper()
+        return digest(self.domain, self.type, self.lifecycle, self.driver_key, vehicle, self.time_ms)
+
+
+class _NamedVehicle(NamedTuple):
+    """The vehicle that an event names. What it does not name is empty."""
+
+    key: str = ""
+    plate_key: str = ""
+    plate: str = ""
 
 
 _decode = json.Decoder(Event).decode
@@ -159,7 +181,9 @@ _BY_LETTERS = {name.lower(): name for name in _SPELLED}
 
 
 def read_events(events: Sequence[Raw], provider: str, now_ms: int) -> list[Record]:
-    records, problems = list[Record](), list[tuple[int, str]]()
+    """Read all the events of a package, or raise `BadRows` with the fault of each one that cannot be used."""
+    records: list[Record] = []
+    problems: list[tuple[int, str]] = []
     for index, raw in enumerate(events):
         try:
             records.append(read_event(bytes(raw), provider, now_ms))
@@ -171,61 +195,83 @@ def read_events(events: Sequence[Raw], provider: str, now_ms: int) -> list[Recor
 
 
 def read_event(data: bytes, provider: str, now_ms: int | None = None) -> Record:
-    event, measures = _parsed(data := json.format(data, indent=-1))
-    domain, lifecycle, at = event.event_domain.upper(), event.lifecycle.upper(), "occurredAt"
+    """Read one event, or raise `Invalid` with the field that is wrong. With `now_ms`, a time to come is wrong too."""
+    data = json.format(data, indent=-1)
+    event, measures = _parsed(data)
+    domain = event.event_domain.upper()
+    lifecycle = event.lifecycle.upper()
+    time_ms = as_ms(event.occurred_at)
+    field_in_hand = "occurredAt"
     try:
-        check_time(time_ms := as_ms(event.occurred_at))
+        check_time(time_ms)
         check_clock(time_ms, now_ms or time_ms)
-        at = "vehicleRef"
-        vehicle, plate, number = _vehicle(event.vehicle_ref, provider) if event.vehicle_ref else ("", "", "")
-        at = "driverRef"
-        driver = _driver(event.driver_ref, provider) if event.driver_ref else ""
+        field_in_hand = "vehicleRef"
+        vehicle = _vehicle(event.vehicle_ref, provider) if event.vehicle_ref else _NamedVehicle()
+        field_in_hand = "driverRef"
+        driver_key = _driver(event.driver_ref, provider) if event.driver_ref else ""
     except BadPoint as error:
-        raise Invalid(f"{at}: {error}") from None
-    if not (own_id := str(event.external_source_event_id).strip()):
+        raise Invalid(f"{field_in_hand}: {error}") from None
+    own_id = str(event.external_source_event_id).strip()
+    if not own_id:
         raise Invalid("externalSourceEventId: it is empty")
-    if not (vehicle or driver):
+    if not (vehicle.key or driver_key):
         raise Invalid("vehicleRef: an event needs a vehicleRef or a driverRef that names somebody")
     if domain == Family.DRIVER_ACTIVITY and lifecycle not in (START, END):
         raise Invalid("lifecycle: an activity's must be START or END")
     point = None
-    if vehicle and (measures.latitude or measures.longitude or measures.odometer_km):
+    if vehicle.key and (measures.latitude or measures.longitude or measures.odometer_km):
         point = make_point(time_ms, measures.latitude, measures.longitude, measures.speed_kmh, measures.odometer_km)
-    what = domain, event.event_type.upper(), lifecycle, measures.detail()
     offset = event.occurred_at.utcoffset()
-    offset_ms = round(offset.total_seconds() * 1000) if offset else 0
-    return Record(own_id, time_ms, vehicle, plate, driver, *what, data, number, point, offset_ms)
+    return Record(
+        id=own_id,
+        time_ms=time_ms,
+        vehicle_key=vehicle.key,
+        plate_key=vehicle.plate_key,
+        driver_key=driver_key,
+        domain=domain,
+        type=event.event_type.upper(),
+        lifecycle=lifecycle,
+        detail=measures.detail(),
+        data=data,
+        plate=vehicle.plate,
+        point=point,
+        offset_ms=round(offset.total_seconds() * 1000) if offset else 0,
+    )
 
 
 @lru_cache(50_000)
 def card_key(nation: str | None, number: str) -> str:
-    return f"{letters(nation or '')[:8]}:{letters(number)[:48]}"
+    """Give the key of a driver card, such as `A:1234`. It is the same however the number is spaced."""
+    return f"{_nation_key(nation)}:{letters(number)[:48]}"
 
 
 def say_the_same(one: bytes, other: bytes) -> bool:
-    """Their raw payloads may differ, as by when they were fetched."""
+    """Say whether two events agree in all that we read. Their raw payloads may differ, as by when they were fetched."""
     return one == other or _meaning(one) == _meaning(other)
 
 
 def without_driver(data: bytes) -> bytes:
-    """Only what we know to name nobody is kept. The id may hold a card's number, so a digest takes its place."""
+    """Give the event with only what we know to name nobody. The id may hold a card's number, so it becomes a digest."""
     event, measures = _parsed(data)
     event.external_source_event_id = "erased:" + digest(str(event.external_source_event_id).strip())[:32]
-    event.driver_ref, event.event_details.attributes = None, Raw(json.encode(measures))
+    event.driver_ref = None
+    event.event_details.attributes = Raw(json.encode(measures))
     return json.encode(event)
 
 
 def _parsed(data: bytes) -> tuple[Event, Measures]:
+    """Decode an event, and then its attributes by the model of its domain."""
     if len(data) > MAX_EVENT_BYTES:
         raise Invalid(f"payload: an event may be {MAX_EVENT_BYTES >> 10} KB at most")
     within = ""
     try:
-        if data.count(b"{") + data.count(b"[") > MAX_DEPTH and (deep := _too_deep(json.decode(data))):
-            raise Invalid(f"{deep[:40]}: an event may be nested {MAX_DEPTH} deep at most")
-        event, within = _decode(data), "eventDetails.attributes"
-        measures = _decoders.get(event.event_domain.upper(), _decode_measures)(
-            _respelled(event.event_details.attributes)
-        )
+        may_be_too_deep = data.count(b"{") + data.count(b"[") > MAX_DEPTH
+        if may_be_too_deep and (member := _too_deep_member(json.decode(data))):
+            raise Invalid(f"{member[:40]}: an event may be nested {MAX_DEPTH} deep at most")
+        event = _decode(data)
+        within = "eventDetails.attributes"
+        decode_measures = _decoders.get(event.event_domain.upper(), _decode_measures)
+        measures = decode_measures(_respelled(event.event_details.attributes))
     except ValidationError as error:
         raise Invalid(by_field(error, within)) from None
     except (DecodeError, RecursionError) as error:
@@ -238,20 +284,34 @@ def _respelled(attributes: Raw) -> Raw | bytes:
     given = _decode_names(attributes) or {}
     if given.keys() <= _SPELLED:
         return attributes
-    return json.encode({_BY_LETTERS.get(name.lower().replace("_", ""), name): given[name] for name in given} | given)
+    respelled = {}
+    for name, value in given.items():
+        our_name = _BY_LETTERS.get(name.lower().replace("_", ""), name)
+        respelled[our_name] = value
+    return json.encode(respelled | given)  # where it comes in two spellings, ours wins
 
 
-def _too_deep(event: object) -> str | None:
-    for name, value in event.items() if isinstance(event, dict) else ():
-        level: list[Any] = [value]
+def _too_deep_member(event: object) -> str | None:
+    """Give the name of the first member that makes the event more than `MAX_DEPTH` deep."""
+    if not isinstance(event, dict):
+        return None
+    for name, value in event.items():
+        level = [value]
         for _ in range(MAX_DEPTH - 1):
-            nested = (
-                each.values() if isinstance(each, dict) else each for each in level if isinstance(each, dict | list)
-            )
-            level = [inner for values in nested for inner in values]
+            level = _next_level(level)
         if any(isinstance(each, dict | list) for each in level):
             return str(name)
     return None
+
+
+def _next_level(values: list[Any]) -> list[Any]:
+    inner: list[Any] = []
+    for value in values:
+        if isinstance(value, dict):
+            inner.extend(value.values())
+        elif isinstance(value, list):
+            inner.extend(value)
+    return inner
 
 
 def _meaning(data: bytes) -> tuple[Event, Measures]:
@@ -259,21 +319,35 @@ def _meaning(data: bytes) -> tuple[Event, Measures]:
     return structs.replace(event, external_source_event_id="", event_details=None), measures
 
 
-def _vehicle(ref: VehicleRef, provider: str) -> tuple[str, str, str]:
-    """Its key, its plate's key, and the plate."""
-    plate = ref.vehicle_registration or Numbered()
-    key = plate_key(plate.nation or "", number := checked("plate", plate.number or ""))
+def _vehicle(ref: VehicleRef, provider: str) -> _NamedVehicle:
+    """A vehicle's key comes from its VIN, or else from its plate, or else from the provider's own id."""
+    registration = ref.vehicle_registration or Numbered()
+    plate = checked("plate", registration.number or "")
+    key_of_plate = plate_key(registration.nation or "", plate)
     if ref.vin and ref.vin.strip().lower() not in ("", "unknown"):
-        return identify(ref.vin, "")[0], key, number
-    return key or _by_id("vehicle", ref.source_entity_id, provider), key, number
+        key, _ = identify(ref.vin, "")
+    else:
+        key = key_of_plate or _key_by_id("vehicle", ref.source_entity_id, provider)
+    return _NamedVehicle(key, key_of_plate, plate)
 
 
 def _driver(ref: DriverRef, provider: str) -> str:
-    if (card := ref.driver_card) and card.number and not (key := card_key(card.nation, card.number)).endswith(":"):
-        return key
-    return _by_id("driver", ref.source_entity_id, provider)
+    """A driver's key comes from the card, or else from the provider's own id."""
+    card = ref.driver_card
+    if card and card.number:
+        key = card_key(card.nation, card.number)
+        has_number = not key.endswith(":")
+        if has_number:
+            return key
+    return _key_by_id("driver", ref.source_entity_id, provider)
 
 
-def _by_id(what: str, own_id: str | int | None, provider: str) -> str:
+def _key_by_id(what: str, own_id: str | int | None, provider: str) -> str:
     text = "" if own_id is None else str(own_id).strip()
-    return text and checked(what, f"{provider.lower()}:{text}", 64)
+    if not text:
+        return ""
+    return checked(what, f"{provider.lower()}:{text}", 64)
+
+
+def _nation_key(nation: str | None) -> str:
+    return letters(nation or "")[:8]

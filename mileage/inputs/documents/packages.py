@@ -16,7 +16,8 @@ T = TypeVar("T")
 Document = bytes | Mapping[str, Any] | Sequence[Mapping[str, Any]]
 """JSON, or what it would decode to."""
 
-MAX_BYTES, MAX_EVENTS = 32 << 20, 50_000
+MAX_BYTES = 32 << 20
+MAX_EVENTS = 50_000
 
 Name = Annotated[str, Meta(max_length=200, pattern=r"\S")]
 Text = Annotated[str, Meta(max_length=255)]
@@ -53,7 +54,7 @@ class EventSource(Fields, kw_only=True):
             raise ValueError("JT808 points come by Kafka, and not in packages")
 
     def identity(self) -> tuple[str, str, str, str]:
-        """Without the two optional keys, so that leaving one out does not make an event new."""
+        """Give what tells this source from others. It has no optional key, so leaving one out makes no event new."""
         return self.provider_key.upper(), self.source_kind.upper(), self.source_key, self.source_instance_key
 
 
@@ -78,18 +79,27 @@ class ImportScope(Fields, kw_only=True):
             raise ValueError("occurredTo is excluded, so it must be after occurredFrom")
 
     def root(self) -> str:
-        """The organisation's id, or nothing for the whole tenant."""
-        group = None if self.type == "TENANT_ALL" else self.root_source_organisation
-        ids = (group.source_entity_id, group.code) if group else ()
-        return next((str(each).strip() for each in ids if each not in (None, "")), "")
+        """Give the organisation's id or else its code, or an empty text for the whole tenant."""
+        group = self.root_source_organisation
+        if self.type == "TENANT_ALL" or group is None:
+            return ""
+        for name in (group.source_entity_id, group.code):
+            if name not in (None, ""):
+                return str(name).strip()
+        return ""
 
     def period_ms(self) -> tuple[int | None, int | None]:
-        start, end = (None if time is None else as_ms(time) for time in (self.occurred_from, self.occurred_to))
-        return start, end
+        """Give the start, which is included, and the end, which is not. None leaves that side open."""
+        from_ms = as_ms(self.occurred_from) if self.occurred_from else None
+        until_ms = as_ms(self.occurred_to) if self.occurred_to else None
+        return from_ms, until_ms
 
     def covers(self, time_ms: int) -> bool:
-        start, end = self.occurred_from, self.occurred_to
-        return not (start and time_ms < as_ms(start)) and not (end and time_ms >= as_ms(end))
+        """Say whether the instant is in the period."""
+        from_ms, until_ms = self.period_ms()
+        if from_ms is not None and time_ms < from_ms:
+            return False
+        return until_ms is None or time_ms < until_ms
 
 
 class Addressed(Fields, kw_only=True):
@@ -118,14 +128,17 @@ class ImportRequest(Addressed, kw_only=True):
 
 
 def read_package(body: bytes) -> Package:
+    """Check a package's size and its header. Its events stay raw, for `package_events` to read."""
     if len(body) > MAX_BYTES:
         raise Invalid(f"a package may be {MAX_BYTES >> 20} MB at most: send it in parts")
-    if len((package := decoded(body, Package)).events) > MAX_EVENTS:
+    package = decoded(body, Package)
+    if len(package.events) > MAX_EVENTS:
         raise Invalid(f"there are {len(package.events):,} events, and {MAX_EVENTS:,} is the most: send them in parts")
     return package
 
 
 def as_json(document: Document) -> bytes:
+    """Give the document as JSON. Bytes are taken to be that already."""
     try:
         return document if isinstance(document, bytes) else json.encode(document)
     except (TypeError, ValueError, RecursionError) as error:
@@ -133,6 +146,7 @@ def as_json(document: Document) -> bytes:
 
 
 def decoded(document: Document, kind: type[T]) -> T:
+    """Give the document as the model `kind`, or raise `Invalid` with the field that does not fit."""
     try:
         return json.decode(as_json(document).decode("utf-8-sig"), type=kind)
     except ValidationError as error:
@@ -144,15 +158,23 @@ def decoded(document: Document, kind: type[T]) -> T:
 
 
 def by_field(error: ValidationError, within: str = "") -> str:
-    """The field's path, and then the fault."""
+    """Word msgspec's error as the field's path and then the fault, such as `package.tenantKey: it is missing`.
+
+    `within` is the path of the part that was decoded, if that was not the whole document.
+    """
     fault, _, path = str(error).partition(" - at `$")
-    if missing := re.fullmatch(r"Object missing required field `(.+)`", fault):
-        fault, path = "it is missing", f"{path.removesuffix('`')}.{missing[1]}"
-    if "RFC3339" in fault or "timezone component" in fault:
-        is_date = fault.endswith("date")
-        fault = f"it must be {'a date such as 2026-06-02' if is_date else 'a time such as 2026-06-02T08:00:00+02:00'}"
-    path = (within + path.removesuffix("`")).lstrip(".")
-    return f"{path}: " * bool(path) + (fault[:1].lower() + fault[1:300]).replace("`", "")
+    path = path.removesuffix("`")
+    if missing := re.fullmatch(r"Object missing required field `(?P<name>.+)`", fault):
+        fault = "it is missing"
+        path = f"{path}.{missing['name']}"
+    elif "RFC3339" in fault or "timezone component" in fault:
+        if fault.endswith("date"):
+            fault = "it must be a date such as 2026-06-02"
+        else:
+            fault = "it must be a time such as 2026-06-02T08:00:00+02:00"
+    fault = (fault[:1].lower() + fault[1:300]).replace("`", "")
+    path = (within + path).lstrip(".")
+    return f"{path}: {fault}" if path else fault
 
 
 def as_ms(time: datetime) -> int:
@@ -160,4 +182,5 @@ def as_ms(time: datetime) -> int:
 
 
 def digest(*parts: object) -> str:
+    """Give the SHA-256 of the parts as a JSON list, in hexadecimal."""
     return hashlib.sha256(json.encode(parts)).hexdigest()

@@ -13,7 +13,10 @@ from mileage.core.identity import checked
 from mileage.inputs.files.opening import naming
 from mileage.inputs.rows import as_name
 
-MAX_BYTES, MAX_ZONES, MAX_VERTICES, MAX_NAME = 64 << 20, 10_000, 2_000_000, 100
+MAX_BYTES = 64 << 20
+MAX_ZONES = 10_000
+MAX_VERTICES = 2_000_000
+MAX_NAME = 100
 LISTED_FAULTS = 20
 _DEGREES = ("CRS84", "4326", "4490")
 """The ends of the names of the coordinate systems that agree with GPS."""
@@ -35,26 +38,33 @@ class _Feature(msgspec.Struct):
 
 
 def read_file(path: Path) -> dict[str, bytes]:
+    """Give the zones in a file, as `read_zones` does."""
     with naming(path), path.open("rb") as file:
         return read_zones(file.read(MAX_BYTES + 1))
 
 
 def read_zones(data: bytes) -> dict[str, bytes]:
-    """Each name's outline as WKB. Features of one name are one zone. If one is broken, all are refused."""
-    polygons, faults, vertices = defaultdict[str, list[shapely.Polygon]](list), list[str](), 0
+    """Give each name's outline as WKB. Features of one name are one zone. If one is broken, all are refused."""
+    polygons = defaultdict[str, list[shapely.Polygon]](list)
+    faults: list[str] = []
+    vertices = 0
     for number, feature in enumerate(_features(data), 1):
         where = f"feature {number}"
         try:
-            where = f"the zone {(name := _name(feature))!r}"
+            name = _name(feature)
+            where = f"the zone {name!r}"
             for rings in _polygons(feature.geometry):
-                if (vertices := vertices + sum(map(len, rings))) > MAX_VERTICES:
+                vertices += sum(map(len, rings))
+                if vertices > MAX_VERTICES:
                     raise MileageError(f"the zones have over {MAX_VERTICES:,} vertices: simplify them")
                 polygons[name].append(_polygon(rings))
         except BadPoint as error:
             faults.append(f"{where}: {error}")
     if faults:
-        more = [f"and {len(faults) - LISTED_FAULTS:,} more"] * (len(faults) > LISTED_FAULTS)
-        raise MileageError("\n".join(["no zone was stored:", *faults[:LISTED_FAULTS], *more]))
+        lines = ["no zone was stored:", *faults[:LISTED_FAULTS]]
+        if len(faults) > LISTED_FAULTS:
+            lines.append(f"and {len(faults) - LISTED_FAULTS:,} more")
+        raise MileageError("\n".join(lines))
     if not 0 < len(polygons) <= MAX_ZONES:
         raise MileageError(f"it has {len(polygons):,} zones, and may have from 1 to {MAX_ZONES:,}")
     return {name: shapely.to_wkb(shapely.union_all(some)) for name, some in polygons.items()}
@@ -78,16 +88,21 @@ def _features(data: bytes) -> list[_Feature]:
 
 def _name(feature: _Feature) -> str:
     properties = feature.properties or {}
-    value = properties.get("name") or {key.lower(): value for key, value in properties.items()}.get("name")
-    if isinstance(value, dict | list) or not (name := as_name(value)):
+    in_lower_case = {key.lower(): value for key, value in properties.items()}
+    value = properties.get("name") or in_lower_case.get("name")
+    name = "" if isinstance(value, dict | list) else as_name(value)
+    if not name:
         others = ", ".join(key for key in properties if key.lower() != "name")[:200]
         raise BadPoint("bad_value", f"it has no text in a property 'name', only {others or 'a geometry'}")
     return checked("name", " ".join(name.split()), MAX_NAME)
 
 
 def _polygons(geometry: _Geometry | None) -> list[list[_Ring]]:
-    if geometry is None or geometry.type not in ("Polygon", "MultiPolygon"):
-        raise BadPoint("bad_value", f"it is {f'a {geometry.type[:30]}' if geometry else 'empty'}, and no polygon")
+    """Give the rings of each polygon: its outline, and then its holes."""
+    if geometry is None:
+        raise BadPoint("bad_value", "it is empty, and no polygon")
+    if geometry.type not in ("Polygon", "MultiPolygon"):
+        raise BadPoint("bad_value", f"it is a {geometry.type[:30]}, and no polygon")
     try:
         if geometry.type == "Polygon":
             return [msgspec.json.decode(geometry.coordinates, type=list[_Ring])]
@@ -99,11 +114,20 @@ def _polygons(geometry: _Geometry | None) -> list[list[_Ring]]:
 def _polygon(rings: list[_Ring]) -> shapely.Polygon:
     if not rings or any(len(ring) < 3 or min(map(len, ring)) < 2 for ring in rings):
         raise BadPoint("bad_value", "a ring has fewer than three positions of longitude and latitude")
-    shell, *holes = arrays = [np.array([position[:2] for position in ring]) for ring in rings]
+    arrays = [np.array([position[:2] for position in ring]) for ring in rings]  # without their heights
     if any((np.abs(ring) > (180, 90)).any() for ring in arrays):
         raise BadPoint("bad_value", "a position is no place on Earth: GeoJSON has degrees, with the longitude first")
-    if any(((step := np.abs(np.diff(ring[:, 0]))) > 180)[step < 360].any() for ring in arrays):
+    if any(_crosses_180th_meridian(ring) for ring in arrays):
         raise BadPoint("bad_value", "an edge spans over 180 degrees: cut the zone in two at the 180th meridian")
-    if not (polygon := shapely.Polygon(shell, holes)).is_valid:
+    shell, *holes = arrays
+    polygon = shapely.Polygon(shell, holes)
+    if not polygon.is_valid:
         raise BadPoint("bad_value", f"its outline is broken: {shapely.is_valid_reason(polygon)}")
     return polygon
+
+
+def _crosses_180th_meridian(ring: np.ndarray) -> bool:
+    """An edge from 179 to -179 does. One from 180 to -180 runs round the whole Earth, and does not."""
+    longitudes = ring[:, 0]
+    spans = np.abs(np.diff(longitudes))
+    return bool(((spans > 180) & (spans < 360)).any())

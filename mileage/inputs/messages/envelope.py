@@ -25,12 +25,17 @@ from mileage.inputs.messages.envelope_pb2 import VehicleEnvelope
 
 LOCATION = "LOCATION"
 MAX_RECORD_BYTES = 65_536
-MAX_CACHED_BYTES, CACHED_SENDERS = 200, 150_000
+MAX_CACHED_BYTES = 200
+"""A sender is remembered by the bytes of an envelope's texts, unless they are longer."""
+CACHED_SENDERS = 150_000
 
 _A_DECADE_MS = 3650 * rollover.DAY_MS
 _texts = attrgetter("event_type", "source", "vin", "phone")
 _SOUTH_AND_WEST = 0b1100  # in the JT/T 808 status word; GB/T 32960 has them one bit lower
-_DATUM_BITS = {2: STATUS_OFFSET_DATUM, 3: STATUS_OFFSET_DATUM | STATUS_OTHER_DATUM}
+_OFFSET_DATUM = 2
+_OTHER_DATUM = 3
+_DATUM_BITS = {_OFFSET_DATUM: STATUS_OFFSET_DATUM, _OTHER_DATUM: STATUS_OFFSET_DATUM | STATUS_OTHER_DATUM}
+"""Our status bits, by the number of a coordinate system in GB/T 32960-2025."""
 
 
 class Extras(NamedTuple):
@@ -42,17 +47,18 @@ class Extras(NamedTuple):
 
     @classmethod
     def of(cls, direction: float | None = None, soc: float | None = None, route: object = None) -> "Extras":
-        """What is out of range stands for unknown."""
-        route = "" if route is None else str(int(route) if isinstance(route, float) and route.is_integer() else route)
-        return cls(
-            round(direction) % 360 if direction is not None and 0 <= direction <= 360 else None,
-            round(soc) if soc is not None and 0 <= soc <= 100 else None,
-            route.strip() if len(route) <= MAX_NAME_LENGTH and route.isprintable() else "",
-        )
+        """Make them from a report's values. What is out of range stands for unknown."""
+        direction_deg = None
+        if direction is not None and 0 <= direction <= 360:
+            direction_deg = round(direction) % 360
+        soc_percent = None
+        if soc is not None and 0 <= soc <= 100:
+            soc_percent = round(soc)
+        return cls(direction_deg, soc_percent, _route_id(route))
 
 
 def decode(value: bytes, kafka_ms: int) -> Event | HeldEvent | None:
-    """None is an event of another type.
+    """Give a record's event, or None for an event that is no location. A bad record raises `BadPoint`.
 
     The clock is judged against the received time, else Kafka's, and never the wall clock, so that a replay agrees.
     """
@@ -63,7 +69,8 @@ def decode(value: bytes, kafka_ms: int) -> Event | HeldEvent | None:
         sender = _sender_in(value[:texts_end])
     else:
         envelope = _parse(value)
-        sender, numbers = _cached_sender(*_texts(envelope)), _numbers(envelope)
+        sender = _cached_sender(*_texts(envelope))
+        numbers = _numbers(envelope)
         terminal = _held_terminal(envelope)
     if sender is None:
         return None
@@ -71,7 +78,8 @@ def decode(value: bytes, kafka_ms: int) -> Event | HeldEvent | None:
     time_ms, received_ms, lat, lon, speed, odometer, status, datum = numbers
     if status is not None and source == GB32960:
         status = status_from_gb32960(status, datum)
-    if (received_ms := received_ms or kafka_ms) - time_ms > _A_DECADE_MS:
+    received_ms = received_ms or kafka_ms
+    if received_ms - time_ms > _A_DECADE_MS:
         time_ms = rollover.by_receipt(time_ms, received_ms)
     point = make_point(time_ms, lat, lon, speed, odometer, status)
     if 0 < received_ms < time_ms:
@@ -81,6 +89,7 @@ def decode(value: bytes, kafka_ms: int) -> Event | HeldEvent | None:
 
 
 def encode(event: Event, received_ms: int, extras: Extras | None = None, held: Terminal | None = None) -> bytes:
+    """Write an event as a record. `held` is the terminal that sent it, if that is not admitted yet."""
     source, vehicle, phone, point = event
     envelope = VehicleEnvelope(
         source=source.upper(),
@@ -92,7 +101,8 @@ def encode(event: Event, received_ms: int, extras: Extras | None = None, held: T
     )
     snapshot = envelope.telemetry_snapshot
     if point.lat_e7 is not None and point.lon_e7 is not None:
-        snapshot.latitude, snapshot.longitude = point.lat_e7 / 1e7, point.lon_e7 / 1e7
+        snapshot.latitude = point.lat_e7 / 1e7
+        snapshot.longitude = point.lon_e7 / 1e7
     if point.speed_m_per_h is not None:
         snapshot.speed_kmh = point.speed_m_per_h / 1000
     if point.odometer_m is not None:
@@ -100,7 +110,7 @@ def encode(event: Event, received_ms: int, extras: Extras | None = None, held: T
     if point.status is not None:
         snapshot.location_status_raw = _status_to_gb32960(point.status) if source == GB32960 else point.status
         if source == GB32960 and point.status & STATUS_OFFSET_DATUM:
-            snapshot.coordinate_system = 3 if point.status & STATUS_OTHER_DATUM else 2
+            snapshot.coordinate_system = _OTHER_DATUM if point.status & STATUS_OTHER_DATUM else _OFFSET_DATUM
     if extras is not None:
         if extras.direction_deg is not None:
             snapshot.direction_deg = extras.direction_deg
@@ -117,7 +127,7 @@ def encode(event: Event, received_ms: int, extras: Extras | None = None, held: T
 
 
 def beside_the_point(value: bytes) -> tuple[int, Extras]:
-    """When it was received, and its extras. A record with Schema Registry framing gives neither."""
+    """Give when a record was received, and its extras. A record with Schema Registry framing gives neither."""
     try:
         envelope = VehicleEnvelope.FromString(value)
     except DecodeError:
@@ -134,12 +144,24 @@ def check_size(value: bytes) -> None:
 
 
 def status_from_gb32960(status: int, datum: int | None = None) -> int:
-    """There, bit 0 set means that there is no fix."""
-    return (0 if status & 1 else STATUS_FIXED) | (status << 1 & _SOUTH_AND_WEST) | _DATUM_BITS.get(datum or 0, 0)
+    """Give our status word, which is JT/T 808's. In GB/T 32960, bit 0 set means that there is no fix."""
+    fixed = 0 if status & 1 else STATUS_FIXED
+    hemispheres = (status << 1) & _SOUTH_AND_WEST
+    return fixed | hemispheres | _DATUM_BITS.get(datum or 0, 0)
 
 
 def _status_to_gb32960(status: int) -> int:
-    return (0 if status & STATUS_FIXED else 1) | (status & _SOUTH_AND_WEST) >> 1
+    no_fix = 0 if status & STATUS_FIXED else 1
+    hemispheres = (status & _SOUTH_AND_WEST) >> 1
+    return no_fix | hemispheres
+
+
+def _route_id(route: object) -> str:
+    """The number 12.0 is the route "12". One that is too long or cannot be printed is none."""
+    if route is None:
+        return ""
+    text = str(int(route)) if isinstance(route, float) and route.is_integer() else str(route)
+    return text.strip() if len(text) <= MAX_NAME_LENGTH and text.isprintable() else ""
 
 
 def _parse(value: bytes) -> VehicleEnvelope:
@@ -180,12 +202,14 @@ def _sender_in(texts: bytes) -> tuple[str, str, str] | None:
 
 
 def _sender(event_type: str, source: str, vin: str, phone: str) -> tuple[str, str, str] | None:
-    """The source, vehicle key and phone of a location."""
+    """Give the source, vehicle key and phone of a location, or None for an event of another type."""
     if len(event_type) + len(source) + len(vin) + len(phone) > 500:  # errors are not cached
         raise BadPoint("bad_identity", "the event type, source, VIN and phone are over 500 characters together")
     if not event_type.strip():  # foreign bytes often parse as an envelope with nothing in it
         raise BadPoint("corrupt", "the record has no event_type, so it is not a VehicleEnvelope")
-    return (source_name(source), *identify(vin, phone)) if event_type.strip().upper() == LOCATION else None
+    if event_type.strip().upper() != LOCATION:
+        return None
+    return source_name(source), *identify(vin, phone)
 
 
 _cached_sender = lru_cache(CACHED_SENDERS)(_sender)

@@ -27,10 +27,15 @@ class Schema(NamedTuple):
 
 
 def parser_for(schema: Schema, built_in: Callable[[str], bytes]) -> Callable[[bytes], object]:
-    """`built_in` gives a protobuf file that a registry lets a schema import without a reference."""
+    """Make the function that turns a body into its fields, or raises `BadPoint`.
+
+    `built_in` gives a protobuf file that a registry lets a schema import without a reference.
+    """
     if schema.kind == "JSON":
         return parse_json
-    return _protobuf_parser(schema, built_in) if schema.kind == "PROTOBUF" else _avro_parser(schema)
+    if schema.kind == "PROTOBUF":
+        return _protobuf_parser(schema, built_in)
+    return _avro_parser(schema)
 
 
 def parse_json(body: bytes) -> object:
@@ -50,6 +55,7 @@ def parse_protobuf(kind: type[Message], body: bytes) -> object:
 
 
 def parse_json_without_registry(value: bytes) -> object:
+    """Read a framed record whose body is a JSON object, since that needs no schema."""
     _, body = framing.split(value)
     if not body.lstrip().startswith(b"{"):
         raise BadPoint("unknown_schema", "the record has Schema Registry framing: set SCHEMA_REGISTRY_URL")
@@ -57,18 +63,24 @@ def parse_json_without_registry(value: bytes) -> object:
 
 
 def plain_envelope(value: bytes, registry: framing.FramedParser | None) -> bytes:
-    """A framed envelope as our own protobuf. Its fields are matched by name, or with no registry by number."""
+    """Give a framed envelope as our own protobuf. Its fields are matched by name, or with no registry by number."""
     _, body = framing.split(value)
     if registry is None and not body.startswith(b"{"):
-        return framing.split_protobuf(body)[1]
+        _, message = framing.split_protobuf(body)
+        return message
     fields = registry(value) if registry else parse_json(body)
     if not isinstance(fields, dict):
         raise BadPoint("corrupt", "the record is not an object")
-    fields = {name: round(it.timestamp() * 1000) if isinstance(it, datetime) else it for name, it in fields.items()}
+    fields = {name: _with_time_as_ms(value) for name, value in fields.items()}
     try:
         return json_format.ParseDict(fields, VehicleEnvelope(), ignore_unknown_fields=True).SerializeToString()
     except json_format.ParseError as error:
         raise BadPoint("corrupt", f"the record does not have the fields of a VehicleEnvelope: {error}") from None
+
+
+def _with_time_as_ms(value: object) -> object:
+    """Avro gives a timestamp as a datetime, and the envelope has milliseconds."""
+    return round(value.timestamp() * 1000) if isinstance(value, datetime) else value
 
 
 def _avro_parser(schema: Schema) -> Callable[[bytes], object]:
@@ -89,9 +101,11 @@ def _avro_parser(schema: Schema) -> Callable[[bytes], object]:
 
 
 def _protobuf_parser(schema: Schema, built_in: Callable[[str], bytes]) -> Callable[[bytes], object]:
-    pool, added = descriptor_pool.DescriptorPool(), set[str]()
+    pool = descriptor_pool.DescriptorPool()
+    added: set[str] = set()
 
     def add(name: str, serialized: bytes) -> descriptor_pb2.FileDescriptorProto:
+        """Add a file to the pool, after those that it imports."""
         file = descriptor_pb2.FileDescriptorProto.FromString(serialized)
         file.name = name
         added.add(name)
@@ -106,7 +120,8 @@ def _protobuf_parser(schema: Schema, built_in: Callable[[str], bytes]) -> Callab
 
     @lru_cache(64)
     def kind_at(path: tuple[int, ...]) -> type[Message]:
-        names, types = [root.package], root.message_type
+        names = [root.package]
+        types = root.message_type
         for index in path:
             if index >= len(types):
                 raise BadPoint("corrupt", "the record names a message type that its schema does not have")

@@ -20,14 +20,14 @@ class RegistryAway(MileageError):
 
 
 def split(value: bytes) -> tuple[int, bytes]:
-    """The schema's id, and what follows it."""
+    """Give the schema's id, and what follows it."""
     if len(value) < _HEADER_BYTES:
         raise BadPoint("corrupt", "the record begins like Schema Registry framing, but has no schema id")
     return int.from_bytes(value[1:_HEADER_BYTES]), value[_HEADER_BYTES:]
 
 
 def split_protobuf(body: bytes) -> tuple[tuple[int, ...], bytes]:
-    """The message type's index in its file and then in each enclosing type, and the message."""
+    """Give the path to the message's type, and the message. The path (1, 0) is the first type inside the second."""
     count, at = _zigzag(body, 0)
     path = []
     if count > MAX_NESTING:
@@ -39,6 +39,7 @@ def split_protobuf(body: bytes) -> tuple[tuple[int, ...], bytes]:
 
 
 def _zigzag(body: bytes, start: int) -> tuple[int, int]:
+    """Give the number at `start`, and where it ends. Its lowest bit is its sign, and it must not be negative."""
     number = 0
     for place, byte in enumerate(body[start : start + 5]):
         number |= (byte & 0x7F) << 7 * place
