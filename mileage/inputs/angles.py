@@ -4,7 +4,6 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterable
 from functools import partial
-from itertools import islice
 
 from mileage.core.errors import BadPoint, MileageError
 from mileage.inputs.mapping import POSITION_SCALES
@@ -23,15 +22,19 @@ _ANGLE = re.compile(
     rf"(?:(?<=[°o度 ]) ?(?P<minutes>{_NUMBER}) ?['′’分]?(?:(?<=['′’分 ]) ?(?P<seconds>{_NUMBER}) ?[\"”'′秒]*)?)?"
     r" ?(?P<after>[a-z东南西北经纬]*)"
 )
+"""An angle in lower case, such as `33.5s`, `n 33° 30.6'` or `北纬33度30分36秒`."""
+_JUDGED_FIXES = 200
 
 
 def angle_reader(unit: str | None) -> AngleReader:
+    """Give the function that reads angles in this unit as degrees."""
     if unit in POSITION_SCALES:
         return partial(_read_scaled, POSITION_SCALES[unit])
     return _read_packed if unit == "ddmm" else read_angle
 
 
 def read_angle(value: object, what: str, mark: str | None) -> float | None:
+    """Give degrees, negative in the south and the west, or None if the value is missing."""
     if mark != "," and isinstance(value, str):
         try:
             return float(value)
@@ -44,60 +47,90 @@ def _read_written(value: object, what: str, mark: str | None) -> float | None:
     try:
         return read_number(value, what, mark)
     except BadPoint:
-        if not (found := parts_of(value)):
+        found = parts_of(value)
+        if not found:
             raise
     written = [text.replace(",", ".") for text in found.group("degrees", "minutes", "seconds") if text]
-    if any("." in text for text in written[:-1]) or any(float(text) > 60 for text in written[1:]):
+    has_early_fraction = any("." in text for text in written[:-1])
+    if has_early_fraction or any(float(text) > 60 for text in written[1:]):
         raise BadPoint("bad_value", f"the {what} {found[0][:40]!r} is not degrees, minutes and seconds")
-    return _sign(found, what, value) * sum(float(text) / 60.0**place for place, text in enumerate(written))
+    degrees = sum(float(text) / 60.0**place for place, text in enumerate(written))
+    return _sign(found, what, value) * degrees
 
 
 def parts_of(value: object) -> re.Match[str] | None:
+    """Match a text as an angle, with a group for each of its parts."""
     if not isinstance(value, str) or len(value) > 60:
         return None
     return _ANGLE.fullmatch(" ".join(unicodedata.normalize("NFKC", value).lower().replace("−", "-").split()))
 
 
 def unit_of(positions: Iterable[tuple[object, object]]) -> str | None:
-    """Receivers pack degrees and minutes, as in 4904.2N. Other numbers that large could have any of several scales."""
-    parts = ((parts_of(str(lat)), parts_of(str(lon))) for lat, lon in positions)
-    fixes = list(islice(((lat, lon) for lat, lon in parts if lat and lon and lat["degrees"].strip("0.,")), 200))
+    """Give "ddmm" if these latitudes and longitudes pack degrees and minutes, as in 4904.2N, and None for degrees.
+
+    Other numbers that large could have any of several scales, and are refused.
+    """
+    fixes = _first_fixes(positions)
+    if not fixes:
+        return None
     if sum(_is_packed(lat, lon) for lat, lon in fixes) > len(fixes) / 2:
         return "ddmm"
-    if fixes and all(int(_whole(lat)) > 180 for lat, _ in fixes):
+    if all(int(_whole(lat)) > 180 for lat, _ in fixes):
+        first_lat, _ = fixes[0]
         raise MileageError(
-            f"the latitude {fixes[0][0][0]!r} is not in degrees: give --position-unit e5, e6 or e7 for a scaled "
+            f"the latitude {first_lat.group()!r} is not in degrees: give --position-unit e5, e6 or e7 for a scaled "
             "integer, or ddmm for degrees and minutes"
         )
     return None
 
 
+def _first_fixes(positions: Iterable[tuple[object, object]]) -> list[tuple[re.Match[str], re.Match[str]]]:
+    """Give the parts of the first positions that can be read, and whose latitude is not zero."""
+    fixes = []
+    for written_lat, written_lon in positions:
+        lat = parts_of(str(written_lat))
+        lon = parts_of(str(written_lon))
+        if lat and lon and lat["degrees"].strip("0.,"):
+            fixes.append((lat, lon))
+            if len(fixes) == _JUDGED_FIXES:
+                break
+    return fixes
+
+
 def _is_packed(lat: re.Match[str], lon: re.Match[str]) -> bool:
-    north, east = _whole(lat), _whole(lon)
+    north = _whole(lat)
+    east = _whole(lon)
     is_too_long = len(north) == 4 or len(east) == 5 or int(north) > 90 or int(east) > 180
-    return is_too_long and len(north) <= 4 and bool(lat["before"] or lat["after"])
+    has_hemisphere = bool(lat["before"] or lat["after"])
+    return is_too_long and len(north) <= 4 and has_hemisphere
 
 
 def _whole(angle: re.Match[str]) -> str:
+    """Give the digits before the decimal mark."""
     return re.split("[.,]", angle["degrees"])[0]
 
 
 def _sign(found: re.Match[str], what: str, value: object) -> int:
-    """Some programs write both a minus and S."""
-    word, written = found["before"] + found["after"], -1 if found["sign"] == "-" else 1
-    sign = HEMISPHERES[what].get(word) if word else written
-    if sign is None or sign > written:
+    """Some programs write both a minus and S, which is south. A minus with N is refused."""
+    has_minus = found["sign"] == "-"
+    hemisphere = found["before"] + found["after"]
+    if not hemisphere:
+        return -1 if has_minus else 1
+    sign = HEMISPHERES[what].get(hemisphere)
+    if sign is None or (has_minus and sign > 0):
         raise BadPoint("bad_value", f"the {what} {str(value)[:40]!r} is not a number, or has a wrong hemisphere")
     return sign
 
 
 def _read_packed(value: object, what: str, mark: str | None) -> float | None:
+    """4904.2 is 49 degrees and 4.2 minutes."""
     if (number := read_angle(value, what, mark)) is None:
         return None
     degrees, minutes = divmod(abs(number), 100)
     if minutes > 60:
         raise BadPoint("bad_value", f"the {what} {str(value)[:40]!r} has over 60 minutes: check --position-unit")
-    return (degrees + minutes / 60) * (-1 if number < 0 else 1)
+    angle = degrees + minutes / 60
+    return -angle if number < 0 else angle
 
 
 def _read_scaled(scale: float, value: object, what: str, mark: str | None) -> float | None:
@@ -105,4 +138,6 @@ def _read_scaled(scale: float, value: object, what: str, mark: str | None) -> fl
         return None
     if number % 1 > 0 and abs(number) <= 180:
         raise BadPoint("bad_value", f"the {what} {number} is not a scaled integer: check --position-unit")
-    return (number - 2**32 if number >= 2**31 else number) / scale  # some exports write a negative one unsigned
+    if number >= 2**31:  # some exports write a negative one unsigned
+        number -= 2**32
+    return number / scale

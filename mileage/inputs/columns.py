@@ -6,10 +6,15 @@ from typing import NamedTuple
 
 from mileage.core.errors import MileageError
 from mileage.inputs.mapping import FIELDS, POSITION_SCALES, UNIT_SPELLINGS, Mapping
-from mileage.inputs.names import UNITS, Guess, guess, plain
+from mileage.inputs.names import UNITS, Guess, Rank, guess, plain
 
 _ZONE_COLUMNS = {"timezone", "tz", "utcoffset", "时区"}
 _ABOUT_THE_FIX = ("accuracy", "approximate")
+"""Two columns that could be one of these are no reason to refuse a table."""
+_LABEL_ENDS = (":", "：")
+_ZONE_IN_BRACKETS = re.compile(r"[(\[]([a-z]{2,4}t|[a-z]{4,}/\w{3,})[)\]]")
+"""Such as (est) or (europe/paris)."""
+_UTC_OFFSET = re.compile(r"(?:utc|gmt)(?P<hours>[+-]\d+)?(?P<minutes>:?\d+)?")
 
 
 class Layout(NamedTuple):
@@ -21,59 +26,102 @@ class Layout(NamedTuple):
 
 
 def looks_like_header(cells: Sequence[str], mapping: Mapping) -> bool:
+    """Say whether at least two cells are names of columns. Rare names count only beside a time or a latitude."""
     first, second, *_ = [*filter(None, cells), "", ""]
-    if first.endswith((":", "：")) and not second.endswith((":", "：")):
-        return False  # a label and its value
-    named = {plain(name) for name in mapping.named() if not name.isdigit()}
-    guesses = [found for cell in cells if plain(cell) not in named and (found := guess(cell))]
-    if not {"time", "lat"} & {found.field for found in guesses}:
+    is_label_and_value = first.endswith(_LABEL_ENDS) and not second.endswith(_LABEL_ENDS)
+    if is_label_and_value:
+        return False
+    mapped_names = {plain(name) for name in mapping.named() if not name.isdigit()}
+    mapped = 0
+    guesses = []
+    for cell in cells:
+        if plain(cell) in mapped_names:
+            mapped += 1
+        elif found := guess(cell):
+            guesses.append(found)
+    if not any(found.field in ("time", "lat") for found in guesses):
         guesses = [found for found in guesses if found.is_usual]
-    return len(guesses) + sum(plain(cell) in named for cell in cells) >= 2
+    return mapped + len(guesses) >= 2
 
 
 def field_of(name: str) -> str | None:
-    """The field that a column of this name would be taken for."""
-    return found.field if (found := guess(name)) else None
+    """Give the field that a column of this name would be taken for."""
+    found = guess(name)
+    return found.field if found else None
+
+
+def first_column_of(header: Sequence[str], field: str) -> int | None:
+    """Give the index of the first column whose name fits this field."""
+    for index, name in enumerate(header):
+        if field_of(name) == field:
+            return index
+    return None
 
 
 def zone_hint(layout: Layout) -> str | None:
-    """A column that says the times are in some zone, which we have not been told."""
-    name = layout.header[layout.indexes["time"]]
-    if re.search(r"[(\[]([a-z]{2,4}t|[a-z]{4,}/\w{3,})[)\]]", name.lower()):  # such as (EST) or (Europe/Paris)
-        return name
-    return next((cell for cell in layout.header if plain(cell) in _ZONE_COLUMNS), None)
+    """Give the name of a column which says that the times are in some zone, if there is one."""
+    time_column = layout.header[layout.indexes["time"]]
+    if _ZONE_IN_BRACKETS.search(time_column.lower()):
+        return time_column
+    return next((name for name in layout.header if plain(name) in _ZONE_COLUMNS), None)
 
 
 def lay_out(header: Sequence[str], mapping: Mapping) -> Layout:
-    indexes = {field: _find(header, field, name) for field in FIELDS if (name := getattr(mapping, field))}
-    guesses = {index: found for index, cell in enumerate(header) if (found := guess(cell))}
-    guesses = {index: found for index, found in guesses.items() if index not in indexes.values()}
-    usual = indexes.keys() | {found.field for found in guesses.values() if found.is_usual}
+    """Find each field's column: the one that the mapping names, or else the one whose name fits best.
+
+    The layout always has a time, a vehicle, and a position or an odometer. A header that lacks one is refused.
+    """
+    indexes = {}
     for field in FIELDS:
-        if getattr(mapping, field) is not None or (field == "vehicle" and mapping.vehicle_name):
-            continue
-        ranked = sorted(
-            (_rank(found, mapping), index)
-            for index, found in guesses.items()
-            if found.field == field and _is_wanted(found, usual)
-        )
-        if len(ranked) > 1 and ranked[0][0] == ranked[1][0] and field not in _ABOUT_THE_FIX:
-            one, other = (f"{header[index]!r} (column {index + 1})" for _, index in ranked[:2])
-            raise MileageError(f"both {one} and {other} could be the {field}: choose with --column {field}=NAME")
-        if ranked:
-            indexes[field] = ranked[0][1]
+        if name := getattr(mapping, field):
+            indexes[field] = _named_column(header, field, name)
+    indexes |= _guessed_columns(header, mapping, indexes)
     if "time" not in indexes and "date" in indexes:
         indexes["time"] = indexes.pop("date")
     _require(header, indexes, mapping)
-    return Layout(header, indexes, _with_zone(header[indexes["time"]], _with_units(header, indexes, mapping)))
+    mapping = _with_units(header, indexes, mapping)
+    mapping = _with_zone(header[indexes["time"]], mapping)
+    return Layout(header, indexes, mapping)
 
 
 def index_of(header: Sequence[str], name: str) -> int | None:
+    """Find a column by its exact name, by its number from 1, or by its name in any case and punctuation."""
     if name in header:
         return header.index(name)
     if name.isdecimal() and 1 <= int(name) <= len(header):
         return int(name) - 1
     return next((index for index, cell in enumerate(header) if plain(cell) == plain(name)), None)
+
+
+def _guessed_columns(header: Sequence[str], mapping: Mapping, named: dict[str, int]) -> dict[str, int]:
+    """Find columns for the fields that the mapping leaves open, among those that are not `named` already."""
+    guesses = {}
+    for index, name in enumerate(header):
+        found = guess(name)
+        if found and index not in named.values():
+            guesses[index] = found
+    usual = named.keys() | {found.field for found in guesses.values() if found.is_usual}
+    indexes = {}
+    for field in FIELDS:
+        if not mapping.leaves_open(field):
+            continue
+        ranks = {}
+        for index, found in guesses.items():
+            if found.field == field and _is_wanted(found, usual):
+                ranks[index] = _rank(found, mapping)
+        if ranks:
+            indexes[field] = _best_column(header, field, ranks)
+    return indexes
+
+
+def _best_column(header: Sequence[str], field: str, ranks: dict[int, tuple[bool, Rank]]) -> int:
+    """Give the index with the lowest rank. A tie is refused, so that the user chooses."""
+    best, *others = sorted(ranks, key=ranks.__getitem__)
+    is_tied = others and ranks[others[0]] == ranks[best]
+    if is_tied and field not in _ABOUT_THE_FIX:
+        one, other = (f"{header[index]!r} (column {index + 1})" for index in (best, others[0]))
+        raise MileageError(f"both {one} and {other} could be the {field}: choose with --column {field}=NAME")
+    return best
 
 
 def _is_wanted(found: Guess, usual: set[str]) -> bool:
@@ -84,22 +132,26 @@ def _is_wanted(found: Guess, usual: set[str]) -> bool:
         return all(UNIT_SPELLINGS.get(note) == "m" for note in found.notes)
     if found.field == "vehicle":
         return "phone" not in usual
-    return not ({"time", "date"} & usual and {"lat", "odometer"} & usual)
+    reads_without = {"time", "date"} & usual and {"lat", "odometer"} & usual
+    return not reads_without
 
 
-def _rank(found: Guess, mapping: Mapping) -> tuple[bool, tuple[int, int]]:
+def _rank(found: Guess, mapping: Mapping) -> tuple[bool, Rank]:
     """A speed of a named sensor, as in `Speed (OBD)(km/h)`, gives way to one that needs no such word."""
-    return found.field == "speed" and len(found.notes) > 1 and not mapping.speed_unit, found.rank
+    names_a_sensor = found.field == "speed" and len(found.notes) > 1 and not mapping.speed_unit
+    return names_a_sensor, found.rank
 
 
-def _find(header: Sequence[str], field: str, name: str) -> int:
-    if (index := index_of(header, name)) is None:
+def _named_column(header: Sequence[str], field: str, name: str) -> int:
+    index = index_of(header, name)
+    if index is None:
         raise MileageError(f"there is no column {name!r} for the {field}; the columns are {_listed(header)}")
     return index
 
 
 def _require(header: Sequence[str], indexes: dict[str, int], mapping: Mapping) -> None:
-    needed = ["time"] + (["lat", "lon"] if "odometer" not in indexes or {"lat", "lon"} & indexes.keys() else [])
+    has_only_odometer = "odometer" in indexes and "lat" not in indexes and "lon" not in indexes
+    needed = ["time"] if has_only_odometer else ["time", "lat", "lon"]
     for field in needed:
         if field not in indexes:
             raise MileageError(f"no column is the {field}, among {_listed(header)}: name it with --column {field}=NAME")
@@ -111,14 +163,19 @@ def _require(header: Sequence[str], indexes: dict[str, int], mapping: Mapping) -
 
 
 def _with_units(header: Sequence[str], indexes: dict[str, int], mapping: Mapping) -> Mapping:
-    guesses = {field: found for field, index in indexes.items() if (found := guess(header[index]))}
-    notes = {field: found.notes[-1] for field, found in guesses.items() if found.notes and found.field != "position"}
+    """Complete the mapping by the units in the columns' names, as in `speed (mph)` or `latitudeE7`."""
+    notes = {}
+    for field, index in indexes.items():
+        found = guess(header[index])
+        if found and found.notes and found.field != "position":
+            notes[field] = found.notes[-1]
     for field, units in UNITS.items():
         if field in notes and getattr(mapping, f"{field}_unit") is None:
             if UNIT_SPELLINGS.get(notes[field]) not in units:
                 raise MileageError(f"the unit of {header[indexes[field]]!r} is not known: give --{field}-unit")
             mapping = mapping.merged(**{f"{field}_unit": notes[field]})
-    if {notes.get("lat"), notes.get("lon")} & POSITION_SCALES.keys() and not mapping.position_unit:
+    names_a_scale = notes.get("lat") in POSITION_SCALES or notes.get("lon") in POSITION_SCALES
+    if names_a_scale and not mapping.position_unit:
         if notes.get("lat") != notes.get("lon"):
             raise MileageError("the latitude and the longitude are named with different scales: give --position-unit")
         mapping = mapping.merged(position_unit=notes["lat"])
@@ -126,11 +183,18 @@ def _with_units(header: Sequence[str], indexes: dict[str, int], mapping: Mapping
 
 
 def _with_zone(name: str, mapping: Mapping) -> Mapping:
-    if mapping.tz is None and (zone := re.search(r"(?:utc|gmt)([+-]\d+)?(:?\d+)?", name.lower())):
-        if zone[2] and int(zone[2].lstrip(":")):
-            raise MileageError(f"the column {name!r} names an offset: give its zone with --tz")
-        return mapping.merged(tz=f"Etc/GMT{-int(zone[1]):+}" if zone[1] else "UTC")
-    return mapping
+    """Complete the mapping by a zone in the name of the time's column, as in `time (UTC+8)`."""
+    offset = _UTC_OFFSET.search(name.lower())
+    if mapping.tz is not None or not offset:
+        return mapping
+    if offset["minutes"] and int(offset["minutes"].lstrip(":")):
+        raise MileageError(f"the column {name!r} names an offset: give its zone with --tz")
+    return mapping.merged(tz=zone_at_offset(int(offset["hours"])) if offset["hours"] else "UTC")
+
+
+def zone_at_offset(hours: int) -> str:
+    """Give the name of the zone that is so far ahead of UTC. Such names have the other sign: UTC+8 is Etc/GMT-8."""
+    return f"Etc/GMT{-hours:+}"
 
 
 def _listed(header: Sequence[str]) -> str:

@@ -89,14 +89,21 @@ class Mapping(BaseModel):
         return encoding
 
     def named(self) -> list[str]:
-        """The names of the fields that were given one."""
+        """Give the names of the columns that this mapping picks."""
         return [name for field in FIELDS if (name := getattr(self, field))]
 
+    def leaves_open(self, field: str) -> bool:
+        """Say whether a column is still to be found for the field. An empty name says that it has none."""
+        if field == "vehicle" and self.vehicle_name:
+            return False
+        return getattr(self, field) is None
+
     def with_defaults(self, **defaults: Any) -> Self:
+        """Give this mapping with these values for the keys that it does not set."""
         return self.merged(**defaults | self.model_dump(exclude_none=True))
 
     def merged(self, /, **changes: Any) -> Self:
-        """This mapping with the changes that are not None."""
+        """Give this mapping with the changes that are not None. A wrong key or value raises `MileageError`."""
         given = {name: value for name, value in changes.items() if value is not None}
         try:
             return type(self)(**self.model_dump(exclude_none=True) | given)
@@ -108,6 +115,7 @@ class Mapping(BaseModel):
 
 
 def read_toml(path: Path) -> dict[str, Any]:
+    """Give the content of a mapping file or a topics file, or raise an error that names it."""
     try:
         return tomllib.loads(path.read_text("utf-8-sig"))
     except OSError as error:

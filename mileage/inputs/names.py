@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -56,59 +56,86 @@ _RARE = {
         "location",
     ),
 }
-_FIRST_RARE_RANK = 100
-_RANKS = {
-    name: (field, rank)
-    for first, names in ((0, _USUAL), (_FIRST_RARE_RANK, _RARE))
-    for field, groups in names.items()
-    for rank, group in enumerate(groups, first)
-    for name in group.split()
-}
+_FIRST_RARE_GROUP = 100
+
+
+def _by_name(names: Mapping[str, tuple[str, ...]], first_group: int) -> dict[str, tuple[str, int]]:
+    """Give the field of each name, and the number of its group."""
+    found = {}
+    for field, groups in names.items():
+        for number, group in enumerate(groups, first_group):
+            for name in group.split():
+                found[name] = field, number
+    return found
+
+
+_KNOWN = _by_name(_USUAL, 0) | _by_name(_RARE, _FIRST_RARE_GROUP)
+_UNKNOWN = ("", 0)
 UNITS: dict[str, Collection[str]] = {"speed": SPEED_UNITS, "odometer": ODOMETER_UNITS}
 _BRACKETS = re.compile(r"[(\[](.*?)[)\]]")
 
 
+class Rank(NamedTuple):
+    """How well a name fits its field. Lower is better."""
+
+    group: int
+    """The place of the name's group in the lists above."""
+    dropped: int
+    """How much of a dotted path had to be dropped: 0 for nothing, and 2 for all but its last step."""
+
+
 class Guess(NamedTuple):
+    """What a column's name says about it."""
+
     field: str
     """One of `FIELDS`, or "position" for both coordinates in one cell."""
-    rank: tuple[int, int]
-    """Lower is better: the name's group, then how much of a path had to be dropped."""
+    rank: Rank
     notes: tuple[str, ...]
     """What followed the name. The last may be a unit or a zone."""
 
     @property
     def is_usual(self) -> bool:
-        return self.rank[0] < _FIRST_RARE_RANK
+        return self.rank.group < _FIRST_RARE_GROUP
 
 
 def plain(name: str) -> str:
+    """Give a name in lower case, without spaces and punctuation."""
     return re.sub(r"[\W_]", "", name.lower())
 
 
 def bare(name: str) -> str:
-    """Without its notes in brackets."""
+    """Give a name as `plain` does, and without its notes in brackets."""
     return plain(_BRACKETS.sub("", unicodedata.normalize("NFKC", name[:200])))
 
 
 @lru_cache(maxsize=4096)
 def guess(cell: str) -> Guess | None:
+    """Give what a column of this name holds, or None if the name is not known. A usual name goes before a rare one."""
     text = unicodedata.normalize("NFKC", cell[:200]).lower()
-    notes = tuple(note for written in _BRACKETS.findall(text) if (note := written.replace(" ", "")))
-    text = _BRACKETS.sub("", text)
+    in_brackets = [written.replace(" ", "") for written in _BRACKETS.findall(text)]
+    notes = tuple(note for note in in_brackets if note)
     # In a nested record the last one or two steps of the path name the field: position.lat, vehicle.id.
-    names = [plain(name) for name in (text, *("".join(text.split(".")[-steps:]) for steps in (2, 1)))]
-    found = [each for depth, name in enumerate(names) if (each := _match(name, depth, notes))]
-    return min(found, key=lambda each: not each.is_usual, default=None)
+    steps = _BRACKETS.sub("", text).split(".")
+    rare = None
+    for dropped, kept in enumerate((steps, steps[-2:], steps[-1:])):
+        found = _match(plain(".".join(kept)), dropped, notes)
+        if found and found.is_usual:
+            return found
+        rare = rare or found
+    return rare
 
 
-def _match(name: str, depth: int, notes: tuple[str, ...]) -> Guess | None:
-    if name in _RANKS:
-        return Guess(_RANKS[name][0], (_RANKS[name][1], depth), notes)
+def _match(name: str, dropped: int, notes: tuple[str, ...]) -> Guess | None:
+    """Look a plain name up as it is, then without a unit as in `speedmph`, then without a scale as in `late7`."""
+    if name in _KNOWN:
+        field, group = _KNOWN[name]
+        return Guess(field, Rank(group, dropped), notes)
     for spelling, unit in UNIT_SPELLINGS.items():
-        field, rank = _RANKS.get(name.removesuffix(plain(spelling)), ("", 0))
+        field, group = _KNOWN.get(name.removesuffix(plain(spelling)), _UNKNOWN)
         if unit in UNITS.get(field, ()):
-            return Guess(field, (rank, depth), (spelling,))
-    field, _ = _RANKS.get(name[:-2], ("", 0))
-    if field in ("lat", "lon") and name[-2:] in POSITION_SCALES:
-        return Guess(field, (_FIRST_RARE_RANK, depth), (name[-2:],))
+            return Guess(field, Rank(group, dropped), (spelling,))
+    field, _ = _KNOWN.get(name[:-2], _UNKNOWN)
+    scale = name[-2:]
+    if field in ("lat", "lon") and scale in POSITION_SCALES:
+        return Guess(field, Rank(_FIRST_RARE_GROUP, dropped), (scale,))
     return None

@@ -11,7 +11,10 @@ _KEYS = ("key", "name")
 
 
 def flatten(record: object) -> dict[str, Any]:
-    """Paths are in lower case. A list of key-value entries reads as a map; another list is numbered from 0."""
+    """Give each value by its path in lower case: {"Pos": {"Lat": 30}} gives {"pos.lat": 30}.
+
+    A list of key-value entries reads as a map, and another list is numbered from 0.
+    """
     if not isinstance(record, dict):
         raise BadPoint("corrupt", "the record is not an object")
     flat: dict[str, Any] = {}
@@ -20,12 +23,14 @@ def flatten(record: object) -> dict[str, Any]:
 
 
 def taken_out(record: object, path: str) -> tuple[object, list[Any] | None]:
-    """The record without the list at a dotted path, and that list if any. An empty path is the record itself."""
+    """Give the record without the list at a dotted path, and that list if any. An empty path is the record itself."""
     if not path:
         return ({}, record) if isinstance(record, list) else (record, None)
+    if not isinstance(record, dict):
+        return record, None
     first, _, rest = path.lower().partition(".")
-    for name, value in record.items() if isinstance(record, dict) else ():
-        if isinstance(record, dict) and str(name).strip().lower() == first:
+    for name, value in record.items():
+        if str(name).strip().lower() == first:
             inner, items = taken_out(value, rest)
             return record | {name: inner}, items
     return record, None
@@ -42,15 +47,24 @@ def _add(flat: dict[str, Any], prefix: str, members: dict[Any, Any], depth: int)
             value = dict(_entry(index, item) for index, item in enumerate(value))
         if not isinstance(value, dict):
             flat[path] = value
-        elif len(value) == 1 and str(only := next(iter(value))).lower().endswith("value"):
-            _add(flat, prefix, {name: value[only]}, depth + 1)  # a wrapper, such as {"double_value": 1.5}
+        elif len(value) == 1 and _names_a_value(next(iter(value))):  # a wrapper, such as {"double_value": 1.5}
+            (wrapped,) = value.values()
+            _add(flat, prefix, {name: wrapped}, depth + 1)
         else:
             _add(flat, path + ".", value, depth + 1)
 
 
 def _entry(index: int, item: object) -> tuple[object, object]:
-    if isinstance(item, dict) and any(str(name).lower().endswith("value") for name in item):
-        for key in _KEYS:
-            if isinstance(item.get(key), str):
-                return item[key], item["value"] if "value" in item else {n: v for n, v in item.items() if n != key}
+    """Give the name and the value of a list's item: "speed" and 5 for {"key": "speed", "value": 5}, else its index."""
+    if not (isinstance(item, dict) and any(map(_names_a_value, item))):
+        return index, item
+    for key in _KEYS:
+        if isinstance(item.get(key), str):
+            if "value" in item:
+                return item[key], item["value"]
+            return item[key], {name: value for name, value in item.items() if name != key}
     return index, item
+
+
+def _names_a_value(name: object) -> bool:
+    return str(name).lower().endswith("value")

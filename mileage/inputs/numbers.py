@@ -9,8 +9,12 @@ from mileage.core.errors import BadPoint, MileageError
 
 _MISSING = {"", "-", "--", "---", "----", "-----", "—", "–", "na", "n/a", "#n/a", "nan", "null", "none", "nil", "\\n"}
 _GROUPED = {
-    mark: re.compile(rf"[+-]?[1-9]\d{{0,2}}([{group} '’]\d{{3}})+(\{mark}\d*)?") for mark, group in (".,", ",.")
+    ".": re.compile(r"[+-]?[1-9]\d{0,2}([, '’]\d{3})+(\.\d*)?"),
+    ",": re.compile(r"[+-]?[1-9]\d{0,2}([. '’]\d{3})+(,\d*)?"),
 }
+"""For each decimal mark, a number in groups of thousands, such as 48,200.5 or 48.200,5."""
+_PLAIN_DECIMALS = re.compile(r"\d(?P<mark>[.,])(\d{1,2}|\d{4,})$")
+"""Any number of digits but three after a mark shows that it does not divide thousands."""
 
 
 class AmbiguousNumbers(MileageError):
@@ -18,19 +22,23 @@ class AmbiguousNumbers(MileageError):
 
 
 def decimal_mark(values: Iterable[object]) -> str | None:
-    """The mark in the first of these values that can only be read one way."""
+    """Give the mark in the first of these values that can only be read one way, or None."""
     for value in values:
-        if isinstance(value, str) and (found := re.search(r"\d([.,])(\d{1,2}|\d{4,})$", value.strip())):
-            return found[1]
+        if isinstance(value, str) and (found := _PLAIN_DECIMALS.search(value.strip())):
+            return found["mark"]
     return None
 
 
 def is_missing(text: str) -> bool:
+    """Say whether the text is empty, or one of the signs that programs write for no value."""
     return text.strip().lower() in _MISSING
 
 
 def read_number(value: object, what: str, mark: str | None) -> float | None:
-    """`mark` is the input's decimal mark, if that is known."""
+    """Give the number, or None if it is missing or NaN. `mark` is the input's decimal mark, if that is known.
+
+    What is no number raises `BadPoint`, which names it as `what`. Without a mark, 48,200 raises `AmbiguousNumbers`.
+    """
     if isinstance(value, str):
         if mark != ",":
             try:
@@ -38,7 +46,7 @@ def read_number(value: object, what: str, mark: str | None) -> float | None:
             except ValueError:
                 pass
             else:
-                return number if number == number else None
+                return number if number == number else None  # only NaN differs from itself
         return _from_text(value, what, mark)
     if value is None:
         return None

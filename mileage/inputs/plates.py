@@ -10,9 +10,11 @@ DAY_MS = 86_400_000
 
 
 def plate_index(layout: Layout) -> int | None:
-    """Unless that column names the vehicle."""
-    found = (index for index, name in enumerate(layout.header) if bare(name) in PLATE_NAMES.split())
-    return next((index for index in found if index not in layout.indexes.values()), None)
+    """Give the index of a column of plates, unless there is none or it is the one that names the vehicle."""
+    for index, name in enumerate(layout.header):
+        if bare(name) in PLATE_NAMES.split() and index not in layout.indexes.values():
+            return index
+    return None
 
 
 class Sightings:
@@ -20,17 +22,24 @@ class Sightings:
 
     def __init__(self) -> None:
         self._first_ms: dict[tuple[str, object, int], int] = {}
+        """By vehicle, cell and day in UTC."""
 
     def add(self, event: Event, cell: object) -> None:
-        if isinstance(cell, str | int | float):
-            time_ms = event[3].time_ms
-            if time_ms < self._first_ms.setdefault(key := (event[1], cell, time_ms // DAY_MS), time_ms):
-                self._first_ms[key] = time_ms
+        """Note the cell of the plate's column. This runs for every row, so the cell is judged only later."""
+        if not isinstance(cell, str | int | float):
+            return
+        _, vehicle, _, point = event
+        time_ms = point.time_ms
+        key = vehicle, cell, time_ms // DAY_MS
+        if time_ms < self._first_ms.setdefault(key, time_ms):
+            self._first_ms[key] = time_ms
 
     def in_order(self) -> dict[str, list[tuple[int, str]]]:
-        """By vehicle. What cannot be a plate is passed over."""
+        """Give each vehicle's sightings as a time and a plate, oldest first. What cannot be a plate is passed over."""
         found: dict[str, list[tuple[int, str]]] = {}
-        for (vehicle, cell, _), time_ms in sorted(self._first_ms.items(), key=lambda item: item[1]):
-            if letters(plate := as_name(cell)) and len(plate) <= MAX_ID_LENGTH and is_printable(plate):
-                found.setdefault(vehicle, []).append((time_ms, plate))
+        for key in sorted(self._first_ms, key=self._first_ms.__getitem__):
+            vehicle, cell, _ = key
+            plate = as_name(cell)
+            if letters(plate) and len(plate) <= MAX_ID_LENGTH and is_printable(plate):
+                found.setdefault(vehicle, []).append((self._first_ms[key], plate))
         return found

@@ -10,6 +10,13 @@ from mileage.inputs.names import bare
 NONE = "none"
 
 
+class Only(NamedTuple):
+    """The records that are points have this value in this field."""
+
+    field: str
+    value: str
+
+
 class Preset(NamedTuple):
     """One shape of one program's output."""
 
@@ -18,21 +25,20 @@ class Preset(NamedTuple):
     """Names that only this shape has all of."""
     keys: dict[str, str]
     """As in a mapping."""
-    only: tuple[str, str] | None = None
-    """A field and its value in the records that are points."""
+    only: Only | None = None
 
     @property
     def settings(self) -> dict[str, str]:
+        """The keys that name no column, such as units and the zone."""
         return {key: value for key, value in self.keys.items() if key not in FIELDS}
 
     def columns(self, mapping: Mapping) -> dict[str, str]:
-        """For the fields that the mapping leaves open."""
-        open_fields = {field for field in FIELDS if getattr(mapping, field) is None}
-        open_fields -= {"vehicle"} if mapping.vehicle_name else set()
-        return {field: name for field, name in self.keys.items() if field in open_fields}
+        """Give the preset's column for each field that the mapping leaves open."""
+        return {field: name for field, name in self.keys.items() if field in FIELDS and mapping.leaves_open(field)}
 
 
-_METRES_A_SECOND, _UTC = {"speed_unit": "m/s"}, {"tz": "UTC"}
+_METRES_A_SECOND = {"speed_unit": "m/s"}
+_UTC = {"tz": "UTC"}
 _TRACCAR_UNITS = {"speed_unit": "knots", "odometer_unit": "m"}
 # Not totalDistance, which Traccar gets wrong for late points.
 _TRACCAR = _TRACCAR_UNITS | {"odometer": "attributes.odometer", "approximate": "attributes.approximate"}
@@ -57,7 +63,7 @@ PRESETS = (
     Preset("traccar", "fixtime devicetime servertime protocol", _TRACCAR),
     Preset("traccar", "fixtime deviceid valid attributes", _TRACCAR),
     Preset("traccar", "valid time latitude longitude altitude speed address attributes", _TRACCAR),
-    Preset("owntracks", "tst lat lon", _OWNTRACKS, only=("_type", "location")),
+    Preset("owntracks", "tst lat lon", _OWNTRACKS, Only("_type", "location")),
     Preset("takeout", "latitudee7 longitudee7 accuracy", _METRES_A_SECOND | {"speed": "velocity"}),
     Preset("overland", "geometry horizontalaccuracy batterystate", _METRES_A_SECOND | _OVERLAND),
     Preset("overland", "geometry horizontalaccuracy motion", _METRES_A_SECOND | _OVERLAND),
@@ -76,6 +82,7 @@ PRESETS = (
 
 
 def shapes_of(name: str) -> list[Preset]:
+    """Give the shapes of the named preset. "none" has none, and an unknown name is refused."""
     found = [preset for preset in PRESETS if preset.name == name]
     if not found and name != NONE:
         names = ", ".join(sorted({preset.name for preset in PRESETS}))
@@ -84,16 +91,28 @@ def shapes_of(name: str) -> list[Preset]:
 
 
 def preset_for(header: Sequence[str], name: str | None) -> Preset | None:
-    """The named preset in the shape nearest to the header; or without a name, one whose marks are all there."""
-    present = set()
-    for cell in header:
-        steps = cell.split(".")
-        present |= {bare(cell), bare(steps[0]), bare(steps[-1]), bare("".join(steps[-2:]))}
-    shapes = PRESETS if name is None else shapes_of(name)
+    """Give the named preset in the shape nearest to the header; or without a name, one whose marks are all there."""
+    present = _marks_in(header)
+    if name is None:
+        return _first_with_all_marks(PRESETS, present)
+    shapes = shapes_of(name)
     paths = {cell.lower() for cell in header}
-    if name and (timed := [shape for shape in shapes if shape.keys.get("time", "\0").lower() in paths]):
-        return timed[0]
-    whole = next((shape for shape in shapes if present.issuperset(shape.marks.split())), None)
-    if whole or name is None:
+    for shape in shapes:
+        if "time" in shape.keys and shape.keys["time"].lower() in paths:
+            return shape
+    if whole := _first_with_all_marks(shapes, present):
         return whole
     return max(shapes, key=lambda shape: len(present.intersection(shape.marks.split())), default=None)
+
+
+def _marks_in(header: Sequence[str]) -> set[str]:
+    """A dotted path counts as a whole, by its first step, by its last, and by its last two."""
+    marks = set()
+    for cell in header:
+        steps = cell.split(".")
+        marks |= {bare(cell), bare(steps[0]), bare(steps[-1]), bare("".join(steps[-2:]))}
+    return marks
+
+
+def _first_with_all_marks(shapes: Sequence[Preset], present: set[str]) -> Preset | None:
+    return next((shape for shape in shapes if present.issuperset(shape.marks.split())), None)

@@ -1,7 +1,6 @@
 """From a table to events, with an account of how it was read and of each row that was not."""
 
 from collections.abc import Callable, Iterator
-from datetime import timedelta
 from itertools import chain
 from operator import itemgetter
 from zoneinfo import ZoneInfo
@@ -10,12 +9,11 @@ from mileage.core import clock
 from mileage.core.errors import BadPoint, MileageError
 from mileage.core.identity import folded
 from mileage.core.point import Event
-from mileage.core.wording import counted
 from mileage.inputs import account
 from mileage.inputs.clocks.repair import ClockRepair, Row
-from mileage.inputs.columns import field_of, zone_hint
+from mileage.inputs.columns import first_column_of, zone_hint
 from mileage.inputs.files.allowance import BAD_ROWS, Allowance
-from mileage.inputs.files.table import Cells, Table, as_names, is_blank, is_empty, is_filler, take_sample
+from mileage.inputs.files.table import Cells, Rows, Table, as_names, is_blank, is_empty, is_filler, take_sample
 from mileage.inputs.mapping import FIELDS, Mapping
 from mileage.inputs.plates import Sightings, plate_index
 from mileage.inputs.routes import Routes, route_index
@@ -25,9 +23,15 @@ from mileage.inputs.shapes.preparing import prepare
 from mileage.inputs.times import ComesTwice
 from mileage.inputs.warnings import doubts_about
 
+OnBadRow = Callable[[str, BadPoint], None]
+"""Is told a bad row's place, such as "line 7", and its fault."""
+
 
 class Reading:
-    """Making one reads only a sample, so that most refusals come before any work."""
+    """The reading of one table. Making one reads only a sample, so that most refusals come before any work.
+
+    The plates and routes that rows name beside their points are added to `plates` and `routes`.
+    """
 
     def __init__(
         self,
@@ -37,83 +41,108 @@ class Reading:
         plates: Sightings | None = None,
         routes: Routes | None = None,
     ) -> None:
+        # 1. Find the columns.
         self._prepared = prepare(table, mapping)
-        self._table = table = self._prepared.table
+        self._table = self._prepared.table
         self._layout = self._prepared.layout
-        self._width = len(table.header)
-        self._plates, self._plate_index = plates or Sightings(), plate_index(self._layout)
-        self._routes, self._route_index = routes, route_index(self._layout)
-        top = take_sample(table.rows, table.allowance)
+        self._width = len(self._table.header)
+        self._plates = plates or Sightings()
+        self._plate_index = plate_index(self._layout)
+        self._routes = routes
+        self._route_index = route_index(self._layout)
+
+        # 2. Learn from a sample how the cells are written.
+        top = take_sample(self._table.rows, self._table.allowance)
         rows = [cells for _, cells in top if not isinstance(cells, BadPoint) and not is_blank(cells)]
         self._hemispheres = hemisphere_columns(self._layout, rows)
         self._pick = _picker(self._layout.indexes, self._hemispheres)
-        self._needed = max(self._layout.indexes.values()) + 1
-        if sum(len(cells) < self._needed for cells in rows) > 1:
-            self._needed = 0  # the file leaves out empty cells at the end; a single short row was cut off
+        self._min_cells = _min_cells(self._layout.indexes, rows)
         self._reader = RowReader(self._layout.mapping, default_zone, [self._padded(cells) for cells in rows])
+
+        # 3. Read the sample, and judge what came of it. Its events and its bad rows wait for `events`.
         self._bad_rows: list[tuple[str, BadPoint]] = []
-        self._sample = list(self._events(iter(top), lambda place, error: self._bad_rows.append((place, error))))
-        self._refuse_contradictions(rows)
+        self._sample = list(self._read_rows(iter(top), lambda place, error: self._bad_rows.append((place, error))))
+        self._refuse_unknown_zone()
+        self._refuse_unreadable_odometer()
+        self._refuse_merged_vehicles(rows)
+        sample_events = [event for _, event, _ in self._sample]
+        sample_errors = [error for _, error in self._bad_rows]
+        doubts = doubts_about(sample_events, sample_errors, self._layout.mapping)
+        self.warnings = doubts.warnings
+        self.units = doubts.units
         self.repairs: list[str] = []
         """What was done about wrong clocks and unreadable values, once the events have been taken."""
-        self.warnings, self.units = doubts_about(
-            [event for _, event, _ in self._sample], [error for _, error in self._bad_rows], self._layout.mapping
-        )
 
-    def events(self, on_bad_row: Callable[[str, BadPoint], None]) -> Iterator[Event]:
-        """Every row is read before the first event is given, since a later row may show that a clock was wrong."""
+    def events(self, on_bad_row: OnBadRow) -> Iterator[Event]:
+        """Give the event of each good row, and tell `on_bad_row` of the others. It can be run once.
+
+        Every row is read before the first event is given, since a later row may show that a clock was wrong.
+        """
         for place, error in self._bad_rows:
             on_bad_row(place, error)
-        sample, self._sample, self._bad_rows = self._sample, [], []
-        place, keep_times = self._table.place, bool(self._layout.mapping.keep_times)
-        repair = ClockRepair(clock.now_ms(), lambda row, error: on_bad_row(f"{place} {row}", error), keep_times)
-        yield from repair.events(chain(sample, self._events(self._table.rows, on_bad_row)))
-        self.repairs = account.unreadable(self._layout, self._reader) + [
-            f"the clock of {vehicle} was wrong: {counted(rows, 'point')} from {place} {first} moved "
-            f"{'forward' if shift_ms > 0 else 'back'} by {timedelta(milliseconds=abs(shift_ms))}; see --keep-times"
-            for (vehicle, shift_ms), (rows, first) in repair.moved.items()
-        ]
+        rows = chain(self._sample, self._read_rows(self._table.rows, on_bad_row))
+        self._sample = []
+        self._bad_rows = []
+
+        def on_bad_time(number: int, error: BadPoint) -> None:
+            on_bad_row(f"{self._table.place} {number}", error)
+
+        repair = ClockRepair(clock.now_ms(), on_bad_time, bool(self._layout.mapping.keep_times))
+        yield from repair.events(rows)
+        self.repairs = account.unreadable(self._layout, self._reader) + account.wrong_clocks(repair, self._table.place)
 
     @property
     def offsets_ms(self) -> set[int]:
-        """From UTC, of the times that it has read so far."""
+        """The offsets from UTC of the times that have been read so far."""
         return self._reader.times.offsets_ms
 
     def describe(self) -> str:
+        """Say in one line how the table is read: its format, and each field's column and unit."""
         return account.describe(self._prepared, self._hemispheres, self._reader)
 
-    def _refuse_contradictions(self, rows: list[Cells]) -> None:
-        header, _, mapping = self._layout
-        if self._reader.times.met_local_time and not mapping.tz:
-            if column := zone_hint(self._layout):
-                raise MileageError(
-                    f"the times have no offset, and the column {column!r} names a zone: give it with --tz"
-                )
-            if zone := self._prepared.unknown_zone:
-                raise MileageError(f"the zone {zone[:60]!r} above the header is not known: give its name with --tz")
+    def _refuse_unknown_zone(self) -> None:
+        """Local times are not read in the default zone if the table hints at a zone of its own."""
+        if not self._reader.times.met_local_time or self._layout.mapping.tz:
+            return
+        if column := zone_hint(self._layout):
+            raise MileageError(f"the times have no offset, and the column {column!r} names a zone: give it with --tz")
+        if zone := self._prepared.unknown_zone:
+            raise MileageError(f"the zone {zone[:60]!r} above the header is not known: give its name with --tz")
+
+    def _refuse_unreadable_odometer(self) -> None:
         odometer = self._reader.odometer
         if "lat" not in self._layout.indexes and odometer.unreadable >= len(self._sample) > 0:
             raise MileageError(f"there are no positions, and no odometer can be read, such as {odometer.example!r}")
-        named = next((index for index, name in enumerate(header) if field_of(name) == "vehicle"), None)
-        if mapping.vehicle_name and mapping.vehicle is None and named is not None and self._table.kind != "GPX":
-            names = {folded(name) for cells in rows for name in as_names(cells[named : named + 1]) if name}
-            if len(names - {folded(header[named])}) > 1:
-                raise MileageError(
-                    f"--vehicle would merge the several vehicles in the column {header[named]!r}: leave it out, "
-                    "or if they are all one, add --column vehicle="
-                )
 
-    def _events(
-        self, rows: Iterator[tuple[int, Cells | BadPoint]], on_bad_row: Callable[[str, BadPoint], None]
-    ) -> Iterator[Row]:
-        read, pick, width = self._reader.read, self._pick, self._width
-        allowance, plate_at = self._table.allowance or Allowance(), self._plate_index
-        routes, route_at = self._routes, self._route_index
+    def _refuse_merged_vehicles(self, rows: list[Cells]) -> None:
+        header = self._layout.header
+        mapping = self._layout.mapping
+        index = first_column_of(header, "vehicle")
+        overrides_column = mapping.vehicle_name and mapping.vehicle is None
+        if index is None or not overrides_column or self._table.kind == "GPX":
+            return
+        written = as_names([cells[index] for cells in rows if index < len(cells)])
+        vehicles = {folded(name) for name in written if name} - {folded(header[index])}
+        if len(vehicles) > 1:
+            raise MileageError(
+                f"--vehicle would merge the several vehicles in the column {header[index]!r}: leave it out, "
+                "or if they are all one, add --column vehicle="
+            )
+
+    def _read_rows(self, rows: Rows, on_bad_row: OnBadRow) -> Iterator[Row]:
+        """Every row passes through this loop, so it is one function, and keeps what it needs in locals."""
+        read = self._reader.read
+        pick = self._pick
+        width = self._width
+        allowance = self._table.allowance or Allowance()
+        plate_at = self._plate_index
+        routes = self._routes
+        route_at = self._route_index
         for number, cells in rows:
             try:
                 if isinstance(cells, BadPoint):
                     raise cells
-                if not (cells and cells[0]) and is_empty(cells):
+                if not (cells and cells[0]) and is_empty(cells):  # the first cell mostly saves the call
                     continue
                 values = pick((*cells, None)) if len(cells) == width else self._uneven(cells)
                 try:
@@ -124,7 +153,8 @@ class Reading:
                         routes.add(event, cells[route_at])
                     yield number, event, 0
                 except ComesTwice as twice:
-                    yield number, self._reader.read_at(values, twice.first), (twice.second - twice.first).seconds * 1000
+                    twice_ms = (twice.second - twice.first).seconds * 1000
+                    yield number, self._reader.read_at(values, twice.first), twice_ms
                 allowance.points += 1
             except BadPoint as error:
                 if isinstance(cells, BadPoint) or not is_filler(cells, self._layout.header):
@@ -135,23 +165,41 @@ class Reading:
                 raise MileageError(f"{self._table.place} {number}: {error}") from None
 
     def _uneven(self, cells: Cells) -> Values:
-        if len(cells) < self._needed or not is_blank(cells[self._width :]):
+        """Give the values of a row that is shorter or longer than the header, unless that shows it to be damaged."""
+        if len(cells) < self._min_cells or not is_blank(cells[self._width :]):
             raise BadPoint("corrupt", f"the row has {len(cells)} cells, and the header has {self._width}")
         return self._padded(cells)
 
     def _padded(self, cells: Cells) -> Values:
-        return self._pick((*cells, *[None] * (self._width + 1)))
+        padding = [None] * (self._width + 1)
+        return self._pick((*cells, *padding))
+
+
+def _min_cells(indexes: dict[str, int], sample: list[Cells]) -> int:
+    """Give the fewest cells that a sound row has.
+
+    A single row that ends before the last used column was cut off. If several do, the file leaves out empty cells at
+    the end, and a row may have any length.
+    """
+    used_width = max(indexes.values()) + 1
+    short_rows = sum(len(cells) < used_width for cells in sample)
+    return 0 if short_rows > 1 else used_width
 
 
 def _picker(indexes: dict[str, int], hemispheres: dict[str, int]) -> Callable[[Cells], Values]:
-    """Takes a row with a None after it, which stands for the fields that have no column."""
-    pick: Callable[[Cells], Values] = itemgetter(*(indexes.get(field, -1) for field in FIELDS))
-    places = [(FIELDS.index(field), index) for field, index in hemispheres.items()]
+    """Make the function that picks the values of `FIELDS` from a row.
+
+    It takes a row with a None after it, which stands for the fields that have no column.
+    """
+    pick: Callable[[Cells], Values] = itemgetter(*[indexes.get(field, -1) for field in FIELDS])
+    if not hemispheres:
+        return pick
+    places = [(FIELDS.index(field), column) for field, column in hemispheres.items()]
 
     def pick_with_hemispheres(cells: Cells) -> Values:
         values = list(pick(cells))
-        for place, index in places:
-            values[place] = with_hemisphere(values[place], cells[index])
+        for place, column in places:
+            values[place] = with_hemisphere(values[place], cells[column])
         return values
 
-    return pick_with_hemispheres if hemispheres else pick
+    return pick_with_hemispheres

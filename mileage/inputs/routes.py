@@ -10,16 +10,26 @@ from mileage.inputs.names import bare
 
 
 def route_index(layout: Layout) -> int | None:
-    return next((index for index, name in enumerate(layout.header) if bare(name) == "routeid"), None)
+    """Give the index of the column `route_id`, if there is one."""
+    for index, name in enumerate(layout.header):
+        if bare(name) == "routeid":
+            return index
+    return None
 
 
 class Routes:
+    """Holds each point's route, by vehicle and time, from when its row is read until its event is sent."""
+
     def __init__(self) -> None:
-        self._by_time = defaultdict[str, dict[int, str]](dict)
+        self._by_vehicle = defaultdict[str, dict[int, str]](dict)
 
     def add(self, event: Event, cell: object) -> None:
+        """Keep the route in this cell, if it holds a usable one."""
+        _, vehicle, _, point = event
         if route := Extras.of(route=cell).route_id:
-            self._by_time[event[1]][event[3].time_ms] = sys.intern(route)
+            self._by_vehicle[vehicle][point.time_ms] = sys.intern(route)
 
     def take(self, event: Event) -> Extras:
-        return Extras(route_id=self._by_time[event[1]].pop(event[3].time_ms, ""))
+        """Give the event's route, which may be empty, and forget it."""
+        _, vehicle, _, point = event
+        return Extras(route_id=self._by_vehicle[vehicle].pop(point.time_ms, ""))

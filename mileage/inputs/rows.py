@@ -4,7 +4,6 @@ import re
 from collections.abc import Sequence
 from datetime import datetime
 from functools import lru_cache
-from operator import itemgetter
 from zoneinfo import ZoneInfo
 
 from msgspec import structs
@@ -23,31 +22,40 @@ from mileage.inputs.times import ComesTwice, TimeReader
 Values = Sequence[object]
 """One value for each of `FIELDS`, None where the record has none."""
 
+_DATE = FIELDS.index("date")
+_TIME = FIELDS.index("time")
+_LAT = FIELDS.index("lat")
+_LON = FIELDS.index("lon")
+_DECIMALS = slice(_LAT, FIELDS.index("status"))
+"""The position, the speed and the odometer."""
 _NO_NAME = {"null", "nan", "n/a", "#n/a", "\\n"}
 
 
 class RowReader:
+    """Reads the records of one input. A sample of it may settle how its dates and numbers are written."""
+
     def __init__(self, mapping: Mapping, default_zone: ZoneInfo, sample: Sequence[Values] = ()) -> None:
-        """A sample of the input may settle how its dates and numbers are written."""
         self.source = source_name(mapping.source or "")
+        self._vehicle_name = mapping.vehicle_name
+
         zone = zone_named(mapping.tz) if mapping.tz else default_zone
         self.times = TimeReader(zone, mapping.date_order, mapping.time_format)
-        self.times.learn(values[FIELDS.index(field)] for values in sample for field in ("date", "time"))
-        self.times.learn_clocks(map(itemgetter(FIELDS.index("date"), FIELDS.index("time")), sample))
-        numbers = slice(FIELDS.index("lat"), FIELDS.index("status"))
-        self.decimal = mapping.decimal or decimal_mark(value for values in sample for value in values[numbers])
-        self._vehicle_name = mapping.vehicle_name
-        positions = map(itemgetter(FIELDS.index("lat"), FIELDS.index("lon")), sample)
-        self.position_unit = mapping.position_unit or unit_of(positions)
+        self.times.learn(values[place] for values in sample for place in (_DATE, _TIME))
+        self.times.learn_clocks((values[_DATE], values[_TIME]) for values in sample)
+
+        self.decimal = mapping.decimal or decimal_mark(value for values in sample for value in values[_DECIMALS])
+        self.position_unit = mapping.position_unit or unit_of((values[_LAT], values[_LON]) for values in sample)
         self._angle = angle_reader(self.position_unit)
+
         self.speed = Measure("speed", mapping.speed_unit or "km/h", SPEED_UNITS, self.decimal)
         self.odometer = Measure("odometer", mapping.odometer_unit or "km", ODOMETER_UNITS, self.decimal)
         self._accuracy = Measure("accuracy", "m", {"m": 1.0, "km": 1000.0}, self.decimal or ".")
-        self._valid, self._approximate = Flag("valid"), Flag("approximate")
+        self._valid = Flag("valid")
+        self._approximate = Flag("approximate")
         self.tallies = self.speed, self.odometer, self._accuracy, self._valid, self._approximate
 
     def read_received(self, values: Values, received_ms: int) -> Event:
-        """For a message. When it was received, if that is known, settles a repeated hour and a week rollover."""
+        """Read a message. When it was received settles a repeated hour and a week rollover; 0 stands for unknown."""
         try:
             source, vehicle, phone, point = self.read(values)
         except ComesTwice as twice:
@@ -56,18 +64,24 @@ class RowReader:
             nearest = min(twice.first, twice.second, key=lambda moment: abs(moment.timestamp() * 1000 - received_ms))
             source, vehicle, phone, point = self.read_at(values, nearest)
         check_clock(point.time_ms, received_ms or LATEST_MS)
-        return source, vehicle, phone, structs.replace(point, time_ms=rollover.by_receipt(point.time_ms, received_ms))
+        time_ms = rollover.by_receipt(point.time_ms, received_ms)
+        return source, vehicle, phone, structs.replace(point, time_ms=time_ms)
 
     def read_at(self, values: Values, moment: datetime) -> Event:
-        return self.read([moment if field == "time" else value for field, value in zip(FIELDS, values, strict=True)])
+        """Read a record with `moment` in place of its own time."""
+        with_moment = list(values)
+        with_moment[_TIME] = moment
+        return self.read(with_moment)
 
     def read(self, values: Values) -> Event:
-        name, number, day, time, lat, lon, speed, odometer, status, valid, accuracy, approximate = values
+        """Give the record's event. Raises `BadPoint` for a bad record, and `ComesTwice` in a repeated hour."""
+        name, phone_number, day, time, lat, lon, speed, odometer, status, valid, accuracy, approximate = values
         try:
-            vehicle, phone = _identify(self._vehicle_name or name, number)
+            vehicle, phone = _identify(self._vehicle_name or name, phone_number)
         except TypeError:
             raise BadPoint("bad_identity", "the vehicle is a list or an object, not a name") from None
-        angle, mark = self._angle, self.decimal
+        angle = self._angle
+        mark = self.decimal
         is_unrated = status is None and valid is None and accuracy is None and approximate is None
         point = make_point(
             self.times.read(time, day),
@@ -80,15 +94,21 @@ class RowReader:
         return self.source, vehicle, phone, point
 
     def _status(self, word: object, valid: object, accuracy: object, approximate: object) -> int | None:
-        """A valid fix needs no status, so the same point is the same by every route."""
-        if (number := read_number(word, "status", ".")) is not None:
+        """Give the record's own status word, or else 0 for a position that is no satellite fix.
+
+        A valid fix needs no status, so the same point is the same by every route.
+        """
+        number = read_number(word, "status", ".")
+        if number is not None:
             if not 0 <= number < 2**32:
                 raise BadPoint("bad_value", f"the status {number} does not fit in 32 bits")
             return int(number)
-        is_a_tower = (
-            self._approximate.read(approximate) or (self._accuracy.read(accuracy) or 0) >= CELL_TOWER_ACCURACY_M
-        )
-        return 0 if self._valid.read(valid) is False or is_a_tower else None
+        is_a_tower = self._approximate.read(approximate)
+        if not is_a_tower:
+            accuracy_m = self._accuracy.read(accuracy) or 0
+            is_a_tower = accuracy_m >= CELL_TOWER_ACCURACY_M
+        is_invalid = self._valid.read(valid) is False
+        return 0 if is_invalid or is_a_tower else None
 
 
 @lru_cache(maxsize=50_000, typed=True)
@@ -97,6 +117,7 @@ def _identify(vin: object, phone: object) -> tuple[str, str]:
 
 
 def as_name(value: object) -> str:
+    """Give a cell as an id: 1380.0 is "1380", and NULL is empty. Raises `BadPoint` for one such as 1.38E+10."""
     if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
         return str(int(value))
     text = "" if value is None else str(value).strip()

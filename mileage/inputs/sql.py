@@ -19,30 +19,41 @@ from mileage.core.point import EARLIEST_MS, LATEST_MS
 from mileage.inputs.columns import lay_out
 from mileage.inputs.files.table import Rows, Table
 from mileage.inputs.mapping import Mapping
+from mileage.inputs.times import EPOCH_UNITS_PER_MS
 
 DEFAULT_OVERLAP = timedelta(days=3)
 """Without a watermark: terminals upload what they stored offline for up to this long."""
-ID_OVERLAP, TIME_OVERLAP = 1000, timedelta(minutes=5)
+ID_OVERLAP = 1000
+TIME_OVERLAP = timedelta(minutes=5)
 """With one: a transaction that was still open during the last run commits below the mark."""
 _AS_QUERIED = {"preset": "none"}
 """A query may have converted a known program's units, so no preset is picked by its columns' names."""
 
 
 class SqlSource:
+    """A query that can be run again for what is new.
+
+    `watermark` names a column that rises as rows are added. Without one, the points' own time is used. Each run starts
+    `overlap` before the highest value that the last run saw.
+    """
+
     def __init__(self, url: str, query: str, watermark: str | None, overlap: timedelta | None) -> None:
         self._engine = engine_for(url)
         self.name = name_of(self._engine)
-        self._query, self._column = query.strip().rstrip(";"), watermark
-        self._overlap = overlap if overlap is not None else TIME_OVERLAP if watermark else DEFAULT_OVERLAP
+        self._query = query.strip().rstrip(";")
+        self._column = watermark
+        if overlap is None:
+            overlap = TIME_OVERLAP if watermark else DEFAULT_OVERLAP
+        self._overlap = overlap
         self._highest: Any = None
 
     def job(self, *settings: object) -> str:
-        """The same for every run that may carry on from this one."""
+        """Give a digest that is the same for every run that may carry on from this one."""
         return hashlib.sha256(repr((self.name, self._query, self._column, settings)).encode()).hexdigest()
 
     @contextmanager
     def table(self, mapping: Mapping, mark: str | None) -> Iterator[Table]:
-        """The rows from a little before `mark`, which an earlier run's `mark()` gave."""
+        """Give the rows from a little before `mark`, which an earlier run's `mark()` gave. None gives them all."""
         rows = sa.select(sa.text("*")).select_from(as_table(self._query))
         try:
             with connect(self._engine) as connection:
@@ -51,7 +62,7 @@ class SqlSource:
                 column: sa.ColumnClause[Any] = sa.column(header[index])
                 if mark:
                     self._highest = _decoded(mark)
-                    rows = rows.where(sa.or_(column >= self._before(self._highest), column.is_(None)))
+                    rows = rows.where(sa.or_(column >= self._less_overlap(self._highest), column.is_(None)))
                 result = connection.execute(rows.order_by(column), execution_options={"yield_per": 5000})
                 yield Table("SQL rows", header, self._watched(result, index), "row", _AS_QUERIED)
         except DBAPIError as error:
@@ -60,12 +71,14 @@ class SqlSource:
             self._engine.dispose()
 
     def mark(self) -> str | None:
+        """Give the highest value that has been read, as a text to store for the next run."""
         highest = self._highest
         if isinstance(highest, datetime):
             return json.dumps({"time": highest.isoformat()})
         return None if highest is None else json.dumps(highest)
 
     def _index(self, header: list[str], mapping: Mapping) -> int:
+        """Give the index of the column by which the rows are ordered."""
         if self._column is None:
             indexes = lay_out(header, mapping).indexes
             return indexes.get("date", indexes["time"])
@@ -75,6 +88,7 @@ class SqlSource:
         raise MileageError(f"the query gives no column {self._column!r} for --watermark, only {', '.join(header)}")
 
     def _watched(self, result: sa.Result[Any], index: int) -> Rows:
+        """Give the rows, and move the mark along with them."""
         # A clock years ahead would move the mark past every row to come. No zone is over a day ahead of ours.
         horizon = datetime.fromtimestamp(clock.now_s()) + timedelta(days=1)
         for number, row in enumerate(result, 1):
@@ -90,20 +104,27 @@ class SqlSource:
             return value.replace(tzinfo=None) > horizon
         if isinstance(value, str):
             return _date_of(value) > horizon.date()
-        return self._column is None and value / _units_per_ms(value, 1) > horizon.timestamp() * 1000
+        if self._column is not None:  # a watermark's number may be an id
+            return False
+        time_ms: float = value / (_units_per_ms(value) or 1)
+        return time_ms > horizon.timestamp() * 1000
 
-    def _before(self, highest: Any) -> Any:
+    def _less_overlap(self, highest: Any) -> Any:
+        """Give the value from which to read again, in the column's own type."""
         if isinstance(highest, datetime):
             return highest - self._overlap
         if isinstance(highest, str):  # whole days, since the rest of the text may be spelled in many ways
             return str(_date_of(highest) - timedelta(days=self._overlap.days + 1))
-        per_ms = _units_per_ms(highest, 0)
+        per_ms = _units_per_ms(highest)
         if not per_ms and self._column is None:
             raise MileageError("the time column holds numbers that are not epoch times: give --watermark")
-        return highest - max(self._overlap / timedelta(milliseconds=1) * per_ms, ID_OVERLAP * bool(self._column))
+        overlap = self._overlap / timedelta(milliseconds=1) * per_ms
+        least_overlap = ID_OVERLAP if self._column else 0
+        return highest - max(overlap, least_overlap)
 
 
 def engine_for(url: str, what: str = "that") -> sa.Engine:
+    """Make an engine for another program's database. A refusal calls the URL `what`, and does not repeat it."""
     try:
         return sa.create_engine(_understood(url), hide_parameters=True)
     except (ArgumentError, ValueError):
@@ -113,12 +134,13 @@ def engine_for(url: str, what: str = "that") -> sa.Engine:
 
 
 def name_of(engine: sa.Engine) -> str:
-    """Its URL, with no login."""
+    """Give its URL, with no login."""
     url = engine.url
     return str(sa.URL.create(url.drivername, None, None, url.host, url.port, url.database))
 
 
 def connect(engine: sa.Engine) -> sa.Connection:
+    """Connect to a database that must exist already."""
     path = engine.url.database if engine.name == "sqlite" and "uri" not in engine.url.query else None
     if path and path != ":memory:" and not os.path.exists(path):  # SQLite would make an empty one
         raise MileageError(f"there is no file {path!r}")
@@ -129,6 +151,7 @@ def connect(engine: sa.Engine) -> sa.Connection:
 
 
 def as_table(query: str) -> sa.TextClause:
+    """Wrap a user's query, so that it can be selected from. Its colons stay as they are, and bind no parameters."""
     return sa.text("(" + query.replace(":", r"\:") + "\n) source_rows")
 
 
@@ -141,9 +164,12 @@ def _understood(text: str) -> sa.URL:
     return url
 
 
-def _units_per_ms(number: float, default: float) -> float:
-    """For a number that can be a time since 1970."""
-    return next((unit for unit in (0.001, 1, 1000, 1e6) if EARLIEST_MS <= number / unit < LATEST_MS), default)
+def _units_per_ms(number: float) -> float:
+    """Give the unit in which the number can be a time since 1970, or 0 if there is none."""
+    for per_ms in EPOCH_UNITS_PER_MS:
+        if EARLIEST_MS <= number / per_ms < LATEST_MS:
+            return per_ms
+    return 0
 
 
 def _date_of(text: str) -> date:

@@ -3,6 +3,7 @@
 import math
 import statistics
 from collections import defaultdict
+from collections.abc import Callable
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -14,15 +15,26 @@ from mileage.core.point import SWAPPED_HINT, Event, Point, in_time_order
 from mileage.inputs.mapping import ODOMETER_UNITS, SPEED_UNITS, Mapping
 
 Pairs = list[tuple[Point, Point]]
+"""Neighbouring fixes of one vehicle."""
 
 MAX_STEP_MS = 300_000
 MAX_SPEED_KMH = 200
 MIN_STEP_M = 5
-MIN_STEPS, LEG_M = 20, 5000
+MIN_STEPS = 20
+LEG_M = 5000
+"""Steps are added up to legs of this length before they are compared."""
 SUSPECT_FACTOR = 1.3
 """Bends and stops between fixes two minutes apart explain less than this; the nearest wrong unit is 1.6."""
 POLAR_LATITUDE = 72
 SWAP_FITS_BETTER = 2
+
+
+class _Step(NamedTuple):
+    """One move, measured in two ways."""
+
+    by_position_m: float
+    by_field_m: float
+    """By the speeds, or by the odometer."""
 
 
 class Doubts(NamedTuple):
@@ -32,47 +44,72 @@ class Doubts(NamedTuple):
 
 
 def doubts_about(sample: list[Event], errors: list[BadPoint], mapping: Mapping) -> Doubts:
+    """Judge an input by the events and the errors of its first rows."""
     if sample and all(point.lat_e7 is None and point.odometer_m is None for *_, point in sample):
         return Doubts(["no row so far has a position or an odometer reading: check the columns"], {})
     pairs = _moves(sample)
     if _looks_swapped(sample, errors, pairs):
         advice = "if so, name them with --column lat=NAME --column lon=NAME"
         return Doubts([f"latitude and longitude look swapped: {advice}"], {})
-    by_speed = [(chord_m(a, b), metres) for a, b in pairs if (metres := _by_speed_m(a, b)) is not None]
-    by_odometer = [(chord_m(a, b), metres) for a, b in pairs if (metres := _by_odometer_m(a, b)) is not None]
+    by_speed = _steps(pairs, _by_speed_m)
+    by_odometer = _without_resets(_steps(pairs, _by_odometer_m))
     found = Doubts([], {})
     _judge_unit(found, "speed", by_speed, mapping.speed_unit or "km/h", SPEED_UNITS)
-    _judge_unit(found, "odometer", _without_resets(by_odometer), mapping.odometer_unit or "km", ODOMETER_UNITS)
+    _judge_unit(found, "odometer", by_odometer, mapping.odometer_unit or "km", ODOMETER_UNITS)
     return found
 
 
 def _moves(sample: list[Event]) -> Pairs:
-    """Neighbouring fixes between which the vehicle moved a believable way."""
+    """Give the neighbouring fixes between which the vehicle moved a believable way."""
     tracks: dict[str, list[Point]] = defaultdict(list)
     for _, vehicle, _, point in sample:
         if point.lat_e7 is not None:
             tracks[vehicle].append(point)
-    return [
-        (a, b)
-        for track in tracks.values()
-        for a, b in pairwise(in_time_order(track))
-        if (step_ms := b.time_ms - a.time_ms) <= MAX_STEP_MS
-        and MIN_STEP_M < chord_m(a, b) < MAX_SPEED_KMH * step_ms / 3600
-    ]
+    pairs = []
+    for track in tracks.values():
+        for a, b in pairwise(in_time_order(track)):
+            step_ms = b.time_ms - a.time_ms
+            if step_ms <= MAX_STEP_MS and MIN_STEP_M < chord_m(a, b) < MAX_SPEED_KMH * step_ms / 3600:
+                pairs.append((a, b))
+    return pairs
 
 
-def _judge_unit(
-    found: Doubts, field: str, steps: list[tuple[float, float]], unit: str, units: dict[str, float]
-) -> None:
-    ratios, by_position, by_field = [], 0.0, 0.0
-    for chord, metres in steps:
-        by_position, by_field = by_position + chord, by_field + metres
-        if by_position >= LEG_M:
-            ratios += [by_position / by_field] if by_field else []
-            by_position = by_field = 0
+def _steps(pairs: Pairs, measure: Callable[[Point, Point], float | None]) -> list[_Step]:
+    """Give the moves for which `measure` has a distance."""
+    steps = []
+    for a, b in pairs:
+        metres = measure(a, b)
+        if metres is not None:
+            steps.append(_Step(chord_m(a, b), metres))
+    return steps
+
+
+def _usual_ratio(steps: list[_Step]) -> float | None:
+    """Give the distance by the positions over that by the field, or None if there is too little to tell.
+
+    It is the median of legs, since a stretch of bad positions would sway a total.
+    """
+    ratios = []
+    by_position_m = 0.0
+    by_field_m = 0.0
+    for step in steps:
+        by_position_m += step.by_position_m
+        by_field_m += step.by_field_m
+        if by_position_m >= LEG_M:
+            if by_field_m:
+                ratios.append(by_position_m / by_field_m)
+            by_position_m = 0.0
+            by_field_m = 0.0
     if len(steps) < MIN_STEPS or not ratios:
+        return None
+    return statistics.median(ratios)
+
+
+def _judge_unit(found: Doubts, field: str, steps: list[_Step], unit: str, units: dict[str, float]) -> None:
+    """Add to `found` what the positions say about a field that was read in `unit`. A ratio of 1.6 points to miles."""
+    ratio = _usual_ratio(steps)
+    if ratio is None:
         return
-    ratio = statistics.median(ratios)  # of legs, since a stretch of bad positions would sway a total
     if 1 / SUSPECT_FACTOR < ratio < SUSPECT_FACTOR:
         found.units[field] = ""
         return
@@ -87,14 +124,20 @@ def _judge_unit(
 
 
 def _looks_swapped(sample: list[Event], errors: list[BadPoint], pairs: Pairs) -> bool:
-    if sum(str(error).endswith(SWAPPED_HINT) for error in errors) > len(sample):
+    """Say whether the latitudes seem to be longitudes, and the reverse."""
+    refused_as_swapped = sum(str(error).endswith(SWAPPED_HINT) for error in errors)
+    if refused_as_swapped > len(sample):
         return True
-    fixes = [event[3] for event in sample if event[3].lat_e7 is not None]
-    if not fixes or any(abs(fix.lon_e7 or 0) > 90e7 for fix in fixes):
+    fixes = [point for _, _, _, point in sample if point.lat_e7 is not None]
+    could_be_swapped = fixes and all(abs(fix.lon_e7 or 0) <= 90e7 for fix in fixes)
+    if not could_be_swapped:
         return False
-    if sum(abs(fix.lat_e7 or 0) > POLAR_LATITUDE * 1e7 > abs(fix.lon_e7 or 0) for fix in fixes) > len(fixes) / 2:
-        return True
-    # A degree east is shorter than a degree north, so a swap stretches some headings and shrinks others.
+    polar_unless_swapped = sum(abs(fix.lat_e7 or 0) > POLAR_LATITUDE * 1e7 > abs(fix.lon_e7 or 0) for fix in fixes)
+    return polar_unless_swapped > len(fixes) / 2 or _speeds_fit_a_swap(pairs)
+
+
+def _speeds_fit_a_swap(pairs: Pairs) -> bool:
+    """A degree east is shorter than a degree north, so a swap stretches some headings and shrinks others."""
     timed = [(a, b, metres) for a, b in pairs if (metres := _by_speed_m(a, b))]
     if len(timed) < MIN_STEPS:
         return False
@@ -104,14 +147,21 @@ def _looks_swapped(sample: list[Event], errors: list[BadPoint], pairs: Pairs) ->
 
 
 def _scatter(ratios: list[float]) -> float:
-    """From the tenth to the ninetieth percentile, as a share of the median, so that a unit does not matter."""
+    """Give the spread from the 10th to the 90th percentile as a share of the median, so that a unit does not matter."""
     ratios.sort()
-    return (ratios[len(ratios) * 9 // 10] - ratios[len(ratios) // 10]) / (ratios[len(ratios) // 2] or 1)
+    low = ratios[len(ratios) // 10]
+    median = ratios[len(ratios) // 2]
+    high = ratios[len(ratios) * 9 // 10]
+    return (high - low) / (median or 1)
 
 
-def _without_resets(steps: list[tuple[float, float]]) -> list[tuple[float, float]]:
-    rises = sorted(rise for _, rise in steps if rise > 0)
-    return [step for step in steps if rises and 0 <= step[1] <= 20 * rises[len(rises) // 2]]
+def _without_resets(steps: list[_Step]) -> list[_Step]:
+    """Leave out the steps at which the odometer fell, or rose by over 20 times its usual rise."""
+    rises_m = sorted(step.by_field_m for step in steps if step.by_field_m > 0)
+    if not rises_m:
+        return []
+    usual_m = rises_m[len(rises_m) // 2]
+    return [step for step in steps if 0 <= step.by_field_m <= 20 * usual_m]
 
 
 def _by_speed_m(a: Point, b: Point) -> float | None:

@@ -3,6 +3,7 @@
 import tempfile
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
 from itertools import islice
 from typing import IO
 
@@ -16,31 +17,57 @@ from mileage.inputs.clocks.rollover import DAY_MS, ROLLOVER_MS
 from mileage.inputs.clocks.shifts import shifts
 
 Row = tuple[int, Event, int]
-"""A row's number and its event. If its wall time came twice, the last is how much later the second pass was."""
+"""A row's number, its event, and `twice_ms`. It is a plain tuple because one is made for every row.
+
+If the row's wall time came twice, its event is in the first pass, and `twice_ms` is how much later the second pass was.
+For any other row `twice_ms` is 0.
+"""
 
 ROWS_IN_MEMORY = 1000
 """Few enough to stay in the processor's cache."""
+_SPOOLED_BYTES = 8 << 20
+_MAX_NEIGHBOURS = 10
 
 _decode = msgpack.Decoder(list[Row]).decode
 
 
+@dataclass(slots=True)
+class MovedRows:
+    """The rows of one vehicle that were moved by one shift."""
+
+    first_row: int
+    rows: int = 0
+
+
 class _Clock:
-    """One vehicle's."""
+    """What the first pass learns about one vehicle's clock, and how far the second pass has got."""
 
     def __init__(self, first: Point) -> None:
-        self.jumps, self.hours = Jumps(first), dict[int, RepeatedHour]()
+        self.jumps = Jumps(first)
+        self.hours: dict[int, RepeatedHour] = {}
+        """Each under the time of its first row."""
         self.open_hour: RepeatedHour | None = None
+        """The repeated hour that the latest row was in, if any."""
         self.changes_ms: Counter[int] = Counter()
-        self.row = self.shift_ms = 0
+        """By how much the shift changes at each row."""
+        self.row = 0
+        self.shift_ms = 0
 
     def hour_of(self, time_ms: int, length_ms: int) -> RepeatedHour:
-        near = next((known for known in self.hours if abs(known - time_ms) < DAY_MS), time_ms)
-        return self.hours.setdefault(near, RepeatedHour(length_ms))
+        """Give the repeated hour that this time is in, which may be a new one."""
+        for known_ms, hour in self.hours.items():
+            if abs(known_ms - time_ms) < DAY_MS:
+                return hour
+        hour = RepeatedHour(length_ms)
+        self.hours[time_ms] = hour
+        return hour
 
     def watch_repeated_hour(self, point: Point, twice_ms: int, previous_ms: int) -> None:
+        """Take a row that is in a repeated hour, or the first row after one."""
         if twice_ms:
             hour = self.hour_of(point.time_ms, twice_ms)
-            hour.neighbours_ms += [previous_ms] * (self.open_hour is None and len(hour.neighbours_ms) < 10)
+            if self.open_hour is None and len(hour.neighbours_ms) < _MAX_NEIGHBOURS:
+                hour.neighbours_ms.append(previous_ms)
             hour.add(self.jumps.rows - 1, point.time_ms)
             self.open_hour = hour
         elif self.open_hour:
@@ -48,16 +75,23 @@ class _Clock:
             self.open_hour = None
 
     def plan(self) -> None:
-        for start, stop, by_ms in shifts(self.jumps):
-            self.changes_ms[start] += by_ms
-            self.changes_ms[stop] -= by_ms
+        """Work out the shifts, once the first pass has seen every row."""
+        for shift in shifts(self.jumps):
+            self.changes_ms[shift.start] += shift.by_ms
+            self.changes_ms[shift.stop] -= shift.by_ms
+
+    def needs_repair(self) -> bool:
+        return bool(self.changes_ms or self.hours or self.jumps.rolled_before_ms)
 
     def next_shift_ms(self, time_ms: int, twice_ms: int) -> int:
-        row, self.row = self.row, self.row + 1
+        """Give what to add to the time of the vehicle's next row. Call it once for each row, in order."""
+        row = self.row
+        self.row += 1
         self.shift_ms += self.changes_ms[row]
         if not twice_ms:
             return ROLLOVER_MS if time_ms < self.jumps.rolled_before_ms else self.shift_ms
-        if (second_pass := self.hour_of(time_ms, twice_ms).second_pass()) is None:
+        second_pass = self.hour_of(time_ms, twice_ms).second_pass()
+        if second_pass is None:
             raise BadPoint(
                 "bad_time",
                 "its hour comes twice where the clocks go back, and the order of the rows does not say which this is: "
@@ -67,67 +101,95 @@ class _Clock:
 
 
 class ClockRepair:
+    """Repairs the times of one input. With `keep_times`, it only settles the repeated hours."""
+
     def __init__(self, now_ms: int, on_bad_row: Callable[[int, BadPoint], None], keep_times: bool = False) -> None:
-        self.moved: dict[tuple[str, int], list[int]] = {}
-        """For each vehicle and shift, how many rows were moved by it, and the number of the first."""
-        self._now_ms, self._on_bad_row, self._keep_times = now_ms, on_bad_row, keep_times
+        self.moved: dict[tuple[str, int], MovedRows] = {}
+        """By vehicle and by shift in milliseconds."""
+        self._now_ms = now_ms
+        self._on_bad_row = on_bad_row
+        self._keep_times = keep_times
         self._clocks: dict[str, _Clock] = {}
 
     def events(self, rows: Iterable[Row]) -> Iterator[Event]:
-        """If reading fails, the rows before the fault are still given, and then it is raised."""
-        with tempfile.SpooledTemporaryFile(8 << 20) as held:
-            sizes: list[int] = []
-            try:
-                self._watch(iter(rows), held, sizes)
-            except Exception:
-                yield from self._repaired(held, sizes)
-                raise
-            yield from self._repaired(held, sizes)
+        """Give the rows' events in the same order, with their times repaired. All rows are read before any is given.
 
-    def _watch(self, rows: Iterator[Row], held: IO[bytes], sizes: list[int]) -> None:
-        clocks, some = self._clocks, list[Row]()
-        while len(some) == ROWS_IN_MEMORY or not sizes:
-            some = []
+        A row whose time stays unusable goes to `on_bad_row`. If reading fails, the rows before the fault are still
+        given, and then it is raised.
+        """
+        with tempfile.SpooledTemporaryFile(_SPOOLED_BYTES) as spool:
+            batch_sizes: list[int] = []
+            try:
+                self._watch(iter(rows), spool, batch_sizes)
+            except Exception:
+                yield from self._repaired(spool, batch_sizes)
+                raise
+            yield from self._repaired(spool, batch_sizes)
+
+    def _watch(self, rows: Iterator[Row], spool: IO[bytes], batch_sizes: list[int]) -> None:
+        """The first pass. It writes the rows to `spool` in batches, and adds each batch's bytes to `batch_sizes`."""
+        clocks = self._clocks
+        while True:
+            batch: list[Row] = []
             try:
                 for row in islice(rows, ROWS_IN_MEMORY):
-                    some.append(row)
+                    batch.append(row)
                     _watch_row(clocks, row)
             finally:
-                sizes.append(held.write(msgpack.encode(some)))
+                batch_sizes.append(spool.write(msgpack.encode(batch)))
+            if len(batch) < ROWS_IN_MEMORY:
+                return
 
-    def _repaired(self, held: IO[bytes], sizes: list[int]) -> Iterator[Event]:
-        for clock in self._clocks.values():
-            if self._keep_times:
-                clock.jumps.rolled_before_ms = 0
-            else:
-                clock.plan()
-        wrong = {key: c for key, c in self._clocks.items() if c.changes_ms or c.hours or c.jumps.rolled_before_ms}
-        held.seek(0)
-        for size in sizes:
-            for number, event, twice_ms in _decode(held.read(size)):
+    def _repaired(self, spool: IO[bytes], batch_sizes: list[int]) -> Iterator[Event]:
+        """The second pass, over the rows in `spool`."""
+        to_repair = self._plan()
+        spool.seek(0)
+        for size in batch_sizes:
+            for number, event, twice_ms in _decode(spool.read(size)):
+                source, vehicle, phone, point = event
                 try:
-                    if wrong and event[1] in wrong:
-                        event = self._shifted(number, event, twice_ms)
-                    if event[3].time_ms > self._now_ms:
-                        check_clock(event[3].time_ms, self._now_ms)
+                    if to_repair and vehicle in to_repair:
+                        point = self._shifted(number, vehicle, point, twice_ms)
+                        event = source, vehicle, phone, point
+                    if point.time_ms > self._now_ms:
+                        check_clock(point.time_ms, self._now_ms)
                 except BadPoint as error:
                     self._on_bad_row(number, error)
                 else:
                     yield event
 
-    def _shifted(self, number: int, event: Event, twice_ms: int) -> Event:
-        source, vehicle, phone, point = event
-        if shift_ms := self._clocks[vehicle].next_shift_ms(point.time_ms, twice_ms):
-            check_time(point.time_ms + shift_ms)
-            if not twice_ms:
-                self.moved.setdefault((vehicle, shift_ms), [0, number])[0] += 1
-        return source, vehicle, phone, structs.replace(point, time_ms=point.time_ms + shift_ms)
+    def _plan(self) -> set[str]:
+        """Plan each clock's shifts, and give the vehicles whose rows need any."""
+        to_repair = set()
+        for vehicle, clock in self._clocks.items():
+            if self._keep_times:
+                clock.jumps.rolled_before_ms = 0
+            else:
+                clock.plan()
+            if clock.needs_repair():
+                to_repair.add(vehicle)
+        return to_repair
+
+    def _shifted(self, number: int, vehicle: str, point: Point, twice_ms: int) -> Point:
+        shift_ms = self._clocks[vehicle].next_shift_ms(point.time_ms, twice_ms)
+        if not shift_ms:
+            return point
+        check_time(point.time_ms + shift_ms)
+        if not twice_ms:  # in a repeated hour the clock was right, so there is nothing to report
+            if (vehicle, shift_ms) not in self.moved:
+                self.moved[vehicle, shift_ms] = MovedRows(first_row=number)
+            self.moved[vehicle, shift_ms].rows += 1
+        return structs.replace(point, time_ms=point.time_ms + shift_ms)
 
 
 def _watch_row(clocks: dict[str, _Clock], row: Row) -> None:
+    """Show a row to its vehicle's clock."""
     _, (_, vehicle, _, point), twice_ms = row
-    if (clock := clocks.get(vehicle)) is None:
-        clock, previous_ms = clocks.setdefault(vehicle, _Clock(point)), 0
+    clock = clocks.get(vehicle)
+    if clock is None:
+        previous_ms = 0
+        clock = _Clock(point)
+        clocks[vehicle] = clock
     else:
         previous_ms = clock.jumps.last.time_ms
         clock.jumps.add(point)

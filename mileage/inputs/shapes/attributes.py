@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from mileage.inputs.columns import index_of
 from mileage.inputs.files.table import Cells, Table
@@ -14,27 +14,38 @@ _PAIR = re.compile(r"(?<![^\s,;|])([\w.]+)=([^\s;|]*)")
 _COMMA_BEFORE_KEY = re.compile(r",(?=[^\W\d][\w.]*=)")
 
 
-def place_of(header: Sequence[str], name: str) -> tuple[int, str] | None:
-    """The column and the key, for a name such as `Attributes.odometer` that is no column itself."""
+class Place(NamedTuple):
+    """Where a value is: under a key, in the cells of one column."""
+
+    column: int
+    key: str
+
+
+def place_of(header: Sequence[str], name: str) -> Place | None:
+    """Give the place of a name such as `Attributes.odometer`, unless it is a column itself or its column is missing."""
     column, _, key = name.partition(".")
-    if not (column and key) or index_of(header, name) is not None or (index := index_of(header, column)) is None:
+    if not (column and key) or index_of(header, name) is not None:
         return None
-    return index, key.lower()
+    index = index_of(header, column)
+    return None if index is None else Place(index, key.lower())
 
 
 def with_attributes(table: Table, names: Iterable[str]) -> Table:
     """Give a column to each of these names that points into a cell."""
     places = {name: place for name in names if (place := place_of(table.header, name))}
-    indexes = {index for index, _ in places.values()}
+    if not places:
+        return table
+    columns = {place.column for place in places.values()}
 
     def values(cells: Cells) -> Cells:
-        found = {index: _members(cells[index]) for index in indexes}
-        return [found[index].get(key) for index, key in places.values()]
+        members = {column: _members(cells[column]) for column in columns}
+        return [members[place.column].get(place.key) for place in places.values()]
 
-    return widened(table, list(places), values) if places else table
+    return widened(table, list(places), values)
 
 
 def _members(cell: object) -> dict[str, Any]:
+    """Give a cell's values by their keys in lower case."""
     text = str(cell).strip()
     try:
         return flatten(cell if isinstance(cell, dict) else json.loads(text))

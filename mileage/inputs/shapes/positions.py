@@ -16,72 +16,123 @@ from mileage.inputs.shapes.widening import sampled, widened
 
 AXES = {"lat": "latitude", "lon": "longitude"}
 _PARTS = ("first", "second")
-_WRAPPING = re.compile(r"(?:srid=\d+;)?(?:point ?z? ?|geo:)?[(\[]?(.*?)[)\]]?(?: ?\(\d+\))?")  # (9) counts satellites
+_WRAPPING = re.compile(r"(?:srid=\d+;)?(?:point ?z? ?|geo:)?[(\[]?(?P<inside>.*?)[)\]]?(?: ?\(\d+\))?")
+"""What may stand around two coordinates, as in `point(120.1 30.2)`. A `(9)` at the end counts satellites."""
 _DIVIDERS = (r"\s*[;/|]\s*", r",\s+", r"(?<=[nsew]),? ?(?=\d)", r",? ?(?=[nsew] ?\d)", r"\s+", ",")
-_LONGITUDE_FIRST, _LATITUDE_FIRST = r"(lon|lng|long|longitude)lat|经纬度|经度纬度", r"lat(itude)?(lon|lng)|纬度经度"
-_HEMISPHERE_COLUMN = r"{}|(lat|lon|lng|latitude|longitude)(dir|direction|hem|hemi|hemisphere|ref|ns|ew)"
+"""What may stand between them, in the order in which it is tried. A bare comma is last: it may be a decimal mark."""
+_LONGITUDE_FIRST = r"(lon|lng|long|longitude)lat|经纬度|经度纬度"
+_LATITUDE_FIRST = r"lat(itude)?(lon|lng)|纬度经度"
+_ANY_HEMISPHERE = r"(lat|lon|lng|latitude|longitude)(dir|direction|hem|hemi|hemisphere|ref|ns|ew)"
+_HEMISPHERE_COLUMNS = {
+    "lat": re.compile(rf"ns(indicator)?|南北纬|{_ANY_HEMISPHERE}"),
+    "lon": re.compile(rf"ew(indicator)?|东西经|{_ANY_HEMISPHERE}"),
+}
+_JUDGED_HEMISPHERES = 200
+_JUDGED_PAIRS = 1000
 
 
 def with_coordinates(table: Table, mapping: Mapping) -> tuple[Table, Mapping]:
-    """Split a cell of both coordinates into the columns NAME.first and NAME.second."""
-    if not (candidates := _candidates(table.header, mapping)):
+    """Split a cell of both coordinates into the columns NAME.first and NAME.second, and map the position to them."""
+    candidates = _candidates(table.header, mapping)
+    if not candidates:
         return table, mapping
     table, rows = sampled(table)
     for index in candidates:
         cells = [row[index] for row in rows if index < len(row) and _pair(row[index])]
-        if cells:
-            names = [f"{table.header[index]}.{part}" for part in _PARTS]
-            if not (mapping.lat or "").lower().endswith(_PARTS):
-                lat, lon = names[:: -1 if _is_longitude_first(table.header[index], cells) else 1]
-                mapping = mapping.merged(lat=lat, lon=lon)
-            return widened(table, names, partial(_split, index)), mapping
+        if not cells:
+            continue
+        first, second = (f"{table.header[index]}.{part}" for part in _PARTS)
+        is_order_given = (mapping.lat or "").lower().endswith(_PARTS)
+        if not is_order_given:
+            if _is_longitude_first(table.header[index], cells):
+                mapping = mapping.merged(lat=second, lon=first)
+            else:
+                mapping = mapping.merged(lat=first, lon=second)
+        return widened(table, [first, second], partial(_split, index)), mapping
     return table, mapping
 
 
 def hemisphere_columns(layout: Layout, rows: Sequence[Cells]) -> dict[str, int]:
-    """By field. Unless its name says what it is, each must follow its coordinate: a heading can read N too."""
-    named, following = dict[str, int](), dict[str, int]()
-    for (field, axis), words in zip(AXES.items(), ("ns(indicator)?|南北纬", "ew(indicator)?|东西经"), strict=True):
-        for index, name in enumerate(layout.header if field in layout.indexes else ()):
-            is_named = re.fullmatch(_HEMISPHERE_COLUMN.format(words), plain(name.rpartition(".")[2]))
-            if (is_named or index == layout.indexes[field] + 1) and index not in layout.indexes.values():
-                cells = islice((row[index] for row in rows if index < len(row) and row[index]), 200)
-                texts = [str(cell).strip().lower() for cell in cells]
-                if sum(text in HEMISPHERES[axis] for text in texts) > len(texts) / 2:
-                    (named if is_named else following)[field] = index
-    return following | named if len(following | named) == len(AXES) else named
+    """Give the index of the column with the hemisphere of "lat", and of "lon", where there is one.
+
+    A heading can read N too. So unless its name says what it is, a column counts only if it follows its coordinate, and
+    the other coordinate has a hemisphere as well.
+    """
+    named: dict[str, int] = {}
+    following: dict[str, int] = {}
+    for field, axis in AXES.items():
+        if field not in layout.indexes:
+            continue
+        for index, name in enumerate(layout.header):
+            if index in layout.indexes.values():
+                continue
+            _, _, last_step = name.rpartition(".")
+            if _HEMISPHERE_COLUMNS[field].fullmatch(plain(last_step)):
+                if _holds_hemispheres(rows, index, axis):
+                    named[field] = index
+            elif index == layout.indexes[field] + 1 and _holds_hemispheres(rows, index, axis):
+                following[field] = index
+    together = following | named
+    return together if len(together) == len(AXES) else named
 
 
 def with_hemisphere(angle: object, hemisphere: object) -> object:
-    if angle is None or is_missing(text := str(angle)) or not text.strip("0., "):
+    """Join the two cells as in `33.5 S`. A missing or zero angle stays as it is.
+
+    Any other angle without its hemisphere becomes a text that cannot be read, so that its row is refused.
+    """
+    if angle is None:
+        return angle
+    text = str(angle)
+    if is_missing(text) or not text.strip("0., "):
         return angle
     word = "" if hemisphere is None else str(hemisphere).strip()
     if re.fullmatch(r"-?\d(\.\d+)?[eE][+-]\d\d", text):
-        text = f"{float(text):.9f}"
+        text = f"{float(text):.9f}"  # an angle with a hemisphere cannot have an exponent
     return f"{text} {word or 'without a hemisphere'}"
 
 
+def _holds_hemispheres(rows: Sequence[Cells], index: int, axis: str) -> bool:
+    filled = (row[index] for row in rows if index < len(row) and row[index])
+    texts = [str(cell).strip().lower() for cell in islice(filled, _JUDGED_HEMISPHERES)]
+    return sum(text in HEMISPHERES[axis] for text in texts) > len(texts) / 2
+
+
 def _candidates(header: Sequence[str], mapping: Mapping) -> list[int]:
+    """Give the indexes of the columns that may hold both coordinates, the likeliest first."""
     if mapping.lat and mapping.lon:
-        column, _, part = mapping.lat.lower().rpartition(".")
-        is_part = part in _PARTS and index_of(header, mapping.lat) is None
-        index = index_of(header, column if is_part else mapping.lat)
-        return [index] if index is not None and (is_part or index == index_of(header, mapping.lon)) else []
-    if mapping.lat is not None or mapping.lon is not None or {"lat", "lon"} & set(map(field_of, header)):
+        index = _column_named_for_both(header, mapping.lat, mapping.lon)
+        return [] if index is None else [index]
+    is_mapped = mapping.lat is not None or mapping.lon is not None
+    if is_mapped or any(field_of(name) in AXES for name in header):
         return []
-    guesses = ((guess(name), index) for index, name in enumerate(header))
-    return [
-        index for _, index in sorted((found.rank, i) for found, i in guesses if found and found.field == "position")
-    ]
+    ranks = {}
+    for index, name in enumerate(header):
+        found = guess(name)
+        if found and found.field == "position":
+            ranks[index] = found.rank
+    return sorted(ranks, key=ranks.__getitem__)
+
+
+def _column_named_for_both(header: Sequence[str], lat: str, lon: str) -> int | None:
+    """A mapping may give one column for both coordinates, or name its parts as NAME.first and NAME.second."""
+    index = index_of(header, lat)
+    column, _, part = lat.lower().rpartition(".")
+    if index is None and part in _PARTS:
+        return index_of(header, column)
+    return index if index == index_of(header, lon) else None
 
 
 def _pair(cell: object) -> list[str] | None:
-    if not (found := _WRAPPING.fullmatch(str(cell)[:120].strip().lower())):
+    """Give the two coordinates in a cell as they are written, or None if it does not hold two."""
+    found = _WRAPPING.fullmatch(str(cell)[:120].strip().lower())
+    if not found:
         return None
     for divider in _DIVIDERS:
-        parts = [part for part in re.split(divider, found[1]) if part]
-        if len(parts) == 3 and all("." in part for part in parts[:2]):
-            parts.pop()  # the height
+        parts = [part for part in re.split(divider, found["inside"]) if part]
+        ends_with_height = len(parts) == 3 and all("." in part for part in parts[:2])
+        if ends_with_height:
+            parts.pop()
         is_one_number = divider == "," and all(part.lstrip("-").isdigit() for part in parts)
         if len(parts) == 2 and all(map(parts_of, parts)) and not is_one_number:
             return parts
@@ -89,7 +140,8 @@ def _pair(cell: object) -> list[str] | None:
 
 
 def _split(index: int, cells: Cells) -> Cells:
-    if (cell := cells[index]) is None or is_missing(str(cell)):
+    cell = cells[index]
+    if cell is None or is_missing(str(cell)):
         return None, None
     if not (pair := _pair(cell)):
         raise BadPoint("bad_value", f"{str(cell)[:40]!r} is not a latitude and a longitude")
@@ -98,15 +150,15 @@ def _split(index: int, cells: Cells) -> Cells:
 
 def _is_longitude_first(name: str, cells: Sequence[object]) -> bool:
     """The values tell, or else the notation or the name. Bare pairs follow ISO 6709, with the latitude first."""
-    votes = [0, 0]
-    for cell in cells[:1000]:
-        for place, part in enumerate(_pair(cell) or ()):
-            try:
-                votes[place] += abs(read_angle(part, "latitude", None) or 0) > 90
-            except BadPoint:
-                votes[place] += 1
-    if abs(votes[0] - votes[1]) > len(cells[:1000]) / 2:
-        return votes[0] > votes[1]
+    judged = cells[:_JUDGED_PAIRS]
+    lead_of_first = 0
+    for first, second in filter(None, map(_pair, judged)):
+        if _is_no_latitude(first):
+            lead_of_first += 1
+        if _is_no_latitude(second):
+            lead_of_first -= 1
+    if abs(lead_of_first) > len(judged) / 2:
+        return lead_of_first > 0
     text = str(cells[0]).strip().lower()
     if "point" in text or re.search(_LONGITUDE_FIRST, plain(name)):
         return True
@@ -116,3 +168,10 @@ def _is_longitude_first(name: str, cells: Sequence[object]) -> bool:
             f"--column lat={name}.second --column lon={name}.first, or the reverse"
         )
     return False
+
+
+def _is_no_latitude(text: str) -> bool:
+    try:
+        return abs(read_angle(text, "latitude", None) or 0) > 90
+    except BadPoint:
+        return True

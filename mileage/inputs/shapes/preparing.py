@@ -3,6 +3,7 @@
 Where they differ, a flag goes before the header, the header before the titles, and the titles before a preset.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from mileage.core.errors import MileageError
@@ -10,7 +11,7 @@ from mileage.inputs.columns import Layout, field_of, index_of, lay_out
 from mileage.inputs.files.table import Cells, Table
 from mileage.inputs.mapping import Mapping
 from mileage.inputs.names import bare
-from mileage.inputs.presets import Preset, preset_for
+from mileage.inputs.presets import Only, Preset, preset_for
 from mileage.inputs.shapes import titles
 from mileage.inputs.shapes.attributes import place_of, with_attributes
 from mileage.inputs.shapes.positions import with_coordinates
@@ -19,6 +20,8 @@ from mileage.inputs.shapes.widening import widened
 
 
 class Prepared(NamedTuple):
+    """A table with the columns that were added to it, and how it is to be read."""
+
     table: Table
     layout: Layout
     preset: Preset | None
@@ -27,6 +30,7 @@ class Prepared(NamedTuple):
 
 
 def prepare(table: Table, mapping: Mapping) -> Prepared:
+    """Add the columns that the table's shape lacks, and find each field's. No row is used up."""
     mapping = mapping.with_defaults(**table.defaults or {})
     if preset := preset_for(table.header, mapping.preset):
         table, mapping = _with_preset(table, mapping, preset)
@@ -36,37 +40,62 @@ def prepare(table: Table, mapping: Mapping) -> Prepared:
     if mapping.start_date:
         table, mapping = with_start_date(table, mapping, mapping.start_date)
     layout = lay_out(table.header, mapping)
-    settings, unknown_zone = preset.settings if preset else {}, None
+
+    settings = preset.settings if preset else {}
+    unknown_zone = None
     for key, value in titles.stated(table.above).items():
         if setting := titles.understood(key, value):
             settings[key] = setting
         elif key == "tz":
             unknown_zone = value
-        elif (field := key.removesuffix("_unit")) in layout.indexes and not getattr(layout.mapping, key):
-            raise MileageError(f"the unit {value[:40]!r} above the header is not known: give --{field}-unit")
-    return Prepared(table, layout._replace(mapping=layout.mapping.with_defaults(**settings)), preset, unknown_zone)
+        else:
+            _refuse_unknown_unit(layout, key, value)
+    layout = layout._replace(mapping=layout.mapping.with_defaults(**settings))
+    return Prepared(table, layout, preset, unknown_zone)
+
+
+def _refuse_unknown_unit(layout: Layout, key: str, value: str) -> None:
+    """It does no harm if the table has no such column, or a flag or the header gives the unit."""
+    field = key.removesuffix("_unit")
+    if field in layout.indexes and not getattr(layout.mapping, key):
+        raise MileageError(f"the unit {value[:40]!r} above the header is not known: give --{field}-unit")
 
 
 def _with_preset(table: Table, mapping: Mapping, preset: Preset) -> tuple[Table, Mapping]:
-    """A column that the preset expects and the table lacks is left to be recognised by its name."""
-    header, recognised = table.header, set(map(field_of, table.header))
-    columns = {
-        field: name
-        for field, name in preset.columns(mapping).items()
-        if not name or index_of(header, name) is not None or (place_of(header, name) and field not in recognised)
-    }
-    if not mapping.preset and recognised & {"vehicle", "phone"} and not field_of(columns.get("vehicle", "")):
-        columns.pop("vehicle", None)  # a name that the user added goes before the program's own
-    if preset.only and preset.only[0] in header:
-        index, wanted = header.index(preset.only[0]), preset.only[1]
-
-        def keep(cells: Cells) -> Cells | None:
-            return () if bare(str(cells[index] or wanted)) == wanted else None
-
-        table = widened(table, (), keep)
+    header = table.header
+    columns = _preset_columns(header, mapping, preset)
+    if preset.only and preset.only.field in header:
+        table = _only_points(table, preset.only)
     if preset.name == "carscanner":
         if not mapping.start_date:
             raise MileageError("Car Scanner writes times of day with no date: give the log's date with --start-date")
-        if preset_for(header, None) == preset and set(map(bare, header)).issuperset(preset.marks.split()):
+        has_row_per_reading = set(map(bare, header)).issuperset(preset.marks.split())
+        if has_row_per_reading and preset_for(header, None) == preset:
             table = by_position(table)
     return table, mapping.merged(**columns)
+
+
+def _preset_columns(header: Sequence[str], mapping: Mapping, preset: Preset) -> dict[str, str]:
+    """A column that the preset expects and the table lacks is left to be recognised by its name."""
+    recognised = set(map(field_of, header))
+    columns = {}
+    for field, name in preset.columns(mapping).items():
+        is_switched_off = not name
+        is_a_column = index_of(header, name) is not None
+        is_only_in_a_cell = place_of(header, name) and field not in recognised
+        if is_switched_off or is_a_column or is_only_in_a_cell:
+            columns[field] = name
+    if not mapping.preset and recognised & {"vehicle", "phone"} and not field_of(columns.get("vehicle", "")):
+        columns.pop("vehicle", None)  # a name that the user added goes before the program's own
+    return columns
+
+
+def _only_points(table: Table, only: Only) -> Table:
+    """Leave out the rows that say they are of another kind. A row that does not say is kept."""
+    index = table.header.index(only.field)
+
+    def keep(cells: Cells) -> Cells | None:
+        is_point = bare(str(cells[index] or only.value)) == only.value
+        return () if is_point else None
+
+    return widened(table, (), keep)

@@ -4,7 +4,7 @@ import re
 from datetime import date, datetime, time, timedelta
 
 from mileage.core.errors import BadPoint, MileageError
-from mileage.inputs.columns import field_of, index_of
+from mileage.inputs.columns import field_of, first_column_of, index_of
 from mileage.inputs.files.table import Cells, Table, as_names
 from mileage.inputs.mapping import Mapping
 from mileage.inputs.names import bare
@@ -13,23 +13,27 @@ from mileage.inputs.shapes.widening import widened
 
 DAY_S = 86_400
 STANDING_EVERY_S = 10
+"""While the position stays the same, one row is kept in so many seconds."""
 _SPEED_SENSORS = ("speed", "vehiclespeed")
-_CLOCK = re.compile(r"(\d\d?):(\d\d):(\d\d(?:[.,]\d+)?)")
+_CLOCK = re.compile(r"(?P<hour>\d\d?):(?P<minute>\d\d):(?P<second>\d\d(?:\.\d+)?)")
 
 
 def with_start_date(table: Table, mapping: Mapping, start: date) -> tuple[Table, Mapping]:
-    """The clock is HH:MM:SS or seconds since midnight. When it falls back by hours, a new day has begun."""
-    name = mapping.time or next((name for name in table.header if field_of(name) == "time"), "seconds")
-    if (index := index_of(table.header, name)) is None:
-        raise MileageError("--start-date needs a column with the time of day: name it with --column time=NAME")
-    midnight, latest_s = datetime.combine(start, time()), 0.0
+    """Add a column of whole times, for a log that has only times of day and begins on `start`.
+
+    The clock is HH:MM:SS or seconds since midnight. When it falls back by over twelve hours, a new day has begun.
+    """
+    index = _clock_column(table, mapping)
+    midnight = datetime.combine(start, time())
+    latest_s = 0.0
 
     def moment(cells: Cells) -> Cells:
         nonlocal midnight, latest_s
         seconds = _seconds(cells[index])
         if midnight.year > 2099:
             raise BadPoint("bad_time", f"the date {midnight.date()} is not in the years 2000 to 2099")
-        midnight += timedelta(days=seconds < latest_s - DAY_S / 2)
+        if seconds < latest_s - DAY_S / 2:
+            midnight += timedelta(days=1)
         latest_s = seconds
         return (midnight + timedelta(seconds=seconds),)
 
@@ -38,30 +42,54 @@ def with_start_date(table: Table, mapping: Mapping, start: date) -> tuple[Table,
 
 
 def by_position(table: Table) -> Table:
-    """From Car Scanner's row for each reading, all with the latest position, to a row for each new position."""
+    """Keep a row for each new position, and add a column with the latest speed.
+
+    Car Scanner writes a row for each reading of any sensor, all with the latest position.
+    """
     names = [bare(name) for name in table.header]
-    clock, sensor, value, unit = map(names.index, ("seconds", "pid", "value", "units"))
-    axes = [index for index, name in enumerate(table.header) if field_of(name) in ("lat", "lon")]
-    place, kept_s, speed = list[str](), 0.0, ""
+    clock_at = names.index("seconds")
+    sensor_at = names.index("pid")
+    value_at = names.index("value")
+    unit_at = names.index("units")
+    coordinates_at = [index for index, name in enumerate(table.header) if field_of(name) in ("lat", "lon")]
+    kept_position: list[str] = []
+    kept_s = 0.0
+    speed = ""
 
     def speed_at_new_position(cells: Cells) -> Cells | None:
-        nonlocal place, kept_s, speed
-        texts, seconds = as_names(cells), _seconds(cells[clock])
-        if bare(texts[sensor]) in _SPEED_SENSORS:
-            speed = f"{texts[value]} {texts[unit]}"
-        if [texts[index] for index in axes] == place and abs(seconds - kept_s) < STANDING_EVERY_S:
+        nonlocal kept_position, kept_s, speed
+        texts = as_names(cells)
+        seconds = _seconds(cells[clock_at])
+        if bare(texts[sensor_at]) in _SPEED_SENSORS:
+            speed = f"{texts[value_at]} {texts[unit_at]}"
+        position = [texts[index] for index in coordinates_at]
+        if position == kept_position and abs(seconds - kept_s) < STANDING_EVERY_S:
             return None
-        place, kept_s = [texts[index] for index in axes], seconds
+        kept_position = position
+        kept_s = seconds
         return (speed,)
 
     return widened(table, ["Speed"], speed_at_new_position)
 
 
+def _clock_column(table: Table, mapping: Mapping) -> int:
+    if mapping.time:
+        index = index_of(table.header, mapping.time)
+    else:
+        index = first_column_of(table.header, "time")
+        if index is None:
+            index = index_of(table.header, "seconds")
+    if index is None:
+        raise MileageError("--start-date needs a column with the time of day: name it with --column time=NAME")
+    return index
+
+
 def _seconds(cell: object) -> float:
-    text = str(cell).strip()
+    """Give a time of day as seconds since midnight."""
+    text = str(cell).strip().replace(",", ".")
     if clock := _CLOCK.fullmatch(text):
-        return int(clock[1]) * 3600 + int(clock[2]) * 60 + float(clock[3].replace(",", "."))
-    seconds = read_number(text.replace(",", "."), "time of day", ".")
+        return int(clock["hour"]) * 3600 + int(clock["minute"]) * 60 + float(clock["second"])
+    seconds = read_number(text, "time of day", ".")
     if seconds is None or not 0 <= seconds < 2 * DAY_S:
-        raise BadPoint("bad_time", f"{text[:40]!r} is not a time of day, which --start-date needs")
+        raise BadPoint("bad_time", f"{str(cell).strip()[:40]!r} is not a time of day, which --start-date needs")
     return seconds
