@@ -41,10 +41,8 @@ def lines(header, line):
 
 def read(content, name="a.csv", **keys):
     result = SimpleNamespace(points=[], vehicles=[], errors=[], told="")
-    mapping, stream = (
-        Mapping().merged(source="file", **keys),
-        io.BytesIO(content.encode() if isinstance(content, str) else content),
-    )
+    mapping = Mapping().merged(source="file", **keys)
+    stream = io.BytesIO(content.encode() if isinstance(content, str) else content)
     for table in open_tables(Path(name), stream, mapping):
         reading = Reading(table, mapping, ZoneInfo("Asia/Shanghai"))
         for _, vehicle, _, point in reading.events(lambda place, error: result.errors.append(f"{place}: {error}")):

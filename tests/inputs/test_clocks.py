@@ -20,7 +20,7 @@ BERLIN = ZoneInfo("Europe/Berlin")
 
 def repaired(points, now_ms=NOON + 100 * DAY_S * 1000):
     rows = ((number, ("file", "van", "", each), 0) for number, each in enumerate(points))
-    return [event[3] for event in ClockRepair(now_ms, lambda *_: None).events(rows)]
+    return [repaired_point for *_, repaired_point in ClockRepair(now_ms, lambda *_: None).events(rows)]
 
 
 def wrong(points, rows, by_s):
@@ -74,9 +74,11 @@ def test_a_stray_date_is_repaired_while_parked_too():
 
 def test_right_times_stay_in_any_order():
     days = [drive(30, NOON + day * DAY_S * 1000, 30.5 * day, every_s=30)[:-1] for day in range(3)]
-    whole, noise = [each for day in days for each in day], random.Random(1)
+    whole = [each for day in days for each in day]
+    noise = random.Random(1)
     blocks = [whole[start : start + 7] for start in range(0, len(whole), 7)]
-    orders = [whole, whole[::-1], whole + whole, whole[:20] + whole[40:] + whole[20:40], days[2] + days[0] + days[1]]
+    first, second, third, *_ = days
+    orders = [whole, whole[::-1], whole + whole, whole[:20] + whole[40:] + whole[20:40], third + first + second]
     orders += [noise.sample(whole, len(whole)) for _ in range(20)]
     orders += [[each for block in noise.sample(blocks, len(blocks)) for each in block] for _ in range(20)]
     assert [repaired(rows) for rows in orders] == orders
@@ -117,4 +119,5 @@ def test_a_message_is_in_the_pass_of_the_repeated_hour_in_which_it_was_received(
     reader = MessageReader(MessageMapping(source="acme"), BERLIN)
     message = json.dumps({"vehicle": "van", "time": "2025-10-26 02:30:00", "lat": 1, "lon": 1}).encode()
     for true_ms in (1_761_438_600_000, 1_761_442_200_000):  # 00:30 and 01:30 UTC
-        assert reader.read(message, true_ms + 2000, {})[3].time_ms == true_ms
+        *_, found = reader.read(message, true_ms + 2000, {})
+        assert found.time_ms == true_ms

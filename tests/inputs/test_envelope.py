@@ -12,34 +12,41 @@ def record(snapshot=None, **fields):
     return VehicleEnvelope(**defaults | fields, telemetry_snapshot=snapshot).SerializeToString()
 
 
+def point_of(event):
+    *_, point = event
+    return point
+
+
 @pytest.mark.parametrize(("vin", "key"), [(f" {VIN.lower()}", VIN), ("", "jt808:139"), ("UnKnown", "jt808:139")])
 def test_the_key_is_the_vin_or_else_the_phone(vin, key):
     assert envelope.decode(record(vin=vin, phone="139"), NOON)[1] == key
 
 
 def test_absent_is_not_zero():
-    assert envelope.decode(record({"latitude": 0, "longitude": 0, "total_mileage_km": 0}), NOON)[3] == Point(NOON)
+    assert point_of(envelope.decode(record({"latitude": 0, "longitude": 0, "total_mileage_km": 0}), NOON)) == Point(
+        NOON
+    )
     event = envelope.decode(record({"latitude": 0, "longitude": 9, "speed_kmh": 0, "location_status_raw": 0}), NOON)
-    assert event[3] == Point(NOON, 0, 90_000_000, 0, None, 0)
+    assert point_of(event) == Point(NOON, 0, 90_000_000, 0, None, 0)
     assert envelope.decode(envelope.encode(event, NOON), 0) == event
 
 
 @pytest.mark.parametrize("unknown", [-1, float("nan"), float("inf")])
 def test_an_unknown_speed_or_reading_leaves_the_position_standing(unknown):
     snapshot = {"latitude": 30, "longitude": 120, "speed_kmh": unknown, "total_mileage_km": unknown}
-    assert envelope.decode(record(snapshot), NOON)[3] == Point(NOON, 300_000_000, 1_200_000_000)
+    assert point_of(envelope.decode(record(snapshot), NOON)) == Point(NOON, 300_000_000, 1_200_000_000)
 
 
 def test_an_unknown_position_leaves_the_reading_standing():
     snapshot = {"latitude": float("nan"), "longitude": 1, "total_mileage_km": 5}
-    assert envelope.decode(record(snapshot), NOON)[3] == Point(NOON, odometer_m=5000)
+    assert point_of(envelope.decode(record(snapshot), NOON)) == Point(NOON, odometer_m=5000)
 
 
 @pytest.mark.parametrize(("early_s", "repaired"), [(-61, False), (0, True), (31 * 86_400, True), (32 * 86_400, False)])
 def test_the_time_of_receipt_repairs_a_week_rollover(early_s, repaired):
     weeks_ms, true_ms = 1024 * 7 * 86_400_000, NOON - early_s * 1000
     decoded = envelope.decode(record(event_time_ms=true_ms - weeks_ms), NOON)
-    assert decoded[3].time_ms == (true_ms if repaired else true_ms - weeks_ms)
+    assert point_of(decoded).time_ms == (true_ms if repaired else true_ms - weeks_ms)
 
 
 def test_other_event_types_are_passed_over():

@@ -39,7 +39,8 @@ def test_a_sound_frame_whose_body_reads_as_a_frame_is_kept_however_it_is_cut(fra
 
 def test_a_damaged_length_that_passes_the_checksum_swallows_no_frame():
     data = bytearray(GOOD[:22] + (len(REPORT) + 40).to_bytes(2) + GOOD[24:] + GOOD * 2)
-    data[30] ^= xor_of(data[2 : len(GOOD) + 40])
+    in_the_body = 30
+    data[in_the_body] ^= xor_of(data[2 : len(GOOD) + 40])
     assert pieces(bytes(data))[1:] == pieces(*(bytes([byte]) for byte in data))[1:] == [GOOD, GOOD]
 
 
@@ -50,7 +51,7 @@ def test_the_key_of_a_key_exchange_is_zeroed_in_the_frame_that_is_kept():
 
 @pytest.fixture
 def car(stack):
-    port = start_gateway(stack)[2]
+    _, _, port = start_gateway(stack)
     return lambda *who: joined(Gb32960Terminal(*who), port)
 
 
@@ -61,7 +62,8 @@ def test_every_sound_frame_gets_a_reply_that_holds_a_time(stack, car):
         return answer.message_id, answer.fields["flag"], answer.body
 
     async def talk():
-        old, new = await car("LTEST000000000003"), await car(VIN, "2025")
+        old = await car("LTEST000000000003")
+        new = await car(VIN, "2025")
         assert await reply(old, BY_CHANCE) == (2, 1, BY_CHANCE[24:30])
         assert await reply(old, TOO_LONG + GOOD) == (2, 1, REPORT[:6])
 
@@ -78,9 +80,10 @@ def test_every_sound_frame_gets_a_reply_that_holds_a_time(stack, car):
 
 
 def test_a_change_of_coordinate_system_is_not_a_drive_live_or_reparsed(stack, car, opened):
-    start_ms, datums = drive(1)[0].time_ms, [1] * 5 + [2] * 5 + [1] * 5 + [3] * 5
+    start_ms = drive(1)[0].time_ms
+    datums = [1] * 5 + [2] * 5 + [1] * 5 + [3] * 5
     parked = [
-        Point(start_ms + 30_000 * n, 300_000_000 + 50_000 * (datum > 1), 1_200_000_000, 0)
+        Point(start_ms + 30_000 * n, 300_050_000 if datum > 1 else 300_000_000, 1_200_000_000, 0)
         for n, datum in enumerate(datums)
     ]
 
@@ -93,7 +96,8 @@ def test_a_change_of_coordinate_system_is_not_a_drive_live_or_reparsed(stack, ca
 
     asyncio.run(talk())
     stack.run("reparse", "--protocol", "gb32960")
-    points = [envelope.decode(value, 0)[3] for value in values_on(stack, stack.settings.event_topic("gb32960"))]
+    events = [envelope.decode(value, 0) for value in values_on(stack, stack.settings.event_topic("gb32960"))]
+    points = [point for *_, point in events]
     store = opened(f"sqlite:///{stack.folder}/own.db")
     put(store, points, source="gb32960")
     assert [(day["distance_km"], day["points"]) for day in days(store)] == [(0, 20)]

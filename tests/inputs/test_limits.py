@@ -31,8 +31,10 @@ def workbook(*changes, **parts):
     book.active.append(HEADER.split(","))
     for step in STEPS:
         book.active.append(["van 1", step.local, step.lat, step.lon])
-    book.save(made := io.BytesIO())
-    with zipfile.ZipFile(made) as source, zipfile.ZipFile(out := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+    made = io.BytesIO()
+    book.save(made)
+    out = io.BytesIO()
+    with zipfile.ZipFile(made) as source, zipfile.ZipFile(out, "w", zipfile.ZIP_DEFLATED) as archive:
         for name, text in ({name: source.read(name).decode() for name in source.namelist()} | parts).items():
             for old, new in changes:
                 text = text.replace(old, new)
@@ -46,7 +48,8 @@ def with_rows(rows):
 
 def parquet(notes, **options):
     columns = {"vehicle": ["a"] * 3, "time": [s.utc for s in STEPS], "lat": [s.lat for s in STEPS], "lon": [70.25] * 3}
-    pq.write_table(pa.table(columns | {"notes": notes}), out := io.BytesIO(), compression="zstd", **options)
+    out = io.BytesIO()
+    pq.write_table(pa.table(columns | {"notes": notes}), out, compression="zstd", **options)
     return out.getvalue()
 
 
@@ -138,7 +141,8 @@ def test_a_workbook_may_have_styled_text_a_1904_epoch_a_hidden_sheet_and_clocks_
         for step in STEPS:
             sheet.append([7, step.local.date(), time(12, step.n), None, step.lat, step.lon])
     sheet.sheet_state = "hidden"
-    book.save(out := io.BytesIO())
+    out = io.BytesIO()
+    book.save(out)
     assert read(out.getvalue(), "a.xlsx").points == expected()
 
 

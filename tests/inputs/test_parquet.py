@@ -22,7 +22,8 @@ JUNE = ("--from", "2026-06-01", "--to", "2026-06-30")
 
 def parquet(changes=(), **options):
     columns = {name: values for name, values in (PLAIN | dict(changes)).items() if values is not None}
-    pq.write_table(pa.table(columns), out := io.BytesIO(), **options)
+    out = io.BytesIO()
+    pq.write_table(pa.table(columns), out, **options)
     return out.getvalue()
 
 
@@ -65,7 +66,8 @@ def test_a_report_has_typed_columns_with_or_without_rows(mileage):
     load(mileage, "a.parquet", parquet())
     mileage("report", *JUNE, "-o", "days.parquet")
     mileage("report", *JUNE, "--by", "month", "--format", "parquet", "-o", "months")
-    days, (month,) = pq.read_table("days.parquet"), pq.read_table("months").to_pylist()
+    days = pq.read_table("days.parquet")
+    (month,) = pq.read_table("months").to_pylist()
     assert days.to_pylist() == [reported(mileage)[0] | {"date": date(2026, 6, 2)}]
     types = [str(days[name].type) for name in ("date", "vehicle", "carried_km", "points")]
     assert types == ["date32[day]", "string", "double", "int64"]

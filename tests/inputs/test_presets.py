@@ -183,7 +183,8 @@ def test_a_preset_can_be_named_for_a_file_that_does_not_show_it(mileage, tmp_pat
 def test_traccars_cell_tower_fixes_are_no_fixes_in_files(monkeypatch):
     assert [point.status for point in read(route("approximate=true")).points] == [0, 0, 0]
     monkeypatch.setattr("mileage.inputs.files.table.SAMPLE_ROWS", 2)
-    late = json.dumps([traccar(STEPS[0]), traccar(STEPS[1]), traccar(STEPS[2], approximate=True)])
+    first, second, third = STEPS
+    late = json.dumps([traccar(first), traccar(second), traccar(third, approximate=True)])
     assert [point.status for point in read(late, "a.json").points] == [None, None, 0]
 
 
@@ -195,14 +196,16 @@ def test_the_same_presets_read_topics():
     forwarded = {"position": traccar(STEPS[0]), "device": {"uniqueId": "u", "phone": "1"}}
     assert received(forwarded, preset="traccar") == ("traccar", "u", "", expected(TEN_KNOTS, 1500)[0])
     tower = {"position": traccar(STEPS[0], approximate=True)}
-    assert received(tower, preset="traccar", vehicle="$key")[3].status == 0
+    *_, point = received(tower, preset="traccar", vehicle="$key")
+    assert point.status == 0
     assert received(owntracks(STEPS[0]), preset="owntracks") == ("owntracks", "v9", "", expected(10_000)[0])
     assert received({"_type": "lwt"}, preset="owntracks") is None
 
 
 def test_an_unreadable_speed_on_a_topic_is_logged_and_keeps_its_point(caplog):
     record = {"vin": "v", "time": STEPS[0].iso, "lat": 33.5, "lon": 70.25, "speed": "fast"}
-    assert received(record, source="acme")[3] == expected()[0]
+    *_, point = received(record, source="acme")
+    assert point == expected()[0]
     assert "'fast' cannot be read" in caplog.text
 
 

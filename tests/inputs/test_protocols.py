@@ -35,11 +35,14 @@ def test_every_public_frame_decodes_to_what_its_source_asserts(shared, protocol)
     splitter, decode = DECODERS[protocol]
     for case in map(json.loads, (shared / f"data/frames/{protocol}_frames.jsonl").read_text().splitlines()):
         (piece,) = splitter().feed(bytes.fromhex(case["hex"]))
-        frame, expect = decode(piece), case["expect"]
+        frame = decode(piece)
+        expect = case["expect"]
         assert (frame.message_id, frame.version) == (case["message_id"], case["version"]), case["source"]
         assert frame.status in (Status.OK, Status.PARTIAL, Status.FRAGMENT), case["source"]
         assert frame.terminal == expect.get("phone", expect.get("vin", frame.terminal))
-        for fix, wanted in zip(frame.fixes, expect["points"], strict=True) if "points" in expect else ():
+        if "points" not in expect:
+            continue
+        for fix, wanted in zip(frame.fixes, expect["points"], strict=True):
             assert fix.time_ms == datetime.fromisoformat(wanted.pop("time")).timestamp() * 1000
             assert {name: getattr(fix, name) for name in wanted} == wanted
 
@@ -63,7 +66,8 @@ def test_a_batch_keeps_the_items_around_one_with_no_such_time():
 
 
 def test_packets_join_in_any_order_and_expire():
-    body, joiner = frames.jt808_batch(TRACK), Joiner()
+    body = frames.jt808_batch(TRACK)
+    joiner = Joiner()
 
     def add(number, now_ms):
         data = jt808.wrap(PHONE, 0x0704, 9, body[(number - 1) * 200 : number * 200], (3, number))
@@ -91,11 +95,9 @@ def test_good_frames_survive_a_damaged_one_however_the_stream_is_cut(protocol, d
         + data.draw(st.binary(max_size=30))
         + frames[index][start + data.draw(st.integers(0, 70)) :]
     )
-    stream, size, feed = (
-        b"".join([*frames[:index], damaged, *frames[index + 1 :]]),
-        data.draw(st.integers(1, 200)),
-        splitter().feed,
-    )
+    stream = b"".join([*frames[:index], damaged, *frames[index + 1 :]])
+    size = data.draw(st.integers(1, 200))
+    feed = splitter().feed
     found = [decode(piece) for at in range(0, len(stream), size) for piece in feed(stream[at : at + size])]
     assert {frame.data for frame in found if frame.status is Status.OK} >= set(frames) - {frames[index]}
 

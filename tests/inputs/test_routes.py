@@ -118,7 +118,8 @@ def test_one_drive_by_each_route_gives_the_same_distance(stack, feed):
     (folder / "topics.toml").write_text(TOPICS.format(prefix))
     stack.variables["MILEAGE_TOPICS_FILE"] = str(folder / "topics.toml")
     topics.ensure(stack.settings, [f"{prefix}.{name}" for name in ("traccar", "json", "theirs")])
-    bridge, _ = stack.start("bridge"), stack.start("worker", "-c", "1")
+    bridge = stack.start("bridge")
+    stack.start("worker", "-c", "1")
     poller = stack.start("poll", feed, "--every", "0.2", "--user", "me:pw")
 
     publisher = Publisher(stack.settings)

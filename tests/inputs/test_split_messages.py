@@ -14,9 +14,12 @@ BATCHES = {"A": TRACK[:100], "B": TRACK[100:200], "C": TRACK[200:]}
 
 def received(script, batches=BATCHES, size=1000):
     """`A2:7` is the second packet of batch A, with serial 7. Without one, it has the next serial."""
-    joiner, serial, fixes = Joiner(), 65_533, []
+    joiner = Joiner()
+    serial = 65_533
+    fixes = []
     for word in script.split():
-        body, number = frames.jt808_batch(batches[word[0]]), int(word[1])
+        body = frames.jt808_batch(batches[word[0]])
+        number = int(word[1])
         serial = int(word[3:]) if word[3:] else serial + 1
         packet = (-(-len(body) // size), number)
         data = jt808.wrap(PHONE, jt808.BATCH, serial, body[(number - 1) * size : number * size], packet)
@@ -71,10 +74,15 @@ def test_two_messages_may_end_in_the_same_bytes():
 
 
 def test_no_mix_of_losses_and_resends_invents_a_point():
-    true, chance = unsplit(TRACK), random.Random(1)
+    true = unsplit(TRACK)
+    chance = random.Random(1)
     for _ in range(100):
         script, sent = [], []
         for word in (name + number for name in "ABC" for number in "1234"):
             sent.append(f"{word}:{10 + len(sent)}")
-            script += [sent[-1]] * (chance.random() > 0.15) + [chance.choice(sent)] * (chance.random() < 0.2)
+            if chance.random() > 0.15:  # else it is lost
+                script.append(sent[-1])
+            earlier = chance.choice(sent)
+            if chance.random() < 0.2:
+                script.append(earlier)
         assert all(fix == true[(fix.time_ms - true[0].time_ms) // 10_000] for fix in received(" ".join(script))), script

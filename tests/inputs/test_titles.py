@@ -28,7 +28,8 @@ def test_each_block_of_rows_belongs_to_the_device_above_it():
 
 
 def test_each_sheet_has_its_own_device_zone_and_units():
-    book, file = Workbook(), io.BytesIO()
+    book = Workbook()
+    file = io.BytesIO()
     for name, unit in (("a", "km/h"), ("b", "MPH")):
         sheet = book.create_sheet()
         for row in (["DeviceName", name], ["TimeZone", "Etc/UTC"], ["SpeedUnit", unit], []):

@@ -39,7 +39,8 @@ def points(title, fixes=FIXES, extra=""):
 
 
 def kmz(*documents):
-    with zipfile.ZipFile(packed := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("files/icon.png", b"")
         for number, document in enumerate(documents):
             archive.writestr(f"doc{number}.kml", document)
