@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test downloads test-uncompiled lint proto services services-stop up chaos fuzz bench mutate
+.PHONY: install demo test test-all test-one downloads test-uncompiled lint proto services services-stop up chaos fuzz bench mutate
 
 install: .venv/.installed
 	@$(BIN)/python hatch_build.py
@@ -16,10 +16,18 @@ install: .venv/.installed
 demo: install
 	$(BIN)/mileage demo
 
+WHICH = not slow
 test: install
 	$(BIN)/python -m compileall -q mileage workers scripts benchmarks
 	@$(MAKE) --no-print-directory --jobs 3 lint downloads test-uncompiled
-	$(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder
+	$(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder -m '$(WHICH)'
+
+test-all: WHICH =
+test-all: test
+
+test-one: install
+	@test -n '$(FEATURE)' || { echo 'Name a folder of tests/, as in: make test-one FEATURE=billing'; exit 1; }
+	$(BIN)/pytest --quiet --numprocesses 2 -m 'not slow and not servers' tests/$(FEATURE)
 
 downloads: install
 	$(BIN)/python -m scripts.services install

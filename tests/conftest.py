@@ -20,6 +20,9 @@ from workers import runtime
 
 SHARED_DATA = os.environ.get("SHARED_DATA") and Path(os.environ["SHARED_DATA"]).resolve(strict=True)
 
+LONGEST_FILES = ("test_servers.py", "test_faults.py", "test_scores.py", "test_end_to_end.py", "test_topics.py")
+"""They start first, so that no core idles at the end."""
+
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=40, suppress_health_check=list(HealthCheck)
 )
@@ -39,9 +42,15 @@ def pytest_configure():
     os.environ.setdefault("JAVA_TOOL_OPTIONS", QUICK_JAVA)
 
 
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """The longest files start first, so that no core idles at the end."""
-    items.sort(key=lambda item: item.path.name not in ("test_servers.py", "test_faults.py", "test_scores.py"))
+    for item in items:
+        is_on_mysql = hasattr(item, "callspec") and item.callspec.params.get("database_url") == "mysql"
+        if is_on_mysql or "services" in item.fixturenames:
+            item.add_marker("servers")
+        if is_on_mysql and item.get_closest_marker("slow_on_mysql"):
+            item.add_marker("slow")
+    items.sort(key=lambda item: item.path.name not in LONGEST_FILES)
 
 
 @pytest.fixture(scope="session")

@@ -85,6 +85,8 @@ STORED = {
     "a raw record": Stored(Raw),
     "a message in NATS": packed_by(stream.CODEC),
 }
+NEVER_STORED = {"_NewestDay"}
+"""Arrays that are only read, from the rows of a query."""
 
 
 def layout(kind, structs):
@@ -137,7 +139,7 @@ def test_every_struct_that_is_written_as_an_array_is_guarded():
         layout(inspect.type_info(stored.kind), guarded)
     ours = [each for each in subclasses(msgspec.Struct) if each.__module__.startswith(("mileage.", "workers."))]
     arrays = {each for each in ours if each.__struct_config__.array_like}
-    assert arrays - guarded == set()
+    assert {each.__name__ for each in arrays - guarded} == NEVER_STORED
 
 
 def subclasses(parent):

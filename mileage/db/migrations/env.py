@@ -1,4 +1,4 @@
-"""Alembic's entry point. `mileage.store.migrate` hands it a connection that holds the migration lock."""
+"""Alembic's entry point. `mileage.db.migrate` hands it a connection that holds the migration lock."""
 
 from alembic import context
 

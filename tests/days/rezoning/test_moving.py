@@ -212,10 +212,10 @@ def test_a_held_terminals_points_move_and_can_be_admitted_afterwards(store, nati
 
 KILLED_MOVE = """
 import os, signal, sys
-from mileage.corrections import timezone_move
-from mileage.settings import load_settings
-from mileage.store.local_times import Keep
-from mileage.store.log import Author
+from mileage.days.rezoning import timezone_move
+from mileage.core.settings import load_settings
+from mileage.days.rezoning.local_times import Keep
+from mileage.changes.log import Author
 
 real, calls = timezone_move._write_position, []
 
