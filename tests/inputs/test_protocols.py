@@ -1,5 +1,7 @@
 import json
 from datetime import datetime
+from functools import reduce
+from operator import xor
 
 import pytest
 from hypothesis import given, settings
@@ -100,6 +102,18 @@ def test_good_frames_survive_a_damaged_one_however_the_stream_is_cut(protocol, d
     feed = splitter().feed
     found = [decode(piece) for at in range(0, len(stream), size) for piece in feed(stream[at : at + size])]
     assert {frame.data for frame in found if frame.status is Status.OK} >= set(frames) - {frames[index]}
+
+
+@pytest.mark.parametrize("lost", [1, 2, 13, 23])
+def test_a_good_frame_survives_though_its_first_bytes_give_a_shortened_one_a_right_checksum(lost):
+    splitter, decode = DECODERS["gb32960"]
+    first, second = GOOD["gb32960"][:2]
+    shortened = bytearray(first[:-lost])
+    shortened[30] ^= reduce(xor, shortened[2:] + second[:lost])
+    feed = splitter().feed
+    pieces = [piece for byte in shortened + second for piece in feed(bytes([byte]))]
+    assert pieces[-1] == second
+    assert decode(pieces[-1]).status is Status.OK
 
 
 @settings(max_examples=300)

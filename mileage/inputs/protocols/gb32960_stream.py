@@ -35,6 +35,7 @@ class Splitter:
 
     def __init__(self) -> None:
         self._buffer = b""
+        self._last_piece = b""
         self.is_in_doubt = False
         """A frame is held back until more bytes come, or `give_up` is called."""
 
@@ -48,10 +49,25 @@ class Splitter:
         return self._pieces(can_wait=False)
 
     def _pieces(self, can_wait: bool) -> Iterator[bytes]:
+        self._take_back_a_header()
         while size := self._next_size(can_wait):
-            piece = self._buffer[:size]
+            self._last_piece = self._buffer[:size]
             self._buffer = self._buffer[size:]
-            yield piece
+            yield self._last_piece
+
+    def _take_back_a_header(self) -> None:
+        """If the same vehicle's next header turns out to begin inside the last piece, put its first bytes back.
+
+        A frame that has lost a few bytes is filled up by the next one's, and may then pass its checksum by chance.
+        """
+        tail = self._last_piece[-(HEADER_BYTES - 1) :]
+        joined = tail + self._buffer[: HEADER_BYTES - 1]
+        header = _NAMED_HEADER.search(joined)
+        if header is None:
+            return
+        if joined[header.start() :][VIN] == self._last_piece[VIN]:
+            self._buffer = tail[header.start() :] + self._buffer
+            self._last_piece = b""
 
     def _next_size(self, can_wait: bool) -> int:
         """Give the size of the piece at the start of the buffer, or `_WAIT`."""
