@@ -2,6 +2,7 @@
 
 import random
 
+import pytest
 from msgspec import json, structs
 
 from benchmarks.grades.drives import simulate
@@ -13,6 +14,7 @@ from mileage.distance.estimate import Estimate
 from mileage.distance.stretches import replay
 
 
+@pytest.mark.slow
 def test_good_days_are_right_and_undisturbed_days_are_good():
     outcomes = [outcome(seed) for seed in range(400)]
     right, good = shares(outcomes)

@@ -12,8 +12,8 @@ from scripts.stack import clean_environment
         ("cases", "cases"),
         ("cases", "cases/hard"),
         ("exports", "data/exports"),
-        ("accuracy", "data/odometer"),
-        ("sparse", "data"),
+        pytest.param("accuracy", "data/odometer", marks=pytest.mark.slow),
+        pytest.param("sparse", "data", marks=pytest.mark.slow),
     ],
 )
 def test_known_answers_and_real_odometers_are_met(shared, check, data):

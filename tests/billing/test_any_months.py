@@ -153,6 +153,7 @@ class World:
 
 
 @pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.slow_on_mysql
 def test_statements_add_up_to_the_timeline_and_to_one_close_at_the_end_and_never_change(
     opened, database_url, tmp_path, seed
 ):

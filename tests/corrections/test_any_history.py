@@ -202,6 +202,7 @@ def speed_map(store):
 
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("HISTORIES", 1))))
+@pytest.mark.slow_on_mysql
 def test_each_figure_is_that_of_a_new_database_given_only_what_stands(store, opened, tmp_path, seed):
     history = History(store, Random(f"{seed} {store.engine.name}"))
     copy = Copy()

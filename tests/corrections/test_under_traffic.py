@@ -66,6 +66,7 @@ def export(folder, names, km):
 
 
 @pytest.mark.parametrize("action", ["undo", "replace"])
+@pytest.mark.slow
 def test_killed_in_the_middle_it_loses_nothing_and_running_it_again_finishes_it(running, opened, tmp_path, action):
     names = [f"{action}-{number:02}" for number in range(VEHICLES)]
     store = opened(running.variables["MILEAGE_DATABASE_URL"])

@@ -21,6 +21,7 @@ from tests.gateway.running import HOST, joined, start_gateway, values_on
 TRACK = drive(1, odometer=sound)
 
 
+@pytest.mark.slow
 def test_a_real_truck_day_over_each_protocol_gives_the_distance_of_its_file(shared, stack, mosquitto):
     rows = list(
         csv.DictReader(

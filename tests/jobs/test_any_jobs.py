@@ -192,6 +192,7 @@ class Mix:
 
 
 @pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.slow_on_mysql
 def test_the_answers_come_to_equal_a_fresh_derivation_and_so_does_the_topic(database_url, opened, stack, seed):
     variables = {name: value for name, value in stack.variables.items() if name.startswith("KAFKA")}
     mix = Mix(store := opened(database_url, **variables), f"{seed} {database_url[:5]}")

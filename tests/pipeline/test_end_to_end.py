@@ -3,6 +3,7 @@ import gzip
 import json
 import time
 
+import pytest
 import sqlalchemy as sa
 
 from scripts.servers import free_port
@@ -15,6 +16,7 @@ def flower_tasks(port):
     return list(json.loads(fetch(port, "/api/tasks")[1]).values())
 
 
+@pytest.mark.slow
 def test_real_trucks_through_two_workers_give_the_plain_rules_rows_despite_an_outage(shared, stack):
     files, port = sorted(shared.glob("data/odometer/truck_*"))[:2], free_port()
     workers = [stack.start("worker", "-c", "1"), stack.start("-A", "workers.app", "worker", "-c", "1", module="celery")]

@@ -12,6 +12,7 @@ def arena(services, tmp_path_factory):
 
 
 @pytest.mark.parametrize("fault", QUICK_FAULTS)
+@pytest.mark.slow
 def test_every_row_is_that_of_an_undisturbed_run(arena, fault):
     with arena.streaming():  # compares the rows as it ends
         fault(arena)

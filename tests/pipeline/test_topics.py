@@ -38,6 +38,7 @@ def spans(stack):
         return partitions.spans(client, [stack.topic])
 
 
+@pytest.mark.slow
 def test_a_topic_that_is_created_again_is_read_from_its_start_over_tls_and_scram(secure, new_line):
     line = new_line(**secure.settings())
     stack, bridge = line.stack, line.stack.start("bridge").ready()

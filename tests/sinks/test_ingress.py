@@ -36,6 +36,7 @@ def send(port, phone, live, late=()):
     asyncio.run(play())
 
 
+@pytest.mark.slow
 def test_a_real_truck_day_is_the_same_through_nats_even_with_kafka_down_from_the_start(shared, with_nats):
     stack = with_nats
     with gzip.open(shared / "data/odometer/truck_AA00002.csv.gz", "rt") as file:

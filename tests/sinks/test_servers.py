@@ -29,6 +29,8 @@ from workers.sinks import search_faults
 from workers.sinks.search import Indexer, SearchServer
 from workers.web.models.days import Frames
 
+pytestmark = pytest.mark.slow
+
 
 def test_no_kill_loses_doubles_or_reorders_an_acknowledged_frame(whole, heavy):
     with closing(plane.Plane(whole, *heavy, 1)) as running, running.streaming():

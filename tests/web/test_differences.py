@@ -149,6 +149,7 @@ def alone(opened, migrated_sqlite, tmp_path):
     return opened(migrated_sqlite.copy_to(tmp_path / "alone.db"))
 
 
+@pytest.mark.slow_on_mysql
 def test_nothing_outside_its_rentals_changes_any_reply_to_a_customer(store, alone):
     hour_ms = int(datetime.now(UTC).timestamp()) // 3600 * HOUR_MS
     for each in (alone, store):

@@ -154,6 +154,7 @@ def native(opened, tmp_path):
     return opened(f"sqlite:///{tmp_path}/native.db", MILEAGE_TIMEZONE=NEW_YORK)
 
 
+@pytest.mark.slow_on_mysql
 def test_everything_is_as_if_it_had_been_in_that_zone_and_can_still_be_undone(store, native, opened, database_url):
     lines, native_lines = fill(store, opened), fill(native, opened)
     follower = Copy().follow(using(store).changes)
