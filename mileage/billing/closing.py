@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 from msgspec import json
 
-from mileage.billing import issued, lost_statements, month_reports
+from mileage.billing import issued, lost_statements
 from mileage.billing.issued import BilledRow, Seen, StatementRow
 from mileage.billing.ledger import Ledger
 from mileage.billing.months import Month
@@ -15,12 +15,6 @@ from mileage.core.wording import counted
 from mileage.days.store import Store
 from mileage.db.database import snapshot, transaction
 from mileage.db.retry import retrying
-
-# The commands and the routes know these by this module.
-read = month_reports.statements
-closed_months = month_reports.closed_months
-customer_key = month_reports.customer_key
-customer_name = month_reports.customer_name
 
 
 class _Close(NamedTuple):

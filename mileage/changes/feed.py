@@ -10,7 +10,7 @@ from mileage.core.errors import MileageError
 from mileage.days.store import Store
 from mileage.db.database import snapshot
 from mileage.distance.figure import grade
-from mileage.inputs.times import TimeReader
+from mileage.inputs.times import typed_time
 
 OPEN_NOTICE = "Days marked then_open were still changing at that point, and show the last figure kept before it."
 
@@ -66,7 +66,7 @@ def as_of(store: Store, text: str) -> AsOf:
         return AsOf(revision=revision)
 
     try:
-        time_ms = TimeReader(store.calendar.zone).read_moment(text.strip())
+        time_ms = typed_time(text.strip(), store.calendar.zone)
     except MileageError:
         raise MileageError(f"{text[:40]!r} is neither a revision nor a time such as 2026-01-31T08:00") from None
     if time_ms < since_ms:

@@ -12,7 +12,8 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from mileage.billing.unbilled import Dates, Unbilled
+from mileage.billing.months import Dates
+from mileage.billing.unbilled import Unbilled
 from mileage.changes import sequencer
 from mileage.corrections.booking import book, follow_readings
 from mileage.days import day_schema, day_table, journal, saves, set_aside, tracks

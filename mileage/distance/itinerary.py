@@ -3,8 +3,7 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from mileage.distance.drives import DRIVE, GAP, SHORT_M, Segmenting, segments, stands
-from mileage.distance.drives import STOP as STOP
+from mileage.distance.drives import DRIVE, GAP, SHORT_M, STOP, Segmenting, segments, stands
 from mileage.distance.pieces import Piece
 
 _BESIDE_A_DRIVE = {(DRIVE, DRIVE), (DRIVE, GAP), (GAP, DRIVE)}

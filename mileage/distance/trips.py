@@ -10,8 +10,7 @@ from dataclasses import dataclass, field
 from itertools import groupby
 
 from mileage.core.calendar import Calendar
-from mileage.distance.drives import DRIVE, GAP, SHORT_M, STANDING_KMH, STOP, Segmenting, segments
-from mileage.distance.drives import stands as stands
+from mileage.distance.drives import DRIVE, GAP, SHORT_M, STANDING_KMH, STOP, Segmenting, segments, stands
 from mileage.distance.parts import NOTABLE_MM
 from mileage.distance.piece_sequence import Pieces
 from mileage.distance.pieces import END_MS, Piece

@@ -8,7 +8,8 @@ from typing import Any
 from mileage.core.calendar import Calendar
 from mileage.core.point import Point
 from mileage.days.day import Spans
-from mileage.distance.itinerary import STOP, ItineraryItem, spells
+from mileage.distance.drives import STOP
+from mileage.distance.itinerary import ItineraryItem, spells
 from mileage.distance.pieces import END_MS, Piece
 from mileage.distance.stretches import ADJUSTED, METHODS
 from mileage.timeline import geojson, rented

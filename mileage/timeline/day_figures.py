@@ -8,10 +8,10 @@ from typing import Any
 import sqlalchemy as sa
 from msgspec import Struct, field
 
+from mileage.distance.drives import stands
 from mileage.distance.figure import ABOUT_GUESSES, about_guesses
 from mileage.distance.parts import Flag, Parts
 from mileage.distance.pieces import Piece
-from mileage.distance.trips import stands
 
 ODOMETER, GPS, GUESSED, CARRIED, ADJUSTED = range(5)
 """The places in `DayFigure.parts`."""

@@ -6,7 +6,7 @@ import pytest
 from sqlalchemy.exc import DBAPIError
 
 from mileage.api.database import using
-from mileage.billing import closing
+from mileage.billing import month_reports
 from mileage.billing.months import Month
 from mileage.db import dialects
 from mileage.db.database import snapshot, transaction
@@ -31,7 +31,7 @@ def test_statements_can_be_taken_slowly(store):
         billing.assign(name, name, "2026-06-30")
     billing.close("2026-06")
 
-    found = closing.read(store, Month(2026, 6), None)
+    found = month_reports.statements(store, Month(2026, 6), None)
     first = next(found)
     time.sleep(PAUSE_S)
     assert [each.customer for each in (first, *found)] == ["Acme", "Bolt"]

@@ -1,6 +1,7 @@
 import pytest
 
-from mileage.distance.trips import Trip, stands, trips
+from mileage.distance.drives import stands
+from mileage.distance.trips import Trip, trips
 from tests.distance.timelines import CALENDAR, MINUTE_MS, at, minute_of, seen, silence, timeline
 
 

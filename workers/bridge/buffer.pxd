@@ -1,4 +1,4 @@
-# The C types of the module beside this file. See docs/architecture.md, "Compiling".
+# The C types of the module beside this file. See docs/internals.md, "Compiling".
 
 cimport cython
 from fields cimport *

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from mileage.billing import closing, documents
+from mileage.billing import documents, month_reports
 from mileage.days.store import Store
 from mileage.jobs import job_list
 from mileage.reports import daily
@@ -56,7 +56,7 @@ def demo(
 def _bill(store: Store, fleet: Fleet) -> None:
     month = close_a_month(store, fleet)
     print(f"\nTwo customers rented two more vehicles in {month}, which is closed. Late points came after that:\n")
-    found = [*closing.read(store, month, None), *closing.read(store, month.plus(1), None)]
+    found = [*month_reports.statements(store, month, None), *month_reports.statements(store, month.plus(1), None)]
     columns = [name for name in documents.SUMMARY_COLUMNS if name != "forecast_amount"]
     show(columns, map(documents.summary, found))
 

@@ -12,7 +12,7 @@ from typing import Annotated
 import msgspec
 import typer
 
-from mileage.billing import closing, documents
+from mileage.billing import documents, month_reports
 from mileage.billing import review as findings
 from mileage.billing.months import Month
 from mileage.billing.statement import Statement
@@ -107,8 +107,8 @@ def statement(
     wanted = None if language is None else Language.read(language)
     form = _statement_format(form, output)
     period = Month.read(month)
-    customer_key = None if customer is None else closing.customer_key(store, customer)
-    found = closing.read(store, period, customer_key)
+    customer_key = None if customer is None else month_reports.customer_key(store, customer)
+    found = month_reports.statements(store, period, customer_key)
     if form is StatementFormat.TABLE:
         _show(list(found), are_all=customer is None)
         return

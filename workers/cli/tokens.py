@@ -6,7 +6,7 @@ import typer
 
 from mileage.accounts import tokens
 from mileage.accounts.roles import Role
-from mileage.billing import closing
+from mileage.billing import month_reports
 from mileage.core.errors import MileageError
 from workers import runtime
 from workers.cli.options import Form
@@ -29,7 +29,7 @@ def create(
     ] = None,
 ) -> None:
     """Print a new token. It cannot be shown again, and from now on every route needs one."""
-    key = None if customer is None else closing.customer_key(runtime.store(), customer)
+    key = None if customer is None else month_reports.customer_key(runtime.store(), customer)
     if key and not role.includes(Role.READ):
         raise MileageError(f"a customer's token only reads, which the role {role} may not: give --role read")
     if key and role is not Role.READ:

@@ -1,1 +1,1 @@
-# The module beside this file is compiled as it is. See docs/architecture.md, "Compiling".
+# The module beside this file is compiled as it is. See docs/internals.md, "Compiling".

@@ -7,9 +7,9 @@ from collections.abc import Iterable
 
 from mileage.core.geo import offset_m
 from mileage.core.point import Point
+from mileage.distance.drives import stands
 from mileage.distance.piece_sequence import Pieces
 from mileage.distance.pieces import END_MS, Piece, Position
-from mileage.distance.trips import stands
 from mileage.jobs.rules.job import Job, Progress, Stop, Visit
 
 LEAVING_KMH = 30

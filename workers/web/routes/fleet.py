@@ -7,7 +7,7 @@ from fastapi import APIRouter, Query, Request, Response
 from pydantic import Field
 
 from mileage.accounts.roles import CLERKS_ACTIONS, Role
-from mileage.billing import closing
+from mileage.billing import month_reports
 from mileage.core import clock
 from mileage.core.errors import MileageError
 from mileage.core.wording import Language
@@ -97,7 +97,7 @@ def get_about(view: Seen, holder: Asking, _: NoQuery, request: Request) -> Respo
     tiles = {"tile_url": settings.mileage_tile_url, "tile_credit": settings.mileage_tile_credit}
     asking = {
         "who": holder.name or None,
-        "customer": scope.customer and closing.customer_name(store, scope.customer),
+        "customer": scope.customer and month_reports.customer_name(store, scope.customer),
         "may_write": holder.may(Role.WRITE),
         "may_correct": holder.may(Role.CLERK),
         "undoable": sorted(CLERKS_ACTIONS) if holder.role is Role.CLERK else None,

@@ -7,7 +7,7 @@ from fastapi import APIRouter, Query, Response
 from pydantic import Field
 
 from mileage.accounts.roles import Role
-from mileage.billing import closing, documents, review
+from mileage.billing import documents, month_reports, review
 from mileage.billing.months import Month
 from mileage.core.errors import MileageError, NotFound
 from mileage.core.identity import folded_name
@@ -93,7 +93,7 @@ def post_acceptance(database: Opened, body: Acceptance, _: NoQuery) -> Response:
 )
 @needs(Role.READ)
 def get_closes(view: Seen, _: NoQuery) -> Response:
-    return as_json({"items": closing.closed_months(view.store, view.scope.customer)})
+    return as_json({"items": month_reports.closed_months(view.store, view.scope.customer)})
 
 
 @router.post(
@@ -114,7 +114,7 @@ def post_close(database: Opened, store: Stored, body: Closing, _: NoQuery) -> Re
 @needs(Role.READ)
 def get_statements(view: Seen, query: Annotated[Statements, Query()], notices: Noticed) -> Response:
     month = Month.read(query.month)
-    statements = closing.read(view.store, month, view.scope.customer)
+    statements = month_reports.statements(view.store, month, view.scope.customer)
     if query.format is documents.Form.JSON:
         return as_json({"items": [documents.summary(statement) for statement in statements]}, notices)
     title = (query.language or Language.ENGLISH).t("statements")
@@ -129,7 +129,7 @@ def get_statements(view: Seen, query: Annotated[Statements, Query()], notices: N
 )
 @needs(Role.READ)
 def get_statement(view: Seen, query: Annotated[OneStatement, Query()], notices: Noticed) -> Response:
-    (statement,) = closing.read(view.store, Month.read(query.month), _customer(view, query.customer))
+    (statement,) = month_reports.statements(view.store, Month.read(query.month), _customer(view, query.customer))
     if query.format is documents.Form.JSON:
         return as_json(documents.in_language(statement, query.language), notices)
     return _as_document(view, query, documents.file_name(statement), [statement], notices)
@@ -154,4 +154,4 @@ def _customer(view: View, typed: str | None) -> str:
         return view.scope.customer
     if typed is None:
         raise MileageError("give a customer")
-    return closing.customer_key(view.store, typed)
+    return month_reports.customer_key(view.store, typed)

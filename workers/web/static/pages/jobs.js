@@ -233,7 +233,7 @@ function actions(about, job) {
       }),
     job.status === "ended" && action(about, "Open it again", { submit: () => change({ ended_at: null }) }),
     action(about, "Delete", {
-      text: t("The job goes for good. The vehicle's km stay."),
+      text: t("The job is removed, which the log can undo. The vehicle's km stay."),
       submit: async () => {
         await send(`api/v1/${pathOf(job.id)}`, "DELETE");
         location.hash = "#/jobs";
