@@ -38,13 +38,12 @@ def main(action: str, others: list[str]) -> None:
     folder = Path(".services")
     if unknown := set(others) - ON_REQUEST.keys():
         sys.exit(f"WITH may name {' and '.join(ON_REQUEST)}, and not {min(unknown)}.")
-    if action == "install":
+    if action == "install":  # QuestDB and OpenSearch are large, and are fetched when they are first started
         with ThreadPoolExecutor() as pool:
-            downloads = (toolchain.chromium, toolchain.opensearch, toolchain.nats_server, toolchain.chinese_font)
+            downloads = (toolchain.chromium, toolchain.nats_server, toolchain.chinese_font)
             beside = [pool.submit(download) for download in downloads]
             toolchain.kafka_classpath()
             toolchain.conda("mosquitto")
-            toolchain.questdb_modules()
             for each in beside:
                 each.result()
     elif action == "stop":
