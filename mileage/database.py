@@ -256,6 +256,10 @@ class Database:
         done = admitting.admit(self._store, self._by(reason), ids)
         return done.as_json() | {"id": done.id or None}
 
+    def hold(self, id: int, *, reason: str = "") -> Row:
+        """Stop a terminal from counting, until it is admitted again."""
+        return retrying(admitting.hold, self._store, self._by(reason), id).as_json()
+
     def readings(self, *, vehicle: str | None = None) -> list[Row]:
         return list(odometers.checked_readings(self._store, self._keys(vehicle)))
 

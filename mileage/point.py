@@ -53,6 +53,8 @@ class Terminal(Struct, frozen=True, order=True, array_like=True, gc=False):
     """The key that it speaks for, before any binding: a phone's or a VIN."""
     identity: str
     """See `terminal_identity`."""
+    is_undecided: bool = False
+    """On a held event: the gateway could not ask the database, so the terminal may well be one to admit."""
 
 
 class HeldEvent(Struct, frozen=True, gc=False):

@@ -28,6 +28,11 @@ class Waiting(NamedTuple):
     """What these points measure by themselves."""
 
 
+class _HeldDay(NamedTuple):
+    points: int
+    metres: int
+
+
 def waiting(store: Store, connection: sa.Connection, until: date, only: Collection[str] | None) -> Iterator[Waiting]:
     """With their days up to that date. Those of closed months count too, since admitting them would adjust a bill."""
     held = terminals.read(connection, only_held=True)
@@ -39,14 +44,18 @@ def waiting(store: Store, connection: sa.Connection, until: date, only: Collecti
             history = histories.get(key.vehicle, ())
             by_vehicle[bindings.owner_at(history, key.vehicle, store.calendar.end_ms(key.date) - 1)].append(key)
         for vehicle, keys in by_vehicle.items():
-            if only is None or vehicle in only:
-                count = sum(points[known.id][key] for key in keys)
-                metres = sum(_measured_m(store, connection, known, key) for key in keys)
-                yield Waiting(known, vehicle, keys[0].date, keys[-1].date, count, metres)
+            if only is not None and vehicle not in only:
+                continue
+            stored = {key: day for key in keys if (day := _held_day(store, connection, known, key)).points}
+            if stored:  # else all have gone with their tracks
+                count = sum(day.points for day in stored.values())
+                metres = sum(day.metres for day in stored.values())
+                yield Waiting(known, vehicle, min(stored).date, max(stored).date, count, metres)
 
 
-def _measured_m(store: Store, connection: sa.Connection, known: Known, key: DayKey) -> int:
+def _held_day(store: Store, connection: sa.Connection, known: Known, key: DayKey) -> _HeldDay:
     chunks = [each for each in tracks.read_chunks(connection, key, None) if each.origin == -known.origin]
+    points = in_time_order(point for each in chunks for point in each.points(key))
     estimate, rules = Estimate(), store.settings.estimate_rules()
-    estimate.add(in_time_order(point for each in chunks for point in each.points(key)), rules)
-    return figure(estimate.summarise(rules), None, None).distance_m
+    estimate.add(points, rules)
+    return _HeldDay(len(points), figure(estimate.summarise(rules), None, None).distance_m)

@@ -27,6 +27,7 @@ CAUSES = {
     "adjust": "an adjustment by hand",
     **dict.fromkeys(("reading", "settle"), "a dashboard reading"),
     **dict.fromkeys(("bind", "unbind"), "a changed binding"),
+    "hold": "a terminal that was held",
     "admit": "a terminal that was admitted",
     "assign": "a changed assignment",
     "plan": PLAN,

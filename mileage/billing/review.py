@@ -50,11 +50,14 @@ class Finding(NamedTuple):
     detail: str
     accepted: str | None = None
     """The reason."""
+    terminal: int | None = None
+    """The id of the one that it is about."""
 
     @property
     def fingerprint(self) -> str:
         """An acceptance lapses when the km change."""
-        return f"{self.kind} {self.first} {self.metres}"
+        text = f"{self.kind} {self.first} {self.metres}"
+        return text if self.terminal is None else f"{text} {self.terminal}"
 
     def as_label(self, reason: str) -> Label:
         return Label(labels.Kind.ACCEPTED, self.vehicle, self.fingerprint, note=reason)
@@ -100,9 +103,8 @@ class Review:
             customers = [period.customer for period in self._meter.periods(each.vehicle) if period.overlaps(*days_ms)]
             detail = f"{described(each.terminal)} is held, with {counted(each.points, 'point')} not counted"
             customer = customers[-1] if customers else ""
-            self._found.append(
-                Finding(each.metres, Kind.NEW_TERMINAL, each.vehicle, each.first, last, customer, detail)
-            )
+            finding = Finding(each.metres, Kind.NEW_TERMINAL, each.vehicle, each.first, last, customer, detail)
+            self._found.append(finding._replace(terminal=each.terminal.id))
 
     def findings(self) -> list[Finding]:
         """The largest first."""

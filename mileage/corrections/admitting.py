@@ -1,4 +1,4 @@
-"""Admitting a held terminal, and holding it again when that is undone."""
+"""Admitting a held terminal, and holding an admitted one."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -8,6 +8,7 @@ from mileage.errors import MileageError
 from mileage.ingest import held
 from mileage.ingest.retry import retrying
 from mileage.ingest.transaction import DayTransaction, day_transaction
+from mileage.ingest.withdrawal import sealed
 from mileage.reports.terminals import described, vehicle_of
 from mileage.store import log, registrations, terminals
 from mileage.store.database import snapshot
@@ -16,7 +17,9 @@ from mileage.store.store import Store
 from mileage.store.terminals import Known
 from mileage.wording import counted
 
-ACTION = "admit"
+ADMIT, HOLD = "admit", "hold"
+"""Their actions in the log."""
+HELD_AGAIN = "It is held again. What it sent while it was admitted stays: `mileage exclude` can leave out that period."
 MAX_TERMINALS = 100_000
 
 
@@ -40,9 +43,31 @@ def admit(store: Store, author: log.Author, numbers: Sequence[int]) -> Done:
 def holding_again(store: Store, number: int) -> Iterator[DayTransaction]:
     """The caller writes the line of the log. Then what the terminal sent while it was held goes out again."""
     with _changing(store, number) as (tx, known, keys):
+        if gone := _without_tracks(tx, keys):
+            raise MileageError(f"that cannot be undone, since {sealed(gone[0])}")
         yield tx
-        held.take_out(tx, known, keys)
-        terminals.change(tx.connection, number, is_held=True)
+        _hold(tx, known, keys)
+
+
+def hold(store: Store, author: log.Author, number: int) -> Done:
+    """From now on its points wait to be admitted, as do again any that it sent while it was held before."""
+    with _changing(store, number) as (tx, known, keys):
+        if known.is_held:
+            raise MileageError(f"terminal {number} is held already")
+        vehicle = vehicle_of(tx.connection, known, tx.now_s * 1000)
+        tx.entry = log.append(tx.connection, author, HOLD, described(known), vehicle_key=vehicle)
+        _hold(tx, known, keys)
+    return Done(tx.entry, log.merged(tx.changes), (HELD_AGAIN,))
+
+
+def _hold(tx: DayTransaction, known: Known, keys: list[DayKey]) -> None:
+    held.take_out(tx, known, keys)
+    terminals.change(tx.connection, known.id, is_held=True)
+
+
+def _without_tracks(tx: DayTransaction, keys: list[DayKey]) -> list[DayKey]:
+    tx.load(keys)
+    return [key for key in keys if key not in tx.days or tx.days[key].is_sealed]
 
 
 def _admit_one(store: Store, author: log.Author, number: int) -> Done:
@@ -51,13 +76,11 @@ def _admit_one(store: Store, author: log.Author, number: int) -> Done:
             return Done(0, [], (f"Terminal {number} was admitted already.",))
         vehicle = vehicle_of(tx.connection, known, tx.now_s * 1000)
         details = {"terminal": number}
-        tx.entry = log.append(tx.connection, author, ACTION, described(known), details, vehicle_key=vehicle)
+        tx.entry = log.append(tx.connection, author, ADMIT, described(known), details, vehicle_key=vehicle)
         held.put_in(tx, known, keys)
         terminals.change(tx.connection, number, is_held=False)
         registrations.show_admitted(tx.connection, known)
-
-        tx.load(keys)
-        gone = [key for key in keys if key not in tx.days or tx.days[key].is_sealed]
+        gone = _without_tracks(tx, keys)
     note = f"What terminal {number} sent for {counted(len(gone), 'day')} was deleted after MILEAGE_TRACK_RETENTION."
     return Done(tx.entry, log.merged(tx.changes), (note,) if gone else ())
 

@@ -62,7 +62,9 @@ def undo_correction(store: Store, author: log.Author, entry: int) -> Done:
         undoing, rules_ids = retrying(_begin_recompute, store, author, line)
         notes = ("It changed no thresholds, and an earlier method cannot be brought back.",) * (not rules_ids)
         return Done(undoing, recompute.undo(store, rules_ids, undoing), notes)
-    if line.action == admitting.ACTION:
+    if line.action == admitting.HOLD:
+        raise MileageError("holding a terminal is taken back with `mileage admit`")
+    if line.action == admitting.ADMIT:
         return retrying(_undo_admission, store, author, line)
     if line.action in _LABELLING:
         return _undo_labels(store, author, line)
@@ -119,8 +121,7 @@ def _undo_admission(store: Store, author: log.Author, line: Any) -> Done:
     with admitting.holding_again(store, json.loads(line.details)["terminal"]) as tx:
         _refuse_second(tx.connection, line.id)
         tx.entry = _undo_line(tx.connection, author, line)
-    note = "It is held again. What it sent while it was admitted stays: `mileage exclude` can leave out that period."
-    return Done(tx.entry, log.merged(tx.changes), (note,))
+    return Done(tx.entry, log.merged(tx.changes), (admitting.HELD_AGAIN,))
 
 
 def _undo_labels(store: Store, author: log.Author, line: Any) -> Done:

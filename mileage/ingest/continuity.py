@@ -26,8 +26,7 @@ def follow_on(store: Store, continuation: Continuation) -> list[Position] | None
         return None
     with transaction(store.engine) as connection:
         stored = offsets.read(connection, {each.topic for each in continuation.expected})
-        next_offsets = {each.place: each.next_offset for each in stored}
-        if any(next_offsets.get(each.place, -1) < each.next_offset for each in continuation.expected):
+        if offsets.falls_short(stored, continuation.expected):
             return stored
         offsets.advance(connection, continuation.reached)
     return None

@@ -52,7 +52,7 @@ def keep(tx: DayTransaction, arrivals: Sequence[Arrival], receipt: Receipt) -> K
             if new:
                 receipt.new += len(new)
                 kept.unseen[key] += repeats.beyond(_points_in(key, chunks), new)[1]
-                kept.days[row][key] = len(new)
+                kept.days[row][key] = kept.days[row].get(key, 0) + len(new)
                 rows += _append(tx, key, bound.get(key), arrival.phone, new, -row.origin)
 
     tracks.write(tx.connection, sorted(rows))
@@ -90,12 +90,12 @@ def _by_day_and_terminal(tx: DayTransaction, arrivals: Sequence[Arrival]) -> dic
 
 
 def _lock_terminals(tx: DayTransaction, wanted: set[Terminal]) -> dict[Terminal, Known]:
-    """None of them is admitted until the transaction ends. One has no row if it came while the database was away."""
+    """None of them is admitted until the transaction ends. One has no row after an outage, or after a restore."""
     senders = {terminal.sender for terminal in wanted}
     stored = terminals.of_senders(tx.connection, senders)
     for terminal in sorted(wanted):
         if terminals.among(stored, terminal) is None:
-            new_terminals.meet(tx.connection, terminal, tx.now_s * 1000)
+            new_terminals.meet(tx.connection, terminal, tx.now_s * 1000, was_held=not terminal.is_undecided)
     locked = terminals.of_senders(tx.connection, senders, for_update=True)
     return {terminal: known for terminal in wanted if (known := terminals.among(locked, terminal))}
 

@@ -8,13 +8,16 @@ from mileage.store import assignments, bindings, days, labels, terminals, vehicl
 from mileage.store.terminals import Known
 from mileage.terminal_identity import DEVICE, meant_by
 
+IDENTIFY_WITHIN_MS = 30 * 86_400_000
+"""After an upgrade, a terminal whose identity was not kept has this long to give it. Later, anyone might."""
 _SOURCES_OF_TERMINALS = {JT808, GB32960, MQTT}
 
 
-def meet(connection: sa.Connection, terminal: Terminal, now_ms: int) -> Known:
+def meet(connection: sa.Connection, terminal: Terminal, now_ms: int, was_held: bool = False) -> Known:
     """The terminal's row, which is made if it is new.
 
-    One that the register names is admitted. Any other is held if its vehicle already has a terminal or a customer.
+    One that the register names is admitted. Any other is held if its vehicle already has a terminal or a customer,
+    or if it `was_held` in a database that has been restored since.
     """
     terminals.latest_version(connection, for_update=True)  # else two could each be a vehicle's first
     of_sender = terminals.of_senders(connection, [terminal.sender])
@@ -25,10 +28,11 @@ def meet(connection: sa.Connection, terminal: Terminal, now_ms: int) -> Known:
     is_named = terminal.identity.lower() in vehicle.named | vehicle.named_by_bindings
     for each in of_sender.get(folded(terminal.sender), ()):
         is_unidentified = each.protocol == terminal.protocol and each.identity is None
-        if is_unidentified and (is_named or not vehicle.named):
+        is_in_time = now_ms < each.first_seen_ms + IDENTIFY_WITHIN_MS
+        if is_unidentified and (is_named or (is_in_time and not vehicle.named)):
             return terminals.change(connection, each.id, identity=terminal.identity)
 
-    is_held = not is_named and (vehicle.has_a_terminal() or vehicle.has_a_customer())
+    is_held = not is_named and (was_held or vehicle.has_a_terminal() or vehicle.has_a_customer())
     return terminals.add(connection, terminal, is_held, now_ms)
 
 

@@ -112,6 +112,7 @@ def encode(event: Event, received_ms: int, extras: Extras | None = None, held: T
         envelope.held_terminal.protocol = held.protocol
         envelope.held_terminal.sender = held.sender
         envelope.held_terminal.identity = held.identity
+        envelope.held_terminal.is_undecided = held.is_undecided
     return envelope.SerializeToString()
 
 
@@ -155,7 +156,7 @@ def _held_terminal(envelope: VehicleEnvelope) -> Terminal | None:
     sender, _ = identify(given.sender, "")
     if len(given.identity) > terminal_identity.MAX_LENGTH:
         raise BadPoint("bad_identity", f"the terminal's identity is over {terminal_identity.MAX_LENGTH} characters")
-    return Terminal(source_name(given.protocol), sender, given.identity)
+    return Terminal(source_name(given.protocol), sender, given.identity, given.is_undecided)
 
 
 def _numbers(envelope: VehicleEnvelope) -> envelope_scan.Numbers:

@@ -26,14 +26,16 @@ class VehicleEnvelope(_message.Message):
     def __init__(self, source: _Optional[str] = ..., event_type: _Optional[str] = ..., vin: _Optional[str] = ..., phone: _Optional[str] = ..., event_time_ms: _Optional[int] = ..., received_at_ms: _Optional[int] = ..., telemetry_snapshot: _Optional[_Union[TelemetrySnapshot, _Mapping]] = ..., held_terminal: _Optional[_Union[Terminal, _Mapping]] = ...) -> None: ...
 
 class Terminal(_message.Message):
-    __slots__ = ("protocol", "sender", "identity")
+    __slots__ = ("protocol", "sender", "identity", "is_undecided")
     PROTOCOL_FIELD_NUMBER: _ClassVar[int]
     SENDER_FIELD_NUMBER: _ClassVar[int]
     IDENTITY_FIELD_NUMBER: _ClassVar[int]
+    IS_UNDECIDED_FIELD_NUMBER: _ClassVar[int]
     protocol: str
     sender: str
     identity: str
-    def __init__(self, protocol: _Optional[str] = ..., sender: _Optional[str] = ..., identity: _Optional[str] = ...) -> None: ...
+    is_undecided: bool
+    def __init__(self, protocol: _Optional[str] = ..., sender: _Optional[str] = ..., identity: _Optional[str] = ..., is_undecided: _Optional[bool] = ...) -> None: ...
 
 class TelemetrySnapshot(_message.Message):
     __slots__ = ("longitude", "latitude", "speed_kmh", "location_status_raw", "total_mileage_km", "coordinate_system", "direction_deg", "soc_percent", "route_id")

@@ -38,3 +38,8 @@ def advance(connection: sa.Connection, positions: Iterable[Position]) -> None:
         for name in ("next_offset", "open_partitions")
     ]
     merge(connection, schema.offsets, [structs.astuple(each) for each in sorted(positions)], changes)
+
+
+def falls_short(stored: Iterable[Position], expected: Iterable[Position]) -> bool:
+    next_offsets = {each.place: each.next_offset for each in stored}
+    return any(next_offsets.get(each.place, -1) < each.next_offset for each in expected)

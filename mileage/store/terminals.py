@@ -26,7 +26,7 @@ class Known(NamedTuple):
     protocol: str
     sender: str
     identity: str | None
-    """None for one that reported before identities were kept, until it gives one."""
+    """None for one that reported before identities were kept, until it connects again."""
     is_held: bool
     auth_code: str
     """Of a JT/T 808 terminal that is registered, and otherwise empty."""
@@ -39,7 +39,7 @@ class Known(NamedTuple):
 
     def stands_for(self, terminal: Terminal) -> bool:
         """For a terminal of the same sender."""
-        return self.protocol == terminal.protocol and (self.identity or "") == terminal.identity
+        return self.protocol == terminal.protocol and self.identity == terminal.identity
 
 
 BySender = dict[str, list[Known]]

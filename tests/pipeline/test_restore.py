@@ -40,6 +40,8 @@ def test_new_points_do_not_overtake_those_that_the_backup_lacks(stack):
 
     restoring.restore(stack, backup)
     publish(stack, slice(120, None))
+    assert "lacks points" in stack.run("doctor").stdout
+    assert "lacks points" in stack.run("close", "2026-06").stderr
     stack.start("worker", "-c", "1").ready()
     replay = stack.run("replay", "--from", "2000-01-01")
     assert (replay.returncode, "the database was restored" in replay.stdout, accepted(stack)) == (0, True, 12 * 60)
@@ -47,6 +49,7 @@ def test_new_points_do_not_overtake_those_that_the_backup_lacks(stack):
     stack.drain()
     assert reference.actual_table(stack.engine) == EXPECTED
     assert bridge.metric("mileage_bridge_rewinds_total") == 1
+    assert stack.run("doctor").returncode == 0
 
 
 def test_a_backup_from_before_the_first_point_is_filled_with_no_new_point_to_prompt_it(stack):
@@ -70,11 +73,11 @@ def test_statements_that_the_backup_lacks_stop_a_close_until_a_person_accepts_th
     backup = restoring.back_up(stack)
     assert "1 statement" in stack.run("close", "2026-06").stdout
     stack.run("publish-changes")
-    assert "ok   billing" in stack.run("doctor").stdout
+    assert "ok   restore" in stack.run("doctor").stdout
 
     restoring.restore(stack, backup)
     doctor, close = stack.run("doctor"), stack.run("close", "2026-06", "--force")
-    assert (doctor.returncode, "FIX  billing" in doctor.stdout, "2026-06" in doctor.stdout) == (1, True, True)
+    assert (doctor.returncode, "FIX  restore" in doctor.stdout, "2026-06" in doctor.stdout) == (1, True, True)
     assert (close.returncode, "statements of 2026-06 that this database lacks" in close.stderr) == (1, True)
 
     store = open_store(stack.settings)

@@ -5,13 +5,17 @@
 
 import json
 import shlex
+import time
 
 import pytest
 import sqlalchemy as sa
 
 from mileage.accounts import tokens
 from mileage.database import using
+from mileage.ingest import new_terminals
+from mileage.point import Terminal
 from mileage.store import schema
+from mileage.store.database import transaction
 from mileage.store.day import MARK
 from tests import reference
 from tests.drives import at, drive, km_by_day, put
@@ -81,6 +85,17 @@ def test_a_released_token_still_says_who_holds_it(restored):
 def test_the_terminals_that_reported_to_a_release_are_admitted(restored):
     listed = [(row["protocol"], row["status"]) for row in using(restored).terminals()]
     assert sorted(listed) == [("gb32960", "admitted"), ("jt808", "admitted"), ("jt808", "admitted")]
+
+
+@RELEASES
+def test_no_stranger_takes_the_place_of_a_released_terminal_that_has_no_identity(restored):
+    """The phone's points came from a file. The other terminal does not connect for 31 days."""
+    office = using(restored)
+    (vin,) = [row["sender"] for row in office.terminals() if row["protocol"] == "gb32960"]
+    later_ms = int(time.time() * 1000) + 31 * 86_400_000
+    strangers = Terminal("jt808", "jt808:13900000009", "device:EVIL"), Terminal("gb32960", vin, "iccid:8986666")
+    with transaction(restored.engine) as connection:
+        assert [new_terminals.meet(connection, each, later_ms).is_held for each in strangers] == [True, True]
 
 
 def test_a_released_message_in_nats_decodes():

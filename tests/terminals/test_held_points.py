@@ -6,13 +6,14 @@ from datetime import date, timedelta
 import pytest
 
 from mileage import upkeep
+from mileage.database import using
 from mileage.errors import MileageError, NotFound
 from mileage.ingest import new_terminals
 from mileage.ingest.record import record
 from mileage.point import Arrival, Terminal
 from mileage.store.database import transaction
 from tests import reference
-from tests.corrections.doing import load
+from tests.corrections.doing import load, tend
 from tests.drives import NOON, VIN, at, bind, days, drive, km_by_day, point, put, records, sound
 
 PHONE = "13900000001"
@@ -167,6 +168,38 @@ def test_a_held_terminal_has_a_daily_limit_of_its_own(opened, database_url):
     assert (refusal.reason, len(refusal.arrival.points), refusal.arrival.held) == ("flood", 60, STRANGER)
     assert put(store, drive(10, odometer=sound), source="gb32960").refusals == []
     assert km_by_day(store) == {DAY: 10}
+
+
+def test_a_terminal_that_a_restored_database_does_not_know_stays_held(store):
+    own = Arrival("gb32960", VIN, "", drive(20, odometer=sound))
+    record(store, [own, Arrival("gb32960", VIN, "", drive(50, NOON + 1_210_000, 20, sound), STRANGER)])
+    assert km_by_day(store) == {DAY: 20}
+
+
+def test_accepting_one_held_terminal_does_not_hide_the_next(store, office):
+    rent(office)
+    send(store, STRANGER, [point(0, 0)])
+    office.billing.accept(VIN, "2026-06", reason="not ours")
+    send(store, OWN, [point(1, 0)])
+    assert [OWN.identity in each["detail"] for each in office.billing.review("2026-06")] == [True]
+
+
+def test_a_terminal_that_was_admitted_by_itself_can_be_held(store, office):
+    office.hold(meet(store, OWN).id, reason="stolen")
+    send(store, OWN, drive(5))
+    assert (days(store), office.log()[-1]["action"]) == ([], "hold")
+
+
+def test_once_tracks_are_deleted_an_admission_stands_and_held_points_leave_the_review(opened, database_url):
+    store = opened(database_url, MILEAGE_TRACK_RETENTION="P30D")
+    office = using(store)
+    send(store, OWN, drive(30, odometer=sound))
+    send(store, STRANGER, [point(1, 0)])
+    line = office.admit([1])["id"]
+    tend(store, days_later=400)
+    with pytest.raises(MileageError, match="sealed"):
+        office.undo_correction(line)
+    assert [each["kind"] for each in office.billing.review("2026-06")] == ["unassigned"]
 
 
 def test_a_mistyped_id_admits_none(store, office):

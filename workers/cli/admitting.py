@@ -1,4 +1,4 @@
-"""Commands that list the terminals, and admit those that are held."""
+"""Commands that list the terminals, and admit or hold them."""
 
 from typing import Annotated
 
@@ -39,3 +39,8 @@ def admit(
         print(*done["notes"], sep="\n")
     else:
         tell(f"Admitted {counted(len(set(held) & set(ids or held)), 'terminal')}", done)
+
+
+def hold(id: Annotated[int, typer.Argument(help="From `mileage terminals`.")], reason: Reason = "") -> None:
+    """Stop a terminal from counting, such as a stolen one. Its further points wait until it is admitted again."""
+    tell(f"Held terminal {id}", database().hold(id, reason=reason))

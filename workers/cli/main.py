@@ -58,7 +58,7 @@ COMMANDS: dict[str, list[Callable[..., None]]] = {
     ],
     "Processes": [processes.bridge, processes.worker, processes.beat, processes.flower, processes.serve],
     "Terminals": [
-        *(terminals.gateway, admitting.terminals, admitting.admit, terminals.unregister),
+        *(terminals.gateway, admitting.terminals, admitting.admit, admitting.hold, terminals.unregister),
         *(terminals.simulate, terminals.reparse, sinks.try_mapping),
     ],
     "Other systems": [sinks.relay, sinks.latest, sinks.history, sinks.frames, sinks.enrich, sinks.index],

@@ -71,10 +71,10 @@ def close(
     reason: Reason = "",
 ) -> None:
     """Issue a month's statements. They never change afterwards."""
-    if runtime.settings().publishes_changes():
-        from workers.kafka import statement_check
+    if runtime.settings().kafka_bootstrap_servers:
+        from workers.bridge import restored
 
-        statement_check.follow(runtime.store().engine, runtime.settings())
+        restored.check_before_a_close(runtime.store().engine, runtime.settings())
     done = billing().close(month, force=force, reason=reason)
     if done["id"] is None:
         return print(f"{done['month']} is closed already, and nothing was issued.")

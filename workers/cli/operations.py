@@ -32,6 +32,7 @@ LISTED_DAYS = 20
 
 def doctor() -> None:
     """Check each setting and server, and say what to fix."""
+    from workers.bridge import restored
     from workers.bridge.decoders import decoders
     from workers.monitoring import checks
     from workers.sinks import health
@@ -45,8 +46,8 @@ def doctor() -> None:
         "broker": checks.writable_broker if has_broker or settings.kafka_bootstrap_servers else "REDIS_HOST",
         "kafka": checks.events if settings.kafka_bootstrap_servers else "KAFKA_BOOTSTRAP_SERVERS",
     }
-    if settings.publishes_changes():
-        steps["billing"] = checks.statements
+    if settings.kafka_bootstrap_servers:
+        steps["restore"] = restored.check
     steps |= health.configured(settings)
     slower = f"the hot path is not compiled, and so is slower, since {compiled.WHY_NOT}"
     print(f"note {'build':9}{slower}" if compiled.WHY_NOT else f"ok   {'build':9}the hot path is compiled")

@@ -34,7 +34,7 @@ class Context:
     def records_of(self, frame: Frame, events: list[Event], senders: list[Terminal], received_ms: int) -> list[Record]:
         """`senders` has the terminal behind each event. With no events, it may still have the frame's."""
         raw_topic, event_topic = self.topics[frame.protocol]
-        held = [None if self.terminals.counts(each) else each for each in senders]
+        held = [self.terminals.mark_for(each) for each in senders]
         raw = records.raw_record(frame, events, received_ms, held)
         self.metrics.frames(frame.protocol, frame.status).inc()
 

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from typing import TypeVar
 
 import sqlalchemy as sa
+from msgspec import structs
 from sqlalchemy.exc import SQLAlchemyError
 
 from mileage.errors import Busy, MileageError
@@ -62,10 +63,12 @@ class KnownTerminals:
             except (SQLAlchemyError, MileageError) as error:
                 self._report(faults.describe(error))
 
-    def counts(self, terminal: Terminal) -> bool:
-        """If not, its points go on marked as held. The workers have the last word on those."""
+    def mark_for(self, terminal: Terminal) -> Terminal | None:
+        """What its events must carry, which is None if it is admitted. The workers have the last word on the others."""
         known = terminals.among(self._by_sender, terminal)
-        return known is not None and not known.is_held
+        if known is None:
+            return structs.replace(terminal, is_undecided=True)
+        return terminal if known.is_held else None
 
     async def meet(self, terminal: Terminal) -> bool:
         """Store the terminal if it is new. False if it must be refused."""

@@ -43,7 +43,7 @@ def reparse(
         if protocol == MQTT:
             frame, events, senders = mqtt.decode(readers, directory, raw.fields["topic"], data)
             had_counted = raw.parse_status == Status.OK and not raw.held
-            return frame, events, [None] * len(events) if had_counted else senders
+            return frame, events, [None] * len(events) if had_counted else [*map(terminals.mark_for, senders)]
         sender = raw.held[0] if raw.held else None
         if protocol == JT808:
             frame = joiner.add(jt808.unwrap(data), raw.received_at_ms, sender.identity if sender else "")
@@ -72,7 +72,7 @@ def reparse(
                 if frame and not dry_run:
                     restored = first_keys.restored(raw, frame, events)
                     for event, fix, sender in zip(restored, frame.fixes, senders, strict=False):
-                        held = sender if sender and not terminals.counts(sender) else None
+                        held = sender if sender and terminals.mark_for(sender) else None
                         publisher.send(*records.event_record(topic, event, fix, frame, raw.received_at_ms, held))
                 points += len(events)
             on_progress(counts.total(), sum(map(len, spans.values())))

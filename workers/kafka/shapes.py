@@ -30,13 +30,16 @@ class Question:
     def is_answered(self) -> bool:
         return all(future.done() for future in self._futures.values())
 
-    def answer(self) -> Shapes:
-        """Raises KafkaException if Kafka did not say. A topic that this user may not see does not exist."""
+    def answer(self, hidden_is_missing: bool = True) -> Shapes:
+        """Raises KafkaException if Kafka did not say. By default, a topic that this user may not see does not exist."""
+        missing = [KafkaError.UNKNOWN_TOPIC_OR_PART]
+        if hidden_is_missing:
+            missing.append(KafkaError.TOPIC_AUTHORIZATION_FAILED)
         shapes = {}
         for name, future in self._futures.items():
             error = future.exception()
             if error is None:
                 shapes[name] = Shape(str(future.result().topic_id), len(future.result().partitions))
-            elif error.args[0].code() not in (KafkaError.UNKNOWN_TOPIC_OR_PART, KafkaError.TOPIC_AUTHORIZATION_FAILED):
+            elif error.args[0].code() not in missing:
                 raise error
         return shapes

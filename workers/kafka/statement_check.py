@@ -88,7 +88,7 @@ def accept_loss(engine: sa.Engine, settings: Settings, author: log.Author) -> tu
 def _compare(engine: sa.Engine, settings: Settings, stop: float) -> Comparison:
     topic, found = settings.kafka_topic_changes, Comparison()
     admin = clients.admin(settings)
-    shape = Question(admin, [topic]).answer().get(topic)
+    shape = Question(admin, [topic]).answer(hidden_is_missing=False).get(topic)
     if shape is None:
         return found
 

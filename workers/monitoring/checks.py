@@ -9,7 +9,6 @@ from kombu import Connection
 from kombu.exceptions import KombuError
 from sqlalchemy.exc import DBAPIError
 
-from mileage.billing import lost_statements
 from mileage.errors import MileageError
 from mileage.settings import Settings
 from mileage.store import faults, migrate, schema, set_aside
@@ -17,7 +16,7 @@ from mileage.store.chunk import Unreadable
 from mileage.store.database import connect
 from mileage.store.dialects import dialect_of
 from workers.app import broker_url, results_url
-from workers.kafka import statement_check, topics
+from workers.kafka import topics
 from workers.monitoring import redis_checks
 
 Check = Callable[[Settings], str]
@@ -93,19 +92,6 @@ def events(settings: Settings) -> str:
     topic = settings.kafka_topic_jt808_event
     note = "exists" if topic in topics.existing(settings) else "will be made when the bridge starts"
     return f"{settings.kafka_bootstrap_servers}: the topic {topic} {note}"
-
-
-def statements(settings: Settings) -> str:
-    """Changes nothing, so it does not look into a database that is still to be migrated."""
-    engine = connect(settings.database_url())
-    try:
-        with engine.connect() as connection:
-            if migrate.what_is_missing(connection, settings):
-                return "the statements are compared with the topic of changes once the tables are up to date"
-        lost_statements.refuse(statement_check.lost_months(engine, settings))
-    finally:
-        engine.dispose()
-    return "the database has every statement that the topic of changes shows"
 
 
 def trouble(settings: Settings, *checks: Check) -> str | None:

@@ -12,7 +12,7 @@ from mileage.billing.months import Month
 from mileage.errors import MileageError, NotFound
 from mileage.identity import folded_name
 from mileage.wording import Language
-from workers.kafka import statement_check
+from workers.bridge import restored
 from workers.web.access import needs
 from workers.web.models import billing as models
 from workers.web.models.changes import Done
@@ -101,7 +101,7 @@ def get_closes(view: Seen, _: NoQuery) -> Response:
 )
 @needs(Role.WRITE)
 def post_close(database: Opened, store: Stored, body: Closing, _: NoQuery) -> Response:
-    statement_check.follow(store.engine, store.settings)
+    restored.check_before_a_close(store.engine, store.settings)
     return as_json(database.billing.close(**body.model_dump()))
 
 

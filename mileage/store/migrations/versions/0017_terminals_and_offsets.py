@@ -14,26 +14,18 @@ down_revision = "0016"
 
 NEW_META = {"terminals": "0", "lost_statements": ""}
 
-SENDERS_WITH_DAYS = """
-    SELECT DISTINCT source, vehicle_key FROM mileage_day
-    WHERE source IN ('gb32960', 'mqtt') OR (source = 'jt808' AND SUBSTR(vehicle_key, 1, 6) = 'jt808:')"""
-SENDERS_WITH_LATEST_VALUES = """
-    SELECT LOWER(protocol), vin FROM mileage_snapshot WHERE LOWER(protocol) IN ('gb32960', 'mqtt')"""
-BOUND_PHONES_THAT_NEVER_REGISTER = """
-    SELECT 'jt808', b.spelling FROM mileage_binding b
-    WHERE b.phone <> ''
-    AND EXISTS (
-        SELECT 1 FROM mileage_day d WHERE d.vehicle_key = b.vin AND d.source = 'jt808' AND d.stat_date >= b.valid_from)
-    AND NOT EXISTS (
-        SELECT 1 FROM mileage_binding other JOIN mileage_registration r ON r.phone = LOWER(other.phone)
-        WHERE other.vin = b.vin)"""
-"""Their points carry the VIN. Where one phone of a VIN has registered, those that have not are yet to connect."""
-BOUND_PHONES_OVER_MQTT = """
-    SELECT 'mqtt', b.spelling FROM mileage_binding b
-    WHERE b.phone <> ''
-    AND EXISTS (
-        SELECT 1 FROM mileage_day d
-        WHERE d.vehicle_key = b.vin AND d.source = 'mqtt' AND d.stat_date >= b.valid_from)"""
+GB32960_SENDERS = "SELECT vin FROM mileage_snapshot WHERE LOWER(protocol) = 'gb32960'"
+"""Days prove nothing here, since another platform may have sent their points."""
+MQTT_SENDERS = """
+    SELECT vin FROM mileage_snapshot WHERE LOWER(protocol) = 'mqtt'
+    UNION SELECT DISTINCT vehicle_key FROM mileage_day WHERE source = 'mqtt'
+    UNION SELECT b.spelling FROM mileage_binding b JOIN mileage_snapshot s ON s.vin = b.vin
+    WHERE b.phone <> '' AND LOWER(s.protocol) = 'mqtt'"""
+JT808_SENDERS = """
+    SELECT DISTINCT vehicle_key FROM mileage_day WHERE source = 'jt808' AND SUBSTR(vehicle_key, 1, 6) = 'jt808:'
+    UNION SELECT b.spelling FROM mileage_binding b JOIN mileage_snapshot s ON s.vin = b.vin
+    WHERE b.phone <> '' AND LOWER(s.protocol) = 'jt808'"""
+"""Those of them that never registered gave no identity, which only `--accept anyone` lets in."""
 
 
 def upgrade() -> None:
@@ -71,11 +63,11 @@ def upgrade() -> None:
 
 
 def _terminals_so_far(connection: sa.Connection) -> Iterator[dict[str, object]]:
-    """Only a registration says which device it was. The others' identities are learned when they next log in."""
+    """No ICCID was kept, so a GB/T 32960 terminal's identity is learned when it next logs in."""
     now_ms = int(time.time() * 1000)
     found = set[tuple[str, str]]()
 
-    def row(protocol: str, sender: str, identity: str | None = None, auth_code: str = "") -> dict[str, object]:
+    def row(protocol: str, sender: str, identity: str | None, auth_code: str = "") -> dict[str, object]:
         found.add((protocol, folded(sender)))
         return {
             "protocol": protocol,
@@ -91,8 +83,8 @@ def _terminals_so_far(connection: sa.Connection) -> Iterator[dict[str, object]]:
     registered = connection.exec_driver_sql("SELECT phone, device_id, auth_code FROM mileage_registration").all()
     for phone, device_id, auth_code in registered:
         yield row("jt808", PHONE_KEY_PREFIX + phone, f"device:{device_id}", auth_code)
-    queries = SENDERS_WITH_DAYS, SENDERS_WITH_LATEST_VALUES, BOUND_PHONES_THAT_NEVER_REGISTER, BOUND_PHONES_OVER_MQTT
-    for query in queries:
-        for protocol, sender in connection.exec_driver_sql(query).all():
+    others = ("gb32960", GB32960_SENDERS, None), ("mqtt", MQTT_SENDERS, "mqtt"), ("jt808", JT808_SENDERS, "")
+    for protocol, query, identity in others:
+        for (sender,) in connection.exec_driver_sql(query).all():
             if (protocol, folded(sender)) not in found:
-                yield row(protocol, sender)
+                yield row(protocol, sender, identity)

@@ -18,7 +18,7 @@ export async function logPage(main, { vehicle, limit = 500 }, about, signal) {
 }
 
 function isUndoable(line, about) {
-  if (line.undoes || ["close", "erase", "timezone", "accept_loss"].includes(line.action)) return false;
+  if (line.undoes || ["close", "erase", "timezone", "accept_loss", "hold"].includes(line.action)) return false;
   return about.undoable?.includes(line.action) ?? true;
 }
 
