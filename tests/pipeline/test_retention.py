@@ -69,12 +69,15 @@ def test_an_existing_topic_keeps_a_retention_that_was_chosen_for_the_broker(stac
     wait_for("the topic to follow the broker", lambda: days_kept(admin, letters) == 7, 10)
 
 
-def test_the_raw_topics_take_the_setting_unless_they_have_a_retention_of_their_own(stack, admin, caplog):
+def test_the_raw_topics_take_the_setting_each_time_that_it_changes(stack, admin):
     settings = settings_from(stack.variables | {"KAFKA_RAW_RETENTION": "P30D"})
     new, old, tuned = map(settings.raw_topic, ("jt808", "gb32960", "mqtt"))
     create(admin, old)
     create(admin, tuned, days=60)
     topics.ensure(settings, [new, old, tuned])
     wait_for("30 days", lambda: days_kept(admin, old) == 30, 10)
-    assert (days_kept(admin, new), days_kept(admin, tuned)) == (30, 60)
-    assert f"KAFKA_RAW_RETENTION does not apply to {tuned}" in caplog.text
+    wait_for("30 days in the place of 60", lambda: days_kept(admin, tuned) == 30, 10)
+    assert days_kept(admin, new) == 30
+
+    topics.ensure(settings_from(stack.variables | {"KAFKA_RAW_RETENTION": "P90D"}), [new, old])
+    wait_for("90 days", lambda: days_kept(admin, new) == days_kept(admin, old) == 90, 10)

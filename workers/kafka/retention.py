@@ -1,4 +1,7 @@
-"""How long Kafka keeps dead letters, changes and raw frames. A retention that an operator chose always stays."""
+"""How long Kafka keeps dead letters, changes and raw frames. A retention that an operator chose stays.
+
+For raw frames, KAFKA_RAW_RETENTION is that choice whenever it is set.
+"""
 
 import logging
 from collections.abc import Iterable
@@ -31,7 +34,7 @@ def config_for_new(settings: Settings, topic: str) -> dict[str, str]:
 
 
 def apply_to_existing(settings: Settings, topics: Iterable[str]) -> None:
-    """Give our retention to the topics for which nobody chose one. If Kafka refuses, that is only logged."""
+    """Give raw topics the setting, and others our retention if nobody chose one. A refusal is only logged."""
     for topic in topics:
         wanted = _wanted(settings, topic)
         if wanted is None:
@@ -63,12 +66,9 @@ def _apply(settings: Settings, topic: str, wanted_ms: str) -> None:
         return
     is_topics_own = ConfigSource(current.source) == ConfigSource.DYNAMIC_TOPIC_CONFIG
     is_from_setting = topic in settings.raw_topics()
-    if is_topics_own:
-        if is_from_setting:
-            log.warning("KAFKA_RAW_RETENTION does not apply to %s, which has retention.ms=%s", topic, current.value)
-        return
     # Kafka's sample configuration spells out its default, so only another value shows a choice for the broker.
-    if is_from_setting or current.value == _in_ms(KAFKAS_DEFAULT):
+    is_chosen = is_topics_own or current.value != _in_ms(KAFKAS_DEFAULT)
+    if is_from_setting or not is_chosen:
         _write(admin, topic, wanted_ms)
         log.info("The topic %s now has retention.ms=%s", topic, wanted_ms)
 
