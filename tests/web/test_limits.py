@@ -1,5 +1,6 @@
 """No client can take the server from the others, or hold on to it."""
 
+import itertools
 import socket
 import threading
 from contextlib import ExitStack, suppress
@@ -162,3 +163,14 @@ def test_a_request_that_is_half_sent_or_only_drips_is_not_held(sqlite_store, por
         with socket.create_connection(("127.0.0.1", port), timeout=20) as connection:
             connection.sendall(head)
             assert is_closed(connection)
+
+
+def test_downloads_that_nobody_reads_give_up_their_turns(sqlite_store, port, send, monkeypatch):
+    monkeypatch.setattr(connections, "STALLED_S", 0.3)
+    monkeypatch.setattr(
+        "workers.web.routes.replies._blocks", lambda file: file.close() or itertools.repeat(b"x" * 65536)
+    )
+    reader = tokens.create(sqlite_store, "reader", Role.READ)
+    stalled = [send(port, f"GET {TRIPS}&format=csv", reader) for _ in range(4)]
+    assert [status(each) for each in stalled] == [200] * 4
+    assert status(send(port, f"GET {TRIPS}", reader)) == 200
