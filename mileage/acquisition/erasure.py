@@ -12,7 +12,7 @@ import sqlalchemy as sa
 from msgspec import json
 
 from mileage.acquisition import free_text
-from mileage.acquisition.mentions import Mentions, terms_of
+from mileage.acquisition.mentions import Mentions, terms_of, terms_of_id
 from mileage.distance.pieces import END_MS
 from mileage.sources.package_events import END, Record, read_event, without_driver
 from mileage.sources.packages import Family, digest
@@ -33,7 +33,10 @@ class Erased:
 
     def __init__(self, connection: sa.Connection) -> None:
         self.marks = labels.histories(connection, Kind.ERASED)
-        self.mentions = Mentions(lambda term: bool(self.marks) and _term_digest(term) in self.marks)
+        self.mentions = Mentions(
+            lambda term: bool(self.marks) and _term_digest(term) in self.marks,
+            lambda: free_text.others_terms(connection),
+        )
 
     def has(self, key: str, time_ms: int = 0) -> bool:
         """For a driver's id or a card's key."""
@@ -106,7 +109,8 @@ def _terms(connection: sa.Connection, driver: str, keys: list[str]) -> set[str]:
     """Of every name that the driver has had, of the id, and of each card with and without its nation."""
     names = connection.scalars(sa.select(_LABEL.value).filter_by(kind=Kind.DRIVER.value, vehicle_key=driver))
     numbers = [number for _, _, number in (key.partition(":") for key in keys)]
-    return {term for text in (*names, *keys, *numbers) for term in terms_of(text)}
+    of_names = {term for name in names for term in terms_of(name)}
+    return of_names | {term for text in (*keys, *numbers) for term in terms_of_id(text)}
 
 
 def _labels_of_stand_ins(directory: Directory, driver: str, stand_ins: dict[str, str]) -> Iterator[Label]:

@@ -1,13 +1,16 @@
-"""Taking an erased driver out of the text around events: headers, sources, imports, runs and the log."""
+"""Taking an erased driver out of the text around events: headers, sources, imports, runs, notes, jobs and the log."""
 
+import re
 from collections.abc import Collection, Iterator
 
 import sqlalchemy as sa
 from msgspec import json
 
-from mileage.acquisition.mentions import Mentions, squeezed
-from mileage.store import event_schema, schema
+from mileage.acquisition import stop_names
+from mileage.acquisition.mentions import Mentions, squeezed, terms_of, terms_of_id
+from mileage.store import event_schema, labels, schema
 from mileage.store.database import KEYS_PER_QUERY, batched
+from mileage.store.labels import Kind
 
 ROWS_AT_ONCE = 2000
 
@@ -18,10 +21,26 @@ _PLAIN_COLUMNS = (
     event_schema.sources.c.source_key,
     event_schema.sources.c.instance,
     schema.imports.c.input,
-    schema.log.c.what,
     schema.log.c.reason,
 )
 _PACKAGE, _RUN = event_schema.packages.c, event_schema.runs.c
+_LABEL, _LINE = schema.labels.c, schema.log.c
+_LABELS_WITH_NOTES = (Kind.PURPOSE.value, Kind.ACCEPTED.value)
+_ACTIONS_WITH_FREE_TEXT = ("import", "replace", "mark")
+_UNDONE = re.compile(r"(?P<action>\w+) \d+: (?P<what>.*)", re.DOTALL)
+_FROM_A_FILE = re.compile(r"[\d,]+ (row|reading|zone|change)s? from ")
+
+
+def others_terms(connection: sa.Connection) -> set[str]:
+    """Of the drivers, organisations and customers that are known."""
+    terms = set[str]()
+    for kind in (Kind.DRIVER, Kind.ORGANISATION):
+        for label in labels.read(connection, kind):
+            terms |= terms_of_id(label.vehicle_key) | terms_of(label.value)
+    for label in labels.read(connection, Kind.CUSTOMER):
+        printed_name = json.decode(label.value).get("name") or ""
+        terms |= terms_of(label.vehicle_key) | terms_of(printed_name)
+    return terms
 
 
 def cleaned_header(header: str, mentions: Mentions) -> str:
@@ -48,30 +67,52 @@ def drop_package_ids(connection: sa.Connection, packages: Collection[int]) -> No
 
 def remove_mentions(connection: sa.Connection, terms: Collection[str]) -> None:
     """From everything that is stored, including packages that were undone or have none of the driver's events."""
-    mentions = Mentions(lambda term: term in terms)
+    mentions = Mentions(lambda term: term in terms, lambda: others_terms(connection))
+    spellings = set(map(squeezed, terms))
     for column in _PLAIN_COLUMNS:
-        for key, text in _candidates(connection, column, terms):
+        for key, text in _candidates(connection, column, spellings):
             _set(connection, column, key, mentions.removed(text))
-    for key, header in _candidates(connection, _PACKAGE.header, terms):
+    for key, what in _candidates(connection, _LINE.what, spellings):
+        action = connection.execute(sa.select(_LINE.action).filter_by(id=key)).scalar_one()
+        if _may_name_a_driver(action, what):
+            _set(connection, _LINE.what, key, mentions.removed(what))
+    for key, note in _candidates(connection, _LABEL.note, spellings, _LABEL.kind.in_(_LABELS_WITH_NOTES)):
+        _set(connection, _LABEL.note, key, mentions.removed(note))
+    for key, header in _candidates(connection, _PACKAGE.header, spellings):
         _set(connection, _PACKAGE.header, key, cleaned_header(header, mentions))
-    for key, request in _candidates(connection, _RUN.request, terms):
+    for key, request in _candidates(connection, _RUN.request, spellings):
         _set(connection, _RUN.request, key, cleaned_request(request, mentions))
-    for key, notes in _candidates(connection, _RUN.notes, terms):
+    for key, notes in _candidates(connection, _RUN.notes, spellings):
         cleaned = [mentions.removed(note) for note in json.decode(notes)]
         _set(connection, _RUN.notes, key, json.encode(cleaned).decode())
+    stop_names.clean(connection, lambda name: mentions.removed(name) if _has_letters(name, spellings) else name)
+
+
+def _may_name_a_driver(action: str, what: str) -> bool:
+    """Whether a line of the log quotes a note, or the name of a file or a source. An undo quotes what it undoes."""
+    if action == "undo" and (undone := _UNDONE.fullmatch(what)):
+        return _may_name_a_driver(undone["action"], undone["what"])
+    return action in _ACTIONS_WITH_FREE_TEXT or bool(_FROM_A_FILE.match(what))
+
+
+def _has_letters(text: str, spellings: Collection[str]) -> bool:
+    letters = squeezed(text)
+    return any(each in letters for each in spellings)
 
 
 def _candidates(
-    connection: sa.Connection, column: sa.ColumnElement[str], terms: Collection[str]
+    connection: sa.Connection,
+    column: sa.ColumnElement[str],
+    spellings: Collection[str],
+    *conditions: sa.ColumnElement[bool],
 ) -> Iterator[tuple[object, str]]:
     """The ids and texts of the rows that hold a term's letters, which is far quicker to tell than a mention."""
     row_id = column.table.c.id
-    query = sa.select(row_id, column).order_by(row_id).limit(ROWS_AT_ONCE)
+    query = sa.select(row_id, column).where(*conditions).order_by(row_id).limit(ROWS_AT_ONCE)
     page = query
     while rows := connection.execute(page).all():
         for key, text in rows:
-            letters = squeezed(text)
-            if any(term in letters for term in terms):
+            if _has_letters(text, spellings):
                 yield key, text
         page = query.where(row_id > rows[-1].id)
 

@@ -43,6 +43,11 @@ def change(connection: sa.Connection, conditions: Iterable[Condition], fields: M
     connection.execute(job_schema.jobs.update().where(*conditions).values(_columns(fields)))
 
 
+def replace_stops(connection: sa.Connection, job: Job) -> None:
+    """Nothing else of the stored job changes."""
+    connection.execute(job_schema.jobs.update().where(_JOB.id == job.id).values(stops=_row(job)["stops"]))
+
+
 def delete(connection: sa.Connection, *conditions: Condition) -> None:
     connection.execute(job_schema.jobs.delete().where(*conditions))
 

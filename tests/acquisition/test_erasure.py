@@ -12,6 +12,9 @@ from mileage.acquisition.tachograph import plan, runs
 from mileage.errors import NotFound
 from mileage.sources.packages import as_json
 from tests.acquisition.making import CARD, A, activity, cut, event, package, readings, request, source, stored
+from tests.corrections.doing import tend
+from tests.drives import at, drive, put
+from tests.jobs.making import job
 
 NUMBER = "C0000004"
 PEOPLE = {
@@ -154,3 +157,38 @@ def test_the_end_of_a_drive_at_the_instant_when_the_card_passes_on_is_erased_wit
     assert office.events.add_package(both)["stored"] == 0
     assert traces(store) == {NUMBER.lower()}
     assert cut(office, "driver", "driving_hours") == {"": 1, "d-5": 1}
+
+
+def test_an_erased_name_leaves_trips_notes_acceptances_and_the_stops_of_jobs(store, office):
+    office.events.load_master_data(PEOPLE)
+    put(store, drive(10, at("2026-06-02T08:00")), "van")
+    (trip,) = office.trips("2026-06-01", "2026-06-30")
+    marked = office.mark_trip(trip["id"], "private", note="Erika Musterfrau went home")
+    office.undo_correction(marked["id"])
+    office.billing.accept("van", "2026-06-02", reason="Erika Musterfrau, private drive")
+    errand = job(5, 900) | {"started_at": "2026-06-02T08:00"}
+    for stop in errand["stops"]:
+        stop["name"] = "Home of Erika Musterfrau"
+    office.jobs.put("errand", errand)
+    tend(store)
+
+    office.events.erase_driver("d-4")
+    assert traces(store) == set()
+    (found,) = office.jobs.find()
+    assert [stop["name"] for stop in found["stops"]] == ["Home of …"] * 2
+
+
+def test_an_erasure_leaves_what_the_log_says_of_others(store, office):
+    drivers = [{"id": "w1", "name": "王伟"}, {"id": "w2", "name": "王伟强"}, {"id": "D7", "name": "Max"}]
+    office.events.load_master_data({"drivers": drivers, "organisations": [{"id": 1, "name": "Max Depot"}]})
+    office.billing.assign("lorry", "Max Haulage", "2026-06-01", reason="王伟强 said so, and 王伟 too")
+    office.set_vehicle("lorry", plate="B-D 7", reason="Max Haulage and Max Depot asked Max")
+    office.set_vehicle("van", plate="B-D7", name="Max", reason="D7 has B-D 7")
+    before = [line["what"] for line in office.log()]
+
+    for driver in ("w1", "D7"):
+        office.events.erase_driver(driver)
+    lines = [line for line in office.log() if line["action"] != "erase"]
+    assert [line["what"] for line in lines] == before
+    reasons = {line["reason"] for line in lines if line["reason"]}
+    assert reasons == {"王伟强 said so, and … too", "Max Haulage and Max Depot asked …", "… has B-D 7"}
