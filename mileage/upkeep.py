@@ -101,6 +101,26 @@ def days_to_compact(store: Store, now_s: int, quiet_for: timedelta = COMPACT_AFT
         return int(connection.scalar(query.where(set_aside.lacks(schema.days))) or 0)
 
 
+def days_past_retention(store: Store, now_s: int) -> int:
+    """Once `seal` has no more to do, these are the days that are kept because they are not billed."""
+    retention = store.settings.mileage_track_retention
+    if retention is None:
+        return 0
+    query = sa.select(sa.func.count()).where(_is_past_retention(store, now_s - int(retention.total_seconds())))
+    with store.engine.connect() as connection:
+        return int(connection.scalar(query) or 0)
+
+
+def _is_past_retention(store: Store, cutoff_s: int) -> sa.ColumnElement[bool]:
+    day = schema.days.c
+    return sa.and_(
+        day.track_state.in_([TrackState.COMPACT.value, TrackState.LOOSE.value]),
+        day.stat_date < store.calendar.date_of(cutoff_s * 1000),
+        sa.func.coalesce(day.counted_in, days.VOID) == days.VOID,
+        _is_quiet(cutoff_s),
+    )
+
+
 def _is_quiet(cutoff_s: int) -> sa.ColumnElement[bool]:
     return sa.and_(schema.days.c.written_s <= cutoff_s, set_aside.lacks(schema.days))
 
@@ -125,12 +145,7 @@ def _rounds_to_seal(store: Store, cutoff_s: int, done: Tended) -> Iterator[list[
     day = schema.days.c
     (vehicle,) = schema.vehicles.primary_key
     cutoff_date = store.calendar.date_of(cutoff_s * 1000)
-    is_due = sa.and_(
-        day.track_state.in_([TrackState.COMPACT.value, TrackState.LOOSE.value]),
-        day.stat_date < cutoff_date,
-        sa.func.coalesce(day.counted_in, days.VOID) == days.VOID,
-        _is_quiet(cutoff_s),
-    )
+    is_due = _is_past_retention(store, cutoff_s)
     with snapshot(store.engine) as connection:
         first_date = connection.scalar(sa.select(day.stat_date).where(is_due).order_by(day.stat_date).limit(1))
     while first_date:

@@ -76,3 +76,14 @@ def test_kept_days_neither_hold_up_the_others_nor_count_as_work(store, monkeypat
     using(store).billing.assign("a-rented", "Acme", "2026-06-01")
     later_s = int(time.time()) + 4000 * 86_400
     assert [upkeep.seal(store, later_s) for _ in range(2)] == [1, 0]
+
+
+def test_upkeep_says_how_many_days_it_keeps_past_the_retention(mileage, opened, monkeypatch):
+    store = opened("sqlite:///cli.db")
+    for vehicle in ("rented", "own"):
+        drives(store, vehicle, ("2020-06-01T08:00", 0, 5), ("2020-06-02T08:00", 5, 10))
+    using(store).billing.assign("rented", "Acme", "2020-06-01")
+    assert "retention" not in mileage("upkeep").stderr
+    real_time = time.time
+    monkeypatch.setattr(time, "time", lambda: real_time() + 40 * 86_400)
+    assert "Kept 2 days past the retention" in mileage("upkeep", MILEAGE_TRACK_RETENTION="P30D").stderr

@@ -120,6 +120,8 @@ def upkeep() -> None:
             show_progress(done.compacted, due if done.compacted < due else 0)
     job_settling.settle(runtime.store(), job_settling.ALL)
     print(f"Compacted {counted(done.compacted, 'track')} and sealed {counted(done.sealed, 'day')}.")
+    if kept := retrying(tending.days_past_retention, runtime.store(), now_s):
+        say(f"Kept {counted(kept, 'day')} past the retention, until billed: `mileage close` bills a month.")
     with runtime.store().engine.connect() as connection:
         for line in _listed(set_aside.read(connection)):
             say(f"Warning: {line}")
