@@ -12,7 +12,7 @@ from msgspec import json
 from mileage.acquisition import free_text
 from mileage.acquisition.erasure import Erased
 from mileage.identity import source_name
-from mileage.ingest import plate_keys, plates
+from mileage.ingest import first_timezone, plate_keys, plates
 from mileage.ingest.receipt import Receipt
 from mileage.ingest.record import record_in
 from mileage.ingest.retry import retrying
@@ -49,6 +49,7 @@ def receive(store: Store, author: log.Author, body: bytes) -> dict[str, Any]:
     """As an import of its own."""
     package = read_package(body)
     records = read_events(package.events, package.package.event_source.provider_key, int(time.time() * 1000))
+    retrying(first_timezone.check_offsets, store, {each.offset_ms for each in records})
     return retrying(_receive, store, author, package.package, records)
 
 

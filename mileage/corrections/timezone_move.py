@@ -24,7 +24,6 @@ from mileage.store.database import connect, snapshot, transaction, upsert
 from mileage.store.state import MemoryState
 from mileage.store.store import Store, store_on
 
-ACTION = "timezone"
 VEHICLES_PER_TRANSACTION = 10
 
 Progress = Callable[[int, int], None]
@@ -45,7 +44,7 @@ def move(
     settings: Settings,
     zone: str,
     author: log.Author,
-    keep_instants: bool = False,
+    keep: local_times.Keep | None = None,
     on_progress: Progress = lambda done, total: None,
 ) -> str | None:
     """Returns the zone that the database had, or None if it had this one. The settings' own zone plays no part."""
@@ -56,7 +55,7 @@ def move(
         store = replace(store_on(engine, settings), state=MemoryState())
         _check(store)
         store.rule_sets.register()
-        old_zone = retrying(_begin, store, author, keep_instants)
+        old_zone = retrying(_begin, store, author, keep)
         if old_zone is None:
             return None
         _clear_speed_map(store)
@@ -94,7 +93,7 @@ def _refuse_what_is_final(connection: sa.Connection) -> None:
         )
 
 
-def _begin(store: Store, author: log.Author, keep_instants: bool) -> str | None:
+def _begin(store: Store, author: log.Author, keep: local_times.Keep | None) -> str | None:
     """Returns the zone that the days are leaving, unless there is nothing to do."""
     zone = store.calendar.zone.key
     with transaction(store.engine) as connection:
@@ -107,10 +106,10 @@ def _begin(store: Store, author: log.Author, keep_instants: bool) -> str | None:
             timezone.write(connection, zone)
             return None
         _refuse_what_is_final(connection)
-        local_times.move(connection, Calendar(zone_named(recorded.zone)), store.calendar, keep_instants)
+        local_times.move(connection, Calendar(zone_named(recorded.zone)), store.calendar, keep)
         for table in (schema.handovers, schema.set_aside, job_schema.paces):
             connection.execute(table.delete())
-        log.append(connection, author, ACTION, f"from {recorded.zone} to {zone}")
+        log.append(connection, author, timezone.ACTION, f"from {recorded.zone} to {zone}")
         timezone.write(connection, zone, is_moving=True)
         _write_position(connection, _Position(recorded.zone))
     return recorded.zone

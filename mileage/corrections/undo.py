@@ -8,7 +8,7 @@ import sqlalchemy as sa
 
 from mileage.acquisition import packages
 from mileage.billing import lost_statements
-from mileage.corrections import admitting, bindings, recompute, rows, terms, timezone_move
+from mileage.corrections import admitting, bindings, recompute, rows, terms
 from mileage.corrections.entries import Done, done
 from mileage.errors import MileageError
 from mileage.ingest import plates, replacing
@@ -16,7 +16,7 @@ from mileage.ingest.imports import Progress
 from mileage.ingest.retry import retrying
 from mileage.ingest.transaction import day_transaction
 from mileage.ingest.withdrawal import Origin, check_has_origin, check_has_tracks, negate_everywhere
-from mileage.store import corrections, imports, labels, log, statements, zones
+from mileage.store import corrections, imports, labels, log, statements, timezone, zones
 from mileage.store.database import transaction
 from mileage.store.day import DayKey
 from mileage.store.store import Store
@@ -54,7 +54,7 @@ def undo_correction(store: Store, author: log.Author, entry: int) -> Done:
         raise MileageError("what was erased is gone, and cannot be brought back")
     if line.action == lost_statements.ACTION:
         raise MileageError("that changed no figure, and the statements that were lost cannot be brought back")
-    if line.action == timezone_move.ACTION:
+    if line.action == timezone.ACTION:
         raise MileageError("a move to another time zone is taken back with `mileage move-timezone`")
     if line.import_id:
         return undo_import(store, author, line.import_id)

@@ -43,6 +43,12 @@ def is_undecided(store: Store) -> bool:
         return timezone.is_undecided(connection)
 
 
+def check_offsets(store: Store, offsets_ms: Iterable[int]) -> None:
+    """Raises if times with these offsets may not be the first to be stored."""
+    if (others := set(offsets_ms) - _USUAL_OFFSETS_MS) and is_undecided(store):
+        raise TimezoneNeeded(min(others))
+
+
 def refusing_other_offsets(
     intake: Intake, events: Iterable[Event], applies: Callable[[], bool] = lambda: True
 ) -> Iterator[Event]:

@@ -141,6 +141,8 @@ class Record(Struct, gc=False):
     data: bytes
     plate: str
     point: Point | None
+    offset_ms: int
+    """From UTC, as its time was written."""
 
     def signature(self) -> str:
         """A driver card knows the plate and not the VIN, so the plate comes first."""
@@ -190,7 +192,9 @@ def read_event(data: bytes, provider: str, now_ms: int | None = None) -> Record:
     if vehicle and (measures.latitude or measures.longitude or measures.odometer_km):
         point = make_point(time_ms, measures.latitude, measures.longitude, measures.speed_kmh, measures.odometer_km)
     what = domain, event.event_type.upper(), lifecycle, measures.detail()
-    return Record(own_id, time_ms, vehicle, plate, driver, *what, data, number, point)
+    offset = event.occurred_at.utcoffset()
+    offset_ms = round(offset.total_seconds() * 1000) if offset else 0
+    return Record(own_id, time_ms, vehicle, plate, driver, *what, data, number, point, offset_ms)
 
 
 @lru_cache(50_000)

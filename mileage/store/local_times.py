@@ -1,13 +1,16 @@
 """Bringing what is stored beside the days to another time zone: the dates of the register, and wall times.
 
-A date is stored as the instant of its midnight. So an instant that a person gave, and that is a midnight of the old
-zone, is taken for a date, and becomes the same date's midnight in the new zone. Every other instant stays.
+A date is stored as the instant of its midnight, so a midnight of the old zone may have been meant as either. It is
+taken for a date, and becomes that date's midnight in the new zone, unless km depend on it: then the user must choose.
+Every other instant stays.
 """
 
 import json
 from collections import defaultdict
 from datetime import datetime
+from enum import Enum, auto
 from itertools import pairwise
+from typing import NamedTuple
 
 import msgspec
 import sqlalchemy as sa
@@ -15,26 +18,51 @@ import sqlalchemy as sa
 from mileage.calendar import Calendar
 from mileage.errors import MileageError
 from mileage.point import LATEST_MS
-from mileage.store import billing_schema, bindings, corrections, labels, schema
+from mileage.store import billing_schema, bindings, corrections, days, labels, schema, tracks
 from mileage.store.bindings import ALWAYS, Binding
 from mileage.store.database import upsert
 
 _BINDING_ACTIONS = ("bind", "unbind")
+_LABELS_OF_VEHICLES = (labels.Kind.PLATE, labels.Kind.OWNER)
 
 
-def move(connection: sa.Connection, old: Calendar, new: Calendar, keep_instants: bool = False) -> None:
-    """With `keep_instants`, only what can be nothing but a date moves: an adjustment's day, and "from the start".
+class Keep(Enum):
+    """What a midnight of the old zone was meant as."""
+
+    DATES = auto()
+    INSTANTS = auto()
+    """Only what can be nothing but a date moves: an adjustment's day, and "from the start"."""
+
+
+class Moved(NamedTuple):
+    """How many entries have a date that moved, and how many an instant that stayed. One entry may have both."""
+
+    with_dates: int
+    with_instants: int
+
+
+class _Midnight(NamedTuple):
+    history: str
+    time_ms: int
+    vehicle: str
+
+
+def move(connection: sa.Connection, old: Calendar, new: Calendar, keep: Keep | None = None) -> Moved:
+    """Without `keep`, it raises if a vehicle has points between the two meanings of one of its midnights.
 
     It must be done exactly once, so in the transaction that records the new zone.
     """
-    dates = _Dates(old, new, keep_instants)
+    dates = _Dates(old, new, keep is Keep.INSTANTS)
     _move_assignments(connection, dates)
     _move_labels(connection, dates)
     _move_corrections(connection, dates)
     _move_bindings(connection, dates)
     dates.check_order()
+    if keep is None:
+        _refuse_doubtful_midnights(connection, dates)
     for table in (schema.registrations, schema.snapshots, schema.locations):
         _move_wall_times(connection, table, old, new)
+    return Moved(len(dates.with_dates), len(dates.with_instants))
 
 
 class _Dates:
@@ -43,15 +71,31 @@ class _Dates:
         self.new = new
         self._keep_instants = keep_instants
         self._by_history = defaultdict[str, dict[int, int]](dict)
+        self.midnights = set[_Midnight]()
+        self.with_dates = set[object]()
+        self.with_instants = set[object]()
 
     def same_date(self, midnight_ms: int) -> int:
         return self.new.midnight_ms(self.old.date_of(midnight_ms))
 
-    def moved(self, history: str, time_ms: int) -> int:
-        """`history` names the instants whose order must stay, in words for the user."""
+    def moved(self, history: str, time_ms: int, vehicle: str | None, entry: object) -> int:
+        """`history` names the instants whose order must stay, in words for the user.
+
+        `vehicle` is the one whose km the instant divides, if any. Instants with the same `entry` are counted once.
+        """
         moved_ms = self.same_date(time_ms) if self._is_a_date(time_ms) else time_ms
         self._by_history[history][time_ms] = moved_ms
+        if self.old.end_ms(ALWAYS) <= time_ms <= LATEST_MS:
+            counted_in = self.with_dates if self._is_a_date(time_ms) else self.with_instants
+            counted_in.add(entry)
+        if vehicle and moved_ms != time_ms and self.old.date_of(time_ms) != ALWAYS:
+            self.midnights.add(_Midnight(history, time_ms, vehicle))
         return moved_ms
+
+    def moved_period(self, history: str, row: sa.Row[*tuple[object, ...]], entry: object) -> tuple[int, int]:
+        from_ms = self.moved(history, row.from_ms, row.vehicle_key, entry)
+        until_ms = self.moved(history, row.until_ms, row.vehicle_key, entry)
+        return from_ms, until_ms
 
     def check_order(self) -> None:
         for history, instants in self._by_history.items():
@@ -72,12 +116,37 @@ class _Dates:
         return time_ms == self.old.midnight_ms(day) and (day == ALWAYS or not self._keep_instants)
 
 
+def _refuse_doubtful_midnights(connection: sa.Connection, dates: _Dates) -> None:
+    lines = [
+        f"  {each.history}: {dates.old.date_of(each.time_ms)}, or {dates.new.show(each.time_ms)}"
+        for each in sorted(dates.midnights)
+        if _has_points_between_meanings(connection, dates, each)
+    ]
+    if lines:
+        fault = "nothing was changed, since km depend on whether these were meant as dates or as instants:"
+        advice = "Run it again with --keep-dates or --keep-instants. The choice holds for every entry at midnight."
+        raise MileageError("\n".join([fault, *dict.fromkeys(lines), advice]))
+
+
+def _has_points_between_meanings(connection: sa.Connection, dates: _Dates, midnight: _Midnight) -> bool:
+    """The points of every key that was ever bound to the same vehicle count too."""
+    first_ms, last_ms = sorted((midnight.time_ms, dates.same_date(midnight.time_ms)))
+    owners = {midnight.vehicle, *(each.vin for each in bindings.of_key(connection, midnight.vehicle))}
+    aliases = {each.key for each in bindings.to_vehicles(connection, owners)}
+    for vehicle in owners | aliases:
+        keys = days.keys_of(connection, vehicle, dates.old.date_of(first_ms), dates.old.date_of(last_ms))
+        for key, day in days.read(connection, keys).items():
+            if any(first_ms <= point.time_ms <= last_ms for point in tracks.read(connection, key, day)):
+                return True
+    return False
+
+
 def _move_assignments(connection: sa.Connection, dates: _Dates) -> None:
     table = billing_schema.assignments
     for row in connection.execute(sa.select(table)).all():
         history = f"the assignments of {row.vehicle_key}"
         if row.entry > 0:
-            period_ms = dates.moved(history, row.from_ms), dates.moved(history, row.until_ms)
+            period_ms = dates.moved_period(history, row, ("assignment", row.id))
             _set_period(connection, table.c.id, row, period_ms)
 
 
@@ -89,7 +158,9 @@ def _move_labels(connection: sa.Connection, dates: _Dates) -> None:
     query = sa.select(schema.labels).where(label.entry > 0, label.kind != labels.Kind.PURPOSE.value, ~was_seen)
     for row in connection.execute(query.where(label.from_ms > 0)).all():
         history = f"the {row.kind} entries of {row.vehicle_key}"
-        _set_period(connection, label.id, row, (dates.moved(history, row.from_ms), row.until_ms))
+        vehicle = row.vehicle_key if row.kind in _LABELS_OF_VEHICLES else None
+        from_ms = dates.moved(history, row.from_ms, vehicle, ("label", row.id))
+        _set_period(connection, label.id, row, (from_ms, row.until_ms))
 
 
 def _move_corrections(connection: sa.Connection, dates: _Dates) -> None:
@@ -98,7 +169,7 @@ def _move_corrections(connection: sa.Connection, dates: _Dates) -> None:
             period_ms = dates.same_date(row.from_ms), dates.same_date(row.until_ms)
         else:
             history = f"the {row.kind}s of {row.billed_to}"
-            period_ms = dates.moved(history, row.from_ms), dates.moved(history, row.until_ms)
+            period_ms = dates.moved_period(history, row, ("correction", row.entry))
         _set_period(connection, schema.corrections.c.entry, row, period_ms)
 
 
@@ -115,7 +186,8 @@ def _move_bindings(connection: sa.Connection, dates: _Dates) -> None:
     """Also their copies in the log, by which an undo finds them."""
 
     def moved(binding: Binding) -> Binding:
-        return binding._replace(from_ms=dates.moved(f"the bindings of {binding.key}", binding.from_ms))
+        history = f"the bindings of {binding.key}"
+        return binding._replace(from_ms=dates.moved(history, binding.from_ms, binding.key, binding))
 
     standing = [moved(binding) for history in bindings.read_all(connection).values() for binding in history]
     connection.execute(schema.bindings.delete())

@@ -1,14 +1,18 @@
 """Bringing a database to this release's schema, and checking one that we may not touch."""
 
+import logging
+
 import sqlalchemy as sa
 
 from mileage.calendar import Calendar, zone_named
 from mileage.errors import MileageError
 from mileage.settings import Settings
-from mileage.store import local_times, schema, timezone
+from mileage.store import local_times, log, schema, timezone
 from mileage.store.database import insert_missing, transaction
 from mileage.store.dialects import dialect_of
 from mileage.store.version import MIGRATIONS, REVISIONS, VERSION_TABLE, known_revision
+
+_logger = logging.getLogger(__name__)
 
 
 def prepare(engine: sa.Engine, settings: Settings) -> None:
@@ -87,12 +91,27 @@ def _takes_our_zone(connection: sa.Connection, settings: Settings) -> bool:
 
 
 def _give_our_zone(engine: sa.Engine, settings: Settings) -> None:
-    """It has no days to move, but its register may have dates."""
+    """It has no days to move, but its register may have dates and times of day."""
+    zone = settings.mileage_timezone
     with transaction(engine) as connection:
         recorded = timezone.locked(connection)
-        if _takes_our_zone(connection, settings):
-            local_times.move(connection, Calendar(zone_named(recorded.zone)), settings.calendar())
-            timezone.write(connection, settings.mileage_timezone)
+        if not _takes_our_zone(connection, settings):
+            return
+        moved = local_times.move(connection, Calendar(zone_named(recorded.zone)), settings.calendar())
+        timezone.write(connection, zone)
+        if not (moved.with_dates or moved.with_instants):
+            return
+        log.append(
+            connection, log.Author("MILEAGE_TIMEZONE was set"), timezone.ACTION, f"from {recorded.zone} to {zone}"
+        )
+    _logger.warning(
+        "This database is now in %s, but has entries that were made in %s. Those at midnight keep their date: %d. "
+        "Those with another time of day keep their instant: %d. If such a time had no offset, enter it again.",
+        zone,
+        recorded.zone,
+        moved.with_dates,
+        moved.with_instants,
+    )
 
 
 def _check_jt808_table(connection: sa.Connection, name: str) -> None:

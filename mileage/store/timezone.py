@@ -15,6 +15,8 @@ from mileage.store.dialects import dialect_of
 
 DEFAULT: str = Settings.model_fields["mileage_timezone"].default
 ZONE_ROW, CHOICE_ROW = "timezone", "timezone_choice"
+ACTION = "timezone"
+"""Of the line in the log that says that the zone has changed."""
 
 _MOVING = "moving to "
 _ENGINE_OPTION = "mileage_timezone"

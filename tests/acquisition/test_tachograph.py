@@ -231,3 +231,12 @@ def test_a_mistyped_file_is_named_and_not_made(mileage, tmp_path):
     result = mileage("tachograph", "start", "--tenant", "a", TACHOGRAPH_DATABASE_URL="sqlite:///smple.db")
     assert "there is no file" in result.stderr
     assert not (tmp_path / "smple.db").exists()
+
+
+def test_a_first_import_from_another_zone_stores_nothing_until_the_zone_is_set(opened, database_url, depot):
+    variables = depot.variables | {"TACHOGRAPH_TIMEZONE": "America/Chicago"}
+    store = opened(database_url, **variables)
+    with pytest.raises(MileageError, match=r"UTC-05:00.*set MILEAGE_TIMEZONE"):
+        run(store)
+    assert (stored(store), using(store).log()) == ([], [])
+    assert run(opened(database_url, MILEAGE_TIMEZONE="America/Chicago", **variables))["stored"] == ALL_EVENTS

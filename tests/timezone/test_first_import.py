@@ -14,6 +14,7 @@ import pytest
 from mileage import uploads
 from mileage.database import using
 from mileage.errors import MileageError
+from tests.acquisition import making
 from tests.drives import as_csv, reported
 from workers.kafka import publisher, topics
 
@@ -44,7 +45,17 @@ def from_parquet():
     return "import", "a.parquet"
 
 
+def evening_package():
+    return making.package(making.event("01T20:00", odometerKm=5) | {"occurredAt": "2026-06-01T20:00:00-05:00"})
+
+
+def from_package():
+    Path("a.json").write_text(json.dumps(evening_package()))
+    return "packages", "a.json"
+
+
 COMMANDS = {
+    "package": from_package,
     "offsets": lambda: ("import", saved("a.csv", evening())),
     "tz": lambda: ("import", saved("a.csv", evening("")), "--tz", CHICAGO),
     "a later file": lambda: ("import", saved("a.csv", evening("Z")), saved("b.csv", evening())),
@@ -76,6 +87,7 @@ def test_posted_points_uploads_and_previews_are_refused_too(store, office, tmp_p
         lambda: office.add_points(evening()),
         lambda: office.add_points(evening(""), tz=CHICAGO),
         lambda: office.add_points(evening(), dry_run=True),
+        lambda: office.events.add_package(evening_package()),
         lambda: uploads.load(store, "clerk", path, uploads.Kind.POINTS, None, False, ""),
     ):
         with pytest.raises(MileageError, match=REFUSAL):
@@ -119,3 +131,14 @@ def test_publish_sends_nothing_unless_the_zone_is_set_or_the_database_has_days(m
     mileage("import", "a.csv")
     mileage("publish", *files)
     assert sent == ["BUS", "BUS", "VAN", "VAN"] * 2
+
+
+def test_times_of_day_that_were_entered_before_the_zone_was_set_are_reported(
+    store, office, opened, database_url, caplog
+):
+    office.billing.assign("van", "Acme", "2026-06-10T09:00", "2026-06-10T17:00")
+    office.billing.assign("bus", "Acme", "2026-06-10")
+    in_chicago = using(opened(database_url, MILEAGE_TIMEZONE=CHICAGO))
+    assert "keep their instant: 1." in caplog.text
+    lines = [line["what"] for line in in_chicago.log() if line["action"] == "timezone"]
+    assert lines == ["from Asia/Shanghai to America/Chicago"]

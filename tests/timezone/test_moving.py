@@ -22,10 +22,13 @@ from mileage.reports.fleet import fleet
 from mileage.store import latest, schema, timezone
 from mileage.store.chunk import Unreadable
 from mileage.store.database import transaction
+from mileage.store.local_times import Keep
 from mileage.store.log import Author
+from mileage.store.store import open_store
 from scripts.stack import clean_environment, settings_from
 from tests import reference
 from tests.acquisition import making
+from tests.billing import driving
 from tests.corrections.doing import HOUR_MS, Copy, as_copy, load, tend
 from tests.corrections.test_any_history import History
 from tests.drives import at, bind, days, drive, km_by_day, put, sound
@@ -37,9 +40,9 @@ START_MS = at("2026-06-01T23:40")
 """Drives of 40 minutes that start every 12 hours from here cross Shanghai's midnight and New York's in turn."""
 
 
-def move(url, zone=NEW_YORK, keep_instants=False, **variables):
+def move(url, zone=NEW_YORK, keep=Keep.DATES, **variables):
     settings = settings_from({"MILEAGE_DATABASE_URL": url, **variables})
-    return timezone_move.move(settings, zone, Author(), keep_instants)
+    return timezone_move.move(settings, zone, Author(), keep)
 
 
 def leg(number, odometer=sound):
@@ -175,7 +178,7 @@ def test_any_history_has_the_days_that_it_would_have_had_there(opened, tmp_path,
         for _ in range(25):
             history.random.choice([*points, history.exclude, history.read, history.bind])()
     for each in ("Pacific/Kiritimati", zone):
-        move(url, each, keep_instants=True)
+        move(url, each, keep=Keep.INSTANTS)
     moved = opened(url, MILEAGE_TIMEZONE=zone)
     tend(native)
     assert days(moved) == days(native)
@@ -205,6 +208,7 @@ KILLED_MOVE = """
 import os, signal, sys
 from mileage.corrections import timezone_move
 from mileage.settings import load_settings
+from mileage.store.local_times import Keep
 from mileage.store.log import Author
 
 real, calls = timezone_move._write_position, []
@@ -216,7 +220,7 @@ def dying(*given):
         os.kill(os.getpid(), signal.SIGKILL)
 
 timezone_move._write_position, timezone_move.VEHICLES_PER_TRANSACTION = dying, 4
-timezone_move.move(load_settings(), "America/New_York", Author())
+timezone_move.move(load_settings(), "America/New_York", Author(), Keep.DATES)
 """
 
 
@@ -313,9 +317,56 @@ def test_the_ways_out_that_the_refusals_name_work(opened, tmp_path):
     adopt_a_row(store, opened, url)
     rent_for_a_morning(store, opened, url)
     table = reference.actual_table(store.engine)
-    move(url, keep_instants=True, JT808_MILEAGE_ENABLED="false")
+    move(url, keep=Keep.INSTANTS, JT808_MILEAGE_ENABLED="false")
 
     moved = opened(url, MILEAGE_TIMEZONE=NEW_YORK)
     (rental,) = using(moved).billing.assignments()
     assert (rental["from"], rental["until"]) == ("2026-05-31T12:00:00-04:00", "2026-05-31T22:00:00-04:00")
     assert reference.actual_table(moved.engine) == table
+
+
+def hand_over_at_new_yorks_noon(mileage, drive_at):
+    """That is Shanghai's midnight. The lorry drives 60 km."""
+    points = drive(60, int(datetime.fromisoformat(drive_at).timestamp() * 1000), every_s=60)
+    store = open_store(settings_from({"MILEAGE_DATABASE_URL": "sqlite:///cli.db"}))
+    put(store, points, "lorry")
+    store.engine.dispose()
+    mileage("assign", "lorry", "North", "--from", "2026-06-01", "--until", "2026-06-10T12:00-04:00")
+    mileage("assign", "lorry", "South", "--from", "2026-06-10T12:00-04:00")
+
+
+def km_by_customer(store):
+    billing = using(store).billing
+    km = {
+        name: sum(each for (each,) in driving.lines(billing.statement("2026-06", name), "km"))
+        for name in ("North", "South")
+    }
+    return {name: round(total) for name, total in km.items() if total}
+
+
+@pytest.mark.parametrize(("choice", "customer"), [("--keep-instants", "South"), ("--keep-dates", "North")])
+def test_a_midnight_that_decides_whose_km_they_are_needs_a_choice(mileage, opened, choice, customer):
+    hand_over_at_new_yorks_noon(mileage, "2026-06-10T19:00Z")
+    before = mileage("log").stdout
+    refused = mileage("move-timezone", NEW_YORK)
+    assert refused.returncode == 1
+    assert "the assignments of lorry: 2026-06-11, or 2026-06-10T12:00:00-04:00" in refused.stderr
+    assert "2026-06-01" not in refused.stderr
+    assert mileage("move-timezone", NEW_YORK, "--keep-dates", "--keep-instants").returncode == 1
+    assert mileage("log").stdout == before
+
+    assert mileage("move-timezone", NEW_YORK, choice).returncode == 0
+    assert km_by_customer(opened("sqlite:///cli.db", MILEAGE_TIMEZONE=NEW_YORK)) == {customer: 60}
+
+
+def test_a_midnight_with_no_points_between_its_two_meanings_needs_no_choice(mileage):
+    hand_over_at_new_yorks_noon(mileage, "2026-06-11T05:00Z")
+    assert mileage("move-timezone", NEW_YORK).returncode == 0
+
+
+def test_bindings_and_corrections_need_the_choice_too_for_a_bound_devices_points(store, office, database_url):
+    put(store, drive(10, at("2026-06-02T08:00")), "jt808:139", phone="139")
+    bind(store, "139", date(2026, 6, 2), "bus")
+    office.exclude("bus", "2026-06-02", "2026-06-03", reason="towed")
+    with pytest.raises(MileageError, match=r"(?s)bindings of jt808:139: 2026-06-02.*exclusions of bus: 2026-06-02"):
+        move(database_url, keep=None)

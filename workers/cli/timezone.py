@@ -5,6 +5,8 @@ from typing import Annotated
 import typer
 
 from mileage.corrections import timezone_move
+from mileage.errors import MileageError
+from mileage.store.local_times import Keep
 from mileage.store.log import Author
 from workers import runtime
 from workers.cli.options import Reason
@@ -16,11 +18,21 @@ def move_timezone(
     keep_instants: Annotated[
         bool, typer.Option("--keep-instants", help="Take a midnight in the register for an instant, not for a date.")
     ] = False,
+    keep_dates: Annotated[
+        bool, typer.Option("--keep-dates", help="Take a midnight in the register for a date, even if that moves km.")
+    ] = False,
     reason: Reason = "",
 ) -> None:
     """Move the database's days to another time zone, while no month is closed. Run again, it finishes its work."""
+    if keep_instants and keep_dates:
+        raise MileageError("give --keep-dates or --keep-instants, and not both")
+    keep = None
+    if keep_instants:
+        keep = Keep.INSTANTS
+    elif keep_dates:
+        keep = Keep.DATES
     with progress("Moving") as on_progress:
-        old_zone = timezone_move.move(runtime.settings(), zone, Author(reason), keep_instants, on_progress)
+        old_zone = timezone_move.move(runtime.settings(), zone, Author(reason), keep, on_progress)
     if old_zone is None:
         print(f"The days are in {zone} already.")
         return

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from functools import cached_property
 from typing import Any
 
@@ -16,6 +16,7 @@ from mileage.acquisition.tachograph.runs import Mark, Progress
 from mileage.acquisition.tachograph.source import Source, Wanted
 from mileage.errors import Invalid, MileageError, NotFound
 from mileage.identity import is_plate_key
+from mileage.ingest import first_timezone
 from mileage.ingest.retry import retrying
 from mileage.ingest.transaction import DayTransaction, day_transaction
 from mileage.ingest.withdrawal import Origin
@@ -66,6 +67,7 @@ class _Step:
         found = self._source.read(table, self._wanted(table), self._at.after, CHUNK_ROWS)
         with self._store.engine.connect() as connection:
             records = list(_in_scope(connection, self._request, self._records(found, now_ms)))
+        retrying(first_timezone.check_offsets, self._store, {each.offset_ms for each in records})
         if len(found) < CHUNK_ROWS:
             return retrying(self._commit, records, Progress(True, self._at.part + 1), mark)
         return retrying(self._commit, records, Progress(True, self._at.part, mark, rows.as_key(found[-1]["id"])), None)
@@ -73,6 +75,8 @@ class _Step:
     def _prepare(self) -> None:
         for part in self._parts:
             self._source.check(part)
+        if retrying(first_timezone.is_undecided, self._store):
+            retrying(first_timezone.check_offsets, self._store, self._first_offsets_ms())
         root = self._request.import_scope.root()
         if self._request.refresh_master_data_first or not self._is_known(root):
             facts = master_data.facts_of(self._store, self._source.master_data(), self._source.zone, self._problems)
@@ -80,6 +84,17 @@ class _Step:
             retrying(master_data.enter, self._store, self._author, facts, name, True)
         if not self._is_known(root):
             raise NotFound(f"importScope.rootSourceOrganisation: the master data has no organisation {root[:70]!r}")
+
+    def _first_offsets_ms(self) -> set[int]:
+        """Of each table's first chunk, so that a refusal comes before even the master data is stored."""
+        now_ms = int(time.time() * 1000)
+        offsets_ms = set[int]()
+        wanted = Wanted(*self._request.import_scope.period_ms(), None, None)
+        for part in self._parts:
+            for row in self._source.read(part.table, wanted, None, CHUNK_ROWS):
+                with suppress(Invalid):  # the step that stores this chunk reports it
+                    offsets_ms.update(each.offset_ms for each in rows.records(part, row, self._source.zone, now_ms))
+        return offsets_ms
 
     def _is_known(self, root: str) -> bool:
         with self._store.engine.connect() as connection:
