@@ -44,7 +44,7 @@ def depot(database_url, request, tmp_path):
 
 @pytest.fixture
 def store(database_url, opened, depot):
-    return opened(database_url, **depot.variables)
+    return opened(database_url, MILEAGE_TIMEZONE="Asia/Shanghai", **depot.variables)
 
 
 def run(store, *arguments, **more):
