@@ -119,7 +119,7 @@ def test_the_way_from_a_dead_device_to_its_replacement_is_a_guess(office, later_
 
 
 def test_late_points_on_both_sides_of_it_are_stored_in_one_batch(store):
-    bind(store, "139", EVER, "van")
+    bind(store, "139", ALWAYS, "van")
     bind(store, "139", NOON + 600_000, "bus")
     track = drive(20, odometer=sound, every_s=60)
     put(store, track[::2], "jt808:139")

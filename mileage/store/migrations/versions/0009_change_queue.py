@@ -6,7 +6,7 @@ import sqlalchemy as sa
 from alembic import op
 from sqlalchemy.dialects import mysql
 
-from mileage.store.migrations.steps import add_column, create_table, day_key, shut_out_the_first_release
+from mileage.store.migrations.steps import add_column, create_table, day_key
 
 revision = "0009"
 down_revision = "0008"
@@ -17,7 +17,6 @@ COUNTS = ("driving_s", "points", "flags")
 
 
 def upgrade() -> None:
-    shut_out_the_first_release()  # first, or the feed would miss what it writes until the last migration
     serial = sa.BigInteger().with_variant(sa.Integer, "sqlite")
     create_table(
         "mileage_queue",
