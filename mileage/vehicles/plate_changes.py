@@ -84,7 +84,7 @@ def _write_new(tx: DayTransaction, seen: Seen, note: str) -> list[Label]:
                 continue
             new.append(Label(LabelKind.PLATE, vehicle, plate, time_ms, note=note))
             so_far = known.history.get(vehicle, ())
-            known.history[vehicle] = History(sorted([*so_far, Dated(time_ms, plate)]))
+            known.history[vehicle] = History([*so_far, Dated(time_ms, plate)])
     labels.write(tx.connection, tx.entry, new)
     return new
 

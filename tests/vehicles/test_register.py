@@ -8,6 +8,7 @@ import pytest
 from mileage.accounts.scope import EVERYTHING
 from mileage.core.errors import MileageError
 from mileage.reports.fleet import fleet
+from mileage.vehicles import plate_changes, plates
 from tests.corrections.doing import DAY_MS, load
 from tests.drives import NOON, VIN, as_csv, drive, put, records, reported, sound
 from tests.timeline.cuts import EVER
@@ -165,3 +166,11 @@ def test_what_will_not_do_what_it_seems_to_draws_a_notice(mileage):
     report = mileage("report", "--from", "2026-06-01", "--to", "2026-06-30", "--group", "North")
     assert report.stderr.startswith("No vehicle of the group 'North' has days")
     assert mileage("priority", "file", "app").stdout.endswith("of the log.\n")
+
+
+def test_a_plate_that_was_corrected_at_one_instant_can_come_back_later(store):
+    plate_changes.enter(store, 1, {"van": [(NOON, "Z 1")]})
+    plate_changes.enter(store, 2, {"van": [(NOON, "A 1"), (NOON + DAY_MS, "Z 1")]})
+    with store.engine.connect() as connection:
+        known = plates.read(connection)
+    assert [known.at("van", NOON), known.at("van", NOON + DAY_MS)] == ["A 1", "Z 1"]
