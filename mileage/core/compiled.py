@@ -12,7 +12,7 @@ from importlib.machinery import EXTENSION_SUFFIXES, ModuleSpec
 from importlib.util import spec_from_file_location
 from pathlib import Path
 
-ROOT = Path(__file__).parents[2]
+ROOT = Path(__file__).parent.parent.parent
 FOLDER = ROOT / "mileage" / "_compiled" / str(sysconfig.get_config_var("SOABI"))
 MANIFEST = FOLDER / "built.json"
 

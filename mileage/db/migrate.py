@@ -66,7 +66,9 @@ def what_is_missing(connection: sa.Connection, settings: Settings) -> str | None
 
 
 def check(connection: sa.Connection, settings: Settings) -> None:
-    recorded, wanted = timezone.read(connection), settings.mileage_timezone
+    """Raise if the database is in another time zone, or its JT808 table cannot take our rows."""
+    recorded = timezone.read(connection)
+    wanted = settings.mileage_timezone
     assert recorded
     if recorded.is_moving:
         raise MileageError(timezone.unfinished_move(recorded.zone))
@@ -118,7 +120,8 @@ def _give_our_zone(engine: sa.Engine, settings: Settings) -> None:
 
 
 def _check_jt808_table(connection: sa.Connection, name: str) -> None:
-    tables, advice = sa.inspect(connection), "add it, or name another table in JT808_MILEAGE_MYSQL_TABLE"
+    tables = sa.inspect(connection)
+    advice = "add it, or name another table in JT808_MILEAGE_MYSQL_TABLE"
     present = {column["name"].lower() for column in tables.get_columns(name)}
     for column in day_schema.jt808_table(name, dialect_of(connection)).columns:
         if column.name not in present:

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 from msgspec import json
@@ -35,20 +35,25 @@ _PACKAGE = event_schema.packages.c
 
 
 @dataclass
-class Sorted:
-    """A package's events, by their place in the table."""
+class SortedEvents:
+    """A package's events, parted into new ones and repeats. Each is under its key in the table of events."""
 
     received: int
     new: dict[str, Record] = field(default_factory=dict)
     again: dict[str, Record] = field(default_factory=dict)
-    """Those that stand as they are here."""
+    """Those that are stored already, and say the same."""
     notes: list[str] = field(default_factory=list)
     names_erased: bool = False
     """Whether any came with a driver who was erased."""
 
 
+class Written(NamedTuple):
+    package_id: int
+    status: str
+
+
 def receive(store: Store, author: log.Author, body: bytes) -> dict[str, Any]:
-    """As an import of its own."""
+    """Store a package as an import of its own. Returns the reply to its sender."""
     package = read_package(body)
     records = read_events(package.events, package.package.event_source.provider_key, clock.now_ms())
     retrying(first_timezone.check_offsets, store, {each.offset_ms for each in records})
@@ -59,78 +64,114 @@ def _receive(store: Store, author: log.Author, header: Header, records: list[Rec
     with day_transaction(store, [], cause=Cause.IMPORT) as tx:
         found = sort_out(tx.connection, header, records)
         origin = begin(tx.connection, author, header, f"a package of {counted(len(records), 'event')}")
-        number, status = write(tx, origin, header, found)
-        import_table.change(tx.connection, origin.id, status=status)
-    if outside := sum(not header.import_scope.covers(each.time_ms) for each in records):
-        found.notes.append(f"The importScope leaves out {counted(outside, 'event')}, which are kept all the same.")
-    counts = {"received": len(records), "stored": len(found.new), "repeated": len(records) - len(found.new)}
-    notice = {"notice": " ".join(found.notes)} if found.notes else {}
-    return {"packageId": number, "status": status, **counts, "importId": origin.id, **notice}
+        written = write(tx, origin, header, found)
+        import_table.change(tx.connection, origin.id, status=written.status)
+
+    outside = [record for record in records if not header.import_scope.covers(record.time_ms)]
+    if outside:
+        found.notes.append(f"The importScope leaves out {counted(len(outside), 'event')}, which are kept all the same.")
+    reply: dict[str, Any] = {
+        "packageId": written.package_id,
+        "status": written.status,
+        **_counts(found),
+        "importId": origin.id,
+    }
+    if found.notes:
+        reply["notice"] = " ".join(found.notes)
+    return reply
+
+
+def _counts(found: SortedEvents) -> dict[str, int]:
+    return {"received": found.received, "stored": len(found.new), "repeated": found.received - len(found.new)}
 
 
 def begin(connection: sa.Connection, author: log.Author, order: Addressed, what: str) -> Origin:
-    source, scope = order.event_source, import_table.ImportPeriod(*order.import_scope.period_ms())
-    name = f"{what} from {Erased(connection).mentions.removed(source.source_instance_key)}"
-    return Origin(*import_table.begin(connection, author, source_name(source.provider_key), name, scope))
+    """Start the import that packages are then written under."""
+    source = order.event_source
+    period = import_table.ImportPeriod(*order.import_scope.period_ms())
+    sender = Erased(connection).mentions.removed(source.source_instance_key)
+    name = f"{what} from {sender}"
+    return Origin(*import_table.begin(connection, author, source_name(source.provider_key), name, period))
 
 
-def sort_out(connection: sa.Connection, header: Header, records: Sequence[Record]) -> Sorted:
-    """From here on, no other package is written until the transaction ends."""
+def sort_out(connection: sa.Connection, header: Header, records: Sequence[Record]) -> SortedEvents:
+    """Find which events are new. Of two different events with one id, the earlier stands, and a note says so.
+
+    From here on, no other package is written until the transaction ends.
+    """
     event_table.admit(connection, header.tenant_key)
-    found, source, differing = Sorted(len(records)), event_table.source_id(header.event_source), list[str]()
+    source_id = event_table.source_id(header.event_source)
     erased = Erased(connection)
-    found.names_erased = any(map(erased.has_driver_of, records))
+    found = SortedEvents(received=len(records), names_erased=any(map(erased.has_driver_of, records)))
+    differing = []
+
     for record in erased.applied(records, header.event_source.provider_key):
-        if not say_the_same(found.new.setdefault(source + record.id, record).data, record.data):
+        first = found.new.setdefault(source_id + record.id, record)
+        if not say_the_same(first.data, record.data):
             differing.append(f"{record.id[:70]!r}, earlier in this package")
+
     for key, package, data in event_table.stored(connection, list(found.new)):
-        if say_the_same(data, (record := found.new.pop(key)).data):
+        record = found.new.pop(key)
+        if say_the_same(data, record.data):
             found.again[key] = record
         else:
             differing.append(f"{record.id[:70]!r}, in package {package}")
+
     if differing:
         fact = f"Another event has the id of {len(differing):,} of these, and that one stands"
         found.notes.append(f"{fact}: {'; '.join(differing[:LISTED_NOTES])}. To correct one, undo its import first.")
     return found
 
 
-def write(tx: DayTransaction, origin: Origin, header: Header, found: Sorted) -> tuple[int, str]:
-    """Returns the package's id and status. What it repeats is kept under it too, so that either can be undone."""
-    connection, held = tx.connection, [*found.new.values(), *found.again.values()]
+def write(tx: DayTransaction, origin: Origin, header: Header, found: SortedEvents) -> Written:
+    """Store the package, its events and their points. Points that are refused add to `found.notes`.
+
+    What it repeats is kept under it too, so that either package can be undone.
+    """
+    connection = tx.connection
+    records = [*found.new.values(), *found.again.values()]
     origin.hold(tx)
-    tx.lock_too(dict.fromkeys(each.vehicle_key for each in held if each.vehicle_key))
-    for record in held:
-        record.vehicle_key = record.vehicle_key and tx.names[record.vehicle_key.upper()]
-    counts = {"received": found.received, "stored": len(found.new), "repeated": found.received - len(found.new)}
+    tx.lock_too(dict.fromkeys(record.vehicle_key for record in records if record.vehicle_key))
+    for record in records:
+        if record.vehicle_key:
+            record.vehicle_key = tx.names[record.vehicle_key.upper()]
+
+    package_id = _add_package(connection, origin, header, found)
+    event_table.write(connection, package_id, found.new)
+    event_table.write_repeats(connection, package_id, found.again)
+    _enter_plates(tx, [record for record in records if record.plate_key])
+
+    receipt = _record_points(tx, origin, source_name(header.event_source.provider_key), records)
+    if not receipt.refusals:
+        return Written(package_id, import_table.DONE)
+    for refusal in receipt.refusals[:LISTED_NOTES]:
+        points = counted(len(refusal.arrival.points), "point")
+        found.notes.append(f"The events are stored, but not {points}: {refusal.message}.")
+    connection.execute(event_schema.packages.update().filter_by(id=package_id).values(status=import_table.PARTIAL))
+    return Written(package_id, import_table.PARTIAL)
+
+
+def _add_package(connection: sa.Connection, origin: Origin, header: Header, found: SortedEvents) -> int:
+    """Store the package's own row and its source, with no word of an erased driver. Returns its id."""
     kept_header = free_text.cleaned_header(json.encode(header).decode(), Erased(connection).mentions)
     if found.names_erased:
         kept_header = free_text.without_package_id(kept_header)
-    number = add_row(
+    package_id = add_row(
         connection,
         event_schema.packages,
         import_id=origin.id,
         at_ms=clock.now_ms(),
         status=import_table.DONE,
         header=kept_header,
-        **counts,
+        **_counts(found),
     )
-    event_table.add_source(connection, header.event_source, shown_as=json.decode(kept_header, type=Header).event_source)
-    event_table.write(connection, number, found.new)
-    event_table.write_repeats(connection, number, found.again)
-    _enter_plates(tx, [each for each in held if each.plate_key])
-    receipt = _record_points(tx, origin, source_name(header.event_source.provider_key), held)
-    if not receipt.refusals:
-        return number, import_table.DONE
-    for refusal in receipt.refusals[:LISTED_NOTES]:
-        found.notes.append(
-            f"The events are stored, but not {counted(len(refusal.arrival.points), 'point')}: {refusal.message}."
-        )
-    connection.execute(event_schema.packages.update().filter_by(id=number).values(status=import_table.PARTIAL))
-    return number, import_table.PARTIAL
+    shown_as = json.decode(kept_header, type=Header).event_source
+    event_table.add_source(connection, header.event_source, shown_as=shown_as)
+    return package_id
 
 
 def withdraw(store: Store, number: int, entry: int) -> list[log.Change]:
-    """The events of an import, a package at a time. Returns the days that move with the plates that they named."""
+    """Take out an import's events, a package at a time. Returns the days that move with the plates that they named."""
     with store.engine.connect() as connection:
         query = sa.select(_PACKAGE.id).filter_by(import_id=number).where(_PACKAGE.status != import_table.UNDONE)
         standing = list(connection.scalars(query.order_by(_PACKAGE.id.desc())))
@@ -150,8 +191,9 @@ def _withdraw(store: Store, package: int, entry: int) -> list[log.Change]:
 def _enter_plates(tx: DayTransaction, records: list[Record]) -> None:
     plate_keys.follow_events(tx, {(each.plate_key, each.vehicle_key, each.time_ms) for each in records})
     seen = defaultdict[str, list[tuple[int, str]]](list)
-    for record in (each for each in records if each.vehicle_key != each.plate_key):
-        seen[record.vehicle_key].append((record.time_ms, record.plate))
+    for record in records:
+        if record.vehicle_key != record.plate_key:
+            seen[record.vehicle_key].append((record.time_ms, record.plate))
     plate_changes.enter_from_events(tx, seen)
 
 
@@ -161,7 +203,8 @@ def _record_points(tx: DayTransaction, origin: Origin, source: str, records: lis
         if record.point:
             points[record.vehicle_key].append(record.point)
     receipt = record_in(tx, [Arrival(source, vehicle, "", some) for vehicle, some in points.items()], origin)
-    refused, row = sum(len(each.arrival.points) for each in receipt.refusals), day_schema.imports.c
+    refused = sum(len(refusal.arrival.points) for refusal in receipt.refusals)
+    row = day_schema.imports.c
     counts = {
         "new": row.new + receipt.new,
         "repeated": row.repeated + receipt.repeated,

@@ -97,5 +97,8 @@ def _challenge(request: Request, problem: str) -> HTTPException:
 def _offered(request: Request) -> bytes:
     scheme, _, value = request.headers.get("authorization", "").partition(" ")
     with suppress(ValueError):
-        return base64.b64decode(value).partition(b":")[2] if scheme.lower() == "basic" else value.encode("latin-1")
+        if scheme.lower() != "basic":
+            return value.encode("latin-1")
+        _user, _, password = base64.b64decode(value).partition(b":")
+        return password
     return b""
