@@ -1,6 +1,9 @@
 """A closed month, measured and priced again. Whatever differs from what was billed becomes an adjustment line.
 
 It compares with what was billed, and does not add up changes, so nothing can be adjusted twice.
+
+A vehicle's month has *moved* if its km or its price has changed since it was billed. Its *reach* is the dates whose
+days have a say in it. A `Meter` measures one month.
 """
 
 from collections import defaultdict
@@ -84,8 +87,8 @@ class ClosedMonth:
     def _suspects(self) -> list[str]:
         """The vehicles that may have moved, less those that a look at one piece of their timeline clears.
 
-        After an early close, every vehicle's next day goes on changing. That can move the month only through the piece
-        that crosses the month's end, and it rarely does.
+        If a month is closed on the first of the next, every vehicle's day goes on changing afterwards. That can move
+        the month only through the piece that crosses its end, and it rarely does.
         """
         billed = self._read_billed(sorted(self._moved.only_by_later_days(self._month)))
         last_pieces = {vehicle: each.last_piece for vehicle, each in billed.items() if each.last_piece}

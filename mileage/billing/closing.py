@@ -41,7 +41,7 @@ def close(store: Store, author: log.Author, month: Month, force: bool) -> dict[s
     4. Measure and review each vehicle's month. Refuse if a finding is open, unless `force` is given.
     5. Measure again what may have moved in the closed months. Each difference from what was billed is an adjustment.
     6. Price the month, and write each customer's statement: this month's lines, and then the adjustments.
-    7. If nobody is assigned in this month, refuse to give up km unless the author has given `force` and a reason.
+    7. If nobody is assigned in this month, refuse to leave km unbilled for good, unless given `force` and a reason.
     8. In one short transaction, store the close, the statements, and what each vehicle's month was billed at.
 
     Only step 8 stores anything of the close. The days stay live: a point that comes after the snapshot is not in these

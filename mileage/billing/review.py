@@ -1,7 +1,14 @@
 """What needs a person before a month is closed.
 
-Each kind of finding has one function here that looks for it. To add a kind, name it in `FindingKind`, write its
-function, and call that from `Review.look_at`. Accepting it, and refusing a close for it, then need nothing more.
+Each kind of finding has one function here that looks for it. To add a kind:
+
+1. Name it in `FindingKind`, and write its function.
+2. Call that from `Review.look_at`, which sees the vehicles that have a day or an assignment in the month. For a finding
+   about other vehicles, follow `look_at_held_terminals` and its two callers in `ledger`.
+3. Name it in `workers/web/models/billing.py` and `workers/web/static/pages/month.js`, and give its words their Chinese
+   in `mileage/core/chinese.json`.
+
+Accepting it, and refusing a close for it, then need nothing more.
 """
 
 from collections.abc import Collection, Iterator
@@ -71,7 +78,10 @@ class Finding(NamedTuple):
 
     @property
     def fingerprint(self) -> str:
-        """What an acceptance is stored under. It has the metres, so that the acceptance lapses when they change."""
+        """What an acceptance is stored under. It has the metres, so that the acceptance lapses when they change.
+
+        Findings of one vehicle with the same fingerprint are accepted together.
+        """
         text = f"{self.kind} {self.first} {self.metres}"
         return text if self.terminal is None else f"{text} {self.terminal}"
 

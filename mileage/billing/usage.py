@@ -161,7 +161,7 @@ class Meter:
     def use(self, timeline: Timeline, period: Assignment) -> Use:
         """Measure a period's days. That is enough for the review, but not for a price."""
         days = [
-            Driven(day.date, day.metres, day.guess_m, day.parts[ADJUSTED], day.flags)
+            Driven(day.date, day.metres, day.all_guesses_m, day.parts[ADJUSTED], day.flags)
             for day in timeline.cut(period.from_ms, period.until_ms)
         ]
         return Use(period, days)

@@ -2,7 +2,7 @@
 
 1. Lock the vehicles in Redis, and then their rows.
 2. Load each day from Redis if its token matches the row's, or else from the database.
-3. Drop repeats, and append the rest to the track.
+3. Drop repeats, and append the rest to the track. A held terminal's points are appended as already taken out.
 4. Fold on the segment rules and the estimate. A late point refolds from the last save before it.
 5. Assign, and never add, the shares of the stretches between days, the sides of handovers, and what readings book.
 6. Write the days, the journal and the change queue.

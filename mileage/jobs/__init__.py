@@ -10,5 +10,8 @@ A job's progress is worked out when something changes, and stored. It takes thes
 4. `job_list` reads the stored progress, and adds the metres driven since and the ETAs (`rules.forecast`).
    For a customer's token, `rented_jobs` cuts it to the time for which that customer had the vehicle.
 
+Steps 2 and 3 run every two seconds in the task `mileage.follow`, and through `changes.catching_up` whenever an answer
+must be current.
+
 `rules` does no I/O. Others read jobs through `job_list`, and edit them through `mileage.api.dispatch`.
 """

@@ -51,7 +51,10 @@ class Watch(Struct, array_like=True, gc=False):
     """When the change feed was last given its jobs."""
 
     def mark_due(self, due_ms: int, changed_ms: int) -> None:
-        """Have the progress derived at least this urgently, and from this instant or an earlier one."""
+        """Have the progress derived at least this urgently, and from this instant or an earlier one.
+
+        `END_MS` as the instant raises only the urgency.
+        """
         if self.due_ms is None or due_ms < self.due_ms:
             self.due_ms = due_ms
         self.changed_ms = min(self.changed_ms, changed_ms)

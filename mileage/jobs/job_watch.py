@@ -1,7 +1,7 @@
 """The sequencer's part for jobs: it marks whose progress is due, and takes live points in as steps.
 
-Most live changes cost nothing, since the vehicle cannot have reached its next stop, and the rest of its answer is in
-its day's own row.
+Most live changes cost nothing, since the vehicle cannot have reached its next stop. Readers add the metres driven
+since, from the day's row.
 """
 
 from collections import defaultdict

@@ -39,7 +39,7 @@ def between(
         "from": store.calendar.show(from_ms),
         "until": store.calendar.show(until_ms),
         "distance_km": total.metres / 1000,
-        "estimated_km": total.guess_m / 1000,
+        "estimated_km": total.all_guesses_m / 1000,
         "adjusted_km": total.parts[ADJUSTED] / 1000,
         "sources": km_by_source(total.sources),
     }

@@ -36,7 +36,7 @@ class DayFigure(Struct, gc=False):
     """In a report of figures as they stood, whether the day was still changing."""
     sources: dict[str, int] = field(default_factory=dict)
     """The metres that came from each source."""
-    guess_m: int = 0
+    all_guesses_m: int = 0
     """The guessed metres, with the part of the carried metres that is a guess. A row does not say."""
 
     @property
@@ -58,7 +58,7 @@ class DayFigure(Struct, gc=False):
             self.sources[source] = self.sources.get(source, 0) + metres
         self.driving_s += other.driving_s
         self.points += other.points
-        self.guess_m += other.guess_m
+        self.all_guesses_m += other.all_guesses_m
         self.flags |= other.flags
         self.then_open = self.then_open or other.then_open
 
@@ -68,19 +68,19 @@ class DayFigure(Struct, gc=False):
         The piece is the part of a silence that a period's edge cuts off its day, or gives to an earlier one.
         """
         self.add(CARRIED, sign * piece.metres, piece.source)
-        self.guess_m += sign * piece.guessed_m
+        self.all_guesses_m += sign * piece.guessed_m
         missing_m = -self.parts[CARRIED]
         if missing_m > 0:  # the day's row had some of it under another method
             largest_part = max((ODOMETER, GPS, GUESSED), key=lambda part: self.parts[part])
             self.parts[largest_part] -= missing_m
             self.parts[CARRIED] = 0
 
-    def judge_guesses(self, guess_m: int) -> None:
+    def judge_guesses(self, all_guesses_m: int) -> None:
         """Set how many metres are a guess, and set the flags about guesses afresh to match."""
-        self.guess_m = guess_m
+        self.all_guesses_m = all_guesses_m
         measured = Parts(*(1000 * metres for metres in self.parts[:ADJUSTED]))
         self.flags &= ~ABOUT_GUESSES
-        self.flags |= about_guesses(measured, 1000 * guess_m)
+        self.flags |= about_guesses(measured, 1000 * all_guesses_m)
 
 
 def summed(figures: Iterable[DayFigure]) -> DayFigure:
@@ -121,14 +121,14 @@ def of_pieces(day: date, midnight_ms: int, pieces: Sequence[Piece], rows: dict[s
     """
     figure = DayFigure(day, points=sum(row.points for row in rows.values()))
     driving_ms = 0
-    guess_m = 0
+    all_guesses_m = 0
     for piece in pieces:
         if piece.metres:
             for part, metres in enumerate(piece.as_parts(midnight_ms)):
                 figure.add(part, metres, piece.source)
         if not (piece.silent or stands(piece)):
             driving_ms += piece.duration_ms
-        guess_m += piece.guessed_m
+        all_guesses_m += piece.guessed_m
     figure.driving_s = driving_ms // 1000
 
     if rows:
@@ -136,7 +136,7 @@ def of_pieces(day: date, midnight_ms: int, pieces: Sequence[Piece], rows: dict[s
         used_rows = [row for source, row in rows.items() if figure.sources.get(source)] or every_row[:1]
         figure.rules_id = used_rows[0].rules_id
         figure.flags = _merged_flags(used_rows, every_row)
-    figure.judge_guesses(guess_m)
+    figure.judge_guesses(all_guesses_m)
     return figure
 
 

@@ -4,6 +4,7 @@ A timeline is an unbroken run of *pieces*, one from each report to the next, eac
 a piece in which nobody saw when the metres were driven. Every piece is *booked* to one day, and a silence that crosses
 midnight is booked whole to the day on which it ends. A day's stored *row* is the sum of the pieces booked to it, plus
 what people have *adjusted*: metres that were entered by hand, or that a dashboard reading has settled.
+The metres that a silence brings into a day from before its midnight are *carried*.
 """
 
 from bisect import bisect_left
@@ -93,15 +94,16 @@ class Timeline:
         """The sum of `cut`, in which no more is a guess than was measured."""
         total = day_figures.summed(self.cut(from_ms, until_ms))
         measured_m = total.metres - total.parts[ADJUSTED]
-        total.guess_m = max(0, min(total.guess_m, measured_m))
+        total.all_guesses_m = max(0, min(total.all_guesses_m, measured_m))
         return total
 
     def cut(self, from_ms: int, until_ms: int) -> list[DayFigure]:
         """The distance from one instant up to another, as one figure for each day that has a part in it, in order.
 
         The cuts of two periods that follow each other add up to the cut of both, to the metre. Where a period starts
-        or ends inside a piece, it gets that piece's metres in proportion to time, and inside a silence they are a
-        guess. An adjustment is never split: it counts if its instant lies in the period.
+        or ends inside a piece, it gets that piece's metres in proportion to time. Inside a silence they are a
+        guess, shared between its ends or the dashboard readings in it. An adjustment is never split: it lies at its
+        day's last instant, and counts if that is in the period.
 
         Metres stay on the day that they are booked to, unless that day is after the period. Then they go to its last.
 
@@ -207,7 +209,7 @@ class Timeline:
         """Each day with all that is booked to it, but without what is adjusted.
 
         A day that only one source has a say in is that source's row. Any other is added up from the merged pieces.
-        With `with_guesses`, a row's `guess_m` includes the guesses among its carried metres, which takes more reading.
+        With `with_guesses`, a row's `all_guesses_m` includes those among its carried metres, which takes more reading.
         """
         rows = self._rows(first - LOOK_BACK, last + ONE_DAY) if self._is_merged else self._rows(first, last)
         carrying = dict[DayKey, Day]()
@@ -289,7 +291,7 @@ def _count_split_silences_as_guesses(days: _Figures, period: _Period, opening: P
     for share in shares.values():
         if share.day:
             not_yet_guessed_m = share.metres - share.guessed_m
-            _figure_of(days, min(share.day, period.last_day)).guess_m += not_yet_guessed_m
+            _figure_of(days, min(share.day, period.last_day)).all_guesses_m += not_yet_guessed_m
 
 
 def _share_of_split_silence(piece: Piece, edge_ms: int, period: _Period) -> Piece | None:
@@ -310,9 +312,9 @@ def _measured_of_row(row: DayFigure, source: str, stored: Day | None) -> DayFigu
     """Take what is adjusted out of the row, and fill in its guess. Only the `stored` day knows that of the carried."""
     row.add(ADJUSTED, -row.parts[ADJUSTED], source)
     if stored:
-        row.guess_m = stored.guessed_m(row.parts[GUESSED], row.parts[CARRIED])
+        row.all_guesses_m = stored.guessed_m(row.parts[GUESSED], row.parts[CARRIED])
     else:
-        row.guess_m = row.parts[GUESSED]
+        row.all_guesses_m = row.parts[GUESSED]
     return row
 
 

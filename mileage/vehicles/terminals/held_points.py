@@ -28,7 +28,10 @@ class Kept:
 
 
 def keep(tx: DayTransaction, arrivals: Sequence[Arrival], receipt: Receipt) -> Kept:
-    """Store the points of these arrivals, which each name a terminal, so that they count toward no figure."""
+    """Store the points of these arrivals, which each name a terminal, so that they add nothing to `distance_km`.
+
+    The JT808 table still takes them: see `Kept.unseen`.
+    """
     received = _by_day_and_terminal(tx, arrivals)
     known = _lock_terminals(tx, {terminal for some in received.values() for terminal in some})
     already_held = terminal_table.held_points(tx.connection, set(known.values()))
