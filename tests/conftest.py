@@ -1,3 +1,4 @@
+import logging
 import os
 import shutil
 import signal
@@ -133,6 +134,7 @@ def mileage(tmp_path, monkeypatch, capsys):
     from workers.cli.main import main
 
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(logging.root, "handlers", list(logging.root.handlers))  # a command may log to `capsys`
 
     def run(*arguments, **variables):
         try:

@@ -60,7 +60,7 @@ READS = f"""fleet fleet?{JUNE}&limit=1 about days?{JUNE}&total=true days?{JUNE}&
 days?{JUNE}&merged=true&by=week&vehicle=van&vehicle=x days?{JUNE}&as_of=2099-01-01
 explanation?vehicle=van&date=2026-06-02
 track?vehicle=van&date=2026-06-02 history?vehicle=van&{JUNE} distance?vehicle=van&from=2026-06-01&until=2026-06-03
-trips?{JUNE} trips?{JUNE}&format=geojson priorities zones zones?format=geojson vehicles changes log log/days?id=1
+trips?{JUNE} trips?{JUNE}&format=geojson priorities zones zones?format=geojson vehicles changes log log/days?id=2
 imports readings odometers plans customers assignments review?month=2026-07 closes statements?month=2026-07
 statement?month=2026-06&customer=Acme statement?month=2026-07&customer=Acme speed-map?{JUNE} fast-passes?{JUNE}
 events?{JUNE} activities?driver=d-4&{JUNE} drivers organisations packages tachograph-runs
