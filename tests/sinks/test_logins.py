@@ -2,6 +2,8 @@
 
 import base64
 import signal
+import socket
+import threading
 
 import pytest
 from paho.mqtt.client import CallbackAPIVersion, Client
@@ -48,9 +50,23 @@ def test_nats_takes_an_encoded_login(nats_address, url):
 
 
 def test_a_wrong_nats_password_is_named_and_not_shown(nats_address):
-    with pytest.raises(MileageError, match="Authorization Violation") as error:
+    with pytest.raises(MileageError, match="Authorization Violation|wrong login") as error:
         stream.check(settings_from({"NATS_URL": f"nats://mileage:not%40this@{nats_address}"}))
     assert "this" not in str(error.value)
+
+
+def test_a_nats_that_hangs_up_on_the_login_before_saying_why_is_taken_to_refuse_it():
+    def greet_and_reset():
+        connection, _ = listener.accept()
+        connection.sendall(b'INFO {"auth_required": true, "max_payload": 1048576}\r\n')
+        connection.recv(1)
+        connection.close()  # with the login unread, which resets the connection
+
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        _host, port = listener.getsockname()
+        threading.Thread(target=greet_and_reset, daemon=True).start()
+        with pytest.raises(MileageError, match="wrong login"):
+            stream.check(settings_from({"NATS_URL": f"nats://mileage:wrong@127.0.0.1:{port}"}))
 
 
 def test_history_search_and_the_registry_take_an_encoded_login(mock):  # noqa: F811

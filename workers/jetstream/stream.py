@@ -141,7 +141,10 @@ async def _connect_as(settings: Settings, login: Login, servers: list[str], crea
                 await client.jsm(timeout=TIMEOUT_S).account_info()
     except (*FAULTS, ValueError) as error:
         await close(client)
-        raise MileageError(away(errors[0] if errors else error)) from None
+        cause = errors[0] if errors else error
+        if isinstance(cause, ConnectionResetError | BrokenPipeError):  # the server's own reason is then lost
+            raise MileageError("NATS hung up, as it does on a wrong login or as it stops: check NATS_URL") from None
+        raise MileageError(away(cause)) from None
     return client
 
 
