@@ -50,7 +50,7 @@ def test_nats_takes_an_encoded_login(nats_address, url):
 
 
 def test_a_wrong_nats_password_is_named_and_not_shown(nats_address):
-    with pytest.raises(MileageError, match="Authorization Violation|wrong login") as error:
+    with pytest.raises(MileageError, match=r"Authorization Violation|wrong login") as error:
         stream.check(settings_from({"NATS_URL": f"nats://mileage:not%40this@{nats_address}"}))
     assert "this" not in str(error.value)
 
