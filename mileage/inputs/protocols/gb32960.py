@@ -33,7 +33,6 @@ KEY_EXCHANGE = 0x0B
 REQUEST = 0xFE
 SUCCESS = 1
 ERROR = 2
-UNKNOWN_VIN = 4
 
 MARKS = {"2016": b"##", "2025": b"$$"}
 

@@ -13,7 +13,8 @@ def upgrade() -> None:
     shut_out_the_first_release()  # before the change feed begins, which would miss what it writes
     for table in ("mileage_binding", "mileage_snapshot", "mileage_location"):
         widen(table, "vin", 64)
-    vehicles, connection = sa.table("mileage_vehicle", sa.column("lookup_key"), sa.column("vehicle_key")), op.get_bind()
+    vehicles = sa.table("mileage_vehicle", sa.column("lookup_key"), sa.column("vehicle_key"))
+    connection = op.get_bind()
     phones: dict[str, str] = dict(
         connection.execute(sa.select(vehicles).where(vehicles.c.lookup_key.like("JT808:%"))).all()
     )

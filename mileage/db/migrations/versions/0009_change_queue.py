@@ -53,7 +53,8 @@ def upgrade() -> None:
 
 
 def _begin_with_stored_days() -> None:
-    now_ms, copied = int(time.time() * 1000), ", ".join((KEY, *PARTS, *COUNTS, "rules_id"))
+    now_ms = int(time.time() * 1000)
+    copied = ", ".join((KEY, *PARTS, *COUNTS, "rules_id"))
     op.execute(
         f"INSERT INTO mileage_change ({copied}, at_ms, since_revision, since_ms, folds)"
         f" SELECT {copied}, {now_ms}, 0, 0, 0 FROM mileage_day WHERE counted_in IS NULL ORDER BY {KEY}"

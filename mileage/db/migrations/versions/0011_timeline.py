@@ -66,7 +66,8 @@ def _rekey_bindings() -> None:
         op.execute(f"DELETE FROM {COPY}")
         if rows := connection.exec_driver_sql(f"SELECT phone, valid_from, vin, plate, device_id FROM {BINDINGS}").all():
             zone = connection.exec_driver_sql("SELECT value FROM mileage_meta WHERE name = 'timezone'").scalar_one()
-            calendar, copy = Calendar(zone_named(zone)), sa.Table(COPY, sa.MetaData(), *_columns())
+            calendar = Calendar(zone_named(zone))
+            copy = sa.Table(COPY, sa.MetaData(), *_columns())
             connection.execute(copy.insert(), [_rekeyed(row._asdict(), calendar) for row in rows])
         op.drop_table(BINDINGS)
     indexes = (sa.Index(f"mileage_binding_{name}", name) for name in ("vin", "phone", "from_ms"))
@@ -78,7 +79,8 @@ def _rekey_bindings() -> None:
 
 
 def _rekeyed(row: dict[str, Any], calendar: Calendar) -> dict[str, Any]:
-    key, day = "jt808:" + row["phone"], date.fromisoformat(str(row["valid_from"]))
+    key = "jt808:" + row["phone"]
+    day = date.fromisoformat(str(row["valid_from"]))
     return row | {"alias": key.upper(), "from_ms": calendar.midnight_ms(day), "spelling": key, "valid_from": day}
 
 
