@@ -6,6 +6,7 @@ from celery import Celery, signals
 from kombu import Queue
 
 from mileage.core.errors import MileageError
+from mileage.core.messages import Message
 from mileage.core.settings import Settings
 from workers import runtime
 from workers.monitoring import logs
@@ -25,8 +26,10 @@ def broker_url(settings: Settings) -> str:
         url = settings.celery_broker_url.get_secret_value()
         if "sentinel" in url.partition("://")[0].lower():
             raise MileageError(
-                "CELERY_BROKER_URL names Redis Sentinel, which is not supported: "
-                "give the primary's own redis:// address, or a proxy that follows it"
+                Message(
+                    "CELERY_BROKER_URL names Redis Sentinel, which is not supported: give the primary's own "
+                    "redis:// address, or a proxy that follows it"
+                )
             )
         return url
     return settings.redis_url(settings.redis_database + 1)

@@ -8,6 +8,7 @@ from mileage.billing import assignments
 from mileage.billing.assignments import Assignment
 from mileage.core.errors import NotFound
 from mileage.core.identity import letters
+from mileage.core.messages import Message
 from mileage.days.day import Spans
 from mileage.vehicles import plates
 
@@ -58,7 +59,7 @@ class Scope(NamedTuple):
         if not found:
             raise NotFound(NOT_YOURS)
         if len(found) > 1:
-            raise NotFound(f"that stands for {' and '.join(found)}: give one of them")
+            raise NotFound(Message("that stands for {found}: give one of them", found=" and ".join(found)))
         return found[0]
 
     def _names(self, known: plates.Plates, vehicle: str) -> set[str]:

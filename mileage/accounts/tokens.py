@@ -12,6 +12,7 @@ from mileage.changes import log
 from mileage.core import clock
 from mileage.core.errors import MileageError, NotFound
 from mileage.core.identity import checked
+from mileage.core.messages import Message
 from mileage.days.store import Store
 from mileage.db import schema
 from mileage.db.database import transaction
@@ -44,12 +45,14 @@ def create(store: Store, name: str, role: Role, customer: str | None = None) -> 
     """Make a token and return it. Only its hash is stored, so it cannot be shown again."""
     name = _checked_name(name)
     if not name:
-        raise MileageError("a token needs a name, which the log will show")
+        raise MileageError(Message("a token needs a name, which the log will show"))
     token = "mileage_" + secrets.token_hex(32)
     with transaction(store.engine) as connection:
         connection.execute(sa.select(schema.meta).filter_by(name="timezone").with_for_update())  # one at a time
         if connection.scalar(sa.select(_TOKEN.name).filter_by(name=name, revoked_ms=None)):
-            raise MileageError(f"there is already a token {name!r}: revoke it first, or choose another name")
+            raise MileageError(
+                Message("there is already a token {name!r}: revoke it first, or choose another name", name=name)
+            )
         row = {
             "digest": digest(token.encode()),
             "name": name,
@@ -66,7 +69,7 @@ def revoke(store: Store, name: str) -> None:
     statement = account_schema.tokens.update().filter_by(name=_checked_name(name), revoked_ms=None)
     with transaction(store.engine) as connection:
         if not connection.execute(statement.values(revoked_ms=clock.now_ms())).rowcount:
-            raise NotFound(f"there is no token {name!r} to revoke: `mileage token list` lists them")
+            raise NotFound(Message("there is no token {name!r} to revoke: `mileage token list` lists them", name=name))
 
 
 def listed(store: Store) -> list[dict[str, Any]]:

@@ -15,8 +15,8 @@ from mileage.changes import feed, log_report
 from mileage.changes.log import MAX_ID, Author
 from mileage.core import clock
 from mileage.core.errors import MileageError
+from mileage.core.messages import Message, counted
 from mileage.core.settings import load_settings
-from mileage.core.wording import counted
 from mileage.corrections import entries, odometers, readings, undo
 from mileage.corrections.entries import Done
 from mileage.days.imports import importing, posted
@@ -326,7 +326,9 @@ class Database:
     def changes(self, after: int = 0, *, limit: int = 1000) -> Row:
         """One page of the change feed, from the revision after `after`."""
         if not (0 <= after < 2**62 and 0 < limit <= MAX_CHANGES):
-            raise MileageError(f"after must be 0 or a revision, and limit from 1 to {MAX_CHANGES:,}")
+            raise MileageError(
+                Message("after must be 0 or a revision, and limit from 1 to {max_changes:,}", max_changes=MAX_CHANGES)
+            )
         return feed.feed(self._store, after, limit)
 
     def _change(
@@ -384,7 +386,7 @@ def using(store: Store, user: str | None = None, folder: str = "") -> Database:
 
 def _one_of(choices: type[E], what: str, given: str) -> E:
     if given not in list(choices):
-        raise MileageError(f"{what} must be one of {', '.join(choices)}")
+        raise MileageError(Message("{what} must be one of {choices}", what=what, choices=", ".join(choices)))
     return choices(given)
 
 

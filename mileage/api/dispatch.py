@@ -13,6 +13,7 @@ from mileage.changes.log import Author
 from mileage.core import clock
 from mileage.core.errors import Conflict, Invalid, NotFound
 from mileage.core.identity import folded_name
+from mileage.core.messages import Message
 from mileage.days import day_table
 from mileage.days.store import Store
 from mileage.db.database import transaction
@@ -74,7 +75,7 @@ class Dispatch:
         """Change the jobs that meet the condition. Returns them as they were, in a form that `put_all` takes."""
         fields = job_json.read_change(job_json.as_model(set, Change), self._store.calendar.zone, clock.now_ms())
         if not fields:
-            raise Invalid("set: it names nothing to change")
+            raise Invalid(Message("set: it names nothing to change"))
         return self._edit_all(job_json.as_model(where, Where), fields, dry_run)
 
     def delete_all(self, where: Fields | Where, *, dry_run: bool = False) -> list[Row]:
@@ -85,7 +86,7 @@ class Dispatch:
         """Delete one job, and return it as it was. Raises `NotFound` if there is none with that id."""
         deleted = self.delete_all(Where(ids=[str(id).strip()]))
         if not deleted:
-            raise NotFound("there is no job with that id")
+            raise NotFound(Message("there is no job with that id"))
         return deleted[0]
 
     def _enter(self, given: list[Job], only_new: bool) -> Row:
@@ -101,7 +102,7 @@ class Dispatch:
             jobs = [structs.replace(job, vehicle=key) for job, key in zip(given, keys, strict=True)]
             job_table.lock(connection)
             if only_new and job_table.as_given(connection, ids):
-                raise Conflict("there is a job with that id already")
+                raise Conflict(Message("there is a job with that id already"))
             with job_log.logged(connection, self._author, Verb.ENTERED, ids):
                 job_table.write(connection, jobs)
             return _Entered(keys, _notices(connection, jobs))
@@ -109,7 +110,7 @@ class Dispatch:
     def _edit_all(self, where: Where, fields: dict[str, Any] | None, dry_run: bool) -> list[Row]:
         """Set these fields of the jobs that meet the condition, or with None delete them."""
         if where == Where():
-            raise Invalid("where: give a condition, such as `until` for all jobs that start before a time")
+            raise Invalid(Message("where: give a condition, such as `until` for all jobs that start before a time"))
         # A condition on the status needs the progress to be up to date.
         need = catching_up.FOR_EDITING_JOBS if where.status else catching_up.FOR_READING
         catching_up.catch_up(self._store, need)
@@ -127,7 +128,9 @@ class Dispatch:
             wanted = job_list.conditions(self._store, connection, EVERYTHING, where)
             jobs = job_table.read(connection, *wanted, limit=MAX_JOBS + 1)
             if len(jobs) > MAX_JOBS:
-                raise Invalid(f"where: it holds for over {MAX_JOBS:,} jobs, so take them in parts")
+                raise Invalid(
+                    Message("where: it holds for over {max_jobs:,} jobs, so take them in parts", max_jobs=MAX_JOBS)
+                )
             as_they_were = job_list.whole(self._store, connection, EVERYTHING, jobs, clock.now_ms())
 
             ids = [job.id for job in jobs]

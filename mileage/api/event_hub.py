@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from mileage.changes.log import Author
 from mileage.core import clock
-from mileage.core.wording import counted
+from mileage.core.messages import counted
 from mileage.corrections.entries import Done
 from mileage.days.store import Store
 from mileage.db.database import snapshot

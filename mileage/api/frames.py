@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from mileage.core.errors import BadPoint, MileageError
 from mileage.core.extras import needing
+from mileage.core.messages import Message
 from mileage.inputs.columns import field_of
 
 if TYPE_CHECKING:
@@ -39,7 +40,7 @@ def read_frame(frame: "DataFrame") -> Iterator[dict[str, Any]]:
         try:
             yield {name: _value(name, value) for name, value in zip(columns, row, strict=True)}
         except BadPoint as error:
-            raise BadPoint(error.reason, f"report {number}: {error}") from None
+            raise BadPoint(error.reason, Message("report {number}: {error}", number=number, error=error)) from None
 
 
 def frame_of_days(days: Sequence[object]) -> "DataFrame":
@@ -59,7 +60,7 @@ def _columns(frame: "DataFrame") -> dict[str, Any]:
     for place, label in enumerate(frame.columns):
         name = str(label).strip().lower()
         if name in found:
-            raise MileageError(f"the DataFrame has two columns named {name!r}")
+            raise MileageError(Message("the DataFrame has two columns named {name!r}", name=name))
         if name in COLUMNS:
             found[name] = frame.iloc[:, place]
     for place, level in enumerate(frame.index.names):
@@ -81,8 +82,12 @@ def _check_required(frame: "DataFrame", found: dict[str, Any]) -> None:
     missing = [name for name in required if name not in found]
     if missing:
         raise MileageError(
-            f"the DataFrame has no column {', '.join(map(repr, missing))}, among {list(frame.columns[:30])}: "
-            "rename its columns to vehicle, time, lat, lon, and optionally speed_kmh and odometer_km"
+            Message(
+                "the DataFrame has no column {repr}, among {columns}: rename its columns to vehicle, time, lat, "
+                "lon, and optionally speed_kmh and odometer_km",
+                repr=", ".join(map(repr, missing)),
+                columns=list(frame.columns[:30]),
+            )
         )
 
 
@@ -95,12 +100,14 @@ def _value(name: str, value: Any) -> object:
     try:
         return None if value is None else float(value)
     except (TypeError, ValueError):
-        raise BadPoint("bad_value", f"the {name} {str(value)[:40]!r} is not a number") from None
+        raise BadPoint(
+            "bad_value", Message("the {name} {value!r} is not a number", name=name, value=str(value)[:40])
+        ) from None
 
 
 def _vehicle(value: object) -> str:
     if value is None:
-        raise BadPoint("no_identity", "the vehicle is missing")
+        raise BadPoint("no_identity", Message("the vehicle is missing"))
     if isinstance(value, float) and value.is_integer():  # pandas turns the number 7 into 7.0 beside a missing value
         return str(int(value))
     return str(value)
@@ -108,14 +115,17 @@ def _vehicle(value: object) -> str:
 
 def _time(value: object) -> datetime:
     if value is None:
-        raise BadPoint("bad_time", "the time is missing")
+        raise BadPoint("bad_time", Message("the time is missing"))
     try:
         moment = datetime.fromisoformat(value.strip()) if isinstance(value, str) else value
     except ValueError:
         moment = None
     if not isinstance(moment, datetime):
-        raise BadPoint("bad_time", f"{str(value)[:40]!r} is not a time: convert the column with pandas.to_datetime")
+        raise BadPoint(
+            "bad_time",
+            Message("{value!r} is not a time: convert the column with pandas.to_datetime", value=str(value)[:40]),
+        )
     if moment.utcoffset() is None:
         advice = "say which it is in, as in pandas.to_datetime(frame['time']).dt.tz_localize('UTC')"
-        raise BadPoint("bad_time", f"the time {moment} has no zone: {advice}")
+        raise BadPoint("bad_time", Message("the time {moment} has no zone: {advice}", moment=moment, advice=advice))
     return moment

@@ -10,6 +10,7 @@ from mileage.api.frames import frame_of_days, is_frame, read_frame
 from mileage.core.calendar import Calendar, zone_named
 from mileage.core.errors import BadPoint
 from mileage.core.identity import folded, identify
+from mileage.core.messages import Message
 from mileage.core.point import Point, in_time_order, make_point
 from mileage.core.rules import EstimateRules
 from mileage.distance.between_days import Link, all_shares
@@ -65,10 +66,10 @@ def daily_distance(reports: "Iterable[Report] | DataFrame", *, timezone: str) ->
             vehicle = first_spellings.setdefault(folded(vehicle), vehicle)
             tracks[vehicle].append(_point(report))
         except BadPoint as error:
-            raise BadPoint(error.reason, f"report {number}: {error}") from None
+            raise BadPoint(error.reason, Message("report {number}: {error}", number=number, error=error)) from None
         except (TypeError, AttributeError, OverflowError):
             kinds = "its vehicle must be a str, its time a datetime, and the rest numbers or None"
-            raise BadPoint("bad_value", f"report {number}: {kinds}") from None
+            raise BadPoint("bad_value", Message("report {number}: {kinds}", number=number, kinds=kinds)) from None
 
     days: list[Day] = []
     for vehicle in sorted(tracks):
@@ -89,7 +90,7 @@ def _as_reports(reports: "Iterable[Report] | DataFrame") -> Iterable[Report]:
 
 def _point(report: Report) -> Point:
     if report.time.utcoffset() is None:
-        raise BadPoint("bad_time", f"the time {report.time} has no zone: give it a tzinfo")
+        raise BadPoint("bad_time", Message("the time {time} has no zone: give it a tzinfo", time=report.time))
     time_ms = round(report.time.timestamp() * 1000)
     lat = _number(report.lat)
     lon = _number(report.lon)

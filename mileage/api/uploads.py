@@ -10,6 +10,7 @@ from typing import Any
 from mileage.api.database import using
 from mileage.core.errors import MileageError
 from mileage.core.identity import is_printable
+from mileage.core.messages import Message
 from mileage.days.store import Store
 
 MAX_BYTES = 512 << 20
@@ -32,7 +33,7 @@ def place_for(name: str) -> Iterator[Path]:
     """
     has_folder = Path(name).name != name or name == ".."
     if has_folder or not is_printable(name) or len(name.encode()) > MAX_NAME_BYTES:
-        raise MileageError("the name must be a file's own, without its folder")
+        raise MileageError(Message("the name must be a file's own, without its folder"))
     with tempfile.TemporaryDirectory(prefix="mileage-upload-") as folder:
         yield Path(folder, name)
 
@@ -57,7 +58,9 @@ def load(
         UploadKind.READINGS: database.load_readings,
     }
     if kind in sheet_loaders and (dry_run or replace is not None):
-        raise MileageError("only points can be previewed or replaced: load the file, and undo it if it was wrong")
+        raise MileageError(
+            Message("only points can be previewed or replaced: load the file, and undo it if it was wrong")
+        )
     try:
         if kind in sheet_loaders:
             result: dict[str, Any] = sheet_loaders[kind](path, reason=reason, **mapping)

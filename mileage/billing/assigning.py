@@ -16,8 +16,8 @@ from mileage.changes import log
 from mileage.core.calendar import Calendar
 from mileage.core.errors import MileageError, NotFound
 from mileage.core.identity import checked_name, folded_name, identify
+from mileage.core.messages import Message, counted
 from mileage.core.point import EARLIEST_MS, LATEST_MS
-from mileage.core.wording import counted
 from mileage.corrections.entries import Done
 from mileage.days import day_table
 from mileage.days.store import Store
@@ -92,7 +92,9 @@ def unassign(store: Store, author: log.Author, vehicle: str, from_ms: int, until
         period = calendar.period(from_ms, until_ms)
         standing = assignments.read(connection, {key}).get(key, [])
         if not any(each.overlaps(from_ms, until_ms) for each in standing):
-            raise NotFound(f"nobody has {key} {period}: `mileage assignments` lists who does")
+            raise NotFound(
+                Message("nobody has {key} {period}: `mileage assignments` lists who does", key=key, period=period)
+            )
         entry = log.append(connection, author, "assign", f"nobody {period}", vehicle_key=key)
         assignments.write(connection, entry, [Assignment(key, from_ms, until_ms, NOBODY)])
         return Done(entry, [], tuple(notes_on_closed_months(connection, calendar, from_ms)))
@@ -113,7 +115,7 @@ def _resolve(connection: sa.Connection, calendar: Calendar, requests: Requests, 
 
 def _as_assignment(request: AssignmentRequest, register: Register, plans: Plans) -> Assignment:
     if not request.vehicle.strip():
-        raise MileageError("the vehicle is missing")
+        raise MileageError(Message("the vehicle is missing"))
     from_ms, until_ms = _checked_period(request.from_ms, request.until_ms)
     vehicle, _phone = identify(register.named(request.vehicle, request.from_ms), "")
     customer = folded_name(checked_name("customer", request.customer))
@@ -136,9 +138,9 @@ def _with_stored_spellings(connection: sa.Connection, resolved: list[_Resolved])
 def _checked_period(from_ms: int, until_ms: int | None) -> tuple[int, int]:
     """An end in 2100 or later, such as 9999-12-31, is no end."""
     if not EARLIEST_MS - DAY_MS <= from_ms <= LATEST_MS:
-        raise MileageError("the period must start in the years 2000 to 2099")
+        raise MileageError(Message("the period must start in the years 2000 to 2099"))
     if until_ms is not None and from_ms >= until_ms:
-        raise MileageError("the period's end is excluded, so it must be after its start")
+        raise MileageError(Message("the period's end is excluded, so it must be after its start"))
     if until_ms is None or until_ms > LATEST_MS:
         return from_ms, END_MS
     return from_ms, until_ms

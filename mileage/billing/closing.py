@@ -11,7 +11,7 @@ from mileage.billing.months import Month
 from mileage.changes import catching_up, log
 from mileage.core import clock
 from mileage.core.errors import MileageError
-from mileage.core.wording import counted
+from mileage.core.messages import Message, counted
 from mileage.days.store import Store
 from mileage.db.database import snapshot, transaction
 from mileage.db.retry import retrying
@@ -56,7 +56,9 @@ def close(store: Store, author: log.Author, month: Month, force: bool) -> dict[s
     now_ms = clock.now_ms()
     end_ms = store.calendar.end_ms(month.last)
     if now_ms < end_ms:
-        raise MileageError(f"{month} has not ended yet: `mileage statement {month}` shows the drafts")
+        raise MileageError(
+            Message("{month} has not ended yet: `mileage statement {month}` shows the drafts", month=month)
+        )
     catching_up.catch_up(store, catching_up.EVERYTHING, before_ms=end_ms - 1)
 
     # 2. Take a snapshot, and note how far the change feed and the log go in it.
@@ -69,7 +71,7 @@ def close(store: Store, author: log.Author, month: Month, force: bool) -> dict[s
         # 3. Refuse if this month cannot be the next to close.
         lost_statements.refuse(lost_statements.noted(connection))
         if not ledger.has_assignments and not ledger.closes:
-            raise MileageError(f"{_nothing_to_bill(month)}: see `mileage assign`")
+            raise MileageError(Message("{month}: see `mileage assign`", month=_nothing_to_bill(month)))
         _check_earlier_months(ledger)
 
         # 4. Measure and review each vehicle's month.
@@ -77,7 +79,14 @@ def close(store: Store, author: log.Author, month: Month, force: bool) -> dict[s
         open_findings = review.open_count()
         if open_findings and not force:
             advice = f"see `mileage review {month}`, and then mend or accept each, or give --force"
-            raise MileageError(f"{month} has {counted(open_findings, 'finding')} open: {advice}")
+            raise MileageError(
+                Message(
+                    "{month} has {findings} open: {advice}",
+                    month=month,
+                    findings=counted(open_findings, "finding"),
+                    advice=advice,
+                )
+            )
 
         # 5. Find the adjustments to the closed months.
         ledger.find_adjustments()
@@ -93,7 +102,7 @@ def close(store: Store, author: log.Author, month: Month, force: bool) -> dict[s
         is_meant = force and bool(author.reason.strip())
         if gives_up_km and not is_meant:
             advice = "see `mileage assign`, or give --force and --reason to close it unbilled"
-            raise MileageError(f"{_nothing_to_bill(month)}: {advice}")
+            raise MileageError(Message("{month}: {advice}", month=_nothing_to_bill(month), advice=advice))
 
     # 8. Store it all in one transaction.
     worked_out = _Close(month, set(ledger.closes), seen, statements, billed, forced=open_findings)
@@ -106,12 +115,12 @@ def close(store: Store, author: log.Author, month: Month, force: bool) -> dict[s
 def _check_earlier_months(ledger: Ledger) -> None:
     """A close also closes the months that it skips, so they must have nothing to bill and no open finding."""
     if earlier := ledger.earlier_month_to_close():
-        raise MileageError(f"months close in order: close {earlier} first")
+        raise MileageError(Message("months close in order: close {earlier} first", earlier=earlier))
     for skipped in ledger.earlier_open_months():
         if open_findings := ledger.review_of(skipped).open_count():
             fact = f"{skipped} has {counted(open_findings, 'finding')} open"
             advice = f"see `mileage review {skipped}`, and then mend or accept each, or close that month first"
-            raise MileageError(f"months close in order: {fact}: {advice}")
+            raise MileageError(Message("months close in order: {fact}: {advice}", fact=fact, advice=advice))
 
 
 def _final_statements(ledger: Ledger, issued_at: str) -> list[StatementRow]:
@@ -140,7 +149,7 @@ def _store_close(store: Store, author: log.Author, worked_out: _Close) -> int | 
         if month in closes:
             return None
         if closes.keys() != worked_out.earlier_closes:
-            raise MileageError(f"{max(closes)} was closed meanwhile: run this again")
+            raise MileageError(Message("{closes} was closed meanwhile: run this again", closes=max(closes)))
         entry = log.append(connection, author, "close", what)
         issued.issue(connection, month, entry, worked_out.seen, worked_out.statements)
         issued.write_billed(connection, worked_out.billed)

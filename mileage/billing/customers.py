@@ -11,6 +11,7 @@ from mileage.billing.plans import Plans
 from mileage.core.calendar import Calendar
 from mileage.core.errors import NotFound
 from mileage.core.identity import checked, checked_name, folded_name, is_printable
+from mileage.core.messages import Message
 from mileage.core.wording import Language
 from mileage.db import labels
 from mileage.db.labels import Label, LabelKind
@@ -94,7 +95,7 @@ def key_of(connection: sa.Connection, typed: str) -> str:
     """Give the key of the customer that was typed. Raises `NotFound` if there has never been one."""
     key = folded_name(typed)
     if not is_printable(key) or key not in read(connection, [key], undone_too=True):
-        raise NotFound(f"there is no customer {typed[:100]!r}: `mileage customers` lists them")
+        raise NotFound(Message("there is no customer {typed!r}: `mileage customers` lists them", typed=typed[:100]))
     return key
 
 

@@ -90,7 +90,7 @@ def write(out: IO[bytes], form: Form, statements: list[Statement], language: Lan
 
 def in_language(statement: Statement, language: Language | None) -> Statement:
     """Give a copy for JSON with its causes translated. Names and kinds stay as programs expect them."""
-    translate = (language or Language.ENGLISH).t
+    translate = (language or Language.ENGLISH).word_for
     lines = [msgspec.structs.replace(line, cause=translate(line.cause)) for line in statement.lines]
     return msgspec.structs.replace(statement, lines=lines)
 

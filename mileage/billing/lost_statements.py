@@ -10,6 +10,7 @@ import sqlalchemy as sa
 
 from mileage.billing import issued
 from mileage.core.errors import Conflict
+from mileage.core.messages import Message
 from mileage.db import schema
 
 ACTION = "accept_loss"
@@ -38,7 +39,10 @@ def refuse(months: Collection[str]) -> None:
     """Raise `Conflict` if there are any such months."""
     if months:
         raise Conflict(
-            f"the topic of changes shows statements of {', '.join(sorted(months))} that this database lacks: "
-            "restore a backup from after that close, or withdraw them from your customers and run "
-            "`mileage accept-lost-statements`"
+            Message(
+                "the topic of changes shows statements of {months} that this database lacks: restore a backup "
+                "from after that close, or withdraw them from your customers and run `mileage "
+                "accept-lost-statements`",
+                months=", ".join(sorted(months)),
+            )
         )

@@ -5,6 +5,7 @@ from decimal import ROUND_HALF_UP, Decimal
 from functools import cache
 
 from mileage.core.errors import MileageError
+from mileage.core.messages import Message
 
 MAX_PRICE = 1_000_000
 _TYPED_PRICE = re.compile(r"[0-9]{1,7}(\.[0-9]{1,6})?|\.[0-9]{1,6}")
@@ -25,7 +26,9 @@ def listed_decimals(code: str) -> int:
     known = {each.code: each.exponent for each in Currency}
     decimals = known.get(code)
     if decimals is None:
-        raise MileageError(f"{code[:20]!r} is not a currency's ISO 4217 code, such as CNY, EUR or USD")
+        raise MileageError(
+            Message("{code!r} is not a currency's ISO 4217 code, such as CNY, EUR or USD", code=code[:20])
+        )
     return decimals
 
 
@@ -49,5 +52,7 @@ def price(typed: object, what: str = "price") -> Decimal:
     text = format(Decimal(str(typed)), "f") if may_have_exponent else str(typed).strip()
     if not _TYPED_PRICE.fullmatch(text) or Decimal(text) > MAX_PRICE:
         advice = f"from 0 to {MAX_PRICE:,}, such as 0.35, with a point and six decimals at most"
-        raise MileageError(f"the {what} {text[:40]!r} must be a number {advice}")
+        raise MileageError(
+            Message("the {what} {text!r} must be a number {advice}", what=what, text=text[:40], advice=advice)
+        )
     return Decimal(text)

@@ -9,6 +9,7 @@ from typing import NamedTuple, Self
 
 from mileage.core.calendar import Calendar
 from mileage.core.errors import MileageError
+from mileage.core.messages import Message
 
 DAY_MS = 86_400_000
 _TYPED_MONTH = re.compile(r"(?P<year>20\d\d)[-/.年]?(?P<number>0?[1-9]|1[0-2])月?")
@@ -39,7 +40,7 @@ class Month(NamedTuple):
         """Read a month as a person types it, such as 2026-06, 2026/6 or 2026年6月."""
         found = _TYPED_MONTH.fullmatch(unicodedata.normalize("NFKC", text).strip())
         if not found:
-            raise MileageError(f"{text[:40]!r} is not a month such as 2026-06")
+            raise MileageError(Message("{text!r} is not a month such as 2026-06", text=text[:40]))
         return cls(int(found["year"]), int(found["number"]))
 
     def __str__(self) -> str:

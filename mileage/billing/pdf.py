@@ -20,6 +20,7 @@ from reportlab.platypus import Flowable, KeepTogether, PageBreak, Paragraph, Sim
 from mileage.billing.documents import charge_texts, job_texts
 from mileage.billing.statement import Line, LineDay, Statement
 from mileage.core.errors import MileageError
+from mileage.core.messages import Message
 from mileage.core.wording import Language
 from mileage.db.database import batched
 
@@ -115,7 +116,7 @@ class _Pages:
 
     def __init__(self, statement: Statement, language: Language, fonts: list[_Font], number: int) -> None:
         self._statement = statement
-        self._t = language.t
+        self._t = language.word_for
         self._fonts = fonts
         self._number = number
 
@@ -309,7 +310,7 @@ def _fonts(path: str | None) -> list[_Font]:
         font = TTFont(name, path)
         pdfmetrics.registerFont(font)
     except (TTFError, OSError) as error:
-        raise MileageError(f"MILEAGE_PDF_FONT must name a TrueType font: {error}") from None
+        raise MileageError(Message("MILEAGE_PDF_FONT must name a TrueType font: {error}", error=error)) from None
     face: Any = font.face
     return [latin, _Font(font.fontName, lambda character: ord(character) in face.charToGlyph)]
 

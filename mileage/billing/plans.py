@@ -13,6 +13,7 @@ from mileage.core.calendar import Calendar
 from mileage.core.errors import MileageError, NotFound
 from mileage.core.history import History, histories_by_key
 from mileage.core.identity import checked_name, folded_name
+from mileage.core.messages import Message
 from mileage.db import labels
 from mileage.db.labels import Label, LabelKind
 
@@ -90,7 +91,13 @@ def from_typed(
 ) -> Terms:
     """Check what a person typed. `tiers` has a price for each number of km, and `zones` one for each zone's name."""
     if len(tiers) > MAX_TIERS or len(zones) > MAX_ZONES:
-        raise MileageError(f"a plan may have {MAX_TIERS} tiers and {MAX_ZONES} zones at most")
+        raise MileageError(
+            Message(
+                "a plan may have {max_tiers} tiers and {max_zones} zones at most",
+                max_tiers=MAX_TIERS,
+                max_zones=MAX_ZONES,
+            )
+        )
     checked_tiers = _checked_tiers(tiers)
     code = currency.strip().upper()
     return Terms(
@@ -119,7 +126,7 @@ class Plans:
         """Give the key of the plan that was typed, or raise `NotFound`."""
         key = folded_name(typed)
         if key not in self._histories:
-            raise NotFound(f"there is no plan {typed[:100]!r}: `mileage plans` lists them")
+            raise NotFound(Message("there is no plan {typed!r}: `mileage plans` lists them", typed=typed[:100]))
         return key
 
     def versions(self, key: str) -> History[Version]:
@@ -173,7 +180,9 @@ def _checked_tiers(prices_by_km: Mapping[Any, object]) -> tuple[Tier, ...]:
     tiers = sorted(Tier(_metres(km, "start of a tier"), money.price(price)) for km, price in prices_by_km.items())
     starts_m = {tier.from_m for tier in tiers}
     if 0 in starts_m or len(starts_m) < len(tiers):
-        raise MileageError("each tier must start at a km of its own, above 0, counted from the end of the allowance")
+        raise MileageError(
+            Message("each tier must start at a km of its own, above 0, counted from the end of the allowance")
+        )
     return tuple(tiers)
 
 

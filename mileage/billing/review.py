@@ -24,7 +24,7 @@ from mileage.billing import held_terminals
 from mileage.billing.assignments import NOBODY, Assignment
 from mileage.billing.months import DAY_MS
 from mileage.billing.usage import Meter, Use
-from mileage.core.wording import counted
+from mileage.core.messages import counted
 from mileage.corrections import odometers
 from mileage.days import day_table
 from mileage.days.store import Store

@@ -17,6 +17,7 @@ from mileage.billing.plans import Plans
 from mileage.billing.usage import Use
 from mileage.core.calendar import Calendar
 from mileage.core.errors import MileageError
+from mileage.core.messages import Message
 from mileage.core.wording import Language
 from mileage.vehicles.plates import Plates
 
@@ -221,7 +222,11 @@ def _only_currency(customer: Customer, currencies: set[str]) -> str:
     """It is empty if the customer has never had a plan."""
     named = sorted(currencies - {""})
     if len(named) > 1:
-        raise MileageError(f"{customer.customer} has plans in {' and '.join(named)}: keep to one")
+        raise MileageError(
+            Message(
+                "{customer} has plans in {named}: keep to one", customer=customer.customer, named=" and ".join(named)
+            )
+        )
     return named[0] if named else ""
 
 

@@ -19,7 +19,7 @@ from mileage.core import clock
 from mileage.core.calendar import Calendar
 from mileage.core.errors import Conflict, MileageError, NotFound
 from mileage.core.identity import folded_name
-from mileage.core.wording import counted
+from mileage.core.messages import Message, counted
 from mileage.corrections.entries import Done, need_reason
 from mileage.days.store import Store
 from mileage.db import labels
@@ -54,9 +54,17 @@ def set_plan(store: Store, author: log.Author, terms: Terms, from_ms: int | None
             first = versions[0]
             if only_new:
                 name = versions[-1].terms.name
-                raise Conflict(f"there is a plan {name!r} already: change that one, or choose another name")
+                raise Conflict(
+                    Message("there is a plan {name!r} already: change that one, or choose another name", name=name)
+                )
             if terms.currency != first.terms.currency:
-                raise MileageError(f"the plan {terms.name} is in {first.terms.currency}: undo it, or make another plan")
+                raise MileageError(
+                    Message(
+                        "the plan {name} is in {currency}: undo it, or make another plan",
+                        name=terms.name,
+                        currency=first.terms.currency,
+                    )
+                )
             if from_ms is None:
                 from_ms = calendar.midnight_ms(clock.today(calendar.zone))
                 notes.append("Earlier days keep their price. To change theirs too, give the date from which it holds.")
@@ -85,7 +93,9 @@ def set_customers(
         known_names = customers.names(connection, keys)
         if known_names and only_new:
             taken = next(iter(known_names.values()))
-            raise Conflict(f"there is a customer {taken!r} already: change that one, or choose another name")
+            raise Conflict(
+                Message("there is a customer {taken!r} already: change that one, or choose another name", taken=taken)
+            )
         entry = log.append(connection, author, "customer", what)
         labels.write(connection, entry, [each.as_label() for each in wanted])
     new = set(keys) - known_names.keys()
@@ -111,7 +121,14 @@ def accept(store: Store, author: log.Author, vehicle: str, dates: Dates, kind: s
     found = [finding for finding in month_reports.findings(store, month, [key]) if is_meant(finding)]
     if not found:
         when = f"on {first}" if first == last else f"from {first} to {last}"
-        raise NotFound(f"{key} has nothing to accept {when}: `mileage review {month}` lists what is open")
+        raise NotFound(
+            Message(
+                "{key} has nothing to accept {when}: `mileage review {month}` lists what is open",
+                key=key,
+                when=when,
+                month=month,
+            )
+        )
 
     what = "; ".join(f"{finding.kind}, {finding.first}, {finding.metres / 1000:.3f} km" for finding in found)
     reason = " ".join(author.reason.split())
@@ -133,7 +150,7 @@ def take_out(connection: sa.Connection, calendar: Calendar, entry: int) -> None:
 
     def refuse(earlier: Assignment, later: Assignment) -> None:
         overlap = described_overlap(calendar, names, earlier, later)
-        raise MileageError(f"without it, {overlap}: undo the later one first")
+        raise MileageError(Message("without it, {overlap}: undo the later one first", overlap=overlap))
 
     standing = assignments.read(connection, {each.vehicle_key for each in undone}, refuse)
     check_currencies(connection, {each.customer for each in assignments.every(standing)})
@@ -153,7 +170,9 @@ def check_currencies(connection: sa.Connection, customer_keys: Collection[str]) 
             name = customers.names(connection, [key])[key]
             both = " and ".join(sorted(currencies[key]))
             advice = "a customer has one currency, so enter a second customer"
-            raise MileageError(f"{name} would be billed in {both}: {advice}")
+            raise MileageError(
+                Message("{name} would be billed in {both}: {advice}", name=name, both=both, advice=advice)
+            )
 
 
 def described_overlap(calendar: Calendar, names: Mapping[str, str], earlier: Assignment, later: Assignment) -> str:
@@ -175,7 +194,9 @@ def _check_zones(connection: sa.Connection, terms: Terms) -> None:
     if not terms.zones:
         return
     if unknown := terms.zones.keys() - zone_outlines.read(connection).keys():
-        raise NotFound(f"there is no zone {min(unknown)[:100]!r}: `mileage zones list` lists them")
+        raise NotFound(
+            Message("there is no zone {unknown!r}: `mileage zones list` lists them", unknown=min(unknown)[:100])
+        )
 
 
 def _check_no_plan_in_use_is_gone(connection: sa.Connection, undone_entry: int) -> None:
@@ -185,4 +206,9 @@ def _check_no_plan_in_use_is_gone(connection: sa.Connection, undone_entry: int) 
         if plans.versions(plan):
             continue
         if vehicle := assignments.a_vehicle_on_plan(connection, plan):
-            raise MileageError(f"{vehicle} was assigned on this plan: undo that first, or give the plan another price")
+            raise MileageError(
+                Message(
+                    "{vehicle} was assigned on this plan: undo that first, or give the plan another price",
+                    vehicle=vehicle,
+                )
+            )

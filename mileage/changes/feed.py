@@ -7,6 +7,7 @@ import sqlalchemy as sa
 
 from mileage.changes import catching_up, change_schema, news, revisions
 from mileage.core.errors import MileageError
+from mileage.core.messages import Message
 from mileage.days.store import Store
 from mileage.db.database import snapshot
 from mileage.distance.figure import grade
@@ -62,15 +63,23 @@ def as_of(store: Store, text: str) -> AsOf:
     if re.fullmatch(r"[0-9]{1,18}", text.strip()):
         revision = int(text)
         if revision > head:
-            raise MileageError(f"there is no revision {revision} yet: the newest is {head}")
+            raise MileageError(
+                Message("there is no revision {revision} yet: the newest is {head}", revision=revision, head=head)
+            )
         return AsOf(revision=revision)
 
     try:
         time_ms = typed_time(text.strip(), store.calendar.zone)
     except MileageError:
-        raise MileageError(f"{text[:40]!r} is neither a revision nor a time such as 2026-01-31T08:00") from None
+        raise MileageError(
+            Message("{text!r} is neither a revision nor a time such as 2026-01-31T08:00", text=text[:40])
+        ) from None
     if time_ms < since_ms:
-        raise MileageError(f"figures are kept since {store.calendar.show(since_ms)}, when this database was upgraded")
+        raise MileageError(
+            Message(
+                "figures are kept since {since}, when this database was upgraded", since=store.calendar.show(since_ms)
+            )
+        )
     return AsOf(time_ms=time_ms)
 
 

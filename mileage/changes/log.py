@@ -19,6 +19,7 @@ from mileage.changes import change_schema
 from mileage.core import clock
 from mileage.core.errors import MileageError, NotFound
 from mileage.core.identity import is_printable
+from mileage.core.messages import Message
 from mileage.corrections import correction_schema
 from mileage.days.day import DayKey
 from mileage.db.database import add_row, merge
@@ -39,7 +40,9 @@ def _system_user() -> str:
 
 def _check_text(name: str, text: str, longest: int) -> None:
     if len(text) > longest or not is_printable(" ".join(text.split())):
-        raise MileageError(f"the {name} must be at most {longest} characters that can be printed")
+        raise MileageError(
+            Message("the {name} must be at most {longest} characters that can be printed", name=name, longest=longest)
+        )
 
 
 @dataclass(frozen=True)
@@ -145,7 +148,7 @@ def line(connection: sa.Connection, entry: int) -> Line:
     if 0 < entry <= MAX_ID:
         row = connection.execute(sa.select(change_schema.log).filter_by(id=entry)).first()
     if row is None:
-        raise NotFound(f"there is no correction {entry}: `mileage log` lists them")
+        raise NotFound(Message("there is no correction {entry}: `mileage log` lists them", entry=entry))
     return Line(**row._asdict())
 
 

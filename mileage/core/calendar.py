@@ -5,6 +5,7 @@ from functools import lru_cache
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from mileage.core.errors import MileageError
+from mileage.core.messages import Message
 from mileage.core.point import LATEST_MS, Point, span_ms
 
 QUARTER_HOUR_MS = 900_000  # every zone's midnight falls on one
@@ -15,7 +16,9 @@ def zone_named(name: str) -> ZoneInfo:
     try:
         return ZoneInfo(name)
     except (ZoneInfoNotFoundError, ValueError, TypeError, OSError):
-        raise MileageError(f"{name!r} is not a time zone: use a name such as Asia/Shanghai or UTC") from None
+        raise MileageError(
+            Message("{name!r} is not a time zone: use a name such as Asia/Shanghai or UTC", name=name)
+        ) from None
 
 
 class Calendar:

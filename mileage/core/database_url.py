@@ -10,6 +10,7 @@ from urllib.parse import unquote, urlsplit
 from sqlalchemy import URL
 
 from mileage.core.errors import MileageError
+from mileage.core.messages import Message
 
 
 class Tls(Enum):
@@ -61,13 +62,21 @@ def for_pymysql(url: URL, setting: str, is_jdbc: bool = False) -> URL:
         elif name in _PASSED_ON:
             passed_on[name] = value
         else:
-            raise MileageError(f"{setting} has the option {written[:40]}, which is not supported: take it out")
+            raise MileageError(
+                Message(
+                    "{setting} has the option {written}, which is not supported: take it out",
+                    setting=setting,
+                    written=written[:40],
+                )
+            )
 
         is_switch = name in _TLS_SWITCHES or name in _SWITCHES
         if is_switch and value.lower() not in _TRUTHS:
-            raise MileageError(f"{setting}: {written} must be true or false")
+            raise MileageError(Message("{setting}: {written} must be true or false", setting=setting, written=written))
         if name in _NUMBERS and not _is_usable_number(name, value):
-            raise MileageError(f"{setting}: {written} must be a whole number above 0")
+            raise MileageError(
+                Message("{setting}: {written} must be a whole number above 0", setting=setting, written=written)
+            )
 
     mode = _mode(about_tls, setting)
     return url.set(drivername="mysql+pymysql", query=passed_on | _tls_options(mode, about_tls))
@@ -82,14 +91,20 @@ def check_usable(url: URL) -> None:
 
     options = {name: values[-1] for name, values in url.normalized_query.items()}
     if charset_by_name(options.get("charset", "utf8mb4")) is None:
-        raise MileageError("the database URL's charset is not one of MySQL's: use utf8mb4")
+        raise MileageError(Message("the database URL's charset is not one of MySQL's: use utf8mb4"))
     if "ssl_ca" in options and not _is_pem(options["ssl_ca"]):
-        raise MileageError(f"the database URL's ssl_ca, {options['ssl_ca']}, is no readable PEM file of certificates")
+        raise MileageError(
+            Message(
+                "the database URL's ssl_ca, {ssl_ca}, is no readable PEM file of certificates", ssl_ca=options["ssl_ca"]
+            )
+        )
     if "ssl_cert" in options:
         try:
             ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_cert_chain(options["ssl_cert"], options.get("ssl_key"), "")
         except OSError:
-            raise MileageError("the database URL's ssl_cert and ssl_key must be PEM files with no password") from None
+            raise MileageError(
+                Message("the database URL's ssl_cert and ssl_key must be PEM files with no password")
+            ) from None
 
 
 def _is_usable_number(name: str, value: str) -> bool:
@@ -108,7 +123,9 @@ def _mode(options: dict[str, str], setting: str) -> Tls:
         return Tls[name]
     if name in _MARIADB_MODES:
         return _MARIADB_MODES[name]
-    raise MileageError(f"{setting}: sslMode must be one of {', '.join(Tls.__members__)}")
+    raise MileageError(
+        Message("{setting}: sslMode must be one of {members}", setting=setting, members=", ".join(Tls.__members__))
+    )
 
 
 def _implied_mode(options: dict[str, str]) -> Tls:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from mileage.core.errors import MileageError
+from mileage.core.messages import Message
 
 
 @contextmanager
@@ -12,4 +13,11 @@ def needing(extra: str, purpose: str) -> Iterator[None]:
     try:
         yield
     except ImportError as error:
-        raise MileageError(f"{purpose} needs the extra {extra!r}: pip install 'mileage[{extra}]' ({error})") from None
+        raise MileageError(
+            Message(
+                "{purpose} needs the extra {extra!r}: pip install 'mileage[{extra}]' ({error})",
+                purpose=purpose,
+                extra=extra,
+                error=error,
+            )
+        ) from None

@@ -8,6 +8,7 @@ from msgspec import DecodeError, json
 from pydantic import SecretStr
 
 from mileage.core.errors import MileageError
+from mileage.core.messages import Message
 
 TIMEOUT_S = 30
 
@@ -26,9 +27,13 @@ class Server:
             if parsed.scheme not in ("http", "https") or not parsed.host:
                 raise httpx.InvalidURL("")
         except httpx.InvalidURL:
-            raise MileageError(f"{setting} must be such as https://user:password@host:port") from None
+            raise MileageError(
+                Message("{setting} must be such as https://user:password@host:port", setting=setting)
+            ) from None
         except OSError as error:
-            raise MileageError(f"the CA file for {setting} cannot be used ({error})") from None
+            raise MileageError(
+                Message("the CA file for {setting} cannot be used ({error})", setting=setting, error=error)
+            ) from None
 
         self.address = parsed.netloc.decode()
         """The host and the port, which are safe to show."""
@@ -46,7 +51,14 @@ class Server:
         try:
             return self._client.request(method, path, **options)
         except httpx.HTTPError as error:
-            raise Away(f"{self.address} cannot be reached ({error}): start it, or check {self._setting}") from None
+            raise Away(
+                Message(
+                    "{address} cannot be reached ({error}): start it, or check {setting}",
+                    address=self.address,
+                    error=error,
+                    setting=self._setting,
+                )
+            ) from None
 
     def accepted(self, reply: httpx.Response) -> httpx.Response:
         """Return the reply if it is a success. Otherwise raise, with `Away` if the server is only too busy."""
@@ -61,7 +73,13 @@ class Server:
         try:
             return json.decode(self.accepted(reply).content, type=dict[str, Any])
         except DecodeError:
-            raise MileageError(f"{self.address} is not the kind of server expected: check {self._setting}") from None
+            raise MileageError(
+                Message(
+                    "{address} is not the kind of server expected: check {setting}",
+                    address=self.address,
+                    setting=self._setting,
+                )
+            ) from None
 
     def close(self) -> None:
         self._client.close()

@@ -5,6 +5,7 @@ import unicodedata
 from functools import lru_cache
 
 from mileage.core.errors import BadPoint
+from mileage.core.messages import Message
 
 JT808, GB32960, MQTT, GTFS = "jt808", "gb32960", "mqtt", "gtfs"
 PHONE_KEY_PREFIX, PLATE_KEY_PREFIX = "jt808:", "plate:"
@@ -36,7 +37,7 @@ def identify(vin: str, phone: str) -> tuple[str, str]:
     elif vin and vin.lower() != "unknown":
         return checked("vehicle", vin, MAX_KEY_LENGTH), phone
     if not phone:
-        raise BadPoint("no_identity", "there is neither a VIN nor a phone")
+        raise BadPoint("no_identity", Message("there is neither a VIN nor a phone"))
     return PHONE_KEY_PREFIX + phone, phone
 
 
@@ -88,9 +89,17 @@ def checked(what: str, text: str, longest: int = MAX_ID_LENGTH, longest_folded: 
     """
     text = text.strip()
     if len(text) > longest or len(text.upper()) > longest_folded:
-        raise BadPoint("bad_identity", f"the {what} {text[:40]!r} is longer than {longest} characters")
+        raise BadPoint(
+            "bad_identity",
+            Message(
+                "the {what} {text!r} is longer than {longest} characters", what=what, text=text[:40], longest=longest
+            ),
+        )
     if not is_printable(text):
-        raise BadPoint("bad_identity", f"the {what} {text!r} holds a character that cannot be printed")
+        raise BadPoint(
+            "bad_identity",
+            Message("the {what} {text!r} holds a character that cannot be printed", what=what, text=text),
+        )
     return text
 
 
@@ -102,7 +111,7 @@ def folded_name(name: str) -> str:
 def checked_name(what: str, name: str) -> str:
     """A customer's or a plan's name with single spaces. If it is empty, too long or unprintable, raise `BadPoint`."""
     if not checked(what, folded_name(name), 2 * MAX_KEY_LENGTH):
-        raise BadPoint("no_identity", f"the {what}'s name is missing")
+        raise BadPoint("no_identity", Message("the {what}'s name is missing", what=what))
     return checked(what, " ".join(name.split()), MAX_NAME_LENGTH)
 
 
@@ -116,5 +125,7 @@ def source_name(text: str) -> str:
     """A source's name in lower case. One that is not allowed raises `BadPoint`."""
     name = text.strip().lower()
     if not _SOURCE.fullmatch(name):
-        raise BadPoint("bad_source", f"the source {text[:40]!r} must be 1 to 24 letters, digits, '_' or '-'")
+        raise BadPoint(
+            "bad_source", Message("the source {text!r} must be 1 to 24 letters, digits, '_' or '-'", text=text[:40])
+        )
     return name

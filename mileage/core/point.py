@@ -7,6 +7,7 @@ from operator import attrgetter
 from msgspec import Raw, Struct, msgpack
 
 from mileage.core.errors import BadPoint
+from mileage.core.messages import Message
 
 EARLIEST_MS = 946_684_800_000  # 2000-01-01
 LATEST_MS = 4_102_444_800_000  # 2100-01-01
@@ -118,7 +119,10 @@ def make_point(
     if lat is not None and lon is not None and (lat or lon) and lat == lat and lon == lon:  # NaN is unequal to itself
         if not (_is_within(lat, -90, 90) and _is_within(lon, -180, 180)):
             hint = SWAPPED_HINT if -90 <= lon <= 90 and -180 <= lat <= 180 else ""
-            raise BadPoint("bad_value", f"latitude {lat}, longitude {lon} is no place on Earth{hint}")
+            raise BadPoint(
+                "bad_value",
+                Message("latitude {lat}, longitude {lon} is no place on Earth{hint}", lat=lat, lon=lon, hint=hint),
+            )
         lat_e7 = _scaled(lat, 1e7)
         lon_e7 = _scaled(lon, 1e7)
     if speed_kmh is not None and _is_within(speed_kmh, 0, MAX_SPEED_KMH):
@@ -139,14 +143,19 @@ def _scaled(value: float, per_unit: float) -> int:
 def check_time(time_ms: int) -> None:
     """Raise `BadPoint` for a time outside the years 2000 to 2099."""
     if not EARLIEST_MS <= time_ms < LATEST_MS:
-        raise BadPoint("bad_time", f"the time ({time_ms} ms since 1970) is not in the years 2000 to 2099")
+        raise BadPoint(
+            "bad_time", Message("the time ({time_ms} ms since 1970) is not in the years 2000 to 2099", time_ms=time_ms)
+        )
 
 
 def check_clock(time_ms: int, received_ms: int) -> None:
     """Raise `BadPoint` for a point from the future, which would make every real one after it late."""
     if time_ms - received_ms > MAX_CLOCK_LEAD_MS:
         hours = (time_ms - received_ms) / 3_600_000
-        raise BadPoint("clock_ahead", f"the time is {hours:,.1f} h in the future: check the clock and the time zone")
+        raise BadPoint(
+            "clock_ahead",
+            Message("the time is {hours:,.1f} h in the future: check the clock and the time zone", hours=hours),
+        )
 
 
 def is_ascending(points: list[Point]) -> bool:

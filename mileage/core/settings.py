@@ -17,6 +17,7 @@ from mileage.core.calendar import Calendar, zone_named
 from mileage.core.database_url import for_pymysql
 from mileage.core.errors import MileageError
 from mileage.core.identity import GB32960, JT808, MQTT
+from mileage.core.messages import Message
 from mileage.core.rules import EstimateRules, Positive, SegmentRules
 
 ENV_FILE = ".env"
@@ -159,9 +160,9 @@ class Settings(BaseSettings):
         try:
             zone_named(self.mileage_timezone)
         except MileageError as error:
-            raise MileageError(f"MILEAGE_TIMEZONE: {error}") from None
+            raise MileageError(Message("MILEAGE_TIMEZONE: {error}", error=error)) from None
         if self.jt808_mileage_state_store == "redis" and not self.redis_host:
-            raise MileageError("JT808_MILEAGE_STATE_STORE is redis, so set REDIS_HOST too")
+            raise MileageError(Message("JT808_MILEAGE_STATE_STORE is redis, so set REDIS_HOST too"))
         self.database_url()  # it raises for a URL that cannot be used
         self._kafka_properties = _read_kafka_properties()
         return self
@@ -198,7 +199,7 @@ class Settings(BaseSettings):
     def redis_url(self, database: int) -> str:
         """Return the URL of one of Redis's numbered databases. It holds the password, so do not show it."""
         if not self.redis_host:
-            raise MileageError("REDIS_HOST is not set: the bridge and the workers meet through Redis")
+            raise MileageError(Message("REDIS_HOST is not set: the bridge and the workers meet through Redis"))
         login = ""
         if self.redis_password:
             username = quote(self.redis_username or "", safe="")
@@ -233,7 +234,7 @@ class Settings(BaseSettings):
     def kafka_properties(self) -> dict[str, str]:
         """Return what every Kafka client is configured with, under librdkafka's names."""
         if not self.kafka_bootstrap_servers:
-            raise MileageError("KAFKA_BOOTSTRAP_SERVERS is not set: give it host:port of a Kafka broker")
+            raise MileageError(Message("KAFKA_BOOTSTRAP_SERVERS is not set: give it host:port of a Kafka broker"))
         return {"bootstrap.servers": self.kafka_bootstrap_servers} | self._kafka_properties
 
     def _from_jdbc(self, text: str) -> URL:
@@ -255,7 +256,9 @@ def load_settings(**given: Any) -> Settings:
         return Settings(**{name: value for name, value in given.items() if value is not None})
     except SettingsError as error:
         name = str(error).split('"')[1].upper()  # the message names the field first, in quotes
-        raise MileageError(f'{name} must be JSON such as {{"name": "value"}}, in single quotes in a shell') from None
+        raise MileageError(
+            Message('{name} must be JSON such as {{"name": "value"}}, in single quotes in a shell', name=name)
+        ) from None
     except ValidationError as error:
         raise MileageError("; ".join(_describe(problem) for problem in error.errors())) from None
 
@@ -293,11 +296,17 @@ def _database_url(setting: str, text: str, is_jdbc: bool = False) -> URL:
     try:
         url = make_url(text)
     except (ArgumentError, ValueError):
-        raise MileageError(f"{setting} is not a database URL such as {form}") from None
+        raise MileageError(
+            Message("{setting} is not a database URL such as {form}", setting=setting, form=form)
+        ) from None
     if url.get_backend_name() not in ("mysql", "mariadb", "sqlite"):
-        raise MileageError(f"{setting} must be for MySQL, MariaDB or SQLite, such as {form}")
+        raise MileageError(
+            Message("{setting} must be for MySQL, MariaDB or SQLite, such as {form}", setting=setting, form=form)
+        )
     if "@" in (url.host or ""):
-        raise MileageError(f"{setting} has an @ in its password: write it as %40")
+        raise MileageError(Message("{setting} has an @ in its password: write it as %40", setting=setting))
     if url.database in (None, "", ":memory:"):
-        raise MileageError(f"{setting} must end in the name of a database, such as {form}")
+        raise MileageError(
+            Message("{setting} must end in the name of a database, such as {form}", setting=setting, form=form)
+        )
     return url if url.get_backend_name() == "sqlite" else for_pymysql(url, setting, is_jdbc)

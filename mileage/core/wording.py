@@ -1,15 +1,24 @@
-"""Phrases that messages share, and their Chinese. English is the key, and the pages use the same table."""
+"""Wording a message for its reader. The Chinese is in one Babel catalogue, which the pages use too."""
 
-import json
 import re
 from enum import StrEnum
-from functools import cache, lru_cache
+from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 from mileage.core.errors import MileageError
+from mileage.core.messages import Joined, Message
 
-CHINESE = Path(__file__).with_name("chinese.json")
-_COUNT = re.compile(r"[\d,]+ [a-z ]+")
+CATALOGUE = Path(__file__).with_name("zh.po")
+NAME_CONTEXT = "name"
+"""Marks the catalogue's entries for the names that programs see: columns, kinds, grades and the like."""
+
+
+class Chinese(NamedTuple):
+    """The catalogue, as it is looked up."""
+
+    messages: dict[str, str]
+    names: dict[str, str]
 
 
 class Language(StrEnum):
@@ -24,44 +33,52 @@ class Language(StrEnum):
         ):
             if re.fullmatch(names, typed.strip().lower()):
                 return language
-        raise MileageError(f"the language {typed[:20]!r} must be en or zh")
+        raise MileageError(Message("the language {typed!r} must be en or zh", typed=typed[:20]))
 
-    def t(self, text: str) -> str:
-        """Only for our own text. What is joined by "; " or by new lines is translated part by part."""
+    def word_for(self, name: str) -> str:
+        """Give the word for one of our own names, such as a column or a grade. In English that is the name."""
         if self is Language.ENGLISH:
+            return name
+        return chinese().names.get(name, name)
+
+
+class Reader(NamedTuple):
+    """Whom a message is for. Someone on the web is advised of a field, and anyone else of a command's flag."""
+
+    language: Language = Language.ENGLISH
+    is_on_web: bool = False
+
+    def worded(self, text: str) -> str:
+        """Put a message into this reader's words. Any other text stays as it is. The result is a plain `str`."""
+        if isinstance(text, Joined):
+            return self.worded(text.separator).join(map(self.worded, text.parts))
+        if not isinstance(text, Message):
             return text
-        return "\n".join("；".join(map(_in_chinese, line.split("; "))) for line in text.split("\n"))
-
-
-def counted(number: int, noun: str) -> str:
-    ending = "" if number == 1 else "s"
-    return f"{number:,} {noun}{ending}"
-
-
-@lru_cache(4096)
-def _in_chinese(text: str) -> str:
-    """In a phrase, each {} stands for text that stays as it is, unless it counts something."""
-    words, phrases = _table()
-    if text in words or len(text) > 1000:
-        return words.get(text, text)
-    for english, chinese in phrases:
-        if text.endswith(".") == english.pattern.endswith(".") and (found := english.fullmatch(text)):
-            return chinese.format(*(_in_chinese(each) if _COUNT.fullmatch(each) else each for each in found.groups()))
-    fact, colon, advice = text.partition(": ")
-    if colon:
-        return f"{_in_chinese(fact)}：{_in_chinese(advice)}"
-    return f"{_in_chinese(text[:-1])}。" if text.endswith(".") else text
+        template = text.id_on_web if self.is_on_web else text.id
+        if self.language is Language.CHINESE:
+            # A message that an earlier release stored may have an id that is no longer used.
+            template = chinese().messages.get(template, template)
+        values = dict(text.values)
+        for name, value in values.items():
+            if isinstance(value, Message):
+                values[name] = self.worded(value)
+        return template.format_map(values)
 
 
 @cache
-def _table() -> tuple[dict[str, str], list[tuple[re.Pattern[str], str]]]:
-    """The phrases with the most words come first."""
-    words: dict[str, str] = json.loads(CHINESE.read_bytes())
-    phrases = sorted((key for key in words if "{}" in key), key=len, reverse=True)
-    return words, [(_pattern(key), words[key]) for key in phrases]
+def chinese() -> Chinese:
+    """Read the catalogue, once."""
+    from babel.messages.pofile import read_po  # slow to import
 
-
-def _pattern(phrase: str) -> re.Pattern[str]:
-    """Only the {} after a phrase's last colon may hold a colon itself."""
-    parts = list(map(re.escape, phrase.removesuffix(": {}").split("{}")))
-    return re.compile("((?:(?!: ).)*?)".join(parts) + ": (.*)" * phrase.endswith(": {}"))
+    with CATALOGUE.open("rb") as file:
+        catalogue = read_po(file)
+    found = Chinese(messages={}, names={})
+    for entry in catalogue:
+        if not entry.id:  # the header
+            continue
+        table = found.names if entry.context == NAME_CONTEXT else found.messages
+        if isinstance(entry.id, str):
+            table[entry.id] = str(entry.string)
+        elif entry.string:  # Chinese has one form for any number
+            table.update(dict.fromkeys(entry.id, entry.string[0]))
+    return found

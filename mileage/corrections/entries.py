@@ -9,6 +9,7 @@ from mileage.changes.log import Author
 from mileage.core import clock
 from mileage.core.errors import MileageError, NotFound
 from mileage.core.identity import source_name
+from mileage.core.messages import Message
 from mileage.core.point import EARLIEST_MS, LATEST_MS
 from mileage.corrections.correction_table import Correction, CorrectionKind
 from mileage.corrections.rows import correcting, enter
@@ -49,16 +50,23 @@ def exclude(store: Store, author: Author, vehicle: str, from_ms: int, until_ms: 
     source = source_name(source) if source else ""
     need_reason(author)
     if not (EARLIEST_MS <= from_ms <= LATEST_MS and until_ms <= LATEST_MS):
-        raise MileageError("the period must lie in the years 2000 to 2099")
+        raise MileageError(Message("the period must lie in the years 2000 to 2099"))
     if from_ms >= until_ms:
-        raise MileageError("the period's end is excluded, so it must be after its start")
+        raise MileageError(Message("the period's end is excluded, so it must be after its start"))
     what = f"the points from {store.calendar.show(from_ms)} until {store.calendar.show(until_ms)}"
     if source:
         what += f", of source {source}"
     with correcting(store, key) as tx:
         known = _sources_with_days(tx, key)
         if source and source not in known:
-            raise NotFound(f"{key} has no points from {source}, only from {', '.join(known) or 'none'}")
+            raise NotFound(
+                Message(
+                    "{key} has no points from {source}, only from {known}",
+                    key=key,
+                    source=source,
+                    known=", ".join(known) or "none",
+                )
+            )
         row = Correction(0, CorrectionKind.EXCLUSION, key, key, source, from_ms, until_ms)
         enter(tx, author, "exclude", what, row)
     if not tx.changes:
@@ -71,9 +79,9 @@ def adjust(store: Store, author: Author, vehicle: str, day: date, km: float, sou
     metres = in_metres(km, -MAX_ADJUSTMENT_KM, MAX_ADJUSTMENT_KM)
     need_reason(author)
     if not metres:
-        raise MileageError("an adjustment of 0 km would change nothing")
+        raise MileageError(Message("an adjustment of 0 km would change nothing"))
     if not date(2000, 1, 1) <= day <= clock.today(store.calendar.zone):
-        raise MileageError(f"{day} is in the future, or before the year 2000")
+        raise MileageError(Message("{day} is in the future, or before the year 2000", day=day))
     from_ms = store.calendar.midnight_ms(day)
     until_ms = store.calendar.end_ms(day)
     key = stored_key(store, vehicle, from_ms, until_ms)
@@ -82,7 +90,15 @@ def adjust(store: Store, author: Author, vehicle: str, day: date, km: float, sou
         target = DayKey(day, _source_to_adjust(tx, owner, day, source), owner)
         has_m, _ = day_table.read_distances(tx.connection, [target]).get(target, (0, ""))
         if has_m + metres < 0:
-            raise MileageError(f"{owner} has {has_m / 1000:.3f} km on {day}, so {-metres / 1000:.3f} cannot come off")
+            raise MileageError(
+                Message(
+                    "{owner} has {has_m:.3f} km on {day}, so {value:.3f} cannot come off",
+                    owner=owner,
+                    has_m=has_m / 1000,
+                    day=day,
+                    value=-metres / 1000,
+                )
+            )
         row = Correction(0, CorrectionKind.ADJUSTMENT, key, owner, target.source, from_ms, until_ms, metres)
         enter(tx, author, "adjust", f"{metres / 1000:+.3f} km on {day}, of source {target.source}", row)
     total_change_m = sum(change.after_m - change.before_m for change in tx.changes)
@@ -105,13 +121,15 @@ def set_service(store: Store, author: Author, vehicle: str, km: float) -> Done:
 def in_metres(km: float, least_km: int, most_km: int) -> int:
     """Km that a person gave, as whole metres. A value outside the bounds is refused."""
     if not (isfinite(km) and least_km <= km <= most_km):
-        raise MileageError(f"{km} km is not between {least_km:,} and {most_km:,}")
+        raise MileageError(
+            Message("{km} km is not between {least_km:,} and {most_km:,}", km=km, least_km=least_km, most_km=most_km)
+        )
     return round(km * 1000)
 
 
 def need_reason(author: Author) -> None:
     if not author.reason.strip():
-        raise MileageError("the reason is empty: say why, for whoever reads the log")
+        raise MileageError(Message("the reason is empty: say why, for whoever reads the log"))
 
 
 def _source_to_adjust(tx: DayTransaction, vehicle: str, day: date, given: str | None) -> str:
@@ -122,12 +140,18 @@ def _source_to_adjust(tx: DayTransaction, vehicle: str, day: date, given: str | 
     else:
         candidates = day_table.sources_of(tx.connection, vehicle, day, day) or known
         if not candidates:
-            raise NotFound(f"{vehicle} has no points to adjust")
+            raise NotFound(Message("{vehicle} has no points to adjust", vehicle=vehicle))
         if len(candidates) > 1:
-            raise NotFound(f"{vehicle} has points from {' and '.join(candidates)}: choose a source")
+            raise NotFound(
+                Message(
+                    "{vehicle} has points from {candidates}: choose a source",
+                    vehicle=vehicle,
+                    candidates=" and ".join(candidates),
+                )
+            )
         source = candidates[0]
     if source not in known:
-        raise NotFound(f"{vehicle} has no points from {source} to adjust")
+        raise NotFound(Message("{vehicle} has no points from {source} to adjust", vehicle=vehicle, source=source))
     return source
 
 

@@ -10,8 +10,8 @@ from mileage.changes import log
 from mileage.core import clock
 from mileage.core.calendar import Calendar
 from mileage.core.errors import MileageError
+from mileage.core.messages import Message, counted
 from mileage.core.point import check_clock, check_time
-from mileage.core.wording import counted
 from mileage.corrections import correction_table
 from mileage.corrections.correction_table import Correction, CorrectionKind
 from mileage.corrections.entries import MAX_ODOMETER_KM, Done, done, in_metres
@@ -146,7 +146,7 @@ def _as_correction(tx: DayTransaction, key: str, reading: Reading) -> Correction
     check_time(reading.time_ms)
     check_clock(reading.time_ms, clock.now_ms())
     if reading.settles and reading.restarts:
-        raise MileageError("the first reading of a new odometer has none before it, so it cannot settle")
+        raise MileageError(Message("the first reading of a new odometer has none before it, so it cannot settle"))
     log.Author(reading.reason)  # refuses one that is too long
     return Correction(
         entry=0,
@@ -188,7 +188,9 @@ def _refuse_contradiction(row: Correction, other: Correction, calendar: Calendar
     if other.from_ms == row.from_ms:
         if is_stored and other.value_m == row.value_m:
             advice = f"to enter it otherwise, first run `mileage undo --correction {other.entry}`"
-        raise MileageError(f"{row.billed_to} already has {that}: {advice}")
+        raise MileageError(
+            Message("{billed_to} already has {that}: {advice}", billed_to=row.billed_to, that=that, advice=advice)
+        )
 
     earlier, later = sorted((row, other), key=lambda each: each.from_ms)
     if later.restarts:
@@ -198,10 +200,24 @@ def _refuse_contradiction(row: Correction, other: Correction, calendar: Calendar
         side = "below" if row is later else "above"
         if row is later:
             advice += ". If the odometer was changed, mark this one as new"
-        raise MileageError(f"{row.value_m / 1000:.3f} km is {side} {that}: {advice}")
+        raise MileageError(
+            Message(
+                "{value_m:.3f} km is {side} {that}: {advice}",
+                value_m=row.value_m / 1000,
+                side=side,
+                that=that,
+                advice=advice,
+            )
+        )
     if not dashboard.is_possible(rise_m, later.from_ms - earlier.from_ms):
         raise MileageError(
-            f"{row.value_m / 1000:.3f} km would mean over {dashboard.MAX_KMH} km/h from {that}: {advice}"
+            Message(
+                "{value_m:.3f} km would mean over {max_kmh} km/h from {that}: {advice}",
+                value_m=row.value_m / 1000,
+                max_kmh=dashboard.MAX_KMH,
+                that=that,
+                advice=advice,
+            )
         )
 
 

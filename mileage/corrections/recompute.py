@@ -9,7 +9,7 @@ from msgspec import Struct, structs
 from mileage.changes import log
 from mileage.changes.log import Change
 from mileage.core.errors import MileageError
-from mileage.core.wording import counted
+from mileage.core.messages import counted
 from mileage.days import day_schema, day_table
 from mileage.days.day import DayKey
 from mileage.days.day_boundaries import assign_boundaries

@@ -13,6 +13,7 @@ from mileage.billing import issued, lost_statements, terms
 from mileage.changes import catching_up, log
 from mileage.changes.log import Author, Line
 from mileage.core.errors import MileageError
+from mileage.core.messages import Message
 from mileage.corrections import correction_table, recompute, rows
 from mileage.corrections.entries import Done, done
 from mileage.days.day import DayKey
@@ -49,7 +50,7 @@ def undo_correction(store: Store, author: Author, entry: int) -> Done:
     with store.engine.connect() as connection:
         line = log.line(connection, entry)
     if line.undoes:
-        raise MileageError(f"{entry} is itself an undo: make the import or the correction again")
+        raise MileageError(Message("{entry} is itself an undo: make the import or the correction again", entry=entry))
     if line.action in _WHY_NOT:
         raise MileageError(_WHY_NOT[line.action])
 
@@ -243,7 +244,9 @@ def _begin_undoing_recompute(store: Store, author: Author, line: Line) -> tuple[
         if later or not earlier_rules:
             _refuse_if_undone(connection, line.id)
         if later:
-            raise MileageError(f"recompute {later} has measured some of these days since: undo that first")
+            raise MileageError(
+                Message("recompute {later} has measured some of these days since: undo that first", later=later)
+            )
         entry = log.undoing(connection, line.id) or _append_undo(connection, author, line)
     return entry, earlier_rules
 
@@ -262,4 +265,4 @@ def _append_undo(connection: sa.Connection, author: Author, line: Line) -> int:
 def _refuse_if_undone(connection: sa.Connection, entry: int) -> None:
     later = log.undoing(connection, entry)
     if later:
-        raise MileageError(f"correction {entry} is already undone, by {later}")
+        raise MileageError(Message("correction {entry} is already undone, by {later}", entry=entry, later=later))

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import sqlalchemy as sa
 
 from mileage.core.errors import LaterRelease, MileageError
+from mileage.core.messages import Message
 from mileage.core.rules import EstimateRules
 from mileage.days import day_schema
 from mileage.db.database import insert_missing, transaction
@@ -22,14 +23,16 @@ def has_earlier_method(rules_id: str) -> bool:
     """Whether an earlier release's method measured the day. Raises `LaterRelease` if a later one's did."""
     method = _method(rules_id)
     if method > METHOD:
-        raise LaterRelease(f"a day was measured by method {method}")
+        raise LaterRelease(Message("a day was measured by method {method}", method=method))
     return method < METHOD
 
 
 def read(connection: sa.Connection, rules_id: str) -> EstimateRules:
     stored = connection.scalar(sa.select(day_schema.rule_sets.c.thresholds).filter_by(id=rules_id))
     if stored is None:
-        raise MileageError(f"the rules {rules_id} are missing from the table mileage_rules: restore the row")
+        raise MileageError(
+            Message("the rules {rules_id} are missing from the table mileage_rules: restore the row", rules_id=rules_id)
+        )
     return EstimateRules.model_validate_json(stored)
 
 

@@ -15,6 +15,7 @@ from tenacity import retry, retry_if_exception_type, stop_after_delay, wait_rand
 
 from mileage.core.errors import Busy
 from mileage.core.identity import JT808, folded
+from mileage.core.messages import Message
 from mileage.core.settings import Settings
 from mileage.days.day import FORMAT, Day, DayKey, date_text
 
@@ -124,7 +125,7 @@ class RedisState:
     )
     def _lock(self, keys: list[str], owner: str) -> None:
         if taken := self._redis.eval(_LOCK_ALL, len(keys), *keys, owner, self._lock_ms):
-            raise Busy(f"another process holds {taken.decode()}")
+            raise Busy(Message("another process holds {taken}", taken=taken.decode()))
 
     def _name(self, key: DayKey) -> str:
         prefix = self._prefix if key.source == JT808 else f"vehicle:mileage:{key.source}:daily"

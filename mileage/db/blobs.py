@@ -7,6 +7,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 from msgspec import msgpack
 
 from mileage.core.errors import LaterRelease
+from mileage.core.messages import Message
 
 T = TypeVar("T")
 
@@ -50,7 +51,7 @@ class Format(NamedTuple):
         if not data or not 0 < data[0] <= LAST_FORMAT:
             raise ValueError("its first byte names no format")
         if data[0] > self.number:
-            raise LaterRelease(f"{self.what} has format {data[0]}")
+            raise LaterRelease(Message("{what} has format {data}", what=self.what, data=data[0]))
         return data[0]
 
 

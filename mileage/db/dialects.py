@@ -10,6 +10,7 @@ from sqlalchemy.pool import ConnectionPoolEntry, PoolResetState
 
 from mileage.core.database_url import check_usable
 from mileage.core.errors import MileageError
+from mileage.core.messages import Message
 from mileage.db import mysql_literals
 
 IDLE_TIMEOUT_S = 20
@@ -186,7 +187,9 @@ class MySQL:
     def migration_lock(self, connection: sa.Connection) -> Iterator[None]:
         take_lock = "SELECT GET_LOCK(CONCAT('mileage:', LEFT(DATABASE(), 56)), 100)"  # a name has at most 64 letters
         if not connection.exec_driver_sql(take_lock).scalar():
-            raise MileageError("another process is still migrating this database: try again when it has finished")
+            raise MileageError(
+                Message("another process is still migrating this database: try again when it has finished")
+            )
         try:
             yield
             connection.commit()
@@ -209,7 +212,13 @@ class MySQL:
             statement: Any = b"".join((start, values, end))
             if len(statement) >= limit:
                 connection.invalidate()  # only a new session would see a raised limit
-                raise MileageError(f"a row does not fit in max_allowed_packet, {limit:,} bytes: {_PACKET_ADVICE}")
+                raise MileageError(
+                    Message(
+                        "a row does not fit in max_allowed_packet, {limit:,} bytes: {packet_advice}",
+                        limit=limit,
+                        packet_advice=_PACKET_ADVICE,
+                    )
+                )
             connection.exec_driver_sql(statement, execution_options={"no_parameters": True})
 
     def execute_in(self, connection: sa.Connection, sql: str, values: Values, keys: Sequence[str]) -> Rows:
@@ -239,15 +248,25 @@ class MySQL:
             forbidding.append("read_only")
         for name in forbidding:
             if f"{name}=ON" in found:
-                raise MileageError(f"the database is read-only ({name} is ON): turn that off, or use the primary")
+                raise MileageError(
+                    Message("the database is read-only ({name} is ON): turn that off, or use the primary", name=name)
+                )
         if found >= {"log_bin=ON", "sql_log_bin=ON", "binlog_format=STATEMENT"}:
             raise MileageError(
-                "binlog_format is STATEMENT, which cannot log READ COMMITTED writes: "
-                "run `SET GLOBAL binlog_format = 'ROW'`, and put it in the server's configuration"
+                Message(
+                    "binlog_format is STATEMENT, which cannot log READ COMMITTED writes: run `SET GLOBAL "
+                    "binlog_format = 'ROW'`, and put it in the server's configuration"
+                )
             )
         limit = self._packet_bytes(connection)
         if limit < MIN_PACKET_BYTES:
-            raise MileageError(f"max_allowed_packet is {limit:,} bytes, and large writes need 1M: {_PACKET_ADVICE}")
+            raise MileageError(
+                Message(
+                    "max_allowed_packet is {limit:,} bytes, and large writes need 1M: {packet_advice}",
+                    limit=limit,
+                    packet_advice=_PACKET_ADVICE,
+                )
+            )
         if table is not None:
             connection.exec_driver_sql(f"SET lock_wait_timeout = {LOCK_WAIT_S}")
             any_column = table.c[0]

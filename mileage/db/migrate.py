@@ -7,6 +7,7 @@ import sqlalchemy as sa
 from mileage.changes import log
 from mileage.core.calendar import Calendar, zone_named
 from mileage.core.errors import MileageError
+from mileage.core.messages import Message
 from mileage.core.settings import Settings
 from mileage.days import day_schema
 from mileage.days.rezoning import local_times
@@ -34,7 +35,11 @@ def bring_up_to_date(engine: sa.Engine, settings: Settings) -> None:
     with engine.connect() as connection:
         missing = what_is_missing(connection, settings)
     if missing and not settings.jt808_mileage_mysql_initialize_schema:
-        raise MileageError(f"{missing}, and JT808_MILEAGE_MYSQL_INITIALIZE_SCHEMA is false: run `mileage migrate`")
+        raise MileageError(
+            Message(
+                "{missing}, and JT808_MILEAGE_MYSQL_INITIALIZE_SCHEMA is false: run `mileage migrate`", missing=missing
+            )
+        )
     if missing:
         migrate(engine, settings)
 
@@ -75,8 +80,12 @@ def check(connection: sa.Connection, settings: Settings) -> None:
     if recorded.zone != wanted and not _takes_our_zone(connection, settings):
         advice = f", or run `mileage move-timezone {wanted}`" if timezone.is_set(settings) else ""
         raise MileageError(
-            f"this database's days are in {recorded.zone}, but MILEAGE_TIMEZONE is {wanted}: "
-            f"set it to {recorded.zone}{advice}"
+            Message(
+                "this database's days are in {zone}, but MILEAGE_TIMEZONE is {wanted}: set it to {zone}{advice}",
+                zone=recorded.zone,
+                wanted=wanted,
+                advice=advice,
+            )
         )
     if settings.jt808_mileage_enabled:
         _check_jt808_table(connection, settings.jt808_mileage_mysql_table)
@@ -125,8 +134,16 @@ def _check_jt808_table(connection: sa.Connection, name: str) -> None:
     present = {column["name"].lower() for column in tables.get_columns(name)}
     for column in day_schema.jt808_table(name, dialect_of(connection)).columns:
         if column.name not in present:
-            raise MileageError(f"the table {name} has no column {column.name}: {advice}")
+            raise MileageError(
+                Message(
+                    "the table {name} has no column {name_2}: {advice}", name=name, name_2=column.name, advice=advice
+                )
+            )
     unique = [key["column_names"] for key in tables.get_unique_constraints(name)]
     unique += [[str(column) for column in key["column_names"]] for key in tables.get_indexes(name) if key["unique"]]
     if {"stat_date", "vehicle_key"} not in [{column.lower() for column in key} for key in unique]:
-        raise MileageError(f"the table {name} has no unique key on (stat_date, vehicle_key): {advice}")
+        raise MileageError(
+            Message(
+                "the table {name} has no unique key on (stat_date, vehicle_key): {advice}", name=name, advice=advice
+            )
+        )

@@ -10,6 +10,7 @@ import sqlalchemy as sa
 
 from mileage.billing import billing_schema
 from mileage.core.errors import Busy
+from mileage.core.messages import Message
 from mileage.core.settings import Settings
 from mileage.days import day_schema
 from mileage.db import schema
@@ -91,7 +92,11 @@ def check_unmoved(connection: sa.Connection, for_writing: bool) -> None:
     zone = choice.removeprefix(_MOVING)
     if choice.startswith(_MOVING):
         raise Busy(unfinished_move(zone))
-    raise Busy(f"this database's days are now in {zone}: start this process again with MILEAGE_TIMEZONE={zone}")
+    raise Busy(
+        Message(
+            "this database's days are now in {zone}: start this process again with MILEAGE_TIMEZONE={zone}", zone=zone
+        )
+    )
 
 
 def unfinished_move(zone: str) -> str:

@@ -5,6 +5,7 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from mileage.core.errors import LaterRelease
+from mileage.core.messages import Message
 
 VERSION_TABLE = "mileage_schema_version"
 MIGRATIONS = Path(__file__).parent / "migrations"
@@ -15,5 +16,5 @@ def known_revision(connection: sa.Connection) -> str | None:
     """Return the database's revision, or None if it has none yet. Raises `LaterRelease` for one that we do not know."""
     revision: str | None = connection.exec_driver_sql(f"SELECT version_num FROM {VERSION_TABLE}").scalar()
     if revision and revision not in REVISIONS:
-        raise LaterRelease(f"the database has schema {revision}")
+        raise LaterRelease(Message("the database has schema {revision}", revision=revision))
     return revision

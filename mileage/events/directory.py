@@ -11,6 +11,7 @@ import sqlalchemy as sa
 from mileage.core.errors import NotFound
 from mileage.core.history import History
 from mileage.core.identity import folded_name, letters
+from mileage.core.messages import Message
 from mileage.db import labels
 from mileage.db.labels import FLEET, Label, LabelKind
 from mileage.events import event_table
@@ -89,7 +90,7 @@ class Directory:
         found = self._drivers_named(typed, known) or self._drivers_with_card(typed)
         if len(found) != 1:
             fault = f"stands for {' and '.join(sorted(found)[:5])}" if found else "is no driver's id, name or card"
-            raise NotFound(f"{typed[:70]!r} {fault}: `mileage drivers` lists them")
+            raise NotFound(Message("{typed!r} {fault}: `mileage drivers` lists them", typed=typed[:70], fault=fault))
         return found.pop()
 
     def organisation(self, driver: str, vehicle: str, time_ms: int) -> str:

@@ -12,7 +12,7 @@ import sqlalchemy as sa
 from msgspec import json
 
 from mileage.changes import log
-from mileage.core.wording import counted
+from mileage.core.messages import counted
 from mileage.days.store import Store
 from mileage.db import labels, schema
 from mileage.db.database import transaction

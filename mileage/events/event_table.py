@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from mileage.core.errors import Conflict
+from mileage.core.messages import Message
 from mileage.db import schema
 from mileage.db.database import batched, insert, insert_missing, select, select_in
 from mileage.events import event_schema as tables
@@ -74,7 +75,13 @@ def admit(connection: sa.Connection, tenant_key: str) -> None:
     if not own:
         connection.execute(schema.meta.update().filter_by(name="tenant").values(value=tenant_key))
     elif own != tenant_key:
-        raise Conflict(f"tenantKey: this database is for {own!r}, and not for {tenant_key!r}: give each its own")
+        raise Conflict(
+            Message(
+                "tenantKey: this database is for {own!r}, and not for {tenant_key!r}: give each its own",
+                own=own,
+                tenant_key=tenant_key,
+            )
+        )
 
 
 def source_id(source: EventSource) -> str:

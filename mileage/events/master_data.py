@@ -15,7 +15,7 @@ from mileage.changes import log
 from mileage.core.errors import Invalid, MileageError
 from mileage.core.history import History
 from mileage.core.identity import checked, identify, is_plate_key, letters
-from mileage.core.wording import counted
+from mileage.core.messages import Message, counted
 from mileage.days.store import Store
 from mileage.days.transaction import day_transaction
 from mileage.db import labels
@@ -121,12 +121,12 @@ def _facts_of_row(row: given.Period, times: TimeReader, always_ms: int) -> list[
     from_ms = max(always_ms, _instant(times, row.start, always_ms))
     until_ms = _instant(times, row.until, END_MS)
     if always_ms < until_ms <= from_ms:
-        raise MileageError("until is excluded, so it must be after from")
+        raise MileageError(Message("until is excluded, so it must be after from"))
 
     facts = list[Label]()
     for kind, key, value, note in _fields(row):
         if not key:
-            raise MileageError("its id is empty")
+            raise MileageError(Message("its id is empty"))
         if value is None:
             continue
         text = checked("text", " ".join(str(value).split()), 200, 400)
@@ -163,7 +163,7 @@ def _fields(row: given.Period) -> Iterator[_Field]:
     elif isinstance(row, given.VehicleRow):
         key, _phone = identify(row.vin, "")
         if is_plate_key(key):
-            raise MileageError("give the vehicle's VIN, and not a plate's key")
+            raise MileageError(Message("give the vehicle's VIN, and not a plate's key"))
         yield _Field(LabelKind.PLATE, key, row.plate, note=letters(row.nation or "")[:8])
         yield _Field(LabelKind.OWNER, key, row.organisation)
     elif isinstance(row, given.Card):
@@ -183,11 +183,11 @@ def _key_of_card(card: given.Card) -> str:
 def _refuse_contradiction(fact: Label, earlier: list[Label]) -> None:
     """`earlier` are the facts of the same kind and key from the rows before."""
     if len(earlier) >= MAX_PERIODS:
-        raise MileageError(f"it has over {MAX_PERIODS:,} periods")
+        raise MileageError(Message("it has over {max_periods:,} periods", max_periods=MAX_PERIODS))
     if any(other.from_ms == fact.from_ms and other.value != fact.value for other in earlier):
         kind = LabelKind(fact.kind)
         what = "name" if kind in _NAMES else _VALUE_IS_CALLED.get(kind, "organisation")
-        raise MileageError(f"an earlier row gives it another {what} from the same time")
+        raise MileageError(Message("an earlier row gives it another {what} from the same time", what=what))
 
 
 def _names_erased_driver(erased: Erased, fact: Label) -> bool:
@@ -250,4 +250,4 @@ def _refuse_circles(directory: Directory, organisations: set[str]) -> None:
         for time_ms in instants_ms:
             *_, top = directory.upward(organisation, time_ms)
             if directory.at(LabelKind.PARENT, top, time_ms):
-                raise Invalid(f"organisations: {top!r} would lie under itself; nothing was stored")
+                raise Invalid(Message("organisations: {top!r} would lie under itself; nothing was stored", top=top))

@@ -12,8 +12,8 @@ from mileage.changes import log
 from mileage.changes.change_queue import Cause
 from mileage.core import clock
 from mileage.core.identity import source_name
+from mileage.core.messages import counted
 from mileage.core.point import Arrival, Point
-from mileage.core.wording import counted
 from mileage.days import day_schema
 from mileage.days.imports import first_timezone, import_table
 from mileage.days.imports.withdrawal import Origin

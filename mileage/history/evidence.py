@@ -9,6 +9,7 @@ from mileage.core import paging
 from mileage.core.calendar import Calendar
 from mileage.core.errors import MileageError
 from mileage.core.identity import MQTT, folded
+from mileage.core.messages import Message
 from mileage.core.point import EARLIEST_MS, LATEST_MS, MAX_CLOCK_LEAD_MS
 from mileage.days.store import Store
 from mileage.db.database import snapshot
@@ -64,7 +65,7 @@ def frames(store: Store, typed: str, from_ms: int, until_ms: int, cursor: str | 
     They are in the order of their receipt, so a late frame never shifts a page.
     """
     if from_ms >= until_ms:
-        raise MileageError("the period's end is excluded, so it must be after its start")
+        raise MileageError(Message("the period's end is excluded, so it must be after its start"))
     from_ms = _within_reach(from_ms)
     until_ms = _within_reach(until_ms)
     after_ns = (from_ms - MAX_CLOCK_LEAD_MS) * NS_PER_MS

@@ -5,6 +5,7 @@ from typing import Any
 
 from mileage.core.errors import MileageError
 from mileage.core.http_server import Server, cause_in
+from mileage.core.messages import Message
 from mileage.core.settings import Settings
 
 _QUESTDB_TABLES = (
@@ -54,7 +55,7 @@ class Refused(MileageError):
 class HistoryServer(Server):
     def __init__(self, settings: Settings) -> None:
         if settings.history_url is None:
-            raise MileageError("no raw frames are kept, since HISTORY_URL is not set: see docs/history.md")
+            raise MileageError(Message("no raw frames are kept, since HISTORY_URL is not set: see docs/history.md"))
         super().__init__("HISTORY_URL", settings.history_url, settings.history_ca_file)
         self._is_tdengine = settings.history_server == "tdengine"
         self._database = settings.history_database
@@ -84,7 +85,13 @@ class HistoryServer(Server):
             reply = self.send("POST", "write", params={}, content=content)
 
         if reply.is_error and _QUESTDB_BAD_TABLE.search(reply.text):
-            raise MileageError(f"{self.address} answered {cause_in(reply)}: mend the table, or rename it")
+            raise MileageError(
+                Message(
+                    "{address} answered {reply}: mend the table, or rename it",
+                    address=self.address,
+                    reply=cause_in(reply),
+                )
+            )
         if reply.is_error and _is_about_a_line(reply.text):
             if self._is_tdengine and len(lines) == 1:
                 table, _, _ = lines[0].partition(",")
@@ -103,7 +110,11 @@ class HistoryServer(Server):
         self._tdengine("", f"CREATE DATABASE IF NOT EXISTS {self._database} PRECISION 'ns'")
         ask_precision = f"SELECT `precision` FROM information_schema.ins_databases WHERE name = '{self._database}'"
         if self._tdengine("", ask_precision) != [["ns"]]:
-            raise MileageError(f"the database {self._database} must have PRECISION 'ns': set HISTORY_DATABASE")
+            raise MileageError(
+                Message(
+                    "the database {database} must have PRECISION 'ns': set HISTORY_DATABASE", database=self._database
+                )
+            )
 
     def _check_columns(self, table: str) -> None:
         """Raise if a column has another type. TDengine answers that as it does a bad line, but takes no line at all."""
@@ -118,15 +129,27 @@ class HistoryServer(Server):
             column_type = description[0].replace("BINARY", "VARCHAR")  # two names for one type
             if column_type != wanted_types[column]:
                 raise MileageError(
-                    f"the column {table}.{column} is {column_type}, and must be {wanted_types[column]}: "
-                    "drop the table, or set HISTORY_DATABASE to another database"
+                    Message(
+                        "the column {table}.{column} is {column_type}, and must be {wanted_types}: drop the "
+                        "table, or set HISTORY_DATABASE to another database",
+                        table=table,
+                        column=column,
+                        column_type=column_type,
+                        wanted_types=wanted_types[column],
+                    )
                 )
 
     def _tdengine(self, path: str, sql: str) -> list[list[Any]]:
         """Run one statement on TDengine. `path` is a slash and a database, or empty for the server as a whole."""
         answer = self.json(self.send("POST", f"rest/sql{path}", content=sql))
         if answer.get("code"):  # its status is 200 even then
-            raise MileageError(f"{self.address} answered {answer.get('desc')!r}: check HISTORY_URL and HISTORY_SERVER")
+            raise MileageError(
+                Message(
+                    "{address} answered {value!r}: check HISTORY_URL and HISTORY_SERVER",
+                    address=self.address,
+                    value=answer.get("desc"),
+                )
+            )
         return list(answer.get("data", ()))
 
 

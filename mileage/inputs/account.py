@@ -2,7 +2,7 @@
 
 from datetime import timedelta
 
-from mileage.core.wording import counted
+from mileage.core.messages import counted
 from mileage.inputs.clocks.repair import ClockRepair
 from mileage.inputs.columns import Layout
 from mileage.inputs.mapping import FIELDS

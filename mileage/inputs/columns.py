@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from mileage.core.errors import MileageError
+from mileage.core.messages import Message
 from mileage.inputs.mapping import FIELDS, POSITION_SCALES, UNIT_SPELLINGS, Mapping
 from mileage.inputs.names import UNITS, Guess, Rank, guess, plain
 
@@ -120,7 +121,14 @@ def _best_column(header: Sequence[str], field: str, ranks: dict[int, tuple[bool,
     is_tied = others and ranks[others[0]] == ranks[best]
     if is_tied and field not in _ABOUT_THE_FIX:
         one, other = (f"{header[index]!r} (column {index + 1})" for index in (best, others[0]))
-        raise MileageError(f"both {one} and {other} could be the {field}: choose with --column {field}=NAME")
+        raise MileageError(
+            Message(
+                "both {one} and {other} could be the {field}: choose with --column {field}=NAME",
+                one=one,
+                other=other,
+                field=field,
+            )
+        )
     return best
 
 
@@ -145,7 +153,14 @@ def _rank(found: Guess, mapping: Mapping) -> tuple[bool, Rank]:
 def _named_column(header: Sequence[str], field: str, name: str) -> int:
     index = index_of(header, name)
     if index is None:
-        raise MileageError(f"there is no column {name!r} for the {field}; the columns are {_listed(header)}")
+        raise MileageError(
+            Message(
+                "there is no column {name!r} for the {field}; the columns are {header}",
+                name=name,
+                field=field,
+                header=_listed(header),
+            )
+        )
     return index
 
 
@@ -154,11 +169,20 @@ def _require(header: Sequence[str], indexes: dict[str, int], mapping: Mapping) -
     needed = ["time"] if has_only_odometer else ["time", "lat", "lon"]
     for field in needed:
         if field not in indexes:
-            raise MileageError(f"no column is the {field}, among {_listed(header)}: name it with --column {field}=NAME")
+            raise MileageError(
+                Message(
+                    "no column is the {field}, among {header}: name it with --column {field}=NAME",
+                    field=field,
+                    header=_listed(header),
+                )
+            )
     if not ({"vehicle", "phone"} & indexes.keys() or mapping.vehicle_name):
         raise MileageError(
-            f"no column is the vehicle, among {_listed(header)}: name it with --column vehicle=NAME, "
-            "or give the one vehicle's name with --vehicle"
+            Message(
+                "no column is the vehicle, among {header}: name it with --column vehicle=NAME, or give the one "
+                "vehicle's name with --vehicle",
+                header=_listed(header),
+            )
         )
 
 
@@ -172,12 +196,20 @@ def _with_units(header: Sequence[str], indexes: dict[str, int], mapping: Mapping
     for field, units in UNITS.items():
         if field in notes and getattr(mapping, f"{field}_unit") is None:
             if UNIT_SPELLINGS.get(notes[field]) not in units:
-                raise MileageError(f"the unit of {header[indexes[field]]!r} is not known: give --{field}-unit")
+                raise MileageError(
+                    Message(
+                        "the unit of {header!r} is not known: give --{field}-unit",
+                        header=header[indexes[field]],
+                        field=field,
+                    )
+                )
             mapping = mapping.merged(**{f"{field}_unit": notes[field]})
     names_a_scale = notes.get("lat") in POSITION_SCALES or notes.get("lon") in POSITION_SCALES
     if names_a_scale and not mapping.position_unit:
         if notes.get("lat") != notes.get("lon"):
-            raise MileageError("the latitude and the longitude are named with different scales: give --position-unit")
+            raise MileageError(
+                Message("the latitude and the longitude are named with different scales: give --position-unit")
+            )
         mapping = mapping.merged(position_unit=notes["lat"])
     return mapping
 
@@ -188,7 +220,7 @@ def _with_zone(name: str, mapping: Mapping) -> Mapping:
     if mapping.tz is not None or not offset:
         return mapping
     if offset["minutes"] and int(offset["minutes"].lstrip(":")):
-        raise MileageError(f"the column {name!r} names an offset: give its zone with --tz")
+        raise MileageError(Message("the column {name!r} names an offset: give its zone with --tz", name=name))
     return mapping.merged(tz=zone_at_offset(int(offset["hours"])) if offset["hours"] else "UTC")
 
 

@@ -4,6 +4,7 @@ import re
 from datetime import date
 
 from mileage.core.errors import MileageError
+from mileage.core.messages import Message
 
 _MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
 _WEEKDAY = re.compile(r"\b(mon|tue|wed|thu|fri|sat|sun)[a-z]*|星期.|周.")
@@ -67,4 +68,6 @@ def _order(text: str, parts: list[str], date_order: str | None, has_options: boo
             return "mdy"
     choices = "dmy or mdy" if ends_with_year else "dmy, mdy or ymd"
     advice = f"give --date-order {choices}" if has_options else "write it like 2026-06-01"
-    raise AmbiguousDates(f"the date {text.strip()!r} can be read in more than one way: {advice}")
+    raise AmbiguousDates(
+        Message("the date {text!r} can be read in more than one way: {advice}", text=text.strip(), advice=advice)
+    )

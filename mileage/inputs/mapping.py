@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator
 
 from mileage.core.errors import MileageError
+from mileage.core.messages import Message
 
 SPEED_UNITS = {"km/h": 1.0, "mph": 1.609344, "knots": 1.852, "m/s": 3.6}
 ODOMETER_UNITS = {"km": 1.0, "m": 0.001, "miles": 1.609344}
@@ -111,7 +112,7 @@ class Mapping(BaseModel):
             problem = error.errors()[0]
             message = "there is no such key" if problem["type"] == "extra_forbidden" else problem["msg"]
             message = message.removeprefix("Value error, ")
-            raise MileageError(f"{problem['loc'][0]}: {message}") from None
+            raise MileageError(Message("{loc}: {message}", loc=problem["loc"][0], message=message)) from None
 
 
 def read_toml(path: Path) -> dict[str, Any]:
@@ -119,6 +120,6 @@ def read_toml(path: Path) -> dict[str, Any]:
     try:
         return tomllib.loads(path.read_text("utf-8-sig"))
     except OSError as error:
-        raise MileageError(f"{path} cannot be read: {error.strerror}") from None
+        raise MileageError(Message("{path} cannot be read: {strerror}", path=path, strerror=error.strerror)) from None
     except ValueError as error:
-        raise MileageError(f"{path} is not TOML in UTF-8: {error}") from None
+        raise MileageError(Message("{path} is not TOML in UTF-8: {error}", path=path, error=error)) from None

@@ -3,6 +3,7 @@
 from typing import Any
 
 from mileage.core.errors import BadPoint
+from mileage.core.messages import Message
 
 MAX_DEPTH = 20
 MAX_FIELDS = 2000
@@ -16,7 +17,7 @@ def flatten(record: object) -> dict[str, Any]:
     A list of key-value entries reads as a map, and another list is numbered from 0.
     """
     if not isinstance(record, dict):
-        raise BadPoint("corrupt", "the record is not an object")
+        raise BadPoint("corrupt", Message("the record is not an object"))
     flat: dict[str, Any] = {}
     _add(flat, "", record, 0)
     return flat
@@ -38,9 +39,19 @@ def taken_out(record: object, path: str) -> tuple[object, list[Any] | None]:
 
 def _add(flat: dict[str, Any], prefix: str, members: dict[Any, Any], depth: int) -> None:
     if depth > MAX_DEPTH or len(flat) + len(members) > MAX_FIELDS:
-        raise BadPoint("oversized", f"the record has over {MAX_DEPTH} levels or over {MAX_FIELDS:,} fields")
+        raise BadPoint(
+            "oversized",
+            Message(
+                "the record has over {max_depth} levels or over {max_fields:,} fields",
+                max_depth=MAX_DEPTH,
+                max_fields=MAX_FIELDS,
+            ),
+        )
     if len(prefix) > MAX_PATH_CHARS:  # each of its fields would hold a copy
-        raise BadPoint("oversized", f"the record has a name of over {MAX_PATH_CHARS:,} characters")
+        raise BadPoint(
+            "oversized",
+            Message("the record has a name of over {max_path_chars:,} characters", max_path_chars=MAX_PATH_CHARS),
+        )
     for name, value in members.items():
         path = prefix + str(name).strip().lower()
         if isinstance(value, list):

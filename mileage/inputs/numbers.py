@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from decimal import Decimal
 
 from mileage.core.errors import BadPoint, MileageError
+from mileage.core.messages import Message
 
 _MISSING = {"", "-", "--", "---", "----", "-----", "—", "–", "na", "n/a", "#n/a", "nan", "null", "none", "nil", "\\n"}
 _GROUPED = {
@@ -55,7 +56,7 @@ def read_number(value: object, what: str, mark: str | None) -> float | None:
             return None
         if -1e300 < value < 1e300:
             return float(value)
-    raise BadPoint("bad_value", f"the {what} {str(value)[:40]!r} is not a number")
+    raise BadPoint("bad_value", Message("the {what} {value!r} is not a number", what=what, value=str(value)[:40]))
 
 
 def _from_text(value: str, what: str, mark: str | None) -> float | None:
@@ -64,7 +65,13 @@ def _from_text(value: str, what: str, mark: str | None) -> float | None:
     text = unicodedata.normalize("NFKC", value).strip().replace("−", "-").removeprefix("'").removesuffix("°")
     if mark is None and "," in text and "." not in text:
         if _GROUPED["."].fullmatch(text):
-            raise AmbiguousNumbers(f"the {what} {value!r} can be read in two ways: give --decimal . or --decimal ,")
+            raise AmbiguousNumbers(
+                Message(
+                    "the {what} {value!r} can be read in two ways: give --decimal . or --decimal ,",
+                    what=what,
+                    value=value,
+                )
+            )
         mark = ","
     mark = mark or "."
     if _GROUPED[mark].fullmatch(text):
@@ -72,4 +79,6 @@ def _from_text(value: str, what: str, mark: str | None) -> float | None:
     try:
         return float(text.replace(mark, "."))
     except ValueError:
-        raise BadPoint("bad_value", f"the {what} {value[:40]!r} is not a number") from None
+        raise BadPoint(
+            "bad_value", Message("the {what} {value!r} is not a number", what=what, value=value[:40])
+        ) from None

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from mileage.core.errors import MileageError
+from mileage.core.messages import Message
 from mileage.inputs.mapping import FIELDS, Mapping
 from mileage.inputs.names import bare
 
@@ -86,7 +87,11 @@ def shapes_of(name: str) -> list[Preset]:
     found = [preset for preset in PRESETS if preset.name == name]
     if not found and name != NONE:
         names = ", ".join(sorted({preset.name for preset in PRESETS}))
-        raise MileageError(f"there is no preset {name[:40]!r}: choose one of {names} or {NONE}")
+        raise MileageError(
+            Message(
+                "there is no preset {name!r}: choose one of {names} or {none}", name=name[:40], names=names, none=NONE
+            )
+        )
     return found
 
 

@@ -8,6 +8,7 @@ from zoneinfo import ZoneInfo
 from mileage.core import clock
 from mileage.core.errors import BadPoint, MileageError
 from mileage.core.identity import folded
+from mileage.core.messages import Message
 from mileage.core.point import Event
 from mileage.inputs import account
 from mileage.inputs.clocks.repair import ClockRepair, Row
@@ -105,14 +106,24 @@ class Reading:
         if not self._reader.times.met_local_time or self._layout.mapping.tz:
             return
         if column := zone_hint(self._layout):
-            raise MileageError(f"the times have no offset, and the column {column!r} names a zone: give it with --tz")
+            raise MileageError(
+                Message(
+                    "the times have no offset, and the column {column!r} names a zone: give it with --tz", column=column
+                )
+            )
         if zone := self._prepared.unknown_zone:
-            raise MileageError(f"the zone {zone[:60]!r} above the header is not known: give its name with --tz")
+            raise MileageError(
+                Message("the zone {zone!r} above the header is not known: give its name with --tz", zone=zone[:60])
+            )
 
     def _refuse_unreadable_odometer(self) -> None:
         odometer = self._reader.odometer
         if "lat" not in self._layout.indexes and odometer.unreadable >= len(self._sample) > 0:
-            raise MileageError(f"there are no positions, and no odometer can be read, such as {odometer.example!r}")
+            raise MileageError(
+                Message(
+                    "there are no positions, and no odometer can be read, such as {example!r}", example=odometer.example
+                )
+            )
 
     def _refuse_merged_vehicles(self, rows: list[Cells]) -> None:
         header = self._layout.header
@@ -125,8 +136,11 @@ class Reading:
         vehicles = {folded(name) for name in written if name} - {folded(header[index])}
         if len(vehicles) > 1:
             raise MileageError(
-                f"--vehicle would merge the several vehicles in the column {header[index]!r}: leave it out, "
-                "or if they are all one, add --column vehicle="
+                Message(
+                    "--vehicle would merge the several vehicles in the column {header!r}: leave it out, or if "
+                    "they are all one, add --column vehicle=",
+                    header=header[index],
+                )
             )
 
     def _read_rows(self, rows: Rows, on_bad_row: OnBadRow) -> Iterator[Row]:
@@ -162,12 +176,17 @@ class Reading:
                     if self._table.allowance:
                         allowance.spend(BAD_ROWS, 1)
             except MileageError as error:
-                raise MileageError(f"{self._table.place} {number}: {error}") from None
+                raise MileageError(
+                    Message("{place} {number}: {error}", place=self._table.place, number=number, error=error)
+                ) from None
 
     def _uneven(self, cells: Cells) -> Values:
         """Give the values of a row that is shorter or longer than the header, unless that shows it to be damaged."""
         if len(cells) < self._min_cells or not is_blank(cells[self._width :]):
-            raise BadPoint("corrupt", f"the row has {len(cells)} cells, and the header has {self._width}")
+            raise BadPoint(
+                "corrupt",
+                Message("the row has {count} cells, and the header has {width}", count=len(cells), width=self._width),
+            )
         return self._padded(cells)
 
     def _padded(self, cells: Cells) -> Values:

@@ -11,6 +11,7 @@ from msgspec import structs
 from mileage.core.calendar import zone_named
 from mileage.core.errors import BadPoint
 from mileage.core.identity import identify, source_name
+from mileage.core.messages import Message
 from mileage.core.point import LATEST_MS, Event, check_clock, make_point
 from mileage.inputs.angles import angle_reader, unit_of
 from mileage.inputs.clocks import rollover
@@ -79,7 +80,7 @@ class RowReader:
         try:
             vehicle, phone = _identify(self._vehicle_name or name, phone_number)
         except TypeError:
-            raise BadPoint("bad_identity", "the vehicle is a list or an object, not a name") from None
+            raise BadPoint("bad_identity", Message("the vehicle is a list or an object, not a name")) from None
         angle = self._angle
         mark = self.decimal
         is_unrated = status is None and valid is None and accuracy is None and approximate is None
@@ -101,7 +102,7 @@ class RowReader:
         number = read_number(word, "status", ".")
         if number is not None:
             if not 0 <= number < 2**32:
-                raise BadPoint("bad_value", f"the status {number} does not fit in 32 bits")
+                raise BadPoint("bad_value", Message("the status {number} does not fit in 32 bits", number=number))
             return int(number)
         is_a_tower = self._approximate.read(approximate)
         if not is_a_tower:
@@ -122,5 +123,8 @@ def as_name(value: object) -> str:
         return str(int(value))
     text = "" if value is None else str(value).strip()
     if re.fullmatch(r"\d[.,]\d+[eE]\+\d+", text):
-        raise BadPoint("bad_identity", f"the id {text!r} was rounded by a spreadsheet: export the column as text")
+        raise BadPoint(
+            "bad_identity",
+            Message("the id {text!r} was rounded by a spreadsheet: export the column as text", text=text),
+        )
     return "" if text.lower() in _NO_NAME else text

@@ -15,6 +15,7 @@ from sqlalchemy.exc import ArgumentError, DBAPIError
 from mileage.core import clock
 from mileage.core.database_url import check_usable, for_pymysql
 from mileage.core.errors import MileageError
+from mileage.core.messages import Message
 from mileage.core.point import EARLIEST_MS, LATEST_MS
 from mileage.inputs.columns import lay_out
 from mileage.inputs.files.table import Rows, Table
@@ -66,7 +67,9 @@ class SqlSource:
                 result = connection.execute(rows.order_by(column), execution_options={"yield_per": 5000})
                 yield Table("SQL rows", header, self._watched(result, index), "row", _AS_QUERIED)
         except DBAPIError as error:
-            raise MileageError(f"the query failed: {' '.join(str(error.orig).split())[:300]}") from None
+            raise MileageError(
+                Message("the query failed: {split}", split=" ".join(str(error.orig).split())[:300])
+            ) from None
         finally:
             self._engine.dispose()
 
@@ -85,7 +88,13 @@ class SqlSource:
         for index, name in enumerate(header):
             if name.lower() == self._column.lower():
                 return index
-        raise MileageError(f"the query gives no column {self._column!r} for --watermark, only {', '.join(header)}")
+        raise MileageError(
+            Message(
+                "the query gives no column {column!r} for --watermark, only {header}",
+                column=self._column,
+                header=", ".join(header),
+            )
+        )
 
     def _watched(self, result: sa.Result[Any], index: int) -> Rows:
         """Give the rows, and move the mark along with them."""
@@ -117,7 +126,7 @@ class SqlSource:
             return str(_date_of(highest) - timedelta(days=self._overlap.days + 1))
         per_ms = _units_per_ms(highest)
         if not per_ms and self._column is None:
-            raise MileageError("the time column holds numbers that are not epoch times: give --watermark")
+            raise MileageError(Message("the time column holds numbers that are not epoch times: give --watermark"))
         overlap = self._overlap / timedelta(milliseconds=1) * per_ms
         least_overlap = ID_OVERLAP if self._column else 0
         return highest - max(overlap, least_overlap)
@@ -128,9 +137,11 @@ def engine_for(url: str, what: str = "that") -> sa.Engine:
     try:
         return sa.create_engine(_understood(url), hide_parameters=True)
     except (ArgumentError, ValueError):
-        raise MileageError(f"{what} is not a SQLAlchemy URL, such as mysql+pymysql://user:password@host/name") from None
+        raise MileageError(
+            Message("{what} is not a SQLAlchemy URL, such as mysql+pymysql://user:password@host/name", what=what)
+        ) from None
     except ImportError as error:
-        raise MileageError(f"the driver for that URL is missing: pip install {error.name}") from None
+        raise MileageError(Message("the driver for that URL is missing: pip install {name}", name=error.name)) from None
 
 
 def name_of(engine: sa.Engine) -> str:
@@ -143,11 +154,13 @@ def connect(engine: sa.Engine) -> sa.Connection:
     """Connect to a database that must exist already."""
     path = engine.url.database if engine.name == "sqlite" and "uri" not in engine.url.query else None
     if path and path != ":memory:" and not os.path.exists(path):  # SQLite would make an empty one
-        raise MileageError(f"there is no file {path!r}")
+        raise MileageError(Message("there is no file {path!r}", path=path))
     try:
         return engine.connect()
     except TypeError as error:  # how a driver refuses an option that it does not know
-        raise MileageError(f"the driver refuses an option of that URL ({error}): take it out") from None
+        raise MileageError(
+            Message("the driver refuses an option of that URL ({error}): take it out", error=error)
+        ) from None
 
 
 def as_table(query: str) -> sa.TextClause:
@@ -176,7 +189,9 @@ def _date_of(text: str) -> date:
     try:
         return datetime.strptime(text[:10], "%Y-%m-%d").date()
     except ValueError:
-        raise MileageError(f"{text[:40]!r} does not sort by time: give --watermark a rising id or time") from None
+        raise MileageError(
+            Message("{text!r} does not sort by time: give --watermark a rising id or time", text=text[:40])
+        ) from None
 
 
 def _decoded(mark: str) -> Any:

@@ -10,6 +10,7 @@ from functools import lru_cache
 from zoneinfo import ZoneInfo
 
 from mileage.core.errors import BadPoint, MileageError
+from mileage.core.messages import Message
 from mileage.core.point import EARLIEST_MS, LATEST_MS
 from mileage.inputs.dates import parse_date
 from mileage.inputs.time_spellings import has_packed_clocks, respelled, unpacked
@@ -74,7 +75,11 @@ def typed_time(value: object, zone: ZoneInfo, flag: str | None = None) -> int:
     except MileageError:
         if flag is None:
             raise
-        raise MileageError(f"{flag} {value!r} is not a date or time such as 2026-01-31 or 2026-01-31T08:00") from None
+        raise MileageError(
+            Message(
+                "{flag} {value!r} is not a date or time such as 2026-01-31 or 2026-01-31T08:00", flag=flag, value=value
+            )
+        ) from None
 
 
 def clock_in(text: str) -> str:
@@ -163,11 +168,11 @@ class TimeReader:
             without_clock = _CLOCK.sub("", text[:80].lower())
             return self._date(without_clock.strip().rstrip(" t"))
         except (ValueError, OverflowError):
-            raise BadPoint("bad_time", f"{text[:60]!r} is not a date") from None
+            raise BadPoint("bad_time", Message("{text!r} is not a date", text=text[:60])) from None
 
     def _read(self, value: object, day: object) -> int:
         if value is None or value == "":
-            raise BadPoint("bad_time", "the time is missing")
+            raise BadPoint("bad_time", Message("the time is missing"))
         try:
             moment = self._moment(value, day)
         except BadPoint:
@@ -175,7 +180,7 @@ class TimeReader:
         except (ValueError, OverflowError):
             raise self._refusal(value, day) from None
         if not MINYEAR < moment.year < MAXYEAR:  # rounding it, or applying a zone, would overflow
-            raise BadPoint("bad_time", f"{str(value)[:60]!r} is not in the years 2000 to 2099")
+            raise BadPoint("bad_time", Message("{value!r} is not in the years 2000 to 2099", value=str(value)[:60]))
 
         offset = moment.utcoffset()
         if offset is not None:
@@ -201,7 +206,7 @@ class TimeReader:
         else:
             advice = "see --time-format" if self._has_options else _HOW_TO_TYPE
             fault = f"is not a date with a time: {advice}"
-        return BadPoint("bad_time", f"{shown[:60]!r} {fault}")
+        return BadPoint("bad_time", Message("{shown!r} {fault}", shown=shown[:60], fault=fault))
 
     def _moment(self, value: object, day: object) -> datetime:
         """Give the time as it is written, with no zone if it has none. Raises ValueError for what is no time."""
@@ -292,7 +297,15 @@ class TimeReader:
             return None
         if before_change < after_change:
             advice = _clock_change_advice(self._has_options)
-            raise BadPoint("bad_time", f"the hour of {wall:%Y-%m-%d %H:%M} does not exist in {self.zone.key}, {advice}")
+            raise BadPoint(
+                "bad_time",
+                Message(
+                    "the hour of {wall} does not exist in {key}, {advice}",
+                    wall=f"{wall:%Y-%m-%d %H:%M}",
+                    key=self.zone.key,
+                    advice=advice,
+                ),
+            )
         return before_change // _MS
 
 

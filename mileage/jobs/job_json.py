@@ -10,6 +10,7 @@ from msgspec import UNSET, Meta, Struct, UnsetType, ValidationError, convert
 from mileage.core.calendar import zone_named
 from mileage.core.errors import BadRows, Invalid, MileageError
 from mileage.core.identity import checked, checked_name, identify
+from mileage.core.messages import Message
 from mileage.core.point import check_time
 from mileage.inputs.documents.packages import by_field
 from mileage.inputs.times import typed_time
@@ -85,7 +86,7 @@ def read_job(document: object, id: str | None, zone: ZoneInfo, now_ms: int) -> J
     given = as_model(_without_results(document), Given)
     with naming("id"):
         if id is not None and given.id is not None and str(given.id) != id:
-            raise MileageError("it differs from the one in the address")
+            raise MileageError(Message("it differs from the one in the address"))
         job_id = _read_id(given.id if id is None else id)
     if given.timezone is not None:
         with naming("timezone"):
@@ -100,14 +101,14 @@ def read_jobs(documents: object, zone: ZoneInfo, now_ms: int) -> list[Job]:
     if isinstance(documents, dict):
         documents = documents.get("items")
     if not isinstance(documents, list) or len(documents) > MAX_JOBS:
-        raise Invalid(f"give a list of jobs, {MAX_JOBS:,} at most")
+        raise Invalid(Message("give a list of jobs, {max_jobs:,} at most", max_jobs=MAX_JOBS))
     by_id: dict[str, Job] = {}
     problems: list[tuple[int, str]] = []
     for index, document in enumerate(documents):
         try:
             job = read_job(document, None, zone, now_ms)
             if job.id in by_id:
-                raise Invalid("id: an earlier job of this list has it too")
+                raise Invalid(Message("id: an earlier job of this list has it too"))
             by_id[job.id] = job
         except Invalid as error:
             problems.append((index, str(error)))
@@ -122,7 +123,7 @@ def read_change(change: Change, zone: ZoneInfo, now_ms: int) -> dict[str, Any]:
     if change.vehicle is not UNSET:
         with naming("vehicle"):
             if not change.vehicle.strip():
-                raise MileageError("it is empty")
+                raise MileageError(Message("it is empty"))
             key, _plate = identify(change.vehicle, "")
             fields["vehicle"] = key
     if change.customer is not UNSET:
@@ -133,7 +134,7 @@ def read_change(change: Change, zone: ZoneInfo, now_ms: int) -> dict[str, Any]:
     if change.ended_at is not UNSET:
         ended_ms = _read_optional_time("ended_at", change.ended_at, zone)
         if ended_ms is not None and ended_ms > now_ms + CLOCK_LEAD_MS:
-            raise Invalid("ended_at: it is still to come; a deadline is a stop's `until`")
+            raise Invalid(Message("ended_at: it is still to come; a deadline is a stop's `until`"))
         fields["ended_ms"] = ended_ms
     return fields
 
@@ -158,13 +159,13 @@ def naming(field: str) -> Iterator[None]:
     try:
         yield
     except MileageError as error:
-        raise Invalid(f"{field}: {error}") from None
+        raise Invalid(Message("{field}: {error}", field=field, error=error)) from None
 
 
 def _read_id(given: str | int | None) -> str:
     job_id = checked("id", "" if given is None else str(given), 64)
     if job_id in ("", ".", "..") or "/" in job_id:
-        raise MileageError("a job needs one that can stand in an address, with no slash")
+        raise MileageError(Message("a job needs one that can stand in an address, with no slash"))
     return job_id
 
 
@@ -174,11 +175,11 @@ def _read_optional_time(field: str, text: str | None, zone: ZoneInfo) -> int | N
 
 def _read_stop(field: str, stop: GivenStop, zone: ZoneInfo) -> Stop:
     if stop.lat == 0 and stop.lon == 0:
-        raise Invalid(f"{field}.lat: 0,0 stands for no position")
+        raise Invalid(Message("{field}.lat: 0,0 stands for no position", field=field))
     from_ms = _read_optional_time(f"{field}.from", stop.start, zone)
     until_ms = _read_optional_time(f"{field}.until", stop.until, zone)
     if from_ms and until_ms and from_ms > until_ms:
-        raise Invalid(f"{field}.until: it is before `from`")
+        raise Invalid(Message("{field}.until: it is before `from`", field=field))
     with naming(f"{field}.name"):
         name = checked("name", " ".join((stop.name or "").split()), 200, 1000)
     position = (round(stop.lat * 1e7), round(stop.lon * 1e7))

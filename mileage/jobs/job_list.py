@@ -14,6 +14,7 @@ from mileage.accounts.scope import Scope, of_customer
 from mileage.changes import catching_up
 from mileage.core.errors import NotFound
 from mileage.core.identity import folded_name, is_printable, letters
+from mileage.core.messages import Message
 from mileage.days.store import Store
 from mileage.db.database import KEYS_PER_QUERY, snapshot
 from mileage.distance.pieces import BEGINNING_MS, END_MS, Piece
@@ -225,7 +226,7 @@ def _with_id(connection: sa.Connection, scope: Scope, id: str) -> Job:
     if is_printable(id):
         for job in job_table.read(connection, _JOB.id == id.strip(), *_in_scope(scope)):
             return job
-    raise NotFound("there is no job with that id")
+    raise NotFound(Message("there is no job with that id"))
 
 
 def _in_scope(scope: Scope) -> list[Condition]:

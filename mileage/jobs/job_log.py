@@ -18,7 +18,7 @@ from msgspec import Struct, msgpack
 
 from mileage.changes import change_schema, log
 from mileage.core.errors import Conflict, MileageError
-from mileage.core.wording import counted
+from mileage.core.messages import Message, counted
 from mileage.db import blobs
 from mileage.db.database import KEYS_PER_QUERY, batched
 from mileage.jobs import job_schema, job_table
@@ -85,14 +85,16 @@ def take_back(connection: sa.Connection, entry: int) -> None:
     """
     line = log.line(connection, entry)
     if line.part_of:
-        raise MileageError(f"{line.id} is only a part of line {line.part_of}: undo that")
+        raise MileageError(
+            Message("{id} is only a part of line {part_of}: undo that", id=line.id, part_of=line.part_of)
+        )
     if line.details is None:
-        raise MileageError("what was erased is gone, and cannot be brought back")
+        raise MileageError(Message("what was erased is gone, and cannot be brought back"))
     edited = _edited_jobs(connection, line.id)
     jobs_now = job_table.as_given(connection, [each.id for each in edited])
     for each in edited:
         if _digest(jobs_now.get(each.id)) != each.digest_after:
-            raise Conflict(f"the job {each.id!r} has changed since: undo the later change first")
+            raise Conflict(Message("the job {id!r} has changed since: undo the later change first", id=each.id))
 
     job_table.delete(connection, [each.id for each in edited if each.before is None])
     restored = [each.before for each in edited if each.before is not None]

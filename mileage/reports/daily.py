@@ -14,6 +14,7 @@ from mileage.changes.feed import AsOf
 from mileage.core.calendar import Calendar
 from mileage.core.errors import MileageError
 from mileage.core.identity import is_printable
+from mileage.core.messages import Message
 from mileage.days import day_schema
 from mileage.distance.parts import Flag
 from mileage.reports.lines import DaysLine
@@ -71,7 +72,9 @@ class Selection:
 
     def __post_init__(self) -> None:
         if self.first > self.last:
-            raise MileageError(f"the period starts on {self.first}, after its end on {self.last}")
+            raise MileageError(
+                Message("the period starts on {first}, after its end on {last}", first=self.first, last=self.last)
+            )
 
     @property
     def label(self) -> str:

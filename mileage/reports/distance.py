@@ -5,6 +5,7 @@ from typing import Any
 from mileage.accounts.scope import Scope
 from mileage.core.errors import MileageError, NotFound
 from mileage.core.identity import source_name
+from mileage.core.messages import Message
 from mileage.core.point import EARLIEST_MS, LATEST_MS
 from mileage.days.day import Spans
 from mileage.days.store import Store
@@ -27,7 +28,7 @@ def between(
     A customer gets the part for which it had the vehicle.
     """
     if from_ms >= until_ms:
-        raise MileageError("the period's end is excluded, so it must be after its start")
+        raise MileageError(Message("the period's end is excluded, so it must be after its start"))
     with snapshot(store.engine) as connection:
         vehicle = Register(connection, store.calendar).seen(scope, typed, from_ms, until_ms)
         timeline = Timeline.read(store, connection, vehicle)
@@ -66,5 +67,12 @@ def _of_source(timeline: Timeline, scope: Scope, source: str) -> Timeline:
     """Give one source's timeline. A customer knows only of the sources that reported while it had the vehicle."""
     known = rented.sources(timeline, scope.held[timeline.key]) if scope.customer else timeline.sources
     if source_name(source) not in known:
-        raise NotFound(f"{timeline.key} has no points from {source}, only from {', '.join(sorted(known)) or 'none'}")
+        raise NotFound(
+            Message(
+                "{key} has no points from {source}, only from {known}",
+                key=timeline.key,
+                source=source,
+                known=", ".join(sorted(known)) or "none",
+            )
+        )
     return Timeline(timeline.vehicle.only([source_name(source)]))

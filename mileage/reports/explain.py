@@ -13,6 +13,7 @@ from mileage.changes import log_report
 from mileage.core.calendar import Calendar
 from mileage.core.errors import NotFound
 from mileage.core.identity import JT808
+from mileage.core.messages import Message
 from mileage.core.point import in_time_order
 from mileage.corrections import correction_table
 from mileage.days import day_table
@@ -72,10 +73,21 @@ def _of_source(keys: Iterable[DayKey], source: str | None) -> list[DayKey]:
 def _the_only_one(keys: list[DayKey], vehicle: str, when: date, source: str | None) -> DayKey:
     if not keys:
         from_source = f" from {source}" if source else ""
-        raise NotFound(f"{vehicle} has no points{from_source} on {when}")
+        raise NotFound(
+            Message(
+                "{vehicle} has no points{from_source} on {when}", vehicle=vehicle, from_source=from_source, when=when
+            )
+        )
     if len(keys) > 1:
         sources = " and ".join(key.source for key in keys)
-        raise NotFound(f"{vehicle} has points from {sources} on {when}: choose a source")
+        raise NotFound(
+            Message(
+                "{vehicle} has points from {sources} on {when}: choose a source",
+                vehicle=vehicle,
+                sources=sources,
+                when=when,
+            )
+        )
     return keys[0]
 
 

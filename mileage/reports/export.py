@@ -10,6 +10,7 @@ from typing import IO, Any
 
 from mileage.core.errors import MileageError
 from mileage.core.extras import needing
+from mileage.core.messages import Message
 from mileage.core.wording import Language
 
 Rows = Iterable[dict[str, Any]]
@@ -58,7 +59,7 @@ def flat(value: Any) -> Any:
 
 def write_csv(out: IO[str], columns: Sequence[str], rows: Rows, language: Language = Language.ENGLISH) -> None:
     writer = csv.writer(out, lineterminator="\n")
-    writer.writerow(map(language.t, columns))
+    writer.writerow(map(language.word_for, columns))
     for row in _translated(rows, language):
         writer.writerow([_csv_cell(name, row[name]) for name in columns])
 
@@ -91,7 +92,7 @@ def write_sheets(out: IO[bytes], sheets: Iterable[Sheet], language: Language) ->
 
     book = Workbook(write_only=True)
     for title, columns, rows in sheets:
-        _fill_sheet(book.create_sheet(language.t(title)), columns, _translated(rows, language), language)
+        _fill_sheet(book.create_sheet(language.word_for(title)), columns, _translated(rows, language), language)
     book.save(out)
 
 
@@ -110,10 +111,15 @@ def _fill_sheet(sheet: Any, columns: Sequence[str], rows: Rows, language: Langua
     for number, name in enumerate(columns, 1):
         width = _WIDTHS.get(name, max(_LEAST_WIDTH, len(name) + 1))
         sheet.column_dimensions[get_column_letter(number)].width = width
-    sheet.append([language.t(name) for name in columns])
+    sheet.append([language.word_for(name) for name in columns])
     for number, row in enumerate(rows):
         if number == MAX_SHEET_ROWS:
-            raise MileageError(f"a sheet holds {MAX_SHEET_ROWS:,} rows: choose a shorter period, or CSV")
+            raise MileageError(
+                Message(
+                    "a sheet holds {max_sheet_rows:,} rows: choose a shorter period, or CSV",
+                    max_sheet_rows=MAX_SHEET_ROWS,
+                )
+            )
         sheet.append([cell(_sheet_value(name, row[name])) for name in columns])
 
 
@@ -174,7 +180,7 @@ def _translated_cells(row: dict[str, Any], language: Language) -> dict[str, str]
     cells = {}
     for name, value in row.items():
         if isinstance(value, bool):
-            cells[name] = language.t("yes" if value else "no")
+            cells[name] = language.word_for("yes" if value else "no")
         elif value and (name in _OUR_WORDS or value == _OUR_NAMES.get(name)):
-            cells[name] = language.t(value)
+            cells[name] = language.word_for(value)
     return cells

@@ -8,6 +8,7 @@ import sqlalchemy as sa
 
 from mileage.accounts.scope import NOT_YOURS, Scope
 from mileage.core.errors import MileageError
+from mileage.core.messages import Message
 from mileage.days import day_schema, day_table
 from mileage.days.store import Store
 from mileage.db.database import snapshot
@@ -64,7 +65,7 @@ def _of_customer(
 ) -> tuple[Selection, list[str]]:
     """Select only among the customer's vehicles. The one notice is the same whether or not another vehicle exists."""
     if group is not None:
-        raise MileageError("a customer's token sees no groups")
+        raise MileageError(Message("a customer's token sees no groups"))
     keys = typed or [""]  # the empty key finds all of its vehicles
     with snapshot(store.engine) as connection:
         found = [scope.find(connection, key, *period.instants_ms(store.calendar)) for key in keys]

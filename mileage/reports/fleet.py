@@ -15,6 +15,7 @@ from mileage.changes import catching_up
 from mileage.core.calendar import Calendar
 from mileage.core.errors import MileageError
 from mileage.core.identity import is_phone_key, is_plate_key
+from mileage.core.messages import Message
 from mileage.days import day_table
 from mileage.days.day import DayKey
 from mileage.days.store import Store
@@ -101,7 +102,7 @@ def fleet(store: Store, scope: Scope, now_ms: int, period: tuple[date, date] | N
     With no period, it is this month, and attention also covers each vehicle's newest day.
     """
     if scope.customer and period:
-        raise MileageError("a customer's token gets a period's km from the days")
+        raise MileageError(Message("a customer's token gets a period's km from the days"))
     catching_up.catch_up(store, catching_up.FOR_READING)
     with snapshot(store.engine) as connection:
         whole = _read(connection, store.calendar, now_ms, period)

@@ -12,6 +12,7 @@ from mileage.accounts.scope import Scope
 from mileage.core import paging
 from mileage.core.errors import MileageError
 from mileage.core.identity import bare_phone, letters
+from mileage.core.messages import Message
 from mileage.days.store import Store
 from mileage.db import labels
 from mileage.db.database import KEYS_PER_QUERY, snapshot
@@ -68,7 +69,7 @@ def listed(store: Store, scope: Scope, whole: Fleet, wanted: FleetFilter) -> dic
     `totals` are of every page, and `counts` are of what each kind of attention would select.
     """
     if scope.customer and wanted.group is not None:
-        raise MileageError("a customer's token sees no groups")
+        raise MileageError(Message("a customer's token sees no groups"))
     with snapshot(store.engine) as connection:
         rows = _selected(whole.vehicles, wanted, scope, Register(connection, store.calendar))
         counts = Counter(need for row in rows for need in row.attention)

@@ -12,6 +12,7 @@ from mileage.accounts.scope import Scope
 from mileage.core import paging
 from mileage.core.errors import MileageError
 from mileage.core.identity import letters
+from mileage.core.messages import Message
 from mileage.days.store import Store
 from mileage.db import labels
 from mileage.db.database import batched
@@ -116,12 +117,16 @@ def _check(scope: Scope, selection: Selection, form: Form) -> None:
     if selection.as_of and (form.merged or form.spread or form.by.is_cut):
         cut = form.by if form.by.is_cut else By.ZONE
         raise MileageError(
-            f"only the days' figures are kept as they stood, so that cannot be merged, spread or by {cut}"
+            Message(
+                "only the days' figures are kept as they stood, so that cannot be merged, spread or by {cut}", cut=cut
+            )
         )
     if form.spread and form.by in by_events.COLUMNS:
-        raise MileageError(f"a report by {form.by} books a silence to its day of return, and cannot be spread")
+        raise MileageError(
+            Message("a report by {by} books a silence to its day of return, and cannot be spread", by=form.by)
+        )
     if selection.source and form.merged:
-        raise MileageError("a merged report is of every source: leave out either the source or merged")
+        raise MileageError(Message("a merged report is of every source: leave out either the source or merged"))
     if scope.customer and (selection.as_of or form.spread or form.by.is_cut or form.by is By.GROUP):
         raise MileageError(NOT_FOR_CUSTOMERS)
 
@@ -188,7 +193,12 @@ def _by_time(
             )
             lines.append(line)
         if len(lines) > MAX_SORTED_ROWS:
-            raise MileageError(f"this report may have {MAX_SORTED_ROWS:,} rows: choose a shorter period")
+            raise MileageError(
+                Message(
+                    "this report may have {max_sorted_rows:,} rows: choose a shorter period",
+                    max_sorted_rows=MAX_SORTED_ROWS,
+                )
+            )
     return sorted(lines, key=lambda line: (line.period, line.subject, line.source))
 
 

@@ -9,6 +9,7 @@ from mileage.accounts.scope import Scope
 from mileage.core import paging
 from mileage.core.calendar import Calendar
 from mileage.core.errors import NotFound
+from mileage.core.messages import Message
 from mileage.core.point import Point, in_time_order
 from mileage.corrections import correction_table
 from mileage.days import day_schema, day_table
@@ -82,10 +83,18 @@ def _days(connection: sa.Connection, calendar: Calendar, scope: Scope, selection
 
     vehicles = sorted({key.vehicle for key in keys})
     if len(vehicles) > 1:
-        raise NotFound(f"that stands for {' and '.join(vehicles)} in this period: give one of them")
+        raise NotFound(
+            Message("that stands for {vehicles} in this period: give one of them", vehicles=" and ".join(vehicles))
+        )
     sources = sorted({key.source for key in keys})
     if len(sources) > 1:
-        raise NotFound(f"{keys[0].vehicle} has points from {' and '.join(sources)}: choose a source")
+        raise NotFound(
+            Message(
+                "{vehicle} has points from {sources}: choose a source",
+                vehicle=keys[0].vehicle,
+                sources=" and ".join(sources),
+            )
+        )
     return keys
 
 

@@ -12,6 +12,7 @@ import sqlalchemy as sa
 from sqlalchemy.exc import DBAPIError
 
 from mileage.core.errors import MileageError
+from mileage.core.messages import Message
 
 SHIFT_KM = 360
 FIRST_DAY = date(2026, 6, 1)
@@ -142,14 +143,14 @@ def create(engine: sa.Engine) -> None:
     try:
         _fill(engine)
     except DBAPIError as error:
-        raise MileageError(f"that database cannot be filled: {error.orig}") from None
+        raise MileageError(Message("that database cannot be filled: {orig}", orig=error.orig)) from None
 
 
 def _fill(engine: sa.Engine) -> None:
     metadata = _tables()
     with engine.begin() as connection:
         if sa.inspect(connection).get_table_names():
-            raise MileageError("that database has tables already: give the sample an empty one")
+            raise MileageError(Message("that database has tables already: give the sample an empty one"))
         metadata.create_all(connection)
         for master in _MASTER_TABLES:
             for row in master.rows:

@@ -9,6 +9,7 @@ from contextlib import suppress
 
 from mileage.core import clock
 from mileage.core.errors import MileageError
+from mileage.core.messages import Message
 from mileage.core.point import Event, Point
 from mileage.inputs.protocols import gb32960, jt808, jt808_bodies
 from mileage.inputs.protocols.frame import STANDARD_OFFSET_H, Frame, time_parts
@@ -111,7 +112,7 @@ class Jt808Terminal(Terminal):
         frame = await self.answer()
         result = frame.fields["result"]
         if result:
-            raise MileageError(f"the gateway answered with result {result}: see its --accept")
+            raise MileageError(Message("the gateway answered with result {result}: see its --accept", result=result))
         return frame
 
 
@@ -146,7 +147,7 @@ class Gb32960Terminal(Terminal):
         frame = await self.answer()
         flag = frame.fields["flag"]
         if flag != gb32960.SUCCESS:
-            raise MileageError(f"the gateway answered with flag {flag}: see its --accept")
+            raise MileageError(Message("the gateway answered with flag {flag}: see its --accept", flag=flag))
 
 
 async def connect_all(terminals: Iterable[Terminal], host: str, port: int) -> None:

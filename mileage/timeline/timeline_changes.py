@@ -8,7 +8,7 @@ from mileage.changes import change_queue, log
 from mileage.changes.change_queue import EVERY_VEHICLE, About, Note
 from mileage.core.errors import MileageError, NotFound
 from mileage.core.identity import source_name
-from mileage.core.wording import counted
+from mileage.core.messages import Message, counted
 from mileage.corrections.entries import Done
 from mileage.days import day_table
 from mileage.days.store import Store
@@ -31,7 +31,7 @@ def set_priority(store: Store, author: log.Author, vehicle: str | None, sources:
     """
     names = [source_name(source) for source in sources]
     if len(set(names)) < len(names) or len(names) > MAX_SOURCES:
-        raise MileageError(f"give each source once, and {MAX_SOURCES} at most")
+        raise MileageError(Message("give each source once, and {max_sources} at most", max_sources=MAX_SOURCES))
     with transaction(store.engine) as connection:
         what = ", then ".join(names) or "no order"
         entry = log.append(connection, author, "priority", what, vehicle_key=vehicle)
@@ -97,7 +97,7 @@ def load_zones(store: Store, author: log.Author, name: str, outlines: Mapping[st
 def remove_zone(store: Store, author: log.Author, name: str) -> Done:
     with transaction(store.engine) as connection:
         if name not in zone_outlines.read(connection):
-            raise NotFound(f"there is no zone {name[:100]!r}: `mileage zones list` lists them")
+            raise NotFound(Message("there is no zone {name!r}: `mileage zones list` lists them", name=name[:100]))
         entry = log.append(connection, author, "zones", f"{name} removed")
         zone_outlines.write(connection, entry, {name: zone_outlines.REMOVED})
     return Done(entry, [])

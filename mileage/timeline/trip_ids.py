@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from mileage.core.errors import NotFound
+from mileage.core.messages import Message
 from mileage.db.database import insert
 from mileage.db.dialects import dialect_of
 from mileage.timeline import timeline_schema
@@ -38,7 +39,7 @@ def anchor(connection: sa.Connection, number: int) -> Anchor:
     fits_the_column = 0 < number < 2**62
     row = connection.execute(sa.select(_TRIPS).filter_by(id=number)).first() if fits_the_column else None
     if row is None:
-        raise NotFound(f"there is no trip {number}: `mileage trips` lists them")
+        raise NotFound(Message("there is no trip {number}: `mileage trips` lists them", number=number))
     return _anchor_of(row)
 
 

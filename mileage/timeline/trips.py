@@ -15,6 +15,7 @@ from mileage.accounts.scope import Scope
 from mileage.core import paging
 from mileage.core.calendar import Calendar
 from mileage.core.errors import NotFound
+from mileage.core.messages import Message
 from mileage.days.day import Spans
 from mileage.days.store import Store
 from mileage.db import faults, labels
@@ -126,10 +127,15 @@ def with_id(store: Store, number: int) -> tuple[str, Trip]:
     with snapshot(store.engine) as connection:
         anchor = trip_ids.anchor(connection, number)
         if anchor.is_adjustment:
-            raise NotFound(f"{number} is an adjustment, and no trip")
+            raise NotFound(Message("{number} is an adjustment, and no trip", number=number))
         trip = _trip_at(store, Timeline.read(store, connection, anchor.vehicle_key), anchor.at_ms)
     if trip is None:
-        raise NotFound(f"trip {number} is gone, since the points have changed: `mileage trips` lists those that stand")
+        raise NotFound(
+            Message(
+                "trip {number} is gone, since the points have changed: `mileage trips` lists those that stand",
+                number=number,
+            )
+        )
     return anchor.vehicle_key, trip
 
 

@@ -19,6 +19,7 @@ from mileage.core.identity import (
     is_plate_key,
     is_printable,
 )
+from mileage.core.messages import Message
 from mileage.corrections.entries import Done, done
 from mileage.days.store import Store
 from mileage.days.transaction import DayTransaction, day_transaction
@@ -86,7 +87,9 @@ def unbind(store: Store, key: str, from_ms: int | None, author: Author | None = 
         old = [each for each in bindings.of_key(tx.connection, key) if from_ms is None or each.from_ms == from_ms]
         if not old:
             since = "" if from_ms is None else f" from {brief(from_ms)}"
-            raise MileageError(f"{_name(key)[:70]} has no binding{since}: `mileage vehicles` lists them")
+            raise MileageError(
+                Message("{key} has no binding{since}: `mileage vehicles` lists them", key=_name(key)[:70], since=since)
+            )
         vehicles = " and ".join(f"{each.vin} since {brief(each.from_ms)}" for each in old)
         what = f"{_name(key)} from {vehicles}"
         tx.entry = log.append(tx.connection, author or Author(), "unbind", what, [old, []], vehicle_key=old[-1].vin)
@@ -103,7 +106,9 @@ def restore(tx: DayTransaction, details: object) -> None:
     instants = {each.from_ms for each in [*old, *new]}
     standing = [each for each in bindings.of_key(tx.connection, key) if each.from_ms in instants]
     if standing != new:
-        raise MileageError(f"that binding of {_name(key)} has been changed since: undo the later change first")
+        raise MileageError(
+            Message("that binding of {key} has been changed since: undo the later change first", key=_name(key))
+        )
     for binding in old:
         refuse_chain(tx, binding)
     _change(tx, spellings, old=new, new=old)
@@ -139,19 +144,27 @@ def _lock_spellings(tx: DayTransaction, key: str) -> list[str]:
 def refuse_chain(tx: DayTransaction, binding: Binding) -> None:
     """Refuse a binding that would make an alias of an alias, since points count toward a vehicle in one step."""
     if folded(binding.key) == folded(binding.vin):
-        raise MileageError(f"{binding.vin} cannot be an alias of itself")
+        raise MileageError(Message("{vin} cannot be an alias of itself", vin=binding.vin))
     _refuse_plate(binding.key)
     _refuse_plate(binding.vin)
     if history := bindings.of_key(tx.connection, binding.vin):
-        raise MileageError(f"{binding.vin} is itself an alias of {history[-1].vin}: give that vehicle")
+        raise MileageError(
+            Message("{vin} is itself an alias of {vin_2}: give that vehicle", vin=binding.vin, vin_2=history[-1].vin)
+        )
     for other in bindings.to_vehicles(tx.connection, [binding.key]):
         if not is_plate_key(other.key):
-            raise MileageError(f"{binding.key} is a vehicle with the alias {other.key}: unbind that first")
+            raise MileageError(
+                Message(
+                    "{key} is a vehicle with the alias {key_2}: unbind that first", key=binding.key, key_2=other.key
+                )
+            )
 
 
 def _refuse_plate(key: str) -> None:
     if is_plate_key(key):
-        raise MileageError(f"{key[:70]} follows the register: give its vehicle the plate, with `mileage vehicle`")
+        raise MileageError(
+            Message("{key} follows the register: give its vehicle the plate, with `mileage vehicle`", key=key[:70])
+        )
 
 
 @contextmanager

@@ -3,6 +3,7 @@
 from datetime import date
 
 from mileage.core.errors import MileageError
+from mileage.core.messages import Message
 from mileage.corrections import correction_table
 from mileage.corrections.booking import book, follow_readings
 from mileage.corrections.correction_table import CorrectionKind
@@ -93,4 +94,10 @@ def _wanted_moves(tx: DayTransaction, spellings: list[str]) -> dict[DayKey, owne
 def _refuse_sealed(tx: DayTransaction, keys: set[DayKey]) -> None:
     if sealed := [key for key in keys if key in tx.days and tx.days[key].is_sealed]:
         key = max(sealed)
-        raise MileageError(f"{key.vehicle} is sealed on {key.date}, with its track deleted: bind from a later date")
+        raise MileageError(
+            Message(
+                "{vehicle} is sealed on {date}, with its track deleted: bind from a later date",
+                vehicle=key.vehicle,
+                date=key.date,
+            )
+        )

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from mileage.changes import log
 from mileage.core.errors import Conflict, MileageError
 from mileage.core.identity import folded, is_phone_key
-from mileage.core.wording import counted
+from mileage.core.messages import Message, counted
 from mileage.corrections.entries import Done
 from mileage.days.store import Store
 from mileage.days.transaction import DayTransaction, day_transaction
@@ -38,7 +38,7 @@ def enter(store: Store, author: log.Author, entry: RegisterEntry, only_new: bool
     """Enter one vehicle. With `only_new`, one that has a name, a group or a plate already is a `Conflict`."""
     has_label = any(value is not None for value in (entry.name, entry.group, entry.plate))
     if not (has_label or entry.aliases or entry.terminals):
-        raise MileageError("there is nothing to enter: give a name, a group, a plate, an alias or a terminal")
+        raise MileageError(Message("there is nothing to enter: give a name, a group, a plate, an alias or a terminal"))
     (entry,) = _with_vehicles_found(store, [("", entry.checked())]).values()
     return _enter(store, author, entry, only_new)
 
@@ -72,7 +72,7 @@ def _with_vehicles_found(store: Store, entries: Sequence[tuple[str, RegisterEntr
             try:
                 vehicle = register.or_new(entry.vehicle, entry.from_ms or 0)
             except MileageError as error:
-                raise MileageError(f"{place}{error}") from None
+                raise MileageError(Message("{place}{error}", place=place, error=error)) from None
             by_place[place] = entry._replace(vehicle=vehicle)
     return by_place
 
@@ -93,7 +93,7 @@ def _store_labels(store: Store, author: log.Author, entry: RegisterEntry, only_n
     with day_transaction(store, [entry.vehicle]) as tx:
         vehicle = tx.names[entry.vehicle.upper()]
         if only_new and _is_entered(tx.connection, vehicle):
-            raise Conflict(f"{vehicle} is in the register already: change it there")
+            raise Conflict(Message("{vehicle} is in the register already: change it there", vehicle=vehicle))
         new = _new_labels(tx.connection, vehicle, entry, from_ms)
         to_bind = _new_bindings(tx, vehicle, entry, from_ms, is_from_file=bool(author.part_of))
         if author.part_of and not new:  # a file's row gets a line of its own only for its labels
@@ -138,7 +138,9 @@ def _new_bindings(
         if not (stands_already or only_repeats_the_key):
             new.append(Binding(alias, from_ms, vehicle))
     if new and is_phone_key(vehicle):
-        raise MileageError(f"{vehicle} is a phone, and cannot have an alias: give a VIN or a name")
+        raise MileageError(
+            Message("{vehicle} is a phone, and cannot have an alias: give a VIN or a name", vehicle=vehicle)
+        )
     for binding in new:
         binding_changes.refuse_chain(tx, binding)
     return new

@@ -2,10 +2,11 @@
 
 from collections.abc import Callable
 
-from confluent_kafka import Message
+from confluent_kafka import Message as KafkaRecord
 
 from mileage.core.errors import BadPoint, MileageError
 from mileage.core.identity import GB32960, GTFS, JT808, MQTT
+from mileage.core.messages import Message
 from mileage.core.point import Event, HeldEvent
 from mileage.core.settings import Settings
 from mileage.inputs.messages import envelope, framed
@@ -14,7 +15,7 @@ from mileage.inputs.messages.mapped import MessageReader, load_readers
 from workers.kafka import topics
 from workers.kafka.registry import Registry
 
-Decoder = Callable[[Message], Event | HeldEvent | None]
+Decoder = Callable[[KafkaRecord], Event | HeldEvent | None]
 """None is a record that carries no point."""
 
 PROTOCOLS = (JT808, GB32960, MQTT, GTFS)
@@ -51,11 +52,11 @@ def envelope_topic(settings: Settings, protocol: str = JT808) -> str:
     for topic in map(settings.event_topic, (protocol, *PROTOCOLS)):
         if topic not in taken:
             return topic
-    raise MileageError("MILEAGE_TOPICS_FILE maps all four event topics: leave one for our own envelope")
+    raise MileageError(Message("MILEAGE_TOPICS_FILE maps all four event topics: leave one for our own envelope"))
 
 
 def _enveloped(registry: FramedParser | None) -> Decoder:
-    def decode(record: Message) -> Event | HeldEvent | None:
+    def decode(record: KafkaRecord) -> Event | HeldEvent | None:
         if (value := record.value()) is None:
             return None
         try:
@@ -81,7 +82,7 @@ def _readers(settings: Settings, registry: FramedParser | None = None) -> dict[s
 
 
 def _mapped(reader: MessageReader) -> Decoder:
-    def decode(record: Message) -> Event | None:
+    def decode(record: KafkaRecord) -> Event | None:
         if (value := record.value()) is None:
             return None
         _, timestamp_ms = record.timestamp()

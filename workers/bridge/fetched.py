@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from itertools import groupby
 
-from confluent_kafka import Message
+from confluent_kafka import Message as KafkaRecord
 
 from workers.kafka.partitions import Partition
 
@@ -11,17 +11,17 @@ from workers.kafka.partitions import Partition
 @dataclass(slots=True)
 class Fetched:
     where: Partition
-    records: list[Message]
+    records: list[KafkaRecord]
     """Empty where reading moved on without any: past transaction markers, or records that have expired."""
     next_offset: int | None
     """None once it must not be committed."""
 
 
-def by_partition(records: list[Message]) -> list[Fetched]:
+def by_partition(records: list[KafkaRecord]) -> list[Fetched]:
     """Cut a poll's records into runs of one partition each, keeping their order."""
     fetched = []
-    for topic, of_topic in groupby(records, Message.topic):
-        for partition, of_partition in groupby(of_topic, Message.partition):
+    for topic, of_topic in groupby(records, KafkaRecord.topic):
+        for partition, of_partition in groupby(of_topic, KafkaRecord.partition):
             run = list(of_partition)
             where = (str(topic), partition or 0)
             last_offset = run[-1].offset() or 0

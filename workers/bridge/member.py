@@ -5,7 +5,8 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
-from confluent_kafka import Consumer, KafkaError, KafkaException, Message, TopicPartition
+from confluent_kafka import Consumer, KafkaError, KafkaException, TopicPartition
+from confluent_kafka import Message as KafkaRecord
 
 from mileage.core.settings import Settings
 from mileage.days.offsets import Position
@@ -58,9 +59,9 @@ class Member:
         self._pause_and_resume()
         records = self._consumer.consume(clients.POLL_RECORDS, timeout_s)
         ends = list[Fetched]()
-        errors = list(map(Message.error, records))
+        errors = list(map(KafkaRecord.error, records))
         if any(errors):
-            for event in filter(Message.error, records):
+            for event in filter(KafkaRecord.error, records):
                 if end := self._on_event(event):
                     ends.append(end)
             records = [record for record, error in zip(records, errors, strict=True) if not error]
@@ -115,7 +116,7 @@ class Member:
         stored = confirmed.next_offset if confirmed else None
         return Note(self.shapes[topic].id, self._added.open[topic], stored)
 
-    def _on_event(self, event: Message) -> Fetched | None:
+    def _on_event(self, event: KafkaRecord) -> Fetched | None:
         """Handle a message that is no record. The end of a partition is returned, as a fetch of nothing."""
         error = event.error()
         assert error

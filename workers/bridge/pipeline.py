@@ -5,7 +5,7 @@ import time
 from collections import deque
 from collections.abc import Iterator, Mapping
 
-from confluent_kafka import Message
+from confluent_kafka import Message as KafkaRecord
 
 from mileage.core.errors import BadPoint
 from mileage.core.identity import folded
@@ -174,7 +174,7 @@ class Pipeline:
             log.warning("Dead letter from %s (%s): %s", letter.origin, letter.reason, letter.message)
 
 
-def _letter(record: Message, error: Exception) -> Letter:
+def _letter(record: KafkaRecord, error: Exception) -> Letter:
     if isinstance(error, BadPoint):
         return Letter.of(record, error.reason, str(error))
     return Letter.of(record, "undecodable", f"the decoder failed with {type(error).__name__}: {error}")

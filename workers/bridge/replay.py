@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from contextlib import closing
 
 from mileage.core.errors import MileageError
+from mileage.core.messages import Message
 from mileage.core.settings import Settings
 from workers.bridge.commits import confirmed_in
 from workers.bridge.decoders import Decoder
@@ -56,12 +57,18 @@ def _work_while(pipeline: Pipeline, condition: Callable[[], bool]) -> None:
     while condition():
         pipeline.advance(hurry=True)
         if pipeline.offsets.behind is not None:
-            raise Restored("the database was restored, so the bridge reads again what it lacks, with no replay")
+            raise Restored(
+                Message("the database was restored, so the bridge reads again what it lacks, with no replay")
+            )
         if pipeline.buffer.points != left:
             left = pipeline.buffer.points
             moved_at = time.monotonic()
         if time.monotonic() - moved_at > GIVE_UP_S:
             raise MileageError(
-                f"nothing was stored for {GIVE_UP_S} s ({pipeline.trouble()}): running this again is safe"
+                Message(
+                    "nothing was stored for {give_up_s} s ({trouble}): running this again is safe",
+                    give_up_s=GIVE_UP_S,
+                    trouble=pipeline.trouble(),
+                )
             )
         time.sleep(0.01)

@@ -6,6 +6,7 @@ import sqlalchemy as sa
 
 from mileage.billing import lost_statements
 from mileage.core.errors import Conflict
+from mileage.core.messages import Message
 from mileage.core.settings import Settings
 from mileage.days import offsets
 from mileage.db import migrate
@@ -25,8 +26,10 @@ def refuse_missing_points(engine: sa.Engine, settings: Settings) -> None:
         stored = offsets.read(connection, topics)
     if offsets.falls_short(stored, expected):
         raise Conflict(
-            "the database lacks points that it had stored, as after a restore: "
-            "start the bridge and a worker, and wait until `mileage status` shows no lag"
+            Message(
+                "the database lacks points that it had stored, as after a restore: start the bridge and a worker, "
+                "and wait until `mileage status` shows no lag"
+            )
         )
 
 

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from mileage.core.errors import MileageError
-from mileage.core.wording import counted
+from mileage.core.messages import Message, counted
 from mileage.vehicles.terminals.terminal_list import COLUMNS
 from workers.cli.corrections import OneVehicle, database, print_correction
 from workers.cli.listings import AnyForm, Listing, Output
@@ -29,7 +29,7 @@ def admit(
 ) -> None:
     """Let held terminals count, with the points that they have sent so far."""
     if bool(ids) == every:
-        raise MileageError("give either the ids from `mileage terminals --held`, or --all")
+        raise MileageError(Message("give either the ids from `mileage terminals --held`, or --all"))
     held = [row["id"] for row in database().terminals(held=True)]
     if not (ids or held):
         print("No terminal is held.")

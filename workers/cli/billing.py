@@ -10,6 +10,7 @@ from mileage.api.month_end import MonthEnd
 from mileage.billing import customers as customer_report
 from mileage.billing import plans as plan_report
 from mileage.core.errors import MileageError
+from mileage.core.messages import Message
 from mileage.inputs.mapping import Mapping
 from mileage.inputs.sheets import billing_files
 from workers import runtime
@@ -83,7 +84,9 @@ def customer(
     elif file and customer is None and all(value is None for value in (name, reference, address, language)):
         print_entry("Entered the file", billing().load_customers(file, reason=reason, **options))
     else:
-        raise MileageError("give either CUSTOMER with what to enter, or --file FILE with the options for reading it")
+        raise MileageError(
+            Message("give either CUSTOMER with what to enter, or --file FILE with the options for reading it")
+        )
 
 
 def customers(form: AnyForm = None, output: Output = None) -> None:
@@ -115,7 +118,7 @@ def assign(
         print_entry("Entered the file", done)
     else:
         raise MileageError(
-            "give either VEHICLE, CUSTOMER and --from TIME, or --file FILE with the options for reading it"
+            Message("give either VEHICLE, CUSTOMER and --from TIME, or --file FILE with the options for reading it")
         )
 
 
@@ -155,6 +158,8 @@ def _prices(flag: str, given: list[str] | None) -> dict[str, str]:
         name, _, price = option.rpartition("=")
         name = name.strip()
         if not name or name in prices:
-            raise MileageError(f"each {flag} must be given once, with its price after an equals sign")
+            raise MileageError(
+                Message("each {flag} must be given once, with its price after an equals sign", flag=flag)
+            )
         prices[name] = price
     return prices

@@ -10,7 +10,7 @@ from mileage.api.database import Database, using
 from mileage.changes import log_report
 from mileage.changes.log import Author
 from mileage.core.errors import MileageError
-from mileage.core.wording import counted
+from mileage.core.messages import Message, counted
 from mileage.corrections import odometers as odometer_report
 from mileage.corrections.undo import undo_import
 from mileage.inputs.mapping import Mapping
@@ -39,7 +39,7 @@ def undo(
     elif correction is not None and import_id is None:
         print_correction(f"Undid correction {correction}", database().undo_correction(correction, reason=reason))
     else:
-        raise MileageError("give either --import ID or --correction ID")
+        raise MileageError(Message("give either --import ID or --correction ID"))
 
 
 def exclude(
@@ -87,7 +87,9 @@ def reading(
         repeated = f" ({result['repeated']:,} already stored)" if result["repeated"] else ""
         print_correction(f"Entered {counted(result['new'], 'reading')}{repeated}", result)
     else:
-        raise MileageError("give either VEHICLE, KM and --at TIME, or --file FILE with the options for reading it")
+        raise MileageError(
+            Message("give either VEHICLE, KM and --at TIME, or --file FILE with the options for reading it")
+        )
 
 
 def service(
@@ -125,7 +127,7 @@ def log(
     elif vehicle is None and not after:
         show(log_report.DAY_COLUMNS, stored.log_days(entry), form)
     else:
-        raise MileageError("--id takes neither --vehicle nor --after")
+        raise MileageError(Message("--id takes neither --vehicle nor --after"))
 
 
 def database() -> Database:

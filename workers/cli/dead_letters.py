@@ -9,7 +9,7 @@ import typer
 from google.protobuf.message import DecodeError
 
 from mileage.core.errors import MileageError, NotFound
-from mileage.core.wording import counted
+from mileage.core.messages import Message, counted
 from mileage.inputs.messages.envelope_pb2 import VehicleEnvelope
 from workers import runtime
 from workers.cli.options import Form, Since, read_moment, show_moment
@@ -81,7 +81,7 @@ def replay(
     from workers.kafka.publisher import Publisher
 
     if not (ids or reason or since or everything):
-        raise MileageError("say which letters: ids, --reason, --from or --all")
+        raise MileageError(Message("say which letters: ids, --reason, --from or --all"))
     publisher = Publisher(runtime.settings())
     sent = 0
     cut = 0
@@ -95,7 +95,9 @@ def replay(
             cut += 1
     publisher.flush()
     if reason and not (sent or cut):
-        raise NotFound(f"no letter has the reason {reason!r}: `mileage dead-letters` counts them by reason")
+        raise NotFound(
+            Message("no letter has the reason {reason!r}: `mileage dead-letters` counts them by reason", reason=reason)
+        )
     left_out = f"; {cut:,} too large to have been kept whole" if cut else ""
     print(f"Replayed {counted(sent, 'letter')}{left_out}.")
 
@@ -115,4 +117,6 @@ def _one(letter_id: str) -> "Stored":
         partition, offset = map(int, parts.groups())
         for stored in dead_letters.read(runtime.settings(), only=(partition, offset)):
             return stored
-    raise NotFound(f"there is no dead letter {letter_id!r}: `mileage dead-letters` lists their ids")
+    raise NotFound(
+        Message("there is no dead letter {letter_id!r}: `mileage dead-letters` lists their ids", letter_id=letter_id)
+    )

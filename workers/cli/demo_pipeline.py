@@ -14,6 +14,7 @@ from pydantic import SecretStr
 
 from mileage.core import clock
 from mileage.core.errors import MileageError
+from mileage.core.messages import Message
 from mileage.core.settings import Settings
 from mileage.simulation.fleet import Fleet
 from workers import runtime
@@ -60,7 +61,7 @@ def run(database: Path, on_progress: Callable[[int, int], None]) -> Fleet:
             sent += more
             while bridge.pipeline.records_read < sent:
                 if time.monotonic() > give_up:
-                    raise MileageError(f"the demo's bridge stalled: {bridge.unready()}")
+                    raise MileageError(Message("the demo's bridge stalled: {unready}", unready=bridge.unready()))
                 time.sleep(0.01)
             on_progress(sent - bridge.pipeline.buffer.points, VEHICLES * fleet.points_each)
     on_progress(sent, sent)

@@ -8,6 +8,7 @@ from msgspec import json
 
 from mileage.api.database import using
 from mileage.core.errors import MileageError
+from mileage.core.messages import Message
 from mileage.db.database import snapshot
 from mileage.events import event_list
 from mileage.inputs.documents.packages import MAX_BYTES, Family
@@ -26,7 +27,7 @@ def read_json(path: Path) -> bytes:
     with path.open("rb") as file:
         content = file.read(MAX_BYTES + 1)
     if len(content) > MAX_BYTES:
-        raise MileageError(f"it may be {MAX_BYTES >> 20} MB at most: give it in parts")
+        raise MileageError(Message("it may be {max_bytes} MB at most: give it in parts", max_bytes=MAX_BYTES >> 20))
     return content
 
 

@@ -7,7 +7,7 @@ import typer
 
 from mileage.api.dispatch import Dispatch
 from mileage.core.errors import MileageError
-from mileage.core.wording import counted
+from mileage.core.messages import Message, counted
 from mileage.inputs.files.opening import naming
 from mileage.jobs import job_list
 from mileage.jobs.job_json import Where
@@ -85,7 +85,7 @@ def change(
     given = {"vehicle": to_vehicle, "customer": to_customer, "started_at": start, "ended_at": end}
     fields = {name: value or None for name, value in given.items() if value is not None}  # empty takes a value away
     if not fields:
-        raise MileageError("give --to-vehicle, --to-customer, --start or --end")
+        raise MileageError(Message("give --to-vehicle, --to-customer, --start or --end"))
     listing = Listing(job_list.COLUMNS, form, None)
     where = Where(_ids(ids), vehicle, customer, status, since, until)
     found = Dispatch(runtime.store()).change(where, fields, dry_run=dry_run)

@@ -9,6 +9,7 @@ from typing import Annotated, Any
 import typer
 
 from mileage.core.errors import MileageError
+from mileage.core.messages import Message
 from mileage.reports import export
 from workers.cli.output import Format, say, show
 
@@ -35,7 +36,7 @@ class Listing:
         self.output = output
         self.form = form or (_format_of(output) if output else FileFormat.TABLE)
         if self.form in _BINARY_WRITERS and not output and sys.stdout.isatty():
-            raise MileageError(f"{self.form} needs a file: give --output FILE.{self.form}")
+            raise MileageError(Message("{form} needs a file: give --output FILE.{form}", form=self.form))
         if self.form is FileFormat.PARQUET:
             export.parquet_schema(columns)
 
@@ -64,11 +65,15 @@ class Listing:
                 with output.open("w", encoding="utf-8-sig", newline="") as text:
                     export.write_csv(text, self.columns, rows)
         except OSError as error:
-            raise MileageError(f"{output} cannot be written: {error.strerror}") from None
+            raise MileageError(
+                Message("{output} cannot be written: {strerror}", output=output, strerror=error.strerror)
+            ) from None
 
 
 def _format_of(output: Path) -> FileFormat:
     try:
         return FileFormat(output.suffix.lower().removeprefix("."))
     except ValueError:
-        raise MileageError(f"{output} does not end in .csv, .json, .xlsx or .parquet: give --format") from None
+        raise MileageError(
+            Message("{output} does not end in .csv, .json, .xlsx or .parquet: give --format", output=output)
+        ) from None

@@ -13,7 +13,7 @@ from mileage.changes import log_report
 from mileage.changes.log import Author
 from mileage.core.calendar import zone_named
 from mileage.core.identity import GTFS, JT808
-from mileage.core.wording import counted
+from mileage.core.messages import counted
 from mileage.days.imports.first_timezone import checked_for_kafka
 from mileage.days.imports.import_table import ImportPeriod
 from mileage.days.imports.importing import Imported, Order, import_files, import_query

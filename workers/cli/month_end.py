@@ -17,7 +17,8 @@ from mileage.billing import review as findings
 from mileage.billing.months import Month
 from mileage.billing.statement import Statement
 from mileage.core.errors import MileageError
-from mileage.core.wording import Language, counted
+from mileage.core.messages import Message, counted
+from mileage.core.wording import Language
 from workers import runtime
 from workers.cli.billing import OneCustomer, billing, print_entry
 from workers.cli.corrections import NeededReason, OneVehicle
@@ -135,9 +136,9 @@ def _statement_format(form: StatementFormat | None, output: Path | None) -> Stat
     if form is None:
         form = _format_for(output)
     if form is StatementFormat.TABLE and output:
-        raise MileageError("a table cannot go to a file: choose json, csv, xlsx or pdf")
+        raise MileageError(Message("a table cannot go to a file: choose json, csv, xlsx or pdf"))
     if form in (StatementFormat.XLSX, StatementFormat.PDF) and not output and sys.stdout.isatty():
-        raise MileageError(f"{form} needs a file: give --output FILE.{form}")
+        raise MileageError(Message("{form} needs a file: give --output FILE.{form}", form=form))
     return form
 
 
@@ -148,7 +149,7 @@ def _format_for(output: Path | None) -> StatementFormat:
     if not ending:
         return StatementFormat.PDF
     if ending not in list(documents.Form):
-        raise MileageError(f"{output} does not end in .json, .csv, .xlsx or .pdf: give --format")
+        raise MileageError(Message("{output} does not end in .json, .csv, .xlsx or .pdf: give --format", output=output))
     return StatementFormat(ending)
 
 
@@ -222,4 +223,6 @@ def _save(path: Path, data: bytes) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(data)
     except OSError as error:
-        raise MileageError(f"{path} cannot be written: {error.strerror}") from None
+        raise MileageError(
+            Message("{path} cannot be written: {strerror}", path=path, strerror=error.strerror)
+        ) from None

@@ -13,8 +13,8 @@ from mileage.changes import catching_up, news
 from mileage.changes.log import Author
 from mileage.core import clock, compiled
 from mileage.core.errors import MileageError
+from mileage.core.messages import Message, counted
 from mileage.core.settings import Settings
-from mileage.core.wording import counted
 from mileage.corrections.entries import need_reason
 from mileage.days import set_aside
 from mileage.days import upkeep as upkeep_rounds
@@ -114,7 +114,7 @@ def replay(since: Annotated[str, typer.Option("--from", metavar="TIME", help="By
     decoders = on_existing_topics(settings)
     checks.broker(settings)
     if not fan_out.count_workers(settings):
-        raise MileageError("no worker is running: start `mileage worker` first")
+        raise MileageError(Message("no worker is running: start `mileage worker` first"))
     logs.configure(settings)
     with progress("Replaying") as on_progress:
         try:
@@ -170,7 +170,7 @@ def publish_changes(
 
     store = runtime.store()
     if not store.settings.publishes_changes():
-        raise MileageError("this needs KAFKA_BOOTSTRAP_SERVERS, and MILEAGE_PUBLISH_CHANGES must not be false")
+        raise MileageError(Message("this needs KAFKA_BOOTSTRAP_SERVERS, and MILEAGE_PUBLISH_CHANGES must not be false"))
     catching_up.catch_up(store, catching_up.EVERYTHING)
     with transaction(store.engine) as connection:
         before = news.published(connection)

@@ -12,6 +12,7 @@ import typer
 from pydantic import TypeAdapter, ValidationError
 
 from mileage.core.errors import MileageError
+from mileage.core.messages import Message
 from mileage.inputs.mapping import FIELDS, Mapping, read_toml
 from mileage.inputs.presets import NONE, shapes_of
 from mileage.inputs.times import TimeReader, clock_in, typed_time
@@ -131,7 +132,13 @@ def _chosen_columns(choices: list[str]) -> dict[str, str]:
         typed_field, equals, name = choice.partition("=")
         field = typed_field.strip().lower()
         if not equals or field not in FIELDS:
-            raise MileageError(f"--column {choice!r} must be FIELD=NAME, with FIELD one of {', '.join(FIELDS)}")
+            raise MileageError(
+                Message(
+                    "--column {choice!r} must be FIELD=NAME, with FIELD one of {fields}",
+                    choice=choice,
+                    fields=", ".join(FIELDS),
+                )
+            )
         if field in column_by_field:
             say(f"--column {typed_field.strip()} was given more than once, and only the last is used.")
         column_by_field[field] = name.strip()

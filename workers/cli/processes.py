@@ -9,6 +9,7 @@ import typer
 
 from mileage.accounts import tokens
 from mileage.core.errors import MileageError
+from mileage.core.messages import Message
 from workers import runtime
 from workers.cli.output import say, stop_on_signal
 from workers.monitoring import logs
@@ -73,7 +74,7 @@ def flower(address: Address = "127.0.0.1", port: Annotated[int, typer.Option(env
     settings = runtime.settings()
     if settings.flower_basic_auth:
         if ":" not in settings.flower_basic_auth.get_secret_value():
-            raise MileageError("FLOWER_BASIC_AUTH must be user:password")
+            raise MileageError(Message("FLOWER_BASIC_AUTH must be user:password"))
         os.environ["FLOWER_BASIC_AUTH"] = settings.flower_basic_auth.get_secret_value()  # it may be from .env
     elif is_loopback(address):
         os.environ.pop("FLOWER_BASIC_AUTH", None)
@@ -81,7 +82,11 @@ def flower(address: Address = "127.0.0.1", port: Annotated[int, typer.Option(env
         os.environ.setdefault("FLOWER_READ_ONLY", "true")  # else any web page could post commands to it
         local_flower.install()
     else:
-        raise MileageError(f"Flower on {address} would be open to strangers: set FLOWER_BASIC_AUTH=user:password")
+        raise MileageError(
+            Message(
+                "Flower on {address} would be open to strangers: set FLOWER_BASIC_AUTH=user:password", address=address
+            )
+        )
     checks.broker(settings)
     check_port(address, port)
     os.environ.setdefault("FLOWER_MAX_TASKS", str(FLOWER_TASKS))
@@ -98,7 +103,9 @@ def serve(address: Address = "127.0.0.1", port: Port = 8080) -> None:
 
     if not (is_loopback(address) or runtime.settings().mileage_web_token or tokens.are_in_use(runtime.store())):
         advice = "set MILEAGE_WEB_TOKEN, or run `mileage token create`"
-        raise MileageError(f"positions on {address} would be open to strangers: {advice}")
+        raise MileageError(
+            Message("positions on {address} would be open to strangers: {advice}", address=address, advice=advice)
+        )
     check_port(address, port)
     store = runtime.store()
     logs.configure(store.settings)
@@ -113,4 +120,11 @@ def check_port(address: str, port: int) -> None:
     try:
         socket.create_server((address, port), family=family).close()
     except OSError as error:
-        raise MileageError(f"{address}:{port} cannot be listened on ({error.strerror}): choose another port") from None
+        raise MileageError(
+            Message(
+                "{address}:{port} cannot be listened on ({strerror}): choose another port",
+                address=address,
+                port=port,
+                strerror=error.strerror,
+            )
+        ) from None

@@ -8,7 +8,7 @@ import typer
 from mileage.api.database import using
 from mileage.changes.log import Author
 from mileage.core.errors import MileageError
-from mileage.core.wording import counted
+from mileage.core.messages import Message, counted
 from mileage.db.retry import retrying
 from mileage.inputs.mapping import Mapping
 from mileage.inputs.sheets import register_file
@@ -66,7 +66,9 @@ def vehicle(
     elif file and not (vehicle or aliases or terminals) and (name, group, plate) == (None, None, None):
         print_correction("Entered the file", database().load_vehicles(file, start=since, reason=reason, **options))
     else:
-        raise MileageError("give either VEHICLE with what to enter, or --file FILE with the options for reading it")
+        raise MileageError(
+            Message("give either VEHICLE with what to enter, or --file FILE with the options for reading it")
+        )
 
 
 def vehicles(vehicle: OneVehicle = None, form: AnyForm = None, output: Output = None) -> None:
@@ -98,7 +100,7 @@ def bind(
         if plate or device_id:
             say("--plate and --device-id are ignored with --file: give them as columns.")
     else:
-        raise MileageError("give either PHONE and VIN, or --file FILE")
+        raise MileageError(Message("give either PHONE and VIN, or --file FILE"))
     placed = [(place, Binding(*fields)) for place, fields in wanted]
     bound, moved = binding_changes.bind_all(store, placed, Author(reason), problems)
     for problem in problems:

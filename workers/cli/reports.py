@@ -12,7 +12,7 @@ import typer
 from mileage.accounts.scope import EVERYTHING
 from mileage.changes import feed, log_report
 from mileage.changes.log import Author
-from mileage.core.wording import counted
+from mileage.core.messages import counted
 from mileage.corrections import recompute as recomputing
 from mileage.db.database import snapshot
 from mileage.db.retry import retrying

@@ -7,6 +7,7 @@ import typer
 from msgspec import json
 
 from mileage.core.errors import MileageError
+from mileage.core.messages import Message
 from mileage.inputs.times import typed_time
 from workers import runtime
 from workers.cli.options import Form, Vehicle, read_moment
@@ -22,7 +23,9 @@ Rewind = Annotated[str | None, typer.Option("--from", metavar="TIME", help="Firs
 def relay() -> None:
     """Move the gateway's records from NATS JetStream to Kafka. Run one."""
     if not runtime.settings().nats_url:
-        raise MileageError("NATS_URL is not set, so the gateway writes to Kafka itself, and there is nothing to relay")
+        raise MileageError(
+            Message("NATS_URL is not set, so the gateway writes to Kafka itself, and there is nothing to relay")
+        )
     from workers.sinks.kafka_writer import KafkaWriter
     from workers.sinks.nats_source import NatsSource
 

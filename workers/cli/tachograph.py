@@ -9,6 +9,7 @@ from msgspec import json
 
 from mileage.changes.log import Author
 from mileage.core.errors import MileageError
+from mileage.core.messages import Message
 from mileage.db.retry import retrying
 from mileage.events import event_table
 from mileage.events.tachograph import plan as planning
@@ -61,13 +62,13 @@ def start(
 
     store = runtime.store()
     if file and (update or tenant or instance or organisation or children or since or until):
-        raise MileageError("give either a request's file or the options")
+        raise MileageError(Message("give either a request's file or the options"))
     if children and not organisation:
-        raise MileageError("--children needs --organisation")
+        raise MileageError(Message("--children needs --organisation"))
     with store.engine.connect() as connection:
         tenant = tenant or event_table.tenant(connection)
     if not tenant and not file:
-        raise MileageError("give --tenant, the key that this database's packages will carry")
+        raise MileageError(Message("give --tenant, the key that this database's packages will carry"))
     scope: dict[str, Any] = {
         "occurredFrom": _in_utc(read_moment("--from", since, store.calendar.zone)),
         "occurredTo": _in_utc(read_moment("--until", until, store.calendar.zone)),
@@ -129,7 +130,7 @@ def _request(
 ) -> ImportRequest:
     """Read the import's request from a file, or make one of the options."""
     if file and (families or kind):
-        raise MileageError("give either a request's file or the options")
+        raise MileageError(Message("give either a request's file or the options"))
     if file:
         with naming(file):
             return planning.read_request(read_json(file))

@@ -9,7 +9,7 @@ import typer
 from mileage.core import clock
 from mileage.core.errors import MileageError, NotFound
 from mileage.core.identity import GB32960, JT808
-from mileage.core.wording import counted
+from mileage.core.messages import Message, counted
 from mileage.simulation.fleet import Fleet
 from mileage.vehicles.terminals import registrations
 from workers import runtime
@@ -76,7 +76,7 @@ def reparse(
 def unregister(phone: str) -> None:
     """Withdraw a phone's JT/T 808 auth codes, so that its terminals must register again."""
     if not registrations.deregister_phone(runtime.store().engine, phone):
-        raise NotFound(f"no terminal has registered with the phone {phone}")
+        raise NotFound(Message("no terminal has registered with the phone {phone}", phone=phone))
     print("Its terminals must register again. A new device is held until `mileage admit`.")
 
 
@@ -93,7 +93,7 @@ def simulate(
     from workers.gateway.server import allow_open_files
 
     if protocol is Protocol.MQTT:
-        raise MileageError("only jt808 and gb32960 terminals are simulated")
+        raise MileageError(Message("only jt808 and gb32960 terminals are simulated"))
     start_ms = (clock.now_s() - history * 60) * 1000
     port = port or PORTS[protocol]
     fleet = Fleet(vehicles, runtime.settings().calendar(), start_ms, (history + minutes) * 60)
@@ -116,7 +116,12 @@ def simulate(
         asyncio.run(run())
     except OSError as error:
         raise MileageError(
-            f"the gateway at {address}:{port} cannot be used ({error}): start `mileage gateway`"
+            Message(
+                "the gateway at {address}:{port} cannot be used ({error}): start `mileage gateway`",
+                address=address,
+                port=port,
+                error=error,
+            )
         ) from None
     acknowledged = sum(player.acknowledged for player in players.values())
     print(f"The gateway acknowledged {counted(acknowledged, 'point')}.")

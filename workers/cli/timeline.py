@@ -9,6 +9,7 @@ import typer
 from mileage.accounts.scope import EVERYTHING
 from mileage.api.database import using
 from mileage.core.errors import MileageError
+from mileage.core.messages import Message
 from mileage.reports import distance as distance_report
 from mileage.timeline import priorities
 from mileage.timeline import trips as trip_report
@@ -81,7 +82,7 @@ def priority(
 ) -> None:
     """Set the order in which sources are merged, for the fleet or for one vehicle. With no source, list the orders."""
     if sources and clear:
-        raise MileageError("give either the sources or --clear")
+        raise MileageError(Message("give either the sources or --clear"))
     if sources or clear:
         print_correction("Set the priority", database().set_priority(*sources or (), vehicle=vehicle, reason=reason))
     else:

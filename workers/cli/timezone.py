@@ -6,6 +6,7 @@ import typer
 
 from mileage.changes.log import Author
 from mileage.core.errors import MileageError
+from mileage.core.messages import Message
 from mileage.days.rezoning import timezone_move
 from mileage.days.rezoning.local_times import Keep
 from workers import runtime
@@ -25,7 +26,7 @@ def move_timezone(
 ) -> None:
     """Move the database's days to another time zone, while no month is closed. Run again, it finishes its work."""
     if keep_instants and keep_dates:
-        raise MileageError("give --keep-dates or --keep-instants, and not both")
+        raise MileageError(Message("give --keep-dates or --keep-instants, and not both"))
     keep = None
     if keep_instants:
         keep = Keep.INSTANTS

@@ -8,6 +8,7 @@ from mileage.accounts import tokens
 from mileage.accounts.roles import Role
 from mileage.billing import month_reports
 from mileage.core.errors import MileageError
+from mileage.core.messages import Message
 from workers import runtime
 from workers.cli.options import Form
 from workers.cli.output import Format, say, show
@@ -31,7 +32,9 @@ def create(
     """Print a new token. It cannot be shown again, and from now on every route needs one."""
     key = None if customer is None else month_reports.customer_key(runtime.store(), customer)
     if key and not role.includes(Role.READ):
-        raise MileageError(f"a customer's token only reads, which the role {role} may not: give --role read")
+        raise MileageError(
+            Message("a customer's token only reads, which the role {role} may not: give --role read", role=role)
+        )
     if key and role is not Role.READ:
         say("A customer's token only reads, whatever its role.")
     print(tokens.create(runtime.store(), name, Role.READ if key else role, key))

@@ -13,6 +13,7 @@ from tenacity import RetryCallState, Retrying, wait_random_exponential
 
 from mileage.core.errors import MileageError
 from mileage.core.identity import GTFS
+from mileage.core.messages import Message
 from mileage.core.point import Event
 from mileage.core.settings import Settings
 from mileage.days.bulk import record_all
@@ -39,9 +40,9 @@ class Feed:
         except httpx.InvalidURL:
             self._url = httpx.URL()
         if self._url.scheme not in ("http", "https") or not self._url.host:
-            raise MileageError("the feed's address must start with http:// or https://")
+            raise MileageError(Message("the feed's address must start with http:// or https://"))
         if not all(re.fullmatch(r"[\w-]+ *:[ -~]*", header.strip(), re.ASCII) for header in headers):
-            raise MileageError("a header must be one line of ASCII in the form 'Name: value'")
+            raise MileageError(Message("a header must be one line of ASCII in the form 'Name: value'"))
         self.name = self._url.netloc.decode()
         """Safe to log: a path or a query may hold a key."""
         self._headers = {}
@@ -73,7 +74,15 @@ class Feed:
             with self._client.stream("GET", self._url) as response:
                 if not response.is_success:
                     advice = ": check --user or --header" if response.status_code in (401, 403) else ""
-                    raise MileageError(f"{self.name} answered {response.status_code} {response.reason_phrase}{advice}")
+                    raise MileageError(
+                        Message(
+                            "{name} answered {status_code} {reason_phrase}{advice}",
+                            name=self.name,
+                            status_code=response.status_code,
+                            reason_phrase=response.reason_phrase,
+                            advice=advice,
+                        )
+                    )
                 for more in response.iter_bytes():
                     data += more
                     if len(data) > MAX_FEED_BYTES:
@@ -81,7 +90,7 @@ class Feed:
                     if time.monotonic() > give_up:
                         raise httpx.ReadTimeout("timed out")
         except httpx.HTTPError as error:
-            raise MileageError(f"{self.name} cannot be fetched: {error}") from None
+            raise MileageError(Message("{name} cannot be fetched: {error}", name=self.name, error=error)) from None
         return bytes(data)
 
     def _keep_secrets(self, request: httpx.Request) -> None:

@@ -9,7 +9,7 @@ from math import inf
 from typing import NamedTuple
 
 import sqlalchemy as sa
-from confluent_kafka import Message
+from confluent_kafka import Message as KafkaRecord
 
 from mileage.core.errors import BadPoint
 from mileage.core.identity import JT808, bare_phone, folded, is_phone_key
@@ -102,7 +102,7 @@ class FirstKeys:
                         self._note_sent(record, found)
         return found
 
-    def _note_sent(self, record: Message, found: dict[_PhoneDay, dict[str, range]]) -> None:
+    def _note_sent(self, record: KafkaRecord, found: dict[_PhoneDay, dict[str, range]]) -> None:
         """Widen the span of the record's key to take in the time at which the record was received."""
         decoded = decode_envelope(record)
         event = decoded.event if isinstance(decoded, HeldEvent) else decoded

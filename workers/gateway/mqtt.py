@@ -12,6 +12,7 @@ from paho.mqtt.enums import CallbackAPIVersion
 from mileage.core import clock
 from mileage.core.errors import BadPoint, MileageError
 from mileage.core.identity import MQTT
+from mileage.core.messages import Message
 from mileage.core.point import Event, Terminal
 from mileage.core.settings import Settings
 from mileage.core.terminal_identity import MQTT_CLIENT
@@ -99,7 +100,9 @@ class Subscriber:
         self._readers = readers(settings)
         self._logged_at = -60.0
         if not self._readers:
-            raise MileageError('MQTT_URL is set, so give MQTT_TOPIC, or an [mqtt."topic"] in MILEAGE_TOPICS_FILE')
+            raise MileageError(
+                Message('MQTT_URL is set, so give MQTT_TOPIC, or an [mqtt."topic"] in MILEAGE_TOPICS_FILE')
+            )
         self._room = threading.Semaphore(MAX_UNACKNOWLEDGED)
         # A session that outlives us makes the broker keep what arrives while we are away.
         client = Client(CallbackAPIVersion.VERSION2, settings.mqtt_client_id, clean_session=False, manual_ack=True)

@@ -5,6 +5,7 @@ from urllib.parse import unquote, urlsplit
 from paho.mqtt.client import Client
 
 from mileage.core.errors import MileageError
+from mileage.core.messages import Message
 from mileage.core.settings import Settings
 
 DEFAULT_PORTS = {"mqtt": 1883, "mqtts": 8883}
@@ -25,6 +26,10 @@ def connect(client: Client, settings: Settings, wait: bool = True) -> None:
         else:
             client.connect_async(host, port)
     except OSError as error:
-        raise MileageError(f"the MQTT broker cannot be reached ({error}): check MQTT_URL") from None
+        raise MileageError(
+            Message("the MQTT broker cannot be reached ({error}): check MQTT_URL", error=error)
+        ) from None
     except (ValueError, KeyError):
-        raise MileageError("MQTT_URL must be like mqtt://user:password@host:1883, or mqtts:// for TLS") from None
+        raise MileageError(
+            Message("MQTT_URL must be like mqtt://user:password@host:1883, or mqtts:// for TLS")
+        ) from None

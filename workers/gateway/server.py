@@ -12,6 +12,7 @@ from typing import Any
 from mileage.core import clock
 from mileage.core.errors import MileageError
 from mileage.core.identity import GB32960, JT808, MQTT
+from mileage.core.messages import Message
 from mileage.days.store import Store
 from mileage.db import faults
 from mileage.inputs.protocols import gb32960, jt808
@@ -88,7 +89,9 @@ class Gateway:
         await context.latest_writer.write()
         was_told_to_stop = next(iter(ended)).result()  # only `stopping.wait` returns True
         if not was_told_to_stop:
-            raise MileageError(f"the Kafka producer cannot go on ({context.sink.fatal}): start the gateway again")
+            raise MileageError(
+                Message("the Kafka producer cannot go on ({fatal}): start the gateway again", fatal=context.sink.fatal)
+            )
 
     def _unready(self) -> str | None:
         if trouble := self._publishing_trouble():
@@ -127,7 +130,14 @@ class Gateway:
         try:
             await asyncio.get_running_loop().create_datagram_endpoint(lambda: self._udp, (host, port))
         except OSError as error:
-            raise MileageError(f"jt808 cannot be served on {host}:{port} over UDP: {error.strerror}") from None
+            raise MileageError(
+                Message(
+                    "jt808 cannot be served on {host}:{port} over UDP: {strerror}",
+                    host=host,
+                    port=port,
+                    strerror=error.strerror,
+                )
+            ) from None
         log.info("Listening for jt808 over UDP on %s:%d", host, port)
 
     async def _listen(self, protocol: str, port: int) -> asyncio.Server:
@@ -135,7 +145,15 @@ class Gateway:
             serve = partial(self._serve, protocol)
             server = await asyncio.start_server(serve, self._address, port, limit=READ_BYTES, backlog=4096)
         except OSError as error:
-            raise MileageError(f"{protocol} cannot be served on {self._address}:{port}: {error.strerror}") from None
+            raise MileageError(
+                Message(
+                    "{protocol} cannot be served on {address}:{port}: {strerror}",
+                    protocol=protocol,
+                    address=self._address,
+                    port=port,
+                    strerror=error.strerror,
+                )
+            ) from None
         log.info("Listening for %s on %s:%d, accepting %s", protocol, self._address, port, self._context.accept)
         return server
 

@@ -6,7 +6,8 @@ import time
 from dataclasses import dataclass
 from functools import partial
 
-from confluent_kafka import KafkaError, KafkaException, Message
+from confluent_kafka import KafkaError, KafkaException
+from confluent_kafka import Message as KafkaRecord
 
 from mileage.core.settings import Settings
 from workers.kafka import clients
@@ -71,7 +72,7 @@ class Sink:
             return self._refusal
         return "Kafka is not taking frames" if time.monotonic() - self._moved_at > STALLED_S else None
 
-    def _reported(self, sending: _Sending, error: KafkaError | None, record: Message) -> None:
+    def _reported(self, sending: _Sending, error: KafkaError | None, record: KafkaRecord) -> None:
         sending.unanswered -= 1
         self._note_answer(sending.done, str(record.topic()), error, last=sending.unanswered == 0)
 

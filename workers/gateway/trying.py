@@ -3,6 +3,7 @@
 from typing import IO, Any
 
 from mileage.core.errors import BadPoint, MileageError
+from mileage.core.messages import Message
 from mileage.core.settings import Settings
 from mileage.inputs.messages.envelope import MAX_RECORD_BYTES
 from workers.bridge import decoders
@@ -32,7 +33,9 @@ def tried(settings: Settings, topic: str, key: str, sample: IO[bytes]) -> tuple[
         beside = mqtt.levels(topic)
     else:
         known = ", ".join([*by_filter, *on_kafka]) or "none: set MILEAGE_TOPICS_FILE, or give --topics-file"
-        raise MileageError(f"no mapping is for the topic {topic!r}; there are {known}")
+        raise MileageError(
+            Message("no mapping is for the topic {topic!r}; there are {known}", topic=topic, known=known)
+        )
     value = sample.read(MAX_RECORD_BYTES + 1)
     try:
         found, problems = reader.read_all(value, beside)

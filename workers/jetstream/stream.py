@@ -11,6 +11,7 @@ from msgspec import DecodeError
 
 from mileage.core.errors import MileageError
 from mileage.core.extras import needing
+from mileage.core.messages import Message
 from mileage.core.settings import Settings
 from mileage.db import blobs
 from workers.jetstream.logins import Login, servers_by_login
@@ -143,7 +144,9 @@ async def _connect_as(settings: Settings, login: Login, servers: list[str], crea
         await close(client)
         cause = errors[0] if errors else error
         if isinstance(cause, ConnectionResetError | BrokenPipeError):  # the server's own reason is then lost
-            raise MileageError("NATS hung up, as it does on a wrong login or as it stops: check NATS_URL") from None
+            raise MileageError(
+                Message("NATS hung up, as it does on a wrong login or as it stops: check NATS_URL")
+            ) from None
         raise MileageError(away(cause)) from None
     return client
 

@@ -9,6 +9,7 @@ from msgspec import json
 from mileage.changes import feed, news
 from mileage.core import clock
 from mileage.core.errors import Busy
+from mileage.core.messages import Message
 from mileage.days.store import Store
 from mileage.db.database import snapshot, transaction
 from workers.kafka import clients, topics
@@ -76,5 +77,5 @@ class ChangeTopic:
             cause = self._errors[0].str() if self._errors else f"no answer in {WAIT_S} s"
             with suppress(KafkaException):
                 producer.purge()
-            raise Busy(f"Kafka does not take the changes ({cause}): they wait in the database")
+            raise Busy(Message("Kafka does not take the changes ({cause}): they wait in the database", cause=cause))
         self._producer = producer

@@ -8,6 +8,7 @@ from confluent_kafka import Consumer, KafkaException, Producer
 from confluent_kafka.admin import AdminClient
 
 from mileage.core.errors import MileageError
+from mileage.core.messages import Message
 from mileage.core.settings import Settings
 
 T = TypeVar("T")
@@ -99,4 +100,6 @@ def _made(kind: Callable[[dict[str, Any]], T], properties: dict[str, Any]) -> T:
     try:
         return kind(properties)
     except KafkaException as error:
-        raise MileageError(f"the Kafka client refuses its settings ({error.args[0].str()}): check KAFKA_*") from None
+        raise MileageError(
+            Message("the Kafka client refuses its settings ({str}): check KAFKA_*", str=error.args[0].str())
+        ) from None

@@ -8,7 +8,8 @@ from contextlib import closing
 from functools import partial
 from typing import NamedTuple
 
-from confluent_kafka import KafkaError, KafkaException, Message
+from confluent_kafka import KafkaError, KafkaException
+from confluent_kafka import Message as KafkaRecord
 
 from mileage.core.settings import Settings
 from mileage.inputs.messages.envelope import MAX_RECORD_BYTES
@@ -35,7 +36,7 @@ class Letter(NamedTuple):
     value: bytes
 
     @classmethod
-    def of(cls, record: Message, reason: str, message: str) -> "Letter":
+    def of(cls, record: KafkaRecord, reason: str, message: str) -> "Letter":
         topic, partition = partitions.partition_of(record)
         origin = f"{topic}:{partition}:{record.offset()}"
         return cls.within_limits(reason, message, origin, topic, record.key(), record.value() or b"")
@@ -96,7 +97,7 @@ class Outbox:
             self._producer.flush(0.1)
         return not self._waiting_bytes
 
-    def _reported(self, letter: Letter, error: KafkaError | None, _: Message) -> None:
+    def _reported(self, letter: Letter, error: KafkaError | None, _: KafkaRecord) -> None:
         if error:
             self._keep(letter, error.str())
         else:
@@ -125,7 +126,7 @@ def read(settings: Settings, from_ms: int | None = None, only: tuple[int, int] |
                 yield _stored(record)
 
 
-def _stored(record: Message) -> Stored:
+def _stored(record: KafkaRecord) -> Stored:
     headers = dict(record.headers() or ())
     texts = {}
     for name in _HEADERS:

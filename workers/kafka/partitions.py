@@ -4,9 +4,11 @@ import time
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from confluent_kafka import Consumer, KafkaError, KafkaException, Message, TopicPartition
+from confluent_kafka import Consumer, KafkaError, KafkaException, TopicPartition
+from confluent_kafka import Message as KafkaRecord
 
 from mileage.core.errors import MileageError
+from mileage.core.messages import Message
 from mileage.core.settings import Settings
 from workers.kafka import clients
 from workers.kafka.clients import POLL_RECORDS, TIMEOUT_S
@@ -104,7 +106,7 @@ def members(settings: Settings, group_id: str | None = None) -> int:
     return 0 if group.exception() else len(group.result().members)
 
 
-def read(client: Consumer, wanted: Spans) -> Iterator[list[Message]]:
+def read(client: Consumer, wanted: Spans) -> Iterator[list[KafkaRecord]]:
     """The records in these spans, for an `observer`. A list may be empty, so the caller gets its turn."""
     ends = {where: span.stop for where, span in wanted.items() if span}
     client.assign([TopicPartition(*where, wanted[where].start) for where in ends])
@@ -125,13 +127,15 @@ def read(client: Consumer, wanted: Spans) -> Iterator[list[Message]]:
             if is_at_end or offset + 1 >= ends[where]:
                 del ends[where]
         if not records and ends and time.monotonic() - heard > STALLED_S:
-            raise MileageError(f"Kafka has sent nothing for {STALLED_S} s: check it, and run this again")
+            raise MileageError(
+                Message("Kafka has sent nothing for {stalled_s} s: check it, and run this again", stalled_s=STALLED_S)
+            )
         yield records
         if records:
             heard = time.monotonic()
 
 
-def partition_of(message: Message) -> Partition:
+def partition_of(message: KafkaRecord) -> Partition:
     return message.topic() or "", message.partition() or 0
 
 

@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Iterable
 
-from confluent_kafka import KafkaError, Message
+from confluent_kafka import KafkaError
+from confluent_kafka import Message as KafkaRecord
 
 from mileage.core import clock
 from mileage.core.errors import MileageError
 from mileage.core.identity import folded
+from mileage.core.messages import Message
 from mileage.core.point import Event
 from mileage.core.settings import Settings
 from mileage.inputs.messages import envelope
@@ -57,10 +59,12 @@ class Publisher:
             self._check()
         self._check()
 
-    def _failed(self, error: KafkaError | None, _: Message) -> None:
+    def _failed(self, error: KafkaError | None, _: KafkaRecord) -> None:
         if error:
             self._errors[:] = [error]
 
     def _check(self) -> None:
         if self._errors:
-            raise MileageError(f"Kafka did not take every record ({self._errors.pop().str()}): sending again is safe")
+            raise MileageError(
+                Message("Kafka did not take every record ({str}): sending again is safe", str=self._errors.pop().str())
+            )

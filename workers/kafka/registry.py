@@ -9,6 +9,7 @@ from urllib.parse import unquote, urlsplit
 
 from mileage.core.errors import BadPoint, MileageError
 from mileage.core.extras import needing
+from mileage.core.messages import Message
 from mileage.core.settings import Settings
 from mileage.inputs.messages import framed, framing
 from mileage.inputs.messages.framing import RegistryAway
@@ -36,7 +37,7 @@ class Registry:
             if url.scheme not in ("http", "https") or not url.hostname or url.port == 0:
                 raise ValueError
         except ValueError:
-            raise MileageError("SCHEMA_REGISTRY_URL must be such as https://user:password@host:8081") from None
+            raise MileageError(Message("SCHEMA_REGISTRY_URL must be such as https://user:password@host:8081")) from None
         options: dict[str, Any] = {"url": self._address, "timeout": TIMEOUT_S, "max.retries": 0}
         if url.username:
             options["basic.auth.user.info"] = f"{unquote(url.username)}:{unquote(url.password or '')}"
@@ -47,7 +48,7 @@ class Registry:
             self._as_text = SchemaRegistryClient(options)
             self._serialized = SchemaRegistryClient(options)
         except OSError as error:
-            raise MileageError(f"SCHEMA_REGISTRY_CA_FILE cannot be used ({error})") from None
+            raise MileageError(Message("SCHEMA_REGISTRY_CA_FILE cannot be used ({error})", error=error)) from None
         self._parsers: dict[int, Callable[[bytes], object]] = {}
         self._unusable: dict[int, tuple[float, str]] = {}
 
@@ -107,8 +108,12 @@ class Registry:
             in_one_line = " ".join(str(error).split())[:200] or type(error).__name__
             cause = f"HTTP {status}" if status else in_one_line
             raise RegistryAway(
-                f"the Schema Registry at {self._address} cannot be used ({cause}): "
-                "start it, or check SCHEMA_REGISTRY_URL and the login in it"
+                Message(
+                    "the Schema Registry at {address} cannot be used ({cause}): start it, or check "
+                    "SCHEMA_REGISTRY_URL and the login in it",
+                    address=self._address,
+                    cause=cause,
+                )
             ) from None
 
 

@@ -10,12 +10,14 @@ from dataclasses import dataclass, field
 from functools import cache
 
 import sqlalchemy as sa
-from confluent_kafka import KafkaException, Message
+from confluent_kafka import KafkaException
+from confluent_kafka import Message as KafkaRecord
 from msgspec import DecodeError, Struct, json
 
 from mileage.billing import lost_statements
 from mileage.changes import log
 from mileage.core.errors import Busy, MileageError
+from mileage.core.messages import Message
 from mileage.core.settings import Settings
 from mileage.days import offsets
 from mileage.days.offsets import Position
@@ -50,8 +52,11 @@ def compare(engine: sa.Engine, settings: Settings, seconds: float = math.inf) ->
         return _compare(engine, settings, time.monotonic() + seconds)
     except KafkaException as error:
         raise Busy(
-            f"the topic of changes cannot be read ({error.args[0].str()}), so it is not known whether statements "
-            "were lost: try again when Kafka is back, or set MILEAGE_PUBLISH_CHANGES=false"
+            Message(
+                "the topic of changes cannot be read ({str}), so it is not known whether statements were lost: "
+                "try again when Kafka is back, or set MILEAGE_PUBLISH_CHANGES=false",
+                str=error.args[0].str(),
+            )
         ) from None
 
 
@@ -80,7 +85,7 @@ def accept_loss(engine: sa.Engine, settings: Settings, author: log.Author) -> tu
     with transaction(engine) as connection:
         months = sorted({*lost_statements.noted(connection), *found.lost_months})
         if not months:
-            raise MileageError("no statement is known to be lost")
+            raise MileageError(Message("no statement is known to be lost"))
         offsets.advance(connection, found.read.values())
         lost_statements.note(connection, ())
         entry = log.append(connection, author, lost_statements.ACTION, f"the statements of {', '.join(months)}")
@@ -130,7 +135,7 @@ def _not_compared(engine: sa.Engine, settings: Settings, shape: Shape, held: par
     return {where: range(max(span.start, compared.get(where, 0)), span.stop) for where, span in held.items()}
 
 
-def _statement_in(record: Message) -> _Statement | None:
+def _statement_in(record: KafkaRecord) -> _Statement | None:
     value = record.value() or b""
     if b'"statement"' not in value:  # nearly all are about days, and are not worth decoding
         return None

@@ -8,6 +8,7 @@ from confluent_kafka import KafkaError, KafkaException
 from confluent_kafka.cimpl import NewTopic
 
 from mileage.core.errors import MileageError
+from mileage.core.messages import Message
 from mileage.core.settings import Settings
 from workers.kafka import clients, retention
 from workers.kafka.clients import TIMEOUT_S
@@ -34,7 +35,14 @@ def existing(settings: Settings) -> set[str]:
         usual_advice = "start it, or check KAFKA_BOOTSTRAP_SERVERS and the KAFKA_ security settings"
         advice = _ADVICE.get(cause.code(), usual_advice)
         servers = settings.kafka_bootstrap_servers
-        raise MileageError(f"Kafka at {servers} cannot be reached ({reason}): {advice}") from None
+        raise MileageError(
+            Message(
+                "Kafka at {servers} cannot be reached ({reason}): {advice}",
+                servers=servers,
+                reason=reason,
+                advice=advice,
+            )
+        ) from None
 
 
 def ensure(settings: Settings, needed: Iterable[str], optional: Iterable[str] = ()) -> set[str]:
@@ -55,7 +63,7 @@ def ensure(settings: Settings, needed: Iterable[str], optional: Iterable[str] = 
                 continue
             problem = f"the topic {name} is missing and cannot be created ({error.args[0].str()})"
             if name in needed:
-                raise MileageError(f"{problem}: create it, or let this Kafka user do so")
+                raise MileageError(Message("{problem}: create it, or let this Kafka user do so", problem=problem))
             log.warning("Going on, though %s", problem)
             wanted.remove(name)
         give_up = time.monotonic() + TIMEOUT_S

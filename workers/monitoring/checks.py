@@ -10,6 +10,7 @@ from kombu.exceptions import KombuError
 from sqlalchemy.exc import DBAPIError
 
 from mileage.core.errors import MileageError
+from mileage.core.messages import Message
 from mileage.core.settings import Settings
 from mileage.days import day_schema, set_aside
 from mileage.db import faults, migrate, schema
@@ -43,7 +44,7 @@ def database(settings: Settings) -> str:
         with engine.connect() as connection:
             missing = migrate.what_is_missing(connection, settings)
             if missing and not settings.jt808_mileage_mysql_initialize_schema:
-                raise MileageError(f"{missing}: run `mileage migrate`")
+                raise MileageError(Message("{missing}: run `mileage migrate`", missing=missing))
             if not missing:
                 migrate.check(connection, settings)
             dialect_of(engine).check_writable(connection, None if missing else schema.meta)
@@ -83,7 +84,9 @@ def broker(settings: Settings, writes: bool = False) -> str:
             connection.connect()
             return f"{connection.hostname}:{connection.port}, with results in {results}"
     except Exception as error:  # each transport has errors of its own
-        raise MileageError(f"the broker cannot be used ({faults.describe(error)}): check CELERY_BROKER_URL") from None
+        raise MileageError(
+            Message("the broker cannot be used ({error}): check CELERY_BROKER_URL", error=faults.describe(error))
+        ) from None
 
 
 def writable_state(settings: Settings) -> str:

@@ -9,6 +9,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, generate_latest
 
 from mileage.core.errors import MileageError
+from mileage.core.messages import Message
 from mileage.core.settings import Settings
 
 Trouble = Callable[[], str | None]
@@ -73,8 +74,13 @@ def serve(
         except OSError as error:
             if port == ports[-1] or error.errno != errno.EADDRINUSE:
                 raise MileageError(
-                    f"metrics cannot be served on {address}:{port} ({error.strerror}): "
-                    "check MILEAGE_METRICS_ADDRESS and MILEAGE_METRICS_PORT"
+                    Message(
+                        "metrics cannot be served on {address}:{port} ({strerror}): check MILEAGE_METRICS_ADDRESS "
+                        "and MILEAGE_METRICS_PORT",
+                        address=address,
+                        port=port,
+                        strerror=error.strerror,
+                    )
                 ) from None
     threading.Thread(target=server.serve_forever, daemon=True).start()
     log.info("Metrics and health are on http://%s:%d/metrics", address, server.server_port)

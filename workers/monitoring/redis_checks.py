@@ -6,6 +6,7 @@ from typing import Any
 import redis
 
 from mileage.core.errors import MileageError
+from mileage.core.messages import Message
 from mileage.db import faults
 
 PROBE_KEY = "vehicle:mileage:probe"
@@ -18,7 +19,9 @@ def check(url: str, setting: str, writes: bool) -> str:
     try:
         client = redis.Redis.from_url(url, socket_timeout=5, socket_connect_timeout=5)
     except ValueError:
-        raise MileageError(f"{setting} does not give a Redis address such as redis://:password@host:6379/1") from None
+        raise MileageError(
+            Message("{setting} does not give a Redis address such as redis://:password@host:6379/1", setting=setting)
+        ) from None
     options = client.connection_pool.connection_kwargs
     name = f"Redis at {options.get('host')}:{options.get('port')}"
     number = options.get("db", 0)
@@ -28,15 +31,26 @@ def check(url: str, setting: str, writes: bool) -> str:
             if writes:
                 _check_writable(client, name)
     except redis.AuthenticationError:
-        raise MileageError(f"{name} refuses the login: check REDIS_PASSWORD and REDIS_USERNAME") from None
+        raise MileageError(
+            Message("{name} refuses the login: check REDIS_PASSWORD and REDIS_USERNAME", name=name)
+        ) from None
     except redis.RedisError as error:
         if "DB index" in str(error):
             raise MileageError(
-                f"{name} has no database {number}, since stock Redis has only 0 to 15: "
-                f"start it with `--databases 64`, or set {setting} to use 14 or lower"
+                Message(
+                    "{name} has no database {number}, since stock Redis has only 0 to 15: start it with "
+                    "`--databases 64`, or set {setting} to use 14 or lower",
+                    name=name,
+                    number=number,
+                    setting=setting,
+                )
             ) from None
         advice = "start it, or check REDIS_HOST and REDIS_PORT"
-        raise MileageError(f"{name} cannot be reached ({faults.describe(error)}): {advice}") from None
+        raise MileageError(
+            Message(
+                "{name} cannot be reached ({error}): {advice}", name=name, error=faults.describe(error), advice=advice
+            )
+        ) from None
     return f"{name}, database {number}"
 
 
@@ -48,11 +62,13 @@ def _check_writable(client: redis.Redis, name: str) -> None:
     except redis.OutOfMemoryError:
         raise MileageError(full) from None
     except redis.ReadOnlyError:
-        raise MileageError(f"{name} is a read-only replica: use the primary") from None
+        raise MileageError(Message("{name} is a read-only replica: use the primary", name=name)) from None
     except redis.ResponseError as error:
         if isinstance(error, redis.exceptions.NoPermissionError) or "unknown command" in str(error):
             return  # a restricted login may have the keys that it needs, and neither the probe nor INFO
-        raise MileageError(f"{name} refuses writes ({faults.describe(error)}): see its log") from None
+        raise MileageError(
+            Message("{name} refuses writes ({error}): see its log", name=name, error=faults.describe(error))
+        ) from None
     limit = memory.get("maxmemory")
     evicts = memory.get("maxmemory_policy") != "noeviction"
     if not limit or evicts:

@@ -8,12 +8,13 @@ import hashlib
 from collections import defaultdict
 from typing import NamedTuple
 
-from confluent_kafka import Message
+from confluent_kafka import Message as KafkaRecord
 from msgspec import json
 from pygeohash import encode
 
 from mileage.core.errors import MileageError
 from mileage.core.identity import folded
+from mileage.core.messages import Message
 from mileage.core.point import measured
 from mileage.days.store import Store
 from mileage.db.database import transaction
@@ -34,7 +35,7 @@ from workers.sinks.reports import Report, Reports
 class _Position(NamedTuple):
     key: str
     """Under which its vehicle is remembered."""
-    record: Message
+    record: KafkaRecord
     report: Report
 
 
@@ -50,7 +51,7 @@ class Enricher:
         self.topics = self._reports.topics
         topics.ensure(settings, [self._out])
 
-    def write(self, records: list[Message], _: SetAside[Message]) -> None:
+    def write(self, records: list[KafkaRecord], _: SetAside[KafkaRecord]) -> None:
         by_topic = defaultdict[str | None, list[_Position]](list)
         for record in records:
             report = self._reports.read(record)
@@ -111,4 +112,4 @@ class Enricher:
 def _raise_refusal(record: Record, _reason: str, message: str) -> None:
     """Stand in for setting a record aside. Our own small messages are refused only by a topic that takes none."""
     topic, _, _ = record
-    raise MileageError(f"Kafka refuses a record for {topic}: {message}")
+    raise MileageError(Message("Kafka refuses a record for {topic}: {message}", topic=topic, message=message))

@@ -7,8 +7,8 @@ from confluent_kafka import KafkaException
 
 from mileage.changes import news
 from mileage.core.errors import MileageError
+from mileage.core.messages import counted
 from mileage.core.settings import Settings
-from mileage.core.wording import counted
 from mileage.db import migrate
 from mileage.db.database import connect
 from mileage.history.server import HistoryServer

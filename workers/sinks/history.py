@@ -3,7 +3,7 @@
 import zlib
 from typing import NamedTuple
 
-from confluent_kafka import Message
+from confluent_kafka import Message as KafkaRecord
 from msgspec import DecodeError, json
 
 from mileage.core.identity import JT808, MQTT, PHONE_KEY_PREFIX
@@ -22,7 +22,7 @@ _decode = json.Decoder(Raw).decode
 
 
 class _Line(NamedTuple):
-    record: Message
+    record: KafkaRecord
     text: str
 
 
@@ -34,7 +34,7 @@ class HistoryWriter:
         self.topics = [*self._raw, *self._reports.topics]
         self._server.prepare()
 
-    def write(self, records: list[Message], set_aside: SetAside[Message]) -> None:
+    def write(self, records: list[KafkaRecord], set_aside: SetAside[KafkaRecord]) -> None:
         self._server.prepare()  # a table that was dropped would come back without its rule against repeats
         found = list[_Line]()
         refusals = list[Refusal]()
@@ -49,7 +49,7 @@ class HistoryWriter:
         for refusal in refusals:
             set_aside(*refusal)
 
-    def _lines(self, record: Message) -> list[str]:
+    def _lines(self, record: KafkaRecord) -> list[str]:
         if record.topic() in self._raw:
             value = record.value()
             return [] if value is None else _frame_lines(value)

@@ -4,9 +4,11 @@ import logging
 from collections.abc import Iterable
 from contextlib import closing
 
-from confluent_kafka import KafkaError, KafkaException, Message, TopicPartition
+from confluent_kafka import KafkaError, KafkaException, TopicPartition
+from confluent_kafka import Message as KafkaRecord
 
 from mileage.core.errors import MileageError
+from mileage.core.messages import Message
 from mileage.core.settings import Settings
 from workers.kafka import clients, partitions, topics
 from workers.kafka.dead_letters import Letter
@@ -45,13 +47,13 @@ class KafkaSource:
         )
         self._consumer.subscribe(self._topics)
 
-    def read(self) -> list[Message]:
-        found = list[Message]()
+    def read(self) -> list[KafkaRecord]:
+        found = list[KafkaRecord]()
         size = 0
         errors = list[KafkaError]()
         while len(found) < BATCH_RECORDS and size < MAX_BATCH_BYTES:
             some = self._consumer.consume(RECORDS_AT_ONCE, BATCH_S)
-            errors += filter(None, map(Message.error, some))
+            errors += filter(None, map(KafkaRecord.error, some))
             found += (record for record in some if not record.error())
             size += sum(map(len, some))
             if len(some) < RECORDS_AT_ONCE:
@@ -71,10 +73,10 @@ class KafkaSource:
         except KafkaException as error:
             log.warning("A batch may be read again, since it cannot be committed: %s", error.args[0].str())
 
-    def topic_of(self, record: Message) -> str:
+    def topic_of(self, record: KafkaRecord) -> str:
         return record.topic() or ""
 
-    def letter(self, record: Message, reason: str, message: str) -> Letter:
+    def letter(self, record: KafkaRecord, reason: str, message: str) -> Letter:
         return Letter.of(record, reason, message)
 
     def lag(self) -> int:
@@ -93,4 +95,11 @@ class KafkaSource:
             except KafkaException as error:
                 cause = error.args[0].str()
                 advice = "stop its other processes, and wait ten seconds"
-                raise MileageError(f"the group {self._group} cannot be moved ({cause}): {advice}") from None
+                raise MileageError(
+                    Message(
+                        "the group {group} cannot be moved ({cause}): {advice}",
+                        group=self._group,
+                        cause=cause,
+                        advice=advice,
+                    )
+                ) from None

@@ -1,6 +1,7 @@
 """Writing a batch to Kafka, in order and however long that takes: the relay's writer, and the enriched feed's end."""
 
-from confluent_kafka import KafkaError, KafkaException, Message, Producer
+from confluent_kafka import KafkaError, KafkaException, Producer
+from confluent_kafka import Message as KafkaRecord
 
 from mileage.core.settings import Settings
 from workers.kafka import clients, topics
@@ -55,7 +56,7 @@ class KafkaWriter:
                 self._errors.append((error.args[0], record))
                 return
 
-    def _failed(self, error: KafkaError | None, message: Message) -> None:
+    def _failed(self, error: KafkaError | None, message: KafkaRecord) -> None:
         if error:
             record = (message.topic() or "", message.key() or b"", message.value() or b"")
             self._errors.append((error, record))

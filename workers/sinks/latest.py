@@ -2,7 +2,7 @@
 
 import time
 
-from confluent_kafka import Message
+from confluent_kafka import Message as KafkaRecord
 from msgspec import DecodeError, Struct, json
 
 from mileage.core.identity import MQTT
@@ -43,7 +43,7 @@ class LatestProjector:
         self._mqtt_topic = settings.event_topic(MQTT)
         self.topics = [*self._raw, *self._reports.topics]
 
-    def write(self, records: list[Message], _: SetAside[Message]) -> None:
+    def write(self, records: list[KafkaRecord], _: SetAside[KafkaRecord]) -> None:
         if time.monotonic() - self._refreshed_at > REFRESH_EVERY_S:
             self._directory.refresh()
             self._refreshed_at = time.monotonic()

@@ -10,10 +10,11 @@ from collections.abc import Callable
 from functools import partial
 from typing import Generic, NamedTuple, Protocol, TypeVar
 
-from confluent_kafka import Message
+from confluent_kafka import Message as KafkaRecord
 from tenacity import RetryCallState, Retrying, wait_random_exponential
 
 from mileage.core.errors import MileageError
+from mileage.core.messages import Message
 from mileage.core.settings import Settings
 from workers.kafka import topics
 from workers.kafka.dead_letters import Letter, Outbox
@@ -40,7 +41,7 @@ log = logging.getLogger(__name__)
 class Refusal(NamedTuple):
     """The arguments of `SetAside`, for a writer that collects them first."""
 
-    record: Message
+    record: KafkaRecord
     reason: str
     message: str
 
@@ -86,7 +87,7 @@ class Loop(Generic[R]):
         working.start()
         while not self.stopping.wait(0.2):
             if not working.is_alive():
-                raise MileageError(f"`mileage {self._name}` cannot go on: start it again")
+                raise MileageError(Message("`mileage {name}` cannot go on: start it again", name=self._name))
         working.join(STOPPING_S)
 
     def _work(self) -> None:

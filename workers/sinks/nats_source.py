@@ -17,6 +17,7 @@ from typing import Any, TypeVar
 from msgspec import DecodeError
 
 from mileage.core.errors import MileageError
+from mileage.core.messages import Message
 from mileage.core.settings import Settings
 from workers.jetstream import stream
 from workers.kafka.clients import Record
@@ -72,7 +73,7 @@ class NatsSource:
     def lag(self) -> int:
         """Return the number of messages in the stream, each of which holds many records."""
         if (client := self._client) is None:
-            raise MileageError("NATS is away")
+            raise MileageError(Message("NATS is away"))
         return self._wait(client.jsm(timeout=stream.TIMEOUT_S).stream_info(self._name)).state.messages
 
     def close(self) -> None:

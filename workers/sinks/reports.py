@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from confluent_kafka import Message
+from confluent_kafka import Message as KafkaRecord
 
 from mileage.core.errors import BadPoint
 from mileage.core.point import Event, HeldEvent
@@ -24,7 +24,7 @@ class Reports:
         self._mapped = decoders.mapped(settings)
         self.topics = list(self._decoders)
 
-    def read(self, record: Message) -> Report | None:
+    def read(self, record: KafkaRecord) -> Report | None:
         """Return a record's report, or None if it has no point or a held one.
 
         A record that cannot be read gives None too, since it is the bridge's to set aside.

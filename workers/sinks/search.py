@@ -6,11 +6,12 @@ import re
 from datetime import UTC, datetime
 from typing import Annotated, Any, NamedTuple
 
-from confluent_kafka import Message
+from confluent_kafka import Message as KafkaRecord
 from msgspec import DecodeError, Meta, Raw, Struct, json
 
 from mileage.core.errors import MileageError
 from mileage.core.http_server import Away, Server
+from mileage.core.messages import Message
 from mileage.core.settings import Settings
 from workers.sinks.loop import Refusal, SetAside
 from workers.sinks.search_faults import BlockedIndexes, Fault
@@ -54,7 +55,7 @@ _decode_fields = json.Decoder(dict[str, Raw]).decode
 class SearchServer(Server):
     def __init__(self, settings: Settings) -> None:
         if settings.search_url is None:
-            raise MileageError("SEARCH_URL is not set: give it the address of Elasticsearch or OpenSearch")
+            raise MileageError(Message("SEARCH_URL is not set: give it the address of Elasticsearch or OpenSearch"))
         super().__init__("SEARCH_URL", settings.search_url, settings.search_ca_file)
 
     def check(self) -> str:
@@ -75,7 +76,7 @@ class SearchServer(Server):
 
 
 class _Document(NamedTuple):
-    record: Message
+    record: KafkaRecord
     index_name: str
     action: bytes
     """Its two lines of a bulk."""
@@ -92,13 +93,13 @@ class Indexer:
         self._put_template()
         self._takes_geojson = self._server.takes_geojson_points()
 
-    def write(self, records: list[Message], set_aside: SetAside[Message]) -> None:
+    def write(self, records: list[KafkaRecord], set_aside: SetAside[KafkaRecord]) -> None:
         """Store the records' documents. After a fault, `records` holds only those that are still to be stored."""
         self._put_template()
         while records:
             count = self._at_once
             documents, refusals = self._read(records[:count])
-            waiting = list[tuple[Message, Fault]]()
+            waiting = list[tuple[KafkaRecord, Fault]]()
             for record, fault in self._store(documents):
                 if fault.is_documents_own:
                     refusals.append(Refusal(record, "refused", f"{fault.kind}: {fault.reason}"))
@@ -112,9 +113,13 @@ class Indexer:
             records[:count] = [record for record, _ in waiting]
             if waiting:
                 _, first_fault = waiting[0]
-                raise Away(f"at {self._server.address}, {first_fault.explained()}")
+                raise Away(
+                    Message(
+                        "at {address}, {explained}", address=self._server.address, explained=first_fault.explained()
+                    )
+                )
 
-    def _read(self, records: list[Message]) -> tuple[list[_Document], list[Refusal]]:
+    def _read(self, records: list[KafkaRecord]) -> tuple[list[_Document], list[Refusal]]:
         documents = list[_Document]()
         refusals = list[Refusal]()
         for record in records:
@@ -126,7 +131,7 @@ class Indexer:
                 refusals.append(Refusal(record, "corrupt", f"it is not an enriched position: {error}"))
         return documents, refusals
 
-    def _document(self, record: Message, value: bytes) -> _Document:
+    def _document(self, record: KafkaRecord, value: bytes) -> _Document:
         """Make a position's document. Its copies share an id, and the first stays, since a late repeat has no speed."""
         position = _decode(value)
         position.time = position.time.astimezone(UTC)
@@ -137,7 +142,7 @@ class Indexer:
         command = b'{"create":{"_index":"%b","_id":"%b"}}' % (index.encode(), digest.encode())
         return _Document(record, index, b"%b\n%b\n" % (command, json.format(value, indent=-1)))
 
-    def _store(self, documents: list[_Document]) -> list[tuple[Message, Fault]]:
+    def _store(self, documents: list[_Document]) -> list[tuple[KafkaRecord, Fault]]:
         """Returns the records that were not stored."""
         faults = []
         outcomes = self._bulk([document.action for document in documents])

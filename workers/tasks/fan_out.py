@@ -10,6 +10,7 @@ from celery.result import denied_join_result
 from msgspec import msgpack
 
 from mileage.core.errors import MileageError
+from mileage.core.messages import Message
 from mileage.core.settings import Settings
 from mileage.corrections.recompute import Job, Outcome
 from mileage.db import faults
@@ -66,5 +67,9 @@ def _outcome(sent: _Sent) -> Outcome | None:
         return msgpack.decode(meta["result"], type=Outcome)
     if meta["status"] in states.READY_STATES or time.monotonic() > sent.deadline:
         why = faults.describe(meta["result"]) if meta["result"] else "no worker answered"
-        raise MileageError(f"{sent.job.vehicle} was not recomputed ({why}): running this again is safe")
+        raise MileageError(
+            Message(
+                "{vehicle} was not recomputed ({why}): running this again is safe", vehicle=sent.job.vehicle, why=why
+            )
+        )
     return None

@@ -3,14 +3,14 @@
 from contextlib import suppress
 
 from fastapi import APIRouter, Request, Response
-from fastapi.responses import FileResponse, PlainTextResponse, RedirectResponse
+from fastapi.responses import JSONResponse, PlainTextResponse, RedirectResponse
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from sqlalchemy.exc import SQLAlchemyError
 
 from mileage.accounts.roles import Role
 from mileage.changes import news
+from mileage.core import wording
 from mileage.core.errors import MileageError
-from mileage.core.wording import CHINESE
 from mileage.days.store import Store
 from mileage.db.database import snapshot
 from mileage.jobs import job_progress
@@ -46,7 +46,7 @@ def prometheus(store: Stored, request: Request) -> Response:
 @router.get("/chinese.json")
 @needs_no_token
 def chinese() -> Response:
-    return FileResponse(CHINESE)
+    return JSONResponse(wording.chinese()._asdict())
 
 
 @router.get("/docs")

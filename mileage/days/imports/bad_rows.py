@@ -3,7 +3,7 @@
 from collections import Counter
 
 from mileage.core.errors import BadPoint
-from mileage.core.wording import counted
+from mileage.core.messages import counted
 
 LISTED_ROWS = 100
 

@@ -9,6 +9,7 @@ import sqlalchemy as sa
 from mileage.changes import log
 from mileage.core import clock
 from mileage.core.errors import NotFound
+from mileage.core.messages import Message
 from mileage.days import day_schema
 from mileage.days.day import DayKey, TrackState
 from mileage.db.database import add_row, merge, transaction
@@ -93,7 +94,7 @@ def locked(connection: sa.Connection, number: int) -> Any:
     wanted_id = number if 0 < number <= log.MAX_ID else 0  # no import has 0, and the driver may refuse a huge number
     row = connection.execute(sa.select(day_schema.imports).filter_by(id=wanted_id).with_for_update()).first()
     if row is None:
-        raise NotFound(f"there is no import {number}: `mileage imports` lists them")
+        raise NotFound(Message("there is no import {number}: `mileage imports` lists them", number=number))
     return row
 
 

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from mileage.changes import log
 from mileage.core.errors import MileageError
+from mileage.core.messages import Message, counted
 from mileage.core.point import Event
-from mileage.core.wording import counted
 from mileage.days.imports import dry_run, first_timezone, import_table, replacing
 from mileage.days.imports.intake import Intake
 from mileage.days.imports.spool import Spool
@@ -180,7 +180,13 @@ class _Run:
             why = "has too many bad rows"
         else:
             return
-        raise MileageError(f"the input {why}, so nothing was stored, and import {replaced} stands as it was")
+        raise MileageError(
+            Message(
+                "the input {why}, so nothing was stored, and import {replaced} stands as it was",
+                why=why,
+                replaced=replaced,
+            )
+        )
 
     def _store(self, origin: Origin) -> None:
         """Store what is in the spool. Each batch takes a replaced import's points out of the days that it touches."""

@@ -9,8 +9,8 @@ from zoneinfo import ZoneInfo
 
 from mileage.core.errors import BadPoint, MileageError
 from mileage.core.identity import GTFS, source_name
+from mileage.core.messages import Message, counted
 from mileage.core.point import Event
-from mileage.core.wording import counted
 from mileage.days.imports.bad_rows import LISTED_ROWS, BadRows
 from mileage.days.imports.import_table import DONE, FAILED, PARTIAL, Counts, ImportPeriod
 from mileage.inputs.files.opening import STDIN, find_files, naming, open_tables
@@ -45,7 +45,7 @@ class Intake:
         until_ms = _NO_END_MS if scope.until_ms is None else scope.until_ms
         self._times_in_scope = range(scope.from_ms or 0, until_ms)
         if not self._times_in_scope:
-            raise MileageError("--until is excluded, so it must be after --from")
+            raise MileageError(Message("--until is excluded, so it must be after --from"))
 
         self.counts = Counts()
         self.read = 0
@@ -101,7 +101,7 @@ class Intake:
                             table = table._replace(rows=rows)
                         yield from self.from_table(name, table)
                     if self.read == read_before and self.counts.rejected > rejected_before:
-                        raise MileageError("no row could be used")
+                        raise MileageError(Message("no row could be used"))
             except MileageError as error:
                 self._report_failed_input(error, points_taken=self.read - read_before)
             done_bytes += size

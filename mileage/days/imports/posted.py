@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 from mileage.core import clock
 from mileage.core.errors import BadPoint, BadRows, MileageError
+from mileage.core.messages import Message, counted
 from mileage.core.point import Event, check_clock
-from mileage.core.wording import counted
 from mileage.days.imports.importing import Imported, Order, import_events
 from mileage.days.imports.intake import Intake
 from mileage.days.store import Store
@@ -32,7 +32,13 @@ COLUMNS = {
 def import_objects(store: Store, intake: Intake, objects: Sequence[object], order: Order) -> Imported:
     """Import the objects as one import. If any is bad it raises `BadRows`, which lists all that are."""
     if len(objects) > MAX_POINTS:
-        raise MileageError(f"there are {len(objects):,} points, and {MAX_POINTS:,} is the most: send them in parts")
+        raise MileageError(
+            Message(
+                "there are {count:,} points, and {max_points:,} is the most: send them in parts",
+                count=len(objects),
+                max_points=MAX_POINTS,
+            )
+        )
 
     reader = RowReader(intake.mapping, store.calendar.zone)
     now_ms = clock.now_ms()
@@ -59,13 +65,15 @@ def import_objects(store: Store, intake: Intake, objects: Sequence[object], orde
 def _event(reader: RowReader, fields: object, now_ms: int) -> Event:
     """Read one object as the row of a file would be, but more strictly. Raises `BadPoint`."""
     if not isinstance(fields, Fields):
-        raise BadPoint("corrupt", "a point must be an object")
+        raise BadPoint("corrupt", Message("a point must be an object"))
     values: dict[str, object] = {}
     for name, value in fields.items():
         if name not in COLUMNS:
-            raise BadPoint("corrupt", f"{str(name)[:40]!r} is not one of {', '.join(COLUMNS)}")
+            raise BadPoint(
+                "corrupt", Message("{name!r} is not one of {columns}", name=str(name)[:40], columns=", ".join(COLUMNS))
+            )
         if isinstance(value, bool | list | dict):
-            raise BadPoint("bad_value", f"{name} must be text, a number or null")
+            raise BadPoint("bad_value", Message("{name} must be text, a number or null", name=name))
         field = COLUMNS[name]
         if name.endswith(("_km", "_kmh")):
             value = read_number(value, field, ".")  # in a file, one that cannot be read is only left out
@@ -73,9 +81,9 @@ def _event(reader: RowReader, fields: object, now_ms: int) -> Event:
             continue
         first_value = values.setdefault(field, value)
         if first_value != value:
-            raise BadPoint("bad_identity", "vehicle and vin differ: give one of them")
+            raise BadPoint("bad_identity", Message("vehicle and vin differ: give one of them"))
     if ("lat" in values) != ("lon" in values):
-        raise BadPoint("bad_value", "a position needs both lat and lon")
+        raise BadPoint("bad_value", Message("a position needs both lat and lon"))
     event = reader.read([values.get(field) for field in FIELDS])
     _, _, _, point = event
     check_clock(point.time_ms, now_ms)

@@ -3,6 +3,7 @@
 import sqlalchemy as sa
 
 from mileage.core.errors import MileageError
+from mileage.core.messages import Message
 from mileage.days.imports import import_table
 from mileage.days.imports.withdrawal import check_has_origin, check_has_tracks
 from mileage.days.store import Store
@@ -57,7 +58,9 @@ def _to_take_out(connection: sa.Connection, old: int) -> tuple[int, ...]:
     attempts = import_table.replacing(connection, old)
     check_has_origin(old, row.entry)
     if connection.scalar(sa.select(event_schema.packages.c.id).filter_by(import_id=old).limit(1)):
-        raise MileageError(f"import {old} is of packages, which points cannot replace: undo it, and send them again")
+        raise MileageError(
+            Message("import {old} is of packages, which points cannot replace: undo it, and send them again", old=old)
+        )
     if row.fate not in (None, import_table.REPLACING):
         raise MileageError(why_gone(connection, old))
     if row.replaces and import_table.locked(connection, row.replaces).fate == import_table.REPLACING:

@@ -13,6 +13,7 @@ import sqlalchemy as sa
 
 from mileage.changes import log
 from mileage.core.errors import MileageError
+from mileage.core.messages import Message
 from mileage.core.point import in_time_order
 from mileage.days import tracks
 from mileage.days.day import DayKey
@@ -42,7 +43,13 @@ class Origin(NamedTuple):
             return
         fate = import_table.locked(tx.connection, self.id).fate
         if fate != self.fate:
-            raise MileageError(f"import {self.id} is now {fate or 'back'}, by another command: this one has stopped")
+            raise MileageError(
+                Message(
+                    "import {id} is now {fate}, by another command: this one has stopped",
+                    id=self.id,
+                    fate=fate or "back",
+                )
+            )
 
 
 class Negated(NamedTuple):
@@ -55,14 +62,17 @@ class Negated(NamedTuple):
 def check_has_tracks(connection: sa.Connection, number: int) -> None:
     """Refuse to change an import if any of its days has lost its track."""
     if key := import_table.without_track(connection, number):
-        raise MileageError(f"import {number} cannot be changed, since {sealed(key)}")
+        raise MileageError(Message("import {number} cannot be changed, since {key}", number=number, key=sealed(key)))
 
 
 def check_has_origin(number: int, entry: int | None) -> None:
     """Refuse to change an import that has no line in the log, since its chunks do not name it either."""
     if entry is None:
         raise MileageError(
-            f"import {number} was made by an earlier release, which did not mark its points: use `mileage exclude`"
+            Message(
+                "import {number} was made by an earlier release, which did not mark its points: use `mileage exclude`",
+                number=number,
+            )
         )
 
 

@@ -19,6 +19,7 @@ from mileage.billing import billing_schema
 from mileage.changes import change_schema
 from mileage.core.calendar import Calendar
 from mileage.core.errors import MileageError
+from mileage.core.messages import Message
 from mileage.core.point import LATEST_MS
 from mileage.corrections import correction_schema, correction_table
 from mileage.days import day_table, tracks
@@ -110,8 +111,14 @@ class _Dates:
                     later = self.old.brief(later_ms)
                     zone = self.new.zone.key
                     raise MileageError(
-                        f"in {zone}, {earlier} would no longer be before {later} in {history}: undo one of those, "
-                        f"or run `mileage move-timezone {zone} --keep-instants`"
+                        Message(
+                            "in {zone}, {earlier} would no longer be before {later} in {history}: undo one of "
+                            "those, or run `mileage move-timezone {zone} --keep-instants`",
+                            zone=zone,
+                            earlier=earlier,
+                            later=later,
+                            history=history,
+                        )
                     )
 
     def _is_a_date(self, time_ms: int) -> bool:

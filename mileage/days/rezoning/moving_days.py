@@ -14,6 +14,7 @@ from mileage.changes import change_schema
 from mileage.core.calendar import Calendar
 from mileage.core.errors import MileageError
 from mileage.core.identity import JT808, is_plate_key
+from mileage.core.messages import Message
 from mileage.core.point import Point, in_time_order, measured
 from mileage.corrections.booking import book
 from mileage.days import chunk, day_schema, day_table, owners, tracks
@@ -41,8 +42,12 @@ def check_movable(store: Store, connection: sa.Connection, vehicle: str) -> None
         theirs = store.jt808.adopt(connection, [key for key in wanted if key in new_keys or old[key].segments])
         if theirs:
             raise MileageError(
-                f"the JT808 table's row of {vehicle} on {min(theirs).date} holds another service's km, whose points "
-                "are not here: with JT808_MILEAGE_ENABLED=false, the days move and that table stays as it is"
+                Message(
+                    "the JT808 table's row of {vehicle} on {date} holds another service's km, whose points are "
+                    "not here: with JT808_MILEAGE_ENABLED=false, the days move and that table stays as it is",
+                    vehicle=vehicle,
+                    date=min(theirs).date,
+                )
             )
 
 

@@ -16,6 +16,7 @@ from mileage.changes.change_queue import About, Cause, Note
 from mileage.core import clock
 from mileage.core.calendar import Calendar, zone_named
 from mileage.core.errors import MileageError
+from mileage.core.messages import Message
 from mileage.core.settings import Settings
 from mileage.days import day_schema, day_table
 from mileage.days.rezoning import local_times, moving_days
@@ -97,11 +98,18 @@ def _check(store: Store) -> None:
 
 def _refuse_what_is_final(connection: sa.Connection) -> None:
     if closes := issued.closes(connection):
-        raise MileageError(f"{max(closes)} is closed, and an issued statement never changes: use another database")
+        raise MileageError(
+            Message(
+                "{closes} is closed, and an issued statement never changes: use another database", closes=max(closes)
+            )
+        )
     if sealed := day_table.newest_sealed(connection):
         raise MileageError(
-            f"days up to {sealed} are sealed, and with their tracks deleted they cannot be cut at other midnights: "
-            "import the points into another database"
+            Message(
+                "days up to {sealed} are sealed, and with their tracks deleted they cannot be cut at other "
+                "midnights: import the points into another database",
+                sealed=sealed,
+            )
         )
 
 

@@ -13,6 +13,7 @@ from mileage.changes.log import Author
 from mileage.core import clock
 from mileage.core.errors import Invalid, MileageError, NotFound
 from mileage.core.identity import is_plate_key
+from mileage.core.messages import Message
 from mileage.days.imports import first_timezone, import_table
 from mileage.days.imports.withdrawal import Origin
 from mileage.days.store import Store
@@ -116,7 +117,11 @@ class _Step:
         if self._request.refresh_master_data_first or not self._is_known(root):
             self._enter_master_data()
         if not self._is_known(root):
-            raise NotFound(f"importScope.rootSourceOrganisation: the master data has no organisation {root[:70]!r}")
+            raise NotFound(
+                Message(
+                    "importScope.rootSourceOrganisation: the master data has no organisation {root!r}", root=root[:70]
+                )
+            )
 
     def _first_offsets_ms(self) -> set[int]:
         """The offsets from UTC in each table's first chunk, so that a refusal comes before anything is stored."""
@@ -172,7 +177,12 @@ class _Step:
             if run.progress != self._run.progress:  # another process has taken this step
                 return False
             if runs.is_undone(tx.connection, run):
-                raise MileageError(f"import {run.import_id} was undone before this run had finished: start it again")
+                raise MileageError(
+                    Message(
+                        "import {import_id} was undone before this run had finished: start it again",
+                        import_id=run.import_id,
+                    )
+                )
 
             written = self._write(tx, records, run.import_id)
             if watermark:

@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 from mileage.core.errors import Invalid
+from mileage.core.messages import Message
 from mileage.inputs.documents.packages import Family, ImportRequest, decoded
 
 TACHOGRAPH = "TACHOGRAPH"
@@ -43,13 +44,26 @@ class Part(NamedTuple):
 def read_request(body: bytes) -> ImportRequest:
     """Read a request's JSON. Raises `Invalid` unless it asks for a tachograph's events."""
     if len(body) > MAX_REQUEST_BYTES:
-        raise Invalid(f"a request may be {MAX_REQUEST_BYTES >> 10} KB at most")
+        raise Invalid(
+            Message("a request may be {max_request_bytes} KB at most", max_request_bytes=MAX_REQUEST_BYTES >> 10)
+        )
     request = decoded(body, ImportRequest)
     provider, kind, *_ = request.event_source.identity()
     if provider != TACHOGRAPH:
-        raise Invalid(f"eventSource.providerKey: it must be {TACHOGRAPH}; other providers send packages")
+        raise Invalid(
+            Message(
+                "eventSource.providerKey: it must be {tachograph}; other providers send packages", tachograph=TACHOGRAPH
+            )
+        )
     if kind not in (VEHICLE_UNIT, DRIVER_CARD, MIXED):
-        raise Invalid(f"eventSource.sourceKind: it must be {VEHICLE_UNIT}, {DRIVER_CARD} or {MIXED}")
+        raise Invalid(
+            Message(
+                "eventSource.sourceKind: it must be {vehicle_unit}, {driver_card} or {mixed}",
+                vehicle_unit=VEHICLE_UNIT,
+                driver_card=DRIVER_CARD,
+                mixed=MIXED,
+            )
+        )
     return request
 
 

@@ -10,6 +10,7 @@ from zoneinfo import ZoneInfo
 from msgspec import json
 
 from mileage.core.errors import Invalid
+from mileage.core.messages import Message
 from mileage.events.tachograph.plan import TACHOGRAPH, Part
 from mileage.inputs.documents.package_events import END, START, Record, read_event
 from mileage.inputs.documents.packages import Family
@@ -73,7 +74,13 @@ def as_time(row: Row, column: str, zone: ZoneInfo) -> datetime:
     try:
         time = value if isinstance(value, datetime) else datetime.fromisoformat(value)
     except (TypeError, ValueError):
-        raise Invalid(f"{column} must be a time, or text such as 2026-06-02 08:00:00, and not {value!r:.40}") from None
+        raise Invalid(
+            Message(
+                "{column} must be a time, or text such as 2026-06-02 08:00:00, and not {value!r:.40}",
+                column=column,
+                value=value,
+            )
+        ) from None
     return time if time.tzinfo else time.replace(tzinfo=zone)
 
 

@@ -11,6 +11,7 @@ from msgspec import Struct, json, structs
 from mileage.changes import log
 from mileage.core import clock
 from mileage.core.errors import NotFound
+from mileage.core.messages import Message
 from mileage.days.imports import import_table
 from mileage.days.store import Store
 from mileage.db.database import add_row, transaction
@@ -89,7 +90,7 @@ def read(connection: sa.Connection, number: int) -> Any:
     """Give the run's row, or raise `NotFound`."""
     run = connection.execute(sa.select(_RUNS).filter_by(id=min(number, log.MAX_ID))).first()
     if run is None:
-        raise NotFound(f"there is no run {number}: `mileage tachograph runs` lists them")
+        raise NotFound(Message("there is no run {number}: `mileage tachograph runs` lists them", number=number))
     return run
 
 

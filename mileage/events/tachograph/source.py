@@ -14,6 +14,7 @@ from sqlalchemy.exc import DBAPIError, OperationalError
 
 from mileage.core.calendar import zone_named
 from mileage.core.errors import Busy, Invalid, MileageError
+from mileage.core.messages import Message
 from mileage.core.settings import Settings
 from mileage.db import faults
 from mileage.events.tachograph import rows
@@ -55,7 +56,7 @@ class Source:
     def __init__(self, settings: Settings) -> None:
         if settings.tachograph_database_url is None:
             raise MileageError(
-                "TACHOGRAPH_DATABASE_URL is not set: give it the SQLAlchemy URL of the tachograph database"
+                Message("TACHOGRAPH_DATABASE_URL is not set: give it the SQLAlchemy URL of the tachograph database")
             )
         self.zone = zone_named(settings.tachograph_timezone)
         self._path = settings.tachograph_queries_file or DEFAULT_QUERIES
@@ -70,7 +71,13 @@ class Source:
     def query(self, name: str) -> str:
         """Give the SQL that the user's file has under this name."""
         if name.lower() not in self._queries:
-            raise MileageError(f"{self._path} has no query under `-- name: {name}`: add one, or leave out its family")
+            raise MileageError(
+                Message(
+                    "{path} has no query under `-- name: {name}`: add one, or leave out its family",
+                    path=self._path,
+                    name=name,
+                )
+            )
         return self._queries[name.lower()]
 
     def check(self, part: Part) -> None:
@@ -78,15 +85,23 @@ class Source:
         columns = self._columns_of(part.table)
         needed = "id", "occurred_at", *rows.NEEDED.get(part.family, ())
         if missing := [name for name in needed if name not in columns]:
-            raise MileageError(f"the query {part.table} gives no column {missing[0]}: `AS {missing[0]}` names one")
+            raise MileageError(
+                Message(
+                    "the query {table} gives no column {missing}: `AS {missing}` names one",
+                    table=part.table,
+                    missing=missing[0],
+                )
+            )
         if not columns.keys() & {"vin", "plate", "card_number"}:
-            raise MileageError(f"the query {part.table} needs one of the columns vin, plate and card_number")
+            raise MileageError(
+                Message("the query {table} needs one of the columns vin, plate and card_number", table=part.table)
+            )
         one_with_a_time = self._select(part.table).where(columns["occurred_at"].is_not(None)).limit(1)
         for row in self._rows(part.table, one_with_a_time):
             try:
                 rows.as_time(row, "occurred_at", self.zone)
             except Invalid as error:
-                raise MileageError(f"in the query {part.table}, {error}") from None
+                raise MileageError(Message("in the query {table}, {error}", table=part.table, error=error)) from None
 
     def watermark(self, table: str) -> Key:
         """Give the download from which the next update will read, or None if the query gives no downloads."""
@@ -135,7 +150,9 @@ class Source:
         try:
             return convert(found, MasterData)
         except ValidationError as error:
-            raise MileageError(f"the queries of master data do not fit: {by_field(error)}") from None
+            raise MileageError(
+                Message("the queries of master data do not fit: {error}", error=by_field(error))
+            ) from None
 
     def _master_rows(self, name: str) -> list[rows.Row]:
         """It reads one row more than is allowed, so that too many are refused and not cut off."""
@@ -185,7 +202,9 @@ def _read_queries(path: Path) -> dict[str, str]:
     try:
         text = path.read_text("utf-8-sig")
     except (OSError, UnicodeError) as error:
-        raise MileageError(f"TACHOGRAPH_QUERIES_FILE cannot be read as UTF-8 text: {error}") from None
+        raise MileageError(
+            Message("TACHOGRAPH_QUERIES_FILE cannot be read as UTF-8 text: {error}", error=error)
+        ) from None
     _preamble, *names_and_queries = _NAME_LINE.split(text)
     names = names_and_queries[::2]
     queries = names_and_queries[1::2]
@@ -193,7 +212,11 @@ def _read_queries(path: Path) -> dict[str, str]:
     found = dict[str, str]()
     for name, query in zip(names, queries, strict=True):
         if counts[name.lower()] > 1:
-            raise MileageError(f"{path} has two queries under `-- name: {name}`: join them with UNION ALL")
+            raise MileageError(
+                Message(
+                    "{path} has two queries under `-- name: {name}`: join them with UNION ALL", path=path, name=name
+                )
+            )
         found[name.lower()] = _FINAL_SEMICOLON.sub("", query.strip())
     return found
 

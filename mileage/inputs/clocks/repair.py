@@ -10,6 +10,7 @@ from typing import IO
 from msgspec import msgpack, structs
 
 from mileage.core.errors import BadPoint
+from mileage.core.messages import Message
 from mileage.core.point import Event, Point, check_clock, check_time
 from mileage.inputs.clocks.jumps import Jumps
 from mileage.inputs.clocks.repeated_hour import RepeatedHour
@@ -94,8 +95,10 @@ class _Clock:
         if second_pass is None:
             raise BadPoint(
                 "bad_time",
-                "its hour comes twice where the clocks go back, and the order of the rows does not say which this is: "
-                "write the time with its offset, or check --tz",
+                Message(
+                    "its hour comes twice where the clocks go back, and the order of the rows does not say which "
+                    "this is: write the time with its offset, or check --tz"
+                ),
             )
         return twice_ms if row in second_pass else 0
 

@@ -8,6 +8,7 @@ from msgspec import DecodeError, Meta, Raw, Struct, ValidationError, field, json
 
 from mileage.core.errors import BadPoint, BadRows, Invalid
 from mileage.core.identity import checked, identify, letters, plate_key
+from mileage.core.messages import Message
 from mileage.core.point import MAX_ODOMETER_KM, MAX_SPEED_KMH, Point, check_clock, check_time, make_point
 from mileage.inputs.documents.packages import Family, Fields, Id, Instant, Text, Word, as_ms, by_field, digest
 
@@ -210,14 +211,14 @@ def read_event(data: bytes, provider: str, now_ms: int | None = None) -> Record:
         field_in_hand = "driverRef"
         driver_key = _driver(event.driver_ref, provider) if event.driver_ref else ""
     except BadPoint as error:
-        raise Invalid(f"{field_in_hand}: {error}") from None
+        raise Invalid(Message("{field_in_hand}: {error}", field_in_hand=field_in_hand, error=error)) from None
     own_id = str(event.external_source_event_id).strip()
     if not own_id:
-        raise Invalid("externalSourceEventId: it is empty")
+        raise Invalid(Message("externalSourceEventId: it is empty"))
     if not (vehicle.key or driver_key):
-        raise Invalid("vehicleRef: an event needs a vehicleRef or a driverRef that names somebody")
+        raise Invalid(Message("vehicleRef: an event needs a vehicleRef or a driverRef that names somebody"))
     if domain == Family.DRIVER_ACTIVITY and lifecycle not in (START, END):
-        raise Invalid("lifecycle: an activity's must be START or END")
+        raise Invalid(Message("lifecycle: an activity's must be START or END"))
     point = None
     if vehicle.key and (measures.latitude or measures.longitude or measures.odometer_km):
         point = make_point(time_ms, measures.latitude, measures.longitude, measures.speed_kmh, measures.odometer_km)
@@ -262,12 +263,18 @@ def without_driver(data: bytes) -> bytes:
 def _parsed(data: bytes) -> tuple[Event, Measures]:
     """Decode an event, and then its attributes by the model of its domain."""
     if len(data) > MAX_EVENT_BYTES:
-        raise Invalid(f"payload: an event may be {MAX_EVENT_BYTES >> 10} KB at most")
+        raise Invalid(
+            Message("payload: an event may be {max_event_bytes} KB at most", max_event_bytes=MAX_EVENT_BYTES >> 10)
+        )
     within = ""
     try:
         may_be_too_deep = data.count(b"{") + data.count(b"[") > MAX_DEPTH
         if may_be_too_deep and (member := _too_deep_member(json.decode(data))):
-            raise Invalid(f"{member[:40]}: an event may be nested {MAX_DEPTH} deep at most")
+            raise Invalid(
+                Message(
+                    "{member}: an event may be nested {max_depth} deep at most", member=member[:40], max_depth=MAX_DEPTH
+                )
+            )
         event = _decode(data)
         within = "eventDetails.attributes"
         decode_measures = _decoders.get(event.event_domain.upper(), _decode_measures)
@@ -275,7 +282,7 @@ def _parsed(data: bytes) -> tuple[Event, Measures]:
     except ValidationError as error:
         raise Invalid(by_field(error, within)) from None
     except (DecodeError, RecursionError) as error:
-        raise Invalid(f"it cannot be read: {error}") from None
+        raise Invalid(Message("it cannot be read: {error}", error=error)) from None
     return event, measures or Measures()
 
 

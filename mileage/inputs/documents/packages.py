@@ -11,6 +11,7 @@ from msgspec import DecodeError, Meta, Raw, Struct, ValidationError, json
 
 from mileage.core.errors import Invalid
 from mileage.core.identity import JT808
+from mileage.core.messages import Message
 
 T = TypeVar("T")
 Document = bytes | Mapping[str, Any] | Sequence[Mapping[str, Any]]
@@ -130,10 +131,16 @@ class ImportRequest(Addressed, kw_only=True):
 def read_package(body: bytes) -> Package:
     """Check a package's size and its header. Its events stay raw, for `package_events` to read."""
     if len(body) > MAX_BYTES:
-        raise Invalid(f"a package may be {MAX_BYTES >> 20} MB at most: send it in parts")
+        raise Invalid(Message("a package may be {max_bytes} MB at most: send it in parts", max_bytes=MAX_BYTES >> 20))
     package = decoded(body, Package)
     if len(package.events) > MAX_EVENTS:
-        raise Invalid(f"there are {len(package.events):,} events, and {MAX_EVENTS:,} is the most: send them in parts")
+        raise Invalid(
+            Message(
+                "there are {count:,} events, and {max_events:,} is the most: send them in parts",
+                count=len(package.events),
+                max_events=MAX_EVENTS,
+            )
+        )
     return package
 
 
@@ -142,7 +149,7 @@ def as_json(document: Document) -> bytes:
     try:
         return document if isinstance(document, bytes) else json.encode(document)
     except (TypeError, ValueError, RecursionError) as error:
-        raise Invalid(f"it cannot be written as JSON: {error}") from None
+        raise Invalid(Message("it cannot be written as JSON: {error}", error=error)) from None
 
 
 def decoded(document: Document, kind: type[T]) -> T:
@@ -152,9 +159,9 @@ def decoded(document: Document, kind: type[T]) -> T:
     except ValidationError as error:
         raise Invalid(by_field(error)) from None
     except (DecodeError, ValueError) as error:
-        raise Invalid(f"it is not JSON in UTF-8: {error}") from None
+        raise Invalid(Message("it is not JSON in UTF-8: {error}", error=error)) from None
     except RecursionError:
-        raise Invalid("it is nested too deeply") from None
+        raise Invalid(Message("it is nested too deeply")) from None
 
 
 def by_field(error: ValidationError, within: str = "") -> str:

@@ -10,6 +10,7 @@ import shapely
 
 from mileage.core.errors import BadPoint, MileageError
 from mileage.core.identity import checked
+from mileage.core.messages import Message
 from mileage.inputs.files.opening import naming
 from mileage.inputs.rows import as_name
 
@@ -56,7 +57,11 @@ def read_zones(data: bytes) -> dict[str, bytes]:
             for rings in _polygons(feature.geometry):
                 vertices += sum(map(len, rings))
                 if vertices > MAX_VERTICES:
-                    raise MileageError(f"the zones have over {MAX_VERTICES:,} vertices: simplify them")
+                    raise MileageError(
+                        Message(
+                            "the zones have over {max_vertices:,} vertices: simplify them", max_vertices=MAX_VERTICES
+                        )
+                    )
                 polygons[name].append(_polygon(rings))
         except BadPoint as error:
             faults.append(f"{where}: {error}")
@@ -66,23 +71,32 @@ def read_zones(data: bytes) -> dict[str, bytes]:
             lines.append(f"and {len(faults) - LISTED_FAULTS:,} more")
         raise MileageError("\n".join(lines))
     if not 0 < len(polygons) <= MAX_ZONES:
-        raise MileageError(f"it has {len(polygons):,} zones, and may have from 1 to {MAX_ZONES:,}")
+        raise MileageError(
+            Message(
+                "it has {count:,} zones, and may have from 1 to {max_zones:,}", count=len(polygons), max_zones=MAX_ZONES
+            )
+        )
     return {name: shapely.to_wkb(shapely.union_all(some)) for name, some in polygons.items()}
 
 
 def _features(data: bytes) -> list[_Feature]:
     if len(data) > MAX_BYTES:
         raise MileageError(
-            f"zones may be {MAX_BYTES >> 20} MB of GeoJSON at most: simplify them, or load them in parts"
+            Message(
+                "zones may be {max_bytes} MB of GeoJSON at most: simplify them, or load them in parts",
+                max_bytes=MAX_BYTES >> 20,
+            )
         )
     try:
         top = msgspec.json.decode(data.decode("utf-8-sig"), type=_Feature)
     except (ValueError, RecursionError) as error:
-        raise MileageError(f"it is not GeoJSON in UTF-8: {error}") from None
+        raise MileageError(Message("it is not GeoJSON in UTF-8: {error}", error=error)) from None
     if top.crs and not any(f"{name}'" in str(top.crs) for name in _DEGREES):
-        raise MileageError(f"its coordinates are in {str(top.crs.get('properties'))[:60]}: export them in WGS 84")
+        raise MileageError(
+            Message("its coordinates are in {value}: export them in WGS 84", value=str(top.crs.get("properties"))[:60])
+        )
     if top.features is None and top.type != "Feature":
-        raise MileageError("it is neither a FeatureCollection nor a Feature")
+        raise MileageError(Message("it is neither a FeatureCollection nor a Feature"))
     return [top] if top.features is None else top.features
 
 
@@ -93,36 +107,46 @@ def _name(feature: _Feature) -> str:
     name = "" if isinstance(value, dict | list) else as_name(value)
     if not name:
         others = ", ".join(key for key in properties if key.lower() != "name")[:200]
-        raise BadPoint("bad_value", f"it has no text in a property 'name', only {others or 'a geometry'}")
+        raise BadPoint(
+            "bad_value", Message("it has no text in a property 'name', only {others}", others=others or "a geometry")
+        )
     return checked("name", " ".join(name.split()), MAX_NAME)
 
 
 def _polygons(geometry: _Geometry | None) -> list[list[_Ring]]:
     """Give the rings of each polygon: its outline, and then its holes."""
     if geometry is None:
-        raise BadPoint("bad_value", "it is empty, and no polygon")
+        raise BadPoint("bad_value", Message("it is empty, and no polygon"))
     if geometry.type not in ("Polygon", "MultiPolygon"):
-        raise BadPoint("bad_value", f"it is a {geometry.type[:30]}, and no polygon")
+        raise BadPoint("bad_value", Message("it is a {type}, and no polygon", type=geometry.type[:30]))
     try:
         if geometry.type == "Polygon":
             return [msgspec.json.decode(geometry.coordinates, type=list[_Ring])]
         return msgspec.json.decode(geometry.coordinates, type=list[list[_Ring]]) or [[]]
     except ValueError as error:
-        raise BadPoint("bad_value", f"its coordinates are not those of a {geometry.type}: {error}") from None
+        raise BadPoint(
+            "bad_value", Message("its coordinates are not those of a {type}: {error}", type=geometry.type, error=error)
+        ) from None
 
 
 def _polygon(rings: list[_Ring]) -> shapely.Polygon:
     if not rings or any(len(ring) < 3 or min(map(len, ring)) < 2 for ring in rings):
-        raise BadPoint("bad_value", "a ring has fewer than three positions of longitude and latitude")
+        raise BadPoint("bad_value", Message("a ring has fewer than three positions of longitude and latitude"))
     arrays = [np.array([position[:2] for position in ring]) for ring in rings]  # without their heights
     if any((np.abs(ring) > (180, 90)).any() for ring in arrays):
-        raise BadPoint("bad_value", "a position is no place on Earth: GeoJSON has degrees, with the longitude first")
+        raise BadPoint(
+            "bad_value", Message("a position is no place on Earth: GeoJSON has degrees, with the longitude first")
+        )
     if any(_crosses_180th_meridian(ring) for ring in arrays):
-        raise BadPoint("bad_value", "an edge spans over 180 degrees: cut the zone in two at the 180th meridian")
+        raise BadPoint(
+            "bad_value", Message("an edge spans over 180 degrees: cut the zone in two at the 180th meridian")
+        )
     shell, *holes = arrays
     polygon = shapely.Polygon(shell, holes)
     if not polygon.is_valid:
-        raise BadPoint("bad_value", f"its outline is broken: {shapely.is_valid_reason(polygon)}")
+        raise BadPoint(
+            "bad_value", Message("its outline is broken: {polygon}", polygon=shapely.is_valid_reason(polygon))
+        )
     return polygon
 
 

@@ -1,6 +1,7 @@
 """How much a file may hold beside its points. A small gzip or zip file can unpack to any size."""
 
 from mileage.core.errors import MileageError
+from mileage.core.messages import Message
 
 
 class Limit:
@@ -36,4 +37,10 @@ class Allowance:
         spent = self.spent[limit] + amount
         self.spent[limit] = spent
         if spent > limit.spare and spent > limit.spare + limit.per_point * self.points:
-            raise MileageError(f"it has over {limit.spare:,} {limit.what} beside its points: mend it, or export less")
+            raise MileageError(
+                Message(
+                    "it has over {spare:,} {what} beside its points: mend it, or export less",
+                    spare=limit.spare,
+                    what=limit.what,
+                )
+            )

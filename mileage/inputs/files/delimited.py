@@ -8,6 +8,7 @@ from itertools import chain, islice
 from typing import IO
 
 from mileage.core.errors import BadPoint, MileageError
+from mileage.core.messages import Message
 from mileage.inputs.files.allowance import CHARACTERS, VALUES, Allowance
 from mileage.inputs.files.table import HEADER_WITHIN, MAX_COLUMNS, IsHeader, NoHeader, Rows, Table, take_header
 
@@ -24,7 +25,13 @@ def read_lines(stream: IO[bytes], encoding: str | None, allowance: Allowance) ->
     while line := text.readline(MAX_LINE_CHARS + 1):
         number += 1
         if len(line) > MAX_LINE_CHARS:
-            raise MileageError(f"line {number} is longer than {MAX_LINE_CHARS:,} characters")
+            raise MileageError(
+                Message(
+                    "line {number} is longer than {max_line_chars:,} characters",
+                    number=number,
+                    max_line_chars=MAX_LINE_CHARS,
+                )
+            )
         allowance.spend(CHARACTERS, len(line))
         if "\0" in line:
             allowance.spend(VALUES, line.count("\0") // 10)
@@ -48,7 +55,9 @@ def open_delimited(
         if columns and max(widths, default=0) >= len(columns):
             return Table(kind, columns, _rows(chain(top, lines), candidate))
     if columns:
-        raise MileageError(f"no row has the {len(columns)} cells that --columns names: check it and --separator")
+        raise MileageError(
+            Message("no row has the {count} cells that --columns names: check it and --separator", count=len(columns))
+        )
     raise NoHeader
 
 
@@ -63,11 +72,13 @@ def _rows(lines: Iterable[str], separator: str) -> Rows:
             yield line + 1, cells if len(cells) <= MAX_COLUMNS else _too_wide(cells)
             line = reader.line_num
     except csv.Error as error:
-        raise MileageError(f"line {line + 1} cannot be split into cells ({error}): check its quotes") from None
+        raise MileageError(
+            Message("line {line} cannot be split into cells ({error}): check its quotes", line=line + 1, error=error)
+        ) from None
 
 
 def _too_wide(cells: list[str]) -> list[str] | BadPoint:
     """Cut the row to the limit, if only empty cells are beyond it."""
     if any(cells[MAX_COLUMNS:]):
-        return BadPoint("oversized", f"the row has over {MAX_COLUMNS:,} cells")
+        return BadPoint("oversized", Message("the row has over {max_columns:,} cells", max_columns=MAX_COLUMNS))
     return cells[:MAX_COLUMNS]

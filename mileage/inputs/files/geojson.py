@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from mileage.core.errors import BadPoint
+from mileage.core.messages import Message
 from mileage.inputs.columns import field_of
 from mileage.inputs.files.track_names import names_a_vehicle
 from mileage.inputs.names import plain
@@ -29,7 +30,14 @@ def points_of(feature: object) -> Iterator[dict[str, Any] | BadPoint]:
     positions = _joined(geometry["coordinates"], items_are_lists=True)
     times = _times(properties, positions)
     if len(times) != len(positions):
-        yield BadPoint("bad_time", f"the line has {len(positions):,} positions and {len(times):,} times in coordTimes")
+        yield BadPoint(
+            "bad_time",
+            Message(
+                "the line has {count:,} positions and {count_2:,} times in coordTimes",
+                count=len(positions),
+                count_2=len(times),
+            ),
+        )
         return
     names = {f"properties.{key}": value for key, value in properties.items() if field_of(key) in ("vehicle", "phone")}
     if names_a_vehicle(str(properties.get("name") or "")):
@@ -39,7 +47,9 @@ def points_of(feature: object) -> Iterator[dict[str, Any] | BadPoint]:
             lon, lat = position[:2]
             yield names | {"geometry.coordinates.0": lon, "geometry.coordinates.1": lat, "properties.time": time}
         else:
-            yield BadPoint("bad_value", f"{str(position)[:40]!r} is not a longitude and a latitude")
+            yield BadPoint(
+                "bad_value", Message("{position!r} is not a longitude and a latitude", position=str(position)[:40])
+            )
 
 
 def _times(properties: dict[str, Any], positions: list[Any]) -> list[Any]:

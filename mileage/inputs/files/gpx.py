@@ -3,6 +3,7 @@
 from typing import IO
 
 from mileage.core.errors import MileageError
+from mileage.core.messages import Message
 from mileage.inputs.files.table import Rows, Table
 from mileage.inputs.files.track_names import TrackNames
 from mileage.inputs.files.xml_walk import walk
@@ -43,7 +44,10 @@ def _rows(stream: IO[bytes], encoding: str | None, names: TrackNames) -> Rows:
             untimed = number - timed
             if untimed > MAX_UNTIMED + timed:
                 raise MileageError(
-                    f"over {MAX_UNTIMED:,} of its track points have no time, so it is no record of a drive"
+                    Message(
+                        "over {max_untimed:,} of its track points have no time, so it is no record of a drive",
+                        max_untimed=MAX_UNTIMED,
+                    )
                 )
         elif tag == "name" and parent.endswith("/trk"):
             title = text
@@ -52,4 +56,4 @@ def _rows(stream: IO[bytes], encoding: str | None, names: TrackNames) -> Rows:
             title = ""
             vehicle = ""
     if not number:
-        raise MileageError("it has no track points; routes and waypoints are plans, not drives")
+        raise MileageError(Message("it has no track points; routes and waypoints are plans, not drives"))

@@ -7,6 +7,7 @@ from google.protobuf.message import DecodeError
 from google.transit.gtfs_realtime_pb2 import FeedEntity, FeedHeader
 
 from mileage.core.errors import BadPoint, MileageError
+from mileage.core.messages import Message
 from mileage.inputs.files.table import Cells, Table
 
 MAX_FEED_BYTES = 64 << 20
@@ -29,7 +30,7 @@ _NO_VEHICLE = "the position has no vehicle id, label or plate; the entity's id i
 def open_feed(data: bytes) -> Table:
     """Give a table with a row for each vehicle position in the feed."""
     if len(data) > MAX_FEED_BYTES:
-        raise MileageError(f"the feed is over {MAX_FEED_BYTES >> 20} MB")
+        raise MileageError(Message("the feed is over {max_feed_bytes} MB", max_feed_bytes=MAX_FEED_BYTES >> 20))
     try:
         rows = _rows(data)
     except DecodeError:
@@ -58,9 +59,14 @@ def _rows(data: bytes) -> list[tuple[int, Cells | BadPoint]]:
             if entity.vehicle.HasField("position"):
                 rows.append((number, _cells(entity.vehicle, header.timestamp)))
             if len(rows) > MAX_POSITIONS:
-                raise MileageError(f"the feed has over {MAX_POSITIONS:,} positions: keep each snapshot in its own file")
+                raise MileageError(
+                    Message(
+                        "the feed has over {max_positions:,} positions: keep each snapshot in its own file",
+                        max_positions=MAX_POSITIONS,
+                    )
+                )
     if has_entities and not has_vehicles:
-        raise MileageError("the feed has trip updates or alerts, but no vehicle positions")
+        raise MileageError(Message("the feed has trip updates or alerts, but no vehicle positions"))
     return rows
 
 
@@ -87,7 +93,7 @@ def _fields(data: bytes) -> Iterator[tuple[int, bytes]]:
     while at < len(data):
         count += 1
         if count > MAX_ENTITIES:
-            raise MileageError(f"the feed has over {MAX_ENTITIES:,} entities")
+            raise MileageError(Message("the feed has over {max_entities:,} entities", max_entities=MAX_ENTITIES))
         key, at = _varint(data, at)
         field, wire_type = divmod(key, 8)
         if not field:
@@ -98,7 +104,11 @@ def _fields(data: bytes) -> Iterator[tuple[int, bytes]]:
             if at > len(data):
                 raise DecodeError
             if size > MAX_ENTITY_BYTES:
-                raise MileageError(f"the feed has an entity of over {MAX_ENTITY_BYTES >> 20} MB")
+                raise MileageError(
+                    Message(
+                        "the feed has an entity of over {max_entity_bytes} MB", max_entity_bytes=MAX_ENTITY_BYTES >> 20
+                    )
+                )
             yield field, data[start:at]
         elif wire_type == _VARINT:
             _, at = _varint(data, at)

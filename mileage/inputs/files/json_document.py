@@ -12,6 +12,7 @@ from typing import IO, Any
 import ijson
 
 from mileage.core.errors import MileageError
+from mileage.core.messages import Message
 from mileage.inputs.columns import field_of
 from mileage.inputs.files.allowance import Allowance
 from mileage.inputs.files.json_events import check_names, events
@@ -54,7 +55,13 @@ def records_in(
                 surroundings.take(path, event, value)
     except ijson.JSONError as error:
         cause = error.args[0].decode(errors="replace") if isinstance(error.args[0], bytes) else str(error)
-        raise MileageError(f"the JSON is broken after record {number}: {cause.splitlines()[0]}") from None
+        raise MileageError(
+            Message(
+                "the JSON is broken after record {number}: {splitlines}",
+                number=number,
+                splitlines=cause.splitlines()[0],
+            )
+        ) from None
 
 
 class _Surroundings:
@@ -97,14 +104,32 @@ def _record(stream: _Events, number: int) -> object:
         if isinstance(value, str):
             text_bytes += sys.getsizeof(value)
             if text_bytes > MAX_RECORD_TEXT_BYTES:
-                raise MileageError(f"record {number} has over {MAX_RECORD_TEXT_BYTES >> 20} MB of text")
+                raise MileageError(
+                    Message(
+                        "record {number} has over {max_record_text_bytes} MB of text",
+                        number=number,
+                        max_record_text_bytes=MAX_RECORD_TEXT_BYTES >> 20,
+                    )
+                )
         if event_count > 10 * MAX_FIELDS:  # only a GeoJSON line has reason to be much longer
             if _is_in_a_line(path) and event != "start_map":
                 line_values += 1
             if event_count - line_values > 20 * MAX_FIELDS:
-                raise MileageError(f"record {number} has over {MAX_FIELDS:,} fields: name its --column time")
+                raise MileageError(
+                    Message(
+                        "record {number} has over {max_fields:,} fields: name its --column time",
+                        number=number,
+                        max_fields=MAX_FIELDS,
+                    )
+                )
             if line_values > MAX_LINE_VALUES:
-                raise MileageError(f"record {number} has over {MAX_LINE_VALUES:,} values: split the line")
+                raise MileageError(
+                    Message(
+                        "record {number} has over {max_line_values:,} values: split the line",
+                        number=number,
+                        max_line_values=MAX_LINE_VALUES,
+                    )
+                )
         depth += _NESTING.get(event, 0)
         if not depth:
             break
@@ -131,7 +156,7 @@ def _list_path(top: str, mapping: Mapping) -> str:
     try:
         for path, event, key in events(top, io.StringIO(), Allowance()):
             if path.count(".") > MAX_DEPTH:
-                raise MileageError(f"it is nested over {MAX_DEPTH} levels deep")
+                raise MileageError(Message("it is nested over {max_depth} levels deep", max_depth=MAX_DEPTH))
             item = _INNERMOST_ITEM.match(path) if event == "map_key" else None
             if not item:
                 continue

@@ -8,6 +8,7 @@ from typing import IO, Any
 import ijson
 
 from mileage.core.errors import MileageError
+from mileage.core.messages import Message
 from mileage.inputs.files.allowance import CHARACTERS, VALUES, Allowance
 from mileage.inputs.nested import MAX_DEPTH, MAX_PATH_CHARS
 
@@ -34,7 +35,7 @@ def events(top: str, rest: IO[str], allowance: Allowance) -> Iterator[tuple[str,
             path = _joined(around[-1], value[:200])
         elif event == "start_map" or event == "start_array":
             if len(path) > 2 * MAX_PATH_CHARS or len(around) > 2 * MAX_PATH_CHARS:
-                raise MileageError(f"it is nested over {MAX_DEPTH} levels deep")
+                raise MileageError(Message("it is nested over {max_depth} levels deep", max_depth=MAX_DEPTH))
             yield path, event, value
             around.append(path)
             path = _joined(path, "item")
@@ -47,7 +48,11 @@ def events(top: str, rest: IO[str], allowance: Allowance) -> Iterator[tuple[str,
 def check_names(names: Sized) -> None:
     """Refuse a file that has so many different names that remembering them would fill the memory."""
     if len(names) > MAX_NAMES:
-        raise MileageError(f"its fields have over {MAX_NAMES:,} different names: it is no list of like records")
+        raise MileageError(
+            Message(
+                "its fields have over {max_names:,} different names: it is no list of like records", max_names=MAX_NAMES
+            )
+        )
 
 
 def _joined(path: str, name: str) -> str:
@@ -79,7 +84,11 @@ class _Utf8:
         if self.events:
             self._chars_since_event = 0
         if self._chars_since_event > MAX_TEXT_CHARS:
-            raise MileageError(f"it has a string or a name of over {MAX_TEXT_CHARS:,} characters")
+            raise MileageError(
+                Message(
+                    "it has a string or a name of over {max_text_chars:,} characters", max_text_chars=MAX_TEXT_CHARS
+                )
+            )
         self._allowance.spend(CHARACTERS, chars)
         self._allowance.spend(VALUES, self.events)
         self.events = 0

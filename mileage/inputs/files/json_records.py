@@ -8,6 +8,7 @@ from itertools import chain, islice, starmap
 from typing import IO, Any
 
 from mileage.core.errors import BadPoint, MileageError
+from mileage.core.messages import Message
 from mileage.inputs.columns import field_of
 from mileage.inputs.files import geojson
 from mileage.inputs.files.allowance import CHARACTERS, ROWS, VALUES, Allowance
@@ -63,8 +64,8 @@ def _paths_in(sample: list[tuple[int, dict[str, Any] | BadPoint]], place: str) -
     if not paths:
         _, first_record = sample[0] if sample else (0, None)
         if isinstance(first_record, BadPoint):
-            raise MileageError(f"{place} 1: {first_record}")
-        raise MileageError("it holds no records")
+            raise MileageError(Message("{place} 1: {first_record}", place=place, first_record=first_record))
+        raise MileageError(Message("it holds no records"))
     check_names(paths)
     return paths
 
@@ -96,7 +97,13 @@ def _from_lines(pieces: Iterator[str], allowance: Allowance) -> Records:
             continue
         number += 1
         if len(line) > MAX_LINE_CHARS:
-            yield number, BadPoint("oversized", f"the line is longer than {MAX_LINE_CHARS:,} characters")
+            yield (
+                number,
+                BadPoint(
+                    "oversized",
+                    Message("the line is longer than {max_line_chars:,} characters", max_line_chars=MAX_LINE_CHARS),
+                ),
+            )
         elif not line.strip():
             allowance.spend(ROWS, 1)
         else:
@@ -106,7 +113,10 @@ def _from_lines(pieces: Iterator[str], allowance: Allowance) -> Records:
             try:
                 record = json.loads(line)
             except (ValueError, RecursionError) as error:
-                yield number, BadPoint("corrupt", f"the line is not JSON: {str(error).partition(':')[0]}")
+                yield (
+                    number,
+                    BadPoint("corrupt", Message("the line is not JSON: {value}", value=str(error).partition(":")[0])),
+                )
             else:
                 yield from _flat(number, record, {})
 
@@ -136,5 +146,12 @@ def _rows(records: Records, header: list[str], mapping: Mapping) -> Rows:
             check_names(seen)
             found = guess(path)
             if found and found.is_usual and found.field not in present and getattr(mapping, found.field) is None:
-                raise MileageError(f"{path!r} first appears in record {number}: give --column {found.field}={path}")
+                raise MileageError(
+                    Message(
+                        "{path!r} first appears in record {number}: give --column {field}={path}",
+                        path=path,
+                        number=number,
+                        field=found.field,
+                    )
+                )
         yield number, [record.get(path) for path in header]

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from typing import IO
 
 from mileage.core.errors import BadPoint, MileageError
+from mileage.core.messages import Message
 from mileage.inputs.files.kml_placemarks import Fix, Placemark, placemarks
 from mileage.inputs.files.table import SAMPLE_ROWS, Cells, Rows, Table
 from mileage.inputs.files.track_names import TrackNames, names_a_vehicle
@@ -28,12 +29,18 @@ def open_kmz(file: IO[bytes], encoding: str | None, names: TrackNames) -> Table:
         archive = zipfile.ZipFile(file)
         found = [name for name in archive.namelist() if name.lower().endswith(".kml") and "__MACOSX/" not in name]
         if len(found) != 1:
-            raise MileageError(f"it holds {len(found)} KML files, not one: unpack it, and import those")
+            raise MileageError(
+                Message("it holds {count} KML files, not one: unpack it, and import those", count=len(found))
+            )
         document = archive.open(found[0])
     except (zipfile.BadZipFile, RuntimeError, ValueError) as error:
-        raise MileageError(f"it is not a whole KMZ archive, or it has a password ({error})") from None
+        raise MileageError(
+            Message("it is not a whole KMZ archive, or it has a password ({error})", error=error)
+        ) from None
     if archive.getinfo(found[0]).compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-        raise MileageError("it is not packed with deflate, as a KMZ is: unpack it")  # the others unpack unbounded
+        raise MileageError(
+            Message("it is not packed with deflate, as a KMZ is: unpack it")
+        )  # the others unpack unbounded
     return names.table("KMZ", _HEADER, enumerate(_unpacked(document, encoding, names), 1), "point", tz="UTC")
 
 
@@ -41,7 +48,7 @@ def _unpacked(document: IO[bytes], encoding: str | None, names: TrackNames) -> I
     try:
         yield from _rows(placemarks(document, encoding), names)
     except (zipfile.BadZipFile, zlib.error, EOFError) as error:
-        raise MileageError(f"it is not a whole KMZ archive ({error})") from None
+        raise MileageError(Message("it is not a whole KMZ archive ({error})", error=error)) from None
 
 
 def _rows(found: Iterator[Placemark], names: TrackNames) -> Iterator[_Row]:
@@ -73,9 +80,13 @@ def _rows(found: Iterator[Placemark], names: TrackNames) -> Iterator[_Row]:
     if has_track:
         held = _without_signposts(held, names)
     elif is_mostly_a_line:
-        raise MileageError(f"the line {line!r} (a LineString) has no times for its points: export a gx:Track, or GPX")
+        raise MileageError(
+            Message(
+                "the line {line!r} (a LineString) has no times for its points: export a gx:Track, or GPX", line=line
+            )
+        )
     elif not held:
-        raise MileageError("it has no gx:Track, and no Placemark with a Point and a TimeStamp")
+        raise MileageError(Message("it has no gx:Track, and no Placemark with a Point and a TimeStamp"))
     yield from _points(held, _labels_are_vehicles(held), names)
 
 
@@ -122,6 +133,9 @@ def _cells(vehicle: str, fix: Fix) -> _Row:
     parts = position.split(",") if "," in position else position.split()
     is_one_position = len(parts) in (2, 3) and all(len(part.split()) == 1 for part in parts[:2])
     if position and not is_one_position:
-        return BadPoint("bad_value", f"{position[:60]!r} is not a longitude, a latitude and perhaps a height")
+        return BadPoint(
+            "bad_value",
+            Message("{position!r} is not a longitude, a latitude and perhaps a height", position=position[:60]),
+        )
     lon, lat = parts[:2] or ("", "")
     return vehicle, when, lat, lon

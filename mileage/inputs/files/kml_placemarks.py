@@ -7,6 +7,7 @@ from tempfile import SpooledTemporaryFile
 from typing import IO
 
 from mileage.core.errors import MileageError
+from mileage.core.messages import Message
 from mileage.inputs.columns import field_of
 from mileage.inputs.files.xml_walk import Element, walk
 
@@ -121,7 +122,13 @@ def _placemarks(elements: Iterator[Element], times: _Column, positions: _Column)
             positions.add(text)
         elif tag == "track" and times.count != positions.count:
             counts = f"{times.count:,} times and {positions.count:,} positions"
-            raise MileageError(f"the track {mark.texts.get('name', '')!r} has {counts}, so they cannot be paired")
+            raise MileageError(
+                Message(
+                    "the track {value!r} has {counts}, so they cannot be paired",
+                    value=mark.texts.get("name", ""),
+                    counts=counts,
+                )
+            )
         elif tag == "placemark":
             point = mark.timed_point()
             if times.count or point or mark.corners:

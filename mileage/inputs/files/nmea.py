@@ -8,6 +8,7 @@ from typing import Any
 from pynmeagps import NMEAParseError, NMEAReader, NMEATypeError
 
 from mileage.core.errors import BadPoint, MileageError
+from mileage.core.messages import Message
 from mileage.inputs.files.nmea_dates import Sentence, Sentences, dated
 from mileage.inputs.files.table import Rows, Table
 from mileage.inputs.files.track_names import TrackNames
@@ -34,14 +35,20 @@ def _rows(lines: Iterable[str], names: TrackNames) -> Rows:
         found = True
         yield line, fix if isinstance(fix, BadPoint) else (vehicle, *fix)
     if not found:
-        raise MileageError("it has no RMC or GGA sentence with a valid fix; if it is UTF-16, give --encoding")
+        raise MileageError(Message("it has no RMC or GGA sentence with a valid fix; if it is UTF-16, give --encoding"))
 
 
 def _sentences(lines: Iterable[str], names: TrackNames) -> Sentences:
     last = 0
     for number, line in enumerate(lines, 1):
         if number - last > MAX_OTHER_LINES:
-            raise MileageError(f"the {MAX_OTHER_LINES:,} lines after line {last} have no RMC, GGA or ZDA sentence")
+            raise MileageError(
+                Message(
+                    "the {max_other_lines:,} lines after line {last} have no RMC, GGA or ZDA sentence",
+                    max_other_lines=MAX_OTHER_LINES,
+                    last=last,
+                )
+            )
         for found in _SENTENCE.finditer(line):
             last = number
             try:
@@ -59,15 +66,17 @@ def _parsed(line: int, found: re.Match[str]) -> Sentence | None:
     """Raises `BadPoint` for a damaged sentence."""
     kind = found["kind"]
     if not found["checksum"]:
-        raise BadPoint("corrupt", f"the {kind} sentence is cut short, or has no checksum")
+        raise BadPoint("corrupt", Message("the {kind} sentence is cut short, or has no checksum", kind=kind))
     try:
         return _read(line, kind, NMEAReader.parse(found.group().encode()))
     except BadPoint:
         raise
     except NMEAParseError:
-        raise BadPoint("corrupt", f"the {kind} sentence does not match its checksum") from None
+        raise BadPoint("corrupt", Message("the {kind} sentence does not match its checksum", kind=kind)) from None
     except (NMEATypeError, AttributeError, TypeError, ValueError, OverflowError):
-        raise BadPoint("corrupt", f"the {kind} sentence lacks a field, or has one of the wrong form") from None
+        raise BadPoint(
+            "corrupt", Message("the {kind} sentence lacks a field, or has one of the wrong form", kind=kind)
+        ) from None
 
 
 def _read(line: int, kind: str, message: Any) -> Sentence | None:
@@ -80,9 +89,11 @@ def _read(line: int, kind: str, message: Any) -> Sentence | None:
     if _is_void(kind, message):
         return Sentence(line, kind, clock) if isinstance(clock, time) else None
     if not isinstance(clock, time) or (kind == "RMC" and not isinstance(message.date, date)):
-        raise BadPoint("bad_time", f"the {kind} sentence's time or date is missing or impossible")
+        raise BadPoint("bad_time", Message("the {kind} sentence's time or date is missing or impossible", kind=kind))
     if "" in (message.lat, message.lon) or message.NS not in ("N", "S") or message.EW not in ("E", "W"):
-        raise BadPoint("bad_value", f"the {kind} sentence's position is not in the form 4807.038,N,01131.000,E")
+        raise BadPoint(
+            "bad_value", Message("the {kind} sentence's position is not in the form 4807.038,N,01131.000,E", kind=kind)
+        )
     if kind == "GGA":
         return Sentence(line, kind, clock, None, (message.lat, message.lon, None))
     return Sentence(line, kind, clock, _moment(message.date, clock), (message.lat, message.lon, message.spd))

@@ -6,6 +6,7 @@ from datetime import date, datetime, time, timedelta
 from itertools import pairwise
 
 from mileage.core.errors import BadPoint, MileageError
+from mileage.core.messages import Message
 from mileage.inputs.files.table import Cells
 
 MAX_UNDATED = 100_000
@@ -89,7 +90,7 @@ def _after(known: datetime | None, fixes: list[Sentence]) -> list[datetime]:
     for each in fixes:
         if known is None:
             raise MileageError(
-                "its GGA sentences have no date, and no sound RMC or ZDA gives one: log one of those too"
+                Message("its GGA sentences have no date, and no sound RMC or ZDA gives one: log one of those too")
             )
         known += _step(known.time(), each.clock)
         moments.append(known)

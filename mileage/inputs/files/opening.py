@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import IO, cast
 
 from mileage.core.errors import BadPoint, MileageError
+from mileage.core.messages import Message
 from mileage.inputs.columns import looks_like_header
 from mileage.inputs.files.allowance import CELLS, ROWS, Allowance
 from mileage.inputs.files.delimited import open_delimited, read_lines
@@ -49,9 +50,9 @@ def find_files(paths: Iterable[Path]) -> tuple[list[Path], list[Path]]:
         elif path == STDIN or path.exists():
             found.append(path)
         else:
-            raise MileageError(f"there is no file or folder {path}")
+            raise MileageError(Message("there is no file or folder {path}", path=path))
     if not found:
-        raise MileageError(f"no file there ends in {', '.join(FORMATS)}, with or without .gz")
+        raise MileageError(Message("no file there ends in {formats}, with or without .gz", formats=", ".join(FORMATS)))
     return found, passed_over
 
 
@@ -91,7 +92,9 @@ def _tables(
     if path.suffix.lower() == ".gz":
         stream = cast(IO[bytes], gzip.GzipFile(fileobj=stream))
     if _suffix(path) in _OTHER_FORMATS and not mapping.format:
-        raise MileageError(f"{_suffix(path)} files are not read: unpack it, or save it as CSV or xlsx")
+        raise MileageError(
+            Message("{path} files are not read: unpack it, or save it as CSV or xlsx", path=_suffix(path))
+        )
     is_header = is_header or partial(looks_like_header, mapping=mapping)
     names = TrackNames("" if path == STDIN else path.name, mapping.vehicle_name)
     match mapping.format or FORMATS.get(_suffix(path)):  # each reader's library is slow to import
@@ -145,7 +148,7 @@ def _open_text(lines: Iterator[str], is_header: IsHeader, mapping: Mapping) -> T
         return open_delimited(chain(top, lines), is_header, mapping.separator, mapping.columns)
     except NoHeader:
         if any(re.search(r"\$[A-Z]{2}(RMC|GGA),", line) for line in top):
-            raise MileageError("it holds NMEA sentences: give --format nmea") from None
+            raise MileageError(Message("it holds NMEA sentences: give --format nmea")) from None
         raise
 
 
@@ -156,13 +159,21 @@ def naming(name: object) -> Iterator[None]:
         yield
     except UnicodeError as error:
         encoding = getattr(error, "encoding", "the given encoding")
-        raise MileageError(f"{name} is not text in {encoding}: give --encoding, such as gb18030 or utf-16") from None
+        raise MileageError(
+            Message(
+                "{name} is not text in {encoding}: give --encoding, such as gb18030 or utf-16",
+                name=name,
+                encoding=encoding,
+            )
+        ) from None
     except (gzip.BadGzipFile, zlib.error, EOFError) as error:
-        raise MileageError(f"{name} is not a whole gzip file: {error}") from None
+        raise MileageError(Message("{name} is not a whole gzip file: {error}", name=name, error=error)) from None
     except OSError as error:
-        raise MileageError(f"{name} cannot be read: {error.strerror or error}") from None
+        raise MileageError(
+            Message("{name} cannot be read: {strerror}", name=name, strerror=error.strerror or error)
+        ) from None
     except MileageError as error:
-        raise MileageError(f"{name}: {error}") from None
+        raise MileageError(Message("{name}: {error}", name=name, error=error)) from None
 
 
 def _suffix(path: Path) -> str:

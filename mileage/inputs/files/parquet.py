@@ -9,6 +9,7 @@ from typing import IO, Any
 from mileage.core.calendar import zone_named
 from mileage.core.errors import MileageError
 from mileage.core.extras import needing
+from mileage.core.messages import Message
 from mileage.inputs.files.allowance import CHARACTERS, Allowance
 from mileage.inputs.files.parquet_pages import Pages
 from mileage.inputs.files.table import MAX_COLUMNS, Cells, Table
@@ -29,11 +30,15 @@ def open_parquet(file: IO[bytes], columns: Sequence[str] | None, allowance: Allo
     with _reading():
         source = pq.ParquetFile(file, buffer_size=1 << 20, pre_buffer=False, coerce_int96_timestamp_unit="us")
         if source.metadata.num_columns > MAX_COLUMNS:
-            raise MileageError(f"it has over {MAX_COLUMNS:,} columns")
+            raise MileageError(Message("it has over {max_columns:,} columns", max_columns=MAX_COLUMNS))
         schema = _flat(source.schema_arrow.empty_table()).schema
         header = schema.names
     if columns and len(columns) != len(header):
-        raise MileageError(f"--columns names {len(columns)} columns, and the file has {len(header)}")
+        raise MileageError(
+            Message(
+                "--columns names {count} columns, and the file has {count_2}", count=len(columns), count_2=len(header)
+            )
+        )
     # Spark and Hive store instants as INT96, which has no way to say so.
     in_utc = any(column.physical_type == "INT96" for column in source.schema)
     rows = enumerate(chain.from_iterable(_batches(file, source, schema, allowance)), 1)
@@ -115,4 +120,6 @@ def _reading() -> Iterator[None]:
     try:
         yield
     except (pa.ArrowException, OSError, ValueError, ArithmeticError) as error:
-        raise MileageError(f"it is not a whole Parquet file ({str(error).strip()[:200]})") from None
+        raise MileageError(
+            Message("it is not a whole Parquet file ({error})", error=str(error).strip()[:200])
+        ) from None

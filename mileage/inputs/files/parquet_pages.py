@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import IO, Any, NamedTuple
 
 from mileage.core.errors import MileageError
+from mileage.core.messages import Message
 from mileage.inputs.files import thrift
 
 MAX_PAGES_BYTES = 64 << 20
@@ -85,8 +86,11 @@ class Pages:
             row_bytes += per_text if column.physical_type == "BYTE_ARRAY" else width
         if unpacked > MAX_PAGES_BYTES + BYTES_PER_PACKED_BYTE * packed:
             raise MileageError(
-                f"its pages unpack to over {MAX_PAGES_BYTES >> 20} MB: leave out the columns with huge cells, "
-                "or write smaller row groups"
+                Message(
+                    "its pages unpack to over {max_pages_bytes} MB: leave out the columns with huge cells, or "
+                    "write smaller row groups",
+                    max_pages_bytes=MAX_PAGES_BYTES >> 20,
+                )
             )
         return max(1, BATCH_BYTES // max(1, row_bytes))
 

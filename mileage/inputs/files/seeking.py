@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from typing import IO
 
 from mileage.core.errors import MileageError
+from mileage.core.messages import Message
 
 MAX_COPIED_BYTES = 2 << 30
 
@@ -21,5 +22,10 @@ def seekable(stream: IO[bytes]) -> Iterator[IO[bytes]]:
         while block := stream.read(1 << 20):
             copy.write(block)
             if copy.tell() > MAX_COPIED_BYTES:
-                raise MileageError(f"it is over {MAX_COPIED_BYTES >> 30} GB: give it as a file, without gzip")
+                raise MileageError(
+                    Message(
+                        "it is over {max_copied_bytes} GB: give it as a file, without gzip",
+                        max_copied_bytes=MAX_COPIED_BYTES >> 30,
+                    )
+                )
         yield copy

@@ -3,6 +3,7 @@
 from typing import IO
 
 from mileage.core.errors import MileageError
+from mileage.core.messages import Message
 from mileage.inputs.files.table import Rows, Table
 from mileage.inputs.files.track_names import TrackNames
 from mileage.inputs.files.xml_walk import walk
@@ -36,4 +37,4 @@ def _rows(stream: IO[bytes], encoding: str | None, names: TrackNames) -> Rows:
                 yield number, (vehicle, *map(values.get, _VALUES))
             values = {}
     if not vehicle:
-        raise MileageError("it has no activity with positions; courses are plans, not drives")
+        raise MileageError(Message("it has no activity with positions; courses are plans, not drives"))

@@ -7,6 +7,7 @@ from functools import lru_cache
 from itertools import chain, islice
 
 from mileage.core.errors import MileageError
+from mileage.core.messages import Message
 from mileage.inputs.files.table import SAMPLE_ROWS, Rows, Table
 
 MAX_NAME_CHARS = 32
@@ -68,7 +69,7 @@ class TrackNames:
             return title
         cause = f"the track's name {title[:60]!r} is not a vehicle's" if title else "it names no vehicle"
         if not self._file_vehicle:
-            raise MileageError(f"{cause}: give --vehicle")
+            raise MileageError(Message("{cause}: give --vehicle", cause=cause))
         self.note("file", f"{cause}, so the vehicle is {self._file_vehicle!r}, from the file's name (see --vehicle)")
         return self._file_vehicle
 

@@ -11,6 +11,7 @@ from openpyxl.utils.cell import column_index_from_string
 from openpyxl.utils.datetime import from_excel, from_ISO8601
 
 from mileage.core.errors import MileageError
+from mileage.core.messages import Message
 from mileage.inputs.files.allowance import CELLS, CHARACTERS, Allowance
 from mileage.inputs.files.delimited import MAX_LINE_CHARS
 from mileage.inputs.files.table import MAX_COLUMNS, IsHeader, NoHeader, Rows, Table, take_header
@@ -61,7 +62,13 @@ def _rows(book: Book, part: str) -> Rows:
                     chars += len(value)
                 if column > MAX_COLUMNS or chars > MAX_LINE_CHARS:
                     raise MileageError(
-                        f"a row after row {number} has over {MAX_COLUMNS:,} columns or {MAX_LINE_CHARS:,} characters"
+                        Message(
+                            "a row after row {number} has over {max_columns:,} columns or {max_line_chars:,} "
+                            "characters",
+                            number=number,
+                            max_columns=MAX_COLUMNS,
+                            max_line_chars=MAX_LINE_CHARS,
+                        )
                     )
                 cells += [None] * (column - len(cells))
                 cells[column - 1] = value
@@ -114,4 +121,6 @@ def _reading() -> Iterator[None]:
     try:
         yield
     except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError, OverflowError) as error:
-        raise MileageError(f"it is not a whole xlsx workbook, or it has a password ({str(error)[:200]})") from None
+        raise MileageError(
+            Message("it is not a whole xlsx workbook, or it has a password ({error})", error=str(error)[:200])
+        ) from None

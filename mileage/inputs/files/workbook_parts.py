@@ -11,6 +11,7 @@ from openpyxl.styles.numbers import BUILTIN_FORMATS, is_date_format, is_timedelt
 from openpyxl.utils.datetime import MAC_EPOCH, WINDOWS_EPOCH
 
 from mileage.core.errors import MileageError
+from mileage.core.messages import Message
 from mileage.inputs.files.allowance import CHARACTERS, VALUES, Allowance
 from mileage.inputs.files.xml_walk import KEPT_TEXT_CHARS, Element, walk
 
@@ -90,7 +91,9 @@ class Book:
         elements = self.elements(part, wanted)
         yield from islice(elements, MAX_ENTRIES)
         if next(elements, None):
-            raise MileageError(f"it has over {MAX_ENTRIES:,} sheets or styles: save it as CSV")
+            raise MileageError(
+                Message("it has over {max_entries:,} sheets or styles: save it as CSV", max_entries=MAX_ENTRIES)
+            )
 
     def _links(self, part: str) -> dict[str, _Link]:
         """Give the links from a part by their ids. An empty name stands for the archive itself."""

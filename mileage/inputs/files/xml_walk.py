@@ -7,6 +7,7 @@ from typing import IO, Any, NoReturn
 from xml.parsers import expat
 
 from mileage.core.errors import MileageError
+from mileage.core.messages import Message
 
 Element = tuple[str, str, dict[str, str], str]
 """Its tag, its parent's path such as `/gpx/trk`, its attributes and its text. Tags are lower case, with no prefix."""
@@ -44,9 +45,18 @@ def walk(
         size += len(chunk)
         yield from _parse(parser, chunk, seen)
         if size - parser.CurrentByteIndex > MAX_MARKUP_BYTES:
-            raise MileageError(f"line {parser.CurrentLineNumber} has a tag or comment of over 1 MB")
+            raise MileageError(
+                Message(
+                    "line {currentlinenumber} has a tag or comment of over 1 MB",
+                    currentlinenumber=parser.CurrentLineNumber,
+                )
+            )
         if len(names) > MAX_NAMES or sum(map(len, filter(None, names))) > MAX_MARKUP_BYTES:
-            raise MileageError(f"it has over {MAX_NAMES:,} kinds of tag and attribute, or 1 MB of their names")
+            raise MileageError(
+                Message(
+                    "it has over {max_names:,} kinds of tag and attribute, or 1 MB of their names", max_names=MAX_NAMES
+                )
+            )
         if seen.elements > SPARE_ELEMENTS + ELEMENTS_PER_POINT * points():
             _refuse_bulk(f"{SPARE_ELEMENTS:,} elements, such as waypoints,")
         if size > SPARE_BYTES + BYTES_PER_POINT * points():
@@ -75,7 +85,7 @@ class _Collector:
             tag = without_prefix[:40].lower()
             self._tags[name] = tag
         if len(self._open) == MAX_DEPTH:
-            raise MileageError(f"it is nested over {MAX_DEPTH} levels deep")
+            raise MileageError(Message("it is nested over {max_depth} levels deep", max_depth=MAX_DEPTH))
         self._open.append((tag, self._path, attributes if len(attributes) < 100 else {}))
         self._path = f"{self._path}/{tag}"
         self._text = ""
@@ -105,7 +115,7 @@ def _parse(parser: expat.XMLParserType, chunk: bytes, seen: _Collector) -> Itera
     if fault:
         may_be_encoding = "encoding" in fault or "invalid token" in fault
         advice = "; if it is not in UTF-8, give --encoding" if may_be_encoding else ""
-        raise MileageError(f"it is not whole, plain XML: {fault}{advice}")
+        raise MileageError(Message("it is not whole, plain XML: {fault}{advice}", fault=fault, advice=advice))
 
 
 def _chunks(stream: IO[bytes], encoding: str | None) -> Iterator[bytes]:
@@ -122,4 +132,6 @@ def _refuse_definitions(_name: str, _system: str | None, _public: str | None, ha
 
 
 def _refuse_bulk(amount: str) -> NoReturn:
-    raise MileageError(f"it has over {amount} beside its points, or in one KML track: export less")
+    raise MileageError(
+        Message("it has over {amount} beside its points, or in one KML track: export less", amount=amount)
+    )

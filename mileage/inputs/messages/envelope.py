@@ -9,6 +9,7 @@ from google.protobuf.message import DecodeError
 from mileage.core import terminal_identity
 from mileage.core.errors import BadPoint
 from mileage.core.identity import GB32960, MAX_NAME_LENGTH, identify, is_phone_key, source_name
+from mileage.core.messages import Message
 from mileage.core.point import (
     STATUS_FIXED,
     STATUS_OFFSET_DATUM,
@@ -140,7 +141,14 @@ def beside_the_point(value: bytes) -> tuple[int, Extras]:
 
 def check_size(value: bytes) -> None:
     if len(value) > MAX_RECORD_BYTES:
-        raise BadPoint("oversized", f"the record has {len(value):,} bytes, and the limit is {MAX_RECORD_BYTES:,}")
+        raise BadPoint(
+            "oversized",
+            Message(
+                "the record has {count:,} bytes, and the limit is {max_record_bytes:,}",
+                count=len(value),
+                max_record_bytes=MAX_RECORD_BYTES,
+            ),
+        )
 
 
 def status_from_gb32960(status: int, datum: int | None = None) -> int:
@@ -168,7 +176,7 @@ def _parse(value: bytes) -> VehicleEnvelope:
     try:
         return VehicleEnvelope.FromString(value)
     except DecodeError:
-        raise BadPoint("corrupt", "the record is not a protobuf VehicleEnvelope") from None
+        raise BadPoint("corrupt", Message("the record is not a protobuf VehicleEnvelope")) from None
 
 
 def _held_terminal(envelope: VehicleEnvelope) -> Terminal | None:
@@ -177,7 +185,10 @@ def _held_terminal(envelope: VehicleEnvelope) -> Terminal | None:
     given = envelope.held_terminal
     sender, _ = identify(given.sender, "")
     if len(given.identity) > terminal_identity.MAX_LENGTH:
-        raise BadPoint("bad_identity", f"the terminal's identity is over {terminal_identity.MAX_LENGTH} characters")
+        raise BadPoint(
+            "bad_identity",
+            Message("the terminal's identity is over {max_length} characters", max_length=terminal_identity.MAX_LENGTH),
+        )
     return Terminal(source_name(given.protocol), sender, given.identity, given.is_undecided)
 
 
@@ -204,9 +215,11 @@ def _sender_in(texts: bytes) -> tuple[str, str, str] | None:
 def _sender(event_type: str, source: str, vin: str, phone: str) -> tuple[str, str, str] | None:
     """Give the source, vehicle key and phone of a location, or None for an event of another type."""
     if len(event_type) + len(source) + len(vin) + len(phone) > 500:  # errors are not cached
-        raise BadPoint("bad_identity", "the event type, source, VIN and phone are over 500 characters together")
+        raise BadPoint(
+            "bad_identity", Message("the event type, source, VIN and phone are over 500 characters together")
+        )
     if not event_type.strip():  # foreign bytes often parse as an envelope with nothing in it
-        raise BadPoint("corrupt", "the record has no event_type, so it is not a VehicleEnvelope")
+        raise BadPoint("corrupt", Message("the record has no event_type, so it is not a VehicleEnvelope"))
     if event_type.strip().upper() != LOCATION:
         return None
     return source_name(source), *identify(vin, phone)

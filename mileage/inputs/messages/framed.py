@@ -10,9 +10,11 @@ from typing import Any, NamedTuple
 
 import msgspec
 from google.protobuf import descriptor_pb2, descriptor_pool, json_format, message_factory
-from google.protobuf.message import DecodeError, Message
+from google.protobuf.message import DecodeError
+from google.protobuf.message import Message as ProtobufMessage
 
 from mileage.core.errors import BadPoint
+from mileage.core.messages import Message
 from mileage.inputs.messages import framing
 from mileage.inputs.messages.envelope_pb2 import VehicleEnvelope
 
@@ -42,23 +44,25 @@ def parse_json(body: bytes) -> object:
     try:
         return msgspec.json.decode(body)
     except (msgspec.DecodeError, RecursionError, UnicodeError) as error:
-        raise BadPoint("corrupt", f"the message is not JSON: {error}") from None
+        raise BadPoint("corrupt", Message("the message is not JSON: {error}", error=error)) from None
 
 
-def parse_protobuf(kind: type[Message], body: bytes) -> object:
+def parse_protobuf(kind: type[ProtobufMessage], body: bytes) -> object:
     try:
         return json_format.MessageToDict(
             kind.FromString(body), always_print_fields_with_no_presence=True, preserving_proto_field_name=True
         )
     except (DecodeError, json_format.Error, ValueError, TypeError):
-        raise BadPoint("corrupt", f"the message is not a protobuf {kind.DESCRIPTOR.full_name}") from None
+        raise BadPoint(
+            "corrupt", Message("the message is not a protobuf {full_name}", full_name=kind.DESCRIPTOR.full_name)
+        ) from None
 
 
 def parse_json_without_registry(value: bytes) -> object:
     """Read a framed record whose body is a JSON object, since that needs no schema."""
     _, body = framing.split(value)
     if not body.lstrip().startswith(b"{"):
-        raise BadPoint("unknown_schema", "the record has Schema Registry framing: set SCHEMA_REGISTRY_URL")
+        raise BadPoint("unknown_schema", Message("the record has Schema Registry framing: set SCHEMA_REGISTRY_URL"))
     return parse_json(body)
 
 
@@ -70,12 +74,14 @@ def plain_envelope(value: bytes, registry: framing.FramedParser | None) -> bytes
         return message
     fields = registry(value) if registry else parse_json(body)
     if not isinstance(fields, dict):
-        raise BadPoint("corrupt", "the record is not an object")
+        raise BadPoint("corrupt", Message("the record is not an object"))
     fields = {name: _with_time_as_ms(value) for name, value in fields.items()}
     try:
         return json_format.ParseDict(fields, VehicleEnvelope(), ignore_unknown_fields=True).SerializeToString()
     except json_format.ParseError as error:
-        raise BadPoint("corrupt", f"the record does not have the fields of a VehicleEnvelope: {error}") from None
+        raise BadPoint(
+            "corrupt", Message("the record does not have the fields of a VehicleEnvelope: {error}", error=error)
+        ) from None
 
 
 def _with_time_as_ms(value: object) -> object:
@@ -95,7 +101,7 @@ def _avro_parser(schema: Schema) -> Callable[[bytes], object]:
         try:
             return fastavro.schemaless_reader(io.BytesIO(body), parsed, None)
         except Exception:  # it has no error of its own for this
-            raise BadPoint("corrupt", "the message does not fit the Avro schema that it names") from None
+            raise BadPoint("corrupt", Message("the message does not fit the Avro schema that it names")) from None
 
     return parse
 
@@ -119,12 +125,12 @@ def _protobuf_parser(schema: Schema, built_in: Callable[[str], bytes]) -> Callab
     root = add("registered schema", base64.b64decode(schema.text))
 
     @lru_cache(64)
-    def kind_at(path: tuple[int, ...]) -> type[Message]:
+    def kind_at(path: tuple[int, ...]) -> type[ProtobufMessage]:
         names = [root.package]
         types = root.message_type
         for index in path:
             if index >= len(types):
-                raise BadPoint("corrupt", "the record names a message type that its schema does not have")
+                raise BadPoint("corrupt", Message("the record names a message type that its schema does not have"))
             names.append(types[index].name)
             types = types[index].nested_type
         return message_factory.GetMessageClass(pool.FindMessageTypeByName(".".join(filter(None, names))))

@@ -6,6 +6,7 @@ Neither JSON nor protobuf can begin with a zero byte, so framed and plain record
 from collections.abc import Callable
 
 from mileage.core.errors import BadPoint, MileageError
+from mileage.core.messages import Message
 
 MAGIC = b"\0"
 MAX_NESTING = 20
@@ -22,7 +23,7 @@ class RegistryAway(MileageError):
 def split(value: bytes) -> tuple[int, bytes]:
     """Give the schema's id, and what follows it."""
     if len(value) < _HEADER_BYTES:
-        raise BadPoint("corrupt", "the record begins like Schema Registry framing, but has no schema id")
+        raise BadPoint("corrupt", Message("the record begins like Schema Registry framing, but has no schema id"))
     return int.from_bytes(value[1:_HEADER_BYTES]), value[_HEADER_BYTES:]
 
 
@@ -31,7 +32,7 @@ def split_protobuf(body: bytes) -> tuple[tuple[int, ...], bytes]:
     count, at = _zigzag(body, 0)
     path = []
     if count > MAX_NESTING:
-        raise BadPoint("corrupt", "the record's Schema Registry framing is not that of protobuf")
+        raise BadPoint("corrupt", Message("the record's Schema Registry framing is not that of protobuf"))
     for _ in range(count):
         index, at = _zigzag(body, at)
         path.append(index)
@@ -47,4 +48,4 @@ def _zigzag(body: bytes, start: int) -> tuple[int, int]:
             if number & 1:  # negative
                 break
             return number >> 1, start + place + 1
-    raise BadPoint("corrupt", "the record's Schema Registry framing is not that of protobuf")
+    raise BadPoint("corrupt", Message("the record's Schema Registry framing is not that of protobuf"))

@@ -13,6 +13,7 @@ from pydantic import FiniteFloat
 
 from mileage.core.errors import BadPoint, MileageError
 from mileage.core.identity import source_name
+from mileage.core.messages import Message
 from mileage.core.point import Event
 from mileage.inputs.columns import lay_out
 from mileage.inputs.mapping import FIELDS, Mapping, read_toml
@@ -73,7 +74,9 @@ class MessageReader:
             mapping = mapping.with_defaults(source=mapping.preset)
         self._mapping = mapping
         if not (mapping.source or mapping.source_field):
-            raise MileageError("give `source` a name for these points, or `source_field` the field that holds one")
+            raise MileageError(
+                Message("give `source` a name for these points, or `source_field` the field that holds one")
+            )
         self._zone = default_zone
         self._parse = _protobuf_parser(mapping) if mapping.descriptor_set or mapping.message else framed.parse_json
         self._registry = registry
@@ -132,7 +135,7 @@ class MessageReader:
             return {"$key": key.decode(errors="replace")}
         check_size(key)
         if not self._registry:
-            raise BadPoint("unknown_schema", "the key has Schema Registry framing: set SCHEMA_REGISTRY_URL")
+            raise BadPoint("unknown_schema", Message("the key has Schema Registry framing: set SCHEMA_REGISTRY_URL"))
         return flatten({"$key": self._registry(key)})
 
     def from_fields(self, fields: dict[str, Any], received_ms: int) -> Event | None:
@@ -183,7 +186,7 @@ class MessageReader:
         around = flatten(rest) | extra
         if items is None:
             if not self._only:
-                raise BadPoint("unmapped", f"the message has no list at {path!r}")
+                raise BadPoint("unmapped", Message("the message has no list at {path!r}", path=path))
             yield around  # `only` may say that it carries no point
             return
         for item in items:
@@ -223,7 +226,7 @@ class MessageReader:
         layout = lay_out(header, mapping)
         paths = {field: header[index] for field, index in layout.indexes.items()}
         if not any(paths.get(field) in present for field in ("lat", "odometer")):
-            raise MileageError("the message has neither the mapping's latitude nor its odometer")
+            raise MileageError(Message("the message has neither the mapping's latitude nor its odometer"))
         settings = preset.settings if preset else {}
         reader = RowReader(layout.mapping.with_defaults(source="any", **settings), self._zone)
         return _Plan([paths.get(field, _NO_PATH) for field in FIELDS], reader)
@@ -238,23 +241,35 @@ def load_readers(
     """
     document = read_toml(path)
     if unknown := document.keys() - {"kafka", "mqtt"}:
-        raise MileageError(f'{path}: {min(unknown)} is not a section: write [kafka."topic"] or [mqtt."topic"]')
+        raise MileageError(
+            Message(
+                '{path}: {unknown} is not a section: write [kafka."topic"] or [mqtt."topic"]',
+                path=path,
+                unknown=min(unknown),
+            )
+        )
     topics = document.get(section, {})
     if not isinstance(topics, dict) or not all(isinstance(table, dict) for table in topics.values()):
-        raise MileageError(f'{path}: each topic needs a heading of its own, such as [{section}."topic"]')
+        raise MileageError(
+            Message(
+                '{path}: each topic needs a heading of its own, such as [{section}."topic"]', path=path, section=section
+            )
+        )
     readers = {}
     for topic, table in topics.items():
         keys = table if "preset" in table else defaults | table
         try:
             mapping = MessageMapping().merged(**keys)
             if mapping.points is not None and section != "mqtt":
-                raise MileageError("only an MQTT message may hold a list of points")
+                raise MileageError(Message("only an MQTT message may hold a list of points"))
             if mapping.descriptor_set:
                 mapping = mapping.merged(descriptor_set=path.parent / mapping.descriptor_set)
             readers[topic] = MessageReader(mapping, default_zone, registry)
         except MileageError as error:
             hint = " (a topic with dots needs quotes)" if "no such key" in str(error) else ""
-            raise MileageError(f"{path}, topic {topic}: {error}{hint}") from None
+            raise MileageError(
+                Message("{path}, topic {topic}: {error}{hint}", path=path, topic=topic, error=error, hint=hint)
+            ) from None
     return readers
 
 
@@ -270,13 +285,26 @@ def _values_of_points(mapping: MessageMapping, shapes: list[Preset]) -> dict[str
 
 def _protobuf_parser(mapping: MessageMapping) -> Callable[[bytes], object]:
     if not (mapping.descriptor_set and mapping.message):
-        raise MileageError("protobuf needs both `descriptor_set` and `message`")
+        raise MileageError(Message("protobuf needs both `descriptor_set` and `message`"))
     try:
         files = descriptor_pb2.FileDescriptorSet.FromString(mapping.descriptor_set.read_bytes()).file
         types = message_factory.GetMessages(list(files))
     except (OSError, DecodeError, TypeError) as error:
         making = "make it with protoc --include_imports --descriptor_set_out=FILE"
-        raise MileageError(f"{mapping.descriptor_set} is not a descriptor set ({error}): {making}") from None
+        raise MileageError(
+            Message(
+                "{descriptor_set} is not a descriptor set ({error}): {making}",
+                descriptor_set=mapping.descriptor_set,
+                error=error,
+                making=making,
+            )
+        ) from None
     if mapping.message not in types:
-        raise MileageError(f"there is no message {mapping.message}, only {', '.join(sorted(types)[:20])}")
+        raise MileageError(
+            Message(
+                "there is no message {message}, only {types}",
+                message=mapping.message,
+                types=", ".join(sorted(types)[:20]),
+            )
+        )
     return partial(framed.parse_protobuf, types[mapping.message])

@@ -6,6 +6,7 @@ from functools import partial
 from itertools import islice
 
 from mileage.core.errors import BadPoint, MileageError
+from mileage.core.messages import Message
 from mileage.inputs.angles import HEMISPHERES, parts_of, read_angle
 from mileage.inputs.columns import Layout, field_of, index_of
 from mileage.inputs.files.table import Cells, Table
@@ -144,7 +145,7 @@ def _split(index: int, cells: Cells) -> Cells:
     if cell is None or is_missing(str(cell)):
         return None, None
     if not (pair := _pair(cell)):
-        raise BadPoint("bad_value", f"{str(cell)[:40]!r} is not a latitude and a longitude")
+        raise BadPoint("bad_value", Message("{cell!r} is not a latitude and a longitude", cell=str(cell)[:40]))
     return pair
 
 
@@ -164,8 +165,12 @@ def _is_longitude_first(name: str, cells: Sequence[object]) -> bool:
         return True
     if text.startswith("[") and not re.search(_LATITUDE_FIRST, plain(name)):
         raise MileageError(
-            f"{text[:40]!r} in the column {name!r} could start with either coordinate: give "
-            f"--column lat={name}.second --column lon={name}.first, or the reverse"
+            Message(
+                "{text!r} in the column {name!r} could start with either coordinate: give --column "
+                "lat={name}.second --column lon={name}.first, or the reverse",
+                text=text[:40],
+                name=name,
+            )
         )
     return False
 

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from mileage.core.errors import MileageError
+from mileage.core.messages import Message
 from mileage.inputs.columns import Layout, field_of, index_of, lay_out
 from mileage.inputs.files.table import Cells, Table
 from mileage.inputs.mapping import Mapping
@@ -58,7 +59,11 @@ def _refuse_unknown_unit(layout: Layout, key: str, value: str) -> None:
     """It does no harm if the table has no such column, or a flag or the header gives the unit."""
     field = key.removesuffix("_unit")
     if field in layout.indexes and not getattr(layout.mapping, key):
-        raise MileageError(f"the unit {value[:40]!r} above the header is not known: give --{field}-unit")
+        raise MileageError(
+            Message(
+                "the unit {value!r} above the header is not known: give --{field}-unit", value=value[:40], field=field
+            )
+        )
 
 
 def _with_preset(table: Table, mapping: Mapping, preset: Preset) -> tuple[Table, Mapping]:
@@ -68,7 +73,9 @@ def _with_preset(table: Table, mapping: Mapping, preset: Preset) -> tuple[Table,
         table = _only_points(table, preset.only)
     if preset.name == "carscanner":
         if not mapping.start_date:
-            raise MileageError("Car Scanner writes times of day with no date: give the log's date with --start-date")
+            raise MileageError(
+                Message("Car Scanner writes times of day with no date: give the log's date with --start-date")
+            )
         has_row_per_reading = set(map(bare, header)).issuperset(preset.marks.split())
         if has_row_per_reading and preset_for(header, None) == preset:
             table = by_position(table)

@@ -4,6 +4,7 @@ import re
 from datetime import date, datetime, time, timedelta
 
 from mileage.core.errors import BadPoint, MileageError
+from mileage.core.messages import Message
 from mileage.inputs.columns import field_of, first_column_of, index_of
 from mileage.inputs.files.table import Cells, Table, as_names
 from mileage.inputs.mapping import Mapping
@@ -31,7 +32,9 @@ def with_start_date(table: Table, mapping: Mapping, start: date) -> tuple[Table,
         nonlocal midnight, latest_s
         seconds = _seconds(cells[index])
         if midnight.year > 2099:
-            raise BadPoint("bad_time", f"the date {midnight.date()} is not in the years 2000 to 2099")
+            raise BadPoint(
+                "bad_time", Message("the date {date} is not in the years 2000 to 2099", date=midnight.date())
+            )
         if seconds < latest_s - DAY_S / 2:
             midnight += timedelta(days=1)
         latest_s = seconds
@@ -80,7 +83,7 @@ def _clock_column(table: Table, mapping: Mapping) -> int:
         if index is None:
             index = index_of(table.header, "seconds")
     if index is None:
-        raise MileageError("--start-date needs a column with the time of day: name it with --column time=NAME")
+        raise MileageError(Message("--start-date needs a column with the time of day: name it with --column time=NAME"))
     return index
 
 
@@ -91,5 +94,7 @@ def _seconds(cell: object) -> float:
         return int(clock["hour"]) * 3600 + int(clock["minute"]) * 60 + float(clock["second"])
     seconds = read_number(text, "time of day", ".")
     if seconds is None or not 0 <= seconds < 2 * DAY_S:
-        raise BadPoint("bad_time", f"{str(cell).strip()[:40]!r} is not a time of day, which --start-date needs")
+        raise BadPoint(
+            "bad_time", Message("{cell!r} is not a time of day, which --start-date needs", cell=str(cell).strip()[:40])
+        )
     return seconds

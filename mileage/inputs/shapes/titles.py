@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from zoneinfo import available_timezones
 
 from mileage.core.errors import MileageError
+from mileage.core.messages import Message
 from mileage.inputs.columns import field_of, zone_at_offset
 from mileage.inputs.files.table import Cells, Table, as_names
 from mileage.inputs.mapping import UNIT_SPELLINGS, Mapping
@@ -109,7 +110,9 @@ class _Blocks:
         if not self._is_title(cells):
             return (self._device,)
         if stated([cells]).items() - self._stated.items():
-            raise MileageError("its blocks of rows state different zones or units: save each as a file of its own")
+            raise MileageError(
+                Message("its blocks of rows state different zones or units: save each as a file of its own")
+            )
         for label, value in labelled(cells).items():
             if plain(label) == self._label:
                 self._device = value

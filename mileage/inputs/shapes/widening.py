@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import chain
 
 from mileage.core.errors import BadPoint
+from mileage.core.messages import Message
 from mileage.inputs.files.table import Cells, Rows, Table, is_blank, is_filler, take_sample
 
 Extra = Callable[[Cells], Cells | None]
@@ -39,7 +40,10 @@ def _rows(table: Table, extra: Extra) -> Rows:
                 continue
             was_cut_off = is_last and table.place == "line" and len(cells) < min(shortest or 0, width)
             if was_cut_off or not is_blank(cells[width:]):
-                raise BadPoint("corrupt", f"the row has {len(cells)} cells, and the header has {width}")
+                raise BadPoint(
+                    "corrupt",
+                    Message("the row has {count} cells, and the header has {width}", count=len(cells), width=width),
+                )
         except BadPoint as error:
             yield number, error
         else:

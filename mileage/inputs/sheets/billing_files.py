@@ -7,6 +7,7 @@ from zoneinfo import ZoneInfo
 
 from mileage.core.calendar import Calendar
 from mileage.core.errors import BadPoint, MileageError
+from mileage.core.messages import Message
 from mileage.inputs.mapping import Mapping
 from mileage.inputs.sheets import sheet
 from mileage.inputs.sheets.sheet import Row, Sheet
@@ -82,9 +83,9 @@ def _assignment(row: Row) -> AssignmentRequest:
     until = row.text("until")
     to = row.text("to")
     if until and to:
-        raise BadPoint("bad_time", "it has two ends: keep either `until` or `to`")
+        raise BadPoint("bad_time", Message("it has two ends: keep either `until` or `to`"))
     if not since:
-        raise BadPoint("bad_time", "its start is missing")
+        raise BadPoint("bad_time", Message("its start is missing"))
     until_ms = None
     if until:
         until_ms = row.times.read_moment(until)

@@ -6,6 +6,7 @@ from zoneinfo import ZoneInfo
 
 from mileage.core.errors import BadPoint
 from mileage.core.identity import PHONE_KEY_PREFIX, bare_phone, checked, identify, is_phone_key
+from mileage.core.messages import Message
 from mileage.inputs.mapping import Mapping
 from mileage.inputs.names import PLATE_NAMES
 from mileage.inputs.sheets.sheet import Row, Sheet
@@ -43,7 +44,7 @@ def checked_binding(phone: str, from_ms: int, vin: str, plate: str, device_id: s
     """Bring the ids to the form in which they are stored. Raises `BadPoint` for one that is missing or unfit."""
     vin, phone = identify(vin, bare_phone(phone))
     if not phone or is_phone_key(vin):
-        raise BadPoint("no_identity", "a binding needs both a phone and a VIN")
+        raise BadPoint("no_identity", Message("a binding needs both a phone and a VIN"))
     return BindingRequest(
         key=PHONE_KEY_PREFIX + phone,
         from_ms=from_ms,
@@ -67,7 +68,9 @@ def read_bindings(
             return binding
         if earlier[phone_and_start] != binding:
             phone = row.name("phone")
-            raise BadPoint("bad_identity", f"an earlier row binds {phone} otherwise from the same time")
+            raise BadPoint(
+                "bad_identity", Message("an earlier row binds {phone} otherwise from the same time", phone=phone)
+            )
         return None
 
     return _SHEET.read(path, mapping, zone, convert)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
 from mileage.core.errors import BadPoint, MileageError
+from mileage.core.messages import Message
 from mileage.inputs.mapping import Mapping
 from mileage.inputs.numbers import read_number
 from mileage.inputs.sheets import sheet
@@ -74,12 +75,13 @@ def _km(row: Row) -> float:
     cell = row.cells.get("km")
     km = read_number(cell, "reading", row.decimal_mark)
     if km is None:
-        raise BadPoint("bad_value", "the reading is missing")
+        raise BadPoint("bad_value", Message("the reading is missing"))
     if row.decimal_mark is None:
         text = row.name("km")
         if isinstance(cell, str) and _THOUSANDS_OR_DECIMALS.fullmatch(text):
             raise BadPoint(
-                "bad_value", f"the reading {text!r} can be read in two ways: give --decimal . or --decimal ,"
+                "bad_value",
+                Message("the reading {text!r} can be read in two ways: give --decimal . or --decimal ,", text=text),
             )
     return km
 
@@ -98,5 +100,5 @@ def _is_yes(row: Row, field: str, default: bool) -> bool:
     if not text:
         return default
     if text not in _YES + _NO:
-        raise BadPoint("bad_value", f"{text[:40]!r} is neither yes nor no")
+        raise BadPoint("bad_value", Message("{text!r} is neither yes nor no", text=text[:40]))
     return text in _YES

@@ -9,6 +9,7 @@ from zoneinfo import ZoneInfo
 from mileage.core import terminal_identity
 from mileage.core.errors import BadPoint
 from mileage.core.identity import MAX_KEY_LENGTH, PHONE_KEY_PREFIX, checked, folded, identify, letters
+from mileage.core.messages import Message
 from mileage.inputs.mapping import Mapping
 from mileage.inputs.sheets.binding_file import NAMES
 from mileage.inputs.sheets.sheet import Row, Sheet
@@ -57,14 +58,14 @@ class RegisterEntry(NamedTuple):
     def checked(self) -> "RegisterEntry":
         """Give the entry in the form in which it is stored, with no repeats. Raises `BadPoint` for an unfit value."""
         if not self.vehicle.strip():
-            raise BadPoint("no_identity", "the vehicle is missing")
+            raise BadPoint("no_identity", Message("the vehicle is missing"))
         name = self.name and checked("name", self.name, MAX_KEY_LENGTH)
         group = self.group and checked("group", self.group, MAX_KEY_LENGTH)
         plate = self.plate and checked("plate", self.plate, MAX_PLATE_LENGTH)
         aliases = [_key_of(alias) for alias in self.aliases]
         terminals = [checked("terminal", terminal, terminal_identity.MAX_LENGTH) for terminal in self.terminals]
         if "" in terminals:
-            raise BadPoint("no_identity", "the terminal is missing: give its ICCID or its device id")
+            raise BadPoint("no_identity", Message("the terminal is missing: give its ICCID or its device id"))
         return RegisterEntry(
             vehicle=_key_of(self.vehicle),
             name=name,
@@ -149,7 +150,15 @@ def _refuse_contradiction(entry: RegisterEntry, stated: dict[_Fact, str]) -> Non
             continue
         earlier = stated.setdefault(fact, value)
         if earlier != value:
-            raise BadPoint("bad_identity", f"an earlier row gives {fact.subject} the {fact.what} {earlier}")
+            raise BadPoint(
+                "bad_identity",
+                Message(
+                    "an earlier row gives {subject} the {what} {earlier}",
+                    subject=fact.subject,
+                    what=fact.what,
+                    earlier=earlier,
+                ),
+            )
 
 
 def _key_of(name: str) -> str:

@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 
 from mileage.core.calendar import zone_named
 from mileage.core.errors import BadPoint, MileageError
-from mileage.core.wording import counted
+from mileage.core.messages import Message, counted
 from mileage.inputs.files.opening import naming, open_tables
 from mileage.inputs.files.table import NoHeader, Table, as_names, is_blank
 from mileage.inputs.mapping import Mapping
@@ -104,7 +104,14 @@ class Sheet:
     def _refuse_other_options(self, mapping: Mapping) -> None:
         unused = mapping.model_dump(exclude_none=True).keys() - self.options
         if unused:
-            raise MileageError(f"a file of {self.noun}s takes {', '.join(self.options)}, and not {min(unused)}")
+            raise MileageError(
+                Message(
+                    "a file of {noun}s takes {options}, and not {unused}",
+                    noun=self.noun,
+                    options=", ".join(self.options),
+                    unused=min(unused),
+                )
+            )
 
     def _tables(self, path: Path, mapping: Mapping, problems: list[str]) -> list[list[_RawRow]]:
         """Give the rows of each table in the file. Those that do not fit their header are added to `problems`."""
@@ -115,8 +122,10 @@ class Sheet:
             except NoHeader:
                 *others, last = self.needed
                 if others:
-                    raise MileageError(f"no header has the columns {', '.join(others)} and {last}") from None
-                raise MileageError(f"no header has the column {last}") from None
+                    raise MileageError(
+                        Message("no header has the columns {others} and {last}", others=", ".join(others), last=last)
+                    ) from None
+                raise MileageError(Message("no header has the column {last}", last=last)) from None
 
     def _is_header(self, cells: Sequence[str]) -> bool:
         return set(self.needed) <= set(self._fields(cells))
@@ -133,7 +142,7 @@ class Sheet:
                 continue
             count += 1
             if count > self.max_rows:
-                raise MileageError(f"it has over {self.max_rows:,} rows")
+                raise MileageError(Message("it has over {max_rows:,} rows", max_rows=self.max_rows))
             yield _RawRow(f"{where} {number}: ", dict(zip(fields, cells, strict=False)))
 
     def _refuse_other_columns(self, header: Sequence[str], fields: list[str]) -> None:
@@ -144,7 +153,11 @@ class Sheet:
                 continue
             if not field or fields.count(field) > 1:
                 raise MileageError(
-                    f"the column {name!r} is repeated or not one of {', '.join(self.names)}: rename or remove it"
+                    Message(
+                        "the column {name!r} is repeated or not one of {names}: rename or remove it",
+                        name=name,
+                        names=", ".join(self.names),
+                    )
                 )
 
     def _fields(self, header: Sequence[str]) -> list[str]:

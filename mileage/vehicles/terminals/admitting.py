@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 from mileage.changes import log
 from mileage.core.errors import MileageError
-from mileage.core.wording import counted
+from mileage.core.messages import Message, counted
 from mileage.corrections.entries import Done
 from mileage.days.day import DayKey
 from mileage.days.imports.withdrawal import sealed
@@ -26,7 +26,12 @@ MAX_TERMINALS = 100_000
 def admit(store: Store, author: log.Author, numbers: Sequence[int]) -> Done:
     """Each gets a line in the log, and the result has the last. One that is admitted already is passed over."""
     if not 0 < len(numbers) <= MAX_TERMINALS:
-        raise MileageError(f"give from 1 to {MAX_TERMINALS:,} terminals: `mileage terminals --held` lists their ids")
+        raise MileageError(
+            Message(
+                "give from 1 to {max_terminals:,} terminals: `mileage terminals --held` lists their ids",
+                max_terminals=MAX_TERMINALS,
+            )
+        )
     with snapshot(store.engine) as connection:
         for number in numbers:
             terminal_table.with_id(connection, number)  # so that a mistyped id admits none
@@ -44,7 +49,7 @@ def holding_again(store: Store, number: int) -> Iterator[DayTransaction]:
     """The caller writes the line of the log. Then what the terminal sent while it was held goes out again."""
     with _changing(store, number) as (tx, known, keys):
         if gone := _without_tracks(tx, keys):
-            raise MileageError(f"that cannot be undone, since {sealed(gone[0])}")
+            raise MileageError(Message("that cannot be undone, since {gone}", gone=sealed(gone[0])))
         yield tx
         _hold(tx, known, keys)
 
@@ -53,7 +58,7 @@ def hold(store: Store, author: log.Author, number: int) -> Done:
     """From now on its points wait to be admitted, as do again any that it sent while it was held before."""
     with _changing(store, number) as (tx, known, keys):
         if known.is_held:
-            raise MileageError(f"terminal {number} is held already")
+            raise MileageError(Message("terminal {number} is held already", number=number))
         vehicle = vehicle_of(tx.connection, known, tx.now_s * 1000)
         tx.entry = log.append(tx.connection, author, HOLD, described(known), vehicle_key=vehicle)
         _hold(tx, known, keys)

@@ -12,6 +12,7 @@ import sqlalchemy as sa
 from mileage.changes import log
 from mileage.core.errors import NotFound
 from mileage.core.identity import folded
+from mileage.core.messages import Message
 from mileage.core.point import Terminal
 from mileage.days import day_schema
 from mileage.days.day import DayKey
@@ -79,7 +80,7 @@ def with_id(connection: sa.Connection, number: int, for_update: bool = False) ->
     query = _SELECT.filter_by(id=number if 0 < number <= log.MAX_ID else 0)
     found = _read(connection, query.with_for_update() if for_update else query)
     if not found:
-        raise NotFound(f"there is no terminal {number}: `mileage terminals` lists them")
+        raise NotFound(Message("there is no terminal {number}: `mileage terminals` lists them", number=number))
     return found[0]
 
 

@@ -8,6 +8,7 @@ from pydantic import Field, StrictFloat, StrictInt
 
 from mileage.accounts.roles import Role, needed_to_undo
 from mileage.core.errors import MileageError
+from mileage.core.messages import Message
 from workers.web.access import needs, require
 from workers.web.models import changes as models
 from workers.web.models.fields import Items
@@ -76,7 +77,7 @@ def post_undo(store: Stored, database: Opened, holder: Asking, body: Undo, _: No
     if body.correction is not None and body.import_id is None:
         require(holder, needed_to_undo(store, body.correction))
         return as_json(database.undo_correction(body.correction, reason=body.reason))
-    raise MileageError("give either import or correction")
+    raise MileageError(Message("give either import or correction"))
 
 
 @router.post("/exclusions", summary="Stop counting a vehicle's points of a period", response_model=models.Done)

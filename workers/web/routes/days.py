@@ -131,7 +131,7 @@ def get_history(view: Seen, query: Annotated[History, Query()], notices: Noticed
 def _file_name_parts(query: Days, selection: daily.Selection) -> list[object]:
     parts: list[object] = [*named_vehicles(selection, query.vehicle), query.group, query.source]
     if query.merged:
-        parts.append(query.language.t("merged"))
+        parts.append(query.language.word_for("merged"))
     if query.by is not daily.By.DAY:
         parts.append(query.by)
     return [*parts, query.first, query.last]

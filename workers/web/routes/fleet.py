@@ -10,6 +10,7 @@ from mileage.accounts.roles import CLERKS_ACTIONS, Role
 from mileage.billing import month_reports
 from mileage.core import clock
 from mileage.core.errors import MileageError
+from mileage.core.messages import Message
 from mileage.core.wording import Language
 from mileage.reports import daily, fleet_list
 from mileage.reports.fleet import NEEDS, fleet
@@ -58,7 +59,7 @@ class Fleet(Parameters):
         if self.first and self.last:
             return Period.model_validate({"from": self.first, "to": self.last}).selection().measurable
         if self.first or self.last:
-            raise MileageError("give both from and to, or neither")
+            raise MileageError(Message("give both from and to, or neither"))
         return None
 
 

@@ -11,6 +11,7 @@ from mileage.billing import documents, month_reports, review
 from mileage.billing.months import Month
 from mileage.core.errors import MileageError, NotFound
 from mileage.core.identity import folded_name
+from mileage.core.messages import Message
 from mileage.core.wording import Language
 from workers.bridge import restored
 from workers.web.access import needs
@@ -117,7 +118,7 @@ def get_statements(view: Seen, query: Annotated[Statements, Query()], notices: N
     statements = month_reports.statements(view.store, month, view.scope.customer)
     if query.format is documents.Form.JSON:
         return as_json({"items": [documents.summary(statement) for statement in statements]}, notices)
-    title = (query.language or Language.ENGLISH).t("statements")
+    title = (query.language or Language.ENGLISH).word_for("statements")
     return _as_document(view, query, f"{title} {month}", list(statements), notices)
 
 
@@ -150,8 +151,8 @@ def _customer(view: View, typed: str | None) -> str:
     """Give the key of the customer that is asked for. A customer's token may ask only for its own."""
     if view.scope.customer:
         if typed is not None and folded_name(typed) != view.scope.customer:
-            raise NotFound("this token sees only its own customer")
+            raise NotFound(Message("this token sees only its own customer"))
         return view.scope.customer
     if typed is None:
-        raise MileageError("give a customer")
+        raise MileageError(Message("give a customer"))
     return month_reports.customer_key(view.store, typed)

@@ -13,6 +13,7 @@ from mileage.changes.log import MAX_TEXT
 from mileage.core import paging
 from mileage.core.errors import MileageError
 from mileage.core.identity import MAX_NAME_LENGTH
+from mileage.core.messages import Message
 from mileage.core.wording import Language
 from mileage.days.store import Store
 from mileage.db.database import snapshot
@@ -129,5 +130,7 @@ class Period(Parameters):
 
     def selection(self) -> Selection:
         if (self.last - self.first).days >= self.MAX_DAYS:
-            raise MileageError(f"the period may be {self.MAX_DAYS:,} days at most: ask for it in parts")
+            raise MileageError(
+                Message("the period may be {max_days:,} days at most: ask for it in parts", max_days=self.MAX_DAYS)
+            )
         return Selection(self.first, self.last)

@@ -8,6 +8,7 @@ from pydantic import Field
 
 from mileage.accounts.roles import Role
 from mileage.core.errors import MileageError
+from mileage.core.messages import Message
 from mileage.days.imports.posted import COLUMNS, MAX_POINTS
 from workers.web.access import BULK_BYTES, needs, require
 from workers.web.models import changes as models
@@ -41,7 +42,7 @@ def post_points(database: Opened, holder: Asking, query: Annotated[Posting, Quer
         rows = msgspec.json.decode(body, type=list[msgspec.Raw])  # a list that is far too long is never unpacked
         points: list[Any] = rows if len(rows) > MAX_POINTS else list(map(msgspec.json.decode, rows))
     except (ValueError, RecursionError) as error:
-        raise MileageError(f"the body must be a JSON list of points: {error}") from None
+        raise MileageError(Message("the body must be a JSON list of points: {error}", error=error)) from None
     result = database.add_points(points, **query.model_dump())
     if result["rejected"]:
         return as_json({"error": " ".join(result["notes"]), **result}, status=409)

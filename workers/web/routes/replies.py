@@ -93,7 +93,7 @@ def as_file(
             export.write_csv(text, columns, rows_while_wanted(), language)
             text.detach()  # or it would close the file
 
-    name_parts = [language.t(title)] + [str(part) for part in about if part]
+    name_parts = [language.word_for(title)] + [str(part) for part in about if part]
     return as_download("-".join(name_parts), form, write, notices)
 
 

@@ -8,6 +8,7 @@ from pydantic import Field, FiniteFloat, TypeAdapter, ValidationError
 from mileage.accounts.roles import Role
 from mileage.core import paging
 from mileage.core.errors import MileageError
+from mileage.core.messages import Message
 from mileage.db.database import snapshot
 from mileage.distance.passes import PRECISION
 from mileage.speed_map import speeds
@@ -46,7 +47,7 @@ class Cells(MapPeriod):
         try:
             return _read_box((self.bbox or "-180,-90,180,90").split(","))
         except ValidationError:
-            raise MileageError("bbox must be four numbers: west,south,east,north") from None
+            raise MileageError(Message("bbox must be four numbers: west,south,east,north")) from None
 
 
 class FastPasses(MapPeriod):
