@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from mileage.core.messages import Message
 from mileage.distance.between_days import Share
 from mileage.distance.parts import NOTABLE_MM, Flag, Parts
 from mileage.distance.summary import Summary
@@ -9,29 +10,29 @@ from mileage.distance.summary import Summary
 PARTLY_GUESSED, MUCH_GUESSED = 0.05, 0.25
 
 REASONS = {
-    Flag.ODOMETER_JUMPED: "the odometer jumped or was reset",
-    Flag.ODOMETER_STALLED: "the odometer stood still while the vehicle moved",
-    Flag.ODOMETER_DISAGREES: "the odometer disagrees with GPS",
-    Flag.ODOMETER_RESCALED: "the odometer counts in the wrong unit",
-    Flag.PARTLY_GUESSED: f"over {PARTLY_GUESSED:.0%} is guessed across gaps",
-    Flag.MUCH_GUESSED: f"over {MUCH_GUESSED:.0%} is guessed across gaps",
-    Flag.CARRIED: "includes distance driven during a silence that began on an earlier day",
-    Flag.POSITIONS_JUMPED: "many positions were impossible",
-    Flag.TOO_FEW_POINTS: "fewer than two points had a position or an odometer reading",
-    Flag.LONG_SILENCE: "much of it was driven on earlier days that have no reports",
-    Flag.ODOMETER_UNCONFIRMED: "the odometer leapt, and nothing bears that out",
-    Flag.ODOMETER_SHORT: "the odometer rose less than the positions moved",
-    Flag.BILLED_TO_SEALED: "some of it is billed to a sealed day",
-    Flag.TRANSPORTED: "it moved with no speed and a still odometer, as on a ferry, which is not billed",
-    Flag.SPEEDLESS: "it moved while its speed read zero, so it may have been carried",
-    Flag.SPARSE: "the positions are too far apart to follow the road",
-    Flag.UNSEEN: "it was moving while its position was unknown",
-    Flag.CELL_TOWERS: "some positions are those of cell towers",
-    Flag.SECOND_DEVICE: "a second device reports under the same name",
-    Flag.LOST_SIGN: "a coordinate may have lost its minus sign",
-    Flag.READING_DISAGREES: "a dashboard reading disagrees with the distance since the reading before",
-    Flag.SPREAD: "includes its share, by time, of a silence across midnight",
-    Flag.COARSE: "it rests on a few readings in whole kilometres, which may be one out",
+    Flag.ODOMETER_JUMPED: Message("the odometer jumped or was reset"),
+    Flag.ODOMETER_STALLED: Message("the odometer stood still while the vehicle moved"),
+    Flag.ODOMETER_DISAGREES: Message("the odometer disagrees with GPS"),
+    Flag.ODOMETER_RESCALED: Message("the odometer counts in the wrong unit"),
+    Flag.PARTLY_GUESSED: Message("over {share:.0%} is guessed across gaps", share=PARTLY_GUESSED),
+    Flag.MUCH_GUESSED: Message("over {share:.0%} is guessed across gaps", share=MUCH_GUESSED),
+    Flag.CARRIED: Message("includes distance driven during a silence that began on an earlier day"),
+    Flag.POSITIONS_JUMPED: Message("many positions were impossible"),
+    Flag.TOO_FEW_POINTS: Message("fewer than two points had a position or an odometer reading"),
+    Flag.LONG_SILENCE: Message("much of it was driven on earlier days that have no reports"),
+    Flag.ODOMETER_UNCONFIRMED: Message("the odometer leapt, and nothing bears that out"),
+    Flag.ODOMETER_SHORT: Message("the odometer rose less than the positions moved"),
+    Flag.BILLED_TO_SEALED: Message("some of it is billed to a sealed day"),
+    Flag.TRANSPORTED: Message("it moved with no speed and a still odometer, as on a ferry, which is not billed"),
+    Flag.SPEEDLESS: Message("it moved while its speed read zero, so it may have been carried"),
+    Flag.SPARSE: Message("the positions are too far apart to follow the road"),
+    Flag.UNSEEN: Message("it was moving while its position was unknown"),
+    Flag.CELL_TOWERS: Message("some positions are those of cell towers"),
+    Flag.SECOND_DEVICE: Message("a second device reports under the same name"),
+    Flag.LOST_SIGN: Message("a coordinate may have lost its minus sign"),
+    Flag.READING_DISAGREES: Message("a dashboard reading disagrees with the distance since the reading before"),
+    Flag.SPREAD: Message("includes its share, by time, of a silence across midnight"),
+    Flag.COARSE: Message("it rests on a few readings in whole kilometres, which may be one out"),
 }
 ABOUT_GUESSES = (Flag.PARTLY_GUESSED | Flag.MUCH_GUESSED | Flag.CARRIED).value
 GRADES = ("GOOD", "FAIR", "POOR")
@@ -105,6 +106,6 @@ def grade(flags: int) -> str:
     return "FAIR" if flags else "GOOD"
 
 
-def reasons(flags: int) -> list[str]:
+def reasons(flags: int) -> list[Message]:
     """The flags in words, in the order of `REASONS`."""
     return [reason for flag, reason in REASONS.items() if flags & flag.value]

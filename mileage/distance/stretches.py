@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
 
+from mileage.core.messages import Message
 from mileage.core.point import Point
 from mileage.core.rules import EstimateRules
 from mileage.distance.estimate import Estimate
@@ -16,7 +17,10 @@ from mileage.distance.totals import GpsTotals
 
 ODOMETER, GPS, GUESSED, CARRIED, ADJUSTED = "odometer", "gps", "guessed", "carried", "adjusted"
 METHODS = (ODOMETER, GPS, GUESSED, CARRIED)
-UNCONTRADICTED = "nothing contradicts the odometer"
+UNCONTRADICTED = Message("nothing contradicts the odometer")
+_NO_READINGS = Message("no odometer readings")
+_BEFORE_READINGS = Message("before the first odometer reading")
+_AFTER_READINGS = Message("after the last good reading")
 
 
 @dataclass
@@ -27,7 +31,7 @@ class Stretch:
     end_ms: int
     length_mm: int
     method: str
-    reason: str
+    reason: Message
 
 
 class Replayed(NamedTuple):
@@ -60,15 +64,15 @@ def replay(points: list[Point], rules: EstimateRules) -> tuple[list[Stretch], li
     """The stretches of a day's points, given in time order, and what GPS made of each point."""
     estimate, summary, steps, totals, legs = fold_stepwise(points, rules)
 
-    def by_gps(start: int, end: int, reason: str) -> list[Stretch]:
+    def by_gps(start: int, end: int, reason: Message) -> list[Stretch]:
         return _by_gps(points, steps, totals[start : end + 1], reason)
 
     stalled = REASONS[Flag.ODOMETER_STALLED]
     first, last = summary.opening.reading, summary.closing.reading
     if first is None or last is None:
-        reason = stalled if estimate.odometer else "no odometer readings"
+        reason = stalled if estimate.odometer else _NO_READINGS
         return _joined(by_gps(0, len(points), reason)), steps
-    stretches = by_gps(0, first.gps.points, "before the first odometer reading")
+    stretches = by_gps(0, first.gps.points, _BEFORE_READINGS)
     for start, end, odometer_mm, flag in legs:
         reason = REASONS[flag] if flag else UNCONTRADICTED
         if odometer_mm is None:
@@ -76,11 +80,11 @@ def replay(points: list[Point], rules: EstimateRules) -> tuple[list[Stretch], li
         else:
             stretches.append(Stretch(start.time_ms, end.time_ms, odometer_mm, ODOMETER, reason))
     ended_stalled = estimate.odometer is not None and estimate.odometer.last != last
-    stretches += by_gps(last.gps.points, len(points), stalled if ended_stalled else "after the last good reading")
+    stretches += by_gps(last.gps.points, len(points), stalled if ended_stalled else _AFTER_READINGS)
     return _joined(stretches), steps
 
 
-def _by_gps(points: list[Point], steps: list[Step], totals: list[GpsTotals], reason: str) -> list[Stretch]:
+def _by_gps(points: list[Point], steps: list[Step], totals: list[GpsTotals], reason: Message) -> list[Stretch]:
     """One stretch for each step between these totals. A gap's takes in the corrections made in the minutes after it."""
     stretches: list[Stretch] = []
     gap = None
@@ -90,7 +94,7 @@ def _by_gps(points: list[Point], steps: list[Step], totals: list[GpsTotals], rea
         time_ms = points[before.points].time_ms
         change = after - before
         if step is Step.GAP or (change.guessed_mm and gap is None):
-            gap = Stretch(fixed_ms, time_ms, 0, GUESSED, f"a gap in the positions; {reason}")
+            gap = Stretch(fixed_ms, time_ms, 0, GUESSED, Message("a gap in the positions; {reason}", reason=reason))
             stretches.append(gap)
         if gap:
             gap.length_mm += change.guessed_mm
