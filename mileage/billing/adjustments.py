@@ -16,7 +16,8 @@ from typing import NamedTuple
 import sqlalchemy as sa
 
 from mileage.billing import issued
-from mileage.billing.moved import CHANGED_PLAN, LIVE_POINTS, Causes, Moved
+from mileage.billing.causes import CHANGED_PLAN, as_text
+from mileage.billing.moved import LIVE_POINTS, Causes, Moved
 from mileage.billing.plans import Plans
 from mileage.billing.pricing import set_prices
 from mileage.billing.statement import Line, Writer, add_charges
@@ -139,8 +140,7 @@ class ClosedMonth:
     def _line(self, old: list[Use], new: list[Use], causes: Causes) -> Line:
         line = self._writer.adjustment_line(self._month, new, old)
         entries = sorted(causes)
-        distinct_causes = dict.fromkeys(causes[entry] for entry in entries)
-        line.cause = "; ".join(distinct_causes)
+        line.cause = as_text(causes[entry] for entry in entries)
         line.log = [entry for entry in entries if entry != LIVE_POINTS]
         return line
 

@@ -12,11 +12,13 @@ import sqlalchemy as sa
 
 from mileage.billing import assignments, issued
 from mileage.billing.assignments import AssignmentsByVehicle
+from mileage.billing.causes import CHANGED_PLAN, LATE_POINTS, of_action
 from mileage.billing.issued import Reach, Seen
 from mileage.billing.months import DAY_MS, Dates, Month
 from mileage.billing.plans import Plans
 from mileage.changes import change_schema
 from mileage.core.calendar import Calendar
+from mileage.core.messages import Message
 from mileage.corrections import correction_table
 from mileage.days import day_table
 from mileage.db import labels
@@ -24,35 +26,13 @@ from mileage.db.database import KEYS_PER_QUERY, batched
 from mileage.db.labels import Label, LabelKind
 from mileage.distance.pieces import END_MS
 
-LATE_POINTS = "late points"
-CHANGED_PLAN = "a changed plan"
-CAUSES = {
-    "import": LATE_POINTS,
-    "replace": "a replaced import",
-    "undo": "an undo",
-    "recompute": "a recompute",
-    "exclude": "an exclusion",
-    "adjust": "an adjustment by hand",
-    "reading": "a dashboard reading",
-    "settle": "a dashboard reading",
-    "bind": "a changed binding",
-    "unbind": "a changed binding",
-    "hold": "a terminal that was held",
-    "admit": "a terminal that was admitted",
-    "assign": "a changed assignment",
-    "plan": CHANGED_PLAN,
-    "priority": "a changed order of sources",
-    "mark": "a trip's purpose",
-    "zones": "changed zones",
-}
-"""By the action in the log. A customer reads these, and so not the reasons that were typed there."""
 ACTIONS_BEYOND_DAYS = ("assign", "plan", "priority", "mark", "zones", "reading", "settle")
 """The actions that can move km or money without changing any day."""
 TRIP_MS = 2 * DAY_MS
 """How far a marked trip is taken to reach on each side of its mark."""
 
-Causes = dict[int, str]
-"""The wording of each cause, by its line of the log."""
+Causes = dict[int, Message]
+"""Each cause, by its line of the log."""
 LIVE_POINTS = 0
 """In the place of a line of the log, which live points do not have."""
 
@@ -134,7 +114,7 @@ class Moved:
             for vehicle, source, day, entry, action in self._connection.execute(self._logged_days(vehicles)):
                 reach = reaches[vehicle].get(source, Dates(month.first, month.last))
                 if reach.first <= day <= reach.last:
-                    found[vehicle][entry] = CAUSES.get(action, "a correction")
+                    found[vehicle][entry] = of_action(action)
                     explained.add((vehicle, day))
             for vehicle, day in self._connection.execute(self._changed_days_in(month, vehicles)):
                 if (vehicle, day) not in explained:
@@ -202,7 +182,7 @@ class Moved:
         )
         for line in self._connection.execute(query).all():
             # The undo of a plan is worded as a changed plan too, since that cause gives a vehicle a line of its own.
-            cause = CHANGED_PLAN if line.original_action == "plan" else CAUSES[line.action]
+            cause = CHANGED_PLAN if line.original_action == "plan" else of_action(line.action)
             for touched in self._touched_by(line.original_action, line.undoes or line.id, line.vehicle_key):
                 first = self._month_at(touched.from_ms)
                 last = self._month_at(touched.until_ms - 1)

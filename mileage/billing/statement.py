@@ -10,7 +10,7 @@ from urllib.parse import urlencode
 
 from msgspec import Struct, field, json
 
-from mileage.billing import money
+from mileage.billing import causes, money
 from mileage.billing.customers import Customer
 from mileage.billing.months import Month
 from mileage.billing.plans import Plans
@@ -66,7 +66,7 @@ class Line(Struct, gc=False):
     link: str
     """To the page of its days, relative to the server's address."""
     cause: str = ""
-    """What made an adjustment necessary."""
+    """What made an adjustment necessary, in English. `cause_of` gives it for any language."""
     log: list[int] = []
     """The lines of the log behind the cause."""
     forecast_km: float | None = None
@@ -103,6 +103,11 @@ def decode(content: bytes) -> Statement:
     statement = json.decode(content, type=Statement)
     statement.digest = hashlib.sha256(content).hexdigest()
     return statement
+
+
+def cause_of(line: Line) -> Message:
+    """What made an adjustment necessary. For any other line it is empty."""
+    return causes.from_text(line.cause)
 
 
 class Writer:

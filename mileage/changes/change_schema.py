@@ -18,6 +18,7 @@ log = sa.Table(
     sa.Column("undoes", sa.Integer),
     sa.Column("part_of", sa.Integer),
     sa.Column("details", sa.Text),
+    sa.Column("what_message", sa.Text),  # `what` as ids and values, in JSON: see `log.what_of`
     sa.Index("mileage_log_undoes", "undoes", unique=True),
     sa.Index("mileage_log_part_of", "part_of"),
     sa.Index("mileage_log_vehicle", "vehicle_key"),

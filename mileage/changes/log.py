@@ -19,7 +19,7 @@ from mileage.changes import change_schema
 from mileage.core import clock
 from mileage.core.errors import MileageError, NotFound
 from mileage.core.identity import is_printable
-from mileage.core.messages import Message
+from mileage.core.messages import Message, as_stored, from_stored, verbatim
 from mileage.corrections import correction_schema
 from mileage.days.day import DayKey
 from mileage.db.database import add_row, merge
@@ -67,7 +67,7 @@ class Line(NamedTuple):
     who: str
     reason: str
     action: str
-    what: str
+    what: Message
     vehicle_key: str | None
     import_id: int | None
     undoes: int | None
@@ -110,12 +110,13 @@ def merged(changes: Iterable[Change]) -> list[Change]:
 
 
 def append(
-    connection: sa.Connection, author: Author, action: str, what: str, details: object = None, **links: object
+    connection: sa.Connection, author: Author, action: str, what: Message, details: object = None, **links: object
 ) -> int:
     """Add a line, and return its id.
 
     `details` is what an undo will need. `links` may be `vehicle_key`, `import_id` and `undoes`.
     """
+    english = what.encode(errors="replace").decode()[:MAX_TEXT]
     return add_row(
         connection,
         change_schema.log,
@@ -123,7 +124,8 @@ def append(
         who=author.who,
         reason=" ".join(author.reason.split()),
         action=action,
-        what=what.encode(errors="replace").decode()[:MAX_TEXT],
+        what=english,
+        what_message=_as_json(what, english),
         part_of=author.part_of,
         details=None if details is None else json.dumps(details, default=str),
         **links,
@@ -149,7 +151,14 @@ def line(connection: sa.Connection, entry: int) -> Line:
         row = connection.execute(sa.select(change_schema.log).filter_by(id=entry)).first()
     if row is None:
         raise NotFound(Message("there is no correction {entry}: `mileage log` lists them", entry=entry))
-    return Line(**row._asdict())
+    return _line_of(row)
+
+
+def what_of(row: sa.Row[*tuple[Any, ...]]) -> Message:
+    """What a row of the log says was done. Without a stored message, that is its English in every language."""
+    if row.what_message is None:
+        return verbatim(row.what)
+    return from_stored(json.loads(row.what_message))
 
 
 def undoing(connection: sa.Connection, entry: int) -> int | None:
@@ -181,7 +190,7 @@ def later_like(connection: sa.Connection, earlier: Line) -> int | None:
 def parts(connection: sa.Connection, entry: int, vehicle: str) -> dict[int, Line]:
     """By id, one vehicle's lines that are part of this one."""
     query = sa.select(change_schema.log).filter_by(part_of=entry, vehicle_key=vehicle)
-    return {row.id: Line(**row._asdict()) for row in connection.execute(query)}
+    return {row.id: _line_of(row) for row in connection.execute(query)}
 
 
 def standing_parts(connection: sa.Connection, entry: int) -> list[int]:
@@ -205,6 +214,28 @@ def rules_before(connection: sa.Connection, entry: int) -> dict[DayKey, str]:
     """For each day that this line changed, the id of the rules that it had before."""
     rows = connection.execute(sa.select(change_schema.log_days).filter_by(entry=entry))
     return {DayKey(row.stat_date, row.source, row.vehicle_key): row.rules_before for row in rows}
+
+
+def _as_json(what: Message, english: str) -> str | None:
+    """Give the message to store beside its English, or None if it would not read back as that English.
+
+    It would not if the English was cut to fit, or if a value's format needs a type that JSON does not have.
+    """
+    if not isinstance(what, Message):
+        return None
+    stored = as_stored(what)
+    try:
+        reads_back = from_stored(stored) == english
+    except ValueError:
+        return None
+    return json.dumps(stored, ensure_ascii=False) if reads_back else None
+
+
+def _line_of(row: sa.Row[*tuple[Any, ...]]) -> Line:
+    columns = row._asdict()
+    del columns["what_message"]
+    columns["what"] = what_of(row)
+    return Line(**columns)
 
 
 def _stands() -> sa.ColumnElement[bool]:

@@ -7,6 +7,7 @@ import sqlalchemy as sa
 
 from mileage.changes import change_schema, log
 from mileage.core.calendar import Calendar
+from mileage.core.messages import Message
 from mileage.corrections import correction_schema
 from mileage.corrections.correction_table import CorrectionKind
 from mileage.days.day import DayKey
@@ -22,8 +23,6 @@ IMPORT_COLUMNS = ["id", "started", "status", "source", "from", "until", *vars(im
 
 _LINE = change_schema.log.c
 _DAY = change_schema.log_days.c
-_BOOKED_BY = {"adjust": "adjustment {}", "settle": "settled by the dashboard reading {}"}
-"""For each action that books km, a phrase with a place for its line's id."""
 
 
 def lines(
@@ -72,13 +71,17 @@ def about_day(store: Store, connection: sa.Connection, key: DayKey, members: Seq
     return _rows(store, connection, query, is_this_day)
 
 
-def reasons(connection: sa.Connection, entries: Sequence[int]) -> dict[int, str]:
+def reasons(connection: sa.Connection, entries: Sequence[int]) -> dict[int, Message]:
     """Give a phrase for each of these lines that says what booked its km, such as "adjustment 7: towed"."""
     phrases = {}
     for line in connection.execute(sa.select(change_schema.log).where(_LINE.id.in_(entries))):
-        phrases[line.id] = _BOOKED_BY[line.action].format(line.id)
+        if line.action == "adjust":
+            phrase = Message("adjustment {entry}", entry=line.id)
+        else:
+            phrase = Message("settled by the dashboard reading {entry}", entry=line.id)
         if line.reason:
-            phrases[line.id] += f": {line.reason}"
+            phrase = Message("{correction}: {reason}", correction=phrase, reason=line.reason)
+        phrases[line.id] = phrase
     return phrases
 
 
@@ -132,7 +135,7 @@ def _rows(
             "vehicle": line.vehicle_key,
             "before_km": before_m / 1000,
             "after_km": after_m / 1000,
-            "what": line.what,
+            "what": log.what_of(line),
             "reason": line.reason,
             "import_id": line.import_id,
             "undoes": line.undoes,

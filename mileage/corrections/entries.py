@@ -30,7 +30,7 @@ class Done(NamedTuple):
     id: int
     """Its line in the log."""
     changes: list[log.Change]
-    notes: tuple[str, ...] = ()
+    notes: tuple[Message, ...] = ()
     moves_more: bool = False
     """Distances may differ that `changes` does not list."""
 
@@ -39,7 +39,7 @@ class Done(NamedTuple):
         return {"id": self.id, "changes": changes, "notes": list(self.notes), "moves_more": self.moves_more}
 
 
-def done(tx: DayTransaction, *notes: str) -> Done:
+def done(tx: DayTransaction, *notes: Message) -> Done:
     """What the transaction did. Call it only once that has ended, when its changes are known."""
     return Done(tx.entry, log.merged(tx.changes), notes)
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from mileage.changes import log
+from mileage.core.messages import Message
 from mileage.corrections import correction_table
 from mileage.corrections.booking import book
 from mileage.corrections.correction_table import Correction, CorrectionKind
@@ -23,13 +24,13 @@ def correcting(store: Store, key: str) -> Iterator[DayTransaction]:
         yield tx
 
 
-def enter(tx: DayTransaction, author: log.Author, action: str, what: str, row: Correction) -> None:
+def enter(tx: DayTransaction, author: log.Author, action: str, what: Message, row: Correction) -> None:
     """Store one correction with its line in the log, and bring the days in line."""
     tx.entry = write(tx, author, action, what, row)
     follow(tx, [row])
 
 
-def write(tx: DayTransaction, author: log.Author, action: str, what: str, row: Correction) -> int:
+def write(tx: DayTransaction, author: log.Author, action: str, what: Message, row: Correction) -> int:
     """Store the correction, and return its line in the log. The days have yet to `follow`."""
     entry = log.append(tx.connection, author, action, what, vehicle_key=row.vehicle_key)
     correction_table.write(tx.connection, row._replace(entry=entry))
