@@ -13,6 +13,7 @@ from mileage.billing import assigning, assignments, closing, customers, month_re
 from mileage.billing.months import Dates, Month
 from mileage.changes.log import Author
 from mileage.core.errors import MileageError
+from mileage.core.messages import verbatim
 from mileage.days.store import Store
 from mileage.db.database import snapshot
 from mileage.db.retry import retrying
@@ -119,7 +120,8 @@ class MonthEnd:
     ) -> Row:
         """Give a vehicle to a customer from `start` until just before `until`. `replace` covers what it overlaps."""
         wanted = AssignmentRequest(vehicle, customer, self._ms(start), self._optional_ms(until), plan)
-        return retrying(assigning.assign, self._store, self._by(reason), "", [("", wanted)], replace).as_json()
+        no_place = verbatim("")
+        return retrying(assigning.assign, self._store, self._by(reason), "", [(no_place, wanted)], replace).as_json()
 
     def load_assignments(
         self, path: File, *, plan: str | None = None, replace: bool = False, reason: str = "", **mapping: Any

@@ -1,7 +1,6 @@
 """Giving vehicles to customers, and taking them back. A file is stored whole or not at all."""
 
 from collections.abc import Sequence
-from functools import partial
 from typing import NamedTuple
 
 import sqlalchemy as sa
@@ -16,7 +15,7 @@ from mileage.changes import log
 from mileage.core.calendar import Calendar
 from mileage.core.errors import MileageError, NotFound
 from mileage.core.identity import checked_name, folded_name, identify
-from mileage.core.messages import Message, counted
+from mileage.core.messages import COMMA, Message, counted, joined
 from mileage.core.point import EARLIEST_MS, LATEST_MS
 from mileage.corrections.entries import Done
 from mileage.days import day_table
@@ -28,16 +27,19 @@ from mileage.vehicles import vehicle_keys
 from mileage.vehicles.register import Register
 
 NAMES_IN_A_NOTE = 5
-_OVERLAP_ADVICE = ": end the first with `mileage unassign`, or give --replace"
+_OVERLAP_ADVICE = Message(
+    "end the first with `mileage unassign`, or give --replace",
+    on_web="end the first, or let the new one take the place of whatever it overlaps",
+)
 
-Requests = Sequence[tuple[str, AssignmentRequest]]
+Requests = Sequence[tuple[Message, AssignmentRequest]]
 """Each with its place in a file, as the start of a message. The place is empty if there is no file."""
 
 
 class _Resolved(NamedTuple):
     """A request whose names have become keys."""
 
-    place: str
+    place: Message
     assignment: Assignment
 
 
@@ -48,25 +50,26 @@ def assign(store: Store, author: log.Author, file_name: str, requests: Requests,
     never overlap each other. A customer that is not known yet is entered too.
     """
     calendar = store.calendar
-    problems = list[str]()
+    problems = list[Message]()
     with entering(store) as connection:
         resolved = _resolve(connection, calendar, requests, problems)
         known_names = customers.names(connection)
         names = _typed_names(requests) | known_names
         rows = _rows_to_write(connection, calendar, names, resolved, replace, problems)
         if problems and file_name:
-            raise refusal("assignment", problems)
+            raise refusal(Message("assignment"), problems)
         if problems:
             raise MileageError(problems[0])
 
         new = [row for row in rows if row.customer != NOBODY]
         if file_name:
-            what = f"{counted(len(requests), 'row')} from {file_name}"
-            summary = f"{counted(len(new), 'assignment')} new or changed, of {len(requests):,}."
+            what = Message("{rows} from {name}", rows=counted(len(requests), "row"), name=file_name)
+            changed = counted(len(new), "assignment")
+            summary = Message("{assignments} new or changed, of {total:,}.", assignments=changed, total=len(requests))
             vehicle = None
         else:
-            what = _described(connection, calendar, names, new[0]) if new else "nothing new"
-            summary = f"{what}."
+            what = _described(connection, calendar, names, new[0]) if new else Message("nothing new")
+            summary = Message("{sentence}.", sentence=what)
             vehicle = resolved[0].assignment.vehicle_key
 
         customer_keys = {row.customer for row in new}
@@ -92,15 +95,21 @@ def unassign(store: Store, author: log.Author, vehicle: str, from_ms: int, until
         period = calendar.period(from_ms, until_ms)
         standing = assignments.read(connection, {key}).get(key, [])
         if not any(each.overlaps(from_ms, until_ms) for each in standing):
-            raise NotFound(
-                Message("nobody has {key} {period}: `mileage assignments` lists who does", key=key, period=period)
+            message = Message(
+                "nobody has {vehicle} {period}: `mileage assignments` lists who does",
+                on_web="nobody has {vehicle} {period}: the list of assignments shows who does",
+                vehicle=key,
+                period=period,
             )
-        entry = log.append(connection, author, "assign", f"nobody {period}", vehicle_key=key)
+            raise NotFound(message)
+        entry = log.append(connection, author, "assign", Message("nobody {period}", period=period), vehicle_key=key)
         assignments.write(connection, entry, [Assignment(key, from_ms, until_ms, NOBODY)])
         return Done(entry, [], tuple(notes_on_closed_months(connection, calendar, from_ms)))
 
 
-def _resolve(connection: sa.Connection, calendar: Calendar, requests: Requests, problems: list[str]) -> list[_Resolved]:
+def _resolve(
+    connection: sa.Connection, calendar: Calendar, requests: Requests, problems: list[Message]
+) -> list[_Resolved]:
     """Find each request's vehicle, customer and plan. One that is wrong is left out, and added to `problems`."""
     register = Register(connection, calendar)
     plans = Plans(connection)
@@ -109,7 +118,7 @@ def _resolve(connection: sa.Connection, calendar: Calendar, requests: Requests, 
         try:
             found.append(_Resolved(place, _as_assignment(request, register, plans)))
         except MileageError as error:
-            problems.append(f"{place}{error}")
+            problems.append(Message("{place}{error}", place=place, error=error))
     return _with_stored_spellings(connection, found)
 
 
@@ -118,7 +127,7 @@ def _as_assignment(request: AssignmentRequest, register: Register, plans: Plans)
         raise MileageError(Message("the vehicle is missing"))
     from_ms, until_ms = _checked_period(request.from_ms, request.until_ms)
     vehicle, _phone = identify(register.named(request.vehicle, request.from_ms), "")
-    customer = folded_name(checked_name("customer", request.customer))
+    customer = folded_name(checked_name(Message("customer"), request.customer))
     plan = plans.key(request.plan) if request.plan else ""
     return Assignment(vehicle, from_ms, until_ms, customer, plan)
 
@@ -160,12 +169,16 @@ def _rows_to_write(
     names: dict[str, str],
     resolved: list[_Resolved],
     replace: bool,
-    problems: list[str],
+    problems: list[Message],
 ) -> list[Assignment]:
     """Give the rows that make the requests stand. Each overlap that is not allowed is added to `problems`."""
 
-    def refuse(earlier: Assignment, later: Assignment, advice: str = "") -> None:
-        raise MileageError(described_overlap(calendar, names, earlier, later) + advice)
+    def refuse_within_file(earlier: Assignment, later: Assignment) -> None:
+        raise MileageError(described_overlap(calendar, names, earlier, later))
+
+    def refuse_with_stored(earlier: Assignment, later: Assignment) -> None:
+        overlap = described_overlap(calendar, names, earlier, later)
+        raise MileageError(Message("{fault}: {advice}", fault=overlap, advice=_OVERLAP_ADVICE))
 
     standing = assignments.read(connection, {each.assignment.vehicle_key for each in resolved})
     in_file = AssignmentsByVehicle()
@@ -176,10 +189,10 @@ def _rows_to_write(
         if assignment in earlier_in_file:  # a repeated row
             continue
         try:
-            in_file[vehicle] = assignments.covered(earlier_in_file, assignment, refuse)
-            rows += _enter(standing, assignment, replace, partial(refuse, advice=_OVERLAP_ADVICE))
+            in_file[vehicle] = assignments.covered(earlier_in_file, assignment, refuse_within_file)
+            rows += _enter(standing, assignment, replace, refuse_with_stored)
         except MileageError as error:
-            problems.append(f"{place}{error}")
+            problems.append(Message("{place}{error}", place=place, error=error))
     return rows
 
 
@@ -206,26 +219,35 @@ def _enter(standing: AssignmentsByVehicle, new: Assignment, replace: bool, refus
     return rows
 
 
-def _described(connection: sa.Connection, calendar: Calendar, names: dict[str, str], new: Assignment) -> str:
-    text = f"{new.vehicle_key} to {names[new.customer]} {calendar.period(new.from_ms, new.until_ms)}"
-    if new.plan:
-        text += f", on the plan {Plans(connection).terms_of(new).name}"
-    return text
+def _described(connection: sa.Connection, calendar: Calendar, names: dict[str, str], new: Assignment) -> Message:
+    described = Message(
+        "{vehicle} to {customer} {period}",
+        vehicle=new.vehicle_key,
+        customer=names[new.customer],
+        period=calendar.period(new.from_ms, new.until_ms),
+    )
+    if not new.plan:
+        return described
+    return Message("{assignment}, on the plan {plan}", assignment=described, plan=Plans(connection).terms_of(new).name)
 
 
-def _notes_on_likely_slips(connection: sa.Connection, new: list[Assignment], new_customers: list[str]) -> list[str]:
+def _notes_on_likely_slips(connection: sa.Connection, new: list[Assignment], new_customers: list[str]) -> list[Message]:
     """Point out what is allowed, but may be a slip of the pen."""
     sources = day_table.sources_by_vehicle(connection, list({row.vehicle_key for row in new}))
-    names_by_heading = {
-        "New customers": new_customers,
-        "No points have come yet from": [vehicle for vehicle, own in sources.items() if not own],
-        "With no plan, the km cost nothing for": list({row.vehicle_key for row in new if not row.plan}),
-    }
-    return [f"{heading}: {_first_few(names)}." for heading, names in names_by_heading.items() if names]
+    without_points = [vehicle for vehicle, own in sources.items() if not own]
+    without_plan = list({row.vehicle_key for row in new if not row.plan})
+    notes = list[Message]()
+    if new_customers:
+        notes.append(Message("New customers: {customers}.", customers=_first_few(new_customers)))
+    if without_points:
+        notes.append(Message("No points have come yet from: {vehicles}.", vehicles=_first_few(without_points)))
+    if without_plan:
+        notes.append(Message("With no plan, the km cost nothing for: {vehicles}.", vehicles=_first_few(without_plan)))
+    return notes
 
 
-def _first_few(names: list[str]) -> str:
-    text = ", ".join(sorted(names)[:NAMES_IN_A_NOTE])
-    if len(names) > NAMES_IN_A_NOTE:
-        text += f", and {len(names) - NAMES_IN_A_NOTE:,} more"
-    return text
+def _first_few(names: list[str]) -> Message:
+    first_few = joined(sorted(names)[:NAMES_IN_A_NOTE], COMMA)
+    if len(names) <= NAMES_IN_A_NOTE:
+        return first_few
+    return Message("{names}, and {others:,} more", names=first_few, others=len(names) - NAMES_IN_A_NOTE)

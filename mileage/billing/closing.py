@@ -16,6 +16,12 @@ from mileage.days.store import Store
 from mileage.db.database import snapshot, transaction
 from mileage.db.retry import retrying
 
+_ASSIGN_FIRST = Message("see `mileage assign`", on_web="assign a vehicle first")
+_ASSIGN_OR_GIVE_UP = Message(
+    "see `mileage assign`, or give --force and --reason to close it unbilled",
+    on_web="assign a vehicle first, or force the close and give a reason to close it unbilled",
+)
+
 
 class _Close(NamedTuple):
     """All that a close has worked out in its snapshot, and has yet to store."""
@@ -56,9 +62,12 @@ def close(store: Store, author: log.Author, month: Month, force: bool) -> dict[s
     now_ms = clock.now_ms()
     end_ms = store.calendar.end_ms(month.last)
     if now_ms < end_ms:
-        raise MileageError(
-            Message("{month} has not ended yet: `mileage statement {month}` shows the drafts", month=month)
+        message = Message(
+            "{month} has not ended yet: `mileage statement {month}` shows the drafts",
+            on_web="{month} has not ended yet: until then, its statements are drafts",
+            month=month,
         )
+        raise MileageError(message)
     catching_up.catch_up(store, catching_up.EVERYTHING, before_ms=end_ms - 1)
 
     # 2. Take a snapshot, and note how far the change feed and the log go in it.
@@ -71,22 +80,14 @@ def close(store: Store, author: log.Author, month: Month, force: bool) -> dict[s
         # 3. Refuse if this month cannot be the next to close.
         lost_statements.refuse(lost_statements.noted(connection))
         if not ledger.has_assignments and not ledger.closes:
-            raise MileageError(Message("{month}: see `mileage assign`", month=_nothing_to_bill(month)))
+            raise MileageError(_nothing_to_bill(month, _ASSIGN_FIRST))
         _check_earlier_months(ledger)
 
         # 4. Measure and review each vehicle's month.
         review = ledger.measure_and_review()
         open_findings = review.open_count()
         if open_findings and not force:
-            advice = f"see `mileage review {month}`, and then mend or accept each, or give --force"
-            raise MileageError(
-                Message(
-                    "{month} has {findings} open: {advice}",
-                    month=month,
-                    findings=counted(open_findings, "finding"),
-                    advice=advice,
-                )
-            )
+            raise MileageError(_findings_are_open(month, open_findings))
 
         # 5. Find the adjustments to the closed months.
         ledger.find_adjustments()
@@ -101,8 +102,7 @@ def close(store: Store, author: log.Author, month: Month, force: bool) -> dict[s
         gives_up_km = open_findings > 0 or is_first_close
         is_meant = force and bool(author.reason.strip())
         if gives_up_km and not is_meant:
-            advice = "see `mileage assign`, or give --force and --reason to close it unbilled"
-            raise MileageError(Message("{month}: {advice}", month=_nothing_to_bill(month), advice=advice))
+            raise MileageError(_nothing_to_bill(month, _ASSIGN_OR_GIVE_UP))
 
     # 8. Store it all in one transaction.
     worked_out = _Close(month, set(ledger.closes), seen, statements, billed, forced=open_findings)
@@ -118,9 +118,15 @@ def _check_earlier_months(ledger: Ledger) -> None:
         raise MileageError(Message("months close in order: close {earlier} first", earlier=earlier))
     for skipped in ledger.earlier_open_months():
         if open_findings := ledger.review_of(skipped).open_count():
-            fact = f"{skipped} has {counted(open_findings, 'finding')} open"
-            advice = f"see `mileage review {skipped}`, and then mend or accept each, or close that month first"
-            raise MileageError(Message("months close in order: {fact}: {advice}", fact=fact, advice=advice))
+            message = Message(
+                "months close in order: {month} has {findings} open: "
+                "see `mileage review {month}`, and then mend or accept each, or close that month first",
+                on_web="months close in order: {month} has {findings} open: "
+                "see its review, and then mend or accept each, or close that month first",
+                month=skipped,
+                findings=counted(open_findings, "finding"),
+            )
+            raise MileageError(message)
 
 
 def _final_statements(ledger: Ledger, issued_at: str) -> list[StatementRow]:
@@ -139,9 +145,9 @@ def _store_close(store: Store, author: log.Author, worked_out: _Close) -> int | 
     If another month was closed since, it refuses: that close may have issued the same adjustments.
     """
     month = str(worked_out.month)
-    what = f"{month}: {counted(len(worked_out.statements), 'statement')}"
+    what = Message("{month}: {statements}", month=month, statements=counted(len(worked_out.statements), "statement"))
     if worked_out.forced:
-        what += f", forced past {counted(worked_out.forced, 'finding')}"
+        what = Message("{close}, forced past {findings}", close=what, findings=counted(worked_out.forced, "finding"))
 
     with transaction(store.engine) as connection:
         issued.lock(connection)
@@ -149,15 +155,26 @@ def _store_close(store: Store, author: log.Author, worked_out: _Close) -> int | 
         if month in closes:
             return None
         if closes.keys() != worked_out.earlier_closes:
-            raise MileageError(Message("{closes} was closed meanwhile: run this again", closes=max(closes)))
+            raise MileageError(Message("{month} was closed meanwhile: run this again", month=max(closes)))
         entry = log.append(connection, author, "close", what)
         issued.issue(connection, month, entry, worked_out.seen, worked_out.statements)
         issued.write_billed(connection, worked_out.billed)
     return entry
 
 
-def _nothing_to_bill(month: Month) -> str:
-    return f"nobody is assigned a vehicle in {month}, so there is nothing to bill"
+def _findings_are_open(month: Month, count: int) -> Message:
+    return Message(
+        "{month} has {findings} open: see `mileage review {month}`, and then mend or accept each, or give --force",
+        on_web="{month} has {findings} open: see its review, and then mend or accept each, or force the close",
+        month=month,
+        findings=counted(count, "finding"),
+    )
+
+
+def _nothing_to_bill(month: Month, advice: Message) -> Message:
+    return Message(
+        "nobody is assigned a vehicle in {month}, so there is nothing to bill: {advice}", month=month, advice=advice
+    )
 
 
 def _reply(

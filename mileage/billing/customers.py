@@ -11,7 +11,7 @@ from mileage.billing.plans import Plans
 from mileage.core.calendar import Calendar
 from mileage.core.errors import NotFound
 from mileage.core.identity import checked, checked_name, folded_name, is_printable
-from mileage.core.messages import Message
+from mileage.core.messages import COMMA, Message, joined
 from mileage.core.wording import Language
 from mileage.db import labels
 from mileage.db.labels import Label, LabelKind
@@ -19,6 +19,13 @@ from mileage.distance.pieces import END_MS
 
 COLUMNS = ["customer", "name", "reference", "address", "language"]
 ASSIGNMENT_COLUMNS = ["vehicle", "customer", "from", "until", "plan"]
+_FIELD_WORDS = {
+    "customer": Message("customer"),
+    "name": Message("name"),
+    "reference": Message("reference"),
+    "address": Message("address"),
+    "language": Message("language"),
+}
 
 
 class Customer(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
@@ -40,6 +47,14 @@ class Customer(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=Tr
         """The fields that are not None."""
         return {field: value for field, value in structs.asdict(self).items() if value is not None}
 
+    def described(self) -> Message:
+        """The given fields as the log has them, such as "customer North, address none"."""
+        clauses = [
+            Message("{field} {given}", field=_FIELD_WORDS[field], given=given or Message("none"))
+            for field, given in self.given_fields().items()
+        ]
+        return joined(clauses, COMMA)
+
     def updated(self, later: "Customer") -> "Customer":
         """Take over the fields that a later entry gives. The first spelling of `customer` stays."""
         changes = later.given_fields()
@@ -60,14 +75,15 @@ def from_typed(typed: Mapping[str, str | None]) -> Customer:
         value = typed.get(field)
         if not value:
             return value
-        return checked(field, " ".join(value.split()), longest, 3 * longest)
+        return checked(_FIELD_WORDS[field], " ".join(value.split()), longest, 3 * longest)
 
     name = text("name", 200)
     reference = text("reference", 100)
     address = text("address", 500)
     typed_language = typed.get("language")
     language = Language.read(typed_language) if typed_language else None
-    return Customer(checked_name("customer", typed["customer"] or ""), name, reference, address, language)
+    customer = checked_name(_FIELD_WORDS["customer"], typed["customer"] or "")
+    return Customer(customer, name, reference, address, language)
 
 
 def read(connection: sa.Connection, keys: list[str] | None = None, undone_too: bool = False) -> dict[str, Customer]:
@@ -95,7 +111,12 @@ def key_of(connection: sa.Connection, typed: str) -> str:
     """Give the key of the customer that was typed. Raises `NotFound` if there has never been one."""
     key = folded_name(typed)
     if not is_printable(key) or key not in read(connection, [key], undone_too=True):
-        raise NotFound(Message("there is no customer {typed!r}: `mileage customers` lists them", typed=typed[:100]))
+        message = Message(
+            "there is no customer {name!r}: `mileage customers` lists them",
+            on_web="there is no customer {name!r}: see the list of customers",
+            name=typed[:100],
+        )
+        raise NotFound(message)
     return key
 
 

@@ -17,6 +17,7 @@ from mileage.billing import billing_schema as tables
 from mileage.billing.months import Dates, Month
 from mileage.changes import change_queue, change_schema, revisions
 from mileage.changes.change_queue import About, Note
+from mileage.core.messages import Message
 from mileage.db import blobs, schema
 from mileage.db.database import insert, select_in, upsert
 
@@ -30,7 +31,7 @@ A vehicle that is silent from 28 June until 3 July has June's km decided by 3 Ju
 are shared between the months.
 """
 
-FORMAT = blobs.Format("a statement or a billed month", 1, is_compressed=True)
+FORMAT = blobs.Format(Message("a statement or a billed month"), 1, is_compressed=True)
 _decode_reach = typed_json.Decoder(Reach).decode
 _STATEMENT = tables.statements.c
 _LINE = change_schema.log.c

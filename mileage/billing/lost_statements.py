@@ -10,7 +10,7 @@ import sqlalchemy as sa
 
 from mileage.billing import issued
 from mileage.core.errors import Conflict
-from mileage.core.messages import Message
+from mileage.core.messages import COMMA, Message, joined
 from mileage.db import schema
 
 ACTION = "accept_loss"
@@ -38,11 +38,9 @@ def note(connection: sa.Connection, months: Collection[str]) -> None:
 def refuse(months: Collection[str]) -> None:
     """Raise `Conflict` if there are any such months."""
     if months:
-        raise Conflict(
-            Message(
-                "the topic of changes shows statements of {months} that this database lacks: restore a backup "
-                "from after that close, or withdraw them from your customers and run `mileage "
-                "accept-lost-statements`",
-                months=", ".join(sorted(months)),
-            )
+        message = Message(
+            "the topic of changes shows statements of {months} that this database lacks: restore a backup from after "
+            "that close, or withdraw them from your customers and run `mileage accept-lost-statements`",
+            months=joined(sorted(months), COMMA),
         )
+        raise Conflict(message)

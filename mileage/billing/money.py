@@ -8,6 +8,7 @@ from mileage.core.errors import MileageError
 from mileage.core.messages import Message
 
 MAX_PRICE = 1_000_000
+_PRICE = Message("price")
 _TYPED_PRICE = re.compile(r"[0-9]{1,7}(\.[0-9]{1,6})?|\.[0-9]{1,6}")
 
 _NOT_TWO_DECIMALS = {
@@ -46,13 +47,17 @@ def rounded(amount: Decimal, decimals: int) -> Decimal:
     return amount.quantize(smallest_unit, ROUND_HALF_UP) + 0  # adding drops the sign of -0
 
 
-def price(typed: object, what: str = "price") -> Decimal:
+def price(typed: object, what: Message = _PRICE) -> Decimal:
     """Check a price that was given as text or as a number. `what` names it in the refusal."""
     may_have_exponent = type(typed) in (float, Decimal)
     text = format(Decimal(str(typed)), "f") if may_have_exponent else str(typed).strip()
     if not _TYPED_PRICE.fullmatch(text) or Decimal(text) > MAX_PRICE:
-        advice = f"from 0 to {MAX_PRICE:,}, such as 0.35, with a point and six decimals at most"
-        raise MileageError(
-            Message("the {what} {text!r} must be a number {advice}", what=what, text=text[:40], advice=advice)
+        message = Message(
+            "the {what} {text!r} must be a number from 0 to {most:,}, such as 0.35, "
+            "with a point and six decimals at most",
+            what=what,
+            text=text[:40],
+            most=MAX_PRICE,
         )
+        raise MileageError(message)
     return Decimal(text)

@@ -13,7 +13,7 @@ from mileage.core.calendar import Calendar
 from mileage.core.errors import MileageError, NotFound
 from mileage.core.history import History, histories_by_key
 from mileage.core.identity import checked_name, folded_name
-from mileage.core.messages import Message
+from mileage.core.messages import COMMA, Message, joined
 from mileage.db import labels
 from mileage.db.labels import Label, LabelKind
 
@@ -55,17 +55,19 @@ class Terms(Struct, frozen=True, forbid_unknown_fields=True):
     def as_label(self, from_ms: int) -> Label:
         return Label(LabelKind.PLAN, folded_name(self.name), json.encode(self).decode(), from_ms)
 
-    def __str__(self) -> str:
-        """As the log words it, such as "3,000 km included, pooled, then 0.35 CNY a km"."""
-        clauses = [f"{self.included_m / 1000:,.10g} km included"]
+    def described(self) -> Message:
+        """As the log has it, such as "3,000 km included, pooled, then 0.35 CNY a km"."""
+        clauses = [Message("{km:,.10g} km included", km=self.included_m / 1000)]
         if self.pooled:
-            clauses.append("pooled")
-        clauses.append(f"then {self.per_km} {self.currency} a km")
-        clauses += [f"{tier.per_km} from {tier.from_m / 1000:,.10g} km beyond" for tier in self.tiers]
-        clauses += [f"{per_km} in {zone}" for zone, per_km in self.zones.items()]
+            clauses.append(Message("pooled"))
+        clauses.append(Message("then {price} {currency} a km", price=self.per_km, currency=self.currency))
+        for tier in self.tiers:
+            clauses.append(Message("{price} from {km:,.10g} km beyond", price=tier.per_km, km=tier.from_m / 1000))
+        for zone, per_km in self.zones.items():
+            clauses.append(Message("{price} in {zone}", price=per_km, zone=zone))
         if self.private_free:
-            clauses.append("private trips free")
-        return ", ".join(clauses)
+            clauses.append(Message("private trips free"))
+        return joined(clauses, COMMA)
 
 
 NO_PLAN = Terms()
@@ -91,19 +93,14 @@ def from_typed(
 ) -> Terms:
     """Check what a person typed. `tiers` has a price for each number of km, and `zones` one for each zone's name."""
     if len(tiers) > MAX_TIERS or len(zones) > MAX_ZONES:
-        raise MileageError(
-            Message(
-                "a plan may have {max_tiers} tiers and {max_zones} zones at most",
-                max_tiers=MAX_TIERS,
-                max_zones=MAX_ZONES,
-            )
-        )
+        message = Message("a plan may have {tiers} tiers and {zones} zones at most", tiers=MAX_TIERS, zones=MAX_ZONES)
+        raise MileageError(message)
     checked_tiers = _checked_tiers(tiers)
     code = currency.strip().upper()
     return Terms(
-        name=checked_name("plan", name),
+        name=checked_name(Message("plan"), name),
         currency=code,
-        included_m=_metres(included_km, "km included"),
+        included_m=_metres(included_km, Message("km included")),
         per_km=money.price(per_km),
         tiers=checked_tiers,
         pooled=pooled,
@@ -126,7 +123,12 @@ class Plans:
         """Give the key of the plan that was typed, or raise `NotFound`."""
         key = folded_name(typed)
         if key not in self._histories:
-            raise NotFound(Message("there is no plan {typed!r}: `mileage plans` lists them", typed=typed[:100]))
+            message = Message(
+                "there is no plan {name!r}: `mileage plans` lists them",
+                on_web="there is no plan {name!r}: see the list of plans",
+                name=typed[:100],
+            )
+            raise NotFound(message)
         return key
 
     def versions(self, key: str) -> History[Version]:
@@ -177,7 +179,8 @@ class Plans:
 
 
 def _checked_tiers(prices_by_km: Mapping[Any, object]) -> tuple[Tier, ...]:
-    tiers = sorted(Tier(_metres(km, "start of a tier"), money.price(price)) for km, price in prices_by_km.items())
+    what = Message("start of a tier")
+    tiers = sorted(Tier(_metres(km, what), money.price(price)) for km, price in prices_by_km.items())
     starts_m = {tier.from_m for tier in tiers}
     if 0 in starts_m or len(starts_m) < len(tiers):
         raise MileageError(
@@ -186,6 +189,6 @@ def _checked_tiers(prices_by_km: Mapping[Any, object]) -> tuple[Tier, ...]:
     return tuple(tiers)
 
 
-def _metres(km: object, what: str) -> int:
+def _metres(km: object, what: Message) -> int:
     """Typed km follow the same rules as a typed price."""
     return round(money.price(km, what) * 1000)

@@ -2,11 +2,11 @@
 
 Each kind of finding has one function here that looks for it. To add a kind:
 
-1. Name it in `FindingKind`, and write its function.
+1. Name it in `FindingKind` and in `Finding.described`, and write its function.
 2. Call that from `Review.look_at`, which sees the vehicles that have a day or an assignment in the month. For a finding
    about other vehicles, follow `look_at_held_terminals` and its two callers in `ledger`.
 3. Name it in `workers/web/models/billing.py` and `workers/web/static/pages/month.js`, and give its words their Chinese
-   in `mileage/core/chinese.json`.
+   in `mileage/core/zh.po`.
 
 Accepting it, and refusing a close for it, then need nothing more.
 """
@@ -24,7 +24,7 @@ from mileage.billing import held_terminals
 from mileage.billing.assignments import NOBODY, Assignment
 from mileage.billing.months import DAY_MS
 from mileage.billing.usage import Meter, Use
-from mileage.core.messages import counted
+from mileage.core.messages import Message, counted, joined
 from mileage.corrections import odometers
 from mileage.days import day_table
 from mileage.days.store import Store
@@ -66,7 +66,7 @@ class Finding(NamedTuple):
     last: date
     customer: str
     """Its folded name."""
-    detail: str
+    detail: Message
     accepted: str | None = None
     """The reason for which a person has accepted it."""
     terminal: int | None = None
@@ -88,6 +88,23 @@ class Finding(NamedTuple):
     def as_label(self, reason: str) -> Label:
         """The label that accepts it."""
         return Label(LabelKind.ACCEPTED, self.vehicle, self.fingerprint, note=reason)
+
+    def described(self) -> Message:
+        """As the log has it when it is accepted, such as "silent, 2026-06-10, 12.000 km"."""
+        km = self.metres / 1000
+        match self.kind:
+            case FindingKind.POOR:
+                return Message("poor, {date}, {km:.3f} km", date=self.first, km=km)
+            case FindingKind.SILENT:
+                return Message("silent, {date}, {km:.3f} km", date=self.first, km=km)
+            case FindingKind.UNASSIGNED:
+                return Message("unassigned, {date}, {km:.3f} km", date=self.first, km=km)
+            case FindingKind.SOURCES:
+                return Message("sources, {date}, {km:.3f} km", date=self.first, km=km)
+            case FindingKind.READING:
+                return Message("reading, {date}, {km:.3f} km", date=self.first, km=km)
+            case FindingKind.NEW_TERMINAL:
+                return Message("new_terminal, {date}, {km:.3f} km", date=self.first, km=km)
 
     def as_row(self, customer_name: str, plate: str) -> dict[str, Any]:
         return {
@@ -137,6 +154,11 @@ class Review:
             last = max(held.last, month.first)  # it is still held in this month, however old its points are
             periods = self._meter.periods(held.vehicle)
             period = _last_overlapping(periods, calendar.midnight_ms(held.first), calendar.end_ms(last))
+            detail = Message(
+                "{terminal} is held, with {points} not counted",
+                terminal=described(held.terminal),
+                points=counted(held.points, "point"),
+            )
             finding = Finding(
                 metres=held.metres,
                 kind=FindingKind.NEW_TERMINAL,
@@ -144,7 +166,7 @@ class Review:
                 first=held.first,
                 last=last,
                 customer=period.customer if period else NOBODY,
-                detail=f"{described(held.terminal)} is held, with {counted(held.points, 'point')} not counted",
+                detail=detail,
                 terminal=held.terminal.id,
             )
             self._found.append(finding)
@@ -178,7 +200,7 @@ class Review:
                 first=driven_dates[0],
                 last=driven_dates[-1],
                 customer=NOBODY,
-                detail=f"nobody is assigned from {start} until {end}",
+                detail=Message("nobody is assigned from {start} until {end}", start=start, end=end),
             )
 
     def _disagreeing_readings(self, timeline: Timeline, uses: list[Use]) -> Iterator[Finding]:
@@ -195,8 +217,11 @@ class Review:
             period = _last_overlapping(periods, check.since_ms, checked.reading.from_ms)
             if period is None:
                 continue
-            rise_km = check.rise_m / 1000
-            counted_km = (check.rise_m - check.missing_m) / 1000
+            detail = Message(
+                "the dashboard rose {rise_km:.1f} km, and {counted_km:.1f} km were counted",
+                rise_km=check.rise_m / 1000,
+                counted_km=(check.rise_m - check.missing_m) / 1000,
+            )
             yield Finding(
                 metres=abs(check.missing_m),
                 kind=FindingKind.READING,
@@ -204,7 +229,7 @@ class Review:
                 first=max(month.first, timeline.calendar.date_of(check.since_ms)),
                 last=min(month.last, checked.date),
                 customer=period.customer,
-                detail=f"the dashboard rose {rise_km:.1f} km, and {counted_km:.1f} km were counted",
+                detail=detail,
             )
 
     @cached_property
@@ -239,7 +264,7 @@ def _poor_days(use: Use) -> Iterator[Finding]:
                 first=day.date,
                 last=day.date,
                 customer=use.period.customer,
-                detail="; ".join(reasons(flags)),
+                detail=joined(reasons(flags)),
             )
 
 
@@ -260,19 +285,22 @@ def _silence_at_end(timeline: Timeline, period: Assignment, now_ms: int) -> Iter
     last_day = calendar.date_of(last_report_ms)
     if not last_report_ms:
         metres = 0
-        detail = "no report yet"
+        detail = Message("no report yet")
     elif next_report_ms:
         metres = total_m(timeline.pieces(since_ms, until_ms), since_ms, until_ms)
         if metres * 1000 <= NOTABLE_MM:
             return
-        back = calendar.date_of(next_report_ms)
-        detail = f"no report from {last_day} until {back}; these km are the period's share of that, and are billed"
+        detail = Message(
+            "no report from {last_day} until {next_day}; these km are the period's share of that, and are billed",
+            last_day=last_day,
+            next_day=calendar.date_of(next_report_ms),
+        )
     else:
         silent_days = (until_ms - since_ms) // DAY_MS
         metres = _usual_day_m(timeline, last_day) * silent_days
-        detail = f"no report since {last_day}"
+        detail = Message("no report since {last_day}", last_day=last_day)
         if metres:
-            detail += "; it would usually have driven these km, which are not billed"
+            detail = Message("{silence}; it would usually have driven these km, which are not billed", silence=detail)
     yield Finding(
         metres=metres,
         kind=FindingKind.SILENT,
@@ -319,6 +347,13 @@ def _disagreeing_sources(timeline: Timeline, use: Use) -> Iterator[Finding]:
             part = use.period.clipped(calendar.midnight_ms(day), calendar.end_ms(day))
             one_m, other_m = _metres_that_both_saw(timeline, one, other, part)
             if _disagree(one_m, other_m):
+                detail = Message(
+                    "{one} has {one_km:.1f} km and {other} {other_km:.1f} km for the same time",
+                    one=one,
+                    one_km=one_m / 1000,
+                    other=other,
+                    other_km=other_m / 1000,
+                )
                 yield Finding(
                     metres=abs(one_m - other_m),
                     kind=FindingKind.SOURCES,
@@ -326,7 +361,7 @@ def _disagreeing_sources(timeline: Timeline, use: Use) -> Iterator[Finding]:
                     first=day,
                     last=day,
                     customer=use.period.customer,
-                    detail=f"{one} has {one_m / 1000:.1f} km and {other} {other_m / 1000:.1f} km for the same time",
+                    detail=detail,
                 )
 
 

@@ -17,7 +17,7 @@ from mileage.billing.plans import Plans
 from mileage.billing.usage import Use
 from mileage.core.calendar import Calendar
 from mileage.core.errors import MileageError
-from mileage.core.messages import Message
+from mileage.core.messages import AND, Message, joined
 from mileage.core.wording import Language
 from mileage.vehicles.plates import Plates
 
@@ -227,11 +227,12 @@ def _only_currency(customer: Customer, currencies: set[str]) -> str:
     """It is empty if the customer has never had a plan."""
     named = sorted(currencies - {""})
     if len(named) > 1:
-        raise MileageError(
-            Message(
-                "{customer} has plans in {named}: keep to one", customer=customer.customer, named=" and ".join(named)
-            )
+        message = Message(
+            "{customer} has plans in {currencies}: keep to one",
+            customer=customer.customer,
+            currencies=joined(named, AND),
         )
+        raise MileageError(message)
     return named[0] if named else ""
 
 

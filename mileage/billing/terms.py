@@ -19,7 +19,7 @@ from mileage.core import clock
 from mileage.core.calendar import Calendar
 from mileage.core.errors import Conflict, MileageError, NotFound
 from mileage.core.identity import folded_name
-from mileage.core.messages import Message, counted
+from mileage.core.messages import AND, Message, counted, joined
 from mileage.corrections.entries import Done, need_reason
 from mileage.days.store import Store
 from mileage.db import labels
@@ -30,6 +30,7 @@ from mileage.timeline import zone_outlines
 
 ACTIONS = ("plan", "customer", "assign", "accept")
 """The actions of the log whose undo must hold `issued.lock`, and call `take_out`."""
+_EARLIER_DAYS_NOTE = Message("Earlier days keep their price. To change theirs too, give the date from which it holds.")
 
 
 @contextmanager
@@ -46,8 +47,8 @@ def set_plan(store: Store, author: log.Author, terms: Terms, from_ms: int | None
     With `only_new`, a known plan is a `Conflict`. A plan's currency never changes.
     """
     calendar = store.calendar
-    what = f"{terms.name}: {terms}"
-    notes = list[str]()
+    what = Message("{plan}: {terms}", plan=terms.name, terms=terms.described())
+    notes = list[Message]()
     with entering(store) as connection:
         _check_zones(connection, terms)
         if versions := Plans(connection).versions(folded_name(terms.name)):
@@ -58,23 +59,22 @@ def set_plan(store: Store, author: log.Author, terms: Terms, from_ms: int | None
                     Message("there is a plan {name!r} already: change that one, or choose another name", name=name)
                 )
             if terms.currency != first.terms.currency:
-                raise MileageError(
-                    Message(
-                        "the plan {name} is in {currency}: undo it, or make another plan",
-                        name=terms.name,
-                        currency=first.terms.currency,
-                    )
+                message = Message(
+                    "the plan {name} is in {currency}: undo it, or make another plan",
+                    name=terms.name,
+                    currency=first.terms.currency,
                 )
+                raise MileageError(message)
             if from_ms is None:
                 from_ms = calendar.midnight_ms(clock.today(calendar.zone))
-                notes.append("Earlier days keep their price. To change theirs too, give the date from which it holds.")
+                notes.append(_EARLIER_DAYS_NOTE)
             if from_ms:
-                what += f"; from {calendar.brief(from_ms)}"
+                what = Message("{terms}; from {start}", terms=what, start=calendar.brief(from_ms))
             becomes_first = from_ms <= first.from_ms  # and so holds for all earlier time
             notes += notes_on_closed_months(connection, calendar, 0 if becomes_first else from_ms)
         entry = log.append(connection, author, "plan", what)
         labels.write(connection, entry, [terms.as_label(from_ms or 0)])
-    return Done(entry, [], (f"{what}.", *notes))
+    return Done(entry, [], (Message("{sentence}.", sentence=what), *notes))
 
 
 def set_customers(
@@ -85,23 +85,23 @@ def set_customers(
     With `only_new`, a customer that is known already is a `Conflict`.
     """
     if file_name:
-        what = f"{counted(len(wanted), 'row')} from {file_name}"
+        what = Message("{rows} from {name}", rows=counted(len(wanted), "row"), name=file_name)
     else:
-        what = ", ".join(f"{field} {value or 'none'}" for field, value in wanted[0].given_fields().items())
+        what = wanted[0].described()
     keys = [folded_name(each.customer) for each in wanted]
     with entering(store) as connection:
         known_names = customers.names(connection, keys)
         if known_names and only_new:
             taken = next(iter(known_names.values()))
             raise Conflict(
-                Message("there is a customer {taken!r} already: change that one, or choose another name", taken=taken)
+                Message("there is a customer {name!r} already: change that one, or choose another name", name=taken)
             )
         entry = log.append(connection, author, "customer", what)
         labels.write(connection, entry, [each.as_label() for each in wanted])
     new = set(keys) - known_names.keys()
     if not new:
         return Done(entry, [])
-    return Done(entry, [], (f"{counted(len(new), 'new customer')}.",))
+    return Done(entry, [], (Message("{sentence}.", sentence=counted(len(new), "new customer")),))
 
 
 def accept(store: Store, author: log.Author, vehicle: str, dates: Dates, kind: str | None) -> Done:
@@ -120,22 +120,14 @@ def accept(store: Store, author: log.Author, vehicle: str, dates: Dates, kind: s
 
     found = [finding for finding in month_reports.findings(store, month, [key]) if is_meant(finding)]
     if not found:
-        when = f"on {first}" if first == last else f"from {first} to {last}"
-        raise NotFound(
-            Message(
-                "{key} has nothing to accept {when}: `mileage review {month}` lists what is open",
-                key=key,
-                when=when,
-                month=month,
-            )
-        )
+        raise NotFound(_nothing_to_accept(key, dates))
 
-    what = "; ".join(f"{finding.kind}, {finding.first}, {finding.metres / 1000:.3f} km" for finding in found)
+    what = joined(finding.described() for finding in found)
     reason = " ".join(author.reason.split())
     with entering(store) as connection:
         entry = log.append(connection, author, "accept", what, vehicle_key=key)
         labels.write(connection, entry, [finding.as_label(reason) for finding in found])
-    return Done(entry, [], (f"{what}.",))
+    return Done(entry, [], (Message("{sentence}.", sentence=what),))
 
 
 def take_out(connection: sa.Connection, calendar: Calendar, entry: int) -> None:
@@ -168,35 +160,59 @@ def check_currencies(connection: sa.Connection, customer_keys: Collection[str]) 
     for key in customer_keys:
         if len(currencies[key]) > 1:
             name = customers.names(connection, [key])[key]
-            both = " and ".join(sorted(currencies[key]))
-            advice = "a customer has one currency, so enter a second customer"
-            raise MileageError(
-                Message("{name} would be billed in {both}: {advice}", name=name, both=both, advice=advice)
+            message = Message(
+                "{customer} would be billed in {currencies}: a customer has one currency, so enter a second customer",
+                customer=name,
+                currencies=joined(sorted(currencies[key]), AND),
             )
+            raise MileageError(message)
 
 
-def described_overlap(calendar: Calendar, names: Mapping[str, str], earlier: Assignment, later: Assignment) -> str:
-    """Word two assignments of one vehicle for a refusal. `names` has the customers' spellings."""
-    one = f"{names[earlier.customer]} {calendar.period(earlier.from_ms, earlier.until_ms)}"
-    other = f"{names[later.customer]} {calendar.period(later.from_ms, later.until_ms)}"
-    return f"{earlier.vehicle_key} would be with both {one} and {other}"
+def described_overlap(calendar: Calendar, names: Mapping[str, str], earlier: Assignment, later: Assignment) -> Message:
+    """Describe two assignments of one vehicle for a refusal. `names` has the customers' spellings."""
+    return Message(
+        "{vehicle} would be with both {one} {one_period} and {other} {other_period}",
+        vehicle=earlier.vehicle_key,
+        one=names[earlier.customer],
+        one_period=calendar.period(earlier.from_ms, earlier.until_ms),
+        other=names[later.customer],
+        other_period=calendar.period(later.from_ms, later.until_ms),
+    )
 
 
-def notes_on_closed_months(connection: sa.Connection, calendar: Calendar, from_ms: int) -> list[str]:
+def notes_on_closed_months(connection: sa.Connection, calendar: Calendar, from_ms: int) -> list[Message]:
     """Give one note if a change from that instant on reaches into a closed month, and else none."""
     last = max(issued.closes(connection), default=None)
     if last is None or from_ms >= calendar.end_ms(Month.read(last).last):
         return []
-    return [f"Months up to {last} are closed: what this changes in them goes on the next statement."]
+    note = Message("Months up to {month} are closed: what this changes in them goes on the next statement.", month=last)
+    return [note]
+
+
+def _nothing_to_accept(vehicle: str, dates: Dates) -> Message:
+    if dates.first == dates.last:
+        when = Message("on {date}", date=dates.first)
+    else:
+        when = Message("from {first} to {last}", first=dates.first, last=dates.last)
+    return Message(
+        "{vehicle} has nothing to accept {when}: `mileage review {month}` lists what is open",
+        on_web="{vehicle} has nothing to accept {when}: the review of {month} lists what is open",
+        vehicle=vehicle,
+        when=when,
+        month=Month.of(dates.first),
+    )
 
 
 def _check_zones(connection: sa.Connection, terms: Terms) -> None:
     if not terms.zones:
         return
     if unknown := terms.zones.keys() - zone_outlines.read(connection).keys():
-        raise NotFound(
-            Message("there is no zone {unknown!r}: `mileage zones list` lists them", unknown=min(unknown)[:100])
+        message = Message(
+            "there is no zone {name!r}: `mileage zones list` lists them",
+            on_web="there is no zone {name!r}: see the list of zones",
+            name=min(unknown)[:100],
         )
+        raise NotFound(message)
 
 
 def _check_no_plan_in_use_is_gone(connection: sa.Connection, undone_entry: int) -> None:
@@ -206,9 +222,7 @@ def _check_no_plan_in_use_is_gone(connection: sa.Connection, undone_entry: int) 
         if plans.versions(plan):
             continue
         if vehicle := assignments.a_vehicle_on_plan(connection, plan):
-            raise MileageError(
-                Message(
-                    "{vehicle} was assigned on this plan: undo that first, or give the plan another price",
-                    vehicle=vehicle,
-                )
+            message = Message(
+                "{vehicle} was assigned on this plan: undo that first, or give the plan another price", vehicle=vehicle
             )
+            raise MileageError(message)

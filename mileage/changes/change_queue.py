@@ -15,6 +15,7 @@ import sqlalchemy as sa
 
 from mileage.changes import change_schema
 from mileage.core import clock
+from mileage.core.messages import Message
 from mileage.days.day_table import SHOWN, Shown
 from mileage.db import blobs
 from mileage.db.database import batched, insert
@@ -87,7 +88,7 @@ class _Contents(NamedTuple):
     notes: list[Note]
 
 
-CODEC = blobs.Codec[_Contents](_Contents, blobs.Format("the change queue", 2, is_compressed=True))
+CODEC = blobs.Codec[_Contents](_Contents, blobs.Format(Message("the change queue"), 2, is_compressed=True))
 
 
 class Waiting(NamedTuple):

@@ -13,7 +13,9 @@ from mileage.db.database import snapshot
 from mileage.distance.figure import grade
 from mileage.inputs.times import typed_time
 
-OPEN_NOTICE = "Days marked then_open were still changing at that point, and show the last figure kept before it."
+OPEN_NOTICE = Message(
+    "Days marked then_open were still changing at that point, and show the last figure kept before it."
+)
 
 _CHANGE = change_schema.changes.c
 
@@ -75,11 +77,8 @@ def as_of(store: Store, text: str) -> AsOf:
             Message("{text!r} is neither a revision nor a time such as 2026-01-31T08:00", text=text[:40])
         ) from None
     if time_ms < since_ms:
-        raise MileageError(
-            Message(
-                "figures are kept since {since}, when this database was upgraded", since=store.calendar.show(since_ms)
-            )
-        )
+        since = store.calendar.show(since_ms)
+        raise MileageError(Message("figures are kept since {since}, when this database was upgraded", since=since))
     return AsOf(time_ms=time_ms)
 
 
@@ -95,7 +94,9 @@ def feed(store: Store, after: int, limit: int) -> dict[str, Any]:
         head = revisions.head(connection)
     page = {"items": items, "next_after": items[-1]["revision"] if items else after}
     if after > head:
-        page["notice"] = f"The newest revision is {head}. If the database was restored, copy it again from 0."
+        page["notice"] = Message(
+            "The newest revision is {head}. If the database was restored, copy it again from 0.", head=head
+        )
     return page
 
 

@@ -38,11 +38,8 @@ def _system_user() -> str:
         return f"uid {os.getuid()}"
 
 
-def _check_text(name: str, text: str, longest: int) -> None:
-    if len(text) > longest or not is_printable(" ".join(text.split())):
-        raise MileageError(
-            Message("the {name} must be at most {longest} characters that can be printed", name=name, longest=longest)
-        )
+def _is_fit(text: str, longest: int) -> bool:
+    return len(text) <= longest and is_printable(" ".join(text.split()))
 
 
 @dataclass(frozen=True)
@@ -55,8 +52,12 @@ class Author:
     """The line of the file that the change is a row of."""
 
     def __post_init__(self) -> None:
-        _check_text("reason", self.reason, MAX_TEXT)
-        _check_text("user's name", self.who, MAX_NAME)
+        if not _is_fit(self.reason, MAX_TEXT):
+            message = Message("the reason must be at most {most} characters that can be printed", most=MAX_TEXT)
+            raise MileageError(message)
+        if not _is_fit(self.who, MAX_NAME):
+            message = Message("the user's name must be at most {most} characters that can be printed", most=MAX_NAME)
+            raise MileageError(message)
 
 
 class Line(NamedTuple):
@@ -150,7 +151,12 @@ def line(connection: sa.Connection, entry: int) -> Line:
     if 0 < entry <= MAX_ID:
         row = connection.execute(sa.select(change_schema.log).filter_by(id=entry)).first()
     if row is None:
-        raise NotFound(Message("there is no correction {entry}: `mileage log` lists them", entry=entry))
+        message = Message(
+            "there is no correction {entry}: `mileage log` lists them",
+            on_web="there is no correction {entry}: the log lists them",
+            entry=entry,
+        )
+        raise NotFound(message)
     return _line_of(row)
 
 

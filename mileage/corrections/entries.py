@@ -9,7 +9,7 @@ from mileage.changes.log import Author
 from mileage.core import clock
 from mileage.core.errors import MileageError, NotFound
 from mileage.core.identity import source_name
-from mileage.core.messages import Message
+from mileage.core.messages import AND, COMMA, Message, joined
 from mileage.core.point import EARLIEST_MS, LATEST_MS
 from mileage.corrections.correction_table import Correction, CorrectionKind
 from mileage.corrections.rows import correcting, enter
@@ -53,24 +53,24 @@ def exclude(store: Store, author: Author, vehicle: str, from_ms: int, until_ms: 
         raise MileageError(Message("the period must lie in the years 2000 to 2099"))
     if from_ms >= until_ms:
         raise MileageError(Message("the period's end is excluded, so it must be after its start"))
-    what = f"the points from {store.calendar.show(from_ms)} until {store.calendar.show(until_ms)}"
+    show = store.calendar.show
+    what = Message("the points from {start} until {end}", start=show(from_ms), end=show(until_ms))
     if source:
-        what += f", of source {source}"
+        what = Message("{points}, of source {source}", points=what, source=source)
     with correcting(store, key) as tx:
         known = _sources_with_days(tx, key)
         if source and source not in known:
-            raise NotFound(
-                Message(
-                    "{key} has no points from {source}, only from {known}",
-                    key=key,
-                    source=source,
-                    known=", ".join(known) or "none",
-                )
+            message = Message(
+                "{vehicle} has no points from {source}, only from {sources}",
+                vehicle=key,
+                source=source,
+                sources=joined(known, COMMA) or Message("none"),
             )
+            raise NotFound(message)
         row = Correction(0, CorrectionKind.EXCLUSION, key, key, source, from_ms, until_ms)
         enter(tx, author, "exclude", what, row)
     if not tx.changes:
-        return done(tx, f"{key} has no points on those dates yet.")
+        return done(tx, Message("{vehicle} has no points on those dates yet.", vehicle=key))
     return done(tx)
 
 
@@ -90,20 +90,20 @@ def adjust(store: Store, author: Author, vehicle: str, day: date, km: float, sou
         target = DayKey(day, _source_to_adjust(tx, owner, day, source), owner)
         has_m, _ = day_table.read_distances(tx.connection, [target]).get(target, (0, ""))
         if has_m + metres < 0:
-            raise MileageError(
-                Message(
-                    "{owner} has {has_m:.3f} km on {day}, so {value:.3f} cannot come off",
-                    owner=owner,
-                    has_m=has_m / 1000,
-                    day=day,
-                    value=-metres / 1000,
-                )
+            message = Message(
+                "{vehicle} has {has_km:.3f} km on {day}, so {less_km:.3f} cannot come off",
+                vehicle=owner,
+                has_km=has_m / 1000,
+                day=day,
+                less_km=-metres / 1000,
             )
+            raise MileageError(message)
         row = Correction(0, CorrectionKind.ADJUSTMENT, key, owner, target.source, from_ms, until_ms, metres)
-        enter(tx, author, "adjust", f"{metres / 1000:+.3f} km on {day}, of source {target.source}", row)
+        what = Message("{km:+.3f} km on {day}, of source {source}", km=metres / 1000, day=day, source=target.source)
+        enter(tx, author, "adjust", what, row)
     total_change_m = sum(change.after_m - change.before_m for change in tx.changes)
     if total_change_m != metres:
-        return done(tx, "A reading settles this period, so its total stays the same: the km only move.")
+        return done(tx, Message("A reading settles this period, so its total stays the same: the km only move."))
     return done(tx)
 
 
@@ -114,7 +114,7 @@ def set_service(store: Store, author: Author, vehicle: str, km: float) -> Done:
     key = stored_key(store, vehicle, now_ms, now_ms)
     with correcting(store, key) as tx:
         row = Correction(0, CorrectionKind.SERVICE, key, billed_to(tx, key, now_ms), "", now_ms, now_ms, metres)
-        enter(tx, author, "service", f"the next service is due at {metres / 1000:.3f} km", row)
+        enter(tx, author, "service", Message("the next service is due at {km:.3f} km", km=metres / 1000), row)
     return done(tx)
 
 
@@ -142,13 +142,10 @@ def _source_to_adjust(tx: DayTransaction, vehicle: str, day: date, given: str | 
         if not candidates:
             raise NotFound(Message("{vehicle} has no points to adjust", vehicle=vehicle))
         if len(candidates) > 1:
-            raise NotFound(
-                Message(
-                    "{vehicle} has points from {candidates}: choose a source",
-                    vehicle=vehicle,
-                    candidates=" and ".join(candidates),
-                )
+            message = Message(
+                "{vehicle} has points from {sources}: choose a source", vehicle=vehicle, sources=joined(candidates, AND)
             )
+            raise NotFound(message)
         source = candidates[0]
     if source not in known:
         raise NotFound(Message("{vehicle} has no points from {source} to adjust", vehicle=vehicle, source=source))

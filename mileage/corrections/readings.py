@@ -31,8 +31,9 @@ from mileage.vehicles.register import Register
 
 Row = dict[str, Any]
 """A row of `odometers.checked_readings`."""
-_Placed = tuple[str, Reading]
+_Placed = tuple[Message, Reading]
 """A reading with its place in a file, for the messages."""
+_VERDICTS = {"settled": Message("settled"), "agrees": Message("it agrees"), "disagrees": Message("it disagrees")}
 
 
 class _Added(NamedTuple):
@@ -55,7 +56,7 @@ def add(store: Store, author: log.Author, reading: Reading) -> Done:
 
 def add_all(store: Store, author: log.Author, name: str, readings: Sequence[_Placed]) -> tuple[Done, int]:
     """Enter the readings of the file `name`, and also return how many were new. If one is bad, none is stored."""
-    problems = list[str]()
+    problems = list[Message]()
     by_key = _by_key(store, readings, problems)
     expected = 0
     for key, of_key in by_key.items():
@@ -64,11 +65,12 @@ def add_all(store: Store, author: log.Author, name: str, readings: Sequence[_Pla
     if problems:
         raise refusal(problems)
 
+    what = Message("{readings} from {name}", readings=counted(expected, "reading"), name=name)
     with transaction(store.engine) as connection:
-        entry = log.append(connection, author, "readings", f"{counted(expected, 'reading')} from {name}")
+        entry = log.append(connection, author, "readings", what)
     new_count = 0
     changes = list[log.Change]()
-    notes = list[str]()
+    notes = list[Message]()
     for key, of_key in by_key.items():
         added = retrying(_add_for_key, store, replace(author, part_of=entry), key, of_key, notes)
         new_count += len(added.rows)
@@ -78,7 +80,7 @@ def add_all(store: Store, author: log.Author, name: str, readings: Sequence[_Pla
     return Done(entry, log.merged(changes), tuple(notes)), new_count
 
 
-def _by_key(store: Store, readings: Sequence[_Placed], problems: list[str]) -> dict[str, list[_Placed]]:
+def _by_key(store: Store, readings: Sequence[_Placed], problems: list[Message]) -> dict[str, list[_Placed]]:
     """Each key's readings in order of time. One whose vehicle cannot be found is added to `problems`."""
     by_key = defaultdict[str, list[_Placed]](list)
     with store.engine.connect() as connection:
@@ -87,7 +89,7 @@ def _by_key(store: Store, readings: Sequence[_Placed], problems: list[str]) -> d
             try:
                 key = register.to_correct(reading.vehicle, reading.time_ms, reading.time_ms)
             except MileageError as error:
-                problems.append(f"{place}{error}")
+                problems.append(Message("{place}{error}", place=place, error=error))
             else:
                 by_key[key].append((place, reading))
     return by_key
@@ -99,7 +101,7 @@ def _time_ms(placed: _Placed) -> int:
 
 
 def _add_for_key(
-    store: Store, author: log.Author | None, key: str, readings: list[_Placed], problems: list[str]
+    store: Store, author: log.Author | None, key: str, readings: list[_Placed], problems: list[Message]
 ) -> _Added:
     """Enter those of one key's readings that are new, in one transaction. With no author, they are only checked."""
     new = list[Correction]()
@@ -120,7 +122,7 @@ def _add_for_key(
                     row = row._replace(entry=_write(tx, with_reason, row))
                 new.append(row)
             except MileageError as error:
-                problems.append(f"{place}{error}")
+                problems.append(Message("{place}{error}", place=place, error=error))
         if author:
             tx.entry = author.part_of or 0
             follow(tx, new)
@@ -133,9 +135,9 @@ def _says_the_same(row: Correction, other: Correction) -> bool:
 
 
 def _write(tx: DayTransaction, author: log.Author, row: Correction) -> int:
-    what = f"{row.value_m / 1000:.3f} km at {tx.store.calendar.show(row.from_ms)}"
+    what = Message("{km:.3f} km at {time}", km=row.value_m / 1000, time=tx.store.calendar.show(row.from_ms))
     if row.restarts:
-        what += ", on a new odometer"
+        what = Message("{reading}, on a new odometer", reading=what)
     action = "settle" if row.settles else "reading"
     return write(tx, author, action, what, row)
 
@@ -182,43 +184,48 @@ def _refuse_unless_it_fits(tx: DayTransaction, row: Correction, others: list[Cor
 
 def _refuse_contradiction(row: Correction, other: Correction, calendar: Calendar) -> None:
     """An odometer has one value at a time, never goes back, and rises no faster than a vehicle drives."""
-    that = f"the reading of {other.value_m / 1000:.3f} km at {calendar.show(other.from_ms)}"
-    is_stored = bool(other.entry)  # or else it comes from the same file
-    advice = f"if that one is wrong, run `mileage undo --correction {other.entry}`" if is_stored else "check both"
+    that = Message("the reading of {km:.3f} km at {time}", km=other.value_m / 1000, time=calendar.show(other.from_ms))
     if other.from_ms == row.from_ms:
-        if is_stored and other.value_m == row.value_m:
-            advice = f"to enter it otherwise, first run `mileage undo --correction {other.entry}`"
-        raise MileageError(
-            Message("{billed_to} already has {that}: {advice}", billed_to=row.billed_to, that=that, advice=advice)
-        )
+        fault = Message("{vehicle} already has {reading}", vehicle=row.billed_to, reading=that)
+        raise MileageError(_with_advice(fault, row, other))
 
     earlier, later = sorted((row, other), key=lambda each: each.from_ms)
     if later.restarts:
         return
+    km = row.value_m / 1000
     rise_m = later.value_m - earlier.value_m
+    if rise_m < 0 and row is later:
+        fault = Message("{km:.3f} km is below {reading}", km=km, reading=that)
+        advised = _with_advice(fault, row, other)
+        raise MileageError(Message("{fault}. If the odometer was changed, mark this one as new", fault=advised))
     if rise_m < 0:
-        side = "below" if row is later else "above"
-        if row is later:
-            advice += ". If the odometer was changed, mark this one as new"
-        raise MileageError(
-            Message(
-                "{value_m:.3f} km is {side} {that}: {advice}",
-                value_m=row.value_m / 1000,
-                side=side,
-                that=that,
-                advice=advice,
-            )
-        )
+        fault = Message("{km:.3f} km is above {reading}", km=km, reading=that)
+        raise MileageError(_with_advice(fault, row, other))
     if not dashboard.is_possible(rise_m, later.from_ms - earlier.from_ms):
-        raise MileageError(
-            Message(
-                "{value_m:.3f} km would mean over {max_kmh} km/h from {that}: {advice}",
-                value_m=row.value_m / 1000,
-                max_kmh=dashboard.MAX_KMH,
-                that=that,
-                advice=advice,
-            )
+        fault = Message(
+            "{km:.3f} km would mean over {kmh} km/h from {reading}", km=km, kmh=dashboard.MAX_KMH, reading=that
         )
+        raise MileageError(_with_advice(fault, row, other))
+
+
+def _with_advice(fault: Message, row: Correction, other: Correction) -> Message:
+    """Add what to do about a new reading that contradicts another."""
+    is_from_the_same_file = not other.entry
+    if is_from_the_same_file:
+        return Message("{fault}: check both", fault=fault)
+    if other.from_ms == row.from_ms and other.value_m == row.value_m:
+        return Message(
+            "{fault}: to enter it otherwise, first run `mileage undo --correction {entry}`",
+            on_web="{fault}: to enter it otherwise, first undo line {entry} of the log",
+            fault=fault,
+            entry=other.entry,
+        )
+    return Message(
+        "{fault}: if that one is wrong, run `mileage undo --correction {entry}`",
+        on_web="{fault}: if that one is wrong, undo line {entry} of the log",
+        fault=fault,
+        entry=other.entry,
+    )
 
 
 def _results(store: Store, vehicles: set[str], entries: set[int]) -> list[Row]:
@@ -240,10 +247,20 @@ def _is_notable(result: Row, added: list[Correction]) -> bool:
     return not dashboard.Check(rise_m, rise_m - counted_m, {}).agrees
 
 
-def _verdict(result: Row) -> str:
-    where = "{vehicle} at {time}".format(**result)
+def _verdict(result: Row) -> Message:
     if result["dashboard_km"] is None:
-        return f"{where}: not compared. That needs a reading before it, and one source that measured all the way since."
-    verdict = "settled" if result["result"] == "settled" else f"it {result['result']}"
-    counts = "the dashboard rose {dashboard_km:.3f} km, and {source} counted {counted_km:.3f}".format(**result)
-    return f"{where}: {counts}: {verdict}."
+        return Message(
+            "{vehicle} at {time}: not compared. "
+            "That needs a reading before it, and one source that measured all the way since.",
+            vehicle=result["vehicle"],
+            time=result["time"],
+        )
+    return Message(
+        "{vehicle} at {time}: the dashboard rose {rise_km:.3f} km, and {source} counted {counted_km:.3f}: {verdict}.",
+        vehicle=result["vehicle"],
+        time=result["time"],
+        rise_km=result["dashboard_km"],
+        source=result["source"],
+        counted_km=result["counted_km"],
+        verdict=_VERDICTS[result["result"]],
+    )

@@ -9,7 +9,7 @@ from msgspec import Struct, structs
 from mileage.changes import log
 from mileage.changes.log import Change
 from mileage.core.errors import MileageError
-from mileage.core.messages import counted
+from mileage.core.messages import Message, counted
 from mileage.days import day_schema, day_table
 from mileage.days.day import DayKey
 from mileage.days.day_boundaries import assign_boundaries
@@ -83,7 +83,8 @@ def recompute(store: Store, job: Job, dry_run: bool) -> Outcome:
 def logged(store: Store, author: log.Author, jobs: list[Job], first: date, last: date) -> list[Job]:
     """The same jobs, as parts of one new line of the log."""
     names = sorted({job.vehicle for job in jobs})
-    what = f"{counted(len(names), 'vehicle')} from {first} to {last}"
+    vehicles = counted(len(names), "vehicle")
+    what = Message("{vehicles} from {first} to {last}", vehicles=vehicles, first=first, last=last)
     with transaction(store.engine) as connection:
         entry = log.append(connection, author, "recompute", what)
     return [structs.replace(job, entry=entry) for job in jobs]

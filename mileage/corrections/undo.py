@@ -35,14 +35,39 @@ LISTED_CHANGES = 1000
 """An import may have millions of days, and the log has them all."""
 
 _WHY_NOT = {
-    "close": "an issued statement never changes: mend the cause, and the next statement will adjust it",
-    "erase": "what was erased is gone, and cannot be brought back",
-    lost_statements.ACTION: "that changed no figure, and the statements that were lost cannot be brought back",
-    timezone.ACTION: "a move to another time zone is taken back with `mileage move-timezone`",
-    admitting.HOLD: "holding a terminal is taken back with `mileage admit`",
+    "close": Message("an issued statement never changes: mend the cause, and the next statement will adjust it"),
+    "erase": Message("what was erased is gone, and cannot be brought back"),
+    lost_statements.ACTION: Message("that changed no figure, and the statements that were lost cannot be brought back"),
+    timezone.ACTION: Message("a move to another time zone is taken back with `mileage move-timezone`"),
+    admitting.HOLD: Message(
+        "holding a terminal is taken back with `mileage admit`",
+        on_web="holding a terminal is taken back by admitting it",
+    ),
 }
 """The actions that cannot be undone."""
 _ACTIONS_WITH_LABELS = ("register", "priority", "mark", "zones", *terms.ACTIONS)
+_ACTION_WORDS = {
+    "accept": Message("accept"),
+    "adjust": Message("adjust"),
+    "admit": Message("admit"),
+    "assign": Message("assign"),
+    "bind": Message("bind"),
+    "customer": Message("customer"),
+    "exclude": Message("exclude"),
+    "jobs": Message("jobs"),
+    "mark": Message("mark"),
+    "plan": Message("plan"),
+    "priority": Message("priority"),
+    "reading": Message("reading"),
+    "readings": Message("readings"),
+    "recompute": Message("recompute"),
+    "register": Message("register"),
+    "service": Message("service"),
+    "settle": Message("settle"),
+    "unbind": Message("unbind"),
+    "zones": Message("zones"),
+}
+"""How an undo's line names the action that it takes back. One that is missing here stays in English."""
 
 
 def undo_correction(store: Store, author: Author, entry: int) -> Done:
@@ -86,7 +111,12 @@ def undo_import(store: Store, author: Author, number: int, on_progress: Progress
     retrying(_finish_undoing_import, store, number, replaced)
 
     if len(changes) > LISTED_CHANGES:
-        notes.append(f"`mileage log --id {origin.entry}` lists the days that changed.")
+        note = Message(
+            "`mileage log --id {entry}` lists the days that changed.",
+            on_web="Line {entry} of the log lists the days that changed.",
+            entry=origin.entry,
+        )
+        notes.append(note)
         return Done(origin.entry, [], tuple(notes), moves_more=True)
     return Done(origin.entry, log.merged(changes), tuple(notes))
 
@@ -95,7 +125,7 @@ class _ImportUndo(NamedTuple):
     origin: Origin
     replaced: int | None
     """The import that the undone one had replaced."""
-    notes: list[str]
+    notes: list[Message]
 
 
 def _begin_undoing_import(store: Store, author: Author, number: int) -> _ImportUndo:
@@ -108,19 +138,19 @@ def _begin_undoing_import(store: Store, author: Author, number: int) -> _ImportU
 
         notes = []
         if row.job:
-            notes.append("The query's next run will read these rows again.")
+            notes.append(Message("The query's next run will read these rows again."))
         negates = [number]
         if row.replaces:
             # The replaced import's points were taken out under its negative number, so negating that restores them.
             replacements = import_table.replacing(connection, row.replaces)
             negates = [-row.replaces, *(each.id for each in replacements)]
-            notes.append(f"Import {row.replaces}, which it had replaced, stands again.")
+            notes.append(Message("Import {number}, which it had replaced, stands again.", number=row.replaces))
         for negated in negates:
             check_has_tracks(connection, abs(negated))
 
         entry = log.undoing(connection, row.entry)
         if entry is None:
-            what = f"import {number}: {row.input}"
+            what = Message("import {number}: {name}", number=number, name=row.input)
             entry = log.append(connection, author, "undo", what, import_id=number, undoes=row.entry)
         import_table.change(connection, number, fate=import_table.UNDOING)
         import_table.forget_watermarks(connection, number)
@@ -232,7 +262,8 @@ def _undo_recompute(store: Store, author: Author, line: Line) -> Done:
     entry, earlier_rules = retrying(_begin_undoing_recompute, store, author, line)
     changes = recompute.undo(store, earlier_rules, entry)
     if not earlier_rules:
-        return Done(entry, changes, ("It changed no thresholds, and an earlier method cannot be brought back.",))
+        note = Message("It changed no thresholds, and an earlier method cannot be brought back.")
+        return Done(entry, changes, (note,))
     return Done(entry, changes)
 
 
@@ -258,7 +289,8 @@ def _log_the_undo(connection: sa.Connection, author: Author, line: Line) -> int:
 
 
 def _append_undo(connection: sa.Connection, author: Author, line: Line) -> int:
-    what = f"{line.action} {line.id}: {line.what}"
+    action = _ACTION_WORDS.get(line.action, line.action)
+    what = Message("{action} {entry}: {what}", action=action, entry=line.id, what=line.what)
     return log.append(connection, author, "undo", what, vehicle_key=line.vehicle_key, undoes=line.id)
 
 

@@ -29,7 +29,7 @@ class Unreadable(Exception):
 class Format(NamedTuple):
     """A first byte, and then bytes of any kind."""
 
-    what: str
+    what: Message
     """What the bytes hold, as a message names it."""
     number: int
     """The one that is written. Every earlier one must still be read."""
@@ -51,7 +51,7 @@ class Format(NamedTuple):
         if not data or not 0 < data[0] <= LAST_FORMAT:
             raise ValueError("its first byte names no format")
         if data[0] > self.number:
-            raise LaterRelease(Message("{what} has format {data}", what=self.what, data=data[0]))
+            raise LaterRelease(Message("{what} has format {number}", what=self.what, number=data[0]))
         return data[0]
 
 

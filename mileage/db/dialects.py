@@ -22,7 +22,7 @@ STATEMENT_BYTES = 2 << 20
 """The longest statement that we send, however much the server would take."""
 MIN_PACKET_BYTES = 1 << 20
 """The least `max_allowed_packet` in which every row and query fits."""
-_PACKET_ADVICE = "run `SET GLOBAL max_allowed_packet = 67108864`, and put it in the server's configuration"
+_PACKET_ADVICE = Message("run `SET GLOBAL max_allowed_packet = 67108864`, and put it in the server's configuration")
 _STATEMENT_LOGGING = 1665
 """MySQL's error for a write that it cannot log while `binlog_format` is STATEMENT."""
 _IS_READER = "is_reader"
@@ -212,13 +212,8 @@ class MySQL:
             statement: Any = b"".join((start, values, end))
             if len(statement) >= limit:
                 connection.invalidate()  # only a new session would see a raised limit
-                raise MileageError(
-                    Message(
-                        "a row does not fit in max_allowed_packet, {limit:,} bytes: {packet_advice}",
-                        limit=limit,
-                        packet_advice=_PACKET_ADVICE,
-                    )
-                )
+                fault = Message("a row does not fit in max_allowed_packet, {limit:,} bytes", limit=limit)
+                raise MileageError(Message("{fault}: {advice}", fault=fault, advice=_PACKET_ADVICE))
             connection.exec_driver_sql(statement, execution_options={"no_parameters": True})
 
     def execute_in(self, connection: sa.Connection, sql: str, values: Values, keys: Sequence[str]) -> Rows:
@@ -252,21 +247,15 @@ class MySQL:
                     Message("the database is read-only ({name} is ON): turn that off, or use the primary", name=name)
                 )
         if found >= {"log_bin=ON", "sql_log_bin=ON", "binlog_format=STATEMENT"}:
-            raise MileageError(
-                Message(
-                    "binlog_format is STATEMENT, which cannot log READ COMMITTED writes: run `SET GLOBAL "
-                    "binlog_format = 'ROW'`, and put it in the server's configuration"
-                )
+            message = Message(
+                "binlog_format is STATEMENT, which cannot log READ COMMITTED writes: "
+                "run `SET GLOBAL binlog_format = 'ROW'`, and put it in the server's configuration"
             )
+            raise MileageError(message)
         limit = self._packet_bytes(connection)
         if limit < MIN_PACKET_BYTES:
-            raise MileageError(
-                Message(
-                    "max_allowed_packet is {limit:,} bytes, and large writes need 1M: {packet_advice}",
-                    limit=limit,
-                    packet_advice=_PACKET_ADVICE,
-                )
-            )
+            fault = Message("max_allowed_packet is {limit:,} bytes, and large writes need 1M", limit=limit)
+            raise MileageError(Message("{fault}: {advice}", fault=fault, advice=_PACKET_ADVICE))
         if table is not None:
             connection.exec_driver_sql(f"SET lock_wait_timeout = {LOCK_WAIT_S}")
             any_column = table.c[0]

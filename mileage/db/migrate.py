@@ -35,11 +35,10 @@ def bring_up_to_date(engine: sa.Engine, settings: Settings) -> None:
     with engine.connect() as connection:
         missing = what_is_missing(connection, settings)
     if missing and not settings.jt808_mileage_mysql_initialize_schema:
-        raise MileageError(
-            Message(
-                "{missing}, and JT808_MILEAGE_MYSQL_INITIALIZE_SCHEMA is false: run `mileage migrate`", missing=missing
-            )
+        message = Message(
+            "{missing}, and JT808_MILEAGE_MYSQL_INITIALIZE_SCHEMA is false: run `mileage migrate`", missing=missing
         )
+        raise MileageError(message)
     if missing:
         migrate(engine, settings)
 
@@ -60,13 +59,13 @@ def migrate(engine: sa.Engine, settings: Settings) -> None:
         _record_zone(connection, settings)
 
 
-def what_is_missing(connection: sa.Connection, settings: Settings) -> str | None:
+def what_is_missing(connection: sa.Connection, settings: Settings) -> Message | None:
     tables = sa.inspect(connection)
     revision = known_revision(connection) if tables.has_table(VERSION_TABLE) else None
     if revision != REVISIONS[-1] or timezone.read(connection) is None:
-        return "the mileage_ tables are missing or from an earlier release"
+        return Message("the mileage_ tables are missing or from an earlier release")
     if settings.jt808_mileage_enabled and not tables.has_table(settings.jt808_mileage_mysql_table):
-        return f"the table {settings.jt808_mileage_mysql_table} is missing"
+        return Message("the table {table} is missing", table=settings.jt808_mileage_mysql_table)
     return None
 
 
@@ -78,15 +77,14 @@ def check(connection: sa.Connection, settings: Settings) -> None:
     if recorded.is_moving:
         raise MileageError(timezone.unfinished_move(recorded.zone))
     if recorded.zone != wanted and not _takes_our_zone(connection, settings):
-        advice = f", or run `mileage move-timezone {wanted}`" if timezone.is_set(settings) else ""
-        raise MileageError(
-            Message(
-                "this database's days are in {zone}, but MILEAGE_TIMEZONE is {wanted}: set it to {zone}{advice}",
-                zone=recorded.zone,
-                wanted=wanted,
-                advice=advice,
-            )
+        message = Message(
+            "this database's days are in {zone}, but MILEAGE_TIMEZONE is {wanted}: set it to {zone}",
+            zone=recorded.zone,
+            wanted=wanted,
         )
+        if timezone.is_set(settings):
+            message = Message("{fault}, or run `mileage move-timezone {zone}`", fault=message, zone=wanted)
+        raise MileageError(message)
     if settings.jt808_mileage_enabled:
         _check_jt808_table(connection, settings.jt808_mileage_mysql_table)
 
@@ -115,9 +113,8 @@ def _give_our_zone(engine: sa.Engine, settings: Settings) -> None:
         timezone.write(connection, zone)
         if not (moved.with_dates or moved.with_instants):
             return
-        log.append(
-            connection, log.Author("MILEAGE_TIMEZONE was set"), timezone.ACTION, f"from {recorded.zone} to {zone}"
-        )
+        what = Message("from {old_zone} to {new_zone}", old_zone=recorded.zone, new_zone=zone)
+        log.append(connection, log.Author("MILEAGE_TIMEZONE was set"), timezone.ACTION, what)
     _logger.warning(
         "This database is now in %s, but has entries that were made in %s. Those at midnight keep their date: %d. "
         "Those with another time of day keep their instant: %d. If such a time had no offset, enter it again.",
@@ -130,20 +127,14 @@ def _give_our_zone(engine: sa.Engine, settings: Settings) -> None:
 
 def _check_jt808_table(connection: sa.Connection, name: str) -> None:
     tables = sa.inspect(connection)
-    advice = "add it, or name another table in JT808_MILEAGE_MYSQL_TABLE"
+    advice = Message("add it, or name another table in JT808_MILEAGE_MYSQL_TABLE")
     present = {column["name"].lower() for column in tables.get_columns(name)}
     for column in day_schema.jt808_table(name, dialect_of(connection)).columns:
         if column.name not in present:
-            raise MileageError(
-                Message(
-                    "the table {name} has no column {name_2}: {advice}", name=name, name_2=column.name, advice=advice
-                )
-            )
+            fault = Message("the table {table} has no column {column}", table=name, column=column.name)
+            raise MileageError(Message("{fault}: {advice}", fault=fault, advice=advice))
     unique = [key["column_names"] for key in tables.get_unique_constraints(name)]
     unique += [[str(column) for column in key["column_names"]] for key in tables.get_indexes(name) if key["unique"]]
     if {"stat_date", "vehicle_key"} not in [{column.lower() for column in key} for key in unique]:
-        raise MileageError(
-            Message(
-                "the table {name} has no unique key on (stat_date, vehicle_key): {advice}", name=name, advice=advice
-            )
-        )
+        fault = Message("the table {table} has no unique key on (stat_date, vehicle_key)", table=name)
+        raise MileageError(Message("{fault}: {advice}", fault=fault, advice=advice))

@@ -92,12 +92,14 @@ def check_unmoved(connection: sa.Connection, for_writing: bool) -> None:
     zone = choice.removeprefix(_MOVING)
     if choice.startswith(_MOVING):
         raise Busy(unfinished_move(zone))
-    raise Busy(
-        Message(
-            "this database's days are now in {zone}: start this process again with MILEAGE_TIMEZONE={zone}", zone=zone
-        )
+    message = Message(
+        "this database's days are now in {zone}: start this process again with MILEAGE_TIMEZONE={zone}", zone=zone
     )
+    raise Busy(message)
 
 
-def unfinished_move(zone: str) -> str:
-    return f"this database is being moved to {zone}: if that was cut short, run `mileage move-timezone {zone}` again"
+def unfinished_move(zone: str) -> Message:
+    return Message(
+        "this database is being moved to {zone}: if that was cut short, run `mileage move-timezone {zone}` again",
+        zone=zone,
+    )

@@ -8,7 +8,7 @@ from mileage.changes import change_queue, log
 from mileage.changes.change_queue import EVERY_VEHICLE, About, Note
 from mileage.core.errors import MileageError, NotFound
 from mileage.core.identity import source_name
-from mileage.core.messages import Message, counted
+from mileage.core.messages import COMMA, Message, counted, joined
 from mileage.corrections.entries import Done
 from mileage.days import day_table
 from mileage.days.store import Store
@@ -21,7 +21,15 @@ from mileage.timeline.trips import Purpose
 from mileage.vehicles import bindings
 
 MAX_SOURCES = 20
-MERGED_NOTE = "Each source's days stay. `distance`, `trips` and `report --merged` follow the order, for all of history."
+MERGED_NOTE = Message(
+    "Each source's days stay. `distance`, `trips` and `report --merged` follow the order, for all of history.",
+    on_web="Each source's days stay. Distances, trips and merged reports follow the order, for all of history.",
+)
+_PURPOSE_WORDS = {
+    Purpose.BUSINESS: Message("business"),
+    Purpose.PRIVATE: Message("private"),
+    Purpose.NONE: Message("none"),
+}
 
 
 def set_priority(store: Store, author: log.Author, vehicle: str | None, sources: Sequence[str]) -> Done:
@@ -33,7 +41,7 @@ def set_priority(store: Store, author: log.Author, vehicle: str | None, sources:
     if len(set(names)) < len(names) or len(names) > MAX_SOURCES:
         raise MileageError(Message("give each source once, and {max_sources} at most", max_sources=MAX_SOURCES))
     with transaction(store.engine) as connection:
-        what = ", then ".join(names) or "no order"
+        what = joined(names, Message(", then ")) or Message("no order")
         entry = log.append(connection, author, "priority", what, vehicle_key=vehicle)
         labels.write(connection, entry, [Label(LabelKind.PRIORITY, vehicle or labels.FLEET, " ".join(names))])
         queue_changed_priority(connection, vehicle)
@@ -44,7 +52,9 @@ def set_priority(store: Store, author: log.Author, vehicle: str | None, sources:
     notes = []
     for name in names:
         if name not in known and name not in providers_and_kinds:
-            notes.append(f"No points have come from {name} yet, only from {', '.join(known) or 'none'}.")
+            others = joined(known, COMMA) or Message("none")
+            note = Message("No points have come from {source} yet, only from {sources}.", source=name, sources=others)
+            notes.append(note)
     has_several_sources = len(known) > 1
     if has_several_sources:
         notes.append(MERGED_NOTE)
@@ -62,10 +72,15 @@ def mark_trip(store: Store, author: log.Author, number: int, purpose: Purpose, n
     note = " ".join(note.split())
     value = "" if purpose is Purpose.NONE else purpose.value
     vehicle, trip = trips.with_id(store, number)
-    show = store.calendar.show
-    what = f"trip {number}, from {show(trip.start_ms)} to {show(trip.end_ms)}: {purpose}"
+    what = Message(
+        "trip {number}, from {start} to {end}: {purpose}",
+        number=number,
+        start=store.calendar.show(trip.start_ms),
+        end=store.calendar.show(trip.end_ms),
+        purpose=_PURPOSE_WORDS[purpose],
+    )
     if note:
-        what += f", {note}"
+        what = Message("{mark}, {note}", mark=what, note=note)
     with transaction(store.engine) as connection:
         entry = log.append(connection, author, "mark", what, vehicle_key=vehicle)
         aliases = trips.aliases_at(bindings.ever_bound_to(connection, vehicle), vehicle, trip.start_ms)
@@ -83,21 +98,26 @@ def load_zones(store: Store, author: log.Author, name: str, outlines: Mapping[st
     with transaction(store.engine) as connection:
         others = zone_outlines.read(connection).keys() - outlines.keys()
         removed = dict.fromkeys(others, zone_outlines.REMOVED) if replace else {}
-        what = f"{counted(len(outlines), 'zone')} from {name}"
+        what = Message("{zones} from {name}", zones=counted(len(outlines), "zone"), name=name)
         if removed:
-            what += f", and {len(removed):,} removed"
+            what = Message("{loaded}, and {count:,} removed", loaded=what, count=len(removed))
         entry = log.append(connection, author, "zones", what)
         zone_outlines.write(connection, entry, {**outlines, **removed})
-    notes = [f"Loaded {what}."]
+    notes = [Message("Loaded {zones}.", zones=what)]
     if others and not replace:
-        notes.append(f"{counted(len(others), 'other zone')} stayed.")
+        notes.append(Message("{zones} stayed.", zones=counted(len(others), "other zone")))
     return Done(entry, [], tuple(notes))
 
 
 def remove_zone(store: Store, author: log.Author, name: str) -> Done:
     with transaction(store.engine) as connection:
         if name not in zone_outlines.read(connection):
-            raise NotFound(Message("there is no zone {name!r}: `mileage zones list` lists them", name=name[:100]))
-        entry = log.append(connection, author, "zones", f"{name} removed")
+            message = Message(
+                "there is no zone {name!r}: `mileage zones list` lists them",
+                on_web="there is no zone {name!r}: see the list of zones",
+                name=name[:100],
+            )
+            raise NotFound(message)
+        entry = log.append(connection, author, "zones", Message("{zone} removed", zone=name))
         zone_outlines.write(connection, entry, {name: zone_outlines.REMOVED})
     return Done(entry, [])

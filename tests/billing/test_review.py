@@ -1,7 +1,7 @@
 import pytest
 
 from mileage.core.errors import MileageError
-from mileage.core.wording import Language
+from mileage.core.wording import Language, Reader
 from tests.billing.driving import drives, ms
 from tests.drives import drive, put
 
@@ -32,7 +32,7 @@ def test_each_kind_is_listed_by_its_km_and_holds_the_close_until_it_is_accepted(
         ("silent", "never", "06-01"),
     ]
     assert [row["km"] for row in found if row["kind"] != "poor"] == [200, 70, 40, 9, 0]  # 20 km a day for 10 days
-    assert [row["detail"] for row in found if Language.CHINESE.t(row["detail"]).isascii()] == []
+    assert [row["detail"] for row in found if Reader(Language.CHINESE).worded(row["detail"]).isascii()] == []
     with pytest.raises(MileageError, match="6 findings open"):
         billing.close("2026-06")
     for day, reason, cause in (("2026-06-29", "fine", "nothing to accept"), ("2026-06-30", " ", "reason is empty")):

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from mileage import MileageError
-from mileage.core.wording import Language
+from mileage.core.wording import Language, Reader
 from tests.corrections.doing import DAY_MS, km, load, tend
 from tests.drives import NOON, as_csv, bind, days, drive, point, put, records, reported, sound
 
@@ -148,7 +148,8 @@ def test_a_refused_reading_is_explained_in_chinese_too(office, value_km, day):
     office.add_reading("van", 5000, "2026-06-02")
     with pytest.raises(MileageError) as refusal:
         office.add_reading("van", value_km, f"2026-06-0{day}", settle=True)
-    assert set(re.findall("[a-z]{2,}", Language.CHINESE.t(str(refusal.value)))) <= {"van"}
+    on_a_page = Reader(Language.CHINESE, is_on_web=True).worded(refusal.value.message)
+    assert set(re.findall("[a-z]{2,}", on_a_page)) <= {"van"}
 
 
 def test_where_one_source_takes_over_from_another_nothing_is_settled_twice(office, store):
