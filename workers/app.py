@@ -25,12 +25,11 @@ def broker_url(settings: Settings) -> str:
     if settings.celery_broker_url:
         url = settings.celery_broker_url.get_secret_value()
         if "sentinel" in url.partition("://")[0].lower():
-            raise MileageError(
-                Message(
-                    "CELERY_BROKER_URL names Redis Sentinel, which is not supported: give the primary's own "
-                    "redis:// address, or a proxy that follows it"
-                )
+            message = Message(
+                "CELERY_BROKER_URL names Redis Sentinel, which is not supported: give the primary's own "
+                "redis:// address, or a proxy that follows it"
             )
+            raise MileageError(message)
         return url
     return settings.redis_url(settings.redis_database + 1)
 

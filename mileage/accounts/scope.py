@@ -8,11 +8,11 @@ from mileage.billing import assignments
 from mileage.billing.assignments import Assignment
 from mileage.core.errors import NotFound
 from mileage.core.identity import letters
-from mileage.core.messages import Message
+from mileage.core.messages import AND, Message, joined
 from mileage.days.day import Spans
 from mileage.vehicles import plates
 
-NOT_YOURS = "you have no such vehicle at that time"
+NOT_YOURS = Message("you have no such vehicle at that time")
 """The same whether or not it exists, and without its name."""
 
 
@@ -59,7 +59,7 @@ class Scope(NamedTuple):
         if not found:
             raise NotFound(NOT_YOURS)
         if len(found) > 1:
-            raise NotFound(Message("that stands for {found}: give one of them", found=" and ".join(found)))
+            raise NotFound(Message("that stands for {vehicles}: give one of them", vehicles=joined(found, AND)))
         return found[0]
 
     def _names(self, known: plates.Plates, vehicle: str) -> set[str]:

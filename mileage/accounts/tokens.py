@@ -118,4 +118,4 @@ def digest(token: bytes) -> str:
 
 
 def _checked_name(name: str) -> str:
-    return checked("token's name", name, log.MAX_NAME)
+    return checked(Message("token's name"), name, log.MAX_NAME)

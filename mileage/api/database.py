@@ -15,7 +15,7 @@ from mileage.changes import feed, log_report
 from mileage.changes.log import MAX_ID, Author
 from mileage.core import clock
 from mileage.core.errors import MileageError
-from mileage.core.messages import Message, counted
+from mileage.core.messages import COMMA, Message, counted, joined
 from mileage.core.settings import load_settings
 from mileage.corrections import entries, odometers, readings, undo
 from mileage.corrections.entries import Done
@@ -160,7 +160,7 @@ class Database:
         times_ms = [reading.time_ms for _, reading in found]
         at_midnight = sum(time_ms == calendar.midnight_ms(calendar.date_of(time_ms)) for time_ms in times_ms)
         if at_midnight:
-            note = f"A date alone is the start of that day: {counted(at_midnight, 'row')}."
+            note = Message("A date alone is the start of that day: {rows}.", rows=counted(at_midnight, "row"))
             done = done._replace(notes=(*done.notes, note))
         return done.as_json() | {"new": new, "repeated": len(found) - new}
 
@@ -232,7 +232,7 @@ class Database:
         from mileage.inputs.documents import zone_file  # slow to import
 
         if isinstance(geojson, bytes):
-            name = "a request"
+            name: str = Message("a request")
             outlines = zone_file.read_zones(geojson)
         else:
             name = str(geojson)
@@ -326,9 +326,7 @@ class Database:
     def changes(self, after: int = 0, *, limit: int = 1000) -> Row:
         """One page of the change feed, from the revision after `after`."""
         if not (0 <= after < 2**62 and 0 < limit <= MAX_CHANGES):
-            raise MileageError(
-                Message("after must be 0 or a revision, and limit from 1 to {max_changes:,}", max_changes=MAX_CHANGES)
-            )
+            raise MileageError(Message("after must be 0 or a revision, and limit from 1 to {most:,}", most=MAX_CHANGES))
         return feed.feed(self._store, after, limit)
 
     def _change(
@@ -368,9 +366,9 @@ class Database:
     def _date(self, date: Date) -> dt.date:
         return TimeReader(self._store.calendar.zone).read_date(str(date))
 
-    def _intake(self, mapping: dict[str, Any]) -> tuple[Intake, list[str]]:
+    def _intake(self, mapping: dict[str, Any]) -> tuple[Intake, list[Message]]:
         """An intake for this mapping, and the list that will collect its notes."""
-        notes: list[str] = []
+        notes: list[Message] = []
         found = filters.with_vehicle_found(self._store, InputMapping().merged(**mapping))
         return Intake(found, self._store.calendar.zone, ImportPeriod(), False, notes.append), notes
 
@@ -384,13 +382,15 @@ def using(store: Store, user: str | None = None, folder: str = "") -> Database:
     return database
 
 
-def _one_of(choices: type[E], what: str, given: str) -> E:
+def _one_of(choices: type[E], parameter: str, given: str) -> E:
     if given not in list(choices):
-        raise MileageError(Message("{what} must be one of {choices}", what=what, choices=", ".join(choices)))
+        raise MileageError(
+            Message("{parameter} must be one of {choices}", parameter=parameter, choices=joined(choices, COMMA))
+        )
     return choices(given)
 
 
-def _import_result(imported: importing.Imported, intake: Intake, notes: Sequence[str]) -> Row:
+def _import_result(imported: importing.Imported, intake: Intake, notes: Sequence[Message]) -> Row:
     """What an import returns. One that failed before it read anything raises its last notes as an error."""
     if intake.status == "failed" and not intake.read:
         raise MileageError(" ".join(note.removeprefix("Error: ") for note in notes[-3:]))

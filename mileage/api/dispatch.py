@@ -13,7 +13,7 @@ from mileage.changes.log import Author
 from mileage.core import clock
 from mileage.core.errors import Conflict, Invalid, NotFound
 from mileage.core.identity import folded_name
-from mileage.core.messages import Message
+from mileage.core.messages import COMMA, SPACE, Message, joined
 from mileage.days import day_table
 from mileage.days.store import Store
 from mileage.db.database import transaction
@@ -37,7 +37,7 @@ _JOB = job_schema.jobs.c
 
 class _Entered(NamedTuple):
     vehicles: list[str]
-    notices: list[str]
+    notices: list[Message]
 
 
 class Dispatch:
@@ -93,7 +93,7 @@ class Dispatch:
         """Store the jobs and derive their progress. Returns the reply's `notice`, if there is one."""
         entered = retrying(self._write, given, only_new)
         catching_up.catch_up(self._store, catching_up.FOR_EDITING_JOBS, entered.vehicles)
-        return {"notice": " ".join(entered.notices)} if entered.notices else {}
+        return {"notice": joined(entered.notices, SPACE)} if entered.notices else {}
 
     def _write(self, given: list[Job], only_new: bool) -> _Entered:
         ids = [job.id for job in given]
@@ -128,9 +128,7 @@ class Dispatch:
             wanted = job_list.conditions(self._store, connection, EVERYTHING, where)
             jobs = job_table.read(connection, *wanted, limit=MAX_JOBS + 1)
             if len(jobs) > MAX_JOBS:
-                raise Invalid(
-                    Message("where: it holds for over {max_jobs:,} jobs, so take them in parts", max_jobs=MAX_JOBS)
-                )
+                raise Invalid(Message("where: it holds for over {most:,} jobs, so take them in parts", most=MAX_JOBS))
             as_they_were = job_list.whole(self._store, connection, EVERYTHING, jobs, clock.now_ms())
 
             ids = [job.id for job in jobs]
@@ -158,24 +156,24 @@ class Dispatch:
         return [spellings.get(key.upper(), key) for key in keys]
 
 
-def _notices(connection: sa.Connection, jobs: list[Job]) -> list[str]:
+def _notices(connection: sa.Connection, jobs: list[Job]) -> list[Message]:
     """A sentence about the vehicles that have no points, and one about the unknown customers: either may be a typo."""
     notices = []
     sources = day_table.sources_by_vehicle(connection, sorted({job.vehicle for job in jobs}))
     silent = [vehicle for vehicle, its_sources in sources.items() if not its_sources]
     if silent:
-        notices.append(f"No points have come yet from {_some_of(silent)}.")
+        notices.append(Message("No points have come yet from {vehicles}.", vehicles=_some_of(silent)))
 
     names = {folded_name(job.customer): job.customer for job in jobs if job.customer}
     known = customers.read(connection, list(names))
     unknown = [names[folded] for folded in sorted(names) if folded not in known]
     if unknown:
-        notices.append(f"There is no customer {_some_of(unknown)} yet.")
+        notices.append(Message("There is no customer {names} yet.", names=_some_of(unknown)))
     return notices
 
 
-def _some_of(names: list[str]) -> str:
-    listed = ", ".join(map(repr, names[:NAMED]))
+def _some_of(names: list[str]) -> Message:
+    listed = joined(map(repr, names[:NAMED]), COMMA)
     if len(names) > NAMED:
-        return f"{listed} and {len(names) - NAMED:,} more"
+        return Message("{listed} and {others:,} more", listed=listed, others=len(names) - NAMED)
     return listed

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from mileage.changes.log import Author
 from mileage.core import clock
-from mileage.core.messages import counted
+from mileage.core.messages import COMMA, Message, counted, joined
 from mileage.corrections.entries import Done
 from mileage.days.store import Store
 from mileage.db.database import snapshot
@@ -34,15 +34,17 @@ class EventHub:
         """Enter organisations, vehicles, drivers and cards, whole or not at all. If nothing is new, `id` is None."""
         given = decoded(data, MasterData)
         entry, changes = retrying(master_data.load, self._store, self._by(reason), given)
-        notes = list[str]()
+        notes = list[Message]()
         if unknown := self._unknown_organisations(given):
-            notes.append(f"No organisation has these ids yet: {', '.join(unknown[:IDS_IN_A_NOTE])}.")
+            ids = joined(unknown[:IDS_IN_A_NOTE], COMMA)
+            notes.append(Message("No organisation has these ids yet: {ids}.", ids=ids))
         return Done(entry or 0, changes, tuple(notes)).as_json() | {"id": entry}
 
     def erase_driver(self, driver: str, *, reason: str = "") -> Row:
         """Erase the driver with this id, name or card. The vehicles keep their km."""
         entry, count = retrying(erasure.erase, self._store, self._by(reason), driver)
-        return Done(entry, [], (f"Erased the driver from {counted(count, 'event')}.",)).as_json()
+        note = Message("Erased the driver from {events}.", events=counted(count, "event"))
+        return Done(entry, [], (note,)).as_json()
 
     def activities(self, driver: str, first: dt.date | str, last: dt.date | str) -> list[Row]:
         """List, whole, the driver's activities that overlap the days from `first` to `last`."""

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from mileage.core.errors import BadPoint, MileageError
 from mileage.core.extras import needing
-from mileage.core.messages import Message
+from mileage.core.messages import COMMA, Message, joined
 from mileage.inputs.columns import field_of
 
 if TYPE_CHECKING:
@@ -45,7 +45,7 @@ def read_frame(frame: "DataFrame") -> Iterator[dict[str, Any]]:
 
 def frame_of_days(days: Sequence[object]) -> "DataFrame":
     """Return a DataFrame with a row for each `Day`. Its columns have their types even if there are no days."""
-    with needing("pandas", "a DataFrame"):
+    with needing("pandas", Message("a DataFrame")):
         import pandas as pd
 
     columns = {}
@@ -81,14 +81,13 @@ def _check_required(frame: "DataFrame", found: dict[str, Any]) -> None:
 
     missing = [name for name in required if name not in found]
     if missing:
-        raise MileageError(
-            Message(
-                "the DataFrame has no column {repr}, among {columns}: rename its columns to vehicle, time, lat, "
-                "lon, and optionally speed_kmh and odometer_km",
-                repr=", ".join(map(repr, missing)),
-                columns=list(frame.columns[:30]),
-            )
+        message = Message(
+            "the DataFrame has no column {missing}, among {columns}: rename its columns to vehicle, time, lat, "
+            "lon, and optionally speed_kmh and odometer_km",
+            missing=joined(map(repr, missing), COMMA),
+            columns=list(frame.columns[:30]),
         )
+        raise MileageError(message)
 
 
 def _value(name: str, value: Any) -> object:
@@ -101,7 +100,7 @@ def _value(name: str, value: Any) -> object:
         return None if value is None else float(value)
     except (TypeError, ValueError):
         raise BadPoint(
-            "bad_value", Message("the {name} {value!r} is not a number", name=name, value=str(value)[:40])
+            "bad_value", Message("the {column} {text!r} is not a number", column=name, text=str(value)[:40])
         ) from None
 
 
@@ -123,9 +122,13 @@ def _time(value: object) -> datetime:
     if not isinstance(moment, datetime):
         raise BadPoint(
             "bad_time",
-            Message("{value!r} is not a time: convert the column with pandas.to_datetime", value=str(value)[:40]),
+            Message("{text!r} is not a time: convert the column with pandas.to_datetime", text=str(value)[:40]),
         )
     if moment.utcoffset() is None:
-        advice = "say which it is in, as in pandas.to_datetime(frame['time']).dt.tz_localize('UTC')"
-        raise BadPoint("bad_time", Message("the time {moment} has no zone: {advice}", moment=moment, advice=advice))
+        message = Message(
+            "the time {time} has no zone: say which it is in, as in "
+            "pandas.to_datetime(frame['time']).dt.tz_localize('UTC')",
+            time=moment,
+        )
+        raise BadPoint("bad_time", message)
     return moment

@@ -68,8 +68,11 @@ def daily_distance(reports: "Iterable[Report] | DataFrame", *, timezone: str) ->
         except BadPoint as error:
             raise BadPoint(error.reason, Message("report {number}: {error}", number=number, error=error)) from None
         except (TypeError, AttributeError, OverflowError):
-            kinds = "its vehicle must be a str, its time a datetime, and the rest numbers or None"
-            raise BadPoint("bad_value", Message("report {number}: {kinds}", number=number, kinds=kinds)) from None
+            message = Message(
+                "report {number}: its vehicle must be a str, its time a datetime, and the rest numbers or None",
+                number=number,
+            )
+            raise BadPoint("bad_value", message) from None
 
     days: list[Day] = []
     for vehicle in sorted(tracks):

@@ -60,11 +60,11 @@ class Calendar:
         day = self.date_of(time_ms)
         return str(day) if time_ms == self.midnight_ms(day) else self.show(time_ms)
 
-    def period(self, from_ms: int, until_ms: int) -> str:
+    def period(self, from_ms: int, until_ms: int) -> Message:
         """A period in words. One that never ends has no "until"."""
         if until_ms > LATEST_MS:
-            return f"from {self.brief(from_ms)}"
-        return f"from {self.brief(from_ms)} until {self.brief(until_ms)}"
+            return Message("from {start}", start=self.brief(from_ms))
+        return Message("from {start} until {end}", start=self.brief(from_ms), end=self.brief(until_ms))
 
     def split(self, points: list[Point]) -> dict[date, list[Point]]:
         """Group points by day, keeping their order. If all are of one day, it gets this very list and not a copy."""

@@ -10,7 +10,7 @@ from urllib.parse import unquote, urlsplit
 from sqlalchemy import URL
 
 from mileage.core.errors import MileageError
-from mileage.core.messages import Message
+from mileage.core.messages import COMMA, Message, joined
 
 
 class Tls(Enum):
@@ -62,20 +62,19 @@ def for_pymysql(url: URL, setting: str, is_jdbc: bool = False) -> URL:
         elif name in _PASSED_ON:
             passed_on[name] = value
         else:
-            raise MileageError(
-                Message(
-                    "{setting} has the option {written}, which is not supported: take it out",
-                    setting=setting,
-                    written=written[:40],
-                )
+            message = Message(
+                "{setting} has the option {option}, which is not supported: take it out",
+                setting=setting,
+                option=written[:40],
             )
+            raise MileageError(message)
 
         is_switch = name in _TLS_SWITCHES or name in _SWITCHES
         if is_switch and value.lower() not in _TRUTHS:
-            raise MileageError(Message("{setting}: {written} must be true or false", setting=setting, written=written))
+            raise MileageError(Message("{setting}: {option} must be true or false", setting=setting, option=written))
         if name in _NUMBERS and not _is_usable_number(name, value):
             raise MileageError(
-                Message("{setting}: {written} must be a whole number above 0", setting=setting, written=written)
+                Message("{setting}: {option} must be a whole number above 0", setting=setting, option=written)
             )
 
     mode = _mode(about_tls, setting)
@@ -93,11 +92,10 @@ def check_usable(url: URL) -> None:
     if charset_by_name(options.get("charset", "utf8mb4")) is None:
         raise MileageError(Message("the database URL's charset is not one of MySQL's: use utf8mb4"))
     if "ssl_ca" in options and not _is_pem(options["ssl_ca"]):
-        raise MileageError(
-            Message(
-                "the database URL's ssl_ca, {ssl_ca}, is no readable PEM file of certificates", ssl_ca=options["ssl_ca"]
-            )
+        message = Message(
+            "the database URL's ssl_ca, {path}, is no readable PEM file of certificates", path=options["ssl_ca"]
         )
+        raise MileageError(message)
     if "ssl_cert" in options:
         try:
             ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_cert_chain(options["ssl_cert"], options.get("ssl_key"), "")
@@ -124,7 +122,7 @@ def _mode(options: dict[str, str], setting: str) -> Tls:
     if name in _MARIADB_MODES:
         return _MARIADB_MODES[name]
     raise MileageError(
-        Message("{setting}: sslMode must be one of {members}", setting=setting, members=", ".join(Tls.__members__))
+        Message("{setting}: sslMode must be one of {modes}", setting=setting, modes=joined(Tls.__members__, COMMA))
     )
 
 

@@ -8,16 +8,15 @@ from mileage.core.messages import Message
 
 
 @contextmanager
-def needing(extra: str, purpose: str) -> Iterator[None]:
+def needing(extra: str, purpose: Message) -> Iterator[None]:
     """Put this around the imports that an extra provides. If one fails, the error says what to install."""
     try:
         yield
     except ImportError as error:
-        raise MileageError(
-            Message(
-                "{purpose} needs the extra {extra!r}: pip install 'mileage[{extra}]' ({error})",
-                purpose=purpose,
-                extra=extra,
-                error=error,
-            )
-        ) from None
+        message = Message(
+            "{purpose} needs the extra {extra!r}: pip install 'mileage[{extra}]' ({error})",
+            purpose=purpose,
+            extra=extra,
+            error=error,
+        )
+        raise MileageError(message) from None

@@ -51,21 +51,26 @@ class Server:
         try:
             return self._client.request(method, path, **options)
         except httpx.HTTPError as error:
-            raise Away(
-                Message(
-                    "{address} cannot be reached ({error}): start it, or check {setting}",
-                    address=self.address,
-                    error=error,
-                    setting=self._setting,
-                )
-            ) from None
+            message = Message(
+                "{address} cannot be reached ({error}): start it, or check {setting}",
+                address=self.address,
+                error=error,
+                setting=self._setting,
+            )
+            raise Away(message) from None
 
     def accepted(self, reply: httpx.Response) -> httpx.Response:
         """Return the reply if it is a success. Otherwise raise, with `Away` if the server is only too busy."""
         if not reply.is_success:
             is_busy = reply.status_code in (httpx.codes.TOO_MANY_REQUESTS, httpx.codes.SERVICE_UNAVAILABLE)
             kind = Away if is_busy else MileageError
-            raise kind(f"{self.address} answered {cause_in(reply)}: check it, and {self._setting}")
+            message = Message(
+                "{address} answered {cause}: check it, and {setting}",
+                address=self.address,
+                cause=cause_in(reply),
+                setting=self._setting,
+            )
+            raise kind(message)
         return reply
 
     def json(self, reply: httpx.Response) -> dict[str, Any]:
@@ -73,13 +78,12 @@ class Server:
         try:
             return json.decode(self.accepted(reply).content, type=dict[str, Any])
         except DecodeError:
-            raise MileageError(
-                Message(
-                    "{address} is not the kind of server expected: check {setting}",
-                    address=self.address,
-                    setting=self._setting,
-                )
-            ) from None
+            message = Message(
+                "{address} is not the kind of server expected: check {setting}",
+                address=self.address,
+                setting=self._setting,
+            )
+            raise MileageError(message) from None
 
     def close(self) -> None:
         self._client.close()

@@ -20,6 +20,8 @@ _JOINERS = re.compile(r"(?<=[^\x00-\x7f])[\u200c\u200d](?=[^\x00-\x7f])|(?<=\U00
 _LATEST_EMOJI = re.compile(r"[\U0001f300-\U0001faff]")
 """Python takes those that are newer than itself for unprintable."""
 _SOURCE = re.compile(r"[a-z0-9_-]{1,24}")
+_PHONE = Message("phone")
+_VEHICLE = Message("vehicle")
 
 
 def identify(vin: str, phone: str) -> tuple[str, str]:
@@ -29,13 +31,13 @@ def identify(vin: str, phone: str) -> tuple[str, str]:
     the word "unknown", the key is the phone's, such as `jt808:013800000001`. Such a key may also be given as the VIN.
     """
     vin = vin.strip()
-    phone = checked("phone", phone)
+    phone = checked(_PHONE, phone)
     if vin[: len(PHONE_KEY_PREFIX)].lower() == PHONE_KEY_PREFIX:
-        phone = checked("phone", vin[len(PHONE_KEY_PREFIX) :])
+        phone = checked(_PHONE, vin[len(PHONE_KEY_PREFIX) :])
     elif _FULL_VIN.fullmatch(vin):
         return vin.upper(), phone
     elif vin and vin.lower() != "unknown":
-        return checked("vehicle", vin, MAX_KEY_LENGTH), phone
+        return checked(_VEHICLE, vin, MAX_KEY_LENGTH), phone
     if not phone:
         raise BadPoint("no_identity", Message("there is neither a VIN nor a phone"))
     return PHONE_KEY_PREFIX + phone, phone
@@ -82,19 +84,17 @@ def is_plate_key(vehicle: str) -> bool:
     return vehicle.startswith(PLATE_KEY_PREFIX)
 
 
-def checked(what: str, text: str, longest: int = MAX_ID_LENGTH, longest_folded: int = 2 * MAX_KEY_LENGTH) -> str:
+def checked(what: Message, text: str, longest: int = MAX_ID_LENGTH, longest_folded: int = 2 * MAX_KEY_LENGTH) -> str:
     """The text without the spaces around it. If it is too long or unprintable, `BadPoint` says so of the `what`.
 
     Upper-casing can make a text longer, so that form has its own limit, `longest_folded`.
     """
     text = text.strip()
     if len(text) > longest or len(text.upper()) > longest_folded:
-        raise BadPoint(
-            "bad_identity",
-            Message(
-                "the {what} {text!r} is longer than {longest} characters", what=what, text=text[:40], longest=longest
-            ),
+        message = Message(
+            "the {what} {text!r} is longer than {longest} characters", what=what, text=text[:40], longest=longest
         )
+        raise BadPoint("bad_identity", message)
     if not is_printable(text):
         raise BadPoint(
             "bad_identity",
@@ -108,7 +108,7 @@ def folded_name(name: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", name).upper().split())
 
 
-def checked_name(what: str, name: str) -> str:
+def checked_name(what: Message, name: str) -> str:
     """A customer's or a plan's name with single spaces. If it is empty, too long or unprintable, raise `BadPoint`."""
     if not checked(what, folded_name(name), 2 * MAX_KEY_LENGTH):
         raise BadPoint("no_identity", Message("the {what}'s name is missing", what=what))

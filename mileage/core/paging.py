@@ -13,8 +13,9 @@ from itertools import islice
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from mileage.core.errors import MileageError
+from mileage.core.messages import Message
 
-BAD_CURSOR = "the cursor is not one that an earlier page gave"
+BAD_CURSOR = Message("the cursor is not one that an earlier page gave")
 MAX_INSTANT_MS = 1 << 42
 """In the year 2109, which is later than any point."""
 

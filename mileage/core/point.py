@@ -100,6 +100,10 @@ def pack_into(arrival: PackedArrival, phone: str, point: Point) -> None:
         arrival.phone = phone
 
 
+class MaybeSwapped(BadPoint):
+    """A position that is no place on Earth, but would be one with its latitude and longitude exchanged."""
+
+
 def make_point(
     time_ms: int,
     lat: float | None,
@@ -118,11 +122,7 @@ def make_point(
     lat_e7 = lon_e7 = speed = odometer = None
     if lat is not None and lon is not None and (lat or lon) and lat == lat and lon == lon:  # NaN is unequal to itself
         if not (_is_within(lat, -90, 90) and _is_within(lon, -180, 180)):
-            hint = SWAPPED_HINT if -90 <= lon <= 90 and -180 <= lat <= 180 else ""
-            raise BadPoint(
-                "bad_value",
-                Message("latitude {lat}, longitude {lon} is no place on Earth{hint}", lat=lat, lon=lon, hint=hint),
-            )
+            raise _no_place(lat, lon)
         lat_e7 = _scaled(lat, 1e7)
         lon_e7 = _scaled(lon, 1e7)
     if speed_kmh is not None and _is_within(speed_kmh, 0, MAX_SPEED_KMH):
@@ -138,6 +138,13 @@ def _is_within(value: float, least: float, most: float) -> bool:
 
 def _scaled(value: float, per_unit: float) -> int:
     return math.floor(value * per_unit + 0.5)
+
+
+def _no_place(lat: float, lon: float) -> BadPoint:
+    fault = Message("latitude {lat}, longitude {lon} is no place on Earth", lat=lat, lon=lon)
+    if -90 <= lon <= 90 and -180 <= lat <= 180:
+        return MaybeSwapped("bad_value", Message("{fault}: the two may be swapped", fault=fault))
+    return BadPoint("bad_value", fault)
 
 
 def check_time(time_ms: int) -> None:

@@ -17,7 +17,7 @@ from mileage.core.calendar import Calendar, zone_named
 from mileage.core.database_url import for_pymysql
 from mileage.core.errors import MileageError
 from mileage.core.identity import GB32960, JT808, MQTT
-from mileage.core.messages import Message
+from mileage.core.messages import OR, Message, joined
 from mileage.core.rules import EstimateRules, Positive, SegmentRules
 
 ENV_FILE = ".env"
@@ -257,20 +257,21 @@ def load_settings(**given: Any) -> Settings:
     except SettingsError as error:
         name = str(error).split('"')[1].upper()  # the message names the field first, in quotes
         raise MileageError(
-            Message('{name} must be JSON such as {{"name": "value"}}, in single quotes in a shell', name=name)
+            Message('{setting} must be JSON such as {{"name": "value"}}, in single quotes in a shell', setting=name)
         ) from None
     except ValidationError as error:
-        raise MileageError("; ".join(_describe(problem) for problem in error.errors())) from None
+        raise MileageError(joined(_describe(problem) for problem in error.errors())) from None
 
 
-def _describe(problem: Mapping[str, Any]) -> str:
+def _describe(problem: Mapping[str, Any]) -> Message:
     """Say what pydantic found wrong with one setting, under the name of its environment variable."""
     setting = "_".join(map(str, problem["loc"])).upper()
     if problem["type"] == "extra_forbidden":
-        return f"{setting}: there is no such setting"
+        return Message("{setting}: there is no such setting", setting=setting)
     first_clause, _, _ = problem["msg"].partition(", ")
-    hint = ", such as PT5M or P3D" if problem["type"] == "time_delta_parsing" else ""
-    return f"{setting}: {first_clause}{hint}"
+    if problem["type"] == "time_delta_parsing":
+        return Message("{setting}: {fault}, such as PT5M or P3D", setting=setting, fault=first_clause)
+    return Message("{setting}: {fault}", setting=setting, fault=first_clause)
 
 
 def _read_kafka_properties() -> dict[str, str]:
@@ -292,7 +293,7 @@ def _read_kafka_properties() -> dict[str, str]:
 
 def _database_url(setting: str, text: str, is_jdbc: bool = False) -> URL:
     """Parse and check a database's URL. The errors name the setting, and never show its text."""
-    form = "mysql+pymysql://user:password@host:3306/database or sqlite:///file.db"
+    form = joined(["mysql+pymysql://user:password@host:3306/database", "sqlite:///file.db"], OR)
     try:
         url = make_url(text)
     except (ArgumentError, ValueError):

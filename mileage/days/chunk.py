@@ -10,6 +10,7 @@ import zlib
 
 from msgspec import msgpack
 
+from mileage.core.messages import Message
 from mileage.core.point import Point
 from mileage.db import blobs
 
@@ -26,7 +27,7 @@ COLUMNS_FROM_POINTS = 4
 COMPRESS_FROM_POINTS = 500
 """Compressing smaller chunks would take too long for the live transaction. They are left for compaction."""
 
-FORMAT = blobs.Format("a track chunk", 4)
+FORMAT = blobs.Format(Message("a track chunk"), 4)
 
 _read_rows = msgpack.Decoder(list[Point]).decode
 _read_columns = msgpack.Decoder(list[Column]).decode

@@ -13,6 +13,7 @@ from typing import NamedTuple
 from msgspec import Struct, field, structs
 
 from mileage.core.calendar import Calendar
+from mileage.core.messages import Message
 from mileage.core.point import Point
 from mileage.core.rules import EstimateRules
 from mileage.db import blobs
@@ -263,4 +264,4 @@ class Day(Struct, array_like=True, gc=False, forbid_unknown_fields=True):
         return figure(summary, self.opening, self.closing)
 
 
-CODEC = blobs.Codec[Day](Day, blobs.Format("a day's state", FORMAT))
+CODEC = blobs.Codec[Day](Day, blobs.Format(Message("a day's state"), FORMAT))

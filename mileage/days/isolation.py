@@ -4,6 +4,7 @@ import logging
 from collections.abc import Sequence
 
 from mileage.core.identity import folded
+from mileage.core.messages import verbatim
 from mileage.core.point import Arrival, Point
 from mileage.days.bad_rows import may_come_from_the_data, work_around_bad_items
 from mileage.days.imports.withdrawal import Origin
@@ -43,8 +44,9 @@ def record_isolating(store: Store, arrivals: Sequence[Arrival], origin: Origin |
         first = of_vehicle[0]
         record(store, [_canary(first)], dry_run=True)  # raises if a harmless vehicle fails as well
         log.error("The points of %s cannot be stored", first.vehicle, exc_info=error)
+        cause = verbatim(faults.describe(error))
         for arrival in of_vehicle:
-            receipt.refusals.append(Refusal("bad_vehicle", faults.describe(error), arrival))
+            receipt.refusals.append(Refusal("bad_vehicle", cause, arrival))
         bad_vehicles.append(first.vehicle)
 
     work_around_bad_items(list(by_vehicle.values()), record_vehicles, may_be_one_vehicles_fault, refuse)

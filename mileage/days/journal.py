@@ -16,6 +16,7 @@ import sqlalchemy as sa
 from msgspec import Struct, msgpack
 
 from mileage.core.identity import JT808
+from mileage.core.messages import Message
 from mileage.core.point import Point, in_time_order
 from mileage.core.rules import SegmentRules
 from mileage.days import day_schema, rule_sets, saves
@@ -71,7 +72,7 @@ class _Step(Struct, gc=False):
 _decode_mark = msgpack.Decoder(Mark).decode
 _Row = tuple[tuple[int, float, int, float, int, int], list[JournalEntry]]
 """The thresholds of the segment rules, and a transaction's entries."""
-CODEC = blobs.Codec[_Row](_Row, blobs.Format("the journal", 1, is_compressed=True))
+CODEC = blobs.Codec[_Row](_Row, blobs.Format(Message("the journal"), 1, is_compressed=True))
 
 
 def is_same_period(key: DayKey, before_s: int, now_s: int) -> bool:

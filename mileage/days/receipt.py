@@ -2,9 +2,10 @@
 
 from collections import Counter
 
-from msgspec import Struct, field
+from msgspec import Struct, field, msgpack
 
 from mileage.changes.log import Change
+from mileage.core.messages import Message
 from mileage.core.point import Arrival
 from mileage.days.day import DayKey
 
@@ -14,7 +15,13 @@ class Refusal(Struct, array_like=True, gc=False):
 
     reason: str
     message: str
+    """A `Message` in the process that refused the points, and its English once it has been packed."""
     arrival: Arrival
+
+
+def pack_refusals(refusals: list[Refusal]) -> bytes:
+    """Write refusals as MessagePack, for a task's result. Each message goes as its English."""
+    return msgpack.encode(refusals, enc_hook=str)
 
 
 class Receipt(Struct, gc=False):
@@ -41,9 +48,18 @@ class Receipt(Struct, gc=False):
         self.changes += other.changes
 
     def refuse_sealed(self, key: DayKey, arrival: Arrival) -> None:
-        why = "is sealed: its track was deleted after MILEAGE_TRACK_RETENTION"
-        self.refusals.append(Refusal("sealed", f"{key.vehicle} on {key.date} {why}", arrival))
+        message = Message(
+            "{vehicle} on {date} is sealed: its track was deleted after MILEAGE_TRACK_RETENTION",
+            vehicle=key.vehicle,
+            date=key.date,
+        )
+        self.refusals.append(Refusal("sealed", message, arrival))
 
     def refuse_flood(self, key: DayKey, arrival: Arrival, limit: int) -> None:
-        why = f"has over {limit:,} points (MILEAGE_MAX_POINTS_PER_DAY)"
-        self.refusals.append(Refusal("flood", f"{key.vehicle} on {key.date} {why}", arrival))
+        message = Message(
+            "{vehicle} on {date} has over {limit:,} points (MILEAGE_MAX_POINTS_PER_DAY)",
+            vehicle=key.vehicle,
+            date=key.date,
+            limit=limit,
+        )
+        self.refusals.append(Refusal("flood", message, arrival))

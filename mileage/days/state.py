@@ -125,7 +125,7 @@ class RedisState:
     )
     def _lock(self, keys: list[str], owner: str) -> None:
         if taken := self._redis.eval(_LOCK_ALL, len(keys), *keys, owner, self._lock_ms):
-            raise Busy(Message("another process holds {taken}", taken=taken.decode()))
+            raise Busy(Message("another process holds {lock}", lock=taken.decode()))
 
     def _name(self, key: DayKey) -> str:
         prefix = self._prefix if key.source == JT808 else f"vehicle:mileage:{key.source}:daily"

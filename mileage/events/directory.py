@@ -11,7 +11,7 @@ import sqlalchemy as sa
 from mileage.core.errors import NotFound
 from mileage.core.history import History
 from mileage.core.identity import folded_name, letters
-from mileage.core.messages import Message
+from mileage.core.messages import AND, Message, joined
 from mileage.db import labels
 from mileage.db.labels import FLEET, Label, LabelKind
 from mileage.events import event_table
@@ -88,9 +88,21 @@ class Directory:
         if typed in known:
             return typed
         found = self._drivers_named(typed, known) or self._drivers_with_card(typed)
-        if len(found) != 1:
-            fault = f"stands for {' and '.join(sorted(found)[:5])}" if found else "is no driver's id, name or card"
-            raise NotFound(Message("{typed!r} {fault}: `mileage drivers` lists them", typed=typed[:70], fault=fault))
+        if not found:
+            message = Message(
+                "{typed!r} is no driver's id, name or card: `mileage drivers` lists them",
+                on_web="{typed!r} is no driver's id, name or card: see the list of drivers",
+                typed=typed[:70],
+            )
+            raise NotFound(message)
+        if len(found) > 1:
+            message = Message(
+                "{typed!r} stands for {drivers}: `mileage drivers` lists them",
+                on_web="{typed!r} stands for {drivers}: give one of those ids",
+                typed=typed[:70],
+                drivers=joined(sorted(found)[:5], AND),
+            )
+            raise NotFound(message)
         return found.pop()
 
     def organisation(self, driver: str, vehicle: str, time_ms: int) -> str:

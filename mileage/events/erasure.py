@@ -12,7 +12,7 @@ import sqlalchemy as sa
 from msgspec import json
 
 from mileage.changes import log
-from mileage.core.messages import counted
+from mileage.core.messages import Message, counted
 from mileage.days.store import Store
 from mileage.db import labels, schema
 from mileage.db.database import transaction
@@ -81,7 +81,8 @@ def erase(store: Store, author: log.Author, typed: str) -> tuple[int, int]:
             _erase_card(connection, key, driver)
         _erase_master_data(connection, driver)
 
-        entry = log.append(connection, author, "erase", f"a driver, from {counted(rewritten.count, 'event')}")
+        what = Message("a driver, from {events}", events=counted(rewritten.count, "event"))
+        entry = log.append(connection, author, "erase", what)
         labels.write(connection, entry, new_labels)
         free_text.drop_package_ids(connection, rewritten.packages)
         free_text.remove_mentions(connection, terms)

@@ -75,13 +75,12 @@ def admit(connection: sa.Connection, tenant_key: str) -> None:
     if not own:
         connection.execute(schema.meta.update().filter_by(name="tenant").values(value=tenant_key))
     elif own != tenant_key:
-        raise Conflict(
-            Message(
-                "tenantKey: this database is for {own!r}, and not for {tenant_key!r}: give each its own",
-                own=own,
-                tenant_key=tenant_key,
-            )
+        message = Message(
+            "tenantKey: this database is for {own!r}, and not for {tenant_key!r}: give each its own",
+            own=own,
+            tenant_key=tenant_key,
         )
+        raise Conflict(message)
 
 
 def source_id(source: EventSource) -> str:

@@ -77,7 +77,7 @@ def remove_mentions(connection: sa.Connection, terms: Collection[str]) -> None:
     for key, what in _candidates(connection, _LINE.what, spellings):
         action = connection.execute(sa.select(_LINE.action).filter_by(id=key)).scalar_one()
         if _may_name_a_driver(action, what):
-            _set(connection, _LINE.what, key, mentions.removed(what))
+            _reword_line(connection, key, what, mentions.removed(what))
     for key, note in _candidates(connection, _LABEL.note, spellings, _LABEL.kind.in_(_LABELS_WITH_NOTES)):
         _set(connection, _LABEL.note, key, mentions.removed(note))
     for key, header in _candidates(connection, _PACKAGE.header, spellings):
@@ -95,6 +95,12 @@ def _may_name_a_driver(action: str, what: str) -> bool:
     if action == "undo" and (undone := _UNDONE.fullmatch(what)):
         return _may_name_a_driver(undone["action"], undone["what"])
     return action in _ACTIONS_WITH_FREE_TEXT or bool(_FROM_A_FILE.match(what))
+
+
+def _reword_line(connection: sa.Connection, key: object, old_what: str, new_what: str) -> None:
+    """A line's message holds the same names as its English, so a line that changes keeps only its English."""
+    if new_what != old_what:
+        connection.execute(change_schema.log.update().filter_by(id=key).values(what=new_what, what_message=None))
 
 
 def _has_letters(text: str, spellings: Collection[str]) -> bool:

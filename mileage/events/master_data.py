@@ -15,7 +15,7 @@ from mileage.changes import log
 from mileage.core.errors import Invalid, MileageError
 from mileage.core.history import History
 from mileage.core.identity import checked, identify, is_plate_key, letters
-from mileage.core.messages import Message, counted
+from mileage.core.messages import Message, counted, joined
 from mileage.days.store import Store
 from mileage.days.transaction import day_transaction
 from mileage.db import labels
@@ -35,8 +35,14 @@ LISTED_PROBLEMS = 10
 
 _OF_VEHICLES = LabelKind.PLATE, LabelKind.OWNER
 _NAMES = LabelKind.ORGANISATION, LabelKind.DRIVER
-_VALUE_IS_CALLED = {LabelKind.PLATE: "plate", LabelKind.CARD: "driver", LabelKind.PARENT: "parent"}
+_VALUE_IS_CALLED = {
+    LabelKind.PLATE: Message("plate"),
+    LabelKind.CARD: Message("driver"),
+    LabelKind.PARENT: Message("parent"),
+}
 """In a refusal. The value of any other kind is a name or an organisation."""
+_ID = Message("id")
+_TEXT = Message("text")
 
 Facts = dict[tuple[LabelKind, str], list[Label]]
 """By their kind and the key of what they are about."""
@@ -60,14 +66,14 @@ class _Field(NamedTuple):
 
 def load(store: Store, author: log.Author, data: given.MasterData) -> Entered:
     """Enter master data that a person or a program gave. If any row is wrong, it raises `Invalid` and stores none."""
-    problems = list[str]()
+    problems = list[Message]()
     facts = facts_of(store, data, store.calendar.zone, problems)
     if problems:
-        raise Invalid("; ".join([*problems[:LISTED_PROBLEMS], "nothing was stored"]))
-    return enter(store, author, facts, "master data")
+        raise Invalid(Message("{faults}; nothing was stored", faults=joined(problems[:LISTED_PROBLEMS])))
+    return enter(store, author, facts, Message("master data"))
 
 
-def facts_of(store: Store, data: given.MasterData, zone: ZoneInfo, problems: list[str]) -> Facts:
+def facts_of(store: Store, data: given.MasterData, zone: ZoneInfo, problems: list[Message]) -> Facts:
     """Turn the rows into facts, reading their times in that zone. A wrong row is left out, and added to `problems`."""
     found: Facts = defaultdict(list)
     times = TimeReader(zone, has_options=False)
@@ -79,14 +85,14 @@ def facts_of(store: Store, data: given.MasterData, zone: ZoneInfo, problems: lis
                 for fact in facts:
                     _refuse_contradiction(fact, found[LabelKind(fact.kind), fact.vehicle_key])
             except MileageError as error:
-                problems.append(f"{table}[{index}]: {error}")
+                problems.append(Message("{field}: {error}", field=f"{table}[{index}]", error=error))
                 continue
             for fact in facts:
                 found[LabelKind(fact.kind), fact.vehicle_key].append(fact)
     return {subject: facts for subject, facts in found.items() if facts}
 
 
-def enter(store: Store, author: log.Author, facts: Facts, name: str, is_whole: bool = False) -> Entered:
+def enter(store: Store, author: log.Author, facts: Facts, name: Message, is_whole: bool = False) -> Entered:
     """Store what the facts change, as one line of the log that calls their origin `name`.
 
     With `is_whole`, the facts of a kind and key take the place of all that was known of it. Otherwise they change only
@@ -108,7 +114,8 @@ def enter(store: Store, author: log.Author, facts: Facts, name: str, is_whole: b
             return Entered(None, [])
 
         subjects = {(label.kind, label.vehicle_key) for label in new}
-        what = f"{counted(len(subjects), 'change')} from {erased.mentions.removed(name)}"
+        origin = erased.mentions.removed(name)
+        what = Message("{changes} from {origin}", changes=counted(len(subjects), "change"), origin=origin)
         tx.entry = log.append(tx.connection, author, "register", what)
         labels.write(tx.connection, tx.entry, new)
         _refuse_circles(Directory(tx.connection), _keys_of_kind(new, LabelKind.PARENT))
@@ -129,7 +136,7 @@ def _facts_of_row(row: given.Period, times: TimeReader, always_ms: int) -> list[
             raise MileageError(Message("its id is empty"))
         if value is None:
             continue
-        text = checked("text", " ".join(str(value).split()), 200, 400)
+        text = checked(_TEXT, " ".join(str(value).split()), 200, 400)
         if kind in _NAMES:  # a name holds for all time
             facts.append(Label(kind, key, text, 0, END_MS, note))
         elif from_ms < until_ms:
@@ -153,11 +160,11 @@ def _instant(times: TimeReader, text: str | None, default_ms: int) -> int:
 
 def _fields(row: given.Period) -> Iterator[_Field]:
     if isinstance(row, given.Organisation):
-        key = checked("id", str(row.id), 64)
+        key = checked(_ID, str(row.id), 64)
         yield _Field(LabelKind.ORGANISATION, key, row.name)
         yield _Field(LabelKind.PARENT, key, row.parent)
     elif isinstance(row, given.Driver):
-        key = checked("id", str(row.id), 64)
+        key = checked(_ID, str(row.id), 64)
         yield _Field(LabelKind.DRIVER, key, row.name)
         yield _Field(LabelKind.EMPLOYER, key, row.organisation)
     elif isinstance(row, given.VehicleRow):
@@ -183,10 +190,10 @@ def _key_of_card(card: given.Card) -> str:
 def _refuse_contradiction(fact: Label, earlier: list[Label]) -> None:
     """`earlier` are the facts of the same kind and key from the rows before."""
     if len(earlier) >= MAX_PERIODS:
-        raise MileageError(Message("it has over {max_periods:,} periods", max_periods=MAX_PERIODS))
+        raise MileageError(Message("it has over {most:,} periods", most=MAX_PERIODS))
     if any(other.from_ms == fact.from_ms and other.value != fact.value for other in earlier):
         kind = LabelKind(fact.kind)
-        what = "name" if kind in _NAMES else _VALUE_IS_CALLED.get(kind, "organisation")
+        what = Message("name") if kind in _NAMES else _VALUE_IS_CALLED.get(kind, Message("organisation"))
         raise MileageError(Message("an earlier row gives it another {what} from the same time", what=what))
 
 

@@ -12,7 +12,7 @@ from mileage.changes import log
 from mileage.changes.change_queue import Cause
 from mileage.core import clock
 from mileage.core.identity import source_name
-from mileage.core.messages import counted
+from mileage.core.messages import SPACE, Message, counted, joined
 from mileage.core.point import Arrival, Point
 from mileage.days import day_schema
 from mileage.days.imports import first_timezone, import_table
@@ -42,7 +42,7 @@ class SortedEvents:
     new: dict[str, Record] = field(default_factory=dict)
     again: dict[str, Record] = field(default_factory=dict)
     """Those that are stored already, and say the same."""
-    notes: list[str] = field(default_factory=list)
+    notes: list[Message] = field(default_factory=list)
     names_erased: bool = False
     """Whether any came with a driver who was erased."""
 
@@ -63,13 +63,15 @@ def receive(store: Store, author: log.Author, body: bytes) -> dict[str, Any]:
 def _receive(store: Store, author: log.Author, header: Header, records: list[Record]) -> dict[str, Any]:
     with day_transaction(store, [], cause=Cause.IMPORT) as tx:
         found = sort_out(tx.connection, header, records)
-        origin = begin(tx.connection, author, header, f"a package of {counted(len(records), 'event')}")
+        what = Message("a package of {events}", events=counted(len(records), "event"))
+        origin = begin(tx.connection, author, header, what)
         written = write(tx, origin, header, found)
         import_table.change(tx.connection, origin.id, status=written.status)
 
     outside = [record for record in records if not header.import_scope.covers(record.time_ms)]
     if outside:
-        found.notes.append(f"The importScope leaves out {counted(len(outside), 'event')}, which are kept all the same.")
+        events = counted(len(outside), "event")
+        found.notes.append(Message("The importScope leaves out {events}, which are kept all the same.", events=events))
     reply: dict[str, Any] = {
         "packageId": written.package_id,
         "status": written.status,
@@ -77,7 +79,7 @@ def _receive(store: Store, author: log.Author, header: Header, records: list[Rec
         "importId": origin.id,
     }
     if found.notes:
-        reply["notice"] = " ".join(found.notes)
+        reply["notice"] = joined(found.notes, SPACE)
     return reply
 
 
@@ -85,12 +87,12 @@ def _counts(found: SortedEvents) -> dict[str, int]:
     return {"received": found.received, "stored": len(found.new), "repeated": found.received - len(found.new)}
 
 
-def begin(connection: sa.Connection, author: log.Author, order: Addressed, what: str) -> Origin:
+def begin(connection: sa.Connection, author: log.Author, order: Addressed, what: Message) -> Origin:
     """Start the import that packages are then written under."""
     source = order.event_source
     period = import_table.ImportPeriod(*order.import_scope.period_ms())
     sender = Erased(connection).mentions.removed(source.source_instance_key)
-    name = f"{what} from {sender}"
+    name = Message("{what} from {sender}", what=what, sender=sender)
     return Origin(*import_table.begin(connection, author, source_name(source.provider_key), name, period))
 
 
@@ -108,18 +110,23 @@ def sort_out(connection: sa.Connection, header: Header, records: Sequence[Record
     for record in erased.applied(records, header.event_source.provider_key):
         first = found.new.setdefault(source_id + record.id, record)
         if not say_the_same(first.data, record.data):
-            differing.append(f"{record.id[:70]!r}, earlier in this package")
+            differing.append(Message("{id!r}, earlier in this package", id=record.id[:70]))
 
     for key, package, data in event_table.stored(connection, list(found.new)):
         record = found.new.pop(key)
         if say_the_same(data, record.data):
             found.again[key] = record
         else:
-            differing.append(f"{record.id[:70]!r}, in package {package}")
+            differing.append(Message("{id!r}, in package {package}", id=record.id[:70], package=package))
 
     if differing:
-        fact = f"Another event has the id of {len(differing):,} of these, and that one stands"
-        found.notes.append(f"{fact}: {'; '.join(differing[:LISTED_NOTES])}. To correct one, undo its import first.")
+        note = Message(
+            "Another event has the id of {count:,} of these, and that one stands: {ids}. "
+            "To correct one, undo its import first.",
+            count=len(differing),
+            ids=joined(differing[:LISTED_NOTES]),
+        )
+        found.notes.append(note)
     return found
 
 
@@ -146,7 +153,8 @@ def write(tx: DayTransaction, origin: Origin, header: Header, found: SortedEvent
         return Written(package_id, import_table.DONE)
     for refusal in receipt.refusals[:LISTED_NOTES]:
         points = counted(len(refusal.arrival.points), "point")
-        found.notes.append(f"The events are stored, but not {points}: {refusal.message}.")
+        note = Message("The events are stored, but not {points}: {why}.", points=points, why=refusal.message)
+        found.notes.append(note)
     connection.execute(event_schema.packages.update().filter_by(id=package_id).values(status=import_table.PARTIAL))
     return Written(package_id, import_table.PARTIAL)
 

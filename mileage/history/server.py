@@ -5,7 +5,7 @@ from typing import Any
 
 from mileage.core.errors import MileageError
 from mileage.core.http_server import Server, cause_in
-from mileage.core.messages import Message
+from mileage.core.messages import Message, verbatim
 from mileage.core.settings import Settings
 
 _QUESTDB_TABLES = (
@@ -85,18 +85,15 @@ class HistoryServer(Server):
             reply = self.send("POST", "write", params={}, content=content)
 
         if reply.is_error and _QUESTDB_BAD_TABLE.search(reply.text):
-            raise MileageError(
-                Message(
-                    "{address} answered {reply}: mend the table, or rename it",
-                    address=self.address,
-                    reply=cause_in(reply),
-                )
+            message = Message(
+                "{address} answered {cause}: mend the table, or rename it", address=self.address, cause=cause_in(reply)
             )
+            raise MileageError(message)
         if reply.is_error and _is_about_a_line(reply.text):
             if self._is_tdengine and len(lines) == 1:
                 table, _, _ = lines[0].partition(",")
                 self._check_columns(table)
-            raise Refused(cause_in(reply))
+            raise Refused(verbatim(cause_in(reply)))
         self.accepted(reply)
 
     def query(self, sql: str) -> list[list[Any]]:
@@ -110,11 +107,10 @@ class HistoryServer(Server):
         self._tdengine("", f"CREATE DATABASE IF NOT EXISTS {self._database} PRECISION 'ns'")
         ask_precision = f"SELECT `precision` FROM information_schema.ins_databases WHERE name = '{self._database}'"
         if self._tdengine("", ask_precision) != [["ns"]]:
-            raise MileageError(
-                Message(
-                    "the database {database} must have PRECISION 'ns': set HISTORY_DATABASE", database=self._database
-                )
+            message = Message(
+                "the database {database} must have PRECISION 'ns': set HISTORY_DATABASE", database=self._database
             )
+            raise MileageError(message)
 
     def _check_columns(self, table: str) -> None:
         """Raise if a column has another type. TDengine answers that as it does a bad line, but takes no line at all."""
@@ -128,28 +124,26 @@ class HistoryServer(Server):
                 continue
             column_type = description[0].replace("BINARY", "VARCHAR")  # two names for one type
             if column_type != wanted_types[column]:
-                raise MileageError(
-                    Message(
-                        "the column {table}.{column} is {column_type}, and must be {wanted_types}: drop the "
-                        "table, or set HISTORY_DATABASE to another database",
-                        table=table,
-                        column=column,
-                        column_type=column_type,
-                        wanted_types=wanted_types[column],
-                    )
+                message = Message(
+                    "the column {table}.{column} is {column_type}, and must be {wanted_type}: drop the "
+                    "table, or set HISTORY_DATABASE to another database",
+                    table=table,
+                    column=column,
+                    column_type=column_type,
+                    wanted_type=wanted_types[column],
                 )
+                raise MileageError(message)
 
     def _tdengine(self, path: str, sql: str) -> list[list[Any]]:
         """Run one statement on TDengine. `path` is a slash and a database, or empty for the server as a whole."""
         answer = self.json(self.send("POST", f"rest/sql{path}", content=sql))
         if answer.get("code"):  # its status is 200 even then
-            raise MileageError(
-                Message(
-                    "{address} answered {value!r}: check HISTORY_URL and HISTORY_SERVER",
-                    address=self.address,
-                    value=answer.get("desc"),
-                )
+            message = Message(
+                "{address} answered {cause!r}: check HISTORY_URL and HISTORY_SERVER",
+                address=self.address,
+                cause=answer.get("desc"),
             )
+            raise MileageError(message)
         return list(answer.get("data", ()))
 
 

@@ -24,6 +24,10 @@ MAX_JOBS = 10_000
 CLOCK_LEAD_MS = 300_000
 """How far the sender's clock may be ahead of ours."""
 
+_CUSTOMER = Message("customer")
+_ID = Message("id")
+_NAME = Message("name")
+
 Text = Annotated[str, Meta(max_length=200)]
 Time = Annotated[str, Meta(max_length=64, description="ISO 8601. Without an offset, it is in `timezone`.")]
 Zone = Annotated[str, Meta(max_length=64, description="Such as Europe/Vienna. Default: the database's.")]
@@ -101,9 +105,9 @@ def read_jobs(documents: object, zone: ZoneInfo, now_ms: int) -> list[Job]:
     if isinstance(documents, dict):
         documents = documents.get("items")
     if not isinstance(documents, list) or len(documents) > MAX_JOBS:
-        raise Invalid(Message("give a list of jobs, {max_jobs:,} at most", max_jobs=MAX_JOBS))
+        raise Invalid(Message("give a list of jobs, {most:,} at most", most=MAX_JOBS))
     by_id: dict[str, Job] = {}
-    problems: list[tuple[int, str]] = []
+    problems: list[tuple[int, Message]] = []
     for index, document in enumerate(documents):
         try:
             job = read_job(document, None, zone, now_ms)
@@ -111,9 +115,9 @@ def read_jobs(documents: object, zone: ZoneInfo, now_ms: int) -> list[Job]:
                 raise Invalid(Message("id: an earlier job of this list has it too"))
             by_id[job.id] = job
         except Invalid as error:
-            problems.append((index, str(error)))
+            problems.append((index, error.message))
     if problems:
-        raise BadRows(problems, "job")
+        raise BadRows(problems, Message("job"))
     return list(by_id.values())
 
 
@@ -128,7 +132,7 @@ def read_change(change: Change, zone: ZoneInfo, now_ms: int) -> dict[str, Any]:
             fields["vehicle"] = key
     if change.customer is not UNSET:
         with naming("customer"):
-            fields["customer"] = checked_name("customer", change.customer) if change.customer else ""
+            fields["customer"] = checked_name(_CUSTOMER, change.customer) if change.customer else ""
     if change.started_at is not UNSET:
         fields["started_ms"] = read_time("started_at", change.started_at, zone)
     if change.ended_at is not UNSET:
@@ -163,7 +167,7 @@ def naming(field: str) -> Iterator[None]:
 
 
 def _read_id(given: str | int | None) -> str:
-    job_id = checked("id", "" if given is None else str(given), 64)
+    job_id = checked(_ID, "" if given is None else str(given), 64)
     if job_id in ("", ".", "..") or "/" in job_id:
         raise MileageError(Message("a job needs one that can stand in an address, with no slash"))
     return job_id
@@ -181,7 +185,7 @@ def _read_stop(field: str, stop: GivenStop, zone: ZoneInfo) -> Stop:
     if from_ms and until_ms and from_ms > until_ms:
         raise Invalid(Message("{field}.until: it is before `from`", field=field))
     with naming(f"{field}.name"):
-        name = checked("name", " ".join((stop.name or "").split()), 200, 1000)
+        name = checked(_NAME, " ".join((stop.name or "").split()), 200, 1000)
     position = (round(stop.lat * 1e7), round(stop.lon * 1e7))
     return Stop(name, position, stop.radius_m, from_ms, until_ms, stay_ms=round(stop.stay_minutes * 60_000))
 

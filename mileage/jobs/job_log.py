@@ -18,7 +18,7 @@ from msgspec import Struct, msgpack
 
 from mileage.changes import change_schema, log
 from mileage.core.errors import Conflict, MileageError
-from mileage.core.messages import Message, counted
+from mileage.core.messages import COMMA, Message, counted, joined
 from mileage.db import blobs
 from mileage.db.database import KEYS_PER_QUERY, batched
 from mileage.jobs import job_schema, job_table
@@ -49,7 +49,7 @@ class EditedJob(Struct, array_like=True, frozen=True):
     """Of the job as the edit left it, so that an undo can tell whether it has changed since."""
 
 
-CODEC = blobs.Codec[list[EditedJob]](list[EditedJob], blobs.Format("an edit of jobs", 1, is_compressed=True))
+CODEC = blobs.Codec[list[EditedJob]](list[EditedJob], blobs.Format(Message("an edit of jobs"), 1, is_compressed=True))
 
 
 class _Sides(NamedTuple):
@@ -86,7 +86,7 @@ def take_back(connection: sa.Connection, entry: int) -> None:
     line = log.line(connection, entry)
     if line.part_of:
         raise MileageError(
-            Message("{id} is only a part of line {part_of}: undo that", id=line.id, part_of=line.part_of)
+            Message("{line} is only a part of line {whole}: undo that", line=line.id, whole=line.part_of)
         )
     if line.details is None:
         raise MileageError(Message("what was erased is gone, and cannot be brought back"))
@@ -121,16 +121,28 @@ def _append(connection: sa.Connection, author: log.Author, verb: Verb, changed: 
     text = base64.b64encode(CODEC.pack(edited)).decode()
     first_part, *other_parts = batched(text, CHARACTERS_A_LINE)
 
-    named = list(changed)[:NAMED_JOBS]
-    if len(changed) > NAMED_JOBS:
-        named.append("…")
-    what = f"{verb} {counted(len(changed), 'job')}: {', '.join(named)}"
+    what = _described(verb, list(changed))
     vehicles = {job.vehicle for sides in changed.values() for job in sides if job is not None}
     only_vehicle = vehicles.pop() if len(vehicles) == 1 else None
 
     entry = log.append(connection, author, ACTION, what, first_part, vehicle_key=only_vehicle)
     for part in other_parts:
-        log.append(connection, replace(author, part_of=entry), ACTION, f"more of line {entry}", part)
+        more = Message("more of line {line}", line=entry)
+        log.append(connection, replace(author, part_of=entry), ACTION, more, part)
+
+
+def _described(verb: Verb, job_ids: list[str]) -> Message:
+    """What the log says of an edit. It names the first few jobs."""
+    named = job_ids[:NAMED_JOBS]
+    if len(job_ids) > NAMED_JOBS:
+        named.append("…")
+    jobs = counted(len(job_ids), "job")
+    ids = joined(named, COMMA)
+    if verb is Verb.ENTERED:
+        return Message("entered {jobs}: {ids}", jobs=jobs, ids=ids)
+    if verb is Verb.CHANGED:
+        return Message("changed {jobs}: {ids}", jobs=jobs, ids=ids)
+    return Message("deleted {jobs}: {ids}", jobs=jobs, ids=ids)
 
 
 def _edited_jobs(connection: sa.Connection, entry: int) -> list[EditedJob]:

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 from msgspec import Struct
 
+from mileage.core.messages import Message
 from mileage.db import blobs
 from mileage.db.database import BY_KEY, execute, execute_in, select, select_in, upsert
 from mileage.distance.pieces import END_MS
@@ -85,7 +86,7 @@ class Learned(Struct, array_like=True):
     """Of the days that were sampled."""
 
 
-_FORMAT = blobs.Format("a job's progress", 1)
+_FORMAT = blobs.Format(Message("a job's progress"), 1)
 WATCHES = blobs.Codec[Watch](Watch, _FORMAT)
 PROGRESS = blobs.Codec[Progress](Progress, _FORMAT)
 PACE = blobs.Codec[Learned](Learned, _FORMAT)

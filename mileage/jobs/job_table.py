@@ -13,6 +13,7 @@ import sqlalchemy as sa
 from mileage.changes import change_queue
 from mileage.changes.change_queue import About, Note
 from mileage.core.identity import folded_name
+from mileage.core.messages import Message
 from mileage.db import blobs, schema
 from mileage.db.database import KEYS_PER_QUERY, batched
 from mileage.jobs import job_schema
@@ -21,7 +22,7 @@ from mileage.vehicles import bindings
 
 Condition = sa.ColumnElement[bool]
 
-STOPS = blobs.Codec[tuple[Stop, ...]](tuple[Stop, ...], blobs.Format("a job", 1))
+STOPS = blobs.Codec[tuple[Stop, ...]](tuple[Stop, ...], blobs.Format(Message("a job"), 1))
 
 _JOB = job_schema.jobs.c
 

@@ -33,6 +33,7 @@ _FIGURE_COLUMNS = [
     "gps_km",
     "guessed_km",
     "carried_km",
+    "adjusted_km",
     "driving_hours",
     "points",
     "quality",
@@ -133,9 +134,9 @@ class Selection:
 
 
 def columns(by: By, as_of: bool = False) -> list[str]:
-    """Give a report's columns. New ones go last, for programs that read the others by position."""
+    """Give a report's columns, in the order in which a file has them."""
     rules_or_days = "rules" if by is By.DAY else "days"
-    names = ["date", "vehicle", "source", *_FIGURE_COLUMNS, "plate", rules_or_days, "adjusted_km"]
+    names = ["date", "vehicle", "source", *_FIGURE_COLUMNS, "plate", rules_or_days]
     if as_of:
         names.append("then_open")
     return names
@@ -201,12 +202,14 @@ def newest_date(connection: sa.Connection) -> date | None:
     return newest
 
 
-def stored_period(connection: sa.Connection) -> str:
+def stored_period(connection: sa.Connection) -> Message:
     """Say which dates the database has, for a user whose report is empty."""
     dates = day_schema.days.c.stat_date
     query = sa.select(sa.func.min(dates), sa.func.max(dates)).filter_by(counted_in=None)
     first, last = connection.execute(query).one()
-    return f"the database has days from {first} to {last}" if first else "the database is empty"
+    if first is None:
+        return Message("the database is empty")
+    return Message("the database has days from {first} to {last}", first=first, last=last)
 
 
 def _within_reach(day: date) -> date:

@@ -5,7 +5,7 @@ from typing import Any
 from mileage.accounts.scope import Scope
 from mileage.core.errors import MileageError, NotFound
 from mileage.core.identity import source_name
-from mileage.core.messages import Message
+from mileage.core.messages import COMMA, Message, joined
 from mileage.core.point import EARLIEST_MS, LATEST_MS
 from mileage.days.day import Spans
 from mileage.days.store import Store
@@ -67,12 +67,12 @@ def _of_source(timeline: Timeline, scope: Scope, source: str) -> Timeline:
     """Give one source's timeline. A customer knows only of the sources that reported while it had the vehicle."""
     known = rented.sources(timeline, scope.held[timeline.key]) if scope.customer else timeline.sources
     if source_name(source) not in known:
-        raise NotFound(
-            Message(
-                "{key} has no points from {source}, only from {known}",
-                key=timeline.key,
-                source=source,
-                known=", ".join(sorted(known)) or "none",
-            )
+        others = joined(sorted(known), COMMA) or Message("none")
+        message = Message(
+            "{vehicle} has no points from {source}, only from {others}",
+            vehicle=timeline.key,
+            source=source,
+            others=others,
         )
+        raise NotFound(message)
     return Timeline(timeline.vehicle.only([source_name(source)]))

@@ -13,7 +13,7 @@ from mileage.changes import log_report
 from mileage.core.calendar import Calendar
 from mileage.core.errors import NotFound
 from mileage.core.identity import JT808
-from mileage.core.messages import Message
+from mileage.core.messages import AND, Message, joined
 from mileage.core.point import in_time_order
 from mileage.corrections import correction_table
 from mileage.days import day_table
@@ -34,7 +34,7 @@ from mileage.timeline.day_figures import DayFigure, summed
 from mileage.timeline.timeline import Timeline
 from mileage.vehicles.register import Register
 
-RENTED_PART = "the part of the day for which you had the vehicle"
+RENTED_PART = Message("the part of the day for which you had the vehicle")
 
 
 def explain(store: Store, scope: Scope, vehicle: str, when: date, source: str | None = None) -> Explanation:
@@ -71,23 +71,21 @@ def _of_source(keys: Iterable[DayKey], source: str | None) -> list[DayKey]:
 
 
 def _the_only_one(keys: list[DayKey], vehicle: str, when: date, source: str | None) -> DayKey:
+    if not keys and source:
+        raise NotFound(
+            Message("{vehicle} has no points from {source} on {date}", vehicle=vehicle, source=source, date=when)
+        )
     if not keys:
-        from_source = f" from {source}" if source else ""
-        raise NotFound(
-            Message(
-                "{vehicle} has no points{from_source} on {when}", vehicle=vehicle, from_source=from_source, when=when
-            )
-        )
+        raise NotFound(Message("{vehicle} has no points on {date}", vehicle=vehicle, date=when))
     if len(keys) > 1:
-        sources = " and ".join(key.source for key in keys)
-        raise NotFound(
-            Message(
-                "{vehicle} has points from {sources} on {when}: choose a source",
-                vehicle=vehicle,
-                sources=sources,
-                when=when,
-            )
+        sources = joined((key.source for key in keys), AND)
+        message = Message(
+            "{vehicle} has points from {sources} on {date}: choose a source",
+            vehicle=vehicle,
+            sources=sources,
+            date=when,
         )
+        raise NotFound(message)
     return keys[0]
 
 
@@ -125,9 +123,9 @@ def _whole_day(store: Store, connection: sa.Connection, key: DayKey) -> Explanat
 def _own_stretches(day: Day, parts: Parts, replayed: list[Stretch]) -> list[Stretch]:
     """Give the stretches between the day's first and last point: the replayed ones, if they explain its figure."""
     if day.is_sealed:
-        reason = "the day is sealed, and its track deleted"
+        reason = Message("the day is sealed, and its track deleted")
     elif day.kept and not _add_up_to(replayed, parts):
-        reason = "measured by an earlier method, until a recompute"
+        reason = Message("measured by an earlier method, until a recompute")
     else:
         return replayed
     return _by_method(parts, day.estimate.first_ms, day.estimate.last_ms, reason)
@@ -146,17 +144,18 @@ def _with_midnight_shares(stretches: list[Stretch], day: Day, when: date, calend
     return stretches
 
 
-def _reason_for_share(share: Share) -> str:
+def _reason_for_share(share: Share) -> Message:
     if share.flags & Flag.BILLED_TO_SEALED:
         return REASONS[Flag.BILLED_TO_SEALED]
+    if share.parts.carried_mm and share.by_odometer:
+        return Message("a silence since an earlier day, by the odometer")
     if share.parts.carried_mm:
-        method = "by the odometer" if share.by_odometer else "guessed from positions"
-        return "a silence since an earlier day, " + method
+        return Message("a silence since an earlier day, guessed from positions")
     if share.parts.odometer_mm < 0 or (share.settles and share.parts.odometer_mm):
-        return "the neighbouring day's odometer settles a doubtful reading"
+        return Message("the neighbouring day's odometer settles a doubtful reading")
     if share.parts.total_mm < 0:
-        return "the odometer shows that GPS counted too much around midnight"
-    return "this day's share of the stretch across midnight"
+        return Message("the odometer shows that GPS counted too much around midnight")
+    return Message("this day's share of the stretch across midnight")
 
 
 def _with_handover_shares(stretches: list[Stretch], day: Day) -> list[Stretch]:
@@ -167,12 +166,12 @@ def _with_handover_shares(stretches: list[Stretch], day: Day) -> list[Stretch]:
     return stretches
 
 
-def _reason_for_handover(share: HandoverShare) -> str:
+def _reason_for_handover(share: HandoverShare) -> Message:
     if share.is_own:
-        return "what its device's whole track gives beyond this part of it"
+        return Message("what its device's whole track gives beyond this part of it")
     if sum(share.parts) > 0:
-        return "its side of the stretch across a binding"
-    return "a binding splits this stretch"
+        return Message("its side of the stretch across a binding")
+    return Message("a binding splits this stretch")
 
 
 def _adjustments(connection: sa.Connection, day: Day, figure: Figure, end_ms: int) -> list[Stretch]:
@@ -182,11 +181,11 @@ def _adjustments(connection: sa.Connection, day: Day, figure: Figure, end_ms: in
     stretches = [_adjustment(end_ms, metres, reasons[entry]) for entry, metres in booked if metres]
     not_taken_off_m = figure.adjusted_m - sum(metres for _, metres in booked)
     if not_taken_off_m:
-        stretches.append(_adjustment(end_ms, not_taken_off_m, "no more comes off than the day has"))
+        stretches.append(_adjustment(end_ms, not_taken_off_m, Message("no more comes off than the day has")))
     return stretches
 
 
-def _adjustment(end_ms: int, metres: int, reason: str) -> Stretch:
+def _adjustment(end_ms: int, metres: int, reason: Message) -> Stretch:
     return Stretch(end_ms, end_ms, 1000 * metres, ADJUSTED, reason)
 
 
@@ -228,7 +227,7 @@ def _rented_part(every_source: Timeline, rentals: Spans, when: date, source: str
         from_ms = max(first_start_ms, timeline.calendar.midnight_ms(when))
         stretches = _by_method(parts, from_ms, min(last_end_ms, end_ms), RENTED_PART)
     if adjusted_m:
-        stretches.append(_adjustment(end_ms, adjusted_m, "adjusted by the office"))
+        stretches.append(_adjustment(end_ms, adjusted_m, Message("adjusted by the office")))
     return Explanation(
         store=vehicle.store,
         key=key,
@@ -271,7 +270,7 @@ def _add_up_to(stretches: list[Stretch], parts: Parts) -> bool:
     return True
 
 
-def _by_method(parts: Parts, start_ms: int, end_ms: int, reason: str) -> list[Stretch]:
+def _by_method(parts: Parts, start_ms: int, end_ms: int, reason: Message) -> list[Stretch]:
     """Give one stretch over the whole time for each method that has any distance."""
     stretches = []
     for method, length_mm in zip(METHODS, structs.astuple(parts), strict=True):

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from mileage.core.messages import Message
 from mileage.core.point import Point
 from mileage.days.day import DayKey
 from mileage.days.store import Store
@@ -15,6 +16,9 @@ from mileage.distance.parts import rounded
 from mileage.distance.stretches import GUESSED, UNCONTRADICTED, Stretch
 from mileage.reports.derived_speeds import DerivedSpeeds
 from mileage.timeline import geojson
+
+_ODOMETERS_RISE = Message("the odometer's rise")
+_JUMP = Message("an impossible jump")
 
 
 class Counts(NamedTuple):
@@ -110,7 +114,7 @@ class Explanation:
         for stretch, length_m in zip(self.stretches, lengths_m, strict=True):
             reason = stretch.reason
             if is_doubted and reason == UNCONTRADICTED:
-                reason = "the odometer's rise"
+                reason = _ODOMETERS_RISE
             row = {
                 "from": self._time(stretch.start_ms),
                 "to": self._time(stretch.end_ms),
@@ -138,7 +142,7 @@ class Explanation:
         features = []
         for point, step in zip(self.points, self.steps, strict=True):
             if step is Step.JUMP:
-                properties = {"time": self._time(point.time_ms), "method": "rejected", "reason": "an impossible jump"}
+                properties = {"time": self._time(point.time_ms), "method": "rejected", "reason": _JUMP}
                 features.append(geojson.feature({"type": "Point", "coordinates": _position(point)}, properties))
         return features
 

@@ -6,16 +6,16 @@ from itertools import chain
 
 import sqlalchemy as sa
 
-from mileage.accounts.scope import NOT_YOURS, Scope
+from mileage.accounts.scope import Scope
 from mileage.core.errors import MileageError
-from mileage.core.messages import Message
+from mileage.core.messages import AND, COMMA, Message, joined
 from mileage.days import day_schema, day_table
 from mileage.days.store import Store
 from mileage.db.database import snapshot
 from mileage.distance.pieces import END_MS
 from mileage.inputs.mapping import Mapping
 from mileage.reports.daily import Selection
-from mileage.vehicles.nearest import bound_to, suggestion
+from mileage.vehicles.nearest import suggestion, with_binding
 from mileage.vehicles.register import Register
 
 EXPLAINED_KEYS = 10
@@ -24,7 +24,7 @@ EXPLAINED_KEYS = 10
 
 def narrow(
     store: Store, scope: Scope, period: Selection, keys: Sequence[str], source: str | None, group: str | None = None
-) -> tuple[Selection, list[str]]:
+) -> tuple[Selection, list[Message]]:
     """Select the period's days of these vehicles, this group and this source, and give the notices about that.
 
     `keys` are as the user typed them. An empty key or source is no filter.
@@ -35,9 +35,10 @@ def narrow(
         return _of_customer(store, scope, selection, typed, group)
 
     notices = []
-    if "" in keys:
-        outcome = "is passed over" if typed or group else "selects the whole fleet"
-        notices.append(f"The vehicle filter is empty, so it {outcome}.")
+    if "" in keys and (typed or group):
+        notices.append(Message("The vehicle filter is empty, so it is passed over."))
+    elif "" in keys:
+        notices.append(Message("The vehicle filter is empty, so it selects the whole fleet."))
     with snapshot(store.engine) as connection:
         register = Register(connection, store.calendar)
         vehicles_by_key = {key: register.find(key, *period.instants_ms(store.calendar)) for key in typed}
@@ -62,7 +63,7 @@ def narrow(
 
 def _of_customer(
     store: Store, scope: Scope, period: Selection, typed: list[str], group: str | None
-) -> tuple[Selection, list[str]]:
+) -> tuple[Selection, list[Message]]:
     """Select only among the customer's vehicles. The one notice is the same whether or not another vehicle exists."""
     if group is not None:
         raise MileageError(Message("a customer's token sees no groups"))
@@ -70,46 +71,62 @@ def _of_customer(
     with snapshot(store.engine) as connection:
         found = [scope.find(connection, key, *period.instants_ms(store.calendar)) for key in keys]
     vehicles = tuple(sorted(set(chain.from_iterable(found))))
-    notices = [] if all(found) else [f"{NOT_YOURS.capitalize()}."]
+    notices = [] if all(found) else [Message("You have no such vehicle at that time.")]
     return replace(period, vehicles=vehicles), notices
 
 
-def _about_group(connection: sa.Connection, selection: Selection, group: str) -> Iterator[str]:
+def _about_group(connection: sa.Connection, selection: Selection, group: str) -> Iterator[Message]:
     if not selection.as_of and not replace(selection, source=None).sources(connection):
-        yield f"No vehicle of the group {group[:70]!r} has days from {selection.first} to {selection.last}."
+        yield Message(
+            "No vehicle of the group {group!r} has days from {first} to {last}.",
+            group=group[:70],
+            first=selection.first,
+            last=selection.last,
+        )
 
 
-def _about_other_vehicles(register: Register, key: str, vehicles: Sequence[str]) -> Iterator[str]:
+def _about_other_vehicles(register: Register, key: str, vehicles: Sequence[str]) -> Iterator[Message]:
     """Say if a key stands for several vehicles, or is a stored key that stands for another."""
     if not vehicles:
         return
     if len(vehicles) > 1 or register.stored(key) not in (None, *vehicles):
-        yield f"In this period, {key[:70]!r} stands for {' and '.join(map(repr, vehicles))}."
+        found = joined(map(repr, vehicles), AND)
+        yield Message("In this period, {key!r} stands for {vehicles}.", key=key[:70], vehicles=found)
 
 
-def _about_unknown_keys(connection: sa.Connection, keys: list[str]) -> Iterator[str]:
+def _about_unknown_keys(connection: sa.Connection, keys: list[str]) -> Iterator[Message]:
     for key in keys[:EXPLAINED_KEYS]:
-        yield f"No points are stored for a vehicle {key[:70]!r}: {suggestion(connection, key)}."
+        hint = suggestion(connection, key)
+        yield Message("No points are stored for a vehicle {typed!r}: {hint}.", typed=key[:70], hint=hint)
     others = keys[EXPLAINED_KEYS:]
     if others:
-        yield f"Nor are any for {', '.join(repr(key[:70]) for key in others)}."
+        yield Message("Nor are any for {keys}.", keys=joined((repr(key[:70]) for key in others), COMMA))
 
 
-def _about_vehicle(connection: sa.Connection, selection: Selection, key: str) -> Iterator[str]:
+def _about_vehicle(connection: sa.Connection, selection: Selection, key: str) -> Iterator[Message]:
     """Say if a vehicle has no days in the period, and when it has some."""
     if selection.as_of or day_table.sources_of(connection, key, selection.first, selection.last):
         return
     dates = day_schema.days.c.stat_date
     query = sa.select(sa.func.min(dates), sa.func.max(dates)).filter_by(vehicle_key=key, counted_in=None)
     first, last = connection.execute(query).one()
-    has = f"its days are from {first} to {last}" if first else "it has none at all"
-    yield f"{key!r} has no days from {selection.first} to {selection.last}: {has}{bound_to(connection, key)}."
+    if first is None:
+        instead = Message("it has none at all")
+    else:
+        instead = Message("its days are from {first} to {last}", first=first, last=last)
+    yield Message(
+        "{key!r} has no days from {first} to {last}: {instead}.",
+        key=key,
+        first=selection.first,
+        last=selection.last,
+        instead=with_binding(connection, key, instead),
+    )
 
 
-def _about_source(connection: sa.Connection, selection: Selection) -> Iterator[str]:
+def _about_source(connection: sa.Connection, selection: Selection) -> Iterator[Message]:
     """Say if the source is empty, or if only other sources have the days."""
     if selection.source == "":
-        yield "The source filter is empty, so it selects every source."
+        yield Message("The source filter is empty, so it selects every source.")
     if not selection.source:
         return
     sources = sa.select(day_schema.days.c.source)
@@ -118,7 +135,11 @@ def _about_source(connection: sa.Connection, selection: Selection) -> Iterator[s
     of_any_source = replace(selection, source=None)
     others = sorted(connection.scalars(sources.where(*of_any_source.where()).distinct()))
     if others:
-        yield f"None of these days is from the source {selection.source[:30]!r}, only from {', '.join(others)}."
+        yield Message(
+            "None of these days is from the source {source!r}, only from {others}.",
+            source=selection.source[:30],
+            others=joined(others, COMMA),
+        )
 
 
 def stored_key(store: Store, typed: str, from_ms: int = 0, until_ms: int = END_MS) -> str:

@@ -31,7 +31,9 @@ MERGED = "merged"
 VEHICLES_PER_QUERY = 200
 READ_AHEAD_DAYS = 62
 MAX_SORTED_ROWS = 1_000_000
-NOT_FOR_CUSTOMERS = "a customer's token sees no zones, groups, drivers, countries, spread km or earlier figures"
+NOT_FOR_CUSTOMERS = Message(
+    "a customer's token sees no zones, groups, drivers, countries, spread km or earlier figures"
+)
 
 _ZONE_COLUMNS = ["date", "vehicle", "source", "zone", "distance_km", "estimated_km", "plate"]
 _RENAMED_FOR_GROUPS = {"vehicle": "group", "plate": "vehicles"}
@@ -116,11 +118,10 @@ def _check(scope: Scope, selection: Selection, form: Form) -> None:
     """Refuse options that do not go together, and those that are not for a customer."""
     if selection.as_of and (form.merged or form.spread or form.by.is_cut):
         cut = form.by if form.by.is_cut else By.ZONE
-        raise MileageError(
-            Message(
-                "only the days' figures are kept as they stood, so that cannot be merged, spread or by {cut}", cut=cut
-            )
+        message = Message(
+            "only the days' figures are kept as they stood, so that cannot be merged, spread or by {cut}", cut=cut
         )
+        raise MileageError(message)
     if form.spread and form.by in by_events.COLUMNS:
         raise MileageError(
             Message("a report by {by} books a silence to its day of return, and cannot be spread", by=form.by)
@@ -194,10 +195,7 @@ def _by_time(
             lines.append(line)
         if len(lines) > MAX_SORTED_ROWS:
             raise MileageError(
-                Message(
-                    "this report may have {max_sorted_rows:,} rows: choose a shorter period",
-                    max_sorted_rows=MAX_SORTED_ROWS,
-                )
+                Message("this report may have {most:,} rows: choose a shorter period", most=MAX_SORTED_ROWS)
             )
     return sorted(lines, key=lambda line: (line.period, line.subject, line.source))
 

@@ -9,7 +9,7 @@ from mileage.accounts.scope import Scope
 from mileage.core import paging
 from mileage.core.calendar import Calendar
 from mileage.core.errors import NotFound
-from mileage.core.messages import Message
+from mileage.core.messages import AND, Message, joined
 from mileage.core.point import Point, in_time_order
 from mileage.corrections import correction_table
 from mileage.days import day_schema, day_table
@@ -84,17 +84,16 @@ def _days(connection: sa.Connection, calendar: Calendar, scope: Scope, selection
     vehicles = sorted({key.vehicle for key in keys})
     if len(vehicles) > 1:
         raise NotFound(
-            Message("that stands for {vehicles} in this period: give one of them", vehicles=" and ".join(vehicles))
+            Message("that stands for {vehicles} in this period: give one of them", vehicles=joined(vehicles, AND))
         )
     sources = sorted({key.source for key in keys})
     if len(sources) > 1:
-        raise NotFound(
-            Message(
-                "{vehicle} has points from {sources}: choose a source",
-                vehicle=keys[0].vehicle,
-                sources=" and ".join(sources),
-            )
+        message = Message(
+            "{vehicle} has points from {sources}: choose a source",
+            vehicle=keys[0].vehicle,
+            sources=joined(sources, AND),
         )
+        raise NotFound(message)
     return keys
 
 

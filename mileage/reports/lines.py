@@ -5,10 +5,12 @@ Lines are added up, and rows never are. Ten drives of 4 minutes each show as 0.0
 
 from collections.abc import Mapping, Sequence
 from datetime import date
+from functools import lru_cache
 from typing import Any, Self
 
 from msgspec import Struct
 
+from mileage.core.messages import Message, joined
 from mileage.distance.figure import grade, reasons
 from mileage.timeline.day_figures import DayFigure
 
@@ -56,7 +58,7 @@ class DaysLine(Struct, gc=False):
             "driving_hours": round(figure.driving_s / 3600, 2),
             "points": figure.points,
             "quality": grade(figure.flags),
-            "reasons": "; ".join(reasons(figure.flags)) if figure.flags else "",
+            "reasons": _joined_reasons(figure.flags) if figure.flags else "",
             "plate": self.plate,
             "rules": self.rules_id,
             "days": self.days,
@@ -128,6 +130,12 @@ class Totals:
 
     def lines(self) -> list[Line]:
         return [self._by_source[source] for source in sorted(self._by_source)]
+
+
+@lru_cache(maxsize=4096)
+def _joined_reasons(flags: int) -> Message:
+    """A report has many rows, but few sets of flags."""
+    return joined(reasons(flags))
 
 
 def km_by_source(metres: Mapping[str, int]) -> dict[str, float]:

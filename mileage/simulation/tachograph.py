@@ -143,7 +143,7 @@ def create(engine: sa.Engine) -> None:
     try:
         _fill(engine)
     except DBAPIError as error:
-        raise MileageError(Message("that database cannot be filled: {orig}", orig=error.orig)) from None
+        raise MileageError(Message("that database cannot be filled: {error}", error=error.orig)) from None
 
 
 def _fill(engine: sa.Engine) -> None:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import sqlalchemy as sa
 from pygeohash import decode_exactly
 
+from mileage.core.messages import Message
 from mileage.days import day_rows
 from mileage.days.day import Day, DayKey
 from mileage.db import blobs
@@ -17,7 +18,7 @@ HISTORY_DAYS = 28
 """What is usual in a cell is judged from this many days."""
 
 _SUMS = Tally.__struct_fields__
-CODEC = blobs.Codec[list[Pass]](list[Pass], blobs.Format("the speed map", 1, is_compressed=True))
+CODEC = blobs.Codec[list[Pass]](list[Pass], blobs.Format(Message("the speed map"), 1, is_compressed=True))
 
 
 class TrackPasses(NamedTuple):

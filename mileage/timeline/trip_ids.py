@@ -39,7 +39,12 @@ def anchor(connection: sa.Connection, number: int) -> Anchor:
     fits_the_column = 0 < number < 2**62
     row = connection.execute(sa.select(_TRIPS).filter_by(id=number)).first() if fits_the_column else None
     if row is None:
-        raise NotFound(Message("there is no trip {number}: `mileage trips` lists them", number=number))
+        message = Message(
+            "there is no trip {number}: `mileage trips` lists them",
+            on_web="there is no trip {number}: see the list of trips",
+            number=number,
+        )
+        raise NotFound(message)
     return _anchor_of(row)
 
 

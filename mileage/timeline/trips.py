@@ -130,12 +130,12 @@ def with_id(store: Store, number: int) -> tuple[str, Trip]:
             raise NotFound(Message("{number} is an adjustment, and no trip", number=number))
         trip = _trip_at(store, Timeline.read(store, connection, anchor.vehicle_key), anchor.at_ms)
     if trip is None:
-        raise NotFound(
-            Message(
-                "trip {number} is gone, since the points have changed: `mileage trips` lists those that stand",
-                number=number,
-            )
+        message = Message(
+            "trip {number} is gone, since the points have changed: `mileage trips` lists those that stand",
+            on_web="trip {number} is gone, since the points have changed: load the list of trips again",
+            number=number,
         )
+        raise NotFound(message)
     return anchor.vehicle_key, trip
 
 

@@ -19,7 +19,7 @@ from mileage.core.identity import (
     is_plate_key,
     is_printable,
 )
-from mileage.core.messages import Message
+from mileage.core.messages import AND, Message, joined
 from mileage.corrections.entries import Done, done
 from mileage.days.store import Store
 from mileage.days.transaction import DayTransaction, day_transaction
@@ -46,20 +46,23 @@ def bind(store: Store, binding: Binding, author: Author | None = None) -> Moved:
         refuse_chain(tx, new)
         old = [each for each in bindings.of_key(tx.connection, key) if each.from_ms == new.from_ms]
         if old != [new]:
-            what = f"{_name(key)} to {new.vin} from {store.calendar.brief(new.from_ms)}"
+            since = store.calendar.brief(new.from_ms)
+            what = Message("{key} to {vehicle} from {time}", key=_name(key), vehicle=new.vin, time=since)
             if new.plate:
-                what += f", plate {new.plate}"
+                what = Message("{binding}, plate {plate}", binding=what, plate=new.plate)
             tx.entry = log.append(tx.connection, author or Author(), "bind", what, [old, [new]], vehicle_key=new.vin)
         moved_days = _change(tx, spellings, old, [new])
     return Moved(moved_days, done(tx))
 
 
-def bind_all(store: Store, wanted: list[tuple[str, Binding]], author: Author, problems: list[str]) -> tuple[int, int]:
+def bind_all(
+    store: Store, wanted: list[tuple[Message, Binding]], author: Author, problems: list[Message]
+) -> tuple[int, int]:
     """Make a file's bindings. Returns how many were made, and how many days they moved.
 
     Each comes with its place in the file, and may give its vehicle by a plate. One that fails is added to `problems`.
     """
-    found = list[tuple[str, Binding]]()
+    found = list[tuple[Message, Binding]]()
     with store.engine.connect() as connection:
         register = Register(connection, store.calendar)
         for place, binding in wanted:
@@ -86,12 +89,9 @@ def unbind(store: Store, key: str, from_ms: int | None, author: Author | None = 
     with day_transaction(store, to_lock) as tx:
         old = [each for each in bindings.of_key(tx.connection, key) if from_ms is None or each.from_ms == from_ms]
         if not old:
-            since = "" if from_ms is None else f" from {brief(from_ms)}"
-            raise MileageError(
-                Message("{key} has no binding{since}: `mileage vehicles` lists them", key=_name(key)[:70], since=since)
-            )
-        vehicles = " and ".join(f"{each.vin} since {brief(each.from_ms)}" for each in old)
-        what = f"{_name(key)} from {vehicles}"
+            raise MileageError(_no_binding(key, None if from_ms is None else brief(from_ms)))
+        vehicles = [Message("{vehicle} since {time}", vehicle=each.vin, time=brief(each.from_ms)) for each in old]
+        what = Message("{key} from {vehicles}", key=_name(key), vehicles=joined(vehicles, AND))
         tx.entry = log.append(tx.connection, author or Author(), "unbind", what, [old, []], vehicle_key=old[-1].vin)
         moved_days = _change(tx, _lock_spellings(tx, key), old, [])
     return Moved(moved_days, done(tx))
@@ -112,6 +112,15 @@ def restore(tx: DayTransaction, details: object) -> None:
     for binding in old:
         refuse_chain(tx, binding)
     _change(tx, spellings, old=new, new=old)
+
+
+def _no_binding(key: str, since: str | None) -> Message:
+    name = _name(key)[:70]
+    if since is None:
+        fault = Message("{key} has no binding", key=name)
+    else:
+        fault = Message("{key} has no binding from {time}", key=name, time=since)
+    return Message("{fault}: `mileage vehicles` lists them", on_web="{fault}: the register lists them", fault=fault)
 
 
 def _change(tx: DayTransaction, spellings: list[str], old: list[Binding], new: list[Binding]) -> int:
@@ -144,35 +153,38 @@ def _lock_spellings(tx: DayTransaction, key: str) -> list[str]:
 def refuse_chain(tx: DayTransaction, binding: Binding) -> None:
     """Refuse a binding that would make an alias of an alias, since points count toward a vehicle in one step."""
     if folded(binding.key) == folded(binding.vin):
-        raise MileageError(Message("{vin} cannot be an alias of itself", vin=binding.vin))
+        raise MileageError(Message("{vehicle} cannot be an alias of itself", vehicle=binding.vin))
     _refuse_plate(binding.key)
     _refuse_plate(binding.vin)
     if history := bindings.of_key(tx.connection, binding.vin):
-        raise MileageError(
-            Message("{vin} is itself an alias of {vin_2}: give that vehicle", vin=binding.vin, vin_2=history[-1].vin)
+        message = Message(
+            "{key} is itself an alias of {vehicle}: give that vehicle", key=binding.vin, vehicle=history[-1].vin
         )
+        raise MileageError(message)
     for other in bindings.to_vehicles(tx.connection, [binding.key]):
         if not is_plate_key(other.key):
-            raise MileageError(
-                Message(
-                    "{key} is a vehicle with the alias {key_2}: unbind that first", key=binding.key, key_2=other.key
-                )
+            message = Message(
+                "{key} is a vehicle with the alias {alias}: unbind that first", key=binding.key, alias=other.key
             )
+            raise MileageError(message)
 
 
 def _refuse_plate(key: str) -> None:
     if is_plate_key(key):
-        raise MileageError(
-            Message("{key} follows the register: give its vehicle the plate, with `mileage vehicle`", key=key[:70])
+        message = Message(
+            "{key} follows the register: give its vehicle the plate, with `mileage vehicle`",
+            on_web="{key} follows the register: give its vehicle the plate there",
+            key=key[:70],
         )
+        raise MileageError(message)
 
 
 @contextmanager
-def _noting_failure(place: str, problems: list[str]) -> Iterator[None]:
+def _noting_failure(place: Message, problems: list[Message]) -> Iterator[None]:
     try:
         yield
     except MileageError as error:
-        problems.append(f"{place}{error}")
+        problems.append(Message("{place}{error}", place=place, error=error))
 
 
 def _without_padding(key: str) -> str:

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 import sqlalchemy as sa
 
 from mileage.core.identity import folded
+from mileage.core.messages import Message
 from mileage.db import blobs
 from mileage.db.database import insert
 from mileage.distance.handover import Side
@@ -14,7 +15,7 @@ from mileage.vehicles import vehicle_schema
 Sides = Mapping[tuple[str, str], list[Side]]
 """By vehicle and source."""
 
-CODEC = blobs.Codec[list[Side]](list[Side], blobs.Format("a handover", 1))
+CODEC = blobs.Codec[list[Side]](list[Side], blobs.Format(Message("a handover"), 1))
 
 
 def of_alias(connection: sa.Connection, alias: str) -> Sides:

@@ -8,28 +8,31 @@ from operator import eq
 import sqlalchemy as sa
 
 from mileage.core.identity import PHONE_KEY_PREFIX, bare_phone, is_printable, letters
+from mileage.core.messages import AND, Message, joined
 from mileage.vehicles import bindings, vehicle_keys, vehicle_schema
 
 COMPARED_KEYS = 200
 
 
-def suggestion(connection: sa.Connection, typed: str) -> str:
+def suggestion(connection: sa.Connection, typed: str) -> Message:
     """The end of a sentence that says the key is unknown."""
     typed = typed.strip()[:70]
     if typed and is_printable(typed):
         if key := _as_phone(connection, typed):
-            return f"that phone's key is {key!r}{bound_to(connection, key)}"
+            return with_binding(connection, key, Message("that phone's key is {key!r}", key=key))
         if registered := _by_registration(connection, typed):
             return registered
         if key := _near_spelling(connection, typed):
-            return f"the nearest key is {key!r}{bound_to(connection, key)}"
-    return "a report without the vehicle filter lists the keys"
+            return with_binding(connection, key, Message("the nearest key is {key!r}", key=key))
+    return Message("a report without the vehicle filter lists the keys")
 
 
-def bound_to(connection: sa.Connection, key: str) -> str:
-    """A clause to add to a sentence about a bound key, or nothing."""
+def with_binding(connection: sa.Connection, key: str, clause: Message) -> Message:
+    """Add to a clause about a key the vehicles that it is bound to, if there are any."""
     vins = sorted({binding.vin for binding in bindings.of_key(connection, key)})
-    return f", and it is bound to {' and '.join(map(repr, vins))}" if vins else ""
+    if not vins:
+        return clause
+    return Message("{clause}, and it is bound to {vehicles}", clause=clause, vehicles=joined(map(repr, vins), AND))
 
 
 def _as_phone(connection: sa.Connection, typed: str) -> str | None:
@@ -38,7 +41,7 @@ def _as_phone(connection: sa.Connection, typed: str) -> str | None:
     return as_typed or vehicle_keys.spelling(connection, PHONE_KEY_PREFIX + bare_phone(typed.lower()))
 
 
-def _by_registration(connection: sa.Connection, typed: str) -> str | None:
+def _by_registration(connection: sa.Connection, typed: str) -> Message | None:
     """A suggestion from the plates and device ids that terminals registered with, which are only their own word."""
     wanted = letters(typed)
     if not wanted:
@@ -46,13 +49,14 @@ def _by_registration(connection: sa.Connection, typed: str) -> str | None:
     columns = vehicle_schema.registrations.c
     rows = connection.execute(sa.select(columns.phone, columns.plate, columns.device_id)).all()
     phones_by_label = {
-        "plate": {row.phone for row in rows if letters(row.plate) == wanted},
-        "device id": {row.phone for row in rows if letters(row.device_id) == wanted},
+        Message("plate"): {row.phone for row in rows if letters(row.plate) == wanted},
+        Message("device id"): {row.phone for row in rows if letters(row.device_id) == wanted},
     }
     for label, phones in phones_by_label.items():
         spellings = (vehicle_keys.spelling(connection, PHONE_KEY_PREFIX + phone) for phone in sorted(phones)[:5])
         if keys := [key for key in spellings if key]:
-            return f"that is the {label} of {' and '.join(map(repr, keys))}{bound_to(connection, keys[-1])}"
+            clause = Message("that is the {label} of {keys}", label=label, keys=joined(map(repr, keys), AND))
+            return with_binding(connection, keys[-1], clause)
     return None
 
 

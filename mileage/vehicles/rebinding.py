@@ -94,10 +94,9 @@ def _wanted_moves(tx: DayTransaction, spellings: list[str]) -> dict[DayKey, owne
 def _refuse_sealed(tx: DayTransaction, keys: set[DayKey]) -> None:
     if sealed := [key for key in keys if key in tx.days and tx.days[key].is_sealed]:
         key = max(sealed)
-        raise MileageError(
-            Message(
-                "{vehicle} is sealed on {date}, with its track deleted: bind from a later date",
-                vehicle=key.vehicle,
-                date=key.date,
-            )
+        message = Message(
+            "{vehicle} is sealed on {date}, with its track deleted: bind from a later date",
+            vehicle=key.vehicle,
+            date=key.date,
         )
+        raise MileageError(message)

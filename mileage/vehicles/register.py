@@ -18,7 +18,7 @@ from mileage.core.calendar import Calendar
 from mileage.core.errors import NotFound
 from mileage.core.history import Dated, History
 from mileage.core.identity import bare_phone, is_phone_key, is_plate_key, is_printable, letters
-from mileage.core.messages import Message
+from mileage.core.messages import AND, Message, joined
 from mileage.days import day_schema, day_table
 from mileage.db import labels
 from mileage.db.labels import LabelKind
@@ -92,13 +92,8 @@ class Register:
         """The vehicle that it stands for in the period. None or several are `NotFound`."""
         found = self.find(typed, from_ms, until_ms)
         if not found:
-            raise NotFound(
-                Message(
-                    "no points are stored for a vehicle {typed!r}: {connection}",
-                    typed=typed[:70],
-                    connection=suggestion(self._connection, typed),
-                )
-            )
+            hint = suggestion(self._connection, typed)
+            raise NotFound(Message("no points are stored for a vehicle {typed!r}: {hint}", typed=typed[:70], hint=hint))
         return _only(typed, found)
 
     def seen(self, scope: Scope, typed: str, from_ms: int, until_ms: int) -> str:
@@ -157,9 +152,12 @@ class Register:
         groups = labels.current(self._connection, LabelKind.GROUP)
         found = sorted(vehicle for vehicle, group in groups.items() if letters(group) == letters(typed))
         if not found:
-            raise NotFound(
-                Message("no vehicle is in the group {typed!r}: `mileage vehicles` lists the groups", typed=typed[:70])
+            message = Message(
+                "no vehicle is in the group {typed!r}: `mileage vehicles` lists the groups",
+                on_web="no vehicle is in the group {typed!r}: the register shows each vehicle's group",
+                typed=typed[:70],
             )
+            raise NotFound(message)
         return found
 
     def _lines_by_vehicle(self) -> defaultdict[str, list[_Line]]:
@@ -238,13 +236,11 @@ def _as_history(holders: _Holders) -> History[Dated[list[str]]]:
 
 def _only(typed: str, found: list[str]) -> str:
     if len(found) > 1:
-        advice = "give the vehicle that you mean, or a time on one side of the change"
-        raise NotFound(
-            Message(
-                "{typed!r} stands for {repr} in that time: {advice}",
-                typed=typed[:70],
-                repr=" and ".join(map(repr, found[:5])),
-                advice=advice,
-            )
+        message = Message(
+            "{typed!r} stands for {vehicles} in that time: "
+            "give the vehicle that you mean, or a time on one side of the change",
+            typed=typed[:70],
+            vehicles=joined(map(repr, found[:5]), AND),
         )
+        raise NotFound(message)
     return found[0]

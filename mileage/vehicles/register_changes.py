@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from mileage.changes import log
 from mileage.core.errors import Conflict, MileageError
 from mileage.core.identity import folded, is_phone_key
-from mileage.core.messages import Message, counted
+from mileage.core.messages import COMMA, NEW_LINE, Message, counted, joined, verbatim
 from mileage.corrections.entries import Done
 from mileage.days.store import Store
 from mileage.days.transaction import DayTransaction, day_transaction
@@ -39,31 +39,35 @@ def enter(store: Store, author: log.Author, entry: RegisterEntry, only_new: bool
     has_label = any(value is not None for value in (entry.name, entry.group, entry.plate))
     if not (has_label or entry.aliases or entry.terminals):
         raise MileageError(Message("there is nothing to enter: give a name, a group, a plate, an alias or a terminal"))
-    (entry,) = _with_vehicles_found(store, [("", entry.checked())]).values()
+    (entry,) = _with_vehicles_found(store, [(verbatim(""), entry.checked())]).values()
     return _enter(store, author, entry, only_new)
 
 
-def enter_all(store: Store, author: log.Author, name: str, entries: Sequence[tuple[str, RegisterEntry]]) -> Done:
+def enter_all(store: Store, author: log.Author, name: str, entries: Sequence[tuple[Message, RegisterEntry]]) -> Done:
     """Enter the rows of the file `name`. Each comes with its place in the file, for the messages.
 
     What stands already is passed over, so the file can be loaded again. A row that fails does not stop the others.
     """
     by_place = _with_vehicles_found(store, entries)
     with transaction(store.engine) as connection:
-        line = log.append(connection, author, "register", f"{counted(len(entries), 'row')} from {name}")
+        what = Message("{rows} from {name}", rows=counted(len(entries), "row"), name=name)
+        line = log.append(connection, author, "register", what)
     changes = list[log.Change]()
-    faults = list[str]()
+    faults = list[Message]()
     for place, entry in by_place.items():
         try:
             changes += _enter(store, replace(author, part_of=line), entry).changes
         except MileageError as error:
-            faults.append(f"{place}{error}")
+            faults.append(Message("{place}{error}", place=place, error=error))
     if faults:
-        raise MileageError("\n".join([f"the other rows are stored, as line {line} of the log, but not:", *faults]))
+        heading = Message("the other rows are stored, as line {line} of the log, but not:", line=line)
+        raise MileageError(joined([heading, *faults], NEW_LINE))
     return Done(line, log.merged(changes))
 
 
-def _with_vehicles_found(store: Store, entries: Sequence[tuple[str, RegisterEntry]]) -> dict[str, RegisterEntry]:
+def _with_vehicles_found(
+    store: Store, entries: Sequence[tuple[Message, RegisterEntry]]
+) -> dict[Message, RegisterEntry]:
     """The entries by their places, each with its vehicle's key where it gave a plate, an alias or a name."""
     by_place = {}
     with snapshot(store.engine) as connection:
@@ -101,7 +105,7 @@ def _store_labels(store: Store, author: log.Author, entry: RegisterEntry, only_n
 
         what = _described(new, to_bind)
         if entry.from_ms:
-            what += f", from {store.calendar.brief(from_ms)}"
+            what = Message("{what}, from {time}", what=what, time=store.calendar.brief(from_ms))
         line = log.append(tx.connection, author, "register", what, vehicle_key=vehicle)
         tx.entry = line
         labels.write(tx.connection, line, new)
@@ -146,10 +150,22 @@ def _new_bindings(
     return new
 
 
-def _described(new: list[Label], to_bind: list[Binding]) -> str:
-    parts = [f"{label.kind} {label.value or 'none'}" for label in new]
-    parts += [f"alias {binding.key}" for binding in to_bind]
-    return ", ".join(parts) or "nothing new"
+def _described(new: list[Label], to_bind: list[Binding]) -> Message:
+    parts = [_described_label(label) for label in new]
+    parts += [Message("alias {alias}", alias=binding.key) for binding in to_bind]
+    return joined(parts, COMMA) or Message("nothing new")
+
+
+def _described_label(label: Label) -> Message:
+    """For a label of one of the kinds that `_new_labels` gives."""
+    text = label.value or Message("none")
+    if label.kind == LabelKind.NAME:
+        return Message("name {name}", name=text)
+    if label.kind == LabelKind.GROUP:
+        return Message("group {group}", group=text)
+    if label.kind == LabelKind.PLATE:
+        return Message("plate {plate}", plate=text)
+    return Message("terminal {terminal}", terminal=text)
 
 
 def _is_entered(connection: sa.Connection, vehicle: str) -> bool:

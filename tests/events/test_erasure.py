@@ -192,3 +192,20 @@ def test_an_erasure_leaves_what_the_log_says_of_others(store, office):
     assert [line["what"] for line in lines] == before
     reasons = {line["reason"] for line in lines if line["reason"]}
     assert reasons == {"王伟强 said so, and … too", "Max Haulage and Max Depot asked …", "… has B-D 7"}
+
+
+def test_a_line_of_the_log_that_loses_the_name_loses_its_message_too(store, office, tmp_path):
+    office.events.load_master_data(PEOPLE)
+    for name in ("Erika Musterfrau.csv", "depot.csv"):
+        (tmp_path / name).write_text(f"vehicle,group\nvan,{len(name)}\n")
+        office.load_vehicles(tmp_path / name)
+
+    def files_with_a_message():
+        query = "SELECT what FROM mileage_log WHERE what_message IS NOT NULL ORDER BY id"
+        with store.engine.connect() as connection:
+            return [Path(what).name for what in connection.exec_driver_sql(query).scalars() if what.endswith(".csv")]
+
+    assert files_with_a_message() == ["Erika Musterfrau.csv", "depot.csv"]
+    office.events.erase_driver("d-4")
+    assert files_with_a_message() == ["depot.csv"]
+    assert traces(store) == set()

@@ -64,11 +64,10 @@ def _work_while(pipeline: Pipeline, condition: Callable[[], bool]) -> None:
             left = pipeline.buffer.points
             moved_at = time.monotonic()
         if time.monotonic() - moved_at > GIVE_UP_S:
-            raise MileageError(
-                Message(
-                    "nothing was stored for {give_up_s} s ({trouble}): running this again is safe",
-                    give_up_s=GIVE_UP_S,
-                    trouble=pipeline.trouble(),
-                )
+            message = Message(
+                "nothing was stored for {give_up_s} s ({trouble}): running this again is safe",
+                give_up_s=GIVE_UP_S,
+                trouble=pipeline.trouble(),
             )
+            raise MileageError(message)
         time.sleep(0.01)

@@ -25,12 +25,11 @@ def refuse_missing_points(engine: sa.Engine, settings: Settings) -> None:
     with snapshot(engine) as connection:
         stored = offsets.read(connection, topics)
     if offsets.falls_short(stored, expected):
-        raise Conflict(
-            Message(
-                "the database lacks points that it had stored, as after a restore: start the bridge and a worker, "
-                "and wait until `mileage status` shows no lag"
-            )
+        message = Message(
+            "the database lacks points that it had stored, as after a restore: start the bridge and a worker, "
+            "and wait until `mileage status` shows no lag"
         )
+        raise Conflict(message)
 
 
 def check_before_a_close(engine: sa.Engine, settings: Settings) -> None:

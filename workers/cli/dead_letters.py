@@ -50,7 +50,7 @@ def list_(
         for stored in _newest(latest, limit)
     ]
     show(["id", "time", "reason", "origin", "message"], rows, form)
-    parts = [counted(counts.total(), "dead letter")]
+    parts: list[str] = [counted(counts.total(), "dead letter")]
     parts += [f"{count:,} {name}" for name, count in counts.most_common()]
     say("; ".join(parts))
 

@@ -27,7 +27,7 @@ def read_json(path: Path) -> bytes:
     with path.open("rb") as file:
         content = file.read(MAX_BYTES + 1)
     if len(content) > MAX_BYTES:
-        raise MileageError(Message("it may be {max_bytes} MB at most: give it in parts", max_bytes=MAX_BYTES >> 20))
+        raise MileageError(Message("it may be {most} MB at most: give it in parts", most=MAX_BYTES >> 20))
     return content
 
 

@@ -215,7 +215,8 @@ def _to_folder(folder: Path, form: documents.Form, found: Iterable[Statement], l
         if not each.closed:
             has_drafts = True
         _save(folder / f"{name}.{form}", _content(form, [each], language, are_all=False))
-    say(f"Wrote {counted(uses.total(), 'draft' if has_drafts else 'statement')} to {folder}.")
+    written = counted(uses.total(), "draft") if has_drafts else counted(uses.total(), "statement")
+    say(f"Wrote {written} to {folder}.")
 
 
 def _save(path: Path, data: bytes) -> None:

@@ -132,13 +132,12 @@ def _chosen_columns(choices: list[str]) -> dict[str, str]:
         typed_field, equals, name = choice.partition("=")
         field = typed_field.strip().lower()
         if not equals or field not in FIELDS:
-            raise MileageError(
-                Message(
-                    "--column {choice!r} must be FIELD=NAME, with FIELD one of {fields}",
-                    choice=choice,
-                    fields=", ".join(FIELDS),
-                )
+            message = Message(
+                "--column {choice!r} must be FIELD=NAME, with FIELD one of {fields}",
+                choice=choice,
+                fields=", ".join(FIELDS),
             )
+            raise MileageError(message)
         if field in column_by_field:
             say(f"--column {typed_field.strip()} was given more than once, and only the last is used.")
         column_by_field[field] = name.strip()

@@ -82,11 +82,10 @@ def flower(address: Address = "127.0.0.1", port: Annotated[int, typer.Option(env
         os.environ.setdefault("FLOWER_READ_ONLY", "true")  # else any web page could post commands to it
         local_flower.install()
     else:
-        raise MileageError(
-            Message(
-                "Flower on {address} would be open to strangers: set FLOWER_BASIC_AUTH=user:password", address=address
-            )
+        message = Message(
+            "Flower on {address} would be open to strangers: set FLOWER_BASIC_AUTH=user:password", address=address
         )
+        raise MileageError(message)
     checks.broker(settings)
     check_port(address, port)
     os.environ.setdefault("FLOWER_MAX_TASKS", str(FLOWER_TASKS))
@@ -120,11 +119,10 @@ def check_port(address: str, port: int) -> None:
     try:
         socket.create_server((address, port), family=family).close()
     except OSError as error:
-        raise MileageError(
-            Message(
-                "{address}:{port} cannot be listened on ({strerror}): choose another port",
-                address=address,
-                port=port,
-                strerror=error.strerror,
-            )
-        ) from None
+        message = Message(
+            "{address}:{port} cannot be listened on ({cause}): choose another port",
+            address=address,
+            port=port,
+            cause=error.strerror,
+        )
+        raise MileageError(message) from None

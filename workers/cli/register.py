@@ -8,7 +8,7 @@ import typer
 from mileage.api.database import using
 from mileage.changes.log import Author
 from mileage.core.errors import MileageError
-from mileage.core.messages import Message, counted
+from mileage.core.messages import Message, counted, verbatim
 from mileage.db.retry import retrying
 from mileage.inputs.mapping import Mapping
 from mileage.inputs.sheets import register_file
@@ -93,8 +93,8 @@ def bind(
     store = runtime.store()
     from_ms = typed_time(since or ALWAYS, store.calendar.zone)
     if phone and vin and not file:
-        wanted = [("", checked_binding(phone, from_ms, vin, plate, device_id))]
-        problems = list[str]()
+        wanted = [(verbatim(""), checked_binding(phone, from_ms, vin, plate, device_id))]
+        problems = list[Message]()
     elif file and not phone:
         wanted, problems = read_bindings(file, mapping, store.calendar.zone, from_ms)
         if plate or device_id:

@@ -65,10 +65,9 @@ def report(
 
 
 def _table_columns(columns: Sequence[str], by: daily.By) -> list[str]:
-    """Choose a report's columns for the terminal: no `rules`, `adjusted_km` beside the other km, and `reasons` last."""
-    names = [name for name in columns if name not in ("rules", "reasons", "adjusted_km")]
+    """Choose a report's columns for the terminal: no `rules`, and `reasons` last."""
+    names = [name for name in columns if name not in ("rules", "reasons")]
     if not by.is_cut:
-        names.insert(names.index("carried_km") + 1, "adjusted_km")
         names.append("reasons")
     return names
 

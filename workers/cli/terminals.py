@@ -115,13 +115,12 @@ def simulate(
     try:
         asyncio.run(run())
     except OSError as error:
-        raise MileageError(
-            Message(
-                "the gateway at {address}:{port} cannot be used ({error}): start `mileage gateway`",
-                address=address,
-                port=port,
-                error=error,
-            )
-        ) from None
+        message = Message(
+            "the gateway at {address}:{port} cannot be used ({error}): start `mileage gateway`",
+            address=address,
+            port=port,
+            error=error,
+        )
+        raise MileageError(message) from None
     acknowledged = sum(player.acknowledged for player in players.values())
     print(f"The gateway acknowledged {counted(acknowledged, 'point')}.")

@@ -74,15 +74,14 @@ class Feed:
             with self._client.stream("GET", self._url) as response:
                 if not response.is_success:
                     advice = ": check --user or --header" if response.status_code in (401, 403) else ""
-                    raise MileageError(
-                        Message(
-                            "{name} answered {status_code} {reason_phrase}{advice}",
-                            name=self.name,
-                            status_code=response.status_code,
-                            reason_phrase=response.reason_phrase,
-                            advice=advice,
-                        )
+                    message = Message(
+                        "{name} answered {status_code} {reason_phrase}{advice}",
+                        name=self.name,
+                        status_code=response.status_code,
+                        reason_phrase=response.reason_phrase,
+                        advice=advice,
                     )
+                    raise MileageError(message)
                 for more in response.iter_bytes():
                     data += more
                     if len(data) > MAX_FEED_BYTES:

@@ -14,6 +14,7 @@ from sqlalchemy.exc import SQLAlchemyError
 from mileage.core import clock
 from mileage.core.errors import Busy, MileageError
 from mileage.core.identity import folded
+from mileage.core.messages import Message, verbatim
 from mileage.core.point import Terminal
 from mileage.days.store import Store
 from mileage.db import faults
@@ -119,7 +120,7 @@ class KnownTerminals:
                     raise
                 except (SQLAlchemyError, MileageError, TimeoutError) as error:
                     self._report(faults.describe(error))
-            raise Busy(str(self.trouble))
+            raise Busy(verbatim(str(self.trouble)))
 
     def _report(self, cause: str) -> None:
         trouble = f"the database cannot be used ({cause}), so no new JT/T 808 terminal can register"
@@ -189,5 +190,5 @@ def _found_or_added(connection: sa.Connection, terminal: Terminal) -> Known:
     others = before.get(folded(terminal.sender), [])
     held_lately = [each for each in others if each.is_held and each.first_seen_ms > now_ms - DAY_MS]
     if known.is_held and len(held_lately) >= MAX_HELD_A_DAY:
-        raise TooManyHeld
+        raise TooManyHeld(Message("{sender} has too many new terminals held", sender=terminal.sender))
     return known

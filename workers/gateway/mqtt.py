@@ -54,10 +54,10 @@ def decode(
             problems = []
     except BadPoint as error:
         found = []
-        problems = [str(error)]
+        problems = [error.message]
     if problems:
         frame.status = Status.PARTIAL if found else Status.MALFORMED
-        frame.fields["error"] = problems[0]
+        frame.fields["error"] = str(problems[0])
     elif found:
         frame.status = Status.OK
     events = list[Event]()

@@ -130,14 +130,10 @@ class Gateway:
         try:
             await asyncio.get_running_loop().create_datagram_endpoint(lambda: self._udp, (host, port))
         except OSError as error:
-            raise MileageError(
-                Message(
-                    "jt808 cannot be served on {host}:{port} over UDP: {strerror}",
-                    host=host,
-                    port=port,
-                    strerror=error.strerror,
-                )
-            ) from None
+            message = Message(
+                "jt808 cannot be served on {host}:{port} over UDP: {cause}", host=host, port=port, cause=error.strerror
+            )
+            raise MileageError(message) from None
         log.info("Listening for jt808 over UDP on %s:%d", host, port)
 
     async def _listen(self, protocol: str, port: int) -> asyncio.Server:
@@ -145,15 +141,14 @@ class Gateway:
             serve = partial(self._serve, protocol)
             server = await asyncio.start_server(serve, self._address, port, limit=READ_BYTES, backlog=4096)
         except OSError as error:
-            raise MileageError(
-                Message(
-                    "{protocol} cannot be served on {address}:{port}: {strerror}",
-                    protocol=protocol,
-                    address=self._address,
-                    port=port,
-                    strerror=error.strerror,
-                )
-            ) from None
+            message = Message(
+                "{protocol} cannot be served on {address}:{port}: {cause}",
+                protocol=protocol,
+                address=self._address,
+                port=port,
+                cause=error.strerror,
+            )
+            raise MileageError(message) from None
         log.info("Listening for %s on %s:%d, accepting %s", protocol, self._address, port, self._context.accept)
         return server
 

@@ -40,7 +40,7 @@ def tried(settings: Settings, topic: str, key: str, sample: IO[bytes]) -> tuple[
     try:
         found, problems = reader.read_all(value, beside)
     except BadPoint as error:
-        raise MileageError(str(error)) from None
+        raise MileageError(error.message) from None
     rows = []
     for (source, vehicle, _, point), extras in found:
         time = settings.calendar().show(point.time_ms)

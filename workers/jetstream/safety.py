@@ -5,15 +5,19 @@ from collections.abc import Iterator
 
 from nats.js.api import DiscardPolicy, RetentionPolicy, StorageType, StreamConfig
 
+from mileage.core.messages import Message, joined
 
-def hazard(config: StreamConfig, subject: str) -> str | None:
+
+def hazard(config: StreamConfig, subject: str) -> Message | None:
     """Say how the stream could lose frames sent to `subject`, and what to do. Returns None if it cannot."""
     faults = list(_faults(config, subject))
     if not faults:
         return None
-    return (
-        f"the NATS stream {config.name} could drop frames that it has acknowledged ({'; '.join(faults)}): "
-        "let the relay read it to the end, and then delete it, so that mileage makes it anew"
+    return Message(
+        "the NATS stream {stream} could drop frames that it has acknowledged ({faults}): "
+        "let the relay read it to the end, and then delete it, so that mileage makes it anew",
+        stream=config.name,
+        faults=joined(faults),
     )
 
 

@@ -11,13 +11,13 @@ from msgspec import DecodeError
 
 from mileage.core.errors import MileageError
 from mileage.core.extras import needing
-from mileage.core.messages import Message
+from mileage.core.messages import Message, verbatim
 from mileage.core.settings import Settings
 from mileage.db import blobs
 from workers.jetstream.logins import Login, servers_by_login
 from workers.kafka.clients import Record
 
-with needing("nats", "NATS_URL"):
+with needing("nats", verbatim("NATS_URL")):
     from nats.aio.client import Client as Client
     from nats.errors import Error
     from nats.js.api import DiscardPolicy, RetentionPolicy, StreamConfig, StreamState
@@ -94,9 +94,9 @@ async def close(client: Client) -> None:
     await asyncio.gather(asyncio.wait_for(client.close(), TIMEOUT_S), return_exceptions=True)
 
 
-def away(error: BaseException) -> str:
+def away(error: BaseException) -> Message:
     cause = str(error).removeprefix("nats: ") or "no answer"
-    return f"NATS cannot be used ({cause}): start it with JetStream, or check NATS_URL"
+    return Message("NATS cannot be used ({cause}): start it with JetStream, or check NATS_URL", cause=cause)
 
 
 def check(settings: Settings) -> str:

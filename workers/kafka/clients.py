@@ -101,5 +101,5 @@ def _made(kind: Callable[[dict[str, Any]], T], properties: dict[str, Any]) -> T:
         return kind(properties)
     except KafkaException as error:
         raise MileageError(
-            Message("the Kafka client refuses its settings ({str}): check KAFKA_*", str=error.args[0].str())
+            Message("the Kafka client refuses its settings ({cause}): check KAFKA_*", cause=error.args[0].str())
         ) from None

@@ -65,6 +65,7 @@ class Publisher:
 
     def _check(self) -> None:
         if self._errors:
-            raise MileageError(
-                Message("Kafka did not take every record ({str}): sending again is safe", str=self._errors.pop().str())
+            message = Message(
+                "Kafka did not take every record ({cause}): sending again is safe", cause=self._errors.pop().str()
             )
+            raise MileageError(message)

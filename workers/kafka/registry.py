@@ -9,7 +9,7 @@ from urllib.parse import unquote, urlsplit
 
 from mileage.core.errors import BadPoint, MileageError
 from mileage.core.extras import needing
-from mileage.core.messages import Message
+from mileage.core.messages import Message, verbatim
 from mileage.core.settings import Settings
 from mileage.inputs.messages import framed, framing
 from mileage.inputs.messages.framing import RegistryAway
@@ -26,7 +26,7 @@ _BUILT_IN = re.compile(r"(google/(protobuf|type)|confluent(/types?)?)/\w+\.proto
 
 class Registry:
     def __init__(self, settings: Settings) -> None:
-        with needing("registry", "SCHEMA_REGISTRY_URL"):
+        with needing("registry", verbatim("SCHEMA_REGISTRY_URL")):
             import fastavro  # noqa: F401
             from confluent_kafka.schema_registry import SchemaRegistryClient
         assert settings.schema_registry_url
@@ -50,7 +50,7 @@ class Registry:
         except OSError as error:
             raise MileageError(Message("SCHEMA_REGISTRY_CA_FILE cannot be used ({error})", error=error)) from None
         self._parsers: dict[int, Callable[[bytes], object]] = {}
-        self._unusable: dict[int, tuple[float, str]] = {}
+        self._unusable: dict[int, tuple[float, Message]] = {}
 
     def parse(self, value: bytes) -> object:
         """Decode a framed record by the schema that it names.
@@ -62,7 +62,7 @@ class Registry:
         return parser(body)
 
     def _load(self, number: int) -> Callable[[bytes], object]:
-        until, why = self._unusable.get(number, (0, ""))
+        until, why = self._unusable.get(number, (0, verbatim("")))
         if time.monotonic() >= until:
             try:
                 self._parsers[number] = framed.parser_for(self._fetch(number), _built_in)
@@ -72,7 +72,9 @@ class Registry:
             except Exception as error:  # each schema language has errors of its own
                 if len(self._unusable) >= MAX_REMEMBERED:
                     self._unusable.clear()
-                why = f"the record names schema {number}, which cannot be used: {error}"
+                why = Message(
+                    "the record names schema {number}, which cannot be used: {error}", number=number, error=error
+                )
                 self._unusable[number] = time.monotonic() + ASK_AGAIN_S, why
         raise BadPoint("unknown_schema", why)
 
@@ -107,14 +109,13 @@ class Registry:
             status = getattr(error, "http_status_code", None)
             in_one_line = " ".join(str(error).split())[:200] or type(error).__name__
             cause = f"HTTP {status}" if status else in_one_line
-            raise RegistryAway(
-                Message(
-                    "the Schema Registry at {address} cannot be used ({cause}): start it, or check "
-                    "SCHEMA_REGISTRY_URL and the login in it",
-                    address=self._address,
-                    cause=cause,
-                )
-            ) from None
+            message = Message(
+                "the Schema Registry at {address} cannot be used ({cause}): start it, or check "
+                "SCHEMA_REGISTRY_URL and the login in it",
+                address=self._address,
+                cause=cause,
+            )
+            raise RegistryAway(message) from None
 
 
 def _built_in(name: str) -> bytes:

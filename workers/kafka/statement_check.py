@@ -17,7 +17,7 @@ from msgspec import DecodeError, Struct, json
 from mileage.billing import lost_statements
 from mileage.changes import log
 from mileage.core.errors import Busy, MileageError
-from mileage.core.messages import Message
+from mileage.core.messages import COMMA, Message, joined
 from mileage.core.settings import Settings
 from mileage.days import offsets
 from mileage.days.offsets import Position
@@ -51,13 +51,12 @@ def compare(engine: sa.Engine, settings: Settings, seconds: float = math.inf) ->
     try:
         return _compare(engine, settings, time.monotonic() + seconds)
     except KafkaException as error:
-        raise Busy(
-            Message(
-                "the topic of changes cannot be read ({str}), so it is not known whether statements were lost: "
-                "try again when Kafka is back, or set MILEAGE_PUBLISH_CHANGES=false",
-                str=error.args[0].str(),
-            )
-        ) from None
+        message = Message(
+            "the topic of changes cannot be read ({cause}), so it is not known whether statements were lost: "
+            "try again when Kafka is back, or set MILEAGE_PUBLISH_CHANGES=false",
+            cause=error.args[0].str(),
+        )
+        raise Busy(message) from None
 
 
 def follow(engine: sa.Engine, settings: Settings, seconds: float = math.inf) -> None:
@@ -88,7 +87,8 @@ def accept_loss(engine: sa.Engine, settings: Settings, author: log.Author) -> tu
             raise MileageError(Message("no statement is known to be lost"))
         offsets.advance(connection, found.read.values())
         lost_statements.note(connection, ())
-        entry = log.append(connection, author, lost_statements.ACTION, f"the statements of {', '.join(months)}")
+        what = Message("the statements of {months}", months=joined(months, COMMA))
+        entry = log.append(connection, author, lost_statements.ACTION, what)
     return entry, months
 
 

@@ -35,14 +35,10 @@ def existing(settings: Settings) -> set[str]:
         usual_advice = "start it, or check KAFKA_BOOTSTRAP_SERVERS and the KAFKA_ security settings"
         advice = _ADVICE.get(cause.code(), usual_advice)
         servers = settings.kafka_bootstrap_servers
-        raise MileageError(
-            Message(
-                "Kafka at {servers} cannot be reached ({reason}): {advice}",
-                servers=servers,
-                reason=reason,
-                advice=advice,
-            )
-        ) from None
+        message = Message(
+            "Kafka at {servers} cannot be reached ({reason}): {advice}", servers=servers, reason=reason, advice=advice
+        )
+        raise MileageError(message) from None
 
 
 def ensure(settings: Settings, needed: Iterable[str], optional: Iterable[str] = ()) -> set[str]:

@@ -73,15 +73,14 @@ def serve(
             break
         except OSError as error:
             if port == ports[-1] or error.errno != errno.EADDRINUSE:
-                raise MileageError(
-                    Message(
-                        "metrics cannot be served on {address}:{port} ({strerror}): check MILEAGE_METRICS_ADDRESS "
-                        "and MILEAGE_METRICS_PORT",
-                        address=address,
-                        port=port,
-                        strerror=error.strerror,
-                    )
-                ) from None
+                message = Message(
+                    "metrics cannot be served on {address}:{port} ({cause}): check MILEAGE_METRICS_ADDRESS "
+                    "and MILEAGE_METRICS_PORT",
+                    address=address,
+                    port=port,
+                    cause=error.strerror,
+                )
+                raise MileageError(message) from None
     threading.Thread(target=server.serve_forever, daemon=True).start()
     log.info("Metrics and health are on http://%s:%d/metrics", address, server.server_port)
     return server

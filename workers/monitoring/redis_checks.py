@@ -36,26 +36,27 @@ def check(url: str, setting: str, writes: bool) -> str:
         ) from None
     except redis.RedisError as error:
         if "DB index" in str(error):
-            raise MileageError(
-                Message(
-                    "{name} has no database {number}, since stock Redis has only 0 to 15: start it with "
-                    "`--databases 64`, or set {setting} to use 14 or lower",
-                    name=name,
-                    number=number,
-                    setting=setting,
-                )
-            ) from None
-        advice = "start it, or check REDIS_HOST and REDIS_PORT"
-        raise MileageError(
-            Message(
-                "{name} cannot be reached ({error}): {advice}", name=name, error=faults.describe(error), advice=advice
+            message = Message(
+                "{name} has no database {number}, since stock Redis has only 0 to 15: start it with "
+                "`--databases 64`, or set {setting} to use 14 or lower",
+                name=name,
+                number=number,
+                setting=setting,
             )
-        ) from None
+            raise MileageError(message) from None
+        message = Message(
+            "{name} cannot be reached ({error}): start it, or check REDIS_HOST and REDIS_PORT",
+            name=name,
+            error=faults.describe(error),
+        )
+        raise MileageError(message) from None
     return f"{name}, database {number}"
 
 
 def _check_writable(client: redis.Redis, name: str) -> None:
-    full = f"{name} is full (maxmemory): raise it with `CONFIG SET maxmemory`, or delete what else it holds"
+    full = Message(
+        "{name} is full (maxmemory): raise it with `CONFIG SET maxmemory`, or delete what else it holds", name=name
+    )
     try:
         client.set(PROBE_KEY, "", px=1)
         memory: Any = client.info("memory")

@@ -94,12 +94,9 @@ class KafkaSource:
                 client.commit(offsets=starts, asynchronous=False)
             except KafkaException as error:
                 cause = error.args[0].str()
-                advice = "stop its other processes, and wait ten seconds"
-                raise MileageError(
-                    Message(
-                        "the group {group} cannot be moved ({cause}): {advice}",
-                        group=self._group,
-                        cause=cause,
-                        advice=advice,
-                    )
-                ) from None
+                message = Message(
+                    "the group {group} cannot be moved ({cause}): stop its other processes, and wait ten seconds",
+                    group=self._group,
+                    cause=cause,
+                )
+                raise MileageError(message) from None

@@ -113,11 +113,10 @@ class Indexer:
             records[:count] = [record for record, _ in waiting]
             if waiting:
                 _, first_fault = waiting[0]
-                raise Away(
-                    Message(
-                        "at {address}, {explained}", address=self._server.address, explained=first_fault.explained()
-                    )
+                message = Message(
+                    "at {address}, {explained}", address=self._server.address, explained=first_fault.explained()
                 )
+                raise Away(message)
 
     def _read(self, records: list[KafkaRecord]) -> tuple[list[_Document], list[Refusal]]:
         documents = list[_Document]()

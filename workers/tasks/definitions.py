@@ -17,11 +17,13 @@ from msgspec import msgpack
 from mileage.changes import sequencer
 from mileage.core import clock
 from mileage.core.errors import Busy, MileageError
+from mileage.core.messages import verbatim
 from mileage.core.point import Arrival
 from mileage.corrections import recompute as recomputing
 from mileage.days import continuity
 from mileage.days import upkeep as upkeep_rounds
 from mileage.days.isolation import record_isolating
+from mileage.days.receipt import pack_refusals
 from mileage.db import faults
 from mileage.events.tachograph import importing, runs
 from mileage.events.tachograph.source import Source
@@ -73,7 +75,7 @@ def record(self: Task[..., Any], batch: bytes, shard: int, continuation: bytes |
         log.debug("Stored %d new points of %d vehicles", receipt.new, len(arrivals))
     result: dict[str, Any] = {"new": receipt.new, "repeated": receipt.repeated, "refused": refused}
     if refused:
-        result["refusals"] = msgpack.encode(receipt.refusals)
+        result["refusals"] = pack_refusals(receipt.refusals)
     return result
 
 
@@ -165,7 +167,7 @@ def _retrying(task: Task[..., Any], max_backoff_s: float = MAX_BACKOFF_S) -> Ite
     try:
         yield
     except Exception as error:
-        cause = MileageError(faults.describe(error))
+        cause = MileageError(verbatim(faults.describe(error)))
         if not faults.is_passing(error):
             log.error("The task failed: %s", cause, exc_info=not faults.is_expected(error))
             raise cause from None

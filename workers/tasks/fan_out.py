@@ -67,9 +67,8 @@ def _outcome(sent: _Sent) -> Outcome | None:
         return msgpack.decode(meta["result"], type=Outcome)
     if meta["status"] in states.READY_STATES or time.monotonic() > sent.deadline:
         why = faults.describe(meta["result"]) if meta["result"] else "no worker answered"
-        raise MileageError(
-            Message(
-                "{vehicle} was not recomputed ({why}): running this again is safe", vehicle=sent.job.vehicle, why=why
-            )
+        message = Message(
+            "{vehicle} was not recomputed ({why}): running this again is safe", vehicle=sent.job.vehicle, why=why
         )
+        raise MileageError(message)
     return None

@@ -19,7 +19,7 @@ from mileage.billing import billing_schema
 from mileage.changes import change_schema
 from mileage.core.calendar import Calendar
 from mileage.core.errors import MileageError
-from mileage.core.messages import Message
+from mileage.core.messages import NEW_LINE, Message, joined
 from mileage.core.point import LATEST_MS
 from mileage.corrections import correction_schema, correction_table
 from mileage.days import day_table, tracks
@@ -48,7 +48,7 @@ class Moved(NamedTuple):
 
 
 class _Midnight(NamedTuple):
-    history: str
+    history: Message
     time_ms: int
     vehicle: str
 
@@ -84,7 +84,7 @@ class _Dates:
     def same_date(self, midnight_ms: int) -> int:
         return self.new.midnight_ms(self.old.date_of(midnight_ms))
 
-    def moved(self, history: str, time_ms: int, vehicle: str | None, entry: object) -> int:
+    def moved(self, history: Message, time_ms: int, vehicle: str | None, entry: object) -> int:
         """`history` names the instants whose order must stay, in words for the user.
 
         `vehicle` is the one whose km the instant divides, if any. Instants with the same `entry` are counted once.
@@ -98,7 +98,7 @@ class _Dates:
             self.midnights.add(_Midnight(history, time_ms, vehicle))
         return moved_ms
 
-    def moved_period(self, history: str, row: sa.Row[*tuple[object, ...]], entry: object) -> tuple[int, int]:
+    def moved_period(self, history: Message, row: sa.Row[*tuple[object, ...]], entry: object) -> tuple[int, int]:
         from_ms = self.moved(history, row.from_ms, row.vehicle_key, entry)
         until_ms = self.moved(history, row.until_ms, row.vehicle_key, entry)
         return from_ms, until_ms
@@ -110,16 +110,15 @@ class _Dates:
                     earlier = self.old.brief(earlier_ms)
                     later = self.old.brief(later_ms)
                     zone = self.new.zone.key
-                    raise MileageError(
-                        Message(
-                            "in {zone}, {earlier} would no longer be before {later} in {history}: undo one of "
-                            "those, or run `mileage move-timezone {zone} --keep-instants`",
-                            zone=zone,
-                            earlier=earlier,
-                            later=later,
-                            history=history,
-                        )
+                    message = Message(
+                        "in {zone}, {earlier} would no longer be before {later} in {history}: undo one of "
+                        "those, or run `mileage move-timezone {zone} --keep-instants`",
+                        zone=zone,
+                        earlier=earlier,
+                        later=later,
+                        history=history,
                     )
+                    raise MileageError(message)
 
     def _is_a_date(self, time_ms: int) -> bool:
         if not 0 < time_ms <= LATEST_MS:
@@ -130,14 +129,22 @@ class _Dates:
 
 def _refuse_doubtful_midnights(connection: sa.Connection, dates: _Dates) -> None:
     lines = [
-        f"  {each.history}: {dates.old.date_of(each.time_ms)}, or {dates.new.show(each.time_ms)}"
+        Message(
+            "  {history}: {date}, or {instant}",
+            history=each.history,
+            date=dates.old.date_of(each.time_ms),
+            instant=dates.new.show(each.time_ms),
+        )
         for each in sorted(dates.midnights)
         if _has_points_between_meanings(connection, dates, each)
     ]
     if lines:
-        fault = "nothing was changed, since km depend on whether these were meant as dates or as instants:"
-        advice = "Run it again with --keep-dates or --keep-instants. The choice holds for every entry at midnight."
-        raise MileageError("\n".join([fault, *dict.fromkeys(lines), advice]))
+        message = Message(
+            "nothing was changed, since km depend on whether these were meant as dates or as instants:\n{entries}\n"
+            "Run it again with --keep-dates or --keep-instants. The choice holds for every entry at midnight.",
+            entries=joined(dict.fromkeys(lines), NEW_LINE),
+        )
+        raise MileageError(message)
 
 
 def _has_points_between_meanings(connection: sa.Connection, dates: _Dates, midnight: _Midnight) -> bool:
@@ -156,7 +163,7 @@ def _has_points_between_meanings(connection: sa.Connection, dates: _Dates, midni
 def _move_assignments(connection: sa.Connection, dates: _Dates) -> None:
     table = billing_schema.assignments
     for row in connection.execute(sa.select(table)).all():
-        history = f"the assignments of {row.vehicle_key}"
+        history = Message("the assignments of {vehicle}", vehicle=row.vehicle_key)
         if row.entry > 0:
             period_ms = dates.moved_period(history, row, ("assignment", row.id))
             _set_period(connection, table.c.id, row, period_ms)
@@ -171,7 +178,7 @@ def _move_labels(connection: sa.Connection, dates: _Dates) -> None:
     )
     query = sa.select(schema.labels).where(label.entry > 0, label.kind != labels.LabelKind.PURPOSE.value, ~was_seen)
     for row in connection.execute(query.where(label.from_ms > 0)).all():
-        history = f"the {row.kind} entries of {row.vehicle_key}"
+        history = Message("the {kind} entries of {key}", kind=row.kind, key=row.vehicle_key)
         vehicle = row.vehicle_key if row.kind in _LABELS_OF_VEHICLES else None
         from_ms = dates.moved(history, row.from_ms, vehicle, ("label", row.id))
         _set_period(connection, label.id, row, (from_ms, row.until_ms))
@@ -182,7 +189,7 @@ def _move_corrections(connection: sa.Connection, dates: _Dates) -> None:
         if row.kind == correction_table.CorrectionKind.ADJUSTMENT:
             period_ms = dates.same_date(row.from_ms), dates.same_date(row.until_ms)
         else:
-            history = f"the {row.kind}s of {row.billed_to}"
+            history = Message("the {kind}s of {vehicle}", kind=row.kind, vehicle=row.billed_to)
             period_ms = dates.moved_period(history, row, ("correction", row.entry))
         _set_period(connection, correction_schema.corrections.c.entry, row, period_ms)
 
@@ -200,7 +207,7 @@ def _move_bindings(connection: sa.Connection, dates: _Dates) -> None:
     """Also their copies in the log, by which an undo finds them."""
 
     def moved(binding: Binding) -> Binding:
-        history = f"the bindings of {binding.key}"
+        history = Message("the bindings of {key}", key=binding.key)
         return binding._replace(from_ms=dates.moved(history, binding.from_ms, binding.key, binding))
 
     standing = [moved(binding) for history in bindings.read_all(connection).values() for binding in history]

@@ -41,14 +41,13 @@ def check_movable(store: Store, connection: sa.Connection, vehicle: str) -> None
         wanted = [key for key in {*new_keys, *old} - ours if key.source == JT808]
         theirs = store.jt808.adopt(connection, [key for key in wanted if key in new_keys or old[key].segments])
         if theirs:
-            raise MileageError(
-                Message(
-                    "the JT808 table's row of {vehicle} on {date} holds another service's km, whose points are "
-                    "not here: with JT808_MILEAGE_ENABLED=false, the days move and that table stays as it is",
-                    vehicle=vehicle,
-                    date=min(theirs).date,
-                )
+            message = Message(
+                "the JT808 table's row of {vehicle} on {date} holds another service's km, whose points are "
+                "not here: with JT808_MILEAGE_ENABLED=false, the days move and that table stays as it is",
+                vehicle=vehicle,
+                date=min(theirs).date,
             )
+            raise MileageError(message)
 
 
 def recut_tracks(tx: DayTransaction, vehicle: str, old_calendar: Calendar) -> None:

@@ -99,18 +99,15 @@ def _check(store: Store) -> None:
 def _refuse_what_is_final(connection: sa.Connection) -> None:
     if closes := issued.closes(connection):
         raise MileageError(
-            Message(
-                "{closes} is closed, and an issued statement never changes: use another database", closes=max(closes)
-            )
+            Message("{month} is closed, and an issued statement never changes: use another database", month=max(closes))
         )
     if sealed := day_table.newest_sealed(connection):
-        raise MileageError(
-            Message(
-                "days up to {sealed} are sealed, and with their tracks deleted they cannot be cut at other "
-                "midnights: import the points into another database",
-                sealed=sealed,
-            )
+        message = Message(
+            "days up to {date} are sealed, and with their tracks deleted they cannot be cut at other "
+            "midnights: import the points into another database",
+            date=sealed,
         )
+        raise MileageError(message)
 
 
 def _begin(store: Store, author: log.Author, keep: local_times.Keep | None) -> str | None:
@@ -129,7 +126,8 @@ def _begin(store: Store, author: log.Author, keep: local_times.Keep | None) -> s
         local_times.move(connection, Calendar(zone_named(recorded.zone)), store.calendar, keep)
         for table in (vehicle_schema.handovers, day_schema.set_aside, job_schema.paces):
             connection.execute(table.delete())
-        log.append(connection, author, timezone.ACTION, f"from {recorded.zone} to {zone}")
+        what = Message("from {old_zone} to {new_zone}", old_zone=recorded.zone, new_zone=zone)
+        log.append(connection, author, timezone.ACTION, what)
         timezone.write(connection, zone, is_moving=True)
         _write_position(connection, _Position(recorded.zone))
     return recorded.zone

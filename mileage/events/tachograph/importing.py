@@ -13,7 +13,7 @@ from mileage.changes.log import Author
 from mileage.core import clock
 from mileage.core.errors import Invalid, MileageError, NotFound
 from mileage.core.identity import is_plate_key
-from mileage.core.messages import Message
+from mileage.core.messages import Message, verbatim
 from mileage.days.imports import first_timezone, import_table
 from mileage.days.imports.withdrawal import Origin
 from mileage.days.store import Store
@@ -70,7 +70,7 @@ class _Written(NamedTuple):
     new_events: int
     import_id: int | None
     """The run's import, which begins with its first new event."""
-    notes: list[str]
+    notes: list[Message]
 
 
 class _Step:
@@ -84,7 +84,7 @@ class _Step:
         self._request = json.decode(run.request, type=ImportRequest)
         self._progress = json.decode(run.progress, type=Progress)
         self._parts = plan.parts(self._request)
-        self._problems = list[str]()
+        self._problems = list[Message]()
         """One for each row that this step has rejected."""
 
     def take(self) -> bool:
@@ -117,11 +117,10 @@ class _Step:
         if self._request.refresh_master_data_first or not self._is_known(root):
             self._enter_master_data()
         if not self._is_known(root):
-            raise NotFound(
-                Message(
-                    "importScope.rootSourceOrganisation: the master data has no organisation {root!r}", root=root[:70]
-                )
+            message = Message(
+                "importScope.rootSourceOrganisation: the master data has no organisation {root!r}", root=root[:70]
             )
+            raise NotFound(message)
 
     def _first_offsets_ms(self) -> set[int]:
         """The offsets from UTC in each table's first chunk, so that a refusal comes before anything is stored."""
@@ -135,7 +134,7 @@ class _Step:
 
     def _enter_master_data(self) -> None:
         facts = master_data.facts_of(self._store, self._source.master_data(), self._source.zone, self._problems)
-        name = self._request.event_source.source_instance_key
+        name = verbatim(self._request.event_source.source_instance_key)
         retrying(master_data.enter, self._store, self._author, facts, name, is_whole=True)
 
     def _is_known(self, root: str) -> bool:
@@ -165,7 +164,8 @@ class _Step:
             try:
                 own = list(rows.records(part, row, self._source.zone, now_ms))
             except Invalid as error:
-                self._problems.append(f"{part.table}, id {rows.as_key(row['id'])!s:.70}: {error}")
+                row_id = str(rows.as_key(row["id"]))[:70]
+                self._problems.append(Message("{table}, id {id}: {error}", table=part.table, id=row_id, error=error))
             else:
                 yield from own
 
@@ -177,12 +177,11 @@ class _Step:
             if run.progress != self._run.progress:  # another process has taken this step
                 return False
             if runs.is_undone(tx.connection, run):
-                raise MileageError(
-                    Message(
-                        "import {import_id} was undone before this run had finished: start it again",
-                        import_id=run.import_id,
-                    )
+                message = Message(
+                    "import {import_id} was undone before this run had finished: start it again",
+                    import_id=run.import_id,
                 )
+                raise MileageError(message)
 
             written = self._write(tx, records, run.import_id)
             if watermark:
@@ -216,7 +215,8 @@ class _Step:
         found.again.clear()
         if found.new:
             if import_id is None:
-                origin = packages.begin(tx.connection, self._author, header, f"tachograph run {self._run.id}")
+                what = Message("tachograph run {number}", number=self._run.id)
+                origin = packages.begin(tx.connection, self._author, header, what)
             else:
                 origin = Origin(import_id, import_table.locked(tx.connection, import_id).entry)
             packages.write(tx, origin, header, found)
@@ -272,10 +272,10 @@ class _Step:
 
 
 def _notes_to_keep(connection: sa.Connection, notes: list[str]) -> list[str]:
-    """The first few, cut short and with no mention of an erased driver. The note of an earlier failure goes."""
+    """The first few in English, cut short and with no mention of an erased driver. An earlier failure's note goes."""
     mentions = Erased(connection).mentions
     first_notes = runs.without_failures(notes)[:MAX_NOTES]
-    return [mentions.removed(note[:MAX_NOTE_LENGTH]) for note in first_notes]
+    return [mentions.removed(str(note)[:MAX_NOTE_LENGTH]) for note in first_notes]
 
 
 def _in_scope(connection: sa.Connection, request: ImportRequest, records: Iterable[Record]) -> list[Record]:

@@ -44,26 +44,21 @@ class Part(NamedTuple):
 def read_request(body: bytes) -> ImportRequest:
     """Read a request's JSON. Raises `Invalid` unless it asks for a tachograph's events."""
     if len(body) > MAX_REQUEST_BYTES:
-        raise Invalid(
-            Message("a request may be {max_request_bytes} KB at most", max_request_bytes=MAX_REQUEST_BYTES >> 10)
-        )
+        raise Invalid(Message("a request may be {most} KB at most", most=MAX_REQUEST_BYTES >> 10))
     request = decoded(body, ImportRequest)
     provider, kind, *_ = request.event_source.identity()
     if provider != TACHOGRAPH:
         raise Invalid(
-            Message(
-                "eventSource.providerKey: it must be {tachograph}; other providers send packages", tachograph=TACHOGRAPH
-            )
+            Message("eventSource.providerKey: it must be {key}; other providers send packages", key=TACHOGRAPH)
         )
     if kind not in (VEHICLE_UNIT, DRIVER_CARD, MIXED):
-        raise Invalid(
-            Message(
-                "eventSource.sourceKind: it must be {vehicle_unit}, {driver_card} or {mixed}",
-                vehicle_unit=VEHICLE_UNIT,
-                driver_card=DRIVER_CARD,
-                mixed=MIXED,
-            )
+        message = Message(
+            "eventSource.sourceKind: it must be {vehicle_unit}, {driver_card} or {mixed}",
+            vehicle_unit=VEHICLE_UNIT,
+            driver_card=DRIVER_CARD,
+            mixed=MIXED,
         )
+        raise Invalid(message)
     return request
 
 

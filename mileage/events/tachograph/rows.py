@@ -74,13 +74,12 @@ def as_time(row: Row, column: str, zone: ZoneInfo) -> datetime:
     try:
         time = value if isinstance(value, datetime) else datetime.fromisoformat(value)
     except (TypeError, ValueError):
-        raise Invalid(
-            Message(
-                "{column} must be a time, or text such as 2026-06-02 08:00:00, and not {value!r:.40}",
-                column=column,
-                value=value,
-            )
-        ) from None
+        message = Message(
+            "{column} must be a time, or text such as 2026-06-02 08:00:00, and not {found}",
+            column=column,
+            found=repr(value)[:40],
+        )
+        raise Invalid(message) from None
     return time if time.tzinfo else time.replace(tzinfo=zone)
 
 

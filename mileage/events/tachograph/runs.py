@@ -90,7 +90,12 @@ def read(connection: sa.Connection, number: int) -> Any:
     """Give the run's row, or raise `NotFound`."""
     run = connection.execute(sa.select(_RUNS).filter_by(id=min(number, log.MAX_ID))).first()
     if run is None:
-        raise NotFound(Message("there is no run {number}: `mileage tachograph runs` lists them", number=number))
+        message = Message(
+            "there is no run {number}: `mileage tachograph runs` lists them",
+            on_web="there is no run {number}: see the list of tachograph runs",
+            number=number,
+        )
+        raise NotFound(message)
     return run
 
 

@@ -71,13 +71,12 @@ class Source:
     def query(self, name: str) -> str:
         """Give the SQL that the user's file has under this name."""
         if name.lower() not in self._queries:
-            raise MileageError(
-                Message(
-                    "{path} has no query under `-- name: {name}`: add one, or leave out its family",
-                    path=self._path,
-                    name=name,
-                )
+            message = Message(
+                "{path} has no query under `-- name: {name}`: add one, or leave out its family",
+                path=self._path,
+                name=name,
             )
+            raise MileageError(message)
         return self._queries[name.lower()]
 
     def check(self, part: Part) -> None:
@@ -85,13 +84,12 @@ class Source:
         columns = self._columns_of(part.table)
         needed = "id", "occurred_at", *rows.NEEDED.get(part.family, ())
         if missing := [name for name in needed if name not in columns]:
-            raise MileageError(
-                Message(
-                    "the query {table} gives no column {missing}: `AS {missing}` names one",
-                    table=part.table,
-                    missing=missing[0],
-                )
+            message = Message(
+                "the query {table} gives no column {missing}: `AS {missing}` names one",
+                table=part.table,
+                missing=missing[0],
             )
+            raise MileageError(message)
         if not columns.keys() & {"vin", "plate", "card_number"}:
             raise MileageError(
                 Message("the query {table} needs one of the columns vin, plate and card_number", table=part.table)
@@ -189,8 +187,18 @@ class Source:
                 has_connected = True
                 yield connection
         except DBAPIError as error:
-            what = f"refuses the query {name}" if has_connected else "cannot be reached"
-            message = f"the tachograph database {self.name} {what} ({faults.describe(error)})"
+            cause = faults.describe(error)
+            if has_connected:
+                message = Message(
+                    "the tachograph database {database} refuses the query {query} ({cause})",
+                    database=self.name,
+                    query=name,
+                    cause=cause,
+                )
+            else:
+                message = Message(
+                    "the tachograph database {database} cannot be reached ({cause})", database=self.name, cause=cause
+                )
             is_unreachable = not has_connected and isinstance(error, OperationalError)
             if is_unreachable or faults.is_passing(error):
                 raise Busy(message) from None
@@ -212,11 +220,10 @@ def _read_queries(path: Path) -> dict[str, str]:
     found = dict[str, str]()
     for name, query in zip(names, queries, strict=True):
         if counts[name.lower()] > 1:
-            raise MileageError(
-                Message(
-                    "{path} has two queries under `-- name: {name}`: join them with UNION ALL", path=path, name=name
-                )
+            message = Message(
+                "{path} has two queries under `-- name: {name}`: join them with UNION ALL", path=path, name=name
             )
+            raise MileageError(message)
         found[name.lower()] = _FINAL_SEMICOLON.sub("", query.strip())
     return found
 

@@ -19,19 +19,22 @@ from mileage.vehicles.terminals.terminal_table import Known
 
 ADMIT, HOLD = "admit", "hold"
 """Their actions in the log."""
-HELD_AGAIN = "It is held again. What it sent while it was admitted stays: `mileage exclude` can leave out that period."
+HELD_AGAIN = Message(
+    "It is held again. What it sent while it was admitted stays: `mileage exclude` can leave out that period.",
+    on_web="It is held again. What it sent while it was admitted stays: you can exclude that period.",
+)
 MAX_TERMINALS = 100_000
 
 
 def admit(store: Store, author: log.Author, numbers: Sequence[int]) -> Done:
     """Each gets a line in the log, and the result has the last. One that is admitted already is passed over."""
     if not 0 < len(numbers) <= MAX_TERMINALS:
-        raise MileageError(
-            Message(
-                "give from 1 to {max_terminals:,} terminals: `mileage terminals --held` lists their ids",
-                max_terminals=MAX_TERMINALS,
-            )
+        message = Message(
+            "give from 1 to {most:,} terminals: `mileage terminals --held` lists their ids",
+            on_web="give from 1 to {most:,} terminals, by their ids in the list of held terminals",
+            most=MAX_TERMINALS,
         )
+        raise MileageError(message)
     with snapshot(store.engine) as connection:
         for number in numbers:
             terminal_table.with_id(connection, number)  # so that a mistyped id admits none
@@ -49,7 +52,7 @@ def holding_again(store: Store, number: int) -> Iterator[DayTransaction]:
     """The caller writes the line of the log. Then what the terminal sent while it was held goes out again."""
     with _changing(store, number) as (tx, known, keys):
         if gone := _without_tracks(tx, keys):
-            raise MileageError(Message("that cannot be undone, since {gone}", gone=sealed(gone[0])))
+            raise MileageError(Message("that cannot be undone, since {why}", why=sealed(gone[0])))
         yield tx
         _hold(tx, known, keys)
 
@@ -78,7 +81,7 @@ def _without_tracks(tx: DayTransaction, keys: list[DayKey]) -> list[DayKey]:
 def _admit_one(store: Store, author: log.Author, number: int) -> Done:
     with _changing(store, number) as (tx, known, keys):
         if not known.is_held:
-            return Done(0, [], (f"Terminal {number} was admitted already.",))
+            return Done(0, [], (Message("Terminal {number} was admitted already.", number=number),))
         vehicle = vehicle_of(tx.connection, known, tx.now_s * 1000)
         details = {"terminal": number}
         tx.entry = log.append(tx.connection, author, ADMIT, described(known), details, vehicle_key=vehicle)
@@ -86,7 +89,11 @@ def _admit_one(store: Store, author: log.Author, number: int) -> Done:
         terminal_table.change(tx.connection, number, is_held=False)
         registrations.show_admitted(tx.connection, known)
         gone = _without_tracks(tx, keys)
-    note = f"What terminal {number} sent for {counted(len(gone), 'day')} was deleted after MILEAGE_TRACK_RETENTION."
+    note = Message(
+        "What terminal {number} sent for {days} was deleted after MILEAGE_TRACK_RETENTION.",
+        number=number,
+        days=counted(len(gone), "day"),
+    )
     return Done(tx.entry, log.merged(tx.changes), (note,) if gone else ())
 
 

@@ -7,6 +7,7 @@ import sqlalchemy as sa
 
 from mileage.core import clock
 from mileage.core.identity import PHONE_KEY_PREFIX, folded
+from mileage.core.messages import COMMA, Message, joined
 from mileage.days.store import Store
 from mileage.db.database import snapshot
 from mileage.vehicles import bindings, vehicle_keys
@@ -50,7 +51,7 @@ def vehicle_of(connection: sa.Connection, known: Known, time_ms: int) -> str:
     return bindings.owner_at(bindings.of_key(connection, sender), sender, time_ms)
 
 
-def described(known: Known) -> str:
+def described(known: Known) -> Message:
     """How the log names the terminal."""
     facts = known.protocol, known.sender.removeprefix(PHONE_KEY_PREFIX), known.identity
-    return f"terminal {known.id} ({', '.join(filter(None, facts))})"
+    return Message("terminal {number} ({facts})", number=known.id, facts=joined(filter(None, facts), COMMA))

@@ -80,7 +80,12 @@ def with_id(connection: sa.Connection, number: int, for_update: bool = False) ->
     query = _SELECT.filter_by(id=number if 0 < number <= log.MAX_ID else 0)
     found = _read(connection, query.with_for_update() if for_update else query)
     if not found:
-        raise NotFound(Message("there is no terminal {number}: `mileage terminals` lists them", number=number))
+        message = Message(
+            "there is no terminal {number}: `mileage terminals` lists them",
+            on_web="there is no terminal {number}: see the list of terminals",
+            number=number,
+        )
+        raise NotFound(message)
     return found[0]
 
 
