@@ -11,7 +11,9 @@ from mileage.api.database import using
 from mileage.core.errors import MileageError
 from mileage.core.identity import is_printable
 from mileage.core.messages import Message
+from mileage.days.imports.notes import warnings_among
 from mileage.days.store import Store
+from mileage.inputs.files.opening import as_upload
 
 MAX_BYTES = 512 << 20
 MAX_NAME_BYTES = 255
@@ -48,7 +50,10 @@ def load(
     reason: str,
     **mapping: Any,
 ) -> dict[str, Any]:
-    """Load a saved upload on this user's behalf. Its temporary folder is taken out of every note and error."""
+    """Load a saved upload on this user's behalf. No note or error names its temporary folder.
+
+    For points, the result's `warnings` are those of its `notes` that are troubling.
+    """
     folder = str(path).removesuffix(path.name)
     database = using(store, user, folder)
     sheet_loaders = {
@@ -58,16 +63,11 @@ def load(
         UploadKind.READINGS: database.load_readings,
     }
     if kind in sheet_loaders and (dry_run or replace is not None):
-        raise MileageError(
-            Message("only points can be previewed or replaced: load the file, and undo it if it was wrong")
-        )
-    try:
+        message = Message("only points can be previewed or replaced: load the file, and undo it if it was wrong")
+        raise MileageError(message)
+    with as_upload(path):
         if kind in sheet_loaders:
-            result: dict[str, Any] = sheet_loaders[kind](path, reason=reason, **mapping)
-        else:
-            result = database.import_files(path, replace=replace, dry_run=dry_run, reason=reason, **mapping)
-    except MileageError as error:
-        error.args = (str(error).replace(folder, ""),)
-        raise
-    notes = [note.replace(folder, "") for note in result["notes"]]
-    return result | {"notes": notes}
+            loaded: dict[str, Any] = sheet_loaders[kind](path, reason=reason, **mapping)
+            return loaded
+        imported = database.import_files(path, replace=replace, dry_run=dry_run, reason=reason, **mapping)
+    return imported | {"warnings": warnings_among(imported["notes"])}

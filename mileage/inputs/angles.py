@@ -9,6 +9,7 @@ from mileage.core.errors import BadPoint, MileageError
 from mileage.core.messages import Message
 from mileage.inputs.mapping import POSITION_SCALES
 from mileage.inputs.numbers import read_number
+from mileage.inputs.words import field_word
 
 AngleReader = Callable[[object, str, str | None], float | None]
 """Takes a value, "latitude" or "longitude", and the input's decimal mark."""
@@ -54,10 +55,10 @@ def _read_written(value: object, what: str, mark: str | None) -> float | None:
     written = [text.replace(",", ".") for text in found.group("degrees", "minutes", "seconds") if text]
     has_early_fraction = any("." in text for text in written[:-1])
     if has_early_fraction or any(float(text) > 60 for text in written[1:]):
-        raise BadPoint(
-            "bad_value",
-            Message("the {what} {found!r} is not degrees, minutes and seconds", what=what, found=found[0][:40]),
+        message = Message(
+            "the {field} {text!r} is not degrees, minutes and seconds", field=field_word(what), text=found[0][:40]
         )
+        raise BadPoint("bad_value", message)
     degrees = sum(float(text) / 60.0**place for place, text in enumerate(written))
     return _sign(found, what, value) * degrees
 
@@ -81,13 +82,16 @@ def unit_of(positions: Iterable[tuple[object, object]]) -> str | None:
         return "ddmm"
     if all(int(_whole(lat)) > 180 for lat, _ in fixes):
         first_lat, _ = fixes[0]
-        raise MileageError(
-            Message(
-                "the latitude {first_lat!r} is not in degrees: give --position-unit e5, e6 or e7 for a scaled "
-                "integer, or ddmm for degrees and minutes",
-                first_lat=first_lat.group(),
-            )
+        message = Message(
+            "the latitude {text!r} is not in degrees: give --position-unit e5, e6 or e7 for a scaled integer, or "
+            "ddmm for degrees and minutes",
+            on_web=(
+                'the latitude {text!r} is not in degrees: set "Position unit" to e5, e6 or e7 for a scaled '
+                "integer, or ddmm for degrees and minutes"
+            ),
+            text=first_lat.group(),
         )
+        raise MileageError(message)
     return None
 
 
@@ -125,12 +129,12 @@ def _sign(found: re.Match[str], what: str, value: object) -> int:
         return -1 if has_minus else 1
     sign = HEMISPHERES[what].get(hemisphere)
     if sign is None or (has_minus and sign > 0):
-        raise BadPoint(
-            "bad_value",
-            Message(
-                "the {what} {value!r} is not a number, or has a wrong hemisphere", what=what, value=str(value)[:40]
-            ),
+        message = Message(
+            "the {field} {text!r} is not a number, or has a wrong hemisphere",
+            field=field_word(what),
+            text=str(value)[:40],
         )
+        raise BadPoint("bad_value", message)
     return sign
 
 
@@ -140,12 +144,13 @@ def _read_packed(value: object, what: str, mark: str | None) -> float | None:
         return None
     degrees, minutes = divmod(abs(number), 100)
     if minutes > 60:
-        raise BadPoint(
-            "bad_value",
-            Message(
-                "the {what} {value!r} has over 60 minutes: check --position-unit", what=what, value=str(value)[:40]
-            ),
+        message = Message(
+            "the {field} {text!r} has over 60 minutes: check --position-unit",
+            on_web='the {field} {text!r} has over 60 minutes: check "Position unit"',
+            field=field_word(what),
+            text=str(value)[:40],
         )
+        raise BadPoint("bad_value", message)
     angle = degrees + minutes / 60
     return -angle if number < 0 else angle
 
@@ -154,10 +159,13 @@ def _read_scaled(scale: float, value: object, what: str, mark: str | None) -> fl
     if (number := read_angle(value, what, mark)) is None:
         return None
     if number % 1 > 0 and abs(number) <= 180:
-        raise BadPoint(
-            "bad_value",
-            Message("the {what} {number} is not a scaled integer: check --position-unit", what=what, number=number),
+        message = Message(
+            "the {field} {number} is not a scaled integer: check --position-unit",
+            on_web='the {field} {number} is not a scaled integer: check "Position unit"',
+            field=field_word(what),
+            number=number,
         )
+        raise BadPoint("bad_value", message)
     if number >= 2**31:  # some exports write a negative one unsigned
         number -= 2**32
     return number / scale

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from mileage.core.errors import MileageError
-from mileage.core.messages import Message
+from mileage.core.messages import COMMA, Message, joined
 from mileage.inputs.mapping import FIELDS, POSITION_SCALES, UNIT_SPELLINGS, Mapping
 from mileage.inputs.names import UNITS, Guess, Rank, guess, plain
+from mileage.inputs.words import field_word
 
 _ZONE_COLUMNS = {"timezone", "tz", "utcoffset", "时区"}
 _ABOUT_THE_FIX = ("accuracy", "approximate")
@@ -120,16 +121,21 @@ def _best_column(header: Sequence[str], field: str, ranks: dict[int, tuple[bool,
     best, *others = sorted(ranks, key=ranks.__getitem__)
     is_tied = others and ranks[others[0]] == ranks[best]
     if is_tied and field not in _ABOUT_THE_FIX:
-        one, other = (f"{header[index]!r} (column {index + 1})" for index in (best, others[0]))
-        raise MileageError(
-            Message(
-                "both {one} and {other} could be the {field}: choose with --column {field}=NAME",
-                one=one,
-                other=other,
-                field=field,
-            )
+        one, other = (_numbered_column(header, index) for index in (best, others[0]))
+        message = Message(
+            "both {one} and {other} could be the {field}: choose with --column {key}=NAME",
+            on_web='both {one} and {other} could be the {field}: choose with {key}=NAME under "Column names"',
+            one=one,
+            other=other,
+            field=field_word(field),
+            key=field,
         )
+        raise MileageError(message)
     return best
+
+
+def _numbered_column(header: Sequence[str], index: int) -> Message:
+    return Message("{name!r} (column {number})", name=header[index], number=index + 1)
 
 
 def _is_wanted(found: Guess, usual: set[str]) -> bool:
@@ -153,14 +159,13 @@ def _rank(found: Guess, mapping: Mapping) -> tuple[bool, Rank]:
 def _named_column(header: Sequence[str], field: str, name: str) -> int:
     index = index_of(header, name)
     if index is None:
-        raise MileageError(
-            Message(
-                "there is no column {name!r} for the {field}; the columns are {header}",
-                name=name,
-                field=field,
-                header=_listed(header),
-            )
+        message = Message(
+            "there is no column {name!r} for the {field}; the columns are {columns}",
+            name=name,
+            field=field_word(field),
+            columns=_listed(header),
         )
+        raise MileageError(message)
     return index
 
 
@@ -169,21 +174,25 @@ def _require(header: Sequence[str], indexes: dict[str, int], mapping: Mapping) -
     needed = ["time"] if has_only_odometer else ["time", "lat", "lon"]
     for field in needed:
         if field not in indexes:
-            raise MileageError(
-                Message(
-                    "no column is the {field}, among {header}: name it with --column {field}=NAME",
-                    field=field,
-                    header=_listed(header),
-                )
+            message = Message(
+                "no column is the {field}, among {columns}: name it with --column {key}=NAME",
+                on_web='no column is the {field}, among {columns}: name it with {key}=NAME under "Column names"',
+                field=field_word(field),
+                columns=_listed(header),
+                key=field,
             )
+            raise MileageError(message)
     if not ({"vehicle", "phone"} & indexes.keys() or mapping.vehicle_name):
-        raise MileageError(
-            Message(
-                "no column is the vehicle, among {header}: name it with --column vehicle=NAME, or give the one "
-                "vehicle's name with --vehicle",
-                header=_listed(header),
-            )
+        message = Message(
+            "no column is the vehicle, among {columns}: name it with --column vehicle=NAME, or give the one "
+            "vehicle's name with --vehicle",
+            on_web=(
+                'no column is the vehicle, among {columns}: name it with vehicle=NAME under "Column names", '
+                'or give the name of the one vehicle under "Vehicle"'
+            ),
+            columns=_listed(header),
         )
+        raise MileageError(message)
 
 
 def _with_units(header: Sequence[str], indexes: dict[str, int], mapping: Mapping) -> Mapping:
@@ -196,20 +205,23 @@ def _with_units(header: Sequence[str], indexes: dict[str, int], mapping: Mapping
     for field, units in UNITS.items():
         if field in notes and getattr(mapping, f"{field}_unit") is None:
             if UNIT_SPELLINGS.get(notes[field]) not in units:
-                raise MileageError(
-                    Message(
-                        "the unit of {header!r} is not known: give --{field}-unit",
-                        header=header[indexes[field]],
-                        field=field,
-                    )
+                message = Message(
+                    "the unit of {column!r} is not known: give --{key}-unit",
+                    on_web="the unit of {column!r} is not known: choose the {field} unit",
+                    column=header[indexes[field]],
+                    key=field,
+                    field=field_word(field),
                 )
+                raise MileageError(message)
             mapping = mapping.merged(**{f"{field}_unit": notes[field]})
     names_a_scale = notes.get("lat") in POSITION_SCALES or notes.get("lon") in POSITION_SCALES
     if names_a_scale and not mapping.position_unit:
         if notes.get("lat") != notes.get("lon"):
-            raise MileageError(
-                Message("the latitude and the longitude are named with different scales: give --position-unit")
+            message = Message(
+                "the latitude and the longitude are named with different scales: give --position-unit",
+                on_web='the latitude and the longitude are named with different scales: choose a "Position unit"',
             )
+            raise MileageError(message)
         mapping = mapping.merged(position_unit=notes["lat"])
     return mapping
 
@@ -220,7 +232,12 @@ def _with_zone(name: str, mapping: Mapping) -> Mapping:
     if mapping.tz is not None or not offset:
         return mapping
     if offset["minutes"] and int(offset["minutes"].lstrip(":")):
-        raise MileageError(Message("the column {name!r} names an offset: give its zone with --tz", name=name))
+        message = Message(
+            "the column {name!r} names an offset: give its zone with --tz",
+            on_web='the column {name!r} names an offset: give its zone under "Time zone"',
+            name=name,
+        )
+        raise MileageError(message)
     return mapping.merged(tz=zone_at_offset(int(offset["hours"])) if offset["hours"] else "UTC")
 
 
@@ -229,5 +246,5 @@ def zone_at_offset(hours: int) -> str:
     return f"Etc/GMT{-hours:+}"
 
 
-def _listed(header: Sequence[str]) -> str:
-    return ", ".join(repr(cell[:40]) for cell in header[:30])
+def _listed(header: Sequence[str]) -> Message:
+    return joined([repr(cell[:40]) for cell in header[:30]], COMMA)

@@ -20,7 +20,8 @@ class AmbiguousDates(MileageError):
 def parse_date(text: str, date_order: str | None, has_options: bool = True) -> date:
     """Read a date in lower case. `date_order`, such as "dmy", is for one that does not show its own order.
 
-    Raises ValueError if it is no date, and `AmbiguousDates` if it could be two. `has_options` chooses the advice.
+    Raises ValueError if it is no date, and `AmbiguousDates` if it could be two. That advises giving a date order
+    if the input `has_options`, and else how to write the date.
     """
     if re.fullmatch(r"\d{8}", text):
         ends_with_year = date_order in ("dmy", "mdy") and not _YEAR_MONTH_DAY.fullmatch(text)
@@ -66,8 +67,10 @@ def _order(text: str, parts: list[str], date_order: str | None, has_options: boo
             return "dmy"
         if int(second) > 12:
             return "mdy"
-    choices = "dmy or mdy" if ends_with_year else "dmy, mdy or ymd"
-    advice = f"give --date-order {choices}" if has_options else "write it like 2026-06-01"
-    raise AmbiguousDates(
-        Message("the date {text!r} can be read in more than one way: {advice}", text=text.strip(), advice=advice)
-    )
+    if has_options:
+        orders = Message("dmy or mdy") if ends_with_year else Message("dmy, mdy or ymd")
+        advice = Message("give --date-order {orders}", on_web='set "Date order" to {orders}', orders=orders)
+    else:
+        advice = Message("write it like 2026-06-01")
+    message = Message("the date {text!r} can be read in more than one way: {advice}", text=text.strip(), advice=advice)
+    raise AmbiguousDates(message)

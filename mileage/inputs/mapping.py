@@ -8,7 +8,8 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator
 
 from mileage.core.errors import MileageError
-from mileage.core.messages import Message
+from mileage.core.messages import Message, verbatim
+from mileage.inputs.words import located, own_message
 
 SPEED_UNITS = {"km/h": 1.0, "mph": 1.609344, "knots": 1.852, "m/s": 3.6}
 ODOMETER_UNITS = {"km": 1.0, "m": 0.001, "miles": 1.609344}
@@ -31,6 +32,10 @@ FIELDS = (
 
 _AnySpelling = BeforeValidator(lambda unit: UNIT_SPELLINGS.get(str(unit).strip().lower(), unit))
 _LowerCase = BeforeValidator(lambda text: str(text).lower())
+
+
+class UnknownKey(MileageError):
+    """A mapping was given a key that it does not have."""
 
 
 class Mapping(BaseModel):
@@ -86,7 +91,8 @@ class Mapping(BaseModel):
         try:
             "".encode(encoding or "utf-8")
         except LookupError:
-            raise ValueError(f"{encoding!r} is not one; try gb18030, utf-16 or cp1252") from None
+            message = Message("{encoding!r} is not one; try gb18030, utf-16 or cp1252", encoding=encoding)
+            raise ValueError(message) from None
         return encoding
 
     def named(self) -> list[str]:
@@ -110,9 +116,11 @@ class Mapping(BaseModel):
             return type(self)(**self.model_dump(exclude_none=True) | given)
         except ValidationError as error:
             problem = error.errors()[0]
-            message = "there is no such key" if problem["type"] == "extra_forbidden" else problem["msg"]
-            message = message.removeprefix("Value error, ")
-            raise MileageError(Message("{loc}: {message}", loc=problem["loc"][0], message=message)) from None
+            key = problem["loc"][0]
+            if problem["type"] == "extra_forbidden":
+                raise UnknownKey(located(key, Message("there is no such key"))) from None
+            fault = own_message(problem.get("ctx", {}).get("error")) or verbatim(problem["msg"])
+            raise MileageError(located(key, fault)) from None
 
 
 def read_toml(path: Path) -> dict[str, Any]:
@@ -120,6 +128,6 @@ def read_toml(path: Path) -> dict[str, Any]:
     try:
         return tomllib.loads(path.read_text("utf-8-sig"))
     except OSError as error:
-        raise MileageError(Message("{path} cannot be read: {strerror}", path=path, strerror=error.strerror)) from None
+        raise MileageError(Message("{name} cannot be read: {cause}", name=path, cause=error.strerror)) from None
     except ValueError as error:
         raise MileageError(Message("{path} is not TOML in UTF-8: {error}", path=path, error=error)) from None

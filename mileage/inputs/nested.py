@@ -39,19 +39,14 @@ def taken_out(record: object, path: str) -> tuple[object, list[Any] | None]:
 
 def _add(flat: dict[str, Any], prefix: str, members: dict[Any, Any], depth: int) -> None:
     if depth > MAX_DEPTH or len(flat) + len(members) > MAX_FIELDS:
-        raise BadPoint(
-            "oversized",
-            Message(
-                "the record has over {max_depth} levels or over {max_fields:,} fields",
-                max_depth=MAX_DEPTH,
-                max_fields=MAX_FIELDS,
-            ),
+        message = Message(
+            "the record has over {max_depth} levels or over {max_fields:,} fields",
+            max_depth=MAX_DEPTH,
+            max_fields=MAX_FIELDS,
         )
+        raise BadPoint("oversized", message)
     if len(prefix) > MAX_PATH_CHARS:  # each of its fields would hold a copy
-        raise BadPoint(
-            "oversized",
-            Message("the record has a name of over {max_path_chars:,} characters", max_path_chars=MAX_PATH_CHARS),
-        )
+        raise BadPoint("oversized", Message("the record has a name of over {most:,} characters", most=MAX_PATH_CHARS))
     for name, value in members.items():
         path = prefix + str(name).strip().lower()
         if isinstance(value, list):

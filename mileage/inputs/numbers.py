@@ -7,6 +7,7 @@ from decimal import Decimal
 
 from mileage.core.errors import BadPoint, MileageError
 from mileage.core.messages import Message
+from mileage.inputs.words import field_word, shortened
 
 _MISSING = {"", "-", "--", "---", "----", "-----", "—", "–", "na", "n/a", "#n/a", "nan", "null", "none", "nil", "\\n"}
 _GROUPED = {
@@ -56,7 +57,7 @@ def read_number(value: object, what: str, mark: str | None) -> float | None:
             return None
         if -1e300 < value < 1e300:
             return float(value)
-    raise BadPoint("bad_value", Message("the {what} {value!r} is not a number", what=what, value=str(value)[:40]))
+    raise _not_a_number(str(value), what)
 
 
 def _from_text(value: str, what: str, mark: str | None) -> float | None:
@@ -65,13 +66,7 @@ def _from_text(value: str, what: str, mark: str | None) -> float | None:
     text = unicodedata.normalize("NFKC", value).strip().replace("−", "-").removeprefix("'").removesuffix("°")
     if mark is None and "," in text and "." not in text:
         if _GROUPED["."].fullmatch(text):
-            raise AmbiguousNumbers(
-                Message(
-                    "the {what} {value!r} can be read in two ways: give --decimal . or --decimal ,",
-                    what=what,
-                    value=value,
-                )
-            )
+            raise AmbiguousNumbers(two_ways(value, what))
         mark = ","
     mark = mark or "."
     if _GROUPED[mark].fullmatch(text):
@@ -79,6 +74,22 @@ def _from_text(value: str, what: str, mark: str | None) -> float | None:
     try:
         return float(text.replace(mark, "."))
     except ValueError:
-        raise BadPoint(
-            "bad_value", Message("the {what} {value!r} is not a number", what=what, value=value[:40])
-        ) from None
+        raise _not_a_number(value, what) from None
+
+
+def _not_a_number(text: str, what: str) -> BadPoint:
+    message = Message("the {field} {text!r} is not a number", field=field_word(what), text=shortened(text, 40))
+    return BadPoint("bad_value", message)
+
+
+def two_ways(text: str, what: str) -> Message:
+    """Say that a number such as 48,200 depends on the decimal mark. `what` is the name of its field."""
+    return Message(
+        "the {field} {text!r} can be read in two ways: give --decimal . or --decimal ,",
+        on_web=(
+            'the {field} {text!r} can be read in two ways: choose the "Decimal mark", or write no mark '
+            "between thousands"
+        ),
+        field=field_word(what),
+        text=text,
+    )

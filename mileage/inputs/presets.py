@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from mileage.core.errors import MileageError
-from mileage.core.messages import Message
+from mileage.core.messages import COMMA, Message, joined
 from mileage.inputs.mapping import FIELDS, Mapping
 from mileage.inputs.names import bare
 
@@ -86,12 +86,9 @@ def shapes_of(name: str) -> list[Preset]:
     """Give the shapes of the named preset. "none" has none, and an unknown name is refused."""
     found = [preset for preset in PRESETS if preset.name == name]
     if not found and name != NONE:
-        names = ", ".join(sorted({preset.name for preset in PRESETS}))
-        raise MileageError(
-            Message(
-                "there is no preset {name!r}: choose one of {names} or {none}", name=name[:40], names=names, none=NONE
-            )
-        )
+        names = joined(sorted({preset.name for preset in PRESETS}), COMMA)
+        message = Message("there is no preset {name!r}: choose one of {names} or none", name=name[:40], names=names)
+        raise MileageError(message)
     return found
 
 

@@ -23,8 +23,9 @@ from mileage.inputs.shapes.positions import hemisphere_columns, with_hemisphere
 from mileage.inputs.shapes.preparing import prepare
 from mileage.inputs.times import ComesTwice
 from mileage.inputs.warnings import doubts_about
+from mileage.inputs.words import located
 
-OnBadRow = Callable[[str, BadPoint], None]
+OnBadRow = Callable[[Message, BadPoint], None]
 """Is told a bad row's place, such as "line 7", and its fault."""
 
 
@@ -61,7 +62,7 @@ class Reading:
         self._reader = RowReader(self._layout.mapping, default_zone, [self._padded(cells) for cells in rows])
 
         # 3. Read the sample, and judge what came of it. Its events and its bad rows wait for `events`.
-        self._bad_rows: list[tuple[str, BadPoint]] = []
+        self._bad_rows: list[tuple[Message, BadPoint]] = []
         self._sample = list(self._read_rows(iter(top), lambda place, error: self._bad_rows.append((place, error))))
         self._refuse_unknown_zone()
         self._refuse_unreadable_odometer()
@@ -69,9 +70,9 @@ class Reading:
         sample_events = [event for _, event, _ in self._sample]
         sample_errors = [error for _, error in self._bad_rows]
         doubts = doubts_about(sample_events, sample_errors, self._layout.mapping)
-        self.warnings = doubts.warnings
+        self.warnings = [doubt.with_advice() for doubt in doubts.warnings]
         self.units = doubts.units
-        self.repairs: list[str] = []
+        self.repairs: list[Message] = []
         """What was done about wrong clocks and unreadable values, once the events have been taken."""
 
     def events(self, on_bad_row: OnBadRow) -> Iterator[Event]:
@@ -86,18 +87,19 @@ class Reading:
         self._bad_rows = []
 
         def on_bad_time(number: int, error: BadPoint) -> None:
-            on_bad_row(f"{self._table.place} {number}", error)
+            on_bad_row(self._table.numbering.place(number), error)
 
         repair = ClockRepair(clock.now_ms(), on_bad_time, bool(self._layout.mapping.keep_times))
         yield from repair.events(rows)
-        self.repairs = account.unreadable(self._layout, self._reader) + account.wrong_clocks(repair, self._table.place)
+        self.repairs = account.unreadable(self._layout, self._reader)
+        self.repairs += account.wrong_clocks(repair, self._table.numbering)
 
     @property
     def offsets_ms(self) -> set[int]:
         """The offsets from UTC of the times that have been read so far."""
         return self._reader.times.offsets_ms
 
-    def describe(self) -> str:
+    def describe(self) -> Message:
         """Say in one line how the table is read: its format, and each field's column and unit."""
         return account.describe(self._prepared, self._hemispheres, self._reader)
 
@@ -106,24 +108,27 @@ class Reading:
         if not self._reader.times.met_local_time or self._layout.mapping.tz:
             return
         if column := zone_hint(self._layout):
-            raise MileageError(
-                Message(
-                    "the times have no offset, and the column {column!r} names a zone: give it with --tz", column=column
-                )
+            message = Message(
+                "the times have no offset, and the column {column!r} names a zone: give it with --tz",
+                on_web='the times have no offset, and the column {column!r} names a zone: give it under "Time zone"',
+                column=column,
             )
+            raise MileageError(message)
         if zone := self._prepared.unknown_zone:
-            raise MileageError(
-                Message("the zone {zone!r} above the header is not known: give its name with --tz", zone=zone[:60])
+            message = Message(
+                "the zone {zone!r} above the header is not known: give its name with --tz",
+                on_web='the zone {zone!r} above the header is not known: give its name under "Time zone"',
+                zone=zone[:60],
             )
+            raise MileageError(message)
 
     def _refuse_unreadable_odometer(self) -> None:
         odometer = self._reader.odometer
         if "lat" not in self._layout.indexes and odometer.unreadable >= len(self._sample) > 0:
-            raise MileageError(
-                Message(
-                    "there are no positions, and no odometer can be read, such as {example!r}", example=odometer.example
-                )
+            message = Message(
+                "there are no positions, and no odometer can be read, such as {example!r}", example=odometer.example
             )
+            raise MileageError(message)
 
     def _refuse_merged_vehicles(self, rows: list[Cells]) -> None:
         header = self._layout.header
@@ -133,15 +138,19 @@ class Reading:
         if index is None or not overrides_column or self._table.kind == "GPX":
             return
         written = as_names([cells[index] for cells in rows if index < len(cells)])
-        vehicles = {folded(name) for name in written if name} - {folded(header[index])}
+        title = str(header[index])  # an added column's is a message, which compiled code would refuse
+        vehicles = {folded(name) for name in written if name} - {folded(title)}
         if len(vehicles) > 1:
-            raise MileageError(
-                Message(
-                    "--vehicle would merge the several vehicles in the column {header!r}: leave it out, or if "
-                    "they are all one, add --column vehicle=",
-                    header=header[index],
-                )
+            message = Message(
+                "--vehicle would merge the several vehicles in the column {column!r}: leave it out, or if they "
+                "are all one, add --column vehicle=",
+                on_web=(
+                    '"Vehicle" would merge the several vehicles in the column {column!r}: leave it empty, or '
+                    "if they are all one, take that column out of the file"
+                ),
+                column=header[index],
             )
+            raise MileageError(message)
 
     def _read_rows(self, rows: Rows, on_bad_row: OnBadRow) -> Iterator[Row]:
         """Every row passes through this loop, so it is one function, and keeps what it needs in locals."""
@@ -172,21 +181,19 @@ class Reading:
                 allowance.points += 1
             except BadPoint as error:
                 if isinstance(cells, BadPoint) or not is_filler(cells, self._layout.header):
-                    on_bad_row(f"{self._table.place} {number}", error)
+                    on_bad_row(self._table.numbering.place(number), error)
                     if self._table.allowance:
                         allowance.spend(BAD_ROWS, 1)
             except MileageError as error:
-                raise MileageError(
-                    Message("{place} {number}: {error}", place=self._table.place, number=number, error=error)
-                ) from None
+                raise MileageError(located(self._table.numbering.place(number), error.message)) from None
 
     def _uneven(self, cells: Cells) -> Values:
         """Give the values of a row that is shorter or longer than the header, unless that shows it to be damaged."""
         if len(cells) < self._min_cells or not is_blank(cells[self._width :]):
-            raise BadPoint(
-                "corrupt",
-                Message("the row has {count} cells, and the header has {width}", count=len(cells), width=self._width),
+            message = Message(
+                "the row has {count} cells, and the header has {width}", count=len(cells), width=self._width
             )
+            raise BadPoint("corrupt", message)
         return self._padded(cells)
 
     def _padded(self, cells: Cells) -> Values:

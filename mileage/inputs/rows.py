@@ -123,8 +123,6 @@ def as_name(value: object) -> str:
         return str(int(value))
     text = "" if value is None else str(value).strip()
     if re.fullmatch(r"\d[.,]\d+[eE]\+\d+", text):
-        raise BadPoint(
-            "bad_identity",
-            Message("the id {text!r} was rounded by a spreadsheet: export the column as text", text=text),
-        )
+        message = Message("the id {text!r} was rounded by a spreadsheet: export the column as text", text=text)
+        raise BadPoint("bad_identity", message)
     return "" if text.lower() in _NO_NAME else text

@@ -21,6 +21,7 @@ from mileage.inputs.columns import lay_out
 from mileage.inputs.files.table import Rows, Table
 from mileage.inputs.mapping import Mapping
 from mileage.inputs.times import EPOCH_UNITS_PER_MS
+from mileage.inputs.words import Numbering
 
 DEFAULT_OVERLAP = timedelta(days=3)
 """Without a watermark: terminals upload what they stored offline for up to this long."""
@@ -29,6 +30,7 @@ TIME_OVERLAP = timedelta(minutes=5)
 """With one: a transaction that was still open during the last run commits below the mark."""
 _AS_QUERIED = {"preset": "none"}
 """A query may have converted a known program's units, so no preset is picked by its columns' names."""
+_THAT = Message("that")
 
 
 class SqlSource:
@@ -65,11 +67,10 @@ class SqlSource:
                     self._highest = _decoded(mark)
                     rows = rows.where(sa.or_(column >= self._less_overlap(self._highest), column.is_(None)))
                 result = connection.execute(rows.order_by(column), execution_options={"yield_per": 5000})
-                yield Table("SQL rows", header, self._watched(result, index), "row", _AS_QUERIED)
+                yield Table(Message("SQL rows"), header, self._watched(result, index), Numbering.ROW, _AS_QUERIED)
         except DBAPIError as error:
-            raise MileageError(
-                Message("the query failed: {split}", split=" ".join(str(error.orig).split())[:300])
-            ) from None
+            message = Message("the query failed: {cause}", cause=" ".join(str(error.orig).split())[:300])
+            raise MileageError(message) from None
         finally:
             self._engine.dispose()
 
@@ -88,13 +89,12 @@ class SqlSource:
         for index, name in enumerate(header):
             if name.lower() == self._column.lower():
                 return index
-        raise MileageError(
-            Message(
-                "the query gives no column {column!r} for --watermark, only {header}",
-                column=self._column,
-                header=", ".join(header),
-            )
+        message = Message(
+            "the query gives no column {column!r} for --watermark, only {columns}",
+            column=self._column,
+            columns=", ".join(header),
         )
+        raise MileageError(message)
 
     def _watched(self, result: sa.Result[Any], index: int) -> Rows:
         """Give the rows, and move the mark along with them."""
@@ -132,14 +132,13 @@ class SqlSource:
         return highest - max(overlap, least_overlap)
 
 
-def engine_for(url: str, what: str = "that") -> sa.Engine:
+def engine_for(url: str, what: str = _THAT) -> sa.Engine:
     """Make an engine for another program's database. A refusal calls the URL `what`, and does not repeat it."""
     try:
         return sa.create_engine(_understood(url), hide_parameters=True)
     except (ArgumentError, ValueError):
-        raise MileageError(
-            Message("{what} is not a SQLAlchemy URL, such as mysql+pymysql://user:password@host/name", what=what)
-        ) from None
+        message = Message("{what} is not a SQLAlchemy URL, such as mysql+pymysql://user:password@host/name", what=what)
+        raise MileageError(message) from None
     except ImportError as error:
         raise MileageError(Message("the driver for that URL is missing: pip install {name}", name=error.name)) from None
 
@@ -158,9 +157,8 @@ def connect(engine: sa.Engine) -> sa.Connection:
     try:
         return engine.connect()
     except TypeError as error:  # how a driver refuses an option that it does not know
-        raise MileageError(
-            Message("the driver refuses an option of that URL ({error}): take it out", error=error)
-        ) from None
+        message = Message("the driver refuses an option of that URL ({error}): take it out", error=error)
+        raise MileageError(message) from None
 
 
 def as_table(query: str) -> sa.TextClause:
@@ -172,7 +170,7 @@ def _understood(text: str) -> sa.URL:
     """A URL for the driver that we ship gets the same options as our own database's."""
     url = sa.make_url(text)
     if url.drivername.endswith("+pymysql"):
-        url = for_pymysql(url, "the URL").set(drivername=url.drivername)
+        url = for_pymysql(url, Message("the URL")).set(drivername=url.drivername)
         check_usable(url)
     return url
 
@@ -189,9 +187,8 @@ def _date_of(text: str) -> date:
     try:
         return datetime.strptime(text[:10], "%Y-%m-%d").date()
     except ValueError:
-        raise MileageError(
-            Message("{text!r} does not sort by time: give --watermark a rising id or time", text=text[:40])
-        ) from None
+        message = Message("{text!r} does not sort by time: give --watermark a rising id or time", text=text[:40])
+        raise MileageError(message) from None
 
 
 def _decoded(mark: str) -> Any:

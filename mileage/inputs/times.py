@@ -36,7 +36,16 @@ _ABBREVIATION = re.compile(r"(?P<time>.*(?:\d|[ap]m)) (?P<zone>[a-z]{1,4}t|msk|w
 _DAY_AND_MONTH = re.compile(r"\s*(\d\d?)[/-](\d\d?)[/-]\d{4}")
 _NUMBER_WITH_TIME_OF_DAY = re.compile(r"\d{10,}|\d{5}\.\d+")
 """A time since 1970, a packed date and time, or a spreadsheet's days with a fraction."""
-_HOW_TO_TYPE = "write it like 2026-06-01T08:00+08:00, and in a URL with %2B for the plus"
+_HOW_TO_TYPE = Message(
+    "write it like 2026-06-01T08:00+08:00",
+    on_web="write it like 2026-06-01T08:00+08:00, and in a URL with %2B for the plus",
+)
+_GIVE_ZONE = Message("give its zone with --tz", on_web='give its zone under "Time zone"')
+_GIVE_FORMAT = Message("see --time-format", on_web='see "Time format"')
+_GIVE_OFFSET = Message("write the time with its offset")
+_GIVE_OFFSET_OR_ZONE = Message(
+    "write the time with its offset, or check --tz", on_web='write the time with its offset, or check "Time zone"'
+)
 
 _ISO_DASH_AT = 4
 _ISO_COLON_AT = 13
@@ -58,8 +67,13 @@ class ComesTwice(BadPoint):
     """
 
     def __init__(self, first: datetime, has_options: bool = True) -> None:
-        advice = _clock_change_advice(has_options)
-        super().__init__("bad_time", f"the hour of {first:%Y-%m-%d %H:%M} comes twice in {first.tzinfo}, {advice}")
+        message = Message(
+            "the hour of {time} comes twice in {zone}, where the clocks change: {advice}",
+            time=f"{first:%Y-%m-%d %H:%M}",
+            zone=first.tzinfo,
+            advice=_GIVE_OFFSET_OR_ZONE if has_options else _GIVE_OFFSET,
+        )
+        super().__init__("bad_time", message)
         self.first = first.astimezone(UTC)
         self.second = first.replace(fold=1).astimezone(UTC)
 
@@ -75,11 +89,10 @@ def typed_time(value: object, zone: ZoneInfo, flag: str | None = None) -> int:
     except MileageError:
         if flag is None:
             raise
-        raise MileageError(
-            Message(
-                "{flag} {value!r} is not a date or time such as 2026-01-31 or 2026-01-31T08:00", flag=flag, value=value
-            )
-        ) from None
+        message = Message(
+            "{flag} {typed!r} is not a date or time such as 2026-01-31 or 2026-01-31T08:00", flag=flag, typed=value
+        )
+        raise MileageError(message) from None
 
 
 def clock_in(text: str) -> str:
@@ -96,8 +109,8 @@ def is_date_alone(text: str) -> bool:
 class TimeReader:
     """Reads the times of one input. A time without an offset is in `zone`.
 
-    `has_options` chooses the advice in a refusal. With it, the advice names options such as --tz and --time-format.
-    Without it, the user has no such options, and is told how to write the time.
+    `has_options` says that the user can give this input a zone, a date order and a time format, as for a file of
+    points. A refusal then advises those. Otherwise it says how to write the time.
     """
 
     def __init__(
@@ -180,7 +193,7 @@ class TimeReader:
         except (ValueError, OverflowError):
             raise self._refusal(value, day) from None
         if not MINYEAR < moment.year < MAXYEAR:  # rounding it, or applying a zone, would overflow
-            raise BadPoint("bad_time", Message("{value!r} is not in the years 2000 to 2099", value=str(value)[:60]))
+            raise BadPoint("bad_time", Message("{text!r} is not in the years 2000 to 2099", text=str(value)[:60]))
 
         offset = moment.utcoffset()
         if offset is not None:
@@ -201,12 +214,16 @@ class TimeReader:
         shown = f"{day} {value}" if day else str(value)
         abbreviated = _ABBREVIATION.fullmatch(respelled(shown[:80].lower()))
         if abbreviated and abbreviated["zone"] != "gmt":
-            advice = "give its zone with --tz" if self._has_options else _HOW_TO_TYPE
-            fault = f"has an abbreviation that several zones share, and not {self.zone.key}: {advice}"
+            message = Message(
+                "{text!r} has an abbreviation that several zones share, and not {zone}: {advice}",
+                text=shown[:60],
+                zone=self.zone.key,
+                advice=_GIVE_ZONE if self._has_options else _HOW_TO_TYPE,
+            )
         else:
-            advice = "see --time-format" if self._has_options else _HOW_TO_TYPE
-            fault = f"is not a date with a time: {advice}"
-        return BadPoint("bad_time", Message("{shown!r} {fault}", shown=shown[:60], fault=fault))
+            advice = _GIVE_FORMAT if self._has_options else _HOW_TO_TYPE
+            message = Message("{text!r} is not a date with a time: {advice}", text=shown[:60], advice=advice)
+        return BadPoint("bad_time", message)
 
     def _moment(self, value: object, day: object) -> datetime:
         """Give the time as it is written, with no zone if it has none. Raises ValueError for what is no time."""
@@ -296,16 +313,13 @@ class TimeReader:
         if before_change > after_change:
             return None
         if before_change < after_change:
-            advice = _clock_change_advice(self._has_options)
-            raise BadPoint(
-                "bad_time",
-                Message(
-                    "the hour of {wall} does not exist in {key}, {advice}",
-                    wall=f"{wall:%Y-%m-%d %H:%M}",
-                    key=self.zone.key,
-                    advice=advice,
-                ),
+            message = Message(
+                "the hour of {time} does not exist in {zone}, where the clocks change: {advice}",
+                time=f"{wall:%Y-%m-%d %H:%M}",
+                zone=self.zone.key,
+                advice=_GIVE_OFFSET_OR_ZONE if self._has_options else _GIVE_OFFSET,
             )
+            raise BadPoint("bad_time", message)
         return before_change // _MS
 
 
@@ -325,10 +339,3 @@ def _zone_of(clock: re.Match[str]) -> timezone | None:
         offset = timedelta(hours=int(clock["hours"]), minutes=int(clock["minutes"] or 0))
         return timezone(offset if clock["sign"] == "+" else -offset)
     return UTC if clock["utc"] else None
-
-
-def _clock_change_advice(has_options: bool) -> str:
-    advice = "where the clocks change: write the time with its offset"
-    if has_options:
-        advice += ", or check --tz"
-    return advice

@@ -11,8 +11,10 @@ from msgspec import structs
 
 from mileage.core.errors import BadPoint
 from mileage.core.geo import chord_m
-from mileage.core.point import SWAPPED_HINT, Event, Point, in_time_order
+from mileage.core.messages import OR, Message, joined
+from mileage.core.point import Event, MaybeSwapped, Point, in_time_order
 from mileage.inputs.mapping import ODOMETER_UNITS, SPEED_UNITS, Mapping
+from mileage.inputs.words import field_word
 
 Pairs = list[tuple[Point, Point]]
 """Neighbouring fixes of one vehicle."""
@@ -37,8 +39,28 @@ class _Step(NamedTuple):
     """By the speeds, or by the odometer."""
 
 
+class Doubt(NamedTuple):
+    """Something that looks misread, and what the sender of a file can do about it."""
+
+    fact: Message
+    advice: Message
+
+    def with_advice(self) -> Message:
+        return Message("{fact}: {advice}", fact=self.fact, advice=self.advice)
+
+
+_NOTHING_MEASURED = Doubt(Message("no row so far has a position or an odometer reading"), Message("check the columns"))
+_SWAPPED = Doubt(
+    Message("latitude and longitude look swapped"),
+    Message(
+        "if so, name them with --column lat=NAME --column lon=NAME",
+        on_web='if so, name them with lat=NAME; lon=NAME under "Column names"',
+    ),
+)
+
+
 class Doubts(NamedTuple):
-    warnings: list[str]
+    warnings: list[Doubt]
     units: dict[str, str]
     """For `speed` and `odometer`, where the positions tell: the unit that fits, or "" if it was read in that."""
 
@@ -46,11 +68,10 @@ class Doubts(NamedTuple):
 def doubts_about(sample: list[Event], errors: list[BadPoint], mapping: Mapping) -> Doubts:
     """Judge an input by the events and the errors of its first rows."""
     if sample and all(point.lat_e7 is None and point.odometer_m is None for *_, point in sample):
-        return Doubts(["no row so far has a position or an odometer reading: check the columns"], {})
+        return Doubts([_NOTHING_MEASURED], {})
     pairs = _moves(sample)
     if _looks_swapped(sample, errors, pairs):
-        advice = "if so, name them with --column lat=NAME --column lon=NAME"
-        return Doubts([f"latitude and longitude look swapped: {advice}"], {})
+        return Doubts([_SWAPPED], {})
     by_speed = _steps(pairs, _by_speed_m)
     by_odometer = _without_resets(_steps(pairs, _by_odometer_m))
     found = Doubts([], {})
@@ -115,17 +136,36 @@ def _judge_unit(found: Doubts, field: str, steps: list[_Step], unit: str, units:
         return
     misfits = {name: abs(math.log(ratio * units[unit] / factor)) for name, factor in units.items()}
     likely = sorted((name for name in units if misfits[name] < math.log(SUSPECT_FACTOR)), key=misfits.__getitem__)
-    fact = f"the positions show {ratio:.3g} times the distance that the {field} does when read in {unit}"
+    word = field_word(field)
+    fact = Message(
+        "the positions show {ratio:.3g} times the distance that the {field} does when read in {unit}",
+        ratio=ratio,
+        field=word,
+        unit=unit,
+    )
     if likely:
-        found.warnings.append(f"{fact}: it is probably in {' or '.join(likely)}, so give --{field}-unit {likely[0]}")
+        advice = Message(
+            "it is probably in {units}, so give --{key}-unit {unit}",
+            on_web="it is probably in {units}, so set the {field} unit to {unit}",
+            units=joined(likely, OR),
+            key=field,
+            field=word,
+            unit=likely[0],
+        )
+        found.warnings.append(Doubt(fact, advice))
         found.units[field] = likely[0]
     elif abs(math.log(ratio)) > 1:
-        found.warnings.append(f"{fact}: check its unit, or leave it out with --column {field}=")
+        advice = Message(
+            "check its unit, or leave it out with --column {key}=",
+            on_web="check its unit, or take its column out of the file",
+            key=field,
+        )
+        found.warnings.append(Doubt(fact, advice))
 
 
 def _looks_swapped(sample: list[Event], errors: list[BadPoint], pairs: Pairs) -> bool:
     """Say whether the latitudes seem to be longitudes, and the reverse."""
-    refused_as_swapped = sum(str(error).endswith(SWAPPED_HINT) for error in errors)
+    refused_as_swapped = sum(isinstance(error, MaybeSwapped) for error in errors)
     if refused_as_swapped > len(sample):
         return True
     fixes = [point for _, _, _, point in sample if point.lat_e7 is not None]

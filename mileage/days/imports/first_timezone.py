@@ -10,6 +10,7 @@ import sqlalchemy as sa
 from msgspec import msgpack
 
 from mileage.core.errors import MileageError
+from mileage.core.messages import Message
 from mileage.core.point import Event
 from mileage.core.settings import Settings
 from mileage.days import day_schema
@@ -31,10 +32,13 @@ class TimezoneNeeded(MileageError):
         hours, minutes = divmod(abs(offset_ms) // 60_000, 60)
         sign = "-" if offset_ms < 0 else "+"
         offset = f"{sign}{hours:02}:{minutes:02}"
-        super().__init__(
-            f"these times are at UTC{offset}, but the days would be those of {timezone.DEFAULT}, so nothing was "
-            "stored: set MILEAGE_TIMEZONE to your fleet's zone for every mileage process, and try again"
+        message = Message(
+            "these times are at UTC{offset}, but the days would be those of {zone}, so nothing was stored: set "
+            "MILEAGE_TIMEZONE to your fleet's zone for every mileage process, and try again",
+            offset=offset,
+            zone=timezone.DEFAULT,
         )
+        super().__init__(message)
 
 
 def is_undecided(store: Store) -> bool:

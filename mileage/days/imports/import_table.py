@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from mileage.changes import log
+from mileage.changes import change_schema, log
 from mileage.core import clock
 from mileage.core.errors import NotFound
 from mileage.core.messages import Message
@@ -68,12 +68,14 @@ def begin(
     replaces: int | None = None,
 ) -> Begun:
     """Put a new import on record and in the log, as unfinished. `job` ties together the runs of one SQL query."""
-    name = name.encode(errors="replace").decode()[:255]  # a file's name may be no valid text
+    storable_name = name.encode(errors="replace").decode()[:255]  # a file's name may be no valid text
+    if storable_name != name:
+        name = storable_name
     number = add_row(
         connection,
         day_schema.imports,
         source=source,
-        input=name,
+        input=storable_name,
         job=job,
         from_ms=scope.from_ms,
         until_ms=scope.until_ms,
@@ -81,9 +83,18 @@ def begin(
         started_ms=clock.now_ms(),
         **vars(Counts()),
     )
-    action = "replace" if replaces else "import"
-    purpose = f", to replace import {replaces}" if replaces else ""
-    what = f"import {number}{purpose}, as source {source}: {name}"
+    if replaces:
+        action = "replace"
+        what = Message(
+            "import {number}, to replace import {replaced}, as source {source}: {input}",
+            number=number,
+            replaced=replaces,
+            source=source,
+            input=name,
+        )
+    else:
+        action = "import"
+        what = Message("import {number}, as source {source}: {input}", number=number, source=source, input=name)
     entry = log.append(connection, author, action, what, import_id=number)
     change(connection, number, entry=entry)
     return Begun(number, entry)
@@ -94,7 +105,12 @@ def locked(connection: sa.Connection, number: int) -> Any:
     wanted_id = number if 0 < number <= log.MAX_ID else 0  # no import has 0, and the driver may refuse a huge number
     row = connection.execute(sa.select(day_schema.imports).filter_by(id=wanted_id).with_for_update()).first()
     if row is None:
-        raise NotFound(Message("there is no import {number}: `mileage imports` lists them", number=number))
+        message = Message(
+            "there is no import {number}: `mileage imports` lists them",
+            on_web="there is no import {number}",
+            number=number,
+        )
+        raise NotFound(message)
     return row
 
 
@@ -179,8 +195,20 @@ def watermark(engine: sa.Engine, job: str) -> str | None:
     return found
 
 
-def latest(engine: sa.Engine, limit: int) -> Sequence[sa.RowMapping]:
-    """Return the rows of the newest imports, oldest first."""
+def latest(engine: sa.Engine, limit: int) -> list[dict[str, Any]]:
+    """Return the rows of the newest imports, oldest first. An `input` that is in our own words is a message."""
+    line = change_schema.log.c
+    with_line = day_schema.imports.outerjoin(change_schema.log, line.id == _IMPORT.entry)
+    query = sa.select(day_schema.imports, line.what, line.what_message).select_from(with_line)
     with engine.connect() as connection:
-        query = sa.select(day_schema.imports).order_by(_IMPORT.id.desc()).limit(limit)
-        return connection.execute(query).mappings().all()[::-1]
+        rows = connection.execute(query.order_by(_IMPORT.id.desc()).limit(limit)).all()
+    return [row._asdict() | {"input": _input_of(row)} for row in reversed(rows)]
+
+
+def _input_of(row: Any) -> str:
+    """The import's line in the log keeps its input as `begin` was given it. An erasure may have changed it since."""
+    stored: str = row.input
+    if row.what_message is None:
+        return stored
+    given = log.what_of(row).values.get("input")
+    return given if isinstance(given, Message) and given == stored else stored

@@ -12,6 +12,7 @@ from mileage.core.messages import Message, counted
 from mileage.core.point import Event
 from mileage.days.imports import dry_run, first_timezone, import_table, replacing
 from mileage.days.imports.intake import Intake
+from mileage.days.imports.notes import troubling, warning
 from mileage.days.imports.spool import Spool
 from mileage.days.imports.withdrawal import Origin, negate_everywhere
 from mileage.days.isolation import record_isolating
@@ -173,20 +174,17 @@ class _Run:
             rejected_before = import_table.locked(connection, replaced).rejected
         bad_rows_allowed = max(rejected_before, self.intake.read * REPLACING_BAD_SHARE)
         if self.intake.has_failed:
-            why = "has errors"
+            why = Message("the input has errors")
         elif not self.spool.points:
-            why = "has no points"
+            why = Message("the input has no points")
         elif self.intake.counts.rejected > bad_rows_allowed:
-            why = "has too many bad rows"
+            why = Message("the input has too many bad rows")
         else:
             return
-        raise MileageError(
-            Message(
-                "the input {why}, so nothing was stored, and import {replaced} stands as it was",
-                why=why,
-                replaced=replaced,
-            )
+        message = Message(
+            "{why}, so nothing was stored, and import {replaced} stands as it was", why=why, replaced=replaced
         )
+        raise MileageError(message)
 
     def _store(self, origin: Origin) -> None:
         """Store what is in the spool. Each batch takes a replaced import's points out of the days that it touches."""
@@ -207,7 +205,7 @@ class _Run:
 
         new_plates = plate_changes.enter(store, origin.entry, self.intake.plates.in_order())
         if new_plates:
-            self.intake.say(f"Entered {counted(new_plates, 'plate')} in the register.")
+            self.intake.say(Message("Entered {plates} in the register.", plates=counted(new_plates, "plate")))
 
     def _count(self, receipt: Receipt) -> None:
         """Add one transaction to the counts, tell the user what it refused, and report the progress."""
@@ -218,18 +216,44 @@ class _Run:
         for refusal in receipt.refusals:
             refused = len(refusal.arrival.points)
             counts.rejected += refused
-            self.intake.say(f"Refused {counted(refused, 'point')}: {refusal.message}")
+            note = Message("Refused {points}: {fault}", points=counted(refused, "point"), fault=refusal.message)
+            self.intake.say(troubling(note))
         self.order.on_progress(counts.new + counts.repeated, self.spool.points)
 
 
 def _warn_of_disagreement(intake: Intake, result: Imported) -> None:
     """Say which stored points the import contradicts, since it may have been meant to replace them."""
-    both = "both count" if result.id else "both would count"
     for origin, points in sorted(result.disagreeing.items())[:LISTED_IMPORTS]:
-        fact = f"warning: at {counted(points, 'instant')}, this import disagrees with"
-        if origin == LIVE:
-            advice = "--replace cannot take those out, but `mileage exclude` can leave out their period"
-            intake.say(f"{fact} points that arrived live or under an earlier release, and {both}: {advice}")
-        else:
-            now = f", or now run `mileage undo --import {origin}`" if result.id else ""
-            intake.say(f"{fact} import {origin}, and {both}. If it corrects that one, give --replace {origin}{now}")
+        doubt = _disagreement(origin, counted(points, "instant"), is_stored=result.id is not None)
+        intake.say(troubling(warning(doubt)))
+
+
+def _disagreement(origin: int, instants: Message, is_stored: bool) -> Message:
+    """Say that the import contradicts the points of this origin, and what can be done about that."""
+    outcome = Message("both count") if is_stored else Message("both would count")
+    if origin == LIVE:
+        return Message(
+            "at {instants}, this import disagrees with points that arrived live or under an earlier release, and "
+            "{outcome}: --replace cannot take those out, but `mileage exclude` can leave out their period",
+            on_web=(
+                "at {instants}, this import disagrees with points that arrived live or under an earlier "
+                "release, and {outcome}: no import can replace those, but you can exclude their period"
+            ),
+            instants=instants,
+            outcome=outcome,
+        )
+    if is_stored:
+        advice = Message(
+            "give --replace {number}, or now run `mileage undo --import {number}`",
+            on_web="undo import {number}",
+            number=origin,
+        )
+    else:
+        advice = Message("give --replace {number}", on_web='set "In place of import" to {number}', number=origin)
+    return Message(
+        "at {instants}, this import disagrees with import {number}, and {outcome}. If it corrects that one, {advice}",
+        instants=instants,
+        number=origin,
+        outcome=outcome,
+        advice=advice,
+    )

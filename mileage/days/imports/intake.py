@@ -1,6 +1,7 @@
 """Reading inputs for `import` and `publish`, and telling the user what was made of them."""
 
 import sys
+from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
@@ -9,43 +10,56 @@ from zoneinfo import ZoneInfo
 
 from mileage.core.errors import BadPoint, MileageError
 from mileage.core.identity import GTFS, source_name
-from mileage.core.messages import Message, counted
+from mileage.core.messages import SPACE, Message, counted, joined
 from mileage.core.point import Event
 from mileage.days.imports.bad_rows import LISTED_ROWS, BadRows
 from mileage.days.imports.import_table import DONE, FAILED, PARTIAL, Counts, ImportPeriod
-from mileage.inputs.files.opening import STDIN, find_files, naming, open_tables
+from mileage.days.imports.notes import troubling, warning
+from mileage.inputs.files.opening import STDIN, find_files, naming, open_tables, shown_name
 from mileage.inputs.files.table import Rows, Table
 from mileage.inputs.mapping import Mapping
 from mileage.inputs.plates import Sightings
 from mileage.inputs.reading import Reading
 from mileage.inputs.routes import Routes
+from mileage.inputs.words import located
 
 PROGRESS_EVERY_ROWS = 10_000
+LINES_IN_A_REFUSAL = 3
 _NO_END_MS = 1 << 62
+_FEED_AS_FILE = Message(
+    "these points get the source file; to join a polled feed's days, give --source {source}",
+    on_web='these points get the source file; to join a polled feed\'s days, set "Source" to {source}',
+    source=GTFS,
+)
 
 
 class Intake:
     """Turns the inputs of one command into events, and counts what it leaves out.
 
-    `say` takes each line for the user: how an input was read, and what could not be. With `strict`, every bad row is
-    listed, and any of them makes the command fail.
+    `say` takes each line for the user: how an input was read, and what could not be. `notes.warnings_among` picks the
+    troubling ones. With `strict`, every bad row is listed, and any of them makes the command fail.
     """
 
     def __init__(
-        self, mapping: Mapping, zone: ZoneInfo, scope: ImportPeriod, strict: bool, say: Callable[[str], None]
+        self, mapping: Mapping, zone: ZoneInfo, scope: ImportPeriod, strict: bool, say: Callable[[Message], None]
     ) -> None:
         self.mapping = mapping
         self.source = source_name(mapping.source or "")
         self.scope = scope
-        self.say = say
+        self._say = say
+        self._last_lines = deque[Message](maxlen=LINES_IN_A_REFUSAL)
         self._zone = zone
         self._strict = strict
-        self._said: set[str] = set()
+        self._said: set[Message] = set()
 
         until_ms = _NO_END_MS if scope.until_ms is None else scope.until_ms
         self._times_in_scope = range(scope.from_ms or 0, until_ms)
         if not self._times_in_scope:
-            raise MileageError(Message("--until is excluded, so it must be after --from"))
+            message = Message(
+                "--until is excluded, so it must be after --from",
+                on_web="the period's end is excluded, so it must be after its start",
+            )
+            raise MileageError(message)
 
         self.counts = Counts()
         self.read = 0
@@ -74,11 +88,20 @@ class Intake:
             return DONE
         return PARTIAL if self.read else FAILED
 
+    def say(self, line: Message) -> None:
+        """Give the user a line."""
+        self._last_lines.append(line)
+        self._say(line)
+
+    def refusal(self) -> MileageError:
+        """Make one error of the last lines, for a caller that raises when nothing could be read."""
+        return MileageError(joined(self._last_lines, SPACE))
+
     def find(self, paths: list[Path]) -> list[Path]:
         """Return the files that these paths name or hold, and say which were passed over."""
         files, passed_over = find_files(paths)
         for file in passed_over[:LISTED_ROWS]:
-            self.say(f"{file}: passed over, since its name is of no known format")
+            self.say(Message("{name}: passed over, since its name is of no known format", name=shown_name(file)))
         return files
 
     def from_files(self, files: list[Path], on_progress: Callable[[int, int], None]) -> Iterator[Event]:
@@ -90,7 +113,7 @@ class Intake:
         total_bytes = sum(sizes)
         done_bytes = 0
         for file, size in zip(files, sizes, strict=True):
-            name = "standard input" if file == STDIN else str(file)
+            name = shown_name(file)
             read_before = self.read
             rejected_before = self.counts.rejected
             try:
@@ -113,10 +136,11 @@ class Intake:
         self._say_how_it_is_read(name, table, reading)
         bad_rows = BadRows(self._strict)
 
-        def on_bad_row(place: str, error: BadPoint) -> None:
+        def on_bad_row(place: Message, error: BadPoint) -> None:
             self.counts.rejected += 1
             if bad_rows.add(error):
-                self.say(f"{name}, {place}: {error}")
+                line = Message("{name}, {place}: {fault}", name=name, place=place, fault=error.message)
+                self.say(troubling(line))
 
         times_in_scope = self._times_in_scope
         read_before = self.read
@@ -131,12 +155,12 @@ class Intake:
                 self.counts.out_of_scope += 1
 
         for repair in reading.repairs[:LISTED_ROWS]:
-            self.say(f"{name}: warning: {repair}")
+            self.say(troubling(located(name, warning(repair))))
         for line in bad_rows.unlisted():
-            self.say(f"{name}: {line}")
+            self.say(located(name, line))
 
     def summary(self, done: str) -> str:
-        """Return the last line for the user: what was done, and then each kind of thing that was left out."""
+        """Return a command's last line: what was done, and then each kind of thing that was left out."""
         counts = self.counts
         clauses = [done]
         if counts.repeated:
@@ -150,18 +174,27 @@ class Intake:
         return "; ".join(clauses) + "."
 
     def _say_how_it_is_read(self, name: str, table: Table, reading: Reading) -> None:
-        lines = [reading.describe()]
-        lines += [f"warning: {warning}" for warning in reading.warnings]
-        if table.kind == "GTFS-Realtime" and self.source == "file":
-            lines.append(f"these points get the source file; to join a polled feed's days, give --source {GTFS}")
-        for line in lines:
-            if line not in self._said:  # a folder's files are mostly alike
-                self._said.add(line)
-                self.say(f"{name}: {line}")
+        description = reading.describe()
+        if self._is_new(description):
+            self.say(located(name, description))
+        for doubt in filter(self._is_new, reading.warnings):
+            self.say(troubling(located(name, warning(doubt))))
+        if table.kind == "GTFS-Realtime" and self.source == "file" and self._is_new(_FEED_AS_FILE):
+            self.say(located(name, _FEED_AS_FILE))
+
+    def _is_new(self, line: Message) -> bool:
+        """Whether this is the first time that it is asked of the line. A folder's files are mostly alike."""
+        is_new = line not in self._said
+        self._said.add(line)
+        return is_new
 
     def _report_failed_input(self, error: MileageError, points_taken: int) -> None:
-        taken = f" (the {counted(points_taken, 'point')} before that were taken)" if points_taken else ""
-        self.say(f"Error: {error}{taken}")
+        fault = error.message
+        if points_taken:
+            taken = counted(points_taken, "point")
+            fault = Message("{fault} (the {points} before that were taken)", fault=fault, points=taken)
+        self._last_lines.append(fault)
+        self._say(troubling(Message("Error: {fault}", fault=fault)))
         self.failed_inputs += 1
 
 

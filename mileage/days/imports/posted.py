@@ -5,10 +5,11 @@ from collections.abc import Sequence
 
 from mileage.core import clock
 from mileage.core.errors import BadPoint, BadRows, MileageError
-from mileage.core.messages import Message, counted
+from mileage.core.messages import COMMA, Message, counted, joined
 from mileage.core.point import Event, check_clock
 from mileage.days.imports.importing import Imported, Order, import_events
 from mileage.days.imports.intake import Intake
+from mileage.days.imports.notes import troubling, warning
 from mileage.days.store import Store
 from mileage.inputs.mapping import FIELDS
 from mileage.inputs.numbers import read_number
@@ -32,23 +33,22 @@ COLUMNS = {
 def import_objects(store: Store, intake: Intake, objects: Sequence[object], order: Order) -> Imported:
     """Import the objects as one import. If any is bad it raises `BadRows`, which lists all that are."""
     if len(objects) > MAX_POINTS:
-        raise MileageError(
-            Message(
-                "there are {count:,} points, and {max_points:,} is the most: send them in parts",
-                count=len(objects),
-                max_points=MAX_POINTS,
-            )
+        message = Message(
+            "there are {count:,} points, and {most:,} is the most: send them in parts",
+            count=len(objects),
+            most=MAX_POINTS,
         )
+        raise MileageError(message)
 
     reader = RowReader(intake.mapping, store.calendar.zone)
     now_ms = clock.now_ms()
     events: list[Event] = []
-    problems: list[tuple[int, str]] = []
+    problems: list[tuple[int, Message]] = []
     for index, fields in enumerate(objects):
         try:
             events.append(_event(reader, fields, now_ms))
         except MileageError as error:
-            problems.append((index, str(error)))
+            problems.append((index, error.message))
     if problems:
         raise BadRows(problems)
     if not (events or order.replaces):
@@ -56,9 +56,8 @@ def import_objects(store: Store, intake: Intake, objects: Sequence[object], orde
 
     intake.read = len(events)
     intake.offsets_ms |= reader.times.offsets_ms
-    for warning in doubts_about(events, [], intake.mapping).warnings:
-        fact, _, _ = warning.partition(":")  # the rest is advice for the command line
-        intake.say(f"warning: {fact}")
+    for doubt in doubts_about(events, [], intake.mapping).warnings:
+        intake.say(troubling(warning(doubt.fact)))  # its advice is for files
     return import_events(store, intake, counted(len(events), "posted point"), events, order)
 
 
@@ -69,9 +68,8 @@ def _event(reader: RowReader, fields: object, now_ms: int) -> Event:
     values: dict[str, object] = {}
     for name, value in fields.items():
         if name not in COLUMNS:
-            raise BadPoint(
-                "corrupt", Message("{name!r} is not one of {columns}", name=str(name)[:40], columns=", ".join(COLUMNS))
-            )
+            message = Message("{name!r} is not one of {columns}", name=str(name)[:40], columns=joined(COLUMNS, COMMA))
+            raise BadPoint("corrupt", message)
         if isinstance(value, bool | list | dict):
             raise BadPoint("bad_value", Message("{name} must be text, a number or null", name=name))
         field = COLUMNS[name]

@@ -37,20 +37,28 @@ def finish(store: Store, old: int, new: int) -> None:
             import_table.change(connection, old, fate=import_table.REPLACED)
 
 
-def why_gone(connection: sa.Connection, number: int) -> str:
+def why_gone(connection: sa.Connection, number: int) -> Message:
     """Say why an import no longer stands in whole. Its row must have a `fate`."""
     row = import_table.locked(connection, number)
     if row.fate == import_table.UNDONE:
-        return f"import {number} is already undone"
+        return Message("import {number} is already undone", number=number)
     if row.fate == import_table.UNDOING:
-        return f"import {number} is partly undone: run `mileage undo --import {number}` to finish that"
+        return Message(
+            "import {number} is partly undone: run `mileage undo --import {number}` to finish that",
+            on_web="import {number} is partly undone: undo it again to finish that",
+            number=number,
+        )
 
     # An attempt that was cut short has no replacement of its own: the next attempt at the same import took its place.
     replacements = import_table.replacing(connection, number) or import_table.replacing(connection, row.replaces)
     later = replacements[-1].id
     if row.fate == import_table.REPLACED:
-        return f"import {number} was already replaced by import {later}"
-    return f"import {later} has not finished replacing import {number}: run it again, or undo it"
+        return Message("import {number} was already replaced by import {later}", number=number, later=later)
+    return Message(
+        "import {later} has not finished replacing import {number}: run it again, or undo it",
+        later=later,
+        number=number,
+    )
 
 
 def _to_take_out(connection: sa.Connection, old: int) -> tuple[int, ...]:
@@ -58,9 +66,10 @@ def _to_take_out(connection: sa.Connection, old: int) -> tuple[int, ...]:
     attempts = import_table.replacing(connection, old)
     check_has_origin(old, row.entry)
     if connection.scalar(sa.select(event_schema.packages.c.id).filter_by(import_id=old).limit(1)):
-        raise MileageError(
-            Message("import {old} is of packages, which points cannot replace: undo it, and send them again", old=old)
+        message = Message(
+            "import {number} is of packages, which points cannot replace: undo it, and send them again", number=old
         )
+        raise MileageError(message)
     if row.fate not in (None, import_table.REPLACING):
         raise MileageError(why_gone(connection, old))
     if row.replaces and import_table.locked(connection, row.replaces).fate == import_table.REPLACING:

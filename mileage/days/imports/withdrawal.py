@@ -24,6 +24,15 @@ from mileage.days.store import Store
 from mileage.days.transaction import DayTransaction, day_transaction
 from mileage.db.retry import retrying
 
+_STATES = {
+    None: Message("back"),
+    import_table.UNDOING: Message("undoing"),
+    import_table.UNDONE: Message("undone"),
+    import_table.REPLACING: Message("replacing"),
+    import_table.REPLACED: Message("replaced"),
+}
+"""What a message calls each `fate` of an import."""
+
 
 class Origin(NamedTuple):
     """The import on whose behalf a transaction works."""
@@ -43,13 +52,12 @@ class Origin(NamedTuple):
             return
         fate = import_table.locked(tx.connection, self.id).fate
         if fate != self.fate:
-            raise MileageError(
-                Message(
-                    "import {id} is now {fate}, by another command: this one has stopped",
-                    id=self.id,
-                    fate=fate or "back",
-                )
+            message = Message(
+                "import {number} is now {state}, by another command: this one has stopped",
+                number=self.id,
+                state=_STATES[fate],
             )
+            raise MileageError(message)
 
 
 class Negated(NamedTuple):
@@ -62,23 +70,31 @@ class Negated(NamedTuple):
 def check_has_tracks(connection: sa.Connection, number: int) -> None:
     """Refuse to change an import if any of its days has lost its track."""
     if key := import_table.without_track(connection, number):
-        raise MileageError(Message("import {number} cannot be changed, since {key}", number=number, key=sealed(key)))
+        message = Message("import {number} cannot be changed, since {cause}", number=number, cause=sealed(key))
+        raise MileageError(message)
 
 
 def check_has_origin(number: int, entry: int | None) -> None:
     """Refuse to change an import that has no line in the log, since its chunks do not name it either."""
     if entry is None:
-        raise MileageError(
-            Message(
-                "import {number} was made by an earlier release, which did not mark its points: use `mileage exclude`",
-                number=number,
-            )
+        message = Message(
+            "import {number} was made by an earlier release, which did not mark its points: use `mileage exclude`",
+            on_web=(
+                "import {number} was made by an earlier release, which did not mark its points: exclude their period"
+            ),
+            number=number,
         )
+        raise MileageError(message)
 
 
-def sealed(key: DayKey) -> str:
+def sealed(key: DayKey) -> Message:
     """Say that a day is sealed, and what can still be done."""
-    return f"{key.vehicle} is sealed on {key.date}, with its track deleted: `mileage adjust` can still change its km"
+    return Message(
+        "{vehicle} is sealed on {date}, with its track deleted: `mileage adjust` can still change its km",
+        on_web="{vehicle} is sealed on {date}, with its track deleted: you can still adjust its km",
+        vehicle=key.vehicle,
+        date=key.date,
+    )
 
 
 def negate_everywhere(store: Store, origin: Origin) -> Iterator[Negated]:

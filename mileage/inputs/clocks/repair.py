@@ -93,13 +93,15 @@ class _Clock:
             return ROLLOVER_MS if time_ms < self.jumps.rolled_before_ms else self.shift_ms
         second_pass = self.hour_of(time_ms, twice_ms).second_pass()
         if second_pass is None:
-            raise BadPoint(
-                "bad_time",
-                Message(
-                    "its hour comes twice where the clocks go back, and the order of the rows does not say which "
-                    "this is: write the time with its offset, or check --tz"
+            message = Message(
+                "its hour comes twice where the clocks go back, and the order of the rows does not say which "
+                "this is: write the time with its offset, or check --tz",
+                on_web=(
+                    "its hour comes twice where the clocks go back, and the order of the rows does not say "
+                    'which this is: write the time with its offset, or check "Time zone"'
                 ),
             )
+            raise BadPoint("bad_time", message)
         return twice_ms if row in second_pass else 0
 
 

@@ -11,6 +11,7 @@ from mileage.core.identity import checked, identify, letters, plate_key
 from mileage.core.messages import Message
 from mileage.core.point import MAX_ODOMETER_KM, MAX_SPEED_KMH, Point, check_clock, check_time, make_point
 from mileage.inputs.documents.packages import Family, Fields, Id, Instant, Text, Word, as_ms, by_field, digest
+from mileage.inputs.words import located
 
 MAX_EVENT_BYTES = 64 << 10
 MAX_DEPTH = 32
@@ -19,6 +20,9 @@ END = "END"
 DRIVE = "DRIVE"
 CO_DRIVER = "CO_DRIVER"
 _SECOND_SLOT = ("CODRIVER", "SLOT2", "2")
+_PLATE = Message("plate")
+_VEHICLE = Message("vehicle")
+_DRIVER = Message("driver")
 
 Nation = Annotated[str, Meta(max_length=8)]
 Number = Annotated[str, Meta(max_length=32)]
@@ -33,7 +37,7 @@ class Measures(Fields, omit_defaults=True):
 
     def __post_init__(self) -> None:
         if (self.latitude is None) != (self.longitude is None):
-            raise ValueError("a position needs both latitude and longitude")
+            raise ValueError(Message("a position needs both latitude and longitude"))
 
     def detail(self) -> str:
         """Give what queries need of it without reading the event, such as `A>D` for a border."""
@@ -184,14 +188,14 @@ _BY_LETTERS = {name.lower(): name for name in _SPELLED}
 def read_events(events: Sequence[Raw], provider: str, now_ms: int) -> list[Record]:
     """Read all the events of a package, or raise `BadRows` with the fault of each one that cannot be used."""
     records: list[Record] = []
-    problems: list[tuple[int, str]] = []
+    problems: list[tuple[int, Message]] = []
     for index, raw in enumerate(events):
         try:
             records.append(read_event(bytes(raw), provider, now_ms))
         except Invalid as error:
-            problems.append((index, str(error)))
+            problems.append((index, error.message))
     if problems:
-        raise BadRows(problems, "event")
+        raise BadRows(problems, Message("event"))
     return records
 
 
@@ -211,7 +215,7 @@ def read_event(data: bytes, provider: str, now_ms: int | None = None) -> Record:
         field_in_hand = "driverRef"
         driver_key = _driver(event.driver_ref, provider) if event.driver_ref else ""
     except BadPoint as error:
-        raise Invalid(Message("{field_in_hand}: {error}", field_in_hand=field_in_hand, error=error)) from None
+        raise Invalid(located(field_in_hand, error.message)) from None
     own_id = str(event.external_source_event_id).strip()
     if not own_id:
         raise Invalid(Message("externalSourceEventId: it is empty"))
@@ -263,18 +267,15 @@ def without_driver(data: bytes) -> bytes:
 def _parsed(data: bytes) -> tuple[Event, Measures]:
     """Decode an event, and then its attributes by the model of its domain."""
     if len(data) > MAX_EVENT_BYTES:
-        raise Invalid(
-            Message("payload: an event may be {max_event_bytes} KB at most", max_event_bytes=MAX_EVENT_BYTES >> 10)
-        )
+        raise Invalid(Message("payload: an event may be {most} KB at most", most=MAX_EVENT_BYTES >> 10))
     within = ""
     try:
         may_be_too_deep = data.count(b"{") + data.count(b"[") > MAX_DEPTH
         if may_be_too_deep and (member := _too_deep_member(json.decode(data))):
-            raise Invalid(
-                Message(
-                    "{member}: an event may be nested {max_depth} deep at most", member=member[:40], max_depth=MAX_DEPTH
-                )
+            message = Message(
+                "{member}: an event may be nested {most} deep at most", member=member[:40], most=MAX_DEPTH
             )
+            raise Invalid(message)
         event = _decode(data)
         within = "eventDetails.attributes"
         decode_measures = _decoders.get(event.event_domain.upper(), _decode_measures)
@@ -329,12 +330,12 @@ def _meaning(data: bytes) -> tuple[Event, Measures]:
 def _vehicle(ref: VehicleRef, provider: str) -> _NamedVehicle:
     """A vehicle's key comes from its VIN, or else from its plate, or else from the provider's own id."""
     registration = ref.vehicle_registration or Numbered()
-    plate = checked("plate", registration.number or "")
+    plate = checked(_PLATE, registration.number or "")
     key_of_plate = plate_key(registration.nation or "", plate)
     if ref.vin and ref.vin.strip().lower() not in ("", "unknown"):
         key, _ = identify(ref.vin, "")
     else:
-        key = key_of_plate or _key_by_id("vehicle", ref.source_entity_id, provider)
+        key = key_of_plate or _key_by_id(_VEHICLE, ref.source_entity_id, provider)
     return _NamedVehicle(key, key_of_plate, plate)
 
 
@@ -346,10 +347,10 @@ def _driver(ref: DriverRef, provider: str) -> str:
         has_number = not key.endswith(":")
         if has_number:
             return key
-    return _key_by_id("driver", ref.source_entity_id, provider)
+    return _key_by_id(_DRIVER, ref.source_entity_id, provider)
 
 
-def _key_by_id(what: str, own_id: str | int | None, provider: str) -> str:
+def _key_by_id(what: Message, own_id: str | int | None, provider: str) -> str:
     text = "" if own_id is None else str(own_id).strip()
     if not text:
         return ""

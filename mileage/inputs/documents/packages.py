@@ -11,7 +11,8 @@ from msgspec import DecodeError, Meta, Raw, Struct, ValidationError, json
 
 from mileage.core.errors import Invalid
 from mileage.core.identity import JT808
-from mileage.core.messages import Message
+from mileage.core.messages import Message, verbatim
+from mileage.inputs.words import located, own_message
 
 T = TypeVar("T")
 Document = bytes | Mapping[str, Any] | Sequence[Mapping[str, Any]]
@@ -52,7 +53,7 @@ class EventSource(Fields, kw_only=True):
 
     def __post_init__(self) -> None:
         if self.provider_key.lower() == JT808:
-            raise ValueError("JT808 points come by Kafka, and not in packages")
+            raise ValueError(Message("JT808 points come by Kafka, and not in packages"))
 
     def identity(self) -> tuple[str, str, str, str]:
         """Give what tells this source from others. It has no optional key, so leaving one out makes no event new."""
@@ -75,9 +76,9 @@ class ImportScope(Fields, kw_only=True):
 
     def __post_init__(self) -> None:
         if self.type != "TENANT_ALL" and not self.root():
-            raise ValueError("rootSourceOrganisation needs a sourceEntityId or a code")
+            raise ValueError(Message("rootSourceOrganisation needs a sourceEntityId or a code"))
         if self.occurred_from and self.occurred_to and self.occurred_from >= self.occurred_to:
-            raise ValueError("occurredTo is excluded, so it must be after occurredFrom")
+            raise ValueError(Message("occurredTo is excluded, so it must be after occurredFrom"))
 
     def root(self) -> str:
         """Give the organisation's id or else its code, or an empty text for the whole tenant."""
@@ -131,16 +132,15 @@ class ImportRequest(Addressed, kw_only=True):
 def read_package(body: bytes) -> Package:
     """Check a package's size and its header. Its events stay raw, for `package_events` to read."""
     if len(body) > MAX_BYTES:
-        raise Invalid(Message("a package may be {max_bytes} MB at most: send it in parts", max_bytes=MAX_BYTES >> 20))
+        raise Invalid(Message("a package may be {most} MB at most: send it in parts", most=MAX_BYTES >> 20))
     package = decoded(body, Package)
     if len(package.events) > MAX_EVENTS:
-        raise Invalid(
-            Message(
-                "there are {count:,} events, and {max_events:,} is the most: send them in parts",
-                count=len(package.events),
-                max_events=MAX_EVENTS,
-            )
+        message = Message(
+            "there are {count:,} events, and {most:,} is the most: send them in parts",
+            count=len(package.events),
+            most=MAX_EVENTS,
         )
+        raise Invalid(message)
     return package
 
 
@@ -164,24 +164,28 @@ def decoded(document: Document, kind: type[T]) -> T:
         raise Invalid(Message("it is nested too deeply")) from None
 
 
-def by_field(error: ValidationError, within: str = "") -> str:
+def by_field(error: ValidationError, within: str = "") -> Message:
     """Word msgspec's error as the field's path and then the fault, such as `package.tenantKey: it is missing`.
 
     `within` is the path of the part that was decoded, if that was not the whole document.
     """
-    fault, _, path = str(error).partition(" - at `$")
+    text, _, path = str(error).partition(" - at `$")
     path = path.removesuffix("`")
-    if missing := re.fullmatch(r"Object missing required field `(?P<name>.+)`", fault):
-        fault = "it is missing"
+    if ours := own_message(error.__cause__):
+        fault = ours
+    elif missing := re.fullmatch(r"Object missing required field `(?P<name>.+)`", text):
+        fault = Message("it is missing")
         path = f"{path}.{missing['name']}"
-    elif "RFC3339" in fault or "timezone component" in fault:
-        if fault.endswith("date"):
-            fault = "it must be a date such as 2026-06-02"
+    elif "RFC3339" in text or "timezone component" in text:
+        if text.endswith("date"):
+            fault = Message("it must be a date such as 2026-06-02")
         else:
-            fault = "it must be a time such as 2026-06-02T08:00:00+02:00"
-    fault = (fault[:1].lower() + fault[1:300]).replace("`", "")
+            fault = Message("it must be a time such as 2026-06-02T08:00:00+02:00")
+    else:
+        fault = verbatim((text[:1].lower() + text[1:300]).replace("`", ""))
+
     path = (within + path).lstrip(".")
-    return f"{path}: {fault}" if path else fault
+    return located(path, fault) if path else fault
 
 
 def as_ms(time: datetime) -> int:

@@ -10,9 +10,10 @@ import shapely
 
 from mileage.core.errors import BadPoint, MileageError
 from mileage.core.identity import checked
-from mileage.core.messages import Message
+from mileage.core.messages import NEW_LINE, Message, joined
 from mileage.inputs.files.opening import naming
 from mileage.inputs.rows import as_name
+from mileage.inputs.words import located
 
 MAX_BYTES = 64 << 20
 MAX_ZONES = 10_000
@@ -47,54 +48,49 @@ def read_file(path: Path) -> dict[str, bytes]:
 def read_zones(data: bytes) -> dict[str, bytes]:
     """Give each name's outline as WKB. Features of one name are one zone. If one is broken, all are refused."""
     polygons = defaultdict[str, list[shapely.Polygon]](list)
-    faults: list[str] = []
+    faults: list[Message] = []
     vertices = 0
     for number, feature in enumerate(_features(data), 1):
-        where = f"feature {number}"
+        where = Message("feature {number}", number=number)
         try:
             name = _name(feature)
-            where = f"the zone {name!r}"
+            where = Message("the zone {name!r}", name=name)
             for rings in _polygons(feature.geometry):
                 vertices += sum(map(len, rings))
                 if vertices > MAX_VERTICES:
-                    raise MileageError(
-                        Message(
-                            "the zones have over {max_vertices:,} vertices: simplify them", max_vertices=MAX_VERTICES
-                        )
-                    )
+                    message = Message("the zones have over {most:,} vertices: simplify them", most=MAX_VERTICES)
+                    raise MileageError(message)
                 polygons[name].append(_polygon(rings))
         except BadPoint as error:
-            faults.append(f"{where}: {error}")
+            faults.append(located(where, error.message))
     if faults:
-        lines = ["no zone was stored:", *faults[:LISTED_FAULTS]]
+        lines = [Message("no zone was stored:"), *faults[:LISTED_FAULTS]]
         if len(faults) > LISTED_FAULTS:
-            lines.append(f"and {len(faults) - LISTED_FAULTS:,} more")
-        raise MileageError("\n".join(lines))
+            lines.append(Message("and {count:,} more", count=len(faults) - LISTED_FAULTS))
+        raise MileageError(joined(lines, NEW_LINE))
     if not 0 < len(polygons) <= MAX_ZONES:
-        raise MileageError(
-            Message(
-                "it has {count:,} zones, and may have from 1 to {max_zones:,}", count=len(polygons), max_zones=MAX_ZONES
-            )
+        message = Message(
+            "it has {count:,} zones, and may have from 1 to {most:,}", count=len(polygons), most=MAX_ZONES
         )
+        raise MileageError(message)
     return {name: shapely.to_wkb(shapely.union_all(some)) for name, some in polygons.items()}
 
 
 def _features(data: bytes) -> list[_Feature]:
     if len(data) > MAX_BYTES:
-        raise MileageError(
-            Message(
-                "zones may be {max_bytes} MB of GeoJSON at most: simplify them, or load them in parts",
-                max_bytes=MAX_BYTES >> 20,
-            )
+        message = Message(
+            "zones may be {most} MB of GeoJSON at most: simplify them, or load them in parts", most=MAX_BYTES >> 20
         )
+        raise MileageError(message)
     try:
         top = msgspec.json.decode(data.decode("utf-8-sig"), type=_Feature)
     except (ValueError, RecursionError) as error:
         raise MileageError(Message("it is not GeoJSON in UTF-8: {error}", error=error)) from None
     if top.crs and not any(f"{name}'" in str(top.crs) for name in _DEGREES):
-        raise MileageError(
-            Message("its coordinates are in {value}: export them in WGS 84", value=str(top.crs.get("properties"))[:60])
+        message = Message(
+            "its coordinates are in {system}: export them in WGS 84", system=str(top.crs.get("properties"))[:60]
         )
+        raise MileageError(message)
     if top.features is None and top.type != "Feature":
         raise MileageError(Message("it is neither a FeatureCollection nor a Feature"))
     return [top] if top.features is None else top.features
@@ -107,10 +103,9 @@ def _name(feature: _Feature) -> str:
     name = "" if isinstance(value, dict | list) else as_name(value)
     if not name:
         others = ", ".join(key for key in properties if key.lower() != "name")[:200]
-        raise BadPoint(
-            "bad_value", Message("it has no text in a property 'name', only {others}", others=others or "a geometry")
-        )
-    return checked("name", " ".join(name.split()), MAX_NAME)
+        message = Message("it has no text in a property 'name', only {others}", others=others or Message("a geometry"))
+        raise BadPoint("bad_value", message)
+    return checked(Message("name"), " ".join(name.split()), MAX_NAME)
 
 
 def _polygons(geometry: _Geometry | None) -> list[list[_Ring]]:
@@ -124,9 +119,8 @@ def _polygons(geometry: _Geometry | None) -> list[list[_Ring]]:
             return [msgspec.json.decode(geometry.coordinates, type=list[_Ring])]
         return msgspec.json.decode(geometry.coordinates, type=list[list[_Ring]]) or [[]]
     except ValueError as error:
-        raise BadPoint(
-            "bad_value", Message("its coordinates are not those of a {type}: {error}", type=geometry.type, error=error)
-        ) from None
+        message = Message("its coordinates are not those of a {type}: {error}", type=geometry.type, error=error)
+        raise BadPoint("bad_value", message) from None
 
 
 def _polygon(rings: list[_Ring]) -> shapely.Polygon:
@@ -134,19 +128,15 @@ def _polygon(rings: list[_Ring]) -> shapely.Polygon:
         raise BadPoint("bad_value", Message("a ring has fewer than three positions of longitude and latitude"))
     arrays = [np.array([position[:2] for position in ring]) for ring in rings]  # without their heights
     if any((np.abs(ring) > (180, 90)).any() for ring in arrays):
-        raise BadPoint(
-            "bad_value", Message("a position is no place on Earth: GeoJSON has degrees, with the longitude first")
-        )
+        message = Message("a position is no place on Earth: GeoJSON has degrees, with the longitude first")
+        raise BadPoint("bad_value", message)
     if any(_crosses_180th_meridian(ring) for ring in arrays):
-        raise BadPoint(
-            "bad_value", Message("an edge spans over 180 degrees: cut the zone in two at the 180th meridian")
-        )
+        message = Message("an edge spans over 180 degrees: cut the zone in two at the 180th meridian")
+        raise BadPoint("bad_value", message)
     shell, *holes = arrays
     polygon = shapely.Polygon(shell, holes)
     if not polygon.is_valid:
-        raise BadPoint(
-            "bad_value", Message("its outline is broken: {polygon}", polygon=shapely.is_valid_reason(polygon))
-        )
+        raise BadPoint("bad_value", Message("its outline is broken: {cause}", cause=shapely.is_valid_reason(polygon)))
     return polygon
 
 

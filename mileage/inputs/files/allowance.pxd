@@ -4,7 +4,7 @@ cimport cython
 from fields cimport *
 
 cdef class Limit:
-    cdef public str what
+    cdef public object what
     cdef public Whole spare, per_point
 
 cdef class Allowance:

@@ -7,18 +7,18 @@ from mileage.core.messages import Message
 class Limit:
     """A file may hold `spare` of something, and `per_point` more for each of its points."""
 
-    def __init__(self, what: str, spare: int, per_point: int) -> None:
+    def __init__(self, what: Message, spare: int, per_point: int) -> None:
         self.what = what
         self.spare = spare
         self.per_point = per_point
 
 
-ROWS = Limit("rows", 1_200_000, 100)
+ROWS = Limit(Message("rows"), 1_200_000, 100)
 """A spreadsheet may export all of its 1,048,576 rows, however few are filled."""
-BAD_ROWS = Limit("bad rows", 200_000, 10)
-CELLS = Limit("cells", 40_000_000, 2_000)
-CHARACTERS = Limit("characters", 256_000_000, 50_000)
-VALUES = Limit("lines, JSON values or XML elements", 6_000_000, 2_000)
+BAD_ROWS = Limit(Message("bad rows"), 200_000, 10)
+CELLS = Limit(Message("cells"), 40_000_000, 2_000)
+CHARACTERS = Limit(Message("characters"), 256_000_000, 50_000)
+VALUES = Limit(Message("lines, JSON values or XML elements"), 6_000_000, 2_000)
 
 
 class Allowance:
@@ -37,10 +37,9 @@ class Allowance:
         spent = self.spent[limit] + amount
         self.spent[limit] = spent
         if spent > limit.spare and spent > limit.spare + limit.per_point * self.points:
-            raise MileageError(
-                Message(
-                    "it has over {spare:,} {what} beside its points: mend it, or export less",
-                    spare=limit.spare,
-                    what=limit.what,
-                )
+            message = Message(
+                "it has over {most:,} {things} beside its points: mend it, or export less",
+                most=limit.spare,
+                things=limit.what,
             )
+            raise MileageError(message)

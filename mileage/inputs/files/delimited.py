@@ -11,8 +11,15 @@ from mileage.core.errors import BadPoint, MileageError
 from mileage.core.messages import Message
 from mileage.inputs.files.allowance import CHARACTERS, VALUES, Allowance
 from mileage.inputs.files.table import HEADER_WITHIN, MAX_COLUMNS, IsHeader, NoHeader, Rows, Table, take_header
+from mileage.inputs.words import cause_of
 
-SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars", "，": "full-width commas"}
+SEPARATORS = {
+    ",": Message("commas"),
+    ";": Message("semicolons"),
+    "\t": Message("tabs"),
+    "|": Message("bars"),
+    "，": Message("full-width commas"),
+}
 MAX_LINE_CHARS = 1_000_000
 _PADDING = re.compile(r"(?<![\w.\0])\0++|(?<!\0)\0++(?![\w.])")
 """Loggers fill each cell to a fixed width with NUL."""
@@ -25,13 +32,8 @@ def read_lines(stream: IO[bytes], encoding: str | None, allowance: Allowance) ->
     while line := text.readline(MAX_LINE_CHARS + 1):
         number += 1
         if len(line) > MAX_LINE_CHARS:
-            raise MileageError(
-                Message(
-                    "line {number} is longer than {max_line_chars:,} characters",
-                    number=number,
-                    max_line_chars=MAX_LINE_CHARS,
-                )
-            )
+            message = Message("line {number} is longer than {most:,} characters", number=number, most=MAX_LINE_CHARS)
+            raise MileageError(message)
         allowance.spend(CHARACTERS, len(line))
         if "\0" in line:
             allowance.spend(VALUES, line.count("\0") // 10)
@@ -46,7 +48,7 @@ def open_delimited(
     """The separator is the one that gives a header, or for a file without one, the right number of cells."""
     top = list(islice(lines, HEADER_WITHIN))
     for candidate in separator or SEPARATORS:
-        kind = f"text separated by {SEPARATORS.get(candidate, repr(candidate))}"
+        kind = Message("text separated by {separator}", separator=SEPARATORS.get(candidate, repr(candidate)))
         if take_header(_rows(top, candidate), is_header):
             rows = _rows(chain(top, lines), candidate)
             header, above = take_header(rows, is_header) or ([], [])
@@ -55,9 +57,12 @@ def open_delimited(
         if columns and max(widths, default=0) >= len(columns):
             return Table(kind, columns, _rows(chain(top, lines), candidate))
     if columns:
-        raise MileageError(
-            Message("no row has the {count} cells that --columns names: check it and --separator", count=len(columns))
+        message = Message(
+            "no row has the {count} cells that --columns names: check it and --separator",
+            on_web='no row has the {count} cells that "Header" names: check it, and what separates the cells',
+            count=len(columns),
         )
+        raise MileageError(message)
     raise NoHeader
 
 
@@ -68,17 +73,18 @@ def _rows(lines: Iterable[str], separator: str) -> Rows:
     try:
         for cells in reader:
             if reader.line_num - line > HEADER_WITHIN:
-                raise csv.Error("a quote is never closed")
+                raise csv.Error(Message("a quote is never closed"))
             yield line + 1, cells if len(cells) <= MAX_COLUMNS else _too_wide(cells)
             line = reader.line_num
     except csv.Error as error:
-        raise MileageError(
-            Message("line {line} cannot be split into cells ({error}): check its quotes", line=line + 1, error=error)
-        ) from None
+        message = Message(
+            "line {line} cannot be split into cells ({error}): check its quotes", line=line + 1, error=cause_of(error)
+        )
+        raise MileageError(message) from None
 
 
 def _too_wide(cells: list[str]) -> list[str] | BadPoint:
     """Cut the row to the limit, if only empty cells are beyond it."""
     if any(cells[MAX_COLUMNS:]):
-        return BadPoint("oversized", Message("the row has over {max_columns:,} cells", max_columns=MAX_COLUMNS))
+        return BadPoint("oversized", Message("the row has over {most:,} cells", most=MAX_COLUMNS))
     return cells[:MAX_COLUMNS]

@@ -33,9 +33,9 @@ def points_of(feature: object) -> Iterator[dict[str, Any] | BadPoint]:
         yield BadPoint(
             "bad_time",
             Message(
-                "the line has {count:,} positions and {count_2:,} times in coordTimes",
-                count=len(positions),
-                count_2=len(times),
+                "the line has {positions:,} positions and {times:,} times in coordTimes",
+                positions=len(positions),
+                times=len(times),
             ),
         )
         return

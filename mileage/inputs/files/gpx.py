@@ -7,6 +7,7 @@ from mileage.core.messages import Message
 from mileage.inputs.files.table import Rows, Table
 from mileage.inputs.files.track_names import TrackNames
 from mileage.inputs.files.xml_walk import walk
+from mileage.inputs.words import Numbering
 
 MAX_UNTIMED = 100_000
 
@@ -16,7 +17,9 @@ _TAGS = {"trk", "name", "trkpt", "time", "speed", "fix"}
 
 def open_gpx(stream: IO[bytes], encoding: str | None, names: TrackNames) -> Table:
     """Give a table with a row for each track point."""
-    return names.table("GPX", _HEADER, _rows(stream, encoding, names), "track point", speed_unit="m/s", tz="UTC")
+    return names.table(
+        "GPX", _HEADER, _rows(stream, encoding, names), Numbering.TRACK_POINT, speed_unit="m/s", tz="UTC"
+    )
 
 
 def _rows(stream: IO[bytes], encoding: str | None, names: TrackNames) -> Rows:
@@ -43,12 +46,10 @@ def _rows(stream: IO[bytes], encoding: str | None, names: TrackNames) -> Rows:
                 timed += 1
             untimed = number - timed
             if untimed > MAX_UNTIMED + timed:
-                raise MileageError(
-                    Message(
-                        "over {max_untimed:,} of its track points have no time, so it is no record of a drive",
-                        max_untimed=MAX_UNTIMED,
-                    )
+                message = Message(
+                    "over {most:,} of its track points have no time, so it is no record of a drive", most=MAX_UNTIMED
                 )
+                raise MileageError(message)
         elif tag == "name" and parent.endswith("/trk"):
             title = text
             vehicle = ""

@@ -9,6 +9,7 @@ from google.transit.gtfs_realtime_pb2 import FeedEntity, FeedHeader
 from mileage.core.errors import BadPoint, MileageError
 from mileage.core.messages import Message
 from mileage.inputs.files.table import Cells, Table
+from mileage.inputs.words import Numbering
 
 MAX_FEED_BYTES = 64 << 20
 MAX_ENTITY_BYTES = 1 << 20
@@ -23,19 +24,19 @@ _VARINT = 0
 _WITH_LENGTH = 2
 _FIXED_BYTES = {1: 8, 5: 4}
 
-_NOT_A_FEED = "it is not a GTFS-Realtime feed in protobuf"
-_NO_VEHICLE = "the position has no vehicle id, label or plate; the entity's id is not a vehicle's"
+_NOT_A_FEED = Message("it is not a GTFS-Realtime feed in protobuf")
+_NO_VEHICLE = Message("the position has no vehicle id, label or plate; the entity's id is not a vehicle's")
 
 
 def open_feed(data: bytes) -> Table:
     """Give a table with a row for each vehicle position in the feed."""
     if len(data) > MAX_FEED_BYTES:
-        raise MileageError(Message("the feed is over {max_feed_bytes} MB", max_feed_bytes=MAX_FEED_BYTES >> 20))
+        raise MileageError(Message("the feed is over {most} MB", most=MAX_FEED_BYTES >> 20))
     try:
         rows = _rows(data)
     except DecodeError:
         raise MileageError(_NOT_A_FEED) from None
-    return Table("GTFS-Realtime", _HEADER, iter(rows), "entity", {"speed_unit": "m/s", "odometer_unit": "m"})
+    return Table("GTFS-Realtime", _HEADER, iter(rows), Numbering.ENTITY, {"speed_unit": "m/s", "odometer_unit": "m"})
 
 
 def _rows(data: bytes) -> list[tuple[int, Cells | BadPoint]]:
@@ -59,12 +60,10 @@ def _rows(data: bytes) -> list[tuple[int, Cells | BadPoint]]:
             if entity.vehicle.HasField("position"):
                 rows.append((number, _cells(entity.vehicle, header.timestamp)))
             if len(rows) > MAX_POSITIONS:
-                raise MileageError(
-                    Message(
-                        "the feed has over {max_positions:,} positions: keep each snapshot in its own file",
-                        max_positions=MAX_POSITIONS,
-                    )
+                message = Message(
+                    "the feed has over {most:,} positions: keep each snapshot in its own file", most=MAX_POSITIONS
                 )
+                raise MileageError(message)
     if has_entities and not has_vehicles:
         raise MileageError(Message("the feed has trip updates or alerts, but no vehicle positions"))
     return rows
@@ -93,7 +92,7 @@ def _fields(data: bytes) -> Iterator[tuple[int, bytes]]:
     while at < len(data):
         count += 1
         if count > MAX_ENTITIES:
-            raise MileageError(Message("the feed has over {max_entities:,} entities", max_entities=MAX_ENTITIES))
+            raise MileageError(Message("the feed has over {most:,} entities", most=MAX_ENTITIES))
         key, at = _varint(data, at)
         field, wire_type = divmod(key, 8)
         if not field:
@@ -104,11 +103,7 @@ def _fields(data: bytes) -> Iterator[tuple[int, bytes]]:
             if at > len(data):
                 raise DecodeError
             if size > MAX_ENTITY_BYTES:
-                raise MileageError(
-                    Message(
-                        "the feed has an entity of over {max_entity_bytes} MB", max_entity_bytes=MAX_ENTITY_BYTES >> 20
-                    )
-                )
+                raise MileageError(Message("the feed has an entity of over {most} MB", most=MAX_ENTITY_BYTES >> 20))
             yield field, data[start:at]
         elif wire_type == _VARINT:
             _, at = _varint(data, at)

@@ -55,13 +55,10 @@ def records_in(
                 surroundings.take(path, event, value)
     except ijson.JSONError as error:
         cause = error.args[0].decode(errors="replace") if isinstance(error.args[0], bytes) else str(error)
-        raise MileageError(
-            Message(
-                "the JSON is broken after record {number}: {splitlines}",
-                number=number,
-                splitlines=cause.splitlines()[0],
-            )
-        ) from None
+        message = Message(
+            "the JSON is broken after record {number}: {cause}", number=number, cause=cause.splitlines()[0]
+        )
+        raise MileageError(message) from None
 
 
 class _Surroundings:
@@ -104,32 +101,26 @@ def _record(stream: _Events, number: int) -> object:
         if isinstance(value, str):
             text_bytes += sys.getsizeof(value)
             if text_bytes > MAX_RECORD_TEXT_BYTES:
-                raise MileageError(
-                    Message(
-                        "record {number} has over {max_record_text_bytes} MB of text",
-                        number=number,
-                        max_record_text_bytes=MAX_RECORD_TEXT_BYTES >> 20,
-                    )
+                message = Message(
+                    "record {number} has over {most} MB of text", number=number, most=MAX_RECORD_TEXT_BYTES >> 20
                 )
+                raise MileageError(message)
         if event_count > 10 * MAX_FIELDS:  # only a GeoJSON line has reason to be much longer
             if _is_in_a_line(path) and event != "start_map":
                 line_values += 1
             if event_count - line_values > 20 * MAX_FIELDS:
-                raise MileageError(
-                    Message(
-                        "record {number} has over {max_fields:,} fields: name its --column time",
-                        number=number,
-                        max_fields=MAX_FIELDS,
-                    )
+                message = Message(
+                    "record {number} has over {most:,} fields: name its --column time",
+                    on_web='record {number} has over {most:,} fields: name its time under "Column names"',
+                    number=number,
+                    most=MAX_FIELDS,
                 )
+                raise MileageError(message)
             if line_values > MAX_LINE_VALUES:
-                raise MileageError(
-                    Message(
-                        "record {number} has over {max_line_values:,} values: split the line",
-                        number=number,
-                        max_line_values=MAX_LINE_VALUES,
-                    )
+                message = Message(
+                    "record {number} has over {most:,} values: split the line", number=number, most=MAX_LINE_VALUES
                 )
+                raise MileageError(message)
         depth += _NESTING.get(event, 0)
         if not depth:
             break
@@ -156,7 +147,7 @@ def _list_path(top: str, mapping: Mapping) -> str:
     try:
         for path, event, key in events(top, io.StringIO(), Allowance()):
             if path.count(".") > MAX_DEPTH:
-                raise MileageError(Message("it is nested over {max_depth} levels deep", max_depth=MAX_DEPTH))
+                raise MileageError(Message("it is nested over {most} levels deep", most=MAX_DEPTH))
             item = _INNERMOST_ITEM.match(path) if event == "map_key" else None
             if not item:
                 continue

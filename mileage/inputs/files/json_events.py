@@ -35,7 +35,7 @@ def events(top: str, rest: IO[str], allowance: Allowance) -> Iterator[tuple[str,
             path = _joined(around[-1], value[:200])
         elif event == "start_map" or event == "start_array":
             if len(path) > 2 * MAX_PATH_CHARS or len(around) > 2 * MAX_PATH_CHARS:
-                raise MileageError(Message("it is nested over {max_depth} levels deep", max_depth=MAX_DEPTH))
+                raise MileageError(Message("it is nested over {most} levels deep", most=MAX_DEPTH))
             yield path, event, value
             around.append(path)
             path = _joined(path, "item")
@@ -48,11 +48,10 @@ def events(top: str, rest: IO[str], allowance: Allowance) -> Iterator[tuple[str,
 def check_names(names: Sized) -> None:
     """Refuse a file that has so many different names that remembering them would fill the memory."""
     if len(names) > MAX_NAMES:
-        raise MileageError(
-            Message(
-                "its fields have over {max_names:,} different names: it is no list of like records", max_names=MAX_NAMES
-            )
+        message = Message(
+            "its fields have over {most:,} different names: it is no list of like records", most=MAX_NAMES
         )
+        raise MileageError(message)
 
 
 def _joined(path: str, name: str) -> str:
@@ -84,11 +83,7 @@ class _Utf8:
         if self.events:
             self._chars_since_event = 0
         if self._chars_since_event > MAX_TEXT_CHARS:
-            raise MileageError(
-                Message(
-                    "it has a string or a name of over {max_text_chars:,} characters", max_text_chars=MAX_TEXT_CHARS
-                )
-            )
+            raise MileageError(Message("it has a string or a name of over {most:,} characters", most=MAX_TEXT_CHARS))
         self._allowance.spend(CHARACTERS, chars)
         self._allowance.spend(VALUES, self.events)
         self.events = 0

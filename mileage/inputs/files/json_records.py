@@ -20,6 +20,7 @@ from mileage.inputs.mapping import Mapping
 from mileage.inputs.names import guess
 from mileage.inputs.nested import MAX_FIELDS, flatten
 from mileage.inputs.presets import preset_for
+from mileage.inputs.words import Numbering, located
 
 Records = Iterator[tuple[int, dict[str, Any] | BadPoint]]
 """Each flat record with its number, or the fault of one that could not be read."""
@@ -34,20 +35,20 @@ def open_json(stream: IO[bytes], mapping: Mapping, allowance: Allowance) -> Tabl
     top = text.read(MAX_LINE_CHARS)
     if _is_json_lines(top):
         kind = "JSON Lines"
-        place = "line"
+        numbering = Numbering.LINE
         records = _from_lines(_pieces(top, text), allowance)
     else:
         kind = "JSON"
-        place = "record"
+        numbering = Numbering.RECORD
         records = chain.from_iterable(starmap(_flat, records_in(top, text, mapping, allowance)))
     sample = take_sample(records, allowance)
-    paths = _paths_in(sample, place)
+    paths = _paths_in(sample, numbering)
     if following := list(islice(records, 1)):  # a named field may first appear later
         sample += following
         expected = [*mapping.named(), *_still_expected(list(paths), mapping)]
         paths |= dict.fromkeys(name.lower() for name in expected)
     header = [path for number, path in enumerate(paths) if number < MAX_FIELDS or field_of(path)]
-    return Table(kind, header, _rows(chain(sample, records), header, mapping), place)
+    return Table(kind, header, _rows(chain(sample, records), header, mapping), numbering)
 
 
 def _is_json_lines(top: str) -> bool:
@@ -58,13 +59,13 @@ def _is_json_lines(top: str) -> bool:
     return bool(two_lines_begin_objects and not first_line_goes_on)
 
 
-def _paths_in(sample: list[tuple[int, dict[str, Any] | BadPoint]], place: str) -> dict[str, None]:
+def _paths_in(sample: list[tuple[int, dict[str, Any] | BadPoint]], numbering: Numbering) -> dict[str, None]:
     """Give the paths in the order in which they first come. A sample that has none is refused."""
     paths = dict.fromkeys(path for _, record in sample if isinstance(record, dict) for path in record)
     if not paths:
         _, first_record = sample[0] if sample else (0, None)
         if isinstance(first_record, BadPoint):
-            raise MileageError(Message("{place} 1: {first_record}", place=place, first_record=first_record))
+            raise MileageError(located(numbering.place(1), first_record.message))
         raise MileageError(Message("it holds no records"))
     check_names(paths)
     return paths
@@ -97,13 +98,8 @@ def _from_lines(pieces: Iterator[str], allowance: Allowance) -> Records:
             continue
         number += 1
         if len(line) > MAX_LINE_CHARS:
-            yield (
-                number,
-                BadPoint(
-                    "oversized",
-                    Message("the line is longer than {max_line_chars:,} characters", max_line_chars=MAX_LINE_CHARS),
-                ),
-            )
+            message = Message("the line is longer than {most:,} characters", most=MAX_LINE_CHARS)
+            yield number, BadPoint("oversized", message)
         elif not line.strip():
             allowance.spend(ROWS, 1)
         else:
@@ -113,10 +109,8 @@ def _from_lines(pieces: Iterator[str], allowance: Allowance) -> Records:
             try:
                 record = json.loads(line)
             except (ValueError, RecursionError) as error:
-                yield (
-                    number,
-                    BadPoint("corrupt", Message("the line is not JSON: {value}", value=str(error).partition(":")[0])),
-                )
+                cause, _, _ = str(error).partition(":")
+                yield number, BadPoint("corrupt", Message("the line is not JSON: {cause}", cause=cause))
             else:
                 yield from _flat(number, record, {})
 
@@ -146,12 +140,12 @@ def _rows(records: Records, header: list[str], mapping: Mapping) -> Rows:
             check_names(seen)
             found = guess(path)
             if found and found.is_usual and found.field not in present and getattr(mapping, found.field) is None:
-                raise MileageError(
-                    Message(
-                        "{path!r} first appears in record {number}: give --column {field}={path}",
-                        path=path,
-                        number=number,
-                        field=found.field,
-                    )
+                message = Message(
+                    "{path!r} first appears in record {number}: give --column {field}={path}",
+                    on_web='{path!r} first appears in record {number}: give {field}={path} under "Column names"',
+                    path=path,
+                    number=number,
+                    field=found.field,
                 )
+                raise MileageError(message)
         yield number, [record.get(path) for path in header]

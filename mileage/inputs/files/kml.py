@@ -12,6 +12,7 @@ from mileage.core.messages import Message
 from mileage.inputs.files.kml_placemarks import Fix, Placemark, placemarks
 from mileage.inputs.files.table import SAMPLE_ROWS, Cells, Rows, Table
 from mileage.inputs.files.track_names import TrackNames, names_a_vehicle
+from mileage.inputs.words import Numbering
 
 _HEADER = ("vehicle", "time", "lat", "lon")
 _Row = Cells | BadPoint
@@ -20,7 +21,7 @@ _Row = Cells | BadPoint
 def open_kml(stream: IO[bytes], encoding: str | None, names: TrackNames) -> Table:
     """Give a table with a row for each point of a track, and for each placemark that is part of a drive."""
     rows: Rows = enumerate(_rows(placemarks(stream, encoding), names), 1)
-    return names.table("KML", _HEADER, rows, "point", tz="UTC")
+    return names.table("KML", _HEADER, rows, Numbering.POINT, tz="UTC")
 
 
 def open_kmz(file: IO[bytes], encoding: str | None, names: TrackNames) -> Table:
@@ -29,19 +30,16 @@ def open_kmz(file: IO[bytes], encoding: str | None, names: TrackNames) -> Table:
         archive = zipfile.ZipFile(file)
         found = [name for name in archive.namelist() if name.lower().endswith(".kml") and "__MACOSX/" not in name]
         if len(found) != 1:
-            raise MileageError(
-                Message("it holds {count} KML files, not one: unpack it, and import those", count=len(found))
-            )
+            message = Message("it holds {count} KML files, not one: unpack it, and import those", count=len(found))
+            raise MileageError(message)
         document = archive.open(found[0])
     except (zipfile.BadZipFile, RuntimeError, ValueError) as error:
-        raise MileageError(
-            Message("it is not a whole KMZ archive, or it has a password ({error})", error=error)
-        ) from None
+        message = Message("it is not a whole KMZ archive, or it has a password ({error})", error=error)
+        raise MileageError(message) from None
     if archive.getinfo(found[0]).compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-        raise MileageError(
-            Message("it is not packed with deflate, as a KMZ is: unpack it")
-        )  # the others unpack unbounded
-    return names.table("KMZ", _HEADER, enumerate(_unpacked(document, encoding, names), 1), "point", tz="UTC")
+        # The other methods unpack without a bound.
+        raise MileageError(Message("it is not packed with deflate, as a KMZ is: unpack it"))
+    return names.table("KMZ", _HEADER, enumerate(_unpacked(document, encoding, names), 1), Numbering.POINT, tz="UTC")
 
 
 def _unpacked(document: IO[bytes], encoding: str | None, names: TrackNames) -> Iterator[_Row]:
@@ -71,20 +69,19 @@ def _rows(found: Iterator[Placemark], names: TrackNames) -> Iterator[_Row]:
                 yield from _points(held, labelled, names)
                 held.clear()
         else:
-            line = line or mark.name or "unnamed"
+            line = line or mark.name or Message("unnamed")
             corners += mark.corners
-            names.note("line", f"the line {line!r} has no time for each point, and is passed over")
+            names.note("line", Message("the line {line!r} has no time for each point, and is passed over", line=line))
     if labelled is not None:
         return
     is_mostly_a_line = corners > 2 * len(held) or (corners and len(held) <= 2)
     if has_track:
         held = _without_signposts(held, names)
     elif is_mostly_a_line:
-        raise MileageError(
-            Message(
-                "the line {line!r} (a LineString) has no times for its points: export a gx:Track, or GPX", line=line
-            )
+        message = Message(
+            "the line {line!r} (a LineString) has no times for its points: export a gx:Track, or GPX", line=line
         )
+        raise MileageError(message)
     elif not held:
         raise MileageError(Message("it has no gx:Track, and no Placemark with a Point and a TimeStamp"))
     yield from _points(held, _labels_are_vehicles(held), names)
@@ -96,7 +93,7 @@ def _without_signposts(marks: list[Placemark], names: TrackNames) -> list[Placem
     counts = Counter(_title(mark, labelled) for mark in marks)
     drives = {title for title, count in counts.items() if count > 2 and _is_numbered_vehicle(title)}
     if counts.keys() - drives:
-        names.note("marks", "single placemarks beside the tracks are passed over")
+        names.note("marks", Message("single placemarks beside the tracks are passed over"))
     return [mark for mark in marks if _title(mark, labelled) in drives]
 
 

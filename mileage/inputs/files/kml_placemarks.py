@@ -121,14 +121,13 @@ def _placemarks(elements: Iterator[Element], times: _Column, positions: _Column)
         elif tag == "coord" and parent.endswith("/track"):
             positions.add(text)
         elif tag == "track" and times.count != positions.count:
-            counts = f"{times.count:,} times and {positions.count:,} positions"
-            raise MileageError(
-                Message(
-                    "the track {value!r} has {counts}, so they cannot be paired",
-                    value=mark.texts.get("name", ""),
-                    counts=counts,
-                )
+            message = Message(
+                "the track {name!r} has {times:,} times and {positions:,} positions, so they cannot be paired",
+                name=mark.texts.get("name", ""),
+                times=times.count,
+                positions=positions.count,
             )
+            raise MileageError(message)
         elif tag == "placemark":
             point = mark.timed_point()
             if times.count or point or mark.corners:

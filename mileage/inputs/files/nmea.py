@@ -12,6 +12,7 @@ from mileage.core.messages import Message
 from mileage.inputs.files.nmea_dates import Sentence, Sentences, dated
 from mileage.inputs.files.table import Rows, Table
 from mileage.inputs.files.track_names import TrackNames
+from mileage.inputs.words import Numbering
 
 MAX_OTHER_LINES = 1_000_000
 
@@ -21,11 +22,12 @@ _SENTENCE = re.compile(r"\$[A-OQ-Z][A-Z](?P<kind>RMC|GGA|ZDA),[^$*\r\n]{0,200}(?
 # No fix, typed in, and simulated: as an RMC's mode says them, and as a GGA's quality does.
 _VOID_MODES = ("N", "M", "S")
 _VOID_QUALITIES = ("", 0, 7, 8)
+_VOID_PASSED_OVER = Message("void fixes are passed over")
 
 
 def open_nmea(lines: Iterable[str], names: TrackNames) -> Table:
     """Give a table with a row for each valid fix, and a fault for each damaged sentence."""
-    return names.table("NMEA 0183", _HEADER, _rows(lines, names), "line", speed_unit="knots")
+    return names.table("NMEA 0183", _HEADER, _rows(lines, names), Numbering.LINE, speed_unit="knots")
 
 
 def _rows(lines: Iterable[str], names: TrackNames) -> Rows:
@@ -35,20 +37,21 @@ def _rows(lines: Iterable[str], names: TrackNames) -> Rows:
         found = True
         yield line, fix if isinstance(fix, BadPoint) else (vehicle, *fix)
     if not found:
-        raise MileageError(Message("it has no RMC or GGA sentence with a valid fix; if it is UTF-16, give --encoding"))
+        message = Message(
+            "it has no RMC or GGA sentence with a valid fix; if it is UTF-16, give --encoding",
+            on_web='it has no RMC or GGA sentence with a valid fix; if it is UTF-16, say so under "Encoding"',
+        )
+        raise MileageError(message)
 
 
 def _sentences(lines: Iterable[str], names: TrackNames) -> Sentences:
     last = 0
     for number, line in enumerate(lines, 1):
         if number - last > MAX_OTHER_LINES:
-            raise MileageError(
-                Message(
-                    "the {max_other_lines:,} lines after line {last} have no RMC, GGA or ZDA sentence",
-                    max_other_lines=MAX_OTHER_LINES,
-                    last=last,
-                )
+            message = Message(
+                "the {most:,} lines after line {last} have no RMC, GGA or ZDA sentence", most=MAX_OTHER_LINES, last=last
             )
+            raise MileageError(message)
         for found in _SENTENCE.finditer(line):
             last = number
             try:
@@ -57,7 +60,7 @@ def _sentences(lines: Iterable[str], names: TrackNames) -> Sentences:
                 yield number, error
                 continue
             if found["kind"] != "ZDA" and not (sentence and sentence.fix):
-                names.note("void", "void fixes are passed over")
+                names.note("void", _VOID_PASSED_OVER)
             if sentence:
                 yield sentence
 
@@ -74,9 +77,8 @@ def _parsed(line: int, found: re.Match[str]) -> Sentence | None:
     except NMEAParseError:
         raise BadPoint("corrupt", Message("the {kind} sentence does not match its checksum", kind=kind)) from None
     except (NMEATypeError, AttributeError, TypeError, ValueError, OverflowError):
-        raise BadPoint(
-            "corrupt", Message("the {kind} sentence lacks a field, or has one of the wrong form", kind=kind)
-        ) from None
+        message = Message("the {kind} sentence lacks a field, or has one of the wrong form", kind=kind)
+        raise BadPoint("corrupt", message) from None
 
 
 def _read(line: int, kind: str, message: Any) -> Sentence | None:
@@ -91,9 +93,8 @@ def _read(line: int, kind: str, message: Any) -> Sentence | None:
     if not isinstance(clock, time) or (kind == "RMC" and not isinstance(message.date, date)):
         raise BadPoint("bad_time", Message("the {kind} sentence's time or date is missing or impossible", kind=kind))
     if "" in (message.lat, message.lon) or message.NS not in ("N", "S") or message.EW not in ("E", "W"):
-        raise BadPoint(
-            "bad_value", Message("the {kind} sentence's position is not in the form 4807.038,N,01131.000,E", kind=kind)
-        )
+        fault = Message("the {kind} sentence's position is not in the form 4807.038,N,01131.000,E", kind=kind)
+        raise BadPoint("bad_value", fault)
     if kind == "GGA":
         return Sentence(line, kind, clock, None, (message.lat, message.lon, None))
     return Sentence(line, kind, clock, _moment(message.date, clock), (message.lat, message.lon, message.spd))

@@ -89,9 +89,8 @@ def _after(known: datetime | None, fixes: list[Sentence]) -> list[datetime]:
     moments = []
     for each in fixes:
         if known is None:
-            raise MileageError(
-                Message("its GGA sentences have no date, and no sound RMC or ZDA gives one: log one of those too")
-            )
+            message = Message("its GGA sentences have no date, and no sound RMC or ZDA gives one: log one of those too")
+            raise MileageError(message)
         known += _step(known.time(), each.clock)
         moments.append(known)
     return moments

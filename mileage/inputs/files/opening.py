@@ -5,13 +5,14 @@ import re
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import IO, cast
 
 from mileage.core.errors import BadPoint, MileageError
-from mileage.core.messages import Message
+from mileage.core.messages import COMMA, Message, joined
 from mileage.inputs.columns import looks_like_header
 from mileage.inputs.files.allowance import CELLS, ROWS, Allowance
 from mileage.inputs.files.delimited import open_delimited, read_lines
@@ -19,6 +20,7 @@ from mileage.inputs.files.seeking import seekable
 from mileage.inputs.files.table import HEADER_WITHIN, IsHeader, NoHeader, Rows, Table
 from mileage.inputs.files.track_names import TrackNames
 from mileage.inputs.mapping import Mapping
+from mileage.inputs.words import located
 
 STDIN = Path("-")
 FORMATS = {
@@ -34,6 +36,8 @@ FORMATS = {
     ".pb": "gtfs",
 }
 _OTHER_FORMATS = (".xls", ".ods", ".numbers", ".zip", ".fit", ".bz2", ".xz", ".7z", ".rar")
+
+_upload: ContextVar[Path | None] = ContextVar("upload", default=None)
 
 
 def find_files(paths: Iterable[Path]) -> tuple[list[Path], list[Path]]:
@@ -52,7 +56,8 @@ def find_files(paths: Iterable[Path]) -> tuple[list[Path], list[Path]]:
         else:
             raise MileageError(Message("there is no file or folder {path}", path=path))
     if not found:
-        raise MileageError(Message("no file there ends in {formats}, with or without .gz", formats=", ".join(FORMATS)))
+        message = Message("no file there ends in {formats}, with or without .gz", formats=joined(FORMATS, COMMA))
+        raise MileageError(message)
     return found, passed_over
 
 
@@ -92,9 +97,8 @@ def _tables(
     if path.suffix.lower() == ".gz":
         stream = cast(IO[bytes], gzip.GzipFile(fileobj=stream))
     if _suffix(path) in _OTHER_FORMATS and not mapping.format:
-        raise MileageError(
-            Message("{path} files are not read: unpack it, or save it as CSV or xlsx", path=_suffix(path))
-        )
+        message = Message("{suffix} files are not read: unpack it, or save it as CSV or xlsx", suffix=_suffix(path))
+        raise MileageError(message)
     is_header = is_header or partial(looks_like_header, mapping=mapping)
     names = TrackNames("" if path == STDIN else path.name, mapping.vehicle_name)
     match mapping.format or FORMATS.get(_suffix(path)):  # each reader's library is slow to import
@@ -148,8 +152,28 @@ def _open_text(lines: Iterator[str], is_header: IsHeader, mapping: Mapping) -> T
         return open_delimited(chain(top, lines), is_header, mapping.separator, mapping.columns)
     except NoHeader:
         if any(re.search(r"\$[A-Z]{2}(RMC|GGA),", line) for line in top):
-            raise MileageError(Message("it holds NMEA sentences: give --format nmea")) from None
+            message = Message(
+                "it holds NMEA sentences: give --format nmea", on_web='it holds NMEA sentences: set "Format" to nmea'
+            )
+            raise MileageError(message) from None
         raise
+
+
+def shown_name(path: Path) -> str:
+    """Give what messages call a file: its path as it was given, or for an upload only its name."""
+    if path == STDIN:
+        return Message("standard input")
+    return path.name if path == _upload.get() else str(path)
+
+
+@contextmanager
+def as_upload(path: Path) -> Iterator[None]:
+    """Within this block and this thread, the file is shown without its folder, which means nothing to its sender."""
+    token = _upload.set(path)
+    try:
+        yield
+    finally:
+        _upload.reset(token)
 
 
 @contextmanager
@@ -158,22 +182,21 @@ def naming(name: object) -> Iterator[None]:
     try:
         yield
     except UnicodeError as error:
-        encoding = getattr(error, "encoding", "the given encoding")
-        raise MileageError(
-            Message(
-                "{name} is not text in {encoding}: give --encoding, such as gb18030 or utf-16",
-                name=name,
-                encoding=encoding,
-            )
-        ) from None
+        encoding = getattr(error, "encoding", Message("the given encoding"))
+        message = Message(
+            "{name} is not text in {encoding}: give --encoding, such as gb18030 or utf-16",
+            on_web='{name} is not text in {encoding}: give its "Encoding", such as gb18030 or utf-16',
+            name=name,
+            encoding=encoding,
+        )
+        raise MileageError(message) from None
     except (gzip.BadGzipFile, zlib.error, EOFError) as error:
         raise MileageError(Message("{name} is not a whole gzip file: {error}", name=name, error=error)) from None
     except OSError as error:
-        raise MileageError(
-            Message("{name} cannot be read: {strerror}", name=name, strerror=error.strerror or error)
-        ) from None
+        message = Message("{name} cannot be read: {cause}", name=name, cause=error.strerror or error)
+        raise MileageError(message) from None
     except MileageError as error:
-        raise MileageError(Message("{name}: {error}", name=name, error=error)) from None
+        raise MileageError(located(name, error.message)) from None
 
 
 def _suffix(path: Path) -> str:

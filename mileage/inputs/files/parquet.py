@@ -13,8 +13,9 @@ from mileage.core.messages import Message
 from mileage.inputs.files.allowance import CHARACTERS, Allowance
 from mileage.inputs.files.parquet_pages import Pages
 from mileage.inputs.files.table import MAX_COLUMNS, Cells, Table
+from mileage.inputs.words import Numbering, cause_of
 
-with needing("parquet", "reading Parquet"):
+with needing("parquet", Message("reading Parquet")):
     import pyarrow as pa
     import pyarrow.compute as pc
     import pyarrow.parquet as pq
@@ -30,19 +31,21 @@ def open_parquet(file: IO[bytes], columns: Sequence[str] | None, allowance: Allo
     with _reading():
         source = pq.ParquetFile(file, buffer_size=1 << 20, pre_buffer=False, coerce_int96_timestamp_unit="us")
         if source.metadata.num_columns > MAX_COLUMNS:
-            raise MileageError(Message("it has over {max_columns:,} columns", max_columns=MAX_COLUMNS))
+            raise MileageError(Message("it has over {most:,} columns", most=MAX_COLUMNS))
         schema = _flat(source.schema_arrow.empty_table()).schema
         header = schema.names
     if columns and len(columns) != len(header):
-        raise MileageError(
-            Message(
-                "--columns names {count} columns, and the file has {count_2}", count=len(columns), count_2=len(header)
-            )
+        message = Message(
+            "--columns names {named} columns, and the file has {count}",
+            on_web='"Header" names {named} columns, and the file has {count}',
+            named=len(columns),
+            count=len(header),
         )
+        raise MileageError(message)
     # Spark and Hive store instants as INT96, which has no way to say so.
     in_utc = any(column.physical_type == "INT96" for column in source.schema)
     rows = enumerate(chain.from_iterable(_batches(file, source, schema, allowance)), 1)
-    return Table("Parquet", columns or header, rows, "row", {"tz": "UTC"} if in_utc else None)
+    return Table("Parquet", columns or header, rows, Numbering.ROW, {"tz": "UTC"} if in_utc else None)
 
 
 def _batches(file: IO[bytes], source: Any, schema: Any, allowance: Allowance) -> Iterator[Iterator[Cells]]:
@@ -120,6 +123,4 @@ def _reading() -> Iterator[None]:
     try:
         yield
     except (pa.ArrowException, OSError, ValueError, ArithmeticError) as error:
-        raise MileageError(
-            Message("it is not a whole Parquet file ({error})", error=str(error).strip()[:200])
-        ) from None
+        raise MileageError(Message("it is not a whole Parquet file ({error})", error=cause_of(error))) from None

@@ -85,13 +85,12 @@ class Pages:
             packed += largest.packed
             row_bytes += per_text if column.physical_type == "BYTE_ARRAY" else width
         if unpacked > MAX_PAGES_BYTES + BYTES_PER_PACKED_BYTE * packed:
-            raise MileageError(
-                Message(
-                    "its pages unpack to over {max_pages_bytes} MB: leave out the columns with huge cells, or "
-                    "write smaller row groups",
-                    max_pages_bytes=MAX_PAGES_BYTES >> 20,
-                )
+            message = Message(
+                "its pages unpack to over {most} MB: leave out the columns with huge cells, or write smaller row "
+                "groups",
+                most=MAX_PAGES_BYTES >> 20,
             )
+            raise MileageError(message)
         return max(1, BATCH_BYTES // max(1, row_bytes))
 
     def _pages(self, chunk: dict[int, int]) -> Iterator[_Page]:
@@ -105,7 +104,7 @@ class Pages:
             unpacked = numbers.get(_UNPACKED, -1)
             packed = numbers.get(_PACKED, -1)
             if unpacked < 0 or packed < 0:
-                raise ValueError("a page has no size")
+                raise ValueError(Message("a page has no size"))
             at = self._file.tell() + packed
             values = max(1, numbers.get(_VALUES) or numbers.get(_VALUES_V2, 0))
             encoding = numbers.get(_ENCODING, numbers.get(_ENCODING_V2))

@@ -22,10 +22,6 @@ def seekable(stream: IO[bytes]) -> Iterator[IO[bytes]]:
         while block := stream.read(1 << 20):
             copy.write(block)
             if copy.tell() > MAX_COPIED_BYTES:
-                raise MileageError(
-                    Message(
-                        "it is over {max_copied_bytes} GB: give it as a file, without gzip",
-                        max_copied_bytes=MAX_COPIED_BYTES >> 30,
-                    )
-                )
+                message = Message("it is over {most} GB: give it as a file, without gzip", most=MAX_COPIED_BYTES >> 30)
+                raise MileageError(message)
         yield copy

@@ -6,7 +6,9 @@ from itertools import islice
 from typing import NamedTuple, TypeVar
 
 from mileage.core.errors import BadPoint, MileageError
+from mileage.core.messages import Message
 from mileage.inputs.files.allowance import Allowance
+from mileage.inputs.words import Numbering
 
 Cells = Sequence[object]
 Rows = Iterator[tuple[int, Cells | BadPoint]]
@@ -30,25 +32,32 @@ class Table(NamedTuple):
     """A header, and rows that can be read once."""
 
     kind: str
-    """The format, in words for the user."""
+    """The format's own name, such as "GPX", or else a message that describes it."""
     header: Sequence[str]
     rows: Rows
-    place: str = "line"
-    """What the rows' numbers count."""
+    numbering: Numbering = Numbering.LINE
     defaults: dict[str, str] | None = None
     """What the format itself says about the mapping."""
     above: Sequence[Cells] = ()
     """The rows of titles above the header."""
     allowance: Allowance | None = None
     """A file's, to be told of each point and each bad row."""
+    notes: Sequence[Message] = ()
+    """What the user should know of how the format was read."""
 
 
 class NoHeader(MileageError):
     def __init__(self) -> None:
-        super().__init__(
-            f"no header with known column names is in the first {HEADER_WITHIN} rows: name the columns in order "
-            "with --columns vehicle,time,lat,lon, or pick them with --column time=NAME"
+        message = Message(
+            "no header with known column names is in the first {rows} rows: name the columns in order with "
+            "--columns vehicle,time,lat,lon, or pick them with --column time=NAME",
+            on_web=(
+                "no header with known column names is in the first {rows} rows: name the columns in order "
+                'under "Header", as in vehicle,time,lat,lon, or pick them with time=NAME under "Column names"'
+            ),
+            rows=HEADER_WITHIN,
         )
+        super().__init__(message)
 
 
 def take_header(rows: Rows, is_header: IsHeader) -> tuple[list[str], list[Cells]] | None:

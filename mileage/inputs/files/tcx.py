@@ -7,14 +7,18 @@ from mileage.core.messages import Message
 from mileage.inputs.files.table import Rows, Table
 from mileage.inputs.files.track_names import TrackNames
 from mileage.inputs.files.xml_walk import walk
+from mileage.inputs.words import Numbering
 
 _HEADER = ("vehicle", "time", "lat", "lon", "speed")
 _VALUES = ("time", "latitudedegrees", "longitudedegrees", "speed")
+_COURSES_PASSED_OVER = Message("courses are plans, and are passed over")
 
 
 def open_tcx(stream: IO[bytes], encoding: str | None, names: TrackNames) -> Table:
     """Give a table with a row for each track point of an activity that has a position."""
-    return names.table("TCX", _HEADER, _rows(stream, encoding, names), "track point", speed_unit="m/s", tz="UTC")
+    return names.table(
+        "TCX", _HEADER, _rows(stream, encoding, names), Numbering.TRACK_POINT, speed_unit="m/s", tz="UTC"
+    )
 
 
 def _rows(stream: IO[bytes], encoding: str | None, names: TrackNames) -> Rows:
@@ -30,7 +34,7 @@ def _rows(stream: IO[bytes], encoding: str | None, names: TrackNames) -> Rows:
         elif tag == "trackpoint":
             number += 1
             if "/course/" in parent:
-                names.note("course", "courses are plans, and are passed over")
+                names.note("course", _COURSES_PASSED_OVER)
             elif "latitudedegrees" in values:
                 with_position += 1
                 vehicle = vehicle or names.vehicle()

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from typing import IO
 
+from mileage.core.messages import Message
+
 Place = tuple[int, ...]
 """The ids of the fields, and the indexes in the lists, that lead to a value."""
 
@@ -46,12 +48,12 @@ def _value(file: IO[bytes], place: Place, kind: int) -> Iterator[tuple[Place, in
         for index in range(size):
             yield from _value(file, (*place, index), item_kind)
     else:
-        raise ValueError("its description is broken")
+        raise ValueError(Message("its description is broken"))
 
 
 def _byte(file: IO[bytes]) -> int:
     if not (byte := file.read(1)):
-        raise ValueError("its description is cut off")
+        raise ValueError(Message("its description is cut off"))
     return byte[0]
 
 

@@ -9,6 +9,7 @@ from itertools import chain, islice
 from mileage.core.errors import MileageError
 from mileage.core.messages import Message
 from mileage.inputs.files.table import SAMPLE_ROWS, Rows, Table
+from mileage.inputs.words import Numbering
 
 MAX_NAME_CHARS = 32
 MAX_NAME_WORDS = 4
@@ -37,6 +38,7 @@ _PLAIN_WORDS = re.compile(
     r"|start|end|stop|home|work|delivery|line|layer|location|wpt?"
 )
 """These describe only when they are all there is, since a plate may hold one."""
+_NAMED_BY_TRACK = Message("the vehicle is the track's name, or the file's if that names none")
 
 
 @lru_cache(maxsize=1024)
@@ -58,29 +60,42 @@ class TrackNames:
     def __init__(self, file_name: str, given: str | None) -> None:
         self._file_vehicle = _from_file_name(file_name)
         self._given = given
-        self._notes: dict[str, str] = {}
+        self._notes: dict[str, Message] = {}
 
     def vehicle(self, title: str = "") -> str:
         """Give the vehicle that the user named, or else the track's title if it names one, or else the file's name."""
         if self._given:
             return self._given
         if names_a_vehicle(title):
-            self.note("vehicle", "the vehicle is the track's name, or the file's if that names none")
+            self.note("vehicle", _NAMED_BY_TRACK)
             return title
-        cause = f"the track's name {title[:60]!r} is not a vehicle's" if title else "it names no vehicle"
         if not self._file_vehicle:
-            raise MileageError(Message("{cause}: give --vehicle", cause=cause))
-        self.note("file", f"{cause}, so the vehicle is {self._file_vehicle!r}, from the file's name (see --vehicle)")
+            message = Message("{cause}: give --vehicle", on_web='{cause}: fill in "Vehicle"', cause=_why_unnamed(title))
+            raise MileageError(message)
+        if "file" not in self._notes:  # this may run for every point
+            note = Message(
+                "{cause}, so the vehicle is {vehicle!r}, from the file's name (see --vehicle)",
+                on_web='{cause}, so the vehicle is {vehicle!r}, from the file\'s name (see "Vehicle")',
+                cause=_why_unnamed(title),
+                vehicle=self._file_vehicle,
+            )
+            self.note("file", note)
         return self._file_vehicle
 
-    def note(self, topic: str, text: str) -> None:
+    def note(self, topic: str, text: Message) -> None:
         """Keep a note for the user. Only the first on each topic is kept."""
         self._notes.setdefault(topic, text)
 
-    def table(self, kind: str, header: Sequence[str], rows: Rows, place: str, **defaults: str) -> Table:
-        """Make a table whose kind is followed by the notes."""
+    def table(self, kind: str, header: Sequence[str], rows: Rows, numbering: Numbering, **defaults: str) -> Table:
+        """Make a table that has the notes."""
         top = list(islice(rows, SAMPLE_ROWS))  # reading them is what makes the notes
-        return Table("; ".join([kind, *self._notes.values()]), header, chain(top, rows), place, defaults)
+        return Table(kind, header, chain(top, rows), numbering, defaults, notes=tuple(self._notes.values()))
+
+
+def _why_unnamed(title: str) -> Message:
+    if title:
+        return Message("the track's name {title!r} is not a vehicle's", title=title[:60])
+    return Message("it names no vehicle")
 
 
 def _from_file_name(name: str) -> str:

@@ -17,6 +17,7 @@ from mileage.inputs.files.delimited import MAX_LINE_CHARS
 from mileage.inputs.files.table import MAX_COLUMNS, IsHeader, NoHeader, Rows, Table, take_header
 from mileage.inputs.files.workbook_parts import Book
 from mileage.inputs.files.xml_walk import KEPT_TEXT_CHARS
+from mileage.inputs.words import Numbering, cause_of
 
 
 def open_workbook(
@@ -27,7 +28,7 @@ def open_workbook(
         with _reading():
             book = Book(zipfile.ZipFile(file), texts, allowance)
             if not book.sheets:
-                raise ValueError("it has no visible sheet")
+                raise ValueError(Message("it has no visible sheet"))
         found = False
         for title, part in book.sheets:
             rows = _rows(book, part)
@@ -37,7 +38,7 @@ def open_workbook(
                     continue
                 rows = _rows(book, part)  # the search for a header has used up the first rows
             found = True
-            yield Table(f"sheet {title!r}", columns or header, rows, "row", above=above)
+            yield Table(Message("sheet {title!r}", title=title), columns or header, rows, Numbering.ROW, above=above)
         if not found:
             raise NoHeader
 
@@ -61,21 +62,19 @@ def _rows(book: Book, part: str) -> Rows:
                 if isinstance(value, str):
                     chars += len(value)
                 if column > MAX_COLUMNS or chars > MAX_LINE_CHARS:
-                    raise MileageError(
-                        Message(
-                            "a row after row {number} has over {max_columns:,} columns or {max_line_chars:,} "
-                            "characters",
-                            number=number,
-                            max_columns=MAX_COLUMNS,
-                            max_line_chars=MAX_LINE_CHARS,
-                        )
+                    message = Message(
+                        "a row after row {number} has over {max_columns:,} columns or {max_line_chars:,} characters",
+                        number=number,
+                        max_columns=MAX_COLUMNS,
+                        max_line_chars=MAX_LINE_CHARS,
                     )
+                    raise MileageError(message)
                 cells += [None] * (column - len(cells))
                 cells[column - 1] = value
             elif tag == "row":
                 number = int(float(attributes.get("r", number + 1)))
                 if not 0 <= number < 1 << 53:
-                    raise ValueError("a row's number is out of range")
+                    raise ValueError(Message("a row's number is out of range"))
                 book.allowance.spend(CHARACTERS, chars)  # one shared text can fill every cell
                 book.allowance.spend(CELLS, len(cells) // 10)  # also in sheets that turn out to have no header
                 yield number, cells
@@ -121,6 +120,5 @@ def _reading() -> Iterator[None]:
     try:
         yield
     except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError, OverflowError) as error:
-        raise MileageError(
-            Message("it is not a whole xlsx workbook, or it has a password ({error})", error=str(error)[:200])
-        ) from None
+        message = Message("it is not a whole xlsx workbook, or it has a password ({error})", error=cause_of(error))
+        raise MileageError(message) from None

@@ -56,7 +56,7 @@ class Book:
         if part not in self._archive.NameToInfo:
             return
         if self._archive.getinfo(part).compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-            raise ValueError("it is not packed with deflate")  # the others unpack unbounded
+            raise ValueError(Message("it is not packed with deflate"))  # the others unpack unbounded
         with self._archive.open(part) as stream:
             metered = cast(IO[bytes], _Metered(stream, allowance or self.allowance))
             yield from walk(metered, None, wanted, lambda: 1 << 40, trims=False)  # the allowance is the limit
@@ -64,7 +64,7 @@ class Book:
     def text(self, index: int) -> str:
         """Give one of the shared texts. Raises ValueError if there is none at this index."""
         if not 0 <= index < len(self._text_starts) - 1:
-            raise ValueError(f"there is no shared text {index}")
+            raise ValueError(Message("there is no shared text {index}", index=index))
         start = self._text_starts[index]
         self._texts.seek(start)
         return self._texts.read(self._text_starts[index + 1] - start).decode()
@@ -91,9 +91,7 @@ class Book:
         elements = self.elements(part, wanted)
         yield from islice(elements, MAX_ENTRIES)
         if next(elements, None):
-            raise MileageError(
-                Message("it has over {max_entries:,} sheets or styles: save it as CSV", max_entries=MAX_ENTRIES)
-            )
+            raise MileageError(Message("it has over {most:,} sheets or styles: save it as CSV", most=MAX_ENTRIES))
 
     def _links(self, part: str) -> dict[str, _Link]:
         """Give the links from a part by their ids. An empty name stands for the archive itself."""

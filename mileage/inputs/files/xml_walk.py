@@ -7,7 +7,8 @@ from typing import IO, Any, NoReturn
 from xml.parsers import expat
 
 from mileage.core.errors import MileageError
-from mileage.core.messages import Message
+from mileage.core.messages import Message, joined, verbatim
+from mileage.inputs.words import cause_of
 
 Element = tuple[str, str, dict[str, str], str]
 """Its tag, its parent's path such as `/gpx/trk`, its attributes and its text. Tags are lower case, with no prefix."""
@@ -45,22 +46,15 @@ def walk(
         size += len(chunk)
         yield from _parse(parser, chunk, seen)
         if size - parser.CurrentByteIndex > MAX_MARKUP_BYTES:
-            raise MileageError(
-                Message(
-                    "line {currentlinenumber} has a tag or comment of over 1 MB",
-                    currentlinenumber=parser.CurrentLineNumber,
-                )
-            )
+            message = Message("line {number} has a tag or comment of over 1 MB", number=parser.CurrentLineNumber)
+            raise MileageError(message)
         if len(names) > MAX_NAMES or sum(map(len, filter(None, names))) > MAX_MARKUP_BYTES:
-            raise MileageError(
-                Message(
-                    "it has over {max_names:,} kinds of tag and attribute, or 1 MB of their names", max_names=MAX_NAMES
-                )
-            )
+            message = Message("it has over {most:,} kinds of tag and attribute, or 1 MB of their names", most=MAX_NAMES)
+            raise MileageError(message)
         if seen.elements > SPARE_ELEMENTS + ELEMENTS_PER_POINT * points():
-            _refuse_bulk(f"{SPARE_ELEMENTS:,} elements, such as waypoints,")
+            _refuse_bulk(Message("{count:,} elements, such as waypoints,", count=SPARE_ELEMENTS))
         if size > SPARE_BYTES + BYTES_PER_POINT * points():
-            _refuse_bulk(f"{SPARE_BYTES >> 20} MB")
+            _refuse_bulk(verbatim(f"{SPARE_BYTES >> 20} MB"))
     yield from _parse(parser, b"", seen)
 
 
@@ -85,7 +79,7 @@ class _Collector:
             tag = without_prefix[:40].lower()
             self._tags[name] = tag
         if len(self._open) == MAX_DEPTH:
-            raise MileageError(Message("it is nested over {max_depth} levels deep", max_depth=MAX_DEPTH))
+            raise MileageError(Message("it is nested over {most} levels deep", most=MAX_DEPTH))
         self._open.append((tag, self._path, attributes if len(attributes) < 100 else {}))
         self._path = f"{self._path}/{tag}"
         self._text = ""
@@ -109,13 +103,18 @@ def _parse(parser: expat.XMLParserType, chunk: bytes, seen: _Collector) -> Itera
     try:
         parser.Parse(chunk, not chunk)
     except (expat.ExpatError, ValueError, LookupError) as error:
-        fault = str(error)
+        fault = cause_of(error)
     yield from seen.ended
     seen.ended.clear()
     if fault:
-        may_be_encoding = "encoding" in fault or "invalid token" in fault
-        advice = "; if it is not in UTF-8, give --encoding" if may_be_encoding else ""
-        raise MileageError(Message("it is not whole, plain XML: {fault}{advice}", fault=fault, advice=advice))
+        message = Message("it is not whole, plain XML: {fault}", fault=fault)
+        may_be_encoding = "encoding" in fault or "invalid token" in fault  # in expat's words
+        if may_be_encoding:
+            advice = Message(
+                "if it is not in UTF-8, give --encoding", on_web='if it is not in UTF-8, give its "Encoding"'
+            )
+            message = joined([message, advice])
+        raise MileageError(message)
 
 
 def _chunks(stream: IO[bytes], encoding: str | None) -> Iterator[bytes]:
@@ -128,10 +127,9 @@ def _chunks(stream: IO[bytes], encoding: str | None) -> Iterator[bytes]:
 
 def _refuse_definitions(_name: str, _system: str | None, _public: str | None, has_definitions: int) -> None:
     if has_definitions:  # entities and default attributes can multiply a small file without limit
-        raise ValueError("its DOCTYPE holds definitions")
+        raise ValueError(Message("its DOCTYPE holds definitions"))
 
 
-def _refuse_bulk(amount: str) -> NoReturn:
-    raise MileageError(
-        Message("it has over {amount} beside its points, or in one KML track: export less", amount=amount)
-    )
+def _refuse_bulk(amount: Message) -> NoReturn:
+    message = Message("it has over {amount} beside its points, or in one KML track: export less", amount=amount)
+    raise MileageError(message)

@@ -141,14 +141,10 @@ def beside_the_point(value: bytes) -> tuple[int, Extras]:
 
 def check_size(value: bytes) -> None:
     if len(value) > MAX_RECORD_BYTES:
-        raise BadPoint(
-            "oversized",
-            Message(
-                "the record has {count:,} bytes, and the limit is {max_record_bytes:,}",
-                count=len(value),
-                max_record_bytes=MAX_RECORD_BYTES,
-            ),
+        message = Message(
+            "the record has {count:,} bytes, and the limit is {most:,}", count=len(value), most=MAX_RECORD_BYTES
         )
+        raise BadPoint("oversized", message)
 
 
 def status_from_gb32960(status: int, datum: int | None = None) -> int:
@@ -185,10 +181,8 @@ def _held_terminal(envelope: VehicleEnvelope) -> Terminal | None:
     given = envelope.held_terminal
     sender, _ = identify(given.sender, "")
     if len(given.identity) > terminal_identity.MAX_LENGTH:
-        raise BadPoint(
-            "bad_identity",
-            Message("the terminal's identity is over {max_length} characters", max_length=terminal_identity.MAX_LENGTH),
-        )
+        message = Message("the terminal's identity is over {most} characters", most=terminal_identity.MAX_LENGTH)
+        raise BadPoint("bad_identity", message)
     return Terminal(source_name(given.protocol), sender, given.identity, given.is_undecided)
 
 
@@ -215,9 +209,8 @@ def _sender_in(texts: bytes) -> tuple[str, str, str] | None:
 def _sender(event_type: str, source: str, vin: str, phone: str) -> tuple[str, str, str] | None:
     """Give the source, vehicle key and phone of a location, or None for an event of another type."""
     if len(event_type) + len(source) + len(vin) + len(phone) > 500:  # errors are not cached
-        raise BadPoint(
-            "bad_identity", Message("the event type, source, VIN and phone are over 500 characters together")
-        )
+        message = Message("the event type, source, VIN and phone are over 500 characters together")
+        raise BadPoint("bad_identity", message)
     if not event_type.strip():  # foreign bytes often parse as an envelope with nothing in it
         raise BadPoint("corrupt", Message("the record has no event_type, so it is not a VehicleEnvelope"))
     if event_type.strip().upper() != LOCATION:

@@ -53,9 +53,8 @@ def parse_protobuf(kind: type[ProtobufMessage], body: bytes) -> object:
             kind.FromString(body), always_print_fields_with_no_presence=True, preserving_proto_field_name=True
         )
     except (DecodeError, json_format.Error, ValueError, TypeError):
-        raise BadPoint(
-            "corrupt", Message("the message is not a protobuf {full_name}", full_name=kind.DESCRIPTOR.full_name)
-        ) from None
+        message = Message("the message is not a protobuf {type}", type=kind.DESCRIPTOR.full_name)
+        raise BadPoint("corrupt", message) from None
 
 
 def parse_json_without_registry(value: bytes) -> object:
@@ -70,8 +69,8 @@ def plain_envelope(value: bytes, registry: framing.FramedParser | None) -> bytes
     """Give a framed envelope as our own protobuf. Its fields are matched by name, or with no registry by number."""
     _, body = framing.split(value)
     if registry is None and not body.startswith(b"{"):
-        _, message = framing.split_protobuf(body)
-        return message
+        _, protobuf = framing.split_protobuf(body)
+        return protobuf
     fields = registry(value) if registry else parse_json(body)
     if not isinstance(fields, dict):
         raise BadPoint("corrupt", Message("the record is not an object"))
@@ -79,9 +78,8 @@ def plain_envelope(value: bytes, registry: framing.FramedParser | None) -> bytes
     try:
         return json_format.ParseDict(fields, VehicleEnvelope(), ignore_unknown_fields=True).SerializeToString()
     except json_format.ParseError as error:
-        raise BadPoint(
-            "corrupt", Message("the record does not have the fields of a VehicleEnvelope: {error}", error=error)
-        ) from None
+        message = Message("the record does not have the fields of a VehicleEnvelope: {error}", error=error)
+        raise BadPoint("corrupt", message) from None
 
 
 def _with_time_as_ms(value: object) -> object:

@@ -16,7 +16,7 @@ from mileage.core.identity import source_name
 from mileage.core.messages import Message
 from mileage.core.point import Event
 from mileage.inputs.columns import lay_out
-from mileage.inputs.mapping import FIELDS, Mapping, read_toml
+from mileage.inputs.mapping import FIELDS, Mapping, UnknownKey, read_toml
 from mileage.inputs.messages import framed, framing
 from mileage.inputs.messages.envelope import Extras, check_size
 from mileage.inputs.messages.framing import FramedParser
@@ -24,6 +24,7 @@ from mileage.inputs.nested import flatten, taken_out
 from mileage.inputs.numbers import read_number
 from mileage.inputs.presets import NONE, Preset, preset_for, shapes_of
 from mileage.inputs.rows import RowReader
+from mileage.inputs.words import Numbering, located
 
 log = logging.getLogger(__name__)
 
@@ -74,9 +75,8 @@ class MessageReader:
             mapping = mapping.with_defaults(source=mapping.preset)
         self._mapping = mapping
         if not (mapping.source or mapping.source_field):
-            raise MileageError(
-                Message("give `source` a name for these points, or `source_field` the field that holds one")
-            )
+            message = Message("give `source` a name for these points, or `source_field` the field that holds one")
+            raise MileageError(message)
         self._zone = default_zone
         self._parse = _protobuf_parser(mapping) if mapping.descriptor_set or mapping.message else framed.parse_json
         self._registry = registry
@@ -94,16 +94,19 @@ class MessageReader:
         """
         return self.from_fields(self.fields(value) | extra, received_ms)
 
-    def read_all(self, value: bytes, extra: dict[str, Any]) -> tuple[list[tuple[Event, Extras]], list[str]]:
+    def read_all(self, value: bytes, extra: dict[str, Any]) -> tuple[list[tuple[Event, Extras]], list[Message]]:
         """Give the points of a message that may hold a list, and what is wrong with each that cannot be used."""
         found: list[tuple[Event, Extras]] = []
-        problems: list[str] = []
+        problems: list[Message] = []
         for number, fields in enumerate(self._each_points_fields(value, extra), 1):
             try:
                 if event := self.from_fields(fields, 0):
                     found.append((event, self.extras(fields)))
             except BadPoint as error:
-                problems.append(f"point {number}: {error}" if self._mapping.points else str(error))
+                if self._mapping.points:
+                    problems.append(located(Numbering.POINT.place(number), error.message))
+                else:
+                    problems.append(error.message)
         return found, problems
 
     def absent(self, value: bytes, extra: dict[str, Any]) -> list[str]:
@@ -152,7 +155,7 @@ class MessageReader:
         except BadPoint:
             raise
         except MileageError as error:
-            raise BadPoint("unmapped", str(error)) from None
+            raise BadPoint("unmapped", error.message) from None
         self._warn_once_of_unreadable(reader)
         if self._mapping.source_field:
             own_source = fields.get(self._mapping.source_field.lower())
@@ -241,20 +244,18 @@ def load_readers(
     """
     document = read_toml(path)
     if unknown := document.keys() - {"kafka", "mqtt"}:
-        raise MileageError(
-            Message(
-                '{path}: {unknown} is not a section: write [kafka."topic"] or [mqtt."topic"]',
-                path=path,
-                unknown=min(unknown),
-            )
+        message = Message(
+            '{path}: {unknown} is not a section: write [kafka."topic"] or [mqtt."topic"]',
+            path=path,
+            unknown=min(unknown),
         )
+        raise MileageError(message)
     topics = document.get(section, {})
     if not isinstance(topics, dict) or not all(isinstance(table, dict) for table in topics.values()):
-        raise MileageError(
-            Message(
-                '{path}: each topic needs a heading of its own, such as [{section}."topic"]', path=path, section=section
-            )
+        message = Message(
+            '{path}: each topic needs a heading of its own, such as [{section}."topic"]', path=path, section=section
         )
+        raise MileageError(message)
     readers = {}
     for topic, table in topics.items():
         keys = table if "preset" in table else defaults | table
@@ -266,10 +267,10 @@ def load_readers(
                 mapping = mapping.merged(descriptor_set=path.parent / mapping.descriptor_set)
             readers[topic] = MessageReader(mapping, default_zone, registry)
         except MileageError as error:
-            hint = " (a topic with dots needs quotes)" if "no such key" in str(error) else ""
-            raise MileageError(
-                Message("{path}, topic {topic}: {error}{hint}", path=path, topic=topic, error=error, hint=hint)
-            ) from None
+            fault = error.message
+            if isinstance(error, UnknownKey):
+                fault = Message("{fault} (a topic with dots needs quotes)", fault=fault)
+            raise MileageError(Message("{path}, topic {topic}: {fault}", path=path, topic=topic, fault=fault)) from None
     return readers
 
 
@@ -290,21 +291,15 @@ def _protobuf_parser(mapping: MessageMapping) -> Callable[[bytes], object]:
         files = descriptor_pb2.FileDescriptorSet.FromString(mapping.descriptor_set.read_bytes()).file
         types = message_factory.GetMessages(list(files))
     except (OSError, DecodeError, TypeError) as error:
-        making = "make it with protoc --include_imports --descriptor_set_out=FILE"
-        raise MileageError(
-            Message(
-                "{descriptor_set} is not a descriptor set ({error}): {making}",
-                descriptor_set=mapping.descriptor_set,
-                error=error,
-                making=making,
-            )
-        ) from None
-    if mapping.message not in types:
-        raise MileageError(
-            Message(
-                "there is no message {message}, only {types}",
-                message=mapping.message,
-                types=", ".join(sorted(types)[:20]),
-            )
+        message = Message(
+            "{path} is not a descriptor set ({error}): make it with protoc --include_imports --descriptor_set_out=FILE",
+            path=mapping.descriptor_set,
+            error=error,
         )
+        raise MileageError(message) from None
+    if mapping.message not in types:
+        message = Message(
+            "there is no message {type}, only {types}", type=mapping.message, types=", ".join(sorted(types)[:20])
+        )
+        raise MileageError(message)
     return partial(framed.parse_protobuf, types[mapping.message])

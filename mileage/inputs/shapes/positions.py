@@ -90,7 +90,7 @@ def with_hemisphere(angle: object, hemisphere: object) -> object:
     word = "" if hemisphere is None else str(hemisphere).strip()
     if re.fullmatch(r"-?\d(\.\d+)?[eE][+-]\d\d", text):
         text = f"{float(text):.9f}"  # an angle with a hemisphere cannot have an exponent
-    return f"{text} {word or 'without a hemisphere'}"
+    return f"{text} {word}" if word else Message("{angle} without a hemisphere", angle=text)
 
 
 def _holds_hemispheres(rows: Sequence[Cells], index: int, axis: str) -> bool:
@@ -164,14 +164,17 @@ def _is_longitude_first(name: str, cells: Sequence[object]) -> bool:
     if "point" in text or re.search(_LONGITUDE_FIRST, plain(name)):
         return True
     if text.startswith("[") and not re.search(_LATITUDE_FIRST, plain(name)):
-        raise MileageError(
-            Message(
-                "{text!r} in the column {name!r} could start with either coordinate: give --column "
-                "lat={name}.second --column lon={name}.first, or the reverse",
-                text=text[:40],
-                name=name,
-            )
+        message = Message(
+            "{text!r} in the column {name!r} could start with either coordinate: give --column lat={name}.second "
+            "--column lon={name}.first, or the reverse",
+            on_web=(
+                "{text!r} in the column {name!r} could start with either coordinate: give lat={name}.second; "
+                'lon={name}.first under "Column names", or the reverse'
+            ),
+            text=text[:40],
+            name=name,
         )
+        raise MileageError(message)
     return False
 
 

@@ -18,6 +18,7 @@ from mileage.inputs.shapes.attributes import place_of, with_attributes
 from mileage.inputs.shapes.positions import with_coordinates
 from mileage.inputs.shapes.sessions import by_position, with_start_date
 from mileage.inputs.shapes.widening import widened
+from mileage.inputs.words import field_word
 
 
 class Prepared(NamedTuple):
@@ -59,11 +60,14 @@ def _refuse_unknown_unit(layout: Layout, key: str, value: str) -> None:
     """It does no harm if the table has no such column, or a flag or the header gives the unit."""
     field = key.removesuffix("_unit")
     if field in layout.indexes and not getattr(layout.mapping, key):
-        raise MileageError(
-            Message(
-                "the unit {value!r} above the header is not known: give --{field}-unit", value=value[:40], field=field
-            )
+        message = Message(
+            "the unit {unit!r} above the header is not known: give --{key}-unit",
+            on_web="the unit {unit!r} above the header is not known: choose the {field} unit",
+            unit=value[:40],
+            key=field,
+            field=field_word(field),
         )
+        raise MileageError(message)
 
 
 def _with_preset(table: Table, mapping: Mapping, preset: Preset) -> tuple[Table, Mapping]:
@@ -73,9 +77,11 @@ def _with_preset(table: Table, mapping: Mapping, preset: Preset) -> tuple[Table,
         table = _only_points(table, preset.only)
     if preset.name == "carscanner":
         if not mapping.start_date:
-            raise MileageError(
-                Message("Car Scanner writes times of day with no date: give the log's date with --start-date")
+            message = Message(
+                "Car Scanner writes times of day with no date: give the log's date with --start-date",
+                on_web='Car Scanner writes times of day with no date: fill in "Date of the first row"',
             )
+            raise MileageError(message)
         has_row_per_reading = set(map(bare, header)).issuperset(preset.marks.split())
         if has_row_per_reading and preset_for(header, None) == preset:
             table = by_position(table)

@@ -32,15 +32,14 @@ def with_start_date(table: Table, mapping: Mapping, start: date) -> tuple[Table,
         nonlocal midnight, latest_s
         seconds = _seconds(cells[index])
         if midnight.year > 2099:
-            raise BadPoint(
-                "bad_time", Message("the date {date} is not in the years 2000 to 2099", date=midnight.date())
-            )
+            message = Message("the date {date} is not in the years 2000 to 2099", date=midnight.date())
+            raise BadPoint("bad_time", message)
         if seconds < latest_s - DAY_S / 2:
             midnight += timedelta(days=1)
         latest_s = seconds
         return (midnight + timedelta(seconds=seconds),)
 
-    added = f"{table.header[index]} from {start}"
+    added = Message("{column} from {date}", column=table.header[index], date=start)
     return widened(table, [added], moment), mapping.merged(time=added, date="")
 
 
@@ -83,7 +82,14 @@ def _clock_column(table: Table, mapping: Mapping) -> int:
         if index is None:
             index = index_of(table.header, "seconds")
     if index is None:
-        raise MileageError(Message("--start-date needs a column with the time of day: name it with --column time=NAME"))
+        message = Message(
+            "--start-date needs a column with the time of day: name it with --column time=NAME",
+            on_web=(
+                '"Date of the first row" needs a column with the time of day: name it with time=NAME under '
+                '"Column names"'
+            ),
+        )
+        raise MileageError(message)
     return index
 
 
@@ -94,7 +100,10 @@ def _seconds(cell: object) -> float:
         return int(clock["hour"]) * 3600 + int(clock["minute"]) * 60 + float(clock["second"])
     seconds = read_number(text, "time of day", ".")
     if seconds is None or not 0 <= seconds < 2 * DAY_S:
-        raise BadPoint(
-            "bad_time", Message("{cell!r} is not a time of day, which --start-date needs", cell=str(cell).strip()[:40])
+        message = Message(
+            "{cell!r} is not a time of day, which --start-date needs",
+            on_web='{cell!r} is not a time of day, which "Date of the first row" needs',
+            cell=str(cell).strip()[:40],
         )
+        raise BadPoint("bad_time", message)
     return seconds

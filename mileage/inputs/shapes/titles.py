@@ -66,7 +66,7 @@ def with_device(table: Table, mapping: Mapping) -> tuple[Table, Mapping]:
     has_column = any(field_of(name) in ("vehicle", "phone") for name in table.header)
     if label is None or is_mapped or has_column:
         return table, mapping
-    column = f"{label} (above the header)"
+    column = Message("{label} (above the header)", label=label)
     blocks = _Blocks(table.above, label, titles[label])
     if not mapping.vehicle_name:
         mapping = mapping.merged(vehicle=column)
@@ -110,9 +110,8 @@ class _Blocks:
         if not self._is_title(cells):
             return (self._device,)
         if stated([cells]).items() - self._stated.items():
-            raise MileageError(
-                Message("its blocks of rows state different zones or units: save each as a file of its own")
-            )
+            message = Message("its blocks of rows state different zones or units: save each as a file of its own")
+            raise MileageError(message)
         for label, value in labelled(cells).items():
             if plain(label) == self._label:
                 self._device = value

@@ -6,6 +6,7 @@ from itertools import chain
 from mileage.core.errors import BadPoint
 from mileage.core.messages import Message
 from mileage.inputs.files.table import Cells, Rows, Table, is_blank, is_filler, take_sample
+from mileage.inputs.words import Numbering
 
 Extra = Callable[[Cells], Cells | None]
 """Gives a row's new cells, or None if the row is no point. It is called once for each row, in order."""
@@ -38,12 +39,12 @@ def _rows(table: Table, extra: Extra) -> Rows:
             added = extra(padded)
             if added is None:
                 continue
-            was_cut_off = is_last and table.place == "line" and len(cells) < min(shortest or 0, width)
+            was_cut_off = is_last and table.numbering is Numbering.LINE and len(cells) < min(shortest or 0, width)
             if was_cut_off or not is_blank(cells[width:]):
-                raise BadPoint(
-                    "corrupt",
-                    Message("the row has {count} cells, and the header has {width}", count=len(cells), width=width),
+                message = Message(
+                    "the row has {count} cells, and the header has {width}", count=len(cells), width=width
                 )
+                raise BadPoint("corrupt", message)
         except BadPoint as error:
             yield number, error
         else:

@@ -20,7 +20,7 @@ MAX_LISTED = 100
 
 _CUSTOMER_NAMES = "customer client lessee renter 客户 承租人 承租方"
 _CUSTOMERS = Sheet(
-    noun="customer",
+    noun=Message("customer"),
     names={
         "customer": _CUSTOMER_NAMES,
         "name": "name fullname company legalname 名称 全称 客户名称 公司名称",
@@ -33,7 +33,7 @@ _CUSTOMERS = Sheet(
     max_listed=MAX_LISTED,
 )
 _ASSIGNMENTS = Sheet(
-    noun="assignment",
+    noun=Message("assignment"),
     names={
         "vehicle": "vehicle vin plate 车辆 车架号 车牌 车牌号",
         "customer": _CUSTOMER_NAMES + " customername 客户名称",
@@ -68,12 +68,12 @@ def read_customers(path: Path, mapping: Mapping, make: Callable[[dict[str, str |
     return [customer for _, customer in _CUSTOMERS.load(path, mapping, ZoneInfo("UTC"), convert)]
 
 
-def read_assignments(path: Path, mapping: Mapping, zone: ZoneInfo) -> list[tuple[str, AssignmentRequest]]:
+def read_assignments(path: Path, mapping: Mapping, zone: ZoneInfo) -> list[tuple[Message, AssignmentRequest]]:
     """Give each assignment with its place in the file, or refuse the whole file."""
     return _ASSIGNMENTS.load(path, mapping, zone, _assignment)
 
 
-def refusal(what: str, problems: list[str]) -> MileageError:
+def refusal(what: Message, problems: list[Message]) -> MileageError:
     """Make the error for rows that were read, and then turn out not to fit what is stored."""
     return sheet.refusal(what, problems, MAX_LISTED)
 

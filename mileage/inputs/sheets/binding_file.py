@@ -19,8 +19,10 @@ NAMES = {
     "device_id": "deviceid device terminalid 设备号 终端号 终端id",
     "from": "from validfrom fromdate since start startdate date 生效日期 开始日期 绑定日期 日期",
 }
+_PLATE = Message("plate")
+_DEVICE_ID = Message("device id")
 _SHEET = Sheet(
-    noun="binding",
+    noun=Message("binding"),
     names=NAMES,
     needed=("phone", "vin"),
     options=OPTIONS,
@@ -49,14 +51,14 @@ def checked_binding(phone: str, from_ms: int, vin: str, plate: str, device_id: s
         key=PHONE_KEY_PREFIX + phone,
         from_ms=from_ms,
         vin=vin,
-        plate=checked("plate", plate),
-        device_id=checked("device id", device_id),
+        plate=checked(_PLATE, plate),
+        device_id=checked(_DEVICE_ID, device_id),
     )
 
 
 def read_bindings(
     path: Path, mapping: Mapping, zone: ZoneInfo, default_from_ms: int
-) -> tuple[list[tuple[str, BindingRequest]], list[str]]:
+) -> tuple[list[tuple[Message, BindingRequest]], list[Message]]:
     """Give each good row with its place, and a message for each bad one. A row that comes twice is given once."""
     earlier: dict[tuple[str, int], BindingRequest] = {}
 
@@ -68,9 +70,8 @@ def read_bindings(
             return binding
         if earlier[phone_and_start] != binding:
             phone = row.name("phone")
-            raise BadPoint(
-                "bad_identity", Message("an earlier row binds {phone} otherwise from the same time", phone=phone)
-            )
+            message = Message("an earlier row binds {phone} otherwise from the same time", phone=phone)
+            raise BadPoint("bad_identity", message)
         return None
 
     return _SHEET.read(path, mapping, zone, convert)

@@ -8,13 +8,13 @@ from zoneinfo import ZoneInfo
 from mileage.core.errors import BadPoint, MileageError
 from mileage.core.messages import Message
 from mileage.inputs.mapping import Mapping
-from mileage.inputs.numbers import read_number
+from mileage.inputs.numbers import read_number, two_ways
 from mileage.inputs.sheets import sheet
 from mileage.inputs.sheets.sheet import Row, Sheet
 
 OPTIONS = ("tz", "date_order", "decimal", "encoding", "separator")
 _SHEET = Sheet(
-    noun="reading",
+    noun=Message("reading"),
     names={
         "vehicle": "vehicle vin plate 车架号 vin码 车辆 车牌 车牌号",
         "date": "date day 日期",
@@ -47,12 +47,12 @@ class Reading(NamedTuple):
     reason: str = ""
 
 
-def read_readings(path: Path, mapping: Mapping, zone: ZoneInfo, settles: bool) -> list[tuple[str, Reading]]:
+def read_readings(path: Path, mapping: Mapping, zone: ZoneInfo, settles: bool) -> list[tuple[Message, Reading]]:
     """Give each reading with its place in the file, or refuse the whole file. `settles` is for rows that do not say."""
     return _SHEET.load(path, mapping, zone, lambda row: _reading(row, settles))
 
 
-def refusal(problems: list[str]) -> MileageError:
+def refusal(problems: list[Message]) -> MileageError:
     """Make the error for rows that were read, and then turn out not to fit what is stored."""
     return sheet.refusal(_SHEET.noun, problems)
 
@@ -81,7 +81,7 @@ def _km(row: Row) -> float:
         if isinstance(cell, str) and _THOUSANDS_OR_DECIMALS.fullmatch(text):
             raise BadPoint(
                 "bad_value",
-                Message("the reading {text!r} can be read in two ways: give --decimal . or --decimal ,", text=text),
+                two_ways(text, "reading"),
             )
     return km
 

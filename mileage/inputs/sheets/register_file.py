@@ -22,8 +22,13 @@ _SPREADSHEET_NUMBER = re.compile(r"\d+|\d{6,}[.,]00?|\d{1,3}([., ])\d{3}(\1\d{3}
 _NUMBER_FORMATTING = re.compile(r"[.,]0+$(?<![.,]000)|\D")
 """The zeros after its decimal mark, unless they are a group of thousands, and all that is no digit."""
 _TOTALS = ("TOTAL", "合计", "总计")
+_NAME = Message("name")
+_GROUP = Message("group")
+_PLATE = Message("plate")
+_TERMINAL = Message("terminal")
+_VEHICLE = Message("vehicle")
 _SHEET = Sheet(
-    noun="vehicle",
+    noun=Message("vehicle"),
     names={
         "vehicle": NAMES["vin"] + " 车辆",
         "name": "name vehiclename 名称 车辆名称",
@@ -59,11 +64,11 @@ class RegisterEntry(NamedTuple):
         """Give the entry in the form in which it is stored, with no repeats. Raises `BadPoint` for an unfit value."""
         if not self.vehicle.strip():
             raise BadPoint("no_identity", Message("the vehicle is missing"))
-        name = self.name and checked("name", self.name, MAX_KEY_LENGTH)
-        group = self.group and checked("group", self.group, MAX_KEY_LENGTH)
-        plate = self.plate and checked("plate", self.plate, MAX_PLATE_LENGTH)
+        name = self.name and checked(_NAME, self.name, MAX_KEY_LENGTH)
+        group = self.group and checked(_GROUP, self.group, MAX_KEY_LENGTH)
+        plate = self.plate and checked(_PLATE, self.plate, MAX_PLATE_LENGTH)
         aliases = [_key_of(alias) for alias in self.aliases]
-        terminals = [checked("terminal", terminal, terminal_identity.MAX_LENGTH) for terminal in self.terminals]
+        terminals = [checked(_TERMINAL, terminal, terminal_identity.MAX_LENGTH) for terminal in self.terminals]
         if "" in terminals:
             raise BadPoint("no_identity", Message("the terminal is missing: give its ICCID or its device id"))
         return RegisterEntry(
@@ -80,12 +85,14 @@ class RegisterEntry(NamedTuple):
 class _Fact(NamedTuple):
     """Something that a file may state only one way, such as the plate of a vehicle from an instant."""
 
-    what: str
+    what: Message
     subject: str
     from_ms: int | None = None
 
 
-def read_register(path: Path, mapping: Mapping, zone: ZoneInfo, from_ms: int | None) -> list[tuple[str, RegisterEntry]]:
+def read_register(
+    path: Path, mapping: Mapping, zone: ZoneInfo, from_ms: int | None
+) -> list[tuple[Message, RegisterEntry]]:
     """Give each entry with its place in the file, or refuse the whole file. `from_ms` is for rows that do not say."""
     stated: dict[_Fact, str] = {}
 
@@ -139,26 +146,24 @@ def _refuse_contradiction(entry: RegisterEntry, stated: dict[_Fact, str]) -> Non
     """Add the entry's facts to what earlier rows have `stated`, and raise `BadPoint` at one that differs."""
     vehicle = folded(entry.vehicle)
     facts = {
-        _Fact("name", vehicle): entry.name,
-        _Fact("group", vehicle): entry.group,
-        _Fact("plate", vehicle, entry.from_ms): entry.plate,
+        _Fact(_NAME, vehicle): entry.name,
+        _Fact(_GROUP, vehicle): entry.group,
+        _Fact(_PLATE, vehicle, entry.from_ms): entry.plate,
     }
     for alias in entry.aliases:
-        facts[_Fact("vehicle", folded(alias), entry.from_ms)] = vehicle
+        facts[_Fact(_VEHICLE, folded(alias), entry.from_ms)] = vehicle
     for fact, value in facts.items():
         if not value:
             continue
         earlier = stated.setdefault(fact, value)
         if earlier != value:
-            raise BadPoint(
-                "bad_identity",
-                Message(
-                    "an earlier row gives {subject} the {what} {earlier}",
-                    subject=fact.subject,
-                    what=fact.what,
-                    earlier=earlier,
-                ),
+            message = Message(
+                "an earlier row gives {subject} the {what} {earlier}",
+                subject=fact.subject,
+                what=fact.what,
+                earlier=earlier,
             )
+            raise BadPoint("bad_identity", message)
 
 
 def _key_of(name: str) -> str:
