@@ -384,16 +384,15 @@ def using(store: Store, user: str | None = None, folder: str = "") -> Database:
 
 def _one_of(choices: type[E], parameter: str, given: str) -> E:
     if given not in list(choices):
-        raise MileageError(
-            Message("{parameter} must be one of {choices}", parameter=parameter, choices=joined(choices, COMMA))
-        )
+        message = Message("{parameter} must be one of {choices}", parameter=parameter, choices=joined(choices, COMMA))
+        raise MileageError(message)
     return choices(given)
 
 
 def _import_result(imported: importing.Imported, intake: Intake, notes: Sequence[Message]) -> Row:
     """What an import returns. One that failed before it read anything raises its last notes as an error."""
     if intake.status == "failed" and not intake.read:
-        raise MileageError(" ".join(note.removeprefix("Error: ") for note in notes[-3:]))
+        raise intake.refusal()
     result = {"id": imported.id, "status": intake.status, **vars(intake.counts)}
     if imported.id is None:  # it has no line in the log, where its changes could be looked up
         result["changes"] = [change.as_row() for change in imported.changes]

@@ -15,7 +15,6 @@ MAX_CLOCK_LEAD_MS = 3_600_000
 MAX_SPEED_KMH = 1e4  # above JT/T 808's largest value; the rules decide what is believable
 MAX_ODOMETER_KM = 1e10
 
-SWAPPED_HINT = ": the two may be swapped"
 
 STATUS_FIXED = 1 << 1
 STATUS_OFFSET_DATUM = 1 << 5

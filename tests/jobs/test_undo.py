@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from mileage.changes import change_schema
 from mileage.core.errors import MileageError
-from mileage.core.wording import Language
+from mileage.core.wording import Language, Reader
 from tests.drives import drive, put, sound
 from tests.jobs.making import job, stop
 
@@ -111,15 +111,25 @@ def test_an_edit_that_keeps_an_erased_name_is_forgotten_and_no_other(office):
     assert [each["id"] for each in office.jobs.find()] == ["b"]
 
 
-@pytest.mark.parametrize(
-    ("english", "chinese"),
-    [
-        ("entered 1,200 jobs: a, b", "录入 1,200 个任务：a, b"),
-        ("jobs 7: deleted 1 job: a", "任务 7：删除 1 个任务：a"),
-        ("more of line 7", "第 7 条的续行"),
-        ("8 is only a part of line 7: undo that", "8 只是第 7 条的一部分：请撤销该条"),
-        ("the job 'a' has changed since: undo the later change first", "任务 'a' 此后已有更改：请先撤销较晚的更改"),
-    ],
-)
-def test_the_lines_and_refusals_have_chinese(english, chinese):
-    assert Language.CHINESE.t(english) == chinese
+def test_the_lines_and_refusals_have_chinese(office):
+    in_chinese = Reader(Language.CHINESE, is_on_web=True).worded
+    rng = random.Random(1)
+    office.jobs.put_all([job(4, id="a"), job(5, id="b")])
+    office.jobs.delete("a")
+    undo_last(office)
+    office.jobs.change({"ids": ["a"]}, {"customer": "Acme"})
+    office.jobs.put_all([job(rng.uniform(1, 900), id=f"{rng.getrandbits(64):x}") for _ in range(4000)])
+    entering, _, undoing, changing, loading, part, *_ = office.log()
+
+    assert in_chinese(entering["what"]) == "录入 2 个任务：a、b"
+    assert in_chinese(undoing["what"]) == "任务 2：删除 1 个任务：a"
+    assert in_chinese(changing["what"]) == "修改 1 个任务：a"
+    assert in_chinese(loading["what"]).startswith("录入 4,000 个任务：")
+    assert in_chinese(part["what"]) == "第 5 条的续行"
+    for line, refusal in (
+        (part, "第 6 条只是第 5 条的一部分：请撤销后者"),
+        (entering, "任务 'a' 此后已被更改：请先撤销后来的更改"),
+    ):
+        with pytest.raises(MileageError) as caught:
+            office.undo_correction(line["id"])
+        assert in_chinese(caught.value.message) == refusal

@@ -46,7 +46,7 @@ def tried(settings: Settings, topic: str, key: str, sample: IO[bytes]) -> tuple[
         time = settings.calendar().show(point.time_ms)
         values = (source, vehicle, time, *point.measurements().values(), *extras)
         rows.append(dict(zip(COLUMNS, values, strict=True)))
-    notes = list(problems)
+    notes: list[str] = list(problems)
     for name in reader.absent(value, beside):
         notes.append(f"The message has no field {name!r}.")
     if not rows and not notes:

@@ -31,7 +31,7 @@ MESSAGE_BYTES = 400_000
 FAULTS = (Error, OSError, TimeoutError)
 
 _OURS = b"mileage"
-CODEC = blobs.Codec[list[Record]](list[Record], blobs.Format("a message in NATS", 1))
+CODEC = blobs.Codec[list[Record]](list[Record], blobs.Format(Message("a message in NATS"), 1))
 
 logging.getLogger("nats").setLevel(logging.CRITICAL)  # each fault is raised, and told once
 
