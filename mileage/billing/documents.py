@@ -7,8 +7,8 @@ from typing import IO, Any
 
 import msgspec
 
-from mileage.billing.statement import Line, Statement
-from mileage.core.wording import Language
+from mileage.billing.statement import Line, Statement, cause_of
+from mileage.core.wording import Language, Reader
 from mileage.reports import export
 
 SUMMARY_COLUMNS = [
@@ -90,8 +90,8 @@ def write(out: IO[bytes], form: Form, statements: list[Statement], language: Lan
 
 def in_language(statement: Statement, language: Language | None) -> Statement:
     """Give a copy for JSON with its causes translated. Names and kinds stay as programs expect them."""
-    translate = (language or Language.ENGLISH).word_for
-    lines = [msgspec.structs.replace(line, cause=translate(line.cause)) for line in statement.lines]
+    reader = Reader(language or Language.ENGLISH)
+    lines = [msgspec.structs.replace(line, cause=reader.worded(cause_of(line))) for line in statement.lines]
     return msgspec.structs.replace(statement, lines=lines)
 
 
@@ -132,6 +132,7 @@ def line_rows(statements: Iterable[Statement]) -> Iterator[dict[str, Any]]:
                 "currency": statement.currency,
                 "from": line.start,
                 "charges": "; ".join(charge_texts(line)),
+                "cause": cause_of(line),
                 "log": " ".join(map(str, line.log)),
                 "jobs": "; ".join(job_texts(line)),
             }

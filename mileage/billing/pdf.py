@@ -18,10 +18,10 @@ from reportlab.pdfbase.ttfonts import TTFError, TTFont
 from reportlab.platypus import Flowable, KeepTogether, PageBreak, Paragraph, SimpleDocTemplate, Spacer, Table
 
 from mileage.billing.documents import charge_texts, job_texts
-from mileage.billing.statement import Line, LineDay, Statement
+from mileage.billing.statement import Line, LineDay, Statement, cause_of
 from mileage.core.errors import MileageError
-from mileage.core.messages import Message
-from mileage.core.wording import Language
+from mileage.core.messages import SPACE, Message, joined
+from mileage.core.wording import Language, Reader
 from mileage.db.database import batched
 
 DEBIAN_FONT = Path("/usr/share/fonts/truetype/wqy/wqy-microhei.ttc")
@@ -47,23 +47,23 @@ JOBS_IN_A_PARAGRAPH = 100
 
 
 class _Column(NamedTuple):
-    title: str
+    title: Message
     width: int
     is_right_aligned: bool = True
 
 
-_COLUMNS = (
-    _Column("Vehicle", 128, is_right_aligned=False),
-    _Column("Period", 92, is_right_aligned=False),
-    _Column("Odometer, km", 78),
-    _Column("Distance, km", 74),
-    _Column("Measured", 66),
-    _Column("Estimated", 62),
-    _Column("Included", 66),
-    _Column("Plan, km × price", 120),
-    _Column("Amount", 72),
-)
-WIDTHS = tuple(column.width for column in _COLUMNS)
+_COLUMNS = {
+    "vehicle": _Column(Message("Vehicle"), 128, is_right_aligned=False),
+    "period": _Column(Message("Period"), 92, is_right_aligned=False),
+    "odometer": _Column(Message("Odometer, km"), 78),
+    "distance": _Column(Message("Distance, km"), 74),
+    "measured": _Column(Message("Measured"), 66),
+    "estimated": _Column(Message("Estimated"), 62),
+    "included": _Column(Message("Included"), 66),
+    "charges": _Column(Message("Plan, km × price"), 120),
+    "amount": _Column(Message("Amount"), 72),
+}
+WIDTHS = tuple(column.width for column in _COLUMNS.values())
 TABLE_WIDTH = sum(WIDTHS)
 
 
@@ -116,7 +116,7 @@ class _Pages:
 
     def __init__(self, statement: Statement, language: Language, fonts: list[_Font], number: int) -> None:
         self._statement = statement
-        self._t = language.word_for
+        self._reader = Reader(language)
         self._fonts = fonts
         self._number = number
 
@@ -133,23 +133,22 @@ class _Pages:
         yield from self._days_and_jobs()
 
     def _title(self) -> Paragraph:
-        title = "Distance statement" if self._statement.closed else "Draft distance statement"
-        return self._text(f"{self._t(title)} {self._statement.month}", size=18)
+        title = Message("Distance statement") if self._statement.closed else Message("Draft distance statement")
+        return self._text(joined([title, self._statement.month], SPACE), size=18)
 
     def _customer_and_totals(self) -> Table:
         statement = self._statement
+        status = ""
         if statement.issued:
-            status = f"{self._t('Issued')} {_wall_time(statement.issued)}"
-        elif statement.closed:
-            status = ""
-        else:
-            status = self._t("Not issued: these figures may change.")
-        reference = f"{self._t('Reference')} {statement.reference}" if statement.reference else ""
+            status = Message("Issued {time}", time=_wall_time(statement.issued))
+        elif not statement.closed:
+            status = Message("Not issued: these figures may change.")
+        reference = Message("Reference {reference}", reference=statement.reference) if statement.reference else ""
 
         customer = [self._text(statement.name, size=12), self._text(statement.address, reference)]
         totals = [
             self._text(f"{statement.total_amount:,} {statement.currency}", size=16, right=True),
-            self._right(f"{statement.total_km:,.3f} {self._t('km')}", status),
+            self._right(Message("{km:,.3f} km", km=statement.total_km), status),
         ]
         style: list[Any] = [("VALIGN", FIRST_CELL, LAST_CELL, "TOP"), ("LEFTPADDING", FIRST_CELL, FIRST_CELL, 0)]
         widths = TABLE_WIDTH - TOTALS_WIDTH, TOTALS_WIDTH
@@ -158,19 +157,19 @@ class _Pages:
     def _tables_of_lines(self) -> Iterator[Flowable]:
         lines = self._statement.lines
         for kind, indexes in groupby(range(len(lines)), lambda index: lines[index].kind):
-            yield self._heading("Distance" if kind == "distance" else "Adjustments to earlier months")
+            yield self._heading(Message("Distance") if kind == "distance" else Message("Adjustments to earlier months"))
             for some in batched(list(indexes), LINES_IN_A_TABLE):
                 yield self._table([self._row(index, lines[index]) for index in some])
 
     def _table(self, rows: list[list[Paragraph]]) -> Table:
-        titles = [self._text(self._t(each.title), colour=FAINT, right=each.is_right_aligned) for each in _COLUMNS]
+        titles = [self._text(each.title, colour=FAINT, right=each.is_right_aligned) for each in _COLUMNS.values()]
         style: list[Any] = [("VALIGN", FIRST_CELL, LAST_CELL, "TOP"), ("LINEBELOW", FIRST_CELL, LAST_CELL, 0.4, RULE)]
         return Table([titles, *rows], WIDTHS, style=style, repeatRows=1, splitInRow=1)
 
     def _row(self, index: int, line: Line) -> list[Paragraph]:
         """One cell for each of the `_COLUMNS`. An adjustment's figures are changes, so they get a sign."""
         sign = "+" if line.kind == "adjustment" else ""
-        cause = f"{line.month}: {self._t(line.cause)}" if line.cause else ""
+        cause = Message("{month}: {cause}", month=line.month, cause=cause_of(line)) if line.cause else ""
         link = self._anchor(index) if line.days else ""
 
         def figure(value: float | Decimal, decimals: str = ".3f") -> str:
@@ -188,66 +187,77 @@ class _Pages:
             self._right(figure(line.amount, decimals="")),
         ]
 
-    def _parts_of_distance(self, line: Line, sign: str) -> Iterator[str]:
+    def _parts_of_distance(self, line: Line, sign: str) -> Iterator[Message]:
         """What of the line's km was adjusted by hand, and what was private."""
-        for word, km in (("adjusted", line.adjusted_km), ("private", line.private_km)):
+        for label, km in ((Message("adjusted"), line.adjusted_km), (Message("private"), line.private_km)):
             is_whole_adjustment = line.kind == "adjustment" and km == line.km
             if km and not is_whole_adjustment:
-                yield f"{self._t(word)} {km:{sign},.3f}"
+                yield joined([label, f"{km:{sign},.3f}"], SPACE)
 
     def _total_row(self) -> Table:
         statement = self._statement
         cells = {
-            "Vehicle": self._text(self._t("Total of all lines")),
-            "Distance, km": self._right(f"{statement.total_km:,.3f}"),
-            "Included": self._right(f"{statement.included_km:,.3f}"),
-            "Plan, km × price": self._right(statement.currency),
-            "Amount": self._right(f"{statement.total_amount:,}"),
+            "vehicle": self._text(Message("Total of all lines")),
+            "distance": self._right(f"{statement.total_km:,.3f}"),
+            "included": self._right(f"{statement.included_km:,.3f}"),
+            "charges": self._right(statement.currency),
+            "amount": self._right(f"{statement.total_amount:,}"),
         }
-        row = [cells.get(column.title, "") for column in _COLUMNS]
+        row = [cells.get(name, "") for name in _COLUMNS]
         return Table([row], WIDTHS, style=[("BACKGROUND", FIRST_CELL, LAST_CELL, BAND)], spaceBefore=6, spaceAfter=8)
 
     def _forecast(self) -> Paragraph:
-        km = f"{self._statement.forecast_km:,.0f} {self._t('km')}"
         amount = f"{self._statement.forecast_amount:,} {self._statement.currency}"
-        return self._text(f"{self._t('Forecast for the month, without adjustments')}: {km}, {amount}")
+        forecast = Message(
+            "Forecast for the month, without adjustments: {km:,.0f} km, {amount}",
+            km=self._statement.forecast_km,
+            amount=amount,
+        )
+        return self._text(forecast)
 
     def _notes(self) -> Paragraph:
         notes = [
-            f"Times are in {self._statement.timezone}. A period includes its start, and not its end.",
-            "Estimated km were driven while nothing was reported, and no odometer measured them for this period.",
-            "Before a vehicle's first report and after its last, the odometer is that of the report.",
-            "Only km beyond those included are priced. On a pooled plan, the vehicles share what is included.",
-            "Amounts are before tax. This is not an invoice.",
+            Message(
+                "Times are in {zone}. A period includes its start, and not its end.", zone=self._statement.timezone
+            ),
+            Message(
+                "Estimated km were driven while nothing was reported, and no odometer measured them for this period."
+            ),
+            Message("Before a vehicle's first report and after its last, the odometer is that of the report."),
+            Message("Only km beyond those included are priced. On a pooled plan, the vehicles share what is included."),
+            Message("Amounts are before tax. This is not an invoice."),
         ]
         digest = f"SHA-256 {self._statement.digest}" if self._statement.digest else ""
-        return self._text(" ".join(map(self._t, notes)), digest, size=SMALL_PRINT, colour=FAINT)
+        return self._text(joined(notes, SPACE), digest, size=SMALL_PRINT, colour=FAINT)
 
     def _days_and_jobs(self) -> Iterator[Flowable]:
         lines = self._statement.lines
-        yield self._heading("Days")
+        yield self._heading(Message("Days"))
         if any(_is_estimated(day) for line in lines for day in line.days):
-            note = "* Partly estimated. A silence of several days is listed on its last day in the period."
-            yield self._text(self._t(note), size=SMALL_PRINT, colour=FAINT)
+            note = Message("* Partly estimated. A silence of several days is listed on its last day in the period.")
+            yield self._text(note, size=SMALL_PRINT, colour=FAINT)
         for index, line in enumerate(lines):
             if line.days:
                 yield KeepTogether([self._title_of_days(index, line), _table_of_days(line.days)])
             for jobs in batched(job_texts(line), JOBS_IN_A_PARAGRAPH):
-                yield self._text(f"{self._t('Jobs, with their km')}: {'; '.join(jobs)}", size=SMALL_PRINT)
+                yield self._text(Message("Jobs, with their km: {jobs}", jobs=joined(jobs)), size=SMALL_PRINT)
                 yield Spacer(0, 6)
 
     def _title_of_days(self, index: int, line: Line) -> Paragraph:
-        kind = f", {self._t('adjustment')}" if line.kind == "adjustment" else ""
+        vehicle = f"{line.plate} {line.vehicle}".strip()
         period = f"{_wall_time(line.start)} – {_wall_time(line.until)}"
-        title = f"{line.plate} {line.vehicle}: {period}{kind}, {line.km:,.3f} {self._t('km')}"
-        return self._text(title.strip(), anchor=self._anchor(index))
+        if line.kind == "adjustment":
+            title = Message("{vehicle}: {period}, adjustment, {km:,.3f} km", vehicle=vehicle, period=period, km=line.km)
+        else:
+            title = Message("{vehicle}: {period}, {km:,.3f} km", vehicle=vehicle, period=period, km=line.km)
+        return self._text(title, anchor=self._anchor(index))
 
     def _anchor(self, index: int) -> str:
         """The name by which a line's row links to its days."""
         return f"days-{self._number}-{index}"
 
-    def _heading(self, english: str) -> Paragraph:
-        heading = self._text(self._t(english), size=11)
+    def _heading(self, title: Message) -> Paragraph:
+        heading = self._text(title, size=11)
         heading.style.spaceBefore = 6
         heading.style.spaceAfter = 3
         return heading
@@ -258,8 +268,11 @@ class _Pages:
     def _text(
         self, *lines: str, size: float = 8.5, right: bool = False, colour: Any = INK, link: str = "", anchor: str = ""
     ) -> Paragraph:
-        """Set these lines one below the other, leaving out the empty ones. Nothing in them is read as markup."""
-        markup = "<br/>".join(self._markup(line) for line in lines if line)
+        """Set these lines one below the other, leaving out the empty ones.
+
+        A message is put into the statement's language. Nothing is read as markup.
+        """
+        markup = "<br/>".join(self._markup(self._reader.worded(line)) for line in lines if line)
         if link:
             markup = f'<a href="#{link}">{markup}</a>'
         elif anchor:

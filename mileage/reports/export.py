@@ -10,8 +10,8 @@ from typing import IO, Any
 
 from mileage.core.errors import MileageError
 from mileage.core.extras import needing
-from mileage.core.messages import Message
-from mileage.core.wording import Language
+from mileage.core.messages import Message, joined
+from mileage.core.wording import Language, Reader
 
 Rows = Iterable[dict[str, Any]]
 Sheet = tuple[str, Sequence[str], Rows]
@@ -22,10 +22,10 @@ MAX_SHEET_ROWS = 1_048_575
 PARQUET_GROUP_ROWS = 50_000
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 _TIMES = ("start", "end", "from", "until", "last_report", "eta", "started_at", "finished_at")
-_OUR_WORDS = ("quality", "reasons", "kind", "cause", "purpose", "detail", "attention", "activity")
-"""The columns whose text is ours, and so is translated."""
-_OUR_NAMES = {"source": "merged", "vehicle": "total"}
-"""The one word of ours in each of these columns, which otherwise hold the user's names."""
+_COLUMNS_OF_NAMES = ("quality", "kind", "purpose", "activity", "status")
+"""Each cell of these is one of our own names."""
+_OUR_NAME_IN = {"source": "merged", "vehicle": "total"}
+"""The one name of ours in each of these columns, which otherwise hold the user's names."""
 _WIDTHS = {
     "vehicle": 24,
     "customer": 24,
@@ -114,12 +114,8 @@ def _fill_sheet(sheet: Any, columns: Sequence[str], rows: Rows, language: Langua
     sheet.append([language.word_for(name) for name in columns])
     for number, row in enumerate(rows):
         if number == MAX_SHEET_ROWS:
-            raise MileageError(
-                Message(
-                    "a sheet holds {max_sheet_rows:,} rows: choose a shorter period, or CSV",
-                    max_sheet_rows=MAX_SHEET_ROWS,
-                )
-            )
+            message = Message("a sheet holds {rows:,} rows: choose a shorter period, or CSV", rows=MAX_SHEET_ROWS)
+            raise MileageError(message)
         sheet.append([cell(_sheet_value(name, row[name])) for name in columns])
 
 
@@ -173,14 +169,23 @@ def write_parquet(out: IO[bytes], columns: Sequence[str], rows: Rows) -> None:
 def _translated(rows: Rows, language: Language) -> Rows:
     if language is Language.ENGLISH:
         return rows
-    return (row | _translated_cells(row, language) for row in rows)
+    reader = Reader(language)
+    return (row | _translated_cells(row, reader) for row in rows)
 
 
-def _translated_cells(row: dict[str, Any], language: Language) -> dict[str, str]:
+def _translated_cells(row: dict[str, Any], reader: Reader) -> dict[str, str]:
+    """Give the cells whose words are ours. What a user wrote stays as it is."""
+    word_for = reader.language.word_for
     cells = {}
-    for name, value in row.items():
+    for column, value in row.items():
         if isinstance(value, bool):
-            cells[name] = language.word_for("yes" if value else "no")
-        elif value and (name in _OUR_WORDS or value == _OUR_NAMES.get(name)):
-            cells[name] = language.word_for(value)
+            cells[column] = word_for("yes" if value else "no")
+        elif isinstance(value, Message):
+            cells[column] = reader.worded(value)
+        elif not value:
+            continue
+        elif column == "attention":  # a list of names
+            cells[column] = reader.worded(joined(map(word_for, value.split("; "))))
+        elif column in _COLUMNS_OF_NAMES or value == _OUR_NAME_IN.get(column):
+            cells[column] = word_for(value)
     return cells

@@ -4,12 +4,14 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
-from fastapi import APIRouter, HTTPException
+from fastapi import APIRouter
 from fastapi.routing import APIRoute
 from starlette.routing import Match
 
 from mileage.accounts.roles import Role
 from mileage.accounts.tokens import Holder
+from mileage.core.messages import Message
+from workers.web.refusals import Refusal
 
 Endpoint = TypeVar("Endpoint", bound=Callable[..., object])
 
@@ -18,6 +20,7 @@ SMALL_BODY_BYTES = 8 << 10
 """For a read, and for whatever needs no token."""
 FORM_BYTES = 1 << 20
 BULK_BYTES = 16 << 20
+CLOSED_TO_CUSTOMERS = Message("a customer's token sees only its own statements and vehicles")
 
 
 class Rule(NamedTuple):
@@ -59,12 +62,15 @@ def require(holder: Holder, role: Role) -> None:
     if holder.may(role):
         return
     if holder.customer:
-        raise HTTPException(403, "a customer's token sees only its own statements and vehicles")
-    raise HTTPException(403, f"a token with the role {holder.role} may not do this: {how_to_get(role)}")
+        raise Refusal(403, CLOSED_TO_CUSTOMERS)
+    message = Message(
+        "a token with the role {role} may not do this: {advice}", role=holder.role, advice=how_to_get(role)
+    )
+    raise Refusal(403, message)
 
 
-def how_to_get(role: Role) -> str:
-    return f"`mileage token create NAME --role {role}` makes one that may"
+def how_to_get(role: Role) -> Message:
+    return Message("`mileage token create NAME --role {role}` makes one that may", role=role)
 
 
 class Directory:

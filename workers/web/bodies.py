@@ -3,9 +3,11 @@
 import asyncio
 import time
 
-from starlette.exceptions import HTTPException
 from starlette.requests import Request
-from starlette.types import Message
+from starlette.types import Message as AsgiMessage
+
+from mileage.core.messages import Message
+from workers.web.refusals import Refusal
 
 LONGEST_PAUSE_S = 15.0
 SLOWEST_BYTES_PER_S = 1000
@@ -24,7 +26,7 @@ class LimitedBody:
         self._is_whole = False
         self._check_size(int(request.headers.get("content-length", 0)))
 
-    async def receive(self) -> Message:
+    async def receive(self) -> AsgiMessage:
         """Raises a 413 once the body is too large, and a 408 once it is too slow."""
         if self._is_whole:
             return await self._receive()
@@ -33,9 +35,8 @@ class LimitedBody:
             async with asyncio.timeout(self._time_left_s):
                 message = await self._receive()
         except TimeoutError:
-            raise HTTPException(
-                408, "the body did not arrive in time: send it again", {"Connection": "close"}
-            ) from None
+            too_slow = Message("the body did not arrive in time: send it again")
+            raise Refusal(408, too_slow, {"Connection": "close"}) from None
         size = len(message.get("body", b""))
         self._size += size
         self._check_size(self._size)
@@ -48,5 +49,5 @@ class LimitedBody:
         if size <= self._most_bytes:
             return
         if self._most_bytes < 1 << 20:
-            raise HTTPException(413, f"the body may be {self._most_bytes >> 10} KB at most")
-        raise HTTPException(413, f"the body may be {self._most_bytes >> 20} MB at most: send it in parts")
+            raise Refusal(413, Message("the body may be {size} KB at most", size=self._most_bytes >> 10))
+        raise Refusal(413, Message("the body may be {size} MB at most: send it in parts", size=self._most_bytes >> 20))

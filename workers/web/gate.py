@@ -1,6 +1,6 @@
 """What every request passes on its way to a route.
 
-1. Find the route, and who is asking. Both are told by the head, so a stranger's body is never read.
+1. Find the route, who is asking, and in which language. The head tells all that, so a stranger's body is never read.
 2. Limit the body's size, and the time that it may take.
 3. Wait for the token's turn.
 4. Serve it. A read stops when its client leaves; a write that has begun is finished.
@@ -22,7 +22,7 @@ from mileage.accounts.tokens import Holder
 from mileage.core import abandonment
 from mileage.days.store import Store
 from workers.monitoring.metrics import WebMetrics
-from workers.web import guard
+from workers.web import guard, readers
 from workers.web.access import SMALL_BODY_BYTES, Directory, Target
 from workers.web.bodies import LimitedBody
 from workers.web.failures import explained
@@ -47,6 +47,7 @@ class Gate:
             await self._app(scope, receive, send)
             return
         request = Request(scope, receive)
+        readers.begin(request)
         target = self._directory.find(request.method, scope["path"])
         began = time.monotonic()
         status = None
@@ -55,7 +56,9 @@ class Gate:
             nonlocal status
             if message["type"] == "http.response.start":
                 status = message["status"]
-                MutableHeaders(scope=message).update(self._headers)
+                headers = MutableHeaders(scope=message)
+                headers.update(self._headers)
+                headers.add_vary_header(readers.HEADER)
             await send(message)
 
         try:

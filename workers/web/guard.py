@@ -2,20 +2,21 @@
 
 import base64
 from contextlib import suppress
-from http import HTTPStatus
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
-from fastapi import HTTPException, Request
+from fastapi import Request
 
 from mileage.accounts import sessions, tokens
 from mileage.accounts.roles import Role
 from mileage.accounts.tokens import Holder
+from mileage.core.messages import Message
 from mileage.core.settings import Settings
 from mileage.days.store import Store
 from workers.web import access
 from workers.web.access import Rule, Target
 from workers.web.locality import is_local
+from workers.web.refusals import PHRASES, Refusal
 
 COOKIE = "mileage_session"
 FROM_PAGE = "mileage-page"
@@ -41,34 +42,35 @@ def identify(request: Request, target: Target, store: Store) -> Caller:
         return Caller(holder, has_session=True)
     if request.method not in READING:
         role = (target.rule and target.rule.role) or Role.CLERK
-        raise _challenge(request, f"writing needs a token: {access.how_to_get(role)}")
+        raise _challenge(request, Message("writing needs a token: {advice}", advice=access.how_to_get(role)))
     if store.settings.mileage_web_token or tokens.are_in_use(store):
-        raise _challenge(
-            request, "give a token, or MILEAGE_WEB_TOKEN, as a bearer token or as the password of any user"
-        )
+        problem = Message("give a token, or MILEAGE_WEB_TOKEN, as a bearer token or as the password of any user")
+        raise _challenge(request, problem)
     if not is_local(request.scope["http_version"], request.headers.items()):
-        problem = "under any name but localhost, or behind a proxy, the server needs a token or MILEAGE_WEB_TOKEN"
-        raise HTTPException(403, problem)
+        problem = Message(
+            "under any name but localhost, or behind a proxy, the server needs a token or MILEAGE_WEB_TOKEN"
+        )
+        raise Refusal(403, problem)
     return Caller(LOCAL_USER)
 
 
 def authorise(request: Request, target: Target, holder: Holder) -> Rule:
     """The rule under which the holder may go on. Raises the refusal if there is none."""
     if target.rule is None or target.rule.role is None:
-        raise HTTPException(target.status_if_closed, HTTPStatus(target.status_if_closed).phrase)
+        raise Refusal(target.status_if_closed, PHRASES[target.status_if_closed])
     access.require(holder, target.rule.role)
     # A browser sends a stranger's form with the password that it remembers, but neither of these without asking us.
     kind = request.headers.get("content-type", "").partition(";")[0].strip().lower()
     if request.method not in (*READING, "DELETE") and kind not in BODY_TYPES:
-        problem = "send the body with Content-Type: application/json, or a file as application/octet-stream"
-        raise HTTPException(415, problem)
+        problem = Message("send the body with Content-Type: application/json, or a file as application/octet-stream")
+        raise Refusal(415, problem)
     return target.rule
 
 
 def check_is_from_page(request: Request) -> None:
     """Raises a 403 for a write that another site's page may have sent with our cookie."""
     if request.method not in READING and FROM_PAGE not in request.headers:
-        raise HTTPException(403, "a session is only for our own pages: send a token")
+        raise Refusal(403, Message("a session is only for our own pages: send a token"))
 
 
 def wants_the_page(request: Request) -> bool:
@@ -85,13 +87,13 @@ def headers(settings: Settings) -> dict[str, str]:
     }
 
 
-def _challenge(request: Request, problem: str) -> HTTPException:
+def _challenge(request: Request, problem: Message) -> Refusal:
     # A browser would cover the sign-in page with its own prompt for Basic.
     if wants_the_page(request) or FROM_PAGE in request.headers:
         scheme = 'Bearer realm="mileage"'
     else:
         scheme = 'Basic realm="mileage", charset="UTF-8"'
-    return HTTPException(401, problem, {"WWW-Authenticate": scheme})
+    return Refusal(401, problem, {"WWW-Authenticate": scheme})
 
 
 def _offered(request: Request) -> bytes:

@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from fastapi import APIRouter, Request, Response
-from fastapi.responses import JSONResponse, PlainTextResponse, RedirectResponse
+from fastapi.responses import PlainTextResponse, RedirectResponse
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from sqlalchemy.exc import SQLAlchemyError
 
@@ -16,6 +16,7 @@ from mileage.db.database import snapshot
 from mileage.jobs import job_progress
 from workers.web.access import needs, needs_no_token
 from workers.web.routes.parameters import Stored
+from workers.web.routes.replies import as_json
 
 router = APIRouter(include_in_schema=False)
 
@@ -46,7 +47,7 @@ def prometheus(store: Stored, request: Request) -> Response:
 @router.get("/chinese.json")
 @needs_no_token
 def chinese() -> Response:
-    return JSONResponse(wording.chinese()._asdict())
+    return as_json(wording.chinese()._asdict())
 
 
 @router.get("/docs")

@@ -6,9 +6,9 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 
-from fastapi import HTTPException
-
 from mileage.accounts.tokens import Holder
+from mileage.core.messages import Message
+from workers.web.refusals import Refusal
 
 WORKING = 4
 OPEN = 16
@@ -32,8 +32,8 @@ class Turns:
         """Waits for the holder's turn, and gives False if the client left first. Raises a 429 if too many wait."""
         requests = self._by_holder[holder]
         if requests.open >= OPEN:
-            problem = f"this token has {OPEN} requests under way: wait for them, and try again"
-            raise HTTPException(429, problem, {"Retry-After": "1"})
+            problem = Message("this token has {count} requests under way: wait for them, and try again", count=OPEN)
+            raise Refusal(429, problem, {"Retry-After": "1"})
         requests.open += 1
         turn = asyncio.create_task(requests.working.acquire())
         leaving = asyncio.create_task(client_left.wait())

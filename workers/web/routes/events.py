@@ -8,6 +8,7 @@ from pydantic import Field
 from mileage.accounts.roles import Role
 from mileage.accounts.scope import EVERYTHING
 from mileage.core import paging
+from mileage.core.messages import Message
 from mileage.core.wording import Language
 from mileage.db.database import snapshot
 from mileage.events import event_list
@@ -76,7 +77,7 @@ class Erasure(Why):
 def get_events(
     store: Stored, query: Annotated[Events, Query()], notices: Annotated[Notices, noticed("vehicle")]
 ) -> Response:
-    about_filters: list[str] = []
+    about_filters: list[Message] = []
     selection = View(store, EVERYTHING).narrow(query.selection(), query.vehicle, None, about_filters)
     wanted = event_list.EventFilter(query.driver, query.family, query.once)
     with snapshot(store.engine) as connection:

@@ -14,6 +14,7 @@ from mileage.core.identity import folded_name
 from mileage.core.messages import Message
 from mileage.core.wording import Language
 from workers.bridge import restored
+from workers.web import readers
 from workers.web.access import needs
 from workers.web.models import billing as models
 from workers.web.models.changes import Done
@@ -132,7 +133,7 @@ def get_statements(view: Seen, query: Annotated[Statements, Query()], notices: N
 def get_statement(view: Seen, query: Annotated[OneStatement, Query()], notices: Noticed) -> Response:
     (statement,) = month_reports.statements(view.store, Month.read(query.month), _customer(view, query.customer))
     if query.format is documents.Form.JSON:
-        return as_json(documents.in_language(statement, query.language), notices)
+        return as_json(documents.in_language(statement, query.language or readers.current().language), notices)
     return _as_document(view, query, documents.file_name(statement), [statement], notices)
 
 

@@ -7,6 +7,9 @@ from urllib.parse import quote
 
 from fastapi import Depends, Request
 
+from mileage.core.messages import SPACE, Message, joined
+from workers.web import readers
+
 HEADER = "Mileage-Notice"
 MAX_HEADER_TEXT_BYTES = 1000
 """Escaping may triple it, and proxies allow about 4 KB for all headers."""
@@ -15,16 +18,17 @@ _MIDNIGHT_OR_TIMESTAMP = re.compile(r"\d{4}-\d\d-\d\d.00:00.*|\d{9,}")
 """The times that pydantic takes for a date."""
 
 
-class Notices(list[str]):
+class Notices(list[Message]):
     """The sentences for one reply. JSON has them in a field, and a download in a header."""
 
-    def as_field(self) -> dict[str, str]:
-        return {"notice": " ".join(self)} if self else {}
+    def as_field(self) -> dict[str, Message]:
+        return {"notice": joined(self, SPACE)} if self else {}
 
     def as_header(self) -> dict[str, str]:
         if not self:
             return {}
-        first_bytes = " ".join(self).encode(errors="replace")[:MAX_HEADER_TEXT_BYTES]
+        words = readers.current().worded(joined(self, SPACE))
+        first_bytes = words.encode(errors="replace")[:MAX_HEADER_TEXT_BYTES]
         text = first_bytes.decode(errors="ignore").strip()  # the cut may split a character
         return {HEADER: quote(text, safe=" " + punctuation.replace("%", ""))}
 
@@ -46,9 +50,17 @@ def noticed(*repeatable: str, dates: bool = True) -> object:
         for name, value in request.query_params.items():
             times = len(request.query_params.getlist(name))
             if times > 1 and name not in repeatable:
-                notices.append(f"{name[:40]!r} was given {times} times, and only the last is used.")
+                notice = Message(
+                    "{name!r} was given {times} times, and only the last is used.", name=name[:40], times=times
+                )
+                notices.append(notice)
             if dates and name in _DATES and _MIDNIGHT_OR_TIMESTAMP.fullmatch(value):
-                notices.append(f"{name!r} takes whole days, so the time of day in {value[:40]!r} is ignored.")
+                notice = Message(
+                    "{name!r} takes whole days, so the time of day in {typed!r} is ignored.",
+                    name=name,
+                    typed=value[:40],
+                )
+                notices.append(notice)
         return notices
 
     return Depends(begin)

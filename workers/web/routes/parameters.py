@@ -3,7 +3,7 @@
 import datetime as dt
 from typing import Annotated, ClassVar, Literal, NamedTuple
 
-from fastapi import Depends, HTTPException, Query, Request
+from fastapi import Depends, Query, Request
 from pydantic import BaseModel, ConfigDict, Field, PlainValidator, TypeAdapter
 
 from mileage.accounts.scope import EVERYTHING, Scope, of_customer
@@ -19,6 +19,8 @@ from mileage.days.store import Store
 from mileage.db.database import snapshot
 from mileage.reports import filters
 from mileage.reports.daily import Selection
+from workers.web.access import CLOSED_TO_CUSTOMERS
+from workers.web.refusals import Refusal
 
 MAX_PAGE = 10_000
 MAX_OFFSET = 10_000_000
@@ -31,7 +33,7 @@ class View(NamedTuple):
     scope: Scope
 
     def narrow(
-        self, period: Selection, keys: list[str], source: str | None, notices: list[str], group: str | None = None
+        self, period: Selection, keys: list[str], source: str | None, notices: list[Message], group: str | None = None
     ) -> Selection:
         """Give the days that the filters select, and add to `notices` what the client should know of them."""
         selection, about_filters = filters.narrow(self.store, self.scope, period, keys, source, group)
@@ -56,7 +58,7 @@ def _view(request: Request) -> View:
 def _store(request: Request) -> Store:
     """A route that asks for no scope is closed to customers."""
     if _holder(request).customer:
-        raise HTTPException(403, "a customer's token sees only its own statements and vehicles")
+        raise Refusal(403, CLOSED_TO_CUSTOMERS)
     store: Store = request.app.state.store
     return store
 
@@ -130,7 +132,6 @@ class Period(Parameters):
 
     def selection(self) -> Selection:
         if (self.last - self.first).days >= self.MAX_DAYS:
-            raise MileageError(
-                Message("the period may be {max_days:,} days at most: ask for it in parts", max_days=self.MAX_DAYS)
-            )
+            message = Message("the period may be {days:,} days at most: ask for it in parts", days=self.MAX_DAYS)
+            raise MileageError(message)
         return Selection(self.first, self.last)

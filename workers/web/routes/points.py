@@ -8,7 +8,7 @@ from pydantic import Field
 
 from mileage.accounts.roles import Role
 from mileage.core.errors import MileageError
-from mileage.core.messages import Message
+from mileage.core.messages import SPACE, Message, joined
 from mileage.days.imports.posted import COLUMNS, MAX_POINTS
 from workers.web.access import BULK_BYTES, needs, require
 from workers.web.models import changes as models
@@ -45,5 +45,5 @@ def post_points(database: Opened, holder: Asking, query: Annotated[Posting, Quer
         raise MileageError(Message("the body must be a JSON list of points: {error}", error=error)) from None
     result = database.add_points(points, **query.model_dump())
     if result["rejected"]:
-        return as_json({"error": " ".join(result["notes"]), **result}, status=409)
+        return as_json({"error": joined(result["notes"], SPACE), **result}, status=409)
     return as_json(result)

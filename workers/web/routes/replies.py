@@ -14,6 +14,7 @@ from mileage.core import abandonment, paging
 from mileage.core.wording import Language
 from mileage.reports import export
 from mileage.reports.daily import Selection
+from workers.web import readers
 from workers.web.models.fields import Error
 from workers.web.routes.notices import Notices
 
@@ -35,6 +36,8 @@ ERRORS: Responses = {
 
 
 class GeoJson(JSONResponse):
+    """Names the media type in the OpenAPI document. The reply itself comes from `as_json`."""
+
     media_type = "application/geo+json"
 
 
@@ -111,10 +114,10 @@ def as_download(name: str, form: str, write: Callable[[IO[bytes]], None], notice
 def as_json(
     content: object, notices: Notices | None = None, kind: str = "application/json", status: int = 200
 ) -> Response:
-    """Reply with JSON, which has the field `notice` if there are any."""
+    """Reply with JSON, which has the field `notice` if there are any. Every message in it is worded for its reader."""
     if notices:
-        content = msgspec.to_builtins(content) | notices.as_field()
-    return Response(msgspec.json.encode(content), status, media_type=kind)
+        content = readers.as_builtins(content) | notices.as_field()
+    return Response(readers.encoded(content), status, media_type=kind)
 
 
 def _attachment(file_name: str) -> str:

@@ -2,12 +2,14 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Body, HTTPException, Request, Response
+from fastapi import APIRouter, Body, Request, Response
 
 from mileage.accounts import sessions, tokens
 from mileage.accounts.roles import Role
+from mileage.core.messages import Message
 from workers.web.access import needs_no_token, require
 from workers.web.guard import COOKIE
+from workers.web.refusals import Refusal
 
 router = APIRouter(include_in_schema=False)
 
@@ -21,7 +23,7 @@ def sign_in(request: Request, token: Annotated[str, Body(embed=True, max_length=
         require(holder, Role.READ)
     secret = sessions.begin(store, offered)
     if secret is None:
-        raise HTTPException(401, "that is no token of this server, or it was revoked")
+        raise Refusal(401, Message("that is no token of this server, or it was revoked"))
     return _with_cookie(request, secret, sessions.LIFETIME_S)
 
 

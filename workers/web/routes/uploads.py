@@ -9,7 +9,7 @@ from pydantic import Field
 from mileage.accounts.roles import Role
 from mileage.api import uploads
 from mileage.core.errors import MileageError
-from mileage.core.messages import Message
+from mileage.core.messages import COMMA, Message, joined
 from mileage.inputs.mapping import FIELDS
 from workers.web.access import needs, require
 from workers.web.models import changes as models
@@ -72,8 +72,9 @@ class Upload(Parameters):
             names[field.strip().lower()] = name.strip()
         are_all_fields_known = names.keys() <= set(FIELDS)
         if not (are_all_fields_known and all(names.values())):
+            fields = joined(FIELDS, COMMA)
             raise MileageError(
-                Message("a column must be given as FIELD=NAME, with FIELD one of {fields}", fields=", ".join(FIELDS))
+                Message("a column must be given as FIELD=NAME, with FIELD one of {fields}", fields=fields)
             )
         return names
 

@@ -1,5 +1,5 @@
 // Calling the server. Every address is relative to the page's own, so a proxy may put it under any prefix.
-import { language, t } from "./words.js";
+import { LANGUAGE, t } from "./words.js";
 
 const QUICK_MS = 20_000;
 const PATIENT_MS = 900_000;
@@ -28,7 +28,7 @@ export async function request(
   try {
     reply = await fetch(new URL(path, location.origin + location.pathname), {
       ...options,
-      headers,
+      headers: { ...headers, "Mileage-Language": LANGUAGE },
       signal: AbortSignal.any([late.signal, signal ?? late.signal]),
     });
     body = reply.ok ? await read(reply) : await reply.json().catch(() => ({}));
@@ -40,7 +40,7 @@ export async function request(
     clearTimeout(timer);
   }
   if (reply.ok) return body;
-  const message = body.error ? t(body.error) : t("The server answered with status {}.", reply.status);
+  const message = body.error ?? t("The server answered with status {status}.", { status: reply.status });
   throw failure(message, reply.status);
 }
 
@@ -60,7 +60,7 @@ export function send(path, method, body, type = "application/json") {
 export const post = (path, body) => send(`api/v1/${path}`, "POST", JSON.stringify(body));
 export const upload = (path, file, parameters) =>
   send(`api/v1/${path}?${query(parameters)}`, "POST", file, "application/octet-stream");
-export const fileLink = (path, parameters) => `api/v1/${path}?${query({ language: language(), ...parameters })}`;
+export const fileLink = (path, parameters) => `api/v1/${path}?${query({ language: LANGUAGE, ...parameters })}`;
 
 // Downloads a file. It is fetched first, so that a failure is a message and not a file.
 export async function save(link) {

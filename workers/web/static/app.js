@@ -21,7 +21,7 @@ import { statementPage } from "./pages/statement.js";
 import { tripsPage } from "./pages/trips.js";
 import { vehiclePage } from "./pages/vehicle.js";
 import { zonesPage } from "./pages/zones.js";
-import { language, switchLanguage, t } from "./words.js";
+import { LANGUAGE, switchLanguage, t } from "./words.js";
 
 // The pages by their name in the address. `tab` is the label of a page's tab, if it has one.
 const SHARED = {
@@ -32,25 +32,25 @@ const SHARED = {
   "sign-in": { draw: signInPage },
 };
 const CUSTOMER = {
-  "": { draw: portalPage, tab: "Overview" },
-  jobs: { draw: jobsPage, tab: "Jobs" },
-  trips: { draw: tripsPage, tab: "Trips" },
+  "": { draw: portalPage, tab: t("Overview") },
+  jobs: { draw: jobsPage, tab: t("Jobs") },
+  trips: { draw: tripsPage, tab: t("Trips") },
   ...SHARED,
 };
 const OFFICE = {
-  "": { draw: fleetPage, tab: "Fleet" },
-  jobs: { draw: jobsPage, tab: "Jobs" },
-  trips: { draw: tripsPage, tab: "Trips" },
-  drivers: { draw: driversPage, tab: "Drivers" },
+  "": { draw: fleetPage, tab: t("Fleet") },
+  jobs: { draw: jobsPage, tab: t("Jobs") },
+  trips: { draw: tripsPage, tab: t("Trips") },
+  drivers: { draw: driversPage, tab: t("Drivers") },
   driver: { draw: driverPage },
-  month: { draw: monthPage, tab: "Month end" },
-  import: { draw: importPage, tab: "Import" },
-  log: { draw: logPage, tab: "Log" },
-  register: { draw: registerPage, tab: "Register" },
-  customers: { draw: customersPage, tab: "Customers" },
-  zones: { draw: zonesPage, tab: "Zones" },
-  speed: { draw: speedPage, tab: "Speed map" },
-  api: { draw: referencePage, tab: "API" },
+  month: { draw: monthPage, tab: t("Month end") },
+  import: { draw: importPage, tab: t("Import") },
+  log: { draw: logPage, tab: t("Log") },
+  register: { draw: registerPage, tab: t("Register") },
+  customers: { draw: customersPage, tab: t("Customers") },
+  zones: { draw: zonesPage, tab: t("Zones") },
+  speed: { draw: speedPage, tab: t("Speed map") },
+  api: { draw: referencePage, tab: t("API") },
   frames: { draw: framesPage },
   ...SHARED,
 };
@@ -71,9 +71,8 @@ async function show() {
   const isNew = name !== shownName;
   const isFirst = shownName === null;
   shownName = name;
-  document.documentElement.lang = language();
   main.ariaBusy = "true";
-  if (isNew) fill(main, note("Loading…"));
+  if (isNew) fill(main, note(t("Loading…")));
   drawHeader(name);
   try {
     about = await get("about", {}, signal);
@@ -120,27 +119,24 @@ function drawHeader(name) {
 function navigation(current) {
   const links = [];
   for (const [name, { tab }] of Object.entries(about ? pages() : {})) {
-    if (tab) links.push(link(name, {}, t(tab), { "aria-current": name === current ? "page" : null }));
+    if (tab) links.push(link(name, {}, tab, { "aria-current": name === current ? "page" : null }));
   }
   return el("nav", {}, links);
 }
 
 function signInOrOut() {
   if (!about) return null;
-  if (about.signed_in) return button("Sign out", signOut);
+  if (about.signed_in) return button(t("Sign out"), signOut);
   if (about.may_correct || about.customer) return null;
   return link("sign-in", {}, t("Sign in"));
 }
 
 function languageButton() {
-  function onclick() {
-    switchLanguage();
-    show();
-  }
-  const other = language() === "zh" ? { lang: "en", name: "English" } : { lang: "zh", name: "中文" };
-  return el("button", { "data-key": "language", lang: other.lang, onclick }, other.name);
+  const other = LANGUAGE === "zh" ? { lang: "en", name: "English" } : { lang: "zh", name: "中文" };
+  return el("button", { "data-key": "language", lang: other.lang, onclick: switchLanguage }, other.name);
 }
 
+document.documentElement.lang = LANGUAGE;
 addEventListener("hashchange", show);
 addEventListener("reload", show);
 if (!(await signInFromAddress())) show();

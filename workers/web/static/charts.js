@@ -1,5 +1,5 @@
 // Charts. Each is drawn to its box's width, and again when that changes.
-import { METHODS, el, fill, km, note, number, svg } from "./dom.js";
+import { METHODS, el, fill, kmWithUnit, note, number, svg } from "./dom.js";
 import { daysAfter, daysBetween } from "./period.js";
 import { t } from "./words.js";
 
@@ -14,7 +14,7 @@ function fitted(label, height, draw) {
     const { width } = entry.contentRect;
     if (!width || width === drawnWidth) return;
     drawnWidth = width;
-    const attributes = { class: "chart", role: "img", "aria-label": t(label), viewBox: `0 0 ${width} ${height}` };
+    const attributes = { class: "chart", role: "img", "aria-label": label, viewBox: `0 0 ${width} ${height}` };
     fill(box, svg("svg", attributes, draw(width)));
   }
   new ResizeObserver(redraw).observe(box);
@@ -40,7 +40,7 @@ function axis(values, { digits, y, width }) {
 
 // A bar for each day, stacked by method. The table under it has the same days for the keyboard.
 export function dayBars(days, period, open) {
-  return fitted("km by day", 236, (width) => {
+  return fitted(t("km by day"), 236, (width) => {
     const top = ceiling(Math.max(1, ...days.map((day) => day.distance_km)));
     const floor = 212;
     const pxPerKm = 200 / top;
@@ -77,7 +77,7 @@ function dayBar(day, { from, left, floor, pxPerKm, pxPerDay }, open) {
     y -= height;
     parts.push(svg("rect", { class: method, x, y, width: pxPerDay * 0.76, height }));
   }
-  const title = svg("title", {}, `${day.date}: ${km(day.distance_km)} ${t("km")}`);
+  const title = svg("title", {}, `${day.date}: ${kmWithUnit(day.distance_km)}`);
   return svg("g", { onclick: () => open(day) }, title, parts);
 }
 
@@ -85,7 +85,7 @@ function dayBar(day, { from, left, floor, pxPerKm, pxPerDay }, open) {
 export function overTime(label, series, { column, fromZero, timeZone }) {
   const points = series.map((row) => ({ time: row[0], value: row[column] }));
   const known = points.filter((point) => point.value !== null);
-  if (known.length < 2) return note(known.length ? "It was reported only once." : "Nothing was reported.");
+  if (known.length < 2) return note(known.length ? t("It was reported only once.") : t("Nothing was reported."));
   const values = known.map((point) => point.value);
   const low = fromZero ? 0 : Math.floor(Math.min(...values));
   const range = ceiling(Math.max(1, Math.max(...values) - low));

@@ -1,5 +1,6 @@
 // Building elements. Text only ever becomes text nodes, never markup.
-import { t } from "./words.js";
+// Every label and text that is given here has been worded.
+import { t, wordFor } from "./words.js";
 
 export const METHODS = ["odometer", "gps", "guessed", "carried", "adjusted"];
 const FOCUSABLE = "a[href], button, input, select, summary, [tabindex]";
@@ -42,6 +43,7 @@ const formats = [0, 1, 2, 3].map(
 export const number = (value, digits = 1) =>
   value === null || value === undefined ? "" : formats[digits].format(value);
 export const km = (value) => number(value, 3);
+export const kmWithUnit = (value) => t("{km} km", { km: km(value) });
 export const money = (amount, currency) => `${amount.replace(/\B(?<!\.\d*)(?=(\d{3})+(\.|$))/g, ",")} ${currency}`;
 export const minute = (time) => time.slice(0, 16).replace("T", " ");
 export const sum = (items, name) => items.reduce((total, item) => total + item[name], 0);
@@ -49,16 +51,16 @@ export const sum = (items, name) => items.reduce((total, item) => total + item[n
 export const row = (...children) => el("div", { class: "row" }, children);
 export const small = (...parts) => (parts.some(Boolean) ? el("small", {}, parts.filter(Boolean).join(" · ")) : null);
 export const button = (label, onclick, attributes = {}) =>
-  el("button", { type: "button", onclick, ...attributes }, t(label));
-export const note = (text, ...values) => el("p", { class: "note" }, t(text, ...values));
-export const warning = (text, ...values) => (text ? el("p", { class: "reasons" }, t(text, ...values)) : null);
+  el("button", { type: "button", onclick, ...attributes }, label);
+export const note = (text) => el("p", { class: "note" }, text);
+export const warning = (text) => (text ? el("p", { class: "reasons" }, text) : null);
 export const problem = (error, retry) =>
-  el("p", { class: "problem" }, el("span", { role: "alert" }, error.message), retry && button("Try again", retry));
-export const card = (title, ...children) => el("section", {}, title && el("h2", {}, t(title)), children);
-export const badge = (kind, label) => el("span", { class: `badge ${kind}` }, t(label));
-export const grade = (quality) => badge(quality, quality);
-export const swatch = (kind, label = kind) => el("span", { class: "key" }, el("i", { class: kind }), t(label));
-export const labelled = (label, control) => el("label", {}, t(label), control);
+  el("p", { class: "problem" }, el("span", { role: "alert" }, error.message), retry && button(t("Try again"), retry));
+export const card = (title, ...children) => el("section", {}, title && el("h2", {}, title), children);
+export const badge = (kind, label) => el("span", { class: `badge ${kind}` }, label);
+export const grade = (quality) => badge(quality, wordFor(quality));
+export const swatch = (kind, label = wordFor(kind)) => el("span", { class: "key" }, el("i", { class: kind }), label);
+export const labelled = (label, control) => el("label", {}, label, control);
 
 // Large numbers side by side. Each pair is [label, value], or false to leave it out.
 export function figures(pairs) {

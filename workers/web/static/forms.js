@@ -4,8 +4,8 @@ import { button, choice, el, fill, km, problem, row, small } from "./dom.js";
 import { listing } from "./tables.js";
 import { t } from "./words.js";
 
-export const REASON = ["reason", "Reason", { maxlength: 500 }];
-export const NEEDED_REASON = ["reason", "Reason", { maxlength: 500, required: true }];
+export const REASON = ["reason", t("Reason"), { maxlength: 500 }];
+export const NEEDED_REASON = ["reason", t("Reason"), { maxlength: 500, required: true }];
 export const TIME = { type: "datetime-local", step: 1, min: "2000-01-01T00:00", max: "2099-12-31T23:59" };
 export const KM = { type: "number", step: 0.001, required: true };
 const reload = () => dispatchEvent(new Event("reload"));
@@ -15,8 +15,8 @@ export function field([name, label, { options, hint, ...attributes } = {}]) {
   const control = options
     ? choice({ name, ...attributes }, options, attributes.value)
     : el("input", { name, autocomplete: "off", ...attributes });
-  if (attributes.type === "checkbox") return el("label", { class: "check" }, control, t(label));
-  return el("label", { class: "field" }, t(label), control, hint && small(t(hint)));
+  if (attributes.type === "checkbox") return el("label", { class: "check" }, control, label);
+  return el("label", { class: "field" }, label, control, hint && small(hint));
 }
 
 // A form's values by name. An empty field is left out, unless it was emptied: that takes its value away.
@@ -57,16 +57,16 @@ export function form(submit, children, buttons) {
 // `content` takes a function that closes the dialog, and gives what stands under its title.
 export function dialog(title, content) {
   const close = () => node.close();
-  const attributes = { "aria-label": t(title), onclose: () => node.remove() };
-  const node = el("dialog", attributes, el("h2", {}, t(title)), content(close));
+  const attributes = { "aria-label": title, onclose: () => node.remove() };
+  const node = el("dialog", attributes, el("h2", {}, title), content(close));
   addEventListener("hashchange", close, { once: true });
   document.body.append(node);
   node.showModal();
 }
 
-// Opens a dialog with a form. `text` has been translated, and `verb` labels the main button.
+// Opens a dialog with a form. `text` stands above its fields, and `verb` labels the main button.
 // `submit` takes the fields' values and the form, and gives the server's reply.
-export function ask(title, { text, fields = [], submit, verb = "Save" }) {
+export function ask(title, { text, fields = [], submit, verb = t("Save") }) {
   dialog(title, (close) => {
     async function submitAndClose(given, node) {
       const reply = await submit(given, node);
@@ -74,7 +74,7 @@ export function ask(title, { text, fields = [], submit, verb = "Save" }) {
       showOutcome(reply);
     }
     const content = [text && el("p", {}, text), fields.filter(Boolean).map(field)];
-    const buttons = [el("button", { class: "main" }, t(verb)), button("Cancel", close)];
+    const buttons = [el("button", { class: "main" }, verb), button(t("Cancel"), close)];
     return form(submitAndClose, content, buttons);
   });
 }
@@ -90,25 +90,25 @@ export function undoAction(about, text, target) {
   async function submit(given) {
     return asUndone(await post("undo", { ...target, ...given }));
   }
-  return action(about, "Undo", { text, fields: [REASON], submit, verb: "Undo" });
+  return action(about, t("Undo"), { text, fields: [REASON], submit, verb: t("Undo") });
 }
 
 const asUndone = (reply) => ({ ...reply, said: t("Undone."), undo: null });
 
 const CHANGE_COLUMNS = [
-  ["Date", (day) => day.date, "tight"],
-  ["Vehicle", (day) => [day.vehicle, small(day.source)], "name"],
-  ["Before, km", (day) => km(day.before_km), "number"],
-  ["After, km", (day) => km(day.after_km), "number"],
+  [t("Date"), (day) => day.date, "tight"],
+  [t("Vehicle"), (day) => [day.vehicle, small(day.source)], "name"],
+  [t("Before, km"), (day) => km(day.before_km), "number"],
+  [t("After, km"), (day) => km(day.after_km), "number"],
 ];
 
-export const changedDays = (changes) => listing(CHANGE_COLUMNS, changes, "No day's km change.");
+export const changedDays = (changes) => listing(CHANGE_COLUMNS, changes, t("No day's km change."));
 
 // Says what a change did, and draws the page again. `undo` is the body that undoes it: by default, its line in the log.
 export function showOutcome({ id, changes = [], notes = [], said, undo = id && { correction: id } }) {
   const node = document.querySelector("#outcome");
   function showBox(...children) {
-    const close = button("Close", () => fill(node));
+    const close = button(t("Close"), () => fill(node));
     fill(node, el("div", {}, ...children, close));
   }
   function undoIt() {
@@ -117,16 +117,20 @@ export function showOutcome({ id, changes = [], notes = [], said, undo = id && {
       (error) => showBox(problem(error)),
     );
   }
-  const headline = said ?? t(id ? "Saved." : "Nothing changed.");
-  const firstNotes = notes.slice(0, 5).map((each) => t(each));
+  const headline = said ?? (id ? t("Saved.") : t("Nothing changed."));
+  const firstNotes = notes.slice(0, 5);
   const text = [headline, whatMoved(changes), ...firstNotes].filter(Boolean).join(" ");
-  showBox(el("p", {}, text), undo && button("Undo", undoIt));
+  showBox(el("p", {}, text), undo && button(t("Undo"), undoIt));
   reload();
 }
 
 function whatMoved(changes) {
   if (!changes.length) return null;
-  if (changes.length > 1) return t("{} days changed.", changes.length);
+  if (changes.length > 1) return t("{count} days changed.", { count: changes.length });
   const [day] = changes;
-  return t("{} went from {} to {} km.", day.date, km(day.before_km), km(day.after_km));
+  return t("{date} went from {before} to {after} km.", {
+    date: day.date,
+    before: km(day.before_km),
+    after: km(day.after_km),
+  });
 }

@@ -6,7 +6,7 @@ import { t } from "./words.js";
 export const pageLink = (page, parameters = {}) => `#/${page}?${query(parameters)}`.replace(/\?$/, "");
 export const link = (page, parameters, label, attributes = {}) =>
   el("a", { href: pageLink(page, parameters), ...attributes }, label);
-export const buttonLink = (page, parameters, label) => link(page, parameters, t(label), { class: "button" });
+export const buttonLink = (page, parameters, label) => link(page, parameters, label, { class: "button" });
 export const vehicleLink = (each, parameters, page = "vehicle") => [
   link(page, { vehicle: each.vehicle, ...parameters }, each.plate || each.vehicle),
   small(each.plate && each.vehicle, each.name),
@@ -65,7 +65,7 @@ export function downloads(path, parameters, formats = ["csv", "xlsx"]) {
       currentTarget.ariaBusy = null;
     }
     const name = format === "xlsx" ? format : format.toUpperCase();
-    return el("a", { class: "button", href, onclick }, t("Download {}", name));
+    return el("a", { class: "button", href, onclick }, t("Download {format}", { format: name }));
   });
   return el("span", { class: "downloads" }, links, trouble);
 }

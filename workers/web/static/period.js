@@ -37,8 +37,8 @@ export function checked(text, what = "date") {
   const date = what === "month" ? `${text}-01` : text;
   const exists = /^(19|2\d)\d\d-\d\d-\d\d$/.test(date) && iso(...parts(date)) === date;
   if (exists) return text;
-  const example = what === "month" ? "2026-06" : "2026-06-02";
-  throw new Error(t(`The address has no ${what} such as {}.`, example));
+  if (what === "month") throw new Error(t("The address has no month such as 2026-06."));
+  throw new Error(t("The address has no date such as 2026-06-02."));
 }
 
 // The period in the address. An end that it leaves out is its month's, which by default is the newest that has days.
@@ -53,7 +53,7 @@ function monthIn({ from, to, month }, about) {
   return date ? monthOf(checked(date)) : newestMonth(about);
 }
 
-const step = (label, sign, onclick) => el("button", { type: "button", "aria-label": t(label), onclick }, sign);
+const step = (label, sign, onclick) => el("button", { type: "button", "aria-label": label, onclick }, sign);
 
 // What is picked takes effect at once, but what is typed waits for Enter: a half-typed date is a date too.
 export function filters(apply, ...children) {
@@ -78,7 +78,7 @@ export function filters(apply, ...children) {
 }
 
 export const vehicleFilter = (vehicle) =>
-  labelled("Vehicle", el("input", { name: "vehicle", value: vehicle, placeholder: t("all") }));
+  labelled(t("Vehicle"), el("input", { name: "vehicle", value: vehicle, placeholder: t("all") }));
 
 export const dateInput = (name, label, value) =>
   labelled(label, el("input", { type: "date", name, value, min: "2000-01-01", max: "2099-12-31", required: true }));
@@ -87,7 +87,7 @@ function monthInput(month, choose, attributes) {
   return el(
     "span",
     { class: "steps" },
-    step("Previous month", "‹", () => choose(monthsAfter(month, -1))),
+    step(t("Previous month"), "‹", () => choose(monthsAfter(month, -1))),
     el("input", {
       type: "month",
       name: "month",
@@ -98,7 +98,7 @@ function monthInput(month, choose, attributes) {
       max: "2099-12",
       ...attributes,
     }),
-    step("Next month", "›", () => choose(monthsAfter(month, 1))),
+    step(t("Next month"), "›", () => choose(monthsAfter(month, 1))),
   );
 }
 
@@ -117,8 +117,8 @@ export function periodPicker(period, ...more) {
   return filters(
     choose,
     monthInput(monthOf(period.from), (month) => choose({ month }), { value: shown }),
-    dateInput("from", "From", period.from),
-    dateInput("to", "To", period.to),
+    dateInput("from", t("From"), period.from),
+    dateInput("to", t("To"), period.to),
     more,
   );
 }

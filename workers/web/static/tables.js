@@ -2,9 +2,9 @@
 import { button, el, fill, note, number, row } from "./dom.js";
 import { t } from "./words.js";
 
-const PAGE = 100;
+export const PAGE = 100;
 
-export function table(columns, rows, header = (title) => t(title)) {
+export function table(columns, rows, header = (title) => title) {
   const shown = columns.filter(Boolean).map(([title, cell, classes]) => ({ title, cell, classes }));
   function bodyRow(item) {
     const cells = shown.map(({ cell, classes }) => el("td", { class: classes }, cell(item)));
@@ -27,9 +27,9 @@ export function pager({ offset, count, hasMore, total = null, turn }) {
   const last = number(offset + count, 0);
   const ofTotal = total === null ? "" : ` / ${number(total, 0)}`;
   return row(
-    button("Previous", () => turn(Math.max(0, offset - PAGE)), { disabled: !offset }),
+    button(t("Previous"), () => turn(Math.max(0, offset - PAGE)), { disabled: !offset }),
     `${first}–${last}${ofTotal}`,
-    button("Next", () => turn(offset + PAGE), { disabled: !hasMore }),
+    button(t("Next"), () => turn(offset + PAGE), { disabled: !hasMore }),
   );
 }
 

@@ -24,45 +24,49 @@ export async function customersPage(main, { customer, vehicle }, about, signal) 
     el("datalist", { id: "customers" }, suggestions),
     assignmentsCard(about, assignments, { customer, vehicle, plans }),
     customersCard(about, customers),
-    card("Plans", row(planAction(about, "Add a plan", {})), listing(planColumns(about), plans, "No plans yet.")),
+    card(
+      t("Plans"),
+      row(planAction(about, t("Add a plan"), {})),
+      listing(planColumns(about), plans, t("No plans yet.")),
+    ),
   );
 }
 
 function assignmentsCard(about, assignments, { customer, vehicle, plans }) {
   const customerInput = el("input", { name: "customer", value: customer, placeholder: t("all"), list: "customers" });
   const controls = row(
-    filters(go, labelled("Customer", customerInput), vehicleFilter(vehicle)),
+    filters(go, labelled(t("Customer"), customerInput), vehicleFilter(vehicle)),
     assignAction(about, customer, vehicle, plans),
-    sheetAction(about, "Upload assignments", "assignments", "vehicle, customer, from, until, plan"),
+    sheetAction(about, t("Upload assignments"), "assignments", "vehicle, customer, from, until, plan"),
   );
   assignments.sort((a, b) => naturally(a.vehicle, b.vehicle));
-  return card("Assignments", controls, listing(assignmentColumns(about), assignments, "No assignments."));
+  return card(t("Assignments"), controls, listing(assignmentColumns(about), assignments, t("No assignments.")));
 }
 
 function customersCard(about, customers) {
   const controls = row(
-    customerAction(about, "Add a customer", {}),
-    sheetAction(about, "Upload customers", "customers", "customer, name, reference, address, language"),
+    customerAction(about, t("Add a customer"), {}),
+    sheetAction(about, t("Upload customers"), "customers", "customer, name, reference, address, language"),
   );
   customers.sort((a, b) => naturally(a.customer, b.customer));
-  return card("Customers", controls, listing(customerColumns(about), customers, "No customers yet."));
+  return card(t("Customers"), controls, listing(customerColumns(about), customers, t("No customers yet.")));
 }
 
 // Shortens "2026-06-02T08:30:00+08:00" to "2026-06-02 08:30". Seconds that are not 0 stay.
 const moment = (text) => text.replace("T", " ").replace(/(:00)?[+-]\d\d:\d\d$/, "");
 
 const assignmentColumns = (about) => [
-  ["Vehicle", (each) => link("vehicle", { vehicle: each.vehicle }, each.vehicle), "name"],
-  ["Customer", (each) => [each.customer, small(each.plan)]],
-  ["Period", (each) => [el("div", {}, moment(each.from)), each.until && `→ ${moment(each.until)}`]],
-  about.may_correct && ["Actions", (each) => endAction(about, each), "actions"],
+  [t("Vehicle"), (each) => link("vehicle", { vehicle: each.vehicle }, each.vehicle), "name"],
+  [t("Customer"), (each) => [each.customer, small(each.plan)]],
+  [t("Period"), (each) => [el("div", {}, moment(each.from)), each.until && `→ ${moment(each.until)}`]],
+  about.may_correct && [t("Actions"), (each) => endAction(about, each), "actions"],
 ];
 
 function endAction(about, { vehicle, customer, from, until }) {
   const earliest = `${from}T00:00`.slice(0, 16);
-  return action(about, "End", {
-    text: t("From this time on, {} no longer has {}.", customer, vehicle),
-    fields: [["from", "From", { ...TIME, min: earliest, required: true }], REASON],
+  return action(about, t("End"), {
+    text: t("From this time on, {customer} no longer has {vehicle}.", { customer, vehicle }),
+    fields: [["from", t("From"), { ...TIME, min: earliest, required: true }], REASON],
     submit: (given) => post("assignments/end", { vehicle, until: until || null, ...given }),
   });
 }
@@ -70,14 +74,14 @@ function endAction(about, { vehicle, customer, from, until }) {
 function assignAction(about, customer, vehicle, plans) {
   const names = [...new Set(plans.map((each) => each.plan))];
   const options = [...names.map((name) => [name, name]), ["", t("none, so its km cost nothing")]];
-  return action(about, "Assign a vehicle", {
+  return action(about, t("Assign a vehicle"), {
     fields: [
-      ["vehicle", "Vehicle", { required: true, value: vehicle }],
-      ["customer", "Customer", { required: true, value: customer, list: "customers" }],
-      ["from", "From", { ...TIME, required: true }],
-      ["until", "Until", { ...TIME, hint: "Without it, for good." }],
-      ["plan", "Plan", { options, value: names[0] }],
-      ["replace", "Take the place of whatever it overlaps", { type: "checkbox" }],
+      ["vehicle", t("Vehicle"), { required: true, value: vehicle }],
+      ["customer", t("Customer"), { required: true, value: customer, list: "customers" }],
+      ["from", t("From"), { ...TIME, required: true }],
+      ["until", t("Until"), { ...TIME, hint: t("Without it, for good.") }],
+      ["plan", t("Plan"), { options, value: names[0] }],
+      ["replace", t("Take the place of whatever it overlaps"), { type: "checkbox" }],
       REASON,
     ],
     submit: (given) => post("assignments", given),
@@ -85,10 +89,10 @@ function assignAction(about, customer, vehicle, plans) {
 }
 
 const customerColumns = (about) => [
-  ["Customer", (each) => [link("statement", { customer: each.customer }, each.customer), small(each.name)], "name"],
-  ["Reference", (each) => each.reference],
-  ["Address", (each) => each.address, "wide"],
-  about.may_correct && ["Actions", (each) => customerAction(about, "Edit", each), "actions"],
+  [t("Customer"), (each) => [link("statement", { customer: each.customer }, each.customer), small(each.name)], "name"],
+  [t("Reference"), (each) => each.reference],
+  [t("Address"), (each) => each.address, "wide"],
+  about.may_correct && [t("Actions"), (each) => customerAction(about, t("Edit"), each), "actions"],
 ];
 
 const LANGUAGES = [
@@ -99,11 +103,11 @@ const LANGUAGES = [
 const customerAction = (about, title, known) =>
   action(about, title, {
     fields: [
-      ["customer", "Customer", { required: true, value: known.customer, readonly: Boolean(known.customer) }],
-      ["name", "Name on its statements", { value: known.name }],
-      ["reference", "Reference", { value: known.reference }],
-      ["address", "Address", { value: known.address }],
-      ["language", "Language of its PDFs", { options: LANGUAGES, value: known.language }],
+      ["customer", t("Customer"), { required: true, value: known.customer, readonly: Boolean(known.customer) }],
+      ["name", t("Name on its statements"), { value: known.name }],
+      ["reference", t("Reference"), { value: known.reference }],
+      ["address", t("Address"), { value: known.address }],
+      ["language", t("Language of its PDFs"), { options: LANGUAGES, value: known.language }],
       REASON,
     ],
     submit: (given) => post("customers", { ...given, only_new: !known.customer }),
@@ -120,7 +124,7 @@ function readPrices(text = "") {
   for (const pair of text.split(/[;；]/).filter((each) => each.trim())) {
     const [, key, price] = /^(.+)=([^=]+)$/.exec(pair) ?? [];
     if (key === undefined || prices.has(key.trim())) {
-      throw new Error(t("Give each price once, as in {}", "2000=0.30; 5000=0.25"));
+      throw new Error(t("Give each price once, as in 2000=0.30; 5000=0.25"));
     }
     prices.set(key.trim(), price.trim());
   }
@@ -133,40 +137,40 @@ const priceCell = (plan) => [
 ];
 
 const planColumns = (about) => [
-  ["Plan", (each) => [each.plan, small(each.from && t("from {}", moment(each.from)))], "name"],
-  ["Included, km", (each) => [km(each.included_km), small(each.pooled && t("pooled"))], "number"],
-  ["Price per km", priceCell],
-  about.may_write && ["Actions", (each) => planAction(about, "Change", each), "actions"],
+  [t("Plan"), (each) => [each.plan, small(each.from && t("from {time}", { time: moment(each.from) }))], "name"],
+  [t("Included, km"), (each) => [km(each.included_km), small(each.pooled && t("pooled"))], "number"],
+  [t("Price per km"), priceCell],
+  about.may_write && [t("Actions"), (each) => planAction(about, t("Change"), each), "actions"],
 ];
 
 const planAction = (about, title, known) =>
   writersAction(about, title, {
     fields: [
-      ["name", "Plan", { required: true, value: known.plan, readonly: Boolean(known.plan) }],
+      ["name", t("Plan"), { required: true, value: known.plan, readonly: Boolean(known.plan) }],
       [
         "included_km",
-        "Included, km",
+        t("Included, km"),
         {
           inputmode: "decimal",
           required: true,
           value: known.included_km ?? 0,
-          hint: "For a vehicle and a month, prorated by time.",
+          hint: t("For a vehicle and a month, prorated by time."),
         },
       ],
-      ["per_km", "Price per km", { inputmode: "decimal", required: true, value: known.per_km }],
-      ["currency", "Currency", { required: true, value: known.currency, placeholder: "CNY" }],
+      ["per_km", t("Price per km"), { inputmode: "decimal", required: true, value: known.per_km }],
+      ["currency", t("Currency"), { required: true, value: known.currency, placeholder: "CNY" }],
       [
         "tiers",
-        "Tiers",
+        t("Tiers"),
         {
           value: pricesAsText(known.tiers),
-          hint: "The price from so many km beyond the allowance, such as 2000=0.30.",
+          hint: t("The price from so many km beyond the allowance, such as 2000=0.30."),
         },
       ],
-      ["zones", "Prices by zone", { value: pricesAsText(known.zones), hint: "Such as City=0.50." }],
-      ["pooled", "A customer's vehicles share their allowances", { type: "checkbox", checked: known.pooled }],
-      ["private_free", "Leave out trips marked private", { type: "checkbox", checked: known.private_free }],
-      known.plan && ["from", "From", { type: "date", required: true, value: about.today }],
+      ["zones", t("Prices by zone"), { value: pricesAsText(known.zones), hint: t("Such as City=0.50.") }],
+      ["pooled", t("A customer's vehicles share their allowances"), { type: "checkbox", checked: known.pooled }],
+      ["private_free", t("Leave out trips marked private"), { type: "checkbox", checked: known.private_free }],
+      known.plan && ["from", t("From"), { type: "date", required: true, value: about.today }],
       REASON,
     ],
     submit: (given) =>

@@ -10,6 +10,7 @@ import {
   grade,
   heading,
   km,
+  kmWithUnit,
   minute,
   note,
   number,
@@ -25,7 +26,7 @@ import { buttonLink, link, needVehicle, tabs } from "../links.js";
 import { chooser, colour, draw, frame, highlighter, makeMap, mapBox } from "../maps.js";
 import { checked, daysAfter, ofMonth } from "../period.js";
 import { table } from "../tables.js";
-import { t } from "../words.js";
+import { t, wordFor } from "../words.js";
 import { logLines } from "./log.js";
 
 export async function dayPage(main, parameters, about, signal) {
@@ -44,14 +45,15 @@ export async function dayPage(main, parameters, about, signal) {
   const top = [
     heading(link("vehicle", itsMonth, shown?.plate || key), shown?.plate && key, date, source),
     row(
-      buttonLink("day", { ...parameters, date: daysAfter(date, -1) }, "Previous day"),
-      buttonLink("day", { ...parameters, date: daysAfter(date, 1) }, "Next day"),
+      buttonLink("day", { ...parameters, date: daysAfter(date, -1) }, t("Previous day")),
+      buttonLink("day", { ...parameters, date: daysAfter(date, 1) }, t("Next day")),
       hasOtherSources && tabs(sources.map((each) => [each, { source: each }, each === source])),
       corrections(about, key, date, source),
     ),
-    merged && note("Merged by priority, as a statement bills it, this day has {} km.", km(merged.distance_km)),
+    merged &&
+      note(t("Merged by priority, as a statement bills it, this day has {km} km.", { km: km(merged.distance_km) })),
   ];
-  if (!shown) return fill(main, top, warning(notice) ?? card(null, note("Nothing was reported on this day.")));
+  if (!shown) return fill(main, top, warning(notice) ?? card(null, note(t("Nothing was reported on this day."))));
   const track = await get("track", { vehicle: key, source, date }, signal);
   const { day, features, itinerary } = track;
   const box = mapBox();
@@ -74,10 +76,10 @@ export async function dayPage(main, parameters, about, signal) {
       [t("points"), number(day.points, 0)],
       [t("quality"), grade(day.quality)],
     ]),
-    warning(day.reasons.join("; ")),
+    warning(day.reasons.join(t("; "))),
     gaps.length > 0 && aboutGaps(gaps),
     el("div", { class: "beside" }, left, right),
-    day.corrections.length > 0 && card("Corrections", logLines(day.corrections, about)),
+    day.corrections.length > 0 && card(t("Corrections"), logLines(day.corrections, about)),
   );
   if (drawn.length) {
     const map = makeMap(box, about, signal);
@@ -89,16 +91,25 @@ export async function dayPage(main, parameters, about, signal) {
 // Each row of the series is [time, speed, odometer].
 function chartCards(series, timeZone) {
   const chart = (title, options) => card(title, overTime(title, series, { ...options, timeZone }));
-  return [chart("Speed, km/h", { column: 1, fromZero: true }), chart("Odometer, km", { column: 2, fromZero: false })];
+  return [
+    chart(t("Speed, km/h"), { column: 1, fromZero: true }),
+    chart(t("Odometer, km"), { column: 2, fromZero: false }),
+  ];
 }
 
 function tableCards({ day, features, itinerary }, timeCell, timeZone) {
   const stretches = features.filter((feature) => !isRejected(feature));
-  const making = stretches.length ? table(stretchColumns(timeCell), stretches) : note("No km are billed for this day.");
+  const making = stretches.length
+    ? table(stretchColumns(timeCell), stretches)
+    : note(t("No km are billed for this day."));
   return [
     itinerary.length > 0 &&
-      card("Drives, stops and gaps", table(itineraryColumns(timeCell), itinerary), note("Times are in {}.", timeZone)),
-    card("How the figure was made", making),
+      card(
+        t("Drives, stops and gaps"),
+        table(itineraryColumns(timeCell), itinerary),
+        note(t("Times are in {zone}.", { zone: timeZone })),
+      ),
+    card(t("How the figure was made"), making),
     day.jt808.length > 0 && comparison(day),
   ];
 }
@@ -114,14 +125,14 @@ function framesLink(vehicle, { from, to }) {
 function aboutGaps(gaps) {
   const read = gaps.filter((gap) => gap.odometer_km && gap.odometer_start_km !== null && gap.odometer_end_km !== null);
   const riseKm = sum(read, "odometer_end_km") - sum(read, "odometer_start_km");
-  const driven = t("{} of these km were driven while nothing was reported.", km(sum(gaps, "km")));
-  const rose = read.length === gaps.length && t("Meanwhile the odometer rose by {} km.", number(riseKm));
+  const driven = t("{km} of these km were driven while nothing was reported.", { km: km(sum(gaps, "km")) });
+  const rose = read.length === gaps.length && t("Meanwhile the odometer rose by {km} km.", { km: number(riseKm) });
   return el("p", {}, driven, " ", rose);
 }
 
 function whyNoMap(day) {
-  if (day.sealed) return "The day is sealed, and its track deleted.";
-  return day.positions ? "None of its positions could be trusted." : "This day has no positions.";
+  if (day.sealed) return t("The day is sealed, and its track deleted.");
+  return day.positions ? t("None of its positions could be trusted.") : t("This day has no positions.");
 }
 
 // Both ends have their date if either lies on another day.
@@ -132,25 +143,25 @@ function timeSpan({ from, to }, date) {
   return `${minute(from).slice(5)} –\n${minute(end).slice(5)}`;
 }
 
-const kindCell = ({ kind, method }) => [t(kind), method && kind !== "adjustment" && small(t(method))];
+const kindCell = ({ kind, method }) => [wordFor(kind), method && kind !== "adjustment" && small(wordFor(method))];
 
 const itineraryColumns = (timeCell) => [
-  ["Time", timeCell, "times"],
-  ["What", ({ properties }) => kindCell(properties)],
-  ["km", ({ properties }) => km(properties.km), "number"],
-  ["Odometer, km", ({ properties }) => odometerEnds(properties), "number"],
+  [t("Time"), timeCell, "times"],
+  [t("What"), ({ properties }) => kindCell(properties)],
+  [t("km"), ({ properties }) => km(properties.km), "number"],
+  [t("Odometer, km"), ({ properties }) => odometerEnds(properties), "number"],
 ];
 
 const stretchColumns = (timeCell) => [
-  ["Time", timeCell, "times"],
-  ["km", ({ properties }) => km(properties.km), "number"],
-  ["Method", ({ properties }) => [swatch(properties.method), small(t(properties.reason))]],
+  [t("Time"), timeCell, "times"],
+  [t("km"), ({ properties }) => km(properties.km), "number"],
+  [t("Method"), ({ properties }) => [swatch(properties.method), small(properties.reason)]],
 ];
 
 const legend = () =>
   row(
     METHODS.slice(0, 4).map((method) => swatch(method)),
-    swatch("dashed", "gap"),
+    swatch("dashed", wordFor("gap")),
     swatch("stop"),
     swatch("rejected"),
   );
@@ -163,8 +174,8 @@ function drawTrack(map, itinerary, features, date) {
     return { color: colour(method ?? "gps"), weight: 3, dashArray: kind === "gap" ? "6 8" : null };
   }
   frame(map, itinerary); // a spike may be a continent away, so it does not set the view
-  draw(map, features.filter(isRejected), rejectedStyle, (position) => t(position.reason));
-  draw(map, itinerary, style, (part) => `${timeSpan(part, date)} · ${t(part.kind)} · ${km(part.km)} ${t("km")}`);
+  draw(map, features.filter(isRejected), rejectedStyle, (position) => position.reason);
+  draw(map, itinerary, style, (part) => `${timeSpan(part, date)} · ${wordFor(part.kind)} · ${kmWithUnit(part.km)}`);
 }
 
 function corrections(about, vehicle, date, source) {
@@ -174,61 +185,63 @@ function corrections(about, vehicle, date, source) {
     [source, source],
   ];
   return [
-    action(about, "Enter a reading", {
+    action(about, t("Enter a reading"), {
       text: t("What the dashboard showed. Alone, it only checks our figure."),
       fields: [
-        ["km", "Reading, km", { ...KM, min: 0 }],
-        ["at", "Time", time(`${date}T12:00`)],
-        ["settle", "Bill the difference from the reading before", { type: "checkbox" }],
-        ["new_odometer", "The odometer was changed", { type: "checkbox" }],
+        ["km", t("Reading, km"), { ...KM, min: 0 }],
+        ["at", t("Time"), time(`${date}T12:00`)],
+        ["settle", t("Bill the difference from the reading before"), { type: "checkbox" }],
+        ["new_odometer", t("The odometer was changed"), { type: "checkbox" }],
         REASON,
       ],
       submit: (given) => post("readings", { vehicle, ...given }),
     }),
-    action(about, "Exclude a period", {
+    action(about, t("Exclude a period"), {
       text: t("The points of this period no longer count."),
       fields: [
-        ["from", "From", time(`${date}T00:00`)],
-        ["until", "Until", time(`${daysAfter(date, 1)}T00:00`)],
-        source && ["source", "Source", { options: sources }],
+        ["from", t("From"), time(`${date}T00:00`)],
+        ["until", t("Until"), time(`${daysAfter(date, 1)}T00:00`)],
+        source && ["source", t("Source"), { options: sources }],
         NEEDED_REASON,
       ],
       submit: (given) => post("exclusions", { vehicle, ...given }),
     }),
-    action(about, "Adjust the km", {
+    action(about, t("Adjust the km"), {
       text: t("Add km to this day, or take some off with a minus sign."),
-      fields: [["km", "km", KM], NEEDED_REASON],
+      fields: [["km", t("km"), KM], NEEDED_REASON],
       submit: (given) => post("adjustments", { vehicle, date, source, ...given }),
     }),
   ];
 }
 
 const JT808_CAUSES = {
-  long_gap_segments: "Long gaps left out: {}",
-  bad_jump_segments: "Jumps left out: {}",
-  out_of_order_points: "Late points ignored: {}",
+  long_gap_segments: (count) => t("Long gaps left out: {count}", { count }),
+  bad_jump_segments: (count) => t("Jumps left out: {count}", { count }),
+  out_of_order_points: (count) => t("Late points ignored: {count}", { count }),
 };
 
 function difference(apartKm) {
   if (Math.abs(apartKm) < 0.0005) return t("the same as the figure above");
-  if (apartKm < 0) return t("{} km less than the figure above", km(-apartKm));
-  return t("{} km more than the figure above", km(apartKm));
+  if (apartKm < 0) return t("{km} km less than the figure above", { km: km(-apartKm) });
+  return t("{km} km more than the figure above", { km: km(apartKm) });
 }
 
 // The JT808 table's figure for the day, and why it differs from ours.
 function comparison(day) {
   const itsKm = sum(day.jt808, "gps_mileage_km");
   const causes = [];
-  for (const [name, text] of Object.entries(JT808_CAUSES)) {
+  for (const [name, describe] of Object.entries(JT808_CAUSES)) {
     const count = sum(day.jt808, name);
-    if (count) causes.push(el("li", {}, t(text, number(count, 0))));
+    if (count) causes.push(el("li", {}, describe(number(count, 0))));
   }
   return card(
-    "The JT808 table",
-    el("p", {}, el("b", {}, `${km(itsKm)} ${t("km")}`), ` · ${difference(itsKm - day.distance_km)}`),
+    t("The JT808 table"),
+    el("p", {}, el("b", {}, kmWithUnit(itsKm)), ` · ${difference(itsKm - day.distance_km)}`),
     note(
-      "It adds up straight lines between points in the order they arrived, parked drift included. " +
-        "It uses no odometer and nothing between days.",
+      t(
+        "It adds up straight lines between points in the order they arrived, parked drift included. " +
+          "It uses no odometer and nothing between days.",
+      ),
     ),
     causes.length > 0 && el("ul", {}, causes),
   );

@@ -19,23 +19,14 @@ import {
 import { address, buttonLink, downloads, link, remember, vehicleLink } from "../links.js";
 import { periodName, periodOf, periodPicker } from "../period.js";
 import { pager, table } from "../tables.js";
-import { t } from "../words.js";
+import { t, wordFor } from "../words.js";
 import { exampleFile } from "./import.js";
 import { jobCell } from "./jobs.js";
 
 const REFRESH_MS = 15_000;
 const TYPING_MS = 200;
-// How a column sorts at its first click. A minus sign puts the largest first.
-const ORDERS = {
-  Vehicle: "vehicle",
-  "Period, km": "-period_km",
-  "Days with data": "-days",
-  "Today, km": "-today_km",
-  "Last report": "last_report",
-  Source: "source",
-  "Last day": "-quality",
-  Attention: "-attention",
-};
+// A column's header. `order` is how it sorts at its first click. A minus sign puts the largest first.
+const sortable = (title, order) => ({ title, order });
 
 export async function fleetPage(main, parameters, about, signal) {
   const period = periodOf(parameters, about);
@@ -73,7 +64,8 @@ export async function fleetPage(main, parameters, about, signal) {
       return;
     }
     const since = new Intl.DateTimeFormat("en-GB", { timeZone: about.timezone, timeStyle: "medium" }).format(drawnAt);
-    fill(trouble, problem(new Error(`${error.message} ${t("These figures are from {}.", since)}`), refresh));
+    const age = t("These figures are from {time}.", { time: since });
+    fill(trouble, problem(new Error(`${error.message} ${age}`), refresh));
     for (const node of [totals, list]) node.className = "stale";
   }
 
@@ -88,16 +80,15 @@ export async function fleetPage(main, parameters, about, signal) {
     else refresh();
   }
 
-  function sortButton(title) {
-    const order = ORDERS[title];
-    if (!order) return t(title);
+  function sortButton({ title, order }) {
+    if (!order) return title;
     const current = wanted().sort;
     const isSorted = current.replace("-", "") === order.replace("-", "");
     const isDescending = current.startsWith("-");
     const reversed = isDescending ? current.slice(1) : `-${current}`;
     const arrow = isDescending ? "down" : "up";
     const onclick = () => change({ sort: isSorted ? reversed : order });
-    return el("button", { class: isSorted && arrow, onclick }, t(title));
+    return el("button", { class: isSorted && arrow, onclick }, title);
   }
 
   // A button that shows only the vehicles that need this kind of attention.
@@ -105,7 +96,7 @@ export async function fleetPage(main, parameters, about, signal) {
     const isPressed = wanted().attention === need;
     const onclick = () => change({ attention: isPressed ? null : need });
     const attributes = { "data-key": need, "aria-pressed": `${isPressed}`, onclick };
-    return el("button", attributes, `${t(need)} `, el("b", {}, number(count, 0)));
+    return el("button", attributes, `${wordFor(need)} `, el("b", {}, number(count, 0)));
   }
 
   function vehicleTable(fleet, hasToday) {
@@ -124,11 +115,11 @@ export async function fleetPage(main, parameters, about, signal) {
 
   function whyEmpty() {
     const { attention, search, source, group } = wanted();
-    if (attention || search || source || group || about.newest_date) return note("No vehicle matches.");
+    if (attention || search || source || group || about.newest_date) return note(t("No vehicle matches."));
     return [
-      note("No vehicles yet. Upload a file such as this one, or start the gateway."),
+      note(t("No vehicles yet. Upload a file such as this one, or start the gateway.")),
       exampleFile(),
-      row(buttonLink("import", {}, "Upload a file")),
+      row(buttonLink("import", {}, t("Upload a file"))),
     ];
   }
 
@@ -167,27 +158,27 @@ export async function fleetPage(main, parameters, about, signal) {
 
 const vehicleCell = (each, period) => [
   vehicleLink(each, { source: each.source, ...period }),
-  each.bound_to && small(t("now bound to {}", each.bound_to)),
+  each.bound_to && small(t("now bound to {vehicle}", { vehicle: each.bound_to })),
 ];
 
 const lastReportCell = ({ vehicle, source, last_date, last_report }) =>
   link("day", { vehicle, source, date: last_date }, minute(last_report));
 
 function attentionCell({ attention, poor_days }) {
-  const poorDays = () => badge("POOR", t("poor days: {}", poor_days));
-  return attention.map((need) => (need === "poor_days" ? poorDays() : badge("FAIR", need)));
+  const poorDays = () => badge("POOR", t("poor days: {count}", { count: poor_days }));
+  return attention.map((need) => (need === "poor_days" ? poorDays() : badge("FAIR", wordFor(need))));
 }
 
 const columns = (period, hasToday, hasJobs) => [
-  ["Vehicle", (each) => vehicleCell(each, period), "name"],
-  ["Period, km", (each) => km(each.period_km), "number"],
-  ["Days with data", (each) => `${each.days}`, "number wide"],
-  hasToday && ["Today, km", (each) => km(each.today_km), "number wide"],
-  ["Last report", lastReportCell, "tight wide"],
-  hasJobs && ["Job", (each) => jobCell(each.job), "long"],
-  ["Last day", (each) => grade(each.quality), "wide"],
-  ["Source", (each) => each.source, "wide"],
-  ["Attention", attentionCell],
+  [sortable(t("Vehicle"), "vehicle"), (each) => vehicleCell(each, period), "name"],
+  [sortable(t("Period, km"), "-period_km"), (each) => km(each.period_km), "number"],
+  [sortable(t("Days with data"), "-days"), (each) => `${each.days}`, "number wide"],
+  hasToday && [sortable(t("Today, km"), "-today_km"), (each) => km(each.today_km), "number wide"],
+  [sortable(t("Last report"), "last_report"), lastReportCell, "tight wide"],
+  hasJobs && [{ title: t("Job") }, (each) => jobCell(each.job), "long"],
+  [sortable(t("Last day"), "-quality"), (each) => grade(each.quality), "wide"],
+  [sortable(t("Source"), "source"), (each) => each.source, "wide"],
+  [sortable(t("Attention"), "-attention"), attentionCell],
 ];
 
 // Two sources may have seen the same drive, so each has its own line.
@@ -195,7 +186,7 @@ const sourceTotal = (total, hasToday, isNamed) =>
   figures([
     [t("vehicles") + (isNamed ? ` · ${total.source}` : ""), number(total.vehicles, 0)],
     [t("km in the period"), km(total.period_km)],
-    [t("poor_days"), number(total.poor_days, 0)],
+    [t("poor days"), number(total.poor_days, 0)],
     hasToday && [t("reported today"), number(total.reported_today, 0)],
     hasToday && [t("km today"), km(total.today_km)],
   ]);

@@ -3,7 +3,7 @@ import { get } from "../api.js";
 import { badge, button, card, el, fill, heading, minute, note, row, small } from "../dom.js";
 import { go } from "../links.js";
 import { table } from "../tables.js";
-import { t } from "../words.js";
+import { t, wordFor } from "../words.js";
 
 const second = (time) => time.slice(0, 19).replace("T", " ");
 
@@ -16,10 +16,10 @@ function frameCell(frame) {
 }
 
 const COLUMNS = [
-  ["Time", timeCell, "when"],
-  ["Received", (frame) => [second(frame.received), small(frame.sender)], "when wide"],
-  ["Status", (frame) => badge(frame.parse_status === "ok" ? "GOOD" : "FAIR", frame.parse_status), "wide"],
-  ["Frame", frameCell, "name"],
+  [t("Time"), timeCell, "when"],
+  [t("Received"), (frame) => [second(frame.received), small(frame.sender)], "when wide"],
+  [t("Status"), (frame) => badge(frame.parse_status === "ok" ? "GOOD" : "FAIR", wordFor(frame.parse_status)), "wide"],
+  [t("Frame"), frameCell, "name"],
 ];
 
 export async function framesPage(main, { vehicle, from = "", until = "", cursor }, about, signal) {
@@ -31,9 +31,9 @@ export async function framesPage(main, { vehicle, from = "", until = "", cursor 
       null,
       items.length
         ? table(COLUMNS, items)
-        : note("No frames are kept for this time. Only those that came through the gateway are."),
-      row(next_cursor && button("Next", () => go({ cursor: next_cursor }))),
+        : note(t("No frames are kept for this time. Only those that came through the gateway are.")),
+      row(next_cursor && button(t("Next"), () => go({ cursor: next_cursor }))),
     ),
-    note("Times are in {}.", about.timezone),
+    note(t("Times are in {zone}.", { zone: about.timezone })),
   );
 }

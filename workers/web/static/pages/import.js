@@ -4,7 +4,7 @@ import { badge, button, card, el, figures, fill, heading, km, minute, note, numb
 import { REASON, action, changedDays, chosenFile, field, form, showOutcome, undoAction } from "../forms.js";
 import { buttonLink } from "../links.js";
 import { listing } from "../tables.js";
-import { t } from "../words.js";
+import { t, wordFor } from "../words.js";
 
 const EXAMPLE = `vehicle,time,lat,lon,speed_kmh,odometer_km
 truck-1,2026-06-02 08:00:00,30.2500,120.1500,60,81250.0
@@ -15,26 +15,26 @@ const oneOf = (...names) => [["", t("as the file says")], ...names.map((name) =>
 
 export const exampleFile = () => [
   el("pre", { tabindex: 0 }, EXAMPLE),
-  row(button("Download this example", () => saveAs("example.csv", new Blob([EXAMPLE], { type: "text/csv" })))),
+  row(button(t("Download this example"), () => saveAs("example.csv", new Blob([EXAMPLE], { type: "text/csv" })))),
 ];
 
 export const signInToChange = (about) =>
-  !about.may_correct && row(note("Changes need a clerk's token."), buttonLink("sign-in", {}, "Sign in"));
+  !about.may_correct && row(note(t("Changes need a clerk's token.")), buttonLink("sign-in", {}, t("Sign in")));
 
 // A button that loads a hand-kept sheet. It can be undone, so it needs no preview.
 export const sheetAction = (about, title, kind, columns) =>
   action(about, title, {
-    text: t("A CSV file or a workbook with the columns {}.", columns),
+    text: t("A CSV file or a workbook with the columns {columns}.", { columns }),
     fields: [
-      ["file", "File", { type: "file", required: true }],
-      ["encoding", "Encoding", { hint: "Only if it is not UTF-8, such as gb18030." }],
+      ["file", t("File"), { type: "file", required: true }],
+      ["encoding", t("Encoding"), { hint: t("Only if it is not UTF-8, such as gb18030.") }],
       REASON,
     ],
     submit: (given, node) => {
       const file = chosenFile(node);
       return upload("uploads", file, { name: file.name, kind, ...given });
     },
-    verb: "Upload",
+    verb: t("Upload"),
   });
 
 export async function importPage(main, _, about, signal) {
@@ -44,40 +44,37 @@ export async function importPage(main, _, about, signal) {
     "details",
     { open: !items.length },
     el("summary", {}, t("An example file")),
-    note("CSV, xlsx, JSON, GPX, KML, TCX, NMEA and Parquet are read, also gzipped."),
+    note(t("CSV, xlsx, JSON, GPX, KML, TCX, NMEA and Parquet are read, also gzipped.")),
     exampleFile(),
   );
   const sheets = row(
-    sheetAction(about, "Upload readings", "readings", "vehicle, time, km"),
-    sheetAction(about, "Upload vehicles", "vehicles", "vehicle, name, group, plate, alias, from"),
-    sheetAction(about, "Upload customers", "customers", "customer, name, reference, address, language"),
-    sheetAction(about, "Upload assignments", "assignments", "vehicle, customer, from, until, plan"),
+    sheetAction(about, t("Upload readings"), "readings", "vehicle, time, km"),
+    sheetAction(about, t("Upload vehicles"), "vehicles", "vehicle, name, group, plate, alias, from"),
+    sheetAction(about, t("Upload customers"), "customers", "customer, name, reference, address, language"),
+    sheetAction(about, t("Upload assignments"), "assignments", "vehicle, customer, from, until, plan"),
   );
   fill(
     main,
     heading(t("Import")),
-    card("Points", signInToChange(about) || uploadForm(items, preview), preview, example),
-    about.may_correct && card("Lists", sheets),
-    card("The latest imports", listing(importColumns(about), items, "Nothing has been imported.")),
+    card(t("Points"), signInToChange(about) || uploadForm(items, preview), preview, example),
+    about.may_correct && card(t("Lists"), sheets),
+    card(t("The latest imports"), listing(importColumns(about), items, t("Nothing has been imported."))),
   );
 }
 
 const stands = (each) => !["undone", "replaced", "failed"].includes(each.status);
 
-function inputCell({ input, started, source }) {
-  const isOurOwnText = /^([\d,]+ posted points?$|a package of |tachograph run \d)/.test(input);
-  return [isOurOwnText ? t(input) : input, small(minute(started), source)];
-}
+const inputCell = ({ input, started, source }) => [input, small(minute(started), source)];
 
 const undoCell = (about, each) => stands(each) && undoAction(about, each.input, { import: each.id });
 
 const importColumns = (about) => [
-  ["Import", (each) => `${each.id}`, "number"],
-  ["File", inputCell, "name"],
-  ["New points", (each) => number(each.new, 0), "number"],
-  ["Rejected", (each) => number(each.rejected, 0), "number wide"],
-  ["Status", (each) => badge(each.status === "done" ? "GOOD" : "FAIR", each.status)],
-  about.may_correct && ["Actions", (each) => undoCell(about, each), "actions"],
+  [t("Import"), (each) => `${each.id}`, "number"],
+  [t("File"), inputCell, "name"],
+  [t("New points"), (each) => number(each.new, 0), "number"],
+  [t("Rejected"), (each) => number(each.rejected, 0), "number wide"],
+  [t("Status"), (each) => badge(each.status === "done" ? "GOOD" : "FAIR", wordFor(each.status))],
+  about.may_correct && [t("Actions"), (each) => undoCell(about, each), "actions"],
 ];
 
 function uploadForm(imports, preview) {
@@ -86,24 +83,24 @@ function uploadForm(imports, preview) {
     ...imports.filter(stands).map((each) => [each.id, `${each.id} · ${each.input}`]),
   ];
   const options = [
-    ["source", "Source", { placeholder: "file", hint: "Sources are never added together." }],
-    ["tz", "Time zone", { hint: "For times without one (--tz)." }],
-    ["vehicle", "Vehicle", { hint: "If the file names none (--vehicle)." }],
-    ["encoding", "Encoding", { hint: "Only if it is not UTF-8, such as gb18030." }],
-    ["odometer_unit", "Odometer unit", { options: oneOf("km", "m", "miles") }],
-    ["speed_unit", "Speed unit", { options: oneOf("km/h", "mph", "knots", "m/s") }],
-    ["position_unit", "Position unit", { options: oneOf("degrees", "ddmm", "e5", "e6", "e7") }],
-    ["date_order", "Date order", { options: oneOf("dmy", "mdy", "ymd") }],
-    ["decimal", "Decimal mark", { options: oneOf(".", ",") }],
-    ["format", "Format", { options: oneOf("csv", "xlsx", "json", "gpx", "kml", "tcx", "nmea", "parquet", "gtfs") }],
-    ["column", "Column names", { hint: "Such as time=GPS time; lat=Y (--column)." }],
-    ["columns", "Header", { hint: "For a file without one: vehicle,time,lat,lon (--columns)." }],
-    ["start_date", "Date of the first row", { type: "date" }],
-    ["time_format", "Time format", { placeholder: "%d%m%y%H%M%S" }],
+    ["source", t("Source"), { placeholder: "file", hint: t("Sources are never added together.") }],
+    ["tz", t("Time zone"), { hint: t("For times without one.") }],
+    ["vehicle", t("Vehicle"), { hint: t("If the file names none.") }],
+    ["encoding", t("Encoding"), { hint: t("Only if it is not UTF-8, such as gb18030.") }],
+    ["odometer_unit", t("Odometer unit"), { options: oneOf("km", "m", "miles") }],
+    ["speed_unit", t("Speed unit"), { options: oneOf("km/h", "mph", "knots", "m/s") }],
+    ["position_unit", t("Position unit"), { options: oneOf("degrees", "ddmm", "e5", "e6", "e7") }],
+    ["date_order", t("Date order"), { options: oneOf("dmy", "mdy", "ymd") }],
+    ["decimal", t("Decimal mark"), { options: oneOf(".", ",") }],
+    ["format", t("Format"), { options: oneOf("csv", "xlsx", "json", "gpx", "kml", "tcx", "nmea", "parquet", "gtfs") }],
+    ["column", t("Column names"), { hint: t("Such as time=GPS time; lat=Y.") }],
+    ["columns", t("Header"), { hint: t("For a file without one: vehicle,time,lat,lon.") }],
+    ["start_date", t("Date of the first row"), { type: "date" }],
+    ["time_format", t("Time format"), { placeholder: "%d%m%y%H%M%S" }],
   ];
   async function read({ column, ...given }, node) {
     const file = chosenFile(node);
-    fill(preview, note("Reading…"));
+    fill(preview, note(t("Reading…")));
     const wanted = { name: file.name, column: column?.split(";").filter((each) => each.trim()), ...given };
     const found = await upload("uploads", file, { ...wanted, dry_run: true }).finally(() => fill(preview));
     const store = () => upload("uploads", file, wanted);
@@ -111,8 +108,8 @@ function uploadForm(imports, preview) {
     fill(preview, previewOf(found, store, cancel));
   }
   const mainFields = [
-    ["file", "File", { type: "file", required: true }],
-    ["replace", "In place of import", { options: replaced }],
+    ["file", t("File"), { type: "file", required: true }],
+    ["replace", t("In place of import"), { options: replaced }],
     REASON,
   ];
   const moreFields = el("div", { class: "fields" }, options.map(field));
@@ -125,11 +122,11 @@ function uploadForm(imports, preview) {
 function previewOf(found, store, cancel) {
   async function confirm() {
     const stored = await store();
-    const said = t("Import {} stored {} new points.", stored.id, number(stored.new, 0));
+    const said = t("Import {id} stored {count} new points.", { id: stored.id, count: number(stored.new, 0) });
     showOutcome({ said, undo: { import: stored.id } });
   }
-  const isTroubled = (text) => /warning: |^Error: |, (line|row) \d+: |^Refused /.test(text);
-  const notes = found.notes.map((text) => el("li", { class: isTroubled(text) && "troubled" }, t(text)));
+  const warnings = new Set(found.warnings);
+  const notes = found.notes.map((text) => el("li", { class: warnings.has(text) && "troubled" }, text));
   return [
     el("h2", {}, t("How it was read")),
     el("ul", {}, notes),
@@ -141,9 +138,9 @@ function previewOf(found, store, cancel) {
     ]),
     el("h2", {}, t("What it would change")),
     changedDays(found.changes),
-    form(confirm, note("Nothing is stored yet."), [
+    form(confirm, note(t("Nothing is stored yet.")), [
       el("button", { class: "main" }, t("Confirm the import")),
-      button("Cancel", cancel),
+      button(t("Cancel"), cancel),
     ]),
   ];
 }

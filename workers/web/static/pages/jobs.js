@@ -22,16 +22,17 @@ import { downloads, go, goToOffset, link, tabs } from "../links.js";
 import { colour, draw, frame, makeMap, mapBox, tip } from "../maps.js";
 import { filters, vehicleFilter } from "../period.js";
 import { pager, table } from "../tables.js";
-import { t } from "../words.js";
+import { t, wordFor } from "../words.js";
 
 const REFRESH_MS = 15_000;
 const STATUSES = ["active", "queued", "finished", "ended"];
+const tabLabel = (status) => (status === "all" ? t("all") : wordFor(status));
 const pathOf = (id) => `jobs/${encodeURIComponent(id)}`;
 // A time of day, with its date only if that is not the date of `beside`.
 const clock = (time, beside) => (time.slice(0, 10) === beside.slice(0, 10) ? time.slice(11, 16) : minute(time));
 const range = (each) =>
   each.eta && small(`${clock(each.eta_earliest, each.eta)} – ${clock(each.eta_latest, each.eta)}`);
-const doubts = (job) => [job.late && badge("POOR", "late"), job.old_position && badge("FAIR", "old position")];
+const doubts = (job) => [job.late && badge("POOR", t("late")), job.old_position && badge("FAIR", t("old position"))];
 const saved = () => ({ said: t("Saved.") });
 
 // For the fleet's table.
@@ -41,9 +42,9 @@ export const jobCell = (job) =>
     " ",
     doubts(job),
     small(
-      t("{} km done", number(job.done_km)),
-      job.eta && t("{} km left", number(job.left_km)),
-      job.eta && t("ETA {}", minute(job.eta).slice(5)),
+      t("{km} km done", { km: number(job.done_km) }),
+      job.eta && t("{km} km left", { km: number(job.left_km) }),
+      job.eta && t("ETA {time}", { time: minute(job.eta).slice(5) }),
     ),
   ];
 
@@ -70,20 +71,24 @@ export async function jobsPage(main, { status = "active", vehicle, from, offset 
   const content = el("div");
   async function load() {
     const { items, next_offset } = await get("jobs", { ...wanted, limit: 100, offset }, signal);
-    const jobs = items.length ? table(jobColumns(about), items) : note("No jobs match.");
+    const jobs = items.length ? table(jobColumns(about), items) : note(t("No jobs match."));
     const paging = { offset: Number(offset), count: items.length, hasMore: next_offset !== null, turn: goToOffset };
     fill(content, card(null, jobs, pager(paging)));
   }
   await keepFresh(load, { trouble, content, signal });
   fill(
     main,
-    heading(t("Jobs"), t(status), vehicle),
+    heading(t("Jobs"), tabLabel(status), vehicle),
     row(
-      filters(go, vehicleFilter(vehicle), labelled("From", el("input", { name: "from", type: "date", value: from }))),
+      filters(
+        go,
+        vehicleFilter(vehicle),
+        labelled(t("From"), el("input", { name: "from", type: "date", value: from })),
+      ),
       addAction(about),
       downloads("jobs", wanted),
     ),
-    row(tabs([...STATUSES, "all"].map((name) => [t(name), { status: name, offset: null }, name === status]))),
+    row(tabs([...STATUSES, "all"].map((name) => [tabLabel(name), { status: name, offset: null }, name === status]))),
     trouble,
     content,
   );
@@ -98,16 +103,16 @@ const nameCell = (about, job) => [
 
 function reachedCell({ stops, status }) {
   const reached = stops.filter((stop) => stop.arrived_at);
-  return [`${reached.length} / ${stops.length}`, small(t(status))];
+  return [`${reached.length} / ${stops.length}`, small(wordFor(status))];
 }
 
 const jobColumns = (about) => [
-  ["Job", (job) => nameCell(about, job), "name"],
-  ["Start", (job) => minute(job.started_at), "tight wide"],
-  ["Stops reached", reachedCell, "wide"],
-  ["Done, km", (job) => km(job.done_km), "number"],
-  ["Left, km", (job) => number(job.left_km), "number wide"],
-  ["ETA or end", (job) => [minute(job.eta ?? job.finished_at ?? ""), range(job)]],
+  [t("Job"), (job) => nameCell(about, job), "name"],
+  [t("Start"), (job) => minute(job.started_at), "tight wide"],
+  [t("Stops reached"), reachedCell, "wide"],
+  [t("Done, km"), (job) => km(job.done_km), "number"],
+  [t("Left, km"), (job) => number(job.left_km), "number wide"],
+  [t("ETA or end"), (job) => [minute(job.eta ?? job.finished_at ?? ""), range(job)]],
 ];
 
 // Reads "Shop 30.25, 120.16; Depot 30.27, 120.15".
@@ -116,7 +121,7 @@ function stopsOf(text) {
     .split(/[;；]/)
     .filter((each) => each.trim())
     .map((each) => /^(.*?)[\s,，]*(-?\d+(?:\.\d+)?)[\s,，]+(-?\d+(?:\.\d+)?)\s*$/.exec(each));
-  if (found.includes(null)) throw new Error(t("Give each stop as in {}", "Depot 30.27, 120.15"));
+  if (found.includes(null)) throw new Error(t("Give each stop as in Depot 30.27, 120.15"));
   return found.map(([, name, lat, lon]) => ({ name: name.trim(), lat: Number(lat), lon: Number(lon) }));
 }
 
@@ -128,16 +133,16 @@ async function addJob({ id, stops, ...given }) {
 }
 
 const addAction = (about) =>
-  action(about, "Add a job", {
+  action(about, t("Add a job"), {
     fields: [
-      ["id", "Job", { required: true, maxlength: 64 }],
-      ["vehicle", "Vehicle", { required: true }],
-      ["customer", "Customer"],
-      ["started_at", "Start", { ...TIME, required: true }],
+      ["id", t("Job"), { required: true, maxlength: 64 }],
+      ["vehicle", t("Vehicle"), { required: true }],
+      ["customer", t("Customer")],
+      ["started_at", t("Start"), { ...TIME, required: true }],
       [
         "stops",
-        "Stops",
-        { required: true, hint: "Each with its name, latitude and longitude, and a semicolon between two." },
+        t("Stops"),
+        { required: true, hint: t("Each with its name, latitude and longitude, and a semicolon between two.") },
       ],
     ],
     submit: addJob,
@@ -170,7 +175,7 @@ export async function jobPage(main, { id }, about, signal) {
     if (map) drawMap();
   }
   await keepFresh(load, { trouble, content, signal });
-  fill(content, summary, el("div", { class: "beside even" }, card(null, box), card("Stops", stops)));
+  fill(content, summary, el("div", { class: "beside even" }, card(null, box), card(t("Stops"), stops)));
   fill(main, heading(job.id, t("Job"), job.vehicle, job.customer), row(actions(about, job)), trouble, content);
   map = makeMap(box, about, signal);
   layers = L.layerGroup().addTo(map);
@@ -186,9 +191,9 @@ function stopColour(stop) {
 }
 
 const statusBadges = ({ status, late }) => [
-  badge(status === "finished" ? "GOOD" : "FAIR", status),
+  badge(status === "finished" ? "GOOD" : "FAIR", wordFor(status)),
   " ",
-  late && badge("POOR", "late"),
+  late && badge("POOR", t("late")),
 ];
 
 const overview = (job) => [
@@ -199,47 +204,55 @@ const overview = (job) => [
     job.eta && [[t("ETA"), range(job)], minute(job.eta)],
     job.finished_at && [t("End"), minute(job.finished_at)],
   ]),
-  job.old_position && warning("The ETA is counted from the vehicle's last position, of {}.", minute(job.position_at)),
-  job.status === "active" && !job.eta && warning("There is no ETA, since the vehicle has reported no position."),
+  job.old_position &&
+    warning(t("The ETA is counted from the vehicle's last position, of {time}.", { time: minute(job.position_at) })),
+  job.status === "active" && !job.eta && warning(t("There is no ETA, since the vehicle has reported no position.")),
 ];
 
 function windowOf({ from, until }) {
   if (from && until) return `${minute(from)} – ${clock(until, from)}`;
-  return from ? t("from {}", minute(from)) : until && t("until {}", minute(until));
+  return from ? t("from {time}", { time: minute(from) }) : until && t("until {time}", { time: minute(until) });
 }
 
 const stopColumns = (job) => [
-  ["Stop", (stop) => [`${job.stops.indexOf(stop) + 1} ${stop.name} `, stop.late && badge("POOR", "late")], "name"],
-  job.stops.some((stop) => stop.from || stop.until) && ["Window", windowOf],
-  ["Arrival", (stop) => (stop.eta ? [t("ETA {}", minute(stop.eta)), range(stop)] : minute(stop.arrived_at ?? ""))],
-  ["Departure", (stop) => stop.departed_at && clock(stop.departed_at, stop.arrived_at)],
+  [
+    t("Stop"),
+    (stop) => [`${job.stops.indexOf(stop) + 1} ${stop.name} `, stop.late && badge("POOR", t("late"))],
+    "name",
+  ],
+  job.stops.some((stop) => stop.from || stop.until) && [t("Window"), windowOf],
+  [
+    t("Arrival"),
+    (stop) => (stop.eta ? [t("ETA {time}", { time: minute(stop.eta) }), range(stop)] : minute(stop.arrived_at ?? "")),
+  ],
+  [t("Departure"), (stop) => stop.departed_at && clock(stop.departed_at, stop.arrived_at)],
 ];
 
 function actions(about, job) {
   const change = (set) => post("jobs/update", { where: { ids: [job.id] }, set }).then(saved);
   return [
-    action(about, "Change", {
+    action(about, t("Change"), {
       fields: [
-        ["vehicle", "Vehicle", { required: true, value: job.vehicle }],
-        ["customer", "Customer", { value: job.customer }],
+        ["vehicle", t("Vehicle"), { required: true, value: job.vehicle }],
+        ["customer", t("Customer"), { value: job.customer }],
       ],
       submit: change,
     }),
     !job.finished_at &&
-      action(about, "End the job", {
+      action(about, t("End the job"), {
         text: t("Its km stay, and the vehicle's next job begins."),
-        fields: [["ended_at", "Time", { ...TIME, required: true }]],
+        fields: [["ended_at", t("Time"), { ...TIME, required: true }]],
         submit: change,
       }),
-    job.status === "ended" && action(about, "Open it again", { submit: () => change({ ended_at: null }) }),
-    action(about, "Delete", {
+    job.status === "ended" && action(about, t("Open it again"), { submit: () => change({ ended_at: null }) }),
+    action(about, t("Delete"), {
       text: t("The job is removed, which the log can undo. The vehicle's km stay."),
       submit: async () => {
         await send(`api/v1/${pathOf(job.id)}`, "DELETE");
         location.hash = "#/jobs";
         return { said: t("Deleted.") };
       },
-      verb: "Delete",
+      verb: t("Delete"),
     }),
   ];
 }

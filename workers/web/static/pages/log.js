@@ -5,19 +5,20 @@ import { changedDays, dialog, undoAction } from "../forms.js";
 import { go, link } from "../links.js";
 import { filters } from "../period.js";
 import { listing } from "../tables.js";
-import { t } from "../words.js";
+import { t, wordFor } from "../words.js";
 
 const MOST = 10_000;
 
 export async function logPage(main, { vehicle, limit = 500 }, about, signal) {
   const { items } = await get("log", { vehicle, limit, newest: true }, signal);
   const mayHaveMore = items.length === Number(limit);
-  const showMore = limit < MOST && button("Show more", () => go({ limit: Math.min(MOST, limit * 4) }));
+  const extent = t("These are the newest {count} lines.", { count: items.length });
+  const showMore = limit < MOST && button(t("Show more"), () => go({ limit: Math.min(MOST, limit * 4) }));
   fill(
     main,
     heading(t("Log"), vehicle),
-    filters(go, labelled("Vehicle", el("input", { name: "vehicle", value: vehicle }))),
-    card(null, logLines(items, about), mayHaveMore && row(t("These are the newest {} lines.", items.length), showMore)),
+    filters(go, labelled(t("Vehicle"), el("input", { name: "vehicle", value: vehicle }))),
+    card(null, logLines(items, about), mayHaveMore && row(extent, showMore)),
   );
 }
 
@@ -30,29 +31,29 @@ function isUndoable(line, about) {
 export function logLines(lines, about) {
   const undone = new Set(lines.map((line) => line.undoes));
   function undo(line) {
-    if (undone.has(line.id)) return badge("FAIR", "undone");
+    if (undone.has(line.id)) return badge("FAIR", wordFor("undone"));
     if (!isUndoable(line, about)) return null;
-    return undoAction(about, `${line.id} · ${t(line.action)} · ${t(line.what)}`, { correction: line.id });
+    return undoAction(about, `${line.id} · ${wordFor(line.action)} · ${line.what}`, { correction: line.id });
   }
   const columns = [
-    ["Line", (line) => `${line.id}`, "number wide"],
-    ["Time", (line) => [minute(line.time), small(line.who)], "when"],
-    ["What", whatCell, "name"],
-    ["Before, km", (line) => hasMovedKm(line) && km(line.before_km), "number wide"],
-    ["After, km", (line) => hasMovedKm(line) && km(line.after_km), "number wide"],
-    ["Actions", (line) => [daysButton(line), undo(line)], "actions"],
+    [t("Line"), (line) => `${line.id}`, "number wide"],
+    [t("Time"), (line) => [minute(line.time), small(line.who)], "when"],
+    [t("What"), whatCell, "name"],
+    [t("Before, km"), (line) => hasMovedKm(line) && km(line.before_km), "number wide"],
+    [t("After, km"), (line) => hasMovedKm(line) && km(line.after_km), "number wide"],
+    [t("Actions"), (line) => [daysButton(line), undo(line)], "actions"],
   ];
-  return listing(columns, lines, "The log is empty.");
+  return listing(columns, lines, t("The log is empty."));
 }
 
 const hasMovedKm = (line) => line.before_km !== line.after_km;
-const daysButton = (line) => line.before_km + line.after_km > 0 && button("Show days", () => showDays(line));
+const daysButton = (line) => line.before_km + line.after_km > 0 && button(t("Show days"), () => showDays(line));
 
 const whatCell = (line) => [
-  el("b", {}, t(line.action)),
+  el("b", {}, wordFor(line.action)),
   " ",
   line.vehicle && link("vehicle", { vehicle: line.vehicle }, line.vehicle),
-  el("div", {}, t(line.what)),
+  el("div", {}, line.what),
   small(line.reason),
 ];
 
@@ -61,5 +62,5 @@ async function showDays(line) {
     ({ items }) => changedDays(items),
     (error) => el("p", {}, error.message),
   );
-  dialog("The days that changed", (close) => [content, row(button("Close", close))]);
+  dialog(t("The days that changed"), (close) => [content, row(button(t("Close"), close))]);
 }

@@ -15,21 +15,21 @@ export async function portalPage(main, parameters, about, signal) {
   const total = items.find((each) => !each.date);
   const statementLinks = months.map((month) => buttonLink("statement", { month }, month));
   const columns = [
-    ["Vehicle", (each) => vehicleLink(each, { ...period, merged: true }), "name"],
-    ["km", (each) => km(each.distance_km), "number"],
-    ["Days with data", (each) => number(each.days, 0), "number"],
-    ["Quality", (each) => grade(each.quality)],
+    [t("Vehicle"), (each) => vehicleLink(each, { ...period, merged: true }), "name"],
+    [t("km"), (each) => km(each.distance_km), "number"],
+    [t("Days with data"), (each) => number(each.days, 0), "number"],
+    [t("Quality"), (each) => grade(each.quality)],
   ];
   fill(
     main,
     heading(about.customer, periodName(period)),
-    card("Statements", row(buttonLink("statement", {}, "This month so far"), statementLinks)),
+    card(t("Statements"), row(buttonLink("statement", {}, t("This month so far")), statementLinks)),
     row(periodPicker(period), total && downloads("days", wanted)),
     total &&
       figures([
         [t("vehicles"), number(vehicles.length, 0)],
         [t("km in the period"), km(total.distance_km)],
       ]),
-    card("Your vehicles", listing(columns, vehicles, "None of your vehicles reported in this period.")),
+    card(t("Your vehicles"), listing(columns, vehicles, t("None of your vehicles reported in this period."))),
   );
 }

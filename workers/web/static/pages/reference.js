@@ -5,8 +5,12 @@ import { table } from "../tables.js";
 import { t } from "../words.js";
 
 const COLUMNS = [
-  ["Parameter", (parameter) => [el("code", {}, parameter.name), small(parameter.required && t("required"))], "tight"],
-  ["Meaning", (parameter) => el("span", { lang: "en" }, parameter.description)],
+  [
+    t("Parameter"),
+    (parameter) => [el("code", {}, parameter.name), small(parameter.required && t("required"))],
+    "tight",
+  ],
+  [t("Meaning"), (parameter) => el("span", { lang: "en" }, parameter.description)],
 ];
 
 export async function referencePage(main, _, __, signal) {

@@ -20,23 +20,23 @@ export async function registerPage(main, { vehicle }, about, signal) {
     row(filters(go, vehicleFilter(vehicle)), items.length > 0 && downloads("vehicles", { vehicle })),
     signInToChange(about) ||
       row(
-        vehicleAction(about, "Add a vehicle", {}),
-        sheetAction(about, "Upload vehicles", "vehicles", "vehicle, name, group, plate, alias, from"),
+        vehicleAction(about, t("Add a vehicle"), {}),
+        sheetAction(about, t("Upload vehicles"), "vehicles", "vehicle, name, group, plate, alias, from"),
       ),
-    card(null, listing(columns(about), vehicles, "No vehicles yet.")),
+    card(null, listing(columns(about), vehicles, t("No vehicles yet."))),
   );
 }
 
 // Each cell takes all of a vehicle's rows, of which there is one for each plate and alias.
 const columns = (about) => [
-  ["Vehicle", ([{ vehicle, name }]) => [link("vehicle", { vehicle }, vehicle), small(name)], "name"],
-  ["Group", ([{ group }]) => group && link("", { group }, group), "wide"],
-  ["Plates", platesCell],
-  ["Aliases", (rows) => aliasesCell(about, rows), "name actions"],
-  about.may_correct && ["Actions", ([first]) => vehicleAction(about, "Edit", first), "actions"],
+  [t("Vehicle"), ([{ vehicle, name }]) => [link("vehicle", { vehicle }, vehicle), small(name)], "name"],
+  [t("Group"), ([{ group }]) => group && link("", { group }, group), "wide"],
+  [t("Plates"), platesCell],
+  [t("Aliases"), (rows) => aliasesCell(about, rows), "name actions"],
+  about.may_correct && [t("Actions"), ([first]) => vehicleAction(about, t("Edit"), first), "actions"],
 ];
 
-const since = (each) => small(each.from && t("from {}", minute(each.from)));
+const since = (each) => small(each.from && t("from {time}", { time: minute(each.from) }));
 
 function platesCell(rows) {
   return rows.filter((each) => each.plate).map((each) => el("div", {}, each.plate, since(each)));
@@ -50,21 +50,21 @@ function aliasesCell(about, rows) {
 const vehicleAction = (about, title, { vehicle, name, group }) =>
   action(about, title, {
     fields: [
-      ["vehicle", "Vehicle", { required: true, value: vehicle, readonly: Boolean(vehicle) }],
-      ["name", "Name", { value: name }],
-      ["group", "Group", { value: group }],
-      ["plate", "A new plate"],
-      ["alias", "A new alias", { hint: "A key whose points are this vehicle's, such as jt808:13900000001." }],
-      ["from", "From", { ...TIME, hint: "For the plate and the alias. Without it, always." }],
+      ["vehicle", t("Vehicle"), { required: true, value: vehicle, readonly: Boolean(vehicle) }],
+      ["name", t("Name"), { value: name }],
+      ["group", t("Group"), { value: group }],
+      ["plate", t("A new plate")],
+      ["alias", t("A new alias"), { hint: t("A key whose points are this vehicle's, such as jt808:13900000001.") }],
+      ["from", t("From"), { ...TIME, hint: t("For the plate and the alias. Without it, always.") }],
       REASON,
     ],
     submit: ({ alias, ...given }) => post("vehicles", { ...given, aliases: alias ? [alias] : [], only_new: !vehicle }),
   });
 
 const unbindAction = (about, each) =>
-  action(about, "Unbind", {
-    text: t("The points of {} are its own again.", each.alias),
+  action(about, t("Unbind"), {
+    text: t("The points of {alias} are its own again.", { alias: each.alias }),
     fields: [REASON],
     submit: (given) => post("vehicles/unbind", { alias: each.alias, from: each.from || "2000-01-01", ...given }),
-    verb: "Unbind",
+    verb: t("Unbind"),
   });

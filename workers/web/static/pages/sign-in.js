@@ -13,11 +13,11 @@ export function signInPage(main) {
     if (address().page === "sign-in") location.hash = "#/";
     else dispatchEvent(new Event("reload"));
   }
-  const token = field(["token", "Token", { type: "password", required: true, autocomplete: "current-password" }]);
+  const token = field(["token", t("Token"), { type: "password", required: true, autocomplete: "current-password" }]);
   const content = card(
     null,
     form(submit, token, el("button", { class: "main" }, t("Sign in"))),
-    note("Ask whoever runs this server for a token. This makes one for a clerk:"),
+    note(t("Ask whoever runs this server for a token. This makes one for a clerk:")),
     el("pre", {}, "mileage token create NAME --role clerk"),
   );
   fill(main, el("div", { class: "narrow" }, heading(t("Sign in")), content));

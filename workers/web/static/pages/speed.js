@@ -16,6 +16,8 @@ const corners = ([west, south, east, north]) => [
   [south, west],
   [north, east],
 ];
+const kmh = (speed) => t("{speed} km/h", { speed });
+const passCount = (count) => t("Passes: {count}", { count });
 const hours = (first) => Array.from({ length: 24 }, (_, n) => [first + n, `${first + n}:00`]);
 
 // How many characters of a geohash make a cell at this zoom.
@@ -45,12 +47,12 @@ export async function speedPage(main, parameters, about, signal) {
     heading(t("Speed map"), from === to ? from : `${from} – ${to}`),
     filters(
       go,
-      dateInput("from", "From", from),
-      dateInput("to", "To", to),
-      labelled("From hour", choice({ name: "hour" }, hours(0), hour ?? 0)),
-      labelled("Until hour", choice({ name: "until_hour" }, hours(1), until_hour ?? 24)),
+      dateInput("from", t("From"), from),
+      dateInput("to", t("To"), to),
+      labelled(t("From hour"), choice({ name: "hour" }, hours(0), hour ?? 0)),
+      labelled(t("Until hour"), choice({ name: "until_hour" }, hours(1), until_hour ?? 24)),
     ),
-    note("Times are in {}.", about.timezone),
+    note(t("Times are in {zone}.", { zone: about.timezone })),
     el("div", { class: "beside" }, mapCard, fastCard),
   );
   const map = makeMap(box, about, signal);
@@ -65,7 +67,7 @@ export async function speedPage(main, parameters, about, signal) {
   if ([lat, lon, zoom].every(Number.isFinite)) map.setView([lat, lon], zoom);
   else map.fitBounds(overview.items.length ? busiest(overview.items) : WORLD, { maxZoom: 14 });
   const ring = () => ({ radius: 8, color: colour("stop"), weight: 2, fill: false });
-  draw(map, fast, ring, (pass) => `${pass.vehicle} · ${number(pass.speed_kmh)} ${t("km/h")}`);
+  draw(map, fast, ring, (pass) => `${pass.vehicle} · ${kmh(number(pass.speed_kmh))}`);
   box.dataset.passes = fast.length;
 }
 
@@ -73,7 +75,7 @@ function legend() {
   const key = (kind, text) => el("span", { class: "key" }, el("i", { class: kind }), text);
   const bands = BANDS.map((low, index) => {
     const high = BANDS[index + 1];
-    return key(`band${index}`, high ? `${low}–${high}` : `${low}+ ${t("km/h")}`);
+    return key(`band${index}`, high ? `${low}–${high}` : kmh(`${low}+`));
   });
   return row(bands, key("ring", t("Far faster than usual")));
 }
@@ -81,13 +83,13 @@ function legend() {
 function passesCard({ total, next_offset }, features, offset, highlight) {
   if (!total) {
     return card(
-      "Far faster than usual",
-      note("No pass stands out. A cell needs 20 other passes before one is judged."),
+      t("Far faster than usual"),
+      note(t("No pass stands out. A cell needs 20 other passes before one is judged.")),
     );
   }
   return card(
-    "Far faster than usual",
-    note("Passes: {}", number(total, 0)),
+    t("Far faster than usual"),
+    note(passCount(number(total, 0))),
     table(passColumns(highlight), features),
     pager({ offset, count: features.length, hasMore: next_offset !== null, total, turn: goToOffset }),
   );
@@ -120,13 +122,13 @@ function cellDrawer(map, period, message, signal) {
     for (const cell of items) {
       const color = colours[BANDS.findLastIndex((low) => cell.mean_kmh >= low)];
       L.rectangle(corners(cell.bounds), { color, weight: 1, fillOpacity: 1 })
-        .bindTooltip(tip(`${number(cell.mean_kmh)} ${t("km/h")} · ${t("Passes: {}", cell.passes)}`))
+        .bindTooltip(tip(`${kmh(number(cell.mean_kmh))} · ${passCount(cell.passes)}`))
         .addTo(cells)
         .bringToBack();
     }
     const text = truncated
-      ? "Only the busiest cells are shown: zoom in."
-      : "No passes here in this period. The map is built in the background, within minutes of new points.";
+      ? t("Only the busiest cells are shown: zoom in.")
+      : t("No passes here in this period. The map is built in the background, within minutes of new points.");
     fill(message, (truncated || !items.length) && note(text));
     map.getContainer().dataset.cells = items.length;
   };
@@ -156,8 +158,8 @@ function asFeature(pass) {
 const dayLink = ({ vehicle, source, time }) => link("day", { vehicle, source, date: time.slice(0, 10) }, vehicle);
 
 const passColumns = (highlight) => [
-  ["Vehicle", ({ properties: pass }) => dayLink(pass), "name"],
-  ["Time", (feature) => chooser(feature, minute(feature.properties.time).slice(5), highlight)],
-  ["km/h", ({ properties: pass }) => number(pass.speed_kmh), "number"],
-  ["Usual", ({ properties: pass }) => number(pass.usual_kmh), "number"],
+  [t("Vehicle"), ({ properties: pass }) => dayLink(pass), "name"],
+  [t("Time"), (feature) => chooser(feature, minute(feature.properties.time).slice(5), highlight)],
+  [t("km/h"), ({ properties: pass }) => number(pass.speed_kmh), "number"],
+  [t("Usual"), ({ properties: pass }) => number(pass.usual_kmh), "number"],
 ];

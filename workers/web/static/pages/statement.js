@@ -15,24 +15,24 @@ export async function statementPage(main, { customer, month }, about, signal) {
   const isRunning = !closed && wanted.month >= about.today.slice(0, 7);
   fill(
     main,
-    heading(statement.name, t(closed ? "Distance statement" : "Draft distance statement"), statement.month),
+    heading(statement.name, closed ? t("Distance statement") : t("Draft distance statement"), statement.month),
     row(
       monthPicker(statement.month),
-      badge(closed ? "GOOD" : "FAIR", closed ? "closed month" : "open month"),
+      badge(closed ? "GOOD" : "FAIR", closed ? t("closed month") : t("open month")),
       downloads("statement", wanted, ["pdf", "xlsx", "csv"]),
     ),
-    !closed && note("Not issued: these figures may change."),
-    closed && statement.issued && note("Issued on {}.", minute(statement.issued)),
+    !closed && note(t("Not issued: these figures may change.")),
+    closed && statement.issued && note(t("Issued on {time}.", { time: minute(statement.issued) })),
     figures([
       [t("km"), km(statement.total_km)],
       [t("km included"), km(statement.included_km)],
       [t("Amount"), money(statement.total_amount, currency)],
       isRunning && [t("km forecast for the month"), km(statement.forecast_km)],
     ]),
-    card("Distance", listing(columns(own, currency), own, "No vehicle was assigned in this month.")),
-    earlier.length > 0 && card("Adjustments to earlier months", listing(columns(earlier, currency), earlier)),
-    note("Times are in {}. A period includes its start, and not its end.", statement.timezone),
-    note("Amounts are before tax. This is not an invoice."),
+    card(t("Distance"), listing(columns(own, currency), own, t("No vehicle was assigned in this month."))),
+    earlier.length > 0 && card(t("Adjustments to earlier months"), listing(columns(earlier, currency), earlier)),
+    note(t("Times are in {zone}. A period includes its start, and not its end.", { zone: statement.timezone })),
+    note(t("Amounts are before tax. This is not an invoice.")),
   );
 }
 
@@ -41,34 +41,34 @@ const brief = (time) => minute(time).replace(" 00:00", "");
 function jobLinks(jobs) {
   if (!jobs.length) return null;
   const links = jobs.map((job, index) => [index > 0 && "; ", link("job", { id: job.id }, job.id), ` (${km(job.km)})`]);
-  return el("small", {}, `${t("Jobs, with their km")}: `, links);
+  return el("small", {}, t("Jobs, with their km:"), " ", links);
 }
 
 const vehicleCell = (line) => [
   el("a", { href: line.link }, line.plate || line.vehicle),
   small(line.plate && line.vehicle, line.plan),
-  small(line.cause && line.month, t(line.cause)),
+  small(line.cause && line.month, line.cause),
   jobLinks(line.jobs),
 ];
 
 function kmCell(line) {
   const parts = [
-    ["Estimated", line.estimated_km],
-    ["Adjusted", line.adjusted_km],
-    ["Private", line.private_km],
+    [t("Estimated"), line.estimated_km],
+    [t("Adjusted"), line.adjusted_km],
+    [t("Private"), line.private_km],
   ];
-  return [km(line.km), parts.map(([label, part]) => part !== 0 && small(`${t(label)} ${km(part)}`))];
+  return [km(line.km), parts.map(([label, part]) => part !== 0 && small(`${label} ${km(part)}`))];
 }
 
 const chargesCell = (line) =>
   line.charges.map((charge) => el("div", {}, `${km(charge.km)} × ${charge.per_km}`, small(charge.zone)));
 
 const columns = (lines, currency) => [
-  ["Vehicle", vehicleCell, "name"],
-  ["Period", (line) => [el("div", {}, brief(line.from)), el("div", {}, `→ ${brief(line.until)}`)], "tight wide"],
-  ["Odometer, km", odometerEnds, "number wide"],
-  ["km", kmCell, "number"],
-  lines.some((line) => line.included_km) && ["Included, km", (line) => km(line.included_km), "number wide"],
-  ["Km × price", chargesCell, "number wide"],
-  ["Amount", (line) => money(line.amount, currency), "number"],
+  [t("Vehicle"), vehicleCell, "name"],
+  [t("Period"), (line) => [el("div", {}, brief(line.from)), el("div", {}, `→ ${brief(line.until)}`)], "tight wide"],
+  [t("Odometer, km"), odometerEnds, "number wide"],
+  [t("km"), kmCell, "number"],
+  lines.some((line) => line.included_km) && [t("Included, km"), (line) => km(line.included_km), "number wide"],
+  [t("Km × price"), chargesCell, "number wide"],
+  [t("Amount"), (line) => money(line.amount, currency), "number"],
 ];

@@ -1,24 +1,39 @@
 // The trips of a period on a map, among the zones, and what each was for.
 import { get, post } from "../api.js";
-import { card, choice, el, fill, heading, km, labelled, minute, note, row, small, warning } from "../dom.js";
+import {
+  card,
+  choice,
+  el,
+  fill,
+  heading,
+  km,
+  kmWithUnit,
+  labelled,
+  minute,
+  note,
+  row,
+  small,
+  warning,
+} from "../dom.js";
 import { action } from "../forms.js";
-import { downloads, goToOffset, link } from "../links.js";
+import { downloads, go, link } from "../links.js";
 import { chooser, colour, draw, drawZones, frame, highlighter, makeMap, mapBox } from "../maps.js";
 import { periodName, periodOf, periodPicker, vehicleFilter } from "../period.js";
-import { listing, pager, table } from "../tables.js";
-import { t } from "../words.js";
+import { PAGE, listing, pager, table } from "../tables.js";
+import { t, wordFor } from "../words.js";
 
 const purposes = () => [
-  ["business", t("business")],
-  ["private", t("private")],
+  ["business", wordFor("business")],
+  ["private", wordFor("private")],
   ["none", t("not marked")],
 ];
 
 export async function tripsPage(main, parameters, about, signal) {
-  const { vehicle, source, purpose, offset = 0 } = parameters;
+  const { vehicle, source, purpose } = parameters;
+  const cursors = parameters.offset?.split(",") ?? [];
   const period = periodOf(parameters, about);
   const wanted = { ...period, vehicle, source, purpose };
-  const asked = { ...wanted, format: "geojson", limit: 100, offset };
+  const asked = { ...wanted, format: "geojson", limit: PAGE, offset: cursors.at(-1) };
   const { features, next_offset, notice } = await get("trips", asked, signal);
   const zones = about.customer ? [] : (await get("zones", { format: "geojson" }, signal)).features;
   let byZone = [];
@@ -30,11 +45,10 @@ export async function tripsPage(main, parameters, about, signal) {
   const isDrawn = features.some((feature) => feature.geometry);
   const start = (feature) => chooser(feature, minute(feature.properties.start), (...chosen) => highlight(...chosen));
   function content() {
-    if (!features.length) return !notice && card(null, note("No trips start in this period."));
-    const mapCard = card(null, isDrawn ? box : note("These trips have no positions."));
-    const zonesCard = byZone.length > 0 && card("Km by zone", listing(ZONE_COLUMNS, byZone));
-    const paging = { offset: Number(offset), count: features.length, hasMore: next_offset !== null, turn: goToOffset };
-    const tripsCard = card(null, table(columns(about, start, vehicle), features), pager(paging));
+    if (!features.length) return !notice && card(null, note(t("No trips start in this period.")));
+    const mapCard = card(null, isDrawn ? box : note(t("These trips have no positions.")));
+    const zonesCard = byZone.length > 0 && card(t("Km by zone"), listing(ZONE_COLUMNS, byZone));
+    const tripsCard = card(null, table(columns(about, start, vehicle), features), cursorPager(cursors, next_offset, features.length));
     return el("div", { class: "beside even" }, el("div", {}, mapCard, zonesCard), tripsCard);
   }
   fill(
@@ -44,7 +58,7 @@ export async function tripsPage(main, parameters, about, signal) {
       periodPicker(
         period,
         vehicleFilter(vehicle),
-        labelled("Purpose", choice({ name: "purpose" }, [["", t("all")], ...purposes()], purpose)),
+        labelled(t("Purpose"), choice({ name: "purpose" }, [["", t("all")], ...purposes()], purpose)),
       ),
       features.length > 0 && downloads("trips", wanted),
     ),
@@ -60,7 +74,17 @@ export async function tripsPage(main, parameters, about, signal) {
   Object.assign(box.dataset, { trips: features.length, zones: zones.length });
 }
 
-const tripTip = (trip) => `${trip.plate || trip.vehicle} · ${minute(trip.start)} · ${km(trip.distance_km)} ${t("km")}`;
+// A cursor only leads forward, so the address keeps one for each page that was passed, and "Previous" drops the last.
+function cursorPager(cursors, nextCursor, count) {
+  const offset = cursors.length * PAGE;
+  function turn(newOffset) {
+    const newCursors = newOffset > offset ? [...cursors, nextCursor] : cursors.slice(0, -1);
+    go({ offset: newCursors.join(",") });
+  }
+  return pager({ offset, count, hasMore: nextCursor !== null, turn });
+}
+
+const tripTip = (trip) => `${trip.plate || trip.vehicle} · ${minute(trip.start)} · ${kmWithUnit(trip.distance_km)}`;
 
 function tripStyle(trip) {
   const isMostlyEstimated = trip.estimated_km > trip.distance_km / 2;
@@ -72,28 +96,28 @@ function tripStyle(trip) {
 }
 
 const ZONE_COLUMNS = [
-  ["Zone", (each) => each.zone || t("outside all zones"), "name"],
-  ["km", (each) => km(each.distance_km), "number"],
-  ["Estimated", (each) => km(each.estimated_km), "number"],
+  [t("Zone"), (each) => each.zone || t("outside all zones"), "name"],
+  [t("km"), (each) => km(each.distance_km), "number"],
+  [t("Estimated"), (each) => km(each.estimated_km), "number"],
 ];
 
 const columns = (about, start, vehicle) => [
-  ["Start", (feature) => [start(feature), details(feature.properties)]],
-  vehicle && ["Day", ({ properties: trip }) => dayLink(trip, trip.start.slice(5, 10)), "tight"],
-  !vehicle && ["Vehicle", ({ properties: trip }) => dayLink(trip, trip.plate || trip.vehicle), "name"],
-  ["km", ({ properties: trip }) => kmCell(trip), "number"],
-  ["Purpose", ({ properties: trip }) => purposeCell(about, trip), "actions"],
+  [t("Start"), (feature) => [start(feature), details(feature.properties)]],
+  vehicle && [t("Day"), ({ properties: trip }) => dayLink(trip, trip.start.slice(5, 10)), "tight"],
+  !vehicle && [t("Vehicle"), ({ properties: trip }) => dayLink(trip, trip.plate || trip.vehicle), "name"],
+  [t("km"), ({ properties: trip }) => kmCell(trip), "number"],
+  [t("Purpose"), ({ properties: trip }) => purposeCell(about, trip), "actions"],
 ];
 
 const dayLink = (trip, label) => link("day", { vehicle: trip.vehicle, date: trip.start.slice(0, 10) }, label);
 
 const kmCell = (trip) => [
   km(trip.distance_km),
-  trip.estimated_km > 0 && small(`${t("Estimated")} ${km(trip.estimated_km)}`),
+  trip.estimated_km > 0 && small(t("Estimated {km}", { km: km(trip.estimated_km) })),
 ];
 
 const purposeCell = (about, trip) => [
-  trip.purpose && el("div", {}, t(trip.purpose)),
+  trip.purpose && el("div", {}, wordFor(trip.purpose)),
   small(trip.note),
   trip.id && trip.kind !== "adjustment" && markAction(about, trip),
 ];
@@ -106,17 +130,17 @@ function endOf(trip) {
 
 const details = (trip) =>
   small(
-    trip.kind === "adjustment" ? t("adjustment") : `→ ${endOf(trip)}`,
+    trip.kind === "adjustment" ? wordFor("adjustment") : `→ ${endOf(trip)}`,
     trip.kind === "short" && t("short moves"),
     (trip.start_zone || trip.end_zone) && `${trip.start_zone || "–"} → ${trip.end_zone || "–"}`,
   );
 
 const markAction = (about, trip) =>
-  action(about, "Mark", {
-    text: `${minute(trip.start)} · ${km(trip.distance_km)} ${t("km")}`,
+  action(about, t("Mark"), {
+    text: `${minute(trip.start)} · ${kmWithUnit(trip.distance_km)}`,
     fields: [
-      ["purpose", "Purpose", { options: purposes(), value: trip.purpose }],
-      ["note", "Note", { value: trip.note, maxlength: 500 }],
+      ["purpose", t("Purpose"), { options: purposes(), value: trip.purpose }],
+      ["note", t("Note"), { value: trip.note, maxlength: 500 }],
     ],
     submit: (given) => post("marks", { trip: trip.id, ...given }),
   });

@@ -22,7 +22,7 @@ import { TIME, field, form } from "../forms.js";
 import { buttonLink, downloads, link, needVehicle, pageLink, tabs } from "../links.js";
 import { daysAfter, periodName, periodOf, periodPicker } from "../period.js";
 import { listing } from "../tables.js";
-import { t } from "../words.js";
+import { t, wordFor } from "../words.js";
 
 export async function vehiclePage(main, parameters, about, signal) {
   const { vehicle } = parameters;
@@ -43,10 +43,13 @@ export async function vehiclePage(main, parameters, about, signal) {
   const top = [
     heading(plate || key, plate && key, days.length > 0 && (source ?? t("merged")), periodName(period)),
     row(periodPicker(period), days.length > 0 && downloads("days", wanted)),
-    warning(notice ?? (keys.length === 1 && key !== vehicle && t("{} stands for {}.", vehicle, key))),
+    warning(
+      notice ??
+        (keys.length === 1 && key !== vehicle && t("{typed} stands for {vehicle}.", { typed: vehicle, vehicle: key })),
+    ),
     hasOtherSources && row(sourceTabs(sources, source)),
   ];
-  if (!days.length) return fill(main, top, !notice && card(null, note("No days in this period.")));
+  if (!days.length) return fill(main, top, !notice && card(null, note(t("No days in this period."))));
   const readings = about.customer ? [] : (await get("readings", { vehicle }, signal)).items;
   const instants = { source, from: period.from, until: daysAfter(period.to, 1) };
   const cut = keys.length === 1 && (await get("distance", { ...instants, vehicle: key }, signal));
@@ -55,13 +58,13 @@ export async function vehiclePage(main, parameters, about, signal) {
     location.hash = pageLink("day", toDay(day));
   }
   const columns = [
-    ["Date", (day) => link("day", toDay(day), day.date), "tight"],
-    keys.length > 1 && ["Vehicle", (day) => day.vehicle, "name"],
-    ["km", (day) => km(day.distance_km), "number"],
-    days.some((day) => day.adjusted_km) && ["Adjusted, km", (day) => km(day.adjusted_km || null), "number wide"],
-    ["Hours", (day) => number(day.driving_hours, 2), "number wide"],
-    ["Quality", (day) => grade(day.quality)],
-    ["Why", (day) => t(day.reasons), "long"],
+    [t("Date"), (day) => link("day", toDay(day), day.date), "tight"],
+    keys.length > 1 && [t("Vehicle"), (day) => day.vehicle, "name"],
+    [t("km"), (day) => km(day.distance_km), "number"],
+    days.some((day) => day.adjusted_km) && [t("Adjusted, km"), (day) => km(day.adjusted_km || null), "number wide"],
+    [t("Hours"), (day) => number(day.driving_hours, 2), "number wide"],
+    [t("Quality"), (day) => grade(day.quality)],
+    [t("Why"), (day) => day.reasons, "long"],
   ];
   fill(
     main,
@@ -70,20 +73,20 @@ export async function vehiclePage(main, parameters, about, signal) {
       [t("km in the period"), km(total.distance_km)],
       [t("hours driving"), number(total.driving_hours, 2)],
       [t("days with data"), number(days.length, 0)],
-      [t("poor_days"), number(days.filter((day) => day.quality === "POOR").length, 0)],
+      [t("poor days"), number(days.filter((day) => day.quality === "POOR").length, 0)],
     ]),
     cut && cut.distance_km !== total.distance_km && statementWarning(cut.distance_km),
     card(null, row(METHODS.map((method) => swatch(method))), dayBars(days, period, openDay)),
     card(
       null,
       row(
-        buttonLink("trips", { vehicle, source, ...period }, "Trips"),
-        !about.customer && buttonLink("log", { vehicle }, "Log"),
+        buttonLink("trips", { vehicle, source, ...period }, t("Trips")),
+        !about.customer && buttonLink("log", { vehicle }, t("Log")),
       ),
       listing(columns, days),
     ),
     measuringCard(vehicle, source, period),
-    readings.length > 0 && card("Dashboard readings", listing(READINGS, readings)),
+    readings.length > 0 && card(t("Dashboard readings"), listing(READINGS, readings)),
   );
 }
 
@@ -94,32 +97,38 @@ function sourceTabs(sources, shown) {
 
 const statementWarning = (billedKm) =>
   warning(
-    "A statement counts {} km for these days. It shares a silence that crosses either end by time, " +
-      "while the list below books it to the day of return.",
-    km(billedKm),
+    t(
+      "A statement counts {km} km for these days. It shares a silence that crosses either end by time, " +
+        "while the list below books it to the day of return.",
+      { km: km(billedKm) },
+    ),
   );
 
 const READINGS = [
-  ["Time", (each) => minute(each.time), "tight"],
-  ["Reading, km", (each) => km(each.reading_km), "number"],
-  ["Dashboard's rise, km", (each) => km(each.dashboard_km), "number"],
-  ["Counted, km", (each) => km(each.counted_km), "number"],
-  ["Source", (each) => each.source, "wide"],
-  ["Result", (each) => badge({ disagrees: "POOR", "not compared": "FAIR" }[each.result] ?? "GOOD", each.result)],
+  [t("Time"), (each) => minute(each.time), "tight"],
+  [t("Reading, km"), (each) => km(each.reading_km), "number"],
+  [t("Dashboard's rise, km"), (each) => km(each.dashboard_km), "number"],
+  [t("Counted, km"), (each) => km(each.counted_km), "number"],
+  [t("Source"), (each) => each.source, "wide"],
+  [
+    t("Result"),
+    (each) => badge({ disagrees: "POOR", "not compared": "FAIR" }[each.result] ?? "GOOD", wordFor(each.result)),
+  ],
 ];
 
 function measuringCard(vehicle, source, period) {
   const answer = el("p", { role: "status" });
   async function measure(times) {
     const found = await get("distance", { vehicle, source, ...times });
-    fill(answer, el("b", {}, t("{} km, of which {} are estimated.", km(found.distance_km), km(found.estimated_km))));
+    const parts = { km: km(found.distance_km), estimated: km(found.estimated_km) };
+    fill(answer, el("b", {}, t("{km} km, of which {estimated} are estimated.", parts)));
   }
   const ends = [
-    ["from", "From", period.from],
-    ["until", "Until", daysAfter(period.to, 1)],
+    ["from", t("From"), period.from],
+    ["until", t("Until"), daysAfter(period.to, 1)],
   ];
   const fields = ends.map(([name, label, date]) =>
     field([name, label, { ...TIME, required: true, value: `${date}T00:00` }]),
   );
-  return card("Distance between two instants", form(measure, row(fields), el("button", {}, t("Measure"))), answer);
+  return card(t("Distance between two instants"), form(measure, row(fields), el("button", {}, t("Measure"))), answer);
 }

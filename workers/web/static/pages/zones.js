@@ -10,20 +10,20 @@ import { signInToChange } from "./import.js";
 export async function zonesPage(main, _, about, signal) {
   const { features } = await get("zones", { format: "geojson" }, signal);
   const box = mapBox("tall");
-  const load = action(about, "Upload zones", {
+  const load = action(about, t("Upload zones"), {
     text: t("GeoJSON polygons, each with the property name."),
     fields: [
-      ["file", "File", { type: "file", required: true }],
-      ["replace", "Remove the zones that are not in it", { type: "checkbox" }],
+      ["file", t("File"), { type: "file", required: true }],
+      ["replace", t("Remove the zones that are not in it"), { type: "checkbox" }],
       REASON,
     ],
     submit: (given, node) => upload("zones", chosenFile(node), given),
-    verb: "Upload",
+    verb: t("Upload"),
   });
   const columns = [
-    ["Zone", (zone) => chooser(zone, zone.properties.name, (...chosen) => highlight(...chosen)), "name"],
-    ["Vertices", (zone) => number(zone.properties.vertices, 0), "number"],
-    about.may_correct && ["Actions", (zone) => removeAction(about, zone.properties.name), "actions"],
+    [t("Zone"), (zone) => chooser(zone, zone.properties.name, (...chosen) => highlight(...chosen)), "name"],
+    [t("Vertices"), (zone) => number(zone.properties.vertices, 0), "number"],
+    about.may_correct && [t("Actions"), (zone) => removeAction(about, zone.properties.name), "actions"],
   ];
   fill(
     main,
@@ -31,7 +31,7 @@ export async function zonesPage(main, _, about, signal) {
     signInToChange(about) || row(load),
     features.length
       ? el("div", { class: "beside" }, card(null, box), card(null, listing(columns, features)))
-      : card(null, note("No zones yet. With them, km can be reported and priced by zone.")),
+      : card(null, note(t("No zones yet. With them, km can be reported and priced by zone."))),
   );
   if (!features.length) return;
   const map = makeMap(box, about, signal);
@@ -41,9 +41,9 @@ export async function zonesPage(main, _, about, signal) {
 }
 
 const removeAction = (about, name) =>
-  action(about, "Remove", {
+  action(about, t("Remove"), {
     text: name,
     fields: [REASON],
     submit: (given) => post("zones/remove", { name, ...given }),
-    verb: "Remove",
+    verb: t("Remove"),
   });
