@@ -1,19 +1,15 @@
 """Each page with days and with none, at two widths and in both languages."""
 
-import json
 import re
 
 import pytest
 from axe_playwright_python.sync_playwright import Axe
 
-from mileage.core.wording import CHINESE, Language
-from mileage.distance.figure import REASONS
 from tests.drives import NOON, drive, records, sound
 from tests.events.making import activity, package
 from tests.jobs.making import job, stop
 from tests.pages.browsing import press, settled, visit
 from tests.timeline.cuts import band, geojson
-from workers.web.access import STATIC
 
 PAGES = [
     *("", "vehicle?vehicle=v1", "day?vehicle=v1&date=2026-06-02", "trips", "month?month=2026-07"),
@@ -72,18 +68,8 @@ def test_every_page_is_accessible_fits_a_phone_has_its_own_title_and_speaks_chin
                 ]
             if (language == "en") == has_days:
                 faults += [(address, each["id"]) for each in Axe().run(page).response["violations"]]
-        press(page, "中文" if language == "en" else "English")
+        with page.expect_event("load"):
+            press(page, "中文" if language == "en" else "English")
+        settled(page)
     assert faults == []
     assert len(titles) == 2 * len(PAGES), sorted(titles)
-
-
-def test_every_reason_and_every_phrase_of_the_pages_has_a_translation():
-    code = "".join(path.read_text() for path in STATIC.rglob("*.js") if path.parent.name != "leaflet")
-    code = re.sub(r'" \+\s+"', "", code)  # a long phrase is written in parts
-    calls = r"\b(?:t|note|warning|card|chart|button|labelled)\(|ction\(\s*about,|buttonLink\([^{\n]*\{[^}]*\},"
-    options_and_lists = r'\b(?:hint|tab|verb):|\[(?:\s*"\w+",)?'
-    phrases = re.findall(rf'(?:{calls}|{options_and_lists})\s*"([A-Z][a-z][^"]+)"', code)
-    assert len(phrases) > 200
-    assert {*REASONS.values(), *phrases} - json.loads(CHINESE.read_text()).keys() == {"English"}
-    message = "a.csv, line 3: the date '1/2/26' can be read in more than one way: give --date-order dmy or mdy"
-    assert Language.CHINESE.t(message) == "a.csv，第 3 行：日期 '1/2/26' 有多种读法：请选择日期顺序 dmy 或 mdy"

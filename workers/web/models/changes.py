@@ -39,6 +39,7 @@ class Imported(Counts):
     status: Literal["done", "partial", "failed"]
     changes: list[DayChange] | None = Field(None, description="After a dry run.")
     notes: list[str] = Field(description="How it was read.", examples=[["june.csv: CSV; time = 'time'"]])
+    warnings: list[str] | None = Field(None, description="Of a file's `notes`, those that are troubling.")
 
 
 class Import(Counts):
