@@ -131,6 +131,12 @@ def test_a_file_is_in_its_own_language_and_its_notice_in_the_readers(client):
     assert english_in(notice) == []
 
 
+def test_events_need_no_days_so_their_listing_has_no_notice_about_that(client):
+    query = "from=2026-01-01&to=2026-01-31&vehicle=van"
+    assert "has no days" in client.get(f"/api/v1/days?{query}").json()["notice"]
+    assert "notice" not in client.get(f"/api/v1/events?{query}").json()
+
+
 def test_a_users_text_is_never_taken_for_ours():
     row = {"name": "Not Found", "group": "total", "attention": "silent; no_vin", "status": "queued", "late": True}
     out = io.StringIO()

@@ -39,6 +39,9 @@ from workers.web.routes.replies import FILES, as_file, as_json, as_page, json_bo
 
 router = APIRouter(prefix="/api/v1")
 
+_HAS_NO_DAYS = "{key!r} has no days from {first} to {last}: {instead}."
+"""The id of one of the filters' notices."""
+
 Driver = Annotated[str, Field(min_length=1, max_length=200, description="A driver's id, name or card.")]
 
 
@@ -83,7 +86,7 @@ def get_events(
     with snapshot(store.engine) as connection:
         rows = event_list.listed(store, connection, selection, wanted, query.limit + 1, query.offset)
         page = paging.by_count(rows, query.limit, query.offset)
-    notices += [notice for notice in about_filters if " has no days " not in notice]  # events need no days
+    notices += [notice for notice in about_filters if notice.id != _HAS_NO_DAYS]  # events need no days
     return as_page(page, notices)
 
 

@@ -48,7 +48,11 @@ export async function tripsPage(main, parameters, about, signal) {
     if (!features.length) return !notice && card(null, note(t("No trips start in this period.")));
     const mapCard = card(null, isDrawn ? box : note(t("These trips have no positions.")));
     const zonesCard = byZone.length > 0 && card(t("Km by zone"), listing(ZONE_COLUMNS, byZone));
-    const tripsCard = card(null, table(columns(about, start, vehicle), features), cursorPager(cursors, next_offset, features.length));
+    const tripsCard = card(
+      null,
+      table(columns(about, start, vehicle), features),
+      cursorPager(cursors, next_offset, features.length),
+    );
     return el("div", { class: "beside even" }, el("div", {}, mapCard, zonesCard), tripsCard);
   }
   fill(
