@@ -133,7 +133,7 @@ def parquet_schema(columns: Sequence[str]) -> Any:
 
     `date` is a date in a report by day, and text such as `2026-06` in one whose rows are of several days.
     """
-    with needing("parquet", "writing Parquet"):
+    with needing("parquet", Message("writing Parquet")):
         import pyarrow as pa
 
     has_rows_of_several_days = "days" in columns or "estimated_km" in columns

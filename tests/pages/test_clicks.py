@@ -9,7 +9,7 @@ from mileage.accounts import tokens
 from mileage.accounts.roles import Role
 from mileage.core.point import Arrival, Terminal
 from mileage.days.record import record
-from tests.drives import drive, records
+from tests.drives import NOON, drive, records
 from tests.jobs.making import job
 from tests.pages.browsing import outcome, section, visit
 
@@ -42,6 +42,26 @@ def test_the_filter_bars_take_a_click_and_a_tap(new_page, site, office, gesture)
     visit(page, f"{site}#/month?month=2026-06")
     touch(page.get_by_role("button", name="Previous month"))
     expect(page).to_have_url(re.compile("month=2026-05"))
+
+
+def test_trips_are_paged_by_cursor_forward_and_back(page, site, office):
+    points = []
+    for hour in range(205):
+        points += drive(2, NOON + hour * 3_600_000, 2 * hour)
+    office.add_points(records(points, "van"))
+    offsets = []
+    page.on("request", lambda request: offsets.extend(re.findall("v1/trips.*offset=(.*)", request.url)))
+    visit(page, f"{site}#/trips?month=2026-06")
+    for button, shown, first_start in [
+        ("Next", "101–200", "2026-06-06 16:00"),  # 100 hours after noon on 2 June
+        ("Next", "201–205", "2026-06-10 20:00"),
+        ("Previous", "101–200", "2026-06-06 16:00"),
+        ("Previous", "1–100", "2026-06-02 12:00"),
+    ]:
+        page.get_by_role("button", name=button, exact=True).click()
+        expect(page.locator("main")).to_contain_text(f"Previous{shown}Next")
+        expect(page.locator("tbody tr").first).to_contain_text(first_start)
+    assert [offset.isdigit() for offset in offsets] == [False] * 3
 
 
 def test_adding_never_overwrites_what_has_that_name(clerk, site, office):
