@@ -80,8 +80,6 @@ def test_a_bad_upload_is_explained_for_a_page(page, site, language, tmp_path):
         page.locator("main button.main").first.click()
 
     visit(page, f"{site}#/import")
-    page.locator("form summary").click()
-    assert not FLAG_OR_COMMAND.search(page.locator("main").inner_text())
     preview("甲.csv", ["v1,1/2/26 08:00,30,120", "v1,1/2/26 08:01,30.01,120"])
     check_words(page.get_by_role("alert"), language, "can be read in more than one way")
 
@@ -90,6 +88,8 @@ def test_a_bad_upload_is_explained_for_a_page(page, site, language, tmp_path):
     check_words(page.locator("main [role=status] ul"), language, "text separated by commas")
     expect(page.locator("li.troubled", has_text="北")).to_have_count(1)
     expect(page.locator("main [role=status] li").first).not_to_have_class("troubled")
+    page.locator("form summary").click()
+    assert not FLAG_OR_COMMAND.search(page.locator("main").inner_text())
 
 
 def test_an_overlapping_assignment_is_explained_for_a_page(page, site, language, office):
@@ -109,3 +109,14 @@ def test_a_refused_close_is_explained_for_a_page(page, site, language, office):
     dialog.locator("[name=force]").click()
     dialog.locator("button.main").click()
     check_words(dialog.get_by_role("alert"), language, "nobody is assigned a vehicle in 2026-06")
+
+
+def test_a_close_that_would_pass_over_a_month_with_findings_is_explained_for_a_page(page, site, language, office):
+    office.add_points(records(drive(3), "v1"))
+    office.billing.assign("v2", "甲", "2026-07-01")
+    visit(page, f"{site}#/month?month=2026-07")
+    dialog = open_dialog(page, language, "Close the month", "结账")
+    for box in dialog.locator("[name=force]").all():
+        box.click()
+    dialog.locator("button.main").click()
+    check_words(dialog.get_by_role("alert"), language, "2026-06")
