@@ -2,9 +2,10 @@
 
 Start at `closing.close`, which lists the steps of a close. The modules follow the way of a month:
 
-- `terms` and `assigning` enter what it is billed by, and `plans`, `customers` and `assignments` read that back.
+- `terms` and `assigning` enter what it is billed by, and `plans`, `customers`, `assignments` and `acceptances`
+  keep it.
 - `usage` measures it, `review` finds what needs a person, `pricing` prices it, and `statement` writes its lines.
-- `moved` and `adjustments` find what has changed in the months that are closed already.
+- `moved`, `touched` and `adjustments` find what has changed in the closed months, and `causes` names why.
 - `ledger` puts those together, for a draft and for a close alike, and `issued` stores what a close gives.
 - `month_reports` reads statements and findings, and `documents` and `pdf` make files of them.
 

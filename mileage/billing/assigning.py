@@ -20,7 +20,6 @@ from mileage.core.point import EARLIEST_MS, LATEST_MS
 from mileage.corrections.entries import Done
 from mileage.days import day_table
 from mileage.days.store import Store
-from mileage.db import labels
 from mileage.distance.pieces import END_MS
 from mileage.inputs.sheets.billing_files import AssignmentRequest, refusal
 from mileage.vehicles import vehicle_keys
@@ -75,7 +74,7 @@ def assign(store: Store, author: log.Author, file_name: str, requests: Requests,
         customer_keys = {row.customer for row in new}
         entry = log.append(connection, author, "assign", what, vehicle_key=vehicle)
         assignments.write(connection, entry, rows)
-        labels.write(connection, entry, [Customer(names[key]).as_label() for key in customer_keys])
+        customers.write(connection, entry, [Customer(names[key]) for key in customer_keys])
         check_currencies(connection, customer_keys)
 
         new_customers = [names[key] for key in customer_keys if key not in known_names]

@@ -12,7 +12,9 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from mileage.billing import billing_schema
-from mileage.db.database import KEYS_PER_QUERY, batched, insert, select, select_in
+from mileage.changes import log_periods
+from mileage.changes.log_periods import LogPeriod, Whose
+from mileage.db.database import insert, select, select_in
 from mileage.vehicles import bindings, vehicle_keys
 
 NOBODY = ""
@@ -71,7 +73,7 @@ def read(
         rows = list(select_in(connection, sql, keys=list({*keys, *aliases})))
 
     standing = defaultdict[str, list[Assignment]](list)
-    for assignment in _following_bindings(connection, _in_order_of_entry(rows)):
+    for assignment in following_bindings(connection, _in_order_of_entry(rows)):
         vehicle = assignment.vehicle_key
         if keys is None or vehicle in keys:
             standing[vehicle] = covered(standing[vehicle], assignment, on_overlap)
@@ -107,7 +109,7 @@ def vehicles_ever_of(connection: sa.Connection, customers: Collection[str]) -> s
     """Give the vehicles that the customers have, had, or had by a line of the log that is undone."""
     rows = select_in(connection, _SELECT + " WHERE customer IN ({keys})", keys=list(customers))
     as_entered = _in_order_of_entry(rows)
-    return {each.vehicle_key for each in chain(as_entered, _following_bindings(connection, as_entered))}
+    return {each.vehicle_key for each in chain(as_entered, following_bindings(connection, as_entered))}
 
 
 def of_customer(connection: sa.Connection, customer: str) -> AssignmentsByVehicle:
@@ -119,14 +121,10 @@ def of_customer(connection: sa.Connection, customer: str) -> AssignmentsByVehicl
     return found
 
 
-def of_entries(connection: sa.Connection, entries: Collection[int]) -> list[Assignment]:
-    """Give the rows that these lines of the log wrote, whether they stand or are undone."""
-    undone = [-entry for entry in entries]
-    rows = list[Any]()
-    for some in batched([*entries, *undone], KEYS_PER_QUERY):
-        placeholders = ",".join("?" * len(some))
-        rows += select(connection, f"{_SELECT} WHERE entry IN ({placeholders})", *some)
-    return list(_following_bindings(connection, _in_order_of_entry(rows)))
+def vehicles_of_entry(connection: sa.Connection, entry: int) -> set[str]:
+    """Give the vehicles that a standing line of the log has assigned or taken back."""
+    as_entered = _in_order_of_entry(select(connection, _SELECT + " WHERE entry = ?", entry))
+    return {each.vehicle_key for each in following_bindings(connection, as_entered)}
 
 
 def a_vehicle_on_plan(connection: sa.Connection, plan: str) -> str | None:
@@ -136,22 +134,13 @@ def a_vehicle_on_plan(connection: sa.Connection, plan: str) -> str | None:
     return vehicle
 
 
-def write(connection: sa.Connection, entry: int, rows: Iterable[Assignment]) -> None:
+def write(connection: sa.Connection, entry: int, rows: list[Assignment]) -> None:
     """Store the rows under a line of the log. Their order matters, since each covers those before it."""
     insert(connection, _TABLE, ["entry", *Assignment._fields], [(entry, *row) for row in rows])
+    log_periods.write(connection, entry, [LogPeriod(Whose.ASSIGNED, row.vehicle_key, *row.instants_ms) for row in rows])
 
 
-def take_out(connection: sa.Connection, entry: int) -> None:
-    """Mark the rows of a line of the log as undone."""
-    connection.execute(_TABLE.update().filter_by(entry=entry).values(entry=-entry))
-
-
-def _in_order_of_entry(rows: Iterable[Any]) -> list[Assignment]:
-    """Take rows of `_SELECT`, whose first column is the id that orders them."""
-    return [Assignment(*fields) for _id, *fields in sorted(map(tuple, rows))]
-
-
-def _following_bindings(connection: sa.Connection, entered: list[Assignment]) -> Iterator[Assignment]:
+def following_bindings(connection: sa.Connection, entered: list[Assignment]) -> Iterator[Assignment]:
     """Move assignments of an alias, such as a phone's key, to its vehicle, and keep their order.
 
     A key's first binding says which vehicle it is. So from that instant on, the key's assignments are that vehicle's.
@@ -167,3 +156,8 @@ def _following_bindings(connection: sa.Connection, entered: list[Assignment]) ->
             after = assignment._replace(vehicle_key=first.vin, from_ms=max(assignment.from_ms, first.from_ms))
             parts = [before, after]
         yield from (part for part in parts if part.duration_ms > 0)
+
+
+def _in_order_of_entry(rows: Iterable[Any]) -> list[Assignment]:
+    """Take rows of `_SELECT`, whose first column is the id that orders them."""
+    return [Assignment(*fields) for _id, *fields in sorted(map(tuple, rows))]

@@ -1,11 +1,15 @@
-"""Customers, and the vehicles that they have. A customer's key is its folded name."""
+"""Customers, and the vehicles that they have. A customer's key is its folded name.
 
-from collections.abc import Iterator, Mapping
+Each stored row has what one line of the log says of a customer. An undo negates its `entry`.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import sqlalchemy as sa
-from msgspec import Struct, json, structs
+from msgspec import Struct, structs
 
+from mileage.billing import billing_schema
 from mileage.billing.assignments import AssignmentsByVehicle
 from mileage.billing.plans import Plans
 from mileage.core.calendar import Calendar
@@ -13,8 +17,7 @@ from mileage.core.errors import NotFound
 from mileage.core.identity import checked, checked_name, folded_name, is_printable
 from mileage.core.messages import COMMA, Message, joined
 from mileage.core.wording import Language
-from mileage.db import labels
-from mileage.db.labels import Label, LabelKind
+from mileage.db.database import insert, select, select_in
 from mileage.distance.pieces import END_MS
 
 COLUMNS = ["customer", "name", "reference", "address", "language"]
@@ -26,10 +29,12 @@ _FIELD_WORDS = {
     "address": Message("address"),
     "language": Message("language"),
 }
+_STORED_COLUMNS = ["entry", "customer", "spelling", "name", "reference", "address", "language"]
+_SELECT = f"SELECT id, {', '.join(_STORED_COLUMNS)} FROM mileage_customer"
 
 
-class Customer(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
-    """What was entered about a customer. It is stored as JSON. A field that is None leaves what was entered before."""
+class Customer(Struct, frozen=True):
+    """What was entered about a customer. A field that is None leaves what was entered before."""
 
     customer: str
     """The name by which commands and files know it."""
@@ -39,9 +44,6 @@ class Customer(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=Tr
     """In the accounting system."""
     address: str | None = None
     language: Language | None = None
-
-    def as_label(self) -> Label:
-        return Label(LabelKind.CUSTOMER, folded_name(self.customer), json.encode(self).decode())
 
     def given_fields(self) -> dict[str, str]:
         """The fields that are not None."""
@@ -63,9 +65,6 @@ class Customer(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=Tr
 
     def as_row(self) -> dict[str, str]:
         return {field: value or "" for field, value in structs.asdict(self).items()}
-
-
-_decode = json.Decoder(Customer).decode
 
 
 def from_typed(typed: Mapping[str, str | None]) -> Customer:
@@ -91,15 +90,32 @@ def read(connection: sa.Connection, keys: list[str] | None = None, undone_too: b
 
     With `undone_too`, it also gives the bare spelling of those whose entries are undone, who may have statements.
     """
+    if keys is None:
+        rows = list(select(connection, _SELECT))
+    else:
+        rows = list(select_in(connection, _SELECT + " WHERE customer IN ({keys})", keys=keys))
+    rows.sort(key=lambda row: row.id)
+
     found = dict[str, Customer]()
-    for label in labels.read(connection, LabelKind.CUSTOMER, keys):
-        key = label.vehicle_key
-        entered = _decode(label.value)
-        found[key] = found[key].updated(entered) if key in found else entered
+    for row in rows:
+        if row.entry > 0:
+            language = Language(row.language) if row.language else None
+            entered = Customer(row.spelling, row.name, row.reference, row.address, language)
+            found[row.customer] = found.get(row.customer, entered).updated(entered)
     if undone_too:
-        for label in labels.read(connection, LabelKind.CUSTOMER, keys, undone=True):
-            found.setdefault(label.vehicle_key, Customer(_decode(label.value).customer))
+        for row in rows:
+            found.setdefault(row.customer, Customer(row.spelling))
     return dict(sorted(found.items()))
+
+
+def write(connection: sa.Connection, entry: int, entered: Iterable[Customer]) -> None:
+    """Store what a line of the log says of these customers."""
+    rows = []
+    for each in entered:
+        key = folded_name(each.customer)
+        language = each.language.value if each.language else None
+        rows.append((entry, key, each.customer, each.name, each.reference, each.address, language))
+    insert(connection, billing_schema.customers, _STORED_COLUMNS, rows)
 
 
 def names(connection: sa.Connection, keys: list[str] | None = None, undone_too: bool = False) -> dict[str, str]:

@@ -4,32 +4,24 @@ It may name too many, since `adjustments` measures each again. It must never nam
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from datetime import date
 from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from mileage.billing import assignments, issued
+from mileage.billing import issued, touched
 from mileage.billing.assignments import AssignmentsByVehicle
 from mileage.billing.causes import CHANGED_PLAN, LATE_POINTS, of_action
 from mileage.billing.issued import Reach, Seen
-from mileage.billing.months import DAY_MS, Dates, Month
+from mileage.billing.months import Dates, Month
 from mileage.billing.plans import Plans
-from mileage.changes import change_schema
+from mileage.changes import change_schema, log_periods
+from mileage.changes.log_periods import Whose
 from mileage.core.calendar import Calendar
 from mileage.core.messages import Message
-from mileage.corrections import correction_table
 from mileage.days import day_table
-from mileage.db import labels
 from mileage.db.database import KEYS_PER_QUERY, batched
-from mileage.db.labels import Label, LabelKind
-from mileage.distance.pieces import END_MS
-
-ACTIONS_BEYOND_DAYS = ("assign", "plan", "priority", "mark", "zones", "reading", "settle")
-"""The actions that can move km or money without changing any day."""
-TRIP_MS = 2 * DAY_MS
-"""How far a marked trip is taken to reach on each side of its mark."""
 
 Causes = dict[int, Message]
 """Each cause, by its line of the log."""
@@ -39,14 +31,6 @@ LIVE_POINTS = 0
 _LINE = change_schema.log.c
 _CHANGE = change_schema.changes.c
 _ALL_DATES = Dates(date.min, date.max)
-
-
-class _Touched(NamedTuple):
-    """A period of one vehicle that a line of the log may have changed."""
-
-    vehicle: str
-    from_ms: int = 0
-    until_ms: int = END_MS
 
 
 class _ChangedDays(NamedTuple):
@@ -100,7 +84,7 @@ class Moved:
         return self.vehicles(month) - self._changed_within[month]
 
     def is_touched_by_log(self, month: Month, vehicle: str) -> bool:
-        """Whether one of the `ACTIONS_BEYOND_DAYS`, or its undo, bears on the vehicle's month."""
+        """Whether a period in the log bears on the vehicle's month."""
         return bool(self._suspects[month].get(vehicle))
 
     def causes(self, month: Month, reaches: dict[str, Reach]) -> dict[str, Causes]:
@@ -172,74 +156,19 @@ class Moved:
         return changed
 
     def _find_in_log(self) -> None:
-        """Follow the lines of the `ACTIONS_BEYOND_DAYS`. An undo touches what the line that it undoes touched."""
-        undone = change_schema.log.alias()
-        original_action = sa.func.coalesce(undone.c.action, _LINE.action)
-        query = (
-            sa.select(_LINE.id, _LINE.action, _LINE.vehicle_key, _LINE.undoes, original_action.label("original_action"))
-            .outerjoin(undone, undone.c.id == _LINE.undoes)
-            .where(self._seen.lines_since(), original_action.in_(ACTIONS_BEYOND_DAYS))
-        )
-        for line in self._connection.execute(query).all():
-            # The undo of a plan is worded as a changed plan too, since that cause gives a vehicle a line of its own.
-            cause = CHANGED_PLAN if line.original_action == "plan" else of_action(line.action)
-            for touched in self._touched_by(line.original_action, line.undoes or line.id, line.vehicle_key):
-                first = self._month_at(touched.from_ms)
-                last = self._month_at(touched.until_ms - 1)
-                self._suspect(touched.vehicle, first, last, {line.id: cause})
+        """Follow the periods that the lines bear on, which are those of changes that may have changed no day."""
+        for logged in log_periods.read(self._connection, self._seen.lines_since()):
+            # The undo of a plan is named as a changed plan too, since that cause gives a vehicle a line of its own.
+            cause = CHANGED_PLAN if logged.period.whose is Whose.PLAN else of_action(logged.action)
+            for each in touched.by_line(self._connection, logged, self._assignments, self._plans):
+                first = self._month_at(each.from_ms)
+                last = self._month_at(each.until_ms - 1)
+                self._suspect(each.vehicle, first, last, {logged.entry: cause})
 
     def _month_at(self, time_ms: int) -> Month:
         """An instant after the last closed month counts as the first open month, so that END_MS has a month too."""
         open_from_ms = self._calendar.end_ms(self._last_close.last)
         return Month.of(self._calendar.date_of(max(0, min(time_ms, open_from_ms))))
-
-    def _touched_by(self, action: str, entry: int, vehicle: str | None) -> Iterator[_Touched]:
-        if action == "assign":
-            for assignment in assignments.of_entries(self._connection, [entry]):
-                yield _Touched(assignment.vehicle_key, assignment.from_ms, assignment.until_ms)
-        elif action == "zones":
-            yield from self._on_plans(self._plans.with_zone_prices())
-        elif action in ("reading", "settle"):
-            yield from self._around_readings(entry, vehicle)
-        else:
-            for label in labels.of_entry(self._connection, entry):
-                yield from self._touched_by_label(label)
-
-    def _touched_by_label(self, label: Label) -> Iterator[_Touched]:
-        """The label is a plan's terms, a trip's purpose, or an order of sources."""
-        if label.kind == LabelKind.PLAN:
-            plan = label.vehicle_key
-            is_first = all(label.from_ms <= version.from_ms for version in self._plans.versions(plan))
-            from_ms = 0 if is_first else label.from_ms  # the first terms hold for all earlier time
-            yield from self._on_plans({plan}, from_ms)
-        elif label.kind == LabelKind.PURPOSE:
-            yield _Touched(label.vehicle_key, label.from_ms - TRIP_MS, label.until_ms + TRIP_MS)
-        else:
-            vehicles = list(self._assignments) if label.vehicle_key == labels.FLEET else [label.vehicle_key]
-            for vehicle, sources in day_table.sources_by_vehicle(self._connection, vehicles).items():
-                if len(sources) > 1:
-                    yield _Touched(vehicle)
-
-    def _on_plans(self, plans: set[str], from_ms: int = 0) -> Iterator[_Touched]:
-        """The periods from that instant on in which a vehicle is on one of these plans."""
-        for assignment in assignments.every(self._assignments):
-            if assignment.plan in plans and assignment.until_ms > from_ms:
-                yield _Touched(assignment.vehicle_key, max(from_ms, assignment.from_ms), assignment.until_ms)
-
-    def _around_readings(self, entry: int, vehicle: str | None) -> Iterator[_Touched]:
-        """A reading pins the silences between its neighbours, so this goes out to the second reading on each side.
-
-        If the line's reading no longer stands, its place is unknown, and all of the vehicle's time is touched.
-        """
-        entered = correction_table.find(self._connection, entry=entry)
-        for reading in entered:
-            owner = reading.billed_to
-            standing = correction_table.read(self._connection, correction_table.CorrectionKind.READING, [owner])[owner]
-            times_ms = [0, 0, *(each.from_ms for each in standing), END_MS, END_MS]
-            place = times_ms.index(reading.from_ms)
-            yield _Touched(owner, times_ms[place - 2], times_ms[place + 2])
-        if vehicle and not entered:
-            yield _Touched(vehicle)
 
     def _suspect(
         self, vehicle: str, first: Month, last: Month, causes: Causes | None = None, by_later_days: bool = False

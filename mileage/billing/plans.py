@@ -1,4 +1,7 @@
-"""Plans, and their prices over time. A plan's key is its folded name."""
+"""Plans, and their prices over time. A plan's key is its folded name.
+
+Each stored row is one version of a plan, and belongs to a line of the log. An undo negates its `entry`.
+"""
 
 from collections.abc import Iterator, Mapping
 from decimal import Decimal
@@ -7,19 +10,21 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 from msgspec import Struct, json
 
-from mileage.billing import money
+from mileage.billing import billing_schema, money
 from mileage.billing.assignments import Assignment
+from mileage.changes import log_periods
+from mileage.changes.log_periods import LogPeriod, Whose
 from mileage.core.calendar import Calendar
 from mileage.core.errors import MileageError, NotFound
 from mileage.core.history import History, histories_by_key
 from mileage.core.identity import checked_name, folded_name
 from mileage.core.messages import COMMA, Message, joined
-from mileage.db import labels
-from mileage.db.labels import Label, LabelKind
 
 COLUMNS = ["plan", "from", "included_km", "per_km", "currency", "tiers", "pooled", "zones", "private_free"]
 MAX_TIERS = 20
 MAX_ZONES = 50
+
+_TABLE = billing_schema.plans
 
 
 class Tier(NamedTuple):
@@ -29,8 +34,12 @@ class Tier(NamedTuple):
     per_km: Decimal
 
 
-class Terms(Struct, frozen=True, forbid_unknown_fields=True):
-    """What a plan charges. It is stored as JSON."""
+Tiers = tuple[Tier, ...]
+ZonePrices = dict[str, Decimal]
+
+
+class Terms(Struct, frozen=True):
+    """What a plan charges."""
 
     name: str = ""
     currency: str = ""
@@ -38,10 +47,10 @@ class Terms(Struct, frozen=True, forbid_unknown_fields=True):
     """The allowance, for one vehicle and a whole month."""
     per_km: Decimal = Decimal(0)
     """The price of a km beyond the allowance."""
-    tiers: tuple[Tier, ...] = ()
+    tiers: Tiers = ()
     pooled: bool = False
     """Whether a customer's vehicles on this plan share their allowances."""
-    zones: dict[str, Decimal] = {}
+    zones: ZonePrices = {}
     """The price of a km beyond the allowance in each zone."""
     private_free: bool = False
     """Whether trips that are marked private are neither charged nor set against the allowance."""
@@ -51,9 +60,6 @@ class Terms(Struct, frozen=True, forbid_unknown_fields=True):
     @property
     def amount_decimals(self) -> int:
         return money.assumed_decimals(self.currency) if self.decimals is None else self.decimals
-
-    def as_label(self, from_ms: int) -> Label:
-        return Label(LabelKind.PLAN, folded_name(self.name), json.encode(self).decode(), from_ms)
 
     def described(self) -> Message:
         """As the log has it, such as "3,000 km included, pooled, then 0.35 CNY a km"."""
@@ -114,10 +120,8 @@ class Plans:
     """All plans that stand, read once."""
 
     def __init__(self, connection: sa.Connection) -> None:
-        self._histories = histories_by_key(
-            (label.vehicle_key, Version(label.from_ms, json.decode(label.value, type=Terms)))
-            for label in labels.read(connection, LabelKind.PLAN)
-        )
+        rows = connection.execute(sa.select(_TABLE).where(_TABLE.c.entry > 0).order_by(_TABLE.c.id))
+        self._histories = histories_by_key((row.plan, Version(row.from_ms, _terms_of(row))) for row in rows)
 
     def key(self, typed: str) -> str:
         """Give the key of the plan that was typed, or raise `NotFound`."""
@@ -178,7 +182,48 @@ class Plans:
                 }
 
 
-def _checked_tiers(prices_by_km: Mapping[Any, object]) -> tuple[Tier, ...]:
+def write(connection: sa.Connection, entry: int, version: Version) -> None:
+    """Store a version under a line of the log. It hides any earlier one of its plan from the same instant."""
+    terms = version.terms
+    key = folded_name(terms.name)
+    row = {
+        "entry": entry,
+        "plan": key,
+        "from_ms": version.from_ms,
+        "name": terms.name,
+        "currency": terms.currency,
+        "decimals": terms.decimals,
+        "included_m": terms.included_m,
+        "per_km": str(terms.per_km),
+        "tiers": json.encode(terms.tiers).decode(),
+        "zones": json.encode(terms.zones).decode(),
+        "pooled": terms.pooled,
+        "private_free": terms.private_free,
+    }
+    connection.execute(_TABLE.insert(), row)
+    log_periods.write(connection, entry, [LogPeriod(Whose.PLAN, key, version.from_ms)])
+
+
+def keys_of_entry(connection: sa.Connection, entry: int) -> set[str]:
+    """Give the keys of the plans that a standing line of the log has entered or changed."""
+    return set(connection.scalars(sa.select(_TABLE.c.plan).filter_by(entry=entry)))
+
+
+def _terms_of(row: sa.Row[*tuple[Any, ...]]) -> Terms:
+    return Terms(
+        name=row.name,
+        currency=row.currency,
+        included_m=row.included_m,
+        per_km=Decimal(row.per_km),
+        tiers=json.decode(row.tiers, type=Tiers),
+        pooled=row.pooled,
+        zones=json.decode(row.zones, type=ZonePrices),
+        private_free=row.private_free,
+        decimals=row.decimals,
+    )
+
+
+def _checked_tiers(prices_by_km: Mapping[Any, object]) -> Tiers:
     what = Message("start of a tier")
     tiers = sorted(Tier(_metres(km, what), money.price(price)) for km, price in prices_by_km.items())
     starts_m = {tier.from_m for tier in tiers}

@@ -20,7 +20,8 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from mileage.billing import held_terminals
+from mileage.billing import acceptances, held_terminals
+from mileage.billing.acceptances import Accepted
 from mileage.billing.assignments import NOBODY, Assignment
 from mileage.billing.months import DAY_MS
 from mileage.billing.usage import Meter, Use
@@ -28,8 +29,6 @@ from mileage.core.messages import Message, counted, joined
 from mileage.corrections import odometers
 from mileage.days import day_table
 from mileage.days.store import Store
-from mileage.db import labels
-from mileage.db.labels import Label, LabelKind
 from mileage.distance.figure import grade, reasons
 from mileage.distance.parts import NOTABLE_MM, Flag
 from mileage.distance.pieces import total_m
@@ -76,18 +75,9 @@ class Finding(NamedTuple):
     def is_open(self) -> bool:
         return self.accepted is None
 
-    @property
-    def fingerprint(self) -> str:
-        """What an acceptance is stored under. It has the metres, so that the acceptance lapses when they change.
-
-        Findings of one vehicle with the same fingerprint are accepted together.
-        """
-        text = f"{self.kind} {self.first} {self.metres}"
-        return text if self.terminal is None else f"{text} {self.terminal}"
-
-    def as_label(self, reason: str) -> Label:
-        """The label that accepts it."""
-        return Label(LabelKind.ACCEPTED, self.vehicle, self.fingerprint, note=reason)
+    def as_accepted(self) -> Accepted:
+        """What an acceptance of it is stored under."""
+        return Accepted(self.vehicle, self.kind.value, self.first, self.metres, self.terminal)
 
     def described(self) -> Message:
         """As the log has it when it is accepted, such as "silent, 2026-06-10, 12.000 km"."""
@@ -174,9 +164,8 @@ class Review:
     def findings(self) -> list[Finding]:
         """Give all that were found, with the largest first. Those that a person has accepted carry the reason."""
         vehicles = {finding.vehicle for finding in self._found}
-        acceptances = labels.read(self._connection, LabelKind.ACCEPTED, vehicles)
-        reason_of = {(label.vehicle_key, label.value): label.note for label in acceptances}
-        found = [each._replace(accepted=reason_of.get((each.vehicle, each.fingerprint))) for each in self._found]
+        reason_of = acceptances.read(self._connection, vehicles)
+        found = [each._replace(accepted=reason_of.get(each.as_accepted())) for each in self._found]
         return sorted(found, key=lambda each: (-abs(each.metres), each.kind, each.vehicle, each.first))
 
     def open_count(self) -> int:

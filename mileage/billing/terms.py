@@ -8,11 +8,11 @@ from contextlib import contextmanager
 
 import sqlalchemy as sa
 
-from mileage.billing import assignments, customers, issued, month_reports
+from mileage.billing import acceptances, assignments, billing_schema, customers, issued, month_reports, plans
 from mileage.billing.assignments import Assignment
 from mileage.billing.customers import Customer
 from mileage.billing.months import Dates, Month
-from mileage.billing.plans import Plans, Terms
+from mileage.billing.plans import Plans, Terms, Version
 from mileage.billing.review import Finding
 from mileage.changes import log
 from mileage.core import clock
@@ -22,14 +22,13 @@ from mileage.core.identity import folded_name
 from mileage.core.messages import AND, Message, counted, joined
 from mileage.corrections.entries import Done, need_reason
 from mileage.days.store import Store
-from mileage.db import labels
 from mileage.db.database import transaction
-from mileage.db.labels import LabelKind
 from mileage.reports.filters import vehicle_of
 from mileage.timeline import zone_outlines
 
 ACTIONS = ("plan", "customer", "assign", "accept")
-"""The actions of the log whose undo must hold `issued.lock`, and call `take_out`."""
+"""The actions of the log whose undo must call `take_out`, inside `entering`."""
+_TABLES = (billing_schema.plans, billing_schema.customers, billing_schema.assignments, billing_schema.acceptances)
 _EARLIER_DAYS_NOTE = Message("Earlier days keep their price. To change theirs too, give the date from which it holds.")
 
 
@@ -73,7 +72,7 @@ def set_plan(store: Store, author: log.Author, terms: Terms, from_ms: int | None
             becomes_first = from_ms <= first.from_ms  # and so holds for all earlier time
             notes += notes_on_closed_months(connection, calendar, 0 if becomes_first else from_ms)
         entry = log.append(connection, author, "plan", what)
-        labels.write(connection, entry, [terms.as_label(from_ms or 0)])
+        plans.write(connection, entry, Version(from_ms or 0, terms))
     return Done(entry, [], (Message("{sentence}.", sentence=what), *notes))
 
 
@@ -97,7 +96,7 @@ def set_customers(
                 Message("there is a customer {name!r} already: change that one, or choose another name", name=taken)
             )
         entry = log.append(connection, author, "customer", what)
-        labels.write(connection, entry, [each.as_label() for each in wanted])
+        customers.write(connection, entry, wanted)
     new = set(keys) - known_names.keys()
     if not new:
         return Done(entry, [])
@@ -126,36 +125,38 @@ def accept(store: Store, author: log.Author, vehicle: str, dates: Dates, kind: s
     reason = " ".join(author.reason.split())
     with entering(store) as connection:
         entry = log.append(connection, author, "accept", what, vehicle_key=key)
-        labels.write(connection, entry, [finding.as_label(reason) for finding in found])
+        acceptances.write(connection, entry, {finding.as_accepted(): reason for finding in found})
     return Done(entry, [], (Message("{sentence}.", sentence=what),))
 
 
 def take_out(connection: sa.Connection, calendar: Calendar, entry: int) -> None:
-    """Finish undoing a line of one of the `ACTIONS`, whose labels are out already.
+    """Mark the rows of a line of one of the `ACTIONS` as undone.
 
     It refuses if what then stands could not have been entered: two customers with one vehicle, a customer with two
     currencies, or an assignment on a plan that is gone.
     """
-    undone = assignments.of_entries(connection, [entry])
-    assignments.take_out(connection, entry)
-    names = customers.names(connection, undone_too=True) if undone else {}
+    vehicles = assignments.vehicles_of_entry(connection, entry)
+    plan_keys = plans.keys_of_entry(connection, entry)
+    for table in _TABLES:
+        connection.execute(table.update().filter_by(entry=entry).values(entry=-entry))
+    names = customers.names(connection, undone_too=True) if vehicles else {}
 
     def refuse(earlier: Assignment, later: Assignment) -> None:
         overlap = described_overlap(calendar, names, earlier, later)
         raise MileageError(Message("without it, {overlap}: undo the later one first", overlap=overlap))
 
-    standing = assignments.read(connection, {each.vehicle_key for each in undone}, refuse)
+    standing = assignments.read(connection, vehicles, refuse)
     check_currencies(connection, {each.customer for each in assignments.every(standing)})
-    _check_no_plan_in_use_is_gone(connection, entry)
+    _check_no_plan_in_use_is_gone(connection, plan_keys)
 
 
 def check_currencies(connection: sa.Connection, customer_keys: Collection[str]) -> None:
     """Refuse a customer with two currencies. It has one for good, since a statement also adjusts earlier months."""
-    plans = Plans(connection)
+    known_plans = Plans(connection)
     currencies = issued.currencies(connection, customer_keys)
     standing = assignments.read(connection, assignments.vehicles_ever_of(connection, customer_keys))
     for assignment in assignments.every(standing):
-        if currency := plans.terms_of(assignment).currency:
+        if currency := known_plans.terms_of(assignment).currency:
             currencies[assignment.customer].add(currency)
     for key in customer_keys:
         if len(currencies[key]) > 1:
@@ -215,11 +216,10 @@ def _check_zones(connection: sa.Connection, terms: Terms) -> None:
         raise NotFound(message)
 
 
-def _check_no_plan_in_use_is_gone(connection: sa.Connection, undone_entry: int) -> None:
-    undone = {label.vehicle_key for label in labels.of_entry(connection, undone_entry) if label.kind == LabelKind.PLAN}
-    plans = Plans(connection)
-    for plan in undone:
-        if plans.versions(plan):
+def _check_no_plan_in_use_is_gone(connection: sa.Connection, plan_keys: set[str]) -> None:
+    standing = Plans(connection)
+    for plan in plan_keys:
+        if standing.versions(plan):
             continue
         if vehicle := assignments.a_vehicle_on_plan(connection, plan):
             message = Message(

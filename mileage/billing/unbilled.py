@@ -6,11 +6,11 @@ from datetime import timedelta
 
 import sqlalchemy as sa
 
-from mileage.billing import assignments, issued
+from mileage.billing import assignments, issued, touched
 from mileage.billing.assignments import Assignment
 from mileage.billing.issued import Seen
 from mileage.billing.months import Dates, Month
-from mileage.changes import change_schema, revisions
+from mileage.changes import log_periods, revisions
 from mileage.core.calendar import Calendar
 from mileage.core.point import LATEST_MS
 from mileage.days.day import DayKey, date_text
@@ -39,7 +39,8 @@ class Unbilled:
             last_closed = max(closes)
             self._open_from_ms = calendar.end_ms(Month.read(last_closed).last)
             self._seen = closes[last_closed]
-            for each in assignments.of_entries(connection, _assigning_lines_since(connection, self._seen)):
+            periods = [logged.period for logged in log_periods.read(connection, self._seen.lines_since())]
+            for each in touched.reassigned(connection, periods):
                 self._reassigned[each.vehicle_key].append(each)
 
     def among(self, keys: Collection[DayKey]) -> set[DayKey]:
@@ -80,10 +81,3 @@ class Unbilled:
         by_text = {(date_text(key.date), key.source, key.vehicle): key for key in keys}
         newest = revisions.newest(self._connection, by_text)
         return {by_text[text] for text, revision in newest.items() if revision.number > self._seen.revision}
-
-
-def _assigning_lines_since(connection: sa.Connection, seen: Seen) -> set[int]:
-    """The lines of the log whose assignments were entered or undone after a close. Others may be among them."""
-    line = change_schema.log.c
-    query = sa.select(sa.func.coalesce(line.undoes, line.id)).where(seen.lines_since())
-    return set(connection.scalars(query.where(line.action.in_(["assign", "undo"]))))

@@ -37,6 +37,19 @@ log_days = sa.Table(
 )
 
 
+log_periods = sa.Table(
+    "mileage_log_period",
+    metadata,
+    sa.Column("id", Serial, primary_key=True),
+    sa.Column("entry", sa.Integer, nullable=False),
+    sa.Column("whose", sa.String(16), nullable=False),
+    sa.Column("subject", sa.String(128), nullable=False),
+    sa.Column("from_ms", sa.BigInteger, nullable=False),
+    sa.Column("until_ms", sa.BigInteger, nullable=False),
+    sa.Index("mileage_log_period_entry", "entry"),
+)
+
+
 queue = sa.Table(
     "mileage_queue",
     metadata,

@@ -227,8 +227,6 @@ def _as_json(what: Message, english: str) -> str | None:
 
     It would not if the English was cut to fit, or if a value's format needs a type that JSON does not have.
     """
-    if not isinstance(what, Message):
-        return None
     stored = as_stored(what)
     try:
         reads_back = from_stored(stored) == english

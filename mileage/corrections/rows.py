@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from mileage.changes import log
+from mileage.changes import log, log_periods
+from mileage.changes.log_periods import LogPeriod, Whose
 from mileage.core.messages import Message
 from mileage.corrections import correction_table
 from mileage.corrections.booking import book
@@ -34,6 +35,8 @@ def write(tx: DayTransaction, author: log.Author, action: str, what: Message, ro
     """Store the correction, and return its line in the log. The days have yet to `follow`."""
     entry = log.append(tx.connection, author, action, what, vehicle_key=row.vehicle_key)
     correction_table.write(tx.connection, row._replace(entry=entry))
+    if row.kind == CorrectionKind.READING:  # it can move km along the timeline, and yet change no day
+        log_periods.write(tx.connection, entry, [LogPeriod(Whose.READING, row.vehicle_key)])
     return entry
 
 

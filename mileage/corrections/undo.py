@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from mileage.billing import issued, lost_statements, terms
+from mileage.billing import lost_statements, terms
 from mileage.changes import catching_up, log
 from mileage.changes.log import Author, Line
 from mileage.core.errors import MileageError
@@ -45,7 +45,7 @@ _WHY_NOT = {
     ),
 }
 """The actions that cannot be undone."""
-_ACTIONS_WITH_LABELS = ("register", "priority", "mark", "zones", *terms.ACTIONS)
+_ACTIONS_WITH_LABELS = ("register", "priority", "mark", "zones")
 _ACTION_WORDS = {
     "accept": Message("accept"),
     "adjust": Message("adjust"),
@@ -87,6 +87,8 @@ def undo_correction(store: Store, author: Author, entry: int) -> Done:
         return retrying(_undo_admission, store, author, line)
     if line.action == job_log.ACTION:
         return _undo_edit_of_jobs(store, author, line)
+    if line.action in terms.ACTIONS:
+        return retrying(_undo_terms, store, author, line)
     if line.action in _ACTIONS_WITH_LABELS:
         return _undo_labels(store, author, line)
     if line.vehicle_key is None:
@@ -202,6 +204,13 @@ def _restore_jobs(store: Store, author: Author, line: Line) -> int:
     return entry
 
 
+def _undo_terms(store: Store, author: Author, line: Line) -> Done:
+    with terms.entering(store) as connection:
+        entry = _log_the_undo(connection, author, line)
+        terms.take_out(connection, store.calendar, line.id)
+    return Done(entry, [])
+
+
 def _undo_labels(store: Store, author: Author, line: Line) -> Done:
     """Undo the line's parts, last first, and only then the line itself, so that a second run can finish the first."""
     with store.engine.connect() as connection:
@@ -216,17 +225,12 @@ def _undo_labels(store: Store, author: Author, line: Line) -> Done:
 
 
 def _take_out_labels(store: Store, author: Author, line: Line) -> Done:
-    is_about_billing = line.action in terms.ACTIONS
     with day_transaction(store, []) as tx:
-        if is_about_billing:
-            issued.lock(tx.connection)
         tx.entry = _log_the_undo(tx.connection, author, line)
         plate_changes.show_anew(tx, labels.negate(tx.connection, line.id))
         if line.action == "priority":
             timeline_changes.queue_changed_priority(tx.connection, line.vehicle_key)
         zone_outlines.delete(tx.connection, line.id)
-        if is_about_billing:
-            terms.take_out(tx.connection, store.calendar, line.id)
     return done(tx)
 
 

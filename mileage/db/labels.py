@@ -1,4 +1,4 @@
-"""What people have said of vehicles, trips, plans, customers, drivers and organisations.
+"""What people have said of vehicles, trips, drivers and organisations.
 
 Each row belongs to a line of the log. A later row takes an earlier one's place without removing it, so an undo only
 has to take out its own. It does so by negating the number of the line in the row's column `entry`.
@@ -28,9 +28,6 @@ class LabelKind(StrEnum):
     """A terminal that is admitted in advance. A vehicle may have several."""
     PRIORITY = "priority"
     PURPOSE = "purpose"
-    PLAN = "plan"
-    CUSTOMER = "customer"
-    ACCEPTED = "accepted"
     ORGANISATION = "organisation"
     """The name of an organisation, by its id."""
     DRIVER = "driver"
@@ -48,8 +45,7 @@ class LabelKind(StrEnum):
 class Label(NamedTuple):
     kind: str
     vehicle_key: str
-    """What the label is about: a vehicle, or else the folded name of a plan or a customer, or the key of an
-    organisation, a driver or a card."""
+    """What the label is about: a vehicle, or else the key of an organisation, a driver or a card."""
     value: str
     """An empty value takes an earlier one away."""
     from_ms: int = 0
@@ -60,21 +56,13 @@ class Label(NamedTuple):
 _SELECT = f"SELECT id, {', '.join(Label._fields)} FROM mileage_label WHERE "
 
 
-def read(
-    connection: sa.Connection, kind: LabelKind, vehicles: Iterable[str] | None = None, undone: bool = False
-) -> list[Label]:
-    """The labels of a kind that stand, in the order in which they were entered. With `undone`, those that do not."""
-    standing = "entry < 0" if undone else "entry > 0"
-    sql = f"{_SELECT}{standing} AND kind = ?"
+def read(connection: sa.Connection, kind: LabelKind, vehicles: Iterable[str] | None = None) -> list[Label]:
+    """The labels of a kind that stand, in the order in which they were entered."""
+    sql = _SELECT + "entry > 0 AND kind = ?"
     if vehicles is None:
         return _in_order_of_entry(select(connection, sql, kind.value))
     rows = select_in(connection, sql + " AND vehicle_key IN ({keys})", kind.value, keys=list(vehicles))
     return _in_order_of_entry(rows)
-
-
-def of_entry(connection: sa.Connection, entry: int) -> list[Label]:
-    """The labels of one line of the log, whether it stands or is undone."""
-    return _in_order_of_entry(select(connection, _SELECT + "entry IN (?, ?)", entry, -entry))
 
 
 def exists(connection: sa.Connection, kind: LabelKind) -> bool:

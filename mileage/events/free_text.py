@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator
 import sqlalchemy as sa
 from msgspec import json
 
+from mileage.billing import billing_schema
 from mileage.changes import change_schema
 from mileage.days import day_schema
 from mileage.db import labels, schema
@@ -24,10 +25,10 @@ _PLAIN_COLUMNS = (
     event_schema.sources.c.instance,
     day_schema.imports.c.input,
     change_schema.log.c.reason,
+    billing_schema.acceptances.c.reason,
 )
 _PACKAGE, _RUN = event_schema.packages.c, event_schema.runs.c
 _LABEL, _LINE = schema.labels.c, change_schema.log.c
-_LABELS_WITH_NOTES = (LabelKind.PURPOSE.value, LabelKind.ACCEPTED.value)
 _ACTIONS_WITH_FREE_TEXT = ("import", "replace", "mark")
 _UNDONE = re.compile(r"(?P<action>\w+) \d+: (?P<what>.*)", re.DOTALL)
 _FROM_A_FILE = re.compile(r"[\d,]+ (row|reading|zone|change)s? from ")
@@ -39,9 +40,9 @@ def others_terms(connection: sa.Connection) -> set[str]:
     for kind in (LabelKind.DRIVER, LabelKind.ORGANISATION):
         for label in labels.read(connection, kind):
             terms |= terms_of_id(label.vehicle_key) | terms_of(label.value)
-    for label in labels.read(connection, LabelKind.CUSTOMER):
-        printed_name = json.decode(label.value).get("name") or ""
-        terms |= terms_of(label.vehicle_key) | terms_of(printed_name)
+    customer = billing_schema.customers.c
+    for key, printed_name in connection.execute(sa.select(customer.customer, customer.name).where(customer.entry > 0)):
+        terms |= terms_of(key) | terms_of(printed_name or "")
     return terms
 
 
@@ -78,7 +79,7 @@ def remove_mentions(connection: sa.Connection, terms: Collection[str]) -> None:
         action = connection.execute(sa.select(_LINE.action).filter_by(id=key)).scalar_one()
         if _may_name_a_driver(action, what):
             _reword_line(connection, key, what, mentions.removed(what))
-    for key, note in _candidates(connection, _LABEL.note, spellings, _LABEL.kind.in_(_LABELS_WITH_NOTES)):
+    for key, note in _candidates(connection, _LABEL.note, spellings, _LABEL.kind == LabelKind.PURPOSE.value):
         _set(connection, _LABEL.note, key, mentions.removed(note))
     for key, header in _candidates(connection, _PACKAGE.header, spellings):
         _set(connection, _PACKAGE.header, key, cleaned_header(header, mentions))

@@ -4,8 +4,9 @@ from collections.abc import Mapping, Sequence
 
 import sqlalchemy as sa
 
-from mileage.changes import change_queue, log
+from mileage.changes import change_queue, log, log_periods
 from mileage.changes.change_queue import EVERY_VEHICLE, About, Note
+from mileage.changes.log_periods import LogPeriod, Whose
 from mileage.core.errors import MileageError, NotFound
 from mileage.core.identity import source_name
 from mileage.core.messages import COMMA, Message, counted, joined
@@ -21,6 +22,8 @@ from mileage.timeline.trips import Purpose
 from mileage.vehicles import bindings
 
 MAX_SOURCES = 20
+TRIP_MS = 2 * 86_400_000
+"""How far a marked trip is taken to reach on each side of its mark."""
 MERGED_NOTE = Message(
     "Each source's days stay. `distance`, `trips` and `report --merged` follow the order, for all of history.",
     on_web="Each source's days stay. Distances, trips and merged reports follow the order, for all of history.",
@@ -44,6 +47,7 @@ def set_priority(store: Store, author: log.Author, vehicle: str | None, sources:
         what = joined(names, Message(", then ")) or Message("no order")
         entry = log.append(connection, author, "priority", what, vehicle_key=vehicle)
         labels.write(connection, entry, [Label(LabelKind.PRIORITY, vehicle or labels.FLEET, " ".join(names))])
+        log_periods.write(connection, entry, [LogPeriod(Whose.SOURCES, vehicle or "")])
         queue_changed_priority(connection, vehicle)
         known = day_table.sources_with_rows(connection, [vehicle]) if vehicle else day_table.every_source(connection)
         of_events = event_table.sources(connection).values()
@@ -87,6 +91,8 @@ def mark_trip(store: Store, author: log.Author, number: int, purpose: Purpose, n
         keys = [vehicle, *aliases]  # so that the mark follows their points
         marks = [Label(LabelKind.PURPOSE, key, value, trip.start_ms, trip.end_ms, note) for key in keys]
         labels.write(connection, entry, marks)
+        periods = [LogPeriod(Whose.VEHICLE, key, trip.start_ms - TRIP_MS, trip.end_ms + TRIP_MS) for key in keys]
+        log_periods.write(connection, entry, periods)
     return Done(entry, [])
 
 
@@ -103,6 +109,7 @@ def load_zones(store: Store, author: log.Author, name: str, outlines: Mapping[st
             what = Message("{loaded}, and {count:,} removed", loaded=what, count=len(removed))
         entry = log.append(connection, author, "zones", what)
         zone_outlines.write(connection, entry, {**outlines, **removed})
+        log_periods.write(connection, entry, [LogPeriod(Whose.ZONE_PRICES)])
     notes = [Message("Loaded {zones}.", zones=what)]
     if others and not replace:
         notes.append(Message("{zones} stayed.", zones=counted(len(others), "other zone")))
@@ -120,4 +127,5 @@ def remove_zone(store: Store, author: log.Author, name: str) -> Done:
             raise NotFound(message)
         entry = log.append(connection, author, "zones", Message("{zone} removed", zone=name))
         zone_outlines.write(connection, entry, {name: zone_outlines.REMOVED})
+        log_periods.write(connection, entry, [LogPeriod(Whose.ZONE_PRICES)])
     return Done(entry, [])

@@ -1,15 +1,12 @@
 """ISO 4217 drops a currency once it is withdrawn, and the plans in it must go on working."""
 
-import json
 from types import SimpleNamespace
 
 import iso4217
 import pytest
-import sqlalchemy as sa
 
-from mileage.billing import money
+from mileage.billing import billing_schema, money
 from mileage.core.errors import MileageError
-from mileage.db import schema
 from tests.billing.driving import drives
 
 
@@ -53,8 +50,6 @@ def test_a_plan_that_was_stored_without_decimals_works_although_its_currency_is_
     for currency in ("BGN", "JPY", "KWD"):
         rent(store, office.billing, currency)
     with store.engine.begin() as connection:
-        for row in connection.execute(sa.select(schema.labels).filter_by(kind="plan")).all():
-            earlier = {name: value for name, value in json.loads(row.value).items() if name != "decimals"}
-            connection.execute(schema.labels.update().filter_by(id=row.id).values(value=json.dumps(earlier)))
+        connection.execute(billing_schema.plans.update().values(decimals=None))
     list_only(EUR=2)
     assert totals(office.billing) == {"BGN": "1.23", "JPY": "1", "KWD": "1.235"}

@@ -12,6 +12,7 @@ from mileage.accounts.scope import EVERYTHING
 from mileage.api.database import using
 from mileage.changes.log import Author
 from mileage.core.errors import MileageError
+from mileage.core.messages import verbatim
 from mileage.corrections import rows
 from mileage.corrections.correction_table import Correction, CorrectionKind
 from mileage.reports.daily import Selection
@@ -183,7 +184,8 @@ class History:
         for row in (row for row in self.corrections.values() if row.kind != CorrectionKind.EXCLUSION):
             with rows.correcting(new, row.vehicle_key) as tx:
                 action = "adjust" if row.kind == CorrectionKind.ADJUSTMENT else "settle"
-                rows.enter(tx, Author(), action, "", row._replace(billed_to=self.owner(row.vehicle_key, row.from_ms)))
+                owner = self.owner(row.vehicle_key, row.from_ms)
+                rows.enter(tx, Author(), action, verbatim(""), row._replace(billed_to=owner))
 
 
 ACTIONS = [

@@ -17,7 +17,7 @@ from msgspec import inspect
 
 import mileage
 import workers
-from mileage.billing import customers, issued, plans, statement, usage
+from mileage.billing import issued, plans, statement, usage
 from mileage.changes import change_queue
 from mileage.core.point import Arrival
 from mileage.corrections import recompute
@@ -70,8 +70,8 @@ STORED = {
     "a statement": Stored(statement.Statement, issued.FORMAT.number),
     "a billed month": Stored(read_by(usage.decode), issued.FORMAT.number),
     "a billed month's reach": Stored(issued.Reach),
-    "a plan": Stored(plans.Terms),
-    "a customer": Stored(customers.Customer),
+    "a plan's tiers": Stored(plans.Tiers),
+    "a plan's prices by zone": Stored(plans.ZonePrices),
     "a binding in the log": Stored(Binding),
     "a previous fix": Stored(previous_fixes.Remembered),
     "a tachograph run's request": Stored(ImportRequest),

@@ -17,6 +17,7 @@ import sqlalchemy as sa
 
 from mileage.billing import billing_schema
 from mileage.changes import change_schema
+from mileage.changes.log_periods import Whose
 from mileage.core.calendar import Calendar
 from mileage.core.errors import MileageError
 from mileage.core.messages import NEW_LINE, Message, joined
@@ -60,6 +61,8 @@ def move(connection: sa.Connection, old: Calendar, new: Calendar, keep: Keep | N
     """
     dates = _Dates(old, new, keep is Keep.INSTANTS)
     _move_assignments(connection, dates)
+    _move_plans(connection, dates)
+    _move_log_periods(connection, dates)
     _move_labels(connection, dates)
     _move_corrections(connection, dates)
     _move_bindings(connection, dates)
@@ -84,12 +87,15 @@ class _Dates:
     def same_date(self, midnight_ms: int) -> int:
         return self.new.midnight_ms(self.old.date_of(midnight_ms))
 
+    def new_instant(self, time_ms: int) -> int:
+        return self.same_date(time_ms) if self._is_a_date(time_ms) else time_ms
+
     def moved(self, history: Message, time_ms: int, vehicle: str | None, entry: object) -> int:
         """`history` names the instants whose order must stay, in words for the user.
 
         `vehicle` is the one whose km the instant divides, if any. Instants with the same `entry` are counted once.
         """
-        moved_ms = self.same_date(time_ms) if self._is_a_date(time_ms) else time_ms
+        moved_ms = self.new_instant(time_ms)
         self._by_history[history][time_ms] = moved_ms
         if self.old.end_ms(ALWAYS) <= time_ms <= LATEST_MS:
             counted_in = self.with_dates if self._is_a_date(time_ms) else self.with_instants
@@ -167,6 +173,22 @@ def _move_assignments(connection: sa.Connection, dates: _Dates) -> None:
         if row.entry > 0:
             period_ms = dates.moved_period(history, row, ("assignment", row.id))
             _set_period(connection, table.c.id, row, period_ms)
+
+
+def _move_plans(connection: sa.Connection, dates: _Dates) -> None:
+    table = billing_schema.plans
+    for row in connection.execute(sa.select(table).where(table.c.entry > 0, table.c.from_ms > 0)).all():
+        history = Message("the plan entries of {plan}", plan=row.plan)
+        from_ms = dates.moved(history, row.from_ms, None, ("plan", row.id))
+        connection.execute(table.update().filter_by(id=row.id).values(from_ms=from_ms))
+
+
+def _move_log_periods(connection: sa.Connection, dates: _Dates) -> None:
+    """Those of assignments and plans move with them, since a later undo bears on the same periods."""
+    table = change_schema.log_periods
+    query = sa.select(table).where(table.c.whose.in_([Whose.ASSIGNED.value, Whose.PLAN.value]))
+    for row in connection.execute(query).all():
+        _set_period(connection, table.c.id, row, (dates.new_instant(row.from_ms), dates.new_instant(row.until_ms)))
 
 
 def _move_labels(connection: sa.Connection, dates: _Dates) -> None:
