@@ -22,9 +22,11 @@ from mileage.corrections.entries import Done
 from mileage.days.imports import importing, posted
 from mileage.days.imports.import_table import ImportPeriod
 from mileage.days.imports.intake import Intake
+from mileage.days.imports.notes import warnings_among
 from mileage.days.store import Store, open_store
 from mileage.db.database import snapshot
 from mileage.db.retry import retrying
+from mileage.inputs.files.opening import shown_name
 from mileage.inputs.mapping import Mapping as InputMapping
 from mileage.inputs.sheets.reading_file import Reading, read_readings
 from mileage.inputs.sheets.register_file import RegisterEntry, read_register
@@ -49,9 +51,6 @@ class Database:
 
     Results are the dicts and lists that the HTTP API gives as JSON. What cannot be done raises `MileageError`.
     """
-
-    _folder = ""
-    """Left out of the names that the log gives to files."""
 
     def __init__(self, url: str | None = None, *, timezone: str | None = None, user: str | None = None) -> None:
         self._author = Author(who=user) if user else Author()
@@ -87,7 +86,7 @@ class Database:
         """
         intake, notes = self._intake({"source": "file"} | mapping)
         files = [Path(path) for path in paths]
-        names = " ".join(self._name_in_log(file) for file in files)
+        names = " ".join(shown_name(Path(file)) for file in files)
         order = importing.Order(self._by(reason), replace, dry_run)
         imported = importing.import_files(self._store, intake, files, order, names)
         return _import_result(imported, intake, notes)
@@ -156,7 +155,7 @@ class Database:
         """Enter a file of dashboard readings. Those that stand already are counted as `repeated`."""
         calendar = self._store.calendar
         found = read_readings(Path(path), InputMapping().merged(**mapping), calendar.zone, settle)
-        done, new = readings.add_all(self._store, self._by(reason), self._name_in_log(path), found)
+        done, new = readings.add_all(self._store, self._by(reason), shown_name(Path(path)), found)
         times_ms = [reading.time_ms for _, reading in found]
         at_midnight = sum(time_ms == calendar.midnight_ms(calendar.date_of(time_ms)) for time_ms in times_ms)
         if at_midnight:
@@ -271,7 +270,7 @@ class Database:
         """Enter a file of vehicles in the register. What stands already is passed over."""
         file_mapping = InputMapping().merged(**mapping)
         found = read_register(Path(path), file_mapping, self._store.calendar.zone, self._start(start))
-        return register_changes.enter_all(self._store, self._by(reason), self._name_in_log(path), found).as_json()
+        return register_changes.enter_all(self._store, self._by(reason), shown_name(Path(path)), found).as_json()
 
     def unbind(self, alias: str, *, start: Time | None = None, reason: str = "") -> Row:
         """Remove the binding that an alias or a phone number has from `start`, or else all of its bindings."""
@@ -338,9 +337,6 @@ class Database:
     def _by(self, reason: str) -> Author:
         return replace(self._author, reason=reason)
 
-    def _name_in_log(self, path: File) -> str:
-        return str(path).removeprefix(self._folder)
-
     def _keys(self, vehicle: str | None) -> list[str] | None:
         """Every key that the text may stand for, or None for all vehicles. An unknown one is refused."""
         return None if vehicle is None else filters.every_key(self._store, vehicle)
@@ -373,12 +369,11 @@ class Database:
         return Intake(found, self._store.calendar.zone, ImportPeriod(), False, notes.append), notes
 
 
-def using(store: Store, user: str | None = None, folder: str = "") -> Database:
+def using(store: Store, user: str | None = None) -> Database:
     """A `Database` on a store that is open already, for our own processes."""
     database = Database.__new__(Database)
     database._store = store
     database._author = Author(who=user) if user else Author()
-    database._folder = folder
     return database
 
 
@@ -397,6 +392,7 @@ def _import_result(imported: importing.Imported, intake: Intake, notes: Sequence
     if imported.id is None:  # it has no line in the log, where its changes could be looked up
         result["changes"] = [change.as_row() for change in imported.changes]
     result["notes"] = list(notes)
+    result["warnings"] = warnings_among(notes)
     return result
 
 

@@ -11,7 +11,6 @@ from mileage.api.database import using
 from mileage.core.errors import MileageError
 from mileage.core.identity import is_printable
 from mileage.core.messages import Message
-from mileage.days.imports.notes import warnings_among
 from mileage.days.store import Store
 from mileage.inputs.files.opening import as_upload
 
@@ -50,12 +49,8 @@ def load(
     reason: str,
     **mapping: Any,
 ) -> dict[str, Any]:
-    """Load a saved upload on this user's behalf. No note or error names its temporary folder.
-
-    For points, the result's `warnings` are those of its `notes` that are troubling.
-    """
-    folder = str(path).removesuffix(path.name)
-    database = using(store, user, folder)
+    """Load a saved upload on this user's behalf. No note or error names its temporary folder."""
+    database = using(store, user)
     sheet_loaders = {
         UploadKind.ASSIGNMENTS: database.billing.load_assignments,
         UploadKind.CUSTOMERS: database.billing.load_customers,
@@ -69,5 +64,4 @@ def load(
         if kind in sheet_loaders:
             loaded: dict[str, Any] = sheet_loaders[kind](path, reason=reason, **mapping)
             return loaded
-        imported = database.import_files(path, replace=replace, dry_run=dry_run, reason=reason, **mapping)
-    return imported | {"warnings": warnings_among(imported["notes"])}
+        return database.import_files(path, replace=replace, dry_run=dry_run, reason=reason, **mapping)

@@ -35,6 +35,11 @@ def note(connection: sa.Connection, months: Collection[str]) -> None:
     connection.execute(schema.meta.update().filter_by(name="lost_statements").values(value=text))
 
 
+def described(months: Collection[str]) -> Message:
+    """Say in the log what a person has accepted the loss of."""
+    return Message("the statements of {months}", months=joined(sorted(months), COMMA))
+
+
 def refuse(months: Collection[str]) -> None:
     """Raise `Conflict` if there are any such months."""
     if months:

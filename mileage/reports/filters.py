@@ -23,11 +23,18 @@ EXPLAINED_KEYS = 10
 
 
 def narrow(
-    store: Store, scope: Scope, period: Selection, keys: Sequence[str], source: str | None, group: str | None = None
+    store: Store,
+    scope: Scope,
+    period: Selection,
+    keys: Sequence[str],
+    source: str | None,
+    group: str | None = None,
+    needs_days: bool = True,
 ) -> tuple[Selection, list[Message]]:
     """Select the period's days of these vehicles, this group and this source, and give the notices about that.
 
-    `keys` are as the user typed them. An empty key or source is no filter.
+    `keys` are as the user typed them. An empty key or source is no filter. Without `needs_days`, as for a
+    list of events, a vehicle that has no days in the period is no cause for a notice.
     """
     typed = list(dict.fromkeys(key for key in keys if key))
     selection = replace(period, source=source)
@@ -55,8 +62,9 @@ def narrow(
         for key, vehicles in vehicles_by_key.items():
             notices += _about_other_vehicles(register, key, vehicles)
         notices += _about_unknown_keys(connection, [key for key in typed if not vehicles_by_key[key]])
-        for vehicle in named:
-            notices += _about_vehicle(connection, selection, vehicle)
+        if needs_days:
+            for vehicle in named:
+                notices += _about_vehicle(connection, selection, vehicle)
         notices += _about_source(connection, selection)
     return selection, notices
 

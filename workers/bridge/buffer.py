@@ -152,14 +152,16 @@ def _group(
     points = 0
     for event in events:
         held = None
-        if isinstance(event, HeldEvent):
+        if not isinstance(event, tuple):  # compiled, this is far quicker than asking for a `HeldEvent`
             held = event.terminal
             event = event.event
         source, vehicle, phone, point = event
         key = source, identity.folded(vehicle)
         run = open_runs.get(key)
+        if run is not None and run.held is not held and run.held != held:
+            run = None
         # Two paddings of a phone may be stored apart, so they share a shard but not a run.
-        if run is None or run.points == RUN_POINTS or len(run.vehicle) != len(vehicle) or run.held != held:
+        if run is None or run.points == RUN_POINTS or len(run.vehicle) != len(vehicle):
             run = Run(source, vehicle, phone, bytearray(), held=held, topic=topic, checkpoint=checkpoint)
             open_runs[key] = run
             waiting[shard_of(key[1], len(waiting))].append(run)

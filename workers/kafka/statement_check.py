@@ -17,7 +17,7 @@ from msgspec import DecodeError, Struct, json
 from mileage.billing import lost_statements
 from mileage.changes import log
 from mileage.core.errors import Busy, MileageError
-from mileage.core.messages import COMMA, Message, joined
+from mileage.core.messages import Message
 from mileage.core.settings import Settings
 from mileage.days import offsets
 from mileage.days.offsets import Position
@@ -87,8 +87,7 @@ def accept_loss(engine: sa.Engine, settings: Settings, author: log.Author) -> tu
             raise MileageError(Message("no statement is known to be lost"))
         offsets.advance(connection, found.read.values())
         lost_statements.note(connection, ())
-        what = Message("the statements of {months}", months=joined(months, COMMA))
-        entry = log.append(connection, author, lost_statements.ACTION, what)
+        entry = log.append(connection, author, lost_statements.ACTION, lost_statements.described(months))
     return entry, months
 
 

@@ -8,13 +8,13 @@ from pydantic import Field
 from mileage.accounts.roles import Role
 from mileage.accounts.scope import EVERYTHING
 from mileage.core import paging
-from mileage.core.messages import Message
 from mileage.core.wording import Language
 from mileage.db.database import snapshot
 from mileage.events import event_list
 from mileage.events.tachograph import runs
 from mileage.inputs.documents.master_data import MasterData
 from mileage.inputs.documents.packages import Family
+from mileage.reports import filters
 from workers.web.access import BULK_BYTES, needs
 from workers.web.models import events as models
 from workers.web.models.changes import Done
@@ -33,14 +33,10 @@ from workers.web.routes.parameters import (
     Reason,
     Stored,
     Vehicles,
-    View,
 )
 from workers.web.routes.replies import FILES, as_file, as_json, as_page, json_body, schema_of
 
 router = APIRouter(prefix="/api/v1")
-
-_HAS_NO_DAYS = "{key!r} has no days from {first} to {last}: {instead}."
-"""The id of one of the filters' notices."""
 
 Driver = Annotated[str, Field(min_length=1, max_length=200, description="A driver's id, name or card.")]
 
@@ -80,13 +76,14 @@ class Erasure(Why):
 def get_events(
     store: Stored, query: Annotated[Events, Query()], notices: Annotated[Notices, noticed("vehicle")]
 ) -> Response:
-    about_filters: list[Message] = []
-    selection = View(store, EVERYTHING).narrow(query.selection(), query.vehicle, None, about_filters)
+    selection, about_filters = filters.narrow(
+        store, EVERYTHING, query.selection(), query.vehicle, None, needs_days=False
+    )
     wanted = event_list.EventFilter(query.driver, query.family, query.once)
     with snapshot(store.engine) as connection:
         rows = event_list.listed(store, connection, selection, wanted, query.limit + 1, query.offset)
         page = paging.by_count(rows, query.limit, query.offset)
-    notices += [notice for notice in about_filters if notice.id != _HAS_NO_DAYS]  # events need no days
+    notices += about_filters
     return as_page(page, notices)
 
 
