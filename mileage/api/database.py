@@ -11,6 +11,7 @@ from mileage.accounts.scope import EVERYTHING
 from mileage.api.dispatch import Dispatch
 from mileage.api.event_hub import EventHub
 from mileage.api.month_end import File, MonthEnd, Row, Time
+from mileage.api.plain_text import ForPython
 from mileage.changes import feed, log_report
 from mileage.changes.log import MAX_ID, Author
 from mileage.core import clock
@@ -46,7 +47,7 @@ P = ParamSpec("P")
 MAX_CHANGES = 10_000
 
 
-class Database:
+class Database(ForPython):
     """The database at `url`, or else the one that the settings name. The log names `user`, or else the system user.
 
     Results are the dicts and lists that the HTTP API gives as JSON. What cannot be done raises `MileageError`.
@@ -54,6 +55,7 @@ class Database:
 
     def __init__(self, url: str | None = None, *, timezone: str | None = None, user: str | None = None) -> None:
         self._author = Author(who=user) if user else Author()
+        self._is_for_python = True
         self._store = open_store(load_settings(mileage_database_url=url, mileage_timezone=timezone))
 
     def __enter__(self) -> Self:
@@ -67,15 +69,15 @@ class Database:
 
     @property
     def billing(self) -> MonthEnd:
-        return MonthEnd(self._store, self._author)
+        return self._likewise(MonthEnd(self._store, self._author))
 
     @property
     def events(self) -> EventHub:
-        return EventHub(self._store, self._author)
+        return self._likewise(EventHub(self._store, self._author))
 
     @property
     def jobs(self) -> Dispatch:
-        return Dispatch(self._store, self._author)
+        return self._likewise(Dispatch(self._store, self._author))
 
     def import_files(
         self, *paths: File, replace: int | None = None, dry_run: bool = False, reason: str = "", **mapping: Any

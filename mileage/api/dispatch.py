@@ -7,6 +7,7 @@ import sqlalchemy as sa
 from msgspec import structs
 
 from mileage.accounts.scope import EVERYTHING
+from mileage.api.plain_text import ForPython
 from mileage.billing import customers
 from mileage.changes import catching_up
 from mileage.changes.log import Author
@@ -40,7 +41,7 @@ class _Entered(NamedTuple):
     notices: list[Message]
 
 
-class Dispatch:
+class Dispatch(ForPython):
     """A job, a condition and a change are the dicts that the HTTP API takes. Each call does all of its work or none.
 
     A call that changes any job adds a line to the log, which `Database.undo_correction` takes back.

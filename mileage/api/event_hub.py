@@ -3,6 +3,7 @@
 import datetime as dt
 from dataclasses import replace
 
+from mileage.api.plain_text import ForPython
 from mileage.changes.log import Author
 from mileage.core import clock
 from mileage.core.messages import COMMA, Message, counted, joined
@@ -19,7 +20,7 @@ from mileage.reports.daily import Row, Selection
 IDS_IN_A_NOTE = 10
 
 
-class EventHub:
+class EventHub(ForPython):
     """Takes in events and master data, and reads drivers and organisations back."""
 
     def __init__(self, store: Store, author: Author) -> None:

@@ -132,5 +132,5 @@ def _days(vehicle: str, points: list[Point], calendar: Calendar) -> Iterator[Day
             driving_time=dt.timedelta(seconds=estimate.driving_ms // 1000),
             points=estimate.points,
             quality=grade(result.flags),
-            reasons=tuple(reasons(result.flags)),
+            reasons=tuple(map(str, reasons(result.flags))),
         )

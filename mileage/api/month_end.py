@@ -9,6 +9,7 @@ from typing import Any
 
 import msgspec
 
+from mileage.api.plain_text import ForPython
 from mileage.billing import assigning, assignments, closing, customers, month_reports, plans, terms
 from mileage.billing.months import Dates, Month
 from mileage.changes.log import Author
@@ -28,7 +29,7 @@ File = str | PathLike[str]
 Row = dict[str, Any]
 
 
-class MonthEnd:
+class MonthEnd(ForPython):
     """Enters what a month is billed by, reviews it, closes it and reads its statements.
 
     A month is text such as `2026-06`. A price may be text, a number or a `Decimal`, and an amount is text. Each change

@@ -17,7 +17,7 @@ import sqlalchemy as sa
 
 from mileage.billing import issued
 from mileage.billing.causes import CHANGED_PLAN, as_text
-from mileage.billing.moved import LIVE_POINTS, Causes, Moved
+from mileage.billing.moved import NO_LINE, Causes, Moved
 from mileage.billing.plans import Plans
 from mileage.billing.pricing import set_prices
 from mileage.billing.statement import Line, Writer, add_charges
@@ -141,7 +141,7 @@ class ClosedMonth:
         line = self._writer.adjustment_line(self._month, new, old)
         entries = sorted(causes)
         line.cause = as_text(causes[entry] for entry in entries)
-        line.log = [entry for entry in entries if entry != LIVE_POINTS]
+        line.log = [entry for entry in entries if entry != NO_LINE]
         return line
 
     def _read_billed(self, vehicles: list[str]) -> MonthsByVehicle:

@@ -25,7 +25,7 @@ from mileage.db.database import KEYS_PER_QUERY, batched
 
 Causes = dict[int, Message]
 """Each cause, by its line of the log."""
-LIVE_POINTS = 0
+NO_LINE = 0
 """In the place of a line of the log, which live points do not have."""
 
 _LINE = change_schema.log.c
@@ -41,7 +41,11 @@ class _ChangedDays(NamedTuple):
 
 
 class Moved:
-    """It looks at all that the last close had not seen. With `only_vehicles`, it passes over the other vehicles."""
+    """The suspects for an adjustment: each closed month's vehicles that something has touched since the last close.
+
+    It measures and prices nothing. If June is closed and a plan then gets a new price from 1 June, every vehicle that
+    was on that plan is a suspect for June. With `only_vehicles`, it passes over the other vehicles.
+    """
 
     def __init__(
         self,
@@ -67,7 +71,7 @@ class Moved:
         self._suspects = defaultdict[Month, dict[str, Causes]](dict)
         """Each month's vehicles that may have moved, with the causes that `_find_in_log` knows of."""
         self._changed_within = defaultdict[Month, set[str]](set)
-        """Of those, the vehicles of which something has changed besides days after the month."""
+        """Those suspects whose month itself was touched. The rest only have later days that changed."""
         self._find_in_change_feed()
         self._find_in_log()
 
@@ -80,11 +84,11 @@ class Moved:
         return set(self._suspects[month])
 
     def only_by_later_days(self, month: Month) -> set[str]:
-        """Those of `vehicles` of which nothing has changed but days after the month."""
+        """The suspects that only have changed days after the month. Just the silence across its end can have moved."""
         return self.vehicles(month) - self._changed_within[month]
 
     def is_touched_by_log(self, month: Month, vehicle: str) -> bool:
-        """Whether a period in the log bears on the vehicle's month."""
+        """Whether a period in the log bears on the vehicle's month. A suspect from the change feed has no cause yet."""
         return bool(self._suspects[month].get(vehicle))
 
     def causes(self, month: Month, reaches: dict[str, Reach]) -> dict[str, Causes]:
@@ -102,8 +106,8 @@ class Moved:
                     explained.add((vehicle, day))
             for vehicle, day in self._connection.execute(self._changed_days_in(month, vehicles)):
                 if (vehicle, day) not in explained:
-                    found[vehicle][LIVE_POINTS] = LATE_POINTS
-        return {vehicle: causes or {LIVE_POINTS: LATE_POINTS} for vehicle, causes in found.items()}
+                    found[vehicle][NO_LINE] = LATE_POINTS
+        return {vehicle: causes or {NO_LINE: LATE_POINTS} for vehicle, causes in found.items()}
 
     def _logged_days(self, vehicles: Collection[str]) -> sa.Executable:
         """Select the vehicles' days that a line of the log has changed since the last close, with that line."""
@@ -128,7 +132,7 @@ class Moved:
         for vehicle, runs in changed.items():
             for run in runs:
                 month = Month.of(run.dates.first)
-                if month < self._first_close:  # nothing says how far such a month reaches
+                if month < self._first_close:  # it had no close of its own, and so no reach was stored for it
                     self._suspect(vehicle, self._earliest, self._first_close)
                 self._suspect(vehicle, month, month)
 
@@ -156,9 +160,9 @@ class Moved:
         return changed
 
     def _find_in_log(self) -> None:
-        """Follow the periods that the lines bear on, which are those of changes that may have changed no day."""
+        """A change of a plan, an assignment or the like moves money and no day. Its line in the log has a period."""
         for logged in log_periods.read(self._connection, self._seen.lines_since()):
-            # The undo of a plan is named as a changed plan too, since that cause gives a vehicle a line of its own.
+            # Undoing a plan counts as changing it, since that cause gets a statement line even where no km moved.
             cause = CHANGED_PLAN if logged.period.whose is Whose.PLAN else of_action(logged.action)
             for each in touched.by_line(self._connection, logged, self._assignments, self._plans):
                 first = self._month_at(each.from_ms)

@@ -3,11 +3,12 @@
 Each kind of finding has one function here that looks for it. To add a kind:
 
 1. Name it in `FindingKind` and in `Finding.described`, and write its function.
-2. Call that from `Review.look_at`, which sees the vehicles that have a day or an assignment in the month. For a finding
-   about other vehicles, follow `look_at_held_terminals` and its two callers in `ledger`.
-3. Name it in `workers/web/models/billing.py` and `workers/web/static/pages/month.js`, and give its words their Chinese
-   in `mileage/core/zh.po`.
+2. Call that from `Review.look_at`, which sees the vehicles that have a day or an assignment in the month. For a vehicle
+   that has neither, follow `look_at_held_terminals` and its two callers in `ledger`.
+3. Add it to the kinds in `workers/web/models/billing.py`, and to `FINDINGS` in `workers/web/static/pages/month.js`.
+4. Run `python -m scripts.catalogue`, and write the Chinese in `mileage/core/zh.po`.
 
+An acceptance names a finding by its first day and its metres, so both must stay the same while its cause does.
 Accepting it, and refusing a close for it, then need nothing more.
 """
 
@@ -64,7 +65,7 @@ class Finding(NamedTuple):
     first: date
     last: date
     customer: str
-    """Its folded name."""
+    """The customer's name, in the spelling by which names are compared."""
     detail: Message
     accepted: str | None = None
     """The reason for which a person has accepted it."""
@@ -111,7 +112,7 @@ class Finding(NamedTuple):
 
 
 class Review:
-    """Collects the findings of the meter's month. Have it look at each vehicle, and then ask for `findings`."""
+    """The findings of the month that a `Meter` measures. Have it look at each vehicle, and then ask for them."""
 
     def __init__(self, store: Store, connection: sa.Connection, meter: Meter, now_ms: int) -> None:
         self._store = store

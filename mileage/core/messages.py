@@ -5,9 +5,9 @@ from typing import Any, Self
 
 
 class Message(str):
-    """An error, a notice or a reason. As a `str`, it is its English for the command line and for Python.
+    """An error, a notice or a reason. It is also a `str`, which reads as the command line shows it, in English.
 
-    Its id is that English, with a name in braces for each value: `Message("there is no job {job}", job="A-7")`.
+    Its id is that English text, with a name in braces for each value: `Message("there is no job {job}", job="A-7")`.
     The id must be written out in the call, since `scripts/catalogue.py` looks for it there. A value may be another
     message, or an error. If the id gives advice that only fits a command line, `on_web` is the id to use instead.
 
@@ -39,6 +39,8 @@ class Joined(Message):
     def __new__(cls, parts: Iterable[str], separator: Message) -> Self:
         kept_parts = tuple(parts)
         message = str.__new__(cls, separator.join(kept_parts))
+        message.id = message.id_on_web = ""
+        message.values = {}
         message.parts = kept_parts
         message.separator = separator
         return message

@@ -97,7 +97,10 @@ def undo_correction(store: Store, author: Author, entry: int) -> Done:
 
 
 def undo_import(store: Store, author: Author, number: int, on_progress: Progress = lambda done, total: None) -> Done:
-    """Take an import's points, plates and events out. If it replaced another import, that one's points come back."""
+    """Take an import's points, plates and events out. If it replaced another import, that one's points come back.
+
+    The days are undone in batches. If it is killed, the rest still count until it is run again.
+    """
     origin, replaced, notes = retrying(_begin_undoing_import, store, author, number)
 
     changes: list[log.Change] = []
@@ -143,7 +146,7 @@ def _begin_undoing_import(store: Store, author: Author, number: int) -> _ImportU
             notes.append(Message("The query's next run will read these rows again."))
         negates = [number]
         if row.replaces:
-            # The replaced import's points were taken out under its negative number, so negating that restores them.
+            # A negative number puts that import's points back. This import is one of its replacements, which all go.
             replacements = import_table.replacing(connection, row.replaces)
             negates = [-row.replaces, *(each.id for each in replacements)]
             notes.append(Message("Import {number}, which it had replaced, stands again.", number=row.replaces))
@@ -152,7 +155,7 @@ def _begin_undoing_import(store: Store, author: Author, number: int) -> _ImportU
 
         entry = log.undoing(connection, row.entry)
         if entry is None:
-            what = Message("import {number}: {name}", number=number, name=row.input)
+            what = Message("import {number}: {name}", number=number, name=import_table.input_of(connection, row))
             entry = log.append(connection, author, "undo", what, import_id=number, undoes=row.entry)
         import_table.change(connection, number, fate=import_table.UNDOING)
         import_table.forget_watermarks(connection, number)

@@ -34,17 +34,19 @@ class Side(Struct, array_like=True, gc=False):
     at_ms: int
     """The instant of the handover."""
     arrives: bool
-    """The device came to this vehicle, and did not leave it."""
+    """True for the vehicle that the device came to, and false for the one that it left."""
     piece: Piece
     own_m: int = 0
+    """A remainder that makes the totals agree. If the device's whole track gives 50.0 km for its time in this vehicle,
+    and the vehicle's own days and its sides give 49.8, this is 200."""
     own_day: date | None = None
-    """How much more the device's whole track gives for this vehicle's points than they do alone, and their day."""
+    """The day that gets the remainder."""
     is_measured: bool = True
     """If not, the device has no report beyond the handover, and this only marks its first or its last."""
 
     @property
     def probe_ms(self) -> int:
-        """An instant of the vehicle's silence that this lies in."""
+        """An instant by which to find the silence, in the vehicle's own timeline, that this side belongs to."""
         return self.piece.end_ms - 1 if self.arrives else self.piece.start_ms
 
 
@@ -227,7 +229,7 @@ def _inside(silence: Piece, all_sides: Iterable[Side]) -> list[Side]:
 
 
 def _joined(device: Pieces, from_ms: int, until_ms: int, day: date) -> Piece:
-    """The device's pieces of a period as one, booked to `day`. Whose the metres of a silence are is a guess."""
+    """The device's pieces of a period as one, booked to `day`. Which vehicle drove a silence's metres is a guess."""
     overlapping = device(from_ms, max(until_ms, from_ms + 1))  # an empty period still needs the piece that it lies in
     pieces = [piece.clipped(from_ms, until_ms) for piece in overlapping]
     metres = sum(piece.metres for piece in pieces)

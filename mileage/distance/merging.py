@@ -3,8 +3,9 @@
 The first source stands wherever it saw the vehicle. Its silences are filled from the second, and so on. A time that
 no source saw is a *hole*, and gets its metres from one of the silences around it.
 
-Say one tracker is silent from 12:00 to 13:00, and its odometer rises by 10 km. Another sees 2 km from 12:10 to 12:30.
-The other 8 km are shared by time between the two holes: 2 km before 12:10, and 6 km after 12:30.
+Say one tracker is silent from 12:00 to 13:00, and its odometer rises by 10 km. Another sees 2 km from 12:10 to 12:30,
+and has no other reports. The other 8 km are shared by time between the two holes: 2 km before 12:10, and 6 km
+after 12:30.
 """
 
 from collections.abc import Iterator, Sequence
@@ -103,7 +104,7 @@ def _filled(hole: _Hole, sources: Sequence[Pieces], calendar: Calendar) -> Piece
     piece = silence.clipped(hole.start_ms, hole.end_ms)
     piece.metres = unseen.metres_of(hole)
     piece.guessed_m = 0 if is_measured else piece.metres
-    piece.pins = ()
+    piece.pins = ()  # they count the whole silence's metres, which this piece no longer has
     piece.start = places.get(hole.start_ms, piece.start)
     piece.end = places.get(hole.end_ms, piece.end)
     piece.day = silence.day if hole.end_ms == silence.end_ms else calendar.date_of(hole.end_ms)

@@ -114,17 +114,28 @@ def page(
     return paging.Page([line.as_row(columns) for line in found.rows], found.next)
 
 
+_CUT_WORDS = {
+    By.ZONE: Message("zone"),
+    By.DRIVER: Message("driver"),
+    By.ORGANISATION: Message("organisation"),
+    By.COUNTRY: Message("country"),
+}
+
+
 def _check(scope: Scope, selection: Selection, form: Form) -> None:
     """Refuse options that do not go together, and those that are not for a customer."""
     if selection.as_of and (form.merged or form.spread or form.by.is_cut):
         cut = form.by if form.by.is_cut else By.ZONE
         message = Message(
-            "only the days' figures are kept as they stood, so that cannot be merged, spread or by {cut}", cut=cut
+            "only the days' figures are kept as they stood, so that cannot be merged, spread or by {cut}",
+            cut=_CUT_WORDS[cut],
         )
         raise MileageError(message)
     if form.spread and form.by in by_events.COLUMNS:
         raise MileageError(
-            Message("a report by {by} books a silence to its day of return, and cannot be spread", by=form.by)
+            Message(
+                "a report by {by} books a silence to its day of return, and cannot be spread", by=_CUT_WORDS[form.by]
+            )
         )
     if selection.source and form.merged:
         raise MileageError(Message("a merged report is of every source: leave out either the source or merged"))

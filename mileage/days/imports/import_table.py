@@ -205,10 +205,18 @@ def latest(engine: sa.Engine, limit: int) -> list[dict[str, Any]]:
     return [row._asdict() | {"input": _input_of(row)} for row in reversed(rows)]
 
 
-def _input_of(row: Any) -> str:
+def input_of(connection: sa.Connection, row: Any) -> str:
+    """What an import read, as a message if that is one of our own, such as "a package of 3 events"."""
+    return _as_given(row.input, log.line(connection, row.entry).what)
+
+
+def _as_given(stored: str, what: Message) -> str:
     """The import's line in the log keeps its input as `begin` was given it. An erasure may have changed it since."""
-    stored: str = row.input
-    if row.what_message is None:
-        return stored
-    given = log.what_of(row).values.get("input")
+    given = what.values.get("input")
     return given if isinstance(given, Message) and given == stored else stored
+
+
+def _input_of(row: Any) -> str:
+    """The same for a row that has its line's columns too."""
+    stored: str = row.input
+    return stored if row.what_message is None else _as_given(stored, log.what_of(row))

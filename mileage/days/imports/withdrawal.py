@@ -35,7 +35,7 @@ _STATES = {
 
 
 class Origin(NamedTuple):
-    """The import on whose behalf a transaction works."""
+    """What a transaction does on behalf of an import: the origin of the chunks that it adds, and which it takes out."""
 
     id: int
     entry: int = 0
@@ -100,7 +100,8 @@ def sealed(key: DayKey) -> Message:
 def negate_everywhere(store: Store, origin: Origin) -> Iterator[Negated]:
     """Negate the imports in `origin.negates` on all of their days, yielding after each transaction.
 
-    Each transaction is harmless to repeat, so the work can stop anywhere and be begun again.
+    Only chunks that still have one of those numbers are changed. So each transaction is harmless to repeat, and the
+    work can stop anywhere and be begun again.
     """
     for keys in batches(store, origin):
         changes = retrying(negate, store, origin, keys)
