@@ -15,7 +15,7 @@ from mileage.core.point import Point, in_time_order, make_point
 from mileage.core.rules import EstimateRules
 from mileage.distance.between_days import Link, all_shares
 from mileage.distance.estimate import Estimate
-from mileage.distance.figure import figure, grade, reasons
+from mileage.distance.figure import figure, reasons
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -41,6 +41,8 @@ class Day:
     vehicle: str
     date: dt.date
     distance_km: float
+    low_km: float
+    high_km: float
     odometer_km: float
     gps_km: float
     guessed_km: float
@@ -125,12 +127,14 @@ def _days(vehicle: str, points: list[Point], calendar: Calendar) -> Iterator[Day
             vehicle=vehicle,
             date=link.date,
             distance_km=result.distance_m / 1000,
+            low_km=result.low_m / 1000,
+            high_km=result.high_m / 1000,
             odometer_km=result.odometer_m / 1000,
             gps_km=result.gps_m / 1000,
             guessed_km=result.guessed_m / 1000,
             carried_km=result.carried_m / 1000,
             driving_time=dt.timedelta(seconds=estimate.driving_ms // 1000),
             points=estimate.points,
-            quality=grade(result.flags),
+            quality=result.grade,
             reasons=tuple(map(str, reasons(result.flags))),
         )

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from mileage.billing import money
 from mileage.billing.plans import Plans, Terms
 from mileage.billing.usage import PricedMetres, Use
-from mileage.distance.run_of_days import shared
+from mileage.distance.shares import shared
 
 ELSEWHERE = ""
 """In the place of a zone, for the metres outside those that the plan prices."""

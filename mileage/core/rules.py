@@ -46,8 +46,18 @@ class EstimateRules(BaseModel):
     odometer_leg_km: Positive = 10
     """The odometer is compared with GPS over legs this long: enough for its steps not to matter."""
     odometer_tolerance: Annotated[float, Field(gt=0, lt=1)] = 0.25
-    """A leg on which it differs from GPS by more than this share is billed by GPS."""
+    """Where it differs from close fixes by more than this share, they overrule it even with no speeds."""
     odometer_flag_above: Annotated[float, Field(gt=0, lt=1)] = 0.07
-    """A day on which it differs by more than this share is flagged. Tyre wear and GPS error explain less."""
+    """Where it steadily differs by more than this share from positions and speeds that agree, they overrule it."""
     odometer_settle_s: Positive = 300
     """Readings that do not fit for this long are a new count rather than a spike."""
+    odometer_factors: tuple[tuple[int, Positive], ...] = ()
+    """No setting, but one vehicle's calibration: instants in order, each with what multiplies the rises from then on."""
+
+    def odometer_factor(self, time_ms: int) -> float:
+        """What multiplies a rise of the odometer that ends at this instant."""
+        found = 1.0
+        for from_ms, factor in self.odometer_factors:
+            if from_ms < time_ms:
+                found = factor
+        return found

@@ -15,7 +15,7 @@ from mileage.core.rules import EstimateRules
 from mileage.days import day_schema
 from mileage.db.database import insert_missing, transaction
 
-METHOD = 2
+METHOD = 3
 """Raise this with any change to `mileage.distance` that alters a figure."""
 
 

@@ -13,17 +13,24 @@ from msgspec import Struct, structs
 
 from mileage.core.calendar import Calendar
 from mileage.core.rules import EstimateRules
-from mileage.distance import odometer_checks
+from mileage.distance import rises, steps
+from mileage.distance.doubt import NO_DOUBT, Doubt, by_chance
 from mileage.distance.gps import measure_gap
+from mileage.distance.odometer import FLIP_SHARE
 from mileage.distance.odometer_state import Reading
 from mileage.distance.parts import NOTABLE_MM, Flag, Parts
 from mileage.distance.summary import Edge, Summary
 from mileage.distance.totals import GpsTotals
+from mileage.distance.verdicts import Scale
 
 ODOMETER_REACH = timedelta(days=31)
 """How far back a day looks, past days without an odometer, for a reading to measure from."""
 LONG_SILENCE_SHARE = 0.25
 """A day that carries this much, beside its own distance, from days without a report says little about itself."""
+WAKING_S = 300
+"""A tracker that wakes in mid-drive has missed up to this much of that drive."""
+UNEVEN = 0.15
+"""Splitting a short stretch by time may be off by this share of its smaller part."""
 
 
 class Share(Struct, frozen=True, array_like=True, gc=False):
@@ -39,6 +46,10 @@ class Share(Struct, frozen=True, array_like=True, gc=False):
     flags: int = 0
     settles: bool = False
     """The neighbour's reading has settled the doubt at this edge."""
+    doubt: Doubt = NO_DOUBT
+    """How far off `parts` may be."""
+    untimed_mm: int = 0
+    """Of a silence that is booked to the later day, what may have been driven before that day, or during the earlier."""
 
 
 class Link(NamedTuple):
@@ -56,6 +67,11 @@ class _Rise(NamedTuple):
     closing_mm: int
     opening_mm: int
     """What choosing this pair changes of the earlier day, and of the later."""
+    doubt: Doubt
+
+    @property
+    def total_mm(self) -> int:
+        return self.length_mm + self.closing_mm + self.opening_mm
 
 
 def shares(chain: Sequence[Link], index: int, calendar: Calendar) -> tuple[Share, Share]:
@@ -68,7 +84,7 @@ def shares(chain: Sequence[Link], index: int, calendar: Calendar) -> tuple[Share
         first, second = _split(chain, index, gps, None, calendar)
         flags = _why_not_by_odometer(closing, opening, later.rules)
     else:
-        first, second = _split(chain, index, gps, rise.length_mm, calendar)
+        first, second = _split(chain, index, gps, rise, calendar)
         first = structs.replace(first, parts=first.parts + Parts(rise.closing_mm), settles=closing.in_doubt)
         second = structs.replace(second, parts=second.parts + Parts(rise.opening_mm), settles=opening.in_doubt)
         flags = 0
@@ -100,30 +116,40 @@ def _least_rise(closing: Edge, opening: Edge, gps: GpsTotals, later: Link) -> _R
     least = None
     for start, closing_mm in ((closing.reading, 0), (closing.other, closing.other_mm)):
         for end, opening_mm in ((opening.reading, 0), (opening.other, opening.other_mm)):
-            rise_mm = _rise_mm(start, end, closing, opening, later.rules)
-            if rise_mm is None:
+            found = _rise(start, end, closing, opening, later.rules)
+            if found is None:
                 continue
+            rise_mm, doubt = found
             length_mm = max(0, rise_mm)
-            if odometer_checks.has_stalled(length_mm, between_readings, later.rules):
+            if rises.has_stalled(length_mm, between_readings, later.rules):
                 continue
-            if least is None or length_mm < least.length_mm:
-                # After a flicker, the later day counts again what the earlier one has. It gives back what it can.
-                fall_mm = max(0, -rise_mm)
-                available_mm = max(0, later.summary.parts.odometer_mm + opening_mm)
-                least = _Rise(length_mm, closing_mm, opening_mm - min(fall_mm, available_mm))
+            # After a flicker, the later day counts again what the earlier one has. It gives back what it can.
+            fall_mm = max(0, -rise_mm)
+            available_mm = max(0, later.summary.parts.odometer_mm + opening_mm)
+            length_mm -= max(0, min(closing.behind_mm, length_mm - between_readings.total_mm))
+            rise = _Rise(length_mm, closing_mm, opening_mm - min(fall_mm, available_mm), doubt)
+            if least is None or _is_less(rise, least, later.rules):
+                least = rise
     return least
+
+
+def _is_less(rise: _Rise, other: _Rise, rules: EstimateRules) -> bool:
+    """Of two pairs that give the two days the same, the one with the shorter stretch between them is less."""
+    if abs(rise.total_mm - other.total_mm) > rises.step_mm(rules):
+        return rise.total_mm < other.total_mm
+    return rise.length_mm < other.length_mm
 
 
 def _why_not_by_odometer(closing: Edge, opening: Edge, rules: EstimateRules) -> int:
     """The flag that says why the two days' readings were not used, or 0 if either day has none."""
     if closing.reading is None or opening.reading is None:
         return 0
-    fits = _rise_mm(closing.reading, opening.reading, closing, opening, rules) is not None
+    fits = _rise(closing.reading, opening.reading, closing, opening, rules) is not None
     return (Flag.ODOMETER_STALLED if fits else Flag.ODOMETER_JUMPED).value
 
 
 def _split(
-    chain: Sequence[Link], index: int, gps: GpsTotals, rise_mm: int | None, calendar: Calendar
+    chain: Sequence[Link], index: int, gps: GpsTotals, rise: _Rise | None, calendar: Calendar
 ) -> tuple[Share, Share]:
     """Measure the stretch, by the odometer's rise if there is one, and share it between the two days."""
     earlier, later = chain[index - 1], chain[index]
@@ -132,15 +158,17 @@ def _split(
     end_ms = edge_ms(opening, latest=False)
     is_carried = end_ms - start_ms > later.rules.max_gap_s * 1000
 
-    if rise_mm is None:
+    if rise is None:
         missed_mm = _missed_mm(chain, index)
         stretch_mm = gps.total_mm + missed_mm
         by_odometer = missed_mm > 0
+        doubt = NO_DOUBT if by_odometer else gps.doubt
         is_carried = is_carried or by_odometer or gps.guessed_mm != 0
     else:
         edges_mm = closing.beyond.total_mm + opening.beyond.total_mm
-        stretch_mm = rise_mm - edges_mm
+        stretch_mm = rise.length_mm - edges_mm
         by_odometer = True
+        doubt = rise.doubt + _missed_by_a_still_counter(gps, rise.length_mm, later.rules)
         if stretch_mm < 0:  # GPS measured more at the two days' edges than the odometer rose
             excess_mm = -stretch_mm
             from_earlier_mm = excess_mm * closing.beyond.total_mm // edges_mm
@@ -150,13 +178,54 @@ def _split(
             )
 
     if is_carried:
-        earlier_parts = Parts()
-        later_parts = Parts(carried_mm=stretch_mm)
-    else:
-        earlier_mm = stretch_mm * (calendar.midnight_ms(later.date) - start_ms) // (end_ms - start_ms)
-        earlier_parts = _measured(earlier_mm, by_odometer)
-        later_parts = _measured(stretch_mm - earlier_mm, by_odometer)
-    return Share(earlier_parts, by_odometer, end_ms), Share(later_parts, by_odometer, start_ms)
+        untimed_mm = _untimed_mm(closing, opening, stretch_mm, gps, later.rules)
+        before_ms = calendar.midnight_ms(later.date) - start_ms
+        during_ms = calendar.end_ms(earlier.date) - start_ms
+        top_mm_per_ms = later.rules.max_sustained_kmh / 3.6
+        during_mm = min(untimed_mm, round(during_ms * top_mm_per_ms))
+        before_mm = min(untimed_mm, round(before_ms * top_mm_per_ms))
+        return (
+            Share(Parts(), by_odometer, end_ms, untimed_mm=during_mm),
+            Share(Parts(carried_mm=stretch_mm), by_odometer, start_ms, doubt=doubt, untimed_mm=before_mm),
+        )
+    earlier_mm = stretch_mm * (calendar.midnight_ms(later.date) - start_ms) // (end_ms - start_ms)
+    later_mm = stretch_mm - earlier_mm
+    uneven_m = UNEVEN * min(earlier_mm, later_mm) / 1000
+    earlier_doubt = doubt.share(earlier_mm, stretch_mm)
+    uneven = by_chance(uneven_m, uneven_m)
+    return (
+        Share(_measured(earlier_mm, by_odometer), by_odometer, end_ms, doubt=earlier_doubt + uneven),
+        Share(_measured(later_mm, by_odometer), by_odometer, start_ms, doubt=doubt - earlier_doubt + uneven),
+    )
+
+
+def _missed_by_a_still_counter(gps: GpsTotals, rise_mm: int, rules: EstimateRules) -> Doubt:
+    """A counter that rose less than the straight line, or stood through a gap at road speed, may have missed a drive."""
+    has_rolled = gps.rolled_mm > rises.MISSED_GAP_STEPS * rises.step_mm(rules) and rise_mm < gps.rolled_mm / 10
+    if has_rolled or rises.is_short(rise_mm + rises.step_mm(rules), gps):
+        return Doubt(above_mm=max(0, max(gps.total_mm, gps.rolled_mm if has_rolled else 0) - rise_mm))
+    return NO_DOUBT
+
+
+def _untimed_mm(closing: Edge, opening: Edge, stretch_mm: int, gps: GpsTotals, rules: EstimateRules) -> int:
+    """How much of a silence's distance may have been driven at any time in it.
+
+    A tracker that fell silent standing, and wakes at speed, has missed the start of that drive. And a vehicle that has
+    not moved may show one step of its counter.
+    """
+    if not gps.total_mm and stretch_mm <= rises.step_mm(rules):
+        return 0
+    speeds = (
+        steps.speeds_kmh(closing.anchor.fix, opening.anchor.fix, rules) if closing.anchor and opening.anchor else None
+    )
+    if (
+        speeds
+        and opening.anchor
+        and speeds.low < rules.drift_speed_kmh
+        and opening.anchor.fix.speed_m_per_h == round(speeds.high * 1000)
+    ):
+        return max(0, stretch_mm - round(speeds.high / 3.6 * WAKING_S * 1000))
+    return stretch_mm
 
 
 def _measured(length_mm: int, by_odometer: bool) -> Parts:
@@ -168,19 +237,46 @@ def _by_gps(earlier: Link, later: Link) -> GpsTotals:
     return measure_gap(before, after, later.rules) if before and after else GpsTotals()
 
 
-def _rise_mm(
+def _rise(
     start: Reading | None, end: Reading | None, closing: Edge, opening: Edge, rules: EstimateRules
-) -> int | None:
-    """The odometer's rise from one day to another, if a vehicle can have made it. A flicker is a small fall."""
-    units_differ = closing.unit and opening.unit and closing.unit != opening.unit
-    if start is None or end is None or units_differ:
+) -> tuple[int, Doubt] | None:
+    """The odometer's rise from one day to another and its doubt, if a vehicle can have made it. A flicker is a small fall.
+
+    The two days may have their readings in different units. If neither has proved one, only a near fit shows that.
+    """
+    if start is None or end is None:
         return None
-    unit = closing.unit or opening.unit or 1
-    rise_mm = round((end.value_m - start.value_m) * 1000 * unit)
-    flickers = -odometer_checks.flicker_mm(rules) <= rise_mm < 0
-    if flickers or odometer_checks.is_possible(rise_mm, end.time_ms - start.time_ms, rules):
-        return rise_mm
+    scale = _common_scale(closing, opening)
+    factor = rules.odometer_factor(end.time_ms)
+    for ratio in _ratios(start, end, closing, opening):
+        read_mm = (end.value_m * ratio - start.value_m) * 1000 * factor
+        rise_mm = scale.length_mm(read_mm)
+        flickers = -rises.flicker_mm(rules) <= rise_mm < 0
+        if flickers or rises.is_possible(rise_mm, end.time_ms - start.time_ms, rules):
+            return rise_mm, scale.doubt(max(0, read_mm))
     return None
+
+
+def _ratios(start: Reading, end: Reading, closing: Edge, opening: Edge) -> list[float]:
+    """What may put the later day's reading into the unit of the earlier day's."""
+    if closing.unit and opening.unit:
+        return [opening.unit / closing.unit]
+    near = [
+        unit for unit in rises.UNITS[1:] if 0 <= end.value_m * unit - start.value_m + 2 <= start.value_m * FLIP_SHARE
+    ]
+    return [1.0, *near]
+
+
+def _common_scale(closing: Edge, opening: Edge) -> Scale:
+    """The scale of a rise between two days, in the earlier day's unit. Its range holds what either day says."""
+    if closing.scale is None or opening.scale is None or not closing.unit or not opening.unit:
+        return closing.scale or opening.scale or Scale()
+    ratio = closing.unit / opening.unit
+    return Scale(
+        billed=(closing.scale.billed + opening.scale.billed * ratio) / 2,
+        least=min(closing.scale.least, opening.scale.least * ratio),
+        most=max(closing.scale.most, opening.scale.most * ratio),
+    )
 
 
 def _missed_mm(chain: Sequence[Link], index: int) -> int:
@@ -197,8 +293,8 @@ def _missed_mm(chain: Sequence[Link], index: int) -> int:
     billed_mm = closing.beyond.total_mm + opening.beyond.total_mm
     billed_mm += sum(link.summary.parts.total_mm for link in chain[start + 1 : index])
     billed_mm += sum(_by_gps(a, b).total_mm for a, b in pairwise(chain[start : index + 1]))
-    rise_mm = _rise_mm(closing.reading, opening.reading, closing, opening, later.rules) or 0
-    return max(0, rise_mm - billed_mm)
+    rise_mm, _ = _rise(closing.reading, opening.reading, closing, opening, later.rules) or (0, NO_DOUBT)
+    return max(0, rise_mm - billed_mm - closing.behind_mm)
 
 
 def edge_ms(edge: Edge, latest: bool) -> int:

@@ -10,7 +10,8 @@ from datetime import date
 from itertools import pairwise
 from typing import NamedTuple
 
-from mileage.distance.run_of_days import Place, RunOfDays, shared
+from mileage.distance.run_of_days import Place, RunOfDays
+from mileage.distance.shares import shared
 
 TOLERANCE_M, TOLERANCE_SHARE = 1000, 0.02
 """A reading agrees within the larger of these. A dashboard shows whole km."""

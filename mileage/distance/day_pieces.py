@@ -15,8 +15,9 @@ from mileage.core.rules import EstimateRules
 from mileage.distance.between_days import Share, edge_ms
 from mileage.distance.gps_state import DRIVEN, GAP, NO_FIX, STALE, STILL
 from mileage.distance.pieces import BEGINNING_MS, END_MS, Piece, Position, part_way
-from mileage.distance.run_of_days import along_mm, odometer_legs, shared
-from mileage.distance.stretches import Replayed, fold_stepwise
+from mileage.distance.placing import along_mm, odometer_legs
+from mileage.distance.replay import Replayed, fold_stepwise
+from mileage.distance.shares import shared
 from mileage.distance.summary import Edge, Summary
 
 
@@ -221,7 +222,7 @@ def _knots_of_reports(day: Outline, points: list[Point]) -> list[_Knot]:
     """
     replayed = fold_stepwise(points, day.rules)
     totals = replayed.totals
-    lengths_mm = along_mm(points, replayed)
+    lengths_mm = along_mm(replayed, day.rules)
     by_odometer = _paid_by_odometer(replayed)
     opening_m = _metres(day.first.share)
     own_m = max(0, day.distance_m - opening_m - _metres(day.last.share))
@@ -232,7 +233,7 @@ def _knots_of_reports(day: Outline, points: list[Point]) -> list[_Knot]:
     top_m_per_h = day.rules.max_speed_kmh * 1000
 
     knots: list[_Knot] = []
-    for index, (point, step) in enumerate(zip(points, replayed.steps, strict=True)):
+    for index, (point, step) in enumerate(zip(replayed.points, replayed.steps, strict=True)):
         measured_nothing = (step is NO_FIX or step is STALE) and point.odometer_m is None
         if measured_nothing or not first_ms < point.time_ms <= last_ms:
             continue
@@ -254,7 +255,8 @@ def _knots_of_reports(day: Outline, points: list[Point]) -> list[_Knot]:
 def _paid_by_odometer(replayed: Replayed) -> list[bool]:
     """For each point, whether the odometer measured the step that ends at it."""
     paid = [False] * len(replayed.steps)
-    for _, indexes in odometer_legs(replayed):
+    for leg in odometer_legs(replayed):
+        indexes = leg.indexes
         paid[indexes] = [True] * (indexes.stop - indexes.start)
     return paid
 

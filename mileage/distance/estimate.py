@@ -1,18 +1,17 @@
 """One day's distance, from its own points alone. `between_days` adds the stretches to its neighbours."""
 
-from collections.abc import Iterable
 from copy import copy
 
 from msgspec import Struct, field
 
 from mileage.core.point import Point
 from mileage.core.rules import EstimateRules
-from mileage.distance import day_end, gps_state, steps, strays
+from mileage.distance import day_end, gps_state, same_instant, steps
 from mileage.distance import gps as gps_rules
 from mileage.distance import odometer as odometer_rules
 from mileage.distance.gps import Gps
-from mileage.distance.gps_state import JUMP, NO_FIX, STALE, Step
-from mileage.distance.odometer_state import MeasuredLeg, OdometerState, Reading
+from mileage.distance.gps_state import DRIVEN, JUMP, NO_FIX, STALE, STILL, Step
+from mileage.distance.odometer_state import Leg, OdometerState, Reading
 from mileage.distance.summary import Summary, summarise
 
 
@@ -32,34 +31,44 @@ class Estimate(Struct, array_like=True, gc=False):
     unplaced_mm: int = 0
     """What the speeds say of the way since the last usable fix."""
 
-    def add(self, points: Iterable[Point], rules: EstimateRules, log: list[MeasuredLeg] | None = None) -> Step:
+    def add(self, points: list[Point], rules: EstimateRules, log: list[Leg] | None = None) -> Step:
         """Fold in points that are later than `last_ms`, and return what GPS made of the last one.
 
-        If every call is given the same list as `log`, each leg is added to it when it is measured.
+        The points of one instant must come in one call. If every call is given the same list as `log`, each leg is added to it when it is measured.
         """
         return _add(self, points, rules, log)
 
     def summarise(self, rules: EstimateRules) -> Summary:
         """The day as it stands. The fold is left open for more points."""
         gps, odometer = self.closed(rules)
-        return summarise(gps, odometer, self.points, self.measured_points, self.unplaced_mm, rules)
+        return summarise(gps, odometer, self.points, self.measured_points, rules)
 
     def closed(self, rules: EstimateRules) -> tuple[Gps, OdometerState | None]:
         """Copies of the two states, as they would be if the day ended here."""
         gps = copy(self.gps)
         odometer = copy(self.odometer)
-        day_end.end_day(gps, odometer, self.points, rules)
+        day_end.end_day(gps, odometer, self.points, self.unplaced_mm, rules)
         return gps, odometer
 
 
-def _add(estimate: Estimate, points: Iterable[Point], rules: EstimateRules, log: list[MeasuredLeg] | None) -> Step:
+def _add(estimate: Estimate, points: list[Point], rules: EstimateRules, log: list[Leg] | None) -> Step:
     """Each point goes to the GPS rules, then to the odometer's, and then counts toward the driving time."""
     gps = estimate.gps
     step = NO_FIX
     max_gap_ms = int(rules.max_gap_s * 1000)
-    for point in points:
-        estimate.points += 1
+    instant: list[Point] = []
+    instant_end = 0
+    count = len(points)
+    for index in range(count):
+        point = points[index]
         time_ms = point.time_ms
+        if index >= instant_end and index + 1 < count and _time_ms(points[index + 1]) == time_ms:
+            instant_end = same_instant.end_of(points, index)
+            instant = same_instant.ordered(points[index:instant_end], gps, estimate.last_ms, rules)
+        if index < instant_end:
+            point = instant[index - instant_end]
+            time_ms = point.time_ms
+        estimate.points += 1
         fixed = gps_rules.has_fix(point)
         has_reading = point.odometer_m is not None
         if fixed or has_reading:
@@ -68,7 +77,7 @@ def _add(estimate: Estimate, points: Iterable[Point], rules: EstimateRules, log:
         step = gps_rules.add_fix(gps, point, rules) if fixed else NO_FIX
         rose = False
         if has_reading or step is JUMP:
-            rose = _read(estimate, point, fixed, rules, log)
+            rose = _read(estimate, point, step, rules, log)
 
         moving_ms = 0
         if step is not NO_FIX and step is not STALE:
@@ -90,7 +99,11 @@ def _add(estimate: Estimate, points: Iterable[Point], rules: EstimateRules, log:
     return step
 
 
-def _read(estimate: Estimate, point: Point, fixed: bool, rules: EstimateRules, log: list[MeasuredLeg] | None) -> bool:
+def _time_ms(point: Point) -> int:
+    return point.time_ms
+
+
+def _read(estimate: Estimate, point: Point, step: Step, rules: EstimateRules, log: list[Leg] | None) -> bool:
     """Give the point's reading to the odometer rules, and return whether the counter rose.
 
     Where GPS has taken distance back at a point with no reading, the last reading is repeated with the new totals.
@@ -101,21 +114,24 @@ def _read(estimate: Estimate, point: Point, fixed: bool, rules: EstimateRules, l
     if value_m is None:
         if odometer is None or odometer.last.gps.total_mm <= gps.seen_mm + gps.guessed_mm:
             return False
-        value_m = odometer.last.value_m
-    if odometer and odometer.suspect and gps.excursion and gps.excursion.confirmed and not gps.excursion.frozen_ms:
-        strays.end_excursion(gps)  # GPS may have to measure in its place
+        odometer.last = Reading(odometer.last.value_m, point.time_ms, gps_state.totals_of(gps, estimate.points))
+        return False
     reading = Reading(value_m, point.time_ms, gps_state.totals_of(gps, estimate.points))
     if odometer is None:
-        estimate.odometer = odometer_rules.starting_at(reading, log)
+        estimate.odometer = odometer_rules.starting_at(reading, rules, log)
         gps.masts = None
         return False
-    before_m = odometer.last.value_m
-    gps_is_final = gps.gap is None
-    held = gps.excursion.held if gps.excursion else None
-    odometer_rules.add_reading(odometer, reading, fixed, gps_is_final, rules, held)
-    if odometer.last.value_m != before_m:
-        gps.masts = None  # a vehicle whose counter moves is not parked among cell towers
-    return odometer.last.value_m > before_m
+    before_m = odometer.newest_m
+    odometer.newest_m = value_m
+    held_mm = gps.excursion.held.total_mm if gps.excursion else 0
+    is_watched = (step is DRIVEN or step is STILL) and not gps.frozen_ms and gps.excursion is None
+    is_final = gps.gap is None and gps.excursion is None
+    odometer_rules.add_reading(odometer, reading, step is not NO_FIX, is_watched, is_final, held_mm, rules)
+    is_believed = odometer.rival is None or odometer.rival.is_leap
+    if value_m <= before_m or not is_believed:
+        return False
+    gps.masts = None  # a vehicle whose counter moves is not parked among cell towers
+    return True
 
 
 def _unplaced_mm(point: Point, last_fix: Point | None, step_ms: int) -> int:

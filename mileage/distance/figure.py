@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from mileage.core.messages import Message
 from mileage.distance.between_days import Share
+from mileage.distance.doubt import Margin, towards
 from mileage.distance.parts import NOTABLE_MM, Flag, Parts
 from mileage.distance.summary import Summary
 
@@ -33,12 +34,18 @@ REASONS = {
     Flag.READING_DISAGREES: Message("a dashboard reading disagrees with the distance since the reading before"),
     Flag.SPREAD: Message("includes its share, by time, of a silence across midnight"),
     Flag.COARSE: Message("it rests on a few readings in whole kilometres, which may be one out"),
+    Flag.GAP: Message("a gap in the positions may hide more or less than was guessed"),
+    Flag.LEFT_SILENT: Message("it fell silent, and some of what a later day carries may have been driven on this one"),
+    Flag.MIDNIGHT: Message("its share of the way across midnight is in doubt"),
+    Flag.CRAWLED: Message("it went to and fro so slowly that it may have been parked"),
 }
 ABOUT_GUESSES = (Flag.PARTLY_GUESSED | Flag.MUCH_GUESSED | Flag.CARRIED).value
-GRADES = ("GOOD", "FAIR", "POOR")
 POOR = (
     Flag.ODOMETER_DISAGREES | Flag.MUCH_GUESSED | Flag.TOO_FEW_POINTS | Flag.LONG_SILENCE | Flag.READING_DISAGREES
 ).value
+"""The flags that make a day poor if it has no range."""
+WITHOUT_WITNESS = (Flag.TOO_FEW_POINTS | Flag.READING_DISAGREES).value
+"""These make any day poor, since its range does not know of them."""
 
 
 class Figure(NamedTuple):
@@ -50,6 +57,8 @@ class Figure(NamedTuple):
     carried_m: int
     flags: int
     adjusted_m: int = 0
+    margin: Margin | None = None
+    """None for a figure that was measured before there were ranges."""
 
     @property
     def distance_m(self) -> int:
@@ -63,21 +72,69 @@ class Figure(NamedTuple):
     def adjusted(self, by_m: int, flags: int = 0) -> "Figure":
         """The figure with these metres and flags added. No more comes off than the day has."""
         available_m = max(0, self.distance_m)
-        return self._replace(adjusted_m=self.adjusted_m + max(by_m, -available_m), flags=self.flags | flags)
+        adjusted = self._replace(adjusted_m=self.adjusted_m + max(by_m, -available_m), flags=self.flags | flags)
+        return adjusted.with_margin(self.margin)
+
+    def with_margin(self, margin: Margin | None) -> "Figure":
+        """The figure with this margin, as far as that does not reach below zero."""
+        if margin is not None and margin.low_m(self.distance_m) < 0:
+            margin = Margin.of(margin.doubt, self.distance_m, margin.earlier_m, margin.later_m)
+        return self._replace(margin=margin)
+
+    @property
+    def low_m(self) -> int:
+        """With no margin, this and `high_m` are the distance itself."""
+        return self.margin.low_m(self.distance_m) if self.margin else self.distance_m
+
+    @property
+    def high_m(self) -> int:
+        return self.margin.high_m(self.distance_m) if self.margin else self.distance_m
+
+    @property
+    def grade(self) -> str:
+        return grade(self.distance_m, self.margin, self.flags)
 
 
 def figure(summary: Summary, opening: Share | None, closing: Share | None) -> Figure:
     """A day's own distance plus its shares of the stretches to the days before and after, where it has such days."""
     parts = summary.parts
     flags = summary.flags
+    doubt = summary.doubt
+    causes = summary.causes
     for share, edge in ((opening, summary.opening), (closing, summary.closing)):
         if share:
             parts += share.parts
             flags |= share.flags
+            doubt += share.doubt
         if edge.in_doubt and not (share and share.settles):
             flags |= Flag.ODOMETER_UNCONFIRMED.value
+            doubt += towards(edge.other_mm)
     flags |= about_guesses(parts, guessed_mm(parts, opening))
-    return Figure(*parts.in_metres(), flags)
+
+    metres = parts.in_metres()
+    distance_m = sum(metres)
+    earlier_m = opening.untimed_mm // 1000 if opening else 0
+    later_m = closing.untimed_mm // 1000 if closing else 0
+    margin = Margin.of(doubt, distance_m, earlier_m, later_m)
+    if margin.grade(distance_m) != "GOOD":
+        flags |= _causes(margin, distance_m, causes, (opening, closing))
+    return Figure(*metres, flags, 0, margin)
+
+
+def _causes(margin: Margin, distance_m: int, own_causes: int, shares: tuple[Share | None, Share | None]) -> int:
+    """The flags of what makes a range wide: each side's silence if it matters, and else the doubts about how far."""
+    reach_m = max(margin.below_m + margin.earlier_m, margin.above_m + margin.later_m)
+    causes = 0
+    if 3 * margin.earlier_m >= reach_m:
+        causes |= Flag.CARRIED.value
+    if 3 * margin.later_m >= reach_m:
+        causes |= Flag.LEFT_SILENT.value
+    if 3 * max(margin.below_m, margin.above_m) >= reach_m:
+        causes |= own_causes
+        for share in shares:
+            if share and 4 * max(share.doubt.below_m, share.doubt.above_m) >= reach_m:
+                causes |= Flag.MIDNIGHT.value
+    return causes
 
 
 def guessed_mm(parts: Parts, opening: Share | None) -> int:
@@ -99,8 +156,12 @@ def about_guesses(parts: Parts, guess_mm: int) -> int:
     return flags
 
 
-def grade(flags: int) -> str:
-    """One of `GRADES`. Any flag at all keeps a day from being good."""
+def grade(distance_m: int, margin: Margin | None, flags: int) -> str:
+    """One of `GRADES`, by the range. A day that was measured before there were ranges is graded by its flags."""
+    if flags & WITHOUT_WITNESS:
+        return "POOR"
+    if margin is not None:
+        return margin.grade(distance_m)
     if flags & POOR:
         return "POOR"
     return "FAIR" if flags else "GOOD"

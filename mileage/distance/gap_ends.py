@@ -5,8 +5,9 @@ from msgspec import structs
 from mileage.core.geo import chord_m
 from mileage.core.point import Point
 from mileage.core.rules import EstimateRules
-from mileage.distance import gaps, steps
+from mileage.distance import gaps, lone_fixes, steps
 from mileage.distance.gps_state import GAP, STILL, Gap, GpsState, Step, placed
+from mileage.distance.parts import Flag
 from mileage.distance.totals import Anchor, GpsTotals
 
 
@@ -17,11 +18,13 @@ def cross(gps: GpsState, fix: Point, rules: EstimateRules) -> Step:
         if gps.frozen_ms and not steps.can_follow(before.fix, fix, rules):
             # The position had been frozen, so the vehicle may have left as soon as it froze.
             before = structs.replace(before, fix=structs.replace(before.fix, time_ms=gps.frozen_ms))
+        lone_fixes.follow_gap(gps, before, fix)
     gps.gap = Gap(before, Anchor(fix))
     _measure(gps, gps.gap, gps.gap.after, rules)
     gps.go_on_from(fix)
     gps.confirmed = False
     gps.credit_m = 0
+    gps.pace = None
     gps.second_device = None
     return GAP if before else STILL
 
@@ -49,10 +52,9 @@ def _measure(gps: GpsState, gap: Gap, after: Anchor, rules: EstimateRules, undo:
         gps.first = after
         return
     guess = gaps.guess_between(gap.before, after, rules)
-    unseen_mm = gaps.unseen_mm(gap.before.fix, after.fix, guess.guessed_mm, rules)
     if undo:
         gps.count(GpsTotals() - guess)
-        gps.unseen_mm -= unseen_mm
     else:
         gps.count(guess)
-        gps.unseen_mm += unseen_mm
+        if guess.above_m2:
+            gps.flags |= Flag.GAP.value

@@ -7,7 +7,7 @@ A *step* runs from one fix to the next, and its *chord* is the straight line bet
 from mileage.core import geo
 from mileage.core.point import STATUS_FIXED, Point
 from mileage.core.rules import EstimateRules
-from mileage.distance import gap_ends, gaps, masts, moving, signs, standing, steps, strays
+from mileage.distance import gap_ends, gaps, half_fixes, lone_fixes, masts, moving, signs, standing, steps, strays
 from mileage.distance.gps_state import JUMP, NO_FIX, STALE, STILL, GpsState, Step
 from mileage.distance.steps import Speeds
 from mileage.distance.totals import Anchor, GpsTotals
@@ -31,7 +31,7 @@ def measure_gap(before: Anchor, after: Anchor, rules: EstimateRules) -> GpsTotal
     pair.add(before.fix, rules)
     pair.add(after.fix, rules)
     strays.end_excursion(pair)
-    return GpsTotals(seen_mm=pair.seen_mm + pair.held_mm)
+    return GpsTotals(seen_mm=pair.seen_mm + pair.held_mm, below_m2=pair.below_m2, above_m2=pair.above_m2)
 
 
 class Gps(GpsState):
@@ -49,6 +49,9 @@ def add_fix(gps: GpsState, fix: Point, rules: EstimateRules) -> Step:
         return gap_ends.cross(gps, fix, rules)
     if _are_opposed(last.lat_e7 or 0, fix.lat_e7 or 0) or _are_opposed(last.lon_e7 or 0, fix.lon_e7 or 0):
         last = signs.follow_lost_sign(gps, last, fix, rules)
+    if (fix.lat_e7 == last.lat_e7) != (fix.lon_e7 == last.lon_e7) or gps.half_fixes:
+        if half_fixes.is_half(gps, last, fix):
+            return NO_FIX
     chord = geo.chord_m(last, fix)
     if fix.time_ms == last.time_ms and chord <= rules.parked_radius_m:
         return NO_FIX  # a second report of the same fix
@@ -97,11 +100,11 @@ def _step(gps: GpsState, last: Point, fix: Point, chord: float, speeds: Speeds |
         strays.end_excursion(gps)
         return gap_ends.cross(gps, fix, rules)
     may_be_standing = gps.slow is not None or speeds is None or speeds.high < steps.SLOW_KMH
-    if may_be_standing and standing.stays(gps, last, fix, speeds, rules):
+    if may_be_standing and standing.stays(gps, last, fix, chord, speeds, rules):
         step = STILL
     elif not jumped:
         if was_astray:
-            strays.note_lost_start(gps, last, chord, step_s)
+            strays.note_unmeasured_jump(gps, last, chord, step_s)
             strays.confirm_jump(gps, last, rules)
         step = moving.move(gps, last, fix, chord, step_s, speeds, rules)
     elif other := strays.change_device(gps, fix, rules):
@@ -109,9 +112,13 @@ def _step(gps: GpsState, last: Point, fix: Point, chord: float, speeds: Speeds |
     else:
         step = strays.jump(gps, last, fix, chord, speeds, rules)
     gps.last = fix
+    if step_s > steps.NOISY_STEP_S and (speeds is None or not speeds.high):
+        lone_fixes.follow_pace(gps, 0.0 if step is JUMP else chord, step_s, rules)
+    elif gps.pace:
+        gps.pace = None
     if step is not JUMP:
         gps.confirmed = True
-    if step_s > steps.WATCHED_S or step is JUMP:
+    if step is JUMP:
         gps.blind_steps += 1
     if gps.gap:
         gap_ends.review(gps, gps.gap, fix, was_astray, rules)

@@ -5,11 +5,14 @@ from enum import IntEnum
 from msgspec import Struct, structs
 
 from mileage.core.point import Point
+from mileage.distance.doubt import Doubt
+from mileage.distance.parts import Flag
 from mileage.distance.steps import Heading
 from mileage.distance.totals import Anchor, GpsTotals
 
 SHAKY_JUMPS, SHAKY_MS = 3, 600_000
 """After this many jumps, each within this time of the last, the speeds are believed over the positions."""
+NAMED_M = 200
 
 
 class Step(IntEnum):
@@ -44,6 +47,42 @@ class Slow(Struct, array_like=True, gc=False):
     """How far from the centre it has been counted to go."""
     by_speed_mm: int = 0
     """What the speeds say of the way since the trusted fix."""
+    path_mm: int = 0
+    """The plain sum of the steps since then."""
+    far: Point | None = None
+    far_m: int = 0
+    """Of the fixes since then, the one that is furthest from the trusted fix, and how far that is."""
+    smooth_from: Point | None = None
+    smooth_mm: int = 0
+    """Where the latest steps began that each kept up the pace of the one before, and their plain sum."""
+    step_mm: int = 0
+    """The latest step."""
+    brisk_mm: int = 0
+    """The plain sum of the latest steps in a row that were faster than a walk."""
+    is_crawling: bool = False
+    """Its speeds and its fixes agreed on the way to `centre`, so the next way waits for them to agree again."""
+
+
+class Pace(Struct, frozen=True, array_like=True, gc=False):
+    """The latest step that had no speeds."""
+
+    length_m: int
+    seconds: float
+    is_first: bool
+    """It began at a fix that nothing had borne out."""
+    abrupt_m: int
+    """If it was far faster than the step before: how much longer that makes it."""
+
+
+class HalfFixes(Struct, array_like=True, gc=False):
+    """What is known of a terminal whose latitude and longitude arrive apart."""
+
+    is_latitude_first: bool
+    """Which of the two the latest half fix changed."""
+    step_ms: int
+    """How long after the fix before it that came, or 0 if the latest point was no half fix."""
+    completed: int = 0
+    """How many half fixes in a row were completed at once."""
 
 
 class Excursion(Struct, array_like=True, gc=False):
@@ -131,13 +170,25 @@ class GpsState(Struct, array_like=True, gc=False):
     second_device: SecondDevice | None = None
     masts: Masts | None = None
 
-    sparse_mm: int = 0
-    unseen_mm: int = 0
-    jumped_mm: int = 0
-    """By how much the figure may be wrong, for each of three causes."""
-    bends_m2: int = 0
-    """The sum of the squares of what was added to the chords, which measures how far their sum may be out."""
+    below_mm: int = 0
+    above_mm: int = 0
+    misplaced_mm: int = 0
+    below_m2: int = 0
     flags: int = 0
+    """What may have widened the range, as values of `Flag`."""
+    above_m2: int = 0
+    rolled_mm: int = 0
+    by_speeds_mm: int = 0
+    unvouched_mm: int = 0
+
+    zero_run_mm: int = 0
+    """How far it has moved with its speed reading zero, since a speed last said that it drove."""
+    held_since_ms: int = 0
+    """When the first of the fixes came whose move is in `held_mm`."""
+    pace: Pace | None = None
+    gap_heading: Heading | None = None
+    """The way across the latest gap."""
+    half_fixes: HalfFixes | None = None
 
     def totals(self, points: int) -> GpsTotals:
         """The running totals after this many points, without what an excursion holds back."""
@@ -151,6 +202,23 @@ class GpsState(Struct, array_like=True, gc=False):
         self.gaps += change.gaps
         self.line_mm += change.line_mm
         self.speedless_mm += change.speedless_mm
+        self.below_mm += change.below_mm
+        self.above_mm += change.above_mm
+        self.below_m2 += change.below_m2
+        self.above_m2 += change.above_m2
+        self.misplaced_mm += change.misplaced_mm
+        self.rolled_mm += change.rolled_mm
+        self.by_speeds_mm += change.by_speeds_mm
+        self.unvouched_mm += change.unvouched_mm
+
+    def note(self, doubt: Doubt, cause: Flag) -> None:
+        """Add a doubt to the running totals, and remember its cause unless it is too small to name."""
+        self.below_mm += doubt.below_mm
+        self.above_mm += doubt.above_mm
+        self.below_m2 += doubt.below_m2
+        self.above_m2 += doubt.above_m2
+        if max(doubt.below_m, doubt.above_m) >= NAMED_M:
+            self.flags |= cause.value
 
     def anchor(self) -> Anchor | None:
         """Where the vehicle is now, for measuring across a gap."""
@@ -181,6 +249,14 @@ def totals_of(gps: GpsState, points: int) -> GpsTotals:
         gps.blind_steps,
         gps.line_mm,
         gps.speedless_mm,
+        gps.below_mm,
+        gps.above_mm,
+        gps.below_m2,
+        gps.above_m2,
+        gps.misplaced_mm,
+        gps.rolled_mm,
+        gps.by_speeds_mm,
+        gps.unvouched_mm,
     )
 
 

@@ -1,105 +1,193 @@
-"""Deciding, stretch by stretch, whether the odometer or GPS measures a day.
+"""Cutting the odometer's readings into legs, and sorting those by how they compare with GPS. Nothing is billed yet.
 
-A *step* runs from one rise of the counter to the next. A *leg* is about ten kilometres of steps. Each step is
-checked for a stalled counter and each leg against GPS; whatever fails is billed by GPS instead.
+A *step* runs from one rise of the counter to the next. A *leg* is about ten kilometres of steps that GPS followed, or
+else one step. The legs of one kind are added up within their run, so a day's state does not grow with its length.
 """
 
+from msgspec import structs
+
 from mileage.core.rules import EstimateRules
-from mileage.distance import odometer_checks as checks
-from mileage.distance import totals
-from mileage.distance.odometer_state import MeasuredLeg, OdometerState, Reading
-from mileage.distance.parts import Flag, Parts
+from mileage.distance import rises, totals
+from mileage.distance.doubt import NO_DOUBT, Doubt
+from mileage.distance.odometer_state import (
+    BLIND,
+    BRIDGED,
+    CATCHING_UP,
+    DISPUTED,
+    NO_TESTIMONY,
+    STALLED,
+    WATCHED,
+    Leg,
+    LegKind,
+    OdometerState,
+    Reading,
+    Run,
+    Testimony,
+)
+from mileage.distance.parts import Flag
+from mileage.distance.totals import GpsTotals
+
+MOST_RUNS = 8
+"""Past this many, the last run takes all further legs."""
+DISPUTE = 0.15
+"""A leg is disputed if the counter is further than this share from GPS, and than their errors explain."""
+BEHIND_MORE = 1.1
+"""A counter may catch up by this many times what GPS says that it has missed."""
+ROLLED_FASTER = 1.2
 
 
-def close(odometer: OdometerState, rules: EstimateRules) -> Reading:
-    """Pay up to the last reading that can be billed, and return it. GPS measures whatever follows."""
-    if odometer.before_rise and odometer.doubtful_readings == 1:
-        odometer.last = odometer.before_rise  # only one reading shows the last rise, and GPS saw nothing of it
-    last, step = odometer.last, odometer.step
-    if last.value_m == step.value_m and checks.has_stalled(0, (last.gps - step.gps).under_power(), rules):
-        odometer.flags |= Flag.ODOMETER_STALLED.value
-    else:
-        end_step(odometer, last, rules)
-    _end_leg(odometer, rules)
-    return odometer.leg
+def rise_mm(odometer: OdometerState, start: Reading, end: Reading) -> float:
+    """The rise between two readings, in the best guess at true millimetres."""
+    return (end.value_m - start.value_m) * 1000.0 * odometer.scale
+
+
+def slack_mm(odometer: OdometerState) -> float:
+    """By how much one step may differ from GPS only because each of the two reports a little late."""
+    return 1000.0 * max(odometer.resolution_m * odometer.scale, rises.LATE_FIX_M)
+
+
+def behind_mm(odometer: OdometerState) -> float:
+    """How much a late counter may still catch up: what it has risen less than GPS, in this run's legs and the open one."""
+    behind = odometer.step.gps.total_mm - odometer.leg.gps.total_mm - rise_mm(odometer, odometer.leg, odometer.step)
+    for kind, testimony in odometer.runs[-1].legs.items():
+        if kind < BLIND:
+            behind += testimony.gps.total_mm - testimony.read_mm * odometer.scale / odometer.calibration
+    return max(0.0, behind) * BEHIND_MORE
 
 
 def end_step(odometer: OdometerState, end: Reading, rules: EstimateRules) -> None:
-    """End the open step at this reading. Its leg ends too if the counter has stalled, or the leg is long enough."""
-    gps = totals.difference(end.gps, odometer.step.gps)
-    read_m = end.value_m - odometer.step.value_m
-    rise_mm = read_m * 1000 * odometer.unit
-    if checks.has_stalled(rise_mm, gps, rules):
-        _end_leg(odometer, rules)
-        if checks.has_stalled(rise_mm, gps.under_power(), rules):
-            pay(odometer, end, None, Flag.ODOMETER_STALLED)
-        else:
-            pay(odometer, end, round(rise_mm), Flag.TRANSPORTED)
-        return
-    is_short = checks.is_short(rise_mm, gps)
-    if odometer.step_is_blind or gps.blind_steps:
-        odometer.blind_read_m += read_m
-        odometer.blind_seen_mm += gps.seen_mm
-        if gps.least_mm > 0:
-            odometer.sparse_steps += 1
-        if is_short:
-            odometer.short_steps += 1
-    if is_short:
-        odometer.leg_missed_mm += checks.missed_mm(rise_mm, gps, end.value_m, rules)
-    odometer.step = end
-    odometer.step_is_blind = False
+    """End the open step at this reading. If GPS followed it, it joins the open leg, and otherwise is a leg of its own."""
+    before, after = odometer.step.gps, end.gps
+    if after.misplaced_mm > before.misplaced_mm:
+        end_leg(odometer, rules)
+        _start_run(odometer, Run(unit=odometer.runs[-1].unit, follows_teleport=True))
+    rise = rise_mm(odometer, odometer.step, end)
+    is_followed = after.blind_steps == before.blind_steps and after.guessed_mm == before.guessed_mm
+    if is_followed and -3e5 <= rise - (after.seen_mm - before.seen_mm) <= 3e5:
+        kind = WATCHED
+    else:
+        kind = _kind_of_step(odometer, rise, totals.difference(after, before), rules)
     odometer.pending = None
-    leg_mm = end.gps.seen_mm - odometer.leg.gps.seen_mm
-    if leg_mm >= rules.odometer_leg_km * 1e6 and not _awaits_evidence(odometer):
-        _end_leg(odometer, rules)
-
-
-def _awaits_evidence(odometer: OdometerState) -> bool:
-    """Whether all of the leg's sparse steps were short, but they are still too few to show a wrong counter."""
-    return 0 < odometer.short_steps == odometer.sparse_steps < checks.SHORT_STEPS
-
-
-def _end_leg(odometer: OdometerState, rules: EstimateRules) -> None:
-    """Pay for the open leg, up to the end of its last step: by the odometer if some unit makes it agree with GPS."""
-    gps = odometer.step.gps - odometer.leg.gps
-    read_m = odometer.step.value_m - odometer.leg.value_m
-    watched_m = read_m - odometer.blind_read_m
-    watched_mm = gps.seen_mm - odometer.blind_seen_mm
-    rise_mm = read_m * 1000 * odometer.unit
-    proven = watched_mm >= checks.UNIT_EVIDENCE_STEPS * checks.step_mm(rules)
-    if not proven and checks.falls_short(rise_mm, gps, odometer.short_steps, odometer.sparse_steps, rules):
-        unit = checks.unit_between_sparse_fixes(read_m, gps)
-        proven = True
+    if kind is WATCHED:
+        odometer.step = end
+        if after.seen_mm - odometer.leg.gps.seen_mm >= rules.odometer_leg_km * 1e6:
+            end_leg(odometer, rules)
     else:
-        unit = checks.unit_that_fits(watched_m, watched_mm, odometer.unit, rules)
-    if unit is None or checks.has_stalled(read_m * 1000 * unit, gps, rules):
-        pay(odometer, odometer.step, None, Flag.ODOMETER_DISAGREES)
+        end_leg(odometer, rules)
+        odometer.step = end
+        _book(odometer, kind, rules)
+    if odometer.leapt_mm:
+        odometer.leapt_mm = 0
+        odometer.step_doubt = NO_DOUBT
+
+
+def _kind_of_step(odometer: OdometerState, rise: float, gps: GpsTotals, rules: EstimateRules) -> LegKind:
+    if rises.has_stalled(rise, gps, rules):
+        if rises.has_stalled(rise, gps.under_power(), rules):
+            return STALLED
+        odometer.flags |= Flag.TRANSPORTED.value
+        return BLIND
+    surplus_mm = rise - gps.total_mm
+    is_sudden = surplus_mm > gps.total_mm * rules.odometer_tolerance + slack_mm(odometer)
+    if is_sudden and gps.guessed_mm < rise / 2 and surplus_mm <= behind_mm(odometer) + slack_mm(odometer):
+        return CATCHING_UP
+    blind_steps = gps.blind_steps - 1 if gps.misplaced_mm else gps.blind_steps  # a teleport is one jump
+    if blind_steps > 0 or gps.guessed_mm:
+        return BLIND
+    has_leapt = odometer.leapt_mm > 0 and rise > rises.most_seen_mm(gps.seen_mm, rules)
+    was_watched_moving = odometer.step_doubt.below_mm > 0 and odometer.leapt_mm <= 20 * gps.seen_mm
+    return BLIND if has_leapt and not was_watched_moving else WATCHED
+
+
+def end_leg(odometer: OdometerState, rules: EstimateRules) -> None:
+    """Book the steps that GPS followed since the last leg, and learn from them in which unit the counter counts."""
+    if odometer.step is odometer.leg or odometer.step == odometer.leg:
         return
-    if unit == odometer.unit:
-        odometer.missed_mm += odometer.leg_missed_mm
-    if proven:
-        odometer.unit = unit
-        odometer.unit_is_open = False
-        odometer.first_unit = odometer.first_unit or unit
-    odometer.compared_odometer_mm += round(watched_m * 1000 * unit)
-    odometer.compared_gps_mm += watched_mm
-    flag = None if unit == 1 else Flag.ODOMETER_RESCALED
-    pay(odometer, odometer.step, round(read_m * 1000 * unit), flag)
+    gps = totals.difference(odometer.step.gps, odometer.leg.gps)
+    misfit_mm = (
+        rise_mm(odometer, odometer.leg, odometer.step) / odometer.scale * odometer.calibration * odometer.runs[-1].unit
+        - gps.total_mm
+    )
+    doubt = gps.doubt
+    explained_mm = 1000 * (doubt.above_m if misfit_mm > 0 else doubt.below_m) + slack_mm(odometer)
+    is_disputed = abs(misfit_mm) > max(gps.total_mm * DISPUTE, 1.5 * explained_mm)
+    _book(odometer, DISPUTED if is_disputed else WATCHED, rules)
+    if is_disputed or odometer.scale != odometer.calibration:
+        legs = odometer.runs[-1].legs
+        followed = legs.get(WATCHED, NO_TESTIMONY) + legs.get(DISPUTED, NO_TESTIMONY)
+        unit = rises.unit_that_fits(followed.read_mm, followed.gps.total_mm, rules)
+        odometer.scale = odometer.calibration * (unit or odometer.runs[-1].unit)
 
 
-def pay(odometer: OdometerState, end: Reading, odometer_mm: int | None, flag: Flag | None) -> None:
-    """Add the way from the open leg's start to `end` to the day, and open a new leg. With no length, GPS's is taken."""
-    if odometer_mm is None:
-        gps = end.gps - odometer.leg.gps
-        odometer.paid += Parts(gps_mm=gps.seen_mm, guessed_mm=gps.guessed_mm)
-    else:
-        odometer.paid += Parts(odometer_mm)
-    if flag:
-        odometer.flags |= flag.value
+def close(odometer: OdometerState, rules: EstimateRules) -> None:
+    """Book everything up to the counter's last reading."""
+    if odometer.pending is not None and odometer.pending.value_m == odometer.last.value_m:
+        odometer.pending = None
+    if odometer.last is not odometer.step:
+        end_step(odometer, odometer.last, rules)
+    end_leg(odometer, rules)
+
+
+def bridge(odometer: OdometerState, start: Reading, unit: float, rules: EstimateRules) -> None:
+    """Close the run, and begin another at the first reading of a new counter."""
+    close(odometer, rules)
+    odometer.step = start
+    _book(odometer, BRIDGED, rules)
+    _start_run(odometer, Run(unit=unit))
+
+
+def calibrate(odometer: OdometerState, factor: float, rules: EstimateRules) -> None:
+    """If a person's factor has changed since the last reading, begin a new run there."""
+    if factor != odometer.calibration:
+        close(odometer, rules)
+        odometer.calibration = factor
+        _start_run(odometer, Run(unit=odometer.runs[-1].unit))
+
+
+def assume_unit(odometer: OdometerState, unit: float) -> None:
+    """Take the open run's counter to be in this unit, unless GPS shows otherwise."""
+    odometer.runs = (*odometer.runs[:-1], structs.replace(odometer.runs[-1], unit=unit))
+    odometer.scale = odometer.calibration * unit
+
+
+def _start_run(odometer: OdometerState, run: Run) -> None:
+    if len(odometer.runs) < MOST_RUNS:
+        odometer.runs = (*odometer.runs, run)
+        odometer.scale = odometer.calibration * run.unit
+
+
+def _book(odometer: OdometerState, kind: LegKind, rules: EstimateRules) -> None:
+    """Add the way from the open leg's start to the open step's start to the open run, and begin a new leg there."""
+    start, end = odometer.leg, odometer.step
+    gps = totals.difference(end.gps, start.gps)
+    read_mm = 0 if kind is BRIDGED else round((end.value_m - start.value_m) * 1000 * odometer.calibration)
+    run = odometer.runs[-1]
+    moved_legs, short_legs = run.moved_legs, run.short_legs
+    doubt = NO_DOUBT
+    if kind is BLIND:
+        rise = rise_mm(odometer, start, end)
+        doubt = odometer.step_doubt + _missed(odometer, rise, gps, rules)
+        if gps.line_mm > 0:
+            moved_legs += 1
+            short_legs += rises.is_short(rise, gps)
+    testimony = Testimony(read_mm, gps, 1, doubt)
+    legs = {**run.legs, kind: run.legs[kind] + testimony if kind in run.legs else testimony}
+    odometer.runs = (*odometer.runs[:-1], Run(legs, run.unit, run.follows_teleport, moved_legs, short_legs))
     if odometer.log is not None:
-        odometer.log.append(MeasuredLeg(odometer.leg, end, odometer_mm, flag))
-    odometer.leg = odometer.step = end
-    odometer.step_is_blind = False
-    odometer.pending = None
-    odometer.blind_read_m = odometer.blind_seen_mm = 0
-    odometer.sparse_steps = odometer.short_steps = odometer.leg_missed_mm = 0
+        odometer.log.append(Leg(start, end, kind, testimony, len(odometer.runs) - 1))
+    odometer.leg = end
+
+
+def _missed(odometer: OdometerState, rise: float, gps: GpsTotals, rules: EstimateRules) -> Doubt:
+    """What the counter may have left out of a blind step.
+
+    It may have stood still through a gap that was entered and left at road speed. Or it may have risen less than the
+    straight lines, which is either its fault or a wrong fix's.
+    """
+    if gps.rolled_mm > rises.MISSED_GAP_STEPS * rises.step_mm(rules) and rise - gps.seen_mm < gps.rolled_mm / 10:
+        odometer.flags |= Flag.ODOMETER_STALLED.value
+        return Doubt(above_mm=round(gps.seen_mm + gps.rolled_mm * ROLLED_FASTER - rise))
+    if rises.is_short(rise + slack_mm(odometer), gps):
+        most_mm = gps.under_power().total_mm + min(1000 * gps.doubt.above_m, gps.guessed_mm // 2)
+        return Doubt(above_mm=max(0, round(most_mm - rise)))
+    return NO_DOUBT

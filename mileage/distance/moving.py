@@ -5,15 +5,17 @@ import math
 from mileage.core import geo
 from mileage.core.point import Point
 from mileage.core.rules import EstimateRules
-from mileage.distance import masts, standing, steps
-from mileage.distance.gps_state import DRIVEN, STILL, GpsState, Step
+from mileage.distance import masts, standing, step_doubts, steps
+from mileage.distance.doubt import by_chance
+from mileage.distance.gps_state import DRIVEN, STILL, GpsState, Slow, Step
+from mileage.distance.parts import Flag
 from mileage.distance.steps import Speeds
 from mileage.distance.totals import GpsTotals
 
 SPEEDS_OVERRULE = 1.5
 """While positions are shaky, even a long step goes by its speeds if its chord is this many times as long."""
-U_TURN, U_TURN_KMH = 1.5, 80
-"""No vehicle turns back at this pace, so one of the fixes is wrong."""
+NO_FERRY_MM = 1_000_000
+"""A vehicle that moves less than this at speed 0, and then has a speed again, was not carried."""
 
 
 def move(
@@ -25,7 +27,9 @@ def move(
     by_speed_m = (speeds.low + speeds.high) / 7.2 * step_s  # their mean, in metres a second, times the time
     shaky = gps.recent_jumps and gps.is_shaky(fix) and (by_speed_m or not gps.zero_means_unknown)
     if shaky and (step_s <= steps.WATCHED_S or chord > by_speed_m * SPEEDS_OVERRULE):
-        return _drive(gps, last, fix, steps.by_speed_alone_m(last, fix, speeds))
+        length_m = steps.by_speed_alone_m(last, fix, speeds)
+        step_doubts.note_by_speeds_alone(gps, length_m, step_s)
+        return _drive(gps, last, fix, length_m)
     if speeds.high < steps.SLOW_KMH:
         return _creep(gps, last, fix, chord, speeds, rules)
     if step_s <= steps.NOISY_STEP_S:
@@ -35,13 +39,15 @@ def move(
         gps.heading = None
     else:
         bend_m = _bend_m(gps, last, fix, step_s)
-        length_m, gps.credit_m = steps.long_step_m(chord, bend_m, by_speed_m, gps.credit_m)
-        if length_m != chord:
-            _note_allowance(gps, length_m - chord, step_s)
+        length_m, gps.credit_m = steps.long_step_m(chord, bend_m, speeds, step_s, gps.credit_m)
+        step_doubts.note_long_step(gps, chord, length_m, by_speed_m, step_s)
+    gps.by_speeds_mm += math.floor((by_speed_m - chord) * 1e3 + 0.5)
     trusted = gps.trusted or last
     if trusted is not last:  # it drives off from where it stood
         length_m += standing.lead_m(gps, trusted, last, geo.chord_m(trusted, fix) - chord)
     gps.slow = None
+    if gps.zero_run_mm:
+        gps.zero_run_mm = 0
     if speeds.low:
         gps.zero_means_unknown = False
     return _drive(gps, last, fix, length_m)
@@ -54,32 +60,45 @@ def _creep(gps: GpsState, last: Point, fix: Point, chord: float, speeds: Speeds 
     """
     trusted = gps.trusted or last
     step_s = steps.seconds_between(last, fix)
-    if gps.held_mm:
+    if crawled_m := standing.crawled_m(gps, last, fix, speeds, rules):
+        gps.slow = Slow(fix, is_crawling=True)
+        step_doubts.note_crawl(gps, crawled_m)
+        return _drive(gps, last, fix, crawled_m)
+    if gps.held_mm and not standing.may_be_a_stray(gps, last, fix):
         straight_m = gps.held_mm / 1000 + chord
         bends_m = _bend_m(gps, trusted, last, step_s) + _bend_m(gps, last, fix, step_s)
-    elif standing.is_parked(gps, last, speeds, rules):
+    elif gps.held_mm or standing.is_parked(gps, last, speeds, rules):
+        if not gps.held_mm:
+            gps.held_since_ms = fix.time_ms
         gps.held_mm = round(geo.chord_m(trusted, fix) * 1000)
         return STILL
     else:
         straight_m = geo.chord_m(trusted, fix)
         bends_m = _bend_m(gps, trusted, fix, step_s)
-    _note_allowance(gps, bends_m, step_s)
+    length_m = straight_m + bends_m + standing.detour_m(gps, fix, straight_m)
+    if step_s > steps.NOISY_STEP_S:
+        step_doubts.note_long_step(gps, straight_m, length_m, 0.0, step_s)
     if straight_m <= masts.HOP_M:
         gps.masts = None
-    speedless = _note_contradiction(gps, last, fix, straight_m, speeds, rules)
+    length_mm = math.floor(length_m * 1e3 + 0.5)
+    gps.unvouched_mm += length_mm
+    speedless_mm = 0
+    if _note_contradiction(gps, last, fix, straight_m, speeds, rules):
+        speedless_mm = _may_have_been_carried_mm(gps, length_mm)
     standing.crept_to(gps, fix, rules)
-    return _drive(gps, last, fix, straight_m + bends_m, speedless)
+    return _drive(gps, last, fix, length_m, speedless_mm)
 
 
-def _note_allowance(gps: GpsState, added_m: float, step_s: float) -> None:
-    """Record what was added to a chord, as a doubt about the day.
-
-    Between close fixes, the errors of what is added largely cancel. Between sparse ones they do not.
-    """
-    if step_s > steps.WATCHED_S:
-        gps.sparse_mm += round(added_m * 1000)
-    else:
-        gps.bends_m2 += math.floor(added_m * added_m + 0.5)
+def _may_have_been_carried_mm(gps: GpsState, length_mm: int) -> int:
+    """Take a move at speed 0, and return how much that adds to what may have been a ferry or a transporter."""
+    before_mm = gps.zero_run_mm
+    gps.zero_run_mm += length_mm
+    if before_mm > NO_FERRY_MM:
+        return length_mm
+    if gps.zero_run_mm > NO_FERRY_MM:
+        return gps.zero_run_mm
+    gps.note(by_chance(length_mm / 1000, 0), Flag.SPEEDLESS)
+    return 0
 
 
 def _note_contradiction(
@@ -105,21 +124,20 @@ def _bend_m(gps: GpsState, start: Point, end: Point, step_s: float) -> float:
     gps.heading = after
     if before is None:
         return 0
-    shorter_m = min(before.length_m, after.length_m)
-    if shorter_m * 3.6 > U_TURN_KMH * step_s and steps.turn(before, after) > U_TURN:
-        gps.jumped_mm += 2 * shorter_m * 1000
+    if step_s > steps.BEND_FULL_S / 2 and steps.turn(before, after) > step_doubts.SHARP_TURN:
+        step_doubts.note_sharp_turn(gps, before, after)
     return steps.bend_m(before, after)
 
 
-def _drive(gps: GpsState, last: Point, fix: Point, distance_m: float, speedless: bool = False) -> Step:
+def _drive(gps: GpsState, last: Point, fix: Point, distance_m: float, speedless_mm: int = 0) -> Step:
     """Count a distance, or hold it back during an excursion, and trust the fix from now on."""
     gps.moved_mm = distance_mm = math.floor(distance_m * 1e3 + 0.5)
     if gps.excursion:
-        gps.excursion.held += GpsTotals(seen_mm=distance_mm, speedless_mm=distance_mm if speedless else 0)
+        gps.excursion.held += GpsTotals(seen_mm=distance_mm, speedless_mm=speedless_mm)
     else:
         gps.seen_mm += distance_mm
-        if speedless:
-            gps.speedless_mm += distance_mm
+        if speedless_mm:
+            gps.speedless_mm += speedless_mm
     trusted = gps.trusted or last
     if trusted is last:
         gps.moving_ms = fix.time_ms - last.time_ms

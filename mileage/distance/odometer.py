@@ -1,218 +1,279 @@
-"""Judging each odometer reading: whether it fits, is wild, or begins a new count. `legs` pays for those that fit."""
+"""Following the odometer from reading to reading. `legs` cuts the accepted ones into legs, which `verdicts` judges.
+
+A reading is accepted at once if GPS explains its rise, perhaps in another unit. Any other begins a *rival*: a spike, a
+stale value, a second counter, a reset, or a drive that GPS did not see. Only the next readings can tell which. If the
+counter comes back, the rival is dropped. If the rival goes on rising, it takes over.
+"""
+
+from msgspec import structs
 
 from mileage.core.rules import EstimateRules
-from mileage.distance import legs
-from mileage.distance import odometer_checks as checks
-from mileage.distance.odometer_state import MeasuredLeg, OdometerState, Reading
+from mileage.distance import legs, rises
+from mileage.distance.doubt import Doubt
+from mileage.distance.odometer_state import Leg, OdometerState, Reading, Rival, StartLeap
 from mileage.distance.parts import Flag
-from mileage.distance.steps import WATCHED_S
-from mileage.distance.totals import GpsTotals
 
 NEW_COUNT_READINGS = 3
-"""It takes this many readings in a row that do not fit to begin a new count."""
-UNSEEN = 3
-"""No winding of the road explains a rise of this many times what GPS measured."""
+"""A rival that no vehicle can have driven to needs this many readings in a row to take over."""
+SAME_OFFSET = 0.15
+"""Two counters of one vehicle stay this near to the same distance apart, give or take a step."""
+FLIP_SHARE = 0.01
+"""Where GPS cannot say, a reading is taken to be in another unit only if that puts it this near to the counter."""
 
 
-def starting_at(reading: Reading, log: list[MeasuredLeg] | None = None) -> OdometerState:
+def starting_at(reading: Reading, rules: EstimateRules, log: list[Leg] | None = None) -> OdometerState:
     """The state after a day's first reading."""
-    return OdometerState(reading, reading, reading, reading, log=log)
+    odometer = OdometerState(reading, reading, reading, reading, log=log)
+    odometer.newest_m = reading.value_m
+    odometer.resolution_m = rises.resolution_m(reading.value_m)
+    odometer.scale = odometer.calibration = rules.odometer_factor(reading.time_ms)
+    return odometer
 
 
 def add_reading(
     odometer: OdometerState,
     reading: Reading,
     has_fix: bool,
-    gps_is_final: bool,
+    is_watched: bool,
+    is_final: bool,
+    held_mm: int,
     rules: EstimateRules,
-    held: GpsTotals | None,
 ) -> None:
-    """Fold in the next reading. It repeats the last, flickers just below it, rises by what fits, or is doubted.
+    """Fold in the next reading.
 
-    `gps_is_final` is false while GPS may still revise the latest gap. `held` is what GPS has not counted yet.
+    `is_watched` says that it came with a fresh position, and `is_final` that GPS will not revise the latest gap.
+    `held_mm` is what GPS has measured and not yet counted.
     """
-    last = odometer.last
     odometer.readings += 1
-    if reading.value_m == last.value_m:
+    if rules.odometer_factors:
+        legs.calibrate(odometer, rules.odometer_factor(reading.time_ms), rules)
+    as_read = reading
+    if odometer.ratio != 1.0:
+        reading = _converted(reading, odometer.ratio)
+    if reading.value_m == odometer.last.value_m and odometer.rival is None:
         odometer.last = reading
-        odometer.suspect = None
-        if odometer.doubtful_readings > 0:
-            odometer.doubtful_readings += 1
-        return
-    if odometer.before_rise and _shows_a_wild_rise(odometer, odometer.before_rise, reading, rules):
-        _undo_rise(odometer, odometer.before_rise)
-        last = odometer.last
-    rise_mm = _rise_mm(odometer, last, reading)
-    if 0.0 >= rise_mm >= -checks.flicker_mm(rules):  # a flicker: keep the high-water mark
-        odometer.last = Reading(last.value_m, reading.time_ms, reading.gps)
-        odometer.suspect = None
-    elif rise_mm > 0.0 and _fits(odometer, reading, rise_mm, gps_is_final, held, rules):
-        _rise(odometer, reading, rise_mm, has_fix and not held, gps_is_final, rules)
+    elif _follows_on(odometer, reading, held_mm, rules):
+        if odometer.rival is not None:
+            _drop_rival(odometer, odometer.rival)
+        _accept(odometer, reading, is_final, rules)
+    elif flipped := _in_another_unit(odometer, as_read, held_mm, rules):
+        _add_unexplained(odometer, flipped, has_fix, is_watched, is_final, held_mm, rules)
     else:
-        _doubt(odometer, reading, rules)
+        _add_unexplained(odometer, reading, has_fix, is_watched, is_final, held_mm, rules)
 
 
-def takes_up(odometer: OdometerState, suspect: Reading, leap: GpsTotals, rules: EstimateRules) -> bool:
-    """Accept a reading that was passed over, if it rose by what the position leapt. Returns whether it did."""
-    rise_mm = _rise_mm(odometer, odometer.last, suspect)
-    if checks.is_short(rise_mm, leap) or not checks.is_catching_up(rise_mm, leap, rules):
-        return False
-    odometer.flags |= Flag.ODOMETER_UNCONFIRMED.value
-    _rise(odometer, suspect, rise_mm, has_fix=False, gps_is_final=False, rules=rules)
-    return True
+def _follows_on(odometer: OdometerState, reading: Reading, held_mm: int, rules: EstimateRules) -> bool:
+    """Whether the reading repeats the last, flickers just below it, or has risen by no more than GPS explains."""
+    if reading.value_m <= odometer.last.value_m:
+        return -legs.rise_mm(odometer, odometer.last, reading) <= rises.flicker_mm(rules)
+    start = odometer.pending or odometer.step
+    gps_mm = reading.gps.seen_mm + reading.gps.guessed_mm - start.gps.seen_mm - start.gps.guessed_mm
+    beyond_mm = legs.rise_mm(odometer, start, reading) - rises.most_seen_mm(gps_mm + held_mm, rules) - odometer.leapt_mm
+    return beyond_mm <= 0.0 or beyond_mm <= legs.behind_mm(odometer)
 
 
-def _shows_a_wild_rise(odometer: OdometerState, before: Reading, reading: Reading, rules: EstimateRules) -> bool:
-    """Whether the counter has fallen back, to a value that follows on from the one before its latest rise."""
-    fell = -_rise_mm(odometer, odometer.last, reading) > checks.flicker_mm(rules)
-    return fell and checks.is_possible(_rise_mm(odometer, before, reading), reading.time_ms - before.time_ms, rules)
-
-
-def _undo_rise(odometer: OdometerState, before: Reading) -> None:
-    if odometer.other_start == odometer.last:
-        odometer.other_start = None
-    odometer.last = before
-    odometer.before_rise = None
-    odometer.doubtful_readings = 0
-    odometer.pending = None
-
-
-def _fits(
-    odometer: OdometerState,
-    reading: Reading,
-    rise_mm: float,
-    gps_is_final: bool,
-    held: GpsTotals | None,
-    rules: EstimateRules,
-) -> bool:
-    """Whether a rise can be believed for now. Its step and its leg are still checked against GPS later."""
-    possible = checks.is_possible(rise_mm, reading.time_ms - odometer.last.time_ms, rules)
-    if possible and not odometer.unit_is_open:
-        return True
-    gps = reading.gps - odometer.step.gps
-    is_watched = gps_is_final and not (odometer.step_is_blind or gps.blind_steps)
-    if odometer.unit_is_open and is_watched and _gps_moved(odometer, reading):
-        return True  # its leg will say in which unit it counts
-    if held:
-        gps = gps + held
-    if possible and (gps.guessed_mm or rise_mm <= UNSEEN * gps.seen_mm + checks.flicker_mm(rules) or not gps.seen_mm):
-        return True
-    since_last_rise_ms = reading.time_ms - (odometer.risen_ms or odometer.first.time_ms)
-    if gps.guessed_mm and checks.is_possible(rise_mm, since_last_rise_ms, rules):
-        odometer.flags |= Flag.ODOMETER_UNCONFIRMED.value
-        return True  # it was kept back during a drive that GPS did not see either
-    return checks.is_catching_up(_rise_mm(odometer, odometer.step, reading), gps, rules)
-
-
-def _rise_mm(odometer: OdometerState, start: Reading, end: Reading) -> float:
-    return (end.value_m - start.value_m) * 1000 * odometer.unit
-
-
-def _gps_moved(odometer: OdometerState, reading: Reading) -> bool:
-    """Whether GPS has measured anything since the last reading."""
-    now, before = reading.gps, odometer.last.gps
-    return now.seen_mm > before.seen_mm or now.guessed_mm > before.guessed_mm
-
-
-def _rise(
-    odometer: OdometerState, reading: Reading, rise_mm: float, has_fix: bool, gps_is_final: bool, rules: EstimateRules
-) -> None:
-    """Accept a reading that rose, and end the open step at it if that can be done.
-
-    A step ends only where GPS is level with the counter; else a tunnel's length would count twice.
-    """
-    if odometer.pending and reading.gps.gaps > odometer.pending.gps.gaps:
+def _accept(odometer: OdometerState, reading: Reading, is_final: bool, rules: EstimateRules) -> None:
+    """Make it the counter's last reading. A rise ends the open step, if GPS is level with it: else a tunnel counts twice."""
+    last = odometer.last
+    if reading.value_m <= last.value_m:
+        odometer.last = Reading(last.value_m, reading.time_ms, reading.gps)
+        return
+    if odometer.resolution_m > rises.FINE_M:
+        odometer.resolution_m = min(odometer.resolution_m, rises.resolution_m(reading.value_m))
+    if odometer.pending is not None and reading.gps.gaps > odometer.pending.gps.gaps:
         legs.end_step(odometer, odometer.pending, rules)
-        rise_mm = _rise_mm(odometer, odometer.last, reading)  # that may have changed the unit
-    level = _gps_moved(odometer, reading)
-    odometer.before_rise = None
-    odometer.doubtful_readings = 0
-    odometer.old_count = None
-    odometer.risen_ms = reading.time_ms
-    if _is_explained(odometer, reading, rise_mm, rules):
-        if level and not odometer.borne_out:
-            _bear_out(odometer)
-    elif not (odometer.unit_is_open and level):
-        _note_unseen_rise(odometer, reading, has_fix, rules)
-        level = False
     odometer.last = reading
-    odometer.suspect = None
+    odometer.risen_ms = reading.time_ms
     odometer.pending = None
-    if not level:
-        odometer.step_is_blind = True
-    elif gps_is_final:
+    is_level = reading.gps.seen_mm > last.gps.seen_mm or reading.gps.guessed_mm > last.gps.guessed_mm
+    if not is_level:
+        return
+    odometer.is_borne_out = True
+    if is_final:
         legs.end_step(odometer, reading, rules)
     else:
         odometer.pending = reading
 
 
-def _is_explained(odometer: OdometerState, reading: Reading, rise_mm: float, rules: EstimateRules) -> bool:
-    """Whether a rise is too small to doubt, or is what GPS has seen since the last step ended."""
-    if rise_mm <= checks.flicker_mm(rules):
-        return True
-    step_start = odometer.pending or odometer.step
-    return checks.is_catching_up(rise_mm, reading.gps - step_start.gps, rules)
+def _converted(reading: Reading, ratio: float) -> Reading:
+    return Reading(round(reading.value_m * ratio), reading.time_ms, reading.gps)
 
 
-def _note_unseen_rise(odometer: OdometerState, reading: Reading, has_fix: bool, rules: EstimateRules) -> None:
-    """Keep the reading before a rise that GPS did not see, since a later one may show that the rise was wild."""
+def _in_another_unit(odometer: OdometerState, as_read: Reading, held_mm: int, rules: EstimateRules) -> Reading | None:
+    """If the reading is the same counter's in another unit, note that and return it in the unit of the day's first."""
     last = odometer.last
-    odometer.before_rise = last
-    has_paused = has_fix and reading.time_ms - last.time_ms > WATCHED_S * 1000
-    explicable_mm = UNSEEN * (reading.gps - last.gps).total_mm + checks.flicker_mm(rules)
-    leapt_in_a_pause = has_paused and _rise_mm(odometer, last, reading) > explicable_mm
-    odometer.doubtful_readings = 1 if leapt_in_a_pause and odometer.borne_out else 0
+    if abs(as_read.value_m * odometer.ratio - last.value_m) <= last.value_m * FLIP_SHARE:
+        return None
+    for ratio in rises.UNITS:
+        reading = _converted(as_read, ratio)
+        is_near = 0 <= reading.value_m - last.value_m <= last.value_m * FLIP_SHARE
+        rise_mm = legs.rise_mm(odometer, last, reading)
+        may_have_driven = is_near and rises.is_possible(rise_mm, reading.time_ms - last.time_ms, rules)
+        is_large = last.value_m * odometer.scale * 1000 > 100 * rises.step_mm(rules)
+        if ratio != odometer.ratio and is_large and (may_have_driven or _follows_on(odometer, reading, held_mm, rules)):
+            odometer.ratio = ratio
+            odometer.flags |= Flag.ODOMETER_RESCALED.value
+            if ratio == 1 / rises.MILE:  # of a value in kilometres and in miles, the smaller is in miles
+                legs.assume_unit(odometer, rises.MILE)
+            return reading
+    return None
+
+
+def _add_unexplained(
+    odometer: OdometerState,
+    reading: Reading,
+    has_fix: bool,
+    is_watched: bool,
+    is_final: bool,
+    held_mm: int,
+    rules: EstimateRules,
+) -> None:
+    """The reading goes on from the rival, which may then take over, or else begins a new one."""
+    rival = odometer.rival
+    if rival is not None and _goes_on(odometer, rival, reading, rules):
+        if not _take_over(odometer, rival, reading, held_mm, rules):
+            value_m = max(reading.value_m, rival.last.value_m)
+            last = Reading(value_m, reading.time_ms, reading.gps)
+            odometer.rival = structs.replace(rival, last=last, readings=rival.readings + 1)
+            return
+    elif rival is not None:
+        odometer.passed_over += rival.readings
+    odometer.rival = None
+    if _follows_on(odometer, reading, held_mm, rules):
+        _accept(odometer, reading, is_final, rules)
+        return
+    last = odometer.last
+    is_contradicted = is_watched and reading.gps.blind_steps == last.gps.blind_steps
+    is_leap = may_have_driven(odometer, reading, held_mm, rules)
+    odometer.rival = Rival(reading, reading, 1, is_leap, has_fix, is_contradicted)
+
+
+def may_have_driven(odometer: OdometerState, reading: Reading, held_mm: int, rules: EstimateRules) -> bool:
+    """Whether a drive that GPS did not see can explain the reading.
+
+    A counter may have kept back its rise for as long as it has stood still, if GPS shows that it did not stand.
+    """
+    last = odometer.last
+    rise_mm = legs.rise_mm(odometer, last, reading)
+    if is_other_counter(odometer, offset_m(odometer, reading), rules):
+        return False
+    if rises.is_possible(rise_mm, reading.time_ms - last.time_ms, rules):
+        return True
+    has_moved_unseen = held_mm > 0 or reading.gps.guessed_mm > odometer.step.gps.guessed_mm
+    since_ms = odometer.risen_ms or odometer.first.time_ms
+    return has_moved_unseen and rises.is_possible(rise_mm, reading.time_ms - since_ms, rules)
+
+
+def is_other_counter(odometer: OdometerState, above_m: int, rules: EstimateRules) -> bool:
+    """Whether a value this far above the counter lies where the last rival did, which the counter came back from."""
+    known_m = odometer.other_offset_m
+    return known_m != 0 and abs(above_m - known_m) <= abs(known_m) * SAME_OFFSET + rules.odometer_step_km * 1000
+
+
+def offset_m(odometer: OdometerState, reading: Reading) -> int:
+    """How far a reading lies above where GPS would have the counter by now."""
+    last = odometer.last
+    driven_m = (reading.gps.total_mm - last.gps.total_mm) / 1000 / odometer.scale
+    return round(reading.value_m - last.value_m - driven_m)
+
+
+def _drop_rival(odometer: OdometerState, rival: Rival) -> None:
+    odometer.other_offset_m = offset_m(odometer, rival.last)
+    odometer.passed_over += rival.readings
+    odometer.rival = None
+
+
+def _goes_on(odometer: OdometerState, rival: Rival, reading: Reading, rules: EstimateRules) -> bool:
+    """Whether the reading can be the rival's next. While GPS watches it move, it may count in any unit."""
+    last = rival.last
+    rise_mm = legs.rise_mm(odometer, last, reading)
+    if rise_mm <= 0:
+        return -rise_mm <= rises.flicker_mm(rules)
+    if rises.is_possible(rise_mm, reading.time_ms - last.time_ms, rules):
+        return True
+    return not rival.is_leap and reading.gps.total_mm > last.gps.total_mm
+
+
+def _take_over(odometer: OdometerState, rival: Rival, reading: Reading, held_mm: int, rules: EstimateRules) -> bool:
+    """Let the rival take over up to its last reading, if the one that goes on from it proves it. Returns whether it did."""
+    rise_mm = legs.rise_mm(odometer, rival.first, reading)
+    if rise_mm < rises.step_mm(rules):
+        return False
+    if rival.is_leap or _was_kept_back(odometer, rival, reading, held_mm, rules):
+        accept_leap(odometer, rival, rules)
+        return True
+    elapsed_ms = reading.time_ms - rival.first.time_ms
+    if rival.readings + 1 < NEW_COUNT_READINGS or elapsed_ms < rules.odometer_settle_s * 1000:
+        return False
+    unit = odometer.runs[-1].unit
+    if not rises.is_possible(rise_mm, elapsed_ms, rules):
+        gps_mm = reading.gps.total_mm - rival.first.gps.total_mm
+        fitting = rises.unit_that_fits(rise_mm / odometer.scale * odometer.calibration, gps_mm, rules)
+        if fitting is None:
+            if gps_mm < rises.EVIDENCE_STEPS * rises.step_mm(rules):
+                return False
+            odometer.rival = None
+            return True
+        unit = fitting
+    _start_new_count(odometer, rival, unit, rules)
+    return True
+
+
+def _was_kept_back(odometer: OdometerState, rival: Rival, reading: Reading, held_mm: int, rules: EstimateRules) -> bool:
+    """A position that stood frozen and then jumped is believed only with the next fix, which comes after the leap."""
+    since = Reading(rival.first.value_m, rival.first.time_ms, reading.gps)
+    has_gap_since = held_mm > 0 or reading.gps.guessed_mm > rival.first.gps.guessed_mm
+    has_jumped = rival.first.gps.blind_steps > odometer.last.gps.blind_steps
+    return has_jumped and has_gap_since and may_have_driven(odometer, since, held_mm, rules)
+
+
+def accept_leap(odometer: OdometerState, rival: Rival, rules: EstimateRules) -> None:
+    """Take the rival for the counter's own readings, after a drive that GPS did not see."""
+    odometer.rival = None
     if _is_at_first_value(odometer):
-        odometer.other_start = reading
-        odometer.first_is_lone = leapt_in_a_pause and last == odometer.first
+        _start_at(odometer, structs.replace(rival, is_leap=True))
+    else:
+        if odometer.pending is not None:
+            legs.end_step(odometer, odometer.pending, rules)
+        unseen_mm = unseen_rise_mm(odometer, odometer.last, rival.first)
+        odometer.leapt_mm += unseen_mm
+        if rival.is_contradicted:
+            odometer.step_doubt += Doubt(below_mm=unseen_mm)
+    odometer.last = rival.last
+    odometer.risen_ms = rival.last.time_ms
 
 
-def _bear_out(odometer: OdometerState) -> None:
-    """The counter follows GPS, so a lone first reading from which it leapt during a pause was probably wrong."""
-    odometer.borne_out = True
-    if odometer.first_is_lone and odometer.other_start and odometer.step == odometer.first:
-        odometer.first, odometer.other_start = odometer.other_start, odometer.first
-        odometer.leg = odometer.step = odometer.first
+def unseen_rise_mm(odometer: OdometerState, start: Reading, end: Reading) -> int:
+    """How much more the counter rose than GPS measured."""
+    return max(0, round(legs.rise_mm(odometer, start, end)) - (end.gps.total_mm - start.gps.total_mm))
+
+
+def _start_new_count(odometer: OdometerState, rival: Rival, unit: float, rules: EstimateRules) -> None:
+    """Go on with the rival as the counter. GPS measures the way between the two."""
+    odometer.other_offset_m = -offset_m(odometer, rival.first)
+    odometer.rival = None
+    if _is_at_first_value(odometer):
+        if odometer.last.time_ms - odometer.first.time_ms >= rules.odometer_settle_s * 1000:
+            odometer.flags |= Flag.ODOMETER_JUMPED.value
+        _start_at(odometer, rival)
+        legs.assume_unit(odometer, unit)
+    else:
+        odometer.flags |= Flag.ODOMETER_JUMPED.value
+        legs.bridge(odometer, rival.first, unit, rules)
+    odometer.last = rival.last
+    odometer.leapt_mm = 0
+    unseen_mm = unseen_rise_mm(odometer, rival.first, rival.last)
+    if unseen_mm > rises.step_mm(rules):
+        odometer.leapt_mm = unseen_mm
+    odometer.risen_ms = rival.last.time_ms
 
 
 def _is_at_first_value(odometer: OdometerState) -> bool:
-    return odometer.last.value_m == odometer.first.value_m and odometer.leg == odometer.first
+    return not odometer.risen_ms
 
 
-def _doubt(odometer: OdometerState, reading: Reading, rules: EstimateRules) -> None:
-    """A reading that does not fit is passed over as a spike, until such readings persist."""
-    if odometer.suspect is None:
-        odometer.suspect = reading
-        odometer.suspects = 0
-    odometer.suspects += 1
-    odometer.passed_over += 1
-    elapsed_ms = reading.time_ms - odometer.suspect.time_ms
-    if odometer.suspects < NEW_COUNT_READINGS or elapsed_ms < rules.odometer_settle_s * 1000:
-        return
-    steady = checks.is_possible(_rise_mm(odometer, odometer.suspect, reading), elapsed_ms, rules)
-    odometer.passed_over -= odometer.suspects
-    _start_new_count(odometer, odometer.suspect if steady else reading, rules)
-    has_risen = reading.value_m > odometer.step.value_m
-    odometer.step_is_blind = has_risen and reading.gps.seen_mm == odometer.step.gps.seen_mm
-    odometer.last = reading
-    odometer.suspect = None
-    odometer.pending = None
-    odometer.before_rise = None
-
-
-def _start_new_count(odometer: OdometerState, start: Reading, rules: EstimateRules) -> None:
-    """Go on from a reading that does not follow from the last. GPS measures the way between the two counts."""
-    if odometer.step.value_m <= start.value_m < odometer.last.value_m:
-        return  # the open step's rise was the spike, and has not been paid
-    if _is_at_first_value(odometer) and _is_early(odometer, rules):
-        odometer.first = odometer.leg = odometer.step = start  # the day's first readings were the spike
-    else:
-        if _is_at_first_value(odometer):
-            odometer.other_start = start
-        odometer.old_count = legs.close(odometer, rules)
-        legs.pay(odometer, start, None, Flag.ODOMETER_JUMPED)
-    odometer.unit_is_open = True
-
-
-def _is_early(odometer: OdometerState, rules: EstimateRules) -> bool:
-    return odometer.last.time_ms - odometer.first.time_ms < rules.odometer_settle_s * 1000
+def _start_at(odometer: OdometerState, rival: Rival) -> None:
+    """Begin the day's readings at the rival. The rest of the day decides about the value before it."""
+    is_lone = rival.has_fix and odometer.last.time_ms == odometer.first.time_ms
+    odometer.start_leap = StartLeap(odometer.first, rival.is_leap, rival.is_contradicted, is_lone)
+    odometer.first = odometer.leg = odometer.step = rival.first

@@ -1,10 +1,11 @@
 """What the odometer rules remember of a day. It is stored, so fields are only ever added at the end."""
 
+from enum import IntEnum
 from typing import NamedTuple
 
 from msgspec import Struct
 
-from mileage.distance.parts import Flag, Parts
+from mileage.distance.doubt import NO_DOUBT, Doubt
 from mileage.distance.totals import GpsTotals
 
 
@@ -16,13 +17,93 @@ class Reading(Struct, frozen=True, array_like=True, gc=False):
     gps: GpsTotals
 
 
-class MeasuredLeg(NamedTuple):
-    """Who measured the points after `start`, up to `end`. With no `odometer_mm`, it was GPS, because of `flag`."""
+class Rival(Struct, frozen=True, array_like=True, gc=False):
+    """The latest readings that did not follow on from the counter, and did from each other."""
+
+    first: Reading
+    last: Reading
+    readings: int
+    is_leap: bool
+    """A vehicle can have driven from the counter's last reading to the first of these."""
+    has_fix: bool
+    """The first of them came with a position."""
+    is_contradicted: bool
+    """GPS watched the vehicle all the way to the first of them."""
+
+
+class LegKind(IntEnum):
+    """How what the counter says of a leg compares with what GPS says."""
+
+    WATCHED = 0
+    """GPS followed it, and roughly agrees."""
+    DISPUTED = 1
+    """GPS followed it, and is far from agreeing."""
+    STALLED = 2
+    """The counter missed a drive that GPS is sure of."""
+    CATCHING_UP = 3
+    """The counter rose by what it had missed before."""
+    BLIND = 4
+    """GPS did not follow it."""
+    BRIDGED = 5
+    """It leads from one counter to another, so only GPS has anything to say."""
+
+
+WATCHED, DISPUTED, STALLED, CATCHING_UP, BLIND, BRIDGED = LegKind
+
+
+class Testimony(Struct, frozen=True, array_like=True, gc=False):
+    """What the counter and GPS say of the same legs."""
+
+    read_mm: int = 0
+    """In the counter's own unit, times any factor that a person has given it."""
+    gps: GpsTotals = GpsTotals()
+    legs: int = 0
+    doubt: Doubt = NO_DOUBT
+    """What speaks against the counter here. It counts only if the counter is billed."""
+
+    def __add__(self, other: "Testimony") -> "Testimony":
+        return Testimony(
+            self.read_mm + other.read_mm, self.gps + other.gps, self.legs + other.legs, self.doubt + other.doubt
+        )
+
+
+NO_TESTIMONY = Testimony()
+
+
+class Run(Struct, frozen=True, array_like=True, gc=False):
+    """The legs of one counter, during which the fixes never teleported. Each run is judged as a whole."""
+
+    legs: dict[LegKind, Testimony] = {}
+    """The sum of its legs of each kind. It is never changed in place."""
+    unit: float = 1.0
+    """True metres for each metre read, unless GPS shows otherwise."""
+    follows_teleport: bool = False
+    moved_legs: int = 0
+    short_legs: int = 0
+    """Of its blind legs: those in which GPS moved, and those that rose less than the straight lines."""
+
+
+class Leg(NamedTuple):
+    """The points after `start`, up to `end`."""
 
     start: Reading
     end: Reading
-    odometer_mm: int | None
-    flag: Flag | None
+    kind: LegKind
+    testimony: Testimony
+    run: int
+    """The index of its run."""
+
+
+class StartLeap(Struct, frozen=True, array_like=True, gc=False):
+    """The day's first value, from which the counter leapt or fell before it had ever risen."""
+
+    reading: Reading
+    """The first that had this value."""
+    is_leap: bool
+    is_contradicted: bool
+    """As in `Rival`."""
+    is_lone: bool
+    """Only one reading had the value, and the next came with a position."""
 
 
 class OdometerState(Struct, array_like=True, gc=False):
@@ -30,53 +111,37 @@ class OdometerState(Struct, array_like=True, gc=False):
 
     first: Reading
     leg: Reading
-    """Where the open leg began. Everything before it is in `paid`."""
+    """Where the open leg began. Everything from `first` to there is in `runs`."""
     step: Reading
     """Where the open step began."""
     last: Reading
-    """The latest reading that fitted, at the highest value so far."""
+    """The latest reading that was accepted, at the highest value so far."""
+    runs: tuple[Run, ...] = (Run(),)
     pending: Reading | None = None
     """The latest rise, if the step could end there but GPS may still revise the gap before it."""
-    step_is_blind: bool = False
-    """GPS did not follow the open step closely enough to judge the counter by it."""
-    blind_read_m: int = 0
-    blind_seen_mm: int = 0
-    """What the counter read, and what GPS saw, during the open leg's blind steps."""
-    suspect: Reading | None = None
-    suspects: int = 0
-    """The first of the latest readings in a row that did not fit, and how many they are."""
-    unit: float = 1.0
-    """True metres for each metre read."""
-    unit_is_open: bool = False
-    """After a break the unit is unknown, so a rise that GPS watched is left for its leg to judge."""
-    first_unit: float | None = None
-    """The first unit that GPS proved."""
-    paid: Parts = Parts()
-    compared_odometer_mm: int = 0
-    compared_gps_mm: int = 0
-    """What each of the two measured of the steps that GPS watched."""
-    flags: int = 0
-    log: list[MeasuredLeg] | None = None
-    before_rise: Reading | None = None
-    """If GPS saw nothing of the latest rise, the reading before it: a later one may yet show that it was wild."""
-    doubtful_readings: int = 0
-    """How many readings show that rise, if it came during a pause of a counter that otherwise follows GPS."""
-    other_start: Reading | None = None
-    """The day's first value may have been wild or stale. Of it and the next, this is the one that is not `first`."""
-    first_is_lone: bool = False
-    """Only one reading had the first value, and the counter leapt from it during a pause."""
-    borne_out: bool = False
-    """GPS has seen some rise of this day."""
-    old_count: Reading | None = None
-    """The last reading before a new count that has not risen yet."""
+    rival: Rival | None = None
+    start_leap: StartLeap | None = None
+    scale: float = 1.0
+    """The best guess so far at the true metres for each metre read."""
+    calibration: float = 1.0
+    """The factor that a person has given for the open run."""
+    ratio: float = 1.0
+    """What puts the latest readings into the unit of the day's first."""
+    leapt_mm: int = 0
+    step_doubt: Doubt = NO_DOUBT
+    """By how much the counter has leapt beyond GPS in the open step, and what speaks against that."""
+    other_offset_m: int = 0
+    """How far above the counter the last rival lay, which may be a second counter's doing."""
+    resolution_m: int = 2000
+    """The coarsest step that all of its values fit."""
     risen_ms: int = 0
-    """When the counter last rose."""
-    sparse_steps: int = 0
-    short_steps: int = 0
-    """Of the open leg: its steps between sparse fixes, and those that were shorter than the straight line."""
-    leg_missed_mm: int = 0
-    missed_mm: int = 0
-    """By how much the steps that it was paid for fell short of the straight lines."""
+    """When the counter last rose, or 0."""
+    is_borne_out: bool = False
+    """GPS has seen some rise of this day."""
     readings: int = 1
     passed_over: int = 0
     """How many readings were taken for spikes."""
+    newest_m: int = 0
+    """The value of the latest reading, whatever was made of it."""
+    flags: int = 0
+    log: list[Leg] | None = None

@@ -1,20 +1,16 @@
 """One vehicle's measured metres against time, for one source. Distance between instants is a subtraction."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import date
-from itertools import accumulate, pairwise
+from itertools import accumulate
 from typing import NamedTuple
 
-from mileage.core.geo import chord_m
 from mileage.core.point import Point
 from mileage.core.rules import EstimateRules
-from mileage.distance.gps_state import DRIVEN, NO_FIX, STALE, STILL, Step
-from mileage.distance.odometer_state import MeasuredLeg
-from mileage.distance.stretches import Replayed, fold_stepwise
-
-LEAVING_M = 100
-"""A fix that is this far from the one before has left its stop."""
+from mileage.distance.gps_state import NO_FIX, STALE
+from mileage.distance.placing import along_mm
+from mileage.distance.replay import fold_stepwise
 
 Cut = tuple[int | None, int | None]
 """The least and the most of a day's own metres that were driven by an instant. They differ inside a silence.
@@ -99,11 +95,11 @@ class RunOfDays:
 def cuts(points: list[Point], own_mm: int, instants: Iterable[int], rules: EstimateRules) -> dict[int, Cut]:
     """Where each instant falls in a day of these points. `own_mm` is what the day was measured at, without shares."""
     replayed = fold_stepwise(points, rules)
-    lengths_mm = along_mm(points, replayed)
+    lengths_mm = along_mm(replayed, rules)
     scale = own_mm / lengths_mm[-1] / 1000 if points and lengths_mm[-1] else 0
     times_ms = []
     metres = []
-    for point, step, length_mm in zip(points, replayed.steps, lengths_mm, strict=True):
+    for point, step, length_mm in zip(replayed.points, replayed.steps, lengths_mm, strict=True):
         if step not in (NO_FIX, STALE) or point.odometer_m is not None:
             times_ms.append(point.time_ms)
             metres.append(round(length_mm * scale))
@@ -125,84 +121,3 @@ def _cut(times_ms: list[int], metres: list[int], time_ms: int, rules: EstimateRu
         return start_m, end_m
     driven_m = start_m + (end_m - start_m) * (time_ms - start_ms) // (end_ms - start_ms)
     return driven_m, driven_m
-
-
-def along_mm(points: list[Point], replayed: Replayed) -> list[int]:
-    """The day's distance up to each point. It never falls: what a later point takes back comes off those before it."""
-    steps_mm = [after.total_mm - before.total_mm for before, after in pairwise(replayed.totals)]
-    _share_with_held(points, replayed.steps, steps_mm)
-    guesses_mm = [after.guessed_mm - before.guessed_mm for before, after in pairwise(replayed.totals)]
-    for leg, indexes in odometer_legs(replayed):
-        steps_mm[indexes] = _by_odometer(leg, points[indexes], steps_mm[indexes], guesses_mm[indexes])
-    running_mm = list(accumulate(steps_mm))
-    least_from_the_end_mm = accumulate(reversed(running_mm), min)
-    lengths_mm = [max(0, length_mm) for length_mm in least_from_the_end_mm]
-    lengths_mm.reverse()
-    return lengths_mm
-
-
-def odometer_legs(replayed: Replayed) -> Iterator[tuple[MeasuredLeg, slice]]:
-    """Each leg that the odometer measured, with the indexes of the points at which its steps end."""
-    if not replayed.summary.has_odometer:
-        return
-    for leg in replayed.legs:
-        start, end = leg.start.gps.points, leg.end.gps.points
-        if leg.odometer_mm is not None and end > start:
-            yield leg, slice(start, end)
-
-
-def _share_with_held(points: list[Point], steps: list[Step], steps_mm: list[int]) -> None:
-    """With no speeds, a fix that leaves a stop counts only once the next confirms it. It then gets its own part."""
-    for index in range(1, len(steps) - 1):
-        may_have_been_held = steps[index] is STILL and steps[index + 1] is DRIVEN
-        if may_have_been_held and steps[index - 1] in (STILL, DRIVEN):
-            before, held, after = points[index - 1 : index + 2]
-            first_m = chord_m(before, held)
-            if first_m > LEAVING_M:
-                own_mm = round(steps_mm[index + 1] * first_m / (first_m + chord_m(held, after)))
-                steps_mm[index] += own_mm
-                steps_mm[index + 1] -= own_mm
-
-
-def _by_odometer(leg: MeasuredLeg, points: list[Point], by_gps_mm: list[int], guesses_mm: list[int]) -> list[int]:
-    """Each step's part of a leg. The leg is shared among the counter's rises, and each rise among its steps by GPS."""
-    counters_m = [leg.start.value_m]
-    steps_done = [0]
-    for count, point in enumerate(points[:-1], 1):
-        reading_m = point.odometer_m or 0
-        if counters_m[-1] < reading_m <= leg.end.value_m:
-            counters_m.append(reading_m)
-            steps_done.append(count)
-    counters_m.append(leg.end.value_m)
-    steps_done.append(len(points))
-    rises_m = [after - before for before, after in pairwise(counters_m)]
-    rises_mm = shared(leg.odometer_mm or 0, rises_m)
-    steps_mm = []
-    for rise_mm, (start, end) in zip(rises_mm, pairwise(steps_done), strict=True):
-        steps_mm += _of_rise(rise_mm, by_gps_mm[start:end], guesses_mm[start:end])
-    return steps_mm
-
-
-def _of_rise(rise_mm: int, by_gps_mm: list[int], guesses_mm: list[int]) -> list[int]:
-    """Each step's part of one rise of the counter.
-
-    What the counter shows beyond GPS was driven in a gap, if there is one, and not on the road that GPS saw.
-    """
-    steps_mm = [max(0, step_mm) for step_mm in by_gps_mm]
-    beyond_mm = rise_mm - sum(steps_mm)
-    if beyond_mm <= 0 or max(guesses_mm) <= 0:
-        return shared(rise_mm, steps_mm)
-    extras_mm = shared(beyond_mm, [max(0, guess_mm) for guess_mm in guesses_mm])
-    return [step_mm + extra_mm for step_mm, extra_mm in zip(steps_mm, extras_mm, strict=True)]
-
-
-def shared(amount: int, weights: Sequence[int]) -> list[int]:
-    """Whole parts in proportion to the weights, which add up to `amount`: 10 by (1, 1, 1) gives 3, 3 and 4.
-
-    With no weight, the last takes all.
-    """
-    total = sum(weights)
-    if len(weights) == 1 or not total:
-        return [0] * (len(weights) - 1) + [amount]
-    running = [0] + [amount * weight // total for weight in accumulate(weights)]
-    return [after - before for before, after in pairwise(running)]

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from mileage.core.rules import EstimateRules
 from mileage.distance.pieces import BEGINNING_MS, Piece
-from mileage.distance.run_of_days import shared
+from mileage.distance.shares import shared
 
 
 class Span(NamedTuple):

@@ -1,27 +1,48 @@
 """Telling a slow vehicle from a parked one, whose receiver wanders and may report a speed."""
 
+import math
+
 from mileage.core import geo
 from mileage.core.point import Point
 from mileage.core.rules import EstimateRules
 from mileage.distance import steps
+from mileage.distance.doubt import towards
 from mileage.distance.gps_state import GpsState, Slow
+from mileage.distance.parts import Flag
 from mileage.distance.steps import Speeds
 
 STOPPED_MS = 60_000
 """A vehicle that stays within the parked radius this long is parked, whatever its speeds say."""
 ONWARD = 1 / 3
 """Noise goes to and fro. A slow move counts if this much of it leads further out than the vehicle has been."""
+STRAYS_MS = 75_000
+"""A parked receiver may stay astray for this long."""
+CRAWL_RADII, CRAWL_AGREES = 3.5, 0.75
+"""A crawl spans the parked radius within this many radii, and its fixes and speeds each give this much of the other."""
+SMOOTH_M_PER_S2, WALKING_M_PER_S = 1.5, 1.2
+"""Steps are smooth if they are faster than a walk, and their pace changes no faster than a vehicle's can."""
 
 
-def stays(gps: GpsState, last: Point, fix: Point, speeds: Speeds | None, rules: EstimateRules) -> bool:
+def stays(gps: GpsState, last: Point, fix: Point, chord: float, speeds: Speeds | None, rules: EstimateRules) -> bool:
     """Whether the fix is only noise around where the vehicle was."""
     if gps.astray or (speeds and speeds.high >= rules.drift_speed_kmh and gps.is_shaky(fix)):
         return False
     trusted = gps.trusted or last
     slow = gps.slow = gps.slow or Slow(trusted)
     away_m = geo.chord_m(trusted, fix)
+    if chord:
+        _follow(slow, last, fix, chord)
+        if slow.far_m < away_m <= rules.parked_radius_m:
+            slow.far = fix
+            slow.far_m = math.floor(away_m)
+    elif slow.brisk_mm:
+        slow.brisk_mm = 0
     if is_parked(gps, last, speeds, rules):
         still = away_m <= rules.parked_radius_m
+        if still and slow.far_m > rules.parked_radius_m / 2 and _has_turned_back(slow, fix, rules):
+            still = not crawled_m(gps, last, fix, speeds, rules)
+            if still:
+                _doubt_the_turn(gps, slow, rules)
     elif speeds and speeds.high >= steps.SLOW_KMH:
         still = False
     elif away_m <= steps.NOISE_M:
@@ -36,21 +57,89 @@ def stays(gps: GpsState, last: Point, fix: Point, speeds: Speeds | None, rules: 
     return still
 
 
+def _follow(slow: Slow, last: Point, fix: Point, chord: float) -> None:
+    """Keep track of the way since the trusted fix, in case it turns out to have been driven."""
+    step_mm = math.floor(chord * 1e3 + 0.5)
+    step_s = (fix.time_ms - last.time_ms) / 1000
+    slow.path_mm += step_mm
+    is_brisk = chord >= WALKING_M_PER_S * step_s
+    slow.brisk_mm = slow.brisk_mm + step_mm if is_brisk else 0
+    keeps_pace = abs(step_mm - slow.step_mm) <= 1e3 * SMOOTH_M_PER_S2 * step_s * step_s
+    if not (is_brisk and keeps_pace and step_s <= steps.NOISY_STEP_S / 2):
+        slow.smooth_from = None
+    elif slow.smooth_from is None:
+        slow.smooth_from = last
+        slow.smooth_mm = step_mm
+    else:
+        slow.smooth_mm += step_mm
+    slow.step_mm = step_mm
+
+
+def _has_turned_back(slow: Slow, fix: Point, rules: EstimateRules) -> bool:
+    """Whether the fixes have spanned the parked radius, though none has left it."""
+    return slow.far is not None and geo.chord_m(slow.far, fix) > rules.parked_radius_m
+
+
+def _doubt_the_turn(gps: GpsState, slow: Slow, rules: EstimateRules) -> None:
+    """No speeds vouch for the way to and fro, so it is not counted. It may have been driven all the same."""
+    gps.note(towards(round(2000 * rules.parked_radius_m)), Flag.CRAWLED)
+    slow.far = None
+    slow.far_m = 0
+
+
+def crawled_m(gps: GpsState, last: Point, fix: Point, speeds: Speeds | None, rules: EstimateRules) -> float:
+    """The way since the trusted fix, if the speeds and the fixes agree that the vehicle crawled along it. Else 0.
+
+    A yard tractor goes to and fro at a walking pace, and its straight line from the trusted fix says little.
+    """
+    slow = gps.slow
+    if slow is None or speeds is None or speeds.high < rules.drift_speed_kmh or gps.held_mm:
+        return 0
+    by_speed_m = slow.by_speed_mm / 1000 + steps.by_speed_m(last, fix, speeds)
+    away_m = geo.chord_m(gps.trusted or last, fix)
+    if away_m <= rules.parked_radius_m and not _has_turned_back(slow, fix, rules):
+        return 0
+    is_one_step = gps.trusted is last
+    if is_one_step or by_speed_m > CRAWL_RADII * rules.parked_radius_m:
+        return 0
+    agree = away_m * CRAWL_AGREES <= by_speed_m <= slow.path_mm / 1000 / CRAWL_AGREES
+    return max(away_m, by_speed_m) if agree else 0
+
+
+def may_be_a_stray(gps: GpsState, last: Point, fix: Point) -> bool:
+    """Whether a further fix away from a parking place fails to bear the move out: it is soon, and leads no further."""
+    if fix.time_ms - gps.held_since_ms > STRAYS_MS:
+        return False
+    has_leapt_out = gps.slow is not None and 2000 * gps.slow.far_m < gps.held_mm
+    onward_m = geo.chord_m(gps.trusted or last, fix) - gps.held_mm / 1000
+    return has_leapt_out and onward_m <= steps.NOISE_M
+
+
+def detour_m(gps: GpsState, fix: Point, straight_m: float) -> float:
+    """What the straight line to a fix cuts off, as far as smooth steps show it. Noise is not smooth."""
+    slow = gps.slow
+    if slow is None or slow.smooth_from is None:
+        return 0
+    return max(0, min(slow.smooth_mm / 1000 - geo.chord_m(slow.smooth_from, fix), straight_m))
+
+
 def is_parked(gps: GpsState, last: Point, speeds: Speeds | None, rules: EstimateRules) -> bool:
     """Whether the vehicle has stayed in one place for a while, or its speeds can be believed and say that it stands."""
-    if gps.slow and last.time_ms - gps.slow.centre.time_ms >= STOPPED_MS:
+    if gps.slow and (gps.slow.is_crawling or last.time_ms - gps.slow.centre.time_ms >= STOPPED_MS):
         return True
     return speeds is not None and speeds.high < rules.drift_speed_kmh and not gps.zero_means_unknown
 
 
 def crept_to(gps: GpsState, fix: Point, rules: EstimateRules) -> None:
     """Note a slow move that counted. Once it leaves the parked radius, its end is the new centre."""
-    if gps.slow:
-        out_m = geo.chord_m(gps.slow.centre, fix)
+    crept = Slow(fix)
+    if slow := gps.slow:
+        crept.step_mm = slow.step_mm
+        out_m = geo.chord_m(slow.centre, fix)
         if out_m <= rules.parked_radius_m:
-            gps.slow = Slow(gps.slow.centre, round(out_m))
-            return
-    gps.slow = Slow(fix)
+            crept.centre = slow.centre
+            crept.furthest_m = round(out_m)
+    gps.slow = crept
 
 
 def lead_m(gps: GpsState, trusted: Point, last: Point, beyond_m: float) -> float:
@@ -62,5 +151,8 @@ def lead_m(gps: GpsState, trusted: Point, last: Point, beyond_m: float) -> float
         return gps.held_mm / 1000
     if beyond_m * 3600 >= steps.SLOW_KMH / 2 * (last.time_ms - trusted.time_ms):
         return beyond_m  # it kept moving, though its speeds did not say so
-    by_speed_m = gps.slow.by_speed_mm / 1000 if gps.slow else 0
-    return max(0, min(beyond_m, by_speed_m))
+    slow = gps.slow
+    if slow is None:
+        return 0
+    driven_mm = max(slow.by_speed_mm, slow.brisk_mm - slow.step_mm)
+    return max(0, min(beyond_m, driven_mm / 1000))

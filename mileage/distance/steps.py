@@ -26,8 +26,12 @@ BEND_FROM_S, BEND_FULL_S = 10.0, 34.0
 """Over a shorter step a turn is mostly noise."""
 BEND, MAX_BEND = 0.32, 4
 """Of a step's length, for a right angle. A road that wanders at random would give 0.25; streets have corners."""
-BEND_SHARE, SPEEDS_SHARE = 0.5, 0.6
+BEND_SHARE, SPEEDS_SHARE = 0.45, 0.75
 """How much is believed of what the turn, and of what the speeds, say that a long step's chord cut off."""
+STEADY_CUT, STOP_AND_GO_CUT, BEND_CUT = 0.5, 0.1, 1.0
+"""The speeds are believed up to this share of the chord, by how alike the two are, plus this many times the bend."""
+WINDING, WINDING_FROM_S = 0.0004, 60.0
+"""For each further second of a step, up to this share of its chord is added where the two speeds are too unlike to say."""
 MAX_CREDIT_STEPS = 3
 """The credit in `long_step_m` is at most this many times the chord."""
 
@@ -142,16 +146,22 @@ def bend_m(before: Heading, after: Heading) -> float:
     return min(by_turn_m, by_change_of_pace_m)
 
 
-def long_step_m(chord: float, bend_m: float, by_speed_m: float, credit_m: int) -> tuple[float, int]:
+def long_step_m(chord: float, bend_m: float, speeds: Speeds, step_s: float, credit_m: int) -> tuple[float, int]:
     """The turn and the speeds each say how much the chord cut off. Returns the length and the new credit.
 
     Two speeds say little about one step, and a fix may be older than its time. So what the chords gave over the
-    speeds is a credit, against which the speeds' next excess is set.
+    speeds is a credit, against which the speeds' next excess is set. In stop-and-go driving an excess more likely
+    means that the vehicle waited between the two fixes, so it counts only as far as the turn bears it out.
     """
+    by_speed_m = (speeds.low + speeds.high) / 7.2 * step_s
     excess_m = by_speed_m - chord - credit_m
     length_m = chord + bend_m * BEND_SHARE
+    steadiness = speeds.low / speeds.high
+    if step_s > WINDING_FROM_S:
+        length_m += chord * WINDING * (step_s - WINDING_FROM_S) * (1.0 - steadiness)
     if excess_m >= 0.0:
-        length_m += excess_m * SPEEDS_SHARE
+        most_m = chord * (STOP_AND_GO_CUT + STEADY_CUT * steadiness) + bend_m * BEND_CUT
+        length_m += (excess_m if excess_m < most_m else most_m) * SPEEDS_SHARE
         credit_m = 0
     else:
         most_credit_m = MAX_CREDIT_STEPS * chord

@@ -9,13 +9,15 @@ from msgspec import structs
 from mileage.core.geo import chord_m
 from mileage.core.point import Point
 from mileage.core.rules import EstimateRules
-from mileage.distance import gaps, steps
+from mileage.distance import gaps, step_doubts, steps
 from mileage.distance.gps_state import JUMP, SHAKY_MS, Excursion, GpsState, SecondDevice, Step, placed
 from mileage.distance.parts import Flag
 from mileage.distance.steps import Speeds
 from mileage.distance.totals import Anchor, GpsTotals
 
 FAR_M = 2000
+HIDDEN_PACE = 1.5
+"""A vehicle may have gone this many times as fast during a jump as just after it."""
 MOVED_ONLY = 1.15
 """An excursion that measured at most this many times the straight way home was the real road, displaced."""
 NEAR_WAIT_MS, FAR_WAIT_MS = 300_000, 7_200_000
@@ -29,6 +31,7 @@ def jump(gps: GpsState, last: Point, fix: Point, chord: float, speeds: Speeds | 
     """
     if speeds and speeds.high >= rules.drift_speed_kmh:
         gps.moved_mm = round(steps.by_speed_alone_m(last, fix, speeds) * 1000)
+        step_doubts.note_by_speeds_alone(gps, gps.moved_mm / 1000, steps.seconds_between(last, fix))
     else:
         gps.moved_mm = 0
     gps.moving_ms = fix.time_ms - last.time_ms if gps.moved_mm else 0
@@ -46,11 +49,13 @@ def jump(gps: GpsState, last: Point, fix: Point, chord: float, speeds: Speeds | 
     return JUMP
 
 
-def note_lost_start(gps: GpsState, landed: Point, next_m: float, next_s: float) -> None:
-    """With no speeds, nothing measures a jump from the day's first fix. The next step's pace says what it may hide."""
+def note_unmeasured_jump(gps: GpsState, landed: Point, next_m: float, next_s: float) -> None:
+    """With no speeds, nothing measures a jump that stays. The next step's pace says what it may hide."""
     excursion = gps.excursion
-    if excursion and gps.first and excursion.home.fix == gps.first.fix and not excursion.held.seen_mm and next_s:
-        gps.unseen_mm += round(next_m / next_s * (landed.time_ms - excursion.home.fix.time_ms))
+    if excursion and not excursion.confirmed and not excursion.held.seen_mm and next_s:
+        hidden_mm = round(next_m / next_s * (landed.time_ms - excursion.home.fix.time_ms) * HIDDEN_PACE)
+        excursion.held += GpsTotals(above_mm=hidden_mm)
+        gps.flags |= Flag.POSITIONS_JUMPED.value
 
 
 def confirm_jump(gps: GpsState, landed: Point, rules: EstimateRules) -> None:
@@ -80,7 +85,13 @@ def end_excursion(gps: GpsState) -> None:
         gps.count(excursion.held)
         are_both_places_confirmed = excursion.confirmed and excursion.home.confirmed
         if excursion.jump_m > FAR_M and are_both_places_confirmed and not excursion.held.guessed_mm:
-            gps.jumped_mm += max(excursion.held.seen_mm, FAR_M * 1000)
+            note_teleport(gps)
+
+
+def note_teleport(gps: GpsState) -> None:
+    """The fixes are somewhere that the vehicle cannot have got to. Nothing says on which side of that they are true."""
+    gps.misplaced_mm = max(gps.seen_mm + gps.guessed_mm, gps.misplaced_mm + FAR_M * 1000)
+    gps.flags |= Flag.POSITIONS_JUMPED.value
 
 
 def way_back(

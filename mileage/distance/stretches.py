@@ -2,17 +2,15 @@
 
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import NamedTuple
 
 from mileage.core.messages import Message
 from mileage.core.point import Point
 from mileage.core.rules import EstimateRules
-from mileage.distance.estimate import Estimate
+from mileage.distance.doubt import NO_DOUBT, Doubt
 from mileage.distance.figure import REASONS
-from mileage.distance.gps_state import Step
-from mileage.distance.odometer_state import MeasuredLeg
+from mileage.distance.gps_state import NAMED_M, Step
 from mileage.distance.parts import Flag
-from mileage.distance.summary import Summary
+from mileage.distance.replay import Replayed, fold_stepwise
 from mileage.distance.totals import GpsTotals
 
 ODOMETER, GPS, GUESSED, CARRIED, ADJUSTED = "odometer", "gps", "guessed", "carried", "adjusted"
@@ -32,93 +30,111 @@ class Stretch:
     length_mm: int
     method: str
     reason: Message
+    doubt: Doubt = NO_DOUBT
 
 
-class Replayed(NamedTuple):
-    """A day's estimate, with what it made of each point along the way."""
-
-    estimate: Estimate
-    summary: Summary
-    steps: list[Step]
-    totals: list[GpsTotals]
-    """GPS's totals before the first point, and after each."""
-    legs: list[MeasuredLeg]
+def replay(points: list[Point], rules: EstimateRules) -> tuple[list[Stretch], Replayed]:
+    """The stretches of a day's points, given in time order. Their lengths and their doubts add up to the day's own."""
+    replayed = fold_stepwise(points, rules)
+    stretches = _joined(_of_every_leg(replayed))
+    _share_out(replayed.summary.doubt - sum((stretch.doubt for stretch in stretches), NO_DOUBT), stretches)
+    return stretches, replayed
 
 
-def fold_stepwise(points: list[Point], rules: EstimateRules) -> Replayed:
-    """Fold a day's points, given in time order, one at a time. The last totals are those of the closed day."""
-    estimate = Estimate()
-    steps = []
-    totals = [GpsTotals()]
-    legs: list[MeasuredLeg] = []
-    for point in points:
-        steps.append(estimate.add([point], rules, legs))
-        totals.append(estimate.gps.totals(estimate.points))
-    summary = estimate.summarise(rules)
-    closed_gps, _ = estimate.closed(rules)
-    totals[-1] = closed_gps.totals(estimate.points)
-    return Replayed(estimate, summary, steps, totals, legs)
-
-
-def replay(points: list[Point], rules: EstimateRules) -> tuple[list[Stretch], list[Step]]:
-    """The stretches of a day's points, given in time order, and what GPS made of each point."""
-    estimate, summary, steps, totals, legs = fold_stepwise(points, rules)
-
-    def by_gps(start: int, end: int, reason: Message) -> list[Stretch]:
-        return _by_gps(points, steps, totals[start : end + 1], reason)
-
-    stalled = REASONS[Flag.ODOMETER_STALLED]
-    first, last = summary.opening.reading, summary.closing.reading
+def _of_every_leg(replayed: Replayed) -> list[Stretch]:
+    day_start, day_end = replayed.totals[0], replayed.totals[-1]
+    first, last = replayed.summary.opening.reading, replayed.summary.closing.reading
     if first is None or last is None:
-        reason = stalled if estimate.odometer else _NO_READINGS
-        return _joined(by_gps(0, len(points), reason)), steps
-    stretches = by_gps(0, first.gps.points, _BEFORE_READINGS)
-    for start, end, odometer_mm, flag in legs:
-        reason = REASONS[flag] if flag else UNCONTRADICTED
-        if odometer_mm is None:
-            stretches += by_gps(start.gps.points, end.gps.points, reason)
+        reason = REASONS[Flag.ODOMETER_STALLED] if replayed.estimate.odometer else _NO_READINGS
+        return _by_gps(replayed, day_start, day_end, reason)
+    stretches = _by_gps(replayed, day_start, first.gps, _BEFORE_READINGS)
+    for leg in replayed.legs:
+        reason = REASONS[leg.flag] if leg.flag else UNCONTRADICTED
+        if leg.odometer_mm is None:
+            of_leg = _by_gps(replayed, leg.start.gps, leg.end.gps, reason)
+            _share_out(leg.doubt - sum((stretch.doubt for stretch in of_leg), NO_DOUBT), of_leg)
+            stretches += of_leg
         else:
-            stretches.append(Stretch(start.time_ms, end.time_ms, odometer_mm, ODOMETER, reason))
-    ended_stalled = estimate.odometer is not None and estimate.odometer.last != last
-    stretches += by_gps(last.gps.points, len(points), stalled if ended_stalled else _AFTER_READINGS)
-    return _joined(stretches), steps
+            stretches.append(Stretch(leg.start.time_ms, leg.end.time_ms, leg.odometer_mm, ODOMETER, reason, leg.doubt))
+    return stretches + _by_gps(replayed, last.gps, day_end, _AFTER_READINGS)
 
 
-def _by_gps(points: list[Point], steps: list[Step], totals: list[GpsTotals], reason: Message) -> list[Stretch]:
+def _by_gps(replayed: Replayed, start: GpsTotals, end: GpsTotals, reason: Message) -> list[Stretch]:
     """One stretch for each step between these totals. A gap's takes in the corrections made in the minutes after it."""
+    points = replayed.points
+    if start == end or not points:
+        return []
+    in_a_gap = Message("a gap in the positions; {reason}", reason=reason)
+    in_doubt = Message("the positions leave it in doubt; {reason}", reason=reason)
     stretches: list[Stretch] = []
     gap = None
-    fixed_ms = points[max(0, totals[0].points - 1)].time_ms if points else 0
-    for before, after in pairwise(totals):
-        step = steps[before.points]
-        time_ms = points[before.points].time_ms
+    fixed_ms = points[max(0, start.points - 1)].time_ms
+    for before, after in pairwise([start, *replayed.totals[start.points + 1 : end.points], end]):
+        index = max(0, after.points - 1)
+        step = replayed.steps[index]
+        time_ms = points[index].time_ms
         change = after - before
+        doubt = after.whole_doubt - before.whole_doubt
         if step is Step.GAP or (change.guessed_mm and gap is None):
-            gap = Stretch(fixed_ms, time_ms, 0, GUESSED, Message("a gap in the positions; {reason}", reason=reason))
+            gap = Stretch(fixed_ms, time_ms, 0, GUESSED, in_a_gap)
             stretches.append(gap)
-        if gap:
+        if gap and (step is Step.GAP or change.guessed_mm):
             gap.length_mm += change.guessed_mm
-        if change.seen_mm:
-            stretches.append(Stretch(fixed_ms, time_ms, change.seen_mm, GPS, reason))
-        if step not in (Step.NO_FIX, Step.STALE):
+            gap.doubt += doubt
+            doubt = NO_DOUBT
+        if change.seen_mm or doubt != NO_DOUBT:
+            stretches.append(
+                Stretch(
+                    fixed_ms,
+                    time_ms,
+                    change.seen_mm,
+                    GPS,
+                    in_doubt if _stands_out(doubt, change.seen_mm) else reason,
+                    doubt,
+                )
+            )
+        if replayed.is_settled[index]:
             fixed_ms = time_ms
     return stretches
 
 
+def _stands_out(doubt: Doubt, length_mm: int) -> bool:
+    """Whether one step's doubt is worth a stretch of its own."""
+    reach_m = max(doubt.below_m, doubt.above_m)
+    return reach_m >= NAMED_M and 2000 * reach_m >= length_mm
+
+
+def _share_out(doubt: Doubt, stretches: list[Stretch]) -> None:
+    """Add a doubt that belongs to no one stretch to all of them, by their lengths."""
+    whole_mm = sum(max(0, stretch.length_mm) for stretch in stretches)
+    running_mm = 0
+    given = NO_DOUBT
+    for stretch in stretches:
+        running_mm += max(0, stretch.length_mm)
+        due = doubt.share(running_mm, whole_mm)
+        stretch.doubt += due - given
+        given = due
+
+
 def _joined(stretches: list[Stretch]) -> list[Stretch]:
-    """Join neighbours that were measured alike and for the same reason, and drop stretches of no length."""
+    """Join neighbours that were measured alike and for the same reason. One of no length stays only for its doubt."""
     joined: list[Stretch] = []
     for stretch in stretches:
         if stretch.length_mm < 0:
             _take_back(stretch, joined)
-        if not stretch.length_mm:
+        if not _is_worth_showing(stretch):
             continue
         if joined and joined[-1].method == stretch.method and joined[-1].reason == stretch.reason:
             joined[-1].end_ms = stretch.end_ms
             joined[-1].length_mm += stretch.length_mm
+            joined[-1].doubt += stretch.doubt
         else:
             joined.append(stretch)
-    return [stretch for stretch in joined if stretch.length_mm]
+    return [stretch for stretch in joined if _is_worth_showing(stretch)]
+
+
+def _is_worth_showing(stretch: Stretch) -> bool:
+    return stretch.length_mm != 0 or _stands_out(stretch.doubt, 0)
 
 
 def _take_back(negative: Stretch, earlier_ones: list[Stretch]) -> None:

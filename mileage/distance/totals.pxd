@@ -3,3 +3,4 @@
 from fields cimport *
 
 cpdef CGpsTotals difference(CGpsTotals later, CGpsTotals earlier)
+cpdef CGpsTotals added(CGpsTotals first, CGpsTotals second)

@@ -16,7 +16,7 @@ from mileage.core.messages import Message
 from mileage.days.store import Store
 from mileage.db import labels
 from mileage.db.database import KEYS_PER_QUERY, snapshot
-from mileage.distance.figure import GRADES
+from mileage.distance.doubt import GRADES
 from mileage.jobs import job_list
 from mileage.reports.fleet import NEEDS, Fleet, VehicleStatus
 from mileage.vehicles.register import Register

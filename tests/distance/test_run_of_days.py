@@ -3,7 +3,8 @@ from datetime import date
 import pytest
 
 from mileage.core.rules import EstimateRules
-from mileage.distance.run_of_days import MeasuredDay, Place, RunOfDays, cuts, shared
+from mileage.distance.run_of_days import MeasuredDay, Place, RunOfDays, cuts
+from mileage.distance.shares import shared
 from tests.drives import NOON, drive, point, sound
 
 JUNE_1, JUNE_3 = date(2026, 6, 1), date(2026, 6, 3)

@@ -1,0 +1,163 @@
+"""When in a day its metres were driven. The rules count some of them only later, once a further point bears them out."""
+
+from collections.abc import Iterator, Sequence
+from itertools import accumulate, groupby, pairwise
+
+from mileage.core.geo import chord_m
+from mileage.core.point import Point
+from mileage.core.rules import EstimateRules
+from mileage.distance.doubt import NO_DOUBT, Doubt
+from mileage.distance.gps_state import GAP, JUMP, NO_FIX, STALE, STILL
+from mileage.distance.replay import MeasuredLeg, Replayed
+from mileage.distance.shares import shared
+
+UNKNOWN_M_PER_H = 40_000
+"""The pace that a point with neither a position nor a speed is given, beside those that have one."""
+TOP_SHARE = 0.95
+"""No step is left faster than this share of the highest speed."""
+
+
+def along_mm(replayed: Replayed, rules: EstimateRules) -> list[int]:
+    """The day's distance up to each point. It never falls: what a later point takes back comes off those before it."""
+    steps_mm = _by_gps(replayed)
+    guesses_mm = [after.guessed_mm - before.guessed_mm for before, after in pairwise(replayed.totals)]
+    for leg in odometer_legs(replayed):
+        indexes = leg.indexes
+        steps_mm[indexes] = _by_odometer(leg, replayed.points[indexes], steps_mm[indexes], guesses_mm[indexes])
+    running_mm = list(accumulate(steps_mm))
+    least_from_the_end_mm = accumulate(reversed(running_mm), min)
+    lengths_mm = [max(0, length_mm) for length_mm in least_from_the_end_mm]
+    lengths_mm.reverse()
+    _slow_down(replayed.points, lengths_mm, rules)
+    return lengths_mm
+
+
+def doubts_along(replayed: Replayed, lengths_mm: list[int]) -> list[Doubt]:
+    """The day's own doubt up to each point, given `along_mm`. What belongs to no one step is shared by distance."""
+    running = [totals.whole_doubt for totals in replayed.totals]
+    of_steps = [after - before for before, after in pairwise(running)]
+    for leg in replayed.legs:
+        start, end = leg.indexes.start, leg.indexes.stop
+        if end <= start:
+            continue
+        own = of_steps[start:end] if leg.odometer_mm is None else [NO_DOUBT] * (end - start)
+        rest = leg.doubt - sum(own, NO_DOUBT)
+        from_mm = lengths_mm[start - 1] if start else 0
+        of_steps[start:end] = _with_shares(own, rest, [length_mm - from_mm for length_mm in lengths_mm[start:end]])
+    rest = replayed.summary.doubt - sum(of_steps, NO_DOUBT)
+    return list(accumulate(_with_shares(of_steps, rest, lengths_mm)))
+
+
+def _with_shares(doubts: list[Doubt], rest: Doubt, running_mm: list[int]) -> list[Doubt]:
+    """Each step's doubt with its share of `rest`. If no step has a length, the last takes it all."""
+    if rest == NO_DOUBT or not doubts:
+        return doubts
+    if running_mm[-1] <= 0:
+        return [*doubts[:-1], doubts[-1] + rest]
+    running = [NO_DOUBT, *(rest.share(length_mm, running_mm[-1]) for length_mm in running_mm)]
+    return [doubt + after - before for doubt, (before, after) in zip(doubts, pairwise(running), strict=True)]
+
+
+def odometer_legs(replayed: Replayed) -> Iterator[MeasuredLeg]:
+    """The legs that the odometer measured. Those in a row of a late counter are one, since only their sum is true."""
+    for is_late, legs in groupby(replayed.legs, lambda leg: leg.odometer_mm is not None and not leg.is_timely):
+        some = list(legs)
+        if is_late:
+            some = [some[0]._replace(end=some[-1].end, odometer_mm=sum(leg.odometer_mm or 0 for leg in some))]
+        for leg in some:
+            if leg.odometer_mm is not None and leg.indexes.stop > leg.indexes.start:
+                yield leg
+
+
+def _by_gps(replayed: Replayed) -> list[int]:
+    """What GPS gives each step. What it counted late is shared among the steps that were waiting for it."""
+    steps_mm = [after.total_mm - before.total_mm for before, after in pairwise(replayed.totals)]
+    start = 0
+    for index, is_settled in enumerate(replayed.is_settled):
+        if not is_settled and index + 1 < len(steps_mm):
+            continue
+        if index > start:
+            waited = range(start, index + 1)
+            amount_mm = sum(steps_mm[start : index + 1])
+            weights = [_weight_mm(replayed, each) for each in waited]
+            if amount_mm > 0 and any(weights):
+                steps_mm[start : index + 1] = shared(amount_mm, weights)
+        start = index + 1
+    return steps_mm
+
+
+def _weight_mm(replayed: Replayed, index: int) -> int:
+    """How far the step to a point seems to have gone, by its fix if it has one, and else by its speed or its time."""
+    if not index:
+        return 0
+    before, point = replayed.points[index - 1 : index + 1]
+    step = replayed.steps[index]
+    if replayed.steps[index - 1] not in (NO_FIX, STALE) and step not in (NO_FIX, STALE):
+        guessed_mm = replayed.totals[index + 1].guessed_mm - replayed.totals[index].guessed_mm
+        is_held = step is STILL and not replayed.is_settled[index]
+        was_held = replayed.steps[index - 1] is STILL and not replayed.is_settled[index - 1]
+        if is_held or was_held:
+            return round(1000 * chord_m(before, point))
+        if step is not JUMP or replayed.moved_mm[index]:
+            return replayed.moved_mm[index] + (max(0, guessed_mm) if step is GAP else 0)
+    speed_m_per_h = (
+        UNKNOWN_M_PER_H if point.speed_m_per_h is None else max(point.speed_m_per_h, before.speed_m_per_h or 0)
+    )
+    return min(speed_m_per_h, 5 * UNKNOWN_M_PER_H) * (point.time_ms - before.time_ms) // 3600
+
+
+def _by_odometer(leg: MeasuredLeg, points: list[Point], by_gps_mm: list[int], guesses_mm: list[int]) -> list[int]:
+    """Each step's part of a leg. The leg is shared among the counter's rises, and each rise among its steps by GPS."""
+    counters_m = [leg.start.value_m]
+    steps_done = [0]
+    for count, reading_m in _in_order(leg, points[:-1]) if leg.is_timely else ():
+        if reading_m > counters_m[-1]:
+            counters_m.append(reading_m)
+            steps_done.append(count)
+    counters_m.append(leg.end.value_m)
+    steps_done.append(len(points))
+    rises_m = [after - before for before, after in pairwise(counters_m)]
+    rises_mm = shared(leg.odometer_mm or 0, rises_m)
+    steps_mm = []
+    for rise_mm, (start, end) in zip(rises_mm, pairwise(steps_done), strict=True):
+        steps_mm += _of_rise(rise_mm, by_gps_mm[start:end], guesses_mm[start:end])
+    return steps_mm
+
+
+def _in_order(leg: MeasuredLeg, points: list[Point]) -> list[tuple[int, int]]:
+    """The leg's readings that no later one falls back from, each with how many of its points lead up to it."""
+    readings = []
+    least_m = leg.end.value_m
+    for count in range(len(points), 0, -1):
+        reading_m = points[count - 1].odometer_m or 0
+        if leg.start.value_m <= reading_m <= least_m:
+            least_m = reading_m
+            readings.append((count, reading_m))
+    return readings[::-1]
+
+
+def _of_rise(rise_mm: int, by_gps_mm: list[int], guesses_mm: list[int]) -> list[int]:
+    """Each step's part of one rise of the counter.
+
+    What the counter shows beyond GPS was driven in a gap, if there is one, and not on the road that GPS saw.
+    """
+    steps_mm = [max(0, step_mm) for step_mm in by_gps_mm]
+    beyond_mm = rise_mm - sum(steps_mm)
+    if beyond_mm <= 0 or max(guesses_mm) <= 0:
+        return shared(rise_mm, steps_mm)
+    extras_mm = shared(beyond_mm, [max(0, guess_mm) for guess_mm in guesses_mm])
+    return [step_mm + extra_mm for step_mm, extra_mm in zip(steps_mm, extras_mm, strict=True)]
+
+
+def _slow_down(points: Sequence[Point], lengths_mm: list[int], rules: EstimateRules) -> None:
+    """Move what a step has beyond the highest speed into the steps before it, in place, at a pace that can be kept up."""
+    top_mm_per_ms = rules.max_speed_kmh * TOP_SHARE / 3.6
+    steady_mm_per_ms = min(top_mm_per_ms, rules.max_sustained_kmh / 3.6)
+    is_moving_back = False
+    for index in range(len(points) - 1, 1, -1):
+        step_ms = points[index].time_ms - points[index - 1].time_ms
+        step_mm = lengths_mm[index] - lengths_mm[index - 1]
+        limit = steady_mm_per_ms if is_moving_back else top_mm_per_ms
+        is_moving_back = step_mm > limit * step_ms
+        if is_moving_back:
+            lengths_mm[index - 1] = lengths_mm[index] - round(steady_mm_per_ms * step_ms)

@@ -1,0 +1,72 @@
+"""What one step between fixes leaves in doubt. The shares were fitted to real drives, thinned out."""
+
+import math
+
+from mileage.core import geo
+from mileage.distance.doubt import by_chance
+from mileage.distance.gps_state import GpsState
+from mileage.distance.parts import Flag
+from mileage.distance.steps import Heading
+
+CHANCE_PER_S, CHANCE_OF_ADDED = 0.0012, 0.8
+"""By chance, a step may be off by this share of its length for each second, plus this share of what was added to it."""
+CHANCE_OF_SPEEDS = 0.4
+"""It may also be longer by this share of what its speeds say beyond its length."""
+LASTING_PER_S, LASTING_FROM_S = 0.0003, 30.0
+"""Roads differ in how they wind. So all steps may be off alike by this share, for each second past the first few."""
+BY_SPEEDS_PER_S, BY_SPEEDS_MOST, BY_SPEEDS_LASTING = 0.02, 0.8, 0.01
+"""The same for a step that only its two speeds measure."""
+SHARP_TURN, SPIKE_KMH = 1.2, 30.0
+"""A fix at which the track turns this sharply, at this pace, may be a spike that the vehicle could have reached."""
+CRAWL_ERROR = 0.05
+
+
+def note_long_step(gps: GpsState, chord: float, length_m: float, by_speed_m: float, step_s: float) -> None:
+    """Note the doubt of a step that is long enough to cut off bends. It cannot be shorter than its chord."""
+    added_m = length_m - chord
+    above_m = length_m * CHANCE_PER_S * step_s + added_m * CHANCE_OF_ADDED
+    below_m = above_m if above_m < added_m else added_m
+    if by_speed_m > length_m:
+        above_m += (by_speed_m - length_m) * CHANCE_OF_SPEEDS
+    gps.below_m2 += math.floor(below_m * below_m)
+    gps.above_m2 += math.floor(above_m * above_m)
+    if step_s > LASTING_FROM_S:
+        lasting_mm = math.floor(length_m * 1e3 * LASTING_PER_S * (step_s - LASTING_FROM_S))
+        gps.below_mm += lasting_mm
+        gps.above_mm += lasting_mm
+
+
+def note_by_speeds_alone(gps: GpsState, length_m: float, step_s: float) -> None:
+    """Note the doubt of a step whose positions were impossible."""
+    share = step_s * BY_SPEEDS_PER_S
+    chance_m = length_m * (share if share < BY_SPEEDS_MOST else BY_SPEEDS_MOST)
+    chance_m2 = math.floor(chance_m * chance_m)
+    lasting_mm = math.floor(length_m * 1e3 * BY_SPEEDS_LASTING)
+    gps.below_m2 += chance_m2
+    gps.above_m2 += chance_m2
+    gps.below_mm += lasting_mm
+    gps.above_mm += lasting_mm
+    gps.unvouched_mm += math.floor(length_m * 1e3)
+
+
+def note_crawl(gps: GpsState, length_m: float) -> None:
+    error_mm = round(length_m * 1000 * CRAWL_ERROR)
+    gps.below_mm += error_mm
+    gps.above_mm += error_mm
+
+
+def note_sharp_turn(gps: GpsState, before: Heading, after: Heading) -> None:
+    """The way to the fix between two steps and back may not have been driven, unless the vehicle stopped there."""
+    has_stopped = gps.slow is not None and gps.slow.path_mm > (after.length_m + 1) * 1000
+    if has_stopped or min(before.length_m, after.length_m) * 3.6 < SPIKE_KMH * after.seconds:
+        return
+    gps.note(by_chance(spike_m(before, after), 0), Flag.POSITIONS_JUMPED)
+
+
+def spike_m(before: Heading, after: Heading) -> float:
+    """How much longer two steps are than the straight line that leaves out the fix between them."""
+    direct_m = geo.length_m(before.north_m + after.north_m, before.east_m + after.east_m)
+    return SPIKE_MORE * (before.length_m + after.length_m - direct_m)
+
+
+SPIKE_MORE = 1.2

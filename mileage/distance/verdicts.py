@@ -1,0 +1,258 @@
+"""Weighing the odometer, the positions and the speeds against each other, over each run of a day.
+
+The odometer is the best witness, so it stands unless it is contradicted. Positions and speeds that agree overrule it.
+Where it is one against one, the odometer is billed, and the range holds both.
+"""
+
+from collections.abc import Sequence
+from math import sqrt
+from typing import NamedTuple
+
+from msgspec import Struct, structs
+
+from mileage.core.rules import EstimateRules
+from mileage.distance import rises
+from mileage.distance.doubt import Doubt, towards
+from mileage.distance.odometer_state import (
+    BLIND,
+    BRIDGED,
+    CATCHING_UP,
+    DISPUTED,
+    NO_TESTIMONY,
+    STALLED,
+    WATCHED,
+    LegKind,
+    Run,
+    Testimony,
+)
+from mileage.distance.parts import Flag, Parts
+from mileage.distance.totals import GpsTotals
+
+SOUND = 0.04
+"""An odometer that is steadily within this share of GPS is sound, and adds no doubt."""
+CANCELS = 0.01
+"""If all of a run's legs together are this near to GPS, those that were not have made up for each other."""
+CLEARLY = 1.5
+"""To be overruled, a counter must be off by this many times what the errors of the comparison explain."""
+SHORT_LEGS, SHORT_SHARE = 4, 0.7
+"""One wrong fix makes two legs look short. This many, and this share of a run's, show a wrong counter."""
+SPARSE_UNIT_MATCH = 0.2
+ROUNDING = 200
+"""A scale is rounded to one part in this many, so that it does not change with every point."""
+
+
+class Scale(Struct, frozen=True, array_like=True, gc=False):
+    """The true metres for each metre that a counter reads: as they are billed, and the least and the most they may be."""
+
+    billed: float = 1.0
+    least: float = 1.0
+    most: float = 1.0
+
+    def length_mm(self, read_mm: float) -> int:
+        return round(read_mm * self.billed)
+
+    def doubt(self, read_mm: float) -> Doubt:
+        return Doubt(round(read_mm * (self.billed - self.least)), round(read_mm * (self.most - self.billed)))
+
+
+def exactly(unit: float) -> Scale:
+    return Scale(unit, unit, unit)
+
+
+class Verdict(Struct, frozen=True, gc=False):
+    """Who is billed for each kind of leg in one run."""
+
+    unit: float
+    scale: Scale
+    """It includes the unit."""
+    by_gps: frozenset[LegKind] = frozenset([BRIDGED])
+    """The kinds that GPS is billed for. The counter is billed for the rest."""
+    is_proven: bool = False
+    """GPS watched enough of the run to judge it."""
+    is_sound: bool = True
+    is_late: bool = False
+    """The counter's rises say how far, but not when."""
+    may_be_spoofed: bool = False
+    """The run lies beside a teleport, so the counter cannot be ruled out where GPS is billed."""
+
+
+class Measure(NamedTuple):
+    """What is billed for some legs, and why if that is not plain."""
+
+    parts: Parts
+    doubt: Doubt
+    flag: Flag | None
+
+
+def judge(runs: Sequence[Run], resolution_m: int, rules: EstimateRules) -> list[Verdict]:
+    """Give each run its verdict. One that GPS hardly watched takes the scale of the nearest that it did."""
+    verdicts = [_judge_run(run, resolution_m, rules) for run in runs]
+    if len(runs) == 1:
+        return verdicts
+    return [_beside_the_others(index, runs, verdicts) for index in range(len(runs))]
+
+
+def measure(kind: LegKind, testimony: Testimony, verdict: Verdict) -> Measure:
+    """What is billed for legs of one kind, under their run's verdict."""
+    gps = testimony.gps
+    if kind not in verdict.by_gps:
+        doubt = verdict.scale.doubt(testimony.read_mm)
+        flag = None if verdict.is_sound else Flag.ODOMETER_DISAGREES
+        if flag is None and verdict.unit != 1:
+            flag = Flag.ODOMETER_RESCALED
+        if verdict.scale.billed <= 1.25:  # else what it seemed to miss was its unit
+            doubt += testimony.doubt
+        return Measure(Parts(verdict.scale.length_mm(testimony.read_mm)), doubt, flag)
+    doubt = gps.whole_doubt
+    if kind is not BRIDGED:
+        by_counter_mm = round(testimony.read_mm * verdict.unit) - gps.total_mm
+        if verdict.may_be_spoofed:
+            doubt += towards(by_counter_mm)
+        elif kind is STALLED:  # with no speeds to vouch for it, the vehicle may have been on a ferry or towed
+            doubt += towards(max(min(0, by_counter_mm), -gps.unvouched_mm - gps.guessed_mm))
+    return Measure(Parts(0, gps.seen_mm, gps.guessed_mm), doubt, _WHY_GPS.get(kind, Flag.ODOMETER_DISAGREES))
+
+
+_WHY_GPS = {BRIDGED: Flag.ODOMETER_JUMPED, STALLED: Flag.ODOMETER_STALLED, CATCHING_UP: Flag.ODOMETER_STALLED}
+_FOLLOWED = frozenset([WATCHED, DISPUTED, STALLED, CATCHING_UP])
+
+
+def _judge_run(run: Run, resolution_m: int, rules: EstimateRules) -> Verdict:
+    """Choose the legs that show how the counter counts, and weigh those."""
+    kinds, is_late = _steady_kinds(run, resolution_m)
+    evidence = _sum_of(run, kinds)
+    if evidence.gps.total_mm < rises.EVIDENCE_STEPS * rises.step_mm(rules) and _keeps_falling_short(run, rules):
+        return _between_sparse_fixes(run)
+    verdict = _weigh(evidence, run.unit, _slack_mm(evidence, run, resolution_m), rules)
+    by_gps = verdict.by_gps | (_FOLLOWED - kinds)
+    if is_late and WATCHED in by_gps:  # it has not caught up yet, which says nothing of its scale
+        scale = Scale(verdict.unit, min(verdict.unit, verdict.scale.least), max(verdict.unit, verdict.scale.most))
+        return structs.replace(verdict, scale=scale, by_gps=by_gps, is_late=True)
+    return structs.replace(verdict, by_gps=by_gps, is_late=is_late)
+
+
+def _steady_kinds(run: Run, resolution_m: int) -> tuple[frozenset[LegKind], bool]:
+    """The kinds of leg in which the counter behaved as it does, and whether it is late. GPS is billed for the others.
+
+    A stall or a dispute is an exception, unless the counter made up for it, or hardly ever did anything else.
+    """
+    legs = run.legs
+    if STALLED not in legs and DISPUTED not in legs and CATCHING_UP not in legs:
+        return _FOLLOWED, False
+    followed = _sum_of(run, _FOLLOWED)
+    misfit_mm = abs(followed.read_mm * run.unit - followed.gps.total_mm)
+    if CATCHING_UP in legs or misfit_mm <= followed.gps.total_mm * CANCELS + 1000 * resolution_m:
+        return _FOLLOWED, True
+    watched_mm = legs.get(WATCHED, NO_TESTIMONY).gps.total_mm
+    disputed_mm = legs.get(DISPUTED, NO_TESTIMONY).gps.total_mm
+    stalled = legs.get(STALLED, NO_TESTIMONY)
+    if stalled.legs >= SHORT_LEGS and stalled.gps.total_mm > 10 * watched_mm:
+        return _FOLLOWED, False
+    if disputed_mm > watched_mm:
+        return frozenset([WATCHED, DISPUTED]), False
+    return frozenset([WATCHED]), False
+
+
+def _sum_of(run: Run, kinds: frozenset[LegKind]) -> Testimony:
+    total = NO_TESTIMONY
+    for kind, testimony in run.legs.items():
+        if kind in kinds:
+            total = testimony if total is NO_TESTIMONY else total + testimony
+    return total
+
+
+def _slack_mm(evidence: Testimony, run: Run, resolution_m: int) -> float:
+    """How far the counter and GPS may differ only because each break in the comparison falls between two readings."""
+    resolution_mm = 1000 * resolution_m * run.unit
+    spacing_mm = min(resolution_mm, 4 * evidence.gps.total_mm / max(1, evidence.gps.points))
+    breaks = sum(testimony.legs for kind, testimony in run.legs.items() if kind is not WATCHED)
+    return 1000 * rises.LATE_FIX_M / 2 + sqrt(resolution_mm * resolution_mm + spacing_mm * spacing_mm * breaks)
+
+
+def _weigh(evidence: Testimony, unit: float, slack_mm: float, rules: EstimateRules) -> Verdict:
+    """Compare what the three witnesses say of the same road."""
+    gps = evidence.gps
+    gps_mm = gps.total_mm
+    is_proven = gps_mm >= rises.EVIDENCE_STEPS * rises.step_mm(rules)
+    if abs(evidence.read_mm * unit - gps_mm) > gps_mm * rules.odometer_tolerance + slack_mm:
+        unit = rises.unit_that_fits(evidence.read_mm, gps_mm, rules) or unit
+    counter_mm = evidence.read_mm * unit
+    off_mm = abs(counter_mm - gps_mm)
+    doubt = gps.doubt
+    explained_mm = max(slack_mm, 1000 * (doubt.above_m if counter_mm > gps_mm else doubt.below_m))
+    if off_mm <= max(gps_mm * SOUND, explained_mm) or gps_mm <= 0:
+        return Verdict(unit, exactly(unit), is_proven=is_proven)
+    if not evidence.read_mm:
+        return Verdict(unit, exactly(unit), _FOLLOWED | {BRIDGED}, is_sound=False)
+
+    by_gps = gps_mm / evidence.read_mm
+    least = max(0.0, gps_mm - max(slack_mm, 1000 * doubt.below_m)) / evidence.read_mm
+    most = (gps_mm + max(slack_mm, 1000 * doubt.above_m)) / evidence.read_mm
+    if _speeds_side_with_positions(gps, counter_mm):
+        limit = rules.odometer_flag_above
+    else:
+        limit = rules.odometer_tolerance
+    if is_proven and off_mm > max(gps_mm * limit, explained_mm * CLEARLY):
+        scale = Scale(_rounded(by_gps, unit), _rounded(least, unit), _rounded(most, unit))
+        return Verdict(unit, scale, _FOLLOWED | {BRIDGED}, is_proven=True, is_sound=False)
+    scale = Scale(unit, min(unit, _rounded(least, unit)), max(unit, _rounded(most, unit)))
+    return Verdict(unit, scale, is_proven=is_proven, is_sound=False)
+
+
+def _speeds_side_with_positions(gps: GpsTotals, counter_mm: float) -> bool:
+    """Whether most of the road has speeds, and they are nearer to the positions than to the counter."""
+    vouched_mm = gps.seen_mm - gps.unvouched_mm
+    if 2 * vouched_mm <= gps.total_mm:
+        return False
+    by_speeds = gps.by_speeds_mm / vouched_mm
+    by_counter = counter_mm / gps.total_mm - 1
+    return abs(by_speeds) < abs(by_speeds - by_counter) and abs(by_speeds) < max(2 * SOUND, abs(by_counter))
+
+
+def _rounded(scale: float, unit: float) -> float:
+    return round(scale / unit * ROUNDING) / ROUNDING * unit
+
+
+def _keeps_falling_short(run: Run, rules: EstimateRules) -> bool:
+    """Sparse fixes cannot show that a counter reads too much, but they can that it keeps reading too little."""
+    if run.short_legs < max(SHORT_LEGS, run.moved_legs * SHORT_SHARE):
+        return False
+    blind = run.legs[BLIND]
+    return rises.is_short(blind.read_mm * run.unit + rises.step_mm(rules), blind.gps)
+
+
+def _between_sparse_fixes(run: Run) -> Verdict:
+    """Take the unit that puts the counter between the straight lines and a little over GPS's guess, or else GPS."""
+    blind = run.legs[BLIND]
+    longest_mm = blind.gps.total_mm * (1 + SPARSE_UNIT_MATCH)
+    for unit in rises.UNITS:
+        if blind.gps.least_mm * rises.SHORT <= blind.read_mm * unit <= longest_mm:
+            return Verdict(unit, exactly(unit), frozenset([BRIDGED, STALLED]), is_proven=True)
+    return Verdict(run.unit, exactly(run.unit), frozenset(LegKind), is_sound=False)
+
+
+def _beside_the_others(index: int, runs: Sequence[Run], verdicts: list[Verdict]) -> Verdict:
+    """A run's verdict, in the light of the day's other runs.
+
+    Of the fixes before and after a teleport, one side is false. If the counter agrees with the other side, it is this.
+    """
+    run, verdict = runs[index], verdicts[index]
+    across_teleports = []
+    if run.follows_teleport:
+        across_teleports.append(verdicts[index - 1])
+    if index + 1 < len(runs) and runs[index + 1].follows_teleport:
+        across_teleports.append(verdicts[index + 1])
+    agrees = verdict.is_proven and verdict.is_sound
+    for other in across_teleports:
+        is_in_the_same_unit = verdict.unit == other.unit
+        is_better = (
+            other.is_proven and other.is_sound and not (agrees and (is_in_the_same_unit or verdict.unit == run.unit))
+        )
+        if is_better:
+            return Verdict(other.unit, other.scale)
+    if not verdict.is_proven and verdict.is_sound:
+        nearest_first = sorted(range(len(runs)), key=lambda other: abs(other - index))
+        for other in (verdicts[each] for each in nearest_first if runs[each].unit == run.unit):
+            if other.is_proven and not across_teleports:
+                return structs.replace(verdict, unit=other.unit, scale=other.scale, is_sound=other.is_sound)
+    return structs.replace(verdict, may_be_spoofed=bool(across_teleports))
