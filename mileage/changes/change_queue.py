@@ -16,6 +16,7 @@ import sqlalchemy as sa
 from mileage.changes import change_schema
 from mileage.core import clock
 from mileage.core.messages import Message
+from mileage.days import margin_columns
 from mileage.days.day_table import SHOWN, Shown
 from mileage.db import blobs
 from mileage.db.database import batched, insert
@@ -88,7 +89,8 @@ class _Contents(NamedTuple):
     notes: list[Note]
 
 
-CODEC = blobs.Codec[_Contents](_Contents, blobs.Format(Message("the change queue"), 2, is_compressed=True))
+CODEC = blobs.Codec[_Contents](_Contents, blobs.Format(Message("the change queue"), 3, is_compressed=True))
+_LAST_WITHOUT_MARGINS = 2
 
 
 class Waiting(NamedTuple):
@@ -149,7 +151,7 @@ def read(connection: sa.Connection, last_id: int, lane: int, unsummarised: bool 
     for ids in batched([row.id for row in found], ROWS_PER_QUERY):
         whole_rows = sa.select(change_schema.queue).where(_QUEUE.id.in_(ids)).order_by(_QUEUE.id)
         for row in connection.execute(whole_rows).all():
-            days, points_from_ms, notes = CODEC.unpack(row.data)
+            days, points_from_ms, notes = _unpacked(row.data)
             yield Batch(row.id, row.at_ms, row.cause, row.summarised, days, points_from_ms, notes)
 
 
@@ -161,6 +163,13 @@ def mark_summarised(connection: sa.Connection, ids: list[int]) -> None:
 def delete(connection: sa.Connection, ids: list[int]) -> None:
     for some in batched(ids, ROWS_PER_QUERY):
         connection.execute(change_schema.queue.delete().where(_QUEUE.id.in_(some)))
+
+
+def _unpacked(data: bytes) -> _Contents:
+    contents = CODEC.unpack(data)
+    if CODEC.format.number_of(data) <= _LAST_WITHOUT_MARGINS:
+        return contents._replace(days=[day + margin_columns.NO_RANGE for day in contents.days])
+    return contents
 
 
 def _insert(connection: sa.Connection, cause: Cause, contents_with_lanes: list[tuple[int, _Contents]]) -> None:

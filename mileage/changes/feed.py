@@ -1,6 +1,7 @@
 """The change feed, and the days as they stood at a revision or a time."""
 
 import re
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
@@ -8,16 +9,20 @@ import sqlalchemy as sa
 from mileage.changes import catching_up, change_schema, news, revisions
 from mileage.core.errors import MileageError
 from mileage.core.messages import Message
+from mileage.days import margin_columns
 from mileage.days.store import Store
 from mileage.db.database import snapshot
+from mileage.distance.doubt import Margin
 from mileage.distance.figure import grade
 from mileage.inputs.times import typed_time
+from mileage.timeline.day_figures import range_km
 
 OPEN_NOTICE = Message(
     "Days marked then_open were still changing at that point, and show the last figure kept before it."
 )
 
 _CHANGE = change_schema.changes.c
+_margin_values = attrgetter(*margin_columns.NAMES)
 
 
 class AsOf(NamedTuple):
@@ -124,12 +129,17 @@ def _days_after(revision: int, limit: int) -> sa.Select[*tuple[Any, ...]]:
 def _item(change: sa.Row[*tuple[Any, ...]]) -> dict[str, Any]:
     """To a reader, a day is deleted when the report no longer has it."""
     is_in_the_report = change.counted_in is None
+    distance_m = change.distance_m if is_in_the_report else 0
+    margin: Margin | None = Margin()
+    if is_in_the_report:
+        margin = margin_columns.margin_of(_margin_values(change))
     return {
         "revision": change.revision,
         "vehicle": change.vehicle_key,
         "source": change.source,
         "date": change.stat_date.isoformat(),
-        "distance_km": change.distance_m / 1000 if is_in_the_report else 0.0,
-        "quality": grade(change.flags) if is_in_the_report else None,
+        "distance_km": distance_m / 1000,
+        **range_km(distance_m, margin),
+        "quality": grade(distance_m, margin, change.flags) if is_in_the_report else None,
         "deleted": not is_in_the_report,
     }

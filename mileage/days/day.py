@@ -1,24 +1,26 @@
 """What is stored for one key on one date, in its row and in the state cache.
 
-Two formats have been released: 1 and 6. The structs inside `Day` are written as arrays, and format 1 is format 6 with
-fewer fields at their ends, so one reader serves both. A field may therefore only be added at the end, with a default.
-Adding one needs a new `FORMAT`, or an earlier release would read the day and drop that field.
+The structs inside `Day` are written as arrays, so a field may only be added at the end, with a default. Adding one
+needs a new `FORMAT`, or an earlier release would read the day and drop that field. Formats 1 and 6 are format 7 with
+fewer fields at the ends, and with an odometer that `earlier_states` converts.
 """
 
 from datetime import date
 from enum import IntEnum
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from msgspec import Struct, field, structs
+from msgspec import Struct, field, msgpack, structs
 
 from mileage.core.calendar import Calendar
 from mileage.core.messages import Message
 from mileage.core.point import Point
 from mileage.core.rules import EstimateRules
+from mileage.days import earlier_states
 from mileage.db import blobs
 from mileage.distance.between_days import Share
 from mileage.distance.day_pieces import Outline, outline
+from mileage.distance.doubt import NO_DOUBT
 from mileage.distance.estimate import Estimate
 from mileage.distance.figure import ABOUT_GUESSES, Figure, figure, guessed_mm
 from mileage.distance.handover import HandoverShare, with_handed
@@ -27,7 +29,8 @@ from mileage.distance.run_of_days import Cut
 from mileage.distance.segments import Segments
 from mileage.distance.summary import Summary
 
-FORMAT = 6
+FORMAT = 7
+_LAST_WITH_EARLIER_ODOMETER = 6
 MARK = b"\x04"
 """The first byte of a row's state if that is not the state itself, but says where in the journal to find it."""
 
@@ -67,6 +70,25 @@ class Kept(Struct, frozen=True, array_like=True, gc=False):
     shares: tuple[Share | None, Share | None]
     """The opening and the closing share that were in that figure."""
 
+    @classmethod
+    def of_row(cls, shown: Figure, day: "Day") -> "Kept":
+        """Take the measured parts and the flags in a day's row, and leave out what `Day.figure` will add again."""
+        parts = [shown.odometer_m, shown.gps_m, shown.guessed_m, shown.carried_m]
+        for handed in day.handed:
+            parts = [metres - handed_m for metres, handed_m in zip(parts, handed.parts, strict=True)]
+        odometer_m, gps_m, guessed_m, carried_m = parts
+        flags = shown.flags & ~day.booked.flags if day.booked else shown.flags
+        return cls(Figure(odometer_m, gps_m, guessed_m, carried_m, flags), (day.opening, day.closing))
+
+    def beside(self, summary: Summary, opening: Share | None, closing: Share | None) -> Figure:
+        """Return the figure with the shares that the day has now. It has no range, so its flags grade it.
+
+        While the shares have the same metres as before, it is the kept figure itself.
+        """
+        if list(map(_parts_of, self.shares)) == [_parts_of(opening), _parts_of(closing)]:
+            return self.figure
+        return figure(summary, _without_doubt(opening), _without_doubt(closing)).with_margin(None)
+
     def own_parts(self) -> Parts:
         """Return what the day's own points gave: the figure without the two shares."""
         shared = Parts()
@@ -79,6 +101,14 @@ class Kept(Struct, frozen=True, array_like=True, gc=False):
             guessed_mm=1000 * self.figure.guessed_m - shared.guessed_mm,
             carried_mm=1000 * self.figure.carried_m - shared.carried_mm,
         )
+
+
+def _parts_of(share: Share | None) -> Parts:
+    return share.parts if share else Parts()
+
+
+def _without_doubt(share: Share | None) -> Share | None:
+    return structs.replace(share, doubt=NO_DOUBT, untimed_mm=0) if share else None
 
 
 class Booked(Struct, frozen=True, array_like=True, gc=False):
@@ -132,7 +162,7 @@ class Day(Struct, array_like=True, gc=False, forbid_unknown_fields=True):
     closing: Share | None = None
     """Its share of the stretch to the day after."""
     checkpoint: Estimate | None = None
-    """Format 1 kept here what saves now hold. Nothing reads it, and the day's next write empties it."""
+    """Format 1 kept here what saves now hold. It is emptied as the day is read."""
     kept: Kept | None = None
     """Set while `estimate` is an earlier method's. It must then be refolded before it takes a point."""
     booked: Booked | None = None
@@ -160,6 +190,9 @@ class Day(Struct, array_like=True, gc=False, forbid_unknown_fields=True):
 
     @staticmethod
     def unpack(state: bytes) -> "Day":
+        """Raises as `blobs.Codec.unpack` does."""
+        if CODEC.format.number_of(state) <= _LAST_WITH_EARLIER_ODOMETER:
+            state = _converted(state)
         return CODEC.unpack(state)
 
     @property
@@ -224,7 +257,7 @@ class Day(Struct, array_like=True, gc=False, forbid_unknown_fields=True):
         if self.kept is None:
             return summary
         flags = self.kept.figure.flags & ~ABOUT_GUESSES
-        return structs.replace(summary, parts=self.kept.own_parts(), flags=flags)
+        return structs.replace(summary, parts=self.kept.own_parts(), flags=flags, doubt=NO_DOUBT, causes=0)
 
     def figure(self, summary: Summary) -> Figure:
         """Return what a report shows: what was measured, with its adjustments, and then with what readings book."""
@@ -240,7 +273,8 @@ class Day(Struct, array_like=True, gc=False, forbid_unknown_fields=True):
         own = self._by_its_points(summary)
         if not self.handed:
             return own
-        return with_handed(own, guessed_mm(own.parts, self.opening), self.handed)
+        handed = with_handed(own, guessed_mm(own.parts, self.opening), self.handed)
+        return handed if handed.margin else handed.with_margin(own.margin)
 
     def guessed_m(self, guessed_m: int, carried_m: int) -> int:
         """Take those two columns of its row, and return how many metres are a guess in all.
@@ -258,10 +292,28 @@ class Day(Struct, array_like=True, gc=False, forbid_unknown_fields=True):
         return total_m
 
     def _by_its_points(self, summary: Summary) -> Figure:
-        """Return the figure of its points and its two shares. A kept one stands while the shares are the same."""
-        if self.kept and self.kept.shares == (self.opening, self.closing):
-            return self.kept.figure
+        """Return the figure of its points and its two shares."""
+        if self.kept:
+            return self.kept.beside(summary, self.opening, self.closing)
         return figure(summary, self.opening, self.closing)
 
 
 CODEC = blobs.Codec[Day](Day, blobs.Format(Message("a day's state"), FORMAT))
+
+_ESTIMATE = Day.__struct_fields__.index("estimate")
+_CHECKPOINT = Day.__struct_fields__.index("checkpoint")
+_ODOMETER = Estimate.__struct_fields__.index("odometer")
+_decode_fields = msgpack.Decoder(list[Any]).decode
+
+
+def _converted(state: bytes) -> bytes:
+    """Take a state in format 1 or 6, and return it in today's."""
+    fields = _decode_fields(CODEC.format.unwrap(state))
+    try:
+        fields[_CHECKPOINT] = None
+        estimate = fields[_ESTIMATE]
+        if estimate[_ODOMETER] is not None:
+            estimate[_ODOMETER] = earlier_states.odometer_of(estimate[_ODOMETER])
+    except LookupError:
+        raise ValueError("it has too few fields") from None
+    return CODEC.format.wrap(msgpack.encode(fields))

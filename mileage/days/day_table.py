@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from mileage.days import day_rows, day_schema, journal
+from mileage.days import day_rows, day_schema, journal, margin_columns
 from mileage.days.day import MARK, Day, DayKey, Kept, TrackState, date_text
 from mileage.days.rule_sets import has_earlier_method
 from mileage.db.database import BY_KEY, BY_VEHICLE, select, select_in, upsert
@@ -23,8 +23,10 @@ ODOMETER_EDGES = 2
 _COLUMNS = day_schema.days.columns.keys()
 _KEY_COLUMNS = day_schema.days.primary_key.columns.keys()
 _VALUE_COLUMNS = _COLUMNS[len(_KEY_COLUMNS) :]
+_KEPT_COLUMNS = "odometer_m, gps_m, guessed_m, carried_m, flags"
+"""The first fields of a `Figure`."""
 
-SHOWN = _COLUMNS[: _COLUMNS.index("rules_id") + 1]
+SHOWN = _COLUMNS[: _COLUMNS.index(margin_columns.NAMES[-1]) + 1]
 """The columns of a day's key, and of what a report shows of it."""
 Shown = tuple[Any, ...]
 """The values of those columns."""
@@ -229,9 +231,9 @@ def unpacked(connection: sa.Connection, rows: list[Any]) -> dict[DayKey, Day]:
 
     # Today's code cannot work out an earlier method's figure again, so the day takes it from its row.
     by_earlier_method = [key for key, day in days.items() if has_earlier_method(day.rules_id) and not day.kept]
-    for key, *columns in _read(connection, ", ".join(Figure._fields), by_earlier_method):
+    for key, *columns in _read(connection, _KEPT_COLUMNS, by_earlier_method):
         day = days[key]
-        day.kept = Kept(Figure(*columns), (day.opening, day.closing))
+        day.kept = Kept.of_row(Figure(*columns), day)
     return days
 
 
@@ -274,6 +276,7 @@ def _row(key: DayKey, day: Day, summary: Summary) -> tuple[object, ...]:
         day.estimate.points,
         figure.flags,
         day.rules_id,
+        *margin_columns.values_of(figure.margin),
         first_reading.value_m if first_reading else None,
         last_reading.value_m if last_reading else None,
         day.estimate.last_ms,

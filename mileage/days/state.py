@@ -145,11 +145,14 @@ def _to_json(day: Day) -> bytes:
 
 
 def _from_json(text: bytes | str | None) -> Day | None:
-    """Return the cached day. Anything unreadable, such as another service's state under the same key, is a miss."""
+    """Return the cached day. Anything unreadable, such as another service's state under the same key, is a miss.
+
+    So is an earlier format, since the figure of such a day is only in its row.
+    """
     if not text:
         return None
     try:
         cached = _decode(text)
     except msgspec.DecodeError:
         return None
-    return cached.day if cached.format <= FORMAT else None
+    return cached.day if cached.format == FORMAT else None

@@ -21,13 +21,18 @@ def day_key(primary: bool = True) -> list[sa.schema.SchemaItem]:
 
 
 def figures() -> list[sa.schema.SchemaItem]:
-    """Return new columns for what a report shows of a day. `counted_in` is NULL if it shows the day at all."""
+    """Return new columns for what a report shows of a day. `counted_in` is NULL if it shows the day at all.
+
+    The last six are its margin: see `days.margin_columns`.
+    """
+    margin = ("below_m", "above_m", "lasting_below_m", "lasting_above_m", "earlier_m", "later_m")
     parts = ("distance_m", "odometer_m", "gps_m", "guessed_m", "carried_m", "adjusted_m")
     return [
         sa.Column("counted_in", sa.String(64)),
         *(sa.Column(name, sa.BigInteger, nullable=False) for name in parts),
         *(sa.Column(name, sa.Integer, nullable=False) for name in ("driving_s", "points", "flags")),
         sa.Column("rules_id", sa.String(16), nullable=False),
+        *(sa.Column(name, sa.Integer) for name in margin),
     ]
 
 

@@ -15,9 +15,10 @@ from mileage.core.calendar import Calendar
 from mileage.core.errors import MileageError
 from mileage.core.identity import is_printable
 from mileage.core.messages import Message
-from mileage.days import day_schema
+from mileage.days import day_schema, margin_columns
 from mileage.distance.parts import Flag
 from mileage.reports.lines import DaysLine
+from mileage.reports.summed_range import SummedRange
 from mileage.timeline.day_figures import PART_COLUMNS, DayFigure
 from mileage.vehicles import plates
 
@@ -29,6 +30,8 @@ LATEST_DATE = date(2100, 1, 31)
 
 _FIGURE_COLUMNS = [
     "distance_km",
+    "low_km",
+    "high_km",
     "odometer_km",
     "gps_km",
     "guessed_km",
@@ -40,6 +43,8 @@ _FIGURE_COLUMNS = [
     "reasons",
 ]
 _SUMMED_COLUMNS = ("driving_s", "points", *PART_COLUMNS)
+_RANGE_START = 8 + len(_SUMMED_COLUMNS)
+"""Where the values of the range begin, in the rows that `lines` unpacks."""
 
 
 class By(StrEnum):
@@ -174,13 +179,18 @@ def lines(
     query = _each_day(table) if by is By.DAY else _summed_days(table, by)
     query = query.where(*selection.where(table)).limit(limit).offset(offset or None)
     for row in connection.execute(query, execution_options={"yield_per": 1000}):
-        period, vehicle, source, last_date, days, rules_id, then_open, flags, *sums = row
+        period, vehicle, source, last_date, days, rules_id, then_open, flags, *sums = row[:_RANGE_START]
         driving_s, points, *parts = map(int, sums)  # MySQL's sums are decimals
+        figure = DayFigure(last_date, parts, driving_s, points, int(flags), then_open=bool(then_open))
+        if by is By.DAY:
+            figure.margin = margin_columns.margin_of(row[_RANGE_START:])
+        else:
+            SummedRange(*row[_RANGE_START:]).put_into(figure)
         yield DaysLine(
             period=selection.label if by is By.PERIOD else str(period),
             subject=vehicle,
             source=source,
-            figure=DayFigure(last_date, parts, driving_s, points, int(flags), then_open=bool(then_open)),
+            figure=figure,
             days=days,
             vehicles=1,
             plate=known_plates.at(vehicle, end_ms(last_date) - 1),
@@ -228,6 +238,7 @@ def _each_day(table: sa.FromClause) -> sa.Select[*tuple[Any, ...]]:
         day.get("then_open", sa.null()),
         day.flags,
         *(day[name] for name in _SUMMED_COLUMNS),
+        *(day[name] for name in margin_columns.NAMES),
     ).order_by(*key)
 
 
@@ -244,6 +255,7 @@ def _summed_days(table: sa.FromClause, by: By) -> sa.Select[*tuple[Any, ...]]:
         sa.func.max(day.get("then_open", sa.null())),
         _flags_of_any_day(day.flags),
         *(sa.func.sum(day[name]) for name in _SUMMED_COLUMNS),
+        *SummedRange.selected(table),
     )
     return query.group_by(*key).order_by(*key)
 

@@ -100,8 +100,8 @@ def _whole_day(store: Store, connection: sa.Connection, key: DayKey) -> Explanat
     summary = day.summarise(rules)
     figure = day.figure(summary)
 
-    replayed, steps = replay(points, rules)
-    stretches = _own_stretches(day, summary.parts, replayed)
+    stretches, replayed = replay(points, rules)
+    stretches = _own_stretches(day, summary.parts, stretches)
     stretches = _with_midnight_shares(stretches, day, key.date, store.calendar)
     stretches = _with_handover_shares(stretches, day)
     stretches += _adjustments(connection, day, figure, store.calendar.end_ms(key.date))
@@ -113,8 +113,8 @@ def _whole_day(store: Store, connection: sa.Connection, key: DayKey) -> Explanat
         figure=figure,
         counts=Counts(day.estimate.driving_ms, day.estimate.points, day.estimate.gps.jumps),
         stretches=stretches,
-        points=points,
-        steps=steps,
+        points=replayed.points,
+        steps=replayed.steps,
         jt808_rows=_jt808_rows(store, connection, key, day),
         corrections=log_report.about_day(store, connection, key, day.members),
     )
@@ -208,15 +208,19 @@ def _rented_part(every_source: Timeline, rentals: Spans, when: date, source: str
     end_ms = timeline.calendar.end_ms(when)
 
     reports = rented.reports(timeline, key.source, when, rentals)
-    points = reports.points if reports else []
     is_edge_of_a_rental = any(rented.edge_days(timeline, rental, when, when) for rental in rentals)
     if reports and not is_edge_of_a_rental:
         whole = _whole_day(vehicle.store, vehicle.connection, key)
         stretches = [stretch for stretch in whole.stretches if stretch.method != ADJUSTED]
+        points = whole.points
         steps = whole.steps
         counts = whole.counts
     else:
-        stretches, steps = replay(points, reports.rules) if reports else ([], [])
+        stretches, points, steps = [], [], []
+        if reports:
+            stretches, replayed = replay(reports.points, reports.rules)
+            points = replayed.points
+            steps = replayed.steps
         counts = Counts(1000 * own.driving_s, own.points, steps.count(Step.JUMP))
 
     parts = _parts_of(measured_m)
@@ -233,7 +237,7 @@ def _rented_part(every_source: Timeline, rentals: Spans, when: date, source: str
         key=key,
         rules_id=own.rules_id,
         is_sealed=bool(reports and reports.is_sealed),
-        figure=Figure._make((*measured_m, own.flags, adjusted_m)),
+        figure=Figure._make((*measured_m, own.flags, adjusted_m, own.margin)),
         counts=counts,
         stretches=stretches,
         points=points,

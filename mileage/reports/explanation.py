@@ -9,13 +9,14 @@ from mileage.core.messages import Message
 from mileage.core.point import Point
 from mileage.days.day import DayKey
 from mileage.days.store import Store
-from mileage.distance.figure import Figure, grade, reasons
+from mileage.distance.figure import Figure, reasons
 from mileage.distance.gps import has_fix
 from mileage.distance.gps_state import Step
 from mileage.distance.parts import rounded
 from mileage.distance.stretches import GUESSED, UNCONTRADICTED, Stretch
 from mileage.reports.derived_speeds import DerivedSpeeds
 from mileage.timeline import geojson
+from mileage.timeline.day_figures import range_km
 
 _ODOMETERS_RISE = Message("the odometer's rise")
 _JUMP = Message("an impossible jump")
@@ -89,6 +90,7 @@ class Explanation:
             "vehicle": self.key.vehicle,
             "source": self.key.source,
             "distance_km": figure.distance_m / 1000,
+            **range_km(figure.distance_m, figure.margin),
             "odometer_km": figure.odometer_m / 1000,
             "gps_km": figure.gps_m / 1000,
             "guessed_km": figure.guessed_m / 1000,
@@ -98,7 +100,7 @@ class Explanation:
             "points": self.counts.points,
             "positions": sum(map(has_fix, self.points)),
             "rejected_positions": self.counts.rejected_positions,
-            "quality": grade(figure.flags),
+            "quality": figure.grade,
             "reasons": reasons(figure.flags),
             "rules": self.rules_id,
             "sealed": self.is_sealed,

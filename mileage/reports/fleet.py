@@ -16,15 +16,14 @@ from mileage.core.calendar import Calendar
 from mileage.core.errors import MileageError
 from mileage.core.identity import is_phone_key, is_plate_key
 from mileage.core.messages import Message
-from mileage.days import day_table
+from mileage.days import day_table, margin_columns
 from mileage.days.day import DayKey
 from mileage.days.store import Store
 from mileage.db.database import select, snapshot
-from mileage.distance.figure import grade
 from mileage.reports import month_sums
 from mileage.reports.month_sums import Sums
 from mileage.timeline import rented, vehicle_days
-from mileage.timeline.day_figures import DayFigure
+from mileage.timeline.day_figures import DayFigure, range_km
 from mileage.timeline.timeline import Timeline
 from mileage.vehicles import bindings, plates
 
@@ -33,8 +32,9 @@ NEEDS = ("silent", "odometer_disagrees", "no_vin", "much_guessed", "poor_days", 
 """The kinds of attention that a vehicle may need."""
 
 # Each row comes as one JSON array: PyMySQL takes far longer over ten values than over one.
-_QUERY = """
+_QUERY = f"""
 SELECT JSON_ARRAY(s.vehicle_key, s.source, s.plate, s.stat_date, s.earlier_m, d.distance_m, d.flags,
+                  {margin_columns.low_m("d")}, {margin_columns.high_m("d")}, {margin_columns.grade("d")},
                   COALESCE(NULLIF(d.last_ms, 0), s.last_ms), COALESCE(d.lat_e7, s.lat_e7), COALESCE(d.lon_e7, s.lon_e7))
 FROM mileage_standing s
 CROSS JOIN mileage_day d ON d.stat_date = s.stat_date AND d.source = s.source AND d.vehicle_key = s.vehicle_key"""
@@ -54,6 +54,9 @@ class _NewestDay(Struct, array_like=True, gc=False):
     """What was driven in its month before it."""
     distance_m: int
     flags: int
+    low_m: int | None
+    high_m: int | None
+    grade: str
     last_ms: int | None
     """None if the vehicle has nothing but adjustments."""
     lat_e7: int | None
@@ -64,7 +67,7 @@ _decode = json.Decoder(list[_NewestDay]).decode
 
 
 class VehicleStatus(Struct, gc=False):
-    """One vehicle as one source sees it. `quality` and `last_day_km` are those of `last_date`."""
+    """One vehicle as one source sees it. `quality`, `last_day_km` and its range are those of `last_date`."""
 
     vehicle: str
     source: str
@@ -74,6 +77,8 @@ class VehicleStatus(Struct, gc=False):
     last_report: datetime
     last_date: date
     last_day_km: float
+    last_day_low_km: float | None
+    last_day_high_km: float | None
     today_km: float
     month_km: float
     quality: str
@@ -128,7 +133,7 @@ def _read(connection: sa.Connection, calendar: Calendar, now_ms: int, period: tu
         sums_for_attention = sums
         is_missing_from_the_sums = stored_from <= newest.day < stored_until
         if is_missing_from_the_sums or not period:
-            sums_for_attention = sums.plus(Sums.of_day(newest.distance_m, newest.flags))
+            sums_for_attention = sums.plus(Sums.of_day(newest.distance_m, newest.flags, newest.grade))
         if is_missing_from_the_sums:
             sums = sums_for_attention
 
@@ -144,9 +149,11 @@ def _read(connection: sa.Connection, calendar: Calendar, now_ms: int, period: tu
             last_report=calendar.wall_time(last_ms),
             last_date=newest.day,
             last_day_km=newest.distance_m / 1000,
+            last_day_low_km=None if newest.low_m is None else newest.low_m / 1000,
+            last_day_high_km=None if newest.high_m is None else newest.high_m / 1000,
             today_km=today_m / 1000,
             month_km=month_m / 1000,
-            quality=grade(newest.flags),
+            quality=newest.grade,
             attention=_attention(newest.vehicle, last_ms < silent_before_ms, sums_for_attention),
             period_km=sums.distance_m / 1000,
             days=sums.days,
@@ -239,17 +246,23 @@ def _put_figures(row: VehicleStatus, figures: list[DayFigure], whole: Fleet) -> 
     def km_between(first: date, last: date) -> float:
         return sum(figure.metres for figure in figures if first <= figure.date <= last) / 1000
 
-    row.last_day_km = km_between(row.last_date, row.last_date)
+    by_date: dict[date, DayFigure] = {}
+    for figure in figures:
+        by_date.setdefault(figure.date, DayFigure(figure.date)).add_apart(figure)
+    last_day = by_date.get(row.last_date, DayFigure(row.last_date))
+    last_range = range_km(last_day.metres, last_day.margin)
+    row.last_day_km = last_day.metres / 1000
+    row.last_day_low_km = last_range["low_km"]
+    row.last_day_high_km = last_range["high_km"]
     row.today_km = km_between(whole.date, whole.date)
     row.month_km = km_between(whole.first, whole.date)
     row.period_km = row.month_km
 
-    flags_by_date = {figure.date: figure.flags for figure in figures}
     sums = Sums()
-    for flags in flags_by_date.values():
-        sums = sums.plus(Sums.of_day(0, flags))
+    for day in by_date.values():
+        sums = sums.plus(Sums.of_day(0, day.flags, day.grade))
     has_days_this_month = row.last_date >= whole.first
     row.days = sums.days if has_days_this_month else 0
     row.poor_days = sums.poor_days if has_days_this_month else 0
-    row.quality = grade(flags_by_date.get(row.last_date, 0))
+    row.quality = last_day.grade
     row.attention = _attention(row.vehicle, "silent" in row.attention, sums)

@@ -33,6 +33,8 @@ COLUMNS = [
     "today_km",
     "last_report",
     "last_day_km",
+    "last_day_low_km",
+    "last_day_high_km",
     "quality",
     "job",
     "done_km",

@@ -11,8 +11,8 @@ from typing import Any, Self
 from msgspec import Struct
 
 from mileage.core.messages import Message, joined
-from mileage.distance.figure import grade, reasons
-from mileage.timeline.day_figures import DayFigure
+from mileage.distance.figure import reasons
+from mileage.timeline.day_figures import DayFigure, range_km
 
 TOTAL = "total"
 """What a total has in place of a vehicle's key."""
@@ -37,6 +37,13 @@ class DaysLine(Struct, gc=False):
         return cls(period, subject, source, DayFigure(date.min))
 
     def add(self, other: Self) -> None:
+        """Add the line of another vehicle or group."""
+        self.figure.add_apart(other.figure)
+        self.days += other.days
+        self.vehicles += other.vehicles
+
+    def add_later(self, other: Self) -> None:
+        """Add the same subject's line for its next period."""
         self.figure.add_day(other.figure)
         self.days += other.days
         self.vehicles += other.vehicles
@@ -45,11 +52,14 @@ class DaysLine(Struct, gc=False):
         """Give these columns, of which the second is the subject's."""
         figure = self.figure
         odometer_m, gps_m, guessed_m, carried_m, adjusted_m = figure.parts
+        distance_m = figure.metres
+        margin = figure.margin
         values: dict[str, Any] = {
             "date": self.period,
             columns[1]: self.subject,
             "source": self.source,
-            "distance_km": figure.metres / 1000,
+            "distance_km": distance_m / 1000,
+            **range_km(distance_m, margin),
             "odometer_km": odometer_m / 1000,
             "gps_km": gps_m / 1000,
             "guessed_km": guessed_m / 1000,
@@ -57,7 +67,7 @@ class DaysLine(Struct, gc=False):
             "adjusted_km": adjusted_m / 1000,
             "driving_hours": round(figure.driving_s / 3600, 2),
             "points": figure.points,
-            "quality": grade(figure.flags),
+            "quality": figure.grade_by(margin),
             "reasons": _joined_reasons(figure.flags) if figure.flags else "",
             "plate": self.plate,
             "rules": self.rules_id,
@@ -96,6 +106,8 @@ class ShareLine(Struct, gc=False):
         self.estimated_m += other.estimated_m
         self.driving_ms += other.driving_ms
 
+    add_later = add
+
     def as_row(self, columns: Sequence[str]) -> dict[str, Any]:
         """Give these columns, of which the second is the subject's."""
         values = {
@@ -121,15 +133,22 @@ class Totals:
     """The totals of one report's lines. There is one for each source, since two may have seen the same drive."""
 
     def __init__(self) -> None:
-        self._by_source: dict[str, Any] = {}  # of the same kind as the lines, whichever that is
+        self._by_source_and_subject: dict[tuple[str, str], Any] = {}  # of the same kind as the lines
 
     def add(self, line: Line) -> None:
-        if line.source not in self._by_source:
-            self._by_source[line.source] = line.empty(None, TOTAL, line.source)
-        self._by_source[line.source].add(line)
+        """Each subject's lines must come in order of time. They are added up first, since its silences cancel."""
+        key = line.source, line.subject
+        if key not in self._by_source_and_subject:
+            self._by_source_and_subject[key] = line.empty(None, TOTAL, line.source)
+        self._by_source_and_subject[key].add_later(line)
 
     def lines(self) -> list[Line]:
-        return [self._by_source[source] for source in sorted(self._by_source)]
+        by_source: dict[str, Any] = {}
+        for (source, _), line in self._by_source_and_subject.items():
+            if source not in by_source:
+                by_source[source] = line.empty(None, TOTAL, source)
+            by_source[source].add(line)
+        return [by_source[source] for source in sorted(by_source)]
 
 
 @lru_cache(maxsize=4096)

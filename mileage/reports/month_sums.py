@@ -12,15 +12,16 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 from msgspec import json
 
+from mileage.days import margin_columns
 from mileage.db.database import BY_KEY, BY_VEHICLE, execute_in, insert, select, select_in
-from mileage.distance.figure import POOR
 from mileage.distance.parts import Flag
 from mileage.reports import report_schema
 
 _ODOMETER_DOUBTS = (Flag.ODOMETER_DISAGREES | Flag.ODOMETER_STALLED | Flag.ODOMETER_RESCALED).value
-_COUNTED_FLAGS = POOR, _ODOMETER_DOUBTS, Flag.ODOMETER_JUMPED.value, Flag.MUCH_GUESSED.value
-"""For each field of `Sums` from `poor_days` on, the flags of which a day needs one to be counted."""
-_SUMS = ", ".join(["SUM(distance_m), COUNT(*)", *(f"SUM((flags & {flags}) <> 0)" for flags in _COUNTED_FLAGS)])
+_COUNTED_FLAGS = _ODOMETER_DOUBTS, Flag.ODOMETER_JUMPED.value, Flag.MUCH_GUESSED.value
+"""For each field of `Sums` from `doubted_days` on, the flags of which a day needs one to be counted."""
+_FLAG_COUNTS = ", ".join(f"SUM((flags & {flags}) <> 0)" for flags in _COUNTED_FLAGS)
+_SUMS = f"SUM(distance_m), COUNT(*), SUM({margin_columns.grade()} = 'POOR'), {_FLAG_COUNTS}"
 
 
 class Sums(NamedTuple):
@@ -33,11 +34,12 @@ class Sums(NamedTuple):
     guessed_days: int = 0
 
     @classmethod
-    def of_day(cls, metres: int, flags: int) -> "Sums":
+    def of_day(cls, metres: int, flags: int, grade: str) -> "Sums":
+        poor_days = 1 if grade == "POOR" else 0
         if not flags:
-            return cls(metres, 1)
+            return cls(metres, 1, poor_days)
         counts = [1 if flags & counted else 0 for counted in _COUNTED_FLAGS]
-        return cls(metres, 1, *counts)
+        return cls(metres, 1, poor_days, *counts)
 
     def plus(self, other: Sequence[int]) -> "Sums":
         return Sums._make(map(operator.add, self, other))

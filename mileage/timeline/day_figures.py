@@ -8,16 +8,22 @@ from typing import Any
 import sqlalchemy as sa
 from msgspec import Struct, field
 
+from mileage.core.messages import Message
+from mileage.days import margin_columns
+from mileage.distance.doubt import NO_DOUBT, Doubt, Margin
 from mileage.distance.drives import stands
-from mileage.distance.figure import ABOUT_GUESSES, about_guesses
+from mileage.distance.figure import ABOUT_GUESSES, WITHOUT_WITNESS, about_guesses, grade
 from mileage.distance.parts import Flag, Parts
 from mileage.distance.pieces import Piece
 
 ODOMETER, GPS, GUESSED, CARRIED, ADJUSTED = range(5)
 """The places in `DayFigure.parts`."""
 PART_COLUMNS = ("odometer_m", "gps_m", "guessed_m", "carried_m", "adjusted_m")
-COLUMNS = (*PART_COLUMNS, "driving_s", "points", "flags", "rules_id")
+COLUMNS = (*PART_COLUMNS, "driving_s", "points", "flags", "rules_id", *margin_columns.NAMES)
 
+NO_RANGE = Message("Days that an earlier release measured have no range until they are recomputed.")
+
+_MARGIN_START = COLUMNS.index(margin_columns.NAMES[0])
 _ABOUT_MISSING_REPORTS = ABOUT_GUESSES | (Flag.LONG_SILENCE | Flag.TOO_FEW_POINTS).value
 """The flags that say what one source missed, which another may have seen."""
 
@@ -38,10 +44,40 @@ class DayFigure(Struct, gc=False):
     """The metres that came from each source."""
     all_guesses_m: int = 0
     """The guessed metres, with the part of the carried metres that is a guess. A row does not say."""
+    doubt: Doubt | None = NO_DOUBT
+    """How far off the metres may be. None if any day behind it has no range."""
+    earlier_m: int = 0
+    later_m: int = 0
+    """As in `Margin`. These three are the `margin` before any rounding, so a sum is the same however it is made."""
+    has_witness: bool = False
+    """It is a sum, of which some day had enough points. Its range alone then grades it."""
 
     @property
     def metres(self) -> int:
         return sum(self.parts)
+
+    @property
+    def margin(self) -> Margin | None:
+        """The range around the metres as they are now, or None if it has none. It may be assigned."""
+        if self.doubt is None:
+            return None
+        return Margin.of(self.doubt, self.metres, self.earlier_m, self.later_m)
+
+    @margin.setter
+    def margin(self, margin: Margin | None) -> None:
+        self.doubt = margin.doubt if margin else None
+        self.earlier_m = margin.earlier_m if margin else 0
+        self.later_m = margin.later_m if margin else 0
+
+    @property
+    def grade(self) -> str:
+        return self.grade_by(self.margin)
+
+    def grade_by(self, margin: Margin | None) -> str:
+        """The grade, for a caller that has `margin` at hand."""
+        if margin and self.has_witness:
+            return margin.grade(self.metres)
+        return grade(self.metres, margin, self.flags)
 
     def add(self, part: int, metres: int, source: str) -> None:
         """Add one source's metres to one part, such as `CARRIED`. They may be negative."""
@@ -49,7 +85,26 @@ class DayFigure(Struct, gc=False):
         self.sources[source] = self.sources.get(source, 0) + metres
 
     def add_day(self, other: "DayFigure") -> None:
-        """Add another figure. The sum has the flags of both, and the date and the rules of the other."""
+        """Add the same vehicle's next day, or next days. A silence between the two leaves no doubt about the sum.
+
+        Another figure of the same date is added as by `add_apart`.
+        """
+        earlier_m = self.earlier_m
+        follows_on = date.min < self.date < other.date
+        self.add_apart(other)
+        if follows_on:
+            self.earlier_m = earlier_m
+            self.later_m = other.later_m
+
+    def add_apart(self, other: "DayFigure") -> None:
+        """Add a figure of another vehicle, or of a period that does not follow on. The ends of both stay in doubt.
+
+        The sum has the flags of both, and the date and the rules of the other.
+        """
+        self.has_witness = self._is_witnessed() or other._is_witnessed()
+        self.doubt = self.doubt + other.doubt if self.doubt and other.doubt else None
+        self.earlier_m += other.earlier_m
+        self.later_m += other.later_m
         self.date = other.date
         self.rules_id = other.rules_id
         for part, metres in enumerate(other.parts):
@@ -61,6 +116,9 @@ class DayFigure(Struct, gc=False):
         self.all_guesses_m += other.all_guesses_m
         self.flags |= other.flags
         self.then_open = self.then_open or other.then_open
+
+    def _is_witnessed(self) -> bool:
+        return self.has_witness or (self.points > 0 and not self.flags & WITHOUT_WITNESS)
 
     def add_piece(self, piece: Piece, sign: int) -> None:
         """Add a piece as carried metres if `sign` is 1, or take it off if it is -1.
@@ -83,8 +141,15 @@ class DayFigure(Struct, gc=False):
         self.flags |= about_guesses(measured, 1000 * all_guesses_m)
 
 
+def range_km(distance_m: int, margin: Margin | None) -> dict[str, float | None]:
+    """Give `low_km` and `high_km`, which are None with no margin."""
+    if margin is None:
+        return {"low_km": None, "high_km": None}
+    return {"low_km": margin.low_m(distance_m) / 1000, "high_km": margin.high_m(distance_m) / 1000}
+
+
 def summed(figures: Iterable[DayFigure]) -> DayFigure:
-    """Add figures up into a new one, which has the date and the rules of the last."""
+    """Add one vehicle's days, given in order, into a new figure. It has the date and the rules of the last."""
     total = DayFigure(date.min)
     for figure in figures:
         total.add_day(figure)
@@ -110,8 +175,10 @@ def read(
 
 def of_row(day: date, source: str, *values: Any) -> DayFigure:
     """Make a figure from the values of `COLUMNS`."""
-    *parts, driving_s, points, flags, rules_id = values
-    return DayFigure(day, parts, driving_s, points, flags, rules_id, sources={source: sum(parts)})
+    *parts, driving_s, points, flags, rules_id = values[:_MARGIN_START]
+    figure = DayFigure(day, parts, driving_s, points, flags, rules_id, sources={source: sum(parts)})
+    figure.margin = margin_columns.margin_of(values[_MARGIN_START:])
+    return figure
 
 
 def of_pieces(day: date, midnight_ms: int, pieces: Sequence[Piece], rows: dict[str, DayFigure]) -> DayFigure:

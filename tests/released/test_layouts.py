@@ -21,7 +21,7 @@ from mileage.billing import issued, plans, statement, usage
 from mileage.changes import change_queue
 from mileage.core.point import Arrival
 from mileage.corrections import recompute
-from mileage.days import chunk, day, journal, state
+from mileage.days import chunk, day, earlier_states, journal, state
 from mileage.days.continuity import Continuation
 from mileage.days.receipt import Refusal
 from mileage.db.version import REVISIONS
@@ -55,6 +55,7 @@ def read_by(decode):
 STORED = {
     "a day's state": packed_by(day.CODEC),
     "a day's state in Redis": Stored(read_by(state._decode), day.FORMAT),
+    "an earlier day's odometer": Stored(earlier_states.EarlierOdometer, 6),
     "a day's mark": Stored(journal.Mark, day.MARK[0]),
     "a chunk of rows": Stored(read_by(chunk._read_rows)),
     "a chunk of columns": Stored(read_by(chunk._read_columns)),

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from workers.web.models.fields import Count, Date, Id, Items, Key, Km, Model, Quality, Source, Time
+from workers.web.models.fields import Count, Date, HighKm, Id, Items, Key, Km, LowKm, Model, Quality, Source, Time
 
 
 class DayChange(Model):
@@ -76,6 +76,8 @@ class Revision(Model):
     source: Source
     date: Date
     distance_km: Km
+    low_km: LowKm
+    high_km: HighKm
     quality: Quality | None
     deleted: bool
 

@@ -12,6 +12,7 @@ from workers.web.models.fields import (
     Date,
     Feature,
     Features,
+    HighKm,
     Items,
     Key,
     Km,
@@ -19,6 +20,7 @@ from workers.web.models.fields import (
     Kmh,
     Lat,
     Lon,
+    LowKm,
     Model,
     NextOffset,
     NextOffsetOrCursor,
@@ -61,6 +63,8 @@ class FleetVehicle(Model):
     last_report: Time
     last_date: Date
     last_day_km: Km
+    last_day_low_km: LowKm
+    last_day_high_km: HighKm
     today_km: Km
     month_km: Km
     quality: Quality = Field(description="Of its last day.")
@@ -97,6 +101,8 @@ class Fleet(Reply):
 class Figure(Model):
     source: Source
     distance_km: Km
+    low_km: LowKm
+    high_km: HighKm
     odometer_km: Km
     gps_km: Km
     guessed_km: Km

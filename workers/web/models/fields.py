@@ -8,6 +8,9 @@ from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
 T = TypeVar("T")
 
 Km = Annotated[float, Field(description="Kilometres, to the metre.", examples=[128.406])]
+_RANGE = "end of the range that holds the true km 19 times in 20. Null if a day awaits `recompute` after an upgrade."
+LowKm = Annotated[float | None, Field(description=f"The low {_RANGE}", examples=[127.1])]
+HighKm = Annotated[float | None, Field(description=f"The high {_RANGE}", examples=[130.25])]
 Kmh = Annotated[float, Field(description="Kilometres an hour.", examples=[62.5])]
 Count = Annotated[int, Field(ge=0, examples=[12])]
 Id = Annotated[int, Field(examples=[41])]
