@@ -29,7 +29,7 @@ _NARROWER: dict[Role, set[Role]] = {
 CLERKS_ACTIONS = frozenset(
     {"import", "replace", "undo"}
     | {"exclude", "adjust", "reading", "readings", "settle", "service", "mark", "priority", "zones"}
-    | {"register", "bind", "unbind", "admit"}
+    | {"register", "calibrate", "bind", "unbind", "admit"}
     | {"customer", "assign", "accept", "jobs"}
 )
 """The actions of the log that a clerk can make. Any other, and so any new one, takes the role `write`."""

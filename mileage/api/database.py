@@ -256,16 +256,26 @@ class Database(ForPython):
         plate: str | None = None,
         aliases: Sequence[str] = (),
         terminals: Sequence[str] = (),
+        odometer_factor: float | None = None,
         start: Time | None = None,
         only_new: bool = False,
         reason: str = "",
     ) -> Row:
         """Enter a vehicle in the register, or change it. What is None stays, and an empty text takes it away.
 
-        `start` is for the plate and the aliases. With `only_new`, a vehicle that has a name, a group or a plate already
-        is refused.
+        `odometer_factor` multiplies the rises of its odometer, and 1 ends an earlier factor. `start` is for that, the
+        plate and the aliases. With `only_new`, a vehicle that has a name, a group or a plate already is refused.
         """
-        entry = RegisterEntry(vehicle, name, group, plate, _several(aliases), self._start(start), _several(terminals))
+        entry = RegisterEntry(
+            vehicle=vehicle,
+            name=name,
+            group=group,
+            plate=plate,
+            aliases=_several(aliases),
+            from_ms=self._start(start),
+            terminals=_several(terminals),
+            odometer_factor=odometer_factor,
+        )
         return register_changes.enter(self._store, self._by(reason), entry, only_new).as_json()
 
     def load_vehicles(self, path: File, *, start: Time | None = None, reason: str = "", **mapping: Any) -> Row:
@@ -280,7 +290,7 @@ class Database(ForPython):
         return moved.done.as_json()
 
     def vehicles(self, *, vehicle: str | None = None) -> list[Row]:
-        """The register, with a row for each plate, alias and terminal."""
+        """The register, with a row for each plate, alias, terminal and odometer factor."""
         with snapshot(self._store.engine) as connection:
             register = Register(connection, self._store.calendar)
             if vehicle is None:

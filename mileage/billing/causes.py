@@ -19,6 +19,7 @@ _BY_ACTION = {
     "recompute": Message("a recompute"),
     "exclude": Message("an exclusion"),
     "adjust": Message("an adjustment by hand"),
+    "calibrate": Message("a calibrated odometer"),
     "reading": _READING,
     "settle": _READING,
     "bind": _CHANGED_BINDING,

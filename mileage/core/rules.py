@@ -5,7 +5,16 @@ from typing import Annotated
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from mileage.core.errors import MileageError
+from mileage.core.messages import Message
+
 Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+Factors = tuple[tuple[int, Positive], ...]
+"""Instants in order, each with what multiplies the odometer's rises from then on."""
+
+LEAST_FACTOR = 0.0005
+MOST_FACTOR = 20
+"""Between these lie the factors of counters in metres, tenths, miles and tens of km, but no percentage such as 105."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,7 +33,7 @@ class SegmentRules:
     """A day with more than these of either is not good."""
 
 
-class EstimateRules(BaseModel):
+class Thresholds(BaseModel):
     """Each field is the setting `MILEAGE_ESTIMATE_<NAME>`. A stored day keeps the values that made it."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", validate_default=True)
@@ -51,8 +60,12 @@ class EstimateRules(BaseModel):
     """Where it steadily differs by more than this share from positions and speeds that agree, they overrule it."""
     odometer_settle_s: Positive = 300
     """Readings that do not fit for this long are a new count rather than a spike."""
-    odometer_factors: tuple[tuple[int, Positive], ...] = ()
-    """No setting, but one vehicle's calibration: instants in order, each with what multiplies the rises from then on."""
+
+
+class EstimateRules(Thresholds):
+    """All that measures one day: the thresholds, and its vehicle's calibration, which is no setting."""
+
+    odometer_factors: Factors = ()
 
     def odometer_factor(self, time_ms: int) -> float:
         """What multiplies a rise of the odometer that ends at this instant."""
@@ -61,3 +74,17 @@ class EstimateRules(BaseModel):
             if from_ms < time_ms:
                 found = factor
         return found
+
+
+def checked_factor(factor: object) -> float:
+    """Return an odometer factor that a person gave. One that is no number, or that no odometer needs, is refused."""
+    if isinstance(factor, bool) or not (isinstance(factor, int | float) and LEAST_FACTOR <= factor <= MOST_FACTOR):
+        message = Message(
+            "the odometer factor must be a number from {least} to {most}, and not {given}: "
+            "give 1.05 for an odometer that counts 105 km as 100, 1.609344 for miles, or 0.1 for tenths of a km",
+            least=LEAST_FACTOR,
+            most=MOST_FACTOR,
+            given=repr(factor)[:70],
+        )
+        raise MileageError(message)
+    return float(factor)

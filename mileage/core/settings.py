@@ -18,7 +18,7 @@ from mileage.core.database_url import for_pymysql
 from mileage.core.errors import MileageError
 from mileage.core.identity import GB32960, JT808, MQTT
 from mileage.core.messages import OR, Message, joined
-from mileage.core.rules import EstimateRules, Positive, SegmentRules
+from mileage.core.rules import EstimateRules, Positive, SegmentRules, Thresholds
 
 ENV_FILE = ".env"
 MAX_SHARDS = 64
@@ -144,7 +144,7 @@ class Settings(BaseSettings):
     jt808_mileage_short_gap_jump_meters: Positive = 300
     jt808_mileage_max_bad_jumps: Annotated[int, Field(ge=0)] = 10
     jt808_mileage_max_long_gaps: Annotated[int, Field(ge=0)] = 10
-    mileage_estimate: EstimateRules = EstimateRules()
+    mileage_estimate: Thresholds = Thresholds()
 
     _kafka_properties: dict[str, str] = PrivateAttr(default_factory=dict)
 

@@ -1,4 +1,4 @@
-"""The corrections that stand: exclusions, readings, adjustments and services. Undoing one deletes its row."""
+"""The exclusions, readings, adjustments, services and calibrations that stand. Undoing one deletes its row."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
@@ -24,6 +24,7 @@ class CorrectionKind(StrEnum):
     READING = "reading"
     ADJUSTMENT = "adjustment"
     SERVICE = "service"
+    CALIBRATION = "calibration"
 
 
 class Correction(NamedTuple):
@@ -32,13 +33,17 @@ class Correction(NamedTuple):
     kind: str
     vehicle_key: str
     billed_to: str
-    """For a bound key's reading, adjustment or service, the VIN that it was then bound to. Otherwise `vehicle_key`."""
+    """The VIN that the key is bound to at `from_ms`, or else `vehicle_key`. An exclusion always has the latter."""
     source: str = ""
     """Empty for every source."""
     from_ms: int = 0
     until_ms: int = 0
-    """A reading or a service has its instant in both, and an adjustment the two ends of its day."""
+    """A reading or a service has its instant in both, and an adjustment the two ends of its day.
+
+    A calibration has no end of its own: the vehicle's next one ends it.
+    """
     value_m: int = 0
+    """For a calibration, the metres that count for each 1,000 km of the odometer."""
     settles: bool = False
     restarts: bool = False
     """The reading is the first of a new odometer."""

@@ -97,7 +97,10 @@ def merged(outcomes: list[Outcome]) -> Outcome:
 
 
 def undo(store: Store, rules_ids: dict[DayKey, str], entry: int) -> list[Change]:
-    """Give each day the thresholds that it had. An earlier method is gone, so today's measures by them."""
+    """Give each day the thresholds that it had. An earlier method is gone, so today's measures by them.
+
+    Odometer factors are no thresholds: each day keeps those that stand now.
+    """
     changes = []
     in_order = sorted(rules_ids, key=lambda key: (key.vehicle, key.source, key.date))
     for vehicle, keys in groupby(in_order, lambda key: key.vehicle):
@@ -111,7 +114,7 @@ def left_to_undo(store: Store, connection: sa.Connection, entry: int) -> dict[Da
     before = log.rules_before(connection, entry)
     left = {}
     for key, (_, rules_id) in day_table.read_distances(connection, before).items():
-        if store.rule_sets.get(connection, rules_id) != store.rule_sets.get(connection, before[key]):
+        if not store.rule_sets.have_same_thresholds(connection, rules_id, before[key]):
             left[key] = before[key]
     return left
 

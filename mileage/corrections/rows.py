@@ -1,16 +1,19 @@
 """Entering and removing a correction's row, and bringing the days that it concerns in line."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from datetime import date
 
 from mileage.changes import log, log_periods
 from mileage.changes.log_periods import LogPeriod, Whose
+from mileage.core.errors import MileageError
 from mileage.core.messages import Message
 from mileage.corrections import correction_table
 from mileage.corrections.booking import book
 from mileage.corrections.correction_table import Correction, CorrectionKind
 from mileage.days import day_table
 from mileage.days.day import DayKey
+from mileage.days.day_boundaries import assign_boundaries
 from mileage.days.imports.withdrawal import refold_billed
 from mileage.days.store import Store
 from mileage.days.transaction import DayTransaction, day_transaction
@@ -47,9 +50,37 @@ def follow(tx: DayTransaction, rows: list[Correction]) -> None:
     for row in rows:
         if row.kind == CorrectionKind.EXCLUSION:
             refold_billed(tx, _days_with_points(tx, row))
+        elif row.kind == CorrectionKind.CALIBRATION:
+            follow_factors(tx, [row.billed_to])
         elif row.kind in (CorrectionKind.READING, CorrectionKind.ADJUSTMENT):
             to_book.add(row.billed_to)
     book(tx, to_book)
+
+
+def follow_factors(tx: DayTransaction, vehicles: Iterable[str]) -> None:
+    """Refold those days of these locked vehicles whose rules have other odometer factors than now stand.
+
+    Raises if one of them is sealed, and names the last such day.
+    """
+    outdated = [key for vehicle in sorted(vehicles) for key in _days_with_other_factors(tx, vehicle)]
+    if sealed := [key for key in outdated if tx.days[key].is_sealed]:
+        message = Message(
+            "{vehicle} is sealed on {date}, with its track deleted: its odometer factor can change only after that day",
+            vehicle=max(sealed).vehicle,
+            date=max(sealed).date,
+        )
+        raise MileageError(message)
+    for key in outdated:
+        tx.refold(key)
+    if outdated:
+        assign_boundaries(tx, outdated)
+
+
+def _days_with_other_factors(tx: DayTransaction, vehicle: str) -> list[DayKey]:
+    """A day in which no points count has no factors, and gets them with its first points."""
+    tx.load(day_table.keys_of(tx.connection, vehicle, date.min, date.max))
+    measured = [key for key, day in tx.days.items() if key.vehicle == vehicle and day.estimate.points]
+    return sorted(key for key in measured if tx.rules(tx.days[key]).odometer_factors != tx.factors_of_day(key))
 
 
 def _days_with_points(tx: DayTransaction, exclusion: Correction) -> list[DayKey]:

@@ -52,6 +52,7 @@ _ACTION_WORDS = {
     "admit": Message("admit"),
     "assign": Message("assign"),
     "bind": Message("bind"),
+    "calibrate": Message("calibrate"),
     "customer": Message("customer"),
     "exclude": Message("exclude"),
     "jobs": Message("jobs"),

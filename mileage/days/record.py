@@ -268,7 +268,7 @@ def _fold_estimates(tx: DayTransaction, billed: PointsByDay) -> list[DayKey]:
         if day.cuts:
             day.cuts = {}
         if not day.estimate.points and not day.kept:
-            day.rules_id = tx.store.rule_sets.current_id
+            day.rules_id = tx.first_rules_id(key)
 
         if day.kept:
             tx.refold(key)

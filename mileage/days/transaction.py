@@ -10,9 +10,10 @@ from mileage.changes import change_queue, log
 from mileage.changes.change_queue import Cause
 from mileage.core import clock
 from mileage.core.point import Point, in_time_order
-from mileage.core.rules import EstimateRules
-from mileage.corrections import correction_table
+from mileage.core.rules import EstimateRules, Factors
+from mileage.corrections import correction_table, factor_history
 from mileage.corrections.correction_table import Correction, CorrectionKind
+from mileage.corrections.factor_history import FactorHistory
 from mileage.days import day_rows, day_schema, day_table, journal, saves, tracks
 from mileage.days.day import Day, DayKey, date_text
 from mileage.days.rule_sets import has_earlier_method
@@ -119,6 +120,8 @@ class DayTransaction:
         """For the days that got points, and were stored before or came live: how long the tail was until then."""
         self._summaries: dict[DayKey, Summary] = {}
         self._exclusions: dict[str, list[Correction]] = {}
+        self._factors: dict[str, FactorHistory] = {}
+        self._calibrated_ids: dict[tuple[str, Factors], str] = {}
 
         self.lock_too(keys)
 
@@ -134,6 +137,7 @@ class DayTransaction:
         """Call this after writing or deleting a correction of a locked vehicle."""
         self.corrected = correction_table.latest(self.connection, set(self.names.values()))
         self._exclusions = {}
+        self._factors = {}
 
     def load(self, keys: Iterable[DayKey]) -> None:
         """Bring the days that exist into `days`: from the cache if its token is the row's, or else from the row."""
@@ -176,14 +180,16 @@ class DayTransaction:
         return day
 
     def refold(self, key: DayKey) -> None:
-        """Estimate the day afresh from the points that count toward it, by today's method."""
+        """Estimate the day afresh from the points that count toward it, by today's method and odometer factors."""
         day = self.edit(key)
-        day.rules_id = self.store.rule_sets.with_current_method(self.connection, day.rules_id)
+        points = self.points(key)
+        factors = self.factors_of_day(key) if points else ()  # a day that has lost its points is like a new one
+        day.rules_id = self._calibrated(day.rules_id, factors)
         day.estimate = Estimate()
         day.saved_ms = []
         day.kept = None
         day.cuts = None
-        day.estimate.add(self.points(key), self.rules(day))
+        day.estimate.add(points, self.rules(day))
         self.refolds += 1
 
     def remove(self, key: DayKey) -> None:
@@ -208,6 +214,27 @@ class DayTransaction:
     def rules(self, day: Day) -> EstimateRules:
         """Return the thresholds that measure this day, which need not be today's settings."""
         return self.store.rule_sets.get(self.connection, day.rules_id)
+
+    def first_rules_id(self, key: DayKey) -> str:
+        """Return the rules for a day that gets its first points: today's settings, with its odometer factors."""
+        current_id = self.store.rule_sets.current_id
+        factors = self.factors_of_day(key)
+        return self._calibrated(current_id, factors) if factors else current_id
+
+    def factors(self, vehicle: str) -> FactorHistory:
+        """Return a locked vehicle's odometer factors. One query reads those of all that have any."""
+        if not self._is_calibrated(vehicle):
+            return FactorHistory()
+        if vehicle not in self._factors:
+            unread = [name for name in self.names.values() if self._is_calibrated(name) and name not in self._factors]
+            self._factors |= factor_history.read(self.connection, {vehicle, *unread})
+        return self._factors[vehicle]
+
+    def factors_of_day(self, key: DayKey) -> Factors:
+        """Return the odometer factors that a locked vehicle's day must have in its rules, if any points count in it."""
+        if not self._is_calibrated(key.vehicle):
+            return ()
+        return factor_history.of_day(self.factors(key.vehicle), key.date, self.store.calendar)
 
     def summary(self, key: DayKey) -> Summary:
         """Return what a loaded day's own points give. It is remembered until the next `edit` or `grow` of the day."""
@@ -250,6 +277,16 @@ class DayTransaction:
         if vehicle not in self._exclusions:
             self._exclusions |= correction_table.read(self.connection, CorrectionKind.EXCLUSION, [vehicle])
         return self._exclusions[vehicle]
+
+    def _is_calibrated(self, vehicle: str) -> bool:
+        return (vehicle, CorrectionKind.CALIBRATION) in self.corrected
+
+    def _calibrated(self, rules_id: str, factors: Factors) -> str:
+        """Return the id of these thresholds with these factors. Many days share one, so it is stored only once."""
+        wanted = rules_id, factors
+        if wanted not in self._calibrated_ids:
+            self._calibrated_ids[wanted] = self.store.rule_sets.calibrated(self.connection, rules_id, factors)
+        return self._calibrated_ids[wanted]
 
     # Writing
 

@@ -7,15 +7,17 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
+from mileage.core.history import Dated, History
 from mileage.core.identity import bare_phone, folded
 from mileage.core.point import Point, in_time_order
-from mileage.days import day_table
+from mileage.corrections import factor_history
+from mileage.corrections.factor_history import FactorHistory
+from mileage.days import day_table, rule_sets
 from mileage.days.day import DayKey
 from mileage.days.transaction import DayTransaction
 from mileage.distance.handover import Tracks
 from mileage.distance.pieces import END_MS
 from mileage.vehicles import bindings, vehicle_keys
-from mileage.vehicles.bindings import History
 
 DAYS_A_SIDE = 2
 """How many measured days matter on each side of a handover. The second only gives the first its share."""
@@ -43,7 +45,7 @@ class Window(NamedTuple):
         return Window(self.instants + later.instants, self.cuts_ms + later.cuts_ms, self.first, later.last, keys)
 
 
-def vehicles_of(connection: sa.Connection, alias: str, history: History) -> list[str]:
+def vehicles_of(connection: sa.Connection, alias: str, history: bindings.History) -> list[str]:
     """The device's own key as it is stored, and then each vehicle that it was ever bound to."""
     own_key = vehicle_keys.spelling(connection, alias) or alias
     return list(dict.fromkeys([own_key, *(binding.vin for binding in history)]))
@@ -52,7 +54,7 @@ def vehicles_of(connection: sa.Connection, alias: str, history: History) -> list
 class Device:
     """One device's days in one source. `vehicles` are as `vehicles_of` gives them."""
 
-    def __init__(self, tx: DayTransaction, vehicles: list[str], history: History, source: str) -> None:
+    def __init__(self, tx: DayTransaction, vehicles: list[str], history: bindings.History, source: str) -> None:
         self._tx = tx
         self._calendar = tx.store.calendar
         self._vehicles = vehicles
@@ -81,6 +83,7 @@ class Device:
         for key in window.keys:
             keys_by_date[key.date].append(key)
 
+        factors = self._factors(window)
         tracks = {}
         for day, keys in keys_by_date.items():
             points = list[Point]()
@@ -89,9 +92,26 @@ class Device:
                 for billed in tx.days[key].billed_in(key):
                     points += tx.billed(key, billed, tx.track(key))
                     billed_keys.append(billed)
-            rules = tx.rules(tx.days[billed_keys[0]])
+            thresholds = tx.rules(tx.days[billed_keys[0]])
+            rules = rule_sets.with_factors(thresholds, factor_history.of_day(factors, day, self._calendar))
             tracks[day] = in_time_order(points), rules
         return tracks
+
+    def _factors(self, window: Window) -> FactorHistory:
+        """The odometer factors of the device's points: at each time, those of the vehicle that they count toward."""
+        cut_of_instant = dict(zip(window.instants, window.cuts_ms, strict=True))
+        owners = [Dated(0, self._own_key)]
+        for binding in self._history:
+            cut_ms = cut_of_instant.get(binding.from_ms, binding.from_ms)
+            # A factor takes the readings after its instant, but a vehicle also the one at its own.
+            owners.append(Dated(cut_ms - 1, binding.vin))
+
+        factors = list[Dated[float]]()
+        for from_ms, until_ms, owner in History(owners).periods(END_MS):
+            of_owner = self._tx.factors(owner.value)
+            factors.append(Dated(from_ms, factor_history.at(of_owner, from_ms)))
+            factors += of_owner.changes_within(from_ms, until_ms)
+        return FactorHistory(factors)
 
     def _window(self, at_ms: int, next_ms: int) -> Window:
         cut_ms = self._cut_ms(at_ms, next_ms)

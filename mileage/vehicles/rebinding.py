@@ -7,6 +7,7 @@ from mileage.core.messages import Message
 from mileage.corrections import correction_table
 from mileage.corrections.booking import book, follow_readings
 from mileage.corrections.correction_table import CorrectionKind
+from mileage.corrections.rows import follow_factors
 from mileage.days import day_table, owners
 from mileage.days.day import DayKey
 from mileage.days.day_boundaries import assign_boundaries
@@ -28,6 +29,7 @@ def change(tx: DayTransaction, keys: list[str], old: list[Binding], new: list[Bi
     rebilled = _move_corrections(tx, keys)
     job_table.follow_bindings(tx.connection, job_schema.jobs.c.given_key.in_(keys))
     moved = _move_days(tx, keys)
+    follow_factors(tx, rebilled)
     handovers.redo(tx, [*old, *new][0].key)
     follow_readings(tx)
     book(tx, rebilled)
@@ -40,7 +42,7 @@ def billed_to(tx: DayTransaction, key: str, time_ms: int) -> str:
 
 
 def _move_corrections(tx: DayTransaction, keys: list[str]) -> set[str]:
-    """A key's readings and adjustments go where its points go. Returns the vehicles that lose or gain one."""
+    """A key's readings, adjustments and factors go where its points go. Returns the vehicles that lose or gain one."""
     changed = set()
     for key in keys:
         for row in correction_table.find(tx.connection, vehicle_key=key):

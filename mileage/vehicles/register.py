@@ -19,6 +19,7 @@ from mileage.core.errors import NotFound
 from mileage.core.history import Dated, History
 from mileage.core.identity import bare_phone, is_phone_key, is_plate_key, is_printable, letters
 from mileage.core.messages import AND, Message, joined
+from mileage.corrections import factor_history
 from mileage.days import day_schema, day_table
 from mileage.db import labels
 from mileage.db.labels import LabelKind
@@ -26,7 +27,7 @@ from mileage.distance.pieces import END_MS
 from mileage.vehicles import bindings, plates, vehicle_keys, vehicle_schema
 from mileage.vehicles.nearest import suggestion
 
-COLUMNS = ["vehicle", "name", "group", "plate", "alias", "from", "terminal"]
+COLUMNS = ["vehicle", "name", "group", "plate", "alias", "from", "terminal", "odometer_factor"]
 
 _PHONE = "phone "
 """It goes before a phone's number among the labels. No other label's letters have a space."""
@@ -36,11 +37,12 @@ _Holders = list[Dated[str]]
 
 
 class _Line(NamedTuple):
-    """What one row of the listing says of a vehicle's aliases and plates."""
+    """What one row of the listing says of a vehicle's aliases, plates and odometer factors."""
 
     from_ms: int = 0
     alias: str = ""
     plate: str = ""
+    odometer_factor: str = ""
 
 
 class Register:
@@ -122,7 +124,7 @@ class Register:
         return typed if self.stored(typed) else self.or_new(typed)
 
     def rows(self, only: list[str] | None = None) -> Iterator[dict[str, Any]]:
-        """A row for each plate, alias and terminal of these vehicles or of all, in the form that the register loads."""
+        """A row for each plate, alias, terminal and factor of these vehicles or of all, as the register loads them."""
         names = labels.current(self._connection, LabelKind.NAME)
         groups = labels.current(self._connection, LabelKind.GROUP)
         lines = self._lines_by_vehicle()
@@ -136,7 +138,7 @@ class Register:
         for vehicle in sorted(vehicles):
             own_lines = sorted(lines[vehicle]) or [_Line()]
             for line, terminal in zip_longest(own_lines, terminals[vehicle]):
-                from_ms, alias, plate = line or _Line()
+                from_ms, alias, plate, odometer_factor = line or _Line()
                 yield {
                     "vehicle": vehicle,
                     "name": names.get(vehicle, ""),
@@ -145,6 +147,7 @@ class Register:
                     "alias": alias,
                     "from": self._calendar.brief(from_ms) if from_ms > self._always_ms else "",
                     "terminal": terminal or "",
+                    "odometer_factor": odometer_factor,
                 }
 
     def in_group(self, typed: str) -> list[str]:
@@ -165,6 +168,9 @@ class Register:
         lines = defaultdict[str, list[_Line]](list)
         for vehicle, history in plates.read(self._connection).history.items():
             lines[vehicle] += [_Line(from_ms, plate=plate) for from_ms, plate in history]
+        for vehicle, factors in factor_history.read_all(self._connection).items():
+            for from_ms, factor in factors:
+                lines[vehicle].append(_Line(from_ms, odometer_factor=factor_history.as_text(factor)))
         for bound in bindings.read_all(self._connection).values():
             for binding in bound:
                 of_vehicle = lines[binding.vin]

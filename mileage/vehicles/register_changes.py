@@ -1,4 +1,4 @@
-"""Entering vehicles' names, groups, plates, aliases and terminals."""
+"""Entering vehicles' names, groups, plates, aliases, terminals and odometer factors."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -10,6 +10,7 @@ from mileage.changes import log
 from mileage.core.errors import Conflict, MileageError
 from mileage.core.identity import folded, is_phone_key
 from mileage.core.messages import COMMA, NEW_LINE, Message, counted, joined, verbatim
+from mileage.corrections import calibration
 from mileage.corrections.entries import Done
 from mileage.days.store import Store
 from mileage.days.transaction import DayTransaction, day_transaction
@@ -30,16 +31,27 @@ class _Labelled(NamedTuple):
     line: int
     """Its line in the log."""
     to_bind: list[Binding]
+    new_factor: float | None
+    """The entry's odometer factor, unless that stands already."""
     changes: list[log.Change]
     """The days that a new plate has moved."""
 
 
 def enter(store: Store, author: log.Author, entry: RegisterEntry, only_new: bool = False) -> Done:
-    """Enter one vehicle. With `only_new`, one that has a name, a group or a plate already is a `Conflict`."""
+    """Enter one vehicle. With `only_new`, one that has a name, a group or a plate already is a `Conflict`.
+
+    An odometer factor that comes alone is a correction, with no line of the register around it.
+    """
     has_label = any(value is not None for value in (entry.name, entry.group, entry.plate))
-    if not (has_label or entry.aliases or entry.terminals):
-        raise MileageError(Message("there is nothing to enter: give a name, a group, a plate, an alias or a terminal"))
+    is_for_the_register = bool(has_label or entry.aliases or entry.terminals)
+    if not is_for_the_register and entry.odometer_factor is None:
+        message = Message(
+            "there is nothing to enter: give a name, a group, a plate, an alias, a terminal or an odometer factor"
+        )
+        raise MileageError(message)
     (entry,) = _with_vehicles_found(store, [(verbatim(""), entry.checked())]).values()
+    if entry.odometer_factor is not None and not (is_for_the_register or only_new):
+        return retrying(calibration.calibrate, store, author, entry.vehicle, entry.odometer_factor, entry.from_ms)
     return _enter(store, author, entry, only_new)
 
 
@@ -82,13 +94,16 @@ def _with_vehicles_found(
 
 
 def _enter(store: Store, author: log.Author, entry: RegisterEntry, only_new: bool = False) -> Done:
-    """Store the labels, and then each binding. The bindings are parts of the entry's line, or of its file's."""
+    """Store the labels, then each binding, and then the factor. Those are parts of the entry's line, or its file's."""
     labelled = retrying(_store_labels, store, author, entry, only_new)
     as_part = replace(author, part_of=author.part_of or labelled.line)
     changes = list(labelled.changes)
     for binding in labelled.to_bind:
         changes += retrying(binding_changes.bind, store, binding, as_part).done.changes
-    return Done(labelled.line, log.merged(changes))
+    if labelled.new_factor is None:
+        return Done(labelled.line, log.merged(changes))
+    calibrated = retrying(calibration.calibrate, store, as_part, entry.vehicle, labelled.new_factor, entry.from_ms)
+    return Done(labelled.line, log.merged([*changes, *calibrated.changes]), calibrated.notes)
 
 
 def _store_labels(store: Store, author: log.Author, entry: RegisterEntry, only_new: bool) -> _Labelled:
@@ -100,17 +115,20 @@ def _store_labels(store: Store, author: log.Author, entry: RegisterEntry, only_n
             raise Conflict(Message("{vehicle} is in the register already: change it there", vehicle=vehicle))
         new = _new_labels(tx.connection, vehicle, entry, from_ms)
         to_bind = _new_bindings(tx, vehicle, entry, from_ms, is_from_file=bool(author.part_of))
+        new_factor = entry.odometer_factor
+        if new_factor is not None and calibration.stands(tx, vehicle, new_factor, from_ms):
+            new_factor = None
         if author.part_of and not new:  # a file's row gets a line of its own only for its labels
-            return _Labelled(author.part_of, to_bind, [])
+            return _Labelled(author.part_of, to_bind, new_factor, [])
 
-        what = _described(new, to_bind)
+        what = _described(new, to_bind, new_factor)
         if entry.from_ms:
             what = Message("{what}, from {time}", what=what, time=store.calendar.brief(from_ms))
         line = log.append(tx.connection, author, "register", what, vehicle_key=vehicle)
         tx.entry = line
         labels.write(tx.connection, line, new)
         show_anew(tx, [label.vehicle_key for label in new if label.kind == LabelKind.PLATE])
-    return _Labelled(line, to_bind, tx.changes)
+    return _Labelled(line, to_bind, new_factor, tx.changes)
 
 
 def _new_labels(connection: sa.Connection, vehicle: str, entry: RegisterEntry, from_ms: int) -> list[Label]:
@@ -150,9 +168,11 @@ def _new_bindings(
     return new
 
 
-def _described(new: list[Label], to_bind: list[Binding]) -> Message:
+def _described(new: list[Label], to_bind: list[Binding], new_factor: float | None) -> Message:
     parts = [_described_label(label) for label in new]
     parts += [Message("alias {alias}", alias=binding.key) for binding in to_bind]
+    if new_factor is not None:
+        parts.append(calibration.described(new_factor))
     return joined(parts, COMMA) or Message("nothing new")
 
 

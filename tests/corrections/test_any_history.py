@@ -15,6 +15,7 @@ from mileage.core.errors import MileageError
 from mileage.core.messages import verbatim
 from mileage.corrections import rows
 from mileage.corrections.correction_table import Correction, CorrectionKind
+from mileage.distance.pieces import END_MS
 from mileage.reports.daily import Selection
 from mileage.reports.fleet import fleet
 from mileage.speed_map import speeds
@@ -27,6 +28,11 @@ PHONE = "jt808:139"
 STEPS = 40
 KEYS = ("van", "bus", PHONE)
 ALL = ("2026-01-01", "2026-12-31")
+ACTION_OF_KIND = {
+    CorrectionKind.ADJUSTMENT: "adjust",
+    CorrectionKind.READING: "settle",
+    CorrectionKind.CALIBRATION: "calibrate",
+}
 
 
 def trip(random):
@@ -125,6 +131,16 @@ class History:
         )
         self.enter(lambda: self.office.adjust(key, date(2026, 6, 1 + offset), km, reason="x", source="jt808"), *row)
 
+    def calibrate(self):
+        key = self.random.choice(["van", "van", "bus", PHONE])
+        factor = self.random.choice([0.95, 0.98, 1, 1.03])
+        from_ms = self.random.choice([None, self.instant(), START_MS + DAY_MS])
+        shown = from_ms and self.store.calendar.show(from_ms)
+        if key == PHONE and self.bound:  # a bound key is only a name for its vehicle
+            key = "van"
+        row = CorrectionKind.CALIBRATION, key, "", from_ms or at("2000-01-01T00:00"), END_MS, round(factor * 1e6)
+        self.enter(lambda: self.office.set_vehicle(key, odometer_factor=factor, start=shown), *row)
+
     def undo_correction(self):
         if self.corrections:
             entry = self.random.choice(list(self.corrections))
@@ -166,9 +182,10 @@ class History:
         return self.bound[max(begun)] if begun else key
 
     def give_what_stands(self, new):
-        """Excluded points are left out here, and never shown to the new database."""
+        """Excluded points are never shown to the new database, and it has the odometer factors before any point."""
         for first, vin in self.bound.items():
             bind(new, "139", first, vin, f"plate of {vin}")
+        self.enter_anew(new, CorrectionKind.CALIBRATION)
         exclusions = [row for row in self.corrections.values() if row.kind == CorrectionKind.EXCLUSION]
 
         def counts(key, point):
@@ -181,16 +198,19 @@ class History:
         for (source, key), points in tracks.items():
             if points:
                 put(new, points, key, source)
-        for row in (row for row in self.corrections.values() if row.kind != CorrectionKind.EXCLUSION):
+        self.enter_anew(new, CorrectionKind.READING, CorrectionKind.ADJUSTMENT)
+
+    def enter_anew(self, new, *kinds):
+        for row in (row for row in self.corrections.values() if row.kind in kinds):
             with rows.correcting(new, row.vehicle_key) as tx:
-                action = "adjust" if row.kind == CorrectionKind.ADJUSTMENT else "settle"
+                action = ACTION_OF_KIND[row.kind]
                 owner = self.owner(row.vehicle_key, row.from_ms)
                 rows.enter(tx, Author(), action, verbatim(""), row._replace(billed_to=owner))
 
 
 ACTIONS = [
     *[History.arrive, History.import_, History.read] * 3,
-    *[History.replace, History.undo_import, History.undo_correction] * 2,
+    *[History.replace, History.undo_import, History.undo_correction, History.calibrate] * 2,
     *[History.exclude, History.adjust, History.bind, History.undo_binding, History.upkeep],
 ]
 

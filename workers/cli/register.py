@@ -42,14 +42,24 @@ def vehicle(
         list[str] | None,
         typer.Option("--terminal", metavar="ID", help="An ICCID or a device id to admit in advance. May be repeated."),
     ] = None,
+    odometer_factor: Annotated[
+        float | None,
+        typer.Option(metavar="F", help="Multiply its odometer's rises by this. 1 ends an earlier factor."),
+    ] = None,
     since: From = None,
     file: Annotated[
         Path | None,
-        typer.Option(help="CSV or xlsx: vehicle, and any of name, group, plate, alias, imei, phone, terminal, from."),
+        typer.Option(
+            help="CSV or xlsx: vehicle, and any of name, group, plate, alias, imei, phone, terminal, odometer_factor, "
+            "from."
+        ),
     ] = None,
     reason: Reason = "",
 ) -> None:
-    """Enter a vehicle's name, group, plate, aliases or terminals in the register. --from is for plate and aliases."""
+    """Enter a vehicle's name, group, plate, aliases or terminals in the register, or calibrate its odometer.
+
+    --from is for the plate, the aliases and the odometer factor.
+    """
     options = mapping.model_dump(exclude_none=True)
     if vehicle and not (file or options):
         done = database().set_vehicle(
@@ -60,10 +70,11 @@ def vehicle(
             start=since,
             aliases=aliases or (),
             terminals=terminals or (),
+            odometer_factor=odometer_factor,
             reason=reason,
         )
         print_correction("Entered", done)
-    elif file and not (vehicle or aliases or terminals) and (name, group, plate) == (None, None, None):
+    elif file and not (vehicle or aliases or terminals) and {name, group, plate, odometer_factor} == {None}:
         print_correction("Entered the file", database().load_vehicles(file, start=since, reason=reason, **options))
     else:
         raise MileageError(

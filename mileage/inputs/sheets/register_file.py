@@ -10,6 +10,7 @@ from mileage.core import terminal_identity
 from mileage.core.errors import BadPoint
 from mileage.core.identity import MAX_KEY_LENGTH, PHONE_KEY_PREFIX, checked, folded, identify, letters
 from mileage.core.messages import Message
+from mileage.core.rules import checked_factor
 from mileage.inputs.mapping import Mapping
 from mileage.inputs.sheets.binding_file import NAMES
 from mileage.inputs.sheets.sheet import Row, Sheet
@@ -26,6 +27,7 @@ _NAME = Message("name")
 _GROUP = Message("group")
 _PLATE = Message("plate")
 _TERMINAL = Message("terminal")
+_ODOMETER_FACTOR = Message("odometer factor")
 _VEHICLE = Message("vehicle")
 _SHEET = Sheet(
     noun=Message("vehicle"),
@@ -39,6 +41,7 @@ _SHEET = Sheet(
         "device_id": NAMES["device_id"],
         "phone": NAMES["phone"],
         "terminal": "terminal iccid 终端",
+        "odometer_factor": "odometerfactor 里程表系数",
         "from": NAMES["from"],
     },
     needed=("vehicle",),
@@ -56,12 +59,13 @@ class RegisterEntry(NamedTuple):
     plate: str | None = None
     aliases: tuple[str, ...] = ()
     from_ms: int | None = None
-    """For the plate and the aliases. None is always."""
+    """For the plate, the aliases and the odometer factor. None is always."""
     terminals: tuple[str, ...] = ()
     """Those to admit in advance, each by its ICCID, its device id, or its identity as it is listed."""
+    odometer_factor: float | None = None
 
     def checked(self) -> "RegisterEntry":
-        """Give the entry in the form in which it is stored, with no repeats. Raises `BadPoint` for an unfit value."""
+        """Give the entry in the form in which it is stored, with no repeats. An unfit value is a `MileageError`."""
         if not self.vehicle.strip():
             raise BadPoint("no_identity", Message("the vehicle is missing"))
         name = self.name and checked(_NAME, self.name, MAX_KEY_LENGTH)
@@ -79,6 +83,7 @@ class RegisterEntry(NamedTuple):
             aliases=_without_repeats(aliases),
             from_ms=self.from_ms,
             terminals=_without_repeats(terminals),
+            odometer_factor=None if self.odometer_factor is None else checked_factor(self.odometer_factor),
         )
 
 
@@ -130,8 +135,19 @@ def _entry(row: Row, from_ms: int | None) -> RegisterEntry:
         aliases=tuple(aliases),
         from_ms=from_ms,
         terminals=tuple(terminals),
+        odometer_factor=_factor(cells["odometer_factor"]),
     )
     return entry.checked()
+
+
+def _factor(text: str | None) -> float | None:
+    """No factor has thousands, so a comma can only be its decimal mark."""
+    if text is None:
+        return None
+    try:
+        return float(text.replace(",", "."))
+    except ValueError:
+        return checked_factor(text)  # which refuses it
 
 
 def _without_number_format(text: str | None) -> str | None:
@@ -150,6 +166,8 @@ def _refuse_contradiction(entry: RegisterEntry, stated: dict[_Fact, str]) -> Non
         _Fact(_GROUP, vehicle): entry.group,
         _Fact(_PLATE, vehicle, entry.from_ms): entry.plate,
     }
+    if entry.odometer_factor is not None:
+        facts[_Fact(_ODOMETER_FACTOR, vehicle, entry.from_ms)] = str(entry.odometer_factor)
     for alias in entry.aliases:
         facts[_Fact(_VEHICLE, folded(alias), entry.from_ms)] = vehicle
     for fact, value in facts.items():

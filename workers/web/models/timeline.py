@@ -92,6 +92,7 @@ class RegisterRow(Model):
     alias: str = Field(examples=["jt808:13900000001"])
     start: Moment = Field(alias="from")
     terminal: str = Field(description="One that is admitted in advance.", examples=["89860000000000000001"])
+    odometer_factor: str = Field(description="What multiplies its odometer's rises, as a decimal.", examples=["1.05"])
 
 
 class InCell(Model):

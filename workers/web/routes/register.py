@@ -3,7 +3,7 @@
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
-from pydantic import Field
+from pydantic import Field, StrictFloat
 
 from mileage.accounts.roles import Role
 from mileage.core.wording import Language
@@ -42,7 +42,12 @@ class Entry(Parameters):
     plate: str | None = Field(None, description="Its plate.")
     aliases: list[Vehicle] = Field([], max_length=100, description="Keys whose points are this vehicle's.")
     terminals: list[str] = Field([], max_length=100, description="ICCIDs or device ids to admit in advance.")
-    start: Time | None = Field(None, alias="from", description="For the plate and the aliases. Without it, always.")
+    odometer_factor: StrictFloat | None = Field(
+        None, description="What multiplies its odometer's rises. 1 ends an earlier factor."
+    )
+    start: Time | None = Field(
+        None, alias="from", description="For the plate, the aliases and the odometer factor. Without it, always."
+    )
     only_new: OnlyNew = False
     reason: Reason = ""
 
@@ -55,7 +60,7 @@ class Unbinding(Parameters):
 
 @router.get(
     "/vehicles",
-    summary="The register: each vehicle's name and group, with a row for each plate and alias",
+    summary="The register: each vehicle's name and group, with a row for each plate, alias and odometer factor",
     response_model=Items[models.RegisterRow],
     responses=FILES,
 )
@@ -67,7 +72,11 @@ def get_vehicles(database: Opened, query: Annotated[Listing, Query()], notices: 
     return as_file("vehicles", [query.vehicle], query.format, register.COLUMNS, rows, notices, query.language)
 
 
-@router.post("/vehicles", summary="Enter a vehicle's name, group, plate, aliases or terminals", response_model=Done)
+@router.post(
+    "/vehicles",
+    summary="Enter a vehicle's name, group, plate, aliases, terminals or odometer factor",
+    response_model=Done,
+)
 @needs(Role.CLERK)
 def post_vehicle(database: Opened, body: Entry, _: NoQuery) -> Response:
     return as_json(database.set_vehicle(**body.model_dump()))

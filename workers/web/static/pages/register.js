@@ -1,4 +1,4 @@
-// The register: each vehicle's name, group, plates and aliases.
+// The register: each vehicle's name, group, plates, aliases and odometer factors.
 import { get, post } from "../api.js";
 import { card, el, fill, heading, minute, row, small } from "../dom.js";
 import { REASON, TIME, action } from "../forms.js";
@@ -27,13 +27,14 @@ export async function registerPage(main, { vehicle }, about, signal) {
   );
 }
 
-// Each cell takes all of a vehicle's rows, of which there is one for each plate and alias.
+// Each cell takes all of a vehicle's rows, of which there is one for each plate, alias and odometer factor.
 const columns = (about) => [
   [t("Vehicle"), ([{ vehicle, name }]) => [link("vehicle", { vehicle }, vehicle), small(name)], "name"],
   [t("Group"), ([{ group }]) => group && link("", { group }, group), "wide"],
   [t("Plates"), platesCell],
   [t("Aliases"), (rows) => aliasesCell(about, rows), "name actions"],
-  about.may_correct && [t("Actions"), ([first]) => vehicleAction(about, t("Edit"), first), "actions"],
+  [t("Odometer factor"), factorsCell],
+  about.may_correct && [t("Actions"), ([first]) => actionsCell(about, first), "actions"],
 ];
 
 const since = (each) => small(each.from && t("from {time}", { time: minute(each.from) }));
@@ -45,6 +46,27 @@ function platesCell(rows) {
 function aliasesCell(about, rows) {
   const aliases = rows.filter((each) => each.alias);
   return aliases.map((each) => el("div", {}, each.alias, " ", unbindAction(about, each), since(each)));
+}
+
+function factorsCell(rows) {
+  const factors = rows.filter((each) => each.odometer_factor);
+  return factors.map((each) => el("div", {}, `× ${each.odometer_factor}`, since(each)));
+}
+
+const actionsCell = (about, first) => [vehicleAction(about, t("Edit"), first), calibrateAction(about, first.vehicle)];
+
+// `from` is the time that the form suggests, if any.
+export function calibrateAction(about, vehicle, from) {
+  const hint = t("1.05 adds 5%, 1.609344 turns miles into km, and 1 ends an earlier factor.");
+  return action(about, t("Calibrate"), {
+    text: t("What the odometer of {vehicle} counts is multiplied by this factor.", { vehicle }),
+    fields: [
+      ["odometer_factor", t("Odometer factor"), { type: "number", step: "any", required: true, hint }],
+      ["from", t("From"), { ...TIME, value: from, hint: t("Without it, always.") }],
+      REASON,
+    ],
+    submit: (given) => post("vehicles", { vehicle, ...given, from: given.from || null }),
+  });
 }
 
 const vehicleAction = (about, title, { vehicle, name, group }) =>
