@@ -14,19 +14,18 @@ from benchmarks.live import event
 from mileage.changes import sequencer
 from mileage.core import clock
 from mileage.core.point import LATEST_MS, Arrival
-from mileage.days import day_schema, tracks, upkeep
+from mileage.days import day_schema, margin_columns, tracks, upkeep
 from mileage.days.day import DayKey
 from mileage.days.record import MAX_VEHICLES, record
 from mileage.days.store import Store, open_store
 from mileage.db.database import snapshot, transaction
-from mileage.distance.figure import grade
 from mileage.reports import daily, month_sums
 from scripts import toolchain
 from scripts.servers import free_port
 from scripts.stack import Stack, fetch
 
 VEHICLES, DAYS, POINTS_TODAY = 10_000, 62, 100
-TOTALS = """SELECT t.vehicle_key, t.source, t.newest, d.distance_m, t.month_m, d.flags FROM (
+TOTALS = f"""SELECT t.vehicle_key, t.source, t.newest, d.distance_m, t.month_m, {margin_columns.grade("d")} FROM (
   SELECT vehicle_key, source, MAX(stat_date) AS newest,
          SUM(CASE WHEN stat_date >= %s THEN distance_m ELSE 0 END) AS month_m
   FROM mileage_day WHERE counted_in IS NULL GROUP BY vehicle_key, source) t
@@ -64,7 +63,7 @@ def derive(store: Store) -> dict[str, tuple[Any, ...]]:
             row[0]: (
                 row[3] / 1000,
                 int(row[4]) / 1000,
-                grade(row[5]),
+                row[5],
                 tracks.standing(*track)[-1].measurements()["lat"],
             )
             for row, track in zip(rows, newest, strict=True)

@@ -18,7 +18,8 @@ COLUMNS = ("vehicle", "time", *NUMBERS)
 _DAY_TYPES = {
     "vehicle": "string",
     "date": "object",
-    **dict.fromkeys(("distance_km", "odometer_km", "gps_km", "guessed_km", "carried_km"), "float64"),
+    **dict.fromkeys(("distance_km", "low_km", "high_km"), "float64"),
+    **dict.fromkeys(("odometer_km", "gps_km", "guessed_km", "carried_km"), "float64"),
     "driving_time": "timedelta64[s]",
     "points": "int64",
     "quality": "string",

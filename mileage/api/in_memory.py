@@ -36,7 +36,10 @@ class Report:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Day:
-    """One vehicle's day. The four parts add up to `distance_km`; `quality` is GOOD, FAIR or POOR."""
+    """One vehicle's day. The four parts add up to `distance_km`; `quality` is GOOD, FAIR or POOR.
+
+    `low_km` to `high_km` holds the true distance 19 times in 20.
+    """
 
     vehicle: str
     date: dt.date

@@ -6,12 +6,13 @@ from datetime import date
 
 from mileage.changes.change_queue import Cause
 from mileage.core import clock
-from mileage.corrections import correction_table
+from mileage.corrections import correction_table, reading_doubts
 from mileage.corrections.correction_table import CorrectionKind
 from mileage.days import day_table
 from mileage.days.day import Booked, Day, DayKey
 from mileage.days.transaction import DayTransaction
-from mileage.distance.dashboard import settlement
+from mileage.distance.dashboard import Check, settlement
+from mileage.distance.doubt import NO_DOUBT, Doubt
 from mileage.distance.parts import Flag
 from mileage.timeline import reading_checks
 
@@ -80,20 +81,59 @@ def _wanted(tx: DayTransaction, vehicle: str, days: dict[DayKey, Day]) -> dict[D
         adjusted[key].append((adjustment.entry, adjustment.value_m))
 
     settled = _Amounts(list)
-    doubted = set[DayKey]()
+    settled_doubts: dict[DayKey, Doubt] = {}
+    disputed = defaultdict[DayKey, Doubt](Doubt)
+    flagged = set[DayKey]()
     for one in reading_checks.checked(tx.store, tx.connection, days, readings, adjustments):
         if one.check is None:
             continue
         if one.reading.settles:
-            for when, metres in settlement(one.check, one.date).items():
+            booked_m = settlement(one.check, one.date)
+            for when, metres in booked_m.items():
                 settled[DayKey(when, one.source, vehicle)].append((one.reading.entry, metres))
+            for when, doubt in _doubts_left(tx, vehicle, one, one.check, booked_m).items():
+                settled_doubts[DayKey(when, one.source, vehicle)] = doubt
         elif not one.check.agrees:
             measured_by_then = [day.date for day in one.run.days if day.date <= one.date]
             if measured_by_then:
-                doubted.add(DayKey(measured_by_then[-1], one.source, vehicle))
+                flagged.add(DayKey(measured_by_then[-1], one.source, vehicle))
+                for when, doubt in reading_doubts.disputed(one.check, measured_by_then[-1]).items():
+                    disputed[DayKey(when, one.source, vehicle)] += doubt
 
     wanted = {}
-    for key in adjusted.keys() | settled.keys() | doubted:
-        flags = Flag.READING_DISAGREES.value if key in doubted else 0
-        wanted[key] = Booked(tuple(adjusted[key]), tuple(settled[key]), flags)
+    for key in {*adjusted, *settled, *settled_doubts, *disputed, *flagged}:
+        wanted[key] = Booked(
+            adjustments=tuple(adjusted[key]),
+            settlements=tuple(settled[key]),
+            flags=Flag.READING_DISAGREES.value if key in flagged else 0,
+            disputed=disputed.get(key, NO_DOUBT),
+            settled_doubt=settled_doubts.get(key),
+        )
     return wanted
+
+
+def _doubts_left(
+    tx: DayTransaction, vehicle: str, one: reading_checks.Checked, check: Check, booked_m: dict[date, int]
+) -> dict[date, Doubt]:
+    """The doubt that a settling reading leaves to each whole day of its period. There is none if any has no range."""
+    first_date = tx.store.calendar.date_of(check.since_ms)
+    until_m = one.place.least_m
+    from_m = until_m - check.measured_m
+    doubts = {}
+    whole_days = []
+    for measured in one.run.days:
+        if not (first_date <= measured.date <= one.date or measured.date in check.counted):
+            continue
+        key = DayKey(measured.date, one.source, vehicle)
+        margin = tx.days[key].measured(tx.summary(key)).margin
+        if margin is None:
+            return {}
+        doubts[key.date] = margin.doubt
+        metres = one.run.of_day(key.date)
+        if metres:
+            is_whole = from_m <= metres.start and metres.stop <= until_m
+        else:
+            is_whole = first_date < key.date < one.date
+        if is_whole:
+            whole_days.append(key.date)
+    return reading_doubts.settled(check, booked_m, doubts, whole_days)

@@ -20,11 +20,11 @@ from mileage.days import earlier_states
 from mileage.db import blobs
 from mileage.distance.between_days import Share
 from mileage.distance.day_pieces import Outline, outline
-from mileage.distance.doubt import NO_DOUBT
+from mileage.distance.doubt import GRADES, NO_DOUBT, Doubt, Margin
 from mileage.distance.estimate import Estimate
 from mileage.distance.figure import ABOUT_GUESSES, Figure, figure, guessed_mm
 from mileage.distance.handover import HandoverShare, with_handed
-from mileage.distance.parts import Parts
+from mileage.distance.parts import Flag, Parts
 from mileage.distance.run_of_days import Cut
 from mileage.distance.segments import Segments
 from mileage.distance.summary import Summary
@@ -119,6 +119,30 @@ class Booked(Struct, frozen=True, array_like=True, gc=False):
     settlements: tuple[tuple[int, int], ...] = ()
     """The id of each reading, and the metres that it books to this day."""
     flags: int = 0
+    disputed: Doubt = NO_DOUBT
+    """How far its range must reach to hold the readings that disagree with it."""
+    settled_doubt: Doubt | None = None
+    """If it lies wholly in a period that a reading settles: the doubt that takes the place of its own."""
+
+    def applied_to(self, measured: Figure) -> Figure:
+        """Return the figure with its adjustments, and then with what readings book and do to its range."""
+        by_adjustments_m = sum(metres for _, metres in self.adjustments)
+        by_readings_m = sum(metres for _, metres in self.settlements)
+        booked = measured.adjusted(by_adjustments_m).adjusted(by_readings_m, self.flags)
+        margin = booked.margin
+        if margin is None:
+            return booked
+
+        doubt = self.settled_doubt or margin.doubt
+        doubt = structs.replace(
+            doubt,
+            below_mm=max(doubt.below_mm, self.disputed.below_mm),
+            above_mm=max(doubt.above_mm, self.disputed.above_mm),
+        )
+        result = booked.with_margin(Margin.of(doubt, booked.distance_m, margin.earlier_m, margin.later_m))
+        if GRADES.index(result.grade) > GRADES.index(booked.grade):
+            return result._replace(flags=result.flags | Flag.READING_DISAGREES.value)
+        return result
 
     @property
     def amounts(self) -> tuple[tuple[int, int], ...]:
@@ -262,11 +286,7 @@ class Day(Struct, array_like=True, gc=False, forbid_unknown_fields=True):
     def figure(self, summary: Summary) -> Figure:
         """Return what a report shows: what was measured, with its adjustments, and then with what readings book."""
         measured = self.measured(summary)
-        if self.booked is None:
-            return measured
-        by_adjustments_m = sum(metres for _, metres in self.booked.adjustments)
-        by_readings_m = sum(metres for _, metres in self.booked.settlements)
-        return measured.adjusted(by_adjustments_m).adjusted(by_readings_m, self.booked.flags)
+        return self.booked.applied_to(measured) if self.booked else measured
 
     def measured(self, summary: Summary) -> Figure:
         """Return the figure before adjustments and readings: its points, its two shares, and what handovers add."""

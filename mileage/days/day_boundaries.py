@@ -11,10 +11,11 @@ from typing import NamedTuple
 
 from mileage.corrections.booking import follow_readings
 from mileage.days import day_table, sealed_neighbours
-from mileage.days.day import DayKey
+from mileage.days.day import Day, DayKey
 from mileage.days.day_table import Span
 from mileage.days.transaction import DayTransaction
 from mileage.distance.between_days import Link, Share, shares
+from mileage.distance.parts import NOTABLE_MM
 from mileage.vehicles import handovers
 
 
@@ -105,15 +106,42 @@ def _measure_stretches(tx: DayTransaction, linked: list[DayKey], changed: Span) 
             continue
 
         earlier = linked[index - 1]
-        if earlier.date > changed.last and tx.days[key].kept:
-            continue  # neither end has changed, so an earlier method's shares stand
+        if tx.days[key].kept and (earlier.date > changed.last or _were_kept_as_neighbours(tx, earlier, key)):
+            new.closing[earlier] = tx.days[earlier].closing  # neither end has changed, so the shares stand
+            new.opening[key] = tx.days[key].opening
+            continue
 
         measured = shares(chain, index, tx.store.calendar)
         earlier_opening = new.opening.get(earlier, tx.days[earlier].opening)
         closing, opening = sealed_neighbours.around_seals(tx, earlier, key, measured, earlier_opening)
         new.closing[earlier] = closing
-        new.opening[key] = opening
+        new.opening[key] = _with_kept_guess(tx.days[key], opening)
 
     if linked and linked[-1].date <= changed.last:
         new.closing[linked[-1]] = None  # no day with edges follows it
     return new
+
+
+def _were_kept_as_neighbours(tx: DayTransaction, earlier: DayKey, later: DayKey) -> bool:
+    """Whether the earlier day is kept too, and the two still have the shares that they had of each other."""
+    earlier_day = tx.days[earlier]
+    closing = earlier_day.closing
+    opening = tx.days[later].opening
+    if not (earlier_day.kept and closing and opening):
+        return False
+    date_of = tx.store.calendar.date_of
+    return date_of(closing.other_ms) == later.date and date_of(opening.other_ms) == earlier.date
+
+
+def _with_kept_guess(day: Day, opening: Share) -> Share:
+    """Return the opening share that the day is to have, given the one that was measured now.
+
+    A kept day goes on carrying its own guess at a silence, if today's method only guesses the same one a little
+    differently. So recomputing the day before leaves its figure alone.
+    """
+    before = day.opening
+    if not (day.kept and before) or before.other_ms != opening.other_ms or before.by_odometer or opening.by_odometer:
+        return opening
+    carried_mm = before.parts.carried_mm
+    is_near = abs(opening.parts.total_mm - carried_mm) <= max(NOTABLE_MM, carried_mm // 2)
+    return before if carried_mm and is_near else opening

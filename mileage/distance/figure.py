@@ -44,7 +44,7 @@ POOR = (
     Flag.ODOMETER_DISAGREES | Flag.MUCH_GUESSED | Flag.TOO_FEW_POINTS | Flag.LONG_SILENCE | Flag.READING_DISAGREES
 ).value
 """The flags that make a day poor if it has no range."""
-WITHOUT_WITNESS = (Flag.TOO_FEW_POINTS | Flag.READING_DISAGREES).value
+WITHOUT_WITNESS = Flag.TOO_FEW_POINTS.value
 """These make any day poor, since its range does not know of them."""
 
 

@@ -198,6 +198,11 @@ def lines(
         )
 
 
+def lacks_range(row: Row) -> bool:
+    """Whether a row of a kind that has ranges has none, since a day behind it awaits a recompute."""
+    return "low_km" in row and row["low_km"] is None
+
+
 def has_open_days(connection: sa.Connection, selection: Selection) -> bool:
     """Whether any of the days was still changing at the selection's `as_of`."""
     if not selection.as_of:

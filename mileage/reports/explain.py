@@ -21,12 +21,14 @@ from mileage.days.day import Booked, Day, DayKey, Spans
 from mileage.days.store import Store
 from mileage.db.database import snapshot
 from mileage.distance.between_days import Share
+from mileage.distance.doubt import NO_DOUBT, Doubt
 from mileage.distance.figure import REASONS, Figure
 from mileage.distance.gps_state import Step
 from mileage.distance.handover import HandoverShare
 from mileage.distance.parts import Flag, Parts, rounded
-from mileage.distance.stretches import ADJUSTED, METHODS, Stretch, replay
-from mileage.reports import itinerary
+from mileage.distance.stretches import ADJUSTED, GUESSED, METHODS, Stretch, replay
+from mileage.distance.summary import Summary
+from mileage.reports import itinerary, stretch_doubts
 from mileage.reports.daily import Selection
 from mileage.reports.explanation import Counts, Explanation
 from mileage.timeline import rented
@@ -51,11 +53,22 @@ def explain(store: Store, scope: Scope, vehicle: str, when: date, source: str | 
             explanation = _rented_part(Timeline.read(store, connection, name), rentals, when, source)
         else:
             explanation = _whole_day(store, connection, _find_day(connection, name, when, source))
+        explanation = _with_untimed(explanation, *day_ms)
         if explanation.is_sealed:
             return explanation
         timeline = Timeline.read(store, connection, explanation.key.vehicle, [explanation.key.source])
         features = itinerary.features(timeline, when, explanation.points, explanation.figure.adjusted_m, rentals)
         return replace(explanation, itinerary=list(features))
+
+
+def _with_untimed(explanation: Explanation, start_ms: int, end_ms: int) -> Explanation:
+    margin = explanation.figure.margin
+    if margin is None:
+        return explanation
+    silent_from_ms = explanation.points[-1].time_ms if explanation.points else end_ms
+    stretches = stretch_doubts.with_earlier(explanation.stretches, margin.earlier_m, start_ms)
+    stretches += stretch_doubts.of_later(margin.later_m, silent_from_ms, end_ms)
+    return replace(explanation, stretches=stretches)
 
 
 def _find_day(connection: sa.Connection, vehicle: str, when: date, source: str | None) -> DayKey:
@@ -101,10 +114,16 @@ def _whole_day(store: Store, connection: sa.Connection, key: DayKey) -> Explanat
     figure = day.figure(summary)
 
     stretches, replayed = replay(points, rules)
-    stretches = _own_stretches(day, summary.parts, stretches)
+    stretches = _own_stretches(day, summary, stretches)
+    stretches = stretch_doubts.with_doubtful_edges(stretches, day, summary)
     stretches = _with_midnight_shares(stretches, day, key.date, store.calendar)
     stretches = _with_handover_shares(stretches, day)
-    stretches += _adjustments(connection, day, figure, store.calendar.end_ms(key.date))
+    end_ms = store.calendar.end_ms(key.date)
+    adjustments = _adjustments(connection, day, figure, end_ms)
+    if day.booked and figure.margin:
+        stretches = stretch_doubts.with_readings(stretches, adjustments, day.booked, end_ms)
+    else:
+        stretches += adjustments
     return Explanation(
         store=store,
         key=key,
@@ -120,28 +139,29 @@ def _whole_day(store: Store, connection: sa.Connection, key: DayKey) -> Explanat
     )
 
 
-def _own_stretches(day: Day, parts: Parts, replayed: list[Stretch]) -> list[Stretch]:
+def _own_stretches(day: Day, summary: Summary, replayed: list[Stretch]) -> list[Stretch]:
     """Give the stretches between the day's first and last point: the replayed ones, if they explain its figure."""
     if day.is_sealed:
         reason = Message("the day is sealed, and its track deleted")
-    elif day.kept and not _add_up_to(replayed, parts):
+    elif day.kept and not _add_up_to(replayed, summary.parts):
         reason = Message("measured by an earlier method, until a recompute")
     else:
         return replayed
-    return _by_method(parts, day.estimate.first_ms, day.estimate.last_ms, reason)
+    return _by_method(summary.parts, day.estimate.first_ms, day.estimate.last_ms, reason, summary.doubt)
 
 
 def _with_midnight_shares(stretches: list[Stretch], day: Day, when: date, calendar: Calendar) -> list[Stretch]:
     """Add the day's shares of the stretches before its first point and after its last."""
     if day.opening:
         start_ms = day.opening.other_ms if day.opening.parts.carried_mm else calendar.midnight_ms(when)
-        opening = _by_method(day.opening.parts, start_ms, day.estimate.first_ms, _reason_for_share(day.opening))
-        stretches = opening + stretches
+        stretches = _of_share(day.opening, start_ms, day.estimate.first_ms) + stretches
     if day.closing:
-        end_ms = calendar.end_ms(when)
-        closing = _by_method(day.closing.parts, day.estimate.last_ms, end_ms, _reason_for_share(day.closing))
-        stretches = stretches + closing
+        stretches = stretches + _of_share(day.closing, day.estimate.last_ms, calendar.end_ms(when))
     return stretches
+
+
+def _of_share(share: Share, start_ms: int, end_ms: int) -> list[Stretch]:
+    return _by_method(share.parts, start_ms, end_ms, _reason_for_share(share), share.doubt)
 
 
 def _reason_for_share(share: Share) -> Message:
@@ -229,7 +249,7 @@ def _rented_part(every_source: Timeline, rentals: Spans, when: date, source: str
         first_start_ms, _ = rentals[0]
         _, last_end_ms = rentals[-1]
         from_ms = max(first_start_ms, timeline.calendar.midnight_ms(when))
-        stretches = _by_method(parts, from_ms, min(last_end_ms, end_ms), RENTED_PART)
+        stretches = _by_method(parts, from_ms, min(last_end_ms, end_ms), RENTED_PART, own.doubt or NO_DOUBT)
     if adjusted_m:
         stretches.append(_adjustment(end_ms, adjusted_m, Message("adjusted by the office")))
     return Explanation(
@@ -274,10 +294,15 @@ def _add_up_to(stretches: list[Stretch], parts: Parts) -> bool:
     return True
 
 
-def _by_method(parts: Parts, start_ms: int, end_ms: int, reason: Message) -> list[Stretch]:
-    """Give one stretch over the whole time for each method that has any distance."""
+def _by_method(parts: Parts, start_ms: int, end_ms: int, reason: Message, doubt: Doubt = NO_DOUBT) -> list[Stretch]:
+    """Give one stretch over the whole time for each method that has any distance. They share the doubt by length."""
+    lengths_mm = structs.astuple(parts)
+    whole_mm = sum(map(abs, lengths_mm))
+    if not whole_mm:
+        return stretch_doubts.of_no_length(doubt, start_ms, end_ms, GUESSED, reason)
     stretches = []
-    for method, length_mm in zip(METHODS, structs.astuple(parts), strict=True):
+    for method, length_mm in zip(METHODS, lengths_mm, strict=True):
         if length_mm:
-            stretches.append(Stretch(start_ms, end_ms, length_mm, method, reason))
+            its_doubt = doubt.share(abs(length_mm), whole_mm)
+            stretches.append(Stretch(start_ms, end_ms, length_mm, method, reason, its_doubt))
     return stretches

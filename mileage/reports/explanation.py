@@ -112,6 +112,7 @@ class Explanation:
         """The lengths are rounded together, so that they still add up. A doubted day calls nothing uncontradicted."""
         lengths_m = rounded([stretch.length_mm for stretch in self.stretches])
         is_doubted = self.figure.flags or self.counts.rejected_positions
+        has_range = self.figure.margin is not None
         rows = []
         for stretch, length_m in zip(self.stretches, lengths_m, strict=True):
             reason = stretch.reason
@@ -121,6 +122,8 @@ class Explanation:
                 "from": self._time(stretch.start_ms),
                 "to": self._time(stretch.end_ms),
                 "km": length_m / 1000,
+                "below_km": stretch.doubt.below_m / 1000 if has_range else None,
+                "above_km": stretch.doubt.above_m / 1000 if has_range else None,
                 "method": stretch.method,
                 "reason": reason,
             }

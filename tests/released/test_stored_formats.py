@@ -100,7 +100,7 @@ def test_a_day_of_the_first_method_keeps_its_figure_until_a_recompute(mileage, t
     assert [(each["vehicle"], each["before_km"], each["after_km"]) for each in changes] == [("parked", 0.708, 0)]
     assert [day["distance_km"] for day in reported(mileage, "--vehicle", "parked")] == [0.708]
     mileage("recompute", *june)
-    assert [(day["distance_km"], day["rules"][:2]) for day in reported(mileage, "--vehicle", "parked")] == [(0, "v2")]
+    assert [(day["distance_km"], day["rules"][:2]) for day in reported(mileage, "--vehicle", "parked")] == [(0, "v3")]
 
 
 @RELEASES

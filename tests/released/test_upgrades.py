@@ -9,7 +9,7 @@ from mileage.accounts.scope import EVERYTHING
 from mileage.core.errors import LaterRelease
 from mileage.core.point import Arrival
 from mileage.corrections import recompute
-from mileage.days import day_schema, rule_sets
+from mileage.days import day_schema, margin_columns, rule_sets
 from mileage.days.day import FORMAT
 from mileage.days.isolation import record_isolating
 from mileage.days.state import MemoryState
@@ -59,6 +59,7 @@ def upgraded(opened, database_url, monkeypatch):
     earlier = opened(database_url, MILEAGE_ESTIMATE_PARKED_RADIUS_M="90")
     for start, km in ((NOON, 0), (NOON + DAY_MS, 10)):
         put(earlier, [point(0, km, start=start), point(3600, km + 10, start=start)])
+    change(earlier, day_schema.days.update().values(dict.fromkeys(margin_columns.NAMES)))
     monkeypatch.setattr(rule_sets, "METHOD", rule_sets.METHOD + 1)
     monkeypatch.setattr(gaps, "chord_m", lambda *_: 0)
     return opened(database_url)

@@ -1,7 +1,7 @@
 """Commands that read the days, or work them out again."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import date
 from enum import StrEnum
 from itertools import chain
@@ -18,6 +18,7 @@ from mileage.db.database import snapshot
 from mileage.db.retry import retrying
 from mileage.reports import daily, filters, grouped, itinerary
 from mileage.reports import explain as explaining
+from mileage.timeline.day_figures import NO_RANGE
 from workers import runtime
 from workers.cli.listings import AnyForm, Listing, Output
 from workers.cli.options import First, Form, Group, Last, Reason, Source, Vehicle, Vehicles, read_date
@@ -61,7 +62,17 @@ def report(
         elif not was_explained:
             what = "km were driven" if by.is_cut else "days are stored"
             say(f"No {what} from {first} to {last}; {daily.stored_period(connection)}.")
-        listing.write(rows, _table_columns(listing.columns, by))
+        listing.write(_noting_missing_ranges(rows), _table_columns(listing.columns, by))
+
+
+def _noting_missing_ranges(rows: Iterable[daily.Row]) -> Iterator[daily.Row]:
+    """Pass the rows on, and then say so if any of them had no range."""
+    has_missing = False
+    for row in rows:
+        has_missing = has_missing or daily.lacks_range(row)
+        yield row
+    if has_missing:
+        say(NO_RANGE)
 
 
 def _table_columns(columns: Sequence[str], by: daily.By) -> list[str]:
@@ -93,10 +104,14 @@ def explain(
 def _show_explanation(explained: dict[str, Any], day: date) -> None:
     heading = "{vehicle} on {date}, from {source}: {distance_km:.3f} km in {driving_hours} h of driving"
     print(heading.format(**explained))
+    if explained["low_km"] is None:
+        print(NO_RANGE)
+    else:
+        print("Between {low_km:.3f} and {high_km:.3f} km, 19 times in 20".format(**explained))
     print("; ".join([f"Quality {explained['quality']}", *explained["reasons"]]) + "\n")
     for stretch in explained["stretches"] + explained["itinerary"]:
         _shorten_times(stretch, day)
-    show(["from", "to", "km", "method", "reason"], explained["stretches"])
+    show(["from", "to", "km", "below_km", "above_km", "method", "reason"], explained["stretches"])
     if explained["itinerary"]:
         print()
         show(itinerary.COLUMNS, explained["itinerary"])

@@ -149,6 +149,8 @@ class Span(Model):
 
 
 class Stretch(Span):
+    below_km: float | None = Field(description="How much less it may be. Null if the day has no range.", examples=[0.4])
+    above_km: float | None = Field(description="How much more it may be.", examples=[2.5])
     method: Method
     reason: str = Field(examples=["no odometer readings"])
 

@@ -16,6 +16,7 @@ from mileage.reports import daily, grouped
 from mileage.reports.explain import explain
 from mileage.reports.explanation import Explanation
 from mileage.reports.history import history
+from mileage.timeline.day_figures import NO_RANGE
 from workers.web.access import needs
 from workers.web.models import days as models
 from workers.web.routes.notices import Noticed, Notices, noticed
@@ -88,7 +89,10 @@ def get_days(view: Seen, query: Annotated[Days, Query()], notices: Annotated[Not
         if daily.has_open_days(connection, selection):
             notices.append(feed.OPEN_NOTICE)
         if query.format == "json":
-            return as_page(grouped.page(store, connection, scope, selection, form, query.limit, query.offset), notices)
+            page = grouped.page(store, connection, scope, selection, form, query.limit, query.offset)
+            if any(map(daily.lacks_range, page.rows)):
+                notices.append(NO_RANGE)
+            return as_page(page, notices)
         rows = grouped.report(store, connection, scope, selection, form)
         columns = form.columns(query.as_of is not None)
         about = _file_name_parts(query, selection)
@@ -140,4 +144,7 @@ def _file_name_parts(query: Days, selection: daily.Selection) -> list[object]:
 def _explain(view: View, query: OneDay, notices: Notices) -> Explanation:
     """The filters are narrowed only for their notices, which an error's reply has too."""
     view.narrow(daily.Selection(query.date, query.date), [query.vehicle], query.source, notices)
-    return explain(view.store, view.scope, query.vehicle, query.date, query.source)
+    explanation = explain(view.store, view.scope, query.vehicle, query.date, query.source)
+    if explanation.figure.margin is None:
+        notices.append(NO_RANGE)
+    return explanation

@@ -44,6 +44,8 @@ export const number = (value, digits = 1) =>
   value === null || value === undefined ? "" : formats[digits].format(value);
 export const km = (value) => number(value, 3);
 export const kmWithUnit = (value) => t("{km} km", { km: km(value) });
+// The range of a row that has `low_km` and `high_km`.
+export const kmRange = ({ low_km, high_km }) => (low_km === null ? t("no range") : `${km(low_km)} – ${km(high_km)}`);
 export const money = (amount, currency) => `${amount.replace(/\B(?<!\.\d*)(?=(\d{3})+(\.|$))/g, ",")} ${currency}`;
 export const minute = (time) => time.slice(0, 16).replace("T", " ");
 export const sum = (items, name) => items.reduce((total, item) => total + item[name], 0);

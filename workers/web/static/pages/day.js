@@ -10,6 +10,7 @@ import {
   grade,
   heading,
   km,
+  kmRange,
   kmWithUnit,
   minute,
   note,
@@ -72,10 +73,12 @@ export async function dayPage(main, parameters, about, signal) {
     top,
     figures([
       [t("km"), km(day.distance_km)],
+      day.low_km !== null && [t("range, km"), kmRange(day)],
       [t("hours driving"), number(day.driving_hours, 2)],
       [t("points"), number(day.points, 0)],
       [t("quality"), grade(day.quality)],
     ]),
+    warning(track.notice),
     warning(day.reasons.join(t("; "))),
     gaps.length > 0 && aboutGaps(gaps),
     el("div", { class: "beside" }, left, right),
@@ -99,6 +102,7 @@ function chartCards(series, timeZone) {
 
 function tableCards({ day, features, itinerary }, timeCell, timeZone) {
   const stretches = features.filter((feature) => !isRejected(feature));
+  const hasReach = stretches.some((feature) => reach(feature.properties));
   const making = stretches.length
     ? table(stretchColumns(timeCell), stretches)
     : note(t("No km are billed for this day."));
@@ -109,7 +113,11 @@ function tableCards({ day, features, itinerary }, timeCell, timeZone) {
         table(itineraryColumns(timeCell), itinerary),
         note(t("Times are in {zone}.", { zone: timeZone })),
       ),
-    card(t("How the figure was made"), making),
+    card(
+      t("How the figure was made"),
+      making,
+      hasReach && note(t("The small numbers say how much less, and how much more, each may be.")),
+    ),
     day.jt808.length > 0 && comparison(day),
   ];
 }
@@ -152,9 +160,12 @@ const itineraryColumns = (timeCell) => [
   [t("Odometer, km"), ({ properties }) => odometerEnds(properties), "number"],
 ];
 
+// How far below and above its km a stretch may be.
+const reach = ({ below_km, above_km }) => (below_km || above_km ? `−${km(below_km)} +${km(above_km)}` : null);
+
 const stretchColumns = (timeCell) => [
   [t("Time"), timeCell, "times"],
-  [t("km"), ({ properties }) => km(properties.km), "number"],
+  [t("km"), ({ properties }) => [km(properties.km), small(reach(properties))], "number"],
   [t("Method"), ({ properties }) => [swatch(properties.method), small(properties.reason)]],
 ];
 

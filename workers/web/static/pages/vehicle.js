@@ -11,6 +11,7 @@ import {
   grade,
   heading,
   km,
+  kmRange,
   minute,
   note,
   number,
@@ -61,6 +62,7 @@ export async function vehiclePage(main, parameters, about, signal) {
     [t("Date"), (day) => link("day", toDay(day), day.date), "tight"],
     keys.length > 1 && [t("Vehicle"), (day) => day.vehicle, "name"],
     [t("km"), (day) => km(day.distance_km), "number"],
+    [t("Range, km"), kmRange, "number wide"],
     days.some((day) => day.adjusted_km) && [t("Adjusted, km"), (day) => km(day.adjusted_km || null), "number wide"],
     [t("Hours"), (day) => number(day.driving_hours, 2), "number wide"],
     [t("Quality"), (day) => grade(day.quality)],
@@ -71,6 +73,7 @@ export async function vehiclePage(main, parameters, about, signal) {
     top,
     figures([
       [t("km in the period"), km(total.distance_km)],
+      total.low_km !== null && [t("range, km"), kmRange(total)],
       [t("hours driving"), number(total.driving_hours, 2)],
       [t("days with data"), number(days.length, 0)],
       [t("poor days"), number(days.filter((day) => day.quality === "POOR").length, 0)],
