@@ -130,10 +130,8 @@ def _doubts_left(
             return {}
         doubts[key.date] = margin.doubt
         metres = one.run.of_day(key.date)
-        if metres:
-            is_whole = from_m <= metres.start and metres.stop <= until_m
-        else:
-            is_whole = first_date < key.date < one.date
-        if is_whole:
+        has_all_its_metres = bool(metres) and from_m <= metres.start and metres.stop <= until_m
+        stood_between = not metres and first_date < key.date < one.date
+        if has_all_its_metres or stood_between:
             whole_days.append(key.date)
     return reading_doubts.settled(check, booked_m, doubts, whole_days)

@@ -56,7 +56,7 @@ def test_a_closed_days_figures_are_given_as_they_stood_at_any_time_or_revision(o
     assert [as_of(office, when) for when in times] == [as_of(office, number) for number in range(6)] == expected
     assert office.changes(4)["items"] == [
         {"revision": 5, "vehicle": "van", "source": "file", "date": "2026-06-02"}
-        | {"distance_km": 0, "quality": None, "deleted": True}
+        | {"distance_km": 0, "low_km": 0, "high_km": 0, "quality": None, "deleted": True}
     ]
     assert [row["distance_km"] for row in office.report(*ALWAYS, by="month", as_of=3)] == [13]
     for wrong, cause in ((6, "the newest is 5"), ("soon", "neither a revision nor a time")):

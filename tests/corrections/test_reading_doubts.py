@@ -2,19 +2,11 @@
 
 from datetime import date
 
-import pytest
-
-from mileage.api.database import using
 from mileage.corrections import reading_doubts
 from mileage.distance.dashboard import Check
 from mileage.distance.doubt import Doubt, by_chance
 from tests.drives import days, point, put
 from tests.reports.test_ranges import JUNE_2, JUNE_3, every_total, ranges, read_only, stretches
-
-
-@pytest.fixture
-def office(store):
-    return using(store)
 
 
 def test_a_reading_that_disagrees_widens_each_day_and_their_total_to_hold_it(store, office):

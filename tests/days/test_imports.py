@@ -53,8 +53,8 @@ def test_a_corrected_export_over_the_first_is_named_and_put_right_with_one_comma
     mileage("import", write("first.csv", drive(10, odometer=lambda km: 1000 + 1.1 * km)))
     told = mileage("import", write("corrected.csv", drive(10, odometer=sound))).stderr
     assert ("at 60 instants" in told, "--replace 1" in told, "undo --import 1" in told) == (True, True, True)
-    assert total(mileage) != 10
-    assert (mileage(*remedy).returncode, total(mileage)) == (0, 10)
+    assert reported(mileage)[0]["points"] == 121
+    assert (mileage(*remedy).returncode, total(mileage), reported(mileage)[0]["points"]) == (0, 10, 61)
 
 
 def test_a_dashboard_reading_that_was_imported_as_a_point_is_undone_with_one_command(mileage):

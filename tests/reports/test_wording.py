@@ -36,7 +36,8 @@ def test_a_rows_reasons_are_worded_for_the_reader(store, office):
 def test_a_report_has_the_parts_of_its_km_side_by_side(store, office):
     put(store, drive(4, NOON, 0, sound), "van")
     (row,) = office.report(*EVER)
-    assert list(row)[3:9] == ["distance_km", "odometer_km", "gps_km", "guessed_km", "carried_km", "adjusted_km"]
+    assert list(row)[3:6] == ["distance_km", "low_km", "high_km"]
+    assert list(row)[6:11] == ["odometer_km", "gps_km", "guessed_km", "carried_km", "adjusted_km"]
 
 
 def test_the_notices_about_filters_are_chinese_in_every_clause(store, office):
