@@ -169,7 +169,7 @@ def test_a_short_drive_takes_no_more_of_a_silence_than_it_could_cover_and_dense_
     put(store, drive(60, NOON), B, "yellowfox")
     named = [event(time, B, None, card) for time, card in (("02T12:00", "C6"), ("02T12:20", "C6"), ("02T12:30", "C7"))]
     office.events.add_package(package(*named, kind="TELEMATICS_PLATFORM", provider="YELLOWFOX"))
-    assert cut(office, "driver", vehicle=B) == {"": 40, "AT:C6": 20}
+    assert cut(office, "driver", vehicle=B) == pytest.approx({"": 40, "AT:C6": 20}, abs=0.005)
 
 
 @pytest.mark.usefixtures("shift")

@@ -106,7 +106,9 @@ def test_the_hour_that_comes_twice_is_told_apart_by_the_order_of_rows(mileage, f
     Path("a.csv").write_text(as_csv(wall_rows(first_utc, km)[::order]))
     result = mileage("import", "a.csv", "--tz", "Europe/Berlin", MILEAGE_TIMEZONE="Asia/Shanghai")
     assert result.stdout.startswith(f"Imported {km + 1} new points as")
-    assert [(round(day["distance_km"], 1), day["quality"]) for day in reported(mileage)] == [(km, "GOOD")]
+    (day,) = reported(mileage)
+    assert (round(day["distance_km"], 1), day["guessed_km"]) == (km, 0)
+    assert km * 0.97 < day["low_km"] <= day["high_km"] < km * 1.03, "only the doubt of a fix a minute, and no gap's"
 
 
 def test_rows_sorted_by_wall_time_lose_the_repeated_hour_and_say_so(mileage):

@@ -27,8 +27,8 @@ def test_any_key_counts_toward_its_vehicle_from_an_instant_and_an_undo_takes_it_
     put(store, THREE_DAYS[122:], IMEI, "file")
     assert totals(office) == [(IMEI, 14), (VIN, 16)]
     assert [tuple(row.values()) for row in office.vehicles(vehicle="big blue")] == [
-        (VIN, "Big Blue", "", "B-XY 1", "", "2026-06-03T12:04:00+08:00", ""),
-        (VIN, "Big Blue", "", "", IMEI, "2026-06-03T12:04:00+08:00", ""),
+        (VIN, "Big Blue", "", "B-XY 1", "", "2026-06-03T12:04:00+08:00", "", ""),
+        (VIN, "Big Blue", "", "", IMEI, "2026-06-03T12:04:00+08:00", "", ""),
     ]
     office.undo_correction(done["id"])
     assert (totals(office), [row["vehicle"] for row in office.vehicles()]) == ([(IMEI, 30)], [IMEI])
@@ -118,11 +118,11 @@ def test_it_loads_from_a_spreadsheet_and_from_its_own_listing(mileage):
     assert mileage("vehicle", "--file", "v.csv").returncode == 0
     listed = json.loads(mileage("vehicles", "--format", "json").stdout)
     assert [tuple(row.values()) for row in listed] == [
-        (VIN, "Blue", "North", "B-XY 1", "", "", ""),
-        (VIN, "Blue", "North", "", IMEI, "", ""),
-        (VIN, "Blue", "North", "", "jt808:139", "", ""),
-        (VIN, "Blue", "North", "B-XY 2", "", "2026-06-13T14:00:00+08:00", ""),
-        ("van", "", "north", "", "", "", ""),
+        (VIN, "Blue", "North", "B-XY 1", "", "", "", ""),
+        (VIN, "Blue", "North", "", IMEI, "", "", ""),
+        (VIN, "Blue", "North", "", "jt808:139", "", "", ""),
+        (VIN, "Blue", "North", "B-XY 2", "", "2026-06-13T14:00:00+08:00", "", ""),
+        ("van", "", "north", "", "", "", "", ""),
     ]
     mileage("vehicles", "-o", "v.xlsx")
     assert mileage("undo", "--correction", "1").returncode == 0
