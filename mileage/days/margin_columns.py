@@ -24,7 +24,7 @@ def values_of(margin: Margin | None) -> Sequence[int | None]:
 
 
 def margin_of(values: Sequence[Any]) -> Margin | None:
-    return None if values[0] is None else Margin(*values)
+    return None if values[0] is None else Margin._make(values)
 
 
 def low_m(day: str) -> str:

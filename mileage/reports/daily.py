@@ -176,14 +176,17 @@ def lines(
     end_ms = cache(calendar.end_ms)
     known_plates = plates.read(connection)
     table = selection.table()
-    query = _each_day(table) if by is By.DAY else _summed_days(table, by)
+    is_by_day = by is By.DAY
+    query = _each_day(table) if is_by_day else _summed_days(table, by)
     query = query.where(*selection.where(table)).limit(limit).offset(offset or None)
     for row in connection.execute(query, execution_options={"yield_per": 1000}):
         period, vehicle, source, last_date, days, rules_id, then_open, flags, *sums = row[:_RANGE_START]
         driving_s, points, *parts = map(int, sums)  # MySQL's sums are decimals
         figure = DayFigure(last_date, parts, driving_s, points, int(flags), then_open=bool(then_open))
-        if by is By.DAY:
-            figure.margin = margin_columns.margin_of(row[_RANGE_START:])
+        stored_margin = None
+        if is_by_day:
+            stored_margin = margin_columns.margin_of(row[_RANGE_START:])
+            figure.margin = stored_margin
         else:
             SummedRange(*row[_RANGE_START:]).put_into(figure)
         yield DaysLine(
@@ -195,6 +198,7 @@ def lines(
             vehicles=1,
             plate=known_plates.at(vehicle, end_ms(last_date) - 1),
             rules_id=rules_id,
+            stored_margin=stored_margin,
         )
 
 

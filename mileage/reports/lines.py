@@ -11,8 +11,9 @@ from typing import Any, Self
 from msgspec import Struct
 
 from mileage.core.messages import Message, joined
+from mileage.distance.doubt import Margin
 from mileage.distance.figure import reasons
-from mileage.timeline.day_figures import DayFigure, range_km
+from mileage.timeline.day_figures import DayFigure
 
 TOTAL = "total"
 """What a total has in place of a vehicle's key."""
@@ -31,6 +32,8 @@ class DaysLine(Struct, gc=False):
     vehicles: int = 0
     plate: str | None = None
     rules_id: str | None = None
+    stored_margin: Margin | None = None
+    """For one day as it is stored: its figure's margin, which a long report so need not work out again."""
 
     @classmethod
     def empty(cls, period: str | None, subject: str, source: str) -> Self:
@@ -53,13 +56,14 @@ class DaysLine(Struct, gc=False):
         figure = self.figure
         odometer_m, gps_m, guessed_m, carried_m, adjusted_m = figure.parts
         distance_m = figure.metres
-        margin = figure.margin
+        margin = self.stored_margin or figure.margin
         values: dict[str, Any] = {
             "date": self.period,
             columns[1]: self.subject,
             "source": self.source,
             "distance_km": distance_m / 1000,
-            **range_km(distance_m, margin),
+            "low_km": margin.low_m(distance_m) / 1000 if margin else None,
+            "high_km": margin.high_m(distance_m) / 1000 if margin else None,
             "odometer_km": odometer_m / 1000,
             "gps_km": gps_m / 1000,
             "guessed_km": guessed_m / 1000,

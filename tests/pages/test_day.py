@@ -150,3 +150,14 @@ def test_the_speed_map_takes_hours_keeps_its_view_and_lists_every_fast_pass(page
     page.get_by_label("From hour").select_option("13")
     expect(box).to_have_attribute("data-cells", "0")
     assert re.search(r"view=[^&]*%2C([\d.]+)", page.url)[1] == zoom
+
+
+def test_a_day_and_its_vehicle_show_the_range_and_what_makes_it_wide(page, site, store):
+    for start, from_km in ((NOON, 1000.1), (NOON + DAY_MS, 1140.1)):
+        put(store, [point(60 * km, None, odometer=from_km + km, start=start) for km in range(101)], "van")
+    visit(page, f"{site}#/day?vehicle=van&date=2026-06-02")
+    expect(page.locator(".figures")).to_contain_text("99.900 – 140.100")
+    expect_rows(section(page, "How the figure was made"), "100.000 −0.100 +0.100", "0.000 −0.000 +40.000 carried")
+    visit(page, f"{site}#/vehicle?vehicle=van&from=2026-06-01&to=2026-06-30")
+    expect(page.locator(".figures")).to_contain_text("239.859 – 240.141")
+    expect(page.locator("table").first).to_contain_text("99.900 – 140.100")

@@ -16,7 +16,7 @@ from mileage.billing import documents
 from mileage.core.messages import Message, joined, verbatim
 from mileage.core.wording import Language
 from mileage.days.imports import import_table
-from mileage.distance.figure import GRADES
+from mileage.distance.doubt import GRADES
 from mileage.events import event_list
 from mileage.inputs.protocols import frame
 from mileage.jobs import job_list
