@@ -17,6 +17,7 @@ import sqlalchemy as sa
 
 from mileage.billing import issued
 from mileage.billing.causes import CHANGED_PLAN, as_text
+from mileage.billing.months import Dates
 from mileage.billing.moved import NO_LINE, Causes, Moved
 from mileage.billing.plans import Plans
 from mileage.billing.pricing import set_prices
@@ -155,9 +156,24 @@ class ClosedMonth:
         for timeline in self._meter.timelines(vehicles):
             vehicle = timeline.key
             measured[vehicle] = self._meter.vehicle_month(timeline)
-            if vehicle in sealed_dates and vehicle in before:
-                _keep_sealed_splits(timeline, measured[vehicle].uses, before[vehicle].uses, sealed_dates[vehicle])
+            if vehicle in before:
+                uses = measured[vehicle].uses
+                dates = sealed_dates.get(vehicle, set()) | self._untouched_earlier_days(timeline, uses)
+                _keep_splits(timeline, uses, before[vehicle].uses, dates)
         return measured
+
+    def _untouched_earlier_days(self, timeline: Timeline, uses: list[Use]) -> set[date]:
+        """The days that an earlier method measured, if nothing that has a say in them has changed since the last close."""
+        if self._moved.is_touched_by_log(self._month, timeline.key):
+            return set()
+        calendar = timeline.calendar
+        untouched = set[date]()
+        for day in {day.date for use in uses for day in use.days if day.margin is None}:
+            instants_ms = calendar.midnight_ms(day), calendar.end_ms(day)
+            reaches = [Dates(*source.reach(*instants_ms)) for source in timeline.sources.values()]
+            if not any(self._moved.may_have_changed(timeline.key, reach) for reach in reaches):
+                untouched.add(day)
+        return untouched
 
 
 def _as_billed(billed: VehicleMonth, measured: VehicleMonth | None) -> VehicleMonth:
@@ -178,10 +194,11 @@ def _reach_for_causes(vehicle: str, before: MonthsByVehicle, now: MonthsByVehicl
     return now[vehicle].reach
 
 
-def _keep_sealed_splits(timeline: Timeline, uses: list[Use], billed: list[Use], sealed: set[date]) -> None:
-    """Give each sealed day in `uses` the split with which it was billed, if its part of the day is still the same.
+def _keep_splits(timeline: Timeline, uses: list[Use], billed: list[Use], dates: set[date]) -> None:
+    """Give each of these days in `uses` the split with which it was billed, if its part of the day is still the same.
 
-    A sealed day has lost the track by which it was shared among customers, sources, zones and trips.
+    A sealed day has lost the track by which it was shared among customers, sources, zones and trips. A day of an
+    earlier method has its track, but today's method would place its metres a little differently.
     """
     calendar = timeline.calendar
 
@@ -194,7 +211,7 @@ def _keep_sealed_splits(timeline: Timeline, uses: list[Use], billed: list[Use], 
     billed_parts = dict[tuple[int, int], Driven]()
     for use in billed:
         for day in use.days:
-            if day.date in sealed:
+            if day.date in dates:
                 billed_parts[part(use, day)] = day
 
     for use in uses:
@@ -221,7 +238,12 @@ def _distances(uses: list[Use]) -> list[object]:
 
 def _differing(old: UsesByVehicle, new: UsesByVehicle) -> list[str]:
     vehicles = sorted(old.keys() | new.keys())
-    return [vehicle for vehicle in vehicles if old.get(vehicle, []) != new.get(vehicle, [])]
+    return [vehicle for vehicle in vehicles if _as_charged(old.get(vehicle, [])) != _as_charged(new.get(vehicle, []))]
+
+
+def _as_charged(uses: list[Use]) -> list[object]:
+    """The km and the prices of these uses, in a form to compare. Their ranges and grades are no part of that."""
+    return [_distances(uses), [(use.included_m, use.charges, use.amount) for use in uses]]
 
 
 def _customers_of(vehicles: Iterable[str], months: MonthsByVehicle) -> set[str]:

@@ -37,6 +37,8 @@ LINE_COLUMNS = [
     "until",
     "plan",
     "km",
+    "low_km",
+    "high_km",
     "measured_km",
     "estimated_km",
     "adjusted_km",

@@ -31,7 +31,7 @@ A vehicle that is silent from 28 June until 3 July has June's km decided by 3 Ju
 are shared between the months.
 """
 
-FORMAT = blobs.Format(Message("a statement or a billed month"), 1, is_compressed=True)
+FORMAT = blobs.Format(Message("a statement or a billed month"), 2, is_compressed=True)
 _decode_reach = typed_json.Decoder(Reach).decode
 _STATEMENT = tables.statements.c
 _LINE = change_schema.log.c

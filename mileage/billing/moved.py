@@ -72,6 +72,7 @@ class Moved:
         """Each month's vehicles that may have moved, with the causes that `_find_in_log` knows of."""
         self._changed_within = defaultdict[Month, set[str]](set)
         """Those suspects whose month itself was touched. The rest only have later days that changed."""
+        self._changed = self._changed_days()
         self._find_in_change_feed()
         self._find_in_log()
 
@@ -90,6 +91,10 @@ class Moved:
     def is_touched_by_log(self, month: Month, vehicle: str) -> bool:
         """Whether a period in the log bears on the vehicle's month. A suspect from the change feed has no cause yet."""
         return bool(self._suspects[month].get(vehicle))
+
+    def may_have_changed(self, vehicle: str, dates: Dates) -> bool:
+        """False only if none of the vehicle's days on these dates has changed since the last close."""
+        return any(run.dates.overlaps(dates) for run in self._changed.get(vehicle, ()))
 
     def causes(self, month: Month, reaches: dict[str, Reach]) -> dict[str, Causes]:
         """Take the vehicles whose month did move, each with its reach, and give at least one cause for each.
@@ -128,7 +133,7 @@ class Moved:
 
     def _find_in_change_feed(self) -> None:
         """A changed day may move its own month, and any billed month whose reach it lies in."""
-        changed = self._changed_days()
+        changed = self._changed
         for vehicle, runs in changed.items():
             for run in runs:
                 month = Month.of(run.dates.first)

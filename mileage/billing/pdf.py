@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from decimal import Decimal
 from functools import cache
 from itertools import groupby
+from math import ceil, floor
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 from xml.sax.saxutils import escape
@@ -18,7 +19,7 @@ from reportlab.pdfbase.ttfonts import TTFError, TTFont
 from reportlab.platypus import Flowable, KeepTogether, PageBreak, Paragraph, SimpleDocTemplate, Spacer, Table
 
 from mileage.billing.documents import charge_texts, job_texts
-from mileage.billing.statement import Line, LineDay, Statement, cause_of
+from mileage.billing.statement import NO_RANGE, Line, LineDay, Statement, cause_of
 from mileage.core.errors import MileageError
 from mileage.core.messages import SPACE, Message, joined
 from mileage.core.wording import Language, Reader
@@ -179,7 +180,7 @@ class _Pages:
             self._text(line.plate, line.vehicle, cause, link=link),
             self._text(_wall_time(line.start), _wall_time(line.until)),
             self._right(_odometer(line.odometer_start_km), _odometer(line.odometer_end_km)),
-            self._right(f"{line.km:{sign},.3f}", *self._parts_of_distance(line, sign)),
+            self._right(f"{line.km:{sign},.3f}", _range(line), *self._parts_of_distance(line, sign)),
             self._right(figure(line.measured_km)),
             self._right(figure(line.estimated_km)),
             self._right(figure(line.included_km)),
@@ -223,12 +224,22 @@ class _Pages:
             Message(
                 "Estimated km were driven while nothing was reported, and no odometer measured them for this period."
             ),
+            self._note_on_ranges(),
             Message("Before a vehicle's first report and after its last, the odometer is that of the report."),
             Message("Only km beyond those included are priced. On a pooled plan, the vehicles share what is included."),
             Message("Amounts are before tax. This is not an invoice."),
         ]
         digest = f"SHA-256 {self._statement.digest}" if self._statement.digest else ""
-        return self._text(joined(notes, SPACE), digest, size=SMALL_PRINT, colour=FAINT)
+        return self._text(joined(filter(None, notes), SPACE), digest, size=SMALL_PRINT, colour=FAINT)
+
+    def _note_on_ranges(self) -> Message:
+        lines = [line for line in self._statement.lines if line.kind == "distance"]
+        notes = []
+        if any(line.low_km is not None for line in lines):
+            notes.append(Message("The range below a distance holds the true km 19 times in 20."))
+        if any(line.low_km is None for line in lines):
+            notes.append(NO_RANGE)
+        return joined(notes, SPACE)
 
     def _days_and_jobs(self) -> Iterator[Flowable]:
         lines = self._statement.lines
@@ -339,6 +350,15 @@ def _is_estimated(day: LineDay) -> bool:
 def _km_of_day(day: LineDay) -> str:
     star = "* " if _is_estimated(day) else ""
     return f"{star}{day.km:,.3f}"
+
+
+def _range(line: Line) -> str:
+    """Such as "98.8–101.3", rounded outwards. It is empty if the line has none."""
+    if line.low_km is None or line.high_km is None:
+        return ""
+    low_km = floor(round(line.low_km * 1000) / 100) / 10
+    high_km = ceil(round(line.high_km * 1000) / 100) / 10
+    return f"{low_km:,.1f}–{high_km:,.1f}"
 
 
 def _odometer(km: float | None) -> str:

@@ -25,7 +25,7 @@ from mileage.billing import acceptances, held_terminals
 from mileage.billing.acceptances import Accepted
 from mileage.billing.assignments import NOBODY, Assignment
 from mileage.billing.months import DAY_MS
-from mileage.billing.usage import Meter, Use
+from mileage.billing.usage import Driven, Meter, Use
 from mileage.core.messages import Message, counted, joined
 from mileage.corrections import odometers
 from mileage.days import day_table
@@ -239,14 +239,16 @@ def _last_overlapping(periods: list[Assignment], from_ms: int, until_ms: int) ->
 
 
 def _poor_days(use: Use) -> Iterator[Finding]:
-    """One finding for each day that is graded POOR."""
+    """One finding for each day that is POOR by its doubt about how far it went, or that carries a long silence.
+
+    That km may have been driven on a neighbouring day makes a day's range wide, but changes no sum of both.
+    """
     for day in use.days:
-        if not day.flags:
-            continue
         flags = day.flags & ~Flag.READING_DISAGREES.value  # that is a finding of its own
+        flags &= ~Flag.LEFT_SILENT.value
         if not day.metres:
             flags &= ~Flag.TOO_FEW_POINTS.value  # a lone report that adds nothing is no trouble
-        if grade(flags) == "POOR":
+        if flags & Flag.LONG_SILENCE.value or grade(day.metres, day.margin, flags) == "POOR":
             yield Finding(
                 metres=day.metres,
                 kind=FindingKind.POOR,
@@ -254,8 +256,19 @@ def _poor_days(use: Use) -> Iterator[Finding]:
                 first=day.date,
                 last=day.date,
                 customer=use.period.customer,
-                detail=joined(reasons(flags)),
+                detail=_why_poor(day, flags),
             )
+
+
+def _why_poor(day: Driven, flags: int) -> Message:
+    """Its reasons, or else its range. A part of a day, or a merge of two sources, may be poor with no reason of its own."""
+    if flags or day.margin is None:
+        return joined(reasons(flags))
+    return Message(
+        "it may have been from {low_km:.1f} to {high_km:.1f} km",
+        low_km=day.margin.low_m(day.metres) / 1000,
+        high_km=day.margin.high_m(day.metres) / 1000,
+    )
 
 
 def _silence_at_end(timeline: Timeline, period: Assignment, now_ms: int) -> Iterator[Finding]:

@@ -21,6 +21,8 @@ from mileage.core.messages import AND, Message, joined
 from mileage.core.wording import Language
 from mileage.vehicles.plates import Plates
 
+NO_RANGE = Message("A distance has no range if an earlier release measured a day of it.")
+
 
 class LineDay(Struct, gc=False):
     date: dt.date
@@ -41,7 +43,7 @@ class LineJob(Struct, gc=False):
     km: float
 
 
-class Line(Struct, gc=False):
+class Line(Struct, kw_only=True, gc=False):
     """One vehicle in one period. On an adjustment, each km and amount is the change since it was last billed."""
 
     kind: Literal["distance", "adjustment"]
@@ -52,6 +54,9 @@ class Line(Struct, gc=False):
     until: str
     plan: str
     km: float
+    low_km: float | None = None
+    high_km: float | None = None
+    """The range of `km`. An adjustment has none, and nor has a line with a day that an earlier release measured."""
     measured_km: float
     estimated_km: float
     adjusted_km: float
@@ -120,7 +125,11 @@ class Writer:
 
     def distance_line(self, month: Month, use: Use) -> Line:
         """Write the line of one use in the statement's own month."""
-        return self._line("distance", month, [use], [])
+        line = self._line("distance", month, [use], [])
+        if use.margin:
+            line.low_km = use.margin.low_m(use.metres) / 1000
+            line.high_km = use.margin.high_m(use.metres) / 1000
+        return line
 
     def adjustment_line(self, month: Month, now: Sequence[Use], before: Sequence[Use]) -> Line:
         """Write one vehicle's uses of a closed month as they are now, less those that were billed before."""

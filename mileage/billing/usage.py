@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import NamedTuple, Self
 
 import sqlalchemy as sa
-from msgspec import Struct, msgpack
+from msgspec import Struct, msgpack, structs
 
 from mileage.billing import issued
 from mileage.billing.assignments import Assignment, AssignmentsByVehicle, covered
@@ -17,9 +17,10 @@ from mileage.billing.months import Dates, Month
 from mileage.billing.plans import Plans
 from mileage.days.store import Store
 from mileage.db import labels
+from mileage.distance.doubt import Margin
 from mileage.distance.pieces import Piece
-from mileage.timeline import trips, vehicle_days, zones
-from mileage.timeline.day_figures import ADJUSTED
+from mileage.timeline import rented, trips, vehicle_days, zones
+from mileage.timeline.day_figures import ADJUSTED, DayFigure
 from mileage.timeline.timeline import Timeline
 
 
@@ -34,6 +35,8 @@ class Driven(Struct, array_like=True, gc=False):
     private_m: int = 0
     zones: dict[str, int] | None = None
     """The metres in each zone that are not private. None unless the plan has prices by zone."""
+    margin: Margin | None = None
+    """The doubt about how far the vehicle went, and not when. None if the day has no range."""
 
 
 class Odometers(NamedTuple):
@@ -62,8 +65,8 @@ UNKNOWN_ODOMETERS = Odometers()
 class Use(Struct, array_like=True, gc=False):
     """One customer's use of one vehicle at one price, within one month. It becomes one line of a statement.
 
-    The `Meter` fills in what was driven, and `pricing.set_prices` the last three fields. It is stored, so fields are
-    only ever added at the end.
+    The `Meter` fills in what was driven, and `pricing.set_prices` the allowance, the charges and the amount. It is
+    stored, so fields are only ever added at the end.
     """
 
     period: Assignment
@@ -72,6 +75,8 @@ class Use(Struct, array_like=True, gc=False):
     included_m: int = 0
     charges: list[PricedMetres] = []
     amount: Decimal = Decimal(0)
+    margin: Margin | None = None
+    """The range around its metres, which tells nothing of the time outside the assignment. No price depends on it."""
 
     @property
     def metres(self) -> int:
@@ -160,32 +165,35 @@ class Meter:
 
     def use(self, timeline: Timeline, period: Assignment) -> Use:
         """Measure a period's days. That is enough for the review, but not for a price."""
-        days = [
-            Driven(day.date, day.metres, day.all_guesses_m, day.parts[ADJUSTED], day.flags)
-            for day in timeline.cut(period.from_ms, period.until_ms)
-        ]
-        return Use(period, days)
+        return _use_of(period, timeline.cut(period.from_ms, period.until_ms))
 
     def vehicle_month(self, timeline: Timeline) -> VehicleMonth:
         """Measure all that prices, statements and the next close need of one vehicle. Its uses have no price yet."""
         reach = self._reach(timeline)
-        uses = [self.use(timeline, period) for period in self.periods(timeline.key)]
-        for use in uses:
+        uses = []
+        for period in self.periods(timeline.key):
+            cut = timeline.cut(period.from_ms, period.until_ms)
+            use = _use_of(period, cut)
+            use.margin = rented.total_of(timeline, cut, *period.instants_ms, self._rental(period)).margin
             self._add_private_and_zones(timeline, use)
-            use.odometer_m = _odometers(timeline, use.period, self._whole_assignment(use.period))
+            use.odometer_m = _odometers(timeline, period, self._whole_assignment(period))
+            uses.append(use)
         return VehicleMonth(reach, uses, self.last_piece(timeline))
 
     def last_piece(self, timeline: Timeline) -> Piece | None:
         """Give the piece that crosses the month's end, if later days can move the month through that piece alone.
 
-        They have other ways if the vehicle has several sources, dashboard readings, or free private trips.
+        They have other ways if the vehicle has several sources, dashboard readings, or free private trips. The piece
+        is without its doubts, which move no km.
         """
         if len(timeline.sources) != 1 or timeline.vehicle.readings:
             return None
         if any(self._plans.terms_of(period).private_free for period in self.periods(timeline.key)):
             return None
         piece = next(timeline.pieces(self.until_ms - 1, self.until_ms))
-        return piece if piece.end_ms > self.until_ms else None
+        if piece.end_ms <= self.until_ms:
+            return None
+        return structs.replace(piece, doubt=None, untimed_m=None)
 
     def _reach(self, timeline: Timeline) -> Reach:
         """It goes out to the nearest dashboard reading on each side, since readings pin and settle the time between."""
@@ -202,6 +210,18 @@ class Meter:
         """The assignment that the period was cut from."""
         own = self._assignments[period.vehicle_key]
         return next(each for each in own if each.overlaps(period.from_ms, period.until_ms))
+
+    def _rental(self, period: Assignment) -> tuple[int, int]:
+        """The time around the period for which its customer has the vehicle without a break, on any plan."""
+        from_ms, until_ms = period.instants_ms
+        own = [each for each in self._assignments[period.vehicle_key] if each.customer == period.customer]
+        for each in reversed(own):
+            if each.from_ms < from_ms <= each.until_ms:
+                from_ms = each.from_ms
+        for each in own:
+            if each.from_ms <= until_ms < each.until_ms:
+                until_ms = each.until_ms
+        return from_ms, until_ms
 
     def _add_private_and_zones(self, timeline: Timeline, use: Use) -> None:
         """Fill in each day's private metres and its metres by zone. They cost a replay, so only if the plan asks."""
@@ -243,6 +263,14 @@ class Meter:
     @cached_property
     def _any_trip_is_marked(self) -> bool:
         return labels.exists(self._connection, labels.LabelKind.PURPOSE)
+
+
+def _use_of(period: Assignment, cut: list[DayFigure]) -> Use:
+    days = [
+        Driven(day.date, day.metres, day.all_guesses_m, day.parts[ADJUSTED], day.flags, margin=day.margin)
+        for day in cut
+    ]
+    return Use(period, days)
 
 
 def _odometers(timeline: Timeline, period: Assignment, whole: Assignment) -> Odometers:

@@ -1,6 +1,6 @@
 """A measured day as pieces: those inside it, from its points, and those that lead to its neighbour.
 
-The pieces that are booked to a day add up to its figure, to the metre.
+The pieces that are booked to a day add up to its figure, to the metre, and their doubts to its doubt.
 """
 
 from datetime import date
@@ -13,9 +13,10 @@ from mileage.core.calendar import Calendar
 from mileage.core.point import Point
 from mileage.core.rules import EstimateRules
 from mileage.distance.between_days import Share, edge_ms
+from mileage.distance.doubt import NO_DOUBT, Doubt, towards
 from mileage.distance.gps_state import DRIVEN, GAP, NO_FIX, STALE, STILL
 from mileage.distance.pieces import BEGINNING_MS, END_MS, Piece, Position, part_way
-from mileage.distance.placing import along_mm, odometer_legs
+from mileage.distance.placing import along_mm, doubts_along, odometer_legs
 from mileage.distance.replay import Replayed, fold_stepwise
 from mileage.distance.shares import shared
 from mileage.distance.summary import Edge, Summary
@@ -44,6 +45,8 @@ class Outline(NamedTuple):
     distance_m: int
     summary: Summary
     rules: EstimateRules
+    has_range: bool = True
+    """If not, an earlier method measured it, and its pieces have no doubt."""
 
 
 class _Knot(Struct, gc=False):
@@ -57,6 +60,8 @@ class _Knot(Struct, gc=False):
     guessed_mm: int = 0
     """The step's weight when the day's guessed metres are shared out."""
     speed_m_per_h: int | None = None
+    doubt: Doubt = NO_DOUBT
+    """The day's own doubt up to then."""
     placed: bool = True
 
 
@@ -115,6 +120,8 @@ def _across_midnight(earlier: Outline, later: Outline) -> list[Piece]:
         from_ms, start = split_ms, split
     if from_ms < first.time_ms:
         pieces.append(_beyond(later, first, from_ms, first.time_ms, start, first.position, silent))
+        if silent:
+            pieces[-1].untimed_m = first.share.untimed_mm // 1000
     return pieces
 
 
@@ -154,7 +161,13 @@ def _beyond(
         placed=not silent and bool(start or stop),
         by_odometer=end.share.by_odometer,
         guessed_m=end.metres if is_guess else 0,
+        doubt=_doubt_beyond(day, end) if day.has_range else None,
     )
+
+
+def _doubt_beyond(day: Outline, end: End) -> Doubt:
+    """The doubt of a share lies beyond the day's end, unless it is a closing one that has no metres there."""
+    return end.share.doubt if end is day.first or end.metres else NO_DOUBT
 
 
 def inside(day: Outline, points: list[Point]) -> list[Piece]:
@@ -169,6 +182,7 @@ def inside(day: Outline, points: list[Point]) -> list[Piece]:
     _place(knots, max_gap_ms)
     pieces: list[Piece] = []
     was_standing = False
+    doubt_at_start = NO_DOUBT
     for (before, knot), guessed_m in zip(pairwise(knots), _guesses_m(day, knots), strict=True):
         metres = knot.metres - before.metres
         silent = knot.time_ms - before.time_ms > max_gap_ms
@@ -176,8 +190,11 @@ def inside(day: Outline, points: list[Point]) -> list[Piece]:
         if is_standing and was_standing:
             pieces[-1].end_ms = knot.time_ms
             pieces[-1].end = knot.position
+            if day.has_range and knot.doubt != before.doubt:
+                pieces[-1].doubt = knot.doubt - doubt_at_start
             continue
         was_standing = is_standing
+        doubt_at_start = before.doubt
         placed = knot.placed and not silent
         pieces.append(
             Piece(
@@ -193,6 +210,7 @@ def inside(day: Outline, points: list[Point]) -> list[Piece]:
                 knot.by_odometer,
                 max(0, min(guessed_m, metres)),
                 knot.speed_m_per_h,
+                doubt=knot.doubt - doubt_at_start if day.has_range else None,
             )
         )
     return pieces
@@ -206,13 +224,21 @@ def _guesses_m(day: Outline, knots: list[_Knot]) -> list[int]:
 
 
 def _knots(day: Outline, points: list[Point]) -> list[_Knot]:
-    """The day's knots, from its first end to its last. The last one makes their metres come to the day's figure."""
+    """The day's knots, from its first end to its last. The last makes their metres and doubts come to the day's."""
     knots = [_Knot(day.first.time_ms, day.first.metres, day.first.position), *_knots_of_reports(day, points)]
     if knots[-1].time_ms < day.last.time_ms:
         weight = 0 if points else 1  # a sealed day's only step has all of its guess
         knots.append(_Knot(day.last.time_ms, 0, day.last.position, day.summary.has_odometer, guessed_mm=weight))
     knots[-1].metres = day.distance_m - day.last.metres
+    knots[0].doubt = NO_DOUBT - _unsettled(day.summary.opening, day.first)  # so that the first step has it
+    closing_inside = day.last.share.doubt - _doubt_beyond(day, day.last)
+    knots[-1].doubt = day.summary.doubt + _unsettled(day.summary.closing, day.last) + closing_inside
     return knots
+
+
+def _unsettled(edge: Edge, end: End) -> Doubt:
+    """The doubt of a leap of the odometer at a day's end, if no neighbour has settled it."""
+    return towards(edge.other_mm) if edge.in_doubt and not end.share.settles else NO_DOUBT
 
 
 def _knots_of_reports(day: Outline, points: list[Point]) -> list[_Knot]:
@@ -223,6 +249,7 @@ def _knots_of_reports(day: Outline, points: list[Point]) -> list[_Knot]:
     replayed = fold_stepwise(points, day.rules)
     totals = replayed.totals
     lengths_mm = along_mm(replayed, day.rules)
+    doubts = doubts_along(replayed, lengths_mm)
     by_odometer = _paid_by_odometer(replayed)
     opening_m = _metres(day.first.share)
     own_m = max(0, day.distance_m - opening_m - _metres(day.last.share))
@@ -242,13 +269,14 @@ def _knots_of_reports(day: Outline, points: list[Point]) -> list[_Knot]:
         if knots and knots[-1].time_ms == point.time_ms:
             knots[-1].metres = metres
             knots[-1].guessed_mm += guessed_mm
+            knots[-1].doubt = doubts[index]
             continue
         is_position_believed = step is DRIVEN or step is STILL or step is GAP
         position = (point.lat_e7 or 0, point.lon_e7 or 0) if is_position_believed else None
         speed = point.speed_m_per_h
         if speed is not None and speed > top_m_per_h:
             speed = None
-        knots.append(_Knot(point.time_ms, metres, position, by_odometer[index], guessed_mm, speed))
+        knots.append(_Knot(point.time_ms, metres, position, by_odometer[index], guessed_mm, speed, doubts[index]))
     return knots
 
 

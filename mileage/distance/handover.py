@@ -8,7 +8,7 @@ own points hold those 4 km. A gets a side of 1 km, and B one of 3 km.
 """
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from datetime import date
+from datetime import date, timedelta
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -17,12 +17,15 @@ from msgspec import Struct, structs
 from mileage.core.calendar import Calendar
 from mileage.core.point import Point
 from mileage.core.rules import EstimateRules
+from mileage.distance import timing
 from mileage.distance.between_days import Link, all_shares
 from mileage.distance.day_pieces import Outline, outline
+from mileage.distance.doubt import NO_DOUBT, Doubt, Margin
 from mileage.distance.estimate import Estimate
 from mileage.distance.figure import ABOUT_GUESSES, Figure, about_guesses, figure
+from mileage.distance.parts import Flag
 from mileage.distance.piece_sequence import Page, Pieces, PieceSequence
-from mileage.distance.pieces import BEGINNING_MS, END_MS, Metres, Piece, total_m
+from mileage.distance.pieces import BEGINNING_MS, END_MS, Metres, Piece, total_doubt, total_m
 
 Tracks = Mapping[date, tuple[list[Point], EstimateRules]]
 """A device's points by day, with the rules that measure each day."""
@@ -60,6 +63,11 @@ class HandoverShare(Struct, frozen=True, array_like=True, gc=False):
     """All of its metres that are a guess, including any that are carried."""
     is_own: bool = False
     """It is spread over the day's own pieces."""
+    doubt: Doubt | None = None
+    """What it adds to the day's doubt, or takes off. None if it was measured before there were ranges."""
+    earlier_m: int | None = None
+    later_m: int | None = None
+    """If set, they replace those of the day's margin, since the silence across that midnight is replaced."""
 
     @property
     def own_m(self) -> int:
@@ -72,6 +80,7 @@ class _DeviceTimeline(NamedTuple):
     pieces: Pieces
     first_ms: int
     last_ms: int
+    top_kmh: float
 
     def has_reports_around(self, time_ms: int) -> bool:
         return self.first_ms < time_ms <= self.last_ms
@@ -85,9 +94,10 @@ def sides(tracks: Tracks, instants: Sequence[int], source: str, calendar: Calend
     days = _outlines(tracks, BEGINNING_MS, END_MS, source, calendar)
     sequence = PieceSequence(lambda _: Page(days), lambda day: tracks[day.date][0])
     if days:
-        device = _DeviceTimeline(sequence.pieces, days[0].first.time_ms, days[-1].last.time_ms)
+        top_kmh = days[-1].rules.max_sustained_kmh
+        device = _DeviceTimeline(sequence.pieces, days[0].first.time_ms, days[-1].last.time_ms, top_kmh)
     else:
-        device = _DeviceTimeline(sequence.pieces, first_ms=END_MS, last_ms=BEGINNING_MS)
+        device = _DeviceTimeline(sequence.pieces, first_ms=END_MS, last_ms=BEGINNING_MS, top_kmh=0)
     found = []
     for from_ms, until_ms in pairwise([BEGINNING_MS, *instants, END_MS]):
         if own_days := _outlines(tracks, from_ms, until_ms, source, calendar):
@@ -101,7 +111,7 @@ def _sides_without_reports(device: _DeviceTimeline, from_ms: int, until_ms: int,
     """A vehicle that had the device only between two of its reports has one side, which is the whole period."""
     if not (device.has_reports_around(from_ms) and device.has_reports_around(until_ms)):
         return []
-    piece = _joined(device.pieces, from_ms, until_ms, calendar.date_of(until_ms - 1))
+    piece = _joined(device, from_ms, until_ms, calendar.date_of(until_ms - 1))
     return [Side(until_ms, arrives=False, piece=piece)]
 
 
@@ -118,10 +128,10 @@ def _sides_around_reports(
     is_leaving_measured = device.has_reports_around(until_ms)
     found = []
     if is_arrival_measured:
-        piece = _joined(device.pieces, from_ms, first_ms, own_days[0].date)
+        piece = _joined(device, from_ms, first_ms, own_days[0].date)
         found.append(Side(from_ms, arrives=True, piece=piece, own_day=own_days[0].date))
     if is_leaving_measured:
-        piece = _joined(device.pieces, last_ms, until_ms, calendar.date_of(until_ms - 1))
+        piece = _joined(device, last_ms, until_ms, calendar.date_of(until_ms - 1))
         found.append(Side(until_ms, arrives=False, piece=piece, own_day=own_days[-1].date))
     if found:
         due_m = total_m(device.pieces(from_ms, until_ms), from_ms, until_ms)
@@ -138,7 +148,8 @@ def carved(silence: Piece, all_sides: Iterable[Side], calendar: Calendar) -> lis
     """The pieces that replace a vehicle's silence, once the sides that lie in it are put in. They cover the same time.
 
     What the silence has beyond the sides is a guess, since its ends may be two devices' odometers. The longest time
-    between the sides gets it. If one device left and another came, and both sides were measured, nothing is guessed.
+    between the sides gets it, and all of it is in doubt. If one device left and another came, and both sides were
+    measured, nothing is guessed.
     """
     inside = _inside(silence, all_sides)
     if not inside:
@@ -151,6 +162,7 @@ def carved(silence: Piece, all_sides: Iterable[Side], calendar: Calendar) -> lis
         if reached_ms < piece.start_ms:
             rest = Piece(reached_ms, piece.start_ms, source=silence.source)
             rest.day = calendar.date_of(piece.start_ms) if silence.day else None
+            rest.doubt = None if silence.doubt is None else NO_DOUBT
             rest.start = pieces[-1].end if pieces else silence.start
             rest.end = piece.start or silence.end
             rests.append(rest)
@@ -162,6 +174,8 @@ def carved(silence: Piece, all_sides: Iterable[Side], calendar: Calendar) -> lis
         longest = max(rests, key=lambda rest: rest.duration_ms)
         longest.metres = max(0, silence.metres - sum(side.piece.metres for side in inside))
         longest.guessed_m = longest.metres
+        if silence.doubt is not None:
+            longest.doubt = structs.replace(silence.doubt, below_mm=1000 * longest.metres, below_m2=0)
     return pieces
 
 
@@ -169,7 +183,7 @@ def _is_measured_replacement(first: Side, last: Side) -> bool:
     return not first.arrives and last.arrives and first.is_measured and last.is_measured
 
 
-def handed(own: Pieces, all_sides: Sequence[Side], calendar: Calendar) -> Iterator[tuple[date, HandoverShare]]:
+def handed(own: Pieces, all_sides: Sequence[Side], calendar: Calendar, top_kmh: float) -> Iterator[tuple[date, HandoverShare]]:
     """How the sides change a vehicle's days, given the timeline that its own points make.
 
     Each silence that holds a side is taken off its day, and the pieces that replace it are added to theirs. A side
@@ -183,15 +197,49 @@ def handed(own: Pieces, all_sides: Sequence[Side], calendar: Calendar) -> Iterat
         inside = _inside(silence, all_sides)
         if not inside:
             continue
-        taken_off = structs.replace(silence, metres=-silence.metres, guessed_m=-silence.guessed_m)
-        for piece in (taken_off, *carved(silence, inside, calendar)):
-            if piece.metres and piece.day:
+        replacing = carved(silence, inside, calendar)
+        changed_days = set[date]()
+        for piece in (_negated(silence), *replacing):
+            has_only_doubt = piece.day == silence.day and piece.doubt not in (None, NO_DOUBT)
+            if piece.day and (piece.metres or has_only_doubt):
                 parts = piece.as_parts(calendar.midnight_ms(piece.day))
-                yield piece.day, HandoverShare(piece.start_ms, piece.end_ms, parts, piece.guessed_m)
+                yield piece.day, HandoverShare(piece.start_ms, piece.end_ms, parts, piece.guessed_m, doubt=piece.doubt)
+                changed_days.add(piece.day)
+        if changed_days and total_doubt([silence, *replacing]) is not None:
+            yield from _at_midnights(silence, replacing, changed_days, calendar, top_kmh)
         for side in inside:
             if side.own_m and side.own_day:
                 parts = (side.own_m, 0, 0, 0) if side.piece.by_odometer else (0, side.own_m, 0, 0)
-                yield side.own_day, HandoverShare(side.probe_ms, side.probe_ms, parts, is_own=True)
+                doubt = None if side.piece.doubt is None else NO_DOUBT
+                yield side.own_day, HandoverShare(side.probe_ms, side.probe_ms, parts, is_own=True, doubt=doubt)
+
+
+def _negated(piece: Piece) -> Piece:
+    doubt = None if piece.doubt is None else NO_DOUBT - piece.doubt
+    return structs.replace(piece, metres=-piece.metres, guessed_m=-piece.guessed_m, doubt=doubt)
+
+
+def _at_midnights(
+    silence: Piece, replacing: list[Piece], changed_days: set[date], calendar: Calendar, top_kmh: float
+) -> Iterator[tuple[date, HandoverShare]]:
+    """Shares of no metres, for the days whose doubt about when is now that of the pieces which replace a silence."""
+
+    def booked_later_m(midnight_ms: int, day: date) -> int | None:
+        if not silence.start_ms < midnight_ms <= silence.end_ms:
+            return None
+        booked_later = [piece for piece in replacing if piece.day and piece.day >= day]
+        return sum(timing.booked_later_m(piece, midnight_ms, top_kmh) for piece in booked_later)
+
+    days = set(changed_days)
+    if silence.start_ms > BEGINNING_MS:
+        days.add(calendar.date_of(silence.start_ms))
+    for day in sorted(days):
+        earlier_m = booked_later_m(calendar.midnight_ms(day), day)
+        later_m = booked_later_m(calendar.end_ms(day), day + timedelta(1))
+        is_replaced = silence.metres and (earlier_m, later_m) != (None, None)
+        if is_replaced or earlier_m or later_m:
+            share = HandoverShare(silence.start_ms, silence.end_ms, (0, 0, 0, 0), doubt=NO_DOUBT)
+            yield day, structs.replace(share, earlier_m=earlier_m, later_m=later_m)
 
 
 def with_handed(measured: Figure, guess_mm: int, handed: Sequence[HandoverShare]) -> Figure:
@@ -210,7 +258,27 @@ def with_handed(measured: Figure, guess_mm: int, handed: Sequence[HandoverShare]
     odometer_m, gps_m, guessed_m, carried_m = parts
     result = Figure(odometer_m, gps_m, guessed_m, carried_m, measured.flags & ~ABOUT_GUESSES)
     guess_mm += 1000 * sum(share.guessed_m for share in handed)
-    return result._replace(flags=result.flags | about_guesses(result.parts, guess_mm))
+    flags = result.flags | about_guesses(result.parts, guess_mm)
+    margin = _handed_margin(measured.margin, result.distance_m, handed)
+    if margin and not margin.later_m:
+        flags &= ~Flag.LEFT_SILENT.value
+    return result._replace(flags=flags, margin=margin)
+
+
+def _handed_margin(own: Margin | None, distance_m: int, handed: Sequence[HandoverShare]) -> Margin | None:
+    """None if the day, or any of its shares, was measured before there were ranges."""
+    if own is None:
+        return None
+    doubt, earlier_m, later_m = own.doubt, own.earlier_m, own.later_m
+    for share in handed:
+        if share.doubt is None:
+            return None
+        doubt += share.doubt
+        if share.earlier_m is not None:
+            earlier_m = share.earlier_m
+        if share.later_m is not None:
+            later_m = share.later_m
+    return Margin.of(doubt, distance_m, earlier_m, later_m)
 
 
 def _inside(silence: Piece, all_sides: Iterable[Side]) -> list[Side]:
@@ -228,9 +296,16 @@ def _inside(silence: Piece, all_sides: Iterable[Side]) -> list[Side]:
     return inside
 
 
-def _joined(device: Pieces, from_ms: int, until_ms: int, day: date) -> Piece:
-    """The device's pieces of a period as one, booked to `day`. Which vehicle drove a silence's metres is a guess."""
-    overlapping = device(from_ms, max(until_ms, from_ms + 1))  # an empty period still needs the piece that it lies in
+def _joined(device: _DeviceTimeline, from_ms: int, until_ms: int, day: date) -> Piece:
+    """The device's pieces of a period as one, booked to `day`.
+
+    Which vehicle drove a silence's metres is a guess. So for each, when they were driven is a doubt about how far.
+    """
+    searched_until_ms = max(until_ms, from_ms + 1)  # an empty period still needs the piece that it lies in
+    overlapping = list(device.pieces(from_ms, searched_until_ms))
+    at_start = timing.split_at(overlapping[0], from_ms)
+    at_end = timing.split_at(overlapping[-1], until_ms)
+    slack = timing.of_period(at_start, at_end, from_ms, until_ms, device.top_kmh)
     pieces = [piece.clipped(from_ms, until_ms) for piece in overlapping]
     metres = sum(piece.metres for piece in pieces)
     silent = any(piece.silent for piece in pieces)
@@ -243,6 +318,8 @@ def _joined(device: Pieces, from_ms: int, until_ms: int, day: date) -> Piece:
         silent=silent,
         placed=all(piece.placed for piece in pieces),
         guessed_m=metres if silent else 0,
+        doubt=(total_doubt(pieces) or NO_DOUBT) + slack.as_doubt,
+        untimed_m=None,
     )
 
 

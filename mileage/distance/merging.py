@@ -5,18 +5,26 @@ no source saw is a *hole*, and gets its metres from one of the silences around i
 
 Say one tracker is silent from 12:00 to 13:00, and its odometer rises by 10 km. Another sees 2 km from 12:10 to 12:30,
 and has no other reports. The other 8 km are shared by time between the two holes: 2 km before 12:10, and 6 km
-after 12:30.
+after 12:30. The holes share the silence's doubt too, as far as their metres and their time leave room for it.
 """
 
 from collections.abc import Iterator, Sequence
+from itertools import takewhile
 from typing import NamedTuple
 
+from msgspec import structs
+
 from mileage.core.calendar import Calendar
+from mileage.distance import timing
+from mileage.distance.dashboard import MAX_KMH
+from mileage.distance.doubt import Doubt
 from mileage.distance.piece_sequence import Pieces
 from mileage.distance.pieces import BEGINNING_MS, END_MS, Piece, Position
 
 ALIKE_MS = 3_600_000
 """Silences whose lengths differ by no more than this say equally much about a time that no source saw."""
+SEARCHED_MS = 3 * 86_400_000
+"""A longer silence is not searched for the holes around an instant that another source saw, which takes a replay."""
 
 
 class _Hole(NamedTuple):
@@ -63,6 +71,28 @@ def merged(sources: Sequence[Pieces], calendar: Calendar, from_ms: int, until_ms
             yield _filled(each, sources, calendar)
 
 
+def shared_across(sources: Sequence[Pieces], calendar: Calendar, time_ms: int) -> list[Piece]:
+    """The pieces that share one distance by time and lie on both sides of an instant, as `timing.of_share` takes them.
+
+    Those are the holes of one silence, or else the one piece that the instant is in.
+    """
+    at_instant = next(_spliced(sources, time_ms - 1, time_ms))
+    if isinstance(at_instant, _Hole):
+        silences = [_tightest(at_instant)] if at_instant.silences else []
+    else:
+        of_sources = (next(source(time_ms - 1, time_ms)) for source in sources)
+        passed_over = takewhile(lambda piece: piece.silent, of_sources)
+        silences = [piece for piece in passed_over if piece.duration_ms <= SEARCHED_MS]
+
+    for silence in silences:
+        if silence.metres <= 0:
+            continue
+        unseen = _unseen_part(silence, list(_spliced(sources, silence.start_ms, silence.end_ms)), sources, calendar)
+        if len(unseen.holes) > 1 and unseen.holes[0].start_ms < time_ms < unseen.holes[-1].end_ms:
+            return [_share_of(silence, unseen, hole) for hole in unseen.holes]
+    return timing.split_at(next(merged(sources, calendar, time_ms - 1, time_ms)), time_ms)
+
+
 def _spliced(sources: Sequence[Pieces], from_ms: int, until_ms: int) -> Iterator[Piece | _Hole]:
     """In order, the pieces that some source saw and the holes between them."""
     if not sources:
@@ -101,14 +131,36 @@ def _filled(hole: _Hole, sources: Sequence[Pieces], calendar: Calendar) -> Piece
     is_measured = is_only_hole and silence.by_odometer and not silence.guessed_m
     places = _places(in_silence)
 
-    piece = silence.clipped(hole.start_ms, hole.end_ms)
-    piece.metres = unseen.metres_of(hole)
+    piece = _share_of(silence, unseen, hole)
     piece.guessed_m = 0 if is_measured else piece.metres
-    piece.pins = ()  # they count the whole silence's metres, which this piece no longer has
     piece.start = places.get(hole.start_ms, piece.start)
     piece.end = places.get(hole.end_ms, piece.end)
     piece.day = silence.day if hole.end_ms == silence.end_ms else calendar.date_of(hole.end_ms)
     return piece
+
+
+def _share_of(silence: Piece, unseen: _Unseen, hole: _Hole) -> Piece:
+    """A hole with its share of what is left of a silence, and of that silence's doubt."""
+    piece = structs.replace(silence.clipped(hole.start_ms, hole.end_ms))
+    piece.metres = unseen.metres_of(hole)
+    piece.pins = ()  # they count the whole silence's metres, which this piece no longer has
+    if silence.doubt is not None:
+        room_m = max(0, timing.reach_m(unseen.duration_ms, MAX_KMH) - unseen.metres)
+        of_all_holes = _limited(silence.doubt, unseen.metres, room_m)
+        piece.doubt = of_all_holes.share(hole.duration_ms, unseen.duration_ms)
+    return piece
+
+
+def _limited(doubt: Doubt, below_m: int, above_m: int) -> Doubt:
+    """The doubt, scaled down on each side on which it reaches further than this."""
+    below = min(1, below_m / (doubt.below_m or 1))
+    above = min(1, above_m / (doubt.above_m or 1))
+    return Doubt(
+        below_mm=round(doubt.below_mm * below),
+        above_mm=round(doubt.above_mm * above),
+        below_m2=round(doubt.below_m2 * below**2),
+        above_m2=round(doubt.above_m2 * above**2),
+    )
 
 
 def _unseen_part(

@@ -5,6 +5,8 @@ from datetime import date
 
 from msgspec import Struct, structs
 
+from mileage.distance.doubt import Doubt
+
 Position = tuple[int, int]
 """Latitude and longitude, in units of 1e-7 degrees."""
 Metres = tuple[int, int, int, int]
@@ -40,10 +42,17 @@ class Piece(Struct, array_like=True, gc=False):
     """The speed that was reported at its end."""
     pins: tuple[Pin, ...] = ()
     """Instants in a silence at which a dashboard reading says how many of its metres were driven."""
+    doubt: Doubt | None = None
+    """How far off its metres may be. None if its day has no range, or if it has no day."""
+    untimed_m: int | None = None
+    """Of a silence between two days, the metres that may have been driven before its own day. None stands for all."""
 
     @property
     def duration_ms(self) -> int:
         return self.end_ms - self.start_ms
+
+    def overlaps(self, from_ms: int, until_ms: int) -> bool:
+        return self.start_ms < until_ms and from_ms < self.end_ms
 
     def metres_by(self, time_ms: int) -> int:
         """How many of its metres had been driven by an instant: none before it starts, and all once it has ended.
@@ -67,7 +76,7 @@ class Piece(Struct, array_like=True, gc=False):
         return before, (self.end_ms, self.metres)
 
     def clipped(self, from_ms: int, until_ms: int) -> "Piece":
-        """Its part in a period that it overlaps. The parts of any split add up, in metres and in guessed metres.
+        """Its part in a period that it overlaps. The parts of any split add up: in metres, guessed metres and doubt.
 
         If the period holds all of it, the result is this very piece and not a copy.
         """
@@ -87,7 +96,20 @@ class Piece(Struct, array_like=True, gc=False):
             end=part_way(self.start, self.end, until_m / whole_m),
             guessed_m=self.guessed_m * until_m // whole_m - self.guessed_m * from_m // whole_m,
             pins=tuple((pin_ms, pin_m - from_m) for pin_ms, pin_m in self.pins if from_ms < pin_ms < until_ms),
+            doubt=self.doubt_between(from_ms, until_ms),
+            untimed_m=None,
         )
+
+    def doubt_between(self, from_ms: int, until_ms: int) -> Doubt | None:
+        """The share of its doubt that lies between two instants in it: by its metres, or by time if it has none."""
+        if self.doubt is None:
+            return None
+        return self._doubt_by(self.doubt, until_ms) - self._doubt_by(self.doubt, from_ms)
+
+    def _doubt_by(self, doubt: Doubt, time_ms: int) -> Doubt:
+        if self.metres:
+            return doubt.share(self.metres_by(time_ms), self.metres)
+        return doubt.share(time_ms - self.start_ms, self.duration_ms)
 
     def as_parts(self, midnight_ms: int) -> Metres:
         """Its metres as the day that starts at `midnight_ms` shows them. A silence from before that is all carried."""
@@ -116,6 +138,21 @@ def part_way(start: Position | None, end: Position | None, share: float) -> Posi
 def total_m(pieces: Iterable[Piece], from_ms: int, until_ms: int) -> int:
     """The metres that these pieces drove in a period. They may reach beyond it."""
     return sum(piece.metres_by(until_ms) - piece.metres_by(from_ms) for piece in pieces)
+
+
+def total_doubt(pieces: Iterable[Piece]) -> Doubt | None:
+    """The sum of these pieces' doubts, or None if any is booked to a day that has no range."""
+    below_mm = above_mm = below_m2 = above_m2 = 0  # most pieces are a second long, so no object is made for each
+    for piece in pieces:
+        doubt = piece.doubt
+        if doubt is not None:
+            below_mm += doubt.below_mm
+            above_mm += doubt.above_mm
+            below_m2 += doubt.below_m2
+            above_m2 += doubt.above_m2
+        elif piece.day:
+            return None
+    return Doubt(below_mm, above_mm, below_m2, above_m2)
 
 
 def _wrapped(lon_e7: int) -> int:

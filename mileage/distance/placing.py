@@ -2,11 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import accumulate, groupby, pairwise
+from operator import add, sub
+
+from msgspec import structs
 
 from mileage.core.geo import chord_m
 from mileage.core.point import Point
 from mileage.core.rules import EstimateRules
-from mileage.distance.doubt import NO_DOUBT, Doubt
+from mileage.distance.doubt import Doubt
 from mileage.distance.gps_state import GAP, JUMP, NO_FIX, STALE, STILL
 from mileage.distance.replay import MeasuredLeg, Replayed
 from mileage.distance.shares import shared
@@ -33,29 +36,36 @@ def along_mm(replayed: Replayed, rules: EstimateRules) -> list[int]:
 
 
 def doubts_along(replayed: Replayed, lengths_mm: list[int]) -> list[Doubt]:
-    """The day's own doubt up to each point, given `along_mm`. What belongs to no one step is shared by distance."""
-    running = [totals.whole_doubt for totals in replayed.totals]
-    of_steps = [after - before for before, after in pairwise(running)]
-    for leg in replayed.legs:
-        start, end = leg.indexes.start, leg.indexes.stop
-        if end <= start:
-            continue
-        own = of_steps[start:end] if leg.odometer_mm is None else [NO_DOUBT] * (end - start)
-        rest = leg.doubt - sum(own, NO_DOUBT)
-        from_mm = lengths_mm[start - 1] if start else 0
-        of_steps[start:end] = _with_shares(own, rest, [length_mm - from_mm for length_mm in lengths_mm[start:end]])
-    rest = replayed.summary.doubt - sum(of_steps, NO_DOUBT)
-    return list(accumulate(_with_shares(of_steps, rest, lengths_mm)))
+    """The day's own doubt up to each point, given `along_mm`. What belongs to no one step is shared by distance.
+
+    Each field of the doubts is worked out as a list of its own, which is several times as fast as adding `Doubt`s.
+    """
+    steps_mm = _steps(lengths_mm)
+    by_gps = [structs.astuple(totals.whole_doubt) for totals in replayed.totals]
+    of_legs = [structs.astuple(leg.doubt) for leg in replayed.legs]
+    fields = []
+    for field, of_day in enumerate(structs.astuple(replayed.summary.doubt)):
+        of_steps = _steps([doubt[field] for doubt in by_gps[1:]])
+        for leg, of_leg in zip(replayed.legs, of_legs, strict=True):
+            own = of_steps[leg.indexes]
+            if leg.odometer_mm is not None:
+                own = [0] * len(own)
+            of_steps[leg.indexes] = _made_up_to(of_leg[field], own, steps_mm[leg.indexes])
+        fields.append(accumulate(_made_up_to(of_day, of_steps, steps_mm)))
+    return list(map(Doubt, *fields))
 
 
-def _with_shares(doubts: list[Doubt], rest: Doubt, running_mm: list[int]) -> list[Doubt]:
-    """Each step's doubt with its share of `rest`. If no step has a length, the last takes it all."""
-    if rest == NO_DOUBT or not doubts:
-        return doubts
-    if running_mm[-1] <= 0:
-        return [*doubts[:-1], doubts[-1] + rest]
-    running = [NO_DOUBT, *(rest.share(length_mm, running_mm[-1]) for length_mm in running_mm)]
-    return [doubt + after - before for doubt, (before, after) in zip(doubts, pairwise(running), strict=True)]
+def _steps(running: list[int]) -> list[int]:
+    """What each step adds to a running total that starts at zero."""
+    return list(map(sub, running, [0, *running]))
+
+
+def _made_up_to(total: int, amounts: list[int], steps_mm: list[int]) -> list[int]:
+    """Each step's amount with its share, by length, of what they lack of the total. With no lengths, the last has it."""
+    rest = total - sum(amounts)
+    if not rest or not amounts:
+        return amounts
+    return list(map(add, amounts, shared(rest, steps_mm)))
 
 
 def odometer_legs(replayed: Replayed) -> Iterator[MeasuredLeg]:

@@ -10,10 +10,11 @@ from dataclasses import dataclass, field
 from itertools import groupby
 
 from mileage.core.calendar import Calendar
+from mileage.distance.doubt import Margin
 from mileage.distance.drives import DRIVE, GAP, SHORT_M, STANDING_KMH, STOP, Segmenting, segments, stands
 from mileage.distance.parts import NOTABLE_MM
 from mileage.distance.piece_sequence import Pieces
-from mileage.distance.pieces import END_MS, Piece
+from mileage.distance.pieces import END_MS, Piece, total_doubt
 
 SILENT_PACE_KMH = 20
 """A silence held a stop if, at this pace, its metres would leave time for one."""
@@ -44,6 +45,13 @@ class Trip:
         for piece in self.pieces + self.loose:
             metres[piece.source] += piece.metres
         return metres
+
+    @property
+    def margin(self) -> Margin | None:
+        """The range around its metres, or None if a day of it has none. It holds whole silences, so when is no doubt."""
+        pieces = self.pieces + self.loose
+        doubt = total_doubt(pieces)
+        return None if doubt is None else Margin.of(doubt, sum(piece.metres for piece in pieces))
 
     @property
     def estimated_m(self) -> int:

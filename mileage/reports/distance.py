@@ -1,5 +1,6 @@
 """A vehicle's distance between two instants."""
 
+from datetime import date
 from typing import Any
 
 from mileage.accounts.scope import Scope
@@ -7,17 +8,16 @@ from mileage.core.errors import MileageError, NotFound
 from mileage.core.identity import source_name
 from mileage.core.messages import COMMA, Message, joined
 from mileage.core.point import EARLIEST_MS, LATEST_MS
-from mileage.days.day import Spans
 from mileage.days.store import Store
 from mileage.db.database import snapshot
 from mileage.reports.lines import km_by_source
 from mileage.timeline import rented
-from mileage.timeline.day_figures import ADJUSTED, DayFigure, summed
+from mileage.timeline.day_figures import ADJUSTED, DayFigure, range_km
 from mileage.timeline.timeline import Timeline
 from mileage.vehicles.register import Register
 
 DAY_MS = 86_400_000
-COLUMNS = ["vehicle", "from", "until", "distance_km", "estimated_km", "adjusted_km", "sources"]
+COLUMNS = ["vehicle", "from", "until", "distance_km", "low_km", "high_km", "estimated_km", "adjusted_km", "sources"]
 
 
 def between(
@@ -40,6 +40,7 @@ def between(
         "from": store.calendar.show(from_ms),
         "until": store.calendar.show(until_ms),
         "distance_km": total.metres / 1000,
+        **range_km(total.metres, total.margin),
         "estimated_km": total.all_guesses_m / 1000,
         "adjusted_km": total.parts[ADJUSTED] / 1000,
         "sources": km_by_source(total.sources),
@@ -52,15 +53,15 @@ def _within_reach(time_ms: int) -> int:
 
 
 def _measure(timeline: Timeline, scope: Scope, vehicle: str, from_ms: int, until_ms: int) -> DayFigure:
-    periods: Spans = ((from_ms, until_ms),)
-    if scope.customer:
-        periods = scope.during(vehicle, from_ms, until_ms)
-        timeline = rented.timeline_of(timeline.vehicle, periods)
-    parts = []
-    for start_ms, end_ms in periods:
-        if start_ms < end_ms:
-            parts.append(timeline.distance(max(start_ms, from_ms), min(end_ms, until_ms)))
-    return summed(parts)
+    total = DayFigure(date.min)
+    if not scope.customer:
+        return timeline.distance(from_ms, until_ms) if from_ms < until_ms else total
+    periods = scope.during(vehicle, from_ms, until_ms)
+    timeline = rented.timeline_of(timeline.vehicle, periods)
+    for period in periods:
+        start_ms, end_ms = period
+        total.add_apart(rented.distance(timeline, max(start_ms, from_ms), min(end_ms, until_ms), period))
+    return total
 
 
 def _of_source(timeline: Timeline, scope: Scope, source: str) -> Timeline:

@@ -1,26 +1,32 @@
 """A timeline as somebody sees it who had the vehicle only for some periods.
 
 The km are the timeline's own, since they are what is billed. All else rests only on the reports inside the periods.
+That holds for a range too: a day's doubt would tell how far the vehicle went that day, and a silence's how long it was.
 """
 
 from collections.abc import Iterator
 from datetime import date, timedelta
+from functools import cache
 from typing import NamedTuple
+
+from msgspec import structs
 
 from mileage.core.point import EARLIEST_MS, LATEST_MS, Point, in_time_order
 from mileage.core.rules import EstimateRules
 from mileage.corrections import correction_table
 from mileage.days import day_table
 from mileage.days.day import DayKey, Spans
+from mileage.distance import day_pieces, timing
+from mileage.distance.doubt import NO_DOUBT, Doubt
 from mileage.distance.estimate import Estimate
 from mileage.distance.figure import ABOUT_GUESSES, figure
 from mileage.distance.gps import has_fix
-from mileage.distance.piece_sequence import Pieces
-from mileage.distance.pieces import BEGINNING_MS, END_MS, Piece, Position
+from mileage.distance.piece_sequence import Page, Pieces, PieceSequence
+from mileage.distance.pieces import BEGINNING_MS, END_MS, Piece, Position, total_doubt
 from mileage.distance.summary import Summary
 from mileage.timeline.day_figures import DayFigure
 from mileage.timeline.source_timeline import FIRST_PAGE_DAYS, Fix
-from mileage.timeline.timeline import Timeline
+from mileage.timeline.timeline import Timeline, total_of_cut
 from mileage.timeline.vehicle_days import VehicleDays
 
 
@@ -65,6 +71,35 @@ def metres(timeline: Timeline, from_ms: int, until_ms: int) -> int:
     from_ms = max(from_ms, EARLIEST_MS)
     until_ms = min(until_ms, LATEST_MS)
     return timeline.distance(from_ms, until_ms).metres if from_ms < until_ms else 0
+
+
+def distance(timeline: Timeline, from_ms: int, until_ms: int, period: tuple[int, int]) -> DayFigure:
+    """As `Timeline.distance` for a time inside the period, with a range that rests only on the period."""
+    return total_of(timeline, timeline.cut(from_ms, until_ms), from_ms, until_ms, period)
+
+
+def total_of(
+    timeline: Timeline, cut: list[DayFigure], from_ms: int, until_ms: int, period: tuple[int, int]
+) -> DayFigure:
+    """`distance`, for a caller that has the cut. Its days' doubts are changed in place."""
+    start_ms, end_ms = period
+    own_pieces = pieces(timeline, start_ms, end_ms)
+    _set_own_doubts(timeline, cut, own_pieces, (from_ms, until_ms), period)
+    total = total_of_cut(cut)
+
+    def shared_across(time_ms: int) -> list[Piece]:
+        if not start_ms < time_ms < end_ms:
+            return []  # the piece across the period's own edge has that among its doubts
+        sharing = timeline.shared_across(time_ms)
+        is_inside = all(start_ms <= each.start_ms and each.end_ms <= end_ms for each in sharing)
+        if is_inside and timeline.calendar.date_of(time_ms) not in _shared_days(timeline, period):
+            return sharing
+        return timing.split_at(next(own_pieces(time_ms - 1, time_ms)), time_ms)
+
+    at_start, at_end = shared_across(from_ms), shared_across(until_ms)
+    if at_start or at_end:
+        total.earlier_m, total.later_m = timing.of_period(at_start, at_end, from_ms, until_ms, timeline.top_kmh)
+    return total
 
 
 def reports(timeline: Timeline, source: str, day: date, periods: Spans) -> Reports | None:
@@ -113,11 +148,15 @@ def figures(timeline: Timeline, periods: Spans, first: date, last: date) -> list
     for period in periods:
         start_ms, end_ms = period
         cut = timeline.cut(max(start_ms, since_ms), min(end_ms, until_ms))
+        own_pieces = pieces(timeline, start_ms, end_ms)
+        _set_own_doubts(timeline, cut, own_pieces, (max(start_ms, since_ms), min(end_ms, until_ms)), period)
         by_date = {each.date: each for each in cut if first <= each.date <= last}
         for day in edge_days(timeline, period, first, last):
             as_cut = by_date.pop(day, DayFigure(day))
             if own := _judged_alone(timeline, as_cut, period):
                 by_date[day] = own
+        for each in by_date.values():
+            timeline.set_untimed(each, own_pieces)
         found += (by_date[day] for day in sorted(by_date))
     return found
 
@@ -125,18 +164,24 @@ def figures(timeline: Timeline, periods: Spans, first: date, last: date) -> list
 def pieces(timeline: Timeline, start_ms: int, end_ms: int) -> Pieces:
     """The timeline's pieces, with an empty silence in place of all before the period and all after it.
 
-    Of a piece that crosses the period's edge, nothing shows but its share of the metres.
+    Of a piece that crosses the period's edge, nothing shows but its share of the metres. On a day that has reports
+    on both sides of an edge, the doubts are those that the period's own reports give.
     """
+    shared_days = _shared_days(timeline, (start_ms, end_ms))
+    measured_alone = cache(lambda source, day: _measured_alone(timeline, source, day, (start_ms, end_ms)))
 
     def within(from_ms: int, until_ms: int) -> Iterator[Piece]:
         if from_ms < start_ms:
             yield Piece(BEGINNING_MS, start_ms)
         for piece in timeline.pieces(max(from_ms, start_ms), min(until_ms, end_ms)):
-            if start_ms <= piece.start_ms and piece.end_ms <= end_ms:
-                yield piece
-            else:
+            if piece.start_ms < start_ms or end_ms < piece.end_ms:
                 parts = _inside(timeline, piece, start_ms, end_ms)
-                yield from (part for part in parts if part.start_ms < until_ms and from_ms < part.end_ms)
+                yield from (part for part in parts if part.overlaps(from_ms, until_ms))
+            elif piece.day in shared_days and piece.doubt is not None:
+                alone = measured_alone(piece.source, piece.day)
+                yield structs.replace(piece, doubt=_doubt_during(piece, alone))
+            else:
+                yield piece
         if until_ms > end_ms:
             yield Piece(end_ms, END_MS)
 
@@ -161,6 +206,67 @@ def _first_day(timeline: Timeline, source: str, start_ms: int, end_ms: int) -> d
     if next_day_begins_ms is not None and next_day_begins_ms < end_ms:
         return timeline.calendar.date_of(next_day_begins_ms)
     return None
+
+
+def _shared_days(timeline: Timeline, period: tuple[int, int]) -> set[date]:
+    """The days on which a source has reports on both sides of an edge of the period."""
+    days = set[date]()
+    for edge_ms in period:
+        if not EARLIEST_MS < edge_ms < LATEST_MS:
+            continue
+        for source in timeline.sources.values():
+            last_report_ms, _ = source.reports_around(edge_ms - 1)
+            if last_report_ms is not None and last_report_ms >= edge_ms:
+                days.add(timeline.calendar.date_of(edge_ms))
+    return days
+
+
+def _measured_alone(timeline: Timeline, source: str, day: date, period: tuple[int, int]) -> Pieces:
+    """The pieces of a source that had only its reports of this day and this period."""
+    own = reports(timeline, source, day, (period,))
+    outlines = []
+    if own:
+        _, summary = own.folded()
+        if summary.has_edges:
+            distance_m = figure(summary, None, None).distance_m
+            outlines.append(
+                day_pieces.outline(day, source, summary, (None, None), distance_m, own.rules, timeline.calendar)
+            )
+    return PieceSequence(lambda _: Page(outlines), lambda _: own.points if own else []).pieces
+
+
+def _doubt_during(piece: Piece, alone: Pieces) -> Doubt:
+    """The doubt that the pieces `alone` have in this one's time. Beyond their reports, it is the piece's own."""
+    others = [other.clipped(piece.start_ms, piece.end_ms) for other in alone(piece.start_ms, piece.end_ms)]
+    if any(other.day for other in others):
+        return total_doubt(others) or NO_DOUBT
+    return piece.doubt or NO_DOUBT
+
+
+def _set_own_doubts(
+    timeline: Timeline, cut: list[DayFigure], own_pieces: Pieces, instants: tuple[int, int], period: tuple[int, int]
+) -> None:
+    """Where a day of the cut between these instants has a doubt from outside the period, add up `own_pieces` instead."""
+    calendar = timeline.calendar
+    from_ms, until_ms = instants
+    last_day = calendar.date_of(until_ms - 1)
+    days = _shared_days(timeline, period)
+    for time_ms in instants:
+        piece = next(timeline.pieces(time_ms - 1, time_ms))
+        crosses_an_edge = any(piece.start_ms < edge_ms < piece.end_ms for edge_ms in period)
+        if crosses_an_edge and piece.day and (piece.metres or piece.doubt != NO_DOUBT):
+            days.add(min(piece.day, last_day))
+
+    for each in cut:
+        if each.date not in days or each.doubt is None:
+            continue
+        parts = []
+        since_ms = max(from_ms, calendar.midnight_ms(each.date) - 1)
+        for piece in own_pieces(since_ms, min(until_ms, calendar.end_ms(each.date))):
+            if piece.day and min(piece.day, last_day) == each.date:
+                parts.append(piece.clipped(from_ms, until_ms))
+        each.doubt = total_doubt(parts)
+        each.margin = each.margin  # rounded as a row's is, so that it does not show whether this was needed
 
 
 def _judged_alone(timeline: Timeline, cut: DayFigure, period: tuple[int, int]) -> DayFigure | None:
@@ -188,6 +294,9 @@ def _inside(timeline: Timeline, piece: Piece, start_ms: int, end_ms: int) -> lis
     part = piece.clipped(start_ms, end_ms)
     begins_before = piece.start_ms < start_ms
     ends_after = piece.end_ms > end_ms
+    if part.doubt is not None:
+        is_shared_by_time = timing.split_at(piece, start_ms) or timing.split_at(piece, end_ms)
+        part.doubt = timing.of_share_alone(part, timeline.top_kmh).as_doubt if is_shared_by_time else NO_DOUBT
     if part.metres:
         if begins_before:
             part.start = None

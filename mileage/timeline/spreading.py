@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 from datetime import date, timedelta
 
-from mileage.core.calendar import Calendar
+from mileage.distance import timing
 from mileage.distance.parts import NOTABLE_MM, Flag
 from mileage.distance.pieces import Piece
+from mileage.distance.timing import Slack
 from mileage.timeline.day_figures import CARRIED, GUESSED, DayFigure
-from mileage.timeline.timeline import Timeline
+from mileage.timeline.timeline import Timeline, add_doubt
 
 ONE_DAY = timedelta(1)
 
@@ -23,15 +24,21 @@ def spread(timeline: Timeline, figures: list[DayFigure], first: date, last: date
     for silence, day_of_return in _silences_across_midnight(timeline, first, last):
         day = max(first, timeline.calendar.date_of(silence.start_ms))
         while day <= min(last, day_of_return):
-            change_m = _metres_on(day, silence, timeline.calendar)
+            share = silence.clipped(timeline.calendar.midnight_ms(day), timeline.calendar.end_ms(day))
+            change_m = share.metres
             if day == day_of_return:
                 change_m -= silence.metres  # its figure has the whole silence
             if change_m:
-                by_date.setdefault(day, DayFigure(day)).add(CARRIED, change_m, silence.source)
+                figure = by_date.setdefault(day, DayFigure(day))
+                figure.add(CARRIED, change_m, silence.source)
+                add_doubt(figure, share.doubt)
+                if day == day_of_return:
+                    add_doubt(figure, silence.doubt, -1)
                 changed.add(day)
             day += ONE_DAY
     for day in changed:
         _judge_afresh(by_date[day])
+        _set_slack(by_date[day], timeline, first, last)
     return [by_date[day] for day in sorted(by_date)]
 
 
@@ -47,8 +54,25 @@ def _silences_across_midnight(timeline: Timeline, first: date, last: date) -> It
         day = max(day, calendar.date_of(piece.end_ms)) + ONE_DAY
 
 
-def _metres_on(day: date, silence: Piece, calendar: Calendar) -> int:
-    return silence.metres_by(calendar.end_ms(day)) - silence.metres_by(calendar.midnight_ms(day))
+def _set_slack(figure: DayFigure, timeline: Timeline, first: date, last: date) -> None:
+    """Give a day its doubt about when, which reaches both ways at each of its two midnights.
+
+    A sum of days keeps only its first one's `earlier_m`, and its last one's `later_m`. So on a day that may begin or
+    end a sum, the other of the two is stated as a doubt about how far, which every sum keeps.
+    """
+    day = figure.date
+    midnight_ms, end_ms = timeline.calendar.midnight_ms(day), timeline.calendar.end_ms(day)
+    less_m, more_m = timeline.slack(midnight_ms, end_ms)
+    kept = Slack()
+    if day == first or day.day == 1:
+        at_start = timing.of_share(timeline.shared_across(midnight_ms), midnight_ms, end_ms, timeline.top_kmh)
+        kept = kept._replace(more_m=at_start.more_m)
+    if day == last or (day + ONE_DAY).day == 1:
+        at_end = timing.of_share(timeline.shared_across(end_ms), midnight_ms, end_ms, timeline.top_kmh)
+        kept = kept._replace(less_m=at_end.less_m)
+    figure.earlier_m = less_m - kept.less_m
+    figure.later_m = more_m - kept.more_m
+    add_doubt(figure, kept.as_doubt)
 
 
 def _judge_afresh(figure: DayFigure) -> None:

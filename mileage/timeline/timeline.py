@@ -5,20 +5,27 @@ a piece in which nobody saw when the metres were driven. Every piece is *booked*
 midnight is booked whole to the day on which it ends. A day's stored *row* is the sum of the pieces booked to it, plus
 what people have *adjusted*: metres that were entered by hand, or that a dashboard reading has settled.
 The metres that a silence brings into a day from before its midnight are *carried*.
+
+A piece has its doubt about how far the vehicle went. Where a figure's edge lies in a silence, it is also in doubt when:
+see `distance/timing.py`.
 """
 
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import date, timedelta
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import sqlalchemy as sa
+from msgspec import structs
 
 from mileage.days.day import Day, DayKey
 from mileage.days.store import Store
-from mileage.distance import dashboard, merging
-from mileage.distance.pieces import BEGINNING_MS, Piece
+from mileage.distance import dashboard, merging, timing
+from mileage.distance.doubt import Doubt
+from mileage.distance.piece_sequence import Pieces
+from mileage.distance.pieces import BEGINNING_MS, Piece, total_doubt
 from mileage.timeline import day_figures, vehicle_days
 from mileage.timeline.day_figures import ADJUSTED, CARRIED, GUESSED, DayFigure
 from mileage.timeline.source_timeline import SourceTimeline
@@ -69,6 +76,11 @@ class Timeline:
         """The timeline of these sources, or else of all that the vehicle has. The connection must be a snapshot."""
         return cls(next(vehicle_days.read(store, connection, [key], sources)))
 
+    @cached_property
+    def top_kmh(self) -> float:
+        """The highest pace that the vehicle may keep up through a silence."""
+        return self.vehicle.store.settings.estimate_rules().max_sustained_kmh
+
     def pieces(self, from_ms: int, until_ms: int) -> Iterator[Piece]:
         """The pieces that overlap the period, in order. They are whole, so the first and last may reach outside it."""
         of_sources = [source.pieces for source in self.sources.values()]
@@ -91,11 +103,36 @@ class Timeline:
         return [days[day] for day in sorted(days)]
 
     def distance(self, from_ms: int, until_ms: int) -> DayFigure:
-        """The sum of `cut`, in which no more is a guess than was measured."""
-        total = day_figures.summed(self.cut(from_ms, until_ms))
-        measured_m = total.metres - total.parts[ADJUSTED]
-        total.all_guesses_m = max(0, min(total.all_guesses_m, measured_m))
+        """The total of `cut`, whose range also has the period's `slack`."""
+        total = total_of_cut(self.cut(from_ms, until_ms))
+        total.earlier_m, total.later_m = self.slack(from_ms, until_ms)
         return total
+
+    def slack(self, from_ms: int, until_ms: int) -> timing.Slack:
+        """How much less or more a period may have than its cut, because its ends lie between reports."""
+        at_start = self.shared_across(from_ms)
+        at_end = self.shared_across(until_ms)
+        if not (at_start or at_end):
+            return timing.Slack()
+        return timing.of_period(at_start, at_end, from_ms, until_ms, self.top_kmh)
+
+    def shared_across(self, time_ms: int) -> list[Piece]:
+        """The pieces whose metres a cut at this instant shares by time between its two sides."""
+        if self._is_merged:
+            return merging.shared_across([source.pieces for source in self.sources.values()], self.calendar, time_ms)
+        return timing.split_at(self._piece_up_to(time_ms), time_ms)
+
+    def set_untimed(self, figure: DayFigure, pieces: Pieces) -> None:
+        """Give a day's figure the doubt about when that a row has, from the silences across its two midnights."""
+
+        def booked_later_m(day: date) -> int:
+            midnight_ms = self.calendar.midnight_ms(day)
+            piece = next(pieces(midnight_ms - 1, midnight_ms))
+            is_booked_later = piece.metres and piece.day and piece.day >= day
+            return timing.booked_later_m(piece, midnight_ms, self.top_kmh) if is_booked_later else 0
+
+        figure.earlier_m = booked_later_m(figure.date)
+        figure.later_m = booked_later_m(figure.date + ONE_DAY)
 
     def cut(self, from_ms: int, until_ms: int) -> list[DayFigure]:
         """The distance from one instant up to another, as one figure for each day that has a part in it, in order.
@@ -106,6 +143,7 @@ class Timeline:
         day's last instant, and counts if that is in the period.
 
         Metres stay on the day that they are booked to, unless that day is after the period. Then they go to its last.
+        The figures have only their doubts about how far the vehicle went.
 
         For example, a vehicle drives 50 km on Monday and falls silent at 22:00. It reports again on Tuesday at 02:00,
         40 km further on, and drives another 30 km. The rows are Monday 50 km and Tuesday 70 km, and the cuts are:
@@ -163,23 +201,25 @@ class Timeline:
         # 1. A day that lies wholly in the period gives all that is booked to it.
         whole_days = self._measured_days(period.first_whole_day, period.last_whole_day, with_guesses=True)
         days = {figure.date: figure for figure in whole_days}
+        for figure in days.values():
+            figure.earlier_m = figure.later_m = 0
 
         # 2. A day that the period starts or ends inside gives what its pieces have in the period.
         for day in period.partial_days():
-            if figure := self._part_of_day(day, period):
-                days[day] = figure
+            if part := self._part_of_day(day, period):
+                days[day] = part
 
         # 3. A whole day's first piece may have begun before the period. Take off what lies before.
         opening = self._piece_up_to(period.from_ms)
         if opening.metres and opening.day and period.has_whole(opening.day):
             before_period = opening.clipped(BEGINNING_MS, period.from_ms)
-            _figure_of(days, opening.day).add_piece(before_period, -1)
+            add_piece(_figure_of(days, opening.day), before_period, -1)
 
         # 4. The period's last piece may be booked to a later day. Add what lies in the period to its last day.
         closing = self._piece_up_to(period.until_ms)
         if closing.metres and closing.day and closing.day > period.last_day:
             in_period = closing.clipped(period.from_ms, period.until_ms)
-            _figure_of(days, period.last_day).add_piece(in_period, +1)
+            add_piece(_figure_of(days, period.last_day), in_period, +1)
 
         # 5. Where an end of the period splits a silence, the period's share of that silence is only a guess.
         _count_split_silences_as_guesses(days, period, opening, closing)
@@ -190,17 +230,19 @@ class Timeline:
         return next(self.pieces(time_ms - 1, time_ms))
 
     def _part_of_day(self, day: date, period: _Period) -> DayFigure | None:
-        """The period's part of the pieces booked to the day. None if that is only silence without metres."""
+        """The period's part of the pieces booked to the day. None if that is only silence with nothing in it."""
         midnight_ms = self.calendar.midnight_ms(day)
         from_ms = max(period.from_ms, midnight_ms - 1)
         until_ms = min(period.until_ms, self.calendar.end_ms(day))
         booked = (piece for piece in self.pieces(from_ms, until_ms) if piece.day == day)
         parts = [piece.clipped(period.from_ms, period.until_ms) for piece in booked]
-        if all(part.silent and not part.metres for part in parts):
+        doubt = total_doubt(parts)
+        if all(part.silent and not part.metres for part in parts) and not (doubt and doubt.above_m):
             return None
         rows = self._rows(day, day).get(day, {})
         figure = day_figures.of_pieces(day, midnight_ms, parts, rows)
         figure.points = 0  # the rows count those of the whole day
+        figure.doubt = doubt
         return figure
 
     # Whole days
@@ -232,9 +274,13 @@ class Timeline:
                 ((source, row),) = rows[day].items()
                 yield _measured_of_row(row, source, carrying.get(DayKey(day, source, self.key)))
                 continue
-            driven = [piece for piece in self.booked(day, day) if piece.metres]
+            booked = list(self.booked(day, day))
+            driven = [piece for piece in booked if piece.metres]
             if driven or day in rows:
-                yield day_figures.of_pieces(day, self.calendar.midnight_ms(day), driven, rows.get(day, {}))
+                figure = day_figures.of_pieces(day, self.calendar.midnight_ms(day), driven, rows.get(day, {}))
+                figure.doubt = total_doubt(booked)
+                self.set_untimed(figure, self.pieces)
+                yield figure
 
     def _rows(self, first: date, last: date) -> _Rows:
         rows = defaultdict[date, dict[str, DayFigure]](dict)
@@ -276,6 +322,30 @@ class Timeline:
         amounts_m = dashboard.settlement(dashboard.Check(rise_m, missing_m, driven_m), between.last_day)
         first_source = next(name for name in self.sources if name in reporting)
         return [self.vehicle.settled(day, metres, first_source, period) for day, metres in amounts_m.items()]
+
+
+def total_of_cut(cut: list[DayFigure]) -> DayFigure:
+    """The sum of a cut's days, in which no more is a guess than was measured."""
+    total = day_figures.summed(cut)
+    measured_m = total.metres - total.parts[ADJUSTED]
+    total.all_guesses_m = max(0, min(total.all_guesses_m, measured_m))
+    return total
+
+
+def add_piece(figure: DayFigure, piece: Piece, sign: int) -> None:
+    """As `DayFigure.add_piece`, with the piece's doubt."""
+    figure.add_piece(piece, sign)
+    add_doubt(figure, piece.doubt, sign)
+
+
+def add_doubt(figure: DayFigure, doubt: Doubt | None, sign: int = 1) -> None:
+    """Add a doubt to a figure if `sign` is 1, or take it off if it is -1. With None, the figure has no range."""
+    if figure.doubt is None or doubt is None:
+        figure.doubt = None
+    elif sign > 0:
+        figure.doubt += doubt
+    else:  # a row's doubt is rounded, and may be a little less than that of its piece
+        figure.doubt = Doubt(*(max(0, field) for field in structs.astuple(figure.doubt - doubt)))
 
 
 def _figure_of(days: _Figures, day: date) -> DayFigure:

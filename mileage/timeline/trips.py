@@ -29,6 +29,7 @@ from mileage.reports.daily import Selection
 from mileage.reports.distance import DAY_MS
 from mileage.reports.lines import km_by_source
 from mileage.timeline import geojson, rented, trip_ids, zones
+from mileage.timeline.day_figures import range_km
 from mileage.timeline.timeline import Timeline
 from mileage.timeline.trip_ids import Anchor
 from mileage.vehicles import bindings, plates
@@ -44,6 +45,8 @@ COLUMNS = [
     "start",
     "end",
     "distance_km",
+    "low_km",
+    "high_km",
     "purpose",
     "note",
     "kind",
@@ -254,6 +257,7 @@ def _trip_entry(calendar: Calendar, vehicle: str, trip: Trip) -> _Entry:
     key = _Key(vehicle, trip.start_ms, trip.end_ms)
     top_speed_kmh = trip.top_speed_kmh
     row = _new_row(calendar, key, trip.sources)
+    row |= range_km(trip.sources.total(), trip.margin)
     row["kind"] = "short" if trip.is_short else "trip"
     row["estimated_km"] = trip.estimated_m / 1000
     row["duration_minutes"] = round((key.end_ms - key.start_ms) / 60_000, 1)

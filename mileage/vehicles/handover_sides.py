@@ -15,7 +15,7 @@ from mileage.vehicles import vehicle_schema
 Sides = Mapping[tuple[str, str], list[Side]]
 """By vehicle and source."""
 
-CODEC = blobs.Codec[list[Side]](list[Side], blobs.Format(Message("a handover"), 1))
+CODEC = blobs.Codec[list[Side]](list[Side], blobs.Format(Message("a handover"), 2))
 
 
 def of_alias(connection: sa.Connection, alias: str) -> Sides:

@@ -185,10 +185,11 @@ def _shares(tx: DayTransaction, keys: list[DayKey], sides: list[Side]) -> Iterat
     """
     if not sides:
         return
+    top_kmh = tx.store.settings.estimate_rules().max_sustained_kmh
     spread_m = Counter[date]()
-    for when, share in handover.handed(_pieces(tx, keys, Counter()), sides, tx.store.calendar):
+    for when, share in handover.handed(_pieces(tx, keys, Counter()), sides, tx.store.calendar, top_kmh):
         spread_m[when] += share.own_m
-    yield from handover.handed(_pieces(tx, keys, spread_m), sides, tx.store.calendar)
+    yield from handover.handed(_pieces(tx, keys, spread_m), sides, tx.store.calendar, top_kmh)
 
 
 def _pieces(tx: DayTransaction, keys: list[DayKey], spread_m: Counter[date]) -> Pieces:
@@ -197,7 +198,7 @@ def _pieces(tx: DayTransaction, keys: list[DayKey], spread_m: Counter[date]) -> 
     for key in keys:
         day = tx.days[key]
         if outline := day.outline(key, tx.summary(key), tx.rules(day), tx.store.calendar, spread_m[key.date]):
-            outlines.append(outline)
+            outlines.append(outline._replace(has_range=day.kept is None))
     page = Page(outlines)
     key_by_date = {key.date: key for key in keys}
     return PieceSequence(lambda _: page, lambda outline: tx.points(key_by_date[outline.date])).pieces
