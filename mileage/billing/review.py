@@ -248,7 +248,9 @@ def _poor_days(use: Use) -> Iterator[Finding]:
         flags &= ~Flag.LEFT_SILENT.value
         if not day.metres:
             flags &= ~Flag.TOO_FEW_POINTS.value  # a lone report that adds nothing is no trouble
-        if flags & Flag.LONG_SILENCE.value or grade(day.metres, day.margin, flags) == "POOR":
+        is_disputed = day.flags & Flag.READING_DISAGREES.value
+        margin = None if is_disputed else day.margin  # the reading has widened it, so the other flags decide
+        if flags & Flag.LONG_SILENCE.value or grade(day.metres, margin, flags) == "POOR":
             yield Finding(
                 metres=day.metres,
                 kind=FindingKind.POOR,

@@ -26,7 +26,12 @@ def along_mm(replayed: Replayed, rules: EstimateRules) -> list[int]:
     guesses_mm = [after.guessed_mm - before.guessed_mm for before, after in pairwise(replayed.totals)]
     for leg in odometer_legs(replayed):
         indexes = leg.indexes
-        steps_mm[indexes] = _by_odometer(leg, replayed.points[indexes], steps_mm[indexes], guesses_mm[indexes])
+        points = replayed.points[indexes]
+        by_gps_mm = steps_mm[indexes]
+        if leg.is_timely:
+            for index in _still_silences(leg, points, rules):
+                by_gps_mm[index] = max(0, min(by_gps_mm[index], guesses_mm[indexes.start + index]))
+        steps_mm[indexes] = _by_odometer(leg, points, by_gps_mm, guesses_mm[indexes])
     running_mm = list(accumulate(steps_mm))
     least_from_the_end_mm = accumulate(reversed(running_mm), min)
     lengths_mm = [max(0, length_mm) for length_mm in least_from_the_end_mm]
@@ -61,7 +66,7 @@ def _steps(running: list[int]) -> list[int]:
 
 
 def _made_up_to(total: int, amounts: list[int], steps_mm: list[int]) -> list[int]:
-    """Each step's amount with its share, by length, of what they lack of the total. With no lengths, the last has it."""
+    """Each step's amount with its share, by length, of what they lack of the total."""
     rest = total - sum(amounts)
     if not rest or not amounts:
         return amounts
@@ -116,6 +121,19 @@ def _weight_mm(replayed: Replayed, index: int) -> int:
     return min(speed_m_per_h, 5 * UNKNOWN_M_PER_H) * (point.time_ms - before.time_ms) // 3600
 
 
+def _still_silences(leg: MeasuredLeg, points: list[Point], rules: EstimateRules) -> Iterator[int]:
+    """The index of each of the leg's points that ends a silence with the reading that it began with.
+
+    A tracker may wake with its last fix, and find itself a little further on. The counter shows that this came after.
+    """
+    before_ms, before_m = leg.start.time_ms, leg.start.value_m
+    max_gap_ms = rules.max_gap_s * 1000
+    for index, point in enumerate(points):
+        if point.time_ms - before_ms > max_gap_ms and point.odometer_m == before_m:
+            yield index
+        before_ms, before_m = point.time_ms, point.odometer_m or -1
+
+
 def _by_odometer(leg: MeasuredLeg, points: list[Point], by_gps_mm: list[int], guesses_mm: list[int]) -> list[int]:
     """Each step's part of a leg. The leg is shared among the counter's rises, and each rise among its steps by GPS."""
     counters_m = [leg.start.value_m]
@@ -149,18 +167,23 @@ def _in_order(leg: MeasuredLeg, points: list[Point]) -> list[tuple[int, int]]:
 def _of_rise(rise_mm: int, by_gps_mm: list[int], guesses_mm: list[int]) -> list[int]:
     """Each step's part of one rise of the counter.
 
-    What the counter shows beyond GPS was driven in a gap, if there is one, and not on the road that GPS saw.
+    What the counter shows beyond GPS was driven in a gap, if there is one, and not on the road that GPS saw. And where
+    it shows less, the guesses are given up first.
     """
     steps_mm = [max(0, step_mm) for step_mm in by_gps_mm]
-    beyond_mm = rise_mm - sum(steps_mm)
-    if beyond_mm <= 0 or max(guesses_mm) <= 0:
-        return shared(rise_mm, steps_mm)
-    extras_mm = shared(beyond_mm, [max(0, guess_mm) for guess_mm in guesses_mm])
-    return [step_mm + extra_mm for step_mm, extra_mm in zip(steps_mm, extras_mm, strict=True)]
+    guesses_mm = [max(0, min(guess_mm, step_mm)) for guess_mm, step_mm in zip(guesses_mm, steps_mm, strict=True)]
+    seen_mm = list(map(sub, steps_mm, guesses_mm))
+    unseen_mm = rise_mm - sum(seen_mm)
+    if unseen_mm <= 0 or not any(guesses_mm):
+        return shared(rise_mm, seen_mm)
+    return list(map(add, seen_mm, shared(unseen_mm, guesses_mm)))
 
 
 def _slow_down(points: Sequence[Point], lengths_mm: list[int], rules: EstimateRules) -> None:
-    """Move what a step has beyond the highest speed into the steps before it, in place, at a pace that can be kept up."""
+    """Move what a step has beyond the highest speed into the steps before it, at a pace that can be kept up.
+
+    What is then left in the day's first step goes to those after it. The lengths are changed in place.
+    """
     top_mm_per_ms = rules.max_speed_kmh * TOP_SHARE / 3.6
     steady_mm_per_ms = min(top_mm_per_ms, rules.max_sustained_kmh / 3.6)
     is_moving_back = False
@@ -171,3 +194,9 @@ def _slow_down(points: Sequence[Point], lengths_mm: list[int], rules: EstimateRu
         is_moving_back = step_mm > limit * step_ms
         if is_moving_back:
             lengths_mm[index - 1] = lengths_mm[index] - round(steady_mm_per_ms * step_ms)
+    for index in range(1, len(points) - 1):
+        step_ms = points[index].time_ms - points[index - 1].time_ms
+        limit = top_mm_per_ms if index == 1 else steady_mm_per_ms
+        if lengths_mm[index] - lengths_mm[index - 1] <= limit * step_ms:
+            return
+        lengths_mm[index] = lengths_mm[index - 1] + round(steady_mm_per_ms * step_ms)

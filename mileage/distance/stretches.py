@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from itertools import pairwise
+from math import ceil
 
 from mileage.core.messages import Message
 from mileage.core.point import Point
@@ -38,7 +39,18 @@ def replay(points: list[Point], rules: EstimateRules) -> tuple[list[Stretch], Re
     replayed = fold_stepwise(points, rules)
     stretches = _joined(_of_every_leg(replayed))
     _share_out(replayed.summary.doubt - sum((stretch.doubt for stretch in stretches), NO_DOUBT), stretches)
+    for stretch in stretches:
+        _slow_down(stretch, replayed.points, rules)
     return stretches, replayed
+
+
+def _slow_down(stretch: Stretch, points: list[Point], rules: EstimateRules) -> None:
+    """A stretch that is beyond the highest speed was seen late. Let it start earlier, or else end later, in its day."""
+    if stretch.length_mm * 3.6 <= rules.max_speed_kmh * (stretch.end_ms - stretch.start_ms):
+        return
+    needed_ms = ceil(stretch.length_mm * 3.6 / min(rules.max_speed_kmh, rules.max_sustained_kmh))
+    stretch.start_ms = max(points[0].time_ms, stretch.end_ms - needed_ms)
+    stretch.end_ms = min(points[-1].time_ms, stretch.start_ms + needed_ms)
 
 
 def _of_every_leg(replayed: Replayed) -> list[Stretch]:

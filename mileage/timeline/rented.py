@@ -157,6 +157,8 @@ def figures(timeline: Timeline, periods: Spans, first: date, last: date) -> list
                 by_date[day] = own
         for each in by_date.values():
             timeline.set_untimed(each, own_pieces)
+            if calendar.end_ms(each.date) >= end_ms:
+                each.later_m = 0  # the period's last day has all that is left
         found += (by_date[day] for day in sorted(by_date))
     return found
 

@@ -160,6 +160,11 @@ def marked(timeline: Timeline, purpose: Purpose, from_ms: int, until_ms: int) ->
                 yield trip
 
 
+def lacks_range(row: Row) -> bool:
+    """Whether a row of `COLUMNS` is a trip with no range, since a day of it awaits a recompute."""
+    return row["kind"] != "adjustment" and row["low_km"] is None
+
+
 def aliases_at(histories: dict[str, bindings.History], vehicle: str, time_ms: int) -> list[str]:
     """Give those of the keys that were bound to the vehicle at that instant."""
     return [key for key, history in histories.items() if bindings.owner_at(history, key, time_ms) == vehicle]

@@ -15,7 +15,7 @@ import typer
 from mileage.billing import documents, month_reports
 from mileage.billing import review as findings
 from mileage.billing.months import Month
-from mileage.billing.statement import Statement
+from mileage.billing.statement import NO_RANGE, Statement
 from mileage.core.errors import MileageError
 from mileage.core.messages import Message, counted
 from mileage.core.wording import Language
@@ -27,7 +27,7 @@ from workers.cli.options import Reason, Vehicle
 from workers.cli.output import say, show
 
 TypedMonth = Annotated[str, typer.Argument(metavar="YYYY-MM")]
-LINE_COLUMNS = ["kind", "vehicle", "from", "until", "km", "estimated_km", "included_km", "charges", "amount", "cause"]
+LINE_COLUMNS = ["kind", "vehicle", "from", "until", "km", "low_km", "high_km", "estimated_km", "included_km", "charges", "amount", "cause"]
 FIRST_CJK_CHARACTER = "\u2e80"
 
 
@@ -181,6 +181,8 @@ def _show(found: list[Statement], are_all: bool) -> None:
         for row in documents.line_rows(found):
             rows.append(row | {"from": _to_the_minute(row["from"]), "until": _to_the_minute(row["until"])})
         show(LINE_COLUMNS, rows)
+        if any(row["kind"] == "distance" and row["low_km"] is None for row in rows):
+            say(NO_RANGE)
         print()
     has_drafts = any(not each.closed for each in found)
     columns = [name for name in documents.SUMMARY_COLUMNS if has_drafts or not name.startswith("forecast_")]

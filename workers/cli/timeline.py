@@ -1,6 +1,7 @@
 """Commands that cut the timeline, and those that say how."""
 
 import json
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Annotated
 
@@ -14,12 +15,13 @@ from mileage.reports import distance as distance_report
 from mileage.timeline import priorities
 from mileage.timeline import trips as trip_report
 from mileage.timeline import zones as zone_report
+from mileage.timeline.day_figures import NO_RANGE
 from mileage.timeline.trips import Purpose
 from workers import runtime
 from workers.cli.corrections import OneVehicle, database, print_correction
 from workers.cli.listings import AnyForm, FileFormat, Listing, Output
 from workers.cli.options import First, Form, Group, Last, Reason, Vehicle, Vehicles
-from workers.cli.output import Format, show
+from workers.cli.output import Format, say, show
 from workers.cli.reports import select
 
 OneSource = Annotated[
@@ -37,13 +39,15 @@ def distance(
     form: AnyForm = None,
     output: Output = None,
 ) -> None:
-    """A vehicle's distance between two instants, and how much of it is estimated."""
+    """A vehicle's distance between two instants, its range, and how much of it is estimated."""
     listing = Listing(distance_report.COLUMNS, form, output)
     found = using(runtime.store()).distance(vehicle, since, until, source=source)
     if listing.form is FileFormat.JSON and not output:
         print(json.dumps(found, ensure_ascii=False, indent=2))
     else:
         listing.write([found])
+    if found["low_km"] is None:
+        say(NO_RANGE)
 
 
 def trips(
@@ -60,7 +64,18 @@ def trips(
     listing = Listing(trip_report.COLUMNS, form, output)
     selection = select(first, last, vehicles, source, group).selection
     brief = [name for name in trip_report.COLUMNS if not name.endswith(("_lat", "_lon", "plate", "sources", "note"))]
-    listing.write(trip_report.listed(runtime.store(), EVERYTHING, selection, purpose), [*brief, "note"])
+    rows = trip_report.listed(runtime.store(), EVERYTHING, selection, purpose)
+    listing.write(_noting_missing_ranges(rows), [*brief, "note"])
+
+
+def _noting_missing_ranges(rows: Iterable[trip_report.Row]) -> Iterator[trip_report.Row]:
+    """Pass the trips on, and then say so if any of them had no range."""
+    has_missing = False
+    for row in rows:
+        has_missing = has_missing or trip_report.lacks_range(row)
+        yield row
+    if has_missing:
+        say(NO_RANGE)
 
 
 def mark(

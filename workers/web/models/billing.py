@@ -9,9 +9,11 @@ from workers.web.models.fields import (
     Currency,
     Customer,
     Date,
+    HighKm,
     Id,
     Key,
     Km,
+    LowKm,
     Model,
     Moment,
     Money,
@@ -115,6 +117,8 @@ class Line(Model):
     until: Time
     plan: PlanName
     km: Km
+    low_km: LowKm
+    high_km: HighKm
     measured_km: Km
     estimated_km: Km
     adjusted_km: Km

@@ -7,6 +7,7 @@ from pydantic import ConfigDict, Field
 from workers.web.models.fields import (
     Count,
     Features,
+    HighKm,
     Id,
     Items,
     Key,
@@ -15,6 +16,7 @@ from workers.web.models.fields import (
     Kmh,
     Lat,
     Lon,
+    LowKm,
     Model,
     Moment,
     NextOffsetOrCursor,
@@ -34,6 +36,8 @@ class Distance(Reply):
     start: Time = Field(alias="from")
     until: Time
     distance_km: Km
+    low_km: LowKm
+    high_km: HighKm
     estimated_km: Km = Field(description="The part that was guessed, or spread over a silence.")
     adjusted_km: Km
     sources: KmBySource
@@ -47,6 +51,8 @@ class Trip(Model):
     start: Time
     end: Time
     distance_km: Km
+    low_km: LowKm
+    high_km: HighKm
     estimated_km: Km
     purpose: Literal["business", "private"] | None
     note: str = Field(examples=["delivery to the port"])

@@ -11,6 +11,7 @@ from mileage.db.database import snapshot
 from mileage.inputs.times import typed_time
 from mileage.reports import distance
 from mileage.timeline import trips, zones
+from mileage.timeline.day_figures import NO_RANGE
 from mileage.timeline.trips import Purpose
 from workers.web.access import BULK_BYTES, needs
 from workers.web.models import timeline as models
@@ -95,7 +96,7 @@ class Removal(Parameters):
 
 @router.get(
     "/distance",
-    summary="A vehicle's distance between two instants, and how much of it is estimated",
+    summary="A vehicle's distance between two instants, its range, and how much of it is estimated",
     response_model=models.Distance,
     responses=FILES,
 )
@@ -106,6 +107,8 @@ def get_distance(
     from_ms = typed_time(query.start, view.store.calendar.zone)
     until_ms = typed_time(query.until, view.store.calendar.zone)
     row = distance.between(view.store, view.scope, query.vehicle, from_ms, until_ms, query.source)
+    if row["low_km"] is None:
+        notices.append(NO_RANGE)
     if query.format == "json":
         return as_json(row, notices)
     about = row["vehicle"], row["from"], row["until"]
@@ -130,6 +133,8 @@ def get_trips(
         return as_file("trips", about, query.format, trips.COLUMNS, rows, notices, query.language)
     is_drawn = query.format == "geojson"
     page = trips.page(view.store, view.scope, selection, query.purpose, is_drawn, query.limit, query.offset)
+    if any(trips.lacks_range(row["properties"] if is_drawn else row) for row in page.rows):
+        notices.append(NO_RANGE)
     if is_drawn:
         return as_page(page, notices, "features", type="FeatureCollection")
     return as_page(page, notices)

@@ -1,6 +1,21 @@
 // One customer's statement, or its draft. Each line leads to its days.
 import { get } from "../api.js";
-import { badge, card, el, figures, fill, heading, km, minute, money, note, odometerEnds, row, small } from "../dom.js";
+import {
+  badge,
+  card,
+  el,
+  figures,
+  fill,
+  heading,
+  km,
+  kmRange,
+  minute,
+  money,
+  note,
+  odometerEnds,
+  row,
+  small,
+} from "../dom.js";
 import { downloads, link } from "../links.js";
 import { checked, monthPicker } from "../period.js";
 import { listing } from "../tables.js";
@@ -31,6 +46,9 @@ export async function statementPage(main, { customer, month }, about, signal) {
     ]),
     card(t("Distance"), listing(columns(own, currency), own, t("No vehicle was assigned in this month."))),
     earlier.length > 0 && card(t("Adjustments to earlier months"), listing(columns(earlier, currency), earlier)),
+    own.some((line) => line.low_km !== null) && note(t("The range below a distance holds the true km 19 times in 20.")),
+    own.some((line) => line.low_km === null) &&
+      note(t("A distance has no range if an earlier release measured a day of it.")),
     note(t("Times are in {zone}. A period includes its start, and not its end.", { zone: statement.timezone })),
     note(t("Amounts are before tax. This is not an invoice.")),
   );
@@ -57,7 +75,8 @@ function kmCell(line) {
     [t("Adjusted"), line.adjusted_km],
     [t("Private"), line.private_km],
   ];
-  return [km(line.km), parts.map(([label, part]) => part !== 0 && small(`${label} ${km(part)}`))];
+  const range = line.kind === "distance" && small(kmRange(line));
+  return [km(line.km), range, parts.map(([label, part]) => part !== 0 && small(`${label} ${km(part)}`))];
 }
 
 const chargesCell = (line) =>

@@ -7,6 +7,7 @@ import {
   fill,
   heading,
   km,
+  kmRange,
   kmWithUnit,
   labelled,
   minute,
@@ -117,6 +118,7 @@ const dayLink = (trip, label) => link("day", { vehicle: trip.vehicle, date: trip
 
 const kmCell = (trip) => [
   km(trip.distance_km),
+  trip.kind !== "adjustment" && small(kmRange(trip)),
   trip.estimated_km > 0 && small(t("Estimated {km}", { km: km(trip.estimated_km) })),
 ];
 
