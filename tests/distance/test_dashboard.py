@@ -75,7 +75,7 @@ def test_with_no_driving_the_difference_goes_to_the_readings_day():
 def test_an_adjustment_takes_off_no_more_than_the_day_has():
     figure = Figure(1, 2, 3, 4, flags=1)
     assert [figure.adjusted(metres, 2).distance_m for metres in (5, -4, -11)] == [15, 6, 0]
-    assert figure.adjusted(-11, 2)[4:] == (3, -10)
+    assert figure.adjusted(-11, 2)[4:6] == (3, -10)
     assert figure.adjusted(-11).adjusted(3).distance_m == 3
 
 

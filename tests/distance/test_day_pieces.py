@@ -1,8 +1,13 @@
+from itertools import pairwise
+
 import pytest
 from msgspec import structs
 
 from mileage.distance.day_pieces import between, inside
-from tests.distance.timelines import TODAY, TOMORROW, at, brief, drive, outlines, place, seen, silence
+from mileage.distance.doubt import NO_DOUBT, Margin
+from mileage.distance.figure import figure
+from mileage.distance.pieces import total_doubt
+from tests.distance.timelines import CALENDAR, TODAY, TOMORROW, at, brief, drive, outlines, place, seen, silence
 from tests.drives import point
 
 
@@ -11,9 +16,13 @@ def pieces_of(points):
     return inside(day, points)
 
 
+def without_doubts(pieces):
+    return [structs.replace(piece, doubt=None, untimed_m=None) for piece in pieces]
+
+
 def test_each_step_between_reports_is_a_piece():
     known = {"source": "gps", "by_odometer": True, "speed_m_per_h": 60_000}
-    assert pieces_of(drive(0, 5, 11)) == [
+    assert without_doubts(pieces_of(drive(0, 5, 11))) == [
         seen(0, 5, 5000, start=place(0), end=place(5), **known),
         silence(5, 11, 6000, start=place(5), end=place(11), **known),
     ]
@@ -61,7 +70,9 @@ def test_a_day_of_readings_alone_has_no_places():
 
 def test_a_sealed_day_is_one_silence():
     (day,) = outlines(drive(*range(11)))
-    assert inside(day, []) == [silence(0, 10, 10_000, source="gps", start=place(0), end=place(10), by_odometer=True)]
+    known = {"source": "gps", "by_odometer": True, "doubt": day.summary.doubt}
+    assert inside(day, []) == [silence(0, 10, 10_000, start=place(0), end=place(10), **known)]
+    assert day.summary.doubt != NO_DOUBT
 
 
 def test_a_sealed_day_keeps_its_guess():
@@ -98,7 +109,9 @@ def test_a_report_at_midnight_leaves_its_day_a_millisecond_before_it():
 def test_a_silence_across_midnight_is_booked_to_the_later_day(odometer, guessed_m):
     pieces = between(*outlines(drive(708, 709, 710, 730, 731, 732, odometer=odometer)))
     ends = {"start": place(710), "end": place(730)}
-    assert pieces == [silence(710, 730, 20_000, source="gps", by_odometer=odometer, guessed_m=guessed_m, **ends)]
+    expected = silence(710, 730, 20_000, source="gps", by_odometer=odometer, guessed_m=guessed_m, **ends)
+    assert without_doubts(pieces) == [expected]
+    assert pieces[0].untimed_m == 20_000
 
 
 def test_a_day_keeps_its_share_of_the_way_to_a_neighbour_that_is_gone():
@@ -134,3 +147,37 @@ def test_only_the_steps_between_readings_are_measured_by_the_odometer():
 def test_a_night_in_which_nothing_was_driven_is_still_a_silence():
     (night,) = between(*outlines([point(minute * 60, 0, 0, 1000) for minute in (700, 701, 740, 741)]))
     assert night.silent
+
+
+@pytest.mark.parametrize(
+    "points",
+    [
+        drive(700, 701, 702, 712, 713, 718, 722, 723, 2200, 2201, odometer=False),
+        drive(700, 701, 702, 712, 713, 718, 722, 723, 2200, 2201),
+        [*drive(0, 1, 2, 3), *(point(60 * minute, 3, 0, 1003) for minute in range(4, 9))],
+        [*drive(*range(30)), point(60 * 200, 29, 0, 1200)],  # a leap that nothing bears out
+        [point(-60 * 200, 0, 0, 800), *drive(*range(30))],
+    ],
+)
+def test_the_pieces_of_a_day_add_up_to_its_doubt(points):
+    days = outlines(points)
+    pieces = [piece for day in days for piece in inside(day, CALENDAR.split(points)[day.date])]
+    pieces += [piece for earlier, later in pairwise(days) for piece in between(earlier, later)]
+    for day in days:
+        margin = figure(day.summary, day.first.share, day.last.share).margin
+        doubt = total_doubt(piece for piece in pieces if piece.day == day.date)
+        assert Margin.of(doubt, day.distance_m) == margin._replace(earlier_m=0, later_m=0) != Margin()
+
+
+def test_the_doubt_of_a_gap_lies_in_the_gap():
+    pieces = pieces_of(drive(0, 1, 2, 62, 63, 64, odometer=False))
+    assert [max(piece.doubt.below_m, piece.doubt.above_m) > 1000 for piece in pieces] == [0, 0, 1, 0, 0]
+
+
+def test_the_pieces_of_a_day_without_a_range_have_no_doubt():
+    points = drive(717, 718, 719, 721)
+    earlier, later = outlines(points)
+    earlier = earlier._replace(has_range=False)
+    pieces = inside(earlier, points[:3]) + between(earlier, later)
+    assert [piece.doubt is None for piece in pieces] == [True, True, True, False]
+    assert total_doubt(pieces) is None

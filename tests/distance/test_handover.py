@@ -1,5 +1,6 @@
 import pytest
 
+from mileage.distance.doubt import NO_DOUBT, Doubt, Margin
 from mileage.distance.figure import Figure
 from mileage.distance.handover import HandoverShare, Side, carved, handed, sides, with_handed
 from mileage.distance.parts import Flag
@@ -69,10 +70,10 @@ def test_a_handover_at_midnight_leaves_the_old_vehicle_nothing_on_the_new_day():
 
 
 def test_the_sides_and_the_vehicles_own_points_add_up_to_the_devices_track():
-    """The odometer shows 4.4 km, and GPS 4. The 2 km of fixes before the handover have one reading, so alone are 2."""
-    points = [point(minute * 60, minute, 60, {0: 1000, 4: 1004.4}.get(minute)) for minute in range(5)]
+    """The odometer shows 4.12 km, and GPS 4. The 2 km of fixes before the handover have one reading, so alone are 2."""
+    points = [point(minute * 60, minute, 60, {0: 1000, 4: 1004.12}.get(minute)) for minute in range(5)]
     (left,), (came,) = cut(points, 2.5)
-    assert [(side.piece.metres, side.own_m) for side in (left, came)] == [(550, 200), (550, 100)]
+    assert [(side.piece.metres, side.own_m) for side in (left, came)] == [(515, 60), (515, 30)]
 
 
 def test_a_side_is_probed_at_the_end_that_touches_the_handover():
@@ -124,7 +125,7 @@ def test_the_days_lose_the_silence_and_gain_the_sides():
     own = timeline(silence(700, 800, 5000, guessed_m=5000))
     left = leaving(seen(700, 710, 300, by_odometer=True), own_m=20, own_day=TODAY)
     came = arriving(seen(790, 800, 700), own_m=-9, own_day=TOMORROW)
-    assert list(handed(own, [left, came], CALENDAR)) == [
+    assert list(handed(own, [left, came], CALENDAR, 130)) == [
         (TOMORROW, HandoverShare(at(700), at(800), (0, 0, 0, -5000), -5000)),
         (TODAY, HandoverShare(at(700), at(710), (300, 0, 0, 0))),
         (TOMORROW, HandoverShare(at(790), at(800), (0, 700, 0, 0))),
@@ -134,7 +135,7 @@ def test_the_days_lose_the_silence_and_gain_the_sides():
 
 
 def test_a_side_where_the_vehicle_has_other_reports_changes_nothing():
-    assert list(handed(timeline(seen(0, 5, 900)), [leaving(seen(1, 2, 300))], CALENDAR)) == []
+    assert list(handed(timeline(seen(0, 5, 900)), [leaving(seen(1, 2, 300))], CALENDAR, 130)) == []
 
 
 def test_only_a_share_of_the_days_own_pieces_has_own_metres():
@@ -161,5 +162,40 @@ def test_a_side_between_two_reports_that_ends_at_midnight_is_booked_to_the_day_t
 
 def test_a_side_that_needs_no_correction_adds_none_to_its_day():
     left = leaving(seen(0, 10, 300), own_day=TODAY)
-    shares = [share for _, share in handed(timeline(silence(0, 60)), [left], CALENDAR)]
+    shares = [share for _, share in handed(timeline(silence(0, 60)), [left], CALENDAR, 130)]
     assert shares == [HandoverShare(at(0), at(10), (0, 300, 0, 0))]
+
+
+def test_a_side_of_a_silence_may_have_as_little_or_as_much_as_the_top_pace_allows():
+    """30 km in 30 minutes. In 6 minutes at 130 km/h it drives 13 km, and in the other 24 all 30."""
+    (left,), (came,) = cut(drive(0, 1, 31, 32), 7)
+    reaches_m = [(side.piece.doubt.below_mm // 1000, side.piece.doubt.above_mm // 1000) for side in (left, came)]
+    assert reaches_m == [(6000, 7000), (13_000 - 6000, 6000)]
+
+
+def test_all_of_what_is_left_of_a_silence_is_in_doubt():
+    quiet = silence(0, 60, 5000, doubt=Doubt(1, 2, 3, 4))
+    _, rest = carved(quiet, [leaving(seen(0, 10, 300))], CALENDAR)
+    assert rest.doubt == Doubt(4_700_000, 2, 0, 4)
+
+
+def test_a_days_margin_loses_that_of_a_silence_and_gains_those_of_its_sides():
+    own = timeline(silence(700, 800, 50_000, doubt=Doubt(above_mm=9_000_000)))
+    left = leaving(seen(700, 702, 300, doubt=Doubt(below_mm=30_000)))
+    came = arriving(silence(714, 800, 20_000, doubt=Doubt(above_mm=2_000_000)))
+    shares = list(handed(own, [left, came], CALENDAR, 120))
+    today = Figure(10_000, 0, 0, 0, Flag.LEFT_SILENT.value, 0, Margin(100, 100, 100, 100, 7, 40_000))
+    tomorrow = Figure(10_000, 0, 0, 50_000, 0, 0, Margin(100, 9100, 100, 9100, 40_000, 7))
+    margins = [
+        with_handed(figure, 0, [share for when, share in shares if when == day]).margin
+        for day, figure in ((TODAY, today), (TOMORROW, tomorrow))
+    ]
+    assert margins == [Margin(130, 100, 130, 100, 7, 12_000), Margin(100, 2100, 100, 2100, 12_000, 7)]
+
+
+def test_a_day_has_no_range_if_it_or_a_share_was_measured_without_one():
+    measured = Figure(1000, 0, 0, 0, 0, 0, Margin(100, 100))
+    share = HandoverShare(0, 0, (5, 0, 0, 0), doubt=NO_DOUBT)
+    assert with_handed(measured, 0, [share]).margin == Margin(100, 100)
+    assert with_handed(measured.with_margin(None), 0, [share]).margin is None
+    assert with_handed(measured, 0, [HandoverShare(0, 0, (5, 0, 0, 0))]).margin is None

@@ -39,7 +39,7 @@ def test_every_piece_is_in_exactly_one(steps):
 def test_what_the_odometer_shows_beyond_gps_was_driven_in_the_gap():
     seen = [point(15 * step, step / 4, 60, 1000 + step // 4) for step in range(23)]  # to 5.5 km, in whole km
     after = [point(20_000 + 15 * step, 40 + step / 4, 60, 1105 + step // 4) for step in range(21)]
-    lengths_mm = along_mm(seen + after, fold_stepwise(seen + after, EstimateRules()))
+    lengths_mm = along_mm(fold_stepwise(seen + after, EstimateRules()), EstimateRules())
     assert [round(lengths_mm[index] / 1e5) for index in (20, 22, 23)] == [50, 55, 1050]
 
 

@@ -1,5 +1,6 @@
 import pytest
 
+from mileage.distance.doubt import Doubt
 from mileage.distance.merging import merged
 from mileage.distance.pieces import BEGINNING_MS, END_MS, Piece
 from tests.distance.timelines import CALENDAR, TODAY, TOMORROW, at, brief, seen, silence, timeline
@@ -86,3 +87,14 @@ def test_the_holes_of_a_silence_add_up_to_the_metre():
     """Three equal holes share 10 m. The running totals, rounded down, are 3, 6 and 10."""
     pieces = merge([silence(0, 50, 10)], [seen(10, 20), silence(20, 30, day=None), seen(30, 40)])
     assert [piece.metres for piece in pieces] == [3, 0, 3, 0, 4]
+
+
+def test_holes_share_the_doubt_of_their_silence_as_far_as_they_have_room_for_it():
+    """Holes of one minute and two share 1 km. At 200 km/h they have room for 9 km more."""
+    first = timeline(silence(0, 60, 10_000, doubt=Doubt(below_mm=4_000_000, above_m2=18_000**2)))
+    second = timeline(seen(1, 58, 9000, doubt=Doubt(7, 7)))
+    assert [piece.doubt for piece in merged([first, second], CALENDAR, at(0), at(60))] == [
+        Doubt(below_mm=333_333, above_m2=27_000_000),
+        Doubt(7, 7),
+        Doubt(below_mm=666_666, above_m2=54_000_000),
+    ]

@@ -1,5 +1,6 @@
 import pytest
 
+from mileage.distance.doubt import Doubt
 from mileage.distance.pieces import Piece, part_way, total_m
 
 
@@ -63,3 +64,14 @@ def test_a_line_with_one_end_is_that_place():
 
 def test_a_period_has_what_each_piece_drove_in_it():
     assert total_m([Piece(0, 10, 100), Piece(10, 20, 7), Piece(20, 30, 1000)], 6, 22) == 40 + 7 + 200
+
+
+def test_clipping_shares_a_doubt_by_metres_or_else_by_time():
+    doubt = Doubt(100, 200, 300, 401)
+    pinned = Piece(0, 100, 1000, pins=((50, 250),), doubt=doubt)
+    assert [pinned.clipped(*part).doubt for part in ((0, 50), (50, 100))] == [
+        Doubt(25, 50, 75, 100),
+        Doubt(75, 150, 225, 301),
+    ]
+    assert Piece(0, 100, 0, doubt=doubt).clipped(25, 75).doubt == Doubt(50, 100, 150, 200)
+    assert Piece(0, 100, 1000).clipped(25, 75).doubt is None

@@ -135,4 +135,6 @@ def test_the_command_gives_one_object(mileage):
     period = "--from", "2026-06-02T04:05Z", "--until", "2026-06-02 18:10"
     found = json.loads(mileage("distance", "van", *period, "--format", "json").stdout)
     assert (found["distance_km"], found["estimated_km"], found["sources"]) == (65, 60, {"file": 65})
-    assert "65.000,60.000,0.000,file 65.000" in mileage("distance", "van", *period, "--format", "csv").stdout
+    assert (found["low_km"], found["high_km"]) == pytest.approx((5, 485), abs=0.2)  # none of the silence, or all
+    row = f"65.000,{found['low_km']:.3f},{found['high_km']:.3f},60.000,0.000,file 65.000"
+    assert row in mileage("distance", "van", *period, "--format", "csv").stdout

@@ -115,15 +115,17 @@ def test_the_logbook_has_real_times_and_keeps_a_note_as_text(mileage):
     assert mileage("mark", number, "Business", "--note", "=1+1").returncode == 0
     assert mileage("trips", *period, "--purpose", "business", "-o", "book.xlsx").returncode == 0
     _, row = openpyxl.load_workbook("book.xlsx").active.rows
-    assert [cell.value for cell in row[1:7]] == [
+    assert [cell.value for cell in row[1:9]] == [
         "van",
         datetime(2026, 6, 2, 12),
         datetime(2026, 6, 2, 12, 10),
         10,
+        pytest.approx(9.8, abs=0.199),
+        pytest.approx(10.2, abs=0.199),
         "business",
         "=1+1",
     ]
-    assert row[6].data_type == "s"
+    assert row[8].data_type == "s"
     assert mileage("trips", *period, "-o", "book.parquet").returncode == mileage("trips", *period).returncode == 0
 
 

@@ -124,7 +124,8 @@ function measuringCard(vehicle, source, period) {
   async function measure(times) {
     const found = await get("distance", { vehicle, source, ...times });
     const parts = { km: km(found.distance_km), estimated: km(found.estimated_km) };
-    fill(answer, el("b", {}, t("{km} km, of which {estimated} are estimated.", parts)));
+    const range = found.notice ?? t("The range is {range} km.", { range: kmRange(found) });
+    fill(answer, el("b", {}, t("{km} km, of which {estimated} are estimated.", parts)), " ", range);
   }
   const ends = [
     ["from", t("From"), period.from],
