@@ -163,7 +163,7 @@ class ClosedMonth:
         return measured
 
     def _untouched_earlier_days(self, timeline: Timeline, uses: list[Use]) -> set[date]:
-        """The days that an earlier method measured, if nothing that has a say in them has changed since the last close."""
+        """The days that an earlier method measured, if nothing with a say in them has changed since the close."""
         if self._moved.is_touched_by_log(self._month, timeline.key):
             return set()
         calendar = timeline.calendar

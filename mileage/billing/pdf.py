@@ -353,7 +353,7 @@ def _km_of_day(day: LineDay) -> str:
 
 
 def _range(line: Line) -> str:
-    """Such as "98.8–101.3", rounded outwards. It is empty if the line has none."""
+    """Its two ends, rounded outwards to a tenth. It is empty if the line has none."""
     if line.low_km is None or line.high_km is None:
         return ""
     low_km = floor(round(line.low_km * 1000) / 100) / 10

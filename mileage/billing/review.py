@@ -263,7 +263,7 @@ def _poor_days(use: Use) -> Iterator[Finding]:
 
 
 def _why_poor(day: Driven, flags: int) -> Message:
-    """Its reasons, or else its range. A part of a day, or a merge of two sources, may be poor with no reason of its own."""
+    """Its reasons, or else its range. A part of a day, or a merge, may be poor with no reason of its own."""
     if flags or day.margin is None:
         return joined(reasons(flags))
     return Message(

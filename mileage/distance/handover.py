@@ -183,7 +183,9 @@ def _is_measured_replacement(first: Side, last: Side) -> bool:
     return not first.arrives and last.arrives and first.is_measured and last.is_measured
 
 
-def handed(own: Pieces, all_sides: Sequence[Side], calendar: Calendar, top_kmh: float) -> Iterator[tuple[date, HandoverShare]]:
+def handed(
+    own: Pieces, all_sides: Sequence[Side], calendar: Calendar, top_kmh: float
+) -> Iterator[tuple[date, HandoverShare]]:
     """How the sides change a vehicle's days, given the timeline that its own points make.
 
     Each silence that holds a side is taken off its day, and the pieces that replace it are added to theirs. A side
@@ -224,18 +226,21 @@ def _at_midnights(
 ) -> Iterator[tuple[date, HandoverShare]]:
     """Shares of no metres, for the days whose doubt about when is now that of the pieces which replace a silence."""
 
-    def booked_later_m(midnight_ms: int, day: date) -> int | None:
+    def booked_later_m(day: date, pieces: list[Piece]) -> int | None:
+        midnight_ms = calendar.midnight_ms(day)
         if not silence.start_ms < midnight_ms <= silence.end_ms:
             return None
-        booked_later = [piece for piece in replacing if piece.day and piece.day >= day]
+        booked_later = [piece for piece in pieces if piece.day and piece.day >= day]
         return sum(timing.booked_later_m(piece, midnight_ms, top_kmh) for piece in booked_later)
 
+    # Metres that a day may not have at all cannot come off it a second time.
+    sure = [structs.replace(piece, metres=piece.metres - (piece.doubt or NO_DOUBT).below_m) for piece in replacing]
     days = set(changed_days)
     if silence.start_ms > BEGINNING_MS:
         days.add(calendar.date_of(silence.start_ms))
     for day in sorted(days):
-        earlier_m = booked_later_m(calendar.midnight_ms(day), day)
-        later_m = booked_later_m(calendar.end_ms(day), day + timedelta(1))
+        earlier_m = booked_later_m(day, sure)
+        later_m = booked_later_m(day + timedelta(1), replacing)
         is_replaced = silence.metres and (earlier_m, later_m) != (None, None)
         if is_replaced or earlier_m or later_m:
             share = HandoverShare(silence.start_ms, silence.end_ms, (0, 0, 0, 0), doubt=NO_DOUBT)

@@ -1,4 +1,4 @@
-"""When in a day its metres were driven. The rules count some of them only later, once a further point bears them out."""
+"""When in a day its metres were driven. The rules count some only later, once a further point bears them out."""
 
 from collections.abc import Iterator, Sequence
 from itertools import accumulate, groupby, pairwise
@@ -138,7 +138,8 @@ def _by_odometer(leg: MeasuredLeg, points: list[Point], by_gps_mm: list[int], gu
     """Each step's part of a leg. The leg is shared among the counter's rises, and each rise among its steps by GPS."""
     counters_m = [leg.start.value_m]
     steps_done = [0]
-    for count, reading_m in _in_order(leg, points[:-1]) if leg.is_timely else ():
+    timely_readings = _in_order(leg, points[:-1]) if leg.is_timely else []
+    for count, reading_m in timely_readings:
         if reading_m > counters_m[-1]:
             counters_m.append(reading_m)
             steps_done.append(count)

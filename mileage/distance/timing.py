@@ -43,10 +43,8 @@ def split_at(piece: Piece, time_ms: int) -> list[Piece]:
     return [piece.clipped(known_before_ms, known_after_ms)]
 
 
-def of_period(
-    at_start: list[Piece], at_end: list[Piece], from_ms: int, until_ms: int, top_kmh: float
-) -> Slack:
-    """The slack of a period, given what is shared by time across each of its ends. If that is the same, it counts once."""
+def of_period(at_start: list[Piece], at_end: list[Piece], from_ms: int, until_ms: int, top_kmh: float) -> Slack:
+    """The slack of a period, given what is shared by time across each end. If that is the same, it counts once."""
     slack = of_share(at_start, from_ms, until_ms, top_kmh)
     if at_end == at_start:
         return slack

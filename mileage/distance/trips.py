@@ -48,7 +48,7 @@ class Trip:
 
     @property
     def margin(self) -> Margin | None:
-        """The range around its metres, or None if a day of it has none. It holds whole silences, so when is no doubt."""
+        """The range around its metres, or None if a day of it has none. A trip cuts no silence."""
         pieces = self.pieces + self.loose
         doubt = total_doubt(pieces)
         return None if doubt is None else Margin.of(doubt, sum(piece.metres for piece in pieces))

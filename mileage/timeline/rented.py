@@ -96,7 +96,8 @@ def total_of(
             return sharing
         return timing.split_at(next(own_pieces(time_ms - 1, time_ms)), time_ms)
 
-    at_start, at_end = shared_across(from_ms), shared_across(until_ms)
+    at_start = shared_across(from_ms)
+    at_end = shared_across(until_ms)
     if at_start or at_end:
         total.earlier_m, total.later_m = timing.of_period(at_start, at_end, from_ms, until_ms, timeline.top_kmh)
     return total
@@ -248,7 +249,7 @@ def _doubt_during(piece: Piece, alone: Pieces) -> Doubt:
 def _set_own_doubts(
     timeline: Timeline, cut: list[DayFigure], own_pieces: Pieces, instants: tuple[int, int], period: tuple[int, int]
 ) -> None:
-    """Where a day of the cut between these instants has a doubt from outside the period, add up `own_pieces` instead."""
+    """Where a day of the cut between these instants has a doubt from outside the period, use `own_pieces`."""
     calendar = timeline.calendar
     from_ms, until_ms = instants
     last_day = calendar.date_of(until_ms - 1)
@@ -302,6 +303,7 @@ def _inside(timeline: Timeline, piece: Piece, start_ms: int, end_ms: int) -> lis
     if part.metres:
         if begins_before:
             part.start = None
+            part.untimed_m = 0  # its doubt has that
         if ends_after:
             part.end = part.speed_m_per_h = None
         return [part]

@@ -61,7 +61,8 @@ def _set_slack(figure: DayFigure, timeline: Timeline, first: date, last: date) -
     end a sum, the other of the two is stated as a doubt about how far, which every sum keeps.
     """
     day = figure.date
-    midnight_ms, end_ms = timeline.calendar.midnight_ms(day), timeline.calendar.end_ms(day)
+    midnight_ms = timeline.calendar.midnight_ms(day)
+    end_ms = timeline.calendar.end_ms(day)
     less_m, more_m = timeline.slack(midnight_ms, end_ms)
     kept = Slack()
     if day == first or day.day == 1:

@@ -158,6 +158,8 @@ class Timeline:
             if from_ms <= adjusted.time_ms < until_ms:
                 day = self.calendar.date_of(adjusted.time_ms)
                 _figure_of(days, day).add(ADJUSTED, adjusted.metres, adjusted.source)
+        for figure in days.values():
+            figure.margin = figure.margin  # rounded as a row's is, so that it does not matter which way a day came
         return [days[day] for day in sorted(days)]
 
     def adjusted(self, first: date, last: date) -> list[Adjusted]:

@@ -16,7 +16,9 @@ def test_each_kind_is_listed_by_its_km_and_holds_the_close_until_it_is_accepted(
     office.add_reading("read", 500, "2026-06-01")
     office.add_reading("read", 590, "2026-07-01T09:00")
     drives(store, "twice", (end, 0, 60), source="a")
-    put(store, [point(60 * km, None, odometer=1000 + km * 0.85, start=ms(store, end)) for km in range(61)], "twice", "b")
+    put(
+        store, [point(60 * km, None, odometer=1000 + km * 0.85, start=ms(store, end)) for km in range(61)], "twice", "b"
+    )
     drives(store, "partly", (end, 0, 60), source="a")
     drives(store, "partly", (end, 0, 20), source="b")
     for vehicle in ("gappy", "quiet", "parked", "read", "twice", "partly", "never"):

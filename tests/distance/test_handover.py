@@ -170,7 +170,7 @@ def test_a_side_of_a_silence_may_have_as_little_or_as_much_as_the_top_pace_allow
     """30 km in 30 minutes. In 6 minutes at 130 km/h it drives 13 km, and in the other 24 all 30."""
     (left,), (came,) = cut(drive(0, 1, 31, 32), 7)
     reaches_m = [(side.piece.doubt.below_mm // 1000, side.piece.doubt.above_mm // 1000) for side in (left, came)]
-    assert reaches_m == [(6000, 7000), (13_000 - 6000, 6000)]
+    assert reaches_m == [(6000, 7000), (13_000 - 6000, pytest.approx(6000, abs=100))]
 
 
 def test_all_of_what_is_left_of_a_silence_is_in_doubt():

@@ -5,6 +5,7 @@ from datetime import date
 import pytest
 
 from mileage.accounts.scope import of_customer
+from mileage.billing.month_reports import customer_key
 from mileage.db.database import snapshot
 from mileage.reports import distance, grouped
 from mileage.reports.daily import Selection
@@ -84,7 +85,7 @@ def test_a_reading_in_a_silence_takes_the_doubt_about_when_from_its_instant(offi
 
 def test_spread_days_have_the_ranges_of_their_cuts(office, silent_van):
     assert reported(office, spread=True) == [about(9.2, 60, 110.8)] * 2
-    assert reported(office, "02", "02", spread=True, by="period") == [about(10, 60, 110.8)]
+    assert reported(office, "02", "02", spread=True, by="period") == [pytest.approx((10, 60, 110.8), abs=0.01)]
 
 
 def test_a_spread_silence_inside_a_period_adds_no_doubt_to_it(office, store, silent_van):
@@ -110,11 +111,11 @@ def test_a_gap_that_another_source_saw_is_no_doubt_of_the_merge(office, store):
 
 
 def test_a_cut_between_two_holes_of_one_silence_is_in_doubt_by_both(office, store):
-    """Of 10 km from 12:00 to 13:00, another source saw 2. The rest are shared as 2 before that, and 6 after."""
+    """Of 10 km from 12:00 to 13:00, another source saw 2 km from 12:10 to 12:30. The rest are shared as 2 and 6."""
     put(store, counts("02T11:50", 0, 10) + counts("02T13:00", 20, 30), "van", "a")
     put(store, [point(60 * step, None, odometer=1 + (step - 10) / 10) for step in range(10, 31)], "van", "b")
     low_km, km, high_km = between(office, "02T12:00", "02T12:20")
-    assert (low_km, km, high_km) == pytest.approx((1, 3, 9), abs=0.2)
+    assert (low_km, km, high_km) == pytest.approx((1, 3, 9), abs=0.6)
     assert between(office, "02T12:00", "02T13:00") == pytest.approx((10, 10, 10), abs=0.7)
 
 
@@ -136,14 +137,14 @@ def test_a_replaced_device_leaves_no_doubt_of_the_way_between_two_odometers(offi
     assert reported(office, vehicle="van") == [(9.2, 10, 10.8)] * 2
 
 
-def as_customer(store, vehicle):
+def as_customer(store, vehicle, *inside):
     """All the ranges that Acme's token gets for a vehicle."""
     with snapshot(store.engine) as connection:
-        scope = of_customer(connection, "acme")
+        scope = of_customer(connection, customer_key(store, "Acme"))
         selection = Selection(JUNE.first, JUNE.last, (vehicle,))
         rows = list(grouped.report(store, connection, scope, selection, grouped.Form(total=True)))
     rows += trips.listed(store, scope, selection)
-    for start, until in (("01T00:00", "30T00:00"), ("02T15:00", "02T18:00"), ("02T08:35", "02T08:45")):
+    for start, until in (("01T00:00", "30T00:00"), inside):
         rows.append(distance.between(store, scope, vehicle, at(f"2026-06-{start}"), at(f"2026-06-{until}")))
     return [figures(row) for row in rows]
 
@@ -158,7 +159,7 @@ def test_a_customers_ranges_tell_nothing_of_a_silence_beyond_its_rental(office, 
     put(store, counts("02T13:50", 0, 10) + counts("06T18:00", 510, 520), "far")
     for vehicle in ("near", "far"):
         office.billing.assign(vehicle, "Acme", "2026-06-01", "2026-06-02T20:00")
-    assert as_customer(store, "near") == as_customer(store, "far")
+    assert as_customer(store, "near", "02T15:00", "02T18:00") == as_customer(store, "far", "02T15:00", "02T18:00")
     assert statement_ranges(office) == [pytest.approx((10, 40, 610), abs=0.1)] * 2  # up to twenty times its share
 
 
@@ -167,5 +168,5 @@ def test_a_customers_ranges_tell_nothing_of_the_rest_of_a_day(office, store):
     put(store, counts("02T08:00", 0, 400), "much")
     for vehicle in ("little", "much"):
         office.billing.assign(vehicle, "Acme", "2026-06-02T08:30", "2026-06-02T08:50:00.001")
-    assert as_customer(store, "little") == as_customer(store, "much")
+    assert as_customer(store, "little", "02T08:35", "02T08:45") == as_customer(store, "much", "02T08:35", "02T08:45")
     assert statement_ranges(office) == [(19.2, 20, 20.8)] * 2

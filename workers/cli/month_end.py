@@ -27,7 +27,20 @@ from workers.cli.options import Reason, Vehicle
 from workers.cli.output import say, show
 
 TypedMonth = Annotated[str, typer.Argument(metavar="YYYY-MM")]
-LINE_COLUMNS = ["kind", "vehicle", "from", "until", "km", "low_km", "high_km", "estimated_km", "included_km", "charges", "amount", "cause"]
+LINE_COLUMNS = [
+    "kind",
+    "vehicle",
+    "from",
+    "until",
+    "km",
+    "low_km",
+    "high_km",
+    "estimated_km",
+    "included_km",
+    "charges",
+    "amount",
+    "cause",
+]
 FIRST_CJK_CHARACTER = "\u2e80"
 
 
