@@ -293,8 +293,7 @@ class Day(Struct, array_like=True, gc=False, forbid_unknown_fields=True):
         own = self._by_its_points(summary)
         if not self.handed:
             return own
-        handed = with_handed(own, guessed_mm(own.parts, self.opening), self.handed)
-        return handed if handed.margin else handed.with_margin(own.margin)
+        return with_handed(own, guessed_mm(own.parts, self.opening), self.handed)
 
     def guessed_m(self, guessed_m: int, carried_m: int) -> int:
         """Take those two columns of its row, and return how many metres are a guess in all.

@@ -180,7 +180,8 @@ def _reason_for_share(share: Share) -> Message:
 
 def _with_handover_shares(stretches: list[Stretch], day: Day) -> list[Stretch]:
     for share in day.handed:
-        of_share = _by_method(_parts_of(share.parts), share.start_ms, share.end_ms, _reason_for_handover(share))
+        reason = _reason_for_handover(share)
+        of_share = _by_method(_parts_of(share.parts), share.start_ms, share.end_ms, reason, share.doubt or NO_DOUBT)
         is_before_the_track = share.end_ms <= day.estimate.first_ms
         stretches = of_share + stretches if is_before_the_track else stretches + of_share
     return stretches

@@ -75,7 +75,7 @@ def test_over_http(store, database_url, serve):
         (trip,) = api.get("/trips", params=day).json()["items"]
         assert api.post("/marks", json={"trip": trip["id"], "purpose": "private"}).is_success
         book = openpyxl.load_workbook(io.BytesIO(api.get("/trips", params=day | {"format": "xlsx"}).content))
-        assert book.active["F2"].value == "private"
+        assert book.active["H2"].value == "private"
         zones = api.get("/days", params=day | {"by": "zone", "merged": True, "limit": 1, "offset": 1}).json()
         assert (cells(zones["items"], "zone", "distance_km"), zones["next_offset"]) == ([("town", 3)], None)
         for route, query in (
