@@ -9,7 +9,7 @@ from msgspec import structs
 from mileage.core.geo import chord_m
 from mileage.core.point import Point
 from mileage.core.rules import EstimateRules
-from mileage.distance.doubt import Doubt
+from mileage.distance.doubt import NO_DOUBT, Doubt
 from mileage.distance.gps_state import GAP, JUMP, NO_FIX, STALE, STILL
 from mileage.distance.replay import MeasuredLeg, Replayed
 from mileage.distance.shares import shared
@@ -46,7 +46,7 @@ def doubts_along(replayed: Replayed, lengths_mm: list[int]) -> list[Doubt]:
     Each field of the doubts is worked out as a list of its own, which is several times as fast as adding `Doubt`s.
     """
     steps_mm = _steps(lengths_mm)
-    by_gps = [structs.astuple(totals.whole_doubt) for totals in replayed.totals]
+    by_gps = _doubts_of_gps(replayed)
     of_legs = [structs.astuple(leg.doubt) for leg in replayed.legs]
     fields = []
     for field, of_day in enumerate(structs.astuple(replayed.summary.doubt)):
@@ -58,6 +58,20 @@ def doubts_along(replayed: Replayed, lengths_mm: list[int]) -> list[Doubt]:
             of_steps[leg.indexes] = _made_up_to(of_leg[field], own, steps_mm[leg.indexes])
         fields.append(accumulate(_made_up_to(of_day, of_steps, steps_mm)))
     return list(map(Doubt, *fields))
+
+
+def _doubts_of_gps(replayed: Replayed) -> list[tuple[int, ...]]:
+    """The fields of the doubt of each of GPS's totals. Inside a leg of the odometer they are not needed, and 0."""
+    is_needed = [True] * len(replayed.totals)
+    for leg in replayed.legs:
+        if leg.odometer_mm is not None:
+            inside = slice(leg.indexes.start + 1, leg.indexes.stop)
+            is_needed[inside] = [False] * len(is_needed[inside])
+    nothing = structs.astuple(NO_DOUBT)
+    return [
+        structs.astuple(totals.whole_doubt) if needed else nothing
+        for totals, needed in zip(replayed.totals, is_needed, strict=True)
+    ]
 
 
 def _steps(running: list[int]) -> list[int]:

@@ -193,3 +193,20 @@ def test_a_leg_of_gps_has_its_steps_doubts_and_shares_the_rest_of_its_own():
 
 def test_on_a_day_with_no_metres_the_last_step_has_the_doubt():
     assert doubts(replayed(minutes(10, 10, 10), [0, 0, 0]), Doubt(0, 7)) == [NO_DOUBT, NO_DOUBT, Doubt(0, 7)]
+
+
+def test_a_silence_through_which_a_coarse_counter_stood_keeps_what_gps_guessed_of_it():
+    points = [point(0, 0, 60, 10), point(3600, 0.3, 60, 10), point(3660, 1, 60, 11)]
+    assert along_m(replayed(points, [0, 0, 700], [0, 300, 0]), (0, 2, 1000)) == [0, 300, 1000]
+
+
+def test_an_earlier_gap_gives_a_later_one_no_weight():
+    points = [point(0, 0, 6), point(600, 1, 6), point(660, 50, 6), point(1260, 3, 6)]
+    fields = {"steps": [DRIVEN, GAP, JUMP, GAP], "is_settled": [True, True, False, True]}
+    assert along_m(replayed(points, [0, 0, 0, 100], [0, 1000, 0, 2000], **fields)) == [0, 1000, 1100, 3100]
+
+
+def test_waiting_steps_that_show_no_movement_leave_the_metres_where_they_were_counted():
+    points = [point(0, 0, 0), point(60, None, 0), point(120, 1, 0)]
+    day = replayed(points, [0, 300, 100], steps=[DRIVEN, NO_FIX, DRIVEN], is_settled=[True, False, True])
+    assert along_m(day) == [0, 300, 400]

@@ -1,9 +1,11 @@
 import pytest
+from msgspec import structs
 
 from mileage.core.rules import EstimateRules
 from mileage.distance.doubt import NO_DOUBT, Doubt
 from mileage.distance.gps import Step
-from mileage.distance.stretches import Stretch, _joined, _share_out, _slow_down, _stands_out, replay
+from mileage.distance.stretches import Stretch, _by_gps, _joined, _share_out, _slow_down, _stands_out, replay
+from mileage.distance.totals import GpsTotals
 from tests.distance.measure import fixes
 from tests.drives import NOON, drive, point, sound
 
@@ -163,3 +165,21 @@ def test_no_stretch_reaches_beyond_its_days_points():
     fast = stretch(1_300_000, start_ms=NOON, end_ms=NOON + 1000)
     _slow_down(fast, fixes((0, 0), (30, 0)), EstimateRules())
     assert (fast.start_ms, fast.end_ms) == (NOON, NOON + 30_000)
+
+
+def of_gps(steps, *totals):
+    """The stretches of points a minute apart, given GPS's totals after each but the first."""
+    _, replayed = replay(fixes(*((60 * minute, minute) for minute in range(len(steps) + 1))), EstimateRules())
+    numbered = [structs.replace(each, points=count) for count, each in enumerate([GpsTotals(), GpsTotals(), *totals])]
+    replayed = replayed._replace(steps=[Step.STILL, *steps], totals=numbered)
+    found = _by_gps(replayed, numbered[0], numbered[-1], NO_READINGS)
+    return [(each.method, each.length_mm, each.doubt.above_m2) for each in found]
+
+
+def test_a_gap_with_no_guess_keeps_its_doubt_and_a_later_step_keeps_its_own():
+    totals = GpsTotals(above_m2=900), GpsTotals(above_m2=904), GpsTotals(above_m2=904)
+    assert of_gps([Step.GAP, Step.STILL, Step.STILL], *totals) == [("guessed", 0, 900), ("gps", 0, 4)]
+
+
+def test_a_guess_that_comes_with_no_gap_is_a_stretch_too():
+    assert of_gps([Step.JUMP], GpsTotals(guessed_mm=500, above_m2=9)) == [("guessed", 500, 9)]

@@ -95,7 +95,7 @@ def test_an_office_does_its_month_and_a_customer_checks_it(clerk, new_page, site
     portal.keyboard.press("Enter")
     expect(portal.locator("nav a")).to_have_text(["Overview", "Jobs", "Trips"])
     press(portal, "2026-06", "link")
-    expect_rows(portal, "1,000.0 → 1,030.0 30.000 10.000 15.000 × 0.50 5.000 × 0.10 8.00 EUR")
+    expect_rows(portal, "1,000.0 → 1,030.0 30.000 29.900 – 30.100 10.000 15.000 × 0.50 5.000 × 0.10 8.00 EUR")
     name, content = download(portal, "Download PDF")
     assert (name, "8.00 EUR" in PdfReader(io.BytesIO(content)).pages[0].extract_text()) == ("2026-06 Acme.pdf", True)
     press(portal, "浙A1", "link")
