@@ -41,7 +41,7 @@ def _tell_readings(odometer: OdometerState, since_ms: int, totals: GpsTotals, ru
         odometer.last = structs.replace(odometer.last, gps=totals)
     elif rival is not None and rival.last.time_ms > since_ms:
         first = structs.replace(rival.first, gps=totals) if rival.first.time_ms > since_ms else rival.first
-        is_leap = rival.is_leap or may_have_driven(odometer, first, 0, rules)
+        is_leap = rival.is_leap or may_have_driven(odometer, first, False, rules)
         last = structs.replace(rival.last, gps=totals)
         odometer.rival = structs.replace(rival, first=first, last=last, is_leap=is_leap)
 

@@ -10,9 +10,11 @@ from mileage.distance import day_end, gps_state, same_instant, steps
 from mileage.distance import gps as gps_rules
 from mileage.distance import odometer as odometer_rules
 from mileage.distance.gps import Gps
-from mileage.distance.gps_state import DRIVEN, JUMP, NO_FIX, STALE, STILL, Step
-from mileage.distance.odometer_state import Leg, OdometerState, Reading
+from mileage.distance.gps_state import DRIVEN, JUMP, NO_FIX, STALE, STILL, GpsState, Step
+from mileage.distance.odometer_state import Leg, OdometerState, Reading, Sight
 from mileage.distance.summary import Summary, summarise
+
+_NO_POSITION, _UNSURE, _THAWED, _WATCHING = Sight  # the fold reads a module's name faster than a member
 
 
 class Estimate(Struct, array_like=True, gc=False):
@@ -123,15 +125,23 @@ def _read(estimate: Estimate, point: Point, step: Step, rules: EstimateRules, lo
         return False
     before_m = odometer.newest_m
     odometer.newest_m = value_m
-    held_mm = gps.excursion.held.total_mm if gps.excursion else 0
-    is_watched = (step is DRIVEN or step is STILL) and not gps.frozen_ms and gps.excursion is None
+    held_mm = gps.excursion.held.total_mm if gps.excursion else gps.held_mm
     is_final = gps.gap is None and gps.excursion is None
-    odometer_rules.add_reading(odometer, reading, step is not NO_FIX, is_watched, is_final, held_mm, rules)
+    odometer_rules.add_reading(odometer, reading, _sight(gps, point, step), is_final, held_mm, rules)
     is_believed = odometer.rival is None or odometer.rival.is_leap
     if value_m <= before_m or not is_believed:
         return False
     gps.masts = None  # a vehicle whose counter moves is not parked among cell towers
     return True
+
+
+def _sight(gps: GpsState, point: Point, step: Step) -> Sight:
+    if step is NO_FIX:
+        return _NO_POSITION
+    if gps.thawed_ms == point.time_ms:
+        return _THAWED
+    is_fresh = (step is DRIVEN or step is STILL) and not gps.frozen_ms
+    return _WATCHING if is_fresh and gps.excursion is None else _UNSURE
 
 
 def _unplaced_mm(point: Point, last_fix: Point | None, step_ms: int) -> int:

@@ -39,7 +39,8 @@ def review(gps: GpsState, gap: Gap, fix: Point, was_astray: bool, rules: Estimat
         since_s = steps.seconds_between(landed, fix)
         if not steps.is_reachable(chord_m(landed, fix), since_s, rules.max_speed_kmh):
             landed = placed(landed, fix)
-    after = Anchor(landed, confirmed=not gps.astray, shaky=gps.is_shaky(fix))
+    has_left = gap.before is not None and fix.speed_m_per_h is None and chord_m(landed, fix) > rules.parked_radius_m
+    after = Anchor(landed, confirmed=not gps.astray, shaky=gps.is_shaky(fix), is_moving=has_left and not gps.astray)
     if after != gap.after:
         _measure(gps, gap, gap.after, rules, undo=True)
         _measure(gps, gap, after, rules)

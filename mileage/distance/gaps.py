@@ -19,6 +19,7 @@ SPEEDS_GUESS_S = 1800
 """Across a gap up to this long, the speeds are still better than positions that are known to be wrong."""
 SHAKY_SHARE = 0.9
 """Of what the speeds at its ends say of such a gap, this is driven. The vehicle also waits."""
+LATER_DRIVING = 0.1
 MAX_DETOUR = 3
 """No guess is more than this many times the straight line."""
 TOWN_KMH = 25
@@ -29,14 +30,16 @@ STRAIGHT = 0.01
 """Speeds that give the straight line this closely say that the road was straight."""
 ROLLING_S, ROLLED_FASTER = 4 * 3600, 1.2
 """A vehicle may drive on through a gap up to this long, and this many times as fast as at its ends."""
+DRIVES_ON_S = 900
+"""One that falls silent on its way may drive on for this long, even if it is next seen standing."""
 ROAD_KMH = 45
 """The pace that a vehicle may have kept up through a gap, unless it reported a higher speed."""
 LEAST_MOST, MOST_DETOUR, DETOUR_STEP_M = 1.4, 8, 400
 """A road may be from the first to the second times its straight line: twice, and once more for each of these metres."""
 MOST_SHAKY = 2
 """Between positions that cannot be trusted, the road may be this many times the guess."""
-LASTING_SHARE = 0.1
-"""One vehicle's guesses err alike by this share of their doubt."""
+LASTING_SHARE, LASTING_IF_REGULAR = 0.1, 0.7
+"""One vehicle's guesses err alike by this share of their doubt, and by more if gap follows gap along one kind of road."""
 
 
 def guess_m(before: Point, after: Point, shaky: bool, rules: EstimateRules) -> float:
@@ -66,7 +69,7 @@ def guess_m(before: Point, after: Point, shaky: bool, rules: EstimateRules) -> f
         halfway_m = (chord + by_speed_m) / 2
         road_m = min(max(halfway_m, chord * LEAST_ROAD), chord * MOST_ROAD)
     elif speeds:  # it was moving at one end only, so it sped up or slowed down somewhere in the gap
-        believed_m = by_speed_m * min(1, SPEEDS_GUESS_S / gap_s)
+        believed_m = by_speed_m * _driving_s(gap_s) / gap_s
         road_m = max(by_chord_m, min(believed_m, chord * min(MAX_DETOUR, rules.detour_factor + chord / 1000)))
     else:
         road_m = by_chord_m
@@ -75,8 +78,8 @@ def guess_m(before: Point, after: Point, shaky: bool, rules: EstimateRules) -> f
 
 
 def _driving_s(gap_s: float) -> float:
-    """How long a vehicle is taken to have driven in a long gap: all of its first half hour, and a fifth of the rest."""
-    return SPEEDS_GUESS_S + (gap_s - SPEEDS_GUESS_S) / 5
+    """How long a vehicle is taken to have driven in a long gap: all of its first half hour, and a little of the rest."""
+    return min(gap_s, SPEEDS_GUESS_S + (gap_s - SPEEDS_GUESS_S) * LATER_DRIVING)
 
 
 def guess_between(before: Anchor, after: Anchor, rules: EstimateRules) -> GpsTotals:
@@ -87,7 +90,7 @@ def guess_between(before: Anchor, after: Anchor, rules: EstimateRules) -> GpsTot
     guessed_mm = round(guessed_m * 1000)
     least_m = 0 if shaky else min(guessed_m, chord)
     rolled_m = _rolled_m(before.fix, after.fix, rules)
-    most_m = max(guessed_m, rolled_m * ROLLED_FASTER, _most_m(before.fix, after.fix, guessed_m, shaky, rules))
+    most_m = max(guessed_m, rolled_m * ROLLED_FASTER, _most_m(before.fix, after.fix, guessed_m, shaky, rules), _driven_on_m(before, after, rules))
     chance = by_chance(guessed_m - least_m, most_m - guessed_m)
     return GpsTotals(
         guessed_mm=guessed_mm,
@@ -95,7 +98,7 @@ def guess_between(before: Anchor, after: Anchor, rules: EstimateRules) -> GpsTot
         gaps=int(guessed_mm > 0),
         line_mm=round(least_m * 1000),
         below_mm=round((guessed_m - least_m) * 1000 * LASTING_SHARE),
-        above_mm=round((most_m - guessed_m) * 1000 * LASTING_SHARE),
+        above_mm=round((most_m - guessed_m) * 1000 * (LASTING_SHARE if before.confirmed else LASTING_IF_REGULAR)),
         below_m2=chance.below_m2,
         above_m2=chance.above_m2,
         rolled_mm=round(rolled_m * 1000),
@@ -110,6 +113,24 @@ def _rolled_m(before: Point, after: Point, rules: EstimateRules) -> float:
     if speeds is None or speeds.low < SLOW_KMH or gap_s > ROLLING_S or is_repeated:
         return 0
     return (speeds.low + speeds.high) / 7.2 * gap_s
+
+
+def _driven_on_m(before: Anchor, after: Anchor, rules: EstimateRules) -> float:
+    """How far a vehicle may have gone, wherever it turns up, because the gap began while it was on its way.
+
+    If it is on its way at the far end too, it may have driven all the time. Otherwise it has stopped, and soon.
+    """
+    gap_s = seconds_between(before.fix, after.fix)
+    speeds = speeds_kmh(before.fix, after.fix, rules)
+    was_moving = before.is_moving or (before.fix.speed_m_per_h or 0) >= SLOW_KMH * 1000
+    is_moving = after.is_moving or (after.fix.speed_m_per_h or 0) >= SLOW_KMH * 1000
+    if before.is_moving and after.is_moving and gap_s <= ROLLING_S:
+        return ROAD_KMH / 3.6 * gap_s
+    if _has_stayed(before.fix, after.fix, chord_m(before.fix, after.fix), rules) and not (before.is_halted and is_moving):
+        return 0
+    if gap_s <= DRIVES_ON_S and (was_moving or before.is_halted):
+        return max(ROAD_KMH, speeds.high if speeds else 0) / 3.6 * gap_s
+    return TOWN_KMH / 3.6 * DRIVES_ON_S if was_moving else 0
 
 
 def _most_m(before: Point, after: Point, guessed_m: float, shaky: bool, rules: EstimateRules) -> float:

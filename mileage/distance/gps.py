@@ -4,11 +4,15 @@ A *step* runs from one fix to the next, and its *chord* is the straight line bet
 (`gap_ends`), noise around a standing vehicle (`standing`), a drive (`moving`), or an impossible jump (`strays`).
 """
 
+from msgspec import structs
+
 from mileage.core import geo
 from mileage.core.point import STATUS_FIXED, Point
 from mileage.core.rules import EstimateRules
 from mileage.distance import gap_ends, gaps, half_fixes, lone_fixes, masts, moving, signs, standing, steps, strays
 from mileage.distance.gps_state import JUMP, NO_FIX, STALE, STILL, GpsState, Step
+from mileage.distance.doubt import Doubt
+from mileage.distance.parts import Flag
 from mileage.distance.steps import Speeds
 from mileage.distance.totals import Anchor, GpsTotals
 
@@ -72,20 +76,42 @@ def add_fix(gps: GpsState, fix: Point, rules: EstimateRules) -> Step:
         step = _step(gps, last, fix, chord, speeds, rules)
     else:
         step = _hop(gps, last, fix, chord, speeds, rules)
-    gps.frozen_ms = 0
+    if gps.frozen_ms:
+        _thaw(gps, last, fix, chord, speeds, step, rules)
     if gps.lagging:
         gps.lagging -= 1
     return step
 
 
+def _thaw(gps: GpsState, last: Point, fix: Point, chord: float, speeds: Speeds | None, step: Step, rules: EstimateRules) -> None:
+    """The position has moved again. If it stood frozen for long, and has moved far at speed 0, it kept back a drive."""
+    frozen_ms = gps.frozen_ms
+    gps.frozen_ms = 0
+    if chord > 2 * masts.HOP_M and last.time_ms - frozen_ms > rules.max_gap_s * 1000:
+        gps.thawed_ms = fix.time_ms
+        if speeds is not None and not speeds.high and step is not JUMP:
+            since = Anchor(structs.replace(last, time_ms=frozen_ms))
+            kept_back = gaps.guess_between(since, Anchor(fix), rules)
+            gps.note(Doubt(above_mm=kept_back.guessed_mm + 1000 * kept_back.doubt.above_m), Flag.UNSEEN)
+
+
 def _hop(gps: GpsState, last: Point, fix: Point, chord: float, speeds: Speeds | None, rules: EstimateRules) -> Step:
     """A long step that no speed vouches for may be a hop between cell towers."""
+    if gps.held_mm and geo.chord_m(gps.trusted or last, fix) <= steps.NOISE_M and _is_a_stray(gps, fix):
+        gps.masts = None  # a stray has come back, and was never counted
+        return _step(gps, last, fix, chord, speeds, rules)
     hops = masts.hops(gps, last)
     if masts.is_a_mast(gps, hops, fix):
         return JUMP
     step = _step(gps, last, fix, chord, speeds, rules)
     masts.remember(gps, hops, fix)
     return step
+
+
+def _is_a_stray(gps: GpsState, fix: Point) -> bool:
+    """Whether the fixes have come back within seconds, and have hopped to no other place. A cell tower is kept longer."""
+    has_one_other_spot = gps.masts is None or len(gps.masts.spots) <= 2
+    return has_one_other_spot and fix.time_ms - gps.held_since_ms <= standing.STRAYS_MS
 
 
 def _step(gps: GpsState, last: Point, fix: Point, chord: float, speeds: Speeds | None, rules: EstimateRules) -> Step:

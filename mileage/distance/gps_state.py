@@ -13,6 +13,8 @@ from mileage.distance.totals import Anchor, GpsTotals
 SHAKY_JUMPS, SHAKY_MS = 3, 600_000
 """After this many jumps, each within this time of the last, the speeds are believed over the positions."""
 NAMED_M = 200
+MOVING_MS, HALTED_MS = 20_000, 60_000
+"""A vehicle is moving if it moved within the first of these times, and only halted if within the second."""
 
 
 class Step(IntEnum):
@@ -52,13 +54,11 @@ class Slow(Struct, array_like=True, gc=False):
     far: Point | None = None
     far_m: int = 0
     """Of the fixes since then, the one that is furthest from the trusted fix, and how far that is."""
-    smooth_from: Point | None = None
-    smooth_mm: int = 0
-    """Where the latest steps began that each kept up the pace of the one before, and their plain sum."""
-    step_mm: int = 0
-    """The latest step."""
+    waypoint: Point | None = None
+    waypoint_mm: int = 0
+    """The latest fix that marks the way from the trusted one, and how long that way is."""
     brisk_mm: int = 0
-    """The plain sum of the latest steps in a row that were faster than a walk."""
+    """The part of `path_mm` that was faster than a walk."""
     is_crawling: bool = False
     """Its speeds and its fixes agreed on the way to `centre`, so the next way waits for them to agree again."""
 
@@ -185,6 +185,8 @@ class GpsState(Struct, array_like=True, gc=False):
     """How far it has moved with its speed reading zero, since a speed last said that it drove."""
     held_since_ms: int = 0
     """When the first of the fixes came whose move is in `held_mm`."""
+    thawed_ms: int = 0
+    """When the position last moved far, after standing frozen for longer than a gap."""
     pace: Pace | None = None
     gap_heading: Heading | None = None
     """The way across the latest gap."""
@@ -224,7 +226,10 @@ class GpsState(Struct, array_like=True, gc=False):
         """Where the vehicle is now, for measuring across a gap."""
         if self.last is None or self.trusted is None:
             return None
-        return Anchor(placed(self.last, self.trusted), self.confirmed, self.is_shaky(self.last))
+        still_ms = self.last.time_ms - (self.slow.centre if self.slow else self.trusted).time_ms
+        is_halted = self.confirmed and still_ms < HALTED_MS and self.seen_mm > 0
+        is_moving = is_halted and self.last.speed_m_per_h is None and self.last.time_ms - self.trusted.time_ms <= MOVING_MS
+        return Anchor(placed(self.last, self.trusted), self.confirmed, self.is_shaky(self.last), is_moving, is_halted)
 
     def is_shaky(self, fix: Point) -> bool:
         """Whether the positions have been jumping about just before this fix."""

@@ -8,7 +8,7 @@ from msgspec import structs
 
 from mileage.core.rules import EstimateRules
 from mileage.distance import rises, totals
-from mileage.distance.doubt import NO_DOUBT, Doubt
+from mileage.distance.doubt import NO_DOUBT, Doubt, towards
 from mileage.distance.odometer_state import (
     BLIND,
     BRIDGED,
@@ -29,11 +29,12 @@ from mileage.distance.totals import GpsTotals
 
 MOST_RUNS = 8
 """Past this many, the last run takes all further legs."""
-DISPUTE = 0.15
-"""A leg is disputed if the counter is further than this share from GPS, and than their errors explain."""
+ODD = 0.1
+"""A leg on which the counter is further than this share from GPS, and than their errors explain, is in doubt."""
 BEHIND_MORE = 1.1
 """A counter may catch up by this many times what GPS says that it has missed."""
-ROLLED_FASTER = 1.2
+MISSED_MORE = 1.2
+"""A doubt reaches this many times as far as the other witness says, which has its own errors."""
 
 
 def rise_mm(odometer: OdometerState, start: Reading, end: Reading) -> float:
@@ -75,7 +76,7 @@ def end_step(odometer: OdometerState, end: Reading, rules: EstimateRules) -> Non
     else:
         end_leg(odometer, rules)
         odometer.step = end
-        _book(odometer, kind, rules)
+        _book_step(odometer, kind, rules)
     if odometer.leapt_mm:
         odometer.leapt_mm = 0
         odometer.step_doubt = NO_DOUBT
@@ -88,7 +89,8 @@ def _kind_of_step(odometer: OdometerState, rise: float, gps: GpsTotals, rules: E
         odometer.flags |= Flag.TRANSPORTED.value
         return BLIND
     surplus_mm = rise - gps.total_mm
-    is_sudden = surplus_mm > gps.total_mm * rules.odometer_tolerance + slack_mm(odometer)
+    explained_mm = 0 if gps.guessed_mm else rises.explained_mm(rise, gps)
+    is_sudden = surplus_mm > max(gps.total_mm * rules.odometer_tolerance, explained_mm) + slack_mm(odometer)
     if is_sudden and gps.guessed_mm < rise / 2 and surplus_mm <= behind_mm(odometer) + slack_mm(odometer):
         return CATCHING_UP
     blind_steps = gps.blind_steps - 1 if gps.misplaced_mm else gps.blind_steps  # a teleport is one jump
@@ -104,19 +106,24 @@ def end_leg(odometer: OdometerState, rules: EstimateRules) -> None:
     if odometer.step is odometer.leg or odometer.step == odometer.leg:
         return
     gps = totals.difference(odometer.step.gps, odometer.leg.gps)
-    misfit_mm = (
-        rise_mm(odometer, odometer.leg, odometer.step) / odometer.scale * odometer.calibration * odometer.runs[-1].unit
-        - gps.total_mm
-    )
-    doubt = gps.doubt
-    explained_mm = 1000 * (doubt.above_m if misfit_mm > 0 else doubt.below_m) + slack_mm(odometer)
-    is_disputed = abs(misfit_mm) > max(gps.total_mm * DISPUTE, 1.5 * explained_mm)
-    _book(odometer, DISPUTED if is_disputed else WATCHED, rules)
+    counter_mm = _read_mm(odometer) * odometer.runs[-1].unit
+    misfit_mm = abs(counter_mm - gps.total_mm)
+    is_odd = misfit_mm > gps.total_mm * ODD and misfit_mm > rises.explained_mm(counter_mm, gps) + slack_mm(odometer)
+    is_disputed = is_odd and misfit_mm > gps.total_mm * rules.odometer_tolerance + slack_mm(odometer)
+    if is_disputed:
+        _book(odometer, DISPUTED, NO_DOUBT)
+    else:
+        _book(odometer, WATCHED, towards(round((gps.total_mm - counter_mm) * MISSED_MORE)) if is_odd else NO_DOUBT)
     if is_disputed or odometer.scale != odometer.calibration:
         legs = odometer.runs[-1].legs
         followed = legs.get(WATCHED, NO_TESTIMONY) + legs.get(DISPUTED, NO_TESTIMONY)
         unit = rises.unit_that_fits(followed.read_mm, followed.gps.total_mm, rules)
         odometer.scale = odometer.calibration * (unit or odometer.runs[-1].unit)
+
+
+def _read_mm(odometer: OdometerState) -> int:
+    """What the counter has risen in the open leg, in its own unit."""
+    return round((odometer.step.value_m - odometer.leg.value_m) * 1000 * odometer.calibration)
 
 
 def close(odometer: OdometerState, rules: EstimateRules) -> None:
@@ -132,47 +139,55 @@ def bridge(odometer: OdometerState, start: Reading, unit: float, rules: Estimate
     """Close the run, and begin another at the first reading of a new counter."""
     close(odometer, rules)
     odometer.step = start
-    _book(odometer, BRIDGED, rules)
+    _book(odometer, BRIDGED, NO_DOUBT)
     _start_run(odometer, Run(unit=unit))
 
 
 def calibrate(odometer: OdometerState, factor: float, rules: EstimateRules) -> None:
-    """If a person's factor has changed since the last reading, begin a new run there."""
-    if factor != odometer.calibration:
-        close(odometer, rules)
-        odometer.calibration = factor
-        _start_run(odometer, Run(unit=odometer.runs[-1].unit))
+    """Close the run, and begin another in which the counter's rises are multiplied by this factor."""
+    close(odometer, rules)
+    odometer.calibration = factor
+    _start_run(odometer, Run(unit=odometer.runs[-1].unit))
 
 
 def assume_unit(odometer: OdometerState, unit: float) -> None:
     """Take the open run's counter to be in this unit, unless GPS shows otherwise."""
-    odometer.runs = (*odometer.runs[:-1], structs.replace(odometer.runs[-1], unit=unit))
+    _change_run(odometer, structs.replace(odometer.runs[-1], unit=unit))
     odometer.scale = odometer.calibration * unit
 
 
 def _start_run(odometer: OdometerState, run: Run) -> None:
     if len(odometer.runs) < MOST_RUNS:
         odometer.runs = (*odometer.runs, run)
-        odometer.scale = odometer.calibration * run.unit
+    odometer.scale = odometer.calibration * odometer.runs[-1].unit
 
 
-def _book(odometer: OdometerState, kind: LegKind, rules: EstimateRules) -> None:
+def _book_step(odometer: OdometerState, kind: LegKind, rules: EstimateRules) -> None:
+    """Book a leg of one step. A blind one can still show that the counter rose too little."""
+    if kind is not BLIND:
+        _book(odometer, kind, NO_DOUBT)
+        return
+    gps = totals.difference(odometer.step.gps, odometer.leg.gps)
+    rise = rise_mm(odometer, odometer.leg, odometer.step)
+    _book(odometer, BLIND, odometer.step_doubt + _missed(odometer, rise, gps, rules))
+    if gps.line_mm > 0:
+        run = odometer.runs[-1]
+        short_legs = run.short_legs + rises.is_short(rise, gps)
+        _change_run(odometer, structs.replace(run, moved_legs=run.moved_legs + 1, short_legs=short_legs))
+
+
+def _change_run(odometer: OdometerState, run: Run) -> None:
+    odometer.runs = (*odometer.runs[:-1], run)
+
+
+def _book(odometer: OdometerState, kind: LegKind, doubt: Doubt) -> None:
     """Add the way from the open leg's start to the open step's start to the open run, and begin a new leg there."""
     start, end = odometer.leg, odometer.step
-    gps = totals.difference(end.gps, start.gps)
-    read_mm = 0 if kind is BRIDGED else round((end.value_m - start.value_m) * 1000 * odometer.calibration)
+    read_mm = 0 if kind is BRIDGED else _read_mm(odometer)
+    testimony = Testimony(read_mm, totals.difference(end.gps, start.gps), 1, doubt)
     run = odometer.runs[-1]
-    moved_legs, short_legs = run.moved_legs, run.short_legs
-    doubt = NO_DOUBT
-    if kind is BLIND:
-        rise = rise_mm(odometer, start, end)
-        doubt = odometer.step_doubt + _missed(odometer, rise, gps, rules)
-        if gps.line_mm > 0:
-            moved_legs += 1
-            short_legs += rises.is_short(rise, gps)
-    testimony = Testimony(read_mm, gps, 1, doubt)
-    legs = {**run.legs, kind: run.legs[kind] + testimony if kind in run.legs else testimony}
-    odometer.runs = (*odometer.runs[:-1], Run(legs, run.unit, run.follows_teleport, moved_legs, short_legs))
+    of_its_kind = run.legs[kind] + testimony if kind in run.legs else testimony
+    _change_run(odometer, structs.replace(run, legs={**run.legs, kind: of_its_kind}))
     if odometer.log is not None:
         odometer.log.append(Leg(start, end, kind, testimony, len(odometer.runs) - 1))
     odometer.leg = end
@@ -186,7 +201,7 @@ def _missed(odometer: OdometerState, rise: float, gps: GpsTotals, rules: Estimat
     """
     if gps.rolled_mm > rises.MISSED_GAP_STEPS * rises.step_mm(rules) and rise - gps.seen_mm < gps.rolled_mm / 10:
         odometer.flags |= Flag.ODOMETER_STALLED.value
-        return Doubt(above_mm=round(gps.seen_mm + gps.rolled_mm * ROLLED_FASTER - rise))
+        return Doubt(above_mm=round(gps.seen_mm + gps.rolled_mm * MISSED_MORE - rise))
     if rises.is_short(rise + slack_mm(odometer), gps):
         most_mm = gps.under_power().total_mm + min(1000 * gps.doubt.above_m, gps.guessed_mm // 2)
         return Doubt(above_mm=max(0, round(most_mm - rise)))

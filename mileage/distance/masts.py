@@ -2,7 +2,7 @@
 
 from mileage.core.geo import chord_m
 from mileage.core.point import Point
-from mileage.distance.gps_state import GpsState, Masts, Spot, placed
+from mileage.distance.gps_state import GpsState, Masts, Slow, Spot, placed
 from mileage.distance.parts import Flag
 from mileage.distance.steps import NOISE_M
 
@@ -37,6 +37,7 @@ def is_a_mast(gps: GpsState, masts: Masts, fix: Point) -> bool:
         each.totals = parked_at.totals
     gps.count(parked_at.totals - gps.totals(0))
     gps.go_on_from(placed(fix, parked_at.fix))
+    gps.slow = Slow(parked_at.fix)
     gps.flags |= Flag.CELL_TOWERS.value
     gps.excursion = gps.second_device = gps.gap = None
     return True

@@ -7,13 +7,18 @@ from mileage.core.point import Point
 from mileage.core.rules import EstimateRules
 from mileage.distance import masts, standing, step_doubts, steps
 from mileage.distance.doubt import by_chance
-from mileage.distance.gps_state import DRIVEN, STILL, GpsState, Slow, Step
+from mileage.distance.gps_state import DRIVEN, SHAKY_MS, STILL, GpsState, Slow, Step
 from mileage.distance.parts import Flag
 from mileage.distance.steps import Speeds
 from mileage.distance.totals import GpsTotals
 
 SPEEDS_OVERRULE = 1.5
 """While positions are shaky, even a long step goes by its speeds if its chord is this many times as long."""
+CLOSE_S, ARC = 2.5, 0.15
+"""Between fixes this close, a hop is longer than its chord by this share of it for a right angle."""
+BENDS_ALONE = 1.0
+"""With no speeds to add their part, the turns count this many times."""
+FASTER = 1.25
 NO_FERRY_MM = 1_000_000
 """A vehicle that moves less than this at speed 0, and then has a speed again, was not carried."""
 
@@ -26,7 +31,8 @@ def move(
         return _creep(gps, last, fix, chord, speeds, rules)
     by_speed_m = (speeds.low + speeds.high) / 7.2 * step_s  # their mean, in metres a second, times the time
     shaky = gps.recent_jumps and gps.is_shaky(fix) and (by_speed_m or not gps.zero_means_unknown)
-    if shaky and (step_s <= steps.WATCHED_S or chord > by_speed_m * SPEEDS_OVERRULE):
+    is_too_fast = gps.recent_jumps and fix.time_ms - gps.jumped_ms <= SHAKY_MS and speeds.low and step_s > steps.NOISY_STEP_S and chord > speeds.high / 3.6 * step_s * FASTER + steps.NOISE_M
+    if is_too_fast or (shaky and (step_s <= steps.WATCHED_S or chord > by_speed_m * SPEEDS_OVERRULE)):
         length_m = steps.by_speed_alone_m(last, fix, speeds)
         step_doubts.note_by_speeds_alone(gps, length_m, step_s)
         return _drive(gps, last, fix, length_m)
@@ -44,7 +50,7 @@ def move(
     gps.by_speeds_mm += math.floor((by_speed_m - chord) * 1e3 + 0.5)
     trusted = gps.trusted or last
     if trusted is not last:  # it drives off from where it stood
-        length_m += standing.lead_m(gps, trusted, last, geo.chord_m(trusted, fix) - chord)
+        length_m += standing.lead_m(gps, trusted, last, fix, chord)
     gps.slow = None
     if gps.zero_run_mm:
         gps.zero_run_mm = 0
@@ -65,7 +71,7 @@ def _creep(gps: GpsState, last: Point, fix: Point, chord: float, speeds: Speeds 
         step_doubts.note_crawl(gps, crawled_m)
         return _drive(gps, last, fix, crawled_m)
     if gps.held_mm and not standing.may_be_a_stray(gps, last, fix):
-        straight_m = gps.held_mm / 1000 + chord
+        straight_m = standing.way_m(gps, last, last) + chord
         bends_m = _bend_m(gps, trusted, last, step_s) + _bend_m(gps, last, fix, step_s)
     elif gps.held_mm or standing.is_parked(gps, last, speeds, rules):
         if not gps.held_mm:
@@ -73,9 +79,9 @@ def _creep(gps: GpsState, last: Point, fix: Point, chord: float, speeds: Speeds 
         gps.held_mm = round(geo.chord_m(trusted, fix) * 1000)
         return STILL
     else:
-        straight_m = geo.chord_m(trusted, fix)
-        bends_m = _bend_m(gps, trusted, fix, step_s)
-    length_m = straight_m + bends_m + standing.detour_m(gps, fix, straight_m)
+        straight_m = standing.way_m(gps, last, fix)
+        bends_m = _bend_m(gps, trusted, fix, step_s) if step_s > CLOSE_S else _arc_m(gps, trusted, fix)
+    length_m = straight_m + bends_m * BENDS_ALONE
     if step_s > steps.NOISY_STEP_S:
         step_doubts.note_long_step(gps, straight_m, length_m, 0.0, step_s)
     if straight_m <= masts.HOP_M:
@@ -127,6 +133,17 @@ def _bend_m(gps: GpsState, start: Point, end: Point, step_s: float) -> float:
     if step_s > steps.BEND_FULL_S / 2 and steps.turn(before, after) > step_doubts.SHARP_TURN:
         step_doubts.note_sharp_turn(gps, before, after)
     return steps.bend_m(before, after)
+
+
+def _arc_m(gps: GpsState, start: Point, end: Point) -> float:
+    """Close fixes are measured in hops that outgrow their noise. This is what such a hop cuts off a curve."""
+    before = gps.heading
+    after = steps.heading(start, end, steps.seconds_between(start, end))
+    gps.heading = after
+    if before is None:
+        return 0
+    turn = steps.turn(before, after)
+    return ARC * turn * min(before.length_m, after.length_m) if turn <= 1 else 0
 
 
 def _drive(gps: GpsState, last: Point, fix: Point, distance_m: float, speedless_mm: int = 0) -> Step:

@@ -10,11 +10,13 @@ from msgspec import structs
 from mileage.core.rules import EstimateRules
 from mileage.distance import legs, rises
 from mileage.distance.doubt import Doubt
-from mileage.distance.odometer_state import Leg, OdometerState, Reading, Rival, StartLeap
+from mileage.distance.odometer_state import Leg, OdometerState, Reading, Rival, Sight, StartLeap
 from mileage.distance.parts import Flag
 
 NEW_COUNT_READINGS = 3
 """A rival that no vehicle can have driven to needs this many readings in a row to take over."""
+WATCHED_MS = 120_000
+"""Between fixes this close, a vehicle cannot have driven far unseen."""
 SAME_OFFSET = 0.15
 """Two counters of one vehicle stay this near to the same distance apart, give or take a step."""
 FLIP_SHARE = 0.01
@@ -33,20 +35,19 @@ def starting_at(reading: Reading, rules: EstimateRules, log: list[Leg] | None = 
 def add_reading(
     odometer: OdometerState,
     reading: Reading,
-    has_fix: bool,
-    is_watched: bool,
+    sight: Sight,
     is_final: bool,
     held_mm: int,
     rules: EstimateRules,
 ) -> None:
     """Fold in the next reading.
 
-    `is_watched` says that it came with a fresh position, and `is_final` that GPS will not revise the latest gap.
+    `is_final` says that GPS will not revise the latest gap.
     `held_mm` is what GPS has measured and not yet counted.
     """
     odometer.readings += 1
     if rules.odometer_factors:
-        legs.calibrate(odometer, rules.odometer_factor(reading.time_ms), rules)
+        _calibrate(odometer, reading, rules)
     as_read = reading
     if odometer.ratio != 1.0:
         reading = _converted(reading, odometer.ratio)
@@ -54,12 +55,23 @@ def add_reading(
         odometer.last = reading
     elif _follows_on(odometer, reading, held_mm, rules):
         if odometer.rival is not None:
-            _drop_rival(odometer, odometer.rival)
+            _drop_rival(odometer, odometer.rival, reading)
         _accept(odometer, reading, is_final, rules)
     elif flipped := _in_another_unit(odometer, as_read, held_mm, rules):
-        _add_unexplained(odometer, flipped, has_fix, is_watched, is_final, held_mm, rules)
+        _add_unexplained(odometer, flipped, sight, is_final, held_mm, rules)
     else:
-        _add_unexplained(odometer, reading, has_fix, is_watched, is_final, held_mm, rules)
+        _add_unexplained(odometer, reading, sight, is_final, held_mm, rules)
+
+
+def _calibrate(odometer: OdometerState, reading: Reading, rules: EstimateRules) -> None:
+    """If a person's factor has changed since the last reading, begin a new run there. A leap before that is the old one's."""
+    factor = rules.odometer_factor(reading.time_ms)
+    if factor == odometer.calibration:
+        return
+    rival = odometer.rival
+    if rival is not None and rival.is_leap and _goes_on(odometer, rival, reading, rules):
+        accept_leap(odometer, rival, rules)
+    legs.calibrate(odometer, factor, rules)
 
 
 def _follows_on(odometer: OdometerState, reading: Reading, held_mm: int, rules: EstimateRules) -> bool:
@@ -67,7 +79,9 @@ def _follows_on(odometer: OdometerState, reading: Reading, held_mm: int, rules: 
     if reading.value_m <= odometer.last.value_m:
         return -legs.rise_mm(odometer, odometer.last, reading) <= rises.flicker_mm(rules)
     start = odometer.pending or odometer.step
-    gps_mm = reading.gps.seen_mm + reading.gps.guessed_mm - start.gps.seen_mm - start.gps.guessed_mm
+    gps_mm = reading.gps.seen_mm - start.gps.seen_mm
+    if reading.gps.guessed_mm > start.gps.guessed_mm:  # a guess that has been revised down takes nothing away
+        gps_mm += reading.gps.guessed_mm - start.gps.guessed_mm
     beyond_mm = legs.rise_mm(odometer, start, reading) - rises.most_seen_mm(gps_mm + held_mm, rules) - odometer.leapt_mm
     return beyond_mm <= 0.0 or beyond_mm <= legs.behind_mm(odometer)
 
@@ -104,13 +118,14 @@ def _in_another_unit(odometer: OdometerState, as_read: Reading, held_mm: int, ru
     last = odometer.last
     if abs(as_read.value_m * odometer.ratio - last.value_m) <= last.value_m * FLIP_SHARE:
         return None
+    is_watched = as_read.gps.guessed_mm == last.gps.guessed_mm
     for ratio in rises.UNITS:
         reading = _converted(as_read, ratio)
         is_near = 0 <= reading.value_m - last.value_m <= last.value_m * FLIP_SHARE
         rise_mm = legs.rise_mm(odometer, last, reading)
         may_have_driven = is_near and rises.is_possible(rise_mm, reading.time_ms - last.time_ms, rules)
         is_large = last.value_m * odometer.scale * 1000 > 100 * rises.step_mm(rules)
-        if ratio != odometer.ratio and is_large and (may_have_driven or _follows_on(odometer, reading, held_mm, rules)):
+        if ratio != odometer.ratio and is_large and (may_have_driven or (is_watched and _follows_on(odometer, reading, held_mm, rules))):
             odometer.ratio = ratio
             odometer.flags |= Flag.ODOMETER_RESCALED.value
             if ratio == 1 / rises.MILE:  # of a value in kilometres and in miles, the smaller is in miles
@@ -122,8 +137,7 @@ def _in_another_unit(odometer: OdometerState, as_read: Reading, held_mm: int, ru
 def _add_unexplained(
     odometer: OdometerState,
     reading: Reading,
-    has_fix: bool,
-    is_watched: bool,
+    sight: Sight,
     is_final: bool,
     held_mm: int,
     rules: EstimateRules,
@@ -143,15 +157,17 @@ def _add_unexplained(
         _accept(odometer, reading, is_final, rules)
         return
     last = odometer.last
-    is_contradicted = is_watched and reading.gps.blind_steps == last.gps.blind_steps
-    is_leap = may_have_driven(odometer, reading, held_mm, rules)
-    odometer.rival = Rival(reading, reading, 1, is_leap, has_fix, is_contradicted)
+    is_close = reading.time_ms - last.time_ms <= WATCHED_MS and reading.gps.blind_steps == last.gps.blind_steps
+    is_contradicted = sight is Sight.WATCHING and is_close and not held_mm
+    is_leap = may_have_driven(odometer, reading, sight is Sight.THAWED or (sight is Sight.UNSURE and held_mm > 0), rules)
+    odometer.rival = Rival(reading, reading, 1, is_leap, sight, is_contradicted)
 
 
-def may_have_driven(odometer: OdometerState, reading: Reading, held_mm: int, rules: EstimateRules) -> bool:
+def may_have_driven(odometer: OdometerState, reading: Reading, has_leapt: bool, rules: EstimateRules) -> bool:
     """Whether a drive that GPS did not see can explain the reading.
 
-    A counter may have kept back its rise for as long as it has stood still, if GPS shows that it did not stand.
+    A counter may have kept back its rise for as long as it has stood still, if GPS shows that the vehicle did not
+    stand: by a gap, or by a position that `has_leapt` too.
     """
     last = odometer.last
     rise_mm = legs.rise_mm(odometer, last, reading)
@@ -159,7 +175,7 @@ def may_have_driven(odometer: OdometerState, reading: Reading, held_mm: int, rul
         return False
     if rises.is_possible(rise_mm, reading.time_ms - last.time_ms, rules):
         return True
-    has_moved_unseen = held_mm > 0 or reading.gps.guessed_mm > odometer.step.gps.guessed_mm
+    has_moved_unseen = has_leapt or reading.gps.guessed_mm > odometer.step.gps.guessed_mm
     since_ms = odometer.risen_ms or odometer.first.time_ms
     return has_moved_unseen and rises.is_possible(rise_mm, reading.time_ms - since_ms, rules)
 
@@ -177,10 +193,12 @@ def offset_m(odometer: OdometerState, reading: Reading) -> int:
     return round(reading.value_m - last.value_m - driven_m)
 
 
-def _drop_rival(odometer: OdometerState, rival: Rival) -> None:
-    odometer.other_offset_m = offset_m(odometer, rival.last)
-    odometer.passed_over += rival.readings
+def _drop_rival(odometer: OdometerState, rival: Rival, reading: Reading) -> None:
+    """The reading follows on from the counter. If it does from a leap as well, that was only ahead of GPS."""
     odometer.rival = None
+    if not (rival.is_leap and reading.value_m >= rival.last.value_m):
+        odometer.other_offset_m = offset_m(odometer, rival.last)
+        odometer.passed_over += rival.readings
 
 
 def _goes_on(odometer: OdometerState, rival: Rival, reading: Reading, rules: EstimateRules) -> bool:
@@ -224,7 +242,7 @@ def _was_kept_back(odometer: OdometerState, rival: Rival, reading: Reading, held
     since = Reading(rival.first.value_m, rival.first.time_ms, reading.gps)
     has_gap_since = held_mm > 0 or reading.gps.guessed_mm > rival.first.gps.guessed_mm
     has_jumped = rival.first.gps.blind_steps > odometer.last.gps.blind_steps
-    return has_jumped and has_gap_since and may_have_driven(odometer, since, held_mm, rules)
+    return has_jumped and has_gap_since and may_have_driven(odometer, since, True, rules)
 
 
 def accept_leap(odometer: OdometerState, rival: Rival, rules: EstimateRules) -> None:
@@ -274,6 +292,6 @@ def _is_at_first_value(odometer: OdometerState) -> bool:
 
 def _start_at(odometer: OdometerState, rival: Rival) -> None:
     """Begin the day's readings at the rival. The rest of the day decides about the value before it."""
-    is_lone = rival.has_fix and odometer.last.time_ms == odometer.first.time_ms
+    is_lone = rival.sight is not Sight.NO_POSITION and odometer.last.time_ms == odometer.first.time_ms
     odometer.start_leap = StartLeap(odometer.first, rival.is_leap, rival.is_contradicted, is_lone)
     odometer.first = odometer.leg = odometer.step = rival.first

@@ -17,6 +17,17 @@ class Reading(Struct, frozen=True, array_like=True, gc=False):
     gps: GpsTotals
 
 
+class Sight(IntEnum):
+    """What GPS could see of the vehicle when a reading came."""
+
+    NO_POSITION = 0
+    UNSURE = 1
+    """The position was frozen, or far from where the vehicle had been."""
+    THAWED = 2
+    """The position had been frozen, and has just moved. So it may have kept back a whole drive."""
+    WATCHING = 3
+
+
 class Rival(Struct, frozen=True, array_like=True, gc=False):
     """The latest readings that did not follow on from the counter, and did from each other."""
 
@@ -25,8 +36,8 @@ class Rival(Struct, frozen=True, array_like=True, gc=False):
     readings: int
     is_leap: bool
     """A vehicle can have driven from the counter's last reading to the first of these."""
-    has_fix: bool
-    """The first of them came with a position."""
+    sight: Sight
+    """As it was at the first of them."""
     is_contradicted: bool
     """GPS watched the vehicle all the way to the first of them."""
 

@@ -21,6 +21,8 @@ SHORT = 0.93
 LATE_FIX_M = 300
 """A fix that is older than its time can make a step look this much too long or too short."""
 FINE_M = 100
+CLOSE_PERCENT, SPARSE_HIDES = 4, 2
+"""What GPS's doubt has beyond this share of its length counts this many times more, against an odometer."""
 
 
 def is_possible(rise_mm: float, elapsed_ms: int, rules: EstimateRules) -> bool:
@@ -43,6 +45,15 @@ def has_stalled(rise_mm: float, gps: GpsTotals, rules: EstimateRules) -> bool:
         return False
     sure_mm = gps.guessed_mm if gps.gaps >= MISSED_GAPS else min(gps.firm_mm, gps.guessed_mm)
     return sure_mm > MISSED_GAP_STEPS * step_mm(rules) and rise_mm - gps.seen_mm < sure_mm / 10
+
+
+def explained_mm(counter_mm: float, gps: GpsTotals) -> int:
+    """By how much GPS's own errors can put it off on the counter's side. Sparse fixes can hide far more than they add."""
+    doubt = gps.doubt
+    if counter_mm <= gps.total_mm:
+        return 1000 * doubt.below_m
+    above_mm = 1000 * doubt.above_m
+    return above_mm + SPARSE_HIDES * max(0, above_mm - gps.total_mm * CLOSE_PERCENT // 100)
 
 
 def is_short(rise_mm: float, gps: GpsTotals) -> bool:

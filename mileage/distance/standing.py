@@ -15,12 +15,14 @@ STOPPED_MS = 60_000
 """A vehicle that stays within the parked radius this long is parked, whatever its speeds say."""
 ONWARD = 1 / 3
 """Noise goes to and fro. A slow move counts if this much of it leads further out than the vehicle has been."""
+HALT_MS = 180_000
+"""In a halt no longer than this, fixes that mark a way were driven. In a longer one they may have drifted."""
 STRAYS_MS = 75_000
 """A parked receiver may stay astray for this long."""
 CRAWL_RADII, CRAWL_AGREES = 3.5, 0.75
 """A crawl spans the parked radius within this many radii, and its fixes and speeds each give this much of the other."""
-SMOOTH_M_PER_S2, WALKING_M_PER_S = 1.5, 1.2
-"""Steps are smooth if they are faster than a walk, and their pace changes no faster than a vehicle's can."""
+WALKING_M_PER_S = 1.2
+"""A step is *brisk* if it is faster than this."""
 
 
 def stays(gps: GpsState, last: Point, fix: Point, chord: float, speeds: Speeds | None, rules: EstimateRules) -> bool:
@@ -30,13 +32,7 @@ def stays(gps: GpsState, last: Point, fix: Point, chord: float, speeds: Speeds |
     trusted = gps.trusted or last
     slow = gps.slow = gps.slow or Slow(trusted)
     away_m = geo.chord_m(trusted, fix)
-    if chord:
-        _follow(slow, last, fix, chord)
-        if slow.far_m < away_m <= rules.parked_radius_m:
-            slow.far = fix
-            slow.far_m = math.floor(away_m)
-    elif slow.brisk_mm:
-        slow.brisk_mm = 0
+    _follow(slow, last, fix, chord, away_m, rules)
     if is_parked(gps, last, speeds, rules):
         still = away_m <= rules.parked_radius_m
         if still and slow.far_m > rules.parked_radius_m / 2 and _has_turned_back(slow, fix, rules):
@@ -57,22 +53,33 @@ def stays(gps: GpsState, last: Point, fix: Point, chord: float, speeds: Speeds |
     return still
 
 
-def _follow(slow: Slow, last: Point, fix: Point, chord: float) -> None:
+def _follow(slow: Slow, last: Point, fix: Point, chord: float, away_m: float, rules: EstimateRules) -> None:
     """Keep track of the way since the trusted fix, in case it turns out to have been driven."""
     step_mm = math.floor(chord * 1e3 + 0.5)
-    step_s = (fix.time_ms - last.time_ms) / 1000
+    is_brisk = step_mm > WALKING_M_PER_S * (fix.time_ms - last.time_ms)
+    if is_brisk:
+        slow.brisk_mm += step_mm
     slow.path_mm += step_mm
-    is_brisk = chord >= WALKING_M_PER_S * step_s
-    slow.brisk_mm = slow.brisk_mm + step_mm if is_brisk else 0
-    keeps_pace = abs(step_mm - slow.step_mm) <= 1e3 * SMOOTH_M_PER_S2 * step_s * step_s
-    if not (is_brisk and keeps_pace and step_s <= steps.NOISY_STEP_S / 2):
-        slow.smooth_from = None
-    elif slow.smooth_from is None:
-        slow.smooth_from = last
-        slow.smooth_mm = step_mm
-    else:
-        slow.smooth_mm += step_mm
-    slow.step_mm = step_mm
+    if away_m > rules.parked_radius_m:
+        return
+    if away_m > slow.far_m:
+        slow.far = fix
+        slow.far_m = math.floor(away_m)
+    if away_m > steps.NOISE_M or slow.waypoint is not None:
+        _mark_the_way(slow, fix, away_m, is_brisk)
+
+
+def _mark_the_way(slow: Slow, fix: Point, away_m: float, is_brisk: bool) -> None:
+    """Note each fix that is clearly further on, so that a corner near the stop is not cut. Noise comes back, and ends that."""
+    if away_m < slow.far_m - steps.NOISE_M / 2:
+        slow.waypoint = None
+    elif slow.waypoint is None:
+        if is_brisk:
+            slow.waypoint = fix
+            slow.waypoint_mm = math.floor(away_m * 1e3)
+    elif is_brisk and (onward_m := geo.chord_m(slow.waypoint, fix)) > steps.NOISE_M:
+        slow.waypoint = fix
+        slow.waypoint_mm += math.floor(onward_m * 1e3)
 
 
 def _has_turned_back(slow: Slow, fix: Point, rules: EstimateRules) -> bool:
@@ -115,12 +122,12 @@ def may_be_a_stray(gps: GpsState, last: Point, fix: Point) -> bool:
     return has_leapt_out and onward_m <= steps.NOISE_M
 
 
-def detour_m(gps: GpsState, fix: Point, straight_m: float) -> float:
-    """What the straight line to a fix cuts off, as far as smooth steps show it. Noise is not smooth."""
+def way_m(gps: GpsState, last: Point, fix: Point) -> float:
+    """The way from the trusted fix to this one: the straight line, or by the fixes that marked it."""
     slow = gps.slow
-    if slow is None or slow.smooth_from is None:
-        return 0
-    return max(0, min(slow.smooth_mm / 1000 - geo.chord_m(slow.smooth_from, fix), straight_m))
+    if slow is None or slow.waypoint is None:
+        return geo.chord_m(gps.trusted or last, fix)
+    return slow.waypoint_mm / 1000 + geo.chord_m(slow.waypoint, fix)
 
 
 def is_parked(gps: GpsState, last: Point, speeds: Speeds | None, rules: EstimateRules) -> bool:
@@ -134,7 +141,6 @@ def crept_to(gps: GpsState, fix: Point, rules: EstimateRules) -> None:
     """Note a slow move that counted. Once it leaves the parked radius, its end is the new centre."""
     crept = Slow(fix)
     if slow := gps.slow:
-        crept.step_mm = slow.step_mm
         out_m = geo.chord_m(slow.centre, fix)
         if out_m <= rules.parked_radius_m:
             crept.centre = slow.centre
@@ -142,17 +148,20 @@ def crept_to(gps: GpsState, fix: Point, rules: EstimateRules) -> None:
     gps.slow = crept
 
 
-def lead_m(gps: GpsState, trusted: Point, last: Point, beyond_m: float) -> float:
+def lead_m(gps: GpsState, trusted: Point, last: Point, fix: Point, step_m: float) -> float:
     """On driving off: how much of the way from the trusted fix to the last one was driven, and not drift.
 
-    `beyond_m` is how much further the new fix is from the trusted one than from the last.
+    `step_m` leads on from there to the new fix.
     """
     if gps.held_mm:
         return gps.held_mm / 1000
+    if gps.slow and gps.slow.waypoint and last.time_ms - trusted.time_ms <= HALT_MS:
+        return way_m(gps, last, fix) - step_m
+    beyond_m = geo.chord_m(trusted, fix) - step_m
     if beyond_m * 3600 >= steps.SLOW_KMH / 2 * (last.time_ms - trusted.time_ms):
         return beyond_m  # it kept moving, though its speeds did not say so
     slow = gps.slow
     if slow is None:
         return 0
-    driven_mm = max(slow.by_speed_mm, slow.brisk_mm - slow.step_mm)
+    driven_mm = max(slow.by_speed_mm, slow.brisk_mm - round(1000 * step_m))
     return max(0, min(beyond_m, driven_mm / 1000))

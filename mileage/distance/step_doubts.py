@@ -3,37 +3,55 @@
 import math
 
 from mileage.core import geo
+from mileage.distance import steps
 from mileage.distance.doubt import by_chance
 from mileage.distance.gps_state import GpsState
 from mileage.distance.parts import Flag
 from mileage.distance.steps import Heading
 
-CHANCE_PER_S, CHANCE_OF_ADDED = 0.0012, 0.8
-"""By chance, a step may be off by this share of its length for each second, plus this share of what was added to it."""
-CHANCE_OF_SPEEDS = 0.4
+TOWN_M_PER_S, OPEN_M_PER_S, OPEN_SHARE = 11.0, 17.0, 0.12
+"""Up to the first pace a step is in town. From the second it is on an open road, which has this share of the corners."""
+CHANCE_PER_S, CHANCE_OF_ADDED = 0.0036, 0.15
+"""By chance, a step in town may be off by this share of its length for each second, and by this of what was added."""
+CHANCE_OF_SPEEDS = 0.35
 """It may also be longer by this share of what its speeds say beyond its length."""
-LASTING_PER_S, LASTING_FROM_S = 0.0003, 30.0
-"""Roads differ in how they wind. So all steps may be off alike by this share, for each second past the first few."""
+LASTING_OF_ADDED, LASTING_OF_ADDED_PER_S = 0.1, 0.003
+"""Roads differ in how they wind. So what is added to all steps may be off alike by this share, and more with time."""
+LASTING_PER_S, LASTING_FROM_S = 0.001, 60.0
+"""All steps may be too short by this share of their length, for each second past the first minute."""
 BY_SPEEDS_PER_S, BY_SPEEDS_MOST, BY_SPEEDS_LASTING = 0.02, 0.8, 0.01
 """The same for a step that only its two speeds measure."""
-SHARP_TURN, SPIKE_KMH = 1.2, 30.0
+SHARP_TURN, SPIKE_KMH = 1.2, 45.0
 """A fix at which the track turns this sharply, at this pace, may be a spike that the vehicle could have reached."""
+SPIKE_MORE = 1.2
+"""A spike adds this many times its detour, since its turn adds bends too."""
 CRAWL_ERROR = 0.05
 
 
 def note_long_step(gps: GpsState, chord: float, length_m: float, by_speed_m: float, step_s: float) -> None:
     """Note the doubt of a step that is long enough to cut off bends. It cannot be shorter than its chord."""
     added_m = length_m - chord
-    above_m = length_m * CHANCE_PER_S * step_s + added_m * CHANCE_OF_ADDED
+    in_town = _in_town(chord / step_s)
+    above_m = length_m * in_town * CHANCE_PER_S * step_s + added_m * CHANCE_OF_ADDED
     below_m = above_m if above_m < added_m else added_m
     if by_speed_m > length_m:
         above_m += (by_speed_m - length_m) * CHANCE_OF_SPEEDS
     gps.below_m2 += math.floor(below_m * below_m)
     gps.above_m2 += math.floor(above_m * above_m)
+    if added_m > 0.0:
+        gps.below_mm += math.floor(1e3 * added_m * (LASTING_OF_ADDED + LASTING_OF_ADDED_PER_S * step_s))
+    if step_s > steps.BEND_FULL_S:
+        gps.above_mm += math.floor(1e3 * added_m * in_town * LASTING_OF_ADDED_PER_S * step_s)
     if step_s > LASTING_FROM_S:
-        lasting_mm = math.floor(length_m * 1e3 * LASTING_PER_S * (step_s - LASTING_FROM_S))
-        gps.below_mm += lasting_mm
-        gps.above_mm += lasting_mm
+        gps.above_mm += math.floor(1e3 * length_m * LASTING_PER_S * (step_s - LASTING_FROM_S))
+
+
+def _in_town(m_per_s: float) -> float:
+    """How many corners a step at this pace has, as a share of a town's."""
+    share = (OPEN_M_PER_S - m_per_s) / (OPEN_M_PER_S - TOWN_M_PER_S)
+    if share > 1.0:
+        return 1.0
+    return share if share > OPEN_SHARE else OPEN_SHARE
 
 
 def note_by_speeds_alone(gps: GpsState, length_m: float, step_s: float) -> None:
@@ -67,6 +85,3 @@ def spike_m(before: Heading, after: Heading) -> float:
     """How much longer two steps are than the straight line that leaves out the fix between them."""
     direct_m = geo.length_m(before.north_m + after.north_m, before.east_m + after.east_m)
     return SPIKE_MORE * (before.length_m + after.length_m - direct_m)
-
-
-SPIKE_MORE = 1.2

@@ -26,11 +26,11 @@ BEND_FROM_S, BEND_FULL_S = 10.0, 34.0
 """Over a shorter step a turn is mostly noise."""
 BEND, MAX_BEND = 0.32, 4
 """Of a step's length, for a right angle. A road that wanders at random would give 0.25; streets have corners."""
-BEND_SHARE, SPEEDS_SHARE = 0.45, 0.75
+BEND_SHARE, SPEEDS_SHARE = 0.42, 0.9
 """How much is believed of what the turn, and of what the speeds, say that a long step's chord cut off."""
-STEADY_CUT, STOP_AND_GO_CUT, BEND_CUT = 0.5, 0.1, 1.0
+STEADY_CUT, BEND_CUT = 0.33, 1.1
 """The speeds are believed up to this share of the chord, by how alike the two are, plus this many times the bend."""
-WINDING, WINDING_FROM_S = 0.0004, 60.0
+WINDING, WINDING_FROM_S = 0.0006, 16.0
 """For each further second of a step, up to this share of its chord is added where the two speeds are too unlike to say."""
 MAX_CREDIT_STEPS = 3
 """The credit in `long_step_m` is at most this many times the chord."""
@@ -160,7 +160,7 @@ def long_step_m(chord: float, bend_m: float, speeds: Speeds, step_s: float, cred
     if step_s > WINDING_FROM_S:
         length_m += chord * WINDING * (step_s - WINDING_FROM_S) * (1.0 - steadiness)
     if excess_m >= 0.0:
-        most_m = chord * (STOP_AND_GO_CUT + STEADY_CUT * steadiness) + bend_m * BEND_CUT
+        most_m = chord * STEADY_CUT * steadiness + bend_m * BEND_CUT
         length_m += (excess_m if excess_m < most_m else most_m) * SPEEDS_SHARE
         credit_m = 0
     else:

@@ -10,6 +10,7 @@ from mileage.core.geo import chord_m
 from mileage.core.point import Point
 from mileage.core.rules import EstimateRules
 from mileage.distance import gaps, step_doubts, steps
+from mileage.distance.doubt import by_chance
 from mileage.distance.gps_state import JUMP, SHAKY_MS, Excursion, GpsState, SecondDevice, Step, placed
 from mileage.distance.parts import Flag
 from mileage.distance.steps import Speeds
@@ -18,6 +19,10 @@ from mileage.distance.totals import Anchor, GpsTotals
 FAR_M = 2000
 HIDDEN_PACE = 1.5
 """A vehicle may have gone this many times as fast during a jump as just after it."""
+KEPT_BACK_KMH, KEPT_BACK_MS = 60, 3_600_000
+"""A frozen position may hide a drive at this pace, for up to this long."""
+JUMP_BACK = 0.25
+"""A jump that is less than this share of the one out is only noise where the fixes now are."""
 MOVED_ONLY = 1.15
 """An excursion that measured at most this many times the straight way home was the real road, displaced."""
 NEAR_WAIT_MS, FAR_WAIT_MS = 300_000, 7_200_000
@@ -75,7 +80,11 @@ def kept_back(excursion: Excursion, landed: Point, rules: EstimateRules) -> GpsT
     if not excursion.frozen_ms:
         return GpsTotals()
     frozen = structs.replace(excursion.home.fix, time_ms=excursion.frozen_ms)
-    return gaps.guess_between(Anchor(frozen), Anchor(landed), rules)
+    guess = gaps.guess_between(Anchor(frozen), Anchor(landed), rules)
+    if not guess.guessed_mm:
+        return guess
+    driving_ms = min(landed.time_ms - frozen.time_ms, KEPT_BACK_MS)
+    return structs.replace(guess, above_mm=max(guess.above_mm, round(KEPT_BACK_KMH / 3.6 * driving_ms) - guess.guessed_mm))
 
 
 def end_excursion(gps: GpsState) -> None:
@@ -118,6 +127,8 @@ def way_back(
     held = excursion.held + GpsTotals(seen_mm=last_step_mm)
     if excursion.confirmed and home_m - steps.NOISE_M <= held.seen_mm / 1000 <= home_m * MOVED_ONLY:
         gps.count(held)  # it measured the road home, so only its place was wrong
+        if excursion.jump_m > FAR_M:
+            gps.note(by_chance(0, held.seen_mm / 1000), Flag.POSITIONS_JUMPED)
         gps.go_on_from(fix)
         return fix
     if home_m <= rules.parked_radius_m and not held.guessed_mm:
@@ -151,7 +162,8 @@ def _moves(before: Point, after: Point, rules: EstimateRules) -> bool:
 def _is_back(excursion: Excursion, last: Point, fix: Point, jumped: bool, rules: EstimateRules) -> bool:
     home = excursion.home.fix
     nearer_home = not excursion.confirmed and chord_m(home, fix) < chord_m(last, fix)
-    return (jumped or nearer_home) and steps.can_follow(home, fix, rules)
+    has_jumped_back = jumped and chord_m(last, fix) >= min(FAR_M, excursion.jump_m) * JUMP_BACK
+    return (has_jumped_back or nearer_home) and steps.can_follow(home, fix, rules)
 
 
 def _driven_from_home_mm(excursion: Excursion, last: Point, rules: EstimateRules) -> int:

@@ -9,7 +9,7 @@ from mileage.distance import legs, rises, verdicts
 from mileage.distance import odometer as odometer_rules
 from mileage.distance.doubt import NO_DOUBT, Doubt, by_chance
 from mileage.distance.gps_state import GpsState
-from mileage.distance.odometer_state import BLIND, STALLED, OdometerState, Reading, Rival, StartLeap
+from mileage.distance.odometer_state import BLIND, STALLED, OdometerState, Reading, Rival, Sight, StartLeap
 from mileage.distance.parts import Flag, Parts
 from mileage.distance.totals import Anchor, GpsTotals
 from mileage.distance.verdicts import Scale, Verdict
@@ -18,6 +18,8 @@ MIN_WILD, JUMPY_SHARE, WILD_SHARE = 3, 0.05, 0.2
 """From this many, and these shares of the fixes and of the readings, impossible values are worth a word."""
 JUMPY_ERROR = 0.5
 """Among that many impossible positions, this share of what no speeds vouch for may be wrong."""
+JUMPY_ERROR_PER_S = 0.002
+"""With speeds, this share may be, for each second between fixes."""
 UNSEEN = 3
 """No winding of the road explains a rise of this many times what GPS measured."""
 RESOLUTION_ERROR = 0.8
@@ -96,7 +98,7 @@ def summarise(
 
 
 def _by_gps_alone(gps: GpsState, whole: GpsTotals, flags: int) -> Summary:
-    doubt = whole.whole_doubt + _among_jumps(gps, whole.unvouched_mm)
+    doubt = whole.whole_doubt + _among_jumps(gps, whole)
     return Summary(_parts(whole), flags, Edge(gps.first), Edge(gps.anchor()), doubt, _causes(gps, whole))
 
 
@@ -141,9 +143,9 @@ def _by_witnesses(
             if testimony.doubt.below_mm:
                 causes |= Flag.ODOMETER_UNCONFIRMED.value
 
-    coarseness = _coarseness(odometer, first, parts, judged[0].unit)
-    doubt += coarseness + _among_jumps(gps, by_gps.unvouched_mm)
-    if max(coarseness.below_m, coarseness.above_m) > rises.FINE_M:
+    coarseness = _coarseness(odometer, first, whole.total_mm, parts, judged[0].unit)
+    doubt += coarseness + _among_jumps(gps, by_gps)
+    if odometer.resolution_m > rises.FINE_M and 50_000 * max(coarseness.below_m, coarseness.above_m) > parts.total_mm / 2:
         causes |= Flag.COARSE.value
     if by_gps.total_mm or by_gps.above_mm or by_gps.above_m2:
         causes |= _causes(gps, by_gps)
@@ -183,27 +185,32 @@ def _is_jumpy(gps: GpsState) -> bool:
     return gps.jumps >= max(MIN_WILD, gps.fixes * JUMPY_SHARE)
 
 
-def _among_jumps(gps: GpsState, unvouched_mm: int) -> Doubt:
+def _among_jumps(gps: GpsState, billed: GpsTotals) -> Doubt:
     """Where many positions are impossible, many of the possible ones are wrong too. Only speeds can stand in."""
-    if not _is_jumpy(gps) or (gps.last and gps.last.speed_m_per_h is not None):
+    if not _is_jumpy(gps):
         return NO_DOUBT
-    error_mm = round(unvouched_mm * JUMPY_ERROR)
+    if gps.last and gps.last.speed_m_per_h is None:
+        error_mm = round(billed.unvouched_mm * JUMPY_ERROR)
+    else:
+        step_s = (gps.last.time_ms - gps.first.fix.time_ms) / 1000 / gps.fixes if gps.last and gps.first else 0
+        error_mm = round(billed.seen_mm * min(JUMPY_ERROR, JUMPY_ERROR_PER_S * step_s))
     return Doubt(error_mm, error_mm)
 
 
-def _coarseness(odometer: OdometerState, first: Reading, parts: Parts, unit: float) -> Doubt:
+def _coarseness(odometer: OdometerState, first: Reading, whole_mm: int, parts: Parts, unit: float) -> Doubt:
     """What the counter's own steps leave in doubt at the day's two ends. On a short day, GPS narrows that."""
     gps = odometer.last.gps - first.gps
     if not (parts.odometer_mm or gps.total_mm):
         return NO_DOUBT
     below_m = above_m = odometer.resolution_m * unit * RESOLUTION_ERROR
     if odometer.resolution_m <= rises.FINE_M:
-        below_m = above_m = rises.FINE_M * max(1, unit)
+        below_m = above_m = rises.FINE_M * max(1, unit, rises.MILE if odometer.flags & Flag.ODOMETER_RESCALED.value else 1)
     elif gps.seen_mm and not gps.guessed_mm:
-        more_m = (odometer.last.gps.total_mm - first.gps.total_mm + first.gps.total_mm - parts.total_mm) / 1000
+        more_m = (whole_mm - parts.total_mm) / 1000
         below_m = min(below_m, max(0, gps.doubt.below_m - more_m))
         above_m = min(above_m, max(0, gps.doubt.above_m + more_m))
-    return by_chance(below_m, above_m)
+    ends = len(odometer.runs) ** 0.5
+    return by_chance(below_m * ends, above_m * ends)
 
 
 def _choose_start(odometer: OdometerState, verdict: Verdict, rules: EstimateRules) -> tuple[Reading, _Other]:
@@ -248,7 +255,7 @@ def _settle_rival(odometer: OdometerState, rules: EstimateRules) -> _Other:
         odometer.other_offset_m = odometer_rules.offset_m(odometer, rival.last)
         return _Other(rival.last)
     unseen_mm = odometer_rules.unseen_rise_mm(odometer, before, rival.last)
-    is_suspect = odometer.is_borne_out and rival.has_fix and _is_unseen(odometer, rival, rules)
+    is_suspect = odometer.is_borne_out and rival.sight is not Sight.NO_POSITION and _is_unseen(odometer, rival, rules)
     if is_suspect and rival.readings == 1:
         return _Other(rival.last, unseen_mm, in_doubt=True)
     was_at_first_value = not odometer.risen_ms

@@ -5,8 +5,8 @@ from msgspec import Struct
 from mileage.core.point import Point
 from mileage.distance.doubt import Doubt
 
-SEEN_ERROR_PER_MILLE = 10
-"""Even close fixes may be this far off all day, since a receiver's noise adds to a road and its smoothing cuts it."""
+NOISE_PER_MILLE, CORNERS_PER_MILLE = 10, 14
+"""Even close fixes may be off all day: too long by their noise, and too short by the corners that they cut."""
 
 
 class GpsTotals(Struct, frozen=True, array_like=True, gc=False):
@@ -59,10 +59,9 @@ class GpsTotals(Struct, frozen=True, array_like=True, gc=False):
     @property
     def doubt(self) -> Doubt:
         """How far off `total_mm` may be, if the fixes are the vehicle's own."""
-        seen_error_mm = self.seen_mm * SEEN_ERROR_PER_MILLE // 1000
         return Doubt(
-            self.below_mm + seen_error_mm + self.speedless_mm,
-            self.above_mm + seen_error_mm,
+            self.below_mm + self.seen_mm * NOISE_PER_MILLE // 1000 + self.speedless_mm,
+            self.above_mm + self.seen_mm * CORNERS_PER_MILLE // 1000,
             self.below_m2,
             self.above_m2,
         )
@@ -86,6 +85,10 @@ class Anchor(Struct, frozen=True, array_like=True, gc=False):
     """A neighbouring fix agrees with it."""
     shaky: bool = False
     """The positions around it were jumping about."""
+    is_moving: bool = False
+    """With no speeds: the fixes beside it show that the vehicle was on its way."""
+    is_halted: bool = False
+    """The vehicle had driven within the minute before, so it may only have been waiting."""
 
 
 def difference(later: GpsTotals, earlier: GpsTotals) -> GpsTotals:

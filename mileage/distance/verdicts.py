@@ -32,9 +32,11 @@ SOUND = 0.04
 """An odometer that is steadily within this share of GPS is sound, and adds no doubt."""
 CANCELS = 0.01
 """If all of a run's legs together are this near to GPS, those that were not have made up for each other."""
+LIKELY = 0.65
+"""Between sparse fixes it is sound within this share of GPS's own doubt, which is set wide enough for the worst roads."""
 CLEARLY = 1.5
 """To be overruled, a counter must be off by this many times what the errors of the comparison explain."""
-SHORT_LEGS, SHORT_SHARE = 4, 0.7
+SHORT_LEGS, SHORT_SHARE = 4, 0.4
 """One wrong fix makes two legs look short. This many, and this share of a run's, show a wrong counter."""
 SPARSE_UNIT_MATCH = 0.2
 ROUNDING = 200
@@ -72,6 +74,8 @@ class Verdict(Struct, frozen=True, gc=False):
     is_sound: bool = True
     is_late: bool = False
     """The counter's rises say how far, but not when."""
+    surplus_mm: int = 0
+    """How much more it rose than GPS saw, outside its stalls. That may have been its catching up."""
     may_be_spoofed: bool = False
     """The run lies beside a teleport, so the counter cannot be ruled out where GPS is billed."""
 
@@ -100,16 +104,18 @@ def measure(kind: LegKind, testimony: Testimony, verdict: Verdict) -> Measure:
         flag = None if verdict.is_sound else Flag.ODOMETER_DISAGREES
         if flag is None and verdict.unit != 1:
             flag = Flag.ODOMETER_RESCALED
-        if verdict.scale.billed <= 1.25:  # else what it seemed to miss was its unit
+        if verdict.scale.billed <= 1.25 and (kind is BLIND or (verdict.is_proven and verdict.is_sound and not verdict.is_late)):
             doubt += testimony.doubt
         return Measure(Parts(verdict.scale.length_mm(testimony.read_mm)), doubt, flag)
     doubt = gps.whole_doubt
     if kind is not BRIDGED:
         by_counter_mm = round(testimony.read_mm * verdict.unit) - gps.total_mm
         if verdict.may_be_spoofed:
+            doubt += towards(testimony.read_mm - gps.total_mm)
+        elif kind is DISPUTED and WATCHED not in verdict.by_gps:  # the counter is right elsewhere, so it may be here
             doubt += towards(by_counter_mm)
         elif kind is STALLED:  # with no speeds to vouch for it, the vehicle may have been on a ferry or towed
-            doubt += towards(max(min(0, by_counter_mm), -gps.unvouched_mm - gps.guessed_mm))
+            doubt += towards(max(min(0, by_counter_mm), -gps.unvouched_mm - gps.guessed_mm - verdict.surplus_mm))
     return Measure(Parts(0, gps.seen_mm, gps.guessed_mm), doubt, _WHY_GPS.get(kind, Flag.ODOMETER_DISAGREES))
 
 
@@ -128,7 +134,8 @@ def _judge_run(run: Run, resolution_m: int, rules: EstimateRules) -> Verdict:
     if is_late and WATCHED in by_gps:  # it has not caught up yet, which says nothing of its scale
         scale = Scale(verdict.unit, min(verdict.unit, verdict.scale.least), max(verdict.unit, verdict.scale.most))
         return structs.replace(verdict, scale=scale, by_gps=by_gps, is_late=True)
-    return structs.replace(verdict, by_gps=by_gps, is_late=is_late)
+    surplus_mm = 0 if WATCHED in by_gps else max(0, round(evidence.read_mm * verdict.unit) - evidence.gps.total_mm)
+    return structs.replace(verdict, by_gps=by_gps, is_late=is_late, surplus_mm=surplus_mm)
 
 
 def _steady_kinds(run: Run, resolution_m: int) -> tuple[frozenset[LegKind], bool]:
@@ -174,13 +181,15 @@ def _weigh(evidence: Testimony, unit: float, slack_mm: float, rules: EstimateRul
     gps = evidence.gps
     gps_mm = gps.total_mm
     is_proven = gps_mm >= rises.EVIDENCE_STEPS * rises.step_mm(rules)
-    if abs(evidence.read_mm * unit - gps_mm) > gps_mm * rules.odometer_tolerance + slack_mm:
+    counter_mm = evidence.read_mm * unit
+    if abs(counter_mm - gps_mm) > max(gps_mm * rules.odometer_tolerance, rises.explained_mm(counter_mm, gps)) + slack_mm:
         unit = rises.unit_that_fits(evidence.read_mm, gps_mm, rules) or unit
     counter_mm = evidence.read_mm * unit
     off_mm = abs(counter_mm - gps_mm)
     doubt = gps.doubt
-    explained_mm = max(slack_mm, 1000 * (doubt.above_m if counter_mm > gps_mm else doubt.below_m))
-    if off_mm <= max(gps_mm * SOUND, explained_mm) or gps_mm <= 0:
+    explained_mm = max(slack_mm, rises.explained_mm(counter_mm, gps))
+    likely_mm = 1000 * LIKELY * (doubt.above_m if counter_mm > gps_mm else doubt.below_m)
+    if off_mm <= max(gps_mm * SOUND, slack_mm, likely_mm) or gps_mm <= 0:
         return Verdict(unit, exactly(unit), is_proven=is_proven)
     if not evidence.read_mm:
         return Verdict(unit, exactly(unit), _FOLLOWED | {BRIDGED}, is_sound=False)
@@ -239,20 +248,26 @@ def _beside_the_others(index: int, runs: Sequence[Run], verdicts: list[Verdict])
     run, verdict = runs[index], verdicts[index]
     across_teleports = []
     if run.follows_teleport:
-        across_teleports.append(verdicts[index - 1])
+        across_teleports.append(index - 1)
     if index + 1 < len(runs) and runs[index + 1].follows_teleport:
-        across_teleports.append(verdicts[index + 1])
-    agrees = verdict.is_proven and verdict.is_sound
-    for other in across_teleports:
-        is_in_the_same_unit = verdict.unit == other.unit
-        is_better = (
-            other.is_proven and other.is_sound and not (agrees and (is_in_the_same_unit or verdict.unit == run.unit))
-        )
-        if is_better:
+        across_teleports.append(index + 1)
+    for index_across in across_teleports:
+        other = verdicts[index_across]
+        other_misfit = _misfit(runs[index_across], other.unit)
+        is_near = other.is_proven and other_misfit <= rises.UNIT_MATCH
+        is_clearly_worse = _misfit(run, other.unit) > max(SOUND, 2 * other_misfit)
+        is_other_unit_by_chance = other.unit != run.unit and _misfit(run, run.unit) <= rises.UNIT_MATCH
+        if is_near and is_clearly_worse and not is_other_unit_by_chance:
             return Verdict(other.unit, other.scale)
-    if not verdict.is_proven and verdict.is_sound:
+    if verdict.is_sound and not verdict.is_proven:
         nearest_first = sorted(range(len(runs)), key=lambda other: abs(other - index))
         for other in (verdicts[each] for each in nearest_first if runs[each].unit == run.unit):
             if other.is_proven and not across_teleports:
                 return structs.replace(verdict, unit=other.unit, scale=other.scale, is_sound=other.is_sound)
     return structs.replace(verdict, may_be_spoofed=bool(across_teleports))
+
+
+def _misfit(run: Run, unit: float) -> float:
+    """By what share the counter differs from GPS, wherever that followed the run."""
+    followed = _sum_of(run, _FOLLOWED)
+    return abs(followed.read_mm * unit - followed.gps.total_mm) / max(1, followed.gps.total_mm)
