@@ -28,12 +28,14 @@ RECORDS = {
     "mileage/core/rules.py": ["SegmentRules", "EstimateRules"],
     "mileage/distance/totals.py": ["GpsTotals"],
     "mileage/distance/steps.py": ["Speeds", "Heading"],
-    "mileage/distance/gps_state.py": ["Slow", "GpsState"],
+    "mileage/distance/gps_state.py": ["Excursion", "Slow", "Pace", "GpsState"],
     "mileage/distance/odometer_state.py": ["Reading", "OdometerState"],
     "mileage/distance/estimate.py": ["Estimate"],
     "mileage/distance/segments.py": ["Segments"],
 }
 """The classes that a `.pxd` can name, with a C in front, to read and write their fields as C values."""
+COPIED = {"GpsState"}
+"""These can also be named with CBoxed in front. Their numbers then stay objects, which is quicker for copying them."""
 WITHOUT_SLOTS = {"EstimateRules"}
 FIXED = ("mileage/distance/", "mileage/core/geo.py", "mileage/core/point.py")
 """In these, each constant's name is replaced by its number, so that the arithmetic on it is C's."""
@@ -123,11 +125,17 @@ def _fields() -> Iterator[str]:
     for path, some in RECORDS.items():
         for node in ast.parse((ROOT / path).read_text()).body:
             if isinstance(node, ast.ClassDef) and node.name in some:
-                yield f"    ctypedef class mileage.core.compiled.C{node.name} [object AnyObject, check_size ignore]:"
-                for field in (each for each in node.body if isinstance(each, ast.AnnAssign)):
-                    kind = kinds.get(ast.unparse(field.annotation), "object")
-                    getter = "GET_FROZEN" if node.name in WITHOUT_SLOTS else "GET_FIELD"
-                    yield PROPERTY.format(name=ast.unparse(field.target), kind=kind, getter=getter)
+                yield from _class_of(node, f"C{node.name}", kinds)
+                if node.name in COPIED:
+                    yield from _class_of(node, f"CBoxed{node.name}", {})
+
+
+def _class_of(node: ast.ClassDef, name: str, kinds: dict[str, str]) -> Iterator[str]:
+    yield f"    ctypedef class mileage.core.compiled.{name} [object AnyObject, check_size ignore]:"
+    for field in (each for each in node.body if isinstance(each, ast.AnnAssign)):
+        kind = kinds.get(ast.unparse(field.annotation), "object")
+        getter = "GET_FROZEN" if node.name in WITHOUT_SLOTS else "GET_FIELD"
+        yield PROPERTY.format(name=ast.unparse(field.target), kind=kind, getter=getter)
 
 
 def _with_numbers(path: Path) -> bytes:

@@ -14,9 +14,8 @@ from msgspec import Struct, structs
 from mileage.core.calendar import Calendar
 from mileage.core.rules import EstimateRules
 from mileage.distance import rises, steps
-from mileage.distance.doubt import NO_DOUBT, Doubt, by_chance
+from mileage.distance.doubt import NO_DOUBT, Doubt, by_chance, towards
 from mileage.distance.gps import measure_gap
-from mileage.distance.odometer import FLIP_SHARE
 from mileage.distance.odometer_state import Reading
 from mileage.distance.parts import NOTABLE_MM, Flag, Parts
 from mileage.distance.summary import Edge, Summary
@@ -49,7 +48,7 @@ class Share(Struct, frozen=True, array_like=True, gc=False):
     doubt: Doubt = NO_DOUBT
     """How far off `parts` may be."""
     untimed_mm: int = 0
-    """Of a silence that is booked to the later day, what may have been driven before that day, or during the earlier."""
+    """Of a silence that is booked to the later day: what may have been driven before it, or during the earlier."""
 
 
 class Link(NamedTuple):
@@ -200,10 +199,11 @@ def _split(
 
 
 def _missed_by_a_still_counter(gps: GpsTotals, rise_mm: int, rules: EstimateRules) -> Doubt:
-    """A counter that rose less than the straight line, or stood through a gap at road speed, may have missed a drive."""
-    has_rolled = gps.rolled_mm > rises.MISSED_GAP_STEPS * rises.step_mm(rules) and rise_mm < gps.rolled_mm / 10
-    if has_rolled or rises.is_short(rise_mm + rises.step_mm(rules), gps):
-        return Doubt(above_mm=max(0, max(gps.total_mm, gps.rolled_mm if has_rolled else 0) - rise_mm))
+    """A counter that rose less than the straight line, or stood still at road speed, may have missed a drive."""
+    if rises.has_stood_at_speed(rise_mm, gps, rules):
+        return towards(gps.rolled_mm - rise_mm)
+    if rises.is_short(rise_mm + rises.step_mm(rules), gps):
+        return towards(gps.total_mm - rise_mm)
     return NO_DOUBT
 
 
@@ -240,7 +240,7 @@ def _by_gps(earlier: Link, later: Link) -> GpsTotals:
 def _rise(
     start: Reading | None, end: Reading | None, closing: Edge, opening: Edge, rules: EstimateRules
 ) -> tuple[int, Doubt] | None:
-    """The odometer's rise from one day to another and its doubt, if a vehicle can have made it. A flicker is a small fall.
+    """The rise from one day to another and its doubt, if a vehicle can have made it. A flicker is a small fall.
 
     The two days may have their readings in different units. If neither has proved one, only a near fit shows that.
     """
@@ -262,7 +262,9 @@ def _ratios(start: Reading, end: Reading, closing: Edge, opening: Edge) -> list[
     if closing.unit and opening.unit:
         return [opening.unit / closing.unit]
     near = [
-        unit for unit in rises.UNITS[1:] if 0 <= end.value_m * unit - start.value_m + 2 <= start.value_m * FLIP_SHARE
+        unit
+        for unit in rises.UNITS[1:]
+        if 0 <= end.value_m * unit - start.value_m + 2 <= start.value_m * rises.FLIP_SHARE
     ]
     return [1.0, *near]
 

@@ -3,12 +3,12 @@
 from msgspec import structs
 
 from mileage.core.rules import EstimateRules
-from mileage.distance import gaps, legs, lone_fixes, rises, strays
+from mileage.distance import gap_doubts, legs, lone_fixes, rises, strays
 from mileage.distance.doubt import Doubt
 from mileage.distance.gps_state import Excursion, GpsState
-from mileage.distance.odometer import may_have_driven
 from mileage.distance.odometer_state import OdometerState
 from mileage.distance.parts import Flag
+from mileage.distance.rivals import may_have_driven
 from mileage.distance.totals import GpsTotals
 
 LEAP_DETOUR = 3
@@ -66,4 +66,6 @@ def _note_lost_end(gps: GpsState, excursion: Excursion) -> None:
     home = excursion.home
     was_moving = home.confirmed and excursion.home_since_ms == home.fix.time_ms
     if gps.last and was_moving and not excursion.held.seen_mm:
-        gps.note(Doubt(above_mm=round(2 * gaps.ROAD_KMH / 3.6 * (gps.last.time_ms - home.fix.time_ms))), Flag.UNSEEN)
+        gps.note(
+            Doubt(above_mm=round(2 * gap_doubts.ROAD_KMH / 3.6 * (gps.last.time_ms - home.fix.time_ms))), Flag.UNSEEN
+        )

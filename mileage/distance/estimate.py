@@ -2,7 +2,7 @@
 
 from copy import copy
 
-from msgspec import Struct, field
+from msgspec import Struct, field, structs
 
 from mileage.core.point import Point
 from mileage.core.rules import EstimateRules
@@ -13,6 +13,8 @@ from mileage.distance.gps import Gps
 from mileage.distance.gps_state import DRIVEN, JUMP, NO_FIX, STALE, STILL, GpsState, Step
 from mileage.distance.odometer_state import Leg, OdometerState, Reading, Sight
 from mileage.distance.summary import Summary, summarise
+
+QUIET_MS, QUIET_M = 60_000, 1000
 
 _NO_POSITION, _UNSURE, _THAWED, _WATCHING = Sight  # the fold reads a module's name faster than a member
 
@@ -32,11 +34,14 @@ class Estimate(Struct, array_like=True, gc=False):
     """`driving_ms` has counted the time up to this, so that none is counted twice."""
     unplaced_mm: int = 0
     """What the speeds say of the way since the last usable fix."""
+    waiting: Point | None = None
+    """The latest point, if the odometer rules have not been given its reading. See `_can_wait`."""
 
     def add(self, points: list[Point], rules: EstimateRules, log: list[Leg] | None = None) -> Step:
         """Fold in points that are later than `last_ms`, and return what GPS made of the last one.
 
-        The points of one instant must come in one call. If every call is given the same list as `log`, each leg is added to it when it is measured.
+        The points of one instant must come in one call. If every call is given the same list as `log`, each leg is
+        added to it when it ends.
         """
         return _add(self, points, rules, log)
 
@@ -47,10 +52,11 @@ class Estimate(Struct, array_like=True, gc=False):
 
     def closed(self, rules: EstimateRules) -> tuple[Gps, OdometerState | None]:
         """Copies of the two states, as they would be if the day ended here."""
-        gps = copy(self.gps)
-        odometer = copy(self.odometer)
-        day_end.end_day(gps, odometer, self.points, self.unplaced_mm, rules)
-        return gps, odometer
+        closed = structs.replace(self, gps=copy(self.gps), odometer=copy(self.odometer))
+        if self.waiting is not None:
+            _read(closed, self.waiting, STILL, rules, None)
+        day_end.end_day(closed.gps, closed.odometer, self.points, self.unplaced_mm, rules)
+        return closed.gps, closed.odometer
 
 
 def _add(estimate: Estimate, points: list[Point], rules: EstimateRules, log: list[Leg] | None) -> Step:
@@ -70,6 +76,10 @@ def _add(estimate: Estimate, points: list[Point], rules: EstimateRules, log: lis
         if index < instant_end:
             point = instant[index - instant_end]
             time_ms = point.time_ms
+        waiting = estimate.waiting
+        is_quiet = waiting is not None and _is_quiet(waiting.time_ms, waiting.odometer_m, point)
+        if waiting is not None and not is_quiet:
+            _read(estimate, waiting, STILL, rules, log)  # now, while GPS still stands as it did at that point
         estimate.points += 1
         fixed = gps_rules.has_fix(point)
         has_reading = point.odometer_m is not None
@@ -78,7 +88,9 @@ def _add(estimate: Estimate, points: list[Point], rules: EstimateRules, log: lis
 
         step = gps_rules.add_fix(gps, point, rules) if fixed else NO_FIX
         rose = False
-        if has_reading or step is JUMP:
+        if has_reading and _can_wait(estimate, point, step, is_quiet, rules):
+            estimate.waiting = point
+        elif has_reading or step is JUMP:
             rose = _read(estimate, point, step, rules, log)
 
         moving_ms = 0
@@ -102,7 +114,39 @@ def _add(estimate: Estimate, points: list[Point], rules: EstimateRules, log: lis
 
 
 def _time_ms(point: Point) -> int:
+    """Compiled, this gives a point from a list its C type."""
     return point.time_ms
+
+
+def _is_quiet(before_ms: int, before_m: int | None, point: Point) -> bool:
+    """Whether the point has a reading that comes soon after another, and is the same or a little higher."""
+    value_m = point.odometer_m
+    if value_m is None or before_m is None or point.time_ms - before_ms > QUIET_MS:
+        return False
+    return _has_risen_little(before_m, value_m)
+
+
+def _has_risen_little(before_m: int, value_m: int) -> bool:
+    return 0 <= value_m - before_m < QUIET_M
+
+
+def _can_wait(estimate: Estimate, point: Point, step: Step, follows_quietly: bool, rules: EstimateRules) -> bool:
+    """Whether the odometer rules can do without this reading, if the next one is quiet too.
+
+    Most readings say nothing that the next will not, and comparing each with GPS would take a third of the fold's time.
+    So while all is plain, the rules get one for each kilometre, and the last before anything that is not.
+    """
+    gps = estimate.gps
+    odometer = estimate.odometer
+    if odometer is None or odometer.rival is not None or not (step is DRIVEN or step is STILL):
+        return False
+    if gps.gap is not None or gps.excursion is not None or gps.masts is not None:
+        return False
+    if odometer.scale != 1.0 or odometer.ratio != 1.0 or rules.odometer_factors:
+        return False
+    if not (follows_quietly or _is_quiet(odometer.last.time_ms, odometer.newest_m, point)):
+        return False
+    return _has_risen_little(odometer.newest_m, point.odometer_m or 0)
 
 
 def _read(estimate: Estimate, point: Point, step: Step, rules: EstimateRules, log: list[Leg] | None) -> bool:
@@ -112,6 +156,7 @@ def _read(estimate: Estimate, point: Point, step: Step, rules: EstimateRules, lo
     """
     gps = estimate.gps
     odometer = estimate.odometer
+    estimate.waiting = None
     value_m = point.odometer_m
     if value_m is None:
         if odometer is None or odometer.last.gps.total_mm <= gps.seen_mm + gps.guessed_mm:
@@ -125,7 +170,9 @@ def _read(estimate: Estimate, point: Point, step: Step, rules: EstimateRules, lo
         return False
     before_m = odometer.newest_m
     odometer.newest_m = value_m
-    held_mm = gps.excursion.held.total_mm if gps.excursion else gps.held_mm
+    held_mm = gps.held_mm
+    if gps.excursion is not None:
+        held_mm = gps.excursion.held.seen_mm + gps.excursion.held.guessed_mm
     is_final = gps.gap is None and gps.excursion is None
     odometer_rules.add_reading(odometer, reading, _sight(gps, point, step), is_final, held_mm, rules)
     is_believed = odometer.rival is None or odometer.rival.is_leap

@@ -5,7 +5,7 @@ from msgspec import structs
 from mileage.core.geo import chord_m
 from mileage.core.point import Point
 from mileage.core.rules import EstimateRules
-from mileage.distance import gaps, lone_fixes, steps
+from mileage.distance import gap_doubts, lone_fixes, steps
 from mileage.distance.gps_state import GAP, STILL, Gap, GpsState, Step, placed
 from mileage.distance.parts import Flag
 from mileage.distance.totals import Anchor, GpsTotals
@@ -13,12 +13,12 @@ from mileage.distance.totals import Anchor, GpsTotals
 
 def cross(gps: GpsState, fix: Point, rules: EstimateRules) -> Step:
     """Count the gap that ends at this fix, and go on from there. The day's first fix is the far end of a gap too."""
+    gps.blind_steps += 1
     if before := gps.anchor():
-        gps.blind_steps += 1
         if gps.frozen_ms and not steps.can_follow(before.fix, fix, rules):
             # The position had been frozen, so the vehicle may have left as soon as it froze.
             before = structs.replace(before, fix=structs.replace(before.fix, time_ms=gps.frozen_ms))
-        lone_fixes.follow_gap(gps, before, fix)
+        lone_fixes.follow_gap(gps, before, fix, rules)
     gps.gap = Gap(before, Anchor(fix))
     _measure(gps, gps.gap, gps.gap.after, rules)
     gps.go_on_from(fix)
@@ -52,7 +52,7 @@ def _measure(gps: GpsState, gap: Gap, after: Anchor, rules: EstimateRules, undo:
     if gap.before is None:
         gps.first = after
         return
-    guess = gaps.guess_between(gap.before, after, rules)
+    guess = gap_doubts.guess_between(gap.before, after, rules)
     if undo:
         gps.count(GpsTotals() - guess)
     else:

@@ -4,20 +4,18 @@ A *step* runs from one fix to the next, and its *chord* is the straight line bet
 (`gap_ends`), noise around a standing vehicle (`standing`), a drive (`moving`), or an impossible jump (`strays`).
 """
 
-from msgspec import structs
-
 from mileage.core import geo
 from mileage.core.point import STATUS_FIXED, Point
 from mileage.core.rules import EstimateRules
-from mileage.distance import gap_ends, gaps, half_fixes, lone_fixes, masts, moving, signs, standing, steps, strays
+from mileage.distance import gap_doubts, gap_ends, half_fixes, lone_fixes, masts, moving, signs, standing, steps, strays
 from mileage.distance.gps_state import JUMP, NO_FIX, STALE, STILL, GpsState, Step
-from mileage.distance.doubt import Doubt
-from mileage.distance.parts import Flag
 from mileage.distance.steps import Speeds
 from mileage.distance.totals import Anchor, GpsTotals
 
 WARM_UP_MS = 120_000
 """After a gap, a receiver may repeat an old or a factory position for this long."""
+THAW_M = 400
+"""A frozen position that moves this far at once may have kept back a drive."""
 LAG_S, LAGGING_FIXES = 15.0, 2
 """A receiver that repeats its position may be this far behind, for this many new ones."""
 
@@ -30,7 +28,7 @@ def has_fix(point: Point) -> bool:
 def measure_gap(before: Anchor, after: Anchor, rules: EstimateRules) -> GpsTotals:
     """The stretch between two anchors, however far apart in time."""
     if steps.seconds_between(before.fix, after.fix) > rules.max_gap_s:
-        return gaps.guess_between(before, after, rules)
+        return gap_doubts.guess_between(before, after, rules)
     pair = Gps()
     pair.add(before.fix, rules)
     pair.add(after.fix, rules)
@@ -53,9 +51,9 @@ def add_fix(gps: GpsState, fix: Point, rules: EstimateRules) -> Step:
         return gap_ends.cross(gps, fix, rules)
     if _are_opposed(last.lat_e7 or 0, fix.lat_e7 or 0) or _are_opposed(last.lon_e7 or 0, fix.lon_e7 or 0):
         last = signs.follow_lost_sign(gps, last, fix, rules)
-    if (fix.lat_e7 == last.lat_e7) != (fix.lon_e7 == last.lon_e7) or gps.half_fixes:
-        if half_fixes.is_half(gps, last, fix):
-            return NO_FIX
+    changes_one_coordinate = (fix.lat_e7 == last.lat_e7) != (fix.lon_e7 == last.lon_e7)
+    if (changes_one_coordinate or gps.half_fixes) and half_fixes.is_half(gps, last, fix):
+        return NO_FIX
     chord = geo.chord_m(last, fix)
     if fix.time_ms == last.time_ms and chord <= rules.parked_radius_m:
         return NO_FIX  # a second report of the same fix
@@ -77,28 +75,18 @@ def add_fix(gps: GpsState, fix: Point, rules: EstimateRules) -> Step:
     else:
         step = _hop(gps, last, fix, chord, speeds, rules)
     if gps.frozen_ms:
-        _thaw(gps, last, fix, chord, speeds, step, rules)
+        if chord > THAW_M and last.time_ms - gps.frozen_ms > rules.max_gap_s * 1000:
+            strays.thaw(gps, last, fix, step, rules)
+        gps.frozen_ms = 0
     if gps.lagging:
         gps.lagging -= 1
     return step
 
 
-def _thaw(gps: GpsState, last: Point, fix: Point, chord: float, speeds: Speeds | None, step: Step, rules: EstimateRules) -> None:
-    """The position has moved again. If it stood frozen for long, and has moved far at speed 0, it kept back a drive."""
-    frozen_ms = gps.frozen_ms
-    gps.frozen_ms = 0
-    if chord > 2 * masts.HOP_M and last.time_ms - frozen_ms > rules.max_gap_s * 1000:
-        gps.thawed_ms = fix.time_ms
-        if speeds is not None and not speeds.high and step is not JUMP:
-            since = Anchor(structs.replace(last, time_ms=frozen_ms))
-            kept_back = gaps.guess_between(since, Anchor(fix), rules)
-            gps.note(Doubt(above_mm=kept_back.guessed_mm + 1000 * kept_back.doubt.above_m), Flag.UNSEEN)
-
-
 def _hop(gps: GpsState, last: Point, fix: Point, chord: float, speeds: Speeds | None, rules: EstimateRules) -> Step:
     """A long step that no speed vouches for may be a hop between cell towers."""
-    if gps.held_mm and geo.chord_m(gps.trusted or last, fix) <= steps.NOISE_M and _is_a_stray(gps, fix):
-        gps.masts = None  # a stray has come back, and was never counted
+    if standing.is_back_from_a_stray(gps, last, fix):
+        gps.masts = None
         return _step(gps, last, fix, chord, speeds, rules)
     hops = masts.hops(gps, last)
     if masts.is_a_mast(gps, hops, fix):
@@ -106,12 +94,6 @@ def _hop(gps: GpsState, last: Point, fix: Point, chord: float, speeds: Speeds | 
     step = _step(gps, last, fix, chord, speeds, rules)
     masts.remember(gps, hops, fix)
     return step
-
-
-def _is_a_stray(gps: GpsState, fix: Point) -> bool:
-    """Whether the fixes have come back within seconds, and have hopped to no other place. A cell tower is kept longer."""
-    has_one_other_spot = gps.masts is None or len(gps.masts.spots) <= 2
-    return has_one_other_spot and fix.time_ms - gps.held_since_ms <= standing.STRAYS_MS
 
 
 def _step(gps: GpsState, last: Point, fix: Point, chord: float, speeds: Speeds | None, rules: EstimateRules) -> Step:
@@ -138,14 +120,14 @@ def _step(gps: GpsState, last: Point, fix: Point, chord: float, speeds: Speeds |
     else:
         step = strays.jump(gps, last, fix, chord, speeds, rules)
     gps.last = fix
-    if step_s > steps.NOISY_STEP_S and (speeds is None or not speeds.high):
+    if speeds is None and step_s > steps.NOISY_STEP_S:
         lone_fixes.follow_pace(gps, 0.0 if step is JUMP else chord, step_s, rules)
     elif gps.pace:
         gps.pace = None
-    if step is not JUMP:
-        gps.confirmed = True
     if step is JUMP:
         gps.blind_steps += 1
+    else:
+        gps.confirmed = True
     if gps.gap:
         gap_ends.review(gps, gps.gap, fix, was_astray, rules)
     return step

@@ -2,4 +2,5 @@
 
 from fields cimport *
 
-cpdef CGpsTotals totals_of(CGpsState gps, Whole points)
+cpdef CGpsTotals totals_of(CBoxedGpsState gps, points)
+cpdef add_to(CGpsState gps, CGpsTotals change)

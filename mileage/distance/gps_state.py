@@ -198,20 +198,7 @@ class GpsState(Struct, array_like=True, gc=False):
 
     def count(self, change: GpsTotals) -> None:
         """Add a change, which may be negative, to the running totals."""
-        self.seen_mm += change.seen_mm
-        self.guessed_mm += change.guessed_mm
-        self.firm_mm += change.firm_mm
-        self.gaps += change.gaps
-        self.line_mm += change.line_mm
-        self.speedless_mm += change.speedless_mm
-        self.below_mm += change.below_mm
-        self.above_mm += change.above_mm
-        self.below_m2 += change.below_m2
-        self.above_m2 += change.above_m2
-        self.misplaced_mm += change.misplaced_mm
-        self.rolled_mm += change.rolled_mm
-        self.by_speeds_mm += change.by_speeds_mm
-        self.unvouched_mm += change.unvouched_mm
+        add_to(self, change)
 
     def note(self, doubt: Doubt, cause: Flag) -> None:
         """Add a doubt to the running totals, and remember its cause unless it is too small to name."""
@@ -228,7 +215,9 @@ class GpsState(Struct, array_like=True, gc=False):
             return None
         still_ms = self.last.time_ms - (self.slow.centre if self.slow else self.trusted).time_ms
         is_halted = self.confirmed and still_ms < HALTED_MS and self.seen_mm > 0
-        is_moving = is_halted and self.last.speed_m_per_h is None and self.last.time_ms - self.trusted.time_ms <= MOVING_MS
+        is_moving = (
+            is_halted and self.last.speed_m_per_h is None and self.last.time_ms - self.trusted.time_ms <= MOVING_MS
+        )
         return Anchor(placed(self.last, self.trusted), self.confirmed, self.is_shaky(self.last), is_moving, is_halted)
 
     def is_shaky(self, fix: Point) -> bool:
@@ -268,3 +257,20 @@ def totals_of(gps: GpsState, points: int) -> GpsTotals:
 def placed(fix: Point, place: Point) -> Point:
     """The time and speed of `fix`, at the position of `place`."""
     return structs.replace(fix, lat_e7=place.lat_e7, lon_e7=place.lon_e7)
+
+
+def add_to(gps: GpsState, change: GpsTotals) -> None:
+    gps.seen_mm += change.seen_mm
+    gps.guessed_mm += change.guessed_mm
+    gps.firm_mm += change.firm_mm
+    gps.gaps += change.gaps
+    gps.line_mm += change.line_mm
+    gps.speedless_mm += change.speedless_mm
+    gps.below_mm += change.below_mm
+    gps.above_mm += change.above_mm
+    gps.below_m2 += change.below_m2
+    gps.above_m2 += change.above_m2
+    gps.misplaced_mm += change.misplaced_mm
+    gps.rolled_mm += change.rolled_mm
+    gps.by_speeds_mm += change.by_speeds_mm
+    gps.unvouched_mm += change.unvouched_mm

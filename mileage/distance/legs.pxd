@@ -2,12 +2,13 @@
 
 cimport cython
 from fields cimport *
-from mileage.distance cimport odometer_checks as checks
-from mileage.distance cimport totals
+from mileage.distance cimport rises, totals
 
-cpdef close(COdometerState odometer, CEstimateRules rules)
-@cython.locals(gps=CGpsTotals)
+cpdef double rise_mm(COdometerState odometer, CReading start, CReading end)
+cpdef double slack_mm(COdometerState odometer)
+@cython.locals(before=CGpsTotals, after=CGpsTotals, is_followed=bint)
 cpdef end_step(COdometerState odometer, CReading end, CEstimateRules rules)
+cpdef _kind_of_step(COdometerState odometer, double rise, CGpsTotals gps, CEstimateRules rules)
 @cython.locals(gps=CGpsTotals)
-cpdef _end_leg(COdometerState odometer, CEstimateRules rules)
-cpdef pay(COdometerState odometer, CReading end, odometer_mm, flag)
+cpdef end_leg(COdometerState odometer, CEstimateRules rules)
+cpdef close(COdometerState odometer, CEstimateRules rules)

@@ -14,6 +14,7 @@ from mileage.distance.odometer_state import (
     BRIDGED,
     CATCHING_UP,
     DISPUTED,
+    FOLLOWED,
     NO_TESTIMONY,
     STALLED,
     WATCHED,
@@ -31,6 +32,8 @@ MOST_RUNS = 8
 """Past this many, the last run takes all further legs."""
 ODD = 0.1
 """A leg on which the counter is further than this share from GPS, and than their errors explain, is in doubt."""
+MOVING_WITH = 20
+"""A counter that leaps by more than this many times what GPS saw has leapt while the vehicle stood."""
 BEHIND_MORE = 1.1
 """A counter may catch up by this many times what GPS says that it has missed."""
 MISSED_MORE = 1.2
@@ -48,23 +51,24 @@ def slack_mm(odometer: OdometerState) -> float:
 
 
 def behind_mm(odometer: OdometerState) -> float:
-    """How much a late counter may still catch up: what it has risen less than GPS, in this run's legs and the open one."""
+    """How much a late counter may still catch up: what it has risen less than GPS in this run."""
     behind = odometer.step.gps.total_mm - odometer.leg.gps.total_mm - rise_mm(odometer, odometer.leg, odometer.step)
     for kind, testimony in odometer.runs[-1].legs.items():
-        if kind < BLIND:
+        if kind in FOLLOWED:
             behind += testimony.gps.total_mm - testimony.read_mm * odometer.scale / odometer.calibration
     return max(0.0, behind) * BEHIND_MORE
 
 
 def end_step(odometer: OdometerState, end: Reading, rules: EstimateRules) -> None:
-    """End the open step at this reading. If GPS followed it, it joins the open leg, and otherwise is a leg of its own."""
+    """End the open step at this reading. A plain one joins the open leg, and any other is a leg of its own."""
     before, after = odometer.step.gps, end.gps
     if after.misplaced_mm > before.misplaced_mm:
         end_leg(odometer, rules)
         _start_run(odometer, Run(unit=odometer.runs[-1].unit, follows_teleport=True))
     rise = rise_mm(odometer, odometer.step, end)
     is_followed = after.blind_steps == before.blind_steps and after.guessed_mm == before.guessed_mm
-    if is_followed and -3e5 <= rise - (after.seen_mm - before.seen_mm) <= 3e5:
+    surplus_m = (rise - (after.seen_mm - before.seen_mm)) / 1000
+    if is_followed and -rises.LATE_FIX_M <= surplus_m <= rises.LATE_FIX_M:  # as nearly every step is
         kind = WATCHED
     else:
         kind = _kind_of_step(odometer, rise, totals.difference(after, before), rules)
@@ -83,6 +87,7 @@ def end_step(odometer: OdometerState, end: Reading, rules: EstimateRules) -> Non
 
 
 def _kind_of_step(odometer: OdometerState, rise: float, gps: GpsTotals, rules: EstimateRules) -> LegKind:
+    """Sort one step. On a ferry the counter and the speeds overrule the positions, which so count as blind."""
     if rises.has_stalled(rise, gps, rules):
         if rises.has_stalled(rise, gps.under_power(), rules):
             return STALLED
@@ -97,13 +102,13 @@ def _kind_of_step(odometer: OdometerState, rise: float, gps: GpsTotals, rules: E
     if blind_steps > 0 or gps.guessed_mm:
         return BLIND
     has_leapt = odometer.leapt_mm > 0 and rise > rises.most_seen_mm(gps.seen_mm, rules)
-    was_watched_moving = odometer.step_doubt.below_mm > 0 and odometer.leapt_mm <= 20 * gps.seen_mm
+    was_watched_moving = odometer.step_doubt.below_mm > 0 and odometer.leapt_mm <= MOVING_WITH * gps.seen_mm
     return BLIND if has_leapt and not was_watched_moving else WATCHED
 
 
 def end_leg(odometer: OdometerState, rules: EstimateRules) -> None:
     """Book the steps that GPS followed since the last leg, and learn from them in which unit the counter counts."""
-    if odometer.step is odometer.leg or odometer.step == odometer.leg:
+    if odometer.step == odometer.leg:
         return
     gps = totals.difference(odometer.step.gps, odometer.leg.gps)
     counter_mm = _read_mm(odometer) * odometer.runs[-1].unit
@@ -112,8 +117,10 @@ def end_leg(odometer: OdometerState, rules: EstimateRules) -> None:
     is_disputed = is_odd and misfit_mm > gps.total_mm * rules.odometer_tolerance + slack_mm(odometer)
     if is_disputed:
         _book(odometer, DISPUTED, NO_DOUBT)
+    elif is_odd:
+        _book(odometer, WATCHED, towards(round((gps.total_mm - counter_mm) * MISSED_MORE)))
     else:
-        _book(odometer, WATCHED, towards(round((gps.total_mm - counter_mm) * MISSED_MORE)) if is_odd else NO_DOUBT)
+        _book(odometer, WATCHED, NO_DOUBT)
     if is_disputed or odometer.scale != odometer.calibration:
         legs = odometer.runs[-1].legs
         followed = legs.get(WATCHED, NO_TESTIMONY) + legs.get(DISPUTED, NO_TESTIMONY)
@@ -128,10 +135,7 @@ def _read_mm(odometer: OdometerState) -> int:
 
 def close(odometer: OdometerState, rules: EstimateRules) -> None:
     """Book everything up to the counter's last reading."""
-    if odometer.pending is not None and odometer.pending.value_m == odometer.last.value_m:
-        odometer.pending = None
-    if odometer.last is not odometer.step:
-        end_step(odometer, odometer.last, rules)
+    end_step(odometer, odometer.last, rules)
     end_leg(odometer, rules)
 
 
@@ -199,7 +203,7 @@ def _missed(odometer: OdometerState, rise: float, gps: GpsTotals, rules: Estimat
     It may have stood still through a gap that was entered and left at road speed. Or it may have risen less than the
     straight lines, which is either its fault or a wrong fix's.
     """
-    if gps.rolled_mm > rises.MISSED_GAP_STEPS * rises.step_mm(rules) and rise - gps.seen_mm < gps.rolled_mm / 10:
+    if rises.has_stood_at_speed(rise, gps, rules):
         odometer.flags |= Flag.ODOMETER_STALLED.value
         return Doubt(above_mm=round(gps.seen_mm + gps.rolled_mm * MISSED_MORE - rise))
     if rises.is_short(rise + slack_mm(odometer), gps):

@@ -35,13 +35,13 @@ def end_day(gps: GpsState, rules: EstimateRules) -> None:
         _doubt(gps, gps.pace, gps.pace.abrupt_m, rules)
 
 
-def follow_gap(gps: GpsState, before: Anchor, fix: Point) -> None:
+def follow_gap(gps: GpsState, before: Anchor, fix: Point, rules: EstimateRules) -> None:
     """A lone fix between two gaps may be a spike, if the track turns sharply at it."""
     into = gps.gap_heading
     onward = steps.heading(before.fix, fix, steps.seconds_between(before.fix, fix))
     gps.gap_heading = onward
     if into is not None and not before.confirmed and steps.turn(into, onward) > step_doubts.SHARP_TURN:
-        gps.note(by_chance(step_doubts.spike_m(into, onward) * 1.3, 0), Flag.POSITIONS_JUMPED)
+        gps.note(by_chance(step_doubts.spike_m(into, onward) * rules.detour_factor, 0), Flag.POSITIONS_JUMPED)
 
 
 def _abrupt_m(length_m: float, step_s: float, neighbours_m_per_s: float) -> int:

@@ -60,6 +60,8 @@ class LegKind(IntEnum):
 
 
 WATCHED, DISPUTED, STALLED, CATCHING_UP, BLIND, BRIDGED = LegKind
+FOLLOWED = frozenset([WATCHED, DISPUTED, STALLED, CATCHING_UP])
+"""The kinds of leg that both GPS and the counter testify to."""
 
 
 class Testimony(Struct, frozen=True, array_like=True, gc=False):
@@ -149,7 +151,6 @@ class OdometerState(Struct, array_like=True, gc=False):
     """When the counter last rose, or 0."""
     is_borne_out: bool = False
     """GPS has seen some rise of this day."""
-    readings: int = 1
     passed_over: int = 0
     """How many readings were taken for spikes."""
     newest_m: int = 0

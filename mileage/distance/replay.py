@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from mileage.core.point import Point
 from mileage.core.rules import EstimateRules
-from mileage.distance import same_instant, verdicts
+from mileage.distance import end_readings, same_instant, verdicts
 from mileage.distance.doubt import NO_DOUBT, Doubt
 from mileage.distance.estimate import Estimate
 from mileage.distance.gps_state import JUMP, NO_FIX, STALE, Step
@@ -85,7 +85,7 @@ def _measured(log: list[Leg], odometer: OdometerState, summary: Summary, rules: 
     legs = []
     first = summary.opening.reading
     if first is not None and first != odometer.first:
-        read_mm = (odometer.first.value_m - first.value_m) * 1000 * rules.odometer_factor(odometer.first.time_ms)
+        read_mm = end_readings.read_mm(first, odometer.first, rules)
         scale = judged[0].scale
         legs.append(MeasuredLeg(first, odometer.first, scale.length_mm(read_mm), None, scale.doubt(read_mm)))
     sums: dict[tuple[int, LegKind], Testimony] = {}

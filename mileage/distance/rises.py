@@ -10,6 +10,8 @@ UNITS = (1.0, MILE, 1 / MILE, 0.1, 10.0, 0.01, 100.0, 0.001, 1000.0)
 """True metres for each metre read, for a counter that reports in the wrong unit."""
 UNIT_MATCH = 0.1
 """Another unit is taken only if it brings the counter this close to GPS."""
+FLIP_SHARE = 0.01
+"""Where GPS cannot say, a reading is taken to be in another unit only if that puts it this near to the counter."""
 EVIDENCE_STEPS = 3
 """GPS must have watched this many of the coarsest counter's steps before it can overrule one."""
 MISSED_GAP_STEPS = 5
@@ -21,6 +23,7 @@ SHORT = 0.93
 LATE_FIX_M = 300
 """A fix that is older than its time can make a step look this much too long or too short."""
 FINE_M = 100
+"""The step of a counter that shows neither whole kilometres nor whole miles is taken to be this."""
 CLOSE_PERCENT, SPARSE_HIDES = 4, 2
 """What GPS's doubt has beyond this share of its length counts this many times more, against an odometer."""
 
@@ -47,8 +50,13 @@ def has_stalled(rise_mm: float, gps: GpsTotals, rules: EstimateRules) -> bool:
     return sure_mm > MISSED_GAP_STEPS * step_mm(rules) and rise_mm - gps.seen_mm < sure_mm / 10
 
 
+def has_stood_at_speed(rise_mm: float, gps: GpsTotals, rules: EstimateRules) -> bool:
+    """Whether the counter all but stood still through gaps that were entered and left at road speed."""
+    return gps.rolled_mm > MISSED_GAP_STEPS * step_mm(rules) and rise_mm - gps.seen_mm < gps.rolled_mm / 10
+
+
 def explained_mm(counter_mm: float, gps: GpsTotals) -> int:
-    """By how much GPS's own errors can put it off on the counter's side. Sparse fixes can hide far more than they add."""
+    """By how much GPS's own errors can put it off on the counter's side. Sparse fixes hide more than they add."""
     doubt = gps.doubt
     if counter_mm <= gps.total_mm:
         return 1000 * doubt.below_m

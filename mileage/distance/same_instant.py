@@ -1,5 +1,7 @@
 """Several fixes that have one time. Their order of arrival is not kept, so it has to be found from the fixes."""
 
+from functools import partial
+
 from msgspec import structs
 
 from mileage.core.geo import chord_m
@@ -46,14 +48,18 @@ def ordered(points: list[Point], gps: GpsState, last_ms: int, rules: EstimateRul
 
 
 def _nearest_first(last: Point, points: list[Point]) -> list[Point]:
-    """An odometer knows the order best."""
     left = list(points)
     chain: list[Point] = []
     while left:
-        last = min(left, key=lambda point, start=last: (point.odometer_m or 0, chord_m(start, point)))  # type: ignore[misc]
+        last = min(left, key=partial(_how_far_on, last))
         left.remove(last)
         chain.append(last)
     return chain
+
+
+def _how_far_on(last: Point, point: Point) -> tuple[int, float]:
+    """An odometer knows the order best."""
+    return point.odometer_m or 0, chord_m(last, point)
 
 
 def _without_half_fix(last: Point, pair: list[Point]) -> list[Point]:

@@ -10,7 +10,7 @@ from mileage.distance.parts import Flag
 from mileage.distance.steps import Heading
 
 TOWN_M_PER_S, OPEN_M_PER_S, OPEN_SHARE = 11.0, 17.0, 0.12
-"""Up to the first pace a step is in town. From the second it is on an open road, which has this share of the corners."""
+"""Up to the first pace a step is in town. From the second it is on an open road, with this share of the corners."""
 CHANCE_PER_S, CHANCE_OF_ADDED = 0.0036, 0.15
 """By chance, a step in town may be off by this share of its length for each second, and by this of what was added."""
 CHANCE_OF_SPEEDS = 0.35
@@ -23,9 +23,12 @@ BY_SPEEDS_PER_S, BY_SPEEDS_MOST, BY_SPEEDS_LASTING = 0.02, 0.8, 0.01
 """The same for a step that only its two speeds measure."""
 SHARP_TURN, SPIKE_KMH = 1.2, 45.0
 """A fix at which the track turns this sharply, at this pace, may be a spike that the vehicle could have reached."""
+SPIKE_FROM_S = 17.0
+"""Within a shorter step, a spike that matters is a jump."""
 SPIKE_MORE = 1.2
 """A spike adds this many times its detour, since its turn adds bends too."""
 CRAWL_ERROR = 0.05
+"""Speeds at a walking pace may be off by this share."""
 
 
 def note_long_step(gps: GpsState, chord: float, length_m: float, by_speed_m: float, step_s: float) -> None:
@@ -68,6 +71,7 @@ def note_by_speeds_alone(gps: GpsState, length_m: float, step_s: float) -> None:
 
 
 def note_crawl(gps: GpsState, length_m: float) -> None:
+    """Note the doubt of a slow way that its speeds measured."""
     error_mm = round(length_m * 1000 * CRAWL_ERROR)
     gps.below_mm += error_mm
     gps.above_mm += error_mm

@@ -31,7 +31,7 @@ BEND_SHARE, SPEEDS_SHARE = 0.42, 0.9
 STEADY_CUT, BEND_CUT = 0.33, 1.1
 """The speeds are believed up to this share of the chord, by how alike the two are, plus this many times the bend."""
 WINDING, WINDING_FROM_S = 0.0006, 16.0
-"""For each further second of a step, up to this share of its chord is added where the two speeds are too unlike to say."""
+"""For each further second of a step, up to this share of its chord is added, as far as its speeds differ."""
 MAX_CREDIT_STEPS = 3
 """The credit in `long_step_m` is at most this many times the chord."""
 

@@ -9,8 +9,8 @@ from msgspec import structs
 from mileage.core.geo import chord_m
 from mileage.core.point import Point
 from mileage.core.rules import EstimateRules
-from mileage.distance import gaps, step_doubts, steps
-from mileage.distance.doubt import by_chance
+from mileage.distance import gap_doubts, step_doubts, steps
+from mileage.distance.doubt import Doubt, by_chance
 from mileage.distance.gps_state import JUMP, SHAKY_MS, Excursion, GpsState, SecondDevice, Step, placed
 from mileage.distance.parts import Flag
 from mileage.distance.steps import Speeds
@@ -79,12 +79,27 @@ def kept_back(excursion: Excursion, landed: Point, rules: EstimateRules) -> GpsT
     """The drive that a position may have hidden, if it stood frozen before it jumped."""
     if not excursion.frozen_ms:
         return GpsTotals()
-    frozen = structs.replace(excursion.home.fix, time_ms=excursion.frozen_ms)
-    guess = gaps.guess_between(Anchor(frozen), Anchor(landed), rules)
+    return _since_freezing(excursion.home.fix, excursion.frozen_ms, landed, rules)
+
+
+def _since_freezing(place: Point, frozen_ms: int, landed: Point, rules: EstimateRules) -> GpsTotals:
+    """The guess across the time that a position stood frozen, as if it were a gap."""
+    frozen = structs.replace(place, time_ms=frozen_ms)
+    guess = gap_doubts.guess_between(Anchor(frozen), Anchor(landed), rules)
     if not guess.guessed_mm:
         return guess
     driving_ms = min(landed.time_ms - frozen.time_ms, KEPT_BACK_MS)
-    return structs.replace(guess, above_mm=max(guess.above_mm, round(KEPT_BACK_KMH / 3.6 * driving_ms) - guess.guessed_mm))
+    return structs.replace(
+        guess, above_mm=max(guess.above_mm, round(KEPT_BACK_KMH / 3.6 * driving_ms) - guess.guessed_mm)
+    )
+
+
+def thaw(gps: GpsState, last: Point, fix: Point, step: Step, rules: EstimateRules) -> None:
+    """A position that stood frozen for long has moved far. If that was no jump, and had speed 0, it hid a drive."""
+    gps.thawed_ms = fix.time_ms
+    if step is not JUMP and last.speed_m_per_h == fix.speed_m_per_h == 0:
+        hidden = _since_freezing(last, gps.frozen_ms, fix, rules)
+        gps.note(Doubt(above_mm=hidden.guessed_mm + 1000 * hidden.doubt.above_m), Flag.UNSEEN)
 
 
 def end_excursion(gps: GpsState) -> None:

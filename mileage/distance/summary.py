@@ -1,15 +1,15 @@
 """A day as it stands: its parts, its doubt, its flags, and its two edges."""
 
-from typing import NamedTuple
+from math import sqrt
 
 from msgspec import Struct, structs
 
 from mileage.core.rules import EstimateRules
-from mileage.distance import legs, rises, verdicts
-from mileage.distance import odometer as odometer_rules
+from mileage.distance import end_readings, legs, rises, totals, verdicts
 from mileage.distance.doubt import NO_DOUBT, Doubt, by_chance
+from mileage.distance.end_readings import Other
 from mileage.distance.gps_state import GpsState
-from mileage.distance.odometer_state import BLIND, STALLED, OdometerState, Reading, Rival, Sight, StartLeap
+from mileage.distance.odometer_state import FOLLOWED, STALLED, OdometerState, Reading, Run
 from mileage.distance.parts import Flag, Parts
 from mileage.distance.totals import Anchor, GpsTotals
 from mileage.distance.verdicts import Scale, Verdict
@@ -20,8 +20,6 @@ JUMPY_ERROR = 0.5
 """Among that many impossible positions, this share of what no speeds vouch for may be wrong."""
 JUMPY_ERROR_PER_S = 0.002
 """With speeds, this share may be, for each second between fixes."""
-UNSEEN = 3
-"""No winding of the road explains a rise of this many times what GPS measured."""
 RESOLUTION_ERROR = 0.8
 """Two readings that are each cut to a counter's step are off by at most this share of a step, 19 times in 20."""
 
@@ -70,14 +68,6 @@ class Summary(Struct, frozen=True, gc=False):
         return self.opening.anchor is not None or self.opening.reading is not None
 
 
-class _Other(NamedTuple):
-    """A second reading for an edge. These are three of the fields of `Edge`."""
-
-    reading: Reading | None = None
-    change_mm: int = 0
-    in_doubt: bool = False
-
-
 def summarise(
     gps: GpsState, odometer: OdometerState | None, points: int, measured: int, rules: EstimateRules
 ) -> Summary:
@@ -90,11 +80,11 @@ def summarise(
     flags = 0 if measured >= 2 else Flag.TOO_FEW_POINTS.value
     if odometer is None:
         return _by_gps_alone(gps, whole, flags)
-    other_end = _settle_rival(odometer, rules)
+    other_end = end_readings.choose_last(odometer, rules)
     legs.close(odometer, rules)
     if not odometer.risen_ms and any(STALLED in run.legs for run in odometer.runs):
         return _with_a_dead_counter(gps, whole, flags)
-    return _by_witnesses(gps, whole, odometer, other_end, flags, rules)
+    return _by_witnesses(gps, whole, odometer, other_end, flags | _flags_of(odometer, measured), rules)
 
 
 def _by_gps_alone(gps: GpsState, whole: GpsTotals, flags: int) -> Summary:
@@ -110,54 +100,77 @@ def _with_a_dead_counter(gps: GpsState, whole: GpsTotals, flags: int) -> Summary
     return structs.replace(summary, doubt=summary.doubt + Doubt(below_mm=whole.total_mm))
 
 
-def _by_witnesses(
-    gps: GpsState, whole: GpsTotals, odometer: OdometerState, other_end: _Other, flags: int, rules: EstimateRules
-) -> Summary:
-    judged = verdicts.judge(odometer.runs, odometer.resolution_m, rules)
-    first, other_start = _choose_start(odometer, judged[0], rules)
-    last = odometer.last
-    tail = whole - last.gps
-    by_gps = first.gps + tail
-    parts = _parts(by_gps)
-    doubt = by_gps.whole_doubt
-    causes = 0
-    behind_mm = 0
-    if first is not odometer.first:
-        read_mm = (odometer.first.value_m - first.value_m) * 1000 * rules.odometer_factor(odometer.first.time_ms)
-        parts += Parts(judged[0].scale.length_mm(read_mm))
-        doubt += judged[0].scale.doubt(read_mm)
-    for run, verdict in zip(odometer.runs, judged, strict=True):
-        behind_mm = 0
-        for kind, testimony in run.legs.items():
-            measure = verdicts.measure(kind, testimony, verdict)
-            parts += measure.parts
-            doubt += measure.doubt
-            if measure.flag:
-                flags |= measure.flag.value
-            if kind in verdict.by_gps:
-                by_gps += testimony.gps
-                if kind < BLIND and (kind is STALLED or verdict.is_late):
-                    behind_mm += testimony.gps.total_mm - round(testimony.read_mm * verdict.unit)
-            elif testimony.doubt.above_mm:
-                causes |= Flag.ODOMETER_SHORT.value
-            if testimony.doubt.below_mm:
-                causes |= Flag.ODOMETER_UNCONFIRMED.value
+class _Bill(Struct, gc=False):
+    """What the witnesses have been billed for so far."""
 
-    coarseness = _coarseness(odometer, first, whole.total_mm, parts, judged[0].unit)
-    doubt += coarseness + _among_jumps(gps, by_gps)
-    if odometer.resolution_m > rises.FINE_M and 50_000 * max(coarseness.below_m, coarseness.above_m) > parts.total_mm / 2:
-        causes |= Flag.COARSE.value
-    if by_gps.total_mm or by_gps.above_mm or by_gps.above_m2:
-        causes |= _causes(gps, by_gps)
-    flags |= odometer.flags
+    by_gps: GpsTotals
+    odometer_mm: int = 0
+    doubt: Doubt = NO_DOUBT
+    flags: int = 0
+    causes: int = 0
+    behind_mm: int = 0
+    """What GPS was billed for beyond the latest run's counter."""
+
+    @property
+    def parts(self) -> Parts:
+        return Parts(self.odometer_mm, self.by_gps.seen_mm, self.by_gps.guessed_mm)
+
+
+def _by_witnesses(
+    gps: GpsState, whole: GpsTotals, odometer: OdometerState, other_end: Other, flags: int, rules: EstimateRules
+) -> Summary:
+    """Bill each run by its verdict, and GPS before the first reading and after the last."""
+    judged = verdicts.judge(odometer.runs, odometer.resolution_m, rules)
+    first, other_start = end_readings.choose_first(odometer, judged[0].scale, rules)
+    tail = totals.difference(whole, odometer.last.gps)
+    beyond_readings = totals.added(first.gps, tail)
+    bill = _Bill(beyond_readings, doubt=beyond_readings.whole_doubt, flags=flags)
+    if first is not odometer.first:
+        leap_mm = end_readings.read_mm(first, odometer.first, rules)
+        bill.odometer_mm += judged[0].scale.length_mm(leap_mm)
+        bill.doubt += judged[0].scale.doubt(leap_mm)
+    for run, verdict in zip(odometer.runs, judged, strict=True):
+        _bill_run(bill, run, verdict)
+
+    parts = bill.parts
+    coarseness = _coarseness(odometer, whole, parts, judged[0].unit)
+    bill.doubt += coarseness + _among_jumps(gps, bill.by_gps)
+    if odometer.resolution_m > rises.FINE_M and 100_000 * max(coarseness.below_m, coarseness.above_m) > parts.total_mm:
+        bill.causes |= Flag.COARSE.value  # it is over 1% of the day
+    if bill.by_gps.total_mm or bill.by_gps.above_mm or bill.by_gps.above_m2:
+        bill.causes |= _causes(gps, bill.by_gps)
+
+    first_unit, first_scale = _what_it_proves(judged[0], odometer.runs[0].unit)
+    last_unit, last_scale = _what_it_proves(judged[-1], odometer.runs[-1].unit)
+    opening = Edge(gps.first, first, first_unit, first_scale, first.gps, *other_start)
+    closing = Edge(gps.anchor(), odometer.last, last_unit, last_scale, tail, *other_end, max(0, bill.behind_mm))
+    return Summary(parts, bill.flags, opening, closing, bill.doubt, bill.causes)
+
+
+def _bill_run(bill: _Bill, run: Run, verdict: Verdict) -> None:
+    bill.behind_mm = 0
+    for kind, testimony in run.legs.items():
+        measure = verdicts.measure(kind, testimony, verdict)
+        bill.doubt += measure.doubt
+        if measure.flag:
+            bill.flags |= measure.flag.value
+        if kind in verdict.by_gps:
+            bill.by_gps += testimony.gps
+            if kind is STALLED or (verdict.is_late and kind in FOLLOWED):
+                bill.behind_mm += testimony.gps.total_mm - round(testimony.read_mm * verdict.unit)
+            continue
+        bill.odometer_mm += measure.parts.odometer_mm
+        if testimony.doubt.above_mm:
+            bill.causes |= Flag.ODOMETER_SHORT.value
+        if testimony.doubt.below_mm:
+            bill.causes |= Flag.ODOMETER_UNCONFIRMED.value
+
+
+def _flags_of(odometer: OdometerState, measured: int) -> int:
     passed_over = odometer.passed_over + (odometer.rival.readings if odometer.rival else 0)
-    if passed_over >= max(MIN_WILD, odometer.readings * WILD_SHARE):
-        flags |= Flag.ODOMETER_JUMPED.value
-    opening = Edge(gps.first, first, *_what_it_proves(judged[0], odometer.runs[0].unit), first.gps, *other_start)
-    closing = Edge(
-        gps.anchor(), last, *_what_it_proves(judged[-1], odometer.runs[-1].unit), tail, *other_end, max(0, behind_mm)
-    )
-    return Summary(parts, flags, opening, closing, doubt, causes)
+    if passed_over >= max(MIN_WILD, measured * WILD_SHARE):
+        return odometer.flags | Flag.ODOMETER_JUMPED.value
+    return odometer.flags
 
 
 def _what_it_proves(verdict: Verdict, assumed_unit: float) -> tuple[float | None, Scale | None]:
@@ -187,84 +200,30 @@ def _is_jumpy(gps: GpsState) -> bool:
 
 def _among_jumps(gps: GpsState, billed: GpsTotals) -> Doubt:
     """Where many positions are impossible, many of the possible ones are wrong too. Only speeds can stand in."""
-    if not _is_jumpy(gps):
+    if gps.first is None or gps.last is None or not _is_jumpy(gps):
         return NO_DOUBT
-    if gps.last and gps.last.speed_m_per_h is None:
+    if gps.last.speed_m_per_h is None:
         error_mm = round(billed.unvouched_mm * JUMPY_ERROR)
     else:
-        step_s = (gps.last.time_ms - gps.first.fix.time_ms) / 1000 / gps.fixes if gps.last and gps.first else 0
-        error_mm = round(billed.seen_mm * min(JUMPY_ERROR, JUMPY_ERROR_PER_S * step_s))
+        mean_step_s = (gps.last.time_ms - gps.first.fix.time_ms) / 1000 / gps.fixes
+        error_mm = round(billed.seen_mm * min(JUMPY_ERROR, JUMPY_ERROR_PER_S * mean_step_s))
     return Doubt(error_mm, error_mm)
 
 
-def _coarseness(odometer: OdometerState, first: Reading, whole_mm: int, parts: Parts, unit: float) -> Doubt:
-    """What the counter's own steps leave in doubt at the day's two ends. On a short day, GPS narrows that."""
-    gps = odometer.last.gps - first.gps
-    if not (parts.odometer_mm or gps.total_mm):
+def _coarseness(odometer: OdometerState, whole: GpsTotals, parts: Parts, unit: float) -> Doubt:
+    """What the counter's own steps leave in doubt at the two ends of each run. On a short day, GPS narrows that."""
+    if not (parts.total_mm or whole.total_mm):
         return NO_DOUBT
-    below_m = above_m = odometer.resolution_m * unit * RESOLUTION_ERROR
-    if odometer.resolution_m <= rises.FINE_M:
-        below_m = above_m = rises.FINE_M * max(1, unit, rises.MILE if odometer.flags & Flag.ODOMETER_RESCALED.value else 1)
-    elif gps.seen_mm and not gps.guessed_mm:
-        more_m = (whole_mm - parts.total_mm) / 1000
-        below_m = min(below_m, max(0, gps.doubt.below_m - more_m))
-        above_m = min(above_m, max(0, gps.doubt.above_m + more_m))
-    ends = len(odometer.runs) ** 0.5
-    return by_chance(below_m * ends, above_m * ends)
-
-
-def _choose_start(odometer: OdometerState, verdict: Verdict, rules: EstimateRules) -> tuple[Reading, _Other]:
-    """The day's first reading, and the one that the day before may prefer.
-
-    A first value from which the counter leapt is believed, unless GPS speaks against it, or only one reading had it,
-    or it turned out to be a second counter's.
-    """
-    start = odometer.start_leap
-    after = odometer.first
-    if start is None:
-        return after, _Other()
-    before = start.reading
-    if not start.is_leap:
-        return after, _Other(before)
-    read_mm = (after.value_m - before.value_m) * 1000 * rules.odometer_factor(after.time_ms)
-    gps_mm = after.gps.total_mm - before.gps.total_mm
-    unseen_mm = verdict.scale.length_mm(read_mm) - gps_mm
-    if _is_other_counters(odometer, start, gps_mm, rules):
-        return after, _Other(before, unseen_mm)
-    is_unseen = unseen_mm > (UNSEEN - 1) * gps_mm + rises.flicker_mm(rules)
-    if (start.is_contradicted and gps_mm < unseen_mm / 4) or (start.is_lone and is_unseen and odometer.is_borne_out):
-        return after, _Other(before, unseen_mm, in_doubt=True)
-    return before, _Other(after, -unseen_mm)
-
-
-def _is_other_counters(odometer: OdometerState, start: StartLeap, gps_mm: int, rules: EstimateRules) -> bool:
-    offset_m = start.reading.value_m - odometer.first.value_m + round(gps_mm / 1000 / odometer.scale)
-    return odometer_rules.is_other_counter(odometer, offset_m, rules)
-
-
-def _settle_rival(odometer: OdometerState, rules: EstimateRules) -> _Other:
-    """Decide about a rival that the day ends on, and return the reading that the day after may prefer.
-
-    A leap is billed, unless only one reading shows it and GPS, which the counter otherwise follows, saw nothing of it.
-    """
-    rival = odometer.rival
-    if rival is None:
-        return _Other()
-    before = odometer.last
-    if not rival.is_leap:
-        odometer.other_offset_m = odometer_rules.offset_m(odometer, rival.last)
-        return _Other(rival.last)
-    unseen_mm = odometer_rules.unseen_rise_mm(odometer, before, rival.last)
-    is_suspect = odometer.is_borne_out and rival.sight is not Sight.NO_POSITION and _is_unseen(odometer, rival, rules)
-    if is_suspect and rival.readings == 1:
-        return _Other(rival.last, unseen_mm, in_doubt=True)
-    was_at_first_value = not odometer.risen_ms
-    odometer_rules.accept_leap(
-        odometer, structs.replace(rival, is_contradicted=rival.is_contradicted and was_at_first_value), rules
-    )
-    return _Other() if was_at_first_value else _Other(before, -unseen_mm, in_doubt=is_suspect)
-
-
-def _is_unseen(odometer: OdometerState, rival: Rival, rules: EstimateRules) -> bool:
-    gps_mm = rival.last.gps.total_mm - odometer.last.gps.total_mm
-    return legs.rise_mm(odometer, odometer.last, rival.first) > UNSEEN * gps_mm + rises.flicker_mm(rules)
+    if odometer.resolution_m > rises.FINE_M:
+        step_m = odometer.resolution_m * unit * RESOLUTION_ERROR
+    elif odometer.flags & Flag.ODOMETER_RESCALED.value:  # some of its readings may be in tenths of a mile
+        step_m = rises.FINE_M * max(unit, rises.MILE)
+    else:
+        step_m = rises.FINE_M * max(unit, 1)
+    below_m = above_m = step_m * sqrt(len(odometer.runs))
+    if odometer.resolution_m > rises.FINE_M and whole.seen_mm and not whole.guessed_mm:
+        by_gps = whole.whole_doubt
+        gps_has_more_m = (whole.total_mm - parts.total_mm) / 1000
+        below_m = min(below_m, max(0, by_gps.below_m - gps_has_more_m))
+        above_m = min(above_m, max(0, by_gps.above_m + gps_has_more_m))
+    return by_chance(below_m, above_m)

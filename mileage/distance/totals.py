@@ -1,6 +1,6 @@
 """What GPS has measured so far, as the odometer and the neighbouring days need to know it."""
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from mileage.core.point import Point
 from mileage.distance.doubt import Doubt
@@ -22,7 +22,7 @@ class GpsTotals(Struct, frozen=True, array_like=True, gc=False):
     gaps: int = 0
     """Gaps across which the vehicle moved."""
     blind_steps: int = 0
-    """Gaps and jumps. GPS cannot judge an odometer across one."""
+    """Gaps, jumps, and the way to the day's first fix. GPS cannot judge an odometer across one."""
     line_mm: int = 0
     """The straight lines under `guessed_mm`, which no road is shorter than."""
     speedless_mm: int = 0
@@ -131,3 +131,8 @@ def added(first: GpsTotals, second: GpsTotals) -> GpsTotals:
         first.by_speeds_mm + second.by_speeds_mm,
         first.unvouched_mm + second.unvouched_mm,
     )
+
+
+def with_seen(totals: GpsTotals, seen_mm: int, speedless_mm: int) -> GpsTotals:
+    """The totals with one more step."""
+    return structs.replace(totals, seen_mm=totals.seen_mm + seen_mm, speedless_mm=totals.speedless_mm + speedless_mm)

@@ -12,12 +12,13 @@ from msgspec import Struct, structs
 
 from mileage.core.rules import EstimateRules
 from mileage.distance import rises
-from mileage.distance.doubt import Doubt, towards
+from mileage.distance.doubt import NO_DOUBT, Doubt, towards
 from mileage.distance.odometer_state import (
     BLIND,
     BRIDGED,
     CATCHING_UP,
     DISPUTED,
+    FOLLOWED,
     NO_TESTIMONY,
     STALLED,
     WATCHED,
@@ -33,18 +34,19 @@ SOUND = 0.04
 CANCELS = 0.01
 """If all of a run's legs together are this near to GPS, those that were not have made up for each other."""
 LIKELY = 0.65
-"""Between sparse fixes it is sound within this share of GPS's own doubt, which is set wide enough for the worst roads."""
+"""Between sparse fixes it is sound within this share of GPS's own doubt, which allows for the worst roads."""
 CLEARLY = 1.5
 """To be overruled, a counter must be off by this many times what the errors of the comparison explain."""
 SHORT_LEGS, SHORT_SHARE = 4, 0.4
 """One wrong fix makes two legs look short. This many, and this share of a run's, show a wrong counter."""
 SPARSE_UNIT_MATCH = 0.2
+"""Between sparse fixes, a unit fits if it puts the counter at most this share over GPS's guess."""
 ROUNDING = 200
 """A scale is rounded to one part in this many, so that it does not change with every point."""
 
 
-class Scale(Struct, frozen=True, array_like=True, gc=False):
-    """The true metres for each metre that a counter reads: as they are billed, and the least and the most they may be."""
+class Scale(Struct, frozen=True, gc=False):
+    """The true metres for each metre that a counter reads: as billed, and the least and the most they may be."""
 
     billed: float = 1.0
     least: float = 1.0
@@ -54,6 +56,8 @@ class Scale(Struct, frozen=True, array_like=True, gc=False):
         return round(read_mm * self.billed)
 
     def doubt(self, read_mm: float) -> Doubt:
+        if self.least == self.most:
+            return NO_DOUBT
         return Doubt(round(read_mm * (self.billed - self.least)), round(read_mm * (self.most - self.billed)))
 
 
@@ -104,7 +108,7 @@ def measure(kind: LegKind, testimony: Testimony, verdict: Verdict) -> Measure:
         flag = None if verdict.is_sound else Flag.ODOMETER_DISAGREES
         if flag is None and verdict.unit != 1:
             flag = Flag.ODOMETER_RESCALED
-        if verdict.scale.billed <= 1.25 and (kind is BLIND or (verdict.is_proven and verdict.is_sound and not verdict.is_late)):
+        if testimony.doubt != NO_DOUBT and _has_own_doubts(kind, verdict):
             doubt += testimony.doubt
         return Measure(Parts(verdict.scale.length_mm(testimony.read_mm)), doubt, flag)
     doubt = gps.whole_doubt
@@ -119,18 +123,28 @@ def measure(kind: LegKind, testimony: Testimony, verdict: Verdict) -> Measure:
     return Measure(Parts(0, gps.seen_mm, gps.guessed_mm), doubt, _WHY_GPS.get(kind, Flag.ODOMETER_DISAGREES))
 
 
+def _has_own_doubts(kind: LegKind, verdict: Verdict) -> bool:
+    """Whether what spoke against single legs still does. It does not if the verdict explains it."""
+    if verdict.scale.billed > 1 + SPARSE_UNIT_MATCH:
+        return False
+    return kind is BLIND or (verdict.is_proven and verdict.is_sound and not verdict.is_late)
+
+
 _WHY_GPS = {BRIDGED: Flag.ODOMETER_JUMPED, STALLED: Flag.ODOMETER_STALLED, CATCHING_UP: Flag.ODOMETER_STALLED}
-_FOLLOWED = frozenset([WATCHED, DISPUTED, STALLED, CATCHING_UP])
 
 
 def _judge_run(run: Run, resolution_m: int, rules: EstimateRules) -> Verdict:
     """Choose the legs that show how the counter counts, and weigh those."""
     kinds, is_late = _steady_kinds(run, resolution_m)
     evidence = _sum_of(run, kinds)
-    if evidence.gps.total_mm < rises.EVIDENCE_STEPS * rises.step_mm(rules) and _keeps_falling_short(run, rules):
+    is_proven = evidence.gps.total_mm >= rises.EVIDENCE_STEPS * rises.step_mm(rules)
+    is_sound = abs(evidence.read_mm * run.unit - evidence.gps.total_mm) <= evidence.gps.total_mm * SOUND
+    if is_proven and is_sound and kinds is FOLLOWED:  # as on nearly every day
+        return Verdict(run.unit, exactly(run.unit), is_proven=True, is_late=is_late)
+    if not is_proven and _keeps_falling_short(run, rules):
         return _between_sparse_fixes(run)
     verdict = _weigh(evidence, run.unit, _slack_mm(evidence, run, resolution_m), rules)
-    by_gps = verdict.by_gps | (_FOLLOWED - kinds)
+    by_gps = verdict.by_gps | (FOLLOWED - kinds)
     if is_late and WATCHED in by_gps:  # it has not caught up yet, which says nothing of its scale
         scale = Scale(verdict.unit, min(verdict.unit, verdict.scale.least), max(verdict.unit, verdict.scale.most))
         return structs.replace(verdict, scale=scale, by_gps=by_gps, is_late=True)
@@ -145,16 +159,16 @@ def _steady_kinds(run: Run, resolution_m: int) -> tuple[frozenset[LegKind], bool
     """
     legs = run.legs
     if STALLED not in legs and DISPUTED not in legs and CATCHING_UP not in legs:
-        return _FOLLOWED, False
-    followed = _sum_of(run, _FOLLOWED)
+        return FOLLOWED, False
+    followed = _sum_of(run, FOLLOWED)
     misfit_mm = abs(followed.read_mm * run.unit - followed.gps.total_mm)
     if CATCHING_UP in legs or misfit_mm <= followed.gps.total_mm * CANCELS + 1000 * resolution_m:
-        return _FOLLOWED, True
+        return FOLLOWED, True
     watched_mm = legs.get(WATCHED, NO_TESTIMONY).gps.total_mm
     disputed_mm = legs.get(DISPUTED, NO_TESTIMONY).gps.total_mm
     stalled = legs.get(STALLED, NO_TESTIMONY)
     if stalled.legs >= SHORT_LEGS and stalled.gps.total_mm > 10 * watched_mm:
-        return _FOLLOWED, False
+        return FOLLOWED, False
     if disputed_mm > watched_mm:
         return frozenset([WATCHED, DISPUTED]), False
     return frozenset([WATCHED]), False
@@ -182,7 +196,10 @@ def _weigh(evidence: Testimony, unit: float, slack_mm: float, rules: EstimateRul
     gps_mm = gps.total_mm
     is_proven = gps_mm >= rises.EVIDENCE_STEPS * rises.step_mm(rules)
     counter_mm = evidence.read_mm * unit
-    if abs(counter_mm - gps_mm) > max(gps_mm * rules.odometer_tolerance, rises.explained_mm(counter_mm, gps)) + slack_mm:
+    if (
+        abs(counter_mm - gps_mm)
+        > max(gps_mm * rules.odometer_tolerance, rises.explained_mm(counter_mm, gps)) + slack_mm
+    ):
         unit = rises.unit_that_fits(evidence.read_mm, gps_mm, rules) or unit
     counter_mm = evidence.read_mm * unit
     off_mm = abs(counter_mm - gps_mm)
@@ -192,18 +209,16 @@ def _weigh(evidence: Testimony, unit: float, slack_mm: float, rules: EstimateRul
     if off_mm <= max(gps_mm * SOUND, slack_mm, likely_mm) or gps_mm <= 0:
         return Verdict(unit, exactly(unit), is_proven=is_proven)
     if not evidence.read_mm:
-        return Verdict(unit, exactly(unit), _FOLLOWED | {BRIDGED}, is_sound=False)
+        return Verdict(unit, exactly(unit), FOLLOWED | {BRIDGED}, is_sound=False)
 
     by_gps = gps_mm / evidence.read_mm
     least = max(0.0, gps_mm - max(slack_mm, 1000 * doubt.below_m)) / evidence.read_mm
     most = (gps_mm + max(slack_mm, 1000 * doubt.above_m)) / evidence.read_mm
-    if _speeds_side_with_positions(gps, counter_mm):
-        limit = rules.odometer_flag_above
-    else:
-        limit = rules.odometer_tolerance
+    are_two_against_one = _speeds_side_with_positions(gps, counter_mm)
+    limit = rules.odometer_flag_above if are_two_against_one else rules.odometer_tolerance
     if is_proven and off_mm > max(gps_mm * limit, explained_mm * CLEARLY):
         scale = Scale(_rounded(by_gps, unit), _rounded(least, unit), _rounded(most, unit))
-        return Verdict(unit, scale, _FOLLOWED | {BRIDGED}, is_proven=True, is_sound=False)
+        return Verdict(unit, scale, FOLLOWED | {BRIDGED}, is_proven=True, is_sound=False)
     scale = Scale(unit, min(unit, _rounded(least, unit)), max(unit, _rounded(most, unit)))
     return Verdict(unit, scale, is_proven=is_proven, is_sound=False)
 
@@ -269,5 +284,5 @@ def _beside_the_others(index: int, runs: Sequence[Run], verdicts: list[Verdict])
 
 def _misfit(run: Run, unit: float) -> float:
     """By what share the counter differs from GPS, wherever that followed the run."""
-    followed = _sum_of(run, _FOLLOWED)
+    followed = _sum_of(run, FOLLOWED)
     return abs(followed.read_mm * unit - followed.gps.total_mm) / max(1, followed.gps.total_mm)

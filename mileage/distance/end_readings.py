@@ -1,0 +1,87 @@
+"""Which readings a day begins and ends with, where the counter leapt or fell just there.
+
+Later readings settle such a doubt in the middle of a day. At its ends only the neighbouring day can, so the day bills
+by one reading and offers the other.
+"""
+
+from typing import NamedTuple
+
+from msgspec import structs
+
+from mileage.core.rules import EstimateRules
+from mileage.distance import legs, rises, rivals
+from mileage.distance.odometer_state import OdometerState, Reading, Rival, Sight, StartLeap
+from mileage.distance.verdicts import Scale
+
+UNSEEN = 3
+"""No winding of the road explains a rise of this many times what GPS measured."""
+
+
+class Other(NamedTuple):
+    """A second reading for an edge. These are three of the fields of `Edge`."""
+
+    reading: Reading | None = None
+    change_mm: int = 0
+    in_doubt: bool = False
+
+
+def choose_first(odometer: OdometerState, scale: Scale, rules: EstimateRules) -> tuple[Reading, Other]:
+    """The day's first reading, and the one that the day before may prefer.
+
+    A first value from which the counter leapt is believed, unless GPS speaks against it, or only one reading had it,
+    or it turned out to be a second counter's.
+    """
+    start = odometer.start_leap
+    after = odometer.first
+    if start is None:
+        return after, Other()
+    before = start.reading
+    if not start.is_leap:
+        return after, Other(before)
+    gps_mm = after.gps.total_mm - before.gps.total_mm
+    unseen_mm = scale.length_mm(read_mm(before, after, rules)) - gps_mm
+    if _is_other_counters(odometer, start, gps_mm, rules):
+        return after, Other(before, unseen_mm)
+    is_unseen = unseen_mm > (UNSEEN - 1) * gps_mm + rises.flicker_mm(rules)
+    was_seen_standing = start.is_contradicted and UNSEEN * gps_mm < unseen_mm
+    if was_seen_standing or (start.is_lone and is_unseen and odometer.is_borne_out):
+        return after, Other(before, unseen_mm, in_doubt=True)
+    return before, Other(after, -unseen_mm)
+
+
+def _is_other_counters(odometer: OdometerState, start: StartLeap, gps_mm: int, rules: EstimateRules) -> bool:
+    offset_m = start.reading.value_m - odometer.first.value_m + round(gps_mm / 1000 / odometer.scale)
+    return rivals.is_other_counter(odometer, offset_m, rules)
+
+
+def choose_last(odometer: OdometerState, rules: EstimateRules) -> Other:
+    """Decide about a rival that the day ends on, and return the reading that the day after may prefer.
+
+    A leap is billed, unless only one reading shows it and GPS, which the counter otherwise follows, saw nothing of it.
+    """
+    rival = odometer.rival
+    if rival is None:
+        return Other()
+    before = odometer.last
+    if not rival.is_leap:
+        odometer.other_offset_m = rivals.offset_m(odometer, rival.last)
+        return Other(rival.last)
+    unseen_mm = rivals.unseen_rise_mm(odometer, before, rival.last)
+    is_suspect = odometer.is_borne_out and rival.sight is not Sight.NO_POSITION and _is_unseen(odometer, rival, rules)
+    if is_suspect and rival.readings == 1:
+        return Other(rival.last, unseen_mm, in_doubt=True)
+    if not odometer.risen_ms:
+        rivals.accept_leap(odometer, rival, rules)
+        return Other()  # `choose_first` decides about this leap
+    rivals.accept_leap(odometer, structs.replace(rival, is_contradicted=False), rules)  # its doubt is the edge's
+    return Other(before, -unseen_mm, in_doubt=is_suspect)
+
+
+def _is_unseen(odometer: OdometerState, rival: Rival, rules: EstimateRules) -> bool:
+    gps_mm = rival.last.gps.total_mm - odometer.last.gps.total_mm
+    return legs.rise_mm(odometer, odometer.last, rival.first) > UNSEEN * gps_mm + rises.flicker_mm(rules)
+
+
+def read_mm(start: Reading, end: Reading, rules: EstimateRules) -> float:
+    """The rise between two readings in the counter's own unit, times any factor that a person has given it."""
+    return (end.value_m - start.value_m) * 1000 * rules.odometer_factor(end.time_ms)

@@ -1,0 +1,8 @@
+# The C types of the module beside this file. See docs/internals.md, "Compiling".
+
+cimport cython
+from fields cimport *
+
+@cython.locals(before=CPace, abrupt_m=Whole)
+cpdef follow_pace(CGpsState gps, double chord, double step_s, CEstimateRules rules)
+cpdef Whole _abrupt_m(double length_m, double step_s, double neighbours_m_per_s)
