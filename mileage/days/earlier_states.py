@@ -10,7 +10,7 @@ import msgspec
 from msgspec import Struct
 
 from mileage.distance import rises
-from mileage.distance.odometer_state import OdometerState, Reading, Rival, Run, StartLeap
+from mileage.distance.odometer_state import OdometerState, Reading, Rival, Run, Sight, StartLeap
 from mileage.distance.parts import Flag
 
 
@@ -71,7 +71,7 @@ def odometer_of(fields: list[Any]) -> OdometerState:
             last=last,
             readings=earlier.doubtful_readings or 2,
             is_leap=True,
-            has_fix=earlier.doubtful_readings > 0,
+            sight=Sight.UNSURE if earlier.doubtful_readings else Sight.NO_POSITION,
             is_contradicted=False,
         )
     second = earlier.other_start

@@ -11,8 +11,8 @@ from mileage.distance.gps_state import STILL, GpsState, Slow, Step
 from mileage.distance.parts import Flag
 from mileage.distance.steps import Speeds
 
-CLOSE_S, ARC = 2.5, 0.15
-"""Between fixes this close, a hop is longer than its chord by this share of it for a right angle."""
+ARC = 0.15
+"""Between close fixes, a hop is longer than its chord by this share of it for a right angle."""
 SPEEDS_SHORT = 1.5
 """Speeds are contradicted by a move that is this many times as long as they say."""
 NO_FERRY_MM = 1_000_000
@@ -30,7 +30,7 @@ def creep(gps: GpsState, last: Point, fix: Point, chord: float, speeds: Speeds |
         gps.slow = Slow(fix, is_crawling=True)
         step_doubts.note_crawl(gps, crawled_m)
         return counting.drive(gps, last, fix, crawled_m)
-    is_close = step_s <= CLOSE_S
+    is_close = step_s <= steps.CLOSE_S
     if gps.held_mm and not standing.may_be_a_stray(gps, last, fix):
         held_m = slow_ways.way_m(gps, last, last) if is_close else gps.held_mm / 1000
         straight_m = held_m + chord
@@ -50,7 +50,7 @@ def creep(gps: GpsState, last: Point, fix: Point, chord: float, speeds: Speeds |
     length_m = straight_m + bends_m
     length_mm = math.floor(length_m * 1e3 + 0.5)
     gps.unvouched_mm += length_mm
-    if step_s > steps.NOISY_STEP_S:
+    if step_s > steps.BEND_FROM_S:
         step_doubts.note_long_step(gps, straight_m, length_m, 0.0, step_s)
     if straight_m <= masts.HOP_M:
         gps.masts = None

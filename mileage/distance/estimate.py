@@ -15,6 +15,7 @@ from mileage.distance.odometer_state import Leg, OdometerState, Reading, Sight
 from mileage.distance.summary import Summary, summarise
 
 QUIET_MS, QUIET_M = 60_000, 1000
+"""A reading is *quiet* if it comes within this time of the one before, and is less than this much higher."""
 
 _NO_POSITION, _UNSURE, _THAWED, _WATCHING = Sight  # the fold reads a module's name faster than a member
 
@@ -61,31 +62,36 @@ class Estimate(Struct, array_like=True, gc=False):
 
 def _add(estimate: Estimate, points: list[Point], rules: EstimateRules, log: list[Leg] | None) -> Step:
     """Each point goes to the GPS rules, then to the odometer's, and then counts toward the driving time."""
+    if not points:
+        return NO_FIX
     gps = estimate.gps
-    step = NO_FIX
     max_gap_ms = int(rules.max_gap_s * 1000)
     instant: list[Point] = []
     instant_end = 0
     count = len(points)
+    # These change with nearly every point, and a compiled local is several times as quick as a field.
+    last_ms = estimate.last_ms
+    driving_ms = estimate.driving_ms
+    driven_until_ms = estimate.driven_until_ms
+    measured_points = estimate.measured_points
     for index in range(count):
         point = points[index]
-        time_ms = point.time_ms
-        if index >= instant_end and index + 1 < count and _time_ms(points[index + 1]) == time_ms:
+        if index >= instant_end and index + 1 < count and _time_ms(points[index + 1]) == point.time_ms:
             instant_end = same_instant.end_of(points, index)
-            instant = same_instant.ordered(points[index:instant_end], gps, estimate.last_ms, rules)
+            instant = same_instant.ordered(points[index:instant_end], gps, last_ms, rules)
         if index < instant_end:
             point = instant[index - instant_end]
-            time_ms = point.time_ms
+        time_ms = point.time_ms
         waiting = estimate.waiting
-        is_quiet = waiting is not None and _is_quiet(waiting.time_ms, waiting.odometer_m, point)
+        is_quiet = waiting is not None and _is_quiet(last_ms, waiting.odometer_m, point)
         if waiting is not None and not is_quiet:
             _read(estimate, waiting, STILL, rules, log)  # now, while GPS still stands as it did at that point
+
         estimate.points += 1
         fixed = gps_rules.has_fix(point)
         has_reading = point.odometer_m is not None
         if fixed or has_reading:
-            estimate.measured_points += 1
-
+            measured_points += 1
         step = gps_rules.add_fix(gps, point, rules) if fixed else NO_FIX
         rose = False
         if has_reading and _can_wait(estimate, point, step, is_quiet, rules):
@@ -98,18 +104,20 @@ def _add(estimate: Estimate, points: list[Point], rules: EstimateRules, log: lis
             estimate.unplaced_mm = 0
             if gps.moved_mm:
                 moving_ms = gps.moving_ms
-        else:  # the position says nothing, so only the odometer and the speed can show driving
-            step_ms = time_ms - estimate.last_ms
-            if step_ms <= max_gap_ms:
-                estimate.unplaced_mm += _unplaced_mm(point, gps.last, step_ms)
-                if rose or (has_reading and _claims_speed(point, step, rules)):
-                    moving_ms = step_ms
+        elif time_ms - last_ms <= max_gap_ms:  # the position says nothing, so the odometer and the speed must
+            estimate.unplaced_mm += _unplaced_mm(point, gps.last, time_ms - last_ms)
+            if rose or (has_reading and _claims_speed(point, step, rules)):
+                moving_ms = time_ms - last_ms
         if moving_ms:
-            uncounted_ms = time_ms - estimate.driven_until_ms
-            estimate.driving_ms += moving_ms if moving_ms < uncounted_ms else uncounted_ms
-            estimate.driven_until_ms = time_ms
-        estimate.first_ms = estimate.first_ms or time_ms
-        estimate.last_ms = time_ms
+            uncounted_ms = time_ms - driven_until_ms
+            driving_ms += moving_ms if moving_ms < uncounted_ms else uncounted_ms
+            driven_until_ms = time_ms
+        last_ms = time_ms
+    estimate.first_ms = estimate.first_ms or _time_ms(points[0])
+    estimate.last_ms = last_ms
+    estimate.driving_ms = driving_ms
+    estimate.driven_until_ms = driven_until_ms
+    estimate.measured_points = measured_points
     return step
 
 
@@ -138,7 +146,9 @@ def _can_wait(estimate: Estimate, point: Point, step: Step, follows_quietly: boo
     """
     gps = estimate.gps
     odometer = estimate.odometer
-    if odometer is None or odometer.rival is not None or not (step is DRIVEN or step is STILL):
+    if odometer is None or odometer.rival is not None or odometer.pending is not None:
+        return False
+    if not (step is DRIVEN or step is STILL):
         return False
     if gps.gap is not None or gps.excursion is not None or gps.masts is not None:
         return False

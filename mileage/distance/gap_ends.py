@@ -8,7 +8,7 @@ from mileage.core.rules import EstimateRules
 from mileage.distance import gap_doubts, lone_fixes, steps
 from mileage.distance.gps_state import GAP, STILL, Gap, GpsState, Step, placed
 from mileage.distance.parts import Flag
-from mileage.distance.totals import Anchor, GpsTotals
+from mileage.distance.totals import Anchor
 
 
 def cross(gps: GpsState, fix: Point, rules: EstimateRules) -> Step:
@@ -39,23 +39,23 @@ def review(gps: GpsState, gap: Gap, fix: Point, was_astray: bool, rules: Estimat
         since_s = steps.seconds_between(landed, fix)
         if not steps.is_reachable(chord_m(landed, fix), since_s, rules.max_speed_kmh):
             landed = placed(landed, fix)
-    has_left = gap.before is not None and fix.speed_m_per_h is None and chord_m(landed, fix) > rules.parked_radius_m
+    has_left = gap.after.is_moving and landed is gap.after.fix
+    if not has_left and gap.before is not None and fix.speed_m_per_h is None:
+        has_left = chord_m(landed, fix) > rules.parked_radius_m
     after = Anchor(landed, confirmed=not gps.astray, shaky=gps.is_shaky(fix), is_moving=has_left and not gps.astray)
     if after != gap.after:
-        _measure(gps, gap, gap.after, rules, undo=True)
         _measure(gps, gap, after, rules)
 
 
-def _measure(gps: GpsState, gap: Gap, after: Anchor, rules: EstimateRules, undo: bool = False) -> None:
-    """Make `after` the gap's far end, and add the guess across it to the totals, or with `undo` take that off."""
+def _measure(gps: GpsState, gap: Gap, after: Anchor, rules: EstimateRules) -> None:
+    """Make `after` the gap's far end, and count the guess across it in the place of any earlier one."""
     gap.after = after
     if gap.before is None:
         gps.first = after
         return
     guess = gap_doubts.guess_between(gap.before, after, rules)
-    if undo:
-        gps.count(GpsTotals() - guess)
-    else:
-        gps.count(guess)
-        if guess.above_m2:
-            gps.flags |= Flag.GAP.value
+    if guess != gap.counted:
+        gps.count(guess - gap.counted)
+        gap.counted = guess
+    if guess.above_m2:
+        gps.flags |= Flag.GAP.value

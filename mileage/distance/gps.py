@@ -49,9 +49,13 @@ def add_fix(gps: GpsState, fix: Point, rules: EstimateRules) -> Step:
     if last is None:
         gps.fixes += 1
         return gap_ends.cross(gps, fix, rules)
-    if _are_opposed(last.lat_e7 or 0, fix.lat_e7 or 0) or _are_opposed(last.lon_e7 or 0, fix.lon_e7 or 0):
+    lat_e7 = fix.lat_e7 or 0
+    lon_e7 = fix.lon_e7 or 0
+    last_lat_e7 = last.lat_e7 or 0
+    last_lon_e7 = last.lon_e7 or 0
+    if _are_opposed(last_lat_e7, lat_e7) or _are_opposed(last_lon_e7, lon_e7):
         last = signs.follow_lost_sign(gps, last, fix, rules)
-    changes_one_coordinate = (fix.lat_e7 == last.lat_e7) != (fix.lon_e7 == last.lon_e7)
+    changes_one_coordinate = (lat_e7 == last_lat_e7) != (lon_e7 == last_lon_e7)
     if (changes_one_coordinate or gps.half_fixes) and half_fixes.is_half(gps, last, fix):
         return NO_FIX
     chord = geo.chord_m(last, fix)

@@ -39,6 +39,8 @@ class Gap(Struct, array_like=True, gc=False):
 
     before: Anchor | None
     after: Anchor
+    counted: GpsTotals = GpsTotals()
+    """What it has added to the totals."""
 
 
 class Slow(Struct, array_like=True, gc=False):

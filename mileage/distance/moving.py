@@ -35,7 +35,8 @@ def move(
     else:
         bend_m = counting.turn_into_m(gps, last, fix, step_s)
         length_m, gps.credit_m = steps.long_step_m(chord, bend_m, speeds, step_s, gps.credit_m)
-        step_doubts.note_long_step(gps, chord, length_m, by_speed_m, step_s)
+        if step_s > steps.BEND_FROM_S:
+            step_doubts.note_long_step(gps, chord, length_m, by_speed_m, step_s)
     gps.by_speeds_mm += math.floor((by_speed_m - chord) * 1e3 + 0.5)
     trusted = gps.trusted or last
     if trusted is not last and trusted != last:  # it drives off from where it stood

@@ -12,7 +12,7 @@ UNIT_MATCH = 0.1
 """Another unit is taken only if it brings the counter this close to GPS."""
 FLIP_SHARE = 0.01
 """Where GPS cannot say, a reading is taken to be in another unit only if that puts it this near to the counter."""
-EVIDENCE_STEPS = 3
+EVIDENCE_STEPS = 2
 """GPS must have watched this many of the coarsest counter's steps before it can overrule one."""
 MISSED_GAP_STEPS = 5
 """A counter may stand still across a gap for this many of its steps before GPS overrules it."""

@@ -24,9 +24,10 @@ def stays(gps: GpsState, last: Point, fix: Point, chord: float, speeds: Speeds |
     trusted = gps.trusted or last
     slow = gps.slow = gps.slow or Slow(trusted)
     away_m = geo.chord_m(trusted, fix)
-    if chord:
+    parked = is_parked(gps, last, speeds, rules)
+    if chord and (parked or speeds is not None or fix.time_ms - last.time_ms <= steps.CLOSE_S * 1000):
         slow_ways.follow(slow, last, fix, chord, away_m, rules)
-    if is_parked(gps, last, speeds, rules):
+    if parked:
         still = away_m <= rules.parked_radius_m
         if still and slow.far_m > rules.parked_radius_m / 2 and slow_ways.has_turned_back(slow, fix, rules):
             still = speeds is None or not slow_ways.crawled_m(gps, last, fix, speeds, rules)

@@ -79,7 +79,7 @@ def note_crawl(gps: GpsState, length_m: float) -> None:
 
 def note_sharp_turn(gps: GpsState, before: Heading, after: Heading) -> None:
     """The way to the fix between two steps and back may not have been driven, unless the vehicle stopped there."""
-    has_stopped = gps.slow is not None and gps.slow.path_mm > (after.length_m + 1) * 1000
+    has_stopped = gps.trusted != gps.last and not gps.held_mm
     if has_stopped or min(before.length_m, after.length_m) * 3.6 < SPIKE_KMH * after.seconds:
         return
     gps.note(by_chance(spike_m(before, after), 0), Flag.POSITIONS_JUMPED)

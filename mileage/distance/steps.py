@@ -13,11 +13,13 @@ NOISE_M = 25.0
 SPEED_MARGIN_KMH = 20.0
 """Between two reports the vehicle may have gone this much faster, plus 1 km/h for each second between them, to 60."""
 WATCHED_S = 60.0
-"""Fixes at most this far apart follow the road closely enough to judge an odometer by."""
+"""Speeds at most this far apart follow the driving closely enough to measure it."""
 SLOW_KMH = 15.0
 """A parked receiver's noise stays below this."""
 NOISY_STEP_S = 5.0
 """Over a step this short, noise makes the chord too long about as often as bends make it too short."""
+CLOSE_S = 2.5
+"""Fixes this close in time show how the road goes round a corner."""
 LEAST_ROAD, MOST_ROAD = 1.05, 1.8
 """For each metre of a chord."""
 SPEED_STEP_KMH = 1.0
