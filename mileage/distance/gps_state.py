@@ -74,6 +74,8 @@ class Pace(Struct, frozen=True, array_like=True, gc=False):
     """It began at a fix that nothing had borne out."""
     abrupt_m: int
     """If it was far faster than the step before: how much longer that makes it."""
+    is_steady: bool
+    """It was about as fast as the step before."""
 
 
 class HalfFixes(Struct, array_like=True, gc=False):

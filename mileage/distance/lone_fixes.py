@@ -20,11 +20,14 @@ def follow_pace(gps: GpsState, chord: float, step_s: float, rules: EstimateRules
     """Take a step with no speeds. If the one before began at a lone fix, this is the first that can judge it."""
     before = gps.pace
     abrupt_m = 0
+    is_steady = False
     if before is not None:
-        abrupt_m = _abrupt_m(chord, step_s, before.length_m / before.seconds)
+        m_per_s_before = before.length_m / before.seconds
+        abrupt_m = _abrupt_m(chord, step_s, m_per_s_before)
+        is_steady = abs(chord - m_per_s_before * step_s) <= chord * step_doubts.STEADY
         if before.is_first and (first_m := _abrupt_m(before.length_m, before.seconds, chord / step_s)):
             _doubt(gps, before, first_m, rules)
-    gps.pace = Pace(round(chord), step_s, before is None and not gps.confirmed, abrupt_m)
+    gps.pace = Pace(round(chord), step_s, before is None and not gps.confirmed, abrupt_m, is_steady)
 
 
 def end_day(gps: GpsState, rules: EstimateRules) -> None:

@@ -19,10 +19,14 @@ LASTING_OF_ADDED, LASTING_OF_ADDED_PER_S = 0.1, 0.003
 """Roads differ in how they wind. So what is added to all steps may be off alike by this share, and more with time."""
 LASTING_PER_S, LASTING_FROM_S = 0.001, 60.0
 """All steps may be too short by this share of their length, for each second past the first minute."""
+STRAIGHT_BY_SPEEDS, STRAIGHT_BY_TURN = 0.01, 0.0005
+"""A step leaves no doubt if its speeds, or else the turn into it, put its road this near to the chord."""
 BY_SPEEDS_PER_S, BY_SPEEDS_MOST, BY_SPEEDS_LASTING = 0.02, 0.8, 0.01
 """The same for a step that only its two speeds measure."""
 SHARP_TURN, SPIKE_KMH = 1.2, 45.0
 """A fix at which the track turns this sharply, at this pace, may be a spike that the vehicle could have reached."""
+STEADY = 0.05
+"""A step that keeps the vehicle's pace to within this share leads to no spike."""
 SPIKE_FROM_S = 17.0
 """Within a shorter step, a spike that matters is a jump."""
 SPIKE_MORE = 1.2
@@ -34,6 +38,8 @@ CRAWL_ERROR = 0.05
 def note_long_step(gps: GpsState, chord: float, length_m: float, by_speed_m: float, step_s: float) -> None:
     """Note the doubt of a step that is long enough to cut off bends. It cannot be shorter than its chord."""
     added_m = length_m - chord
+    if _is_straight(chord, added_m, by_speed_m):
+        return
     in_town = _in_town(chord / step_s)
     above_m = length_m * in_town * CHANCE_PER_S * step_s + added_m * CHANCE_OF_ADDED
     below_m = above_m if above_m < added_m else added_m
@@ -47,6 +53,13 @@ def note_long_step(gps: GpsState, chord: float, length_m: float, by_speed_m: flo
         gps.above_mm += math.floor(1e3 * added_m * in_town * LASTING_OF_ADDED_PER_S * step_s)
     if step_s > LASTING_FROM_S:
         gps.above_mm += math.floor(1e3 * length_m * LASTING_PER_S * (step_s - LASTING_FROM_S))
+
+
+def _is_straight(chord: float, added_m: float, by_speed_m: float) -> bool:
+    """Whether no witness says that the road bent: neither the turn into the step, nor its speeds if it has any."""
+    if by_speed_m:
+        return added_m <= chord * STRAIGHT_BY_SPEEDS and abs(by_speed_m - chord) <= chord * STRAIGHT_BY_SPEEDS
+    return added_m <= chord * STRAIGHT_BY_TURN
 
 
 def _in_town(m_per_s: float) -> float:
@@ -82,7 +95,17 @@ def note_sharp_turn(gps: GpsState, before: Heading, after: Heading) -> None:
     has_stopped = gps.trusted != gps.last and not gps.held_mm
     if has_stopped or min(before.length_m, after.length_m) * 3.6 < SPIKE_KMH * after.seconds:
         return
+    if _has_kept_its_pace(gps, before):
+        return
     gps.note(by_chance(spike_m(before, after), 0), Flag.POSITIONS_JUMPED)
+
+
+def _has_kept_its_pace(gps: GpsState, step: Heading) -> bool:
+    """Whether the step to the last fix was as long as its speed, or else the step before it, would have it."""
+    if gps.last is None or gps.last.speed_m_per_h is None:
+        return gps.pace is not None and gps.pace.is_steady
+    by_speed_m = gps.last.speed_m_per_h / 3600 * step.seconds
+    return abs(step.length_m - by_speed_m) <= by_speed_m * STEADY
 
 
 def spike_m(before: Heading, after: Heading) -> float:
