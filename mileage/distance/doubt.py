@@ -62,6 +62,11 @@ class Doubt(Struct, frozen=True, array_like=True, gc=False):
     def above_m(self) -> int:
         return _combined_m(self.above_mm, self.above_m2)
 
+    @property
+    def reach_m(self) -> int:
+        """The larger of its two sides."""
+        return max(self.below_m, self.above_m)
+
 
 NO_DOUBT = Doubt()
 

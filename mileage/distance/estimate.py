@@ -16,6 +16,8 @@ from mileage.distance.summary import Summary, summarise
 
 QUIET_MS, QUIET_M = 60_000, 1000
 """A reading is *quiet* if it comes within this time of the one before, and is less than this much higher."""
+STANDING_MS = 5000
+"""A counter that has stood for longer than this may have stalled, so the rules must know when it last rose."""
 
 _NO_POSITION, _UNSURE, _THAWED, _WATCHING = Sight  # the fold reads a module's name faster than a member
 
@@ -37,6 +39,8 @@ class Estimate(Struct, array_like=True, gc=False):
     """What the speeds say of the way since the last usable fix."""
     waiting: Point | None = None
     """The latest point, if the odometer rules have not been given its reading. See `_can_wait`."""
+    risen_ms: int = 0
+    """When the counter last rose among the readings that the rules have not been given, or 0."""
 
     def add(self, points: list[Point], rules: EstimateRules, log: list[Leg] | None = None) -> Step:
         """Fold in points that are later than `last_ms`, and return what GPS made of the last one.
@@ -84,7 +88,7 @@ def _add(estimate: Estimate, points: list[Point], rules: EstimateRules, log: lis
         time_ms = point.time_ms
         waiting = estimate.waiting
         is_quiet = waiting is not None and _is_quiet(last_ms, waiting.odometer_m, point)
-        if waiting is not None and not is_quiet:
+        if waiting is not None and (not is_quiet or _has_stopped_rising(estimate, waiting, point)):
             _read(estimate, waiting, STILL, rules, log)  # now, while GPS still stands as it did at that point
 
         estimate.points += 1
@@ -95,7 +99,7 @@ def _add(estimate: Estimate, points: list[Point], rules: EstimateRules, log: lis
         step = gps_rules.add_fix(gps, point, rules) if fixed else NO_FIX
         rose = False
         if has_reading and _can_wait(estimate, point, step, is_quiet, rules):
-            estimate.waiting = point
+            _wait(estimate, point)
         elif has_reading or step is JUMP:
             rose = _read(estimate, point, step, rules, log)
 
@@ -138,6 +142,25 @@ def _has_risen_little(before_m: int, value_m: int) -> bool:
     return 0 <= value_m - before_m < QUIET_M
 
 
+def _has_stopped_rising(estimate: Estimate, waiting: Point, point: Point) -> bool:
+    if not estimate.risen_ms or point.time_ms - estimate.risen_ms <= STANDING_MS:
+        return False
+    return point.odometer_m == waiting.odometer_m
+
+
+def _wait(estimate: Estimate, point: Point) -> None:
+    """Keep the point's reading back, in the place of any other."""
+    waiting = estimate.waiting
+    odometer = estimate.odometer
+    if waiting is not None:
+        has_risen = point.odometer_m != waiting.odometer_m
+    else:
+        has_risen = odometer is not None and point.odometer_m != odometer.newest_m
+    if has_risen:
+        estimate.risen_ms = point.time_ms
+    estimate.waiting = point
+
+
 def _can_wait(estimate: Estimate, point: Point, step: Step, follows_quietly: bool, rules: EstimateRules) -> bool:
     """Whether the odometer rules can do without this reading, if the next one is quiet too.
 
@@ -154,6 +177,8 @@ def _can_wait(estimate: Estimate, point: Point, step: Step, follows_quietly: boo
         return False
     if odometer.scale != 1.0 or odometer.ratio != 1.0 or rules.odometer_factors:
         return False
+    if gps.seen_mm - odometer.last.gps.seen_mm >= 1000 * QUIET_M:
+        return False
     if not (follows_quietly or _is_quiet(odometer.last.time_ms, odometer.newest_m, point)):
         return False
     return _has_risen_little(odometer.newest_m, point.odometer_m or 0)
@@ -167,6 +192,7 @@ def _read(estimate: Estimate, point: Point, step: Step, rules: EstimateRules, lo
     gps = estimate.gps
     odometer = estimate.odometer
     estimate.waiting = None
+    estimate.risen_ms = 0
     value_m = point.odometer_m
     if value_m is None:
         if odometer is None or odometer.last.gps.total_mm <= gps.seen_mm + gps.guessed_mm:

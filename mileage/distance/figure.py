@@ -132,8 +132,8 @@ def _causes(margin: Margin, distance_m: int, own_causes: int, shares: tuple[Shar
     if 3 * max(margin.below_m, margin.above_m) >= reach_m:
         causes |= own_causes
         for share in shares:
-            if share and 4 * max(share.doubt.below_m, share.doubt.above_m) >= reach_m:
-                causes |= Flag.MIDNIGHT.value
+            if share and 4 * share.doubt.reach_m >= reach_m:
+                causes |= (Flag.CARRIED if share.parts.carried_mm else Flag.MIDNIGHT).value
     return causes
 
 

@@ -139,11 +139,11 @@ def close(odometer: OdometerState, rules: EstimateRules) -> None:
     end_leg(odometer, rules)
 
 
-def bridge(odometer: OdometerState, start: Reading, unit: float, rules: EstimateRules) -> None:
+def bridge(odometer: OdometerState, start: Reading, unit: float, doubt: Doubt, rules: EstimateRules) -> None:
     """Close the run, and begin another at the first reading of a new counter."""
     close(odometer, rules)
     odometer.step = start
-    _book(odometer, BRIDGED, NO_DOUBT)
+    _book(odometer, BRIDGED, doubt)
     _start_run(odometer, Run(unit=unit))
 
 

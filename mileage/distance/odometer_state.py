@@ -72,7 +72,7 @@ class Testimony(Struct, frozen=True, array_like=True, gc=False):
     gps: GpsTotals = GpsTotals()
     legs: int = 0
     doubt: Doubt = NO_DOUBT
-    """What speaks against the counter here. It counts only if the counter is billed."""
+    """What speaks against the counter here. It counts only if the counter is billed, or between two counters."""
 
     def __add__(self, other: "Testimony") -> "Testimony":
         return Testimony(

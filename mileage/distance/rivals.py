@@ -9,8 +9,8 @@ Otherwise it is a new count, and GPS does.
 from msgspec import structs
 
 from mileage.core.rules import EstimateRules
-from mileage.distance import legs, rises
-from mileage.distance.doubt import Doubt
+from mileage.distance import gap_doubts, legs, rises
+from mileage.distance.doubt import NO_DOUBT, Doubt, by_chance
 from mileage.distance.odometer_state import OdometerState, Reading, Rival, Sight, StartLeap
 from mileage.distance.parts import Flag
 
@@ -38,8 +38,7 @@ def takes(odometer: OdometerState, rival: Rival, reading: Reading, held_mm: int,
     If not, there is no rival any more: the reading has either shown it to be wrong, or has let it take over.
     """
     if not goes_on(odometer, rival, reading, rules):
-        odometer.passed_over += rival.readings
-        odometer.rival = None
+        _displace(odometer, rival, reading, rules)
     elif legs.rise_mm(odometer, rival.first, reading) >= rises.step_mm(rules):
         _try_to_take_over(odometer, rival, reading, held_mm, rules)
     if odometer.rival is None:
@@ -47,6 +46,17 @@ def takes(odometer: OdometerState, rival: Rival, reading: Reading, held_mm: int,
     last = Reading(max(reading.value_m, rival.last.value_m), reading.time_ms, reading.gps)
     odometer.rival = structs.replace(rival, last=last, readings=rival.readings + 1)
     return True
+
+
+def _displace(odometer: OdometerState, rival: Rival, reading: Reading, rules: EstimateRules) -> None:
+    """The reading follows on from neither. If it cannot be the counter's either, it says nothing against a leap."""
+    is_believable = rival.is_leap and not rival.is_contradicted
+    if is_believable and not may_have_driven(odometer, reading, False, rules):
+        is_lone = rival.readings == 1 and rival.sight is not Sight.NO_POSITION
+        accept_leap(odometer, structs.replace(rival, is_contradicted=is_lone), rules)
+    else:
+        odometer.passed_over += rival.readings
+        odometer.rival = None
 
 
 def drop(odometer: OdometerState, rival: Rival, reading: Reading) -> None:
@@ -138,8 +148,13 @@ def accept_leap(odometer: OdometerState, rival: Rival, rules: EstimateRules) -> 
         odometer.leapt_mm += unseen_mm
         if rival.is_contradicted:
             odometer.step_doubt += Doubt(below_mm=unseen_mm)
-    odometer.last = rival.last
-    odometer.risen_ms = rival.last.time_ms
+    _go_on_from(odometer, rival.last)
+
+
+def _go_on_from(odometer: OdometerState, reading: Reading) -> None:
+    odometer.last = reading
+    odometer.risen_ms = reading.time_ms
+    odometer.resolution_m = min(odometer.resolution_m, rises.resolution_m(reading.value_m))
 
 
 def unseen_rise_mm(odometer: OdometerState, start: Reading, end: Reading) -> int:
@@ -158,13 +173,30 @@ def _start_new_count(odometer: OdometerState, rival: Rival, unit: float, rules: 
         legs.assume_unit(odometer, unit)
     else:
         odometer.flags |= Flag.ODOMETER_JUMPED.value
-        legs.bridge(odometer, rival.first, unit, rules)
-    odometer.last = rival.last
+        legs.bridge(odometer, rival.first, unit, _unwitnessed(odometer, rival), rules)
+    _go_on_from(odometer, rival.last)
     odometer.leapt_mm = 0
     unseen_mm = unseen_rise_mm(odometer, rival.first, rival.last)
     if unseen_mm > rises.step_mm(rules):
         odometer.leapt_mm = unseen_mm
-    odometer.risen_ms = rival.last.time_ms
+
+
+def _unwitnessed(odometer: OdometerState, rival: Rival) -> Doubt:
+    """What may have been driven between two counters, if GPS has nothing to say of that time."""
+    if rival.sight is not Sight.NO_POSITION or rival.first.gps.total_mm > odometer.last.gps.total_mm:
+        return NO_DOUBT
+    driving_s = min((rival.first.time_ms - odometer.last.time_ms) / 1000, gap_doubts.ROUND_ABOUT_S)
+    return by_chance(0, gap_doubts.ROAD_KMH / 3.6 * driving_s)
+
+
+def left_over(odometer: OdometerState, rules: EstimateRules) -> Doubt:
+    """What a new count that the day ends on has risen unseen. It has not lasted long enough to be billed."""
+    rival = odometer.rival
+    if rival is None or rival.is_leap:
+        return NO_DOUBT
+    unseen_mm = unseen_rise_mm(odometer, rival.first, rival.last)
+    is_possible = rises.is_possible(unseen_mm, rival.last.time_ms - rival.first.time_ms, rules)
+    return Doubt(above_mm=unseen_mm) if is_possible and unseen_mm > rises.step_mm(rules) else NO_DOUBT
 
 
 def _is_at_first_value(odometer: OdometerState) -> bool:

@@ -5,7 +5,7 @@ from math import sqrt
 from msgspec import Struct, structs
 
 from mileage.core.rules import EstimateRules
-from mileage.distance import end_readings, legs, rises, totals, verdicts
+from mileage.distance import end_readings, legs, rises, rivals, totals, verdicts
 from mileage.distance.doubt import NO_DOUBT, Doubt, by_chance
 from mileage.distance.end_readings import Other
 from mileage.distance.gps_state import GpsState
@@ -20,6 +20,8 @@ JUMPY_ERROR = 0.5
 """Among that many impossible positions, this share of what no speeds vouch for may be wrong."""
 JUMPY_ERROR_PER_S = 0.002
 """With speeds, this share may be, for each second between fixes."""
+NAMED_FROM = 4
+"""A cause is named if its doubt is at least one part in this many of the day's."""
 RESOLUTION_ERROR = 0.8
 """Two readings that are each cut to a counter's step are off by at most this share of a step, 19 times in 20."""
 
@@ -89,7 +91,8 @@ def summarise(
 
 def _by_gps_alone(gps: GpsState, whole: GpsTotals, flags: int) -> Summary:
     doubt = whole.whole_doubt + _among_jumps(gps, whole)
-    return Summary(_parts(whole), flags, Edge(gps.first), Edge(gps.anchor()), doubt, _causes(gps, whole))
+    causes = _causes(gps, whole) if doubt != NO_DOUBT else 0
+    return Summary(_parts(whole), flags, Edge(gps.first), Edge(gps.anchor()), doubt, causes)
 
 
 def _with_a_dead_counter(gps: GpsState, whole: GpsTotals, flags: int) -> Summary:
@@ -125,6 +128,10 @@ def _by_witnesses(
     tail = totals.difference(whole, odometer.last.gps)
     beyond_readings = totals.added(first.gps, tail)
     bill = _Bill(beyond_readings, doubt=beyond_readings.whole_doubt, flags=flags)
+    left_over = rivals.left_over(odometer, rules)
+    if left_over != NO_DOUBT:
+        bill.doubt += left_over
+        bill.causes |= Flag.ODOMETER_JUMPED.value
     if first is not odometer.first:
         leap_mm = end_readings.read_mm(first, odometer.first, rules)
         bill.odometer_mm += judged[0].scale.length_mm(leap_mm)
@@ -134,10 +141,11 @@ def _by_witnesses(
 
     parts = bill.parts
     coarseness = _coarseness(odometer, whole, parts, judged[0].unit)
-    bill.doubt += coarseness + _among_jumps(gps, bill.by_gps)
-    if odometer.resolution_m > rises.FINE_M and 100_000 * max(coarseness.below_m, coarseness.above_m) > parts.total_mm:
-        bill.causes |= Flag.COARSE.value  # it is over 1% of the day
-    if bill.by_gps.total_mm or bill.by_gps.above_mm or bill.by_gps.above_m2:
+    jumps = _among_jumps(gps, bill.by_gps)
+    bill.doubt += coarseness + jumps
+    if odometer.resolution_m * judged[0].unit > 2 * rises.FINE_M and _matters(coarseness, bill.doubt):
+        bill.causes |= Flag.COARSE.value
+    if _matters(bill.by_gps.whole_doubt + jumps, bill.doubt):
         bill.causes |= _causes(gps, bill.by_gps)
 
     first_unit, first_scale = _what_it_proves(judged[0], odometer.runs[0].unit)
@@ -145,6 +153,11 @@ def _by_witnesses(
     opening = Edge(gps.first, first, first_unit, first_scale, first.gps, *other_start)
     closing = Edge(gps.anchor(), odometer.last, last_unit, last_scale, tail, *other_end, max(0, bill.behind_mm))
     return Summary(parts, bill.flags, opening, closing, bill.doubt, bill.causes)
+
+
+def _matters(part: Doubt, whole: Doubt) -> bool:
+    """Whether one doubt is enough of a day's to be named among its causes."""
+    return 0 < whole.reach_m <= NAMED_FROM * part.reach_m
 
 
 def _bill_run(bill: _Bill, run: Run, verdict: Verdict) -> None:
@@ -221,9 +234,10 @@ def _coarseness(odometer: OdometerState, whole: GpsTotals, parts: Parts, unit: f
     else:
         step_m = rises.FINE_M * max(unit, 1)
     below_m = above_m = step_m * sqrt(len(odometer.runs))
-    if odometer.resolution_m > rises.FINE_M and whole.seen_mm and not whole.guessed_mm:
+    gps_has_more_m = (whole.total_mm - parts.total_mm) / 1000
+    has_seen_it_all = whole.seen_mm > 0 and not whole.guessed_mm and abs(gps_has_more_m) <= 2 * step_m
+    if step_m > 2 * rises.FINE_M and has_seen_it_all:
         by_gps = whole.whole_doubt
-        gps_has_more_m = (whole.total_mm - parts.total_mm) / 1000
         below_m = min(below_m, max(0, by_gps.below_m - gps_has_more_m))
         above_m = min(above_m, max(0, by_gps.above_m + gps_has_more_m))
     return by_chance(below_m, above_m)

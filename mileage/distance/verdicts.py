@@ -112,7 +112,9 @@ def measure(kind: LegKind, testimony: Testimony, verdict: Verdict) -> Measure:
             doubt += testimony.doubt
         return Measure(Parts(verdict.scale.length_mm(testimony.read_mm)), doubt, flag)
     doubt = gps.whole_doubt
-    if kind is not BRIDGED:
+    if kind is BRIDGED:
+        doubt += testimony.doubt
+    else:
         by_counter_mm = round(testimony.read_mm * verdict.unit) - gps.total_mm
         if verdict.may_be_spoofed:
             doubt += towards(testimony.read_mm - gps.total_mm)
@@ -145,7 +147,9 @@ def _judge_run(run: Run, resolution_m: int, rules: EstimateRules) -> Verdict:
         return _between_sparse_fixes(run)
     verdict = _weigh(evidence, run.unit, _slack_mm(evidence, run, resolution_m), rules)
     by_gps = verdict.by_gps | (FOLLOWED - kinds)
-    if is_late and WATCHED in by_gps:  # it has not caught up yet, which says nothing of its scale
+    behind_mm = evidence.gps.total_mm - evidence.read_mm * verdict.unit
+    may_have_stalled = 0 < behind_mm <= rises.EVIDENCE_STEPS * rises.step_mm(rules)
+    if WATCHED in by_gps and (is_late or may_have_stalled):  # neither says anything of its scale
         scale = Scale(verdict.unit, min(verdict.unit, verdict.scale.least), max(verdict.unit, verdict.scale.most))
         return structs.replace(verdict, scale=scale, by_gps=by_gps, is_late=True)
     surplus_mm = 0 if WATCHED in by_gps else max(0, round(evidence.read_mm * verdict.unit) - evidence.gps.total_mm)

@@ -10,6 +10,7 @@ from mileage.core.rules import EstimateRules
 from mileage.distance.estimate import Estimate
 from mileage.distance.figure import figure
 from mileage.distance.gps import Gps
+from mileage.distance.parts import Flag
 from mileage.distance.stretches import replay
 from tests.drives import point
 
@@ -44,8 +45,23 @@ def parts(points):
     return {name: getattr(result, f"{name}_m") / 1000 for name in ("odometer", "gps", "guessed", "carried")}
 
 
+def faults(points):
+    """The day's flags, but for the one that a short day gets from readings in whole kilometres."""
+    return estimate(points).flags & ~Flag.COARSE.value
+
+
 def outcome(points):
-    return parts(points), estimate(points).flags
+    return parts(points), faults(points)
+
+
+def range_km(points):
+    result = estimate(points)
+    return result.low_m / 1000, result.high_m / 1000
+
+
+def holds(points, true_km):
+    low_km, high_km = range_km(points)
+    return low_km <= true_km <= high_km
 
 
 def days(points):

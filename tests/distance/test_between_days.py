@@ -81,7 +81,7 @@ def test_a_rise_between_different_units_is_not_believed():
 
 
 def test_a_day_too_short_to_prove_a_unit_takes_its_neighbours():
-    assert [overnight(10, 1, second_km=2), overnight(10, 1, second_km=4)] == [100, 0]
+    assert [overnight(10, 1, second_km=1), overnight(10, 1, second_km=4)] == [100, 0]
     lone_reading = [report(-HOUR, 0, 990)]
     tenths = drive(12, MIDNIGHT + 43_200_000, odometer=lambda at: 1000 + at / 10, every_s=60)
     assert days(lone_reading + tenths)[1].carried_km == 100
@@ -156,7 +156,7 @@ def test_a_counter_that_fails_overnight_is_named_on_the_later_day(reading, moved
     evening = drive(10, MIDNIGHT - HOUR * 1000, odometer=sound, every_s=60)
     morning = drive(5, MIDNIGHT + HOUR * 1000, 10 + moved_km, lambda at_km: reading + at_km - 10 - moved_km, 60)
     first, second = days(evening + morning)
-    assert not first.reasons
+    assert not any("odometer" in each for each in first.reasons)
     assert reason in second.reasons[0]
 
 

@@ -5,6 +5,7 @@ import pytest
 import mileage
 from mileage.core.rules import EstimateRules
 from mileage.distance.estimate import Estimate
+from mileage.distance.parts import Flag
 from tests.distance.measure import days, moves, readings
 from tests.drives import NOON, drive, point, sound
 
@@ -57,7 +58,7 @@ def test_summarising_after_every_point_changes_nothing():
 
 def test_the_python_api_takes_points_in_any_order_and_gives_days():
     start = dt.datetime(2026, 6, 1, 23, 50, tzinfo=dt.UTC)
-    reports = [mileage.Report("van", start + dt.timedelta(minutes=km), odometer_km=500 + km) for km in range(31)]
+    reports = [mileage.Report("van", start + dt.timedelta(minutes=km), odometer_km=500.05 + km) for km in range(31)]
     days = mileage.daily_distance(reports[::-1] + reports, timezone="UTC")
     assert [(day.date.day, day.distance_km, day.quality) for day in days] == [(1, 10, "GOOD"), (2, 20, "GOOD")]
     with pytest.raises(mileage.MileageError, match=r"report 0: .* no zone"):
@@ -99,7 +100,7 @@ def test_time_that_the_counter_has_shown_as_driving_is_not_counted_again_by_the_
 def test_hops_are_a_drive_if_the_counter_rises_with_them():
     fold = Estimate()
     fold.add([point(60 * step, step % 2, odometer=1000 + step) for step in range(7)], EstimateRules())
-    assert not fold.gps.flags
+    assert not fold.gps.flags & Flag.CELL_TOWERS
 
 
 def test_hops_that_gps_takes_back_do_not_count_against_a_still_counter():

@@ -1,10 +1,12 @@
 """An odometer that GPS watches. `drive` goes a kilometre a minute."""
 
 import pytest
+from msgspec.structs import replace
 
 from mileage.distance.parts import Flag
-from tests.distance.measure import estimate, km, outcome, parts
-from tests.drives import drive, point, sound
+from tests.distance.measure import estimate, faults, holds, km, outcome, parts, range_km
+from tests.distance.trips import trip
+from tests.drives import NOON, drive, point, sound
 
 ODOMETERS = {
     "sound": (sound, 0),
@@ -30,27 +32,76 @@ def test_sixty_kilometres_are_sixty_whatever_the_odometer_does(name):
     assert result.flags & flag if flag else not result.flags
 
 
-@pytest.mark.parametrize(
-    ("read_km", "flags"), [(65.1, 0), (65.3, Flag.ODOMETER_DISAGREES), (54.9, 0), (54.7, Flag.ODOMETER_DISAGREES)]
-)
-def test_an_odometer_over_seven_percent_and_a_step_from_gps_is_billed_and_flagged(read_km, flags):
-    track = drive(60, odometer=lambda at: 1000 + at * read_km / 60, every_s=60)  # 60 km, give or take 4.2 + 1
-    assert outcome(track) == (km(odometer=read_km), flags)
+def reading(factor, driven_km=100, every_s=10):
+    """A drive whose counter reads this many times the truth."""
+    return drive(driven_km, odometer=lambda at: 1000.05 + at * factor, every_s=every_s)
 
 
-def test_gps_takes_over_from_an_odometer_over_a_quarter_and_a_step_away():
-    assert parts(drive(8, odometer=lambda at: 1000 + at * 10.9 / 8)) == km(odometer=10.9)
-    assert outcome(drive(8, odometer=lambda at: 1000 + at * 11.1 / 8)) == (km(gps=8), Flag.ODOMETER_DISAGREES)
+def without_speeds(points):
+    return [replace(each, speed_m_per_h=None) for each in points]
+
+
+@pytest.mark.parametrize("factor", [0.961, 1.039])
+def test_an_odometer_within_four_percent_of_gps_is_sound_and_adds_no_doubt(factor):
+    assert outcome(reading(factor)) == (km(odometer=100 * factor), 0)
+    assert range_km(reading(factor)) == pytest.approx((100 * factor - 0.1, 100 * factor + 0.1), abs=0.002)
+
+
+@pytest.mark.parametrize("factor", [0.931, 0.959, 1.041, 1.069])
+def test_between_four_and_seven_percent_the_odometer_stands_and_the_range_holds_both(factor):
+    assert outcome(reading(factor)) == (km(odometer=100 * factor), Flag.ODOMETER_DISAGREES)
+    assert holds(reading(factor), 100)
+    low_km, high_km = range_km(reading(factor))
+    assert high_km - low_km < 100 * abs(factor - 1) + 2
+
+
+@pytest.mark.parametrize("factor", [0.8, 0.929, 1.071, 1.2])
+def test_over_seven_percent_positions_and_speeds_that_agree_overrule_the_odometer(factor):
+    assert outcome(reading(factor)) == (km(gps=100), Flag.ODOMETER_DISAGREES)
+    assert estimate(reading(factor)).grade == "GOOD"
+
+
+@pytest.mark.parametrize("factor", [0.76, 1.24])
+def test_positions_alone_are_one_against_one_up_to_a_quarter(factor):
+    track = without_speeds(reading(factor))
+    assert parts(track) == km(odometer=100 * factor)
+    assert faults(track) & Flag.ODOMETER_DISAGREES
+    assert holds(track, 100)
+
+
+@pytest.mark.parametrize("factor", [0.74, 1.26])
+def test_over_a_quarter_positions_overrule_the_odometer_with_no_speeds(factor):
+    assert outcome(without_speeds(reading(factor))) == (km(gps=100), Flag.ODOMETER_DISAGREES)
+
+
+def test_speeds_that_side_with_the_odometer_let_it_stand():
+    track = [replace(each, speed_m_per_h=66_000) for each in reading(1.1, every_s=1, driven_km=20)]
+    assert parts(track) == km(odometer=22)
+
+
+@pytest.mark.parametrize("factor", [0.85, 1.15])
+def test_an_overruled_odometers_rise_across_a_gap_is_rescaled(factor):
+    after_the_gap = drive(20, NOON + 3 * 3_600_000, 120, lambda at: 1000.05 + (at + 30) * factor)
+    track = reading(factor) + after_the_gap  # 100 km, then 50 in the gap, then 20
+    assert estimate(track).distance_m == pytest.approx(170_000, abs=200)
+    assert holds(track, 170)
+
+
+def test_a_short_stall_says_nothing_of_the_scale_of_a_rise_across_a_gap():
+    stalling = drive(16.5, odometer=lambda at: 1000.05 + min(at, 5) + max(0, at - 6.5), every_s=6)
+    track = [*stalling, point(3 * 3600, None, odometer=1015.05 + 100)]
+    assert estimate(track).distance_m == pytest.approx(116_500, abs=2)
 
 
 def test_gps_takes_over_only_the_ten_kilometre_leg_that_is_wrong():
-    track = drive(30, odometer=lambda at: 1000 + at + 0.4 * min(at, 10.2), every_s=36)  # a fix every 600 m
-    assert parts(track) == km(gps=10.2, odometer=30 - 10.2)
+    track = drive(30, odometer=lambda at: 1000 + at + 0.4 * min(at, 10), every_s=60)
+    assert parts(track) == km(gps=10, odometer=20)
 
 
-@pytest.mark.parametrize(("every_s", "expected"), [(60, km(gps=8)), (61, km(odometer=8 * 1.4))])
-def test_only_fixes_at_most_a_minute_apart_can_overrule_an_odometer(every_s, expected):
-    assert parts([point(every_s * at, at, odometer=1000 + at * 1.4) for at in range(9)]) == expected
+def test_fixes_so_far_apart_that_the_road_may_wind_between_them_do_not_overrule_an_odometer():
+    zigzag = trip([(2, 24 + 12 * (step % 2), 90 * (step % 2)) for step in range(20)], 120, speeds=False, odometer=5000.05)
+    track = [replace(each, odometer_m=5_000_050 + 1400 * step) for step, each in enumerate(zigzag)]
+    assert parts(track) == km(odometer=28)
 
 
 def test_sparse_fixes_within_a_leg_are_left_out_of_its_comparison():
@@ -68,7 +119,7 @@ def test_a_counter_that_stands_for_over_two_kilometres_has_stalled():
         return outcome(drive(15 + last_km, odometer=lambda at: 1000 + min(at, 15), every_s=6))
 
     # It is stalled when three quarters of GPS's distance are over 1.5 km.
-    assert frozen_for(1.9) == (km(odometer=15), Flag.ODOMETER_SHORT)
+    assert frozen_for(1.9) == (km(gps=16.9), Flag.ODOMETER_DISAGREES)
     assert frozen_for(2.1) == (km(odometer=15, gps=2.1), Flag.ODOMETER_STALLED)
 
 
@@ -80,7 +131,7 @@ def test_a_sudden_rise_beyond_what_gps_saw_is_not_catching_up():
     def rising_by(rise_km):
         return parts([*drive(8, odometer=lambda at: 1000)[:-1], point(480, 8, 60, 1000 + rise_km)])
 
-    assert rising_by(10.9) == km(odometer=10.9)  # at most 8 * 1.25 + 1
+    assert rising_by(8.3) == km(odometer=8.3)
     assert rising_by(11.1) == km(gps=8)
 
 

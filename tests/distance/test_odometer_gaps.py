@@ -3,7 +3,7 @@
 import pytest
 
 from mileage.distance.parts import Flag
-from tests.distance.measure import estimate, km, outcome, parts
+from tests.distance.measure import estimate, holds, km, outcome, parts
 from tests.drives import NOON, drive, point, sound
 
 
@@ -22,7 +22,8 @@ def test_a_ferry_is_guessed_and_flagged_as_a_stalled_odometer():
     track += [point(3600 + 60 * at, 25 + at, odometer=1005 + at) for at in range(6)]
     result = estimate(track)
     assert (result.odometer_m + result.gps_m, result.guessed_m) == pytest.approx((10_000, 20_000 * 1.3), abs=1)
-    assert result.flags == Flag.ODOMETER_STALLED | Flag.MUCH_GUESSED
+    assert result.flags == Flag.ODOMETER_STALLED | Flag.MUCH_GUESSED | Flag.GAP
+    assert holds(track, 10)
 
 
 def test_one_stray_fix_between_two_gaps_does_not_overrule_a_standing_counter():

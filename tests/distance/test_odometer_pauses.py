@@ -16,15 +16,15 @@ def drive(from_s=0, from_km=0):
 @pytest.mark.parametrize(
     ("pause_s", "moved_km", "rise_km", "believed"),
     [
-        (60, 0, 4, True),
-        (61, 0, 4, False),
+        (60, 0, 2, True),
+        (60, 0, 4, False),
         (HOUR, 0, 2, True),
         (HOUR, 0, 2.1, False),
         (120, 1, 4.9, True),
         (120, 1, 5.1, False),
     ],
 )
-def test_a_last_rise_after_over_a_minute_of_over_three_times_gps_and_2_km_is_held_back(
+def test_a_last_rise_of_over_three_times_gps_and_2_km_is_held_back(
     pause_s, moved_km, rise_km, believed
 ):
     points = [*drive(), point(600 + pause_s, 10 + moved_km, odometer=1010 + rise_km)]
@@ -66,15 +66,9 @@ def test_a_counter_that_gps_never_sees_rise_is_believed():
 
 
 def test_a_short_day_on_a_few_readings_in_whole_km_is_flagged():
-    assert outcome([point(0, 0, odometer=1000), point(HOUR, 0, odometer=1020)]) == (km(odometer=20), Flag.COARSE)
-    assert outcome([point(0, 0, odometer=1000), point(HOUR, 0, odometer=1020.1)]) == (km(odometer=20.1), 0)
-
-
-@pytest.mark.parametrize(("rise_km", "believed"), [(5.08, True), (5.1, False)])
-def test_after_a_reset_a_rise_of_over_three_times_what_gps_saw_and_2_km_is_passed_over(rise_km, believed):
-    points = [point(seconds, 0, odometer=1000 if seconds >= 0 else 9000) for seconds in range(-600, 301, 150)]
-    points += [point(420, 1), point(425, 1.03), point(430, None, odometer=1000 + rise_km)]
-    assert parts(points) == (km(odometer=rise_km) if believed else km(gps=1.03))
+    assert estimate([point(0, 0, odometer=1000), point(HOUR, 0, odometer=1039)]).flags == Flag.COARSE
+    assert estimate([point(0, 0, odometer=1000), point(HOUR, 0, odometer=1040)]).flags == 0  # 0.8 km are 2%
+    assert estimate([point(0, 0, odometer=1000), point(HOUR, 0, odometer=1020.1)]).flags == 0
 
 
 @pytest.mark.parametrize(("rise_km", "believed"), [(130, True), (140, False)])

@@ -1,6 +1,7 @@
 """The second reading that a day offers at either edge, and what its neighbour makes of it."""
 
 import pytest
+from msgspec.structs import replace
 
 from mileage.distance.estimate import Estimate
 from tests.distance.measure import KM, RULES, days
@@ -29,7 +30,7 @@ def offered(points, edge):
         (parked(11, 1030, HOUR), (1010, 1030, 20 - 1.3, True)),
         (parked(10, 1030, HOUR, HOUR + 60), (1030, 1010, -20, True)),
         (parked(None, 1030, HOUR), (1030, 1010, -20, False)),
-        (parked(10, 5, HOUR, HOUR + 150, HOUR + 300), (5, 1010, 0, False)),
+        (parked(10, 5, HOUR, HOUR + 150, HOUR + 300), (1010, 5, 0, False)),
     ],
 )
 def test_a_day_offers_the_reading_on_the_other_side_of_its_last_unseen_rise_or_reset(ending, expected):
@@ -42,8 +43,8 @@ def test_a_day_offers_the_reading_on_the_other_side_of_its_last_unseen_rise_or_r
         ([], (1000, None, 0, False)),
         (parked(0, 980, -HOUR), (1000, 980, 20, True)),
         (parked(0, 980, -HOUR, 60 - HOUR), (980, 1000, -20, False)),
-        (parked(0, 9000, -HOUR, -60), (9000, 1000, 0, False)),
-        (parked(0, 5, -HOUR, -60), (5, 1000, 0, False)),
+        (parked(0, 9000, -HOUR, -60), (1000, 9000, 0, False)),
+        (parked(0, 5, -HOUR, -60), (1000, 5, 0, False)),
     ],
 )
 def test_a_day_offers_the_reading_on_the_other_side_of_its_first_unseen_rise_or_reset(beginning, expected):
@@ -51,7 +52,9 @@ def test_a_day_offers_the_reading_on_the_other_side_of_its_first_unseen_rise_or_
 
 
 def graded(points):
-    return [(day.distance_km, day.quality) for day in days(points)]
+    """With readings 50 m higher, since whole kilometres alone would leave so short a day in doubt."""
+    finer = [replace(each, odometer_m=each.odometer_m and each.odometer_m + 50) for each in points]
+    return [(day.distance_km, day.quality) for day in days(finer)]
 
 
 @pytest.mark.parametrize("times", [[HOUR], [HOUR, HOUR + 60]])
@@ -69,4 +72,4 @@ def test_the_day_before_settles_a_doubtful_first_reading(times, yesterday, bille
 
 
 def test_a_neighbour_without_readings_settles_nothing():
-    assert graded(DRIVE + parked(10, 1030, HOUR) + parked(10, None, DAY, DAY + 60)) == [(10, "FAIR"), (0, "GOOD")]
+    assert graded(DRIVE + parked(10, 1030, HOUR) + parked(10, None, DAY, DAY + 60)) == [(10, "POOR"), (0, "GOOD")]

@@ -76,18 +76,19 @@ def test_an_odometer_in_miles_is_rescaled_however_sparse_the_points(every_s, spe
 
 @pytest.mark.parametrize("new_count", [1, 90_000])
 @pytest.mark.parametrize("every_s", [60, 600])
-def test_an_odometer_reset_overnight_marks_the_next_day_down(every_s, new_count):
-    points = ten_km(every_s, True, 5000)
+def test_an_odometer_reset_overnight_is_named_on_the_next_day(every_s, new_count):
+    points = ten_km(every_s, True, 5000.05)
     first, second = days(points + ten_km(every_s, True, new_count, 1, place(points[-1])))
     assert (verdict(first), second.distance_km) == ((about(10), "GOOD"), about(10))
     assert names(second, "reset")
 
 
 @pytest.mark.parametrize(
-    ("days_later", "carried_km", "quality"), [(52, 8450, "POOR"), (2, 2.6, "POOR"), (2, 2.4, "FAIR"), (1, 500, "FAIR")]
+    ("days_later", "carried_km", "is_named"), [(52, 8450, True), (2, 2.6, True), (2, 2.4, False), (1, 500, False)]
 )
-def test_a_carry_from_silent_days_of_over_a_quarter_of_the_days_own_is_poor(days_later, carried_km, quality):
-    points = ten_km(120, True, 5000)
-    _, second = days(points + ten_km(120, True, 5010 + carried_km, days_later, place(points[-1])))
-    assert verdict(second) == (about(10 + carried_km), quality)
-    assert names(second, "no reports") == (quality == "POOR")
+def test_a_carry_from_silent_days_of_over_a_quarter_of_the_days_own_is_named(days_later, carried_km, is_named):
+    points = ten_km(120, True, 5000.05)
+    _, second = days(points + ten_km(120, True, 5010.05 + carried_km, days_later, place(points[-1])))
+    assert verdict(second) == (about(10 + carried_km), "POOR")
+    assert second.low_km == about(10), "all of the carry may have been driven on an earlier day"
+    assert names(second, "no reports") == is_named

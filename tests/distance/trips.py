@@ -61,5 +61,5 @@ def one_day(points):
 
 
 def names(day, *causes):
-    """Whether the day is marked down, for one of these reasons."""
-    return day.quality != "GOOD" and any(cause in reason for cause in causes for reason in day.reasons)
+    """Whether the day gives one of these reasons."""
+    return any(cause in reason for cause in causes for reason in day.reasons)
