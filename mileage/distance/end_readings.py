@@ -10,7 +10,9 @@ from msgspec import structs
 
 from mileage.core.rules import EstimateRules
 from mileage.distance import legs, rises, rivals
-from mileage.distance.odometer_state import OdometerState, Reading, Rival, Sight, StartLeap
+from mileage.distance.doubt import NO_DOUBT, Doubt, towards
+from mileage.distance.odometer_state import BLIND, NO_TESTIMONY, OdometerState, Reading, Rival, Sight, StartLeap
+from mileage.distance.totals import GpsTotals
 from mileage.distance.verdicts import Scale
 
 UNSEEN = 3
@@ -52,6 +54,20 @@ def choose_first(odometer: OdometerState, scale: Scale, rules: EstimateRules) ->
 def _is_other_counters(odometer: OdometerState, start: StartLeap, gps_mm: int, rules: EstimateRules) -> bool:
     offset_m = start.reading.value_m - odometer.first.value_m + round(gps_mm / 1000 / odometer.scale)
     return rivals.is_other_counter(odometer, offset_m, rules)
+
+
+def start_on_other_counter(odometer: OdometerState, whole: GpsTotals) -> Doubt:
+    """The doubt that the day began on a second counter, which it has shown since.
+
+    The change from that one would have been noticed, unless GPS left room for the distance between the two.
+    """
+    readings = odometer.passed_over + (odometer.rival.readings if odometer.rival else 0)
+    if odometer.start_leap is not None or readings < rivals.NEW_COUNT_READINGS:
+        return NO_DOUBT
+    offset_mm = round(odometer.other_offset_m * 1000 * odometer.scale)
+    blind_mm = odometer.runs[0].legs.get(BLIND, NO_TESTIMONY).read_mm
+    room_mm = blind_mm + 1000 * whole.doubt.reach_m
+    return towards(round(offset_mm * legs.MISSED_MORE)) if abs(offset_mm) <= room_mm else NO_DOUBT
 
 
 def choose_last(odometer: OdometerState, rules: EstimateRules) -> Other:

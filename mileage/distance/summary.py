@@ -128,9 +128,9 @@ def _by_witnesses(
     tail = totals.difference(whole, odometer.last.gps)
     beyond_readings = totals.added(first.gps, tail)
     bill = _Bill(beyond_readings, doubt=beyond_readings.whole_doubt, flags=flags)
-    left_over = rivals.left_over(odometer, rules)
-    if left_over != NO_DOUBT:
-        bill.doubt += left_over
+    by_other_counts = rivals.left_over(odometer, rules) + end_readings.start_on_other_counter(odometer, whole)
+    if by_other_counts != NO_DOUBT:
+        bill.doubt += by_other_counts
         bill.causes |= Flag.ODOMETER_JUMPED.value
     if first is not odometer.first:
         leap_mm = end_readings.read_mm(first, odometer.first, rules)
@@ -141,7 +141,7 @@ def _by_witnesses(
 
     parts = bill.parts
     coarseness = _coarseness(odometer, whole, parts, judged[0].unit)
-    jumps = _among_jumps(gps, bill.by_gps)
+    jumps = _among_jumps(gps, bill.by_gps) + _beside_a_teleport(whole, bill.by_gps)
     bill.doubt += coarseness + jumps
     if odometer.resolution_m * judged[0].unit > 2 * rises.FINE_M and _matters(coarseness, bill.doubt):
         bill.causes |= Flag.COARSE.value
@@ -221,6 +221,13 @@ def _among_jumps(gps: GpsState, billed: GpsTotals) -> Doubt:
         mean_step_s = (gps.last.time_ms - gps.first.fix.time_ms) / 1000 / gps.fixes
         error_mm = round(billed.seen_mm * min(JUMPY_ERROR, JUMPY_ERROR_PER_S * mean_step_s))
     return Doubt(error_mm, error_mm)
+
+
+def _beside_a_teleport(whole: GpsTotals, billed: GpsTotals) -> Doubt:
+    """The fixes on one side of a teleport are false. What GPS is billed for on such a day may be on that side."""
+    if whole.misplaced_mm <= 0 or billed.misplaced_mm > 0:
+        return NO_DOUBT
+    return Doubt(below_mm=max(0, billed.seen_mm))
 
 
 def _coarseness(odometer: OdometerState, whole: GpsTotals, parts: Parts, unit: float) -> Doubt:

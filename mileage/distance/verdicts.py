@@ -13,6 +13,7 @@ from msgspec import Struct, structs
 from mileage.core.rules import EstimateRules
 from mileage.distance import rises
 from mileage.distance.doubt import NO_DOUBT, Doubt, towards
+from mileage.distance.legs import MISSED_MORE
 from mileage.distance.odometer_state import (
     BLIND,
     BRIDGED,
@@ -39,6 +40,7 @@ CLEARLY = 1.5
 """To be overruled, a counter must be off by this many times what the errors of the comparison explain."""
 SHORT_LEGS, SHORT_SHARE = 4, 0.4
 """One wrong fix makes two legs look short. This many, and this share of a run's, show a wrong counter."""
+MANY_LEGS = 20
 SPARSE_UNIT_MATCH = 0.2
 """Between sparse fixes, a unit fits if it puts the counter at most this share over GPS's guess."""
 ROUNDING = 200
@@ -110,7 +112,11 @@ def measure(kind: LegKind, testimony: Testimony, verdict: Verdict) -> Measure:
             flag = Flag.ODOMETER_RESCALED
         if testimony.doubt != NO_DOUBT and _has_own_doubts(kind, verdict):
             doubt += testimony.doubt
-        return Measure(Parts(verdict.scale.length_mm(testimony.read_mm)), doubt, flag)
+        length_mm = verdict.scale.length_mm(testimony.read_mm)
+        if kind is BLIND and not doubt.above_mm and _falls_short_in_all(length_mm, testimony):
+            doubt += towards(round((gps.seen_mm - length_mm) * MISSED_MORE))
+            flag = flag or Flag.ODOMETER_SHORT
+        return Measure(Parts(length_mm), doubt, flag)
     doubt = gps.whole_doubt
     if kind is BRIDGED:
         doubt += testimony.doubt
@@ -123,6 +129,14 @@ def measure(kind: LegKind, testimony: Testimony, verdict: Verdict) -> Measure:
         elif kind is STALLED:  # with no speeds to vouch for it, the vehicle may have been on a ferry or towed
             doubt += towards(max(min(0, by_counter_mm), -gps.unvouched_mm - gps.guessed_mm - verdict.surplus_mm))
     return Measure(Parts(0, gps.seen_mm, gps.guessed_mm), doubt, _WHY_GPS.get(kind, Flag.ODOMETER_DISAGREES))
+
+
+def _falls_short_in_all(length_mm: int, blind: Testimony) -> bool:
+    """Whether many blind legs, each too short to show anything, have together risen less than GPS measured in them."""
+    gps = blind.gps
+    return (
+        blind.legs >= MANY_LEGS and gps.guessed_mm < gps.seen_mm and length_mm < gps.under_power().seen_mm * rises.SHORT
+    )
 
 
 def _has_own_doubts(kind: LegKind, verdict: Verdict) -> bool:

@@ -1,10 +1,12 @@
 import pytest
 
 from mileage.distance.between_days import Share
+from mileage.distance.doubt import Margin
+from mileage.distance.estimate import Estimate
 from mileage.distance.figure import figure, grade, reasons
 from mileage.distance.parts import Flag, Parts, rounded
 from mileage.distance.summary import Edge, Summary
-from tests.distance.measure import estimate, moves
+from tests.distance.measure import RULES, estimate, moves
 from tests.drives import point
 
 KM = 1_000_000
@@ -74,11 +76,18 @@ def test_rounded_parts_add_up_to_the_rounded_total():
         (Flag.LOST_SIGN, 131072, "FAIR", "minus sign"),
         (Flag.ODOMETER_SHORT, 262144, "FAIR", "rose less"),
         (Flag.BILLED_TO_SEALED, 524288, "FAIR", "sealed day"),
+        (Flag.READING_DISAGREES, 1048576, "POOR", "dashboard"),
+        (Flag.SPREAD, 2097152, "FAIR", "by time"),
+        (Flag.COARSE, 4194304, "FAIR", "whole kilometres"),
+        (Flag.GAP, 8388608, "FAIR", "a gap"),
+        (Flag.LEFT_SILENT, 16777216, "FAIR", "fell silent"),
+        (Flag.CRAWLED, 33554432, "FAIR", "to and fro"),
+        (Flag.MIDNIGHT, 67108864, "FAIR", "way across midnight"),
     ],
 )
-def test_each_flag_keeps_its_stored_value_its_grade_and_its_reason(flag, stored, quality, words):
+def test_each_flag_keeps_its_stored_value_its_reason_and_the_grade_of_a_day_with_no_range(flag, stored, quality, words):
     (reason,) = reasons(stored)
-    assert (flag, grade(stored)) == (stored, quality)
+    assert (flag, grade(100_000, None, stored)) == (stored, quality)
     assert words in reason
 
 
@@ -94,8 +103,13 @@ def test_a_doubtful_edge_is_flagged_until_the_neighbour_settles_it(share, flags)
     assert figure(Summary(Parts(), 0, Edge(None), Edge(None, in_doubt=True)), None, share).flags == flags
 
 
-def test_the_worst_flag_gives_the_grade():
-    assert [grade(0), grade(Flag.CARRIED | Flag.MUCH_GUESSED)] == ["GOOD", "POOR"]
+def test_with_no_range_the_worst_flag_gives_the_grade():
+    assert [grade(100_000, None, 0), grade(100_000, None, Flag.CARRIED | Flag.MUCH_GUESSED)] == ["GOOD", "POOR"]
+
+
+def test_with_a_range_only_too_few_points_overrule_it():
+    assert grade(100_000, Margin(), Flag.MUCH_GUESSED | Flag.ODOMETER_DISAGREES) == "GOOD"
+    assert grade(0, Margin(), Flag.TOO_FEW_POINTS) == "POOR"
 
 
 @pytest.mark.parametrize(
@@ -115,8 +129,10 @@ def test_a_day_needs_two_points_with_a_fix_or_a_reading(second, flags):
     ("jumps", "points", "flags"),
     [(2, 10, 0), (3, 10, Flag.POSITIONS_JUMPED), (4, 80, Flag.POSITIONS_JUMPED), (4, 81, 0)],
 )
-def test_jumps_are_flagged_from_three_and_a_twentieth_of_the_fixes(jumps, points, flags):
-    assert estimate(moves(*[(10, 50)] * jumps, *[(10, 0.1)] * (points - jumps - 1), speed=36)).flags == flags
+def test_jumps_are_a_cause_of_doubt_from_three_and_a_twentieth_of_the_fixes(jumps, points, flags):
+    fold = Estimate()
+    fold.add(moves(*[(10, 50)] * jumps, *[(10, 0.1)] * (points - jumps - 1), speed=36), RULES)
+    assert fold.summarise(RULES).causes & Flag.POSITIONS_JUMPED == flags
 
 
 def test_jumps_are_not_flagged_when_the_odometer_measured_the_day():

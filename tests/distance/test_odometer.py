@@ -99,7 +99,9 @@ def test_gps_takes_over_only_the_ten_kilometre_leg_that_is_wrong():
 
 
 def test_fixes_so_far_apart_that_the_road_may_wind_between_them_do_not_overrule_an_odometer():
-    zigzag = trip([(2, 24 + 12 * (step % 2), 90 * (step % 2)) for step in range(20)], 120, speeds=False, odometer=5000.05)
+    zigzag = trip(
+        [(2, 24 + 12 * (step % 2), 90 * (step % 2)) for step in range(20)], 120, speeds=False, odometer=5000.05
+    )
     track = [replace(each, odometer_m=5_000_050 + 1400 * step) for step, each in enumerate(zigzag)]
     assert parts(track) == km(odometer=28)
 

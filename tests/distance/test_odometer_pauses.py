@@ -24,9 +24,7 @@ def drive(from_s=0, from_km=0):
         (120, 1, 5.1, False),
     ],
 )
-def test_a_last_rise_of_over_three_times_gps_and_2_km_is_held_back(
-    pause_s, moved_km, rise_km, believed
-):
+def test_a_last_rise_of_over_three_times_gps_and_2_km_is_held_back(pause_s, moved_km, rise_km, believed):
     points = [*drive(), point(600 + pause_s, 10 + moved_km, odometer=1010 + rise_km)]
     held_back = (km(odometer=10, gps=moved_km), Flag.ODOMETER_UNCONFIRMED)
     result, flags = outcome(points)
