@@ -7,7 +7,19 @@ A *step* runs from one fix to the next, and its *chord* is the straight line bet
 from mileage.core import geo
 from mileage.core.point import STATUS_FIXED, Point
 from mileage.core.rules import EstimateRules
-from mileage.distance import gap_doubts, gap_ends, half_fixes, lone_fixes, masts, moving, signs, standing, steps, strays
+from mileage.distance import (
+    gap_doubts,
+    gap_ends,
+    half_fixes,
+    lone_fixes,
+    masts,
+    moving,
+    short_gaps,
+    signs,
+    standing,
+    steps,
+    strays,
+)
 from mileage.distance.gps_state import JUMP, NO_FIX, STALE, STILL, GpsState, Step
 from mileage.distance.steps import Speeds
 from mileage.distance.totals import Anchor, GpsTotals
@@ -44,6 +56,8 @@ class Gps(GpsState):
 
 def add_fix(gps: GpsState, fix: Point, rules: EstimateRules) -> Step:
     """Deal with a lost sign, a repeated position and cell towers, and give every other fix to `_step`."""
+    before_mm = gps.moved_mm
+    before_ms = gps.moving_ms
     gps.moved_mm = gps.moving_ms = 0
     last = gps.last
     if last is None:
@@ -71,6 +85,12 @@ def add_fix(gps: GpsState, fix: Point, rules: EstimateRules) -> Step:
         gps.frozen_ms = gps.frozen_ms or last.time_ms
         if rolling and fix.speed_m_per_h:
             return STALE  # the next real fix measures from the last real one
+    step_s = (fix.time_ms - last.time_ms) / 1000
+    if gps.hidden_m:
+        short_gaps.resume(gps, chord, step_s)
+    if steps.WATCHED_S < step_s <= rules.max_gap_s:
+        short_gaps.follow(gps, chord, step_s, speeds, before_mm, before_ms)
+    if not chord:
         return _step(gps, last, fix, chord, speeds, rules)
     if rolling:
         gps.masts = None
@@ -124,10 +144,12 @@ def _step(gps: GpsState, last: Point, fix: Point, chord: float, speeds: Speeds |
     else:
         step = strays.jump(gps, last, fix, chord, speeds, rules)
     gps.last = fix
-    if speeds is None and step_s > steps.NOISY_STEP_S:
-        lone_fixes.follow_pace(gps, 0.0 if step is JUMP else chord, step_s, rules)
-    elif gps.pace:
+    if step is JUMP or step_s <= steps.NOISY_STEP_S:
         gps.pace = None
+    elif speeds is None:
+        lone_fixes.follow_pace(gps, chord, step_s, rules)
+    else:
+        lone_fixes.follow_speeds(gps, chord, step_s, speeds, rules)
     if step is JUMP:
         gps.blind_steps += 1
     else:

@@ -66,14 +66,14 @@ class Slow(Struct, array_like=True, gc=False):
 
 
 class Pace(Struct, frozen=True, array_like=True, gc=False):
-    """The latest step that had no speeds."""
+    """The latest step, if it had no speeds or was far faster than they say."""
 
     length_m: int
     seconds: float
     is_first: bool
     """It began at a fix that nothing had borne out."""
     abrupt_m: int
-    """If it was far faster than the step before: how much longer that makes it."""
+    """If it was far faster than the step before, or than its speeds: how much longer that makes it."""
     is_steady: bool
     """It was about as fast as the step before."""
 
@@ -87,6 +87,17 @@ class HalfFixes(Struct, array_like=True, gc=False):
     """How long after the fix before it that came, or 0 if the latest point was no half fix."""
     completed: int = 0
     """How many half fixes in a row were completed at once."""
+    length_m: int = 0
+    seen_mm: int = 0
+    """How far the latest half fix was from the fix before it, and the day's total at that one."""
+
+
+class FirstMinute(Struct, frozen=True, array_like=True, gc=False):
+    """The way along the day's first fixes, which shared one time. Only the next ones show in which direction it led."""
+
+    other_end: Point
+    """The end of it that was not taken for the day's first fix."""
+    length_mm: int
 
 
 class Excursion(Struct, array_like=True, gc=False):
@@ -195,6 +206,9 @@ class GpsState(Struct, array_like=True, gc=False):
     gap_heading: Heading | None = None
     """The way across the latest gap."""
     half_fixes: HalfFixes | None = None
+    hidden_m: int = 0
+    """What a short gap with no speeds may hide, until the next step shows whether the vehicle was on its way."""
+    first_minute: FirstMinute | None = None
 
     def totals(self, points: int) -> GpsTotals:
         """The running totals after this many points, without what an excursion holds back."""

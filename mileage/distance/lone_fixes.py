@@ -1,7 +1,7 @@
 """Fixes that only have a neighbour on one side: the first, the last, and those beside a gap.
 
 A stray among other fixes gives itself away by coming back. A lone one shows only in a step that is *abrupt*: far faster
-than the step beside it, with no speeds to say so.
+than its speeds or, if it has none, than the step beside it.
 """
 
 from mileage.core.point import Point
@@ -10,6 +10,7 @@ from mileage.distance import step_doubts, steps
 from mileage.distance.doubt import Doubt, by_chance, towards
 from mileage.distance.gps_state import GpsState, Pace
 from mileage.distance.parts import Flag
+from mileage.distance.steps import Speeds
 from mileage.distance.totals import Anchor
 
 ABRUPT, ABRUPT_KMH = 1.5, 25.0
@@ -30,10 +31,24 @@ def follow_pace(gps: GpsState, chord: float, step_s: float, rules: EstimateRules
     gps.pace = Pace(round(chord), step_s, before is None and not gps.confirmed, abrupt_m, is_steady)
 
 
+def follow_speeds(gps: GpsState, chord: float, step_s: float, speeds: Speeds, rules: EstimateRules) -> None:
+    """Take a step with speeds, which judge it at once. An abrupt one is remembered, in case it is the day's last."""
+    gps.pace = None
+    abrupt_m = _abrupt_m(chord, step_s, speeds.high / 3.6)
+    if not abrupt_m or speeds.low < steps.SLOW_KMH or gps.recent_jumps:
+        return
+    step = Pace(round(chord), step_s, False, abrupt_m, False)
+    if gps.confirmed:
+        gps.pace = step
+    else:
+        _doubt(gps, step, abrupt_m, rules)
+
+
 def end_day(gps: GpsState, rules: EstimateRules) -> None:
     """No fix will bear out the last one. A move away from a parking place is not counted, and may have been driven."""
     if gps.held_mm:
-        gps.note(towards(gps.held_mm), Flag.POSITIONS_JUMPED)
+        has_speed = gps.last is not None and gps.last.speed_m_per_h is not None
+        gps.note(towards(gps.held_mm), Flag.SPEEDLESS if has_speed else Flag.POSITIONS_JUMPED)
     elif gps.pace and gps.pace.abrupt_m and gps.moved_mm:
         _doubt(gps, gps.pace, gps.pace.abrupt_m, rules)
 

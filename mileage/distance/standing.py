@@ -64,11 +64,18 @@ def may_be_a_stray(gps: GpsState, last: Point, fix: Point) -> bool:
 
 
 def is_back_from_a_stray(gps: GpsState, last: Point, fix: Point) -> bool:
-    """Whether the fixes are soon back from a held move, and from one place. Cell towers are several."""
-    if not gps.held_mm or fix.time_ms - gps.held_since_ms > STRAYS_MS:
+    """Whether the fixes are soon back from a held move or a jump, and from one place. Cell towers are several."""
+    if gps.held_mm:
+        home = gps.trusted or last
+        since_ms = gps.held_since_ms
+    elif gps.excursion:
+        home = gps.excursion.home.fix
+        since_ms = home.time_ms
+    else:
         return False
     has_one_other_spot = gps.masts is None or len(gps.masts.spots) <= 2
-    return has_one_other_spot and geo.chord_m(gps.trusted or last, fix) <= steps.NOISE_M
+    is_soon = fix.time_ms - since_ms <= STRAYS_MS
+    return is_soon and has_one_other_spot and geo.chord_m(home, fix) <= steps.NOISE_M
 
 
 def is_parked(gps: GpsState, last: Point, speeds: Speeds | None, rules: EstimateRules) -> bool:

@@ -5,7 +5,7 @@ import math
 from mileage.core import geo
 from mileage.distance import steps
 from mileage.distance.doubt import by_chance
-from mileage.distance.gps_state import GpsState
+from mileage.distance.gps_state import NAMED_M, GpsState
 from mileage.distance.parts import Flag
 from mileage.distance.steps import Heading
 
@@ -81,6 +81,8 @@ def note_by_speeds_alone(gps: GpsState, length_m: float, step_s: float) -> None:
     gps.below_mm += lasting_mm
     gps.above_mm += lasting_mm
     gps.unvouched_mm += math.floor(length_m * 1e3)
+    if chance_m >= NAMED_M:
+        gps.flags |= Flag.POSITIONS_JUMPED.value
 
 
 def note_crawl(gps: GpsState, length_m: float) -> None:

@@ -142,6 +142,8 @@ def bend_m(before: Heading, after: Heading) -> float:
     step_s = min(before.seconds, after.seconds)
     first_m = before.length_m * step_s / before.seconds
     second_m = after.length_m * step_s / after.seconds
+    if step_s <= BEND_FROM_S:
+        return 0
     weight = min(1.0, (step_s - BEND_FROM_S) / (BEND_FULL_S - BEND_FROM_S))
     by_turn_m = BEND * weight * turn(before, after) * math.sqrt(first_m * second_m)
     by_change_of_pace_m = MAX_BEND * abs(first_m - second_m)

@@ -13,6 +13,7 @@ from mileage.distance import gap_doubts, step_doubts, steps
 from mileage.distance.doubt import Doubt, by_chance
 from mileage.distance.gps_state import JUMP, SHAKY_MS, Excursion, GpsState, SecondDevice, Step, placed
 from mileage.distance.parts import Flag
+from mileage.distance.standing import STRAYS_MS
 from mileage.distance.steps import Speeds
 from mileage.distance.totals import Anchor, GpsTotals
 
@@ -25,6 +26,8 @@ JUMP_BACK = 0.25
 """A jump that is less than this share of the one out is only noise where the fixes now are."""
 MOVED_ONLY = 1.15
 """An excursion that measured at most this many times the straight way home was the real road, displaced."""
+DEVICE_TURNS = 4
+"""A second device reports again within this many of the first one's steps."""
 NEAR_WAIT_MS, FAR_WAIT_MS = 300_000, 7_200_000
 """How long the fixes may take to come back from a jump that is near, and from one that is far."""
 
@@ -159,12 +162,20 @@ def change_device(gps: GpsState, fix: Point, rules: EstimateRules) -> Point | No
     gps.second_device = None
     if other is None or gps.excursion or steps.seconds_between(other.fix, fix) > rules.max_gap_s:
         return None
+    if _was_a_stray(other.fix, gps.last or fix, fix):
+        return None
     if not (_moves(other.fix, fix, rules) and steps.can_follow(other.fix, fix, rules)):
         return None
     gps.seen_mm += other.seen_mm
     gps.flags |= Flag.SECOND_DEVICE.value
     gps.go_on_from(other.fix)
     return other.fix
+
+
+def _was_a_stray(other: Point, last: Point, fix: Point) -> bool:
+    """Whether, with no speeds, the other place has been silent for too long to be a second device's."""
+    longest_ms = max(STRAYS_MS, DEVICE_TURNS * (fix.time_ms - last.time_ms))
+    return fix.speed_m_per_h is None and fix.time_ms - other.time_ms > longest_ms
 
 
 def _moves(before: Point, after: Point, rules: EstimateRules) -> bool:
