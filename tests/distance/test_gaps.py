@@ -1,8 +1,7 @@
 import pytest
 
-from mileage.distance.gaps import guess_between, guess_m, unseen_mm
-from mileage.distance.totals import Anchor, GpsTotals
-from tests.distance.measure import RULES, fixes, km, metres, moves, parts
+from mileage.distance.gaps import guess_m
+from tests.distance.measure import RULES, fixes, km, moves, parts
 from tests.drives import point
 
 
@@ -43,14 +42,28 @@ def test_moving_at_both_ends_the_guess_meets_the_speeds_half_way_within_bounds(s
     assert across(600, straight_km, 50, 70) == km(guessed=guessed_km)  # the speeds say 10 km
 
 
-@pytest.mark.parametrize(("straight_km", "guessed_km"), [(3.9, 3.9 * 1.3), (3.8, 5), (1.7, 5), (1.6, 1.6 * 3)])
-def test_moving_at_one_end_the_speeds_may_raise_the_guess_to_three_times_the_line(straight_km, guessed_km):
+@pytest.mark.parametrize(
+    ("straight_km", "guessed_km"), [(3.9, 3.9 * 1.3), (3.8, 5), (1.7, 5), (1.6, 1.6 * 2.9), (0.5, 0.5 * 1.8)]
+)
+def test_moving_at_one_end_the_speeds_may_raise_the_guess_by_the_line_for_each_km_of_it(straight_km, guessed_km):
     assert across(600, straight_km, 0, 60) == km(guessed=guessed_km)  # the speeds say 5 km
 
 
-def test_moving_at_one_end_the_speeds_count_for_at_most_half_an_hour():
+def test_moving_at_one_end_a_guess_is_at_most_three_times_the_line():
+    assert across(1800, 4, 0, 60) == km(guessed=4 * 3)
+
+
+def test_moving_at_one_end_the_speeds_count_for_half_an_hour_and_a_tenth_of_the_rest():
     assert across(1680, 10, 60, 0) == km(guessed=30 * 28 / 60)
-    assert across(3600, 10, 60, 0) == km(guessed=30 * 30 / 60)
+    assert across(3600, 10, 60, 0) == km(guessed=30 * 33 / 60)
+
+
+@pytest.mark.parametrize(("speed", "line_km", "guessed_m"), [(60, 50, 33_000), (0, 50, 13_750), (60, 10, 13_000)])
+def test_a_long_gap_between_shaky_positions_is_at_most_its_driving_time_at_25_kmh_or_its_speed(
+    speed, line_km, guessed_m
+):
+    guessed = guess_m(point(0, 0, 0), point(3600, line_km, speed), True, RULES)  # 33 minutes are driven
+    assert guessed == pytest.approx(guessed_m, abs=0.05)
 
 
 def test_an_end_is_moving_from_2_kmh():
@@ -58,18 +71,18 @@ def test_an_end_is_moving_from_2_kmh():
     assert across(600, 2, 1.9, 58.1) == km(guessed=5)
 
 
-def test_the_speeds_replace_an_impossible_move_for_up_to_half_an_hour():
-    assert across(1800, 500, 60, 60) == km(guessed=30)
+def test_nine_tenths_of_the_speeds_replace_an_impossible_move_for_up_to_half_an_hour():
+    assert across(1800, 500, 60, 60) == km(guessed=30 * 0.9)
     assert across(1801, 500, 60, 60) == km()
 
 
-@pytest.mark.parametrize(("jumps", "straight_km", "guessed_km"), [(2, 8, 8 * 1.05), (3, 8, 6), (3, 2, 2 * 1.3)])
+@pytest.mark.parametrize(("jumps", "straight_km", "guessed_km"), [(2, 8, 8 * 1.05), (3, 8, 6 * 0.9), (3, 2, 2 * 1.3)])
 def test_after_three_jumps_a_gap_is_the_lesser_of_the_speeds_and_the_usual_guess(jumps, straight_km, guessed_km):
     track = moves(*[(10, 50)] * jumps, (10, 0.1), (600, straight_km), speed=36)  # the speeds say 6 km
     assert parts(track) == km(gps=0.1 * jumps + 0.1, guessed=guessed_km)
 
 
-@pytest.mark.parametrize(("jumps", "guessed_km"), [(2, 8 * 1.05), (3, 6)])
+@pytest.mark.parametrize(("jumps", "guessed_km"), [(2, 8 * 1.05), (3, 6 * 0.9)])
 def test_three_jumps_just_after_a_gap_also_leave_it_to_the_speeds(jumps, guessed_km):
     assert parts(moves((600, 8), *[(10, 50)] * jumps, speed=36)) == km(gps=0.1 * jumps, guessed=guessed_km)
 
@@ -92,24 +105,3 @@ def test_a_spike_after_a_gap_does_not_move_its_end():
 def test_speeds_within_a_hundredth_of_the_line_say_that_the_road_was_straight(line_m, guessed_m):
     guessed = guess_m(point(0, 0, 60), point(600, line_m / 1000, 60), False, RULES)
     assert guessed == pytest.approx(guessed_m, abs=0.05)
-
-
-@pytest.mark.parametrize(
-    ("seconds", "line_km", "speeds", "guessed_m", "hidden_m"),
-    [
-        (720, 1, (None, None), 1300, 5000 - 1300),  # at 25 km/h
-        (720, 1, (40, 60), 1800, 10_000 - 1800),
-        (1800, 1, (None, None), 1300, 12_500 - 1300),
-        (1801, 1, (None, None), 1300, 0),
-        (720, 100, (None, None), 0, 100_000),
-        (720, 0.199, (40, 60), 0, 0),
-        (720, 0.201, (40, 60), 300, 10_000 - 300),
-    ],
-)
-def test_a_gap_may_hide_what_the_speeds_say_or_a_move_too_far_to_believe(seconds, line_km, speeds, guessed_m, hidden_m):
-    before, after = point(0, 0, speeds[0]), point(seconds, line_km, speeds[1])
-    assert unseen_mm(before, after, guessed_m * 1000, RULES) == metres(hidden_m)
-
-
-def test_a_gap_without_a_move_counts_for_nothing():
-    assert guess_between(Anchor(point(0, 0)), Anchor(point(600, 0.1)), RULES) == GpsTotals()

@@ -5,15 +5,17 @@ import random
 import pytest
 
 from mileage.core.point import make_point
-from tests.distance.measure import fixes, followed, km, moves, parts
+from mileage.distance.parts import Flag
+from mileage.distance.summary import summarise
+from tests.distance.measure import RULES, fixes, followed, km, moves, parts
 from tests.drives import NOON, drive, point
 
-JUMP, STEADY, AHEAD = (10, 50), (10, 0.1), (10, 0.15)
-"""Ten seconds in which the speeds say 100 m, and the positions 50 km, 100 m or 150 m."""
+JUMP, STEADY, AHEAD = (10, 50), (10, 0.1), (10, 0.14)
+"""Ten seconds in which the speeds say 100 m, and the positions 50 km, 100 m or 140 m."""
 
 
-def test_a_step_goes_three_fifths_of_the_way_from_its_chord_to_what_its_speeds_say():
-    assert parts([point(0, 0, 50), point(60, 0.8, 70)]) == km(gps=0.8 + 0.2 * 0.6)
+def test_a_step_goes_nine_tenths_of_the_way_from_its_chord_to_what_its_steady_speeds_say():
+    assert parts([point(0, 0, 60), point(60, 0.8, 60)]) == km(gps=0.8 + 0.2 * 0.9)
 
 
 @pytest.mark.parametrize(("chord_km", "gps_km"), [(0.236, 0.236), (0.237, 0.1)])
@@ -70,8 +72,8 @@ def test_parked_drift_is_no_distance(speed):
 
 
 def test_at_speed_zero_only_a_move_of_over_100_metres_counts():
-    assert parts(moves((10, 0.099), (10, 0), speed=0)) == km()
-    assert parts(moves((10, 0.101), (10, 0), speed=0)) == km(gps=0.101)
+    assert parts(moves((10, 0.099), (80, 0), speed=0)) == km()
+    assert parts(moves((10, 0.101), (80, 0), speed=0)) == km(gps=0.101)
 
 
 def test_a_move_from_a_parking_place_counts_once_the_next_fix_bears_it_out():
@@ -111,7 +113,7 @@ def test_at_speed_zero_settling_after_a_jump_adds_nothing(next_km):
 
 
 def test_after_three_jumps_the_speeds_are_believed_over_the_positions():
-    assert parts(moves(JUMP, JUMP, AHEAD, speed=36)) == km(gps=0.2 + 0.15)
+    assert parts(moves(JUMP, JUMP, AHEAD, speed=36)) == km(gps=0.2 + 0.14)
     assert parts(moves(JUMP, JUMP, JUMP, AHEAD, speed=36)) == km(gps=0.3 + 0.1)
 
 
@@ -120,12 +122,12 @@ def test_even_after_three_jumps_the_positions_measure_a_step_of_over_a_minute():
     assert parts(moves(JUMP, JUMP, JUMP, (61, 0.7), speed=36)) == km(gps=0.3 + 0.7)
 
 
-@pytest.mark.parametrize(("steady", "last_km"), [(59, 0.1), (60, 0.15)])
+@pytest.mark.parametrize(("steady", "last_km"), [(59, 0.1), (60, 0.14)])
 def test_the_positions_are_believed_again_ten_minutes_after_the_last_jump(steady, last_km):
     assert parts(moves(JUMP, JUMP, JUMP, *[STEADY] * steady, AHEAD, speed=36)) == km(gps=0.3 + steady / 10 + last_km)
 
 
-@pytest.mark.parametrize(("steady", "last_km"), [(59, 0.1), (60, 0.15)])
+@pytest.mark.parametrize(("steady", "last_km"), [(59, 0.1), (60, 0.14)])
 def test_jumps_over_ten_minutes_apart_do_not_add_up(steady, last_km):
     track = moves(JUMP, *[STEADY] * steady, JUMP, JUMP, AHEAD, speed=36)
     assert parts(track) == km(gps=0.3 + steady / 10 + last_km)
@@ -142,9 +144,13 @@ def test_a_receiver_has_caught_up_after_two_new_positions(fresh_fixes, jumps):
     assert followed(moves((5, 0.05), (1, 0), *[(4, 0.05)] * fresh_fixes, (5, 0.3), speed=36)).jumps == jumps
 
 
-@pytest.mark.parametrize(("seconds", "blind_steps"), [(60, 0), (61, 1)])
-def test_a_step_of_over_a_minute_is_too_long_to_judge_an_odometer_by(seconds, blind_steps):
-    assert followed(moves((seconds, 1))).blind_steps == blind_steps
+@pytest.mark.parametrize(("step", "blind_steps"), [((300, 1), 1), ((301, 1), 2), (JUMP, 2)])
+def test_no_odometer_is_judged_across_a_gap_a_jump_or_the_way_to_the_first_fix(step, blind_steps):
+    assert followed(moves(step)).blind_steps == blind_steps
+
+
+def test_a_spike_just_before_the_last_fix_takes_nothing_off_a_fast_drive():
+    assert parts(fixes((0, 0), (10, 0.4), (20, 0.8), (30, 50), (40, 1.6))) == km(gps=1.6)
 
 
 @pytest.mark.parametrize("step_s", [30, 900])
@@ -157,3 +163,13 @@ def test_a_parked_vehicle_whose_datum_changes_has_not_moved(step_s, speed, befor
 
 def test_a_drive_across_a_gap_counts_though_the_datum_changed():
     assert parts([point(0, 0, status=2), point(900, 10, status=34)]) == km(guessed=13)
+
+
+@pytest.mark.parametrize(("jumps", "fixes", "is_jumpy"), [(3, 60, True), (3, 61, False), (2, 10, False)])
+def test_from_three_jumps_in_a_twentieth_of_the_fixes_half_of_what_has_no_speeds_is_in_doubt(jumps, fixes, is_jumpy):
+    gps = followed(moves(STEADY))
+    gps.jumps = jumps
+    gps.fixes = fixes
+    summary = summarise(gps, None, fixes, fixes, RULES)
+    assert (summary.causes == Flag.POSITIONS_JUMPED) == is_jumpy
+    assert summary.doubt.below_m == 1 + 50 * is_jumpy

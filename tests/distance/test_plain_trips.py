@@ -15,7 +15,7 @@ FORTY_KM = {
 @pytest.mark.parametrize("shape", FORTY_KM)
 @pytest.mark.parametrize(
     ("every_s", "speeds", "odometer"),
-    [(20, True, None), (30, False, None), (60, True, 5000), (120, True, None), (300, False, None), (600, False, 5000)],
+    [(20, True, None), (30, False, None), (60, True, 5000), (300, False, None), (600, False, 5000)],
 )
 def test_an_undisturbed_trip_is_right_and_good(shape, every_s, speeds, odometer):
     assert verdict(one_day(trip(FORTY_KM[shape], every_s, speeds, odometer))) == (about(40), "GOOD")
@@ -29,7 +29,9 @@ def test_a_fix_every_second_round_a_block_is_right_and_good(speeds):
 
 @pytest.mark.parametrize("speeds", [True, False])
 def test_fixes_ten_minutes_apart_with_no_odometer_are_called_a_guess(speeds):
-    assert names(one_day(trip(FORTY_KM["square"], 600, speeds)), "guessed")
+    day = one_day(trip(FORTY_KM["square"], 600, speeds))
+    assert names(day, "guessed")
+    assert day.quality != "GOOD"
 
 
 @pytest.mark.parametrize(("kmh", "every_s", "minutes"), [(15, 1, 10), (40, 1, 10), (15, 5, 60), (40, 5, 60)])
@@ -37,3 +39,11 @@ def test_without_speeds_a_steady_drive_is_all_driving_time(kmh, every_s, minutes
     day = one_day(trip([(minutes, kmh, 45)], every_s, speeds=False))
     assert day.driving_time.total_seconds() == pytest.approx(minutes * 60, abs=10)
     assert verdict(day) == (about(kmh * minutes / 60), "GOOD")
+
+
+@pytest.mark.parametrize("shape", FORTY_KM)
+def test_an_undisturbed_trip_with_speeds_two_minutes_apart_is_right_and_at_least_fair(shape):
+    day = one_day(trip(FORTY_KM[shape], 120))
+    assert day.distance_km == about(40)
+    assert day.low_km <= 40 <= day.high_km
+    assert day.quality == ("FAIR" if shape == "two trips" else "GOOD")  # it stops and starts somewhere within a step

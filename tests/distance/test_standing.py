@@ -1,17 +1,20 @@
 import pytest
 
 from mileage.distance import standing
-from mileage.distance.gps_state import GpsState, Slow
+from mileage.distance.gps_state import Excursion, GpsState, Masts, Slow, Spot
+from mileage.distance.parts import Flag
 from mileage.distance.steps import Speeds
+from mileage.distance.totals import Anchor, GpsTotals
 from tests.distance.measure import RULES
-from tests.drives import point
+from tests.drives import NOON, point
 
 HOME = point(0, 0)
 
 
 def stays(away_m, speeds=None, since_s=10, **state):
     gps = GpsState(**{"trusted": HOME, **state})
-    return standing.stays(gps, point(since_s, 0), point(since_s + 10, away_m / 1000), speeds and Speeds(*speeds), RULES)
+    fix = point(since_s + 10, away_m / 1000)
+    return standing.stays(gps, point(since_s, 0), fix, away_m, speeds and Speeds(*speeds), RULES)
 
 
 @pytest.mark.parametrize(
@@ -47,7 +50,7 @@ def test_a_slow_move_counts_if_a_third_of_it_leads_further_out(furthest_m, away_
 
 def test_staying_drops_a_held_move_and_notes_what_the_speeds_said():
     gps = GpsState(trusted=HOME, held_mm=500, slow=Slow(HOME, 0, 1000))
-    standing.stays(gps, HOME, point(18, 0.01), Speeds(2, 4), RULES)
+    standing.stays(gps, HOME, point(18, 0.01), 10, Speeds(2, 4), RULES)
     assert (gps.held_mm, gps.slow.by_speed_mm) == (0, 1000 + 15_000)
 
 
@@ -58,16 +61,36 @@ def test_creeping_out_of_the_parked_radius_starts_a_new_one(out_m, slow):
     assert gps.slow == slow
 
 
+@pytest.mark.parametrize(("far_m", "back_m", "doubt_m"), [(60, 41, 200), (60, 39, 0), (51, 50, 200)])
+def test_a_way_to_and_fro_across_the_parked_radius_with_no_speeds_may_have_been_driven(far_m, back_m, doubt_m):
+    gps = GpsState(trusted=HOME, slow=Slow(HOME, far=point(30, far_m / 1000), far_m=far_m))
+    assert standing.stays(gps, point(60, 0), point(70, -back_m / 1000), back_m, None, RULES)
+    assert (gps.above_mm, gps.flags) == (doubt_m * 1000, Flag.CRAWLED if doubt_m else 0)
+    assert gps.slow.far_m == (0 if doubt_m else far_m)
+
+
 @pytest.mark.parametrize(
-    ("state", "beyond_m", "lead_m"),
+    ("seconds", "far_m", "place_m", "is_stray"),
+    [(75, 99, 224, True), (76, 99, 224, False), (75, 100, 224, False), (75, 99, 226, False)],
+)
+def test_a_leap_from_a_parking_place_may_be_a_stray_for_75_seconds_unless_it_leads_on(
+    seconds, far_m, place_m, is_stray
+):
+    gps = GpsState(trusted=HOME, held_mm=200_000, held_since_ms=NOON, slow=Slow(HOME, far_m=far_m))
+    assert standing.may_be_a_stray(gps, point(0, 0.2), point(seconds, place_m / 1000)) == is_stray
+
+
+@pytest.mark.parametrize(
+    "away",
     [
-        ({"held_mm": 200_000}, 10, 200),
-        ({}, 76, 76),  # 7.5 km/h for 36 s is 75 m
-        ({}, 74, 0),
-        ({"slow": Slow(HOME, 0, 30_000)}, 74, 30),
-        ({"slow": Slow(HOME, 0, 30_000)}, 20, 20),
-        ({"slow": Slow(HOME, 0, 30_000)}, -5, 0),
+        {"trusted": HOME, "held_mm": 500_000, "held_since_ms": NOON},
+        {"trusted": point(1, 0.5), "excursion": Excursion(Anchor(HOME), NOON, 0, 500, GpsTotals())},
     ],
 )
-def test_on_driving_off_the_way_so_far_counts_if_its_pace_or_the_speeds_vouch_for_it(state, beyond_m, lead_m):
-    assert standing.lead_m(GpsState(**state), HOME, point(36, 0), beyond_m) == lead_m
+@pytest.mark.parametrize(
+    ("seconds", "place_m", "spots", "is_back"),
+    [(75, 24, 2, True), (76, 24, 2, False), (75, 26, 2, False), (75, 24, 3, False)],
+)
+def test_fixes_that_are_soon_home_from_one_other_spot_were_strays(away, seconds, place_m, spots, is_back):
+    gps = GpsState(masts=Masts([Spot(HOME, GpsTotals())] * spots), **away)
+    assert standing.is_back_from_a_stray(gps, point(1, 0.5), point(seconds, place_m / 1000)) == is_back

@@ -90,7 +90,7 @@ def test_a_turn_runs_from_nought_straight_on_to_two_straight_back(north_m, east_
     assert turn(Heading(3, 4, 5, 60), Heading(north_m, east_m, 5, 60)) == pytest.approx(expected)
 
 
-@pytest.mark.parametrize(("seconds", "added_m"), [(10, 0), (22, 96), (34, 192), (120, 192)])
+@pytest.mark.parametrize(("seconds", "added_m"), [(3, 0), (10, 0), (22, 96), (34, 192), (120, 192)])
 def test_a_right_angle_adds_about_a_third_of_a_step_in_full_from_34_seconds(seconds, added_m):
     # The geometric mean of 900 and 400 is 600, and 0.32 of that is 192.
     assert bend_m(Heading(900, 0, 900, seconds), Heading(0, 400, 400, seconds)) == pytest.approx(added_m)
@@ -105,17 +105,21 @@ def test_a_turn_adds_at_most_four_times_the_change_of_pace():
 
 
 @pytest.mark.parametrize(
-    ("bend", "by_speed_m", "credit_m", "length_m", "new_credit_m"),
+    ("bend", "speeds", "credit_m", "length_m", "new_credit_m"),
     [
-        (100, 1000, 0, 1050, 0),
-        (0, 1100, 0, 1060, 0),
-        (0, 1100, 50, 1030, 0),
-        (0, 900, 50, 1000, 150),
-        (0, 900, 5000, 1000, 3000),
-        (0, 9000, 0, 1800, 0),
+        (100, (100, 100), 0, 1000 + 42, 0),
+        (0, (110, 110), 0, 1000 + 90, 0),
+        (0, (110, 110), 50, 1000 + 45, 0),
+        (0, (90, 90), 50, 1000, 150),
+        (0, (90, 90), 5000, 1000, 3000),
+        (0, (150, 150), 0, 1000 + 0.9 * 330, 0),  # steady speeds are believed up to a third of the chord
+        (100, (150, 150), 0, 1000 + 42 + 0.9 * (330 + 110), 0),
+        (0, (100, 200), 0, 1000 + 6 + 0.9 * 165, 0),  # half as steady: half of that, and half of 20 s of winding
+        (2000, (150, 150), 0, 1800, 0),
     ],
 )
-def test_a_long_step_adds_half_its_bend_and_three_fifths_of_what_the_speeds_say_beyond_their_credit(
-    bend, by_speed_m, credit_m, length_m, new_credit_m
+def test_a_long_step_adds_shares_of_its_bend_and_of_what_the_speeds_say_beyond_their_credit(
+    bend, speeds, credit_m, length_m, new_credit_m
 ):
-    assert long_step_m(1000, bend, by_speed_m, credit_m) == pytest.approx((length_m, new_credit_m))
+    # In 36 s, each km/h is 10 m.
+    assert long_step_m(1000, bend, Speeds(*speeds), 36, credit_m) == pytest.approx((length_m, new_credit_m))

@@ -68,7 +68,7 @@ def test_a_jump_from_a_frozen_position_is_guessed_over_the_time_it_was_frozen():
 def test_a_jump_of_over_2_km_that_never_comes_back_leaves_what_followed_in_doubt(state, doubt_km):
     gps = away(**state)
     strays.end_excursion(gps)
-    assert (gps.seen_mm, gps.jumped_mm) == (state.get("held_m", 0) * 1000, doubt_km * KM)
+    assert (gps.seen_mm, gps.misplaced_mm) == (state.get("held_m", 0) * 1000, doubt_km * KM)
 
 
 @pytest.mark.parametrize(("jump_m", "wait_s"), [(2000, 300), (2001, 7200)])
@@ -130,15 +130,53 @@ def test_a_second_device_drove_from_home_if_it_is_within_2_km_and_130_kmh(second
     ],
 )
 def test_the_other_device_is_followed_once_it_moves(seconds, moved_km, speeds, followed_now):
-    gps = GpsState(seen_mm=100, second_device=SecondDevice(point(0, 50, speeds[0]), 700))
+    gps = GpsState(last=point(seconds / 2, 0), seen_mm=100, second_device=SecondDevice(point(0, 50, speeds[0]), 700))
     strays.change_device(gps, point(seconds, 50 + moved_km, speeds[1]), RULES)
     assert (gps.seen_mm, gps.flags) == ((800, Flag.SECOND_DEVICE) if followed_now else (100, 0))
 
 
-@pytest.mark.parametrize(("next_km", "speed", "hidden_m"), [(1, None, 2000), (0, None, 0), (1, 60, 0)])
-def test_a_wrong_first_fix_with_no_speed_may_hide_the_pace_of_the_next_step(next_km, speed, hidden_m):
-    assert followed(fixes((0, 80), (120, 0), (180, next_km), speed=speed)).unseen_mm == metres(hidden_m)
+@pytest.mark.parametrize(("next_km", "hidden_m"), [(1, 3000), (0, 0)])
+def test_a_wrong_first_fix_with_no_speed_may_hide_half_as_much_again_as_the_pace_of_the_next_step(next_km, hidden_m):
+    assert followed(fixes((0, 80), (120, 0), (180, next_km))).excursion.held.above_mm == metres(hidden_m)
 
 
-def test_a_jump_later_in_the_day_is_no_lost_start():
-    assert followed(fixes((-60, 79), (0, 80), (120, 0), (180, 1))).unseen_mm == 0
+def test_a_jump_that_the_speeds_measured_hides_only_a_hundredth_of_that():
+    assert followed(fixes((0, 80), (120, 0), (180, 1), speed=60)).above_mm == metres(20)
+
+
+def test_what_a_jump_later_in_the_day_may_hide_is_held_back_with_its_excursion():
+    gps = followed(fixes((-180, 77), (-120, 78), (-60, 79), (0, 80), (120, 0), (180, 1)))
+    assert (gps.above_mm, gps.excursion.held.above_mm) == (0, metres(3000))
+
+
+@pytest.mark.parametrize(
+    ("seconds", "step_s", "speed", "followed_now"),
+    [(75, 5, None, True), (76, 5, None, False), (120, 30, None, True), (121, 30, None, False), (121, 30, 20, True)],
+)
+def test_with_no_speeds_a_second_device_reports_again_within_75_seconds_or_four_steps(
+    seconds, step_s, speed, followed_now
+):
+    gps = GpsState(last=point(seconds - step_s, 0), second_device=SecondDevice(point(0, 50, speed), 700))
+    assert (strays.change_device(gps, point(seconds, 50.3, speed), RULES) is not None) == followed_now
+
+
+@pytest.mark.parametrize(("frozen_s", "most_km"), [(1800, 30), (7200, 60)])
+def test_a_frozen_position_may_hide_up_to_an_hour_at_60_kmh(frozen_s, most_km):
+    hidden = strays.kept_back(away(frozen_ms=NOON - frozen_s * 1000).excursion, point(0, 1), RULES)
+    assert (hidden.guessed_mm, hidden.guessed_mm + hidden.above_mm) == (metres(1300), metres(most_km * 1000))
+
+
+@pytest.mark.parametrize(
+    ("frozen_s", "leap_km", "speed", "flagged"),
+    [(360, 0.41, 0, True), (360, 0.39, 0, False), (300, 0.41, 0, False), (360, 0.41, None, False)],
+)
+def test_a_position_that_thaws_by_over_400_metres_at_speed_zero_may_have_hidden_a_drive(
+    frozen_s, leap_km, speed, flagged
+):
+    frozen = [(seconds, 0) for seconds in range(0, frozen_s + 1, 60)]
+    assert followed(fixes(*frozen, (frozen_s + 60, leap_km), speed=speed)).flags == Flag.UNSEEN * flagged
+
+
+@pytest.mark.parametrize(("jump_m", "back_km", "back"), [(1000, 0.26, True), (1000, 0.24, False), (9000, 0.51, True)])
+def test_a_jump_back_is_at_least_a_quarter_of_the_one_out_or_500_metres(jump_m, back_km, back):
+    assert (way_back(away(jump_m), point(99, 1 + back_km), point(100, 1)) is not None) == back

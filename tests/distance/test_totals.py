@@ -1,10 +1,21 @@
+from mileage.distance.doubt import Doubt
 from mileage.distance.totals import GpsTotals
 
 
 def test_totals_add_and_subtract_field_by_field():
-    small, large = GpsTotals(1, 2, 3, 4, 5, 6, 7, 8), GpsTotals(10, 20, 30, 40, 50, 60, 70, 80)
-    assert large - small == GpsTotals(9, 18, 27, 36, 45, 54, 63, 72)
-    assert large + small == GpsTotals(11, 22, 33, 44, 55, 66, 77, 88)
+    small = GpsTotals(*range(1, 17))
+    large = GpsTotals(*range(10, 170, 10))
+    assert large - small == GpsTotals(*range(9, 153, 9))
+    assert large + small == GpsTotals(*range(11, 187, 11))
+
+
+def test_what_was_seen_may_be_a_hundredth_too_long_or_14_thousandths_too_short():
+    totals = GpsTotals(seen_mm=100_000, speedless_mm=5, below_mm=1, above_mm=2, below_m2=3, above_m2=4)
+    assert totals.doubt == Doubt(1000 + 5 + 1, 1400 + 2, 3, 4)
+
+
+def test_what_may_be_misplaced_is_in_doubt_both_ways():
+    assert GpsTotals(below_mm=1, misplaced_mm=50).whole_doubt == Doubt(51, 50)
 
 
 def test_the_least_distance_takes_the_straight_line_in_place_of_a_guess():

@@ -26,7 +26,9 @@ def test_a_second_device_at_home_adds_nothing(every_s, speeds, odometer, kmh, mi
 
 @pytest.mark.parametrize(("every_s", "speeds"), [(30, False), (120, True), (120, False)])
 def test_a_second_device_within_reach_of_a_slow_vehicle_marks_the_day_down(every_s, speeds):
-    assert names(one_day(with_a_device_at_home(every_s, speeds, None, (0, 41), 30)), "second device", "impossible")
+    day = one_day(with_a_device_at_home(every_s, speeds, None, (0, 41), 30))
+    assert names(day, "second device", "impossible")
+    assert day.quality != "GOOD"
 
 
 def at_masts(near, start_ms, every_s, speed, apart_km):
@@ -69,13 +71,13 @@ def test_the_odometer_measures_a_spoofed_stretch(every_s, speeds, away_km, minut
 @pytest.mark.parametrize("minutes", [(0, 15), (15, 40), (45, 61)])
 @pytest.mark.parametrize("every_s", [60, 300])
 def test_a_spoofed_stretch_with_no_odometer_marks_the_day_down(every_s, minutes):
-    assert names(spoofed(every_s, False, None, minutes, 150), "impossible", "guessed")
+    day = spoofed(every_s, False, None, minutes, 150)
+    assert names(day, "impossible", "guessed")
+    assert day.quality != "GOOD"
 
 
-def test_spoofing_that_discredits_the_odometer_does_not_lose_the_real_drive_after_it():
-    day = spoofed(10, True, 5000, (0, 15), 150)
-    assert day.distance_km > 45
-    assert names(day, "disagrees")
+def test_spoofing_from_the_start_does_not_discredit_a_sound_odometer():
+    assert spoofed(10, True, 5000, (0, 15), 150).distance_km == about(60)
 
 
 def without_signs(every_s, speeds, odometer, home, minutes):

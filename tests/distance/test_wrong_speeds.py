@@ -28,7 +28,9 @@ def test_a_ferry_at_speed_zero_with_a_still_odometer_is_not_billed(every_s, befo
 @pytest.mark.parametrize("before_km", [0, 20, 40])
 @pytest.mark.parametrize(("speeds", "odometer", "cause"), [(True, None, "carried"), (False, 5000, "stood still")])
 def test_a_ferry_that_only_the_speed_or_the_odometer_shows_is_named(speeds, odometer, cause, before_km):
-    assert names(with_a_ferry(120, speeds, odometer, before_km), cause)
+    day = with_a_ferry(120, speeds, odometer, before_km)
+    assert names(day, cause)
+    assert day.quality != "GOOD"
 
 
 @pytest.mark.parametrize(
@@ -61,4 +63,7 @@ def test_a_drive_whose_speeds_mostly_read_zero_is_billed(every_s, minutes, odome
 
 
 def test_a_last_move_at_speed_zero_that_no_fix_bears_out_is_named():
-    assert names(with_few_speeds(3, 10, 90, 30), "speed read zero")
+    day = with_few_speeds(3, 10, 90, 30)
+    assert day.reasons == ("it moved while its speed read zero, so it may have been carried",)
+    assert day.low_km <= 15 <= day.high_km
+    assert day.quality != "GOOD"
