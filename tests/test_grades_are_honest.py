@@ -7,7 +7,7 @@ from msgspec import json, structs
 
 from benchmarks.grades.drives import simulate
 from benchmarks.grades.faults import FAULTS
-from benchmarks.grades.scoring import outcome, shares
+from benchmarks.grades.scoring import outcome
 from mileage.core.point import in_time_order
 from mileage.core.rules import EstimateRules
 from mileage.distance.estimate import Estimate

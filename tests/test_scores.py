@@ -11,9 +11,12 @@ from scripts.stack import clean_environment
     [
         ("cases", "cases"),
         ("cases", "cases/hard"),
+        ("cases", "cases/harder"),
         ("exports", "data/exports"),
         pytest.param("accuracy", "data/odometer", marks=pytest.mark.slow),
         pytest.param("sparse", "data", marks=pytest.mark.slow),
+        pytest.param("towns", "data", marks=pytest.mark.slow),
+        pytest.param("ranges", "data", marks=pytest.mark.slow),
     ],
 )
 def test_known_answers_and_real_odometers_are_met(shared, check, data):

@@ -111,8 +111,13 @@ def _corrections_standing_on(calendar: Calendar, key: DayKey, members: Sequence[
         correction.from_ms < end_ms,
         correction.until_ms > start_ms,
     )
+    is_not_a_members_factor = sa.or_(
+        correction.kind != CorrectionKind.CALIBRATION.value,
+        correction.billed_to == key.vehicle,
+    )
     return sa.select(correction.entry).where(
         correction.billed_to.in_([key.vehicle, *members]),
+        is_not_a_members_factor,
         correction.source.in_(["", key.source]),
         was_read_that_day | overlaps_the_day,
     )

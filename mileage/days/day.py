@@ -273,7 +273,8 @@ class Day(Struct, array_like=True, gc=False, forbid_unknown_fields=True):
             return None
         shares = self.opening, self.closing
         distance_m = self._by_its_points(summary).distance_m + more_m
-        return outline(key.date, key.source, summary, shares, distance_m, rules, calendar)
+        found = outline(key.date, key.source, summary, shares, distance_m, rules, calendar)
+        return found._replace(has_range=self.kept is None)
 
     def summarise(self, rules: EstimateRules) -> Summary:
         """Return what the day's own points give. Where an earlier method's figure is kept, the parts are that one's."""

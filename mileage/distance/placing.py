@@ -10,7 +10,7 @@ from mileage.core.geo import chord_m
 from mileage.core.point import Point
 from mileage.core.rules import EstimateRules
 from mileage.distance.doubt import NO_DOUBT, Doubt
-from mileage.distance.gps_state import GAP, JUMP, NO_FIX, STALE, STILL
+from mileage.distance.gps_state import GAP, JUMP, NO_FIX, STALE, STILL, Step
 from mileage.distance.replay import MeasuredLeg, Replayed
 from mileage.distance.shares import shared
 
@@ -129,10 +129,16 @@ def _weight_mm(replayed: Replayed, index: int) -> int:
             return round(1000 * chord_m(before, point))
         if step is not JUMP or replayed.moved_mm[index]:
             return replayed.moved_mm[index] + (max(0, guessed_mm) if step is GAP else 0)
-    speed_m_per_h = (
-        UNKNOWN_M_PER_H if point.speed_m_per_h is None else max(point.speed_m_per_h, before.speed_m_per_h or 0)
-    )
-    return min(speed_m_per_h, 5 * UNKNOWN_M_PER_H) * (point.time_ms - before.time_ms) // 3600
+    return _pace_m_per_h(before, point, step) * (point.time_ms - before.time_ms) // 3600
+
+
+def _pace_m_per_h(before: Point, point: Point, step: Step) -> int:
+    """The pace of a step whose fix says nothing. A vehicle that stood, and has a speed in the same spot, just starts."""
+    if point.speed_m_per_h is None:
+        return UNKNOWN_M_PER_H
+    if step is STALE and before.speed_m_per_h == 0:
+        return 0
+    return min(max(point.speed_m_per_h, before.speed_m_per_h or 0), 5 * UNKNOWN_M_PER_H)
 
 
 def _still_silences(leg: MeasuredLeg, points: list[Point], rules: EstimateRules) -> Iterator[int]:

@@ -2,6 +2,7 @@
 
 The km are the timeline's own, since they are what is billed. All else rests only on the reports inside the periods.
 That holds for a range too: a day's doubt would tell how far the vehicle went that day, and a silence's how long it was.
+Only a dashboard reading reaches in from outside, by the share of its difference that it bills or would bill to a day.
 """
 
 from collections.abc import Iterator

@@ -201,7 +201,7 @@ class SourceTimeline:
             rules = store.rule_sets.get(self._vehicle.connection, day.rules_id)
             from_handovers_m = sum(share.own_m for share in day.handed)
             if outline := day.outline(key, day.summarise(rules), rules, store.calendar, from_handovers_m):
-                outlines.append(outline._replace(has_range=day.kept is None))
+                outlines.append(outline)
         may_have_earlier_days = bool(days) and min(days).date < when
         may_have_later_days = len(days) == size
         from_ms = outlines[0].first.time_ms if may_have_earlier_days else BEGINNING_MS

@@ -198,7 +198,7 @@ def _pieces(tx: DayTransaction, keys: list[DayKey], spread_m: Counter[date]) -> 
     for key in keys:
         day = tx.days[key]
         if outline := day.outline(key, tx.summary(key), tx.rules(day), tx.store.calendar, spread_m[key.date]):
-            outlines.append(outline._replace(has_range=day.kept is None))
+            outlines.append(outline)
     page = Page(outlines)
     key_by_date = {key.date: key for key in keys}
     return PieceSequence(lambda _: page, lambda outline: tx.points(key_by_date[outline.date])).pieces

@@ -29,6 +29,7 @@ import { checked, daysAfter, ofMonth } from "../period.js";
 import { table } from "../tables.js";
 import { t, wordFor } from "../words.js";
 import { logLines } from "./log.js";
+import { calibrateAction } from "./register.js";
 
 export async function dayPage(main, parameters, about, signal) {
   const { vehicle } = parameters;
@@ -222,6 +223,7 @@ function corrections(about, vehicle, date, source) {
       fields: [["km", t("km"), KM], NEEDED_REASON],
       submit: (given) => post("adjustments", { vehicle, date, source, ...given }),
     }),
+    calibrateAction(about, vehicle, `${date}T00:00`),
   ];
 }
 
