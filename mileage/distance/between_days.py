@@ -16,6 +16,7 @@ from mileage.core.rules import EstimateRules
 from mileage.distance import rises, steps
 from mileage.distance.doubt import NO_DOUBT, Doubt, by_chance, towards
 from mileage.distance.gps import measure_gap
+from mileage.distance.legs import MISSED_MORE
 from mileage.distance.odometer_state import Reading
 from mileage.distance.parts import NOTABLE_MM, Flag, Parts
 from mileage.distance.summary import Edge, Summary
@@ -59,18 +60,35 @@ class Link(NamedTuple):
     rules: EstimateRules
 
 
+class _Offer(NamedTuple):
+    """A reading that a day's edge may be measured from."""
+
+    reading: Reading
+    change_mm: int
+    """What choosing it changes of its day."""
+    beyond: GpsTotals
+    """What GPS measured between it and that end of the day."""
+
+
 class _Rise(NamedTuple):
     """What the odometer rose between two days, by one pair of their readings."""
 
     length_mm: int
-    closing_mm: int
-    opening_mm: int
-    """What choosing this pair changes of the earlier day, and of the later."""
+    start: _Offer
+    end: _Offer
     doubt: Doubt
+    made_up_mm: int
+    """What a late counter rose beyond `length_mm`, for a way that GPS was billed for on the earlier day."""
+
+    @property
+    def edges_mm(self) -> int:
+        """What GPS has been billed for between the two readings, within the two days."""
+        return self.start.beyond.total_mm + self.end.beyond.total_mm
 
     @property
     def total_mm(self) -> int:
-        return self.length_mm + self.closing_mm + self.opening_mm
+        """What choosing this pair adds to the two days together."""
+        return self.length_mm - self.edges_mm + self.start.change_mm + self.end.change_mm
 
 
 def shares(chain: Sequence[Link], index: int, calendar: Calendar) -> tuple[Share, Share]:
@@ -84,9 +102,10 @@ def shares(chain: Sequence[Link], index: int, calendar: Calendar) -> tuple[Share
         flags = _why_not_by_odometer(closing, opening, later.rules)
     else:
         first, second = _split(chain, index, gps, rise, calendar)
-        first = structs.replace(first, parts=first.parts + Parts(rise.closing_mm), settles=closing.in_doubt)
-        second = structs.replace(second, parts=second.parts + Parts(rise.opening_mm), settles=opening.in_doubt)
+        first = structs.replace(first, parts=first.parts + Parts(rise.start.change_mm), settles=closing.in_doubt)
+        second = structs.replace(second, parts=second.parts + Parts(rise.end.change_mm), settles=opening.in_doubt)
         flags = 0
+    second = structs.replace(second, parts=second.parts + Parts(-_billed_twice_mm(closing, opening, rise)))
     carries_much = second.parts.carried_mm > max(NOTABLE_MM, later.summary.parts.total_mm * LONG_SILENCE_SHARE)
     if carries_much and later.date - earlier.date > timedelta(days=1):
         flags |= Flag.LONG_SILENCE.value
@@ -106,30 +125,49 @@ def all_shares(chain: Sequence[Link], calendar: Calendar) -> list[tuple[Share | 
     return found
 
 
+def _billed_twice_mm(closing: Edge, opening: Edge, rise: _Rise | None) -> int:
+    """What a late counter made up during the later day, of a way that GPS was billed for on the earlier one."""
+    made_up_mm = rise.made_up_mm if rise else 0
+    return min(closing.behind_mm - made_up_mm, opening.ahead_mm)
+
+
 def _least_rise(closing: Edge, opening: Edge, gps: GpsTotals, later: Link) -> _Rise | None:
     """The odometer's rise between two days, or None if no pair of their readings fits.
 
     Either day may offer a second reading. The pair that agrees best is right, and may change both days.
     """
-    between_readings = closing.beyond + gps + opening.beyond
     least = None
-    for start, closing_mm in ((closing.reading, 0), (closing.other, closing.other_mm)):
-        for end, opening_mm in ((opening.reading, 0), (opening.other, opening.other_mm)):
-            found = _rise(start, end, closing, opening, later.rules)
+    for start in _offers(closing, is_closing=True):
+        for end in _offers(opening, is_closing=False):
+            found = _rise(start.reading, end.reading, closing, opening, later.rules)
             if found is None:
                 continue
             rise_mm, doubt = found
             length_mm = max(0, rise_mm)
+            between_readings = start.beyond + gps + end.beyond
             if rises.has_stalled(length_mm, between_readings, later.rules):
                 continue
             # After a flicker, the later day counts again what the earlier one has. It gives back what it can.
-            fall_mm = max(0, -rise_mm)
-            available_mm = max(0, later.summary.parts.odometer_mm + opening_mm)
-            length_mm -= max(0, min(closing.behind_mm, length_mm - between_readings.total_mm))
-            rise = _Rise(length_mm, closing_mm, opening_mm - min(fall_mm, available_mm), doubt)
+            available_mm = max(0, later.summary.parts.odometer_mm + end.change_mm)
+            given_back_mm = min(length_mm - rise_mm, available_mm)
+            end_after_flicker = end._replace(change_mm=end.change_mm - given_back_mm)
+            made_up_mm = max(0, min(closing.behind_mm, length_mm - between_readings.total_mm))
+            rise = _Rise(length_mm - made_up_mm, start, end_after_flicker, doubt, made_up_mm)
             if least is None or _is_less(rise, least, later.rules):
                 least = rise
     return least
+
+
+def _offers(edge: Edge, is_closing: bool) -> list[_Offer]:
+    """The readings that an edge offers, the one that it was billed by first."""
+    if edge.reading is None:
+        return []
+    offers = [_Offer(edge.reading, 0, edge.beyond)]
+    if edge.other is not None:
+        onward = edge.other.gps - edge.reading.gps
+        beyond = edge.beyond - onward if is_closing else edge.beyond + onward
+        offers.append(_Offer(edge.other, edge.other_mm, beyond))
+    return offers
 
 
 def _is_less(rise: _Rise, other: _Rise, rules: EstimateRules) -> bool:
@@ -164,16 +202,15 @@ def _split(
         doubt = NO_DOUBT if by_odometer else gps.doubt
         is_carried = is_carried or by_odometer or gps.guessed_mm != 0
     else:
-        edges_mm = closing.beyond.total_mm + opening.beyond.total_mm
-        stretch_mm = rise.length_mm - edges_mm
+        stretch_mm = rise.length_mm - rise.edges_mm
         by_odometer = True
         doubt = rise.doubt + _missed_by_a_still_counter(gps, rise.length_mm, later.rules)
         if stretch_mm < 0:  # GPS measured more at the two days' edges than the odometer rose
             excess_mm = -stretch_mm
-            from_earlier_mm = excess_mm * closing.beyond.total_mm // edges_mm
+            from_earlier_mm = excess_mm * rise.start.beyond.total_mm // rise.edges_mm
             return (
-                Share(_taken_back(closing.beyond, from_earlier_mm), by_odometer, end_ms),
-                Share(_taken_back(opening.beyond, excess_mm - from_earlier_mm), by_odometer, start_ms),
+                Share(_taken_back(rise.start.beyond, from_earlier_mm), by_odometer, end_ms),
+                Share(_taken_back(rise.end.beyond, excess_mm - from_earlier_mm), by_odometer, start_ms),
             )
 
     if is_carried:
@@ -201,7 +238,7 @@ def _split(
 def _missed_by_a_still_counter(gps: GpsTotals, rise_mm: int, rules: EstimateRules) -> Doubt:
     """A counter that rose less than the straight line, or stood still at road speed, may have missed a drive."""
     if rises.has_stood_at_speed(rise_mm, gps, rules):
-        return towards(gps.rolled_mm - rise_mm)
+        return towards(round(gps.rolled_mm * MISSED_MORE) - rise_mm)
     if rises.is_short(rise_mm + rises.step_mm(rules), gps):
         return towards(gps.total_mm - rise_mm)
     return NO_DOUBT
@@ -215,17 +252,15 @@ def _untimed_mm(closing: Edge, opening: Edge, stretch_mm: int, gps: GpsTotals, r
     """
     if not gps.total_mm and stretch_mm <= rises.step_mm(rules):
         return 0
-    speeds = (
-        steps.speeds_kmh(closing.anchor.fix, opening.anchor.fix, rules) if closing.anchor and opening.anchor else None
-    )
-    if (
-        speeds
-        and opening.anchor
-        and speeds.low < rules.drift_speed_kmh
-        and opening.anchor.fix.speed_m_per_h == round(speeds.high * 1000)
-    ):
-        return max(0, stretch_mm - round(speeds.high / 3.6 * WAKING_S * 1000))
-    return stretch_mm
+    if closing.anchor is None or opening.anchor is None:
+        return stretch_mm
+    waking = opening.anchor.fix
+    speeds = steps.speeds_kmh(closing.anchor.fix, waking, rules)
+    if speeds is None or speeds.low >= rules.drift_speed_kmh:
+        return stretch_mm
+    is_faster_on_waking = waking.speed_m_per_h == round(speeds.high * 1000)
+    missed_start_mm = round(speeds.high / 3.6 * WAKING_S * 1000) if is_faster_on_waking else 0
+    return max(0, stretch_mm - missed_start_mm)
 
 
 def _measured(length_mm: int, by_odometer: bool) -> Parts:

@@ -12,6 +12,7 @@ from mileage.core.rules import EstimateRules
 from mileage.distance import legs, rises, rivals
 from mileage.distance.doubt import NO_DOUBT, Doubt, towards
 from mileage.distance.odometer_state import BLIND, NO_TESTIMONY, OdometerState, Reading, Rival, Sight, StartLeap
+from mileage.distance.shares import shared
 from mileage.distance.totals import GpsTotals
 from mileage.distance.verdicts import Scale
 
@@ -30,8 +31,8 @@ class Other(NamedTuple):
 def choose_first(odometer: OdometerState, scale: Scale, rules: EstimateRules) -> tuple[Reading, Other]:
     """The day's first reading, and the one that the day before may prefer.
 
-    A first value from which the counter leapt is believed, unless GPS speaks against it, or only one reading had it,
-    or it turned out to be a second counter's.
+    A first value from which the counter leapt is believed, unless GPS speaks against most of the leap, or only one
+    reading had it, or it turned out to be a second counter's.
     """
     start = odometer.start_leap
     after = odometer.first
@@ -45,15 +46,45 @@ def choose_first(odometer: OdometerState, scale: Scale, rules: EstimateRules) ->
     if _is_other_counters(odometer, start, gps_mm, rules):
         return after, Other(before, unseen_mm)
     is_unseen = unseen_mm > (UNSEEN - 1) * gps_mm + rises.flicker_mm(rules)
-    was_seen_standing = start.is_contradicted and UNSEEN * gps_mm < unseen_mm
-    if was_seen_standing or (start.is_lone and is_unseen and odometer.is_borne_out):
+    has_teleported = any(run.follows_teleport for run in odometer.runs)  # so its first fixes may be false
+    is_contradicted = start.is_contradicted and unseen_mm > rises.step_mm(rules) and not has_teleported
+    is_mostly_contradicted = is_contradicted and unseen_mm > gps_mm
+    if is_mostly_contradicted or (start.is_lone and is_unseen and odometer.is_borne_out):
         return after, Other(before, unseen_mm, in_doubt=True)
-    return before, Other(after, -unseen_mm)
+    return before, Other(after, -unseen_mm, in_doubt=is_contradicted)
 
 
 def _is_other_counters(odometer: OdometerState, start: StartLeap, gps_mm: int, rules: EstimateRules) -> bool:
     offset_m = start.reading.value_m - odometer.first.value_m + round(gps_mm / 1000 / odometer.scale)
     return rivals.is_other_counter(odometer, offset_m, rules)
+
+
+def join_second_counter(odometer: OdometerState) -> tuple[Reading, Reading] | None:
+    """If the day begins and ends on a second counter, let that measure its two ends, and return those two readings.
+
+    It has then risen by as much as the counter, and by the way to the counter's first reading and from its last.
+    """
+    start, rival = odometer.start_leap, odometer.rival
+    if start is None or rival is None or not odometer.risen_ms:
+        return None
+    first, last = odometer.first, odometer.last
+    head = first.gps - start.reading.gps
+    ends = head + (rival.last.gps - last.gps)
+    ends_m = (rival.last.value_m - start.reading.value_m) - (last.value_m - first.value_m)
+    ends_mm = ends_m * 1000 * odometer.scale
+    slack_mm = 2 * legs.slack_mm(odometer)
+    if not ends.least_mm * rises.SHORT - slack_mm <= ends_mm <= ends.total_mm + slack_mm:
+        return None
+
+    ends_m = max(0, ends_m)
+    head_m, tail_m = shared(ends_m, [head.least_mm, ends.least_mm - head.least_mm])
+    opening = structs.replace(start.reading, value_m=first.value_m - head_m)
+    odometer.start_leap = StartLeap(opening, is_leap=True, is_contradicted=False, is_lone=False)
+    odometer.last = structs.replace(rival.last, value_m=last.value_m + tail_m)
+    odometer.passed_over += rival.readings
+    odometer.other_offset_m = 0
+    odometer.rival = None
+    return start.reading, rival.last
 
 
 def start_on_other_counter(odometer: OdometerState, whole: GpsTotals) -> Doubt:

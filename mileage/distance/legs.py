@@ -101,8 +101,11 @@ def _kind_of_step(odometer: OdometerState, rise: float, gps: GpsTotals, rules: E
     blind_steps = gps.blind_steps - 1 if gps.misplaced_mm else gps.blind_steps  # a teleport is one jump
     if blind_steps > 0 or gps.guessed_mm:
         return BLIND
+    is_contradicted = odometer.step_doubt.below_mm > 0
+    if is_contradicted and STALLED in odometer.runs[-1].legs:  # it may have been behind before the day began, too
+        return CATCHING_UP
     has_leapt = odometer.leapt_mm > 0 and rise > rises.most_seen_mm(gps.seen_mm, rules)
-    was_watched_moving = odometer.step_doubt.below_mm > 0 and odometer.leapt_mm <= MOVING_WITH * gps.seen_mm
+    was_watched_moving = is_contradicted and odometer.leapt_mm <= MOVING_WITH * gps.seen_mm
     return BLIND if has_leapt and not was_watched_moving else WATCHED
 
 

@@ -42,7 +42,7 @@ def add_reading(
         follows_on = _follows_on(odometer, reading, held_mm, rules)
     rival = odometer.rival
     if rival is not None:
-        if follows_on:
+        if follows_on and not rivals.replaces_first_value(odometer, rival, reading):
             rivals.drop(odometer, rival, reading)
         elif rivals.takes(odometer, rival, reading, held_mm, rules):
             return

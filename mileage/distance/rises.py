@@ -52,7 +52,10 @@ def has_stalled(rise_mm: float, gps: GpsTotals, rules: EstimateRules) -> bool:
 
 def has_stood_at_speed(rise_mm: float, gps: GpsTotals, rules: EstimateRules) -> bool:
     """Whether the counter all but stood still through gaps that were entered and left at road speed."""
-    return gps.rolled_mm > MISSED_GAP_STEPS * step_mm(rules) and rise_mm - gps.seen_mm < gps.rolled_mm / 10
+    if gps.rolled_mm < EVIDENCE_STEPS * step_mm(rules):
+        return False
+    one_step_mm = min(step_mm(rules), gps.rolled_mm / 4)  # a coarse counter may tick once without having counted
+    return rise_mm - gps.seen_mm < max(gps.rolled_mm / 10, one_step_mm)
 
 
 def explained_mm(counter_mm: float, gps: GpsTotals) -> int:

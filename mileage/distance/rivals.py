@@ -17,19 +17,29 @@ from mileage.distance.parts import Flag
 NEW_COUNT_READINGS = 3
 """A rival that is no leap needs this many readings in a row to take over."""
 WATCHED_MS = 120_000
-"""Between fixes this close, a vehicle cannot have driven far unseen."""
+"""Between fixes this close, a vehicle cannot have driven far unseen. Between sparser ones, GPS's doubt says."""
 SAME_OFFSET = 0.15
 """Two counters of one vehicle stay this near to the same distance apart, give or take a step."""
 
 
 def begin(odometer: OdometerState, reading: Reading, sight: Sight, held_mm: int, rules: EstimateRules) -> None:
     """Make the reading the first of a new rival."""
-    last = odometer.last
-    is_close = reading.time_ms - last.time_ms <= WATCHED_MS and reading.gps.blind_steps == last.gps.blind_steps
-    is_contradicted = sight is Sight.WATCHING and is_close and not held_mm
+    is_contradicted = sight is Sight.WATCHING and not held_mm and _leaves_no_room(odometer, reading)
     position_has_leapt = sight is Sight.THAWED or (sight is Sight.UNSURE and held_mm > 0)
     is_leap = may_have_driven(odometer, reading, position_has_leapt, rules)
     odometer.rival = Rival(reading, reading, 1, is_leap, sight, is_contradicted)
+
+
+def _leaves_no_room(odometer: OdometerState, reading: Reading) -> bool:
+    """Whether GPS followed the vehicle since the last reading, too closely for this one's rise to have gone unseen."""
+    last = odometer.last
+    if reading.gps.blind_steps != last.gps.blind_steps:
+        return False
+    if reading.time_ms - last.time_ms <= WATCHED_MS:
+        return True
+    gps = reading.gps - last.gps
+    rise_mm = legs.rise_mm(odometer, last, reading)
+    return rise_mm - gps.total_mm > rises.explained_mm(rise_mm, gps) + legs.slack_mm(odometer)
 
 
 def takes(odometer: OdometerState, rival: Rival, reading: Reading, held_mm: int, rules: EstimateRules) -> bool:
@@ -57,6 +67,15 @@ def _displace(odometer: OdometerState, rival: Rival, reading: Reading, rules: Es
     else:
         odometer.passed_over += rival.readings
         odometer.rival = None
+
+
+def replaces_first_value(odometer: OdometerState, rival: Rival, reading: Reading) -> bool:
+    """Whether the reading carries on a rival that showed the day's first value to be stale.
+
+    As the vehicle drives on, GPS explains ever more of a rise. That must not excuse a leap which it has contradicted.
+    """
+    carries_on = odometer.last.value_m < rival.last.value_m <= reading.value_m
+    return _is_at_first_value(odometer) and rival.is_contradicted and rival.readings > 1 and carries_on
 
 
 def drop(odometer: OdometerState, rival: Rival, reading: Reading) -> None:

@@ -9,7 +9,7 @@ from mileage.distance import end_readings, legs, rises, rivals, totals, verdicts
 from mileage.distance.doubt import NO_DOUBT, Doubt, by_chance
 from mileage.distance.end_readings import Other
 from mileage.distance.gps_state import GpsState
-from mileage.distance.odometer_state import FOLLOWED, STALLED, OdometerState, Reading, Run
+from mileage.distance.odometer_state import BLIND, FOLLOWED, STALLED, OdometerState, Reading, Run
 from mileage.distance.parts import Flag, Parts
 from mileage.distance.totals import Anchor, GpsTotals
 from mileage.distance.verdicts import Scale, Verdict
@@ -47,6 +47,8 @@ class Edge(Struct, frozen=True, gc=False):
     """Only the neighbour can say which of the two is right."""
     behind_mm: int = 0
     """At the day's end: what GPS was billed for beyond the counter, which a late one may yet make up."""
+    ahead_mm: int = 0
+    """At the day's start: what the counter was billed for against GPS. A late one may have owed that."""
 
 
 class Summary(Struct, frozen=True, gc=False):
@@ -82,11 +84,20 @@ def summarise(
     flags = 0 if measured >= 2 else Flag.TOO_FEW_POINTS.value
     if odometer is None:
         return _by_gps_alone(gps, whole, flags)
+    by_second_counter = end_readings.join_second_counter(odometer)
     other_end = end_readings.choose_last(odometer, rules)
     legs.close(odometer, rules)
     if not odometer.risen_ms and any(STALLED in run.legs for run in odometer.runs):
         return _with_a_dead_counter(gps, whole, flags)
-    return _by_witnesses(gps, whole, odometer, other_end, flags | _flags_of(odometer, measured), rules)
+    summary = _by_witnesses(gps, whole, odometer, other_end, flags | _flags_of(odometer, measured), rules)
+    return _offering(summary, *by_second_counter) if by_second_counter else summary
+
+
+def _offering(summary: Summary, first: Reading, last: Reading) -> Summary:
+    """The summary with a second counter's readings on offer at its edges, since a neighbour may have only those."""
+    opening = structs.replace(summary.opening, other=first, other_mm=0)
+    closing = structs.replace(summary.closing, other=last, other_mm=0)
+    return structs.replace(summary, opening=opening, closing=closing)
 
 
 def _by_gps_alone(gps: GpsState, whole: GpsTotals, flags: int) -> Summary:
@@ -98,6 +109,7 @@ def _by_gps_alone(gps: GpsState, whole: GpsTotals, flags: int) -> Summary:
 def _with_a_dead_counter(gps: GpsState, whole: GpsTotals, flags: int) -> Summary:
     """A counter that stood still all day is no witness, unless GPS saw the vehicle move only across gaps."""
     summary = _by_gps_alone(gps, whole, flags | Flag.ODOMETER_STALLED.value)
+    summary = structs.replace(summary, closing=Edge(gps.anchor(), behind_mm=whole.total_mm))
     if whole.seen_mm >= whole.guessed_mm / 10:
         return summary
     return structs.replace(summary, doubt=summary.doubt + Doubt(below_mm=whole.total_mm))
@@ -113,6 +125,8 @@ class _Bill(Struct, gc=False):
     causes: int = 0
     behind_mm: int = 0
     """What GPS was billed for beyond the latest run's counter."""
+    ahead_mm: int = 0
+    """What the counter was billed for although GPS saw that it was not driven."""
 
     @property
     def parts(self) -> Parts:
@@ -150,7 +164,7 @@ def _by_witnesses(
 
     first_unit, first_scale = _what_it_proves(judged[0], odometer.runs[0].unit)
     last_unit, last_scale = _what_it_proves(judged[-1], odometer.runs[-1].unit)
-    opening = Edge(gps.first, first, first_unit, first_scale, first.gps, *other_start)
+    opening = Edge(gps.first, first, first_unit, first_scale, first.gps, *other_start, ahead_mm=max(0, bill.ahead_mm))
     closing = Edge(gps.anchor(), odometer.last, last_unit, last_scale, tail, *other_end, max(0, bill.behind_mm))
     return Summary(parts, bill.flags, opening, closing, bill.doubt, bill.causes)
 
@@ -173,6 +187,10 @@ def _bill_run(bill: _Bill, run: Run, verdict: Verdict) -> None:
                 bill.behind_mm += testimony.gps.total_mm - round(testimony.read_mm * verdict.unit)
             continue
         bill.odometer_mm += measure.parts.odometer_mm
+        if kind is BLIND and testimony.gps.blind_steps:
+            bill.ahead_mm += testimony.doubt.below_mm
+        elif kind is BLIND or not verdict.is_sound:
+            bill.ahead_mm += measure.parts.odometer_mm - testimony.gps.total_mm
         if testimony.doubt.above_mm:
             bill.causes |= Flag.ODOMETER_SHORT.value
         if testimony.doubt.below_mm:

@@ -41,6 +41,7 @@ CLEARLY = 1.5
 SHORT_LEGS, SHORT_SHARE = 4, 0.4
 """One wrong fix makes two legs look short. This many, and this share of a run's, show a wrong counter."""
 MANY_LEGS = 20
+"""This many blind legs can show together that a counter rose too little, even if none does alone."""
 SPARSE_UNIT_MATCH = 0.2
 """Between sparse fixes, a unit fits if it puts the counter at most this share over GPS's guess."""
 ROUNDING = 200
@@ -56,6 +57,10 @@ class Scale(Struct, frozen=True, gc=False):
 
     def length_mm(self, read_mm: float) -> int:
         return round(read_mm * self.billed)
+
+    def billed_at(self, unit: float) -> "Scale":
+        """The scale that bills this unit, with a range that still holds all of this one's."""
+        return Scale(unit, min(unit, self.least), max(unit, self.most))
 
     def doubt(self, read_mm: float) -> Doubt:
         if self.least == self.most:
@@ -83,7 +88,7 @@ class Verdict(Struct, frozen=True, gc=False):
     surplus_mm: int = 0
     """How much more it rose than GPS saw, outside its stalls. That may have been its catching up."""
     may_be_spoofed: bool = False
-    """The run lies beside a teleport, so the counter cannot be ruled out where GPS is billed."""
+    """The run lies beside a teleport, so neither the counter nor the fixes can be ruled out."""
 
 
 class Measure(NamedTuple):
@@ -104,39 +109,51 @@ def judge(runs: Sequence[Run], resolution_m: int, rules: EstimateRules) -> list[
 
 def measure(kind: LegKind, testimony: Testimony, verdict: Verdict) -> Measure:
     """What is billed for legs of one kind, under their run's verdict."""
+    if kind in verdict.by_gps:
+        return _by_gps(kind, testimony, verdict)
+    return _by_counter(kind, testimony, verdict)
+
+
+def _by_counter(kind: LegKind, testimony: Testimony, verdict: Verdict) -> Measure:
     gps = testimony.gps
-    if kind not in verdict.by_gps:
+    length_mm = verdict.scale.length_mm(testimony.read_mm)
+    if kind in FOLLOWED and verdict.may_be_spoofed and not verdict.is_sound:  # these fixes may be the true ones
+        doubt = towards(round((gps.total_mm - length_mm) * MISSED_MORE))
+    else:
         doubt = verdict.scale.doubt(testimony.read_mm)
-        flag = None if verdict.is_sound else Flag.ODOMETER_DISAGREES
-        if flag is None and verdict.unit != 1:
-            flag = Flag.ODOMETER_RESCALED
-        if testimony.doubt != NO_DOUBT and _has_own_doubts(kind, verdict):
-            doubt += testimony.doubt
-        length_mm = verdict.scale.length_mm(testimony.read_mm)
-        if kind is BLIND and not doubt.above_mm and _falls_short_in_all(length_mm, testimony):
-            doubt += towards(round((gps.seen_mm - length_mm) * MISSED_MORE))
-            flag = flag or Flag.ODOMETER_SHORT
-        return Measure(Parts(length_mm), doubt, flag)
+    flag = None if verdict.is_sound else Flag.ODOMETER_DISAGREES
+    if flag is None and verdict.unit != 1:
+        flag = Flag.ODOMETER_RESCALED
+    if testimony.doubt != NO_DOUBT and _has_own_doubts(kind, verdict):
+        doubt += testimony.doubt
+    if kind is BLIND and not doubt.above_mm and _falls_short_in_all(length_mm, testimony):
+        doubt += towards(round((gps.seen_mm - length_mm) * MISSED_MORE))
+        flag = flag or Flag.ODOMETER_SHORT
+    return Measure(Parts(length_mm), doubt, flag)
+
+
+def _by_gps(kind: LegKind, testimony: Testimony, verdict: Verdict) -> Measure:
+    gps = testimony.gps
     doubt = gps.whole_doubt
+    surplus_mm = round(_surplus_mm(testimony, verdict.unit))
     if kind is BRIDGED:
         doubt += testimony.doubt
-    else:
-        by_counter_mm = round(testimony.read_mm * verdict.unit) - gps.total_mm
-        if verdict.may_be_spoofed:
-            doubt += towards(testimony.read_mm - gps.total_mm)
-        elif kind is DISPUTED and WATCHED not in verdict.by_gps:  # the counter is right elsewhere, so it may be here
-            doubt += towards(by_counter_mm)
-        elif kind is STALLED:  # with no speeds to vouch for it, the vehicle may have been on a ferry or towed
-            doubt += towards(max(min(0, by_counter_mm), -gps.unvouched_mm - gps.guessed_mm - verdict.surplus_mm))
+    elif verdict.may_be_spoofed:
+        doubt += towards(testimony.read_mm - gps.total_mm)
+    elif kind is DISPUTED and WATCHED not in verdict.by_gps:  # the counter is right elsewhere, so it may be here
+        doubt += towards(surplus_mm)
+    elif kind is STALLED:  # with no speeds to vouch for it, the vehicle may have been on a ferry or towed
+        may_be_too_much_mm = gps.unvouched_mm + gps.guessed_mm + verdict.surplus_mm
+        doubt += Doubt(below_mm=max(0, min(-surplus_mm, may_be_too_much_mm)))
     return Measure(Parts(0, gps.seen_mm, gps.guessed_mm), doubt, _WHY_GPS.get(kind, Flag.ODOMETER_DISAGREES))
 
 
 def _falls_short_in_all(length_mm: int, blind: Testimony) -> bool:
     """Whether many blind legs, each too short to show anything, have together risen less than GPS measured in them."""
     gps = blind.gps
-    return (
-        blind.legs >= MANY_LEGS and gps.guessed_mm < gps.seen_mm and length_mm < gps.under_power().seen_mm * rises.SHORT
-    )
+    if blind.legs < MANY_LEGS or gps.guessed_mm >= gps.seen_mm:
+        return False
+    return length_mm < gps.under_power().seen_mm * rises.SHORT
 
 
 def _has_own_doubts(kind: LegKind, verdict: Verdict) -> bool:
@@ -154,20 +171,49 @@ def _judge_run(run: Run, resolution_m: int, rules: EstimateRules) -> Verdict:
     kinds, is_late = _steady_kinds(run, resolution_m)
     evidence = _sum_of(run, kinds)
     is_proven = evidence.gps.total_mm >= rises.EVIDENCE_STEPS * rises.step_mm(rules)
-    is_sound = abs(evidence.read_mm * run.unit - evidence.gps.total_mm) <= evidence.gps.total_mm * SOUND
-    if is_proven and is_sound and kinds is FOLLOWED:  # as on nearly every day
-        return Verdict(run.unit, exactly(run.unit), is_proven=True, is_late=is_late)
+    is_sound = abs(_surplus_mm(evidence, run.unit)) <= evidence.gps.total_mm * SOUND
+    if is_proven and is_sound and kinds is FOLLOWED and not is_late:  # as on nearly every day
+        return Verdict(run.unit, exactly(run.unit), is_proven=True)
     if not is_proven and _keeps_falling_short(run, rules):
         return _between_sparse_fixes(run)
-    verdict = _weigh(evidence, run.unit, _slack_mm(evidence, run, resolution_m), rules)
+
+    slack_mm = _slack_mm(evidence, run, resolution_m)
+    verdict = _weigh(evidence, run.unit, slack_mm, rules)
     by_gps = verdict.by_gps | (FOLLOWED - kinds)
-    behind_mm = evidence.gps.total_mm - evidence.read_mm * verdict.unit
-    may_have_stalled = 0 < behind_mm <= rises.EVIDENCE_STEPS * rises.step_mm(rules)
-    if WATCHED in by_gps and (is_late or may_have_stalled):  # neither says anything of its scale
-        scale = Scale(verdict.unit, min(verdict.unit, verdict.scale.least), max(verdict.unit, verdict.scale.most))
-        return structs.replace(verdict, scale=scale, by_gps=by_gps, is_late=True)
-    surplus_mm = 0 if WATCHED in by_gps else max(0, round(evidence.read_mm * verdict.unit) - evidence.gps.total_mm)
-    return structs.replace(verdict, by_gps=by_gps, is_late=is_late, surplus_mm=surplus_mm)
+    surplus_mm = round(_surplus_mm(evidence, verdict.unit))
+    may_have_stalled = 0 < -surplus_mm <= rises.EVIDENCE_STEPS * rises.step_mm(rules)
+    may_lag = is_late or (STALLED in run.legs and not is_sound and verdict.unit == run.unit)
+    if may_lag and _is_off_by_its_lag(run, evidence, slack_mm):
+        return _for_a_late_counter(verdict, run.unit)
+    if WATCHED in by_gps and (is_late or may_have_stalled):
+        return _for_a_late_counter(verdict, verdict.unit)
+    if WATCHED in by_gps:
+        surplus_mm = 0
+    return structs.replace(verdict, by_gps=by_gps, is_late=is_late, surplus_mm=max(0, surplus_mm))
+
+
+def _for_a_late_counter(weighed: Verdict, unit: float) -> Verdict:
+    """GPS is billed wherever it followed. Being late says nothing of a scale, so the one weighed is only a doubt."""
+    scale = weighed.scale.billed_at(unit)
+    return structs.replace(weighed, unit=unit, scale=scale, by_gps=FOLLOWED | {BRIDGED}, is_late=True)
+
+
+def _is_off_by_its_lag(run: Run, evidence: Testimony, slack_mm: float) -> bool:
+    """Whether the counter differs from GPS by more than their errors, but by no more than it has been seen to lag.
+
+    Such a counter had not caught up when the run began, or when it ended.
+    """
+    unit = run.unit
+    stalled_mm = -_surplus_mm(run.legs.get(STALLED, NO_TESTIMONY), unit)
+    caught_up_mm = _surplus_mm(run.legs.get(CATCHING_UP, NO_TESTIMONY), unit)
+    errors_mm = max(slack_mm, rises.explained_mm(evidence.read_mm * unit, evidence.gps))
+    unexplained_mm = abs(_surplus_mm(evidence, unit)) - errors_mm
+    return 0 < unexplained_mm <= max(stalled_mm, caught_up_mm)
+
+
+def _surplus_mm(testimony: Testimony, unit: float) -> float:
+    """How much more the counter says than GPS."""
+    return testimony.read_mm * unit - testimony.gps.total_mm
 
 
 def _steady_kinds(run: Run, resolution_m: int) -> tuple[frozenset[LegKind], bool]:
@@ -179,7 +225,7 @@ def _steady_kinds(run: Run, resolution_m: int) -> tuple[frozenset[LegKind], bool
     if STALLED not in legs and DISPUTED not in legs and CATCHING_UP not in legs:
         return FOLLOWED, False
     followed = _sum_of(run, FOLLOWED)
-    misfit_mm = abs(followed.read_mm * run.unit - followed.gps.total_mm)
+    misfit_mm = abs(_surplus_mm(followed, run.unit))
     if CATCHING_UP in legs or misfit_mm <= followed.gps.total_mm * CANCELS + 1000 * resolution_m:
         return FOLLOWED, True
     watched_mm = legs.get(WATCHED, NO_TESTIMONY).gps.total_mm
@@ -214,39 +260,53 @@ def _weigh(evidence: Testimony, unit: float, slack_mm: float, rules: EstimateRul
     gps_mm = gps.total_mm
     is_proven = gps_mm >= rises.EVIDENCE_STEPS * rises.step_mm(rules)
     counter_mm = evidence.read_mm * unit
-    if (
-        abs(counter_mm - gps_mm)
-        > max(gps_mm * rules.odometer_tolerance, rises.explained_mm(counter_mm, gps)) + slack_mm
-    ):
+    tolerated_mm = max(gps_mm * rules.odometer_tolerance, rises.explained_mm(counter_mm, gps)) + slack_mm
+    if abs(counter_mm - gps_mm) > tolerated_mm:
         unit = rises.unit_that_fits(evidence.read_mm, gps_mm, rules) or unit
     counter_mm = evidence.read_mm * unit
     off_mm = abs(counter_mm - gps_mm)
     doubt = gps.doubt
     explained_mm = max(slack_mm, rises.explained_mm(counter_mm, gps))
-    likely_mm = 1000 * LIKELY * (doubt.above_m if counter_mm > gps_mm else doubt.below_m)
-    if off_mm <= max(gps_mm * SOUND, slack_mm, likely_mm) or gps_mm <= 0:
+    if off_mm <= max(gps_mm * SOUND, slack_mm, _likely_error_mm(gps, counter_mm)) or gps_mm <= 0:
         return Verdict(unit, exactly(unit), is_proven=is_proven)
     if not evidence.read_mm:
         return Verdict(unit, exactly(unit), FOLLOWED | {BRIDGED}, is_sound=False)
 
-    by_gps = gps_mm / evidence.read_mm
+    ratio = gps_mm / evidence.read_mm
     least = max(0.0, gps_mm - max(slack_mm, 1000 * doubt.below_m)) / evidence.read_mm
     most = (gps_mm + max(slack_mm, 1000 * doubt.above_m)) / evidence.read_mm
+    by_gps = Scale(_rounded(ratio, unit), _rounded(least, unit), _rounded(most, unit))
     are_two_against_one = _speeds_side_with_positions(gps, counter_mm)
     limit = rules.odometer_flag_above if are_two_against_one else rules.odometer_tolerance
     if is_proven and off_mm > max(gps_mm * limit, explained_mm * CLEARLY):
-        scale = Scale(_rounded(by_gps, unit), _rounded(least, unit), _rounded(most, unit))
-        return Verdict(unit, scale, FOLLOWED | {BRIDGED}, is_proven=True, is_sound=False)
-    scale = Scale(unit, min(unit, _rounded(least, unit)), max(unit, _rounded(most, unit)))
-    return Verdict(unit, scale, is_proven=is_proven, is_sound=False)
+        return Verdict(unit, by_gps, FOLLOWED | {BRIDGED}, is_proven=True, is_sound=False)
+    return Verdict(unit, by_gps.billed_at(unit), is_proven=is_proven, is_sound=False)
+
+
+def _likely_error_mm(gps: GpsTotals, counter_mm: float) -> float:
+    """How far sparse fixes may well be off on the counter's side. With speeds, only as far as those lean that way."""
+    if counter_mm > gps.total_mm:
+        doubt_m = gps.doubt.above_m
+        by_speeds_mm = gps.by_speeds_mm
+    else:
+        doubt_m = gps.doubt.below_m
+        by_speeds_mm = -gps.by_speeds_mm
+    likely_mm = 1000 * LIKELY * doubt_m
+    if _speeds_vouch(gps):
+        return min(likely_mm, gps.total_mm * SOUND + by_speeds_mm)
+    return likely_mm
+
+
+def _speeds_vouch(gps: GpsTotals) -> bool:
+    """Whether most of the road has both positions and speeds."""
+    return 2 * (gps.seen_mm - gps.unvouched_mm) > gps.total_mm
 
 
 def _speeds_side_with_positions(gps: GpsTotals, counter_mm: float) -> bool:
     """Whether most of the road has speeds, and they are nearer to the positions than to the counter."""
-    vouched_mm = gps.seen_mm - gps.unvouched_mm
-    if 2 * vouched_mm <= gps.total_mm:
+    if not _speeds_vouch(gps):
         return False
-    by_speeds = gps.by_speeds_mm / vouched_mm
+    by_speeds = gps.by_speeds_mm / (gps.seen_mm - gps.unvouched_mm)
     by_counter = counter_mm / gps.total_mm - 1
     return abs(by_speeds) < abs(by_speeds - by_counter) and abs(by_speeds) < max(2 * SOUND, abs(by_counter))
 
@@ -274,33 +334,50 @@ def _between_sparse_fixes(run: Run) -> Verdict:
 
 
 def _beside_the_others(index: int, runs: Sequence[Run], verdicts: list[Verdict]) -> Verdict:
-    """A run's verdict, in the light of the day's other runs.
-
-    Of the fixes before and after a teleport, one side is false. If the counter agrees with the other side, it is this.
-    """
+    """A run's verdict, in the light of the day's other runs."""
     run, verdict = runs[index], verdicts[index]
-    across_teleports = []
+    across = []
     if run.follows_teleport:
-        across_teleports.append(index - 1)
+        across.append(index - 1)
     if index + 1 < len(runs) and runs[index + 1].follows_teleport:
-        across_teleports.append(index + 1)
-    for index_across in across_teleports:
-        other = verdicts[index_across]
-        other_misfit = _misfit(runs[index_across], other.unit)
+        across.append(index + 1)
+    if across:
+        return _beside_a_teleport(run, verdict, [(runs[other], verdicts[other]) for other in across])
+    if verdict.is_sound and not verdict.is_proven:
+        nearest_first = sorted(range(len(runs)), key=lambda other: abs(other - index))
+        for other in (verdicts[each] for each in nearest_first if runs[each].unit == run.unit):
+            if other.is_proven:
+                return structs.replace(verdict, unit=other.unit, scale=other.scale, is_sound=other.is_sound)
+    return verdict
+
+
+def _beside_a_teleport(run: Run, verdict: Verdict, across: list[tuple[Run, Verdict]]) -> Verdict:
+    """Of the fixes before and after a teleport, one side is false. `across` is what lies on the other sides.
+
+    If the counter agrees with the other side, the false one is this. If it agrees with neither, they cannot overrule
+    it, unless they find it off by the same share.
+    """
+    for other_run, other in across:
+        other_misfit = _misfit(other_run, other.unit)
         is_near = other.is_proven and other_misfit <= rises.UNIT_MATCH
         is_clearly_worse = _misfit(run, other.unit) > max(SOUND, 2 * other_misfit)
         is_other_unit_by_chance = other.unit != run.unit and _misfit(run, run.unit) <= rises.UNIT_MATCH
         if is_near and is_clearly_worse and not is_other_unit_by_chance:
             return Verdict(other.unit, other.scale)
-    if verdict.is_sound and not verdict.is_proven:
-        nearest_first = sorted(range(len(runs)), key=lambda other: abs(other - index))
-        for other in (verdicts[each] for each in nearest_first if runs[each].unit == run.unit):
-            if other.is_proven and not across_teleports:
-                return structs.replace(verdict, unit=other.unit, scale=other.scale, is_sound=other.is_sound)
-    return structs.replace(verdict, may_be_spoofed=bool(across_teleports))
+    followed_kinds = FOLLOWED.intersection(run.legs)
+    is_overruled = bool(followed_kinds) and followed_kinds <= verdict.by_gps
+    if is_overruled and not any(_are_off_alike(verdict, other) for _, other in across):
+        return Verdict(verdict.unit, verdict.scale.billed_at(verdict.unit), is_sound=False, may_be_spoofed=True)
+    return structs.replace(verdict, may_be_spoofed=True)
+
+
+def _are_off_alike(verdict: Verdict, other: Verdict) -> bool:
+    """Whether GPS found the counter off in two runs, and by the same share."""
+    are_both_off = not verdict.is_sound and not other.is_sound
+    return are_both_off and abs(verdict.scale.billed - other.scale.billed) <= other.scale.billed * SOUND
 
 
 def _misfit(run: Run, unit: float) -> float:
     """By what share the counter differs from GPS, wherever that followed the run."""
     followed = _sum_of(run, FOLLOWED)
-    return abs(followed.read_mm * unit - followed.gps.total_mm) / max(1, followed.gps.total_mm)
+    return abs(_surplus_mm(followed, unit)) / max(1, followed.gps.total_mm)

@@ -106,10 +106,11 @@ def test_fixes_so_far_apart_that_the_road_may_wind_between_them_do_not_overrule_
     assert parts(track) == km(odometer=28)
 
 
-def test_sparse_fixes_within_a_leg_are_left_out_of_its_comparison():
+def test_a_first_rise_that_sparse_fixes_fall_short_of_is_billed_and_the_range_holds_both():
     track = [point(0, 0, odometer=1000), point(300, 5, odometer=1009)]
     track += [point(60 * at, at, odometer=1004 + at) for at in range(6, 10)]
-    assert outcome(track) == (km(odometer=9 + 4), 0)
+    assert outcome(track) == (km(odometer=9 + 4), Flag.ODOMETER_UNCONFIRMED)
+    assert holds(track, 5 + 4)
 
 
 def test_gps_measures_before_the_first_reading_and_after_the_last():
