@@ -1,7 +1,11 @@
 import pytest
 
+from mileage.distance import masts
+from mileage.distance.gps_state import GpsState, Masts, Spot
 from mileage.distance.parts import Flag
+from mileage.distance.totals import GpsTotals
 from tests.distance.measure import fixes, followed, metres
+from tests.drives import point
 
 
 def hopping(*places, speed=None):
@@ -54,3 +58,10 @@ def test_the_last_eight_spots_are_remembered():
 def test_a_ninth_spot_ends_the_proof(new_spots, proven):
     places = [0, 0.3, 0, 0.3, 0, *[-0.3 * (index + 1) for index in range(new_spots)]]
     assert followed(fixes(*[(10 * index, place) for index, place in enumerate(places)])).masts.proven == proven
+
+
+def test_a_spot_is_no_mast_if_a_drive_came_after_all_the_hopping():
+    spots = [Spot(point(0, place_km), GpsTotals(), arrivals) for place_km, arrivals in ((0, 3), (1, 1), (2, 1))]
+    gps = GpsState(seen_mm=2_000_000)
+    assert not masts.is_a_mast(gps, Masts(spots, proven=True), point(60, 0))
+    assert gps.seen_mm == 2_000_000
