@@ -28,7 +28,7 @@ RECORDS = {
     "mileage/core/rules.py": ["SegmentRules", "EstimateRules"],
     "mileage/distance/totals.py": ["GpsTotals"],
     "mileage/distance/steps.py": ["Speeds", "Heading"],
-    "mileage/distance/gps_state.py": ["Excursion", "Slow", "Pace", "GpsState"],
+    "mileage/distance/gps_state.py": ["Excursion", "Slow", "Shuttle", "Pace", "GpsState"],
     "mileage/distance/odometer_state.py": ["Reading", "OdometerState"],
     "mileage/distance/estimate.py": ["Estimate"],
     "mileage/distance/segments.py": ["Segments"],

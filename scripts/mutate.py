@@ -27,6 +27,7 @@ THRESHOLDS = Path("mileage/core/rules.py")
 MIN_KILLED = 0.9
 TIMEOUT_S = 30
 PYTEST = ["-xq", "--noconftest", "--assert=plain", "--tb=no", "-pno:cacheprovider", "-pno:unraisableexception"]
+PYTEST += ["-m", "not slow"]
 SUBJECTS = {"figure": "grades", "parts": "grades"}
 """The files whose tests go by another name."""
 PAIRS = [(ast.Lt, ast.GtE), (ast.Gt, ast.LtE), (ast.Eq, ast.NotEq), (ast.Is, ast.IsNot), (ast.In, ast.NotIn)]

@@ -6,7 +6,7 @@ from fields cimport *
 from mileage.distance cimport steps, totals
 from mileage.core cimport geo
 
-@cython.locals(before=CHeading, after=CHeading)
+@cython.locals(before=CHeading, after=CHeading, bend_m=double)
 cpdef double turn_into_m(CGpsState gps, CPoint start, CPoint end, double step_s)
 @cython.locals(trusted=CPoint, distance_mm=Whole)
 cpdef drive(CGpsState gps, CPoint last, CPoint fix, double distance_m, Whole speedless_mm=*)

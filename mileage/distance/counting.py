@@ -18,9 +18,10 @@ def turn_into_m(gps: GpsState, start: Point, end: Point, step_s: float) -> float
     gps.heading = after
     if before is None:
         return 0
-    if step_s > step_doubts.SPIKE_FROM_S and steps.turn(before, after) > step_doubts.SHARP_TURN:
-        step_doubts.note_sharp_turn(gps, before, after)
-    return steps.bend_m(before, after)
+    bend_m = steps.bend_m(before, after)
+    if steps.turn(before, after) > step_doubts.SHARP_TURN:
+        step_doubts.note_sharp_turn(gps, before, after, bend_m)
+    return bend_m
 
 
 def drive(gps: GpsState, last: Point, fix: Point, distance_m: float, speedless_mm: int = 0) -> Step:

@@ -18,7 +18,7 @@ REASONS = {
     Flag.PARTLY_GUESSED: Message("over {share:.0%} is guessed across gaps", share=PARTLY_GUESSED),
     Flag.MUCH_GUESSED: Message("over {share:.0%} is guessed across gaps", share=MUCH_GUESSED),
     Flag.CARRIED: Message("includes distance driven during a silence that began on an earlier day"),
-    Flag.POSITIONS_JUMPED: Message("many positions were impossible"),
+    Flag.POSITIONS_JUMPED: Message("some positions were impossible or doubtful"),
     Flag.TOO_FEW_POINTS: Message("fewer than two points had a position or an odometer reading"),
     Flag.LONG_SILENCE: Message("much of it was driven on earlier days that have no reports"),
     Flag.ODOMETER_UNCONFIRMED: Message("the odometer leapt, and nothing bears that out"),

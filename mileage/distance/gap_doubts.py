@@ -107,7 +107,7 @@ def _driven_on_m(before: Anchor, after: Anchor, ends: _Ends) -> float:
     """
     if before.is_moving and after.is_moving and ends.seconds <= ROLLING_S:
         return ends.pace_m_per_s * ends.seconds
-    may_have_gone_round = before.is_halted and _is_on_its_way(after)
+    may_have_gone_round = before.is_halted and _is_on_its_way(after) and ends.seconds <= ROLLING_S
     if ends.has_stayed and not may_have_gone_round:
         return 0
     if ends.seconds <= DRIVES_ON_S and (before.is_halted or _is_on_its_way(before)):

@@ -2,6 +2,7 @@
 
 cimport cython
 from fields cimport *
+from mileage.distance cimport to_and_fro
 from mileage.core cimport geo
 from mileage.distance cimport half_fixes, lone_fixes, moving, standing, steps, strays
 

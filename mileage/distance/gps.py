@@ -19,6 +19,7 @@ from mileage.distance import (
     standing,
     steps,
     strays,
+    to_and_fro,
 )
 from mileage.distance.gps_state import JUMP, NO_FIX, STALE, STILL, GpsState, Step
 from mileage.distance.steps import Speeds
@@ -130,6 +131,7 @@ def _step(gps: GpsState, last: Point, fix: Point, chord: float, speeds: Speeds |
         return _step_from(gps, home, fix, rules)
     if step_s > rules.max_gap_s:
         strays.end_excursion(gps)
+        gps.shuttle = None
         return gap_ends.cross(gps, fix, rules)
     may_be_standing = gps.slow is not None or speeds is None or speeds.high < steps.SLOW_KMH
     if may_be_standing and standing.stays(gps, last, fix, chord, speeds, rules):
@@ -144,6 +146,11 @@ def _step(gps: GpsState, last: Point, fix: Point, chord: float, speeds: Speeds |
     else:
         step = strays.jump(gps, last, fix, chord, speeds, rules)
     gps.last = fix
+    if may_be_standing and step is not JUMP:
+        if speeds is None or speeds.high >= rules.drift_speed_kmh or gps.zero_means_unknown:
+            to_and_fro.follow(gps, last, fix, chord)
+    elif gps.shuttle is not None:
+        gps.shuttle = None
     if step is JUMP or step_s <= steps.NOISY_STEP_S:
         gps.pace = None
     elif speeds is None:

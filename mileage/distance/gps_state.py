@@ -65,6 +65,23 @@ class Slow(Struct, array_like=True, gc=False):
     """Its speeds and its fixes agreed on the way to `centre`, so the next way waits for them to agree again."""
 
 
+class Shuttle(Struct, array_like=True, gc=False):
+    """The slow runs to and fro since the vehicle last drove. See `to_and_fro`."""
+
+    turn: Point
+    far: Point
+    """Where the latest run began, and its furthest fix from there."""
+    looked_ms: int
+    seen_mm: int
+    """What GPS had counted when the first run began."""
+    far_m: int = 0
+    step_m: int = 0
+    """The latest run's length so far, and its longest step."""
+    way_mm: int = 0
+    """The most that the runs before it can have been."""
+    doubted_mm: int = 0
+
+
 class Pace(Struct, frozen=True, array_like=True, gc=False):
     """The latest step, if it had no speeds or was far faster than they say."""
 
@@ -209,6 +226,7 @@ class GpsState(Struct, array_like=True, gc=False):
     hidden_m: int = 0
     """What a short gap with no speeds may hide, until the next step shows whether the vehicle was on its way."""
     first_minute: FirstMinute | None = None
+    shuttle: Shuttle | None = None
 
     def totals(self, points: int) -> GpsTotals:
         """The running totals after this many points, without what an excursion holds back."""

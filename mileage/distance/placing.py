@@ -133,7 +133,7 @@ def _weight_mm(replayed: Replayed, index: int) -> int:
 
 
 def _pace_m_per_h(before: Point, point: Point, step: Step) -> int:
-    """The pace of a step whose fix says nothing. A vehicle that stood, and has a speed in the same spot, just starts."""
+    """The pace of a step whose fix says nothing. A vehicle that stood, and has a speed in that spot, just starts."""
     if point.speed_m_per_h is None:
         return UNKNOWN_M_PER_H
     if step is STALE and before.speed_m_per_h == 0:

@@ -4,9 +4,7 @@ from mileage.core import geo
 from mileage.core.point import Point
 from mileage.core.rules import EstimateRules
 from mileage.distance import slow_ways, steps
-from mileage.distance.doubt import towards
 from mileage.distance.gps_state import GpsState, Slow
-from mileage.distance.parts import Flag
 from mileage.distance.steps import Speeds
 
 STOPPED_MS = 60_000
@@ -32,7 +30,8 @@ def stays(gps: GpsState, last: Point, fix: Point, chord: float, speeds: Speeds |
         if still and slow.far_m > rules.parked_radius_m / 2 and slow_ways.has_turned_back(slow, fix, rules):
             still = speeds is None or not slow_ways.crawled_m(gps, last, fix, speeds, rules)
             if still:
-                _doubt_the_turn(gps, slow, rules)
+                slow.far = None
+                slow.far_m = 0
     elif speeds and speeds.high >= steps.SLOW_KMH:
         still = False
     elif away_m <= steps.NOISE_M:
@@ -45,13 +44,6 @@ def stays(gps: GpsState, last: Point, fix: Point, chord: float, speeds: Speeds |
         if speeds:
             slow.by_speed_mm += round(steps.by_speed_m(last, fix, speeds) * 1000)
     return still
-
-
-def _doubt_the_turn(gps: GpsState, slow: Slow, rules: EstimateRules) -> None:
-    """No speeds vouch for the way to and fro, so it is not counted. It may have been driven all the same."""
-    gps.note(towards(round(2000 * rules.parked_radius_m)), Flag.CRAWLED)
-    slow.far = None
-    slow.far_m = 0
 
 
 def may_be_a_stray(gps: GpsState, last: Point, fix: Point) -> bool:

@@ -4,7 +4,7 @@ import math
 
 from mileage.core import geo
 from mileage.distance import steps
-from mileage.distance.doubt import by_chance
+from mileage.distance.doubt import Doubt, by_chance
 from mileage.distance.gps_state import NAMED_M, GpsState
 from mileage.distance.parts import Flag
 from mileage.distance.steps import Heading
@@ -92,8 +92,16 @@ def note_crawl(gps: GpsState, length_m: float) -> None:
     gps.above_mm += error_mm
 
 
-def note_sharp_turn(gps: GpsState, before: Heading, after: Heading) -> None:
-    """The way to the fix between two steps and back may not have been driven, unless the vehicle stopped there."""
+def note_sharp_turn(gps: GpsState, before: Heading, after: Heading, bend_m: float) -> None:
+    """The way to the fix between two steps and back may not have been driven, unless the vehicle stopped there.
+
+    A slow vehicle can turn on the spot, so none of `bend_m` need have been driven either.
+    """
+    is_slow = after.length_m * 3.6 < steps.SLOW_KMH * after.seconds
+    if is_slow and after.seconds < steps.WATCHED_S:
+        gps.note(Doubt(below_mm=round(1000 * SPIKE_MORE * bend_m)), Flag.CRAWLED)
+    if after.seconds <= SPIKE_FROM_S:
+        return
     has_stopped = gps.trusted != gps.last and not gps.held_mm
     if has_stopped or min(before.length_m, after.length_m) * 3.6 < SPIKE_KMH * after.seconds:
         return

@@ -93,6 +93,14 @@ def test_a_yard_shuttle_with_speeds_is_not_taken_for_parked(waits, run_m, kmh, b
     assert_honest(one_day(noisy(trip(legs, every_s), 1)), run_m / 100)
 
 
+@pytest.mark.parametrize("speeds", [True, False])
+@pytest.mark.parametrize("every_s", [1, 10, 20])
+@pytest.mark.parametrize(("run_m", "kmh"), [(100, 4), (160, 6), (160, 12), (250, 6)])
+def test_runs_to_and_fro_that_are_not_counted_are_in_the_range(run_m, kmh, every_s, speeds):
+    legs = [(run_m / 1000 / kmh * 60, kmh, 40 + 180 * run) for run in range(30)]
+    assert_honest(one_day(noisy(trip(legs, every_s, speeds))), 30 * run_m / 1000)
+
+
 @pytest.mark.parametrize("one_in", [2, 3, 10])
 @pytest.mark.parametrize("kmh", [20, 35])
 @pytest.mark.parametrize("every_s", [2, 5, 10, 30])

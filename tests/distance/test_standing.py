@@ -2,7 +2,6 @@ import pytest
 
 from mileage.distance import standing
 from mileage.distance.gps_state import Excursion, GpsState, Masts, Slow, Spot
-from mileage.distance.parts import Flag
 from mileage.distance.steps import Speeds
 from mileage.distance.totals import Anchor, GpsTotals
 from tests.distance.measure import RULES
@@ -61,12 +60,11 @@ def test_creeping_out_of_the_parked_radius_starts_a_new_one(out_m, slow):
     assert gps.slow == slow
 
 
-@pytest.mark.parametrize(("far_m", "back_m", "doubt_m"), [(60, 41, 200), (60, 39, 0), (51, 50, 200)])
-def test_a_way_to_and_fro_across_the_parked_radius_with_no_speeds_may_have_been_driven(far_m, back_m, doubt_m):
+@pytest.mark.parametrize(("far_m", "back_m", "left_m"), [(60, 41, 0), (60, 39, 60), (51, 50, 0)])
+def test_a_way_to_and_fro_across_the_parked_radius_with_no_speeds_does_not_count(far_m, back_m, left_m):
     gps = GpsState(trusted=HOME, slow=Slow(HOME, far=point(30, far_m / 1000), far_m=far_m))
     assert standing.stays(gps, point(60, 0), point(70, -back_m / 1000), back_m, None, RULES)
-    assert (gps.above_mm, gps.flags) == (doubt_m * 1000, Flag.CRAWLED if doubt_m else 0)
-    assert gps.slow.far_m == (0 if doubt_m else far_m)
+    assert gps.slow.far_m == left_m
 
 
 @pytest.mark.parametrize(

@@ -70,7 +70,7 @@ def turned(back_m=500, speed=None, **state):
     """North for 1,000 m in 36 s, and straight back."""
     last = point(0, 0, speed)
     gps = GpsState(**{"last": last, "trusted": last, **state})
-    step_doubts.note_sharp_turn(gps, Heading(1000, 0, 1000, 36), Heading(-back_m, 0, back_m, 36))
+    step_doubts.note_sharp_turn(gps, Heading(1000, 0, 1000, 36), Heading(-back_m, 0, back_m, 36), 0)
     return gps
 
 
@@ -97,3 +97,12 @@ def test_a_fix_is_no_spike_if_the_vehicle_stopped_there_or_kept_its_pace_to_it(s
 
 def test_a_spike_is_the_detour_by_its_fix_and_a_fifth():
     assert step_doubts.spike_m(Heading(100, 300, 316, 60), Heading(200, 100, 224, 60)) == pytest.approx(1.2 * 40)
+
+
+@pytest.mark.parametrize(("length_m", "seconds", "doubt_m"), [(124, 30, 48), (126, 30, 0), (124, 60, 0)])
+def test_a_slow_vehicle_may_have_turned_on_the_spot(length_m, seconds, doubt_m):
+    gps = GpsState()
+    step_doubts.note_sharp_turn(
+        gps, Heading(length_m, 0, length_m, seconds), Heading(-length_m, 0, length_m, seconds), 40
+    )
+    assert gps.below_mm == doubt_m * 1000
