@@ -1,9 +1,9 @@
 import pytest
 
 from mileage.distance.between_days import Share
-from mileage.distance.doubt import Margin
+from mileage.distance.doubt import Doubt, Margin
 from mileage.distance.estimate import Estimate
-from mileage.distance.figure import figure, grade, reasons
+from mileage.distance.figure import Figure, figure, grade, reasons
 from mileage.distance.parts import Flag, Parts, rounded
 from mileage.distance.summary import Edge, Summary
 from tests.distance.measure import RULES, estimate, moves
@@ -137,3 +137,49 @@ def test_jumps_are_a_cause_of_doubt_from_three_and_a_twentieth_of_the_fixes(jump
 
 def test_jumps_are_not_flagged_when_the_odometer_measured_the_day():
     assert estimate([point(10 * step, 50 * step, 36, 1000 + step / 10) for step in range(10)]).flags == 0
+
+
+def causes_named(own_m=0, opening=None, closing=None):
+    """For a day of 10 km, whose own doubt is due to sparse fixes."""
+    edge = Edge(None)
+    summary = Summary(Parts(10_000_000), 0, edge, edge, Doubt(below_mm=1000 * own_m), Flag.SPARSE.value)
+    return figure(summary, opening, closing).flags
+
+
+@pytest.mark.parametrize(("own_m", "flags"), [(500, 0), (501, Flag.SPARSE)])
+def test_causes_are_named_only_if_the_day_is_not_good(own_m, flags):
+    assert causes_named(own_m) == flags
+
+
+@pytest.mark.parametrize(
+    ("own_m", "untimed_m", "flags"),
+    [
+        (2001, 1000, Flag.SPARSE),
+        (2000, 1000, Flag.SPARSE | Flag.CARRIED),
+        (1000, 2000, Flag.SPARSE | Flag.CARRIED),
+        (1000, 2001, Flag.CARRIED),
+    ],
+)
+def test_a_cause_is_named_if_it_is_a_third_of_the_reach(own_m, untimed_m, flags):
+    assert causes_named(own_m, opening=Share(untimed_mm=1000 * untimed_m)) == flags
+
+
+@pytest.mark.parametrize(("untimed_m", "flags"), [(999, Flag.SPARSE), (1000, Flag.SPARSE | Flag.LEFT_SILENT)])
+def test_a_silence_at_the_days_end_is_named_if_it_is_a_third_of_the_reach(untimed_m, flags):
+    assert causes_named(3000, closing=Share(untimed_mm=1000 * untimed_m)) == flags
+
+
+@pytest.mark.parametrize(
+    ("parts", "share_m", "flag"),
+    [(Parts(), 999, 0), (Parts(), 1000, Flag.MIDNIGHT), (Parts(carried_mm=1000), 1000, Flag.CARRIED)],
+)
+def test_a_shares_doubt_is_named_if_it_is_a_quarter_of_the_reach(parts, share_m, flag):
+    assert causes_named(3000, opening=Share(parts, doubt=Doubt(below_mm=1000 * share_m))) == Flag.SPARSE | flag
+
+
+def test_an_adjustment_takes_off_no_more_than_the_day_has_and_keeps_the_range_above_zero():
+    day = Figure(1000, 2000, 3000, 4000, 0, 0, Margin(below_m=2000, above_m=500))
+    assert day.parts == Parts(1_000_000, 2_000_000, 3_000_000, 4_000_000)
+    less = day.adjusted(-4000).adjusted(-5000)
+    assert (less.low_m, less.distance_m, less.high_m) == (0, 1000, 1500)
+    assert day.adjusted(-20_000).distance_m == 0

@@ -1,7 +1,15 @@
 import pytest
 
 from mileage.core.rules import EstimateRules
-from mileage.distance.rises import has_stalled, is_possible, is_short, most_seen_mm, resolution_m, unit_that_fits
+from mileage.distance.rises import (
+    has_stalled,
+    has_stood_at_speed,
+    is_possible,
+    is_short,
+    most_seen_mm,
+    resolution_m,
+    unit_that_fits,
+)
 from mileage.distance.totals import GpsTotals
 
 RULES = EstimateRules()
@@ -71,3 +79,20 @@ def test_a_rise_is_short_below_93_percent_of_the_straight_lines():
 )
 def test_a_value_shows_whether_its_counter_may_count_whole_kilometres_or_miles(value_m, step_m):
     assert resolution_m(value_m) == step_m
+
+
+@pytest.mark.parametrize(
+    ("rolled_km", "unseen_km", "has_stood"),
+    [
+        (1.99, 0, False),
+        (2, 0.49, True),
+        (2, 0.5, False),
+        (8, 0.99, True),
+        (8, 1, False),
+        (30, 2.9, True),
+        (30, 3, False),
+    ],
+)
+def test_a_counter_stood_at_speed_if_it_rose_under_a_tenth_of_the_way_or_one_step(rolled_km, unseen_km, has_stood):
+    gps = GpsTotals(seen_mm=5 * KM, rolled_mm=round(rolled_km * KM))
+    assert has_stood_at_speed(5 * KM + round(unseen_km * KM), gps, RULES) == has_stood

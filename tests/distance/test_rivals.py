@@ -177,3 +177,16 @@ def test_a_new_count_that_fits_no_unit_never_takes_over():
 )
 def test_a_young_count_leaves_in_doubt_what_it_may_have_risen_unseen_if_that_is_over_a_step(later, doubt):
     assert rivals.left_over(counter(reading(5, 60), later), RULES) == doubt
+
+
+@pytest.mark.parametrize(
+    ("blind_steps", "held_mm", "guessed_km", "expected_km"),
+    [(1, 1, 0, 1030), (1, 0, 9, 1030), (1, 0, 0, 1000), (0, 1, 0, 1000)],
+)
+def test_a_rival_was_kept_back_if_the_position_jumped_with_it_and_that_proves_to_be_a_gap(
+    blind_steps, held_mm, guessed_km, expected_km
+):
+    odometer = counter(reading(1000, 1800), reading(1030, 1810, blind_steps=blind_steps))
+    later = reading(1031, 1870, guessed_km=guessed_km, blind_steps=blind_steps)
+    rivals.takes(odometer, odometer.rival, later, held_mm, RULES)
+    assert last_km(odometer) == expected_km

@@ -275,3 +275,12 @@ def test_where_gps_is_billed_the_range_holds_a_counter_that_may_be_right(kind, t
     verdict = replace(SOUND, **{"by_gps": frozenset([kind]), **changes})
     of_close_fixes = Doubt(100_000, 140_000)
     assert measure(kind, testimony, verdict).doubt == of_close_fixes + Doubt(below_km * KM, above_km * KM)
+
+
+def test_many_blind_legs_that_fall_short_together_are_named():
+    assert measure(BLIND, said(9, 10, legs=20), SOUND).flag == Flag.ODOMETER_SHORT
+
+
+@pytest.mark.parametrize(("read_km", "unit"), [(0.2, 10), (1.3, 1), (1.2, MILE)])
+def test_another_unit_is_tried_only_past_a_quarter_and_the_counters_slack(read_km, unit):
+    assert verdict_on(watched(read_km, 2)).unit == unit  # 500 m and 250 m
