@@ -16,12 +16,12 @@ from mileage.distance.shares import shared
 from mileage.distance.totals import GpsTotals
 from mileage.distance.verdicts import Scale
 
-UNSEEN = 3
+UNSEEN_TIMES = 3
 """No winding of the road explains a rise of this many times what GPS measured."""
 
 
 class Other(NamedTuple):
-    """A second reading for an edge. These are three of the fields of `Edge`."""
+    """The reading that a day offers its neighbour at one end. `Edge` has it as `other`, `other_mm` and `in_doubt`."""
 
     reading: Reading | None = None
     change_mm: int = 0
@@ -45,7 +45,7 @@ def choose_first(odometer: OdometerState, scale: Scale, rules: EstimateRules) ->
     unseen_mm = scale.length_mm(read_mm(before, after, rules)) - gps_mm
     if _is_other_counters(odometer, start, gps_mm, rules):
         return after, Other(before, unseen_mm)
-    is_unseen = unseen_mm > (UNSEEN - 1) * gps_mm + rises.flicker_mm(rules)
+    is_unseen = unseen_mm > (UNSEEN_TIMES - 1) * gps_mm + rises.flicker_mm(rules)
     has_teleported = any(run.follows_teleport for run in odometer.runs)  # so its first fixes may be false
     is_contradicted = start.is_contradicted and unseen_mm > rises.step_mm(rules) and not has_teleported
     is_mostly_contradicted = is_contradicted and unseen_mm > gps_mm
@@ -126,7 +126,7 @@ def choose_last(odometer: OdometerState, rules: EstimateRules) -> Other:
 
 def _is_unseen(odometer: OdometerState, rival: Rival, rules: EstimateRules) -> bool:
     gps_mm = rival.last.gps.total_mm - odometer.last.gps.total_mm
-    return legs.rise_mm(odometer, odometer.last, rival.first) > UNSEEN * gps_mm + rises.flicker_mm(rules)
+    return legs.rise_mm(odometer, odometer.last, rival.first) > UNSEEN_TIMES * gps_mm + rises.flicker_mm(rules)
 
 
 def read_mm(start: Reading, end: Reading, rules: EstimateRules) -> float:

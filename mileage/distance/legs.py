@@ -30,9 +30,9 @@ from mileage.distance.totals import GpsTotals
 
 MOST_RUNS = 8
 """Past this many, the last run takes all further legs."""
-ODD = 0.1
+ODD_SHARE = 0.1
 """A leg on which the counter is further than this share from GPS, and than their errors explain, is in doubt."""
-MOVING_WITH = 20
+STANDING_LEAP_TIMES = 20
 """A counter that leaps by more than this many times what GPS saw has leapt while the vehicle stood."""
 BEHIND_MORE = 1.1
 """A counter may catch up by this many times what GPS says that it has missed."""
@@ -105,7 +105,7 @@ def _kind_of_step(odometer: OdometerState, rise: float, gps: GpsTotals, rules: E
     if is_contradicted and STALLED in odometer.runs[-1].legs:  # it may have been behind before the day began, too
         return CATCHING_UP
     has_leapt = odometer.leapt_mm > 0 and rise > rises.most_seen_mm(gps.seen_mm, rules)
-    was_watched_moving = is_contradicted and odometer.leapt_mm <= MOVING_WITH * gps.seen_mm
+    was_watched_moving = is_contradicted and odometer.leapt_mm <= STANDING_LEAP_TIMES * gps.seen_mm
     return BLIND if has_leapt and not was_watched_moving else WATCHED
 
 
@@ -116,7 +116,9 @@ def end_leg(odometer: OdometerState, rules: EstimateRules) -> None:
     gps = totals.difference(odometer.step.gps, odometer.leg.gps)
     counter_mm = _read_mm(odometer) * odometer.runs[-1].unit
     misfit_mm = abs(counter_mm - gps.total_mm)
-    is_odd = misfit_mm > gps.total_mm * ODD and misfit_mm > rises.explained_mm(counter_mm, gps) + slack_mm(odometer)
+    is_odd = misfit_mm > gps.total_mm * ODD_SHARE and misfit_mm > rises.explained_mm(counter_mm, gps) + slack_mm(
+        odometer
+    )
     is_disputed = is_odd and misfit_mm > gps.total_mm * rules.odometer_tolerance + slack_mm(odometer)
     if is_disputed:
         _book(odometer, DISPUTED, NO_DOUBT)

@@ -91,9 +91,11 @@ class Run(Struct, frozen=True, array_like=True, gc=False):
     unit: float = 1.0
     """True metres for each metre read, unless GPS shows otherwise."""
     follows_teleport: bool = False
+    """It began with fixes that the vehicle cannot have got to, and that never came back."""
     moved_legs: int = 0
+    """How many of its blind legs ended somewhere else than they began."""
     short_legs: int = 0
-    """Of its blind legs: those in which GPS moved, and those that rose less than the straight lines."""
+    """How many of those rose less than the straight lines."""
 
 
 class Leg(NamedTuple):
@@ -141,8 +143,9 @@ class OdometerState(Struct, array_like=True, gc=False):
     ratio: float = 1.0
     """What puts the latest readings into the unit of the day's first."""
     leapt_mm: int = 0
+    """By how much the counter has leapt beyond GPS in the open step."""
     step_doubt: Doubt = NO_DOUBT
-    """By how much the counter has leapt beyond GPS in the open step, and what speaks against that."""
+    """The part of that which GPS contradicts."""
     other_offset_m: int = 0
     """How far above the counter the last rival lay, which may be a second counter's doing."""
     resolution_m: int = 2000
@@ -157,3 +160,4 @@ class OdometerState(Struct, array_like=True, gc=False):
     """The value of the latest reading, whatever was made of it."""
     flags: int = 0
     log: list[Leg] | None = None
+    """If a replay gives a list, each leg is added to it when it ends. A stored state has none."""

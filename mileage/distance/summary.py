@@ -109,7 +109,8 @@ def _by_gps_alone(gps: GpsState, whole: GpsTotals, flags: int) -> Summary:
 def _with_a_dead_counter(gps: GpsState, whole: GpsTotals, flags: int) -> Summary:
     """A counter that stood still all day is no witness, unless GPS saw the vehicle move only across gaps."""
     summary = _by_gps_alone(gps, whole, flags | Flag.ODOMETER_STALLED.value)
-    summary = structs.replace(summary, closing=Edge(gps.anchor(), behind_mm=whole.total_mm))
+    closing = Edge(gps.anchor(), behind_mm=whole.total_mm)  # it may only be late
+    summary = structs.replace(summary, closing=closing)
     if whole.seen_mm >= whole.guessed_mm / 10:
         return summary
     return structs.replace(summary, doubt=summary.doubt + Doubt(below_mm=whole.total_mm))
@@ -175,6 +176,7 @@ def _matters(part: Doubt, whole: Doubt) -> bool:
 
 
 def _bill_run(bill: _Bill, run: Run, verdict: Verdict) -> None:
+    """Add each kind of leg to the bill, and note how far that puts the counter behind GPS or ahead of it."""
     bill.behind_mm = 0
     for kind, testimony in run.legs.items():
         measure = verdicts.measure(kind, testimony, verdict)

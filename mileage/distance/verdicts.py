@@ -32,11 +32,11 @@ from mileage.distance.totals import GpsTotals
 
 SOUND = 0.04
 """An odometer that is steadily within this share of GPS is sound, and adds no doubt."""
-CANCELS = 0.01
+MADE_UP_SHARE = 0.01
 """If all of a run's legs together are this near to GPS, those that were not have made up for each other."""
-LIKELY = 0.65
+LIKELY_SHARE = 0.65
 """Between sparse fixes it is sound within this share of GPS's own doubt, which allows for the worst roads."""
-CLEARLY = 1.5
+OVERRULED_TIMES = 1.5
 """To be overruled, a counter must be off by this many times what the errors of the comparison explain."""
 SHORT_LEGS, SHORT_SHARE = 4, 0.4
 """One wrong fix makes two legs look short. This many, and this share of a run's, show a wrong counter."""
@@ -69,6 +69,7 @@ class Scale(Struct, frozen=True, gc=False):
 
 
 def exactly(unit: float) -> Scale:
+    """The scale of a sound counter, which leaves no doubt."""
     return Scale(unit, unit, unit)
 
 
@@ -76,6 +77,7 @@ class Verdict(Struct, frozen=True, gc=False):
     """Who is billed for each kind of leg in one run."""
 
     unit: float
+    """True metres for each metre read, by the unit alone: 1, a mile, or a power of ten."""
     scale: Scale
     """It includes the unit."""
     by_gps: frozenset[LegKind] = frozenset([BRIDGED])
@@ -83,6 +85,7 @@ class Verdict(Struct, frozen=True, gc=False):
     is_proven: bool = False
     """GPS watched enough of the run to judge it."""
     is_sound: bool = True
+    """In its unit, the counter is as near to GPS as their errors let one tell."""
     is_late: bool = False
     """The counter's rises say how far, but not when."""
     surplus_mm: int = 0
@@ -226,7 +229,7 @@ def _steady_kinds(run: Run, resolution_m: int) -> tuple[frozenset[LegKind], bool
         return FOLLOWED, False
     followed = _sum_of(run, FOLLOWED)
     misfit_mm = abs(_surplus_mm(followed, run.unit))
-    if CATCHING_UP in legs or misfit_mm <= followed.gps.total_mm * CANCELS + 1000 * resolution_m:
+    if CATCHING_UP in legs or misfit_mm <= followed.gps.total_mm * MADE_UP_SHARE + 1000 * resolution_m:
         return FOLLOWED, True
     watched_mm = legs.get(WATCHED, NO_TESTIMONY).gps.total_mm
     disputed_mm = legs.get(DISPUTED, NO_TESTIMONY).gps.total_mm
@@ -278,7 +281,7 @@ def _weigh(evidence: Testimony, unit: float, slack_mm: float, rules: EstimateRul
     by_gps = Scale(_rounded(ratio, unit), _rounded(least, unit), _rounded(most, unit))
     are_two_against_one = _speeds_side_with_positions(gps, counter_mm)
     limit = rules.odometer_flag_above if are_two_against_one else rules.odometer_tolerance
-    if is_proven and off_mm > max(gps_mm * limit, explained_mm * CLEARLY):
+    if is_proven and off_mm > max(gps_mm * limit, explained_mm * OVERRULED_TIMES):
         return Verdict(unit, by_gps, FOLLOWED | {BRIDGED}, is_proven=True, is_sound=False)
     return Verdict(unit, by_gps.billed_at(unit), is_proven=is_proven, is_sound=False)
 
@@ -291,7 +294,7 @@ def _likely_error_mm(gps: GpsTotals, counter_mm: float) -> float:
     else:
         doubt_m = gps.doubt.below_m
         by_speeds_mm = -gps.by_speeds_mm
-    likely_mm = 1000 * LIKELY * doubt_m
+    likely_mm = 1000 * LIKELY_SHARE * doubt_m
     if _speeds_vouch(gps):
         return min(likely_mm, gps.total_mm * SOUND + by_speeds_mm)
     return likely_mm
