@@ -9,6 +9,7 @@ from benchmarks.grades import scoring
 from benchmarks.grades.faults import FAULTS, HELD_OUT
 from benchmarks.grades.scoring import DENSE_S, Outcome, outcome
 
+CLOSE_S = 30
 HELD_OUT_SHARE = 5
 """One held-out day is simulated for this many others."""
 
@@ -20,7 +21,10 @@ def main(days: int = 5000, first_seed: int = 0) -> None:
         held_out = pool.map(partial(outcome, is_held_out=True), seeds[: days // HELD_OUT_SHARE], 20)
     _show("The faults that the rules were tuned on", outcomes, FAULTS)
     calm = scoring.share_good_of_calm(outcomes)
-    print(f"Of the undisturbed days with fixes up to {DENSE_S} s apart, {calm:.1%} are GOOD.\n")
+    print(f"Of the undisturbed days with fixes up to {DENSE_S} s apart, {calm:.1%} are GOOD.")
+    close_fixes = [each for each in outcomes if each.interval_s <= CLOSE_S]
+    print(f"With fixes up to {CLOSE_S} s apart, {scoring.share_good_of_calm(close_fixes):.1%} are.")
+    print(f"Of those days' GOOD ones, faults or not, {scoring.share_right_of_good(close_fixes):.1%} are right.\n")
     _show("The faults that were held out", held_out, HELD_OUT)
 
 

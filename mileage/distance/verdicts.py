@@ -40,6 +40,8 @@ OVERRULED_TIMES = 1.5
 """To be overruled, a counter must be off by this many times what the errors of the comparison explain."""
 SHORT_LEGS, SHORT_SHARE = 4, 0.4
 """One wrong fix makes two legs look short. This many, and this share of a run's, show a wrong counter."""
+BORNE_OUT_MM, BORNE_OUT_SHARE = 15_000_000, 0.02
+"""Fixes that follow the counter this far, to within this share, are not spoofed."""
 MANY_LEGS = 20
 """This many blind legs can show together that a counter rose too little, even if none does alone."""
 SPARSE_UNIT_MATCH = 0.2
@@ -360,6 +362,8 @@ def _beside_a_teleport(run: Run, verdict: Verdict, across: list[tuple[Run, Verdi
     If the counter agrees with the other side, the false one is this. If it agrees with neither, they cannot overrule
     it, unless they find it off by the same share.
     """
+    if _bears_out_its_fixes(run, verdict.unit):
+        return verdict
     for other_run, other in across:
         other_misfit = _misfit(other_run, other.unit)
         is_near = other.is_proven and other_misfit <= rises.UNIT_MATCH
@@ -372,6 +376,13 @@ def _beside_a_teleport(run: Run, verdict: Verdict, across: list[tuple[Run, Verdi
     if is_overruled and not any(_are_off_alike(verdict, other) for _, other in across):
         return Verdict(verdict.unit, verdict.scale.billed_at(verdict.unit), is_sound=False, may_be_spoofed=True)
     return structs.replace(verdict, may_be_spoofed=True)
+
+
+def _bears_out_its_fixes(run: Run, unit: float) -> bool:
+    """Whether the counter kept in step with the fixes for too long, and too closely, for them to be false."""
+    watched = run.legs.get(WATCHED, NO_TESTIMONY)
+    watched_mm = watched.gps.total_mm
+    return watched_mm >= BORNE_OUT_MM and abs(_surplus_mm(watched, unit)) <= watched_mm * BORNE_OUT_SHARE
 
 
 def _are_off_alike(verdict: Verdict, other: Verdict) -> bool:

@@ -164,3 +164,9 @@ def test_a_proven_unit_holds_where_gps_is_lost():
     track = drive(15, odometer=lambda at: 1000 + at / 10, every_s=60)
     assert estimate([*track, point(900 + 3600, None, odometer=1001.5 + 6)]).distance_m == 15_000 + 60_000
     assert estimate([*track, point(900 + 3600, None, odometer=1001.5 + 20)]).distance_m == 15_000  # not 200 km/h
+
+
+def test_a_teleport_does_not_excuse_a_stall_where_the_fixes_have_kept_in_step_with_the_counter():
+    before = drive(20, odometer=lambda at: 1000.05 + at)
+    after = drive(50, NOON + 1_210_000, 500, lambda at: 1020.05 + min(at - 500, 20))  # it stalls after 20 of 50 km
+    assert estimate(before + after).distance_m == pytest.approx(70_000, abs=300)
