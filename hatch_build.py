@@ -123,11 +123,15 @@ def _fields() -> Iterator[str]:
     yield "    object GET_FROZEN(object, const char *)"
     yield "    void SET_FIELD(object, const char *, object)"
     for path, some in RECORDS.items():
-        for node in ast.parse((ROOT / path).read_text()).body:
-            if isinstance(node, ast.ClassDef) and node.name in some:
-                yield from _class_of(node, f"C{node.name}", kinds)
-                if node.name in COPIED:
-                    yield from _class_of(node, f"CBoxed{node.name}", {})
+        classes = {
+            node.name: node for node in ast.parse((ROOT / path).read_text()).body if isinstance(node, ast.ClassDef)
+        }
+        for node in (each for each in classes.values() if each.name in some):
+            for base in map(ast.unparse, node.bases):  # it has the fields of a base class in the same file too
+                node.body += classes[base].body if base in classes else []
+            yield from _class_of(node, f"C{node.name}", kinds)
+            if node.name in COPIED:
+                yield from _class_of(node, f"CBoxed{node.name}", {})
 
 
 def _class_of(node: ast.ClassDef, name: str, kinds: dict[str, str]) -> Iterator[str]:

@@ -80,12 +80,13 @@ def _add(estimate: Estimate, points: list[Point], rules: EstimateRules, log: lis
     measured_points = estimate.measured_points
     for index in range(count):
         point = points[index]
-        if index >= instant_end and index + 1 < count and _time_ms(points[index + 1]) == point.time_ms:
+        time_ms = point.time_ms
+        if index >= instant_end and index + 1 < count and _time_ms(points[index + 1]) == time_ms:
             instant_end = same_instant.end_of(points, index)
             instant = same_instant.ordered(points[index:instant_end], gps, last_ms, rules)
         if index < instant_end:
             point = instant[index - instant_end]
-        time_ms = point.time_ms
+            time_ms = point.time_ms
         waiting = estimate.waiting
         is_quiet = waiting is not None and _is_quiet(last_ms, waiting.odometer_m, point)
         if waiting is not None and (not is_quiet or _has_stopped_rising(estimate, waiting, point)):

@@ -168,5 +168,6 @@ def test_a_proven_unit_holds_where_gps_is_lost():
 
 def test_a_teleport_does_not_excuse_a_stall_where_the_fixes_have_kept_in_step_with_the_counter():
     before = drive(20, odometer=lambda at: 1000.05 + at)
-    after = drive(50, NOON + 1_210_000, 500, lambda at: 1020.05 + min(at - 500, 20))  # it stalls after 20 of 50 km
-    assert estimate(before + after).distance_m == pytest.approx(70_000, abs=300)
+    parked = [point(1210 + 60 * minute, 500, 0, 1020.05) for minute in range(130)]
+    after = drive(50, NOON + 9_000_000, 500, lambda at: 1020.05 + min(at - 500, 20))  # it stalls after 20 of 50 km
+    assert estimate(before + parked + after).distance_m == pytest.approx(70_000, abs=300)
