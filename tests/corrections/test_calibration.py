@@ -142,7 +142,7 @@ def test_live_points_of_a_vehicle_with_no_factor_cost_no_further_query(office, s
         statements = []
 
         def note(_connection, _cursor, statement, *_):
-            statements.append(statement)
+            statements.append(str(statement))  # MySQL is given some as bytes
 
         sa.event.listen(store.engine, "before_cursor_execute", note)
         put(store, readings(2, 1000.1), vehicle)

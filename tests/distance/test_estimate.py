@@ -69,7 +69,7 @@ def test_the_python_api_takes_points_in_any_order_and_gives_days():
 
 def unplaced_m(*points):
     fold = Estimate()
-    fold.add(points, EstimateRules())
+    fold.add(list(points), EstimateRules())
     return fold.unplaced_mm / 1000
 
 
