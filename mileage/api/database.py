@@ -180,11 +180,10 @@ class Database(ForPython):
         as_of: int | Time | None = None,
         group: str | None = None,
         merged: bool = False,
-        spread: bool = False,
         total: bool = False,
     ) -> list[Row]:
         """The distance on the days from `first` to `last`, both included."""
-        form = grouped.Form(_one_of(daily.By, "by", by), merged, spread, total)
+        form = grouped.Form(_one_of(daily.By, "by", by), merged, total)
         then = None if as_of is None else feed.as_of(self._store, str(as_of))
         selection = replace(self._selection(first, last, vehicle, source, group), as_of=then)
         with snapshot(self._store.engine) as connection:

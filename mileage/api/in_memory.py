@@ -4,6 +4,7 @@ import datetime as dt
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import KW_ONLY, dataclass
+from itertools import pairwise
 from typing import TYPE_CHECKING, cast
 
 from mileage.api.frames import frame_of_days, is_frame, read_frame
@@ -13,9 +14,12 @@ from mileage.core.identity import folded, identify
 from mileage.core.messages import Message
 from mileage.core.point import Point, in_time_order, make_point
 from mileage.core.rules import EstimateRules
-from mileage.distance.between_days import Link, all_shares
+from mileage.distance import day_pieces
+from mileage.distance.between_days import Link, Share, all_shares
+from mileage.distance.doubt import Margin
 from mileage.distance.estimate import Estimate
-from mileage.distance.figure import figure, reasons
+from mileage.distance.figure import Figure, figure, guessed_mm, reasons
+from mileage.distance.shifts import Shift, placed, shifted
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -122,13 +126,18 @@ def _days(vehicle: str, points: list[Point], calendar: Calendar) -> Iterator[Day
     chain = [link for link in links if link.summary.has_edges]
     shares = dict(zip((link.date for link in chain), all_shares(chain, calendar), strict=True))
 
-    for link in links:
-        opening, closing = shares.get(link.date, (None, None))
-        result = figure(link.summary, opening, closing)
-        estimate = estimates[link.date]
+    summaries = {link.date: link.summary for link in links}
+    shifts = _shifts(chain, shares, calendar, rules)
+
+    for date in sorted({*summaries, *shifts}):
+        opening, closing = shares.get(date, (None, None))
+        result = figure(summaries[date], opening, closing) if date in summaries else Figure(0, 0, 0, 0, 0, 0, Margin())
+        if date in shifts:
+            result = shifted(result, guessed_mm(result.parts, opening), shifts[date])
+        estimate = estimates[date]
         yield Day(
             vehicle=vehicle,
-            date=link.date,
+            date=date,
             distance_km=result.distance_m / 1000,
             low_km=result.low_m / 1000,
             high_km=result.high_m / 1000,
@@ -141,3 +150,22 @@ def _days(vehicle: str, points: list[Point], calendar: Calendar) -> Iterator[Day
             quality=result.grade,
             reasons=tuple(map(str, reasons(result.flags))),
         )
+
+
+def _shifts(
+    chain: list[Link],
+    shares: dict[dt.date, tuple[Share | None, Share | None]],
+    calendar: Calendar,
+    rules: EstimateRules,
+) -> dict[dt.date, list[Shift]]:
+    """What each date gains or loses when the silences between these days are shared out."""
+    outlines = []
+    for date, summary, _ in chain:
+        distance_m = figure(summary, *shares[date]).distance_m
+        outlines.append(day_pieces.outline(date, "", summary, shares[date], distance_m, rules, calendar))
+    shifts = defaultdict[dt.date, list[Shift]](list)
+    for earlier, later in pairwise(outlines):
+        between = day_pieces.between(earlier, later)
+        for date, shift in placed(between, between, calendar, rules.max_sustained_kmh).items():
+            shifts[date].append(shift)
+    return dict(shifts)

@@ -95,7 +95,7 @@ class ClosedMonth:
         billed = self._read_billed(sorted(self._moved.only_by_later_days(self._month)))
         last_pieces = {vehicle: each.last_piece for vehicle, each in billed.items() if each.last_piece}
         suspects = self._moved.vehicles(self._month)
-        for timeline in self._meter.timelines(last_pieces, since=self._month.last):
+        for timeline in self._meter.timelines(last_pieces):
             if self._meter.last_piece(timeline) == last_pieces[timeline.key]:
                 suspects.discard(timeline.key)
         return sorted(suspects)

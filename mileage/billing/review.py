@@ -200,24 +200,24 @@ class Review:
             return
         month = self._meter.month
         periods = [use.period for use in uses]
-        for checked in odometers.checked(self._store, self._connection, timeline.key, readings):
-            check = checked.check
-            if not check or check.agrees or checked.reading.settles:
+        of_sources = odometers.checked(self._store, self._connection, timeline.key)
+        for reading, check, _ in (each for checks in of_sources for each in checks.compared):
+            if check.agrees or reading.settles:
                 continue
-            period = _last_overlapping(periods, check.since_ms, checked.reading.from_ms)
+            period = _last_overlapping(periods, check.from_ms, check.until_ms)
             if period is None:
                 continue
             detail = Message(
                 "the dashboard rose {rise_km:.1f} km, and {counted_km:.1f} km were counted",
                 rise_km=check.rise_m / 1000,
-                counted_km=(check.rise_m - check.missing_m) / 1000,
+                counted_km=check.counted_m / 1000,
             )
             yield Finding(
                 metres=abs(check.missing_m),
                 kind=FindingKind.READING,
                 vehicle=timeline.key,
-                first=max(month.first, timeline.calendar.date_of(check.since_ms)),
-                last=min(month.last, checked.date),
+                first=max(month.first, timeline.calendar.date_of(check.from_ms)),
+                last=min(month.last, timeline.calendar.date_of(check.until_ms - 1)),
                 customer=period.customer,
                 detail=detail,
             )
@@ -245,7 +245,6 @@ def _poor_days(use: Use) -> Iterator[Finding]:
     """
     for day in use.days:
         flags = day.flags & ~Flag.READING_DISAGREES.value  # that is a finding of its own
-        flags &= ~Flag.LEFT_SILENT.value
         if not day.metres:
             flags &= ~Flag.TOO_FEW_POINTS.value  # a lone report that adds nothing is no trouble
         is_disputed = day.flags & Flag.READING_DISAGREES.value

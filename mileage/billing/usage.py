@@ -18,7 +18,7 @@ from mileage.billing.plans import Plans
 from mileage.days.store import Store
 from mileage.db import labels
 from mileage.distance.doubt import Margin
-from mileage.distance.pieces import Piece
+from mileage.distance.pieces import Piece, by_date
 from mileage.timeline import rented, trips, vehicle_days, zones
 from mileage.timeline.day_figures import ADJUSTED, DayFigure
 from mileage.timeline.timeline import Timeline
@@ -158,10 +158,9 @@ class Meter:
                 return True
         return False
 
-    def timelines(self, vehicles: Iterable[str], since: date | None = None) -> Iterator[Timeline]:
-        """Give the vehicles' timelines in order, with the month's days read ahead, or only those from `since` on."""
-        dates = since or self.month.first, self.month.last
-        return map(Timeline, vehicle_days.read(self._store, self._connection, sorted(vehicles), None, dates))
+    def timelines(self, vehicles: Iterable[str]) -> Iterator[Timeline]:
+        """Give the vehicles' timelines in order."""
+        return map(Timeline, vehicle_days.read(self._store, self._connection, sorted(vehicles)))
 
     def use(self, timeline: Timeline, period: Assignment) -> Use:
         """Measure a period's days. That is enough for the review, but not for a price."""
@@ -193,7 +192,7 @@ class Meter:
         piece = next(timeline.pieces(self.until_ms - 1, self.until_ms))
         if piece.end_ms <= self.until_ms:
             return None
-        return structs.replace(piece, doubt=None, untimed_m=None)
+        return structs.replace(piece, doubt=None)
 
     def _reach(self, timeline: Timeline) -> Reach:
         """It goes out to the nearest dashboard reading on each side, since readings pin and settle the time between."""
@@ -243,12 +242,11 @@ class Meter:
                 day.zones = {zone: metres for zone, metres in not_private.items() if zone}
 
     def _by_day(self, period: Assignment, pieces: Iterable[Piece]) -> defaultdict[date, list[Piece]]:
-        """Cut the pieces to the period, and group them by day. One that is booked after it goes to its last day."""
-        last_day = self._store.calendar.date_of(period.until_ms - 1)
+        """Cut the pieces to the period, and at each midnight."""
         by_day = defaultdict[date, list[Piece]](list)
-        for piece in pieces:
-            if piece.metres and piece.day and period.overlaps(piece.start_ms, piece.end_ms):
-                by_day[min(piece.day, last_day)].append(piece.clipped(period.from_ms, period.until_ms))
+        driven = sorted((piece for piece in pieces if piece.metres), key=lambda piece: piece.start_ms)
+        for day, part in by_date(driven, period.from_ms, period.until_ms, self._store.calendar):
+            by_day[day].append(part)
         return by_day
 
     def _by_zone(self, pieces: list[Piece]) -> Counter[str]:

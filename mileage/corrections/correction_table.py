@@ -21,6 +21,9 @@ READINGS_REACH_MS = 35 * 86_400_000
 
 class CorrectionKind(StrEnum):
     EXCLUSION = "exclusion"
+    """Its points do not count, and the way across is still measured."""
+    STANDSTILL = "standstill"
+    """Nothing was driven in it."""
     READING = "reading"
     ADJUSTMENT = "adjustment"
     SERVICE = "service"
@@ -38,7 +41,7 @@ class Correction(NamedTuple):
     """Empty for every source."""
     from_ms: int = 0
     until_ms: int = 0
-    """A reading or a service has its instant in both, and an adjustment the two ends of its day.
+    """A reading, an adjustment or a service has its instant in both. With only a date, it has that day's two ends.
 
     A calibration has no end of its own: the vehicle's next one ends it.
     """

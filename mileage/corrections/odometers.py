@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from datetime import date, timedelta
+from datetime import timedelta
 from typing import Any, NamedTuple, TypeVar
 
 import sqlalchemy as sa
@@ -15,8 +15,10 @@ from mileage.days.day import Day, DayKey
 from mileage.days.store import Store
 from mileage.db.database import KEYS_PER_QUERY, batched, snapshot
 from mileage.distance.dashboard import Check
+from mileage.distance.pieces import END_MS, total_m
 from mileage.timeline import reading_checks
-from mileage.timeline.reading_checks import Checked
+from mileage.timeline.reading_checks import SourceChecks
+from mileage.timeline.timeline import Timeline
 
 Row = dict[str, Any]
 T = TypeVar("T")
@@ -63,9 +65,10 @@ def odometers(store: Store, vehicles: Sequence[str] | None) -> Iterator[Row]:
     yield from _for_each(store, vehicles, _odometer_row)
 
 
-def checked(store: Store, connection: sa.Connection, vehicle: str, readings: list[Correction]) -> list[Checked]:
-    """Check the vehicle's readings against its stored days. The connection must be a snapshot."""
-    return _checked(_Snapshot(store, connection, {}), vehicle, readings)
+def checked(store: Store, connection: sa.Connection, vehicle: str) -> list[SourceChecks]:
+    """Check the vehicle's readings against each of its sources. The connection must be a snapshot."""
+    timeline = Timeline.read(store, connection, vehicle)
+    return reading_checks.checked(timeline.vehicle, sorted(timeline.sources.values(), key=lambda each: each.source))
 
 
 def _distinct(store: Store, vehicles: sa.Select[str]) -> list[str]:
@@ -88,9 +91,9 @@ def _for_each(store: Store, vehicles: Sequence[str], find: Callable[[_Snapshot, 
 def _reading_rows(stored: _Snapshot, vehicle: str) -> list[Row]:
     readings = correction_table.of_vehicle(stored.connection, CorrectionKind.READING, vehicle)
     comparisons = defaultdict[int, list[Row]](list)
-    for one in _checked(stored, vehicle, readings):
-        if one.check:
-            comparisons[one.reading.entry].append(_comparison(one.reading, one.source, one.check))
+    for checks in checked(stored.store, stored.connection, vehicle):
+        for one in checks.compared:
+            comparisons[one.reading.entry].append(_comparison(one.reading.settles, checks.timeline.source, one.check))
 
     not_compared: Row = {"source": None, "dashboard_km": None, "counted_km": None, "result": "not compared"}
     rows = []
@@ -102,15 +105,19 @@ def _reading_rows(stored: _Snapshot, vehicle: str) -> list[Row]:
     return rows
 
 
-def _comparison(reading: Correction, source: str, check: Check) -> Row:
-    if reading.settles:
+def _comparison(settles: bool, source: str, check: Check) -> Row:
+    if settles:
         result = "settled"
     elif check.agrees:
         result = "agrees"
     else:
         result = "disagrees"
-    counted_m = check.rise_m - check.missing_m
-    return {"source": source, "dashboard_km": check.rise_m / 1000, "counted_km": counted_m / 1000, "result": result}
+    return {
+        "source": source,
+        "dashboard_km": check.rise_m / 1000,
+        "counted_km": check.counted_m / 1000,
+        "result": result,
+    }
 
 
 def _odometer_row(stored: _Snapshot, vehicle: str) -> Row:
@@ -132,22 +139,15 @@ def _odometer_row(stored: _Snapshot, vehicle: str) -> Row:
     return row
 
 
-def _checked(stored: _Snapshot, vehicle: str, readings: list[Correction], every_source: bool = False) -> list[Checked]:
-    keys = day_table.keys_of(stored.connection, vehicle, date.min, date.max) if readings else []
-    days = stored.days(keys)
-    adjustments = correction_table.of_vehicle(stored.connection, CorrectionKind.ADJUSTMENT, vehicle)
-    return list(reading_checks.checked(stored.store, stored.connection, days, readings, adjustments, every_source))
-
-
 def _by_dashboard(stored: _Snapshot, readings: list[Correction]) -> _Odometer:
     """The latest reading, plus what was measured since by the source that has seen the most."""
-    latest = readings[-1]
-    since_m = []
-    for one in _checked(stored, latest.billed_to, readings, every_source=True):
-        if one.reading == latest:
-            middle_of_place_m = (one.place.least_m + one.place.most_m) // 2
-            since_m.append(one.run.total_m - middle_of_place_m)
-    return _Odometer(latest.value_m + max(since_m, default=0), "dashboard", latest.from_ms)
+    last_entry = reading_checks.as_dashboard(readings)[-1].entry
+    (latest,) = (reading for reading in readings if reading.entry == last_entry)
+    since_m = [0]
+    for source in Timeline.read(stored.store, stored.connection, latest.billed_to).sources.values():
+        read_ms = source.place_of(latest).time_ms
+        since_m.append(total_m(source.outlined(read_ms, END_MS), read_ms, END_MS))
+    return _Odometer(latest.value_m + max(since_m), "dashboard", latest.from_ms)
 
 
 def _by_terminal(stored: _Snapshot, vehicle: str) -> _Odometer | None:
@@ -163,6 +163,7 @@ def _by_terminal(stored: _Snapshot, vehicle: str) -> _Odometer | None:
     rest_of_day_mm = closing.beyond.total_mm
     if day.closing:
         rest_of_day_mm += day.closing.parts.total_mm
+    rest_of_day_mm += 1000 * sum(sum(shift.parts) for shift in day.shifts if shift.start_ms >= closing.reading.time_ms)
     metres = reported_m + rest_of_day_mm // 1000 + _measured_after(stored.connection, key)
     return _Odometer(metres, "terminal", closing.reading.time_ms)
 

@@ -3,19 +3,11 @@
 from collections.abc import Collection, Mapping
 from datetime import date
 
-from mileage.distance.dashboard import Check, settlement
-from mileage.distance.doubt import NO_DOUBT, Doubt, by_chance, towards
+from mileage.distance.dashboard import Check
+from mileage.distance.doubt import NO_DOUBT, Doubt, by_chance
 
 DASHBOARD_M = 800
 """Two readings in whole km are off by at most this, 19 times in 20."""
-
-
-def disputed(check: Check, last_date: date) -> dict[date, Doubt]:
-    """For a reading that disagrees: how far each day's range must reach to hold what it would have if that settled.
-
-    `last_date` is that of the last day that was measured by the time of the reading.
-    """
-    return {day: towards(1000 * metres) for day, metres in settlement(check, last_date).items()}
 
 
 def settled(

@@ -244,7 +244,7 @@ def _is_notable(result: Row, added: list[Correction]) -> bool:
         return settles and not is_first
     rise_m = round(result["dashboard_km"] * 1000)
     counted_m = round(result["counted_km"] * 1000)
-    return not dashboard.Check(rise_m, rise_m - counted_m, {}).agrees
+    return not dashboard.agree(rise_m, counted_m)
 
 
 def _verdict(result: Row) -> Message:

@@ -52,7 +52,7 @@ def follow(tx: DayTransaction, rows: list[Correction]) -> None:
             refold_billed(tx, _days_with_points(tx, row))
         elif row.kind == CorrectionKind.CALIBRATION:
             follow_factors(tx, [row.billed_to])
-        elif row.kind in (CorrectionKind.READING, CorrectionKind.ADJUSTMENT):
+        elif row.kind in (CorrectionKind.READING, CorrectionKind.ADJUSTMENT, CorrectionKind.STANDSTILL):
             to_book.add(row.billed_to)
     book(tx, to_book)
 

@@ -20,13 +20,13 @@ from mileage.days import earlier_states
 from mileage.db import blobs
 from mileage.distance.between_days import Share
 from mileage.distance.day_pieces import Outline, outline
-from mileage.distance.doubt import GRADES, NO_DOUBT, Doubt, Margin
+from mileage.distance.doubt import GRADES, NO_DOUBT, NO_SLACK, Doubt, Margin, Slack
 from mileage.distance.estimate import Estimate
-from mileage.distance.figure import ABOUT_GUESSES, Figure, figure, guessed_mm
-from mileage.distance.handover import HandoverShare, with_handed
+from mileage.distance.figure import ABOUT_GUESSES, WITHOUT_WITNESS, Figure, figure, guessed_mm
 from mileage.distance.parts import Flag, Parts
-from mileage.distance.run_of_days import Cut
+from mileage.distance.reading_places import Place
 from mileage.distance.segments import Segments
+from mileage.distance.shifts import CARRIED, GUESSED, Shift, shifted
 from mileage.distance.summary import Summary
 
 FORMAT = 7
@@ -36,9 +36,6 @@ MARK = b"\x04"
 
 date_text = lru_cache(1024)(date.isoformat)
 """A date as SQL takes it. It is cached, since a batch asks for the same one for each vehicle."""
-
-_CARRIED = 3
-"""The place of the carried metres among a handover's four parts."""
 
 Spans = tuple[tuple[int, int], ...]
 """Periods, each up to but not including its end."""
@@ -74,8 +71,8 @@ class Kept(Struct, frozen=True, array_like=True, gc=False):
     def of_row(cls, shown: Figure, day: "Day") -> "Kept":
         """Take the measured parts and the flags in a day's row, and leave out what `Day.figure` will add again."""
         parts = [shown.odometer_m, shown.gps_m, shown.guessed_m, shown.carried_m]
-        for handed in day.handed:
-            parts = [metres - handed_m for metres, handed_m in zip(parts, handed.parts, strict=True)]
+        for shift in day.handed + day.shifts:
+            parts = [metres - shifted_m for metres, shifted_m in zip(parts, shift.parts, strict=True)]
         odometer_m, gps_m, guessed_m, carried_m = parts
         flags = shown.flags & ~day.booked.flags if day.booked else shown.flags
         return cls(Figure(odometer_m, gps_m, guessed_m, carried_m, flags), (day.opening, day.closing))
@@ -108,26 +105,39 @@ def _parts_of(share: Share | None) -> Parts:
 
 
 def _without_doubt(share: Share | None) -> Share | None:
-    return structs.replace(share, doubt=NO_DOUBT, untimed_mm=0) if share else None
+    return structs.replace(share, doubt=NO_DOUBT) if share else None
+
+
+class BookedAmount(Struct, frozen=True, array_like=True, gc=False):
+    """The metres that one correction books to a day, as in `dashboard.Amount`."""
+
+    entry: int
+    metres: int
+    from_ms: int = 0
+    until_ms: int = 0
+    """Both are 0 from the upgrade until the vehicle's days have been booked again."""
 
 
 class Booked(Struct, frozen=True, array_like=True, gc=False):
     """What the standing adjustments and readings give one day. It is assigned from their rows, never added to."""
 
-    adjustments: tuple[tuple[int, int], ...] = ()
-    """The id of each adjustment, and its metres."""
-    settlements: tuple[tuple[int, int], ...] = ()
-    """The id of each reading, and the metres that it books to this day."""
+    adjustments: tuple[BookedAmount, ...] = ()
+    settlements: tuple[BookedAmount, ...] = ()
     flags: int = 0
     disputed: Doubt = NO_DOUBT
     """How far its range must reach to hold the readings that disagree with it."""
     settled_doubt: Doubt | None = None
     """If it lies wholly in a period that a reading settles: the doubt that takes the place of its own."""
+    at_start: Slack = NO_SLACK
+    at_end: Slack = NO_SLACK
+    """The doubt about when at its two midnights, of settled metres that are shared by time."""
+    places: tuple[Place, ...] = ()
+    """Where its readings lie, if their own time leaves that open."""
 
     def applied_to(self, measured: Figure) -> Figure:
         """Return the figure with its adjustments, and then with what readings book and do to its range."""
-        by_adjustments_m = sum(metres for _, metres in self.adjustments)
-        by_readings_m = sum(metres for _, metres in self.settlements)
+        by_adjustments_m = sum(amount.metres for amount in self.adjustments)
+        by_readings_m = sum(amount.metres for amount in self.settlements)
         booked = measured.adjusted(by_adjustments_m).adjusted(by_readings_m, self.flags)
         margin = booked.margin
         if margin is None:
@@ -139,14 +149,16 @@ class Booked(Struct, frozen=True, array_like=True, gc=False):
             below_mm=max(doubt.below_mm, self.disputed.below_mm),
             above_mm=max(doubt.above_mm, self.disputed.above_mm),
         )
-        result = booked.with_margin(Margin.of(doubt, booked.distance_m, margin.earlier_m, margin.later_m))
-        if GRADES.index(result.grade) > GRADES.index(booked.grade):
+        at_start = margin.at_start.plus(self.at_start)
+        at_end = margin.at_end.plus(self.at_end)
+        result = booked.with_margin(Margin.of(doubt, booked.distance_m, at_start, at_end))
+        if GRADES.index(result.grade) > GRADES.index(booked.grade) and not self.flags:
             return result._replace(flags=result.flags | Flag.READING_DISAGREES.value)
         return result
 
     @property
-    def amounts(self) -> tuple[tuple[int, int], ...]:
-        """The id and the metres of every correction that gives the day something."""
+    def amounts(self) -> tuple[BookedAmount, ...]:
+        """What every correction gives the day."""
         return self.adjustments + self.settlements
 
 
@@ -190,8 +202,8 @@ class Day(Struct, array_like=True, gc=False, forbid_unknown_fields=True):
     kept: Kept | None = None
     """Set while `estimate` is an earlier method's. It must then be refolded before it takes a point."""
     booked: Booked | None = None
-    cuts: dict[int, Cut] | None = None
-    """Where each reading's instant falls in the day's own distance. Empty once the points have changed since."""
+    cuts: None = None
+    """Format 6 kept here where its readings lay. It is emptied as the day is read."""
 
     tail: list[Point] = field(default_factory=list)
     """The live points that came after its last chunk."""
@@ -206,8 +218,10 @@ class Day(Struct, array_like=True, gc=False, forbid_unknown_fields=True):
     """The further vehicles that its points count toward, if the key changed hands during the day."""
     spans: dict[str, Spans] | None = None
     """For each track that counts toward this day only in part, when it does."""
-    handed: tuple[HandoverShare, ...] = ()
+    handed: tuple[Shift, ...] = ()
     """What handovers add to it."""
+    shifts: tuple[Shift, ...] = ()
+    """What it gains and loses where a silence lies across midnight, or nothing was driven."""
 
     def pack(self) -> bytes:
         return CODEC.pack(self)
@@ -222,14 +236,14 @@ class Day(Struct, array_like=True, gc=False, forbid_unknown_fields=True):
     @property
     def is_void(self) -> bool:
         """Whether nothing stands on it, so that no report shows it. It stays for the points that were taken out."""
-        if self.counted_in or self.estimate.points or self.handed:
+        if self.counted_in or self.estimate.points or self.handed or self.shifts:
             return False
         return not (self.booked and self.booked.amounts)
 
     @property
     def can_be_journaled(self) -> bool:
         """Whether its figure is its own track's alone, by today's method. The journal can restore no other."""
-        if self.is_shared or self.members or self.kept or self.cuts:
+        if self.is_shared or self.members or self.kept:
             return False
         return self.estimate.points > 0
 
@@ -263,14 +277,16 @@ class Day(Struct, array_like=True, gc=False, forbid_unknown_fields=True):
         return [point for point in points if any(start <= point.time_ms < end for start, end in spans)]
 
     def outline(
-        self, key: DayKey, summary: Summary, rules: EstimateRules, calendar: Calendar, more_m: int = 0
+        self, key: DayKey, summary: Summary, rules: EstimateRules, calendar: Calendar, more_m: int | None = None
     ) -> Outline | None:
         """Return the day as a timeline sees it, or None if it is no neighbour to any day.
 
-        Its distance is as if no device had come or left, with `more_m` added.
+        Its distance is as if no device had come or left, with `more_m` added, or else the remainders of its handovers.
         """
         if not summary.has_edges or self.is_covered:
             return None
+        if more_m is None:
+            more_m = sum(shift.own_m for shift in self.handed)
         shares = self.opening, self.closing
         distance_m = self._by_its_points(summary).distance_m + more_m
         found = outline(key.date, key.source, summary, shares, distance_m, rules, calendar)
@@ -285,16 +301,18 @@ class Day(Struct, array_like=True, gc=False, forbid_unknown_fields=True):
         return structs.replace(summary, parts=self.kept.own_parts(), flags=flags, doubt=NO_DOUBT, causes=0)
 
     def figure(self, summary: Summary) -> Figure:
-        """Return what a report shows: what was measured, with its adjustments, and then with what readings book."""
+        """Return what a report shows: what the timeline has of the day, with what corrections book to it."""
         measured = self.measured(summary)
         return self.booked.applied_to(measured) if self.booked else measured
 
     def measured(self, summary: Summary) -> Figure:
-        """Return the figure before adjustments and readings: its points, its two shares, and what handovers add."""
+        """Return the figure before adjustments and readings: its points, its two shares, and its shifts."""
         own = self._by_its_points(summary)
-        if not self.handed:
+        if not self.estimate.points and (self.shifts or (self.booked and self.booked.settlements)):
+            own = own._replace(flags=own.flags & ~WITHOUT_WITNESS)  # its range says all that there is to say
+        if not (self.handed or self.shifts):
             return own
-        return with_handed(own, guessed_mm(own.parts, self.opening), self.handed)
+        return shifted(own, guessed_mm(own.parts, self.opening), self.handed + self.shifts)
 
     def guessed_m(self, guessed_m: int, carried_m: int) -> int:
         """Take those two columns of its row, and return how many metres are a guess in all.
@@ -303,10 +321,10 @@ class Day(Struct, array_like=True, gc=False, forbid_unknown_fields=True):
         """
         total_m = guessed_m
         own_carried_m = carried_m
-        for handed in self.handed:
-            if handed.parts[_CARRIED]:
-                own_carried_m -= handed.parts[_CARRIED]
-                total_m += handed.guessed_m
+        for shift in self.handed + self.shifts:
+            if shift.parts[CARRIED]:
+                own_carried_m -= shift.parts[CARRIED]
+                total_m += shift.guessed_m - shift.parts[GUESSED]
         if self.opening is not None and not self.opening.by_odometer:
             total_m += own_carried_m
         return total_m
@@ -322,6 +340,7 @@ CODEC = blobs.Codec[Day](Day, blobs.Format(Message("a day's state"), FORMAT))
 
 _ESTIMATE = Day.__struct_fields__.index("estimate")
 _CHECKPOINT = Day.__struct_fields__.index("checkpoint")
+_CUTS = Day.__struct_fields__.index("cuts")
 _ODOMETER = Estimate.__struct_fields__.index("odometer")
 _decode_fields = msgpack.Decoder(list[Any]).decode
 
@@ -331,6 +350,8 @@ def _converted(state: bytes) -> bytes:
     fields = _decode_fields(CODEC.format.unwrap(state))
     try:
         fields[_CHECKPOINT] = None
+        if len(fields) > _CUTS:
+            fields[_CUTS] = None
         estimate = fields[_ESTIMATE]
         if estimate[_ODOMETER] is not None:
             estimate[_ODOMETER] = earlier_states.odometer_of(estimate[_ODOMETER])

@@ -9,7 +9,8 @@ from collections.abc import Iterable
 from datetime import date
 from typing import NamedTuple
 
-from mileage.corrections.booking import follow_readings
+from mileage.corrections import booking
+from mileage.corrections.booking import Neighbourhood
 from mileage.days import day_table, sealed_neighbours
 from mileage.days.day import Day, DayKey
 from mileage.days.day_table import Span
@@ -29,13 +30,14 @@ class _NewShares(NamedTuple):
 def assign_boundaries(
     tx: DayTransaction, changed: Iterable[DayKey], handed_over: Iterable[DayKey] | None = None
 ) -> None:
-    """Measure again every stretch that the changed days take part in, then handovers, and then what readings book.
+    """Measure again every stretch that the changed days take part in, then handovers, and then what follows from those.
 
     All of it is assigned and never added, so a second call changes nothing. Handovers are looked for around
     `handed_over`, or else around every day that the transaction has changed.
     """
     dates_by_vehicle: dict[tuple[str, str], set[date]] = defaultdict(set)
-    for key in changed:
+    with_standstills = [key for key in tx.changed_from_ms if booking.has_standstill(tx, key)] if tx.corrected else []
+    for key in [*changed, *with_standstills]:
         dates_by_vehicle[key.source, key.vehicle].add(key.date)
 
     changed_spans: dict[tuple[str, str], Span] = {}
@@ -44,14 +46,17 @@ def assign_boundaries(
 
     for key in _load_neighbourhoods(tx, changed_spans):
         dates_by_vehicle[key.source, key.vehicle].add(key.date)
+    neighbourhoods = {}
     for (source, vehicle), span in changed_spans.items():
         keys = [DayKey(day, source, vehicle) for day in sorted(dates_by_vehicle[source, vehicle])]
-        _assign_shares(tx, [key for key in keys if key in tx.days], span)
+        keys = [key for key in keys if key in tx.days]
+        _assign_shares(tx, keys, span)
+        neighbourhoods[source, vehicle] = Neighbourhood(span, keys)
 
     if handed_over is None:
         handed_over = list(tx.changed_from_ms)
-    handovers.follow(tx, handed_over)
-    follow_readings(tx)
+    with_handovers = handovers.follow(tx, handed_over)
+    booking.follow(tx, neighbourhoods, with_handovers)
 
 
 def _load_neighbourhoods(tx: DayTransaction, spans: dict[tuple[str, str], Span]) -> list[DayKey]:

@@ -1,6 +1,6 @@
 """A day's `Margin` as the columns of its row, and what SQL can work out from them.
 
-All six are NULL for a day that was measured before there were ranges.
+All are NULL for a day that was measured before there were ranges.
 """
 
 from collections.abc import Sequence
@@ -29,11 +29,20 @@ def margin_of(values: Sequence[Any]) -> Margin | None:
 
 def low_m(day: str) -> str:
     """Return SQL for the low end of the range. `day` is the name that the query gives to `mileage_day`."""
-    return f"{day}.distance_m - {day}.below_m - {day}.earlier_m"
+    return f"{day}.distance_m - {_less_m(day)}"
 
 
 def high_m(day: str) -> str:
-    return f"{day}.distance_m + {day}.above_m + {day}.later_m"
+    return f"{day}.distance_m + {_more_m(day)}"
+
+
+def _less_m(day: str) -> str:
+    less_m = f"{day}.below_m + {day}.start_less_m + {day}.end_less_m"
+    return f"(CASE WHEN {less_m} > {day}.distance_m THEN {day}.distance_m ELSE {less_m} END)"
+
+
+def _more_m(day: str) -> str:
+    return f"({day}.above_m + {day}.start_more_m + {day}.end_more_m)"
 
 
 def grade(day: str = "mileage_day") -> str:
@@ -49,5 +58,5 @@ def grade(day: str = "mileage_day") -> str:
 
 def _is_within(day: str, percent: int, metres: int) -> str:
     """It is never true of a day with no range."""
-    sides = f"{day}.below_m + {day}.earlier_m", f"{day}.above_m + {day}.later_m"
-    return " AND ".join(f"({side} <= {metres} OR 100 * ({side}) <= {percent} * {day}.distance_m)" for side in sides)
+    sides = _less_m(day), _more_m(day)
+    return " AND ".join(f"({side} <= {metres} OR 100 * {side} <= {percent} * {day}.distance_m)" for side in sides)

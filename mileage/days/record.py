@@ -265,8 +265,6 @@ def _fold_estimates(tx: DayTransaction, billed: PointsByDay) -> list[DayKey]:
 
         tx.grow(key)
         tx.earliest_new_ms[key] = earliest_ms
-        if day.cuts:
-            day.cuts = {}
         if not day.estimate.points and not day.kept:
             day.rules_id = tx.first_rules_id(key)
 

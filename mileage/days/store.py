@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import sqlalchemy as sa
 
@@ -31,6 +32,11 @@ class Store:
     """None if that table is switched off."""
     dry_run_connection: sa.Connection | None = None
     """In a dry run, the one transaction that every other is a savepoint of."""
+
+    @cached_property
+    def top_kmh(self) -> float:
+        """The highest pace that a vehicle may keep up through a silence."""
+        return self.settings.estimate_rules().max_sustained_kmh
 
 
 def open_store(settings: Settings) -> Store:

@@ -188,7 +188,6 @@ class DayTransaction:
         day.estimate = Estimate()
         day.saved_ms = []
         day.kept = None
-        day.cuts = None
         day.estimate.add(points, self.rules(day))
         self.refolds += 1
 
@@ -314,13 +313,6 @@ class DayTransaction:
         self.changed_from_ms = {}
         self.requeued = set()
         self._tail_lengths_before = {}
-
-    def end_bound_tails(self) -> None:
-        """Store now what bound keys have sent, for whoever reads their tracks through the VIN's day alone."""
-        rows: list[tracks.ChunkRow] = []
-        for key in sorted(key for key, day in self.edited.items() if day.is_shared):
-            rows += tracks.end_tail(key, self.rewrite(key))
-        tracks.write(self.connection, rows)
 
     def _write_tails(self, keys: list[DayKey]) -> None:
         """Give each day a new token. What is new in its tail goes to the journal, or else the tail becomes a chunk."""

@@ -15,7 +15,7 @@ import sqlalchemy as sa
 from mileage.billing.months import Dates
 from mileage.billing.unbilled import Unbilled
 from mileage.changes import sequencer
-from mileage.corrections.booking import book, follow_readings
+from mileage.corrections import booking
 from mileage.days import day_schema, day_table, journal, saves, set_aside, tracks
 from mileage.days.day import Day, DayKey, TrackState
 from mileage.days.rounds import Work, attempt, load, some_days
@@ -245,15 +245,13 @@ def _compact(tx: DayTransaction, keys: list[DayKey]) -> None:
     with_saves = [key for key in owner_keys if key in tx.days and tx.days[key].saved_ms]
     saves.delete(tx.connection, {key: tx.rewrite(key) for key in with_saves})
 
-    handovers.follow(tx, [*keys, *owner_keys])
-    follow_readings(tx)
-    _place_readings(tx, [*keys, *owner_keys])
+    with_handovers = handovers.follow(tx, [*keys, *owner_keys])
+    booking.book(tx, with_handovers | _with_readings(tx, [*keys, *owner_keys]))
 
 
-def _place_readings(tx: DayTransaction, keys: list[DayKey]) -> None:
-    """Find again where readings fall in these days. Live points that came long after a reading left that undone."""
-    with_stale_cuts = [key for key in keys if key in tx.days and tx.days[key].cuts == {}]
-    book(tx, {key.vehicle for key in with_stale_cuts})
+def _with_readings(tx: DayTransaction, keys: list[DayKey]) -> set[str]:
+    """The vehicles whose readings may lie in these days. Live points that came long after one have left it in place."""
+    return {key.vehicle for key in keys if booking.may_hold_last_reading(tx, key)}
 
 
 def _seal(tx: DayTransaction, keys: list[DayKey]) -> set[DayKey]:
@@ -268,7 +266,7 @@ def _seal(tx: DayTransaction, keys: list[DayKey]) -> set[DayKey]:
         if key not in keys and set_aside.has(tx.connection, key):
             raise Unreadable(f"the day of its phone {key.vehicle}", "it is set aside too")
 
-    _place_readings(tx, to_seal)
+    booking.book(tx, _with_readings(tx, to_seal))
     tracks.delete(tx.connection, {key: tx.rewrite(key) for key in to_seal})
     cells.forget(tx.connection, to_seal)
     for family in billed_families:
@@ -283,7 +281,7 @@ def _seal(tx: DayTransaction, keys: list[DayKey]) -> set[DayKey]:
 
 def _is_empty(day: Day) -> bool:
     """Whether no point stands in its track, and no report shows it."""
-    return not day.points and (day.is_void or bool(day.counted_in))
+    return not (day.points or day.booked) and (day.is_void or bool(day.counted_in))
 
 
 def _family(tx: DayTransaction, key: DayKey) -> frozenset[DayKey]:

@@ -23,9 +23,10 @@ def day_key(primary: bool = True) -> list[sa.schema.SchemaItem]:
 def figures() -> list[sa.schema.SchemaItem]:
     """Return new columns for what a report shows of a day. `counted_in` is NULL if it shows the day at all.
 
-    The last six are its margin: see `days.margin_columns`.
+    The last eight are its margin: see `days.margin_columns`.
     """
-    margin = ("below_m", "above_m", "lasting_below_m", "lasting_above_m", "earlier_m", "later_m")
+    doubts = ("below_m", "above_m", "lasting_below_m", "lasting_above_m")
+    margin = (*doubts, "start_less_m", "start_more_m", "end_less_m", "end_more_m")
     parts = ("distance_m", "odometer_m", "gps_m", "guessed_m", "carried_m", "adjusted_m")
     return [
         sa.Column("counted_in", sa.String(64)),

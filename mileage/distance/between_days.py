@@ -1,7 +1,8 @@
-"""The stretch from one day's last point to the next day's first, and which of the two it is booked to.
+"""The stretch from one day's last point to the next day's first, and what each of the two gets of it.
 
 The odometer measures it if the two days' readings fit together, and GPS does otherwise. A drive across midnight is
-split by time: of 4 km from 23:59 to 00:03, the earlier day gets 1. A silence is carried, whole, to the later day.
+split by time: of 4 km from 23:59 to 00:03, the earlier day gets 1. A silence is measured as part of the later day,
+and `shifts` shares it out.
 """
 
 from collections.abc import Sequence
@@ -13,22 +14,18 @@ from msgspec import Struct, structs
 
 from mileage.core.calendar import Calendar
 from mileage.core.rules import EstimateRules
-from mileage.distance import rises, steps
+from mileage.distance import rises
 from mileage.distance.doubt import NO_DOUBT, Doubt, by_chance, towards
 from mileage.distance.gps import measure_gap
 from mileage.distance.legs import MISSED_MORE
 from mileage.distance.odometer_state import Reading
-from mileage.distance.parts import NOTABLE_MM, Flag, Parts
+from mileage.distance.parts import Flag, Parts
 from mileage.distance.summary import Edge, Summary
 from mileage.distance.totals import GpsTotals
 from mileage.distance.verdicts import Scale
 
 ODOMETER_REACH = timedelta(days=31)
 """How far back a day looks, past days without an odometer, for a reading to measure from."""
-LONG_SILENCE_SHARE = 0.25
-"""A day that carries this much, beside its own distance, from days without a report says little about itself."""
-WAKING_S = 300
-"""A tracker that wakes in mid-drive has missed up to this much of that drive."""
 UNEVEN = 0.15
 """Splitting a short stretch by time may be off by this share of its smaller part."""
 
@@ -48,8 +45,6 @@ class Share(Struct, frozen=True, array_like=True, gc=False):
     """The neighbour's reading has settled the doubt at this edge."""
     doubt: Doubt = NO_DOUBT
     """How far off `parts` may be."""
-    untimed_mm: int = 0
-    """Of a silence that is booked to the later day: what may have been driven before it, or during the earlier."""
 
 
 class Link(NamedTuple):
@@ -106,9 +101,6 @@ def shares(chain: Sequence[Link], index: int, calendar: Calendar) -> tuple[Share
         second = structs.replace(second, parts=second.parts + Parts(rise.end.change_mm), settles=opening.in_doubt)
         flags = 0
     second = structs.replace(second, parts=second.parts + Parts(-_billed_twice_mm(closing, opening, rise)))
-    carries_much = second.parts.carried_mm > max(NOTABLE_MM, later.summary.parts.total_mm * LONG_SILENCE_SHARE)
-    if carries_much and later.date - earlier.date > timedelta(days=1):
-        flags |= Flag.LONG_SILENCE.value
     return first, structs.replace(second, flags=flags)
 
 
@@ -214,15 +206,8 @@ def _split(
             )
 
     if is_carried:
-        untimed_mm = _untimed_mm(closing, opening, stretch_mm, gps, later.rules)
-        before_ms = calendar.midnight_ms(later.date) - start_ms
-        during_ms = calendar.end_ms(earlier.date) - start_ms
-        top_mm_per_ms = later.rules.max_sustained_kmh / 3.6
-        during_mm = min(untimed_mm, round(during_ms * top_mm_per_ms))
-        before_mm = min(untimed_mm, round(before_ms * top_mm_per_ms))
-        return (
-            Share(Parts(), by_odometer, end_ms, untimed_mm=during_mm),
-            Share(Parts(carried_mm=stretch_mm), by_odometer, start_ms, doubt=doubt, untimed_mm=before_mm),
+        return Share(Parts(), by_odometer, end_ms), Share(
+            Parts(carried_mm=stretch_mm), by_odometer, start_ms, doubt=doubt
         )
     earlier_mm = stretch_mm * (calendar.midnight_ms(later.date) - start_ms) // (end_ms - start_ms)
     later_mm = stretch_mm - earlier_mm
@@ -242,25 +227,6 @@ def _missed_by_a_still_counter(gps: GpsTotals, rise_mm: int, rules: EstimateRule
     if rises.is_short(rise_mm + rises.step_mm(rules), gps):
         return towards(gps.total_mm - rise_mm)
     return NO_DOUBT
-
-
-def _untimed_mm(closing: Edge, opening: Edge, stretch_mm: int, gps: GpsTotals, rules: EstimateRules) -> int:
-    """How much of a silence's distance may have been driven at any time in it.
-
-    A tracker that fell silent standing, and wakes at speed, has missed the start of that drive. And a vehicle that has
-    not moved may show one step of its counter.
-    """
-    if not gps.total_mm and stretch_mm <= rises.step_mm(rules):
-        return 0
-    if closing.anchor is None or opening.anchor is None:
-        return stretch_mm
-    waking = opening.anchor.fix
-    speeds = steps.speeds_kmh(closing.anchor.fix, waking, rules)
-    if speeds is None or speeds.low >= rules.drift_speed_kmh:
-        return stretch_mm
-    is_faster_on_waking = waking.speed_m_per_h == round(speeds.high * 1000)
-    missed_start_mm = round(speeds.high / 3.6 * WAKING_S * 1000) if is_faster_on_waking else 0
-    return max(0, stretch_mm - missed_start_mm)
 
 
 def _measured(length_mm: int, by_odometer: bool) -> Parts:

@@ -1,6 +1,7 @@
 """A measured day as pieces: those inside it, from its points, and those that lead to its neighbour.
 
-The pieces that are booked to a day add up to its figure, to the metre, and their doubts to its doubt.
+The pieces that were measured as part of a day add up to its measured figure, to the metre, and their doubts to its
+doubt.
 """
 
 from datetime import date
@@ -12,6 +13,7 @@ from msgspec import Struct
 from mileage.core.calendar import Calendar
 from mileage.core.point import Point
 from mileage.core.rules import EstimateRules
+from mileage.distance import drive_ends
 from mileage.distance.between_days import Share, edge_ms
 from mileage.distance.doubt import NO_DOUBT, Doubt, towards
 from mileage.distance.gps_state import DRIVEN, GAP, NO_FIX, STALE, STILL
@@ -95,7 +97,7 @@ def outline(
 def between(earlier: Outline | None, later: Outline | None) -> list[Piece]:
     """The pieces from one day's last report to the next day's first.
 
-    A drive across midnight is two pieces, one for each day. A silence is one, which is booked to the later day. With
+    A drive across midnight is two pieces, one for each day. A silence is one, which the later day measures. With
     no day on a side, the pieces reach to that end of time.
     """
     if earlier and later:
@@ -121,8 +123,18 @@ def _across_midnight(earlier: Outline, later: Outline) -> list[Piece]:
     if from_ms < first.time_ms:
         pieces.append(_beyond(later, first, from_ms, first.time_ms, start, first.position, silent))
         if silent:
-            pieces[-1].untimed_m = first.share.untimed_mm // 1000
+            before_kmh = _speed_kmh(earlier.summary.closing)
+            pieces[-1].pins = drive_ends.pins(pieces[-1], before_kmh, _speed_kmh(later.summary.opening))
     return pieces
+
+
+def _speed_kmh(edge: Edge) -> float:
+    """The speed at a day's first or last fix. With none reported, a vehicle that is on its way is taken to be slow."""
+    if edge.anchor is None:
+        return 0
+    if edge.anchor.fix.speed_m_per_h is not None:
+        return edge.anchor.fix.speed_m_per_h / 1000
+    return drive_ends.LEAST_KMH if edge.anchor.is_moving else 0
 
 
 def _after_last_day(day: Outline) -> list[Piece]:
@@ -170,6 +182,13 @@ def _doubt_beyond(day: Outline, end: End) -> Doubt:
     return end.share.doubt if end is day.first or end.metres else NO_DOUBT
 
 
+def as_one_piece(day: Outline) -> Piece:
+    """All of `inside` as one piece, for a caller that needs only its metres and its doubt. It takes no track."""
+    metres = day.distance_m - day.first.metres - day.last.metres
+    doubt = _doubt_by_last_report(day) + _unsettled(day.summary.opening, day.first) if day.has_range else None
+    return Piece(day.first.time_ms, day.last.time_ms, metres, day.date, day.source, silent=False, doubt=doubt)
+
+
 def inside(day: Outline, points: list[Point]) -> list[Piece]:
     """The pieces from a day's first report to its last, given its points in time order.
 
@@ -213,7 +232,26 @@ def inside(day: Outline, points: list[Point]) -> list[Piece]:
                 doubt=knot.doubt - doubt_at_start if day.has_range else None,
             )
         )
+    _pin_drive_ends(day, pieces)
     return pieces
+
+
+def _pin_drive_ends(day: Outline, pieces: list[Piece]) -> None:
+    """Give each silence among a day's pieces its pins. With no speed at an end, the piece beyond it gives the pace."""
+    for index, piece in enumerate(pieces):
+        if not (piece.silent and piece.metres):
+            continue
+        before_kmh = _speed_kmh(day.summary.opening)
+        if index:
+            before_kmh = _end_speed_kmh(pieces[index - 1], pieces[index - 1])
+        after_kmh = _end_speed_kmh(piece, pieces[min(index + 1, len(pieces) - 1)])
+        piece.pins = drive_ends.pins(piece, before_kmh, after_kmh)
+
+
+def _end_speed_kmh(piece: Piece, beside_its_end: Piece) -> float:
+    if piece.speed_m_per_h is not None:
+        return piece.speed_m_per_h / 1000
+    return 0 if beside_its_end.silent else beside_its_end.metres * 3600 / beside_its_end.duration_ms
 
 
 def _guesses_m(day: Outline, knots: list[_Knot]) -> list[int]:
@@ -231,9 +269,13 @@ def _knots(day: Outline, points: list[Point]) -> list[_Knot]:
         knots.append(_Knot(day.last.time_ms, 0, day.last.position, day.summary.has_odometer, guessed_mm=weight))
     knots[-1].metres = day.distance_m - day.last.metres
     knots[0].doubt = NO_DOUBT - _unsettled(day.summary.opening, day.first)  # so that the first step has it
-    closing_inside = day.last.share.doubt - _doubt_beyond(day, day.last)
-    knots[-1].doubt = day.summary.doubt + _unsettled(day.summary.closing, day.last) + closing_inside
+    knots[-1].doubt = _doubt_by_last_report(day)
     return knots
+
+
+def _doubt_by_last_report(day: Outline) -> Doubt:
+    closing_inside = day.last.share.doubt - _doubt_beyond(day, day.last)
+    return day.summary.doubt + _unsettled(day.summary.closing, day.last) + closing_inside
 
 
 def _unsettled(edge: Edge, end: End) -> Doubt:

@@ -80,6 +80,24 @@ def towards(other_mm: int) -> Doubt:
     return Doubt(below_mm=max(0, -other_mm), above_mm=max(0, other_mm))
 
 
+class Slack(NamedTuple):
+    """How many metres less, and how many more, may have been driven in a period, though the whole is right."""
+
+    less_m: int = 0
+    more_m: int = 0
+
+    def plus(self, other: "Slack") -> "Slack":
+        return Slack(self.less_m + other.less_m, self.more_m + other.more_m)
+
+    @property
+    def as_doubt(self) -> Doubt:
+        """As a lasting doubt. That is for a figure which is never added to the one on the other side of the cut."""
+        return Doubt(below_mm=1000 * self.less_m, above_mm=1000 * self.more_m)
+
+
+NO_SLACK = Slack()
+
+
 class Margin(NamedTuple):
     """The range around a figure for a period, in whole metres. These are the columns of a day's row."""
 
@@ -89,23 +107,35 @@ class Margin(NamedTuple):
     lasting_below_m: int = 0
     lasting_above_m: int = 0
     """The lasting doubts among those."""
-    earlier_m: int = 0
-    """Of a silence across the period's start: metres that are in the figure, and may have been driven before it."""
-    later_m: int = 0
-    """Of a silence across the period's end: metres that a later figure has, and may have been driven in this period."""
+    start_less_m: int = 0
+    start_more_m: int = 0
+    """If a silence lies across the period's start: how much less or more of it may have been driven after that."""
+    end_less_m: int = 0
+    end_more_m: int = 0
+    """The same for what may have been driven before the period's end."""
 
     @classmethod
-    def of(cls, doubt: Doubt, distance_m: int, earlier_m: int = 0, later_m: int = 0) -> "Margin":
-        """The margin that a doubt gives a distance. It never reaches below zero."""
+    def of(cls, doubt: Doubt, distance_m: int, at_start: Slack = NO_SLACK, at_end: Slack = NO_SLACK) -> "Margin":
+        """The margin that a doubt about how far, and the slack at a period's two ends, give its distance."""
         below_m = max(0, min(doubt.below_m, distance_m))
         return cls(
             below_m=below_m,
             above_m=doubt.above_m,
             lasting_below_m=min(_metres(doubt.below_mm), below_m),
             lasting_above_m=_metres(doubt.above_mm),
-            earlier_m=max(0, min(earlier_m, distance_m - below_m)),
-            later_m=later_m,
+            start_less_m=at_start.less_m,
+            start_more_m=at_start.more_m,
+            end_less_m=at_end.less_m,
+            end_more_m=at_end.more_m,
         )
+
+    @property
+    def at_start(self) -> Slack:
+        return Slack(self.start_less_m, self.start_more_m)
+
+    @property
+    def at_end(self) -> Slack:
+        return Slack(self.end_less_m, self.end_more_m)
 
     @property
     def doubt(self) -> Doubt:
@@ -118,14 +148,14 @@ class Margin(NamedTuple):
         )
 
     def low_m(self, distance_m: int) -> int:
-        return distance_m - self.below_m - self.earlier_m
+        return max(min(0, distance_m), distance_m - self.below_m - self.start_less_m - self.end_less_m)
 
     def high_m(self, distance_m: int) -> int:
-        return distance_m + self.above_m + self.later_m
+        return distance_m + self.above_m + self.start_more_m + self.end_more_m
 
     def grade(self, distance_m: int) -> str:
         """One of `GRADES`, by how far the range reaches from the figure."""
-        reach_m = max(self.below_m + self.earlier_m, self.above_m + self.later_m)
+        reach_m = max(distance_m - self.low_m(distance_m), self.high_m(distance_m) - distance_m)
         if reach_m <= GOOD_M or 100 * reach_m <= GOOD_PERCENT * distance_m:
             return "GOOD"
         if reach_m <= FAIR_M or 100 * reach_m <= FAIR_PERCENT * distance_m:

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 from mileage.core.messages import Message
 from mileage.distance.between_days import Share
-from mileage.distance.doubt import Margin, towards
+from mileage.distance.doubt import Doubt, Margin, towards
 from mileage.distance.parts import NOTABLE_MM, Flag, Parts
-from mileage.distance.summary import Summary
+from mileage.distance.summary import NAMED_FROM, Summary
 
 PARTLY_GUESSED, MUCH_GUESSED = 0.05, 0.25
 
@@ -35,7 +35,8 @@ REASONS = {
     Flag.SPREAD: Message("includes its share, by time, of a silence across midnight"),
     Flag.COARSE: Message("it rests on a few readings in whole kilometres, which may be one out"),
     Flag.GAP: Message("a gap in the positions may hide more or less than was guessed"),
-    Flag.LEFT_SILENT: Message("it fell silent, and some of what a later day carries may have been driven on this one"),
+    Flag.UNTIMED_READING: Message("a dashboard reading has only a date, and nothing tells when on it it was taken"),
+    Flag.UNSEEN_SETTLED: Message("includes its share, by time, of driving that only a dashboard reading shows"),
     Flag.MIDNIGHT: Message("its share of the way across midnight is in doubt"),
     Flag.CRAWLED: Message("it went to and fro so slowly that it may have been parked"),
 }
@@ -77,8 +78,8 @@ class Figure(NamedTuple):
 
     def with_margin(self, margin: Margin | None) -> "Figure":
         """The figure with this margin, as far as that does not reach below zero."""
-        if margin is not None and margin.low_m(self.distance_m) < 0:
-            margin = Margin.of(margin.doubt, self.distance_m, margin.earlier_m, margin.later_m)
+        if margin is not None and margin.below_m > self.distance_m:
+            margin = Margin.of(margin.doubt, self.distance_m, margin.at_start, margin.at_end)
         return self._replace(margin=margin)
 
     @property
@@ -113,27 +114,18 @@ def figure(summary: Summary, opening: Share | None, closing: Share | None) -> Fi
 
     metres = parts.in_metres()
     distance_m = sum(metres)
-    earlier_m = opening.untimed_mm // 1000 if opening else 0
-    later_m = closing.untimed_mm // 1000 if closing else 0
-    margin = Margin.of(doubt, distance_m, earlier_m, later_m)
+    margin = Margin.of(doubt, distance_m)
     if margin.grade(distance_m) != "GOOD":
-        flags |= _causes(margin, distance_m, causes, (opening, closing))
+        flags |= causes | _causes_in_shares(doubt, (opening, closing))
     return Figure(*metres, flags, 0, margin)
 
 
-def _causes(margin: Margin, distance_m: int, own_causes: int, shares: tuple[Share | None, Share | None]) -> int:
-    """The flags of what makes a range wide: each side's silence if it matters, and else the doubts about how far."""
-    reach_m = max(margin.below_m + margin.earlier_m, margin.above_m + margin.later_m)
+def _causes_in_shares(doubt: Doubt, shares: tuple[Share | None, Share | None]) -> int:
+    """The flags of the shares that have a good part of a day's doubt."""
     causes = 0
-    if 3 * margin.earlier_m >= reach_m:
-        causes |= Flag.CARRIED.value
-    if 3 * margin.later_m >= reach_m:
-        causes |= Flag.LEFT_SILENT.value
-    if 3 * max(margin.below_m, margin.above_m) >= reach_m:
-        causes |= own_causes
-        for share in shares:
-            if share and 4 * share.doubt.reach_m >= reach_m:
-                causes |= (Flag.CARRIED if share.parts.carried_mm else Flag.MIDNIGHT).value
+    for share in shares:
+        if share and NAMED_FROM * share.doubt.reach_m >= doubt.reach_m:
+            causes |= (Flag.CARRIED if share.parts.carried_mm else Flag.MIDNIGHT).value
     return causes
 
 

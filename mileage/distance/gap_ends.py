@@ -40,7 +40,7 @@ def review(gps: GpsState, gap: Gap, fix: Point, was_astray: bool, rules: Estimat
         if not steps.is_reachable(chord_m(landed, fix), since_s, rules.max_speed_kmh):
             landed = placed(landed, fix)
     has_left = gap.after.is_moving and landed is gap.after.fix
-    if not has_left and gap.before is not None and fix.speed_m_per_h is None:
+    if not has_left and fix.speed_m_per_h is None:
         has_left = chord_m(landed, fix) > rules.parked_radius_m
     after = Anchor(landed, confirmed=not gps.astray, shaky=gps.is_shaky(fix), is_moving=has_left and not gps.astray)
     if after != gap.after:

@@ -3,12 +3,12 @@
 Say a tracker reports at 12:01 and at 12:05, 4 km further on, and is moved from van A to van B at 12:02. Neither van's
 own points hold those 4 km. A gets a side of 1 km, and B one of 3 km.
 
-`sides` works the sides out from the device's track. `carved` puts them into a vehicle's timeline, and `handed` and
-`with_handed` make the same change to its days' figures.
+`sides` works the sides out from the device's track. `carved` puts them into a vehicle's timeline, and `handed`
+makes the same change to its days' figures.
 """
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from datetime import date, timedelta
+from datetime import date
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -17,15 +17,15 @@ from msgspec import Struct, structs
 from mileage.core.calendar import Calendar
 from mileage.core.point import Point
 from mileage.core.rules import EstimateRules
-from mileage.distance import timing
+from mileage.distance import shifts, timing
 from mileage.distance.between_days import Link, all_shares
-from mileage.distance.day_pieces import Outline, outline
-from mileage.distance.doubt import NO_DOUBT, Doubt, Margin
+from mileage.distance.day_pieces import Outline, inside, outline
+from mileage.distance.doubt import NO_DOUBT
 from mileage.distance.estimate import Estimate
-from mileage.distance.figure import ABOUT_GUESSES, Figure, about_guesses, figure
-from mileage.distance.parts import Flag
+from mileage.distance.figure import figure
 from mileage.distance.piece_sequence import Page, Pieces, PieceSequence
-from mileage.distance.pieces import BEGINNING_MS, END_MS, Metres, Piece, total_doubt, total_m
+from mileage.distance.pieces import BEGINNING_MS, END_MS, Piece, total_doubt, total_m
+from mileage.distance.shifts import Shift
 
 Tracks = Mapping[date, tuple[list[Point], EstimateRules]]
 """A device's points by day, with the rules that measure each day."""
@@ -53,27 +53,6 @@ class Side(Struct, array_like=True, gc=False):
         return self.piece.end_ms - 1 if self.arrives else self.piece.start_ms
 
 
-class HandoverShare(Struct, frozen=True, array_like=True, gc=False):
-    """What handovers add to a day. It is stored with the day."""
-
-    start_ms: int
-    end_ms: int
-    parts: Metres
-    guessed_m: int = 0
-    """All of its metres that are a guess, including any that are carried."""
-    is_own: bool = False
-    """It is spread over the day's own pieces."""
-    doubt: Doubt | None = None
-    """What it adds to the day's doubt, or takes off. None if it was measured before there were ranges."""
-    earlier_m: int | None = None
-    later_m: int | None = None
-    """If set, they replace those of the day's margin, since the silence across that midnight is replaced."""
-
-    @property
-    def own_m(self) -> int:
-        return sum(self.parts) if self.is_own else 0
-
-
 class _DeviceTimeline(NamedTuple):
     """A device's whole track, as if it had never changed vehicles."""
 
@@ -92,7 +71,7 @@ def sides(tracks: Tracks, instants: Sequence[int], source: str, calendar: Calend
     There is a list for the time before the first instant, one between each two, and one after the last.
     """
     days = _outlines(tracks, BEGINNING_MS, END_MS, source, calendar)
-    sequence = PieceSequence(lambda _: Page(days), lambda day: tracks[day.date][0])
+    sequence = PieceSequence(lambda _: Page(days), lambda day: inside(day, tracks[day.date][0]))
     if days:
         top_kmh = days[-1].rules.max_sustained_kmh
         device = _DeviceTimeline(sequence.pieces, days[0].first.time_ms, days[-1].last.time_ms, top_kmh)
@@ -151,14 +130,14 @@ def carved(silence: Piece, all_sides: Iterable[Side], calendar: Calendar) -> lis
     between the sides gets it, and all of it is in doubt. If one device left and another came, and both sides were
     measured, nothing is guessed.
     """
-    inside = _inside(silence, all_sides)
-    if not inside:
+    its_sides = _inside(silence, all_sides)
+    if not its_sides:
         return [silence]
     pieces: list[Piece] = []
     rests: list[Piece] = []
     reached_ms = silence.start_ms
     end_mark = Piece(silence.end_ms, silence.end_ms)
-    for piece in [*(side.piece for side in inside), end_mark]:
+    for piece in [*(side.piece for side in its_sides), end_mark]:
         if reached_ms < piece.start_ms:
             rest = Piece(reached_ms, piece.start_ms, source=silence.source)
             rest.day = calendar.date_of(piece.start_ms) if silence.day else None
@@ -170,9 +149,9 @@ def carved(silence: Piece, all_sides: Iterable[Side], calendar: Calendar) -> lis
         if piece.duration_ms > 0:
             pieces.append(piece)
         reached_ms = piece.end_ms
-    if rests and not _is_measured_replacement(inside[0], inside[-1]):
+    if rests and not _is_measured_replacement(its_sides[0], its_sides[-1]):
         longest = max(rests, key=lambda rest: rest.duration_ms)
-        longest.metres = max(0, silence.metres - sum(side.piece.metres for side in inside))
+        longest.metres = max(0, silence.metres - sum(side.piece.metres for side in its_sides))
         longest.guessed_m = longest.metres
         if silence.doubt is not None:
             longest.doubt = structs.replace(silence.doubt, below_mm=1000 * longest.metres, below_m2=0)
@@ -183,9 +162,7 @@ def _is_measured_replacement(first: Side, last: Side) -> bool:
     return not first.arrives and last.arrives and first.is_measured and last.is_measured
 
 
-def handed(
-    own: Pieces, all_sides: Sequence[Side], calendar: Calendar, top_kmh: float
-) -> Iterator[tuple[date, HandoverShare]]:
+def handed(own: Pieces, all_sides: Sequence[Side], calendar: Calendar) -> Iterator[tuple[date, Shift]]:
     """How the sides change a vehicle's days, given the timeline that its own points make.
 
     Each silence that holds a side is taken off its day, and the pieces that replace it are added to theirs. A side
@@ -196,109 +173,33 @@ def handed(
         for piece in own(side.probe_ms, side.probe_ms + 1):
             silences[piece.start_ms] = piece
     for _, silence in sorted(silences.items()):
-        inside = _inside(silence, all_sides)
-        if not inside:
+        its_sides = _inside(silence, all_sides)
+        if not its_sides:
             continue
-        replacing = carved(silence, inside, calendar)
-        changed_days = set[date]()
-        for piece in (_negated(silence), *replacing):
+        for piece in (shifts.negated(silence), *carved(silence, its_sides, calendar)):
             has_only_doubt = piece.day == silence.day and piece.doubt not in (None, NO_DOUBT)
             if piece.day and (piece.metres or has_only_doubt):
-                parts = piece.as_parts(calendar.midnight_ms(piece.day))
-                yield piece.day, HandoverShare(piece.start_ms, piece.end_ms, parts, piece.guessed_m, doubt=piece.doubt)
-                changed_days.add(piece.day)
-        if changed_days and total_doubt([silence, *replacing]) is not None:
-            yield from _at_midnights(silence, replacing, changed_days, calendar, top_kmh)
-        for side in inside:
+                yield piece.day, shifts.of_piece(piece, piece.day, calendar)
+        for side in its_sides:
             if side.own_m and side.own_day:
                 parts = (side.own_m, 0, 0, 0) if side.piece.by_odometer else (0, side.own_m, 0, 0)
                 doubt = None if side.piece.doubt is None else NO_DOUBT
-                yield side.own_day, HandoverShare(side.probe_ms, side.probe_ms, parts, is_own=True, doubt=doubt)
-
-
-def _negated(piece: Piece) -> Piece:
-    doubt = None if piece.doubt is None else NO_DOUBT - piece.doubt
-    return structs.replace(piece, metres=-piece.metres, guessed_m=-piece.guessed_m, doubt=doubt)
-
-
-def _at_midnights(
-    silence: Piece, replacing: list[Piece], changed_days: set[date], calendar: Calendar, top_kmh: float
-) -> Iterator[tuple[date, HandoverShare]]:
-    """Shares of no metres, for the days whose doubt about when is now that of the pieces which replace a silence."""
-
-    def booked_later_m(day: date, pieces: list[Piece]) -> int | None:
-        midnight_ms = calendar.midnight_ms(day)
-        if not silence.start_ms < midnight_ms <= silence.end_ms:
-            return None
-        booked_later = [piece for piece in pieces if piece.day and piece.day >= day]
-        return sum(timing.booked_later_m(piece, midnight_ms, top_kmh) for piece in booked_later)
-
-    # Metres that a day may not have at all cannot come off it a second time.
-    sure = [structs.replace(piece, metres=piece.metres - (piece.doubt or NO_DOUBT).below_m) for piece in replacing]
-    days = set(changed_days)
-    if silence.start_ms > BEGINNING_MS:
-        days.add(calendar.date_of(silence.start_ms))
-    for day in sorted(days):
-        earlier_m = booked_later_m(day, sure)
-        later_m = booked_later_m(day + timedelta(1), replacing)
-        is_replaced = silence.metres and (earlier_m, later_m) != (None, None)
-        if is_replaced or earlier_m or later_m:
-            share = HandoverShare(silence.start_ms, silence.end_ms, (0, 0, 0, 0), doubt=NO_DOUBT)
-            yield day, structs.replace(share, earlier_m=earlier_m, later_m=later_m)
-
-
-def with_handed(measured: Figure, guess_mm: int, handed: Sequence[HandoverShare]) -> Figure:
-    """A day's figure with its shares of handovers. `guess_mm` is how much of the measured figure is a guess.
-
-    No part goes below zero while another has something to give: the largest part makes it up.
-    """
-    parts = [measured.odometer_m, measured.gps_m, measured.guessed_m, measured.carried_m]
-    for share in handed:
-        parts = [metres + added_m for metres, added_m in zip(parts, share.parts, strict=True)]
-    for part in range(len(parts)):
-        largest = parts.index(max(parts))
-        if parts[part] < 0 < parts[largest]:
-            parts[largest] += parts[part]
-            parts[part] = 0
-    odometer_m, gps_m, guessed_m, carried_m = parts
-    result = Figure(odometer_m, gps_m, guessed_m, carried_m, measured.flags & ~ABOUT_GUESSES)
-    guess_mm += 1000 * sum(share.guessed_m for share in handed)
-    flags = result.flags | about_guesses(result.parts, guess_mm)
-    margin = _handed_margin(measured.margin, result.distance_m, handed)
-    if margin and not margin.later_m:
-        flags &= ~Flag.LEFT_SILENT.value
-    return result._replace(flags=flags, margin=margin)
-
-
-def _handed_margin(own: Margin | None, distance_m: int, handed: Sequence[HandoverShare]) -> Margin | None:
-    """None if the day, or any of its shares, was measured before there were ranges."""
-    if own is None:
-        return None
-    doubt, earlier_m, later_m = own.doubt, own.earlier_m, own.later_m
-    for share in handed:
-        if share.doubt is None:
-            return None
-        doubt += share.doubt
-        if share.earlier_m is not None:
-            earlier_m = share.earlier_m
-        if share.later_m is not None:
-            later_m = share.later_m
-    return Margin.of(doubt, distance_m, earlier_m, later_m)
+                yield side.own_day, Shift(side.probe_ms, side.probe_ms, parts, is_own=True, doubt=doubt)
 
 
 def _inside(silence: Piece, all_sides: Iterable[Side]) -> list[Side]:
     """The sides that lie in a piece, if it is silent. They are in order, without any that overlaps the one before."""
     if not silence.silent:
         return []
-    inside = []
+    found = []
     reached_ms = silence.start_ms
     for side in sorted(all_sides, key=lambda side: side.piece.start_ms):
         fits = reached_ms <= side.piece.start_ms and side.piece.end_ms <= silence.end_ms
         # A side of no length at an end of the silence may belong to the piece beyond that end. Its probe says.
         if fits and silence.start_ms <= side.probe_ms < silence.end_ms:
-            inside.append(side)
+            found.append(side)
             reached_ms = side.piece.end_ms
-    return inside
+    return found
 
 
 def _joined(device: _DeviceTimeline, from_ms: int, until_ms: int, day: date) -> Piece:
@@ -324,7 +225,7 @@ def _joined(device: _DeviceTimeline, from_ms: int, until_ms: int, day: date) -> 
         placed=all(piece.placed for piece in pieces),
         guessed_m=metres if silent else 0,
         doubt=(total_doubt(pieces) or NO_DOUBT) + slack.as_doubt,
-        untimed_m=None,
+        pins=pieces[0].pins if len(pieces) == 1 else (),
     )
 
 

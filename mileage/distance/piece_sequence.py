@@ -1,4 +1,4 @@
-"""One source's pieces over all of time. A track is replayed only when a piece inside its day is asked for.
+"""One source's pieces over all of time. Those inside a day are fetched only when one of them is asked for.
 
 The pieces are made a *run* at a time: either all those inside one day, or all those between two days.
 """
@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from mileage.core.point import Point
 from mileage.distance import day_pieces
 from mileage.distance.day_pieces import Outline
 from mileage.distance.pieces import BEGINNING_MS, END_MS, Piece
@@ -32,15 +31,15 @@ class PieceSequence:
     def __init__(
         self,
         page_at: Callable[[int], Page],
-        points_of: Callable[[Outline], list[Point]],
-        refined: Callable[[Piece], list[Piece]] = lambda silence: [silence],
+        inside: Callable[[Outline], list[Piece]],
+        refined: Callable[[list[Piece]], list[Piece]] = lambda run: run,
     ) -> None:
-        """`page_at` gives a page whose period holds an instant, and `points_of` gives a day's track.
+        """`page_at` gives a page whose period holds an instant, and `inside` the pieces among a day's reports.
 
-        `refined` may put other pieces in the place of each silent one.
+        `refined` may put other pieces, which cover the same time, in the place of each run.
         """
         self._page_at = page_at
-        self._points_of = points_of
+        self._inside = inside
         self._refined = refined
         self._page = Page(days=(), from_ms=0, until_ms=0)
         self._run_from = lru_cache(2 * REPLAYED_DAYS)(self._make_run)
@@ -78,13 +77,5 @@ class PieceSequence:
     def _make_run(self, start_ms: int) -> list[Piece]:
         earlier, later = self.around(start_ms)
         if earlier and start_ms < earlier.last.time_ms:
-            pieces = day_pieces.inside(earlier, self._points_of(earlier))
-        else:
-            pieces = day_pieces.between(earlier, later)
-        run = []
-        for piece in pieces:
-            if piece.silent:
-                run += self._refined(piece)
-            else:
-                run.append(piece)
-        return run
+            return self._refined(self._inside(earlier))
+        return self._refined(day_pieces.between(earlier, later))

@@ -1,11 +1,12 @@
 """What a timeline is made of: pieces that follow each other without a break, each with its whole metres."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from datetime import date
 
 from msgspec import Struct, structs
 
-from mileage.distance.doubt import Doubt
+from mileage.core.calendar import Calendar
+from mileage.distance.doubt import NO_DOUBT, Doubt
 
 Position = tuple[int, int]
 """Latitude and longitude, in units of 1e-7 degrees."""
@@ -27,7 +28,7 @@ class Piece(Struct, array_like=True, gc=False):
     end_ms: int
     metres: int = 0
     day: date | None = None
-    """The day that it is booked to. None before a source's first report and after its last."""
+    """The day as part of which it was measured. None before a source's first report and after its last."""
     source: str = ""
     start: Position | None = None
     end: Position | None = None
@@ -41,11 +42,9 @@ class Piece(Struct, array_like=True, gc=False):
     speed_m_per_h: int | None = None
     """The speed that was reported at its end."""
     pins: tuple[Pin, ...] = ()
-    """Instants in a silence at which a dashboard reading says how many of its metres were driven."""
+    """Instants inside it at which it is known how many of its metres had been driven, in order."""
     doubt: Doubt | None = None
     """How far off its metres may be. None if its day has no range, or if it has no day."""
-    untimed_m: int | None = None
-    """Of a silence between two days, the metres that may have been driven before its own day. None stands for all."""
 
     @property
     def duration_ms(self) -> int:
@@ -97,7 +96,6 @@ class Piece(Struct, array_like=True, gc=False):
             guessed_m=self.guessed_m * until_m // whole_m - self.guessed_m * from_m // whole_m,
             pins=tuple((pin_ms, pin_m - from_m) for pin_ms, pin_m in self.pins if from_ms < pin_ms < until_ms),
             doubt=self.doubt_between(from_ms, until_ms),
-            untimed_m=None,
         )
 
     def doubt_between(self, from_ms: int, until_ms: int) -> Doubt | None:
@@ -110,6 +108,17 @@ class Piece(Struct, array_like=True, gc=False):
         if self.metres:
             return doubt.share(self.metres_by(time_ms), self.metres)
         return doubt.share(time_ms - self.start_ms, self.duration_ms)
+
+    def emptied(self) -> "Piece":
+        """The same time and places, with nothing driven."""
+        doubt = None if self.doubt is None else NO_DOUBT
+        return structs.replace(self, metres=0, guessed_m=0, speed_m_per_h=None, pins=(), doubt=doubt)
+
+    def parts_of(self, part: "Piece") -> Metres:
+        """The metres of its part in one day, as that day shows them. Of a silence across midnight they are carried."""
+        if self.silent and part is not self:
+            return 0, 0, 0, part.metres
+        return part.as_parts(part.start_ms)
 
     def as_parts(self, midnight_ms: int) -> Metres:
         """Its metres as the day that starts at `midnight_ms` shows them. A silence from before that is all carried."""
@@ -140,8 +149,22 @@ def total_m(pieces: Iterable[Piece], from_ms: int, until_ms: int) -> int:
     return sum(piece.metres_by(until_ms) - piece.metres_by(from_ms) for piece in pieces)
 
 
+def by_date(pieces: Iterable[Piece], from_ms: int, until_ms: int, calendar: Calendar) -> Iterator[tuple[date, Piece]]:
+    """The pieces' parts in a period, cut at each midnight, each after its date. The pieces must be in order."""
+    day = date.min
+    end_ms = BEGINNING_MS
+    for piece in pieces:
+        start_ms = max(from_ms, piece.start_ms)
+        while start_ms < min(until_ms, piece.end_ms):
+            if start_ms >= end_ms:
+                day = calendar.date_of(start_ms)
+                end_ms = calendar.end_ms(day)
+            yield day, piece.clipped(start_ms, min(end_ms, until_ms))
+            start_ms = end_ms
+
+
 def total_doubt(pieces: Iterable[Piece]) -> Doubt | None:
-    """The sum of these pieces' doubts, or None if any is booked to a day that has no range."""
+    """The sum of these pieces' doubts, or None if any was measured as part of a day that has no range."""
     below_mm = above_mm = below_m2 = above_m2 = 0  # most pieces are a second long, so no object is made for each
     for piece in pieces:
         doubt = piece.doubt

@@ -5,42 +5,34 @@ may have stood until then, or have driven all along at its top pace of 130 km/h.
 """
 
 from collections.abc import Iterable
-from typing import NamedTuple
 
 from mileage.distance.between_days import UNEVEN
-from mileage.distance.doubt import Doubt
-from mileage.distance.pieces import Piece, total_doubt, total_m
+from mileage.distance.doubt import Slack
+from mileage.distance.pieces import BEGINNING_MS, END_MS, Piece, total_doubt, total_m
 
+MOST_MORE_MS = 86_400_000
+"""However long a silence is, at most this much driving is taken to lie on the other side of an instant."""
 UNLIKELY_TIMES = 20
 """A time that is given its share of a silence has over this many times that share at most once in this many cases."""
-
-
-class Slack(NamedTuple):
-    """How many metres less, and how many more, may have been driven in a period, though the whole is right."""
-
-    less_m: int = 0
-    more_m: int = 0
-
-    def plus(self, other: "Slack") -> "Slack":
-        return Slack(self.less_m + other.less_m, self.more_m + other.more_m)
-
-    @property
-    def as_doubt(self) -> Doubt:
-        """As a lasting doubt. That is for a figure which is never added to the one on the other side of the cut."""
-        return Doubt(below_mm=1000 * self.less_m, above_mm=1000 * self.more_m)
 
 
 def split_at(piece: Piece, time_ms: int) -> list[Piece]:
     """The part of a piece that a cut at this instant shares by time: that between its ends or pins on the two sides.
 
-    The list is empty if the piece has no metres, or if the instant is at a pin or is not inside it.
+    The list is empty if that part has no metres, or if the instant is at a pin or is not inside it.
     """
     if not (piece.metres > 0 and piece.start_ms < time_ms < piece.end_ms):
         return []
     (known_before_ms, _), (known_after_ms, _) = piece.known_around(time_ms)
     if known_before_ms == time_ms:
         return []
-    return [piece.clipped(known_before_ms, known_after_ms)]
+    part = piece.clipped(known_before_ms, known_after_ms)
+    return [part] if part.metres else []
+
+
+def spanning(sharing: list[Piece], time_ms: int) -> list[Piece]:
+    """These pieces, which share one distance by time, if they lie on both sides of the instant. Otherwise none."""
+    return sharing if sharing and sharing[0].start_ms < time_ms < sharing[-1].end_ms else []
 
 
 def of_period(at_start: list[Piece], at_end: list[Piece], from_ms: int, until_ms: int, top_kmh: float) -> Slack:
@@ -49,6 +41,15 @@ def of_period(at_start: list[Piece], at_end: list[Piece], from_ms: int, until_ms
     if at_end == at_start:
         return slack
     return slack.plus(of_share(at_end, from_ms, until_ms, top_kmh))
+
+
+def after(sharing: list[Piece], time_ms: int, top_kmh: float) -> Slack:
+    """The slack of all that follows an instant, given what is shared by time across it."""
+    return of_share(sharing, time_ms, END_MS, top_kmh)
+
+
+def before(sharing: list[Piece], time_ms: int, top_kmh: float) -> Slack:
+    return of_share(sharing, BEGINNING_MS, time_ms, top_kmh)
 
 
 def of_share(sharing: list[Piece], from_ms: int, until_ms: int, top_kmh: float) -> Slack:
@@ -64,7 +65,7 @@ def of_share(sharing: list[Piece], from_ms: int, until_ms: int, top_kmh: float) 
     outside_ms = sum(each.duration_ms for each in sharing) - inside_ms
     less_m = min(inside_m, reach_m(outside_ms, top_kmh) - outside_m)
     longer_m = _above_m(sharing) - _above_m(inside)  # the whole may be longer, and all of that may lie inside too
-    more_m = min(outside_m + longer_m, reach_m(inside_ms, top_kmh) - inside_m)
+    more_m = min(outside_m + longer_m, reach_m(inside_ms, top_kmh) - inside_m, reach_m(MOST_MORE_MS, top_kmh))
     return Slack(max(0, less_m), max(0, more_m))
 
 
@@ -76,14 +77,6 @@ def of_share_alone(part: Piece, top_kmh: float) -> Slack:
         return Slack(uneven_m, uneven_m)
     most_m = min(UNLIKELY_TIMES * metres, reach_m(part.duration_ms, top_kmh))
     return Slack(metres, max(0, most_m - metres))
-
-
-def booked_later_m(piece: Piece, midnight_ms: int, top_kmh: float) -> int:
-    """Of a silence that is booked to a day after this midnight, the metres that may have been driven before it."""
-    if not (piece.silent and piece.start_ms < midnight_ms <= piece.end_ms):
-        return 0
-    most_m = piece.metres if piece.untimed_m is None else piece.untimed_m
-    return max(0, min(most_m, reach_m(midnight_ms - piece.start_ms, top_kmh)))
 
 
 def reach_m(duration_ms: int, top_kmh: float) -> int:

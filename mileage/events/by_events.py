@@ -92,12 +92,11 @@ class Sums:
         return piece.start_ms if piece.metres else self._from_ms
 
     def _add_metres(self, vehicle: str, source: str, timeline: Timeline, spans: _Spans) -> None:
-        pieces = timeline.booked(self._first, self._last)
+        pieces = timeline.parts(self._from_ms, self._until_ms)
         rules = self._store.settings.estimate_rules()
         distances_m, estimates_m = shares(pieces, spans.driving, spans.all_time, rules)
-        for adjusted in timeline.adjusted(self._first, self._last):
-            if self._first <= adjusted.date <= self._last:
-                distances_m[self._bearer_of_adjustment(vehicle, adjusted.time_ms)] += adjusted.metres
+        for adjusted in timeline.adjusted(self._from_ms, self._until_ms):
+            distances_m[self._bearer_of_adjustment(vehicle, adjusted.time_ms)] += adjusted.metres
 
         for subjects, metres in distances_m.items():
             assert isinstance(subjects, tuple)

@@ -13,7 +13,6 @@ from typing import NamedTuple
 import sqlalchemy as sa
 from msgspec import structs
 
-from mileage.core import clock
 from mileage.days import day_table
 from mileage.days.store import Store
 from mileage.distance.pieces import END_MS
@@ -48,9 +47,7 @@ def derive(store: Store, connection: sa.Connection, changed_ms: dict[str, int]) 
     """
     keys = list(changed_ms)
     sealed_until_ms = _sealed_until_ms(store, connection, changed_ms)
-    today = clock.today(store.calendar.zone)
-    read_together = (today, today) if len(keys) > 1 else None
-    for vehicle in vehicle_days.read(store, connection, keys, None, read_together):
+    for vehicle in vehicle_days.read(store, connection, keys):
         timeline = Timeline(vehicle)
         yield _derive_vehicle(connection, timeline, changed_ms[vehicle.key], sealed_until_ms.get(vehicle.key, 0))
 

@@ -24,8 +24,8 @@ from mileage.distance.between_days import Share
 from mileage.distance.doubt import NO_DOUBT, Doubt
 from mileage.distance.figure import REASONS, Figure
 from mileage.distance.gps_state import Step
-from mileage.distance.handover import HandoverShare
 from mileage.distance.parts import Flag, Parts, rounded
+from mileage.distance.shifts import Shift
 from mileage.distance.stretches import ADJUSTED, GUESSED, METHODS, Stretch, replay
 from mileage.distance.summary import Summary
 from mileage.reports import itinerary, stretch_doubts
@@ -53,7 +53,7 @@ def explain(store: Store, scope: Scope, vehicle: str, when: date, source: str | 
             explanation = _rented_part(Timeline.read(store, connection, name), rentals, when, source)
         else:
             explanation = _whole_day(store, connection, _find_day(connection, name, when, source))
-        explanation = _with_untimed(explanation, *day_ms)
+        explanation = _with_slack(explanation, *day_ms)
         if explanation.is_sealed:
             return explanation
         timeline = Timeline.read(store, connection, explanation.key.vehicle, [explanation.key.source])
@@ -61,14 +61,13 @@ def explain(store: Store, scope: Scope, vehicle: str, when: date, source: str | 
         return replace(explanation, itinerary=list(features))
 
 
-def _with_untimed(explanation: Explanation, start_ms: int, end_ms: int) -> Explanation:
+def _with_slack(explanation: Explanation, start_ms: int, end_ms: int) -> Explanation:
     margin = explanation.figure.margin
     if margin is None:
         return explanation
-    silent_from_ms = explanation.points[-1].time_ms if explanation.points else end_ms
-    stretches = stretch_doubts.with_earlier(explanation.stretches, margin.earlier_m, start_ms)
-    stretches += stretch_doubts.of_later(margin.later_m, silent_from_ms, end_ms)
-    return replace(explanation, stretches=stretches)
+    at_start = stretch_doubts.of_slack(margin.at_start, start_ms)
+    at_end = stretch_doubts.of_slack(margin.at_end, end_ms)
+    return replace(explanation, stretches=at_start + explanation.stretches + at_end)
 
 
 def _find_day(connection: sa.Connection, vehicle: str, when: date, source: str | None) -> DayKey:
@@ -179,7 +178,7 @@ def _reason_for_share(share: Share) -> Message:
 
 
 def _with_handover_shares(stretches: list[Stretch], day: Day) -> list[Stretch]:
-    for share in day.handed:
+    for share in day.handed + day.shifts:
         reason = _reason_for_handover(share)
         of_share = _by_method(_parts_of(share.parts), share.start_ms, share.end_ms, reason, share.doubt or NO_DOUBT)
         is_before_the_track = share.end_ms <= day.estimate.first_ms
@@ -187,7 +186,7 @@ def _with_handover_shares(stretches: list[Stretch], day: Day) -> list[Stretch]:
     return stretches
 
 
-def _reason_for_handover(share: HandoverShare) -> Message:
+def _reason_for_handover(share: Shift) -> Message:
     if share.is_own:
         return Message("what its device's whole track gives beyond this part of it")
     if sum(share.parts) > 0:
@@ -198,9 +197,9 @@ def _reason_for_handover(share: HandoverShare) -> Message:
 def _adjustments(connection: sa.Connection, day: Day, figure: Figure, end_ms: int) -> list[Stretch]:
     """Give a stretch for each amount that is booked to the day, and one for what could not be taken off it."""
     booked = (day.booked or Booked()).amounts
-    reasons = log_report.reasons(connection, [entry for entry, _ in booked])
-    stretches = [_adjustment(end_ms, metres, reasons[entry]) for entry, metres in booked if metres]
-    not_taken_off_m = figure.adjusted_m - sum(metres for _, metres in booked)
+    reasons = log_report.reasons(connection, [amount.entry for amount in booked])
+    stretches = [_adjustment(end_ms, each.metres, reasons[each.entry]) for each in booked if each.metres]
+    not_taken_off_m = figure.adjusted_m - sum(amount.metres for amount in booked)
     if not_taken_off_m:
         stretches.append(_adjustment(end_ms, not_taken_off_m, Message("no more comes off than the day has")))
     return stretches

@@ -221,8 +221,7 @@ def _rented_now(store: Store, connection: sa.Connection, scope: Scope, whole: Fl
     known_plates = plates.read(connection, list(rows_by_vehicle))
     newest_days = day_table.read(connection, newest_keys)
 
-    read_ahead = whole.first, whole.date + timedelta(1)
-    for vehicle in vehicle_days.read(store, connection, list(rows_by_vehicle), None, read_ahead):
+    for vehicle in vehicle_days.read(store, connection, list(rows_by_vehicle)):
         for row in rows_by_vehicle[vehicle.key]:
             since = min(whole.first, row.last_date)
             rentals = scope.during(vehicle.key, store.calendar.midnight_ms(since), whole.now_ms + 1)

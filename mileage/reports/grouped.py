@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from datetime import date, timedelta
+from datetime import date
 from itertools import groupby, islice
 from typing import NamedTuple
 
@@ -22,18 +22,14 @@ from mileage.reports.daily import By, Row, Selection
 from mileage.reports.lines import DaysLine, Line, ShareLine, Totals
 from mileage.timeline import day_figures, rented, vehicle_days, zones
 from mileage.timeline.day_figures import DayFigure
-from mileage.timeline.spreading import spread
 from mileage.timeline.timeline import Timeline
 from mileage.vehicles import plates
 
 MERGED = "merged"
 """What a merged row has as its source."""
 VEHICLES_PER_QUERY = 200
-READ_AHEAD_DAYS = 62
 MAX_SORTED_ROWS = 1_000_000
-NOT_FOR_CUSTOMERS = Message(
-    "a customer's token sees no zones, groups, drivers, countries, spread km or earlier figures"
-)
+NOT_FOR_CUSTOMERS = Message("a customer's token sees no zones, groups, drivers, countries or earlier figures")
 
 _ZONE_COLUMNS = ["date", "vehicle", "source", "zone", "distance_km", "estimated_km", "plate"]
 _RENAMED_FOR_GROUPS = {"vehicle": "group", "plate": "vehicles"}
@@ -46,8 +42,6 @@ class Form:
     by: By = By.DAY
     merged: bool = False
     """Merge each vehicle's sources by priority."""
-    spread: bool = False
-    """Share a silence across midnight among its days."""
     total: bool = False
     """End with a total for each source."""
 
@@ -124,27 +118,21 @@ _CUT_WORDS = {
 
 def _check(scope: Scope, selection: Selection, form: Form) -> None:
     """Refuse options that do not go together, and those that are not for a customer."""
-    if selection.as_of and (form.merged or form.spread or form.by.is_cut):
+    if selection.as_of and (form.merged or form.by.is_cut):
         cut = form.by if form.by.is_cut else By.ZONE
         message = Message(
-            "only the days' figures are kept as they stood, so that cannot be merged, spread or by {cut}",
+            "only the days' figures are kept as they stood, so that cannot be merged or by {cut}",
             cut=_CUT_WORDS[cut],
         )
         raise MileageError(message)
-    if form.spread and form.by in by_events.COLUMNS:
-        raise MileageError(
-            Message(
-                "a report by {by} books a silence to its day of return, and cannot be spread", by=_CUT_WORDS[form.by]
-            )
-        )
     if selection.source and form.merged:
         raise MileageError(Message("a merged report is of every source: leave out either the source or merged"))
-    if scope.customer and (selection.as_of or form.spread or form.by.is_cut or form.by is By.GROUP):
+    if scope.customer and (selection.as_of or form.by.is_cut or form.by is By.GROUP):
         raise MileageError(NOT_FOR_CUSTOMERS)
 
 
 def _is_one_query(scope: Scope, form: Form) -> bool:
-    needs_timelines = form.merged or form.spread or scope.customer
+    needs_timelines = form.merged or scope.customer
     return form.by in (By.DAY, By.MONTH, By.PERIOD) and not needs_timelines
 
 
@@ -232,13 +220,8 @@ def _whole_days(store: Store, connection: sa.Connection, selection: Selection, f
         for vehicle, all_sources in batch:
             for name, sources in _timelines(all_sources, form).items():
                 figures = stored.get((vehicle, sources[0]), [])
-                has_several_sources = len(sources) > 1
-                if has_several_sources or form.spread:
-                    timeline = Timeline.read(store, connection, vehicle, sources)
-                    if has_several_sources:
-                        figures = timeline.figures(first, last)
-                    if form.spread:
-                        figures = spread(timeline, figures, first, last)
+                if len(sources) > 1:
+                    figures = Timeline.read(store, connection, vehicle, sources).figures(first, last)
                 yield _SourceDays(vehicle, name, figures)
 
 
@@ -248,9 +231,7 @@ def _rented_days(
     """Give the part of each vehicle's days for which a customer had it."""
     first, last = selection.measurable
     sources_by_vehicle = selection.sources(connection)
-    is_short = (last - first).days < READ_AHEAD_DAYS
-    read_ahead = (first, last + timedelta(1)) if is_short else None
-    for vehicle in vehicle_days.read(store, connection, list(sources_by_vehicle), None, read_ahead):
+    for vehicle in vehicle_days.read(store, connection, list(sources_by_vehicle)):
         rentals = scope.during(vehicle.key, *selection.instants_ms(store.calendar))
         for name, sources in _timelines(sources_by_vehicle[vehicle.key], form).items():
             timeline = rented.timeline_of(vehicle.only(sources), rentals)
@@ -305,7 +286,7 @@ def _by_zone(
         plate = known_plates.at(vehicle, store.calendar.end_ms(last) - 1)
         for name, sources in _timelines(all_sources, form).items():
             timeline = Timeline.read(store, connection, vehicle, sources)
-            for zone, distance_m, estimated_m in zones.shared(timeline, areas, first, last, form.spread):
+            for zone, distance_m, estimated_m in zones.shared(timeline, areas, first, last):
                 yield ShareLine(selection.label, vehicle, name, distance_m, estimated_m, zone=zone, plate=plate)
 
 

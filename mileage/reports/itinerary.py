@@ -60,23 +60,13 @@ def features(
 
 
 def _items(timeline: Timeline, day: date, from_ms: int, until_ms: int) -> list[ItineraryItem]:
-    """Give the day's items within one period. One that ends in the day also has its part of what a later day books."""
+    """Give the day's items within one period."""
     midnight_ms = timeline.calendar.midnight_ms(day)
     end_ms = timeline.calendar.end_ms(day)
-    period_ends_in_the_day = until_ms <= end_ms
-
-    def belongs(piece: Piece) -> bool:
-        if piece.day is None:
-            return False
-        return piece.day == day or (period_ends_in_the_day and piece.day > day)
-
-    pieces = rented.pieces(timeline, from_ms, until_ms)(midnight_ms - 1, end_ms)
+    pieces = rented.pieces(timeline, from_ms, until_ms)(midnight_ms, end_ms)
+    parts = (piece.clipped(midnight_ms, end_ms) for piece in pieces if piece.day)
     stop_ms = int(timeline.vehicle.store.settings.mileage_trip_stop.total_seconds() * 1000)
-    items = spells(filter(belongs, pieces), stop_ms)
-    if items and items[0].kind == STOP and not items[0].metres:  # it may have stood since any earlier day
-        first_piece = items[0].pieces[0]
-        items[0].pieces[0] = first_piece.clipped(min(midnight_ms, first_piece.end_ms - 1), END_MS)
-    return items
+    return spells(parts, stop_ms)
 
 
 def _feature(item: ItineraryItem, day: date, calendar: Calendar, odometer: _Odometer) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from mileage.core.messages import Message
 from mileage.days.day import Booked, Day
 from mileage.distance.between_days import Share
-from mileage.distance.doubt import NO_DOUBT, Doubt, towards
+from mileage.distance.doubt import NO_DOUBT, Doubt, Slack, towards
 from mileage.distance.figure import REASONS
 from mileage.distance.gps_state import NAMED_M
 from mileage.distance.parts import Flag
@@ -13,7 +13,7 @@ from mileage.distance.stretches import ADJUSTED, CARRIED, ODOMETER, Stretch
 from mileage.distance.summary import Edge, Summary
 
 _DOUBTFUL_EDGE = Message("a doubtful odometer reading, which no neighbouring day has settled")
-_EARLIER = Message("some of it may have been driven before this day")
+_EITHER_SIDE = Message("nobody saw on which side of midnight some km were driven")
 _SETTLED = Message("dashboard readings settle this day, and leave this much in doubt")
 
 
@@ -55,15 +55,6 @@ def with_readings(measured: list[Stretch], adjustments: list[Stretch], booked: B
     return measured + adjustments + disputed
 
 
-def with_earlier(stretches: list[Stretch], earlier_m: int, midnight_ms: int) -> list[Stretch]:
-    """Let the carried stretch reach down by what may have been driven before the day."""
-    for index, stretch in enumerate(stretches):
-        if stretch.method == CARRIED:
-            doubt = Doubt(1000 * (stretch.doubt.below_m + earlier_m), 1000 * stretch.doubt.above_m)
-            return [*stretches[:index], replace(stretch, doubt=doubt), *stretches[index + 1 :]]
-    return of_no_length(Doubt(below_mm=1000 * earlier_m), midnight_ms, midnight_ms, CARRIED, _EARLIER) + stretches
-
-
-def of_later(later_m: int, silent_from_ms: int, end_ms: int) -> list[Stretch]:
-    """Give the stretch for what a later day carries, and may have been driven on this one."""
-    return of_no_length(Doubt(above_mm=1000 * later_m), silent_from_ms, end_ms, CARRIED, REASONS[Flag.LEFT_SILENT])
+def of_slack(slack: Slack, midnight_ms: int) -> list[Stretch]:
+    """Give the stretch for the doubt on which side of a midnight some metres were driven."""
+    return of_no_length(slack.as_doubt, midnight_ms, midnight_ms, CARRIED, _EITHER_SIDE)

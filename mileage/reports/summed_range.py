@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from mileage.distance.doubt import Doubt
+from mileage.distance.doubt import Doubt, Slack
 from mileage.distance.figure import WITHOUT_WITNESS
 from mileage.timeline.day_figures import DayFigure
 
@@ -20,8 +20,10 @@ class SummedRange(NamedTuple):
     lasting_above_m: Any
     below_m2: Any
     above_m2: Any
-    first_earlier: str
-    last_later: str
+    start_less: str
+    start_more: str
+    end_less: str
+    end_more: str
     """A date and then its metres, such as `2026-06-02150`, so that MIN and MAX find the first day's and the last's."""
 
     @staticmethod
@@ -36,8 +38,8 @@ class SummedRange(NamedTuple):
             sa.func.sum(day.lasting_above_m),
             _sum_of_chance_squares(day.below_m, day.lasting_below_m),
             _sum_of_chance_squares(day.above_m, day.lasting_above_m),
-            sa.func.min(date_text.concat(sa.cast(day.earlier_m, sa.String))),
-            sa.func.max(date_text.concat(sa.cast(day.later_m, sa.String))),
+            *(sa.func.min(date_text.concat(sa.cast(each, sa.String))) for each in (day.start_less_m, day.start_more_m)),
+            *(sa.func.max(date_text.concat(sa.cast(each, sa.String))) for each in (day.end_less_m, day.end_more_m)),
         ]
 
     def put_into(self, figure: DayFigure) -> None:
@@ -51,8 +53,12 @@ class SummedRange(NamedTuple):
             below_m2=int(self.below_m2),
             above_m2=int(self.above_m2),
         )
-        figure.earlier_m = int(self.first_earlier[_DATE_LENGTH:])
-        figure.later_m = int(self.last_later[_DATE_LENGTH:])
+        figure.at_start = Slack(_metres(self.start_less), _metres(self.start_more))
+        figure.at_end = Slack(_metres(self.end_less), _metres(self.end_more))
+
+
+def _metres(dated: str) -> int:
+    return int(dated[_DATE_LENGTH:])
 
 
 def _sum_of_chance_squares(whole_m: sa.ColumnElement[int], lasting_m: sa.ColumnElement[int]) -> sa.ColumnElement[Any]:

@@ -10,11 +10,11 @@ from msgspec import Struct, field
 
 from mileage.core.messages import Message
 from mileage.days import margin_columns
-from mileage.distance.doubt import NO_DOUBT, Doubt, Margin
+from mileage.distance.doubt import NO_DOUBT, NO_SLACK, Doubt, Margin, Slack
 from mileage.distance.drives import stands
 from mileage.distance.figure import ABOUT_GUESSES, WITHOUT_WITNESS, about_guesses, grade
 from mileage.distance.parts import Flag, Parts
-from mileage.distance.pieces import Piece
+from mileage.distance.pieces import Piece, total_doubt
 
 ODOMETER, GPS, GUESSED, CARRIED, ADJUSTED = range(5)
 """The places in `DayFigure.parts`."""
@@ -24,7 +24,7 @@ COLUMNS = (*PART_COLUMNS, "driving_s", "points", "flags", "rules_id", *margin_co
 NO_RANGE = Message("Days that an earlier release measured have no range until they are recomputed.")
 
 _MARGIN_START = COLUMNS.index(margin_columns.NAMES[0])
-_ABOUT_MISSING_REPORTS = ABOUT_GUESSES | (Flag.LONG_SILENCE | Flag.TOO_FEW_POINTS).value
+_ABOUT_MISSING_REPORTS = ABOUT_GUESSES | (Flag.LONG_SILENCE | Flag.SPREAD | Flag.TOO_FEW_POINTS).value
 """The flags that say what one source missed, which another may have seen."""
 
 
@@ -46,9 +46,9 @@ class DayFigure(Struct, gc=False):
     """The guessed metres, with the part of the carried metres that is a guess. A row does not say."""
     doubt: Doubt | None = NO_DOUBT
     """How far off the metres may be. None if any day behind it has no range."""
-    earlier_m: int = 0
-    later_m: int = 0
-    """As in `Margin`. These three are the `margin` before any rounding, so a sum is the same however it is made."""
+    at_start: Slack = NO_SLACK
+    at_end: Slack = NO_SLACK
+    """The doubt about when at its two ends. With `doubt` they are the `margin` unrounded, so all sums agree."""
     has_witness: bool = False
     """It is a sum, of which some day had enough points. Its range alone then grades it."""
 
@@ -61,13 +61,13 @@ class DayFigure(Struct, gc=False):
         """The range around the metres as they are now, or None if it has none. It may be assigned."""
         if self.doubt is None:
             return None
-        return Margin.of(self.doubt, self.metres, self.earlier_m, self.later_m)
+        return Margin.of(self.doubt, self.metres, self.at_start, self.at_end)
 
     @margin.setter
     def margin(self, margin: Margin | None) -> None:
         self.doubt = margin.doubt if margin else None
-        self.earlier_m = margin.earlier_m if margin else 0
-        self.later_m = margin.later_m if margin else 0
+        self.at_start = margin.at_start if margin else NO_SLACK
+        self.at_end = margin.at_end if margin else NO_SLACK
 
     @property
     def grade(self) -> str:
@@ -89,12 +89,12 @@ class DayFigure(Struct, gc=False):
 
         Another figure of the same date is added as by `add_apart`.
         """
-        earlier_m = self.earlier_m
-        follows_on = date.min < self.date < other.date
+        at_start = self.at_start if self.date > date.min else other.at_start
+        follows_on = self.date < other.date
         self.add_apart(other)
         if follows_on:
-            self.earlier_m = earlier_m
-            self.later_m = other.later_m
+            self.at_start = at_start
+            self.at_end = other.at_end
 
     def add_apart(self, other: "DayFigure") -> None:
         """Add a figure of another vehicle, or of a period that does not follow on. The ends of both stay in doubt.
@@ -102,9 +102,9 @@ class DayFigure(Struct, gc=False):
         The sum has the flags of both, and the date and the rules of the other.
         """
         self.has_witness = self._is_witnessed() or other._is_witnessed()
+        self.at_start = self._slack().plus(other._slack())
+        self.at_end = NO_SLACK
         self.doubt = self.doubt + other.doubt if self.doubt and other.doubt else None
-        self.earlier_m += other.earlier_m
-        self.later_m += other.later_m
         self.date = other.date
         self.rules_id = other.rules_id
         for part, metres in enumerate(other.parts):
@@ -117,21 +117,15 @@ class DayFigure(Struct, gc=False):
         self.flags |= other.flags
         self.then_open = self.then_open or other.then_open
 
+    def _slack(self) -> Slack:
+        """The slack of both ends, of which no more can come off than it has."""
+        less_m, more_m = self.at_start.plus(self.at_end)
+        if not less_m:
+            return Slack(0, more_m)
+        return Slack(max(0, min(less_m, self.metres - (self.doubt or NO_DOUBT).below_m)), more_m)
+
     def _is_witnessed(self) -> bool:
         return self.has_witness or (self.points > 0 and not self.flags & WITHOUT_WITNESS)
-
-    def add_piece(self, piece: Piece, sign: int) -> None:
-        """Add a piece as carried metres if `sign` is 1, or take it off if it is -1.
-
-        The piece is the part of a silence that a period's edge cuts off its day, or gives to an earlier one.
-        """
-        self.add(CARRIED, sign * piece.metres, piece.source)
-        self.all_guesses_m += sign * piece.guessed_m
-        missing_m = -self.parts[CARRIED]
-        if missing_m > 0:  # the day's row had some of it under another method
-            largest_part = max((ODOMETER, GPS, GUESSED), key=lambda part: self.parts[part])
-            self.parts[largest_part] -= missing_m
-            self.parts[CARRIED] = 0
 
     def judge_guesses(self, all_guesses_m: int) -> None:
         """Set how many metres are a guess, and set the flags about guesses afresh to match."""
@@ -139,6 +133,8 @@ class DayFigure(Struct, gc=False):
         measured = Parts(*(1000 * metres for metres in self.parts[:ADJUSTED]))
         self.flags &= ~ABOUT_GUESSES
         self.flags |= about_guesses(measured, 1000 * all_guesses_m)
+        if self.flags & Flag.SPREAD:
+            self.flags &= ~Flag.CARRIED.value
 
 
 def range_km(distance_m: int, margin: Margin | None) -> dict[str, float | None]:
@@ -181,21 +177,22 @@ def of_row(day: date, source: str, *values: Any) -> DayFigure:
     return figure
 
 
-def of_pieces(day: date, midnight_ms: int, pieces: Sequence[Piece], rows: dict[str, DayFigure]) -> DayFigure:
-    """Make a figure from some of a day's pieces. `rows` has each source's own figure for that day.
+def of_pieces(day: date, cut: Sequence[tuple[Piece, Piece]], rows: dict[str, DayFigure]) -> DayFigure:
+    """Make a figure from pieces, each with its part in the day. `rows` has each source's own figure for that day.
 
     It has the doubts of each source that gave it metres, but is judged afresh on what is guessed or carried.
     """
     figure = DayFigure(day, points=sum(row.points for row in rows.values()))
     driving_ms = 0
     all_guesses_m = 0
-    for piece in pieces:
-        if piece.metres:
-            for part, metres in enumerate(piece.as_parts(midnight_ms)):
-                figure.add(part, metres, piece.source)
-        if not (piece.silent or stands(piece)):
-            driving_ms += piece.duration_ms
-        all_guesses_m += piece.guessed_m
+    for piece, part in cut:
+        if part.metres:
+            for index, metres in enumerate(piece.parts_of(part)):
+                figure.add(index, metres, piece.source)
+        if not (part.silent or stands(part)):
+            driving_ms += part.duration_ms
+        all_guesses_m += part.guessed_m
+    figure.doubt = total_doubt(part for _, part in cut)
     figure.driving_s = driving_ms // 1000
 
     if rows:

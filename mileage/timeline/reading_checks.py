@@ -1,86 +1,151 @@
-"""Checking a vehicle's dashboard readings against what each of its sources measured.
-
-The transaction runs this on days that it has not stored yet. So it takes the days as given and lays them end to end,
-where a `Timeline` reads pieces from the database.
-"""
+"""Checking a vehicle's dashboard readings against the timeline of each of its sources."""
 
 from bisect import bisect_left, bisect_right
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from datetime import date
+from itertools import pairwise
 from typing import NamedTuple
 
-import sqlalchemy as sa
-
-from mileage.core.calendar import Calendar
-from mileage.core.point import in_time_order
-from mileage.corrections import correction_table
 from mileage.corrections.correction_table import Correction
-from mileage.days.day import Day, DayKey
-from mileage.days.store import Store
-from mileage.distance import dashboard
-from mileage.distance.between_days import Share
-from mileage.distance.run_of_days import Cut, MeasuredDay, Place, RunOfDays, cuts
-from mileage.distance.summary import Summary
+from mileage.distance import dashboard, reading_places
+from mileage.distance.dashboard import Amount, Check, Dashboard
+from mileage.distance.pieces import END_MS, total_m
+from mileage.distance.reading_places import Place, Witnesses
+from mileage.timeline.adjusted import Adjusted, at_least
+from mileage.timeline.source_timeline import SourceTimeline
+from mileage.timeline.vehicle_days import VehicleDays
 
 
-class Checked(NamedTuple):
-    """One reading, against one source."""
+class Compared(NamedTuple):
+    """One reading against the one before it, in one source."""
 
-    reading: Correction
-    source: str
-    run: RunOfDays
-    """All of that source's days, end to end."""
-    place: Place
-    """Where in the run the reading lies."""
-    check: dashboard.Check | None
-    """None for a first reading."""
-    date: date
-    """The day of the reading. One that was taken at midnight closes the day before."""
+    reading: Dashboard
+    check: Check
+    unsure_m: int
+    """How far the two may lie from where they were placed, in all."""
 
 
-def checked(
-    store: Store,
-    connection: sa.Connection,
-    days: dict[DayKey, Day],
-    readings: list[Correction],
-    adjustments: list[Correction],
-    every_source: bool = False,
-) -> Iterator[Checked]:
-    """Each reading against every source that measured all the way since the one before, or else the last to measure.
+class SourceChecks(NamedTuple):
+    timeline: SourceTimeline
+    """With its silences pinned by the readings."""
+    places: dict[int, Place]
+    """By each reading's line in the log."""
+    moved: list[tuple[Dashboard, Place]]
+    """The readings whose place says more than their own time."""
+    adjustments: list[Adjusted]
+    """What was adjusted by hand, each at its instant."""
+    compared: list[Compared]
+    """Those readings that the source has measured enough for."""
 
-    `days` are all of the vehicle's. Their `cuts`, which say where in a day its readings lie, are brought up to date.
+
+def checked(vehicle: VehicleDays, sources: Sequence[SourceTimeline]) -> list[SourceChecks]:
+    """Place the vehicle's readings on each source's timeline, and check them.
+
+    A reading is compared with every source that measured all the way since the one before, or else the last to measure.
     """
-    calendar = store.calendar
-    by_source = _measured_by_source(store, connection, days, readings)
-    dates = {source: [day.date for day in measured] for source, measured in by_source.items()}
-    dashboards = as_dashboard(readings)
-    for source, measured in by_source.items():
-        run = RunOfDays(measured)
-        results = dashboard.checks(run, dashboards, _summed_by_day(adjustments, source, calendar))
-        for reading, (place, check) in zip(readings, results, strict=True):
-            last = calendar.date_of(reading.from_ms - 1)
-            first = min(last, calendar.date_of(check.since_ms)) if check else last
-            if every_source or source in _sources_to_compare(dates, first, last):
-                yield Checked(reading, source, run, place, check, last)
+    readings = as_dashboard(vehicle.readings)
+    dates = {source.source: measured for source in sources if readings and (measured := _measured_dates(source))}
+    own_times_ms = {each.entry: each.from_ms for each in vehicle.readings}
+    found = []
+    for source in sources:
+        unpinned = source.with_places({})
+        adjustments = _adjustments(vehicle, unpinned)
+        witnesses = Witnesses(unpinned.pieces, unpinned.outlined, unpinned.odometer_m)
+        placed = reading_places.places(readings, _adjusted_before_each(readings, adjustments), witnesses)
+        places = {place.entry: place for place in placed}
+        moved = [(each, places[each.entry]) for each in readings if _is_moved(each, places[each.entry], own_times_ms)]
+        checks = SourceChecks(source.with_places(places), places, moved, adjustments, [])
+        checks.compared.extend(_compared(vehicle, readings, checks, dates))
+        found.append(checks)
+    return found
 
 
-def as_dashboard(readings: list[Correction]) -> list[dashboard.Dashboard]:
-    """The stored readings, in the form that the rules take."""
+def as_dashboard(readings: list[Correction]) -> list[Dashboard]:
+    """The stored readings in the form that the rules take, and in the order in which they were taken.
+
+    One that has only a date lies between those of that date that have a time, as its value says.
+    """
+    timed = [each for each in readings if each.from_ms == each.until_ms]
+    found = []
+    for each in readings:
+        from_ms, until_ms = each.from_ms, each.until_ms
+        for other in timed if from_ms < until_ms else ():
+            if from_ms <= other.from_ms < until_ms and other.value_m <= each.value_m:
+                from_ms = other.from_ms + 1
+            elif from_ms <= other.from_ms < until_ms:
+                until_ms = other.from_ms
+        found.append(Dashboard(from_ms, until_ms, each.value_m, each.restarts, each.settles, each.entry))
+    return sorted(found)
+
+
+def _is_moved(reading: Dashboard, place: Place, own_times_ms: dict[int, int]) -> bool:
+    return place.pinned_m is not None or place.time_ms != own_times_ms[reading.entry]
+
+
+def _measured_dates(source: SourceTimeline) -> list[date]:
+    """The days that have a fix, an odometer value or a share of a handover, in order."""
+    return sorted({piece.day for piece in source.with_places({}).outlined(0, END_MS) if piece.day})
+
+
+def _adjustments(vehicle: VehicleDays, source: SourceTimeline) -> list[Adjusted]:
+    """Each of the source's adjustments at its instant."""
+    found = []
+    for each in vehicle.adjustments:
+        if each.source == source.source:
+            time_ms = each.from_ms if each.from_ms == each.until_ms else _instant_for_day(each, vehicle, source)
+            day = vehicle.store.calendar.date_of(time_ms)
+            found.append(Adjusted(day, Amount.at(time_ms, each.value_m), each.source, each.entry))
+    return found
+
+
+def _instant_for_day(adjustment: Correction, vehicle: VehicleDays, source: SourceTimeline) -> int:
+    """One that has only a date lies at the day's end, or just before a reading that follows half of its driving."""
+    midnight_ms, end_ms = adjustment.from_ms, adjustment.until_ms
+    for reading in vehicle.readings:
+        if midnight_ms < reading.from_ms == reading.until_ms < end_ms:
+            pieces = list(source.pieces(midnight_ms, end_ms))
+            if 2 * total_m(pieces, midnight_ms, reading.from_ms) >= total_m(pieces, midnight_ms, end_ms):
+                return reading.from_ms - 1
+    return end_ms - 1
+
+
+def _adjusted_before_each(readings: list[Dashboard], adjustments: list[Adjusted]) -> list[int]:
+    instants_ms = [0, *(reading.from_ms for reading in readings)]
     return [
-        dashboard.Dashboard(each.from_ms, each.value_m, each.restarts, each.settles, each.entry) for each in readings
+        sum(each.metres for each in adjustments if from_ms <= each.time_ms < until_ms)
+        for from_ms, until_ms in pairwise(instants_ms)
     ]
 
 
-def _summed_by_day(adjustments: list[Correction], source: str, calendar: Calendar) -> list[dashboard.Adjustment]:
-    sums_m = Counter[tuple[int, int]]()
-    for adjustment in adjustments:
-        if adjustment.source == source:
-            sums_m[adjustment.from_ms, adjustment.until_ms] += adjustment.value_m
-    return [
-        dashboard.Adjustment(calendar.date_of(from_ms), from_ms, until_ms, metres)
-        for (from_ms, until_ms), metres in sums_m.items()
-    ]
+def _compared(
+    vehicle: VehicleDays, readings: list[Dashboard], checks: SourceChecks, dates: dict[str, list[date]]
+) -> Iterator[Compared]:
+    calendar = vehicle.store.calendar
+    source = checks.timeline
+    amounts = _standing(vehicle, checks) if readings else []
+    for before, reading in dashboard.pairs(readings) if dates else ():
+        start, end = checks.places[before.entry], checks.places[reading.entry]
+        period = start.time_ms, max(start.time_ms + 1, end.time_ms)
+        last = calendar.date_of(period[1] - 1)
+        if source.source in _sources_to_compare(dates, calendar.date_of(start.time_ms), last):
+            rise_m = reading.value_m - before.value_m
+            check = dashboard.check(source.outlined(*period), period, rise_m, amounts, calendar)
+            yield Compared(reading, check, start.unsure_m + end.unsure_m)
+
+
+def _standing(vehicle: VehicleDays, checks: SourceChecks) -> list[Amount]:
+    """The adjustments, of which no more comes off than their days have."""
+    calendar = vehicle.store.calendar
+    by_day = defaultdict[date, list[Adjusted]](list)
+    for each in checks.adjustments:
+        by_day[each.date].append(each)
+    amounts = []
+    for day, of_day in by_day.items():
+        day_ms = calendar.midnight_ms(day), calendar.end_ms(day)
+        measured_m = total_m(checks.timeline.outlined(*day_ms), *day_ms)
+        amounts += [each.amount for each in at_least(of_day, -max(0, measured_m))]
+    return amounts
 
 
 def _sources_to_compare(dates: dict[str, list[date]], first: date, last: date) -> list[str]:
@@ -107,71 +172,3 @@ def _last_to_measure(dates: dict[str, list[date]], until: date) -> str:
         return -latest.toordinal(), dates[source][0], source
 
     return min(dates, key=rank)
-
-
-def _measured_by_source(
-    store: Store, connection: sa.Connection, days: dict[DayKey, Day], readings: list[Correction]
-) -> dict[str, list[MeasuredDay]]:
-    """Each source's days that have a fix, an odometer value or a share of a handover, in order."""
-    instants_by_date = defaultdict[date, list[int]](list)
-    for reading in readings:
-        instants_by_date[store.calendar.date_of(reading.from_ms)].append(reading.from_ms)
-
-    by_source = defaultdict[str, list[MeasuredDay]](list)
-    for key in sorted(days):
-        day = days[key]
-        instants = instants_by_date.get(key.date, [])
-        summary = day.summarise(store.rule_sets.get(connection, day.rules_id))
-        _update_cuts(store, connection, key, day, summary, instants)
-        if summary.has_edges or day.handed:
-            by_source[key.source].append(_as_measured(store.calendar, key, day, summary, instants))
-    return by_source
-
-
-def _update_cuts(
-    store: Store, connection: sa.Connection, key: DayKey, day: Day, summary: Summary, instants: list[int]
-) -> None:
-    """Give the day a cut for each of the instants. Its track is replayed only if one is missing."""
-    if not (summary.has_edges and instants):
-        day.cuts = None
-        return
-    known = day.cuts or {}
-    missing = [time_ms for time_ms in instants if time_ms not in known]
-    if not missing:
-        return
-    own_mm = summary.parts.total_mm
-    if day.is_sealed:
-        day.cuts = known | {time_ms: _cut_without_track(day, own_mm, time_ms) for time_ms in missing}
-    else:
-        points = in_time_order(correction_table.counted_points(connection, key, day))
-        rules = store.rule_sets.get(connection, day.rules_id)
-        day.cuts = known | cuts(points, own_mm, missing, rules)
-
-
-def _cut_without_track(day: Day, own_mm: int, time_ms: int) -> Cut:
-    """The instant may lie anywhere in the day's own metres, or in the silence before or after them."""
-    least_m = None if time_ms < day.estimate.first_ms else 0
-    most_m = None if time_ms > day.estimate.last_ms else own_mm // 1000
-    return least_m, most_m
-
-
-def _as_measured(calendar: Calendar, key: DayKey, day: Day, summary: Summary, instants: list[int]) -> MeasuredDay:
-    """What a handover adds before the day's first report or after its last counts as part of the stretch there."""
-    opening_m = _share_m(day.opening)
-    closing_m = _share_m(day.closing)
-    for share in day.handed:
-        if share.is_own:
-            continue
-        if share.end_ms <= day.estimate.first_ms or not summary.has_edges:
-            opening_m += sum(share.parts)
-        elif share.start_ms >= day.estimate.last_ms:
-            closing_m += sum(share.parts)
-    before_its_reports: Cut = (None, 0)
-    day_cuts: Mapping[int, Cut] = day.cuts or dict.fromkeys(instants, before_its_reports)
-    start_ms = calendar.midnight_ms(key.date)
-    end_ms = calendar.end_ms(key.date)
-    return MeasuredDay(key.date, start_ms, end_ms, day.measured(summary).distance_m, opening_m, closing_m, day_cuts)
-
-
-def _share_m(share: Share | None) -> int:
-    return round(share.parts.total_mm / 1000) if share else 0

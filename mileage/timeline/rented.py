@@ -6,7 +6,7 @@ Only a dashboard reading reaches in from outside, by the share of its difference
 """
 
 from collections.abc import Iterator
-from datetime import date, timedelta
+from datetime import date
 from functools import cache
 from typing import NamedTuple
 
@@ -22,11 +22,13 @@ from mileage.distance.doubt import NO_DOUBT, Doubt
 from mileage.distance.estimate import Estimate
 from mileage.distance.figure import ABOUT_GUESSES, figure
 from mileage.distance.gps import has_fix
+from mileage.distance.parts import Flag
 from mileage.distance.piece_sequence import Page, Pieces, PieceSequence
-from mileage.distance.pieces import BEGINNING_MS, END_MS, Piece, Position, total_doubt
+from mileage.distance.pieces import BEGINNING_MS, END_MS, Piece, Position, by_date, total_doubt
 from mileage.distance.summary import Summary
 from mileage.timeline.day_figures import DayFigure
-from mileage.timeline.source_timeline import FIRST_PAGE_DAYS, Fix
+from mileage.timeline.source_timeline import Fix
+from mileage.timeline.stored_days import FIRST_PAGE_DAYS
 from mileage.timeline.timeline import Timeline, total_of_cut
 from mileage.timeline.vehicle_days import VehicleDays
 
@@ -88,20 +90,23 @@ def total_of(
     _set_own_doubts(timeline, cut, own_pieces, (from_ms, until_ms), period)
     total = total_of_cut(cut)
 
-    def shared_across(time_ms: int) -> list[Piece]:
-        if not start_ms < time_ms < end_ms:
-            return []  # the piece across the period's own edge has that among its doubts
-        sharing = timeline.shared_across(time_ms)
-        is_inside = all(start_ms <= each.start_ms and each.end_ms <= end_ms for each in sharing)
-        if is_inside and timeline.calendar.date_of(time_ms) not in _shared_days(timeline, period):
-            return sharing
-        return timing.split_at(next(own_pieces(time_ms - 1, time_ms)), time_ms)
-
-    at_start = shared_across(from_ms)
-    at_end = shared_across(until_ms)
+    at_start = _shared_across(timeline, own_pieces, from_ms, period)
+    at_end = _shared_across(timeline, own_pieces, until_ms, period)
     if at_start or at_end:
-        total.earlier_m, total.later_m = timing.of_period(at_start, at_end, from_ms, until_ms, timeline.top_kmh)
+        total.at_start = timing.of_period(at_start, at_end, from_ms, until_ms, timeline.top_kmh)
     return total
+
+
+def _shared_across(timeline: Timeline, own_pieces: Pieces, time_ms: int, period: tuple[int, int]) -> list[Piece]:
+    """As `Timeline.shared_across`, but only of what lies inside the period."""
+    start_ms, end_ms = period
+    if not start_ms < time_ms < end_ms:
+        return []  # the piece across the period's own edge has that among its doubts
+    sharing = timeline.shared_across(time_ms)
+    is_inside = all(start_ms <= each.start_ms and each.end_ms <= end_ms for each in sharing)
+    if is_inside and timeline.calendar.date_of(time_ms) not in _shared_days(timeline, period):
+        return sharing
+    return timing.split_at(next(own_pieces(time_ms - 1, time_ms)), time_ms)
 
 
 def reports(timeline: Timeline, source: str, day: date, periods: Spans) -> Reports | None:
@@ -136,33 +141,38 @@ def edge_days(timeline: Timeline, period: tuple[int, int], first: date, last: da
 
 
 def figures(timeline: Timeline, periods: Spans, first: date, last: date) -> list[DayFigure]:
-    """The days as the report books them, cut only where a period starts or ends. A day comes once for each period."""
+    """The days as the report has them, cut where a period starts or ends. A day comes once for each period."""
     calendar = timeline.calendar
-
-    # Cut wider than the days that are wanted, so that they keep the silence that leads to the first, and get nothing
-    # of the silence that follows the last.
-    midnight_ms = calendar.midnight_ms(first)
-    leading_in = next(timeline.pieces(midnight_ms - 1, midnight_ms))
-    since_ms = calendar.midnight_ms(calendar.date_of(leading_in.start_ms or midnight_ms))
-    until_ms = calendar.end_ms(last + timedelta(1))
-
     found = list[DayFigure]()
     for period in periods:
         start_ms, end_ms = period
-        cut = timeline.cut(max(start_ms, since_ms), min(end_ms, until_ms))
+        instants = max(start_ms, calendar.midnight_ms(first)), min(end_ms, calendar.end_ms(last))
+        if instants[0] >= instants[1]:
+            continue
+        cut = timeline.cut(*instants)
         own_pieces = pieces(timeline, start_ms, end_ms)
-        _set_own_doubts(timeline, cut, own_pieces, (max(start_ms, since_ms), min(end_ms, until_ms)), period)
-        by_date = {each.date: each for each in cut if first <= each.date <= last}
+        _set_own_doubts(timeline, cut, own_pieces, instants, period)
+        days = {each.date: each for each in cut}
         for day in edge_days(timeline, period, first, last):
-            as_cut = by_date.pop(day, DayFigure(day))
+            as_cut = days.pop(day, DayFigure(day))
             if own := _judged_alone(timeline, as_cut, period):
-                by_date[day] = own
-        for each in by_date.values():
-            timeline.set_untimed(each, own_pieces)
-            if calendar.end_ms(each.date) >= end_ms:
-                each.later_m = 0  # the period's last day has all that is left
-        found += (by_date[day] for day in sorted(by_date))
+                days[day] = own
+        for each in days.values():
+            _set_own_slack(timeline, each, own_pieces, period)
+        found += (days[day] for day in sorted(days))
     return found
+
+
+def _set_own_slack(timeline: Timeline, day: DayFigure, own_pieces: Pieces, period: tuple[int, int]) -> None:
+    """Give a day the doubt about when that a row has, from the silences across its two midnights."""
+
+    def silences_across(time_ms: int) -> list[Piece]:
+        return [piece for piece in _shared_across(timeline, own_pieces, time_ms, period) if piece.silent]
+
+    midnight_ms = timeline.calendar.midnight_ms(day.date)
+    end_ms = timeline.calendar.end_ms(day.date)
+    day.at_start = timing.after(silences_across(midnight_ms), midnight_ms, timeline.top_kmh)
+    day.at_end = timing.before(silences_across(end_ms), end_ms, timeline.top_kmh)
 
 
 def pieces(timeline: Timeline, start_ms: int, end_ms: int) -> Pieces:
@@ -236,7 +246,9 @@ def _measured_alone(timeline: Timeline, source: str, day: date, period: tuple[in
             outlines.append(
                 day_pieces.outline(day, source, summary, (None, None), distance_m, own.rules, timeline.calendar)
             )
-    return PieceSequence(lambda _: Page(outlines), lambda _: own.points if own else []).pieces
+    return PieceSequence(
+        lambda _: Page(outlines), lambda alone: day_pieces.inside(alone, own.points if own else [])
+    ).pieces
 
 
 def _doubt_during(piece: Piece, alone: Pieces) -> Doubt:
@@ -253,23 +265,18 @@ def _set_own_doubts(
     """Where a day of the cut between these instants has a doubt from outside the period, use `own_pieces`."""
     calendar = timeline.calendar
     from_ms, until_ms = instants
-    last_day = calendar.date_of(until_ms - 1)
     days = _shared_days(timeline, period)
     for time_ms in instants:
         piece = next(timeline.pieces(time_ms - 1, time_ms))
         crosses_an_edge = any(piece.start_ms < edge_ms < piece.end_ms for edge_ms in period)
         if crosses_an_edge and piece.day and (piece.metres or piece.doubt != NO_DOUBT):
-            days.add(min(piece.day, last_day))
+            days.update(day for day, _ in by_date([piece], from_ms, until_ms, calendar))
 
     for each in cut:
         if each.date not in days or each.doubt is None:
             continue
-        parts = []
-        since_ms = max(from_ms, calendar.midnight_ms(each.date) - 1)
-        for piece in own_pieces(since_ms, min(until_ms, calendar.end_ms(each.date))):
-            if piece.day and min(piece.day, last_day) == each.date:
-                parts.append(piece.clipped(from_ms, until_ms))
-        each.doubt = total_doubt(parts)
+        part_ms = max(from_ms, calendar.midnight_ms(each.date)), min(until_ms, calendar.end_ms(each.date))
+        each.doubt = total_doubt(piece.clipped(*part_ms) for piece in own_pieces(*part_ms))
         each.margin = each.margin  # rounded as a row's is, so that it does not show whether this was needed
 
 
@@ -284,7 +291,7 @@ def _judged_alone(timeline: Timeline, cut: DayFigure, period: tuple[int, int]) -
     counted = [each for each in own if cut.sources.get(each.source)] or own[:1]
     cut.points = sum(len(each.points) for each in own)
     cut.rules_id = counted[0].rules_id if counted else ""
-    cut.flags &= ABOUT_GUESSES
+    cut.flags &= ABOUT_GUESSES | Flag.SPREAD.value
     for each in counted:
         estimate, summary = each.folded()
         cut.flags |= figure(summary, None, None).flags & ~ABOUT_GUESSES
@@ -304,7 +311,6 @@ def _inside(timeline: Timeline, piece: Piece, start_ms: int, end_ms: int) -> lis
     if part.metres:
         if begins_before:
             part.start = None
-            part.untimed_m = 0  # its doubt has that
         if ends_after:
             part.end = part.speed_m_per_h = None
         return [part]

@@ -1,40 +1,35 @@
-"""One vehicle's timeline in one source, read from its stored days as far as it is asked for.
+"""One vehicle's timeline in one source.
 
-The days are read a *page* at a time: a few that follow each other. A day's track is read only when a piece inside that
-day is wanted.
+Its pieces are those that its days measured, in which three things are then put, in this order: the vehicle's sides of
+handovers, the periods in which nothing was driven, and the dashboard readings that pin a silence.
 """
 
-from collections import deque
-from collections.abc import Callable
+from collections.abc import Iterator, Mapping
 from datetime import date
 from functools import cached_property
-from typing import NamedTuple
+from itertools import pairwise
+from typing import NamedTuple, Protocol
 
 from msgspec import structs
 
-from mileage.core import abandonment
-from mileage.core.point import Point, in_time_order
-from mileage.corrections import correction_table
-from mileage.days import day_table
-from mileage.days.day import Day, DayKey
-from mileage.distance import dashboard
+from mileage.core.point import Point
+from mileage.corrections.correction_table import Correction
+from mileage.days.day import BookedAmount, Day, DayKey
+from mileage.distance import day_pieces, shifts, standstills
+from mileage.distance.dashboard import Amount
 from mileage.distance.day_pieces import Outline
 from mileage.distance.estimate import Estimate
 from mileage.distance.handover import carved
 from mileage.distance.parts import NOTABLE_MM, Flag
-from mileage.distance.piece_sequence import Page, PieceSequence
+from mileage.distance.piece_sequence import Page, Pieces, PieceSequence
 from mileage.distance.pieces import BEGINNING_MS, END_MS, Piece, Position, total_m
+from mileage.distance.reading_places import Place
+from mileage.distance.shifts import Shift
 from mileage.distance.summary import Summary
-from mileage.timeline import reading_checks
-from mileage.timeline.vehicle_days import Adjusted, VehicleDays
+from mileage.timeline.adjusted import Adjusted, at_least
+from mileage.timeline.stored_days import FIRST_PAGE_DAYS, StoredDays
+from mileage.timeline.vehicle_days import VehicleDays
 
-FIRST_PAGE_DAYS = 3
-"""The size of a page after a jump to another time."""
-PAGE_DAYS = 40
-"""The size of a page during a walk through the days."""
-KEPT_PAGES = 2
-"""Billing goes back and forth between the two ends of a period."""
-TRACKS_AT_ONCE = 32
 ODOMETER_DOUBTS = (Flag.ODOMETER_JUMPED | Flag.ODOMETER_STALLED | Flag.ODOMETER_DISAGREES).value
 
 
@@ -51,25 +46,88 @@ class _Reported(NamedTuple):
     last_ms: int
 
 
-class _StoredPage(NamedTuple):
-    days: dict[DayKey, Day]
-    page: Page
+class SourceDays(Protocol):
+    """Where a timeline gets one vehicle's days of one source: from the database, or from a transaction."""
+
+    def page_at(self, time_ms: int) -> Page:
+        """A page whose period holds the instant."""
+
+    def inside(self, day: Outline) -> list[Piece]:
+        """The pieces from a day's first report to its last. They must not be changed."""
+
+    def points(self, day: Outline) -> list[Point]:
+        """The points that count toward a day, in time order. A sealed day has none."""
+
+    def between(self, first: date, last: date) -> dict[DayKey, Day]:
+        """Every day on these dates, whether or not it has points."""
 
 
 class SourceTimeline:
-    def __init__(self, vehicle: VehicleDays, source: str) -> None:
+    def __init__(
+        self,
+        vehicle: VehicleDays,
+        source: str,
+        days: SourceDays | None = None,
+        places: Mapping[int, Place] | None = None,
+    ) -> None:
+        """By default the days are the stored ones. `places`, by each reading's line, replace those that they hold."""
         self.source = source
         self.sides = vehicle.sides[source]
         """The vehicle's sides of the handovers at which a device came or left."""
+        self.days = days or StoredDays(vehicle.store, vehicle.connection, vehicle.key, source)
         self._vehicle = vehicle
-        self._days = dict[DayKey, Day]()
-        """Those of the page that is in use."""
-        self._kept_pages = deque[_StoredPage](maxlen=KEPT_PAGES)
-        self._tracks = dict[DayKey, Callable[[DayKey], list[Point]]]()
-        """For each day whose track has been read, the function that unpacks it."""
-        self._sequence = PieceSequence(self._page_at, self._points, self._refined)
+        self._calendar = vehicle.store.calendar
+        self._places = places
+        of_source = (each for each in vehicle.standstills if each.source in ("", source))
+        self._standstills = standstills.joined((each.from_ms, each.until_ms) for each in of_source)
+        self._sequence = PieceSequence(self.days.page_at, self.days.inside, self._refined)
         self.pieces = self._sequence.pieces
         """Gives, whole and in order, the pieces that overlap a period."""
+
+    @cached_property
+    def outlined(self) -> Pieces:
+        """As `pieces`, for sums over long times. A day in which no correction or handover falls is one piece."""
+        read_on = {self._calendar.date_of(reading.from_ms) for reading in self._vehicle.readings}
+
+        def inside(day: Outline) -> list[Piece]:
+            has_side = any(day.first.time_ms <= side.probe_ms <= day.last.time_ms for side in self.sides)
+            if has_side or day.date in read_on or self._has_standstill(day):
+                return self.days.inside(day)
+            return [day_pieces.as_one_piece(day)]
+
+        return PieceSequence(self.days.page_at, inside, self._refined).pieces
+
+    def with_places(self, places: Mapping[int, Place]) -> "SourceTimeline":
+        """The same timeline, pinned by only these readings."""
+        return SourceTimeline(self._vehicle, self.source, self.days, places)
+
+    def place_of(self, reading: Correction) -> Place:
+        """Where a dashboard reading lies. Unless the timeline has had to place it, that is at its own time."""
+        at_its_time = Place(reading.entry, reading.from_ms)
+        if self._places is not None:
+            return self._places.get(reading.entry, at_its_time)
+        when = self._calendar.date_of(reading.from_ms)
+        for day in self.days.between(when, when).values():
+            for place in day.booked.places if day.booked else ():
+                if place.entry == reading.entry:
+                    return place
+        return at_its_time
+
+    def shifts(self, days: list[Outline | None]) -> Iterator[tuple[date, Shift]]:
+        """What makes the days' figures follow the timeline, from the first report of these days to their last.
+
+        They follow each other, and None stands for an end of time.
+        """
+        runs = [day_pieces.between(earlier, later) for earlier, later in pairwise(days)]
+        runs += [self.days.inside(day) for day in days if day and self._has_standstill(day)]
+        for run in runs:
+            yield from shifts.placed(
+                self._carved(run), self._refined(run), self._calendar, self._vehicle.store.top_kmh
+            ).items()
+
+    def around(self, time_ms: int) -> tuple[Outline | None, Outline | None]:
+        """The last day whose first report had come by an instant, and the next day. Either is None if there is none."""
+        return self._sequence.around(time_ms)
 
     def reach(self, from_ms: int, until_ms: int) -> tuple[date, date]:
         """The dates outside which no change of this source's days can move its pieces in the period."""
@@ -120,23 +178,26 @@ class SourceTimeline:
             odometer_m = self._odometer_by_day(later, time_ms, rental, from_closing=False)
         return odometer_m
 
-    def adjusted(self, since: date) -> list[Adjusted]:
-        """What readings have settled and people have adjusted on this source's days, from that date on."""
+    def adjusted(self, first: date, last: date) -> list[Adjusted]:
+        """What readings have settled and people have adjusted on these days. It adds up to their rows."""
         vehicle = self._vehicle
-        periods = {period.reading.entry: period for period in vehicle.settled_periods()}
-        if not (periods or vehicle.adjustments):
+        if not (vehicle.adjustments or any(reading.settles for reading in vehicle.readings)):
             return []
         found = list[Adjusted]()
-        for key, day in sorted(vehicle.read(self.source, "stat_date >= ?", str(since)).items()):
-            if not day.booked:
+        for key, day in sorted(self.days.between(first, last).items()):
+            if not (day.booked and day.booked.amounts):
                 continue
             rules = vehicle.store.rule_sets.get(vehicle.connection, day.rules_id)
-            by_hand_m = day.figure(day.summarise(rules)).adjusted_m
-            for entry, settled_m in day.booked.settlements:
-                found.append(vehicle.settled(key.date, settled_m, self.source, periods[entry]))
-                by_hand_m -= settled_m
-            found.append(vehicle.adjusted(key.date, by_hand_m, self.source))
-        return [adjusted for adjusted in found if adjusted.metres]
+            least_m = -max(0, day.measured(day.summarise(rules)).distance_m)
+            by_hand = at_least([self._as_adjusted(key.date, each, False) for each in day.booked.adjustments], least_m)
+            least_m -= sum(each.metres for each in by_hand)
+            found += by_hand
+            found += at_least([self._as_adjusted(key.date, each, True) for each in day.booked.settlements], least_m)
+        return found
+
+    def _as_adjusted(self, day: date, booked: BookedAmount, is_settled: bool) -> Adjusted:
+        amount = Amount(booked.from_ms, booked.until_ms, booked.metres)
+        return Adjusted(day, amount, self.source, booked.entry, is_settled)
 
     def _odometer_by_day(
         self, day: Outline | None, time_ms: int, rental: tuple[int, int], from_closing: bool
@@ -170,7 +231,7 @@ class SourceTimeline:
         whole_day = _Reported(day.summary, day.first.time_ms, day.last.time_ms)
         if from_ms <= day.first.time_ms and day.last.time_ms <= until_ms:
             return whole_day
-        points = self._points(day)
+        points = self.days.points(day)
         if not points:
             return whole_day
         within = [point for point in points if from_ms <= point.time_ms <= until_ms]
@@ -180,81 +241,32 @@ class SourceTimeline:
         estimate.add(within, day.rules)
         return _Reported(estimate.summarise(day.rules), within[0].time_ms, within[-1].time_ms)
 
-    def _page_at(self, time_ms: int) -> Page:
-        """Turn to the page that covers the instant. A walk through the days gets long pages, and a jump a short one."""
-        for stored in self._kept_pages:
-            if stored.page.from_ms <= time_ms < stored.page.until_ms:
-                break
-        else:
-            when = self._vehicle.store.calendar.date_of(time_ms)
-            is_walking = bool(self._days) and max(self._days).date == when
-            stored = self._read_page(when, PAGE_DAYS if is_walking else FIRST_PAGE_DAYS)
-            self._kept_pages.append(stored)
-        self._days = stored.days
-        return stored.page
-
-    def _read_page(self, when: date, size: int) -> _StoredPage:
-        store = self._vehicle.store
-        days = self._vehicle.around(self.source, when, size)
-        outlines = []
-        for key, day in sorted(days.items()):
-            rules = store.rule_sets.get(self._vehicle.connection, day.rules_id)
-            from_handovers_m = sum(share.own_m for share in day.handed)
-            if outline := day.outline(key, day.summarise(rules), rules, store.calendar, from_handovers_m):
-                outlines.append(outline)
-        may_have_earlier_days = bool(days) and min(days).date < when
-        may_have_later_days = len(days) == size
-        from_ms = outlines[0].first.time_ms if may_have_earlier_days else BEGINNING_MS
-        until_ms = outlines[-1].first.time_ms if may_have_later_days else END_MS
-        return _StoredPage(days, Page(outlines, from_ms, until_ms))
-
-    def _points(self, day: Outline) -> list[Point]:
-        """The points that count toward a day of the page in use."""
-        abandonment.check()  # replaying the tracks that were read ahead takes no query
-        key = DayKey(day.date, self.source, self._vehicle.key)
-        if key not in self._tracks:
-            self._read_tracks_from(key)
-        unpack = self._tracks[key]
-        return in_time_order(unpack(key))
-
-    def _read_tracks_from(self, key: DayKey) -> None:
-        """While days are asked for in order, ever more tracks are read ahead: 1, then 4, 16 and 32."""
-        day_before = max((other for other in self._days if other < key), default=None)
-        is_walking = day_before in self._tracks
-        count = min(TRACKS_AT_ONCE, 4 * len(self._tracks)) if is_walking else 1
-        keys = sorted(other for other in self._days if other >= key)[:count]
-        unpack = correction_table.counted_tracks(self._vehicle.connection, {each: self._days[each] for each in keys})
-        self._tracks = dict.fromkeys(keys, unpack)
-
-    def _refined(self, silence: Piece) -> list[Piece]:
-        """The silence with what else is known of it: the handovers in it, or else the dashboard readings."""
-        pieces = carved(silence, self.sides, self._vehicle.store.calendar)
-        has_handover = pieces != [silence]
-        read_ms = [each.from_ms for each in self._vehicle.readings if silence.start_ms < each.from_ms < silence.end_ms]
-        if has_handover or not read_ms or silence.metres <= 0:
-            return pieces
-        pins = []
-        driven_m = 0
-        for time_ms in read_ms:
-            if time_ms in self._pinned_m:
-                driven_m = max(driven_m, min(self._pinned_m[time_ms], silence.metres))
-                pins.append((time_ms, driven_m))
-        return [structs.replace(silence, pins=tuple(pins))]
-
-    @cached_property
-    def _pinned_m(self) -> dict[int, int]:
-        """By each reading's instant, how many metres into its silence it lies, where the other readings decide that."""
-        vehicle = self._vehicle
-        keys = day_table.keys_of(vehicle.connection, vehicle.key, date.min, date.max)
-        days = day_table.read(vehicle.connection, keys)
-        of_every_source = reading_checks.checked(
-            vehicle.store, vehicle.connection, days, vehicle.readings, vehicle.adjustments, every_source=True
+    def _has_standstill(self, day: Outline) -> bool:
+        return any(
+            from_ms < day.last.time_ms and day.first.time_ms < until_ms for from_ms, until_ms in self._standstills
         )
-        checked = {one.reading.from_ms: one for one in of_every_source if one.source == self.source}
-        places_and_checks = {time_ms: (one.place, one.check) for time_ms, one in checked.items()}
-        settling = {time_ms for time_ms, one in checked.items() if one.reading.settles}
-        pinned_m = {}
-        for time_ms, place_m in dashboard.pinned(places_and_checks, settling).items():
-            silence_starts_m = checked[time_ms].run.at(time_ms).least_m
-            pinned_m[time_ms] = place_m - silence_starts_m
-        return pinned_m
+
+    def _refined(self, run: list[Piece]) -> list[Piece]:
+        run = self._carved(run)
+        if self._standstills:
+            run = standstills.without(run, self._standstills, self._vehicle.store.top_kmh)
+        if self._vehicle.readings:
+            run = [self._pinned(piece) if piece.silent and piece.metres > 0 else piece for piece in run]
+        return run
+
+    def _carved(self, run: list[Piece]) -> list[Piece]:
+        if not self.sides:
+            return run
+        return [part for piece in run for part in carved(piece, self.sides, self._calendar)]
+
+    def _pinned(self, silence: Piece) -> Piece:
+        """The silence with the pins of the readings in it, if it has any. They replace any others."""
+        pins: list[tuple[int, int]] = []
+        driven_m = 0
+        near = (each for each in self._vehicle.readings if silence.overlaps(each.from_ms, each.until_ms))
+        for place in sorted(map(self.place_of, near), key=lambda place: place.time_ms):
+            reached_ms = pins[-1][0] if pins else silence.start_ms
+            if place.pinned_m is not None and reached_ms < place.time_ms < silence.end_ms:
+                driven_m = max(driven_m, min(place.pinned_m, silence.metres))
+                pins.append((place.time_ms, driven_m))
+        return structs.replace(silence, pins=tuple(pins)) if pins else silence

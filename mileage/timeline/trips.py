@@ -252,9 +252,8 @@ def _trip_at(store: Store, timeline: Timeline, time_ms: int) -> Trip | None:
 def _adjustments(timeline: Timeline, first: date, last: date) -> dict[int, Counter[str]]:
     """Give the adjusted metres of these days, by instant and source."""
     found: dict[int, Counter[str]] = {}
-    for adjusted in timeline.adjusted(first, last):
-        if first <= timeline.calendar.date_of(adjusted.time_ms) <= last:
-            found.setdefault(adjusted.time_ms, Counter())[adjusted.source] += adjusted.metres
+    for adjusted in timeline.adjusted(timeline.calendar.midnight_ms(first), timeline.calendar.end_ms(last)):
+        found.setdefault(adjusted.time_ms, Counter())[adjusted.source] += adjusted.metres
     return found
 
 

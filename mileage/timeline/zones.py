@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import sqlalchemy as sa
 
-from mileage.distance.pieces import Piece
 from mileage.timeline import geojson, zone_outlines
 from mileage.timeline.timeline import Timeline
 
@@ -58,12 +57,10 @@ def drawn(connection: sa.Connection) -> Iterator[dict[str, Any]]:
         yield geojson.feature(shapely.from_wkb(outlines[row["name"]]).__geo_interface__, row)
 
 
-def shared(timeline: Timeline, areas: "Zones", first: date, last: date, spread: bool) -> list[ZoneDistance]:
-    """Share the distance of these days among the zones. It adds up to the report of the same days.
-
-    With `spread`, a silence across the first or the last midnight is split by time, as in a report that is spread.
-    """
-    pieces = _pieces_of_days(timeline, first, last, spread)
+def shared(timeline: Timeline, areas: "Zones", first: date, last: date) -> list[ZoneDistance]:
+    """Share the distance of these days among the zones. It adds up to the report of the same days."""
+    period = timeline.calendar.midnight_ms(first), timeline.calendar.end_ms(last)
+    pieces = timeline.parts(*period)
     metres = Counter[str]()
     estimated_m = Counter[str]()
     while batch := list(islice(pieces, PIECES_AT_ONCE)):
@@ -72,15 +69,6 @@ def shared(timeline: Timeline, areas: "Zones", first: date, last: date, spread: 
             estimated_m[name] += batch_estimated_m
 
     of_no_place = areas.names[-1]
-    for adjusted in timeline.adjusted(first, last):
-        if first <= adjusted.date <= last:
-            metres[of_no_place] += adjusted.metres
+    for adjusted in timeline.adjusted(*period):
+        metres[of_no_place] += adjusted.metres
     return [ZoneDistance(name, metres[name], estimated_m[name]) for name in sorted(metres) if metres[name]]
-
-
-def _pieces_of_days(timeline: Timeline, first: date, last: date, spread: bool) -> Iterator[Piece]:
-    if not spread:
-        return timeline.booked(first, last)
-    from_ms = timeline.calendar.midnight_ms(first)
-    until_ms = timeline.calendar.end_ms(last)
-    return (piece.clipped(from_ms, until_ms) for piece in timeline.pieces(from_ms, until_ms))

@@ -16,8 +16,10 @@ from mileage.days import day_table
 from mileage.days.day import DayKey
 from mileage.days.transaction import DayTransaction
 from mileage.distance import handover
-from mileage.distance.handover import HandoverShare, Side, Tracks
-from mileage.distance.piece_sequence import Page, Pieces, PieceSequence
+from mileage.distance.handover import Side, Tracks
+from mileage.distance.piece_sequence import Pieces, PieceSequence
+from mileage.distance.shifts import Shift
+from mileage.timeline.loaded_days import LoadedDays
 from mileage.vehicles import bindings, devices, handover_sides
 from mileage.vehicles.bindings import History
 from mileage.vehicles.devices import Device, Window
@@ -25,14 +27,14 @@ from mileage.vehicles.devices import Device, Window
 _VehicleAndSource = tuple[str, str]
 
 
-def follow(tx: DayTransaction, changed: Iterable[DayKey]) -> None:
-    """Measure again the handovers that these days take part in."""
+def follow(tx: DayTransaction, changed: Iterable[DayKey]) -> set[str]:
+    """Measure again the handovers that these days take part in. Returns the vehicles that must be booked again."""
     by_vehicle = defaultdict[str, list[DayKey]](list)
     for key in changed:
         by_vehicle[key.vehicle].append(key)
     always_ms = tx.store.calendar.midnight_ms(bindings.ALWAYS)
     if not (by_vehicle and bindings.any_after(tx.connection, always_ms)):
-        return
+        return set()
 
     aliases = {*by_vehicle, *(binding.key for binding in bindings.to_vehicles(tx.connection, by_vehicle))}
     histories = {folded(key): history for key, history in bindings.histories(tx.connection, aliases).items()}
@@ -48,14 +50,14 @@ def follow(tx: DayTransaction, changed: Iterable[DayKey]) -> None:
         may_matter = [key for key in its_days if any(_may_matter(tx, key, at_ms) for at_ms in instants)]
         if may_matter:
             to_book |= _measure(tx, history[0].key, history, may_matter)
-    _book(tx, to_book)
+    return _book(tx, to_book)
 
 
-def redo(tx: DayTransaction, alias: str) -> None:
-    """Measure all of a key's handovers again, after its bindings have changed."""
-    if not is_plate_key(alias):
-        to_book = _measure(tx, alias, bindings.of_key(tx.connection, alias), changed=None)
-        _book(tx, to_book)
+def redo(tx: DayTransaction, alias: str) -> set[str]:
+    """As `follow`, for all of a key's handovers, after its bindings have changed."""
+    if is_plate_key(alias):
+        return set()
+    return _book(tx, _measure(tx, alias, bindings.of_key(tx.connection, alias), changed=None))
 
 
 def _handover_instants(tx: DayTransaction, history: History) -> list[int]:
@@ -160,14 +162,14 @@ def _owner(history: History, own_key: str, side: Side) -> str:
     return bindings.owner_at(history, own_key, time_ms)
 
 
-def _book(tx: DayTransaction, to_book: set[_VehicleAndSource]) -> None:
-    """Give these vehicles' days what their stored sides add to them."""
+def _book(tx: DayTransaction, to_book: set[_VehicleAndSource]) -> set[str]:
+    """Give these vehicles' days what their stored sides add to them, and return the vehicles."""
     tx.lock_too(vehicle for vehicle, _ in to_book)
     for vehicle, source in sorted(to_book):
         tx.load(key for key in day_table.keys_of(tx.connection, vehicle, date.min, date.max) if key.source == source)
         own = sorted(key for key in tx.days if key.vehicle == vehicle and key.source == source)
         sides = handover_sides.of_vehicles(tx.connection, [vehicle])[vehicle, source]
-        wanted = defaultdict[DayKey, tuple[HandoverShare, ...]](tuple)
+        wanted = defaultdict[DayKey, tuple[Shift, ...]](tuple)
         for when, share in _shares(tx, own, sides):
             wanted[DayKey(when, source, vehicle)] += (share,)
         for key in {*own, *wanted}:
@@ -176,29 +178,23 @@ def _book(tx: DayTransaction, to_book: set[_VehicleAndSource]) -> None:
                 day = tx.edit(key)
                 day.handed = wanted[key]
                 day.written_s = day.written_s or tx.now_s
+    return {vehicle for vehicle, _ in to_book}
 
 
-def _shares(tx: DayTransaction, keys: list[DayKey], sides: list[Side]) -> Iterator[tuple[date, HandoverShare]]:
+def _shares(tx: DayTransaction, keys: list[DayKey], sides: list[Side]) -> Iterator[tuple[date, Shift]]:
     """What the sides add to each of a vehicle's days.
 
     What is spread over a day's own pieces changes the silences among them. So a first pass finds only that.
     """
     if not sides:
         return
-    top_kmh = tx.store.settings.estimate_rules().max_sustained_kmh
     spread_m = Counter[date]()
-    for when, share in handover.handed(_pieces(tx, keys, Counter()), sides, tx.store.calendar, top_kmh):
+    for when, share in handover.handed(_pieces(tx, keys, Counter()), sides, tx.store.calendar):
         spread_m[when] += share.own_m
-    yield from handover.handed(_pieces(tx, keys, spread_m), sides, tx.store.calendar, top_kmh)
+    yield from handover.handed(_pieces(tx, keys, spread_m), sides, tx.store.calendar)
 
 
 def _pieces(tx: DayTransaction, keys: list[DayKey], spread_m: Counter[date]) -> Pieces:
     """The pieces of these days as the transaction has them, each day with so many more metres spread over its own."""
-    outlines = []
-    for key in keys:
-        day = tx.days[key]
-        if outline := day.outline(key, tx.summary(key), tx.rules(day), tx.store.calendar, spread_m[key.date]):
-            outlines.append(outline)
-    page = Page(outlines)
-    key_by_date = {key.date: key for key in keys}
-    return PieceSequence(lambda _: page, lambda outline: tx.points(key_by_date[outline.date])).pieces
+    days = LoadedDays(tx, keys, spread_m)
+    return PieceSequence(days.page_at, days.inside).pieces

@@ -5,7 +5,7 @@ from datetime import date
 from mileage.core.errors import MileageError
 from mileage.core.messages import Message
 from mileage.corrections import correction_table
-from mileage.corrections.booking import book, follow_readings
+from mileage.corrections.booking import book
 from mileage.corrections.correction_table import CorrectionKind
 from mileage.corrections.rows import follow_factors
 from mileage.days import day_table, owners
@@ -30,9 +30,8 @@ def change(tx: DayTransaction, keys: list[str], old: list[Binding], new: list[Bi
     job_table.follow_bindings(tx.connection, job_schema.jobs.c.given_key.in_(keys))
     moved = _move_days(tx, keys)
     follow_factors(tx, rebilled)
-    handovers.redo(tx, [*old, *new][0].key)
-    follow_readings(tx)
-    book(tx, rebilled)
+    with_handovers = handovers.redo(tx, [*old, *new][0].key)
+    book(tx, rebilled | with_handovers)
     return moved
 
 

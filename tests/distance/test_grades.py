@@ -80,7 +80,7 @@ def test_rounded_parts_add_up_to_the_rounded_total():
         (Flag.SPREAD, 2097152, "FAIR", "by time"),
         (Flag.COARSE, 4194304, "FAIR", "whole kilometres"),
         (Flag.GAP, 8388608, "FAIR", "a gap"),
-        (Flag.LEFT_SILENT, 16777216, "FAIR", "fell silent"),
+        (Flag.UNTIMED_READING, 16777216, "FAIR", "only a date"),
         (Flag.CRAWLED, 33554432, "FAIR", "to and fro"),
         (Flag.MIDNIGHT, 67108864, "FAIR", "way across midnight"),
     ],

@@ -41,7 +41,6 @@ def report(
     merged: Annotated[
         bool, typer.Option("--merged", help="One row per vehicle, its sources merged by priority.")
     ] = False,
-    spread: Annotated[bool, typer.Option("--spread", help="Share carried km among the silent days, by time.")] = False,
     total: Annotated[bool, typer.Option("--total", help="End with a total for each source.")] = False,
     form: AnyForm = None,
     output: Output = None,
@@ -49,7 +48,7 @@ def report(
 ) -> None:
     """Distance per vehicle, by day, week, month, period or zone; or per group, driver, organisation or country."""
     selection, was_explained = select(first, last, vehicles, source, group, as_of)
-    wanted = grouped.Form(by, merged, spread, total)
+    wanted = grouped.Form(by, merged, total)
     listing = Listing(wanted.columns(as_of is not None), form, output)
     with snapshot(runtime.store().engine) as connection:
         if daily.has_open_days(connection, selection):

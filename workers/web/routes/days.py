@@ -47,7 +47,7 @@ class Days(Period):
         daily.By.DAY, description="day, week, month, period, zone, group, driver, organisation or country."
     )
     merged: bool = Field(False, description="One row per vehicle, its sources merged by priority.")
-    spread: bool = Field(False, description="Share carried km among the silent days, by time.")
+
     total: bool = Field(False, description="End with a total for each source.")
     format: Format = "json"
     language: InLanguage = Language.ENGLISH
@@ -84,7 +84,7 @@ def get_days(view: Seen, query: Annotated[Days, Query()], notices: Annotated[Not
     if query.as_of is not None:
         period = replace(period, as_of=feed.as_of(store, query.as_of))
     selection = view.narrow(period, query.vehicle, query.source, notices, query.group)
-    form = grouped.Form(query.by, query.merged, query.spread, query.total)
+    form = grouped.Form(query.by, query.merged, query.total)
     with snapshot(store.engine) as connection:
         if daily.has_open_days(connection, selection):
             notices.append(feed.OPEN_NOTICE)

@@ -8,23 +8,27 @@ from mileage.db.migrations.steps import add_column, create_view
 revision = "0022"
 down_revision = "0021"
 
-MARGIN = ("below_m", "above_m", "lasting_below_m", "lasting_above_m", "earlier_m", "later_m")
+DOUBTS = ("below_m", "above_m", "lasting_below_m", "lasting_above_m")
+MARGIN = (*DOUBTS, "start_less_m", "start_more_m", "end_less_m", "end_more_m")
+ALL_LESS = "below_m + start_less_m + end_less_m"
+LESS = f"(CASE WHEN {ALL_LESS} > distance_m THEN distance_m ELSE {ALL_LESS} END)"
+MORE = "(above_m + start_more_m + end_more_m)"
 VIEW = "vehicle_daily_mileage"
 EARLIER_COLUMNS = ["vin", "stat_date", "protocol", "distance_km", "first_odometer_km", "last_odometer_km"]
 TOO_FEW_POINTS, POOR_FLAGS = 256, 1049380
 
 
 def _is_within(percent: int, metres: int) -> str:
-    sides = ("below_m + earlier_m", "above_m + later_m")
-    return " AND ".join(f"({side} <= {metres} OR 100 * ({side}) <= {percent} * distance_m)" for side in sides)
+    sides = (LESS, MORE)
+    return " AND ".join(f"({side} <= {metres} OR 100 * {side} <= {percent} * distance_m)" for side in sides)
 
 
 QUERY = f"""
     SELECT vehicle_key AS vin, stat_date, UPPER(source) AS protocol, ROUND(distance_m / 1000.0, 3) AS distance_km,
            ROUND(first_reading_m / 1000.0, 3) AS first_odometer_km,
            ROUND(last_reading_m / 1000.0, 3) AS last_odometer_km,
-           ROUND((distance_m - below_m - earlier_m) / 1000.0, 3) AS low_km,
-           ROUND((distance_m + above_m + later_m) / 1000.0, 3) AS high_km,
+           ROUND((distance_m - {LESS}) / 1000.0, 3) AS low_km,
+           ROUND((distance_m + {MORE}) / 1000.0, 3) AS high_km,
            CASE WHEN (flags & {TOO_FEW_POINTS}) <> 0 THEN 'POOR'
                 WHEN below_m IS NULL THEN
                     CASE WHEN (flags & {POOR_FLAGS}) <> 0 THEN 'POOR' WHEN flags <> 0 THEN 'FAIR' ELSE 'GOOD' END

@@ -1,0 +1,44 @@
+"""One vehicle's days in one source as a transaction has them, for a timeline of what is not stored yet."""
+
+from collections.abc import Mapping
+from datetime import date
+
+from mileage.core.point import Point
+from mileage.days.day import Day, DayKey
+from mileage.days.transaction import DayTransaction
+from mileage.distance import day_pieces
+from mileage.distance.day_pieces import Outline
+from mileage.distance.piece_sequence import Page
+from mileage.distance.pieces import Piece
+
+
+class LoadedDays:
+    """A `SourceDays` of these loaded days, which are in order and leave none out between them.
+
+    `more_m` gives each day other metres than the remainders of its handovers.
+    """
+
+    def __init__(self, tx: DayTransaction, keys: list[DayKey], more_m: Mapping[date, int] | None = None) -> None:
+        self._tx = tx
+        self._keys = {key.date: key for key in keys}
+        self._replayed = dict[date, list[Piece]]()
+        self.outlines = list[Outline]()
+        for key in keys:
+            day = tx.days[key]
+            its_more_m = None if more_m is None else more_m.get(key.date, 0)
+            if outline := day.outline(key, tx.summary(key), tx.rules(day), tx.store.calendar, its_more_m):
+                self.outlines.append(outline)
+
+    def page_at(self, time_ms: int) -> Page:
+        return Page(self.outlines)
+
+    def inside(self, day: Outline) -> list[Piece]:
+        if day.date not in self._replayed:
+            self._replayed[day.date] = day_pieces.inside(day, self.points(day))
+        return self._replayed[day.date]
+
+    def points(self, day: Outline) -> list[Point]:
+        return self._tx.points(self._keys[day.date])
+
+    def between(self, first: date, last: date) -> dict[DayKey, Day]:
+        return {key: self._tx.days[key] for when, key in self._keys.items() if first <= when <= last}
