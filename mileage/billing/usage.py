@@ -13,6 +13,7 @@ from msgspec import Struct, msgpack, structs
 from mileage.billing import issued
 from mileage.billing.assignments import Assignment, AssignmentsByVehicle, covered
 from mileage.billing.issued import BilledRow, Reach
+from mileage.billing.line_odometers import UNKNOWN_ODOMETERS, Odometers, line_odometers
 from mileage.billing.months import Dates, Month
 from mileage.billing.plans import Plans
 from mileage.days.store import Store
@@ -39,17 +40,6 @@ class Driven(Struct, array_like=True, gc=False):
     """The doubt about how far the vehicle went, and not when. None if the day has no range."""
 
 
-class Odometers(NamedTuple):
-    """What one counter showed at the two ends of a period, where that is known."""
-
-    start_m: int | None = None
-    end_m: int | None = None
-
-    @property
-    def known_ends(self) -> int:
-        return sum(value_m is not None for value_m in self)
-
-
 class PricedMetres(NamedTuple):
     """Metres beyond the allowance that have one price."""
 
@@ -57,9 +47,6 @@ class PricedMetres(NamedTuple):
     """Empty for the metres outside the zones that the plan prices."""
     per_km: Decimal
     metres: int
-
-
-UNKNOWN_ODOMETERS = Odometers()
 
 
 class Use(Struct, array_like=True, gc=False):
@@ -175,7 +162,7 @@ class Meter:
             use = _use_of(period, cut)
             use.margin = rented.total_of(timeline, cut, *period.instants_ms, self._rental(period)).margin
             self._add_private_and_zones(timeline, use)
-            use.odometer_m = _odometers(timeline, period, self._whole_assignment(period))
+            use.odometer_m = line_odometers(timeline, period, self._whole_assignment(period))
             uses.append(use)
         return VehicleMonth(reach, uses, self.last_piece(timeline))
 
@@ -269,27 +256,3 @@ def _use_of(period: Assignment, cut: list[DayFigure]) -> Use:
         for day in cut
     ]
     return Use(period, days)
-
-
-def _odometers(timeline: Timeline, period: Assignment, whole: Assignment) -> Odometers:
-    """Give both values from one counter: the one that knows the most ends of the period.
-
-    Among equals, the dashboard comes first, and then the sources in their order.
-    """
-    readings_m = {reading.from_ms: reading.value_m for reading in timeline.vehicle.readings}
-    counters = [Odometers(readings_m.get(period.from_ms), readings_m.get(period.until_ms))]
-    if _is_within_reports(timeline, period):
-        for source in timeline.sources.values():
-            start_m = source.odometer_m(period.from_ms, whole.instants_ms)
-            end_m = source.odometer_m(period.until_ms, whole.instants_ms)
-            counters.append(Odometers(start_m, end_m))
-    return max(counters, key=lambda counter: counter.known_ends)
-
-
-def _is_within_reports(timeline: Timeline, period: Assignment) -> bool:
-    """Whether any of the period lies between the vehicle's first report and its last."""
-    for source in timeline.sources.values():  # the days are asked first, since that needs no track
-        _, next_report_ms = source.reports_around(period.from_ms)
-        if next_report_ms and next_report_ms < period.until_ms:
-            return True
-    return any(piece.day for piece in timeline.pieces(period.from_ms, period.until_ms))
