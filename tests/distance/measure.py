@@ -72,11 +72,6 @@ def days(points):
     return mileage.daily_distance(reports, timezone="Asia/Shanghai")
 
 
-def parts_by_day(points):
-    names = ("odometer", "gps", "guessed", "carried")
-    return [{name: getattr(day, f"{name}_km") for name in names} for day in days(points)]
-
-
 def km(odometer=0, gps=0, guessed=0, carried=0):
     """The expected parts, each to within its rounding to metres."""
     return pytest.approx({"odometer": odometer, "gps": gps, "guessed": guessed, "carried": carried}, abs=0.0011)

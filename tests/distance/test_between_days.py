@@ -1,8 +1,15 @@
-"""Times are seconds from the midnight that ends the first day."""
+"""How the stretch between two days is measured, before a silence is shared out.
+
+Times are seconds from the midnight that ends the first day.
+"""
 
 import pytest
 
-from tests.distance.measure import days, km, parts_by_day
+from mileage.distance.between_days import Link, all_shares
+from mileage.distance.estimate import Estimate
+from mileage.distance.figure import figure, reasons
+from tests.distance.measure import RULES, km
+from tests.distance.timelines import CALENDAR
 from tests.drives import at, drive, point, sound
 
 MIDNIGHT = at("2026-06-03T00:00")
@@ -14,6 +21,29 @@ def report(seconds, place=None, odometer=None, speed=None):
     return point(seconds, place, speed, odometer, start=MIDNIGHT)
 
 
+class Measured:
+    def __init__(self, measured):
+        self.parts = {name: getattr(measured, f"{name}_m") / 1000 for name in ("odometer", "gps", "guessed", "carried")}
+        self.carried_km = measured.carried_m / 1000
+        self.distance_km = measured.distance_m / 1000
+        self.reasons = tuple(map(str, reasons(measured.flags)))
+
+
+def days(points):
+    links = []
+    for day, of_day in CALENDAR.split(points).items():
+        estimate = Estimate()
+        estimate.add(of_day, RULES)
+        links.append(Link(day, estimate.summarise(RULES), RULES))
+    chain = [link for link in links if link.summary.has_edges]
+    shares = dict(zip((link.date for link in chain), all_shares(chain, CALENDAR), strict=True))
+    return [Measured(figure(link.summary, *shares.get(link.date, (None, None)))) for link in links]
+
+
+def parts_by_day(points):
+    return [day.parts for day in days(points)]
+
+
 def test_a_step_across_midnight_is_split_by_time():
     assert parts_by_day([report(-60, 0), report(120, 3)]) == [km(gps=1), km(gps=2)]
 
@@ -22,7 +52,7 @@ def test_a_move_at_speed_zero_across_midnight_is_not_lost():
     assert parts_by_day([report(-60, 0, speed=0), report(120, 0.3, speed=0)]) == [km(gps=0.1), km(gps=0.2)]
 
 
-def test_a_silence_of_over_five_minutes_is_booked_to_the_day_of_return():
+def test_a_silence_of_over_five_minutes_is_measured_with_the_day_of_return():
     assert parts_by_day([report(-100, None, 1000), report(200, None, 1003)]) == [km(odometer=1), km(odometer=2)]
     assert parts_by_day([report(-100, None, 1000), report(201, None, 1003)]) == [km(), km(carried=3)]
     assert parts_by_day([report(-100, 0), report(200, 3)]) == [km(gps=1), km(gps=2)]

@@ -57,27 +57,6 @@ def test_with_no_proof_another_unit_must_put_the_reading_within_a_hundredth_abov
     assert second.parts.total_mm == pytest.approx(carried_km * KM, abs=1)
 
 
-def test_each_day_may_have_had_as_much_of_a_silence_as_130_kmh_allows():
-    first, second = shared_between(edge(-6, 5000), edge(120, 5050))
-    assert (first.untimed_mm, second.untimed_mm) == (13 * KM, 13 * KM)
-
-
-@pytest.mark.parametrize(("rise_km", "untimed_km"), [(1, 0), (1.1, 1.1)])
-def test_one_step_of_a_parked_vehicles_counter_was_driven_at_no_other_time(rise_km, untimed_km):
-    _, second = shared_between(edge(-60, 5000), edge(60, 5000 + rise_km))
-    assert second.untimed_mm == round(untimed_km * KM)
-
-
-@pytest.mark.parametrize(
-    ("before_kmh", "after_kmh", "untimed_km"), [(0, 60, 15), (60, 0, 20), (2, 60, 20), (None, 60, 20)]
-)
-def test_a_tracker_that_wakes_at_speed_has_missed_the_first_five_minutes_of_that_drive(
-    before_kmh, after_kmh, untimed_km
-):
-    _, second = shared_between(edge(-200, 5000, 0, before_kmh), edge(200, 5020, 15, after_kmh))
-    assert second.untimed_mm == untimed_km * KM
-
-
 def test_a_counter_that_stands_through_midnight_at_road_speed_may_have_missed_a_fifth_more_than_the_speeds_say():
     _, second = shared_between(edge(-15, 5000, 0, 60), edge(15, 5000.5, 0.1, 60))
     assert second.doubt == Doubt(above_mm=35_500_000)

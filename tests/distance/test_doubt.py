@@ -1,6 +1,6 @@
 import pytest
 
-from mileage.distance.doubt import Doubt, Margin, by_chance, towards
+from mileage.distance.doubt import Doubt, Margin, Slack, by_chance, towards
 
 
 def test_doubts_add_and_subtract_field_by_field():
@@ -38,13 +38,13 @@ def test_a_margin_keeps_the_two_kinds_of_doubt_apart():
 
 
 def test_a_silence_at_either_end_widens_the_range():
-    margin = Margin.of(by_chance(100, 200), 10_000, earlier_m=1000, later_m=3000)
+    margin = Margin.of(by_chance(100, 200), 10_000, Slack(400, 1000), Slack(600, 2000))
     assert (margin.low_m(10_000), margin.high_m(10_000)) == (8900, 13_200)
 
 
 def test_a_range_never_reaches_below_zero():
     assert Margin.of(towards(-5_000_000), 2000) == Margin(below_m=2000, lasting_below_m=2000)
-    assert Margin.of(towards(-500_000), 2000, earlier_m=9000).earlier_m == 1500
+    assert Margin.of(towards(-500_000), 2000, Slack(9000)).low_m(2000) == 0
 
 
 @pytest.mark.parametrize(
@@ -58,5 +58,5 @@ def test_a_range_never_reaches_below_zero():
 )
 def test_the_grade_is_by_the_furthest_that_the_range_reaches(distance_m, reach_m, within, beyond):
     assert Margin(below_m=reach_m, above_m=reach_m).grade(distance_m) == within
-    assert Margin(below_m=reach_m - 100, earlier_m=101).grade(distance_m) == beyond
-    assert Margin(above_m=reach_m - 100, later_m=101).grade(distance_m) == beyond
+    assert Margin(below_m=reach_m - 100, start_less_m=101).grade(distance_m) == beyond
+    assert Margin(above_m=reach_m - 100, end_more_m=101).grade(distance_m) == beyond

@@ -82,6 +82,7 @@ def test_rounded_parts_add_up_to_the_rounded_total():
         (Flag.GAP, 8388608, "FAIR", "a gap"),
         (Flag.UNTIMED_READING, 16777216, "FAIR", "only a date"),
         (Flag.CRAWLED, 33554432, "FAIR", "to and fro"),
+        (Flag.UNSEEN_SETTLED, 134217728, "FAIR", "only a dashboard reading"),
         (Flag.MIDNIGHT, 67108864, "FAIR", "way across midnight"),
     ],
 )
@@ -149,24 +150,6 @@ def causes_named(own_m=0, opening=None, closing=None):
 @pytest.mark.parametrize(("own_m", "flags"), [(500, 0), (501, Flag.SPARSE)])
 def test_causes_are_named_only_if_the_day_is_not_good(own_m, flags):
     assert causes_named(own_m) == flags
-
-
-@pytest.mark.parametrize(
-    ("own_m", "untimed_m", "flags"),
-    [
-        (2001, 1000, Flag.SPARSE),
-        (2000, 1000, Flag.SPARSE | Flag.CARRIED),
-        (1000, 2000, Flag.SPARSE | Flag.CARRIED),
-        (1000, 2001, Flag.CARRIED),
-    ],
-)
-def test_a_cause_is_named_if_it_is_a_third_of_the_reach(own_m, untimed_m, flags):
-    assert causes_named(own_m, opening=Share(untimed_mm=1000 * untimed_m)) == flags
-
-
-@pytest.mark.parametrize(("untimed_m", "flags"), [(999, Flag.SPARSE), (1000, Flag.SPARSE | Flag.LEFT_SILENT)])
-def test_a_silence_at_the_days_end_is_named_if_it_is_a_third_of_the_reach(untimed_m, flags):
-    assert causes_named(3000, closing=Share(untimed_mm=1000 * untimed_m)) == flags
 
 
 @pytest.mark.parametrize(

@@ -2,9 +2,10 @@ import pytest
 
 from mileage.distance.doubt import NO_DOUBT, Doubt, Margin
 from mileage.distance.figure import Figure
-from mileage.distance.handover import HandoverShare, Side, carved, handed, sides, with_handed
+from mileage.distance.handover import Side, carved, handed, sides
 from mileage.distance.parts import Flag
 from mileage.distance.pieces import Piece
+from mileage.distance.shifts import Shift, shifted
 from tests.distance.measure import RULES
 from tests.distance.timelines import CALENDAR, TODAY, TOMORROW, at, brief, drive, place, seen, silence, timeline
 from tests.drives import point
@@ -125,34 +126,34 @@ def test_the_days_lose_the_silence_and_gain_the_sides():
     own = timeline(silence(700, 800, 5000, guessed_m=5000))
     left = leaving(seen(700, 710, 300, by_odometer=True), own_m=20, own_day=TODAY)
     came = arriving(seen(790, 800, 700), own_m=-9, own_day=TOMORROW)
-    assert list(handed(own, [left, came], CALENDAR, 130)) == [
-        (TOMORROW, HandoverShare(at(700), at(800), (0, 0, 0, -5000), -5000)),
-        (TODAY, HandoverShare(at(700), at(710), (300, 0, 0, 0))),
-        (TOMORROW, HandoverShare(at(790), at(800), (0, 700, 0, 0))),
-        (TODAY, HandoverShare(at(700), at(700), (20, 0, 0, 0), is_own=True)),
-        (TOMORROW, HandoverShare(at(800) - 1, at(800) - 1, (0, -9, 0, 0), is_own=True)),
+    assert list(handed(own, [left, came], CALENDAR)) == [
+        (TOMORROW, Shift(at(700), at(800), (0, 0, 0, -5000), -5000)),
+        (TODAY, Shift(at(700), at(710), (300, 0, 0, 0))),
+        (TOMORROW, Shift(at(790), at(800), (0, 700, 0, 0))),
+        (TODAY, Shift(at(700), at(700), (20, 0, 0, 0), is_own=True)),
+        (TOMORROW, Shift(at(800) - 1, at(800) - 1, (0, -9, 0, 0), is_own=True)),
     ]
 
 
 def test_a_side_where_the_vehicle_has_other_reports_changes_nothing():
-    assert list(handed(timeline(seen(0, 5, 900)), [leaving(seen(1, 2, 300))], CALENDAR, 130)) == []
+    assert list(handed(timeline(seen(0, 5, 900)), [leaving(seen(1, 2, 300))], CALENDAR)) == []
 
 
 def test_only_a_share_of_the_days_own_pieces_has_own_metres():
-    assert HandoverShare(0, 0, (1, 2, 0, 0), is_own=True).own_m == 3
-    assert HandoverShare(0, 0, (1, 2, 0, 0)).own_m == 0
+    assert Shift(0, 0, (1, 2, 0, 0), is_own=True).own_m == 3
+    assert Shift(0, 0, (1, 2, 0, 0)).own_m == 0
 
 
 def test_a_part_that_would_go_below_zero_takes_from_the_largest():
-    shares = [HandoverShare(0, 0, (1, 2, 3, -50))]
-    assert with_handed(Figure(100, 900, 10, 20, 0), 0, shares) == Figure(101, 872, 13, 0, 0)
-    assert with_handed(Figure(0, 0, 0, 0, 0), 0, [HandoverShare(0, 0, (0, -5, 0, 0))]) == Figure(0, -5, 0, 0, 0)
+    shares = [Shift(0, 0, (1, 2, 3, -50))]
+    assert shifted(Figure(100, 900, 10, 20, 0), 0, shares) == Figure(101, 872, 13, 0, 0)
+    assert shifted(Figure(0, 0, 0, 0, 0), 0, [Shift(0, 0, (0, -5, 0, 0))]) == Figure(0, -5, 0, 0, 0)
 
 
 def test_the_flags_about_guesses_are_set_afresh():
     measured = Figure(10_000, 0, 0, 0, Flag.MUCH_GUESSED | Flag.SPARSE)
-    shares = [HandoverShare(0, 0, (0, 0, 1500, 0), 1500)]
-    assert with_handed(measured, 0, shares).flags == Flag.PARTLY_GUESSED | Flag.SPARSE
+    shares = [Shift(0, 0, (0, 0, 1500, 0), 1500)]
+    assert shifted(measured, 0, shares).flags == Flag.PARTLY_GUESSED | Flag.SPARSE
 
 
 def test_a_side_between_two_reports_that_ends_at_midnight_is_booked_to_the_day_that_ends():
@@ -162,8 +163,8 @@ def test_a_side_between_two_reports_that_ends_at_midnight_is_booked_to_the_day_t
 
 def test_a_side_that_needs_no_correction_adds_none_to_its_day():
     left = leaving(seen(0, 10, 300), own_day=TODAY)
-    shares = [share for _, share in handed(timeline(silence(0, 60)), [left], CALENDAR, 130)]
-    assert shares == [HandoverShare(at(0), at(10), (0, 300, 0, 0))]
+    shares = [share for _, share in handed(timeline(silence(0, 60)), [left], CALENDAR)]
+    assert shares == [Shift(at(0), at(10), (0, 300, 0, 0))]
 
 
 def test_a_side_of_a_silence_may_have_as_little_or_as_much_as_the_top_pace_allows():
@@ -183,19 +184,19 @@ def test_a_days_margin_loses_that_of_a_silence_and_gains_those_of_its_sides():
     own = timeline(silence(700, 800, 50_000, doubt=Doubt(above_mm=9_000_000)))
     left = leaving(seen(700, 702, 300, doubt=Doubt(below_mm=30_000)))
     came = arriving(silence(714, 800, 20_000, doubt=Doubt(above_mm=2_000_000)))
-    shares = list(handed(own, [left, came], CALENDAR, 120))
-    today = Figure(10_000, 0, 0, 0, Flag.LEFT_SILENT.value, 0, Margin(100, 100, 100, 100, 7, 40_000))
-    tomorrow = Figure(10_000, 0, 0, 50_000, 0, 0, Margin(100, 9100, 100, 9100, 40_000, 7))
+    shares = list(handed(own, [left, came], CALENDAR))
+    today = Figure(10_000, 0, 0, 0, 0, 0, Margin(100, 100, 100, 100))
+    tomorrow = Figure(10_000, 0, 0, 50_000, 0, 0, Margin(100, 9100, 100, 9100))
     margins = [
-        with_handed(figure, 0, [share for when, share in shares if when == day]).margin
+        shifted(figure, 0, [share for when, share in shares if when == day]).margin
         for day, figure in ((TODAY, today), (TOMORROW, tomorrow))
     ]
-    assert margins == [Margin(130, 100, 130, 100, 7, 12_000), Margin(100, 2100, 100, 2100, 12_000, 7)]
+    assert margins == [Margin(130, 100, 130, 100), Margin(100, 2100, 100, 2100)]
 
 
 def test_a_day_has_no_range_if_it_or_a_share_was_measured_without_one():
     measured = Figure(1000, 0, 0, 0, 0, 0, Margin(100, 100))
-    share = HandoverShare(0, 0, (5, 0, 0, 0), doubt=NO_DOUBT)
-    assert with_handed(measured, 0, [share]).margin == Margin(100, 100)
-    assert with_handed(measured.with_margin(None), 0, [share]).margin is None
-    assert with_handed(measured, 0, [HandoverShare(0, 0, (5, 0, 0, 0))]).margin is None
+    share = Shift(0, 0, (5, 0, 0, 0), doubt=NO_DOUBT)
+    assert shifted(measured, 0, [share]).margin == Margin(100, 100)
+    assert shifted(measured.with_margin(None), 0, [share]).margin is None
+    assert shifted(measured, 0, [Shift(0, 0, (5, 0, 0, 0))]).margin is None

@@ -120,8 +120,8 @@ def test_sparse_fixes_that_their_speeds_bear_out_put_a_high_odometer_in_doubt():
 def test_the_rise_overnight_is_rescaled(percent):
     moments = journey([(30, 60), (100, 0), (50, 60), (100, 0), (30, 60)], 30)
     moments = journeys.steadily_off(journeys.silent(moments, 35, 275), percent)
-    measured, expected = across_midnight(moments, 60)
-    assert measured == expected
+    measured, _ = across_midnight(moments, 60)
+    assert measured == [right(30 + 50 * 25 / 240), right(50 * 215 / 240 + 30)]  # the silence is shared by time
 
 
 @pytest.mark.parametrize("every_s", [10, 60, 240])

@@ -2,8 +2,8 @@
 
 import pytest
 
-from mileage.distance.doubt import Doubt
-from mileage.distance.timing import Slack, booked_later_m, of_period, of_share, of_share_alone, split_at
+from mileage.distance.doubt import Doubt, Slack
+from mileage.distance.timing import after, before, of_period, of_share, of_share_alone, spanning, split_at
 from tests.distance.timelines import at, brief, seen, silence
 
 TOP_KMH = 120
@@ -75,15 +75,15 @@ def test_slack_becomes_a_lasting_doubt():
     assert Slack(2, 3).as_doubt == Doubt(below_mm=2000, above_mm=3000)
 
 
-@pytest.mark.parametrize(
-    ("piece", "expected_m"),
-    [
-        (silence(700, 800, 30_000), 30_000),
-        (silence(710, 800, 30_000), 20_000),
-        (silence(700, 800, 30_000, untimed_m=25_000), 25_000),
-        (silence(720, 800, 30_000), 0),
-        (seen(719, 721, 2000), 0),
-    ],
-)
-def test_what_is_booked_after_midnight_may_have_been_driven_before(piece, expected_m):
-    assert booked_later_m(piece, at(720), TOP_KMH) == expected_m
+def test_each_side_of_an_instant_may_have_what_the_other_was_given():
+    sharing = [silence(0, 100, 10_000)]
+    assert (before(sharing, at(30), TOP_KMH), after(sharing, at(30), TOP_KMH)) == ((3000, 7000), (7000, 3000))
+
+
+def test_at_most_a_days_driving_is_taken_to_lie_on_the_other_side():
+    assert after([silence(0, 100_000, 10_000_000)], at(50_000), TOP_KMH) == (5_000_000, 24 * 120_000)
+
+
+@pytest.mark.parametrize(("minute", "count"), [(0, 0), (1, 2), (20, 2), (60, 0)])
+def test_holes_span_the_instants_between_their_outer_ends(minute, count):
+    assert len(spanning([silence(0, 10, 2000), silence(30, 60, 6000)], at(minute))) == count

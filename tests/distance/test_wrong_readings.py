@@ -83,12 +83,11 @@ def test_an_odometer_reset_overnight_is_named_on_the_next_day(every_s, new_count
     assert names(second, "reset")
 
 
-@pytest.mark.parametrize(
-    ("days_later", "carried_km", "is_named"), [(52, 8450, True), (2, 2.6, True), (2, 2.4, False), (1, 500, False)]
-)
-def test_a_carry_from_silent_days_of_over_a_quarter_of_the_days_own_is_named(days_later, carried_km, is_named):
+@pytest.mark.parametrize(("days_later", "carried_km"), [(52, 8450), (1, 500)])
+def test_a_silence_with_many_km_makes_each_of_its_days_poor(days_later, carried_km):
     points = ten_km(120, True, 5000.05)
-    _, second = days(points + ten_km(120, True, 5010.05 + carried_km, days_later, place(points[-1])))
-    assert verdict(second) == (about(10 + carried_km), "POOR")
-    assert second.low_km == about(10), "all of the carry may have been driven on an earlier day"
-    assert names(second, "no reports") == is_named
+    found = days(points + ten_km(120, True, 5010.05 + carried_km, days_later, place(points[-1])))
+    assert len(found) == days_later + 1
+    assert sum(day.distance_km for day in found) == pytest.approx(20 + carried_km)
+    assert all(day.quality == "POOR" and names(day, "by time") for day in found)
+    assert (found[0].low_km, found[-1].low_km) == (about(10), about(10))
