@@ -89,6 +89,8 @@ def outline(
     drives_on = closing.other_ms - last_ms <= rules.max_gap_s * 1000
     closing_m = max(0, min(_metres(closing), distance_m)) if drives_on else 0
     opening_m = max(0, min(_metres(opening), distance_m - closing_m))
+    if opening.settles and first_ms - opening.other_ms > rules.max_gap_s * 1000:
+        opening_m = min(opening_m, max(0, opening.parts.carried_mm // 1000))  # the rest follows its first report
     first = End(first_ms, _position(summary.opening), opening, opening_m)
     last = End(last_ms, _position(summary.closing), closing, closing_m)
     return Outline(day, source, end_ms, first, last, distance_m, summary, rules)
