@@ -16,7 +16,7 @@ from mileage.changes import feed, log_report
 from mileage.changes.log import MAX_ID, Author
 from mileage.core import clock
 from mileage.core.errors import MileageError
-from mileage.core.messages import COMMA, Message, counted, joined
+from mileage.core.messages import COMMA, Message, joined
 from mileage.core.settings import load_settings
 from mileage.corrections import entries, odometers, readings, undo
 from mileage.corrections.entries import Done
@@ -32,7 +32,7 @@ from mileage.inputs.mapping import Mapping as InputMapping
 from mileage.inputs.sheets.reading_file import Reading, read_readings
 from mileage.inputs.sheets.register_file import RegisterEntry, read_register
 from mileage.inputs.sql import SqlSource
-from mileage.inputs.times import TimeReader, typed_time
+from mileage.inputs.times import TimeReader, has_only_a_date, typed_time, typed_time_on
 from mileage.reports import daily, distance, filters, grouped
 from mileage.reports.explain import explain
 from mileage.timeline import priorities, timeline_changes, trips, zones
@@ -136,33 +136,59 @@ class Database(ForPython):
         """Undo the line of the log with that id."""
         return undo.undo_correction(self._store, self._by(reason), id).as_json()
 
-    def exclude(self, vehicle: str, start: Time, until: Time, *, reason: str, source: str | None = None) -> Row:
-        """Leave out the vehicle's points from `start` up to `until`, whether they are stored or yet to come."""
+    def exclude(
+        self,
+        vehicle: str,
+        start: Time,
+        until: Time,
+        *,
+        reason: str,
+        source: str | None = None,
+        bad_points: bool = False,
+    ) -> Row:
+        """Say that nothing was driven from `start` up to `until`, whatever points have come or will come.
+
+        With `bad_points` only the period's points are left out, and the way across it is still measured.
+        """
         from_ms = self._ms(start)
         until_ms = self._ms(until)
-        return self._change(entries.exclude, reason, vehicle, from_ms, until_ms, source)
+        return self._change(entries.exclude, reason, vehicle, from_ms, until_ms, source, bad_points)
 
-    def adjust(self, vehicle: str, date: Date, km: float, *, reason: str, source: str | None = None) -> Row:
-        """Add km to one of the vehicle's days, or take them off with a negative number."""
-        return self._change(entries.adjust, reason, vehicle, self._date(date), km, source)
+    def adjust(
+        self, vehicle: str, date: Date, km: float, *, reason: str, source: str | None = None, at: Time | None = None
+    ) -> Row:
+        """Add km to one of the vehicle's days, or take them off with a negative number.
+
+        `at` is when on that day, as an instant or a time of day. A day that two customers share needs it.
+        """
+        day = self._date(date)
+        at_ms = None if at is None else typed_time_on(day, at, self._store.calendar.zone)
+        return self._change(entries.adjust, reason, vehicle, day, km, source, at_ms)
 
     def add_reading(
-        self, vehicle: str, km: float, at: Time, *, settle: bool = False, new_odometer: bool = False, reason: str = ""
+        self,
+        vehicle: str,
+        km: float,
+        at: Time,
+        *,
+        settle: bool = False,
+        new_odometer: bool = False,
+        force: bool = False,
+        reason: str = "",
     ) -> Row:
-        """Enter what the dashboard showed. It only checks our figures, unless `settle` books the difference."""
-        reading = Reading(vehicle, self._ms(at), km, settle, new_odometer)
-        return self._change(readings.add, reason, reading)
+        """Enter what the dashboard showed. It only checks our figures, unless `settle` books the difference.
 
-    def load_readings(self, path: File, *, settle: bool = False, reason: str = "", **mapping: Any) -> Row:
+        A date alone is some time on that day. With `force` it settles even what the reports contradict.
+        """
+        reading = Reading(vehicle, self._ms(at), km, settle, new_odometer, has_only_a_date=has_only_a_date(at))
+        return self._change(readings.add, reason, reading, force)
+
+    def load_readings(
+        self, path: File, *, settle: bool = False, force: bool = False, reason: str = "", **mapping: Any
+    ) -> Row:
         """Enter a file of dashboard readings. Those that stand already are counted as `repeated`."""
-        calendar = self._store.calendar
-        found = read_readings(Path(path), InputMapping().merged(**mapping), calendar.zone, settle)
-        done, new = readings.add_all(self._store, self._by(reason), shown_name(Path(path)), found)
-        times_ms = [reading.time_ms for _, reading in found]
-        at_midnight = sum(time_ms == calendar.midnight_ms(calendar.date_of(time_ms)) for time_ms in times_ms)
-        if at_midnight:
-            note = Message("A date alone is the start of that day: {rows}.", rows=counted(at_midnight, "row"))
-            done = done._replace(notes=(*done.notes, note))
+        found = read_readings(Path(path), InputMapping().merged(**mapping), self._store.calendar.zone, settle)
+        done, new = readings.add_all(self._store, self._by(reason), shown_name(Path(path)), found, force)
         return done.as_json() | {"new": new, "repeated": len(found) - new}
 
     def set_service(self, vehicle: str, km: float, *, reason: str = "") -> Row:

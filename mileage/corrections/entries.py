@@ -44,8 +44,16 @@ def done(tx: DayTransaction, *notes: Message) -> Done:
     return Done(tx.entry, log.merged(tx.changes), notes)
 
 
-def exclude(store: Store, author: Author, vehicle: str, from_ms: int, until_ms: int, source: str | None = None) -> Done:
-    """The vehicle's points of that period no longer count, whether they are stored or yet to come."""
+def exclude(
+    store: Store,
+    author: Author,
+    vehicle: str,
+    from_ms: int,
+    until_ms: int,
+    source: str | None = None,
+    bad_points: bool = False,
+) -> Done:
+    """Nothing was driven in that period, whatever has come or will come. With `bad_points`, only its points go."""
     key = stored_key(store, vehicle, from_ms, until_ms)
     source = source_name(source) if source else ""
     need_reason(author)
@@ -67,14 +75,25 @@ def exclude(store: Store, author: Author, vehicle: str, from_ms: int, until_ms: 
                 sources=joined(known, COMMA) or Message("none"),
             )
             raise NotFound(message)
-        row = Correction(0, CorrectionKind.EXCLUSION, key, key, source, from_ms, until_ms)
+        if bad_points:
+            row = Correction(0, CorrectionKind.EXCLUSION, key, key, source, from_ms, until_ms)
+        else:
+            row = Correction(0, CorrectionKind.STANDSTILL, key, billed_to(tx, key, from_ms), source, from_ms, until_ms)
         enter(tx, author, "exclude", what, row)
     if not tx.changes:
         return done(tx, Message("{vehicle} has no points on those dates yet.", vehicle=key))
     return done(tx)
 
 
-def adjust(store: Store, author: Author, vehicle: str, day: date, km: float, source: str | None = None) -> Done:
+def adjust(
+    store: Store,
+    author: Author,
+    vehicle: str,
+    day: date,
+    km: float,
+    source: str | None = None,
+    at_ms: int | None = None,
+) -> Done:
     """Add km to the vehicle's day, or take them off. A day cannot go below zero."""
     metres = in_metres(km, -MAX_ADJUSTMENT_KM, MAX_ADJUSTMENT_KM)
     need_reason(author)
@@ -84,6 +103,8 @@ def adjust(store: Store, author: Author, vehicle: str, day: date, km: float, sou
         raise MileageError(Message("{day} is in the future, or before the year 2000", day=day))
     from_ms = store.calendar.midnight_ms(day)
     until_ms = store.calendar.end_ms(day)
+    if at_ms is not None:
+        from_ms = until_ms = at_ms
     key = stored_key(store, vehicle, from_ms, until_ms)
     with correcting(store, key) as tx:
         owner = billed_to(tx, key, from_ms)

@@ -41,7 +41,7 @@ class _Added(NamedTuple):
     changes: list[log.Change]
 
 
-def add(store: Store, author: log.Author, reading: Reading) -> Done:
+def add(store: Store, author: log.Author, reading: Reading, force: bool = False) -> Done:
     """Enter one reading. The notes say how it compares with each source."""
     key = stored_key(store, reading.vehicle, reading.time_ms, reading.time_ms)
     with correcting(store, key) as tx:
@@ -54,7 +54,9 @@ def add(store: Store, author: log.Author, reading: Reading) -> Done:
     return done(tx, *map(_verdict, results))
 
 
-def add_all(store: Store, author: log.Author, name: str, readings: Sequence[_Placed]) -> tuple[Done, int]:
+def add_all(
+    store: Store, author: log.Author, name: str, readings: Sequence[_Placed], force: bool = False
+) -> tuple[Done, int]:
     """Enter the readings of the file `name`, and also return how many were new. If one is bad, none is stored."""
     problems = list[Message]()
     by_key = _by_key(store, readings, problems)
@@ -156,11 +158,15 @@ def _as_correction(tx: DayTransaction, key: str, reading: Reading) -> Correction
         vehicle_key=key,
         billed_to=billed_to(tx, key, reading.time_ms),
         from_ms=reading.time_ms,
-        until_ms=reading.time_ms,
+        until_ms=_until_ms(reading, tx.store.calendar),
         value_m=value_m,
         settles=reading.settles,
         restarts=reading.restarts,
     )
+
+
+def _until_ms(reading: Reading, calendar: Calendar) -> int:
+    return calendar.end_ms(calendar.date_of(reading.time_ms)) if reading.has_only_a_date else reading.time_ms
 
 
 def _index_among(row: Correction, others: list[Correction]) -> int:

@@ -95,6 +95,20 @@ def typed_time(value: object, zone: ZoneInfo, flag: str | None = None) -> int:
         raise MileageError(message) from None
 
 
+def typed_time_on(day: date, value: object, zone: ZoneInfo) -> int:
+    """Read a time as `typed_time` does, but take a time of day alone, such as 09:30, to be on this day."""
+    if isinstance(value, str) and re.fullmatch(r"\d\d?(:\d\d){1,2}", value.strip()):
+        value = f"{day} {value.strip()}"
+    return typed_time(value, zone)
+
+
+def has_only_a_date(value: object) -> bool:
+    """Say whether `TimeReader.read_moment` takes this for a date with no time of day."""
+    if isinstance(value, date):
+        return not isinstance(value, datetime)
+    return isinstance(value, str) and bool(value) and is_date_alone(value)
+
+
 def clock_in(text: str) -> str:
     """Give the time of day that `TimeReader.read_date` would drop, or an empty text if there is none."""
     found = _CLOCK.search(text[:80].lower())

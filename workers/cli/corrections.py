@@ -48,9 +48,13 @@ def exclude(
     until: Annotated[str, typer.Option(metavar="TIME", help="Up to this date or time, excluded.")],
     reason: NeededReason,
     source: Source = None,
+    bad_points: Annotated[
+        bool, typer.Option("--bad-points", help="Only drop the period's points. The way across is still measured.")
+    ] = False,
 ) -> None:
-    """Stop counting a vehicle's points of a period, whichever way they came or will come."""
-    print_correction("Excluded", database().exclude(vehicle, since, until, reason=reason, source=source))
+    """Say that nothing was driven in a period, as during a tow, whatever points have come or will come."""
+    result = database().exclude(vehicle, since, until, reason=reason, source=source, bad_points=bad_points)
+    print_correction("Excluded", result)
 
 
 def adjust(
@@ -59,9 +63,12 @@ def adjust(
     km: Annotated[float, typer.Option(metavar="N", help="Negative to take km off.")],
     reason: NeededReason,
     source: Source = None,
+    at: Annotated[
+        str | None, typer.Option(metavar="TIME", help="When on that day. A day that two customers share needs it.")
+    ] = None,
 ) -> None:
     """Add km to a day, or take some off. They show as adjusted_km."""
-    print_correction("Adjusted", database().adjust(vehicle, day, km, reason=reason, source=source))
+    print_correction("Adjusted", database().adjust(vehicle, day, km, reason=reason, source=source, at=at))
 
 
 @with_mapping(*reading_file.OPTIONS)
@@ -69,9 +76,10 @@ def reading(
     mapping: Mapping,
     vehicle: Annotated[str | None, typer.Argument(help="A VIN, a name, a plate, an alias or jt808:PHONE.")] = None,
     km: Annotated[float | None, typer.Argument(help="What the dashboard showed.")] = None,
-    at: Annotated[str | None, typer.Option(metavar="TIME", help="When it was read.")] = None,
+    at: Annotated[str | None, typer.Option(metavar="TIME", help="When it was read, or only the date.")] = None,
     settle: Annotated[bool, typer.Option("--settle", help="Bill the difference from the reading before.")] = False,
     new_odometer: Annotated[bool, typer.Option("--new-odometer", help="The odometer was changed.")] = False,
+    force: Annotated[bool, typer.Option("--force", help="Settle even if the reports contradict it.")] = False,
     file: Annotated[
         Path | None, typer.Option(help="CSV or xlsx: vehicle, time, km, and optionally settle, new, reason.")
     ] = None,
@@ -80,10 +88,12 @@ def reading(
     """Enter a dashboard reading. Alone it only checks our figure."""
     options = mapping.model_dump(exclude_none=True)
     if vehicle and km is not None and at and not (file or options):
-        result = database().add_reading(vehicle, km, at, settle=settle, new_odometer=new_odometer, reason=reason)
+        result = database().add_reading(
+            vehicle, km, at, settle=settle, new_odometer=new_odometer, force=force, reason=reason
+        )
         print_correction("Entered", result)
     elif file and not (vehicle or at or new_odometer):
-        result = database().load_readings(file, settle=settle, reason=reason, **options)
+        result = database().load_readings(file, settle=settle, force=force, reason=reason, **options)
         repeated = f" ({result['repeated']:,} already stored)" if result["repeated"] else ""
         print_correction(f"Entered {counted(result['new'], 'reading')}{repeated}", result)
     else:

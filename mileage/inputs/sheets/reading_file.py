@@ -1,16 +1,19 @@
 """Dashboard readings as people keep them: a table of vehicle, time and km."""
 
 import re
+from datetime import date, datetime, time
 from pathlib import Path
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
+from mileage.core.calendar import Calendar
 from mileage.core.errors import BadPoint, MileageError
 from mileage.core.messages import Message
 from mileage.inputs.mapping import Mapping
 from mileage.inputs.numbers import read_number, two_ways
 from mileage.inputs.sheets import sheet
 from mileage.inputs.sheets.sheet import Row, Sheet
+from mileage.inputs.times import has_only_a_date
 
 OPTIONS = ("tz", "date_order", "decimal", "encoding", "separator")
 _SHEET = Sheet(
@@ -45,11 +48,17 @@ class Reading(NamedTuple):
     restarts: bool = False
     """It is the first reading of a new odometer."""
     reason: str = ""
+    has_only_a_date: bool = False
+    """It was taken at some time on the day that begins at `time_ms`."""
 
 
 def read_readings(path: Path, mapping: Mapping, zone: ZoneInfo, settles: bool) -> list[tuple[Message, Reading]]:
-    """Give each reading with its place in the file, or refuse the whole file. `settles` is for rows that do not say."""
-    return _SHEET.load(path, mapping, zone, lambda row: _reading(row, settles))
+    """Give each reading with its place in the file, or refuse the whole file. `settles` is for rows that do not say.
+
+    A date alone is a day in `zone`, whichever zone the mapping has for times.
+    """
+    calendar = Calendar(zone)
+    return _SHEET.load(path, mapping, zone, lambda row: _reading(row, calendar, settles))
 
 
 def refusal(problems: list[Message]) -> MileageError:
@@ -57,9 +66,10 @@ def refusal(problems: list[Message]) -> MileageError:
     return sheet.refusal(_SHEET.noun, problems)
 
 
-def _reading(row: Row, settles: bool) -> Reading:
+def _reading(row: Row, calendar: Calendar, settles: bool) -> Reading:
     km = _km(row)
-    time_ms = _time_ms(row)
+    day = _date_alone(row)
+    time_ms = calendar.midnight_ms(day) if day else _time_ms(row)
     restarts = _is_yes(row, "new", default=False)
     return Reading(
         vehicle=row.name("vehicle"),
@@ -68,6 +78,7 @@ def _reading(row: Row, settles: bool) -> Reading:
         settles=_is_yes(row, "settle", default=settles and not restarts),
         restarts=restarts,
         reason=str(row.cells.get("reason") or ""),
+        has_only_a_date=day is not None,
     )
 
 
@@ -84,6 +95,16 @@ def _km(row: Row) -> float:
                 two_ways(text, "reading"),
             )
     return km
+
+
+def _date_alone(row: Row) -> date | None:
+    """The row's date, if it has no time of day. A spreadsheet stores such a date as its midnight."""
+    if row.name("time") and row.name("date"):
+        return None
+    cell = row.cells.get("time") or row.cells.get("date")
+    if isinstance(cell, datetime):
+        return cell.date() if cell.time() == time() and cell.tzinfo is None else None
+    return row.times.read_date(str(cell)) if has_only_a_date(cell) else None
 
 
 def _time_ms(row: Row) -> int:

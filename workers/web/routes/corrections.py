@@ -42,6 +42,7 @@ class Exclusion(Parameters):
     until: Time
     reason: Reason
     source: Source = None
+    bad_points: bool = Field(False, description="Only drop the period's points. The way across is still measured.")
 
 
 class Adjustment(Parameters):
@@ -50,14 +51,16 @@ class Adjustment(Parameters):
     km: StrictFloat = Field(description="Negative to take km off.")
     reason: Reason
     source: Source = None
+    at: Time | None = Field(None, description="When on that day. A day that two customers share needs it.")
 
 
 class Reading(Parameters):
     vehicle: Vehicle
     km: StrictFloat = Field(description="What the dashboard showed.")
-    at: Time
+    at: Time = Field(description="When it was read, in ISO 8601. A date alone is some time on that day.")
     settle: bool = Field(False, description="Bill the difference from the reading before.")
     new_odometer: bool = Field(False, description="The odometer was changed.")
+    force: bool = Field(False, description="Settle even if the reports contradict it.")
     reason: Reason = ""
 
 
@@ -80,7 +83,7 @@ def post_undo(store: Stored, database: Opened, holder: Asking, body: Undo, _: No
     raise MileageError(Message("give either import or correction"))
 
 
-@router.post("/exclusions", summary="Stop counting a vehicle's points of a period", response_model=models.Done)
+@router.post("/exclusions", summary="Say that nothing was driven in a period", response_model=models.Done)
 @needs(Role.CLERK)
 def post_exclusion(database: Opened, body: Exclusion, _: NoQuery) -> Response:
     return as_json(database.exclude(**body.model_dump()))
