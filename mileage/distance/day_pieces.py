@@ -13,7 +13,7 @@ from msgspec import Struct
 from mileage.core.calendar import Calendar
 from mileage.core.point import Point
 from mileage.core.rules import EstimateRules
-from mileage.distance import drive_ends
+from mileage.distance import drive_ends, under_way
 from mileage.distance.between_days import Share, edge_ms
 from mileage.distance.doubt import NO_DOUBT, Doubt, towards
 from mileage.distance.gps_state import DRIVEN, GAP, NO_FIX, STALE, STILL
@@ -200,6 +200,7 @@ def inside(day: Outline, points: list[Point]) -> list[Piece]:
     max_gap_ms = day.rules.max_gap_s * 1000
     drift_m_per_h = day.rules.drift_speed_kmh * 1000
     knots = _knots(day, points)
+    under_way_ms = under_way.step_ends_ms(knots, max_gap_ms)
     _place(knots, max_gap_ms)
     pieces: list[Piece] = []
     was_standing = False
@@ -207,7 +208,8 @@ def inside(day: Outline, points: list[Point]) -> list[Piece]:
     for (before, knot), guessed_m in zip(pairwise(knots), _guesses_m(day, knots), strict=True):
         metres = knot.metres - before.metres
         silent = knot.time_ms - before.time_ms > max_gap_ms
-        is_standing = not metres and not silent and (knot.speed_m_per_h or 0) < drift_m_per_h
+        is_under_way = knot.time_ms in under_way_ms
+        is_standing = not (metres or silent or is_under_way) and (knot.speed_m_per_h or 0) < drift_m_per_h
         if is_standing and was_standing:
             pieces[-1].end_ms = knot.time_ms
             pieces[-1].end = knot.position
@@ -232,6 +234,7 @@ def inside(day: Outline, points: list[Point]) -> list[Piece]:
                 max(0, min(guessed_m, metres)),
                 knot.speed_m_per_h,
                 doubt=knot.doubt - doubt_at_start if day.has_range else None,
+                is_under_way=is_under_way,
             )
         )
     _pin_drive_ends(day, pieces)

@@ -1,9 +1,11 @@
 """Cutting a timeline into drives, stops and gaps. Trips and the itinerary are both read off these segments."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator
-from itertools import groupby
+from itertools import groupby, pairwise
 from operator import itemgetter
 from typing import NamedTuple
+
+from msgspec import structs
 
 from mileage.distance.pieces import Piece
 
@@ -11,6 +13,8 @@ DRIVE, STOP, GAP = "drive", "stop", "gap"
 STANDING_KMH = 2
 SHORT_M = 200
 """Less than this is shunting or drift."""
+LONGEST_WAIT_MS = 16 * 60_000
+"""A tracker that reports every quarter of an hour, or more often, is not silent in between."""
 
 
 class Segmenting(NamedTuple):
@@ -25,8 +29,56 @@ class Segmenting(NamedTuple):
 
 
 def stands(piece: Piece) -> bool:
-    """Whether the piece is slower, on average, than a parked receiver may drift."""
-    return piece.metres * 3600 < STANDING_KMH * piece.duration_ms
+    """Whether the vehicle stood. Pieces that agree in this may be joined, and their sum then agrees with them."""
+    return not piece.is_under_way and is_standing_pace(piece.metres, piece.duration_ms)
+
+
+def is_standing_pace(metres: int, duration_ms: int) -> bool:
+    """Whether that is slower than a parked receiver may drift."""
+    return metres * 3600 < STANDING_KMH * duration_ms
+
+
+def for_classing(pieces: Iterable[Piece]) -> Iterator[Piece]:
+    """The same time and metres, as the pieces that are each classed as a drive, a stop or a gap.
+
+    A silence is split at its pins. One that is only the tracker's usual wait between two reports is no longer silent.
+    """
+    before = None
+    for piece, after in _with_the_next_of_each_wait(pieces):
+        if _is_wait(piece) and (_is_as_long(before, piece) or _is_as_long(after, piece)):
+            yield structs.replace(piece, silent=False)
+        elif piece.silent and piece.pins:
+            cuts_ms = [piece.start_ms, *(pin_ms for pin_ms, _ in piece.pins), piece.end_ms]
+            yield from (piece.clipped(from_ms, until_ms) for from_ms, until_ms in pairwise(cuts_ms))
+        else:
+            yield piece
+        before = piece
+
+
+def _is_wait(piece: Piece) -> bool:
+    """Whether it may be no more than the time between two reports of a tracker that reports seldom."""
+    return piece.silent and piece.day is not None and piece.duration_ms <= LONGEST_WAIT_MS
+
+
+def _is_as_long(neighbour: Piece | None, wait: Piece) -> bool:
+    """Whether the neighbour is a wait too, and neither is over twice as long as the other."""
+    if neighbour is None or not _is_wait(neighbour):
+        return False
+    shorter_ms, longer_ms = sorted((neighbour.duration_ms, wait.duration_ms))
+    return longer_ms <= 2 * shorter_ms
+
+
+def _with_the_next_of_each_wait(pieces: Iterable[Piece]) -> Iterator[tuple[Piece, Piece | None]]:
+    """Give each piece, and with a wait the one that follows it. Nothing else is read ahead."""
+    wait = None
+    for piece in pieces:
+        if wait:
+            yield wait, piece
+        wait = piece if _is_wait(piece) else None
+        if wait is None:
+            yield piece, None
+    if wait:
+        yield wait, None
 
 
 def segments(pieces: Iterable[Piece], segmenting: Segmenting) -> Iterator[tuple[str, Iterator[Piece]]]:

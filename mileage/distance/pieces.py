@@ -45,6 +45,8 @@ class Piece(Struct, array_like=True, gc=False):
     """Instants inside it at which it is known how many of its metres had been driven, in order."""
     doubt: Doubt | None = None
     """How far off its metres may be. None if its day has no range, or if it has no day."""
+    is_under_way: bool = False
+    """The vehicle did not stand, however few its metres are: see `under_way.py`."""
 
     @property
     def duration_ms(self) -> int:
@@ -112,7 +114,9 @@ class Piece(Struct, array_like=True, gc=False):
     def emptied(self) -> "Piece":
         """The same time and places, with nothing driven."""
         doubt = None if self.doubt is None else NO_DOUBT
-        return structs.replace(self, metres=0, guessed_m=0, speed_m_per_h=None, pins=(), doubt=doubt)
+        return structs.replace(
+            self, metres=0, guessed_m=0, speed_m_per_h=None, pins=(), doubt=doubt, is_under_way=False
+        )
 
     def parts_of(self, part: "Piece") -> Metres:
         """The metres of its part in one day, as that day shows them. Of a silence across midnight they are carried."""
