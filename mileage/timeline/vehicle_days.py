@@ -31,6 +31,8 @@ class VehicleDays(NamedTuple):
     readings: list[Correction]
     adjustments: list[Correction]
     standstills: list[Correction]
+    prioritised: tuple[str, ...] = ()
+    """The sources that a priority names. The others are ranked for each day."""
 
     def only(self, sources: Sequence[str]) -> "VehicleDays":
         """The same vehicle, as if it had no other sources than these."""
@@ -64,14 +66,20 @@ def read(
         sides = handover_sides.of_vehicles(connection, vehicles)
         for key in vehicles:
             own_sides = {source: sides[key, source] for source in by_priority(priorities, key, known[key])}
-            yield VehicleDays(store, connection, key, own_sides, readings[key], adjustments[key], standstills[key])
+            vehicle = VehicleDays(store, connection, key, own_sides, readings[key], adjustments[key], standstills[key])
+            yield vehicle._replace(prioritised=prioritised(priorities, key))
+
+
+def prioritised(given: dict[str, str], vehicle: str) -> tuple[str, ...]:
+    """The sources that the vehicle's own order names, and then those of the fleet's."""
+    own_order = given.get(vehicle, "").split()
+    fleet_order = given.get(labels.FLEET, "").split()
+    return (*own_order, *fleet_order)
 
 
 def by_priority(given: dict[str, str], vehicle: str, sources: Collection[str]) -> list[str]:
     """Sort the sources by the vehicle's own order, then by the fleet's, and then by name."""
-    own_order = given.get(vehicle, "").split()
-    fleet_order = given.get(labels.FLEET, "").split()
-    order = [*own_order, *fleet_order, *sorted(sources)]
+    order = [*prioritised(given, vehicle), *sorted(sources)]
     return sorted(sources, key=order.index)
 
 
