@@ -11,24 +11,22 @@ see `distance/timing.py`.
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from datetime import date, timedelta
-from itertools import groupby
+from datetime import date
 from typing import Self
 
 import sqlalchemy as sa
 
 from mileage.days.store import Store
-from mileage.distance import dashboard, merging, timing
-from mileage.distance.doubt import Slack
+from mileage.distance import dashboard, timing
+from mileage.distance.doubt import NO_SLACK, Slack
 from mileage.distance.parts import NOTABLE_MM, Flag
 from mileage.distance.pieces import Piece, by_date
 from mileage.timeline import day_figures, reading_checks, vehicle_days
-from mileage.timeline.adjusted import Adjusted, at_least, within
+from mileage.timeline.adjusted import Adjusted, within
 from mileage.timeline.day_figures import ADJUSTED, CARRIED, GUESSED, DayFigure
+from mileage.timeline.merged_sources import MergedSources
 from mileage.timeline.source_timeline import SourceTimeline
-from mileage.timeline.vehicle_days import VehicleDays, every_date
-
-ONE_DAY = timedelta(1)
+from mileage.timeline.vehicle_days import VehicleDays
 
 _Figures = dict[date, DayFigure]
 _Rows = dict[date, dict[str, DayFigure]]
@@ -43,9 +41,9 @@ class Timeline:
         self.key = vehicle.key
         self.calendar = vehicle.store.calendar
         self.sources = {name: SourceTimeline(vehicle, name) for name in vehicle.sides}
-        """In the order of their priority."""
+        """In the order of their priority, and then by name. Each day of a merge has its own: see `source_order`."""
         self.top_kmh = vehicle.store.top_kmh
-        self._is_merged = len(self.sources) != 1
+        self._merged = MergedSources(vehicle, self.sources) if len(self.sources) != 1 else None
 
     @classmethod
     def read(cls, store: Store, connection: sa.Connection, key: str, sources: Sequence[str] | None = None) -> Self:
@@ -54,10 +52,7 @@ class Timeline:
 
     def pieces(self, from_ms: int, until_ms: int) -> Iterator[Piece]:
         """The pieces that overlap the period, in order. They are whole, so the first and last may reach outside it."""
-        of_sources = [source.pieces for source in self.sources.values()]
-        if self._is_merged:
-            return merging.merged(of_sources, self.calendar, from_ms, until_ms)
-        return of_sources[0](from_ms, until_ms)
+        return (self._merged or self._only_source).pieces(from_ms, until_ms)
 
     def parts(self, from_ms: int, until_ms: int) -> Iterator[Piece]:
         """The pieces, with the first and the last cut to the period."""
@@ -86,35 +81,36 @@ class Timeline:
         for day, share in self._estimated_by_time(from_ms, until_ms):
             days[day].all_guesses_m += share.metres - share.guessed_m
         for figure in days.values():
-            figure.at_start = figure.at_end = Slack()
+            figure.at_start = figure.at_end = NO_SLACK
             figure.margin = figure.margin  # rounded as a row's is, so that it does not matter which way a day came
         return list(days.values())
 
     def slack(self, from_ms: int, until_ms: int) -> Slack:
         """How much less or more a period may have than its cut, because its ends lie between reports."""
-        at_start = self.shared_across(from_ms)
-        at_end = self.shared_across(until_ms)
-        if not (at_start or at_end):
-            return Slack()
-        return timing.of_period(at_start, at_end, from_ms, until_ms, self.top_kmh)
+        measured = self._slack_of(self._measured_across(from_ms), self._measured_across(until_ms), from_ms, until_ms)
+        settled = self._slack_of(self._settled_across(from_ms), self._settled_across(until_ms), from_ms, until_ms)
+        return measured.plus(settled)
 
     def shared_across(self, time_ms: int) -> list[Piece]:
-        """The pieces whose metres a cut at this instant shares by time between its two sides."""
-        if self._is_merged:
-            sharing = merging.shared_across([each.pieces for each in self.sources.values()], self.calendar, time_ms)
-        else:
-            sharing = timing.split_at(self._piece_up_to(time_ms), time_ms)
-        return sharing or self._settled_across(time_ms)
+        """The pieces whose metres a cut at this instant shares by time between its two sides.
+
+        Where a reading has settled metres onto a silence that has some of its own, they are those with the most.
+        """
+        both = self._measured_across(time_ms), self._settled_across(time_ms)
+        return max(both, key=lambda sharing: sum(piece.metres for piece in sharing))
 
     def adjusted(self, from_ms: int, until_ms: int) -> list[Adjusted]:
         """What was adjusted by hand or settled by a reading in the period."""
-        first = self.calendar.date_of(from_ms)
-        last = self.calendar.date_of(until_ms - 1)
-        if self._is_merged:
-            found = self._by_hand_for_merge(first, last) + self._settled_for_merge(from_ms, until_ms)
+        if self._merged:
+            found = self._merged.adjusted(from_ms, until_ms)
         else:
-            found = self._stored_adjusted(first, last)
+            found = self._only_source.adjusted(self.calendar.date_of(from_ms), self.calendar.date_of(until_ms - 1))
         return list(within(found, from_ms, until_ms))
+
+    @property
+    def _only_source(self) -> SourceTimeline:
+        (source,) = self.sources.values()
+        return source
 
     # Cutting a period
 
@@ -124,7 +120,7 @@ class Timeline:
             days.setdefault(adjusted.date, DayFigure(adjusted.date)).add(ADJUSTED, adjusted.metres, adjusted.source)
         return [days[day] for day in sorted(days)]
 
-    def _measured(self, from_ms: int, until_ms: int, with_guesses: bool = False) -> _Figures:
+    def _measured(self, from_ms: int, until_ms: int, with_guesses: bool) -> _Figures:
         """The period's days, without what is adjusted. A whole day that one source alone has a say in is its row.
 
         With `with_guesses`, a row's `all_guesses_m` includes those among its carried metres, which takes more reading.
@@ -133,8 +129,9 @@ class Timeline:
         first = calendar.date_of(from_ms)
         last = calendar.date_of(until_ms - 1)
         rows = self._rows(first, last, with_guesses)
+        dates = self._merged.dates_that_may_count(rows, first, last) if self._merged else sorted(rows)
         days = _Figures()
-        for day in self._dates_that_may_count(rows, first, last):
+        for day in dates:
             day_ms = calendar.midnight_ms(day), calendar.end_ms(day)
             part_ms = max(from_ms, day_ms[0]), min(until_ms, day_ms[1])
             of_day = rows.get(day, {})
@@ -144,31 +141,14 @@ class Timeline:
                 days[day] = figure
         return days
 
-    def _dates_that_may_count(self, rows: _Rows, first: date, last: date) -> list[date]:
-        """One source has metres only where it has a row. A merge may share a silence otherwise than either source."""
-        if not (self._is_merged and self.sources):
-            return sorted(rows)
-        edge_days = [
-            source.reach(self.calendar.midnight_ms(first), self.calendar.end_ms(last))
-            for source in self.sources.values()
-        ]
-        since = first if any(earlier > date.min for earlier, _ in edge_days) else min(rows, default=date.max)
-        until = last if any(later < date.max for _, later in edge_days) else max(rows, default=date.min)
-        return every_date(since, until)
-
     def _only_row(self, rows: dict[str, DayFigure], from_ms: int, until_ms: int) -> DayFigure | None:
         """A day's row, if no other source has reports around the pieces that it is made of."""
         if len(rows) != 1:
             return None
         ((name, row),) = rows.items()
-        if not self._is_merged:
-            return row
-        own = self.sources[name].pieces
-        first, last = next(own(from_ms, from_ms + 1)), next(own(until_ms - 1, until_ms))
-        since_ms = first.start_ms if first.day else from_ms
-        up_to_ms = last.end_ms if last.day else until_ms
-        others = (source for other, source in self.sources.items() if other != name)
-        return None if any(piece.day for source in others for piece in source.pieces(since_ms, up_to_ms)) else row
+        if self._merged and not self._merged.is_alone(name, from_ms, until_ms):
+            return None
+        return row
 
     def _of_pieces(
         self, day: date, part_ms: tuple[int, int], rows: dict[str, DayFigure], is_whole: bool
@@ -177,19 +157,27 @@ class Timeline:
         cut = [(piece, piece.clipped(*part_ms)) for piece in self.pieces(*part_ms) if piece.day]
         figure = day_figures.of_pieces(day, cut, rows)
         is_empty = all(part.silent and not part.metres for _, part in cut)
-        if is_empty and not (rows and (is_whole or (figure.doubt and figure.doubt.above_m))):
+        may_have_more = figure.doubt is not None and figure.doubt.above_m > 0
+        is_worth_showing = bool(rows) and (is_whole or may_have_more)
+        if is_empty and not is_worth_showing:
             return None
-        if not is_whole:
+        if is_whole:
+            self._add_slack(figure, *part_ms)
+        else:
             figure.points = 0  # the rows count those of the whole day
-            return figure
-        from_ms, until_ms = part_ms
-        figure.at_start = timing.after(_silent(self.shared_across(from_ms)), from_ms, self.top_kmh)
-        figure.at_end = timing.before(_silent(self.shared_across(until_ms)), until_ms, self.top_kmh)
-        if any(figure.at_start + figure.at_end) and (
-            1000 * figure.parts[CARRIED] > NOTABLE_MM or figure.grade != "GOOD"
-        ):
-            figure.flags = figure.flags & ~Flag.CARRIED.value | Flag.SPREAD.value
         return figure
+
+    def _add_slack(self, figure: DayFigure, midnight_ms: int, end_ms: int) -> None:
+        """Give a whole day the doubt about when at its two midnights, and the flag for it, as a row has them."""
+        for across in (self._measured_across, self._settled_across):
+            at_start = timing.after(_silent(across(midnight_ms)), midnight_ms, self.top_kmh)
+            at_end = timing.before(_silent(across(end_ms)), end_ms, self.top_kmh)
+            figure.at_start = figure.at_start.plus(at_start)
+            figure.at_end = figure.at_end.plus(at_end)
+        has_slack = figure.at_start != NO_SLACK or figure.at_end != NO_SLACK
+        matters = 1000 * figure.parts[CARRIED] > NOTABLE_MM or figure.grade != "GOOD"
+        if has_slack and matters:
+            figure.flags = figure.flags & ~Flag.CARRIED.value | Flag.SPREAD.value
 
     def _rows(self, first: date, last: date, with_guesses: bool) -> _Rows:
         """The stored days, without what is adjusted. Only a day's state knows how much that it carries is a guess."""
@@ -215,16 +203,23 @@ class Timeline:
         """By date, the period's shares of the silences that its ends split. If both lie in one, it counts once."""
         at_start = _silent(timing.split_at(self._piece_up_to(from_ms), from_ms))
         at_end = _silent(timing.split_at(self._piece_up_to(until_ms), until_ms))
-        for day, share in by_date(
-            at_start if at_end == at_start else at_start + at_end, from_ms, until_ms, self.calendar
-        ):
+        silences = at_start if at_end == at_start else at_start + at_end
+        for day, share in by_date(silences, from_ms, until_ms, self.calendar):
             if share.metres:
                 yield day, share
 
-    # What is adjusted
+    # The doubt about when
 
-    def _stored_adjusted(self, first: date, last: date) -> list[Adjusted]:
-        return [adjusted for source in self.sources.values() for adjusted in source.adjusted(first, last)]
+    def _slack_of(self, at_start: list[Piece], at_end: list[Piece], from_ms: int, until_ms: int) -> Slack:
+        if not (at_start or at_end):
+            return NO_SLACK
+        return timing.of_period(at_start, at_end, from_ms, until_ms, self.top_kmh)
+
+    def _measured_across(self, time_ms: int) -> list[Piece]:
+        """The pieces that share a measured distance by time on both sides of an instant."""
+        if self._merged:
+            return self._merged.shared_across(time_ms)
+        return timing.split_at(self._piece_up_to(time_ms), time_ms)
 
     def _settled_across(self, time_ms: int) -> list[Piece]:
         """As pieces, what a reading has settled and shared by time on both sides of an instant."""
@@ -235,51 +230,6 @@ class Timeline:
                 if sharing := timing.spanning([each.amount.as_piece() for each in its_own], time_ms):
                     return sharing
         return []
-
-    def _by_hand_for_merge(self, first: date, last: date) -> list[Adjusted]:
-        """The adjustments of each day's first source that has any. No more comes off than the merged day has."""
-        by_hand = [each for each in self._stored_adjusted(first, last) if not each.is_settled]
-        found = []
-        for day, of_day in groupby(sorted(by_hand, key=lambda each: each.date), lambda each: each.date):
-            of_sources = list(of_day)
-            standing = [each for each in of_sources if each.source == of_sources[0].source]
-            if any(each.metres < 0 for each in standing):
-                measured = self._measured(self.calendar.midnight_ms(day), self.calendar.end_ms(day))
-                standing = at_least(standing, -sum(max(0, figure.metres) for figure in measured.values()))
-            found += standing
-        return found
-
-    def _settled_for_merge(self, from_ms: int, until_ms: int) -> list[Adjusted]:
-        """What makes the merged timeline agree with each reading that settles some of the period.
-
-        Each source was settled for what it missed, which another may have seen. So what is stored for the sources
-        cannot be added up, and their merge is settled afresh.
-        """
-        by_entry = {reading.entry: reading for reading in self.vehicle.readings}
-        found = []
-        for before, reading in dashboard.pairs(reading_checks.as_dashboard(self.vehicle.readings)):
-            if not (self.sources and reading.settles and before.from_ms < until_ms and from_ms < reading.until_ms):
-                continue
-            source = self._first_with_reports(before.from_ms, reading.until_ms)
-            start_ms = source.place_of(by_entry[before.entry]).time_ms
-            end_ms = max(start_ms + 1, source.place_of(by_entry[reading.entry]).time_ms)
-            by_hand = self._by_hand_for_merge(self.calendar.date_of(start_ms), self.calendar.date_of(end_ms - 1))
-            pieces = self.pieces(start_ms, end_ms)
-            amounts = [each.amount for each in by_hand]
-            check = dashboard.check(
-                pieces, (start_ms, end_ms), reading.value_m - before.value_m, amounts, self.calendar
-            )
-            for amount in dashboard.settlement(check, self.pieces, self.calendar):
-                found.append(
-                    Adjusted(self.calendar.date_of(amount.from_ms), amount, source.source, reading.entry, True)
-                )
-        return found
-
-    def _first_with_reports(self, from_ms: int, until_ms: int) -> SourceTimeline:
-        sources = list(self.sources.values())
-        return next(
-            (each for each in sources if any(piece.day for piece in each.pieces(from_ms, until_ms))), sources[0]
-        )
 
 
 def total_of_cut(cut: list[DayFigure]) -> DayFigure:

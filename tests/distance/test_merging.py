@@ -1,9 +1,13 @@
 import pytest
 
 from mileage.distance.doubt import Doubt
-from mileage.distance.merging import merged
+from mileage.distance.merging import Merge
 from mileage.distance.pieces import BEGINNING_MS, END_MS, Piece
 from tests.distance.timelines import CALENDAR, TODAY, TOMORROW, at, brief, seen, silence, timeline
+
+
+def merged(sources, calendar, from_ms, until_ms):
+    return Merge(lambda _: sources, calendar).pieces(from_ms, until_ms)
 
 
 def merge(*sources, period=(0, 2000)):

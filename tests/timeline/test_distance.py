@@ -40,10 +40,11 @@ def test_a_silence_is_shared_by_time_and_is_an_estimate_only_where_it_is_cut(off
     assert km(office, "01", "09") == (500, 0)
 
 
-def test_a_cut_keeps_metres_on_their_day_unless_that_is_after_the_period(store):
+def test_a_day_has_the_same_share_of_a_silence_in_every_cut(store):
+    """40 km in the four hours from 22:00, between two reports at a standstill."""
     monday = drive(50, at("2026-06-01T21:10"), odometer=sound)
     tuesday = drive(30, at("2026-06-02T02:00"), 90, sound)
-    put(store, monday + tuesday, "van")
+    put(store, [structs.replace(each, speed_m_per_h=0, lat_e7=None, lon_e7=None) for each in monday + tuesday], "van")
 
     def km_by_day(first_day, end_day):
         with snapshot(store.engine) as connection:
@@ -51,7 +52,7 @@ def test_a_cut_keeps_metres_on_their_day_unless_that_is_after_the_period(store):
             days = timeline.cut(at(f"2026-06-0{first_day}T00:00"), at(f"2026-06-0{end_day}T00:00"))
         return {figure.date.day: figure.metres / 1000 for figure in days}
 
-    assert km_by_day(1, 3) == {1: 50, 2: 70}
+    assert km_by_day(1, 3) == {1: 70, 2: 50}
     assert km_by_day(1, 2) == {1: 70}
     assert km_by_day(2, 3) == {2: 50}
 
@@ -94,7 +95,7 @@ def test_the_day_on_which_summer_time_ends_has_25_hours(opened, database_url):
     start_ms = at("2026-10-25T05:00")  # 23:00 the day before, in Berlin
     put(store, drive(1, start_ms - 60_000, 0, sound) + drive(1, start_ms + 27 * HOUR_MS, 271, sound), "van")
     assert using(store).distance("van", "2026-10-25", "2026-10-26")["distance_km"] == 250
-    assert [row["distance_km"] for row in using(store).report(*EVER, spread=True)] == [11, 250, 11]
+    assert [row["distance_km"] for row in using(store).report(*EVER)] == [11, 250, 11]
 
 
 def test_a_sealed_day_keeps_its_km_and_a_cut_inside_it_is_an_estimate(opened, database_url):

@@ -24,7 +24,8 @@ def test_the_first_source_counts_and_the_next_fills_its_gaps(office, store):
     for vehicle in ("bus", "van"):
         put(store, TRACK[:181] + TRACK[360:], vehicle, "box")
         put(store, LONGER[60:], vehicle, "app")
-    assert merged(office) == [{"box": 10, "app": 84}] * 2  # by name
+    assert merged(office) == [{"box": 90}] * 2  # the sound odometer, also across its own gap
+    assert office.priorities(vehicle="van") == [{"vehicle": "van", "sources": []}]
     office.set_priority("box", "app")
     assert merged(office) == [{"box": 60, "app": 31.5}] * 2
     line = office.set_priority("APP", vehicle="van")["id"]
@@ -55,13 +56,8 @@ def test_a_source_that_was_away_for_days_does_not_carry_what_the_other_saw(offic
     days = [drive(10, NOON + number * DAY_MS, 10 * number, sound) for number in range(6)]
     put(store, days[0] + days[5], "van", "a")
     put(store, [point for day in days[1:4] for point in day], "van", "b")
-    assert merged(office) == [
-        {"a": 10},
-        {"a": 3.3, "b": 10},
-        {"b": 10},
-        {"b": 10},
-        {"a": 16.7},
-    ]  # nobody saw 10 km in 3 days
+    # Of the 40 km in its silence, the other saw 30. It woke in mid-drive, so the 10 km that are left lie just before.
+    assert merged(office) == [{"a": 10}, {"b": 10}, {"b": 10}, {"b": 10}, {"a": 20}]
 
 
 def test_a_reading_settles_the_merge_once(office, store):

@@ -83,20 +83,20 @@ def test_a_reading_in_a_silence_takes_the_doubt_about_when_from_its_instant(offi
     assert between(office, "02", "02T20:00") == (39.2, 40, 40.8)
 
 
-def test_spread_days_have_the_ranges_of_their_cuts(office, silent_van):
-    assert reported(office, spread=True) == [about(9.2, 60, 110.8)] * 2
-    assert reported(office, "02", "02", spread=True, by="period") == [pytest.approx((10, 60, 110.8), abs=0.01)]
+def test_days_that_share_a_silence_have_the_ranges_of_their_cuts(office, silent_van):
+    assert reported(office) == [about(9.2, 60, 110.8)] * 2
+    assert reported(office, "02", "02", by="period") == [about(9.2, 60, 110.8)]
 
 
-def test_a_spread_silence_inside_a_period_adds_no_doubt_to_it(office, store, silent_van):
+def test_a_silence_inside_a_period_adds_no_doubt_to_it(office, store, silent_van):
     put(store, counts("01T08:00", -5, 0) + counts("04T08:00", 120, 125), "van")
-    assert reported(office, spread=True, by="period") == [(128.4, 130, 131.6)]
+    assert reported(office, by="period") == [(128.4, 130, 131.6)]
 
 
 def test_a_merged_day_has_the_doubt_about_when_that_its_row_has(office, store, silent_van):
     rows = reported(office)
     put(store, counts("02T13:50", 0, 10), "van", "other")
-    assert rows == [(9.2, 10, 110.8), (9.2, 110, 110.8)]
+    assert rows == [(9.2, 60, 110.8)] * 2
     assert reported(office, merged=True) == rows
 
 
