@@ -14,6 +14,7 @@ from mileage.corrections import correction_schema
 from mileage.days import tracks
 from mileage.days.day import Day, DayKey
 from mileage.db.database import select_in
+from mileage.distance import counters
 
 READINGS_REACH_MS = 35 * 86_400_000
 """A reading may pin the one before it, a month earlier, inside its silence."""
@@ -141,11 +142,12 @@ def counted_tracks(connection: sa.Connection, days: Mapping[DayKey, Day]) -> Cal
 
     def points_of(key: DayKey) -> list[Point]:
         day = days[key]
-        points = []
+        by_track = {}
         for track_key in tracks.counted_keys(key, day):
             track = tracks.standing(track_key, chunks[track_key])
             counted = day.its_part(track_key.vehicle, track)
-            points += without_excluded(counted, key.source, {*exclusions[track_key.vehicle], *exclusions[key.vehicle]})
-        return points
+            excluding = {*exclusions[track_key.vehicle], *exclusions[key.vehicle]}
+            by_track[track_key.vehicle] = without_excluded(counted, key.source, excluding)
+        return counters.joined(key.vehicle, by_track)
 
     return points_of

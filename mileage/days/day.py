@@ -18,6 +18,7 @@ from mileage.core.point import Point
 from mileage.core.rules import EstimateRules
 from mileage.days import earlier_states
 from mileage.db import blobs
+from mileage.distance import counters
 from mileage.distance.between_days import Share
 from mileage.distance.day_pieces import Outline, outline
 from mileage.distance.doubt import GRADES, NO_DOUBT, NO_SLACK, Doubt, Margin, Slack
@@ -253,6 +254,12 @@ class Day(Struct, array_like=True, gc=False, forbid_unknown_fields=True):
         return bool(self.counted_in or self.also_in)
 
     @property
+    def devices(self) -> list[str]:
+        """The devices whose tracks count toward it."""
+        of_members = [counters.device_of(member) for member in self.members]
+        return [counters.OWN, *of_members] if self.points and not self.counted_in else of_members
+
+    @property
     def is_sealed(self) -> bool:
         return self.track_state is TrackState.SEALED
 
@@ -295,6 +302,9 @@ class Day(Struct, array_like=True, gc=False, forbid_unknown_fields=True):
     def summarise(self, rules: EstimateRules) -> Summary:
         """Return what the day's own points give. Where an earlier method's figure is kept, the parts are that one's."""
         summary = self.estimate.summarise(rules)
+        if self.members:
+            named = max(self.devices)
+            summary = summary.of_devices(*self.estimate.devices or (named, named))
         if self.kept is None:
             return summary
         flags = self.kept.figure.flags & ~ABOUT_GUESSES

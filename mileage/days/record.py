@@ -20,7 +20,7 @@ from mileage.changes.change_queue import Cause
 from mileage.core.identity import JT808
 from mileage.core.point import Arrival, Point, in_time_order, measured, span_ms
 from mileage.days import chunk, journal, late, owners, repeats, tracks
-from mileage.days.day import DayKey, TrackState
+from mileage.days.day import Day, DayKey, TrackState
 from mileage.days.day_boundaries import assign_boundaries
 from mileage.days.imports import import_table
 from mileage.days.imports.withdrawal import Origin, negate_days
@@ -28,6 +28,7 @@ from mileage.days.owners import Owners
 from mileage.days.receipt import Receipt
 from mileage.days.store import Store
 from mileage.days.transaction import DayTransaction, day_transaction
+from mileage.distance import counters
 from mileage.distance.segments import Segments
 from mileage.distance.summary import Edge
 from mileage.vehicles.terminals import held_points
@@ -268,7 +269,7 @@ def _fold_estimates(tx: DayTransaction, billed: PointsByDay) -> list[DayKey]:
         if not day.estimate.points and not day.kept:
             day.rules_id = tx.first_rules_id(key)
 
-        if day.kept:
+        if day.kept or (day.members and _has_counters_to_choose(day, ordered)):
             tx.refold(key)
         elif earliest_ms > day.estimate.last_ms:
             day.estimate.add(ordered, tx.rules(day))
@@ -277,6 +278,13 @@ def _fold_estimates(tx: DayTransaction, billed: PointsByDay) -> list[DayKey]:
 
     late.fold_in(tx, late_from_ms)
     return _compare_edges(tx, before)
+
+
+def _has_counters_to_choose(day: Day, new: list[Point]) -> bool:
+    """Whether the day has several devices, and any reading. Which of those count depends on all of its points."""
+    if not counters.any_are_different(day.devices):
+        return False
+    return day.estimate.odometer is not None or any(point.odometer_m is not None for point in new)
 
 
 def _compare_edges(tx: DayTransaction, before: dict[DayKey, _BeforeFolding]) -> list[DayKey]:

@@ -19,6 +19,7 @@ from mileage.days.day import Day, DayKey, date_text
 from mileage.days.rule_sets import has_earlier_method
 from mileage.days.store import Store
 from mileage.db.database import transaction
+from mileage.distance import counters
 from mileage.distance.estimate import Estimate
 from mileage.distance.pieces import END_MS
 from mileage.distance.summary import Summary
@@ -248,10 +249,10 @@ class DayTransaction:
 
     def points(self, key: DayKey) -> list[Point]:
         """Return all that count toward a loaded day, from its own track and its bound keys', in time order."""
-        points: list[Point] = []
+        by_track = {}
         for track_key in tracks.counted_keys(key, self.days[key]):
-            points += self.billed(track_key, key, self.track(track_key))
-        return in_time_order(points)
+            by_track[track_key.vehicle] = self.billed(track_key, key, self.track(track_key))
+        return in_time_order(counters.joined(key.vehicle, by_track))
 
     def billed(self, key: DayKey, billed_in: DayKey, points: list[Point]) -> list[Point]:
         """Return those of the points of the track `key` that count toward the loaded day `billed_in`."""

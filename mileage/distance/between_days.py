@@ -1,8 +1,8 @@
 """The stretch from one day's last point to the next day's first, and what each of the two gets of it.
 
-The odometer measures it if the two days' readings fit together, and GPS does otherwise. A drive across midnight is
-split by time: of 4 km from 23:59 to 00:03, the earlier day gets 1. A silence is measured as part of the later day,
-and `shifts` shares it out.
+The odometer measures it if the two days' readings are one device's and fit together, and GPS does otherwise. A drive
+across midnight is split by time: of 4 km from 23:59 to 00:03, the earlier day gets 1. A silence is measured as part of
+the later day, and `shifts` shares it out.
 """
 
 from collections.abc import Sequence
@@ -14,7 +14,7 @@ from msgspec import Struct, structs
 
 from mileage.core.calendar import Calendar
 from mileage.core.rules import EstimateRules
-from mileage.distance import rises
+from mileage.distance import counters, rises, rivals
 from mileage.distance.doubt import NO_DOUBT, Doubt, by_chance, towards
 from mileage.distance.gps import measure_gap
 from mileage.distance.legs import MISSED_MORE
@@ -119,8 +119,14 @@ def all_shares(chain: Sequence[Link], calendar: Calendar) -> list[tuple[Share | 
 
 def _billed_twice_mm(closing: Edge, opening: Edge, rise: _Rise | None) -> int:
     """What a late counter made up during the later day, of a way that GPS was billed for on the earlier one."""
+    if _changes_device(closing, opening):
+        return 0
     made_up_mm = rise.made_up_mm if rise else 0
     return min(closing.behind_mm - made_up_mm, opening.ahead_mm)
+
+
+def _changes_device(closing: Edge, opening: Edge) -> bool:
+    return closing.device != opening.device and counters.are_different(closing.device, opening.device)
 
 
 def _least_rise(closing: Edge, opening: Edge, gps: GpsTotals, later: Link) -> _Rise | None:
@@ -170,8 +176,8 @@ def _is_less(rise: _Rise, other: _Rise, rules: EstimateRules) -> bool:
 
 
 def _why_not_by_odometer(closing: Edge, opening: Edge, rules: EstimateRules) -> int:
-    """The flag that says why the two days' readings were not used, or 0 if either day has none."""
-    if closing.reading is None or opening.reading is None:
+    """The flag that says why the two days' readings were not used, or 0 if no one counter has both."""
+    if closing.reading is None or opening.reading is None or _changes_device(closing, opening):
         return 0
     fits = _rise(closing.reading, opening.reading, closing, opening, rules) is not None
     return (Flag.ODOMETER_STALLED if fits else Flag.ODOMETER_JUMPED).value
@@ -192,6 +198,8 @@ def _split(
         stretch_mm = gps.total_mm + missed_mm
         by_odometer = missed_mm > 0
         doubt = NO_DOUBT if by_odometer else gps.doubt
+        if _changes_device(closing, opening) and not (closing.anchor and opening.anchor):
+            doubt += rivals.between_counters(end_ms - start_ms)
         is_carried = is_carried or by_odometer or gps.guessed_mm != 0
     else:
         stretch_mm = rise.length_mm - rise.edges_mm
@@ -245,7 +253,7 @@ def _rise(
 
     The two days may have their readings in different units. If neither has proved one, only a near fit shows that.
     """
-    if start is None or end is None:
+    if start is None or end is None or _changes_device(closing, opening):
         return None
     scale = _common_scale(closing, opening)
     factor = rules.odometer_factor(end.time_ms)

@@ -6,7 +6,7 @@ from msgspec import Struct, field, structs
 
 from mileage.core.point import Point
 from mileage.core.rules import EstimateRules
-from mileage.distance import day_end, gps_state, same_instant, steps
+from mileage.distance import counters, day_end, end_readings, gps_state, rivals, same_instant, steps
 from mileage.distance import gps as gps_rules
 from mileage.distance import odometer as odometer_rules
 from mileage.distance.gps import Gps
@@ -41,14 +41,38 @@ class Estimate(Struct, array_like=True, gc=False):
     """The latest point, if the odometer rules have not been given its reading. See `_can_wait`."""
     risen_ms: int = 0
     """When the counter last rose among the readings that the rules have not been given, or 0."""
+    devices: tuple[str, str] | None = None
+    """On a day with several devices: those whose counters it begins and ends with."""
 
     def add(self, points: list[Point], rules: EstimateRules, log: list[Leg] | None = None) -> Step:
         """Fold in points that are later than `last_ms`, and return what GPS made of the last one.
 
         The points of one instant must come in one call. If every call is given the same list as `log`, each leg is
-        added to it when it ends.
+        added to it when it ends. The points of a day with several devices must all come in one call.
         """
-        return _add(self, points, rules, log)
+        if not points or type(points[0]) is Point:
+            return _add(self, points, rules, log)
+        folded = counters.for_fold(points)
+        self.devices = folded.devices
+        step = NO_FIX
+        for part, change in counters.up_to_each_change(folded):
+            if part:
+                step = _add(self, part, rules, log)
+            if change is not None:
+                self.change_counter(change, rules)
+        return step
+
+    def change_counter(self, point: Point, rules: EstimateRules) -> None:
+        """Go on with another device's counter, from this point. It has just been folded in without its reading."""
+        odometer = self.odometer
+        if odometer is None or point.odometer_m is None:
+            return
+        has_fix = gps_rules.has_fix(point)
+        if not has_fix:
+            self.measured_points += 1
+        end_readings.choose_last(odometer, rules)
+        reading = Reading(point.odometer_m, point.time_ms, gps_state.totals_of(self.gps, self.points))
+        rivals.change_device(odometer, reading, _UNSURE if has_fix else _NO_POSITION, rules)
 
     def summarise(self, rules: EstimateRules) -> Summary:
         """The day as it stands. The fold is left open for more points."""

@@ -4,9 +4,11 @@ from itertools import groupby
 from operator import attrgetter
 from typing import NamedTuple
 
+from msgspec import structs
+
 from mileage.core.point import Point
 from mileage.core.rules import EstimateRules
-from mileage.distance import end_readings, same_instant, verdicts
+from mileage.distance import counters, end_readings, same_instant, verdicts
 from mileage.distance.doubt import NO_DOUBT, Doubt
 from mileage.distance.estimate import Estimate
 from mileage.distance.gps_state import JUMP, NO_FIX, STALE, Step
@@ -60,7 +62,9 @@ def fold_stepwise(points: list[Point], rules: EstimateRules) -> Replayed:
     moved_mm = []
     is_settled = []
     log: list[Leg] = []
-    for _, of_one_instant in groupby(points, attrgetter("time_ms")):
+    folded = counters.for_fold(points)
+    estimate.devices = folded.devices
+    for time_ms, of_one_instant in groupby(folded.points, attrgetter("time_ms")):
         instant = list(of_one_instant)
         if len(instant) > 1:
             instant = same_instant.ordered(instant, gps, estimate.last_ms, rules)
@@ -72,6 +76,9 @@ def fold_stepwise(points: list[Point], rules: EstimateRules) -> Replayed:
             totals.append(gps.totals(estimate.points))
             moved_mm.append(gps.moved_mm if has_position else 0)
             is_settled.append(has_position and step is not JUMP and not (gps.excursion or gps.held_mm))
+        if change := folded.changes.get(time_ms):
+            estimate.change_counter(change, rules)
+            taken[-1] = structs.replace(taken[-1], odometer_m=change.odometer_m)
     closed_gps, odometer = estimate.closed(rules)
     summary = summarise(closed_gps, odometer, estimate.points, estimate.measured_points, rules)
     totals[-1] = closed_gps.totals(estimate.points)

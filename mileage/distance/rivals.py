@@ -200,11 +200,27 @@ def _start_new_count(odometer: OdometerState, rival: Rival, unit: float, rules: 
         odometer.leapt_mm = unseen_mm
 
 
+def change_device(odometer: OdometerState, first: Reading, sight: Sight, rules: EstimateRules) -> None:
+    """Go on with another device's counter, whatever its value. GPS measures the way between the two."""
+    newcomer = Rival(first, first, 1, is_leap=False, sight=sight, is_contradicted=False)
+    odometer.rival = None
+    legs.bridge(odometer, first, 1.0, _unwitnessed(odometer, newcomer), rules)
+    _go_on_from(odometer, first)
+    odometer.newest_m = first.value_m
+    odometer.ratio = 1.0
+    odometer.other_offset_m = 0
+
+
 def _unwitnessed(odometer: OdometerState, rival: Rival) -> Doubt:
     """What may have been driven between two counters, if GPS has nothing to say of that time."""
     if rival.sight is not Sight.NO_POSITION or rival.first.gps.total_mm > odometer.last.gps.total_mm:
         return NO_DOUBT
-    driving_s = min((rival.first.time_ms - odometer.last.time_ms) / 1000, gap_doubts.ROUND_ABOUT_S)
+    return between_counters(rival.first.time_ms - odometer.last.time_ms)
+
+
+def between_counters(elapsed_ms: int) -> Doubt:
+    """The doubt of a time that no counter measured and GPS did not see."""
+    driving_s = min(elapsed_ms / 1000, gap_doubts.ROUND_ABOUT_S)
     return by_chance(0, gap_doubts.ROAD_KMH / 3.6 * driving_s)
 
 

@@ -6,6 +6,7 @@ from msgspec import Struct, structs
 
 from mileage.core.rules import EstimateRules
 from mileage.distance import end_readings, legs, rises, rivals, totals, verdicts
+from mileage.distance.counters import OWN
 from mileage.distance.doubt import NO_DOUBT, Doubt, by_chance
 from mileage.distance.end_readings import Other
 from mileage.distance.gps_state import GpsState
@@ -49,6 +50,8 @@ class Edge(Struct, frozen=True, gc=False):
     """At the day's end: what GPS was billed for beyond the counter, which a late one may yet make up."""
     ahead_mm: int = 0
     """At the day's start: what the counter was billed for against GPS. A late one may have owed that."""
+    device: str = OWN
+    """Whose counter its readings are from."""
 
 
 class Summary(Struct, frozen=True, gc=False):
@@ -70,6 +73,12 @@ class Summary(Struct, frozen=True, gc=False):
     def has_edges(self) -> bool:
         """Whether the day has a fix or a reading, so that a neighbour can measure to it."""
         return self.opening.anchor is not None or self.opening.reading is not None
+
+    def of_devices(self, first: str, last: str) -> "Summary":
+        """The same day, begun on one device's counter and ended on another's, or on the same."""
+        opening = structs.replace(self.opening, device=first)
+        closing = structs.replace(self.closing, device=last)
+        return structs.replace(self, opening=opening, closing=closing)
 
 
 def summarise(
