@@ -88,18 +88,14 @@ def whole(office, vehicle, points, random):
     found = {
         "instants": metres(parts),
         "trips": metres(trips),
-        "spread": metres(
-            row for half in halves for row in office.report(*half, vehicle=vehicle, merged=True, spread=True)
-        ),
+        "halves": metres(row for half in halves for row in office.report(*half, vehicle=vehicle, merged=True)),
         "weeks": metres(office.report(*EVER, vehicle=vehicle, merged=True, by="week")),
     }
     assert found == dict.fromkeys(found, metres(days))
-    for spread in (False, True):
-        zones, period = (
-            office.report(*halves[0], vehicle=vehicle, merged=True, by=by, spread=spread) for by in ("zone", "period")
-        )
-        assert metres(zones) == metres(period)
-    assert len({trip["id"] for trip in trips}) == len(trips)
+    zones, period = (office.report(*halves[0], vehicle=vehicle, merged=True, by=by) for by in ("zone", "period"))
+    assert metres(zones) == metres(period)
+    whole_trips = office.trips(*EVER, vehicle=vehicle)
+    assert len({trip["id"] for trip in whole_trips}) == len(whole_trips)
     assert all(0 <= part["estimated_km"] <= part["distance_km"] - part["adjusted_km"] + 1e-6 for part in parts)
     return metres(days)
 
@@ -138,7 +134,7 @@ def check(store, points, random, second_source):
     readings = sorted([random.randint(times[0], times[-1]), random.choice(times)])
     rise_km = min(round(between(office, "one", *readings)["distance_km"] * 1.03), (readings[1] - readings[0]) // 20_000)
     office.add_reading("one", 1000, show(readings[0]))
-    office.add_reading("one", 1000 + rise_km, show(readings[1]), settle=True)
+    office.add_reading("one", 1000 + rise_km, show(readings[1]), settle=True, force=True)
     tend(store)
     whole(office, "one", points, random)
 
