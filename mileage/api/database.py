@@ -18,7 +18,7 @@ from mileage.core import clock
 from mileage.core.errors import MileageError
 from mileage.core.messages import COMMA, Message, joined
 from mileage.core.settings import load_settings
-from mileage.corrections import entries, odometers, readings, undo
+from mileage.corrections import adjustments, entries, odometers, readings, undo
 from mileage.corrections.entries import Done
 from mileage.days.imports import importing, posted
 from mileage.days.imports.import_table import ImportPeriod
@@ -163,7 +163,7 @@ class Database(ForPython):
         """
         day = self._date(date)
         at_ms = None if at is None else typed_time_on(day, at, self._store.calendar.zone)
-        return self._change(entries.adjust, reason, vehicle, day, km, source, at_ms)
+        return self._change(adjustments.adjust, reason, vehicle, day, km, source, at_ms)
 
     def add_reading(
         self,

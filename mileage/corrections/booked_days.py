@@ -71,7 +71,8 @@ def _doubt_when(days: _Days, amounts: list[Amount], store: Store) -> None:
     calendar = store.calendar
     sharing = [amount.as_piece() for amount in amounts if amount.until_ms > amount.from_ms + 1]
     for day in {calendar.date_of(piece.start_ms) for piece in sharing}:
-        midnight_ms, end_ms = calendar.midnight_ms(day), calendar.end_ms(day)
+        midnight_ms = calendar.midnight_ms(day)
+        end_ms = calendar.end_ms(day)
         at_start = timing.after(timing.spanning(sharing, midnight_ms), midnight_ms, store.top_kmh)
         at_end = timing.before(timing.spanning(sharing, end_ms), end_ms, store.top_kmh)
         booked = days[day]
@@ -106,7 +107,8 @@ def _measured_days(check: Check, timeline: SourceTimeline) -> list[date]:
 
 def _has_all_of(check: Check, day: date, timeline: SourceTimeline, calendar: Calendar) -> bool:
     """Whether all of the day's driving lies between the two readings. One with none must lie wholly between them."""
-    midnight_ms, end_ms = calendar.midnight_ms(day), calendar.end_ms(day)
+    midnight_ms = calendar.midnight_ms(day)
+    end_ms = calendar.end_ms(day)
     if check.from_ms <= midnight_ms and end_ms <= check.until_ms:
         return True
     pieces = list(timeline.outlined(midnight_ms, end_ms))

@@ -9,6 +9,7 @@ from datetime import date
 from typing import NamedTuple
 
 from mileage.changes.change_queue import Cause
+from mileage.core.calendar import QUARTER_HOUR_MS
 from mileage.corrections import correction_table
 from mileage.corrections.booked_days import booked_days
 from mileage.corrections.correction_table import Correction, CorrectionKind
@@ -78,10 +79,11 @@ def may_hold_last_reading(tx: DayTransaction, key: DayKey) -> bool:
     return read_ms is not None and calendar.midnight_ms(key.date) <= read_ms <= calendar.end_ms(key.date)
 
 
-def checked(tx: DayTransaction, vehicle: str) -> list[reading_checks.SourceChecks]:
-    """Load all of a locked vehicle's days, and check its readings against each of its sources."""
+def checked(tx: DayTransaction, vehicle: str, unstored: Iterable[Correction] = ()) -> list[reading_checks.SourceChecks]:
+    """Load all of a locked vehicle's days, and check its readings, with these further ones, against each source."""
     keys = _keys_by_source(tx, vehicle)
     corrected = _vehicle(tx, vehicle, list(keys), has_handovers=True)
+    corrected = corrected._replace(readings=[*corrected.readings, *unstored])
     sources = [SourceTimeline(corrected, source, LoadedDays(tx, keys[source])) for source in corrected.sides]
     return reading_checks.checked(corrected, sources)
 
@@ -101,7 +103,15 @@ def _may_be_noticed(tx: DayTransaction, key: DayKey) -> bool:
         return changed_from_ms <= reading_day_ends_ms
     if changed_from_ms > reading_ms + STEADY_AFTER_MS:
         return False
+    has_only_todays_date = reading_ms > 1000 * tx.now_s + STEADY_AFTER_MS
+    if has_only_todays_date and _has_grown_only_a_little(day, changed_from_ms):
+        return False  # or else each of today's points would book the vehicle
     return tx.summary(key).has_edges or day.estimate.first_ms < reading_day_ends_ms
+
+
+def _has_grown_only_a_little(day: Day, changed_from_ms: int) -> bool:
+    """Whether all that is new lies in the same quarter of an hour as what the day had before."""
+    return changed_from_ms // QUARTER_HOUR_MS == day.estimate.last_ms // QUARTER_HOUR_MS
 
 
 def _may_have_shifts(tx: DayTransaction, vehicle: str, keys: list[DayKey]) -> bool:

@@ -17,7 +17,7 @@ from mileage.db.database import select_in
 from mileage.distance import counters
 
 READINGS_REACH_MS = 35 * 86_400_000
-"""A reading may pin the one before it, a month earlier, inside its silence."""
+"""A reading may pin the one before it, a month earlier, inside its silence. A standstill may empty such a silence."""
 
 
 class CorrectionKind(StrEnum):
@@ -51,6 +51,11 @@ class Correction(NamedTuple):
     settles: bool = False
     restarts: bool = False
     """The reading is the first of a new odometer."""
+
+    @property
+    def has_only_a_date(self) -> bool:
+        """Whether it is a reading or an adjustment that was given no time of day."""
+        return self.kind in (CorrectionKind.READING, CorrectionKind.ADJUSTMENT) and self.from_ms < self.until_ms
 
 
 _SELECT = f"SELECT {', '.join(Correction._fields)} FROM mileage_correction"
@@ -103,11 +108,11 @@ def delete(connection: sa.Connection, entry: int) -> None:
 
 
 def _queue_notes(connection: sa.Connection, corrections: list[Correction]) -> None:
-    """A reading can move km along the timeline and yet change no day, so the change queue needs a note of it."""
+    """The change queue needs a note of what can move km along the timeline, and yet change no day."""
     notes = {
         Note(About.TIMELINE, correction.billed_to, correction.from_ms - READINGS_REACH_MS)
         for correction in corrections
-        if correction.kind == CorrectionKind.READING
+        if correction.kind in (CorrectionKind.READING, CorrectionKind.STANDSTILL)
     }
     change_queue.put_notes(connection, sorted(notes))
 

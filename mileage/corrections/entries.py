@@ -1,4 +1,4 @@
-"""Exclusions, adjustments and services. Each is one transaction, with its line in the log."""
+"""Exclusions and services, and what every kind of entry shares. Each is one transaction, with its line in the log."""
 
 from datetime import date
 from math import isfinite
@@ -7,21 +7,22 @@ from typing import NamedTuple
 from mileage.changes import log
 from mileage.changes.log import Author
 from mileage.core import clock
+from mileage.core.calendar import Calendar
 from mileage.core.errors import MileageError, NotFound
 from mileage.core.identity import source_name
-from mileage.core.messages import AND, COMMA, Message, joined
+from mileage.core.messages import COMMA, Message, joined
 from mileage.core.point import EARLIEST_MS, LATEST_MS
 from mileage.corrections.correction_table import Correction, CorrectionKind
 from mileage.corrections.rows import correcting, enter
 from mileage.days import day_table
-from mileage.days.day import DayKey
 from mileage.days.store import Store
 from mileage.days.transaction import DayTransaction
 from mileage.reports.filters import stored_key
+from mileage.vehicles import bindings
 from mileage.vehicles.rebinding import billed_to
 
-MAX_ADJUSTMENT_KM = 100_000
 MAX_ODOMETER_KM = 10_000_000
+ONLY_MOVED = Message("A reading settles this period, so its total stays the same: the km only move.")
 
 
 class Done(NamedTuple):
@@ -61,71 +62,22 @@ def exclude(
         raise MileageError(Message("the period must lie in the years 2000 to 2099"))
     if from_ms >= until_ms:
         raise MileageError(Message("the period's end is excluded, so it must be after its start"))
-    show = store.calendar.show
-    what = Message("the points from {start} until {end}", start=show(from_ms), end=show(until_ms))
-    if source:
-        what = Message("{points}, of source {source}", points=what, source=source)
     with correcting(store, key) as tx:
-        known = _sources_with_days(tx, key)
-        if source and source not in known:
-            message = Message(
-                "{vehicle} has no points from {source}, only from {sources}",
-                vehicle=key,
-                source=source,
-                sources=joined(known, COMMA) or Message("none"),
-            )
-            raise NotFound(message)
+        _refuse_unknown_source(tx, key, source)
         if bad_points:
             row = Correction(0, CorrectionKind.EXCLUSION, key, key, source, from_ms, until_ms)
         else:
-            row = Correction(0, CorrectionKind.STANDSTILL, key, billed_to(tx, key, from_ms), source, from_ms, until_ms)
-        enter(tx, author, "exclude", what, row)
-    if not tx.changes:
-        return done(tx, Message("{vehicle} has no points on those dates yet.", vehicle=key))
-    return done(tx)
+            owner = _only_owner(tx, key, from_ms, until_ms)
+            row = Correction(0, CorrectionKind.STANDSTILL, key, owner, source, from_ms, until_ms)
+        enter(tx, author, "exclude", _exclusion_in_words(row, store.calendar), row)
 
-
-def adjust(
-    store: Store,
-    author: Author,
-    vehicle: str,
-    day: date,
-    km: float,
-    source: str | None = None,
-    at_ms: int | None = None,
-) -> Done:
-    """Add km to the vehicle's day, or take them off. A day cannot go below zero."""
-    metres = in_metres(km, -MAX_ADJUSTMENT_KM, MAX_ADJUSTMENT_KM)
-    need_reason(author)
-    if not metres:
-        raise MileageError(Message("an adjustment of 0 km would change nothing"))
-    if not date(2000, 1, 1) <= day <= clock.today(store.calendar.zone):
-        raise MileageError(Message("{day} is in the future, or before the year 2000", day=day))
-    from_ms = store.calendar.midnight_ms(day)
-    until_ms = store.calendar.end_ms(day)
-    if at_ms is not None:
-        from_ms = until_ms = at_ms
-    key = stored_key(store, vehicle, from_ms, until_ms)
-    with correcting(store, key) as tx:
-        owner = billed_to(tx, key, from_ms)
-        target = DayKey(day, _source_to_adjust(tx, owner, day, source), owner)
-        has_m, _ = day_table.read_distances(tx.connection, [target]).get(target, (0, ""))
-        if has_m + metres < 0:
-            message = Message(
-                "{vehicle} has {has_km:.3f} km on {day}, so {less_km:.3f} cannot come off",
-                vehicle=owner,
-                has_km=has_m / 1000,
-                day=day,
-                less_km=-metres / 1000,
-            )
-            raise MileageError(message)
-        row = Correction(0, CorrectionKind.ADJUSTMENT, key, owner, target.source, from_ms, until_ms, metres)
-        what = Message("{km:+.3f} km on {day}, of source {source}", km=metres / 1000, day=day, source=target.source)
-        enter(tx, author, "adjust", what, row)
-    total_change_m = sum(change.after_m - change.before_m for change in tx.changes)
-    if total_change_m != metres:
-        return done(tx, Message("A reading settles this period, so its total stays the same: the km only move."))
-    return done(tx)
+    if bad_points:
+        notes = [] if tx.changes else [Message("{vehicle} has no points on those dates yet.", vehicle=key)]
+    elif not tx.changes:
+        notes = [Message("{vehicle} has no km in that period yet.", vehicle=key)]
+    else:
+        notes = [ONLY_MOVED] if _has_only_moved_km(tx) else []
+    return done(tx, *notes)
 
 
 def set_service(store: Store, author: Author, vehicle: str, km: float) -> Done:
@@ -153,26 +105,49 @@ def need_reason(author: Author) -> None:
         raise MileageError(Message("the reason is empty: say why, for whoever reads the log"))
 
 
-def _source_to_adjust(tx: DayTransaction, vehicle: str, day: date, given: str | None) -> str:
-    """The source that was given, or else the day's only one, or else the vehicle's only one."""
-    known = day_table.sources_of(tx.connection, vehicle) or _sources_with_days(tx, vehicle)
-    if given:
-        source = source_name(given)
-    else:
-        candidates = day_table.sources_of(tx.connection, vehicle, day, day) or known
-        if not candidates:
-            raise NotFound(Message("{vehicle} has no points to adjust", vehicle=vehicle))
-        if len(candidates) > 1:
-            message = Message(
-                "{vehicle} has points from {sources}: choose a source", vehicle=vehicle, sources=joined(candidates, AND)
-            )
-            raise NotFound(message)
-        source = candidates[0]
-    if source not in known:
-        raise NotFound(Message("{vehicle} has no points from {source} to adjust", vehicle=vehicle, source=source))
-    return source
-
-
-def _sources_with_days(tx: DayTransaction, key: str) -> list[str]:
+def sources_with_days(tx: DayTransaction, key: str) -> list[str]:
     """By name, and also those whose days all count toward another vehicle."""
     return sorted({each.source for each in day_table.keys_of(tx.connection, key, date.min, date.max)})
+
+
+def _refuse_unknown_source(tx: DayTransaction, key: str, source: str) -> None:
+    known = sources_with_days(tx, key)
+    if source and source not in known:
+        message = Message(
+            "{vehicle} has no points from {source}, only from {sources}",
+            vehicle=key,
+            source=source,
+            sources=joined(known, COMMA) or Message("none"),
+        )
+        raise NotFound(message)
+
+
+def _only_owner(tx: DayTransaction, key: str, from_ms: int, until_ms: int) -> str:
+    """The vehicle that the key counts toward in the period. It is refused if that changes on the way."""
+    owner = billed_to(tx, key, from_ms)
+    for binding in bindings.of_key(tx.connection, key):
+        if from_ms < binding.from_ms < until_ms and binding.vin != owner:
+            message = Message(
+                "{key} counts toward {vehicle} from {time}: enter one exclusion up to then, and one from then",
+                key=key,
+                vehicle=binding.vin,
+                time=tx.store.calendar.brief(binding.from_ms),
+            )
+            raise MileageError(message)
+    return owner
+
+
+def _exclusion_in_words(row: Correction, calendar: Calendar) -> Message:
+    start = calendar.show(row.from_ms)
+    end = calendar.show(row.until_ms)
+    if row.kind == CorrectionKind.STANDSTILL:
+        what = Message("the km from {start} until {end}", start=start, end=end)
+    else:
+        what = Message("the points from {start} until {end}", start=start, end=end)
+    return Message("{points}, of source {source}", points=what, source=row.source) if row.source else what
+
+
+def _has_only_moved_km(tx: DayTransaction) -> bool:
+    """Whether a reading has settled again all that came off."""
+    is_settled = any(day.booked and day.booked.settlements for day in tx.edited.values())
+    return is_settled and not sum(change.after_m - change.before_m for change in tx.changes)

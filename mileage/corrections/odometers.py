@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 import sqlalchemy as sa
 
 from mileage.core import clock
+from mileage.core.calendar import Calendar
 from mileage.corrections import correction_schema, correction_table
 from mileage.corrections.correction_table import Correction, CorrectionKind
 from mileage.days import day_schema, day_table
@@ -43,7 +44,7 @@ class _Odometer(NamedTuple):
     """Its value now."""
     basis: str
     """Whether the dashboard or the terminal was read."""
-    read_at_ms: int
+    read_at: str
 
 
 def checked_readings(store: Store, vehicles: Sequence[str] | None) -> Iterator[Row]:
@@ -97,12 +98,21 @@ def _reading_rows(stored: _Snapshot, vehicle: str) -> list[Row]:
 
     not_compared: Row = {"source": None, "dashboard_km": None, "counted_km": None, "result": "not compared"}
     rows = []
-    for reading in readings:
-        time = stored.store.calendar.show(reading.from_ms)
+    for reading in _in_order(readings):
+        time = _time_of(reading, stored.store.calendar)
         row = {"id": reading.entry, "vehicle": vehicle, "time": time, "reading_km": reading.value_m / 1000}
         for comparison in comparisons[reading.entry] or [not_compared]:
             rows.append(row | comparison)
     return rows
+
+
+def _in_order(readings: list[Correction]) -> list[Correction]:
+    by_entry = {reading.entry: reading for reading in readings}
+    return [by_entry[each.entry] for each in reading_checks.as_dashboard(readings)]
+
+
+def _time_of(reading: Correction, calendar: Calendar) -> str:
+    return calendar.brief(reading.from_ms) if reading.has_only_a_date else calendar.show(reading.from_ms)
 
 
 def _comparison(settles: bool, source: str, check: Check) -> Row:
@@ -130,7 +140,7 @@ def _odometer_row(stored: _Snapshot, vehicle: str) -> Row:
     if odometer:
         row["odometer_km"] = odometer.metres / 1000
         row["basis"] = odometer.basis
-        row["read_at"] = stored.store.calendar.show(odometer.read_at_ms)
+        row["read_at"] = odometer.read_at
     if services:
         due_m = services[-1].value_m
         row["service_at_km"] = due_m / 1000
@@ -141,13 +151,12 @@ def _odometer_row(stored: _Snapshot, vehicle: str) -> Row:
 
 def _by_dashboard(stored: _Snapshot, readings: list[Correction]) -> _Odometer:
     """The latest reading, plus what was measured since by the source that has seen the most."""
-    last_entry = reading_checks.as_dashboard(readings)[-1].entry
-    (latest,) = (reading for reading in readings if reading.entry == last_entry)
+    latest = _in_order(readings)[-1]
     since_m = [0]
     for source in Timeline.read(stored.store, stored.connection, latest.billed_to).sources.values():
         read_ms = source.place_of(latest).time_ms
         since_m.append(total_m(source.outlined(read_ms, END_MS), read_ms, END_MS))
-    return _Odometer(latest.value_m + max(since_m), "dashboard", latest.from_ms)
+    return _Odometer(latest.value_m + max(since_m), "dashboard", _time_of(latest, stored.store.calendar))
 
 
 def _by_terminal(stored: _Snapshot, vehicle: str) -> _Odometer | None:
@@ -165,7 +174,7 @@ def _by_terminal(stored: _Snapshot, vehicle: str) -> _Odometer | None:
         rest_of_day_mm += day.closing.parts.total_mm
     rest_of_day_mm += 1000 * sum(sum(shift.parts) for shift in day.shifts if shift.start_ms >= closing.reading.time_ms)
     metres = reported_m + rest_of_day_mm // 1000 + _measured_after(stored.connection, key)
-    return _Odometer(metres, "terminal", closing.reading.time_ms)
+    return _Odometer(metres, "terminal", stored.store.calendar.show(closing.reading.time_ms))
 
 
 def _last_day_with_odometer(connection: sa.Connection, vehicle: str) -> DayKey | None:

@@ -1,8 +1,8 @@
 """Dashboard readings: alone one only checks, and one that settles books the difference."""
 
-from bisect import bisect_left
+from bisect import insort
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -16,9 +16,8 @@ from mileage.corrections import correction_table
 from mileage.corrections.correction_table import Correction, CorrectionKind
 from mileage.corrections.entries import MAX_ODOMETER_KM, Done, done, in_metres
 from mileage.corrections.odometers import checked_readings
+from mileage.corrections.reading_refusals import contradicted, in_words, near, refuse_unless_it_fits
 from mileage.corrections.rows import correcting, follow, write
-from mileage.days import day_table
-from mileage.days.imports.withdrawal import sealed
 from mileage.days.store import Store
 from mileage.days.transaction import DayTransaction
 from mileage.db.database import transaction
@@ -33,21 +32,38 @@ Row = dict[str, Any]
 """A row of `odometers.checked_readings`."""
 _Placed = tuple[Message, Reading]
 """A reading with its place in a file, for the messages."""
+_Unstored = defaultdict[str, list[Correction]]
+"""Readings of a file that have passed their checks, by the vehicle that they are billed to."""
 _VERDICTS = {"settled": Message("settled"), "agrees": Message("it agrees"), "disagrees": Message("it disagrees")}
 
 
 class _Added(NamedTuple):
     rows: list[Correction]
     changes: list[log.Change]
+    problems: list[Message]
+    """The rows that no longer fit, since something else was entered after they were checked."""
+
+
+class _New(NamedTuple):
+    """A reading of a file that is not stored yet. Until it is, its row's `entry` is a number below zero."""
+
+    place: Message
+    row: Correction
+    reason: str
 
 
 def add(store: Store, author: log.Author, reading: Reading, force: bool = False) -> Done:
-    """Enter one reading. The notes say how it compares with each source."""
+    """Enter one reading. The notes say how it compares with each source.
+
+    Unless it is forced, it is refused if it, or the reading after it, would settle what the reports contradict.
+    """
     key = stored_key(store, reading.vehicle, reading.time_ms, reading.time_ms)
     with correcting(store, key) as tx:
         row = _as_correction(tx, key, reading)
         others = correction_table.of_vehicle(tx.connection, CorrectionKind.READING, row.billed_to)
-        _refuse_unless_it_fits(tx, row, others)
+        refuse_unless_it_fits(tx, row, near(row, others, store.calendar))
+        if not force and (faults := contradicted(tx, [row], others)):
+            raise MileageError(faults[row.entry])
         tx.entry = _write(tx, author, row)
         follow(tx, [row])
     results = _results(store, {row.billed_to}, {tx.entry})
@@ -60,13 +76,16 @@ def add_all(
     """Enter the readings of the file `name`, and also return how many were new. If one is bad, none is stored."""
     problems = list[Message]()
     by_key = _by_key(store, readings, problems)
-    expected = 0
+    accepted = _Unstored(list)
     for key, of_key in by_key.items():
-        only_checked = retrying(_add_for_key, store, None, key, of_key, problems)
-        expected += len(only_checked.rows)
+        rows, faults = retrying(_check_for_key, store, key, of_key, accepted, force)
+        problems += faults
+        for row in rows:
+            accepted[row.billed_to].append(row)
     if problems:
         raise refusal(problems)
 
+    expected = sum(map(len, accepted.values()))
     what = Message("{readings} from {name}", readings=counted(expected, "reading"), name=name)
     with transaction(store.engine) as connection:
         entry = log.append(connection, author, "readings", what)
@@ -74,9 +93,10 @@ def add_all(
     changes = list[log.Change]()
     notes = list[Message]()
     for key, of_key in by_key.items():
-        added = retrying(_add_for_key, store, replace(author, part_of=entry), key, of_key, notes)
+        added = retrying(_add_for_key, store, replace(author, part_of=entry), key, of_key)
         new_count += len(added.rows)
         changes += added.changes
+        notes += added.problems
         results = _results(store, {row.billed_to for row in added.rows}, {row.entry for row in added.rows})
         notes += [_verdict(result) for result in results if _is_notable(result, added.rows)]
     return Done(entry, log.merged(changes), tuple(notes)), new_count
@@ -102,42 +122,81 @@ def _time_ms(placed: _Placed) -> int:
     return reading.time_ms
 
 
-def _add_for_key(
-    store: Store, author: log.Author | None, key: str, readings: list[_Placed], problems: list[Message]
-) -> _Added:
-    """Enter those of one key's readings that are new, in one transaction. With no author, they are only checked."""
-    new = list[Correction]()
-    known = dict[str, list[Correction]]()  # by the vehicle that they are billed to, in order of time
+def _check_for_key(
+    store: Store, key: str, readings: list[_Placed], accepted: _Unstored, force: bool
+) -> tuple[list[Correction], list[Message]]:
+    """The rows of one key's readings that are new and fit, and what is wrong with others. Nothing is stored."""
     with correcting(store, key) as tx:
-        for place, reading in readings:
-            try:
-                row = _as_correction(tx, key, reading)
-                vehicle = row.billed_to
-                if vehicle not in known:
-                    known[vehicle] = correction_table.of_vehicle(tx.connection, CorrectionKind.READING, vehicle)
-                if any(_says_the_same(row, other) for other in known[vehicle]):
-                    continue
-                _refuse_unless_it_fits(tx, row, known[vehicle])
-                known[vehicle].insert(_index_among(row, known[vehicle]), row)
-                if author:
-                    with_reason = replace(author, reason=reading.reason or author.reason)
-                    row = row._replace(entry=_write(tx, with_reason, row))
-                new.append(row)
-            except MileageError as error:
-                problems.append(Message("{place}{error}", place=place, error=error))
-        if author:
-            tx.entry = author.part_of or 0
-            follow(tx, new)
-    return _Added(new, tx.changes)
+        new, problems = _new_ones(tx, key, readings, accepted)
+        if not force:
+            problems += _contradicted_ones(tx, new, accepted)
+    return [each.row for each in new], problems
+
+
+def _contradicted_ones(tx: DayTransaction, new: list[_New], accepted: _Unstored) -> Iterator[Message]:
+    for vehicle in sorted({each.row.billed_to for each in new}):
+        of_vehicle = [each for each in new if each.row.billed_to == vehicle]
+        stored = correction_table.of_vehicle(tx.connection, CorrectionKind.READING, vehicle)
+        faults = contradicted(tx, [each.row for each in of_vehicle], stored, accepted[vehicle])
+        for each in of_vehicle:
+            if fault := faults.get(each.row.entry):
+                yield Message("{place}{error}", place=each.place, error=fault)
+
+
+def _add_for_key(store: Store, author: log.Author, key: str, readings: list[_Placed]) -> _Added:
+    """Enter those of one key's readings that are new, in one transaction."""
+    with correcting(store, key) as tx:
+        new, problems = _new_ones(tx, key, readings, _Unstored(list))
+        rows = []
+        for each in new:
+            entry = _write(tx, replace(author, reason=each.reason or author.reason), each.row)
+            rows.append(each.row._replace(entry=entry))
+        tx.entry = author.part_of or 0
+        follow(tx, rows)
+    return _Added(rows, tx.changes, problems)
+
+
+def _new_ones(
+    tx: DayTransaction, key: str, readings: list[_Placed], accepted: _Unstored
+) -> tuple[list[_New], list[Message]]:
+    """Those of one key's readings that are not stored and fit the others, and why the rest do not fit."""
+    new = list[_New]()
+    problems = list[Message]()
+    known = dict[str, list[Correction]]()  # by the vehicle that they are billed to, in order of time
+    for place, reading in readings:
+        try:
+            row = _as_correction(tx, key, reading)
+            vehicle = row.billed_to
+            if vehicle not in known:
+                stored = correction_table.of_vehicle(tx.connection, CorrectionKind.READING, vehicle)
+                known[vehicle] = sorted([*stored, *accepted[vehicle]], key=_from_ms)
+            nearby = near(row, known[vehicle], tx.store.calendar)
+            if any(_says_the_same(row, other) for other in nearby):
+                continue
+            row = row._replace(entry=-1 - len(known[vehicle]))
+            refuse_unless_it_fits(tx, row, nearby)
+        except MileageError as error:
+            problems.append(Message("{place}{error}", place=place, error=error))
+        else:
+            insort(known[vehicle], row, key=_from_ms)
+            new.append(_New(place, row, reading.reason))
+    return new, problems
+
+
+def _from_ms(row: Correction) -> int:
+    return row.from_ms
 
 
 def _says_the_same(row: Correction, other: Correction) -> bool:
-    """Whether the two differ in no more than their line of the log and the key that they were entered under."""
-    return row == other._replace(entry=row.entry, vehicle_key=row.vehicle_key)
+    """Whether the two differ in no more than their line of the log and the key that they were entered under.
+
+    A date is the same as its midnight, which is how earlier releases stored it.
+    """
+    return row == other._replace(entry=row.entry, vehicle_key=row.vehicle_key, until_ms=row.until_ms)
 
 
 def _write(tx: DayTransaction, author: log.Author, row: Correction) -> int:
-    what = Message("{km:.3f} km at {time}", km=row.value_m / 1000, time=tx.store.calendar.show(row.from_ms))
+    what = in_words(row, tx.store.calendar)
     if row.restarts:
         what = Message("{reading}, on a new odometer", reading=what)
     action = "settle" if row.settles else "reading"
@@ -167,71 +226,6 @@ def _as_correction(tx: DayTransaction, key: str, reading: Reading) -> Correction
 
 def _until_ms(reading: Reading, calendar: Calendar) -> int:
     return calendar.end_ms(calendar.date_of(reading.time_ms)) if reading.has_only_a_date else reading.time_ms
-
-
-def _index_among(row: Correction, others: list[Correction]) -> int:
-    return bisect_left(others, row.from_ms, key=lambda other: other.from_ms)
-
-
-def _refuse_unless_it_fits(tx: DayTransaction, row: Correction, others: list[Correction]) -> None:
-    """It must agree with the readings before and after it, and not lie among the reports of a sealed day."""
-    index = _index_among(row, others)
-    for neighbour in others[max(0, index - 1) : index + 1]:
-        _refuse_contradiction(row, neighbour, tx.store.calendar)
-
-    when = tx.store.calendar.date_of(row.from_ms)
-    keys = day_table.keys_of(tx.connection, row.billed_to, when, when)
-    tx.load(keys)
-    for key in keys:
-        day = tx.days[key]
-        if day.is_sealed and day.estimate.first_ms < row.from_ms < day.estimate.last_ms:
-            raise MileageError(sealed(key))
-
-
-def _refuse_contradiction(row: Correction, other: Correction, calendar: Calendar) -> None:
-    """An odometer has one value at a time, never goes back, and rises no faster than a vehicle drives."""
-    that = Message("the reading of {km:.3f} km at {time}", km=other.value_m / 1000, time=calendar.show(other.from_ms))
-    if other.from_ms == row.from_ms:
-        fault = Message("{vehicle} already has {reading}", vehicle=row.billed_to, reading=that)
-        raise MileageError(_with_advice(fault, row, other))
-
-    earlier, later = sorted((row, other), key=lambda each: each.from_ms)
-    if later.restarts:
-        return
-    km = row.value_m / 1000
-    rise_m = later.value_m - earlier.value_m
-    if rise_m < 0 and row is later:
-        fault = Message("{km:.3f} km is below {reading}", km=km, reading=that)
-        advised = _with_advice(fault, row, other)
-        raise MileageError(Message("{fault}. If the odometer was changed, mark this one as new", fault=advised))
-    if rise_m < 0:
-        fault = Message("{km:.3f} km is above {reading}", km=km, reading=that)
-        raise MileageError(_with_advice(fault, row, other))
-    if not dashboard.is_possible(rise_m, later.from_ms - earlier.from_ms):
-        fault = Message(
-            "{km:.3f} km would mean over {kmh} km/h from {reading}", km=km, kmh=dashboard.MAX_KMH, reading=that
-        )
-        raise MileageError(_with_advice(fault, row, other))
-
-
-def _with_advice(fault: Message, row: Correction, other: Correction) -> Message:
-    """Add what to do about a new reading that contradicts another."""
-    is_from_the_same_file = not other.entry
-    if is_from_the_same_file:
-        return Message("{fault}: check both", fault=fault)
-    if other.from_ms == row.from_ms and other.value_m == row.value_m:
-        return Message(
-            "{fault}: to enter it otherwise, first run `mileage undo --correction {entry}`",
-            on_web="{fault}: to enter it otherwise, first undo line {entry} of the log",
-            fault=fault,
-            entry=other.entry,
-        )
-    return Message(
-        "{fault}: if that one is wrong, run `mileage undo --correction {entry}`",
-        on_web="{fault}: if that one is wrong, undo line {entry} of the log",
-        fault=fault,
-        entry=other.entry,
-    )
 
 
 def _results(store: Store, vehicles: set[str], entries: set[int]) -> list[Row]:

@@ -38,9 +38,17 @@ def write(tx: DayTransaction, author: log.Author, action: str, what: Message, ro
     """Store the correction, and return its line in the log. The days have yet to `follow`."""
     entry = log.append(tx.connection, author, action, what, vehicle_key=row.vehicle_key)
     correction_table.write(tx.connection, row._replace(entry=entry))
-    if row.kind == CorrectionKind.READING:  # it can move km along the timeline, and yet change no day
-        log_periods.write(tx.connection, entry, [LogPeriod(Whose.READING, row.vehicle_key)])
+    log_periods.write(tx.connection, entry, _log_periods(row))
     return entry
+
+
+def _log_periods(row: Correction) -> list[LogPeriod]:
+    """Where it may move km between customers and yet change no day, as any of these does where a reading settles."""
+    if row.kind == CorrectionKind.READING:
+        return [LogPeriod(Whose.READING, row.vehicle_key)]
+    if row.kind in (CorrectionKind.STANDSTILL, CorrectionKind.ADJUSTMENT):
+        return [LogPeriod(Whose.VEHICLE, row.billed_to, row.from_ms, max(row.until_ms, row.from_ms + 1))]
+    return []
 
 
 def follow(tx: DayTransaction, rows: list[Correction]) -> None:

@@ -4,6 +4,7 @@ A dashboard reading is what a person read off the vehicle and entered. Each is c
 time. One that *settles* is also believed: the time since the reading before is adjusted until it agrees.
 """
 
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import date
@@ -13,8 +14,9 @@ from typing import NamedTuple
 from mileage.core.calendar import Calendar
 from mileage.distance.doubt import NO_DOUBT, Doubt
 from mileage.distance.piece_sequence import Pieces
-from mileage.distance.pieces import Piece, by_date, total_doubt
+from mileage.distance.pieces import BEGINNING_MS, END_MS, Piece, by_date, total_doubt
 from mileage.distance.shares import shared
+from mileage.distance.standstills import Period, outside
 from mileage.distance.timing import reach_m
 
 TOLERANCE_M, TOLERANCE_SHARE = 1000, 0.02
@@ -24,6 +26,7 @@ MEASURING_SHARE = 0.1
 CONTRADICTED_M = 100_000
 """A reading is contradicted if it is this far, and `MEASURING_SHARE`, outside what may have been driven."""
 MAX_KMH = 200
+DAY_MS = 86_400_000
 DEAD_MS = 36 * 3_600_000
 """A terminal that is silent for this long may have been out of order, unless its odometer counted on."""
 UNSEEN_KMH = 60
@@ -33,7 +36,7 @@ UNSEEN_KMH = 60
 class Dashboard(NamedTuple):
     from_ms: int
     until_ms: int
-    """When it was taken. Both are the same instant, or else the two midnights of a reading that has only a date."""
+    """When it was taken. Both are the same instant, unless it has only a date: then they are the first and the last."""
     value_m: int
     restarts: bool = False
     """It begins a new count, so it is not checked against the reading before."""
@@ -72,8 +75,14 @@ class Check(NamedTuple):
     """What we count between them, by day, with what was adjusted by hand."""
     doubts: dict[date, Doubt] | None
     """The doubt of each day's part. None if any day has no range."""
-    unseen_ms: int
-    """For how long no terminal would have noticed a drive."""
+    unseen: Sequence[Period] = ()
+    """When no terminal would have noticed a drive."""
+    standstills: Sequence[Period] = ()
+    """When nothing was driven, by a person's word. They are `joined`."""
+
+    @property
+    def unseen_ms(self) -> int:
+        return sum(until_ms - from_ms for from_ms, until_ms in self.unseen)
 
     @property
     def counted_m(self) -> int:
@@ -91,12 +100,18 @@ class Check(NamedTuple):
     @property
     def is_contradicted(self) -> bool:
         """Whether it is so far from anything that the reports allow that it is more likely mistyped."""
+        return self._is_far_off(reach_m(self.unseen_ms, UNSEEN_KMH))
+
+    @property
+    def is_borne_out(self) -> bool:
+        """Whether what was measured is near it, with no need of driving that nobody saw."""
+        return not self._is_far_off(0)
+
+    def _is_far_off(self, unseen_m: int) -> bool:
         doubt = sum((self.doubts or {}).values(), NO_DOUBT)
-        if self.missing_m < 0:
-            beyond_m = -self.missing_m - doubt.below_m
-        else:
-            beyond_m = self.missing_m - doubt.above_m - reach_m(self.unseen_ms, UNSEEN_KMH)
-        return beyond_m > max(CONTRADICTED_M, self.counted_m * MEASURING_SHARE)
+        too_low_m = -self.missing_m - doubt.below_m
+        too_high_m = self.missing_m - doubt.above_m - unseen_m
+        return max(too_low_m, too_high_m) > max(CONTRADICTED_M, self.counted_m * MEASURING_SHARE)
 
 
 def agree(rise_m: int, counted_m: int) -> bool:
@@ -106,6 +121,43 @@ def agree(rise_m: int, counted_m: int) -> bool:
 def is_possible(rise_m: int, elapsed_ms: int) -> bool:
     """Whether a dashboard can rise by this much in this time."""
     return 0 <= rise_m <= TOLERANCE_M + reach_m(elapsed_ms, MAX_KMH)
+
+
+def in_order(readings: Iterable[Dashboard]) -> list[Dashboard]:
+    """The readings in the order in which they were taken. That in which they were entered does not matter.
+
+    One that has only a date lies among the others of that date as its value says, and its time is narrowed to match.
+    """
+    found = sorted(readings)
+    dates = {(reading.from_ms, reading.until_ms) for reading in found if reading.has_only_a_date}
+    times_ms = [reading.from_ms for reading in found]
+    for midnight_ms, end_ms in dates:
+        of_date = slice(bisect_left(times_ms, midnight_ms), bisect_left(times_ms, end_ms))
+        found[of_date] = _in_order_of_one_date(found[of_date])
+    return found
+
+
+def _in_order_of_one_date(readings: list[Dashboard]) -> list[Dashboard]:
+    new_odometers = [reading for reading in readings if reading.restarts]
+
+    def rank(reading: Dashboard) -> tuple[bool, int, bool]:
+        is_of_new_odometer = any(is_possible(reading.value_m - new.value_m, DAY_MS) for new in new_odometers)
+        return is_of_new_odometer, reading.value_m, not reading.restarts
+
+    timed = [reading for reading in readings if not reading.has_only_a_date]
+    found = []
+    for reading in readings:
+        from_ms = reading.from_ms
+        until_ms = reading.until_ms
+        for other in timed:
+            if not from_ms <= other.from_ms < until_ms:
+                continue
+            if rank(other) <= rank(reading):
+                from_ms = other.from_ms + 1
+            else:
+                until_ms = other.from_ms
+        found.append(reading._replace(from_ms=from_ms, until_ms=until_ms))
+    return sorted(found, key=lambda reading: (reading.from_ms, reading.until_ms, rank(reading)))
 
 
 def follows(before: Dashboard, reading: Dashboard) -> bool:
@@ -119,7 +171,12 @@ def pairs(readings: Sequence[Dashboard]) -> Iterator[tuple[Dashboard, Dashboard]
 
 
 def check(
-    pieces: Iterable[Piece], period: tuple[int, int], rise_m: int, adjustments: Iterable[Amount], calendar: Calendar
+    pieces: Iterable[Piece],
+    period: Period,
+    rise_m: int,
+    adjustments: Iterable[Amount],
+    calendar: Calendar,
+    standstills: Sequence[Period] = (),
 ) -> Check:
     """Compare a dashboard's rise with the pieces and the adjustments that lie in the period."""
     from_ms, until_ms = period
@@ -135,58 +192,99 @@ def check(
 
     doubts = {day: doubt for day, parts in parts_by_date.items() if (doubt := total_doubt(parts))}
     has_ranges = len(doubts) == len(parts_by_date)
-    unseen_ms = sum(piece.clipped(from_ms, until_ms).duration_ms for piece in pieces if _was_out_of_order(piece))
-    return Check(from_ms, until_ms, rise_m, dict(counted), doubts if has_ranges else None, unseen_ms)
+    unseen = _times_of(filter(_was_out_of_order, pieces), period, standstills)
+    return Check(from_ms, until_ms, rise_m, dict(counted), doubts if has_ranges else None, unseen, standstills)
 
 
 def settlement(found: Check, pieces: Pieces, calendar: Calendar) -> list[Amount]:
-    """What makes the timeline agree with the reading. The amounts add up to what is missing, each within a day."""
+    """What makes the timeline agree with the reading. The amounts add up to what is missing, each within a day.
+
+    None lies in a standstill, unless those leave no other time.
+    """
     if _is_unseen_driving(found):
-        return _by_unseen_time(found, pieces(found.from_ms, found.until_ms), calendar)
+        for times in _times_that_may_hide_it(found, pieces):
+            if amounts := _by_time(found.missing_m, times, calendar):
+                return amounts
     return _by_driving(found, calendar)
 
 
 def _is_unseen_driving(found: Check) -> bool:
     """Whether what is missing was driven while nobody looked, and is no mere error of measuring."""
-    if found.missing_m > max(0, found.counted_m) * MEASURING_SHARE:
-        return True
-    return found.missing_m > 0 and not found.agrees and found.unseen_ms >= DEAD_MS
+    if found.missing_m < 0 or found.agrees:
+        return False
+    return found.missing_m > found.counted_m * MEASURING_SHARE or found.unseen_ms >= DEAD_MS
 
 
 def _by_driving(found: Check, calendar: Calendar) -> list[Amount]:
     """What is missing, shared among the days by their metres. Each day's share lies at its end."""
     driven = {day: metres for day, metres in sorted(found.counted.items()) if metres > 0}
-    driven = driven or {calendar.date_of(found.until_ms - 1): 1}
+    if not driven:
+        last_ms = _last_instant_ms(found.from_ms, found.until_ms, found.standstills)
+        driven = {calendar.date_of(last_ms): 1}
     amounts = []
     for day, metres in zip(driven, shared(found.missing_m, list(driven.values())), strict=True):
-        last_instant_ms = min(calendar.end_ms(day), found.until_ms) - 1
-        amounts.append(Amount.at(max(found.from_ms, last_instant_ms), metres))
+        from_ms = max(found.from_ms, calendar.midnight_ms(day))
+        until_ms = min(found.until_ms, calendar.end_ms(day))
+        amounts.append(Amount.at(_last_instant_ms(from_ms, until_ms, found.standstills), metres))
     return [amount for amount in amounts if amount.metres]
 
 
-def _by_unseen_time(found: Check, pieces: Iterable[Piece], calendar: Calendar) -> list[Amount]:
-    """What is missing, shared by time among the silences that are most likely to hide it.
+def _last_instant_ms(from_ms: int, until_ms: int, standstills: Sequence[Period]) -> int:
+    """The last of a period at which the vehicle may have been driven, or else the very last."""
+    ends_ms = [end_ms for _, end_ms in outside(from_ms, until_ms, standstills)]
+    return max(ends_ms, default=until_ms) - 1
 
-    Those are the first of these that have time for it: where the terminal was out of order, where it left a doubt,
-    where no odometer counted on, and any.
+
+def _times_that_may_hide_it(found: Check, pieces: Pieces) -> Iterator[Sequence[Period]]:
+    """Ever wider choices of the time in which unseen driving lies. The first takes no day's inner pieces.
+
+    That is when the terminal was out of order. To it are added, in turn, the silences that leave a doubt, the long
+    ones, those in which no odometer counted on, and all others.
     """
-    silences = [piece for piece in pieces if piece.silent and piece.overlaps(found.from_ms, found.until_ms)]
-    for may_hide_it in (_was_out_of_order, _leaves_a_doubt, _is_not_counted, bool):
-        parts = [part for _, part in by_date(filter(may_hide_it, silences), found.from_ms, found.until_ms, calendar)]
-        durations_ms = [part.duration_ms for part in parts]
-        if parts and is_possible(found.missing_m, sum(durations_ms)):
-            shares = zip(parts, shared(found.missing_m, durations_ms), strict=True)
-            return [Amount(part.start_ms, part.end_ms, metres) for part, metres in shares if metres]
-    return _by_driving(found, calendar)
+    yield found.unseen
+    silences = [piece for piece in pieces(found.from_ms, found.until_ms) if piece.silent]
+    signs = [_was_out_of_order]
+    for sign in (_leaves_a_doubt, _is_long, _is_not_counted, _is_silent):
+        signs.append(sign)
+        chosen = [piece for piece in silences if any(has_sign(piece) for has_sign in signs)]
+        yield _times_of(chosen, (found.from_ms, found.until_ms), found.standstills)
+
+
+def _times_of(pieces: Iterable[Piece], period: Period, standstills: Sequence[Period]) -> list[Period]:
+    """The pieces' times in the period, less the standstills."""
+    from_ms, until_ms = period
+    times = list[Period]()
+    for piece in pieces:
+        times += outside(max(from_ms, piece.start_ms), min(until_ms, piece.end_ms), standstills)
+    return times
+
+
+def _by_time(metres: int, times: Sequence[Period], calendar: Calendar) -> list[Amount]:
+    """The metres shared evenly over these times, cut at each midnight. It is empty if they are too short for that."""
+    as_pieces = (Piece(from_ms, until_ms) for from_ms, until_ms in times)
+    parts = [part for _, part in by_date(as_pieces, BEGINNING_MS, END_MS, calendar)]
+    durations_ms = [part.duration_ms for part in parts]
+    if not (parts and is_possible(metres, sum(durations_ms))):
+        return []
+    shares = zip(parts, shared(metres, durations_ms), strict=True)
+    return [Amount(part.start_ms, part.end_ms, share_m) for part, share_m in shares if share_m]
 
 
 def _was_out_of_order(piece: Piece) -> bool:
-    return piece.day is None or (_is_not_counted(piece) and piece.duration_ms >= DEAD_MS)
+    return piece.day is None or (_is_not_counted(piece) and _is_long(piece))
 
 
 def _leaves_a_doubt(piece: Piece) -> bool:
     return piece.doubt is not None and piece.doubt.above_m > TOLERANCE_M
 
 
+def _is_long(piece: Piece) -> bool:
+    return piece.duration_ms >= DEAD_MS
+
+
 def _is_not_counted(piece: Piece) -> bool:
     return piece.silent and not piece.by_odometer
+
+
+def _is_silent(piece: Piece) -> bool:
+    return piece.silent

@@ -4,17 +4,17 @@ It does inside a silence in which the vehicle was driven, and for a reading that
 by 400 km in a silence, and a reading in it is 100 km above one that was taken just before. Then it *pins* the silence:
 100 km were driven before that instant, and 300 after it.
 
-A *position* is a number of metres along the timeline, counted from the first reading.
+A *position* is a number of metres along the timeline, with what was adjusted by hand, counted from the first reading.
 """
 
 from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import groupby, pairwise
 from typing import NamedTuple
 
 from mileage.distance import dashboard
-from mileage.distance.dashboard import MAX_KMH, TOLERANCE_M, Dashboard
+from mileage.distance.dashboard import MAX_KMH, TOLERANCE_M, Amount, Dashboard
 from mileage.distance.piece_sequence import Pieces
 from mileage.distance.pieces import Piece, total_m
 from mileage.distance.timing import reach_m
@@ -29,7 +29,7 @@ class Place(NamedTuple):
     pinned_m: int | None = None
     """How many metres of the silence around that instant had been driven by then, if it pins one."""
     unsure_m: int = 0
-    """How far the vehicle drove on its date, if it has only that and nothing tells when it was taken."""
+    """How far the vehicle drove on its date, if it has only that and the terminal does not tell when."""
 
 
 class Witnesses(NamedTuple):
@@ -40,6 +40,33 @@ class Witnesses(NamedTuple):
     """The same, but a day that lies wholly in the period may be one piece."""
     odometer_m: Callable[[int], int | None]
     """The terminal's odometer at an instant, if that is known."""
+    adjustments: Sequence[Amount] = ()
+    """What was adjusted by hand, each at its instant."""
+
+
+@dataclass
+class _Stretch:
+    """A time at any instant of which a reading may have been taken, and in which nothing was adjusted."""
+
+    from_ms: int
+    until_ms: int
+    likely_ms: int
+    earliest_ms: int
+    latest_ms: int
+    """Its own time, widened to the ends of any silence that it lies in."""
+    earliest_m: int = 0
+    likely_m: int = 0
+    latest_m: int = 0
+    """The positions at those three instants."""
+    least_m: int = 0
+    most_m: int = 0
+    """The positions that a reading in it may have."""
+
+    def nearest(self, position_m: int) -> int:
+        return max(self.least_m, min(position_m, self.most_m))
+
+    def off_m(self, position_m: int) -> int:
+        return abs(self.nearest(position_m) - position_m)
 
 
 @dataclass
@@ -47,25 +74,26 @@ class _Open:
     """A reading while it is being placed."""
 
     reading: Dashboard
-    earliest_ms: int
-    latest_ms: int
-    """Its own time, widened to the ends of any silence that it lies in."""
-    earliest_m: int = 0
-    """The position at `earliest_ms`."""
-    least_m: int = 0
-    most_m: int = 0
-    """The positions that it may have."""
-    likely_m: int = 0
-    """Its position by time alone."""
+    stretches: list[_Stretch]
+    """There are several if something was adjusted on a date that is all the reading has."""
+    likely_share: float
+    """How far through any time that is open to it the reading is taken to lie."""
     position_m: int | None = None
-    is_told: bool = True
-    """A fit has placed it. If not, it only lies as near to one as it can."""
 
-    def nearest(self, position_m: int) -> int:
-        return max(self.least_m, min(position_m, self.most_m))
+    @property
+    def least_m(self) -> int:
+        return min(stretch.least_m for stretch in self.stretches)
 
-    def fits(self, position_m: int) -> bool:
-        return abs(self.nearest(position_m) - position_m) <= TOLERANCE_M
+    @property
+    def most_m(self) -> int:
+        return max(stretch.most_m for stretch in self.stretches)
+
+    @property
+    def longest(self) -> _Stretch:
+        return max(self.stretches, key=lambda stretch: stretch.until_ms - stretch.from_ms)
+
+    def stretch_nearest(self, position_m: int) -> _Stretch:
+        return min(self.stretches, key=lambda stretch: stretch.off_m(position_m))
 
 
 class _Link(NamedTuple):
@@ -77,17 +105,23 @@ class _Link(NamedTuple):
     is_reported: bool
     """The source's reports reach all the way from one to the other."""
 
+    def backwards(self) -> "_Link":
+        return _Link(self.after, self.before, -self.apart_m, self.is_reported)
 
-def places(readings: Sequence[Dashboard], adjusted_m: Sequence[int], source: Witnesses) -> list[Place]:
-    """Place each of the readings, which are in time order. `adjusted_m` is what was adjusted since the one before.
+
+def places(readings: Sequence[Dashboard], source: Witnesses) -> list[Place]:
+    """Place each of the readings, which are `in_order`.
 
     A neighbour that it fits places a reading. Failing that, the terminal's odometer does, and then the nearest fit.
     """
-    opened = [_opened(reading, source.pieces) for reading in readings]
-    if all(each.earliest_ms == each.latest_ms for each in opened):
+    opened = _opened(readings, source)
+    if all(each.longest.earliest_ms == each.longest.latest_ms for each in opened):
         return [Place(reading.entry, reading.from_ms) for reading in readings]
-    _measure(opened, source)
-    links = _links(opened, adjusted_m, source.outlined)
+    _measure([stretch for each in opened for stretch in each.stretches], source)
+    for each in opened:
+        if each.least_m == each.most_m:
+            each.position_m = each.least_m
+    links = _links(opened, source.outlined)
     reported = [link for link in links if link.is_reported]
 
     _pass_on(reported, only_fits=True)
@@ -100,15 +134,37 @@ def places(readings: Sequence[Dashboard], adjusted_m: Sequence[int], source: Wit
         if link.after.position_m is None:
             _place_first_of(links[index:])
             _pass_on(links[index:], only_fits=False)
-    return [_as_place(each, source.pieces) for each in opened]
+    return [_as_place(each, source) for each in opened]
 
 
-def _opened(reading: Dashboard, pieces: Pieces) -> _Open:
-    at_start = _driven_silence_around(reading.from_ms, pieces)
-    at_end = _driven_silence_around(reading.until_ms, pieces)
-    earliest_ms = at_start.start_ms if at_start else reading.from_ms
-    latest_ms = at_end.end_ms if at_end else reading.until_ms
-    return _Open(reading, earliest_ms, latest_ms)
+def _opened(readings: Sequence[Dashboard], source: Witnesses) -> list[_Open]:
+    """One reading of a date is most likely from its noon, and two from 08:00 and 16:00."""
+    opened = []
+    for _, group in groupby(readings, key=lambda reading: (reading.from_ms, reading.until_ms)):
+        of_one_time = list(group)
+        for number, reading in enumerate(of_one_time, start=1):
+            likely_share = number / (len(of_one_time) + 1)
+            opened.append(_Open(reading, _stretches(reading, likely_share, source), likely_share))
+    return opened
+
+
+def _stretches(reading: Dashboard, likely_share: float, source: Witnesses) -> list[_Stretch]:
+    adjusted_ms = {each.from_ms for each in source.adjustments if reading.from_ms <= each.from_ms < reading.until_ms}
+    stretches = []
+    from_ms = reading.from_ms
+    for until_ms in [*sorted(adjusted_ms), reading.until_ms]:
+        at_start = _driven_silence_around(from_ms, source.pieces)
+        at_end = _driven_silence_around(until_ms, source.pieces)
+        earliest_ms = at_start.start_ms if at_start else from_ms
+        latest_ms = at_end.end_ms if at_end else until_ms
+        likely_ms = _part_way_ms(from_ms, until_ms, likely_share)
+        stretches.append(_Stretch(from_ms, until_ms, likely_ms, earliest_ms, latest_ms))
+        from_ms = until_ms + 1
+    return stretches
+
+
+def _part_way_ms(from_ms: int, until_ms: int, share: float) -> int:
+    return from_ms + round((until_ms - from_ms) * share)
 
 
 def _driven_silence_around(time_ms: int, pieces: Pieces) -> Piece | None:
@@ -116,36 +172,31 @@ def _driven_silence_around(time_ms: int, pieces: Pieces) -> Piece | None:
     return piece if piece.silent and piece.metres > 0 and time_ms < piece.end_ms else None
 
 
-def _measure(opened: list[_Open], source: Witnesses) -> None:
-    """Give each reading the positions that it may have. No vehicle covers a silence at over `MAX_KMH`."""
+def _measure(stretches: list[_Stretch], source: Witnesses) -> None:
+    """Give each stretch its positions. No vehicle covers a silence at over `MAX_KMH`."""
     instants = set[int]()
-    for each in opened:
-        instants |= {each.earliest_ms, each.latest_ms, _middle_ms(each.reading)}
-    positions_m = {min(instants): 0}
+    for each in stretches:
+        instants |= {each.earliest_ms, each.likely_ms, each.latest_ms}
+    driven_m = {min(instants): 0}
     for from_ms, until_ms in pairwise(sorted(instants)):
-        positions_m[until_ms] = positions_m[from_ms] + total_m(source.outlined(from_ms, until_ms), from_ms, until_ms)
+        driven_m[until_ms] = driven_m[from_ms] + total_m(source.outlined(from_ms, until_ms), from_ms, until_ms)
 
-    for each in opened:
-        each.earliest_m = each.least_m = positions_m[each.earliest_ms]
-        each.most_m = positions_m[each.latest_ms]
-        each.likely_m = positions_m[_middle_ms(each.reading)]
-        by_reach_least_m = each.most_m - reach_m(each.latest_ms - each.reading.from_ms, MAX_KMH)
-        by_reach_most_m = each.least_m + reach_m(each.reading.until_ms - each.earliest_ms, MAX_KMH)
-        each.least_m = min(each.likely_m, max(each.least_m, by_reach_least_m))
-        each.most_m = max(each.likely_m, min(each.most_m, by_reach_most_m))
-        if each.least_m == each.most_m:
-            each.position_m = each.least_m
-
-
-def _middle_ms(reading: Dashboard) -> int:
-    return (reading.from_ms + reading.until_ms) // 2
+    for each in stretches:
+        adjusted_m = sum(amount.metres for amount in source.adjustments if amount.from_ms < each.from_ms)
+        each.earliest_m = driven_m[each.earliest_ms] + adjusted_m
+        each.likely_m = driven_m[each.likely_ms] + adjusted_m
+        each.latest_m = driven_m[each.latest_ms] + adjusted_m
+        by_reach_least_m = each.latest_m - reach_m(each.latest_ms - each.from_ms, MAX_KMH)
+        by_reach_most_m = each.earliest_m + reach_m(each.until_ms - each.earliest_ms, MAX_KMH)
+        each.least_m = min(each.likely_m, max(each.earliest_m, by_reach_least_m))
+        each.most_m = max(each.likely_m, min(each.latest_m, by_reach_most_m))
 
 
-def _links(opened: list[_Open], adjusted_m: Sequence[int], outlined: Pieces) -> list[_Link]:
+def _links(opened: list[_Open], outlined: Pieces) -> list[_Link]:
     links = []
-    for (before, after), by_hand_m in zip(pairwise(opened), adjusted_m[1:], strict=True):
+    for before, after in pairwise(opened):
         if dashboard.follows(before.reading, after.reading):
-            apart_m = max(0, after.reading.value_m - before.reading.value_m - by_hand_m)
+            apart_m = after.reading.value_m - before.reading.value_m
             between = outlined(before.reading.until_ms, after.reading.from_ms)
             links.append(_Link(before, after, apart_m, all(piece.day for piece in between)))
     return links
@@ -153,24 +204,30 @@ def _links(opened: list[_Open], adjusted_m: Sequence[int], outlined: Pieces) -> 
 
 def _pass_on(links: Sequence[_Link], only_fits: bool) -> None:
     """Let each reading that has a position place its neighbours: the later ones first, and then the earlier."""
-    forwards = [(link.before, link.after, link.apart_m) for link in links]
-    backwards = [(link.after, link.before, -link.apart_m) for link in reversed(links)]
-    for known, other, apart_m in forwards + backwards:
+    backwards = [link.backwards() for link in reversed(links)]
+    for known, other, apart_m, _ in [*links, *backwards]:
         if known.position_m is None or other.position_m is not None:
             continue
-        fits = other.fits(known.position_m + apart_m)
-        if fits or not only_fits:
-            other.position_m = other.nearest(known.position_m + apart_m)
-            other.is_told = fits and known.is_told
+        position_m = known.position_m + apart_m
+        stretch = other.stretch_nearest(position_m)
+        if stretch.off_m(position_m) <= TOLERANCE_M or not only_fits:
+            other.position_m = stretch.nearest(position_m)
 
 
 def _by_terminal(each: _Open, odometer_m: Callable[[int], int | None]) -> int | None:
-    """The position at which the terminal's own odometer had the reading's value, if it may have had that."""
-    at_earliest_m = odometer_m(each.earliest_ms)
-    if at_earliest_m is None:
-        return None
-    position_m = each.earliest_m + each.reading.value_m - at_earliest_m
-    return each.nearest(position_m) if each.fits(position_m) else None
+    """The position at which the terminal's own odometer had the reading's value, if it may have had that.
+
+    It is counted from either end, since the terminal may have been changed in between.
+    """
+    for stretch in each.stretches:
+        for end_ms, end_m in ((stretch.earliest_ms, stretch.earliest_m), (stretch.latest_ms, stretch.latest_m)):
+            at_end_m = odometer_m(end_ms)
+            if at_end_m is None:
+                continue
+            position_m = end_m + each.reading.value_m - at_end_m
+            if stretch.off_m(position_m) <= TOLERANCE_M:
+                return stretch.nearest(position_m)
+    return None
 
 
 def _place_first_of(links: Sequence[_Link]) -> None:
@@ -187,35 +244,48 @@ def _place_first_of(links: Sequence[_Link]) -> None:
         narrowed_least_m = max(least_m, min(reached.least_m - apart_m, most_m))
         most_m = min(most_m, max(reached.most_m - apart_m, least_m))
         least_m = narrowed_least_m
-    first.position_m = max(least_m, min(first.likely_m, most_m))
-    first.is_told = False
+    position_m = max(least_m, min(first.longest.likely_m, most_m))
+    first.position_m = first.stretch_nearest(position_m).nearest(position_m)
 
 
-def _as_place(each: _Open, pieces: Pieces) -> Place:
+def _as_place(each: _Open, source: Witnesses) -> Place:
     """The instant at which the vehicle got to the reading's position, and what that says of a silence."""
-    reading = each.reading
-    unsure_m = 0
-    if reading.has_only_a_date and (each.position_m is None or not each.is_told):
-        unsure_m = each.most_m - each.least_m
+    place = Place(each.reading.entry, each.longest.likely_ms, unsure_m=_unsure_m(each, source))
     if each.position_m is None:
-        return Place(reading.entry, _middle_ms(reading), unsure_m=unsure_m)
+        return place
+    stretch = each.stretch_nearest(each.position_m)
+    if each.position_m == stretch.likely_m and not _driven_silence_around(stretch.likely_ms, source.pieces):
+        return place._replace(time_ms=stretch.likely_ms)
 
-    left_m = each.position_m - each.earliest_m
-    for piece in pieces(each.earliest_ms, each.latest_ms):
-        part = piece.clipped(each.earliest_ms, each.latest_ms)
-        if left_m <= part.metres and part.end_ms >= reading.from_ms:
-            return _in_piece(reading, piece, piece.metres_by(part.start_ms) + left_m, unsure_m)
+    left_m = each.position_m - stretch.earliest_m
+    for piece in source.pieces(stretch.earliest_ms, stretch.latest_ms):
+        part = piece.clipped(stretch.earliest_ms, stretch.latest_ms)
+        if left_m <= part.metres and part.end_ms >= stretch.from_ms:
+            time_ms, pinned_m = _in_piece(stretch, each.likely_share, piece, piece.metres_by(part.start_ms) + left_m)
+            return place._replace(time_ms=time_ms, pinned_m=pinned_m)
         left_m -= part.metres
-    return Place(reading.entry, reading.from_ms)
+    return place
 
 
-def _in_piece(reading: Dashboard, piece: Piece, driven_m: int, unsure_m: int) -> Place:
-    """The place of a reading that was taken once this many of the piece's metres had been driven."""
-    from_ms = max(reading.from_ms, piece.start_ms)
-    until_ms = min(reading.until_ms, piece.end_ms)
+def _unsure_m(each: _Open, source: Witnesses) -> int:
+    """A neighbour places a date only by trusting what we count, so it leaves the date as unsure as it was."""
+    open_m = each.most_m - each.least_m
+    if not (each.reading.has_only_a_date and open_m):
+        return 0
+    told_m = _by_terminal(each, source.odometer_m)
+    if told_m is None or each.position_m is None or abs(told_m - each.position_m) > TOLERANCE_M:
+        return open_m
+    return 0
+
+
+def _in_piece(stretch: _Stretch, likely_share: float, piece: Piece, driven_m: int) -> tuple[int, int | None]:
+    """When in the stretch this many of the piece's metres had been driven, and those metres if that pins the piece."""
+    from_ms = max(stretch.from_ms, piece.start_ms)
+    until_ms = min(stretch.until_ms, piece.end_ms)
     if piece.silent and piece.metres > 0:
-        time_ms = (from_ms + until_ms) // 2
+        if driven_m == piece.metres and until_ms == piece.end_ms:
+            return until_ms, None
+        time_ms = _part_way_ms(from_ms, until_ms, likely_share)
         if piece.start_ms < time_ms < piece.end_ms:
-            return Place(reading.entry, time_ms, driven_m, unsure_m)
-    time_ms = from_ms + bisect_left(range(from_ms, until_ms), driven_m, key=piece.metres_by)
-    return Place(reading.entry, time_ms, unsure_m=unsure_m)
+            return time_ms, driven_m
+    return from_ms + bisect_left(range(from_ms, until_ms), driven_m, key=piece.metres_by), None

@@ -24,6 +24,16 @@ def joined(periods: Iterable[Period]) -> list[Period]:
     return found
 
 
+def outside(from_ms: int, until_ms: int, periods: Iterable[Period]) -> Iterator[Period]:
+    """The parts of a time that none of these `joined` periods covers, in order."""
+    for stood_from_ms, stood_until_ms in periods:
+        if from_ms < min(stood_from_ms, until_ms):
+            yield from_ms, min(stood_from_ms, until_ms)
+        from_ms = max(from_ms, stood_until_ms)
+    if from_ms < until_ms:
+        yield from_ms, until_ms
+
+
 def without(pieces: list[Piece], periods: list[Period], top_kmh: float) -> list[Piece]:
     """The pieces, cut at the ends of these `joined` periods, with no metres inside them."""
     found: list[Piece] = []

@@ -23,6 +23,7 @@ class MergedSources:
         self._sources = sources
         self._calendar = vehicle.store.calendar
         self._readings = vehicle.readings
+        self._standstills = reading_checks.standstills_of(vehicle)
         self._order = SourceOrder(sources, vehicle.prioritised, self._calendar)
         merge = Merge(self._order.pieces_on, self._calendar)
         self.pieces = merge.pieces
@@ -110,7 +111,8 @@ class MergedSources:
         end_ms = max(start_ms + 1, self._instant_of(reading))
         by_hand = [each.amount for each in self._by_hand(start_ms, end_ms)]
         rise_m = reading.value_m - before.value_m
-        check = dashboard.check(self.pieces(start_ms, end_ms), (start_ms, end_ms), rise_m, by_hand, calendar)
+        period = start_ms, end_ms
+        check = dashboard.check(self.pieces(*period), period, rise_m, by_hand, calendar, self._standstills)
         source = self._first_with_reports(start_ms, end_ms)
         return [
             Adjusted(calendar.date_of(amount.from_ms), amount, source, reading.entry, is_settled=True)

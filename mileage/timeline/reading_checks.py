@@ -2,16 +2,16 @@
 
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import date
-from itertools import pairwise
 from typing import NamedTuple
 
 from mileage.corrections.correction_table import Correction
-from mileage.distance import dashboard, reading_places
+from mileage.distance import dashboard, reading_places, standstills
 from mileage.distance.dashboard import Amount, Check, Dashboard
 from mileage.distance.pieces import END_MS, total_m
 from mileage.distance.reading_places import Place, Witnesses
+from mileage.distance.standstills import Period
 from mileage.timeline.adjusted import Adjusted, at_least
 from mileage.timeline.source_timeline import SourceTimeline
 from mileage.timeline.vehicle_days import VehicleDays
@@ -51,32 +51,31 @@ def checked(vehicle: VehicleDays, sources: Sequence[SourceTimeline]) -> list[Sou
     for source in sources:
         unpinned = source.with_places({})
         adjustments = _adjustments(vehicle, unpinned)
-        witnesses = Witnesses(unpinned.pieces, unpinned.outlined, unpinned.odometer_m)
-        placed = reading_places.places(readings, _adjusted_before_each(readings, adjustments), witnesses)
+        amounts = [each.amount for each in adjustments]
+        witnesses = Witnesses(unpinned.pieces, unpinned.outlined, unpinned.odometer_m, amounts)
+        placed = reading_places.places(readings, witnesses)
         places = {place.entry: place for place in placed}
         moved = [(each, places[each.entry]) for each in readings if _is_moved(each, places[each.entry], own_times_ms)]
         checks = SourceChecks(source.with_places(places), places, moved, adjustments, [])
-        checks.compared.extend(_compared(vehicle, readings, checks, dates))
+        if dates:
+            checks.compared.extend(_compared(vehicle, readings, checks, dates))
         found.append(checks)
     return found
 
 
-def as_dashboard(readings: list[Correction]) -> list[Dashboard]:
-    """The stored readings in the form that the rules take, and in the order in which they were taken.
+def as_dashboard(readings: Iterable[Correction]) -> list[Dashboard]:
+    """The stored readings in the form that the rules take, and in the order in which they were taken."""
+    return dashboard.in_order(
+        Dashboard(each.from_ms, each.until_ms, each.value_m, each.restarts, each.settles, each.entry)
+        for each in readings
+    )
 
-    One that has only a date lies between those of that date that have a time, as its value says.
-    """
-    timed = [each for each in readings if each.from_ms == each.until_ms]
-    found = []
-    for each in readings:
-        from_ms, until_ms = each.from_ms, each.until_ms
-        for other in timed if from_ms < until_ms else ():
-            if from_ms <= other.from_ms < until_ms and other.value_m <= each.value_m:
-                from_ms = other.from_ms + 1
-            elif from_ms <= other.from_ms < until_ms:
-                until_ms = other.from_ms
-        found.append(Dashboard(from_ms, until_ms, each.value_m, each.restarts, each.settles, each.entry))
-    return sorted(found)
+
+def standstills_of(vehicle: VehicleDays, source: str = "") -> list[Period]:
+    """The periods in which nothing was driven according to one source, or with none according to every source."""
+    return standstills.joined(
+        (each.from_ms, each.until_ms) for each in vehicle.standstills if each.source in ("", source)
+    )
 
 
 def _is_moved(reading: Dashboard, place: Place, own_times_ms: dict[int, int]) -> bool:
@@ -110,27 +109,20 @@ def _instant_for_day(adjustment: Correction, vehicle: VehicleDays, source: Sourc
     return end_ms - 1
 
 
-def _adjusted_before_each(readings: list[Dashboard], adjustments: list[Adjusted]) -> list[int]:
-    instants_ms = [0, *(reading.from_ms for reading in readings)]
-    return [
-        sum(each.metres for each in adjustments if from_ms <= each.time_ms < until_ms)
-        for from_ms, until_ms in pairwise(instants_ms)
-    ]
-
-
 def _compared(
     vehicle: VehicleDays, readings: list[Dashboard], checks: SourceChecks, dates: dict[str, list[date]]
 ) -> Iterator[Compared]:
     calendar = vehicle.store.calendar
     source = checks.timeline
-    amounts = _standing(vehicle, checks) if readings else []
-    for before, reading in dashboard.pairs(readings) if dates else ():
+    amounts = _standing(vehicle, checks)
+    stood = standstills_of(vehicle, source.source)
+    for before, reading in dashboard.pairs(readings):
         start, end = checks.places[before.entry], checks.places[reading.entry]
         period = start.time_ms, max(start.time_ms + 1, end.time_ms)
         last = calendar.date_of(period[1] - 1)
         if source.source in _sources_to_compare(dates, calendar.date_of(start.time_ms), last):
             rise_m = reading.value_m - before.value_m
-            check = dashboard.check(source.outlined(*period), period, rise_m, amounts, calendar)
+            check = dashboard.check(source.outlined(*period), period, rise_m, amounts, calendar, stood)
             yield Compared(reading, check, start.unsure_m + end.unsure_m)
 
 

@@ -89,7 +89,7 @@ class Changes(Items[Revision]):
 class Reading(Model):
     id: Id
     vehicle: Key
-    time: Time
+    time: Time | Date = Field(description="Only a date, if it was entered with only that.")
     reading_km: Km
     source: Source | None
     dashboard_km: Km | None = Field(description="Since the reading before.")
@@ -101,6 +101,6 @@ class Odometer(Model):
     vehicle: Key
     odometer_km: Km | None
     basis: Literal["dashboard", "terminal"] | None
-    read_at: Time | None
+    read_at: Time | Date | None
     service_at_km: Km | None
     to_service_km: Km | None
