@@ -102,8 +102,13 @@ def _corrections_standing_on(calendar: Calendar, key: DayKey, members: Sequence[
     correction = correction_schema.corrections.c
     start_ms = calendar.midnight_ms(key.date)
     end_ms = calendar.end_ms(key.date)
+    was_adjusted_at_its_start = sa.and_(
+        correction.kind == CorrectionKind.ADJUSTMENT.value,
+        correction.from_ms == start_ms,
+    )
     was_read_that_day = sa.and_(
         correction.kind == CorrectionKind.READING.value,
+        correction.until_ms == correction.from_ms,
         correction.from_ms.between(start_ms, end_ms),
     )
     overlaps_the_day = sa.and_(
@@ -119,7 +124,7 @@ def _corrections_standing_on(calendar: Calendar, key: DayKey, members: Sequence[
         correction.billed_to.in_([key.vehicle, *members]),
         is_not_a_members_factor,
         correction.source.in_(["", key.source]),
-        was_read_that_day | overlaps_the_day,
+        was_read_that_day | was_adjusted_at_its_start | overlaps_the_day,
     )
 
 

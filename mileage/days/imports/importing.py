@@ -234,7 +234,7 @@ def _disagreement(origin: int, instants: Message, is_stored: bool) -> Message:
     if origin == LIVE:
         return Message(
             "at {instants}, this import disagrees with points that arrived live or under an earlier release, and "
-            "{outcome}: --replace cannot take those out, but `mileage exclude` can leave out their period",
+            "{outcome}: --replace cannot take those out, but `mileage exclude --bad-points` can drop them",
             on_web=(
                 "at {instants}, this import disagrees with points that arrived live or under an earlier "
                 "release, and {outcome}: no import can replace those, but you can exclude their period"

@@ -78,7 +78,8 @@ def check_has_origin(number: int, entry: int | None) -> None:
     """Refuse to change an import that has no line in the log, since its chunks do not name it either."""
     if entry is None:
         message = Message(
-            "import {number} was made by an earlier release, which did not mark its points: use `mileage exclude`",
+            "import {number} was made by an earlier release, which did not mark its points: "
+            "use `mileage exclude --bad-points`",
             on_web=(
                 "import {number} was made by an earlier release, which did not mark its points: exclude their period"
             ),

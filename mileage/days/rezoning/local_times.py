@@ -208,7 +208,7 @@ def _move_labels(connection: sa.Connection, dates: _Dates) -> None:
 
 def _move_corrections(connection: sa.Connection, dates: _Dates) -> None:
     for row in connection.execute(sa.select(correction_schema.corrections)).all():
-        if row.kind == correction_table.CorrectionKind.ADJUSTMENT:
+        if correction_table.Correction._make(row).has_only_a_date:
             period_ms = dates.same_date(row.from_ms), dates.same_date(row.until_ms)
         else:
             history = Message("the {kind}s of {vehicle}", kind=row.kind, vehicle=row.billed_to)

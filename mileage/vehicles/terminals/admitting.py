@@ -20,7 +20,7 @@ from mileage.vehicles.terminals.terminal_table import Known
 ADMIT, HOLD = "admit", "hold"
 """Their actions in the log."""
 HELD_AGAIN = Message(
-    "It is held again. What it sent while it was admitted stays: `mileage exclude` can leave out that period.",
+    "It is held again. What it sent while it was admitted stays: `mileage exclude --bad-points` can drop that.",
     on_web="It is held again. What it sent while it was admitted stays: you can exclude that period.",
 )
 MAX_TERMINALS = 100_000
