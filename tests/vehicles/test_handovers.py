@@ -3,6 +3,7 @@
 from datetime import date
 
 import pytest
+from msgspec import structs
 
 from mileage.api.database import using
 from mileage.days import upkeep
@@ -111,12 +112,13 @@ def test_both_sides_are_sealed_together_and_keep_their_km(opened, database_url):
 
 @pytest.mark.parametrize("later_ms", [4 * HOUR_MS, DAY_MS])
 def test_the_way_from_a_dead_device_to_its_replacement_is_a_guess(office, later_ms):
-    load(office, drive(10, odometer=sound), "old")
-    load(office, drive(10, NOON + later_ms, 110, sound), "new")
+    """GPS guesses 1.3 times the 100 km between the two. That their counters happen to fit tells nothing."""
+    for alias, points in (("old", drive(10, odometer=sound)), ("new", drive(10, NOON + later_ms, 110, sound))):
+        load(office, [structs.replace(each, speed_m_per_h=None) for each in points], alias)
     office.set_vehicle("one", aliases=["old"])
     office.set_vehicle("one", aliases=["new"], start="2026-06-02T14:00")
     told = office.distance("one", "2026-06-01", "2026-06-09")
-    assert (told["distance_km"], told["estimated_km"]) == (120, 100)
+    assert (told["distance_km"], told["estimated_km"]) == pytest.approx((150, 130), abs=0.01)
     assert office.report(*EVER)[-1]["quality"] != "GOOD"
 
 
