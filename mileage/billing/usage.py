@@ -162,7 +162,7 @@ class Meter:
             use = _use_of(period, cut)
             use.margin = rented.total_of(timeline, cut, *period.instants_ms, self._rental(period)).margin
             self._add_private_and_zones(timeline, use)
-            use.odometer_m = line_odometers(timeline, period, self._whole_assignment(period))
+            use.odometer_m = line_odometers(timeline, period, self._whole_assignment(period), cut)
             uses.append(use)
         return VehicleMonth(reach, uses, self.last_piece(timeline))
 
