@@ -1,6 +1,6 @@
 import pytest
 
-from mileage.distance.doubt import Doubt
+from mileage.distance.doubt import NO_DOUBT, Doubt
 from mileage.distance.merging import Merge
 from mileage.distance.pieces import BEGINNING_MS, END_MS, Piece
 from tests.distance.timelines import CALENDAR, TODAY, TOMORROW, at, brief, seen, silence, timeline
@@ -35,7 +35,7 @@ def test_the_next_source_is_cut_to_the_silence_that_it_fills():
 
 
 def test_what_is_left_of_a_silence_is_shared_by_time_and_is_a_guess():
-    first = [silence(0, 60, 10_000, by_odometer=True, pins=((at(5), 1),))]
+    first = [silence(0, 60, 10_000, by_odometer=True, pins=((at(5), 1),))]  # a day with no range keeps no pins
     pieces = merge(first, [seen(10, 30, 2000)])
     assert brief(pieces) == [(0, 10, 2000), (10, 30, 2000), (30, 60, 6000)]
     assert [(piece.guessed_m, piece.pins) for piece in pieces] == [(2000, ()), (0, ()), (6000, ())]
@@ -102,3 +102,39 @@ def test_holes_share_the_doubt_of_their_silence_as_far_as_they_have_room_for_it(
         Doubt(7, 7),
         Doubt(below_mm=666_666, above_m2=54_000_000),
     ]
+
+
+def test_a_pin_stays_in_its_hole_less_what_was_seen_before_it():
+    """A reading says 9 of the 10 km by 12:40. Another source saw 2 of them, so 7 lie in 10 + 10 minutes of holes."""
+    first = [silence(0, 60, 10_000, pins=((at(40), 9000),), doubt=NO_DOUBT)]
+    pieces = merge(first, [seen(10, 30, 2000)])
+    assert brief(pieces) == [(0, 10, 3500), (10, 30, 2000), (30, 60, 4500)]
+    assert pieces[-1].pins == ((at(40), 3500),)
+
+
+def test_a_cut_is_in_doubt_only_by_the_holes_between_the_pins_around_it():
+    first = timeline(silence(0, 60, 10_000, pins=((at(40), 9000),), doubt=NO_DOUBT))
+    across = Merge(lambda _: [first, timeline(seen(10, 30, 2000))], CALENDAR).shared_across
+    assert brief(across(at(20))) == [(0, 10, 3500), (30, 40, 3500)]
+    assert brief(across(at(40))) == []
+    assert brief(across(at(50))) == [(40, 60, 1000)]
+
+
+def test_a_pin_that_another_source_shows_to_be_wrong_is_dropped():
+    first = [silence(0, 60, 10_000, pins=((at(50), 0),), doubt=NO_DOUBT)]
+    assert brief(merge(first, [seen(10, 30, 2000)])) == [(0, 10, 2000), (10, 30, 2000), (30, 60, 6000)]
+
+
+def test_pins_that_leave_too_little_time_are_dropped():
+    """The last 10 km would have one minute."""
+    first = [silence(0, 60, 10_000, pins=((at(49), 0),), doubt=NO_DOUBT)]
+    hole, _ = merge(first, [seen(50, 60)])
+    assert (hole.metres, hole.pins) == (10_000, ())
+
+
+def test_each_day_has_its_own_order_and_a_hole_that_of_the_day_on_which_it_begins():
+    one = timeline(seen(0, 10, 1), silence(10, 800, 100), seen(800, 810, 1))
+    two = timeline(seen(0, 10, 2), silence(10, 800, 200), seen(800, 810, 2))
+    pieces = Merge(lambda day: [one, two] if day == TODAY else [two, one], CALENDAR).pieces
+    assert brief(pieces(at(0), at(810))) == [(0, 10, 1), (10, 800, 100), (800, 810, 2)]
+    assert brief(pieces(at(790), at(791))) == [(10, 800, 100)]

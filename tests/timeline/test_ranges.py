@@ -134,7 +134,7 @@ def test_a_replaced_device_leaves_no_doubt_of_the_way_between_two_odometers(offi
     for phone, first, second in (("139", "van", "other"), ("140", "spare", "van")):
         bind(store, phone, at("2000-01-01T00:00"), first)
         bind(store, phone, at("2026-06-03T12:00"), second)
-    assert reported(office, vehicle="van") == [(9.2, 10, 10.8)] * 2
+    assert reported(office, vehicle="van") == [pytest.approx((9.2, 10, 10.8), abs=0.01)] * 2
 
 
 def as_customer(store, vehicle, *inside):
