@@ -200,7 +200,7 @@ def inside(day: Outline, points: list[Point]) -> list[Piece]:
     max_gap_ms = day.rules.max_gap_s * 1000
     drift_m_per_h = day.rules.drift_speed_kmh * 1000
     knots = _knots(day, points)
-    under_way_ms = under_way.step_ends_ms(knots, max_gap_ms)
+    under_way_ms = under_way.step_ends_ms(knots, max_gap_ms) if day.has_range else set()  # old trips stay as billed
     _place(knots, max_gap_ms)
     pieces: list[Piece] = []
     was_standing = False

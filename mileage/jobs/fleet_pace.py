@@ -81,8 +81,9 @@ def trips_of(store: Store, connection: sa.Connection, key: DayKey) -> Iterator[l
     calendar = store.calendar
     timeline = Timeline.read(store, connection, key.vehicle, [key.source])
     stop_ms = int(store.settings.mileage_trip_stop.total_seconds() * 1000)
-    found = trips.trips(timeline.pieces, calendar.midnight_ms(key.date), calendar.end_ms(key.date), stop_ms, calendar)
-    return (trip.pieces for trip in found if not trip.is_short)
+    midnight_ms = calendar.midnight_ms(key.date)
+    found = trips.trips(timeline.pieces, midnight_ms, calendar.end_ms(key.date), stop_ms, calendar)
+    return (trip.pieces for trip in found if trip.start_ms >= midnight_ms and not trip.is_short)
 
 
 def _sample(connection: sa.Connection, today: date) -> _Sample:
