@@ -236,7 +236,7 @@ class Database(ForPython):
         """The trips of the days from `first` to `last`, both included."""
         wanted = None if purpose is None else _one_of(trips.Purpose, "purpose", purpose)
         selection = self._selection(first, last, vehicle, source, group)
-        return list(trips.listed(self._store, EVERYTHING, selection, wanted))
+        return list(trips.listed(self._store, EVERYTHING, selection, trips.Showing(wanted)))
 
     def mark_trip(self, id: int, purpose: str, *, note: str = "", reason: str = "") -> Row:
         """Give the trip with that id a purpose and a note."""

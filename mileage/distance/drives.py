@@ -56,8 +56,11 @@ def for_classing(pieces: Iterable[Piece]) -> Iterator[Piece]:
 
 
 def _is_wait(piece: Piece) -> bool:
-    """Whether it may be no more than the time between two reports of a tracker that reports seldom."""
-    return piece.silent and piece.day is not None and piece.duration_ms <= LONGEST_WAIT_MS
+    """Whether it may be no more than the time between two reports of a tracker that reports seldom.
+
+    A day of an earlier method has no doubts. Its trips stay as they were billed.
+    """
+    return piece.silent and piece.doubt is not None and piece.duration_ms <= LONGEST_WAIT_MS
 
 
 def _is_as_long(neighbour: Piece | None, wait: Piece) -> bool:

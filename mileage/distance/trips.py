@@ -1,23 +1,40 @@
 """Cutting a timeline into trips at its stops. Every metre is in exactly one trip.
 
 A *move* is a drive, or a single piece outside any drive that has metres all the same. A move is a trip of its own
-unless it is short, and then it counts toward a trip of its day.
+unless it is short. A short one is cut at midnight, and counts toward a trip that starts on its day. So a trip is the
+same whatever dates are asked for, and its parts in two runs of dates add up.
 """
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from datetime import date
 from itertools import groupby
+from operator import itemgetter
 
 from mileage.core.calendar import Calendar
-from mileage.distance.doubt import Margin
-from mileage.distance.drives import DRIVE, GAP, SHORT_M, STANDING_KMH, STOP, Segmenting, segments, stands
+from mileage.distance.doubt import NO_SLACK, Margin, Slack
+from mileage.distance.drive_ends import MOVING_KMH
+from mileage.distance.drives import (
+    DRIVE,
+    GAP,
+    LONGEST_WAIT_MS,
+    SHORT_M,
+    STANDING_KMH,
+    STOP,
+    Segmenting,
+    for_classing,
+    segments,
+    stands,
+)
 from mileage.distance.parts import NOTABLE_MM
 from mileage.distance.piece_sequence import Pieces
-from mileage.distance.pieces import END_MS, Piece, total_doubt
+from mileage.distance.pieces import END_MS, Piece, by_date, total_doubt
 
 SILENT_PACE_KMH = 20
 """A silence held a stop if, at this pace, its metres would leave time for one."""
+STEADY_SHARE = 0.1
+"""Unless its pace is within this share of the speed at its end: then the vehicle has kept that speed all along."""
 SPEED_OVER_MS = 30_000
 """With no reported speeds, the top speed is the best average over at least this long."""
 
@@ -46,16 +63,19 @@ class Trip:
             metres[piece.source] += piece.metres
         return metres
 
-    @property
-    def margin(self) -> Margin | None:
-        """The range around its metres, or None if a day of it has none. A trip cuts no silence."""
+    def within(self, from_ms: int, until_ms: int) -> "Trip":
+        """Its part in a run of dates that it overlaps."""
+        return Trip(_parts(self.pieces, from_ms, until_ms), _parts(self.loose, from_ms, until_ms), self.is_short)
+
+    def margin(self, slack: Slack = NO_SLACK) -> Margin | None:
+        """The range around its metres, or None if a day of it has none. A part has the `slack` of its cuts."""
         pieces = self.pieces + self.loose
         doubt = total_doubt(pieces)
-        return None if doubt is None else Margin.of(doubt, sum(piece.metres for piece in pieces))
+        return None if doubt is None else Margin.of(doubt, sum(piece.metres for piece in pieces), slack)
 
     @property
     def estimated_m(self) -> int:
-        """The metres that were guessed, or driven in a silence."""
+        """The metres that were guessed, or driven in a silence. A tracker's usual wait is none."""
         return sum(piece.metres if piece.silent else piece.guessed_m for piece in self.pieces + self.loose)
 
     @property
@@ -72,20 +92,76 @@ class Trip:
 
     @property
     def surest_ms(self) -> int:
-        """An instant near its middle at which it was seen moving, so that late points leave it in the trip."""
-        seen_moving = [piece for piece in self.pieces if not (piece.silent or stands(piece))]
-        candidates = seen_moving or self.pieces
-        middle = candidates[len(candidates) // 2]
-        return (middle.start_ms + middle.end_ms) // 2
+        """When it was first seen moving, or else its middle. Late points leave that instant in the trip."""
+        seen_moving = (piece for piece in self.pieces if not (piece.silent or stands(piece)))
+        return next((piece.start_ms for piece in seen_moving), (self.start_ms + self.end_ms) // 2)
 
 
 def trips(pieces: Pieces, from_ms: int, until_ms: int, stop_ms: int, calendar: Calendar) -> Iterator[Trip]:
-    """The trips that start between two midnights, whole and in order. A stop of `stop_ms` or more ends a trip."""
-    # Starting a stop's length early shows whether the vehicle was already on a trip at the first midnight.
-    moves = _moves(pieces(from_ms - stop_ms, END_MS), until_ms, stop_ms)
-    in_period = (move for move in moves if from_ms <= move.start_ms < until_ms)
-    for _, of_day in groupby(in_period, lambda move: calendar.date_of(move.start_ms)):
-        yield from _trips_of_day(of_day)
+    """The trips that overlap the time between two midnights, in order. A stop of `stop_ms` or more ends a trip.
+
+    Each has all its pieces, also those outside that time, but only the short moves inside it.
+    """
+    segmenting = Segmenting(lambda piece: _kind_of(piece, stop_ms), stop_ms, halts_between={(DRIVE, DRIVE)})
+    since_ms = _where_to_start_reading(pieces, from_ms, segmenting)
+    moves = _moves(pieces(since_ms, END_MS), until_ms, segmenting)
+    for _, of_day in groupby(_dated(moves, from_ms, until_ms, calendar), itemgetter(0)):
+        yield from _trips_of_day(move for _, move in of_day)
+
+
+def _where_to_start_reading(pieces: Pieces, time_ms: int, segmenting: Segmenting) -> int:
+    """An instant that is early enough to show the start of any drive that the vehicle is on at this one."""
+    lead_ms = segmenting.stop_ms + LONGEST_WAIT_MS  # a drive is known to start once this much before it has been read
+    since_ms = time_ms - lead_ms
+    while _set_off_ms(pieces(since_ms, END_MS), time_ms, segmenting) < since_ms + lead_ms:
+        since_ms = time_ms - 4 * (time_ms - since_ms)
+    return since_ms
+
+
+def _set_off_ms(pieces: Iterable[Piece], time_ms: int, segmenting: Segmenting) -> int:
+    """When, as far as these pieces show, the drive began that holds an instant. With no drive there, the instant."""
+    for kind, segment in segments(for_classing(pieces), segmenting):
+        start_ms = time_ms
+        for piece in segment:
+            start_ms = min(start_ms, piece.start_ms)
+            if piece.end_ms > time_ms:
+                return start_ms if kind == DRIVE else time_ms
+    return time_ms
+
+
+def _moves(pieces: Iterable[Piece], until_ms: int, segmenting: Segmenting) -> Iterator[Trip]:
+    """Give the moves in order. It stops reading as soon as the vehicle is on no drive at or after `until_ms`."""
+    for kind, segment in segments(for_classing(pieces), segmenting):
+        if kind == DRIVE:
+            drive = list(segment)
+            yield Trip(drive, is_short=_is_short(drive))
+            continue
+        for piece in segment:
+            if piece.metres:
+                yield Trip([piece], is_short=kind == STOP or _is_short([piece]))
+            if piece.end_ms >= until_ms:
+                return
+
+
+def _is_short(move: list[Piece]) -> bool:
+    """Up to a kilometre that nobody saw is no trip either, since odometers count whole km."""
+    metres = sum(piece.metres for piece in move)
+    if all(piece.silent for piece in move):
+        return metres * 1000 <= NOTABLE_MM
+    return metres < SHORT_M
+
+
+def _dated(moves: Iterable[Trip], from_ms: int, until_ms: int, calendar: Calendar) -> Iterator[tuple[date, Trip]]:
+    """The moves that overlap the period, each after the date on which it starts. Short ones are cut at midnight."""
+    for move in moves:
+        if not move.is_short:
+            if move.start_ms < until_ms and from_ms < move.end_ms:
+                yield calendar.date_of(move.start_ms), move
+            continue
+        for day, of_day in groupby(by_date(move.pieces, from_ms, until_ms, calendar), itemgetter(0)):
+            parts = [part for _, part in of_day]
+            if any(part.metres for part in parts):
+                yield day, Trip(parts, is_short=True)
 
 
 def _trips_of_day(moves: Iterable[Trip]) -> list[Trip]:
@@ -105,34 +181,27 @@ def _trips_of_day(moves: Iterable[Trip]) -> list[Trip]:
     return found
 
 
-def _moves(pieces: Iterable[Piece], until_ms: int, stop_ms: int) -> Iterator[Trip]:
-    """Give the moves in order. It stops reading as soon as the vehicle is on no drive at or after `until_ms`."""
-    segmenting = Segmenting(lambda piece: _kind_of(piece, stop_ms), stop_ms, halts_between={(DRIVE, DRIVE)})
-    arrived_ms = None
-    for kind, segment in segments(pieces, segmenting):
-        if kind == DRIVE:
-            drive = list(segment)
-            yield Trip(drive, is_short=sum(piece.metres for piece in drive) < SHORT_M)
-            arrived_ms = drive[-1].end_ms
-            continue
-        for piece in segment:
-            if piece.metres:
-                has_just_arrived = kind == STOP and arrived_ms is not None and piece.end_ms - arrived_ms < stop_ms
-                # Up to a kilometre in a stop that nobody saw is no trip, since odometers count whole km.
-                yield Trip([piece], is_short=has_just_arrived or piece.metres * 1000 <= NOTABLE_MM)
-            if piece.end_ms >= until_ms:
-                return
-        arrived_ms = None
-
-
 def _kind_of(piece: Piece, stop_ms: int) -> str:
     """A silence is a gap, and so ends a trip, only if it has time for a stop.
 
     At 20 km/h, 5 km take 15 minutes. With stops of 5 minutes, a silence of 5 km is a gap if it lasts 20 or more.
     """
     if piece.silent and piece.duration_ms - piece.metres * 3600 / SILENT_PACE_KMH >= stop_ms:
-        return GAP
+        return DRIVE if _has_kept_its_speed(piece) else GAP
     return STOP if stands(piece) else DRIVE
+
+
+def _has_kept_its_speed(silence: Piece) -> bool:
+    """As when a platform repeats one frame from a slow drive. A day of an earlier method stays as it was billed."""
+    speed_m_per_h = silence.speed_m_per_h or 0
+    if silence.doubt is None or speed_m_per_h < MOVING_KMH * 1000:
+        return False
+    pace_m_per_h = silence.metres * 3_600_000 / silence.duration_ms
+    return abs(pace_m_per_h - speed_m_per_h) <= STEADY_SHARE * speed_m_per_h
+
+
+def _parts(pieces: list[Piece], from_ms: int, until_ms: int) -> list[Piece]:
+    return [piece.clipped(from_ms, until_ms) for piece in pieces if piece.overlaps(from_ms, until_ms)]
 
 
 def _idles(piece: Piece) -> bool:

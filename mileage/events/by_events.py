@@ -61,7 +61,7 @@ class Sums:
 
     def add(self, vehicle: str, source: str, timeline: Timeline | None) -> None:
         """Add one vehicle's driving time, and its metres if it has a timeline."""
-        spans = self._spans(vehicle, self._earliest_ms(timeline))
+        spans = self._spans(vehicle)
         for span in within(spans.driving, self._from_ms, self._until_ms):
             self._driving_ms[span.label[0], source] += span.end_ms - span.start_ms
         if timeline is not None:
@@ -84,13 +84,6 @@ class Sums:
                 subtree_m=self._subtree_m[key],
             )
 
-    def _earliest_ms(self, timeline: Timeline | None) -> int:
-        """Give the period's start, or that of a silence which brings metres into the period from before it."""
-        if timeline is None:
-            return self._from_ms
-        piece = next(timeline.pieces(self._from_ms - 1, self._from_ms))
-        return piece.start_ms if piece.metres else self._from_ms
-
     def _add_metres(self, vehicle: str, source: str, timeline: Timeline, spans: _Spans) -> None:
         pieces = timeline.parts(self._from_ms, self._until_ms)
         rules = self._store.settings.estimate_rules()
@@ -111,8 +104,8 @@ class Sums:
             return self._organisations("", vehicle, time_ms)
         return _NOBODY
 
-    def _spans(self, vehicle: str, from_ms: int) -> _Spans:
-        events = VehicleEvents(self._connection, self.directory, vehicle, from_ms, self._until_ms)
+    def _spans(self, vehicle: str) -> _Spans:
+        events = VehicleEvents(self._connection, self.directory, vehicle, self._from_ms, self._until_ms)
         driving, other_times = events.drivers()
         if self._by is By.COUNTRY:
             countries = [span._replace(label=(span.label,)) for span in events.countries()]

@@ -71,11 +71,13 @@ def queue_changed_priority(connection: sa.Connection, vehicle: str | None) -> No
 
 
 def mark_trip(store: Store, author: log.Author, number: int, purpose: Purpose, note: str) -> Done:
-    """Give the trip with that id a purpose and a note. The mark is stored for the trip's time."""
+    """Give the trip with that id a purpose and a note. The mark is stored for all the trip's time, with its id."""
     log.Author(note)  # refuses one that is too long
     note = " ".join(note.split())
     value = "" if purpose is Purpose.NONE else purpose.value
-    vehicle, trip = trips.with_id(store, number)
+    found = trips.with_id(store, number)
+    vehicle = found.anchor.vehicle_key
+    trip = found.trip
     what = Message(
         "trip {number}, from {start} to {end}: {purpose}",
         number=number,
@@ -83,7 +85,7 @@ def mark_trip(store: Store, author: log.Author, number: int, purpose: Purpose, n
         end=store.calendar.show(trip.end_ms),
         purpose=_PURPOSE_WORDS[purpose],
     )
-    if note:
+    if note and purpose is not Purpose.PRIVATE:  # every reader sees the log
         what = Message("{mark}, {note}", mark=what, note=note)
     with transaction(store.engine) as connection:
         entry = log.append(connection, author, "mark", what, vehicle_key=vehicle)
@@ -91,6 +93,7 @@ def mark_trip(store: Store, author: log.Author, number: int, purpose: Purpose, n
         keys = [vehicle, *aliases]  # so that the mark follows their points
         marks = [Label(LabelKind.PURPOSE, key, value, trip.start_ms, trip.end_ms, note) for key in keys]
         labels.write(connection, entry, marks)
+        trips.keep_id(connection, number, found)
         periods = [LogPeriod(Whose.VEHICLE, key, trip.start_ms - TRIP_MS, trip.end_ms + TRIP_MS) for key in keys]
         log_periods.write(connection, entry, periods)
     return Done(entry, [])

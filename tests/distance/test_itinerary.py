@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 from mileage.core.rules import EstimateRules
 from mileage.distance.itinerary import spells
 from mileage.distance.pieces import Piece
-from mileage.distance.run_of_days import along_mm
-from mileage.distance.stretches import fold_stepwise
+from mileage.distance.placing import along_mm
+from mileage.distance.replay import fold_stepwise
 from tests.drives import point
 
 STOP_MS = 300_000

@@ -12,6 +12,7 @@ from msgspec import structs
 from mileage.core.errors import BadPoint
 from mileage.core.geo import chord_m
 from mileage.core.point import Point, in_time_order, make_point
+from mileage.distance import day_pieces
 from mileage.distance.drives import STOP
 from mileage.distance.itinerary import spells
 from mileage.distance.piece_sequence import Page, PieceSequence
@@ -69,7 +70,7 @@ def faults(points):
             yield from too_fast(f"a stretch ({each.method})", each.start_ms, each.end_ms, each.length_mm // 1000)
 
     days = outlines(points)
-    sequence = PieceSequence(lambda _: Page(days), lambda day: tracks[day.date])
+    sequence = PieceSequence(lambda _: Page(days), lambda day: day_pieces.inside(day, tracks[day.date]))
     for day in days:
         midnight_ms = CALENDAR.midnight_ms(day.date)
         booked = [piece for piece in sequence.pieces(midnight_ms - 1, day.end_ms) if piece.day == day.date]

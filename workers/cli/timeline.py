@@ -60,11 +60,11 @@ def trips(
     form: AnyForm = None,
     output: Output = None,
 ) -> None:
-    """The trips that start in a period. With --output, it is a logbook."""
+    """The trips of a period, cut at its two ends. With --output, it is a logbook."""
     listing = Listing(trip_report.COLUMNS, form, output)
     selection = select(first, last, vehicles, source, group).selection
     brief = [name for name in trip_report.COLUMNS if not name.endswith(("_lat", "_lon", "plate", "sources", "note"))]
-    rows = trip_report.listed(runtime.store(), EVERYTHING, selection, purpose)
+    rows = trip_report.listed(runtime.store(), EVERYTHING, selection, trip_report.Showing(purpose))
     listing.write(_noting_missing_ranges(rows), [*brief, "note"])
 
 

@@ -66,6 +66,8 @@ class Trip(Model):
     end_lon: Lon | None
     end_zone: ZoneName
     sources: KmBySource
+    odometer_start_km: Km | None = Field(description="The terminal's odometer, if it has a sound one.")
+    odometer_end_km: Km | None
 
 
 class Page_Trip_(Items[Trip]):  # clients know it by the name that `Page[Trip]` would have

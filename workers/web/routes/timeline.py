@@ -19,6 +19,7 @@ from workers.web.models.changes import Done
 from workers.web.models.fields import Features, Items
 from workers.web.routes.notices import Noticed, Notices, noticed
 from workers.web.routes.parameters import (
+    Asking,
     Body,
     Format,
     Group,
@@ -117,22 +118,24 @@ def get_distance(
 
 @router.get(
     "/trips",
-    summary="The trips that start in a period; as a file, a logbook",
+    summary="The trips of a period, cut at its two ends; as a file, a logbook",
     response_model=models.Page_Trip_ | models.DrawnTrips,
     responses=FILES,
 )
 @needs(Role.READ)
 def get_trips(
-    view: Seen, query: Annotated[Trips, Query()], notices: Annotated[Notices, noticed("vehicle")]
+    view: Seen, holder: Asking, query: Annotated[Trips, Query()], notices: Annotated[Notices, noticed("vehicle")]
 ) -> Response:
     selection = view.narrow(query.selection(), query.vehicle, query.source, notices, query.group)
+    is_drawn = query.format == "geojson"
+    may_write = holder.role.includes(Role.CLERK) and not holder.customer
+    showing = trips.Showing(query.purpose, is_drawn, hides_private=not may_write)
     if query.format in ("csv", "xlsx"):
-        rows = trips.listed(view.store, view.scope, selection, query.purpose)
+        rows = trips.listed(view.store, view.scope, selection, showing)
         vehicles = named_vehicles(selection, query.vehicle)
         about = *vehicles, query.group, query.source, query.purpose, query.first, query.last
         return as_file("trips", about, query.format, trips.COLUMNS, rows, notices, query.language)
-    is_drawn = query.format == "geojson"
-    page = trips.page(view.store, view.scope, selection, query.purpose, is_drawn, query.limit, query.offset)
+    page = trips.page(view.store, view.scope, selection, showing, query.limit, query.offset)
     if any(trips.lacks_range(row["properties"] if is_drawn else row) for row in page.rows):
         notices.append(NO_RANGE)
     if is_drawn:

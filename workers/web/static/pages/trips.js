@@ -46,7 +46,7 @@ export async function tripsPage(main, parameters, about, signal) {
   const isDrawn = features.some((feature) => feature.geometry);
   const start = (feature) => chooser(feature, minute(feature.properties.start), (...chosen) => highlight(...chosen));
   function content() {
-    if (!features.length) return !notice && card(null, note(t("No trips start in this period.")));
+    if (!features.length) return !notice && card(null, note(t("No trips in this period.")));
     const mapCard = card(null, isDrawn ? box : note(t("These trips have no positions.")));
     const zonesCard = byZone.length > 0 && card(t("Km by zone"), listing(ZONE_COLUMNS, byZone));
     const tripsCard = card(
@@ -120,7 +120,12 @@ const kmCell = (trip) => [
   km(trip.distance_km),
   trip.kind !== "adjustment" && small(kmRange(trip)),
   trip.estimated_km > 0 && small(t("Estimated {km}", { km: km(trip.estimated_km) })),
+  small(odometers(trip)),
 ];
+
+function odometers({ odometer_start_km: start, odometer_end_km: end }) {
+  return start !== null && end !== null && t("Odometer {start} → {end}", { start: km(start), end: km(end) });
+}
 
 const purposeCell = (about, trip) => [
   trip.purpose && el("div", {}, wordFor(trip.purpose)),
@@ -136,7 +141,8 @@ function endOf(trip) {
 
 const details = (trip) =>
   small(
-    trip.kind === "adjustment" ? wordFor("adjustment") : `→ ${endOf(trip)}`,
+    trip.end !== trip.start && `→ ${endOf(trip)}`,
+    trip.kind === "adjustment" && wordFor("adjustment"),
     trip.kind === "short" && t("short moves"),
     (trip.start_zone || trip.end_zone) && `${trip.start_zone || "–"} → ${trip.end_zone || "–"}`,
   );
