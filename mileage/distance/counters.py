@@ -113,7 +113,7 @@ def up_to_each_change(folded: ForFold) -> Iterator[tuple[list[Point], Point | No
 
 
 def _of_counter(point: Point, counter: str | None) -> DevicePoint:
-    return DevicePoint(*structs.astuple(point), counter)
+    return DevicePoint(**structs.asdict(point), counter=counter)
 
 
 def _counting(by_device: Mapping[str, list[Point]]) -> list[DevicePoint]:

@@ -10,6 +10,8 @@ import pytest
 from msgspec import structs
 
 from mileage.core.errors import MileageError
+from mileage.days.day import DayKey, Kept
+from mileage.days.transaction import day_transaction
 from mileage.db.database import snapshot
 from mileage.timeline.timeline import Timeline
 from tests.corrections.doing import DAY_MS, HOUR_MS
@@ -136,6 +138,18 @@ def test_each_day_has_its_own_best_source_and_later_days_change_no_earlier_one(o
     put(store, coarse(100, 104, NOON + DAY_MS), "van", "b")
     assert merged(office) == [{"b": 100}, {"a": 100}]
     assert office.report("2026-06-02", "2026-06-02", merged=True)[0]["sources"] == before[0]["sources"]
+
+
+def test_a_day_that_an_earlier_release_measured_keeps_the_order_by_name(office, store):
+    put(store, coarse(100, 104), "van", "a")
+    put(store, by_odometer(100, 600), "van", "b")
+    assert merged(office) == [{"b": 100}]
+    key = DayKey(date(2026, 6, 2), "b", "van")
+    with day_transaction(store, ["van"]) as tx:
+        tx.load([key])
+        day = tx.edit(key)
+        day.kept = Kept(day.figure(tx.summary(key)).with_margin(None), (None, None))
+    assert merged(office) == [{"a": 104}]
 
 
 def test_a_counter_that_is_stuck_does_not_hide_what_another_source_saw(office, store):
