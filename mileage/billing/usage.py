@@ -155,9 +155,12 @@ class Meter:
 
     def vehicle_month(self, timeline: Timeline) -> VehicleMonth:
         """Measure all that prices, statements and the next close need of one vehicle. Its uses have no price yet."""
+        periods = self.periods(timeline.key)
+        if any(self._plans.terms_of(period).zones for period in periods):
+            timeline.vehicle.expect(self.month.first, self.month.last)
         reach = self._reach(timeline)
         uses = []
-        for period in self.periods(timeline.key):
+        for period in periods:
             cut = timeline.cut(period.from_ms, period.until_ms)
             use = _use_of(period, cut)
             use.margin = rented.total_of(timeline, cut, *period.instants_ms, self._rental(period)).margin
@@ -210,36 +213,39 @@ class Meter:
         return from_ms, until_ms
 
     def _add_private_and_zones(self, timeline: Timeline, use: Use) -> None:
-        """Fill in each day's private metres and its metres by zone. They cost a replay, so only if the plan asks."""
+        """Fill in each day's private metres and its metres by zone. They take its profile, so only if the plan asks."""
         period = use.period
         terms = self._plans.terms_of(period)
+        joined = timeline.vehicle.by_zone(self._zones) if terms.zones else timeline.vehicle.joined()
 
-        private_pieces = list[Piece]()
+        private = list[Piece]()
         if terms.private_free and self._any_trip_is_marked:
-            for trip in trips.marked(timeline, trips.Purpose.PRIVATE, period.from_ms, period.until_ms):
-                private_pieces += trip.pieces + trip.loose
-        private_by_day = self._by_day(period, private_pieces)
+            for trip in trips.marked(Timeline(joined), trips.Purpose.PRIVATE, period.from_ms, period.until_ms):
+                private += trip.pieces + trip.loose
+        private_parts = self._by_date(period, sorted(private, key=lambda piece: piece.start_ms))
         for day in use.days:
-            day.private_m = sum(piece.metres for piece in private_by_day[day.date])
+            day.private_m = sum(part.metres for when, part in private_parts if when == day.date)
 
         if terms.zones:
-            all_by_day = self._by_day(period, timeline.pieces(period.from_ms, period.until_ms))
+            by_zone = self._by_zone(self._by_date(period, Timeline(joined).pieces(*period.instants_ms)))
+            private_by_zone = self._by_zone(private_parts)
             for day in use.days:
-                not_private = self._by_zone(all_by_day[day.date]) - self._by_zone(private_by_day[day.date])
+                not_private = by_zone[day.date] - private_by_zone[day.date]
                 day.zones = {zone: metres for zone, metres in not_private.items() if zone}
 
-    def _by_day(self, period: Assignment, pieces: Iterable[Piece]) -> defaultdict[date, list[Piece]]:
-        """Cut the pieces to the period, and at each midnight."""
-        by_day = defaultdict[date, list[Piece]](list)
-        driven = sorted((piece for piece in pieces if piece.metres), key=lambda piece: piece.start_ms)
-        for day, part in by_date(driven, period.from_ms, period.until_ms, self._store.calendar):
-            by_day[day].append(part)
-        return by_day
+    def _by_date(self, period: Assignment, pieces: Iterable[Piece]) -> list[tuple[date, Piece]]:
+        """Cut those of the pieces that have metres to the period, and at each midnight. They must be in order."""
+        driven = (piece for piece in pieces if piece.metres)
+        return list(by_date(driven, period.from_ms, period.until_ms, self._store.calendar))
 
-    def _by_zone(self, pieces: list[Piece]) -> Counter[str]:
-        if not pieces:
-            return Counter()
-        return Counter({zone: metres for zone, (metres, _) in self._zones.share(pieces).items()})
+    def _by_zone(self, parts: list[tuple[date, Piece]]) -> defaultdict[date, Counter[str]]:
+        found = defaultdict[date, Counter[str]](Counter)
+        of_each = zones.runs_of(self._zones, [part for _, part in parts])
+        for (day, _), runs in zip(parts, of_each, strict=True):
+            metres = found[day]
+            for run in runs:
+                metres[run.zone] += run.metres
+        return found
 
     @cached_property
     def _zones(self) -> "zones.Zones":

@@ -1,4 +1,4 @@
-"""Reading and deleting many days' rows at once, in any table whose key begins with a day's."""
+"""Reading, updating and deleting many days' rows at once, in any table whose key begins with a day's columns."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -29,6 +29,13 @@ def numbers(connection: sa.Connection, table: sa.Table, column: str, keys: Itera
         for vehicle, number in pairs_in(connection, sql, day.isoformat(), source, keys=list(by_vehicle)):
             found[by_vehicle[vehicle]] = int(number)
     return found
+
+
+def update(connection: sa.Connection, table: sa.Table, assignments: str, keys: Iterable[DayKey]) -> None:
+    """Make these assignments, which are SQL, in every row that these days have in the table."""
+    sql = f"UPDATE {table.name} {BY_KEY} SET {assignments} {_WHERE}"
+    for (day, source), by_vehicle in _by_date_and_source(keys).items():
+        execute_in(connection, sql, day.isoformat(), source, keys=list(by_vehicle))
 
 
 def delete(connection: sa.Connection, table: sa.Table, keys: Iterable[DayKey]) -> None:

@@ -73,6 +73,18 @@ def of_vehicle(
     return unpacked(connection, rows)
 
 
+def from_the_one_before(connection: sa.Connection, key: DayKey, most: int) -> dict[DayKey, Day]:
+    """Like `read`, for up to `most` days in a row that have edges, from the last such day before this one, if any."""
+    has_edges = f"edges >= {FIX_EDGES}"
+    day_before = (
+        f"SELECT stat_date FROM mileage_day {BY_VEHICLE} WHERE vehicle_key = ? AND source = ? AND {has_edges}"
+        " AND stat_date < ? ORDER BY stat_date DESC LIMIT 1"
+    )
+    condition = f"{has_edges} AND stat_date >= COALESCE(({day_before}), ?) ORDER BY stat_date LIMIT {most}"
+    when = date_text(key.date)
+    return of_vehicle(connection, key.vehicle, key.source, condition, key.vehicle, key.source, when, when)
+
+
 def nearest(
     connection: sa.Connection, vehicle: str, source: str, since: date, step: int, most: int, edges: int = NO_EDGES
 ) -> list[DayKey]:

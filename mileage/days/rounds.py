@@ -1,7 +1,7 @@
 """Working through some days, many to a transaction, but so that one bad day stops no other."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import sqlalchemy as sa
@@ -37,6 +37,16 @@ def some_days(store: Store, query: sa.Select[*tuple[Any, ...]]) -> list[DayKey]:
         if points >= POINTS_PER_ROUND:
             return keys[:count]
     return keys
+
+
+def in_rounds(store: Store, condition: sa.ColumnElement[bool]) -> Iterator[list[DayKey]]:
+    """Yield the days that meet a condition, a round at a time, and each once."""
+    columns = day_schema.days.primary_key.columns
+    query = sa.select(*columns).where(condition).order_by(*columns)
+    keys = some_days(store, query)
+    while keys:
+        yield keys
+        keys = some_days(store, query.where(sa.tuple_(*columns) > keys[-1]))
 
 
 def attempt(store: Store, keys: list[DayKey], now_s: int, work: Work) -> list[DayKey]:

@@ -23,6 +23,7 @@ from mileage.distance import counters
 from mileage.distance.estimate import Estimate
 from mileage.distance.pieces import END_MS
 from mileage.distance.summary import Summary
+from mileage.timeline import profile_table
 from mileage.vehicles import vehicle_keys
 from mileage.vehicles.bindings import History
 
@@ -119,6 +120,8 @@ class DayTransaction:
 
         self._tail_lengths_before: dict[DayKey, int] = {}
         """For the days that got points, and were stored before or came live: how long the tail was until then."""
+        self._refolded: set[DayKey] = set()
+        """The days that may have lost points, so that their profiles must go."""
         self._summaries: dict[DayKey, Summary] = {}
         self._exclusions: dict[str, list[Correction]] = {}
         self._factors: dict[str, FactorHistory] = {}
@@ -191,10 +194,14 @@ class DayTransaction:
         day.kept = None
         day.estimate.add(points, self.rules(day))
         self.refolds += 1
+        if self.cause is not Cause.LIVE:  # live traffic only adds points, which a profile's stamp shows
+            self._refolded.add(key)
 
     def remove(self, key: DayKey) -> None:
         """Delete a loaded day's row. The change queue is not told, so it must be a day that no report shows."""
         day_rows.delete(self.connection, day_schema.days, [key])
+        profile_table.delete(self.connection, [key])
+        self._refolded.discard(key)
         del self.days[key]
         self.edited.pop(key, None)
         self.changed_from_ms.pop(key, None)
@@ -297,6 +304,7 @@ class DayTransaction:
 
         keys = sorted(self.edited)
         self._write_tails(keys)
+        profile_table.ask_for(self.connection, self._refolded)
         shown_rows = day_table.write(self.connection, [(key, self.days[key], self.summary(key)) for key in keys])
 
         queued = []
@@ -313,6 +321,7 @@ class DayTransaction:
         self.edited = {}
         self.changed_from_ms = {}
         self.requeued = set()
+        self._refolded = set()
         self._tail_lengths_before = {}
 
     def _write_tails(self, keys: list[DayKey]) -> None:

@@ -1,7 +1,8 @@
 """Compacting tracks that have gone quiet, and deleting those past their retention.
 
 To compact a track is to rewrite it as a few compressed chunks. To seal a day is to delete its track, after which its
-figure stands as it is. Both are done in short rounds, so that live batches do not wait long for a lock.
+figure and its profile stand as they are. Both are done in short rounds, so that live batches do not wait long for a
+lock.
 """
 
 from collections import defaultdict
@@ -18,12 +19,13 @@ from mileage.changes import sequencer
 from mileage.corrections import booking
 from mileage.days import day_schema, day_table, journal, saves, set_aside, tracks
 from mileage.days.day import Day, DayKey, TrackState
-from mileage.days.rounds import Work, attempt, load, some_days
+from mileage.days.rounds import Work, attempt, in_rounds, load, some_days
 from mileage.days.store import Store
 from mileage.days.transaction import DayTransaction
 from mileage.db.blobs import Unreadable
 from mileage.db.database import KEYS_PER_QUERY, snapshot
 from mileage.speed_map import cells, fast_passes, map_upkeep
+from mileage.timeline import profile_table, profile_upkeep
 from mileage.vehicles import handovers, vehicle_schema
 
 COMPACT_AFTER = timedelta(hours=1)
@@ -55,8 +57,8 @@ def run_round(
 ) -> bool:
     """Do one short round of everything, and count it into `done`. Returns whether more may be due.
 
-    A compacted day always gets its speed map. `maps` adds the days that are still changing, and the fast passes. With
-    a `quiet_for` of zero, nothing waits for its time.
+    A compacted day always gets its profile and its speed map. `maps` adds the days that are still changing to the map,
+    and the fast passes. With a `quiet_for` of zero, nothing waits for its time.
     """
     at_once = not quiet_for
     has_map = store.settings.mileage_speed_map
@@ -67,6 +69,8 @@ def run_round(
     if is_time_to_look:
         set_aside.release(store.engine, now_s - SET_ASIDE_S)
         has_worked = compact(store, now_s, quiet_for, done) > 0 or journal.trim(store.engine, now_s)
+        if profile_upkeep.refresh(store, now_s):
+            has_worked = True
     if has_map and map_upkeep.rebuild_asked(store, now_s):
         has_worked = True
     if has_worked:
@@ -216,14 +220,10 @@ def _next_vehicles(store: Store, after: str, within: Dates) -> _VehiclePage | No
 
 def _billed_rounds(store: Store, condition: sa.ColumnElement[bool]) -> Iterator[list[DayKey]]:
     """Yield the days that meet a condition and are not unbilled, a round at a time, and each once."""
-    columns = day_schema.days.primary_key.columns
-    query = sa.select(*columns).where(condition).order_by(*columns)
-    keys = some_days(store, query)
-    while keys:
+    for keys in in_rounds(store, condition):
         with snapshot(store.engine) as connection:
             unbilled = Unbilled(connection, store.calendar, {key.vehicle for key in keys}).among(keys)
         yield [key for key in keys if key not in unbilled]
-        keys = some_days(store, query.where(sa.tuple_(*columns) > keys[-1]))
 
 
 def _compact(tx: DayTransaction, keys: list[DayKey]) -> None:
@@ -244,6 +244,9 @@ def _compact(tx: DayTransaction, keys: list[DayKey]) -> None:
     load(tx, owner_keys)
     with_saves = [key for key in owner_keys if key in tx.days and tx.days[key].saved_ms]
     saves.delete(tx.connection, {key: tx.rewrite(key) for key in with_saves})
+
+    with_points = [key for key in {*keys, *owner_keys} if key in tx.days and tx.days[key].estimate.points]
+    profile_table.ask_for(tx.connection, [key for key in with_points if not tx.days[key].is_sealed])
 
     with_handovers = handovers.follow(tx, [*keys, *owner_keys])
     booking.book(tx, with_handovers | _with_readings(tx, [*keys, *owner_keys]))
@@ -267,6 +270,7 @@ def _seal(tx: DayTransaction, keys: list[DayKey]) -> set[DayKey]:
             raise Unreadable(f"the day of its phone {key.vehicle}", "it is set aside too")
 
     booking.book(tx, _with_readings(tx, to_seal))
+    profile_upkeep.before_sealing(tx, to_seal)
     tracks.delete(tx.connection, {key: tx.rewrite(key) for key in to_seal})
     cells.forget(tx.connection, to_seal)
     for family in billed_families:

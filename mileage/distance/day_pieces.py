@@ -2,6 +2,9 @@
 
 The pieces that were measured as part of a day add up to its measured figure, to the metre, and their doubts to its
 doubt.
+
+The pieces inside a day are made in two stages. `own_steps` takes only the day's points, so its result can be stored.
+`fitted` then puts in what the neighbouring days and handovers change, which may happen long after.
 """
 
 from datetime import date
@@ -192,10 +195,83 @@ def as_one_piece(day: Outline) -> Piece:
 
 
 def inside(day: Outline, points: list[Point]) -> list[Piece]:
-    """The pieces from a day's first report to its last, given its points in time order.
+    """The pieces from a day's first report to its last, given its points in time order."""
+    return fitted(day, own_steps(day, points))
 
-    Each step between reports is a piece, but steps in which the vehicle stood are joined. A sealed day has no points,
-    and is one silence.
+
+def alone(day: date, source: str, summary: Summary, rules: EstimateRules, calendar: Calendar) -> Outline:
+    """The outline of a day that has edges, as if it had no neighbours."""
+    return outline(day, source, summary, (None, None), _own_m(summary), rules, calendar)
+
+
+class Fit(NamedTuple):
+    """How the metres along a day's `own_steps` become those along its timeline."""
+
+    from_m: int
+    to_m: int
+    """What the steps have in all, and what that is scaled to."""
+    offset_m: int
+    """What lies before the scaled metres. It is negative if the day before takes some off."""
+    total_m: int
+    """The day's metres from its first report to its last."""
+
+    @classmethod
+    def of(cls, day: Outline, pieces: list[Piece]) -> "Fit":
+        opening_m = _metres(day.first.share)
+        return cls(
+            from_m=sum(piece.metres for piece in pieces),
+            to_m=max(0, day.distance_m - opening_m - _metres(day.last.share)),
+            offset_m=opening_m - day.first.metres,
+            total_m=day.distance_m - day.first.metres - day.last.metres,
+        )
+
+    @property
+    def changes_nothing(self) -> bool:
+        return self.from_m == self.to_m == self.total_m and not self.offset_m
+
+    def along_m(self, own_m: int) -> int:
+        """How far along the timeline's day the vehicle is, once its steps have come to so many metres."""
+        scaled_m = round(own_m * self.to_m / (self.from_m or 1))
+        return max(0, min(self.offset_m + scaled_m, self.total_m))
+
+
+def fitted(day: Outline, pieces: list[Piece]) -> list[Piece]:
+    """Make a day's `own_steps` come to the metres and the doubt that it has now. They are changed in place.
+
+    Steps may have been joined first, but for the first and the last. The metres at each instant come out the same.
+    """
+    fit = Fit.of(day, pieces)
+    if not fit.changes_nothing:
+        own_m = 0
+        reached_m = 0
+        for piece in pieces:
+            own_m += piece.metres
+            along_m = fit.total_m if piece is pieces[-1] else fit.along_m(own_m)
+            _set_metres(piece, along_m - reached_m)
+            reached_m = along_m
+
+    first, last = pieces[0], pieces[-1]
+    if day.has_range:
+        first.doubt = (first.doubt or NO_DOUBT) + _unsettled(day.summary.opening, day.first)
+        last.doubt = (last.doubt or NO_DOUBT) + _doubt_by_last_report(day) - day.summary.doubt
+    else:
+        for piece in pieces:
+            piece.doubt = None
+    return pieces
+
+
+def _set_metres(piece: Piece, metres: int) -> None:
+    if piece.pins:
+        piece.pins = tuple((time_ms, pin_m * metres // piece.metres) for time_ms, pin_m in piece.pins)
+    piece.metres = metres
+    piece.guessed_m = max(0, min(piece.guessed_m, metres))
+
+
+def own_steps(day: Outline, points: list[Point]) -> list[Piece]:
+    """The pieces that a day's points give, whatever its neighbours and handovers. The points are in time order.
+
+    Each step between reports is a piece, but steps in which the vehicle stood are joined. With no points, the day is
+    one silence.
     """
     max_gap_ms = day.rules.max_gap_s * 1000
     drift_m_per_h = day.rules.drift_speed_kmh * 1000
@@ -267,14 +343,13 @@ def _guesses_m(day: Outline, knots: list[_Knot]) -> list[int]:
 
 
 def _knots(day: Outline, points: list[Point]) -> list[_Knot]:
-    """The day's knots, from its first end to its last. The last makes their metres and doubts come to the day's."""
-    knots = [_Knot(day.first.time_ms, day.first.metres, day.first.position), *_knots_of_reports(day, points)]
+    """The day's knots, from its first end to its last. The last brings them to its own metres and doubt."""
+    knots = [_Knot(day.first.time_ms, 0, day.first.position), *_knots_of_reports(day, points)]
     if knots[-1].time_ms < day.last.time_ms:
         weight = 0 if points else 1  # a sealed day's only step has all of its guess
         knots.append(_Knot(day.last.time_ms, 0, day.last.position, day.summary.has_odometer, guessed_mm=weight))
-    knots[-1].metres = day.distance_m - day.last.metres
-    knots[0].doubt = NO_DOUBT - _unsettled(day.summary.opening, day.first)  # so that the first step has it
-    knots[-1].doubt = _doubt_by_last_report(day)
+    knots[-1].metres = _own_m(day.summary)
+    knots[-1].doubt = day.summary.doubt
     return knots
 
 
@@ -291,18 +366,15 @@ def _unsettled(edge: Edge, end: End) -> Doubt:
 def _knots_of_reports(day: Outline, points: list[Point]) -> list[_Knot]:
     """One knot for each instant after the day's first at which something was measured.
 
-    Replaying the points says how far along the day each lies. That is scaled to the figure that the day has.
+    Replaying the points says how far along the day each lies. That is scaled to what its summary has.
     """
     replayed = fold_stepwise(points, day.rules)
     totals = replayed.totals
     lengths_mm = along_mm(replayed, day.rules)
     doubts = doubts_along(replayed, lengths_mm)
     by_odometer = _paid_by_odometer(replayed)
-    opening_m = _metres(day.first.share)
-    own_m = max(0, day.distance_m - opening_m - _metres(day.last.share))
+    own_m = _own_m(day.summary)
     scale = own_m / lengths_mm[-1] if points and lengths_mm[-1] else 0
-    least_m = day.first.metres
-    most_m = day.distance_m - day.last.metres
     first_ms, last_ms = day.first.time_ms, day.last.time_ms
     top_m_per_h = day.rules.max_speed_kmh * 1000
 
@@ -311,7 +383,7 @@ def _knots_of_reports(day: Outline, points: list[Point]) -> list[_Knot]:
         measured_nothing = (step is NO_FIX or step is STALE) and point.odometer_m is None
         if measured_nothing or not first_ms < point.time_ms <= last_ms:
             continue
-        metres = max(least_m, min(opening_m + round(lengths_mm[index] * scale), most_m))
+        metres = max(0, min(round(lengths_mm[index] * scale), own_m))
         guessed_mm = 0 if by_odometer[index] else totals[index + 1].guessed_mm - totals[index].guessed_mm
         if knots and knots[-1].time_ms == point.time_ms:
             knots[-1].metres = metres
@@ -363,6 +435,10 @@ def _put_on_line(knots: list[_Knot], max_gap_ms: float) -> None:
     for knot in knots[1:]:
         knot.position = part_way(from_place, to_place, (knot.metres - start.metres) / whole_m)
         knot.placed = placed
+
+
+def _own_m(summary: Summary) -> int:
+    return max(0, sum(summary.parts.in_metres()))
 
 
 def _metres(share: Share) -> int:

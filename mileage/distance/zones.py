@@ -4,15 +4,15 @@ The work is done on arrays, with a row for each piece. A place in them is a long
 """
 
 from collections.abc import Mapping, Sequence
+from itertools import accumulate
 from typing import Any, NamedTuple
 
 import numpy as np
 import shapely
 
 from mileage.distance.pieces import Piece
+from mileage.distance.zone_runs import OUTSIDE, ZoneRun
 
-OUTSIDE = ""
-"""The name that stands for everywhere that is in no zone."""
 BORDER_VERTICES = 32
 """Borders are indexed in lengths of this many, so that a long one costs little more than a short one."""
 
@@ -24,6 +24,7 @@ class _Lines(NamedTuple):
     end: Any
     metres: Any
     placed: Any
+    has_place: Any
 
 
 class _Parts(NamedTuple):
@@ -39,31 +40,41 @@ class _Parts(NamedTuple):
 class Zones:
     """Where zones overlap, or on a border between them, the smallest has the metres; of equal ones, the first name."""
 
-    def __init__(self, areas: Mapping[str, shapely.Geometry]) -> None:
+    def __init__(self, areas: Mapping[str, shapely.Geometry], stamp: str = "") -> None:
+        self.stamp = stamp
+        """Tells these zones from any others."""
         smallest_first = sorted(areas, key=lambda name: (shapely.area(areas[name]), name))
         self.names = [*smallest_first, OUTSIDE]
         self._areas = shapely.STRtree([areas[name] for name in smallest_first])
         shapely.prepare(self._areas.geometries)
         self._borders = shapely.STRtree(_borders_of(self._areas.geometries))
 
-    def share(self, pieces: Sequence[Piece]) -> dict[str, tuple[int, int]]:
-        """For each zone that has any: its metres, and those of them that were placed without positions along the way.
+    def runs(self, groups: Sequence[Sequence[Piece]]) -> list[list[ZoneRun]]:
+        """For each group of pieces, its metres by zone in the order in which they were driven.
 
-        The zones' metres add up to the pieces'. A piece that has no position at all is outside.
+        The runs add up to the group's metres. A piece that has no position at all is outside.
         """
-        metres = np.zeros(len(self.names), np.int64)
-        metres[-1] = sum(piece.metres for piece in pieces if not (piece.start or piece.end))
-        unplaced_m = metres.copy()
-        if lines := _lines_of(pieces):
-            parts = self._split(lines)
-            start, end = lines.start[parts.line], lines.end[parts.line]
-            middle_share = (parts.from_share + parts.until_share) / 2
-            zone = self._zones_at(start + (end - start) * middle_share[:, None])
-            line_m = lines.metres[parts.line]
-            part_m = (np.rint(line_m * parts.until_share) - np.rint(line_m * parts.from_share)).astype(np.int64)
-            np.add.at(metres, zone, part_m)
-            np.add.at(unplaced_m, zone, np.where(lines.placed[parts.line], 0, part_m))
-        return {self.names[zone]: (int(metres[zone]), int(unplaced_m[zone])) for zone in np.flatnonzero(metres)}
+        found: list[list[ZoneRun]] = [[] for _ in groups]
+        driven = [[piece for piece in group if piece.metres] for group in groups]
+        if not any(driven):
+            return found
+        lines = _lines_of([piece for group in driven for piece in group])
+        parts = self._split(lines)
+        start, end = lines.start[parts.line], lines.end[parts.line]
+        middle_share = (parts.from_share + parts.until_share) / 2
+        zone = self._zones_at(start + (end - start) * middle_share[:, None])
+        zone[~lines.has_place[parts.line]] = len(self.names) - 1
+        line_m = lines.metres[parts.line]
+        part_m = (np.rint(line_m * parts.until_share) - np.rint(line_m * parts.from_share)).astype(np.int64)
+        group = np.searchsorted(list(accumulate(map(len, driven))), parts.line, side="right")
+
+        keys = np.column_stack([group, zone, lines.placed[parts.line]])
+        begins_a_run = np.append(True, (keys[1:] != keys[:-1]).any(axis=1))
+        run_m = np.add.reduceat(part_m, np.flatnonzero(begins_a_run))
+        for (its_group, its_zone, is_placed), metres in zip(keys[begins_a_run].tolist(), run_m.tolist(), strict=True):
+            if metres:
+                found[its_group].append(ZoneRun(self.names[its_zone], metres, bool(is_placed)))
+        return found
 
     def names_at(self, places: Sequence[tuple[float | None, float | None]]) -> list[str]:
         """The zone of each longitude and latitude. A place that is not known is outside."""
@@ -109,18 +120,18 @@ def _borders_of(areas: Any) -> list[shapely.LineString]:
     return borders
 
 
-def _lines_of(pieces: Sequence[Piece]) -> _Lines | None:
-    """The pieces that have metres and a position, or None if there are none. With one position, a line is a point."""
+def _lines_of(pieces: Sequence[Piece]) -> _Lines:
+    """With one position, a line is a point."""
     rows = []
     for piece in pieces:
         first = piece.start or piece.end
-        if piece.metres and first:
-            rows.append((*first, *(piece.end or first), piece.metres, piece.placed))
-    if not rows:
-        return None
-    start_lat, start_lon, end_lat, end_lon, metres, placed = np.array(rows, np.int64).T
+        if first:
+            rows.append((*first, *(piece.end or first), piece.metres, piece.placed, True))
+        else:
+            rows.append((0, 0, 0, 0, piece.metres, False, False))
+    start_lat, start_lon, end_lat, end_lon, metres, placed, has_place = np.array(rows, np.int64).T
     start = np.column_stack([start_lon, start_lat]) / 1e7
     end = np.column_stack([end_lon, end_lat]) / 1e7
     across = np.abs(end[:, 0] - start[:, 0]) > 180  # the 180th meridian, where it goes to the side it ends on
     start[across] = end[across]
-    return _Lines(start, end, metres, placed)
+    return _Lines(start, end, metres, placed, has_place.astype(bool))

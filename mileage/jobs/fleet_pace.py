@@ -79,7 +79,7 @@ def learn(store: Store, connection: sa.Connection, today: date, known: Learned) 
 def trips_of(store: Store, connection: sa.Connection, key: DayKey) -> Iterator[list[Piece]]:
     """The pieces of each trip of this day, but for the short ones."""
     calendar = store.calendar
-    timeline = Timeline.read(store, connection, key.vehicle, [key.source])
+    timeline = Timeline.read(store, connection, key.vehicle, [key.source]).with_positions()
     stop_ms = int(store.settings.mileage_trip_stop.total_seconds() * 1000)
     midnight_ms = calendar.midnight_ms(key.date)
     found = trips.trips(timeline.pieces, midnight_ms, calendar.end_ms(key.date), stop_ms, calendar)

@@ -48,7 +48,7 @@ def derive(store: Store, connection: sa.Connection, changed_ms: dict[str, int]) 
     keys = list(changed_ms)
     sealed_until_ms = _sealed_until_ms(store, connection, changed_ms)
     for vehicle in vehicle_days.read(store, connection, keys):
-        timeline = Timeline(vehicle)
+        timeline = Timeline(vehicle.with_positions())
         yield _derive_vehicle(connection, timeline, changed_ms[vehicle.key], sealed_until_ms.get(vehicle.key, 0))
 
 

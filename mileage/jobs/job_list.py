@@ -139,7 +139,7 @@ def track(store: Store, scope: Scope, id: str) -> Row:
     """The way driven on a job, as GeoJSON. A customer sees it only for the time that it had the vehicle."""
     with snapshot(store.engine) as connection:
         job = _with_id(connection, scope, id)
-        timeline = Timeline.read(store, connection, job.vehicle)
+        timeline = Timeline.read(store, connection, job.vehicle).with_positions()
         if scope.customer:
             answer, rental = _rented_jobs(store, connection, scope, [job.vehicle])[job.id]
             pieces = []

@@ -79,7 +79,7 @@ class _RentedVehicle:
         self._connection = vehicle.connection
         self._start_ms = rental.start_ms
         self._end_ms = rental.end_ms
-        self._timeline = rented.timeline_of(vehicle, (rental,))
+        self._timeline = rented.timeline_of(vehicle.with_positions(), (rental,))
         self._stored_from_ms, self._stored_until_ms = self._where_stored_progress_holds()
 
     def answers(self, jobs: list[Job]) -> Iterator[Answer]:

@@ -276,17 +276,16 @@ def _by_events(store: Store, connection: sa.Connection, selection: Selection, fo
 def _by_zone(
     store: Store, connection: sa.Connection, selection: Selection, form: Form, from_vehicle: str = ""
 ) -> Iterator[ShareLine]:
-    """Give lines in order of vehicle, source and zone. No track of a vehicle before `from_vehicle` is read."""
+    """Give lines in order of vehicle, source and zone. No day of a vehicle before `from_vehicle` is read."""
     areas = zones.read(connection)
     known_plates = plates.read(connection)
     first, last = selection.measurable
-    for vehicle, all_sources in selection.sources(connection).items():
-        if vehicle < from_vehicle:
-            continue
+    chosen = {vehicle: sources for vehicle, sources in selection.sources(connection).items() if vehicle >= from_vehicle}
+    for days in vehicle_days.read_chosen(store, connection, chosen):
+        vehicle = days.key
         plate = known_plates.at(vehicle, store.calendar.end_ms(last) - 1)
-        for name, sources in _timelines(all_sources, form).items():
-            timeline = Timeline.read(store, connection, vehicle, sources)
-            for zone, distance_m, estimated_m in zones.shared(timeline, areas, first, last):
+        for name, sources in _timelines(chosen[vehicle], form).items():
+            for zone, distance_m, estimated_m in zones.shared(days.only(sources), areas, first, last):
                 yield ShareLine(selection.label, vehicle, name, distance_m, estimated_m, zone=zone, plate=plate)
 
 

@@ -1,4 +1,4 @@
-"""Working out the fleet summary and the jobs' progress afresh, and telling what differed."""
+"""Working out afresh all that is stored only for speed, and telling what differed from what was stored."""
 
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
@@ -6,17 +6,26 @@ from typing import NamedTuple
 import sqlalchemy as sa
 
 from mileage.changes import catching_up, revisions, sequencer
+from mileage.core import clock
+from mileage.days import day_schema, set_aside
+from mileage.days.day import TrackState
+from mileage.days.rounds import in_rounds
 from mileage.days.store import Store
+from mileage.db.blobs import Unreadable
 from mileage.db.database import BY_VEHICLE, batched, select_in, transaction
 from mileage.db.retry import retrying
 from mileage.jobs import job_progress, job_updates
 from mileage.jobs.rules.job import Progress
 from mileage.reports import fleet_summary, report_schema
 from mileage.reports.month_sums import Sums
+from mileage.speed_map import map_schema, map_upkeep
+from mileage.timeline import profile_upkeep
+from mileage.timeline.profiles import Stamped
 from mileage.vehicles import vehicle_schema
 
 VEHICLES_AT_ONCE = 100
 _NOTHING = "nothing"
+_DAMAGED = "damaged"
 
 
 class Difference(NamedTuple):
@@ -45,9 +54,46 @@ def rebuild(store: Store, on_progress: Callable[[int, int], None] = lambda done,
         vehicles = sorted({*with_points, *with_jobs})
     for number, batch in enumerate(batched(vehicles, VEHICLES_AT_ONCE)):
         on_progress(number * VEHICLES_AT_ONCE, len(vehicles))
+        yield from _rebuild_days(store, list(batch))
         retrying(sequencer.summarise, store)
         yield from retrying(_rebuild_summaries, store, list(batch))
         yield from _rebuild_jobs(store, [vehicle for vehicle in batch if vehicle in with_jobs])
+    if store.settings.mileage_speed_map:
+        yield from _rebuild_map_sums(store)
+
+
+def _rebuild_days(store: Store, vehicles: list[str]) -> Iterator[Difference]:
+    """Replay each track of these vehicles, for its profile and its passes. A sealed day stays as it is."""
+    day = day_schema.days.c
+    has_track = day.track_state != TrackState.SEALED.value
+    for keys in in_rounds(store, day.vehicle_key.in_(vehicles) & has_track & set_aside.lacks(day_schema.days)):
+        for key, (before, after) in sorted(profile_upkeep.rebuild(store, keys, clock.now_s()).items()):
+            stored = _described_profile(before) if before else _DAMAGED
+            rebuilt = _described_profile(after) if after else _NOTHING
+            yield Difference(key.vehicle, f"profile of {key.date} in {key.source}", stored, rebuilt)
+        if not store.settings.mileage_speed_map:
+            continue
+        for key, (had, has) in sorted(map_upkeep.find_afresh(store, keys, clock.now_s()).items()):
+            stored = _DAMAGED if had is None else f"{had} passes"
+            yield Difference(key.vehicle, f"speed map of {key.date} in {key.source}", stored, f"{has} passes")
+
+
+def _described_profile(stamped: Stamped) -> str:
+    sections = stamped.profile.sections
+    return f"{sum(section.piece.metres for section in sections) / 1000:.3f} km in {len(sections)} sections"
+
+
+def _rebuild_map_sums(store: Store) -> Iterator[Difference]:
+    with store.engine.connect() as connection:
+        dates = set(connection.scalars(sa.select(map_schema.cells.c.stat_date).distinct()))
+        dates.update(connection.scalars(sa.select(map_schema.passes.c.stat_date).distinct()))
+    for day in sorted(dates):
+        try:
+            differing = map_upkeep.sum_afresh(store, day)
+        except Unreadable:  # the passes of a day that is set aside, which upkeep lists
+            continue
+        if differing:
+            yield Difference("", f"speed map of {day}", f"{differing} other sums", "the sums of its passes")
 
 
 def _rebuild_summaries(store: Store, vehicles: list[str]) -> list[Difference]:

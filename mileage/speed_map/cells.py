@@ -104,6 +104,12 @@ def add(connection: sa.Connection, day: date, changes: dict[tuple[str, int], Tal
     merge(connection, map_schema.cells, rows, [f"{name} = {name} + new({name})" for name in _SUMS])
 
 
+def sums_of(connection: sa.Connection, day: date) -> dict[tuple[str, int], Tally]:
+    """Return the sums of one date, by cell and hour."""
+    rows = connection.execute(sa.select(map_schema.cells).filter_by(stat_date=day))
+    return {(row.cell, row.hour): Tally(row.passes, row.speed_sum, row.square_sum) for row in rows}
+
+
 def history(connection: sa.Connection, day: date, cells: list[str], over: int = 0) -> dict[str, Tally]:
     """Sum each cell over the four weeks that end with this day. A cell with no more passes than `over` is left out."""
     dates = [(day - timedelta(days=back)).isoformat() for back in range(HISTORY_DAYS)]

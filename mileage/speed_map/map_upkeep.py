@@ -1,6 +1,7 @@
 """Keeping the speed map in step with the tracks. A changed day's old passes are taken back, so none counts twice."""
 
 from collections import defaultdict
+from contextlib import suppress
 from datetime import date
 from functools import partial
 from itertools import chain, groupby
@@ -9,11 +10,14 @@ from operator import attrgetter
 import sqlalchemy as sa
 
 from mileage.core.calendar import Calendar
-from mileage.days import day_table, set_aside, tracks
-from mileage.days.day import DayKey
+from mileage.days import day_schema, day_table, set_aside, tracks
+from mileage.days.day import DayKey, TrackState
 from mileage.days.rounds import attempt, load, some_days
 from mileage.days.store import Store
 from mileage.days.transaction import DayTransaction
+from mileage.db.blobs import Unreadable
+from mileage.db.database import KEYS_PER_QUERY, batched, snapshot, transaction
+from mileage.db.retry import retrying
 from mileage.distance.passes import Pass, Tally
 from mileage.speed_map import cells, map_dates, map_schema
 from mileage.speed_map.one_path import passes_by_track
@@ -33,6 +37,65 @@ def rebuild_due(store: Store, now_s: int, at_once: bool) -> int:
     if not at_once:
         query = query.where(due_s <= now_s)
     return _rebuild_each(store, some_days(store, query), now_s)
+
+
+def find_afresh(store: Store, keys: list[DayKey], now_s: int) -> dict[DayKey, tuple[int | None, int]]:
+    """Find these days' passes again, though they seem up to date. The sums need `sum_afresh` afterwards.
+
+    Where passes that seemed so differ, it returns how many there were, or None if they were damaged, and how many are.
+    """
+    differing = dict[DayKey, tuple[int | None, int]]()
+
+    def find(tx: DayTransaction, some: list[DayKey]) -> None:
+        load(tx, some)
+        unsealed = {key: tx.days[key] for key in some if key in tx.days and not tx.days[key].is_sealed}
+        current = unsealed.keys() - cells.outdated(tx.connection, unsealed)
+        before = dict[DayKey, list[Pass]]()
+        for key in unsealed:
+            with suppress(Unreadable):
+                before |= cells.read_passes(tx.connection, [key])
+        cells.forget(tx.connection, [key for key in unsealed if key not in before])
+        cells.ask_for_rebuild(tx.connection, list(unsealed))
+        _rebuild(tx, some, now_s)
+        for key, passes in cells.read_passes(tx.connection, list(unsealed)).items():
+            if key not in before:
+                differing[key] = None, len(passes)
+            elif key in current and passes != before[key]:
+                differing[key] = len(before[key]), len(passes)
+
+    attempt(store, keys, now_s, find)
+    return differing
+
+
+def sum_afresh(store: Store, day: date) -> int:
+    """Make a date's sums those of its tracks' passes. Returns how many of them differed.
+
+    A date with a sealed day is left as it is, since that day's passes are only in the sums.
+    """
+    days = day_schema.days.c
+    changes = defaultdict[tuple[str, int], Tally](Tally)
+    with snapshot(store.engine) as connection:
+        is_sealed = days.track_state == TrackState.SEALED.value
+        if connection.scalar(sa.select(days.source).where(is_sealed, days.stat_date == day).limit(1)):
+            return 0
+        for cell_and_hour, tally in cells.sums_of(connection, day).items():
+            changes[cell_and_hour] = Tally(-tally.passes, -tally.speed_sum, -tally.square_sum)
+        with_passes = connection.execute(sa.select(*map_schema.passes.primary_key).filter_by(stat_date=day))
+        for some in batched([DayKey(*row) for row in with_passes], KEYS_PER_QUERY):
+            for each in chain.from_iterable(cells.read_passes(connection, list(some)).values()):
+                changes[each.cell, store.calendar.hour_of(each.time_ms)].add(each.speed, 1)
+
+    differing = {cell_and_hour: change for cell_and_hour, change in changes.items() if change != Tally()}
+    if differing:
+        retrying(_add_to_sums, store, day, differing)
+    return len(differing)
+
+
+def _add_to_sums(store: Store, day: date, changes: dict[tuple[str, int], Tally]) -> None:
+    """They are added and not assigned, so that what upkeep has added since they were found stays."""
+    with transaction(store.engine) as connection:
+        cells.add(connection, day, changes)
+        map_dates.count_change(connection, day)
 
 
 def _rebuild_each(store: Store, keys: list[DayKey], now_s: int) -> int:

@@ -10,6 +10,7 @@ from mileage.distance import day_pieces
 from mileage.distance.day_pieces import Outline
 from mileage.distance.piece_sequence import Page
 from mileage.distance.pieces import Piece
+from mileage.timeline import profile_table, profiles
 
 
 class LoadedDays:
@@ -34,7 +35,7 @@ class LoadedDays:
 
     def inside(self, day: Outline) -> list[Piece]:
         if day.date not in self._replayed:
-            self._replayed[day.date] = day_pieces.inside(day, self.points(day))
+            self._replayed[day.date] = self._steps(day)
         return self._replayed[day.date]
 
     def points(self, day: Outline) -> list[Point]:
@@ -42,3 +43,13 @@ class LoadedDays:
 
     def between(self, first: date, last: date) -> dict[DayKey, Day]:
         return {key: self._tx.days[key] for when, key in self._keys.items() if first <= when <= last}
+
+    def _steps(self, day: Outline) -> list[Piece]:
+        """Only a sealed day's come from its profile, since the transaction may have changed any other's points."""
+        key = self._keys[day.date]
+        state = self._tx.days[key]
+        if state.is_sealed:
+            data = profile_table.read(self._tx.connection, [key]).get(key)
+            if stored := profiles.fresh(data, state, day):
+                return stored.profile.steps(day)
+        return day_pieces.inside(day, self.points(day))

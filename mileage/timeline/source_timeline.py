@@ -27,7 +27,7 @@ from mileage.distance.reading_places import Place
 from mileage.distance.shifts import Shift
 from mileage.distance.summary import Summary
 from mileage.timeline.adjusted import Adjusted, at_least
-from mileage.timeline.stored_days import FIRST_PAGE_DAYS, StoredDays
+from mileage.timeline.stored_days import FIRST_PAGE_DAYS
 from mileage.timeline.vehicle_days import VehicleDays
 
 ODOMETER_DOUBTS = (Flag.ODOMETER_JUMPED | Flag.ODOMETER_STALLED | Flag.ODOMETER_DISAGREES).value
@@ -74,7 +74,7 @@ class SourceTimeline:
         self.source = source
         self.sides = vehicle.sides[source]
         """The vehicle's sides of the handovers at which a device came or left."""
-        self.days = days or StoredDays(vehicle.store, vehicle.connection, vehicle.key, source)
+        self.days = days or vehicle.days(source)
         self._vehicle = vehicle
         self._calendar = vehicle.store.calendar
         self._places = places

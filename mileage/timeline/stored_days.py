@@ -1,13 +1,13 @@
 """One vehicle's days in one source, read from the database as far as a timeline asks for them.
 
-They are read a *page* at a time: a few that follow each other. A day's track is read only when a piece inside that day
-is wanted.
+They are read a *page* at a time: a few that follow each other. A day's profile is read only when a piece inside that
+day is wanted, and its track only if it has no fresh profile, or if every position is wanted.
 """
 
 from collections import deque
 from collections.abc import Callable
 from datetime import date, timedelta
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import sqlalchemy as sa
 
@@ -15,20 +15,28 @@ from mileage.core import abandonment
 from mileage.core.point import Point, in_time_order
 from mileage.corrections import correction_table
 from mileage.days import day_table
-from mileage.days.day import Day, DayKey
+from mileage.days.day import Day, DayKey, TrackState
 from mileage.days.store import Store
 from mileage.distance import day_pieces
 from mileage.distance.day_pieces import Outline
 from mileage.distance.piece_sequence import Page
 from mileage.distance.pieces import BEGINNING_MS, END_MS, Piece
+from mileage.timeline import profile_table, profiles
+from mileage.timeline.profiles import Stamped
+
+if TYPE_CHECKING:
+    from mileage.distance.zones import Zones
 
 FIRST_PAGE_DAYS = 3
 """The size of a page after a jump to another time."""
 PAGE_DAYS = 40
 """The size of a page during a walk through the days."""
-KEPT_PAGES = 2
-"""Billing goes back and forth between the two ends of a period."""
+KEPT_PAGES = 3
+"""Billing goes back and forth between the two ends of a period, and through the days between."""
 TRACKS_AT_ONCE = 32
+
+Detail = Callable[["StoredDays", Outline], list[Piece]]
+"""Gives the pieces inside a day in the form that some reader needs, such as `StoredDays.steps`."""
 
 
 class _StoredPage(NamedTuple):
@@ -37,18 +45,28 @@ class _StoredPage(NamedTuple):
 
 
 class StoredDays:
-    """A `SourceDays` whose connection must be a snapshot."""
+    """The connection must be a snapshot. In whichever form a day's pieces are given, they have the same metres."""
 
     def __init__(self, store: Store, connection: sa.Connection, vehicle: str, source: str) -> None:
         self._store = store
         self._connection = connection
         self._vehicle = vehicle
         self._source = source
+        self._stop_ms = profiles.stop_ms_of(store)
         self._days = dict[DayKey, Day]()
         """Those of the page that is in use."""
         self._kept_pages = deque[_StoredPage](maxlen=KEPT_PAGES)
         self._tracks = dict[DayKey, Callable[[DayKey], list[Point]]]()
         """For each day whose track has been read, the function that unpacks it."""
+        self._profiles = dict[DayKey, bytes | None]()
+        """Those that were last read together."""
+        self._walk_until = date.min
+
+    def expect(self, first: date, last: date) -> None:
+        """Make ready for a walk through these dates, which then takes fewer queries."""
+        self._walk_until = last
+        size = min(PAGE_DAYS, (last - first).days + 1 + FIRST_PAGE_DAYS)
+        self._kept_pages.appendleft(self._read_page(first - timedelta(1), size))
 
     def page_at(self, time_ms: int) -> Page:
         """Turn to the page that covers the instant. A walk through the days gets long pages, and a jump a short one."""
@@ -63,14 +81,40 @@ class StoredDays:
         self._days = stored.days
         return stored.page
 
-    def inside(self, day: Outline) -> list[Piece]:
+    def steps(self, day: Outline) -> list[Piece]:
+        """A piece for each step between reports. Those of a profile have positions only at drives' ends."""
+        if stored := self._fresh_profile(day):
+            return stored.profile.steps(day)
         return day_pieces.inside(day, self.points(day))
+
+    def steps_with_positions(self, day: Outline) -> list[Piece]:
+        """The steps by a replay, so that each has its positions. A sealed day has only its profile's."""
+        if self._state_of(day).is_sealed:
+            return self.steps(day)
+        return day_pieces.inside(day, self.points(day))
+
+    def joined(self, day: Outline, zones: "Zones | None" = None) -> list[Piece]:
+        """A piece for each drive, stop and silence. With zones, the joined ones have their metres by zone.
+
+        A sealed day keeps the zones that it had.
+        """
+        state = self._state_of(day)
+        stored = self._fresh_profile(day)
+        if stored and stored.profile.stop_ms != self._stop_ms and not zones:
+            stored = None
+            if state.is_sealed:
+                return self.steps(day)
+        if stored and zones and stored.zones_stamp != zones.stamp and not state.is_sealed:
+            stored = None
+        stored = stored or profiles.made(state, day, self.points(day), self._stop_ms, zones)
+        return stored.profile.joined(day)
 
     def points(self, day: Outline) -> list[Point]:
         abandonment.check()  # replaying the tracks that were read together takes no query
-        key = DayKey(day.date, self._source, self._vehicle)
+        if self._state_of(day).is_sealed:
+            return []
+        key = self._key(day)
         if key not in self._tracks:
-            self.page_at(day.first.time_ms)
             self._read_tracks_from(key)
         unpack = self._tracks[key]
         return in_time_order(unpack(key))
@@ -78,31 +122,78 @@ class StoredDays:
     def between(self, first: date, last: date) -> dict[DayKey, Day]:
         return self._read("stat_date BETWEEN ? AND ?", str(first), str(last))
 
+    def _key(self, day: Outline) -> DayKey:
+        return DayKey(day.date, self._source, self._vehicle)
+
+    def _state_of(self, day: Outline) -> Day:
+        """It turns to the day's page."""
+        key = self._key(day)
+        if key not in self._days:
+            self.page_at(day.first.time_ms)
+        return self._days[key]
+
+    def _fresh_profile(self, day: Outline) -> Stamped | None:
+        state = self._state_of(day)
+        if state.track_state is TrackState.LOOSE:
+            return None
+        key = self._key(day)
+        if key not in self._profiles:
+            self._read_profiles_from(key)
+        return profiles.fresh(self._profiles[key], state, day)
+
     def _read(self, condition: str, *values: object) -> dict[DayKey, Day]:
         return day_table.of_vehicle(self._connection, self._vehicle, self._source, condition, *values)
 
     def _read_page(self, when: date, size: int) -> _StoredPage:
         """Up to `size` days in a row that have a fix or an odometer value, from the last one before that date."""
         store = self._store
-        edges = day_table.FIX_EDGES
-        earlier = day_table.nearest(self._connection, self._vehicle, self._source, when - timedelta(1), -1, 1, edges)
-        since = earlier[0].date if earlier else when
-        days = self._read(f"edges >= {edges} AND stat_date >= ? ORDER BY stat_date LIMIT {size}", str(since))
+        days = day_table.from_the_one_before(self._connection, DayKey(when, self._source, self._vehicle), size)
         outlines = []
         for key, day in sorted(days.items()):
             rules = store.rule_sets.get(self._connection, day.rules_id)
             if outline := day.outline(key, day.summarise(rules), rules, store.calendar):
                 outlines.append(outline)
+        has_earlier_day = bool(days) and min(days).date < when
         may_have_later_days = len(days) == size
-        from_ms = outlines[0].first.time_ms if earlier else BEGINNING_MS
+        from_ms = outlines[0].first.time_ms if has_earlier_day else BEGINNING_MS
         until_ms = outlines[-1].first.time_ms if may_have_later_days else END_MS
         return _StoredPage(days, Page(outlines, from_ms, until_ms))
 
+    def _read_profiles_from(self, key: DayKey) -> None:
+        """A walk through the days gets those of the rest of the page together."""
+        keys = sorted(other for other in self._days if other >= key)
+        if key.date > self._walk_until and self._day_before(key) not in self._profiles:
+            keys = [key]
+        found = profile_table.of_vehicle(self._connection, key, keys[-1].date)
+        self._profiles = {each: found.get(each) for each in keys}
+
     def _read_tracks_from(self, key: DayKey) -> None:
         """While days are asked for in order, ever more tracks are read together: 1, then 4, 16 and 32."""
-        day_before = max((other for other in self._days if other < key), default=None)
-        is_walking = day_before in self._tracks
+        is_walking = self._day_before(key) in self._tracks
         count = min(TRACKS_AT_ONCE, 4 * len(self._tracks)) if is_walking else 1
         keys = sorted(other for other in self._days if other >= key)[:count]
         unpack = correction_table.counted_tracks(self._connection, {each: self._days[each] for each in keys})
         self._tracks = dict.fromkeys(keys, unpack)
+
+    def _day_before(self, key: DayKey) -> DayKey | None:
+        return max((other for other in self._days if other < key), default=None)
+
+
+class DaysInDetail:
+    """A `SourceDays` that gives the stored days' pieces in one form."""
+
+    def __init__(self, stored: StoredDays, detail: Detail) -> None:
+        self._stored = stored
+        self._detail = detail
+
+    def page_at(self, time_ms: int) -> Page:
+        return self._stored.page_at(time_ms)
+
+    def inside(self, day: Outline) -> list[Piece]:
+        return self._detail(self._stored, day)
+
+    def points(self, day: Outline) -> list[Point]:
+        return self._stored.points(day)
+
+    def between(self, first: date, last: date) -> dict[DayKey, Day]:
+        return self._stored.between(first, last)

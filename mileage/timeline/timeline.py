@@ -50,6 +50,10 @@ class Timeline:
         """The timeline of these sources, or else of all that the vehicle has. The connection must be a snapshot."""
         return cls(next(vehicle_days.read(store, connection, [key], sources)))
 
+    def with_positions(self) -> "Timeline":
+        """The same timeline, in which every step has its positions. That replays the tracks of the days it reads."""
+        return Timeline(self.vehicle.with_positions())
+
     def pieces(self, from_ms: int, until_ms: int) -> Iterator[Piece]:
         """The pieces that overlap the period, in order. They are whole, so the first and last may reach outside it."""
         return (self._merged or self._only_source).pieces(from_ms, until_ms)

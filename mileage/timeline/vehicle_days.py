@@ -1,8 +1,10 @@
 """What a vehicle's timelines need beside its days: its sources, its handovers and its corrections."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from datetime import date
-from typing import NamedTuple
+from functools import partial
+from types import MappingProxyType
+from typing import TYPE_CHECKING, NamedTuple
 
 import sqlalchemy as sa
 
@@ -12,10 +14,16 @@ from mileage.days import day_schema, day_table
 from mileage.days.store import Store
 from mileage.db import labels
 from mileage.db.database import batched
+from mileage.distance.day_pieces import Outline
 from mileage.distance.handover import Side
+from mileage.distance.pieces import Piece
 from mileage.timeline import day_figures
 from mileage.timeline.day_figures import DayFigure
+from mileage.timeline.stored_days import DaysInDetail, Detail, StoredDays
 from mileage.vehicles import handover_sides
+
+if TYPE_CHECKING:
+    from mileage.distance.zones import Zones
 
 VEHICLES_AT_ONCE = 1000
 
@@ -33,6 +41,41 @@ class VehicleDays(NamedTuple):
     standstills: list[Correction]
     prioritised: tuple[str, ...] = ()
     """The sources that a priority names. The others are ranked for each day."""
+    stored: Mapping[str, StoredDays] = MappingProxyType({})
+    """By source, its days in the database. Every timeline that is made of this shares what they have read."""
+    detail: Detail = StoredDays.steps_with_positions
+
+    def days(self, source: str) -> DaysInDetail:
+        return DaysInDetail(self.stored[source], self.detail)
+
+    def with_positions(self) -> "VehicleDays":
+        """The same vehicle, for a timeline in which every step has its positions. That replays its tracks."""
+        return self._replace(detail=StoredDays.steps_with_positions)
+
+    def joined(self, cut_at_ms: Iterable[int] = ()) -> "VehicleDays":
+        """The same vehicle, for a timeline that has one piece for each drive or stop.
+
+        A day stays in steps if one of these instants lies among its reports, or an end of a standstill.
+        """
+        cuts_ms = list(cut_at_ms)
+        for standstill in self.standstills:
+            cuts_ms += [standstill.from_ms, standstill.until_ms]
+
+        def detail(stored: StoredDays, day: Outline) -> list[Piece]:
+            if any(day.first.time_ms < cut_ms <= day.last.time_ms for cut_ms in cuts_ms):
+                return stored.steps_with_positions(day)
+            return stored.joined(day)
+
+        return self._replace(detail=detail)
+
+    def by_zone(self, zones: "Zones") -> "VehicleDays":
+        """The same vehicle, for a timeline whose pieces are joined, and have their metres by zone."""
+        return self._replace(detail=partial(StoredDays.joined, zones=zones))
+
+    def expect(self, first: date, last: date) -> None:
+        """Make ready for a walk through these dates, which then takes fewer queries."""
+        for source in self.sides:
+            self.stored[source].expect(first, last)
 
     def only(self, sources: Sequence[str]) -> "VehicleDays":
         """The same vehicle, as if it had no other sources than these."""
@@ -57,8 +100,13 @@ def read(
 ) -> Iterator[VehicleDays]:
     """Each of the vehicles, with these sources or else all that it has. The connection must be a snapshot."""
     for batch in batched(keys, VEHICLES_AT_ONCE):
+        yield from read_chosen(store, connection, _sources_of(connection, list(batch), sources))
+
+
+def read_chosen(store: Store, connection: sa.Connection, known: Mapping[str, Sequence[str]]) -> Iterator[VehicleDays]:
+    """As `read`, for vehicles that are each given with their sources."""
+    for batch in batched(list(known), VEHICLES_AT_ONCE):
         vehicles = list(batch)
-        known = _sources_of(connection, vehicles, sources)
         priorities = _priorities(connection, [key for key in vehicles if len(known[key]) > 1])
         readings = correction_table.read(connection, CorrectionKind.READING, vehicles)
         adjustments = correction_table.read(connection, CorrectionKind.ADJUSTMENT, vehicles)
@@ -67,7 +115,8 @@ def read(
         for key in vehicles:
             own_sides = {source: sides[key, source] for source in by_priority(priorities, key, known[key])}
             vehicle = VehicleDays(store, connection, key, own_sides, readings[key], adjustments[key], standstills[key])
-            yield vehicle._replace(prioritised=prioritised(priorities, key))
+            stored = {source: StoredDays(store, connection, key, source) for source in own_sides}
+            yield vehicle._replace(prioritised=prioritised(priorities, key), stored=stored)
 
 
 def prioritised(given: dict[str, str], vehicle: str) -> tuple[str, ...]:

@@ -1,14 +1,22 @@
 """Zones' outlines, as WKB in parts. Each belongs to a line of the log, and a name's latest holds."""
 
+import hashlib
 from collections import defaultdict
 from collections.abc import Mapping
+from typing import TYPE_CHECKING
 
 import sqlalchemy as sa
+from msgspec import msgpack
 
 from mileage.db import blobs
 from mileage.db.database import insert
 from mileage.timeline import timeline_schema
 
+if TYPE_CHECKING:
+    from mileage.distance.zones import Zones
+
+NO_ZONES = ""
+"""The stamp of a map that has none."""
 REMOVED = b""
 """The outline that removes its zone."""
 
@@ -25,6 +33,21 @@ def read(connection: sa.Connection) -> dict[str, bytes]:
         parts_by_name[name].append(blobs.Part(start, data))
     outlines = {name: blobs.joined(parts) for name, parts in parts_by_name.items()}
     return {name: outline for name, outline in outlines.items() if outline != REMOVED}
+
+
+def stamp(outlines: Mapping[str, bytes]) -> str:
+    """A short text that differs for any other names or outlines."""
+    if not outlines:
+        return NO_ZONES
+    return hashlib.sha256(msgpack.encode(sorted(outlines.items()))).hexdigest()[:16]
+
+
+def as_zones(outlines: Mapping[str, bytes]) -> "Zones":
+    import shapely  # slow to import
+
+    from mileage.distance.zones import Zones
+
+    return Zones({name: shapely.from_wkb(outline) for name, outline in outlines.items()}, stamp(outlines))
 
 
 def write(connection: sa.Connection, entry: int, outlines: Mapping[str, bytes]) -> None:

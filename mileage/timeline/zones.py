@@ -1,21 +1,25 @@
 """The zones, and distance by zone."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import date
-from itertools import islice
+from itertools import chain, islice
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import sqlalchemy as sa
 
+from mileage.distance.joined_pieces import JoinedPiece
+from mileage.distance.pieces import Piece
+from mileage.distance.zone_runs import OUTSIDE, ZoneRun
 from mileage.timeline import geojson, zone_outlines
 from mileage.timeline.timeline import Timeline
+from mileage.timeline.vehicle_days import VehicleDays
 
 if TYPE_CHECKING:
     from mileage.distance.zones import Zones as Zones
 
 COLUMNS = ["name", "polygons", "holes", "vertices"]
-PIECES_AT_ONCE = 20_000
+PIECES_AT_ONCE = 2000
 
 
 class ZoneDistance(NamedTuple):
@@ -27,11 +31,7 @@ class ZoneDistance(NamedTuple):
 
 def read(connection: sa.Connection) -> "Zones":
     """The zones that stand, ready to share pieces among."""
-    import shapely  # slow to import
-
-    from mileage.distance.zones import Zones
-
-    return Zones({name: shapely.from_wkb(outline) for name, outline in zone_outlines.read(connection).items()})
+    return zone_outlines.as_zones(zone_outlines.read(connection))
 
 
 def listed(connection: sa.Connection) -> Iterator[dict[str, Any]]:
@@ -57,18 +57,27 @@ def drawn(connection: sa.Connection) -> Iterator[dict[str, Any]]:
         yield geojson.feature(shapely.from_wkb(outlines[row["name"]]).__geo_interface__, row)
 
 
-def shared(timeline: Timeline, areas: "Zones", first: date, last: date) -> list[ZoneDistance]:
+def runs_of(areas: "Zones", pieces: Sequence[Piece]) -> list[Sequence[ZoneRun]]:
+    """Each piece's metres by zone. Joined ones bring theirs, and the others are split as straight lines."""
+    lines = [[piece] for piece in pieces if not isinstance(piece, JoinedPiece)]
+    of_lines = iter(areas.runs(lines))
+    return [piece.zones if isinstance(piece, JoinedPiece) else next(of_lines) for piece in pieces]
+
+
+def shared(vehicle: VehicleDays, areas: "Zones", first: date, last: date) -> list[ZoneDistance]:
     """Share the distance of these days among the zones. It adds up to the report of the same days."""
+    timeline = Timeline(vehicle.by_zone(areas))
+    timeline.vehicle.expect(first, last)
     period = timeline.calendar.midnight_ms(first), timeline.calendar.end_ms(last)
-    pieces = timeline.parts(*period)
+    pieces = (piece for piece in timeline.parts(*period) if piece.metres)
     metres = Counter[str]()
     estimated_m = Counter[str]()
     while batch := list(islice(pieces, PIECES_AT_ONCE)):
-        for name, (batch_m, batch_estimated_m) in areas.share(batch).items():
-            metres[name] += batch_m
-            estimated_m[name] += batch_estimated_m
+        for run in chain.from_iterable(runs_of(areas, batch)):
+            metres[run.zone] += run.metres
+            if not run.is_placed:
+                estimated_m[run.zone] += run.metres
 
-    of_no_place = areas.names[-1]
     for adjusted in timeline.adjusted(*period):
-        metres[of_no_place] += adjusted.metres
+        metres[OUTSIDE] += adjusted.metres
     return [ZoneDistance(name, metres[name], estimated_m[name]) for name in sorted(metres) if metres[name]]

@@ -68,7 +68,7 @@ def test_late_points_an_undo_and_a_binding_all_reach_a_finished_job(store, offic
     assert office.jobs.put("a", job(19, vehicle="jt808:1"))["done_km"] == pytest.approx(11 + 10.4, abs=0.01)
     put(store, points[37:84], "jt808:1")
     assert office.jobs.get("a")["done_km"] == pytest.approx(19, abs=0.002)
-    excluded = office.exclude("jt808:1", "2026-06-02T12:15:01", "2026-06-03", reason="towed")
+    excluded = office.exclude("jt808:1", "2026-06-02T12:15:01", "2026-06-03", reason="wrong", bad_points=True)
     assert [office.jobs.get("a")[name] for name in ("status", "done_km")] == ["active", 15]
     office.undo_correction(excluded["id"])
     office.set_vehicle("truck", aliases=["jt808:1"])

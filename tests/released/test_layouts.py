@@ -25,11 +25,13 @@ from mileage.days import chunk, day, earlier_states, journal, state
 from mileage.days.continuity import Continuation
 from mileage.days.receipt import Refusal
 from mileage.db.version import REVISIONS
+from mileage.distance import profile
 from mileage.events.tachograph import runs
 from mileage.history import previous_fixes
 from mileage.inputs.documents.packages import ImportRequest
 from mileage.jobs import job_log, job_progress, job_table
 from mileage.speed_map import cells
+from mileage.timeline import profiles
 from mileage.vehicles import handover_sides
 from mileage.vehicles.bindings import Binding
 from workers.gateway.records import Raw
@@ -62,6 +64,8 @@ STORED = {
     "a row of the journal": packed_by(journal.CODEC),
     "a row of the change queue": packed_by(change_queue.CODEC),
     "a day's passes": packed_by(cells.CODEC),
+    "a day's profile": packed_by(profiles.CODEC),
+    "a profile's steps": Stored(profile.StepColumns, profiles.CODEC.format.number),
     "a vehicle's sides of handovers": packed_by(handover_sides.CODEC),
     "a job's stops": packed_by(job_table.STOPS),
     "an edit of jobs in the log": packed_by(job_log.CODEC),
@@ -86,8 +90,8 @@ STORED = {
     "a raw record": Stored(Raw),
     "a message in NATS": packed_by(stream.CODEC),
 }
-NEVER_STORED = {"_NewestDay"}
-"""Arrays that are only read, from the rows of a query."""
+NEVER_STORED = {"_NewestDay", "JoinedPiece"}
+"""Arrays that are only read from the rows of a query, or only held in memory."""
 
 
 def layout(kind, structs):

@@ -98,14 +98,14 @@ def test_the_day_on_which_summer_time_ends_has_25_hours(opened, database_url):
     assert [row["distance_km"] for row in using(store).report(*EVER)] == [11, 250, 11]
 
 
-def test_a_sealed_day_keeps_its_km_and_a_cut_inside_it_is_an_estimate(opened, database_url):
+def test_a_sealed_day_keeps_its_km_and_is_cut_as_it_was_driven(opened, database_url):
     store = opened(database_url, MILEAGE_TRACK_RETENTION="P30D")
     office = using(store)
     put(store, drive(60, odometer=sound), "van")
     tend(store)
     assert upkeep.seal(store, NOON // 1000 + 4000 * 86_400) == 1
-    assert (km(office, "02", "03"), km(office, "02", "02T12:15")) == ((60, 0), (15, 15))
-    assert [(row["distance_km"], row["estimated_km"]) for row in office.trips(*EVER)] == [(60, 60)]
+    assert (km(office, "02", "03"), km(office, "02", "02T12:15")) == ((60, 0), (15, 0))
+    assert [(row["distance_km"], row["estimated_km"]) for row in office.trips(*EVER)] == [(60, 0)]
 
 
 def test_a_year_reads_no_more_tracks_than_its_two_ends(office, store, monkeypatch):

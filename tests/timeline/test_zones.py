@@ -36,7 +36,9 @@ def test_km_across_a_gap_lie_on_its_straight_line_and_are_estimated(office, stor
     office.load_zones(geojson(south=[band(-1, 35)], north=[band(35, 200)]))
     assert by_zone(office) == {"south": 40, "north": 100}
     assert by_zone(office, column="estimated_km") == {"south": 30, "north": 90}
-    assert by_zone(office, ("2026-06-03", "2026-06-03")) == {"south": 30, "north": 100}
+    # The silence runs from 12:10 to noon, so the first day has 710 of its 1,430 minutes: 59.58 of its 120 km.
+    assert by_zone(office, ("2026-06-02", "2026-06-02")) == {"south": 40, "north": 29.58}
+    assert by_zone(office, ("2026-06-03", "2026-06-03")) == {"north": 70.42}
 
 
 def test_km_with_no_position_at_all_are_outside_and_estimated(office, store):

@@ -133,7 +133,7 @@ def migrate() -> None:
 
 
 def upkeep() -> None:
-    """Do now what beat has the workers do: compact tracks, seal old days, and update the speed map and the jobs."""
+    """Do now what beat has the workers do: compact tracks, seal old days, and update profiles, speed map and jobs."""
     store = runtime.store()
     done = upkeep_rounds.UpkeepProgress()
     now_s = clock.now_s()
@@ -153,7 +153,7 @@ def upkeep() -> None:
 
 
 def rebuild(form: Form = Format.TABLE) -> None:
-    """Work out the fleet summary and every job's progress afresh, and list what differed."""
+    """Work out the days' profiles, the speed map, the fleet summary and the jobs afresh, and list what differed."""
     with progress("Rebuilding") as show_progress:
         found = [each._asdict() for each in rebuilding.rebuild(runtime.store(), show_progress)]
     if found or form is not Format.TABLE:

@@ -26,6 +26,7 @@ from mileage.days.store import Store
 from mileage.days.transaction import DayTransaction
 from mileage.db.database import insert_missing
 from mileage.distance.segments import Segments
+from mileage.timeline import profile_table
 from mileage.vehicles import bindings, plate_keys, rebinding
 
 Days = dict[DayKey, Day]
@@ -109,6 +110,7 @@ def _replace_tracks(tx: DayTransaction, old: Days) -> list[DayKey]:
         tx.days[key] = Day(_rules_of(tx, key, day), written_s=day.written_s)
         tx.rewrite(key)
     _forget_import_days(tx.connection, list(old))
+    profile_table.delete(tx.connection, old)
 
     new_keys = list[DayKey]()
     for key, track in recut(tx.connection, tx.store.calendar, old):

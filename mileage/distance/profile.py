@@ -1,0 +1,156 @@
+"""A day's *profile*: all that a timeline needs of the day's points, in a form that is quick to cut.
+
+It has the day's `own_steps` twice: joined into drives, stops and silences, and one by one, packed. It keeps only the
+positions at the ends of the joined ones, since it outlives the track. Nothing in it depends on the neighbouring days
+or on corrections, which are put in as it is read.
+"""
+
+import zlib
+from collections.abc import Sequence
+from functools import cache, partial
+from itertools import accumulate, pairwise
+
+from msgspec import Struct, msgpack, structs
+
+from mileage.distance import day_pieces, joined_pieces
+from mileage.distance.day_pieces import Fit, Outline
+from mileage.distance.doubt import NO_DOUBT, Doubt
+from mileage.distance.drives import DRIVE, GAP
+from mileage.distance.joined_pieces import JoinedPiece
+from mileage.distance.pieces import Piece
+from mileage.distance.zone_runs import ZoneRun, Zoning
+
+
+class Section(Struct, array_like=True, gc=False):
+    """One joined piece, or one silence, as it is stored."""
+
+    piece: Piece
+    """It names neither its day nor its source."""
+    idle_ms: int = 0
+    best_average_kmh: float | None = None
+    zones: tuple[ZoneRun, ...] = ()
+
+
+class StepColumns(Struct, array_like=True, gc=False):
+    """The steps, with a list for each of their fields. Like values then lie together, and compress well."""
+
+    duration_ms: list[int]
+    metres: list[int]
+    guessed_m: list[int]
+    speed_m_per_h: list[int | None]
+    placed: list[bool]
+    by_odometer: list[bool]
+    is_under_way: list[bool]
+    below_mm: list[int]
+    above_mm: list[int]
+    below_m2: list[int]
+    above_m2: list[int]
+
+
+class Profile(Struct, array_like=True, gc=False):
+    stop_ms: int
+    """The shortest stop that ends a drive among its sections."""
+    sections: list[Section]
+    packed_steps: bytes
+
+    def steps(self, day: Outline) -> list[Piece]:
+        """The pieces that a replay gives, but with positions only where a section begins or ends."""
+        return day_pieces.fitted(day, self._own_steps(day))
+
+    def joined(self, day: Outline) -> list[Piece]:
+        """The same time and metres as `steps`, in joined pieces and silences."""
+        steps_of_day = cache(partial(self.steps, day))
+        pieces = list[Piece]()
+        for section in self.sections:
+            piece = structs.replace(section.piece, day=day.date, source=day.source)
+            if not piece.silent:
+                fields = structs.astuple(piece)
+                piece = JoinedPiece(*fields, section.idle_ms, section.best_average_kmh, section.zones, steps_of_day)
+            pieces.append(piece)
+        fit = Fit.of(day, pieces)
+        day_pieces.fitted(day, pieces)
+        if not fit.changes_nothing:
+            self._fit_zones(pieces, fit)
+        return pieces
+
+    def _fit_zones(self, pieces: list[Piece], fit: Fit) -> None:
+        """Move each border between zones as the metres were moved. A piece's last run has what is left of it."""
+        own_m = 0
+        for section, piece in zip(self.sections, pieces, strict=True):
+            if isinstance(piece, JoinedPiece) and section.zones:
+                borders_m = accumulate((run.metres for run in section.zones[:-1]), initial=own_m)
+                along_m = [fit.along_m(border_m) for border_m in borders_m]
+                along_m.append(along_m[0] + piece.metres)
+                lengths_m = (after - before for before, after in pairwise(along_m))
+                runs = zip(section.zones, lengths_m, strict=True)
+                piece.zones = [ZoneRun(run.zone, metres, run.is_placed) for run, metres in runs]
+            own_m += section.piece.metres
+
+    def _own_steps(self, day: Outline) -> list[Piece]:
+        columns = _decode_steps(zlib.decompress(self.packed_steps))
+        times_ms = list(accumulate(columns.duration_ms, initial=self.sections[0].piece.start_ms))
+        doubts = map(Doubt, columns.below_mm, columns.above_mm, columns.below_m2, columns.above_m2)
+        steps = [
+            Piece(
+                times_ms[index],
+                times_ms[index + 1],
+                columns.metres[index],
+                day.date,
+                day.source,
+                silent=False,
+                placed=columns.placed[index],
+                by_odometer=columns.by_odometer[index],
+                guessed_m=columns.guessed_m[index],
+                speed_m_per_h=columns.speed_m_per_h[index],
+                doubt=doubt,
+                is_under_way=columns.is_under_way[index],
+            )
+            for index, doubt in enumerate(doubts)
+        ]
+        index_at = {time_ms: index for index, time_ms in enumerate(times_ms)}
+        for section in self.sections:
+            first = steps[index_at[section.piece.start_ms]]
+            first.start = section.piece.start
+            first.silent = section.piece.silent
+            first.pins = section.piece.pins
+            steps[index_at[section.piece.end_ms] - 1].end = section.piece.end
+        return steps
+
+
+_decode_steps = msgpack.Decoder(StepColumns).decode
+
+
+def of_steps(steps: Sequence[Piece], stop_ms: int, zoning: Zoning) -> Profile:
+    """The profile of a day's `own_steps`."""
+    groups = list(joined_pieces.groups(steps, stop_ms))
+    to_zone = [[] if kind == GAP else group for kind, group in groups]
+    # The last step may be given metres later, so it needs a zone even if it has none.
+    to_zone[-1] = [structs.replace(step, metres=step.metres or 1) for step in to_zone[-1]]
+
+    sections = []
+    for (kind, group), runs in zip(groups, zoning(to_zone), strict=True):
+        if kind == GAP:
+            sections.append(Section(structs.replace(group[0], day=None, source="")))
+            continue
+        joined = joined_pieces.join(group, is_drive=kind == DRIVE)
+        piece = structs.replace(joined.as_one_step(), day=None, source="")
+        zones = tuple(runs if joined.metres else (run._replace(metres=0) for run in runs))
+        sections.append(Section(piece, joined.idle_ms, joined.best_average_kmh, zones))
+    return Profile(stop_ms, sections, zlib.compress(msgpack.encode(_columns_of(steps))))
+
+
+def _columns_of(steps: Sequence[Piece]) -> StepColumns:
+    doubts = [step.doubt or NO_DOUBT for step in steps]
+    return StepColumns(
+        duration_ms=[step.end_ms - step.start_ms for step in steps],
+        metres=[step.metres for step in steps],
+        guessed_m=[step.guessed_m for step in steps],
+        speed_m_per_h=[step.speed_m_per_h for step in steps],
+        placed=[step.placed for step in steps],
+        by_odometer=[step.by_odometer for step in steps],
+        is_under_way=[step.is_under_way for step in steps],
+        below_mm=[doubt.below_mm for doubt in doubts],
+        above_mm=[doubt.above_mm for doubt in doubts],
+        below_m2=[doubt.below_m2 for doubt in doubts],
+        above_m2=[doubt.above_m2 for doubt in doubts],
+    )

@@ -1,0 +1,46 @@
+"""Metres by zone, in the order in which they were driven. That is all that a cut by zone needs of the positions."""
+
+from collections.abc import Callable, Iterator, Sequence
+from itertools import groupby
+from typing import NamedTuple
+
+from mileage.distance.pieces import Piece
+
+OUTSIDE = ""
+"""The name that stands for everywhere that is in no zone."""
+
+
+class ZoneRun(NamedTuple):
+    """Metres that follow each other in one zone. It is stored, so fields are only ever added at the end."""
+
+    zone: str
+    metres: int
+    is_placed: bool
+    """Positions along the way show that they lie in it."""
+
+
+Zoning = Callable[[Sequence[Sequence[Piece]]], list[list[ZoneRun]]]
+"""Takes groups of pieces, and gives each group's runs."""
+
+
+def all_outside(groups: Sequence[Sequence[Piece]]) -> list[list[ZoneRun]]:
+    """The `Zoning` of a map with no zones."""
+    return [list(_outside(group)) for group in groups]
+
+
+def between(runs: Sequence[ZoneRun], from_m: int, until_m: int) -> list[ZoneRun]:
+    """The part of the runs that lies between two distances from their start."""
+    found = []
+    start_m = 0
+    for run in runs:
+        inside_m = min(until_m, start_m + run.metres) - max(from_m, start_m)
+        if inside_m > 0:
+            found.append(run._replace(metres=inside_m))
+        start_m += run.metres
+    return found
+
+
+def _outside(pieces: Sequence[Piece]) -> Iterator[ZoneRun]:
+    driven = (piece for piece in pieces if piece.metres)
+    for is_placed, alike in groupby(driven, lambda piece: piece.placed and bool(piece.start or piece.end)):
+        yield ZoneRun(OUTSIDE, sum(piece.metres for piece in alike), is_placed)
