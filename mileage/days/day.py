@@ -261,7 +261,8 @@ class Day(Struct, array_like=True, gc=False, forbid_unknown_fields=True):
 
     @property
     def is_sealed(self) -> bool:
-        return self.track_state is TrackState.SEALED
+        """A day that has only its share of a silence has lost no track, so it still takes late points."""
+        return self.track_state is TrackState.SEALED and bool(self.points or self.estimate.points or self.members)
 
     @property
     def is_covered(self) -> bool:

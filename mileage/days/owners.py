@@ -6,7 +6,7 @@ names the key among its `members`. If the key changed hands during the day, each
 
 from collections.abc import Iterable
 
-from mileage.days.day import Day, DayKey, Spans
+from mileage.days.day import Day, DayKey, Spans, TrackState
 from mileage.days.transaction import DayTransaction
 from mileage.vehicles import bindings
 
@@ -75,6 +75,8 @@ def tie(tx: DayTransaction, key: DayKey, owners: Owners) -> None:
     for vehicle, spans in owners.items():
         owner = tx.edit(key.of(vehicle))
         _set_spans(owner, key.vehicle, spans)
+        if owner.track_state is TrackState.SEALED and not owner.is_sealed:
+            owner.track_state = TrackState.COMPACT
         if vehicle != key.vehicle:
             owner.members = tuple(sorted({*owner.members, key.vehicle}))
             owner.written_s = max(owner.written_s, day.written_s)

@@ -24,9 +24,11 @@ def test_the_stretch_across_midnight_is_split_by_time(store):
     assert km_by_day(store) == {(VIN, "2026-06-01"): 3, (VIN, "2026-06-02"): 5}
 
 
-def test_a_silence_is_carried_to_the_day_of_return_until_the_missing_day_arrives(store):
+def test_a_silence_is_shared_by_time_until_the_missing_day_arrives(store):
     put(store, drive(10, odometer=sound) + drive(10, NOON + 2 * DAY_MS, 110, sound))
-    assert [(row["distance_km"], row["carried_km"]) for row in days(store)] == [(10, 0), (110, 100)]
+    shares_km = [24.738, 50.174, 25.088]  # of 100 km in 2,870 minutes: 710, 1,440 and 720
+    assert [row["carried_km"] for row in days(store)] == shares_km
+    assert [(row["distance_km"], row["points"]) for row in days(store)] == [(34.738, 61), (50.174, 0), (35.088, 61)]
     put(store, drive(100, NOON + DAY_MS, 10, sound))
     assert [(row["distance_km"], row["carried_km"]) for row in days(store)] == [(10, 0), (100, 0), (10, 0)]
 

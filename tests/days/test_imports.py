@@ -148,11 +148,11 @@ def test_undoing_a_replacement_brings_back_what_it_replaced(office, store):
 
 def test_a_dry_run_lists_the_days_and_stores_nothing_however_it_is_batched(mileage, monkeypatch):
     def three_days(km):
-        return [point for day in range(3) for point in drive(km, NOON + day * DAY_MS, 100 * day, sound)]
+        return [point for day in range(3) for point in drive(km, NOON + day * DAY_MS, km * day, sound)]
 
     mileage(
         "import",
-        write("old.csv", three_days(10) + drive(7, NOON + 3 * DAY_MS, 210, sound)),
+        write("old.csv", three_days(10) + drive(7, NOON + 3 * DAY_MS, 30, sound)),
         write("bus.csv", drive(2), "bus"),
     )
     with closing(sqlite3.connect("cli.db")) as database:
@@ -163,7 +163,7 @@ def test_a_dry_run_lists_the_days_and_stores_nothing_however_it_is_batched(milea
         assert list(database.iterdump()) == before
     assert [line.split() for line in result.stdout.splitlines()[1:-1]] == [
         ["2026-06-02", "bus", "file", "2.000", "0.000"],
-        ["2026-06-02", "van", "file", "10.000", "20.000"],
+        *([f"2026-06-0{day}", "van", "file", "10.000", "20.000"] for day in (2, 3, 4)),
         ["2026-06-05", "van", "file", "7.000", "0.000"],
     ]
 
@@ -216,7 +216,7 @@ def test_what_a_release_stored_cannot_be_undone_but_can_be_excluded(opened, data
         office.undo_import(1)
     before = Copy().follow(office.changes)
     assert before == as_copy(days(store))
-    line = office.exclude("van", "2026-06-02", "2026-06-03", reason="on a trailer")
+    line = office.exclude("van", "2026-06-02", "2026-06-03", reason="on a trailer", bad_points=True)
     assert [day["distance_km"] for day in office.report("2026-06-01", "2026-06-02", vehicle="van")] == [7]
     office.undo_correction(line["id"])
     assert as_copy(days(store)) == before
@@ -232,7 +232,7 @@ def test_a_correction_that_needs_a_deleted_track_is_refused_by_name_and_adjust_w
     for attempt in (
         lambda: office.undo_import(number),
         lambda: load(office, drive(5), replace=number),
-        lambda: office.exclude("van", "2026-06-01", "2026-06-09", reason="x"),
+        lambda: office.exclude("van", "2026-06-01", "2026-06-09", reason="x", bad_points=True),
         lambda: office.add_reading("van", 100, "2026-06-02T12:05"),
     ):
         with pytest.raises(MileageError, match="van is sealed on 2026-06-02"):

@@ -53,12 +53,19 @@ def test_a_silent_spell_of_days_has_its_share_and_the_lender_is_not_billed_for_i
     put(store, drive(10, odometer=sound) + drive(10, NOON + 4 * DAY_MS + 600_000, 410, sound), PHONE)
     for vehicle, since in (("one", ALWAYS), ("two", at("2026-06-03T12:10")), ("one", at("2026-06-05T12:10"))):
         bind(store, "139", since, vehicle)
-    assert km_by_day(store) == {
-        ("one", "2026-06-02"): 10,
-        ("one", "2026-06-03"): 100,
-        ("two", "2026-06-05"): 200,
-        ("one", "2026-06-06"): 110,
-    }
+    before_midnight_km, after_midnight_km = 100 * 710 / 1440, 100 * 730 / 1440  # 100 km a day, from 12:10
+    assert km_by_day(store) == pytest.approx(
+        {
+            ("one", "2026-06-02"): 10 + before_midnight_km,
+            ("one", "2026-06-03"): after_midnight_km,
+            ("two", "2026-06-03"): before_midnight_km,
+            ("two", "2026-06-04"): 100,
+            ("two", "2026-06-05"): after_midnight_km,
+            ("one", "2026-06-05"): before_midnight_km,
+            ("one", "2026-06-06"): after_midnight_km + 10,
+        },
+        abs=0.001,
+    )
 
 
 def test_a_loan_of_an_hour_is_not_billed_to_the_lender_too(office, store):
@@ -71,11 +78,11 @@ def test_a_loan_of_an_hour_is_not_billed_to_the_lender_too(office, store):
 
 def test_two_vehicles_that_swap_their_devices_each_get_their_sides(office, store):
     put(store, GAP, PHONE)
-    put(store, drive(10, NOON, 500, sound) + drive(10, NOON + 4 * HOUR_MS + 600_000, 550, sound), "jt808:140")
+    put(store, drive(10, NOON, 500, sound) + drive(10, NOON + 4 * HOUR_MS + 600_000, 590, sound), "jt808:140")
     for phone, first, second in (("139", "one", "two"), ("140", "two", "one")):
         bind(store, phone, ALWAYS, first)
         bind(store, phone, at("2026-06-02T13:10"), second)
-    assert totals(office) == {"one": 10 + 25 + 30 + 10, "two": 10 + 10 + 75 + 10}
+    assert totals(office) == {"one": 10 + 25 + 60 + 10, "two": 10 + 20 + 75 + 10}
 
 
 def test_a_rebinding_that_is_entered_late_doubles_nothing_that_carried_the_old_vin(office, store):

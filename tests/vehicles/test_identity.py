@@ -100,6 +100,9 @@ def test_a_key_that_an_adopted_table_takes_for_another_stays_out_of_it(services,
     assert (caplog.text.count("MÜ-1"), explain(store, EVERYTHING, "MÜ-1", JUNE_2).jt808_rows) == (1, {})
 
 
+SHARED_BY_TIME = "includes its share, by time, of a silence across midnight"
+
+
 @pytest.fixture
 def sealing(opened, database_url):
     store = opened(database_url, MILEAGE_TRACK_RETENTION="P30D")
@@ -109,7 +112,7 @@ def sealing(opened, database_url):
 def test_days_that_arrive_inside_a_sealed_days_silence_change_nothing_and_double_nothing(sealing):
     store, seal = sealing
     put(store, TRACK + drive(10, NOON + 3 * DAY_MS, 110, sound))
-    assert seal() == 2
+    assert seal() == 4
     before = days(store)
     for points in (
         drive(20, NOON + 2 * DAY_MS, 70, sound),
@@ -117,10 +120,10 @@ def test_days_that_arrive_inside_a_sealed_days_silence_change_nothing_and_double
         drive(40, NOON + 2 * DAY_MS, 70, sound),
     ):
         assert not put(store, points).refusals
-        assert ([days(store)[0], days(store)[-1]], sum(km_by_day(store).values())) == (before, 120)
+        assert [row["distance_km"] for row in days(store)] == [row["distance_km"] for row in before]
     told = explain(store, EVERYTHING, VIN, date(2026, 6, 3)).as_json()
-    assert (told["points"], told["reasons"]) == (361, ["some of it is billed to a sealed day"])
-    assert sum(stretch["km"] for stretch in told["stretches"]) == 0
+    assert (told["points"], told["reasons"]) == (361, ["some of it is billed to a sealed day", SHARED_BY_TIME])
+    assert sum(stretch["km"] for stretch in told["stretches"]) == pytest.approx(before[1]["distance_km"])
 
 
 def test_what_a_sealed_day_guessed_comes_off_the_day_that_turns_out_to_have_driven_it(sealing):
@@ -136,10 +139,20 @@ def test_what_a_sealed_day_guessed_comes_off_the_day_that_turns_out_to_have_driv
     assert list(km_by_day(store).values()) == pytest.approx([10, 50 - guessed_km, 10 + guessed_km], abs=0.002)
 
 
-def test_the_day_after_a_sealed_one_takes_the_whole_step_across_midnight(sealing):
+def test_a_sealed_day_gets_its_share_of_a_step_across_midnight_that_comes_later(sealing):
     store, seal = sealing
     track = drive(8, NOON + 43_020_000, odometer=sound, every_s=120)  # from 23:57
     put(store, track[:2])
     seal()
     put(store, track[2:])
-    assert list(km_by_day(store).values()) == [2, 6]
+    assert list(km_by_day(store).values()) == [3, 5]
+
+
+def test_a_bound_devices_late_points_count_on_a_day_that_was_sealed_with_only_a_share(sealing):
+    store, seal = sealing
+    bind(store, "139", date(2026, 1, 1), VIN)
+    put(store, drive(10) + drive(10, NOON + 2 * DAY_MS, 110), "jt808:139")
+    seal()
+    for minute in (0, 5):
+        assert not put(store, drive(4, NOON + DAY_MS + minute * 60_000, 50 + minute), "jt808:139").refusals
+    assert [row["points"] for row in days(store)] == [61, 50, 61]

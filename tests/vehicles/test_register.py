@@ -55,7 +55,7 @@ def test_every_command_takes_a_plate_an_alias_or_a_name(mileage, typed):
         ("vehicle", VIN, "--plate", "浙A12345", "--name", "Big Blue", "--alias", IMEI, "--alias", "jt808:139"),
         ("import", "b.csv", "--vehicle", typed, "--column", "vehicle="),
         ("adjust", typed, "2026-06-02", "--km", "2", "--reason", "x"),
-        ("exclude", typed, "--from", "2026-06-04T12:05:01", "--until", "2026-06-05", "--reason", "x"),
+        ("exclude", typed, "--from", "2026-06-04T12:05", "--until", "2026-06-05", "--reason", "x"),
         ("reading", typed, "500", "--at", "2026-06-02"),
         ("service", typed, "900"),
         ("priority", "file", "--vehicle", typed),
