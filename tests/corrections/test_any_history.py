@@ -31,6 +31,7 @@ ALL = ("2026-01-01", "2026-12-31")
 ACTION_OF_KIND = {
     CorrectionKind.ADJUSTMENT: "adjust",
     CorrectionKind.READING: "settle",
+    CorrectionKind.STANDSTILL: "exclude",
     CorrectionKind.CALIBRATION: "calibrate",
 }
 
@@ -104,9 +105,10 @@ class History:
         from_ms = self.instant()
         until_ms = from_ms + self.random.choice([300_000, 9 * HOUR_MS, 2 * DAY_MS])
         shown = map(self.store.calendar.show, (from_ms, until_ms))
-        self.enter(
-            lambda: self.office.exclude(key, *shown, reason="x"), CorrectionKind.EXCLUSION, key, "", from_ms, until_ms
-        )
+        kind = self.random.choice([CorrectionKind.EXCLUSION, CorrectionKind.STANDSTILL])
+        bad_points = kind == CorrectionKind.EXCLUSION
+        row = kind, key, "", from_ms, until_ms
+        self.enter(lambda: self.office.exclude(key, *shown, reason="x", bad_points=bad_points), *row)
 
     def read(self):
         key = self.random.choice(["van", "van", PHONE])
@@ -198,7 +200,7 @@ class History:
         for (source, key), points in tracks.items():
             if points:
                 put(new, points, key, source)
-        self.enter_anew(new, CorrectionKind.READING, CorrectionKind.ADJUSTMENT)
+        self.enter_anew(new, CorrectionKind.READING, CorrectionKind.ADJUSTMENT, CorrectionKind.STANDSTILL)
 
     def enter_anew(self, new, *kinds):
         for row in (row for row in self.corrections.values() if row.kind in kinds):

@@ -33,7 +33,7 @@ def test_a_settled_day_is_off_only_as_far_as_the_others_can_make_up_for():
     """30 km are missing, and each day is booked 15. Only the first can hide that much, so it is 14 to 16 km short."""
     doubts = {JUNE_2: by_chance(0, 50_000), JUNE_3: by_chance(1000, 1000)}
     booked_m = {JUNE_2: 15_000, JUNE_3: 15_000}
-    left = reading_doubts.settled(Check(330_000, 30_000, {}), booked_m, doubts, [JUNE_2, JUNE_3])
+    left = reading_doubts.settled(Check(0, 1, 330_000, {JUNE_2: 300_000}, doubts), booked_m, doubts, [JUNE_2, JUNE_3])
     assert left == {JUNE_2: by_chance(0, 16_000), JUNE_3: by_chance(16_000, 800)}
 
 
@@ -41,5 +41,6 @@ def test_settling_mends_an_odometer_that_is_steadily_high():
     """Each of 30 days may be 5 km less, and the dashboard says that they all are."""
     june = [date(2026, 6, day) for day in range(1, 31)]
     doubts = dict.fromkeys(june, Doubt(below_mm=5_000_000))
-    left = reading_doubts.settled(Check(2_850_000, -150_000, {}), dict.fromkeys(june, -5000), doubts, june)
+    check = Check(0, 1, 2_850_000, dict.fromkeys(june, 100_000), doubts)
+    left = reading_doubts.settled(check, dict.fromkeys(june, -5000), doubts, june)
     assert left == dict.fromkeys(june, by_chance(800, 0))
