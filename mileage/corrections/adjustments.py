@@ -2,7 +2,7 @@
 
 from datetime import date
 
-from mileage.billing import assignments
+from mileage.billing import assignments, customers
 from mileage.billing.assignments import Assignment
 from mileage.changes.log import Author
 from mileage.core import clock
@@ -109,10 +109,12 @@ def _source_to_adjust(tx: DayTransaction, vehicle: str, day: date, given: str | 
 
 
 def _rentals_on(tx: DayTransaction, key: DayKey) -> list[Assignment]:
-    """The parts of the vehicle's assignments that lie in the day, in order."""
+    """The parts of the vehicle's assignments that lie in the day, in order, with each customer's name as it is spelled."""
     day_ms = tx.store.calendar.midnight_ms(key.date), tx.store.calendar.end_ms(key.date)
     every_one = assignments.every(assignments.read(tx.connection, [key.vehicle]))
-    return [each.clipped(*day_ms) for each in every_one if each.overlaps(*day_ms)]
+    rentals = [each.clipped(*day_ms) for each in every_one if each.overlaps(*day_ms)]
+    names = customers.names(tx.connection, [each.customer for each in rentals], undone_too=True)
+    return [each._replace(customer=names[each.customer]) for each in rentals]
 
 
 def _customer_at(time_ms: int, rentals: list[Assignment]) -> str | None:
@@ -137,12 +139,12 @@ def _metres_by_customer(tx: DayTransaction, key: DayKey, rentals: list[Assignmen
 
 
 def _refuse_shared_day(key: DayKey, rentals: list[Assignment]) -> None:
-    customers = list(dict.fromkeys(each.customer for each in rentals))
-    if len(customers) > 1:
+    names = list(dict.fromkeys(each.customer for each in rentals))
+    if len(names) > 1:
         message = Message(
             "{customers} each had {vehicle} on {day}: say with --at TIME whose km these are",
             on_web="{customers} each had {vehicle} on {day}: give a time, to say whose km these are",
-            customers=joined(customers, AND),
+            customers=joined(names, AND),
             vehicle=key.vehicle,
             day=key.date,
         )

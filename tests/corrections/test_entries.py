@@ -133,18 +133,19 @@ def test_an_adjustment_with_no_time_says_so_if_it_misses_the_days_only_customer(
 
 
 @pytest.mark.parametrize(
-    "correct",
+    ("correct", "moved_km"),
     [
-        lambda office: office.adjust("van", "2026-06-02", -100, reason="x", at="08:00"),
-        lambda office: office.exclude("van", "2026-06-02T06:00", "2026-06-02T06:20", reason="x"),
+        (lambda office: office.adjust("van", "2026-06-02", -110, reason="x", at="08:00"), 30),
+        (lambda office: office.exclude("van", "2026-06-02T06:00", "2026-06-02T06:22", reason="x"), 6),
     ],
 )
-def test_km_that_a_settled_day_only_moves_between_customers_adjust_a_closed_month(office, billed, correct):
+def test_km_that_a_settled_day_only_moves_between_customers_adjust_a_closed_month(office, billed, correct, moved_km):
+    """They go to the only silence, of whose 220 minutes Bob has 60."""
     office.add_reading("van", 1000, "2026-06-02T06:00")
     office.add_reading("van", 1210, "2026-06-02T13:10", settle=True)
     office.billing.close("2026-06", force=True)
     assert "only move" in correct(office)["notes"][0]
-    assert billed("2026-07") in ([-100, 100], [-20, 20])
+    assert billed("2026-07") == pytest.approx([-moved_km, moved_km], abs=0.002)
 
 
 def test_explain_lists_an_adjustment_at_midnight_and_a_dated_reading_on_their_own_day(office):
