@@ -20,16 +20,16 @@ def test_a_private_trips_places_and_note_are_only_for_a_token_that_may_write(sto
     web = serve(database_url).web
     holders = [
         (Role.READ, None, False),
-        (Role.WRITE, "Acme", False),
+        (Role.WRITE, "ACME", False),
         (Role.CLERK, None, True),
         (Role.WRITE, None, True),
     ]
     for number, (role, customer, sees) in enumerate(holders):
         with client(web, tokens.create(store, f"token-{number}", role, customer)) as asking:
-            (row,) = asking.get("/api/v1/trips", params=PERIOD).json()["items"]
-            (drawn,) = asking.get("/api/v1/trips", params=PERIOD | {"format": "geojson"}).json()["features"]
-            logbook = asking.get("/api/v1/trips", params=PERIOD | {"format": "csv"}).text
-            log = asking.get("/api/v1/log").text
+            (row,) = asking.get("trips", params=PERIOD).json()["items"]
+            (drawn,) = asking.get("trips", params=PERIOD | {"format": "geojson"}).json()["features"]
+            logbook = asking.get("trips", params=PERIOD | {"format": "csv"}).text
+            log = asking.get("log").text
         assert [bool(row[name]) for name in (*PLACES, "note")] == [sees] * 7
         assert (drawn["properties"], bool(drawn["geometry"])) == (row, sees)
         assert ("dentist" in logbook, "clinic" in logbook, "dentist" in log) == (sees, sees, False)
