@@ -13,6 +13,7 @@ from itertools import groupby
 from operator import itemgetter
 
 from mileage.core.calendar import Calendar
+from mileage.distance import joined_pieces
 from mileage.distance.doubt import NO_SLACK, Margin, Slack
 from mileage.distance.drive_ends import MOVING_KMH
 from mileage.distance.drives import (
@@ -20,7 +21,6 @@ from mileage.distance.drives import (
     GAP,
     LONGEST_WAIT_MS,
     SHORT_M,
-    STANDING_KMH,
     STOP,
     Segmenting,
     for_classing,
@@ -35,8 +35,6 @@ SILENT_PACE_KMH = 20
 """A silence held a stop if, at this pace, its metres would leave time for one."""
 STEADY_SHARE = 0.1
 """Unless its pace is within this share of the speed at its end: then the vehicle has kept that speed all along."""
-SPEED_OVER_MS = 30_000
-"""With no reported speeds, the top speed is the best average over at least this long."""
 
 
 @dataclass
@@ -81,14 +79,14 @@ class Trip:
     @property
     def idle_ms(self) -> int:
         """How long it was seen to stand."""
-        return sum(piece.duration_ms for piece in self.pieces if _idles(piece))
+        return joined_pieces.idle_ms(self.pieces)
 
     @property
     def top_speed_kmh(self) -> float | None:
         """The highest speed that was reported, or else the best that its positions show. None if it has neither."""
         if reported_m_per_h := max(piece.speed_m_per_h or 0 for piece in self.pieces):
             return reported_m_per_h / 1000
-        return max(_average_speeds_kmh(self.pieces), default=None)
+        return joined_pieces.best_average_kmh(self.pieces)
 
     @property
     def surest_ms(self) -> int:
@@ -202,22 +200,3 @@ def _has_kept_its_speed(silence: Piece) -> bool:
 
 def _parts(pieces: list[Piece], from_ms: int, until_ms: int) -> list[Piece]:
     return [piece.clipped(from_ms, until_ms) for piece in pieces if piece.overlaps(from_ms, until_ms)]
-
-
-def _idles(piece: Piece) -> bool:
-    return piece.placed and stands(piece) and (piece.speed_m_per_h or 0) < STANDING_KMH * 1000
-
-
-def _average_speeds_kmh(pieces: list[Piece]) -> Iterator[float]:
-    """The speed over each run of placed pieces that lasts `SPEED_OVER_MS`. A piece that is not placed ends a run."""
-    metres = 0
-    since_ms = pieces[0].start_ms
-    for piece in pieces:
-        if piece.placed:
-            metres += piece.metres
-            elapsed_ms = piece.end_ms - since_ms
-            if elapsed_ms < SPEED_OVER_MS:
-                continue
-            yield metres * 3600 / elapsed_ms
-        metres = 0
-        since_ms = piece.end_ms

@@ -8,6 +8,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import date
 from enum import StrEnum
+from itertools import chain
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import sqlalchemy as sa
@@ -30,11 +31,12 @@ from mileage.distance.trips import Trip, trips
 from mileage.reports.daily import Selection
 from mileage.reports.distance import DAY_MS
 from mileage.reports.lines import km_by_source
-from mileage.timeline import geojson, rented, trip_ids, zones
+from mileage.timeline import geojson, rented, trip_ids, vehicle_days, zones
 from mileage.timeline.day_figures import range_km
 from mileage.timeline.timeline import Timeline
 from mileage.timeline.trip_ids import MINUTE_MS, Anchor
 from mileage.timeline.trip_odometers import TripOdometers
+from mileage.timeline.vehicle_days import VehicleDays
 from mileage.vehicles import bindings, plates
 
 if TYPE_CHECKING:
@@ -127,6 +129,7 @@ class _Entry(NamedTuple):
     whole: Trip | None = None
     """All of the trip, which has the id and the mark."""
     way: Sequence[Piece] = ()
+    """Its steps with their positions, if it is to be drawn."""
 
 
 def listed(store: Store, scope: Scope, selection: Selection, showing: Showing = ALL) -> Iterator[Row]:
@@ -234,8 +237,8 @@ def _entries(
         if after and vehicle == after.vehicle:
             since = max(since, min(last, store.calendar.date_of(after.start_ms)))
         with snapshot(store.engine) as connection:
-            timeline = Timeline.read(store, connection, vehicle, sources)
-            entries = _visible_entries(scope, selection, timeline, since)
+            (days,) = vehicle_days.read(store, connection, [vehicle], sources)
+            entries = _visible_entries(scope, selection, days, since, showing.drawn)
             if not entries:
                 continue
             marks = _marks(connection, vehicle)
@@ -252,28 +255,41 @@ def _entries(
                 yield entry
 
 
-def _visible_entries(scope: Scope, selection: Selection, timeline: Timeline, since: date) -> list[_Entry]:
+def _visible_entries(scope: Scope, selection: Selection, days: VehicleDays, since: date, drawn: bool) -> list[_Entry]:
     """Give one vehicle's entries in order, but for the trips that end before `since`. A customer's are its rentals'."""
-    period_ms = selection.instants_ms(timeline.calendar)
+    period_ms = selection.instants_ms(days.store.calendar)
     from_ms, until_ms = period_ms
     _, last = selection.measurable
+    days.expect(since, last)
     rentals: Spans = (_ALL_TIME,)
     if scope.customer:
-        rentals = scope.during(timeline.key, from_ms, until_ms)
-        timeline = rented.timeline_of(timeline.vehicle, rentals)
+        rentals = scope.during(days.key, from_ms, until_ms)
+        timeline = rented.timeline_of(days.joined(chain.from_iterable(rentals)), rentals)
+    else:
+        timeline = Timeline(days.joined())
 
     entries: list[_Entry] = []
     for rental in rentals:
         start_ms, end_ms = rental
-        pieces = rented.pieces(timeline, start_ms, end_ms) if scope.customer else timeline.pieces
         odometers = TripOdometers(timeline, rental)
-        for whole in _trips(timeline.vehicle.store, pieces, since, last):
+        steps = _pieces_seen(scope, timeline.with_positions(), rental) if drawn else None
+        for whole in _trips(days.store, _pieces_seen(scope, timeline, rental), since, last):
             part = whole.within(from_ms, until_ms)
-            if any(piece.metres for piece in part.pieces + part.loose):
-                slack = _slack(timeline, whole, period_ms, is_for_customer=bool(scope.customer))
-                entries.append(_trip_entry(timeline, whole, part, slack, odometers))
+            if not any(piece.metres for piece in part.pieces + part.loose):
+                continue
+            slack = _slack(timeline, whole, period_ms, is_for_customer=bool(scope.customer))
+            entry = _trip_entry(timeline, whole, part, slack, odometers)
+            entries.append(entry._replace(way=_way(steps, part)) if steps else entry)
         entries += _adjustment_entries(timeline, max(from_ms, start_ms), min(until_ms, end_ms))
     return sorted(entries, key=lambda entry: entry.key)
+
+
+def _pieces_seen(scope: Scope, timeline: Timeline, rental: tuple[int, int]) -> Pieces:
+    return rented.pieces(timeline, *rental) if scope.customer else timeline.pieces
+
+
+def _way(steps: Pieces, trip: Trip) -> list[Piece]:
+    return [step.clipped(trip.start_ms, trip.end_ms) for step in steps(trip.start_ms, trip.end_ms)]
 
 
 def _trips(store: Store, pieces: Pieces, first: date, last: date) -> Iterator[Trip]:
@@ -288,7 +304,8 @@ def _trip_at(store: Store, connection: sa.Connection, anchor: Anchor, named_ms: 
 
     If two overlap that time, it is the one that would be given the id, or else the later.
     """
-    timeline = Timeline.read(store, connection, anchor.vehicle_key)
+    (days,) = vehicle_days.read(store, connection, [anchor.vehicle_key])
+    timeline = Timeline(days.joined())
     day = store.calendar.date_of(anchor.at_ms)
     found = None
     for trip in _trips(store, timeline.pieces, day, day):
@@ -333,7 +350,7 @@ def _trip_entry(timeline: Timeline, whole: Trip, part: Trip, slack: Slack, odome
     row["end_lat"], row["end_lon"] = _in_degrees(part.pieces[-1].end)
     row["odometer_start_km"] = None if start_m is None else start_m / 1000
     row["odometer_end_km"] = None if end_m is None else end_m / 1000
-    return _Entry(key, row, whole, part.pieces)
+    return _Entry(key, row, whole)
 
 
 def _adjustment_entries(timeline: Timeline, from_ms: int, until_ms: int) -> Iterator[_Entry]:
