@@ -17,6 +17,7 @@ from mileage.reports import explain
 from mileage.reports.daily import Selection
 from mileage.timeline import timeline_schema, trips
 from tests.corrections.doing import DAY_MS, HOUR_MS
+from tests.distance.test_under_way import jam, track
 from tests.drives import KM_PER_DEGREE, NOON, as_csv, at, drive, point, put, records, sound
 from tests.timeline.cuts import EVER, band, geojson, metres
 
@@ -70,6 +71,16 @@ def test_a_stop_of_five_minutes_ends_a_trip_and_a_shorter_one_is_idle_time(offic
     )
     assert first["idle_minutes"] == pytest.approx(3, abs=0.4)
     assert (first["start_lat"], first["end_lat"], first["end_lon"]) == pytest.approx((30, 30 + 20 / KM_PER_DEGREE, 120))
+
+
+def test_a_jam_is_one_trip_and_drawing_it_changes_no_figure(office, store):
+    """Twice 8.3 km at 50 km/h, and between them 22 times 33 m."""
+    put(store, track(jam(120, 30, 4), 64), "van")
+    (row,) = office.trips(*EVER)
+    assert brief([row]) == [("02T12:00", "02T13:04", 17.4)]
+    (drawn,) = trips.listed(store, EVERYTHING, Selection(date.min, date.max), trips.Showing(drawn=True))
+    assert drawn["properties"] == row
+    assert len(drawn["geometry"]["coordinates"]) > 100
 
 
 def test_the_stop_is_a_setting(opened, database_url):
@@ -175,12 +186,12 @@ def test_listing_trips_writes_nothing_and_their_ids_fit_a_spreadsheet(office, st
 
 
 def test_an_id_that_was_listed_before_late_points_still_marks_its_trip(office, store):
-    track = drive(90, at("2026-06-02T23:30"))
-    put(store, track[200:260] + track[330:400], "van")
+    points = drive(90, at("2026-06-02T23:30"))
+    put(store, points[200:260] + points[330:400], "van")
     (before,) = office.trips(*EVER)
-    put(store, track[260:], "van")
+    put(store, points[260:], "van")
     assert [row["id"] for row in office.trips(*EVER)] == [before["id"]]
-    put(store, track, "van")
+    put(store, points, "van")
     office.mark_trip(before["id"], "private")
     assert [(row["id"], row["purpose"]) for row in office.trips(*EVER)] == [(before["id"], "private")]
 
@@ -221,11 +232,11 @@ def test_a_tunnel_is_part_of_its_trip_a_night_is_a_stop_and_a_long_silence_is_a_
 
 
 def test_its_id_and_its_purpose_survive_late_points_at_both_ends_and_in_the_middle(office, store):
-    track = drive(90, at("2026-06-02T23:30"))
-    put(store, track[200:260] + track[330:400], "van")
+    points = drive(90, at("2026-06-02T23:30"))
+    put(store, points[200:260] + points[330:400], "van")
     (before,) = office.trips(*EVER)
     office.mark_trip(before["id"], "private", note="home")
-    put(store, drive(5, NOON - DAY_MS, -5) + track, "van")
+    put(store, drive(5, NOON - DAY_MS, -5) + points, "van")
     earlier, after = office.trips(*EVER)
     assert brief([after]) == [("02T23:30", "03T01:00", 90)]
     assert (after["id"], after["purpose"], after["note"], earlier["purpose"]) == (before["id"], "private", "home", None)
