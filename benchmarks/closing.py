@@ -1,15 +1,20 @@
-"""Closing two months in a row on MySQL, while the whole fleet's live points go on being stored."""
+"""Closing two months in a row on MySQL, while the whole fleet's live points go on being stored.
+
+With `--compare-zones`, it closes one month twice instead, with nothing live: without prices by zone, and with them.
+"""
 
 import argparse
 import tempfile
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
+from benchmarks import month
 from benchmarks.harness import percentile, run, save, servers
-from benchmarks.timeline import ROUTES, copy_routes, day_of, fill, zones
+from benchmarks.month import Fleet
+from benchmarks.timeline import day_of, fill
 from mileage.api.database import using
 from mileage.changes import sequencer
 from mileage.core.point import Arrival, make_point
@@ -17,25 +22,20 @@ from mileage.days.day_table import SHOWN
 from mileage.days.record import record
 from mileage.days.store import Store, open_store
 from mileage.db.database import execute, transaction
-from mileage.vehicles import vehicle_schema
 from scripts.stack import ROOT, new_database, settings_from
 
-DAYS, VEHICLES_EACH, BATCH, LIVE_PER_S = 62, 10, 500, 1000
+ROUTES, DAYS, VEHICLES_EACH, BATCH, LIVE_PER_S = 100, 62, 10, 500, 1000
 HANDED_OVER, LATE = 20, 100
 """One vehicle in so many changes hands in mid-drive each month, and one in so many gets late points."""
 
 
 def prepare(store: Store, vehicles: int, points: int, by_zone: int, folder: Path) -> list[str]:
+    using(store).load_zones(month.zones())
     fill(store, ROUTES, DAYS, points, 60)
-    copy_routes(store, range(1, vehicles // ROUTES))
+    month.copy_vehicles(store.engine, range(1, vehicles // ROUTES))
     keys = [f"V{route}" + f"-{copy}" * bool(copy) for copy in range(vehicles // ROUTES) for route in range(ROUTES)]
-    with transaction(store.engine) as connection:
-        connection.execute(
-            vehicle_schema.vehicles.insert(), [{"lookup_key": key, "vehicle_key": key} for key in keys[ROUTES:]]
-        )
     sequencer.catch_up(store)
     billing, rows = using(store).billing, ["vehicle,customer,from,until,plan"]
-    using(store).load_zones(zones())
     billing.set_plan("plain", included_km=3000, per_km="0.35", currency="CNY", tiers={2000: "0.3"})
     billing.set_plan("pool", included_km=3000, per_km="0.35", currency="CNY", pooled=True)
     billing.set_plan("zones", included_km=3000, per_km="0.35", currency="CNY", zones={"z45": "0.5"})
@@ -89,11 +89,11 @@ def measure(url: str, vehicles: int, points: int, by_zone: int) -> dict[str, obj
             while len(waits_s) < 2 * len(keys) // BATCH:
                 time.sleep(1)
         results["write_s_with_no_close"] = {"p50": percentile(waits_s[len(waits_s) // 2 :], 0.5)}
-        for month in ("2026-01", "2026-02"):
+        for closed in ("2026-01", "2026-02"):
             with traffic(store, keys, waits_s := []):
-                took_s, megabytes = run(ROOT, folder, "close", month, "--force", MILEAGE_DATABASE_URL=url)
-            issued = using(store).billing.statements(month)
-            results[month] = {
+                took_s, megabytes = run(ROOT, folder, "close", closed, "--force", MILEAGE_DATABASE_URL=url)
+            issued = using(store).billing.statements(closed)
+            results[closed] = {
                 "s": round(took_s, 1),
                 "mb": megabytes,
                 "statements": len(issued),
@@ -101,9 +101,39 @@ def measure(url: str, vehicles: int, points: int, by_zone: int) -> dict[str, obj
                 "live_points_per_s": round(len(waits_s) * BATCH / took_s),
                 "write_s": {"p50": percentile(waits_s, 0.5), "max": percentile(waits_s, 1)},
             }
-            print(month, results[month], flush=True)
-            if month == "2026-01":
+            print(closed, results[closed], flush=True)
+            if closed == "2026-01":
                 between_closes(store, keys, points)
+    return results
+
+
+def close_once(fleet: Fleet, vehicles: int, points: int, zones: dict[str, str] | None) -> float:
+    """The milliseconds that a close takes for each vehicle. All have one plan, with these prices by zone."""
+    fleet.fill(points)
+    fleet.grow_to(vehicles)
+    fleet.call("billing.set_plan", "plan", included_km=3000, per_km="0.35", currency="CNY", zones=zones)
+    rows = ["vehicle,customer,from,until,plan"]
+    for number, key in enumerate(fleet.vehicles):
+        customer = f"C{number // VEHICLES_EACH}"
+        if number % HANDED_OVER:
+            rows.append(f"{key},{customer},{month.FIRST},,plan")
+        else:
+            rows.append(f"{key},{customer},{month.FIRST},2026-01-12T07:20:10,plan")
+            rows.append(f"{key},next,2026-01-12T07:20:10,,plan")
+    assignments = fleet.folder / "assignments.csv"
+    assignments.write_text("\n".join(rows))
+    fleet.call("billing.load_assignments", str(assignments))
+    return round(1000 * fleet.call("billing.close", month.MONTH, force=True).seconds / vehicles, 1)
+
+
+def compare_zones(vehicles: int, points: int, against: str | None, sqlite: bool) -> dict[str, float]:
+    results = {}
+    with nullcontext() if sqlite else servers() as mysql, month.codes(against) as codes:
+        for name, code in codes.items():
+            for kind, zones in (("plain", None), ("by_zone", {"z45": "0.5"})):
+                with month.new_fleet(code, new_database(mysql) if mysql else None) as fleet:
+                    results[f"{name}_{kind}_ms_a_vehicle"] = close_once(fleet, vehicles, points, zones)
+                print(results, flush=True)
     return results
 
 
@@ -112,6 +142,12 @@ if __name__ == "__main__":
     parser.add_argument("--vehicles", type=int, default=10_000, help=f"a multiple of {ROUTES}")
     parser.add_argument("--points", type=int, default=120, help="a day")
     parser.add_argument("--by-zone", type=int, default=0, help="how many vehicles have a price by zone")
+    parser.add_argument("--compare-zones", action="store_true")
+    parser.add_argument("--against", metavar="COMMIT", help="or a checkout's folder, with --compare-zones")
+    parser.add_argument("--sqlite", action="store_true", help="in place of MySQL, with --compare-zones")
     options = parser.parse_args()
-    with servers() as services:
-        save("closing", measure(new_database(services), options.vehicles, options.points, options.by_zone))
+    if options.compare_zones:
+        save("closing-zones", compare_zones(options.vehicles, options.points, options.against, options.sqlite))
+    else:
+        with servers() as services:
+            save("closing", measure(new_database(services), options.vehicles, options.points, options.by_zone))
