@@ -9,13 +9,13 @@ from msgspec import structs
 from mileage.distance import zone_runs
 from mileage.distance.drives import DRIVE, GAP, STANDING_KMH, STOP, Segmenting, segments, stands
 from mileage.distance.pieces import Piece, Pin, total_doubt, total_m
-from mileage.distance.zone_runs import ZoneRun
+from mileage.distance.zone_runs import ZonedPiece
 
 SPEED_OVER_MS = 30_000
 """With no reported speeds, the top speed is the best average over at least this long."""
 
 
-class JoinedPiece(Piece, gc=False):
+class JoinedPiece(ZonedPiece, gc=False):
     """Steps that follow each other with no silence among them. It has their metres at every instant.
 
     It is under way if it is a drive, which may have halts. Its speed is the highest that any of them reported.
@@ -23,7 +23,6 @@ class JoinedPiece(Piece, gc=False):
 
     idle_ms: int = 0
     best_average_kmh: float | None = None
-    zones: Sequence[ZoneRun] = ()
     steps_of_day: Callable[[], Sequence[Piece]] = tuple
     """Gives all of its day's steps. That takes time, so only an instant inside it asks for them."""
 
@@ -62,6 +61,15 @@ class JoinedPiece(Piece, gc=False):
         """A plain piece, which has the same sums but drives evenly."""
         return Piece(*structs.astuple(self)[: len(Piece.__struct_fields__)])
 
+    def as_steps(self) -> Iterator[Piece]:
+        """Its steps, each with its part of the zones."""
+        from_m = 0
+        for step in self._steps(self.start_ms, self.end_ms):
+            part = ZonedPiece(*structs.astuple(step.clipped(self.start_ms, self.end_ms)))
+            part.zones = zone_runs.between(self.zones, from_m, from_m + part.metres)
+            from_m += part.metres
+            yield part
+
     def _steps(self, from_ms: int, until_ms: int) -> Sequence[Piece]:
         steps = self.steps_of_day()
         first = bisect_right(steps, from_ms, key=lambda step: step.end_ms)
@@ -91,6 +99,15 @@ def join(steps: Sequence[Piece], is_drive: bool) -> JoinedPiece:
         idle_ms=idle_ms(steps),
         best_average_kmh=best_average_kmh(steps),
     )
+
+
+def unjoined(pieces: Iterable[Piece]) -> Iterator[Piece]:
+    """The same pieces, with steps in the place of the joined ones. Only a step may be given other metres."""
+    for piece in pieces:
+        if isinstance(piece, JoinedPiece):
+            yield from piece.as_steps()
+        else:
+            yield piece
 
 
 def groups(steps: Sequence[Piece], stop_ms: int) -> Iterator[tuple[str, list[Piece]]]:

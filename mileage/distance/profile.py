@@ -65,7 +65,7 @@ class Profile(Struct, array_like=True, gc=False):
             piece = structs.replace(section.piece, day=day.date, source=day.source)
             if not piece.silent:
                 fields = structs.astuple(piece)
-                piece = JoinedPiece(*fields, section.idle_ms, section.best_average_kmh, section.zones, steps_of_day)
+                piece = JoinedPiece(*fields, section.zones, section.idle_ms, section.best_average_kmh, steps_of_day)
             pieces.append(piece)
         fit = Fit.of(day, pieces)
         day_pieces.fitted(day, pieces)

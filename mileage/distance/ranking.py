@@ -16,6 +16,7 @@ from msgspec import structs
 
 from mileage.core.calendar import Calendar
 from mileage.distance.doubt import NO_DOUBT, Doubt
+from mileage.distance.joined_pieces import unjoined
 from mileage.distance.merging import Merge
 from mileage.distance.parts import NOTABLE_MM
 from mileage.distance.piece_sequence import Pieces
@@ -83,7 +84,7 @@ class Overruling:
     def _parts(self, silence: Piece) -> list[Piece]:
         """The silence itself, if filling it in the plain way leaves it its metres."""
         if silence.start_ms not in self._parts_by_start:
-            filling = list(self._merge.pieces(silence.start_ms, silence.end_ms))
+            filling = list(unjoined(self._merge.pieces(silence.start_ms, silence.end_ms)))
             agrees = sum(piece.metres for piece in filling) == silence.metres
             self._parts_by_start[silence.start_ms] = [silence] if agrees else _fitted(filling, silence)
         return self._parts_by_start[silence.start_ms]

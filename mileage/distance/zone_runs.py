@@ -5,6 +5,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from mileage.distance.pieces import Piece
+from mileage.distance.shares import shared
 
 OUTSIDE = ""
 """The name that stands for everywhere that is in no zone."""
@@ -17,6 +18,29 @@ class ZoneRun(NamedTuple):
     metres: int
     is_placed: bool
     """Positions along the way show that they lie in it."""
+
+
+class ZonedPiece(Piece, gc=False):
+    """A piece of a profile. It brings its zones, since it lacks the positions by which to find them."""
+
+    zones: Sequence[ZoneRun] = ()
+
+    @property
+    def runs(self) -> Sequence[ZoneRun]:
+        """Its zones, in proportion if a merge has given it other metres."""
+        lengths_m = [run.metres for run in self.zones]
+        if sum(lengths_m) == self.metres:
+            return self.zones
+        if not self.zones:
+            return [ZoneRun(OUTSIDE, self.metres, is_placed=False)]
+        shares_m = shared(self.metres, lengths_m)
+        return [run._replace(metres=metres) for run, metres in zip(self.zones, shares_m, strict=True)]
+
+    def clipped(self, from_ms: int, until_ms: int) -> Piece:
+        part = Piece.clipped(self, from_ms, until_ms)
+        if part is not self and isinstance(part, ZonedPiece):
+            part.zones = between(self.runs, self.metres_by(part.start_ms), self.metres_by(part.end_ms))
+        return part
 
 
 Zoning = Callable[[Sequence[Sequence[Piece]]], list[list[ZoneRun]]]

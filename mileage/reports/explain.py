@@ -56,7 +56,7 @@ def explain(store: Store, scope: Scope, vehicle: str, when: date, source: str | 
         explanation = _with_slack(explanation, *day_ms)
         if explanation.is_sealed:
             return explanation
-        timeline = Timeline.read(store, connection, explanation.key.vehicle, [explanation.key.source])
+        timeline = Timeline.read(store, connection, explanation.key.vehicle, [explanation.key.source]).with_positions()
         features = itinerary.features(timeline, when, explanation.points, explanation.figure.adjusted_m, rentals)
         return replace(explanation, itinerary=list(features))
 

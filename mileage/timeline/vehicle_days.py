@@ -43,7 +43,8 @@ class VehicleDays(NamedTuple):
     """The sources that a priority names. The others are ranked for each day."""
     stored: Mapping[str, StoredDays] = MappingProxyType({})
     """By source, its days in the database. Every timeline that is made of this shares what they have read."""
-    detail: Detail = StoredDays.steps_with_positions
+    detail: Detail = StoredDays.steps
+    """The form of its pieces. Only `with_positions` gives one in which every step has its positions."""
 
     def days(self, source: str) -> DaysInDetail:
         return DaysInDetail(self.stored[source], self.detail)

@@ -8,9 +8,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import sqlalchemy as sa
 
-from mileage.distance.joined_pieces import JoinedPiece
 from mileage.distance.pieces import Piece
-from mileage.distance.zone_runs import OUTSIDE, ZoneRun
+from mileage.distance.zone_runs import OUTSIDE, ZonedPiece, ZoneRun
 from mileage.timeline import geojson, zone_outlines
 from mileage.timeline.timeline import Timeline
 from mileage.timeline.vehicle_days import VehicleDays
@@ -58,10 +57,10 @@ def drawn(connection: sa.Connection) -> Iterator[dict[str, Any]]:
 
 
 def runs_of(areas: "Zones", pieces: Sequence[Piece]) -> list[Sequence[ZoneRun]]:
-    """Each piece's metres by zone. Joined ones bring theirs, and the others are split as straight lines."""
-    lines = [[piece] for piece in pieces if not isinstance(piece, JoinedPiece)]
+    """Each piece's metres by zone. Those of a profile bring theirs, and the others are split as straight lines."""
+    lines = [[piece] for piece in pieces if not isinstance(piece, ZonedPiece)]
     of_lines = iter(areas.runs(lines))
-    return [piece.zones if isinstance(piece, JoinedPiece) else next(of_lines) for piece in pieces]
+    return [piece.runs if isinstance(piece, ZonedPiece) else next(of_lines) for piece in pieces]
 
 
 def shared(vehicle: VehicleDays, areas: "Zones", first: date, last: date) -> list[ZoneDistance]:

@@ -90,7 +90,7 @@ STORED = {
     "a raw record": Stored(Raw),
     "a message in NATS": packed_by(stream.CODEC),
 }
-NEVER_STORED = {"_NewestDay", "JoinedPiece"}
+NEVER_STORED = {"_NewestDay", "JoinedPiece", "ZonedPiece"}
 """Arrays that are only read from the rows of a query, or only held in memory."""
 
 
