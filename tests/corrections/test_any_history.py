@@ -81,7 +81,9 @@ class History:
         foreseen = self.office.add_points(objects, source=source, replace=replace, dry_run=True)
         assert days(self.store) == rows_before
         result = self.office.add_points(objects, source=source, replace=replace)
-        if not self.bound:  # else a dry run may take a phone and its VIN apart
+        has_readings = any(row.kind == CorrectionKind.READING for row in self.corrections.values())
+        may_be_taken_apart = self.bound or (replace and has_readings)  # a phone and its VIN, or two sources
+        if not may_be_taken_apart:
             after = as_copy(days(self.store))
             changed = {key: after.get(key, 0) for key in before | after if before.get(key, 0) != after.get(key, 0)}
             assert {(c["date"], c["vehicle"], c["source"]): c["after_km"] for c in foreseen["changes"]} == changed
