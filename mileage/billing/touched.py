@@ -13,6 +13,7 @@ from mileage.corrections import correction_table
 from mileage.corrections.correction_table import CorrectionKind
 from mileage.days import day_table
 from mileage.distance.pieces import END_MS
+from mileage.timeline.reading_checks import as_dashboard
 
 
 class Touched(NamedTuple):
@@ -73,6 +74,8 @@ def _around_reading(connection: sa.Connection, logged: Logged) -> Touched:
         return Touched(logged.period.subject, logged.period.from_ms, logged.period.until_ms)
     (reading,) = entered
     standing = correction_table.of_vehicle(connection, CorrectionKind.READING, reading.billed_to)
-    times_ms = [0, 0, *(each.from_ms for each in standing), END_MS, END_MS]
-    place = times_ms.index(reading.from_ms)
-    return Touched(reading.billed_to, times_ms[place - 2], times_ms[place + 2])
+    in_order = as_dashboard(standing)
+    place = [each.entry for each in in_order].index(reading.entry)
+    from_ms = in_order[place - 2].from_ms if place >= 2 else 0
+    until_ms = in_order[place + 2].until_ms if place + 2 < len(in_order) else END_MS
+    return Touched(reading.billed_to, from_ms, until_ms)

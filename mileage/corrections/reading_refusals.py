@@ -16,6 +16,7 @@ from mileage.days.transaction import DayTransaction
 from mileage.distance import dashboard
 from mileage.distance.dashboard import Check, Dashboard
 from mileage.distance.merging import Merge
+from mileage.timeline import profile_table
 from mileage.timeline.reading_checks import SourceChecks, as_dashboard
 
 
@@ -130,12 +131,15 @@ def _refuse_impossible_rise(
 
 
 def _refuse_among_sealed_reports(tx: DayTransaction, row: Correction) -> None:
+    """Only its profile tells when in a sealed day its km were driven."""
     when = tx.store.calendar.date_of(row.from_ms)
     keys = day_table.keys_of(tx.connection, row.billed_to, when, when)
     tx.load(keys)
-    for key in keys:
-        day = tx.days[key]
-        if day.is_sealed and day.estimate.first_ms < row.from_ms < day.estimate.last_ms:
+    sealed_keys = [key for key in keys if tx.days[key].is_sealed]
+    with_profiles = profile_table.read(tx.connection, sealed_keys)
+    for key in sealed_keys:
+        estimate = tx.days[key].estimate
+        if key not in with_profiles and estimate.first_ms < row.from_ms < estimate.last_ms:
             raise MileageError(sealed(key))
 
 

@@ -47,7 +47,7 @@ def test_a_closed_days_figures_are_given_as_they_stood_at_any_time_or_revision(o
         lambda: load(office, drive(10)),
         lambda: put(store, drive(12), "van", "file"),
         lambda: office.adjust("van", "2026-06-02", 1, reason="x"),
-        lambda: office.exclude("van", "2026-06-01", "2026-06-09", reason="x"),
+        lambda: office.exclude("van", "2026-06-01", "2026-06-09", reason="x", bad_points=True),
         lambda: office.undo_correction(2),
     ):
         step()

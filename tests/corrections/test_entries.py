@@ -264,7 +264,7 @@ PERIOD, WHY = ("--from", "2026-06-02", "--until", "2026-06-03"), ("--reason", "x
         (("adjust", "truck-1", "2026-06-02", "--km", 1, *WHY, "--at", "25:00"), "25:00"),
         (("reading", "truck-1", 999, "--at", "2026-06-03"), "below the reading of 1000.000 km"),
         (("reading", "truck-1", 1001, "--at", "2026-05-03"), "above the reading of 1000.000 km"),
-        (("reading", "truck-1", 10_601, "--at", "2026-06-02"), "over 200 km/h"),
+        (("reading", "truck-1", 10_602, "--at", "2026-06-02"), "over 200 km/h"),
         (("reading", "truck-1", 1000, "--at", "2026-06-01"), "already has"),
         (("reading", "truck-1", 1001, "--at", "2099-06-01"), "in the future"),
         (("reading", "truck-1", 1001), "--at TIME"),

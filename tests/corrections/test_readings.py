@@ -10,8 +10,10 @@ import pytest
 import sqlalchemy as sa
 
 from mileage import MileageError
+from mileage.api.database import using
 from mileage.core.wording import Language, Reader
-from tests.corrections.doing import DAY_MS, km, load, tend
+from mileage.timeline import timeline_schema
+from tests.corrections.doing import DAY_MS, HOUR_MS, km, load, tend
 from tests.drives import NOON, as_csv, at, bind, days, drive, point, put, records, reported, sound
 
 
@@ -364,6 +366,24 @@ def test_live_points_of_a_vehicle_with_no_corrections_ask_for_them_once(office, 
         statements.clear()
         put(store, part, "van")
         assert sum("mileage_correction" in sql for sql in statements) == 1
+
+
+def test_a_reading_cuts_a_sealed_day_by_its_profile_and_is_refused_without_one(opened, database_url):
+    store = opened(database_url, MILEAGE_TRACK_RETENTION="P30D")
+    office = using(store)
+    load(office, drive(10, odometer=sound) + drive(50, NOON + 5 * HOUR_MS, 10, sound))
+    tend(store, days_later=4000)
+    office.add_reading("van", 5000, "2026-06-02T12:00")
+    line = office.add_reading("van", 5021, "2026-06-02T17:10", settle=True)
+    assert km(store) == {2: 61}
+    office.undo_correction(line["id"])
+
+    with store.engine.begin() as connection:
+        connection.execute(timeline_schema.profiles.delete())
+    with pytest.raises(MileageError, match="sealed"):
+        office.add_reading("van", 5021, "2026-06-02T17:10", settle=True)
+    office.add_reading("van", 5062, "2026-06-02", settle=True)
+    assert km(store) == {2: 62}
 
 
 def test_new_days_well_after_the_last_reading_do_not_look_at_the_history(office, store, monkeypatch):

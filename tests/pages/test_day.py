@@ -84,7 +84,7 @@ def test_corrections_are_entered_from_their_day_and_undone_from_the_log(clerk, s
     expect(page.get_by_role("button", name="Adjust the km")).to_be_focused()
     press(outcome(page), "Undo")
     expect(figure).to_have_text("10.000")
-    answer(page, "Exclude a period", {"from": "2026-06-02T12:08:01", "reason": "towed"})
+    answer(page, "Exclude a period", {"from": "2026-06-02T12:08", "reason": "towed"})
     expect(figure).to_have_text("8.000")
     answer(page, "Enter a reading", {"km": "500", "at": "2026-06-02T06:00"})
     expect(section(page, "Corrections")).to_contain_text("500.000 km at")
@@ -99,6 +99,18 @@ def test_corrections_are_entered_from_their_day_and_undone_from_the_log(clerk, s
     answer(page, "Undo", {}, page.locator("tbody tr").first)
     expect(outcome(page)).to_contain_text("Undone. 2026-06-02 went from 9.000 to 8.000 km.")
     assert {line["who"] for line in office.log()} == {"clerk"}
+
+
+def test_the_days_forms_take_bad_points_a_time_of_day_and_a_date_alone(clerk, site, store):
+    put(store, drive(10, odometer=sound), "van")
+    visit(page := clerk, f"{site}#/day?vehicle=van&date=2026-06-02")
+    for opener, fields, logged in (
+        ("Exclude a period", {"from": "2026-06-02T12:08", "bad_points": True, "reason": "x"}, "the points from"),
+        ("Adjust the km", {"km": "2", "at": "09:30", "reason": "x"}, "+2.000 km at 2026-06-02T09:30"),
+        ("Enter a reading", {"km": "500", "at": "", "force": True}, "500.000 km on 2026-06-02"),
+    ):
+        answer(page, opener, fields)
+        expect(section(page, "Corrections")).to_contain_text(logged)
 
 
 def test_trips_and_zones_are_on_the_map(clerk, site, store, mileage, tmp_path):

@@ -8,7 +8,7 @@ import pytest
 import sqlalchemy as sa
 
 from mileage.accounts import account_schema, tokens
-from tests.drives import days, drive, records
+from tests.drives import days, drive, put, records, sound
 
 SHARED = "twelve-letters-or-more"
 
@@ -62,6 +62,28 @@ def test_a_token_is_stored_only_as_its_hash(store):
         assert token[-20:] not in str(connection.execute(sa.select(account_schema.tokens)).all())
 
 
+def test_bad_points_an_adjustments_time_and_force_work_over_http(api, store):
+    def km_after(path, **body):
+        reply = api.post(path, json={"vehicle": "van", "reason": "x", **body})
+        return round(days(store)[0]["distance_km"], 1) if reply.status_code == 200 else reply.json()
+
+    put(store, drive(60, odometer=sound), "van")
+    period = {"from": "2026-06-02T12:10", "until": "2026-06-02T12:20"}
+    assert (km_after("exclusions", **period, bad_points=True), km_after("exclusions", **period)) == (60, 50)
+    assert km_after("adjustments", date="2026-06-02", km=5, at="12:30") == 55
+    km_after("readings", km=1000, at="2026-06-02T12:00")
+    mistyped = {"km": 1190, "at": "2026-06-02T13:00", "settle": True}
+    assert "If they are right, force it" in str(km_after("readings", **mistyped))
+    assert km_after("readings", **mistyped, force=True) == 190
+
+    sheet = b"vehicle,time,km,settle\nvan,2026-06-02 14:00,1380,yes\n"
+    for query, is_taken in (("readings", False), ("vehicles&force=true", False), ("readings&force=true", True)):
+        reply = api.post(
+            f"uploads?name=a.csv&kind={query}", content=sheet, headers={"Content-Type": "application/octet-stream"}
+        )
+        assert (reply.is_success, reply.is_client_error) == (is_taken, not is_taken), reply.text
+
+
 def test_points_and_every_correction_work_over_http_and_are_logged_under_the_tokens_name(api, store):
     def post(path, body, **query):
         reply = api.post(path, json=body, params=query)
@@ -84,7 +106,7 @@ def test_points_and_every_correction_work_over_http_and_are_logged_under_the_tok
     revision = api.get("changes?after=0").json()["next_after"]
     post("undo", {"import": 2})
     assert (post("points", records(drive(12), "van"), replace=1)["id"], km()) == (3, [12])
-    post("exclusions", {"vehicle": "van", "from": "2026-06-02T12:08:01", "until": "2026-06-03", "reason": "towed"})
+    post("exclusions", {"vehicle": "van", "from": "2026-06-02T12:08", "until": "2026-06-03", "reason": "towed"})
     adjusted = post("adjustments", {"vehicle": "van", "date": "2026-06-02", "km": 2, "reason": "yard"})
     assert km() == [10]
     post("undo", {"correction": adjusted["id"], "reason": "not ours"})

@@ -211,7 +211,8 @@ def _move_corrections(connection: sa.Connection, dates: _Dates) -> None:
         if correction_table.Correction._make(row).has_only_a_date:
             period_ms = dates.same_date(row.from_ms), dates.same_date(row.until_ms)
         else:
-            history = Message("the {kind}s of {vehicle}", kind=row.kind, vehicle=row.billed_to)
+            kind = "exclusion" if row.kind == correction_table.CorrectionKind.STANDSTILL else row.kind
+            history = Message("the {kind}s of {vehicle}", kind=kind, vehicle=row.billed_to)
             period_ms = dates.moved_period(history, row, ("correction", row.entry))
         _set_period(connection, correction_schema.corrections.c.entry, row, period_ms)
 

@@ -82,6 +82,8 @@ def fill(store, opened):
     office.exclude("truck", "2026-06-02", "2026-06-03", reason="a test rig", source="jt808")
     office.adjust("van", "2026-06-02", 7, reason="yard", source="jt808")
     office.adjust("van", "2026-06-09", 2, reason="yard", source="jt808")
+    office.exclude("van", instant(1, 5), instant(1, 9), reason="a spike", bad_points=True)
+    office.adjust("van", store.calendar.date_of(START_MS), 3, reason="yard", source="jt808", at=instant(0, 0))
     office.add_reading("van", 500, "2026-06-01")
     office.add_reading("van", 700, instant(3, 30), settle=True)
     office.set_vehicle("van", plate="A 2", start="2026-06-03")

@@ -38,6 +38,7 @@ class Upload(Parameters):
     replace: int | None = Field(None, description="Take this import's points out, and put these in.")
     dry_run: bool = Field(False, description="List the days that would change, and store nothing.")
     reason: Reason = ""
+    force: bool | None = Field(None, description="For readings: settle even what the reports contradict.")
     column: list[str] = Field([], description=f"FIELD=NAME, with FIELD one of {', '.join(FIELDS)}. May be repeated.")
     source: Option = Field(None, description="The points' source. Without it, file.")
     vehicle: Option = Field(None, serialization_alias="vehicle_name", description="The one that all points are from.")

@@ -28,6 +28,7 @@ export const sheetAction = (about, title, kind, columns) =>
     fields: [
       ["file", t("File"), { type: "file", required: true }],
       ["encoding", t("Encoding"), { hint: t("Only if it is not UTF-8, such as gb18030.") }],
+      kind === "readings" && ["force", t("Force it, even if the reports contradict it"), { type: "checkbox" }],
       REASON,
     ],
     submit: (given, node) => {
