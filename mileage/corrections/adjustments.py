@@ -109,7 +109,7 @@ def _source_to_adjust(tx: DayTransaction, vehicle: str, day: date, given: str | 
 
 
 def _rentals_on(tx: DayTransaction, key: DayKey) -> list[Assignment]:
-    """The parts of the vehicle's assignments that lie in the day, in order, with each customer's name as it is spelled."""
+    """The parts of the vehicle's assignments that lie in the day, in order. Their customers are spelled out."""
     day_ms = tx.store.calendar.midnight_ms(key.date), tx.store.calendar.end_ms(key.date)
     every_one = assignments.every(assignments.read(tx.connection, [key.vehicle]))
     rentals = [each.clipped(*day_ms) for each in every_one if each.overlaps(*day_ms)]

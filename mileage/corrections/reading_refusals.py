@@ -17,7 +17,7 @@ from mileage.distance import dashboard
 from mileage.distance.dashboard import Check, Dashboard
 from mileage.distance.merging import Merge
 from mileage.timeline import profile_table
-from mileage.timeline.reading_checks import SourceChecks, as_dashboard
+from mileage.timeline.reading_checks import SourceChecks, as_dashboard, standstills_of
 
 
 def in_words(reading: Correction, calendar: Calendar) -> Message:
@@ -112,7 +112,10 @@ def _is_the_same_look(row: Correction, other: Correction) -> bool:
 def _refuse_impossible_rise(
     row: Correction, other: Correction, earlier: Dashboard, later: Dashboard, calendar: Calendar
 ) -> None:
-    """An odometer never goes back, and rises no faster than a vehicle drives. The last two are the first, in order."""
+    """An odometer never goes back, and rises no faster than a vehicle drives.
+
+    `earlier` and `later` are the new row and the other one, in the order in which they were taken.
+    """
     if later.restarts or dashboard.follows(earlier, later):
         return
     that = Message("the reading of {reading}", reading=in_words(other, calendar))
@@ -152,14 +155,15 @@ def _with_merge(
     merge = Merge(lambda _: [checks.timeline.pieces for checks in of_sources], calendar)
     by_hand = [each.amount for checks in of_sources for each in checks.adjustments]
     rise_m = reading.value_m - before.value_m
+    stood = standstills_of(of_sources[0].vehicle)
 
     longest = before.from_ms, reading.until_ms
-    check = dashboard.check(merge.pieces(*longest), longest, rise_m, by_hand, calendar)
+    check = dashboard.check(merge.pieces(*longest), longest, rise_m, by_hand, calendar, stood)
     if check.missing_m > 0:
         yield check
     elif before.until_ms < reading.from_ms:
         shortest = before.until_ms, reading.from_ms
-        check = dashboard.check(merge.pieces(*shortest), shortest, rise_m, by_hand, calendar)
+        check = dashboard.check(merge.pieces(*shortest), shortest, rise_m, by_hand, calendar, stood)
         if check.missing_m < 0:
             yield check
 

@@ -27,6 +27,7 @@ class Compared(NamedTuple):
 
 
 class SourceChecks(NamedTuple):
+    vehicle: VehicleDays
     timeline: SourceTimeline
     """With its silences pinned by the readings."""
     places: dict[int, Place]
@@ -56,9 +57,9 @@ def checked(vehicle: VehicleDays, sources: Sequence[SourceTimeline]) -> list[Sou
         placed = reading_places.places(readings, witnesses)
         places = {place.entry: place for place in placed}
         moved = [(each, places[each.entry]) for each in readings if _is_moved(each, places[each.entry], own_times_ms)]
-        checks = SourceChecks(source.with_places(places), places, moved, adjustments, [])
+        checks = SourceChecks(vehicle, source.with_places(places), places, moved, adjustments, [])
         if dates:
-            checks.compared.extend(_compared(vehicle, readings, checks, dates))
+            checks.compared.extend(_compared(readings, checks, dates))
         found.append(checks)
     return found
 
@@ -109,12 +110,11 @@ def _instant_for_day(adjustment: Correction, vehicle: VehicleDays, source: Sourc
     return end_ms - 1
 
 
-def _compared(
-    vehicle: VehicleDays, readings: list[Dashboard], checks: SourceChecks, dates: dict[str, list[date]]
-) -> Iterator[Compared]:
+def _compared(readings: list[Dashboard], checks: SourceChecks, dates: dict[str, list[date]]) -> Iterator[Compared]:
+    vehicle = checks.vehicle
     calendar = vehicle.store.calendar
     source = checks.timeline
-    amounts = _standing(vehicle, checks)
+    amounts = _standing(checks)
     stood = standstills_of(vehicle, source.source)
     for before, reading in dashboard.pairs(readings):
         start, end = checks.places[before.entry], checks.places[reading.entry]
@@ -126,9 +126,9 @@ def _compared(
             yield Compared(reading, check, start.unsure_m + end.unsure_m)
 
 
-def _standing(vehicle: VehicleDays, checks: SourceChecks) -> list[Amount]:
+def _standing(checks: SourceChecks) -> list[Amount]:
     """The adjustments, of which no more comes off than their days have."""
-    calendar = vehicle.store.calendar
+    calendar = checks.vehicle.store.calendar
     by_day = defaultdict[date, list[Adjusted]](list)
     for each in checks.adjustments:
         by_day[each.date].append(each)

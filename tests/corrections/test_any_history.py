@@ -119,7 +119,7 @@ class History:
         km = 5000 + (time_ms - START_MS) // HOUR_MS * 4 + self.random.randrange(4)
         shown = self.store.calendar.show(time_ms)
         row = CorrectionKind.READING, key, "", time_ms, time_ms, km * 1000, settles
-        self.enter(lambda: self.office.add_reading(key, km, shown, settle=settles), *row)
+        self.enter(lambda: self.office.add_reading(key, km, shown, settle=settles, force=True), *row)
 
     def adjust(self):
         key = self.random.choice(KEYS)

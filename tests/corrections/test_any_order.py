@@ -61,8 +61,9 @@ class Week:
         km = 5000 + round(self.dashboard_factor * sum(each.km_by(time_ms) for each in self.drives))
         return Reading(time_ms, km, self.random.random() < 0.7, self.random.random() < 0.3)
 
-    def import_(self, each, office):
-        return load(office, drive(each.km, each.start_ms, each.from_km, self.odometer, every_s=120))
+    def import_(self, each, office, source="file"):
+        odometer = self.odometer if source == "file" else None
+        return load(office, drive(each.km, each.start_ms, each.from_km, odometer, every_s=120), source=source)
 
     def read(self, each, office):
         when = self.calendar.date_of(each.time_ms) if each.has_only_a_date else self.calendar.show(each.time_ms)
@@ -73,7 +74,7 @@ class Week:
         day = self.calendar.date_of(time_ms)
         km = self.random.choice([3, 25])
         when = self.random.choice([None, self.calendar.show(time_ms)])
-        return lambda office: office.adjust("van", day, km, reason="x", at=when)
+        return lambda office: office.adjust("van", day, km, reason="x", at=when, source="file")
 
     def exclusion(self, bad_points=False) -> Callable:
         from_ms = self.instant()
@@ -91,6 +92,7 @@ def test_the_rows_are_the_same_in_any_order_and_a_settled_period_has_the_dashboa
     random = Random(seed)
     week = Week(random, store.calendar)
     first, *imports = [partial(week.import_, each) for each in week.seen]
+    imports += [partial(week.import_, each, source="phone") for each in random.sample(week.drives, seed % 2 * 3)]
     steps = [*imports, week.adjustment(), week.adjustment(), week.exclusion(), week.exclusion(random.random() < 0.5)]
     in_order = using(opened(f"sqlite:///{tmp_path}/in_order.db"))
     for step in [first, *steps]:
@@ -122,8 +124,9 @@ def test_the_rows_are_the_same_in_any_order_and_a_settled_period_has_the_dashboa
     tend(store)
     assert office.report("2026-05-01", "2026-06-30") == expected
 
-    listed = office.readings()
-    for before, reading in pairwise(listed):
-        if reading["result"] == "settled" and "T" in before["time"] and "T" in reading["time"]:
+    settling = {line["id"] for line in office.log() if line["action"] == "settle"}
+    listed = {each["id"]: each for each in office.readings()}
+    for before, reading in pairwise(listed.values()):
+        if reading["id"] in settling and "T" in before["time"] and "T" in reading["time"]:
             between = office.distance("van", before["time"], reading["time"])
             assert between["distance_km"] == reading["reading_km"] - before["reading_km"]
