@@ -216,22 +216,32 @@ class Meter:
         """Fill in each day's private metres and its metres by zone. They take its profile, so only if the plan asks."""
         period = use.period
         terms = self._plans.terms_of(period)
-        joined = timeline.vehicle.by_zone(self._zones) if terms.zones else timeline.vehicle.joined()
 
-        private = list[Piece]()
-        if terms.private_free and self._any_trip_is_marked:
-            for trip in trips.marked(Timeline(joined), trips.Purpose.PRIVATE, period.from_ms, period.until_ms):
-                private += trip.pieces + trip.loose
-        private_parts = self._by_date(period, sorted(private, key=lambda piece: piece.start_ms))
+        private = self._private_parts(timeline, period) if terms.private_free and self._any_trip_is_marked else []
+        private_m = Counter[date]()
+        for when, part in private:
+            private_m[when] += part.metres
         for day in use.days:
-            day.private_m = sum(part.metres for when, part in private_parts if when == day.date)
+            day.private_m = private_m[day.date]
 
         if terms.zones:
-            by_zone = self._by_zone(self._by_date(period, Timeline(joined).pieces(*period.instants_ms)))
-            private_by_zone = self._by_zone(private_parts)
+            zoned = Timeline(timeline.vehicle.by_zone(self._zones))
+            by_zone = self._by_zone(self._by_date(period, zoned.pieces(*period.instants_ms)))
+            private_by_zone = self._by_zone(
+                [(when, each) for when, part in private for each in zoned.parts(part.start_ms, part.end_ms)]
+            )
             for day in use.days:
-                not_private = by_zone[day.date] - private_by_zone[day.date]
-                day.zones = {zone: metres for zone, metres in not_private.items() if zone}
+                not_private = by_zone[day.date]
+                if day.date in private_by_zone:
+                    not_private -= private_by_zone[day.date]
+                day.zones = {zone: metres for zone, metres in not_private.items() if zone and metres > 0}
+
+    def _private_parts(self, timeline: Timeline, period: Assignment) -> list[tuple[date, Piece]]:
+        pieces = list[Piece]()
+        joined = Timeline(timeline.vehicle.joined())
+        for trip in trips.marked(joined, trips.Purpose.PRIVATE, period.from_ms, period.until_ms):
+            pieces += trip.pieces + trip.loose
+        return self._by_date(period, sorted(pieces, key=lambda piece: piece.start_ms))
 
     def _by_date(self, period: Assignment, pieces: Iterable[Piece]) -> list[tuple[date, Piece]]:
         """Cut those of the pieces that have metres to the period, and at each midnight. They must be in order."""

@@ -238,7 +238,7 @@ class Fit(NamedTuple):
 def fitted(day: Outline, pieces: list[Piece]) -> list[Piece]:
     """Make a day's `own_steps` come to the metres and the doubt that it has now. They are changed in place.
 
-    Steps may have been joined first, but for the first and the last. The metres at each instant come out the same.
+    Steps may have been joined first. The metres at each instant come out the same.
     """
     fit = Fit.of(day, pieces)
     if not fit.changes_nothing:

@@ -6,6 +6,7 @@ The pieces are made a *run* at a time: either all those inside one day, or all t
 from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
+from operator import attrgetter
 from typing import NamedTuple
 
 from mileage.distance import day_pieces
@@ -17,6 +18,8 @@ Pieces = Callable[[int, int], Iterator[Piece]]
 
 REPLAYED_DAYS = 4
 """The runs of this many days are kept, so that a reader who looks back and forth replays none twice."""
+_END_MS = attrgetter("end_ms")
+_FIRST_REPORT_MS = attrgetter("first.time_ms")
 
 
 class Page(NamedTuple):
@@ -43,12 +46,15 @@ class PieceSequence:
         self._refined = refined
         self._page = Page(days=(), from_ms=0, until_ms=0)
         self._run_from = lru_cache(2 * REPLAYED_DAYS)(self._make_run)
+        self._latest_run = [Piece(0, 0)]
 
     def pieces(self, from_ms: int, until_ms: int) -> Iterator[Piece]:
         """Give, whole and in order, the pieces that overlap a period."""
         while from_ms < until_ms:
-            run = self._run_from(self._start_of_run(from_ms))
-            first = bisect_right(run, from_ms, key=lambda piece: piece.end_ms)
+            run = self._latest_run
+            if not run[0].start_ms <= from_ms < run[-1].end_ms:
+                run = self._latest_run = self._run_from(self._start_of_run(from_ms))
+            first = bisect_right(run, from_ms, key=_END_MS)
             for index in range(first, len(run)):
                 if run[index].start_ms >= until_ms:
                     return
@@ -60,7 +66,7 @@ class PieceSequence:
         if not self._page.from_ms <= time_ms < self._page.until_ms:
             self._page = self._page_at(time_ms)
         days = self._page.days
-        index = bisect_right(days, time_ms, key=lambda day: day.first.time_ms)
+        index = bisect_right(days, time_ms, key=_FIRST_REPORT_MS)
         earlier = days[index - 1] if index else None
         later = days[index] if index < len(days) else None
         return earlier, later

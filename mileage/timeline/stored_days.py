@@ -93,21 +93,23 @@ class StoredDays:
             return self.steps(day)
         return day_pieces.inside(day, self.points(day))
 
-    def joined(self, day: Outline, zones: "Zones | None" = None) -> list[Piece]:
-        """A piece for each drive, stop and silence. With zones, the joined ones have their metres by zone.
-
-        A sealed day keeps the zones that it had.
-        """
+    def joined(self, day: Outline) -> list[Piece]:
+        """A piece for each drive, stop and silence. A day that was sealed under another length of a stop has steps."""
         state = self._state_of(day)
         stored = self._fresh_profile(day)
-        if stored and stored.profile.stop_ms != self._stop_ms and not zones:
-            stored = None
-            if state.is_sealed:
-                return self.steps(day)
-        if stored and zones and stored.zones_stamp != zones.stamp and not state.is_sealed:
-            stored = None
-        stored = stored or profiles.made(state, day, self.points(day), self._stop_ms, zones)
-        return stored.profile.joined(day)
+        if stored and stored.profile.stop_ms == self._stop_ms:
+            return stored.profile.joined(day)
+        if state.is_sealed:
+            return self.steps(day)
+        return profiles.made(state, day, self.points(day), self._stop_ms, None).profile.joined(day)
+
+    def zoned(self, day: Outline, zones: "Zones") -> list[Piece]:
+        """The silences, and pieces between them that have their metres by zone. A sealed day keeps the zones it had."""
+        state = self._state_of(day)
+        stored = self._fresh_profile(day)
+        if stored is None or not (state.is_sealed or stored.zones_stamp == zones.stamp):
+            stored = profiles.made(state, day, self.points(day), self._stop_ms, zones)
+        return stored.profile.zoned(day)
 
     def points(self, day: Outline) -> list[Point]:
         abandonment.check()  # replaying the tracks that were read together takes no query

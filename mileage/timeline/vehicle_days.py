@@ -70,8 +70,8 @@ class VehicleDays(NamedTuple):
         return self._replace(detail=detail)
 
     def by_zone(self, zones: "Zones") -> "VehicleDays":
-        """The same vehicle, for a timeline whose pieces are joined, and have their metres by zone."""
-        return self._replace(detail=partial(StoredDays.joined, zones=zones))
+        """The same vehicle, for a timeline whose pieces run from silence to silence, and have their zones."""
+        return self._replace(detail=partial(StoredDays.zoned, zones=zones))
 
     def expect(self, first: date, last: date) -> None:
         """Make ready for a walk through these dates, which then takes fewer queries."""

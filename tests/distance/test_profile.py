@@ -74,13 +74,14 @@ def without_positions(pieces):
     return [structs.replace(piece, start=None, end=None) for piece in pieces]
 
 
-@pytest.mark.parametrize("seed", range(24))
-def test_a_profile_has_the_metres_and_the_doubt_of_a_replay_at_every_instant(seed):
+@pytest.mark.parametrize("seed", range(16))
+@pytest.mark.parametrize("form", [profile.Profile.joined, profile.Profile.zoned])
+def test_a_profile_has_the_metres_and_the_doubt_of_a_replay_at_every_instant(form, seed):
     random = Random(seed)
     points = dirty_day(random)
     day = outline_of(points, *(random.choice([0, 0, 1, -1, 900, -900]) for _ in range(3)))
     replayed = day_pieces.inside(day, points)
-    joined = stored(points).joined(day)
+    joined = form(stored(points), day)
     assert without_positions(stored(points).steps(day)) == without_positions(replayed)
     assert [(step.end_ms, step.metres) for step in unjoined(joined)] == [(it.end_ms, it.metres) for it in replayed]
     assert total_doubt(joined) == total_doubt(replayed)
@@ -88,7 +89,8 @@ def test_a_profile_has_the_metres_and_the_doubt_of_a_replay_at_every_instant(see
         period = sorted(random.randint(day.first.time_ms, day.last.time_ms) for _ in range(2))
         parts = [piece.clipped(*period) for piece in joined if piece.overlaps(*period)]
         assert sum(part.metres for part in parts) == total_m(joined, *period) == total_m(replayed, *period)
-        assert all(sum(run.metres for run in part.zones) == part.metres for part in parts if not part.silent)
+        if form is profile.Profile.zoned:
+            assert all(sum(run.metres for run in part.zones) == part.metres for part in parts if not part.silent)
 
 
 @pytest.mark.parametrize("seed", range(12))
@@ -116,7 +118,7 @@ def test_a_profile_keeps_only_the_places_where_the_day_and_its_drives_begin_and_
 def test_the_zones_of_a_part_of_a_drive_follow_its_metres_also_once_the_day_is_scaled():
     town = box(119, 30 + 5 / KM_PER_DEGREE, 121, 30 + 8 / KM_PER_DEGREE)
     points = two_drives()
-    joined = stored(points, Zones({"town": town}).runs).joined(outline_of(points, more_m=25_000))
+    joined = stored(points, Zones({"town": town}).runs).zoned(outline_of(points, more_m=25_000))
     (first_drive,) = (piece for piece in joined if piece.overlaps(NOON + MINUTE_MS, NOON + MINUTE_MS + 1))
     assert isinstance(first_drive, JoinedPiece)
     assert first_drive.clipped(NOON + 4 * MINUTE_MS, NOON + 7 * MINUTE_MS).zones == [

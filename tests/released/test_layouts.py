@@ -65,6 +65,7 @@ STORED = {
     "a row of the change queue": packed_by(change_queue.CODEC),
     "a day's passes": packed_by(cells.CODEC),
     "a day's profile": packed_by(profiles.CODEC),
+    "a profile's sections": Stored(list[profile.Section], profiles.CODEC.format.number),
     "a profile's steps": Stored(profile.StepColumns, profiles.CODEC.format.number),
     "a vehicle's sides of handovers": packed_by(handover_sides.CODEC),
     "a job's stops": packed_by(job_table.STOPS),
