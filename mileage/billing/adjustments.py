@@ -10,20 +10,22 @@ from collections import defaultdict
 from collections.abc import Iterable
 from copy import copy
 from datetime import date
+from functools import cached_property, partial
 from itertools import chain
 from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from mileage.billing import issued
+from mileage.billing import issued, released_months
 from mileage.billing.causes import CHANGED_PLAN, as_text
-from mileage.billing.months import Dates
 from mileage.billing.moved import NO_LINE, Causes, Moved
 from mileage.billing.plans import Plans
 from mileage.billing.pricing import set_prices
 from mileage.billing.statement import Line, Writer, add_charges
-from mileage.billing.usage import Driven, Meter, Use, VehicleMonth
+from mileage.billing.usage import Meter, Use, VehicleMonth
 from mileage.days import day_table
+from mileage.distance.pieces import Piece
+from mileage.timeline import zones
 from mileage.timeline.timeline import Timeline
 
 MonthsByVehicle = dict[str, VehicleMonth]
@@ -89,8 +91,8 @@ class ClosedMonth:
     def _suspects(self) -> list[str]:
         """The vehicles that may have moved, less those that a look at one piece of their timeline clears.
 
-        If a month is closed on the first of the next, every vehicle's day goes on changing afterwards. That can move
-        the month only through the piece that crosses its end, and it rarely does.
+        If a month is closed on the first of the next, every vehicle's day goes on changing afterwards. If that moves
+        km into the month or out of it, the month's own days change too. Else it can only move the piece across its end.
         """
         billed = self._read_billed(sorted(self._moved.only_by_later_days(self._month)))
         last_pieces = {vehicle: each.last_piece for vehicle, each in billed.items() if each.last_piece}
@@ -157,23 +159,32 @@ class ClosedMonth:
             vehicle = timeline.key
             measured[vehicle] = self._meter.vehicle_month(timeline)
             if vehicle in before:
-                uses = measured[vehicle].uses
-                dates = sealed_dates.get(vehicle, set()) | self._untouched_earlier_days(timeline, uses)
-                _keep_splits(timeline, uses, before[vehicle].uses, dates)
+                self._keep_as_billed(timeline, measured[vehicle], before[vehicle], sealed_dates.get(vehicle, set()))
         return measured
 
-    def _untouched_earlier_days(self, timeline: Timeline, uses: list[Use]) -> set[date]:
-        """The days that an earlier method measured, if nothing with a say in them has changed since the close."""
-        if self._moved.is_touched_by_log(self._month, timeline.key):
-            return set()
-        calendar = timeline.calendar
-        untouched = set[date]()
-        for day in {day.date for use in uses for day in use.days if day.margin is None}:
-            instants_ms = calendar.midnight_ms(day), calendar.end_ms(day)
-            reaches = [Dates(*source.reach(*instants_ms)) for source in timeline.sources.values()]
-            if not any(self._moved.may_have_changed(timeline.key, reach) for reach in reaches):
-                untouched.add(day)
-        return untouched
+    def _keep_as_billed(self, timeline: Timeline, now: VehicleMonth, billed: VehicleMonth, sealed: set[date]) -> None:
+        """Undo in `now` what differs only since an earlier release billed the month, or an earlier method measured it.
+
+        A line of the log touches all of its days.
+        """
+        is_released = released_months.is_released(billed)
+        is_touched_by_log = self._moved.is_touched_by_log(self._month, timeline.key)
+        has_changed = partial(self._moved.may_have_changed, timeline.key)
+        for use in now.uses:
+            has_earlier_method = any(day.margin is None for day in use.days)
+            if is_released:
+                released_months.put_on_days_of_return(timeline, use, self._by_zone)
+            if (is_released or has_earlier_method) and not is_touched_by_log:
+                released_months.keep_untouched_days(timeline, use, billed, has_changed)
+        if is_released:
+            released_months.keep_sealed_splits(timeline, now.uses, billed.uses, sealed)
+
+    def _by_zone(self, piece: Piece) -> dict[str, int]:
+        return {zone: metres for zone, (metres, _) in self._zones.share([piece]).items()}
+
+    @cached_property
+    def _zones(self) -> "zones.Zones":
+        return zones.read(self._connection)
 
 
 def _as_billed(billed: VehicleMonth, measured: VehicleMonth | None) -> VehicleMonth:
@@ -194,44 +205,13 @@ def _reach_for_causes(vehicle: str, before: MonthsByVehicle, now: MonthsByVehicl
     return now[vehicle].reach
 
 
-def _keep_splits(timeline: Timeline, uses: list[Use], billed: list[Use], dates: set[date]) -> None:
-    """Give each of these days in `uses` the split with which it was billed, if its part of the day is still the same.
-
-    A sealed day has lost the track by which it was shared among customers, sources, zones and trips. A day of an
-    earlier method has its track, but today's method would place its metres a little differently.
-    """
-    calendar = timeline.calendar
-
-    def whole(day: Driven) -> tuple[int, int]:
-        return calendar.midnight_ms(day.date), calendar.end_ms(day.date)
-
-    def part(use: Use, day: Driven) -> tuple[int, int]:
-        return use.period.clipped(*whole(day)).instants_ms
-
-    billed_parts = dict[tuple[int, int], Driven]()
-    for use in billed:
-        for day in use.days:
-            if day.date in dates:
-                billed_parts[part(use, day)] = day
-
-    for use in uses:
-        for day in use.days:
-            billed_day = billed_parts.get(part(use, day))
-            if billed_day is None:
-                continue
-            day.private_m = billed_day.private_m
-            day.zones = billed_day.zones or day.zones
-            day.estimated_m = billed_day.estimated_m
-            metres_need_track = len(timeline.sources) > 1 or part(use, day) != whole(day)
-            if metres_need_track:
-                day.metres = billed_day.metres - billed_day.adjusted_m + day.adjusted_m
-
-
 def _distances(uses: list[Use]) -> list[object]:
     """All that the price of these uses depends on, besides the plans, in a form to compare."""
     found = list[object]()
     for use in uses:
-        days = [(day.date, day.metres, day.private_m, day.zones) for day in use.days]
+        days = [
+            (day.date, day.metres, day.private_m, day.zones or {}) for day in use.days if day.metres or day.adjusted_m
+        ]
         found.append((use.period, days))
     return found
 

@@ -1,6 +1,7 @@
 """Which vehicles' closed months may have moved since the last close, and why. It reads the change feed and the log.
 
-It may name too many, since `adjustments` measures each again. It must never name too few.
+It may name too many, since `adjustments` measures each again. It must never name too few. What an upgrade alone
+has changed is no cause.
 """
 
 from collections import defaultdict
@@ -16,7 +17,7 @@ from mileage.billing.causes import CHANGED_PLAN, LATE_POINTS, of_action
 from mileage.billing.issued import Reach, Seen
 from mileage.billing.months import Dates, Month
 from mileage.billing.plans import Plans
-from mileage.changes import change_schema, log_periods
+from mileage.changes import change_schema, log_periods, revisions
 from mileage.changes.log_periods import Whose
 from mileage.core.calendar import Calendar
 from mileage.core.messages import Message
@@ -63,6 +64,7 @@ class Moved:
         self._only_vehicles = only_vehicles
 
         self._seen = closes[max(closes)]
+        self._is_new_change = revisions.real_since(connection, self._seen.revision)
         self._first_close = Month.read(min(closes))
         self._last_close = Month.read(max(closes))
         first_day = day_table.first_date(connection) or date.max
@@ -126,7 +128,7 @@ class Moved:
     def _changed_days_in(self, month: Month, vehicles: Collection[str]) -> sa.Executable:
         """Select the vehicles' days of the month that anything has changed since the last close."""
         return sa.select(_CHANGE.vehicle_key, _CHANGE.stat_date).where(
-            _CHANGE.revision > self._seen.revision,
+            self._is_new_change,
             _CHANGE.vehicle_key.in_(vehicles),
             _CHANGE.stat_date.between(month.first, month.last),
         )
@@ -154,7 +156,7 @@ class Moved:
         last_day = sa.func.max(_CHANGE.stat_date)
         query = (
             sa.select(_CHANGE.vehicle_key, _CHANGE.source, first_day, last_day)
-            .where(_CHANGE.revision > self._seen.revision)
+            .where(self._is_new_change)
             .group_by(_CHANGE.vehicle_key, _CHANGE.source, month)
         )
         if self._only_vehicles is not None and len(self._only_vehicles) <= KEYS_PER_QUERY:

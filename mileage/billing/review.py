@@ -16,29 +16,28 @@ from collections.abc import Collection, Iterator
 from datetime import date, timedelta
 from enum import StrEnum
 from functools import cached_property
-from itertools import combinations, zip_longest
+from itertools import combinations, pairwise, zip_longest
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from mileage.billing import acceptances, held_terminals
+from mileage.billing import acceptances, held_terminals, silences
 from mileage.billing.acceptances import Accepted
 from mileage.billing.assignments import NOBODY, Assignment
 from mileage.billing.months import DAY_MS
+from mileage.billing.silences import Silence
 from mileage.billing.usage import Driven, Meter, Use
 from mileage.core.messages import Message, counted, joined
 from mileage.corrections import odometers
 from mileage.days import day_table
 from mileage.days.store import Store
 from mileage.distance.figure import grade, reasons
-from mileage.distance.parts import NOTABLE_MM, Flag
+from mileage.distance.parts import Flag
 from mileage.distance.pieces import total_m
 from mileage.timeline.timeline import Timeline
 from mileage.vehicles.terminals.terminal_list import described
 
 COLUMNS = ["km", "kind", "vehicle", "date", "last_date", "customer", "detail", "accepted", "plate"]
-SILENT_MS = 3 * DAY_MS
-"""A silence is a finding if it lasts longer than this, which is longer than a weekend."""
 USUAL_DAYS = 30
 """What a vehicle usually drives is its mean over so many days."""
 DISAGREE_M = 2000
@@ -129,8 +128,8 @@ class Review:
     def look_at(self, timeline: Timeline, uses: list[Use]) -> None:
         """Add the findings of one vehicle. `uses` are its assigned periods of the month, in order."""
         self._found += self._unassigned_km(timeline)
+        self._found += _poor_days_and_silences(timeline, uses)
         for use, next_use in zip_longest(uses, uses[1:]):
-            self._found += _poor_days(use)
             self._found += _disagreeing_sources(timeline, use)
             customer_keeps_it = next_use is not None and _continues(use.period, next_use.period)
             if not customer_keeps_it:
@@ -238,27 +237,87 @@ def _last_overlapping(periods: list[Assignment], from_ms: int, until_ms: int) ->
     return next((period for period in reversed(periods) if period.overlaps(from_ms, until_ms)), None)
 
 
-def _poor_days(use: Use) -> Iterator[Finding]:
-    """One finding for each day that is POOR by its doubt about how far it went, or that carries a long silence.
+def _poor_days_and_silences(timeline: Timeline, uses: list[Use]) -> Iterator[Finding]:
+    """One finding for each silence that needs a person, and one for each day that is poor apart from those."""
+    periods = [use.period for use in uses]
+    found = dict[Silence, FindingKind]()
+    for use in uses:
+        for day in filter(_is_poor, use.days):
+            around = silences.at_midnights(timeline, day.date)
+            doubtful = [silence for silence in around if silence.is_doubtful(timeline)]
+            found |= dict.fromkeys(doubtful, FindingKind.POOR)
+            if _is_poor(silences.without(timeline, day, use.period, doubtful)):
+                yield _poor_day(day, use.period)
+    for edge_ms in _edges_ms(periods):
+        silence = silences.at(timeline, edge_ms)
+        if silence and silence.is_long and silence.is_shared_at(timeline, edge_ms):
+            found[silence] = FindingKind.SILENT
+    for silence, kind in found.items():
+        yield from _of_silence(timeline, silence, kind, periods)
+
+
+def _edges_ms(periods: list[Assignment]) -> set[int]:
+    """The instants at which the month, or a customer's time with the vehicle, begins or ends."""
+    edges_ms = {edge_ms for period in periods for edge_ms in period.instants_ms}
+    return edges_ms - {later.from_ms for earlier, later in pairwise(periods) if _continues(earlier, later)}
+
+
+def _of_silence(
+    timeline: Timeline, silence: Silence, kind: FindingKind, periods: list[Assignment]
+) -> Iterator[Finding]:
+    """A finding for what the periods are billed of a silence, if that is worth a look."""
+    billed = [period.clipped(*silence) for period in periods if period.overlaps(*silence)]
+    parts = [part for period in billed for part in timeline.parts(*period.instants_ms)]
+    if not silences.matter(parts):
+        return
+    date_of = timeline.calendar.date_of
+    dates = {"last_day": date_of(silence.from_ms), "next_day": date_of(silence.until_ms)}
+    if kind is FindingKind.SILENT:
+        detail = Message(
+            "no report from {last_day} until {next_day}; these km are the period's share of that, and are billed",
+            **dates,
+        )
+    else:
+        detail = Message("no report from {last_day} until {next_day}, and it is in doubt how far it went", **dates)
+    yield Finding(
+        metres=sum(part.metres for part in parts),
+        kind=kind,
+        vehicle=timeline.key,
+        first=date_of(billed[0].from_ms),
+        last=date_of(billed[-1].until_ms - 1),
+        customer=billed[-1].customer,
+        detail=detail,
+    )
+
+
+def _is_poor(day: Driven) -> bool:
+    """Whether it is POOR by its doubt about how far it went.
 
     That km may have been driven on a neighbouring day makes a day's range wide, but changes no sum of both.
     """
-    for day in use.days:
-        flags = day.flags & ~Flag.READING_DISAGREES.value  # that is a finding of its own
-        if not day.metres:
-            flags &= ~Flag.TOO_FEW_POINTS.value  # a lone report that adds nothing is no trouble
-        is_disputed = day.flags & Flag.READING_DISAGREES.value
-        margin = None if is_disputed else day.margin  # the reading has widened it, so the other flags decide
-        if flags & Flag.LONG_SILENCE.value or grade(day.metres, margin, flags) == "POOR":
-            yield Finding(
-                metres=day.metres,
-                kind=FindingKind.POOR,
-                vehicle=use.period.vehicle_key,
-                first=day.date,
-                last=day.date,
-                customer=use.period.customer,
-                detail=_why_poor(day, flags),
-            )
+    is_disputed = day.flags & Flag.READING_DISAGREES.value
+    margin = None if is_disputed else day.margin  # the reading has widened it, so the other flags decide
+    return grade(day.metres, margin, _own_flags(day)) == "POOR"
+
+
+def _own_flags(day: Driven) -> int:
+    """A disagreeing reading and a long silence have findings of their own."""
+    flags = day.flags & ~(Flag.READING_DISAGREES | Flag.LONG_SILENCE).value
+    if not day.metres:
+        flags &= ~Flag.TOO_FEW_POINTS.value  # a lone report that adds nothing is no trouble
+    return flags
+
+
+def _poor_day(day: Driven, period: Assignment) -> Finding:
+    return Finding(
+        metres=day.metres,
+        kind=FindingKind.POOR,
+        vehicle=period.vehicle_key,
+        first=day.date,
+        last=day.date,
+        customer=period.customer,
+        detail=_why_poor(day, _own_flags(day)),
+    )
 
 
 def _why_poor(day: Driven, flags: int) -> Message:
@@ -273,7 +332,7 @@ def _why_poor(day: Driven, flags: int) -> Message:
 
 
 def _silence_at_end(timeline: Timeline, period: Assignment, now_ms: int) -> Iterator[Finding]:
-    """A finding if a long silence lasts to the period's end, unless a later report shows that the vehicle stood.
+    """A finding if a long silence lasts to the period's end, and no report has come since.
 
     A period that has not ended is taken to end now.
     """
@@ -281,8 +340,9 @@ def _silence_at_end(timeline: Timeline, period: Assignment, now_ms: int) -> Iter
     until_ms = min(period.until_ms, now_ms)
     around = [source.reports_around(until_ms - 1) for source in timeline.sources.values()]
     last_report_ms = max((earlier for earlier, _ in around if earlier), default=0)
-    next_report_ms = min((later for _, later in around if later), default=0)
-    if until_ms - last_report_ms <= SILENT_MS or until_ms <= period.from_ms:
+    if until_ms - last_report_ms <= silences.LONG_MS or until_ms <= period.from_ms:
+        return
+    if last_report_ms and any(later for _, later in around):
         return
 
     since_ms = max(period.from_ms, last_report_ms)
@@ -290,15 +350,6 @@ def _silence_at_end(timeline: Timeline, period: Assignment, now_ms: int) -> Iter
     if not last_report_ms:
         metres = 0
         detail = Message("no report yet")
-    elif next_report_ms:
-        metres = total_m(timeline.pieces(since_ms, until_ms), since_ms, until_ms)
-        if metres * 1000 <= NOTABLE_MM:
-            return
-        detail = Message(
-            "no report from {last_day} until {next_day}; these km are the period's share of that, and are billed",
-            last_day=last_day,
-            next_day=calendar.date_of(next_report_ms),
-        )
     else:
         silent_days = (until_ms - since_ms) // DAY_MS
         metres = _usual_day_m(timeline, last_day) * silent_days

@@ -64,6 +64,8 @@ class Use(Struct, array_like=True, gc=False):
     amount: Decimal = Decimal(0)
     margin: Margin | None = None
     """The range around its metres, which tells nothing of the time outside the assignment. No price depends on it."""
+    shares_silences: bool = False
+    """Its days share each silence by time. Those that an earlier release billed have it on the day of return."""
 
     @property
     def metres(self) -> int:
@@ -271,4 +273,4 @@ def _use_of(period: Assignment, cut: list[DayFigure]) -> Use:
         Driven(day.date, day.metres, day.all_guesses_m, day.parts[ADJUSTED], day.flags, margin=day.margin)
         for day in cut
     ]
-    return Use(period, days)
+    return Use(period, days, shares_silences=True)

@@ -9,12 +9,13 @@ import sqlalchemy as sa
 from mileage.changes import change_schema
 from mileage.days.day_table import SHOWN, Shown
 from mileage.db import schema
-from mileage.db.database import KEYS_PER_QUERY, batched, execute, insert, select_in
+from mileage.db.database import KEYS_PER_QUERY, batched, execute, insert, select_in, upsert
 
 Key = tuple[str, str, str]
 """A day's date, source and vehicle, as text."""
 
 _KEPT_SINCE = sa.select(schema.meta.c.value).filter_by(name="changes_since_ms")
+_UPGRADE_ROW = "rebooked_revisions"
 _AFTER_THE_KEY = ", ".join(SHOWN[SHOWN.index("vehicle_key") + 1 :])
 _OF_DAYS = f"""
 SELECT revision, at_ms, since_ms, folds, since_revision, vehicle_key, {_AFTER_THE_KEY}
@@ -54,6 +55,21 @@ def head(connection: sa.Connection) -> int:
     of_news = sa.select(sa.func.max(change_schema.news.c.revision)).scalar_subquery()
     newest_of_days, newest_of_news = connection.execute(sa.select(of_days, of_news)).one()
     return int(max(newest_of_days or 0, newest_of_news or 0))
+
+
+def note_upgrade(connection: sa.Connection, after: int) -> None:
+    """Note that the revisions after this one, up to the newest, were made by an upgrade alone."""
+    upsert(connection, schema.meta, ["name"], ["value"], [(_UPGRADE_ROW, f"{after} {head(connection)}")])
+
+
+def real_since(connection: sa.Connection, after: int) -> sa.ColumnElement[bool]:
+    """The condition for the revisions after this one, but for those that an upgrade alone has made."""
+    revision = change_schema.changes.c.revision
+    noted = connection.scalar(sa.select(schema.meta.c.value).filter_by(name=_UPGRADE_ROW))
+    if noted is None:
+        return revision > after
+    before_upgrade, last_of_upgrade = map(int, noted.split())
+    return (revision > after) & ~revision.between(before_upgrade + 1, last_of_upgrade)
 
 
 def newest(connection: sa.Connection, keys: Iterable[Key]) -> dict[Key, Revision]:

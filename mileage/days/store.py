@@ -15,7 +15,7 @@ from mileage.days.rule_sets import RuleSets
 from mileage.days.state import MemoryState, State, open_state
 from mileage.db.database import connect, transaction
 from mileage.db.dialects import dialect_of
-from mileage.db.migrate import prepare
+from mileage.db.migrate import awaits_rebooking, prepare
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,10 +44,15 @@ def open_store(settings: Settings) -> Store:
     engine = connect(settings.database_url())
     try:
         prepare(engine, settings)
+        store = store_on(engine, settings)
+        if awaits_rebooking(engine):
+            from mileage.changes import rebooking  # it builds on this module
+
+            rebooking.finish(store)
     except BaseException:
         engine.dispose()
         raise
-    return store_on(engine, settings)
+    return store
 
 
 def store_on(engine: sa.Engine, settings: Settings) -> Store:

@@ -16,6 +16,9 @@ from mileage.db.database import insert_missing, transaction
 from mileage.db.dialects import dialect_of
 from mileage.db.version import MIGRATIONS, REVISIONS, VERSION_TABLE, known_revision
 
+REBOOKING_ROW = "rebooking"
+"""The row of `mileage_meta` that says that the days are yet to be booked again: see `changes.rebooking`."""
+
 _logger = logging.getLogger(__name__)
 
 
@@ -57,6 +60,11 @@ def migrate(engine: sa.Engine, settings: Settings) -> None:
                 connection, checkfirst=True
             )
         _record_zone(connection, settings)
+
+
+def awaits_rebooking(engine: sa.Engine) -> bool:
+    with engine.connect() as connection:
+        return connection.scalar(sa.select(schema.meta.c.name).filter_by(name=REBOOKING_ROW)) is not None
 
 
 def what_is_missing(connection: sa.Connection, settings: Settings) -> Message | None:

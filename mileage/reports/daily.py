@@ -194,7 +194,7 @@ def lines(
             subject=vehicle,
             source=source,
             figure=figure,
-            days=days,
+            days=int(days),
             vehicles=1,
             plate=known_plates.at(vehicle, end_ms(last_date) - 1),
             rules_id=rules_id,
@@ -242,7 +242,7 @@ def _each_day(table: sa.FromClause) -> sa.Select[*tuple[Any, ...]]:
     return sa.select(
         *key,
         day.stat_date.label("last_date"),
-        sa.literal_column("1").label("days"),
+        _count_of_reported(day.points).label("days"),
         day.rules_id,
         day.get("then_open", sa.null()),
         day.flags,
@@ -259,7 +259,7 @@ def _summed_days(table: sa.FromClause, by: By) -> sa.Select[*tuple[Any, ...]]:
     query = sa.select(
         *key,
         sa.func.max(day.stat_date).label("last_date"),
-        sa.func.count().label("days"),
+        sa.func.sum(_count_of_reported(day.points)).label("days"),
         sa.null().label("rules_id"),
         sa.func.max(day.get("then_open", sa.null())),
         _flags_of_any_day(day.flags),
@@ -267,6 +267,11 @@ def _summed_days(table: sa.FromClause, by: By) -> sa.Select[*tuple[Any, ...]]:
         *SummedRange.selected(table),
     )
     return query.group_by(*key).order_by(*key)
+
+
+def _count_of_reported(points: sa.ColumnElement[int]) -> sa.ColumnElement[int]:
+    """1 for a day with reports, and 0 for a silent one."""
+    return sa.case((points > 0, 1), else_=0)
 
 
 def _flags_of_any_day(flags: sa.ColumnElement[int]) -> sa.ColumnElement[int]:

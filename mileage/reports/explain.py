@@ -1,6 +1,6 @@
 """Working out how one day's figure was made, from its stored points."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from datetime import date
 from typing import Any
@@ -10,7 +10,6 @@ from msgspec import structs
 
 from mileage.accounts.scope import Scope
 from mileage.changes import log_report
-from mileage.core.calendar import Calendar
 from mileage.core.errors import NotFound
 from mileage.core.identity import JT808
 from mileage.core.messages import AND, Message, joined
@@ -20,17 +19,17 @@ from mileage.days import day_table
 from mileage.days.day import Booked, Day, DayKey, Spans
 from mileage.days.store import Store
 from mileage.db.database import snapshot
-from mileage.distance.between_days import Share
-from mileage.distance.doubt import NO_DOUBT, Doubt
-from mileage.distance.figure import REASONS, Figure
+from mileage.distance.dashboard import Amount
+from mileage.distance.doubt import NO_DOUBT
+from mileage.distance.figure import Figure
 from mileage.distance.gps_state import Step
-from mileage.distance.parts import Flag, Parts, rounded
-from mileage.distance.shifts import Shift
-from mileage.distance.stretches import ADJUSTED, GUESSED, METHODS, Stretch, replay
+from mileage.distance.parts import Parts, rounded
+from mileage.distance.stretches import ADJUSTED, METHODS, Stretch, replay
 from mileage.distance.summary import Summary
-from mileage.reports import itinerary, stretch_doubts
+from mileage.reports import itinerary, shared_stretches, stretch_doubts
 from mileage.reports.daily import Selection
 from mileage.reports.explanation import Counts, Explanation
+from mileage.reports.shared_stretches import by_method
 from mileage.timeline import rented
 from mileage.timeline.day_figures import DayFigure, summed
 from mileage.timeline.timeline import Timeline
@@ -115,8 +114,8 @@ def _whole_day(store: Store, connection: sa.Connection, key: DayKey) -> Explanat
     stretches, replayed = replay(points, rules)
     stretches = _own_stretches(day, summary, stretches)
     stretches = stretch_doubts.with_doubtful_edges(stretches, day, summary)
-    stretches = _with_midnight_shares(stretches, day, key.date, store.calendar)
-    stretches = _with_handover_shares(stretches, day)
+    timeline = Timeline.read(store, connection, key.vehicle, [key.source])
+    stretches = shared_stretches.with_shares(stretches, day, key.date, timeline)
     end_ms = store.calendar.end_ms(key.date)
     adjustments = _adjustments(connection, day, figure, end_ms)
     if day.booked and figure.margin:
@@ -146,67 +145,33 @@ def _own_stretches(day: Day, summary: Summary, replayed: list[Stretch]) -> list[
         reason = Message("measured by an earlier method, until a recompute")
     else:
         return replayed
-    return _by_method(summary.parts, day.estimate.first_ms, day.estimate.last_ms, reason, summary.doubt)
-
-
-def _with_midnight_shares(stretches: list[Stretch], day: Day, when: date, calendar: Calendar) -> list[Stretch]:
-    """Add the day's shares of the stretches before its first point and after its last."""
-    if day.opening:
-        start_ms = day.opening.other_ms if day.opening.parts.carried_mm else calendar.midnight_ms(when)
-        stretches = _of_share(day.opening, start_ms, day.estimate.first_ms) + stretches
-    if day.closing:
-        stretches = stretches + _of_share(day.closing, day.estimate.last_ms, calendar.end_ms(when))
-    return stretches
-
-
-def _of_share(share: Share, start_ms: int, end_ms: int) -> list[Stretch]:
-    return _by_method(share.parts, start_ms, end_ms, _reason_for_share(share), share.doubt)
-
-
-def _reason_for_share(share: Share) -> Message:
-    if share.flags & Flag.BILLED_TO_SEALED:
-        return REASONS[Flag.BILLED_TO_SEALED]
-    if share.parts.carried_mm and share.by_odometer:
-        return Message("a silence since an earlier day, by the odometer")
-    if share.parts.carried_mm:
-        return Message("a silence since an earlier day, guessed from positions")
-    if share.parts.odometer_mm < 0 or (share.settles and share.parts.odometer_mm):
-        return Message("the neighbouring day's odometer settles a doubtful reading")
-    if share.parts.total_mm < 0:
-        return Message("the odometer shows that GPS counted too much around midnight")
-    return Message("this day's share of the stretch across midnight")
-
-
-def _with_handover_shares(stretches: list[Stretch], day: Day) -> list[Stretch]:
-    for share in day.handed + day.shifts:
-        reason = _reason_for_handover(share)
-        of_share = _by_method(_parts_of(share.parts), share.start_ms, share.end_ms, reason, share.doubt or NO_DOUBT)
-        is_before_the_track = share.end_ms <= day.estimate.first_ms
-        stretches = of_share + stretches if is_before_the_track else stretches + of_share
-    return stretches
-
-
-def _reason_for_handover(share: Shift) -> Message:
-    if share.is_own:
-        return Message("what its device's whole track gives beyond this part of it")
-    if sum(share.parts) > 0:
-        return Message("its side of the stretch across a binding")
-    return Message("a binding splits this stretch")
+    return by_method(summary.parts, day.estimate.first_ms, day.estimate.last_ms, reason, summary.doubt)
 
 
 def _adjustments(connection: sa.Connection, day: Day, figure: Figure, end_ms: int) -> list[Stretch]:
     """Give a stretch for each amount that is booked to the day, and one for what could not be taken off it."""
     booked = (day.booked or Booked()).amounts
     reasons = log_report.reasons(connection, [amount.entry for amount in booked])
-    stretches = [_adjustment(end_ms, each.metres, reasons[each.entry]) for each in booked if each.metres]
+    stretches = []
+    for each in booked:
+        if each.metres:
+            amount = Amount(each.from_ms, each.until_ms, each.metres)
+            stretches.append(_adjustment(amount, reasons[each.entry], end_ms))
     not_taken_off_m = figure.adjusted_m - sum(amount.metres for amount in booked)
     if not_taken_off_m:
-        stretches.append(_adjustment(end_ms, not_taken_off_m, Message("no more comes off than the day has")))
+        reason = Message("no more comes off than the day has")
+        stretches.append(Stretch(end_ms, end_ms, 1000 * not_taken_off_m, ADJUSTED, reason))
     return stretches
 
 
-def _adjustment(end_ms: int, metres: int, reason: Message) -> Stretch:
-    return Stretch(end_ms, end_ms, 1000 * metres, ADJUSTED, reason)
+def _adjustment(amount: Amount, reason: Message, day_ends_ms: int) -> Stretch:
+    """It lies over the time that shares it, or at its instant. The day's last instant shows as the day's end."""
+    start_ms = amount.from_ms
+    end_ms = amount.until_ms
+    if end_ms == start_ms + 1:
+        end_ms = day_ends_ms if end_ms == day_ends_ms else start_ms
+        start_ms = end_ms
+    return Stretch(start_ms, end_ms, 1000 * amount.metres, ADJUSTED, reason)
 
 
 def _jt808_rows(store: Store, connection: sa.Connection, key: DayKey, day: Day) -> dict[str, dict[str, Any]]:
@@ -243,15 +208,16 @@ def _rented_part(every_source: Timeline, rentals: Spans, when: date, source: str
             steps = replayed.steps
         counts = Counts(1000 * own.driving_s, own.points, steps.count(Step.JUMP))
 
-    parts = _parts_of(measured_m)
+    parts = shared_stretches.parts_of(measured_m)
     shown_m = sum(rounded([stretch.length_mm for stretch in stretches]))
     if shown_m != sum(measured_m) or not _add_up_to(stretches, parts):
         first_start_ms, _ = rentals[0]
         _, last_end_ms = rentals[-1]
         from_ms = max(first_start_ms, timeline.calendar.midnight_ms(when))
-        stretches = _by_method(parts, from_ms, min(last_end_ms, end_ms), RENTED_PART, own.doubt or NO_DOUBT)
-    if adjusted_m:
-        stretches.append(_adjustment(end_ms, adjusted_m, Message("adjusted by the office")))
+        is_silent = parts.carried_mm == parts.total_mm and not own.points
+        reason = shared_stretches.SHARE_OF_SILENCE if is_silent else RENTED_PART
+        stretches = by_method(parts, from_ms, min(last_end_ms, end_ms), reason, own.doubt or NO_DOUBT)
+    stretches += _rented_adjustments(timeline, rentals, when)
     return Explanation(
         store=vehicle.store,
         key=key,
@@ -265,6 +231,15 @@ def _rented_part(every_source: Timeline, rentals: Spans, when: date, source: str
         jt808_rows={},
         corrections=[],
     )
+
+
+def _rented_adjustments(timeline: Timeline, rentals: Spans, when: date) -> Iterator[Stretch]:
+    """A customer does not see the reasons that were typed."""
+    midnight_ms = timeline.calendar.midnight_ms(when)
+    end_ms = timeline.calendar.end_ms(when)
+    for from_ms, until_ms in rentals:
+        for adjusted in timeline.adjusted(max(from_ms, midnight_ms), min(until_ms, end_ms)):
+            yield _adjustment(adjusted.amount, Message("adjusted by the office"), end_ms)
 
 
 def _find_rented_day(
@@ -281,10 +256,6 @@ def _find_rented_day(
     return key, *found[key]
 
 
-def _parts_of(metres_by_method: Iterable[int]) -> Parts:
-    return Parts(*(1000 * metres for metres in metres_by_method))
-
-
 def _add_up_to(stretches: list[Stretch], parts: Parts) -> bool:
     """Whether each method's stretches give its part, to the metre, which is all that a kept figure has."""
     for method, part_mm in zip(METHODS, structs.astuple(parts), strict=True):
@@ -292,17 +263,3 @@ def _add_up_to(stretches: list[Stretch], parts: Parts) -> bool:
         if abs(sum_mm - part_mm) > 1000:
             return False
     return True
-
-
-def _by_method(parts: Parts, start_ms: int, end_ms: int, reason: Message, doubt: Doubt = NO_DOUBT) -> list[Stretch]:
-    """Give one stretch over the whole time for each method that has any distance. They share the doubt by length."""
-    lengths_mm = structs.astuple(parts)
-    whole_mm = sum(map(abs, lengths_mm))
-    if not whole_mm:
-        return stretch_doubts.of_no_length(doubt, start_ms, end_ms, GUESSED, reason)
-    stretches = []
-    for method, length_mm in zip(METHODS, lengths_mm, strict=True):
-        if length_mm:
-            its_doubt = doubt.share(abs(length_mm), whole_mm)
-            stretches.append(Stretch(start_ms, end_ms, length_mm, method, reason, its_doubt))
-    return stretches

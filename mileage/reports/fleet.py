@@ -21,6 +21,7 @@ from mileage.days.day import DayKey
 from mileage.days.store import Store
 from mileage.db.database import select, snapshot
 from mileage.reports import month_sums
+from mileage.reports.lines import has_reports
 from mileage.reports.month_sums import Sums
 from mileage.timeline import rented, vehicle_days
 from mileage.timeline.day_figures import DayFigure, range_km
@@ -33,7 +34,7 @@ NEEDS = ("silent", "odometer_disagrees", "no_vin", "much_guessed", "poor_days", 
 
 # Each row comes as one JSON array: PyMySQL takes far longer over ten values than over one.
 _QUERY = f"""
-SELECT JSON_ARRAY(s.vehicle_key, s.source, s.plate, s.stat_date, s.earlier_m, d.distance_m, d.flags,
+SELECT JSON_ARRAY(s.vehicle_key, s.source, s.plate, s.stat_date, s.earlier_m, d.distance_m, d.flags, d.points,
                   {margin_columns.low_m("d")}, {margin_columns.high_m("d")}, {margin_columns.grade("d")},
                   COALESCE(NULLIF(d.last_ms, 0), s.last_ms), COALESCE(d.lat_e7, s.lat_e7), COALESCE(d.lon_e7, s.lon_e7))
 FROM mileage_standing s
@@ -54,6 +55,7 @@ class _NewestDay(Struct, array_like=True, gc=False):
     """What was driven in its month before it."""
     distance_m: int
     flags: int
+    points: int
     low_m: int | None
     high_m: int | None
     grade: str
@@ -133,7 +135,8 @@ def _read(connection: sa.Connection, calendar: Calendar, now_ms: int, period: tu
         sums_for_attention = sums
         is_missing_from_the_sums = stored_from <= newest.day < stored_until
         if is_missing_from_the_sums or not period:
-            sums_for_attention = sums.plus(Sums.of_day(newest.distance_m, newest.flags, newest.grade))
+            of_newest = Sums.of_day(newest.distance_m, newest.flags, newest.grade, has_reports=newest.points > 0)
+            sums_for_attention = sums.plus(of_newest)
         if is_missing_from_the_sums:
             sums = sums_for_attention
 
@@ -206,7 +209,7 @@ def _without_bound_keys(connection: sa.Connection, rows: list[VehicleStatus], no
             if owner != row.vehicle:
                 row.bound_to = owner
                 row.attention = tuple(need for need in row.attention if need not in ("silent", "no_vin"))
-        if row.days or not row.bound_to:
+        if row.days or row.period_km or not row.bound_to:
             yield row
 
 
@@ -259,7 +262,7 @@ def _put_figures(row: VehicleStatus, figures: list[DayFigure], whole: Fleet) -> 
 
     sums = Sums()
     for day in by_date.values():
-        sums = sums.plus(Sums.of_day(0, day.flags, day.grade))
+        sums = sums.plus(Sums.of_day(0, day.flags, day.grade, has_reports(day)))
     has_days_this_month = row.last_date >= whole.first
     row.days = sums.days if has_days_this_month else 0
     row.poor_days = sums.poor_days if has_days_this_month else 0

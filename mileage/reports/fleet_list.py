@@ -170,7 +170,7 @@ def _totals(whole: Fleet, rows: list[VehicleStatus]) -> list[dict[str, Any]]:
         total = {
             "source": source,
             "vehicles": sum(1 for row in of_source if not row.bound_to),
-            "reported_today": sum(1 for row in of_source if row.last_date >= whole.date),
+            "reported_today": sum(1 for row in of_source if row.last_report.date() >= whole.date),
             "today_km": _total_km(row.today_km for row in of_source),
             "period_km": _total_km(row.period_km for row in of_source),
             "poor_days": sum(row.poor_days for row in of_source),

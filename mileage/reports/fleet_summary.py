@@ -12,6 +12,7 @@ import sqlalchemy as sa
 
 from mileage.changes.change_queue import Batch, Cause
 from mileage.core.calendar import Calendar
+from mileage.days.day_table import VOID
 from mileage.db.database import BY_KEY, BY_VEHICLE, KEYS_PER_QUERY, batched, select_in, upsert
 from mileage.reports import month_sums, report_schema
 from mileage.vehicles import plates
@@ -49,8 +50,10 @@ def follow(connection: sa.Connection, calendar: Calendar, batches: Iterable[Batc
     stale_by_source = defaultdict[str, Months](lambda: defaultdict(set))
     written_live = defaultdict[tuple[str, str], set[str]](set)
     for batch in batches:
+        today = str(calendar.date_of(batch.at_ms))
         for day, source, vehicle, counted_in, *_ in batch.days:
-            if batch.cause != Cause.LIVE:
+            is_withdrawn = counted_in == VOID and day < today  # a silent day has lost its share
+            if batch.cause != Cause.LIVE or is_withdrawn:
                 stale_by_source[source][vehicle].add(_month_of(day))
             elif counted_in is None:
                 written_live[source, day].add(vehicle)

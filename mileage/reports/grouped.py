@@ -19,7 +19,7 @@ from mileage.db.database import batched
 from mileage.events import by_events, event_table
 from mileage.reports import daily
 from mileage.reports.daily import By, Row, Selection
-from mileage.reports.lines import DaysLine, Line, ShareLine, Totals
+from mileage.reports.lines import DaysLine, Line, ShareLine, Totals, has_reports
 from mileage.timeline import day_figures, rented, vehicle_days, zones
 from mileage.timeline.day_figures import DayFigure
 from mileage.timeline.timeline import Timeline
@@ -186,7 +186,7 @@ def _by_time(
                 subject=vehicle,
                 source=source,
                 figure=total,
-                days=len({day.date for day in days}),
+                days=len({day.date for day in days if has_reports(day)}),
                 vehicles=1,
                 plate=scope.plate(known_plates, vehicle, store.calendar.end_ms(total.date) - 1),
                 rules_id=total.rules_id,

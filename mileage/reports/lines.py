@@ -29,6 +29,7 @@ class DaysLine(Struct, gc=False):
     source: str
     figure: DayFigure
     days: int = 0
+    """How many of them have reports."""
     vehicles: int = 0
     plate: str | None = None
     rules_id: str | None = None
@@ -159,6 +160,11 @@ class Totals:
 def _joined_reasons(flags: int) -> Message:
     """A report has many rows, but few sets of flags."""
     return joined(reasons(flags))
+
+
+def has_reports(day: DayFigure) -> bool:
+    """Whether it counts among a line's days. The part of a sealed day has no count of points, but may have driving."""
+    return day.points > 0 or day.driving_s > 0
 
 
 def km_by_source(metres: Mapping[str, int]) -> dict[str, float]:

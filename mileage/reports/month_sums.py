@@ -20,11 +20,13 @@ from mileage.reports import report_schema
 _ODOMETER_DOUBTS = (Flag.ODOMETER_DISAGREES | Flag.ODOMETER_STALLED | Flag.ODOMETER_RESCALED).value
 _COUNTED_FLAGS = _ODOMETER_DOUBTS, Flag.ODOMETER_JUMPED.value, Flag.MUCH_GUESSED.value
 """For each field of `Sums` from `doubted_days` on, the flags of which a day needs one to be counted."""
-_FLAG_COUNTS = ", ".join(f"SUM((flags & {flags}) <> 0)" for flags in _COUNTED_FLAGS)
-_SUMS = f"SUM(distance_m), COUNT(*), SUM({margin_columns.grade()} = 'POOR'), {_FLAG_COUNTS}"
+_CONDITIONS = ["1 = 1", f"{margin_columns.grade()} = 'POOR'", *(f"(flags & {flags}) <> 0" for flags in _COUNTED_FLAGS)]
+_SUMS = ", ".join(["SUM(distance_m)", *(f"SUM(points > 0 AND {condition})" for condition in _CONDITIONS)])
 
 
 class Sums(NamedTuple):
+    """Only days with reports are counted. A silent day adds nothing but its metres."""
+
     distance_m: int = 0
     days: int = 0
     poor_days: int = 0
@@ -34,7 +36,9 @@ class Sums(NamedTuple):
     guessed_days: int = 0
 
     @classmethod
-    def of_day(cls, metres: int, flags: int, grade: str) -> "Sums":
+    def of_day(cls, metres: int, flags: int, grade: str, has_reports: bool) -> "Sums":
+        if not has_reports:
+            return cls(metres)
         poor_days = 1 if grade == "POOR" else 0
         if not flags:
             return cls(metres, 1, poor_days)

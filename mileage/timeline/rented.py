@@ -125,7 +125,8 @@ def reports(timeline: Timeline, source: str, day: date, periods: Spans) -> Repor
 def edge_days(timeline: Timeline, period: tuple[int, int], first: date, last: date) -> set[date]:
     """Of these days, those whose stored rows also rest on reports outside the period.
 
-    They are the days on which it starts and ends, and each source's first, which has the silence that leads to it.
+    They are the days on which it starts and ends, each source's first, which has the silence that leads to it, and
+    those that have a share of a silence across its start or its end.
     """
     start_ms, end_ms = period
     calendar = timeline.calendar
@@ -137,7 +138,23 @@ def edge_days(timeline: Timeline, period: tuple[int, int], first: date, last: da
         has_reported_before = report_before_ms is not None and report_before_ms >= start_ms
         if not has_reported_before and (day := _first_day(timeline, name, start_ms, end_ms)):
             found.add(day)
+        for edge_ms in period:
+            found.update(_days_sharing(timeline, name, edge_ms, period))
     return {day for day in found if first <= day <= last}
+
+
+def _days_sharing(timeline: Timeline, source: str, edge_ms: int, period: tuple[int, int]) -> list[date]:
+    """The days that have metres, inside the period, of a source's silence across one of the period's edges."""
+    if not EARLIEST_MS < edge_ms < LATEST_MS:
+        return []
+    last_report_ms, next_report_ms = timeline.sources[source].reports_around(edge_ms - 1)
+    start_ms, end_ms = period
+    from_ms = max(start_ms, last_report_ms or BEGINNING_MS)
+    until_ms = min(end_ms, next_report_ms or END_MS)
+    if from_ms >= until_ms or (last_report_ms or BEGINNING_MS) >= edge_ms:
+        return []
+    driven = [piece for piece in timeline.sources[source].pieces(from_ms, until_ms) if piece.metres]
+    return [day for day, part in by_date(driven, from_ms, until_ms, timeline.calendar) if part.metres]
 
 
 def figures(timeline: Timeline, periods: Spans, first: date, last: date) -> list[DayFigure]:
@@ -291,7 +308,7 @@ def _judged_alone(timeline: Timeline, cut: DayFigure, period: tuple[int, int]) -
     counted = [each for each in own if cut.sources.get(each.source)] or own[:1]
     cut.points = sum(len(each.points) for each in own)
     cut.rules_id = counted[0].rules_id if counted else ""
-    cut.flags &= ABOUT_GUESSES | Flag.SPREAD.value
+    cut.flags &= ABOUT_GUESSES | (Flag.SPREAD | Flag.UNSEEN_SETTLED).value
     for each in counted:
         estimate, summary = each.folded()
         cut.flags |= figure(summary, None, None).flags & ~ABOUT_GUESSES

@@ -12,8 +12,8 @@ from mileage.api.database import using
 from mileage.billing import documents, month_reports
 from mileage.billing.assignments import Assignment
 from mileage.billing.months import Month
-from mileage.billing.review import _poor_days
-from mileage.billing.usage import Driven, Use
+from mileage.billing.review import _is_poor, _poor_day
+from mileage.billing.usage import Driven
 from mileage.core.wording import Language, Reader
 from mileage.corrections import recompute
 from mileage.days import day_schema, margin_columns, rule_sets
@@ -133,18 +133,14 @@ def test_km_that_may_belong_to_the_next_day_hold_up_no_close_unless_the_silence_
     [
         (Margin(10_000, 10_000), Flag.MUCH_GUESSED.value, []),
         (Margin(0, 10_001), 0, ["it may have been from 100.0 to 110.0 km"]),
-        (
-            Margin(0, 10_001),
-            (Flag.SPARSE | Flag.LEFT_SILENT).value,
-            ["the positions are too far apart to follow the road"],
-        ),
+        (Margin(0, 10_001), Flag.SPARSE.value, ["the positions are too far apart to follow the road"]),
         (Margin(0, 40_000), Flag.READING_DISAGREES.value, []),
         (None, Flag.ODOMETER_DISAGREES.value, ["the odometer disagrees with GPS"]),
         (None, Flag.SPARSE.value, []),
     ],
 )
 def test_a_day_is_poor_by_its_doubt_about_how_far_or_with_no_range_by_its_flags(margin, flags, details):
-    use = Use(Assignment("van", 0, 1), [Driven(date(2026, 6, 2), 100_000, 0, 0, flags, margin=margin)])
-    found = [finding.detail for finding in _poor_days(use)]
+    day = Driven(date(2026, 6, 2), 100_000, 0, 0, flags, margin=margin)
+    found = [_poor_day(day, Assignment("van", 0, 1)).detail] if _is_poor(day) else []
     assert found == details
     assert not any(Reader(Language.CHINESE, is_on_web=True).worded(detail).isascii() for detail in found)

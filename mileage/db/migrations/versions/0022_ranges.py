@@ -1,4 +1,7 @@
-"""Each day's margin, which the days stored so far lack. Day state 7, queue format 3 and method 3 come with it."""
+"""Each day's margin, which the days stored so far lack. Day state 7, queue format 3 and method 3 come with it.
+
+It also leaves the mark by which those days are booked again, so that their silences are shared by time.
+"""
 
 import sqlalchemy as sa
 from alembic import op
@@ -45,6 +48,15 @@ def upgrade() -> None:
     if _is_our_view():
         op.execute(f"DROP VIEW {VIEW}")
     create_view(VIEW, QUERY)
+    _mark_for_rebooking()
+
+
+def _mark_for_rebooking() -> None:
+    connection = op.get_bind()
+    has_days = connection.exec_driver_sql("SELECT 1 FROM mileage_day LIMIT 1").first()
+    is_marked = connection.exec_driver_sql("SELECT 1 FROM mileage_meta WHERE name = 'rebooking'").first()
+    if has_days and not is_marked:
+        op.execute("INSERT INTO mileage_meta (name, value) VALUES ('rebooking', '')")
 
 
 def _is_our_view() -> bool:
