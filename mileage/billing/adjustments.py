@@ -165,17 +165,18 @@ class ClosedMonth:
     def _keep_as_billed(self, timeline: Timeline, now: VehicleMonth, billed: VehicleMonth, sealed: set[date]) -> None:
         """Undo in `now` what differs only since an earlier release billed the month, or an earlier method measured it.
 
-        A line of the log touches all of its days.
+        A period in the log touches all of its days, unless it is a plan's.
         """
         is_released = released_months.is_released(billed)
-        is_touched_by_log = self._moved.is_touched_by_log(self._month, timeline.key)
+        may_keep_days = self._moved.is_only_repriced(self._month, timeline.key)
+        is_repriced = self._moved.is_touched_by_log(self._month, timeline.key)
         has_changed = partial(self._moved.may_have_changed, timeline.key)
         for use in now.uses:
             has_earlier_method = any(day.margin is None for day in use.days)
             if is_released:
                 released_months.put_on_days_of_return(timeline, use, self._by_zone)
-            if (is_released or has_earlier_method) and not is_touched_by_log:
-                released_months.keep_untouched_days(timeline, use, billed, has_changed)
+            if (is_released or has_earlier_method) and may_keep_days:
+                released_months.keep_untouched_days(timeline, use, billed, has_changed, is_repriced)
         if is_released:
             released_months.keep_sealed_splits(timeline, now.uses, billed.uses, sealed)
 

@@ -94,6 +94,10 @@ class Moved:
         """Whether a period in the log bears on the vehicle's month. A suspect from the change feed has no cause yet."""
         return bool(self._suspects[month].get(vehicle))
 
+    def is_only_repriced(self, month: Month, vehicle: str) -> bool:
+        """Whether every period in the log that bears on the vehicle's month is that of a plan. There may be none."""
+        return all(cause == CHANGED_PLAN for cause in self._suspects[month].get(vehicle, {}).values())
+
     def may_have_changed(self, vehicle: str, dates: Dates) -> bool:
         """False only if none of the vehicle's days on these dates has changed since the last close."""
         return any(run.dates.overlaps(dates) for run in self._changed.get(vehicle, ()))

@@ -51,10 +51,11 @@ def put_on_days_of_return(timeline: Timeline, use: Use, by_zone: ByZone) -> None
     use.shares_silences = False
 
 
-def keep_untouched_days(timeline: Timeline, use: Use, billed: VehicleMonth, has_changed: HasChanged) -> None:
+def keep_untouched_days(timeline: Timeline, use: Use, billed: VehicleMonth, has_changed: HasChanged, is_repriced: bool) -> None:
     """Give each day of the use what was billed for it, unless something with a say in that has changed.
 
-    What was measured and what is adjusted are kept apart, since different days have a say in them.
+    What was measured and what is adjusted are kept apart, since different days have a say in them. If the plan
+    has changed, it may ask for other zones and private trips, so those are today's.
     """
     billed_use = next((each for each in billed.uses if each.period == use.period), None)
     if billed_use is None:
@@ -69,6 +70,9 @@ def keep_untouched_days(timeline: Timeline, use: Use, billed: VehicleMonth, has_
         days[when] = copy(measured)
         days[when].metres += adjusted.adjusted_m - measured.adjusted_m
         days[when].adjusted_m = adjusted.adjusted_m
+        if is_repriced:
+            days[when].private_m = now.private_m
+            days[when].zones = now.zones
     use.days = _in_order(days)
 
 

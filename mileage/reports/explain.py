@@ -70,10 +70,13 @@ def _with_slack(explanation: Explanation, start_ms: int, end_ms: int) -> Explana
 
 
 def _find_day(connection: sa.Connection, vehicle: str, when: date, source: str | None) -> DayKey:
-    """A day that the report shows goes before one that it does not."""
+    """A day that the report shows goes before one that it does not, and one with points before a silent one."""
     keys = _of_source(day_table.keys_of(connection, vehicle, when, when), source)
     reported_sources = day_table.sources_of(connection, vehicle, when, when)
     reported_keys = [key for key in keys if key.source in reported_sources]
+    if len(reported_keys) > 1:
+        days = day_table.read(connection, reported_keys)
+        reported_keys = [key for key in reported_keys if days[key].estimate.points] or reported_keys
     return _the_only_one(reported_keys or keys, vehicle, when, source)
 
 

@@ -76,7 +76,7 @@ def _points(connection: sa.Connection, scope: Scope, key: DayKey) -> list[Point]
 def _days(connection: sa.Connection, calendar: Calendar, scope: Scope, selection: Selection) -> list[DayKey]:
     """Give the selection's days in order, or refuse it if they are of several vehicles or sources."""
     day = day_schema.days.c
-    query = sa.select(day.stat_date, day.source, day.vehicle_key).where(*selection.where())
+    query = sa.select(day.stat_date, day.source, day.vehicle_key).where(*selection.where(), day.points > 0)
     keys = sorted(DayKey(*row) for row in connection.execute(query))
     if scope.customer:
         keys = [key for key in keys if _has_rented_points(connection, calendar, scope, key)]

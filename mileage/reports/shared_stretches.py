@@ -130,9 +130,7 @@ def _of_silence(shift: Shift, measured: Share | None, when: date, timeline: Time
 
     reason = _reason_for_silence(shift, calendar)
     if _standstills(timeline, start_ms, end_ms):
-        reason = (
-            Message("{share}, less a period that is excluded", share=reason) if parts.total_mm > 0 else _NOTHING_DRIVEN
-        )
+        reason = Message("{share}, less a period that is excluded", share=reason)
     return by_method(parts, start_ms, end_ms, reason, doubt)
 
 
@@ -140,10 +138,7 @@ def _reason_for_silence(shift: Shift, calendar: Calendar) -> Message:
     """It names the reports at the silence's ends, if the vehicle has both."""
     if shift.start_ms == BEGINNING_MS or shift.end_ms == END_MS:
         return Message("its side of the stretch across a binding")
-    times = {
-        "start": calendar.brief(_to_the_minute(shift.start_ms)),
-        "end": calendar.brief(_to_the_minute(shift.end_ms)),
-    }
+    times = {"start": _minute(shift.start_ms, calendar), "end": _minute(shift.end_ms, calendar)}
     if shift.at_start == shift.at_end == NO_SLACK:
         return Message("this day's part of the way between the reports of {start} and {end}", **times)
     if shift.guessed_m:
@@ -153,8 +148,8 @@ def _reason_for_silence(shift: Shift, calendar: Calendar) -> Message:
     )
 
 
-def _to_the_minute(time_ms: int) -> int:
-    return time_ms - time_ms % 60_000
+def _minute(time_ms: int, calendar: Calendar) -> str:
+    return f"{calendar.wall_time(time_ms):%Y-%m-%d %H:%M}"
 
 
 def _standstills(timeline: Timeline, from_ms: int, until_ms: int) -> list[standstills.Period]:

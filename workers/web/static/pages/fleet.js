@@ -161,8 +161,8 @@ const vehicleCell = (each, period) => [
   each.bound_to && small(t("now bound to {vehicle}", { vehicle: each.bound_to })),
 ];
 
-const lastReportCell = ({ vehicle, source, last_date, last_report }) =>
-  link("day", { vehicle, source, date: last_date }, minute(last_report));
+const lastReportCell = ({ vehicle, source, last_report }) =>
+  link("day", { vehicle, source, date: last_report.slice(0, 10) }, minute(last_report));
 
 function attentionCell({ attention, poor_days }) {
   const poorDays = () => badge("POOR", t("poor days: {count}", { count: poor_days }));
