@@ -77,7 +77,7 @@ class Fleet:
             if not sa.inspect(connection).has_table(table):
                 return None
             stored = connection.scalar(sa.text(f"SELECT SUM(LENGTH(data)) FROM {table}"))
-        return round(stored / len(self.vehicles) / DAYS)
+        return round(int(stored) / len(self.vehicles) / DAYS)
 
 
 @contextmanager

@@ -10,7 +10,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from copy import copy
 from datetime import date
-from functools import cached_property, partial
+from functools import partial
 from itertools import chain
 from typing import NamedTuple
 
@@ -24,8 +24,6 @@ from mileage.billing.pricing import set_prices
 from mileage.billing.statement import Line, Writer, add_charges
 from mileage.billing.usage import Meter, Use, VehicleMonth
 from mileage.days import day_table
-from mileage.distance.pieces import Piece
-from mileage.timeline import zones
 from mileage.timeline.timeline import Timeline
 
 MonthsByVehicle = dict[str, VehicleMonth]
@@ -174,18 +172,11 @@ class ClosedMonth:
         for use in now.uses:
             has_earlier_method = any(day.margin is None for day in use.days)
             if is_released:
-                released_months.put_on_days_of_return(timeline, use, self._by_zone)
+                released_months.put_on_days_of_return(timeline, use, self._meter.metres_by_zone)
             if (is_released or has_earlier_method) and may_keep_days:
                 released_months.keep_untouched_days(timeline, use, billed, has_changed, is_repriced)
         if is_released:
             released_months.keep_sealed_splits(timeline, now.uses, billed.uses, sealed)
-
-    def _by_zone(self, piece: Piece) -> dict[str, int]:
-        return {zone: metres for zone, (metres, _) in self._zones.share([piece]).items()}
-
-    @cached_property
-    def _zones(self) -> "zones.Zones":
-        return zones.read(self._connection)
 
 
 def _as_billed(billed: VehicleMonth, measured: VehicleMonth | None) -> VehicleMonth:

@@ -51,7 +51,9 @@ def put_on_days_of_return(timeline: Timeline, use: Use, by_zone: ByZone) -> None
     use.shares_silences = False
 
 
-def keep_untouched_days(timeline: Timeline, use: Use, billed: VehicleMonth, has_changed: HasChanged, is_repriced: bool) -> None:
+def keep_untouched_days(
+    timeline: Timeline, use: Use, billed: VehicleMonth, has_changed: HasChanged, is_repriced: bool
+) -> None:
     """Give each day of the use what was billed for it, unless something with a say in that has changed.
 
     What was measured and what is adjusted are kept apart, since different days have a say in them. If the plan

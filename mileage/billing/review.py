@@ -271,14 +271,20 @@ def _of_silence(
     if not silences.matter(parts):
         return
     date_of = timeline.calendar.date_of
-    dates = {"last_day": date_of(silence.from_ms), "next_day": date_of(silence.until_ms)}
+    last_day = date_of(silence.from_ms)
+    next_day = date_of(silence.until_ms)
     if kind is FindingKind.SILENT:
         detail = Message(
             "no report from {last_day} until {next_day}; these km are the period's share of that, and are billed",
-            **dates,
+            last_day=last_day,
+            next_day=next_day,
         )
     else:
-        detail = Message("no report from {last_day} until {next_day}, and it is in doubt how far it went", **dates)
+        detail = Message(
+            "no report from {last_day} until {next_day}, and it is in doubt how far it went",
+            last_day=last_day,
+            next_day=next_day,
+        )
     yield Finding(
         metres=sum(part.metres for part in parts),
         kind=kind,

@@ -186,6 +186,12 @@ class Meter:
             return None
         return structs.replace(piece, doubt=None)
 
+    def metres_by_zone(self, piece: Piece) -> dict[str, int]:
+        metres = Counter[str]()
+        for run in zones.runs_of(self._zones, [piece])[0]:
+            metres[run.zone] += run.metres
+        return metres
+
     def _reach(self, timeline: Timeline) -> Reach:
         """It goes out to the nearest dashboard reading on each side, since readings pin and settle the time between."""
         reading_dates = [self._store.calendar.date_of(reading.from_ms) for reading in timeline.vehicle.readings]

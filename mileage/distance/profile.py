@@ -83,8 +83,11 @@ class Profile(Struct, array_like=True, gc=False):
             if section.piece.silent:
                 piece = structs.replace(section.piece)
             else:
-                fields = structs.astuple(section.piece)
-                piece = JoinedPiece(*fields, section.zones, section.idle_ms, section.best_average_kmh, steps_of_day)
+                piece = JoinedPiece(*structs.astuple(section.piece))
+                piece.zones = section.zones
+                piece.idle_ms = section.idle_ms
+                piece.best_average_kmh = section.best_average_kmh
+                piece.steps_of_day = steps_of_day
             piece.day = day.date
             piece.source = day.source
             pieces.append(piece)
@@ -171,7 +174,11 @@ def _section(group: list[Piece], is_drive: bool) -> Section:
 def _zoned_sections(steps: Sequence[Piece], zoning: Zoning) -> list[Section]:
     groups: list[list[Piece]] = []
     for is_silent, alike in groupby(steps, lambda step: step.silent):
-        groups += [[silence] for silence in alike] if is_silent else [list(alike)]
+        run = list(alike)
+        if is_silent:
+            groups += [[silence] for silence in run]
+        else:
+            groups.append(run)
     seen = [[] if group[0].silent else group for group in groups]
     last_place = structs.replace(steps[-1], metres=1, start=steps[-1].end)
     *of_groups, (at_last_place,) = zoning([*seen, [last_place]])

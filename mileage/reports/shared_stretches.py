@@ -138,13 +138,18 @@ def _reason_for_silence(shift: Shift, calendar: Calendar) -> Message:
     """It names the reports at the silence's ends, if the vehicle has both."""
     if shift.start_ms == BEGINNING_MS or shift.end_ms == END_MS:
         return Message("its side of the stretch across a binding")
-    times = {"start": _minute(shift.start_ms, calendar), "end": _minute(shift.end_ms, calendar)}
+    start = _minute(shift.start_ms, calendar)
+    end = _minute(shift.end_ms, calendar)
     if shift.at_start == shift.at_end == NO_SLACK:
-        return Message("this day's part of the way between the reports of {start} and {end}", **times)
+        return Message("this day's part of the way between the reports of {start} and {end}", start=start, end=end)
     if shift.guessed_m:
-        return Message("this day's share, by time, of the silence from {start} until {end}, which is guessed", **times)
+        return Message(
+            "this day's share, by time, of the silence from {start} until {end}, which is guessed", start=start, end=end
+        )
     return Message(
-        "this day's share, by time, of what the odometer rose in the silence from {start} until {end}", **times
+        "this day's share, by time, of what the odometer rose in the silence from {start} until {end}",
+        start=start,
+        end=end,
     )
 
 

@@ -80,8 +80,10 @@ def sum_afresh(store: Store, day: date) -> int:
             return 0
         for cell_and_hour, tally in cells.sums_of(connection, day).items():
             changes[cell_and_hour] = Tally(-tally.passes, -tally.speed_sum, -tally.square_sum)
-        with_passes = connection.execute(sa.select(*map_schema.passes.primary_key).filter_by(stat_date=day))
-        for some in batched([DayKey(*row) for row in with_passes], KEYS_PER_QUERY):
+        passes = map_schema.passes.c
+        with_passes = connection.execute(sa.select(passes.source, passes.vehicle_key).filter_by(stat_date=day))
+        keys = [DayKey(day, source, vehicle) for source, vehicle in with_passes]
+        for some in batched(keys, KEYS_PER_QUERY):
             for each in chain.from_iterable(cells.read_passes(connection, list(some)).values()):
                 changes[each.cell, store.calendar.hour_of(each.time_ms)].add(each.speed, 1)
 

@@ -131,7 +131,8 @@ def rebuild(store: Store, keys: list[DayKey], now_s: int) -> dict[DayKey, tuple[
         profile_table.delete(tx.connection, days.keys() - packed.keys())
         profile_table.write(tx.connection, packed, maker.made_under)
         for key, data in stored.items():
-            before, after = profiles.unpacked(data), profiles.unpacked(packed.get(key))
+            before = profiles.unpacked(data)
+            after = profiles.unpacked(packed.get(key))
             if before is None or (key in up_to_date and before != after):
                 differing[key] = before, after
 

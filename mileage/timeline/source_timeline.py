@@ -108,7 +108,8 @@ class SourceTimeline:
             return self._places.get(reading.entry, at_its_time)
         when = self._calendar.date_of(reading.from_ms)
         for day in self.days.between(when, when).values():
-            for place in day.booked.places if day.booked else ():
+            places = day.booked.places if day.booked else ()
+            for place in places:
                 if place.entry == reading.entry:
                     return place
         return at_its_time

@@ -143,8 +143,8 @@ def drive(start, from_km, km):
 def test_a_history_that_was_worked_out_by_hand(store, office):
     """
     29 June   60 km until 12:00, when it falls silent. The silence has 480 km in 48 hours, which is 10 km an hour.
-    30 June   At 12:00 Acme hands it to Bolt. The dashboard shows 160 km since 10:00 on the 29th, so 100 km of the silence
-              lie before that, and 380 after.
+    30 June   At 12:00 Acme hands it to Bolt. The dashboard shows 160 km since 10:00 on the 29th, so 100 km of the
+              silence lie before that, and 380 after.
     1 July    It reports from 12:00, and moves 50 km, of which the 20 km from 12:11 to 12:31 were a tow.
     2 July    Its tracker wakes 2 km into a drive of 12 km, and is dead from 12:00.
     4 July    At 12:00 the dashboard has risen by 380 + 30 + 12 km, and by 240 that nobody saw, which is 5 km an hour.
