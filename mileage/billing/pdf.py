@@ -245,7 +245,7 @@ class _Pages:
         lines = self._statement.lines
         yield self._heading(Message("Days"))
         if any(_is_estimated(day) for line in lines for day in line.days):
-            note = Message("* Partly estimated. A silence of several days is listed on its last day in the period.")
+            note = Message("* Partly estimated, or a share of a time with no reports.")
             yield self._text(note, size=SMALL_PRINT, colour=FAINT)
         for index, line in enumerate(lines):
             if line.days:

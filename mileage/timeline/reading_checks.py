@@ -100,12 +100,17 @@ def _adjustments(vehicle: VehicleDays, source: SourceTimeline) -> list[Adjusted]
 
 
 def _instant_for_day(adjustment: Correction, vehicle: VehicleDays, source: SourceTimeline) -> int:
-    """One that has only a date lies at the day's end, or just before a reading that follows half of its driving."""
+    """One that has only a date lies at the day's end, or just before a reading that follows half of its driving.
+
+    That is the driving that was measured as part of the day, so a later day's return does not move it.
+    """
     midnight_ms, end_ms = adjustment.from_ms, adjustment.until_ms
+    day = vehicle.store.calendar.date_of(midnight_ms)
     for reading in vehicle.readings:
         if midnight_ms < reading.from_ms == reading.until_ms < end_ms:
-            pieces = list(source.pieces(midnight_ms, end_ms))
-            if 2 * total_m(pieces, midnight_ms, reading.from_ms) >= total_m(pieces, midnight_ms, end_ms):
+            pieces = [piece for piece in source.pieces(midnight_ms, end_ms) if piece.day == day]
+            before_m = sum(piece.metres_by(reading.from_ms) for piece in pieces)
+            if 2 * before_m >= sum(piece.metres for piece in pieces):
                 return reading.from_ms - 1
     return end_ms - 1
 

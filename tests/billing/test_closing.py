@@ -91,7 +91,7 @@ def test_sealing_the_days_moves_no_km_between_customers(opened, database_url):
     office.billing.close("2026-06", force=True)
     tend(store, days_later=60)
     assert office.explain("van", "2026-06-02")["sealed"]
-    office.adjust("van", "2026-06-02", 3, reason="yard")
+    office.adjust("van", "2026-06-02", 3, reason="yard", at="21:00")
     assert [line[1] for name in ("Acme", "Bolt") for line in adjustments(office.billing, "2026-07", name)] == [3]
 
 

@@ -118,14 +118,18 @@ def test_a_later_method_that_places_metres_otherwise_adjusts_no_day_that_was_lef
     assert lines(using(upgraded).billing.statement("2026-07", "Bolt"), "km") == [(5,)]
 
 
-def test_km_that_may_belong_to_the_next_day_hold_up_no_close_unless_the_silence_is_long(store, office):
+def test_km_that_may_belong_to_another_day_hold_up_no_close_unless_a_long_silence_has_a_handover(store, office):
+    """Each silence has 100 km. That of `shared` lasts 92 hours, of which Acme has 46."""
     put(store, counts("29T13:50", 0, 10) + counts("30T10:00", 110, 120), "night")
-    put(store, counts("26T13:50", 0, 10) + counts("30T10:00", 110, 120), "days")
-    for vehicle in ("night", "days"):
+    for vehicle in ("kept", "shared"):
+        put(store, counts("26T13:50", 0, 10) + counts("30T10:00", 110, 120), vehicle)
+    for vehicle in ("night", "kept"):
         office.billing.assign(vehicle, "Acme", "2026-06-01")
+    office.billing.assign("shared", "Acme", "2026-06-01", "2026-06-28T12:00")
+    office.billing.assign("shared", "Bolt", "2026-06-28T12:00")
     assert {row["quality"] for row in office.report("2026-06-01", "2026-06-30")} == {"POOR"}
-    found = office.billing.review("2026-06")
-    assert [(row["kind"], row["vehicle"], row["date"]) for row in found] == [("poor", "days", "2026-06-30")]
+    found = [(row["kind"], row["vehicle"], row["date"], row["km"]) for row in office.billing.review("2026-06")]
+    assert found == [("silent", "shared", "2026-06-26", 100)]
 
 
 @pytest.mark.parametrize(

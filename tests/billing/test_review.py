@@ -63,7 +63,7 @@ def test_each_kind_is_listed_by_its_km_and_holds_the_close_until_it_is_accepted(
 def test_a_silence_is_weighed_by_the_days_over_which_its_km_were_driven_and_leaves_no_odometer(office, store):
     drives(store, "van", ("2026-05-02T00:00", 0, 10), ("2026-06-10T00:10", 1570, 1610))  # 40 km a day between them
     office.billing.assign("van", "Acme", "2026-06-01")
-    (silent,) = (row for row in office.billing.review("2026-06") if row["kind"] == "silent")
-    assert silent["km"] == pytest.approx(40 * 20, abs=1)
+    silent_km = {row["date"]: row["km"] for row in office.billing.review("2026-06") if row["kind"] == "silent"}
+    assert silent_km == pytest.approx({"2026-06-01": 40 * 9, "2026-06-10": 40 * 20}, abs=1)
     ends = [office.billing.statement(month, "Acme")["lines"][0]["odometer_end_km"] for month in ("2026-06", "2026-07")]
     assert ends == [2610, None]

@@ -13,7 +13,7 @@ from mileage.changes import change_queue, change_schema, sequencer
 from mileage.core import clock
 from mileage.core.errors import MileageError
 from mileage.core.point import Arrival
-from mileage.days.day import Booked, DayKey
+from mileage.days.day import Booked, BookedAmount, DayKey
 from mileage.days.record import record
 from mileage.days.transaction import day_transaction
 from mileage.reports.fleet import fleet
@@ -93,7 +93,7 @@ def test_a_change_that_commits_after_a_later_one_is_not_skipped(services, opened
     put(slow, drive(5), "van")
     with day_transaction(slow, ["van"]) as tx:
         tx.load([key := DayKey(slow.calendar.date_of(NOON), "jt808", "van")])
-        tx.edit(key).booked = Booked(((1, 1000),))
+        tx.edit(key).booked = Booked((BookedAmount(1, 1000, NOON, NOON + 1),))
         tx.write()  # its row in the queue has the lower id
         put(other, drive(3), "bus")
         assert sorted(copy.follow(using(other).changes).values()) == [3, 5]

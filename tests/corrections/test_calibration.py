@@ -110,7 +110,9 @@ def test_another_process_gives_it_to_the_points_of_a_day_that_it_has_cached(offi
 def test_a_silence_between_days_takes_the_factor_at_its_end(office, store):
     load(office, readings(2, 1000.1) + readings(4, 1150.1))
     calibrate(office, 1.1, "2026-06-03")
-    assert km(store) == {2: 100, 4: 55 + 110}
+    minutes = {2: 620, 3: 1440, 4: 720}  # of the silence, whose 50 km become 55
+    driven_km = {2: 100, 3: 0, 4: 110}
+    assert km(store) == pytest.approx({day: driven_km[day] + 55 * minutes[day] / 2780 for day in minutes}, abs=0.01)
 
 
 @pytest.mark.parametrize(("factor", "per_km"), [(1.609344, 1 / 1.609344), (0.1, 10), (0.001, 1000), (1.1, 1 / 1.1)])

@@ -361,7 +361,7 @@ def test_live_points_of_a_vehicle_with_no_corrections_ask_for_them_once(office, 
     track = drive(20, every_s=60)
     put(store, [point(-86_400, -30)], "van")
     statements = []
-    sa.event.listen(store.engine, "before_cursor_execute", lambda _, __, sql, *rest: statements.append(sql))
+    sa.event.listen(store.engine, "before_cursor_execute", lambda _, __, sql, *rest: statements.append(str(sql)))
     for part in (track[:10], track[10:]):
         statements.clear()
         put(store, part, "van")

@@ -233,7 +233,6 @@ def test_a_correction_that_needs_a_deleted_track_is_refused_by_name_and_adjust_w
         lambda: office.undo_import(number),
         lambda: load(office, drive(5), replace=number),
         lambda: office.exclude("van", "2026-06-01", "2026-06-09", reason="x", bad_points=True),
-        lambda: office.add_reading("van", 100, "2026-06-02T12:05"),
     ):
         with pytest.raises(MileageError, match="van is sealed on 2026-06-02"):
             attempt()

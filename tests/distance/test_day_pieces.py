@@ -17,7 +17,7 @@ def pieces_of(points):
 
 
 def without_doubts(pieces):
-    return [structs.replace(piece, doubt=None, untimed_m=None) for piece in pieces]
+    return [structs.replace(piece, doubt=None) for piece in pieces]
 
 
 def test_each_step_between_reports_is_a_piece():
@@ -106,12 +106,11 @@ def test_a_report_at_midnight_leaves_its_day_a_millisecond_before_it():
 
 
 @pytest.mark.parametrize(("odometer", "guessed_m"), [(True, 0), (False, 20_000)])
-def test_a_silence_across_midnight_is_booked_to_the_later_day(odometer, guessed_m):
+def test_a_silence_across_midnight_is_measured_as_part_of_the_later_day(odometer, guessed_m):
     pieces = between(*outlines(drive(708, 709, 710, 730, 731, 732, odometer=odometer)))
     ends = {"start": place(710), "end": place(730)}
     expected = silence(710, 730, 20_000, source="gps", by_odometer=odometer, guessed_m=guessed_m, **ends)
     assert without_doubts(pieces) == [expected]
-    assert pieces[0].untimed_m == 20_000
 
 
 def test_a_day_keeps_its_share_of_the_way_to_a_neighbour_that_is_gone():
@@ -166,7 +165,7 @@ def test_the_pieces_of_a_day_add_up_to_its_doubt(points):
     for day in days:
         margin = figure(day.summary, day.first.share, day.last.share).margin
         doubt = total_doubt(piece for piece in pieces if piece.day == day.date)
-        assert Margin.of(doubt, day.distance_m) == margin._replace(earlier_m=0, later_m=0) != Margin()
+        assert Margin.of(doubt, day.distance_m) == margin != Margin()
 
 
 def test_the_doubt_of_a_gap_lies_in_the_gap():

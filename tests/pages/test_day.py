@@ -30,10 +30,12 @@ def test_a_day_shows_its_drives_stops_and_gaps_with_the_odometer(page, site, sto
         "12:40–12:45 drive odometer 5.000 1,010.0 → 1,015.0",
         "12:45–18:00 gap odometer 136.000 1,015.0 → 1,151.0",
         "18:00–18:05 drive odometer 5.000 1,151.0 → 1,156.0",
+        "18:05–18:39 gap carried 34.000 1,156.0 → 1,190.0",  # it died at 60 km/h, and woke 10 km into a drive
+        "stop 0.000",
     )
-    expect(page.locator("main")).to_contain_text("136.000 of these km were driven while nothing was reported.")
+    expect(page.locator("main")).to_contain_text("170.000 of these km were driven while nothing was reported.")
     told = json.loads(mileage("explain", "van", "2026-06-02", "--format", "geojson").stdout)
-    assert [each["properties"]["km"] for each in told["itinerary"]] == [10, 0, 5, 136, 5]
+    assert [each["properties"]["km"] for each in told["itinerary"]] == [10, 0, 5, 136, 5, 34, 0]
     assert len(told["features"][0]["geometry"]["coordinates"]) == 2  # no solid line crosses the gap
     press(spells, "12:45–18:00")
     expect(page.locator(".map")).to_have_attribute("data-highlighted", "12:45–18:00")
@@ -42,7 +44,7 @@ def test_a_day_shows_its_drives_stops_and_gaps_with_the_odometer(page, site, sto
     expect(page.locator("main")).to_contain_text("'van' has no days from 2026-06-03")
     press(page, "Next day", "link")
     expect(page).to_have_title("van · 2026-06-04 · jt808 · mileage")
-    expect_rows(spells, "06-02 18:05 – 06-04 12:00 gap carried 44.000 1,156.0 → 1,200.0", "12:00–12:04 drive")
+    expect_rows(spells, "stop 0.000", "11:50–12:00 gap carried 10.000 1,190.0 → 1,200.0", "12:00–12:04 drive")
 
 
 def test_no_sentence_contradicts_the_data(page, site, store):
@@ -169,7 +171,8 @@ def test_a_day_and_its_vehicle_show_the_range_and_what_makes_it_wide(page, site,
         put(store, [point(60 * km, None, odometer=from_km + km, start=start) for km in range(101)], "van")
     visit(page, f"{site}#/day?vehicle=van&date=2026-06-02")
     expect(page.locator(".figures")).to_contain_text("99.900 – 140.100")
-    expect_rows(section(page, "How the figure was made"), "100.000 −0.100 +0.100", "0.000 −0.000 +40.000 carried")
+    made = section(page, "How the figure was made")
+    expect_rows(made, "100.000 −0.100 +0.100", "18.507 carried", "0.000 −18.507 +21.493 carried")
     visit(page, f"{site}#/vehicle?vehicle=van&from=2026-06-01&to=2026-06-30")
     expect(page.locator(".figures")).to_contain_text("239.859 – 240.141")
     expect(page.locator("table").first).to_contain_text("99.900 – 140.100")

@@ -49,11 +49,14 @@ def test_recomputing_each_day_in_turn_leaves_the_others_as_they_were(restored):
 
 
 @RELEASES
-def test_a_new_day_measures_from_a_stored_days_last_reading_and_leaves_it_alone(restored):
-    before = [row for row in days(restored) if row["vehicle"] == "van"]
-    put(restored, [point(0, 50, 0, 1057, start=at("2026-06-05T12:00"))], "van")
-    *stored, new = [row for row in days(restored) if row["vehicle"] == "van"]
-    assert (stored, new["distance_km"], new["high_km"]) == (before, 40, 40)
+def test_a_new_day_measures_from_a_stored_days_last_reading_and_only_adds_its_share_to_that_day(restored):
+    """The odometer stood at 1,017 km at 00:09 on 2 June. The 400 km since are shared among 5,031 minutes."""
+    put(restored, [point(0, 410, 0, 1417, start=at("2026-06-05T12:00"))], "van")
+    van = [row for row in days(restored) if row["vehicle"] == "van"]
+    assert [row["odometer_km"] for row in van] == [8, 9, 0, 0, 0]
+    shares_km = [400 * minutes / 5031 for minutes in (0, 1431, 1440, 1440, 720)]
+    assert [row["carried_km"] for row in van] == pytest.approx(shares_km, abs=0.002)
+    assert [row["high_km"] for row in van] == [None, None, 400, 400, 400]
 
 
 @RELEASES

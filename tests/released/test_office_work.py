@@ -34,6 +34,12 @@ def as_far_as(now, then):
     return now
 
 
+def as_logbook(rows):
+    """The release gave out these ids after its database was kept. It also listed each adjustment at its day's end."""
+    trips = [row | {"id": None} for row in rows if row["kind"] != "adjustment"]
+    return {"trips": trips, "adjusted_km": sum(row["distance_km"] for row in rows if row["kind"] == "adjustment")}
+
+
 @pytest.fixture
 def restored(release, database_url, opened):
     restore(release, database_url)
@@ -47,7 +53,10 @@ def test_every_listing_and_statement_is_as_the_release_gave_it(release, database
     for question, then in json.loads((HERE / release / f"{database}-answers.json").read_text()).items():
         done = mileage(*shlex.split(question), "--format", "json", MILEAGE_DATABASE_URL=database_url)
         assert then, question
-        assert as_far_as(json.loads(done.stdout), then) == then, question
+        now = json.loads(done.stdout)
+        if question.startswith("trips"):
+            now, then = as_logbook(now), as_logbook(then)
+        assert as_far_as(now, then) == then, question
 
 
 @RELEASES

@@ -10,6 +10,7 @@ import sqlite3
 import time
 from contextlib import closing
 from datetime import date, timedelta
+from itertools import product
 from pathlib import Path
 
 import pytest
@@ -59,11 +60,21 @@ def van_km(store):
     return [km for (vehicle, _), km in km_by_day(store).items() if vehicle == "van"]
 
 
+def assert_as_released(now, then):
+    """A release kept each silence on its day of return. So a vehicle that had one keeps only its columns' sums."""
+    with_silences = {row["vehicle"] for row in then if row["carried_km"]}
+    others = [{name: row[name] for name in then[0]} for row in now if row["vehicle"] not in with_silences]
+    assert others == [row for row in then if row["vehicle"] not in with_silences]
+    for vehicle, name in product(with_silences, ("distance_km", "odometer_km", "carried_km", "adjusted_km", "points")):
+        sum_now, sum_then = (sum(row[name] for row in rows if row["vehicle"] == vehicle) for rows in (now, then))
+        assert sum_now == pytest.approx(sum_then), (vehicle, name)
+
+
 @RELEASES
 def test_a_released_database_opens_whole(release, opened, database_url):
     restore(release, database_url)
     store, then = opened(database_url), json.loads((HERE / release / "report.json").read_text())
-    assert [{name: row[name] for name in then[0]} for row in days(store)] == then
+    assert_as_released(days(store), then)
     assert reference.actual_table(store.engine) == reference.expected_table(jt808_rows(release, 3))
     with store.engine.connect() as connection:
         formats = {data[0] for data in connection.scalars(sa.select(day_schema.chunks.c.data))}
@@ -72,13 +83,15 @@ def test_a_released_database_opens_whole(release, opened, database_url):
         assert tracks.read(connection, first, None) == TRACK[:3] + TRACK[4:8]
         assert tracks.read(connection, second, None) == [*TRACK[8:14], *TRACK[15:18], TRACK[14]]
         assert {one.speed for one in cells.read_passes(connection, [first])[first]} == {600}
-    for row in (row for row in then if row["vehicle"] != "box-1"):  # that name stands for three vehicles on its day
+    for row in days(store):
+        if row["vehicle"] == "box-1":
+            continue  # that name stands for three vehicles on its day
         told = explain(store, EVERYTHING, row["vehicle"], date.fromisoformat(row["date"])).as_json()
         assert sum(stretch["km"] for stretch in told["stretches"]) == pytest.approx(row["distance_km"], abs=0.0011)
 
     while upkeep.run_round(store, int(time.time()), upkeep.UpkeepProgress(), timedelta(0)):
         pass
-    assert [{name: row[name] for name in then[0]} for row in days(store)] == then
+    assert_as_released(days(store), then)
 
 
 @RELEASES

@@ -74,8 +74,8 @@ def test_lasting_doubts_add_up_and_a_total_is_graded_by_its_own_range(four_days)
 def test_only_the_silences_at_the_ends_of_each_vehicles_period_widen_a_total(store):
     for day, vehicle in product(range(3), ("bus", "van")):
         read_only(store, day, 100 * day, vehicle=vehicle)
-    for day, earlier_m, later_m in ((2, 9000, 40_000), (3, 40_000, 50_000), (4, 50_000, 7000)):
-        margin = Margin(earlier_m=earlier_m, later_m=later_m)
+    for day, less_m, more_m in ((2, 9000, 40_000), (3, 40_000, 50_000), (4, 50_000, 7000)):
+        margin = Margin(start_less_m=less_m, end_more_m=more_m)
         set_days(store, day_schema.days.c.stat_date == date(2026, 6, day), **margin._asdict())
     assert report(store, by=By.PERIOD) == [(291, 300, 307, "FAIR")] * 2
     assert every_total(store) == {(582, 600, 614, "FAIR")}
@@ -97,8 +97,8 @@ def test_a_total_has_no_range_if_any_of_its_days_has_none(four_days):
 def test_the_view_and_the_fleet_grade_as_the_rules_do(store):
     read_only(store, 0, 0)
     reaches_m = (500, 501, 2000, 2001, 10_000, 10_001)
-    margins = [None, *(Margin(below_m=m - 1, earlier_m=1) for m in reaches_m)]
-    margins += [Margin(above_m=1, later_m=m - 1) for m in reaches_m]
+    margins = [None, *(Margin(below_m=m - 1, start_less_m=1) for m in reaches_m)]
+    margins += [Margin(above_m=1, end_more_m=m - 1) for m in reaches_m]
     some_flags = (0, Flag.CARRIED.value, Flag.READING_DISAGREES.value, Flag.TOO_FEW_POINTS.value)
     query = f"SELECT quality, (SELECT {margin_columns.grade()} FROM mileage_day) FROM vehicle_daily_mileage"
     for distance_m, margin, flags in product((15_000, 100_000), margins, some_flags):
@@ -109,9 +109,10 @@ def test_the_view_and_the_fleet_grade_as_the_rules_do(store):
 
 
 def test_a_silence_widens_both_of_its_days_wherever_they_are_shown(store):
+    """It has 40 km in 1,340 minutes, of which 620 lie before midnight."""
     read_only(store, 0, 0)
     read_only(store, 1, 140)
-    expected = [(99.9, 100, 140.1, "POOR"), (99.9, 140, 140.1, "POOR")]
+    expected = [(99.9, 118.507, 140.1, "POOR"), (99.9, 121.493, 140.1, "POOR")]
     assert ranges(days(store)) == expected
     assert ranges({item["date"]: item for item in using(store).changes()["items"]}.values()) == expected
     with store.engine.connect() as connection:
@@ -131,8 +132,9 @@ def stretches(store, day):
 def test_an_explanation_shows_the_km_that_may_belong_to_another_day(store):
     read_only(store, 0, 0)
     read_only(store, 1, 140)
-    assert stretches(store, JUNE_2) == [(100, 0.1, 0.1, "odometer"), (0, 0, 40, "carried")]
-    assert stretches(store, JUNE_3) == [(40, 40, 0, "carried"), (100, 0.1, 0.1, "odometer")]
+    own = (100, 0.1, 0.1, "odometer")
+    assert stretches(store, JUNE_2) == [own, (18.507, 0, 0, "carried"), (0, 18.507, 21.493, "carried")]
+    assert stretches(store, JUNE_3) == [(0, 21.493, 18.507, "carried"), (21.493, 0, 0, "carried"), own]
 
 
 def test_an_explanation_shows_a_doubtful_last_reading(store):
@@ -143,5 +145,5 @@ def test_an_explanation_shows_a_doubtful_last_reading(store):
 
 def test_what_is_said_of_ranges_has_chinese():
     reader = Reader(Language.CHINESE, is_on_web=True)
-    for message in (NO_RANGE, stretch_doubts._DOUBTFUL_EDGE, stretch_doubts._EARLIER, stretch_doubts._SETTLED):
+    for message in (NO_RANGE, stretch_doubts._DOUBTFUL_EDGE, stretch_doubts._EITHER_SIDE, stretch_doubts._SETTLED):
         assert not any(letter.isascii() and letter.isalpha() for letter in reader.worded(message))

@@ -1,4 +1,4 @@
-"""The report by week and by group, with totals, and with silences spread; and all of the timeline over HTTP."""
+"""The report by week and by group, with totals, and with silences; and all of the timeline over HTTP."""
 
 import io
 from pathlib import Path
@@ -37,11 +37,10 @@ def test_weeks_groups_and_totals_never_add_two_sources(office, store):
     assert cells([total], "date", "vehicle", "distance_km", "sources") == [(None, "total", 140, {"x": 140})]
 
 
-def test_carried_km_stay_with_the_day_of_return_unless_they_are_spread(office, store):
+def test_a_silence_is_shared_among_its_days_by_time(office, store):
     put(store, drive(10, at("2026-05-29T11:50"), 0, sound) + drive(10, at("2026-06-02T12:00"), 410, sound), "van")
-    assert cells(office.report(*EVER, by="month"), "distance_km") == [(10,), (410,)]
-    assert cells(office.report(*EVER, by="month", spread=True), "distance_km") == [(260,), (160,)]
-    (silent,) = office.report("2026-05-31", "2026-05-31", spread=True)
+    assert cells(office.report(*EVER, by="month"), "distance_km") == [(260,), (160,)]
+    (silent,) = office.report("2026-05-31", "2026-05-31")
     assert cells([silent], "distance_km", "carried_km", "points", "quality") == [(100, 100, 0, "POOR")]
     assert "its share, by time" in silent["reasons"]
 
@@ -51,7 +50,7 @@ def test_every_form_goes_to_every_kind_of_file(mileage):
     mileage("import", "a.csv")
     for by in ("day", "week", "group", "zone"):
         for output in ((), ("-o", "r.csv"), ("-o", "r.xlsx"), ("-o", "r.parquet")):
-            options = "--by", by, "--merged", "--spread", "--total", *output
+            options = "--by", by, "--merged", "--total", *output
             assert mileage("report", "--from", "2026-06-01", "--to", "2026-06-30", *options).returncode == 0
         assert Path("r.csv").read_text().splitlines()[-1].startswith(",total,merged,")
 

@@ -39,7 +39,7 @@ TRIED = {
     "group": ["secret group", "secret"],
     "source": ["file", "other"],
     "as_of": ["1", "999999"],
-    **{name: [True] for name in ("total", "merged", "spread", "accepted")},
+    **{name: [True] for name in ("total", "merged", "accepted")},
 }
 
 

@@ -41,7 +41,6 @@ TRIED = {
     "as_of": ["1"],
     "merged": [True],
     "total": [True],
-    "spread": [True],
 }
 
 
@@ -104,7 +103,7 @@ def enter_the_rest(store, hour_ms):
     office.load_zones(geojson(depot=[band(0, 500)]))
     office.events.add_package(package(*activity("DRIVE", "05T08:00", "05T09:00", vin="van", plate=None, card="OTHER")))
     office.jobs.put("theirs", job(5000, start="05:00", customer="Other Ltd"))
-    office.adjust("van", "2026-06-04", 3, reason="theirs", source="file")
+    office.adjust("van", "2026-06-04", 3, reason="theirs", source="file", at="23:00")
 
 
 def content(reply):

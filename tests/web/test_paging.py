@@ -15,7 +15,7 @@ LISTINGS = [
     ("trips", {}),
     ("days", {"by": "zone"}),
     ("days", {"by": "zone", "total": True}),
-    ("days", {"by": "zone", "merged": True, "spread": True}),
+    ("days", {"by": "zone", "merged": True}),
     ("days", {"by": "week", "total": True}),
 ]
 

@@ -36,7 +36,6 @@ WRITES = [
     ("vehicles", {"vehicle": "van", "group": "north", "plate": "A1", "aliases": ["jt808:1"]}),
     ("vehicles/unbind", {"alias": "jt808:1"}),
     ("admissions", {"ids": [1]}),
-    ("marks", {"trip": 1, "purpose": "private"}),
     ("priorities", {"sources": ["jt808"]}),
     ("zones", geojson(a=[band(0, 5)], b=[band(6, 7)])),
     ("zones/remove", {"name": "b"}),
@@ -93,10 +92,11 @@ def test_every_reply_is_exactly_what_its_model_says(api, store, office):
         [Arrival("file", f"slow{n}", "", [point(20 * step, step / 6, 30) for step in range(7)]) for n in range(30)],
     )
     record(store, [Arrival("mqtt", "racer", "", drive(1), Terminal("mqtt", "racer", "mqtt"))])
-    office.trips("2026-06-01", "2026-06-30", vehicle="van")
+    trip = office.trips("2026-06-01", "2026-06-30", vehicle="van")[0]
     check(api.put("jobs/{id}", json=job(1, vehicle="racer")))
     for path, body in WRITES:
         check(api.post(path, content=body, headers=FILE) if isinstance(body, bytes) else api.post(path, json=body))
+    check(api.post("marks", json={"trip": trip["id"], "purpose": "private"}))
     while upkeep.run_round(store, int(time.time()) + 1000, upkeep.UpkeepProgress(), timedelta(0)):
         pass
     for path in READS.split():

@@ -214,33 +214,41 @@ def test_austins_centre_is_slow_and_its_highways_are_fast(shared, mileage, opene
     assert min(corridors) > 2 * centre
 
 
-def test_any_periods_sums_equal_the_report_after_late_points_corrections_and_a_migration(store, office):
-    def agree():
-        for first, last in (("05-01", "05-31"), ("06-01", "06-30"), ("04-20", "07-01"), ("05-31", "06-01")):
-            period = date.fromisoformat(f"2026-{first}"), date.fromisoformat(f"2026-{last}")
-            rows = [row for row in fleet(store, EVERYTHING, NOON, period).vehicles if row.days]
-            reported = office.report(*period, by="period")
-            assert [(row.vehicle, row.period_km, row.days) for row in rows] == [
-                (row["vehicle"], row["distance_km"], row["days"]) for row in reported
-            ]
-            assert sum(row.poor_days for row in rows) == sum(row["quality"] == "POOR" for row in office.report(*period))
+def assert_fleet_agrees(store, office):
+    for first, last in (("05-01", "05-31"), ("06-01", "06-30"), ("04-20", "07-01"), ("05-31", "06-01")):
+        period = date.fromisoformat(f"2026-{first}"), date.fromisoformat(f"2026-{last}")
+        rows = [row for row in fleet(store, EVERYTHING, NOON, period).vehicles if row.days]
+        reported = office.report(*period, by="period")
+        assert [(row.vehicle, row.period_km, row.days) for row in rows] == [
+            (row["vehicle"], row["distance_km"], row["days"]) for row in reported
+        ]
+        grades = [row["quality"] for row in office.report(*period) if row["points"]]
+        assert sum(row.poor_days for row in rows) == grades.count("POOR")
 
+
+def test_any_periods_sums_equal_the_report_after_late_points_and_corrections(store, office):
     for back in (2, 0, 40, 1, -29, 3):
         put(store, drive(3, NOON - back * DAY_MS, 50 * (40 - back), every_s=60), "van")
-        agree()
+        assert_fleet_agrees(store, office)
     later = office.add_points(records(drive(4, NOON + 70 * DAY_MS, 4000), "van"), source="jt808")
     office.adjust("van", "2026-05-15", 2, reason="yard")
-    agree()
+    assert_fleet_agrees(store, office)
     office.undo_import(later["id"])
     put(store, drive(2, NOON - 2 * DAY_MS), "jt808:1")
-    agree()
+    assert_fleet_agrees(store, office)
     bind(store, "1", date(2026, 1, 1), "van")
-    agree()
+    assert_fleet_agrees(store, office)
+
+
+def test_the_migration_that_brings_the_months_sums_fills_them(store, office):
+    for km, back in enumerate((40, 3, 2, 1, 0, -29)):
+        put(store, drive(3, NOON - back * DAY_MS, 3 * km, every_s=60), "van")
+    assert_fleet_agrees(store, office)
     with store.engine.begin() as connection:
         connection.exec_driver_sql("DROP TABLE mileage_month")
         connection.exec_driver_sql("UPDATE mileage_schema_version SET version_num = '0012'")
     migrate.migrate(store.engine, store.settings)
-    agree()
+    assert_fleet_agrees(store, office)
 
 
 def test_the_drives_stops_and_gaps_of_real_days_add_up_to_their_figures(shared, mileage, tmp_path):
@@ -248,7 +256,7 @@ def test_the_drives_stops_and_gaps_of_real_days_add_up_to_their_figures(shared, 
     mileage("import", shared / "data/odometer/bus_2901.csv.gz")
     with Database(f"sqlite:///{tmp_path}/cli.db") as database:
         found = [database.explain(day["vehicle"], day["date"]) for day in database.report("2018-01-01", "2023-01-01")]
-    assert len(found) == 6
+    assert sum(day["points"] > 0 for day in found) == 6
     for day in found:
         assert round(sum(each["km"] for each in day["itinerary"]), 3) == day["distance_km"]
         assert all(one["to"] == other["from"] for one, other in itertools.pairwise(day["itinerary"]))

@@ -52,8 +52,7 @@ export async function vehiclePage(main, parameters, about, signal) {
   ];
   if (!days.length) return fill(main, top, !notice && card(null, note(t("No days in this period."))));
   const readings = about.customer ? [] : (await get("readings", { vehicle }, signal)).items;
-  const instants = { source, from: period.from, until: daysAfter(period.to, 1) };
-  const cut = keys.length === 1 && (await get("distance", { ...instants, vehicle: key }, signal));
+  const reported = days.filter((day) => day.points);
   const toDay = (day) => ({ vehicle: day.vehicle, source, date: day.date });
   function openDay(day) {
     location.hash = pageLink("day", toDay(day));
@@ -75,10 +74,9 @@ export async function vehiclePage(main, parameters, about, signal) {
       [t("km in the period"), km(total.distance_km)],
       total.low_km !== null && [t("range, km"), kmRange(total)],
       [t("hours driving"), number(total.driving_hours, 2)],
-      [t("days with data"), number(days.length, 0)],
-      [t("poor days"), number(days.filter((day) => day.quality === "POOR").length, 0)],
+      [t("days with data"), number(reported.length, 0)],
+      [t("poor days"), number(reported.filter((day) => day.quality === "POOR").length, 0)],
     ]),
-    cut && cut.distance_km !== total.distance_km && statementWarning(cut.distance_km),
     card(null, row(METHODS.map((method) => swatch(method))), dayBars(days, period, openDay)),
     card(
       null,
@@ -97,15 +95,6 @@ function sourceTabs(sources, shown) {
   const merged = [t("merged"), { source: null, merged: true }, !shown];
   return tabs([merged, ...sources.map((source) => [source, { source, merged: null }, source === shown])]);
 }
-
-const statementWarning = (billedKm) =>
-  warning(
-    t(
-      "A statement counts {km} km for these days. It shares a silence that crosses either end by time, " +
-        "while the list below books it to the day of return.",
-      { km: km(billedKm) },
-    ),
-  );
 
 const READINGS = [
   [t("Time"), (each) => minute(each.time), "tight"],
