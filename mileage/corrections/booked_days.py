@@ -9,7 +9,7 @@ from mileage.core.calendar import Calendar
 from mileage.corrections import reading_doubts
 from mileage.days.day import Booked, BookedAmount
 from mileage.days.store import Store
-from mileage.distance import dashboard, timing
+from mileage.distance import dashboard, released_readings, timing
 from mileage.distance.dashboard import Amount, Check
 from mileage.distance.doubt import towards
 from mileage.distance.parts import Flag
@@ -47,7 +47,10 @@ def _settle(days: _Days, compared: Compared, timeline: SourceTimeline, store: St
     """Book the difference. The period's distance is then known, unless it is unsure when a reading was taken."""
     calendar = store.calendar
     reading, check, unsure_m = compared
-    amounts = dashboard.settlement(check, timeline.pieces, calendar)
+    if reading.is_released:
+        amounts = released_readings.settlement(check, timeline.outlined(check.from_ms, check.until_ms), calendar)
+    else:
+        amounts = dashboard.settlement(check, timeline.pieces, calendar)
     booked_m = Counter[date]()
     for amount in amounts:
         day = calendar.date_of(amount.from_ms)

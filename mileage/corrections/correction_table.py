@@ -51,6 +51,8 @@ class Correction(NamedTuple):
     settles: bool = False
     restarts: bool = False
     """The reading is the first of a new odometer."""
+    is_released: bool = False
+    """It was stored before migration 0023."""
 
     @property
     def has_only_a_date(self) -> bool:

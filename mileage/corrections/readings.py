@@ -188,11 +188,13 @@ def _from_ms(row: Correction) -> int:
 
 
 def _says_the_same(row: Correction, other: Correction) -> bool:
-    """Whether the two differ in no more than their line of the log and the key that they were entered under.
+    """Whether the two differ in no more than when, and under which key, they were entered.
 
     A date is the same as its midnight, which is how earlier releases stored it.
     """
-    return row == other._replace(entry=row.entry, vehicle_key=row.vehicle_key, until_ms=row.until_ms)
+    return row == other._replace(
+        entry=row.entry, vehicle_key=row.vehicle_key, until_ms=row.until_ms, is_released=row.is_released
+    )
 
 
 def _write(tx: DayTransaction, author: log.Author, row: Correction) -> int:

@@ -43,6 +43,8 @@ class Dashboard(NamedTuple):
     settles: bool = False
     entry: int = 0
     """Its line in the log."""
+    is_released: bool = False
+    """An earlier release stored it, so its km stay where that put them: see `released_readings`."""
 
     @property
     def has_only_a_date(self) -> bool:
@@ -205,7 +207,7 @@ def settlement(found: Check, pieces: Pieces, calendar: Calendar) -> list[Amount]
         for times in _times_that_may_hide_it(found, pieces):
             if amounts := _by_time(found.missing_m, times, calendar):
                 return amounts
-    return _by_driving(found, calendar)
+    return by_driving(found, found.counted, calendar)
 
 
 def _is_unseen_driving(found: Check) -> bool:
@@ -215,9 +217,9 @@ def _is_unseen_driving(found: Check) -> bool:
     return found.missing_m > found.counted_m * MEASURING_SHARE or found.unseen_ms >= DEAD_MS
 
 
-def _by_driving(found: Check, calendar: Calendar) -> list[Amount]:
-    """What is missing, shared among the days by their metres. Each day's share lies at its end."""
-    driven = {day: metres for day, metres in sorted(found.counted.items()) if metres > 0}
+def by_driving(found: Check, by_day_m: dict[date, int], calendar: Calendar) -> list[Amount]:
+    """What is missing, shared among the days by these metres, or else on the last. Each day's share lies at its end."""
+    driven = {day: metres for day, metres in sorted(by_day_m.items()) if metres > 0}
     if not driven:
         last_ms = _last_instant_ms(found.from_ms, found.until_ms, found.standstills)
         driven = {calendar.date_of(last_ms): 1}

@@ -126,7 +126,7 @@ def places(readings: Sequence[Dashboard], source: Witnesses) -> list[Place]:
 
     _pass_on(reported, only_fits=True)
     for each in opened:
-        if each.position_m is None:
+        if each.position_m is None and not each.reading.is_released:  # a billed month may have its share by time
             each.position_m = _by_terminal(each, source.odometer_m)
     _pass_on(reported, only_fits=True)
     _pass_on(links, only_fits=False)

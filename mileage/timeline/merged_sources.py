@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping
 from datetime import date
 
-from mileage.distance import dashboard
+from mileage.distance import dashboard, released_readings
 from mileage.distance.dashboard import Dashboard
 from mileage.distance.merging import Merge
 from mileage.distance.pieces import total_m
@@ -114,9 +114,13 @@ class MergedSources:
         period = start_ms, end_ms
         check = dashboard.check(self.pieces(*period), period, rise_m, by_hand, calendar, self._standstills)
         source = self._first_with_reports(start_ms, end_ms)
+        if reading.is_released:
+            amounts = released_readings.settlement(check, self.pieces(*period), calendar)
+        else:
+            amounts = dashboard.settlement(check, self.pieces, calendar)
         return [
             Adjusted(calendar.date_of(amount.from_ms), amount, source, reading.entry, is_settled=True)
-            for amount in dashboard.settlement(check, self.pieces, calendar)
+            for amount in amounts
         ]
 
     def _instant_of(self, reading: Dashboard) -> int:

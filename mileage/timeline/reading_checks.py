@@ -67,7 +67,7 @@ def checked(vehicle: VehicleDays, sources: Sequence[SourceTimeline]) -> list[Sou
 def as_dashboard(readings: Iterable[Correction]) -> list[Dashboard]:
     """The stored readings in the form that the rules take, and in the order in which they were taken."""
     return dashboard.in_order(
-        Dashboard(each.from_ms, each.until_ms, each.value_m, each.restarts, each.settles, each.entry)
+        Dashboard(each.from_ms, each.until_ms, each.value_m, each.restarts, each.settles, each.entry, each.is_released)
         for each in readings
     )
 

@@ -4,7 +4,7 @@ from itertools import permutations
 
 import pytest
 
-from mileage.distance import dashboard
+from mileage.distance import dashboard, released_readings
 from mileage.distance.dashboard import Amount, Check, Dashboard, in_order, is_possible
 from mileage.distance.doubt import NO_DOUBT, Doubt
 from mileage.distance.figure import Figure
@@ -174,3 +174,12 @@ def test_an_adjustment_takes_off_no_more_than_the_day_has():
     assert [figure.adjusted(metres, 2).distance_m for metres in (5, -4, -11)] == [15, 6, 0]
     assert figure.adjusted(-11, 2)[4:6] == (3, -10)
     assert figure.adjusted(-11).adjusted(3).distance_m == 3
+
+
+@pytest.mark.parametrize(("rise_km", "by_day_km"), [(110, {TODAY: 2, TOMORROW: 8}), (111, {TOMORROW: 11})])
+def test_a_released_reading_gives_a_silences_share_and_all_unseen_km_to_the_later_day(rise_km, by_day_km):
+    pieces = [seen(0, 20, 20 * KM), silence(20, 1400, 60 * KM), seen(1400, 1420, 20 * KM)]
+    period = at(0), at(1430)
+    found = dashboard.check(pieces, period, rise_km * KM, [], CALENDAR)
+    amounts = released_readings.settlement(found, pieces, CALENDAR)
+    assert {CALENDAR.date_of(amount.from_ms): amount.metres / KM for amount in amounts} == by_day_km

@@ -1,16 +1,20 @@
-"""The days' profiles. Upkeep is asked for that of each day that has been compacted and still has its track."""
+"""The days' profiles. Upkeep is asked for that of each day that has been compacted and still has its track.
+
+The corrections so far are marked, since their readings keep their km on the days that have them.
+"""
 
 import sqlalchemy as sa
 from alembic import op
 from sqlalchemy.dialects import mysql
 
-from mileage.db.migrations.steps import create_table
+from mileage.db.migrations.steps import add_column, create_table
 
 revision = "0023"
 down_revision = "0022"
 
 
 def upgrade() -> None:
+    add_column("mileage_correction", sa.Column("is_released", sa.Boolean, nullable=False, server_default=sa.true()))
     create_table(
         "mileage_profile",
         sa.Column("vehicle_key", sa.String(64), primary_key=True),
