@@ -31,6 +31,7 @@ from mileage.core.messages import Message, counted, joined
 from mileage.corrections import odometers
 from mileage.days import day_table
 from mileage.days.store import Store
+from mileage.db.migrate import PASSED_OVER
 from mileage.distance.figure import grade, reasons
 from mileage.distance.parts import Flag
 from mileage.distance.pieces import total_m
@@ -128,6 +129,8 @@ class Review:
     def look_at(self, timeline: Timeline, uses: list[Use]) -> None:
         """Add the findings of one vehicle. `uses` are its assigned periods of the month, in order."""
         self._found += self._unassigned_km(timeline)
+        if timeline.key in self._not_upgraded:
+            self._found += (_not_upgraded(use) for use in uses if use.days)
         self._found += _poor_days_and_silences(timeline, uses)
         for use, next_use in zip_longest(uses, uses[1:]):
             self._found += _disagreeing_sources(timeline, use)
@@ -222,10 +225,20 @@ class Review:
             )
 
     @cached_property
+    def _not_upgraded(self) -> set[str]:
+        return set(self._connection.scalars(PASSED_OVER))
+
+    @cached_property
     def _vehicles_with_disagreeing_readings(self) -> set[str]:
         """By the flags of their days, which one query gives. It spares checking the other vehicles' readings."""
         day_before = self._meter.month.first - timedelta(days=1)
         return day_table.flagged(self._connection, day_before, Flag.READING_DISAGREES.value)
+
+
+def _not_upgraded(use: Use) -> Finding:
+    first, last = use.days[0].date, use.days[-1].date
+    detail = Message("a damaged row has kept its days from being upgraded: restore that row from a backup")
+    return Finding(use.metres, FindingKind.POOR, use.period.vehicle_key, first, last, use.period.customer, detail)
 
 
 def _continues(earlier: Assignment, later: Assignment) -> bool:
@@ -242,11 +255,13 @@ def _poor_days_and_silences(timeline: Timeline, uses: list[Use]) -> Iterator[Fin
     periods = [use.period for use in uses]
     found = dict[Silence, FindingKind]()
     for use in uses:
-        for day in filter(_is_poor, use.days):
+        for day in use.days:
+            if not (_is_poor(day) or day.estimated_m):
+                continue
             around = silences.at_midnights(timeline, day.date)
             doubtful = [silence for silence in around if silence.is_doubtful(timeline)]
             found |= dict.fromkeys(doubtful, FindingKind.POOR)
-            if _is_poor(silences.without(timeline, day, use.period, doubtful)):
+            if _is_poor(day) and _is_poor(silences.without(timeline, day, use.period, doubtful)):
                 yield _poor_day(day, use.period)
     for edge_ms in _edges_ms(periods):
         silence = silences.at(timeline, edge_ms)

@@ -4,9 +4,11 @@ Migration 0022 leaves a mark, and every process that opens the database works it
 nothing else changes a day meanwhile, and the revisions between its start and its end are all its own.
 """
 
+import hashlib
 import logging
 import time
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import sqlalchemy as sa
@@ -20,8 +22,8 @@ from mileage.days.state import MemoryState
 from mileage.days.store import Store
 from mileage.days.transaction import day_transaction
 from mileage.db import faults, schema
-from mileage.db.database import transaction
-from mileage.db.migrate import REBOOKING_ROW
+from mileage.db.database import insert_missing, transaction
+from mileage.db.migrate import PASSED_OVER, REBOOKING_ROW
 from mileage.db.retry import retrying
 
 VEHICLES_PER_ROUND = 100
@@ -54,9 +56,11 @@ class _Progress(NamedTuple):
 def finish(store: Store) -> None:
     """Do what is left of it. It goes on after a crash, and several processes may run it at once.
 
-    A vehicle with a day that cannot be read is logged, and stays as it is.
+    A vehicle with a day that cannot be read is passed over, and tried again at each later start. Until then its
+    rows are not its timeline's, so it holds up every close.
     """
     store = replace(store, state=MemoryState())  # it needs no Redis, whose copies lapse with their days' tokens
+    _retry_passed_over(store)
     sequencer.catch_up(store)
     retrying(_begin, store)
     log_at_s = 0.0
@@ -103,14 +107,38 @@ def _book_around_damage(store: Store, vehicles: list[str]) -> None:
     def book(some: list[str]) -> None:
         retrying(_book, store, some, some[-1])
 
-    def may_be_damage(error: Exception) -> bool:
-        return may_come_from_the_data(error) and not isinstance(error, LaterRelease)
-
     def pass_over(vehicle: str, error: Exception) -> None:
-        _logger.error("The days of %s stay as they were: %s", vehicle, faults.describe(error))
+        _log_damage(vehicle, error)
+        with transaction(store.engine) as connection:
+            insert_missing(connection, schema.meta, [(_row_for(vehicle), vehicle)])
         retrying(_book, store, list[str](), vehicle)
 
-    work_around_bad_items(vehicles, book, may_be_damage, pass_over)
+    work_around_bad_items(vehicles, book, _may_be_damage, pass_over)
+
+
+def _retry_passed_over(store: Store) -> None:
+    def book(vehicles: list[str]) -> None:
+        with day_transaction(store, vehicles) as tx:
+            booking.book(tx, vehicles)
+            tx.connection.execute(schema.meta.delete().where(schema.meta.c.name.in_(map(_row_for, vehicles))))
+
+    with store.engine.connect() as connection:
+        passed_over = list(connection.scalars(PASSED_OVER))
+    for vehicle in passed_over:
+        work_around_bad_items([vehicle], partial(retrying, book), _may_be_damage, _log_damage)
+
+
+def _row_for(vehicle: str) -> str:
+    """A row's name is too short to hold a vehicle's key."""
+    return f"{REBOOKING_ROW}:{hashlib.sha256(vehicle.encode()).hexdigest()[:20]}"
+
+
+def _may_be_damage(error: Exception) -> bool:
+    return may_come_from_the_data(error) and not isinstance(error, LaterRelease)
+
+
+def _log_damage(vehicle: str, error: Exception) -> None:
+    _logger.error("The days of %s cannot be upgraded until a row is restored: %s", vehicle, faults.describe(error))
 
 
 def _book(store: Store, vehicles: list[str], last_vehicle: str) -> None:

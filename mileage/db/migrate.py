@@ -18,6 +18,8 @@ from mileage.db.version import MIGRATIONS, REVISIONS, VERSION_TABLE, known_revis
 
 REBOOKING_ROW = "rebooking"
 """The row of `mileage_meta` that says that the days are yet to be booked again: see `changes.rebooking`."""
+PASSED_OVER = sa.select(schema.meta.c.value).where(schema.meta.c.name.like(f"{REBOOKING_ROW}:%"))
+"""The query for the vehicles that could not be booked again, each of which has a row of its own."""
 
 _logger = logging.getLogger(__name__)
 
@@ -64,7 +66,8 @@ def migrate(engine: sa.Engine, settings: Settings) -> None:
 
 def awaits_rebooking(engine: sa.Engine) -> bool:
     with engine.connect() as connection:
-        return connection.scalar(sa.select(schema.meta.c.name).filter_by(name=REBOOKING_ROW)) is not None
+        marks = sa.select(schema.meta.c.name).where(schema.meta.c.name.like(f"{REBOOKING_ROW}%"))
+        return connection.scalar(marks.limit(1)) is not None
 
 
 def what_is_missing(connection: sa.Connection, settings: Settings) -> Message | None:

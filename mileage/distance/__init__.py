@@ -5,11 +5,14 @@ and speeds, and of `odometer`, which compares each rise with that. `summary` has
 gives the day's own distance with its `doubt`. `between_days` shares out the stretch to each neighbouring day. `figure`
 adds these up, and gives the sum its range and its grade.
 
-A timeline is made of `pieces`. `day_pieces` makes a day's, by `replay` and `placing`. `piece_sequence` strings one
-source's days together, `handover` cuts a device's where it changes vehicles, and `merging` splices a vehicle's sources.
-`trips`, `itinerary`, `zones` and `spans` then share its metres out.
+A timeline is made of `pieces`. `day_pieces` makes a day's, by `replay` and `placing`, and `profile` packs them, with
+`joined_pieces` and `zone_runs`. `piece_sequence` strings one source's days together. `handover` cuts a device's where
+it changes vehicles, `standstills` takes out what was not driven, and `shifts` gives each day its share of a silence.
+`merging` splices a vehicle's sources in the order of `ranking`. `trips`, `itinerary`, `zones` and `spans` then share
+its metres out, and `timing` gives the doubt at a cut.
 
-Beside these stand `dashboard` and `run_of_days` for dashboard readings, `stretches` for explaining a day, `passes`
-for the speed map, `derived_speed`, and `segments` for the JT808 table. Other folders may use the modules named here,
-and `parts` and `shares`. The rest are the inner rules of the estimate.
+Beside these stand `dashboard`, `reading_places` and `released_readings` for dashboard readings, `counters` for a
+vehicle with two trackers, `stretches` for explaining a day, `passes` for the speed map, `derived_speed`, and
+`segments` for the JT808 table. Other folders may use the modules named here, and `parts` and `shares`. The rest are
+the inner rules of the estimate.
 """

@@ -83,7 +83,8 @@ class Timeline:
         """
         days = {figure.date: figure for figure in self._cut(from_ms, until_ms, with_guesses=True)}
         for day, share in self._estimated_by_time(from_ms, until_ms):
-            days[day].all_guesses_m += share.metres - share.guessed_m
+            if day in days:  # it is, unless a damaged row has kept the vehicle from being upgraded
+                days[day].all_guesses_m += share.metres - share.guessed_m
         for figure in days.values():
             figure.at_start = figure.at_end = NO_SLACK
             figure.margin = figure.margin  # rounded as a row's is, so that it does not matter which way a day came

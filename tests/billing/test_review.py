@@ -3,7 +3,7 @@ import pytest
 from mileage.core.errors import MileageError
 from mileage.core.wording import Language, Reader
 from tests.billing.driving import drives, ms
-from tests.drives import drive, point, put
+from tests.drives import at, drive, point, put
 
 
 def test_each_kind_is_listed_by_its_km_and_holds_the_close_until_it_is_accepted(store, office):
@@ -67,3 +67,12 @@ def test_a_silence_is_weighed_by_the_days_over_which_its_km_were_driven_and_leav
     assert silent_km == pytest.approx({"2026-06-01": 40 * 9, "2026-06-10": 40 * 20}, abs=1)
     ends = [office.billing.statement(month, "Acme")["lines"][0]["odometer_end_km"] for month in ("2026-06", "2026-07")]
     assert ends == [2610, None]
+
+
+@pytest.mark.parametrize("returns_on", ["03", "27"])
+def test_a_guessed_silence_is_a_finding_even_if_it_leaves_no_day_poor(office, store, returns_on):
+    """With no odometer it drives 300 km, turns up 30 km further on, and drives another 300."""
+    for day, from_km in (("02", 0), (returns_on, 330)):
+        put(store, drive(300, at(f"2026-06-{day}T12:00"), from_km, every_s=60), "van")
+    office.billing.assign("van", "Acme", "2026-06-02", f"2026-06-{returns_on}T20:00")
+    assert [(row["kind"], row["date"]) for row in office.billing.review("2026-06")] == [("poor", "2026-06-02")]

@@ -9,6 +9,7 @@ import sqlite3
 from contextlib import closing
 
 import pytest
+import sqlalchemy as sa
 
 from mileage.api.database import using
 from mileage.changes import rebooking
@@ -119,3 +120,24 @@ def test_an_upgrade_that_is_cut_short_goes_on_at_the_next_start(released_url, op
 def test_a_file_that_repeats_a_released_reading_adds_none(office, tmp_path):
     (tmp_path / "readings.csv").write_text("vehicle,time,km\nread,2026-07-05 12:00,5940\n")
     assert office.load_readings(tmp_path / "readings.csv", settle=True)["repeated"] == 1
+
+
+def test_a_vehicle_with_a_damaged_day_holds_up_the_close_and_is_upgraded_once_that_is_restored(released_url, opened):
+    def set_state(state):
+        with closing(sqlite3.connect(path)) as old, old:
+            old.execute(f"UPDATE mileage_day SET state = ? {its_day}", [state])
+
+    path = sa.make_url(released_url).database
+    its_day = "WHERE vehicle_key = 'across' AND stat_date = '2026-06-10'"
+    with closing(sqlite3.connect(path)) as old:
+        ((state,),) = old.execute(f"SELECT state FROM mileage_day {its_day}")
+    set_state(state[:20])
+    passed_over = using(opened(released_url))
+    set_state(state)
+    assert [row["vehicle"] for row in passed_over.billing.review("2026-07") if "damaged" in row["detail"]] == ["across"]
+    assert total_km(passed_over, "2026-07")["Zed"] == 170
+
+    office = using(opened(released_url))
+    assert early_june_km(office) == [70, 100, 100, 100, 70]
+    assert (adjustments(office, "2026-07"), total_km(office, "2026-07")) == ({}, JULY_KM)
+    assert not any("damaged" in row["detail"] for row in office.billing.review("2026-07"))
