@@ -134,6 +134,7 @@ class Review:
         self._found += _poor_days_and_silences(timeline, uses)
         for use, next_use in zip_longest(uses, uses[1:]):
             self._found += _disagreeing_sources(timeline, use)
+            self._found += _below_zero(use)
             customer_keeps_it = next_use is not None and _continues(use.period, next_use.period)
             if not customer_keeps_it:
                 self._found += _silence_at_end(timeline, use.period, self._now_ms)
@@ -196,15 +197,23 @@ class Review:
             )
 
     def _disagreeing_readings(self, timeline: Timeline, uses: list[Use]) -> Iterator[Finding]:
-        """One finding for each dashboard reading that disagrees with assigned km, and does not settle them."""
+        """One finding for each dashboard reading that disagrees with assigned km, unless it settles them.
+
+        One that settles what the reports contradict is a finding too, unless it was forced. They may have come later.
+        """
         readings = timeline.vehicle.readings
-        if not uses or not readings or timeline.key not in self._vehicles_with_disagreeing_readings:
+        if not uses or not readings:
             return
+        has_settled_km = any(day.adjusted_m for use in uses for day in use.days)
+        if not (has_settled_km or timeline.key in self._vehicles_with_disagreeing_readings):
+            return
+        forced = {each.entry for each in readings if each.is_forced}
         month = self._meter.month
         periods = [use.period for use in uses]
         of_sources = odometers.checked(self._store, self._connection, timeline.key)
         for reading, check, _ in (each for checks in of_sources for each in checks.compared):
-            if check.agrees or reading.settles:
+            is_believed = reading.settles and (reading.entry in forced or not check.is_contradicted)
+            if check.agrees or is_believed:
                 continue
             period = _last_overlapping(periods, check.from_ms, check.until_ms)
             if period is None:
@@ -239,6 +248,17 @@ def _not_upgraded(use: Use) -> Finding:
     first, last = use.days[0].date, use.days[-1].date
     detail = Message("a damaged row has kept its days from being upgraded: restore that row from a backup")
     return Finding(use.metres, FindingKind.POOR, use.period.vehicle_key, first, last, use.period.customer, detail)
+
+
+def _below_zero(use: Use) -> Iterator[Finding]:
+    """An adjustment is checked as it is entered, but a later handover or exclusion may take its km away."""
+    for day in use.days:
+        if day.metres < 0 and day.adjusted_m < 0:
+            detail = Message("an adjustment takes off more km than the customer has on this day")
+            period = use.period
+            yield Finding(
+                -day.metres, FindingKind.POOR, period.vehicle_key, day.date, day.date, period.customer, detail
+            )
 
 
 def _continues(earlier: Assignment, later: Assignment) -> bool:

@@ -8,7 +8,6 @@ import hashlib
 import logging
 import time
 from dataclasses import replace
-from functools import partial
 from typing import NamedTuple
 
 import sqlalchemy as sa
@@ -125,7 +124,7 @@ def _retry_passed_over(store: Store) -> None:
     with store.engine.connect() as connection:
         passed_over = list(connection.scalars(PASSED_OVER))
     for vehicle in passed_over:
-        work_around_bad_items([vehicle], partial(retrying, book), _may_be_damage, _log_damage)
+        work_around_bad_items([vehicle], lambda vehicles: retrying(book, vehicles), _may_be_damage, _log_damage)
 
 
 def _row_for(vehicle: str) -> str:

@@ -51,6 +51,8 @@ class Correction(NamedTuple):
     settles: bool = False
     restarts: bool = False
     """The reading is the first of a new odometer."""
+    is_forced: bool = False
+    """The reading is to settle whatever the reports say."""
     is_released: bool = False
     """It was stored before migration 0023."""
 

@@ -4,6 +4,7 @@ from bisect import insort
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 from mileage.changes import log
@@ -64,7 +65,7 @@ def add(store: Store, author: log.Author, reading: Reading, force: bool = False)
         refuse_unless_it_fits(tx, row, near(row, others, store.calendar))
         if not force and (faults := contradicted(tx, [row], others)):
             raise MileageError(faults[row.entry])
-        tx.entry = _write(tx, author, row)
+        tx.entry = _write(tx, author, row._replace(is_forced=force))
         follow(tx, [row])
     results = _results(store, {row.billed_to}, {tx.entry})
     return done(tx, *map(_verdict, results))
@@ -93,7 +94,7 @@ def add_all(
     changes = list[log.Change]()
     notes = list[Message]()
     for key, of_key in by_key.items():
-        added = retrying(_add_for_key, store, replace(author, part_of=entry), key, of_key)
+        added = retrying(_add_for_key, store, replace(author, part_of=entry), key, of_key, force)
         new_count += len(added.rows)
         changes += added.changes
         notes += added.problems
@@ -143,13 +144,14 @@ def _contradicted_ones(tx: DayTransaction, new: list[_New], accepted: _Unstored)
                 yield Message("{place}{error}", place=each.place, error=fault)
 
 
-def _add_for_key(store: Store, author: log.Author, key: str, readings: list[_Placed]) -> _Added:
+def _add_for_key(store: Store, author: log.Author, key: str, readings: list[_Placed], force: bool) -> _Added:
     """Enter those of one key's readings that are new, in one transaction."""
     with correcting(store, key) as tx:
         new, problems = _new_ones(tx, key, readings, _Unstored(list))
         rows = []
         for each in new:
-            entry = _write(tx, replace(author, reason=each.reason or author.reason), each.row)
+            its_author = replace(author, reason=each.reason or author.reason)
+            entry = _write(tx, its_author, each.row._replace(is_forced=force))
             rows.append(each.row._replace(entry=entry))
         tx.entry = author.part_of or 0
         follow(tx, rows)
@@ -188,13 +190,12 @@ def _from_ms(row: Correction) -> int:
 
 
 def _says_the_same(row: Correction, other: Correction) -> bool:
-    """Whether the two differ in no more than when, and under which key, they were entered.
+    """Whether the two differ in no more than when, how and under which key they were entered.
 
     A date is the same as its midnight, which is how earlier releases stored it.
     """
-    return row == other._replace(
-        entry=row.entry, vehicle_key=row.vehicle_key, until_ms=row.until_ms, is_released=row.is_released
-    )
+    what_it_says = attrgetter("billed_to", "from_ms", "value_m", "settles", "restarts")
+    return bool(what_it_says(row) == what_it_says(other))
 
 
 def _write(tx: DayTransaction, author: log.Author, row: Correction) -> int:

@@ -30,7 +30,7 @@ def pins(silence: Piece, before_kmh: float, after_kmh: float) -> tuple[Pin, ...]
     was_moving = before_kmh >= MOVING_KMH
     waking_m = 0
     if after_kmh >= MOVING_KMH:
-        waking_m = min(silence.metres, round(waking_kmh * WAKING_MS / 3600))
+        waking_m = _missed_by_waking_m(silence, waking_kmh)
     elif not was_moving and 1000 * silence.metres <= NOTABLE_MM:
         waking_m = silence.metres
     dying_m = silence.metres - waking_m
@@ -43,3 +43,12 @@ def pins(silence: Piece, before_kmh: float, after_kmh: float) -> tuple[Pin, ...]
         return ()
     ends = (stopped_ms, dying_m), (set_off_ms, dying_m)
     return tuple(pin for pin in ends if silence.start_ms < pin[0] < silence.end_ms)
+
+
+def _missed_by_waking_m(silence: Piece, kmh: float) -> int:
+    """A guess is longer than the straight line, so it goes to the drive whole if the least that it may be does."""
+    most_m = round(kmh * WAKING_MS / 3600)
+    least_m = silence.metres
+    if silence.guessed_m and silence.doubt:
+        least_m -= silence.doubt.below_m
+    return silence.metres if least_m <= most_m else most_m

@@ -174,10 +174,25 @@ class SourceTimeline:
         earlier, later = self._sequence.around(time_ms - 1)
         if earlier and time_ms < earlier.last.time_ms:  # the instant lies among that day's reports
             return self._odometer_by_day(earlier, time_ms, rental, from_closing=False)
-        odometer_m = self._odometer_by_day(earlier, time_ms, rental, from_closing=True)
+        odometer_m = None
+        begins_other_counter = False
+        if earlier and later and later.first.time_ms == time_ms:
+            begins_other_counter = earlier.summary.closing.device != later.summary.opening.device
+        if not begins_other_counter:
+            odometer_m = self._odometer_by_day(earlier, time_ms, rental, from_closing=True)
         if odometer_m is None:
             odometer_m = self._odometer_by_day(later, time_ms, rental, from_closing=False)
         return odometer_m
+
+    def counted_m(self, from_ms: int, until_ms: int) -> int:
+        """How far an odometer rose in the period. It also counts where a person has said that nothing was driven."""
+        return total_m(self._with_no_standstills.pieces(from_ms, until_ms), from_ms, until_ms)
+
+    @cached_property
+    def _with_no_standstills(self) -> "SourceTimeline":
+        if not self._standstills:
+            return self
+        return SourceTimeline(self._vehicle._replace(standstills=[]), self.source, self.days, self._places)
 
     def adjusted(self, first: date, last: date) -> list[Adjusted]:
         """What readings have settled and people have adjusted on these days. It adds up to their rows."""
@@ -219,11 +234,8 @@ class SourceTimeline:
             return None
         at_report_m = round(edge.reading.value_m * (edge.unit or 1)) + reading_to_report_mm // 1000
         if report_ms < time_ms:
-            return at_report_m + self._metres_between(report_ms, time_ms)
-        return at_report_m - self._metres_between(time_ms, report_ms)
-
-    def _metres_between(self, from_ms: int, until_ms: int) -> int:
-        return total_m(self.pieces(from_ms, until_ms), from_ms, until_ms)
+            return at_report_m + self.counted_m(report_ms, time_ms)
+        return at_report_m - self.counted_m(time_ms, report_ms)
 
     def _reports_within(self, day: Outline, from_ms: int, until_ms: int) -> _Reported | None:
         """The day's reports in the period. A sealed day's can no longer be told apart, so it gives them all."""

@@ -2,7 +2,6 @@
 
 from typing import NamedTuple
 
-from mileage.distance.pieces import total_m
 from mileage.distance.trips import Trip
 from mileage.timeline.source_timeline import SourceTimeline
 from mileage.timeline.timeline import Timeline
@@ -70,4 +69,4 @@ class TripOdometers:
 def _moved_on(known: _Known, source: SourceTimeline, time_ms: int) -> int | None:
     if known.odometer_m is None:
         return None
-    return known.odometer_m + total_m(source.pieces(known.time_ms, time_ms), known.time_ms, time_ms)
+    return known.odometer_m + source.counted_m(known.time_ms, time_ms)

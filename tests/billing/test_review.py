@@ -76,3 +76,23 @@ def test_a_guessed_silence_is_a_finding_even_if_it_leaves_no_day_poor(office, st
         put(store, drive(300, at(f"2026-06-{day}T12:00"), from_km, every_s=60), "van")
     office.billing.assign("van", "Acme", "2026-06-02", f"2026-06-{returns_on}T20:00")
     assert [(row["kind"], row["date"]) for row in office.billing.review("2026-06")] == [("poor", "2026-06-02")]
+
+
+@pytest.mark.parametrize(("force", "found_km"), [(False, [10_000]), (True, [])])
+def test_a_settling_reading_that_later_reports_contradict_is_a_finding_unless_it_was_forced(
+    office, store, force, found_km
+):
+    drives(store, "van", ("2026-06-22T08:00", 0, 500))
+    office.billing.assign("van", "Acme", "2026-06-22", "2026-06-30T12:00")
+    office.add_reading("van", 48_010, "2026-06-22T07:00")
+    office.add_reading("van", 58_510, "2026-06-30T12:00", settle=True, force=force)
+    drives(store, "van", ("2026-07-01T08:00", 500, 510))
+    assert [row["km"] for row in office.billing.review("2026-06") if row["kind"] == "reading"] == found_km
+
+
+def test_an_adjustment_that_a_later_handover_gives_to_the_wrong_customer_is_a_finding(office, store):
+    drives(store, "van", ("2026-06-02T08:00", 0, 180), ("2026-06-02T15:00", 180, 190))
+    office.adjust("van", "2026-06-02", -150, reason="towed")
+    office.billing.assign("van", "Acme", "2026-06-02", "2026-06-02T12:00")
+    office.billing.assign("van", "Bolt", "2026-06-02T12:00", "2026-06-03")
+    assert [(row["customer"], row["km"]) for row in office.billing.review("2026-06")] == [("Bolt", 140)]

@@ -2,7 +2,7 @@
 
 import pytest
 
-from mileage.distance.doubt import NO_DOUBT
+from mileage.distance.doubt import NO_DOUBT, Doubt
 from mileage.distance.drive_ends import pins
 from tests.distance.timelines import minute_of, silence
 
@@ -50,3 +50,9 @@ def test_a_silence_with_no_time_for_a_quarter_of_an_hours_stop_is_all_one_drive(
 def test_a_silence_with_no_metres_or_of_an_earlier_method_has_no_pins():
     assert not pinned(0, 60, 60)
     assert not pinned(2000, 0, 60, doubt=None)
+
+
+@pytest.mark.parametrize(("straight_m", "expected"), [(10_000, [(570, 0)]), (10_001, [])])
+def test_a_guess_goes_whole_to_the_drive_that_it_wakes_in_if_the_straight_line_fits(straight_m, expected):
+    guessed = silence(0, 600, 30_000, guessed_m=30_000, doubt=Doubt(below_mm=1000 * (30_000 - straight_m)))
+    assert [(minute_of(time_ms), driven_m) for time_ms, driven_m in pins(guessed, 0, 60)] == expected

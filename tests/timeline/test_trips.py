@@ -297,3 +297,9 @@ def test_a_mark_follows_its_device_to_the_right_vehicle_and_to_no_other_trip(off
         "other": None,
         "second": "private",
     }
+
+
+def test_the_odometer_goes_on_counting_through_an_excluded_period(office, store):
+    put(store, drive(60, odometer=sound), "van")
+    office.exclude("van", "2026-06-02T12:10", "2026-06-02T12:50", reason="towed")
+    assert odometers(office.trips(*EVER)) == [(1000, 1010), (1050, 1060)]

@@ -133,3 +133,12 @@ def test_every_reading_is_still_shown_as_it_was_reported(van, store):
     assert sorted(each.odometer_m for each in points) == sorted(each.odometer_m for each in first + second)
     assert days(store)[0]["points"] == len(first + second)
     assert van.explain("van", "2026-06-02")
+
+
+def test_a_trip_has_both_odometer_values_from_its_own_tracker(office, store):
+    office.set_vehicle("van", aliases=["box-1", "box-2"], start="2026-01-01")
+    first, second = one_after_the_other(DAY_MS)
+    put(store, first, "box-1")
+    put(store, second, "box-2")
+    ends = [(round(row["odometer_start_km"]), round(row["odometer_end_km"])) for row in office.trips(*EVER)]
+    assert ends == [(1000, 1025), (1145, 1170)]

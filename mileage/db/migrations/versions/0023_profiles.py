@@ -14,6 +14,7 @@ down_revision = "0022"
 
 
 def upgrade() -> None:
+    add_column("mileage_correction", sa.Column("is_forced", sa.Boolean, nullable=False, server_default=sa.false()))
     add_column("mileage_correction", sa.Column("is_released", sa.Boolean, nullable=False, server_default=sa.true()))
     create_table(
         "mileage_profile",
