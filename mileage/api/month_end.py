@@ -10,14 +10,17 @@ from typing import Any
 import msgspec
 
 from mileage.api.plain_text import ForPython
-from mileage.billing import assigning, assignments, closing, customers, month_reports, plans, terms
+from mileage.billing import assigning, assignments, closing, customers, money, month_reports, plans, terms
 from mileage.billing.months import Dates, Month
 from mileage.changes.log import Author
 from mileage.core.errors import MileageError
-from mileage.core.messages import verbatim
+from mileage.core.messages import Message, verbatim
 from mileage.days.store import Store
 from mileage.db.database import snapshot
 from mileage.db.retry import retrying
+from mileage.findings import accepting, listing
+from mileage.findings.finding import FindingKind, Status
+from mileage.findings.listing import Wanted
 from mileage.inputs.mapping import Mapping as InputMapping
 from mileage.inputs.sheets import billing_files
 from mileage.inputs.sheets.billing_files import AssignmentRequest
@@ -149,15 +152,44 @@ class MonthEnd(ForPython):
             wanted = {key: own for key, own in by_vehicle.items() if keys is None or key in keys}
             return list(customers.assignment_rows(connection, self._store.calendar, wanted))
 
+    def findings(self, *, vehicle: str | None = None, all: bool = False) -> list[Row]:
+        """List what needs a person now, with the most money first. With `all`, also what no longer does."""
+        statuses = list(Status) if all else [Status.OPEN]
+        return listing.listed(self._store, Wanted(self._keys_of(vehicle), statuses=statuses))
+
     def review(self, month: str, *, vehicle: str | None = None, accepted: bool = False) -> list[Row]:
-        """List the month's open findings, with the largest first. With `accepted`, the accepted ones are listed too."""
-        keys = self._keys_of(vehicle)
-        return month_reports.review_rows(self._store, Month.read(month), keys, accepted)
+        """List the findings that hold up the month's close, each with its part of that month.
+
+        With `accepted`, the accepted ones are listed too, and for a closed month those that it was closed with.
+        """
+        statuses = [Status.OPEN, Status.ACCEPTED, Status.BILLED] if accepted else [Status.OPEN]
+        return listing.listed(self._store, Wanted(self._keys_of(vehicle), Month.read(month), statuses))
 
     def accept(self, vehicle: str, date: dt.date | str, *, reason: str, kind: str | None = None) -> Row:
         """Accept the vehicle's open findings of that date. `date` may also be a month, for all findings in it."""
         dates = self._month_or_day(str(date))
-        return retrying(terms.accept, self._store, self._by(reason), vehicle, dates, kind).as_json()
+        return retrying(accepting.accept_days, self._store, self._by(reason), vehicle, dates, kind).as_json()
+
+    def accept_findings(
+        self,
+        ids: Collection[int] = (),
+        *,
+        reason: str,
+        kind: str | None = None,
+        below: object = None,
+        month: str | None = None,
+    ) -> Row:
+        """Accept open findings as one line of the log: by id, of a kind, or with less than `below` at stake.
+
+        Each of these that is given narrows the choice. With `month`, only what its review lists is accepted.
+        """
+        choice = accepting.Choice(
+            ids=ids,
+            kind=None if kind is None else FindingKind.read(kind),
+            below=None if below is None else money.price(below, Message("amount")),
+            month=None if month is None else Month.read(month),
+        )
+        return retrying(accepting.accept, self._store, self._by(reason), choice).as_json()
 
     def close(self, month: str, *, force: bool = False, reason: str = "") -> Row:
         """Issue the month's statements. If it was closed already, `id` is None and nothing changes.

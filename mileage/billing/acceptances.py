@@ -23,6 +23,8 @@ class Accepted(NamedTuple):
     first_date: date
     metres: int
     terminal: int | None
+    customer: str = ""
+    """The folded name, if the finding is about a customer's amounts."""
 
 
 def read(connection: sa.Connection, vehicles: Collection[str]) -> dict[Accepted, str]:
@@ -33,6 +35,18 @@ def read(connection: sa.Connection, vehicles: Collection[str]) -> dict[Accepted,
         for reason, *fields in connection.execute(query.where(_TABLE.c.vehicle_key.in_(some))):
             reasons[Accepted(*fields)] = reason
     return reasons
+
+
+def of_customer(connection: sa.Connection, customer: str) -> dict[Accepted, str]:
+    """As `read`, for the findings about one customer's amounts."""
+    query = sa.select(_TABLE.c.reason, *_TABLE.c[*Accepted._fields]).where(_TABLE.c.entry > 0).order_by(_TABLE.c.id)
+    return {Accepted(*fields): reason for reason, *fields in connection.execute(query.filter_by(customer=customer))}
+
+
+def of_entry(connection: sa.Connection, entry: int) -> list[Accepted]:
+    """What a line of the log accepted, also if it has been undone."""
+    query = sa.select(*_TABLE.c[*Accepted._fields]).where(_TABLE.c.entry.in_([entry, -entry]))
+    return list(map(Accepted._make, connection.execute(query)))
 
 
 def write(connection: sa.Connection, entry: int, reasons: Mapping[Accepted, str]) -> None:

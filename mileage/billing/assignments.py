@@ -112,6 +112,26 @@ def vehicles_ever_of(connection: sa.Connection, customers: Collection[str]) -> s
     return {each.vehicle_key for each in chain(as_entered, following_bindings(connection, as_entered))}
 
 
+def customers_ever_of(connection: sa.Connection, keys: Collection[str] | None) -> set[str]:
+    """Give the customers that any line of the log has assigned these keys to, or with None any key."""
+    sql = "SELECT DISTINCT customer FROM mileage_assignment"
+    if keys is None:
+        rows = list(select(connection, sql))
+    else:
+        rows = list(select_in(connection, sql + " WHERE vehicle_key IN ({keys})", keys=list(keys)))
+    return {customer for (customer,) in rows} - {NOBODY}
+
+
+def keys_as_entered(connection: sa.Connection) -> list[str]:
+    """Give the keys that a standing line of the log has assigned, whichever vehicles those count for."""
+    return list(connection.scalars(sa.select(_TABLE.c.vehicle_key).where(_TABLE.c.entry > 0).distinct()))
+
+
+def any_stands(connection: sa.Connection) -> bool:
+    """Whether a line of the log that stands has assigned a vehicle."""
+    return connection.scalar(sa.select(_TABLE.c.id).where(_TABLE.c.entry > 0).limit(1)) is not None
+
+
 def of_customer(connection: sa.Connection, customer: str) -> AssignmentsByVehicle:
     """Give the assignments that stand for one customer, by its folded name."""
     found = AssignmentsByVehicle()

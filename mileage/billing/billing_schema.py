@@ -52,6 +52,7 @@ acceptances = sa.Table(
     sa.Column("metres", sa.BigInteger, nullable=False),
     sa.Column("terminal", sa.BigInteger),
     sa.Column("reason", sa.String(500), nullable=False),
+    sa.Column("customer", sa.String(128), nullable=False),
     sa.Index("mileage_acceptance_entry", "entry"),
     sa.Index("mileage_acceptance_vehicle", "vehicle_key"),
 )

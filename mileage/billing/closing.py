@@ -15,6 +15,7 @@ from mileage.core.messages import Message, counted
 from mileage.days.store import Store
 from mileage.db.database import snapshot, transaction
 from mileage.db.retry import retrying
+from mileage.findings.listing import Holding
 
 _ASSIGN_FIRST = Message("see `mileage assign`", on_web="assign a vehicle first")
 _ASSIGN_OR_GIVE_UP = Message(
@@ -39,12 +40,12 @@ class _Close(NamedTuple):
 def close(store: Store, author: log.Author, month: Month, force: bool) -> dict[str, Any]:
     """Issue the month's statements, one for each customer that has a line. It either issues all of them or none.
 
-    1. Refuse a month that has not ended. Then bring the jobs and the change feed up to date.
+    1. Refuse a month that has not ended. Then bring the jobs, the change feed and the findings up to date.
     2. Take a snapshot, which locks nothing, and note how far the change feed and the log go in it. Stop if the month
        is closed already.
     3. Refuse if statements were lost, if nobody has ever been assigned a vehicle, or if an earlier month must be
        closed or reviewed first.
-    4. Measure and review each vehicle's month. Refuse if a finding is open, unless `force` is given.
+    4. Refuse if a finding is open, unless `force` is given. Then measure each vehicle's month.
     5. Measure again what may have moved in the closed months. Each difference from what was billed is an adjustment.
     6. Price the month, and write each customer's statement: this month's lines, and then the adjustments.
     7. If nobody is assigned in this month, refuse to leave km unbilled for good, unless given `force` and a reason.
@@ -58,7 +59,7 @@ def close(store: Store, author: log.Author, month: Month, force: bool) -> dict[s
     Returns `id`, the close's line in the log; the `month`; the numbers of `statements` and of findings that were
     `forced`; and the `unassigned_km` that nobody was billed for. If the month was closed already, `id` is None.
     """
-    # 1. Refuse a month that has not ended, and bring the jobs and the change feed up to date.
+    # 1. Refuse a month that has not ended, and bring the jobs, the change feed and the findings up to date.
     now_ms = clock.now_ms()
     end_ms = store.calendar.end_ms(month.last)
     if now_ms < end_ms:
@@ -68,7 +69,7 @@ def close(store: Store, author: log.Author, month: Month, force: bool) -> dict[s
             month=month,
         )
         raise MileageError(message)
-    catching_up.catch_up(store, catching_up.EVERYTHING, before_ms=end_ms - 1)
+    catching_up.catch_up(store, catching_up.EVERYTHING, before_ms=end_ms - 1, until=month.last)
 
     # 2. Take a snapshot, and note how far the change feed and the log go in it.
     with snapshot(store.engine) as connection:
@@ -81,13 +82,14 @@ def close(store: Store, author: log.Author, month: Month, force: bool) -> dict[s
         lost_statements.refuse(lost_statements.noted(connection))
         if not ledger.has_assignments and not ledger.closes:
             raise MileageError(_nothing_to_bill(month, _ASSIGN_FIRST))
-        _check_earlier_months(ledger)
+        holding = Holding(store, connection, month, now_ms)
+        _check_earlier_months(ledger, holding)
 
-        # 4. Measure and review each vehicle's month.
-        review = ledger.measure_and_review()
-        open_findings = review.open_count()
+        # 4. Refuse if a finding is open, and measure each vehicle's month.
+        open_findings = holding.open_count(month)
         if open_findings and not force:
             raise MileageError(_findings_are_open(month, open_findings))
+        ledger.measure()
 
         # 5. Find the adjustments to the closed months.
         ledger.find_adjustments()
@@ -109,15 +111,15 @@ def close(store: Store, author: log.Author, month: Month, force: bool) -> dict[s
     entry = retrying(_store_close, store, author, worked_out)
     if entry is None:
         return _reply(month, entry=None)
-    return _reply(month, entry, len(statements), open_findings, review.unassigned_m)
+    return _reply(month, entry, len(statements), open_findings, holding.unassigned_m(month))
 
 
-def _check_earlier_months(ledger: Ledger) -> None:
+def _check_earlier_months(ledger: Ledger, holding: Holding) -> None:
     """A close also closes the months that it skips, so they must have nothing to bill and no open finding."""
     if earlier := ledger.earlier_month_to_close():
         raise MileageError(Message("months close in order: close {earlier} first", earlier=earlier))
     for skipped in ledger.earlier_open_months():
-        if open_findings := ledger.review_of(skipped).open_count():
+        if open_findings := holding.open_count(skipped):
             message = Message(
                 "months close in order: {month} has {findings} open: "
                 "see `mileage review {month}`, and then mend or accept each, or close that month first",

@@ -1,7 +1,7 @@
 """A month's statements as they would be issued now. A draft and a close are worked out in the same way."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from decimal import Decimal
 from functools import cached_property
 
@@ -14,13 +14,11 @@ from mileage.billing.months import Month
 from mileage.billing.moved import Moved
 from mileage.billing.plans import Plans
 from mileage.billing.pricing import set_prices
-from mileage.billing.review import Review
 from mileage.billing.statement import Line, LineJob, Statement, Writer
 from mileage.billing.usage import Meter, Use, VehicleMonth
 from mileage.days import day_table
 from mileage.days.store import Store
 from mileage.jobs import job_list
-from mileage.reports.daily import Selection
 from mileage.timeline.timeline import Timeline
 from mileage.vehicles import plates
 
@@ -30,7 +28,7 @@ class Ledger:
 
     It starts empty, and is filled in this order:
 
-    1. `measure` or `measure_and_review` finds what each customer drove in the month.
+    1. `measure` finds what each customer drove in the month.
     2. `find_adjustments` finds what has moved in the closed months.
     3. `drafts` prices what was measured, and gives the statements.
     4. `billed_rows` gives what a close must store beside them.
@@ -48,9 +46,9 @@ class Ledger:
 
         self._only_vehicles = None if customer is None else assignments.vehicles_ever_of(connection, [customer])
         self._assignments = assignments.read(connection, self._only_vehicles)
-        self._plans = Plans(connection)
+        self.plans = Plans(connection)
         self.closes = issued.closes(connection)
-        self.meter = self._meter_of(month)
+        self.meter = self.meter_of(month)
 
         self._months_by_vehicle = dict[str, VehicleMonth]()
         self._uses_by_customer = defaultdict[str, list[Use]](list)
@@ -68,6 +66,9 @@ class Ledger:
         """Whether any vehicle is assigned at any time, in this month or another."""
         return bool(self._assignments)
 
+    def meter_of(self, month: Month) -> Meter:
+        return Meter(self._store, self._connection, month, self._assignments, self.plans)
+
     def earlier_open_months(self) -> list[Month]:
         """The months before this one since the last close. If there is none, they start with the first stored day."""
         if self.closes:
@@ -82,7 +83,7 @@ class Ledger:
         That is one in which a vehicle is assigned. Before the first close, an assigned vehicle must also have driven.
         """
         for month in self.earlier_open_months():
-            meter = self._meter_of(month)
+            meter = self.meter_of(month)
             if not meter.assigned_vehicles():
                 continue
             if self.closes or meter.has_assigned_km():
@@ -94,36 +95,25 @@ class Ledger:
         for timeline in self.meter.timelines(self.meter.assigned_vehicles()):
             self._measure_vehicle(timeline)
 
-    def measure_and_review(self) -> Review:
-        """Do the work of `measure` and review the month, reading each vehicle's timeline only once."""
-        review = Review(self._store, self._connection, self.meter, self._now_ms)
-        review.look_at_held_terminals(None)
-        for timeline in self.meter.timelines(self._vehicles_to_review(self.meter)):
-            is_assigned = bool(self.meter.periods(timeline.key))
-            uses = self._measure_vehicle(timeline) if is_assigned else []
-            review.look_at(timeline, uses)
-        return review
+    def priced_uses_of(self, customer: str) -> list[Use]:
+        """Measure the month unless that has been done, and give one customer's uses with their prices."""
+        if not self._months_by_vehicle:
+            self.measure()
+        set_prices(self._uses_by_customer[customer], self.plans, self.meter.month_ms)
+        return self._uses_by_customer[customer]
 
-    def review_of(self, month: Month, vehicles: Collection[str] | None = None) -> Review:
-        """Review any month in this snapshot, for these vehicles or for all. It adds nothing to the statements."""
-        meter = self._meter_of(month)
-        review = Review(self._store, self._connection, meter, self._now_ms)
-        review.look_at_held_terminals(vehicles)
-        if vehicles is None:
-            vehicles = self._vehicles_to_review(meter)
-        for timeline in meter.timelines(vehicles):
-            uses = [meter.use(timeline, period) for period in meter.periods(timeline.key)]
-            review.look_at(timeline, uses)
-        return review
+    def adjustments_of(self, customer: str) -> list[Line]:
+        """The lines that `find_adjustments` has found for one customer."""
+        return self._adjustments_by_customer[customer]
 
     def find_adjustments(self) -> None:
         """Find the lines for what has moved in the closed months since the last close, and keep them."""
         if not self.closes:
             return
         calendar = self._store.calendar
-        moved = Moved(self._connection, calendar, self.closes, self._assignments, self._plans, self._only_vehicles)
+        moved = Moved(self._connection, calendar, self.closes, self._assignments, self.plans, self._only_vehicles)
         for month in moved.months():
-            closed_month = ClosedMonth(self._connection, self._meter_of(month), self._plans, self._writer, moved)
+            closed_month = ClosedMonth(self._connection, self.meter_of(month), self.plans, self._writer, moved)
             adjustments = closed_month.adjustments()
             for customer, lines in adjustments.lines.items():
                 self._adjustments_by_customer[customer] += lines
@@ -138,7 +128,7 @@ class Ledger:
         known = customers.read(self._connection, keys, undone_too=True)
         currencies = self._currencies_by_customer(keys)
         for key in keys:
-            set_prices(self._uses_by_customer[key], self._plans, self.meter.month_ms)
+            set_prices(self._uses_by_customer[key], self.plans, self.meter.month_ms)
             lines = self._distance_lines(key) + self._adjustments_by_customer[key]
             yield key, self._writer.statement(self.month, known[key], lines, currencies[key])
 
@@ -152,25 +142,19 @@ class Ledger:
     def with_forecast(self, customer: str, draft: Statement) -> Statement:
         """Fill in what the draft's month will come to if each period goes on at its pace so far, and return it."""
         expected = [forecast.expected(use, self._now_ms) for use in self._uses_by_customer[customer]]
-        set_prices(expected, self._plans, self.meter.month_ms)
+        set_prices(expected, self.plans, self.meter.month_ms)
         for use, line in zip(expected, draft.lines, strict=False):  # the lines after these are adjustments
             line.forecast_km = use.metres / 1000
         draft.forecast_km = sum(use.metres for use in expected) / 1000
         amount = sum((use.amount for use in expected), Decimal(0))
-        draft.forecast_amount = money.rounded(amount, self._plans.decimals(draft.currency))
+        draft.forecast_amount = money.rounded(amount, self.plans.decimals(draft.currency))
         return draft
 
-    def _vehicles_to_review(self, meter: Meter) -> set[str]:
-        """Those that are assigned in the meter's month, and those that have a day in it."""
-        with_days = Selection(meter.month.first, meter.month.last).sources(self._connection)
-        return {*meter.assigned_vehicles(), *with_days}
-
-    def _measure_vehicle(self, timeline: Timeline) -> list[Use]:
+    def _measure_vehicle(self, timeline: Timeline) -> None:
         measured = self.meter.vehicle_month(timeline)
         self._months_by_vehicle[timeline.key] = measured
         for use in measured.uses:
             self._uses_by_customer[use.period.customer].append(use)
-        return measured.uses
 
     def _customers_to_bill(self) -> list[str]:
         if self._customer:
@@ -182,7 +166,7 @@ class Ledger:
         """Those of each customer's issued statements and of its plans. There should be one."""
         currencies = issued.currencies(self._connection, keys)
         for assignment in assignments.every(self._assignments):
-            currencies[assignment.customer].add(self._plans.terms_of(assignment).currency)
+            currencies[assignment.customer].add(self.plans.terms_of(assignment).currency)
         return currencies
 
     def _distance_lines(self, customer: str) -> list[Line]:
@@ -203,13 +187,10 @@ class Ledger:
             lines.append(line)
         return lines
 
-    def _meter_of(self, month: Month) -> Meter:
-        return Meter(self._store, self._connection, month, self._assignments, self._plans)
-
     @cached_property
     def _writer(self) -> Writer:
         vehicles = None if self._only_vehicles is None else list(self._only_vehicles)
-        return Writer(self._store.calendar, self._plans, plates.read(self._connection, vehicles))
+        return Writer(self._store.calendar, self.plans, plates.read(self._connection, vehicles))
 
 
 def _as_rows(month: Month, by_vehicle: dict[str, VehicleMonth]) -> list[BilledRow]:

@@ -1,18 +1,15 @@
-"""Reading a month's statements and findings, before and after its close."""
+"""Reading a month's statements, before and after its close."""
 
-from collections.abc import Collection, Iterator
-from typing import Any
+from collections.abc import Iterator
 
 from mileage.billing import customers, issued
 from mileage.billing.ledger import Ledger
 from mileage.billing.months import Month
-from mileage.billing.review import Finding
 from mileage.billing.statement import Statement, decode
 from mileage.changes import catching_up
 from mileage.core import clock
 from mileage.days.store import Store
 from mileage.db.database import snapshot
-from mileage.vehicles import plates
 
 
 def statements(store: Store, month: Month, customer: str | None) -> Iterator[Statement]:
@@ -32,27 +29,6 @@ def statements(store: Store, month: Month, customer: str | None) -> Iterator[Sta
         yield from _drafts(store, month, customer)
     elif customer is not None and not any_was_issued:
         yield _empty_statement(store, month, customer)
-
-
-def findings(store: Store, month: Month, vehicles: Collection[str] | None = None) -> list[Finding]:
-    """Give the month's findings, open or accepted, with the largest first. None stands for all vehicles."""
-    with snapshot(store.engine) as connection:
-        ledger = Ledger(store, connection, month, clock.now_ms())
-        return ledger.review_of(month, vehicles).findings()
-
-
-def review_rows(store: Store, month: Month, vehicles: Collection[str] | None, accepted: bool) -> list[dict[str, Any]]:
-    """Give the open findings as rows. With `accepted`, the accepted ones are listed too."""
-    found = findings(store, month, vehicles)
-    with snapshot(store.engine) as connection:
-        names = customers.names(connection)
-        known_plates = plates.read(connection)
-    rows = []
-    for finding in found:
-        if finding.is_open or accepted:
-            plate = known_plates.at(finding.vehicle, store.calendar.end_ms(finding.last) - 1)
-            rows.append(finding.as_row(names.get(finding.customer, ""), plate))
-    return rows
 
 
 def closed_months(store: Store, customer: str | None) -> list[str]:

@@ -144,6 +144,14 @@ class Plans:
         versions = self._histories.get(period.plan)
         return versions.at_or_first(period.from_ms).terms if versions else NO_PLAN
 
+    def terms_at(self, name: str, time_ms: int) -> Terms:
+        """As `terms_of`, for the plan that a statement's line names."""
+        versions = self._histories.get(folded_name(name))
+        return versions.at_or_first(time_ms).terms if versions else NO_PLAN
+
+    def any_has_an_allowance(self) -> bool:
+        return any(each.terms.included_m for versions in self._histories.values() for each in versions)
+
     def with_zone_prices(self) -> set[str]:
         """Give the keys of the plans that price a zone at any time."""
         return {key for key, versions in self._histories.items() if any(each.terms.zones for each in versions)}

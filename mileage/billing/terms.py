@@ -1,4 +1,4 @@
-"""Entering what a month is billed by: plans, customers, and findings that a person has accepted.
+"""Entering what a month is billed by: plans and customers.
 
 It also has the checks that these share with `assigning` and with an undo.
 """
@@ -8,22 +8,20 @@ from contextlib import contextmanager
 
 import sqlalchemy as sa
 
-from mileage.billing import acceptances, assignments, billing_schema, customers, issued, month_reports, plans
+from mileage.billing import assignments, billing_schema, customers, issued, plans
 from mileage.billing.assignments import Assignment
 from mileage.billing.customers import Customer
-from mileage.billing.months import Dates, Month
+from mileage.billing.months import Month
 from mileage.billing.plans import Plans, Terms, Version
-from mileage.billing.review import Finding
 from mileage.changes import log
 from mileage.core import clock
 from mileage.core.calendar import Calendar
 from mileage.core.errors import Conflict, MileageError, NotFound
 from mileage.core.identity import folded_name
 from mileage.core.messages import AND, Message, counted, joined
-from mileage.corrections.entries import Done, need_reason
+from mileage.corrections.entries import Done
 from mileage.days.store import Store
 from mileage.db.database import transaction
-from mileage.reports.filters import vehicle_of
 from mileage.timeline import zone_outlines
 
 ACTIONS = ("plan", "customer", "assign", "accept")
@@ -103,32 +101,6 @@ def set_customers(
     return Done(entry, [], (Message("{sentence}.", sentence=counted(len(new), "new customer")),))
 
 
-def accept(store: Store, author: log.Author, vehicle: str, dates: Dates, kind: str | None) -> Done:
-    """Accept every open finding of the vehicle that touches these days, which lie in one month.
-
-    With a `kind`, it accepts only those of that kind. The author must give a reason.
-    """
-    need_reason(author)
-    first, last = dates
-    month = Month.of(first)
-    key = vehicle_of(store, vehicle, store.calendar.midnight_ms(first), store.calendar.end_ms(last))
-
-    def is_meant(finding: Finding) -> bool:
-        is_of_kind = kind is None or kind == finding.kind
-        return finding.is_open and is_of_kind and dates.overlaps(Dates(finding.first, finding.last))
-
-    found = [finding for finding in month_reports.findings(store, month, [key]) if is_meant(finding)]
-    if not found:
-        raise NotFound(_nothing_to_accept(key, dates))
-
-    what = joined(finding.described() for finding in found)
-    reason = " ".join(author.reason.split())
-    with entering(store) as connection:
-        entry = log.append(connection, author, "accept", what, vehicle_key=key)
-        acceptances.write(connection, entry, {finding.as_accepted(): reason for finding in found})
-    return Done(entry, [], (Message("{sentence}.", sentence=what),))
-
-
 def take_out(connection: sa.Connection, calendar: Calendar, entry: int) -> None:
     """Mark the rows of a line of one of the `ACTIONS` as undone.
 
@@ -188,20 +160,6 @@ def notes_on_closed_months(connection: sa.Connection, calendar: Calendar, from_m
         return []
     note = Message("Months up to {month} are closed: what this changes in them goes on the next statement.", month=last)
     return [note]
-
-
-def _nothing_to_accept(vehicle: str, dates: Dates) -> Message:
-    if dates.first == dates.last:
-        when = Message("on {date}", date=dates.first)
-    else:
-        when = Message("from {first} to {last}", first=dates.first, last=dates.last)
-    return Message(
-        "{vehicle} has nothing to accept {when}: `mileage review {month}` lists what is open",
-        on_web="{vehicle} has nothing to accept {when}: the review of {month} lists what is open",
-        vehicle=vehicle,
-        when=when,
-        month=Month.of(dates.first),
-    )
 
 
 def _check_zones(connection: sa.Connection, terms: Terms) -> None:

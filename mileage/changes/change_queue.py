@@ -55,6 +55,8 @@ class About(IntEnum):
     JOBS = 0
     TIMELINE = 1
     STATEMENTS = 2
+    LOG = 3
+    HELD_POINTS = 4
 
 
 class Note(NamedTuple):
@@ -62,7 +64,7 @@ class Note(NamedTuple):
 
     about: About
     name: str
-    """A vehicle or `EVERY_VEHICLE`. For statements, it is their month."""
+    """A vehicle or `EVERY_VEHICLE`. For statements it is their month, and for the log the id of a line."""
     from_ms: int
     """The earliest instant that the write may have changed."""
 

@@ -15,7 +15,8 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 from msgspec import Struct
 
-from mileage.changes import change_schema
+from mileage.changes import change_queue, change_schema
+from mileage.changes.change_queue import About, Note
 from mileage.core import clock
 from mileage.core.errors import MileageError, NotFound
 from mileage.core.identity import is_printable
@@ -113,12 +114,12 @@ def merged(changes: Iterable[Change]) -> list[Change]:
 def append(
     connection: sa.Connection, author: Author, action: str, what: Message, details: object = None, **links: object
 ) -> int:
-    """Add a line, and return its id.
+    """Add a line, and return its id. The findings learn of it through the change queue.
 
     `details` is what an undo will need. `links` may be `vehicle_key`, `import_id` and `undoes`.
     """
     english = what.encode(errors="replace").decode()[:MAX_TEXT]
-    return add_row(
+    entry = add_row(
         connection,
         change_schema.log,
         at_ms=clock.now_ms(),
@@ -131,6 +132,8 @@ def append(
         details=None if details is None else json.dumps(details, default=str),
         **links,
     )
+    change_queue.put_notes(connection, [Note(About.LOG, str(entry), 0)])
+    return entry
 
 
 def add_days(connection: sa.Connection, entry: int, changes: Iterable[tuple[Change, str]]) -> None:

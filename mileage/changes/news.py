@@ -1,4 +1,4 @@
-"""The newest message about each job and statement, numbered among the days' changes; and how far all are published."""
+"""The newest message about each job, statement and finding, numbered among the days; and how far all are published."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from enum import StrEnum
@@ -15,12 +15,13 @@ _NEWS = change_schema.news.c
 _META = schema.meta.c
 
 _Key = tuple[str, str]
-"""A vehicle, and the name of its job or statement."""
+"""A vehicle, and the name of its job, statement or finding."""
 
 
 class Subject(StrEnum):
     JOB = "job"
     STATEMENT = "statement"
+    FINDING = "finding"
 
 
 def announce(connection: sa.Connection, kind: Subject, messages: Mapping[_Key, Mapping[str, Any]]) -> None:

@@ -1,11 +1,11 @@
 """The one reader of the change queue. It does two things with each change that it finds committed.
 
-1. It summarises the change: the fleet summary, the jobs and the statements' news take it in. That is cheap, so a
-   reader can have it done first, with `summarise`.
+1. It summarises the change: the fleet summary, the jobs, the findings and the statements' news take it in. That is
+   cheap, so a reader can have it done first, with `summarise`.
 2. It numbers the change for the feed, and deletes it from the queue. `catch_up` does both.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 import sqlalchemy as sa
 
@@ -16,6 +16,7 @@ from mileage.changes.revisions import Key, Revision
 from mileage.days.store import Store
 from mileage.db.database import transaction
 from mileage.db.retry import retrying
+from mileage.findings import following
 from mileage.jobs import job_watch
 from mileage.reports import fleet_summary
 from mileage.speed_map import cells
@@ -73,6 +74,12 @@ def unsummarised_vehicles(connection: sa.Connection) -> set[str]:
     return vehicles
 
 
+def queued(connection: sa.Connection) -> Iterator[Batch]:
+    """The changes that have no revision yet."""
+    last_id = max((waiting.last_id for waiting in change_queue.waiting(connection)), default=0)
+    return change_queue.read(connection, last_id, EVERY_LANE)
+
+
 def _last_unsummarised_id(connection: sa.Connection) -> int:
     return max((waiting.last_id for waiting in change_queue.waiting(connection, unsummarised=True)), default=0)
 
@@ -103,6 +110,7 @@ def _number_some(store: Store, lane: int, last_id: int) -> int | None:
         newest = revisions.newest(connection, {day[KEY] for batch in batches for day in batch.days})
         if store.settings.mileage_speed_map:
             cells.mark_due(connection, _map_due_s(batches, newest))
+        following.follow_numbered(connection, batches)
         folded = folding.folded(batches, newest, store.calendar)
         revisions.append(connection, folded.revisions, folded.superseded)
         change_queue.delete(connection, [batch.id for batch in batches])
@@ -118,6 +126,7 @@ def _summarise_some(
     new_batches = [batch for batch in batches if not batch.summarised]
     fleet_summary.follow(connection, store.calendar, new_batches)
     jobs.finish()
+    following.follow(store, connection, new_batches)
     statement_news.follow(connection, new_batches)
     return batches
 

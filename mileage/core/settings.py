@@ -59,6 +59,8 @@ class Settings(BaseSettings):
     mileage_track_retention: Annotated[timedelta, Field(ge=timedelta(days=1))] | None = None
     mileage_speed_map: bool = True
     mileage_trip_stop: StopDuration = timedelta(minutes=5)
+    mileage_doubt_km: Annotated[int, Field(ge=0)] = 20
+    mileage_doubt_share: Annotated[float, Field(ge=0, le=1)] = 0.01
     mileage_max_points_per_day: Annotated[int, Field(ge=1)] = 200_000
 
     # Kafka

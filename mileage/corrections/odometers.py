@@ -66,6 +66,11 @@ def odometers(store: Store, vehicles: Sequence[str] | None) -> Iterator[Row]:
     yield from _for_each(store, vehicles, _odometer_row)
 
 
+def of_vehicle(store: Store, connection: sa.Connection, vehicle: str) -> Row:
+    """One row of `odometers`. The connection must be a snapshot."""
+    return _odometer_row(_Snapshot(store, connection, {}), vehicle)
+
+
 def checked(store: Store, connection: sa.Connection, vehicle: str) -> list[SourceChecks]:
     """Check the vehicle's readings against each of its sources. The connection must be a snapshot."""
     timeline = Timeline.read(store, connection, vehicle)

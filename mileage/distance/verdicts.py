@@ -119,6 +119,12 @@ def measure(kind: LegKind, testimony: Testimony, verdict: Verdict) -> Measure:
     return _by_counter(kind, testimony, verdict)
 
 
+def is_off(evidence: Testimony, slack_mm: float, rules: EstimateRules) -> bool:
+    """Whether a counter that is read as km is too far from GPS to be sound, over the road that both followed."""
+    verdict = _weigh(evidence, 1.0, slack_mm, rules)
+    return not verdict.is_sound or verdict.unit != 1
+
+
 def _by_counter(kind: LegKind, testimony: Testimony, verdict: Verdict) -> Measure:
     gps = testimony.gps
     length_mm = verdict.scale.length_mm(testimony.read_mm)

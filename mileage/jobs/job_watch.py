@@ -97,7 +97,7 @@ class Follower:
 
     def _take_in_notes(self, batch: Batch) -> None:
         for note in batch.notes:
-            if note.about == About.STATEMENTS:
+            if note.about not in (About.JOBS, About.TIMELINE):
                 continue
             self._note_a_write(note.name, note.from_ms)
             if note.about == About.JOBS:

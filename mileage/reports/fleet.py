@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from datetime import date, datetime, timedelta
-from functools import lru_cache
 from operator import attrgetter
 from typing import Any
 
@@ -20,6 +19,8 @@ from mileage.days import day_table, margin_columns
 from mileage.days.day import DayKey
 from mileage.days.store import Store
 from mileage.db.database import select, snapshot
+from mileage.findings import listing
+from mileage.findings.finding import FindingKind
 from mileage.reports import month_sums
 from mileage.reports.lines import has_reports
 from mileage.reports.month_sums import Sums
@@ -28,9 +29,9 @@ from mileage.timeline.day_figures import DayFigure, range_km
 from mileage.timeline.timeline import Timeline
 from mileage.vehicles import bindings, plates
 
-SILENT_MS = 24 * 3_600_000
-NEEDS = ("silent", "odometer_disagrees", "no_vin", "much_guessed", "poor_days", "odometer_reset")
-"""The kinds of attention that a vehicle may need."""
+NO_VIN = "no_vin"
+NEEDS = (*(kind.value for kind in FindingKind if kind is not FindingKind.FEED), NO_VIN)
+"""The kinds of attention that a vehicle may need: those of its findings, and a key that is bound to no vehicle."""
 
 # Each row comes as one JSON array: PyMySQL takes far longer over ten values than over one.
 _QUERY = f"""
@@ -106,16 +107,17 @@ class Fleet(Struct):
 def fleet(store: Store, scope: Scope, now_ms: int, period: tuple[date, date] | None = None) -> Fleet:
     """Give a row for each vehicle and source, in order.
 
-    With no period, it is this month, and attention also covers each vehicle's newest day.
+    With no period it is this month, and attention is what every open finding needs. A customer's rows have none.
     """
     if scope.customer and period:
         raise MileageError(Message("a customer's token gets a period's km from the days"))
-    catching_up.catch_up(store, catching_up.FOR_READING)
+    catching_up.catch_up(store, catching_up.FOR_READING if scope.customer else catching_up.FOR_THE_FLEET)
     with snapshot(store.engine) as connection:
         whole = _read(connection, store.calendar, now_ms, period)
         if scope.customer:
             whole.vehicles = list(_rented_now(store, connection, scope, whole))
         else:
+            _put_attention(connection, store.calendar, whole.vehicles, period)
             whole.vehicles = list(_without_bound_keys(connection, whole.vehicles, now_ms))
         return whole
 
@@ -126,19 +128,13 @@ def _read(connection: sa.Connection, calendar: Calendar, now_ms: int, period: tu
     first, last = period or (month_start, month_sums.month_after(month_start) - timedelta(1))
     period_sums = month_sums.read(connection, first, last)
     stored_from, stored_until = month_sums.whole_months(first, last)
-    silent_before_ms = min(now_ms, calendar.end_ms(last)) - SILENT_MS
     no_days = Sums()
 
     vehicles = []
     for newest in _newest_days(connection):
         sums = period_sums.get((newest.vehicle, newest.source), no_days)
-        sums_for_attention = sums
-        is_missing_from_the_sums = stored_from <= newest.day < stored_until
-        if is_missing_from_the_sums or not period:
-            of_newest = Sums.of_day(newest.distance_m, newest.flags, newest.grade, has_reports=newest.points > 0)
-            sums_for_attention = sums.plus(of_newest)
-        if is_missing_from_the_sums:
-            sums = sums_for_attention
+        if stored_from <= newest.day < stored_until:  # the stored sums leave it out
+            sums = sums.plus(Sums.of_day(newest.distance_m, newest.flags, newest.grade, has_reports=newest.points > 0))
 
         today_m, month_m = _today_and_this_month_m(connection, newest, today, month_start)
         lat, lon = _position(newest)
@@ -157,7 +153,7 @@ def _read(connection: sa.Connection, calendar: Calendar, now_ms: int, period: tu
             today_km=today_m / 1000,
             month_km=month_m / 1000,
             quality=newest.grade,
-            attention=_attention(newest.vehicle, last_ms < silent_before_ms, sums_for_attention),
+            attention=(),
             period_km=sums.distance_m / 1000,
             days=sums.days,
             poor_days=sums.poor_days,
@@ -189,15 +185,15 @@ def _position(newest: _NewestDay) -> tuple[float | None, float | None]:
     return newest.lat_e7 / 1e7, newest.lon_e7 / 1e7
 
 
-def _attention(vehicle: str, is_silent: bool, sums: Sums) -> tuple[str, ...]:
-    lacks_vin = is_phone_key(vehicle) or is_plate_key(vehicle)
-    return _needs(is_silent, sums.doubted_days, lacks_vin, sums.guessed_days, sums.poor_days, sums.reset_days)
-
-
-@lru_cache(4096)
-def _needs(*holds: int) -> tuple[str, ...]:
-    """Take a truth or a count for each of `NEEDS`, and name those that hold. Most vehicles share their answer."""
-    return tuple(need for need, is_needed in zip(NEEDS, holds, strict=True) if is_needed)
+def _put_attention(
+    connection: sa.Connection, calendar: Calendar, rows: list[VehicleStatus], period: tuple[date, date] | None
+) -> None:
+    period_ms = (calendar.midnight_ms(period[0]), calendar.end_ms(period[1])) if period else None
+    kinds = listing.kinds_by_vehicle(connection, period_ms)
+    for row in rows:
+        row.attention = kinds.get(row.vehicle, ())
+        if is_phone_key(row.vehicle) or is_plate_key(row.vehicle):
+            row.attention += (NO_VIN,)
 
 
 def _without_bound_keys(connection: sa.Connection, rows: list[VehicleStatus], now_ms: int) -> Iterator[VehicleStatus]:
@@ -208,7 +204,7 @@ def _without_bound_keys(connection: sa.Connection, rows: list[VehicleStatus], no
             owner = bindings.owner_at(histories[row.vehicle], row.vehicle, now_ms)
             if owner != row.vehicle:
                 row.bound_to = owner
-                row.attention = tuple(need for need in row.attention if need not in ("silent", "no_vin"))
+                row.attention = tuple(need for need in row.attention if need != NO_VIN)
         if row.days or row.period_km or not row.bound_to:
             yield row
 
@@ -267,4 +263,3 @@ def _put_figures(row: VehicleStatus, figures: list[DayFigure], whole: Fleet) -> 
     row.days = sums.days if has_days_this_month else 0
     row.poor_days = sums.poor_days if has_days_this_month else 0
     row.quality = last_day.grade
-    row.attention = _attention(row.vehicle, "silent" in row.attention, sums)

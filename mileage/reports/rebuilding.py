@@ -14,6 +14,8 @@ from mileage.days.store import Store
 from mileage.db.blobs import Unreadable
 from mileage.db.database import BY_VEHICLE, batched, select_in, transaction
 from mileage.db.retry import retrying
+from mileage.findings import updating
+from mileage.findings.finding import Finding
 from mileage.jobs import job_progress, job_updates
 from mileage.jobs.rules.job import Progress
 from mileage.reports import fleet_summary, report_schema
@@ -60,6 +62,10 @@ def rebuild(store: Store, on_progress: Callable[[int, int], None] = lambda done,
         yield from _rebuild_jobs(store, [vehicle for vehicle in batch if vehicle in with_jobs])
     if store.settings.mileage_speed_map:
         yield from _rebuild_map_sums(store)
+    for stored, rebuilt in updating.rebuild(store):
+        yield Difference(
+            rebuilt.vehicle, f"finding {rebuilt.id}", _described_finding(stored), _described_finding(rebuilt)
+        )
 
 
 def _rebuild_days(store: Store, vehicles: list[str]) -> Iterator[Difference]:
@@ -163,3 +169,9 @@ def _described_job(progress: Progress | None) -> str:
         return _NOTHING
     stops = f"{len(progress.visits)} of {len(progress.job.stops)} stops"
     return f"{progress.status}, {progress.done_m / 1000:.3f} km, {stops}"
+
+
+def _described_finding(finding: Finding | None) -> str:
+    if finding is None:
+        return _NOTHING
+    return f"{finding.kind}, {finding.status}, {sum(part.metres for part in finding.parts) / 1000:.3f} km"

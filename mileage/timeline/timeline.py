@@ -58,6 +58,10 @@ class Timeline:
         """The pieces that overlap the period, in order. They are whole, so the first and last may reach outside it."""
         return (self._merged or self._only_source).pieces(from_ms, until_ms)
 
+    def outlined(self, from_ms: int, until_ms: int) -> Iterator[Piece]:
+        """As `pieces`, for sums over long times. A day that lies wholly in the period may be one piece."""
+        return self._merged.pieces(from_ms, until_ms) if self._merged else self._only_source.outlined(from_ms, until_ms)
+
     def parts(self, from_ms: int, until_ms: int) -> Iterator[Piece]:
         """The pieces, with the first and the last cut to the period."""
         return (piece.clipped(from_ms, until_ms) for piece in self.pieces(from_ms, until_ms))

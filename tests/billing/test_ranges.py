@@ -6,13 +6,13 @@ from datetime import date
 
 import openpyxl
 import pytest
+from mileage.billing.review import _is_poor, _poor_day
 from pypdf import PdfReader
 
 from mileage.api.database import using
 from mileage.billing import documents, month_reports
 from mileage.billing.assignments import Assignment
 from mileage.billing.months import Month
-from mileage.billing.review import _is_poor, _poor_day
 from mileage.billing.usage import Driven
 from mileage.core.wording import Language, Reader
 from mileage.corrections import recompute

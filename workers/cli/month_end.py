@@ -13,12 +13,13 @@ import msgspec
 import typer
 
 from mileage.billing import documents, month_reports
-from mileage.billing import review as findings
 from mileage.billing.months import Month
 from mileage.billing.statement import NO_RANGE, Statement
 from mileage.core.errors import MileageError
 from mileage.core.messages import Message, counted
 from mileage.core.wording import Language
+from mileage.findings import finding_rows
+from mileage.findings.finding import FindingKind
 from workers import runtime
 from workers.cli.billing import OneCustomer, billing, print_entry
 from workers.cli.corrections import NeededReason, OneVehicle
@@ -60,7 +61,7 @@ def review(
     output: Output = None,
 ) -> None:
     """List what needs a person before a month is closed, the largest km first."""
-    listing = Listing(findings.COLUMNS, form, output)
+    listing = Listing(finding_rows.COLUMNS, form, output)
     rows = billing().review(month, vehicle=vehicle, accepted=accepted)
     in_a_table = ["km", "kind", "vehicle", "date", "last_date", "customer"]
     if accepted:
@@ -78,7 +79,7 @@ def accept(
     vehicle: Vehicle,
     day: Annotated[str, typer.Argument(metavar="DATE", help="A day of the finding, or YYYY-MM for all of a month's.")],
     reason: NeededReason,
-    kind: Annotated[findings.FindingKind | None, typer.Option(case_sensitive=False, help="Only of this kind.")] = None,
+    kind: Annotated[FindingKind | None, typer.Option(case_sensitive=False, help="Only of this kind.")] = None,
 ) -> None:
     """Say that what `review` lists for a vehicle's day may be billed as it stands."""
     print_entry("Accepted", billing().accept(vehicle, day, reason=reason, kind=kind))

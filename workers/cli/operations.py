@@ -133,7 +133,7 @@ def migrate() -> None:
 
 
 def upkeep() -> None:
-    """Do now what beat has the workers do: compact tracks, seal old days, and update profiles, speed map and jobs."""
+    """Do now what beat has the workers do: compact tracks, seal days, and update all that follows from them."""
     store = runtime.store()
     done = upkeep_rounds.UpkeepProgress()
     now_s = clock.now_s()
@@ -143,7 +143,7 @@ def upkeep() -> None:
     with progress("Upkeep") as show_progress:
         while retrying(upkeep_rounds.run_round, store, now_s, done, timedelta(0)):
             show_progress(done.compacted, due if done.compacted < due else 0)
-    catching_up.catch_up(store, catching_up.ALL_JOBS)
+    catching_up.catch_up(store, catching_up.EVERYTHING)
     print(f"Compacted {counted(done.compacted, 'track')} and sealed {counted(done.sealed, 'day')}.")
     if kept := retrying(upkeep_rounds.days_past_retention, store, now_s):
         say(f"Kept {counted(kept, 'day')} past the retention, until billed: `mileage close` bills a month.")
@@ -153,7 +153,7 @@ def upkeep() -> None:
 
 
 def rebuild(form: Form = Format.TABLE) -> None:
-    """Work out the days' profiles, the speed map, the fleet summary and the jobs afresh, and list what differed."""
+    """Work out the profiles, the speed map, the fleet summary, the jobs and the findings afresh. List what differed."""
     with progress("Rebuilding") as show_progress:
         found = [each._asdict() for each in rebuilding.rebuild(runtime.store(), show_progress)]
     if found or form is not Format.TABLE:
@@ -165,7 +165,7 @@ def rebuild(form: Form = Format.TABLE) -> None:
 def publish_changes(
     after: Annotated[int | None, typer.Option(min=0, metavar="REVISION", help="Go back to this one first.")] = None,
 ) -> None:
-    """Do now what beat has the workers do: put the changes to days, jobs and statements on their topic."""
+    """Do now what beat has the workers do: put the changes to days, jobs, statements and findings on their topic."""
     from workers.kafka.change_topic import ChangeTopic
 
     store = runtime.store()

@@ -4,6 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
+from mileage.changes import change_queue
+from mileage.changes.change_queue import About, Note
 from mileage.core.point import Arrival, Point, Terminal
 from mileage.days import owners, repeats, tracks
 from mileage.days.day import DayKey, TrackState
@@ -64,6 +66,8 @@ def keep(tx: DayTransaction, arrivals: Sequence[Arrival], receipt: Receipt) -> K
     tracks.write(tx.connection, sorted(rows))
     for row, points_by_day in kept.days.items():
         import_table.add_days(tx.connection, row.origin, points_by_day)
+    vehicles = {each.vehicle for days in kept.days.values() for key in days for each in tx.days[key].billed_in(key)}
+    change_queue.put_notes(tx.connection, [Note(About.HELD_POINTS, vehicle, 0) for vehicle in sorted(vehicles)])
     return kept
 
 

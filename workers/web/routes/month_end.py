@@ -7,12 +7,13 @@ from fastapi import APIRouter, Query, Response
 from pydantic import Field
 
 from mileage.accounts.roles import Role
-from mileage.billing import documents, month_reports, review
+from mileage.billing import documents, month_reports
 from mileage.billing.months import Month
 from mileage.core.errors import MileageError, NotFound
 from mileage.core.identity import folded_name
 from mileage.core.messages import Message
 from mileage.core.wording import Language
+from mileage.findings.finding import FindingKind
 from workers.bridge import restored
 from workers.web import readers
 from workers.web.access import needs
@@ -48,7 +49,7 @@ class Review(OfVehicle):
 class Acceptance(Parameters):
     vehicle: Vehicle
     date: str = Field(max_length=40, description="A day of the finding, or YYYY-MM for all of a month's.")
-    kind: review.FindingKind | None = Field(None, description="Only findings of this kind.")
+    kind: FindingKind | None = Field(None, description="Only findings of this kind.")
     reason: Reason
 
 

@@ -1,4 +1,4 @@
-"""What held terminals have sent, for the review. A held terminal's points count only once it is admitted."""
+"""What held terminals have sent. A held terminal's points count only once it is admitted."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator
@@ -50,9 +50,7 @@ def waiting(
         days_by_vehicle = defaultdict[str, list[DayKey]](list)
         for key in sorted(held_days[terminal.id]):
             if key.date <= until:
-                last_ms = store.calendar.end_ms(key.date) - 1
-                vehicle = bindings.owner_at(histories.get(key.vehicle, ()), key.vehicle, last_ms)
-                days_by_vehicle[vehicle].append(key)
+                days_by_vehicle[_owner_of(store, histories, key)].append(key)
 
         for vehicle, keys in days_by_vehicle.items():
             if only_vehicles is not None and vehicle not in only_vehicles:
@@ -63,6 +61,19 @@ def waiting(
                 points = sum(day.points for day in days)
                 metres = sum(day.metres for day in days)
                 yield Waiting(terminal, vehicle, days[0].date, days[-1].date, points, metres)
+
+
+def vehicles(store: Store, connection: sa.Connection) -> dict[str, date]:
+    """The vehicles for which a held terminal has sent points, each with the first date of those."""
+    held_days = terminal_table.held_points(connection, terminal_table.read(connection, only_held=True))
+    keys = sorted({key for days in held_days.values() for key in days}, reverse=True)
+    histories = bindings.histories(connection, {key.vehicle for key in keys})
+    return {_owner_of(store, histories, key): key.date for key in keys}
+
+
+def _owner_of(store: Store, histories: dict[str, bindings.History], key: DayKey) -> str:
+    last_ms = store.calendar.end_ms(key.date) - 1
+    return bindings.owner_at(histories.get(key.vehicle, ()), key.vehicle, last_ms)
 
 
 def _held_day(store: Store, connection: sa.Connection, terminal: Known, key: DayKey) -> _HeldDay:

@@ -1,18 +1,17 @@
-"""The silences across midnight, as the review sees them. Each is one matter, however many days it gives km to."""
+"""The silences across midnight, as the checks see them. Each is one matter, however many days it gives km to."""
 
-from datetime import date
 from typing import NamedTuple
 
 from msgspec import structs
 
 from mileage.billing.assignments import Assignment
-from mileage.billing.months import DAY_MS
+from mileage.billing.months import DAY_MS, Month
 from mileage.billing.usage import Driven
 from mileage.distance import timing
 from mileage.distance.doubt import FAIR_M, NO_DOUBT, Margin
 from mileage.distance.figure import ABOUT_GUESSES, about_guesses
 from mileage.distance.parts import NOTABLE_MM, Parts
-from mileage.distance.pieces import Piece, total_doubt
+from mileage.distance.pieces import END_MS, Piece, total_doubt
 from mileage.timeline.timeline import Timeline
 
 LONG_MS = 3 * DAY_MS
@@ -52,22 +51,36 @@ def at(timeline: Timeline, time_ms: int) -> Silence | None:
     Before a vehicle's first report and after its last, a device's coming or leaving counts as one.
     """
     around = [source.reports_around(time_ms - 1) for source in timeline.sources.values()]
-    last_report_ms = max((earlier for earlier, _ in around if earlier), default=None)
-    next_report_ms = min((later for _, later in around if later), default=None)
+    before_ms = max((earlier for earlier, _ in around if earlier), default=None)
+    after_ms = min((later for _, later in around if later), default=None)
     sides = [side.piece for source in timeline.sources.values() for side in source.sides]
-    if last_report_ms is None:
-        last_report_ms = min((side.start_ms for side in sides), default=None)
-    if next_report_ms is None:
-        next_report_ms = max((side.end_ms for side in sides if side.end_ms >= time_ms), default=None)
-    if last_report_ms is None or next_report_ms is None or last_report_ms >= time_ms:
+    if before_ms is None:
+        before_ms = min((side.start_ms for side in sides), default=None)
+    if after_ms is None:
+        after_ms = max((side.end_ms for side in sides if side.end_ms >= time_ms), default=None)
+    if before_ms is None or after_ms is None or before_ms >= time_ms:
         return None
-    return Silence(last_report_ms, next_report_ms)
+    return Silence(before_ms, after_ms)
 
 
-def at_midnights(timeline: Timeline, day: date) -> set[Silence]:
+def during(timeline: Timeline, month: Month) -> list[Silence]:
+    """Those across any of a month's midnights, in order."""
     calendar = timeline.calendar
-    found = at(timeline, calendar.midnight_ms(day)), at(timeline, calendar.end_ms(day))
-    return {silence for silence in found if silence}
+    found = list[Silence]()
+    time_ms, until_ms = month.instants_ms(calendar)
+    last_ms = last_report_ms(timeline) if not any(source.sides for source in timeline.sources.values()) else END_MS
+    while time_ms <= min(until_ms, last_ms):
+        if silence := at(timeline, time_ms):
+            found.append(silence)
+            time_ms = max(time_ms, silence.until_ms)
+        time_ms = calendar.end_ms(calendar.date_of(time_ms))
+    return found
+
+
+def last_report_ms(timeline: Timeline) -> int:
+    """The time of the vehicle's last report in any source, or 0 if it has none."""
+    last = (source.reports_around(END_MS - 1)[0] for source in timeline.sources.values())
+    return max((time_ms for time_ms in last if time_ms), default=0)
 
 
 def matter(parts: list[Piece]) -> bool:

@@ -1,0 +1,229 @@
+"""What only a customer's priced month shows: late changes, an unusual amount, and an allowance that will not last."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from decimal import Decimal
+from typing import NamedTuple
+
+import sqlalchemy as sa
+
+from mileage.billing import forecast, issued, money
+from mileage.billing.acceptances import Accepted
+from mileage.billing.ledger import Ledger
+from mileage.billing.months import DAY_MS, Month
+from mileage.billing.plans import Plans
+from mileage.billing.pricing import set_prices
+from mileage.billing.statement import Line, Statement, cause_of, decode
+from mileage.billing.usage import Use
+from mileage.core.messages import Message
+from mileage.days.store import Store
+from mileage.findings import day_checks
+from mileage.findings.finding import STILL_GROWING, FindingKind, Money, Noticed, Stake
+from mileage.inputs.times import typed_time
+from mileage.timeline.timeline import Timeline
+
+LARGE_KM = 100
+"""A change to a closed month is large if it has more km than this, or is worth more than they are."""
+USUAL_MONTHS = 6
+UNUSUAL_TIMES = 3
+UNUSUAL_KM = 500
+"""An amount is unusual if it is `UNUSUAL_TIMES` beyond every recent one, and by more than these km are worth."""
+PACE_AFTER_MS = 3 * DAY_MS
+"""How much of a period must have gone by for its pace to mean something."""
+
+
+class _Level(NamedTuple):
+    """What a customer's month costs."""
+
+    per_day: Decimal
+    """For each day for which it has a vehicle."""
+    per_km: Decimal | None
+    """For each km beyond its allowances. None if there are none."""
+
+
+class CustomersMonth:
+    """The connection must be a snapshot."""
+
+    def __init__(self, store: Store, connection: sa.Connection, customer: str, month: Month, now_ms: int) -> None:
+        self._store = store
+        self._connection = connection
+        self._customer = customer
+        self._month = month
+        self._now_ms = now_ms
+        self._ledger = Ledger(store, connection, month, now_ms, customer)
+        self._plans: Plans = self._ledger.plans
+        self._from_ms, self._until_ms = month.instants_ms(store.calendar)
+
+    def late_changes(self) -> Iterator[Noticed]:
+        """The adjustments that are large or doubtful. The month must be the first open one."""
+        self._ledger.find_adjustments()
+        for line in self._ledger.adjustments_of(self._customer):
+            from_ms = self._ms(line.start)
+            until_ms = self._ms(line.until)
+            terms = self._plans.terms_at(line.plan, from_ms)
+            is_large = abs(line.km) > LARGE_KM or abs(line.amount) > LARGE_KM * terms.per_km > 0
+            is_repriced = not line.km and abs(line.amount) > 0 and self._is_far_from_billed(line)
+            doubt = self._doubt_about(line, from_ms, until_ms)
+            if not (is_large or is_repriced or doubt):
+                continue
+            detail = Message(
+                "{month} is closed, and has changed by {km:+,.1f} km: {cause}",
+                month=line.month,
+                km=line.km,
+                cause=cause_of(line),
+            )
+            if doubt:
+                detail = Message("{change}; {doubt}", change=detail, doubt=doubt)
+            if line.days:
+                from_ms = max(from_ms, self._store.calendar.midnight_ms(line.days[0].date))
+                until_ms = min(until_ms, self._store.calendar.end_ms(line.days[-1].date))
+            step = Message(
+                "If the change is wrong, undo it or exclude its points. Otherwise it goes on the next statement."
+            )
+            metres = round(1000 * line.km)
+            noticed = self._noticed(
+                FindingKind.LATE_CHANGE, line.vehicle, detail, step, metres, round(1000 * line.amount)
+            )
+            at_stake = Money(abs(line.amount), terms.currency) if terms.currency else None
+            yield noticed._replace(
+                from_ms=from_ms, until_ms=until_ms, stake=Stake(abs(metres)), cause=line.month, money=at_stake
+            )
+
+    def unusual_amount(self) -> Iterator[Noticed]:
+        """The month's amount, if it or its price for a km is far from those of all recent statements."""
+        months = issued.months_of(self._connection, self._customer)[-USUAL_MONTHS:]
+        statements = [decode(each) for month in months for each in issued.read(self._connection, month, self._customer)]
+        usual = [level for level in map(self._level_of, statements) if level]
+        uses = [use for use in self._ledger.priced_uses_of(self._customer) if use.period.plan] if usual else []
+        if not any(use.metres for use in uses):
+            return
+        terms = self._plans.terms_of(uses[-1].period)
+        amount = sum((use.amount for use in uses), Decimal(0))
+        beyond_km = Decimal(sum(charge.metres for use in uses for charge in use.charges)) / 1000
+        days = Decimal(sum(use.period.duration_ms for use in uses)) / DAY_MS
+        prices = [level.per_km for level in usual if level.per_km]
+        amounts = [level.per_day * days for level in usual]
+
+        expected = None
+        if prices and beyond_km and (price := _nearest_if_far(amount / beyond_km, prices[-1:])) is not None:
+            expected = price * beyond_km
+        elif (nearest := _nearest_if_far(amount, amounts)) is not None:
+            may_still_grow = amount < nearest and self._now_ms < self._until_ms
+            if abs(amount - nearest) > UNUSUAL_KM * min(prices[-1:] or [terms.per_km]) and not may_still_grow:
+                expected = nearest
+        if expected is None:
+            return
+        expected = money.rounded(expected, terms.amount_decimals)
+        detail = Message(
+            "{month} comes to {amount} {currency}, where earlier statements suggest about {expected}",
+            month=self._month,
+            amount=str(amount),
+            currency=terms.currency,
+            expected=str(expected),
+        )
+        step = Message("Check the plan's prices and the customer's km.")
+        accepted = round(1000 * amount) if self._now_ms >= self._until_ms else STILL_GROWING
+        noticed = self._noticed(FindingKind.UNUSUAL_AMOUNT, "", detail, step, accepted)
+        vehicles = {use.period.vehicle_key for use in uses}
+        vehicle = vehicles.pop() if len(vehicles) == 1 else ""
+        yield noticed._replace(vehicle=vehicle, money=Money(abs(amount - expected), terms.currency))
+
+    def allowances(self) -> Iterator[Noticed]:
+        """Each vehicle or pool that will overrun its allowance at its pace. The month must be the present one."""
+        meter = self._ledger.meter
+        periods = [period for vehicle in meter.assigned_vehicles() for period in meter.periods(vehicle)]
+        if not any(self._plans.terms_of(each).included_m for each in periods if each.customer == self._customer):
+            return
+        pools = defaultdict[tuple[str, str], list[Use]](list)
+        for use in self._ledger.priced_uses_of(self._customer):
+            terms = self._plans.terms_of(use.period)
+            if terms.included_m:
+                pools[use.period.plan, "" if terms.pooled else use.period.vehicle_key].append(use)
+        for (plan, vehicle), uses in pools.items():
+            is_running = any(use.period.from_ms <= self._now_ms < use.period.until_ms for use in uses)
+            has_a_pace = self._now_ms - min(use.period.from_ms for use in uses) >= PACE_AFTER_MS
+            is_overrun = any(use.charges for use in uses)
+            if is_running and (has_a_pace or is_overrun):
+                yield from self._overrun(plan, vehicle, uses)
+
+    def _overrun(self, plan: str, vehicle: str, uses: list[Use]) -> Iterator[Noticed]:
+        expected = [forecast.expected(use, self._now_ms) for use in uses]
+        set_prices(expected, self._plans, self._ledger.meter.month_ms)
+        beyond_m = sum(charge.metres for use in expected for charge in use.charges)
+        if not beyond_m:
+            return
+        detail = Message(
+            "at this pace {month} will have {km:,.0f} km, and {included_km:,.0f} are included",
+            month=self._month,
+            km=sum(use.chargeable_m for use in expected) / 1000,
+            included_km=sum(use.included_m for use in expected) / 1000,
+        )
+        step = Message("Tell the customer, or offer a larger plan.")
+        at_stake = Money(
+            sum((use.amount for use in expected), Decimal(0)), self._plans.terms_of(uses[-1].period).currency
+        )
+        noticed = self._noticed(FindingKind.ALLOWANCE, vehicle, detail, step, STILL_GROWING)
+        yield noticed._replace(
+            stake=Stake(above_m=beyond_m), money=at_stake, holds_close=False, cause=f"{self._month} {plan}"
+        )
+
+    def _noticed(self, kind: FindingKind, vehicle: str, detail: Message, step: Message, *accepted: int) -> Noticed:
+        """Something in the whole month. An acceptance names these figures."""
+        keys = tuple(Accepted(vehicle, kind.value, self._month.first, each, None, self._customer) for each in accepted)
+        return Noticed(
+            kind=kind,
+            vehicle=vehicle,
+            customer=self._customer,
+            from_ms=self._from_ms,
+            until_ms=self._until_ms,
+            stake=Stake(),
+            detail=detail,
+            step=step,
+            keys=keys,
+            holds_close=True,
+            cause=str(self._month),
+        )
+
+    def _doubt_about(self, line: Line, from_ms: int, until_ms: int) -> Message | None:
+        """Why one of the days that have changed would have held up its month's close, if it would."""
+        changed = {day.date for day in line.days}
+        if not changed:
+            return None
+        timeline = Timeline.read(self._store, self._connection, line.vehicle)
+        meter = self._ledger.meter_of(Month.read(line.month))
+        wide_m = 1000 * self._store.settings.mileage_doubt_km
+        for period in meter.periods(line.vehicle):
+            if period.customer == self._customer and period.overlaps(from_ms, until_ms):
+                for day in meter.use(timeline, period).days:
+                    is_wide = day.margin is not None and day_checks.range_of(day).metres > wide_m
+                    if day.date in changed and (is_wide or day_checks.is_poor(day)):
+                        return day_checks.why_poor(day)
+        return None
+
+    def _is_far_from_billed(self, line: Line) -> bool:
+        """Whether another price has made the line's month cost several times as much as before, or as little."""
+        statements = map(decode, issued.read(self._connection, line.month, self._customer))
+        lines = [each for statement in statements for each in statement.lines]
+        billed = sum(each.amount for each in lines if (each.kind, each.vehicle) == ("distance", line.vehicle))
+        return bool(billed) and _nearest_if_far(billed + line.amount, [Decimal(billed)]) is not None
+
+    def _level_of(self, statement: Statement) -> _Level | None:
+        lines = [line for line in statement.lines if line.kind == "distance" and line.plan]
+        if not any(line.km for line in lines):
+            return None
+        amount = sum((line.amount for line in lines), Decimal(0))
+        days = Decimal(sum(self._ms(line.until) - self._ms(line.start) for line in lines)) / DAY_MS
+        beyond_km = Decimal(sum(round(1000 * line.beyond_km) for line in lines)) / 1000
+        return _Level(amount / days, amount / beyond_km if beyond_km >= 1 else None)
+
+    def _ms(self, time: str) -> int:
+        return typed_time(time, self._store.calendar.zone)
+
+
+def _nearest_if_far(value: Decimal, usual: list[Decimal]) -> Decimal | None:
+    """The nearest of the usual values, if this one is several times as much as all of them, or as little."""
+    if value > UNUSUAL_TIMES * max(usual):
+        return max(usual)
+    if UNUSUAL_TIMES * value < min(usual):
+        return min(usual)
+    return None

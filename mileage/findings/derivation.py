@@ -1,0 +1,236 @@
+"""Working out owners' findings from a snapshot. It stores nothing."""
+
+import zlib
+from collections.abc import Iterable, Iterator, Mapping
+from datetime import date
+from functools import cached_property, partial
+from typing import NamedTuple
+
+import sqlalchemy as sa
+
+from mileage.billing import acceptances, assignments, issued
+from mileage.billing.acceptances import Accepted
+from mileage.billing.assignments import Assignment, AssignmentsByVehicle
+from mileage.billing.months import Month
+from mileage.billing.plans import Plans
+from mileage.billing.usage import Meter
+from mileage.core.messages import Message
+from mileage.corrections import correction_table
+from mileage.corrections.correction_table import CorrectionKind
+from mileage.days import day_table
+from mileage.days.store import Store
+from mileage.db.migrate import PASSED_OVER
+from mileage.findings import (
+    feed_checks,
+    finding_table,
+    held_terminals,
+    office_checks,
+    runs,
+    silences,
+    stakes,
+    vehicle_checks,
+)
+from mileage.findings.customer_checks import CustomersMonth
+from mileage.findings.due import Rest
+from mileage.findings.examined import Examined
+from mileage.findings.finding import Finding, FindingKind, Money, Noticed, Owner, Part, Stake, Status, Whose
+from mileage.timeline import vehicle_days
+from mileage.timeline.timeline import Timeline
+
+FEED_EVERY_MS = 60_000
+NIGHTLY_OVER_MS = 3_600_000
+"""What time alone changes is derived each night, and the fleet's turns are spread over this long."""
+
+
+class Derived(NamedTuple):
+    owner: Owner
+    stored: list[Finding]
+    """Its findings as the snapshot has them."""
+    findings: list[Finding]
+    """Those that it should have, with no ids."""
+    rest: Rest
+    customers: Mapping[str, date] = {}
+    """For a vehicle, the customers whose amounts may have changed with it, each from a date on."""
+
+
+class Deriver:
+    """Each owner is examined from the month of a date on. Its parts of earlier months, and of closed ones, stay."""
+
+    def __init__(self, store: Store, connection: sa.Connection, now_ms: int) -> None:
+        self._store = store
+        self._connection = connection
+        self._calendar = store.calendar
+        self._now_ms = now_ms
+        self._today = store.calendar.date_of(now_ms)
+        self._this_month = Month.of(self._today)
+        self._closes = issued.closes(connection)
+        self._last_closed = max(self._closes, default="")
+        self._first_open = Month.read(self._last_closed).plus(1) if self._closes else None
+
+    def derive(self, since: Mapping[Owner, date]) -> Iterator[Derived]:
+        stored = finding_table.of_owners(self._connection, since)
+        vehicles = {owner.name: day for owner, day in since.items() if owner.whose is Whose.VEHICLE}
+        if vehicles:
+            yield from self._of_vehicles(vehicles, stored)
+        for owner, day in since.items():
+            if owner.whose is Whose.CUSTOMER:
+                yield self._of_customer(owner, day, stored[owner])
+            elif owner.whose is Whose.FEED:
+                yield self._of_feed(owner, stored[owner])
+
+    def _of_vehicles(self, since: Mapping[str, date], stored: Mapping[Owner, list[Finding]]) -> Iterator[Derived]:
+        keys = sorted(since)
+        known = _Known(
+            assigned=assignments.read(self._connection, keys),
+            reasons=acceptances.read(self._connection, keys),
+            dates=day_table.sources_by_vehicle(self._connection, keys),
+            with_services=set(correction_table.read(self._connection, CorrectionKind.SERVICE, keys)),
+            with_held_points=self._with_held_points,
+        )
+        for timeline in map(Timeline, vehicle_days.read(self._store, self._connection, keys)):
+            owner = Owner(Whose.VEHICLE, timeline.key)
+            yield self._of_vehicle(timeline, since[timeline.key], known, stored[owner])
+
+    def _of_vehicle(self, timeline: Timeline, since: date, known: "_Known", stored: list[Finding]) -> Derived:
+        own = known.assigned.get(timeline.key, [])
+        since = self._reaching_back(timeline, since)
+        first = max(Month.of(since), self._first_open or Month.of(since))
+        parts = self._kept(stored, first, FindingKind.SERVICE)
+        for month in self._months(timeline.key, first, known):
+            meter = Meter(self._store, self._connection, month, known.assigned, self._plans)
+            if any(
+                first_day <= month.last and month.first <= last_day for first_day, last_day in known.spans(timeline.key)
+            ):
+                timeline.vehicle.expect(month.first, month.last)
+            examined = Examined(timeline, meter, bool(own), self._now_ms)
+            noticed = self._noticed_in(examined, own, known)
+            parts += runs.parts_of(noticed, str(month), known.reasons, partial(stakes.worth, examined, self._plans))
+
+        from_ms = self._calendar.midnight_ms(since)
+        customers = {each.customer: since for each in own if each.until_ms > from_ms}
+        owner = Owner(Whose.VEHICLE, timeline.key)
+        findings = runs.findings_of(owner, parts, self._last_closed)
+        return Derived(owner, stored, findings, self._rest_of(timeline, own, known), customers)
+
+    def _noticed_in(self, examined: Examined, own: list[Assignment], known: "_Known") -> Iterator[Noticed]:
+        vehicle = examined.vehicle
+        month = examined.month
+        yield from vehicle_checks.of_month(examined)
+        if vehicle in known.with_held_points:
+            waiting = held_terminals.waiting(self._store, self._connection, month.last, [vehicle])
+            yield from office_checks.held(examined, list(waiting))
+        if month == self._first_open:
+            yield from office_checks.late_unassigned(examined, own, self._closes[self._last_closed].revision)
+        if month == self._this_month and vehicle in known.with_services:
+            yield from office_checks.service(examined)
+        if vehicle in self._not_upgraded:
+            detail = Message("a damaged row has kept its days from being upgraded")
+            step = Message("Restore that row from a backup.")
+            for use in examined.uses:
+                yield examined.noticed(FindingKind.POOR, use.period, Stake(use.metres), detail, step, use.metres, "row")
+
+    def _reaching_back(self, timeline: Timeline, since: date) -> date:
+        """A changed day has a say back to the report before it, and to the dashboard reading before it."""
+        midnight_ms = self._calendar.midnight_ms(since)
+        earlier = [source.around(midnight_ms - 1)[0] for source in timeline.sources.values()]
+        last_report = max((day.date for day in earlier if day), default=date.min)
+        read_on = [self._calendar.date_of(each.from_ms) for each in timeline.vehicle.readings]
+        if not any(day >= since for day in read_on):
+            read_on = []
+        return max(date(2000, 1, 1), min(last_report, max((day for day in read_on if day < since), default=since)))
+
+    def _months(self, vehicle: str, first: Month, known: "_Known") -> Iterable[Month]:
+        """The open months from the first on, up to the present one, in which there may be something to notice."""
+        wanted = set[Month]()
+        this_month = self._this_month
+        for first_day, last_day in known.spans(vehicle):
+            wanted.update(max(first, Month.of(first_day)).through(Month.of(last_day)))
+        for each in known.assigned.get(vehicle, ()):
+            if each.from_ms <= self._now_ms:
+                last_day = self._calendar.date_of(min(each.until_ms - 1, self._now_ms))
+                wanted.update(max(first, Month.of(self._calendar.date_of(each.from_ms))).through(Month.of(last_day)))
+        if vehicle in known.with_held_points:
+            wanted.update(max(first, Month.of(known.with_held_points[vehicle])).through(this_month))
+        if vehicle in known.with_services:
+            wanted.add(this_month)
+        if first == self._first_open:
+            wanted.add(first)
+        return sorted(month for month in wanted if month >= first)
+
+    def _rest_of(self, timeline: Timeline, own: list[Assignment], known: "_Known") -> Rest:
+        last_report_ms = silences.last_report_ms(timeline)
+        long_at_ms = last_report_ms + silences.LONG_MS + 1
+        is_silent = long_at_ms <= self._now_ms
+        times_ms = [] if is_silent else [long_at_ms]
+        has_entries = timeline.key in known.with_services or timeline.key in known.with_held_points
+        if has_entries or any(each.until_ms > self._now_ms for each in own):
+            times_ms.append(self._tonight_ms(timeline.key))
+        elif not is_silent:  # what it drove unassigned is final once the month has ended
+            times_ms.append(self._calendar.end_ms(self._this_month.last))
+        return Rest(min(times_ms, default=None), is_silent)
+
+    def _of_customer(self, owner: Owner, since: date, stored: list[Finding]) -> Derived:
+        """Only the first open month has adjustments and a usual amount, and only the present one has a pace."""
+        reasons = acceptances.of_customer(self._connection, owner.name)
+        first_open = self._first_open
+        is_first_open_due = first_open is not None and since <= first_open.last
+        parts = self._kept(stored, first_open if is_first_open_due else None, FindingKind.ALLOWANCE)
+        months = dict[Month, CustomersMonth]()
+        if first_open and is_first_open_due:
+            months[first_open] = CustomersMonth(self._store, self._connection, owner.name, first_open, self._now_ms)
+            noticed = [*months[first_open].late_changes(), *months[first_open].unusual_amount()]
+            parts += runs.parts_of(noticed, str(first_open), reasons, _no_worth)
+        if self._plans.any_has_an_allowance():
+            month = self._this_month
+            present = months.get(month) or CustomersMonth(
+                self._store, self._connection, owner.name, month, self._now_ms
+            )
+            parts += runs.parts_of(present.allowances(), str(month), reasons, _no_worth)
+        has_a_running_month = any(part.month == str(self._this_month) for part in parts)
+        rest = Rest(self._tonight_ms(owner.name) if has_a_running_month else None)
+        return Derived(owner, stored, runs.findings_of(owner, parts, self._last_closed), rest)
+
+    def _of_feed(self, owner: Owner, stored: list[Finding]) -> Derived:
+        noticed = feed_checks.silent_sources(self._connection, self._calendar, self._now_ms)
+        reasons = acceptances.read(self._connection, [""])
+        parts = runs.parts_of(noticed, str(self._this_month), reasons, _no_worth)
+        findings = runs.findings_of(owner, parts, self._last_closed)
+        return Derived(owner, stored, findings, Rest(self._now_ms + FEED_EVERY_MS))
+
+    def _kept(self, stored: list[Finding], first: Month | None, of_the_present: FindingKind) -> list[Part]:
+        """The stored parts of the months before the first, or of all. Those of one kind hold only for the present."""
+        standing = [part for finding in stored if finding.status is not Status.GONE for part in finding.parts]
+        return [part for part in standing if part.kind is not of_the_present and (not first or part.month < str(first))]
+
+    def _tonight_ms(self, name: str) -> int:
+        return self._calendar.end_ms(self._today) + zlib.crc32(name.encode()) % NIGHTLY_OVER_MS
+
+    @cached_property
+    def _plans(self) -> Plans:
+        return Plans(self._connection)
+
+    @cached_property
+    def _with_held_points(self) -> dict[str, date]:
+        return held_terminals.vehicles(self._store, self._connection)
+
+    @cached_property
+    def _not_upgraded(self) -> set[str]:
+        return set(self._connection.scalars(PASSED_OVER))
+
+
+class _Known(NamedTuple):
+    """What is read together for a round of vehicles."""
+
+    assigned: AssignmentsByVehicle
+    reasons: dict[Accepted, str]
+    dates: dict[str, dict[str, tuple[date, date]]]
+    """By vehicle and source, its first day and its last."""
+    with_services: set[str]
+    with_held_points: dict[str, date]
+
+    def spans(self, vehicle: str) -> Iterable[tuple[date, date]]:
+        return self.dates.get(vehicle, {}).values()
+
+
+def _no_worth(customer: str, until_ms: int, stake: Stake) -> Money | None:
+    return None

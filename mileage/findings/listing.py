@@ -1,0 +1,117 @@
+"""Reading the stored findings. These are the office's alone, so no function here takes a customer's scope."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+from datetime import date
+from typing import NamedTuple
+
+import sqlalchemy as sa
+
+from mileage.billing import assignments
+from mileage.billing.months import Month
+from mileage.changes import catching_up
+from mileage.core import clock
+from mileage.days.store import Store
+from mileage.db.database import snapshot
+from mileage.distance.pieces import END_MS
+from mileage.findings import feed_checks, finding_rows, finding_table, updating
+from mileage.findings.finding import Finding, FindingKind, Part, Status
+from mileage.findings.finding_rows import Row, Shown
+from mileage.findings.silences import LONG_MS
+
+
+class Wanted(NamedTuple):
+    """Which findings are listed."""
+
+    vehicles: Collection[str] | None = None
+    month: Month | None = None
+    """Only those that hold up this month's close, each with its part of it."""
+    statuses: Collection[Status] = (Status.OPEN,)
+    with_unassigned: bool = False
+    """Also the km that nobody was assigned, while nobody has been assigned anything."""
+
+
+def listed(store: Store, wanted: Wanted) -> list[Row]:
+    """Bring the findings up to date, and give them as rows."""
+    until = wanted.month.last if wanted.month else date.max
+    catching_up.catch_up(store, catching_up.FOR_READING_FINDINGS, until=until)
+    with snapshot(store.engine) as connection:
+        return finding_rows.rows(store, connection, shown(connection, wanted))
+
+
+def shown(connection: sa.Connection, wanted: Wanted) -> list[Shown]:
+    """The stored findings, however far behind they are. A silent feed stands for its vehicles' silences.
+
+    Until somebody has been assigned a vehicle, km that nobody was assigned are only in a month's review.
+    """
+    stored = finding_table.with_status(connection, wanted.statuses)
+    if not (wanted.month or wanted.with_unassigned or assignments.any_stands(connection)):
+        stored = [finding for finding in stored if finding.kind is not FindingKind.UNASSIGNED]
+    if wanted.vehicles is not None:
+        stored = [finding for finding in stored if finding.vehicle in wanted.vehicles]
+    feeds = [each for each in stored if each.kind is FindingKind.FEED and each.status is not Status.GONE]
+
+    found = list[Shown]()
+    members = defaultdict[int, list[Shown]](list)
+    for finding in stored:
+        parts = _parts_in(finding, wanted.month)
+        if not parts or finding in feeds:
+            continue
+        feed = next(
+            (each for each in feeds if each.status is finding.status and feed_checks.stands_for(each, finding)), None
+        )
+        (members[feed.id] if feed else found).append(Shown(finding, parts))
+    for feed in feeds:
+        is_recent = clock.now_ms() - feed.from_ms <= LONG_MS
+        if members[feed.id] or (is_recent and wanted.month is None):
+            parts = [*_parts_in(feed, wanted.month), *(part for each in members[feed.id] for part in each.parts)]
+            found.append(Shown(feed, parts, [each.finding for each in members[feed.id]]))
+    return found
+
+
+def kinds_by_vehicle(connection: sa.Connection, period_ms: tuple[int, int] | None) -> dict[str, tuple[str, ...]]:
+    """The kinds of each vehicle's open findings. For a period, also of those that it was closed with, unaccepted."""
+    has_billing = assignments.any_stands(connection)
+    statuses = [Status.OPEN, Status.BILLED] if period_ms else [Status.OPEN]
+    from_ms, until_ms = period_ms or (0, END_MS)
+    kinds = defaultdict[str, set[FindingKind]](set)
+    for finding in finding_table.with_status(connection, statuses, period_ms):
+        overlapping = (part for part in finding.parts if part.from_ms < until_ms and from_ms < part.until_ms)
+        is_shown = has_billing or finding.kind is not FindingKind.UNASSIGNED
+        if is_shown and any(part.accepted is None for part in overlapping):
+            kinds[finding.vehicle].add(finding.kind)
+    return {vehicle: tuple(kind.value for kind in FindingKind if kind in own) for vehicle, own in kinds.items()}
+
+
+class Holding:
+    """What holds up the close of a month, exactly as of a snapshot."""
+
+    def __init__(self, store: Store, connection: sa.Connection, last: Month, now_ms: int) -> None:
+        """It answers for the months up to `last`."""
+        afresh = updating.afresh(store, connection, last.last, now_ms)
+        stored = finding_table.with_status(connection, (Status.OPEN, Status.ACCEPTED))
+        self._findings = [finding for finding in stored if finding.owner not in afresh]
+        self._findings += [finding for findings in afresh.values() for finding in findings]
+
+    def open_count(self, month: Month) -> int:
+        """As many as its review lists."""
+        feeds = [
+            finding for finding in self._findings if finding.kind is FindingKind.FEED and finding.status is Status.OPEN
+        ]
+        holding = [each for each in self._findings if each.status is Status.OPEN and _parts_in(each, month)]
+        standing_for = {
+            index for each in holding for index, feed in enumerate(feeds) if feed_checks.stands_for(feed, each)
+        }
+        alone = [each for each in holding if not any(feed_checks.stands_for(feed, each) for feed in feeds)]
+        return len(alone) + len(standing_for)
+
+    def unassigned_m(self, month: Month) -> int:
+        """What was driven while nobody had the vehicle, whether or not that has been accepted."""
+        of_kind: Iterable[Finding] = (each for each in self._findings if each.kind is FindingKind.UNASSIGNED)
+        return sum(part.metres for finding in of_kind for part in _parts_in(finding, month))
+
+
+def _parts_in(finding: Finding, month: Month | None) -> list[Part]:
+    if month is None:
+        return list(finding.parts)
+    return [part for part in finding.parts if part.holds_close and part.month == str(month)]
