@@ -6,12 +6,10 @@ from datetime import date
 
 import openpyxl
 import pytest
-from mileage.billing.review import _is_poor, _poor_day
 from pypdf import PdfReader
 
 from mileage.api.database import using
 from mileage.billing import documents, month_reports
-from mileage.billing.assignments import Assignment
 from mileage.billing.months import Month
 from mileage.billing.usage import Driven
 from mileage.core.wording import Language, Reader
@@ -20,6 +18,7 @@ from mileage.days import day_schema, margin_columns, rule_sets
 from mileage.distance import day_pieces, placing
 from mileage.distance.doubt import Margin
 from mileage.distance.parts import Flag
+from mileage.findings.day_checks import is_poor, why_poor
 from tests.billing.driving import lines, ms
 from tests.drives import point, put
 from tests.released.test_stored_formats import restore
@@ -145,6 +144,6 @@ def test_km_that_may_belong_to_another_day_hold_up_no_close_unless_a_long_silenc
 )
 def test_a_day_is_poor_by_its_doubt_about_how_far_or_with_no_range_by_its_flags(margin, flags, details):
     day = Driven(date(2026, 6, 2), 100_000, 0, 0, flags, margin=margin)
-    found = [_poor_day(day, Assignment("van", 0, 1)).detail] if _is_poor(day) else []
+    found = [why_poor(day)] if is_poor(day) else []
     assert found == details
     assert not any(Reader(Language.CHINESE, is_on_web=True).worded(detail).isascii() for detail in found)

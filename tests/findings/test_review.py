@@ -27,8 +27,8 @@ def test_each_kind_is_listed_by_its_km_and_holds_the_close_until_it_is_accepted(
     found = billing.review("2026-06")
     assert [(row["kind"], row["vehicle"], row["date"][5:]) for row in found] == [
         ("silent", "quiet", "06-20"),
-        ("poor", "gappy", "06-30"),
         ("unassigned", "nobodys", "06-30"),
+        ("poor", "gappy", "06-30"),
         ("reading", "read", "06-01"),
         ("sources", "twice", "06-30"),
         ("silent", "never", "06-01"),
@@ -69,13 +69,13 @@ def test_a_silence_is_weighed_by_the_days_over_which_its_km_were_driven_and_leav
     assert ends == [2610, None]
 
 
-@pytest.mark.parametrize("returns_on", ["03", "27"])
-def test_a_guessed_silence_is_a_finding_even_if_it_leaves_no_day_poor(office, store, returns_on):
+@pytest.mark.parametrize(("returns_on", "kind"), [("03", "poor"), ("27", "silent")])
+def test_a_guessed_silence_is_a_finding_even_if_it_leaves_no_day_poor(office, store, returns_on, kind):
     """With no odometer it drives 300 km, turns up 30 km further on, and drives another 300."""
     for day, from_km in (("02", 0), (returns_on, 330)):
         put(store, drive(300, at(f"2026-06-{day}T12:00"), from_km, every_s=60), "van")
     office.billing.assign("van", "Acme", "2026-06-02", f"2026-06-{returns_on}T20:00")
-    assert [(row["kind"], row["date"]) for row in office.billing.review("2026-06")] == [("poor", "2026-06-02")]
+    assert [(row["kind"], row["date"]) for row in office.billing.review("2026-06")] == [(kind, "2026-06-02")]
 
 
 @pytest.mark.parametrize(("force", "found_km"), [(False, [10_000]), (True, [])])
