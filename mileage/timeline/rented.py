@@ -26,7 +26,7 @@ from mileage.distance.parts import Flag
 from mileage.distance.piece_sequence import Page, Pieces, PieceSequence
 from mileage.distance.pieces import BEGINNING_MS, END_MS, Piece, Position, by_date, total_doubt
 from mileage.distance.summary import Summary
-from mileage.timeline.day_figures import DayFigure
+from mileage.timeline.day_figures import ADJUSTED, CARRIED, DayFigure
 from mileage.timeline.source_timeline import Fix
 from mileage.timeline.stored_days import FIRST_PAGE_DAYS
 from mileage.timeline.timeline import Timeline, total_of_cut
@@ -308,7 +308,12 @@ def _judged_alone(timeline: Timeline, cut: DayFigure, period: tuple[int, int]) -
     counted = [each for each in own if cut.sources.get(each.source)] or own[:1]
     cut.points = sum(len(each.points) for each in own)
     cut.rules_id = counted[0].rules_id if counted else ""
-    cut.flags &= ABOUT_GUESSES | (Flag.SPREAD | Flag.UNSEEN_SETTLED).value
+    about_own_metres = ABOUT_GUESSES
+    if cut.parts[CARRIED]:
+        about_own_metres |= Flag.SPREAD.value
+    if cut.parts[ADJUSTED]:
+        about_own_metres |= Flag.UNSEEN_SETTLED.value
+    cut.flags &= about_own_metres
     for each in counted:
         estimate, summary = each.folded()
         cut.flags |= figure(summary, None, None).flags & ~ABOUT_GUESSES
