@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from mileage.billing import forecast, issued, money
+from mileage.billing import issued, money
 from mileage.billing.acceptances import Accepted
 from mileage.billing.ledger import Ledger
 from mileage.billing.months import DAY_MS, Month
@@ -17,7 +17,7 @@ from mileage.billing.statement import Line, Statement, cause_of, decode
 from mileage.billing.usage import Use
 from mileage.core.messages import Message
 from mileage.days.store import Store
-from mileage.findings import day_checks
+from mileage.findings import day_checks, stakes
 from mileage.findings.finding import STILL_GROWING, FindingKind, Money, Noticed, Stake
 from mileage.inputs.times import typed_time
 from mileage.timeline.timeline import Timeline
@@ -139,15 +139,18 @@ class CustomersMonth:
             terms = self._plans.terms_of(use.period)
             if terms.included_m:
                 pools[use.period.plan, "" if terms.pooled else use.period.vehicle_key].append(use)
+        calendar = self._store.calendar
+        today = calendar.date_of(self._now_ms)
+        today_ms = calendar.midnight_ms(today), calendar.end_ms(today)
         for (plan, vehicle), uses in pools.items():
-            is_running = any(use.period.from_ms <= self._now_ms < use.period.until_ms for use in uses)
-            has_a_pace = self._now_ms - min(use.period.from_ms for use in uses) >= PACE_AFTER_MS
+            is_running = any(use.period.overlaps(*today_ms) for use in uses)
+            has_a_pace = today_ms[0] - min(use.period.from_ms for use in uses) >= PACE_AFTER_MS
             is_overrun = any(use.charges for use in uses)
             if is_running and (has_a_pace or is_overrun):
                 yield from self._overrun(plan, vehicle, uses)
 
     def _overrun(self, plan: str, vehicle: str, uses: list[Use]) -> Iterator[Noticed]:
-        expected = [forecast.expected(use, self._now_ms) for use in uses]
+        expected = [stakes.expected_of(use, self._store.calendar, self._now_ms) for use in uses]
         set_prices(expected, self._plans, self._ledger.meter.month_ms)
         beyond_m = sum(charge.metres for use in expected for charge in use.charges)
         if not beyond_m:

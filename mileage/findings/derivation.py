@@ -1,6 +1,5 @@
 """Working out owners' findings from a snapshot. It stores nothing."""
 
-import zlib
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import date
 from functools import cached_property, partial
@@ -38,8 +37,6 @@ from mileage.timeline import vehicle_days
 from mileage.timeline.timeline import Timeline
 
 FEED_EVERY_MS = 60_000
-NIGHTLY_OVER_MS = 3_600_000
-"""What time alone changes is derived each night, and the fleet's turns are spread over this long."""
 
 
 class Derived(NamedTuple):
@@ -62,6 +59,7 @@ class Deriver:
         self._calendar = store.calendar
         self._now_ms = now_ms
         self._today = store.calendar.date_of(now_ms)
+        self._tonight_ms = store.calendar.end_ms(self._today)
         self._this_month = Month.of(self._today)
         self._closes = issued.closes(connection)
         self._last_closed = max(self._closes, default="")
@@ -110,7 +108,7 @@ class Deriver:
         customers = {each.customer: since for each in own if each.until_ms > from_ms}
         owner = Owner(Whose.VEHICLE, timeline.key)
         findings = runs.findings_of(owner, parts, self._last_closed)
-        return Derived(owner, stored, findings, self._rest_of(timeline, own, known), customers)
+        return Derived(owner, stored, findings, self._rest_of(timeline, own, parts, known), customers)
 
     def _noticed_in(self, examined: Examined, own: list[Assignment], known: "_Known") -> Iterator[Noticed]:
         vehicle = examined.vehicle
@@ -157,15 +155,18 @@ class Deriver:
             wanted.add(first)
         return sorted(month for month in wanted if month >= first)
 
-    def _rest_of(self, timeline: Timeline, own: list[Assignment], known: "_Known") -> Rest:
+    def _rest_of(self, timeline: Timeline, own: list[Assignment], parts: list[Part], known: "_Known") -> Rest:
         last_report_ms = silences.last_report_ms(timeline)
         long_at_ms = last_report_ms + silences.LONG_MS + 1
         is_silent = long_at_ms <= self._now_ms
         times_ms = [] if is_silent else [long_at_ms]
         has_entries = timeline.key in known.with_services or timeline.key in known.with_held_points
-        if has_entries or any(each.until_ms > self._now_ms for each in own):
-            times_ms.append(self._tonight_ms(timeline.key))
-        elif not is_silent:  # what it drove unassigned is final once the month has ended
+        if has_entries or any(each.until_ms > self._calendar.midnight_ms(self._today) for each in own):
+            times_ms.append(self._tonight_ms)
+        of_this_month = [part for part in parts if part.month == str(self._this_month)]
+        if any(part.money for part in of_this_month):  # its month's pace falls
+            times_ms.append(self._tonight_ms)
+        elif of_this_month:
             times_ms.append(self._calendar.end_ms(self._this_month.last))
         return Rest(min(times_ms, default=None), is_silent)
 
@@ -187,7 +188,7 @@ class Deriver:
             )
             parts += runs.parts_of(present.allowances(), str(month), reasons, _no_worth)
         has_a_running_month = any(part.month == str(self._this_month) for part in parts)
-        rest = Rest(self._tonight_ms(owner.name) if has_a_running_month else None)
+        rest = Rest(self._tonight_ms if has_a_running_month else None)
         return Derived(owner, stored, runs.findings_of(owner, parts, self._last_closed), rest)
 
     def _of_feed(self, owner: Owner, stored: list[Finding]) -> Derived:
@@ -201,9 +202,6 @@ class Deriver:
         """The stored parts of the months before the first, or of all. Those of one kind hold only for the present."""
         standing = [part for finding in stored if finding.status is not Status.GONE for part in finding.parts]
         return [part for part in standing if part.kind is not of_the_present and (not first or part.month < str(first))]
-
-    def _tonight_ms(self, name: str) -> int:
-        return self._calendar.end_ms(self._today) + zlib.crc32(name.encode()) % NIGHTLY_OVER_MS
 
     @cached_property
     def _plans(self) -> Plans:

@@ -72,7 +72,11 @@ class Examined:
 
     def final_m(self, metres: int, period: Assignment) -> int:
         """The metres for an acceptance to name, of something that grows by itself until the period ends."""
-        return metres if period.until_ms <= self.now_ms else STILL_GROWING
+        return (
+            metres
+            if period.until_ms <= self.calendar.midnight_ms(self.calendar.date_of(self.now_ms))
+            else STILL_GROWING
+        )
 
     def days_of(self, use: Use, first: date, last: date) -> Assignment:
         """The use's period, cut to these days."""

@@ -23,7 +23,7 @@ from mileage.distance.parts import Flag
 from mileage.findings import due, finding_table, held_terminals
 from mileage.findings.due import ALL_TIME, NOW
 from mileage.findings.finding import FindingKind, Owner, Whose
-from mileage.vehicles import bindings
+from mileage.vehicles import bindings, vehicle_keys
 
 LIVE_WAITS_MS = 3_600_000
 """How long a vehicle's findings wait while live points only lengthen its day."""
@@ -133,10 +133,10 @@ def _touched_by_lines(store: Store, connection: sa.Connection, entries: list[int
     query = sa.select(_LINE.id, _LINE.action, _LINE.vehicle_key, _LINE.undoes, undone.c.action.label("undone"))
     lines = connection.execute(query.outerjoin(undone, undone.c.id == _LINE.undoes).where(_LINE.id.in_(entries))).all()
     owners = set(_by_periods(connection, entries))
+    named = {line.vehicle_key for line in lines if line.vehicle_key and (line.undone or line.action) != "jobs"}
+    owners.update(map(_vehicle, _with_aliases_and_vehicles(connection, named)))
     for line in lines:
         action = line.undone or line.action
-        if line.vehicle_key and action != "jobs":
-            owners.add(_vehicle(line.vehicle_key))
         if action == "accept":
             for each in acceptances.of_entry(connection, line.undoes or line.id):
                 owners.add(_owner_of(each))
@@ -177,6 +177,13 @@ def _by_periods(connection: sa.Connection, entries: list[int]) -> Iterator[Owner
         plans = Plans(connection)
         for each in of_groups:
             yield from (_vehicle(one.vehicle) for one in by_periods.by_line(connection, each, assigned, plans))
+
+
+def _with_aliases_and_vehicles(connection: sa.Connection, keys: set[str]) -> set[str]:
+    """What is entered under an alias counts for its vehicle, and a binding moves it from one to the other."""
+    vehicles = {binding.vin for history in bindings.histories(connection, keys).values() for binding in history}
+    aliases = {binding.key for binding in bindings.to_vehicles(connection, keys)}
+    return keys | vehicles | set(vehicle_keys.existing(connection, sorted(aliases)))
 
 
 def _assigned_aliases(connection: sa.Connection) -> set[str]:

@@ -98,7 +98,7 @@ def still_silent(examined: Examined) -> Iterator[Noticed]:
         silent = period.clipped(last_report_ms, end_of_today_ms)
         if (
             min(period.until_ms, examined.now_ms) - last_report_ms <= silences.LONG_MS
-            or period.from_ms > examined.now_ms
+            or period.from_ms >= end_of_today_ms
         ):
             continue
         if examined.is_vouched_for([silent]):

@@ -8,8 +8,19 @@ from mileage.billing import forecast, money
 from mileage.billing.plans import Plans
 from mileage.billing.pricing import set_prices
 from mileage.billing.usage import Driven, Use
+from mileage.core.calendar import Calendar
 from mileage.findings.examined import Examined
 from mileage.findings.finding import Money, Stake
+
+
+def expected_of(use: Use, calendar: Calendar, now_ms: int) -> Use:
+    """The use as it will be at its pace up to last midnight, or with km today up to the next.
+
+    So it changes only with the km and the date, and a stored finding does not age by the minute.
+    """
+    today = calendar.date_of(now_ms)
+    has_km_today = any(day.metres for day in use.days if day.date >= today)
+    return forecast.expected(use, calendar.end_ms(today) if has_km_today else calendar.midnight_ms(today))
 
 
 def worth(examined: Examined, plans: Plans, customer: str, until_ms: int, stake: Stake) -> Money | None:
@@ -30,7 +41,7 @@ def worth(examined: Examined, plans: Plans, customer: str, until_ms: int, stake:
         uses = list[Use]()
         for use in examined.uses:
             if (use.period.customer, use.period.plan) == (customer, period.plan):
-                expected = forecast.expected(use, examined.now_ms)
+                expected = expected_of(use, examined.calendar, examined.now_ms)
                 if use.period == period:
                     more = Driven(examined.month.last, more_m, estimated_m=0, adjusted_m=0, flags=0)
                     expected = structs.replace(expected, days=[*expected.days, more])

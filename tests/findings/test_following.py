@@ -8,6 +8,7 @@ from datetime import date, timedelta
 from random import Random
 
 import pytest
+from msgspec import structs
 
 from mileage.api.database import using
 from mileage.changes import catching_up, sequencer
@@ -26,7 +27,8 @@ VEHICLES = "a", "b", "jt808:139"
 
 
 def open_parts(findings):
-    return sorted(repr(each.parts) for each in findings if each.status in (Status.OPEN, Status.ACCEPTED))
+    standing = (each for each in findings if each.status in (Status.OPEN, Status.ACCEPTED))
+    return sorted(([structs.asdict(part) for part in each.parts] for each in standing), key=repr)
 
 
 def assert_as_if_fresh(store):
