@@ -152,22 +152,25 @@ class MonthEnd(ForPython):
             wanted = {key: own for key, own in by_vehicle.items() if keys is None or key in keys}
             return list(customers.assignment_rows(connection, self._store.calendar, wanted))
 
-    def findings(self, *, vehicle: str | None = None, all: bool = False) -> list[Row]:
+    def findings(self, *, vehicle: str | None = None, kind: str | None = None, all: bool = False) -> list[Row]:
         """List what needs a person now, with the most money first. With `all`, also what no longer does."""
         statuses = list(Status) if all else [Status.OPEN]
-        return listing.listed(self._store, Wanted(self._keys_of(vehicle), statuses=statuses))
+        return self._listed(Wanted(self._keys_of(vehicle), statuses=statuses), kind)
 
-    def review(self, month: str, *, vehicle: str | None = None, accepted: bool = False) -> list[Row]:
+    def review(
+        self, month: str, *, vehicle: str | None = None, kind: str | None = None, accepted: bool = False
+    ) -> list[Row]:
         """List the findings that hold up the month's close, each with its part of that month.
 
         With `accepted`, the accepted ones are listed too, and for a closed month those that it was closed with.
         """
         statuses = [Status.OPEN, Status.ACCEPTED, Status.BILLED] if accepted else [Status.OPEN]
-        return listing.listed(self._store, Wanted(self._keys_of(vehicle), Month.read(month), statuses))
+        return self._listed(Wanted(self._keys_of(vehicle), Month.read(month), statuses), kind)
 
     def accept(self, vehicle: str, date: dt.date | str, *, reason: str, kind: str | None = None) -> Row:
         """Accept the vehicle's open findings of that date. `date` may also be a month, for all findings in it."""
         dates = self._month_or_day(str(date))
+        kind = None if kind is None else FindingKind.read(kind)
         return retrying(accepting.accept_days, self._store, self._by(reason), vehicle, dates, kind).as_json()
 
     def accept_findings(
@@ -209,6 +212,10 @@ class MonthEnd(ForPython):
         """Give the statement or the draft of each customer that has a line in the month."""
         found = month_reports.statements(self._store, Month.read(month), None)
         return [msgspec.to_builtins(each) for each in found]
+
+    def _listed(self, wanted: Wanted, kind: str | None) -> list[Row]:
+        kinds = set(FindingKind) if kind is None else {FindingKind.read(kind)}
+        return [row for row in listing.listed(self._store, wanted) if row["kind"] in kinds]
 
     def _by(self, reason: str) -> Author:
         return replace(self._author, reason=reason)

@@ -16,6 +16,7 @@ from mileage.db.database import snapshot
 from mileage.findings import listing
 from mileage.findings.finding import FindingKind
 from mileage.findings.finding_rows import Shown
+from mileage.findings.kind_names import name_of
 from mileage.findings.listing import Wanted
 from mileage.reports.filters import vehicle_of
 
@@ -106,26 +107,7 @@ def _write(store: Store, author: log.Author, found: list[Shown]) -> Done:
 def _described(store: Store, shown: Shown) -> Message:
     """As the log has it, such as "silent, 2026-06-10, 12.000 km"."""
     first = store.calendar.date_of(shown.parts[0].from_ms)
-    return Message("{kind}, {date}, {km:.3f} km", kind=_name_of(shown.finding.kind), date=first, km=shown.metres / 1000)
-
-
-def _name_of(kind: FindingKind) -> Message:
-    return {
-        FindingKind.POOR: Message("poor"),
-        FindingKind.DOUBT: Message("doubt"),
-        FindingKind.SILENT: Message("silent"),
-        FindingKind.ODOMETER_BACK: Message("odometer_back"),
-        FindingKind.ODOMETER_SCALE: Message("odometer_scale"),
-        FindingKind.UNASSIGNED: Message("unassigned"),
-        FindingKind.SOURCES: Message("sources"),
-        FindingKind.READING: Message("reading"),
-        FindingKind.NEW_TERMINAL: Message("new_terminal"),
-        FindingKind.LATE_CHANGE: Message("late_change"),
-        FindingKind.UNUSUAL_AMOUNT: Message("unusual_amount"),
-        FindingKind.ALLOWANCE: Message("allowance"),
-        FindingKind.SERVICE: Message("service"),
-        FindingKind.FEED: Message("feed"),
-    }[kind]
+    return Message("{kind}, {date}, {km:.3f} km", kind=name_of(shown.finding.kind), date=first, km=shown.metres / 1000)
 
 
 def _nothing_to_accept(vehicle: str, dates: Dates) -> Message:

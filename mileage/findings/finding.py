@@ -1,7 +1,7 @@
 """A finding is one cause on one vehicle, however many days it lasts. It has a *part* for each month.
 
 To add a kind, name it in `FindingKind`, and have a function of a `…_checks` module yield a `Noticed` for it. Then give
-it its words in `workers/web/static/findings.js` and in `mileage/core/zh.po`.
+it its words in `kind_names`, in `workers/web/static/findings.js` and in `mileage/core/zh.po`.
 """
 
 from decimal import Decimal

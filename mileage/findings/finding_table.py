@@ -46,6 +46,13 @@ def standing_owners(connection: sa.Connection, kind: FindingKind | None = None) 
     return {Owner(Whose(whose), name) for whose, name in connection.execute(query)}
 
 
+def open_counts(connection: sa.Connection) -> dict[FindingKind, int]:
+    """How many of each kind are open. It reads only an index."""
+    query = sa.select(_ROW.kind, sa.func.count()).where(_ROW.status == Status.OPEN.value).group_by(_ROW.kind)
+    counts = dict(connection.execute(query).all())
+    return {kind: counts.get(kind.value, 0) for kind in FindingKind}
+
+
 def write(connection: sa.Connection, finding: Finding) -> Finding:
     """Store a new or a changed finding, and return it with its id."""
     values = {

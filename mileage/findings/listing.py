@@ -69,6 +69,14 @@ def shown(connection: sa.Connection, wanted: Wanted) -> list[Shown]:
     return found
 
 
+def open_counts(connection: sa.Connection) -> dict[FindingKind, int]:
+    """How many stored findings of each kind are open. Those that a silent feed stands for are counted too."""
+    counts = finding_table.open_counts(connection)
+    if counts[FindingKind.UNASSIGNED] and not assignments.any_stands(connection):
+        counts[FindingKind.UNASSIGNED] = 0
+    return counts
+
+
 def kinds_by_vehicle(connection: sa.Connection, period_ms: tuple[int, int] | None) -> dict[str, tuple[str, ...]]:
     """The kinds of each vehicle's open findings. For a period, also of those that it was closed with, unaccepted."""
     has_billing = assignments.any_stands(connection)

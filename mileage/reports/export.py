@@ -5,12 +5,13 @@ import json
 import re
 from collections.abc import Iterable, Sequence
 from datetime import date, datetime
+from decimal import Decimal
 from itertools import islice
 from typing import IO, Any
 
 from mileage.core.errors import MileageError
 from mileage.core.extras import needing
-from mileage.core.messages import Message, joined
+from mileage.core.messages import Message
 from mileage.core.wording import Language, Reader
 
 Rows = Iterable[dict[str, Any]]
@@ -34,6 +35,8 @@ _WIDTHS = {
     "reasons": 50,
     "sources": 30,
     "note": 30,
+    "detail": 60,
+    "step": 60,
 } | dict.fromkeys(_TIMES, 20)
 _LEAST_WIDTH = 14
 _UNITS_OF_DOUBLES = ("_km", "_hours", "_minutes", "_kmh", "_lat", "_lon")
@@ -120,11 +123,13 @@ def _fill_sheet(sheet: Any, columns: Sequence[str], rows: Rows, language: Langua
 
 
 def _sheet_value(name: str, value: Any) -> Any:
-    """Dates and times become the sheet's own, so that they can be sorted and calculated with."""
-    if name == "date" and re.fullmatch(r"\d{4}-\d\d-\d\d", value or ""):
+    """Dates, times and amounts become the sheet's own, so that they can be sorted and calculated with."""
+    if name in ("date", "last_date") and re.fullmatch(r"\d{4}-\d\d-\d\d", value or ""):
         return date.fromisoformat(value)
     if name in _TIMES and re.fullmatch(r"[\d-]{10}T[\d:.]+[+-][\d:]+", value or ""):
         return datetime.fromisoformat(value).replace(tzinfo=None)  # a sheet has no zones
+    if name == "amount" and isinstance(value, str) and re.fullmatch(r"-?\d+(\.\d+)?", value):
+        return Decimal(value)
     return flat(value)
 
 
@@ -139,13 +144,13 @@ def parquet_schema(columns: Sequence[str]) -> Any:
     has_rows_of_several_days = "days" in columns or "estimated_km" in columns
 
     def type_of(name: str) -> Any:
-        if name.endswith(_UNITS_OF_DOUBLES):
+        if name == "km" or name.endswith(_UNITS_OF_DOUBLES):
             return pa.float64()
         if name in ("id", "points", "days", "vehicles"):
             return pa.int64()
-        if name in ("then_open", "open"):
+        if name in ("then_open", "open", "holds_close"):
             return pa.bool_()
-        if name == "date" and not has_rows_of_several_days:
+        if name in ("date", "last_date") and not has_rows_of_several_days:
             return pa.date32()
         return pa.string()
 
@@ -184,8 +189,6 @@ def _translated_cells(row: dict[str, Any], reader: Reader) -> dict[str, str]:
             cells[column] = reader.worded(value)
         elif not value:
             continue
-        elif column == "attention":  # a list of names
-            cells[column] = reader.worded(joined(map(word_for, value.split("; "))))
         elif column in _COLUMNS_OF_NAMES or value == _OUR_NAME_IN.get(column):
             cells[column] = word_for(value)
     return cells

@@ -35,7 +35,7 @@ NEEDS = (*(kind.value for kind in FindingKind if kind is not FindingKind.FEED), 
 
 # Each row comes as one JSON array: PyMySQL takes far longer over ten values than over one.
 _QUERY = f"""
-SELECT JSON_ARRAY(s.vehicle_key, s.source, s.plate, s.stat_date, s.earlier_m, d.distance_m, d.flags, d.points,
+SELECT JSON_ARRAY(s.vehicle_key, s.source, s.plate, s.stat_date, s.earlier_m, d.distance_m, d.points,
                   {margin_columns.low_m("d")}, {margin_columns.high_m("d")}, {margin_columns.grade("d")},
                   COALESCE(NULLIF(d.last_ms, 0), s.last_ms), COALESCE(d.lat_e7, s.lat_e7), COALESCE(d.lon_e7, s.lon_e7))
 FROM mileage_standing s
@@ -55,7 +55,6 @@ class _NewestDay(Struct, array_like=True, gc=False):
     earlier_m: int
     """What was driven in its month before it."""
     distance_m: int
-    flags: int
     points: int
     low_m: int | None
     high_m: int | None
@@ -134,7 +133,7 @@ def _read(connection: sa.Connection, calendar: Calendar, now_ms: int, period: tu
     for newest in _newest_days(connection):
         sums = period_sums.get((newest.vehicle, newest.source), no_days)
         if stored_from <= newest.day < stored_until:  # the stored sums leave it out
-            sums = sums.plus(Sums.of_day(newest.distance_m, newest.flags, newest.grade, has_reports=newest.points > 0))
+            sums = sums.plus(Sums.of_day(newest.distance_m, newest.grade, has_reports=newest.points > 0))
 
         today_m, month_m = _today_and_this_month_m(connection, newest, today, month_start)
         lat, lon = _position(newest)
@@ -258,7 +257,7 @@ def _put_figures(row: VehicleStatus, figures: list[DayFigure], whole: Fleet) -> 
 
     sums = Sums()
     for day in by_date.values():
-        sums = sums.plus(Sums.of_day(0, day.flags, day.grade, has_reports(day)))
+        sums = sums.plus(Sums.of_day(0, day.grade, has_reports(day)))
     has_days_this_month = row.last_date >= whole.first
     row.days = sums.days if has_days_this_month else 0
     row.poor_days = sums.poor_days if has_days_this_month else 0

@@ -12,13 +12,15 @@ from mileage.accounts.scope import Scope
 from mileage.core import paging
 from mileage.core.errors import MileageError
 from mileage.core.identity import bare_phone, letters
-from mileage.core.messages import Message
+from mileage.core.messages import Message, joined
 from mileage.days.store import Store
 from mileage.db import labels
 from mileage.db.database import KEYS_PER_QUERY, snapshot
 from mileage.distance.doubt import GRADES
+from mileage.findings import kind_names
+from mileage.findings.finding import FindingKind
 from mileage.jobs import job_list
-from mileage.reports.fleet import NEEDS, Fleet, VehicleStatus
+from mileage.reports.fleet import NEEDS, NO_VIN, Fleet, VehicleStatus
 from mileage.vehicles.register import Register
 
 COLUMNS = [
@@ -97,13 +99,17 @@ def as_row(vehicle: VehicleStatus) -> dict[str, Any]:
     """Give a vehicle as a row of a file, which has `COLUMNS`."""
     job = vehicle.job or {}
     return structs.asdict(vehicle) | {
-        "attention": "; ".join(vehicle.attention),
+        "attention": joined(map(_name_of_need, vehicle.attention)),
         "last_report": vehicle.last_report.isoformat(timespec="seconds"),
         "job": job.get("id"),
         "done_km": job.get("done_km"),
         "left_km": job.get("left_km"),
         "eta": job.get("eta"),
     }
+
+
+def _name_of_need(need: str) -> Message:
+    return Message("no_vin") if need == NO_VIN else kind_names.name_of(FindingKind(need))
 
 
 def natural(text: str) -> str:

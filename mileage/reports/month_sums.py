@@ -1,7 +1,4 @@
-"""Sums of a vehicle's days, for the fleet page. A month's are stored, without the vehicle's newest day.
-
-The fleet page needs how many days have each doubt, which the flags of a summed `DayFigure` cannot tell.
-"""
+"""Sums of a vehicle's days, for the fleet page. A month's are stored, without the vehicle's newest day."""
 
 import operator
 from collections.abc import Iterator, Sequence
@@ -14,14 +11,11 @@ from msgspec import json
 
 from mileage.days import margin_columns
 from mileage.db.database import BY_KEY, BY_VEHICLE, execute_in, insert, select, select_in
-from mileage.distance.parts import Flag
 from mileage.reports import report_schema
 
-_ODOMETER_DOUBTS = (Flag.ODOMETER_DISAGREES | Flag.ODOMETER_STALLED | Flag.ODOMETER_RESCALED).value
-_COUNTED_FLAGS = _ODOMETER_DOUBTS, Flag.ODOMETER_JUMPED.value, Flag.MUCH_GUESSED.value
-"""For each field of `Sums` from `doubted_days` on, the flags of which a day needs one to be counted."""
-_CONDITIONS = ["1 = 1", f"{margin_columns.grade()} = 'POOR'", *(f"(flags & {flags}) <> 0" for flags in _COUNTED_FLAGS)]
-_SUMS = ", ".join(["SUM(distance_m)", *(f"SUM(points > 0 AND {condition})" for condition in _CONDITIONS)])
+_SUMS = f"SUM(distance_m), SUM(points > 0), SUM(points > 0 AND {margin_columns.grade()} = 'POOR')"
+_UNUSED_COUNTS = (0, 0, 0)
+"""For the table's last three columns, which nothing reads and which have no default."""
 
 
 class Sums(NamedTuple):
@@ -30,20 +24,12 @@ class Sums(NamedTuple):
     distance_m: int = 0
     days: int = 0
     poor_days: int = 0
-    doubted_days: int = 0
-    """Days on which the odometer disagreed, stalled or counted in the wrong unit."""
-    reset_days: int = 0
-    guessed_days: int = 0
 
     @classmethod
-    def of_day(cls, metres: int, flags: int, grade: str, has_reports: bool) -> "Sums":
+    def of_day(cls, metres: int, grade: str, has_reports: bool) -> "Sums":
         if not has_reports:
             return cls(metres)
-        poor_days = 1 if grade == "POOR" else 0
-        if not flags:
-            return cls(metres, 1, poor_days)
-        counts = [1 if flags & counted else 0 for counted in _COUNTED_FLAGS]
-        return cls(metres, 1, poor_days, *counts)
+        return cls(metres, days=1, poor_days=1 if grade == "POOR" else 0)
 
     def plus(self, other: Sequence[int]) -> "Sums":
         return Sums._make(map(operator.add, self, other))
@@ -90,7 +76,7 @@ def rewrite(connection: sa.Connection, source: str, month: str, until: str, vehi
     ):
         sums[vehicle] = Sums._make(map(int, values))
     execute_in(connection, _DELETE_MONTH, month, source, keys=vehicles)
-    rows = [(month, source, vehicle, *sums[vehicle]) for vehicle in sorted(sums)]
+    rows = [(month, source, vehicle, *sums[vehicle], *_UNUSED_COUNTS) for vehicle in sorted(sums)]
     insert(connection, report_schema.month_sums, report_schema.month_sums.columns.keys(), rows)
     return {vehicle: of_month.distance_m for vehicle, of_month in sums.items()}
 

@@ -19,7 +19,7 @@ fleet_summary = sa.Table(
 )
 
 
-# Each month's `month_sums.Sums`, without the vehicle's newest day.
+# Each month's `month_sums.Sums`, without the vehicle's newest day. Nothing reads the last three columns.
 month_sums = sa.Table(
     "mileage_month",
     metadata,

@@ -14,7 +14,7 @@ from tests.timeline.cuts import band, geojson
 PAGES = [
     *("", "vehicle?vehicle=v1", "day?vehicle=v1&date=2026-06-02", "trips", "month?month=2026-07"),
     *("statement?customer=c1&month=2026-07", "import", "log", "register", "customers", "zones", "speed", "sign-in"),
-    *("drivers", "drivers?by=organisation", "driver?driver=d1", "jobs", "job?id=j1"),
+    *("drivers", "drivers?by=organisation", "driver?driver=d1", "jobs", "job?id=j1", "findings"),
 ]
 NOT_ENGLISH = re.compile(
     r"(?i)mileage|English|clerk|office|depot|VEHICLE_UNIT|Asia/Shanghai|GPS|VIN|EUR|UTF|gzip|localhost|jt808|api|csv|xlsx|pdf|(geo)?json|gpx|kml|tcx|nmea|parquet"

@@ -30,23 +30,23 @@ def test_a_past_period_has_totals_attention_a_download_and_a_link(page, new_page
     press(page, "Previous month")
     expect(page.locator("h1")).to_contain_text("2026-06")
     expect(page.get_by_role("button", name="Previous month")).to_be_focused()
-    expect_rows(page, re.compile("gappy.*poor days: 1", re.S), re.compile("reset.*odometer reset", re.S), "van 5.000")
+    expect_rows(page, re.compile("gappy.*poor day", re.S), re.compile("reset.*silent vehicle", re.S), "van 5.000")
     (*_, total) = as_rows(
         mileage("report", *f"--{JUNE}".replace("&", " --").split(), "--total", "--format", "csv").stdout.encode()
     )
     expect(page.locator(".figures")).to_contain_text(f"{total['distance_km']}km in the period")
 
-    page.get_by_role("button", name="poor days").press("Enter")
+    page.get_by_role("button", name="poor day").press("Enter")
     expect_rows(page, "gappy")
     name, content = download(page)
     assert (name, [(row["vehicle"], row["poor_days"]) for row in as_rows(content)]) == (
-        "fleet-poor_days-2026-06-01-2026-06-30.csv",
+        "fleet-poor-2026-06-01-2026-06-30.csv",
         [("gappy", "1")],
     )
     visit(other := new_page(), page.url)
     expect_rows(other, "gappy")
 
-    page.get_by_role("button", name="poor days").press("Enter")
+    page.get_by_role("button", name="poor day").press("Enter")
     page.get_by_label("From").press("Tab")
     page.get_by_label("From").fill("2026-05-28")
     page.get_by_label("To", exact=True).fill("2026-07-20")

@@ -39,6 +39,7 @@ TRIED = {
     "source": ["file", "later-source"],
     "status": ["active", "queued", "finished"],
     "as_of": ["1"],
+    "attention": ["silent", "odometer_back"],
     "merged": [True],
     "total": [True],
 }

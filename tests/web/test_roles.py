@@ -30,7 +30,7 @@ TABLE = [
     (READERS_AND_CUSTOMERS, "GET", "/ /docs /openapi.json about fleet days explanation track history distance trips"),
     (READERS_AND_CUSTOMERS, "GET", "closes statements statement jobs jobs/{id} jobs/{id}/track"),
     (READERS, "GET", "frames priorities zones vehicles changes log log/days imports readings odometers review"),
-    (READERS, "GET", "plans customers assignments speed-map fast-passes terminals"),
+    (READERS, "GET", "plans customers assignments speed-map fast-passes terminals findings"),
     (READERS, "GET", "events activities drivers organisations packages tachograph-runs"),
     (POSTERS, "POST", "points /api/eventhub/acquisition/packages"),
     (CLERKS, "POST", "uploads master-data admissions"),

@@ -49,15 +49,10 @@ def test_the_fleet_gives_today_this_month_and_the_last_known_position(store):
     put(store, [point(0, None, odometer=1017), point(600, None, odometer=1022)])
     bind(store, "139", date(2026, 1, 1), VIN, "浙A1")
     row = summaries(store)[VIN]
-    assert (row.plate, row.today_km, row.month_km, row.attention) == ("浙A1", 5, 15, ())
+    assert (row.plate, row.today_km, row.month_km) == ("浙A1", 5, 15)
     assert (row.lat, row.last_report.isoformat()) == (pytest.approx(30.15288, abs=1e-5), "2026-06-02T12:10:00+08:00")
     yesterday, next_month = summaries(store, NOON - DAY_MS)[VIN], summaries(store, NOON + 30 * DAY_MS)[VIN]
-    assert (yesterday.today_km, yesterday.month_km, next_month.month_km, next_month.attention) == (
-        10,
-        10,
-        0,
-        ("silent",),
-    )
+    assert (yesterday.today_km, yesterday.month_km, next_month.month_km) == (10, 10, 0)
 
 
 def test_the_fleet_agrees_with_the_days_after_any_late_points_and_bindings(store):

@@ -18,11 +18,11 @@ from mileage.core.wording import Language
 from mileage.days.imports import import_table
 from mileage.distance.doubt import GRADES
 from mileage.events import event_list
+from mileage.findings import finding_rows
 from mileage.inputs.protocols import frame
 from mileage.jobs import job_list
 from mileage.jobs.rules import job
 from mileage.reports import daily, distance, export, fleet_list, grouped
-from mileage.reports.fleet import NEEDS
 from mileage.timeline import trips
 from mileage.vehicles import register
 from tests.drives import drive, records
@@ -105,10 +105,10 @@ def test_messages_are_worded_wherever_they_lie_in_a_reply_and_names_are_not(clie
     (day,) = listing["items"]
     assert day["quality"] == "POOR"
     track = get("track?vehicle=van&date=2026-06-02").json()
-    (finding, *_) = get("review?month=2026-06").json()["items"]
+    (first, *_) = get("review?month=2026-06").json()["items"]
     (line,) = get("log").json()["items"]
     refused = client.post("/api/v1/points", json=[{"vehicle": "van"}], headers=CHINESE).json()
-    texts = [day["reasons"], *track["day"]["reasons"], finding["detail"], line["what"].replace("http", "")]
+    texts = [day["reasons"], *track["day"]["reasons"], first["detail"], first["step"], line["what"].replace("http", "")]
     texts += [feature["properties"]["reason"] for feature in track["features"]]
     texts += [refused["error"], refused["rows"][0]["error"]]
     assert all(texts)
@@ -138,10 +138,10 @@ def test_events_need_no_days_so_their_listing_has_no_notice_about_that(client):
 
 
 def test_a_users_text_is_never_taken_for_ours():
-    row = {"name": "Not Found", "group": "total", "attention": "silent; no_vin", "status": "queued", "late": True}
+    row = {"name": "Not Found", "group": "total", "status": "queued", "late": True}
     out = io.StringIO()
     export.write_csv(out, list(row), [row], Language.CHINESE)
-    assert out.getvalue() == "名称,分组,需关注,状态,迟到\nNot Found,total,超过一天未上报；无 VIN,排队中,是\n"
+    assert out.getvalue() == "名称,分组,状态,迟到\nNot Found,total,排队中,是\n"
 
 
 def test_two_messages_that_read_alike_are_each_worded_for_the_web():
@@ -162,16 +162,17 @@ def without_chinese(names):
 def test_every_column_of_every_download_has_chinese():
     columns = [*fleet_list.COLUMNS, *distance.COLUMNS, *trips.COLUMNS, *job_list.COLUMNS, *register.COLUMNS]
     columns += [*event_list.ACTIVITY_COLUMNS, *documents.LINE_COLUMNS, *documents.SUMMARY_COLUMNS]
-    columns += documents.DAY_COLUMNS
+    columns += [*documents.DAY_COLUMNS, *finding_rows.COLUMNS]
     for by in daily.By:
         columns += grouped.Form(by, merged=True).columns(as_of=True)
     titles = ["mileage", "fleet", "distance", "trips", "jobs", "vehicles", "activities", "statements"]
+    titles += ["findings", "review"]
     sheets = ["Lines", "Totals", "Days"]
     assert without_chinese(columns + titles + sheets) == []
 
 
 def test_every_name_that_a_page_or_a_file_shows_has_chinese():
-    names = [*GRADES, *NEEDS, *trips.Purpose, *job.Status, *frame.Status, *get_args(days.Method), grouped.MERGED]
+    names = [*GRADES, *trips.Purpose, *job.Status, *frame.Status, *get_args(days.Method), grouped.MERGED]
     for model, field in [
         (days.Spell, "kind"),
         (days.Rejected, "method"),

@@ -40,6 +40,11 @@ class Listing:
         if self.form is FileFormat.PARQUET:
             export.parquet_schema(columns)
 
+    @property
+    def is_a_table(self) -> bool:
+        """Whether it goes to the terminal, for a person to read."""
+        return self.form is FileFormat.TABLE and not self.output
+
     def write(self, rows: Iterable[dict[str, Any]], in_a_table: Sequence[str] | None = None) -> None:
         """Write the rows. A table on the terminal shows only the columns `in_a_table`, if those are given."""
         if self.output:
@@ -47,7 +52,7 @@ class Listing:
             say(f"Wrote {self.output}.")
         elif self.form in _BINARY_WRITERS:
             _BINARY_WRITERS[self.form](sys.stdout.buffer, self.columns, rows)
-        elif self.form is FileFormat.TABLE:
+        elif self.is_a_table:
             show(in_a_table or self.columns, rows)
         else:
             show(self.columns, rows, Format(self.form))

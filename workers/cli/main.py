@@ -20,6 +20,7 @@ from workers.cli import (
     dead_letters,
     demo,
     events,
+    findings,
     jobs,
     loading,
     month_end,
@@ -44,7 +45,7 @@ COMMANDS: dict[str, list[Callable[..., None]]] = {
     "Points in": [loading.import_, loading.import_sql, loading.imports, loading.publish, loading.poll],
     "Days out": [reports.report, reports.explain, reports.recompute],
     "Timeline": [timeline.distance, timeline.trips, timeline.mark, timeline.priority],
-    "Month end": [month_end.review, month_end.accept, month_end.close, month_end.statement],
+    "Month end": [findings.findings, findings.review, findings.accept, month_end.close, month_end.statement],
     "Customers": [
         billing.plan,
         billing.plans,

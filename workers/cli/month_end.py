@@ -1,4 +1,4 @@
-"""Commands for reviewing and closing a month, and for its statements."""
+"""Commands for closing a month, and for its statements."""
 
 import codecs
 import io
@@ -18,13 +18,9 @@ from mileage.billing.statement import NO_RANGE, Statement
 from mileage.core.errors import MileageError
 from mileage.core.messages import Message, counted
 from mileage.core.wording import Language
-from mileage.findings import finding_rows
-from mileage.findings.finding import FindingKind
 from workers import runtime
-from workers.cli.billing import OneCustomer, billing, print_entry
-from workers.cli.corrections import NeededReason, OneVehicle
-from workers.cli.listings import AnyForm, Listing, Output
-from workers.cli.options import Reason, Vehicle
+from workers.cli.billing import OneCustomer, billing
+from workers.cli.options import Reason
 from workers.cli.output import say, show
 
 TypedMonth = Annotated[str, typer.Argument(metavar="YYYY-MM")]
@@ -51,38 +47,6 @@ class StatementFormat(StrEnum):
     CSV = "csv"
     XLSX = "xlsx"
     PDF = "pdf"
-
-
-def review(
-    month: TypedMonth,
-    vehicle: OneVehicle = None,
-    accepted: Annotated[bool, typer.Option("--accepted", help="Also those that were accepted.")] = False,
-    form: AnyForm = None,
-    output: Output = None,
-) -> None:
-    """List what needs a person before a month is closed, the largest km first."""
-    listing = Listing(finding_rows.COLUMNS, form, output)
-    rows = billing().review(month, vehicle=vehicle, accepted=accepted)
-    in_a_table = ["km", "kind", "vehicle", "date", "last_date", "customer"]
-    if accepted:
-        in_a_table.append("accepted")
-    listing.write(rows, [*in_a_table, "detail"])
-    left = sum(row["accepted"] is None for row in rows)
-    if left:
-        sys.stdout.flush()
-        say(f"{counted(left, 'finding')} open. Mend each, or run `mileage accept VEHICLE DATE --reason TEXT`.")
-    else:
-        say("Nothing is open.")
-
-
-def accept(
-    vehicle: Vehicle,
-    day: Annotated[str, typer.Argument(metavar="DATE", help="A day of the finding, or YYYY-MM for all of a month's.")],
-    reason: NeededReason,
-    kind: Annotated[FindingKind | None, typer.Option(case_sensitive=False, help="Only of this kind.")] = None,
-) -> None:
-    """Say that what `review` lists for a vehicle's day may be billed as it stands."""
-    print_entry("Accepted", billing().accept(vehicle, day, reason=reason, kind=kind))
 
 
 def close(

@@ -1,22 +1,27 @@
 """What the commands print: results on standard output, and everything else on standard error."""
 
+import shutil
 import signal
 import sys
 import threading
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from enum import StrEnum
+from functools import cache
 from itertools import chain, islice
 from typing import Any
 
 from rich.cells import cell_len
 from rich.console import Console
 from rich.progress import Progress
+from rich.text import Text
 
 from mileage.core.identity import is_printable
 from mileage.reports import export
 
 ALIGNED_ROWS = 5000
+INDENT = "    "
+LEAST_WIDTH = 40
 
 
 class Format(StrEnum):
@@ -33,7 +38,8 @@ def say(text: str) -> None:
 def show(columns: Sequence[str], rows: Iterable[dict[str, Any]], form: Format = Format.TABLE) -> None:
     """Print rows on standard output, with these columns."""
     if form is Format.TABLE:
-        _show_table(columns, iter(rows))
+        for line in table_lines(columns, rows):
+            print(line)
     elif form is Format.CSV:
         export.write_csv(sys.stdout, columns, rows)
     else:
@@ -55,11 +61,29 @@ def stop_on_signal(stopping: threading.Event) -> threading.Event:
     return stopping
 
 
-def _show_table(columns: Sequence[str], rows: Iterator[dict[str, Any]]) -> None:
-    """Print aligned columns, never wrapping or cutting a cell. The first rows set the widths, so a long one streams."""
+def indented(text: str) -> str:
+    """Give a sentence as indented lines that fit the terminal."""
+    width = max(LEAST_WIDTH, shutil.get_terminal_size().columns) - len(INDENT)
+    lines = Text(printable(text)).wrap(_console(), width)
+    return "\n".join(INDENT + line.plain.rstrip() for line in lines)
+
+
+@cache
+def _console() -> Console:
+    return Console()
+
+
+def table_lines(
+    columns: Sequence[str], rows: Iterable[dict[str, Any]], to_the_right: Collection[str] = ()
+) -> Iterator[str]:
+    """Give the heading, and then a line for each row. Numbers, and the columns `to_the_right`, are aligned right.
+
+    No cell is wrapped or cut. The first rows set the widths, so a long table streams.
+    """
+    rows = iter(rows)
     top = list(islice(rows, ALIGNED_ROWS))
     widths = [_width(name, top) for name in columns]
-    numeric = [any(isinstance(row[name], int | float) for row in top) for name in columns]
+    numeric = [name in to_the_right or any(isinstance(row[name], int | float) for row in top) for name in columns]
     heading = {name: name for name in columns}
     for row in chain([heading], top, rows):
         cells = []
@@ -67,7 +91,7 @@ def _show_table(columns: Sequence[str], rows: Iterator[dict[str, Any]]) -> None:
             text = _cell(name, row[name])
             padding = " " * (width - cell_len(text))
             cells.append(padding + text if is_number else text + padding)
-        print("  ".join(cells).rstrip())
+        yield "  ".join(cells).rstrip()
 
 
 def _width(name: str, rows: list[dict[str, Any]]) -> int:

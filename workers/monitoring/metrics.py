@@ -1,12 +1,15 @@
 """Every Prometheus metric. docs/monitoring.md lists them."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cache
 from typing import ClassVar
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram
+from prometheus_client.core import GaugeMetricFamily
+from prometheus_client.registry import Collector
 
 from mileage.days.receipt import Receipt
+from mileage.findings.finding import FindingKind
 
 DEAD_LETTER_REASONS = (
     # The record could not be read.
@@ -112,6 +115,19 @@ class WebMetrics:
         )
         self.jobs_due = Gauge("mileage_jobs_behind", "Vehicles whose jobs wait for a derivation", registry=registry)
         self.unpublished = Gauge("mileage_changes_unpublished", "Revisions not yet on the topic", registry=registry)
+
+
+class OpenFindings(Collector):
+    """`count` is called at each scrape. While the database is away it gives no kinds, and so there is no sample."""
+
+    def __init__(self, count: Callable[[], Mapping[FindingKind, int]]) -> None:
+        self._count = count
+
+    def collect(self) -> Iterator[GaugeMetricFamily]:
+        gauge = GaugeMetricFamily("mileage_findings_open", "Findings that need a person", labels=["kind"])
+        for kind, count in self._count().items():
+            gauge.add_metric([kind.value], count)
+        yield gauge
 
 
 class WorkerMetrics:

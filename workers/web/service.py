@@ -13,7 +13,10 @@ from mileage.core import wording
 from mileage.core.errors import MileageError
 from mileage.days.store import Store
 from mileage.db.database import snapshot
+from mileage.findings import listing
+from mileage.findings.finding import FindingKind
 from mileage.jobs import job_progress
+from workers.monitoring.metrics import OpenFindings
 from workers.web.access import needs, needs_no_token
 from workers.web.routes.parameters import Stored
 from workers.web.routes.replies import as_json
@@ -38,10 +41,13 @@ async def readyz(request: Request) -> Response:
 @needs(Role.METRICS)
 def prometheus(store: Stored, request: Request) -> Response:
     metrics = request.app.state.metrics
+    findings = dict[FindingKind, int]()
     with suppress(SQLAlchemyError, MileageError), snapshot(store.engine) as connection:
         metrics.jobs_due.set(job_progress.count_due(connection))
         metrics.unpublished.set(news.unpublished(connection) if store.settings.publishes_changes() else 0)
-    return Response(generate_latest(metrics.registry), media_type=CONTENT_TYPE_LATEST)
+        findings = listing.open_counts(connection)
+    text = generate_latest(metrics.registry) + generate_latest(OpenFindings(lambda: findings))
+    return Response(text, media_type=CONTENT_TYPE_LATEST)
 
 
 @router.get("/chinese.json")

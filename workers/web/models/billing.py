@@ -54,18 +54,6 @@ class Assignment(Model):
     plan: PlanName
 
 
-class Finding(Model):
-    km: Km = Field(description="What is at stake.")
-    kind: Literal["poor", "silent", "unassigned", "sources", "reading", "new_terminal"]
-    vehicle: Key
-    plate: Plate
-    date: Date
-    last_date: Date
-    customer: Customer
-    detail: str = Field(examples=["no report since 2026-06-12"])
-    accepted: str | None = Field(description="The reason.", examples=["in the workshop"])
-
-
 class Closed(Model):
     id: Id | None = Field(description="Its line in the log; null if the month was closed already.")
     month: Month

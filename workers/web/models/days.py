@@ -1,9 +1,10 @@
 """Replies about the fleet and its days."""
 
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
+from mileage.reports.fleet import NEEDS
 from workers.web.models.changes import LogLine
 from workers.web.models.events import Share
 from workers.web.models.fields import (
@@ -34,7 +35,7 @@ from workers.web.models.fields import (
 from workers.web.models.jobs import BriefJob
 
 Method = Literal["odometer", "gps", "guessed", "carried", "adjusted"]
-Need = Literal["silent", "odometer_disagrees", "no_vin", "much_guessed", "poor_days", "odometer_reset"]
+Need = Annotated[str, Field(pattern=f"^({'|'.join(NEEDS)})$", examples=["silent"])]
 
 
 class About(Model):
@@ -68,7 +69,7 @@ class FleetVehicle(Model):
     today_km: Km
     month_km: Km
     quality: Quality = Field(description="Of its last day.")
-    attention: list[Need]
+    attention: list[Need] = Field(description="The kinds of its findings, and `no_vin`. A customer gets none.")
     period_km: Km
     days: Count = Field(description="Of the period, those with data.")
     poor_days: Count

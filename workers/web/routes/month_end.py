@@ -1,4 +1,4 @@
-"""Reviewing and closing a month, and its statements."""
+"""Closing a month, and its statements."""
 
 from functools import partial
 from typing import Annotated, Any
@@ -13,44 +13,27 @@ from mileage.core.errors import MileageError, NotFound
 from mileage.core.identity import folded_name
 from mileage.core.messages import Message
 from mileage.core.wording import Language
-from mileage.findings.finding import FindingKind
 from workers.bridge import restored
 from workers.web import readers
 from workers.web.access import needs
 from workers.web.models import billing as models
-from workers.web.models.changes import Done
 from workers.web.models.fields import Items
 from workers.web.models.fields import Month as ClosedMonth
 from workers.web.routes.notices import Noticed, Notices
 from workers.web.routes.parameters import (
     Name,
     NoQuery,
-    OfVehicle,
     Opened,
     Parameters,
     Reason,
     Seen,
     Stored,
-    Vehicle,
+    TypedMonth,
     View,
 )
 from workers.web.routes.replies import DOCUMENTS, as_download, as_json
 
 router = APIRouter(prefix="/api/v1")
-
-TypedMonth = Annotated[str, Field(max_length=20, description="YYYY-MM", examples=["2026-06"])]
-
-
-class Review(OfVehicle):
-    month: TypedMonth
-    accepted: bool = Field(False, description="Also the findings that were accepted.")
-
-
-class Acceptance(Parameters):
-    vehicle: Vehicle
-    date: str = Field(max_length=40, description="A day of the finding, or YYYY-MM for all of a month's.")
-    kind: FindingKind | None = Field(None, description="Only findings of this kind.")
-    reason: Reason
 
 
 class Closing(Parameters):
@@ -67,26 +50,6 @@ class Statements(Parameters):
 
 class OneStatement(Statements):
     customer: Name | None = Field(None, description="A customer's token needs none.")
-
-
-@router.get(
-    "/review",
-    summary="What needs a person before a month is closed, the largest km first",
-    response_model=Items[models.Finding],
-)
-@needs(Role.READ)
-def get_review(database: Opened, query: Annotated[Review, Query()], notices: Noticed) -> Response:
-    return as_json({"items": database.billing.review(**query.model_dump())}, notices)
-
-
-@router.post(
-    "/acceptances",
-    summary="Say that what the review lists for a vehicle's day may be billed as it stands",
-    response_model=Done,
-)
-@needs(Role.CLERK)
-def post_acceptance(database: Opened, body: Acceptance, _: NoQuery) -> Response:
-    return as_json(database.billing.accept(**body.model_dump()))
 
 
 @router.get(

@@ -89,6 +89,7 @@ Vehicles = Annotated[
 ]
 Group = Annotated[str | None, Field(max_length=64, description="Only the vehicles of this group.")]
 Time = Annotated[str, Field(max_length=64, description="ISO 8601; in the database's zone if it has no offset.")]
+TypedMonth = Annotated[str, Field(max_length=20, description="YYYY-MM", examples=["2026-06"])]
 Format = Annotated[Literal["json", "csv", "xlsx"], Field(description="json, or csv or xlsx, which are not paged.")]
 InLanguage = Annotated[Language, Field(description="Of a file's headers and words: en or zh.")]
 Source = Annotated[str | None, Field(max_length=24, description="Only this source.")]

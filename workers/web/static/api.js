@@ -3,7 +3,7 @@ import { LANGUAGE, t } from "./words.js";
 
 const QUICK_MS = 20_000;
 const PATIENT_MS = 900_000;
-const SLOW = /^(review|statements?|trips|odometers)$/;
+const SLOW = /^(findings|review|statements?|trips|odometers)$/;
 
 // The query of an address. A list repeats its name, and an empty value is left out.
 export function query(parameters) {

@@ -6,6 +6,7 @@ import { address, link } from "./links.js";
 import { customersPage } from "./pages/customers.js";
 import { dayPage } from "./pages/day.js";
 import { driverPage, driversPage } from "./pages/drivers.js";
+import { findingsPage } from "./pages/findings.js";
 import { fleetPage } from "./pages/fleet.js";
 import { framesPage } from "./pages/frames.js";
 import { importPage } from "./pages/import.js";
@@ -39,6 +40,7 @@ const CUSTOMER = {
 };
 const OFFICE = {
   "": { draw: fleetPage, tab: t("Fleet") },
+  findings: { draw: findingsPage, tab: t("Findings") },
   jobs: { draw: jobsPage, tab: t("Jobs") },
   trips: { draw: tripsPage, tab: t("Trips") },
   drivers: { draw: driversPage, tab: t("Drivers") },

@@ -6,12 +6,6 @@ export const LANGUAGE = localStorage.getItem("language") ?? (navigator.language.
 const ENGLISH = {
   messages: {},
   names: {
-    silent: "silent over a day",
-    odometer_disagrees: "odometer disagrees",
-    no_vin: "no VIN",
-    much_guessed: "much guessed",
-    poor_days: "poor days",
-    odometer_reset: "odometer reset",
     GOOD: "good",
     FAIR: "fair",
     POOR: "poor",

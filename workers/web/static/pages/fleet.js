@@ -16,10 +16,11 @@ import {
   row,
   small,
 } from "../dom.js";
+import { kindName } from "../findings.js";
 import { address, buttonLink, downloads, link, remember, vehicleLink } from "../links.js";
 import { periodName, periodOf, periodPicker } from "../period.js";
 import { pager, table } from "../tables.js";
-import { t, wordFor } from "../words.js";
+import { t } from "../words.js";
 import { exampleFile } from "./import.js";
 import { jobCell } from "./jobs.js";
 
@@ -91,12 +92,13 @@ export async function fleetPage(main, parameters, about, signal) {
     return el("button", { class: isSorted && arrow, onclick }, title);
   }
 
-  // A button that shows only the vehicles that need this kind of attention.
+  // A button that shows only the vehicles that need this kind of attention, if any does.
   function chip([need, count]) {
     const isPressed = wanted().attention === need;
+    if (!count && !isPressed) return null;
     const onclick = () => change({ attention: isPressed ? null : need });
     const attributes = { "data-key": need, "aria-pressed": `${isPressed}`, onclick };
-    return el("button", attributes, `${wordFor(need)} `, el("b", {}, number(count, 0)));
+    return el("button", attributes, `${needName(need)} `, el("b", {}, number(count, 0)));
   }
 
   function vehicleTable(fleet, hasToday) {
@@ -164,10 +166,9 @@ const vehicleCell = (each, period) => [
 const lastReportCell = ({ vehicle, source, last_report }) =>
   link("day", { vehicle, source, date: last_report.slice(0, 10) }, minute(last_report));
 
-function attentionCell({ attention, poor_days }) {
-  const poorDays = () => badge("POOR", t("poor days: {count}", { count: poor_days }));
-  return attention.map((need) => (need === "poor_days" ? poorDays() : badge("FAIR", wordFor(need))));
-}
+const needName = (need) => (need === "no_vin" ? t("no VIN") : kindName(need));
+const attentionCell = ({ attention }) =>
+  attention.map((need) => badge(need === "poor" ? "POOR" : "FAIR", needName(need)));
 
 const columns = (period, hasToday, hasJobs) => [
   [sortable(t("Vehicle"), "vehicle"), (each) => vehicleCell(each, period), "name"],

@@ -1,21 +1,13 @@
 // Month end: the review, accepting what it lists, closing, and the statements.
 import { get, post } from "../api.js";
-import { badge, card, el, fill, heading, km, kmWithUnit, money, note, number, problem, row, small } from "../dom.js";
-import { NEEDED_REASON, REASON, action, writersAction } from "../forms.js";
-import { buttonLink, downloads, link, vehicleLink } from "../links.js";
+import { badge, card, el, fill, heading, km, money, note, number, problem, row } from "../dom.js";
+import { findingList, heldTerminalsCard } from "../findings.js";
+import { REASON, writersAction } from "../forms.js";
+import { buttonLink, downloads, link } from "../links.js";
 import { checked, monthPicker, monthsAfter, newestMonth, ofMonth } from "../period.js";
 import { listing } from "../tables.js";
 import { t } from "../words.js";
 import { signInToChange } from "./import.js";
-
-const FINDINGS = {
-  poor: t("poor day"),
-  silent: t("silent vehicle"),
-  unassigned: t("unassigned km"),
-  sources: t("sources disagree"),
-  reading: t("reading disagrees"),
-  new_terminal: t("new terminal"),
-};
 
 export async function monthPage(main, parameters, about, signal) {
   const lastClosed = (await get("closes", {}, signal)).items.at(-1);
@@ -24,11 +16,9 @@ export async function monthPage(main, parameters, about, signal) {
   const month = checked(parameters.month ?? due, "month");
   const isClosed = month <= (lastClosed ?? "");
   const statements = el("div", {}, note(t("Loading…")));
-  const findings = isClosed ? [] : (await get("review", { month, accepted: true }, signal)).items;
-  const hasNewTerminals = findings.some((each) => each.kind === "new_terminal");
-  const held = hasNewTerminals ? (await get("terminals", { held: true }, signal)).items : [];
-  const open = findings.filter((each) => each.accepted === null);
-  const accepted = findings.filter((each) => each.accepted !== null);
+  const review = isClosed ? { items: [] } : await get("review", { month, accepted: true }, signal);
+  const held = await heldTerminalsCard(about, review.items, signal);
+  const open = review.items.filter((each) => each.status === "open");
   fill(
     main,
     heading(t("Month end"), month),
@@ -41,8 +31,8 @@ export async function monthPage(main, parameters, about, signal) {
       ? note(t("Its statements never change. Whatever moves its km now becomes an adjustment on the next one."))
       : signInToChange(about),
     month > ended && note(t("It can be closed once it has ended.")),
-    !isClosed && reviewCard(about, open, accepted),
-    held.length > 0 && card(t("Held terminals"), listing(terminalColumns(about), held)),
+    !isClosed && card(t("Review"), findingList(about, review, month)),
+    held,
     card(isClosed ? t("Statements") : t("Draft statements"), statements),
   );
   // A large fleet's drafts take a while, and the review can be worked on meanwhile.
@@ -50,61 +40,6 @@ export async function monthPage(main, parameters, about, signal) {
     ({ items }) => fill(statements, summaries(month, items)),
     (error) => fill(statements, problem(error)),
   );
-}
-
-function reviewCard(about, open, accepted) {
-  const columns = findingColumns(about);
-  const acceptedSummary = el("summary", {}, t("Accepted: {count}", { count: accepted.length }));
-  return card(
-    t("Review"),
-    open.length > 0 &&
-      note(t("Open findings: {count}. Mend or accept each, the largest km first.", { count: number(open.length, 0) })),
-    listing(columns, open, t("Nothing needs a person.")),
-    accepted.length > 0 && el("details", {}, acceptedSummary, listing(columns, accepted)),
-  );
-}
-
-const findingColumns = (about) => [
-  [t("km"), (each) => km(each.km), "number"],
-  [t("Vehicle"), vehicleCell, "name"],
-  [t("Customer"), (each) => each.customer, "wide"],
-  [t("Finding"), (each) => [el("b", {}, FINDINGS[each.kind]), small(each.detail), each.accepted], "long"],
-  about.may_correct && [t("Actions"), (each) => findingActions(about, each), "actions"],
-];
-
-function vehicleCell(finding) {
-  const { date, last_date } = finding;
-  const dates = (text) => el("small", { class: "times" }, text);
-  if (date === last_date) return [vehicleLink(finding, { date }, "day"), dates(date)];
-  return [vehicleLink(finding, { from: date, to: last_date }), dates(`${date} –\n${last_date}`)];
-}
-
-function findingActions(about, finding) {
-  if (finding.accepted !== null) return null;
-  const { vehicle, date, kind } = finding;
-  const accept = action(about, t("Accept"), {
-    text: `${finding.plate || vehicle} · ${date} · ${kmWithUnit(finding.km)} · ${finding.detail}`,
-    fields: [NEEDED_REASON],
-    submit: (given) => post("acceptances", { vehicle, date, kind, ...given }),
-    verb: t("Accept"),
-  });
-  return [accept, kind === "unassigned" && buttonLink("customers", { vehicle }, t("Assign"))];
-}
-
-const terminalColumns = (about) => [
-  [t("Vehicle"), (each) => [each.vehicle, small(`${each.protocol} · ${each.sender}`)], "name"],
-  [t("Identity"), (each) => each.identity, "long"],
-  [t("Points"), (each) => number(each.held_points, 0), "number wide"],
-  about.may_correct && [t("Actions"), (each) => admitAction(about, each), "actions"],
-];
-
-function admitAction(about, terminal) {
-  return action(about, t("Admit"), {
-    text: t("Admit it only if you know it. Its points then count toward {vehicle}.", { vehicle: terminal.vehicle }),
-    fields: [REASON],
-    submit: (given) => post("admissions", { ids: [terminal.id], ...given }),
-    verb: t("Admit"),
-  });
 }
 
 const closeAction = (about, month, open) =>
