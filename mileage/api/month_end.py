@@ -162,9 +162,9 @@ class MonthEnd(ForPython):
     ) -> list[Row]:
         """List the findings that hold up the month's close, each with its part of that month.
 
-        With `accepted`, the accepted ones are listed too, and for a closed month those that it was closed with.
+        With `accepted`, the accepted ones are listed too. A closed month has those that would hold it up now.
         """
-        statuses = [Status.OPEN, Status.ACCEPTED, Status.BILLED] if accepted else [Status.OPEN]
+        statuses = [Status.OPEN, Status.ACCEPTED, Status.BILLED] if accepted else [Status.OPEN, Status.BILLED]
         return self._listed(Wanted(self._keys_of(vehicle), Month.read(month), statuses), kind)
 
     def accept(self, vehicle: str, date: dt.date | str, *, reason: str, kind: str | None = None) -> Row:

@@ -14,7 +14,7 @@ from mileage.corrections.entries import Done, need_reason
 from mileage.days.store import Store
 from mileage.db.database import snapshot
 from mileage.findings import listing
-from mileage.findings.finding import FindingKind
+from mileage.findings.finding import FindingKind, Status
 from mileage.findings.finding_rows import Shown
 from mileage.findings.kind_names import name_of
 from mileage.findings.listing import Wanted
@@ -70,7 +70,7 @@ def accept_days(store: Store, author: log.Author, vehicle: str, dates: Dates, ki
     is_whole_month = dates == Dates(month.first, month.last)
 
     found = []
-    for each in _open(store, Wanted([key], with_unassigned=True)):
+    for each in _open(store, Wanted([key], statuses=[Status.OPEN, Status.BILLED], with_unassigned=True)):
         parts = [part for part in each.parts if part.from_ms < until_ms and from_ms < part.until_ms]
         of_month = [part for part in each.parts if part.month == str(month)]
         if of_month and (parts or is_whole_month):

@@ -51,7 +51,7 @@ class Derived(NamedTuple):
 
 
 class Deriver:
-    """Each owner is examined from the month of a date on. Its parts of earlier months, and of closed ones, stay."""
+    """Each owner is examined from the month of a date on. Its parts of earlier months stay."""
 
     def __init__(self, store: Store, connection: sa.Connection, now_ms: int) -> None:
         self._store = store
@@ -92,7 +92,7 @@ class Deriver:
     def _of_vehicle(self, timeline: Timeline, since: date, known: "_Known", stored: list[Finding]) -> Derived:
         own = known.assigned.get(timeline.key, [])
         since = self._reaching_back(timeline, since)
-        first = max(Month.of(since), self._first_open or Month.of(since))
+        first = Month.of(since)
         parts = self._kept(stored, first, FindingKind.SERVICE)
         for month in self._months(timeline.key, first, known):
             meter = Meter(self._store, self._connection, month, known.assigned, self._plans)
@@ -138,7 +138,7 @@ class Deriver:
         return max(date(2000, 1, 1), min(last_report, max((day for day in read_on if day < since), default=since)))
 
     def _months(self, vehicle: str, first: Month, known: "_Known") -> Iterable[Month]:
-        """The open months from the first on, up to the present one, in which there may be something to notice."""
+        """The months from the first on, up to the present one, in which there may be something to notice."""
         wanted = set[Month]()
         this_month = self._this_month
         for first_day, last_day in known.spans(vehicle):
@@ -151,8 +151,8 @@ class Deriver:
             wanted.update(max(first, Month.of(known.with_held_points[vehicle])).through(this_month))
         if vehicle in known.with_services:
             wanted.add(this_month)
-        if first == self._first_open:
-            wanted.add(first)
+        if self._first_open:
+            wanted.add(self._first_open)
         return sorted(month for month in wanted if month >= first)
 
     def _rest_of(self, timeline: Timeline, own: list[Assignment], parts: list[Part], known: "_Known") -> Rest:
@@ -199,9 +199,19 @@ class Deriver:
         return Derived(owner, stored, findings, Rest(self._now_ms + FEED_EVERY_MS))
 
     def _kept(self, stored: list[Finding], first: Month | None, of_the_present: FindingKind) -> list[Part]:
-        """The stored parts of the months before the first, or of all. Those of one kind hold only for the present."""
+        """The stored parts of the months before the first, or of all. Those of one kind hold only for the present.
+
+        What was found of a statement's adjustments and amount stays once it is issued.
+        """
         standing = [part for finding in stored if finding.status is not Status.GONE for part in finding.parts]
-        return [part for part in standing if part.kind is not of_the_present and (not first or part.month < str(first))]
+        of_a_close = (FindingKind.LATE_CHANGE, FindingKind.UNUSUAL_AMOUNT)
+        kept = []
+        for part in standing:
+            is_on_a_statement = part.kind in of_a_close and part.month <= self._last_closed
+            is_earlier = first is None or part.month < str(first)
+            if is_on_a_statement or (is_earlier and part.kind is not of_the_present):
+                kept.append(part)
+        return kept
 
     @cached_property
     def _plans(self) -> Plans:

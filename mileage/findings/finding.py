@@ -49,7 +49,7 @@ class Status(StrEnum):
     OPEN = "open"
     ACCEPTED = "accepted"
     BILLED = "billed"
-    """Its months are closed. It stays as it was then."""
+    """Nobody has accepted it, and its months are closed."""
     GONE = "gone"
     """Its cause is gone."""
 

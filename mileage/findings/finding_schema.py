@@ -14,9 +14,10 @@ findings = sa.Table(
     sa.Column("status", sa.String(16), nullable=False),
     sa.Column("from_ms", sa.BigInteger, nullable=False),
     sa.Column("until_ms", sa.BigInteger, nullable=False),
+    sa.Column("last_month", sa.String(7), nullable=False),
     sa.Column("data", Blob, nullable=False),
     sa.Index("mileage_finding_owner", "name", "whose"),
-    sa.Index("mileage_finding_status", "status", "kind"),
+    sa.Index("mileage_finding_status", "status", "last_month"),
 )
 
 due = sa.Table(

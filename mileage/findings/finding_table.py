@@ -6,14 +6,17 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from mileage.billing.months import Month
 from mileage.core.messages import Message
 from mileage.db import blobs
 from mileage.db.database import KEYS_PER_QUERY, add_row, batched
+from mileage.distance.pieces import END_MS
 from mileage.findings.finding import Finding, FindingKind, Owner, Part, Status, Whose
 from mileage.findings.finding_schema import findings
 
 CODEC = blobs.Codec[tuple[Part, ...]](tuple[Part, ...], blobs.Format(Message("a finding"), 1))
 
+_NO_END = "9999-12"
 _ROW = findings.c
 _SELECT = sa.select(_ROW.id, _ROW.whose, _ROW.name, _ROW.status, _ROW.data).order_by(_ROW.id)
 
@@ -27,22 +30,21 @@ def of_owners(connection: sa.Connection, owners: Collection[Owner]) -> dict[Owne
     return found
 
 
-def with_status(
-    connection: sa.Connection, statuses: Iterable[Status], period_ms: tuple[int, int] | None = None
-) -> list[Finding]:
-    """The findings that have one of these statuses, and that overlap the period if one is given."""
+def with_status(connection: sa.Connection, statuses: Iterable[Status], since: Month | None = None) -> list[Finding]:
+    """The findings that have one of these statuses. With a month, not those whose parts all lie before it."""
     query = _SELECT.where(_ROW.status.in_([status.value for status in statuses]))
-    if period_ms:
-        from_ms, until_ms = period_ms
-        query = query.where(_ROW.from_ms < until_ms, _ROW.until_ms > from_ms)
+    if since:
+        query = query.where(_ROW.last_month >= str(since))
     return list(map(_finding_of, connection.execute(query)))
 
 
 def standing_owners(connection: sa.Connection, kind: FindingKind | None = None) -> set[Owner]:
-    """Those that have an open or an accepted finding, of this kind or of any."""
-    query = sa.select(_ROW.whose, _ROW.name).where(_ROW.status.in_([Status.OPEN.value, Status.ACCEPTED.value]))
+    """Those that have an open finding, or with a kind any of that kind whose cause is not gone."""
+    query = sa.select(_ROW.whose, _ROW.name)
     if kind:
-        query = query.filter_by(kind=kind.value)
+        query = query.filter_by(kind=kind.value).where(_ROW.status != Status.GONE.value)
+    else:
+        query = query.filter_by(status=Status.OPEN.value)
     return {Owner(Whose(whose), name) for whose, name in connection.execute(query)}
 
 
@@ -62,6 +64,7 @@ def write(connection: sa.Connection, finding: Finding) -> Finding:
         "status": finding.status.value,
         "from_ms": finding.from_ms,
         "until_ms": finding.until_ms,
+        "last_month": _NO_END if finding.until_ms == END_MS else max(part.month for part in finding.parts),
         "data": CODEC.pack(finding.parts),
     }
     if not finding.id:

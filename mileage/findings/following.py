@@ -9,11 +9,12 @@ from datetime import date
 
 import sqlalchemy as sa
 
-from mileage.billing import acceptances, assignments
+from mileage.billing import acceptances, assignments, issued
 from mileage.billing import touched as by_periods
+from mileage.billing.months import Month
 from mileage.billing.plans import Plans
 from mileage.changes import change_schema, log_periods
-from mileage.changes.change_queue import COUNTED_IN, DATE, VEHICLE, About, Batch, Cause, Note
+from mileage.changes.change_queue import COUNTED_IN, DATE, EVERY_VEHICLE, VEHICLE, About, Batch, Cause, Note
 from mileage.changes.log_periods import Whose as PeriodOf
 from mileage.core import clock
 from mileage.days.day_table import SHOWN, Shown
@@ -38,7 +39,10 @@ _LINE = change_schema.log.c
 _ABOUT_KEYS = ("bind", "unbind", "register", "admit", "hold")
 """The actions of the log that may change which vehicle an assignment or a held terminal counts for."""
 
+_OF_GROUPS = (PeriodOf.PLAN, PeriodOf.ZONE_PRICES, PeriodOf.SOURCES)
+
 _Since = dict[Owner, date]
+_Mark = tuple[Owner, date]
 
 
 def follow(store: Store, connection: sa.Connection, batches: Iterable[Batch]) -> None:
@@ -48,19 +52,15 @@ def follow(store: Store, connection: sa.Connection, batches: Iterable[Batch]) ->
     wide_m = 1000 * store.settings.mileage_doubt_km
     written = list[Shown]()
     live = list[Shown]()
-    entries = list[int]()
-    signs = dict[Owner, tuple[date, str]]()
+    notes = list[Note]()
     for batch in batches:
         if batch.cause == Cause.LIVE:
             live += batch.days
         else:
             written += batch.days
-        for note in batch.notes:
-            if note.about == About.LOG:
-                entries.append(int(note.name))
-            elif note.about == About.HELD_POINTS:
-                signs[_vehicle(note.name)] = ALL_TIME, "held"
+        notes += batch.notes
 
+    signs = {owner: (day, "held") for owner, day in _earliest(_by_held_points(store, notes)).items()}
     for day in live:
         is_wide = (day[_BELOW_M] or 0) + (day[_ABOVE_M] or 0) > wide_m
         if (is_wide or day[_FLAGS] & ALARMING) and not day[COUNTED_IN]:
@@ -70,8 +70,7 @@ def follow(store: Store, connection: sa.Connection, batches: Iterable[Batch]) ->
     due.mark(connection, _since(day for day in live if day[DATE] < today), now_ms + LIVE_WAITS_MS)
     due.mark(connection, _since(_of_those_that_return(connection, live)), NOW)
     due.mark(connection, _since(written), NOW)
-    for some in batched(entries, KEYS_PER_QUERY):
-        due.mark(connection, dict.fromkeys(_touched_by_lines(store, connection, list(some)), ALL_TIME), NOW)
+    due.mark(connection, _earliest(_by_notes(store, connection, notes)), NOW)
 
 
 def follow_numbered(connection: sa.Connection, batches: Iterable[Batch]) -> None:
@@ -87,10 +86,7 @@ def touched(store: Store, connection: sa.Connection, batches: Iterable[Batch]) -
     for batch in batches:
         days += batch.days
         notes += batch.notes
-    owners = {_vehicle(note.name) for note in notes if note.about == About.HELD_POINTS}
-    for some in batched([int(note.name) for note in notes if note.about == About.LOG], KEYS_PER_QUERY):
-        owners |= _touched_by_lines(store, connection, list(some))
-    return _since(days) | dict.fromkeys(owners, ALL_TIME)
+    return _earliest([*_since(days).items(), *_by_held_points(store, notes), *_by_notes(store, connection, notes)])
 
 
 def _vehicle(key: str) -> Owner:
@@ -127,29 +123,50 @@ def _of_those_that_return(connection: sa.Connection, live: list[Shown]) -> Itera
     yield from (day for day in live if day[VEHICLE] in silent)
 
 
-def _touched_by_lines(store: Store, connection: sa.Connection, entries: list[int]) -> set[Owner]:
-    """Whose findings these lines of the log may change, apart from the days that they changed."""
+def _by_held_points(store: Store, notes: list[Note]) -> Iterator[_Mark]:
+    for note in notes:
+        if note.about == About.HELD_POINTS:
+            yield _vehicle(note.name), _date_of(store, note.from_ms)
+
+
+def _by_notes(store: Store, connection: sa.Connection, notes: list[Note]) -> Iterator[_Mark]:
+    """Whose findings these writes may change, apart from the days that they changed."""
+    for note in notes:
+        if note.about == About.TIMELINE and note.name != EVERY_VEHICLE:
+            yield _vehicle(note.name), _date_of(store, note.from_ms)
+    for entries in batched([int(note.name) for note in notes if note.about == About.LOG], KEYS_PER_QUERY):
+        yield from _by_periods(store, connection, list(entries))
+        yield from _by_lines(store, connection, list(entries))
+
+
+def _by_lines(store: Store, connection: sa.Connection, entries: list[int]) -> Iterator[_Mark]:
+    """A line that names a vehicle bears on its open months. It reaches further only through days, periods and notes."""
     undone = change_schema.log.alias()
-    query = sa.select(_LINE.id, _LINE.action, _LINE.vehicle_key, _LINE.undoes, undone.c.action.label("undone"))
+    action = sa.func.coalesce(undone.c.action, _LINE.action).label("action")
+    query = sa.select(sa.func.coalesce(_LINE.undoes, _LINE.id).label("entry"), action, _LINE.vehicle_key)
     lines = connection.execute(query.outerjoin(undone, undone.c.id == _LINE.undoes).where(_LINE.id.in_(entries))).all()
-    owners = set(_by_periods(connection, entries))
-    named = {line.vehicle_key for line in lines if line.vehicle_key and (line.undone or line.action) != "jobs"}
-    owners.update(map(_vehicle, _with_aliases_and_vehicles(connection, named)))
+    last_close = max(issued.closes(connection), default=None)
+    open_since = Month.read(last_close).plus(1).first if last_close else ALL_TIME
+
+    named = {line.vehicle_key for line in lines if line.vehicle_key and line.action not in ("jobs", "accept")}
+    yield from ((_vehicle(key), open_since) for key in _with_aliases_and_vehicles(connection, named))
     for line in lines:
-        action = line.undone or line.action
-        if action == "accept":
-            for each in acceptances.of_entry(connection, line.undoes or line.id):
-                owners.add(_owner_of(each))
-        elif action == "close":
-            owners |= finding_table.standing_owners(connection)
-            owners.update(Owner(Whose.CUSTOMER, name) for name in assignments.customers_ever_of(connection, None))
-        elif action == "timezone":
-            owners.add(Owner(Whose.EVERYBODY))
-    if any((line.undone or line.action) in _ABOUT_KEYS for line in lines):
-        owners |= finding_table.standing_owners(connection, FindingKind.NEW_TERMINAL)
-        owners.update(map(_vehicle, held_terminals.vehicles(store, connection)))
-        owners.update(map(_vehicle, _assigned_aliases(connection)))
-    return owners
+        if line.action == "accept":
+            yield from ((_owner_of(each), each.first_date) for each in acceptances.of_entry(connection, line.entry))
+        elif line.action == "close":
+            customers = {Owner(Whose.CUSTOMER, name) for name in assignments.customers_ever_of(connection, None)}
+            with_late_km = finding_table.standing_owners(connection, FindingKind.LATE_CHANGE)
+            yield from (
+                (owner, open_since) for owner in finding_table.standing_owners(connection) | customers | with_late_km
+            )
+        elif line.action == "timezone":
+            yield Owner(Whose.EVERYBODY), ALL_TIME
+    about_keys = [line for line in lines if line.action in _ABOUT_KEYS]
+    if about_keys:
+        keys = _with_aliases_and_vehicles(connection, {line.vehicle_key for line in about_keys if line.vehicle_key})
+        keys |= _assigned_aliases(connection) | held_terminals.vehicles(store, connection).keys()
+        yield from ((_vehicle(key), ALL_TIME) for key in keys)
+        yield from ((owner, ALL_TIME) for owner in finding_table.standing_owners(connection, FindingKind.NEW_TERMINAL))
 
 
 def _owner_of(accepted: acceptances.Accepted) -> Owner:
@@ -160,23 +177,33 @@ def _owner_of(accepted: acceptances.Accepted) -> Owner:
     return _vehicle(accepted.vehicle_key)
 
 
-def _by_periods(connection: sa.Connection, entries: list[int]) -> Iterator[Owner]:
+def _by_periods(store: Store, connection: sa.Connection, entries: list[int]) -> Iterator[_Mark]:
     """The periods that are about one vehicle need no look, since their lines name it."""
     logged = log_periods.read(connection, _LINE.id.in_(entries))
-    reassigned = {each.vehicle_key for each in by_periods.reassigned(connection, [each.period for each in logged])}
-    as_entered = {each.period.subject for each in logged if each.period.whose is PeriodOf.ASSIGNED}
-    yield from map(_vehicle, reassigned)
-    for name in assignments.customers_ever_of(connection, reassigned | as_entered):
-        yield Owner(Whose.CUSTOMER, name)
+    reassigned = list(by_periods.reassigned(connection, [each.period for each in logged]))
+    yield from ((_vehicle(each.vehicle_key), _date_of(store, each.from_ms)) for each in reassigned)
+    keys = {each.vehicle_key for each in reassigned}
+    keys.update(each.period.subject for each in logged if each.period.whose is PeriodOf.ASSIGNED)
+    yield from ((Owner(Whose.CUSTOMER, name), ALL_TIME) for name in assignments.customers_ever_of(connection, keys))
 
-    of_groups = [
-        each for each in logged if each.period.whose in (PeriodOf.PLAN, PeriodOf.ZONE_PRICES, PeriodOf.SOURCES)
-    ]
+    of_groups = [each for each in logged if each.period.whose in _OF_GROUPS]
     if of_groups:
         assigned = assignments.read(connection)
         plans = Plans(connection)
         for each in of_groups:
-            yield from (_vehicle(one.vehicle) for one in by_periods.by_line(connection, each, assigned, plans))
+            for one in by_periods.by_line(connection, each, assigned, plans):
+                yield _vehicle(one.vehicle), _date_of(store, one.from_ms)
+
+
+def _date_of(store: Store, time_ms: int) -> date:
+    return max(ALL_TIME, store.calendar.date_of(max(0, time_ms)))
+
+
+def _earliest(marks: Iterable[_Mark]) -> _Since:
+    since = _Since()
+    for owner, day in marks:
+        since[owner] = min(day, since.get(owner, day))
+    return since
 
 
 def _with_aliases_and_vehicles(connection: sa.Connection, keys: set[str]) -> set[str]:

@@ -11,6 +11,7 @@ from mileage.billing import assignments
 from mileage.billing.months import Month
 from mileage.changes import catching_up
 from mileage.core import clock
+from mileage.core.calendar import Calendar
 from mileage.days.store import Store
 from mileage.db.database import snapshot
 from mileage.distance.pieces import END_MS
@@ -44,7 +45,7 @@ def shown(connection: sa.Connection, wanted: Wanted) -> list[Shown]:
 
     Until somebody has been assigned a vehicle, km that nobody was assigned are only in a month's review.
     """
-    stored = finding_table.with_status(connection, wanted.statuses)
+    stored = finding_table.with_status(connection, wanted.statuses, wanted.month)
     if not (wanted.month or wanted.with_unassigned or assignments.any_stands(connection)):
         stored = [finding for finding in stored if finding.kind is not FindingKind.UNASSIGNED]
     if wanted.vehicles is not None:
@@ -58,7 +59,8 @@ def shown(connection: sa.Connection, wanted: Wanted) -> list[Shown]:
         if not parts or finding in feeds:
             continue
         feed = next(
-            (each for each in feeds if each.status is finding.status and feed_checks.stands_for(each, finding)), None
+            (each for each in feeds if _is_seen(each) == _is_seen(finding) and feed_checks.stands_for(each, finding)),
+            None,
         )
         (members[feed.id] if feed else found).append(Shown(finding, parts))
     for feed in feeds:
@@ -77,16 +79,24 @@ def open_counts(connection: sa.Connection) -> dict[FindingKind, int]:
     return counts
 
 
-def kinds_by_vehicle(connection: sa.Connection, period_ms: tuple[int, int] | None) -> dict[str, tuple[str, ...]]:
-    """The kinds of each vehicle's open findings. For a period, also of those that it was closed with, unaccepted."""
+def kinds_by_vehicle(
+    connection: sa.Connection, calendar: Calendar, period: tuple[date, date] | None
+) -> dict[str, tuple[str, ...]]:
+    """The kinds of each vehicle's open findings. For a period, also of those that it was closed with."""
     has_billing = assignments.any_stands(connection)
-    statuses = [Status.OPEN, Status.BILLED] if period_ms else [Status.OPEN]
-    from_ms, until_ms = period_ms or (0, END_MS)
+    statuses = [Status.OPEN]
+    since = None
+    from_ms, until_ms = 0, END_MS
+    if period:
+        first, last = period
+        statuses.append(Status.BILLED)
+        since = Month.of(first)
+        from_ms, until_ms = calendar.midnight_ms(first), calendar.end_ms(last)
     kinds = defaultdict[str, set[FindingKind]](set)
-    for finding in finding_table.with_status(connection, statuses, period_ms):
+    for finding in finding_table.with_status(connection, statuses, since):
         overlapping = (part for part in finding.parts if part.from_ms < until_ms and from_ms < part.until_ms)
         is_shown = has_billing or finding.kind is not FindingKind.UNASSIGNED
-        if is_shown and any(part.accepted is None for part in overlapping):
+        if is_shown and any(overlapping):
             kinds[finding.vehicle].add(finding.kind)
     return {vehicle: tuple(kind.value for kind in FindingKind if kind in own) for vehicle, own in kinds.items()}
 
@@ -97,7 +107,8 @@ class Holding:
     def __init__(self, store: Store, connection: sa.Connection, last: Month, now_ms: int) -> None:
         """It answers for the months up to `last`."""
         afresh = updating.afresh(store, connection, last.last, now_ms)
-        stored = finding_table.with_status(connection, (Status.OPEN, Status.ACCEPTED))
+        stored = finding_table.with_status(connection, [Status.OPEN])
+        stored += finding_table.with_status(connection, [Status.ACCEPTED], last)
         self._findings = [finding for finding in stored if finding.owner not in afresh]
         self._findings += [finding for findings in afresh.values() for finding in findings]
 
@@ -117,6 +128,10 @@ class Holding:
         """What was driven while nobody had the vehicle, whether or not that has been accepted."""
         of_kind: Iterable[Finding] = (each for each in self._findings if each.kind is FindingKind.UNASSIGNED)
         return sum(part.metres for finding in of_kind for part in _parts_in(finding, month))
+
+
+def _is_seen(finding: Finding) -> bool:
+    return finding.status in (Status.ACCEPTED, Status.GONE)
 
 
 def _parts_in(finding: Finding, month: Month | None) -> list[Part]:

@@ -86,8 +86,6 @@ def _likeness(old: Finding, new: Finding) -> int:
     """0 if they are different findings, and 3 if they have the same cause and the same status too."""
     if (old.kind, old.vehicle) != (new.kind, new.vehicle) or old.until_ms < new.from_ms or new.until_ms < old.from_ms:
         return 0
-    if old.status is Status.BILLED and new.status is not Status.BILLED:
-        return 0
     if old.parts[0].cause != new.parts[0].cause:
         return 0 if old.status is Status.GONE else 1
     is_carried_on = new.status is Status.OPEN and old.status is Status.OPEN
@@ -96,9 +94,9 @@ def _likeness(old: Finding, new: Finding) -> int:
 
 
 def _status_of(part: Part, last_closed: str) -> Status:
-    if part.month <= last_closed:
-        return Status.BILLED
-    return Status.OPEN if part.accepted is None else Status.ACCEPTED
+    if part.accepted is not None:
+        return Status.ACCEPTED
+    return Status.BILLED if part.month <= last_closed else Status.OPEN
 
 
 def _runs(group: list[_Timed]) -> Iterator[list[_Timed]]:

@@ -187,8 +187,7 @@ def _position(newest: _NewestDay) -> tuple[float | None, float | None]:
 def _put_attention(
     connection: sa.Connection, calendar: Calendar, rows: list[VehicleStatus], period: tuple[date, date] | None
 ) -> None:
-    period_ms = (calendar.midnight_ms(period[0]), calendar.end_ms(period[1])) if period else None
-    kinds = listing.kinds_by_vehicle(connection, period_ms)
+    kinds = listing.kinds_by_vehicle(connection, calendar, period)
     for row in rows:
         row.attention = kinds.get(row.vehicle, ())
         if is_phone_key(row.vehicle) or is_plate_key(row.vehicle):

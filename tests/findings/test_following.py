@@ -11,6 +11,7 @@ import pytest
 from msgspec import structs
 
 from mileage.api.database import using
+from mileage.billing import issued
 from mileage.changes import catching_up, sequencer
 from mileage.core import clock
 from mileage.core.errors import MileageError
@@ -23,12 +24,17 @@ from tests.drives import at, bind, drive, put, sound
 from tests.findings.hiring import brief, daily, hire, on
 
 SEEDS = range(int(os.environ.get("FINDING_SEEDS", 3)))
+OF_A_CLOSE = "late_change", "unusual_amount"
 VEHICLES = "a", "b", "jt808:139"
 
 
-def open_parts(findings):
-    standing = (each for each in findings if each.status in (Status.OPEN, Status.ACCEPTED))
-    return sorted(([structs.asdict(part) for part in each.parts] for each in standing), key=repr)
+def parts_of(findings, last_closed):
+    """What was found of a closed month's adjustments and amount stays as it was, and cannot be derived again."""
+    standing = (each for each in findings if each.status is not Status.GONE)
+    parts = [
+        part for each in standing for part in each.parts if part.month > last_closed or part.kind not in OF_A_CLOSE
+    ]
+    return sorted(([structs.asdict(part)] for part in parts), key=repr)
 
 
 def assert_as_if_fresh(store):
@@ -41,7 +47,8 @@ def assert_as_if_fresh(store):
             Owner(Whose.CUSTOMER, key) for key in ("ACME", "BOLT")
         ]
         fresh = Deriver(store, connection, clock.now_ms()).derive(dict.fromkeys(owners, due.ALL_TIME))
-        assert open_parts(stored) == open_parts(finding for each in fresh for finding in each.findings)
+        last_closed = max(issued.closes(connection), default="")
+        assert parts_of(stored, last_closed) == parts_of((one for each in fresh for one in each.findings), last_closed)
     return stored
 
 

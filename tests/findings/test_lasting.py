@@ -153,7 +153,7 @@ def test_one_wrong_id_accepts_nothing_and_the_right_ones_let_the_month_close(off
     assert office.billing.close("2026-06")["forced"] == 0
     closed_with = office.billing.review("2026-06", accepted=True)
     assert {row["vehicle"]: row["id"] for row in closed_with} == three_silent
-    assert {(row["status"], row["accepted"]) for row in closed_with} == {("billed", "known")}
+    assert {(row["status"], row["accepted"]) for row in closed_with} == {("accepted", "known")}
 
 
 def test_a_fleet_that_falls_silent_at_once_is_one_finding_about_its_feed(office, store):

@@ -27,6 +27,7 @@ from mileage.days.receipt import Refusal
 from mileage.db.version import REVISIONS
 from mileage.distance import profile
 from mileage.events.tachograph import runs
+from mileage.findings import finding_table
 from mileage.history import previous_fixes
 from mileage.inputs.documents.packages import ImportRequest
 from mileage.jobs import job_log, job_progress, job_table
@@ -63,6 +64,7 @@ STORED = {
     "a chunk of columns": Stored(read_by(chunk._read_columns)),
     "a row of the journal": packed_by(journal.CODEC),
     "a row of the change queue": packed_by(change_queue.CODEC),
+    "a finding": packed_by(finding_table.CODEC),
     "a day's passes": packed_by(cells.CODEC),
     "a day's profile": packed_by(profiles.CODEC),
     "a profile's sections": Stored(list[profile.Section], profiles.CODEC.format.number),

@@ -66,8 +66,9 @@ def keep(tx: DayTransaction, arrivals: Sequence[Arrival], receipt: Receipt) -> K
     tracks.write(tx.connection, sorted(rows))
     for row, points_by_day in kept.days.items():
         import_table.add_days(tx.connection, row.origin, points_by_day)
-    vehicles = {each.vehicle for days in kept.days.values() for key in days for each in tx.days[key].billed_in(key)}
-    change_queue.put_notes(tx.connection, [Note(About.HELD_POINTS, vehicle, 0) for vehicle in sorted(vehicles)])
+    billed_in = {each for days in kept.days.values() for key in days for each in tx.days[key].billed_in(key)}
+    notes = [Note(About.HELD_POINTS, key.vehicle, tx.store.calendar.midnight_ms(key.date)) for key in billed_in]
+    change_queue.put_notes(tx.connection, sorted(notes))
     return kept
 
 
