@@ -163,10 +163,10 @@ class ClosedMonth:
     def _keep_as_billed(self, timeline: Timeline, now: VehicleMonth, billed: VehicleMonth, sealed: set[date]) -> None:
         """Undo in `now` what differs only since an earlier release billed the month, or an earlier method measured it.
 
-        A period in the log touches all of its days, unless it is a plan's.
+        A reading or a priority touches all of its days. A use whose period has changed is measured afresh.
         """
         is_released = released_months.is_released(billed)
-        may_keep_days = self._moved.is_only_repriced(self._month, timeline.key)
+        may_keep_days = not self._moved.may_be_measured_otherwise(self._month, timeline.key)
         is_repriced = self._moved.is_touched_by_log(self._month, timeline.key)
         has_changed = partial(self._moved.may_have_changed, timeline.key)
         for use in now.uses:

@@ -74,6 +74,7 @@ class Moved:
         """Each month's vehicles that may have moved, with the causes that `_find_in_log` knows of."""
         self._changed_within = defaultdict[Month, set[str]](set)
         """Those suspects whose month itself was touched. The rest only have later days that changed."""
+        self._measured_otherwise = set[tuple[Month, str]]()
         self._changed = self._changed_days()
         self._find_in_change_feed()
         self._find_in_log()
@@ -94,9 +95,9 @@ class Moved:
         """Whether a period in the log bears on the vehicle's month. A suspect from the change feed has no cause yet."""
         return bool(self._suspects[month].get(vehicle))
 
-    def is_only_repriced(self, month: Month, vehicle: str) -> bool:
-        """Whether every period in the log that bears on the vehicle's month is that of a plan. There may be none."""
-        return all(cause == CHANGED_PLAN for cause in self._suspects[month].get(vehicle, {}).values())
+    def may_be_measured_otherwise(self, month: Month, vehicle: str) -> bool:
+        """Whether a reading or a priority in the log bears on the vehicle's month. Those move km and change no day."""
+        return (month, vehicle) in self._measured_otherwise
 
     def may_have_changed(self, vehicle: str, dates: Dates) -> bool:
         """False only if none of the vehicle's days on these dates has changed since the last close."""
@@ -179,6 +180,9 @@ class Moved:
                 first = self._month_at(each.from_ms)
                 last = self._month_at(each.until_ms - 1)
                 self._suspect(each.vehicle, first, last, {logged.entry: cause})
+                if logged.period.whose in (Whose.READING, Whose.SOURCES):
+                    months = max(first, self._earliest).through(last)
+                    self._measured_otherwise.update((month, each.vehicle) for month in months)
 
     def _month_at(self, time_ms: int) -> Month:
         """An instant after the last closed month counts as the first open month, so that END_MS has a month too."""

@@ -56,8 +56,8 @@ def keep_untouched_days(
 ) -> None:
     """Give each day of the use what was billed for it, unless something with a say in that has changed.
 
-    What was measured and what is adjusted are kept apart, since different days have a say in them. If the plan
-    has changed, it may ask for other zones and private trips, so those are today's.
+    What was measured and what is adjusted are kept apart, since different days have a say in them. If a plan, a
+    zone or a mark has changed, the zones and the private trips are today's.
     """
     billed_use = next((each for each in billed.uses if each.period == use.period), None)
     if billed_use is None:
