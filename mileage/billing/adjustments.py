@@ -163,7 +163,7 @@ class ClosedMonth:
     def _keep_as_billed(self, timeline: Timeline, now: VehicleMonth, billed: VehicleMonth, sealed: set[date]) -> None:
         """Undo in `now` what differs only since an earlier release billed the month, or an earlier method measured it.
 
-        A reading or a priority touches all of its days. A use whose period has changed is measured afresh.
+        A correction or a priority touches all of its days. A use whose period has changed is measured afresh.
         """
         is_released = released_months.is_released(billed)
         may_keep_days = not self._moved.may_be_measured_otherwise(self._month, timeline.key)

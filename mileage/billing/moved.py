@@ -31,6 +31,7 @@ NO_LINE = 0
 
 _LINE = change_schema.log.c
 _CHANGE = change_schema.changes.c
+_MOVING_KM = (Whose.READING, Whose.SOURCES, Whose.VEHICLE)
 _ALL_DATES = Dates(date.min, date.max)
 
 
@@ -96,7 +97,7 @@ class Moved:
         return bool(self._suspects[month].get(vehicle))
 
     def may_be_measured_otherwise(self, month: Month, vehicle: str) -> bool:
-        """Whether a reading or a priority in the log bears on the vehicle's month. Those move km and change no day."""
+        """Whether a correction or a priority bears on the vehicle's month. Those may move km and change no day."""
         return (month, vehicle) in self._measured_otherwise
 
     def may_have_changed(self, vehicle: str, dates: Dates) -> bool:
@@ -180,7 +181,7 @@ class Moved:
                 first = self._month_at(each.from_ms)
                 last = self._month_at(each.until_ms - 1)
                 self._suspect(each.vehicle, first, last, {logged.entry: cause})
-                if logged.period.whose in (Whose.READING, Whose.SOURCES):
+                if logged.period.whose in _MOVING_KM and logged.action != "mark":
                     months = max(first, self._earliest).through(last)
                     self._measured_otherwise.update((month, each.vehicle) for month in months)
 
