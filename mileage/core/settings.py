@@ -108,6 +108,11 @@ class Settings(BaseSettings):
     mileage_tile_credit: str = ""
     mileage_pdf_font: str | None = None
 
+    # Notifications
+    mileage_notify_urls: SecretStr | None = None
+    mileage_language: Literal["en", "zh"] = "en"
+    mileage_web_url: Annotated[str, Field(pattern=r"^https?://[^\s/?#@]+(/[^\s?#]*)?$")] = "http://127.0.0.1:8080"
+
     # NATS, the history server and the search index
     nats_url: SecretStr | None = None
     nats_ca_file: str | None = None
@@ -151,7 +156,12 @@ class Settings(BaseSettings):
     _kafka_properties: dict[str, str] = PrivateAttr(default_factory=dict)
 
     @field_validator(
-        "jt808_mileage_state_store", "mileage_log_format", "mileage_log_level", "history_server", mode="before"
+        "jt808_mileage_state_store",
+        "mileage_log_format",
+        "mileage_log_level",
+        "mileage_language",
+        "history_server",
+        mode="before",
     )
     @classmethod
     def _any_letter_case(cls, value: Any) -> Any:

@@ -23,10 +23,12 @@ from mileage.db.database import connect, transaction
 from mileage.db.retry import retrying
 from mileage.reports import rebuilding
 from workers import runtime
+from workers.cli import notifying
 from workers.cli.corrections import NeededReason
 from workers.cli.options import Form, read_moment
 from workers.cli.output import Format, progress, say, show
 from workers.monitoring import logs
+from workers.tasks import periodic
 
 LISTED_DAYS = 20
 
@@ -79,6 +81,8 @@ def _doctors_checks(settings: Settings) -> dict[str, Callable[[Settings], str] |
         steps["restore"] = restored.check
     else:
         steps["kafka"] = "KAFKA_BOOTSTRAP_SERVERS"
+    if settings.mileage_notify_urls:
+        steps["notify"] = checks.notifications
     return steps | health.configured(settings)
 
 
@@ -150,6 +154,8 @@ def upkeep() -> None:
     with store.engine.connect() as connection:
         for line in _listed(set_aside.read(connection)):
             say(f"Warning: {line}")
+    if not periodic.may_have_workers(store.settings):
+        notifying.send_what_is_new(store)
 
 
 def rebuild(form: Form = Format.TABLE) -> None:

@@ -9,14 +9,16 @@ from kombu import Connection
 from kombu.exceptions import KombuError
 from sqlalchemy.exc import DBAPIError
 
+from mileage.core import clock
 from mileage.core.errors import MileageError
-from mileage.core.messages import Message
+from mileage.core.messages import Message, counted, joined
 from mileage.core.settings import Settings
 from mileage.days import day_schema, set_aside
 from mileage.db import faults, migrate, schema
 from mileage.db.blobs import Unreadable
 from mileage.db.database import connect
 from mileage.db.dialects import dialect_of
+from mileage.notifications import notification_schema, target_table, targets
 from workers.app import broker_url, results_url
 from workers.kafka import topics
 from workers.monitoring import redis_checks
@@ -61,6 +63,26 @@ def days_set_aside(settings: Settings) -> list[set_aside.SetAside]:
             return set_aside.read(connection) if sa.inspect(connection).has_table(day_schema.set_aside.name) else []
     finally:
         engine.dispose()
+
+
+def notifications(settings: Settings) -> str:
+    """Check each target's URL, and that its last message did not fail. Nothing is sent."""
+    configured = targets.configured(settings)
+    for target in configured:
+        target.check()
+    engine = connect(settings.database_url())
+    try:
+        with engine.connect() as connection:
+            failing = []
+            if sa.inspect(connection).has_table(notification_schema.targets.name):
+                now_ms = clock.now_ms()
+                failing = [each for each in configured if target_table.read(connection, each.digest, now_ms).failures]
+    finally:
+        engine.dispose()
+    if failing:
+        names = joined(target.name for target in failing)
+        raise MileageError(Message("the last message to {targets} failed: try `mileage notify --test`", targets=names))
+    return f"{counted(len(configured), 'target')}, with links to {settings.mileage_web_url}"
 
 
 def state(settings: Settings, writes: bool = False) -> str:

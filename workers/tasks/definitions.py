@@ -17,7 +17,7 @@ from msgspec import msgpack
 from mileage.changes import sequencer
 from mileage.core import clock
 from mileage.core.errors import Busy, MileageError
-from mileage.core.messages import verbatim
+from mileage.core.messages import Message, counted, verbatim
 from mileage.core.point import Arrival
 from mileage.corrections import recompute as recomputing
 from mileage.days import continuity
@@ -27,8 +27,9 @@ from mileage.days.receipt import pack_refusals
 from mileage.db import faults
 from mileage.events.tachograph import importing, runs
 from mileage.events.tachograph.source import Source
+from mileage.notifications import sending, targets
 from workers import runtime
-from workers.app import RECOMPUTE, RECORD, TACHOGRAPH, app
+from workers.app import RECOMPUTE, RECORD, SEND_NOTIFICATION, TACHOGRAPH, app
 from workers.kafka import statement_check
 from workers.kafka.change_topic import ChangeTopic
 from workers.monitoring import logs
@@ -39,6 +40,8 @@ from workers.tasks import periodic
 MAX_RETRIES = 6
 FIRST_BACKOFF_S = 0.25
 MAX_BACKOFF_S = 4
+MAX_DOUBLINGS = 20
+"""A notification is retried without end, and its power of two would outgrow a float."""
 
 # A tachograph database may be away for a minute or two before its run fails.
 SOURCE_RETRIES = 10
@@ -144,6 +147,37 @@ def tachograph_due(self: Task[..., Any]) -> list[int]:
     return due
 
 
+@app.task(name=periodic.NOTIFY.task, bind=True, max_retries=0, throws=(MileageError,), ignore_result=True)
+def notify(self: Task[..., Any]) -> list[int]:
+    """Queue a task for each target whose message is due, and return their positions."""
+    queued = []
+    with logs.about(task_id=self.request.id), _retrying(self):
+        for target in targets.configured(runtime.settings()):
+            if turn := sending.take_turn(runtime.store(), target):
+                send_notification.apply_async((target.position, turn), argsrepr=str(target.name))
+                queued.append(target.position)
+    return queued
+
+
+@app.task(name=SEND_NOTIFICATION, bind=True, max_retries=None, throws=(MileageError,), ignore_result=True)
+def send_notification(self: Task[..., Any], position: int, turn: int) -> dict[str, int]:
+    """Tell a target what is new, and retry until it has taken that. If this task is lost, `notify` queues another."""
+    target = next((each for each in targets.configured(runtime.settings()) if each.position == position), None)
+    if target is None:
+        raise MileageError(Message("this worker has other MILEAGE_NOTIFY_URLS than the rest: give all the same"))
+    with logs.about(task_id=self.request.id):
+        with _retrying(self):
+            told, failure = sending.send(runtime.store(), target, turn)
+        if failure:
+            log.warning("It will be tried again in %.0f s: %s", failure.wait_s, failure.why)
+            summary: dict[str, Any] = {"argsrepr": str(target.name)}
+            cause = MileageError(failure.why)
+            raise self.retry((position, failure.turn), exc=cause, countdown=failure.wait_s, **summary)
+        if told:
+            log.info("Told %s of %s", target.name, counted(told, "finding"))
+    return {"told": told}
+
+
 def _work_for_a_slice(step: Callable[[], bool]) -> bool:
     """Call `step` until it returns that nothing is left, or the slice is over. Returns whether more is left."""
     deadline = time.monotonic() + UPKEEP_SLICE_S
@@ -172,7 +206,7 @@ def _retrying(task: Task[..., Any], max_backoff_s: float = MAX_BACKOFF_S) -> Ite
             log.error("The task failed: %s", cause, exc_info=not faults.is_expected(error))
             raise cause from None
         retries = task.request.retries
-        wait_s = min(max_backoff_s, FIRST_BACKOFF_S * 2**retries) * random.uniform(0.5, 1)
+        wait_s = min(max_backoff_s, FIRST_BACKOFF_S * 2 ** min(retries, MAX_DOUBLINGS)) * random.uniform(0.5, 1)
         log.warning("Try %d failed: %s", retries + 1, cause)
         worker_metrics().retries.inc()
         summary: dict[str, Any] = {"argsrepr": getattr(task.request, "argsrepr", None)}  # else it shows the batch

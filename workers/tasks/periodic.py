@@ -1,9 +1,10 @@
 """The one list of periodic jobs.
 
 Beat sends each to the workers, as the task of that name in `definitions`. A web server that has no workers does them
-itself, once a minute.
+itself.
 """
 
+import itertools
 import logging
 import time
 from collections.abc import Callable
@@ -16,8 +17,10 @@ from mileage.days import upkeep
 from mileage.days.store import Store
 from mileage.db import faults
 from mileage.events.tachograph import importing, runs
+from mileage.notifications import sending, targets
 
-WITHOUT_WORKERS_EVERY_S = 60
+WITHOUT_WORKERS_EVERY_S = 10
+"""With no workers, no job is done more often than this."""
 
 log = logging.getLogger(__name__)
 
@@ -56,6 +59,16 @@ def _finish_tachograph_runs(store: Store) -> None:
         importing.finish(store, run)
 
 
+def _notify(store: Store) -> None:
+    for target in targets.configured(store.settings):
+        if failure := sending.send_here(store, target).failure:
+            log.warning("It will be tried again in %.0f s: %s", failure.wait_s, failure.why)
+
+
+def _has_targets(settings: Settings) -> bool:
+    return bool(targets.configured(settings))
+
+
 def _has_a_tachograph_database(settings: Settings) -> bool:
     return bool(settings.tachograph_database_url)
 
@@ -63,16 +76,28 @@ def _has_a_tachograph_database(settings: Settings) -> bool:
 FOLLOW = PeriodicJob("mileage.follow", 2, update_jobs)
 UPKEEP = PeriodicJob("mileage.upkeep", 60, _finish_upkeep)
 TACHOGRAPH_DUE = PeriodicJob("mileage.tachograph_due", 60, _finish_tachograph_runs, _has_a_tachograph_database)
-JOBS = (FOLLOW, UPKEEP, TACHOGRAPH_DUE)
+NOTIFY = PeriodicJob("mileage.notify", 10, _notify, _has_targets)
+JOBS = (FOLLOW, NOTIFY, UPKEEP, TACHOGRAPH_DUE)
+
+
+def may_have_workers(settings: Settings) -> bool:
+    """Workers need Redis, or another broker that is outside this process."""
+    if settings.redis_host:
+        return True
+    broker = settings.celery_broker_url
+    return broker is not None and not broker.get_secret_value().startswith("memory:")
 
 
 def needed_jobs(settings: Settings) -> list[PeriodicJob]:
     return [job for job in JOBS if job.is_needed(settings)]
 
 
-def run_each_here(store: Store) -> None:
-    """Do each job once, in this process. One that fails is logged, and stops no other."""
+def run_each_here(store: Store, round_number: int = 0) -> None:
+    """Do each job of this round, in this process. The first has all. One that fails is logged, and stops no other."""
     for job in needed_jobs(store.settings):
+        rounds_apart = max(1, job.every_s // WITHOUT_WORKERS_EVERY_S)
+        if round_number % rounds_apart:
+            continue
         try:
             job.run_here(store)
         except Exception as error:
@@ -81,6 +106,6 @@ def run_each_here(store: Store) -> None:
 
 def run_without_workers(store: Store) -> None:
     """Do the jobs in this thread, for as long as the process lives."""
-    while True:
-        run_each_here(store)
+    for round_number in itertools.count():
+        run_each_here(store, round_number)
         time.sleep(WITHOUT_WORKERS_EVERY_S)

@@ -85,14 +85,6 @@ def create_app(store: Store) -> FastAPI:
 
 def run(store: Store, address: str, port: int) -> None:
     """Serve until the process is stopped. If there can be no workers, it does the periodic jobs too."""
-    if not _may_have_workers(store.settings):
+    if not periodic.may_have_workers(store.settings):
         threading.Thread(target=periodic.run_without_workers, args=(store,), daemon=True).start()
     uvicorn.run(create_app(store), host=address, port=port, **UVICORN_OPTIONS)
-
-
-def _may_have_workers(settings: Settings) -> bool:
-    """Workers need Redis, or another broker that is outside this process."""
-    if settings.redis_host:
-        return True
-    broker = settings.celery_broker_url
-    return broker is not None and not broker.get_secret_value().startswith("memory:")
