@@ -73,7 +73,7 @@ def take_turn(store: Store, target: Target, at_once: bool = False) -> int | None
 
 
 def send(store: Store, target: Target, turn: int) -> Outcome:
-    """Send one message with all that the target has not been told. A turn is good for one call, and else does nothing."""
+    """Send one message with all that the target has not been told. With a used or lost turn it does nothing."""
     # 1. Use up the turn, so that a task which is delivered twice sends once.
     mine = _change(store, target, turn, _with_a_new_turn)
     if mine is None:

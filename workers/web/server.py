@@ -9,7 +9,6 @@ from fastapi.middleware.gzip import GZipMiddleware
 from fastapi.staticfiles import StaticFiles
 
 from mileage.core import abandonment
-from mileage.core.settings import Settings
 from mileage.days.store import Store
 from workers.monitoring.metrics import WebMetrics
 from workers.tasks import periodic
