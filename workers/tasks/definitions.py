@@ -154,7 +154,7 @@ def notify(self: Task[..., Any]) -> list[int]:
     with logs.about(task_id=self.request.id), _retrying(self):
         for target in targets.configured(runtime.settings()):
             if turn := sending.take_turn(runtime.store(), target):
-                send_notification.apply_async((target.position, turn), argsrepr=str(target.name))
+                send_notification.apply_async((target.position, turn), **_shown_as(target))
                 queued.append(target.position)
     return queued
 
@@ -170,12 +170,16 @@ def send_notification(self: Task[..., Any], position: int, turn: int) -> dict[st
             told, failure = sending.send(runtime.store(), target, turn)
         if failure:
             log.warning("It will be tried again in %.0f s: %s", failure.wait_s, failure.why)
-            summary: dict[str, Any] = {"argsrepr": str(target.name)}
             cause = MileageError(failure.why)
-            raise self.retry((position, failure.turn), exc=cause, countdown=failure.wait_s, **summary)
+            raise self.retry((position, failure.turn), exc=cause, countdown=failure.wait_s, **_shown_as(target))
         if told:
             log.info("Told %s of %s", target.name, counted(told, "finding"))
     return {"told": told}
+
+
+def _shown_as(target: targets.Target) -> dict[str, Any]:
+    """The option by which Flower shows the target's name in the place of a task's arguments."""
+    return {"argsrepr": str(target.name)}
 
 
 def _work_for_a_slice(step: Callable[[], bool]) -> bool:
