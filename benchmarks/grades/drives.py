@@ -98,8 +98,8 @@ class _Vehicle:
         self._drive.rows.append(Row(self._time_s, *place, speed_kmh, odometer_km, self._driven_m))
 
 
-def simulate(rng: random.Random) -> Drive:
-    drive = Drive(rng.choice(INTERVALS_S), (rng.uniform(-45, 55), rng.choice([120, -98.4, 9.6, -0.15])))
+def simulate(rng: random.Random, intervals_s: tuple[int, ...] = INTERVALS_S) -> Drive:
+    drive = Drive(rng.choice(intervals_s), (rng.uniform(-45, 55), rng.choice([120, -98.4, 9.6, -0.15])))
     vehicle = _Vehicle(rng, drive)
     vehicle.stop(120)
     for _ in range(rng.randint(1, 3)):
