@@ -1,13 +1,14 @@
 """An odometer that went back, and one that is steadily off."""
 
 from collections.abc import Iterator
-from datetime import timedelta
+from datetime import date, timedelta
+from typing import NamedTuple
 
 from mileage.billing.usage import Driven, Use
 from mileage.core.messages import Message
 from mileage.distance import odometer_history
 from mileage.distance.day_pieces import Outline
-from mileage.distance.odometer_history import Fall, SteadilyOff
+from mileage.distance.odometer_history import Compared, Fall, Steady
 from mileage.distance.parts import Flag
 from mileage.findings import silence_checks
 from mileage.findings.day_checks import range_of
@@ -16,8 +17,19 @@ from mileage.findings.finding import FindingKind, Noticed, Stake
 from mileage.timeline.source_timeline import SourceTimeline
 
 DAYS_BEFORE = timedelta(days=7)
-"""So many days of the month before help to judge a scale."""
+"""So many days up to the last report before the month help to judge a scale."""
+TRACED_BACK = timedelta(days=366)
+"""A wrong scale's start is looked for this far back."""
+COARSE_M = 2000
+"""A counter's own steps may add this much to a day's range."""
 _OFF = (Flag.ODOMETER_DISAGREES | Flag.ODOMETER_RESCALED).value
+
+
+class Scale(NamedTuple):
+    """One of the scales that a source's counter has had."""
+
+    source: SourceTimeline
+    steady: Steady
 
 
 def falls(examined: Examined) -> Iterator[Noticed]:
@@ -27,27 +39,43 @@ def falls(examined: Examined) -> Iterator[Noticed]:
                 yield noticed
 
 
-def scales(examined: Examined) -> Iterator[Noticed]:
-    """A counter that is off over many days is found off on one of them, so the others need no look."""
-    if not any(day.flags & _OFF for use in examined.uses for day in use.days):
-        return
-    store = examined.timeline.vehicle.store
+def scales(examined: Examined) -> Iterator[Scale]:
+    """Those that hold in the month."""
     for source in examined.timeline.sources.values():
-        days = source.days.between(examined.month.first - DAYS_BEFORE, examined.month.last)
-        compared = []
-        for key, day in sorted(days.items()):
-            odometer = None if day.kept or day.counted_in else day.estimate.odometer
-            if odometer and (of_day := odometer_history.compared(key.date, odometer)):
-                compared.append(of_day)
-        rules_on = {
-            key.date: store.rule_sets.get(examined.timeline.vehicle.connection, day.rules_id)
-            for key, day in days.items()
-        }
-        for run in odometer_history.steadily_off(compared, store.settings.estimate_rules()):
-            factor = run.scale * rules_on[run.last].odometer_factor(examined.calendar.end_ms(run.last) - 1)
-            for use in examined.uses:
-                if noticed := _of_scale(examined, use, run, factor, source.source):
-                    yield noticed
+        earlier, _ = source.around(examined.meter.from_ms - 1)
+        first = earlier.date - DAYS_BEFORE if earlier else examined.month.first
+        found = odometer_history.scales(_compared(source, first, examined.month.last))
+        if earlier and found and found[0].is_off and found[0].last >= examined.month.first:
+            found = odometer_history.scales(_compared(source, first - TRACED_BACK, examined.month.last))
+        yield from (Scale(source, steady) for steady in found if steady.last >= examined.month.first)
+
+
+def wrong_scales(examined: Examined, known: list[Scale]) -> Iterator[Noticed]:
+    for scale in known:
+        if scale.steady.is_off:
+            yield from filter(None, (_of_scale(examined, use, scale) for use in examined.uses))
+
+
+def borne_out(known: list[Scale]) -> dict[date, Compared]:
+    """The days on which a sound counter differs from GPS only through chance."""
+    return {day.date: day for scale in known for day in scale.steady.borne_out()}
+
+
+def is_only_chance(day: Driven, compared: Compared) -> bool:
+    """Whether a day that is borne out has no more doubt than comes of the counter's difference from GPS."""
+    if not day.flags & Flag.ODOMETER_DISAGREES.value:
+        return False
+    share = (abs(compared.read_m - compared.gps_m) + 2 * compared.gps_doubt_m + COARSE_M) / compared.gps_m
+    return range_of(day).metres <= share * day.metres + COARSE_M
+
+
+def _compared(source: SourceTimeline, first: date, last: date) -> list[Compared]:
+    found = []
+    for key, day in sorted(source.days.between(first, last).items()):
+        odometer = None if day.kept or day.counted_in else day.estimate.odometer
+        if odometer and (of_day := odometer_history.compared(key.date, odometer)):
+            found.append(of_day)
+    return found
 
 
 def _days_around(examined: Examined, source: SourceTimeline) -> Iterator[Outline]:
@@ -86,11 +114,15 @@ def _of_fall(examined: Examined, fall: Fall) -> Noticed | None:
     return examined.noticed(FindingKind.ODOMETER_BACK, period, stake, detail, silence_checks.SETTLE_IT, accepted_m)
 
 
-def _of_scale(examined: Examined, use: Use, run: SteadilyOff, factor: float, source: str) -> Noticed | None:
+def _of_scale(examined: Examined, use: Use, scale: Scale) -> Noticed | None:
     """An acceptance holds for the rest of the month, while the odometer is off by the same whole percent or so."""
-    period = examined.days_of(use, run.first, run.last)
+    run = scale.steady
+    source = scale.source.source
     days = [day for day in use.days if run.first <= day.date <= run.last]
-    if period.duration_ms <= 0 or not days or examined.is_vouched_for([period]):
+    if not days:
+        return None
+    period = examined.days_of(use, run.first, days[-1].date)
+    if examined.is_vouched_for([period]):
         return None
     stake = Stake()
     for day in days:
@@ -104,19 +136,32 @@ def _of_scale(examined: Examined, use: Use, run: SteadilyOff, factor: float, sou
         "If GPS is right, run `mileage vehicle {vehicle} --odometer-factor {factor:.4g} --from {date}`.",
         on_web="If GPS is right, give {vehicle} the odometer factor {factor:.4g} from {date} on, in the register.",
         vehicle=examined.vehicle,
-        factor=factor,
+        factor=run.scale * _factor_given(examined, scale),
         date=run.first,
     )
     accepted_m = round(20 * off)
     return examined.noticed(FindingKind.ODOMETER_SCALE, period, stake, detail, step, accepted_m, source)
 
 
+def _factor_given(examined: Examined, scale: Scale) -> float:
+    """The one that the counter had on the scale's last day."""
+    last = scale.steady.days[-1].date
+    vehicle = examined.timeline.vehicle
+    (day,) = scale.source.days.between(last, last).values()
+    rules = vehicle.store.rule_sets.get(vehicle.connection, day.rules_id)
+    return rules.odometer_factor(examined.calendar.end_ms(last) - 1)
+
+
 def _off_by(day: Driven, scale: float) -> Stake:
-    """A day that was taken for sound is off by the scale too. Any other has that in its range, or is billed by GPS."""
+    """A day that was taken for sound is off by the scale too. Any other has that in its range, or is billed by GPS.
+
+    No other finding has these days, so a wider range than that is at stake here, whatever its cause.
+    """
     if day.flags & _OFF:
         return range_of(day)
     off_m = round((day.metres - day.adjusted_m) * (scale - 1))
-    return Stake(max(0, -off_m), max(0, off_m))
+    stake = Stake(max(0, -off_m), max(0, off_m))
+    return stake.plus(range_of(day)) if range_of(day).metres > stake.metres else stake
 
 
 def _minute(examined: Examined, time_ms: int) -> str:

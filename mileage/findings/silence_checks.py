@@ -1,6 +1,7 @@
 """The silences that need a person. Each is one matter, however many days it gives km to."""
 
 from collections.abc import Iterator
+from datetime import date, timedelta
 from itertools import pairwise
 
 from mileage.billing.assignments import Assignment
@@ -8,13 +9,15 @@ from mileage.billing.months import DAY_MS
 from mileage.core.messages import Message
 from mileage.distance.pieces import END_MS, Piece, total_doubt
 from mileage.findings import silences
-from mileage.findings.examined import Examined
+from mileage.findings.examined import USUAL_DAYS, Examined
 from mileage.findings.finding import FindingKind, Noticed, Stake
 from mileage.findings.silences import Silence
 
 SETTLE_IT = Message("Import the missing points, or enter a dashboard reading before it and a settling one after it.")
 _PIN_IT = Message("Enter a dashboard reading for the handover or the month's end, or import the missing points.")
 _FIND_IT = Message("Check the terminal. Import its export, settle by dashboard readings, or end the assignment.")
+_NO_ODOMETER = "no odometer"
+"""The one cause of all the long silences of a vehicle that sends none."""
 
 
 def between_reports(examined: Examined, silence: Silence) -> Noticed | None:
@@ -30,7 +33,11 @@ def between_reports(examined: Examined, silence: Silence) -> Noticed | None:
     period = spanning(billed)
     cause = str(silence.from_ms)
 
-    if silence.is_long and any(part.silent and part.day and not part.by_odometer for part in parts):
+    is_unspanned = any(part.silent and part.day and not part.by_odometer for part in parts)
+    skips_a_day = next_day - last_day > timedelta(days=1)
+    if is_unspanned and (silence.is_long or (skips_a_day and _had_odometer(examined, silence))):
+        if not _had_odometer(examined, silence):
+            cause = _NO_ODOMETER
         detail = Message(
             "no report from {last_day} until {next_day}, and no odometer shows how far it went",
             last_day=last_day,
@@ -119,11 +126,11 @@ def still_silent(examined: Examined) -> Iterator[Noticed]:
 
 
 def unseen(examined: Examined, billed: list[Assignment], since_ms: int) -> Stake:
-    """The range of a time that no odometer vouches for. It reaches at least to what the vehicle usually drives."""
+    """The range of a time that no odometer vouches for. It reaches to what the vehicle drives when it is busy."""
     parts = parts_in(examined, billed)
     below_m, above_m = _range_of(parts)
-    usual_m = examined.usual_day_m(examined.calendar.date_of(since_ms)) * examined.unvouched_ms(billed) // DAY_MS
-    return Stake(below_m, max(above_m, usual_m - sum(part.metres for part in parts)))
+    busy_m = _busy_m(examined, examined.calendar.date_of(since_ms), examined.unvouched_ms(billed))
+    return Stake(below_m, max(above_m, busy_m - sum(part.metres for part in parts)))
 
 
 def parts_in(examined: Examined, periods: list[Assignment]) -> list[Piece]:
@@ -133,6 +140,21 @@ def parts_in(examined: Examined, periods: list[Assignment]) -> list[Piece]:
 def spanning(periods: list[Assignment]) -> Assignment:
     """From the first period's start to the last one's end, for the last one's customer."""
     return periods[-1]._replace(from_ms=periods[0].from_ms)
+
+
+def _busy_m(examined: Examined, last_day: date, duration_ms: int) -> int:
+    """What it would drive in that time if each day were a working day, like those of the month and before it."""
+    first = last_day - timedelta(days=USUAL_DAYS - 1)
+    days = examined.timeline.cut(examined.calendar.midnight_ms(first), examined.meter.until_ms)
+    mean_m = sum(day.metres for day in days) / max(1, len(days))
+    working_m = [day.metres for day in days if day.metres >= mean_m / 2]
+    return sum(working_m) // max(1, len(working_m)) * duration_ms // DAY_MS
+
+
+def _had_odometer(examined: Examined, silence: Silence) -> bool:
+    """Whether the day before the silence had one."""
+    before = (source.around(silence.from_ms)[0] for source in examined.timeline.sources.values())
+    return any(day.summary.has_odometer for day in before if day)
 
 
 def _with_nobody(examined: Examined, last_report_ms: int) -> Iterator[Noticed]:
