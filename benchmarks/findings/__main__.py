@@ -28,8 +28,9 @@ def main() -> None:
     for fault in sorted({truck.truth.fault for truck in faulty}):
         _show(fault, [truck for truck in faulty if truck.truth.fault == fault])
     _show("all", faulty)
-    _show("all, against the bare km", faulty, forgives_bias=False)
-    _show(f"all but {scoring.UNSEEN}", [truck for truck in faulty if truck.truth.fault != scoring.UNSEEN])
+    with_traces = [truck for truck in faulty if not truck.truth.leaves_no_trace]
+    _show("those that leave a trace", with_traces)
+    _show("  against the bare km", with_traces, forgives_bias=False)
     kinds = Counter(finding["kind"] for truck in sound for finding in truck.findings)
     print(f"{len(sound):,} sound trucks have {scoring.findings_per_100(sound):.2f} findings per 100: {dict(kinds)}")
     print(f"{month.points:,} points. Deriving took {1000 * month.review_s / options.trucks:.1f} ms a truck.")

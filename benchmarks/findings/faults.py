@@ -26,8 +26,6 @@ _KEEPS_ITS_COUNT = (
 """After these, the odometer goes on from where the day left it."""
 
 
-
-
 def unplugged(truck: Truck, rng: Random) -> Dates:
     """The tracker is off for some working days, and the odometer goes on counting."""
     days = [day for day in truck.days if day <= LAST]
@@ -47,12 +45,16 @@ def wound_back(truck: Truck, rng: Random) -> Dates:
 
 
 def wound_back_in_part(truck: Truck, rng: Random) -> Dates:
-    """Half or more of a silence's km are taken off, so the odometer still shows no less than before it.
-
-    Unless the truck comes back further away than what is left, its reports are those of a truck that stood.
-    """
+    """Half or more of a silence's km are taken off, so the odometer still shows no less than before it."""
     dates = unplugged(truck, rng)
     _shift(truck, dates.last, -_counted_km(truck, dates) * rng.uniform(0.5, 1))
+    return dates
+
+
+def wound_back_exactly(truck: Truck, rng: Random) -> Dates:
+    """After a silence, the odometer shows what it did before. At a depot, these are the reports of a holiday."""
+    dates = unplugged(truck, rng)
+    _shift(truck, dates.last, -_counted_km(truck, dates))
     return dates
 
 
@@ -119,6 +121,7 @@ FAULTS: list[Callable[[Truck, Random], Dates]] = [
     dirty_days,
     dirty_days,
     wound_back_in_part,
+    wound_back_exactly,
 ]
 """The faulty trucks take these in turn."""
 

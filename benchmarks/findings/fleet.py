@@ -8,7 +8,7 @@ from random import Random
 from typing import Any, NamedTuple
 
 from benchmarks.findings import trucks
-from benchmarks.findings.faults import FAULTS
+from benchmarks.findings.faults import FAULTS, wound_back_exactly
 from benchmarks.findings.trucks import FIRST, MONTH, Truck
 from mileage import Database
 from mileage.billing.months import Dates
@@ -43,6 +43,8 @@ class Truth(NamedTuple):
     fault: str
     """Empty for a sound truck."""
     dates: Dates | None
+    leaves_no_trace: bool = False
+    """Its reports are those of a sound truck that stood at its depot."""
 
 
 class Billed(NamedTuple):
@@ -91,7 +93,8 @@ def _truck(number: int, seed: int, one_in: int) -> tuple[Truck, Truth]:
     truth = Truth(truck.name, f"C{customer}", rng.choice(PLANS), truck.true_km, truck.bias, "", None)
     if number % one_in == 0:
         fault = FAULTS[number // one_in % len(FAULTS)]
-        truth = truth._replace(fault=fault.__name__, dates=fault(truck, rng))
+        leaves_no_trace = fault is wound_back_exactly and truck.has_depot
+        truth = truth._replace(fault=fault.__name__, dates=fault(truck, rng), leaves_no_trace=leaves_no_trace)
     return truck, truth
 
 

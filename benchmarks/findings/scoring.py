@@ -5,9 +5,6 @@ from typing import Any, NamedTuple
 
 from benchmarks.findings.fleet import Billed
 
-UNSEEN = "wound_back_in_part"
-"""The fault that may leave the reports of a sound truck."""
-
 
 class Score(NamedTuple):
     wrong: float

@@ -16,7 +16,7 @@ FALL_M = 5000
 """A smaller fall may be a flicker."""
 KEPT_SHARE = 0.8
 """A counter went back during a day if its two ends show less than this share of what it was billed for."""
-EVIDENCE_M = 20_000
+EVIDENCE_M = 10_000
 """A day says something of the scale if GPS followed the counter this far."""
 STALLED_SHARE = 0.1
 """It says nothing if the counter stood still for more than this share of that."""

@@ -1,17 +1,22 @@
 """The silences that need a person. Each is one matter, however many days it gives km to."""
 
 from collections.abc import Iterator
-from datetime import date, timedelta
+from datetime import timedelta
 from itertools import pairwise
 
 from mileage.billing.assignments import Assignment
 from mileage.billing.months import DAY_MS
 from mileage.core.messages import Message
+from mileage.distance import habits
+from mileage.distance.habits import Missed
 from mileage.distance.pieces import END_MS, Piece, total_doubt
 from mileage.findings import silences
 from mileage.findings.examined import USUAL_DAYS, Examined
 from mileage.findings.finding import FindingKind, Noticed, Stake
 from mileage.findings.silences import Silence
+
+LOW_SHARE = 2 / 3
+"""An odometer that has less than this share of the usual for a silence may have been wound back in it."""
 
 SETTLE_IT = Message("Import the missing points, or enter a dashboard reading before it and a settling one after it.")
 _PIN_IT = Message("Enter a dashboard reading for the handover or the month's end, or import the missing points.")
@@ -54,6 +59,16 @@ def between_reports(examined: Examined, silence: Silence) -> Noticed | None:
             next_day=next_day,
         )
         return examined.noticed(FindingKind.SILENT, period, Stake(below_m=metres), detail, _PIN_IT, metres, cause)
+    if skips_a_day and _shows_too_little(examined, billed, silence, metres):
+        detail = Message(
+            "no report from {last_day} until {next_day}, though it was driven; "
+            "the odometer has {km:,.0f} km for that time, far less than usual",
+            last_day=last_day,
+            next_day=next_day,
+            km=metres / 1000,
+        )
+        stake = unseen(examined, billed, silence.from_ms)
+        return examined.noticed(FindingKind.SILENT, period, stake, detail, SETTLE_IT, metres, cause)
     if silence.is_doubtful(timeline):
         detail = Message(
             "no report from {last_day} until {next_day}, and it is in doubt how far it went",
@@ -114,10 +129,11 @@ def still_silent(examined: Examined) -> Iterator[Noticed]:
         metres = 0
         detail = Message("no report yet")
         if last_report_ms:
-            metres = examined.usual_day_m(last_day) * (examined.unvouched_ms([silent]) // DAY_MS)
+            whole_days_ms = examined.unvouched_ms([silent]) // DAY_MS * DAY_MS
+            metres = _most_m(examined, [silent], last_report_ms, whole_days_ms)
             detail = Message("no report since {last_day}", last_day=last_day)
         if metres:
-            detail = Message("{silence}; it would usually have driven these km, which are not billed", silence=detail)
+            detail = Message("{silence}; it may have driven these km, which are not billed", silence=detail)
         accepted_m = examined.final_m(metres, period)
         noticed = examined.noticed(
             FindingKind.SILENT, silent, Stake(above_m=metres), detail, _FIND_IT, accepted_m, str(last_report_ms)
@@ -129,8 +145,8 @@ def unseen(examined: Examined, billed: list[Assignment], since_ms: int) -> Stake
     """The range of a time that no odometer vouches for. It reaches to what the vehicle drives when it is busy."""
     parts = parts_in(examined, billed)
     below_m, above_m = _range_of(parts)
-    busy_m = _busy_m(examined, examined.calendar.date_of(since_ms), examined.unvouched_ms(billed))
-    return Stake(below_m, max(above_m, busy_m - sum(part.metres for part in parts)))
+    most_m = _most_m(examined, billed, since_ms, examined.unvouched_ms(billed))
+    return Stake(below_m, max(above_m, most_m - sum(part.metres for part in parts)))
 
 
 def parts_in(examined: Examined, periods: list[Assignment]) -> list[Piece]:
@@ -142,13 +158,40 @@ def spanning(periods: list[Assignment]) -> Assignment:
     return periods[-1]._replace(from_ms=periods[0].from_ms)
 
 
-def _busy_m(examined: Examined, last_day: date, duration_ms: int) -> int:
-    """What it would drive in that time if each day were a working day, like those of the month and before it."""
-    first = last_day - timedelta(days=USUAL_DAYS - 1)
-    days = examined.timeline.cut(examined.calendar.midnight_ms(first), examined.meter.until_ms)
-    mean_m = sum(day.metres for day in days) / max(1, len(days))
-    working_m = [day.metres for day in days if day.metres >= mean_m / 2]
-    return sum(working_m) // max(1, len(working_m)) * duration_ms // DAY_MS
+def _most_m(examined: Examined, billed: list[Assignment], since_ms: int, duration_ms: int) -> int:
+    """The most that it may have driven in these parts of a silence. It is no less than its mean for so long a time."""
+    mean_m = examined.usual_day_m(examined.calendar.date_of(since_ms)) * duration_ms // DAY_MS
+    return max(mean_m, _missed(examined, billed, since_ms).most_m)
+
+
+def _missed(examined: Examined, billed: list[Assignment], since_ms: int) -> Missed:
+    """What the vehicle drives on days like the whole ones in these periods, which lie in a silence since an instant.
+
+    It goes by the `USUAL_DAYS` before the silence, and the rest of the month after it.
+    """
+    calendar = examined.calendar
+    last_day = calendar.date_of(since_ms)
+    from_ms = calendar.midnight_ms(last_day - timedelta(days=USUAL_DAYS - 1))
+    driven_m = {day.date: day.metres for day in examined.timeline.cut(from_ms, examined.meter.until_ms)}
+    if not driven_m:
+        return Missed()
+    next_day = calendar.date_of(billed[-1].until_ms)
+    known = habits.dates_from(min(driven_m), max(driven_m))
+    known_m = {day: driven_m.get(day, 0) for day in known if not last_day < day < next_day}
+    unseen_days = []
+    for day in habits.dates_from(last_day + timedelta(days=1), next_day - timedelta(days=1)):
+        of_day = examined.within(calendar.midnight_ms(day), calendar.end_ms(day))
+        if of_day and not examined.is_vouched_for(of_day):
+            unseen_days.append(day)
+    return habits.missed(known_m, unseen_days)
+
+
+def _shows_too_little(examined: Examined, billed: list[Assignment], silence: Silence, metres: int) -> bool:
+    """Whether it was driven while its tracker was off, and yet the odometer has far less than on such days."""
+    was_driven = metres > 1000 * examined.timeline.vehicle.store.settings.mileage_doubt_km
+    if not (was_driven or silence.is_doubtful(examined.timeline)):
+        return False
+    return metres < LOW_SHARE * _missed(examined, billed, silence.from_ms).usual_m
 
 
 def _had_odometer(examined: Examined, silence: Silence) -> bool:

@@ -50,7 +50,9 @@ def of_month(examined: Examined) -> Iterator[Noticed]:
         yield from _of_days(examined, use, explained, scales + falls_in_a_day + readings, borne_out)
 
 
-def _of_days(examined: Examined, use: Use, explained: list[Silence], others: list[Noticed], borne_out: dict[date, Compared]) -> Iterator[Noticed]:
+def _of_days(
+    examined: Examined, use: Use, explained: list[Silence], others: list[Noticed], borne_out: dict[date, Compared]
+) -> Iterator[Noticed]:
     """A reading that disagrees has widened its days' ranges, so they are not in doubt again. They may still be poor."""
     not_poor = []
     for day in use.days:
