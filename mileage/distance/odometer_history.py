@@ -113,10 +113,10 @@ def compared(day: date, odometer: OdometerState) -> Compared | None:
     stood_mm = 0
     for run in odometer.runs:
         for kind, of_kind in run.legs.items():
-            if kind in FOLLOWED:
-                followed += of_kind
             if kind is CATCHING_UP or (kind is STALLED and 2 * of_kind.read_mm < of_kind.gps.total_mm):
                 stood_mm += abs(of_kind.gps.total_mm - of_kind.read_mm)
+            elif kind in FOLLOWED:
+                followed += of_kind
     gps = followed.gps
     if followed.read_mm < 1000 or gps.total_mm < 1000 * EVIDENCE_M or stood_mm > STALLED_SHARE * gps.total_mm:
         return None

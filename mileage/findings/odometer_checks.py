@@ -161,7 +161,10 @@ def _off_by(day: Driven, scale: float) -> Stake:
         return range_of(day)
     off_m = round((day.metres - day.adjusted_m) * (scale - 1))
     stake = Stake(max(0, -off_m), max(0, off_m))
-    return stake.plus(range_of(day)) if range_of(day).metres > stake.metres else stake
+    own = range_of(day)
+    if own.metres <= stake.metres:
+        return stake
+    return Stake(max(own.below_m, stake.below_m), max(own.above_m, stake.above_m))
 
 
 def _minute(examined: Examined, time_ms: int) -> str:
