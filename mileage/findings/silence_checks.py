@@ -126,15 +126,16 @@ def still_silent(examined: Examined) -> Iterator[Noticed]:
         if examined.is_vouched_for([silent]):
             continue
         last_day = examined.calendar.date_of(last_report_ms)
+        usual_m = 0
         metres = 0
         detail = Message("no report yet")
         if last_report_ms:
-            whole_days_ms = examined.unvouched_ms([silent]) // DAY_MS * DAY_MS
-            metres = _most_m(examined, [silent], last_report_ms, whole_days_ms)
+            usual_m = examined.usual_day_m(last_day) * (examined.unvouched_ms([silent]) // DAY_MS)
+            metres = max(usual_m, _missed(examined, [silent], last_report_ms).most_m)
             detail = Message("no report since {last_day}", last_day=last_day)
         if metres:
             detail = Message("{silence}; it may have driven these km, which are not billed", silence=detail)
-        accepted_m = examined.final_m(metres, period)
+        accepted_m = examined.final_m(usual_m, period)
         noticed = examined.noticed(
             FindingKind.SILENT, silent, Stake(above_m=metres), detail, _FIND_IT, accepted_m, str(last_report_ms)
         )
@@ -145,7 +146,8 @@ def unseen(examined: Examined, billed: list[Assignment], since_ms: int) -> Stake
     """The range of a time that no odometer vouches for. It reaches to what the vehicle drives when it is busy."""
     parts = parts_in(examined, billed)
     below_m, above_m = _range_of(parts)
-    most_m = _most_m(examined, billed, since_ms, examined.unvouched_ms(billed))
+    usual_m = examined.usual_day_m(examined.calendar.date_of(since_ms)) * examined.unvouched_ms(billed) // DAY_MS
+    most_m = max(usual_m, _missed(examined, billed, since_ms).most_m)
     return Stake(below_m, max(above_m, most_m - sum(part.metres for part in parts)))
 
 
@@ -156,12 +158,6 @@ def parts_in(examined: Examined, periods: list[Assignment]) -> list[Piece]:
 def spanning(periods: list[Assignment]) -> Assignment:
     """From the first period's start to the last one's end, for the last one's customer."""
     return periods[-1]._replace(from_ms=periods[0].from_ms)
-
-
-def _most_m(examined: Examined, billed: list[Assignment], since_ms: int, duration_ms: int) -> int:
-    """The most that it may have driven in these parts of a silence. It is no less than its mean for so long a time."""
-    mean_m = examined.usual_day_m(examined.calendar.date_of(since_ms)) * duration_ms // DAY_MS
-    return max(mean_m, _missed(examined, billed, since_ms).most_m)
 
 
 def _missed(examined: Examined, billed: list[Assignment], since_ms: int) -> Missed:
