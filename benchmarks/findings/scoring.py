@@ -24,7 +24,7 @@ class Score(NamedTuple):
 
 
 def score(faulty: Iterable[Billed], *, forgives_bias: bool = True) -> Score:
-    """A sound odometer is what a lease bills by, so its own few percent are not wrong, unless `forgives_bias` is off."""
+    """A lease bills by a sound odometer, so its own few percent are not wrong, unless `forgives_bias` is off."""
     wrong = 0.0
     found = 0.0
     covered = 0.0

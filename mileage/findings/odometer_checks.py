@@ -119,6 +119,8 @@ def _of_scale(examined: Examined, use: Use, scale: Scale) -> Noticed | None:
     run = scale.steady
     source = scale.source.source
     days = [day for day in use.days if run.first <= day.date <= run.last]
+    if len(examined.timeline.sources) > 1:
+        days = [day for day in days if _is_billed_from(examined, use, day, source)]
     if not days:
         return None
     period = examined.days_of(use, run.first, days[-1].date)
@@ -141,6 +143,12 @@ def _of_scale(examined: Examined, use: Use, scale: Scale) -> Noticed | None:
     )
     accepted_m = round(20 * off)
     return examined.noticed(FindingKind.ODOMETER_SCALE, period, stake, detail, step, accepted_m, source)
+
+
+def _is_billed_from(examined: Examined, use: Use, day: Driven, source: str) -> bool:
+    """Whether most of the day's km are that source's."""
+    parts = silence_checks.parts_in(examined, [examined.days_of(use, day.date, day.date)])
+    return 2 * sum(part.metres for part in parts if part.source == source) > day.metres - day.adjusted_m
 
 
 def _factor_given(examined: Examined, scale: Scale) -> float:

@@ -8,7 +8,7 @@ from tests.drives import at, point, put
 from tests.findings.hiring import brief, hire, on
 
 
-def shuttle(store, days, odometer, month="06", has_speed=True):
+def shuttle(store, days, odometer, month="06", has_speed=True, source="file"):
     """`days` maps each day that is reported to the km driven before it, and `odometer` a day and km to a reading."""
     points = []
     for day, before_km in days.items():
@@ -16,7 +16,7 @@ def shuttle(store, days, odometer, month="06", has_speed=True):
         for km in range(101):
             speed = 60 if has_speed else None
             points.append(point(60 * km, 50 - abs(50 - km), speed, odometer(day, before_km + km), start=start))
-    put(store, points, "truck", "file")
+    put(store, points, "truck", source)
 
 
 def reported(*days):
@@ -99,3 +99,11 @@ def test_a_wrong_scale_is_one_finding_across_months_and_silences_which_its_facto
 def test_an_odometer_that_is_three_percent_high_has_no_finding(office, store):
     shuttle(store, reported(*range(1, 11)), lambda _, km: 9000 + 1.03 * km)
     assert review(office) == []
+
+
+@pytest.mark.parametrize(("first", "found"), [("sound", []), ("high", [("odometer_scale",)])])
+def test_a_wrong_scale_matters_only_in_the_source_that_is_billed(office, store, first, found):
+    shuttle(store, reported(*range(1, 11)), lambda _, km: 9000 + km, source="sound")
+    shuttle(store, reported(*range(1, 11)), lambda _, km: 9000 + 1.06 * km, source="high")
+    office.set_priority(first)
+    assert brief(review(office), "kind") == found
