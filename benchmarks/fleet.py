@@ -1,7 +1,8 @@
-"""The fleet call and page for 10,000 vehicles with two months of days, beside deriving the same answer on request."""
+"""The fleet call, its page and the review for 10,000 vehicles with two months of days, beside deriving on request."""
 
 import json
 import statistics
+import tempfile
 import time
 from collections.abc import Callable
 from datetime import date, timedelta
@@ -11,7 +12,8 @@ from playwright.sync_api import sync_playwright
 
 from benchmarks.harness import new_stack, save, servers
 from benchmarks.live import event
-from mileage.changes import sequencer
+from mileage.api.database import using
+from mileage.changes import catching_up, sequencer
 from mileage.core import clock
 from mileage.core.point import LATEST_MS, Arrival
 from mileage.days import day_schema, margin_columns, tracks, upkeep
@@ -52,6 +54,21 @@ def fill(stack: Stack, store: Store) -> None:
         for month in {str(today - timedelta(back))[:7] for back in range(DAYS)}:
             until = min(today, month_sums.month_after(date.fromisoformat(f"{month}-01")))
             month_sums.rewrite(connection, source, month, str(until), keys)
+
+
+def hire_out(store: Store) -> float:
+    """Assign all but one vehicle in twenty, which so has findings. Returns the ms that deriving takes for each."""
+    billing = using(store).billing
+    billing.set_plan("plain", per_km="0.35", currency="CNY")
+    since = clock.today(store.calendar.zone) - timedelta(DAYS - 1)
+    rows = [f"{event(number, 0)[1]},C{number // 10},{since},plain" for number in range(VEHICLES) if number % 20]
+    with tempfile.NamedTemporaryFile("w", suffix=".csv") as file:
+        file.write("\n".join(["vehicle,customer,from,plan", *rows]))
+        file.flush()
+        billing.load_assignments(file.name)
+    began = time.perf_counter()
+    catching_up.catch_up(store, catching_up.EVERYTHING)
+    return round(1000 * (time.perf_counter() - began) / VEHICLES, 1)
 
 
 def derive(store: Store) -> dict[str, tuple[Any, ...]]:
@@ -95,6 +112,7 @@ def page_ms(address: str) -> int:
 if __name__ == "__main__":
     with servers() as services, new_stack(services) as running:
         fill(running, opened := open_store(running.settings))
+        findings_ms_a_vehicle = hire_out(opened)
         running.start("serve", "--port", str(port := free_port())).ready(port)
         served = json.loads(fetch(port, "/api/v1/fleet")[1])["vehicles"]
         assert {v["vehicle"]: (v["today_km"], v["month_km"], v["quality"], v["lat"]) for v in served} == derive(opened)
@@ -106,11 +124,15 @@ if __name__ == "__main__":
             )
             served = json.loads(fetch(port, f"/api/v1/fleet?{past}")[1])["vehicles"]
             assert [(v["period_km"], v["days"]) for v in served] == [(row["distance_km"], row["days"]) for row in rows]
+        review = f"/api/v1/review?month={last:%Y-%m}"
         result = {
             "page_ms": page_ms(f"http://127.0.0.1:{port}/"),
             "past_month_page_ms": page_ms(f"http://127.0.0.1:{port}/#/?{past}"),
             "half_month_page_ms": page_ms(f"http://127.0.0.1:{port}/#/?{part}"),
             "call_ms": median_ms(lambda: fetch(port, "/api/v1/fleet")),
+            "review_ms": median_ms(lambda: fetch(port, review)),
+            "review_findings": len(json.loads(fetch(port, review)[1])["items"]),
+            "findings_ms_a_vehicle": findings_ms_a_vehicle,
             "derived_ms": median_ms(lambda: derive(opened)),
         }
     print(result)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 FEW = 50
 """A reader also derives the owners whose changes could wait, if there are no more than this many."""
-OVERDUE_MS = 600_000
+OVERDUE_MS = 3_600_000
 """What has been due for this long has no worker to do it."""
 
 
@@ -15,9 +15,11 @@ class Effort(NamedTuple):
     """If there are no more than this many. None stands for any number."""
     leaves_to_workers_ms: int = 0
     """It passes over what has been due only this long, unless that is due `NOW`."""
+    unhurried_seconds: float = math.inf
+    """It stops after this long, if nothing is due `NOW` and it is not falling behind."""
 
 
 GLANCE = Effort(1, FEW, OVERDUE_MS)
 READER = Effort(math.inf, FEW, OVERDUE_MS)
-WORKER = Effort(1, 0)
+WORKER = Effort(1, 0, unhurried_seconds=0.1)
 ALL = Effort(math.inf, None)

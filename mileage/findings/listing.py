@@ -86,12 +86,14 @@ def kinds_by_vehicle(
     has_billing = assignments.any_stands(connection)
     statuses = [Status.OPEN]
     since = None
-    from_ms, until_ms = 0, END_MS
+    from_ms = 0
+    until_ms = END_MS
     if period:
         first, last = period
         statuses.append(Status.BILLED)
         since = Month.of(first)
-        from_ms, until_ms = calendar.midnight_ms(first), calendar.end_ms(last)
+        from_ms = calendar.midnight_ms(first)
+        until_ms = calendar.end_ms(last)
     kinds = defaultdict[str, set[FindingKind]](set)
     for finding in finding_table.with_status(connection, statuses, since):
         overlapping = (part for part in finding.parts if part.from_ms < until_ms and from_ms < part.until_ms)

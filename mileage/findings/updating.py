@@ -30,6 +30,7 @@ from mileage.vehicles import vehicle_schema
 OWNERS_A_ROUND = 100
 CUSTOMER_WAITS_MS = 600_000
 """A customer waits this long for more of its vehicles, unless one of them was urgent."""
+BEHIND_MS = 900_000
 TRY_AGAIN_MS = 3_600_000
 TRIES = 3
 """How often one call derives an owner that newer changes keep marking."""
@@ -47,15 +48,17 @@ def update_due(store: Store, effort: Effort, until: date = date.max) -> bool:
     elif effort.takes_what_can_wait:
         sequencer.keep_up(store)
     retrying(sequencer.summarise, store)
-    deadline = time.monotonic() + effort.seconds
+    began = time.monotonic()
+    deadline = began + effort.seconds
     tries = dict[Owner, int]()
-    for _ in range(TRIES * len(Whose)):
+    for _ in range(2 * TRIES * len(Whose)):
         with store.engine.connect() as connection:
             waiting = [each for each in _waiting(connection, effort, until) if tries.get(each.owner, 0) < TRIES]
         if not waiting:
             return False
-        first_kind = min((each.owner.whose for each in waiting), key=_IN_TURN.index)
-        owners = [each.owner for each in waiting if each.owner.whose is first_kind]
+        if all(each.due_ms > clock.now_ms() - BEHIND_MS for each in waiting):
+            deadline = min(deadline, began + effort.unhurried_seconds)
+        owners = _next_in_turn(waiting)
         if not tries and effort.takes_what_can_wait is not None:
             _number_changes_of_the_past(store, effort, waiting)
         for start in range(0, len(owners), OWNERS_A_ROUND):
@@ -99,6 +102,13 @@ def rebuild(store: Store) -> Iterator[tuple[Finding | None, Finding]]:
 
 _IN_TURN = [Whose.EVERYBODY, Whose.VEHICLE, Whose.CUSTOMER, Whose.FEED]
 """Each marks those after it, so it goes before them."""
+
+
+def _next_in_turn(waiting: list[Due]) -> list[Owner]:
+    """Those of one kind. If any is due `NOW`, only such are taken, so that none waits behind a night's work."""
+    urgent = [each for each in waiting if each.due_ms == NOW] or waiting
+    whose = min((each.owner.whose for each in urgent), key=_IN_TURN.index)
+    return [each.owner for each in urgent if each.owner.whose is whose]
 
 
 def _waiting(connection: sa.Connection, effort: Effort, until: date) -> list[Due]:
@@ -173,7 +183,8 @@ def _write(store: Store, results: list[Derived], marks_then: dict[Owner, Due], n
     owners = [derived.owner for derived in results]
     with transaction(store.engine) as connection:
         revisions.lock(connection)
-        marks_now = due.read(connection, owners)
+        feed = Owner(Whose.FEED)
+        marks_now = due.read(connection, [*owners, feed])
         stored_now = finding_table.of_owners(connection, owners)
         written = list[Finding]()
         resting = dict[Due, due.Rest]()
@@ -193,8 +204,8 @@ def _write(store: Store, results: list[Derived], marks_then: dict[Owner, Due], n
             for name, day in derived.customers.items():
                 customer = Owner(Whose.CUSTOMER, name)
                 following[customer] = min(day, following.get(customer, day))
-            if derived.owner.whose is Whose.VEHICLE:
-                can_wait[Owner(Whose.FEED)] = ALL_TIME
+            if derived.owner.whose is Whose.VEHICLE and (then.due_ms == NOW or feed not in marks_now):
+                can_wait[feed] = ALL_TIME
         due.rest(connection, resting, store.calendar.date_of(now_ms))
         due.mark(connection, can_wait, now_ms + CUSTOMER_WAITS_MS)
         due.mark(connection, urgent, NOW)

@@ -4,6 +4,10 @@ import pytest
 
 from mileage.core.errors import MileageError, NotFound
 from mileage.core.wording import Language, Reader
+from mileage.days import day_schema
+from mileage.distance.doubt import Margin
+from mileage.findings import due
+from mileage.findings.finding import Owner, Whose
 from tests.billing.driving import drives
 from tests.findings.hiring import brief, daily, hire, on
 
@@ -174,3 +178,47 @@ def test_a_fleet_that_falls_silent_at_once_is_one_finding_about_its_feed(office,
             office.billing.close("2026-06")
         office.billing.accept_findings([early["id"]], reason="the platform was down")
         assert office.billing.close("2026-06")["forced"] == 0
+
+
+def set_margins(store, **columns):
+    """Give every day that range, and have its vehicle examined again."""
+    with store.engine.begin() as connection:
+        connection.execute(day_schema.days.update().values(**Margin(**columns)._asdict()))
+        due.mark(connection, {Owner(Whose.EVERYBODY): due.ALL_TIME}, due.NOW)
+
+
+@pytest.mark.parametrize(
+    ("day_km", "below_m", "found"),
+    [
+        (100, 2000, []),
+        (100, 2001, [("doubt", "van", 20.01, "40.02")]),
+        (300, 3000, []),
+        (300, 3001, [("doubt", "van", 30.01, "60.02")]),
+    ],
+)
+def test_good_and_fair_days_are_in_doubt_together_past_20_km_and_one_percent(office, store, day_km, below_m, found):
+    daily(store, "van", "2026-06-21", 10, km=day_km)
+    hire(office, "van", start="2026-06-21", until="2026-07-01")
+    set_margins(store, below_m=below_m, lasting_below_m=below_m)
+    assert brief(office.billing.review("2026-06")) == found
+
+
+def test_poor_days_in_a_row_are_one_finding_and_those_after_an_acceptance_another(office, store):
+    km = daily(store, "van", "2026-06-21", 4)
+    hire(office, "van", start="2026-06-21", until="2026-06-27")
+    set_margins(store, above_m=15_000)
+    (first,) = office.billing.findings()
+    assert brief([first], "kind", "date", "last_date", "km") == [("poor", "2026-06-21", "2026-06-24", 60)]
+    office.billing.accept_findings([first["id"]], reason="checked")
+    daily(store, "van", "2026-06-25", 2, km)
+    set_margins(store, above_m=15_000)
+    assert brief(office.billing.findings(all=True), "id", "status", "km") == [(1, "accepted", 60), (2, "open", 30)]
+
+
+def test_a_handover_in_a_silence_is_in_doubt_until_a_reading_pins_it(office, store):
+    drives(store, "van", ("2026-06-02T08:00", 0, 10), ("2026-06-03T08:10", 250, 260))
+    hire(office, "van", start="2026-06-02", until="2026-06-02T20:10")
+    hire(office, "van", customer="Bolt", start="2026-06-02T20:10", until="2026-06-04")
+    assert brief(office.billing.review("2026-06")) == [("doubt", "van", 240, "480.00")]
+    office.add_reading("van", 1100, "2026-06-02T20:10")
+    assert office.billing.review("2026-06") == []

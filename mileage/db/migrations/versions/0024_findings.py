@@ -39,5 +39,10 @@ def upgrade() -> None:
         sa.Index("mileage_finding_due_time", "due_ms"),
         sa.Index("mileage_finding_due_signs", "signs"),
     )
-    op.execute("DELETE FROM mileage_finding_due WHERE whose = 'everybody'")
-    op.execute("INSERT INTO mileage_finding_due VALUES ('everybody', '', '2000-01-01', 0, 1, 0, '', 0)")
+    has_vehicles = any(
+        op.get_bind().scalar(sa.text(f"SELECT 1 FROM {table} LIMIT 1"))
+        for table in ("mileage_day", "mileage_assignment")
+    )
+    if has_vehicles:
+        op.execute("DELETE FROM mileage_finding_due WHERE whose = 'everybody'")
+        op.execute("INSERT INTO mileage_finding_due VALUES ('everybody', '', '2000-01-01', 0, 1, 0, '', 0)")
