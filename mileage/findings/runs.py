@@ -66,7 +66,7 @@ def changed(stored: list[Finding], derived: list[Finding]) -> list[Finding]:
     """
     left = {finding.id: finding for finding in stored}
     matches = dict[int, Finding]()
-    for least_likeness in (3, 2, 1):
+    for least_likeness in (4, 3, 2, 1):
         for index, finding in enumerate(derived):
             alike = [old for old in left.values() if _likeness(old, finding) >= least_likeness]
             if alike and index not in matches:
@@ -83,14 +83,18 @@ def changed(stored: list[Finding], derived: list[Finding]) -> list[Finding]:
 
 
 def _likeness(old: Finding, new: Finding) -> int:
-    """0 if they are different findings, and 3 if they have the same cause and the same status too."""
+    """0 if they are different findings, and 4 if they have the same cause and begin together.
+
+    Where a close splits a finding, the part that is still open is more alike, so that it is not told again.
+    """
     if (old.kind, old.vehicle) != (new.kind, new.vehicle) or old.until_ms < new.from_ms or new.until_ms < old.from_ms:
         return 0
     if old.parts[0].cause != new.parts[0].cause:
         return 0 if old.status is Status.GONE else 1
-    is_carried_on = new.status is Status.OPEN and old.status is Status.OPEN
-    is_as_before = old.status is new.status and old.from_ms == new.from_ms
-    return 3 if is_carried_on or is_as_before else 2
+    is_closed_now = new.status is Status.BILLED and old.status is not Status.BILLED
+    if old.from_ms == new.from_ms and not is_closed_now:
+        return 4
+    return 3 if old.status is new.status else 2
 
 
 def _status_of(part: Part, last_closed: str) -> Status:

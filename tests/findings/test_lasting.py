@@ -222,3 +222,12 @@ def test_a_handover_in_a_silence_is_in_doubt_until_a_reading_pins_it(office, sto
     assert brief(office.billing.review("2026-06")) == [("doubt", "van", 240, "480.00")]
     office.add_reading("van", 1100, "2026-06-02T20:10")
     assert office.billing.review("2026-06") == []
+
+
+def test_a_finding_that_a_close_splits_keeps_its_id_for_what_is_still_open(office, store):
+    daily(store, "van", "2026-06-01", 20)
+    hire(office, "van", until="2026-07-06")
+    (whole,) = office.billing.findings()
+    office.billing.close("2026-06", force=True)
+    assert brief(office.billing.findings(), "id", "km") == [(whole["id"], 500)]
+    assert brief(office.billing.review("2026-06"), "status", "km") == [("billed", 1000)]
