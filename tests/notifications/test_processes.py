@@ -97,8 +97,8 @@ def test_a_live_reset_odometer_reaches_a_webhook_and_a_mail_server_once_though_b
     stack.publish(("jt808", "van", "", point) for point in before_the_reset(start_ms))
     stack.drain()
     hire(using(store, "clerk"), "van", start=str(store.calendar.date_of(clock.now_ms())))
-    at_rest = "SELECT 1 FROM mileage_finding_due WHERE name = 'van' AND NOT has_changed"
-    wait_for("the van to be examined", lambda: stack.sql(at_rest))
+    at_rest = "SELECT 1 FROM mileage_finding_due WHERE whose = 'customer' AND due_ms > 0"
+    wait_for("the assignment to be examined", lambda: stack.sql(at_rest))
     began = time.monotonic()
     stack.publish(("jt808", "van", "", point) for point in after_the_reset(start_ms))
     wait_for("the finding", lambda: stack.sql("SELECT 1 FROM mileage_finding WHERE kind = 'odometer_back'"))
