@@ -1,16 +1,17 @@
 """Working out owners' findings from a snapshot. It stores nothing."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from datetime import date
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from typing import NamedTuple
 
 import sqlalchemy as sa
+from msgspec import structs
 
 from mileage.billing import acceptances, assignments, issued
 from mileage.billing.acceptances import Accepted
 from mileage.billing.assignments import Assignment, AssignmentsByVehicle
-from mileage.billing.months import Month
+from mileage.billing.months import Dates, Month
 from mileage.billing.plans import Plans
 from mileage.billing.usage import Meter
 from mileage.core.messages import Message
@@ -91,34 +92,39 @@ class Deriver:
 
     def _of_vehicle(self, timeline: Timeline, since: date, known: "_Known", stored: list[Finding]) -> Derived:
         own = known.assigned.get(timeline.key, [])
-        since = self._reaching_back(timeline, since)
-        first = Month.of(since)
-        parts = self._kept(stored, first, FindingKind.SERVICE)
+        reached = self._reaching_back(timeline, since)
+        first = Month.of(reached)
+        has_late_changes = self._reaches_a_closed_month(since)
+
+        def is_derived_again(part: Part) -> bool:
+            if part.kind is FindingKind.LATE_CHANGE:
+                return has_late_changes and part.month > self._last_closed
+            return part.kind is FindingKind.SERVICE or part.month >= str(first)
+
+        parts = self._kept(stored, known.reasons, is_derived_again)
         for month in self._months(timeline.key, first, known):
             meter = Meter(self._store, self._connection, month, known.assigned, self._plans)
-            if any(
-                first_day <= month.last and month.first <= last_day for first_day, last_day in known.spans(timeline.key)
-            ):
+            if any(dates.overlaps(Dates(month.first, month.last)) for dates in known.spans(timeline.key)):
                 timeline.vehicle.expect(month.first, month.last)
             examined = Examined(timeline, meter, bool(own), self._now_ms)
-            noticed = self._noticed_in(examined, own, known)
+            noticed = list(self._noticed_in(examined, known))
+            if has_late_changes and month == self._first_open:
+                noticed += office_checks.late_unassigned(examined, own, self._closes[self._last_closed].revision)
             parts += runs.parts_of(noticed, str(month), known.reasons, partial(stakes.worth, examined, self._plans))
 
-        from_ms = self._calendar.midnight_ms(since)
+        from_ms = self._calendar.midnight_ms(reached)
         customers = {each.customer: since for each in own if each.until_ms > from_ms}
         owner = Owner(Whose.VEHICLE, timeline.key)
         findings = runs.findings_of(owner, parts, self._last_closed)
         return Derived(owner, stored, findings, self._rest_of(timeline, own, parts, known), customers)
 
-    def _noticed_in(self, examined: Examined, own: list[Assignment], known: "_Known") -> Iterator[Noticed]:
+    def _noticed_in(self, examined: Examined, known: "_Known") -> Iterator[Noticed]:
         vehicle = examined.vehicle
         month = examined.month
         yield from vehicle_checks.of_month(examined)
         if vehicle in known.with_held_points:
             waiting = held_terminals.waiting(self._store, self._connection, month.last, [vehicle])
             yield from office_checks.held(examined, list(waiting))
-        if month == self._first_open:
-            yield from office_checks.late_unassigned(examined, own, self._closes[self._last_closed].revision)
         if month == self._this_month and vehicle in known.with_services:
             yield from office_checks.service(examined)
         if vehicle in self._not_upgraded:
@@ -174,19 +180,27 @@ class Deriver:
         """Only the first open month has adjustments and a usual amount, and only the present one has a pace."""
         reasons = acceptances.of_customer(self._connection, owner.name)
         first_open = self._first_open
-        is_first_open_due = first_open is not None and since <= first_open.last
-        parts = self._kept(stored, first_open if is_first_open_due else None, FindingKind.ALLOWANCE)
-        months = dict[Month, CustomersMonth]()
-        if first_open and is_first_open_due:
-            months[first_open] = CustomersMonth(self._store, self._connection, owner.name, first_open, self._now_ms)
-            noticed = [*months[first_open].late_changes(), *months[first_open].unusual_amount()]
-            parts += runs.parts_of(noticed, str(first_open), reasons, _no_worth)
+        this_month = self._this_month
+        again = {FindingKind.ALLOWANCE}
+        if first_open and since <= first_open.last:
+            again.add(FindingKind.UNUSUAL_AMOUNT)
+        if self._reaches_a_closed_month(since):
+            again.add(FindingKind.LATE_CHANGE)
+
+        def is_derived_again(part: Part) -> bool:
+            return part.kind in again and (part.kind is FindingKind.ALLOWANCE or part.month > self._last_closed)
+
+        @cache
+        def month_of(month: Month) -> CustomersMonth:
+            return CustomersMonth(self._store, self._connection, owner.name, month, self._now_ms)
+
+        parts = self._kept(stored, reasons, is_derived_again)
+        if first_open and FindingKind.LATE_CHANGE in again:
+            parts += runs.parts_of(month_of(first_open).late_changes(), str(first_open), reasons, _no_worth)
+        if first_open and FindingKind.UNUSUAL_AMOUNT in again:
+            parts += runs.parts_of(month_of(first_open).unusual_amount(), str(first_open), reasons, _no_worth)
         if self._plans.any_has_an_allowance():
-            month = self._this_month
-            present = months.get(month) or CustomersMonth(
-                self._store, self._connection, owner.name, month, self._now_ms
-            )
-            parts += runs.parts_of(present.allowances(), str(month), reasons, _no_worth)
+            parts += runs.parts_of(month_of(this_month).allowances(), str(this_month), reasons, _no_worth)
         has_a_running_month = any(part.month == str(self._this_month) for part in parts)
         rest = Rest(self._tonight_ms if has_a_running_month else None)
         return Derived(owner, stored, runs.findings_of(owner, parts, self._last_closed), rest)
@@ -198,20 +212,20 @@ class Deriver:
         findings = runs.findings_of(owner, parts, self._last_closed)
         return Derived(owner, stored, findings, Rest(self._now_ms + FEED_EVERY_MS))
 
-    def _kept(self, stored: list[Finding], first: Month | None, of_the_present: FindingKind) -> list[Part]:
-        """The stored parts of the months before the first, or of all. Those of one kind hold only for the present.
+    def _reaches_a_closed_month(self, since: date) -> bool:
+        """Looking for late changes reads the change feed since the last close, so nothing else leads to that."""
+        return self._first_open is not None and since < self._first_open.first
 
-        What was found of a statement's adjustments and amount stays once it is issued.
-        """
+    def _kept(
+        self, stored: list[Finding], reasons: Mapping[Accepted, str], is_derived_again: Callable[[Part], bool]
+    ) -> list[Part]:
+        """The stored parts that stay, each accepted or not as it is now."""
         standing = [part for finding in stored if finding.status is not Status.GONE for part in finding.parts]
-        of_a_close = (FindingKind.LATE_CHANGE, FindingKind.UNUSUAL_AMOUNT)
-        kept = []
-        for part in standing:
-            is_on_a_statement = part.kind in of_a_close and part.month <= self._last_closed
-            is_earlier = first is None or part.month < str(first)
-            if is_on_a_statement or (is_earlier and part.kind is not of_the_present):
-                kept.append(part)
-        return kept
+        return [
+            structs.replace(part, is_accepted=all(key in reasons for key in part.keys))
+            for part in standing
+            if not is_derived_again(part)
+        ]
 
     @cached_property
     def _plans(self) -> Plans:
@@ -236,8 +250,8 @@ class _Known(NamedTuple):
     with_services: set[str]
     with_held_points: dict[str, date]
 
-    def spans(self, vehicle: str) -> Iterable[tuple[date, date]]:
-        return self.dates.get(vehicle, {}).values()
+    def spans(self, vehicle: str) -> list[Dates]:
+        return [Dates(first, last) for first, last in self.dates.get(vehicle, {}).values()]
 
 
 def _no_worth(customer: str, until_ms: int, stake: Stake) -> Money | None:

@@ -133,8 +133,8 @@ class Part(Struct, array_like=True, gc=False, frozen=True):
     step: dict[str, Any]
     """Both are messages, `as_stored`."""
     keys: tuple[Accepted, ...]
-    accepted: str | None
-    """The reason for which a person has accepted it."""
+    is_accepted: bool
+    """The reason is not kept here, where an erasure would not reach it."""
     silent_since_ms: int | None
 
 

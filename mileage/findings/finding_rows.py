@@ -8,7 +8,8 @@ from urllib.parse import urlencode
 
 import sqlalchemy as sa
 
-from mileage.billing import customers
+from mileage.billing import acceptances, customers
+from mileage.billing.acceptances import Accepted
 from mileage.core.messages import from_stored
 from mileage.days.store import Store
 from mileage.distance.pieces import END_MS
@@ -72,7 +73,9 @@ def rows(store: Store, connection: sa.Connection, shown: Sequence[Shown]) -> lis
         connection, sorted({part.customer for each in shown for part in each.parts}), undone_too=True
     )
     known_plates = plates.read(connection, sorted({each.finding.vehicle for each in shown} - {""}))
-    found = [_row(store, each, names, known_plates) for each in shown]
+    accepted = [part for each in shown for part in each.finding.parts if part.is_accepted]
+    reasons = acceptances.read(connection, {part.keys[-1].vehicle_key for part in accepted})
+    found = [_row(store, each, names, known_plates, reasons) for each in shown]
     return sorted(
         found, key=lambda row: (-Decimal(row["amount"] or 0), -row["km"], row["kind"], row["vehicle"], row["from"])
     )
@@ -92,7 +95,9 @@ def _sums(amounts: Iterable[Money]) -> dict[str, Decimal]:
     return sums
 
 
-def _row(store: Store, shown: Shown, names: dict[str, str], known_plates: plates.Plates) -> Row:
+def _row(
+    store: Store, shown: Shown, names: dict[str, str], known_plates: plates.Plates, reasons: dict[Accepted, str]
+) -> Row:
     calendar = store.calendar
     finding = shown.finding
     told = finding.parts[-1] if finding.kind is FindingKind.FEED else shown.parts[-1]
@@ -121,7 +126,7 @@ def _row(store: Store, shown: Shown, names: dict[str, str], known_plates: plates
         "detail": from_stored(told.detail),
         "step": from_stored(told.step),
         "status": finding.status.value,
-        "accepted": told.accepted,
+        "accepted": reasons.get(told.keys[-1]) if told.is_accepted else None,
         "holds_close": any(part.holds_close for part in shown.parts),
         "link": link,
     }

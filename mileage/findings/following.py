@@ -5,7 +5,7 @@ and then ever more seldom while it looks the same.
 """
 
 from collections.abc import Iterable, Iterator
-from datetime import date
+from datetime import date, timedelta
 
 import sqlalchemy as sa
 
@@ -154,11 +154,7 @@ def _by_lines(store: Store, connection: sa.Connection, entries: list[int]) -> It
         if line.action == "accept":
             yield from ((_owner_of(each), each.first_date) for each in acceptances.of_entry(connection, line.entry))
         elif line.action == "close":
-            customers = {Owner(Whose.CUSTOMER, name) for name in assignments.customers_ever_of(connection, None)}
-            with_late_km = finding_table.standing_owners(connection, FindingKind.LATE_CHANGE)
-            yield from (
-                (owner, open_since) for owner in finding_table.standing_owners(connection) | customers | with_late_km
-            )
+            yield from ((owner, open_since - timedelta(days=1)) for owner in _touched_by_a_close(connection))
         elif line.action == "timezone":
             yield Owner(Whose.EVERYBODY), ALL_TIME
     about_keys = [line for line in lines if line.action in _ABOUT_KEYS]
@@ -167,6 +163,12 @@ def _by_lines(store: Store, connection: sa.Connection, entries: list[int]) -> It
         keys |= _assigned_aliases(connection) | held_terminals.vehicles(store, connection).keys()
         yield from ((_vehicle(key), ALL_TIME) for key in keys)
         yield from ((owner, ALL_TIME) for owner in finding_table.standing_owners(connection, FindingKind.NEW_TERMINAL))
+
+
+def _touched_by_a_close(connection: sa.Connection) -> set[Owner]:
+    """Open findings may now be billed. Any customer has a new usual amount, and may have had a change meanwhile."""
+    customers = {Owner(Whose.CUSTOMER, name) for name in assignments.customers_ever_of(connection, None)}
+    return finding_table.standing_owners(connection) | customers
 
 
 def _owner_of(accepted: acceptances.Accepted) -> Owner:
@@ -178,13 +180,18 @@ def _owner_of(accepted: acceptances.Accepted) -> Owner:
 
 
 def _by_periods(store: Store, connection: sa.Connection, entries: list[int]) -> Iterator[_Mark]:
-    """The periods that are about one vehicle need no look, since their lines name it."""
+    """A reading's period needs no look, since it queues a note."""
     logged = log_periods.read(connection, _LINE.id.in_(entries))
     reassigned = list(by_periods.reassigned(connection, [each.period for each in logged]))
     yield from ((_vehicle(each.vehicle_key), _date_of(store, each.from_ms)) for each in reassigned)
     keys = {each.vehicle_key for each in reassigned}
     keys.update(each.period.subject for each in logged if each.period.whose is PeriodOf.ASSIGNED)
-    yield from ((Owner(Whose.CUSTOMER, name), ALL_TIME) for name in assignments.customers_ever_of(connection, keys))
+    if keys:
+        since = _date_of(store, min(each.period.from_ms for each in logged if each.period.whose is PeriodOf.ASSIGNED))
+        yield from ((Owner(Whose.CUSTOMER, name), since) for name in assignments.customers_ever_of(connection, keys))
+    for each in logged:
+        if each.period.whose is PeriodOf.VEHICLE:
+            yield _vehicle(each.period.subject), _date_of(store, each.period.from_ms)
 
     of_groups = [each for each in logged if each.period.whose in _OF_GROUPS]
     if of_groups:

@@ -43,7 +43,7 @@ def parts_of(noticed: Iterable[Noticed], month: str, reasons: Mapping[Accepted, 
                 detail=as_stored(largest.detail),
                 step=as_stored(largest.step),
                 keys=keys,
-                accepted=reasons[keys[-1]] if all(key in reasons for key in keys) else None,
+                is_accepted=all(key in reasons for key in keys),
                 silent_since_ms=largest.silent_since_ms,
             )
 
@@ -98,7 +98,7 @@ def _likeness(old: Finding, new: Finding) -> int:
 
 
 def _status_of(part: Part, last_closed: str) -> Status:
-    if part.accepted is not None:
+    if part.is_accepted:
         return Status.ACCEPTED
     return Status.BILLED if part.month <= last_closed else Status.OPEN
 

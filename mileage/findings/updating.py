@@ -15,6 +15,7 @@ import sqlalchemy as sa
 from mileage.billing import assignments
 from mileage.changes import news, revisions, sequencer
 from mileage.core import clock
+from mileage.core.messages import Message
 from mileage.days.bad_rows import may_come_from_the_data, work_around_bad_items
 from mileage.days.store import Store
 from mileage.db import faults
@@ -218,6 +219,7 @@ def _announce(store: Store, connection: sa.Connection, findings: list[Finding]) 
 
 
 def _as_news(row: finding_rows.Row) -> dict[str, object]:
-    """A message's own `kind` says that it is about a finding."""
-    fields = {name: str(value) if isinstance(value, str) else value for name, value in row.items() if name != "kind"}
-    return fields | {"finding": row["kind"]}
+    """A message's own `kind` says that it is about a finding. It has no typed reason, which may name a driver."""
+    fields = {name: value for name, value in row.items() if name not in ("kind", "accepted")}
+    as_text = {name: str(value) for name, value in fields.items() if isinstance(value, Message)}
+    return fields | as_text | {"finding": row["kind"]}

@@ -30,7 +30,7 @@ def test_a_findings_opening_acceptance_and_end_reach_the_topic(stack, store):
     assert opened["detail"] == "the dashboard rose 130.0 km, and 30.0 km were counted"
 
     office.billing.accept_findings([ids["van", "reading"]], reason="a slip")
-    assert published("van", "reading") == opened | {"status": "accepted", "accepted": "a slip"}
+    assert published("van", "reading") == opened | {"status": "accepted"}
 
     office.billing.assign("car", "Other", "2026-06-02", "2026-06-03")
     assert published("car", "unassigned")["status"] == "gone"
