@@ -118,10 +118,10 @@ def still_silent(examined: Examined) -> Iterator[Noticed]:
     end_of_today_ms = examined.calendar.end_ms(examined.calendar.date_of(examined.now_ms))
     for period in _of_customers(examined.periods):
         silent = period.clipped(last_report_ms, end_of_today_ms)
-        if (
-            min(period.until_ms, examined.now_ms) - last_report_ms <= silences.LONG_MS
-            or period.from_ms >= end_of_today_ms
-        ):
+        is_long = min(period.until_ms, examined.now_ms) - last_report_ms > silences.LONG_MS
+        is_running = period.until_ms >= end_of_today_ms
+        may_yet_begin = not last_report_ms and is_running and silent.duration_ms <= silences.LONG_MS
+        if not is_long or may_yet_begin or silent.duration_ms <= 0:
             continue
         if examined.is_vouched_for([silent]):
             continue

@@ -231,3 +231,11 @@ def test_a_finding_that_a_close_splits_keeps_its_id_for_what_is_still_open(offic
     office.billing.close("2026-06", force=True)
     assert brief(office.billing.findings(), "id", "km") == [(whole["id"], 500)]
     assert brief(office.billing.review("2026-06"), "status", "km") == [("billed", 1000)]
+
+
+def test_a_vehicle_that_has_just_been_assigned_has_three_days_for_its_first_report(office):
+    hire(office, "van", start="2026-06-10T09:00")
+    with on("2026-06-12T23:00"):
+        assert office.billing.findings() == []
+    with on("2026-06-13T01:00"):
+        assert brief(office.billing.findings(), "kind", "detail") == [("silent", "no report yet")]
