@@ -132,3 +132,11 @@ def test_the_metrics_count_each_kind_from_zero_and_derive_nothing(clerk, store, 
     accept(clerk, kind="sources")
     office.billing.findings()
     assert open_by_kind(clerk.get("/metrics").text) == NONE_OPEN | {"reading": 2, "unassigned": 1, "silent": 1}
+
+
+def test_the_metrics_are_served_without_the_findings_when_those_cannot_be_read(sqlite_store):
+    with sqlite_store.engine.begin() as connection:
+        connection.exec_driver_sql("DROP TABLE mileage_finding")
+    with serving(sqlite_store) as port, caller(port) as prometheus:
+        reply = prometheus.get("/metrics")
+    assert (reply.status_code, open_by_kind(reply.text), "mileage_web_seconds" in reply.text) == (200, {}, True)

@@ -51,7 +51,7 @@ def accept(
     reason: NeededReason,
     arguments: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[VEHICLE DATE]", help="A vehicle's findings of one day, or of a month as YYYY-MM."),
+        typer.Argument(metavar="VEHICLE DATE", help="A vehicle's findings of one day, or of a month as YYYY-MM."),
     ] = None,
     ids: Annotated[
         list[int] | None, typer.Option("--finding", metavar="ID...", help="One or more, from `mileage findings`.")
