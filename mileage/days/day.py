@@ -23,7 +23,7 @@ from mileage.distance.between_days import Share
 from mileage.distance.day_pieces import Outline, outline
 from mileage.distance.doubt import GRADES, NO_DOUBT, NO_SLACK, Doubt, Margin, Slack
 from mileage.distance.estimate import Estimate
-from mileage.distance.figure import ABOUT_GUESSES, WITHOUT_WITNESS, Figure, figure, guessed_mm
+from mileage.distance.figure import ABOUT_GUESSES, WITHOUT_WITNESS, Figure, distance_of, figure, guessed_mm
 from mileage.distance.parts import Flag, Parts
 from mileage.distance.reading_places import Place
 from mileage.distance.segments import Segments
@@ -296,9 +296,12 @@ class Day(Struct, array_like=True, gc=False, forbid_unknown_fields=True):
         if more_m is None:
             more_m = sum(shift.own_m for shift in self.handed)
         shares = self.opening, self.closing
-        distance_m = self._by_its_points(summary).distance_m + more_m
+        if self.kept is None:
+            distance_m = distance_of(summary, *shares) + more_m
+            return outline(key.date, key.source, summary, shares, distance_m, rules, calendar)
+        distance_m = self.kept.beside(summary, *shares).distance_m + more_m
         found = outline(key.date, key.source, summary, shares, distance_m, rules, calendar)
-        return found._replace(has_range=self.kept is None)
+        return found._replace(has_range=False)
 
     def summarise(self, rules: EstimateRules) -> Summary:
         """Return what the day's own points give. Where an earlier method's figure is kept, the parts are that one's."""

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from mileage.core.messages import Message
 from mileage.distance.between_days import Share
 from mileage.distance.doubt import Doubt, Margin, towards
-from mileage.distance.parts import NOTABLE_MM, Flag, Parts
+from mileage.distance.parts import NOTABLE_MM, Flag, Parts, nearest_m
 from mileage.distance.summary import NAMED_FROM, Summary
 
 PARTLY_GUESSED, MUCH_GUESSED = 0.05, 0.25
@@ -118,6 +118,16 @@ def figure(summary: Summary, opening: Share | None, closing: Share | None) -> Fi
     if margin.grade(distance_m) != "GOOD":
         flags |= causes | _causes_in_shares(doubt, (opening, closing))
     return Figure(*metres, flags, 0, margin)
+
+
+def distance_of(summary: Summary, opening: Share | None, closing: Share | None) -> int:
+    """The `distance_m` of `figure`, for a caller that needs neither its flags nor its range."""
+    total_mm = summary.parts.total_mm
+    if opening:
+        total_mm += opening.parts.total_mm
+    if closing:
+        total_mm += closing.parts.total_mm
+    return nearest_m(total_mm)
 
 
 def _causes_in_shares(doubt: Doubt, shares: tuple[Share | None, Share | None]) -> int:

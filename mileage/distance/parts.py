@@ -34,6 +34,11 @@ class Parts(Struct, frozen=True, array_like=True, gc=False):
         return odometer, gps, guessed, carried
 
 
+def nearest_m(length_mm: int) -> int:
+    """The length in whole metres. Half a metre is rounded up."""
+    return (length_mm + 500) // 1000
+
+
 def rounded(lengths_mm: list[int]) -> list[int]:
     """Metres, each within one of its length, whose sum is the rounded sum: three of 400 mm give 0, 1 and 0."""
     metres = []
@@ -41,7 +46,7 @@ def rounded(lengths_mm: list[int]) -> list[int]:
     given_m = 0
     for length_mm in lengths_mm:
         running_mm += length_mm
-        running_m = (running_mm + 500) // 1000
+        running_m = nearest_m(running_mm)
         metres.append(running_m - given_m)
         given_m = running_m
     return metres
