@@ -1,7 +1,7 @@
 """The exclusions, readings, adjustments, services and calibrations that stand. Undoing one deletes its row."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -74,6 +74,19 @@ def read(connection: sa.Connection, kind: CorrectionKind, vehicles: Iterable[str
     rows = select_in(connection, _SELECT + " WHERE kind = ? AND billed_to IN ({keys})", kind.value, keys=list(vehicles))
     for correction in sorted(map(Correction._make, rows), key=lambda each: (each.from_ms, each.entry)):
         found[correction.billed_to].append(correction)
+    return found
+
+
+def read_kinds(
+    connection: sa.Connection, kinds: Sequence[CorrectionKind], vehicles: Iterable[str]
+) -> dict[tuple[str, str], list[Correction]]:
+    """As `read`, in one query, for several kinds. They are by vehicle and kind, and any other key gives []."""
+    found = defaultdict(list)
+    places = ", ".join("?" for _ in kinds)
+    sql = _SELECT + f" WHERE kind IN ({places}) AND billed_to IN ({{keys}})"
+    rows = select_in(connection, sql, *(kind.value for kind in kinds), keys=list(vehicles))
+    for correction in sorted(map(Correction._make, rows), key=lambda each: (each.from_ms, each.entry)):
+        found[correction.billed_to, correction.kind].append(correction)
     return found
 
 

@@ -27,7 +27,7 @@ from mileage.distance.shares import shared
 from mileage.distance.summary import Edge, Summary
 
 
-class End(NamedTuple):
+class End(Struct, frozen=True, gc=False):
     """A day's first or last report that measured something."""
 
     time_ms: int
@@ -204,7 +204,7 @@ def alone(day: date, source: str, summary: Summary, rules: EstimateRules, calend
     return outline(day, source, summary, (None, None), _own_m(summary), rules, calendar)
 
 
-class Fit(NamedTuple):
+class Fit(Struct, frozen=True, gc=False):
     """How the metres along a day's `own_steps` become those along its timeline."""
 
     from_m: int
@@ -234,22 +234,33 @@ class Fit(NamedTuple):
         scaled_m = round(own_m * self.to_m / (self.from_m or 1))
         return max(0, min(self.offset_m + scaled_m, self.total_m))
 
+    def apply(self, day: Outline, pieces: list[Piece]) -> None:
+        """Do the work of `fitted` on the day and the pieces that this is the fit of."""
+        if not self.changes_nothing:
+            self._scale(pieces)
+        _fit_doubts(day, pieces)
+
+    def _scale(self, pieces: list[Piece]) -> None:
+        own_m = 0
+        reached_m = 0
+        for piece in pieces:
+            own_m += piece.metres
+            along_m = self.total_m if piece is pieces[-1] else self.along_m(own_m)
+            _set_metres(piece, along_m - reached_m)
+            reached_m = along_m
+
 
 def fitted(day: Outline, pieces: list[Piece]) -> list[Piece]:
     """Make a day's `own_steps` come to the metres and the doubt that it has now. They are changed in place.
 
     Steps may have been joined first. The metres at each instant come out the same.
     """
-    fit = Fit.of(day, pieces)
-    if not fit.changes_nothing:
-        own_m = 0
-        reached_m = 0
-        for piece in pieces:
-            own_m += piece.metres
-            along_m = fit.total_m if piece is pieces[-1] else fit.along_m(own_m)
-            _set_metres(piece, along_m - reached_m)
-            reached_m = along_m
+    Fit.of(day, pieces).apply(day, pieces)
+    return pieces
 
+
+def _fit_doubts(day: Outline, pieces: list[Piece]) -> None:
+    """Give the first piece and the last the doubts that the neighbouring days leave at the day's ends."""
     first, last = pieces[0], pieces[-1]
     if day.has_range:
         first.doubt = (first.doubt or NO_DOUBT) + _unsettled(day.summary.opening, day.first)
@@ -257,7 +268,6 @@ def fitted(day: Outline, pieces: list[Piece]) -> list[Piece]:
     else:
         for piece in pieces:
             piece.doubt = None
-    return pieces
 
 
 def _set_metres(piece: Piece, metres: int) -> None:

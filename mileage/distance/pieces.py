@@ -62,8 +62,10 @@ class Piece(Struct, array_like=True, gc=False):
         """
         if time_ms >= self.end_ms:
             return self.metres
+        if time_ms <= self.start_ms:
+            return 0
         (from_ms, from_m), (until_ms, until_m) = self.known_around(time_ms)
-        elapsed_ms = max(0, time_ms - from_ms)
+        elapsed_ms = time_ms - from_ms
         return from_m + (until_m - from_m) * elapsed_ms // (until_ms - from_ms)
 
     def known_around(self, time_ms: int) -> tuple[Pin, Pin]:
@@ -88,6 +90,7 @@ class Piece(Struct, array_like=True, gc=False):
         from_m = self.metres_by(from_ms)
         until_m = self.metres_by(until_ms)
         whole_m = self.metres or 1
+        pins = [(pin_ms, pin_m - from_m) for pin_ms, pin_m in self.pins if from_ms < pin_ms < until_ms]
         return structs.replace(
             self,
             start_ms=from_ms,
@@ -96,7 +99,7 @@ class Piece(Struct, array_like=True, gc=False):
             start=part_way(self.start, self.end, from_m / whole_m),
             end=part_way(self.start, self.end, until_m / whole_m),
             guessed_m=self.guessed_m * until_m // whole_m - self.guessed_m * from_m // whole_m,
-            pins=tuple((pin_ms, pin_m - from_m) for pin_ms, pin_m in self.pins if from_ms < pin_ms < until_ms),
+            pins=tuple(pins),
             doubt=self.doubt_between(from_ms, until_ms),
         )
 
@@ -150,7 +153,13 @@ def part_way(start: Position | None, end: Position | None, share: float) -> Posi
 
 def total_m(pieces: Iterable[Piece], from_ms: int, until_ms: int) -> int:
     """The metres that these pieces drove in a period. They may reach beyond it."""
-    return sum(piece.metres_by(until_ms) - piece.metres_by(from_ms) for piece in pieces)
+    metres = 0
+    for piece in pieces:
+        if from_ms < piece.start_ms and piece.end_ms <= until_ms:
+            metres += piece.metres
+        else:
+            metres += piece.metres_by(until_ms) - piece.metres_by(from_ms)
+    return metres
 
 
 def by_date(pieces: Iterable[Piece], from_ms: int, until_ms: int, calendar: Calendar) -> Iterator[tuple[date, Piece]]:

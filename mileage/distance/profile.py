@@ -71,7 +71,7 @@ class Profile(Struct, array_like=True, gc=False):
         """The same time and metres as `steps`, as silences and the pieces between them, which have their zones."""
         pieces = self._as_pieces(self.zoned_sections, day)
         fit = Fit.of(day, pieces)
-        day_pieces.fitted(day, pieces)
+        fit.apply(day, pieces)
         if not fit.changes_nothing:
             self._fit_zones(pieces, fit)
         return pieces
@@ -103,7 +103,7 @@ class Profile(Struct, array_like=True, gc=False):
                 along_m.append(along_m[0] + piece.metres)
                 lengths_m = (after - before for before, after in pairwise(along_m))
                 runs = zip(section.zones, lengths_m, strict=True)
-                piece.zones = [ZoneRun(run.zone, metres, run.is_placed) for run, metres in runs]
+                piece.zones = [run.with_metres(metres) for run, metres in runs]
             own_m += section.piece.metres
 
     def _own_steps(self, day: Outline) -> list[Piece]:
@@ -183,7 +183,7 @@ def _zoned_sections(steps: Sequence[Piece], zoning: Zoning) -> list[Section]:
     last_place = structs.replace(steps[-1], metres=1, start=steps[-1].end)
     *of_groups, (at_last_place,) = zoning([*seen, [last_place]])
     if seen[-1]:  # the next day may give the last step more metres, so it needs a zone even if it has none
-        of_groups[-1].append(at_last_place._replace(metres=0))
+        of_groups[-1].append(at_last_place.with_metres(0))
 
     sections = [_section(group, is_drive=False) for group in groups]
     for section, runs in zip(sections, of_groups, strict=True):

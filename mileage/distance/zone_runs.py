@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from mileage.distance.pieces import Piece
 from mileage.distance.shares import shared
@@ -11,13 +12,16 @@ OUTSIDE = ""
 """The name that stands for everywhere that is in no zone."""
 
 
-class ZoneRun(NamedTuple):
+class ZoneRun(Struct, frozen=True, array_like=True, gc=False):
     """Metres that follow each other in one zone. It is stored, so fields are only ever added at the end."""
 
     zone: str
     metres: int
     is_placed: bool
     """Positions along the way show that they lie in it."""
+
+    def with_metres(self, metres: int) -> "ZoneRun":
+        return ZoneRun(self.zone, metres, self.is_placed)
 
 
 class ZonedPiece(Piece, gc=False):
@@ -34,7 +38,7 @@ class ZonedPiece(Piece, gc=False):
         if not self.zones:
             return [ZoneRun(OUTSIDE, self.metres, is_placed=False)]
         shares_m = shared(self.metres, lengths_m)
-        return [run._replace(metres=metres) for run, metres in zip(self.zones, shares_m, strict=True)]
+        return [run.with_metres(metres) for run, metres in zip(self.zones, shares_m, strict=True)]
 
     def clipped(self, from_ms: int, until_ms: int) -> Piece:
         part = Piece.clipped(self, from_ms, until_ms)
@@ -59,7 +63,7 @@ def between(runs: Sequence[ZoneRun], from_m: int, until_m: int) -> list[ZoneRun]
     for run in runs:
         inside_m = min(until_m, start_m + run.metres) - max(from_m, start_m)
         if inside_m > 0:
-            found.append(run._replace(metres=inside_m))
+            found.append(run.with_metres(inside_m))
         start_m += run.metres
     return found
 

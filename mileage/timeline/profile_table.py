@@ -73,8 +73,14 @@ def due(made_under: str) -> sa.Select[*tuple[Any, ...]]:
 
 
 def _joined(rows: Iterable[tuple[DayKey, int, bytes]]) -> dict[DayKey, bytes]:
-    parts = defaultdict[DayKey, list[blobs.Part]](list)
+    """Each day's bytes, from its rows in any order. Nearly every profile has only one."""
+    found: dict[DayKey, bytes] = {}
+    later_parts = defaultdict[DayKey, list[blobs.Part]](list)
     for key, start, data in rows:
-        if data:
-            parts[key].append(blobs.Part(start, data))
-    return {key: blobs.joined(some) for key, some in parts.items()}
+        if start:
+            later_parts[key].append(blobs.Part(start, data))
+        elif data:
+            found[key] = data
+    for key, parts in later_parts.items():
+        found[key] = found.get(key, b"") + blobs.joined(parts)
+    return found

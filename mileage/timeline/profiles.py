@@ -73,9 +73,12 @@ def packed(stamped: Stamped) -> bytes:
 
 def unpacked(data: bytes | None) -> Stamped | None:
     """None if there are no bytes, or if they are damaged. The day is then read as one that has no profile."""
-    if not data or _checksum(data[:-_CHECKSUM_BYTES]) != data[-_CHECKSUM_BYTES:]:
+    if not data:
         return None
-    return CODEC.unpack(data[:-_CHECKSUM_BYTES])
+    content = data[:-_CHECKSUM_BYTES]
+    if _checksum(content) != data[-_CHECKSUM_BYTES:]:
+        return None
+    return CODEC.unpack(content)
 
 
 def fresh(data: bytes | None, day: Day, outline: Outline) -> Stamped | None:

@@ -95,19 +95,21 @@ class StoredDays:
 
     def joined(self, day: Outline) -> list[Piece]:
         """A piece for each drive, stop and silence. A day that was sealed under another length of a stop has steps."""
-        state = self._state_of(day)
         stored = self._fresh_profile(day)
         if stored and stored.profile.stop_ms == self._stop_ms:
             return stored.profile.joined(day)
+        state = self._state_of(day)
         if state.is_sealed:
             return self.steps(day)
         return profiles.made(state, day, self.points(day), self._stop_ms, None).profile.joined(day)
 
     def zoned(self, day: Outline, zones: "Zones") -> list[Piece]:
         """The silences, and pieces between them that have their metres by zone. A sealed day keeps the zones it had."""
-        state = self._state_of(day)
         stored = self._fresh_profile(day)
-        if stored is None or not (state.is_sealed or stored.zones_stamp == zones.stamp):
+        if stored and stored.zones_stamp == zones.stamp:
+            return stored.profile.zoned(day)
+        state = self._state_of(day)
+        if stored is None or not state.is_sealed:
             stored = profiles.made(state, day, self.points(day), self._stop_ms, zones)
         return stored.profile.zoned(day)
 
@@ -122,6 +124,12 @@ class StoredDays:
         return in_time_order(unpack(key))
 
     def between(self, first: date, last: date) -> dict[DayKey, Day]:
+        """Every day on these dates. It takes no query if a page that is kept has a day for each of them."""
+        dates = (last - first).days + 1
+        for stored in self._kept_pages:
+            found = {key: day for key, day in stored.days.items() if first <= key.date <= last}
+            if len(found) == dates:
+                return found
         return self._read("stat_date BETWEEN ? AND ?", str(first), str(last))
 
     def _key(self, day: Outline) -> DayKey:
@@ -135,10 +143,10 @@ class StoredDays:
         return self._days[key]
 
     def _fresh_profile(self, day: Outline) -> Stamped | None:
-        state = self._state_of(day)
+        key = self._key(day)
+        state = self._days.get(key) or self._state_of(day)
         if state.track_state is TrackState.LOOSE:
             return None
-        key = self._key(day)
         if key not in self._profiles:
             self._read_profiles_from(key)
         return profiles.fresh(self._profiles[key], state, day)

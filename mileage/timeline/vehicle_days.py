@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from mileage.distance.zones import Zones
 
 VEHICLES_AT_ONCE = 1000
+_KINDS_ON_A_TIMELINE = (CorrectionKind.READING, CorrectionKind.ADJUSTMENT, CorrectionKind.STANDSTILL)
 
 
 class VehicleDays(NamedTuple):
@@ -109,13 +110,14 @@ def read_chosen(store: Store, connection: sa.Connection, known: Mapping[str, Seq
     for batch in batched(list(known), VEHICLES_AT_ONCE):
         vehicles = list(batch)
         priorities = _priorities(connection, [key for key in vehicles if len(known[key]) > 1])
-        readings = correction_table.read(connection, CorrectionKind.READING, vehicles)
-        adjustments = correction_table.read(connection, CorrectionKind.ADJUSTMENT, vehicles)
-        standstills = correction_table.read(connection, CorrectionKind.STANDSTILL, vehicles)
+        corrections = correction_table.read_kinds(connection, _KINDS_ON_A_TIMELINE, vehicles)
         sides = handover_sides.of_vehicles(connection, vehicles)
         for key in vehicles:
             own_sides = {source: sides[key, source] for source in by_priority(priorities, key, known[key])}
-            vehicle = VehicleDays(store, connection, key, own_sides, readings[key], adjustments[key], standstills[key])
+            readings = corrections[key, CorrectionKind.READING]
+            adjustments = corrections[key, CorrectionKind.ADJUSTMENT]
+            standstills = corrections[key, CorrectionKind.STANDSTILL]
+            vehicle = VehicleDays(store, connection, key, own_sides, readings, adjustments, standstills)
             stored = {source: StoredDays(store, connection, key, source) for source in own_sides}
             yield vehicle._replace(prioritised=prioritised(priorities, key), stored=stored)
 
