@@ -240,8 +240,8 @@ class Meter:
             )
             for day in use.days:
                 not_private = by_zone[day.date]
-                if day.date in private_by_zone:
-                    not_private -= private_by_zone[day.date]
+                for zone, metres in private_by_zone[day.date].items():
+                    not_private[zone] = not_private.get(zone, 0) - metres
                 day.zones = {zone: metres for zone, metres in not_private.items() if zone and metres > 0}
 
     def _private_parts(self, timeline: Timeline, period: Assignment) -> list[tuple[date, Piece]]:
@@ -256,13 +256,14 @@ class Meter:
         driven = (piece for piece in pieces if piece.metres)
         return list(by_date(driven, period.from_ms, period.until_ms, self._store.calendar))
 
-    def _by_zone(self, parts: list[tuple[date, Piece]]) -> defaultdict[date, Counter[str]]:
-        found = defaultdict[date, Counter[str]](Counter)
+    def _by_zone(self, parts: list[tuple[date, Piece]]) -> defaultdict[date, dict[str, int]]:
+        """Add up each date's metres by zone."""
+        found = defaultdict[date, dict[str, int]](dict)
         of_each = zones.runs_of(self._zones, [part for _, part in parts])
         for (day, _), runs in zip(parts, of_each, strict=True):
             metres = found[day]
             for run in runs:
-                metres[run.zone] += run.metres
+                metres[run.zone] = metres.get(run.zone, 0) + run.metres
         return found
 
     @cached_property

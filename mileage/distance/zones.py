@@ -13,7 +13,7 @@ import shapely
 from mileage.distance.pieces import Piece
 from mileage.distance.zone_runs import OUTSIDE, ZoneRun
 
-BORDER_VERTICES = 32
+BORDER_VERTICES = 8
 """Borders are indexed in lengths of this many, so that a long one costs little more than a short one."""
 
 
@@ -48,6 +48,7 @@ class Zones:
         self._areas = shapely.STRtree([areas[name] for name in smallest_first])
         shapely.prepare(self._areas.geometries)
         self._borders = shapely.STRtree(_borders_of(self._areas.geometries))
+        shapely.prepare(self._borders.geometries)
 
     def runs(self, groups: Sequence[Sequence[Piece]]) -> list[list[ZoneRun]]:
         """For each group of pieces, its metres by zone in the order in which they were driven.
@@ -96,8 +97,11 @@ class Zones:
         """For each place where a line meets a border: the index of the line, and how far along it that is."""
         moved = np.flatnonzero((lines.start != lines.end).any(axis=1))
         shapes: Any = shapely.linestrings(np.stack([lines.start[moved], lines.end[moved]], axis=1))
-        shape, border = self._borders.query(shapes, "intersects")
-        meetings = shapely.intersection(shapes[shape], self._borders.geometries[border])
+        shape, border = self._borders.query(shapes)  # by their bounding boxes only
+        borders = self._borders.geometries[border]
+        meets = shapely.intersects(borders, shapes[shape])
+        shape = shape[meets]
+        meetings = shapely.intersection(shapes[shape], borders[meets])
         places, meeting = shapely.get_coordinates(meetings, return_index=True)
         crossed = shape[meeting]
         return moved[crossed], shapely.line_locate_point(shapes[crossed], shapely.points(places), normalized=True)
@@ -111,13 +115,17 @@ class Zones:
         return zone
 
 
-def _borders_of(areas: Any) -> list[shapely.LineString]:
+def _borders_of(areas: Any) -> Any:
+    """The areas' rings as an array of lines, each of up to `BORDER_VERTICES` steps."""
     borders = []
     for ring in shapely.get_rings(shapely.get_parts(areas)):
         vertices = shapely.get_coordinates(ring)
         for start in range(0, len(vertices) - 1, BORDER_VERTICES):
-            borders.append(shapely.LineString(vertices[start : start + BORDER_VERTICES + 1]))
-    return borders
+            borders.append(vertices[start : start + BORDER_VERTICES + 1])
+    if not borders:
+        return []
+    border_of_vertex = np.repeat(np.arange(len(borders)), [len(border) for border in borders])
+    return shapely.linestrings(np.concatenate(borders), indices=border_of_vertex)
 
 
 def _lines_of(pieces: Sequence[Piece]) -> _Lines:
