@@ -5,7 +5,6 @@ The pieces are made a *run* at a time: either all those inside one day, or all t
 
 from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence
-from functools import lru_cache
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -35,7 +34,7 @@ class PieceSequence:
         self,
         page_at: Callable[[int], Page],
         inside: Callable[[Outline], list[Piece]],
-        refined: Callable[[list[Piece]], list[Piece]] = lambda run: run,
+        refined: Callable[[list[Piece]], list[Piece]] | None = None,
     ) -> None:
         """`page_at` gives a page whose period holds an instant, and `inside` the pieces among a day's reports.
 
@@ -45,7 +44,8 @@ class PieceSequence:
         self._inside = inside
         self._refined = refined
         self._page = Page(days=(), from_ms=0, until_ms=0)
-        self._run_from = lru_cache(2 * REPLAYED_DAYS)(self._make_run)
+        self._kept_runs: dict[int, list[Piece]] = {}
+        """By their starts, the one that was used last at the end. An `lru_cache` would make a reference cycle."""
         self._latest_run = [Piece(0, 0)]
 
     def pieces(self, from_ms: int, until_ms: int) -> Iterator[Piece]:
@@ -80,8 +80,21 @@ class PieceSequence:
             return earlier.first.time_ms
         return earlier.last.time_ms
 
+    def _run_from(self, start_ms: int) -> list[Piece]:
+        """The refined run that starts at an instant. It is made only if it is not among those that were used last."""
+        run = self._kept_runs.pop(start_ms, None)
+        if run is None:
+            run = self._make_run(start_ms)
+            if self._refined:
+                run = self._refined(run)
+        self._kept_runs[start_ms] = run
+        if len(self._kept_runs) > 2 * REPLAYED_DAYS:
+            longest_unused_ms = next(iter(self._kept_runs))
+            del self._kept_runs[longest_unused_ms]
+        return run
+
     def _make_run(self, start_ms: int) -> list[Piece]:
         earlier, later = self.around(start_ms)
         if earlier and start_ms < earlier.last.time_ms:
-            return self._refined(self._inside(earlier))
-        return self._refined(day_pieces.between(earlier, later))
+            return self._inside(earlier)
+        return day_pieces.between(earlier, later)

@@ -80,7 +80,9 @@ class SourceTimeline:
         self._places = places
         of_source = (each for each in vehicle.standstills if each.source in ("", source))
         self._standstills = standstills.joined((each.from_ms, each.until_ms) for each in of_source)
-        self._sequence = PieceSequence(self.days.page_at, self.days.inside, self._refined)
+        # With nothing to put in, nothing refers back to this, and its days are freed without the garbage collector.
+        refined = self._refined if self.sides or self._standstills or vehicle.readings else None
+        self._sequence = PieceSequence(self.days.page_at, self.days.inside, refined)
         self.pieces = self._sequence.pieces
         """Gives, whole and in order, the pieces that overlap a period."""
 
@@ -186,12 +188,11 @@ class SourceTimeline:
 
     def counted_m(self, from_ms: int, until_ms: int) -> int:
         """How far an odometer rose in the period. It also counts where a person has said that nothing was driven."""
-        return total_m(self._with_no_standstills.pieces(from_ms, until_ms), from_ms, until_ms)
+        counted = self._with_no_standstills if self._standstills else self
+        return total_m(counted.pieces(from_ms, until_ms), from_ms, until_ms)
 
     @cached_property
     def _with_no_standstills(self) -> "SourceTimeline":
-        if not self._standstills:
-            return self
         return SourceTimeline(self._vehicle._replace(standstills=[]), self.source, self.days, self._places)
 
     def adjusted(self, first: date, last: date) -> list[Adjusted]:
