@@ -9,6 +9,9 @@ from mileage.core.messages import Message
 
 Part = TypeVar("Part", bound="ForPython")
 
+_ALREADY_PLAIN = frozenset([str, int, float, bool, type(None)])
+"""Nearly every value of a row is one of these, and a long list of rows is spared a call for each."""
+
 
 class ForPython:
     """A class whose public methods give plain text if a user's program made it. Our own routes word messages later."""
@@ -39,7 +42,7 @@ def _plain(value: Any) -> Any:
     if isinstance(value, Message):
         return str(value)
     if isinstance(value, dict):
-        return {name: _plain(each) for name, each in value.items()}
+        return {name: each if type(each) in _ALREADY_PLAIN else _plain(each) for name, each in value.items()}
     if type(value) in (list, tuple):
         return type(value)(map(_plain, value))
     return value

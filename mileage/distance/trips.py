@@ -5,7 +5,6 @@ unless it is short. A short one is cut at midnight, and counts toward a trip tha
 same whatever dates are asked for, and its parts in two runs of dates add up.
 """
 
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import date
@@ -54,22 +53,28 @@ class Trip:
         return self.pieces[-1].end_ms
 
     @property
-    def sources(self) -> Counter[str]:
+    def metres(self) -> int:
+        """Its distance, with that of the short moves that count toward it."""
+        return sum(self.sources.values())
+
+    @property
+    def sources(self) -> dict[str, int]:
         """The metres that came from each source."""
-        metres = Counter[str]()
+        metres: dict[str, int] = {}
         for piece in self.pieces + self.loose:
-            metres[piece.source] += piece.metres
+            metres[piece.source] = metres.get(piece.source, 0) + piece.metres
         return metres
 
     def within(self, from_ms: int, until_ms: int) -> "Trip":
-        """Its part in a run of dates that it overlaps."""
+        """Its part in a run of dates that it overlaps. If they hold all of it, that may be this very trip."""
+        if not self.loose and from_ms <= self.start_ms and self.end_ms <= until_ms:
+            return self
         return Trip(_parts(self.pieces, from_ms, until_ms), _parts(self.loose, from_ms, until_ms), self.is_short)
 
     def margin(self, slack: Slack = NO_SLACK) -> Margin | None:
         """The range around its metres, or None if a day of it has none. A part has the `slack` of its cuts."""
-        pieces = self.pieces + self.loose
-        doubt = total_doubt(pieces)
-        return None if doubt is None else Margin.of(doubt, sum(piece.metres for piece in pieces), slack)
+        doubt = total_doubt(self.pieces + self.loose)
+        return None if doubt is None else Margin.of(doubt, self.metres, slack)
 
     @property
     def estimated_m(self) -> int:

@@ -16,7 +16,7 @@ import sqlalchemy as sa
 from mileage.core.calendar import Calendar
 from mileage.core.point import EARLIEST_MS, LATEST_MS
 from mileage.days import day_schema
-from mileage.db.database import insert
+from mileage.db.database import insert, select
 from mileage.db.dialects import dialect_of
 from mileage.timeline import timeline_schema
 
@@ -66,8 +66,8 @@ def minutes_named(connection: sa.Connection, calendar: Calendar, number: int) ->
 
 def stored(connection: sa.Connection, vehicle: str, from_ms: int, until_ms: int) -> dict[Anchor, int]:
     """Give a vehicle's stored ids, by their anchors between two instants, both included."""
-    query = sa.select(_TRIPS).filter_by(vehicle_key=vehicle).where(_TRIPS.c.at_ms.between(from_ms, until_ms))
-    return {_anchor_of(row): row.id for row in connection.execute(query)}
+    sql = "SELECT * FROM mileage_trip WHERE vehicle_key = ? AND at_ms BETWEEN ? AND ?"
+    return {_anchor_of(row): row.id for row in select(connection, sql, vehicle, from_ms, until_ms)}
 
 
 def stored_anchor(connection: sa.Connection, number: int) -> Anchor | None:
@@ -89,4 +89,4 @@ def _hashed(vehicle: str, *numbers: int) -> int:
 
 
 def _anchor_of(row: sa.Row[*tuple[Any, ...]]) -> Anchor:
-    return Anchor(row.vehicle_key, row.at_ms, row.is_adjustment)
+    return Anchor(row.vehicle_key, row.at_ms, bool(row.is_adjustment))

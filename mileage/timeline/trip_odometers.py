@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from msgspec import Struct
+
 from mileage.distance.trips import Trip
 from mileage.timeline.source_timeline import SourceTimeline
 from mileage.timeline.timeline import Timeline
@@ -12,7 +14,7 @@ class Ends(NamedTuple):
     end_m: int | None
 
 
-class _Known(NamedTuple):
+class _Known(Struct, frozen=True, gc=False):
     """The odometer at an instant among a day's reports. It is None if that day has no sound one."""
 
     time_ms: int
@@ -42,6 +44,8 @@ class TripOdometers:
         if not ends_unseen and (start_m is None or last.source == first.source):
             end_m = self._at(last.source, part.end_ms)
 
+        if start_m is not None and end_m is not None:
+            return Ends(start_m, end_m)
         metres = sum(piece.metres for piece in part.pieces)
         if start_m is None and end_m is not None and end_m >= metres and not starts_unseen:
             start_m = end_m - metres
@@ -53,17 +57,22 @@ class TripOdometers:
         source = self._timeline.sources.get(name)
         if source is None:
             return None
+        last_report_ms: int | None
         known = self._latest.get(name)
         if known and known.time_ms <= time_ms < known.last_report_ms:
             odometer_m = _moved_on(known, source, time_ms)
+            last_report_ms = known.last_report_ms
         else:
             odometer_m = source.odometer_m(time_ms, self._rental)
+            last_report_ms, _ = source.reports_around(time_ms - 1)
 
-        last_report_ms, _ = source.reports_around(time_ms - 1)
-        is_at_a_report = not next(source.pieces(time_ms - 1, time_ms)).silent
-        if last_report_ms is not None and (is_at_a_report or odometer_m is not None):
+        if last_report_ms is not None and (odometer_m is not None or _is_at_a_report(source, time_ms)):
             self._latest[name] = _Known(time_ms, odometer_m, last_report_ms)
         return odometer_m
+
+
+def _is_at_a_report(source: SourceTimeline, time_ms: int) -> bool:
+    return not next(source.pieces(time_ms - 1, time_ms)).silent
 
 
 def _moved_on(known: _Known, source: SourceTimeline, time_ms: int) -> int | None:

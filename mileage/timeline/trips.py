@@ -5,7 +5,7 @@ A trip that crosses an end of the period is cut there, so a vehicle's rows add u
 
 from bisect import bisect_left
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import date
 from enum import StrEnum
 from itertools import chain
@@ -24,7 +24,7 @@ from mileage.db import labels
 from mileage.db.database import snapshot
 from mileage.db.labels import Label
 from mileage.distance import timing
-from mileage.distance.doubt import Slack
+from mileage.distance.doubt import NO_SLACK, Slack
 from mileage.distance.piece_sequence import Pieces
 from mileage.distance.pieces import BEGINNING_MS, END_MS, Piece
 from mileage.distance.trips import Trip, trips
@@ -74,6 +74,7 @@ DRAWN_POSITIONS = 300
 MARK_MARGIN_MS = 2 * DAY_MS
 """A mark this far outside a period may still be that of a trip which reaches into the period."""
 _ALL_TIME = (BEGINNING_MS, END_MS)
+_BLANK_ROW: Row = dict.fromkeys(COLUMNS) | {"note": "", "start_zone": "", "end_zone": ""}
 _LEFT_OUT_IF_PRIVATE: Row = {
     "note": "",
     "start_lat": None,
@@ -319,6 +320,10 @@ def _trip_at(store: Store, connection: sa.Connection, anchor: Anchor, named_ms: 
 def _slack(timeline: Timeline, whole: Trip, period_ms: tuple[int, int], is_for_customer: bool) -> Slack:
     """The doubt about when, where the period's ends cut a trip. A customer's rests only on the trip's own pieces."""
 
+    from_ms, until_ms = period_ms
+    if from_ms <= whole.start_ms and whole.end_ms <= until_ms:
+        return NO_SLACK
+
     def shared_across(time_ms: int) -> list[Piece]:
         if not whole.start_ms < time_ms < whole.end_ms:
             return []
@@ -326,11 +331,10 @@ def _slack(timeline: Timeline, whole: Trip, period_ms: tuple[int, int], is_for_c
             return [part for piece in whole.pieces for part in timing.split_at(piece, time_ms)]
         return timeline.shared_across(time_ms)
 
-    from_ms, until_ms = period_ms
     at_start = shared_across(from_ms)
     at_end = shared_across(until_ms)
     if not (at_start or at_end):
-        return Slack()
+        return NO_SLACK
     return timing.of_period(at_start, at_end, from_ms, until_ms, timeline.top_kmh)
 
 
@@ -340,7 +344,7 @@ def _trip_entry(timeline: Timeline, whole: Trip, part: Trip, slack: Slack, odome
     top_speed_kmh = part.top_speed_kmh
     start_m, end_m = odometers.at_ends(whole, part)
     row = _new_row(timeline.calendar, key, metres_by_source)
-    row |= range_km(metres_by_source.total(), part.margin(slack))
+    row |= range_km(sum(metres_by_source.values()), part.margin(slack))
     row["kind"] = "short" if part.is_short else "trip"
     row["estimated_km"] = part.estimated_m / 1000
     row["duration_minutes"] = round((key.end_ms - key.start_ms) / 60_000, 1)
@@ -375,17 +379,14 @@ def _adjustment_entries(timeline: Timeline, from_ms: int, until_ms: int) -> Iter
         yield _Entry(key, row)
 
 
-def _new_row(calendar: Calendar, key: _Key, metres_by_source: Counter[str]) -> Row:
-    return dict.fromkeys(COLUMNS) | {
-        "vehicle": key.vehicle,
-        "start": calendar.show(key.start_ms),
-        "end": calendar.show(key.end_ms),
-        "distance_km": sum(metres_by_source.values()) / 1000,
-        "note": "",
-        "start_zone": "",
-        "end_zone": "",
-        "sources": km_by_source(metres_by_source),
-    }
+def _new_row(calendar: Calendar, key: _Key, metres_by_source: Mapping[str, int]) -> Row:
+    row = _BLANK_ROW.copy()
+    row["vehicle"] = key.vehicle
+    row["start"] = calendar.show(key.start_ms)
+    row["end"] = calendar.show(key.end_ms)
+    row["distance_km"] = sum(metres_by_source.values()) / 1000
+    row["sources"] = km_by_source(metres_by_source)
+    return row
 
 
 def _in_degrees(place: tuple[int, int] | None) -> tuple[float | None, float | None]:
@@ -418,7 +419,7 @@ def _fill_ids(connection: sa.Connection, vehicle: str, entries: list[_Entry]) ->
     for key, row, whole, _ in entries:
         if whole:
             held = trip_anchors[bisect_left(times_ms, whole.start_ms) : bisect_left(times_ms, whole.end_ms)]
-            number = min((stored[anchor] for anchor in held), default=None)
+            number = min(stored[anchor] for anchor in held) if held else None
             row["id"] = number or trip_ids.of_trip(vehicle, whole.surest_ms)
         else:
             is_at_an_instant = key.start_ms == key.end_ms
@@ -427,7 +428,7 @@ def _fill_ids(connection: sa.Connection, vehicle: str, entries: list[_Entry]) ->
 
 
 def _fill_purpose(entry: _Entry, marks: list[Label], scope: Scope) -> None:
-    mark = _mark_of(entry.whole, marks) if entry.whole else None
+    mark = _mark_of(entry.whole, marks) if entry.whole and marks else None
     if mark is None:
         return
     entry.row["purpose"] = mark.value or None

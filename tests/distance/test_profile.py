@@ -67,7 +67,7 @@ def dirty_day(random):
 def trips_of(day, pieces):
     sequence = PieceSequence(lambda _: Page([day]), lambda _: pieces)
     found = trips(sequence.pieces, CALENDAR.midnight_ms(DAY), CALENDAR.end_ms(DAY), STOP_MS, CALENDAR)
-    return [(trip.start_ms, trip.end_ms, trip.sources.total(), trip.idle_ms) for trip in found if not trip.is_short]
+    return [(trip.start_ms, trip.end_ms, trip.metres, trip.idle_ms) for trip in found if not trip.is_short]
 
 
 def without_positions(pieces):

@@ -82,7 +82,7 @@ def faults(points):
             if item.kind == STOP and (metres := moved_m(item, tracks[day.date])) > STOP_MOVES_M:
                 yield f"a stop from {CALENDAR.show(start_ms)} to {CALENDAR.show(end_ms)} moves {metres} m"
         for trip in trips(sequence.pieces, midnight_ms, day.end_ms, STOP_MS, CALENDAR):
-            yield from too_fast("a trip", trip.start_ms, trip.end_ms, trip.sources.total())
+            yield from too_fast("a trip", trip.start_ms, trip.end_ms, trip.metres)
 
 
 @pytest.mark.slow

@@ -12,7 +12,7 @@ def cut(*pieces, period=(-720, 720)):
 
 
 def brief(found):
-    return [(minute_of(trip.start_ms), minute_of(trip.end_ms), trip.sources.total()) for trip in found]
+    return [(minute_of(trip.start_ms), minute_of(trip.end_ms), trip.metres) for trip in found]
 
 
 def test_a_vehicle_stands_below_two_kilometres_an_hour():
