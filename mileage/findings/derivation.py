@@ -36,6 +36,7 @@ from mileage.findings.examined import Examined
 from mileage.findings.finding import Finding, FindingKind, Money, Noticed, Owner, Part, Stake, Status, Whose
 from mileage.timeline import vehicle_days
 from mileage.timeline.timeline import Timeline
+from mileage.vehicles import bindings
 
 FEED_EVERY_MS = 60_000
 
@@ -85,6 +86,7 @@ class Deriver:
             dates=day_table.sources_by_vehicle(self._connection, keys),
             with_services=set(correction_table.read(self._connection, CorrectionKind.SERVICE, keys)),
             with_held_points=self._with_held_points,
+            bound=_bound_to_others(self._connection, keys),
         )
         for timeline in map(Timeline, vehicle_days.read(self._store, self._connection, keys)):
             owner = Owner(Whose.VEHICLE, timeline.key)
@@ -121,7 +123,9 @@ class Deriver:
     def _noticed_in(self, examined: Examined, known: "_Known") -> Iterator[Noticed]:
         vehicle = examined.vehicle
         month = examined.month
-        yield from vehicle_checks.of_month(examined)
+        for noticed in vehicle_checks.of_month(examined):
+            if noticed.silent_since_ms is None or vehicle not in known.bound:
+                yield noticed
         if vehicle in known.with_held_points:
             waiting = held_terminals.waiting(self._store, self._connection, month.last, [vehicle])
             yield from office_checks.held(examined, list(waiting))
@@ -249,9 +253,16 @@ class _Known(NamedTuple):
     """By vehicle and source, its first day and its last."""
     with_services: set[str]
     with_held_points: dict[str, date]
+    bound: set[str]
+    """The keys whose further points count toward another vehicle, so that no report is awaited."""
 
     def spans(self, vehicle: str) -> list[Dates]:
         return [Dates(first, last) for first, last in self.dates.get(vehicle, {}).values()]
+
+
+def _bound_to_others(connection: sa.Connection, keys: list[str]) -> set[str]:
+    histories = bindings.histories(connection, keys)
+    return {key for key, history in histories.items() if history[-1].vin != key}
 
 
 def _no_worth(customer: str, until_ms: int, stake: Stake) -> Money | None:

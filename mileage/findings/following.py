@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from datetime import date, timedelta
 
 import sqlalchemy as sa
+from msgspec import json
 
 from mileage.billing import acceptances, assignments, issued
 from mileage.billing import touched as by_periods
@@ -160,6 +161,7 @@ def _by_lines(store: Store, connection: sa.Connection, entries: list[int]) -> It
     about_keys = [line for line in lines if line.action in _ABOUT_KEYS]
     if about_keys:
         keys = _with_aliases_and_vehicles(connection, {line.vehicle_key for line in about_keys if line.vehicle_key})
+        keys |= _aliases_in(connection, [line.entry for line in about_keys])
         keys |= _assigned_aliases(connection) | held_terminals.vehicles(store, connection).keys()
         yield from ((_vehicle(key), ALL_TIME) for key in keys)
         yield from ((owner, ALL_TIME) for owner in finding_table.standing_owners(connection, FindingKind.NEW_TERMINAL))
@@ -218,6 +220,16 @@ def _with_aliases_and_vehicles(connection: sa.Connection, keys: set[str]) -> set
     vehicles = {binding.vin for history in bindings.histories(connection, keys).values() for binding in history}
     aliases = {binding.key for binding in bindings.to_vehicles(connection, keys)}
     return keys | vehicles | set(vehicle_keys.existing(connection, sorted(aliases)))
+
+
+def _aliases_in(connection: sa.Connection, entries: list[int]) -> set[str]:
+    """The keys that these lines bound or unbound. Once a binding is gone, only its line names the key."""
+    query = sa.select(_LINE.details).where(_LINE.id.in_(entries), _LINE.action.in_(["bind", "unbind"]))
+    aliases = set[str]()
+    for details in filter(None, connection.scalars(query)):
+        old, new = json.decode(details, type=tuple[list[bindings.Binding], list[bindings.Binding]])
+        aliases.update(binding.key for binding in old + new)
+    return set(vehicle_keys.existing(connection, sorted(aliases)))
 
 
 def _assigned_aliases(connection: sa.Connection) -> set[str]:

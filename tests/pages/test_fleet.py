@@ -147,7 +147,7 @@ def test_a_download_is_what_is_on_screen_and_what_the_command_gives(page, site, 
 
 
 def test_a_bound_unknown_or_missing_vehicle_is_said_to_be(page, site, store):
-    put(store, drive(4, NOON - 10 * DAY_MS) + drive(6, NOON, 4), "jt808:139")
+    put(store, drive(4, NOON - 10 * DAY_MS, 0, sound) + drive(6, NOON, 4, sound), "jt808:139")
     bind(store, "139", date(2026, 6, 1), VIN)
     visit(page, f"{site}#/?{JUNE}")
     expect_rows(page, VIN)
