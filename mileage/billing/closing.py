@@ -101,7 +101,7 @@ def close(store: Store, author: log.Author, month: Month, force: bool) -> dict[s
     # 7. With nobody assigned, give up km only if the author means to.
     if not ledger.meter.assigned_vehicles():
         is_first_close = not ledger.closes  # which also closes all earlier time
-        gives_up_km = open_findings > 0 or is_first_close
+        gives_up_km = holding.has_unbilled_km(month) or is_first_close
         is_meant = force and bool(author.reason.strip())
         if gives_up_km and not is_meant:
             raise MileageError(_nothing_to_bill(month, _ASSIGN_OR_GIVE_UP))

@@ -72,7 +72,7 @@ def accept_days(store: Store, author: log.Author, vehicle: str, dates: Dates, ki
     found = []
     for each in _open(store, Wanted([key], statuses=[Status.OPEN, Status.BILLED], with_unassigned=True)):
         parts = [part for part in each.parts if part.from_ms < until_ms and from_ms < part.until_ms]
-        of_month = [part for part in each.parts if part.month == str(month)]
+        of_month = [part for part in each.parts if str(month) in (part.month, part.carried_to)]
         if of_month and (parts or is_whole_month):
             parts = of_month
         if parts and kind in (None, each.finding.kind):
@@ -89,12 +89,12 @@ def _open(store: Store, wanted: Wanted) -> list[Shown]:
 
 
 def _write(store: Store, author: log.Author, found: list[Shown]) -> Done:
-    described = [_described(store, each) for each in found[:NAMED_IN_THE_LOG]]
+    vehicles = {each.finding.vehicle for each in found}
+    described = [_described(store, each, with_vehicle=len(vehicles) > 1) for each in found[:NAMED_IN_THE_LOG]]
     if len(found) > NAMED_IN_THE_LOG:
         km = sum(each.metres for each in found) / 1000
         described = [Message("{findings}, {km:.3f} km", findings=counted(len(found), "finding"), km=km)]
     what = joined(described)
-    vehicles = {each.finding.vehicle for each in found}
     only_vehicle = vehicles.pop() if len(vehicles) == 1 else ""
     reason = " ".join(author.reason.split())
     keys = [key for each in found for part in each.parts for key in part.keys]
@@ -104,10 +104,13 @@ def _write(store: Store, author: log.Author, found: list[Shown]) -> Done:
     return Done(entry, [], (Message("{sentence}.", sentence=what),))
 
 
-def _described(store: Store, shown: Shown) -> Message:
+def _described(store: Store, shown: Shown, with_vehicle: bool) -> Message:
     """As the log has it, such as "silent, 2026-06-10, 12.000 km"."""
     first = store.calendar.date_of(shown.parts[0].from_ms)
-    return Message("{kind}, {date}, {km:.3f} km", kind=name_of(shown.finding.kind), date=first, km=shown.metres / 1000)
+    text = Message("{kind}, {date}, {km:.3f} km", kind=name_of(shown.finding.kind), date=first, km=shown.metres / 1000)
+    if with_vehicle and shown.finding.vehicle:
+        return Message("{vehicle}: {finding}", vehicle=shown.finding.vehicle, finding=text)
+    return text
 
 
 def _nothing_to_accept(vehicle: str, dates: Dates) -> Message:

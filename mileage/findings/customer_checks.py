@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from decimal import Decimal
+from functools import cached_property
 from typing import NamedTuple
 
 import sqlalchemy as sa
@@ -15,6 +16,7 @@ from mileage.billing.plans import Plans
 from mileage.billing.pricing import set_prices
 from mileage.billing.statement import Line, Statement, cause_of, decode
 from mileage.billing.usage import Use
+from mileage.core.identity import folded_name
 from mileage.core.messages import Message
 from mileage.days.store import Store
 from mileage.findings import day_checks, stakes
@@ -72,6 +74,10 @@ class CustomersMonth:
                 km=line.km,
                 cause=cause_of(line),
             )
+            if not line.km:
+                detail = Message(
+                    "{month} is closed, and its price has changed: {cause}", month=line.month, cause=cause_of(line)
+                )
             if doubt:
                 detail = Message("{change}; {doubt}", change=detail, doubt=doubt)
             if line.days:
@@ -90,35 +96,32 @@ class CustomersMonth:
             )
 
     def unusual_amount(self) -> Iterator[Noticed]:
-        """The month's amount, if it or its price for a km is far from those of all recent statements."""
+        """The month's amount, if a price in it is far from the one before, or it is far from all recent statements."""
         months = issued.months_of(self._connection, self._customer)[-USUAL_MONTHS:]
         statements = [decode(each) for month in months for each in issued.read(self._connection, month, self._customer)]
         usual = [level for level in map(self._level_of, statements) if level]
-        uses = [use for use in self._ledger.priced_uses_of(self._customer) if use.period.plan] if usual else []
+        uses = self._ledger.priced_uses_of(self._customer)
         if not any(use.metres for use in uses):
             return
-        terms = self._plans.terms_of(uses[-1].period)
         amount = sum((use.amount for use in uses), Decimal(0))
-        beyond_km = Decimal(sum(charge.metres for use in uses for charge in use.charges)) / 1000
-        days = Decimal(sum(use.period.duration_ms for use in uses)) / DAY_MS
-        prices = [level.per_km for level in usual if level.per_km]
-        amounts = [level.per_day * days for level in usual]
-
-        expected = None
-        if prices and beyond_km and (price := _nearest_if_far(amount / beyond_km, prices[-1:])) is not None:
-            expected = price * beyond_km
-        elif (nearest := _nearest_if_far(amount, amounts)) is not None:
-            may_still_grow = amount < nearest and self._now_ms < self._until_ms
-            if abs(amount - nearest) > UNUSUAL_KM * min(prices[-1:] or [terms.per_km]) and not may_still_grow:
-                expected = nearest
-        if expected is None:
+        last_price = next((level.per_km for level in reversed(usual) if level.per_km), None)
+        expected = sum((self._at_the_price_before(use, last_price) for use in uses), Decimal(0))
+        if expected == amount and usual:
+            expected = self._by_earlier_amounts(uses, amount, usual, last_price)
+        if expected == amount:
             return
-        expected = money.rounded(expected, terms.amount_decimals)
+
+        currencies = [self._plans.terms_of(use.period).currency for use in uses] + [
+            each.currency for each in statements
+        ]
+        currency = next(filter(None, currencies))
+        amount = money.rounded(amount, self._plans.decimals(currency))
+        expected = money.rounded(expected, self._plans.decimals(currency))
         detail = Message(
-            "{month} comes to {amount} {currency}, where earlier statements suggest about {expected}",
+            "{month} comes to {amount} {currency}, where earlier prices and statements suggest about {expected}",
             month=self._month,
             amount=str(amount),
-            currency=terms.currency,
+            currency=currency,
             expected=str(expected),
         )
         step = Message("Check the plan's prices and the customer's km.")
@@ -126,7 +129,7 @@ class CustomersMonth:
         noticed = self._noticed(FindingKind.UNUSUAL_AMOUNT, "", detail, step, accepted)
         vehicles = {use.period.vehicle_key for use in uses}
         vehicle = vehicles.pop() if len(vehicles) == 1 else ""
-        yield noticed._replace(vehicle=vehicle, money=Money(abs(amount - expected), terms.currency))
+        yield noticed._replace(vehicle=vehicle, money=Money(abs(amount - expected), currency))
 
     def allowances(self) -> Iterator[Noticed]:
         """Each vehicle or pool that will overrun its allowance at its pace. The month must be the present one."""
@@ -148,6 +151,40 @@ class CustomersMonth:
             is_overrun = any(use.charges for use in uses)
             if is_running and (has_a_pace or is_overrun):
                 yield from self._overrun(plan, vehicle, uses)
+
+    def _at_the_price_before(self, use: Use, last_price: Decimal | None) -> Decimal:
+        """The use's amount, or what it would be at the price before if its own is far from that.
+
+        That is its plan's, if the plan was changed in this month, and else that of the customer's last statement.
+        """
+        beyond_km = Decimal(sum(charge.metres for charge in use.charges)) / 1000
+        if not beyond_km:
+            return use.amount
+        price = self._plans.terms_of(use.period).per_km
+        before = self._plans.terms_of(use.period._replace(from_ms=self._from_ms - 1)).per_km
+        if before == price:
+            has_been_billed = (use.period.plan, price) in self._prices_billed
+            before = price if has_been_billed or last_price is None else last_price
+        return before * beyond_km if before and _nearest_if_far(price, [before]) is not None else use.amount
+
+    def _by_earlier_amounts(
+        self, uses: list[Use], amount: Decimal, usual: list[_Level], last_price: Decimal | None
+    ) -> Decimal:
+        """The amount, or the nearest of the recent ones for the same time if it is far from all of them."""
+        days = Decimal(sum(use.period.duration_ms for use in uses)) / DAY_MS
+        nearest = _nearest_if_far(amount, [level.per_day * days for level in usual])
+        if nearest is None or (amount < nearest and self._now_ms < self._until_ms):
+            return amount
+        price = last_price or max(self._plans.terms_of(use.period).per_km for use in uses)
+        return nearest if abs(amount - nearest) > UNUSUAL_KM * price else amount
+
+    @cached_property
+    def _prices_billed(self) -> set[tuple[str, Decimal]]:
+        """Each plan and price on the customer's last statement."""
+        last = issued.months_of(self._connection, self._customer)[-1:]
+        statements = (decode(each) for month in last for each in issued.read(self._connection, month, self._customer))
+        lines = [line for statement in statements for line in statement.lines]
+        return {(folded_name(line.plan), charge.per_km) for line in lines for charge in line.charges}
 
     def _overrun(self, plan: str, vehicle: str, uses: list[Use]) -> Iterator[Noticed]:
         expected = [stakes.expected_of(use, self._store.calendar, self._now_ms) for use in uses]

@@ -18,6 +18,7 @@ from mileage.timeline.timeline import Timeline
 DISAGREE_M = 2000
 DISAGREE_SHARE = 0.1
 """Two sources disagree if they differ by more than both `DISAGREE_M` and this share of the larger."""
+LARGE_ADJUSTMENT_M = 1_000_000
 NAMED_FROM = 10
 """A day is among those in doubt if its range is at least one part in this many of the widest."""
 
@@ -39,6 +40,21 @@ def below_zero(examined: Examined, use: Use) -> Iterator[Noticed]:
             step = Message("Undo the adjustment, and enter it again with its time.")
             stake = Stake(above_m=-day.metres)
             yield examined.noticed(FindingKind.POOR, period, stake, detail, step, -day.metres, "adjustment")
+
+
+def large_adjustments(examined: Examined, use: Use) -> Iterator[Noticed]:
+    """An adjustment of more than a day's driving may have lost its decimal point."""
+    for each in examined.timeline.adjusted(*use.period.instants_ms):
+        if not each.is_settled and abs(each.metres) > LARGE_ADJUSTMENT_M:
+            period = examined.days_of(use, each.date, each.date)
+            detail = Message(
+                "{km:+,.1f} km were adjusted by hand, in line {entry} of the log",
+                km=each.metres / 1000,
+                entry=each.entry,
+            )
+            step = Message("If that was mistyped, undo it.")
+            stake = Stake(max(0, each.metres), max(0, -each.metres))
+            yield examined.noticed(FindingKind.DOUBT, period, stake, detail, step, each.metres, f"line {each.entry}")
 
 
 def in_doubt(examined: Examined, use: Use, days: list[Driven]) -> Noticed | None:
@@ -125,7 +141,7 @@ def why_poor(day: Driven) -> Message:
 def _own_flags(day: Driven) -> int:
     """A disagreeing reading and a long silence have findings of their own."""
     flags = day.flags & ~(Flag.READING_DISAGREES | Flag.LONG_SILENCE).value
-    if not day.metres:
+    if day.metres == day.adjusted_m:
         flags &= ~Flag.TOO_FEW_POINTS.value  # a lone report that adds nothing is no trouble
     return flags
 

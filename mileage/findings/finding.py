@@ -113,6 +113,8 @@ class Noticed(NamedTuple):
     """With none, the stake is priced by the vehicle's plan."""
     silent_since_ms: int | None = None
     """The last report, if it is about a vehicle that has not reported since."""
+    shown_in: str = ""
+    """The month of the report that shows it, if that may be a later one."""
 
 
 class Part(Struct, array_like=True, gc=False, frozen=True):
@@ -136,6 +138,9 @@ class Part(Struct, array_like=True, gc=False, frozen=True):
     is_accepted: bool
     """The reason is not kept here, where an erasure would not reach it."""
     silent_since_ms: int | None
+    shown_in: str
+    carried_to: str = ""
+    """If its own month is closed and that which shows it is not, it holds up the close of that one."""
 
 
 class Finding(NamedTuple):

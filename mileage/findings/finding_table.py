@@ -64,7 +64,9 @@ def write(connection: sa.Connection, finding: Finding) -> Finding:
         "status": finding.status.value,
         "from_ms": finding.from_ms,
         "until_ms": finding.until_ms,
-        "last_month": _NO_END if finding.until_ms == END_MS else max(part.month for part in finding.parts),
+        "last_month": _NO_END
+        if finding.until_ms == END_MS
+        else max(part.carried_to or part.month for part in finding.parts),
         "data": CODEC.pack(finding.parts),
     }
     if not finding.id:

@@ -116,15 +116,23 @@ class Holding:
 
     def open_count(self, month: Month) -> int:
         """As many as its review lists."""
-        feeds = [
-            finding for finding in self._findings if finding.kind is FindingKind.FEED and finding.status is Status.OPEN
-        ]
-        holding = [each for each in self._findings if each.status is Status.OPEN and _parts_in(each, month)]
-        standing_for = {
-            index for each in holding for index, feed in enumerate(feeds) if feed_checks.stands_for(feed, each)
-        }
-        alone = [each for each in holding if not any(feed_checks.stands_for(feed, each) for feed in feeds)]
-        return len(alone) + len(standing_for)
+        is_open = [finding for finding in self._findings if finding.status is Status.OPEN]
+        feeds = [finding for finding in is_open if finding.kind is FindingKind.FEED]
+        alone = 0
+        feeds_at_ms = set[int]()
+        for finding in is_open:
+            if not _parts_in(finding, month):
+                continue
+            if feed := next((each for each in feeds if feed_checks.stands_for(each, finding)), None):
+                feeds_at_ms.add(feed.from_ms)
+            else:
+                alone += 1
+        return alone + len(feeds_at_ms)
+
+    def has_unbilled_km(self, month: Month) -> bool:
+        """Whether an open finding is about km that nobody would be billed for."""
+        holding = (each for each in self._findings if each.status is Status.OPEN)
+        return any(not part.customer for finding in holding for part in _parts_in(finding, month))
 
     def unassigned_m(self, month: Month) -> int:
         """What was driven while nobody had the vehicle, whether or not that has been accepted."""
@@ -139,4 +147,4 @@ def _is_seen(finding: Finding) -> bool:
 def _parts_in(finding: Finding, month: Month | None) -> list[Part]:
     if month is None:
         return list(finding.parts)
-    return [part for part in finding.parts if part.holds_close and part.month == str(month)]
+    return [part for part in finding.parts if part.holds_close and str(month) in (part.month, part.carried_to)]

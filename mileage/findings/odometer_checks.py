@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from datetime import date, timedelta
 from typing import NamedTuple
 
+from mileage.billing.months import DAY_MS, Month
 from mileage.billing.usage import Driven, Use
 from mileage.core.messages import Message
 from mileage.distance import odometer_history
@@ -33,10 +34,15 @@ class Scale(NamedTuple):
 
 
 def falls(examined: Examined) -> Iterator[Noticed]:
+    """Two sources may read one odometer, so a fall that another has shown is left out."""
+    seen = list[Fall]()
     for source in examined.timeline.sources.values():
-        for fall in odometer_history.falls(_days_around(examined, source)):
-            if noticed := _of_fall(examined, fall):
-                yield noticed
+        own = list(odometer_history.falls(_days_around(examined, source)))
+        for fall in own:
+            is_known = any(other.from_ms < fall.until_ms and fall.from_ms < other.until_ms for other in seen)
+            if not is_known and not _is_a_new_odometer(examined, fall) and (noticed := _of_fall(examined, fall)):
+                yield noticed._replace(shown_in=str(Month.of(examined.calendar.date_of(fall.until_ms))))
+        seen += own
 
 
 def scales(examined: Examined) -> Iterator[Scale]:
@@ -90,6 +96,12 @@ def _days_around(examined: Examined, source: SourceTimeline) -> Iterator[Outline
         _, later = source.around(later.first.time_ms)
 
 
+def _is_a_new_odometer(examined: Examined, fall: Fall) -> bool:
+    """Whether a person has entered one on those days. A long silence around that is still a finding of its own."""
+    restarts = (each for each in examined.timeline.vehicle.readings if each.restarts)
+    return any(fall.from_ms - DAY_MS <= each.until_ms and each.from_ms <= fall.until_ms + DAY_MS for each in restarts)
+
+
 def _of_fall(examined: Examined, fall: Fall) -> Noticed | None:
     billed = examined.within(fall.from_ms, fall.until_ms)
     if not billed or examined.is_vouched_for(billed):
@@ -111,7 +123,11 @@ def _of_fall(examined: Examined, fall: Fall) -> Noticed | None:
         stake = silence_checks.unseen(examined, billed, fall.from_ms)
         accepted_m = sum(part.metres for part in silence_checks.parts_in(examined, billed))
     period = silence_checks.spanning(billed)
-    return examined.noticed(FindingKind.ODOMETER_BACK, period, stake, detail, silence_checks.SETTLE_IT, accepted_m)
+    step = Message(
+        "Enter a dashboard reading before it and a settling one after it. "
+        "If the odometer was replaced, enter the new one's first reading."
+    )
+    return examined.noticed(FindingKind.ODOMETER_BACK, period, stake, detail, step, accepted_m)
 
 
 def _of_scale(examined: Examined, use: Use, scale: Scale) -> Noticed | None:

@@ -4,10 +4,12 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import TypeVar
 
+from msgspec import structs
+
 from mileage.billing.acceptances import Accepted
 from mileage.billing.months import DAY_MS
 from mileage.core.messages import as_stored
-from mileage.findings.finding import Finding, Money, Noticed, Owner, Part, Stake, Status
+from mileage.findings.finding import Finding, FindingKind, Money, Noticed, Owner, Part, Stake, Status
 
 APART_MS = 7 * DAY_MS
 """The same thing is a new finding once it has not been noticed for this long."""
@@ -29,6 +31,9 @@ def parts_of(noticed: Iterable[Noticed], month: str, reasons: Mapping[Accepted, 
             stake = Stake(sum(each.stake.below_m for each in run), sum(each.stake.above_m for each in run))
             until_ms = max(each.until_ms for each in run)
             keys = tuple(key for each in run for key in each.keys)
+            money = largest.money or worth(largest.customer, until_ms, stake)
+            if largest.kind is FindingKind.DOUBT and money and not money.amount:
+                continue  # the allowance holds all of its range
             yield Part(
                 kind=largest.kind,
                 cause=largest.cause,
@@ -38,13 +43,14 @@ def parts_of(noticed: Iterable[Noticed], month: str, reasons: Mapping[Accepted, 
                 from_ms=run[0].from_ms,
                 until_ms=until_ms,
                 metres=stake.metres,
-                money=largest.money or worth(largest.customer, until_ms, stake),
+                money=money,
                 holds_close=largest.holds_close,
                 detail=as_stored(largest.detail),
                 step=as_stored(largest.step),
                 keys=keys,
                 is_accepted=all(key in reasons for key in keys),
                 silent_since_ms=largest.silent_since_ms,
+                shown_in=max(each.shown_in for each in run),
             )
 
 
@@ -52,6 +58,8 @@ def findings_of(owner: Owner, parts: Iterable[Part], last_closed: str) -> list[F
     """Join the parts of all months into findings, which have no ids yet. The open ones come first."""
     alike = defaultdict[tuple[Status, str, str, str], list[Part]](list)
     for part in parts:
+        is_carried = part.month <= last_closed < part.shown_in
+        part = structs.replace(part, carried_to=part.shown_in if is_carried else "")
         alike[_status_of(part, last_closed), part.kind, part.cause, part.vehicle].append(part)
     found = []
     for (status, *_), group in alike.items():
@@ -100,7 +108,7 @@ def _likeness(old: Finding, new: Finding) -> int:
 def _status_of(part: Part, last_closed: str) -> Status:
     if part.is_accepted:
         return Status.ACCEPTED
-    return Status.BILLED if part.month <= last_closed else Status.OPEN
+    return Status.BILLED if part.month <= last_closed and not part.carried_to else Status.OPEN
 
 
 def _runs(group: list[_Timed]) -> Iterator[list[_Timed]]:

@@ -17,6 +17,8 @@ from mileage.findings.silences import Silence
 
 LOW_SHARE = 2 / 3
 """An odometer that has less than this share of the usual for a silence may have been wound back in it."""
+HIGH_TIMES, HIGH_M = 3, 500_000
+"""One that has over this many times the usual, and over this much, may have leapt."""
 
 SETTLE_IT = Message("Import the missing points, or enter a dashboard reading before it and a settling one after it.")
 _PIN_IT = Message("Enter a dashboard reading for the handover or the month's end, or import the missing points.")
@@ -59,6 +61,14 @@ def between_reports(examined: Examined, silence: Silence) -> Noticed | None:
             next_day=next_day,
         )
         return examined.noticed(FindingKind.SILENT, period, Stake(below_m=metres), detail, _PIN_IT, metres, cause)
+    if _shows_too_much(examined, billed, silence, metres):
+        detail = Message(
+            "no report from {last_day} until {next_day}; the odometer has {km:,.0f} km for that time, far more than usual",
+            last_day=last_day,
+            next_day=next_day,
+            km=metres / 1000,
+        )
+        return examined.noticed(FindingKind.SILENT, period, Stake(below_m=metres), detail, SETTLE_IT, metres, cause)
     if skips_a_day and _shows_too_little(examined, billed, silence, metres):
         detail = Message(
             "no report from {last_day} until {next_day}, though it was driven; "
@@ -188,6 +198,16 @@ def _shows_too_little(examined: Examined, billed: list[Assignment], silence: Sil
     if not (was_driven or silence.is_doubtful(examined.timeline)):
         return False
     return metres < LOW_SHARE * _missed(examined, billed, silence.from_ms).usual_m
+
+
+def _shows_too_much(examined: Examined, billed: list[Assignment], silence: Silence, metres: int) -> bool:
+    """Whether the odometer has several times what the vehicle drives on the silence's days, by its days before."""
+    if metres <= HIGH_M:
+        return False
+    calendar = examined.calendar
+    days = (calendar.date_of(billed[-1].until_ms - 1) - calendar.date_of(billed[0].from_ms)).days + 1
+    usual_day_m = examined.usual_day_m(calendar.date_of(silence.from_ms) - timedelta(days=1))
+    return 0 < HIGH_TIMES * usual_day_m * days < metres
 
 
 def _had_odometer(examined: Examined, silence: Silence) -> bool:

@@ -47,6 +47,7 @@ def of_month(examined: Examined) -> Iterator[Noticed]:
     for use in examined.uses:
         yield from day_checks.disagreeing_sources(examined, use)
         yield from day_checks.below_zero(examined, use)
+        yield from day_checks.large_adjustments(examined, use)
         yield from _of_days(examined, use, explained, scales + falls_in_a_day + readings, borne_out)
 
 

@@ -72,3 +72,28 @@ def test_km_far_above_the_usual_are_an_unusual_amount(june, office, km, found):
     """At June's rate July's four days cost 800.00. With 800 km more they are exactly three times that."""
     office.adjust("van", "2026-07-02", km, reason="mistyped")
     assert brief(june.review("2026-07"), "kind", "amount") == found
+
+
+def test_a_price_that_is_mistyped_for_the_last_day_only_is_an_unusual_amount(june):
+    june.set_plan("Plan", per_km="20", currency="EUR", start="2026-07-04")
+    assert brief(june.review("2026-07"), "kind", "amount") == [("unusual_amount", "1800.00")]
+
+
+def test_a_hire_that_is_renewed_with_no_plan_is_an_unusual_amount(office, store):
+    daily(store, "van", "2026-06-25", 14)
+    hire(office, "van", start="2026-06-25", until="2026-07-01")
+    office.billing.assign("van", "Acme", "2026-07-01", "2026-07-09")
+    office.billing.close("2026-06")
+    assert brief(office.billing.review("2026-07"), "kind", "amount") == [("unusual_amount", "1600.00")]
+
+
+def test_an_odometer_that_turns_out_to_be_wound_back_after_the_close_holds_up_the_next(office, store):
+    km = daily(store, "van", "2026-06-01", 20)
+    hire(office, "van", until="2026-07-01")
+    office.billing.accept_findings(kind="silent", reason="parked")
+    office.billing.close("2026-06")
+    daily(store, "van", "2026-07-01", 1, km, odometer=lambda km: km - 1500)
+    (found,) = [row for row in office.billing.review("2026-07") if row["kind"] == "odometer_back"]
+    assert (found["date"], found["status"], found["km"] >= 1000) == ("2026-06-20", "open", True)
+    office.billing.accept("van", "2026-07", reason="settled with the customer")
+    assert office.billing.review("2026-07") == []

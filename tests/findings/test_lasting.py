@@ -239,3 +239,31 @@ def test_a_vehicle_that_has_just_been_assigned_has_three_days_for_its_first_repo
         assert office.billing.findings() == []
     with on("2026-06-13T01:00"):
         assert brief(office.billing.findings(), "kind", "detail") == [("silent", "no report yet")]
+
+
+@pytest.mark.parametrize(("leap_km", "found"), [(550, []), (1500, [("silent", "van", 1500, "3000.00")])])
+def test_an_odometer_that_leaps_in_a_night_is_a_finding(office, store, leap_km, found):
+    km = daily(store, "van", "2026-06-21", 5)
+    daily(store, "van", "2026-06-26", 5, km, odometer=lambda km: 1000 + leap_km + km)
+    hire(office, "van", start="2026-06-21", until="2026-07-01")
+    assert brief(office.billing.review("2026-06")) == found
+
+
+def test_a_reset_is_one_finding_in_two_sources_and_none_once_the_new_odometer_is_entered(office, store):
+    for source in ("file", "box"):
+        km = daily(store, "van", "2026-06-21", 5, source=source)
+        daily(store, "van", "2026-06-26", 5, km, odometer=lambda km: km - 499, source=source)
+    hire(office, "van", start="2026-06-21", until="2026-07-01")
+    (found,) = office.billing.review("2026-06")
+    assert (found["kind"], found["km"] < 150) == ("odometer_back", True)
+    office.add_reading("van", 1, "2026-06-26T07:00", new_odometer=True)
+    assert office.billing.review("2026-06") == []
+
+
+def test_an_adjustment_of_over_a_thousand_km_is_in_doubt_unless_the_allowance_holds_it(office, store):
+    daily(store, "van", "2026-06-29", 2)
+    hire(office, "van", start="2026-06-01", until="2026-07-01")
+    office.adjust("van", "2026-06-29", 1250, reason="12.50 were meant")
+    assert brief(office.billing.review("2026-06")) == [("doubt", "van", 1250, "2500.00")]
+    office.billing.set_plan("Plan", per_km="2", currency="EUR", included_km=1450, start="2026-06-01")
+    assert office.billing.review("2026-06") == []

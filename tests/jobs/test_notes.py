@@ -60,7 +60,7 @@ def take_notes(store, office):
             note for batch in change_queue.read(connection, 2**40, change_queue.EVERY_LANE) for note in batch.notes
         ]
     office.changes()
-    return notes
+    return [note for note in notes if note.about is not About.LOG]
 
 
 @pytest.mark.usefixtures("_two_jobs")

@@ -185,4 +185,5 @@ def test_two_sources_that_each_miss_a_third_of_a_real_day_merge_to_the_whole(
         put(store, [point for index, point in enumerate(day) if index * 3 // len(day) != third], "truck", source)
     merged, truth = using(store).report(*EVER, merged=True)
     assert merged["distance_km"] == pytest.approx(truth["distance_km"], rel=0.02)
-    assert min(merged["sources"].values()) > 0.1 * truth["distance_km"] < merged["sources"]["b"]
+    if not odometer:  # which would measure its own silence
+        assert min(merged["sources"][name] for name in "ab") > 0.1 * truth["distance_km"]
