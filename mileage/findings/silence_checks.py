@@ -63,7 +63,8 @@ def between_reports(examined: Examined, silence: Silence) -> Noticed | None:
         return examined.noticed(FindingKind.SILENT, period, Stake(below_m=metres), detail, _PIN_IT, metres, cause)
     if _shows_too_much(examined, billed, silence, metres):
         detail = Message(
-            "no report from {last_day} until {next_day}; the odometer has {km:,.0f} km for that time, far more than usual",
+            "no report from {last_day} until {next_day}; "
+            "the odometer has {km:,.0f} km for that time, far more than usual",
             last_day=last_day,
             next_day=next_day,
             km=metres / 1000,
