@@ -10,7 +10,20 @@ from typing import Any
 import msgspec
 
 from mileage.api.plain_text import ForPython
-from mileage.billing import assigning, assignments, closing, customers, money, month_reports, plans, terms
+from mileage.billing import (
+    assigning,
+    assignments,
+    closing,
+    concessions,
+    contracts,
+    customers,
+    final_statements,
+    money,
+    month_reports,
+    plans,
+    reissuing,
+    terms,
+)
 from mileage.billing.months import Dates, Month
 from mileage.changes.log import Author
 from mileage.core.errors import MileageError
@@ -54,12 +67,18 @@ class MonthEnd(ForPython):
         pooled: bool = False,
         zones: Mapping[str, object] | None = None,
         private_free: bool = False,
+        fee: object = 0,
+        minimum: object = 0,
+        allowance: str = "monthly",
         start: Time | None = None,
+        mistake: bool = False,
         only_new: bool = False,
         reason: str = "",
     ) -> Row:
-        """Enter a plan, or give a known one other terms from `start`, or else from today.
+        """Enter a plan, or give a known one other terms from `start`.
 
+        With `mistake`, they take the place of the last terms, or of those that hold at `start`, also for earlier days.
+        Other terms with neither are refused. `allowance` is `monthly`, `rollover` or `term`.
         `tiers` has the price from each number of km beyond the allowance, and `zones` the price in each zone.
         With `only_new`, a plan of that name is refused, and not changed.
         """
@@ -72,10 +91,12 @@ class MonthEnd(ForPython):
             pooled=pooled,
             zones=zones or {},
             private_free=private_free,
+            fee=fee,
+            minimum=minimum,
+            allowance=allowance,
         )
-        return retrying(
-            terms.set_plan, self._store, self._by(reason), wanted, self._optional_ms(start), only_new
-        ).as_json()
+        from_ms = self._optional_ms(start)
+        return retrying(terms.set_plan, self._store, self._by(reason), wanted, from_ms, mistake, only_new).as_json()
 
     def plans(self) -> list[Row]:
         """List each plan's terms, with one row for each time from which they changed."""
@@ -90,6 +111,8 @@ class MonthEnd(ForPython):
         reference: str | None = None,
         address: str | None = None,
         language: str | None = None,
+        billing_day: int | str | None = None,
+        email: str | None = None,
         only_new: bool = False,
         reason: str = "",
     ) -> Row:
@@ -98,6 +121,7 @@ class MonthEnd(ForPython):
         With `only_new`, a known customer is refused.
         """
         typed = {"customer": customer, "name": name, "reference": reference, "address": address, "language": language}
+        typed |= {"billing_day": None if billing_day is None else str(billing_day), "email": email}
         wanted = [customers.from_typed(typed)]
         return retrying(terms.set_customers, self._store, self._by(reason), "", wanted, only_new).as_json()
 
@@ -119,11 +143,15 @@ class MonthEnd(ForPython):
         until: Time | None = None,
         *,
         plan: str | None = None,
+        contract: str | None = None,
         replace: bool = False,
         reason: str = "",
     ) -> Row:
-        """Give a vehicle to a customer from `start` until just before `until`. `replace` covers what it overlaps."""
-        wanted = AssignmentRequest(vehicle, customer, self._ms(start), self._optional_ms(until), plan)
+        """Give a vehicle to a customer from `start` until just before `until`. `replace` covers what it overlaps.
+
+        Assignments with the same `contract` share one allowance and one fee. With no plan, it has that contract's.
+        """
+        wanted = AssignmentRequest(vehicle, customer, self._ms(start), self._optional_ms(until), plan, contract)
         no_place = verbatim("")
         return retrying(assigning.assign, self._store, self._by(reason), "", [(no_place, wanted)], replace).as_json()
 
@@ -152,20 +180,49 @@ class MonthEnd(ForPython):
             wanted = {key: own for key, own in by_vehicle.items() if keys is None or key in keys}
             return list(customers.assignment_rows(connection, self._store.calendar, wanted))
 
+    def contracts(self, *, vehicle: str | None = None, customer: str | None = None) -> list[Row]:
+        """List the contracts by customer and start, each with its vehicles and plans."""
+        keys = self._keys_of(vehicle)
+        only = self._key_of(customer)
+        calendar = self._store.calendar
+        with snapshot(self._store.engine) as connection:
+            by_customer = contracts.by_customer(calendar, assignments.read(connection))
+            names = customers.names(connection, undone_too=True)
+            known_plans = plans.Plans(connection)
+        found = [each for key in sorted(by_customer) if only in (None, key) for each in by_customer[key].values()]
+        wanted = [each for each in found if keys is None or set(keys) & set(each.vehicles)]
+        return [contracts.as_row(each, names[each.customer], calendar, known_plans) for each in wanted]
+
+    def waive(self, vehicle: str, start: Time, until: Time, *, reason: str) -> Row:
+        """Neither charge the km from `start` until just before `until`, nor set them against the allowance."""
+        period_ms = self._ms(start), self._ms(until)
+        return retrying(concessions.waive, self._store, self._by(reason), vehicle, *period_ms).as_json()
+
+    def credit(self, customer: str, amount: object, *, reason: str) -> Row:
+        """Put a credit on the customer's next statement. A negative amount is a charge."""
+        return retrying(concessions.credit, self._store, self._by(reason), customer, money.amount(amount)).as_json()
+
     def findings(self, *, vehicle: str | None = None, kind: str | None = None, all: bool = False) -> list[Row]:
         """List what needs a person now, with the most money first. With `all`, also what no longer does."""
         statuses = list(Status) if all else [Status.OPEN]
         return self._listed(Wanted(self._keys_of(vehicle), statuses=statuses), kind)
 
     def review(
-        self, month: str, *, vehicle: str | None = None, kind: str | None = None, accepted: bool = False
+        self,
+        month: str,
+        *,
+        vehicle: str | None = None,
+        customer: str | None = None,
+        kind: str | None = None,
+        accepted: bool = False,
     ) -> list[Row]:
         """List the findings that hold up the month's close, each with its part of that month.
 
         With `accepted`, the accepted ones are listed too. A closed month has those that would hold it up now.
         """
         statuses = [Status.OPEN, Status.ACCEPTED, Status.BILLED] if accepted else [Status.OPEN, Status.BILLED]
-        return self._listed(Wanted(self._keys_of(vehicle), Month.read(month), statuses), kind)
+        wanted = Wanted(self._keys_of(vehicle), Month.read(month), statuses, customer=self._key_of(customer))
+        return self._listed(wanted, kind)
 
     def accept(self, vehicle: str, date: dt.date | str, *, reason: str, kind: str | None = None) -> Row:
         """Accept the vehicle's open findings of that date. `date` may also be a month, for all findings in it."""
@@ -194,12 +251,31 @@ class MonthEnd(ForPython):
         )
         return retrying(accepting.accept, self._store, self._by(reason), choice).as_json()
 
-    def close(self, month: str, *, force: bool = False, reason: str = "") -> Row:
-        """Issue the month's statements. If it was closed already, `id` is None and nothing changes.
+    def close(self, month: str, *, customer: str | None = None, force: bool = False, reason: str = "") -> Row:
+        """Issue the month's statements, or one customer's. If it was closed already, `id` is None and nothing changes.
 
         `force` goes past the open findings of this month.
         """
-        return closing.close(self._store, self._by(reason), Month.read(month), force)
+        return closing.close(self._store, self._by(reason), Month.read(month), force, self._key_of(customer))
+
+    def close_contract(self, contract: str, *, force: bool = False, reason: str = "") -> Row:
+        """Issue the final statement of a contract that has ended. If nothing is left to bill, `id` is None."""
+        return final_statements.issue_final(self._store, self._by(reason), contract, force)
+
+    def reissue(self, month: str, customer: str, *, reason: str, force: bool = False) -> Row:
+        """Cancel the customer's statement with a credit note, and issue a corrected one."""
+        key = month_reports.customer_key(self._store, customer)
+        return reissuing.reissue(self._store, self._by(reason), Month.read(month), key, force)
+
+    def document(self, number: int) -> Row:
+        """Give any issued document, as it was issued."""
+        return dict(msgspec.to_builtins(month_reports.document(self._store, number, None)))
+
+    def documents(self, month: str | None = None, *, customer: str | None = None) -> list[Row]:
+        """List the issued documents in the order of their numbers, without their lines."""
+        return month_reports.document_rows(
+            self._store, None if month is None else Month.read(month), self._key_of(customer)
+        )
 
     def statement(self, month: str, customer: str) -> Row:
         """Give the customer's statement as it was issued, or its draft if the month is open."""
@@ -219,6 +295,9 @@ class MonthEnd(ForPython):
 
     def _by(self, reason: str) -> Author:
         return replace(self._author, reason=reason)
+
+    def _key_of(self, customer: str | None) -> str | None:
+        return None if customer is None else month_reports.customer_key(self._store, customer)
 
     def _keys_of(self, vehicle: str | None) -> Collection[str] | None:
         return None if vehicle is None else filters.every_key(self._store, vehicle)

@@ -1,14 +1,17 @@
-"""Plans, customers and assignments, and the monthly statements that are cut from the timeline.
+"""Plans, customers and contracts, and the documents that bill them from the timeline.
 
-Start at `closing.close`, which lists the steps of a close. The modules follow the way of a month:
+Billing is cumulative: a document is what is due by the end of a period, less what has been billed. Start at
+`closing.close`, which lists the steps of a close. The modules follow the way of a month:
 
-- `terms` and `assigning` enter what it is billed by, and `plans`, `customers`, `assignments` and `acceptances`
-  keep it.
-- `usage` measures it, `pricing` prices it, and `statement` writes its lines.
-- `moved`, `touched` and `adjustments` find what has changed in the closed months, and `causes` names why.
-- `ledger` puts those together, for a draft and for a close alike, and `issued` stores what a close gives.
-- `month_reports` reads statements, and `documents` and `pdf` make files of them.
+- `terms`, `assigning` and `concessions` enter what it is billed by. `plans`, `customers`, `assignments`, `waivers`,
+  `credits` and `acceptances` keep that, `contracts` and `periods` follow from it, and `basis` reads it all at once.
+- `meter` measures the month into `uses`, and `pricing` says what those cost. `billed` keeps what has been billed.
+- `moved`, `touched` and `remeasuring` find what has changed in billed months, and `day_changes` and `causes` say why.
+- `account` takes what has been billed from what is due, with `repricing` for the adjustments and `writer` for the lines
+  of a `statement`. `ledger` does that for many customers, for a draft and for a close alike.
+- `closing`, `final_statements` and `reissuing` have `issuing` store the result in `issued`, `billed` and `closes`.
+- `month_reports` reads documents, and `documents` and `pdf` make files of them.
 
 Other features may read who has a vehicle from `assignments` and `customers`, what is yet to be billed from `unbilled`,
-and which months are closed from `issued`. An undo calls `terms.take_out`, and the sequencer `statement_news.follow`.
+and which months are closed from `periods`. An undo calls `terms.take_out`, and the sequencer `statement_news.follow`.
 """

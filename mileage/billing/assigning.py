@@ -10,10 +10,11 @@ from mileage.billing.assignments import NOBODY, Assignment, AssignmentsByVehicle
 from mileage.billing.customers import Customer
 from mileage.billing.months import DAY_MS
 from mileage.billing.plans import Plans
-from mileage.billing.terms import check_currencies, described_overlap, entering, notes_on_closed_months
+from mileage.billing.terms import check_contracts, check_currencies, described_overlap, entering, notes_on_closed_months
 from mileage.changes import log
 from mileage.core.calendar import Calendar
 from mileage.core.errors import MileageError, NotFound
+from mileage.core.history import histories_by_key
 from mileage.core.identity import checked_name, folded_name, identify
 from mileage.core.messages import COMMA, Message, counted, joined
 from mileage.core.point import EARLIEST_MS, LATEST_MS
@@ -76,12 +77,13 @@ def assign(store: Store, author: log.Author, file_name: str, requests: Requests,
         assignments.write(connection, entry, rows)
         customers.write(connection, entry, [Customer(names[key]) for key in customer_keys])
         check_currencies(connection, customer_keys)
+        check_contracts(connection)
 
         new_customers = [names[key] for key in customer_keys if key not in known_names]
         earliest_ms = min((row.from_ms for row in rows), default=END_MS)
         notes = [summary]
         notes += _notes_on_likely_slips(connection, new, new_customers)
-        notes += notes_on_closed_months(connection, calendar, earliest_ms)
+        notes += notes_on_closed_months(connection, calendar, earliest_ms, None)
     return Done(entry, [], tuple(notes))
 
 
@@ -90,10 +92,11 @@ def unassign(store: Store, author: log.Author, vehicle: str, from_ms: int, until
     calendar = store.calendar
     with entering(store) as connection:
         key = Register(connection, calendar).one(vehicle, from_ms, from_ms)
-        from_ms, until_ms = _checked_period(from_ms, until_ms)
+        from_ms, until_ms = checked_period(from_ms, until_ms)
         period = calendar.period(from_ms, until_ms)
         standing = assignments.read(connection, {key}).get(key, [])
-        if not any(each.overlaps(from_ms, until_ms) for each in standing):
+        holders = {each.customer for each in standing if each.overlaps(from_ms, until_ms)}
+        if not holders:
             message = Message(
                 "nobody has {vehicle} {period}: `mileage assignments` lists who does",
                 on_web="nobody has {vehicle} {period}: the list of assignments shows who does",
@@ -103,7 +106,7 @@ def unassign(store: Store, author: log.Author, vehicle: str, from_ms: int, until
             raise NotFound(message)
         entry = log.append(connection, author, "assign", Message("nobody {period}", period=period), vehicle_key=key)
         assignments.write(connection, entry, [Assignment(key, from_ms, until_ms, NOBODY)])
-        return Done(entry, [], tuple(notes_on_closed_months(connection, calendar, from_ms)))
+        return Done(entry, [], tuple(notes_on_closed_months(connection, calendar, from_ms, holders)))
 
 
 def _resolve(
@@ -118,17 +121,40 @@ def _resolve(
             found.append(_Resolved(place, _as_assignment(request, register, plans)))
         except MileageError as error:
             problems.append(Message("{place}{error}", place=place, error=error))
-    return _with_stored_spellings(connection, found)
+    return _with_their_contracts(connection, _with_stored_spellings(connection, found))
 
 
 def _as_assignment(request: AssignmentRequest, register: Register, plans: Plans) -> Assignment:
     if not request.vehicle.strip():
         raise MileageError(Message("the vehicle is missing"))
-    from_ms, until_ms = _checked_period(request.from_ms, request.until_ms)
+    from_ms, until_ms = checked_period(request.from_ms, request.until_ms)
     vehicle, _phone = identify(register.named(request.vehicle, request.from_ms), "")
     customer = folded_name(checked_name(Message("customer"), request.customer))
     plan = plans.key(request.plan) if request.plan else ""
-    return Assignment(vehicle, from_ms, until_ms, customer, plan)
+    contract = checked_name(Message("contract"), request.contract) if request.contract else ""
+    return Assignment(vehicle, from_ms, until_ms, customer, plan, contract)
+
+
+def _with_their_contracts(connection: sa.Connection, resolved: list[_Resolved]) -> list[_Resolved]:
+    """A number keeps its first spelling. With no plan, a vehicle takes the one that its contract has at that time."""
+    if not any(each.assignment.contract for each in resolved):
+        return resolved
+    spellings = {folded_name(number): number for number in assignments.contract_numbers(connection)}
+    respelt = list[_Resolved]()
+    for place, assignment in resolved:
+        if number := assignment.contract:
+            assignment = assignment._replace(contract=spellings.setdefault(folded_name(number), number))
+        respelt.append(_Resolved(place, assignment))
+
+    entered = [each.assignment for each in respelt if each.assignment.contract]
+    stored = assignments.with_contract_numbers(connection, {each.contract for each in entered if not each.plan})
+    on_plans = histories_by_key((each.contract, each) for each in [*stored, *entered] if each.plan)
+    found = list[_Resolved]()
+    for place, assignment in respelt:
+        if not assignment.plan and (history := on_plans.get(assignment.contract)):
+            assignment = assignment._replace(plan=history.at_or_first(assignment.from_ms).plan)
+        found.append(_Resolved(place, assignment))
+    return found
 
 
 def _with_stored_spellings(connection: sa.Connection, resolved: list[_Resolved]) -> list[_Resolved]:
@@ -143,7 +169,7 @@ def _with_stored_spellings(connection: sa.Connection, resolved: list[_Resolved])
     return respelt
 
 
-def _checked_period(from_ms: int, until_ms: int | None) -> tuple[int, int]:
+def checked_period(from_ms: int, until_ms: int | None) -> tuple[int, int]:
     """An end in 2100 or later, such as 9999-12-31, is no end."""
     if not EARLIEST_MS - DAY_MS <= from_ms <= LATEST_MS:
         raise MileageError(Message("the period must start in the years 2000 to 2099"))
@@ -198,13 +224,13 @@ def _rows_to_write(
 def _enter(standing: AssignmentsByVehicle, new: Assignment, replace: bool, refuse: OnOverlap) -> list[Assignment]:
     """Put one assignment into `standing`, and give the rows that do the same in the table.
 
-    One with the same customer and start as a standing one amends that one's end, and its plan if it names a plan.
+    One with the same customer and start as a standing one amends its end, and any plan or contract that it names.
     """
     own = standing.get(new.vehicle_key, [])
     rows = list[Assignment]()
     for old in own:
         if old.from_ms == new.from_ms and old.customer == new.customer:
-            new = new._replace(plan=new.plan or old.plan)
+            new = new._replace(plan=new.plan or old.plan, contract=new.contract or old.contract)
             if new == old:
                 return []
             rows.append(old.to_nobody())
@@ -225,6 +251,8 @@ def _described(connection: sa.Connection, calendar: Calendar, names: dict[str, s
         customer=names[new.customer],
         period=calendar.period(new.from_ms, new.until_ms),
     )
+    if new.contract:
+        described = Message("{assignment}, in the contract {contract}", assignment=described, contract=new.contract)
     if not new.plan:
         return described
     return Message("{assignment}, on the plan {plan}", assignment=described, plan=Plans(connection).terms_of(new).name)

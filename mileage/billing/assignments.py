@@ -5,7 +5,7 @@ Each stored row belongs to a line of the log, and a later row covers an earlier 
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -16,6 +16,7 @@ from mileage.changes import log_periods
 from mileage.changes.log_periods import LogPeriod, Whose
 from mileage.db.database import insert, select, select_in
 from mileage.vehicles import bindings, vehicle_keys
+from mileage.vehicles.bindings import Binding
 
 NOBODY = ""
 
@@ -30,6 +31,8 @@ class Assignment(NamedTuple):
     """Its folded name."""
     plan: str = ""
     """Its folded name. With none, the km cost nothing."""
+    contract: str = ""
+    """Its contract's number, if a person has given one."""
 
     @property
     def instants_ms(self) -> tuple[int, int]:
@@ -77,7 +80,12 @@ def read(
         vehicle = assignment.vehicle_key
         if keys is None or vehicle in keys:
             standing[vehicle] = covered(standing[vehicle], assignment, on_overlap)
-    return {vehicle: own for vehicle, own in standing.items() if own}
+    return {vehicle: _with_numbers_handed_on(own) for vehicle, own in standing.items() if own}
+
+
+def goes_on(earlier: Assignment, later: Assignment) -> bool:
+    """Whether the same customer keeps the vehicle without a break."""
+    return earlier.until_ms == later.from_ms and earlier.customer == later.customer
 
 
 def every(by_vehicle: AssignmentsByVehicle) -> Iterator[Assignment]:
@@ -127,6 +135,33 @@ def keys_as_entered(connection: sa.Connection) -> list[str]:
     return list(connection.scalars(sa.select(_TABLE.c.vehicle_key).where(_TABLE.c.entry > 0).distinct()))
 
 
+def with_contract_numbers(connection: sa.Connection, numbers: Collection[str]) -> list[Assignment]:
+    """Give the assignments that stand in the contracts with these numbers."""
+    rows = select_in(connection, _SELECT + " WHERE entry > 0 AND contract IN ({keys})", keys=list(numbers))
+    vehicles = {each.vehicle_key for each in following_bindings(connection, _in_order_of_entry(rows))}
+    return [each for each in every(read(connection, vehicles)) if each.contract in numbers]
+
+
+def contract_numbers(connection: sa.Connection) -> list[str]:
+    """Give each number that a standing line of the log has entered, even if a later row covers that."""
+    query = sa.select(_TABLE.c.contract).where(_TABLE.c.entry > 0, _TABLE.c.contract != "")
+    return list(connection.scalars(query.distinct()))
+
+
+def numbers_ever_of_several_customers(connection: sa.Connection) -> set[str]:
+    query = sa.select(_TABLE.c.contract).where(_TABLE.c.entry > 0, _TABLE.c.contract != "").group_by(_TABLE.c.contract)
+    return set(connection.scalars(query.having(sa.func.count(_TABLE.c.customer.distinct()) > 1)))
+
+
+def contracts_of_several(connection: sa.Connection, customers: Collection[str]) -> set[tuple[str, str]]:
+    """Give the customer and the number of each of their contracts that standing lines have given several vehicles."""
+    sql = (
+        "SELECT customer, contract FROM mileage_assignment WHERE entry > 0 AND contract <> '' AND customer IN ({keys}) "
+        "GROUP BY customer, contract HAVING COUNT(DISTINCT vehicle_key) > 1"
+    )
+    return {(customer, number) for customer, number in select_in(connection, sql, keys=list(customers))}
+
+
 def any_stands(connection: sa.Connection) -> bool:
     """Whether a line of the log that stands has assigned a vehicle."""
     return connection.scalar(sa.select(_TABLE.c.id).where(_TABLE.c.entry > 0).limit(1)) is not None
@@ -161,21 +196,32 @@ def write(connection: sa.Connection, entry: int, rows: list[Assignment]) -> None
 
 
 def following_bindings(connection: sa.Connection, entered: list[Assignment]) -> Iterator[Assignment]:
-    """Move assignments of an alias, such as a phone's key, to its vehicle, and keep their order.
-
-    A key's first binding says which vehicle it is. So from that instant on, the key's assignments are that vehicle's.
-    """
+    """Move assignments of an alias, such as a phone's key, to its vehicle, and keep their order."""
     if not entered:
         return
     histories = bindings.histories(connection, {each.vehicle_key for each in entered})
     for assignment in entered:
-        parts = [assignment]
-        if history := histories.get(assignment.vehicle_key):
-            first = history[0]
-            before = assignment._replace(until_ms=min(assignment.until_ms, first.from_ms))
-            after = assignment._replace(vehicle_key=first.vin, from_ms=max(assignment.from_ms, first.from_ms))
-            parts = [before, after]
-        yield from (part for part in parts if part.duration_ms > 0)
+        yield from as_bound(assignment, histories.get(assignment.vehicle_key))
+
+
+def as_bound(assignment: Assignment, history: Sequence[Binding] | None) -> list[Assignment]:
+    """A key's first binding says which vehicle it is. So from that instant on, the key's time is that vehicle's."""
+    parts = [assignment]
+    if history:
+        first = history[0]
+        before = assignment._replace(until_ms=min(assignment.until_ms, first.from_ms))
+        after = assignment._replace(vehicle_key=first.vin, from_ms=max(assignment.from_ms, first.from_ms))
+        parts = [before, after]
+    return [part for part in parts if part.duration_ms > 0]
+
+
+def _with_numbers_handed_on(own: list[Assignment]) -> list[Assignment]:
+    """One with no number that goes on from another, as at a change of plan, belongs to that one's contract."""
+    for index in range(1, len(own)):
+        earlier = own[index - 1]
+        if earlier.contract and not own[index].contract and goes_on(earlier, own[index]):
+            own[index] = own[index]._replace(contract=earlier.contract)
+    return own
 
 
 def _in_order_of_entry(rows: Iterable[Any]) -> list[Assignment]:

@@ -4,41 +4,106 @@ Issued statements store their ids. So an id must stay here as it is, or those st
 """
 
 from collections.abc import Iterable
+from enum import Flag, auto
+from typing import NamedTuple
 
+from mileage.billing.months import Dates
 from mileage.core.messages import Message, joined
+
+NO_LINE = 0
+"""In the place of a line of the log, which live points do not have."""
 
 LATE_POINTS = Message("late points")
 CHANGED_PLAN = Message("a changed plan")
+UNDO = Message("an undo")
+SHARED_ALLOWANCE = Message("an allowance that is shared with other months or vehicles")
+BILLED_ALREADY = Message("billed on another statement")
 _READING = Message("a dashboard reading")
 _CHANGED_BINDING = Message("a changed binding")
 _ANY_OTHER = Message("a correction")
-_BY_ACTION = {
-    "import": LATE_POINTS,
-    "replace": Message("a replaced import"),
-    "undo": Message("an undo"),
-    "recompute": Message("a recompute"),
-    "exclude": Message("an exclusion"),
-    "adjust": Message("an adjustment by hand"),
-    "calibrate": Message("a calibrated odometer"),
-    "reading": _READING,
-    "settle": _READING,
-    "bind": _CHANGED_BINDING,
-    "unbind": _CHANGED_BINDING,
-    "hold": Message("a terminal that was held"),
-    "admit": Message("a terminal that was admitted"),
-    "assign": Message("a changed assignment"),
-    "plan": CHANGED_PLAN,
-    "priority": Message("a changed order of sources"),
-    "mark": Message("a trip's purpose"),
-    "zones": Message("changed zones"),
-}
-_BY_ID = {cause.id: cause for cause in (*_BY_ACTION.values(), _ANY_OTHER)}
 _SEPARATOR = "; "
 
 
-def of_action(action: str) -> Message:
-    """How to name a line of the log with this action as a cause. An action that is not listed is "a correction"."""
-    return _BY_ACTION.get(action, _ANY_OTHER)
+class Aspect(Flag):
+    """What of a month a change can move."""
+
+    PRICES = auto()
+    ASSIGNED = auto()
+    DRIVEN = auto()
+    ADJUSTED = auto()
+    WAIVED = auto()
+    SHARES = auto()
+    """Which of the km are private, and which lie in a zone."""
+
+
+class _Action(NamedTuple):
+    cause: Message
+    moves: Aspect = Aspect.DRIVEN
+
+
+_ACTIONS = {
+    "import": _Action(LATE_POINTS),
+    "replace": _Action(Message("a replaced import")),
+    "recompute": _Action(Message("a recompute")),
+    "exclude": _Action(Message("an exclusion")),
+    "adjust": _Action(Message("an adjustment by hand"), Aspect.ADJUSTED),
+    "calibrate": _Action(Message("a calibrated odometer")),
+    "reading": _Action(_READING, Aspect.DRIVEN | Aspect.ADJUSTED),
+    "settle": _Action(_READING, Aspect.DRIVEN | Aspect.ADJUSTED),
+    "bind": _Action(_CHANGED_BINDING, Aspect.DRIVEN | Aspect.ASSIGNED),
+    "unbind": _Action(_CHANGED_BINDING, Aspect.DRIVEN | Aspect.ASSIGNED),
+    "hold": _Action(Message("a terminal that was held")),
+    "admit": _Action(Message("a terminal that was admitted")),
+    "assign": _Action(Message("a changed assignment"), Aspect.ASSIGNED),
+    "plan": _Action(CHANGED_PLAN, Aspect.PRICES | Aspect.SHARES),
+    "priority": _Action(Message("a changed order of sources")),
+    "mark": _Action(Message("a trip's purpose"), Aspect.SHARES),
+    "zones": _Action(Message("changed zones"), Aspect.SHARES),
+    "waive": _Action(Message("a waiver"), Aspect.WAIVED),
+}
+_OTHER_ACTION = _Action(_ANY_OTHER)
+_ALL = *(each.cause for each in _ACTIONS.values()), _ANY_OTHER, UNDO, SHARED_ALLOWANCE, BILLED_ALREADY
+_BY_ID = {cause.id: cause for cause in _ALL}
+
+
+class Event(NamedTuple):
+    """Something that has happened to some of a vehicle's dates since the last close."""
+
+    entry: int
+    action: str
+    """Of the log. For an undo, it is that of the line which was taken back."""
+    is_undo: bool
+    dates: Dates
+
+    @property
+    def moves(self) -> Aspect:
+        return _ACTIONS.get(self.action, _OTHER_ACTION).moves
+
+    @property
+    def cause(self) -> Message:
+        """To undo a plan is to change it."""
+        if self.is_undo and self.action != "plan":
+            return UNDO
+        return _ACTIONS.get(self.action, _OTHER_ACTION).cause
+
+
+def late_points(dates: Dates) -> Event:
+    return Event(NO_LINE, "import", is_undo=False, dates=dates)
+
+
+def changed_assignment(dates: Dates) -> Event:
+    return Event(NO_LINE, "assign", is_undo=False, dates=dates)
+
+
+def nearest(events: list[Event], aspect: Aspect, dates: Dates) -> list[Event]:
+    """Give those that can move the aspect and touch the dates. If none does, the nearest have moved a silence's km."""
+
+    def days_apart(event: Event) -> int:
+        return max(0, (event.dates.first - dates.last).days, (dates.first - event.dates.last).days)
+
+    able = [event for event in events if aspect in event.moves]
+    least = min(map(days_apart, able), default=0)
+    return sorted(event for event in able if days_apart(event) == least)
 
 
 def as_text(causes: Iterable[Message]) -> str:
@@ -49,3 +114,9 @@ def as_text(causes: Iterable[Message]) -> str:
 def from_text(stored: str) -> Message:
     """Make one message of the causes that a statement's line has stored."""
     return joined(_BY_ID.get(cause_id, cause_id) for cause_id in stored.split(_SEPARATOR))
+
+
+def together(stored: Iterable[str]) -> Message:
+    """The same for several lines, with each cause once."""
+    cause_ids = (cause_id for text in stored for cause_id in text.split(_SEPARATOR))
+    return from_text(_SEPARATOR.join(dict.fromkeys(cause_ids)))

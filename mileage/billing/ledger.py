@@ -1,197 +1,221 @@
-"""A month's statements as they would be issued now. A draft and a close are worked out in the same way."""
+"""Customers' documents as they would be issued now. It reads from a snapshot, and stores nothing.
+
+For each customer, it goes through the months from the first that may have moved to the one that is asked for, measures
+what it must of each, and hands that to the customer's `Account`. A draft and a close are worked out in the same way.
+"""
 
 from collections import defaultdict
-from collections.abc import Iterator
-from decimal import Decimal
+from collections.abc import Collection, Iterator
 from functools import cached_property
 
 import sqlalchemy as sa
 
-from mileage.billing import assignments, customers, forecast, issued, money
-from mileage.billing.adjustments import ClosedMonth
-from mileage.billing.issued import BilledRow
+from mileage.billing import assignments, billed, credits, customers, issued, remeasuring
+from mileage.billing.account import Account, Asked
+from mileage.billing.basis import Basis
+from mileage.billing.billed import Balance
+from mileage.billing.closes import NOTHING_SEEN, Close
+from mileage.billing.customers import Customer
+from mileage.billing.meter import Meter
 from mileage.billing.months import Month
 from mileage.billing.moved import Moved
-from mileage.billing.plans import Plans
-from mileage.billing.pricing import set_prices
-from mileage.billing.statement import Line, LineJob, Statement, Writer
-from mileage.billing.usage import Meter, Use, VehicleMonth
-from mileage.days import day_table
+from mileage.billing.pricing import NO_CARRY
+from mileage.billing.remeasuring import BilledMonth
+from mileage.billing.statement import Line, LineJob, Statement
+from mileage.billing.writer import Writer
 from mileage.days.store import Store
+from mileage.distance.pieces import END_MS
+from mileage.inputs.times import typed_time
 from mileage.jobs import job_list
-from mileage.timeline.timeline import Timeline
 from mileage.vehicles import plates
+
+ASSIGNMENTS_AT_ONCE = 1000
+"""Customers are taken in rounds of about this size, so that they share queries and memory stays small."""
+
+SuspectedMonths = defaultdict[str, set[Month]]
+"""By customer."""
 
 
 class Ledger:
-    """Works out one month, for one customer or for all. It reads from a snapshot, and stores nothing.
-
-    It starts empty, and is filled in this order:
-
-    1. `measure` finds what each customer drove in the month.
-    2. `find_adjustments` finds what has moved in the closed months.
-    3. `drafts` prices what was measured, and gives the statements.
-    4. `billed_rows` gives what a close must store beside them.
-    """
-
-    def __init__(
-        self, store: Store, connection: sa.Connection, month: Month, now_ms: int, customer: str | None = None
-    ) -> None:
-        """`customer` is a folded name, or None for all customers."""
-        self.month = month
+    def __init__(self, store: Store, connection: sa.Connection, now_ms: int, keys: list[str] | None) -> None:
+        """It is for the customers with these folded names, or with None for all."""
         self._store = store
         self._connection = connection
         self._now_ms = now_ms
-        self._customer = customer
+        self._is_for_all = keys is None
+        self.customers: dict[str, Customer] = customers.read(connection, keys, undone_too=True)
+        vehicles = None if keys is None else assignments.vehicles_ever_of(connection, keys)
+        self.basis = Basis(connection, store.calendar, vehicles, keys or ())
 
-        self._only_vehicles = None if customer is None else assignments.vehicles_ever_of(connection, [customer])
-        self._assignments = assignments.read(connection, self._only_vehicles)
-        self.plans = Plans(connection)
-        self.closes = issued.closes(connection)
-        self.meter = self.meter_of(month)
+    def meter_of(self, month: Month, until_ms: int = END_MS) -> Meter:
+        return Meter(self._store, self._connection, month, self.basis, until_ms)
 
-        self._months_by_vehicle = dict[str, VehicleMonth]()
-        self._uses_by_customer = defaultdict[str, list[Use]](list)
-        """The same objects as in `_months_by_vehicle`, so pricing them here prices them there."""
-        self._adjustments_by_customer = defaultdict[str, list[Line]](list)
-        self._billed_anew = list[BilledRow]()
-        """What vehicles' closed months have been billed at, once the adjustments are issued."""
-
-    @property
-    def is_closed(self) -> bool:
-        return issued.is_closed(self.month, self.closes)
-
-    @property
-    def has_assignments(self) -> bool:
-        """Whether any vehicle is assigned at any time, in this month or another."""
-        return bool(self._assignments)
-
-    def meter_of(self, month: Month) -> Meter:
-        return Meter(self._store, self._connection, month, self._assignments, self.plans)
-
-    def earlier_open_months(self) -> list[Month]:
-        """The months before this one since the last close. If there is none, they start with the first stored day."""
-        if self.closes:
-            first = Month.read(max(self.closes)).plus(1)
-        else:
-            first = Month.of(day_table.first_date(self._connection, only_shown=True) or self.month.first)
-        return list(first.through(self.month.plus(-1)))
-
-    def earlier_month_to_close(self) -> Month | None:
-        """The first month that must be closed before this one, if any.
-
-        That is one in which a vehicle is assigned. Before the first close, an assigned vehicle must also have driven.
-        """
-        for month in self.earlier_open_months():
-            meter = self.meter_of(month)
-            if not meter.assigned_vehicles():
-                continue
-            if self.closes or meter.has_assigned_km():
-                return month
-        return None
-
-    def measure(self) -> None:
-        """Measure the month of each assigned vehicle, and keep it for the statements."""
-        for timeline in self.meter.timelines(self.meter.assigned_vehicles()):
-            self._measure_vehicle(timeline)
-
-    def priced_uses_of(self, customer: str) -> list[Use]:
-        """Measure the month unless that has been done, and give one customer's uses with their prices."""
-        if not self._months_by_vehicle:
-            self.measure()
-        set_prices(self._uses_by_customer[customer], self.plans, self.meter.month_ms)
-        return self._uses_by_customer[customer]
-
-    def adjustments_of(self, customer: str) -> list[Line]:
-        """The lines that `find_adjustments` has found for one customer."""
-        return self._adjustments_by_customer[customer]
-
-    def find_adjustments(self) -> None:
-        """Find the lines for what has moved in the closed months since the last close, and keep them."""
-        if not self.closes:
-            return
-        calendar = self._store.calendar
-        moved = Moved(self._connection, calendar, self.closes, self._assignments, self.plans, self._only_vehicles)
-        for month in moved.months():
-            closed_month = ClosedMonth(self._connection, self.meter_of(month), self.plans, self._writer, moved)
-            adjustments = closed_month.adjustments()
-            for customer, lines in adjustments.lines.items():
-                self._adjustments_by_customer[customer] += lines
-            self._billed_anew += _as_rows(month, adjustments.billed)
-
-    def drafts(self) -> Iterator[tuple[str, Statement]]:
-        """Price what was measured, and give each customer's folded name with its statement.
-
-        A customer with no lines is left out, unless the ledger is for that customer.
-        """
-        keys = self._customers_to_bill()
-        known = customers.read(self._connection, keys, undone_too=True)
-        currencies = self._currencies_by_customer(keys)
+    def accounts(self, asked: Asked, keys: Collection[str], looks_for_moves: bool = True) -> Iterator[Account]:
+        """Work out these customers' accounts, in no order. Without `looks_for_moves`, closed months stand as billed."""
+        by_close = defaultdict[Close | None, list[str]](list)
         for key in keys:
-            set_prices(self._uses_by_customer[key], self.plans, self.meter.month_ms)
-            lines = self._distance_lines(key) + self._adjustments_by_customer[key]
-            yield key, self._writer.statement(self.month, known[key], lines, currencies[key])
+            by_close[self.basis.periods.last_close(key)].append(key)
+        for close, own in by_close.items():
+            group = _Group(
+                self._connection, self.basis, close, own, is_everybody=len(by_close) == 1 and self._is_for_all
+            )
+            suspected = group.suspected_months() if looks_for_moves else SuspectedMonths(set)
+            for some in self._rounds(own):
+                yield from self._accounts_of_round(asked, some, group, suspected)
 
-    def billed_rows(self) -> list[BilledRow]:
-        """What each vehicle's month is billed at by the drafts, which must all have been taken first.
+    def statement(self, account: Account, lines: list[Line]) -> Statement:
+        """Write the draft that has these lines. Its distances name the customer's jobs that ended in them."""
+        key = account.customer
+        self._name_jobs(key, [line for line in account.own_lines if line.kind == "distance"])
+        return self._writer.statement(account.period, self.customers[key], lines, self._currencies[key])
 
-        It covers this month and the adjusted ones. The next close compares with these to find its adjustments.
-        """
-        return self._billed_anew + _as_rows(self.month, self._months_by_vehicle)
+    def empty_statement(self, key: str, month: Month) -> Statement:
+        return self._writer.statement(self.basis.periods.of(key, month), self.customers[key], [], set())
 
-    def with_forecast(self, customer: str, draft: Statement) -> Statement:
-        """Fill in what the draft's month will come to if each period goes on at its pace so far, and return it."""
-        expected = [forecast.expected(use, self._now_ms) for use in self._uses_by_customer[customer]]
-        set_prices(expected, self.plans, self.meter.month_ms)
-        for use, line in zip(expected, draft.lines, strict=False):  # the lines after these are adjustments
-            line.forecast_km = use.metres / 1000
-        draft.forecast_km = sum(use.metres for use in expected) / 1000
-        amount = sum((use.amount for use in expected), Decimal(0))
-        draft.forecast_amount = money.rounded(amount, self.plans.decimals(draft.currency))
-        return draft
+    def _rounds(self, keys: list[str]) -> Iterator[list[str]]:
+        some = list[str]()
+        size = 0
+        for key in keys:
+            some.append(key)
+            size += 1 + sum(len(each.assignments) for each in self.basis.contracts_of(key).values())
+            if size >= ASSIGNMENTS_AT_ONCE:
+                yield some
+                some = []
+                size = 0
+        if some:
+            yield some
 
-    def _measure_vehicle(self, timeline: Timeline) -> None:
-        measured = self.meter.vehicle_month(timeline)
-        self._months_by_vehicle[timeline.key] = measured
-        for use in measured.uses:
-            self._uses_by_customer[use.period.customer].append(use)
+    def _accounts_of_round(
+        self, asked: Asked, keys: list[str], group: "_Group", suspected: SuspectedMonths
+    ) -> Iterator[Account]:
+        connection = self._connection
+        balances = billed.read_balances(connection, keys)
+        firsts = {key: self._first_month(asked, key, suspected[key], balances[key]) for key in keys}
+        first = min(firsts.values())
+        carries = billed.carries_before(connection, first, keys)
+        accounts = [
+            Account(key, asked, self.basis, self._writer, balances[key], carries.get(key, NO_CARRY)) for key in keys
+        ]
+        for month in first.through(asked.month):
+            if group.is_closed(month):
+                self._take_closed(month, accounts, group, suspected)
+            else:
+                self._take_open(asked, month, [each for each in accounts if firsts[each.customer] <= month], group)
 
-    def _customers_to_bill(self) -> list[str]:
-        if self._customer:
-            return [self._customer]
-        adjusted = [customer for customer, lines in self._adjustments_by_customer.items() if lines]
-        return sorted({*self._uses_by_customer, *adjusted})
+        entered = credits.read(connection, keys)
+        for account in accounts:
+            account.finish(entered[account.customer], self._now_ms)
+            yield account
 
-    def _currencies_by_customer(self, keys: list[str]) -> dict[str, set[str]]:
-        """Those of each customer's issued statements and of its plans. There should be one."""
-        currencies = issued.currencies(self._connection, keys)
-        for assignment in assignments.every(self._assignments):
-            currencies[assignment.customer].add(self.plans.terms_of(assignment).currency)
+    def _first_month(self, asked: Asked, key: str, suspected: set[Month], balance: Balance) -> Month:
+        """The first that may have moved, that a document has billed a part of, or that is open and has a say."""
+        periods = self.basis.periods
+        months = [asked.month, *suspected, *map(Month.read, balance.partly_billed)]
+        starts_ms = [self.basis.time_billed_from_ms(key), asked.contract.from_ms if asked.contract else None]
+        for start_ms in starts_ms:
+            if start_ms is not None:
+                begun = periods.month_at(key, start_ms)
+                months.append(max(begun, periods.first_open(key) or begun))
+        return min(months)
+
+    def _take_closed(self, month: Month, accounts: list[Account], group: "_Group", suspected: SuspectedMonths) -> None:
+        stored_carries = billed.read_carries(self._connection, month, [each.customer for each in accounts])
+        to_price = {each.customer for each in accounts if each.must_price_again(month)}
+        to_compare = to_price | {each.customer for each in accounts if month in suspected[each.customer]}
+        compared = {}
+        if to_compare:
+            billed_month = BilledMonth(self._connection, self.meter_of(month), group.moved, to_compare)
+            compared = billed_month.compared(is_closed=True)
+            to_price |= {key for key, each in compared.items() if each.moved}
+            billed_month.with_skipped_vehicles(to_price)
+        for account in accounts:
+            key = account.customer
+            if key in to_price:
+                account.take(compared[key], stored_carries.get(key))
+                continue
+            if key in compared:
+                account.note_reaches(compared[key])
+            account.pass_over(stored_carries.get(key))
+
+    def _take_open(self, asked: Asked, month: Month, accounts: list[Account], group: "_Group") -> None:
+        """For a final statement, the others in the contract's pool count for as long as it lasted."""
+        meter = self.meter_of(month, asked.contract.until_ms if asked.contract else END_MS)
+        partly_billed = {each.customer for each in accounts if each.is_partly_billed(month)}
+        compared = remeasuring.unbilled_month(meter, {each.customer for each in accounts} - partly_billed)
+        if partly_billed:
+            compared |= BilledMonth(self._connection, meter, group.moved, partly_billed).compared(is_closed=False)
+        for account in accounts:
+            account.take(compared[account.customer], stored_carry=None)
+
+    def _name_jobs(self, customer: str, lines: list[Line]) -> None:
+        if not lines or not self._has_jobs:
+            return
+        zone = self._store.calendar.zone
+        by_vehicle = defaultdict[str, list[tuple[range, Line]]](list)
+        for line in lines:
+            by_vehicle[line.vehicle].append((range(typed_time(line.start, zone), typed_time(line.until, zone)), line))
+        times_ms = [time_ms for own in by_vehicle.values() for time_ms, _ in own]
+        from_ms = min(each.start for each in times_ms)
+        until_ms = max(each.stop for each in times_ms)
+        for vehicle, end_ms, job_id, metres in job_list.finished_for(
+            self._store, self._connection, customer, from_ms, until_ms
+        ):
+            for time_ms, line in by_vehicle[vehicle]:
+                if end_ms in time_ms:
+                    line.jobs.append(LineJob(job_id, metres / 1000))
+
+    @cached_property
+    def _has_jobs(self) -> bool:
+        return job_list.any_has_a_customer(self._connection)
+
+    @cached_property
+    def _currencies(self) -> dict[str, set[str]]:
+        """Those of each customer's issued documents and of its plans. There should be one."""
+        currencies = issued.currencies(self._connection, self.customers)
+        for assignment in assignments.every(self.basis.assigned):
+            currencies[assignment.customer].add(self.basis.plans.terms_of(assignment).currency)
         return currencies
-
-    def _distance_lines(self, customer: str) -> list[Line]:
-        """One line for each of the customer's uses, which names the jobs that ended in its period."""
-        finished = job_list.finished_for(
-            self._store, self._connection, customer, self.meter.from_ms, self.meter.until_ms
-        )
-        jobs_by_vehicle = defaultdict[str, list[tuple[int, LineJob]]](list)
-        for vehicle, end_ms, job_id, metres in finished:
-            jobs_by_vehicle[vehicle].append((end_ms, LineJob(job_id, metres / 1000)))
-
-        lines = list[Line]()
-        for use in self._uses_by_customer[customer]:
-            period = use.period
-            line = self._writer.distance_line(self.month, use)
-            jobs = jobs_by_vehicle[period.vehicle_key]
-            line.jobs = [job for end_ms, job in jobs if period.from_ms <= end_ms < period.until_ms]
-            lines.append(line)
-        return lines
 
     @cached_property
     def _writer(self) -> Writer:
-        vehicles = None if self._only_vehicles is None else list(self._only_vehicles)
-        return Writer(self._store.calendar, self.plans, plates.read(self._connection, vehicles))
+        basis = self.basis
+        vehicles = None if basis.vehicles is None else list(basis.vehicles)
+        return Writer(basis.calendar, basis.plans, plates.read(self._connection, vehicles), basis.waivers)
 
 
-def _as_rows(month: Month, by_vehicle: dict[str, VehicleMonth]) -> list[BilledRow]:
-    return [BilledRow(vehicle, str(month), each.reach, each.packed()) for vehicle, each in by_vehicle.items()]
+class _Group:
+    """The customers that have the same last close, or none, and so look at the same changes."""
+
+    def __init__(
+        self, connection: sa.Connection, basis: Basis, close: Close | None, keys: list[str], is_everybody: bool
+    ) -> None:
+        self._connection = connection
+        self._basis = basis
+        self._close = close
+        self._keys = keys
+        self._is_everybody = is_everybody
+
+    def is_closed(self, month: Month) -> bool:
+        return self._close is not None and month <= self._close.month
+
+    @cached_property
+    def moved(self) -> Moved:
+        """With no close, it only tells what has happened to the time that a final statement has billed."""
+        vehicles = None if self._is_everybody else assignments.vehicles_ever_of(self._connection, self._keys)
+        return Moved(
+            self._connection, self._basis, self._close or Close(Month(1999, 12), NOTHING_SEEN), self._keys, vehicles
+        )
+
+    def suspected_months(self) -> SuspectedMonths:
+        """For each customer, the closed months in which a vehicle that it has or was billed for may have moved."""
+        found = SuspectedMonths(set)
+        for month in self.moved.months() if self._close else ():
+            vehicles = self.moved.vehicles(month)
+            keys = billed.customers_of(self._connection, month, vehicles)
+            for vehicle in vehicles:
+                for each in self._basis.assigned.get(vehicle, ()):
+                    if each.overlaps(*self._basis.periods.of(each.customer, month).instants_ms):
+                        keys.add(each.customer)
+            for key in keys:
+                found[key].add(month)
+        return found

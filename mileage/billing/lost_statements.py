@@ -19,8 +19,9 @@ MAX_NOTED_MONTHS = 24
 
 
 def digests(connection: sa.Connection, month: str) -> set[str]:
-    """Give the digests of the month's stored statements, in the form in which the topic of changes has them."""
-    return {hashlib.sha256(content).hexdigest() for content in issued.read(connection, month)}
+    """Give the digests of the month's stored documents, in the form in which the topic of changes has them."""
+    contents = issued.contents(connection, issued.heads(connection, month=month))
+    return {hashlib.sha256(content).hexdigest() for _number, content in contents}
 
 
 def noted(connection: sa.Connection) -> list[str]:

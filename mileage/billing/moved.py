@@ -1,6 +1,6 @@
-"""Which vehicles' closed months may have moved since the last close, and why. It reads the change feed and the log.
+"""Which vehicles' billed months may have moved since a close, and why. It reads the change feed and the log.
 
-It may name too many, since `adjustments` measures each again. It must never name too few. What an upgrade alone
+It may name too many, since `remeasuring` measures each again. It must never name too few. What an upgrade alone
 has changed is no cause.
 """
 
@@ -11,27 +11,23 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from mileage.billing import issued, touched
-from mileage.billing.assignments import AssignmentsByVehicle
-from mileage.billing.causes import CHANGED_PLAN, LATE_POINTS, of_action
-from mileage.billing.issued import Reach, Seen
+from mileage.billing import billed, causes, closes, touched
+from mileage.billing.basis import Basis
+from mileage.billing.causes import Aspect, Event
+from mileage.billing.closes import Close
 from mileage.billing.months import Dates, Month
-from mileage.billing.plans import Plans
+from mileage.billing.periods import Period
+from mileage.billing.touched import Touched
 from mileage.changes import change_schema, log_periods, revisions
-from mileage.changes.log_periods import Whose
-from mileage.core.calendar import Calendar
-from mileage.core.messages import Message
+from mileage.core.point import LATEST_MS
 from mileage.days import day_table
 from mileage.db.database import KEYS_PER_QUERY, batched
 
-Causes = dict[int, Message]
-"""Each cause, by its line of the log."""
-NO_LINE = 0
-"""In the place of a line of the log, which live points do not have."""
-
 _LINE = change_schema.log.c
 _CHANGE = change_schema.changes.c
-_MOVING_KM = (Whose.READING, Whose.SOURCES, Whose.VEHICLE)
+_UNDONE = change_schema.log.alias()
+_ACTION = sa.func.coalesce(_UNDONE.c.action, _LINE.action).label("action")
+"""For an undo, that of the line which it takes back."""
 _ALL_DATES = Dates(date.min, date.max)
 
 
@@ -42,43 +38,48 @@ class _ChangedDays(NamedTuple):
     dates: Dates
 
 
+class _Logged(NamedTuple):
+    """A line of the log that may move money, and need not have changed any day."""
+
+    touched: Touched
+    event: Event
+
+
 class Moved:
-    """The suspects for an adjustment: each closed month's vehicles that something has touched since the last close.
+    """The suspects for an adjustment: each closed month's vehicles that something has touched since the close.
 
     It measures and prices nothing. If June is closed and a plan then gets a new price from 1 June, every vehicle that
-    was on that plan is a suspect for June. With `only_vehicles`, it passes over the other vehicles.
+    was on that plan is a suspect for June. It is for some customers that have the same last close. With
+    `only_vehicles`, it passes over the other vehicles.
     """
 
     def __init__(
         self,
         connection: sa.Connection,
-        calendar: Calendar,
-        closes: dict[str, Seen],
-        assigned: AssignmentsByVehicle,
-        plans: Plans,
+        basis: Basis,
+        close: Close,
+        customers: Collection[str],
         only_vehicles: Collection[str] | None,
     ) -> None:
         self._connection = connection
-        self._calendar = calendar
-        self._assignments = assigned
-        self._plans = plans
+        self._basis = basis
+        self._calendar = basis.calendar
         self._only_vehicles = only_vehicles
 
-        self._seen = closes[max(closes)]
-        self._is_new_change = revisions.real_since(connection, self._seen.revision)
-        self._first_close = Month.read(min(closes))
-        self._last_close = Month.read(max(closes))
-        first_day = day_table.first_date(connection) or date.max
-        self._earliest = min(self._first_close, Month.of(first_day))  # the first close closed all earlier time too
+        self._seen = close.seen
+        self._is_new_change = revisions.real_since(connection, close.seen.revision)
+        self._last_close = close.month
+        self._first_close = min([close.month, *map(Month.read, closes.months(connection)[:1])])
+        self._earliest = self._earliest_month(customers)
+        self._months_ahead = int(any(map(basis.periods.has_a_billing_day, customers)))
+        """A day lies in the period of its month's name, or with a billing day perhaps in the next."""
 
-        self._suspects = defaultdict[Month, dict[str, Causes]](dict)
-        """Each month's vehicles that may have moved, with the causes that `_find_in_log` knows of."""
-        self._changed_within = defaultdict[Month, set[str]](set)
-        """Those suspects whose month itself was touched. The rest only have later days that changed."""
-        self._measured_otherwise = set[tuple[Month, str]]()
+        self._suspects = defaultdict[Month, set[str]](set)
+        self._logged = defaultdict[str, list[_Logged]](list)
         self._changed = self._changed_days()
         self._find_in_change_feed()
         self._find_in_log()
+        self._find_in_bindings()
 
     def months(self) -> list[Month]:
         """The closed months that may have moved, in order."""
@@ -86,58 +87,75 @@ class Moved:
 
     def vehicles(self, month: Month) -> set[str]:
         """The vehicles whose month may have moved."""
-        return set(self._suspects[month])
+        return self._suspects.get(month, set())
 
-    def only_by_later_days(self, month: Month) -> set[str]:
-        """The suspects that only have changed days after the month. Just the silence across its end can have moved."""
-        return self.vehicles(month) - self._changed_within[month]
+    def only_by_later_days(self, period: Period, vehicle: str) -> bool:
+        """Whether only days after the period have changed. Then just the silence across its end can have moved."""
+        is_later = all(run.dates.first > period.dates.last for run in self._changed.get(vehicle, ()))
+        return is_later and not self.is_touched_by_log(period, vehicle)
 
-    def is_touched_by_log(self, month: Month, vehicle: str) -> bool:
-        """Whether a period in the log bears on the vehicle's month. A suspect from the change feed has no cause yet."""
-        return bool(self._suspects[month].get(vehicle))
+    def is_touched_by_log(self, period: Period, vehicle: str) -> bool:
+        """Whether a period in the log bears on the vehicle's month."""
+        return bool(self._logged_in(period, vehicle))
 
-    def may_be_measured_otherwise(self, month: Month, vehicle: str) -> bool:
+    def may_be_measured_otherwise(self, period: Period, vehicle: str) -> bool:
         """Whether a correction or a priority bears on the vehicle's month. Those may move km and change no day."""
-        return (month, vehicle) in self._measured_otherwise
+        return any(event.moves & (Aspect.DRIVEN | Aspect.ADJUSTED) for event in self._logged_in(period, vehicle))
 
     def may_have_changed(self, vehicle: str, dates: Dates) -> bool:
-        """False only if none of the vehicle's days on these dates has changed since the last close."""
+        """False only if none of the vehicle's days on these dates has changed since the close."""
         return any(run.dates.overlaps(dates) for run in self._changed.get(vehicle, ()))
 
-    def causes(self, month: Month, reaches: dict[str, Reach]) -> dict[str, Causes]:
-        """Take the vehicles whose month did move, each with its reach, and give at least one cause for each.
+    def events(self, period: Period, reaches: dict[str, Dates]) -> dict[str, list[Event]]:
+        """Take vehicles, each with the dates that have a say in its month, and give what has happened to those.
 
-        A changed day that no line of the log explains was changed by late points.
+        A changed day whose km no line of the log explains was changed by late points.
         """
-        found = {vehicle: dict(self._suspects[month].get(vehicle, {})) for vehicle in reaches}
-        for vehicles in batched(list(reaches), KEYS_PER_QUERY):
+        found = {vehicle: self._logged_in(period, vehicle) for vehicle in reaches}
+        changed = [vehicle for vehicle, reach in reaches.items() if self.may_have_changed(vehicle, reach)]
+        for vehicles in batched(changed, KEYS_PER_QUERY):
+            first = min(reaches[vehicle].first for vehicle in vehicles)
+            last = max(reaches[vehicle].last for vehicle in vehicles)
             explained = set[tuple[str, date]]()
-            for vehicle, source, day, entry, action in self._connection.execute(self._logged_days(vehicles)):
-                reach = reaches[vehicle].get(source, Dates(month.first, month.last))
-                if reach.first <= day <= reach.last:
-                    found[vehicle][entry] = of_action(action)
-                    explained.add((vehicle, day))
-            for vehicle, day in self._connection.execute(self._changed_days_in(month, vehicles)):
-                if (vehicle, day) not in explained:
-                    found[vehicle][NO_LINE] = LATE_POINTS
-        return {vehicle: causes or {NO_LINE: LATE_POINTS} for vehicle, causes in found.items()}
+            for row in self._connection.execute(self._logged_days(vehicles, Dates(first, last))):
+                event = Event(row.id, row.action, row.undoes is not None, Dates(row.stat_date, row.stat_date))
+                if event.dates.overlaps(reaches[row.vehicle_key]):
+                    found[row.vehicle_key].append(event)
+                    if Aspect.DRIVEN in event.moves:
+                        explained.add((row.vehicle_key, row.stat_date))
+            for vehicle, day in self._connection.execute(self._changed_days_in(vehicles, Dates(first, last))):
+                if (vehicle, day) not in explained and Dates(day, day).overlaps(reaches[vehicle]):
+                    found[vehicle].append(causes.late_points(Dates(day, day)))
+        return found
 
-    def _logged_days(self, vehicles: Collection[str]) -> sa.Executable:
-        """Select the vehicles' days that a line of the log has changed since the last close, with that line."""
+    def _earliest_month(self, customers: Collection[str]) -> Month:
+        """The first close closed all earlier time too, as far back as there is anything to bill."""
+        first_day = day_table.first_date(self._connection) or date.max
+        months = [self._first_close, Month.of(first_day)]
+        for customer in customers:
+            if (from_ms := self._basis.time_billed_from_ms(customer)) is not None:
+                months.append(self._basis.periods.month_at(customer, from_ms))
+        return min(months)
+
+    def _logged_in(self, period: Period, vehicle: str) -> list[Event]:
+        own = self._logged.get(vehicle, ())
+        return [event for time, event in own if time.from_ms < period.until_ms and period.from_ms < time.until_ms]
+
+    def _logged_days(self, vehicles: Collection[str], dates: Dates) -> sa.Executable:
+        """Select the vehicles' days that a line of the log has changed since the close, with that line."""
         day = change_schema.log_days.c
         return (
-            sa.select(day.vehicle_key, day.source, day.stat_date, _LINE.id, _LINE.action)
+            sa.select(day.vehicle_key, day.stat_date, _LINE.id, _LINE.undoes, _ACTION)
+            .select_from(change_schema.log_days)
             .join(change_schema.log, _LINE.id == day.entry)
-            .where(self._seen.lines_since(), day.vehicle_key.in_(vehicles))
+            .outerjoin(_UNDONE, _UNDONE.c.id == _LINE.undoes)
+            .where(self._seen.lines_since(), day.vehicle_key.in_(vehicles), day.stat_date.between(*dates))
         )
 
-    def _changed_days_in(self, month: Month, vehicles: Collection[str]) -> sa.Executable:
-        """Select the vehicles' days of the month that anything has changed since the last close."""
-        return sa.select(_CHANGE.vehicle_key, _CHANGE.stat_date).where(
-            self._is_new_change,
-            _CHANGE.vehicle_key.in_(vehicles),
-            _CHANGE.stat_date.between(month.first, month.last),
-        )
+    def _changed_days_in(self, vehicles: Collection[str], dates: Dates) -> sa.Executable:
+        """Select the vehicles' days that anything has changed since the close."""
+        query = sa.select(_CHANGE.vehicle_key, _CHANGE.stat_date).distinct()
+        return query.where(self._is_new_change, _CHANGE.vehicle_key.in_(vehicles), _CHANGE.stat_date.between(*dates))
 
     def _find_in_change_feed(self) -> None:
         """A changed day may move its own month, and any billed month whose reach it lies in."""
@@ -147,16 +165,15 @@ class Moved:
                 month = Month.of(run.dates.first)
                 if month < self._first_close:  # it had no close of its own, and so no reach was stored for it
                     self._suspect(vehicle, self._earliest, self._first_close)
-                self._suspect(vehicle, month, month)
+                self._suspect(vehicle, month, month.plus(self._months_ahead))
 
         first_changed = {vehicle: min(run.dates.first for run in runs) for vehicle, runs in changed.items()}
-        for vehicle, month, reach in issued.reaching(self._connection, first_changed):
-            for run in changed[vehicle]:
-                if run.dates.overlaps(reach.get(run.source, _ALL_DATES)):
-                    self._suspect(vehicle, month, month, by_later_days=run.dates.first > month.last)
+        for vehicle, month, reach in billed.reaching(self._connection, first_changed):
+            if any(run.dates.overlaps(reach.get(run.source, _ALL_DATES)) for run in changed[vehicle]):
+                self._suspect(vehicle, month, month)
 
     def _changed_days(self) -> dict[str, list[_ChangedDays]]:
-        """What has changed since the last close, by vehicle."""
+        """What has changed since the close, by vehicle."""
         month = sa.func.substr(_CHANGE.stat_date, 1, len("2026-06"))
         first_day = sa.func.min(_CHANGE.stat_date)
         last_day = sa.func.max(_CHANGE.stat_date)
@@ -175,30 +192,30 @@ class Moved:
     def _find_in_log(self) -> None:
         """A change of a plan, an assignment or the like moves money and no day. Its line in the log has a period."""
         for logged in log_periods.read(self._connection, self._seen.lines_since()):
-            # Undoing a plan counts as changing it, since that cause gets a statement line even where no km moved.
-            cause = CHANGED_PLAN if logged.period.whose is Whose.PLAN else of_action(logged.action)
-            for each in touched.by_line(self._connection, logged, self._assignments, self._plans):
-                first = self._month_at(each.from_ms)
-                last = self._month_at(each.until_ms - 1)
-                self._suspect(each.vehicle, first, last, {logged.entry: cause})
-                if logged.period.whose in _MOVING_KM and logged.action != "mark":
-                    months = max(first, self._earliest).through(last)
-                    self._measured_otherwise.update((month, each.vehicle) for month in months)
+            for each in touched.by_line(self._connection, logged, self._basis.assigned, self._basis.plans):
+                self._note(each, logged.entry, logged.action, logged.is_undo)
 
-    def _month_at(self, time_ms: int) -> Month:
-        """An instant after the last closed month counts as the first open month, so that END_MS has a month too."""
-        open_from_ms = self._calendar.end_ms(self._last_close.last)
-        return Month.of(self._calendar.date_of(max(0, min(time_ms, open_from_ms))))
+    def _find_in_bindings(self) -> None:
+        """A binding takes a key's assignments to another vehicle, also in a month that has a fee and no day."""
+        details = sa.func.coalesce(_UNDONE.c.details, _LINE.details).label("details")
+        query = sa.select(_LINE.id, _LINE.undoes, _ACTION, details).select_from(change_schema.log)
+        query = query.outerjoin(_UNDONE, _UNDONE.c.id == _LINE.undoes)
+        query = query.where(self._seen.lines_since(), _ACTION.in_(["bind", "unbind"]), details.is_not(None))
+        for line in self._connection.execute(query).all():
+            for each in touched.by_bindings(self._connection, line.details):
+                self._note(each, line.id, line.action, line.undoes is not None)
 
-    def _suspect(
-        self, vehicle: str, first: Month, last: Month, causes: Causes | None = None, by_later_days: bool = False
-    ) -> None:
+    def _note(self, time: Touched, entry: int, action: str, is_undo: bool) -> None:
+        dates = Dates(self._date_at(time.from_ms), self._date_at(time.until_ms - 1))
+        self._logged[time.vehicle].append(_Logged(time, Event(entry, action, is_undo, dates)))
+        self._suspect(time.vehicle, Month.of(dates.first), Month.of(dates.last).plus(self._months_ahead))
+
+    def _date_at(self, time_ms: int) -> date:
+        """Time with no start or no end has a date too."""
+        return self._calendar.date_of(max(0, min(time_ms, LATEST_MS)))
+
+    def _suspect(self, vehicle: str, first: Month, last: Month) -> None:
         """Note that the vehicle's closed months from `first` to `last` may have moved."""
-        if self._only_vehicles is not None and vehicle not in self._only_vehicles:
-            return
-        first = max(first, self._earliest)
-        last = min(last, self._last_close)
-        for month in first.through(last):
-            self._suspects[month].setdefault(vehicle, {}).update(causes or {})
-            if not by_later_days:
-                self._changed_within[month].add(vehicle)
+        if self._only_vehicles is None or vehicle in self._only_vehicles:
+            for month in max(first, self._earliest).through(min(last, self._last_close)):
+                self._suspects[month].add(vehicle)

@@ -5,10 +5,11 @@ Each stored row is one version of a plan, and belongs to a line of the log. An u
 
 from collections.abc import Iterator, Mapping
 from decimal import Decimal
-from typing import Any, NamedTuple
+from enum import StrEnum
+from typing import Any, NamedTuple, Self
 
 import sqlalchemy as sa
-from msgspec import Struct, json
+from msgspec import Struct, json, structs
 
 from mileage.billing import billing_schema, money
 from mileage.billing.assignments import Assignment
@@ -21,10 +22,29 @@ from mileage.core.identity import checked_name, folded_name
 from mileage.core.messages import COMMA, Message, joined
 
 COLUMNS = ["plan", "from", "included_km", "per_km", "currency", "tiers", "pooled", "zones", "private_free"]
+COLUMNS += ["fee", "minimum", "allowance"]
 MAX_TIERS = 20
 MAX_ZONES = 50
 
 _TABLE = billing_schema.plans
+
+
+class Allowance(StrEnum):
+    """What becomes of included km that a month leaves unused."""
+
+    MONTHLY = "monthly"
+    """They lapse."""
+    ROLLOVER = "rollover"
+    """They are kept for later months."""
+    TERM = "term"
+    """All months' km are set against all months' allowances, once, when the contract ends."""
+
+    @classmethod
+    def read(cls, typed: str) -> Self:
+        name = typed.strip().lower()
+        if name not in list(cls):
+            raise MileageError(Message("the allowance {text!r} must be monthly, rollover or term", text=typed[:40]))
+        return cls(name)
 
 
 class Tier(NamedTuple):
@@ -44,26 +64,48 @@ class Terms(Struct, frozen=True):
     name: str = ""
     currency: str = ""
     included_m: int = 0
-    """The allowance, for one vehicle and a whole month."""
+    """The allowance, for one contract and a whole month."""
     per_km: Decimal = Decimal(0)
     """The price of a km beyond the allowance."""
     tiers: Tiers = ()
     pooled: bool = False
-    """Whether a customer's vehicles on this plan share their allowances."""
+    """Whether a customer's contracts on this plan share their allowances."""
     zones: ZonePrices = {}
     """The price of a km beyond the allowance in each zone."""
     private_free: bool = False
     """Whether trips that are marked private are neither charged nor set against the allowance."""
     decimals: int | None = None
     """Those of its currency when it was entered. Earlier releases stored none."""
+    fee: Decimal = Decimal(0)
+    """For one contract and a whole month, whatever is driven."""
+    minimum: Decimal = Decimal(0)
+    """What one contract's whole month costs at least, with its fee."""
+    allowance: Allowance = Allowance.MONTHLY
+
+    @property
+    def carries(self) -> bool:
+        """Whether one month has a say in what later ones cost."""
+        return self.allowance is not Allowance.MONTHLY
+
+    @property
+    def bills_time(self) -> bool:
+        """Whether a month counts even if nothing is driven in it."""
+        return bool(self.fee or self.minimum or self.carries)
 
     @property
     def amount_decimals(self) -> int:
         return money.assumed_decimals(self.currency) if self.decimals is None else self.decimals
 
+    def charge_the_same_as(self, other: "Terms") -> bool:
+        return structs.replace(self, name=other.name, decimals=other.decimals) == other
+
     def described(self) -> Message:
         """As the log has it, such as "3,000 km included, pooled, then 0.35 CNY a km"."""
         clauses = [Message("{km:,.10g} km included", km=self.included_m / 1000)]
+        if self.allowance is Allowance.ROLLOVER:
+            clauses.append(Message("rolling over"))
+        if self.allowance is Allowance.TERM:
+            clauses.append(Message("trued up at the end of the term"))
         if self.pooled:
             clauses.append(Message("pooled"))
         clauses.append(Message("then {price} {currency} a km", price=self.per_km, currency=self.currency))
@@ -73,6 +115,10 @@ class Terms(Struct, frozen=True):
             clauses.append(Message("{price} in {zone}", price=per_km, zone=zone))
         if self.private_free:
             clauses.append(Message("private trips free"))
+        if self.fee:
+            clauses.append(Message("a fee of {amount} a month", amount=self.fee))
+        if self.minimum:
+            clauses.append(Message("at least {amount} a month", amount=self.minimum))
         return joined(clauses, COMMA)
 
 
@@ -96,11 +142,18 @@ def from_typed(
     pooled: bool,
     zones: Mapping[str, object],
     private_free: bool,
+    fee: object,
+    minimum: object,
+    allowance: str,
 ) -> Terms:
     """Check what a person typed. `tiers` has a price for each number of km, and `zones` one for each zone's name."""
     if len(tiers) > MAX_TIERS or len(zones) > MAX_ZONES:
         message = Message("a plan may have {tiers} tiers and {zones} zones at most", tiers=MAX_TIERS, zones=MAX_ZONES)
         raise MileageError(message)
+    if pooled and Allowance.read(allowance) is Allowance.TERM:
+        raise MileageError(
+            Message("a pool has no end at which to true it up: for one allowance, give the vehicles one contract")
+        )
     checked_tiers = _checked_tiers(tiers)
     code = currency.strip().upper()
     return Terms(
@@ -113,6 +166,9 @@ def from_typed(
         zones={zone: money.price(price) for zone, price in sorted(zones.items())},
         private_free=private_free,
         decimals=money.listed_decimals(code),
+        fee=money.monthly(fee, Message("fee")),
+        minimum=money.monthly(minimum, Message("minimum")),
+        allowance=Allowance.read(allowance),
     )
 
 
@@ -152,6 +208,10 @@ class Plans:
     def any_has_an_allowance(self) -> bool:
         return any(each.terms.included_m for versions in self._histories.values() for each in versions)
 
+    def billing_time(self) -> set[str]:
+        """Give the keys of the plans on which, at any time, a month counts even if nothing is driven in it."""
+        return {key for key, versions in self._histories.items() if any(each.terms.bills_time for each in versions)}
+
     def with_zone_prices(self) -> set[str]:
         """Give the keys of the plans that price a zone at any time."""
         return {key for key, versions in self._histories.items() if any(each.terms.zones for each in versions)}
@@ -187,6 +247,9 @@ class Plans:
                     "pooled": terms.pooled,
                     "zones": {zone: str(per_km) for zone, per_km in terms.zones.items()},
                     "private_free": terms.private_free,
+                    "fee": str(terms.fee),
+                    "minimum": str(terms.minimum),
+                    "allowance": terms.allowance.value,
                 }
 
 
@@ -207,6 +270,9 @@ def write(connection: sa.Connection, entry: int, version: Version) -> None:
         "zones": json.encode(terms.zones).decode(),
         "pooled": terms.pooled,
         "private_free": terms.private_free,
+        "fee": str(terms.fee),
+        "minimum": str(terms.minimum),
+        "allowance": terms.allowance.value,
     }
     connection.execute(_TABLE.insert(), row)
     log_periods.write(connection, entry, [LogPeriod(Whose.PLAN, key, version.from_ms)])
@@ -228,6 +294,9 @@ def _terms_of(row: sa.Row[*tuple[Any, ...]]) -> Terms:
         zones=json.decode(row.zones, type=ZonePrices),
         private_free=row.private_free,
         decimals=row.decimals,
+        fee=Decimal(row.fee),
+        minimum=Decimal(row.minimum),
+        allowance=Allowance(row.allowance),
     )
 
 

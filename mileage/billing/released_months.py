@@ -8,8 +8,9 @@ from collections.abc import Callable
 from copy import copy
 from datetime import date
 
+from mileage.billing.billed import VehicleMonth
 from mileage.billing.months import Dates
-from mileage.billing.usage import Driven, Use, VehicleMonth
+from mileage.billing.uses import Driven, Use
 from mileage.distance import dashboard
 from mileage.distance.pieces import Piece
 from mileage.timeline import reading_checks
@@ -57,7 +58,7 @@ def keep_untouched_days(
     """Give each day of the use what was billed for it, unless something with a say in that has changed.
 
     What was measured and what is adjusted are kept apart, since different days have a say in them. If a plan, a
-    zone or a mark has changed, the zones and the private trips are today's.
+    zone, a mark or a waiver has changed, the zones, the private trips and the waived metres are today's.
     """
     billed_use = next((each for each in billed.uses if each.period == use.period), None)
     if billed_use is None:
@@ -75,6 +76,7 @@ def keep_untouched_days(
         if is_repriced:
             days[when].private_m = now.private_m
             days[when].zones = now.zones
+            days[when].waived_m = now.waived_m
     use.days = _in_order(days)
 
 

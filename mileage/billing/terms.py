@@ -8,13 +8,12 @@ from contextlib import contextmanager
 
 import sqlalchemy as sa
 
-from mileage.billing import assignments, billing_schema, customers, issued, plans
-from mileage.billing.assignments import Assignment
+from mileage.billing import assignments, billing_schema, closes, credits, customers, issued, plans, waivers
+from mileage.billing.assignments import NOBODY, Assignment
 from mileage.billing.customers import Customer
-from mileage.billing.months import Month
+from mileage.billing.periods import Periods
 from mileage.billing.plans import Plans, Terms, Version
 from mileage.changes import log
-from mileage.core import clock
 from mileage.core.calendar import Calendar
 from mileage.core.errors import Conflict, MileageError, NotFound
 from mileage.core.identity import folded_name
@@ -24,24 +23,32 @@ from mileage.days.store import Store
 from mileage.db.database import transaction
 from mileage.timeline import zone_outlines
 
-ACTIONS = ("plan", "customer", "assign", "accept")
+ACTIONS = ("plan", "customer", "assign", "accept", waivers.ACTION, credits.ACTION)
 """The actions of the log whose undo must call `take_out`, inside `entering`."""
-_TABLES = (billing_schema.plans, billing_schema.customers, billing_schema.assignments, billing_schema.acceptances)
-_EARLIER_DAYS_NOTE = Message("Earlier days keep their price. To change theirs too, give the date from which it holds.")
+_TABLES = [billing_schema.plans, billing_schema.customers, billing_schema.assignments, billing_schema.acceptances]
+_TABLES += [billing_schema.waivers, billing_schema.credits]
+
+
+class MistakeOrNewPrice(MileageError):
+    """A known plan was given other terms, and nobody has said whether the earlier days get them too."""
 
 
 @contextmanager
 def entering(store: Store) -> Iterator[sa.Connection]:
     """Open a transaction beside which nobody else stores a close or changes what a month is billed by."""
     with transaction(store.engine) as connection:
-        issued.lock(connection)
+        closes.lock(connection)
         yield connection
 
 
-def set_plan(store: Store, author: log.Author, terms: Terms, from_ms: int | None, only_new: bool = False) -> Done:
-    """Enter a new plan, or give a known one other terms from an instant on. With no instant, they hold from today.
+def set_plan(
+    store: Store, author: log.Author, terms: Terms, from_ms: int | None, is_mistake: bool, only_new: bool
+) -> Done:
+    """Enter a new plan, or give a known one other terms from an instant on.
 
-    With `only_new`, a known plan is a `Conflict`. A plan's currency never changes.
+    With `is_mistake`, they take the place of the terms that hold at that instant, or with no instant of the last ones.
+    With neither, other terms raise `MistakeOrNewPrice`. With `only_new`, a known plan is a `Conflict`. A plan's
+    currency never changes.
     """
     calendar = store.calendar
     what = Message("{plan}: {terms}", plan=terms.name, terms=terms.described())
@@ -49,26 +56,17 @@ def set_plan(store: Store, author: log.Author, terms: Terms, from_ms: int | None
     with entering(store) as connection:
         _check_zones(connection, terms)
         if versions := Plans(connection).versions(folded_name(terms.name)):
-            first = versions[0]
-            if only_new:
-                name = versions[-1].terms.name
-                raise Conflict(
-                    Message("there is a plan {name!r} already: change that one, or choose another name", name=name)
-                )
-            if terms.currency != first.terms.currency:
-                message = Message(
-                    "the plan {name} is in {currency}: undo it, or make another plan",
-                    name=terms.name,
-                    currency=first.terms.currency,
-                )
-                raise MileageError(message)
-            if from_ms is None:
-                from_ms = calendar.midnight_ms(clock.today(calendar.zone))
-                notes.append(_EARLIER_DAYS_NOTE)
-            if from_ms:
+            _check_may_change(versions, terms, only_new)
+            if is_mistake or from_ms is None:
+                replaced = versions[-1] if from_ms is None else versions.at_or_first(from_ms)
+                if not is_mistake and not terms.charge_the_same_as(replaced.terms):
+                    raise MistakeOrNewPrice(_which_is_meant(replaced.terms))
+                from_ms = replaced.from_ms
+            becomes_first = from_ms <= versions[0].from_ms  # and so holds for all earlier time
+            if from_ms and not (becomes_first and is_mistake):
                 what = Message("{terms}; from {start}", terms=what, start=calendar.brief(from_ms))
-            becomes_first = from_ms <= first.from_ms  # and so holds for all earlier time
-            notes += notes_on_closed_months(connection, calendar, 0 if becomes_first else from_ms)
+            if not terms.charge_the_same_as(versions.at_or_first(from_ms).terms):
+                notes += notes_on_closed_months(connection, calendar, 0 if becomes_first else from_ms, None)
         entry = log.append(connection, author, "plan", what)
         plans.write(connection, entry, Version(from_ms or 0, terms))
     return Done(entry, [], (Message("{sentence}.", sentence=what), *notes))
@@ -105,7 +103,7 @@ def take_out(connection: sa.Connection, calendar: Calendar, entry: int) -> None:
     """Mark the rows of a line of one of the `ACTIONS` as undone.
 
     It refuses if what then stands could not have been entered: two customers with one vehicle, a customer with two
-    currencies, or an assignment on a plan that is gone.
+    currencies, a contract with two customers, or an assignment on a plan that is gone.
     """
     vehicles = assignments.vehicles_of_entry(connection, entry)
     plan_keys = plans.keys_of_entry(connection, entry)
@@ -119,6 +117,8 @@ def take_out(connection: sa.Connection, calendar: Calendar, entry: int) -> None:
 
     standing = assignments.read(connection, vehicles, refuse)
     check_currencies(connection, {each.customer for each in assignments.every(standing)})
+    if vehicles:
+        check_contracts(connection)
     _check_no_plan_in_use_is_gone(connection, plan_keys)
 
 
@@ -141,6 +141,22 @@ def check_currencies(connection: sa.Connection, customer_keys: Collection[str]) 
             raise MileageError(message)
 
 
+def check_contracts(connection: sa.Connection) -> None:
+    """Refuse a contract's number that two customers have."""
+    numbers = assignments.numbers_ever_of_several_customers(connection)
+    holders = dict[str, str]()
+    for each in assignments.with_contract_numbers(connection, numbers):
+        holder = holders.setdefault(each.contract, each.customer)
+        if holder != each.customer:
+            names = customers.names(connection, [holder, each.customer], undone_too=True)
+            message = Message(
+                "the contract {contract} would be with {customers}: give one of them another number",
+                contract=each.contract,
+                customers=joined(names.values(), AND),
+            )
+            raise MileageError(message)
+
+
 def described_overlap(calendar: Calendar, names: Mapping[str, str], earlier: Assignment, later: Assignment) -> Message:
     """Describe two assignments of one vehicle for a refusal. `names` has the customers' spellings."""
     return Message(
@@ -153,13 +169,44 @@ def described_overlap(calendar: Calendar, names: Mapping[str, str], earlier: Ass
     )
 
 
-def notes_on_closed_months(connection: sa.Connection, calendar: Calendar, from_ms: int) -> list[Message]:
-    """Give one note if a change from that instant on reaches into a closed month, and else none."""
-    last = max(issued.closes(connection), default=None)
-    if last is None or from_ms >= calendar.end_ms(Month.read(last).last):
+def notes_on_closed_months(
+    connection: sa.Connection, calendar: Calendar, from_ms: int, customer_keys: Collection[str] | None
+) -> list[Message]:
+    """Give one note if a change from that instant on reaches into a closed month of these customers, or of any."""
+    periods = Periods(connection, calendar, customer_keys)
+    keys = [NOBODY, *closes.last_of_each(connection, None)] if customer_keys is None else customer_keys
+    reached = [periods.last_close(key) for key in keys if from_ms < periods.open_from_ms(key)]
+    last = max((close.month for close in reached if close), default=None)
+    if last is None:
         return []
-    note = Message("Months up to {month} are closed: what this changes in them goes on the next statement.", month=last)
+    note = Message(
+        "Months up to {month} are closed: what this changes in them goes on the next statement.", month=str(last)
+    )
     return [note]
+
+
+def _check_may_change(versions: Sequence[Version], terms: Terms, only_new: bool) -> None:
+    known = versions[-1].terms
+    if only_new:
+        raise Conflict(
+            Message("there is a plan {name!r} already: change that one, or choose another name", name=known.name)
+        )
+    if terms.currency != known.currency:
+        message = Message(
+            "the plan {name} is in {currency}: undo it, or make another plan", name=terms.name, currency=known.currency
+        )
+        raise MileageError(message)
+
+
+def _which_is_meant(known: Terms) -> Message:
+    return Message(
+        "the plan {name} has {terms}. If that was a typing mistake, give --mistake, and earlier days are priced anew. "
+        "For a new price, give --from with its date",
+        on_web="the plan {name} has {terms}. Say whether that was a typing mistake, so that earlier days are priced "
+        "anew, or give the date from which the new price holds",
+        name=known.name,
+        terms=known.described(),
+    )
 
 
 def _check_zones(connection: sa.Connection, terms: Terms) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import sqlalchemy as sa
+from msgspec import json
 
 from mileage.billing import assignments
 from mileage.billing.assignments import Assignment, AssignmentsByVehicle
@@ -14,6 +15,8 @@ from mileage.corrections.correction_table import CorrectionKind
 from mileage.days import day_table
 from mileage.distance.pieces import END_MS
 from mileage.timeline.reading_checks import as_dashboard
+from mileage.vehicles import vehicle_keys
+from mileage.vehicles.bindings import Binding
 
 
 class Touched(NamedTuple):
@@ -32,6 +35,8 @@ def by_line(connection: sa.Connection, logged: Logged, assigned: AssignmentsByVe
             return [Touched(period.subject, period.from_ms, period.until_ms)]
         case Whose.ASSIGNED:
             return [Touched(each.vehicle_key, each.from_ms, each.until_ms) for each in reassigned(connection, [period])]
+        case Whose.CUSTOMER:
+            return []
         case Whose.PLAN:
             if all(period.from_ms <= version.from_ms for version in plans.versions(period.subject)):
                 period = period._replace(from_ms=0)  # a plan's first terms hold for all earlier time
@@ -54,6 +59,16 @@ def reassigned(connection: sa.Connection, periods: list[LogPeriod]) -> Iterator[
         if period.whose is Whose.ASSIGNED
     ]
     return assignments.following_bindings(connection, as_entered)
+
+
+def by_bindings(connection: sa.Connection, details: str) -> Iterator[Touched]:
+    """Take the details of a line that bound or unbound keys. An assigned key's time has moved to another vehicle."""
+    before, after = json.decode(details, type=tuple[list[Binding], list[Binding]])
+    changed = set(before) ^ set(after)
+    for key in vehicle_keys.existing(connection, sorted({binding.key for binding in changed})):
+        if assignments.customers_ever_of(connection, [key]):
+            yield Touched(key, 0, END_MS)
+            yield from (Touched(binding.vin, binding.from_ms, END_MS) for binding in changed)
 
 
 def _on_plans(assigned: AssignmentsByVehicle, plans: set[str], period: LogPeriod) -> Iterator[Touched]:

@@ -6,10 +6,11 @@ from datetime import timedelta
 
 import sqlalchemy as sa
 
-from mileage.billing import assignments, issued, touched
+from mileage.billing import assignments, touched
 from mileage.billing.assignments import Assignment
-from mileage.billing.issued import Seen
-from mileage.billing.months import Dates, Month
+from mileage.billing.closes import Seen
+from mileage.billing.months import Dates
+from mileage.billing.periods import Periods
 from mileage.changes import log_periods, revisions
 from mileage.core.calendar import Calendar
 from mileage.core.point import LATEST_MS
@@ -32,16 +33,17 @@ class Unbilled:
         self._connection = connection
         self._calendar = calendar
         self._assignments = assignments.read(connection, set(vehicles))
-        self._open_from_ms = 0
-        self._seen: Seen | None = None
-        self._reassigned = defaultdict[str, list[Assignment]](list)
-        if self._assignments and (closes := issued.closes(connection)):
-            last_closed = max(closes)
-            self._open_from_ms = calendar.end_ms(Month.read(last_closed).last)
-            self._seen = closes[last_closed]
-            periods = [logged.period for logged in log_periods.read(connection, self._seen.lines_since())]
-            for each in touched.reassigned(connection, periods):
-                self._reassigned[each.vehicle_key].append(each)
+        self._open_from_ms = dict[str, int]()
+        self._seen = dict[str, Seen]()
+        """Both are by customer, for those that have had a close."""
+        self._reassigned = dict[Seen, defaultdict[str, list[Assignment]]]()
+        if holders := {each.customer for each in assignments.every(self._assignments)}:
+            periods = Periods(connection, calendar, holders)
+            for customer in holders:
+                if last_close := periods.last_close(customer):
+                    self._open_from_ms[customer] = periods.open_from_ms(customer)
+                    self._seen[customer] = last_close.seen
+            self._reassigned = {seen: _reassigned_since(connection, seen) for seen in set(self._seen.values())}
 
     def among(self, keys: Collection[DayKey]) -> set[DayKey]:
         """Those of the vehicles' days that are unbilled."""
@@ -63,10 +65,11 @@ class Unbilled:
 
     def _waiting(self, vehicle: str) -> list[Assignment]:
         """The parts of its assignments that no close has seen."""
-        unseen_ms = [(self._open_from_ms, END_MS)]
-        unseen_ms += [(each.from_ms, each.until_ms) for each in self._reassigned[vehicle]]
         parts = list[Assignment]()
         for assignment in self._assignments.get(vehicle, []):
+            unseen_ms = [(self._open_from_ms.get(assignment.customer, 0), END_MS)]
+            if seen := self._seen.get(assignment.customer):
+                unseen_ms += [each.instants_ms for each in self._reassigned[seen][vehicle]]
             parts += [assignment.clipped(*period) for period in unseen_ms if assignment.overlaps(*period)]
         return parts
 
@@ -76,8 +79,21 @@ class Unbilled:
         return any(each.overlaps(from_ms, until_ms) for each in periods)
 
     def _changed_since_close(self, keys: set[DayKey]) -> set[DayKey]:
-        if self._seen is None:
-            return set()
+        """Take days that every customer who had them has closed."""
         by_text = {(date_text(key.date), key.source, key.vehicle): key for key in keys}
-        newest = revisions.newest(self._connection, by_text)
-        return {by_text[text] for text, revision in newest.items() if revision.number > self._seen.revision}
+        changed = set[DayKey]()
+        for text, revision in revisions.newest(self._connection, by_text).items():
+            key = by_text[text]
+            holders = [each.customer for each in self._assignments[key.vehicle] if self._touches(key, [each])]
+            if any(revision.number > self._seen[customer].revision for customer in holders):
+                changed.add(key)
+        return changed
+
+
+def _reassigned_since(connection: sa.Connection, seen: Seen) -> defaultdict[str, list[Assignment]]:
+    """By vehicle, the periods in which an assignment or a waiver has changed since a close."""
+    found = defaultdict[str, list[Assignment]](list)
+    periods = [logged.period for logged in log_periods.read(connection, seen.lines_since())]
+    for each in touched.reassigned(connection, periods):
+        found[each.vehicle_key].append(each)
+    return found

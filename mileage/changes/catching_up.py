@@ -43,6 +43,8 @@ FOR_EDITING_JOBS = Need(job_updates.WRITER)
 IN_THE_BACKGROUND = Need(job_updates.WORKER, findings=efforts.WORKER)
 REVISIONS = Need(revisions=True)
 ALL_JOBS = Need(job_updates.ALL)
+FOR_BILLING_SOME = Need(job_updates.ALL, revisions=True)
+"""For a few customers' documents, which derive those customers' findings by themselves."""
 EVERYTHING = Need(job_updates.ALL, revisions=True, findings=efforts.ALL)
 
 

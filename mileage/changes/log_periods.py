@@ -29,6 +29,8 @@ class Whose(StrEnum):
     """The vehicle with that key."""
     ASSIGNED = "assigned"
     """The vehicle that an assignment of that key counts for, since the key may be an alias."""
+    CUSTOMER = "customer"
+    """Those of the customer with that key. What it has been billed or its billing day has changed, and no km."""
     PLAN = "plan"
     """Those that are on the plan with that key."""
     ZONE_PRICES = "zone_prices"
@@ -42,7 +44,7 @@ class Whose(StrEnum):
 class LogPeriod(NamedTuple):
     whose: Whose
     subject: str = ""
-    """The key of a vehicle or of a plan."""
+    """The key of a vehicle, a customer or a plan."""
     from_ms: int = 0
     until_ms: int = END_MS
 
@@ -52,6 +54,8 @@ class Logged(NamedTuple):
 
     entry: int
     action: str
+    """For an undo, that of the line which it takes back."""
+    is_undo: bool
     period: LogPeriod
 
 
@@ -63,13 +67,17 @@ def write(connection: sa.Connection, entry: int, periods: Iterable[LogPeriod]) -
 
 def read(connection: sa.Connection, lines: sa.ColumnElement[bool]) -> list[Logged]:
     """Give the periods of the lines of the log that meet a condition."""
+    made = change_schema.log.alias()
     query = (
-        sa.select(_LINE.id, _LINE.action, _PERIOD.whose, _PERIOD.subject, _PERIOD.from_ms, _PERIOD.until_ms)
+        sa.select(_LINE.id, _LINE.undoes, made.c.action)
+        .add_columns(_PERIOD.whose, _PERIOD.subject, _PERIOD.from_ms, _PERIOD.until_ms)
+        .select_from(change_schema.log)
         .join(change_schema.log_periods, _PERIOD.entry == sa.func.coalesce(_LINE.undoes, _LINE.id))
+        .join(made, made.c.id == _PERIOD.entry)
         .where(lines)
     )
     found = list[Logged]()
     for row in connection.execute(query):
         period = LogPeriod(Whose(row.whose), row.subject, row.from_ms, row.until_ms)
-        found.append(Logged(row.id, row.action, period))
+        found.append(Logged(row.id, row.action, row.undoes is not None, period))
     return found

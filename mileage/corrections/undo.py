@@ -34,8 +34,12 @@ from mileage.vehicles.terminals import admitting
 LISTED_CHANGES = 1000
 """An import may have millions of days, and the log has them all."""
 
+_NEVER_CHANGES = Message(
+    "an issued statement never changes: mend the cause, and then reissue it, or let the next statement adjust it"
+)
 _WHY_NOT = {
-    "close": Message("an issued statement never changes: mend the cause, and the next statement will adjust it"),
+    "close": _NEVER_CHANGES,
+    "reissue": _NEVER_CHANGES,
     "erase": Message("what was erased is gone, and cannot be brought back"),
     lost_statements.ACTION: Message("that changed no figure, and the statements that were lost cannot be brought back"),
     timezone.ACTION: Message("a move to another time zone is taken back with `mileage move-timezone`"),
@@ -53,6 +57,7 @@ _ACTION_WORDS = {
     "assign": Message("assign"),
     "bind": Message("bind"),
     "calibrate": Message("calibrate"),
+    "credit": Message("credit"),
     "customer": Message("customer"),
     "exclude": Message("exclude"),
     "jobs": Message("jobs"),
@@ -66,6 +71,7 @@ _ACTION_WORDS = {
     "service": Message("service"),
     "settle": Message("settle"),
     "unbind": Message("unbind"),
+    "waive": Message("waive"),
     "zones": Message("zones"),
 }
 """How an undo's line names the action that it takes back. One that is missing here stays in English."""

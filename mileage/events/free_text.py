@@ -26,6 +26,8 @@ _PLAIN_COLUMNS = (
     day_schema.imports.c.input,
     change_schema.log.c.reason,
     billing_schema.acceptances.c.reason,
+    billing_schema.waivers.c.reason,
+    billing_schema.credits.c.reason,
 )
 _PACKAGE, _RUN = event_schema.packages.c, event_schema.runs.c
 _LABEL, _LINE = schema.labels.c, change_schema.log.c

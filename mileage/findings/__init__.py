@@ -6,5 +6,5 @@ Each vehicle, each customer and the feed *owns* some findings, and is examined o
 2. `updating` has `derivation` examine each of them. The modules named `…_checks` say what they notice.
 3. `runs` joins what was noticed into findings, `stakes` prices them, and `finding_table` stores them.
 
-Others may read through `listing`, and accept through `accepting`. `finding` says how to add a kind.
+Others may read through `listing` and `holding`, and accept through `accepting`. `finding` says how to add a kind.
 """

@@ -5,7 +5,7 @@ from datetime import date
 from itertools import combinations
 
 from mileage.billing.assignments import Assignment
-from mileage.billing.usage import Driven, Use
+from mileage.billing.uses import Driven, Use
 from mileage.core.messages import Message, joined
 from mileage.distance.doubt import NO_DOUBT
 from mileage.distance.figure import grade, reasons

@@ -8,12 +8,14 @@ from typing import NamedTuple
 import sqlalchemy as sa
 from msgspec import structs
 
-from mileage.billing import acceptances, assignments, issued
+from mileage.billing import acceptances, closes
 from mileage.billing.acceptances import Accepted
-from mileage.billing.assignments import Assignment, AssignmentsByVehicle
+from mileage.billing.assignments import Assignment
+from mileage.billing.basis import Basis
+from mileage.billing.meter import Meter
 from mileage.billing.months import Dates, Month
+from mileage.billing.periods import Periods
 from mileage.billing.plans import Plans
-from mileage.billing.usage import Meter
 from mileage.core.messages import Message
 from mileage.corrections import correction_table
 from mileage.corrections.correction_table import CorrectionKind
@@ -63,9 +65,8 @@ class Deriver:
         self._today = store.calendar.date_of(now_ms)
         self._tonight_ms = store.calendar.end_ms(self._today)
         self._this_month = Month.of(self._today)
-        self._closes = issued.closes(connection)
-        self._last_closed = max(self._closes, default="")
-        self._first_open = Month.read(self._last_closed).plus(1) if self._closes else None
+        self._last_close = closes.last_of_all(connection)
+        self._first_open = self._last_close.month.plus(1) if self._last_close else None
 
     def derive(self, since: Mapping[Owner, date]) -> Iterator[Derived]:
         stored = finding_table.of_owners(self._connection, since)
@@ -81,7 +82,7 @@ class Deriver:
     def _of_vehicles(self, since: Mapping[str, date], stored: Mapping[Owner, list[Finding]]) -> Iterator[Derived]:
         keys = sorted(since)
         known = _Known(
-            assigned=assignments.read(self._connection, keys),
+            basis=Basis(self._connection, self._calendar, keys),
             reasons=acceptances.read(self._connection, keys),
             dates=day_table.sources_by_vehicle(self._connection, keys),
             with_services=set(correction_table.read(self._connection, CorrectionKind.SERVICE, keys)),
@@ -93,31 +94,33 @@ class Deriver:
             yield self._of_vehicle(timeline, since[timeline.key], known, stored[owner])
 
     def _of_vehicle(self, timeline: Timeline, since: date, known: "_Known", stored: list[Finding]) -> Derived:
-        own = known.assigned.get(timeline.key, [])
+        own = known.basis.assigned.get(timeline.key, [])
         reached = self._reaching_back(timeline, since)
         first = Month.of(reached)
-        has_late_changes = self._reaches_a_closed_month(since)
+        has_late_changes = self._first_open is not None and since < self._first_open.first
 
         def is_derived_again(part: Part) -> bool:
             if part.kind is FindingKind.LATE_CHANGE:
-                return has_late_changes and part.month > self._last_closed
+                return has_late_changes and part.month >= str(self._first_open)
             return part.kind is FindingKind.SERVICE or part.month >= str(first)
 
         parts = self._kept(stored, known.reasons, is_derived_again)
         for month in self._months(timeline.key, first, known):
-            meter = Meter(self._store, self._connection, month, known.assigned, self._plans)
+            meter = Meter(self._store, self._connection, month, known.basis)
             if any(dates.overlaps(Dates(month.first, month.last)) for dates in known.spans(timeline.key)):
                 timeline.vehicle.expect(month.first, month.last)
             examined = Examined(timeline, meter, bool(own), self._now_ms)
             noticed = list(self._noticed_in(examined, known))
-            if has_late_changes and month == self._first_open:
-                noticed += office_checks.late_unassigned(examined, own, self._closes[self._last_closed].revision)
-            parts += runs.parts_of(noticed, str(month), known.reasons, partial(stakes.worth, examined, self._plans))
+            if has_late_changes and self._last_close and month == self._first_open:
+                noticed += office_checks.late_unassigned(examined, own, self._last_close.seen.revision)
+            parts += runs.parts_of(
+                noticed, str(month), known.reasons, partial(stakes.worth, examined, known.basis.plans)
+            )
 
         from_ms = self._calendar.midnight_ms(reached)
         customers = {each.customer: since for each in own if each.until_ms > from_ms}
         owner = Owner(Whose.VEHICLE, timeline.key)
-        findings = runs.findings_of(owner, parts, self._last_closed)
+        findings = runs.findings_of(owner, parts, known.basis.periods)
         return Derived(owner, stored, findings, self._rest_of(timeline, own, parts, known), customers)
 
     def _noticed_in(self, examined: Examined, known: "_Known") -> Iterator[Noticed]:
@@ -127,7 +130,7 @@ class Deriver:
             if noticed.silent_since_ms is None or vehicle not in known.bound:
                 yield noticed
         if vehicle in known.with_held_points:
-            waiting = held_terminals.waiting(self._store, self._connection, month.last, [vehicle])
+            waiting = held_terminals.waiting(self._store, self._connection, examined.dates.last, [vehicle])
             yield from office_checks.held(examined, list(waiting))
         if month == self._this_month and vehicle in known.with_services:
             yield from office_checks.service(examined)
@@ -153,10 +156,12 @@ class Deriver:
         this_month = self._this_month
         for first_day, last_day in known.spans(vehicle):
             wanted.update(max(first, Month.of(first_day)).through(Month.of(last_day)))
-        for each in known.assigned.get(vehicle, ()):
+        for each in known.basis.assigned.get(vehicle, ()):
             if each.from_ms <= self._now_ms:
-                last_day = self._calendar.date_of(min(each.until_ms - 1, self._now_ms))
-                wanted.update(max(first, Month.of(self._calendar.date_of(each.from_ms))).through(Month.of(last_day)))
+                month_at = partial(known.basis.periods.month_at, each.customer)
+                wanted.update(
+                    max(first, month_at(each.from_ms)).through(month_at(min(each.until_ms - 1, self._now_ms)))
+                )
         if vehicle in known.with_held_points:
             wanted.update(max(first, Month.of(known.with_held_points[vehicle])).through(this_month))
         if vehicle in known.with_services:
@@ -173,7 +178,7 @@ class Deriver:
         has_entries = timeline.key in known.with_services or timeline.key in known.with_held_points
         if has_entries or any(each.until_ms > self._calendar.midnight_ms(self._today) for each in own):
             times_ms.append(self._tonight_ms)
-        of_this_month = [part for part in parts if part.month == str(self._this_month)]
+        of_this_month = [part for part in parts if part.month >= str(self._this_month)]
         if any(part.money for part in of_this_month):  # its month's pace falls
             times_ms.append(self._tonight_ms)
         elif of_this_month:
@@ -183,16 +188,18 @@ class Deriver:
     def _of_customer(self, owner: Owner, since: date, stored: list[Finding]) -> Derived:
         """Only the first open month has adjustments and a usual amount, and only the present one has a pace."""
         reasons = acceptances.of_customer(self._connection, owner.name)
-        first_open = self._first_open
-        this_month = self._this_month
+        periods = Periods(self._connection, self._calendar, [owner.name])
+        first_open = periods.first_open(owner.name)
+        this_month = periods.month_at(owner.name, self._now_ms)
         again = {FindingKind.ALLOWANCE}
         if first_open and since <= first_open.last:
             again.add(FindingKind.UNUSUAL_AMOUNT)
-        if self._reaches_a_closed_month(since):
+        # Looking for late changes reads the change feed since the last close, so nothing else leads to that.
+        if first_open and since < periods.of(owner.name, first_open).dates.first:
             again.add(FindingKind.LATE_CHANGE)
 
         def is_derived_again(part: Part) -> bool:
-            return part.kind in again and (part.kind is FindingKind.ALLOWANCE or part.month > self._last_closed)
+            return part.kind in again and (part.kind is FindingKind.ALLOWANCE or part.month >= str(first_open))
 
         @cache
         def month_of(month: Month) -> CustomersMonth:
@@ -205,20 +212,16 @@ class Deriver:
             parts += runs.parts_of(month_of(first_open).unusual_amount(), str(first_open), reasons, _no_worth)
         if self._plans.any_has_an_allowance():
             parts += runs.parts_of(month_of(this_month).allowances(), str(this_month), reasons, _no_worth)
-        has_a_running_month = any(part.month == str(self._this_month) for part in parts)
+        has_a_running_month = any(part.month == str(this_month) for part in parts)
         rest = Rest(self._tonight_ms if has_a_running_month else None)
-        return Derived(owner, stored, runs.findings_of(owner, parts, self._last_closed), rest)
+        return Derived(owner, stored, runs.findings_of(owner, parts, periods), rest)
 
     def _of_feed(self, owner: Owner, stored: list[Finding]) -> Derived:
         noticed = feed_checks.silent_sources(self._connection, self._calendar, self._now_ms)
         reasons = acceptances.read(self._connection, [""])
         parts = runs.parts_of(noticed, str(self._this_month), reasons, _no_worth)
-        findings = runs.findings_of(owner, parts, self._last_closed)
+        findings = runs.findings_of(owner, parts, Periods(self._connection, self._calendar, ()))
         return Derived(owner, stored, findings, Rest(self._now_ms + FEED_EVERY_MS))
-
-    def _reaches_a_closed_month(self, since: date) -> bool:
-        """Looking for late changes reads the change feed since the last close, so nothing else leads to that."""
-        return self._first_open is not None and since < self._first_open.first
 
     def _kept(
         self, stored: list[Finding], reasons: Mapping[Accepted, str], is_derived_again: Callable[[Part], bool]
@@ -247,7 +250,7 @@ class Deriver:
 class _Known(NamedTuple):
     """What is read together for a round of vehicles."""
 
-    assigned: AssignmentsByVehicle
+    basis: Basis
     reasons: dict[Accepted, str]
     dates: dict[str, dict[str, tuple[date, date]]]
     """By vehicle and source, its first day and its last."""

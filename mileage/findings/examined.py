@@ -5,8 +5,10 @@ from functools import cached_property
 from typing import NamedTuple
 
 from mileage.billing.acceptances import Accepted
-from mileage.billing.assignments import Assignment
-from mileage.billing.usage import Meter, Use
+from mileage.billing.assignments import NOBODY, Assignment
+from mileage.billing.meter import Meter
+from mileage.billing.months import Dates
+from mileage.billing.uses import Use
 from mileage.core.messages import Message
 from mileage.distance import dashboard, standstills
 from mileage.distance.dashboard import Check, Dashboard
@@ -30,7 +32,10 @@ class Compared(NamedTuple):
 
 
 class Examined:
-    """The checks look at the time in which somebody has the vehicle, or at all of it if nobody ever has."""
+    """The checks look at the time in which somebody has the vehicle, or at all of it if nobody ever has.
+
+    A customer's month is its period of that name, which its billing day may set apart from the calendar's.
+    """
 
     def __init__(self, timeline: Timeline, meter: Meter, is_ever_assigned: bool, now_ms: int) -> None:
         self.timeline = timeline
@@ -42,6 +47,10 @@ class Examined:
         self.is_ever_assigned = is_ever_assigned
         self.periods = meter.periods(self.vehicle) if is_ever_assigned else meter.unassigned_periods(self.vehicle)
         self.uses = [meter.use(timeline, period) for period in self.periods]
+        self.customers_months = [meter.period_of(key) for key in {each.customer for each in self.periods} or [NOBODY]]
+        self.from_ms = min(each.from_ms for each in self.customers_months)
+        self.until_ms = max(each.until_ms for each in self.customers_months)
+        self.dates = Dates(self.calendar.date_of(self.from_ms), self.calendar.date_of(self.until_ms - 1))
         self._usual_day_m = dict[date, int]()
 
     def noticed(
@@ -91,7 +100,7 @@ class Examined:
         """The pairs of readings that reach into the month."""
         found = []
         for before, reading in dashboard.pairs(reading_checks.as_dashboard(self.timeline.vehicle.readings)):
-            if before.from_ms < self.meter.until_ms and self.meter.from_ms < reading.until_ms:
+            if before.from_ms < self.until_ms and self.from_ms < reading.until_ms:
                 found.append(Compared(before, reading, self._check(before, reading)))
         return found
 

@@ -115,6 +115,8 @@ class Noticed(NamedTuple):
     """The last report, if it is about a vehicle that has not reported since."""
     shown_in: str = ""
     """The month of the report that shows it, if that may be a later one."""
+    holds_reissue: bool = False
+    """Whether it is about doubtful km that have come to a closed month."""
 
 
 class Part(Struct, array_like=True, gc=False, frozen=True):
@@ -139,6 +141,7 @@ class Part(Struct, array_like=True, gc=False, frozen=True):
     """The reason is not kept here, where an erasure would not reach it."""
     silent_since_ms: int | None
     shown_in: str
+    holds_reissue: bool
     carried_to: str = ""
     """If its own month is closed and that which shows it is not, it holds up the close of that one."""
 

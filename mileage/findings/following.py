@@ -10,9 +10,8 @@ from datetime import date, timedelta
 import sqlalchemy as sa
 from msgspec import json
 
-from mileage.billing import acceptances, assignments, issued
+from mileage.billing import acceptances, assignments, closes, customers
 from mileage.billing import touched as by_periods
-from mileage.billing.months import Month
 from mileage.billing.plans import Plans
 from mileage.changes import change_schema, log_periods
 from mileage.changes.change_queue import COUNTED_IN, DATE, EVERY_VEHICLE, VEHICLE, About, Batch, Cause, Note
@@ -146,15 +145,17 @@ def _by_lines(store: Store, connection: sa.Connection, entries: list[int]) -> It
     action = sa.func.coalesce(undone.c.action, _LINE.action).label("action")
     query = sa.select(sa.func.coalesce(_LINE.undoes, _LINE.id).label("entry"), action, _LINE.vehicle_key)
     lines = connection.execute(query.outerjoin(undone, undone.c.id == _LINE.undoes).where(_LINE.id.in_(entries))).all()
-    last_close = max(issued.closes(connection), default=None)
-    open_since = Month.read(last_close).plus(1).first if last_close else ALL_TIME
+    last_close = closes.last_of_all(connection)
+    open_since = last_close.month.plus(1).first if last_close else ALL_TIME
+    if last_close and customers.billing_days(connection, None):  # their open periods start within the closed month
+        open_since = last_close.month.first
 
     named = {line.vehicle_key for line in lines if line.vehicle_key and line.action not in ("jobs", "accept")}
     yield from ((_vehicle(key), open_since) for key in _with_aliases_and_vehicles(connection, named))
     for line in lines:
         if line.action == "accept":
             yield from ((_owner_of(each), each.first_date) for each in acceptances.of_entry(connection, line.entry))
-        elif line.action == "close":
+        elif line.action == "close" and closes.is_of_all(connection, line.entry):
             yield from ((owner, open_since - timedelta(days=1)) for owner in _touched_by_a_close(connection))
         elif line.action == "timezone":
             yield Owner(Whose.EVERYBODY), ALL_TIME
@@ -169,8 +170,8 @@ def _by_lines(store: Store, connection: sa.Connection, entries: list[int]) -> It
 
 def _touched_by_a_close(connection: sa.Connection) -> set[Owner]:
     """Open findings may now be billed. Any customer has a new usual amount, and may have had a change meanwhile."""
-    customers = {Owner(Whose.CUSTOMER, name) for name in assignments.customers_ever_of(connection, None)}
-    return finding_table.standing_owners(connection) | customers
+    everyone = {Owner(Whose.CUSTOMER, name) for name in assignments.customers_ever_of(connection, None)}
+    return finding_table.standing_owners(connection) | everyone
 
 
 def _owner_of(accepted: acceptances.Accepted) -> Owner:
@@ -194,6 +195,10 @@ def _by_periods(store: Store, connection: sa.Connection, entries: list[int]) -> 
     for each in logged:
         if each.period.whose is PeriodOf.VEHICLE:
             yield _vehicle(each.period.subject), _date_of(store, each.period.from_ms)
+        elif each.period.whose is PeriodOf.CUSTOMER:
+            yield Owner(Whose.CUSTOMER, each.period.subject), ALL_TIME
+            vehicles = assignments.vehicles_ever_of(connection, [each.period.subject])
+            yield from ((_vehicle(key), _date_of(store, each.period.from_ms)) for key in vehicles)
 
     of_groups = [each for each in logged if each.period.whose in _OF_GROUPS]
     if of_groups:

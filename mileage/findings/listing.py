@@ -1,7 +1,7 @@
 """Reading the stored findings. These are the office's alone, so no function here takes a customer's scope."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from datetime import date
 from typing import NamedTuple
 
@@ -15,7 +15,7 @@ from mileage.core.calendar import Calendar
 from mileage.days.store import Store
 from mileage.db.database import snapshot
 from mileage.distance.pieces import END_MS
-from mileage.findings import feed_checks, finding_rows, finding_table, updating
+from mileage.findings import feed_checks, finding_rows, finding_table
 from mileage.findings.finding import Finding, FindingKind, Part, Status
 from mileage.findings.finding_rows import Row, Shown
 from mileage.findings.silences import LONG_MS
@@ -30,6 +30,8 @@ class Wanted(NamedTuple):
     statuses: Collection[Status] = (Status.OPEN,)
     with_unassigned: bool = False
     """Also the km that nobody was assigned, while nobody has been assigned anything."""
+    customer: str | None = None
+    """Only the parts that are billed to the customer with this folded name."""
 
 
 def listed(store: Store, wanted: Wanted) -> list[Row]:
@@ -55,7 +57,7 @@ def shown(connection: sa.Connection, wanted: Wanted) -> list[Shown]:
     found = list[Shown]()
     members = defaultdict[int, list[Shown]](list)
     for finding in stored:
-        parts = _parts_in(finding, wanted.month)
+        parts = [part for part in parts_in(finding, wanted.month) if wanted.customer in (None, part.customer)]
         if not parts or finding in feeds:
             continue
         feed = next(
@@ -65,8 +67,8 @@ def shown(connection: sa.Connection, wanted: Wanted) -> list[Shown]:
         (members[feed.id] if feed else found).append(Shown(finding, parts))
     for feed in feeds:
         is_recent = clock.now_ms() - feed.from_ms <= LONG_MS
-        if members[feed.id] or (is_recent and wanted.month is None):
-            parts = [*_parts_in(feed, wanted.month), *(part for each in members[feed.id] for part in each.parts)]
+        if members[feed.id] or (is_recent and wanted.month is None and wanted.customer is None):
+            parts = [*parts_in(feed, wanted.month), *(part for each in members[feed.id] for part in each.parts)]
             found.append(Shown(feed, parts, [each.finding for each in members[feed.id]]))
     return found
 
@@ -103,48 +105,12 @@ def kinds_by_vehicle(
     return {vehicle: tuple(kind.value for kind in FindingKind if kind in own) for vehicle, own in kinds.items()}
 
 
-class Holding:
-    """What holds up the close of a month, exactly as of a snapshot."""
-
-    def __init__(self, store: Store, connection: sa.Connection, last: Month, now_ms: int) -> None:
-        """It answers for the months up to `last`."""
-        afresh = updating.afresh(store, connection, last.last, now_ms)
-        stored = finding_table.with_status(connection, [Status.OPEN])
-        stored += finding_table.with_status(connection, [Status.ACCEPTED], last)
-        self._findings = [finding for finding in stored if finding.owner not in afresh]
-        self._findings += [finding for findings in afresh.values() for finding in findings]
-
-    def open_count(self, month: Month) -> int:
-        """As many as its review lists."""
-        is_open = [finding for finding in self._findings if finding.status is Status.OPEN]
-        feeds = [finding for finding in is_open if finding.kind is FindingKind.FEED]
-        alone = 0
-        feeds_at_ms = set[int]()
-        for finding in is_open:
-            if not _parts_in(finding, month):
-                continue
-            if feed := next((each for each in feeds if feed_checks.stands_for(each, finding)), None):
-                feeds_at_ms.add(feed.from_ms)
-            else:
-                alone += 1
-        return alone + len(feeds_at_ms)
-
-    def has_unbilled_km(self, month: Month) -> bool:
-        """Whether an open finding is about km that nobody would be billed for."""
-        holding = (each for each in self._findings if each.status is Status.OPEN)
-        return any(not part.customer for finding in holding for part in _parts_in(finding, month))
-
-    def unassigned_m(self, month: Month) -> int:
-        """What was driven while nobody had the vehicle, whether or not that has been accepted."""
-        of_kind: Iterable[Finding] = (each for each in self._findings if each.kind is FindingKind.UNASSIGNED)
-        return sum(part.metres for finding in of_kind for part in _parts_in(finding, month))
-
-
 def _is_seen(finding: Finding) -> bool:
     return finding.status in (Status.ACCEPTED, Status.GONE)
 
 
-def _parts_in(finding: Finding, month: Month | None) -> list[Part]:
+def parts_in(finding: Finding, month: Month | None) -> list[Part]:
+    """Those that hold up the month's close, or with None all."""
     if month is None:
         return list(finding.parts)
     return [part for part in finding.parts if part.holds_close and str(month) in (part.month, part.carried_to)]

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from datetime import date, timedelta
 from typing import NamedTuple
 
-from mileage.billing.months import DAY_MS, Month
-from mileage.billing.usage import Driven, Use
+from mileage.billing.months import DAY_MS
+from mileage.billing.uses import Driven, Use
 from mileage.core.messages import Message
 from mileage.distance import odometer_history
 from mileage.distance.day_pieces import Outline
@@ -41,19 +41,20 @@ def falls(examined: Examined) -> Iterator[Noticed]:
         for fall in own:
             is_known = any(other.from_ms < fall.until_ms and fall.from_ms < other.until_ms for other in seen)
             if not is_known and not _is_a_new_odometer(examined, fall) and (noticed := _of_fall(examined, fall)):
-                yield noticed._replace(shown_in=str(Month.of(examined.calendar.date_of(fall.until_ms))))
+                shown_in = examined.meter.month_at(noticed.customer, fall.until_ms)
+                yield noticed._replace(shown_in=str(shown_in))
         seen += own
 
 
 def scales(examined: Examined) -> Iterator[Scale]:
     """Those that hold in the month."""
     for source in examined.timeline.sources.values():
-        earlier, _ = source.around(examined.meter.from_ms - 1)
-        first = earlier.date - DAYS_BEFORE if earlier else examined.month.first
-        found = odometer_history.scales(_compared(source, first, examined.month.last))
-        if earlier and found and found[0].is_off and found[0].last >= examined.month.first:
-            found = odometer_history.scales(_compared(source, first - TRACED_BACK, examined.month.last))
-        yield from (Scale(source, steady) for steady in found if steady.last >= examined.month.first)
+        earlier, _ = source.around(examined.from_ms - 1)
+        first = earlier.date - DAYS_BEFORE if earlier else examined.dates.first
+        found = odometer_history.scales(_compared(source, first, examined.dates.last))
+        if earlier and found and found[0].is_off and found[0].last >= examined.dates.first:
+            found = odometer_history.scales(_compared(source, first - TRACED_BACK, examined.dates.last))
+        yield from (Scale(source, steady) for steady in found if steady.last >= examined.dates.first)
 
 
 def wrong_scales(examined: Examined, known: list[Scale]) -> Iterator[Noticed]:
@@ -86,12 +87,12 @@ def _compared(source: SourceTimeline, first: date, last: date) -> list[Compared]
 
 def _days_around(examined: Examined, source: SourceTimeline) -> Iterator[Outline]:
     """The month's days, after the last one before it and with the first one after it."""
-    earlier, later = source.around(examined.meter.from_ms - 1)
+    earlier, later = source.around(examined.from_ms - 1)
     if earlier:
         yield earlier
     while later:
         yield later
-        if later.date > examined.month.last:
+        if later.date > examined.dates.last:
             return
         _, later = source.around(later.first.time_ms)
 

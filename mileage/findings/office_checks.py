@@ -97,7 +97,7 @@ def held(examined: Examined, waiting: list[Waiting]) -> Iterator[Noticed]:
     calendar = examined.calendar
     for each in waiting:
         from_ms = calendar.midnight_ms(each.first)
-        until_ms = calendar.end_ms(max(each.last, examined.month.first))
+        until_ms = calendar.end_ms(max(each.last, examined.dates.first))
         billed = examined.within(from_ms, until_ms)
         detail = Message(
             "{terminal} is held, with {points} not counted",
@@ -137,7 +137,7 @@ def service(examined: Examined) -> Iterator[Noticed]:
         km=row["odometer_km"],
     )
     step = Message("Have it serviced, and enter when the next one is due.")
-    period = Assignment(examined.vehicle, examined.meter.from_ms, examined.meter.until_ms)
+    period = Assignment(examined.vehicle, examined.from_ms, examined.until_ms)
     overdue = Stake(above_m=round(-1000 * row["to_service_km"]))
     due_m = round(1000 * row["service_at_km"])
     noticed = examined.noticed(FindingKind.SERVICE, period, overdue, detail, step, due_m, str(due_m))

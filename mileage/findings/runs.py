@@ -8,6 +8,7 @@ from msgspec import structs
 
 from mileage.billing.acceptances import Accepted
 from mileage.billing.months import DAY_MS
+from mileage.billing.periods import Periods
 from mileage.core.messages import as_stored
 from mileage.findings.finding import Finding, FindingKind, Money, Noticed, Owner, Part, Stake, Status
 
@@ -51,13 +52,16 @@ def parts_of(noticed: Iterable[Noticed], month: str, reasons: Mapping[Accepted, 
                 is_accepted=all(key in reasons for key in keys),
                 silent_since_ms=largest.silent_since_ms,
                 shown_in=max(each.shown_in for each in run),
+                holds_reissue=any(each.holds_reissue for each in run),
             )
 
 
-def findings_of(owner: Owner, parts: Iterable[Part], last_closed: str) -> list[Finding]:
+def findings_of(owner: Owner, parts: Iterable[Part], periods: Periods) -> list[Finding]:
     """Join the parts of all months into findings, which have no ids yet. The open ones come first."""
     alike = defaultdict[tuple[Status, str, str, str], list[Part]](list)
     for part in parts:
+        last_close = periods.last_close(part.customer)
+        last_closed = str(last_close.month) if last_close else ""
         is_carried = part.month <= last_closed < part.shown_in
         part = structs.replace(part, carried_to=part.shown_in if is_carried else "")
         alike[_status_of(part, last_closed), part.kind, part.cause, part.vehicle].append(part)

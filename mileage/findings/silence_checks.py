@@ -93,7 +93,8 @@ def between_reports(examined: Examined, silence: Silence) -> Noticed | None:
 def at_handovers(examined: Examined, known: list[Silence]) -> Iterator[Noticed]:
     """Where a customer's time begins or ends in a silence, only time tells whose its km are."""
     least_m = 1000 * examined.timeline.vehicle.store.settings.mileage_doubt_km
-    for edge_ms in _edges_ms(examined.periods) - {examined.meter.from_ms, examined.meter.until_ms}:
+    months_ends_ms = {edge_ms for month in examined.customers_months for edge_ms in month.instants_ms}
+    for edge_ms in _edges_ms(examined.periods) - months_ends_ms:
         if any(silence.from_ms < edge_ms < silence.until_ms for silence in known):
             continue
         shared = [piece for piece in examined.timeline.shared_across(edge_ms) if piece.silent]
@@ -179,7 +180,7 @@ def _missed(examined: Examined, billed: list[Assignment], since_ms: int) -> Miss
     calendar = examined.calendar
     last_day = calendar.date_of(since_ms)
     from_ms = calendar.midnight_ms(last_day - timedelta(days=USUAL_DAYS - 1))
-    driven_m = {day.date: day.metres for day in examined.timeline.cut(from_ms, examined.meter.until_ms)}
+    driven_m = {day.date: day.metres for day in examined.timeline.cut(from_ms, examined.until_ms)}
     if not driven_m:
         return Missed()
     next_day = calendar.date_of(billed[-1].until_ms)
@@ -219,7 +220,7 @@ def _had_odometer(examined: Examined, silence: Silence) -> bool:
 
 def _with_nobody(examined: Examined, last_report_ms: int) -> Iterator[Noticed]:
     """No bill is at stake, so it is one part with no end, in the month of the last report."""
-    is_in_month = examined.meter.from_ms <= last_report_ms < examined.meter.until_ms
+    is_in_month = examined.from_ms <= last_report_ms < examined.until_ms
     if is_in_month and examined.now_ms - last_report_ms > silences.LONG_MS:
         detail = Message("no report since {last_day}", last_day=examined.calendar.date_of(last_report_ms))
         period = Assignment(examined.vehicle, last_report_ms, END_MS)

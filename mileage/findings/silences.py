@@ -5,8 +5,8 @@ from typing import NamedTuple
 from msgspec import structs
 
 from mileage.billing.assignments import Assignment
-from mileage.billing.months import DAY_MS, Month
-from mileage.billing.usage import Driven
+from mileage.billing.months import DAY_MS
+from mileage.billing.uses import Driven
 from mileage.distance import timing
 from mileage.distance.doubt import FAIR_M, NO_DOUBT, Margin
 from mileage.distance.figure import ABOUT_GUESSES, about_guesses
@@ -63,11 +63,11 @@ def at(timeline: Timeline, time_ms: int) -> Silence | None:
     return Silence(before_ms, after_ms)
 
 
-def during(timeline: Timeline, month: Month) -> list[Silence]:
-    """Those across any of a month's midnights, in order."""
+def during(timeline: Timeline, from_ms: int, until_ms: int) -> list[Silence]:
+    """Those across any of the midnights from one to another, in order."""
     calendar = timeline.calendar
     found = list[Silence]()
-    time_ms, until_ms = month.instants_ms(calendar)
+    time_ms = from_ms
     last_ms = last_report_ms(timeline) if not any(source.sides for source in timeline.sources.values()) else END_MS
     while time_ms <= min(until_ms, last_ms):
         if silence := at(timeline, time_ms):

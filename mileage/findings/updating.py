@@ -70,20 +70,23 @@ def update_due(store: Store, effort: Effort, until: date = date.max) -> bool:
     return True
 
 
-def afresh(store: Store, connection: sa.Connection, until: date, now_ms: int) -> dict[Owner, list[Finding]]:
+def afresh(
+    store: Store, connection: sa.Connection, until: date, now_ms: int, only: set[Owner] | None
+) -> dict[Owner, list[Finding]]:
     """For a close: what the owners should have whose stored findings may be behind its snapshot, up to that date."""
     since = {each.owner: each.since for each in _waiting(connection, ALL, until)}
     for owner, day in following.touched(store, connection, sequencer.queued(connection)).items():
         if day <= until:
             since[owner] = min(day, since.get(owner, day))
     if Owner(Whose.EVERYBODY) in since:
-        since = dict.fromkeys(_everybody(connection), ALL_TIME)
+        since = dict.fromkeys(only or _everybody(connection), ALL_TIME)
+    since = {owner: day for owner, day in since.items() if only is None or owner in only}
     deriver = Deriver(store, connection, now_ms)
     derived = list(deriver.derive({owner: day for owner, day in since.items() if owner.whose is Whose.VEHICLE}))
     others = {owner: day for owner, day in since.items() if owner.whose is not Whose.VEHICLE}
     for each in derived:
         others |= dict.fromkeys((Owner(Whose.CUSTOMER, name) for name in each.customers), ALL_TIME)
-    derived += deriver.derive(others)
+    derived += deriver.derive({owner: day for owner, day in others.items() if only is None or owner in only})
     return {each.owner: each.findings for each in derived}
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from datetime import date
 
-from mileage.billing.usage import Use
+from mileage.billing.uses import Use
 from mileage.distance.odometer_history import Compared
 from mileage.findings import day_checks, odometer_checks, office_checks, silence_checks, silences
 from mileage.findings.examined import Examined
@@ -30,7 +30,7 @@ def of_month(examined: Examined) -> Iterator[Noticed]:
     yield from falls + scales
 
     explained = list[Silence]()
-    for silence in silences.during(examined.timeline, examined.month):
+    for silence in silences.during(examined.timeline, examined.from_ms, examined.until_ms):
         if any(fall.from_ms < silence.until_ms and silence.from_ms < fall.until_ms for fall in falls):
             explained.append(silence)
         elif noticed := silence_checks.between_reports(examined, silence):

@@ -120,6 +120,10 @@ def of_vehicles(store: Store, connection: sa.Connection, scope: Scope, keys: lis
     return {answer.progress.job.vehicle: answer.brief(store.calendar, now_ms) for answer in answers}
 
 
+def any_has_a_customer(connection: sa.Connection) -> bool:
+    return connection.scalar(sa.select(_JOB.vehicle_key).where(_JOB.customer != "").limit(1)) is not None
+
+
 def finished_for(store: Store, connection: sa.Connection, customer: str, from_ms: int, until_ms: int) -> list[EndedJob]:
     """The customer's jobs that ended in the period, as that customer sees them, by vehicle and end."""
     with_jobs = _vehicles_with_jobs(connection, Scope(customer, {}))

@@ -98,7 +98,7 @@ def test_a_change_of_price_has_a_date_and_the_month_keeps_one_allowance(store, b
     drives(store, "van", ("2026-06-02T08:00", 0, 150), ("2026-06-20T08:00", 150, 200))
     billing.set_plan("p", included_km=100, per_km=1, currency="EUR", start="2026-06-10")
     billing.set_plan("p", included_km=100, per_km=2, currency="EUR", start="2026-06-16")
-    billing.set_plan("p", included_km=0, per_km=9, currency="EUR")  # from today
+    billing.set_plan("p", included_km=0, per_km=9, currency="EUR", start="2026-07-01")
     billing.assign("van", "Acme", "2026-06-01", plan="p")
     # 100 beyond, shared 3 to 1: 75 x 1 and 25 x 2
     assert lines(billing.statement("2026-06", "Acme"), "km", "amount") == [(150, "75.00"), (50, "50.00")]

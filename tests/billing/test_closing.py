@@ -38,6 +38,7 @@ def test_what_moves_after_a_close_is_a_line_on_the_next_priced_by_its_own_month(
     adjusted = office.adjust("van", "2026-06-02", 25, reason="Bolt's driver took it")
     assert adjustments(billing, "2026-07") == [("2026-06", 25, "15.00", "an adjustment by hand")]  # 10 km were left
     assert adjustments(billing, "2026-08") == []
+    billing.accept_findings(kind="unusual_amount", reason="the new price")
     billing.close("2026-07")
     july = billing.statement("2026-07", "Acme")
     assert (july["total_km"], july["total_amount"], july["lines"][1]["log"]) == (35, "85.00", [adjusted["id"]])
@@ -46,7 +47,10 @@ def test_what_moves_after_a_close_is_a_line_on_the_next_priced_by_its_own_month(
     office.undo_correction(adjusted["id"])
     assert adjustments(billing, "2026-08") == [("2026-06", -25, "-15.00", "an undo")]
     billing.assign("van", "Bolt", "2026-06-30", "2026-07-01", plan="p", replace=True)
-    assert adjustments(billing, "2026-08") == [("2026-06", -35, "-15.00", "an undo; a changed assignment")]
+    assert adjustments(billing, "2026-08") == [
+        ("2026-06", -10, "-6.67", "a changed assignment"),  # 105 km are left, and 96.667 are included
+        ("2026-06", -25, "-8.33", "an undo"),
+    ]
     assert adjustments(billing, "2026-08", "Bolt")[0][:3] == ("2026-06", 10, "6.67")  # a day has 3.333 km included
     assert [billing.statement(month, "Acme") for month in ("2026-06", "2026-07")] == [june, july]
     assert (billing.statement("2026-06", "Bolt")["closed"], billing.statement("2026-06", "Bolt")["lines"]) == (True, [])
@@ -107,11 +111,12 @@ def test_an_assignment_follows_a_phone_to_the_vehicle_that_it_turns_out_to_be(st
 CLOSER = """
 import os, signal, sys
 from mileage import Database
-from mileage.billing import issued
+from mileage.billing import billed, issued
 
 if len(sys.argv) > 1:
-    real = getattr(issued, sys.argv[1])
-    setattr(issued, sys.argv[1], lambda *given: (real(*given), os.kill(os.getpid(), signal.SIGKILL)))
+    module = {"issue": issued, "write": billed}[sys.argv[1]]
+    real = getattr(module, sys.argv[1])
+    setattr(module, sys.argv[1], lambda *given: (real(*given), os.kill(os.getpid(), signal.SIGKILL)))
 database = Database()
 print("ready", flush=True)
 input()
@@ -145,7 +150,7 @@ def test_a_close_that_is_killed_or_run_twice_under_traffic_issues_each_statement
     pipe = subprocess.PIPE
     closers = [
         subprocess.Popen([sys.executable, "-c", CLOSER, *dies], env=environment, stdin=pipe, stdout=pipe, text=True)
-        for dies in (["issue"], ["write_billed"], [], [])
+        for dies in (["issue"], ["write"], [], [])
     ]
     assert [each.stdout.readline() for each in closers] == ["ready\n"] * 4
     with ThreadPoolExecutor() as pool:
@@ -159,7 +164,7 @@ def test_a_close_that_is_killed_or_run_twice_under_traffic_issues_each_statement
             stopping.set()
     office.billing.close("2026-07", force=True)
     with store.engine.connect() as connection:
-        assert connection.scalar(sa.select(sa.func.count()).select_from(billing_schema.statements)) == 8
+        assert connection.scalar(sa.select(sa.func.count()).select_from(billing_schema.documents)) == 8
     billed = [each["total_km"] for month in ("2026-06", "2026-07") for each in office.billing.statements(month)]
     assert (sum(billed), sum(billed[4:]) > 0) == (120 + sending.result(), True)
     assert [line["what"][:7] for line in office.log() if line["action"] == "close"] == ["2026-06", "2026-07"]

@@ -11,7 +11,7 @@ from pypdf import PdfReader
 from mileage.api.database import using
 from mileage.billing import documents, month_reports
 from mileage.billing.months import Month
-from mileage.billing.usage import Driven
+from mileage.billing.uses import Driven
 from mileage.core.wording import Language, Reader
 from mileage.corrections import recompute
 from mileage.days import day_schema, margin_columns, rule_sets

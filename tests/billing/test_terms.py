@@ -10,7 +10,9 @@ from tests.billing.driving import drives
 
 
 def held(billing):
-    return [tuple(row.values()) for row in billing.assignments()]
+    return [
+        tuple(row[name] for name in ("vehicle", "customer", "from", "until", "plan")) for row in billing.assignments()
+    ]
 
 
 def test_an_overlap_is_refused_naming_both_and_so_is_an_undo_that_would_make_one(store, office):
@@ -107,6 +109,7 @@ def test_customers_load_from_a_sheet_and_a_change_can_be_undone(office, tmp_path
         billing.load_customers(path)
     changed = billing.set_customer("ＡＣＭＥ", reference="", language="en")
     row = {"customer": "Acme", "name": "Acme Ltd", "reference": "0042", "address": "1 Road, Town", "language": "zh"}
+    row |= {"billing_day": 1, "email": ""}
     assert billing.customers() == [row | {"reference": "", "language": "en"}]
     office.undo_correction(changed["id"])
     assert billing.customers() == [row]

@@ -51,7 +51,9 @@ def test_no_refusal_names_a_flag_on_a_page_or_has_english_in_chinese(billing):
 def test_notes_and_lines_of_the_log_have_no_english_in_chinese(office, billing):
     done = [
         billing.accept("V1", "2026-06", reason="已核对"),
-        billing.set_plan("标准", per_km=2, currency="CNY", tiers={100: 1}, pooled=True, private_free=True),
+        billing.set_plan(
+            "标准", per_km=2, currency="CNY", tiers={100: 1}, pooled=True, private_free=True, start="2026-08-01"
+        ),
         billing.set_customer("BOLT", name="博特", address=""),
         billing.assign("V2", "CRUX", "2026-07-01"),
     ]
@@ -59,7 +61,7 @@ def test_notes_and_lines_of_the_log_have_no_english_in_chinese(office, billing):
     done.append(billing.unassign("V1", "2026-06-20"))
     office.undo_correction(done[-1]["id"])
     notes = [note for each in done for note in each["notes"]]
-    assert len(notes) == 9
+    assert len(notes) == 8
     for message in notes + [line["what"] for line in office.log()]:
         assert english_words(message) == []
 
@@ -68,7 +70,7 @@ def test_the_stored_causes_of_an_adjustment_can_be_read_in_chinese(store, office
     billing.close("2026-06", force=True)
     drives(store, "V1", ("2026-06-03T08:00", 5, 8))
     office.adjust("V1", "2026-06-02", 1, reason="拖车")
-    distance, adjustment = msgspec.convert(billing.statement("2026-07", "ACME")["lines"], list[Line])
-    assert adjustment.cause == "late points; an adjustment by hand"
-    assert CHINESE_PAGE.worded(cause_of(adjustment)) == "迟到的定位点；人工调整"
+    distance, *adjustments = msgspec.convert(billing.statement("2026-07", "ACME")["lines"], list[Line])
+    assert [line.cause for line in adjustments] == ["late points", "an adjustment by hand"]
+    assert [CHINESE_PAGE.worded(cause_of(line)) for line in adjustments] == ["迟到的定位点", "人工调整"]
     assert cause_of(distance) == ""

@@ -11,7 +11,7 @@ import pytest
 from msgspec import structs
 
 from mileage.api.database import using
-from mileage.billing import issued
+from mileage.billing import closes
 from mileage.changes import catching_up, sequencer
 from mileage.core import clock
 from mileage.core.errors import MileageError
@@ -47,7 +47,7 @@ def assert_as_if_fresh(store):
             Owner(Whose.CUSTOMER, key) for key in ("ACME", "BOLT")
         ]
         fresh = Deriver(store, connection, clock.now_ms()).derive(dict.fromkeys(owners, due.ALL_TIME))
-        last_closed = max(issued.closes(connection), default="")
+        last_closed = max(closes.months(connection), default="")
         assert parts_of(stored, last_closed) == parts_of((one for each in fresh for one in each.findings), last_closed)
     return stored
 

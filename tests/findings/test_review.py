@@ -55,6 +55,8 @@ def test_each_kind_is_listed_by_its_km_and_holds_the_close_until_it_is_accepted(
         "id": 0,
         "month": "2026-06",
         "statements": 1,
+        "numbers": [1],
+        "is_for_all": True,
         "forced": 1,
         "unassigned_km": 70,
     }

@@ -29,10 +29,10 @@ def writing(table, sql_name):
     [
         (writing("jobs", "mileage_job"), "mileage/jobs/job_table.py"),
         (writing("corrections", "mileage_correction"), "mileage/corrections/correction_table.py"),
-        (writing("closes", "mileage_close"), "mileage/billing/issued.py"),
+        (writing("documents", "mileage_document"), "mileage/billing/issued.py"),
         (r"Label\(\s*(labels\.)?LabelKind\.PRIORITY", "mileage/timeline/timeline_changes.py"),
     ],
-    ids=["jobs", "corrections", "closes", "priorities"],
+    ids=["jobs", "corrections", "documents", "priorities"],
 )
 def test_only_the_module_that_queues_the_note_writes_the_table(pattern, writer):
     """A move to another time zone updates rows of any table. It ends with one note for every vehicle."""
@@ -98,5 +98,5 @@ def test_a_priority_a_reading_and_their_undoing_each_queue_a_note_and_so_does_a_
         assert take_notes(store, office) == [note]
 
     office.billing.assign("van", "Acme", "2026-06-01")
-    office.billing.close("2026-06", force=True)
-    assert take_notes(store, office) == [Note(About.STATEMENTS, "2026-06", 0)]
+    closed = office.billing.close("2026-06", force=True)
+    assert take_notes(store, office) == [Note(About.STATEMENTS, f"2026-06 {closed['id']}", 0)]

@@ -135,7 +135,7 @@ def test_every_row_moves_whole_and_once_even_if_the_migrations_run_again(release
     assert sorted(released.run("SELECT entry, whose, subject, from_ms, until_ms FROM mileage_log_period")) == periods
     tables = ("mileage_plan", "mileage_customer", "mileage_acceptance")
     assert [len(released.run(f"SELECT id FROM {table}")) for table in tables] == [4, 5, 3]
-    assert [tuple(row.values()) for row in billing.plans()] == [
+    assert [tuple(row.values())[:9] for row in billing.plans()] == [
         ("Standard", "", 30, "0.35", "CNY", {}, False, {}, False),
         ("豪华", "", 30, "0.500", "CNY", {"2000": "0.30"}, True, {"城区": "1.5"}, False),
         ("豪华", "2026-08-01", 30, "0.500", "CNY", {"2000": "0.30"}, True, {"城区": "1.5"}, True),

@@ -17,7 +17,7 @@ from msgspec import inspect
 
 import mileage
 import workers
-from mileage.billing import issued, plans, statement, usage
+from mileage.billing import billed, issued, plans, statement
 from mileage.changes import change_queue
 from mileage.core.point import Arrival
 from mileage.corrections import recompute
@@ -76,8 +76,10 @@ STORED = {
     "a vehicle's watch": packed_by(job_progress.WATCHES),
     "the fleet's pace": packed_by(job_progress.PACE),
     "a statement": Stored(statement.Statement, issued.FORMAT.number),
-    "a billed month": Stored(read_by(usage.decode), issued.FORMAT.number),
-    "a billed month's reach": Stored(issued.Reach),
+    "a billed month": packed_by(billed.MONTHS),
+    "a billed month's reach": Stored(billed.Reach),
+    "what a month has handed on": packed_by(billed.CARRIES),
+    "a customer's balance": packed_by(billed.BALANCES),
     "a plan's tiers": Stored(plans.Tiers),
     "a plan's prices by zone": Stored(plans.ZonePrices),
     "a binding in the log": Stored(Binding),

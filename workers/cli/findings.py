@@ -11,7 +11,7 @@ from mileage.core.messages import Message, counted
 from mileage.findings import finding_rows
 from mileage.findings.finding import Status
 from mileage.findings.finding_rows import Row
-from workers.cli.billing import billing, print_entry
+from workers.cli.billing import OneCustomer, billing, print_entry
 from workers.cli.corrections import NeededReason, OneVehicle
 from workers.cli.listings import AnyForm, Listing, Output
 from workers.cli.month_end import TypedMonth
@@ -37,6 +37,7 @@ def findings(
 def review(
     month: TypedMonth,
     vehicle: OneVehicle = None,
+    customer: OneCustomer = None,
     kind: OneKind = None,
     accepted: Annotated[bool, typer.Option("--accepted", help="Also those that were accepted.")] = False,
     form: AnyForm = None,
@@ -44,7 +45,7 @@ def review(
 ) -> None:
     """List the findings that hold up a month's close, the most money first."""
     listing = Listing(finding_rows.COLUMNS, form, output)
-    _write(listing, billing().review(month, vehicle=vehicle, kind=kind, accepted=accepted))
+    _write(listing, billing().review(month, vehicle=vehicle, customer=customer, kind=kind, accepted=accepted))
 
 
 def accept(

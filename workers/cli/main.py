@@ -46,7 +46,15 @@ COMMANDS: dict[str, list[Callable[..., None]]] = {
     "Points in": [loading.import_, loading.import_sql, loading.imports, loading.publish, loading.poll],
     "Days out": [reports.report, reports.explain, reports.recompute],
     "Timeline": [timeline.distance, timeline.trips, timeline.mark, timeline.priority],
-    "Month end": [findings.findings, findings.review, findings.accept, month_end.close, month_end.statement],
+    "Month end": [
+        findings.findings,
+        findings.review,
+        findings.accept,
+        month_end.close,
+        month_end.reissue,
+        month_end.statement,
+        month_end.documents_,
+    ],
     "Customers": [
         billing.plan,
         billing.plans,
@@ -55,6 +63,9 @@ COMMANDS: dict[str, list[Callable[..., None]]] = {
         billing.assign,
         billing.unassign,
         billing.assignments,
+        billing.contracts,
+        billing.waive,
+        billing.credit,
     ],
     "Corrections": [corrections.undo, corrections.exclude, corrections.adjust, corrections.log],
     "Odometers": [corrections.reading, corrections.readings, corrections.service, corrections.odometers],
@@ -95,7 +106,8 @@ COMMANDS: dict[str, list[Callable[..., None]]] = {
 for panel, commands in COMMANDS.items():
     for command in commands:
         name = command.__name__.strip("_").replace("_", "-")
-        app.command(name, rich_help_panel=panel)(command)
+        takes_a_negative_number = {"ignore_unknown_options": command is billing.credit}
+        app.command(name, rich_help_panel=panel, context_settings=takes_a_negative_number)(command)
 app.add_typer(timeline.zones, name="zones", rich_help_panel="Timeline")
 app.add_typer(jobs.app, name="jobs", rich_help_panel="Timeline")
 app.add_typer(tachograph.app, name="tachograph", rich_help_panel="Events")

@@ -19,11 +19,14 @@ from mileage.core.errors import MileageError
 from mileage.core.messages import Message, counted
 from mileage.core.wording import Language
 from workers import runtime
-from workers.cli.billing import OneCustomer, billing
+from workers.cli.billing import OneCustomer, ShownReason, billing
+from workers.cli.listings import AnyForm, Listing, Output
 from workers.cli.options import Reason
 from workers.cli.output import say, show
 
 TypedMonth = Annotated[str, typer.Argument(metavar="YYYY-MM")]
+AnyMonth = Annotated[str | None, typer.Argument(metavar="YYYY-MM")]
+Force = Annotated[bool, typer.Option("--force", help="Go on although `review` lists something that it would bill.")]
 LINE_COLUMNS = [
     "kind",
     "vehicle",
@@ -50,31 +53,53 @@ class StatementFormat(StrEnum):
 
 
 def close(
-    month: TypedMonth,
-    force: Annotated[
-        bool, typer.Option("--force", help="Go on although `review` lists something in this month.")
-    ] = False,
+    month: AnyMonth = None,
+    customer: OneCustomer = None,
+    contract: Annotated[
+        str | None, typer.Option(metavar="NUMBER", help="In the place of a month: one that has ended.")
+    ] = None,
+    force: Force = False,
     reason: Reason = "",
 ) -> None:
-    """Issue a month's statements. They never change afterwards."""
-    if runtime.settings().kafka_bootstrap_servers:
-        from workers.bridge import restored
+    """Issue a month's statements, one customer's, or a contract's final one. They never change afterwards."""
+    if contract is not None and month is None and customer is None:
+        _check_none_are_lost()
+        _close_contract(contract, force, reason)
+    elif month is not None and contract is None:
+        _check_none_are_lost()
+        _close_month(month, customer, force, reason)
+    else:
+        raise MileageError(Message("give either a month such as 2026-06, or --contract NUMBER"))
 
-        restored.check_before_a_close(runtime.store().engine, runtime.settings())
-    done = billing().close(month, force=force, reason=reason)
-    if done["id"] is None:
-        print(f"{done['month']} is closed already, and nothing was issued.")
-        return
-    statements = counted(done["statements"], "statement")
-    print(f"Closed {done['month']} with {statements}, as line {done['id']} of the log.", flush=True)
-    if done["unassigned_km"]:
-        say(f"{done['unassigned_km']:.3f} km are assigned to nobody.")
-    say(f"`mileage statement {done['month']} --format pdf --output FOLDER` writes them.")
+
+def reissue(
+    month: TypedMonth,
+    customer: Annotated[str, typer.Option("--customer", metavar="NAME")],
+    reason: ShownReason,
+    force: Force = False,
+) -> None:
+    """Cancel a statement with a credit note, and issue a corrected one. Mend the cause first."""
+    _check_none_are_lost()
+    done = billing().reissue(month, customer, reason=reason, force=force)
+    print(
+        f"Credit note {done['credit_note']} cancels statement {done['cancelled']}, and statement {done['statement']} "
+        f"replaces it, as line {done['id']} of the log."
+    )
+
+
+def documents_(
+    month: AnyMonth = None, customer: OneCustomer = None, form: AnyForm = None, output: Output = None
+) -> None:
+    """List the issued statements, final statements and credit notes, by number."""
+    Listing(month_reports.DOCUMENT_COLUMNS, form, output).write(billing().documents(month, customer=customer))
 
 
 def statement(
-    month: TypedMonth,
+    month: AnyMonth = None,
     customer: OneCustomer = None,
+    number: Annotated[
+        int | None, typer.Option(metavar="N", help="In the place of a month: any issued document.")
+    ] = None,
     form: Annotated[StatementFormat | None, typer.Option("--format", case_sensitive=False)] = None,
     language: Annotated[str | None, typer.Option(metavar="en|zh", help="Default: for a PDF, the customer's.")] = None,
     output: Annotated[
@@ -85,23 +110,64 @@ def statement(
     store = runtime.store()
     wanted = None if language is None else Language.read(language)
     form = _statement_format(form, output)
-    period = Month.read(month)
     customer_key = None if customer is None else month_reports.customer_key(store, customer)
-    found = month_reports.statements(store, period, customer_key)
+    found: Iterable[Statement]
+    if month is not None and number is None:
+        found = month_reports.statements(store, Month.read(month), customer_key)
+    elif month is None and number is not None:
+        found = [month_reports.document(store, number, customer_key)]
+    else:
+        raise MileageError(Message("give either a month such as 2026-06, or --number N"))
+    are_all = customer is None and number is None
     if form is StatementFormat.TABLE:
-        _show(list(found), are_all=customer is None)
+        _show(list(found), are_all)
         return
     if form is StatementFormat.PDF:
         found = _with_font_advice(found, wanted)
     if output and not _file_ending(output):
         _to_folder(output, documents.Form(form), found, wanted)
         return
-    data = _content(documents.Form(form), list(found), wanted, are_all=customer is None)
+    data = _content(documents.Form(form), list(found), wanted, are_all)
     if output:
         _save(output, data)
         say(f"Wrote {output}.")
     else:
         sys.stdout.buffer.write(data.removeprefix(codecs.BOM_UTF8))
+
+
+def _check_none_are_lost() -> None:
+    if runtime.settings().kafka_bootstrap_servers:
+        from workers.bridge import restored
+
+        restored.check_before_a_close(runtime.store().engine, runtime.settings())
+
+
+def _close_month(month: str, customer: str | None, force: bool, reason: str) -> None:
+    done = billing().close(month, customer=customer, force=force, reason=reason)
+    closed = done["month"]
+    if customer is not None:
+        closed += f" for {customer}"
+    elif not done["is_for_all"]:
+        closed += " for the customers whose billing day has come"
+    if done["id"] is None:
+        print(f"{closed} is closed already, and nothing was issued.")
+        return
+    statements = counted(done["statements"], "statement")
+    print(f"Closed {closed} with {statements}, as line {done['id']} of the log.", flush=True)
+    if done["unassigned_km"]:
+        say(f"{done['unassigned_km']:.3f} km are assigned to nobody.")
+    if done["numbers"]:
+        say(f"`mileage statement {done['month']} --format pdf --output FOLDER` writes them.")
+
+
+def _close_contract(contract: str, force: bool, reason: str) -> None:
+    done = billing().close_contract(contract, force=force, reason=reason)
+    if done["id"] is None:
+        print(f"All of {contract} has been billed already, and nothing was issued.")
+        return
+    (number,) = done["numbers"]
+    print(f"Issued the final statement of {contract} as number {number}, and line {done['id']} of the log.", flush=True)
+    say(f"`mileage statement --number {number} --output FILE.pdf` writes it.")
 
 
 def _file_ending(output: Path) -> str:

@@ -61,6 +61,7 @@ def move(connection: sa.Connection, old: Calendar, new: Calendar, keep: Keep | N
     """
     dates = _Dates(old, new, keep is Keep.INSTANTS)
     _move_assignments(connection, dates)
+    _move_waivers(connection, dates)
     _move_plans(connection, dates)
     _move_log_periods(connection, dates)
     _move_labels(connection, dates)
@@ -173,6 +174,13 @@ def _move_assignments(connection: sa.Connection, dates: _Dates) -> None:
         if row.entry > 0:
             period_ms = dates.moved_period(history, row, ("assignment", row.id))
             _set_period(connection, table.c.id, row, period_ms)
+
+
+def _move_waivers(connection: sa.Connection, dates: _Dates) -> None:
+    table = billing_schema.waivers
+    for row in connection.execute(sa.select(table).where(table.c.entry > 0)).all():
+        history = Message("the waivers of {vehicle}", vehicle=row.vehicle_key)
+        _set_period(connection, table.c.id, row, dates.moved_period(history, row, ("waiver", row.id)))
 
 
 def _move_plans(connection: sa.Connection, dates: _Dates) -> None:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from mileage.billing import issued
+from mileage.billing import closes, issued
 from mileage.changes import catching_up, change_queue, log
 from mileage.changes.change_queue import About, Cause, Note
 from mileage.core import clock
@@ -97,9 +97,14 @@ def _check(store: Store) -> None:
 
 
 def _refuse_what_is_final(connection: sa.Connection) -> None:
-    if closes := issued.closes(connection):
+    billed_months = [*closes.months(connection), *(head.month for head in issued.heads(connection))]
+    billed_months += [str(each.month) for each in closes.last_of_each(connection, None).values()]
+    if billed_months:
         raise MileageError(
-            Message("{month} is closed, and an issued statement never changes: use another database", month=max(closes))
+            Message(
+                "{month} is closed, and an issued statement never changes: use another database",
+                month=max(billed_months),
+            )
         )
     if sealed := day_table.newest_sealed(connection):
         message = Message(

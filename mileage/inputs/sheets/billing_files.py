@@ -27,6 +27,8 @@ _CUSTOMERS = Sheet(
         "reference": "reference ref account accountnumber customernumber 编号 客户编号",
         "address": "address 地址",
         "language": "language lang 语言",
+        "billing_day": "billingday billday 账单日 结算日",
+        "email": "email mail emailaddress 邮箱 电子邮箱 电子邮件",
     },
     needed=("customer",),
     options=OPTIONS,
@@ -41,6 +43,7 @@ _ASSIGNMENTS = Sheet(
         "until": "until 截至",
         "to": "to end enddate endtime lastday 结束 结束日期 结束时间 还车日期",
         "plan": "plan tariff 套餐 方案 计费方案",
+        "contract": "contract contractnumber contractno contractid lease leasenumber agreement 合同 合同号 合同编号",
     },
     needed=("vehicle", "customer", "from"),
     options=OPTIONS,
@@ -57,6 +60,7 @@ class AssignmentRequest(NamedTuple):
     from_ms: int
     until_ms: int | None = None
     plan: str | None = None
+    contract: str | None = None
 
 
 def read_customers(path: Path, mapping: Mapping, make: Callable[[dict[str, str | None]], T]) -> list[T]:
@@ -97,6 +101,7 @@ def _assignment(row: Row) -> AssignmentRequest:
         from_ms=row.times.read_moment(since),
         until_ms=until_ms,
         plan=row.text("plan"),
+        contract=row.text("contract"),
     )
 
 

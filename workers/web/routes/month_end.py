@@ -17,6 +17,7 @@ from workers.bridge import restored
 from workers.web import readers
 from workers.web.access import needs
 from workers.web.models import billing as models
+from workers.web.models import statements as statement_models
 from workers.web.models.fields import Items
 from workers.web.models.fields import Month as ClosedMonth
 from workers.web.routes.notices import Noticed, Notices
@@ -74,7 +75,7 @@ def post_close(database: Opened, store: Stored, body: Closing, _: NoQuery) -> Re
 @router.get(
     "/statements",
     summary="The totals of a month's statements or drafts; as a file, all of their lines",
-    response_model=Items[models.Summary],
+    response_model=Items[statement_models.Summary],
     responses=DOCUMENTS,
 )
 @needs(Role.READ)
@@ -90,7 +91,7 @@ def get_statements(view: Seen, query: Annotated[Statements, Query()], notices: N
 @router.get(
     "/statement",
     summary="One customer's statement, or before the close its draft with a forecast",
-    response_model=models.Statement,
+    response_model=statement_models.Statement,
     responses=DOCUMENTS,
 )
 @needs(Role.READ)

@@ -1,0 +1,155 @@
+"""Putting a statement right: a credit note cancels it, and a corrected one is issued in its place.
+
+The corrected one is worked out like any other, as what is due less what has been billed. So whatever it mends is not
+adjusted again on the next statement.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+import sqlalchemy as sa
+from msgspec import structs
+
+from mileage.billing import causes, closing, issued, issuing, lost_statements
+from mileage.billing.account import Account, Asked
+from mileage.billing.issuing import Issue
+from mileage.billing.ledger import Ledger
+from mileage.billing.months import Month
+from mileage.billing.statement import Adjusts, Charge, Line, LineDay, Statement
+from mileage.changes import catching_up, log
+from mileage.core import clock
+from mileage.core.errors import MileageError, NotFound
+from mileage.core.messages import Message
+from mileage.corrections.entries import need_reason
+from mileage.days.store import Store
+from mileage.db.database import snapshot
+from mileage.db.retry import retrying
+from mileage.findings.holding import Holding
+
+_OF_NO_MONTH = ("true_up", "credit")
+_ADJUSTS: dict[str, Adjusts] = {"fee": "fee", "minimum": "minimum"}
+_ADDING_UP = ["km", "measured_km", "estimated_km", "adjusted_km", "private_km", "waived_km"]
+_ADDING_UP += ["included_km", "beyond_km", "term_km"]
+
+
+def reissue(store: Store, author: log.Author, month: Month, customer: str, force: bool) -> dict[str, Any]:
+    """Take a folded name. The author must give a reason, which both documents show.
+
+    It refuses if doubtful km have come to the month since, and nobody has seen them, unless `force` is given.
+
+    Returns `id`, its line in the log, and the numbers of the `cancelled` statement, the `credit_note` and the new
+    `statement`.
+    """
+    need_reason(author)
+    return issuing.until_not_overtaken(partial(_reissue, store, author, month, customer, force))
+
+
+def _reissue(store: Store, author: log.Author, month: Month, key: str, force: bool) -> dict[str, Any]:
+    now_ms = clock.now_ms()
+    catching_up.catch_up(store, catching_up.FOR_BILLING_SOME)
+    with snapshot(store.engine) as connection:
+        lost_statements.refuse(lost_statements.noted(connection))
+        ledger = Ledger(store, connection, now_ms, [key])
+        cancelled = next(issued.read(connection, issued.statements(connection, str(month), key)), None)
+        if cancelled is None:
+            name = ledger.customers[key].customer
+            raise NotFound(Message("{customer} has been issued no statement for {month}", customer=name, month=month))
+
+        until_ms = ledger.basis.periods.of(key, month).until_ms
+        first_open = ledger.basis.periods.first_open(key) or month
+        holding = Holding(store, connection, first_open, now_ms, [key])
+        open_findings = holding.open_count(first_open, lambda part: part.holds_reissue and part.from_ms < until_ms)
+        if open_findings and not force:
+            raise MileageError(closing.findings_are_open(first_open, open_findings))
+
+        (account,) = ledger.accounts(Asked(month, cancelled=cancelled), [key])
+        corrected = ledger.statement(account, _corrected_lines(connection, account, cancelled))
+        corrected.replaces = cancelled.number
+        credit_note = ledger.statement(account, [_negated(line) for line in cancelled.lines])
+        credit_note.kind = "credit_note"
+        credit_note.cancels = cancelled.number
+        corrected.reason = credit_note.reason = " ".join(author.reason.split())
+        issued_at = issuing.time_of_issue(store.calendar, now_ms)
+        documents = [issued.pack(key, each, issued_at) for each in (credit_note, corrected)]
+        issue = Issue(
+            [key], issuing.so_far(connection, [key]), documents, [account.booking], from_ms=account.period.from_ms
+        )
+
+    what = Message(
+        "statement {number}, of {month} for {customer}",
+        number=cancelled.number,
+        month=str(month),
+        customer=corrected.customer,
+    )
+    stored = retrying(issuing.store_all, store, author, issuing.REISSUE, closing.forced(what, open_findings), issue)
+    credit_note_number, statement_number = stored.numbers
+    return {
+        "id": stored.entry,
+        "month": str(month),
+        "cancelled": cancelled.number,
+        "credit_note": credit_note_number,
+        "statement": statement_number,
+    }
+
+
+def _corrected_lines(connection: sa.Connection, account: Account, cancelled: Statement) -> list[Line]:
+    """Its own month is billed in full, less what other documents have billed of it.
+
+    What the cancelled one billed for earlier months comes again, followed by what those have moved since.
+    """
+    month = cancelled.month
+    own = _without_what_cancels_out([*account.own_lines, *_billed_elsewhere(connection, account.customer, cancelled)])
+    earlier = [
+        structs.replace(line) for line in cancelled.lines if line.month != month and line.kind not in _OF_NO_MONTH
+    ]
+    return [*own, *account.true_ups, *earlier, *account.adjustments, *account.credits]
+
+
+def _billed_elsewhere(connection: sa.Connection, customer: str, cancelled: Statement) -> Iterator[Line]:
+    """Take back each line that a final statement or a later one has for the cancelled statement's month."""
+    standing = issued.standing(issued.heads(connection, customer=customer))
+    others = [head for head in standing if head.month >= cancelled.month and head.number != cancelled.number]
+    for document in issued.read(connection, others):
+        for line in document.lines:
+            if line.month == cancelled.month and line.kind not in (*_OF_NO_MONTH, "waiver"):
+                taken_back = _negated(line)
+                taken_back.adjusts = line.adjusts or _ADJUSTS.get(line.kind, "distance")
+                taken_back.kind = "adjustment"
+                taken_back.cause = causes.as_text([causes.BILLED_ALREADY])
+                taken_back.billed_on = document.number
+                taken_back.log = []
+                yield taken_back
+
+
+def _without_what_cancels_out(lines: list[Line]) -> list[Line]:
+    """Leave out each contract that other documents have billed all of, as a final statement has."""
+    by_contract = defaultdict[str, list[Line]](list)
+    for line in lines:
+        by_contract[line.contract].append(line)
+
+    def is_billed_elsewhere(own: list[Line]) -> bool:
+        is_nothing = not sum(line.amount for line in own) and not sum(round(1000 * line.km) for line in own)
+        return is_nothing and any(line.billed_on for line in own)
+
+    billed_elsewhere = {contract for contract, own in by_contract.items() if is_billed_elsewhere(own)}
+    return [line for line in lines if line.contract not in billed_elsewhere]
+
+
+def _negated(line: Line) -> Line:
+    """The line that takes this one back. It has no range, and says nothing more of how the km were measured."""
+    return structs.replace(
+        line,
+        **{name: 0 - getattr(line, name) for name in _ADDING_UP},
+        amount=0 - line.amount,
+        months=None if line.months is None else -line.months,
+        charges=[Charge(-each.km, each.per_km, each.zone) for each in line.charges],
+        days=[LineDay(each.date, -each.km, 0 - each.estimated_km) for each in line.days],
+        low_km=None,
+        high_km=None,
+        odometer_start_km=None,
+        odometer_end_km=None,
+        carried_km=0.0,
+        jobs=[],
+    )
