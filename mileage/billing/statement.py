@@ -37,6 +37,30 @@ class LineJob(Struct, gc=False):
     km: float
 
 
+class Difference(Struct, gc=False):
+    """Km that a line bills beyond its odometer's rise, for one reason. Those that it leaves out are negative."""
+
+    reason: str
+    """In English: the id of one of the messages in `reasons`."""
+    km: float
+
+
+class Issuer(Struct, frozen=True, gc=False):
+    """Who a document is from."""
+
+    name: str
+    address: str = ""
+    email: str = ""
+    phone: str = ""
+    tax_number: str = ""
+    footer: str = ""
+    """Such as the bank account to pay to."""
+    logo: str = ""
+    """The SHA-256 under which its picture is stored, if it has one."""
+    seal: bool = False
+    """Whether a PDF leaves room for a seal."""
+
+
 class Line(Struct, kw_only=True, gc=False):
     """One thing that is billed. On an adjustment, each km and amount is the change since it was last billed.
 
@@ -67,7 +91,7 @@ class Line(Struct, kw_only=True, gc=False):
     charges: list[Charge] = []
     days: list[LineDay] = []
     link: str = ""
-    """To the page of its days, relative to the server's address."""
+    """To the page of its days. It is stored from the `#` on, and `documents.for_reader` puts the address in front."""
     cause: str = ""
     """Why it changes what was billed before, in English. `cause_of` gives it for any language."""
     log: list[int] = []
@@ -93,6 +117,13 @@ class Line(Struct, kw_only=True, gc=False):
     """Of a fee or a minimum, the share of a month that it is for, and what a whole month has."""
     billed_on: int | None = None
     """Of an adjustment on a corrected statement, the other document that has billed this already."""
+    differences: list[Difference] = []
+    """Of a distance with both odometers: the end, less the start, plus these is `km`, to the metre."""
+    odometer_start_estimated: bool = False
+    odometer_end_estimated: bool = False
+    """That end lies in a silence, whose km the odometer measured as a whole and which are shared by time."""
+    shared_km: float = 0.0
+    """Those of a distance's `estimated_km` that an odometer measured. Only their split between periods is estimated."""
 
 
 class Statement(Struct, gc=False):
@@ -131,6 +162,8 @@ class Statement(Struct, gc=False):
     """Of a corrected statement, the number of the one that was cancelled."""
     reason: str = ""
     """Why a statement was reissued, as it was typed."""
+    issuer: Issuer | None = None
+    """As it was when the document was issued. None if there was none, as in an earlier release."""
 
 
 def decode(content: bytes, number: int) -> Statement:

@@ -63,7 +63,7 @@ function jobLinks(jobs) {
 }
 
 const vehicleCell = (line) => [
-  el("a", { href: line.link }, line.plate || line.vehicle),
+  el("a", { href: line.link.slice(line.link.indexOf("#")) }, line.plate || line.vehicle),
   small(line.plate && line.vehicle, line.plan),
   small(line.cause && line.month, line.cause),
   jobLinks(line.jobs),
