@@ -18,18 +18,20 @@ from tests.timeline.cuts import band, geojson
 from tests.web.test_writes import client
 
 OPEN_TO_CUSTOMERS = {"fleet", "about", "days", "explanation", "track", "history", "distance", "trips"}
-OPEN_TO_CUSTOMERS |= {"closes", "statements", "statement", "jobs"}
+OPEN_TO_CUSTOMERS |= {"closes", "statements", "statement", "documents", "jobs"}
 GIVEN = {
     "vehicle": ["van", "secret-car", "secret-ca", "PLATE-SECRET", None],
     "date": ["2026-06-01", "2026-06-02", "2026-06-03", "2026-06-04", "2026-06-05"],
     "from": ["2026-06-01"],
     "to": ["2026-06-30"],
     "until": ["2026-07-01"],
-    "month": ["2026-06", "2026-07"],
+    "month": ["2026-06", "2026-07", None],
+    "number": [None, 1, 2],
     "id": [1],
     "driver": ["AT:SECRET"],
 }
 """A route that needs any other parameter fails the walk until that is added here."""
+OFTEN_GIVEN = {"vehicle", "month", "number"}
 TRIED = {
     "format": ["csv", "xlsx", "pdf", "geojson"],
     "search": ["secret"],
@@ -82,7 +84,7 @@ def test_no_route_download_or_error_shows_a_customer_what_is_not_its_own(acme):
         for method in methods.keys() - {"get"}:
             assert acme.request(method, path, json={}).status_code == 403, path
         parameters = methods.get("get", {}).get("parameters", [])
-        needed = [each["name"] for each in parameters if each["required"] or each["name"] == "vehicle"]
+        needed = [each["name"] for each in parameters if each["required"] or each["name"] in OFTEN_GIVEN]
         extras = [{}, *({each["name"]: value} for each in parameters for value in TRIED.get(each["name"], ()))]
         for values, extra in itertools.product(
             itertools.product(*map(GIVEN.__getitem__, needed)), extras * ("get" in methods)
@@ -99,6 +101,18 @@ def test_no_route_download_or_error_shows_a_customer_what_is_not_its_own(acme):
                 break
     assert answered == OPEN_TO_CUSTOMERS
     assert acme.get(acme.base_url.join("/metrics")).status_code == 403
+
+
+def test_to_a_customer_the_document_of_another_is_like_one_that_was_never_issued(acme, office):
+    assert [row["customer"] for row in office.billing.documents()] == ["Acme", "Secret Ltd"]
+    assert [row["number"] for row in acme.get("documents").json()["items"]] == [1]
+    assert acme.get("documents?month=2026-07").json()["items"] == []
+    assert acme.get("statement?number=1").json() == office.billing.statement("2026-06", "Acme")
+    assert acme.get("statement?number=1&format=pdf").content.startswith(b"%PDF")
+    theirs = acme.get("statement?number=2")
+    missing = acme.get("statement?number=3")
+    assert (theirs.status_code, theirs.text.replace("2", "3")) == (404, missing.text)
+    assert acme.get("statement?number=1&month=2026-06").status_code == 400
 
 
 def test_a_customer_sees_all_of_its_own_part(acme, store, office):

@@ -24,7 +24,7 @@ GIVEN = {
     "from": ["2026-06-01"],
     "to": ["2026-06-30"],
     "until": ["2026-07-01"],
-    "month": ["2026-06", "2026-07"],
+    "month": ["2026-06", "2026-07", None],
     "id": ["early", "done", "open", "waiting", "afterwards", "elsewhere", "now", "theirs"],
     "name": ["a.csv"],
     "driver": ["AT:OTHER"],
@@ -119,7 +119,7 @@ def content(reply):
 
 
 def queries(parameters):
-    needed = [each["name"] for each in parameters if each["required"] or each["name"] == "vehicle"]
+    needed = [each["name"] for each in parameters if each["required"] or each["name"] in ("vehicle", "month")]
     extras = [{}, *({each["name"]: value} for each in parameters for value in TRIED.get(each["name"], ()))]
     for values, extra in itertools.product(itertools.product(*(GIVEN[name] for name in needed)), extras):
         yield {name: value for name, value in zip(needed, values, strict=True) if value} | extra

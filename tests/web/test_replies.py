@@ -64,7 +64,7 @@ imports readings odometers plans customers assignments review?month=2026-07 clos
 statement?month=2026-06&customer=Acme statement?month=2026-07&customer=Acme speed-map?{JUNE} fast-passes?{JUNE}
 events?{JUNE} activities?driver=d-4&{JUNE} drivers organisations packages tachograph-runs
 days?{JUNE}&by=driver&total=true days?{JUNE}&by=organisation days?{JUNE}&by=country
-findings findings?all=true terminals jobs jobs/{{id}} jobs/{{id}}/track"""
+documents statement?number=1 findings findings?all=true terminals jobs jobs/{{id}} jobs/{{id}}/track"""
 
 
 @pytest.fixture

@@ -28,7 +28,7 @@ TABLE = [
     (EVERYBODY, "DELETE", "/session"),
     ({"metrics", *READERS}, "GET", "/metrics"),
     (READERS_AND_CUSTOMERS, "GET", "/ /docs /openapi.json about fleet days explanation track history distance trips"),
-    (READERS_AND_CUSTOMERS, "GET", "closes statements statement jobs jobs/{id} jobs/{id}/track"),
+    (READERS_AND_CUSTOMERS, "GET", "closes statements statement documents jobs jobs/{id} jobs/{id}/track"),
     (READERS, "GET", "frames priorities zones vehicles changes log log/days imports readings odometers review"),
     (READERS, "GET", "plans customers assignments speed-map fast-passes terminals findings"),
     (READERS, "GET", "events activities drivers organisations packages tachograph-runs"),

@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from mileage.billing.statement import DocumentKind
 from workers.web.models.fields import (
     Count,
     Currency,
@@ -15,9 +16,12 @@ from workers.web.models.fields import (
     Moment,
     Money,
     Month,
+    Time,
 )
 
 PlanName = Annotated[str, Field(examples=["Standard"])]
+ContractNumber = Annotated[str, Field(description="A contract's number, or empty.", examples=["L-2026-014"])]
+DocumentNumber = Annotated[int, Field(description="A document's number.", examples=[17])]
 
 
 class Plan(Model):
@@ -46,6 +50,20 @@ class Assignment(Model):
     start: Moment = Field(alias="from")
     until: Moment
     plan: PlanName
+
+
+class Document(Model):
+    number: DocumentNumber
+    kind: DocumentKind
+    month: Month
+    customer: Customer
+    contract: ContractNumber = Field(description="Of a final statement.")
+    issued: Time
+    total_amount: Money
+    currency: Currency
+    cancels: DocumentNumber | None = Field(description="Of a credit note, the statement that it cancels.")
+    replaces: DocumentNumber | None = Field(description="Of a corrected statement, the one that was cancelled.")
+    cancelled_by: DocumentNumber | None = Field(description="The credit note that has cancelled it.")
 
 
 class Closed(Model):

@@ -9,6 +9,7 @@ from pydantic import Field
 from mileage.accounts.roles import Role
 from mileage.billing import documents, month_reports
 from mileage.billing.months import Month
+from mileage.billing.statement import Statement
 from mileage.core.errors import MileageError, NotFound
 from mileage.core.identity import folded_name
 from mileage.core.messages import Message
@@ -43,14 +44,24 @@ class Closing(Parameters):
     reason: Reason = ""
 
 
-class Statements(Parameters):
-    month: TypedMonth
+class InForm(Parameters):
     format: documents.Form = Field(documents.Form.JSON, description="json, csv, xlsx or pdf.")
     language: Language | None = Field(None, description="en or zh. Without it, a PDF is in its customer's.")
 
 
-class OneStatement(Statements):
-    customer: Name | None = Field(None, description="A customer's token needs none.")
+class Statements(InForm):
+    month: TypedMonth
+
+
+class OneStatement(InForm):
+    month: TypedMonth | None = Field(None, description="YYYY-MM. Give either this or `number`.")
+    customer: Name | None = Field(None, description="With `month`. A customer's token needs none.")
+    number: int | None = Field(None, description="Of any issued document.")
+
+
+class Documents(Parameters):
+    month: TypedMonth | None = Field(None, description="Only this month's, as YYYY-MM.")
+    customer: Name | None = Field(None, description="Only this customer's.")
 
 
 @router.get(
@@ -90,19 +101,42 @@ def get_statements(view: Seen, query: Annotated[Statements, Query()], notices: N
 
 @router.get(
     "/statement",
-    summary="One customer's statement, or before the close its draft with a forecast",
+    summary="A customer's statement, or before the close its draft with a forecast; or any document by its number",
     response_model=statement_models.Statement,
     responses=DOCUMENTS,
 )
 @needs(Role.READ)
 def get_statement(view: Seen, query: Annotated[OneStatement, Query()], notices: Noticed) -> Response:
-    (statement,) = month_reports.statements(view.store, Month.read(query.month), _customer(view, query.customer))
+    statement = _one_statement(view, query)
     if query.format is documents.Form.JSON:
         return as_json(documents.in_language(statement, query.language or readers.current().language), notices)
     return _as_document(view, query, documents.file_name(statement), [statement], notices)
 
 
-def _as_document(view: View, query: Statements, name: str, statements: list[Any], notices: Notices) -> Response:
+@router.get(
+    "/documents",
+    summary="The statements, final statements and credit notes that have been issued, by number",
+    response_model=Items[models.Document],
+)
+@needs(Role.READ)
+def get_documents(view: Seen, query: Annotated[Documents, Query()], notices: Noticed) -> Response:
+    month = None if query.month is None else Month.read(query.month)
+    return as_json({"items": month_reports.document_rows(view.store, month, _customer(view, query.customer))}, notices)
+
+
+def _one_statement(view: View, query: OneStatement) -> Statement:
+    customer = _customer(view, query.customer)
+    if query.number is not None and query.month is None:
+        return month_reports.document(view.store, query.number, customer)
+    if query.number is not None or query.month is None:
+        raise MileageError(Message("give either a month or a document's number"))
+    if customer is None:
+        raise MileageError(Message("give a customer"))
+    (statement,) = month_reports.statements(view.store, Month.read(query.month), customer)
+    return statement
+
+
+def _as_document(view: View, query: InForm, name: str, statements: list[Any], notices: Notices) -> Response:
     write = partial(
         documents.write,
         form=query.format,
@@ -113,12 +147,10 @@ def _as_document(view: View, query: Statements, name: str, statements: list[Any]
     return as_download(name, query.format, write, notices)
 
 
-def _customer(view: View, typed: str | None) -> str:
-    """Give the key of the customer that is asked for. A customer's token may ask only for its own."""
+def _customer(view: View, typed: str | None) -> str | None:
+    """Give the key of the customer that is asked for, or None for all. A customer's token only ever gets its own."""
     if view.scope.customer:
         if typed is not None and folded_name(typed) != view.scope.customer:
             raise NotFound(Message("this token sees only its own customer"))
         return view.scope.customer
-    if typed is None:
-        raise MileageError(Message("give a customer"))
-    return month_reports.customer_key(view.store, typed)
+    return None if typed is None else month_reports.customer_key(view.store, typed)
