@@ -7,7 +7,7 @@ import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import datetime, timedelta
+from datetime import date, datetime, timedelta
 from pathlib import Path
 from typing import NamedTuple
 
@@ -41,16 +41,16 @@ class Fleet:
         self.folder = folder
         self.vehicles = [f"V{route}" for route in range(ROUTES)]
         self._code = code
-        self._engine = sa.create_engine(url, poolclass=sa.NullPool)
+        self.engine = sa.create_engine(url, poolclass=sa.NullPool)
         self._variables = {"MILEAGE_DATABASE_URL": url, "MILEAGE_SPEED_MAP": "false"}
 
-    def fill(self, points_a_day: int) -> float:
-        """Import the routes' month and load the zones. Returns the seconds that upkeep then takes."""
+    def fill(self, points_a_day: int, first: str = FIRST, days: int = DAYS) -> float:
+        """Import the routes' days and load the zones. Returns the seconds that upkeep then takes."""
         points = self.folder / "points.csv"
         with points.open("w") as file:
             file.write("vehicle,time,lat,lon,speed_kmh,odometer_km\n")
             for route in range(ROUTES):
-                file.writelines(_lines(route, points_a_day))
+                file.writelines(_lines(route, points_a_day, first, days))
         zones_file = self.folder / "zones.json"
         zones_file.write_bytes(zones())
         self.call("import_files", str(points))
@@ -58,9 +58,10 @@ class Fleet:
         took_s, _ = run(self._code, str(self.folder), "upkeep", **self._variables)
         return took_s
 
-    def grow_to(self, vehicles: int) -> None:
+    def grow_to(self, vehicles: int, since: date = date.min) -> None:
+        """The further vehicles have the days from that date on."""
         copies = range(len(self.vehicles) // ROUTES, vehicles // ROUTES)
-        copy_vehicles(self._engine, copies)
+        copy_vehicles(self.engine, copies, since)
         self.vehicles += [f"V{route}-{copy}" for copy in copies for route in range(ROUTES)]
 
     def call(self, method: str, *arguments: object, **options: object) -> Timed:
@@ -73,7 +74,7 @@ class Fleet:
 
     def bytes_a_day(self, table: str) -> int | None:
         """What a vehicle's day takes in the column `data`. None if the release has no such table."""
-        with self._engine.connect() as connection:
+        with self.engine.connect() as connection:
             if not sa.inspect(connection).has_table(table):
                 return None
             stored = connection.scalar(sa.text(f"SELECT SUM(LENGTH(data)) FROM {table}"))
@@ -97,7 +98,7 @@ def new_fleet(code: Path, url: str | None) -> Iterator[Fleet]:
         yield Fleet(code, url or f"sqlite:///{folder}/mileage.db", Path(folder))
 
 
-def copy_vehicles(engine: sa.Engine, copies: range) -> None:
+def copy_vehicles(engine: sa.Engine, copies: range, since: date = date.min) -> None:
     """Further vehicles are the first ones' rows under other keys."""
     for name in filter(sa.inspect(engine).has_table, COPIED_TABLES):
         table = sa.Table(name, sa.MetaData(), autoload_with=engine)
@@ -108,6 +109,8 @@ def copy_vehicles(engine: sa.Engine, copies: range) -> None:
         for copy in copies:
             values = [column + f"-{copy}" if column.name.endswith("_key") else column for column in table.columns]
             rows = sa.select(*values).where(table.c.vehicle_key.in_(originals))
+            if "stat_date" in table.columns:
+                rows = rows.where(table.c.stat_date >= since)
             with engine.begin() as connection:
                 connection.execute(table.insert().from_select(table.columns.keys(), rows))
 
@@ -132,12 +135,12 @@ def zones() -> bytes:
     return json.dumps({"type": "FeatureCollection", "features": features}).encode()
 
 
-def _lines(route: int, points_a_day: int) -> Iterator[str]:
+def _lines(route: int, points_a_day: int, first: str, days: int) -> Iterator[str]:
     """It drives round its ring at 30 to 70 km/h, and is found further on each morning."""
     interval = min(REPORTING / points_a_day, timedelta(minutes=2))
     km = 0.0
-    for day in range(DAYS):
-        morning = datetime.fromisoformat(FIRST) + timedelta(days=day, hours=7)
+    for day in range(days):
+        morning = datetime.fromisoformat(first) + timedelta(days=day, hours=7)
         for step in range(points_a_day):
             is_driving = step * DRIVES_A_DAY / points_a_day % 1 < 0.75
             speed_kmh = round(50 + 20 * math.sin(km)) if is_driving else 0
