@@ -18,6 +18,8 @@ from mileage.billing import (
     contracts,
     customers,
     final_statements,
+    issuers,
+    logos,
     money,
     month_reports,
     plans,
@@ -134,6 +136,36 @@ class MonthEnd(ForPython):
         """List the customers, in the form that `load_customers` reads."""
         with snapshot(self._store.engine) as connection:
             return [each.as_row() for each in customers.read(connection).values()]
+
+    def set_issuer(
+        self,
+        name: str | None = None,
+        *,
+        address: str | None = None,
+        email: str | None = None,
+        phone: str | None = None,
+        tax_number: str | None = None,
+        footer: str | None = None,
+        logo: File | bytes | None = None,
+        seal: bool | None = None,
+        reason: str = "",
+    ) -> Row:
+        """Say who the next documents are from. What is None stays, and an empty text takes it away.
+
+        `logo` is a PNG or JPEG file, or its content. With `seal`, a PDF leaves room for one.
+        """
+        typed = {"name": name, "address": address, "email": email, "phone": phone}
+        typed |= {"tax_number": tax_number, "footer": footer}
+        if logo is not None and not isinstance(logo, bytes):
+            logo = logos.file_content(Path(logo)) if logo else b""
+        change = issuers.from_typed(typed, logo, seal)
+        return retrying(terms.set_issuer, self._store, self._by(reason), change).as_json()
+
+    def issuer(self) -> Row | None:
+        """Give the issuer that the next documents will name, or None if there is none."""
+        with snapshot(self._store.engine) as connection:
+            found = issuers.read(connection)
+        return None if found is None else msgspec.structs.asdict(found)
 
     def assign(
         self,

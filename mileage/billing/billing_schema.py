@@ -103,6 +103,29 @@ credits = sa.Table(
     sa.Index("mileage_credit_customer", "customer"),
 )
 
+# Each row has what one line of the log says of the issuer. NULL leaves what an earlier row said.
+issuers = sa.Table(
+    "mileage_issuer",
+    metadata,
+    sa.Column("id", Serial, primary_key=True),
+    sa.Column("entry", sa.Integer, nullable=False),  # negated once it is undone
+    sa.Column("name", sa.String(200)),
+    sa.Column("address", sa.String(500)),
+    sa.Column("email", sa.String(200)),
+    sa.Column("phone", sa.String(100)),
+    sa.Column("tax_number", sa.String(100)),
+    sa.Column("footer", sa.String(500)),
+    sa.Column("logo", sa.String(64)),  # its digest
+    sa.Column("seal", sa.Boolean),
+)
+
+logos = sa.Table(
+    "mileage_logo",
+    metadata,
+    sa.Column("digest", sa.String(64), primary_key=True),
+    sa.Column("data", Blob, nullable=False),
+)
+
 # Each close of a month for all customers, with its line in the log and how far it had read: see `closes.Seen`.
 closes = sa.Table(
     "mileage_close",

@@ -183,6 +183,11 @@ def assignment_rows(
             }
 
 
+def check_mail_address(address: str) -> None:
+    if not _MAIL_ADDRESS.fullmatch(address):
+        raise MileageError(Message("{text!r} is not a mail address such as ap@example.com", text=address[:100]))
+
+
 def _billing_day(typed: str | None) -> int | None:
     """A workbook may give 26 as 26.0, and a person as 26th or 26日."""
     if not typed:
@@ -198,8 +203,7 @@ def _mail_addresses(typed: str | None) -> str | None:
         return typed
     addresses = [each for each in re.split(r"[\s,;，；]+", typed) if each]
     for address in addresses:
-        if not _MAIL_ADDRESS.fullmatch(address):
-            raise MileageError(Message("{text!r} is not a mail address such as ap@example.com", text=address[:100]))
+        check_mail_address(address)
     text = ", ".join(addresses)
     if len(addresses) > MAX_ADDRESSES or len(text) > 500:
         raise MileageError(Message("a customer may have {most} mail addresses at most", most=MAX_ADDRESSES))

@@ -1,4 +1,4 @@
-"""Statements as files. CSV and xlsx have a row for each line, which is what an accounting system takes."""
+"""Documents as files. CSV and xlsx have a row for each line."""
 
 import io
 from collections.abc import Iterable, Iterator
@@ -7,8 +7,12 @@ from typing import IO, Any
 
 import msgspec
 
-from mileage.billing.statement import Line, Statement, cause_of
+from mileage.billing import links, logos, reasons
+from mileage.billing.statement import Difference, Line, Statement, cause_of
+from mileage.core.messages import SPACE, Message, joined
 from mileage.core.wording import Language, Reader
+from mileage.days.store import Store
+from mileage.db.database import snapshot
 from mileage.reports import export
 
 SUMMARY_COLUMNS = [
@@ -23,6 +27,8 @@ SUMMARY_COLUMNS = [
     "currency",
     "forecast_km",
     "forecast_amount",
+    "number",
+    "kind",
 ]
 LINE_COLUMNS = [
     "statement",
@@ -55,6 +61,20 @@ LINE_COLUMNS = [
     "forecast_km",
     "link",
     "jobs",
+    "number",
+    "contract",
+    "reason",
+    "adjusts",
+    "billed_on",
+    "differences",
+    "odometer_start_estimated",
+    "odometer_end_estimated",
+    "shared_km",
+    "waived_km",
+    "carried_km",
+    "term_km",
+    "months",
+    "per_month",
 ]
 DAY_COLUMNS = ["customer", "kind", "vehicle", "plate", "date", "km", "estimated_km"]
 
@@ -66,24 +86,26 @@ class Form(StrEnum):
     PDF = "pdf"
 
 
-def write(out: IO[bytes], form: Form, statements: list[Statement], language: Language | None, font: str | None) -> None:
+def write(out: IO[bytes], form: Form, statements: list[Statement], language: Language | None, store: Store) -> None:
     """Write the statements as one file. JSON holds only the first of them.
 
     With no language, each statement of a PDF is in its customer's, and the other forms are in English.
     """
     if form is Form.JSON:
         out.write(msgspec.json.format(msgspec.json.encode(in_language(statements[0], language))) + b"\n")
-    elif form is Form.PDF:
+        return
+    statements = [links.made_whole(each, store.settings) for each in statements]
+    if form is Form.PDF:
         from mileage.billing import pdf  # slow to import
 
-        pdf.write(out, statements, language, font)
+        pdf.write(out, statements, language, store.settings, _logos_of(store, statements))
     elif form is Form.CSV:
         text = io.TextIOWrapper(out, "utf-8-sig", newline="")
-        export.write_csv(text, LINE_COLUMNS, line_rows(statements), language or Language.ENGLISH)
+        export.write_csv(text, _line_columns(language), line_rows(statements), language or Language.ENGLISH)
         text.detach()  # so that `out` stays open
     else:
         sheets: list[export.Sheet] = [
-            ("Lines", LINE_COLUMNS, line_rows(statements)),
+            ("Lines", _line_columns(language), line_rows(statements)),
             ("Totals", SUMMARY_COLUMNS, map(summary, statements)),
             ("Days", DAY_COLUMNS, _day_rows(statements)),
         ]
@@ -91,17 +113,30 @@ def write(out: IO[bytes], form: Form, statements: list[Statement], language: Lan
 
 
 def in_language(statement: Statement, language: Language | None) -> Statement:
-    """Give a copy for JSON with its causes translated. Names and kinds stay as programs expect them."""
+    """Give a copy for JSON with its causes and differences translated. Names and kinds stay as programs expect them."""
     reader = Reader(language or Language.ENGLISH)
-    lines = [msgspec.structs.replace(line, cause=reader.worded(cause_of(line))) for line in statement.lines]
+    lines = []
+    for line in statement.lines:
+        differences = [Difference(reader.worded(reasons.from_text(each.reason)), each.km) for each in line.differences]
+        lines.append(msgspec.structs.replace(line, cause=reader.worded(cause_of(line)), differences=differences))
     return msgspec.structs.replace(statement, lines=lines)
 
 
 def file_name(statement: Statement) -> str:
-    """Give the name of the statement's file, without its ending."""
-    if statement.closed:
-        return export.file_name(statement.month, statement.customer)
-    return export.file_name(statement.month, statement.customer, "draft")
+    """Give the name of the document's file, without its ending.
+
+    Any but a period's first statement has its number after a comma, which no customer's name can bring.
+    """
+    if not statement.closed:
+        return export.file_name(statement.month, statement.customer, "draft")
+    name = export.file_name(statement.month, statement.customer)
+    if statement.kind == "final":
+        return f"{name}, final {statement.number}"
+    if statement.kind == "credit_note":
+        return f"{name}, credit note {statement.number}"
+    if statement.replaces is not None:
+        return f"{name}, corrected {statement.number}"
+    return name
 
 
 def summary(statement: Statement) -> dict[str, Any]:
@@ -111,7 +146,7 @@ def summary(statement: Statement) -> dict[str, Any]:
         "month": statement.month,
         "customer": statement.customer,
         "closed": statement.closed,
-        "vehicles": len({line.vehicle for line in statement.lines}),
+        "vehicles": len({line.vehicle for line in statement.lines if line.vehicle}),
         "total_km": statement.total_km,
         "included_km": statement.included_km,
         "adjustment_km": round(sum((line.km for line in adjustments), 0.0), 3),
@@ -119,6 +154,8 @@ def summary(statement: Statement) -> dict[str, Any]:
         "currency": statement.currency,
         "forecast_km": statement.forecast_km,
         "forecast_amount": statement.forecast_amount,
+        "number": statement.number,
+        "kind": statement.kind,
     }
 
 
@@ -137,6 +174,9 @@ def line_rows(statements: Iterable[Statement]) -> Iterator[dict[str, Any]]:
                 "cause": cause_of(line),
                 "log": " ".join(map(str, line.log)),
                 "jobs": "; ".join(job_texts(line)),
+                "number": statement.number,
+                "stated_reason": line.reason,
+                "differences": _differences(line),
             }
 
 
@@ -152,6 +192,26 @@ def charge_texts(line: Line, thousands: str = "") -> list[str]:
         text = f"{charge.km:{thousands}.3f} × {charge.per_km}"
         texts.append(f"{text} ({charge.zone})" if charge.zone else text)
     return texts
+
+
+def _line_columns(language: Language | None) -> list[str]:
+    """The Chinese for `reason` is also that for `cause`, so there it goes by a name that has its own."""
+    if language is not Language.CHINESE:
+        return LINE_COLUMNS
+    return ["stated_reason" if name == "reason" else name for name in LINE_COLUMNS]
+
+
+def _differences(line: Line) -> Message:
+    """Such as "adjusted by hand -4.000; rounding +0.001"."""
+    return joined(joined([reasons.from_text(each.reason), f"{each.km:+.3f}"], SPACE) for each in line.differences)
+
+
+def _logos_of(store: Store, statements: list[Statement]) -> dict[str, bytes]:
+    digests = {each.issuer.logo for each in statements if each.issuer and each.issuer.logo}
+    if not digests:
+        return {}
+    with snapshot(store.engine) as connection:
+        return logos.read(connection, digests)
 
 
 def _day_rows(statements: Iterable[Statement]) -> Iterator[dict[str, Any]]:

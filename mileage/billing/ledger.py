@@ -10,7 +10,7 @@ from functools import cached_property
 
 import sqlalchemy as sa
 
-from mileage.billing import assignments, billed, credits, customers, issued, remeasuring
+from mileage.billing import assignments, billed, credits, customers, issued, issuers, remeasuring
 from mileage.billing.account import Account, Asked
 from mileage.billing.basis import Basis
 from mileage.billing.billed import Balance
@@ -180,7 +180,8 @@ class Ledger:
     def _writer(self) -> Writer:
         basis = self.basis
         vehicles = None if basis.vehicles is None else list(basis.vehicles)
-        return Writer(basis.calendar, basis.plans, plates.read(self._connection, vehicles), basis.waivers)
+        known_plates = plates.read(self._connection, vehicles)
+        return Writer(basis.calendar, basis.plans, known_plates, basis.waivers, issuers.read(self._connection))
 
 
 class _Group:

@@ -5,7 +5,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from mileage.billing import closes, customers, forecast, issued, open_months
+from mileage.billing import closes, customers, forecast, issued, links, open_months
 from mileage.billing.account import Account, Asked
 from mileage.billing.assignments import NOBODY
 from mileage.billing.ledger import Ledger
@@ -30,15 +30,7 @@ def statements(store: Store, month: Month, customer: str | None) -> Iterator[Sta
     `customer` is a folded name, and gets exactly one statement, if only an empty one. None stands for every customer
     that has a line.
     """
-    with snapshot(store.engine) as connection:
-        periods = Periods(connection, store.calendar, [customer] if customer else [])
-        if periods.is_closed(customer or NOBODY, month):
-            heads = issued.statements(connection, str(month), customer)
-            yield from issued.read(connection, heads)
-            if customer is not None and not heads:
-                yield _empty_statement(store, connection, month, customer)
-            return
-    yield from _with_drafts(store, month, customer)
+    return (links.for_programs(each, store.settings) for each in _issued_or_drafted(store, month, customer))
 
 
 def document(store: Store, number: int, customer: str | None) -> Statement:
@@ -46,7 +38,7 @@ def document(store: Store, number: int, customer: str | None) -> Statement:
     with snapshot(store.engine) as connection:
         heads = issued.heads(connection, number=number, customer=customer) if 0 < number <= _LAST_NUMBER else []
         for found in issued.read(connection, heads):
-            return found
+            return links.for_programs(found, store.settings)
     message = Message(
         "there is no document {number}: `mileage documents` lists them",
         on_web="there is no document {number}: see the list of documents",
@@ -86,6 +78,18 @@ def customer_name(store: Store, key: str) -> str:
     """Give the spelling with which a customer was entered, or the key itself if it is unknown."""
     with snapshot(store.engine) as connection:
         return customers.names(connection, [key], undone_too=True).get(key, key)
+
+
+def _issued_or_drafted(store: Store, month: Month, customer: str | None) -> Iterator[Statement]:
+    with snapshot(store.engine) as connection:
+        periods = Periods(connection, store.calendar, [customer] if customer else [])
+        if periods.is_closed(customer or NOBODY, month):
+            heads = issued.statements(connection, str(month), customer)
+            yield from issued.read(connection, heads)
+            if customer is not None and not heads:
+                yield _empty_statement(store, connection, month, customer)
+            return
+    yield from _with_drafts(store, month, customer)
 
 
 def _with_drafts(store: Store, month: Month, customer: str | None) -> list[Statement]:

@@ -22,6 +22,7 @@ from mileage.billing.documents import charge_texts, job_texts
 from mileage.billing.statement import NO_RANGE, Line, LineDay, Statement, cause_of
 from mileage.core.errors import MileageError
 from mileage.core.messages import SPACE, Message, joined
+from mileage.core.settings import Settings
 from mileage.core.wording import Language, Reader
 from mileage.db.database import batched
 
@@ -81,9 +82,11 @@ def font_file(given: str | None) -> str | None:
     return str(DEBIAN_FONT) if DEBIAN_FONT.exists() else None
 
 
-def write(out: IO[bytes], statements: list[Statement], language: Language | None, font: str | None) -> None:
+def write(
+    out: IO[bytes], statements: list[Statement], language: Language | None, settings: Settings, logos: dict[str, bytes]
+) -> None:
     """Write one month's statements as one document, each from a new page. The same input gives the same bytes."""
-    fonts = _fonts(font_file(font))
+    fonts = _fonts(font_file(settings.mileage_pdf_font))
     story = list[Flowable]()
     for number, statement in enumerate(statements):
         if number > 0:

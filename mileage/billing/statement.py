@@ -91,7 +91,7 @@ class Line(Struct, kw_only=True, gc=False):
     charges: list[Charge] = []
     days: list[LineDay] = []
     link: str = ""
-    """To the page of its days. It is stored from the `#` on, and `documents.for_reader` puts the address in front."""
+    """To the page of its days. It is stored from the `#` on, and `links` puts the address in front."""
     cause: str = ""
     """Why it changes what was billed before, in English. `cause_of` gives it for any language."""
     log: list[int] = []

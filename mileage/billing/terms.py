@@ -1,4 +1,4 @@
-"""Entering what a month is billed by: plans and customers.
+"""Entering what a month is billed by: plans, customers and the issuer.
 
 It also has the checks that these share with `assigning` and with an undo.
 """
@@ -8,7 +8,7 @@ from contextlib import contextmanager
 
 import sqlalchemy as sa
 
-from mileage.billing import assignments, billing_schema, closes, credits, customers, issued, plans, waivers
+from mileage.billing import assignments, billing_schema, closes, credits, customers, issued, issuers, plans, waivers
 from mileage.billing.assignments import NOBODY, Assignment
 from mileage.billing.customers import Customer
 from mileage.billing.periods import Periods
@@ -23,10 +23,10 @@ from mileage.days.store import Store
 from mileage.db.database import transaction
 from mileage.timeline import zone_outlines
 
-ACTIONS = ("plan", "customer", "assign", "accept", waivers.ACTION, credits.ACTION)
+ACTIONS = ("plan", "customer", "assign", "accept", waivers.ACTION, credits.ACTION, issuers.ACTION)
 """The actions of the log whose undo must call `take_out`, inside `entering`."""
 _TABLES = [billing_schema.plans, billing_schema.customers, billing_schema.assignments, billing_schema.acceptances]
-_TABLES += [billing_schema.waivers, billing_schema.credits]
+_TABLES += [billing_schema.waivers, billing_schema.credits, billing_schema.issuers]
 
 
 class MistakeOrNewPrice(MileageError):
@@ -97,6 +97,14 @@ def set_customers(
     if not new:
         return Done(entry, [])
     return Done(entry, [], (Message("{sentence}.", sentence=counted(len(new), "new customer")),))
+
+
+def set_issuer(store: Store, author: log.Author, change: issuers.Change) -> Done:
+    """Change who the next documents are from. Those that have been issued keep theirs."""
+    with entering(store) as connection:
+        entry = log.append(connection, author, issuers.ACTION, change.described())
+        issuers.write(connection, entry, change)
+    return Done(entry, [])
 
 
 def take_out(connection: sa.Connection, calendar: Calendar, entry: int) -> None:

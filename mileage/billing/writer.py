@@ -14,7 +14,7 @@ from mileage.billing.months import Month
 from mileage.billing.periods import Period
 from mileage.billing.plans import Plans
 from mileage.billing.pricing import TrueUp
-from mileage.billing.statement import Adjusts, Charge, Line, LineDay, LineKind, Statement
+from mileage.billing.statement import Adjusts, Charge, Issuer, Line, LineDay, LineKind, Statement
 from mileage.billing.uses import PricedMetres, Use
 from mileage.billing.waivers import WaiversByVehicle
 from mileage.core.calendar import Calendar
@@ -25,10 +25,13 @@ from mileage.vehicles.plates import Plates
 
 
 class Writer:
-    def __init__(self, calendar: Calendar, plans: Plans, plates: Plates, waivers: WaiversByVehicle) -> None:
+    def __init__(
+        self, calendar: Calendar, plans: Plans, plates: Plates, waivers: WaiversByVehicle, issuer: Issuer | None
+    ) -> None:
         self._calendar = calendar
         self._plans = plans
         self._plates = plates
+        self._issuer = issuer
         self._waiver_reasons = {each.entry: each.reason for own in waivers.values() for each in own}
 
     def lines(self, period: Period, uses: Iterable[Use]) -> Iterator[Line]:
@@ -104,6 +107,7 @@ class Writer:
             lines=lines,
             start=self._calendar.show(period.from_ms),
             until=self._calendar.show(period.until_ms),
+            issuer=self._issuer,
         )
 
     def _distance(self, month: Month, use: Use) -> Line:

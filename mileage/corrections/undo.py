@@ -60,6 +60,7 @@ _ACTION_WORDS = {
     "credit": Message("credit"),
     "customer": Message("customer"),
     "exclude": Message("exclude"),
+    "issuer": Message("issuer"),
     "jobs": Message("jobs"),
     "mark": Message("mark"),
     "plan": Message("plan"),

@@ -23,7 +23,7 @@ MAX_SHEET_ROWS = 1_048_575
 PARQUET_GROUP_ROWS = 50_000
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 _TIMES = ("start", "end", "from", "until", "last_report", "eta", "started_at", "finished_at")
-_COLUMNS_OF_NAMES = ("quality", "kind", "purpose", "activity", "status")
+_COLUMNS_OF_NAMES = ("quality", "kind", "purpose", "activity", "status", "adjusts")
 """Each cell of these is one of our own names."""
 _OUR_NAME_IN = {"source": "merged", "vehicle": "total"}
 """The one name of ours in each of these columns, which otherwise hold the user's names."""
@@ -32,6 +32,7 @@ _WIDTHS = {
     "customer": 24,
     "charges": 30,
     "cause": 24,
+    "differences": 50,
     "reasons": 50,
     "sources": 30,
     "note": 30,

@@ -29,7 +29,7 @@ RANGE = "kind", "low_km", "km", "high_km"
 
 def written(store, month, form, language=None):
     out = io.BytesIO()
-    documents.write(out, form, list(month_reports.statements(store, Month.read(month), None)), language, None)
+    documents.write(out, form, list(month_reports.statements(store, Month.read(month), None)), language, store)
     out.seek(0)
     return out
 

@@ -40,6 +40,7 @@ WRITES = [
     ("zones", geojson(a=[band(0, 5)], b=[band(6, 7)])),
     ("zones/remove", {"name": "b"}),
     ("plans", {"name": "basic", "per_km": "0.5", "currency": "EUR", "tiers": {"2": "0.4"}}),
+    ("issuer", {"name": "Harbour Leasing", "seal": True}),
     ("customers", {"customer": "Acme"}),
     ("assignments", {"vehicle": "van", "customer": "Acme", "from": "2026-06-01", "plan": "basic"}),
     ("assignments/end", {"vehicle": "van", "from": "2026-08-01"}),
@@ -62,7 +63,7 @@ track?vehicle=van&date=2026-06-02 history?vehicle=van&{JUNE} distance?vehicle=va
 trips?{JUNE} trips?{JUNE}&format=geojson priorities zones zones?format=geojson vehicles changes log log/days?id=2
 imports readings odometers plans customers assignments review?month=2026-07 closes statements?month=2026-07
 statement?month=2026-06&customer=Acme statement?month=2026-07&customer=Acme speed-map?{JUNE} fast-passes?{JUNE}
-events?{JUNE} activities?driver=d-4&{JUNE} drivers organisations packages tachograph-runs
+events?{JUNE} activities?driver=d-4&{JUNE} drivers organisations packages tachograph-runs issuer
 days?{JUNE}&by=driver&total=true days?{JUNE}&by=organisation days?{JUNE}&by=country
 documents statement?number=1 findings findings?all=true terminals jobs jobs/{{id}} jobs/{{id}}/track"""
 

@@ -30,7 +30,7 @@ TABLE = [
     (READERS_AND_CUSTOMERS, "GET", "/ /docs /openapi.json about fleet days explanation track history distance trips"),
     (READERS_AND_CUSTOMERS, "GET", "closes statements statement documents jobs jobs/{id} jobs/{id}/track"),
     (READERS, "GET", "frames priorities zones vehicles changes log log/days imports readings odometers review"),
-    (READERS, "GET", "plans customers assignments speed-map fast-passes terminals findings"),
+    (READERS, "GET", "plans customers assignments speed-map fast-passes terminals findings issuer"),
     (READERS, "GET", "events activities drivers organisations packages tachograph-runs"),
     (POSTERS, "POST", "points /api/eventhub/acquisition/packages"),
     (CLERKS, "POST", "uploads master-data admissions"),
@@ -42,6 +42,7 @@ TABLE = [
     (CLERKS, "PUT", "jobs/{id}"),
     (CLERKS, "DELETE", "jobs/{id}"),
     (WRITERS, "POST", "plans closes drivers/erase"),
+    (WRITERS, "POST", "issuer"),
 ]
 """A path with no slash before it lies under /api/v1. A new route fails the walk until it is entered here."""
 

@@ -21,6 +21,7 @@ from workers.cli import (
     demo,
     events,
     findings,
+    issuer,
     jobs,
     loading,
     month_end,
@@ -56,6 +57,7 @@ COMMANDS: dict[str, list[Callable[..., None]]] = {
         month_end.documents_,
     ],
     "Customers": [
+        issuer.issuer,
         billing.plan,
         billing.plans,
         billing.customer,

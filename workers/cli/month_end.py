@@ -13,6 +13,7 @@ import msgspec
 import typer
 
 from mileage.billing import documents, month_reports
+from mileage.billing.issuers import NO_ISSUER
 from mileage.billing.months import Month
 from mileage.billing.statement import NO_RANGE, Statement
 from mileage.core.errors import MileageError
@@ -158,6 +159,7 @@ def _close_month(month: str, customer: str | None, force: bool, reason: str) -> 
         say(f"{done['unassigned_km']:.3f} km are assigned to nobody.")
     if done["numbers"]:
         say(f"`mileage statement {done['month']} --format pdf --output FOLDER` writes them.")
+        _advise_an_issuer()
 
 
 def _close_contract(contract: str, force: bool, reason: str) -> None:
@@ -168,6 +170,12 @@ def _close_contract(contract: str, force: bool, reason: str) -> None:
     (number,) = done["numbers"]
     print(f"Issued the final statement of {contract} as number {number}, and line {done['id']} of the log.", flush=True)
     say(f"`mileage statement --number {number} --output FILE.pdf` writes it.")
+    _advise_an_issuer()
+
+
+def _advise_an_issuer() -> None:
+    if billing().issuer() is None:
+        say(NO_ISSUER)
 
 
 def _file_ending(output: Path) -> str:
@@ -244,7 +252,7 @@ def _content(form: documents.Form, found: list[Statement], language: Language | 
     if form is documents.Form.JSON and are_all:
         return msgspec.json.encode([documents.in_language(each, language) for each in found]) + b"\n"
     data = io.BytesIO()
-    documents.write(data, form, found, language, runtime.settings().mileage_pdf_font)
+    documents.write(data, form, found, language, runtime.store())
     return data.getvalue()
 
 

@@ -35,6 +35,8 @@ class Totals(Model):
     currency: Currency
     forecast_km: Km | None
     forecast_amount: Money | None
+    number: Id | None = Field(description="A draft has none.")
+    kind: DocumentKind
 
 
 class Summary(Totals):
@@ -133,12 +135,14 @@ class Statement(Totals, Reply):
     issued: Time | None
     lines: list[Line]
     digest: str | None = Field(description="SHA-256 of an issued one's content.")
-    number: Id | None = Field(description="A draft has none.")
-    kind: DocumentKind
     start: str = Field(alias="from", description="Empty from an earlier release.", examples=["2026-06-01T00:00:00Z"])
     until: str = Field(description="Empty from an earlier release.", examples=["2026-07-01T00:00:00Z"])
     contract: str = Field(description="Of a final statement.", examples=["L-7"])
     cancels: Id | None = Field(description="Of a credit note, the statement's number.")
     replaces: Id | None = Field(description="Of a corrected statement, the cancelled one's number.")
     reason: str = Field(description="Why it was reissued.", examples=["the price was mistyped"])
+    issuer: Issuer | None
+
+
+class CurrentIssuer(Reply):
     issuer: Issuer | None

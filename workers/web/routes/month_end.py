@@ -142,7 +142,7 @@ def _as_document(view: View, query: InForm, name: str, statements: list[Any], no
         form=query.format,
         statements=statements,
         language=query.language,
-        font=view.store.settings.mileage_pdf_font,
+        store=view.store,
     )
     return as_download(name, query.format, write, notices)
 
