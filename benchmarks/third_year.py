@@ -1,8 +1,8 @@
 """Closing a month in the third year of many contracts, beside another release's second month.
 
-One customer's ten contracts are really closed month by month. The other customers have copies of its rows, with the days
-of the last months only unless `--all-days` is given. Before the timed close, the change feed gets every day since the close
-before, and one vehicle in a hundred gets late points.
+One customer's ten contracts are really closed month by month. The other customers have copies of its rows, with the
+days of the last months only unless `--all-days` is given. Before the timed close, the change feed gets every day since
+the close before, and one vehicle in a hundred gets late points.
 """
 
 import argparse
@@ -19,8 +19,10 @@ from benchmarks.month import ROUTES, Fleet
 from mileage.billing import billed, billing_schema
 from mileage.billing.months import Month
 from mileage.billing.pricing import Carry
+from mileage.changes import sequencer
+from mileage.days.store import open_store
 from mileage.findings import finding_schema
-from scripts.stack import ROOT, new_database
+from scripts.stack import ROOT, new_database, settings_from
 
 CLOSED_MONTHS = 26
 POINTS_A_DAY = 120
@@ -75,7 +77,9 @@ def _assign(fleet: Fleet, vehicles: list[str], first: Month, plans: list[str], h
 
 def _copy_history(fleet: Fleet, copies: range, timed: Month) -> None:
     """Give each further customer the first one's billed months, as if the last close had seen its assignments."""
-    fleet.call("changes")
+    store = open_store(settings_from({"MILEAGE_DATABASE_URL": fleet.engine.url.render_as_string(hide_password=False)}))
+    sequencer.catch_up(store)
+    sequencer.summarise(store)
     tables = billing_schema
     with fleet.engine.begin() as connection:
         months = [billed.MonthRow(*row) for row in connection.execute(sa.select(tables.billed_months))]
