@@ -10,6 +10,7 @@ from msgspec import Struct, field
 
 from mileage.core.messages import Message
 from mileage.days import margin_columns
+from mileage.db.database import BY_VEHICLE, select
 from mileage.distance.doubt import NO_DOUBT, NO_SLACK, Doubt, Margin, Slack
 from mileage.distance.drives import stands
 from mileage.distance.figure import ABOUT_GUESSES, WITHOUT_WITNESS, about_guesses, grade
@@ -89,21 +90,25 @@ class DayFigure(Struct, gc=False):
 
         Another figure of the same date is added as by `add_apart`.
         """
-        at_start = self.at_start if self.date > date.min else other.at_start
-        follows_on = self.date < other.date
-        self.add_apart(other)
-        if follows_on:
-            self.at_start = at_start
-            self.at_end = other.at_end
+        if self.date >= other.date:
+            self.add_apart(other)
+            return
+        if self.date == date.min:
+            self.at_start = other.at_start
+        self.at_end = other.at_end
+        self._add_all_but_the_ends(other)
 
     def add_apart(self, other: "DayFigure") -> None:
         """Add a figure of another vehicle, or of a period that does not follow on. The ends of both stay in doubt.
 
         The sum has the flags of both, and the date and the rules of the other.
         """
-        self.has_witness = self._is_witnessed() or other._is_witnessed()
         self.at_start = self._slack().plus(other._slack())
         self.at_end = NO_SLACK
+        self._add_all_but_the_ends(other)
+
+    def _add_all_but_the_ends(self, other: "DayFigure") -> None:
+        self.has_witness = self._is_witnessed() or other._is_witnessed()
         self.doubt = self.doubt + other.doubt if self.doubt and other.doubt else None
         self.date = other.date
         self.rules_id = other.rules_id
@@ -167,6 +172,16 @@ def read(
     for figures in found.values():
         figures.sort(key=lambda figure: figure.date)
     return found
+
+
+def of_vehicle(connection: sa.Connection, vehicle: str, source: str, first: date, last: date) -> list[DayFigure]:
+    """Read one source's days between two dates in order, without those that count toward another vehicle."""
+    sql = (
+        f"SELECT stat_date, {', '.join(COLUMNS)} FROM mileage_day {BY_VEHICLE} WHERE vehicle_key = ? AND source = ?"
+        " AND counted_in IS NULL AND stat_date BETWEEN ? AND ? ORDER BY stat_date"
+    )
+    rows = select(connection, sql, vehicle, source, str(first), str(last))
+    return [of_row(date.fromisoformat(str(day)), source, *values) for day, *values in rows]
 
 
 def of_row(day: date, source: str, *values: Any) -> DayFigure:

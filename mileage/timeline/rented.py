@@ -104,7 +104,7 @@ def _shared_across(timeline: Timeline, own_pieces: Pieces, time_ms: int, period:
         return []  # the piece across the period's own edge has that among its doubts
     sharing = timeline.shared_across(time_ms)
     is_inside = all(start_ms <= each.start_ms and each.end_ms <= end_ms for each in sharing)
-    if is_inside and timeline.calendar.date_of(time_ms) not in _shared_days(timeline, period):
+    if is_inside and not _is_shared(timeline, timeline.calendar.date_of(time_ms), period):
         return sharing
     return timing.split_at(next(own_pieces(time_ms - 1, time_ms)), time_ms)
 
@@ -198,7 +198,7 @@ def pieces(timeline: Timeline, start_ms: int, end_ms: int) -> Pieces:
     Of a piece that crosses the period's edge, nothing shows but its share of the metres. On a day that has reports
     on both sides of an edge, the doubts are those that the period's own reports give.
     """
-    shared_days = _shared_days(timeline, (start_ms, end_ms))
+    is_shared = cache(lambda day: _is_shared(timeline, day, (start_ms, end_ms)))
     measured_alone = cache(lambda source, day: _measured_alone(timeline, source, day, (start_ms, end_ms)))
 
     def within(from_ms: int, until_ms: int) -> Iterator[Piece]:
@@ -208,7 +208,7 @@ def pieces(timeline: Timeline, start_ms: int, end_ms: int) -> Pieces:
             if piece.start_ms < start_ms or end_ms < piece.end_ms:
                 parts = _inside(timeline, piece, start_ms, end_ms)
                 yield from (part for part in parts if part.overlaps(from_ms, until_ms))
-            elif piece.day in shared_days and piece.doubt is not None:
+            elif piece.day and piece.doubt is not None and is_shared(piece.day):
                 alone = measured_alone(piece.source, piece.day)
                 yield structs.replace(piece, doubt=_doubt_during(piece, alone))
             else:
@@ -239,17 +239,15 @@ def _first_day(timeline: Timeline, source: str, start_ms: int, end_ms: int) -> d
     return None
 
 
-def _shared_days(timeline: Timeline, period: tuple[int, int]) -> set[date]:
-    """The days on which a source has reports on both sides of an edge of the period."""
-    days = set[date]()
+def _is_shared(timeline: Timeline, day: date, period: tuple[int, int]) -> bool:
+    """Whether a source has reports of that day on both sides of an edge of the period. Other days are not read."""
+    calendar = timeline.calendar
     for edge_ms in period:
-        if not EARLIEST_MS < edge_ms < LATEST_MS:
-            continue
-        for source in timeline.sources.values():
-            last_report_ms, _ = source.reports_around(edge_ms - 1)
-            if last_report_ms is not None and last_report_ms >= edge_ms:
-                days.add(timeline.calendar.date_of(edge_ms))
-    return days
+        if calendar.midnight_ms(day) <= edge_ms < calendar.end_ms(day):
+            last_reports_ms = (source.reports_around(edge_ms - 1)[0] for source in timeline.sources.values())
+            if any(time_ms is not None and time_ms >= edge_ms for time_ms in last_reports_ms):
+                return True
+    return False
 
 
 def _measured_alone(timeline: Timeline, source: str, day: date, period: tuple[int, int]) -> Pieces:
@@ -282,7 +280,8 @@ def _set_own_doubts(
     """Where a day of the cut between these instants has a doubt from outside the period, use `own_pieces`."""
     calendar = timeline.calendar
     from_ms, until_ms = instants
-    days = _shared_days(timeline, period)
+    on_edges = {calendar.date_of(edge_ms) for edge_ms in period if EARLIEST_MS < edge_ms < LATEST_MS}
+    days = {each.date for each in cut if each.date in on_edges and _is_shared(timeline, each.date, period)}
     for time_ms in instants:
         piece = next(timeline.pieces(time_ms - 1, time_ms))
         crosses_an_edge = any(piece.start_ms < edge_ms < piece.end_ms for edge_ms in period)

@@ -10,7 +10,7 @@ import sqlalchemy as sa
 
 from mileage.corrections import correction_table
 from mileage.corrections.correction_table import Correction, CorrectionKind
-from mileage.days import day_schema, day_table
+from mileage.days import day_table
 from mileage.days.store import Store
 from mileage.db import labels
 from mileage.db.database import batched
@@ -85,16 +85,7 @@ class VehicleDays(NamedTuple):
 
     def figures(self, source: str, first: date, last: date) -> list[DayFigure]:
         """The source's rows on these days, in order, without those that count toward another vehicle."""
-        columns = day_schema.days.c
-        found = day_figures.read(
-            self.connection,
-            day_schema.days,
-            columns.vehicle_key == self.key,
-            columns.source == source,
-            columns.counted_in.is_(None),
-            columns.stat_date.between(first, last),
-        )
-        return found[self.key, source]
+        return day_figures.of_vehicle(self.connection, self.key, source, first, last)
 
 
 def read(
