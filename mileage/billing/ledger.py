@@ -50,8 +50,8 @@ class Ledger:
     def meter_of(self, month: Month, until_ms: int = END_MS) -> Meter:
         return Meter(self._store, self._connection, month, self.basis, until_ms)
 
-    def accounts(self, asked: Asked, keys: Collection[str], looks_for_moves: bool = True) -> Iterator[Account]:
-        """Work out these customers' accounts, in no order. Without `looks_for_moves`, closed months stand as billed."""
+    def accounts(self, asked: Asked, keys: Collection[str]) -> Iterator[Account]:
+        """Work out these customers' accounts, in no order."""
         by_close = defaultdict[Close | None, list[str]](list)
         for key in keys:
             by_close[self.basis.periods.last_close(key)].append(key)
@@ -59,7 +59,7 @@ class Ledger:
             group = _Group(
                 self._connection, self.basis, close, own, is_everybody=len(by_close) == 1 and self._is_for_all
             )
-            suspected = group.suspected_months() if looks_for_moves else SuspectedMonths(set)
+            suspected = group.suspected_months()
             for some in self._rounds(own):
                 yield from self._accounts_of_round(asked, some, group, suspected)
 

@@ -84,6 +84,12 @@ class Meter:
         """Measure a period's days, and what is waived of them. That is enough for the review, but not for a price."""
         return self._use_of(timeline, period, timeline.cut(period.from_ms, period.until_ms))
 
+    def chargeable(self, timeline: Timeline, period: Assignment) -> Use:
+        """Measure all that a period's price needs. That is not enough for a statement."""
+        use = self.use(timeline, period)
+        self._add_private_and_zones(timeline, use)
+        return use
+
     def vehicle_month(self, timeline: Timeline, customer: str) -> VehicleMonth:
         """Measure all that prices, statements and the next close need of one vehicle. Its uses have no price yet."""
         periods = self.periods(timeline.key, customer)

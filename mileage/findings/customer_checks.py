@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from mileage.billing import causes, issued, money, pricing
+from mileage.billing import causes, issued, money, pricing, running_prices
 from mileage.billing.acceptances import Accepted
-from mileage.billing.account import Account, Asked
+from mileage.billing.account import Asked
 from mileage.billing.ledger import Ledger
 from mileage.billing.months import DAY_MS, Month
 from mileage.billing.plans import Allowance
@@ -74,7 +74,7 @@ class CustomersMonth:
         """The month's amount, if a price in it is far from the one before, or it is far from all recent statements."""
         statements = self._recent_statements
         usual = [level for level in map(self._level_of, statements) if level]
-        uses = self._account.uses
+        uses = self._running.uses
         if not any(use.metres or use.total for use in uses):
             return
         amount = sum((use.total for use in uses), Decimal(0))
@@ -112,10 +112,12 @@ class CustomersMonth:
         periods = [each for key in meter.vehicles_of(self._customer) for each in meter.periods(key, self._customer)]
         if not any(self._plans.terms_of(each).included_m for each in periods):
             return
+        if not any(use.metres for use in self._uses):  # it has no pace
+            return
         calendar = self._store.calendar
-        expected = [stakes.expected_of(use, calendar, self._now_ms) for use in self._account.uses]
-        carry = pricing.price(expected, self._plans, self._period.whole_ms, self._account.handed)
-        so_far = pricing.pools(self._account.uses, self._plans)
+        expected = [stakes.expected_of(use, calendar, self._now_ms) for use in self._running.uses]
+        carry = pricing.price(expected, self._plans, self._period.whole_ms, self._running.handed)
+        so_far = pricing.pools(self._running.uses, self._plans)
         today = calendar.date_of(self._now_ms)
         today_ms = calendar.midnight_ms(today), calendar.end_ms(today)
         for pool, uses in pricing.pools(expected, self._plans).items():
@@ -127,10 +129,12 @@ class CustomersMonth:
                 yield from self._overrun(pool, uses, carry)
 
     @cached_property
-    def _account(self) -> Account:
-        """The month's own uses with their prices, by what the closed months were billed."""
-        (account,) = self._ledger.accounts(Asked(self._month), [self._customer], looks_for_moves=False)
-        return account
+    def _uses(self) -> list[Use]:
+        return running_prices.measured(self._ledger.meter_of(self._month), self._customer)
+
+    @cached_property
+    def _running(self) -> running_prices.Running:
+        return running_prices.priced(self._connection, self._ledger, self._customer, self._month, self._uses)
 
     @cached_property
     def _recent_statements(self) -> list[Statement]:
