@@ -15,6 +15,7 @@ from workers.tasks import routing
 RECORD = "mileage.record"
 RECOMPUTE = "mileage.recompute"
 SEND_NOTIFICATION = "mileage.send_notification"
+MAIL = "mileage.mail"
 TACHOGRAPH = "mileage.tachograph"
 TACHOGRAPH_DUE = routing.TACHOGRAPH_DUE
 

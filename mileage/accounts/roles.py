@@ -30,7 +30,7 @@ CLERKS_ACTIONS = frozenset(
     {"import", "replace", "undo"}
     | {"exclude", "adjust", "reading", "readings", "settle", "service", "mark", "priority", "zones"}
     | {"register", "calibrate", "bind", "unbind", "admit"}
-    | {"customer", "assign", "accept", "jobs"}
+    | {"customer", "assign", "accept", "jobs", "confirm", "dispute"}
 )
 """The actions of the log that a clerk can make. Any other, and so any new one, takes the role `write`."""
 

@@ -31,7 +31,7 @@ class Holder(NamedTuple):
     """The folded name of the customer whose token it is, if any."""
 
     def may(self, needed: Role) -> bool:
-        """Whether it may do what takes that role. A customer's token only reads."""
+        """Whether it may do what takes that role. No role lets a customer's token do more than read."""
         if self.customer and needed is not Role.READ:
             return False
         return self.role.includes(needed)

@@ -11,6 +11,7 @@ import msgspec
 
 from mileage.api.plain_text import ForPython
 from mileage.billing import (
+    answering,
     assigning,
     assignments,
     closing,
@@ -20,6 +21,7 @@ from mileage.billing import (
     final_statements,
     issuers,
     logos,
+    mailing,
     money,
     month_reports,
     plans,
@@ -320,6 +322,40 @@ class MonthEnd(ForPython):
         """Give the statement or the draft of each customer that has a line in the month."""
         found = month_reports.statements(self._store, Month.read(month), None)
         return [msgspec.to_builtins(each) for each in found]
+
+    def send(
+        self,
+        month: str | None = None,
+        *,
+        customer: str | None = None,
+        number: int | None = None,
+        again: bool = False,
+        wait_s: float = mailing.WAIT_S,
+    ) -> list[Row]:
+        """Mail a month's issued documents, or one by its number, from this process. Each goes once.
+
+        It gives a row with a `status` for each document and address, and a mail that fails raises nothing. `again`
+        repeats a month's mails that are in doubt, or with a number any.
+        """
+        wanted_month = None if month is None else Month.read(month)
+        order = mailing.Order(wanted_month, self._key_of(customer), number, again, wait_s)
+        return mailing.send(self._store, self._author.who, order)
+
+    def mails(self, month: str | None = None, *, customer: str | None = None) -> list[Row]:
+        """List which document was mailed to whom, when, and what became of it."""
+        return mailing.listed(self._store, None if month is None else Month.read(month), self._key_of(customer))
+
+    def confirm(self, number: int, *, reason: str = "") -> Row:
+        """Enter that its customer has confirmed a statement. If it was confirmed already, `id` is None."""
+        return {"id": retrying(answering.confirm, self._store, self._by(reason), number, None)}
+
+    def dispute(self, number: int, line: int, text: str) -> Row:
+        """Enter that its customer disputes a statement's line, counted from 1. That opens a finding."""
+        return {"id": retrying(answering.dispute, self._store, self._by(""), number, line, text, None)}
+
+    def answers(self, month: str | None = None, *, customer: str | None = None) -> list[Row]:
+        """List the confirmations and the disputes."""
+        return answering.listed(self._store, None if month is None else Month.read(month), self._key_of(customer), None)
 
     def _listed(self, wanted: Wanted, kind: str | None) -> list[Row]:
         kinds = set(FindingKind) if kind is None else {FindingKind.read(kind)}

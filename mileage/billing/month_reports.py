@@ -5,7 +5,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from mileage.billing import closes, customers, forecast, issued, links, open_months
+from mileage.billing import closes, customers, document_status, forecast, issued, links, open_months
 from mileage.billing.account import Account, Asked
 from mileage.billing.assignments import NOBODY
 from mileage.billing.ledger import Ledger
@@ -20,7 +20,7 @@ from mileage.days.store import Store
 from mileage.db.database import snapshot
 
 DOCUMENT_COLUMNS = ["number", "kind", "month", "customer", "contract", "issued", "total_amount", "currency"]
-DOCUMENT_COLUMNS += ["cancels", "replaces", "cancelled_by"]
+DOCUMENT_COLUMNS += ["cancels", "replaces", "cancelled_by", *document_status.COLUMNS]
 _LAST_NUMBER = 2**31 - 1
 
 
@@ -52,10 +52,12 @@ def document_rows(store: Store, month: Month | None, customer: str | None) -> li
     with snapshot(store.engine) as connection:
         heads = issued.heads(connection, month=str(month) if month else None, customer=customer)
         names = customers.names(connection, [customer] if customer else None, undone_too=True)
+        statuses = document_status.of(connection, store.calendar, heads)
     credit_notes = {head.cancels: head.number for head in heads if head.cancels}
     rows = []
     for head in heads:
         row = head._asdict() | {"customer": names[head.customer], "cancelled_by": credit_notes.get(head.number)}
+        row |= statuses[head.number]
         rows.append({column: row[column] for column in DOCUMENT_COLUMNS})
     return rows
 

@@ -8,7 +8,19 @@ from contextlib import contextmanager
 
 import sqlalchemy as sa
 
-from mileage.billing import assignments, billing_schema, closes, credits, customers, issued, issuers, plans, waivers
+from mileage.billing import (
+    answers,
+    assignments,
+    billing_schema,
+    closes,
+    credits,
+    customers,
+    issued,
+    issuers,
+    plans,
+    sending_schema,
+    waivers,
+)
 from mileage.billing.assignments import NOBODY, Assignment
 from mileage.billing.customers import Customer
 from mileage.billing.periods import Periods
@@ -24,9 +36,10 @@ from mileage.db.database import transaction
 from mileage.timeline import zone_outlines
 
 ACTIONS = ("plan", "customer", "assign", "accept", waivers.ACTION, credits.ACTION, issuers.ACTION)
+ACTIONS += (answers.CONFIRM, answers.DISPUTE)
 """The actions of the log whose undo must call `take_out`, inside `entering`."""
 _TABLES = [billing_schema.plans, billing_schema.customers, billing_schema.assignments, billing_schema.acceptances]
-_TABLES += [billing_schema.waivers, billing_schema.credits, billing_schema.issuers]
+_TABLES += [billing_schema.waivers, billing_schema.credits, billing_schema.issuers, sending_schema.answers]
 
 
 class MistakeOrNewPrice(MileageError):

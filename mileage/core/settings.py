@@ -108,6 +108,10 @@ class Settings(BaseSettings):
     mileage_tile_credit: str = ""
     mileage_pdf_font: str | None = None
 
+    # Mailing documents
+    mileage_smtp_url: SecretStr | None = None
+    mileage_mail_from: str | None = None
+
     # Notifications
     mileage_notify_urls: SecretStr | None = None
     mileage_language: Literal["en", "zh"] = "en"

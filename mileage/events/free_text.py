@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 import sqlalchemy as sa
 from msgspec import json
 
-from mileage.billing import billing_schema
+from mileage.billing import billing_schema, sending_schema
 from mileage.changes import change_schema
 from mileage.days import day_schema
 from mileage.db import labels, schema
@@ -28,6 +28,7 @@ _PLAIN_COLUMNS = (
     billing_schema.acceptances.c.reason,
     billing_schema.waivers.c.reason,
     billing_schema.credits.c.reason,
+    sending_schema.answers.c.text,
 )
 _PACKAGE, _RUN = event_schema.packages.c, event_schema.runs.c
 _LABEL, _LINE = schema.labels.c, change_schema.log.c

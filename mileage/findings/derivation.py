@@ -23,6 +23,7 @@ from mileage.days import day_table
 from mileage.days.store import Store
 from mileage.db.migrate import PASSED_OVER
 from mileage.findings import (
+    dispute_checks,
     feed_checks,
     finding_table,
     held_terminals,
@@ -199,6 +200,8 @@ class Deriver:
             again.add(FindingKind.LATE_CHANGE)
 
         def is_derived_again(part: Part) -> bool:
+            if part.kind is FindingKind.DISPUTE:
+                return True
             return part.kind in again and (part.kind is FindingKind.ALLOWANCE or part.month >= str(first_open))
 
         @cache
@@ -212,6 +215,8 @@ class Deriver:
             parts += runs.parts_of(month_of(first_open).unusual_amount(), str(first_open), reasons, _no_worth)
         if self._plans.any_has_an_allowance():
             parts += runs.parts_of(month_of(this_month).allowances(), str(this_month), reasons, _no_worth)
+        for month, disputed in dispute_checks.disputes(self._connection, owner.name):
+            parts += runs.parts_of([disputed], month, reasons, _no_worth)
         has_a_running_month = any(part.month == str(this_month) for part in parts)
         rest = Rest(self._tonight_ms if has_a_running_month else None)
         return Derived(owner, stored, runs.findings_of(owner, parts, periods), rest)

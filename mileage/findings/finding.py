@@ -31,6 +31,7 @@ class FindingKind(StrEnum):
     LATE_CHANGE = "late_change"
     UNUSUAL_AMOUNT = "unusual_amount"
     ALLOWANCE = "allowance"
+    DISPUTE = "dispute"
     SERVICE = "service"
     FEED = "feed"
 

@@ -8,9 +8,9 @@ from urllib.parse import urlencode
 
 import sqlalchemy as sa
 
-from mileage.billing import acceptances, customers
+from mileage.billing import acceptances, answers, customers
 from mileage.billing.acceptances import Accepted
-from mileage.core.messages import from_stored
+from mileage.core.messages import Message, from_stored
 from mileage.days.store import Store
 from mileage.distance.pieces import END_MS
 from mileage.findings.finding import Finding, FindingKind, Money, Part
@@ -65,8 +65,8 @@ class Shown(NamedTuple):
         return max((Money(amount, currency) for currency, amount in sums.items()), default=None)
 
 
-def rows(store: Store, connection: sa.Connection, shown: Sequence[Shown]) -> list[Row]:
-    """A row for each, with the most money first, and then the most km."""
+def rows(store: Store, connection: sa.Connection, shown: Sequence[Shown], quotes: bool = True) -> list[Row]:
+    """A row for each, with the most money first, and then the most km. `quotes` adds a dispute's text to its detail."""
     if not shown:
         return []
     names = customers.names(
@@ -76,6 +76,8 @@ def rows(store: Store, connection: sa.Connection, shown: Sequence[Shown]) -> lis
     accepted = [part for each in shown for part in each.finding.parts if part.is_accepted]
     reasons = acceptances.read(connection, {part.keys[-1].vehicle_key for part in accepted})
     found = [_row(store, each, names, known_plates, reasons) for each in shown]
+    if quotes:
+        _quote_disputes(connection, shown, found)
     return sorted(
         found, key=lambda row: (-Decimal(row["amount"] or 0), -row["km"], row["kind"], row["vehicle"], row["from"])
     )
@@ -86,6 +88,17 @@ def at_stake(found: Iterable[Row]) -> dict[str, str]:
     is_open = (row for row in found if row["status"] == "open" and row["amount"])
     sums = _sums(Money(Decimal(row["amount"]), row["currency"]) for row in is_open)
     return {currency: str(amount) for currency, amount in sorted(sums.items())}
+
+
+def _quote_disputes(connection: sa.Connection, shown: Sequence[Shown], found: list[Row]) -> None:
+    disputes = [
+        (int(each.parts[0].cause), row)
+        for each, row in zip(shown, found, strict=True)
+        if each.finding.kind is FindingKind.DISPUTE
+    ]
+    texts = answers.texts(connection, [dispute_id for dispute_id, _ in disputes])
+    for dispute_id, row in disputes:
+        row["detail"] = Message("{detail}: “{text}”", detail=row["detail"], text=texts[dispute_id])
 
 
 def _sums(amounts: Iterable[Money]) -> dict[str, Decimal]:
@@ -108,7 +121,9 @@ def _row(
     last = calendar.date_of(until_ms - 1) if has_end else first
     money = shown.money
     link = "#/findings"
-    if finding.vehicle:
+    if finding.kind is FindingKind.DISPUTE:
+        link = "#/statement?" + urlencode({"number": from_stored(told.detail).values["number"]})
+    elif finding.vehicle:
         link = "#/vehicle?" + urlencode({"vehicle": finding.vehicle, "from": first, "to": last, "merged": "true"})
     return {
         "id": finding.id,

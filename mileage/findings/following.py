@@ -10,7 +10,7 @@ from datetime import date, timedelta
 import sqlalchemy as sa
 from msgspec import json
 
-from mileage.billing import acceptances, assignments, closes, customers
+from mileage.billing import acceptances, answers, assignments, closes, customers
 from mileage.billing import touched as by_periods
 from mileage.billing.plans import Plans
 from mileage.changes import change_schema, log_periods
@@ -157,6 +157,11 @@ def _by_lines(store: Store, connection: sa.Connection, entries: list[int]) -> It
             yield from ((_owner_of(each), each.first_date) for each in acceptances.of_entry(connection, line.entry))
         elif line.action == "close" and closes.is_of_all(connection, line.entry):
             yield from ((owner, open_since - timedelta(days=1)) for owner in _touched_by_a_close(connection))
+        elif line.action == answers.DISPUTE:
+            today = _date_of(store, clock.now_ms())
+            yield from (
+                (Owner(Whose.CUSTOMER, key), today) for key in answers.customers_of_entry(connection, line.entry)
+            )
         elif line.action == "timezone":
             yield Owner(Whose.EVERYBODY), ALL_TIME
     about_keys = [line for line in lines if line.action in _ABOUT_KEYS]

@@ -19,6 +19,7 @@ def name_of(kind: FindingKind) -> Message:
         FindingKind.LATE_CHANGE: Message("late_change"),
         FindingKind.UNUSUAL_AMOUNT: Message("unusual_amount"),
         FindingKind.ALLOWANCE: Message("allowance"),
+        FindingKind.DISPUTE: Message("dispute"),
         FindingKind.SERVICE: Message("service"),
         FindingKind.FEED: Message("feed"),
     }[kind]

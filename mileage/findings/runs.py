@@ -102,7 +102,7 @@ def _likeness(old: Finding, new: Finding) -> int:
     if (old.kind, old.vehicle) != (new.kind, new.vehicle) or old.until_ms < new.from_ms or new.until_ms < old.from_ms:
         return 0
     if old.parts[0].cause != new.parts[0].cause:
-        return 0 if old.status is Status.GONE else 1
+        return 0 if old.status is Status.GONE or old.kind is FindingKind.DISPUTE else 1
     is_closed_now = new.status is Status.BILLED and old.status is not Status.BILLED
     if old.from_ms == new.from_ms and not is_closed_now:
         return 4
@@ -112,6 +112,8 @@ def _likeness(old: Finding, new: Finding) -> int:
 def _status_of(part: Part, last_closed: str) -> Status:
     if part.is_accepted:
         return Status.ACCEPTED
+    if part.kind is FindingKind.DISPUTE:  # it is always about what has been billed
+        return Status.OPEN
     return Status.BILLED if part.month <= last_closed and not part.carried_to else Status.OPEN
 
 

@@ -217,7 +217,8 @@ def _write(store: Store, results: list[Derived], marks_then: dict[Owner, Due], n
 
 
 def _announce(store: Store, connection: sa.Connection, findings: list[Finding]) -> None:
-    rows = finding_rows.rows(store, connection, [finding_rows.Shown(each, each.parts) for each in findings])
+    shown = [finding_rows.Shown(each, each.parts) for each in findings]
+    rows = finding_rows.rows(store, connection, shown, quotes=False)
     news.announce(connection, news.Subject.FINDING, {(row["vehicle"], str(row["id"])): _as_news(row) for row in rows})
 
 

@@ -103,7 +103,7 @@ def test_an_office_does_its_month_and_a_customer_checks_it(clerk, new_page, site
     expect_rows(section(portal, "Drives, stops and gaps"), "drive odometer 30.000")
     expect(portal.get_by_role("button", name="Adjust the km")).to_have_count(0)
     visit(portal, f"{site}#/?month=2026-06")
-    expect_rows(portal, "浙A1 van 30.000")
+    expect_rows(section(portal, "Your vehicles"), "浙A1 van 30.000")
     visit(portal, f"{site}#/log")
     expect(portal.locator("main")).to_contain_text("There is no such page.")
 

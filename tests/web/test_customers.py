@@ -19,6 +19,8 @@ from tests.web.test_writes import client
 
 OPEN_TO_CUSTOMERS = {"fleet", "about", "days", "explanation", "track", "history", "distance", "trips"}
 OPEN_TO_CUSTOMERS |= {"closes", "statements", "statement", "documents", "jobs"}
+OPEN_TO_CUSTOMERS |= {"answers"}
+WRITTEN_BY_CUSTOMERS = {"confirmations", "disputes"}
 GIVEN = {
     "vehicle": ["van", "secret-car", "secret-ca", "PLATE-SECRET", None],
     "date": ["2026-06-01", "2026-06-02", "2026-06-03", "2026-06-04", "2026-06-05"],
@@ -61,6 +63,7 @@ def acme(store, office, database_url, serve):
     office.events.add_package(package(*activity("DRIVE", "03T08:00", "03T09:00", vin="van", plate=None, card="SECRET")))
     office.jobs.put_all([job(200, id="secret job", start="08:55", customer="Secret Ltd"), job(900, id=1)])
     office.billing.close("2026-06", force=True)
+    office.billing.dispute(2, 1, "secret words")
     office.adjust("van", "2026-06-03", 2, reason="secret reason")
     with client(serve(database_url).web, tokens.create(store, "acme", tokens.Role.WRITE, "ACME")) as made:
         yield made
@@ -82,7 +85,7 @@ def test_no_route_download_or_error_shows_a_customer_what_is_not_its_own(acme):
     for path, methods in acme.get(acme.base_url.join("/openapi.json")).json()["paths"].items():
         path = path.removeprefix("/api/v1/").replace("/api/", "../")
         for method in methods.keys() - {"get"}:
-            assert acme.request(method, path, json={}).status_code == 403, path
+            assert acme.request(method, path, json={}).status_code == (422 if path in WRITTEN_BY_CUSTOMERS else 403)
         parameters = methods.get("get", {}).get("parameters", [])
         needed = [each["name"] for each in parameters if each["required"] or each["name"] in OFTEN_GIVEN]
         extras = [{}, *({each["name"]: value} for each in parameters for value in TRIED.get(each["name"], ()))]

@@ -17,6 +17,7 @@ from tests.drives import NOON, as_csv, drive, km_by_day, point, put, records, so
 from tests.events.making import activity, event, package, request
 from tests.events.test_master_data import PEOPLE
 from tests.jobs.making import job
+from tests.sending.post_office import PostOffice
 from tests.timeline.cuts import band, geojson
 from tests.web.test_writes import client
 from workers.web.models.fields import Error
@@ -40,8 +41,8 @@ WRITES = [
     ("zones", geojson(a=[band(0, 5)], b=[band(6, 7)])),
     ("zones/remove", {"name": "b"}),
     ("plans", {"name": "basic", "per_km": "0.5", "currency": "EUR", "tiers": {"2": "0.4"}}),
-    ("issuer", {"name": "Harbour Leasing", "seal": True}),
-    ("customers", {"customer": "Acme"}),
+    ("issuer", {"name": "Harbour Leasing", "email": "bills@harbour.example", "seal": True}),
+    ("customers", {"customer": "Acme", "email": "ap@acme.example"}),
     ("assignments", {"vehicle": "van", "customer": "Acme", "from": "2026-06-01", "plan": "basic"}),
     ("assignments/end", {"vehicle": "van", "from": "2026-08-01"}),
     ("acceptances", {"vehicle": "van", "date": "2026-06", "reason": "parked"}),
@@ -49,6 +50,9 @@ WRITES = [
     ("jobs/update", {"where": {"ids": ["c"]}, "set": {"ended_at": "2026-06-03"}}),
     ("jobs/delete", {"where": {"ids": ["c"]}}),
     ("closes", {"month": "2026-06", "force": True}),
+    ("mails", {"number": 1}),
+    ("confirmations", {"number": 1}),
+    ("disputes", {"number": 1, "line": 1, "text": "too far"}),
     ("adjustments", {"vehicle": "van", "date": "2026-06-02", "km": 2, "reason": "yard"}),
     ("master-data", PEOPLE),
     (HUB + "packages", package(*activity("DRIVE", "02T12:00", "02T12:10", vin="van"), event("02T12:00", card="C5"))),
@@ -65,16 +69,17 @@ imports readings odometers plans customers assignments review?month=2026-07 clos
 statement?month=2026-06&customer=Acme statement?month=2026-07&customer=Acme speed-map?{JUNE} fast-passes?{JUNE}
 events?{JUNE} activities?driver=d-4&{JUNE} drivers organisations packages tachograph-runs issuer
 days?{JUNE}&by=driver&total=true days?{JUNE}&by=organisation days?{JUNE}&by=country
+mails answers
 documents statement?number=1 findings findings?all=true terminals jobs jobs/{{id}} jobs/{{id}}/track"""
 
 
 @pytest.fixture
 def api(store, database_url, serve, tmp_path):
     tachograph.create(sa.create_engine(depot := f"sqlite:///{tmp_path}/depot.db", poolclass=sa.NullPool))
-    with client(
-        serve(database_url, TACHOGRAPH_DATABASE_URL=depot).web, tokens.create(store, "dispatch", tokens.Role.WRITE)
-    ) as made:
-        yield made
+    with PostOffice() as post:
+        port = serve(database_url, TACHOGRAPH_DATABASE_URL=depot, MILEAGE_SMTP_URL=post.url).web
+        with client(port, tokens.create(store, "dispatch", tokens.Role.WRITE)) as made:
+            yield made
 
 
 def test_every_reply_is_exactly_what_its_model_says(api, store, office):

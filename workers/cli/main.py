@@ -30,6 +30,7 @@ from workers.cli import (
     processes,
     register,
     reports,
+    sending,
     sinks,
     tachograph,
     terminals,
@@ -56,6 +57,7 @@ COMMANDS: dict[str, list[Callable[..., None]]] = {
         month_end.statement,
         month_end.documents_,
     ],
+    "Sending": [sending.send, sending.mails, sending.confirm, sending.dispute, sending.answers],
     "Customers": [
         issuer.issuer,
         billing.plan,

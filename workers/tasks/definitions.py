@@ -14,6 +14,7 @@ from celery import Task
 from confluent_kafka import KafkaException
 from msgspec import msgpack
 
+from mileage.billing import mail_delivery
 from mileage.changes import sequencer
 from mileage.core import clock
 from mileage.core.errors import Busy, MileageError
@@ -29,12 +30,12 @@ from mileage.events.tachograph import importing, runs
 from mileage.events.tachograph.source import Source
 from mileage.notifications import sending, targets
 from workers import runtime
-from workers.app import RECOMPUTE, RECORD, SEND_NOTIFICATION, TACHOGRAPH, app
+from workers.app import MAIL, RECOMPUTE, RECORD, SEND_NOTIFICATION, TACHOGRAPH, app
 from workers.kafka import statement_check
 from workers.kafka.change_topic import ChangeTopic
 from workers.monitoring import logs
 from workers.monitoring.metrics import worker_metrics
-from workers.tasks import periodic
+from workers.tasks import mailing, periodic
 
 # A batch's chain of retries ends before the bridge's deadline, after which the bridge sends the batch again.
 MAX_RETRIES = 6
@@ -175,6 +176,31 @@ def send_notification(self: Task[..., Any], position: int, turn: int) -> dict[st
         if told:
             log.info("Told %s of %s", target.name, counted(told, "finding"))
     return {"told": told}
+
+
+@app.task(name=MAIL, bind=True, max_retries=None, throws=(MileageError,), ignore_result=True)
+def mail(self: Task[..., Any], numbers: list[int]) -> dict[str, list[int]]:
+    """Mail these documents for one slice, and queue another if more are due. Retry until none waits."""
+    shown: dict[str, Any] = {"argsrepr": mailing.summary(numbers)}
+    with logs.about(task_id=self.request.id):
+        with _retrying(self):
+            done = mail_delivery.deliver_due(runtime.store(), numbers, UPKEEP_SLICE_S)
+        if done.next_in_s is not None and done.problem:
+            log.warning("Mail will be tried again in %.0f s: %s", done.next_in_s, done.problem)
+            raise self.retry(exc=MileageError(done.problem), countdown=done.next_in_s, **shown)
+    if done.next_in_s is not None:
+        self.apply_async((numbers,), countdown=done.next_in_s, **shown)
+    return {"mailed": done.mailed, "not_mailed": done.given_up}
+
+
+@app.task(name=periodic.MAIL_DUE.task, bind=True, max_retries=0, throws=(MileageError,), ignore_result=True)
+def mail_due(self: Task[..., Any]) -> list[int]:
+    """Queue a task for the mails whose own was lost, and return their documents."""
+    with logs.about(task_id=self.request.id), _retrying(self):
+        numbers = mail_delivery.forsaken(runtime.store())
+    if numbers:
+        mailing.hand_over(numbers)
+    return numbers
 
 
 def _shown_as(target: targets.Target) -> dict[str, Any]:

@@ -6,10 +6,12 @@ itself.
 
 import itertools
 import logging
+import math
 import time
 from collections.abc import Callable
 from typing import NamedTuple
 
+from mileage.billing import mail_delivery
 from mileage.changes import catching_up
 from mileage.core import clock
 from mileage.core.settings import Settings
@@ -65,6 +67,14 @@ def _notify(store: Store) -> None:
             log.warning("It will be tried again in %.0f s: %s", failure.wait_s, failure.why)
 
 
+def _finish_forsaken_mails(store: Store) -> None:
+    mail_delivery.deliver_due(store, mail_delivery.forsaken(store), math.inf)
+
+
+def _has_a_mail_server(settings: Settings) -> bool:
+    return settings.mileage_smtp_url is not None
+
+
 def _has_targets(settings: Settings) -> bool:
     return bool(targets.configured(settings))
 
@@ -77,7 +87,8 @@ FOLLOW = PeriodicJob("mileage.follow", 2, update_jobs)
 UPKEEP = PeriodicJob("mileage.upkeep", 60, _finish_upkeep)
 TACHOGRAPH_DUE = PeriodicJob("mileage.tachograph_due", 60, _finish_tachograph_runs, _has_a_tachograph_database)
 NOTIFY = PeriodicJob("mileage.notify", 10, _notify, _has_targets)
-JOBS = (FOLLOW, NOTIFY, UPKEEP, TACHOGRAPH_DUE)
+MAIL_DUE = PeriodicJob("mileage.mail_due", 60, _finish_forsaken_mails, _has_a_mail_server)
+JOBS = (FOLLOW, NOTIFY, UPKEEP, TACHOGRAPH_DUE, MAIL_DUE)
 
 
 def may_have_workers(settings: Settings) -> bool:

@@ -27,6 +27,8 @@ class Rule(NamedTuple):
     role: Role | None
     """None if it needs no token."""
     body_bytes: int = SMALL_BODY_BYTES
+    admits_customers: bool = False
+    """Whether a customer's token may use it, whatever the role."""
 
 
 class Target(NamedTuple):
@@ -47,6 +49,16 @@ def needs(role: Role, body_bytes: int = FORM_BYTES) -> Callable[[Endpoint], Endp
 
     def note(endpoint: Endpoint) -> Endpoint:
         _rules[endpoint] = Rule(role, body_bytes)
+        return endpoint
+
+    return note
+
+
+def needs_or_own_customer(role: Role) -> Callable[[Endpoint], Endpoint]:
+    """Opens a route to this role, and to customers' tokens. The route must keep a customer to what is its own."""
+
+    def note(endpoint: Endpoint) -> Endpoint:
+        _rules[endpoint] = Rule(role, SMALL_BODY_BYTES, admits_customers=True)
         return endpoint
 
     return note

@@ -58,7 +58,8 @@ def authorise(request: Request, target: Target, holder: Holder) -> Rule:
     """The rule under which the holder may go on. Raises the refusal if there is none."""
     if target.rule is None or target.rule.role is None:
         raise Refusal(target.status_if_closed, PHRASES[target.status_if_closed])
-    access.require(holder, target.rule.role)
+    is_admitted_as_a_customer = target.rule.admits_customers and holder.customer
+    access.require(holder, Role.READ if is_admitted_as_a_customer else target.rule.role)
     # A browser sends a stranger's form with the password that it remembers, but neither of these without asking us.
     kind = request.headers.get("content-type", "").partition(";")[0].strip().lower()
     if request.method not in (*READING, "DELETE") and kind not in BODY_TYPES:

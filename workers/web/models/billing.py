@@ -64,6 +64,11 @@ class Document(Model):
     cancels: DocumentNumber | None = Field(description="Of a credit note, the statement that it cancels.")
     replaces: DocumentNumber | None = Field(description="Of a corrected statement, the one that was cancelled.")
     cancelled_by: DocumentNumber | None = Field(description="The credit note that has cancelled it.")
+    status: Literal[
+        "issued", "mail_waiting", "mail_in_doubt", "mail_failed", "mailed", "confirmed", "disputed", "cancelled"
+    ]
+    mailed: Time | None = Field(description="When the mail server first took it.")
+    confirmed: Time | None
 
 
 class Closed(Model):

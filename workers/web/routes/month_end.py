@@ -7,7 +7,7 @@ from fastapi import APIRouter, Query, Response
 from pydantic import Field
 
 from mileage.accounts.roles import Role
-from mileage.billing import documents, month_reports
+from mileage.billing import document_status, documents, month_reports
 from mileage.billing.months import Month
 from mileage.billing.statement import Statement
 from mileage.core.errors import MileageError, NotFound
@@ -121,7 +121,10 @@ def get_statement(view: Seen, query: Annotated[OneStatement, Query()], notices: 
 @needs(Role.READ)
 def get_documents(view: Seen, query: Annotated[Documents, Query()], notices: Noticed) -> Response:
     month = None if query.month is None else Month.read(query.month)
-    return as_json({"items": month_reports.document_rows(view.store, month, _customer(view, query.customer))}, notices)
+    rows = month_reports.document_rows(view.store, month, _customer(view, query.customer))
+    if view.scope.customer:
+        rows = list(map(document_status.for_its_customer, rows))
+    return as_json({"items": rows}, notices)
 
 
 def _one_statement(view: View, query: OneStatement) -> Statement:

@@ -19,6 +19,7 @@ const KINDS = new Map([
   ["late_change", t("late change")],
   ["unusual_amount", t("unusual amount")],
   ["allowance", t("allowance running out")],
+  ["dispute", t("disputed line")],
   ["service", t("service due")],
   ["feed", t("silent feed")],
 ]);
@@ -159,6 +160,7 @@ function findingActions(acceptance, finding) {
   const text = [plate || vehicle || customer, date, kmWithUnit(finding.km), detail].filter(Boolean).join(" · ");
   return [
     action(acceptance.about, t("Accept"), question(acceptance, text, { ids: [id] })),
+    kind === "dispute" && el("a", { href: finding.link, class: "button" }, t("Statement")),
     kind === "unassigned" && buttonLink("customers", { vehicle }, t("Assign")),
   ];
 }
