@@ -118,4 +118,4 @@ def _due_now(who: str, for_workers: bool) -> dict[str, object]:
 
 def _mail_of(row: sa.Row[*tuple[Any, ...]]) -> Mail:
     problem = None if row.problem is None else from_stored(json.loads(row.problem))
-    return Mail(**row._asdict() | {"status": MailStatus(row.status), "problem": problem})
+    return Mail(**row._asdict())._replace(status=MailStatus(row.status), problem=problem)

@@ -35,7 +35,7 @@ from mileage.days.store import Store
 from mileage.db.database import transaction
 from mileage.timeline import zone_outlines
 
-ACTIONS = ("plan", "customer", "assign", "accept", waivers.ACTION, credits.ACTION, issuers.ACTION)
+ACTIONS: tuple[str, ...] = ("plan", "customer", "assign", "accept", waivers.ACTION, credits.ACTION, issuers.ACTION)
 ACTIONS += (answers.CONFIRM, answers.DISPUTE)
 """The actions of the log whose undo must call `take_out`, inside `entering`."""
 _TABLES = [billing_schema.plans, billing_schema.customers, billing_schema.assignments, billing_schema.acceptances]

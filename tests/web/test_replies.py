@@ -42,7 +42,7 @@ WRITES = [
     ("zones/remove", {"name": "b"}),
     ("plans", {"name": "basic", "per_km": "0.5", "currency": "EUR", "tiers": {"2": "0.4"}}),
     ("issuer", {"name": "Harbour Leasing", "email": "bills@harbour.example", "seal": True}),
-    ("customers", {"customer": "Acme", "email": "ap@acme.example"}),
+    ("customers", {"customer": "Acme", "reference": "4711"}),
     ("assignments", {"vehicle": "van", "customer": "Acme", "from": "2026-06-01", "plan": "basic"}),
     ("assignments/end", {"vehicle": "van", "from": "2026-08-01"}),
     ("acceptances", {"vehicle": "van", "date": "2026-06", "reason": "parked"}),
@@ -100,6 +100,7 @@ def test_every_reply_is_exactly_what_its_model_says(api, store, office):
     record(store, [Arrival("mqtt", "racer", "", drive(1), Terminal("mqtt", "racer", "mqtt"))])
     trip = office.trips("2026-06-01", "2026-06-30", vehicle="van")[0]
     check(api.put("jobs/{id}", json=job(1, vehicle="racer")))
+    office.billing.set_customer("Acme", email="ap@acme.example")
     for path, body in WRITES:
         check(api.post(path, content=body, headers=FILE) if isinstance(body, bytes) else api.post(path, json=body))
     check(api.post("marks", json={"trip": trip["id"], "purpose": "private"}))
