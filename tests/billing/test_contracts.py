@@ -2,7 +2,9 @@
 
 import pytest
 
+from mileage.billing import meter
 from mileage.billing.terms import MistakeOrNewPrice
+from mileage.billing.uses import Use
 from mileage.core.errors import MileageError
 from tests.billing.driving import close, drives, lines, totals
 from tests.timeline.cuts import band, geojson
@@ -268,3 +270,19 @@ def test_each_cause_has_an_adjustment_of_its_own_and_the_totals_have_them_all(st
         ("distance", -5, "-10.00", "an adjustment by hand"),
     ]
     assert (july["total_km"], july["total_amount"]) == (20, "60.00")
+
+
+def test_a_month_that_an_earlier_release_billed_keeps_an_allowance_for_each_plan(store, office, billing):
+    drives(store, "van", ("2026-06-02T08:00", 0, 200))
+    billing.set_plan("small", included_km=100, per_km=1, currency="EUR")
+    billing.set_plan("large", included_km=300, per_km=1, currency="EUR")
+    billing.assign("van", "Acme", "2026-06-01", "2026-06-16", plan="small")
+    billing.assign("van", "Acme", "2026-06-16", "2026-07-01", plan="large")
+    with pytest.MonkeyPatch.context() as release:
+        release.setattr(meter, "Use", lambda period, days, shares_silences: Use(period, days))
+        close(billing, "2026-06")
+    assert totals(billing, ["2026-06"]) == ["150.00"]  # 200 km against the 50 of the small plan's half
+    office.adjust("van", "2026-06-02", 3, reason="r")
+    assert totals(billing, ["2026-07"]) == ["3.00"]
+    billing.assign("van", "Acme", "2026-06-01", "2026-06-16", contract="L-7")
+    assert totals(billing, ["2026-07"]) == ["-147.00"]  # 203 km against 50 + 150
