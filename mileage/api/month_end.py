@@ -3,6 +3,7 @@
 import datetime as dt
 from collections.abc import Collection, Mapping
 from dataclasses import replace
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,9 @@ from mileage.billing import (
     answering,
     assigning,
     assignments,
+    charge_export,
     closing,
+    concession_reports,
     concessions,
     contracts,
     customers,
@@ -118,21 +121,24 @@ class MonthEnd(ForPython):
         billing_day: int | str | None = None,
         email: str | None = None,
         only_new: bool = False,
+        keep_billing_days: bool = False,
         reason: str = "",
     ) -> Row:
         """Enter or change a customer. What is None stays, and an empty text takes it away.
 
-        With `only_new`, a known customer is refused.
+        With `only_new`, a known customer is refused. With `keep_billing_days`, so is a change of its billing day.
         """
         typed = {"customer": customer, "name": name, "reference": reference, "address": address, "language": language}
         typed |= {"billing_day": None if billing_day is None else str(billing_day), "email": email}
         wanted = [customers.from_typed(typed)]
-        return retrying(terms.set_customers, self._store, self._by(reason), "", wanted, only_new).as_json()
+        author = self._by(reason)
+        return retrying(terms.set_customers, self._store, author, "", wanted, only_new, keep_billing_days).as_json()
 
-    def load_customers(self, path: File, *, reason: str = "", **mapping: Any) -> Row:
+    def load_customers(self, path: File, *, keep_billing_days: bool = False, reason: str = "", **mapping: Any) -> Row:
         """Enter or change the customers of a CSV or xlsx file. If any row is wrong, nothing is stored."""
         found = billing_files.read_customers(Path(path), InputMapping().merged(**mapping), customers.from_typed)
-        return retrying(terms.set_customers, self._store, self._by(reason), Path(path).name, found).as_json()
+        enter = partial(terms.set_customers, keep_billing_days=keep_billing_days)
+        return retrying(enter, self._store, self._by(reason), Path(path).name, found).as_json()
 
     def customers(self) -> list[Row]:
         """List the customers, in the form that `load_customers` reads."""
@@ -232,9 +238,17 @@ class MonthEnd(ForPython):
         period_ms = self._ms(start), self._ms(until)
         return retrying(concessions.waive, self._store, self._by(reason), vehicle, *period_ms).as_json()
 
+    def waivers(self, *, vehicle: str | None = None, customer: str | None = None) -> list[Row]:
+        """List the waivers that stand, with a row for each customer in one, and whether it has been `billed`."""
+        return concession_reports.waiver_rows(self._store, self._keys_of(vehicle), self._key_of(customer))
+
     def credit(self, customer: str, amount: object, *, reason: str) -> Row:
         """Put a credit on the customer's next statement. A negative amount is a charge."""
         return retrying(concessions.credit, self._store, self._by(reason), customer, money.amount(amount)).as_json()
+
+    def credits(self, *, customer: str | None = None) -> list[Row]:
+        """List the credits and the charges that stand, each with whether it has been `billed`."""
+        return concession_reports.credit_rows(self._store, self._key_of(customer))
 
     def findings(self, *, vehicle: str | None = None, kind: str | None = None, all: bool = False) -> list[Row]:
         """List what needs a person now, with the most money first. With `all`, also what no longer does."""
@@ -310,6 +324,14 @@ class MonthEnd(ForPython):
         return month_reports.document_rows(
             self._store, None if month is None else Month.read(month), self._key_of(customer)
         )
+
+    def charges(self, month: str | None = None, *, customer: str | None = None, after: int = 0) -> list[Row]:
+        """List the charges of the issued documents whose number is above `after`, for an accounting system.
+
+        `quantity`, `unit_price` and `amount` are `Decimal`.
+        """
+        wanted_month = None if month is None else Month.read(month)
+        return list(charge_export.rows(self._store, wanted_month, self._key_of(customer), after))
 
     def statement(self, month: str, customer: str) -> Row:
         """Give the customer's statement as it was issued, or its draft if the month is open."""

@@ -13,6 +13,8 @@ Billing is cumulative: a document is what is due by the end of a period, less wh
 - `month_reports` reads documents, and `documents` and `pdf` make files of them.
 - `mailing` chooses the `mails` that are needed, and `mail_delivery` takes their `mail_content` to the `mail_server`.
 - `answering` enters customers' `answers`, and `document_status` sums up those and the mails for each document.
+- `charges` has a document's rows for an accounting system, which `charge_export` reads. `concession_reports` lists the
+  waivers and the credits.
 
 Other features may read who has a vehicle from `assignments` and `customers`, what is yet to be billed from `unbilled`,
 and which months are closed from `periods`. An undo calls `terms.take_out`, and the sequencer `statement_news.follow`.

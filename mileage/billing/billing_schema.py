@@ -185,6 +185,25 @@ document_parts = sa.Table(
     sa.Column("data", Blob, nullable=False),
 )
 
+# Each charge of an issued document: see `charges.ChargeRow`. The view `mileage_charges` joins it to its document.
+document_charges = sa.Table(
+    "mileage_document_charge",
+    metadata,
+    sa.Column("number", sa.Integer, primary_key=True, autoincrement=False),
+    sa.Column("item", sa.Integer, primary_key=True, autoincrement=False),
+    sa.Column("customer", sa.Text, nullable=False),  # as the document spells it
+    sa.Column("name", sa.Text, nullable=False),
+    sa.Column("reference", sa.String(100), nullable=False),
+    sa.Column("contract", sa.String(128), nullable=False),
+    sa.Column("vehicle", sa.String(64), nullable=False),
+    sa.Column("kind", sa.String(16), nullable=False),
+    sa.Column("description", sa.Text, nullable=False),
+    sa.Column("quantity", sa.String(32), nullable=False),
+    sa.Column("unit", sa.String(8), nullable=False),
+    sa.Column("unit_price", sa.String(32), nullable=False),
+    sa.Column("amount", sa.String(32), nullable=False),
+)
+
 # What a customer has been billed for a vehicle's month, by all documents together: see `billed.VehicleMonth`.
 billed_months = sa.Table(
     "mileage_billed_month",

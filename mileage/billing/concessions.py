@@ -56,7 +56,7 @@ def credit(store: Store, author: log.Author, customer: str, amount: Decimal) -> 
         key = customers.key_of(connection, customer)
         name = customers.names(connection, [key], undone_too=True)[key]
         plans = Plans(connection)
-        currency = _currency_of(connection, plans, key)
+        currency = currency_of(connection, plans, key)
         if not currency:
             raise MileageError(
                 Message("{customer} has no currency yet: first assign it a vehicle on a plan", customer=name)
@@ -73,7 +73,8 @@ def credit(store: Store, author: log.Author, customer: str, amount: Decimal) -> 
     return Done(entry, [], (Message("{credit}, on its next statement.", credit=what),))
 
 
-def _currency_of(connection: sa.Connection, plans: Plans, customer: str) -> str:
+def currency_of(connection: sa.Connection, plans: Plans, customer: str) -> str:
+    """Take a folded name. It is empty if the customer has had no plan and no document."""
     of_plans = {
         plans.terms_of(each).currency for each in assignments.every(assignments.of_customer(connection, customer))
     }

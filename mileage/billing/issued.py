@@ -11,6 +11,8 @@ import sqlalchemy as sa
 from msgspec import json
 
 from mileage.billing import billing_schema as tables
+from mileage.billing import charges
+from mileage.billing.charges import ChargeRow
 from mileage.billing.statement import DocumentKind, Statement, decode
 from mileage.changes import change_queue
 from mileage.changes.change_queue import About, Note
@@ -49,6 +51,7 @@ class Packed(NamedTuple):
 
     head: Head
     data: bytes
+    charge_rows: list[ChargeRow]
 
 
 def pack(customer: str, statement: Statement, issued_at: str) -> Packed:
@@ -68,7 +71,7 @@ def pack(customer: str, statement: Statement, issued_at: str) -> Packed:
         currency=statement.currency,
         total_amount=str(statement.total_amount),
     )
-    return Packed(head, FORMAT.wrap(json.encode(statement)))
+    return Packed(head, FORMAT.wrap(json.encode(statement)), charges.rows_of(statement))
 
 
 def issue(connection: sa.Connection, entry: int, documents: list[Packed]) -> list[int]:
@@ -76,11 +79,14 @@ def issue(connection: sa.Connection, entry: int, documents: list[Packed]) -> lis
     first = last_number(connection) + 1
     heads = []
     parts = []
-    for number, (head, data) in enumerate(documents, first):
-        heads.append(tuple(head._replace(number=number, entry=entry)))
-        parts += [(number, part.start, part.data) for part in blobs.split(data)]
+    charge_rows = []
+    for number, document in enumerate(documents, first):
+        heads.append(tuple(document.head._replace(number=number, entry=entry)))
+        parts += [(number, part.start, part.data) for part in blobs.split(document.data)]
+        charge_rows += [(number, *row) for row in document.charge_rows]
     insert(connection, tables.documents, Head._fields, heads)
     insert(connection, tables.document_parts, ["number", "start", "data"], parts)
+    insert(connection, tables.document_charges, ["number", *ChargeRow._fields], charge_rows)
     months = sorted({each.head.month for each in documents})
     change_queue.put_notes(connection, [Note(About.STATEMENTS, f"{month} {entry}", 0) for month in months])
     return list(range(first, first + len(documents)))

@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
 import sqlalchemy as sa
+from msgspec import structs
 
 from mileage.billing import (
     answers,
@@ -35,8 +36,10 @@ from mileage.days.store import Store
 from mileage.db.database import transaction
 from mileage.timeline import zone_outlines
 
+BILLING_DAY = "billing_day"
+"""The action of a line about customers that changes a billing day. It moves money, so it is told from the others."""
 ACTIONS: tuple[str, ...] = ("plan", "customer", "assign", "accept", waivers.ACTION, credits.ACTION, issuers.ACTION)
-ACTIONS += (answers.CONFIRM, answers.DISPUTE)
+ACTIONS += (BILLING_DAY, answers.CONFIRM, answers.DISPUTE)
 """The actions of the log whose undo must call `take_out`, inside `entering`."""
 _TABLES = [billing_schema.plans, billing_schema.customers, billing_schema.assignments, billing_schema.acceptances]
 _TABLES += [billing_schema.waivers, billing_schema.credits, billing_schema.issuers, sending_schema.answers]
@@ -44,6 +47,10 @@ _TABLES += [billing_schema.waivers, billing_schema.credits, billing_schema.issue
 
 class MistakeOrNewPrice(MileageError):
     """A known plan was given other terms, and nobody has said whether the earlier days get them too."""
+
+
+class BillingDayWouldChange(MileageError):
+    """A customer was given another billing day, by a caller that has asked to keep them."""
 
 
 @contextmanager
@@ -86,16 +93,18 @@ def set_plan(
 
 
 def set_customers(
-    store: Store, author: log.Author, file_name: str, wanted: Sequence[Customer], only_new: bool = False
+    store: Store,
+    author: log.Author,
+    file_name: str,
+    wanted: Sequence[Customer],
+    only_new: bool = False,
+    keep_billing_days: bool = False,
 ) -> Done:
     """Enter or change the customers of a file, or one customer with no file's name.
 
-    With `only_new`, a customer that is known already is a `Conflict`.
+    With `only_new`, a customer that is known already is a `Conflict`. With `keep_billing_days`, another billing day
+    raises `BillingDayWouldChange`.
     """
-    if file_name:
-        what = Message("{rows} from {name}", rows=counted(len(wanted), "row"), name=file_name)
-    else:
-        what = wanted[0].described()
     keys = [folded_name(each.customer) for each in wanted]
     with entering(store) as connection:
         known_names = customers.names(connection, keys)
@@ -104,7 +113,15 @@ def set_customers(
             raise Conflict(
                 Message("there is a customer {name!r} already: change that one, or choose another name", name=taken)
             )
-        entry = log.append(connection, author, "customer", what)
+        wanted = _without_unchanged_days(wanted, customers.billing_days(connection, keys))
+        moved = [each.customer for each in wanted if each.billing_day]
+        if moved and keep_billing_days:
+            raise BillingDayWouldChange(Message("this changes the billing day of {customer}", customer=moved[0]))
+        if file_name:
+            what = Message("{rows} from {name}", rows=counted(len(wanted), "row"), name=file_name)
+        else:
+            what = wanted[0].described()
+        entry = log.append(connection, author, BILLING_DAY if moved else "customer", what)
         customers.write(connection, entry, wanted)
     new = set(keys) - known_names.keys()
     if not new:
@@ -204,6 +221,19 @@ def notes_on_closed_months(
         "Months up to {month} are closed: what this changes in them goes on the next statement.", month=str(last)
     )
     return [note]
+
+
+def _without_unchanged_days(wanted: Sequence[Customer], standing: Mapping[str, int]) -> list[Customer]:
+    """A form or an exported file repeats the billing day that a customer has, which is no change."""
+    days = dict(standing)
+    found = []
+    for each in wanted:
+        key = folded_name(each.customer)
+        is_unchanged = each.billing_day == days.get(key, 1)
+        found.append(structs.replace(each, billing_day=None) if is_unchanged else each)
+        if each.billing_day:
+            days[key] = each.billing_day
+    return found
 
 
 def _check_may_change(versions: Sequence[Version], terms: Terms, only_new: bool) -> None:

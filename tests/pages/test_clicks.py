@@ -18,7 +18,11 @@ def add(page, opener, **fields):
     page.get_by_role("button", name=opener, exact=True).click()
     dialog = page.get_by_role("dialog")
     for name, value in fields.items():
-        dialog.locator(f"[name={name}]").fill(value)
+        control = dialog.locator(f"[name={name}]")
+        if control.evaluate("node => node.tagName") == "SELECT":
+            control.select_option(value)
+        else:
+            control.fill(value)
     dialog.locator("button.main").click()
     return dialog
 
@@ -88,7 +92,7 @@ def test_adding_never_overwrites_what_has_that_name(clerk, site, office):
     visit(clerk, f"{site}#/customers")
     add(clerk, "Edit", address="2 Low Road")
     expect(section(clerk, "Customers")).to_contain_text("2 Low Road")
-    add(clerk, "Change", per_km="9")
+    add(clerk, "Change", per_km="9", why="new_price")
     expect(section(clerk, "Plans")).to_contain_text("9 EUR")
 
 

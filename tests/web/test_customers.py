@@ -19,7 +19,7 @@ from tests.web.test_writes import client
 
 OPEN_TO_CUSTOMERS = {"fleet", "about", "days", "explanation", "track", "history", "distance", "trips"}
 OPEN_TO_CUSTOMERS |= {"closes", "statements", "statement", "documents", "jobs"}
-OPEN_TO_CUSTOMERS |= {"answers"}
+OPEN_TO_CUSTOMERS |= {"answers", "charges"}
 WRITTEN_BY_CUSTOMERS = {"confirmations", "disputes"}
 GIVEN = {
     "vehicle": ["van", "secret-car", "secret-ca", "PLATE-SECRET", None],
@@ -55,10 +55,14 @@ def acme(store, office, database_url, serve):
     drives(store, "secret-car", (starts[2], 1000, 1077))
     office.set_vehicle("van", plate="PLATE-SECRET", group="secret group", name="secret name", start="2026-06-10")
     office.load_zones(geojson(secret_depot=[band(0, 500)]))
+    office.billing.set_plan("secret plan", per_km="1", currency="EUR")
+    office.billing.set_plan("Basic", per_km="0.10", currency="EUR")
     office.billing.assign("van", "Secret Ltd", "2026-05-01", "2026-06-02T08:50")
-    office.billing.assign("van", "Acme", "2026-06-02T08:50", "2026-06-05T08:50")
+    office.billing.assign("van", "Acme", "2026-06-02T08:50", "2026-06-05T08:50", plan="Basic")
     office.billing.assign("van", "Secret Ltd", "2026-06-05T08:50")
-    office.billing.assign("secret-car", "Secret Ltd", "2026-06-01")
+    office.billing.assign("secret-car", "Secret Ltd", "2026-06-01", plan="secret plan", contract="secret-1")
+    office.billing.credit("Secret Ltd", 5, reason="secret credit")
+    office.billing.waive("van", "2026-06-05T09:00", "2026-06-06", reason="secret waiver")
     office.mark_trip(office.trips("2026-06-03", "2026-06-03", vehicle="van")[0]["id"], "business", note="secret note")
     office.events.add_package(package(*activity("DRIVE", "03T08:00", "03T09:00", vin="van", plate=None, card="SECRET")))
     office.jobs.put_all([job(200, id="secret job", start="08:55", customer="Secret Ltd"), job(900, id=1)])
@@ -109,6 +113,7 @@ def test_no_route_download_or_error_shows_a_customer_what_is_not_its_own(acme):
 def test_to_a_customer_the_document_of_another_is_like_one_that_was_never_issued(acme, office):
     assert [row["customer"] for row in office.billing.documents()] == ["Acme", "Secret Ltd"]
     assert [row["number"] for row in acme.get("documents").json()["items"]] == [1]
+    assert [(row["number"], row["amount"]) for row in acme.get("charges").json()["items"]] == [(1, 21)]
     assert acme.get("documents?month=2026-07").json()["items"] == []
     assert acme.get("statement?number=1").json() == office.billing.statement("2026-06", "Acme")
     assert acme.get("statement?number=1&format=pdf").content.startswith(b"%PDF")

@@ -53,6 +53,9 @@ WRITES = [
     ("mails", {"number": 1}),
     ("confirmations", {"number": 1}),
     ("disputes", {"number": 1, "line": 1, "text": "too far"}),
+    ("waivers", {"vehicle": "van", "from": "2026-06-02T12:00", "until": "2026-06-02T12:01", "reason": "workshop"}),
+    ("credits", {"customer": "Acme", "amount": "1.50", "reason": "goodwill"}),
+    ("reissues", {"month": "2026-06", "customer": "Acme", "reason": "waived", "force": True}),
     ("adjustments", {"vehicle": "van", "date": "2026-06-02", "km": 2, "reason": "yard"}),
     ("master-data", PEOPLE),
     (HUB + "packages", package(*activity("DRIVE", "02T12:00", "02T12:10", vin="van"), event("02T12:00", card="C5"))),
@@ -64,13 +67,14 @@ READS = f"""fleet fleet?{JUNE}&limit=1 about days?{JUNE}&total=true days?{JUNE}&
 days?{JUNE}&merged=true&by=week&vehicle=van&vehicle=x days?{JUNE}&as_of=2099-01-01
 explanation?vehicle=van&date=2026-06-02
 track?vehicle=van&date=2026-06-02 history?vehicle=van&{JUNE} distance?vehicle=van&from=2026-06-01&until=2026-06-03
-trips?{JUNE} trips?{JUNE}&format=geojson priorities zones zones?format=geojson vehicles changes log log/days?id=2
+trips?{JUNE} trips?{JUNE}&format=geojson priorities zones zones?format=geojson vehicles changes log log/days?id=3
 imports readings odometers plans customers assignments review?month=2026-07 closes statements?month=2026-07
 statement?month=2026-06&customer=Acme statement?month=2026-07&customer=Acme speed-map?{JUNE} fast-passes?{JUNE}
 events?{JUNE} activities?driver=d-4&{JUNE} drivers organisations packages tachograph-runs issuer
 days?{JUNE}&by=driver&total=true days?{JUNE}&by=organisation days?{JUNE}&by=country
 mails answers
-documents statement?number=1 findings findings?all=true terminals jobs jobs/{{id}} jobs/{{id}}/track"""
+contracts waivers credits charges documents statement?number=1 statement?number=2 statement?number=3
+findings findings?all=true terminals jobs jobs/{{id}} jobs/{{id}}/track"""
 
 
 @pytest.fixture

@@ -28,9 +28,10 @@ TABLE = [
     (EVERYBODY, "DELETE", "/session"),
     ({"metrics", *READERS}, "GET", "/metrics"),
     (READERS_AND_CUSTOMERS, "GET", "/ /docs /openapi.json about fleet days explanation track history distance trips"),
-    (READERS_AND_CUSTOMERS, "GET", "closes statements statement documents jobs jobs/{id} jobs/{id}/track"),
+    (READERS_AND_CUSTOMERS, "GET", "closes statements statement documents charges jobs jobs/{id} jobs/{id}/track"),
     (READERS, "GET", "frames priorities zones vehicles changes log log/days imports readings odometers review"),
-    (READERS, "GET", "plans customers assignments speed-map fast-passes terminals findings issuer"),
+    (READERS, "GET", "plans customers assignments contracts waivers credits"),
+    (READERS, "GET", "speed-map fast-passes terminals findings issuer"),
     (READERS, "GET", "events activities drivers organisations packages tachograph-runs"),
     (READERS, "GET", "mails"),
     (READERS_AND_CUSTOMERS, "GET", "answers"),
@@ -45,7 +46,7 @@ TABLE = [
     (CLERKS, "POST", "jobs jobs/update jobs/delete"),
     (CLERKS, "PUT", "jobs/{id}"),
     (CLERKS, "DELETE", "jobs/{id}"),
-    (WRITERS, "POST", "plans closes drivers/erase"),
+    (WRITERS, "POST", "plans waivers credits closes reissues drivers/erase"),
     (WRITERS, "POST", "issuer"),
 ]
 """A path with no slash before it lies under /api/v1. A new route fails the walk until it is entered here."""

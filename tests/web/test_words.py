@@ -12,7 +12,7 @@ from fastapi import Response
 from mileage.accounts import tokens
 from mileage.accounts.roles import CLERKS_ACTIONS, Role
 from mileage.api.database import using
-from mileage.billing import documents
+from mileage.billing import documents, terms
 from mileage.core.messages import Message, joined, verbatim
 from mileage.core.wording import Language
 from mileage.days.imports import import_table
@@ -28,7 +28,7 @@ from mileage.vehicles import register
 from tests.drives import drive, records
 from tests.web.serving import caller
 from workers.web import readers, server
-from workers.web.models import billing, changes, days, timeline
+from workers.web.models import changes, days, statements, timeline
 
 CHINESE = {"Mileage-Language": "zh"}
 JUNE = "from=2026-06-01&to=2026-06-30"
@@ -177,7 +177,7 @@ def test_every_name_that_a_page_or_a_file_shows_has_chinese():
         (days.Spell, "kind"),
         (days.Rejected, "method"),
         (timeline.Trip, "kind"),
-        (billing.Line, "kind"),
+        (statements.Line, "kind"),
         (changes.Reading, "result"),
         (changes.Imported, "status"),
     ]:
@@ -185,5 +185,6 @@ def test_every_name_that_a_page_or_a_file_shows_has_chinese():
     names += [import_table.UNFINISHED, import_table.UNDOING, import_table.UNDONE]
     names += [import_table.REPLACING, import_table.REPLACED]
     names += [*CLERKS_ACTIONS, "plan", "close", "erase", "recompute", "timezone", "accept_loss", "hold"]
+    names += [*terms.ACTIONS, "reissue"]
     names += ["DRIVE", "WORK", "REST", "BREAK_REST", "AVAILABILITY", "total", "yes", "no"]
     assert without_chinese(names) == []

@@ -9,6 +9,7 @@ import typer
 
 from mileage.api.database import using
 from mileage.api.month_end import MonthEnd
+from mileage.billing import concession_reports
 from mileage.billing import contracts as contract_report
 from mileage.billing import customers as customer_report
 from mileage.billing import plans as plan_report
@@ -195,6 +196,14 @@ def waive(
     print_entry("Waived", billing().waive(vehicle, since, until, reason=reason))
 
 
+def waivers(
+    vehicle: OneVehicle = None, customer: OneCustomer = None, form: AnyForm = None, output: Output = None
+) -> None:
+    """List the waivers, and whether each has been billed."""
+    listing = Listing(concession_reports.WAIVER_COLUMNS, form, output)
+    listing.write(billing().waivers(vehicle=vehicle, customer=customer))
+
+
 def credit(
     customer: str,
     amount: Annotated[str, typer.Argument(help="In the customer's currency. A negative one is a charge.")],
@@ -202,6 +211,11 @@ def credit(
 ) -> None:
     """Put a credit or a charge on a customer's next statement. It changes no km."""
     print_entry("Entered", billing().credit(customer, amount, reason=reason))
+
+
+def credits(customer: OneCustomer = None, form: AnyForm = None, output: Output = None) -> None:
+    """List the credits and the charges, and whether each has been billed."""
+    Listing(concession_reports.CREDIT_COLUMNS, form, output).write(billing().credits(customer=customer))
 
 
 def billing() -> MonthEnd:

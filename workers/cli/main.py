@@ -16,6 +16,7 @@ from workers import runtime
 from workers.cli import (
     admitting,
     billing,
+    charges,
     corrections,
     dead_letters,
     demo,
@@ -56,6 +57,7 @@ COMMANDS: dict[str, list[Callable[..., None]]] = {
         month_end.reissue,
         month_end.statement,
         month_end.documents_,
+        charges.charges,
     ],
     "Sending": [sending.send, sending.mails, sending.confirm, sending.dispute, sending.answers],
     "Customers": [
@@ -69,7 +71,9 @@ COMMANDS: dict[str, list[Callable[..., None]]] = {
         billing.assignments,
         billing.contracts,
         billing.waive,
+        billing.waivers,
         billing.credit,
+        billing.credits,
     ],
     "Corrections": [corrections.undo, corrections.exclude, corrections.adjust, corrections.log],
     "Odometers": [corrections.reading, corrections.readings, corrections.service, corrections.odometers],

@@ -28,6 +28,13 @@ _HEADER_CELLS = 2000
 _Row = TypeVar("_Row", bound=tuple[int, object])
 
 
+class ZeroPadded(int):
+    """A whole number that a workbook shows with zeros before it. To whoever does not ask, it is just the number."""
+
+    shown: str
+    """Such as "0042"."""
+
+
 class Table(NamedTuple):
     """A header, and rows that can be read once."""
 

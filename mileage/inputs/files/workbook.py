@@ -14,7 +14,7 @@ from mileage.core.errors import MileageError
 from mileage.core.messages import Message
 from mileage.inputs.files.allowance import CELLS, CHARACTERS, Allowance
 from mileage.inputs.files.delimited import MAX_LINE_CHARS
-from mileage.inputs.files.table import MAX_COLUMNS, IsHeader, NoHeader, Rows, Table, take_header
+from mileage.inputs.files.table import MAX_COLUMNS, IsHeader, NoHeader, Rows, Table, ZeroPadded, take_header
 from mileage.inputs.files.workbook_parts import Book
 from mileage.inputs.files.xml_walk import KEPT_TEXT_CHARS
 from mileage.inputs.words import Numbering, cause_of
@@ -99,7 +99,7 @@ def _value(book: Book, attributes: dict[str, str], text: str) -> object:
             style = int(attributes.get("s") or 0)
             is_duration = book.date_styles.get(style)
             if is_duration is None:
-                return number
+                return _padded(number, book.least_digits[style]) if style in book.least_digits else number
             try:
                 return from_excel(number, book.epoch, timedelta=is_duration)
             except (OverflowError, ValueError):
@@ -112,6 +112,14 @@ def _value(book: Book, attributes: dict[str, str], text: str) -> object:
             return from_ISO8601(text)
         case _:
             return text
+
+
+def _padded(number: float, digits: int) -> float:
+    if not isinstance(number, int):
+        return number
+    padded = ZeroPadded(number)
+    padded.shown = f"{number:0{digits}}"
+    return padded
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""What a workbook's sheets refer to: its list of sheets, its date styles and its shared texts."""
+"""What a workbook's sheets refer to: its list of sheets, its number styles and its shared texts."""
 
 import posixpath
 import zipfile
@@ -47,8 +47,11 @@ class Book:
         links = self._links(main)
         self._read_main(main, links)
         part_by_kind = {link.kind: link.part for link in links.values()}
-        self.date_styles = self._date_styles(part_by_kind.get("styles", "xl/styles.xml"))
+        self.date_styles: dict[int, bool] = {}
         """For each style that shows a number as a time, whether that is a duration."""
+        self.least_digits: dict[int, int] = {}
+        """For each style with a format such as 0000, to how many digits it fills a number with zeros."""
+        self._read_styles(part_by_kind.get("styles", "xl/styles.xml"))
         self._keep_texts(part_by_kind.get("sharedStrings", "xl/sharedStrings.xml"))
 
     def elements(self, part: str, wanted: Collection[str], allowance: Allowance | None = None) -> Iterator[Element]:
@@ -103,10 +106,9 @@ class Book:
             links[attributes.get("Id", "")[:300]] = _Link(kind[:40], target.lstrip("/"))
         return links
 
-    def _date_styles(self, part: str) -> dict[int, bool]:
+    def _read_styles(self, part: str) -> None:
         """The part lists the number formats, and then the styles, which are numbered from 0 and each name a format."""
         codes = {str(number): code for number, code in BUILTIN_FORMATS.items()}
-        is_duration = {}
         style = 0
         for _, parent, attributes, _ in self._entries(part, {"numfmt", "xf"}):
             number = attributes.get("numFmtId", "0")[:20]
@@ -115,9 +117,10 @@ class Book:
             elif parent.endswith("/cellxfs"):
                 code = codes.get(number)
                 if code and is_date_format(code):
-                    is_duration[style] = is_timedelta_format(code)
+                    self.date_styles[style] = is_timedelta_format(code)
+                elif code and len(code) > 1 and not code.strip("0"):
+                    self.least_digits[style] = len(code)
                 style += 1
-        return is_duration
 
     def _keep_texts(self, part: str) -> None:
         """No point can be read before them, so they have an allowance of their own, and cost the sheets only half."""

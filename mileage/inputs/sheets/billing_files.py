@@ -8,6 +8,7 @@ from zoneinfo import ZoneInfo
 from mileage.core.calendar import Calendar
 from mileage.core.errors import BadPoint, MileageError
 from mileage.core.messages import Message
+from mileage.inputs.files.table import ZeroPadded
 from mileage.inputs.mapping import Mapping
 from mileage.inputs.sheets import sheet
 from mileage.inputs.sheets.sheet import Row, Sheet
@@ -24,11 +25,11 @@ _CUSTOMERS = Sheet(
     names={
         "customer": _CUSTOMER_NAMES,
         "name": "name fullname company legalname 名称 全称 客户名称 公司名称",
-        "reference": "reference ref account accountnumber customernumber 编号 客户编号",
+        "reference": "reference ref account accountnumber accountno customernumber customerno 编号 客户编号",
         "address": "address 地址",
         "language": "language lang 语言",
-        "billing_day": "billingday billday 账单日 结算日",
-        "email": "email mail emailaddress 邮箱 电子邮箱 电子邮件",
+        "billing_day": "billingday billday invoiceday 账单日 结算日",
+        "email": "email mail emailaddress billingemail invoiceemail 邮箱 邮箱地址 电子邮箱 电子邮件",
     },
     needed=("customer",),
     options=OPTIONS,
@@ -37,13 +38,16 @@ _CUSTOMERS = Sheet(
 _ASSIGNMENTS = Sheet(
     noun=Message("assignment"),
     names={
-        "vehicle": "vehicle vin plate 车辆 车架号 车牌 车牌号",
+        "vehicle": "vehicle vehicleno vehiclenumber vin plate plateno platenumber 车辆 车架号 车牌 车牌号",
         "customer": _CUSTOMER_NAMES + " customername 客户名称",
         "from": "from start startdate starttime since 开始 开始日期 开始时间 起租日期",
         "until": "until 截至",
         "to": "to end enddate endtime lastday 结束 结束日期 结束时间 还车日期",
         "plan": "plan tariff 套餐 方案 计费方案",
-        "contract": "contract contractnumber contractno contractid lease leasenumber agreement 合同 合同号 合同编号",
+        "contract": (
+            "contract contractnumber contractno contractnr contractid contractref lease leasenumber leaseno"
+            " agreement agreementnumber agreementno 合同 合同号 合同编号 合同号码"
+        ),
     },
     needed=("vehicle", "customer", "from"),
     options=OPTIONS,
@@ -67,7 +71,8 @@ def read_customers(path: Path, mapping: Mapping, make: Callable[[dict[str, str |
     """Give what `make` makes of each row, or refuse the whole file. `make` gets an empty cell as None."""
 
     def convert(row: Row) -> T:
-        return make({field: row.text(field) for field in _CUSTOMERS.names})
+        typed = {field: row.text(field) for field in _CUSTOMERS.names}
+        return make(typed | {"reference": _as_shown(row, "reference")})
 
     return [customer for _, customer in _CUSTOMERS.load(path, mapping, ZoneInfo("UTC"), convert)]
 
@@ -101,8 +106,14 @@ def _assignment(row: Row) -> AssignmentRequest:
         from_ms=row.times.read_moment(since),
         until_ms=until_ms,
         plan=row.text("plan"),
-        contract=row.text("contract"),
+        contract=_as_shown(row, "contract"),
     )
+
+
+def _as_shown(row: Row, field: str) -> str | None:
+    """A workbook may store the contract 0042 as the number 42, with a format that shows the zeros."""
+    cell = row.cells.get(field)
+    return cell.shown if isinstance(cell, ZeroPadded) else row.text(field)
 
 
 def _end_ms(row: Row, to: str) -> int:

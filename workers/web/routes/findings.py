@@ -19,6 +19,7 @@ from workers.web.routes.notices import Noticed, Notices
 from workers.web.routes.parameters import (
     Format,
     InLanguage,
+    Name,
     NoQuery,
     OfVehicle,
     Opened,
@@ -54,6 +55,7 @@ class AnyMonth(FindingFilter):
 
 class Review(FindingFilter):
     month: TypedMonth
+    customer: Name | None = Field(None, description="Only those that hold up this customer's close.")
     accepted: bool = Field(False, description="Also the findings that were accepted.")
 
 
@@ -93,8 +95,10 @@ def get_findings(database: Opened, query: Annotated[AnyMonth, Query()], notices:
 )
 @needs(Role.READ)
 def get_review(database: Opened, query: Annotated[Review, Query()], notices: Noticed) -> Response:
-    rows = database.billing.review(query.month, vehicle=query.vehicle, kind=query.kind, accepted=query.accepted)
-    return _as_listing("review", [query.month, query.vehicle, query.kind], query, rows, notices)
+    rows = database.billing.review(
+        query.month, vehicle=query.vehicle, customer=query.customer, kind=query.kind, accepted=query.accepted
+    )
+    return _as_listing("review", [query.month, query.customer, query.vehicle, query.kind], query, rows, notices)
 
 
 @router.post(

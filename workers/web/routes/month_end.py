@@ -1,5 +1,6 @@
-"""Closing a month, and its statements."""
+"""Closing a month, its documents, and their charges."""
 
+from contextlib import closing
 from functools import partial
 from typing import Annotated, Any
 
@@ -7,7 +8,7 @@ from fastapi import APIRouter, Query, Response
 from pydantic import Field
 
 from mileage.accounts.roles import Role
-from mileage.billing import document_status, documents, month_reports
+from mileage.billing import charge_export, document_status, documents, month_reports
 from mileage.billing.months import Month
 from mileage.billing.statement import Statement
 from mileage.core.errors import MileageError, NotFound
@@ -23,6 +24,8 @@ from workers.web.models.fields import Items
 from workers.web.models.fields import Month as ClosedMonth
 from workers.web.routes.notices import Noticed, Notices
 from workers.web.routes.parameters import (
+    Format,
+    Limit,
     Name,
     NoQuery,
     Opened,
@@ -33,15 +36,27 @@ from workers.web.routes.parameters import (
     TypedMonth,
     View,
 )
-from workers.web.routes.replies import DOCUMENTS, as_download, as_json
+from workers.web.routes.replies import DOCUMENTS, FILES, as_download, as_file, as_json
 
 router = APIRouter(prefix="/api/v1")
 
 
+Force = Annotated[bool, Field(description="Go on although findings are open.")]
+
+
 class Closing(Parameters):
-    month: TypedMonth
-    force: bool = Field(False, description="Go on although findings are open.")
+    month: TypedMonth | None = Field(None, description="YYYY-MM. Give either this or `contract`.")
+    customer: Name | None = Field(None, description="With `month`, close only this customer's period.")
+    contract: Name | None = Field(None, description="The number of one that has ended, for its final statement.")
+    force: Force = False
     reason: Reason = ""
+
+
+class Reissue(Parameters):
+    month: TypedMonth
+    customer: Name
+    reason: Reason = Field(description="Why. The customer reads this.")
+    force: Force = False
 
 
 class InForm(Parameters):
@@ -64,6 +79,12 @@ class Documents(Parameters):
     customer: Name | None = Field(None, description="Only this customer's.")
 
 
+class Charges(Documents):
+    after: int = Field(0, ge=0, description="Only documents with a higher number, such as the last `next_after`.")
+    limit: Limit = Field(1000, description="After this many rows, a page ends with the document that it is in.")
+    format: Format = "json"
+
+
 @router.get(
     "/closes",
     summary="The months that are closed; for a customer, those in which it has a statement",
@@ -75,12 +96,29 @@ def get_closes(view: Seen, _: NoQuery) -> Response:
 
 
 @router.post(
-    "/closes", summary="Issue a month's statements, which never change afterwards", response_model=models.Closed
+    "/closes",
+    summary="Issue a month's statements, one customer's, or a contract's final one. They never change afterwards",
+    response_model=models.Closed,
 )
 @needs(Role.WRITE)
 def post_close(database: Opened, store: Stored, body: Closing, _: NoQuery) -> Response:
     restored.check_before_a_close(store.engine, store.settings)
-    return as_json(database.billing.close(**body.model_dump()))
+    if body.month is not None and body.contract is None:
+        return as_json(database.billing.close(body.month, customer=body.customer, force=body.force, reason=body.reason))
+    if body.contract is not None and body.month is None and body.customer is None:
+        return as_json(database.billing.close_contract(body.contract, force=body.force, reason=body.reason))
+    raise MileageError(Message("give either a month, perhaps with a customer, or a contract"))
+
+
+@router.post(
+    "/reissues",
+    summary="Cancel a statement with a credit note, and issue a corrected one",
+    response_model=models.Reissued,
+)
+@needs(Role.WRITE)
+def post_reissue(database: Opened, store: Stored, body: Reissue, _: NoQuery) -> Response:
+    restored.check_before_a_close(store.engine, store.settings)
+    return as_json(database.billing.reissue(**body.model_dump()))
 
 
 @router.get(
@@ -125,6 +163,23 @@ def get_documents(view: Seen, query: Annotated[Documents, Query()], notices: Not
     if view.scope.customer:
         rows = list(map(document_status.for_its_customer, rows))
     return as_json({"items": rows}, notices)
+
+
+@router.get(
+    "/charges",
+    summary="The issued documents for an accounting system, with a row for each charge",
+    response_model=models.Charges,
+    responses=FILES,
+)
+@needs(Role.READ)
+def get_charges(view: Seen, query: Annotated[Charges, Query()], notices: Noticed) -> Response:
+    month = None if query.month is None else Month.read(query.month)
+    with closing(charge_export.rows(view.store, month, _customer(view, query.customer), query.after)) as rows:
+        if query.format != "json":
+            return as_file("charges", [month, query.customer], query.format, charge_export.COLUMNS, rows, notices)
+        page = charge_export.first_documents(rows, query.limit)
+    next_after = page[-1]["number"] if page else query.after
+    return as_json({"items": [charge_export.for_json(row) for row in page], "next_after": next_after}, notices)
 
 
 def _one_statement(view: View, query: OneStatement) -> Statement:

@@ -13,6 +13,7 @@ from mileage.core.messages import COMMA, Message, joined
 from mileage.inputs.mapping import FIELDS
 from workers.web.access import needs, require
 from workers.web.models import changes as models
+from workers.web.routes.billing import billing_days_take_write
 from workers.web.routes.parameters import Asking, Parameters, Reason, Stored
 from workers.web.routes.replies import as_json
 
@@ -90,7 +91,9 @@ class Upload(Parameters):
 async def post_upload(store: Stored, holder: Asking, query: Annotated[Upload, Query()], request: Request) -> Response:
     require(holder, _ROLES.get(query.kind, Role.WRITE))
     options = query.options()
-    with uploads.place_for(query.name) as path:
+    if query.kind is uploads.UploadKind.CUSTOMERS:
+        options["keep_billing_days"] = not holder.may(Role.WRITE)
+    with uploads.place_for(query.name) as path, billing_days_take_write():
         with path.open("wb") as file:
             async for block in request.stream():
                 file.write(block)

@@ -10,6 +10,7 @@ const ENGLISH = {
     FAIR: "fair",
     POOR: "poor",
     gps: "GPS",
+    billing_day: "billing day",
     rejected: "rejected position",
   },
 };

@@ -38,6 +38,11 @@ export const sheetAction = (about, title, kind, columns) =>
     verb: t("Upload"),
   });
 
+const CUSTOMER_COLUMNS = "customer, name, reference, address, language, billing_day, email";
+export const customersSheetAction = (about) => sheetAction(about, t("Upload customers"), "customers", CUSTOMER_COLUMNS);
+export const assignmentsSheetAction = (about) =>
+  sheetAction(about, t("Upload assignments"), "assignments", "vehicle, customer, from, until, plan, contract");
+
 export async function importPage(main, _, about, signal) {
   const { items } = await get("imports", {}, signal);
   const preview = el("div", { role: "status" });
@@ -51,8 +56,8 @@ export async function importPage(main, _, about, signal) {
   const sheets = row(
     sheetAction(about, t("Upload readings"), "readings", "vehicle, time, km"),
     sheetAction(about, t("Upload vehicles"), "vehicles", "vehicle, name, group, plate, alias, from"),
-    sheetAction(about, t("Upload customers"), "customers", "customer, name, reference, address, language"),
-    sheetAction(about, t("Upload assignments"), "assignments", "vehicle, customer, from, until, plan"),
+    customersSheetAction(about),
+    assignmentsSheetAction(about),
   );
   fill(
     main,

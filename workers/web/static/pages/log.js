@@ -22,8 +22,10 @@ export async function logPage(main, { vehicle, limit = 500 }, about, signal) {
   );
 }
 
+const FOR_GOOD = ["close", "reissue", "erase", "timezone", "accept_loss", "hold"];
+
 function isUndoable(line, about) {
-  if (line.undoes || ["close", "erase", "timezone", "accept_loss", "hold"].includes(line.action)) return false;
+  if (line.undoes || FOR_GOOD.includes(line.action)) return false;
   return about.undoable?.includes(line.action) ?? true;
 }
 
