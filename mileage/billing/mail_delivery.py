@@ -8,7 +8,7 @@ import time
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
-from mileage.billing import customers, issued, mail_content, mails
+from mileage.billing import customers, issued, mail_content, mails, month_reports
 from mileage.billing.mail_server import MailServer, NoAnswer, NotTaken, Offer
 from mileage.billing.mails import Mail, MailStatus
 from mileage.billing.terms import entering
@@ -16,6 +16,7 @@ from mileage.core import clock
 from mileage.core.errors import MileageError
 from mileage.core.messages import Message
 from mileage.days.store import Store
+from mileage.db import faults
 from mileage.db.database import snapshot
 from mileage.db.retry import retrying
 
@@ -86,11 +87,14 @@ def _deliver(store: Store, number: int) -> bool:
             sender = mail_content.sender(connection, store.settings)
         except MileageError as error:
             raise NotTaken(error.message, is_temporary=False) from None
-        (document,) = issued.read(connection, issued.heads(connection, number=number))
     try:
+        document = month_reports.document(store, number, None)
         pdf = mail_content.pdf_of(store, document)
-    except MileageError as error:
-        _note_failure(store, due, NotTaken(error.message, is_temporary=False))
+    except Exception as error:  # whatever is wrong with one document must hold up no other
+        if faults.is_passing(error):
+            raise
+        problem = Message("its PDF cannot be made: {error}", error=faults.describe(error))
+        _note_failure(store, due, NotTaken(problem, is_temporary=False))
         return False
 
     with server.offering(sender.addr_spec) as offer:

@@ -1,7 +1,7 @@
 """Mailing customers their documents, each once: which mails are needed, waiting for them, and what became of them."""
 
 import time
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
@@ -26,8 +26,10 @@ NO_ADDRESS, NOT_NEEDED = "no_address", "not_needed"
 WAIT_S = 30
 MAX_WAIT_S = 3600
 ANSWER_MS = 5000
-"""For this long, a mail in doubt is taken to be on its way in another process."""
+"""For this long, a mail that was in doubt before a send began is taken to be on its way."""
 LOOK_EVERY_S = 0.1
+LOOK_S_PER_MAIL = 0.0002
+"""Many mails take longer to read, and are read less often."""
 ROUND_S = 2
 
 Row = dict[str, Any]
@@ -63,14 +65,14 @@ def send(store: Store, who: str, order: Order, hand_over: HandOver | None = None
     Returns a row of `COLUMNS` for each document and address. Its `is_new` says whether this call asked for that mail.
     """
     check(store, order)
+    began_ms = clock.now_ms()
     queued = retrying(_queue, store, who, order, hand_over is not None)
     with snapshot(store.engine) as connection:
         numbers = [each.head.number for each in _documents(connection, order)]
         waiting = sorted({mail.number for mail in mails.waiting(connection, numbers)})
     if hand_over and waiting:
         hand_over(waiting)
-    _wait(store, waiting, order.wait_s, delivers=hand_over is None)
-    _wait_for_answers(store, numbers)
+    _wait(store, numbers, order.wait_s, began_ms, delivers=hand_over is None)
     with snapshot(store.engine) as connection:
         return [row for each in _documents(connection, order) for row in _outcomes(store.calendar, each, queued)]
 
@@ -181,35 +183,40 @@ def _copy_after(before: Mail | None) -> int:
     return before.copy + 1 if before.status is MailStatus.MAILED else before.copy
 
 
-def _wait(store: Store, numbers: list[int], wait_s: float, delivers: bool) -> None:
-    """Return once none of these documents' mails waits, or none has gone for so long. Each is tried at least once."""
+def _wait(store: Store, numbers: list[int], wait_s: float, began_ms: int, delivers: bool) -> None:
+    """Return once none of these documents' mails is under way, or none has ended for so long.
+
+    If this process delivers, it tries each at least once.
+    """
     fewest = None
     deadline = time.monotonic()
     while True:
-        next_in_s = mail_delivery.deliver_due(store, numbers, ROUND_S).next_in_s if delivers else LOOK_EVERY_S
-        with snapshot(store.engine) as connection:
-            left = mails.waiting(connection, numbers)
-        if next_in_s is None or not left:
-            return
-        if fewest is None or len(left) < fewest:
-            fewest = len(left)
-            deadline = time.monotonic() + wait_s
-        has_untried = delivers and any(not mail.failures for mail in left)
-        if time.monotonic() + next_in_s > deadline and not has_untried:
-            return
-        time.sleep(next_in_s)
-
-
-def _wait_for_answers(store: Store, numbers: Collection[int]) -> None:
-    """Another process may be handing a mail over just now. If so, it is in doubt for only a moment."""
-    deadline = time.monotonic() + ANSWER_MS / 1000
-    while time.monotonic() < deadline:
+        if delivers:
+            mail_delivery.deliver_due(store, numbers, ROUND_S)
         with snapshot(store.engine) as connection:
             found = [mail for own in mails.of_documents(connection, numbers).values() for mail in own]
-        unanswered = [mail for mail in found if mail.status is MailStatus.IN_DOUBT and not mail.problem]
-        if all(mail.changed_ms + ANSWER_MS < clock.now_ms() for mail in unanswered):
+        waiting = [mail for mail in found if mail.status is MailStatus.WAITING]
+        with_the_server = [mail for mail in found if _may_get_an_answer(mail, began_ms)]
+        under_way = len(waiting) + len(with_the_server)
+        if not under_way:
             return
-        time.sleep(LOOK_EVERY_S)
+        if fewest is None or under_way < fewest:
+            fewest = under_way
+            deadline = time.monotonic() + wait_s
+
+        now_ms = clock.now_ms()
+        if delivers and any(not mail.failures and mail.due_ms <= now_ms for mail in waiting):
+            continue
+        if time.monotonic() >= deadline:
+            return
+        time.sleep(LOOK_EVERY_S + len(found) * LOOK_S_PER_MAIL)
+
+
+def _may_get_an_answer(mail: Mail, waiting_since_ms: int) -> bool:
+    """Whether another process seems to be handing it over. If so, it is in doubt for only a moment."""
+    if mail.status is not MailStatus.IN_DOUBT or mail.problem:
+        return False
+    return mail.changed_ms >= waiting_since_ms or clock.now_ms() < mail.changed_ms + ANSWER_MS
 
 
 def _outcomes(calendar: Calendar, document: _Document, queued: set[tuple[int, str]]) -> Iterator[Row]:

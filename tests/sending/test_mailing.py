@@ -3,6 +3,8 @@
 import json
 import ssl
 import subprocess
+import threading
+import time
 from dataclasses import replace
 
 import pytest
@@ -14,7 +16,7 @@ from mileage.billing.months import Month
 from mileage.core import clock
 from mileage.core.errors import MileageError, NotFound
 from scripts.servers import free_port
-from scripts.stack import settings_from
+from scripts.stack import settings_from, wait_for
 from tests.findings.hiring import brief
 from tests.sending.conftest import issue_june
 from tests.sending.post_office import HANG_UP, LOGIN, PASSWORD, PostOffice
@@ -144,6 +146,31 @@ def test_a_waiting_mail_is_taken_up_when_its_task_is_lost_unless_it_is_no_longer
         mail_delivery.deliver_due(store, mail_delivery.forsaken(store), 60)
     assert outcomes(billing.mails()) == [(1, AP, "mailed"), (2, CAIWU, "withdrawn")]
     assert len(post.taken) == 1
+
+
+def test_a_send_waits_for_a_worker_whose_mail_is_refused_for_now_after_a_pause(billing, store, post):
+    def work(numbers):
+        while mail_delivery.deliver_due(store, numbers, 60).next_in_s is not None:
+            time.sleep(0.2)
+
+    post.replies["DATA"] = ["451 Later"]
+    post.pauses_at = "DATA"
+    worker = threading.Thread(target=work, args=([2],))
+
+    def hand_over(numbers):
+        worker.start()
+        wait_for("the first try", lambda: post.paused, every_s=0.01)
+        threading.Timer(0.2, post.may_go_on.set).start()
+
+    rows = mailing.send(store, "anna", mailing.Order(None, None, 2), hand_over)
+    worker.join()
+    assert outcomes(rows) == [(2, CAIWU, "mailed")]
+
+
+def test_a_damaged_document_holds_up_no_other(billing, store):
+    with store.engine.begin() as connection:
+        connection.exec_driver_sql("UPDATE mileage_document_part SET data = substr(data, 1, 40) WHERE number = 1")
+    assert outcomes(billing.send("2026-06")) == [(1, AP, "failed"), (1, BOSS, "failed"), (2, CAIWU, "mailed")]
 
 
 def test_a_server_that_stays_away_leaves_mail_waiting_for_a_day(billing, database_url, opened):

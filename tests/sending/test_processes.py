@@ -7,12 +7,16 @@ from collections import Counter
 
 import pytest
 
+from mileage.accounts import tokens
+from mileage.accounts.roles import Role
+from mileage.billing import mailing
 from scripts import launching
 from scripts.servers import free_port
 from scripts.stack import Process, clean_environment, fetch, wait_for
 from tests.billing.driving import close
 from tests.findings.hiring import brief
 from tests.sending.conftest import issue_june
+from tests.web.serving import caller
 
 
 @pytest.fixture
@@ -92,7 +96,8 @@ def test_sends_that_are_killed_at_any_moment_mail_each_document_once_or_say_so(b
 @pytest.mark.slow
 def test_a_worker_mails_once_though_the_server_fails_at_first_and_without_one_the_command_does(stack, opened, post):
     stack.variables["MILEAGE_SMTP_URL"] = post.url
-    issue_june(opened(stack.variables["MILEAGE_DATABASE_URL"]))
+    store = opened(stack.variables["MILEAGE_DATABASE_URL"], MILEAGE_SMTP_URL=post.url)
+    issue_june(store)
     alone = stack.run("send", "--number", 2)
     assert (alone.returncode, "No worker answers" in alone.stderr, len(post.taken)) == (0, True, 1)
 
@@ -111,6 +116,19 @@ def test_a_worker_mails_once_though_the_server_fails_at_first_and_without_one_th
     post.replies["DATA"] = ["451 Later"]
     patient = stack.run("send", "--number", 2, "--again")
     assert (patient.returncode, patient.stderr) == (0, "Mailed 1 document.\n")
-    assert [len(each.to) for each in post.taken] == [1, 2, 1]
+
+    web_port = free_port()
+    stack.start("serve", "--port", str(web_port)).ready(web_port)
+    with caller(web_port, tokens.create(store, "boss", Role.WRITE)) as boss:
+        sent = boss.post("/api/v1/mails", json={"number": 2, "again": True}).json()
+    assert (sent["is_done"], "notice" in sent) == (True, False)
+    wait_for("its task", lambda: len(finished_tasks()) == 3)
+
+    long_ago = "changed_ms = changed_ms - 400000, due_ms = due_ms - 400000"
+    mailing.send(store, "anna", mailing.Order(None, None, 1, again=True, wait_s=0), hand_over=lambda lost: None)
+    stack.sql(f"UPDATE mileage_mail SET {long_ago}")
+    stack.start("beat")
+    wait_for("the mail whose task was lost", lambda: len(finished_tasks()) == 4, every_s=1)
+    assert [len(each.to) for each in post.taken] == [1, 2, 1, 1, 2]
     shown = fetch(port, "/api/tasks")[1] + fetch(port, "/api/workers?refresh=1")[1]
     assert "sesame" not in shown + "".join(process.log.read_text() for process in stack.processes)
