@@ -8,9 +8,12 @@ from collections.abc import Iterator
 from decimal import Decimal
 from typing import NamedTuple
 
+from msgspec import structs
+
 from mileage.billing import billed, causes, pricing
 from mileage.billing.basis import Basis
 from mileage.billing.billed import Balance, BalanceRow, Booking, CarryRow, VehicleMonth
+from mileage.billing.causes import NO_LINE
 from mileage.billing.contracts import Contract
 from mileage.billing.credits import Credit
 from mileage.billing.months import Month
@@ -18,7 +21,7 @@ from mileage.billing.pricing import Carry, TrueUp
 from mileage.billing.remeasuring import Compared
 from mileage.billing.repricing import Repricing, with_cause
 from mileage.billing.statement import Line, Statement
-from mileage.billing.uses import PricedMetres, Use
+from mileage.billing.uses import PartlyBilled, PricedMetres, Use
 from mileage.billing.writer import Writer, priced_metres
 
 
@@ -29,6 +32,8 @@ class Asked(NamedTuple):
     """For a final statement, only what is due for this one."""
     cancelled: Statement | None = None
     """For a corrected statement, the one that no longer counts as billed."""
+    last_entry: int = NO_LINE
+    """For either of those two, the last line of the log."""
 
     @property
     def is_partial(self) -> bool:
@@ -93,7 +98,8 @@ class Account:
         uses = [use for each in month.now.values() for use in each.uses]
         new_contracts = self._not_billed_yet(month, uses)
         handed = self._repricing.carry
-        self.adjustments += self._repricing.price(month, self._billed_carry, new_contracts)
+        billed_carry = None if self.is_partly_billed(name) else self._billed_carry
+        self.adjustments += self._repricing.price(month, billed_carry, new_contracts)
         self._billed_carry = self._billed_carry if stored_carry is None else stored_carry
         if name == self._asked.month:
             self.uses = uses
@@ -142,10 +148,11 @@ class Account:
 
     def _book_partly(self, month: Compared) -> None:
         """Another contract's uses stay as they were billed. With no last piece, the next close measures them again."""
+        mark = PartlyBilled(self._asked.last_entry, month.period.measures_ms)
         for vehicle, now in month.now.items():
             before = month.before[vehicle].uses if vehicle in month.before else []
             uses = [use for use in before if not self._is_wanted(use.contract)]
-            uses += [use for use in now.uses if self._is_wanted(use.contract)]
+            uses += [structs.replace(use, partly_billed=mark) for use in now.uses if self._is_wanted(use.contract)]
             uses.sort(key=lambda use: use.period)
             if uses != before:
                 booked = VehicleMonth(now.reach, uses, last_piece=None)
@@ -161,18 +168,33 @@ class Account:
             ends_later = contract is not None and contract.until_ms > self.period.until_ms
             if contract and ends_later and contract.until_ms <= now_ms:
                 continue  # it is for the document of a later month
-            is_due = number in terms and contract is not None and not ends_later
-            due = pricing.true_up(terms[number], self._basis.plans) if is_due else TrueUp()
+            due = None
+            if contract and number in terms and not ends_later:
+                due = pricing.true_up(terms[number], self._basis.plans)._replace(until_ms=contract.until_ms)
             before = self._balance.true_ups.get(number)
-            if before is None and is_due:
-                yield self._writer.true_up(self.period, number, contract, due, TrueUp())
+            is_as_billed = due.amount == before.amount if due and before else due == before
+            if is_as_billed:
+                continue
+            line = self._writer.true_up(self.period, number, contract, due or TrueUp(), before or TrueUp())
+            yield self._with_cause_of_true_up(line, contract, before) if before else line
+            if due:
                 self._balance.true_ups[number] = due
-            elif before is not None and before.amount != due.amount:
-                line = self._writer.true_up(self.period, number, contract, due, before)
-                yield with_cause(line, self._repricing.events or [causes.changed_assignment(self.period.dates)])
-                self._balance.true_ups[number] = due
-            if not is_due:
-                self._balance.true_ups.pop(number, None)
+            else:
+                del self._balance.true_ups[number]
+
+    def _with_cause_of_true_up(self, line: Line, contract: Contract | None, before: TrueUp) -> Line:
+        """A corrected statement also has the causes of the line that it has in the place of."""
+        events = self._repricing.events_of(line.contract)
+        if contract is None or contract.until_ms != before.until_ms:
+            events.append(causes.changed_assignment(self.period.dates))
+        cancelled_lines = self._asked.cancelled.lines if self._asked.cancelled else []
+        for replaced in cancelled_lines:
+            if replaced.kind == "true_up" and replaced.contract == line.contract:
+                earlier = causes.listed(replaced.cause) or [causes.BILLED_ALREADY]
+                line.cause = causes.as_text([*earlier, *(event.cause for event in sorted(events))])
+                line.log = sorted({*replaced.log, *(event.entry for event in events)} - {NO_LINE})
+                return line
+        return with_cause(line, events)
 
     def _credit_lines(self, credits: list[Credit]) -> Iterator[Line]:
         """One that was undone after it was billed is taken back."""
@@ -182,7 +204,7 @@ class Account:
             if due == before:
                 continue
             line = self._writer.credit(self.period, credit, due - before)
-            if not credit.stands:
+            if line.amount == credit.amount:  # else it bills the credit, which a later document may have taken back
                 line.cause = causes.as_text([causes.UNDO])
             self._balance.credits[credit.entry] = due
             yield line
@@ -193,7 +215,7 @@ class Account:
                 self._balance.credits[line.log[0]] -= line.amount
             elif line.kind == "true_up":
                 left = _less(self._balance.true_ups.pop(line.contract, TrueUp()), line)
-                if left != TrueUp():
+                if left != TrueUp(until_ms=left.until_ms):
                     self._balance.true_ups[line.contract] = left
 
 
@@ -207,4 +229,5 @@ def _less(billed_so_far: TrueUp, line: Line) -> TrueUp:
             PricedMetres(zone, per_km, metres) for (zone, per_km), metres in metres_by_price.items() if metres
         ),
         amount=billed_so_far.amount - line.amount,
+        until_ms=billed_so_far.until_ms,
     )

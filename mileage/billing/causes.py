@@ -34,6 +34,8 @@ class Aspect(Flag):
     WAIVED = auto()
     SHARES = auto()
     """Which of the km are private, and which lie in a zone."""
+    PERIOD = auto()
+    """Its ends, or the length against which it is prorated."""
 
 
 class _Action(NamedTuple):
@@ -60,6 +62,7 @@ _ACTIONS = {
     "mark": _Action(Message("a trip's purpose"), Aspect.SHARES),
     "zones": _Action(Message("changed zones"), Aspect.SHARES),
     "waive": _Action(Message("a waiver"), Aspect.WAIVED),
+    "customer": _Action(Message("a changed billing day"), Aspect.ASSIGNED | Aspect.PERIOD),
 }
 _OTHER_ACTION = _Action(_ANY_OTHER)
 _ALL = *(each.cause for each in _ACTIONS.values()), _ANY_OTHER, UNDO, SHARED_ALLOWANCE, BILLED_ALREADY
@@ -95,6 +98,10 @@ def changed_assignment(dates: Dates) -> Event:
     return Event(NO_LINE, "assign", is_undo=False, dates=dates)
 
 
+def changed_billing_day(dates: Dates) -> Event:
+    return Event(NO_LINE, "customer", is_undo=False, dates=dates)
+
+
 def nearest(events: list[Event], aspect: Aspect, dates: Dates) -> list[Event]:
     """Give those that can move the aspect and touch the dates. If none does, the nearest have moved a silence's km."""
 
@@ -109,6 +116,11 @@ def nearest(events: list[Event], aspect: Aspect, dates: Dates) -> list[Event]:
 def as_text(causes: Iterable[Message]) -> str:
     """Give the causes as a statement's line stores them: each id once, in order."""
     return _SEPARATOR.join(dict.fromkeys(cause.id for cause in causes))
+
+
+def listed(stored: str) -> list[Message]:
+    """Give the causes that a line of today's has stored."""
+    return [_BY_ID[cause_id] for cause_id in stored.split(_SEPARATOR) if cause_id]
 
 
 def from_text(stored: str) -> Message:

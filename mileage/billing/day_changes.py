@@ -3,7 +3,7 @@
 Late points add 25 km to 3 June, and a clerk takes 10 km off the same day. Those are two changes, of +25 and -10 km.
 """
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from datetime import date
 from typing import NamedTuple
@@ -23,6 +23,8 @@ class DayChange(NamedTuple):
     """What the day has now, less what it had."""
     events: list[Event]
     """What did it. There is at least one."""
+    part: Assignment
+    """The part of the day that it lies in. A day has several if its contract or its price changes."""
 
     @property
     def cause(self) -> str:
@@ -30,29 +32,25 @@ class DayChange(NamedTuple):
 
 
 def between(before: list[Use], now: list[Use], events: list[Event], calendar: Calendar) -> Iterator[DayChange]:
-    """Take one vehicle's uses. A day on which its assignment has changed is left out, since that is the cause."""
-    days_before = _by_date(before)
-    days_now = _by_date(now)
-    for day in sorted(days_before.keys() | days_now.keys()):
-        more = _added_up(day, days_now[day], less=days_before[day])
-        day_ms = calendar.midnight_ms(day), calendar.end_ms(day)
-        if _is_nothing(more) or assigned_time(before, day_ms) != assigned_time(now, day_ms):
-            continue
-        is_waived_otherwise = _waived_time(before, day_ms) != _waived_time(now, day_ms)
-        for aspect, part in _by_aspect(more, is_waived_otherwise):
-            dates = Dates(day, day)
-            found = causes.nearest(events, aspect, dates) or causes.nearest(events, Aspect.DRIVEN, dates)
-            yield DayChange(part, found or [causes.late_points(dates)])
+    """Take one vehicle's uses. Time whose assignment has changed is left out, since that is the cause."""
+    for day in sorted({each.date for use in [*before, *now] for each in use.days}):
+        dates = Dates(day, day)
+        for part in _parts_alike(before, now, (calendar.midnight_ms(day), calendar.end_ms(day))):
+            more = _added_up(day, _driven_in(now, part, day), less=_driven_in(before, part, day))
+            if _is_nothing(more):
+                continue
+            is_waived_otherwise = _waived_time(before, part.instants_ms) != _waived_time(now, part.instants_ms)
+            for aspect, of_aspect in _by_aspect(more, is_waived_otherwise):
+                found = causes.nearest(events, aspect, dates) or causes.nearest(events, Aspect.DRIVEN, dates)
+                yield DayChange(of_aspect, found or [causes.late_points(dates)], part)
 
 
-def without(uses: list[Use], changes: Iterable[DayChange], calendar: Calendar) -> list[Use]:
+def without(uses: list[Use], changes: Iterable[DayChange]) -> list[Use]:
     """Give copies of the uses as they would be without these changes. A date may then come twice in a use."""
     copies = [structs.replace(use) for use in uses]
     for change in changes:
-        day = change.more.date
-        day_ms = calendar.midnight_ms(day), calendar.end_ms(day)
-        use = next(each for each in reversed(copies) if each.period.overlaps(*day_ms))
-        use.days = [*use.days, _added_up(day, [], less=[change.more])]
+        use = next(each for each in reversed(copies) if each.period.overlaps(*change.part.instants_ms))
+        use.days = [*use.days, _added_up(change.more.date, [], less=[change.more])]
     return copies
 
 
@@ -68,6 +66,17 @@ def assigned_time(uses: list[Use], within_ms: tuple[int, int]) -> list[Assignmen
         else:
             found.append(period)
     return found
+
+
+def _parts_alike(before: list[Use], now: list[Use], day_ms: tuple[int, int]) -> list[Assignment]:
+    """The parts of a day that are assigned as they were. They are cut at a change of price only if both have it."""
+
+    def cut_at_prices(uses: list[Use]) -> list[Assignment]:
+        return [use.period.clipped(*day_ms) for use in uses if use.period.overlaps(*day_ms)]
+
+    if cut_at_prices(before) == cut_at_prices(now):
+        return cut_at_prices(now)
+    return [part for part in assigned_time(now, day_ms) if part in assigned_time(before, day_ms)]
 
 
 def _by_aspect(more: Driven, is_waived_otherwise: bool) -> Iterator[tuple[Aspect, Driven]]:
@@ -90,12 +99,9 @@ def _by_aspect(more: Driven, is_waived_otherwise: bool) -> Iterator[tuple[Aspect
     yield from parts.items()
 
 
-def _by_date(uses: list[Use]) -> defaultdict[date, list[Driven]]:
-    found = defaultdict[date, list[Driven]](list)
-    for use in uses:
-        for day in use.days:
-            found[day.date].append(day)
-    return found
+def _driven_in(uses: list[Use], part: Assignment, day: date) -> list[Driven]:
+    own = (use for use in uses if use.period.overlaps(*part.instants_ms))
+    return [each for use in own for each in use.days if each.date == day]
 
 
 def _added_up(when: date, days: Iterable[Driven], less: Iterable[Driven] = ()) -> Driven:

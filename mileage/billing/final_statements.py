@@ -6,7 +6,7 @@ It closes no month. The customer's next statement leaves out what this has bille
 from functools import partial
 from typing import Any
 
-from mileage.billing import assignments, billed, closing, contracts, issued, issuing, lost_statements
+from mileage.billing import assignments, billed, closes, closing, contracts, issued, issuing, lost_statements
 from mileage.billing.account import Asked
 from mileage.billing.contracts import Contract
 from mileage.billing.issuing import Issue
@@ -57,7 +57,8 @@ def _issue_final(store: Store, author: log.Author, number: str, force: bool) -> 
                 raise MileageError(closing.findings_are_open(each, count))
             open_findings += count
 
-        (account,) = ledger.accounts(Asked(month, contract=contract), [key])
+        asked = Asked(month, contract=contract, last_entry=closes.seen_now(connection).last_entry)
+        (account,) = ledger.accounts(asked, [key])
         if not account.lines:
             return closing.reply(month, None)
         statement = ledger.statement(account, account.lines)

@@ -7,11 +7,12 @@ has changed is no cause.
 from collections import defaultdict
 from collections.abc import Collection
 from datetime import date
+from functools import cached_property
 from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from mileage.billing import billed, causes, closes, touched
+from mileage.billing import billed, billing_schema, causes, closes, touched
 from mileage.billing.basis import Basis
 from mileage.billing.causes import Aspect, Event
 from mileage.billing.closes import Close
@@ -193,7 +194,22 @@ class Moved:
         """A change of a plan, an assignment or the like moves money and no day. Its line in the log has a period."""
         for logged in log_periods.read(self._connection, self._seen.lines_since()):
             for each in touched.by_line(self._connection, logged, self._basis.assigned, self._basis.plans):
-                self._note(each, logged.entry, logged.action, logged.is_undo)
+                time = self._with_what_goes_on(each) if logged.action == "assign" else each
+                self._note(time, logged.entry, logged.action, logged.is_undo)
+
+    def _with_what_goes_on(self, time: Touched) -> Touched:
+        """An assignment hands its contract's number on to those that follow without a break, so they move too."""
+        until_ms = time.until_ms
+        for each in self._basis.assigned.get(time.vehicle, ()):
+            if each.from_ms <= until_ms < each.until_ms and each.customer in self._customers_with_numbers:
+                until_ms = each.until_ms
+        return time._replace(until_ms=until_ms)
+
+    @cached_property
+    def _customers_with_numbers(self) -> set[str]:
+        """Those that have ever had a contract with a number, even if that is undone."""
+        row = billing_schema.assignments.c
+        return set(self._connection.scalars(sa.select(row.customer).where(row.contract != "").distinct()))
 
     def _find_in_bindings(self) -> None:
         """A binding takes a key's assignments to another vehicle, also in a month that has a fee and no day."""

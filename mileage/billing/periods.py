@@ -35,6 +35,11 @@ class Period(NamedTuple):
     def instants_ms(self) -> tuple[int, int]:
         return self.from_ms, self.until_ms
 
+    @property
+    def measures_ms(self) -> tuple[int, int, int]:
+        """All of it that a price depends on."""
+        return self.from_ms, self.until_ms, self.whole_ms
+
 
 class ClosedDay(NamedTuple):
     """The billing day with which a customer's periods were closed, from a month on."""

@@ -64,6 +64,8 @@ class TrueUp(NamedTuple):
     included_m: int = 0
     charges: tuple[PricedMetres, ...] = ()
     amount: Decimal = Decimal(0)
+    until_ms: int = 0
+    """When the contract had ended as this was billed."""
 
 
 class _Band(NamedTuple):
@@ -155,11 +157,14 @@ def _sharing_a_plan_or_a_contract(uses: list[Use]) -> list[list[Use]]:
 
 
 def _count_time(uses: list[Use], plans: Plans, whole_ms: int) -> None:
-    """Take one contract's uses. Where they overlap, the time counts for the one with the largest allowance."""
+    """Take one contract's uses. Where they overlap, the time counts for the one with the largest allowance.
 
-    def rank(use: Use) -> tuple[int, Decimal, Decimal]:
+    A tie never goes by the vehicle's name, since it may decide which pool gets the allowance.
+    """
+
+    def rank(use: Use) -> tuple[int, Decimal, Decimal, str]:
         terms = plans.terms_of(use.period)
-        return -terms.included_m, -terms.fee, -terms.minimum
+        return -terms.included_m, -terms.fee, -terms.minimum, use.period.plan
 
     ranked = sorted(uses, key=rank) if len(uses) > 1 else uses
     by_fee = defaultdict[tuple[str, Decimal], list[Use]](list)

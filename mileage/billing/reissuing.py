@@ -12,7 +12,7 @@ from typing import Any
 import sqlalchemy as sa
 from msgspec import structs
 
-from mileage.billing import causes, closing, issued, issuing, lost_statements
+from mileage.billing import causes, closes, closing, issued, issuing, lost_statements
 from mileage.billing.account import Account, Asked
 from mileage.billing.issuing import Issue
 from mileage.billing.ledger import Ledger
@@ -64,7 +64,8 @@ def _reissue(store: Store, author: log.Author, month: Month, key: str, force: bo
         if open_findings and not force:
             raise MileageError(closing.findings_are_open(first_open, open_findings))
 
-        (account,) = ledger.accounts(Asked(month, cancelled=cancelled), [key])
+        asked = Asked(month, cancelled=cancelled, last_entry=closes.seen_now(connection).last_entry)
+        (account,) = ledger.accounts(asked, [key])
         corrected = ledger.statement(account, _corrected_lines(connection, account, cancelled))
         corrected.replaces = cancelled.number
         credit_note = ledger.statement(account, [_negated(line) for line in cancelled.lines])

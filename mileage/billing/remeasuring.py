@@ -13,14 +13,14 @@ from typing import NamedTuple
 import sqlalchemy as sa
 from msgspec import structs
 
-from mileage.billing import billed, released_months
+from mileage.billing import billed, causes, released_months
 from mileage.billing.billed import MonthsByVehicle, VehicleMonth
-from mileage.billing.causes import Event
+from mileage.billing.causes import NO_LINE, Event
 from mileage.billing.meter import Meter
 from mileage.billing.months import Dates
 from mileage.billing.moved import Moved
 from mileage.billing.periods import Period
-from mileage.billing.uses import Use, distances
+from mileage.billing.uses import PartlyBilled, Use, distances
 from mileage.days import day_table
 from mileage.timeline.timeline import Timeline
 
@@ -37,11 +37,13 @@ class Compared(NamedTuple):
     """With every vehicle of `before`, and yet to be priced. One that has not moved has a copy of what was billed."""
     moved: dict[str, list[Event]]
     """The vehicles that have moved, each with what has happened to it."""
+    renamed: set[str]
+    """The vehicles that were billed under another contract's name than `before` gives them."""
 
 
 def unbilled_month(meter: Meter, customers: Collection[str]) -> dict[str, Compared]:
     """Measure a month of which nothing has been billed to these customers."""
-    found = {key: Compared(meter.period_of(key), {}, {}, {}) for key in customers}
+    found = {key: Compared(meter.period_of(key), {}, {}, {}, set()) for key in customers}
     for timeline, customer in _each(meter, {key: meter.vehicles_of(key) for key in customers}):
         found[customer].now[timeline.key] = meter.vehicle_month(timeline, customer)
     return found
@@ -60,7 +62,8 @@ class BilledMonth:
         for key in customers:
             before = {vehicle: self._with_todays_contracts(each) for vehicle, each in stored[key].items()}
             now = {vehicle: _copy_of(each) for vehicle, each in before.items()}
-            self._months[key] = Compared(meter.period_of(key), before, now, {})
+            renamed = {vehicle for vehicle, each in stored[key].items() if each != before[vehicle]}
+            self._months[key] = Compared(meter.period_of(key), before, now, {}, renamed)
 
     def compared(self, is_closed: bool) -> dict[str, Compared]:
         """Measure again what may have moved. In a month that is still open, any vehicle may have."""
@@ -70,7 +73,7 @@ class BilledMonth:
             vehicles = month.before.keys() | self._meter.vehicles_of(key)
             wanted[key] = vehicles & suspects if is_closed else vehicles
         self._measure(wanted, is_closed)
-        self._find_events()
+        self._find_events(is_closed)
         return self._months
 
     def with_skipped_vehicles(self, customers: Collection[str]) -> None:
@@ -115,7 +118,7 @@ class BilledMonth:
         billed_uses = before.uses if before else []
         return distances(now.uses) != distances(billed_uses) or self._moved.is_touched_by_log(period, vehicle)
 
-    def _find_events(self) -> None:
+    def _find_events(self, is_closed: bool) -> None:
         reaches = defaultdict[Period, dict[str, Dates]](dict)
         for month in self._months.values():
             for vehicle in month.moved:
@@ -126,8 +129,12 @@ class BilledMonth:
                 )
         events = {period: self._moved.events(period, own) for period, own in reaches.items()}
         for month in self._months.values():
+            partly_billed = {use.contract: use.partly_billed for each in month.before.values() for use in each.uses}
             for vehicle in month.moved:
-                month.moved[vehicle] = events[month.period][vehicle]
+                uses = month.now[vehicle].uses + (month.before[vehicle].uses if vehicle in month.before else [])
+                contracts = {use.contract for use in uses if is_closed or use.contract in partly_billed}
+                billings = [partly_billed.get(contract) for contract in contracts]
+                month.moved[vehicle] = _not_billed_yet(events[month.period][vehicle], billings, month.period)
 
     def _with_todays_contracts(self, month: VehicleMonth) -> VehicleMonth:
         return month._replace(uses=[self._meter.with_its_contract(use) for use in month.uses])
@@ -150,6 +157,19 @@ class BilledMonth:
         if is_released:
             sealed = day_table.sealed(self._connection, [timeline.key], *period.dates).get(timeline.key, set[date]())
             released_months.keep_sealed_splits(timeline, now.uses, before.uses, sealed)
+
+
+def _not_billed_yet(events: list[Event], billings: list[PartlyBilled | None], period: Period) -> list[Event]:
+    """Of the events since the last close, leave out what a final statement or a reissue has billed already.
+
+    `billings` has an item for each of the vehicle's contracts. A final statement may also have billed a period that
+    was still open, and has other ends by now.
+    """
+    last_entry = min((each.last_entry if each else NO_LINE for each in billings), default=NO_LINE)
+    left = [event for event in events if event.entry == NO_LINE or event.entry > last_entry]
+    if any(each and each.period_ms != period.measures_ms for each in billings):
+        left.append(causes.changed_billing_day(period.dates))
+    return left
 
 
 def _each(meter: Meter, wanted: VehiclesByCustomer) -> Iterator[tuple[Timeline, str]]:

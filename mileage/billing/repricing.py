@@ -17,7 +17,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from decimal import Decimal
-from itertools import chain
+from itertools import chain, pairwise
+from typing import NamedTuple
 
 from msgspec import structs
 
@@ -29,7 +30,7 @@ from mileage.billing.plans import Plans
 from mileage.billing.pricing import Carry
 from mileage.billing.remeasuring import Compared
 from mileage.billing.statement import Line
-from mileage.billing.uses import Use
+from mileage.billing.uses import Use, distances
 from mileage.billing.writer import Writer, add_charges
 from mileage.core.calendar import Calendar
 from mileage.distance.pieces import END_MS
@@ -44,8 +45,32 @@ class _Stage:
     name: str
     """`_PLANS`, `_ASSIGNMENTS`, or the cause of some changed days."""
     carry: Carry
-    events: list[Event] = field(default_factory=list)
-    """All that it stands for, in the months so far."""
+    events: defaultdict[str, set[Event]] = field(default_factory=lambda: defaultdict(set))
+    """By contract, all that it stands for in the months so far."""
+
+
+class _Move(NamedTuple):
+    """How one vehicle's month differs from what was billed."""
+
+    is_reassigned: bool
+    day_changes: list[DayChange]
+    events: defaultdict[str, list[Event]]
+    """By the name of the stage that stands for them."""
+
+    @classmethod
+    def between(
+        cls, before: list[Use], now: list[Use], events: list[Event], was_renamed: bool, calendar: Calendar
+    ) -> "_Move":
+        all_time_ms = 0, END_MS
+        is_reassigned = day_changes.assigned_time(before, all_time_ms) != day_changes.assigned_time(now, all_time_ms)
+        changes = list(day_changes.between(before, now, events, calendar))
+        by_stage = defaultdict[str, list[Event]](list)
+        by_stage[_PLANS] = [event for event in events if Aspect.PRICES in event.moves]
+        aspect = Aspect.ASSIGNED if is_reassigned or was_renamed else Aspect.PERIOD
+        by_stage[_ASSIGNMENTS] = [event for event in events if aspect in event.moves]
+        for change in changes:
+            by_stage[change.cause] += change.events
+        return cls(is_reassigned, changes, by_stage)
 
 
 class Repricing:
@@ -64,10 +89,9 @@ class Repricing:
         """What the months so far hand on, as they are now."""
         return self._stages[-1].carry
 
-    @property
-    def events(self) -> list[Event]:
-        """All that has moved the months so far."""
-        return [event for stage in self._stages for event in stage.events]
+    def events_of(self, contract: str) -> list[Event]:
+        """All that has moved the contract's months so far."""
+        return [event for stage in self._stages for event in stage.events[contract]]
 
     def hands_on(self, carry: Carry) -> bool:
         """Whether every stage hands on just this, so that a next month which has not moved costs what it did."""
@@ -78,8 +102,8 @@ class Repricing:
         for stage in self._stages:
             stage.carry = carry
 
-    def price(self, month: Compared, billed_carry: Carry, new_contracts: set[str]) -> list[Line]:
-        """Price the uses of `month.now`, and give the adjustments. The month was billed with `billed_carry`.
+    def price(self, month: Compared, billed_carry: Carry | None, new_contracts: set[str]) -> list[Line]:
+        """Price the uses of `month.now`, and give the adjustments. The month was billed with `billed_carry`, if known.
 
         The uses of `new_contracts` are billed in full by the caller. They share allowances, and get no adjustments.
         """
@@ -91,55 +115,50 @@ class Repricing:
             self.pass_over(pricing.price(new, self._plans, month.period.whole_ms, self.carry))
             return []
 
-        changes = {
-            vehicle: list(day_changes.between(before.get(vehicle, []), rest.get(vehicle, []), events, self._calendar))
+        moves = {
+            vehicle: _Move.between(
+                before.get(vehicle, []), rest.get(vehicle, []), events, vehicle in month.renamed, self._calendar
+            )
             for vehicle, events in month.moved.items()
         }
-        reassigned = {
-            vehicle for vehicle in month.moved if _is_reassigned(before.get(vehicle, []), rest.get(vehicle, []))
-        }
-        self._add_stages(month, changes, billed_carry)
-
-        lines = list[Line]()
-        earlier = before
+        self._add_stages(moves, billed_carry or self._stages[0].carry)
+        priced = [before]
         for index, stage in enumerate(self._stages):
             to_come = {each.name for each in self._stages[index + 1 :]}
-            uses = rest
-            if to_come:
-                uses = self._short_of(to_come, rest, changes)
-                uses |= {vehicle: _copies(before.get(vehicle, [])) for vehicle in reassigned if _ASSIGNMENTS in to_come}
+            uses = _short_of(to_come, before, rest, moves) if to_come else rest
             stage.carry = pricing.price([*_every(uses), *new], self._plans, month.period.whole_ms, stage.carry)
-            events = {vehicle: _events_of(stage.name, month, vehicle, own) for vehicle, own in changes.items()}
-            stage.events += chain.from_iterable(events.values())
-            for line in self._lines(month.period.month, earlier, uses, is_repriced=stage.name == _PLANS):
-                lines.append(with_cause(line, events.get(line.vehicle) or stage.events))
-            earlier = uses
+            priced.append(uses)
+
+        # A contract that ends up as it was billed gets no lines, which would only cancel each other.
+        wanted = {each for each in _changed_contracts(before, rest) if self._only_contract in (None, each)}
+        lines = list[Line]()
+        for stage, (earlier, later) in zip(self._stages, pairwise(priced), strict=True):
+            events = {vehicle: move.events[stage.name] for vehicle, move in moves.items()}
+            for use in chain(_every(before), _every(rest)):
+                stage.events[use.contract].update(events.get(use.period.vehicle_key, ()))
+            for line in self._lines(month.period.month, earlier, later, wanted, is_repriced=stage.name == _PLANS):
+                of_any_contract = chain.from_iterable(stage.events.values())
+                lines.append(
+                    with_cause(line, events.get(line.vehicle) or stage.events[line.contract] or of_any_contract)
+                )
         return lines
 
-    def _add_stages(self, month: Compared, changes: dict[str, list[DayChange]], billed_carry: Carry) -> None:
+    def _add_stages(self, moves: dict[str, _Move], billed_carry: Carry) -> None:
         """A cause has moved nothing before its first month, so its stage starts with the carry of the one before it."""
-        has_new_prices = any(Aspect.PRICES in event.moves for events in month.moved.values() for event in events)
-        if has_new_prices and self._stages[0].name != _PLANS:
+        if any(move.events[_PLANS] for move in moves.values()) and self._stages[0].name != _PLANS:
             self._stages.insert(0, _Stage(_PLANS, billed_carry))
-        every_change = chain.from_iterable(changes.values())
+        every_change = chain.from_iterable(move.day_changes for move in moves.values())
         for change in sorted(every_change, key=lambda each: each.events[0].entry):
             if all(stage.name != change.cause for stage in self._stages):
                 self._stages.append(_Stage(change.cause, self.carry))
 
-    def _short_of(self, to_come: set[str], now: UsesByVehicle, changes: dict[str, list[DayChange]]) -> UsesByVehicle:
-        """Copy the uses, without what the stages of these names change on their days."""
-        found = UsesByVehicle()
-        for vehicle, uses in now.items():
-            later = [change for change in changes.get(vehicle, ()) if change.cause in to_come]
-            found[vehicle] = day_changes.without(uses, later, self._calendar)
-        return found
-
-    def _lines(self, month: Month, old: UsesByVehicle, new: UsesByVehicle, is_repriced: bool) -> Iterator[Line]:
-        """Give a line for each vehicle's km, each fee and each minimum that differs between two stages."""
+    def _lines(
+        self, month: Month, old: UsesByVehicle, new: UsesByVehicle, contracts: set[str], is_repriced: bool
+    ) -> Iterator[Line]:
+        """Give a line for each of these contracts' vehicles, fees and minimums that differs between two stages."""
         old_by_contract = _by_contract(old)
         new_by_contract = _by_contract(new)
-        contracts = sorted(old_by_contract.keys() | new_by_contract.keys())
-        wanted = [each for each in contracts if self._only_contract in (None, each)]
+        wanted = sorted(contracts)
 
         pairs = list[tuple[list[Use], list[Use]]]()
         for contract in wanted:
@@ -153,10 +172,12 @@ class Repricing:
             now_uses = list(_every(new_by_contract[contract]))
             fee = _total(use.fee for use in now_uses) - _total(use.fee for use in before_uses)
             top_up = _total(use.top_up for use in now_uses) - _total(use.top_up for use in before_uses)
+            uses = now_uses + before_uses  # the line names the plan of the first
             if fee:
-                yield self._writer.adjusted_amount(month, "fee", now_uses + before_uses, fee)
+                yield self._writer.adjusted_amount(month, "fee", sorted(uses, key=lambda use: not use.fee), fee)
             if top_up:
-                yield self._writer.adjusted_amount(month, "minimum", now_uses + before_uses, top_up)
+                bearer_first = sorted(uses, key=lambda use: not use.top_up)
+                yield self._writer.adjusted_amount(month, "minimum", bearer_first, top_up)
 
     def _distance_lines(self, month: Month, pairs: list[tuple[list[Use], list[Use]]], is_repriced: bool) -> list[Line]:
         """Take each vehicle's uses before and now, a contract at a time.
@@ -189,7 +210,7 @@ class Repricing:
         return f"plan {use.period.plan}" if is_pooled else f"contract {use.contract}"
 
 
-def with_cause(line: Line, events: list[Event]) -> Line:
+def with_cause(line: Line, events: Iterable[Event]) -> Line:
     """With no event, only an earlier document can have changed what the line's allowance had left."""
     in_order = sorted(events)
     line.cause = causes.as_text([event.cause for event in in_order] or [SHARED_ALLOWANCE])
@@ -206,16 +227,26 @@ def _as_billed(month: Compared) -> UsesByVehicle:
     return found
 
 
-def _is_reassigned(before: list[Use], now: list[Use]) -> bool:
-    return day_changes.assigned_time(before, (0, END_MS)) != day_changes.assigned_time(now, (0, END_MS))
+def _short_of(to_come: set[str], before: UsesByVehicle, now: UsesByVehicle, moves: dict[str, _Move]) -> UsesByVehicle:
+    """Copy today's uses, without what the stages of these names change."""
+    found = {vehicle: _copies(uses) for vehicle, uses in now.items()}
+    for vehicle, move in moves.items():
+        if move.is_reassigned and _ASSIGNMENTS in to_come:
+            found[vehicle] = _copies(before.get(vehicle, []))
+        else:
+            later = [change for change in move.day_changes if change.cause in to_come]
+            found[vehicle] = day_changes.without(now.get(vehicle, []), later)
+    return found
 
 
-def _events_of(stage: str, month: Compared, vehicle: str, changes: list[DayChange]) -> list[Event]:
-    """What has happened to the vehicle's month that the stage of that name stands for."""
-    if stage in (_PLANS, _ASSIGNMENTS):
-        aspect = Aspect.PRICES if stage == _PLANS else Aspect.ASSIGNED
-        return [event for event in month.moved[vehicle] if aspect in event.moves]
-    return [event for change in changes if change.cause == stage for event in change.events]
+def _changed_contracts(before: UsesByVehicle, now: UsesByVehicle) -> set[str]:
+    def as_billed(uses: UsesByVehicle) -> list[object]:
+        own = sorted(_every(uses), key=lambda use: use.period)
+        return [distances(own), [(use.adjusted_m, use.charges, use.amount, use.fee, use.top_up) for use in own]]
+
+    old = _by_contract(before)
+    new = _by_contract(now)
+    return {each for each in old.keys() | new.keys() if as_billed(old[each]) != as_billed(new[each])}
 
 
 def _every(uses: UsesByVehicle) -> Iterator[Use]:

@@ -46,6 +46,15 @@ class Waived(NamedTuple):
     metres: int
 
 
+class PartlyBilled(NamedTuple):
+    """How things stood when a final statement or a reissue billed a use."""
+
+    last_entry: int
+    """Of the log."""
+    period_ms: tuple[int, int, int]
+    """The start, the end and the `whole_ms` of its customer's period."""
+
+
 class Use(Struct, array_like=True, gc=False):
     """One customer's use of one vehicle at one price, within one period. It becomes one line of a statement.
 
@@ -75,6 +84,8 @@ class Use(Struct, array_like=True, gc=False):
     """On the first of a contract's uses with one fee, the fee for them all."""
     top_up: Decimal = Decimal(0)
     """On the first of a contract's uses, what its month lacks of the minimum."""
+    partly_billed: PartlyBilled | None = None
+    """None if a close has billed it. It only serves to name the cause of an adjustment."""
 
     @property
     def metres(self) -> int:

@@ -117,6 +117,10 @@ def contracts_of(hires: list[Hire]) -> list[Contract]:
     return with_numbers + [Contract(None, tuple(own)) for own in others]
 
 
+def precedence(terms: Terms) -> tuple[Fraction, Fraction, Fraction, str]:
+    return -terms.included_km, -terms.fee, -terms.minimum, terms.plan
+
+
 def stretches_of(facts: Facts, contract: Contract, period: Period) -> list[Stretch]:
     instants = [time_ms for hire in contract.hires for time_ms in (hire.from_ms, hire.until_ms)]
     plans = {hire.plan for hire in contract.hires}
@@ -125,7 +129,7 @@ def stretches_of(facts: Facts, contract: Contract, period: Period) -> list[Stret
     for from_ms, until_ms in cut(period.from_ms, period.until_ms, instants):
         serving = [hire for hire in contract.hires if hire.plan and hire.from_ms <= from_ms < hire.until_ms]
         terms = {hire: facts.terms_at(hire.plan, from_ms) for hire in serving}
-        leader = max(serving, key=lambda hire: terms[hire].included_km, default=None)
+        leader = min(serving, key=lambda hire: precedence(terms[hire]), default=None)
         for hire in serving:
             months = Fraction(until_ms - from_ms, period.whole_ms) if hire is leader else Fraction(0)
             km = facts.chargeable_km(hire.vehicle, from_ms, until_ms)

@@ -39,6 +39,7 @@ class Clerk:
         self.documents = []
         self.closed_for_all = 0
         self.happened_at_close = dict.fromkeys(CUSTOMERS, 0)  # how much had happened by each one's last close
+        self.issued_at_close = dict.fromkeys(CUSTOMERS, 0)
 
     def close_all(self):
         month = MONTHS[self.closed_for_all]
@@ -64,7 +65,8 @@ class Clerk:
                 again = self.billing.close_contract(row["contract"], force=True)["numbers"]
                 left = [line for number in again for line in self.billing.document(number)["lines"]]
                 assert left == []
-                if not self._has_had_a_pool(row["customer"]):
+                may_share_its_allowance = self._has_had_a_pool(row["customer"]) or "/" in row["contract"]
+                if not may_share_its_allowance:
                     left = self._next_adjustments(row["customer"])
                     left = [line for line in left if line["contract"] == row["contract"]]
                     assert left == []
@@ -103,6 +105,7 @@ class Clerk:
                     assert (each["from"], each["until"]) == tuple(map(self.lessor.show, period[:2]))
             if not any(line["month"] > month for line in self.lines(customer)):  # as a final statement may have
                 self.happened_at_close[customer] = len(self.lessor.happened)
+                self.issued_at_close[customer] = len(self.documents)
                 left = self._next_adjustments(customer)
                 assert left == []
 
@@ -144,10 +147,11 @@ class Clerk:
         since = self.lessor.happened[self.happened_at_close[customer] :]
         causes = {each.cause for each in since if each.vehicle in vehicles}
         own = [each for each in self.documents if each["customer"] == customer]
-        if any(each["kind"] == "final" for each in own) and self._has_had_a_pool(customer):
+        if any(each["kind"] != "statement" for each in self.documents[self.issued_at_close[customer] :] if each in own):
             causes.add(SHARED_ALLOWANCE)
         if own[-1]["replaces"]:
             causes.add("billed on another statement")
+            causes.update(cause for line in own[-2]["lines"] for cause in line["cause"].split("; "))
         return causes
 
     def _has_had_a_pool(self, customer):
@@ -210,7 +214,10 @@ def check_amounts(lessor, clerk, customers):
 
 
 def check_km(lessor, clerk):
-    """Each day's km are billed once, to whoever had the vehicle."""
+    """Each day's km are billed once, to whoever had the vehicle.
+
+    Km that late points only move among the days of one billed period get no line. So days may differ by just that.
+    """
     billed = Counter()
     for customer in CUSTOMERS:
         for line in clerk.lines(customer):
@@ -228,8 +235,14 @@ def check_km(lessor, clerk):
             is_whole_day = until_ms - from_ms == DAY_MS
             part = row if is_whole_day else lessor.office.distance(hire.vehicle, *map(lessor.show, (from_ms, until_ms)))
             driven[hire.customer, hire.vehicle, row["date"]] += metres(part["distance_km"])
-    wrong = {key: (billed[key], driven[key]) for key in billed.keys() | driven.keys() if billed[key] != driven[key]}
-    assert wrong == {}
+    periods = {customer: lessor.periods(customer) for customer in CUSTOMERS}
+    differences = defaultdict(list)
+    for key in billed.keys() | driven.keys():
+        customer, vehicle, day = key
+        period = next(each for each in periods[customer] if ms(lessor.store, day) < each.until_ms)
+        differences[customer, vehicle, period].append(billed[key] - driven[key])
+    assert {key: own for key, own in differences.items() if sum(own)} == {}
+    assert sum(any(own) for own in differences.values()) <= len(differences) / 5
     assert driven.total() > 1_000_000 * len(VEHICLES) / 3
 
 
