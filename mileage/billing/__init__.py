@@ -10,7 +10,8 @@ Billing is cumulative: a document is what is due by the end of a period, less wh
 - `account` takes what has been billed from what is due, with `repricing` for the adjustments and `writer` for the lines
   of a `statement`. `ledger` does that for many customers, for a draft and for a close alike.
 - `closing`, `final_statements` and `reissuing` have `issuing` store the result in `issued`, `billed` and `closes`.
-- `month_reports` reads documents, and `documents` and `pdf` make files of them.
+- `line_odometers` reconciles a line with its odometer by `odometer_values` and `counter_marks`, and `reasons` says why.
+- `month_reports` reads documents, and `documents` and `pdf` make files of them. `issuers` keeps whom they are from.
 - `mailing` chooses the `mails` that are needed, and `mail_delivery` takes their `mail_content` to the `mail_server`.
 - `answering` enters customers' `answers`, and `document_status` sums up those and the mails for each document.
 - `charges` has a document's rows for an accounting system, which `charge_export` reads. `concession_reports` lists the

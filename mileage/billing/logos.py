@@ -9,7 +9,6 @@ import sqlalchemy as sa
 from mileage.billing import billing_schema
 from mileage.core.errors import MileageError
 from mileage.core.messages import Message
-from mileage.db.database import add_row
 
 MAX_BYTES = 2_000_000
 MAX_SIDE_PIXELS = 4000
@@ -60,7 +59,7 @@ def write(connection: sa.Connection, png: bytes) -> str:
     """Store a `prepared` logo unless it is there already, and return its digest. The caller must hold `closes.lock`."""
     digest = hashlib.sha256(png).hexdigest()
     if connection.scalar(sa.select(_LOGO.digest).where(_LOGO.digest == digest)) is None:
-        add_row(connection, billing_schema.logos, digest=digest, data=png)
+        connection.execute(billing_schema.logos.insert().values(digest=digest, data=png))
     return digest
 
 

@@ -12,7 +12,7 @@ from mileage.billing import contracts, waivers
 from mileage.billing.assignments import NOBODY, Assignment, covered
 from mileage.billing.basis import Basis
 from mileage.billing.billed import Reach, VehicleMonth
-from mileage.billing.line_odometers import line_odometers
+from mileage.billing.line_odometers import line_odometers, shared_by_time_m
 from mileage.billing.months import Dates, Month
 from mileage.billing.periods import Period
 from mileage.billing.uses import Driven, Use, Waived
@@ -103,6 +103,8 @@ class Meter:
             use.margin = rented.total_of(timeline, cut, *period.instants_ms, self._rental(period)).margin
             self._add_private_and_zones(timeline, use)
             use.odometer_m = line_odometers(timeline, period, self._whole_assignment(period), cut)
+            if any(day.estimated_m for day in use.days):
+                use.shared_m = shared_by_time_m(timeline, period)
             uses.append(use)
         return VehicleMonth(reach, uses, self.last_piece(timeline, customer))
 

@@ -18,7 +18,8 @@ CALIBRATED = Message("the odometer's calibration")
 EXCLUDED = Message("excluded as not driven")
 BY_HAND = Message("adjusted by hand")
 SETTLED = Message("settled by a dashboard reading")
-TRACKER = Message("the tracker measured another distance than the dashboard")
+TRACKER = Message("the tracker differs from the dashboard")
+WHOLE_KM = Message("the odometer shows only whole km")
 ROUNDING = Message("rounding")
 REMAINDER = Message("other differences, with no single cause")
 
@@ -37,6 +38,7 @@ ALL = (
     SETTLED,
     BY_HAND,
     TRACKER,
+    WHOLE_KM,
     REMAINDER,
     ROUNDING,
 )

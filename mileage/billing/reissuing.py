@@ -31,7 +31,7 @@ from mileage.findings.holding import Holding
 _OF_NO_MONTH = ("true_up", "credit")
 _ADJUSTS: dict[str, Adjusts] = {"fee": "fee", "minimum": "minimum"}
 _ADDING_UP = ["km", "measured_km", "estimated_km", "adjusted_km", "private_km", "waived_km"]
-_ADDING_UP += ["included_km", "beyond_km", "term_km"]
+_ADDING_UP += ["included_km", "beyond_km", "term_km", "shared_km"]
 
 
 def reissue(store: Store, author: log.Author, month: Month, customer: str, force: bool) -> dict[str, Any]:
@@ -151,6 +151,9 @@ def _negated(line: Line) -> Line:
         high_km=None,
         odometer_start_km=None,
         odometer_end_km=None,
+        odometer_start_estimated=False,
+        odometer_end_estimated=False,
+        differences=[],
         carried_km=0.0,
         jobs=[],
     )

@@ -86,6 +86,8 @@ class Use(Struct, array_like=True, gc=False):
     """On the first of a contract's uses, what its month lacks of the minimum."""
     partly_billed: PartlyBilled | None = None
     """None if a close has billed it. It only serves to name the cause of an adjustment."""
+    shared_m: int = 0
+    """Those of its estimated metres that an odometer measured, in a silence that it shares with another period."""
 
     @property
     def metres(self) -> int:

@@ -14,7 +14,7 @@ from mileage.billing.months import Month
 from mileage.billing.periods import Period
 from mileage.billing.plans import Plans
 from mileage.billing.pricing import TrueUp
-from mileage.billing.statement import Adjusts, Charge, Issuer, Line, LineDay, LineKind, Statement
+from mileage.billing.statement import Adjusts, Charge, Difference, Issuer, Line, LineDay, LineKind, Statement
 from mileage.billing.uses import PricedMetres, Use
 from mileage.billing.waivers import WaiversByVehicle
 from mileage.core.calendar import Calendar
@@ -89,7 +89,7 @@ class Writer:
         decimals = self._plans.decimals(currency)
         for line in lines:
             line.amount = money.rounded(line.amount, decimals)
-        distance_lines = [line for line in lines if line.kind == "distance"]
+        with_allowance = [line for line in lines if line.kind in ("distance", "adjustment")]
         return Statement(
             month=str(period.month),
             customer=customer.customer,
@@ -102,7 +102,7 @@ class Writer:
             issued=None,
             currency=currency,
             total_km=round(sum((line.km for line in lines), 0.0), 3) + 0,
-            included_km=round(sum((line.included_km for line in distance_lines), 0.0), 3) + 0,
+            included_km=round(sum((line.included_km for line in with_allowance), 0.0), 3) + 0,
             total_amount=money.rounded(sum((line.amount for line in lines), Decimal(0)), decimals),
             lines=lines,
             start=self._calendar.show(period.from_ms),
@@ -113,6 +113,8 @@ class Writer:
     def _distance(self, month: Month, use: Use) -> Line:
         line = self._with_km("distance", month, [use], [])
         line.carried_km = use.carried_m / 1000
+        line.shared_km = max(0.0, min(use.shared_m / 1000, line.estimated_km))
+        _reconcile(line, use)
         if use.period.plan:
             line.allowance = self._plans.terms_of(use.period).allowance.value
         if use.margin:
@@ -183,9 +185,6 @@ class Writer:
         line.included_km = included_m / 1000
         line.days = [LineDay(day, metres_by_day[day] / 1000, estimated_by_day[day] / 1000) for day in driven_dates]
         line.link = self._link(line.vehicle, *_span_ms(uses))
-        if now:
-            line.odometer_start_km = _km(now[0].odometer_m.start_m)
-            line.odometer_end_km = _km(now[-1].odometer_m.end_m)
         add_charges(line, now, before)
         return line
 
@@ -225,6 +224,16 @@ def add_charges(line: Line, now: Sequence[Use], before: Sequence[Use]) -> None:
 def priced_metres(line: Line) -> Counter[tuple[str, Decimal]]:
     """The metres that the line charges, by zone and price."""
     return Counter({(charge.zone, charge.per_km): round(charge.km * 1000) for charge in line.charges})
+
+
+def _reconcile(line: Line, use: Use) -> None:
+    """Give a distance its odometers, and what leads from their rise to its km."""
+    odometers = use.odometer_m
+    line.odometer_start_km = _km(odometers.start_m)
+    line.odometer_end_km = _km(odometers.end_m)
+    line.odometer_start_estimated = odometers.start_is_estimated
+    line.odometer_end_estimated = odometers.end_is_estimated
+    line.differences = [Difference(each.reason, each.metres / 1000) for each in odometers.all_differences(use.metres)]
 
 
 def _add_priced_metres(line: Line, now: Iterable[PricedMetres], before: Iterable[PricedMetres]) -> None:

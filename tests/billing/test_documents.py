@@ -68,7 +68,7 @@ def test_a_pdf_has_the_figures_and_users_text_and_is_the_same_each_time(run, tmp
     run("statement", "2026-06", "--format", "pdf", "-o", "out", **font)
     (path,) = (tmp_path / "out").iterdir()
     before = path.read_bytes()
-    for wanted in (NAME, VEHICLE, "10.00CNY", "1,000.01,030.0", "20.000×0.50", "06-02", "Distancestatement"):
+    for wanted in (NAME, VEHICLE, "10.00CNY", "1,000.0001,030.000", "20.000×0.50", "06-02", "Distancestatement"):
         assert wanted.replace(" ", "") in text_of(path)
     run("customer", NAME, "--name", "Renamed 🚚", "--language", "zh")
     run("statement", "2026-06", "-o", "out", **font)

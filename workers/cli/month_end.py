@@ -23,13 +23,14 @@ from workers import runtime
 from workers.cli.billing import OneCustomer, ShownReason, billing
 from workers.cli.listings import AnyForm, Listing, Output
 from workers.cli.options import Reason
-from workers.cli.output import say, show
+from workers.cli.output import printable, say, show
 
 TypedMonth = Annotated[str, typer.Argument(metavar="YYYY-MM")]
 AnyMonth = Annotated[str | None, typer.Argument(metavar="YYYY-MM")]
 Force = Annotated[bool, typer.Option("--force", help="Go on although `review` lists something that it would bill.")]
 LINE_COLUMNS = [
     "kind",
+    "contract",
     "vehicle",
     "from",
     "until",
@@ -41,7 +42,10 @@ LINE_COLUMNS = [
     "charges",
     "amount",
     "cause",
+    "reason",
 ]
+WHERE_GIVEN = {"contract", "cause", "reason"}
+"""The columns that a table has only if one of its lines fills them."""
 FIRST_CJK_CHARACTER = "\u2e80"
 
 
@@ -222,8 +226,7 @@ def _with_font_advice(found: Iterable[Statement], language: Language | None) -> 
 def _has_chinese(issued: Statement, language: Language | None) -> bool:
     if (language or issued.language) is Language.CHINESE:
         return True
-    names = issued.name + issued.address + "".join(line.plate + line.vehicle + line.plan for line in issued.lines)
-    return max(names) >= FIRST_CJK_CHARACTER
+    return max(msgspec.json.encode(issued).decode()) >= FIRST_CJK_CHARACTER
 
 
 def _show(found: list[Statement], are_all: bool) -> None:
@@ -232,8 +235,12 @@ def _show(found: list[Statement], are_all: bool) -> None:
         rows = []
         for row in documents.line_rows(found):
             rows.append(row | {"from": _to_the_minute(row["from"]), "until": _to_the_minute(row["until"])})
-        show(LINE_COLUMNS, rows)
-        if any(row["kind"] == "distance" and row["low_km"] is None for row in rows):
+        show([name for name in LINE_COLUMNS if name not in WHERE_GIVEN or any(row[name] for row in rows)], rows)
+        for each in found:
+            for sentence in _remarks(each):
+                print(printable(sentence))
+        lacks_a_range = any(row["kind"] == "distance" and row["low_km"] is None for row in rows)
+        if lacks_a_range and found[0].kind != "credit_note":
             say(NO_RANGE)
         print()
     has_drafts = any(not each.closed for each in found)
@@ -241,6 +248,19 @@ def _show(found: list[Statement], are_all: bool) -> None:
     show(columns, map(documents.summary, found))
     if not found:
         say("Nobody was assigned a vehicle in that month: see `mileage assignments`.")
+
+
+def _remarks(document: Statement) -> Iterator[str]:
+    """What a table of its lines has no room for."""
+    for line in document.lines:
+        if line.differences:
+            steps = "; ".join(f"{each.reason} {each.km:+.3f}" for each in line.differences)
+            ends = f"{line.odometer_start_km:.3f} to {line.odometer_end_km:.3f}"
+            yield f"{line.vehicle}: odometer {ends}; {steps}; billed {line.km:.3f} km."
+    if document.cancels is not None:
+        yield f"It cancels statement {document.cancels}: {document.reason}"
+    if document.replaces is not None:
+        yield f"It replaces statement {document.replaces}: {document.reason}"
 
 
 def _to_the_minute(time: str) -> str:
