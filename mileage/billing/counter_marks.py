@@ -216,7 +216,10 @@ class SourceCounter:
             return reasons.OTHER_DEVICE
         if self._has_handover(reports.first_ms, reports.last_ms):
             return reasons.OTHER_DEVICE
-        return _reason_by(reports.summary.flags) or _reason_by(summary.flags)
+        if _reason_by(reports.summary.flags) is None:
+            return None
+        # The whole day decided what is billed. Its part in the period only shows which of its faults lie there.
+        return _reason_by(summary.flags & reports.summary.flags) or _reason_by(summary.flags)
 
     def _reason_of_night(self, day: Outline) -> Message | None:
         """Of the time from the day before up to this one's first reading."""

@@ -129,7 +129,7 @@ def test_a_silence_across_the_months_end_is_shared_by_time_and_called_estimated(
     drives(store, "van", ("2026-06-30T17:50", 0, 10), ("2026-07-01T18:00", 110, 120))  # 100 km in 6 + 18 hours
     billing.assign("van", "Acme", "2026-06-01")
     shown = "km", "measured_km", "estimated_km", "odometer_start_km", "odometer_end_km"
-    assert lines(billing.statement("2026-06", "Acme"), *shown) == [(35, 10, 25, 1000, None)]
+    assert lines(billing.statement("2026-06", "Acme"), *shown) == [(35, 10, 25, 1000, 1035)]
     assert lines(billing.statement("2026-07", "Acme"), *shown) == [(85, 10, 75, None, 1120)]
 
 

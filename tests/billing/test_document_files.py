@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+from dataclasses import replace
 from decimal import Decimal
 
 import pytest
@@ -127,11 +128,11 @@ def test_every_page_has_its_customer_its_number_and_its_place_however_long_the_t
     assert ("".join(of_long).count("修"), "zone69" in "".join(of_long)) == (2500, True)
 
 
-def test_links_are_whole_and_a_pdf_has_them_only_once_the_pages_have_an_address(lease, store, office, monkeypatch):
+def test_links_are_whole_and_a_pdf_has_them_only_once_the_pages_have_an_address(lease, store, office):
     assert office.billing.document(JUNE)["lines"][0]["link"] == "http://127.0.0.1:8080" + PAGE
     assert "#/" not in "".join(pages(store, [document(store, JUNE)]))
 
-    monkeypatch.setattr(store, "settings", store.settings.model_copy(update={"mileage_web_url": ADDRESS + "/"}))
+    store = replace(store, settings=store.settings.model_copy(update={"mileage_web_url": ADDRESS + "/"}))
     june = document(store, JUNE)
     assert ADDRESS + PAGE in "".join(pages(store, [june]))
     assert ADDRESS + PAGE in written(store, "json", [june]).getvalue().decode()

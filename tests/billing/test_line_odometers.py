@@ -1,4 +1,7 @@
-"""The odometer values at the two ends of a line, and the differences that lead to its km. Acme has the van for all of June."""
+"""The odometer values at the two ends of a line, and the differences that lead to its km.
+
+Acme has the van for all of June, unless a test gives other times.
+"""
 
 import os
 import random
@@ -107,7 +110,7 @@ def stalling(km):
 
 
 def test_a_sound_odometer_has_no_differences_and_takes_no_track(office, store, monkeypatch):
-    drives(store, "box", sound, ("05-30T08:00", 0, 10), ("06-02T08:00", 10, 110), ("07-02T08:00", 150, 160))
+    drives(store, "box", sound, ("05-30T08:00", 0, 10), ("06-02T08:00", 10, 110), ("07-02T08:00", 900, 910))
     office.billing.assign("van", "Acme", "2026-05-01")
     office.billing.statement("2026-06", "Acme")  # the findings catch up
     monkeypatch.delattr(StoredDays, "points")
@@ -157,7 +160,7 @@ def test_an_odometer_that_falls_silent_in_mid_drive_ends_at_its_last_reading(off
 def test_a_calibration_and_an_exclusion_are_differences(office, store):
     drives(store, "box", lambda km: 1000 + km / 1.02, ("06-02T08:00", 0, 102), ("06-03T08:00", 102, 204))
     office.set_vehicle("van", odometer_factor=1.02)
-    office.exclude("van", "2026-06-03T08:00", "2026-06-03T08:30", not_driven=True, reason="towed")
+    office.exclude("van", "2026-06-03T08:00", "2026-06-03T08:30", reason="towed")
     differences = {"the odometer's calibration": 4, "excluded as not driven": -30}
     assert reconciled(office) == (1000, 1200, differences, 174)
 
@@ -211,7 +214,7 @@ def test_a_silence_that_no_odometer_measured_is_wholly_estimated(office, store):
 @pytest.mark.skipif("SHARED_DATA" not in os.environ, reason="needs the shared trucks")
 @pytest.mark.slow
 def test_a_real_trucks_stall_is_explained_and_any_rental_of_it_reconciles(office):
-    office.import_files([Path(os.environ["SHARED_DATA"], "data/odometer/truck_AF00098.csv.gz")])
+    office.import_files(Path(os.environ["SHARED_DATA"], "data/odometer/truck_AF00098.csv.gz"))
     office.billing.assign("AF00098", "Acme", "2018-09-01")
     (whole,) = office.billing.statement("2018-09", "Acme")["lines"]
     assert in_whole_km(whole)[:2] == (12_713, 13_745)  # the file's first and last values

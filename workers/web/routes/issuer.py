@@ -8,7 +8,7 @@ from pydantic import Field
 from mileage.accounts.roles import Role
 from mileage.core.errors import MileageError
 from mileage.core.messages import Message
-from workers.web.access import needs
+from workers.web.access import BULK_BYTES, needs
 from workers.web.models import statements as models
 from workers.web.models.changes import Done
 from workers.web.routes.parameters import NoQuery, Opened, Parameters, Reason
@@ -36,7 +36,7 @@ def get_issuer(database: Opened, _: NoQuery) -> Response:
 
 
 @router.post("/issuer", summary="Say who the next documents are from", response_model=Done)
-@needs(Role.WRITE)
+@needs(Role.WRITE, BULK_BYTES)
 def post_issuer(database: Opened, body: Issuer, _: NoQuery) -> Response:
     logo = None if body.logo is None else _decoded(body.logo)
     return as_json(database.billing.set_issuer(**body.model_dump(exclude={"logo"}), logo=logo))
