@@ -24,4 +24,5 @@ def for_programs(statement: Statement, settings: Settings) -> Statement:
 
 def reach_customers(settings: Settings) -> bool:
     """Whether the pages have been given an address. The default one leads to the reader's own machine."""
-    return settings.mileage_web_url != Settings.model_fields["mileage_web_url"].default
+    default: str = Settings.model_fields["mileage_web_url"].default
+    return settings.mileage_web_url != default

@@ -130,7 +130,7 @@ def test_a_silence_across_the_months_end_is_shared_by_time_and_called_estimated(
     billing.assign("van", "Acme", "2026-06-01")
     shown = "km", "measured_km", "estimated_km", "odometer_start_km", "odometer_end_km"
     assert lines(billing.statement("2026-06", "Acme"), *shown) == [(35, 10, 25, 1000, 1035)]
-    assert lines(billing.statement("2026-07", "Acme"), *shown) == [(85, 10, 75, None, 1120)]
+    assert lines(billing.statement("2026-07", "Acme"), *shown) == [(85, 10, 75, 1035, 1120)]
 
 
 def test_a_draft_forecasts_the_month_at_its_pace_so_far(store, billing):

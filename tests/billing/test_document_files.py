@@ -139,4 +139,5 @@ def test_links_are_whole_and_a_pdf_has_them_only_once_the_pages_have_an_address(
 
     released = structs.replace(june, start="", lines=[structs.replace(june.lines[0], link=PAGE[1:])])
     assert links.for_programs(released, store.settings).lines[0].link == PAGE[1:]
+    assert ADDRESS + PAGE in "".join(pages(store, [released]))
     assert ADDRESS + PAGE in written(store, "csv", [released]).getvalue().decode()

@@ -3,12 +3,11 @@
 Acme has the van for all of June, unless a test gives other times.
 """
 
-import os
 import random
-from pathlib import Path
 
 import pytest
 
+from mileage.billing.line_odometers import Odometers
 from mileage.timeline.stored_days import StoredDays
 from tests.billing.driving import lines
 from tests.drives import VIN, at, bind, drive, put, sound
@@ -102,6 +101,8 @@ def test_a_month_in_which_the_vehicle_stood_has_one_value_at_both_ends(office, s
 
 
 STALLED = "the odometer stalled, and GPS was billed"
+DISAGREED = "the odometer disagreed with GPS"
+WHOLE_KM = "the odometer shows only whole km"
 
 
 def stalling(km):
@@ -138,6 +139,23 @@ def test_a_rental_that_ends_in_a_stall_has_only_its_own_part_of_that(office, sto
 def test_a_jump_and_a_stall_on_different_days_are_told_apart(office, store):
     drives(store, "box", lambda km: stalling(km) + 5000 * (km > 50), ("06-02T08:00", 0, 100), ("06-03T08:00", 100, 200))
     assert reconciled(office) == (1000, 6170, {STALLED: 30, "the odometer jumped or was reset": -5000}, 200)
+
+
+def test_an_odometer_that_gps_overruled_is_a_difference(office, store):
+    drives(store, "box", lambda km: 1000 + 1.3 * km, ("06-02T08:00", 0, 100))
+    assert reconciled(office) == (1000, 1130, {DISAGREED: -30}, 100)
+
+
+def test_a_pick_up_in_mid_drive_falls_between_two_of_the_odometers_whole_km(office, store):
+    drives(store, "box", lambda km: 1000 + int(km), ("06-02T08:00", 0, 100))
+    found = june(office, "2026-06-02T08:20:30")
+    assert (found["odometer_start_km"], found["odometer_end_km"]) == (1020, 1100)
+    assert found["differences"] == [{"reason": WHOLE_KM, "km": pytest.approx(-0.5, abs=0.01)}]
+
+
+@pytest.mark.parametrize(("left_m", "reason"), [(-50, "rounding"), (51, "other differences, with no single cause")])
+def test_what_has_no_known_cause_is_called_rounding_only_if_it_is_that_small(left_m, reason):
+    assert Odometers(1000, 3000).all_differences(2000 + left_m) == [(reason, left_m)]
 
 
 def test_km_before_the_first_reading_between_readings_and_after_the_last_are_differences(office, store):
@@ -211,10 +229,9 @@ def test_a_silence_that_no_odometer_measured_is_wholly_estimated(office, store):
     assert (found["estimated_km"] > 90, found["shared_km"], found["odometer_end_km"]) == (True, 0, None)
 
 
-@pytest.mark.skipif("SHARED_DATA" not in os.environ, reason="needs the shared trucks")
 @pytest.mark.slow
-def test_a_real_trucks_stall_is_explained_and_any_rental_of_it_reconciles(office):
-    office.import_files(Path(os.environ["SHARED_DATA"], "data/odometer/truck_AF00098.csv.gz"))
+def test_a_real_trucks_stall_is_explained_and_any_rental_of_it_reconciles(office, shared):
+    office.import_files(shared / "data/odometer/truck_AF00098.csv.gz")
     office.billing.assign("AF00098", "Acme", "2018-09-01")
     (whole,) = office.billing.statement("2018-09", "Acme")["lines"]
     assert in_whole_km(whole)[:2] == (12_713, 13_745)  # the file's first and last values
@@ -224,4 +241,4 @@ def test_a_real_trucks_stall_is_explained_and_any_rental_of_it_reconciles(office
         office.billing.assign("AF00098", f"c{day}", f"2018-09-{day:02}T{chance.randrange(9, 17):02}:00", replace=True)
     for statement in office.billing.statements("2018-09"):
         (found,) = statement["lines"]
-        assert in_whole_km(found)[2].keys() <= {STALLED, "the odometer shows only whole km"}
+        assert in_whole_km(found)[2].keys() <= {STALLED, DISAGREED, WHOLE_KM}
