@@ -1,4 +1,4 @@
-"""The export for accounting systems, and the listings of waivers and credits."""
+"""What other systems get of the documents: the export and the topic's messages. Also the listings of waivers and credits."""
 
 import csv
 import io
@@ -12,7 +12,9 @@ from openpyxl import load_workbook
 
 from mileage.api.database import using
 from mileage.billing import charge_export
+from mileage.changes import catching_up, feed
 from mileage.core import clock
+from mileage.db.database import snapshot
 from tests.billing.driving import drives, ms
 from tests.timeline.cuts import band, geojson
 
@@ -92,6 +94,25 @@ def test_a_credit_note_negates_the_rows_and_the_view_has_them_all(store, office)
         {**row, "date": str(row["date"])} | {name: Decimal(str(row[name])) for name in numbers} for row in in_view
     ]
     assert as_exported == billing.charges()
+
+
+def test_the_topics_messages_tell_one_months_documents_apart(store, office):
+    lease(store, office).reissue("2026-06", "Acme", reason="again", force=True)
+    catching_up.catch_up(store, catching_up.EVERYTHING)
+    with snapshot(store.engine) as connection:
+        messages = [each for each in feed.messages(connection, 0, 100) if each["kind"] == "statement"]
+    names = ("number", "vehicle", "document", "cancels", "replaces")
+    amounts = {
+        tuple(each[name] for name in names): sum(Decimal(line["amount"]) for line in each["lines"]) for each in messages
+    }
+    assert amounts == {
+        (1, "van", "statement", None, None): 200,
+        (1, "", "statement", None, None): -20,
+        (2, "van", "credit_note", 1, None): -200,
+        (2, "", "credit_note", 1, None): 20,
+        (3, "van", "statement", None, 1): 200,
+        (3, "", "statement", None, 1): -20,
+    }
 
 
 @pytest.mark.parametrize(

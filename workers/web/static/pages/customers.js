@@ -192,11 +192,13 @@ function whyFields(about) {
     ["new_price", t("A new price from a date")],
   ];
   function onchange({ target }) {
-    target.form.elements.from.disabled = target.value !== "new_price";
+    const { from } = target.form.elements;
+    from.disabled = target.value !== "new_price";
+    from.value = from.disabled ? "" : about.today;
   }
   return [
     ["why", t("This change is"), { options, required: true, onchange }],
-    ["from", t("From"), { type: "date", required: true, disabled: true, value: about.today }],
+    ["from", t("The new price holds from"), { type: "date", required: true, disabled: true }],
   ];
 }
 
