@@ -1,4 +1,4 @@
-"""What other systems get of the documents: the export and the topic's messages. Also the listings of waivers and credits."""
+"""The export for accounting systems, documents on the topic of changes, and the listings of waivers and credits."""
 
 import csv
 import io
