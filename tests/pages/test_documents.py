@@ -83,6 +83,8 @@ def test_a_customer_reaches_each_of_its_documents_and_reads_each_kind_of_line(bi
         "Monthly fee",
         "Credit granted goodwill -20.00 EUR",
     )
+    steps = ["10.000", "the odometer's rise", "+5.000", "adjusted by hand", "= 15.000", "km billed"]
+    expect(portal.locator("tbody tr").first.locator(".sum span")).to_have_text(steps)
     expect(portal.locator("main")).to_contain_text("From Harbour Leasing · bills@harbour.example")
     expect(portal.locator("main").get_by_role("button", name="Dispute")).to_have_count(0)
     click(portal, "Credit note 4 has cancelled it.", "link")
