@@ -52,7 +52,7 @@ def accept(store: Store, author: log.Author, choice: Choice) -> Done:
             )
             raise NotFound(message)
         found = [by_id[number] for number in dict.fromkeys(choice.ids)]
-    found = [each for each in found if choice.kind in (None, each.finding.kind)]
+    found = [each for each in found if _is_meant(each, choice.kind, by_its_id=bool(choice.ids))]
     if choice.below is not None:
         found = [each for each in found if each.money and each.money.amount < choice.below]
     if not found:
@@ -75,11 +75,18 @@ def accept_days(store: Store, author: log.Author, vehicle: str, dates: Dates, ki
         of_month = [part for part in each.parts if str(month) in (part.month, part.carried_to)]
         if of_month and (parts or is_whole_month):
             parts = of_month
-        if parts and kind in (None, each.finding.kind):
+        if parts and _is_meant(each, kind, by_its_id=False):
             found.append(each._replace(parts=parts))
     if not found:
         raise NotFound(_nothing_to_accept(key, dates))
     return _write(store, author, found)
+
+
+def _is_meant(shown: Shown, kind: str | None, by_its_id: bool) -> bool:
+    """To accept a dispute tells the customer that it is closed, so one is never swept up with other findings."""
+    if kind is None:
+        return by_its_id or shown.finding.kind is not FindingKind.DISPUTE
+    return shown.finding.kind == kind
 
 
 def _open(store: Store, wanted: Wanted) -> list[Shown]:

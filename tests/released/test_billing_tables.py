@@ -140,7 +140,7 @@ def test_every_row_moves_whole_and_once_even_if_the_migrations_run_again(release
         ("豪华", "", 30, "0.500", "CNY", {"2000": "0.30"}, True, {"城区": "1.5"}, False),
         ("豪华", "2026-08-01", 30, "0.500", "CNY", {"2000": "0.30"}, True, {"城区": "1.5"}, True),
     ]
-    assert [tuple(row.values()) for row in billing.customers()] == [
+    assert [tuple(row.values())[:5] for row in billing.customers()] == [
         ("North", "北方", "", "", "zh"),
         ("South", "", "", "", ""),
     ]

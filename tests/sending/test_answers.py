@@ -1,6 +1,7 @@
 """Confirming a statement, and disputing a line."""
 
 import json
+from contextlib import suppress
 
 import pytest
 
@@ -69,6 +70,17 @@ def test_a_reissue_closes_the_disputes_of_its_statement_and_a_new_one_is_a_new_f
     with pytest.raises(Conflict, match="credit note"):
         billing.confirm(3)
     assert dict(brief(billing.send("2026-06", customer="Acme"), "number", "status"))[3] == "mailed"
+
+
+def test_a_dispute_is_not_accepted_along_with_other_findings(billing):
+    billing.dispute(1, 1, "too far")
+    for sweep in (
+        lambda: billing.accept_findings(below=1000, reason="small"),
+        lambda: billing.accept("van", "2026-06", reason="all"),
+    ):
+        with suppress(NotFound):
+            sweep()
+    assert disputes(billing, "status") == [("open",)]
 
 
 def test_an_answer_counts_once_and_can_be_undone(billing, office):
