@@ -14,6 +14,7 @@ from mileage.billing import billed, causes, pricing
 from mileage.billing.basis import Basis
 from mileage.billing.billed import Balance, BalanceRow, Booking, CarryRow, VehicleMonth
 from mileage.billing.causes import NO_LINE
+from mileage.billing.closes import NOTHING_SEEN, Seen
 from mileage.billing.contracts import Contract
 from mileage.billing.credits import Credit
 from mileage.billing.months import Month
@@ -32,8 +33,8 @@ class Asked(NamedTuple):
     """For a final statement, only what is due for this one."""
     cancelled: Statement | None = None
     """For a corrected statement, the one that no longer counts as billed."""
-    last_entry: int = NO_LINE
-    """For either of those two, the last line of the log."""
+    seen: Seen = NOTHING_SEEN
+    """For either of those two, how far the change feed and the log go."""
 
     @property
     def is_partial(self) -> bool:
@@ -54,10 +55,9 @@ class Account:
         self._basis = basis
         self._writer = writer
         self._billed_balance = balance
-        self._balance = Balance(dict(balance.true_ups), dict(balance.credits), list(balance.partly_billed))
+        self._balance = Balance(dict(balance.true_ups), dict(balance.credits), dict(balance.partly_billed))
         self._billed_carry = carry
-        self._only_contract = asked.contract.number if asked.contract else None
-        self._repricing = Repricing(basis.plans, writer, basis.calendar, carry, self._only_contract)
+        self._repricing = Repricing(basis.plans, writer, basis.calendar, carry, self._is_wanted)
 
         self.own_lines = list[Line]()
         """For the time that is billed for the first time."""
@@ -76,6 +76,10 @@ class Account:
 
     def is_partly_billed(self, month: Month) -> bool:
         return str(month) in self._billed_balance.partly_billed
+
+    def seen_when_billed(self, month: Month) -> Seen:
+        """Take a month that is partly billed."""
+        return self._billed_balance.partly_billed[str(month)]
 
     def must_price_again(self, month: Month) -> bool:
         """Whether a closed month may cost something else even if none of its vehicles has moved."""
@@ -122,14 +126,17 @@ class Account:
         self.true_ups = list(self._true_up_lines(now_ms))
         self.credits = list(self._credit_lines(credits))
         if not self._asked.is_partial:
-            self._balance.partly_billed = [
-                each for each in self._balance.partly_billed if each > str(self._asked.month)
-            ]
+            closed = str(self._asked.month)
+            self._balance.partly_billed = {
+                key: seen for key, seen in self._balance.partly_billed.items() if key > closed
+            }
         if self._balance != self._billed_balance:
             self.booking.balances.append(BalanceRow(self.customer, billed.BALANCES.pack(self._balance)))
 
     def _is_wanted(self, contract: str) -> bool:
-        return self._only_contract in (None, contract)
+        """A final statement also gives back what was billed for a contract that is gone, such as a mistyped number."""
+        only = self._asked.contract
+        return only is None or contract == only.number or contract not in self._basis.contracts_of(self.customer)
 
     def _not_billed_yet(self, month: Compared, uses: list[Use]) -> set[str]:
         """The contracts whose month is billed in full. In a closed month, even a new one is an adjustment."""
@@ -148,7 +155,7 @@ class Account:
 
     def _book_partly(self, month: Compared) -> None:
         """Another contract's uses stay as they were billed. With no last piece, the next close measures them again."""
-        mark = PartlyBilled(self._asked.last_entry, month.period.measures_ms)
+        mark = PartlyBilled(self._asked.seen.last_entry, month.period.measures_ms)
         for vehicle, now in month.now.items():
             before = month.before[vehicle].uses if vehicle in month.before else []
             uses = [use for use in before if not self._is_wanted(use.contract)]
@@ -157,7 +164,7 @@ class Account:
             if uses != before:
                 booked = VehicleMonth(now.reach, uses, last_piece=None)
                 self.booking.months.append(billed.month_row(month.period.month, self.customer, vehicle, booked))
-        self._balance.partly_billed = sorted({*self._balance.partly_billed, str(month.period.month)})
+        self._balance.partly_billed.setdefault(str(month.period.month), self._asked.seen)
 
     def _true_up_lines(self, now_ms: int) -> Iterator[Line]:
         """A term's km are due once its contract has ended, and are given back if it turns out to go on."""

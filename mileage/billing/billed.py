@@ -15,6 +15,7 @@ from msgspec import Struct
 from msgspec import json as typed_json
 
 from mileage.billing import billing_schema as tables
+from mileage.billing.closes import Seen
 from mileage.billing.months import Dates, Month
 from mileage.billing.pricing import Carry, TrueUp
 from mileage.billing.uses import Use
@@ -47,8 +48,11 @@ class Balance(Struct, array_like=True):
     """By contract."""
     credits: dict[int, Decimal] = {}
     """By line of the log."""
-    partly_billed: list[str] = []
-    """The months that a final statement or a reissue has billed since their last close, which their carries ignore."""
+    partly_billed: dict[str, Seen] = {}
+    """The months that a final statement or a reissue has billed since their last close, which their carries ignore.
+
+    Each has how far the first such document had read.
+    """
 
 
 class MonthRow(NamedTuple):
@@ -106,6 +110,12 @@ def read_months(connection: sa.Connection, month: Month, customers: Collection[s
         uses, last_piece = MONTHS.unpack(row.data)
         found[row.customer][row.vehicle_key] = VehicleMonth(_decode_reach(row.reach), uses, last_piece)
     return found
+
+
+def first_month(connection: sa.Connection) -> Month | None:
+    """Give the first month for which anybody has been billed."""
+    first = connection.scalar(sa.select(sa.func.min(tables.billed_months.c.month)))
+    return Month.read(first) if first else None
 
 
 def customers_of(connection: sa.Connection, month: Month, vehicles: Collection[str]) -> set[str]:

@@ -57,7 +57,7 @@ def _issue_final(store: Store, author: log.Author, number: str, force: bool) -> 
                 raise MileageError(closing.findings_are_open(each, count))
             open_findings += count
 
-        asked = Asked(month, contract=contract, last_entry=closes.seen_now(connection).last_entry)
+        asked = Asked(month, contract=contract, seen=closes.seen_now(connection))
         (account,) = ledger.accounts(asked, [key])
         if not account.lines:
             return closing.reply(month, None)

@@ -14,7 +14,7 @@ from mileage.billing import assignments, billed, credits, customers, issued, iss
 from mileage.billing.account import Account, Asked
 from mileage.billing.basis import Basis
 from mileage.billing.billed import Balance
-from mileage.billing.closes import NOTHING_SEEN, Close
+from mileage.billing.closes import Close
 from mileage.billing.customers import Customer
 from mileage.billing.meter import Meter
 from mileage.billing.months import Month
@@ -100,7 +100,7 @@ class Ledger:
             if group.is_closed(month):
                 self._take_closed(month, accounts, group, suspected)
             else:
-                self._take_open(asked, month, [each for each in accounts if firsts[each.customer] <= month], group)
+                self._take_open(asked, month, [each for each in accounts if firsts[each.customer] <= month])
 
         entered = credits.read(connection, keys)
         for account in accounts:
@@ -137,13 +137,17 @@ class Ledger:
                 account.note_reaches(compared[key])
             account.pass_over(stored_carries.get(key))
 
-    def _take_open(self, asked: Asked, month: Month, accounts: list[Account], group: "_Group") -> None:
+    def _take_open(self, asked: Asked, month: Month, accounts: list[Account]) -> None:
         """For a final statement, the others in the contract's pool count for as long as it lasted."""
         meter = self.meter_of(month, asked.contract.until_ms if asked.contract else END_MS)
         partly_billed = {each.customer for each in accounts if each.is_partly_billed(month)}
         compared = remeasuring.unbilled_month(meter, {each.customer for each in accounts} - partly_billed)
         if partly_billed:
-            compared |= BilledMonth(self._connection, meter, group.moved, partly_billed).compared(is_closed=False)
+            # What has moved since a final statement may be older than the last close.
+            seen = min(each.seen_when_billed(month) for each in accounts if each.customer in partly_billed)
+            vehicles = assignments.vehicles_ever_of(self._connection, partly_billed)
+            moved = Moved(self._connection, self.basis, Close(month, seen), partly_billed, vehicles)
+            compared |= BilledMonth(self._connection, meter, moved, partly_billed).compared(is_closed=False)
         for account in accounts:
             account.take(compared[account.customer], stored_carry=None)
 
@@ -201,11 +205,9 @@ class _Group:
 
     @cached_property
     def moved(self) -> Moved:
-        """With no close, it only tells what has happened to the time that a final statement has billed."""
+        assert self._close is not None  # only a closed month asks
         vehicles = None if self._is_everybody else assignments.vehicles_ever_of(self._connection, self._keys)
-        return Moved(
-            self._connection, self._basis, self._close or Close(Month(1999, 12), NOTHING_SEEN), self._keys, vehicles
-        )
+        return Moved(self._connection, self._basis, self._close, self._keys, vehicles)
 
     def suspected_months(self) -> SuspectedMonths:
         """For each customer, the closed months in which a vehicle that it has or was billed for may have moved."""

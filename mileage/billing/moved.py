@@ -130,9 +130,9 @@ class Moved:
         return found
 
     def _earliest_month(self, customers: Collection[str]) -> Month:
-        """The first close closed all earlier time too, as far back as there is anything to bill."""
+        """The first close closed all earlier time too, as far back as there is anything to bill or to give back."""
         first_day = day_table.first_date(self._connection) or date.max
-        months = [self._first_close, Month.of(first_day)]
+        months = [self._first_close, Month.of(first_day), billed.first_month(self._connection) or self._first_close]
         for customer in customers:
             if (from_ms := self._basis.time_billed_from_ms(customer)) is not None:
                 months.append(self._basis.periods.month_at(customer, from_ms))

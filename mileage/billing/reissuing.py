@@ -4,7 +4,7 @@ The corrected one is worked out like any other, as what is due less what has bee
 adjusted again on the next statement.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from functools import partial
 from typing import Any
@@ -64,7 +64,7 @@ def _reissue(store: Store, author: log.Author, month: Month, key: str, force: bo
         if open_findings and not force:
             raise MileageError(closing.findings_are_open(first_open, open_findings))
 
-        asked = Asked(month, cancelled=cancelled, last_entry=closes.seen_now(connection).last_entry)
+        asked = Asked(month, cancelled=cancelled, seen=closes.seen_now(connection))
         (account,) = ledger.accounts(asked, [key])
         corrected = ledger.statement(account, _corrected_lines(connection, account, cancelled))
         corrected.replaces = cancelled.number
@@ -131,7 +131,10 @@ def _without_what_cancels_out(lines: list[Line]) -> list[Line]:
         by_contract[line.contract].append(line)
 
     def is_billed_elsewhere(own: list[Line]) -> bool:
-        is_nothing = not sum(line.amount for line in own) and not sum(round(1000 * line.km) for line in own)
+        metres_by_vehicle = Counter[str]()
+        for line in own:
+            metres_by_vehicle[line.vehicle] += round(1000 * line.km)
+        is_nothing = not sum(line.amount for line in own) and not any(metres_by_vehicle.values())
         return is_nothing and any(line.billed_on for line in own)
 
     billed_elsewhere = {contract for contract, own in by_contract.items() if is_billed_elsewhere(own)}

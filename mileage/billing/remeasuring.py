@@ -134,7 +134,7 @@ class BilledMonth:
                 uses = month.now[vehicle].uses + (month.before[vehicle].uses if vehicle in month.before else [])
                 contracts = {use.contract for use in uses if is_closed or use.contract in partly_billed}
                 billings = [partly_billed.get(contract) for contract in contracts]
-                month.moved[vehicle] = _not_billed_yet(events[month.period][vehicle], billings, month.period)
+                month.moved[vehicle] = _since_partly_billed(events[month.period][vehicle], billings, month.period)
 
     def _with_todays_contracts(self, month: VehicleMonth) -> VehicleMonth:
         return month._replace(uses=[self._meter.with_its_contract(use) for use in month.uses])
@@ -159,8 +159,8 @@ class BilledMonth:
             released_months.keep_sealed_splits(timeline, now.uses, before.uses, sealed)
 
 
-def _not_billed_yet(events: list[Event], billings: list[PartlyBilled | None], period: Period) -> list[Event]:
-    """Of the events since the last close, leave out what a final statement or a reissue has billed already.
+def _since_partly_billed(events: list[Event], billings: list[PartlyBilled | None], period: Period) -> list[Event]:
+    """Leave out the events that a final statement or a reissue has billed already.
 
     `billings` has an item for each of the vehicle's contracts. A final statement may also have billed a period that
     was still open, and has other ends by now.

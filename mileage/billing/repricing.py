@@ -14,7 +14,7 @@ Each stage hands its own carry to the next month, so what a cause does to later 
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from decimal import Decimal
 from itertools import chain, pairwise
@@ -75,13 +75,13 @@ class _Move(NamedTuple):
 
 class Repricing:
     def __init__(
-        self, plans: Plans, writer: Writer, calendar: Calendar, carry: Carry, only_contract: str | None
+        self, plans: Plans, writer: Writer, calendar: Calendar, carry: Carry, is_wanted: Callable[[str], bool]
     ) -> None:
-        """It starts at a month that was handed this carry. With `only_contract`, the others get no lines."""
+        """It starts at a month that was handed this carry. Only the contracts that are wanted get lines."""
         self._plans = plans
         self._writer = writer
         self._calendar = calendar
-        self._only_contract = only_contract
+        self._is_wanted = is_wanted
         self._stages = [_Stage(_ASSIGNMENTS, carry)]
 
     @property
@@ -130,7 +130,7 @@ class Repricing:
             priced.append(uses)
 
         # A contract that ends up as it was billed gets no lines, which would only cancel each other.
-        wanted = {each for each in _changed_contracts(before, rest) if self._only_contract in (None, each)}
+        wanted = set(filter(self._is_wanted, _changed_contracts(before, rest)))
         lines = list[Line]()
         for stage, (earlier, later) in zip(self._stages, pairwise(priced), strict=True):
             events = {vehicle: move.events[stage.name] for vehicle, move in moves.items()}

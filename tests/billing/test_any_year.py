@@ -139,6 +139,8 @@ class Clerk:
                 is_new = document["kind"] != "credit_note" and line not in repeated_lines
                 if is_new and (line["kind"] == "adjustment" or line["cause"]):
                     assert set(line["cause"].split("; ")) <= self._possible_causes(document["customer"]), line
+                    is_more_than_points = line["adjusted_km"] or (line["waived_km"] and not line["days"])
+                    assert not (is_more_than_points and line["cause"] == "late points"), line
         return issued
 
     def _possible_causes(self, customer):
@@ -269,9 +271,15 @@ def live_a_year(lessor, clerk):
 
 
 def is_up_to_date(lessor, clerk, customer):
-    """Whether nothing has happened since its last close, and nothing beyond that is billed."""
+    """Whether nothing has happened since its last close, and nothing beyond that is billed.
+
+    A true-up stays billed if its contract turns out to end in a later month, and that end has passed.
+    """
     has_later_lines = any(line["month"] >= lessor.first_open(customer) for line in clerk.lines(customer))
-    return clerk.happened_at_close[customer] == len(lessor.happened) and not has_later_lines
+    ends_ms = [each.until_ms for each in lessor.contracts() if each.hires[0].customer == customer]
+    has_a_later_end = any(lessor.periods(customer)[-1].from_ms < each <= lessor.now_ms for each in ends_ms)
+    may_keep_a_true_up = has_a_later_end and any(line["kind"] == "true_up" for line in clerk.lines(customer))
+    return clerk.happened_at_close[customer] == len(lessor.happened) and not (has_later_lines or may_keep_a_true_up)
 
 
 @pytest.mark.parametrize("seed", SEEDS)

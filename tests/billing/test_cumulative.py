@@ -126,3 +126,30 @@ def test_a_true_up_that_a_reissue_has_moved_names_no_change_that_never_happened(
     office.adjust("van", "2026-04-02", 5, reason="r")
     billing.reissue("2026-04", "Acme", reason="the yard", force=True)
     assert next_lines(billing, "2026-06", "kind", "amount", "cause") == [("true_up", "10.00", SHARED_ALLOWANCE)]
+
+
+def test_a_fee_from_before_all_points_is_given_back_to_a_customer_that_closes_by_itself(billing):
+    billing.assign("van", "Acme", "2026-03-01", plan="fee")
+    close(billing, "2026-03", "2026-04", customer="Acme")
+    billing.unassign("van", "2026-03-01", "2026-04-01")
+    assert next_lines(billing, "2026-05", "month", "amount")[-1] == ("2026-03", "-300.00")
+
+
+def test_a_cause_after_a_final_statement_outlasts_the_close_of_the_month_before(store, office, billing):
+    drives(store, "van", ("2026-05-01T08:00", 0, 80))
+    billing.assign("van", "Acme", "2026-04-01", "2026-05-02", plan="plain", contract="L-7")
+    billing.close_contract("L-7", force=True)
+    entry = office.adjust("van", "2026-05-01", 5, reason="r")["id"]
+    close(billing, "2026-04")
+    assert next_lines(billing, "2026-05", "amount", "cause", "log") == [("5.00", "an adjustment by hand", [entry])]
+
+
+def test_a_final_statement_gives_back_what_was_billed_under_a_mistyped_number(billing, trued_up):
+    billing.assign("van", "Acme", "2026-04-01", "2026-06-01", contract="L-77")
+    (number,) = billing.close_contract("L-77", force=True)["numbers"]
+    assert lines(billing.document(number), "contract", "kind", "km", "amount") == [
+        ("L-7", "true_up", 0, "-60.00"),
+        ("L-77", "true_up", 0, "60.00"),
+        ("L-7", "adjustment", -230, "0.00"),
+        ("L-77", "adjustment", 230, "0.00"),
+    ]
