@@ -88,6 +88,24 @@ def test_another_price_is_charged_for_the_km_that_were_billed(office):
     assert adjustments(office, "2026-07") == {name: (0, f"{JUNE_KM[name]:.2f}") for name in on_that_plan}
 
 
+def test_a_reissue_alone_bills_what_the_release_did(office):
+    for customer in JUNE_KM:
+        released = office.billing.statement("2026-06", customer)
+        office.billing.reissue("2026-06", customer, reason="another address", force=True)
+        corrected = office.billing.statement("2026-06", customer)
+        assert (corrected["total_km"], corrected["total_amount"]) == (released["total_km"], released["total_amount"])
+    assert adjustments(office, "2026-07") == {}
+
+
+def test_a_waiver_of_all_june_gives_back_all_that_was_billed(office):
+    for vehicle in ("across", "zoned", "read", "twice", "gone", "sealed"):
+        office.billing.waive(vehicle, "2026-06-01", "2026-07-01", reason="a trial")
+    amounts = {name: office.billing.statement("2026-06", name)["total_amount"] for name in JUNE_KM}
+    assert adjustments(office, "2026-07") == {name: (0, f"-{amount}") for name, amount in amounts.items()}
+    waived = [line for name in JUNE_KM for line in office.billing.statement("2026-07", name)["lines"] if line["cause"]]
+    assert [line["waived_km"] for line in waived] == list(JUNE_KM.values())
+
+
 def test_a_reading_that_is_entered_again_shares_its_km_by_time(office):
     """Nothing was heard before 08:00 on 10 June or after 08:20 on the 20th. June has 15,400 of those 21,880 minutes."""
     (settling,) = [line["id"] for line in office.log() if line["action"] == "settle"]
