@@ -190,7 +190,9 @@ class Account:
                 del self._balance.true_ups[number]
 
     def _with_cause_of_true_up(self, line: Line, contract: Contract | None, before: TrueUp) -> Line:
-        """A corrected statement also has the causes of the line that it has in the place of."""
+        """A corrected statement keeps the causes of the cancelled one's line. If that had none, it was the first
+        true-up, and `before` is what later documents have added to it.
+        """
         events = self._repricing.events_of(line.contract)
         if contract is None or contract.until_ms != before.until_ms:
             events.append(causes.changed_assignment(self.period.dates))

@@ -33,7 +33,7 @@ class DayChange(NamedTuple):
 
 def between(before: list[Use], now: list[Use], events: list[Event], calendar: Calendar) -> Iterator[DayChange]:
     """Take one vehicle's uses. Time whose assignment has changed is left out, since that is the cause."""
-    for day in sorted({each.date for use in [*before, *now] for each in use.days}):
+    for day in _dates_that_differ(before, now):
         dates = Dates(day, day)
         for part in _parts_alike(before, now, (calendar.midnight_ms(day), calendar.end_ms(day))):
             more = _added_up(day, _driven_in(now, part, day), less=_driven_in(before, part, day))
@@ -66,6 +66,12 @@ def assigned_time(uses: list[Use], within_ms: tuple[int, int]) -> list[Assignmen
         else:
             found.append(period)
     return found
+
+
+def _dates_that_differ(before: list[Use], now: list[Use]) -> list[date]:
+    old = {(use.period, day.date): day for use in before for day in use.days}
+    new = {(use.period, day.date): day for use in now for day in use.days}
+    return sorted({day for period, day in old.keys() | new.keys() if old.get((period, day)) != new.get((period, day))})
 
 
 def _parts_alike(before: list[Use], now: list[Use], day_ms: tuple[int, int]) -> list[Assignment]:

@@ -4,7 +4,7 @@ It compares with what was billed, and does not add up changes, so nothing can be
 line of its own, it goes from the billed month to today's in *stages*, and prices the month after each:
 
 1. The plans are today's.
-2. The assignments are today's too.
+2. The assignments and the period's ends are today's too.
 3. Each further stage adds what one cause has changed on the days, such as late points or a waiver.
 
 For example, June was billed at 90 km, with 100 included and 1.00 for each km beyond. Then 25 km come late, and a clerk
@@ -48,6 +48,10 @@ class _Stage:
     events: defaultdict[str, set[Event]] = field(default_factory=lambda: defaultdict(set))
     """By contract, all that it stands for in the months so far."""
 
+    def events_behind(self, line: Line) -> set[Event]:
+        """For a line whose own vehicle has not moved: what has moved its contract, or else the others in its pool."""
+        return self.events[line.contract] or set(chain.from_iterable(self.events.values()))
+
 
 class _Move(NamedTuple):
     """How one vehicle's month differs from what was billed."""
@@ -66,6 +70,7 @@ class _Move(NamedTuple):
         changes = list(day_changes.between(before, now, events, calendar))
         by_stage = defaultdict[str, list[Event]](list)
         by_stage[_PLANS] = [event for event in events if Aspect.PRICES in event.moves]
+        # Another contract's assignment, or one that only repeats what stood, is no cause.
         aspect = Aspect.ASSIGNED if is_reassigned or was_renamed else Aspect.PERIOD
         by_stage[_ASSIGNMENTS] = [event for event in events if aspect in event.moves]
         for change in changes:
@@ -122,25 +127,22 @@ class Repricing:
             for vehicle, events in month.moved.items()
         }
         self._add_stages(moves, billed_carry or self._stages[0].carry)
-        priced = [before]
+        after_each_stage = [before]
         for index, stage in enumerate(self._stages):
             to_come = {each.name for each in self._stages[index + 1 :]}
             uses = _short_of(to_come, before, rest, moves) if to_come else rest
             stage.carry = pricing.price([*_every(uses), *new], self._plans, month.period.whole_ms, stage.carry)
-            priced.append(uses)
+            after_each_stage.append(uses)
 
         # A contract that ends up as it was billed gets no lines, which would only cancel each other.
         wanted = set(filter(self._is_wanted, _changed_contracts(before, rest)))
         lines = list[Line]()
-        for stage, (earlier, later) in zip(self._stages, pairwise(priced), strict=True):
+        for stage, (earlier, later) in zip(self._stages, pairwise(after_each_stage), strict=True):
             events = {vehicle: move.events[stage.name] for vehicle, move in moves.items()}
             for use in chain(_every(before), _every(rest)):
                 stage.events[use.contract].update(events.get(use.period.vehicle_key, ()))
             for line in self._lines(month.period.month, earlier, later, wanted, is_repriced=stage.name == _PLANS):
-                of_any_contract = chain.from_iterable(stage.events.values())
-                lines.append(
-                    with_cause(line, events.get(line.vehicle) or stage.events[line.contract] or of_any_contract)
-                )
+                lines.append(with_cause(line, events.get(line.vehicle) or stage.events_behind(line)))
         return lines
 
     def _add_stages(self, moves: dict[str, _Move], billed_carry: Carry) -> None:

@@ -107,7 +107,7 @@ class Clerk:
                 self.happened_at_close[customer] = len(self.lessor.happened)
                 self.issued_at_close[customer] = len(self.documents)
                 left = self._next_adjustments(customer)
-                assert left == []
+                assert [line for line in left if not is_true_up_after(line, self.lessor.show(period.until_ms))] == []
 
     def _reissue(self, statements):
         if not statements:
@@ -163,6 +163,11 @@ class Clerk:
     def _next_adjustments(self, customer):
         draft = self.billing.statement(self.lessor.first_open(customer), customer)
         return [line for line in draft["lines"] if line["cause"] or line["kind"] == "credit"]
+
+
+def is_true_up_after(line, time):
+    """That of a contract which was extended into a later month waits for that month."""
+    return line["kind"] == "true_up" and line["until"] > time
 
 
 def content(statement):

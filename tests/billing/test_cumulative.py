@@ -153,3 +153,12 @@ def test_a_final_statement_gives_back_what_was_billed_under_a_mistyped_number(bi
         ("L-7", "adjustment", -230, "0.00"),
         ("L-77", "adjustment", 230, "0.00"),
     ]
+
+
+def test_a_waiver_after_the_billing_day_adjusts_the_period_with_the_next_months_name(store, billing):
+    drives(store, "van", ("2026-04-28T08:00", 0, 80))
+    billing.set_customer("Acme", billing_day=26)
+    billing.assign("van", "Acme", "2026-04-26", "2026-05-26", plan="plain")
+    close(billing, "2026-05", customer="Acme")
+    billing.waive("van", "2026-04-28", "2026-04-29", reason="our workshop")
+    assert next_lines(billing, "2026-06", "month", "amount", "cause") == [("2026-05", "-80.00", "a waiver")]
