@@ -13,7 +13,7 @@ from msgspec import structs
 from mileage.billing import billed, causes, pricing
 from mileage.billing.basis import Basis
 from mileage.billing.billed import Balance, BalanceRow, Booking, CarryRow, VehicleMonth
-from mileage.billing.causes import NO_LINE
+from mileage.billing.causes import NO_LINE, Aspect
 from mileage.billing.closes import NOTHING_SEEN, Seen
 from mileage.billing.contracts import Contract
 from mileage.billing.credits import Credit
@@ -179,8 +179,10 @@ class Account:
             if contract and number in terms and not ends_later:
                 due = pricing.true_up(terms[number], self._basis.plans)._replace(until_ms=contract.until_ms)
             before = self._balance.true_ups.get(number)
-            is_as_billed = due.amount == before.amount if due and before else due == before
-            if is_as_billed:
+            if due and before and due.amount == before.amount:
+                self._balance.true_ups[number] = before._replace(until_ms=due.until_ms)
+                continue
+            if not (due or before):
                 continue
             line = self._writer.true_up(self.period, number, contract, due or TrueUp(), before or TrueUp())
             yield self._with_cause_of_true_up(line, contract, before) if before else line
@@ -194,7 +196,8 @@ class Account:
         true-up, and `before` is what later documents have added to it.
         """
         events = self._repricing.events_of(line.contract)
-        if contract is None or contract.until_ms != before.until_ms:
+        has_another_end = contract is None or contract.until_ms != before.until_ms
+        if has_another_end and not any(Aspect.ASSIGNED in event.moves for event in events):
             events.append(causes.changed_assignment(self.period.dates))
         cancelled_lines = self._asked.cancelled.lines if self._asked.cancelled else []
         for replaced in cancelled_lines:

@@ -49,8 +49,11 @@ def without(uses: list[Use], changes: Iterable[DayChange]) -> list[Use]:
     """Give copies of the uses as they would be without these changes. A date may then come twice in a use."""
     copies = [structs.replace(use) for use in uses]
     for change in changes:
-        use = next(each for each in reversed(copies) if each.period.overlaps(*change.part.instants_ms))
-        use.days = [*use.days, _added_up(change.more.date, [], less=[change.more])]
+        day = change.more.date
+        # A part that was billed in one piece may have several uses by now. No use should be left below zero.
+        in_part = [use for use in copies if use.period.overlaps(*change.part.instants_ms)]
+        most_driven = max(in_part, key=lambda use: sum(each.metres for each in use.days if each.date == day))
+        most_driven.days = [*most_driven.days, _added_up(day, [], less=[change.more])]
     return copies
 
 

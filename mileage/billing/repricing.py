@@ -71,7 +71,8 @@ class _Move(NamedTuple):
         by_stage = defaultdict[str, list[Event]](list)
         by_stage[_PLANS] = [event for event in events if Aspect.PRICES in event.moves]
         # Another contract's assignment, or one that only repeats what stood, is no cause.
-        aspect = Aspect.ASSIGNED if is_reassigned or was_renamed else Aspect.PERIOD
+        has_other_periods = [use.period for use in before] != [use.period for use in now]
+        aspect = Aspect.ASSIGNED if has_other_periods or was_renamed else Aspect.PERIOD
         by_stage[_ASSIGNMENTS] = [event for event in events if aspect in event.moves]
         for change in changes:
             by_stage[change.cause] += change.events

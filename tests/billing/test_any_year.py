@@ -56,25 +56,22 @@ class Clerk:
             self._close(self.lessor.first_open(customer), customer, [customer])
         return bool(due)
 
-    def final(self, among=None):
-        now = self.lessor.now_ms
-        ended = [row for row in self.billing.contracts() if row["until"] and ms(self.lessor.store, row["until"]) <= now]
-        ended = [row for row in ended if among is None or row["contract"] in among]
-        for row in sorted(ended, key=lambda row: row["until"], reverse=True)[:3]:
-            if self._issued(self.billing.close_contract(row["contract"], force=True)["numbers"]):
-                again = self.billing.close_contract(row["contract"], force=True)["numbers"]
-                left = [line for number in again for line in self.billing.document(number)["lines"]]
-                assert left == []
-                may_share_its_allowance = self._has_had_a_pool(row["customer"]) or "/" in row["contract"]
-                if not may_share_its_allowance:
-                    left = self._next_adjustments(row["customer"])
-                    left = [line for line in left if line["contract"] == row["contract"]]
-                    assert left == []
-                return True
-        return False
+    def final(self):
+        """For a contract that has ended since its customer's last close."""
+        billed = {each["contract"] for each in self.documents}
+        ended = [row for row in self._ended() if row["contract"] not in billed]
+        open_from = {each: self.lessor.periods(each)[-1].from_ms for each in CUSTOMERS}
+        return self._final([row for row in ended if ms(self.lessor.store, row["until"]) > open_from[row["customer"]]])
 
     def final_again(self):
-        return self.final(among={each["contract"] for each in self.documents})
+        """For a contract that has moved since its final statement."""
+        billed = {each["contract"] for each in self.documents}
+        ended = [row for row in self._ended() if row["contract"] in billed]
+        if not ended:
+            return False
+        customer = self.rng.choice(ended)["customer"]
+        moved = {line["contract"] for line in self._next_adjustments(customer)}
+        return self._final([row for row in ended if row["customer"] == customer and row["contract"] in moved])
 
     def reissue_last(self):
         return self._reissue(self._standing()[-3:])
@@ -109,6 +106,24 @@ class Clerk:
                 left = self._next_adjustments(customer)
                 assert [line for line in left if not is_true_up_after(line, self.lessor.show(period.until_ms))] == []
 
+    def _ended(self):
+        with_an_end = [row for row in self.billing.contracts() if row["until"]]
+        return [row for row in with_an_end if ms(self.lessor.store, row["until"]) <= self.lessor.now_ms]
+
+    def _final(self, contracts):
+        if not contracts:
+            return False
+        row = self.rng.choice(contracts)
+        number = row["contract"]
+        if not self._issued(self.billing.close_contract(number, force=True)["numbers"]):
+            return False
+        may_share_its_allowance = self._has_had_a_pool(row["customer"]) or "/" in number
+        if may_share_its_allowance:  # which the month's close settles
+            assert self.billing.close_contract(number, force=True)["id"] is None
+        else:
+            assert [line for line in self._next_adjustments(row["customer"]) if line["contract"] == number] == []
+        return True
+
     def _reissue(self, statements):
         if not statements:
             return False
@@ -138,7 +153,10 @@ class Clerk:
                 assert metres(line["km"]) == sum(metres(day["km"]) for day in line["days"])
                 is_new = document["kind"] != "credit_note" and line not in repeated_lines
                 if is_new and (line["kind"] == "adjustment" or line["cause"]):
-                    assert set(line["cause"].split("; ")) <= self._possible_causes(document["customer"]), line
+                    possible = self._possible_causes(document["customer"])
+                    if line["kind"] == "true_up":  # it waits for the contract's new end, however long ago that came
+                        possible.add("a changed assignment")
+                    assert set(line["cause"].split("; ")) <= possible, line
                     is_more_than_points = line["adjusted_km"] or (line["waived_km"] and not line["days"])
                     assert not (is_more_than_points and line["cause"] == "late points"), line
         return issued

@@ -162,3 +162,17 @@ def test_a_waiver_after_the_billing_day_adjusts_the_period_with_the_next_months_
     close(billing, "2026-05", customer="Acme")
     billing.waive("van", "2026-04-28", "2026-04-29", reason="our workshop")
     assert next_lines(billing, "2026-06", "month", "amount", "cause") == [("2026-05", "-80.00", "a waiver")]
+
+
+def test_an_assignment_that_is_only_cut_in_two_gets_no_line_beside_late_points(store, billing):
+    drives(store, "bus", ("2026-04-02T08:00", 0, 300))
+    billing.assign("van", "Acme", "2026-04-01", "2026-05-01", plan="pool", contract="L-7")
+    billing.assign("bus", "Acme", "2026-04-01", "2026-05-01", plan="pool", contract="L-8")
+    close(billing, "2026-04")
+    billing.assign("van", "Acme", "2026-04-16T12:00", "2026-05-01", contract="L-7", replace=True)
+    drives(store, "van", ("2026-04-16T08:00", 0, 100))
+    # The pool was 100 km beyond, and is now 200. The van bears a quarter of that.
+    assert next_lines(billing, "2026-05", "contract", "amount", "cause") == [
+        ("L-7", "50.00", "late points"),
+        ("L-8", "50.00", "late points"),
+    ]
