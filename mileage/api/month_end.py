@@ -313,7 +313,13 @@ class MonthEnd(ForPython):
     def reissue(self, month: str, customer: str, *, reason: str, force: bool = False) -> Row:
         """Cancel the customer's statement with a credit note, and issue a corrected one."""
         key = month_reports.customer_key(self._store, customer)
-        return reissuing.reissue(self._store, self._by(reason), Month.read(month), key, force)
+        return self.reissue_document(
+            reissuing.number_of(self._store, Month.read(month), key), reason=reason, force=force
+        )
+
+    def reissue_document(self, number: int, *, reason: str, force: bool = False) -> Row:
+        """The same for the statement or the final statement with that number."""
+        return reissuing.reissue(self._store, self._by(reason), number, force)
 
     def document(self, number: int) -> Row:
         """Give any issued document, as it was issued."""

@@ -41,6 +41,15 @@ class Asked(NamedTuple):
         """Whether it may leave something that is due to the customer's next close."""
         return bool(self.contract or self.cancelled)
 
+    @property
+    def billed_again(self) -> set[Month]:
+        """The months that the cancelled document billed in full, and that its replacement so bills in full too."""
+        if self.cancelled is None:
+            return set()
+        if self.contract is None:
+            return {self.month}
+        return {Month.read(line.month) for line in self.cancelled.lines if line.kind == "distance"}
+
 
 class Account:
     """Give it each month in order, from the first that may have moved to the one that is asked for. Then `finish`."""
@@ -52,6 +61,7 @@ class Account:
         self.customer = customer
         self.period = basis.periods.of(customer, asked.month)
         self._asked = asked
+        self._billed_again = asked.billed_again
         self._basis = basis
         self._writer = writer
         self._billed_balance = balance
@@ -64,6 +74,8 @@ class Account:
         self.adjustments = list[Line]()
         self.true_ups = list[Line]()
         self.credits = list[Line]()
+        self.taken_back = list[Use]()
+        """What had been billed for the time that is billed again."""
         self.booking = Booking([], [], [])
         self.uses = list[Use]()
         """Those of the month that is asked for, with their prices."""
@@ -83,7 +95,7 @@ class Account:
 
     def must_price_again(self, month: Month) -> bool:
         """Whether a closed month may cost something else even if none of its vehicles has moved."""
-        is_billed_again = self._asked.cancelled is not None and month == self._asked.month
+        is_billed_again = month in self._billed_again
         return is_billed_again or self.is_partly_billed(month) or not self._repricing.hands_on(self._billed_carry)
 
     def pass_over(self, stored_carry: Carry | None) -> None:
@@ -101,6 +113,7 @@ class Account:
         name = month.period.month
         uses = [use for each in month.now.values() for use in each.uses]
         new_contracts = self._not_billed_yet(month, uses)
+        self.taken_back += [use for each in month.before.values() for use in each.uses if use.contract in new_contracts]
         handed = self._repricing.carry
         billed_carry = None if self.is_partly_billed(name) else self._billed_carry
         self.adjustments += self._repricing.price(month, billed_carry, new_contracts)
@@ -142,8 +155,8 @@ class Account:
         """The contracts whose month is billed in full. In a closed month, even a new one is an adjustment."""
         contracts = {use.contract for use in uses}
         billed_contracts = {use.contract for each in month.before.values() for use in each.uses}
-        if self._asked.cancelled and month.period.month == self._asked.month:
-            return contracts | billed_contracts
+        if month.period.month in self._billed_again:
+            return {self._asked.contract.number} if self._asked.contract else contracts | billed_contracts
         if self._basis.periods.is_closed(self.customer, month.period.month):
             return set()
         return contracts - billed_contracts

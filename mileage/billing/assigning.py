@@ -83,7 +83,8 @@ def assign(store: Store, author: log.Author, file_name: str, requests: Requests,
         earliest_ms = min((row.from_ms for row in rows), default=END_MS)
         notes = [summary]
         notes += _notes_on_likely_slips(connection, new, new_customers)
-        notes += notes_on_closed_months(connection, calendar, earliest_ms, None)
+        holders = assignments.customers_ever_of(connection, {row.vehicle_key for row in rows})
+        notes += notes_on_closed_months(connection, calendar, earliest_ms, holders)
     return Done(entry, [], tuple(notes))
 
 

@@ -110,7 +110,7 @@ class Ledger:
     def _first_month(self, asked: Asked, key: str, suspected: set[Month], balance: Balance) -> Month:
         """The first that may have moved, that a document has billed a part of, or that is open and has a say."""
         periods = self.basis.periods
-        months = [asked.month, *suspected, *map(Month.read, balance.partly_billed)]
+        months = [asked.month, *asked.billed_again, *suspected, *map(Month.read, balance.partly_billed)]
         starts_ms = [self.basis.time_billed_from_ms(key), asked.contract.from_ms if asked.contract else None]
         for start_ms in starts_ms:
             if start_ms is not None:

@@ -36,7 +36,7 @@ class OdometerValues:
             return None
         metres = self._counted.odometer_m(time_ms, self._rental_ms)
         if metres is not None:
-            return Value(metres)
+            return Value(metres, is_estimated=self._lies_between_other_values(time_ms, metres))
         piece = next(self._counted.pieces(time_ms - 1, time_ms))
         if not piece.by_odometer or piece.guessed_m:
             return None
@@ -49,6 +49,14 @@ class OdometerValues:
             return None
         is_estimated = piece.silent and any(each.metres > NOTABLE_M for each in timing.split_at(piece, time_ms))
         return Value(metres, is_estimated)
+
+    def _lies_between_other_values(self, time_ms: int, metres: int) -> bool:
+        """Whether the last report before the instant had a lower value, as when its tracker died in mid-drive."""
+        earlier, _ = self._counted.around(time_ms - 1)
+        if earlier is None or time_ms <= earlier.last.time_ms or earlier.last.time_ms < self._rental_ms[0]:
+            return False
+        closing = earlier.summary.closing
+        return bool(closing.reading and metres - closing.reading.value_m * (closing.unit or 1) > NOTABLE_M)
 
     def _is_far_from_a_reading(self, time_ms: int) -> bool:
         """Whether only GPS measured the way between the instant and the last reading of a day, or the first."""

@@ -26,7 +26,7 @@ def days_and_jobs(setter: Typesetter, lines: list[Line], place: int, with_links:
         return
     yield from setter.heading(Message("Days"))
     if any(_is_estimated(day) for line in lines for day in line.days):
-        note = Message("* Partly estimated, or a share of a time with no reports.")
+        note = Message("* Partly estimated. A day with no reports has its share of what was driven until the next.")
         yield setter.text(Faint(note), size=SMALL_PRINT)
     for number, line in enumerate(lines, 1):
         if line.days:

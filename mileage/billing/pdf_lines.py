@@ -106,6 +106,8 @@ def totals(setter: Typesetter, statement: Statement) -> Table:
         setter.right(statement.currency),
         setter.right(Strong(f"{statement.total_amount:,}")),
     ]
+    titles = [Message("km"), Message("Included"), "", Message("Amount")]
+    rows.insert(0, ["", *(setter.right(Faint(title)) for title in titles)])
     widths = [sum(_WIDTHS[:4]), *_WIDTHS[4:]]
     style: list[Any] = [("BACKGROUND", FIRST_CELL, LAST_CELL, BAND), ("NOSPLIT", FIRST_CELL, LAST_CELL)]
     return Table([*rows, total], widths, style=style + _NARROW_CELLS, spaceBefore=10, spaceAfter=8)
@@ -141,16 +143,21 @@ def _items(line: Line) -> Iterator[_Item]:
     if line.kind == "distance":
         yield from _reconciliation(line)
         yield _Item(Message("Distance"), f"{line.km:,.3f}", Strong)
-        yield from _parts_of_distance(line, sign="")
+        yield from _parts_of_distance(line)
         yield from _allowance(line)
     elif line.kind == "waiver":
         yield _Item(Message("Waived, and so not charged"), f"({line.waived_km:,.3f})")
     elif line.kind == "fee":
         yield _Item(Message("Fee"))
     elif line.kind == "minimum":
-        yield _Item(Message("What the month lacks of its minimum"))
+        yield _Item(Message("The minimum, less the contract's fee and km"))
     elif line.kind == "true_up":
-        yield _Item(Message("Driven in the whole term"), f"({line.term_km:,.3f})")
+        if line.cause:
+            yield _Item(Message("Change of the km that count in the term"), f"({line.term_km:+,.3f})")
+        else:
+            yield _Item(Message("The km that count in the whole term"), f"({line.term_km:,.3f})")
+    elif line.kind == "credit" and line.cause:
+        yield _Item(Message("An earlier credit or charge, taken back"))
     elif line.kind == "credit":
         yield _Item(Message("In your favour") if line.amount < 0 else Message("A further charge"))
     elif line.adjusts == "fee":
@@ -162,7 +169,7 @@ def _items(line: Line) -> Iterator[_Item]:
             yield _Item(Message("Change of the distance"), f"{line.km:+,.3f}", Strong)
         else:
             yield _Item(Message("The same distance, priced again"), "0.000")
-        yield from _parts_of_distance(line, sign="+")
+        yield from _changes_in_what_counts(line)
 
 
 def _reconciliation(line: Line) -> Iterator[_Item]:
@@ -183,7 +190,7 @@ def _reconciliation(line: Line) -> Iterator[_Item]:
         yield _Item(reasons.from_text(difference.reason), f"{difference.km:+,.3f}")
 
 
-def _parts_of_distance(line: Line, sign: str) -> Iterator[_Item]:
+def _parts_of_distance(line: Line) -> Iterator[_Item]:
     """What the km are made of, unless they are all plainly measured."""
     if line.low_km is not None and line.high_km:
         yield _Item(Message("range"), _range(line.low_km, line.high_km), Faint)
@@ -196,7 +203,15 @@ def _parts_of_distance(line: Line, sign: str) -> Iterator[_Item]:
     ]
     for words, km in parts:
         if km:
-            yield _Item(words, f"{km:{sign},.3f}", Faint)
+            yield _Item(words, f"{km:,.3f}", Faint)
+
+
+def _changes_in_what_counts(line: Line) -> Iterator[_Item]:
+    """These may go the other way than the distance, and so are no parts of its change."""
+    if line.private_km:
+        yield _Item(Message("change of the private km"), f"{line.private_km:+,.3f}", Faint)
+    if line.waived_km:
+        yield _Item(Message("change of the waived km"), f"{line.waived_km:+,.3f}", Faint)
 
 
 def _range(low_km: float, high_km: float) -> str:
@@ -220,7 +235,7 @@ def _causes(line: Line) -> Iterator[str]:
     if line.reason:
         yield line.reason
     if line.billed_on is not None:
-        yield Message("{month}: billed already on document {number}", month=line.month, number=line.billed_on)
+        yield Message("{month}: offsets what document {number} has for it", month=line.month, number=line.billed_on)
     elif line.cause:
         yield Message("{month}: {cause}", month=line.month, cause=cause_of(line))
 

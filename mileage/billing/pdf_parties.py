@@ -151,7 +151,10 @@ def _notes(statement: Statement) -> Iterator[Message]:
     if any(line.kind in ("waiver", "true_up") for line in lines):
         yield Message("Km in brackets are part of a distance, and are not counted again.")
     if distances:
+        yield Message("Only km beyond those included are priced. Waived km and free private trips do not count.")
+    if len(distances) > 1 and any(line.charges for line in distances):
         yield Message(
-            "Only km beyond those included are priced. On a pooled plan, the vehicles share what is included."
+            "The lines of one contract, or of one pooled plan, share their included km. What they drive beyond that "
+            "together falls on each in proportion to its km, even on one that is inside its own share."
         )
     yield Message("Amounts are before tax. This is not an invoice.")

@@ -7,12 +7,22 @@ adjusted again on the next statement.
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 from msgspec import structs
 
-from mileage.billing import causes, closes, closing, issued, issuing, lost_statements
+from mileage.billing import (
+    causes,
+    closes,
+    closing,
+    customers,
+    final_statements,
+    issued,
+    issuing,
+    lost_statements,
+    month_reports,
+)
 from mileage.billing.account import Account, Asked
 from mileage.billing.issuing import Issue
 from mileage.billing.ledger import Ledger
@@ -20,8 +30,9 @@ from mileage.billing.months import Month
 from mileage.billing.statement import Adjusts, Charge, Line, LineDay, Statement
 from mileage.changes import catching_up, log
 from mileage.core import clock
-from mileage.core.errors import MileageError, NotFound
-from mileage.core.messages import Message
+from mileage.core.errors import Conflict, MileageError, NotFound
+from mileage.core.identity import folded_name
+from mileage.core.messages import COMMA, Message, joined
 from mileage.corrections.entries import need_reason
 from mileage.days.store import Store
 from mileage.db.database import snapshot
@@ -34,43 +45,68 @@ _ADDING_UP = ["km", "measured_km", "estimated_km", "adjusted_km", "private_km", 
 _ADDING_UP += ["included_km", "beyond_km", "term_km", "shared_km"]
 
 
-def reissue(store: Store, author: log.Author, month: Month, customer: str, force: bool) -> dict[str, Any]:
-    """Take a folded name. The author must give a reason, which both documents show.
+class _Corrected(NamedTuple):
+    account: Account
+    statement: Statement
+    open_findings: int
 
-    It refuses if doubtful km have come to the month since, and nobody has seen them, unless `force` is given.
+
+def number_of(store: Store, month: Month, customer: str) -> int:
+    """Give the number of the customer's statement of that month, or with none that of its only final statement."""
+    with snapshot(store.engine) as connection:
+        standing = issued.standing(issued.heads(connection, month=str(month), customer=customer))
+        name = customers.names(connection, [customer], undone_too=True)[customer]
+    found = [head for head in standing if head.kind == "statement"] or standing
+    if not found:
+        raise NotFound(Message("{customer} has been issued no statement for {month}", customer=name, month=month))
+    if len(found) > 1:
+        message = Message(
+            "{customer} has the final statements {numbers} for {month}: give the number of one",
+            customer=name,
+            numbers=joined([str(head.number) for head in found], COMMA),
+            month=month,
+        )
+        raise MileageError(message)
+    return found[0].number
+
+
+def reissue(store: Store, author: log.Author, number: int, force: bool) -> dict[str, Any]:
+    """Take the number of a statement or a final one. The author must give a reason, which both new documents show.
+
+    It refuses if doubtful km have come since, and nobody has seen them, unless `force` is given.
 
     Returns `id`, its line in the log, and the numbers of the `cancelled` statement, the `credit_note` and the new
     `statement`.
     """
     need_reason(author)
-    return issuing.until_not_overtaken(partial(_reissue, store, author, month, customer, force))
+    cancelled = month_reports.document(store, number, None)
+    return issuing.until_not_overtaken(partial(_reissue, store, author, cancelled, force))
 
 
-def _reissue(store: Store, author: log.Author, month: Month, key: str, force: bool) -> dict[str, Any]:
+def _reissue(store: Store, author: log.Author, cancelled: Statement, force: bool) -> dict[str, Any]:
     now_ms = clock.now_ms()
+    month = cancelled.month
+    key = folded_name(cancelled.customer)
     catching_up.catch_up(store, catching_up.FOR_BILLING_SOME)
     with snapshot(store.engine) as connection:
         lost_statements.refuse(lost_statements.noted(connection))
+        standing = issued.standing(issued.heads(connection, month=month, customer=key))
+        if all(head.number != cancelled.number for head in standing):
+            raise Conflict(
+                Message("document {number} is a credit note, or is cancelled already", number=cancelled.number)
+            )
         ledger = Ledger(store, connection, now_ms, [key])
-        cancelled = next(issued.read(connection, issued.statements(connection, str(month), key)), None)
-        if cancelled is None:
-            name = ledger.customers[key].customer
-            raise NotFound(Message("{customer} has been issued no statement for {month}", customer=name, month=month))
-
-        until_ms = ledger.basis.periods.of(key, month).until_ms
-        first_open = ledger.basis.periods.first_open(key) or month
-        holding = Holding(store, connection, first_open, now_ms, [key])
-        open_findings = holding.open_count(first_open, lambda part: part.holds_reissue and part.from_ms < until_ms)
-        if open_findings and not force:
-            raise MileageError(closing.findings_are_open(first_open, open_findings))
-
-        asked = Asked(month, cancelled=cancelled, seen=closes.seen_now(connection))
-        (account,) = ledger.accounts(asked, [key])
-        corrected = ledger.statement(account, _corrected_lines(connection, account, cancelled))
+        correct = _corrected_final if cancelled.kind == "final" else _corrected_statement
+        account, corrected, open_findings = correct(store, connection, ledger, cancelled, force)
         corrected.replaces = cancelled.number
+
         credit_note = ledger.statement(account, [_negated(line) for line in cancelled.lines])
         credit_note.kind = "credit_note"
         credit_note.cancels = cancelled.number
+        if cancelled.kind == "final":
+            credit_note.month = cancelled.month
+            credit_note.start = cancelled.start
+            credit_note.until = cancelled.until
         corrected.reason = credit_note.reason = " ".join(author.reason.split())
         issued_at = issuing.time_of_issue(store.calendar, now_ms)
         documents = [issued.pack(key, each, issued_at) for each in (credit_note, corrected)]
@@ -81,18 +117,71 @@ def _reissue(store: Store, author: log.Author, month: Month, key: str, force: bo
     what = Message(
         "statement {number}, of {month} for {customer}",
         number=cancelled.number,
-        month=str(month),
+        month=month,
         customer=corrected.customer,
     )
     stored = retrying(issuing.store_all, store, author, issuing.REISSUE, closing.forced(what, open_findings), issue)
     credit_note_number, statement_number = stored.numbers
     return {
         "id": stored.entry,
-        "month": str(month),
+        "month": month,
         "cancelled": cancelled.number,
         "credit_note": credit_note_number,
         "statement": statement_number,
     }
+
+
+def _corrected_statement(
+    store: Store, connection: sa.Connection, ledger: Ledger, cancelled: Statement, force: bool
+) -> _Corrected:
+    key = folded_name(cancelled.customer)
+    month = Month.read(cancelled.month)
+    until_ms = ledger.basis.periods.of(key, month).until_ms
+    first_open = ledger.basis.periods.first_open(key) or month
+    holding = Holding(store, connection, first_open, clock.now_ms(), [key])
+    open_findings = holding.open_count(first_open, lambda part: part.holds_reissue and part.from_ms < until_ms)
+    if open_findings and not force:
+        raise MileageError(closing.findings_are_open(first_open, open_findings))
+
+    (account,) = ledger.accounts(Asked(month, cancelled=cancelled, seen=closes.seen_now(connection)), [key])
+    return _Corrected(
+        account, ledger.statement(account, _corrected_lines(connection, account, cancelled)), open_findings
+    )
+
+
+def _corrected_final(
+    store: Store, connection: sa.Connection, ledger: Ledger, cancelled: Statement, force: bool
+) -> _Corrected:
+    """It bills its months in full again, and so refuses if another document has billed a part of them."""
+    contract = final_statements.ended_contract(store, connection, cancelled.contract, clock.now_ms())
+    refusal = Message(
+        "the contract {contract} has been adjusted or given away since that statement: "
+        "`mileage close --contract {contract}` bills what is still due",
+        on_web="the contract {contract} has been adjusted or given away since that statement: "
+        "close it again to bill what is still due",
+        contract=contract.number,
+    )
+    if contract.customer != folded_name(cancelled.customer):
+        raise Conflict(refusal)
+    periods = ledger.basis.periods
+    month = max(final_statements.last_month(connection, periods, contract), Month.read(cancelled.month))
+    open_findings = final_statements.check_findings(store, connection, periods, contract, month, force)
+
+    asked = Asked(month, contract, cancelled, closes.seen_now(connection))
+    (account,) = ledger.accounts(asked, [contract.customer])
+    months = {str(each) for each in asked.billed_again}
+    replaced = list[Line]()
+    repeated = list[Line]()
+    for line in cancelled.lines:
+        if line.kind not in _OF_NO_MONTH:
+            is_replaced = line.month in months and line.contract == contract.number
+            (replaced if is_replaced else repeated).append(structs.replace(line))
+    on_it = sum(round(1000 * line.km) for line in replaced), sum(line.amount for line in replaced)
+    on_all = sum(use.metres for use in account.taken_back), sum(use.total for use in account.taken_back)
+    if on_it != on_all:
+        raise Conflict(refusal)
+    lines = [*account.own_lines, *account.true_ups, *repeated, *account.adjustments, *account.credits]
+    return _Corrected(account, final_statements.as_final(ledger, account, lines, contract), open_findings)
 
 
 def _corrected_lines(connection: sa.Connection, account: Account, cancelled: Statement) -> list[Line]:

@@ -169,7 +169,7 @@ class CustomersMonth:
             from_ms = max(from_ms, self._store.calendar.midnight_ms(changed[0]))
             until_ms = min(until_ms, self._store.calendar.end_ms(changed[-1]))
         step = Message(
-            "If the change is wrong, undo it or exclude its points. Otherwise it goes on the next statement."
+            "If the change is wrong, reverse it or exclude its points. Otherwise it goes on the next statement."
         )
         metres = round(1000 * km)
         noticed = self._noticed(FindingKind.LATE_CHANGE, vehicle, detail, step, metres, round(1000 * amount))

@@ -52,7 +52,9 @@ def file_name(*parts: object) -> str:
 
 
 def flat(value: Any) -> Any:
-    """Make one cell of km by source, or of prices by zone, such as "app 1.500; box 12.000". Leave any other value."""
+    """Make one cell of some names, or of km by source, such as "app 1.500; box 12.000". Leave any other value."""
+    if isinstance(value, list) and all(isinstance(each, str) for each in value):
+        return "; ".join(value)
     if not isinstance(value, dict):
         return value
     pairs = []

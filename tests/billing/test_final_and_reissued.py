@@ -135,3 +135,30 @@ def test_a_reissue_needs_a_statement_a_reason_and_a_look_at_doubtful_km(store, o
         billing.reissue("2026-06", "Acme", reason="late points")
     billing.accept_findings(kind="late_change", reason="it did drive")
     assert billing.reissue("2026-06", "Acme", reason="late points")["statement"] == 3
+
+
+@pytest.mark.parametrize("months_are_closed", [False, True])
+def test_a_final_statement_at_the_wrong_price_is_reissued(billing, months_are_closed):
+    billing.unassign("van", "2026-06-16")
+    billing.unassign("bus", "2026-05-01")
+    billing.close_contract("L-7", force=True)
+    if months_are_closed:
+        close(billing, "2026-05", "2026-06")
+    billing.set_plan("p", included_km=100, per_km=1, currency="EUR", fee=30, allowance="term", mistake=True)
+    assert billing.reissue("2026-06", "Acme", reason="mistyped", force=True)["statement"] == 3
+    corrected = billing.document(3)
+    assert (corrected["kind"], corrected["contract"], corrected["replaces"]) == ("final", "L-7", 1)
+    assert [amount for (amount,) in lines(corrected, "amount")] == ["0.00", "30.00", "0.00", "15.00", "50.00"]
+    with pytest.raises(MileageError, match="cancelled already"):
+        billing.reissue_document(1, reason="again")
+    close(billing, "2026-05", "2026-06", "2026-07")
+    assert (billed(billing), len(billing.documents())) == ((200, 95), 3)
+
+
+def test_a_final_statement_that_has_been_adjusted_since_is_not_reissued(office, billing):
+    billing.unassign("van", "2026-06-16")
+    billing.close_contract("L-7", force=True)
+    office.adjust("van", "2026-05-02", 4, reason="r")
+    close(billing, "2026-05")
+    with pytest.raises(MileageError, match="close --contract L-7"):
+        billing.reissue_document(1, reason="r", force=True)

@@ -78,14 +78,20 @@ def close(
 
 
 def reissue(
-    month: TypedMonth,
-    customer: Annotated[str, typer.Option("--customer", metavar="NAME")],
     reason: ShownReason,
+    month: AnyMonth = None,
+    customer: OneCustomer = None,
+    number: Annotated[int | None, typer.Option(metavar="N", help="In the place of a month and a customer.")] = None,
     force: Force = False,
 ) -> None:
     """Cancel a statement with a credit note, and issue a corrected one. Mend the cause first."""
     _check_none_are_lost()
-    done = billing().reissue(month, customer, reason=reason, force=force)
+    if month is not None and customer is not None and number is None:
+        done = billing().reissue(month, customer, reason=reason, force=force)
+    elif month is None and customer is None and number is not None:
+        done = billing().reissue_document(number, reason=reason, force=force)
+    else:
+        raise MileageError(Message("give either a month and --customer NAME, or --number N"))
     print(
         f"Credit note {done['credit_note']} cancels statement {done['cancelled']}, and statement {done['statement']} "
         f"replaces it, as line {done['id']} of the log."
@@ -128,7 +134,8 @@ def statement(
         _show(list(found), are_all)
         return
     if form is StatementFormat.PDF:
-        found = _with_font_advice(found, wanted)
+        found = list(found)
+        advise_on_the_font(found, wanted)
     if output and not _file_ending(output):
         _to_folder(output, documents.Form(form), found, wanted)
         return
@@ -209,18 +216,12 @@ def _format_for(output: Path | None) -> StatementFormat:
     return StatementFormat(ending)
 
 
-def _with_font_advice(found: Iterable[Statement], language: Language | None) -> Iterator[Statement]:
-    """Pass the statements on, and warn once if one has Chinese text for which there is no font."""
+def advise_on_the_font(found: Iterable[Statement], language: Language | None) -> None:
+    """Warn if one has Chinese text for which there is no font."""
     from mileage.billing import pdf  # slow to import
 
-    may_warn = not pdf.font_file(runtime.settings().mileage_pdf_font)
-    for each in found:
-        if may_warn and _has_chinese(each, language):
-            say(
-                "No Chinese font is embedded, and some readers will show none: set MILEAGE_PDF_FONT to a TrueType file."
-            )
-            may_warn = False
-        yield each
+    if not pdf.font_file(runtime.settings().mileage_pdf_font) and any(_has_chinese(each, language) for each in found):
+        say("No Chinese font is embedded, and some readers will show none: set MILEAGE_PDF_FONT to a TrueType file.")
 
 
 def _has_chinese(issued: Statement, language: Language | None) -> bool:

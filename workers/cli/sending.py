@@ -14,7 +14,7 @@ from mileage.core.messages import Message, counted
 from workers import runtime
 from workers.cli.billing import OneCustomer, billing
 from workers.cli.listings import AnyForm, Listing, Output
-from workers.cli.month_end import AnyMonth
+from workers.cli.month_end import AnyMonth, advise_on_the_font
 from workers.cli.options import Reason
 from workers.cli.output import say
 from workers.tasks import periodic
@@ -57,6 +57,8 @@ def send(
         rows = mailing.send(store, Author().who, order)
     listing.write(rows, IN_A_TABLE)
     _sum_up(rows)
+    new = sorted({row["number"] for row in rows if row["is_new"]})
+    advise_on_the_font((month_reports.document(store, number, None) for number in new), None)
     raise typer.Exit(not all(map(mailing.is_done, rows)))
 
 

@@ -38,11 +38,13 @@ _CUSTOMERS = Sheet(
 _ASSIGNMENTS = Sheet(
     noun=Message("assignment"),
     names={
-        "vehicle": "vehicle vehicleno vehiclenumber vin plate plateno platenumber 车辆 车架号 车牌 车牌号",
+        "vehicle": (
+            "vehicle vehicleno vehiclenumber vin plate plateno platenumber truck registration 车辆 车架号 车牌 车牌号"
+        ),
         "customer": _CUSTOMER_NAMES + " customername 客户名称",
-        "from": "from start startdate starttime since 开始 开始日期 开始时间 起租日期",
+        "from": "from start startdate starttime since pickupdate 开始 开始日期 开始时间 起租日期",
         "until": "until 截至",
-        "to": "to end enddate endtime lastday 结束 结束日期 结束时间 还车日期",
+        "to": "to end enddate endtime lastday returndate 结束 结束日期 结束时间 还车日期 到期日期 到期日",
         "plan": "plan tariff 套餐 方案 计费方案",
         "contract": (
             "contract contractnumber contractno contractnr contractid contractref lease leasenumber leaseno"

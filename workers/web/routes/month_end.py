@@ -53,8 +53,9 @@ class Closing(Parameters):
 
 
 class Reissue(Parameters):
-    month: TypedMonth
-    customer: Name
+    month: TypedMonth | None = None
+    customer: Name | None = None
+    number: int | None = Field(None, description="In the place of a month and a customer.")
     reason: Reason = Field(description="Why. The customer reads this.")
     force: Force = False
 
@@ -118,7 +119,12 @@ def post_close(database: Opened, store: Stored, body: Closing, _: NoQuery) -> Re
 @needs(Role.WRITE)
 def post_reissue(database: Opened, store: Stored, body: Reissue, _: NoQuery) -> Response:
     restored.check_before_a_close(store.engine, store.settings)
-    return as_json(database.billing.reissue(**body.model_dump()))
+    billing = database.billing
+    if body.month is not None and body.customer is not None and body.number is None:
+        return as_json(billing.reissue(body.month, body.customer, reason=body.reason, force=body.force))
+    if body.month is None and body.customer is None and body.number is not None:
+        return as_json(billing.reissue_document(body.number, reason=body.reason, force=body.force))
+    raise MileageError(Message("give either a month and a customer, or a number"))
 
 
 @router.get(
