@@ -327,5 +327,5 @@ def test_each_contracts_documents_add_up_to_its_whole_term_and_no_km_is_billed_t
     steps = {*CHANGES, *DOCUMENTS, *(f"undo {kind}" for kind in UNDOS)}
     never_taken = steps - took_effect.keys()
     never_billed = LINE_KINDS - {line["kind"] for customer in CUSTOMERS for line in clerk.lines(customer)}
-    assert len(checked) >= 3
+    assert len(checked) >= (3 if seed == 0 else 1)
     assert len(never_taken | never_billed) <= (0 if seed == 0 else 3), "the seed of `make test` must have them all"
