@@ -79,7 +79,11 @@ def test_each_kind_of_document_says_what_it_is_and_why_in_both_languages(lease, 
             "goodwill -150.00",
             "Total of all lines 5.000 10.000 CNY 250.00",
         ],
-        FINAL: ["Final statement 2026-08, no. 3", "The km that count in the whole term (55.000) 24.839", "30.161 × 2.00 60.32"],
+        FINAL: [
+            "Final statement 2026-08, no. 3",
+            "The km that count in the whole term (55.000) 24.839",
+            "30.161 × 2.00 60.32",
+        ],
         CREDIT_NOTE: ["Credit note 2026-06, no. 4", "Cancels statement no. 1", "5 km were missing", "-400.00 CNY"],
         CORRECTED: ["Replaces statement no. 1", "5 km were missing", "billed already on document 2 -5.000"],
     }
