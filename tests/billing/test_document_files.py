@@ -85,13 +85,13 @@ def test_each_kind_of_document_says_what_it_is_and_why_in_both_languages(lease, 
             "30.161 × 2.00 60.32",
         ],
         CREDIT_NOTE: ["Credit note 2026-06, no. 4", "Cancels statement no. 1", "5 km were missing", "-400.00 CNY"],
-        CORRECTED: ["Replaces statement no. 1", "5 km were missing", "billed already on document 2 -5.000"],
+        CORRECTED: ["Replaces statement no. 1", "5 km were missing", "offsets what document 2 has for it -5.000"],
     }
     chinese = {
         JUNE: ["第 1 号", "出具方（盖章）", "合同 L-7", "期末减期初 人工调整", "第 1 页，共"],
         FINAL: ["结算单"],
         CREDIT_NOTE: ["红字对账单", "冲销第 1 号对账单"],
-        CORRECTED: ["替代第 1 号对账单", "已在第 2 号单据中计费"],
+        CORRECTED: ["替代第 1 号对账单", "抵消第 2 号单据中该月的金额"],
     }
     for language, wanted in ((Language.ENGLISH, english), (Language.CHINESE, chinese)):
         for number, texts in wanted.items():

@@ -26,12 +26,15 @@ def test_the_workers_follow_live_points_and_publish_what_waited_while_kafka_was_
     cut_off.kill()
 
     stack.sql("UPDATE mileage_meta SET value = '0' WHERE name = 'publishing'")
-    stack.start("worker")
+    worker = stack.start("worker")
     wait_for("the topic", lambda: not (unpublished() or stack.sql("SELECT 1 FROM mileage_queue")))
     state = read_topic(stack.settings)
     assert [state["job", "van", None, name]["status"] for name in "ab"] == ["finished", "active"]
     assert state["day", "van", "jt808", "2026-06-02"]["distance_km"] == 10
-    published = stack.run("publish-changes", "--after", 0).stdout
-    assert f"Published {len(read_topic(stack.settings))} changes" in published  # the day, two jobs and the findings
+
+    worker.stop()
+    stack.run("publish-changes")  # with the findings, which the workers derive in their own time
+    state = read_topic(stack.settings)
+    assert f"Published {len(state)} changes" in stack.run("publish-changes", "--after", 0).stdout
     assert read_topic(stack.settings) == state
     store.engine.dispose()
