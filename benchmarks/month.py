@@ -99,20 +99,30 @@ def new_fleet(code: Path, url: str | None) -> Iterator[Fleet]:
 
 
 def copy_vehicles(engine: sa.Engine, copies: range, since: date = date.min) -> None:
-    """Further vehicles are the first ones' rows under other keys."""
+    """Further vehicles are the first ones' rows under other keys. They are stored in order, which is far quicker."""
+    if not copies:
+        return
+    endings = sa.Table("endings", sa.MetaData(), sa.Column("ending", sa.Integer))
+    with engine.begin() as connection:
+        endings.create(connection)
+        connection.execute(endings.insert(), [{"ending": -copy} for copy in copies])
+    ending = sa.cast(endings.c.ending, sa.String(8))
     for name in filter(sa.inspect(engine).has_table, COPIED_TABLES):
         table = sa.Table(name, sa.MetaData(), autoload_with=engine)
-        with engine.connect() as connection:
-            originals = connection.scalars(
-                sa.select(table.c.vehicle_key).where(~table.c.vehicle_key.contains("-")).distinct()
-            ).all()
-        for copy in copies:
-            values = [column + f"-{copy}" if column.name.endswith("_key") else column for column in table.columns]
-            rows = sa.select(*values).where(table.c.vehicle_key.in_(originals))
-            if "stat_date" in table.columns:
-                rows = rows.where(table.c.stat_date >= since)
+        values = {each.name: each.concat(ending) if each.name.endswith("_key") else each for each in table.columns}
+        rows = sa.select(*values.values()).select_from(table.join(endings, sa.true()))
+        rows = rows.where(~table.c.vehicle_key.contains("-")).order_by(
+            *(values[each.name] for each in table.primary_key)
+        )
+        parts = [rows]
+        if "stat_date" in table.columns:
+            with engine.connect() as connection:
+                dates = connection.scalars(sa.select(table.c.stat_date).where(table.c.stat_date >= since).distinct())
+                parts = [rows.where(table.c.stat_date == day) for day in sorted(dates)]
+        for part in parts:
             with engine.begin() as connection:
-                connection.execute(table.insert().from_select(table.columns.keys(), rows))
+                connection.execute(table.insert().from_select(list(values), part))
+    endings.drop(engine)
 
 
 def place_on_ring(route: int, km: float) -> tuple[float, float]:
