@@ -57,6 +57,8 @@ class About(IntEnum):
     STATEMENTS = 2
     LOG = 3
     HELD_POINTS = 4
+    CARDS = 5
+    """Which driver cards were in the vehicle."""
 
 
 class Note(NamedTuple):

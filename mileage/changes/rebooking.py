@@ -1,6 +1,8 @@
-"""Booking again the days that an earlier release stored, which hold each silence whole on its day of return.
+"""Booking again the days that an earlier release stored.
 
-Migration 0022 leaves a mark, and every process that opens the database works it off before it does anything else. So
+They hold each silence whole on its day of return, and a plate under each spelling of its nation.
+
+Migrations leave a mark, and every process that opens the database works it off before it does anything else. So
 nothing else changes a day meanwhile, and the revisions between its start and its end are all its own.
 """
 
@@ -21,13 +23,16 @@ from mileage.days.state import MemoryState
 from mileage.days.store import Store
 from mileage.days.transaction import day_transaction
 from mileage.db import faults, schema
-from mileage.db.database import insert_missing, transaction
+from mileage.db.database import batched, insert_missing, transaction
 from mileage.db.migrate import PASSED_OVER, REBOOKING_ROW
 from mileage.db.retry import retrying
+from mileage.events import event_table
+from mileage.vehicles import plate_keys
 
 VEHICLES_PER_ROUND = 100
 DAYS_PER_ROUND = 2000
 """A round ends with the vehicle that brings it to this many days."""
+PLATES_PER_ROUND = 10
 LOG_EVERY_S = 10
 
 _MARK = sa.select(schema.meta.c.value).filter_by(name=REBOOKING_ROW)
@@ -68,6 +73,7 @@ def finish(store: Store) -> None:
             _log_progress(store, vehicles[0])
             log_at_s = time.monotonic() + LOG_EVERY_S
         _book_around_damage(store, vehicles)
+    _bind_plates(store)
     sequencer.catch_up(store)
     retrying(_end, store)
 
@@ -113,6 +119,18 @@ def _book_around_damage(store: Store, vehicles: list[str]) -> None:
         retrying(_book, store, list[str](), vehicle)
 
     work_around_bad_items(vehicles, book, _may_be_damage, pass_over)
+
+
+def _bind_plates(store: Store) -> None:
+    def bind(plates: list[str]) -> None:
+        with day_transaction(store, []) as tx:
+            event_table.lock(tx.connection)
+            plate_keys.follow(tx, plates)
+
+    with store.engine.connect() as connection:
+        every_plate = plate_keys.every_key(connection)
+    for plates in batched(every_plate, PLATES_PER_ROUND):
+        work_around_bad_items(list(plates), lambda some: retrying(bind, some), _may_be_damage, _log_damage)
 
 
 def _retry_passed_over(store: Store) -> None:

@@ -12,9 +12,11 @@ from mileage.core.errors import NotFound
 from mileage.core.history import History
 from mileage.core.identity import folded_name, letters
 from mileage.core.messages import AND, Message, joined
+from mileage.core.nations import code_of_stored
 from mileage.db import labels
 from mileage.db.labels import FLEET, Label, LabelKind
 from mileage.events import event_table
+from mileage.events.cards import Cards, holder_in
 from mileage.vehicles import bindings
 
 DEFAULT_ORDER = ("vehicle_unit", "driver_card")
@@ -72,7 +74,9 @@ class Directory:
 
     def driver_or_stand_in(self, key: str, time_ms: int) -> str:
         """Like `driver`, but an erased one is a stand-in, which has the same organisations and must not be shown."""
-        return self.at(LabelKind.CARD, key, time_ms) or key
+        if event_table.is_stand_in(key):
+            return self.at(LabelKind.CARD, key, time_ms) or key
+        return self.cards.driver(key, time_ms)
 
     def shown(self, driver: str) -> str:
         """Give the driver as it may be shown: a stand-in is shown as nobody."""
@@ -80,11 +84,11 @@ class Directory:
 
     def keys_of_driver(self, driver: str) -> list[str]:
         """Give the driver's own id, and the keys of all cards that were ever the driver's."""
-        return sorted({driver, *self._cards_by_driver.get(driver, ())})
+        return sorted({driver, *self.cards.by_driver.get(driver, ())})
 
     def find_driver(self, typed: str) -> str:
         """Give the driver whose id, name or card was typed. Raises `NotFound` unless there is exactly one."""
-        known = {*self.histories(LabelKind.DRIVER), *self.histories(LabelKind.EMPLOYER), *self._cards_by_driver}
+        known = {*self.histories(LabelKind.DRIVER), *self.histories(LabelKind.EMPLOYER), *self._with_entered_cards()}
         if typed in known:
             return typed
         found = self._drivers_named(typed, known) or self._drivers_with_card(typed)
@@ -133,6 +137,11 @@ class Directory:
         return by_priority * (len(DEFAULT_ORDER) + 1) + by_default, source
 
     @cached_property
+    def cards(self) -> Cards:
+        """The stand-ins of erased drivers' cards are not among them."""
+        return Cards(self.histories(LabelKind.CARD), lambda: event_table.driver_keys(self._connection))
+
+    @cached_property
     def sources(self) -> dict[str, sa.Row[*tuple[str, ...]]]:
         """The rows of the event sources, by id."""
         return event_table.sources(self._connection)
@@ -144,24 +153,28 @@ class Directory:
 
     def _drivers_with_card(self, typed: str) -> set[str]:
         """Those who ever had the card, which may be typed without its nation. A card of nobody's stands for itself."""
-        cards = self.histories(LabelKind.CARD)
-        found = set[str]()
-        for key in {*cards, *event_table.driver_keys(self._connection)}:
-            _nation, _, number = key.partition(":")
-            if letters(typed) in (letters(key), letters(number)):
-                holders = {label.value for label in cards.get(key, ()) if label.value}
-                found |= holders or {key}
-        return found
+        typed_nation, colon, typed_number = typed.partition(":")
+        wanted = {letters(typed)}
+        if colon:
+            wanted.add(code_of_stored(letters(typed_nation)) + letters(typed_number))
+        return {
+            driver
+            for driver, keys in self.cards.by_driver.items()
+            if any(wanted & _spellings_of_card(key) for key in keys)
+        }
+
+    def _with_entered_cards(self) -> set[str]:
+        return {label.value for history in self.histories(LabelKind.CARD).values() for label in history if label.value}
 
     @cached_property
     def _priorities(self) -> dict[str, str]:
         return labels.current(self._connection, LabelKind.PRIORITY)
 
-    @cached_property
-    def _cards_by_driver(self) -> dict[str, set[str]]:
-        found = dict[str, set[str]]()
-        for card, history in self.histories(LabelKind.CARD).items():
-            for label in history:
-                if label.value:
-                    found.setdefault(label.value, set()).add(card)
-        return found
+
+def _spellings_of_card(key: str) -> set[str]:
+    """Its letters and those of its holder's part, each with and without the nation."""
+    _nation, _, number = key.partition(":")
+    spellings = {letters(key), letters(number)}
+    if holder := holder_in(key):
+        spellings |= {holder.nation + holder.number, holder.number}
+    return spellings

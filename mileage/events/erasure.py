@@ -20,9 +20,10 @@ from mileage.db.dialects import dialect_of
 from mileage.db.labels import Label, LabelKind
 from mileage.distance.pieces import END_MS
 from mileage.events import event_schema, event_table, free_text
+from mileage.events.cards import HOLDER_LENGTH, holder_in
 from mileage.events.directory import Directory
 from mileage.events.mentions import Mentions, terms_of, terms_of_id
-from mileage.inputs.documents.package_events import END, Record, read_event, without_driver
+from mileage.inputs.documents.package_events import END, Record, card_as_written, read_event, without_driver
 from mileage.inputs.documents.packages import Family, digest
 
 _EVENTS, _REPEATS, _LABEL = event_schema.events, event_schema.repeats, schema.labels.c
@@ -44,7 +45,17 @@ class Erased:
         return bool(self.marks and key and labels.at(self.marks.get(digest(key), ()), time_ms))
 
     def has_driver_of(self, record: Record) -> bool:
-        return self.has(record.driver_key, _held_at_ms(record))
+        """Releases that kept a nation as it was written made their digests of that, so it is looked for too."""
+        if not (self.marks and record.driver_key):
+            return False
+        time_ms = _held_at_ms(record)
+        return self.has_card(record.driver_key, time_ms) or self.has(card_as_written(record.data), time_ms)
+
+    def has_card(self, key: str, time_ms: int) -> bool:
+        """A card that was never seen is erased if it renews an erased one."""
+        if not self.marks or digest(key) in self.marks:
+            return self.has(key, time_ms)
+        return _holder_digest(key) in self.marks
 
     def applied(self, records: Iterable[Record], provider: str) -> Iterator[Record]:
         """An erased driver's come without the driver, or are left out if they name no vehicle."""
@@ -78,6 +89,8 @@ def erase(store: Store, author: log.Author, typed: str) -> tuple[int, int]:
                     for some in _events_of(connection, key, from_ms, until_ms):
                         rewritten.add(connection, some)
                         _rewrite(connection, some, stand_ins[key], keeps_activities)
+            if _is_holder_of(directory, driver, key):
+                new_labels.append(Label(LabelKind.ERASED, _holder_digest(key), "yes"))
             _erase_card(connection, key, driver)
         _erase_master_data(connection, driver)
 
@@ -107,6 +120,18 @@ def _term_digest(term: str) -> str:
     return digest("term", term)
 
 
+def _holder_digest(key: str) -> str:
+    return digest("holder", holder_in(key))
+
+
+def _is_holder_of(directory: Directory, driver: str, key: str) -> bool:
+    """Whether the key is a card's that can be renewed, and neither it nor any of its renewals was another's."""
+    holder = holder_in(key)
+    if holder is None or len(holder.number) != HOLDER_LENGTH:
+        return False
+    return all(directory.cards.drivers(each) == {driver} for each in directory.cards.of_same_holder(key))
+
+
 def _terms(connection: sa.Connection, driver: str, keys: list[str]) -> set[str]:
     """Of every name that the driver has had, of the id, and of each card with and without its nation."""
     names = connection.scalars(sa.select(_LABEL.value).filter_by(kind=LabelKind.DRIVER.value, vehicle_key=driver))
@@ -119,13 +144,13 @@ def _labels_of_stand_ins(directory: Directory, driver: str, stand_ins: dict[str,
     for label in directory.histories(LabelKind.EMPLOYER).get(driver, ()):
         yield Label(LabelKind.EMPLOYER, stand_ins[driver], label.value, label.from_ms)
     for key, stand_in in stand_ins.items():
-        for label in directory.histories(LabelKind.CARD).get(key, ()):
+        for label in directory.cards.history(key):
             yield Label(LabelKind.CARD, stand_in, stand_ins[driver] if label.value == driver else "", label.from_ms)
 
 
 def _holders_periods(directory: Directory, driver: str, key: str) -> Iterator[tuple[int, int, bool]]:
     """Each period of a card, and whether it was this driver's then. So it is while it is nobody's."""
-    history = directory.histories(LabelKind.CARD).get(key, [])
+    history = directory.cards.history(key)
     holders = {0: ""} | {label.from_ms: label.value for label in history}
     for from_ms, until_ms in pairwise([*holders, END_MS]):
         yield from_ms, until_ms, holders[from_ms] in ("", driver)

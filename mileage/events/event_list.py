@@ -14,7 +14,6 @@ from mileage.db.labels import LabelKind
 from mileage.events import activities, event_schema, event_table
 from mileage.events.directory import Directory
 from mileage.events.event_table import Brief
-from mileage.inputs.documents.package_events import read_event
 from mileage.inputs.documents.packages import Family, digest
 from mileage.reports.daily import Row, Selection
 
@@ -74,7 +73,6 @@ def listed(
         for event in batch:
             package, data = stored[event.record]
             source = directory.sources[event.source]
-            parsed = read_event(data, source.provider)
             whose = _whose(directory, event)
             yield {
                 **_OPTIONAL_FIELDS,
@@ -83,9 +81,9 @@ def listed(
                 "eventSource": source_of_package[package],
                 "packageId": package,
                 "sourceRecordKeyHash": digest(
-                    tenant, source.provider, source.kind, source.source_key, source.instance, parsed.id
+                    tenant, source.provider, source.kind, source.source_key, source.instance, event.own_id
                 ),
-                "eventSignatureHash": parsed.signature(),
+                "eventSignatureHash": _signature(event),
                 "time": store.calendar.show(event.time_ms),
                 "vehicle": whose.vehicle or None,
                 "driver": whose.driver or None,
@@ -123,12 +121,7 @@ def activities_of(store: Store, connection: sa.Connection, period: Selection, ty
 def drivers(connection: sa.Connection, now_ms: int) -> Iterator[Row]:
     """Give the drivers, each with today's organisation. A card that is nobody's is listed as a driver of its own."""
     directory = Directory(connection)
-    card_histories = directory.histories(LabelKind.CARD)
-    cards_by_driver = defaultdict[str, set[str]](set)
-    for card in {*card_histories, *event_table.driver_keys(connection)}:
-        holders = {label.value for label in card_histories.get(card, ()) if label.value}
-        for driver in holders or {card}:
-            cards_by_driver[driver].add(card)
+    cards_by_driver = directory.cards.by_driver
 
     every_driver = {*cards_by_driver, *directory.histories(LabelKind.DRIVER), *directory.histories(LabelKind.EMPLOYER)}
     for driver in sorted(every_driver):
@@ -136,7 +129,7 @@ def drivers(connection: sa.Connection, now_ms: int) -> Iterator[Row]:
             "driver": driver,
             "name": directory.name(LabelKind.DRIVER, driver),
             "organisation": directory.at(LabelKind.EMPLOYER, driver, now_ms),
-            "cards": ", ".join(sorted(cards_by_driver[driver])),
+            "cards": ", ".join(sorted(cards_by_driver.get(driver, ()))),
         }
 
 
@@ -176,6 +169,16 @@ def _read_package_sources(connection: sa.Connection, numbers: set[int]) -> dict[
     """Give each package's `eventSource`, as it came."""
     query = sa.select(_PACKAGE.id, _PACKAGE.header).where(_PACKAGE.id.in_(numbers))
     return {number: json.decode(header)["eventSource"] for number, header in connection.execute(query)}
+
+
+def _signature(event: Brief) -> str:
+    """Give a digest that is the same for one happening, whichever source tells of it.
+
+    A driver card knows the plate and not the VIN, so the plate comes first.
+    """
+    vehicle = event.plate_key or event.vehicle_key.upper()
+    card = "" if event_table.is_stand_in(event.driver_key) else event.driver_key
+    return digest(event.domain, event.type, event.lifecycle, card, vehicle, event.time_ms)
 
 
 def _whose(directory: Directory, event: Brief) -> _Whose:

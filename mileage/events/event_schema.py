@@ -64,7 +64,7 @@ plates_seen = sa.Table(
     "mileage_plate_seen",
     metadata,
     sa.Column("plate_key", sa.String(64), primary_key=True),
-    sa.Column("vehicle_key", sa.String(64), primary_key=True),  # the plate's own key, for an event with no VIN
+    sa.Column("vehicle_key", sa.String(64), primary_key=True),  # a plate's key, for an event with no VIN
 )
 
 # The runs of tachograph imports: see `tachograph.runs`.

@@ -31,6 +31,7 @@ class Brief(NamedTuple):
     record: str
     """The event's key: its source's id, and then its own."""
     vehicle_key: str
+    plate_key: str
     driver_key: str
     domain: str
     type: str
@@ -40,6 +41,10 @@ class Brief(NamedTuple):
     @property
     def source(self) -> str:
         return self.record[:SOURCE_ID_LENGTH]
+
+    @property
+    def own_id(self) -> str:
+        return self.record[SOURCE_ID_LENGTH:]
 
     @property
     def inside_ms(self) -> int:

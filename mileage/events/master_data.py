@@ -16,6 +16,7 @@ from mileage.core.errors import Invalid, MileageError
 from mileage.core.history import History
 from mileage.core.identity import checked, identify, is_plate_key, letters
 from mileage.core.messages import Message, counted, joined
+from mileage.core.nations import nation_code
 from mileage.days.store import Store
 from mileage.days.transaction import day_transaction
 from mileage.db import labels
@@ -171,7 +172,7 @@ def _fields(row: given.Period) -> Iterator[_Field]:
         key, _phone = identify(row.vin, "")
         if is_plate_key(key):
             raise MileageError(Message("give the vehicle's VIN, and not a plate's key"))
-        yield _Field(LabelKind.PLATE, key, row.plate, note=letters(row.nation or "")[:8])
+        yield _Field(LabelKind.PLATE, key, row.plate, note=nation_code(row.nation))
         yield _Field(LabelKind.OWNER, key, row.organisation)
     elif isinstance(row, given.Card):
         yield _Field(LabelKind.CARD, _key_of_card(row), row.driver)
@@ -199,7 +200,7 @@ def _refuse_contradiction(fact: Label, earlier: list[Label]) -> None:
 
 def _names_erased_driver(erased: Erased, fact: Label) -> bool:
     if fact.kind == LabelKind.CARD:
-        return erased.has(fact.value) or erased.has(fact.vehicle_key, fact.from_ms)
+        return erased.has(fact.value) or erased.has_card(fact.vehicle_key, fact.from_ms)
     return fact.kind in (LabelKind.DRIVER, LabelKind.EMPLOYER) and erased.has(fact.vehicle_key)
 
 

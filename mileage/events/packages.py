@@ -23,7 +23,7 @@ from mileage.days.store import Store
 from mileage.days.transaction import DayTransaction, day_transaction
 from mileage.db.database import add_row
 from mileage.db.retry import retrying
-from mileage.events import event_schema, event_table, free_text
+from mileage.events import event_schema, event_table, free_text, matches, shared_cards
 from mileage.events.erasure import Erased
 from mileage.inputs.documents.package_events import Record, read_events, say_the_same
 from mileage.inputs.documents.packages import Addressed, Header, read_package
@@ -147,6 +147,9 @@ def write(tx: DayTransaction, origin: Origin, header: Header, found: SortedEvent
     event_table.write(connection, package_id, found.new)
     event_table.write_repeats(connection, package_id, found.again)
     _enter_plates(tx, [record for record in records if record.plate_key])
+    if any(record.driver_key for record in found.new.values()):
+        plate_keys.follow_matches(tx, matches.of_package(connection, package_id))
+        shared_cards.note_package(connection, package_id)
 
     receipt = _record_points(tx, origin, source_name(header.event_source.provider_key), records)
     if not receipt.refusals:
@@ -190,7 +193,9 @@ def _withdraw(store: Store, package: int, entry: int) -> list[log.Change]:
     with day_transaction(store, []) as tx:
         tx.entry = entry
         event_table.lock(tx.connection)
-        plate_keys.follow(tx, event_table.withdraw(tx.connection, package))
+        shared_cards.note_package(tx.connection, package)
+        matched = [match.plate_key for match in matches.of_package(tx.connection, package)]
+        plate_keys.follow(tx, [*matched, *event_table.withdraw(tx.connection, package)])
         tx.connection.execute(event_schema.packages.update().filter_by(id=package).values(status=import_table.UNDONE))
         tx.connection.execute(event_schema.watermarks.delete())  # so that the next update reads them again
     return tx.changes

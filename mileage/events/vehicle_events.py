@@ -12,8 +12,8 @@ from mileage.distance.spans import Span, overlaid, within
 from mileage.events import activities, event_table
 from mileage.events.directory import Directory
 from mileage.events.event_table import Brief
-from mileage.inputs.documents.package_events import CO_DRIVER, DRIVE
 from mileage.inputs.documents.packages import Family
+from mileage.inputs.documents.tachograph_codes import CO_DRIVER, DRIVE
 
 SAME_SHIFT_MS = 6 * 3_600_000
 """Two positions that name the same driver, this close or closer, give that driver the time between them."""
@@ -42,16 +42,18 @@ class VehicleEvents:
     def drivers(self) -> tuple[list[Span], list[Span]]:
         """Give two lists of spans: when the vehicle was driven, and who had it, for the km outside those times.
 
-        Each span is labelled with a driver, a stand-in, or nothing. A drive with a card goes before one with none.
-        Whoever's card is in the driver's slot has the vehicle, or else whoever the positions name.
+        Each span is labelled with a driver, a stand-in, or nothing. A drive with a card goes before one with none,
+        and the driver's slot before the co-driver's. Whoever's card is in the driver's slot has the vehicle, or else
+        whoever the positions name.
         """
         inserted = overlaid(span for span in self._spans(Family.DRIVER_CARD) if span.label.detail != CO_DRIVER)
         drives = [span for span in self._spans(Family.DRIVER_ACTIVITY) if span.label.type == DRIVE]
         drives += self._drives_on_cards(inserted)
         with_card = [span for span in drives if span.label.driver_key]
         without_card = [span for span in drives if not span.label.driver_key]
+        in_drivers_slot = [span for span in with_card if span.label.detail != CO_DRIVER]
 
-        driving = overlaid(with_card, without_card)
+        driving = overlaid(in_drivers_slot, with_card, without_card)
         having = overlaid(inserted, self._between_positions())
         return self._labelled_with_drivers(driving), self._labelled_with_drivers(having)
 

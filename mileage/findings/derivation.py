@@ -22,7 +22,9 @@ from mileage.corrections.correction_table import CorrectionKind
 from mileage.days import day_table
 from mileage.days.store import Store
 from mileage.db.migrate import PASSED_OVER
+from mileage.events.directory import Directory
 from mileage.findings import (
+    card_checks,
     dispute_checks,
     feed_checks,
     finding_table,
@@ -130,6 +132,8 @@ class Deriver:
         for noticed in vehicle_checks.of_month(examined):
             if noticed.silent_since_ms is None or vehicle not in known.bound:
                 yield noticed
+        if self._directory.sources:
+            yield from card_checks.in_two_vehicles(examined, self._directory)
         if vehicle in known.with_held_points:
             waiting = held_terminals.waiting(self._store, self._connection, examined.dates.last, [vehicle])
             yield from office_checks.held(examined, list(waiting))
@@ -238,6 +242,10 @@ class Deriver:
             for part in standing
             if not is_derived_again(part)
         ]
+
+    @cached_property
+    def _directory(self) -> Directory:
+        return Directory(self._connection)
 
     @cached_property
     def _plans(self) -> Plans:

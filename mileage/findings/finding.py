@@ -26,6 +26,7 @@ class FindingKind(StrEnum):
     ODOMETER_SCALE = "odometer_scale"
     UNASSIGNED = "unassigned"
     SOURCES = "sources"
+    TWO_VEHICLES = "two_vehicles"
     READING = "reading"
     NEW_TERMINAL = "new_terminal"
     LATE_CHANGE = "late_change"

@@ -4,6 +4,7 @@ Most live changes can wait, and are marked only as they are numbered. A day that
 and then ever more seldom while it looks the same.
 """
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from datetime import date, timedelta
 
@@ -134,9 +135,23 @@ def _by_notes(store: Store, connection: sa.Connection, notes: list[Note]) -> Ite
     for note in notes:
         if note.about == About.TIMELINE and note.name != EVERY_VEHICLE:
             yield _vehicle(note.name), _date_of(store, note.from_ms)
+    yield from _by_cards(store, connection, [note for note in notes if note.about == About.CARDS])
     for entries in batched([int(note.name) for note in notes if note.about == About.LOG], KEYS_PER_QUERY):
         yield from _by_periods(store, connection, list(entries))
         yield from _by_lines(store, connection, list(entries))
+
+
+def _by_cards(store: Store, connection: sa.Connection, notes: list[Note]) -> Iterator[_Mark]:
+    """A finding that stands may name one of these vehicles as the other one."""
+    if not notes:
+        return
+    since = _date_of(store, min(note.from_ms for note in notes))
+    keys_by_date = defaultdict[date, set[str]](set)
+    for note in notes:
+        keys_by_date[_date_of(store, note.from_ms)].add(note.name)
+    for day, keys in keys_by_date.items():
+        yield from ((_vehicle(key), day) for key in _with_aliases_and_vehicles(connection, keys))
+    yield from ((owner, since) for owner in finding_table.standing_owners(connection, FindingKind.TWO_VEHICLES))
 
 
 def _by_lines(store: Store, connection: sa.Connection, entries: list[int]) -> Iterator[_Mark]:
@@ -170,7 +185,8 @@ def _by_lines(store: Store, connection: sa.Connection, entries: list[int]) -> It
         keys |= _aliases_in(connection, [line.entry for line in about_keys])
         keys |= _assigned_aliases(connection) | held_terminals.vehicles(store, connection).keys()
         yield from ((_vehicle(key), ALL_TIME) for key in keys)
-        yield from ((owner, ALL_TIME) for owner in finding_table.standing_owners(connection, FindingKind.NEW_TERMINAL))
+        for kind in (FindingKind.NEW_TERMINAL, FindingKind.TWO_VEHICLES):
+            yield from ((owner, ALL_TIME) for owner in finding_table.standing_owners(connection, kind))
 
 
 def _touched_by_a_close(connection: sa.Connection) -> set[Owner]:

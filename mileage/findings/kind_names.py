@@ -14,6 +14,7 @@ def name_of(kind: FindingKind) -> Message:
         FindingKind.ODOMETER_SCALE: Message("odometer_scale"),
         FindingKind.UNASSIGNED: Message("unassigned"),
         FindingKind.SOURCES: Message("sources"),
+        FindingKind.TWO_VEHICLES: Message("two_vehicles"),
         FindingKind.READING: Message("reading"),
         FindingKind.NEW_TERMINAL: Message("new_terminal"),
         FindingKind.LATE_CHANGE: Message("late_change"),

@@ -1,26 +1,34 @@
 """Binding a plate's key to the vehicles that had that plate.
 
 An event that knows only a plate is stored under a key made from the plate. That key's bindings follow from the
-register, and where the register is silent, from the events that name both plate and VIN. So they do not depend on what
-came first.
+register. Where that is silent, they follow from the events that name both plate and VIN, or else from pairs of events
+that match. So they do not depend on what came first.
+
+A database may also have days under other spellings of a plate's nation. Such a key is bound like the plate's own, and
+to the plate's own while no vehicle is known.
 """
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from datetime import date
 from itertools import pairwise
+from typing import NamedTuple
 
 import sqlalchemy as sa
 
+from mileage.changes import change_queue
+from mileage.changes.change_queue import About, Note
 from mileage.core.history import Dated, History
-from mileage.core.identity import is_plate_key, letters
+from mileage.core.identity import PLATE_KEY_PREFIX, is_plate_key, letters, plate_key
+from mileage.core.nations import code_of_stored
 from mileage.days import day_table
 from mileage.days.transaction import DayTransaction
 from mileage.db import labels
 from mileage.db.database import insert_missing, select_in
 from mileage.db.labels import LabelKind
 from mileage.distance.pieces import END_MS
-from mileage.events import event_schema, event_table
+from mileage.events import event_schema, event_table, matches
+from mileage.events.matches import Match, Measured
 from mileage.vehicles import bindings, plates, rebinding
 from mileage.vehicles.bindings import Binding
 
@@ -37,6 +45,14 @@ _SEEN = event_schema.plates_seen.c
 _PAIRS = "SELECT plate_key, vehicle_key FROM mileage_plate_seen WHERE plate_key IN ({keys})"
 
 
+class _Plate(NamedTuple):
+    key: str
+    stored_keys: list[str]
+    """Those of the events that name it alone."""
+    vins: list[str]
+    """The vehicles that events name together with it."""
+
+
 def follow_events(tx: DayTransaction, sightings: Collection[Sighting]) -> None:
     """Bring the bindings in line with events that have just been stored.
 
@@ -48,13 +64,25 @@ def follow_events(tx: DayTransaction, sightings: Collection[Sighting]) -> None:
     new_pairs = sorted(pairs - known_pairs)
     insert_missing(tx.connection, event_schema.plates_seen, new_pairs)
 
-    seen_alone_before = {key for key, vehicle in known_pairs if key == vehicle}
-    bound = bindings.histories(tx.connection, seen_alone_before)
+    alone_before = {key: vehicle for key, vehicle in known_pairs if is_plate_key(vehicle)}
+    bound = bindings.histories(tx.connection, alone_before.values())
     due = {key for key, vehicle in new_pairs if key == vehicle}
     for key, vehicle, time_ms in sightings:
-        if key not in seen_alone_before or vehicle == key:
+        if key not in alone_before or vehicle == key:
             continue
-        if vehicle != bindings.owner_at(bound.get(key, ()), key, time_ms):
+        stored_key = alone_before[key]
+        is_first_with_both = (key, vehicle) not in known_pairs  # it takes the place of any matches
+        if is_first_with_both or vehicle != bindings.owner_at(bound.get(stored_key, ()), stored_key, time_ms):
+            due.add(key)
+    follow(tx, due)
+
+
+def follow_matches(tx: DayTransaction, new: Collection[Match]) -> None:
+    """Bring the bindings in line with matches that have just been stored, unless they only bear those out."""
+    bound = bindings.histories(tx.connection, {match.plate_key for match in new})
+    due = set[str]()
+    for key, vin, time_ms, _lifecycle, measured in new:
+        if measured is Measured.TWO_VEHICLES or vin != bindings.owner_at(bound.get(key, ()), key, time_ms):
             due.add(key)
     follow(tx, due)
 
@@ -67,13 +95,14 @@ def follow_register(tx: DayTransaction, vehicles: list[str]) -> None:
     entered = labels.read(tx.connection, LabelKind.PLATE, vehicles)
     their_bindings = bindings.to_vehicles(tx.connection, vehicles)
     numbers = {letters(label.value) for label in entered} | {letters(each.plate) for each in their_bindings}
-    bound = {binding.key for binding in their_bindings}
+    bound = {_plate_of(binding.key) for binding in their_bindings if is_plate_key(binding.key)}
     follow(tx, [key for key in every_key(tx.connection) if key in bound or plates.number_of(key) in numbers])
 
 
 def every_key(connection: sa.Connection) -> list[str]:
     """The keys of the plates that some event has named alone."""
-    return list(connection.scalars(sa.select(_SEEN.plate_key).where(_SEEN.plate_key == _SEEN.vehicle_key)))
+    is_alone = _SEEN.vehicle_key.startswith(PLATE_KEY_PREFIX)
+    return list(connection.scalars(sa.select(_SEEN.plate_key).where(is_alone).distinct().order_by(_SEEN.plate_key)))
 
 
 def follow(tx: DayTransaction, keys: Iterable[str]) -> list[str]:
@@ -81,30 +110,43 @@ def follow(tx: DayTransaction, keys: Iterable[str]) -> list[str]:
 
     The caller holds the events' lock.
     """
-    seen_with = defaultdict[str, set[str]](set)
-    for key, vehicle in select_in(tx.connection, _PAIRS, keys=list(keys)):
-        seen_with[key].add(vehicle)
-    seen_alone = sorted(key for key, vehicles in seen_with.items() if key in vehicles)
-    if not seen_alone:
+    plate_keys = sorted({_plate_of(key) for key in keys if key})
+    seen_with = defaultdict[str, list[str]](list)
+    seen_alone = defaultdict[str, list[str]](list)
+    for plate, vehicle in sorted(select_in(tx.connection, _PAIRS, keys=plate_keys)):
+        if is_plate_key(vehicle):
+            seen_alone[plate].append(vehicle)
+        else:
+            seen_with[plate].append(vehicle)
+    stored_keys = [key for own in seen_alone.values() for key in own]
+    if not stored_keys:
         return []
 
-    tx.lock_too(seen_alone)
+    tx.lock_too(stored_keys)
     holders = plates.Holders(tx.connection)
-    bound = bindings.histories(tx.connection, seen_alone)
-    sources = day_table.sources_by_vehicle(tx.connection, seen_alone)
+    bound = bindings.histories(tx.connection, stored_keys)
+    sources = day_table.sources_by_vehicle(tx.connection, stored_keys)
     changed = []
-    for key in seen_alone:
-        vins = sorted(seen_with[key] - {key})
-        owners = History(_owners(tx, key, holders, vins))
-        old = list(bound.get(key, ()))
-        new = _as_bindings(tx, key, _through_aliases(tx, owners), old)
-        if new != old:
-            _replace_bindings(tx, key, old, new, has_days=bool(sources.get(key)))
-            changed.append(key)
+    for plate, own_keys in seen_alone.items():
+        owners = History(_owners(tx, _Plate(plate, own_keys, seen_with[plate]), holders))
+        for key in own_keys:
+            old = list(bound.get(key, ()))
+            new = _as_bindings(tx, key, _through_aliases(tx, owners), old)
+            if new != old:
+                _replace_bindings(tx, key, old, new, has_days=bool(sources.get(key)))
+                changed.append(key)
     return changed
 
 
+def _plate_of(key: str) -> str:
+    """The plate's own key, for one that may spell the nation otherwise."""
+    _prefix, nation, number = key.split(":")
+    return plate_key(code_of_stored(nation), number)
+
+
 def _replace_bindings(tx: DayTransaction, key: str, old: list[Binding], new: list[Binding], has_days: bool) -> None:
+    concerned = {key, *(binding.vin for binding in [*old, *new])}
+    change_queue.put_notes(tx.connection, [Note(About.CARDS, vehicle, 0) for vehicle in sorted(concerned)])
     if has_days or old:
         tx.flush()
         tx.lock_too(binding.vin for binding in [*old, *new])
@@ -115,8 +157,9 @@ def _replace_bindings(tx: DayTransaction, key: str, old: list[Binding], new: lis
             bindings.write(tx.connection, binding, tx.store.calendar)
 
 
-def _owners(tx: DayTransaction, key: str, holders: plates.Holders, vins: list[str]) -> Iterator[_Owner]:
-    """Who has the plate over time: whom the register names, or else the one of `vins` last seen with it."""
+def _owners(tx: DayTransaction, plate: _Plate, holders: plates.Holders) -> Iterator[_Owner]:
+    """Who has the plate over time: whom the register names, or else the vehicle that was last seen with it."""
+    key = plate.key
     always_ms = tx.store.calendar.midnight_ms(bindings.ALWAYS)
     edges_ms = {always_ms, END_MS}
     for holding in holders.periods(key):
@@ -126,7 +169,10 @@ def _owners(tx: DayTransaction, key: str, holders: plates.Holders, vins: list[st
         if holder := holders.at(key, from_ms):
             yield Dated(from_ms, holder)
             continue
-        sightings = _sightings(tx.connection, key, vins, from_ms, until_ms)
+        sightings = _sightings(tx.connection, key, plate.vins, from_ms, until_ms)
+        if not sightings:
+            ties = matches.that_tie(tx.connection, plate.stored_keys, from_ms, until_ms)
+            sightings = sorted(Dated(match.time_ms, match.vin) for match in ties)
         # The first vehicle that was seen with the plate is taken to have had it before, too.
         yield Dated(from_ms, sightings[0].value if sightings else key)
         previous = None

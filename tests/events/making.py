@@ -30,15 +30,16 @@ def package(*some, kind=UNIT, provider="TACHOGRAPH", **header):
 
 
 def event(time, vin=A, plate="X-8", card="C4", domain="POSITION", kind=None, lifecycle="SNAPSHOT", **attributes):
-    """`time` is the day and the hour, as in 02T08:00."""
+    """`time` is the day and the hour, as in 02T08:00. `nation` is that of the card and of the plate."""
+    nation = attributes.pop("nation", "AT")
     return {
         "externalSourceEventId": f"{domain}:{kind}:{lifecycle}:{time}:{vin}:{plate}:{card}",
-        "driverRef": card and {"driverCard": {"nation": "AT", "number": card}},
+        "driverRef": card and {"driverCard": {"nation": nation, "number": card}},
         "vehicleRef": (vin or plate)
-        and {"vin": vin, "vehicleRegistration": plate and {"nation": "AT", "number": plate}},
+        and {"vin": vin, "vehicleRegistration": plate and {"nation": nation, "number": plate}},
         "occurredAt": f"2026-06-{time}:00+08:00",
         "eventDomain": domain,
-        "eventType": kind or domain,
+        "eventType": domain if kind is None else kind,
         "lifecycle": lifecycle,
         "eventDetails": {"type": domain, "attributes": attributes},
     }
@@ -51,6 +52,11 @@ def readings(km_by_time, **who):
 def activity(kind, start, end, **who):
     steps = (("START", start), ("END", end))
     return [event(time, domain="DRIVER_ACTIVITY", kind=kind, lifecycle=step, **who) for step, time in steps if time]
+
+
+def card_use(start, end, **who):
+    steps = (("START", start), ("END", end))
+    return [event(time, domain="DRIVER_CARD", lifecycle=step, **who) for step, time in steps]
 
 
 def request(mode="INITIAL_BACKFILL", kind="MIXED", **more):

@@ -2,7 +2,7 @@
 
 import json
 import time
-from datetime import date
+from datetime import date, datetime
 
 import pytest
 import sqlalchemy as sa
@@ -81,6 +81,43 @@ def test_a_backfill_and_then_one_update_pick_up_everything_and_neither_stores_an
     assert run(store, UPDATE)["stored"] == CARD_EVENTS
 
 
+def in_the_regulations_codes(depot):
+    """The units write nations as numbers, and the cards as signs. Driver 4 has a renewed card from 3 June."""
+    words = {"BREAK_REST": 0, "WORK": 2, "DRIVE": 3, "DRIVER": 0, "UNLOAD": 2, "OUT_OF_SCOPE": 1}
+    angles = {47.8: 47480, 13.05: 13030, 47.77: 47462, 12.94: 12564, 48.36: 48216, 11.2: 11120}
+    unknown = {48.2: 8388607, 11.55: 8388607}
+    tables = sa.MetaData()
+    tables.reflect(depot)
+    with depot.begin() as connection:
+        for name, table in tables.tables.items():
+            nations = {"AT": "A", "DE": "D"} if name.startswith("Card") else {"AT": 1, "DE": 13}
+            for row in connection.execute(table.select()).mappings().all():
+                codes = words | nations | angles | unknown
+                new = {column: codes[value] for column, value in row.items() if value in codes}
+                chosen = [table.c[column] == row[column] for column in ("ID", "VIN", "CardNumber") if row.get(column)]
+                if "CardNumber" in row:
+                    is_renewed = row["CardNumber"] == "C0000004" and row.get("StartTime", datetime.min) > sample.CHANGE
+                    new["CardNumber"] = f"{row['CardNumber']}000000{is_renewed:02d}"
+                if "Latitude" in row:
+                    new |= {column: codes[round(float(row[column]), 2)] for column in ("Latitude", "Longitude")}
+                if row.get("Operation"):
+                    new["Odometer"] = 16777215
+                if new:
+                    connection.execute(table.update().where(*chosen).values(new))
+
+
+def test_the_sample_in_the_regulations_own_codes_gives_the_same_km_and_hours(store, office, depot):
+    in_the_regulations_codes(depot)
+    done = run(store)
+    assert (done["status"], done["stored"], done["notes"], km(office)) == ("done", ALL_EVENTS, [], KM)
+    assert cut(office, "driver") == {"d-4": 4 * 360, "d-5": 3 * 360}
+    assert cut(office, "driver", "driving_hours") == {"d-4": 20, "d-5": 15}
+    assert cut(office, "organisation") == {"12": 0, "13": 720, "14": 720, "20": 1080}
+    assert cut(office, "organisation", "driving_hours") == {"12": 0, "13": 10, "14": 10, "20": 15}
+    assert cut(office, "country") == {"AT": 7 * 20, "DE": 7 * 340}
+    assert cut(office, "country", "driving_hours") == {"AT": 7 * 0.5, "DE": 7 * 4.5}
+
+
 @pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
 class TestOnSqlite:
     def test_an_update_reads_only_the_last_downloads_and_a_fault_leaves_the_watermark(self, store, depot, monkeypatch):
@@ -135,7 +172,7 @@ class TestOnSqlite:
         execute(depot, "UPDATE VUPlaces SET StartTime = '2026-06-01T07:00+02:00' WHERE ID = 1")
         result = run(store, eventFamilies=["PLACE"])
         assert (result["status"], result["stored"], result["rejected"]) == ("partial", 27, 1)
-        assert result["notes"][0].startswith("VUPlaces, id 3: eventDetails.attributes.latitude")
+        assert result["notes"][0].startswith("VUPlaces, id 3: eventDetails.attributes: 478, 13.05 is no position")
         assert len(stored(store, once=True)) == 14
         for old, new, told in [
             ("StartTime AS", "1780000000 AS", "occurred_at must be a time"),

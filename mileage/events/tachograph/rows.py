@@ -12,8 +12,9 @@ from msgspec import json
 from mileage.core.errors import Invalid
 from mileage.core.messages import Message
 from mileage.events.tachograph.plan import TACHOGRAPH, Part
-from mileage.inputs.documents.package_events import END, START, Record, read_event
+from mileage.inputs.documents.package_events import END, SNAPSHOT, START, Record, read_event
 from mileage.inputs.documents.packages import Family
+from mileage.inputs.documents.tachograph_codes import type_by_number
 
 Row = dict[str, Any]
 
@@ -42,6 +43,7 @@ _TYPE_COLUMNS = {
     Family.LOAD_UNLOAD: "operation",
     Family.SPECIFIC_CONDITION: "condition_type",
 }
+_CODES = "card_slot", "country", "country_left", "country_entered", "operation", "condition_type"
 _INTERVALS = (Family.DRIVER_ACTIVITY, Family.DRIVER_CARD, Family.SPEEDING)
 
 _encode = json.Encoder(decimal_format="number", enc_hook=str).encode
@@ -50,13 +52,14 @@ _encode = json.Encoder(decimal_format="number", enc_hook=str).encode
 def records(part: Part, row: Row, zone: ZoneInfo, now_ms: int) -> Iterator[Record]:
     """Give the row's events of the part's family: two for an interval that has ended, and else one.
 
-    A row with no position gives none as a POSITION. It may still be an event of another family. A wrong row raises
-    `Invalid`.
+    A row with neither a position nor an odometer gives none as a POSITION. It may still be an event of another family.
+    A wrong row raises `Invalid`.
     """
-    if part.family is Family.POSITION and row["latitude"] is None and row["longitude"] is None:
+    has_measures = any(row.get(column) is not None for column in ("latitude", "longitude", "odometer_km"))
+    if part.family is Family.POSITION and not has_measures:
         return
     has_ended = row.get("ended_at") is not None
-    lifecycle = START if has_ended or part.family in _INTERVALS else "SNAPSHOT"
+    lifecycle = START if has_ended or part.family in _INTERVALS else SNAPSHOT
     own_attributes = _attributes(row, _ATTRIBUTES[part.family])
     at_start = _attributes(row, _MEASURES) | own_attributes
     yield _record(part, row, lifecycle, as_time(row, "occurred_at", zone), at_start, now_ms)
@@ -102,7 +105,12 @@ def as_text(value: object) -> str | None:
 
 
 def _attributes(row: Row, columns: tuple[str, ...]) -> Row:
-    return {_attribute_name(column): row[column] for column in columns if row.get(column) is not None}
+    return {_attribute_name(column): _value(row, column) for column in columns if row.get(column) is not None}
+
+
+def _value(row: Row, column: str) -> object:
+    """A code may come from a column of decimals, as 1.0."""
+    return as_key(row[column]) if column in _CODES and not isinstance(row[column], bool) else row[column]
 
 
 @cache
@@ -146,8 +154,10 @@ def _vehicle_ref(row: Row) -> Row | None:
 
 
 def _event_type(family: Family, row: Row) -> str:
-    """The text "break/rest" gives BREAK_REST. A row with none takes its family's name, unless it is an activity."""
+    """Both "break/rest" and 0 give BREAK_REST. A row with none takes its family's name, unless it is an activity."""
     text = as_text(row.get(_TYPE_COLUMNS.get(family, "")))
     if not text:
         text = "" if family is Family.DRIVER_ACTIVITY else family
+    if numbered := type_by_number(family, text):
+        return numbered
     return "_".join(text.upper().replace("/", " ").split())

@@ -9,7 +9,9 @@ from msgspec import DecodeError, Meta, Raw, Struct, ValidationError, field, json
 from mileage.core.errors import BadPoint, BadRows, Invalid
 from mileage.core.identity import checked, identify, letters, plate_key
 from mileage.core.messages import Message
+from mileage.core.nations import nation_code
 from mileage.core.point import MAX_ODOMETER_KM, MAX_SPEED_KMH, Point, check_clock, check_time, make_point
+from mileage.inputs.documents import tachograph_codes as codes
 from mileage.inputs.documents.packages import Family, Fields, Id, Instant, Text, Word, as_ms, by_field, digest
 from mileage.inputs.words import located
 
@@ -17,30 +19,34 @@ MAX_EVENT_BYTES = 64 << 10
 MAX_DEPTH = 32
 START = "START"
 END = "END"
-DRIVE = "DRIVE"
-CO_DRIVER = "CO_DRIVER"
-_SECOND_SLOT = ("CODRIVER", "SLOT2", "2")
+SNAPSHOT = "SNAPSHOT"
 _PLATE = Message("plate")
 _VEHICLE = Message("vehicle")
 _DRIVER = Message("driver")
 
-Nation = Annotated[str, Meta(max_length=8)]
+Nation = Annotated[str, Meta(max_length=64)] | int
 Number = Annotated[str, Meta(max_length=32)]
 Speed = Annotated[float, Meta(ge=0, le=MAX_SPEED_KMH)]
 
 
 class Measures(Fields, omit_defaults=True):
-    latitude: Annotated[float, Meta(ge=-90, le=90)] | None = None
-    longitude: Annotated[float, Meta(ge=-180, le=180)] | None = None
+    """Once it is decoded, a position is in degrees, and what a tachograph marks as unknown is None."""
+
+    latitude: float | None = None
+    longitude: float | None = None
     odometer_km: Annotated[float, Meta(ge=0, le=MAX_ODOMETER_KM)] | None = None
     speed_kmh: Speed | None = None
 
     def __post_init__(self) -> None:
         if (self.latitude is None) != (self.longitude is None):
             raise ValueError(Message("a position needs both latitude and longitude"))
+        if self.latitude is not None and self.longitude is not None:
+            self.latitude, self.longitude = codes.in_degrees(self.latitude, self.longitude)
+        if self.odometer_km == codes.UNKNOWN_ODOMETER:
+            self.odometer_km = None
 
     def detail(self) -> str:
-        """Give what queries need of it without reading the event, such as `A>D` for a border."""
+        """Give what queries need of it without reading the event, such as `AT>DE` for a border, or raise `BadPoint`."""
         return ""
 
 
@@ -48,9 +54,7 @@ class CardUse(Measures):
     card_slot: Id | None = None
 
     def detail(self) -> str:
-        if self.card_slot in (None, "DRIVER"):
-            return ""
-        return CO_DRIVER if letters(str(self.card_slot)) in _SECOND_SLOT else ""
+        return codes.CO_DRIVER if codes.is_co_drivers_slot(self.card_slot) else ""
 
 
 class Activity(CardUse):
@@ -67,7 +71,7 @@ class BorderCrossing(Measures):
     country_entered: Nation | None = None
 
     def detail(self) -> str:
-        return f"{_nation_key(self.country_left)}>{_nation_key(self.country_entered)}"
+        return f"{nation_code(self.country_left)}>{nation_code(self.country_entered)}"
 
 
 class LoadUnload(Measures):
@@ -83,10 +87,8 @@ class Place(Measures):
     region: Id | None = None
 
     def detail(self) -> str:
-        if not self.country:
-            return ""
-        country = _nation_key(self.country)
-        return f"{country}>{country}"
+        country = nation_code(self.country)
+        return f"{country}>{country}" if country else ""
 
 
 class Speeding(Measures):
@@ -137,7 +139,7 @@ class Event(Fields, kw_only=True):
     vehicle_ref: VehicleRef | None = None
     occurred_at: Instant
     event_domain: Word
-    event_type: Word
+    event_type: Id
     lifecycle: Word
     event_details: Details
 
@@ -159,14 +161,6 @@ class Record(Struct, gc=False):
     point: Point | None
     offset_ms: int
     """From UTC, as its time was written."""
-
-    def signature(self) -> str:
-        """Give a digest that is the same for one happening, whichever source tells of it.
-
-        A driver card knows the plate and not the VIN, so the plate comes first.
-        """
-        vehicle = self.plate_key or self.vehicle_key.upper()
-        return digest(self.domain, self.type, self.lifecycle, self.driver_key, vehicle, self.time_ms)
 
 
 class _NamedVehicle(NamedTuple):
@@ -210,6 +204,10 @@ def read_event(data: bytes, provider: str, now_ms: int | None = None) -> Record:
     try:
         check_time(time_ms)
         check_clock(time_ms, now_ms or time_ms)
+        field_in_hand = "eventType"
+        event_type = codes.event_type(domain, event.event_type)
+        field_in_hand = "eventDetails.attributes"
+        detail = measures.detail()
         field_in_hand = "vehicleRef"
         vehicle = _vehicle(event.vehicle_ref, provider) if event.vehicle_ref else _NamedVehicle()
         field_in_hand = "driverRef"
@@ -223,6 +221,8 @@ def read_event(data: bytes, provider: str, now_ms: int | None = None) -> Record:
         raise Invalid(Message("vehicleRef: an event needs a vehicleRef or a driverRef that names somebody"))
     if domain == Family.DRIVER_ACTIVITY and lifecycle not in (START, END):
         raise Invalid(Message("lifecycle: an activity's must be START or END"))
+    if domain == Family.DRIVER_CARD and lifecycle not in (START, END, SNAPSHOT):
+        raise Invalid(Message("lifecycle: {found!r} is none of START, END and SNAPSHOT", found=event.lifecycle))
     point = None
     if vehicle.key and (measures.latitude or measures.longitude or measures.odometer_km):
         point = make_point(time_ms, measures.latitude, measures.longitude, measures.speed_kmh, measures.odometer_km)
@@ -234,9 +234,9 @@ def read_event(data: bytes, provider: str, now_ms: int | None = None) -> Record:
         plate_key=vehicle.plate_key,
         driver_key=driver_key,
         domain=domain,
-        type=event.event_type.upper(),
+        type=event_type,
         lifecycle=lifecycle,
-        detail=measures.detail(),
+        detail=detail,
         data=data,
         plate=vehicle.plate,
         point=point,
@@ -245,9 +245,24 @@ def read_event(data: bytes, provider: str, now_ms: int | None = None) -> Record:
 
 
 @lru_cache(50_000)
-def card_key(nation: str | None, number: str) -> str:
-    """Give the key of a driver card, such as `A:1234`. It is the same however the number is spaced."""
-    return f"{_nation_key(nation)}:{letters(number)[:48]}"
+def card_key(nation: str | int | None, number: str) -> str:
+    """Give the key of a driver card, such as `AT:1234`. It is the same however its nation and number are written."""
+    return f"{nation_code(nation)}:{letters(number)[:48]}"
+
+
+def card_as_written(data: bytes) -> str:
+    """Give the key of an event's card, but with its nation as the event writes it. It is empty if there is no card."""
+    driver = _decode(data).driver_ref
+    card = driver and driver.driver_card
+    if not card:
+        return ""
+    return f"{letters(str(card.nation or ''))[:8]}:{letters(card.number or '')[:48]}"
+
+
+def measures_of(data: bytes) -> Measures:
+    """Give what a stored event has measured."""
+    _, measures = _parsed(data)
+    return measures
 
 
 def say_the_same(one: bytes, other: bytes) -> bool:
@@ -331,7 +346,7 @@ def _vehicle(ref: VehicleRef, provider: str) -> _NamedVehicle:
     """A vehicle's key comes from its VIN, or else from its plate, or else from the provider's own id."""
     registration = ref.vehicle_registration or Numbered()
     plate = checked(_PLATE, registration.number or "")
-    key_of_plate = plate_key(registration.nation or "", plate)
+    key_of_plate = plate_key(nation_code(registration.nation), plate) if plate else ""
     if ref.vin and ref.vin.strip().lower() not in ("", "unknown"):
         key, _ = identify(ref.vin, "")
     else:
@@ -355,7 +370,3 @@ def _key_by_id(what: Message, own_id: str | int | None, provider: str) -> str:
     if not text:
         return ""
     return checked(what, f"{provider.lower()}:{text}", 64)
-
-
-def _nation_key(nation: str | None) -> str:
-    return letters(nation or "")[:8]

@@ -21,10 +21,19 @@ Document = bytes | Mapping[str, Any] | Sequence[Mapping[str, Any]]
 MAX_BYTES = 32 << 20
 MAX_EVENTS = 50_000
 
-Name = Annotated[str, Meta(max_length=200, pattern=r"\S")]
+WORD = r"^[A-Za-z][A-Za-z0-9_-]{0,39}\Z"
+_PROVIDER = r"^[A-Za-z0-9_-]{1,24}\Z"
+_NOT_BLANK = r"\S"
+_WANTED_BY_PATTERN = {
+    WORD: Message("it must be a word of up to 40 letters, digits, '_' or '-', which starts with a letter"),
+    _PROVIDER: Message("it must be 1 to 24 letters, digits, '_' or '-'"),
+    _NOT_BLANK: Message("it is empty"),
+}
+
+Name = Annotated[str, Meta(max_length=200, pattern=_NOT_BLANK)]
 Text = Annotated[str, Meta(max_length=255)]
 Id = Text | int
-Word = Annotated[str, Meta(pattern=r"^[A-Za-z][A-Za-z0-9_-]{0,39}\Z")]
+Word = Annotated[str, Meta(pattern=WORD)]
 Instant = Annotated[datetime, Meta(tz=True)]
 
 
@@ -44,7 +53,7 @@ class Fields(Struct, rename="camel", kw_only=True, gc=False):
 
 
 class EventSource(Fields, kw_only=True):
-    provider_key: Annotated[str, Meta(pattern=r"^[A-Za-z0-9_-]{1,24}\Z")]
+    provider_key: Annotated[str, Meta(pattern=_PROVIDER)]
     source_kind: Word
     source_key: Name
     source_instance_key: Name
@@ -105,7 +114,7 @@ class ImportScope(Fields, kw_only=True):
 
 
 class Addressed(Fields, kw_only=True):
-    tenant_key: Annotated[str, Meta(max_length=100, pattern=r"\S")]
+    tenant_key: Annotated[str, Meta(max_length=100, pattern=_NOT_BLANK)]
     event_source: EventSource
     source_group: Group | None = None
     import_scope: ImportScope
@@ -176,6 +185,8 @@ def by_field(error: ValidationError, within: str = "") -> Message:
     elif missing := re.fullmatch(r"Object missing required field `(?P<name>.+)`", text):
         fault = Message("it is missing")
         path = f"{path}.{missing['name']}"
+    elif wanted := [message for pattern, message in _WANTED_BY_PATTERN.items() if text.endswith(repr(pattern))]:
+        fault = wanted[0]
     elif "RFC3339" in text or "timezone component" in text:
         if text.endswith("date"):
             fault = Message("it must be a date such as 2026-06-02")

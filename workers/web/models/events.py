@@ -53,7 +53,7 @@ class Event(Camel):
     vehicle_ref: dict[str, Any] | None
     occurred_at: Time
     event_domain: str = Field(examples=["POSITION"])
-    event_type: str = Field(examples=["POSITION"])
+    event_type: str | int = Field(examples=["POSITION"])
     lifecycle: str = Field(examples=["SNAPSHOT"])
     event_details: dict[str, Any]
     payload: Any

@@ -14,6 +14,7 @@ const KINDS = new Map([
   ["odometer_scale", t("odometer is off")],
   ["unassigned", t("unassigned km")],
   ["sources", t("sources disagree")],
+  ["two_vehicles", t("card in two vehicles")],
   ["reading", t("reading disagrees")],
   ["new_terminal", t("new terminal")],
   ["late_change", t("late change")],
