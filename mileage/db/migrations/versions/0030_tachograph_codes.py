@@ -32,7 +32,7 @@ def upgrade() -> None:
         _run("INSERT INTO mileage_meta (name, value) VALUES ('rebooking', '')")
 
 
-def _run(sql: str, **values: Any) -> "sa.CursorResult[Any]":
+def _run(sql: str, **values: Any) -> "sa.CursorResult[*tuple[Any, ...]]":
     return op.get_bind().execute(sa.text(sql), values)
 
 
