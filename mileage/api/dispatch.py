@@ -1,6 +1,9 @@
 """Jobs, for programs: `Database.jobs`. The commands and the routes call this too."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
@@ -15,11 +18,16 @@ from mileage.core import clock
 from mileage.core.errors import Conflict, Invalid, NotFound
 from mileage.core.identity import folded_name
 from mileage.core.messages import COMMA, SPACE, Message, joined
+from mileage.corrections.entries import Done
 from mileage.days import day_table
 from mileage.days.store import Store
 from mileage.db.database import transaction
 from mileage.db.retry import retrying
+from mileage.inputs.documents import json_file
 from mileage.inputs.documents.packages import Document, decoded
+from mileage.inputs.files.opening import naming, shown_name
+from mileage.inputs.mapping import Mapping as InputMapping
+from mileage.inputs.sheets.job_file import read_job_file
 from mileage.jobs import job_json, job_list, job_log, job_schema, job_table
 from mileage.jobs.job_json import MAX_JOBS, Change, Where
 from mileage.jobs.job_log import Verb
@@ -37,8 +45,14 @@ _JOB = job_schema.jobs.c
 
 
 class _Entered(NamedTuple):
+    entry: int | None
+    """The line in the log, unless every job stood already."""
     vehicles: list[str]
     notices: list[Message]
+
+    def notice(self) -> Row:
+        """The reply's `notice`, if there is one."""
+        return {"notice": joined(self.notices, SPACE)} if self.notices else {}
 
 
 class Dispatch(ForPython):
@@ -54,14 +68,35 @@ class Dispatch(ForPython):
     def put(self, id: str, job: Document, *, only_new: bool = False) -> Row:
         """Enter a job or replace it, and return it. With `only_new`, it is refused if there is one with that id."""
         given = job_json.read_job(decoded(job, object), str(id), self._store.calendar.zone, clock.now_ms())
-        notice = self._enter([given], only_new)
-        return self.get(given.id) | notice
+        entered = self._enter([given], self._author, only_new)
+        return self.get(given.id) | entered.notice()
 
     def put_all(self, jobs: Sequence[Fields] | bytes) -> Row:
         """Enter or replace a list of jobs, each with its id. Returns how many were `stored`."""
         given = job_json.read_jobs(decoded(jobs, object), self._store.calendar.zone, clock.now_ms())
-        notice = self._enter(given, only_new=False)
-        return {"stored": len(given)} | notice
+        entered = self._enter(given, self._author)
+        return {"stored": len(given)} | entered.notice()
+
+    def load(self, path: str | PathLike[str], *, reason: str = "", **mapping: Any) -> Row:
+        """Enter or replace the jobs of a CSV, xlsx or JSON file. The other keywords say how to read a table.
+
+        Returns how many were `stored`, the `notes`, and the `id` of the line in the log, which is None if none changed.
+        """
+        file = Path(path)
+        options = InputMapping().merged(**mapping)
+        zone = self._store.calendar.zone
+        notes = list[Message]()
+        if json_file.is_json(file):
+            with naming(shown_name(file)):
+                json_file.refuse_options(options)
+                given = job_json.read_jobs(decoded(json_file.read_json(file), object), zone, clock.now_ms())
+        else:
+            listed = read_job_file(file, options, zone)
+            given = job_json.read_listed_jobs(listed, zone, clock.now_ms())
+            notes = listed.notes
+        entered = self._enter(given, replace(self._author, reason=reason))
+        done = Done(entered.entry or 0, [], (*notes, *entered.notices))
+        return done.as_json() | {"id": entered.entry, "stored": len(given)}
 
     def get(self, id: str) -> Row:
         """One job with its progress. Raises `NotFound` if there is none with that id."""
@@ -90,13 +125,13 @@ class Dispatch(ForPython):
             raise NotFound(Message("there is no job with that id"))
         return deleted[0]
 
-    def _enter(self, given: list[Job], only_new: bool) -> Row:
-        """Store the jobs and derive their progress. Returns the reply's `notice`, if there is one."""
-        entered = retrying(self._write, given, only_new)
+    def _enter(self, given: list[Job], author: Author, only_new: bool = False) -> _Entered:
+        """Store the jobs and derive their progress."""
+        entered = retrying(self._write, given, only_new, author)
         catching_up.catch_up(self._store, catching_up.FOR_EDITING_JOBS, entered.vehicles)
-        return {"notice": joined(entered.notices, SPACE)} if entered.notices else {}
+        return entered
 
-    def _write(self, given: list[Job], only_new: bool) -> _Entered:
+    def _write(self, given: list[Job], only_new: bool, author: Author) -> _Entered:
         ids = [job.id for job in given]
         with transaction(self._store.engine) as connection:
             keys = self._vehicle_keys(connection, [(job.vehicle, job.started_ms) for job in given])
@@ -104,9 +139,9 @@ class Dispatch(ForPython):
             job_table.lock(connection)
             if only_new and job_table.as_given(connection, ids):
                 raise Conflict(Message("there is a job with that id already"))
-            with job_log.logged(connection, self._author, Verb.ENTERED, ids):
+            with job_log.logged(connection, author, Verb.ENTERED, ids) as logged:
                 job_table.write(connection, jobs)
-            return _Entered(keys, _notices(connection, jobs))
+            return _Entered(logged.entry, keys, _notices(connection, jobs))
 
     def _edit_all(self, where: Where, fields: dict[str, Any] | None, dry_run: bool) -> list[Row]:
         """Set these fields of the jobs that meet the condition, or with None delete them."""

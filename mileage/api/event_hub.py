@@ -2,18 +2,25 @@
 
 import datetime as dt
 from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+from typing import Any
 
 from mileage.api.plain_text import ForPython
 from mileage.changes.log import Author
 from mileage.core import clock
-from mileage.core.messages import COMMA, Message, counted, joined
+from mileage.core.messages import COMMA, Message, counted, joined, verbatim
 from mileage.corrections.entries import Done
 from mileage.days.store import Store
 from mileage.db.database import snapshot
 from mileage.db.retry import retrying
-from mileage.events import erasure, event_list, master_data, packages
-from mileage.inputs.documents.master_data import MasterData
+from mileage.events import erasure, event_list, master_data, master_sheets, packages
+from mileage.inputs.documents import json_file
+from mileage.inputs.documents.master_data import Driver, MasterData, Organisation, Period, VehicleRow
 from mileage.inputs.documents.packages import Document, as_json, decoded
+from mileage.inputs.files.opening import naming, shown_name
+from mileage.inputs.mapping import Mapping as InputMapping
+from mileage.inputs.sheets.master_file import read_master_file
 from mileage.inputs.times import TimeReader
 from mileage.reports.daily import Row, Selection
 
@@ -31,15 +38,23 @@ class EventHub(ForPython):
         """Store a package of events. An event that is stored already is counted as repeated."""
         return packages.receive(self._store, self._author, as_json(package))
 
-    def load_master_data(self, data: Document, *, reason: str = "") -> Row:
-        """Enter organisations, vehicles, drivers and cards, whole or not at all. If nothing is new, `id` is None."""
-        given = decoded(data, MasterData)
-        entry, changes = retrying(master_data.load, self._store, self._by(reason), given)
-        notes = list[Message]()
-        if unknown := self._unknown_organisations(given):
-            ids = joined(unknown[:IDS_IN_A_NOTE], COMMA)
-            notes.append(Message("No organisation has these ids yet: {ids}.", ids=ids))
-        return Done(entry or 0, changes, tuple(notes)).as_json() | {"id": entry}
+    def load_master_data(self, data: Document | str | PathLike[str], *, reason: str = "", **mapping: Any) -> Row:
+        """Enter organisations, vehicles, drivers and cards, whole or not at all. If nothing is new, `id` is None.
+
+        `data` is a document, or the path of a CSV, xlsx or JSON file. The other keywords say how to read a table.
+        """
+        options = InputMapping().merged(**mapping)
+        if not isinstance(data, str | PathLike):
+            json_file.refuse_options(options)
+            return self._load_document(data, reason)
+        path = Path(data)
+        if json_file.is_json(path):
+            with naming(shown_name(path)):
+                json_file.refuse_options(options)
+                return self._load_document(json_file.read_json(path), reason)
+        file = read_master_file(path, options, self._store.calendar.zone)
+        loaded = retrying(master_sheets.load, self._store, self._by(reason), file, verbatim(shown_name(path)))
+        return self._reply(loaded.entered, loaded.rows, loaded.notes)
 
     def erase_driver(self, driver: str, *, reason: str = "") -> Row:
         """Erase the driver with this id, name or card. The vehicles keep their km."""
@@ -63,11 +78,21 @@ class EventHub(ForPython):
         with snapshot(self._store.engine) as connection:
             return list(event_list.organisations(connection, clock.now_ms()))
 
-    def _unknown_organisations(self, given: MasterData) -> list[str]:
+    def _load_document(self, data: Document, reason: str) -> Row:
+        given = decoded(data, MasterData)
+        entered = retrying(master_data.load, self._store, self._by(reason), given)
+        return self._reply(entered, [*given.organisations, *given.vehicles, *given.drivers], [])
+
+    def _reply(self, entered: master_data.Entered, rows: list[Period], notes: list[Message]) -> Row:
+        if unknown := self._unknown_organisations(rows):
+            ids = joined(unknown[:IDS_IN_A_NOTE], COMMA)
+            notes = [*notes, Message("No organisation has these ids yet: {ids}.", ids=ids)]
+        return Done(entered.id or 0, entered.changes, tuple(notes)).as_json() | {"id": entered.id}
+
+    def _unknown_organisations(self, rows: list[Period]) -> list[str]:
         """The ids that the rows refer to, and that no stored organisation has."""
-        named = [row.organisation for row in given.drivers]
-        named += [row.organisation for row in given.vehicles]
-        named += [row.parent for row in given.organisations]
+        named = [row.organisation for row in rows if isinstance(row, Driver | VehicleRow)]
+        named += [row.parent for row in rows if isinstance(row, Organisation)]
         known = {row["organisation"] for row in self.organisations()}
         return sorted({str(key).strip() for key in named if key} - known)
 

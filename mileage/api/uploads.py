@@ -1,7 +1,7 @@
 """Loading a file that was sent to us, which the log and the messages call by its sender's name for it."""
 
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from enum import StrEnum
 from pathlib import Path
@@ -24,6 +24,8 @@ class UploadKind(StrEnum):
     CUSTOMERS = "customers"
     VEHICLES = "vehicles"
     READINGS = "readings"
+    MASTER_DATA = "master-data"
+    JOBS = "jobs"
 
 
 @contextmanager
@@ -51,17 +53,18 @@ def load(
 ) -> dict[str, Any]:
     """Load a saved upload on this user's behalf. No note or error names its temporary folder."""
     database = using(store, user)
-    sheet_loaders = {
+    sheet_loaders: dict[UploadKind, Callable[..., dict[str, Any]]] = {
         UploadKind.ASSIGNMENTS: database.billing.load_assignments,
         UploadKind.CUSTOMERS: database.billing.load_customers,
         UploadKind.VEHICLES: database.load_vehicles,
         UploadKind.READINGS: database.load_readings,
+        UploadKind.MASTER_DATA: database.events.load_master_data,
+        UploadKind.JOBS: database.jobs.load,
     }
     if kind in sheet_loaders and (dry_run or replace is not None):
         message = Message("only points can be previewed or replaced: load the file, and undo it if it was wrong")
         raise MileageError(message)
     with as_upload(path):
         if kind in sheet_loaders:
-            loaded: dict[str, Any] = sheet_loaders[kind](path, reason=reason, **mapping)
-            return loaded
+            return sheet_loaders[kind](path, reason=reason, **mapping)
         return database.import_files(path, replace=replace, dry_run=dry_run, reason=reason, **mapping)

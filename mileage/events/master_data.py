@@ -5,7 +5,7 @@ until the next, so the end of a fact is stored as a label of its own.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
@@ -76,20 +76,31 @@ def load(store: Store, author: log.Author, data: given.MasterData) -> Entered:
 
 def facts_of(store: Store, data: given.MasterData, zone: ZoneInfo, problems: list[Message]) -> Facts:
     """Turn the rows into facts, reading their times in that zone. A wrong row is left out, and added to `problems`."""
+    placed = (
+        (Message("{field}: ", field=f"{table}[{index}]"), row)
+        for table, rows in structs.asdict(data).items()
+        for index, row in enumerate(rows)
+    )
+    return facts_of_rows(store, placed, zone, problems)
+
+
+def facts_of_rows(
+    store: Store, placed: Iterable[tuple[Message, given.Period]], zone: ZoneInfo, problems: list[Message]
+) -> Facts:
+    """Like `facts_of`. Each row comes with its place, with which a message about it starts."""
     found: Facts = defaultdict(list)
     times = TimeReader(zone, has_options=False)
     always_ms = store.calendar.midnight_ms(ALWAYS)
-    for table, rows in structs.asdict(data).items():
-        for index, row in enumerate(rows):
-            try:
-                facts = _facts_of_row(row, times, always_ms)
-                for fact in facts:
-                    _refuse_contradiction(fact, found[LabelKind(fact.kind), fact.vehicle_key])
-            except MileageError as error:
-                problems.append(Message("{field}: {error}", field=f"{table}[{index}]", error=error))
-                continue
+    for place, row in placed:
+        try:
+            facts = _facts_of_row(row, times, always_ms)
             for fact in facts:
-                found[LabelKind(fact.kind), fact.vehicle_key].append(fact)
+                _refuse_contradiction(fact, found[LabelKind(fact.kind), fact.vehicle_key])
+        except MileageError as error:
+            problems.append(Message("{place}{fault}", place=place, fault=error))
+            continue
+        for fact in facts:
+            found[LabelKind(fact.kind), fact.vehicle_key].append(fact)
     return {subject: facts for subject, facts in found.items() if facts}
 
 
@@ -175,10 +186,10 @@ def _fields(row: given.Period) -> Iterator[_Field]:
         yield _Field(LabelKind.PLATE, key, row.plate, note=nation_code(row.nation))
         yield _Field(LabelKind.OWNER, key, row.organisation)
     elif isinstance(row, given.Card):
-        yield _Field(LabelKind.CARD, _key_of_card(row), row.driver)
+        yield _Field(LabelKind.CARD, key_of_card(row), row.driver)
 
 
-def _key_of_card(card: given.Card) -> str:
+def key_of_card(card: given.Card) -> str:
     """With no nation, `provider:id` names a driver whom a platform's events give only by that id."""
     if not letters(card.number):
         return ""

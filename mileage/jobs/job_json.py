@@ -1,4 +1,7 @@
-"""Reading jobs, conditions and changes from JSON. Each fault raises `Invalid`, and is named by its field."""
+"""Reading jobs, conditions and changes from JSON, and checking a spreadsheet's jobs by the same rules.
+
+Each fault raises `Invalid`, and is named by its field.
+"""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,6 +16,8 @@ from mileage.core.identity import checked, checked_name, identify
 from mileage.core.messages import Message
 from mileage.core.point import check_time
 from mileage.inputs.documents.packages import by_field
+from mileage.inputs.sheets import job_file
+from mileage.inputs.sheets.sheet import problem_at
 from mileage.inputs.times import typed_time
 from mileage.jobs.rules import answer
 from mileage.jobs.rules.job import Job, Status, Stop
@@ -121,6 +126,26 @@ def read_jobs(documents: object, zone: ZoneInfo, now_ms: int) -> list[Job]:
     return list(by_id.values())
 
 
+def read_listed_jobs(file: job_file.JobFile, zone: ZoneInfo, now_ms: int) -> list[Job]:
+    """The jobs of a spreadsheet. If any is bad, the refusal names the row of each fault."""
+    if len(file.jobs) > MAX_JOBS:
+        raise Invalid(Message("give a list of jobs, {most:,} at most", most=MAX_JOBS))
+    jobs = []
+    problems = list(file.problems)
+    for listed in file.jobs:
+        if of_stops := _problems_of_stops(listed, zone):
+            problems += of_stops
+            continue
+        document = listed.document | {"stops": [stop.document for stop in listed.stops]}
+        try:
+            jobs.append(read_job(document, None, zone, now_ms))
+        except Invalid as error:
+            problems.append(problem_at(listed.place, error))
+    if problems:
+        raise job_file.refusal(problems)
+    return jobs
+
+
 def read_change(change: Change, zone: ZoneInfo, now_ms: int) -> dict[str, Any]:
     """The values that a change sets, by the names of the fields of `Job`."""
     fields: dict[str, Any] = {}
@@ -164,6 +189,16 @@ def naming(field: str) -> Iterator[None]:
         yield
     except MileageError as error:
         raise Invalid(Message("{field}: {error}", field=field, error=error)) from None
+
+
+def _problems_of_stops(listed: job_file.ListedJob, zone: ZoneInfo) -> list[Message]:
+    problems = []
+    for stop in listed.stops:
+        try:
+            _read_stop("stop", as_model(stop.document, GivenStop), zone)
+        except Invalid as error:
+            problems.append(problem_at(stop.place, error))
+    return problems
 
 
 def _read_id(given: str | int | None) -> str:

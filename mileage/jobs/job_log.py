@@ -9,7 +9,7 @@ import hashlib
 import json
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -59,14 +59,21 @@ class _Sides(NamedTuple):
     after: Job | None
 
 
+@dataclass
+class Logged:
+    entry: int | None = None
+    """The edit's line in the log, once its block has ended. None if it changed nothing."""
+
+
 @contextmanager
-def logged(connection: sa.Connection, author: log.Author, verb: Verb, ids: Sequence[str]) -> Iterator[None]:
+def logged(connection: sa.Connection, author: log.Author, verb: Verb, ids: Sequence[str]) -> Iterator[Logged]:
     """Give what the block does to the jobs with these ids a line in the log. If none of them changes, it gets none.
 
     The caller must hold `job_table.lock`.
     """
     jobs_before = job_table.as_given(connection, ids)
-    yield
+    outcome = Logged()
+    yield outcome
     jobs_after = job_table.as_given(connection, ids)
 
     changed = {}
@@ -75,7 +82,7 @@ def logged(connection: sa.Connection, author: log.Author, verb: Verb, ids: Seque
         if sides.before != sides.after:
             changed[job_id] = sides
     if changed:
-        _append(connection, author, verb, changed)
+        outcome.entry = _append(connection, author, verb, changed)
 
 
 def take_back(connection: sa.Connection, entry: int) -> None:
@@ -116,7 +123,7 @@ def forget_erased_stops(connection: sa.Connection, cleaned: Callable[[str], str]
             connection.execute(change_schema.log.update().where(_with_its_parts(entry)).values(details=None))
 
 
-def _append(connection: sa.Connection, author: log.Author, verb: Verb, changed: dict[str, _Sides]) -> None:
+def _append(connection: sa.Connection, author: log.Author, verb: Verb, changed: dict[str, _Sides]) -> int:
     edited = [EditedJob(job_id, sides.before, _digest(sides.after)) for job_id, sides in changed.items()]
     text = base64.b64encode(CODEC.pack(edited)).decode()
     first_part, *other_parts = batched(text, CHARACTERS_A_LINE)
@@ -129,6 +136,7 @@ def _append(connection: sa.Connection, author: log.Author, verb: Verb, changed: 
     for part in other_parts:
         more = Message("more of line {line}", line=entry)
         log.append(connection, replace(author, part_of=entry), ACTION, more, part)
+    return entry
 
 
 def _described(verb: Verb, job_ids: list[str]) -> Message:

@@ -48,6 +48,48 @@ def test_bad_rows_refuse_the_whole_list(tmp_path, noun, listed):
     assert str(refusal.value).endswith("…") == (listed < 120)
 
 
+@pytest.mark.parametrize("noun", LISTS)
+def test_a_date_that_could_be_two_advises_the_option_that_settles_it(tmp_path, noun):
+    with pytest.raises(MileageError, match=r"line 2: the date '01/06/2026' .*: give --date-order dmy or mdy$"):
+        load(tmp_path, noun, ["01/06/2026"])
+    ((_, first),) = load(tmp_path, noun, ["01/06/2026"], date_order="dmy")
+    assert JUNE_1_MS in first
+
+
+@pytest.mark.parametrize(
+    ("header", "missing"),
+    [
+        ("Vehicle;Start", "column customer"),
+        ("Client,Plan", "columns vehicle and from"),
+        ("a,b", "columns vehicle, customer and from"),
+    ],
+)
+def test_only_the_columns_that_are_missing_are_named(tmp_path, header, missing):
+    path = tmp_path / "list.csv"
+    path.write_text(f"Rentals, June, all depots\n{header}\n")
+    with pytest.raises(MileageError, match=f"list.csv: no header has the {missing}$"):
+        read_assignments(path, Mapping(), UTC)
+
+
+HEADERS = {
+    "assign --file": "vehicle,customer,from",
+    "customer --file": "customer,name,email",
+    "reading --file": "vehicle,date,km",
+    "vehicle --file": "vin,name,group",
+    "master-data": "vin,plate,nation,organisation",
+    "jobs load": "job,vehicle,start,stop,lat,lon",
+}
+
+
+@pytest.mark.parametrize("command", HEADERS)
+def test_a_sheet_that_is_given_to_the_wrong_command_is_told_where_it_belongs(mileage, tmp_path, command):
+    for right, header in (HEADERS | {"import": "vehicle,time,lat,lon,speed_kmh"}).items():
+        if right != command:
+            (tmp_path / "list.csv").write_text(header)
+            result = mileage(*command.split(), "list.csv")
+            assert (result.returncode, f"load it with `mileage {right}`" in result.stderr) == (1, True), result.stderr
+
+
 def test_good_bindings_are_given_once_beside_the_bad_ones(tmp_path):
     path = tmp_path / "list.csv"
     path.write_text("phone,vin\n138001,van-1\n138001,van-1\n138001,van-2\n")

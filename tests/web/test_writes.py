@@ -84,6 +84,26 @@ def test_bad_points_an_adjustments_time_and_force_work_over_http(api, store):
         assert (reply.is_success, reply.is_client_error) == (is_taken, not is_taken), reply.text
 
 
+@pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
+def test_master_data_and_jobs_are_uploaded_as_sheets_and_undone_by_the_replys_id(api):
+    def upload(kind, content):
+        headers = {"Content-Type": "application/octet-stream"}
+        return api.post(f"uploads?name=a.csv&kind={kind}", content=content, headers=headers)
+
+    def listed():
+        drivers = [row["cards"] for row in api.get("drivers").json()["items"]]
+        return drivers, [job["id"] for job in api.get("jobs").json()["items"]]
+
+    tours = "job;vehicle;start;lat;lon\nJ-1;van;2026-06-02 08:00;30,1;120,1"
+    assert "\\na.csv, line 2: 'XY' is no nation" in upload("master-data", "name,card,nation\nAnna,A1,XY").text
+    assert "It looks like a list of jobs: upload it as that" in upload("master-data", tours).text
+    replies = [upload("master-data", "name,card,nation\nAnna,A1,A").json(), upload("jobs", tours).json()]
+    assert listed() == (["AT:A1"], ["J-1"])
+    for reply in replies:
+        api.post("undo", json={"correction": reply["id"]})
+    assert listed() == ([], [])
+
+
 def test_points_and_every_correction_work_over_http_and_are_logged_under_the_tokens_name(api, store):
     def post(path, body, **query):
         reply = api.post(path, json=body, params=query)

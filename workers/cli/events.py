@@ -7,28 +7,21 @@ import typer
 from msgspec import json
 
 from mileage.api.database import using
-from mileage.core.errors import MileageError
-from mileage.core.messages import Message
 from mileage.db.database import snapshot
 from mileage.events import event_list
-from mileage.inputs.documents.packages import MAX_BYTES, Family
+from mileage.inputs.documents.json_file import read_json
+from mileage.inputs.documents.packages import Family
 from mileage.inputs.files.opening import naming
+from mileage.inputs.mapping import Mapping
+from mileage.inputs.sheets import master_file
 from workers import runtime
 from workers.cli.corrections import database, print_correction
 from workers.cli.listings import AnyForm, Listing, Output
-from workers.cli.options import First, Form, Last, Reason, Vehicles
+from workers.cli.options import First, Form, Last, Reason, Vehicles, with_mapping
 from workers.cli.output import Format, say, show
 from workers.cli.reports import select
 
 DRIVER = "A driver's id, name or card."
-
-
-def read_json(path: Path) -> bytes:
-    with path.open("rb") as file:
-        content = file.read(MAX_BYTES + 1)
-    if len(content) > MAX_BYTES:
-        raise MileageError(Message("it may be {most} MB at most: give it in parts", most=MAX_BYTES >> 20))
-    return content
 
 
 def packages(
@@ -51,14 +44,20 @@ def packages(
         show(columns, rows, form)
 
 
-def master_data(file: Annotated[Path, typer.Argument(help="JSON.")], reason: Reason = "") -> None:
+@with_mapping(*master_file.OPTIONS)
+def master_data(
+    mapping: Mapping,
+    file: Annotated[Path, typer.Argument(help="CSV or xlsx of drivers, vehicles or organisations; or JSON.")],
+    reason: Reason = "",
+) -> None:
     """Enter organisations, vehicles' plates, drivers and cards in the register, each with its period."""
-    with naming(file):
-        result = database().events.load_master_data(read_json(file), reason=reason)
+    result = database().events.load_master_data(file, reason=reason, **mapping.model_dump(exclude_none=True))
     if result["id"]:
         print_correction("Entered", result)
-    else:
-        print("All of it stands already.")
+        return
+    print("All of it stands already.")
+    for note in result["notes"]:
+        say(note)
 
 
 def events(

@@ -8,13 +8,14 @@ import typer
 from mileage.api.dispatch import Dispatch
 from mileage.core.errors import MileageError
 from mileage.core.messages import Message, counted
-from mileage.inputs.files.opening import naming
+from mileage.inputs.mapping import Mapping
+from mileage.inputs.sheets import job_file
 from mileage.jobs import job_list
 from mileage.jobs.job_json import Where
 from mileage.jobs.rules.job import Status
 from workers import runtime
-from workers.cli.events import read_json
 from workers.cli.listings import AnyForm, FileFormat, Listing, Output
+from workers.cli.options import Reason, with_mapping
 from workers.cli.output import say, show
 
 app = typer.Typer(no_args_is_help=True, help="Jobs: a vehicle's stops in order, with its km and ETA.")
@@ -31,13 +32,17 @@ DryRun = Annotated[bool, typer.Option("--dry-run", help="Only list them.")]
 
 
 @app.command()
-def load(file: Annotated[Path, typer.Argument(help="A JSON list of jobs, each with its id.")]) -> None:
+@with_mapping(*job_file.OPTIONS)
+def load(
+    mapping: Mapping,
+    file: Annotated[Path, typer.Argument(help="CSV or xlsx with a row for each stop; or a JSON list of jobs.")],
+    reason: Reason = "",
+) -> None:
     """Enter jobs, or replace those with the same ids."""
-    with naming(file):
-        reply = Dispatch(runtime.store()).put_all(read_json(file))
+    reply = Dispatch(runtime.store()).load(file, reason=reason, **mapping.model_dump(exclude_none=True))
     print(f"Stored {counted(reply['stored'], 'job')}.")
-    if "notice" in reply:
-        say(reply["notice"])
+    for note in reply["notes"]:
+        say(note)
 
 
 @app.command("list")

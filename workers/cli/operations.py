@@ -83,11 +83,13 @@ def _doctors_checks(settings: Settings) -> dict[str, Callable[[Settings], str] |
         steps["kafka"] = "KAFKA_BOOTSTRAP_SERVERS"
     if settings.mileage_notify_urls:
         steps["notify"] = checks.notifications
+    if settings.tachograph_database_url:
+        steps["tachograph"] = checks.tachograph
     return steps | health.configured(settings)
 
 
 def _print_result(verdict: str, name: str, text: str) -> None:
-    print(f"{verdict:5}{name:9}{text}")
+    print(f"{verdict:5}{name:8} {text}")
 
 
 def status() -> None:

@@ -15,10 +15,10 @@ from mileage.events import event_table
 from mileage.events.tachograph import plan as planning
 from mileage.events.tachograph import runs as records
 from mileage.inputs import sql
+from mileage.inputs.documents.json_file import read_json
 from mileage.inputs.documents.packages import Family, ImportRequest
 from mileage.inputs.files.opening import naming
 from workers import runtime
-from workers.cli.events import read_json
 from workers.cli.options import Form, Since, Until, read_moment
 from workers.cli.output import Format, progress, say, show
 

@@ -18,6 +18,7 @@ from mileage.db import faults, migrate, schema
 from mileage.db.blobs import Unreadable
 from mileage.db.database import connect
 from mileage.db.dialects import dialect_of
+from mileage.events.tachograph import health as tachograph_health
 from mileage.notifications import notification_schema, target_table, targets
 from workers.app import broker_url, results_url
 from workers.kafka import topics
@@ -83,6 +84,16 @@ def notifications(settings: Settings) -> str:
         names = joined(target.name for target in failing)
         raise MileageError(Message("the last message to {targets} failed: try `mileage notify --test`", targets=names))
     return f"{counted(len(configured), 'target')}, with links to {settings.mileage_web_url}"
+
+
+def tachograph(settings: Settings) -> str:
+    """Check that the tachograph database answers, that the queries fit it, and that the last run did not fail."""
+    engine = connect(settings.database_url())
+    try:
+        with engine.connect() as connection:
+            return tachograph_health.check(settings, connection)
+    finally:
+        engine.dispose()
 
 
 def state(settings: Settings, writes: bool = False) -> str:

@@ -73,6 +73,15 @@ def items(request: ImportRequest) -> list[dict[str, Any]]:
     return found
 
 
+def every_part() -> list[Part]:
+    """Give all that a request can ask for."""
+    found = list[Part]()
+    for family, by_kind in TABLES.items():
+        for kind, tables in by_kind.items():
+            found += [Part(family, kind, table) for table in tables]
+    return found
+
+
 def parts(request: ImportRequest) -> list[Part]:
     """Give the plan table by table, in the order in which a run reads them."""
     found = list[Part]()

@@ -114,6 +114,11 @@ def fail(store: Store, number: int, why: str) -> None:
             change(connection, number, status=FAILED, notes=json.encode(notes).decode())
 
 
+def failure_in(notes: list[str]) -> str:
+    """Give the reason for which a run has failed."""
+    return " ".join(note.removeprefix(_FAILURE) for note in notes if note.startswith(_FAILURE))
+
+
 def without_failures(notes: list[str]) -> list[str]:
     return [note for note in notes if not note.startswith(_FAILURE)]
 

@@ -68,9 +68,12 @@ class Source:
     def close(self) -> None:
         self._engine.dispose()
 
+    def has_query(self, name: str) -> bool:
+        return name.lower() in self._queries
+
     def query(self, name: str) -> str:
         """Give the SQL that the user's file has under this name."""
-        if name.lower() not in self._queries:
+        if not self.has_query(name):
             message = Message(
                 "{path} has no query under `-- name: {name}`: add one, or leave out its family",
                 path=self._path,
@@ -154,7 +157,7 @@ class Source:
 
     def _master_rows(self, name: str) -> list[rows.Row]:
         """It reads one row more than is allowed, so that too many are refused and not cut off."""
-        if name.lower() not in self._queries:
+        if not self.has_query(name):
             return []
         found = list[rows.Row]()
         for row in self._rows(name, self._select(name).limit(MAX_ROWS + 1)):

@@ -5,14 +5,11 @@ from pathlib import Path
 from typing import NamedTuple, TypeVar
 from zoneinfo import ZoneInfo
 
-from mileage.core.calendar import Calendar
 from mileage.core.errors import BadPoint, MileageError
 from mileage.core.messages import Message
-from mileage.inputs.files.table import ZeroPadded
 from mileage.inputs.mapping import Mapping
 from mileage.inputs.sheets import sheet
 from mileage.inputs.sheets.sheet import Row, Sheet
-from mileage.inputs.times import is_date_alone
 
 T = TypeVar("T")
 
@@ -20,7 +17,7 @@ OPTIONS = ("tz", "date_order", "encoding", "separator")
 MAX_LISTED = 100
 
 _CUSTOMER_NAMES = "customer client lessee renter 客户 承租人 承租方"
-_CUSTOMERS = Sheet(
+CUSTOMERS = Sheet(
     noun=Message("customer"),
     names={
         "customer": _CUSTOMER_NAMES,
@@ -35,7 +32,7 @@ _CUSTOMERS = Sheet(
     options=OPTIONS,
     max_listed=MAX_LISTED,
 )
-_ASSIGNMENTS = Sheet(
+ASSIGNMENTS = Sheet(
     noun=Message("assignment"),
     names={
         "vehicle": (
@@ -73,15 +70,15 @@ def read_customers(path: Path, mapping: Mapping, make: Callable[[dict[str, str |
     """Give what `make` makes of each row, or refuse the whole file. `make` gets an empty cell as None."""
 
     def convert(row: Row) -> T:
-        typed = {field: row.text(field) for field in _CUSTOMERS.names}
-        return make(typed | {"reference": _as_shown(row, "reference")})
+        typed = {field: row.text(field) for field in CUSTOMERS.names}
+        return make(typed | {"reference": row.as_shown("reference")})
 
-    return [customer for _, customer in _CUSTOMERS.load(path, mapping, ZoneInfo("UTC"), convert)]
+    return [customer for _, customer in CUSTOMERS.load(path, mapping, ZoneInfo("UTC"), convert)]
 
 
 def read_assignments(path: Path, mapping: Mapping, zone: ZoneInfo) -> list[tuple[Message, AssignmentRequest]]:
     """Give each assignment with its place in the file, or refuse the whole file."""
-    return _ASSIGNMENTS.load(path, mapping, zone, _assignment)
+    return ASSIGNMENTS.load(path, mapping, zone, _assignment)
 
 
 def refusal(what: Message, problems: list[Message]) -> MileageError:
@@ -101,29 +98,12 @@ def _assignment(row: Row) -> AssignmentRequest:
     if until:
         until_ms = row.times.read_moment(until)
     elif to:
-        until_ms = _end_ms(row, to)
+        until_ms = row.end_ms("to")
     return AssignmentRequest(
         vehicle=row.text("vehicle") or "",
         customer=row.text("customer") or "",
         from_ms=row.times.read_moment(since),
         until_ms=until_ms,
         plan=row.text("plan"),
-        contract=_as_shown(row, "contract"),
+        contract=row.as_shown("contract"),
     )
-
-
-def _as_shown(row: Row, field: str) -> str | None:
-    """A workbook may store the contract 0042 as the number 42, with a format that shows the zeros."""
-    cell = row.cells.get(field)
-    return cell.shown if isinstance(cell, ZeroPadded) else row.text(field)
-
-
-def _end_ms(row: Row, to: str) -> int:
-    """Under `to`, a date alone is the last day, as in a report: 2026-06-30 ends at the midnight before 1 July."""
-    time_ms = row.times.read_moment(to)
-    # A workbook gives a date as a time at midnight.
-    is_workbook_date = not isinstance(row.cells["to"], str) and to.endswith("00:00:00")
-    if time_ms and (is_date_alone(to) or is_workbook_date):
-        calendar = Calendar(row.times.zone)
-        return calendar.end_ms(calendar.date_of(time_ms))
-    return time_ms

@@ -16,7 +16,7 @@ from mileage.inputs.sheets.sheet import Row, Sheet
 from mileage.inputs.times import has_only_a_date
 
 OPTIONS = ("tz", "date_order", "decimal", "encoding", "separator")
-_SHEET = Sheet(
+SHEET = Sheet(
     noun=Message("reading"),
     names={
         "vehicle": "vehicle vin plate 车架号 vin码 车辆 车牌 车牌号",
@@ -58,12 +58,12 @@ def read_readings(path: Path, mapping: Mapping, zone: ZoneInfo, settles: bool) -
     A date alone is a day in `zone`, whichever zone the mapping has for times.
     """
     calendar = Calendar(zone)
-    return _SHEET.load(path, mapping, zone, lambda row: _reading(row, calendar, settles))
+    return SHEET.load(path, mapping, zone, lambda row: _reading(row, calendar, settles))
 
 
 def refusal(problems: list[Message]) -> MileageError:
     """Make the error for rows that were read, and then turn out not to fit what is stored."""
-    return sheet.refusal(_SHEET.noun, problems)
+    return sheet.refusal(SHEET.noun, problems)
 
 
 def _reading(row: Row, calendar: Calendar, settles: bool) -> Reading:

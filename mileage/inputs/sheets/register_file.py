@@ -13,7 +13,7 @@ from mileage.core.messages import Message
 from mileage.core.rules import checked_factor
 from mileage.inputs.mapping import Mapping
 from mileage.inputs.sheets.binding_file import NAMES
-from mileage.inputs.sheets.sheet import Row, Sheet
+from mileage.inputs.sheets.sheet import TOTALS, Row, Sheet
 
 OPTIONS = ("tz", "date_order", "encoding", "separator")
 MAX_PLATE_LENGTH = 32
@@ -22,14 +22,13 @@ _SPREADSHEET_NUMBER = re.compile(r"\d+|\d{6,}[.,]00?|\d{1,3}([., ])\d{3}(\1\d{3}
 """A long id in a cell that is formatted as a number, such as 13800138000.00 or 13,800,138,000."""
 _NUMBER_FORMATTING = re.compile(r"[.,]0+$(?<![.,]000)|\D")
 """The zeros after its decimal mark, unless they are a group of thousands, and all that is no digit."""
-_TOTALS = ("TOTAL", "合计", "总计")
 _NAME = Message("name")
 _GROUP = Message("group")
 _PLATE = Message("plate")
 _TERMINAL = Message("terminal")
 _ODOMETER_FACTOR = Message("odometer factor")
 _VEHICLE = Message("vehicle")
-_SHEET = Sheet(
+SHEET = Sheet(
     noun=Message("vehicle"),
     names={
         "vehicle": NAMES["vin"] + " 车辆",
@@ -102,18 +101,18 @@ def read_register(
     stated: dict[_Fact, str] = {}
 
     def convert(row: Row) -> RegisterEntry | None:
-        if letters(str(row.cells.get("vehicle"))) in _TOTALS:
+        if letters(str(row.cells.get("vehicle"))) in TOTALS:
             return None
         since = row.name("from")
         entry = _entry(row, row.times.read_moment(since) if since else from_ms)
         _refuse_contradiction(entry, stated)
         return entry
 
-    return _SHEET.load(path, mapping, zone, convert)
+    return SHEET.load(path, mapping, zone, convert)
 
 
 def _entry(row: Row, from_ms: int | None) -> RegisterEntry:
-    cells = {field: row.text(field) for field in _SHEET.names}
+    cells = {field: row.text(field) for field in SHEET.names}
     imei = _without_number_format(cells["imei"])
     phone = _without_number_format(cells["phone"])
     terminal = _without_number_format(cells["terminal"])

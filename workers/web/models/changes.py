@@ -25,6 +25,7 @@ class Done(Model):
 class Loaded(Done):
     new: Count | None = Field(None, description="Of readings.")
     repeated: Count | None = Field(None, description="Of readings.")
+    stored: Count | None = Field(None, description="Of jobs.")
 
 
 class Counts(Model):

@@ -26,6 +26,8 @@ _ROLES = {
     uploads.UploadKind.CUSTOMERS: Role.CLERK,
     uploads.UploadKind.VEHICLES: Role.CLERK,
     uploads.UploadKind.READINGS: Role.CLERK,
+    uploads.UploadKind.MASTER_DATA: Role.CLERK,
+    uploads.UploadKind.JOBS: Role.CLERK,
 }
 """Each kind takes the role of the route that enters one row of it. One that is not listed takes `write`."""
 Option = Annotated[str | None, Field(max_length=200)]
@@ -34,7 +36,8 @@ Option = Annotated[str | None, Field(max_length=200)]
 class Upload(Parameters):
     name: str = Field(min_length=1, description="The file's name, whose ending tells its format.")
     kind: uploads.UploadKind = Field(
-        uploads.UploadKind.POINTS, description="points, assignments, customers, vehicles or readings."
+        uploads.UploadKind.POINTS,
+        description="points, assignments, customers, vehicles, readings, master-data or jobs.",
     )
     replace: int | None = Field(None, description="Take this import's points out, and put these in.")
     dry_run: bool = Field(False, description="List the days that would change, and store nothing.")
@@ -83,7 +86,7 @@ class Upload(Parameters):
 
 @router.post(
     "/uploads",
-    summary="Load a file of points, as one import; or of assignments, customers, vehicles or readings",
+    summary="Load a file of points, as one import; or a list, such as of customers, vehicles or jobs",
     openapi_extra=_BODY,
     response_model=models.Imported | models.Loaded,
 )

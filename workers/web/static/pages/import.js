@@ -28,6 +28,7 @@ export const sheetAction = (about, title, kind, columns) =>
     fields: [
       ["file", t("File"), { type: "file", required: true }],
       ["encoding", t("Encoding"), { hint: t("Only if it is not UTF-8, such as gb18030.") }],
+      ["date_order", t("Date order"), { options: oneOf("dmy", "mdy", "ymd") }],
       kind === "readings" && ["force", t("Force it, even if the reports contradict it"), { type: "checkbox" }],
       REASON,
     ],
@@ -58,6 +59,8 @@ export async function importPage(main, _, about, signal) {
     sheetAction(about, t("Upload vehicles"), "vehicles", "vehicle, name, group, plate, alias, from"),
     customersSheetAction(about),
     assignmentsSheetAction(about),
+    sheetAction(about, t("Upload master data"), "master-data", "driver, card, nation, organisation / vin, plate, nation"),
+    sheetAction(about, t("Upload jobs"), "jobs", "id, vehicle, started_at, name, lat, lon"),
   );
   fill(
     main,
