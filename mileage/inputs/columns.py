@@ -19,6 +19,10 @@ _ZONE_IN_BRACKETS = re.compile(r"[(\[]([a-z]{2,4}t|[a-z]{4,}/\w{3,})[)\]]")
 _UTC_OFFSET = re.compile(r"(?:utc|gmt)(?P<hours>[+-]\d+)?(?P<minutes>:?\d+)?")
 
 
+class UnfitHeader(MileageError):
+    """A header lacks a column that is needed, or has one too many."""
+
+
 class Layout(NamedTuple):
     """Where each field is, with the mapping completed by what the header says."""
 
@@ -82,7 +86,7 @@ def lay_out(header: Sequence[str], mapping: Mapping) -> Layout:
         indexes["time"] = indexes.pop("date")
     _require(header, indexes, mapping)
     mapping = _with_units(header, indexes, mapping)
-    mapping = _with_zone(header[indexes["time"]], mapping)
+    mapping = with_zone(header[indexes["time"]], mapping)
     return Layout(header, indexes, mapping)
 
 
@@ -93,6 +97,11 @@ def index_of(header: Sequence[str], name: str) -> int | None:
     if name.isdecimal() and 1 <= int(name) <= len(header):
         return int(name) - 1
     return next((index for index, cell in enumerate(header) if plain(cell) == plain(name)), None)
+
+
+def name_for_mapping(header: Sequence[str], index: int) -> str:
+    """Give what `index_of` finds this column by: its name, or its number if an earlier column has that name too."""
+    return header[index] if header.index(header[index]) == index else str(index + 1)
 
 
 def _guessed_columns(header: Sequence[str], mapping: Mapping, named: dict[str, int]) -> dict[str, int]:
@@ -130,7 +139,7 @@ def _best_column(header: Sequence[str], field: str, ranks: dict[int, tuple[bool,
             field=field_word(field),
             key=field,
         )
-        raise MileageError(message)
+        raise UnfitHeader(message)
     return best
 
 
@@ -170,8 +179,8 @@ def _named_column(header: Sequence[str], field: str, name: str) -> int:
 
 
 def _require(header: Sequence[str], indexes: dict[str, int], mapping: Mapping) -> None:
-    has_only_odometer = "odometer" in indexes and "lat" not in indexes and "lon" not in indexes
-    needed = ["time"] if has_only_odometer else ["time", "lat", "lon"]
+    has_a_coordinate = "lat" in indexes or "lon" in indexes
+    needed = ["time", "lat", "lon"] if has_a_coordinate else ["time"]
     for field in needed:
         if field not in indexes:
             message = Message(
@@ -181,7 +190,18 @@ def _require(header: Sequence[str], indexes: dict[str, int], mapping: Mapping) -
                 columns=_listed(header),
                 key=field,
             )
-            raise MileageError(message)
+            raise UnfitHeader(message)
+    if not (has_a_coordinate or "odometer" in indexes):
+        message = Message(
+            "no column is a position or an odometer, among {columns}: name them with --column lat=NAME --column "
+            "lon=NAME, or with --column odometer=NAME",
+            on_web=(
+                "no column is a position or an odometer, among {columns}: name them with lat=NAME; lon=NAME or with "
+                'odometer=NAME under "Column names"'
+            ),
+            columns=_listed(header),
+        )
+        raise UnfitHeader(message)
     if not ({"vehicle", "phone"} & indexes.keys() or mapping.vehicle_name):
         message = Message(
             "no column is the vehicle, among {columns}: name it with --column vehicle=NAME, or give the one "
@@ -192,7 +212,7 @@ def _require(header: Sequence[str], indexes: dict[str, int], mapping: Mapping) -
             ),
             columns=_listed(header),
         )
-        raise MileageError(message)
+        raise UnfitHeader(message)
 
 
 def _with_units(header: Sequence[str], indexes: dict[str, int], mapping: Mapping) -> Mapping:
@@ -226,7 +246,7 @@ def _with_units(header: Sequence[str], indexes: dict[str, int], mapping: Mapping
     return mapping
 
 
-def _with_zone(name: str, mapping: Mapping) -> Mapping:
+def with_zone(name: str, mapping: Mapping) -> Mapping:
     """Complete the mapping by a zone in the name of the time's column, as in `time (UTC+8)`."""
     offset = _UTC_OFFSET.search(name.lower())
     if mapping.tz is not None or not offset:

@@ -31,23 +31,33 @@ _USUAL = {
         "timestamp datetime ts timestampms timems recordedat devicetime 时间 时间戳 日期时间 数据时间",
         "timeutc utctime timestamputc datetimeutc localtime timelocal 上报时间",
     ),
-    "lat": ("lat latitude gpslat gpslatitude 纬度", "coordinates1"),
-    "lon": ("lon lng long longitude gpslon gpslng gpslongitude 经度", "coordinates0"),
+    "lat": ("lat latitude 纬度", "gpslat gpslatitude", "coordinates1"),
+    "lon": ("lon lng long longitude 经度", "gpslon gpslng gpslongitude", "coordinates0"),
     "speed": ("speed 速度", "gpsspeed gps速度 groundspeed", "vehiclespeed velocity 车速"),
     "odometer": ("odometer odo 里程表 里程表读数", "totalmileage 总里程 累计里程", "mileage 里程"),
     "status": ("locationstatusraw",),
     "valid": ("valid gpsvalid fixvalid",),
 }
 _RARE = {
-    "vehicle": ("entityname unitname assetname objectname object объект 设备名称 车辆名称", "devicetag", "trackname"),
+    "vehicle": (
+        "entityname unitname assetname objectname object объект 设备名称 车辆名称",
+        "devicetag",
+        "trackerid trackerno trackernumber",
+        "trackername",
+        "trackname",
+    ),
     "date": ("дата",),
     "time": (
         "loctime gpsdatetime fixdatetime gpstimestamp locationtimestamp locationtimestampsince1970 debugdatetime",
         "tst utc utcdatetime dateandtime время датаивремя",
+        "timesensor sensortime sensortimestamp",
+        "epoch epochtime timeepoch epochms epochseconds unixtime unixtimestamp",
     ),
     "lat": ("latitudens latdeg debuglatitude locationlatitude широта",),
     "lon": ("longitudeew londeg longtitude debuglongitude locationlongitude долгота",),
     "speed": ("debugspeed locationspeed скорость",),
+    # J1939's parameter 245, which is in km.
+    "odometer": ("totalvehicledistance spn245 245odometer 245totalvehicledistance spn245totalvehicledistance",),
     "accuracy": ("horizontalaccuracy locationhorizontalaccuracy gpsaccuracy", "accuracy accuracym 定位精度"),
     "approximate": ("approximate",),
     "position": (

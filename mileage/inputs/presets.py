@@ -27,6 +27,8 @@ class Preset(NamedTuple):
     keys: dict[str, str]
     """As in a mapping."""
     only: Only | None = None
+    label: str | None = None
+    """A column that stands in for the vehicle's where a record has none. Several devices may have the same label."""
 
     @property
     def settings(self) -> dict[str, str]:
@@ -58,13 +60,17 @@ _TRACCAR_FORWARDED = {
 }
 _OVERLAND = {"time": "properties.timestamp", "lat": "geometry.coordinates.1", "lon": "geometry.coordinates.0"}
 _OWNTRACKS = {"vehicle": "tid", "time": "tst", "speed": "vel", "accuracy": "acc"}
+_OWNTRACKS_BY_TOPIC = _OWNTRACKS | {"vehicle": "topic"}
+_LOCATIONS = Only("_type", "location")
 
 PRESETS = (
     Preset("traccar", "positionfixtime deviceuniqueid", _TRACCAR_FORWARDED),
     Preset("traccar", "fixtime devicetime servertime protocol", _TRACCAR),
     Preset("traccar", "fixtime deviceid valid attributes", _TRACCAR),
     Preset("traccar", "valid time latitude longitude altitude speed address attributes", _TRACCAR),
-    Preset("owntracks", "tst lat lon", _OWNTRACKS, Only("_type", "location")),
+    Preset("owntracks", "tst lat lon topic username device", _OWNTRACKS_BY_TOPIC, _LOCATIONS, label="tid"),
+    Preset("owntracks", "tst lat lon topic", _OWNTRACKS_BY_TOPIC, _LOCATIONS, label="tid"),
+    Preset("owntracks", "tst lat lon", _OWNTRACKS, _LOCATIONS),
     Preset("takeout", "latitudee7 longitudee7 accuracy", _METRES_A_SECOND | {"speed": "velocity"}),
     Preset("overland", "geometry horizontalaccuracy batterystate", _METRES_A_SECOND | _OVERLAND),
     Preset("overland", "geometry horizontalaccuracy motion", _METRES_A_SECOND | _OVERLAND),
@@ -99,9 +105,9 @@ def preset_for(header: Sequence[str], name: str | None) -> Preset | None:
         return _first_with_all_marks(PRESETS, present)
     shapes = shapes_of(name)
     paths = {cell.lower() for cell in header}
-    for shape in shapes:
-        if "time" in shape.keys and shape.keys["time"].lower() in paths:
-            return shape
+    with_its_time = [shape for shape in shapes if "time" in shape.keys and shape.keys["time"].lower() in paths]
+    if with_its_time:
+        return _first_with_all_marks(with_its_time, present) or with_its_time[-1]
     if whole := _first_with_all_marks(shapes, present):
         return whole
     return max(shapes, key=lambda shape: len(present.intersection(shape.marks.split())), default=None)

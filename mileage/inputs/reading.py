@@ -12,7 +12,7 @@ from mileage.core.messages import Message
 from mileage.core.point import Event
 from mileage.inputs import account
 from mileage.inputs.clocks.repair import ClockRepair, Row
-from mileage.inputs.columns import first_column_of, zone_hint
+from mileage.inputs.columns import first_column_of, index_of, zone_hint
 from mileage.inputs.files.allowance import BAD_ROWS, Allowance
 from mileage.inputs.files.table import Cells, Rows, Table, as_names, is_blank, is_empty, is_filler, take_sample
 from mileage.inputs.mapping import FIELDS, Mapping
@@ -21,8 +21,10 @@ from mileage.inputs.routes import Routes, route_index
 from mileage.inputs.rows import RowReader, Values
 from mileage.inputs.shapes.positions import hemisphere_columns, with_hemisphere
 from mileage.inputs.shapes.preparing import prepare
+from mileage.inputs.speed_units import TooLow, too_low_for_kmh
 from mileage.inputs.times import ComesTwice
-from mileage.inputs.warnings import doubts_about
+from mileage.inputs.unmeasured import Unmeasured
+from mileage.inputs.warnings import Doubts, doubts_about
 from mileage.inputs.words import located
 
 OnBadRow = Callable[[Message, BadPoint], None]
@@ -44,7 +46,7 @@ class Reading:
         routes: Routes | None = None,
     ) -> None:
         # 1. Find the columns.
-        self._prepared = prepare(table, mapping)
+        self._prepared = prepare(table, mapping, default_zone)
         self._table = self._prepared.table
         self._layout = self._prepared.layout
         self._width = len(self._table.header)
@@ -57,20 +59,29 @@ class Reading:
         top = take_sample(self._table.rows, self._table.allowance)
         rows = [cells for _, cells in top if not isinstance(cells, BadPoint) and not is_blank(cells)]
         self._hemispheres = hemisphere_columns(self._layout, rows)
-        self._pick = _picker(self._layout.indexes, self._hemispheres)
         self._min_cells = _min_cells(self._layout.indexes, rows)
-        self._reader = RowReader(self._layout.mapping, default_zone, [self._padded(cells) for cells in rows])
 
         # 3. Read the sample, and judge what came of it. Its events and its bad rows wait for `events`.
+        self._sample: list[Row] = []
         self._bad_rows: list[tuple[Message, BadPoint]] = []
-        self._sample = list(self._read_rows(iter(top), lambda place, error: self._bad_rows.append((place, error))))
+        self._read_sample(top, rows, default_zone)
         self._refuse_unknown_zone()
         self._refuse_unreadable_odometer()
         self._refuse_merged_vehicles(rows)
-        sample_events = [event for _, event, _ in self._sample]
-        sample_errors = [error for _, error in self._bad_rows]
-        doubts = doubts_about(sample_events, sample_errors, self._layout.mapping)
+
+        # 4. If the positions show that speeds without a unit are not in km/h, read the sample again.
+        doubts = self._doubts()
+        too_low = None if doubts.look_swapped else self._speeds_too_low()
+        if too_low:
+            self._layout = too_low.applied_to(self._layout)
+            self._prepared = self._prepared._replace(layout=self._layout)
+            self._take_back_sample()
+            self._read_sample(top, rows, default_zone)
+            if too_low.unit:  # else the first doubts stand, since they may name the likeliest unit
+                doubts = self._doubts()
         self.warnings = [doubt.with_advice() for doubt in doubts.warnings]
+        if too_low:
+            self.warnings.append(too_low.warning())
         self.units = doubts.units
         self.repairs: list[Message] = []
         """What was done about wrong clocks and unreadable values, once the events have been taken."""
@@ -99,9 +110,40 @@ class Reading:
         """The offsets from UTC of the times that have been read so far."""
         return self._reader.times.offsets_ms
 
+    @property
+    def passed_over(self) -> int:
+        """How many rows so far gave no event and no error, since they had nothing to measure."""
+        return self._unmeasured.rows
+
     def describe(self) -> Message:
         """Say in one line how the table is read: its format, and each field's column and unit."""
         return account.describe(self._prepared, self._hemispheres, self._reader)
+
+    def _read_sample(self, top: list[tuple[int, Cells | BadPoint]], rows: list[Cells], default_zone: ZoneInfo) -> None:
+        """Make the reader for the layout as it stands, and read the first rows. `rows` are the sound ones of `top`."""
+        self._pick = _picker(self._layout.indexes, self._hemispheres)
+        self._reader = RowReader(self._layout.mapping, default_zone, [self._padded(cells) for cells in rows])
+        self._unmeasured = Unmeasured(self._layout, is_text=self._table.separator is not None)
+        self._bad_rows = []
+        self._sample = list(self._read_rows(iter(top), lambda place, error: self._bad_rows.append((place, error))))
+
+    def _take_back_sample(self) -> None:
+        """Let the file's limits count the first rows only once."""
+        if allowance := self._table.allowance:
+            allowance.points -= len(self._sample)
+            allowance.spent[BAD_ROWS] -= len(self._bad_rows)
+
+    def _doubts(self) -> Doubts:
+        events = [event for _, event, _ in self._sample]
+        errors = [error for _, error in self._bad_rows]
+        return doubts_about(events, errors, self._layout.mapping)
+
+    def _speeds_too_low(self) -> TooLow | None:
+        """Judge a file's speeds, unless their unit is stated."""
+        is_stated = self._layout.mapping.speed_unit or self._reader.speed.units_in_cells
+        if is_stated or "speed" not in self._layout.indexes or not self._table.is_a_file:
+            return None
+        return too_low_for_kmh([event for _, event, _ in self._sample])
 
     def _refuse_unknown_zone(self) -> None:
         """Local times are not read in the default zone if the table hints at a zone of its own."""
@@ -134,6 +176,9 @@ class Reading:
         header = self._layout.header
         mapping = self._layout.mapping
         index = first_column_of(header, "vehicle")
+        preset = self._prepared.preset
+        if preset and preset.label:
+            index = index_of(header, preset.keys["vehicle"])
         overrides_column = mapping.vehicle_name and mapping.vehicle is None
         if index is None or not overrides_column or self._table.kind == "GPX":
             return
@@ -180,12 +225,18 @@ class Reading:
                     yield number, self._reader.read_at(values, twice.first), twice_ms
                 allowance.points += 1
             except BadPoint as error:
-                if isinstance(cells, BadPoint) or not is_filler(cells, self._layout.header):
+                if isinstance(cells, BadPoint) or not self._is_no_error(cells, error):
                     on_bad_row(self._table.numbering.place(number), error)
                     if self._table.allowance:
                         allowance.spend(BAD_ROWS, 1)
             except MileageError as error:
                 raise MileageError(located(self._table.numbering.place(number), error.message)) from None
+
+    def _is_no_error(self, cells: Cells, error: BadPoint) -> bool:
+        """Say whether a row that gave no event is blank, is the header again, or has nothing to measure."""
+        if is_filler(cells, self._layout.header):
+            return True
+        return error.reason != "corrupt" and self._unmeasured.passes_over(cells)
 
     def _uneven(self, cells: Cells) -> Values:
         """Give the values of a row that is shorter or longer than the header, unless that shows it to be damaged."""

@@ -64,6 +64,11 @@ class Doubts(NamedTuple):
     units: dict[str, str]
     """For `speed` and `odometer`, where the positions tell: the unit that fits, or "" if it was read in that."""
 
+    @property
+    def look_swapped(self) -> bool:
+        """Whether the coordinates do. They then say nothing about any unit."""
+        return _SWAPPED in self.warnings
+
 
 def doubts_about(sample: list[Event], errors: list[BadPoint], mapping: Mapping) -> Doubts:
     """Judge an input by the events and the errors of its first rows."""

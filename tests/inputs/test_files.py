@@ -172,8 +172,8 @@ def test_a_wrong_unit_or_a_swap_draws_a_warning_that_names_it(mileage, change, w
     ("name", "flags", "points", "warning"),
     [
         ("truck_AB00006.csv", [], "16,958", None),
-        ("capmetro_2015-03-08.csv", [], "12,348", "--speed-unit mph"),
-        ("capmetro_2017-03-21.csv", [], "45,385", "--speed-unit m/s"),
+        ("capmetro_2015-03-08.csv", [], "12,348", "so they are read in mph"),
+        ("capmetro_2017-03-21.csv", [], "45,385", "so give --speed-unit m/s"),
         ("capmetro_2017-03-21.csv", ["--speed-unit", "m/s"], "45,385", None),
         ("gtfsrt_metrotransit", [], "32", None),
         ("tdrive_2237.txt", ["--columns", "vehicle,time,lon,lat"], "16,664", None),

@@ -64,6 +64,8 @@ class Intake:
         self.counts = Counts()
         self.read = 0
         """How many rows became events, whether or not they are in scope."""
+        self.passed_over = 0
+        """How many rows had nothing to measure, and could not be points. They are no errors."""
         self.failed_inputs = 0
         """How many inputs could not be read to the end."""
         self.units: dict[str, dict[str, str]] = {}
@@ -116,6 +118,7 @@ class Intake:
             name = shown_name(file)
             read_before = self.read
             rejected_before = self.counts.rejected
+            passed_over_before = self.passed_over
             try:
                 with naming(name), _opened(file) as stream:
                     for table in open_tables(file, stream, self.mapping):
@@ -125,6 +128,8 @@ class Intake:
                         yield from self.from_table(name, table)
                     if self.read == read_before and self.counts.rejected > rejected_before:
                         raise MileageError(Message("no row could be used"))
+                    if self.read == read_before and self.passed_over > passed_over_before:
+                        raise MileageError(Message("no row has a position or an odometer reading"))
             except MileageError as error:
                 self._report_failed_input(error, points_taken=self.read - read_before)
             done_bytes += size
@@ -154,6 +159,10 @@ class Intake:
             else:
                 self.counts.out_of_scope += 1
 
+        if reading.passed_over:
+            self.passed_over += reading.passed_over
+            rows = counted(reading.passed_over, "row")
+            self.say(located(name, Message("passed over {rows} with nothing to measure", rows=rows)))
         for repair in reading.repairs[:LISTED_ROWS]:
             self.say(troubling(located(name, warning(repair))))
         for line in bad_rows.unlisted():

@@ -52,10 +52,10 @@ def open_delimited(
         if take_header(_rows(top, candidate), is_header):
             rows = _rows(chain(top, lines), candidate)
             header, above = take_header(rows, is_header) or ([], [])
-            return Table(kind, columns or header, rows, above=above)
+            return Table(kind, columns or header, rows, above=above, separator=candidate)
         widths = [len(cells) for _, cells in _rows(top, candidate) if not isinstance(cells, BadPoint)]
         if columns and max(widths, default=0) >= len(columns):
-            return Table(kind, columns, _rows(chain(top, lines), candidate))
+            return Table(kind, columns, _rows(chain(top, lines), candidate), separator=candidate)
     if columns:
         message = Message(
             "no row has the {count} cells that --columns names: check it and --separator",

@@ -16,6 +16,7 @@ from mileage.core.messages import COMMA, Message, joined
 from mileage.inputs.columns import looks_like_header
 from mileage.inputs.files.allowance import CELLS, ROWS, Allowance
 from mileage.inputs.files.delimited import open_delimited, read_lines
+from mileage.inputs.files.other_files import refuse_by_ending
 from mileage.inputs.files.seeking import seekable
 from mileage.inputs.files.table import HEADER_WITHIN, IsHeader, NoHeader, Rows, Table
 from mileage.inputs.files.track_names import TrackNames
@@ -35,7 +36,6 @@ FORMATS = {
     ".tcx": "tcx",
     ".pb": "gtfs",
 }
-_OTHER_FORMATS = (".xls", ".ods", ".numbers", ".zip", ".fit", ".bz2", ".xz", ".7z", ".rar")
 
 _upload: ContextVar[Path | None] = ContextVar("upload", default=None)
 
@@ -96,9 +96,8 @@ def _tables(
 ) -> Iterator[Table]:
     if path.suffix.lower() == ".gz":
         stream = cast(IO[bytes], gzip.GzipFile(fileobj=stream))
-    if _suffix(path) in _OTHER_FORMATS and not mapping.format:
-        message = Message("{suffix} files are not read: unpack it, or save it as CSV or xlsx", suffix=_suffix(path))
-        raise MileageError(message)
+    if not mapping.format:
+        refuse_by_ending(_suffix(path))
     is_header = is_header or partial(looks_like_header, mapping=mapping)
     names = TrackNames("" if path == STDIN else path.name, mapping.vehicle_name)
     match mapping.format or FORMATS.get(_suffix(path)):  # each reader's library is slow to import

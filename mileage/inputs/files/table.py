@@ -51,6 +51,13 @@ class Table(NamedTuple):
     """A file's, to be told of each point and each bad row."""
     notes: Sequence[Message] = ()
     """What the user should know of how the format was read."""
+    separator: str | None = None
+    """What divides the cells, if the table is text."""
+
+    @property
+    def is_a_file(self) -> bool:
+        """A file's first rows may settle how it is read. A query's may not, since its next run has other first rows."""
+        return self.allowance is not None
 
 
 class NoHeader(MileageError):

@@ -5,6 +5,7 @@ Where they differ, a flag goes before the header, the header before the titles, 
 
 from collections.abc import Sequence
 from typing import NamedTuple
+from zoneinfo import ZoneInfo
 
 from mileage.core.errors import MileageError
 from mileage.core.messages import Message
@@ -14,9 +15,12 @@ from mileage.inputs.mapping import Mapping
 from mileage.inputs.names import bare
 from mileage.inputs.presets import Only, Preset, preset_for
 from mileage.inputs.shapes import titles
+from mileage.inputs.shapes.addresses import with_whole_addresses
 from mileage.inputs.shapes.attributes import place_of, with_attributes
+from mileage.inputs.shapes.labels import with_every_name
 from mileage.inputs.shapes.positions import with_coordinates
 from mileage.inputs.shapes.sessions import by_position, with_start_date
+from mileage.inputs.shapes.two_times import with_best_time
 from mileage.inputs.shapes.widening import widened
 from mileage.inputs.words import field_word
 
@@ -31,7 +35,7 @@ class Prepared(NamedTuple):
     """A zone that the titles state in words that name none of ours."""
 
 
-def prepare(table: Table, mapping: Mapping) -> Prepared:
+def prepare(table: Table, mapping: Mapping, default_zone: ZoneInfo) -> Prepared:
     """Add the columns that the table's shape lacks, and find each field's. No row is used up."""
     mapping = mapping.with_defaults(**table.defaults or {})
     if preset := preset_for(table.header, mapping.preset):
@@ -41,6 +45,8 @@ def prepare(table: Table, mapping: Mapping) -> Prepared:
     table = with_attributes(table, mapping.named())
     if mapping.start_date:
         table, mapping = with_start_date(table, mapping, mapping.start_date)
+    if table.is_a_file:
+        table, mapping = with_best_time(table, mapping, default_zone)
     layout = lay_out(table.header, mapping)
 
     settings = preset.settings if preset else {}
@@ -71,10 +77,14 @@ def _refuse_unknown_unit(layout: Layout, key: str, value: str) -> None:
 
 
 def _with_preset(table: Table, mapping: Mapping, preset: Preset) -> tuple[Table, Mapping]:
+    if preset.name == "traccar":
+        table = with_whole_addresses(table)
     header = table.header
     columns = _preset_columns(header, mapping, preset)
     if preset.only and preset.only.field in header:
         table = _only_points(table, preset.only)
+    if preset.label and "vehicle" in columns:
+        table = with_every_name(table, columns["vehicle"], preset.label)
     if preset.name == "carscanner":
         if not mapping.start_date:
             message = Message(
@@ -98,7 +108,8 @@ def _preset_columns(header: Sequence[str], mapping: Mapping, preset: Preset) -> 
         is_only_in_a_cell = place_of(header, name) and field not in recognised
         if is_switched_off or is_a_column or is_only_in_a_cell:
             columns[field] = name
-    if not mapping.preset and recognised & {"vehicle", "phone"} and not field_of(columns.get("vehicle", "")):
+    added_by_user = {field_of(name) for name in header if bare(name) not in preset.marks.split()}
+    if not mapping.preset and added_by_user & {"vehicle", "phone"} and not field_of(columns.get("vehicle", "")):
         columns.pop("vehicle", None)  # a name that the user added goes before the program's own
     return columns
 
