@@ -4,6 +4,7 @@ import sys
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, nullcontext
+from functools import partial
 from pathlib import Path
 from typing import IO
 from zoneinfo import ZoneInfo
@@ -15,8 +16,10 @@ from mileage.core.point import Event
 from mileage.days.imports.bad_rows import LISTED_ROWS, BadRows
 from mileage.days.imports.import_table import DONE, FAILED, PARTIAL, Counts, ImportPeriod
 from mileage.days.imports.notes import troubling, warning
+from mileage.inputs.columns import UnfitHeader
 from mileage.inputs.files.opening import STDIN, find_files, naming, open_tables, shown_name
-from mileage.inputs.files.table import Rows, Table
+from mileage.inputs.files.table import NoHeader, Rows, Table
+from mileage.inputs.headers_seen import HeadersSeen, advice_despite_points
 from mileage.inputs.mapping import Mapping
 from mileage.inputs.plates import Sightings
 from mileage.inputs.reading import Reading
@@ -115,21 +118,11 @@ class Intake:
         total_bytes = sum(sizes)
         done_bytes = 0
         for file, size in zip(files, sizes, strict=True):
-            name = shown_name(file)
             read_before = self.read
-            rejected_before = self.counts.rejected
-            passed_over_before = self.passed_over
+            watch = partial(_with_progress, done_bytes, total_bytes, on_progress) if size else None
             try:
-                with naming(name), _opened(file) as stream:
-                    for table in open_tables(file, stream, self.mapping):
-                        if size:
-                            rows = _with_progress(table.rows, stream, done_bytes, total_bytes, on_progress)
-                            table = table._replace(rows=rows)
-                        yield from self.from_table(name, table)
-                    if self.read == read_before and self.counts.rejected > rejected_before:
-                        raise MileageError(Message("no row could be used"))
-                    if self.read == read_before and self.passed_over > passed_over_before:
-                        raise MileageError(Message("no row has a position or an odometer reading"))
+                with naming(shown_name(file)), _opened(file) as stream:
+                    yield from self._from_file(file, stream, watch)
             except MileageError as error:
                 self._report_failed_input(error, points_taken=self.read - read_before)
             done_bytes += size
@@ -182,6 +175,32 @@ class Intake:
             clauses.append(f"{counted(self.failed_inputs, 'input')} not read to the end")
         return "; ".join(clauses) + "."
 
+    def _from_file(
+        self, file: Path, stream: IO[bytes], watch: Callable[[Rows, IO[bytes]], Rows] | None
+    ) -> Iterator[Event]:
+        """Yield one file's events. If it has none, the error says why, or which of our lists the file is."""
+        name = shown_name(file)
+        read_before = self.read
+        rejected_before = self.counts.rejected
+        passed_over_before = self.passed_over
+        headers = HeadersSeen(self.mapping)
+        try:
+            for table in open_tables(file, stream, self.mapping, headers.is_header):
+                headers.found(table.header)
+                yield from self.from_table(name, table._replace(rows=watch(table.rows, stream)) if watch else table)
+                if self.read > read_before and (advice := advice_despite_points(table.header)):
+                    self.say(troubling(located(name, warning(advice))))
+        except (NoHeader, UnfitHeader):
+            if self.read == read_before and (advice := headers.advice()):
+                raise MileageError(_with_advice(Message("it holds no points"), advice)) from None
+            raise
+        if self.read > read_before:
+            return
+        if self.counts.rejected > rejected_before:
+            raise MileageError(_with_advice(Message("no row could be used"), headers.advice()))
+        if self.passed_over > passed_over_before:
+            raise MileageError(Message("no row has a position or an odometer reading"))
+
     def _say_how_it_is_read(self, name: str, table: Table, reading: Reading) -> None:
         description = reading.describe()
         if self._is_new(description):
@@ -207,6 +226,10 @@ class Intake:
         self.failed_inputs += 1
 
 
+def _with_advice(fault: Message, advice: Message | None) -> Message:
+    return Message("{fault}. {advice}", fault=fault, advice=advice) if advice else fault
+
+
 def _opened(file: Path) -> AbstractContextManager[IO[bytes]]:
     """Open a file, or give standard input, which stays open afterwards."""
     if file == STDIN:
@@ -215,7 +238,7 @@ def _opened(file: Path) -> AbstractContextManager[IO[bytes]]:
 
 
 def _with_progress(
-    rows: Rows, stream: IO[bytes], earlier_bytes: int, total_bytes: int, on_progress: Callable[[int, int], None]
+    earlier_bytes: int, total_bytes: int, on_progress: Callable[[int, int], None], rows: Rows, stream: IO[bytes]
 ) -> Rows:
     """Yield the same rows, and now and then report how far the stream has been read."""
     for row in rows:

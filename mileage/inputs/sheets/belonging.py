@@ -58,6 +58,18 @@ _POINTS = Message(
 )
 
 
+def advice_for_list(header: Sequence[str]) -> Message | None:
+    """Say which list has this header and where it belongs, or give None.
+
+    A vehicle, a customer and a start make a list of assignments, even beside columns that it would refuse.
+    """
+    for sheet, advice in _LISTS:
+        has_telling_columns = sheet is billing_files.ASSIGNMENTS and sheet.is_header(header)
+        if sheet.fits(header) or (has_telling_columns and "lat" not in map(field_of, header)):
+            return advice
+    return None
+
+
 def advice_for(header: Sequence[str], but_not: Sheet | None = None) -> Message | None:
     """Say in a sentence what a file with this header is and where it belongs, or give None if that is not known.
 

@@ -158,7 +158,7 @@ class Sheet:
 
     def fits(self, header: Sequence[str]) -> bool:
         """Say whether the header has all that this list needs, and no column that it would refuse."""
-        return self._is_header(header) and self._other_column(header) is None
+        return self.is_header(header) and self._other_column(header) is None
 
     def unfit(self, header: Sequence[str], fault: Message) -> MileageError:
         """Make the error for a header that is refused. If it is another list's, the error says where that belongs."""
@@ -185,7 +185,7 @@ class Sheet:
         def is_header(cells: Sequence[str]) -> bool:
             nonlocal nearest
             nearest = max(nearest, cells, key=self._likeness)
-            return self._is_header(cells)
+            return self.is_header(cells)
 
         with naming(shown_name(path)), path.open("rb") as stream:
             try:
@@ -197,7 +197,8 @@ class Sheet:
         """The more known names a row has, and then the more cells, the likelier it was meant as the header."""
         return len(set(self._fields(cells)) - {""}), sum(map(bool, cells))
 
-    def _is_header(self, cells: Sequence[str]) -> bool:
+    def is_header(self, cells: Sequence[str]) -> bool:
+        """Say whether the cells name all that this list needs, whatever else they name."""
         fields = set(self._fields(cells)) - {""}
         return fields >= set(self.needed) if self.needed else len(fields) >= 2
 
