@@ -78,7 +78,7 @@ def code_of_stored(nation: str) -> str:
 def _understood(text: str) -> str | None:
     name = letters(text)
     if not name:
-        return ""
+        return "" if text.strip() in ("", "-") else None
     if name.isdecimal():
         may_be_iso_number = len(name) == 3 and name.startswith("0")  # 040 is Austria there, and 40 is Poland here
         if may_be_iso_number or len(name) > 3 or name != text.strip():

@@ -76,6 +76,10 @@ class Cards:
         known = [*self._entered_by_number.get(holder.number, ()), *self._in_events_by_number.get(holder.number, ())]
         return sorted({key, *(other for other in known if holder_in(other) == holder)})
 
+    def spellings(self, key: str) -> list[str]:
+        """Give the keys in events that may be this card or a renewal of it, itself among them."""
+        return sorted({key, *_alike(key, self._in_events_by_number)})
+
     @cached_property
     def by_driver(self) -> dict[str, set[str]]:
         """Every known card, under each of its `drivers`."""
@@ -86,13 +90,7 @@ class Cards:
         return dict(found)
 
     def _entered_like(self, key: str) -> list[str]:
-        holder = holder_in(key)
-        if holder is None:
-            return []
-        same_number = self._entered_by_number.get(holder.number, [])
-        if not holder.nation:
-            return same_number
-        return [other for other in same_number if other.startswith((":", f"{holder.nation}:"))]
+        return _alike(key, self._entered_by_number)
 
     def _ever_had(self, keys: Iterable[str]) -> set[str]:
         return {label.value for key in keys for label in self._entered[key] if label.value}
@@ -110,6 +108,17 @@ class Cards:
     @cached_property
     def _in_events_by_number(self) -> dict[str, list[str]]:
         return _by_number(self._in_events)
+
+
+def _alike(key: str, by_number: dict[str, list[str]]) -> list[str]:
+    """The keys with the same holder's number, unless both have a nation and those differ."""
+    holder = holder_in(key)
+    if holder is None:
+        return []
+    same_number = by_number.get(holder.number, [])
+    if not holder.nation:
+        return same_number
+    return [other for other in same_number if other.startswith((":", f"{holder.nation}:"))]
 
 
 def _by_number(keys: Iterable[str]) -> dict[str, list[str]]:

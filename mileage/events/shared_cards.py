@@ -36,8 +36,8 @@ def with_others(
         .distinct()
     )
     found = list[Span]()
-    for card in cards.all():
-        events = event_table.between(connection, *near_ms, _DOMAINS, driver_key=[card])
+    for spellings in {tuple(directory.cards.spellings(card)) for card in cards.all()}:
+        events = event_table.between(connection, *near_ms, _DOMAINS, driver_key=spellings)
         found += _overlaps(directory, vehicle, list(events))
     return list(within(overlaid(sorted(found)), from_ms, until_ms))
 
@@ -46,16 +46,20 @@ def note_package(connection: sa.Connection, package: int) -> None:
     """Have the vehicles examined again that the package's cards were in at about its time, if they are several."""
     own = sa.select(_EVENT.driver_key, sa.func.min(_EVENT.time_ms), sa.func.max(_EVENT.time_ms))
     own = own.where(_EVENT.package == package, _EVENT.domain.in_(_DOMAINS), _EVENT.driver_key != "")
+    directory = Directory(connection)
     since_ms = dict[str, int]()
     for some in batched(connection.execute(own.group_by(_EVENT.driver_key)).all(), KEYS_PER_QUERY):
         from_ms = min(first_ms for _, first_ms, _ in some) - 2 * REACH_MS
         until_ms = max(last_ms for _, _, last_ms in some) + 2 * REACH_MS
-        for key in _keys_that_share(connection, [card for card, _, _ in some], from_ms, until_ms):
+        spellings = [directory.cards.spellings(card) for card, _, _ in some]
+        for key in _keys_that_share(connection, spellings, from_ms, until_ms):
             since_ms[key] = min(from_ms, since_ms.get(key, from_ms))
     change_queue.put_notes(connection, [Note(About.CARDS, *each) for each in sorted(since_ms.items())])
 
 
-def _keys_that_share(connection: sa.Connection, cards: list[str], from_ms: int, until_ms: int) -> set[str]:
+def _keys_that_share(connection: sa.Connection, spellings: list[list[str]], from_ms: int, until_ms: int) -> set[str]:
+    """`spellings` has the keys of each card."""
+    cards = {card for own in spellings for card in own}
     query = (
         sa.select(_EVENT.driver_key, _EVENT.vehicle_key)
         .where(_EVENT.driver_key.in_(cards), _EVENT.time_ms.between(from_ms, until_ms), _EVENT.vehicle_key != "")
@@ -64,7 +68,8 @@ def _keys_that_share(connection: sa.Connection, cards: list[str], from_ms: int, 
     keys_by_card = defaultdict[str, set[str]](set)
     for card, key in connection.execute(query.distinct()):
         keys_by_card[card].add(key)
-    return {key for keys in keys_by_card.values() if len(keys) > 1 for key in keys}
+    of_each_card = [{key for card in own for key in keys_by_card[card]} for own in spellings]
+    return {key for keys in of_each_card if len(keys) > 1 for key in keys}
 
 
 def _overlaps(directory: Directory, vehicle: str, events: list[Brief]) -> Iterator[Span]:

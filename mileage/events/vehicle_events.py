@@ -46,15 +46,18 @@ class VehicleEvents:
         and the driver's slot before the co-driver's. Whoever's card is in the driver's slot has the vehicle, or else
         whoever the positions name.
         """
-        inserted = overlaid(span for span in self._spans(Family.DRIVER_CARD) if span.label.detail != CO_DRIVER)
-        drives = [span for span in self._spans(Family.DRIVER_ACTIVITY) if span.label.type == DRIVE]
+        card_uses = list(self._spans(Family.DRIVER_CARD))
+        doings = list(self._spans(Family.DRIVER_ACTIVITY))
+        as_co_driver = [span for span in card_uses + doings if span.label.detail == CO_DRIVER]
+        inserted = overlaid(span for span in card_uses if span.label.detail != CO_DRIVER)
+        drives = [span for span in doings if span.label.type == DRIVE]
         drives += self._drives_on_cards(inserted)
         with_card = [span for span in drives if span.label.driver_key]
         without_card = [span for span in drives if not span.label.driver_key]
         in_drivers_slot = [span for span in with_card if span.label.detail != CO_DRIVER]
 
         driving = overlaid(in_drivers_slot, with_card, without_card)
-        having = overlaid(inserted, self._between_positions())
+        having = overlaid(inserted, self._between_positions(as_co_driver))
         return self._labelled_with_drivers(driving), self._labelled_with_drivers(having)
 
     def countries(self) -> list[Span]:
@@ -101,8 +104,16 @@ class VehicleEvents:
                     for part in within(in_vehicle, activity.start_ms, activity.end_ms):
                         yield part._replace(label=activity.label)
 
-    def _between_positions(self) -> Iterator[Span]:
-        with_driver = [event for event in self._read(Family.POSITION) if event.driver_key]
+    def _between_positions(self, as_co_driver: list[Span]) -> Iterator[Span]:
+        """A co-driver's card records the positions too. Those are passed over."""
+        cards = {span.label.driver_key for span in as_co_driver}
+        beside = {card: overlaid(span for span in as_co_driver if span.label.driver_key == card) for card in cards}
+        with_driver = [
+            event
+            for event in self._read(Family.POSITION)
+            if event.driver_key
+            and not any(within(beside.get(event.driver_key, []), event.time_ms - 1, event.time_ms + 1))
+        ]
         for earlier, later in pairwise(with_driver):
             if earlier.driver_key == later.driver_key and later.time_ms - earlier.time_ms <= SAME_SHIFT_MS:
                 yield Span(earlier.time_ms, later.time_ms, earlier)

@@ -73,6 +73,9 @@ def test_what_is_not_understood_is_refused_by_name(store, office):
         (event("02T06:00", domain="1st"), "eventDomain: it must be a word"),
         (card_use("02T06:00", "02T07:00", cardSlot=2)[0], "'2' is no slot"),
         (card_use("02T06:00", "02T07:00", cardSlot="left")[0], "'left' is no slot"),
+        (card_use("02T06:00", "02T07:00", cardSlot="?")[0], r"'\?' is no slot"),
+        (event("02T06:00", nation="???"), r"'\?\?\?' is no nation"),
+        (event("02T06:00", vin=None, plate="???", odometerKm=5), r"vehicleRef: '\?\?\?' names no vehicle"),
         (event("02T06:00", domain="DRIVER_CARD", lifecycle="IN"), "lifecycle: 'IN' is none of"),
         (event("02T06:00", nation="XX"), "vehicleRef: 'XX' is no nation"),
         (event("02T06:00", nation="XX", plate=None), "driverRef: 'XX' is no nation"),
@@ -100,6 +103,18 @@ def test_positions_in_degrees_and_minutes_are_converted_and_unknown_values_cost_
     office.events.add_package(package(event("02T10:00", odometerKm=1200)))
     (day,) = office.report(*JUNE)
     assert (day["distance_km"], day["quality"]) == (200, "GOOD")
+
+
+def test_what_a_unit_fills_in_for_an_unknown_vin_or_no_card_names_nobody(office):
+    unset = {"vin": "?" * 17, "card": "0" * 16}
+    office.events.add_package(package(*readings(DAY, **unset), *readings(DAY, plate="Y-9", **unset)))
+    office.events.add_package(package(event("02T11:00", latitude=8388607, odometerKm=1310, **unset)))
+    assert (km(office), cut(office, "driver")) == ({"plate:AT:X8": 310, "plate:AT:Y9": 300}, {"": 610})
+
+
+def test_the_positions_on_a_co_drivers_card_do_not_make_the_km_theirs(office):
+    office.events.add_package(package(*readings(DAY), *activity(1, *DAY, cardSlot=1), kind=CARD))
+    assert cut(office, "driver") == {"": 300}
 
 
 def shift(day, card, from_km):

@@ -82,3 +82,10 @@ class TestOnSqlite:
         office.events.add_package(package(*use({})))
         office.events.add_package(package(*on_card, kind=CARD))
         assert km(office) == {A: 300}
+
+    @pytest.mark.parametrize(("nation", "number"), [(None, "DF00001234567800"), ("A", "DF000012345678")])
+    def test_a_card_that_two_sources_spell_differently_opens_the_finding(self, store, office, nation, number):
+        office.events.add_package(package(*use(ON_CARD | {"card": "DF00001234567800"}), kind=CARD))
+        assert in_two(office) == {}
+        office.events.add_package(package(*use(UNIT | {"card": number, "nation": nation})))
+        assert in_two(office) == {A: 300, PLATE: 300}

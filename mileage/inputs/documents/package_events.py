@@ -38,10 +38,7 @@ class Measures(Fields, omit_defaults=True):
     speed_kmh: Speed | None = None
 
     def __post_init__(self) -> None:
-        if (self.latitude is None) != (self.longitude is None):
-            raise ValueError(Message("a position needs both latitude and longitude"))
-        if self.latitude is not None and self.longitude is not None:
-            self.latitude, self.longitude = codes.in_degrees(self.latitude, self.longitude)
+        self.latitude, self.longitude = codes.in_degrees(self.latitude, self.longitude)
         if self.odometer_km == codes.UNKNOWN_ODOMETER:
             self.odometer_km = None
 
@@ -200,6 +197,7 @@ def read_event(data: bytes, provider: str, now_ms: int | None = None) -> Record:
     domain = event.event_domain.upper()
     lifecycle = event.lifecycle.upper()
     time_ms = as_ms(event.occurred_at)
+    has_measures = bool(measures.latitude or measures.longitude or measures.odometer_km)
     field_in_hand = "occurredAt"
     try:
         check_time(time_ms)
@@ -209,7 +207,7 @@ def read_event(data: bytes, provider: str, now_ms: int | None = None) -> Record:
         field_in_hand = "eventDetails.attributes"
         detail = measures.detail()
         field_in_hand = "vehicleRef"
-        vehicle = _vehicle(event.vehicle_ref, provider) if event.vehicle_ref else _NamedVehicle()
+        vehicle = _vehicle(event.vehicle_ref, provider, has_measures) if event.vehicle_ref else _NamedVehicle()
         field_in_hand = "driverRef"
         driver_key = _driver(event.driver_ref, provider) if event.driver_ref else ""
     except BadPoint as error:
@@ -224,7 +222,7 @@ def read_event(data: bytes, provider: str, now_ms: int | None = None) -> Record:
     if domain == Family.DRIVER_CARD and lifecycle not in (START, END, SNAPSHOT):
         raise Invalid(Message("lifecycle: {found!r} is none of START, END and SNAPSHOT", found=event.lifecycle))
     point = None
-    if vehicle.key and (measures.latitude or measures.longitude or measures.odometer_km):
+    if vehicle.key and has_measures:
         point = make_point(time_ms, measures.latitude, measures.longitude, measures.speed_kmh, measures.odometer_km)
     offset = event.occurred_at.utcoffset()
     return Record(
@@ -342,26 +340,27 @@ def _meaning(data: bytes) -> tuple[Event, Measures]:
     return structs.replace(event, external_source_event_id="", event_details=None), measures
 
 
-def _vehicle(ref: VehicleRef, provider: str) -> _NamedVehicle:
+def _vehicle(ref: VehicleRef, provider: str, has_measures: bool) -> _NamedVehicle:
     """A vehicle's key comes from its VIN, or else from its plate, or else from the provider's own id."""
     registration = ref.vehicle_registration or Numbered()
     plate = checked(_PLATE, registration.number or "")
     key_of_plate = plate_key(nation_code(registration.nation), plate) if plate else ""
-    if ref.vin and ref.vin.strip().lower() not in ("", "unknown"):
-        key, _ = identify(ref.vin, "")
+    vin = (ref.vin or "").strip()
+    if not codes.is_filler(vin) and vin.lower() != "unknown":
+        key, _ = identify(vin, "")
     else:
         key = key_of_plate or _key_by_id(_VEHICLE, ref.source_entity_id, provider)
+    if not key and has_measures and (vin or plate):
+        message = Message("{found!r} names no vehicle, so its km would be lost", found=(plate or vin)[:40])
+        raise BadPoint("no_identity", message)
     return _NamedVehicle(key, key_of_plate, plate)
 
 
 def _driver(ref: DriverRef, provider: str) -> str:
     """A driver's key comes from the card, or else from the provider's own id."""
     card = ref.driver_card
-    if card and card.number:
-        key = card_key(card.nation, card.number)
-        has_number = not key.endswith(":")
-        if has_number:
-            return key
+    if card and card.number and not codes.is_filler(card.number):
+        return card_key(card.nation, card.number)
     return _key_by_id(_DRIVER, ref.source_entity_id, provider)
 
 

@@ -78,7 +78,7 @@ def event_type(domain: str, given: str | int) -> str:
 
 def is_co_drivers_slot(given: str | int | None) -> bool:
     text = "" if given is None else str(given).strip()
-    if text not in _FIRST_SLOT and not text.lstrip("-").isdecimal():
+    if text[:1].isalpha():
         text = letters(text)
     if text not in _FIRST_SLOT + _SECOND_SLOT:
         message = Message("{found!r} is no slot: give DRIVER or 0, or CO_DRIVER or 1", found=str(given)[:40])
@@ -86,15 +86,22 @@ def is_co_drivers_slot(given: str | int | None) -> bool:
     return text in _SECOND_SLOT
 
 
-def in_degrees(latitude: float, longitude: float) -> Degrees:
+def is_filler(text: str) -> bool:
+    """A vehicle unit writes question marks for a VIN or a plate that was never set, and zeros for no card."""
+    return letters(text) in ("", "0" * 16, "0" * 17)
+
+
+def in_degrees(latitude: float | None, longitude: float | None) -> Degrees:
     """Read a position in degrees, or in the form of section 2.76: 47480 is 47 degrees and 48.0 minutes.
 
     Smaller numbers might as well lack the factor of ten, so they are refused. No tachograph is used where they point.
     """
+    if UNKNOWN_COORDINATE in (latitude, longitude) or (latitude is None and longitude is None):
+        return Degrees(None, None)
+    if latitude is None or longitude is None:
+        raise ValueError(Message("a position needs both latitude and longitude"))
     if abs(latitude) <= 90 and abs(longitude) <= 180:
         return Degrees(latitude, longitude)
-    if UNKNOWN_COORDINATE in (latitude, longitude):
-        return Degrees(None, None)
 
     has_factor_of_ten = abs(latitude) > 9000 or abs(longitude) > 18_000
     north = _of_degrees_and_minutes(latitude, 90)
