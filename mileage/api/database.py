@@ -129,7 +129,7 @@ class Database(ForPython):
         return _import_result(imported, intake, notes)
 
     def undo_import(self, id: int, *, reason: str = "") -> Row:
-        """Take the points of the import with that id out again."""
+        """Take the points of the import with that id out again. `held_by` lists whoever also brought some of them."""
         return undo.undo_import(self._store, self._by(reason), id).as_json()
 
     def undo_correction(self, id: int, *, reason: str = "") -> Row:

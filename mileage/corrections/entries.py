@@ -15,6 +15,7 @@ from mileage.core.point import EARLIEST_MS, LATEST_MS
 from mileage.corrections.correction_table import Correction, CorrectionKind
 from mileage.corrections.rows import correcting, enter
 from mileage.days import day_table
+from mileage.days.imports.holders import Holder
 from mileage.days.store import Store
 from mileage.days.transaction import DayTransaction
 from mileage.reports.filters import stored_key
@@ -34,10 +35,15 @@ class Done(NamedTuple):
     notes: tuple[Message, ...] = ()
     moves_more: bool = False
     """Distances may differ that `changes` does not list."""
+    held_by: list[Holder] | None = None
+    """After the undo of an import: whoever also brought some of its points, so that those still count."""
 
     def as_json(self) -> dict[str, object]:
         changes = [change.as_row() for change in self.changes]
-        return {"id": self.id, "changes": changes, "notes": list(self.notes), "moves_more": self.moves_more}
+        reply = {"id": self.id, "changes": changes, "notes": list(self.notes), "moves_more": self.moves_more}
+        if self.held_by is not None:
+            reply["held_by"] = [holder.as_row() for holder in self.held_by]
+        return reply
 
 
 def done(tx: DayTransaction, *notes: Message) -> Done:

@@ -16,8 +16,9 @@ from mileage.core.errors import MileageError
 from mileage.core.messages import Message
 from mileage.corrections import correction_table, recompute, rows
 from mileage.corrections.entries import Done, done
+from mileage.days import striking
 from mileage.days.day import DayKey
-from mileage.days.imports import import_table, replacing
+from mileage.days.imports import holders, import_table, replacing
 from mileage.days.imports.importing import Progress
 from mileage.days.imports.withdrawal import Origin, check_has_origin, check_has_tracks, negate_everywhere
 from mileage.days.store import Store
@@ -71,6 +72,7 @@ _ACTION_WORDS = {
     "readings": Message("readings"),
     "recompute": Message("recompute"),
     "register": Message("register"),
+    "reparse": Message("reparse"),
     "service": Message("service"),
     "settle": Message("settle"),
     "unbind": Message("unbind"),
@@ -93,6 +95,8 @@ def undo_correction(store: Store, author: Author, entry: int) -> Done:
         return undo_import(store, author, line.import_id)
     if line.action == "recompute":
         return _undo_recompute(store, author, line)
+    if line.action == striking.ACTION:
+        return _undo_reparse(store, author, line)
     if line.action == admitting.ADMIT:
         return retrying(_undo_admission, store, author, line)
     if line.action == job_log.ACTION:
@@ -109,7 +113,8 @@ def undo_correction(store: Store, author: Author, entry: int) -> Done:
 def undo_import(store: Store, author: Author, number: int, on_progress: Progress = lambda done, total: None) -> Done:
     """Take an import's points, plates and events out. If it replaced another import, that one's points come back.
 
-    The days are undone in batches. If it is killed, the rest still count until it is run again.
+    The days are undone in batches. If it is killed, the rest still count until it is run again. A point that
+    another import or live traffic also brought stays, and the result says who holds how many.
     """
     origin, replaced, notes = retrying(_begin_undoing_import, store, author, number)
 
@@ -125,15 +130,21 @@ def undo_import(store: Store, author: Author, number: int, on_progress: Progress
     changes += packages.withdraw(store, number, origin.entry)
     retrying(_finish_undoing_import, store, number, replaced)
 
-    if len(changes) > LISTED_CHANGES:
-        note = Message(
-            "`mileage log --id {entry}` lists the days that changed.",
-            on_web="Line {entry} of the log lists the days that changed.",
-            entry=origin.entry,
-        )
-        notes.append(note)
-        return Done(origin.entry, [], tuple(notes), moves_more=True)
-    return Done(origin.entry, log.merged(changes), tuple(notes))
+    held_by = retrying(holders.find, store, number, replaced)
+    notes += holders.notes_about(held_by)
+    return _with_changes_listed(origin.entry, changes, notes)._replace(held_by=held_by)
+
+
+def _with_changes_listed(entry: int, changes: list[log.Change], notes: list[Message]) -> Done:
+    """If the changes are too many to list, a note says where they are."""
+    if len(changes) <= LISTED_CHANGES:
+        return Done(entry, log.merged(changes), tuple(notes))
+    note = Message(
+        "`mileage log --id {entry}` lists the days that changed.",
+        on_web="Line {entry} of the log lists the days that changed.",
+        entry=entry,
+    )
+    return Done(entry, [], (*notes, note), moves_more=True)
 
 
 class _ImportUndo(NamedTuple):
@@ -297,6 +308,21 @@ def _begin_undoing_recompute(store: Store, author: Author, line: Line) -> tuple[
             )
         entry = log.undoing(connection, line.id) or _append_undo(connection, author, line)
     return entry, earlier_rules
+
+
+def _undo_reparse(store: Store, author: Author, line: Line) -> Done:
+    """The points that it took out count again, and those that it put in are taken out."""
+    entry = retrying(_begin_undoing_reparse, store, author, line)
+    return _with_changes_listed(entry, striking.undo(store, line.id, entry), [])
+
+
+def _begin_undoing_reparse(store: Store, author: Author, line: Line) -> int:
+    with transaction(store.engine) as connection:
+        entry = log.undoing(connection, line.id)
+        if entry and not striking.is_left_to_undo(store, line.id, entry):
+            _refuse_if_undone(connection, line.id)
+        striking.check_undoable(connection, line)
+        return entry or _append_undo(connection, author, line)
 
 
 def _log_the_undo(connection: sa.Connection, author: Author, line: Line) -> int:

@@ -87,11 +87,13 @@ imports = sa.Table(
     sa.Column("entry", sa.Integer),  # its line in the log; NULL if it was made before chunks had origins
     sa.Column("replaces", sa.Integer),
     sa.Column("fate", sa.String(16)),
+    sa.Column("digest", sa.String(64)),  # of its input, until it has stored all of that
     sa.Index("mileage_import_job", "job", "id"),
+    sa.Index("mileage_import_digest", "digest"),
 )
 
 
-# The days that each import, or each held terminal, brought points to.
+# The days that each import, held terminal or reparse has chunks in, by the origin of those.
 import_days = sa.Table(
     "mileage_import_day",
     metadata,
@@ -100,6 +102,20 @@ import_days = sa.Table(
     sa.Column("source", sa.String(24), primary_key=True),
     sa.Column("stat_date", sa.Date, primary_key=True),
     sa.Column("points", sa.Integer, nullable=False),
+)
+
+
+# The points that `reparse` has given each raw frame: see `reparsed_table`.
+reparsed = sa.Table(
+    "mileage_reparsed",
+    metadata,
+    sa.Column("frame", sa.BigInteger, primary_key=True, autoincrement=False),
+    sa.Column("digest", sa.BigInteger, primary_key=True, autoincrement=False),
+    sa.Column("source", sa.String(24), nullable=False),
+    sa.Column("vehicle_key", sa.String(64), nullable=False),
+    sa.Column("data", sa.LargeBinary, nullable=False),  # a chunk of one point
+    sa.Column("written_s", sa.BigInteger, nullable=False),
+    sa.Index("mileage_reparsed_written", "written_s"),
 )
 
 

@@ -34,7 +34,7 @@ class Receipt(Struct, gc=False):
     """How many times a day was folded again, as for a late point."""
     refusals: list[Refusal] = field(default_factory=list)
     disagreeing: Counter[int] = field(default_factory=Counter)
-    """How many of an import's points are at the instant of a different stored one, by that one's origin."""
+    """How many of an import's points contradict a stored one at their instant, by that one's origin."""
     changes: list[Change] = field(default_factory=list)
     """The metres of each day before and after. Only an import gets them."""
 

@@ -66,6 +66,8 @@ def record(store: Store, arrivals: Sequence[Arrival], dry_run: bool = False, ori
     vehicles = [arrival.vehicle for arrival in arrivals]
     with day_transaction(store, vehicles, dry_run, cause) as tx:  # steps 1, 6 and 7
         receipt = record_in(tx, arrivals, origin)  # steps 2 to 5
+        if origin:
+            import_table.count_new(tx.connection, origin.id, receipt.new)
     receipt.refolds = tx.refolds
     receipt.changes = tx.changes
     return receipt
@@ -150,8 +152,8 @@ def _drop_repeats(
         if added.to_store or added.as_before:
             additions[key] = added
             receipt.new += len(added.new)
-            if added.disagreeing:
-                receipt.disagreeing += added.disagreeing
+        if added.disagreeing:
+            receipt.disagreeing += added.disagreeing
     return additions
 
 

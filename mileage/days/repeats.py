@@ -9,11 +9,8 @@ from msgspec import Struct, field
 from mileage.core.point import Point, is_ascending, measured, says_no_fix, span_ms
 from mileage.days import tracks
 from mileage.days.day import DayKey
-from mileage.days.tracks import FIRST_TERMINAL_ORIGIN, LIVE, Chunk
+from mileage.days.tracks import LIVE, Chunk, Copy, copy_of
 from mileage.days.transaction import DayTransaction
-
-_TAKEN_OUT = -1
-"""Any negative origin marks a chunk as taken out."""
 
 
 class Additions(Struct, gc=False):
@@ -22,7 +19,7 @@ class Additions(Struct, gc=False):
     new: list[Point]
     """Those that do not stand in the track yet, in the order in which they came."""
     to_store: list[Point]
-    """Those to store under their origin: the new ones, and repeats that only another import holds."""
+    """Those to store under their origin: the new ones, and repeats that only another origin holds."""
     unseen: list[Point]
     """Those that never arrived before, which are all that the segment rules take."""
     variants: list[Point] = field(default_factory=list)
@@ -30,7 +27,7 @@ class Additions(Struct, gc=False):
     as_before: tuple[int, int] | None = None
     """Between these two times the import brought all that earlier ones did, so one short chunk can say so."""
     disagreeing: Counter[int] | None = None
-    """How many are at the instant of a different stored point, by that point's origin."""
+    """How many contradict a stored point at their instant, by that point's origin."""
 
 
 class Beyond(NamedTuple):
@@ -68,18 +65,34 @@ def additions(key: DayKey, chunks: list[Chunk], points: list[Point], origin: int
         return Additions(points, points, points)
 
     standing = tracks.standing(key, chunks)
-    new, unseen = beyond(standing, points)
+    struck = tracks.struck_out(key, chunks) if origin == LIVE else set()
+    new, unseen = beyond(standing, tracks.without(points, struck) if struck else points)
     result = Additions(new, new, unseen)
+    if all(chunk.origin == origin for chunk in chunks):
+        return result
 
-    if origin != LIVE and new:
-        shared_instants = {point.time_ms for point in new}.intersection(point.time_ms for point in standing)
-        result.disagreeing = _count_by_origin(key, chunks, shared_instants, origin)
+    if origin != LIVE:
+        result.disagreeing = _count_disagreeing(key, chunks, points, new, origin)
+    _store_repeats_too(result, key, chunks, points, origin, struck)
 
-    if any(chunk.origin not in (LIVE, origin) for chunk in chunks):
-        _store_repeats_too(result, key, chunks, points, origin)
-        known = {*standing, *new}
-        result.variants = [point for point in result.to_store if point not in known]
+    # Of a report's copies, one with no status word never stands in place of another.
+    known = {*standing, *new}
+    unknown = [point for point in result.to_store if point.status is not None and point not in known]
+    result.variants = tracks.without(unknown, struck)
     return result
+
+
+def not_stored_yet(stored: list[Point], points: list[Point], struck: set[Copy]) -> list[Point]:
+    """Return the points that add to those stored, in their order. A point that is struck out hides only itself."""
+    if not struck:
+        return beyond(stored, points).points
+    stored_copies = set(map(copy_of, stored))
+    wanted = {copy_of(point) for point in points if copy_of(point) in struck} - stored_copies
+    wanted.update(map(copy_of, beyond(tracks.without(stored, struck), tracks.without(points, struck)).points))
+    first_of_each: dict[Copy, Point] = {}
+    for point in points:
+        first_of_each.setdefault(copy_of(point), point)
+    return [point for copy, point in first_of_each.items() if copy in wanted]
 
 
 def beyond(track: list[Point], points: list[Point]) -> Beyond:
@@ -104,21 +117,21 @@ def beyond(track: list[Point], points: list[Point]) -> Beyond:
     return Beyond(added, new_reports)
 
 
-def _store_repeats_too(result: Additions, key: DayKey, chunks: list[Chunk], points: list[Point], origin: int) -> None:
-    """Have the points that only another import holds stored again, since that import may be undone."""
-    own_or_live: list[Point] = []
-    of_others: list[Point] = []
-    for chunk in chunks:
-        if chunk.origin in (LIVE, origin):
-            own_or_live += chunk.points(key)
-        else:
-            of_others += chunk.points(key)
+def _store_repeats_too(
+    result: Additions, key: DayKey, chunks: list[Chunk], points: list[Point], origin: int, struck: set[Copy]
+) -> None:
+    """Have the points that only another origin holds stored again, since an undo or a reparse may take those out.
+
+    A live point that is struck out is stored too, since that may be undone.
+    """
+    own = tracks.arrived(key, [chunk for chunk in chunks if chunk.origin == origin])
+    live = tracks.arrived(key, [chunk for chunk in chunks if chunk.origin == LIVE and origin != LIVE])
+    of_others = tracks.arrived(key, [chunk for chunk in chunks if chunk.origin not in (LIVE, origin)])
 
     # Even a point that has been taken out was seen by the segment rules.
-    reports_of_others = set(map(measured, of_others))
-    result.unseen = [point for point in result.unseen if measured(point) not in reports_of_others]
+    result.unseen = beyond(own + live + of_others, points).reports
 
-    result.to_store = beyond(own_or_live, points).points
+    result.to_store = not_stored_yet(own, points, struck)
     if origin != LIVE:
         _refer_back(result, set(of_others))
 
@@ -136,25 +149,34 @@ def _refer_back(result: Additions, of_others: set[Point]) -> None:
         result.to_store = [point for point in result.to_store if point not in of_others]
 
 
-def _count_by_origin(key: DayKey, chunks: list[Chunk], instants: set[int], origin: int) -> Counter[int]:
-    """Count at how many of the instants each other origin has a point standing. A terminal's points count as live."""
+def _count_disagreeing(
+    key: DayKey, chunks: list[Chunk], points: list[Point], new: list[Point], origin: int
+) -> Counter[int]:
+    """Count at how many instants each other origin has a point standing that contradicts one of an import's.
+
+    Only its new points are compared, and those that it stored before it was cut short.
+    """
     counts = Counter[int]()
-    if not instants:
+    own = tracks.arrived(key, [chunk for chunk in chunks if chunk.origin == origin])
+    by_time: dict[int, list[Point]] = {}
+    for point in [*new, *set(own).intersection(points)]:
+        by_time.setdefault(point.time_ms, []).append(point)
+    if not by_time:
         return counts
-    other_origins = {chunk.origin for chunk in chunks if chunk.origin >= 0} - {origin}
-    for other in other_origins:
-        count = len(instants.intersection(point.time_ms for point in _points_of_origin(key, chunks, other)))
-        if count:
-            counts[other if other < FIRST_TERMINAL_ORIGIN else LIVE] += count
+
+    for other, theirs in tracks.by_origin(key, chunks).items():
+        if other < 0 or other == origin:
+            continue
+        instants = set()
+        for stored in theirs:
+            if any(_contradicts(stored, point) for point in by_time.get(stored.time_ms, ())):
+                instants.add(stored.time_ms)
+        if instants:
+            counts[other] = len(instants)
     return counts
 
 
-def _points_of_origin(key: DayKey, chunks: list[Chunk], origin: int) -> list[Point]:
-    """Return what would stand if every other origin were taken out. That includes what this one only refers back to."""
-    as_if_alone = []
-    for chunk in chunks:
-        if chunk.origin == origin:
-            as_if_alone.append(chunk)
-        elif chunk.origin != LIVE:  # no chunk refers back to live points
-            as_if_alone.append(chunk._replace(origin=_TAKEN_OUT))
-    return tracks.standing(key, as_if_alone)
+def _contradicts(one: Point, other: Point) -> bool:
+    """Whether both have measured the same thing, with different results. A position never contradicts a reading."""
+    pairs = zip(measured(one), measured(other), strict=True)
+    return any(ours is not None and theirs is not None and ours != theirs for ours, theirs in pairs)

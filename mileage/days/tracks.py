@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from mileage.core.point import Point, span_ms
+from mileage.core.point import Point, measured, says_no_fix, span_ms
 from mileage.days import chunk, day_rows, day_schema, saves
 from mileage.days.day import Day, DayKey, date_text
 from mileage.db import blobs
@@ -18,13 +18,17 @@ ChunkRow = tuple[str, str, str, int, int, int, bytes, int]
 """The columns of `mileage_track`, in order, as `next_row` gives them. The live path makes many, so it is a tuple."""
 SpansByTrack = dict[DayKey, tuple[int, int]]
 """For each track, a first and a last time, both included."""
+Copy = tuple[int | None, ...]
+"""What `copy_of` gives."""
 
 MAX_CHUNK_POINTS = 20_000
 TRACKS_PER_QUERY = 20
 LIVE = 0
 """The origin of points that no import brought, or one from before chunks had origins."""
+LAST_IMPORT_ORIGIN = 1_400_000_000
+"""An origin up to this is an import's id. Between this and the terminals' lie those of reparses."""
 FIRST_TERMINAL_ORIGIN = 1_500_000_000
-"""An origin above this is a held terminal's, whose id is the difference. One below is an import's id."""
+"""An origin above this is a held terminal's, whose id is the difference."""
 
 _READ = (
     f"SELECT seq, origin, first_ms, last_ms, data FROM mileage_track {BY_KEY}"
@@ -38,7 +42,10 @@ class Chunk(NamedTuple):
     seq: int
     """Its place in the track, from 0."""
     origin: int
-    """The import or the held terminal that brought it, or `LIVE`. It is negated while that is taken out."""
+    """The import or the held terminal that brought it, or `LIVE`. It is negated while that is taken out.
+
+    The chunk of a reparse brings no points, and only names some: see `struck_out`.
+    """
     first_ms: int
     last_ms: int
     data: bytes | list[Point]
@@ -53,18 +60,92 @@ class Chunk(NamedTuple):
         return _unpacked(key, self.seq, self.data)
 
 
+def is_of_an_import(origin: int) -> bool:
+    return LIVE < abs(origin) <= LAST_IMPORT_ORIGIN
+
+
+def is_of_a_reparse(origin: int) -> bool:
+    return LAST_IMPORT_ORIGIN < abs(origin) < FIRST_TERMINAL_ORIGIN
+
+
+def origin_of_reparse(entry: int) -> int:
+    """Return the origin for the reparse, or the undo of one, that has this line of the log."""
+    origins = range(LAST_IMPORT_ORIGIN + 1, FIRST_TERMINAL_ORIGIN)
+    return origins[entry % len(origins)]
+
+
+def copy_of(point: Point) -> Copy:
+    """Return what tells a point from all that a track would keep beside it: its report, and whether it had a fix."""
+    return *measured(point), says_no_fix(point)
+
+
+def struck_out(key: DayKey, chunks: list[Chunk]) -> set[Copy]:
+    """Return the points that a reparse has found wrong. They do not stand, unless an import has brought them.
+
+    A reparse names wrong points under its negated origin, and right ones under its origin. The later chunk decides.
+    """
+    struck: set[Copy] = set()
+    for each in chunks:
+        if each.origin != LIVE and is_of_a_reparse(each.origin):
+            named = map(copy_of, each.points(key))
+            if each.origin < 0:
+                struck.update(named)
+            else:
+                struck.difference_update(named)
+    return struck
+
+
 def standing(key: DayKey, chunks: list[Chunk]) -> list[Point]:
     """Return the points that have not been taken out. One that came by several ways may be there several times.
 
     A point of a chunk that is taken out still stands if a later import has brought it again.
     """
+    struck = struck_out(key, chunks)
     points: list[Point] = []
     for each in chunks:
-        if each.origin >= 0:
+        if each.origin == LIVE:
+            points += without(each.points(key), struck) if struck else each.points(key)
+        elif is_of_a_reparse(each.origin):
+            continue
+        elif each.origin < 0:
+            points += _brought_again(key, each, chunks)
+        elif struck and not is_of_an_import(each.origin):
+            points += without(each.points(key), struck) + _brought_again(key, each, chunks)
+        else:
             points += each.points(key)
-        elif spans := _times_brought_again(each, chunks):
-            points += [point for point in each.points(key) if any(point.time_ms in span for span in spans)]
     return points
+
+
+def without(points: list[Point], struck: set[Copy]) -> list[Point]:
+    return [point for point in points if copy_of(point) not in struck]
+
+
+def arrived(key: DayKey, chunks: list[Chunk]) -> list[Point]:
+    """Return every point that came in these chunks, whether or not it stands."""
+    return [point for each in chunks if not is_of_a_reparse(each.origin) for point in each.points(key)]
+
+
+def by_origin(key: DayKey, chunks: list[Chunk]) -> dict[int, list[Point]]:
+    """Return what each origin has brought, with what it only refers back to, and without what is struck out of it.
+
+    An admitted terminal's points are among those of `LIVE`.
+    """
+    struck = struck_out(key, chunks)
+    found: dict[int, list[Point]] = {}
+    to_refer_to: list[Point] = []
+    for each in chunks:
+        if is_of_a_reparse(each.origin):
+            continue
+        points = each.points(key)
+        if each.origin != LIVE:
+            to_refer_to += points
+        if each.data == chunk.AS_BEFORE:
+            points = [point for point in to_refer_to if each.first_ms <= point.time_ms <= each.last_ms]
+        elif struck and not is_of_an_import(each.origin):
+            points = without(points, struck)
+        origin = LIVE if each.origin > FIRST_TERMINAL_ORIGIN else each.origin
+        found.setdefault(origin, []).extend(points)
+    return found
 
 
 def read(connection: sa.Connection, key: DayKey, day: Day | None) -> list[Point]:
@@ -223,13 +304,15 @@ def _tail(day: Day | None) -> list[Chunk]:
     return [Chunk(day.chunks, LIVE, first_ms, last_ms, day.tail)]
 
 
-def _times_brought_again(taken_out: Chunk, chunks: list[Chunk]) -> list[range]:
-    """Return the times for which a later import, which still stands, refers back to the chunks before it."""
+def _brought_again(key: DayKey, earlier: Chunk, chunks: list[Chunk]) -> list[Point]:
+    """Return those of the chunk's points that a later import, which still stands, refers back to."""
     spans = []
     for each in chunks:
-        if each.origin > 0 and each.seq > taken_out.seq and each.data == chunk.AS_BEFORE:
+        if each.origin > 0 and each.seq > earlier.seq and each.data == chunk.AS_BEFORE:
             spans.append(range(each.first_ms, each.last_ms + 1))
-    return spans
+    if not spans:
+        return []
+    return [point for point in earlier.points(key) if any(point.time_ms in span for span in spans)]
 
 
 def _unpacked(key: DayKey, seq: int, data: bytes) -> list[Point]:

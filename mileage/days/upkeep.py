@@ -17,7 +17,7 @@ from mileage.billing.months import Dates
 from mileage.billing.unbilled import Unbilled
 from mileage.changes import sequencer
 from mileage.corrections import booking
-from mileage.days import day_schema, day_table, journal, saves, set_aside, tracks
+from mileage.days import day_schema, day_table, journal, reparsed_table, saves, set_aside, tracks
 from mileage.days.day import Day, DayKey, TrackState
 from mileage.days.rounds import Work, attempt, in_rounds, load, some_days
 from mileage.days.store import Store
@@ -112,6 +112,7 @@ def seal(store: Store, now_s: int, done: UpkeepProgress | None = None) -> int:
         return 0
     done = done or UpkeepProgress()
     cutoff_s = now_s - int(retention.total_seconds())
+    reparsed_table.forget(store.engine, cutoff_s)
     kept = set[DayKey]()
 
     def seal_what_is_billed(tx: DayTransaction, keys: list[DayKey]) -> None:

@@ -78,8 +78,8 @@ def _owner_of(store: Store, histories: dict[str, bindings.History], key: DayKey)
 
 def _held_day(store: Store, connection: sa.Connection, terminal: Known, key: DayKey) -> _HeldDay:
     """Measure the terminal's points of one day. They are stored as taken out, which is under its negated origin."""
-    chunks = [chunk for chunk in tracks.read_chunks(connection, key, None) if chunk.origin == -terminal.origin]
-    points = in_time_order(point for chunk in chunks for point in chunk.points(key))
+    by_origin = tracks.by_origin(key, tracks.read_chunks(connection, key, None))
+    points = in_time_order(by_origin.get(-terminal.origin, []))
     rules = store.settings.estimate_rules()
     estimate = Estimate()
     estimate.add(points, rules)

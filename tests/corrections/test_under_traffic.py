@@ -93,7 +93,7 @@ def test_killed_in_the_middle_it_loses_nothing_and_running_it_again_finishes_it(
     list(record_all(undisturbed, traffic.sent + (corrected if action == "replace" else [])))
     assert figures(store) == figures(undisturbed)
     statuses = [each["status"] for each in using(store).imports() if each["id"] >= number]
-    assert statuses == (["undone"] if action == "undo" else ["replaced", "replaced", "done"])
+    assert statuses == (["undone"] if action == "undo" else ["replaced", "done"])
 
 
 def test_a_reader_that_follows_the_feed_while_workers_commit_ends_with_the_report(running, opened):

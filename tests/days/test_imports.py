@@ -244,7 +244,7 @@ def test_a_correction_that_needs_a_deleted_track_is_refused_by_name_and_adjust_w
 def test_every_import_that_holds_the_other_values_is_named(office):
     office.undo_import(load(office, drive(10, odometer=sound))["id"])
     load(office, drive(10, odometer=sound)), load(office, drive(10, odometer=sound))
-    notes = load(office, drive(10))["notes"]
+    notes = load(office, drive(10, odometer=lambda km: 2000 + km))["notes"]
     assert [note.partition("disagrees with ")[2][:8] for note in notes] == ["import 2", "import 3"]
 
 
@@ -253,3 +253,57 @@ def test_a_replacement_with_many_bad_rows_is_refused(mileage):
     Path("b.csv").write_text(Path("a.csv").read_text().replace("T04:0", "T44:0", 5))
     result = mileage("import", "b.csv", "--replace", 1)
     assert (result.returncode, "too many bad rows" in result.stderr, total(mileage)) == (1, True, 10)
+
+
+@pytest.mark.parametrize("undone", [1, 2])
+def test_undoing_one_of_two_uploads_names_the_other_and_the_command_that_undoes_both(mileage, undone):
+    mileage("import", write("a.csv", drive(10)))
+    mileage("import", "a.csv")
+    told = mileage("undo", "--import", undone)
+    assert ("still count" in told.stdout, total(mileage)) == (True, 10)
+    assert f"Import {3 - undone} still holds 61 points" in told.stderr
+    last = mileage(*shlex.split(told.stderr.split("`")[1])[1:])
+    assert ("still" in last.stdout + last.stderr, total(mileage)) == (False, 0)
+
+
+@pytest.mark.parametrize("live_first", [True, False])
+def test_an_undo_counts_what_each_import_and_live_traffic_still_hold(office, store, live_first):
+    track = drive(10)
+    if live_first:
+        put(store, track[:20], "van")
+    load(office, track[50:] + drive(5, NOON + DAY_MS, 10), source="jt808")
+    load(office, track, source="jt808")
+    load(office, track[::2], source="jt808")
+    load(office, track, "bus", source="jt808")
+    office.undo_import(load(office, track, source="jt808")["id"])
+    put(store, track[:20], "van")
+    undone = office.undo_import(2)
+    assert [(each["import"], each["points"]) for each in undone["held_by"]] == [(3, 31), (None, 20), (1, 11)]
+    assert undone["notes"][1].startswith("Live traffic still holds 20 points")
+
+
+@pytest.mark.parametrize("can_first", [True, False])
+@pytest.mark.parametrize("later_s", [0, 3])
+def test_a_can_log_and_a_gps_file_complement_each_other(office, store, can_first, later_s):
+    """The odometer counts 2% more than GPS, which is sound. It has the first 20 of the 30 km."""
+    can = [point(s + later_s, None, odometer=1000 + 1.02 * s / 60) for s in range(0, 1201, 10)]
+    inputs = [can, drive(30)] if can_first else [drive(30), can]
+    assert [note for points in inputs for note in load(office, points)["notes"]] == []
+    (day,) = days(store)
+    assert (day["odometer_km"], day["quality"]) == (20.4, "GOOD")
+    assert day["distance_km"] == pytest.approx(20.4 + 10, abs=0.2)
+
+
+def test_a_can_file_beside_a_gps_file_gets_no_warning(mileage):
+    mileage("import", write("gps.csv", drive(10)))
+    rows = records([point(s, None, odometer=1000 + 1.02 * s / 60) for s in range(0, 601, 10)])
+    Path("can.csv").write_text(as_csv([{name: row[name] for name in ("time", "odometer_km")} for row in rows]))
+    told = mileage("import", "can.csv", "--vehicle", "van")
+    assert (told.returncode, "warning" in told.stderr, total(mileage)) == (0, False, 10.2)
+
+
+def test_only_the_instants_at_which_a_shared_measure_differs_disagree(office):
+    load(office, [point(s, s / 60, odometer=1000 + s / 60) for s in range(0, 600, 60)])
+    can = [point(s, None, speed=60, odometer=1000 + s / 60 + (0.1 if s >= 420 else 0)) for s in range(0, 600, 60)]
+    (note,) = load(office, can)["notes"]
+    assert "at 3 instants, this import disagrees with import 1" in note

@@ -128,7 +128,7 @@ def test_an_undone_package_leaves_what_another_repeated_and_can_be_sent_again(st
     assert (changed["repeated"], "in package 1" in changed["notice"], km(office)) == (1, True, {A: 300})
     with pytest.raises(MileageError, match="of packages"):
         office.add_points([{"vehicle": A, "time": "2026-06-02T08:00", "odometer_km": 1}], replace=one["importId"])
-    office.undo_import(one["importId"])
+    assert office.undo_import(one["importId"])["held_by"] == [{"import": two["importId"], "points": 2}]
     assert ([each["packageId"] for each in stored(store)], km(office)) == ([2, 2], {A: 200})
     office.undo_import(two["importId"])
     assert (stored(store), km(office), office.vehicles(vehicle=A)[0]["plate"]) == ([], {}, "")

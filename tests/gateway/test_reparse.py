@@ -1,18 +1,28 @@
 import asyncio
 import json
+import time
 from datetime import date
 
 import pytest
 from paho.mqtt import publish
 
+from mileage.api.database import using
+from mileage.core import clock
+from mileage.days import day_table, tracks
+from mileage.days.day import DayKey
 from mileage.days.store import open_store
 from mileage.inputs.messages import envelope
-from mileage.inputs.protocols import jt808, jt808_bodies
+from mileage.inputs.protocols import gb32960, jt808, jt808_bodies
 from mileage.simulation import frames
 from mileage.simulation.terminals import Jt808Terminal
 from scripts.stack import settings_from, wait_for
-from tests.drives import NOON, VIN, bind, drive, put, records, sound
+from tests.corrections.doing import km
+from tests.drives import NOON, VIN, bind, days, drive, put, records, sound
 from tests.gateway.running import HOST, joined, start_gateway, values_on
+from workers.gateway import mqtt
+from workers.gateway.directory import Directory
+from workers.gateway.records import events as events_of
+from workers.gateway.records import raw_record
 from workers.gateway.reparse import reparse
 from workers.kafka import topics
 from workers.kafka.publisher import Publisher
@@ -107,3 +117,111 @@ def test_a_resent_packet_is_not_joined_into_the_next_batch(stack, store):
     keep_without_keys(store, "jt808", [*packets[:3], packets[2], *packets[3:]])
     bind(store, PHONE, EVER, VIN)
     assert reparsed(stack, store, "jt808") == [(VIN, each) for each in TRACK]
+
+
+def keep_as_the_gateway_does(store, protocol, frames_and_events, received_ms=NOON + 3_600_000):
+    topic, publisher = store.settings.raw_topic(protocol), Publisher(store.settings)
+    topics.ensure(store.settings, [topic])
+    for frame, events in frames_and_events:
+        publisher.send(topic, b"key", raw_record(frame, events, received_ms))
+        for source, vehicle, phone, point in events:
+            put(store, [point], vehicle, source, phone)
+    publisher.flush()
+
+
+def located(point, decoded_as=None):
+    """A frame with this point, which the gateway decoded rightly, or else as the other."""
+    frame = jt808.unwrap(jt808.wrap(HEADER, jt808.LOCATION, 0, frames.jt808_location(point)))
+    jt808_bodies.parse(frame).fixes = [fix_of(decoded_as or point)]
+    return frame, [("jt808", VIN, PHONE, frame.fixes[0].point(2))]
+
+
+def test_a_wrong_clock_offset_is_put_right_however_often_it_is_changed(stack, store):
+    stack.run("vehicle", VIN, "--terminal", PHONE[-7:])
+    bind(store, PHONE, EVER, VIN)
+    gateway, port, _ = start_gateway(stack, GATEWAY_CLOCK_OFFSET="11")
+    for process in (stack.start("worker", "-c", "1"), stack.start("bridge")):
+        process.ready()
+
+    async def talk():
+        terminal = await joined(Jt808Terminal(PHONE), port)
+        await terminal.report(TRACK[:20])
+        await terminal.report(TRACK[20:61], late=True)
+
+    def the_drive():
+        """Its first hour, its points and its km."""
+        stack.drain()
+        (day,) = days(store)
+        with store.engine.connect() as connection:
+            key = DayKey(date(2026, 6, 2), "jt808", VIN)
+            track = tracks.read(connection, key, day_table.read(connection, [key])[key])
+        return 12 + (min(each.time_ms for each in track) - NOON) / 3_600_000, day["points"], day["distance_km"]
+
+    def run(*options, offset="8"):
+        result = stack.run("reparse", "--protocol", "jt808", *options, GATEWAY_CLOCK_OFFSET=offset)
+        assert result.returncode == 0, result.stderr
+        return result.stdout
+
+    asyncio.run(talk())
+    gateway.kill()
+    assert ("Would take out 61 wrongly" in run("--dry-run"), the_drive()) == (True, (9, 61, 10))
+    assert ("Took out 61 wrongly" in run(offset="7"), the_drive()) == (True, (13, 61, 10))
+    assert ("Took out 61 wrongly" in run("--reason", "the clocks"), the_drive()) == (True, (12, 61, 10))
+    assert ("Took out" in run(), the_drive()) == (False, (12, 61, 10))
+    line = using(store).log()[-1]
+    assert (line["action"], line["reason"]) == ("reparse", "the clocks")
+    stack.run("undo", "--correction", line["id"])
+    assert the_drive() == (13, 61, 10)
+    assert ("Took out 61 wrongly" in run(offset="11"), the_drive()) == (True, (9, 61, 10))
+
+
+def test_a_point_that_no_frame_gives_any_more_goes_and_one_that_another_frame_gives_stays(stack, store):
+    keep_as_the_gateway_does(store, "jt808", [located(TRACK[0])])
+    time.sleep(0.01)
+    from_ms = clock.now_ms()
+    heartbeat, events = located(TRACK[60])
+    heartbeat.data = jt808.wrap(HEADER, jt808.HEARTBEAT, 0, b"")
+    later = [located(TRACK[1], decoded_as=TRACK[0]), located(TRACK[2], decoded_as=TRACK[6]), located(TRACK[6])]
+    keep_as_the_gateway_does(store, "jt808", [*later, (heartbeat, events)])
+    assert km(store) == {2: 10}
+    (day,) = reparse(store, "jt808", from_ms, False, lambda *_: None).corrected.days
+    assert (day.taken_out, day.put_in, km(store)) == (1, 2, {2: 1})
+
+
+def test_a_gb32960_frame_is_corrected_too(stack, store):
+    header = gb32960.header_for(VIN, "2016")
+    as_first_decoded = []
+    for each in TRACK[:61]:
+        data = gb32960.wrap(header, gb32960.REAL_TIME, 0xFE, frames.gb32960_report(each, "2016"))
+        frame = gb32960.parse(gb32960.unwrap(data), 9)
+        as_first_decoded.append((frame, events_of(frame, Directory(store))))
+    keep_as_the_gateway_does(store, "gb32960", as_first_decoded)
+    assert km(store) == {2: 10}
+    (day,) = reparse(store, "gb32960", None, False, lambda *_: None).corrected.days
+    assert (day.taken_out, day.put_in, km(store)) == (61, 61, {})
+
+
+def test_a_packet_whose_message_began_before_the_run_keeps_its_points(stack, store):
+    frame, _ = located(TRACK[0])
+    frame.data = jt808.wrap(HEADER, jt808.BATCH, 2, frames.jt808_batch(TRACK[:61])[2000:], (3, 3))
+    frame.fixes = list(map(fix_of, TRACK[:61]))
+    keep_as_the_gateway_does(store, "jt808", [(frame, [("jt808", VIN, PHONE, each) for each in TRACK[:61]])])
+    result = reparse(store, "jt808", None, False, lambda *_: None)
+    assert (result.frames, result.corrected.days, km(store)) == ({("ok", "fragment"): 1}, [], {2: 10})
+
+
+def test_a_corrected_mapping_takes_out_what_it_read_wrongly_and_a_missing_one_takes_out_nothing(
+    stack, store, opened, tmp_path
+):
+    readers, directory = mqtt.readers(store.settings), Directory(store)
+    decoded = [mqtt.decode(readers, directory, "fleet/van", message(each))[:2] for each in TRACK[:61]]
+    keep_as_the_gateway_does(store, "mqtt", decoded)
+    url = stack.variables["MILEAGE_DATABASE_URL"]
+    without_mapping = opened(url, **stack.variables)
+    assert (reparse(without_mapping, "mqtt", None, False, lambda *_: None).corrected.days, km(store)) == ([], {2: 10})
+
+    (tmp_path / "topics.toml").write_text('[mqtt."fleet/+"]\nvehicle = "$2"\n')
+    corrected = opened(url, **stack.variables, MILEAGE_TOPICS_FILE=str(tmp_path / "topics.toml"))
+    changed = reparse(corrected, "mqtt", None, False, lambda *_: None).corrected.days
+    assert {day.vehicle: (day.taken_out, day.put_in) for day in changed} == {f"jt808:{PHONE}": (61, 0), "van": (0, 61)}
+    assert km(store) == {}

@@ -184,7 +184,7 @@ def test_every_name_that_a_page_or_a_file_shows_has_chinese():
         names += get_args(model.model_fields[field].annotation)
     names += [import_table.UNFINISHED, import_table.UNDOING, import_table.UNDONE]
     names += [import_table.REPLACING, import_table.REPLACED]
-    names += [*CLERKS_ACTIONS, "plan", "close", "erase", "recompute", "timezone", "accept_loss", "hold"]
+    names += [*CLERKS_ACTIONS, "plan", "close", "erase", "recompute", "timezone", "accept_loss", "hold", "reparse"]
     names += [*terms.ACTIONS, "reissue"]
     names += ["DRIVE", "WORK", "REST", "BREAK_REST", "AVAILABILITY", "total", "yes", "no"]
     assert without_chinese(names) == []

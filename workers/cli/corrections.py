@@ -149,6 +149,7 @@ def print_correction(what: str, result: dict[str, Any]) -> None:
     if result["changes"]:
         show(log_report.DAY_COLUMNS, result["changes"])
     unchanged = "" if result["changes"] or result["moves_more"] else "; no distance changed"
-    print(f"{what}, as line {result['id']} of the log{unchanged}.")
+    still_held = "; points that others also brought still count" if result.get("held_by") else ""
+    print(f"{what}, as line {result['id']} of the log{unchanged}{still_held}.")
     for note in result["notes"]:
         say(note)

@@ -6,14 +6,18 @@ from typing import Annotated
 
 import typer
 
+from mileage.changes.log import Author
 from mileage.core import clock
 from mileage.core.errors import MileageError, NotFound
 from mileage.core.identity import GB32960, JT808
 from mileage.core.messages import Message, counted
+from mileage.days import striking
+from mileage.days.imports.withdrawal import sealed
 from mileage.simulation.fleet import Fleet
 from mileage.vehicles.terminals import registrations
 from workers import runtime
-from workers.cli.options import Since, read_moment
+from workers.cli.loading import checked_store
+from workers.cli.options import Reason, Since, read_moment
 from workers.cli.output import progress, say, show
 from workers.cli.processes import Address
 from workers.gateway.directory import Accept
@@ -53,24 +57,44 @@ def gateway(
 def reparse(
     protocol: Annotated[Protocol | None, typer.Option(case_sensitive=False, help="Default: all.")] = None,
     since: Since = None,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Count, and publish nothing.")] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Say what it would do, and change nothing.")] = False,
+    reason: Reason = "",
 ) -> None:
-    """Run stored raw frames through today's decoders, and publish their points again."""
+    """Run stored raw frames through today's decoders, publish their points again, and take out the wrong ones."""
     from workers.gateway import reparse as reparsing
 
-    store = runtime.store()
+    store = checked_store()
+    author = Author(reason)
     rows = list[dict[str, object]]()
+    outcomes = list[striking.Outcome]()
     points = 0
     protocols = [protocol] if protocol else list(Protocol)
     for each in protocols:
         with progress(f"Reparsing {each}") as on_progress:
             from_ms = read_moment("--from", since, store.calendar.zone)
-            counts, found = reparsing.reparse(store, each.value, from_ms, dry_run, on_progress)
-        for (was, now), frames in sorted(counts.items()):
+            result = reparsing.reparse(store, each.value, from_ms, dry_run, on_progress, author)
+        for (was, now), frames in sorted(result.frames.items()):
             rows.append({"protocol": each, "was": was, "now": now, "frames": frames})
-        points += found
+        points += result.points
+        outcomes.append(result.corrected)
     show(["protocol", "was", "now", "frames"], rows)
+    for outcome in outcomes:
+        _print_corrected(outcome, dry_run)
     print(f"{'Found' if dry_run else 'Published'} {counted(points, 'point')}.")
+
+
+def _print_corrected(outcome: striking.Outcome, dry_run: bool) -> None:
+    """Print the days whose points a reparse of one protocol has changed, or would change."""
+    if outcome.days:
+        show(list(striking.CorrectedDay._fields), [day._asdict() | {"date": str(day.date)} for day in outcome.days])
+        wrong = counted(sum(day.taken_out for day in outcome.days), "wrongly decoded point")
+        if dry_run:
+            print(f"Would take out {wrong}.")
+        else:
+            print(f"Took out {wrong}, as line {outcome.entry} of the log.")
+            say(f"`mileage undo --correction {outcome.entry}` takes this reparse back.")
+    if outcome.sealed:
+        say(f"warning: {counted(len(outcome.sealed), 'day')} cannot be corrected: {sealed(outcome.sealed[0])}")
 
 
 def unregister(phone: str) -> None:

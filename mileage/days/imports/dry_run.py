@@ -4,7 +4,6 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from typing import NamedTuple, TypeVar
 
-from mileage.changes import log
 from mileage.core.identity import folded
 from mileage.core.point import Arrival
 from mileage.days.day import DayKey
@@ -13,6 +12,7 @@ from mileage.days.imports.spool import Spool
 from mileage.days.isolation import record_isolating
 from mileage.days.receipt import Receipt
 from mileage.days.store import Store, for_a_dry_run
+from mileage.days.tracks import LAST_IMPORT_ORIGIN
 from mileage.db.database import batched
 from mileage.vehicles import vehicle_keys
 
@@ -30,7 +30,7 @@ class _Sender(NamedTuple):
 
 def receipts(store: Store, spool: Spool, negates: tuple[int, ...]) -> Iterator[Receipt]:
     """Yield what each transaction of the import would do. `negates` are the imports that it would replace."""
-    origin = withdrawal.Origin(log.MAX_ID, negates=negates)
+    origin = withdrawal.Origin(LAST_IMPORT_ORIGIN, negates=negates)
     taken_out: set[_Sender] = set()
     for trial, batch in _each_in_a_dry_run(store, spool.batches()):
         if negates:

@@ -12,7 +12,7 @@ from mileage.core.errors import NotFound
 from mileage.core.messages import Message
 from mileage.days import day_schema
 from mileage.days.day import DayKey, TrackState
-from mileage.db.database import add_row, merge, transaction
+from mileage.db.database import add_row, merge
 
 # The column `status` says how an import's own run ended.
 UNFINISHED = "unfinished"
@@ -66,8 +66,12 @@ def begin(
     scope: ImportPeriod,
     job: str | None = None,
     replaces: int | None = None,
+    digest: str | None = None,
 ) -> Begun:
-    """Put a new import on record and in the log, as unfinished. `job` ties together the runs of one SQL query."""
+    """Put a new import on record and in the log, as unfinished.
+
+    `job` ties together the runs of one SQL query. By `digest`, `unfinished` finds it again if it is cut short.
+    """
     storable_name = name.encode(errors="replace").decode()[:255]  # a file's name may be no valid text
     if storable_name != name:
         name = storable_name
@@ -77,6 +81,7 @@ def begin(
         source=source,
         input=storable_name,
         job=job,
+        digest=digest,
         from_ms=scope.from_ms,
         until_ms=scope.until_ms,
         status=UNFINISHED,
@@ -98,6 +103,13 @@ def begin(
     entry = log.append(connection, author, action, what, import_id=number)
     change(connection, number, entry=entry)
     return Begun(number, entry)
+
+
+def unfinished(connection: sa.Connection, digest: str) -> Begun | None:
+    """Return the import with this digest that has not stored all of its points, unless it is undone or replaced."""
+    query = sa.select(_IMPORT.id, _IMPORT.entry).where(_IMPORT.digest == digest, _IMPORT.fate.is_(None))
+    row = connection.execute(query.order_by(_IMPORT.id).limit(1)).first()
+    return Begun(row.id, row.entry) if row else None
 
 
 def locked(connection: sa.Connection, number: int) -> Any:
@@ -179,10 +191,27 @@ def forget_watermarks(connection: sa.Connection, number: int) -> None:
         connection.execute(this_and_later_runs.values(watermark=None))
 
 
-def update(engine: sa.Engine, number: int, counts: Counts, status: str, watermark: str | None = None) -> None:
-    """Store how far the import has come, in a transaction of its own."""
-    with transaction(engine) as connection:
-        change(connection, number, **vars(counts), status=status, watermark=watermark)
+def count_new(connection: sa.Connection, number: int, points: int) -> None:
+    """Call this in the transaction that stores the points, so that each is counted once however often it is run."""
+    change(connection, number, new=_IMPORT.new + points)
+
+
+def update(connection: sa.Connection, number: int, counts: Counts, status: str) -> None:
+    """Store how far a run has come. An import that another run has finished meanwhile stays as it is.
+
+    What an earlier run of the same import stored is a repeat to this one, but stays new on the record.
+    """
+    row = locked(connection, number)
+    if row.status in (UNFINISHED, FAILED):
+        repeated = max(0, counts.new + counts.repeated - row.new)
+        left_out = {"out_of_scope": counts.out_of_scope, "rejected": counts.rejected}
+        change(connection, number, repeated=repeated, status=status, **left_out)
+
+
+def finish(connection: sa.Connection, number: int, counts: Counts, status: str, watermark: str | None) -> None:
+    """Record that the import has stored all that it read. The same input is then a new import."""
+    update(connection, number, counts, status)
+    change(connection, number, watermark=watermark, digest=None)
 
 
 def watermark(engine: sa.Engine, job: str) -> str | None:

@@ -1,5 +1,6 @@
 """Importing files or the rows of a query, with a record of each import, perhaps in place of an earlier one."""
 
+import hashlib
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, suppress
@@ -49,7 +50,7 @@ class Imported:
     changes: list[log.Change] = field(default_factory=list)
     """The days that a dry run found would change."""
     disagreeing: Counter[int] = field(default_factory=Counter)
-    """How many points are at the instant of a different stored one, by that one's import, or 0 for none."""
+    """How many points contradict a stored one at their instant, by that one's import, or 0 for none."""
 
 
 def import_files(store: Store, intake: Intake, paths: list[Path], order: Order, name: str = "") -> Imported:
@@ -93,14 +94,13 @@ def import_events(
     """Read all the events, and then store them a batch at a time. The counts and the notes go to `intake`.
 
     `name` is what the record calls the input. For a query, `job` ties its runs together, and `mark` gives the watermark
-    once the events have been read.
+    once the events have been read. If an import of the same input was cut short, this carries that one on.
     """
     negates: tuple[int, ...] = ()
     if order.replaces is not None:
         negates = retrying(replacing.check, store, order.replaces)
 
-    may_fix_the_zone = retrying(first_timezone.is_undecided, store)
-    if may_fix_the_zone:
+    if retrying(first_timezone.is_undecided, store):
         events = first_timezone.refusing_other_offsets(intake, events)
 
     with closing(Spool(store.calendar)) as spool:
@@ -108,7 +108,7 @@ def import_events(
         if order.dry_run:
             run.preview(events, negates)
         else:
-            run.carry_out(events, may_fix_the_zone, mark)
+            run.carry_out(events, mark)
     _warn_of_disagreement(intake, run.result)
     return run.result
 
@@ -134,34 +134,57 @@ class _Run:
             changes += receipt.changes
         self.result.changes = log.merged(changes)
 
-    def carry_out(self, events: Iterable[Event], may_fix_the_zone: bool, mark: Callable[[], str | None]) -> None:
-        """Store the events, and record how the import ended."""
-        # An import that may be refused for its zone goes on record only once it has been read.
-        origin = None if may_fix_the_zone else self._put_on_record()
+    def carry_out(self, events: Iterable[Event], mark: Callable[[], str | None]) -> None:
+        """Store the events, and record how the import ended. It goes on record only once it has been read."""
+        origin = None
         try:
             self._read(events)
-            origin = origin or self._put_on_record()
+            origin = self._put_on_record(self._digest())
             self._store(origin)
         except first_timezone.TimezoneNeeded:
             raise
         except MileageError:
             with suppress(Exception):  # the first error is the one to tell
-                origin = origin or self._put_on_record()
-                import_table.update(self.store.engine, origin.id, self.intake.counts, import_table.FAILED)
+                self._update_record(origin or self._put_on_record(None), import_table.FAILED)
             raise
 
         self.result.id = origin.id
-        status = self.intake.status
-        watermark = None if status == import_table.FAILED else mark()
-        import_table.update(self.store.engine, origin.id, self.intake.counts, status, watermark)
+        watermark = None if self.intake.status == import_table.FAILED else mark()
+        retrying(self._finish, origin, watermark)
 
-    def _put_on_record(self) -> Origin:
+    def _digest(self) -> str | None:
+        """Return what every run of this input has in common, whatever its name. None if it has nothing to store.
+
+        A query may give more rows each time, so it is known by its job.
+        """
+        if not self.spool.points:
+            return None
+        content = self.job or self.spool.digest()
+        described = self.intake.source, tuple(self.intake.scope), self.order.replaces, content
+        return hashlib.sha256(repr(described).encode()).hexdigest()
+
+    def _put_on_record(self, digest: str | None) -> Origin:
+        """Return the unfinished import that has this digest, or else begin a new one."""
         intake = self.intake
+        order = self.order
         with transaction(self.store.engine) as connection:
-            begun = import_table.begin(
-                connection, self.order.author, intake.source, self.name, intake.scope, self.job, self.order.replaces
+            earlier = import_table.unfinished(connection, digest) if digest else None
+            begun = earlier or import_table.begin(
+                connection, order.author, intake.source, self.name, intake.scope, self.job, order.replaces, digest
             )
+        if earlier:
+            intake.say(Message("This carries on import {number}, which had not finished.", number=earlier.id))
         return Origin(begun.id, begun.entry)
+
+    def _update_record(self, origin: Origin, status: str) -> None:
+        with transaction(self.store.engine) as connection:
+            import_table.update(connection, origin.id, self.intake.counts, status)
+
+    def _finish(self, origin: Origin, watermark: str | None) -> None:
+        with transaction(self.store.engine) as connection:
+            if self.order.replaces:
+                replacing.finish(connection, self.order.replaces, origin.id)
+            import_table.finish(connection, origin.id, self.intake.counts, self.intake.status, watermark)
 
     def _read(self, events: Iterable[Event]) -> None:
         """Read every event into the spool. An input that is too poor to replace an import is refused."""
@@ -195,13 +218,12 @@ class _Run:
 
         for batch in self.spool.batches():
             self._count(retrying(record_isolating, store, batch, origin))
-            import_table.update(store.engine, origin.id, self.intake.counts, import_table.UNFINISHED)
+            self._update_record(origin, import_table.UNFINISHED)
 
         if replaced:
             for _ in negate_everywhere(store, origin):  # from the days that the new points did not reach
                 pass
             retrying(plate_changes.negate, store, origin.negates)
-            retrying(replacing.finish, store, replaced, origin.id)
 
         new_plates = plate_changes.enter(store, origin.entry, self.intake.plates.in_order())
         if new_plates:

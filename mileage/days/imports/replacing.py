@@ -18,9 +18,12 @@ def check(store: Store, old: int) -> tuple[int, ...]:
 
 
 def begin(store: Store, old: int, new: int) -> tuple[int, ...]:
-    """Record that `new` is replacing `old`. Returns the imports whose points it must take out, as `check` does."""
+    """Record that `new` is replacing `old`. Returns the imports whose points it must take out, as `check` does.
+
+    `new` is not among them, though it may be an attempt that was cut short and is being carried on.
+    """
     with transaction(store.engine) as connection:
-        to_take_out = _to_take_out(connection, old)
+        to_take_out = tuple(number for number in _to_take_out(connection, old) if number != new)
         for number in to_take_out:
             fate = import_table.REPLACING if number == old else import_table.REPLACED
             import_table.change(connection, number, fate=fate)
@@ -29,12 +32,11 @@ def begin(store: Store, old: int, new: int) -> tuple[int, ...]:
     return to_take_out
 
 
-def finish(store: Store, old: int, new: int) -> None:
+def finish(connection: sa.Connection, old: int, new: int) -> None:
     """Record that `old` is replaced, unless another command has changed either import meanwhile."""
-    with transaction(store.engine) as connection:
-        is_still_replacing = import_table.locked(connection, old).fate == import_table.REPLACING
-        if is_still_replacing and import_table.locked(connection, new).fate is None:
-            import_table.change(connection, old, fate=import_table.REPLACED)
+    is_still_replacing = import_table.locked(connection, old).fate == import_table.REPLACING
+    if is_still_replacing and import_table.locked(connection, new).fate is None:
+        import_table.change(connection, old, fate=import_table.REPLACED)
 
 
 def why_gone(connection: sa.Connection, number: int) -> Message:

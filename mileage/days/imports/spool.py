@@ -1,5 +1,6 @@
 """Regrouping events by vehicle and day on disk, so that an import costs the same in any row order."""
 
+import hashlib
 import sqlite3
 from collections.abc import Iterable, Iterator
 from datetime import date
@@ -87,6 +88,14 @@ class Spool:
                 yield batch.take()
         if batch.arrivals:
             yield batch.take()
+
+    def digest(self) -> str:
+        """Return a text that is the same whenever the same events were added in the same order."""
+        self._spill()
+        digest = hashlib.sha256()
+        for (data,) in self._disk.execute("SELECT data FROM part ORDER BY rowid"):
+            digest.update(data)
+        return digest.hexdigest()
 
     def close(self) -> None:
         self._disk.close()

@@ -21,7 +21,7 @@ from mileage.days import chunk, day_schema, day_table, owners, tracks
 from mileage.days.day import Day, DayKey, date_text
 from mileage.days.day_boundaries import assign_boundaries
 from mileage.days.imports import import_table
-from mileage.days.rezoning.recutting import Track, is_of_an_import, recut
+from mileage.days.rezoning.recutting import Track, recut
 from mileage.days.store import Store
 from mileage.days.transaction import DayTransaction
 from mileage.db.database import insert_missing
@@ -165,7 +165,7 @@ def _store_track(tx: DayTransaction, key: DayKey, track: Track) -> None:
         brought[abs(each.origin)] += len(each.points(key))
     for origin in brought.keys() - {tracks.LIVE}:
         # Undoing an import refolds the whole day, so that is the size by which its work is batched.
-        size = max(day.points, brought[origin]) if is_of_an_import(origin) else brought[origin]
+        size = max(day.points, brought[origin]) if tracks.is_of_an_import(origin) else brought[origin]
         import_table.add_days(tx.connection, origin, {key: size})
 
     if key.source == JT808:
@@ -176,9 +176,8 @@ def _store_track(tx: DayTransaction, key: DayKey, track: Track) -> None:
 def _first_arrivals(key: DayKey, track: Track) -> list[Point]:
     """What the segment rules took: each report once, whether or not it was taken out later."""
     reports = dict[tuple[int | None, ...], Point]()
-    for each in track.chunks:
-        for point in each.points(key):
-            reports.setdefault(measured(point), point)
+    for point in tracks.arrived(key, track.chunks):
+        reports.setdefault(measured(point), point)
     return list(reports.values())
 
 

@@ -13,7 +13,7 @@ from mileage.core.calendar import Calendar
 from mileage.core.point import Point, span_ms
 from mileage.days import chunk, tracks
 from mileage.days.day import Day, DayKey
-from mileage.days.tracks import FIRST_TERMINAL_ORIGIN, LIVE, Chunk
+from mileage.days.tracks import Chunk, is_of_an_import
 
 FURTHEST_SHIFT = timedelta(days=2)
 """Zones are at most 26 hours apart, so an instant's date changes by no more."""
@@ -46,10 +46,6 @@ def recut(connection: sa.Connection, calendar: Calendar, old: dict[DayKey, Day])
             track.old_keys.append(old_key)
     for key in sorted(waiting):
         yield key, _numbered(waiting[key])
-
-
-def is_of_an_import(origin: int) -> bool:
-    return LIVE < abs(origin) < FIRST_TERMINAL_ORIGIN
 
 
 def _by_date(key: DayKey, chunks: list[Chunk], calendar: Calendar) -> dict[date, list[Chunk]]:

@@ -26,6 +26,11 @@ def add_column(table: str, column: "sa.Column[Any]") -> None:
         op.add_column(table, column)
 
 
+def add_index(table: str, name: str, *columns: str) -> None:
+    if name not in [each["name"] for each in sa.inspect(op.get_bind()).get_indexes(table)]:
+        op.create_index(name, table, list(columns))
+
+
 def widen(table: str, column: str, length: int) -> None:
     if dialect_of(op.get_bind()).limits_lengths:
         op.alter_column(table, column, type_=sa.String(length), existing_nullable=False)

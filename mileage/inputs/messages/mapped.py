@@ -87,6 +87,11 @@ class MessageReader:
         self._plan = lru_cache(1024)(self._make_plan)
         RowReader(mapping.with_defaults(source="any"), default_zone)  # refuses a wrong zone or source now
 
+    @property
+    def source(self) -> str | None:
+        """The source of a message that names none of its own."""
+        return self._mapping.source
+
     def read(self, value: bytes, received_ms: int, extra: dict[str, Any]) -> Event | None:
         """Give a message's event, or None if it carries no point. A bad message raises `BadPoint`.
 

@@ -58,7 +58,7 @@ def keep(tx: DayTransaction, arrivals: Sequence[Arrival], receipt: Receipt) -> K
                 new = new[:room]
             if new:
                 receipt.new += len(new)
-                _, unseen = repeats.beyond(_points_in(key, chunks), new)
+                _, unseen = repeats.beyond(tracks.arrived(key, chunks), new)
                 kept.unseen[key] += unseen
                 kept.days[row][key] = kept.days[row].get(key, 0) + len(new)
                 rows += _append(tx, key, bound.get(key), arrival.phone, new, -row.origin)
@@ -119,12 +119,7 @@ def _lock_terminals(tx: DayTransaction, wanted: set[Terminal]) -> dict[Terminal,
 def _new_points(key: DayKey, chunks: list[Chunk], points: list[Point], origin: int) -> list[Point]:
     """What only an import or another terminal has is kept again, since that may be taken out."""
     lasting = [each for each in chunks if abs(each.origin) in (LIVE, origin)]
-    new, _ = repeats.beyond(_points_in(key, lasting), points)
-    return new
-
-
-def _points_in(key: DayKey, chunks: list[Chunk]) -> list[Point]:
-    return [point for each in chunks for point in each.points(key)]
+    return repeats.not_stored_yet(tracks.arrived(key, lasting), points, tracks.struck_out(key, chunks))
 
 
 def _append(

@@ -22,6 +22,17 @@ class Done(Model):
     moves_more: bool = Field(description="Distances may differ that `changes` does not list.")
 
 
+class Holder(Model):
+    import_id: Id | None = Field(alias="import", description="Null for live traffic.")
+    points: Count = Field(description="How many of the undone import's points it holds.")
+
+
+class Undone(Done):
+    held_by: list[Holder] | None = Field(
+        None, description="For an import: whoever also brought some of its points, so that those still count."
+    )
+
+
 class Loaded(Done):
     new: Count | None = Field(None, description="Of readings.")
     repeated: Count | None = Field(None, description="Of readings.")

@@ -71,7 +71,7 @@ class Service(Parameters):
 
 
 @router.post(
-    "/undo", summary="Make the days as if an import or a correction had never been made", response_model=models.Done
+    "/undo", summary="Make the days as if an import or a correction had never been made", response_model=models.Undone
 )
 @needs(Role.CLERK)
 def post_undo(store: Stored, database: Opened, holder: Asking, body: Undo, _: NoQuery) -> Response:

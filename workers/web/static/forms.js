@@ -93,7 +93,18 @@ export function undoAction(about, text, target) {
   return action(about, t("Undo"), { text, fields: [REASON], submit, verb: t("Undo") });
 }
 
-const asUndone = (reply) => ({ ...reply, said: t("Undone."), undo: null });
+function asUndone(reply) {
+  const said = reply.held_by?.length ? t("Undone, but points that others also brought still count.") : t("Undone.");
+  return { ...reply, said, undo: null };
+}
+
+// A button that also undoes an import which still holds the points of an undone one.
+function undoTooButton(id) {
+  const title = t("Undo import {id} too", { id });
+  const text = t("This takes out all the points of import {id}.", { id });
+  const submit = async (given) => asUndone(await post("undo", { import: id, ...given }));
+  return button(title, () => ask(title, { text, fields: [REASON], submit, verb: t("Undo") }));
+}
 
 const CHANGE_COLUMNS = [
   [t("Date"), (day) => day.date, "tight"],
@@ -105,7 +116,7 @@ const CHANGE_COLUMNS = [
 export const changedDays = (changes) => listing(CHANGE_COLUMNS, changes, t("No day's km change."));
 
 // Says what a change did, and draws the page again. `undo` is the body that undoes it: by default, its line in the log.
-export function showOutcome({ id, changes = [], notes = [], said, undo = id && { correction: id } }) {
+export function showOutcome({ id, changes = [], notes = [], held_by = [], said, undo = id && { correction: id } }) {
   const node = document.querySelector("#outcome");
   function showBox(...children) {
     const close = button(t("Close"), () => fill(node));
@@ -120,7 +131,8 @@ export function showOutcome({ id, changes = [], notes = [], said, undo = id && {
   const headline = said ?? (id ? t("Saved.") : t("Nothing changed."));
   const firstNotes = notes.slice(0, 5);
   const text = [headline, whatMoved(changes), ...firstNotes].filter(Boolean).join(" ");
-  showBox(el("p", {}, text), undo && button(t("Undo"), undoIt));
+  const holdingImports = held_by.slice(0, 5).map((holder) => holder.import).filter(Boolean);
+  showBox(el("p", {}, text), undo && button(t("Undo"), undoIt), ...holdingImports.map(undoTooButton));
   reload();
 }
 
