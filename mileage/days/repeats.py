@@ -177,6 +177,13 @@ def _count_disagreeing(
 
 
 def _contradicts(one: Point, other: Point) -> bool:
-    """Whether both have measured the same thing, with different results. A position never contradicts a reading."""
+    """Whether both have measured the same thing, with different results. A position never contradicts a reading.
+
+    A point with a position and one without have their speeds from different sensors, so those are not compared.
+    """
+    if one.odometer_m is not None and other.odometer_m is not None and one.odometer_m != other.odometer_m:
+        return True
+    if (one.lat_e7 is None) != (other.lat_e7 is None):
+        return False
     pairs = zip(measured(one), measured(other), strict=True)
     return any(ours is not None and theirs is not None and ours != theirs for ours, theirs in pairs)

@@ -302,6 +302,14 @@ def test_a_can_file_beside_a_gps_file_gets_no_warning(mileage):
     assert (told.returncode, "warning" in told.stderr, total(mileage)) == (0, False, 10.2)
 
 
+def test_a_can_logs_wheel_speed_does_not_contradict_the_receivers(office):
+    load(office, [point(s, s / 60, speed=60) for s in range(0, 600, 60)])
+    can = [point(s, None, speed=61, odometer=1000 + s / 60) for s in range(0, 600, 60)]
+    assert load(office, can)["notes"] == []
+    (note,) = load(office, [point(s, s / 60, speed=37) for s in range(0, 600, 60)])["notes"]
+    assert "at 10 instants, this import disagrees with import 1" in note
+
+
 def test_only_the_instants_at_which_a_shared_measure_differs_disagree(office):
     load(office, [point(s, s / 60, odometer=1000 + s / 60) for s in range(0, 600, 60)])
     can = [point(s, None, speed=60, odometer=1000 + s / 60 + (0.1 if s >= 420 else 0)) for s in range(0, 600, 60)]
