@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from mileage.core.errors import MileageError
 from mileage.core.messages import COMMA, Message, joined
+from mileage.inputs import trip_lists
 from mileage.inputs.mapping import FIELDS, POSITION_SCALES, UNIT_SPELLINGS, Mapping
 from mileage.inputs.names import UNITS, Guess, Rank, guess, plain
 from mileage.inputs.words import field_word
@@ -21,6 +22,14 @@ _UTC_OFFSET = re.compile(r"(?:utc|gmt)(?P<hours>[+-]\d+)?(?P<minutes>:?\d+)?")
 
 class UnfitHeader(MileageError):
     """A header lacks a column that is needed, or has one too many."""
+
+
+class NoVehicle(UnfitHeader):
+    """Nothing names the vehicle, and the header lacks nothing else."""
+
+
+class NoDistance(UnfitHeader):
+    """Nothing in the table shows a distance from point to point."""
 
 
 class Layout(NamedTuple):
@@ -59,7 +68,7 @@ def field_of(name: str) -> str | None:
 def first_column_of(header: Sequence[str], field: str) -> int | None:
     """Give the index of the first column whose name fits this field."""
     for index, name in enumerate(header):
-        if field_of(name) == field:
+        if field_of(name) == field and not _is_unit_of_a_value(header, name):
             return index
     return None
 
@@ -109,7 +118,7 @@ def _guessed_columns(header: Sequence[str], mapping: Mapping, named: dict[str, i
     guesses = {}
     for index, name in enumerate(header):
         found = guess(name)
-        if found and index not in named.values():
+        if found and index not in named.values() and not _is_unit_of_a_value(header, name):
             guesses[index] = found
     usual = named.keys() | {found.field for found in guesses.values() if found.is_usual}
     indexes = {}
@@ -123,6 +132,12 @@ def _guessed_columns(header: Sequence[str], mapping: Mapping, named: dict[str, i
         if ranks:
             indexes[field] = _best_column(header, field, ranks)
     return indexes
+
+
+def _is_unit_of_a_value(header: Sequence[str], name: str) -> bool:
+    """`Unit` is a name for a vehicle, but not as `speed.unit` beside `speed.value`."""
+    parent, _, last_step = name.rpartition(".")
+    return last_step == "unit" and f"{parent}.value" in header
 
 
 def _best_column(header: Sequence[str], field: str, ranks: dict[int, tuple[bool, Rank]]) -> int:
@@ -172,7 +187,7 @@ def _named_column(header: Sequence[str], field: str, name: str) -> int:
             "there is no column {name!r} for the {field}; the columns are {columns}",
             name=name,
             field=field_word(field),
-            columns=_listed(header),
+            columns=listed(header),
         )
         raise MileageError(message)
     return index
@@ -181,13 +196,16 @@ def _named_column(header: Sequence[str], field: str, name: str) -> int:
 def _require(header: Sequence[str], indexes: dict[str, int], mapping: Mapping) -> None:
     has_a_coordinate = "lat" in indexes or "lon" in indexes
     needed = ["time", "lat", "lon"] if has_a_coordinate else ["time"]
+    is_whole = set(needed) <= indexes.keys() and (has_a_coordinate or "odometer" in indexes)
+    if not is_whole and trip_lists.lists_trips(header):
+        raise NoDistance(trip_lists.ADVICE)
     for field in needed:
         if field not in indexes:
             message = Message(
                 "no column is the {field}, among {columns}: name it with --column {key}=NAME",
                 on_web='no column is the {field}, among {columns}: name it with {key}=NAME under "Column names"',
                 field=field_word(field),
-                columns=_listed(header),
+                columns=listed(header),
                 key=field,
             )
             raise UnfitHeader(message)
@@ -199,9 +217,9 @@ def _require(header: Sequence[str], indexes: dict[str, int], mapping: Mapping) -
                 "no column is a position or an odometer, among {columns}: name them with lat=NAME; lon=NAME or with "
                 'odometer=NAME under "Column names"'
             ),
-            columns=_listed(header),
+            columns=listed(header),
         )
-        raise UnfitHeader(message)
+        raise NoDistance(or_record_positions(message))
     if not ({"vehicle", "phone"} & indexes.keys() or mapping.vehicle_name):
         message = Message(
             "no column is the vehicle, among {columns}: name it with --column vehicle=NAME, or give the one "
@@ -210,9 +228,17 @@ def _require(header: Sequence[str], indexes: dict[str, int], mapping: Mapping) -
                 'no column is the vehicle, among {columns}: name it with vehicle=NAME under "Column names", '
                 'or give the name of the one vehicle under "Vehicle"'
             ),
-            columns=_listed(header),
+            columns=listed(header),
         )
-        raise UnfitHeader(message)
+        raise NoVehicle(message)
+
+
+def or_record_positions(advice: Message) -> Message:
+    """Add to advice on naming columns what to do if there are none to name, as in a log of speeds alone."""
+    return Message(
+        "{advice}. A file with neither positions nor an odometer gives no km: have the program record positions too",
+        advice=advice,
+    )
 
 
 def _with_units(header: Sequence[str], indexes: dict[str, int], mapping: Mapping) -> Mapping:
@@ -266,5 +292,6 @@ def zone_at_offset(hours: int) -> str:
     return f"Etc/GMT{-hours:+}"
 
 
-def _listed(header: Sequence[str]) -> Message:
+def listed(header: Sequence[str]) -> Message:
+    """Give the first names of a header, for a message."""
     return joined([repr(cell[:40]) for cell in header[:30]], COMMA)

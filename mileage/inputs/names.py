@@ -42,6 +42,7 @@ _RARE = {
     "vehicle": (
         "entityname unitname assetname objectname object объект 设备名称 车辆名称",
         "devicetag",
+        "ident",
         "trackerid trackerno trackernumber",
         "trackername",
         "trackname",
@@ -56,8 +57,11 @@ _RARE = {
     "lat": ("latitudens latdeg debuglatitude locationlatitude широта",),
     "lon": ("longitudeew londeg longtitude debuglongitude locationlongitude долгота",),
     "speed": ("debugspeed locationspeed скорость",),
-    # J1939's parameter 245, which is in km.
-    "odometer": ("totalvehicledistance spn245 245odometer 245totalvehicledistance spn245totalvehicledistance",),
+    # J1939's parameters 245 and 917, which are in km. The second has finer steps.
+    "odometer": (
+        "highresolutiontotalvehicledistance spn917 917odometer 917highresolutiontotalvehicledistance",
+        "totalvehicledistance spn245 245odometer 245totalvehicledistance spn245totalvehicledistance",
+    ),
     "accuracy": ("horizontalaccuracy locationhorizontalaccuracy gpsaccuracy", "accuracy accuracym 定位精度"),
     "approximate": ("approximate",),
     "position": (

@@ -75,6 +75,7 @@ PRESETS = (
     Preset("overland", "geometry horizontalaccuracy batterystate", _METRES_A_SECOND | _OVERLAND),
     Preset("overland", "geometry horizontalaccuracy motion", _METRES_A_SECOND | _OVERLAND),
     Preset("gpslogger", "time lat lon elevation accuracy bearing speed", _METRES_A_SECOND),
+    Preset("basicairdata", "type datetime satused satinview", _UTC),
     Preset("geolocation", "coordslatitude coordsaccuracy ismoving", _METRES_A_SECOND | {"odometer_unit": "m"}),
     Preset("geolocation", "coordslatitude coordsaccuracy coordsheading", _METRES_A_SECOND),
     Preset("teslafi", "dataid shiftstate batteryrange", {"speed_unit": "mph", "odometer_unit": "miles"}),

@@ -1,5 +1,6 @@
 """From a table to events, with an account of how it was read and of each row that was not."""
 
+import re
 from collections.abc import Callable, Iterator
 from itertools import chain
 from operator import itemgetter
@@ -29,6 +30,8 @@ from mileage.inputs.words import located
 
 OnBadRow = Callable[[Message, BadPoint], None]
 """Is told a bad row's place, such as "line 7", and its fault."""
+
+_DATE_ALONE = re.compile(r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4}")
 
 
 class Reading:
@@ -65,6 +68,7 @@ class Reading:
         self._sample: list[Row] = []
         self._bad_rows: list[tuple[Message, BadPoint]] = []
         self._read_sample(top, rows, default_zone)
+        self._refuse_daily_figures(rows)
         self._refuse_unknown_zone()
         self._refuse_unreadable_odometer()
         self._refuse_merged_vehicles(rows)
@@ -144,6 +148,23 @@ class Reading:
         if is_stated or "speed" not in self._layout.indexes or not self._table.is_a_file:
             return None
         return too_low_for_kmh([event for _, event, _ in self._sample])
+
+    def _refuse_daily_figures(self, rows: list[Cells]) -> None:
+        """Advice on the time's format would have each day's km taken for an odometer reading."""
+        if self._sample or not rows or "lat" in self._layout.indexes or "date" in self._layout.indexes:
+            return
+        time_at = self._layout.indexes["time"]
+        times = as_names([cells[time_at] for cells in rows if time_at < len(cells)])
+        if times and all(_DATE_ALONE.fullmatch(text) for text in times):
+            message = Message(
+                "it has km by date, with no time of day and no positions: if they are each day's distance, export the "
+                "positions instead, and if they were read from dashboards, load them with `mileage reading --file`",
+                on_web=(
+                    "it has km by date, with no time of day and no positions: if they are each day's distance, export "
+                    "the positions instead, and if they were read from dashboards, enter them as readings"
+                ),
+            )
+            raise MileageError(message)
 
     def _refuse_unknown_zone(self) -> None:
         """Local times are not read in the default zone if the table hints at a zone of its own."""

@@ -177,7 +177,7 @@ def test_a_preset_can_be_named_for_a_file_that_does_not_show_it(mileage, tmp_pat
     (tmp_path / "m.toml").write_text('preset = "traccar"')
     assert "'speed' in knots" in mileage("import", "a.csv", "--preset", "Traccar").stderr
     assert "'speed' in knots" in mileage("import", "a.csv", "--mapping", "m.toml").stderr
-    assert "choose one of carscanner," in mileage("import", "a.csv", "--preset", "tracar").stderr
+    assert "choose one of basicairdata, carscanner," in mileage("import", "a.csv", "--preset", "tracar").stderr
 
 
 def test_traccars_cell_tower_fixes_are_no_fixes_in_files(monkeypatch):

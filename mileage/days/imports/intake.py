@@ -17,8 +17,9 @@ from mileage.days.imports.bad_rows import LISTED_ROWS, BadRows
 from mileage.days.imports.import_table import DONE, FAILED, PARTIAL, Counts, ImportPeriod
 from mileage.days.imports.notes import troubling, warning
 from mileage.inputs.columns import UnfitHeader
+from mileage.inputs.files.no_header import NoHeader
 from mileage.inputs.files.opening import STDIN, find_files, naming, open_tables, shown_name
-from mileage.inputs.files.table import NoHeader, Rows, Table
+from mileage.inputs.files.table import Rows, Table
 from mileage.inputs.headers_seen import HeadersSeen, advice_despite_points
 from mileage.inputs.mapping import Mapping
 from mileage.inputs.plates import Sightings

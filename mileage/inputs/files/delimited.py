@@ -4,13 +4,15 @@ import csv
 import io
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from itertools import chain, islice
 from typing import IO
 
 from mileage.core.errors import BadPoint, MileageError
 from mileage.core.messages import Message
 from mileage.inputs.files.allowance import CHARACTERS, VALUES, Allowance
-from mileage.inputs.files.table import HEADER_WITHIN, MAX_COLUMNS, IsHeader, NoHeader, Rows, Table, take_header
+from mileage.inputs.files.no_header import NoHeader
+from mileage.inputs.files.table import HEADER_WITHIN, MAX_COLUMNS, Cells, IsHeader, Rows, Table, take_header
 from mileage.inputs.words import cause_of
 
 SEPARATORS = {
@@ -63,7 +65,18 @@ def open_delimited(
             count=len(columns),
         )
         raise MileageError(message)
-    raise NoHeader
+    raise NoHeader(_split_best(top, separator))
+
+
+def _split_best(lines: list[str], separator: str | None) -> list[Cells]:
+    """Split the lines by the separator that the most of them have, and then by the one that gives the most cells."""
+    best = max(separator or SEPARATORS, key=partial(_fit, lines))
+    return [cells for _, cells in _rows(lines, best) if not isinstance(cells, BadPoint)]
+
+
+def _fit(lines: list[str], separator: str) -> tuple[int, int]:
+    counts = [line.count(separator) for line in lines]
+    return sum(map(bool, counts)), sum(counts)
 
 
 def _rows(lines: Iterable[str], separator: str) -> Rows:

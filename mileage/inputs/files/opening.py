@@ -16,9 +16,11 @@ from mileage.core.messages import COMMA, Message, joined
 from mileage.inputs.columns import looks_like_header
 from mileage.inputs.files.allowance import CELLS, ROWS, Allowance
 from mileage.inputs.files.delimited import open_delimited, read_lines
+from mileage.inputs.files.freematics import is_freematics, open_freematics
+from mileage.inputs.files.no_header import NoHeader
 from mileage.inputs.files.other_files import refuse_by_ending
 from mileage.inputs.files.seeking import seekable
-from mileage.inputs.files.table import HEADER_WITHIN, IsHeader, NoHeader, Rows, Table
+from mileage.inputs.files.table import HEADER_WITHIN, IsHeader, Rows, Table
 from mileage.inputs.files.track_names import TrackNames
 from mileage.inputs.mapping import Mapping
 from mileage.inputs.words import located
@@ -150,6 +152,8 @@ def _open_text(lines: Iterator[str], is_header: IsHeader, mapping: Mapping) -> T
     try:
         return open_delimited(chain(top, lines), is_header, mapping.separator, mapping.columns)
     except NoHeader:
+        if is_freematics(top):
+            return open_freematics(top, chain(top, lines))
         if any(re.search(r"\$[A-Z]{2}(RMC|GGA),", line) for line in top):
             message = Message(
                 "it holds NMEA sentences: give --format nmea", on_web='it holds NMEA sentences: set "Format" to nmea'

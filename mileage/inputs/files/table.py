@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple, TypeVar
 
-from mileage.core.errors import BadPoint, MileageError
+from mileage.core.errors import BadPoint
 from mileage.core.messages import Message
 from mileage.inputs.files.allowance import Allowance
 from mileage.inputs.words import Numbering
@@ -58,20 +58,6 @@ class Table(NamedTuple):
     def is_a_file(self) -> bool:
         """A file's first rows may settle how it is read. A query's may not, since its next run has other first rows."""
         return self.allowance is not None
-
-
-class NoHeader(MileageError):
-    def __init__(self) -> None:
-        message = Message(
-            "no header with known column names is in the first {rows} rows: name the columns in order with "
-            "--columns vehicle,time,lat,lon, or pick them with --column time=NAME",
-            on_web=(
-                "no header with known column names is in the first {rows} rows: name the columns in order "
-                'under "Header", as in vehicle,time,lat,lon, or pick them with time=NAME under "Column names"'
-            ),
-            rows=HEADER_WITHIN,
-        )
-        super().__init__(message)
 
 
 def take_header(rows: Rows, is_header: IsHeader) -> tuple[list[str], list[Cells]] | None:

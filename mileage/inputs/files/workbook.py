@@ -5,16 +5,18 @@ import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import islice
 from typing import IO
 
 from openpyxl.utils.cell import column_index_from_string
 from openpyxl.utils.datetime import from_excel, from_ISO8601
 
-from mileage.core.errors import MileageError
+from mileage.core.errors import BadPoint, MileageError
 from mileage.core.messages import Message
 from mileage.inputs.files.allowance import CELLS, CHARACTERS, Allowance
 from mileage.inputs.files.delimited import MAX_LINE_CHARS
-from mileage.inputs.files.table import MAX_COLUMNS, IsHeader, NoHeader, Rows, Table, ZeroPadded, take_header
+from mileage.inputs.files.no_header import NoHeader
+from mileage.inputs.files.table import HEADER_WITHIN, MAX_COLUMNS, Cells, IsHeader, Rows, Table, ZeroPadded, take_header
 from mileage.inputs.files.workbook_parts import Book
 from mileage.inputs.files.xml_walk import KEPT_TEXT_CHARS
 from mileage.inputs.words import Numbering, cause_of
@@ -40,7 +42,13 @@ def open_workbook(
             found = True
             yield Table(Message("sheet {title!r}", title=title), columns or header, rows, Numbering.ROW, above=above)
         if not found:
-            raise NoHeader
+            raise NoHeader(_first_rows(book))
+
+
+def _first_rows(book: Book) -> list[Cells]:
+    """Give the top of the first sheet."""
+    _, part = book.sheets[0]
+    return [cells for _, cells in islice(_rows(book, part), HEADER_WITHIN) if not isinstance(cells, BadPoint)]
 
 
 def _rows(book: Book, part: str) -> Rows:

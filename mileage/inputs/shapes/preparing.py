@@ -9,7 +9,16 @@ from zoneinfo import ZoneInfo
 
 from mileage.core.errors import MileageError
 from mileage.core.messages import Message
-from mileage.inputs.columns import Layout, field_of, index_of, lay_out
+from mileage.inputs.columns import (
+    Layout,
+    NoDistance,
+    NoVehicle,
+    UnfitHeader,
+    field_of,
+    first_column_of,
+    index_of,
+    lay_out,
+)
 from mileage.inputs.files.table import Cells, Table
 from mileage.inputs.mapping import Mapping
 from mileage.inputs.names import bare
@@ -19,7 +28,8 @@ from mileage.inputs.shapes.addresses import with_whole_addresses
 from mileage.inputs.shapes.attributes import place_of, with_attributes
 from mileage.inputs.shapes.labels import with_every_name
 from mileage.inputs.shapes.positions import with_coordinates
-from mileage.inputs.shapes.sessions import by_position, with_start_date
+from mileage.inputs.shapes.sessions import by_position, with_start_date, with_start_time
+from mileage.inputs.shapes.signals import with_signals
 from mileage.inputs.shapes.two_times import with_best_time
 from mileage.inputs.shapes.widening import widened
 from mileage.inputs.words import field_word
@@ -37,14 +47,51 @@ class Prepared(NamedTuple):
 
 def prepare(table: Table, mapping: Mapping, default_zone: ZoneInfo) -> Prepared:
     """Add the columns that the table's shape lacks, and find each field's. No row is used up."""
+    try:
+        return _prepared(table, mapping, default_zone)
+    except (NoVehicle, NoDistance):
+        raise
+    except MileageError as error:
+        if _names_a_vehicle(table, mapping):
+            raise
+        # Said now, it saves the user a second refusal.
+        message = Message(
+            "{fault}. No column seems to be the vehicle either: name it with --column vehicle=NAME, or give the one "
+            "vehicle's name with --vehicle",
+            on_web=(
+                '{fault}. No column seems to be the vehicle either: name it with vehicle=NAME under "Column names", '
+                'or give the name of the one vehicle under "Vehicle"'
+            ),
+            fault=error.message,
+        )
+        kind = UnfitHeader if isinstance(error, UnfitHeader) else MileageError
+        raise kind(message) from None
+
+
+def _names_a_vehicle(table: Table, mapping: Mapping) -> bool:
+    """Say whether the mapping, a column, a preset or the titles say whose the points are."""
+    if mapping.vehicle or mapping.phone or mapping.vehicle_name or mapping.preset:
+        return True
+    preset = preset_for(table.header, None)
+    if preset and preset.keys.get("vehicle"):
+        return True
+    has_column = any(first_column_of(table.header, field) is not None for field in ("vehicle", "phone"))
+    return has_column or titles.name_a_device(table.above)
+
+
+def _prepared(table: Table, mapping: Mapping, default_zone: ZoneInfo) -> Prepared:
     mapping = mapping.with_defaults(**table.defaults or {})
     if preset := preset_for(table.header, mapping.preset):
         table, mapping = _with_preset(table, mapping, preset)
+    if table.is_a_file:
+        table = with_signals(table, mapping)
     table, mapping = titles.with_device(table, mapping)
     table, mapping = with_coordinates(table, mapping)
     table = with_attributes(table, mapping.named())
     if mapping.start_date:
         table, mapping = with_start_date(table, mapping, mapping.start_date)
+    else:
+        table, mapping = with_start_time(table, mapping)
     if table.is_a_file:
         table, mapping = with_best_time(table, mapping, default_zone)
     layout = lay_out(table.header, mapping)

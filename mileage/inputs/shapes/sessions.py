@@ -2,6 +2,7 @@
 
 import re
 from datetime import date, datetime, time, timedelta
+from zoneinfo import ZoneInfo
 
 from mileage.core.errors import BadPoint, MileageError
 from mileage.core.messages import Message
@@ -11,10 +12,14 @@ from mileage.inputs.mapping import Mapping
 from mileage.inputs.names import bare
 from mileage.inputs.numbers import read_number
 from mileage.inputs.shapes.widening import widened
+from mileage.inputs.times import TimeReader
 
 DAY_S = 86_400
 STANDING_EVERY_S = 10
 """While the position stays the same, one row is kept in so many seconds."""
+MAX_LOG_S = 366 * DAY_S
+_START_TIME = re.compile(r"#\s*start ?time\s*=\s*(?P<time>.+)", re.IGNORECASE)
+_IN_SECONDS = re.compile(r"\((s|sec|seconds)\)", re.IGNORECASE)
 _SPEED_SENSORS = ("speed", "vehiclespeed")
 _CLOCK = re.compile(r"(?P<hour>\d\d?):(?P<minute>\d\d):(?P<second>\d\d(?:\.\d+)?)")
 
@@ -40,6 +45,31 @@ def with_start_date(table: Table, mapping: Mapping, start: date) -> tuple[Table,
         return (midnight + timedelta(seconds=seconds),)
 
     added = Message("{column} from {date}", column=table.header[index], date=start)
+    return widened(table, [added], moment), mapping.merged(time=added, date="")
+
+
+def with_start_time(table: Table, mapping: Mapping) -> tuple[Table, Mapping]:
+    """Add a column of whole times, for a log that counts seconds from a `# StartTime = …` above its header.
+
+    OBD Fusion and OBDLink write such logs, with the month first in every language. Any other table is left as it is.
+    """
+    titles = [text for cells in table.above for text in as_names(cells)]
+    stated = next(filter(None, map(_START_TIME.fullmatch, titles)), None)
+    index = index_of(table.header, mapping.time) if mapping.time else first_column_of(table.header, "time")
+    if stated is None or index is None or not _IN_SECONDS.search(table.header[index]):
+        return table, mapping
+    # Read as UTC, it stays a time on the wall, whose zone is settled with the rest of the mapping.
+    start_ms = TimeReader(ZoneInfo("UTC"), mapping.date_order or "mdy").read(stated["time"])
+    start = datetime(1970, 1, 1) + timedelta(milliseconds=start_ms)
+
+    def moment(cells: Cells) -> Cells:
+        text = str(cells[index]).strip()
+        seconds = read_number(text.replace(",", "."), "time", ".")
+        if seconds is None or not 0 <= seconds < MAX_LOG_S:
+            raise BadPoint("bad_time", Message("{cell!r} is not a count of seconds since the start", cell=text[:40]))
+        return (start + timedelta(seconds=seconds),)
+
+    added = Message("{column} from {date}", column=table.header[index], date=f"{start:%Y-%m-%d %H:%M:%S}")
     return widened(table, [added], moment), mapping.merged(time=added, date="")
 
 

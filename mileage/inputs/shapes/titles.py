@@ -58,9 +58,7 @@ def understood(key: str, value: str) -> str | None:
 
 def with_device(table: Table, mapping: Mapping) -> tuple[Table, Mapping]:
     """If only the titles name the device, give it a column. Titles that come again start another device's rows."""
-    titles: dict[str, str] = {}
-    for cells in table.above:
-        titles |= labelled(cells)
+    titles = _all_labelled(table.above)
     label = _device_label(titles)
     is_mapped = mapping.vehicle is not None or mapping.phone
     has_column = any(field_of(name) in ("vehicle", "phone") for name in table.header)
@@ -71,6 +69,18 @@ def with_device(table: Table, mapping: Mapping) -> tuple[Table, Mapping]:
     if not mapping.vehicle_name:
         mapping = mapping.merged(vehicle=column)
     return widened(table, [column], blocks.device_of), mapping
+
+
+def name_a_device(above: Sequence[Cells]) -> bool:
+    """Say whether these titles name a device."""
+    return _device_label(_all_labelled(above)) is not None
+
+
+def _all_labelled(above: Sequence[Cells]) -> dict[str, str]:
+    titles: dict[str, str] = {}
+    for cells in above:
+        titles |= labelled(cells)
+    return titles
 
 
 def _zone_name(value: str) -> str | None:

@@ -153,4 +153,5 @@ def _is_finer(other: _Times, usual: _Times) -> bool:
         # The usual column may have been read in another zone than its own. Zones are whole quarters of an hour apart.
         differences_ms = [(each + MINUTE_MS) % QUARTER_HOUR_MS - MINUTE_MS for each in differences_ms]
     spread_ms = max(differences_ms) - min(differences_ms)
-    return max(map(abs, differences_ms)) < MINUTE_MS and MIN_SECONDS_SPREAD_MS <= spread_ms <= MINUTE_MS
+    # A second may pass between the writing of the two, so they can be a whole minute apart.
+    return max(map(abs, differences_ms)) <= MINUTE_MS and MIN_SECONDS_SPREAD_MS <= spread_ms <= MINUTE_MS

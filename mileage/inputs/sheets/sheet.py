@@ -14,8 +14,9 @@ from mileage.core.errors import BadPoint, MileageError
 from mileage.core.identity import letters
 from mileage.core.messages import AND, COMMA, NEW_LINE, Message, counted, joined
 from mileage.inputs.dates import AmbiguousDates
+from mileage.inputs.files.no_header import NoHeader
 from mileage.inputs.files.opening import naming, open_tables, shown_name
-from mileage.inputs.files.table import Cells, NoHeader, Table, ZeroPadded, as_names, is_blank
+from mileage.inputs.files.table import Cells, Table, ZeroPadded, as_names, is_blank
 from mileage.inputs.mapping import Mapping
 from mileage.inputs.names import plain
 from mileage.inputs.numbers import decimal_mark
