@@ -108,6 +108,12 @@ def test_the_finer_of_j1939s_two_odometers_is_taken():
     assert {point.odometer_m for point in read(content, vehicle_name="van").points} == {120_055}
 
 
+@pytest.mark.parametrize("cells", ["120,", ",120"])
+def test_of_two_odometers_the_one_that_the_vehicle_fills_is_taken(cells):
+    content = lines("time,245_odometer,917_odometer", lambda step: f"{step.iso},{cells}")
+    assert [point.odometer_m for point in read(content, vehicle_name="van").points] == [120_000] * 3
+
+
 def test_a_second_clock_may_have_passed_the_minute_that_the_first_was_cut_to():
     seconds = [5, 60, 30]
     content = lines(

@@ -26,6 +26,7 @@ from mileage.inputs.presets import Only, Preset, preset_for
 from mileage.inputs.shapes import titles
 from mileage.inputs.shapes.addresses import with_whole_addresses
 from mileage.inputs.shapes.attributes import place_of, with_attributes
+from mileage.inputs.shapes.empty_columns import with_filled_odometer
 from mileage.inputs.shapes.labels import with_every_name
 from mileage.inputs.shapes.positions import with_coordinates
 from mileage.inputs.shapes.sessions import by_position, with_start_date, with_start_time
@@ -93,6 +94,7 @@ def _prepared(table: Table, mapping: Mapping, default_zone: ZoneInfo) -> Prepare
     else:
         table, mapping = with_start_time(table, mapping)
     if table.is_a_file:
+        table, mapping = with_filled_odometer(table, mapping)
         table, mapping = with_best_time(table, mapping, default_zone)
     layout = lay_out(table.header, mapping)
 
