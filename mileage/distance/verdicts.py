@@ -185,6 +185,8 @@ def _judge_run(run: Run, resolution_m: int, rules: EstimateRules) -> Verdict:
     is_sound = abs(_surplus_mm(evidence, run.unit)) <= evidence.gps.total_mm * SOUND
     if is_proven and is_sound and kinds is FOLLOWED and not is_late:  # as on nearly every day
         return Verdict(run.unit, exactly(run.unit), is_proven=True)
+    if is_proven and not is_sound and kinds is FOLLOWED and _is_sound_in_all(run):
+        return Verdict(run.unit, exactly(run.unit), is_proven=True)
     if not is_proven and _keeps_falling_short(run, rules):
         return _between_sparse_fixes(run)
 
@@ -201,6 +203,15 @@ def _judge_run(run: Run, resolution_m: int, rules: EstimateRules) -> Verdict:
     if WATCHED in by_gps:
         surplus_mm = 0
     return structs.replace(verdict, by_gps=by_gps, is_late=is_late, surplus_mm=max(0, surplus_mm))
+
+
+def _is_sound_in_all(run: Run) -> bool:
+    """Whether the counter agrees with GPS once the blind legs are added, if GPS had to guess none of those.
+
+    A counter that is one report behind books some of a blind leg's km in the next. That says nothing of its scale.
+    """
+    whole = _sum_of(run, FOLLOWED | {BLIND})
+    return not whole.gps.guessed_mm and abs(_surplus_mm(whole, run.unit)) <= whole.gps.total_mm * SOUND
 
 
 def _for_a_late_counter(weighed: Verdict, unit: float) -> Verdict:

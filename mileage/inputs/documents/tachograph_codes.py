@@ -69,10 +69,10 @@ def event_type(domain: str, given: str | int) -> str:
             "{found!r} is no activity: give DRIVE, WORK, AVAILABILITY or BREAK_REST, or its number from 3 down to 0",
             found=text[:40],
         )
-        raise BadPoint("bad_code", message)
+        raise BadPoint("bad_value", message)
     if not _WORD.match(text):
         message = Message("{found!r} is no type of event: give a word such as UNLOAD", found=text[:40])
-        raise BadPoint("bad_code", message)
+        raise BadPoint("bad_value", message)
     return text.upper()
 
 
@@ -82,7 +82,7 @@ def is_co_drivers_slot(given: str | int | None) -> bool:
         text = letters(text)
     if text not in _FIRST_SLOT + _SECOND_SLOT:
         message = Message("{found!r} is no slot: give DRIVER or 0, or CO_DRIVER or 1", found=str(given)[:40])
-        raise BadPoint("bad_code", message)
+        raise BadPoint("bad_value", message)
     return text in _SECOND_SLOT
 
 
