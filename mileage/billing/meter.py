@@ -95,6 +95,8 @@ class Meter:
         periods = self.periods(timeline.key, customer)
         if any(self._plans.terms_of(period).zones for period in periods):
             timeline.vehicle.expect(*self.period_of(customer).dates)
+        else:
+            timeline.vehicle.load(*self.period_of(customer).dates)
         reach = self._reach(timeline, self.period_of(customer))
         uses = []
         for period in periods:

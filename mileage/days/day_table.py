@@ -85,6 +85,12 @@ def from_the_one_before(connection: sa.Connection, key: DayKey, most: int) -> di
     return of_vehicle(connection, key.vehicle, key.source, condition, key.vehicle, key.source, when, when)
 
 
+def with_edges(connection: sa.Connection, vehicle: str, source: str, first: date, last: date) -> dict[DayKey, Day]:
+    """Like `read`, for a vehicle's days on these dates that have edges."""
+    condition = f"edges >= {FIX_EDGES} AND stat_date BETWEEN ? AND ?"
+    return of_vehicle(connection, vehicle, source, condition, str(first), str(last))
+
+
 def nearest(
     connection: sa.Connection, vehicle: str, source: str, since: date, step: int, most: int, edges: int = NO_EDGES
 ) -> list[DayKey]:

@@ -61,12 +61,20 @@ class StoredDays:
         self._profiles = dict[DayKey, bytes | None]()
         """Those that were last read together."""
         self._walk_until = date.min
+        self._loaded = dict[DayKey, Day]()
+        """Days in a row that have a fix or an odometer value, in order: see `load`."""
 
     def expect(self, first: date, last: date) -> None:
         """Make ready for a walk through these dates, which then takes fewer queries."""
         self._walk_until = last
         size = min(PAGE_DAYS, (last - first).days + 1 + FIRST_PAGE_DAYS)
         self._kept_pages.appendleft(self._read_page(first - timedelta(1), size))
+
+    def load(self, first: date, last: date) -> None:
+        """Read in one query what a cut of these dates needs: their days, and the pages at both ends."""
+        beyond = timedelta(FIRST_PAGE_DAYS - 1)
+        days = day_table.with_edges(self._connection, self._vehicle, self._source, first - beyond, last + beyond)
+        self._loaded = dict(sorted(days.items()))
 
     def page_at(self, time_ms: int) -> Page:
         """Turn to the page that covers the instant. A walk through the days gets long pages, and a jump a short one."""
@@ -124,10 +132,10 @@ class StoredDays:
         return in_time_order(unpack(key))
 
     def between(self, first: date, last: date) -> dict[DayKey, Day]:
-        """Every day on these dates. It takes no query if a page that is kept has a day for each of them."""
+        """Every day on these dates. It takes no query if each of them has a day that was loaded, or is kept."""
         dates = (last - first).days + 1
-        for stored in self._kept_pages:
-            found = {key: day for key, day in stored.days.items() if first <= key.date <= last}
+        for days in [self._loaded, *(stored.days for stored in self._kept_pages)]:
+            found = {key: day for key, day in days.items() if first <= key.date <= last}
             if len(found) == dates:
                 return found
         return self._read("stat_date BETWEEN ? AND ?", str(first), str(last))
@@ -157,7 +165,7 @@ class StoredDays:
     def _read_page(self, when: date, size: int) -> _StoredPage:
         """Up to `size` days in a row that have a fix or an odometer value, from the last one before that date."""
         store = self._store
-        days = day_table.from_the_one_before(self._connection, DayKey(when, self._source, self._vehicle), size)
+        days = self._from_the_one_before(when, size)
         outlines = []
         for key, day in sorted(days.items()):
             rules = store.rule_sets.get(self._connection, day.rules_id)
@@ -168,6 +176,14 @@ class StoredDays:
         from_ms = outlines[0].first.time_ms if has_earlier_day else BEGINNING_MS
         until_ms = outlines[-1].first.time_ms if may_have_later_days else END_MS
         return _StoredPage(days, Page(outlines, from_ms, until_ms))
+
+    def _from_the_one_before(self, when: date, size: int) -> dict[DayKey, Day]:
+        """It takes no query if all of them were loaded."""
+        keys = list(self._loaded)
+        start = sum(key.date < when for key in keys) - 1
+        if start >= 0 and start + size <= len(keys):
+            return {key: self._loaded[key] for key in keys[start : start + size]}
+        return day_table.from_the_one_before(self._connection, DayKey(when, self._source, self._vehicle), size)
 
     def _read_profiles_from(self, key: DayKey) -> None:
         """A walk through the days gets those of the rest of the page together."""

@@ -79,6 +79,11 @@ class VehicleDays(NamedTuple):
         for source in self.sides:
             self.stored[source].expect(first, last)
 
+    def load(self, first: date, last: date) -> None:
+        """Make ready for a cut of these dates, which then takes fewer queries."""
+        for source in self.sides:
+            self.stored[source].load(first, last)
+
     def only(self, sources: Sequence[str]) -> "VehicleDays":
         """The same vehicle, as if it had no other sources than these."""
         return self._replace(sides={name: sides for name, sides in self.sides.items() if name in sources})
