@@ -49,7 +49,7 @@ def find_afresh(store: Store, keys: list[DayKey], now_s: int) -> dict[DayKey, tu
     def find(tx: DayTransaction, some: list[DayKey]) -> None:
         load(tx, some)
         unsealed = {key: tx.days[key] for key in some if key in tx.days and not tx.days[key].is_sealed}
-        current = unsealed.keys() - cells.outdated(tx.connection, unsealed)
+        current = _up_to_date(tx, sorted(unsealed))
         before = dict[DayKey, list[Pass]]()
         for key in unsealed:
             with suppress(Unreadable):
@@ -65,6 +65,19 @@ def find_afresh(store: Store, keys: list[DayKey], now_s: int) -> dict[DayKey, tu
 
     attempt(store, keys, now_s, find)
     return differing
+
+
+def _up_to_date(tx: DayTransaction, keys: list[DayKey]) -> set[DayKey]:
+    """A vehicle's tracks share out its drives, so all their passes wait for upkeep if one of them has changed."""
+    found = set[DayKey]()
+    for day, of_one_date in groupby(keys, attrgetter("date")):
+        of_each_vehicle = _by_vehicle(tx, day, list(of_one_date)).values()
+        unsealed = {key: tx.days[key] for key in chain.from_iterable(of_each_vehicle) if not tx.days[key].is_sealed}
+        outdated = set(cells.outdated(tx.connection, unsealed))
+        for own in of_each_vehicle:
+            if outdated.isdisjoint(own):
+                found.update(own)
+    return found
 
 
 def sum_afresh(store: Store, day: date) -> int:

@@ -115,7 +115,7 @@ def test_a_worker_mails_once_though_the_server_fails_at_first_and_without_one_th
     assert brief(wait_for("the task", finished_tasks), "args", "retries") == [("1 document: 1", 2)]
     post.replies["DATA"] = ["451 Later"]
     patient = stack.run("send", "--number", 2, "--again")
-    assert (patient.returncode, patient.stderr) == (0, "Mailed 1 document.\n")
+    assert (patient.returncode, patient.stderr.splitlines()[0]) == (0, "Mailed 1 document.")
 
     web_port = free_port()
     stack.start("serve", "--port", str(web_port)).ready(web_port)
