@@ -57,7 +57,7 @@ def fill(stack: Stack, store: Store) -> None:
 
 
 def hire_out(store: Store) -> float:
-    """Assign all but one vehicle in twenty, which so has findings. Returns the ms that deriving takes for each."""
+    """Assign all but one vehicle in twenty. Returns the ms that deriving takes for each."""
     billing = using(store).billing
     billing.set_plan("plain", per_km="0.35", currency="CNY")
     since = clock.today(store.calendar.zone) - timedelta(DAYS - 1)

@@ -212,7 +212,9 @@ class _Group:
     def suspected_months(self) -> SuspectedMonths:
         """For each customer, the closed months in which a vehicle that it has or was billed for may have moved."""
         found = SuspectedMonths(set)
-        for month in self.moved.months() if self._close else ():
+        if not self._close:
+            return found
+        for month in self.moved.months():
             vehicles = self.moved.vehicles(month)
             keys = billed.customers_of(self._connection, month, vehicles)
             for vehicle in vehicles:

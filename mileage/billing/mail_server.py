@@ -68,7 +68,7 @@ class MailServer:
     @contextmanager
     def offering(self, sender: str) -> Iterator["Offer"]:
         """Connect, log in, and begin a mail. Raises `NotTaken`, which then holds for any mail of this sender."""
-        own_name = sender.rpartition("@")[2]
+        _mailbox, _, own_name = sender.rpartition("@")
         with self._explained():
             smtp = self._connect(own_name)
         with closing(smtp):

@@ -126,7 +126,8 @@ def _row(setter: Typesetter, line: Line, number: int, place: int) -> list[Paragr
     contract = Faint(Message("Contract {contract}", contract=line.contract) if line.contract else "")
     to_days = "#" + pdf_days.anchor_of(place, number) if line.days else ""
     included = f"{line.included_km:{sign},.3f}" if line.included_km or line.kind == "distance" else ""
-    amount = "" if line.kind == "waiver" else f"{line.amount:{sign if line.amount else ''},}"
+    sign_of_amount = sign if line.amount else ""
+    amount = "" if line.kind == "waiver" else f"{line.amount:{sign_of_amount},}"
     return [
         setter.text(Faint(str(number))),
         setter.text(line.plate, line.vehicle, contract, link=to_days),

@@ -41,7 +41,9 @@ def _rows(lines: Iterable[str], has_uptime: bool) -> Rows:
     first_line = 0
     has_a_fix = False
     for number, line in enumerate(lines, 1):
-        reading = line.partition(",")[2] if has_uptime else line
+        reading = line
+        if has_uptime:
+            _uptime, _, reading = line.partition(",")
         key, _, value = reading.strip().partition(",")
         if key not in _OF_A_FIX or not line.endswith(("\n", "\r")):  # the last line is cut when the power goes
             continue
