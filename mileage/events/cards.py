@@ -31,6 +31,12 @@ def holder_in(key: str) -> Holder | None:
     return Holder(nation, number[:HOLDER_LENGTH] if len(number) == CARD_LENGTH else number)
 
 
+def is_renewable(key: str) -> bool:
+    """Whether the key is a card's whose number has the regulation's form, so that its holder may have others."""
+    holder = holder_in(key)
+    return holder is not None and len(holder.number) == HOLDER_LENGTH
+
+
 class Cards:
     def __init__(self, entered: Mapping[str, list[Label]], keys_in_events: Callable[[], list[str]]) -> None:
         """`entered` has the history of each card in the master data. The events are asked only if that is needed."""
@@ -54,15 +60,13 @@ class Cards:
         """Give everyone for whom the card ever stands."""
         if key in self._entered:
             return self._ever_had([key]) or {key}
-        changes_ms = [label.from_ms for other in self._entered_like(key) for label in self._entered[other]]
-        return {self.driver(key, time_ms) for time_ms in changes_ms or [0]}
+        return {self.driver(key, time_ms) for time_ms in self._changes_ms(key) or {0}}
 
     def history(self, key: str) -> list[Label]:
         """Give the card's drivers over time, as if the master data had it."""
         if key in self._entered:
             return self._entered[key]
-        changes_ms = {label.from_ms for other in self._entered_like(key) for label in self._entered[other]}
-        drivers = {time_ms: self.driver(key, time_ms) for time_ms in sorted({0, *changes_ms})}
+        drivers = {time_ms: self.driver(key, time_ms) for time_ms in sorted({0, *self._changes_ms(key)})}
         if set(drivers.values()) == {key}:
             return []
         kind = labels.LabelKind.CARD
@@ -92,12 +96,15 @@ class Cards:
     def _entered_like(self, key: str) -> list[str]:
         return _alike(key, self._entered_by_number)
 
+    def _changes_ms(self, key: str) -> set[int]:
+        """When any of the entered cards that are like this one changes hands."""
+        return {label.from_ms for other in self._entered_like(key) for label in self._entered[other]}
+
     def _ever_had(self, keys: Iterable[str]) -> set[str]:
         return {label.value for key in keys for label in self._entered[key] if label.value}
 
     def _first_card(self, key: str) -> str:
-        holder = holder_in(key)
-        if holder is None or len(holder.number) != HOLDER_LENGTH:
+        if not is_renewable(key):
             return key
         return self.of_same_holder(key)[0]
 

@@ -20,7 +20,7 @@ from mileage.db.dialects import dialect_of
 from mileage.db.labels import Label, LabelKind
 from mileage.distance.pieces import END_MS
 from mileage.events import event_schema, event_table, free_text
-from mileage.events.cards import HOLDER_LENGTH, holder_in
+from mileage.events.cards import holder_in, is_renewable
 from mileage.events.directory import Directory
 from mileage.events.mentions import Mentions, terms_of, terms_of_id
 from mileage.inputs.documents.package_events import END, Record, card_as_written, read_event, without_driver
@@ -126,8 +126,7 @@ def _holder_digest(key: str) -> str:
 
 def _is_holder_of(directory: Directory, driver: str, key: str) -> bool:
     """Whether the key is a card's that can be renewed, and neither it nor any of its renewals was another's."""
-    holder = holder_in(key)
-    if holder is None or len(holder.number) != HOLDER_LENGTH:
+    if not is_renewable(key):
         return False
     return all(directory.cards.drivers(each) == {driver} for each in directory.cards.of_same_holder(key))
 
