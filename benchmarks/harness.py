@@ -35,11 +35,23 @@ def servers() -> Iterator[Services]:
 @contextmanager
 def releases(commit: str | None) -> Iterator[dict[str, Path]]:
     """Where today's code is, and that commit's."""
-    with tempfile.TemporaryDirectory() as folder:
-        if commit:
-            archive = subprocess.check_output(["git", "archive", commit], cwd=ROOT)
-            subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
-        yield {"today": ROOT} | ({commit: Path(folder)} if commit else {})
+    yield {"today": ROOT} | ({commit: code_of(commit)} if commit else {})
+
+
+def code_of(commit: str) -> Path:
+    """Return a folder with that commit's code. It is compiled as an install would, and kept under `build`."""
+    full_id = subprocess.check_output(["git", "rev-parse", "--verify", f"{commit}^{{commit}}"], cwd=ROOT, text=True)
+    folder = BUILD / "releases" / full_id.strip()
+    is_complete = folder / ".complete"
+    if not is_complete.exists():
+        folder.mkdir(parents=True, exist_ok=True)
+        archive = subprocess.check_output(["git", "archive", commit], cwd=ROOT)
+        subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
+        if (folder / "hatch_build.py").exists():
+            subprocess.run([sys.executable, "hatch_build.py"], cwd=folder, check=True)
+        subprocess.run([sys.executable, "-m", "compileall", "-q", "mileage", "workers"], cwd=folder, check=True)
+        is_complete.touch()
+    return folder
 
 
 def run(code: Path, folder: str, *arguments: object, **variables: str) -> tuple[float, int]:
@@ -74,11 +86,20 @@ class Usage:
 
     def result(self) -> dict[str, Any]:
         seconds = time.monotonic() - self._began
-        cores = {name: round((used - self._cpu_s[name]) / seconds, 2) for name, used in self._cpu().items()}
+        cores = {name: round(used / seconds, 2) for name, used in self.cpu_s().items()}
         return {"cores": cores, "largest_process_mb": self._peak_mb}
 
+    def cpu_s(self) -> dict[str, float]:
+        """The CPU seconds that each group has used so far."""
+        return {name: used - self._cpu_s[name] for name, used in self._cpu().items()}
+
     def _cpu(self) -> dict[str, float]:
-        return {name: sum(sum(process.cpu_times()[:2]) for process in group) for name, group in self._groups.items()}
+        return {name: sum(map(_cpu_s, group)) for name, group in self._groups.items()}
+
+
+def _cpu_s(process: psutil.Process) -> float:
+    times = process.cpu_times()
+    return times.user + times.system
 
 
 def percentile(values: list[float], share: float) -> float:
