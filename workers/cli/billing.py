@@ -21,7 +21,8 @@ from mileage.inputs.sheets import billing_files
 from workers import runtime
 from workers.cli.corrections import OneVehicle
 from workers.cli.listings import AnyForm, Listing, Output
-from workers.cli.options import Form, Reason, Since, Until, Vehicle, with_mapping
+from workers.cli.mapping_options import with_mapping
+from workers.cli.options import Form, Reason, Since, Until, Vehicle
 from workers.cli.output import Format, say, show
 
 OneCustomer = Annotated[str | None, typer.Option("--customer", metavar="NAME", help="Only this customer.")]

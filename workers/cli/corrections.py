@@ -17,8 +17,10 @@ from mileage.inputs.mapping import Mapping
 from mileage.inputs.sheets import reading_file
 from workers import runtime
 from workers.cli.loading import checked_store
-from workers.cli.options import Form, Reason, Source, Vehicle, read_date, with_mapping
-from workers.cli.output import Format, progress, say, show
+from workers.cli.mapping_options import with_mapping
+from workers.cli.options import Form, Reason, Source, Vehicle, read_date
+from workers.cli.output import Format, say, show
+from workers.cli.screen import progress
 
 LOG_COLUMNS_IN_A_TABLE = ["id", "time", "who", "action", "vehicle", "before_km", "after_km", "what", "reason"]
 

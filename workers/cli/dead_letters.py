@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 Reason = Annotated[str | None, typer.Option(help="Only letters with this reason.")]
 
-app = typer.Typer(help="List, show and replay the records that could not be used.")
+app = typer.Typer()
 
 
 @app.callback(invoke_without_command=True)

@@ -16,7 +16,8 @@ from workers import runtime
 from workers.cli import processes
 from workers.cli.demo_billing import close_a_month
 from workers.cli.demo_jobs import dispatch
-from workers.cli.output import progress, show
+from workers.cli.output import show
+from workers.cli.screen import progress
 
 JOB_COLUMNS = ["id", "vehicle", "status", "next_stop", "done_km", "left_km", "eta"]
 NEXT = """

@@ -17,9 +17,10 @@ from mileage.inputs.sheets import master_file
 from workers import runtime
 from workers.cli.corrections import database, print_correction
 from workers.cli.listings import AnyForm, Listing, Output
-from workers.cli.options import First, Form, Last, Reason, Vehicles, with_mapping
+from workers.cli.mapping_options import with_mapping
+from workers.cli.options import First, Form, Last, Reason, Vehicles
 from workers.cli.output import Format, say, show
-from workers.cli.reports import select
+from workers.cli.selecting import select
 
 DRIVER = "A driver's id, name or card."
 

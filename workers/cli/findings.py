@@ -15,7 +15,8 @@ from workers.cli.billing import OneCustomer, billing, print_entry
 from workers.cli.corrections import NeededReason, OneVehicle
 from workers.cli.listings import AnyForm, Listing, Output
 from workers.cli.month_end import TypedMonth
-from workers.cli.output import indented, say, table_lines
+from workers.cli.output import say, table_lines
+from workers.cli.screen import indented
 
 COLUMNS_IN_A_TABLE = ["id", "amount", "km", "kind", "vehicle", "date"]
 

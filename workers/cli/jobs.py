@@ -15,10 +15,11 @@ from mileage.jobs.job_json import Where
 from mileage.jobs.rules.job import Status
 from workers import runtime
 from workers.cli.listings import AnyForm, FileFormat, Listing, Output
-from workers.cli.options import Reason, with_mapping
+from workers.cli.mapping_options import with_mapping
+from workers.cli.options import Reason
 from workers.cli.output import say, show
 
-app = typer.Typer(no_args_is_help=True, help="Jobs: a vehicle's stops in order, with its km and ETA.")
+app = typer.Typer(no_args_is_help=True)
 
 STOP_COLUMNS = ["name", "from", "until", "arrived_at", "departed_at", "eta", "eta_earliest", "eta_latest", "late"]
 

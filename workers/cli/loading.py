@@ -25,8 +25,10 @@ from mileage.inputs.sql import SqlSource
 from mileage.reports.filters import with_vehicle_found
 from workers import runtime
 from workers.cli import unit_advice
-from workers.cli.options import Form, Reason, Since, Until, read_duration, read_moment, with_mapping
-from workers.cli.output import Format, progress, say, show, stop_on_signal
+from workers.cli.mapping_options import with_mapping
+from workers.cli.options import Form, Reason, Since, Until, read_duration, read_moment
+from workers.cli.output import Format, say, show, stop_on_signal
+from workers.cli.screen import progress
 from workers.monitoring import logs
 
 Files = Annotated[list[Path], typer.Argument(metavar="FILE…", help="Files or folders; - is standard input.")]

@@ -26,7 +26,8 @@ from workers import runtime
 from workers.cli import notifying
 from workers.cli.corrections import NeededReason
 from workers.cli.options import Form, read_moment
-from workers.cli.output import Format, progress, say, show
+from workers.cli.output import Format, say, show
+from workers.cli.screen import progress
 from workers.monitoring import logs
 from workers.tasks import periodic
 

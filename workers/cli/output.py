@@ -1,27 +1,19 @@
 """What the commands print: results on standard output, and everything else on standard error."""
 
-import shutil
 import signal
 import sys
 import threading
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from enum import StrEnum
-from functools import cache
 from itertools import chain, islice
 from typing import Any
 
 from rich.cells import cell_len
-from rich.console import Console
-from rich.progress import Progress
-from rich.text import Text
 
 from mileage.core.identity import is_printable
 from mileage.reports import export
 
 ALIGNED_ROWS = 5000
-INDENT = "    "
-LEAST_WIDTH = 40
 
 
 class Format(StrEnum):
@@ -46,31 +38,10 @@ def show(columns: Sequence[str], rows: Iterable[dict[str, Any]], form: Format = 
         export.write_json(sys.stdout, columns, rows)
 
 
-@contextmanager
-def progress(label: str) -> Iterator[Callable[[int, int], None]]:
-    """Yields a function that takes how much is done, and of how much."""
-    console = Console(stderr=True)
-    with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
-        task = bar.add_task(label, total=None)
-        yield lambda done, total: bar.update(task, completed=done, total=total or None)
-
-
 def stop_on_signal(stopping: threading.Event) -> threading.Event:
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: stopping.set())
     return stopping
-
-
-def indented(text: str) -> str:
-    """Give a sentence as indented lines that fit the terminal."""
-    width = max(LEAST_WIDTH, shutil.get_terminal_size().columns) - len(INDENT)
-    lines = Text(printable(text)).wrap(_console(), width)
-    return "\n".join(INDENT + line.plain.rstrip() for line in lines)
-
-
-@cache
-def _console() -> Console:
-    return Console()
 
 
 def table_lines(

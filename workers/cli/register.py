@@ -19,7 +19,8 @@ from mileage.vehicles.bindings import ALWAYS, Binding, read_all
 from workers import runtime
 from workers.cli.corrections import OneVehicle, database, print_correction
 from workers.cli.listings import AnyForm, Listing, Output
-from workers.cli.options import Form, Reason, with_mapping
+from workers.cli.mapping_options import with_mapping
+from workers.cli.options import Form, Reason
 from workers.cli.output import Format, say, show
 
 From = Annotated[str | None, typer.Option("--from", metavar="TIME", help="From this date or time, and not always.")]

@@ -20,9 +20,10 @@ from mileage.inputs.documents.packages import Family, ImportRequest
 from mileage.inputs.files.opening import naming
 from workers import runtime
 from workers.cli.options import Form, Since, Until, read_moment
-from workers.cli.output import Format, progress, say, show
+from workers.cli.output import Format, say, show
+from workers.cli.screen import progress
 
-app = typer.Typer(no_args_is_help=True, help="Import the database that TACHOGRAPH_DATABASE_URL names.")
+app = typer.Typer(no_args_is_help=True)
 
 File = Annotated[Path | None, typer.Argument(help="The request as JSON, in place of the options.")]
 Families = Annotated[

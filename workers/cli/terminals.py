@@ -18,8 +18,9 @@ from mileage.vehicles.terminals import registrations
 from workers import runtime
 from workers.cli.loading import checked_store
 from workers.cli.options import Reason, Since, read_moment
-from workers.cli.output import progress, say, show
+from workers.cli.output import say, show
 from workers.cli.processes import Address
+from workers.cli.screen import progress
 from workers.gateway.directory import Accept
 from workers.monitoring import logs
 

@@ -22,13 +22,13 @@ from workers.cli.corrections import OneVehicle, database, print_correction
 from workers.cli.listings import AnyForm, FileFormat, Listing, Output
 from workers.cli.options import First, Form, Group, Last, Reason, Vehicle, Vehicles
 from workers.cli.output import Format, say, show
-from workers.cli.reports import select
+from workers.cli.selecting import select
 
 OneSource = Annotated[
     str | None, typer.Option("--source", metavar="NAME", help="Only this source, and not all merged.")
 ]
 
-zones = typer.Typer(no_args_is_help=True, help="The areas that `report --by zone` shares km among.")
+zones = typer.Typer(no_args_is_help=True)
 
 
 def distance(

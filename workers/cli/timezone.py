@@ -11,7 +11,8 @@ from mileage.days.rezoning import timezone_move
 from mileage.days.rezoning.local_times import Keep
 from workers import runtime
 from workers.cli.options import Reason
-from workers.cli.output import progress, say
+from workers.cli.output import say
+from workers.cli.screen import progress
 
 
 def move_timezone(

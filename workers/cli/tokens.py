@@ -13,7 +13,7 @@ from workers import runtime
 from workers.cli.options import Form
 from workers.cli.output import Format, say, show
 
-app = typer.Typer(no_args_is_help=True, help="Create, list and revoke tokens for the pages and the HTTP API.")
+app = typer.Typer(no_args_is_help=True)
 
 ROLES = (
     "metrics reads /metrics. ingest posts points and packages. read reads everything. "

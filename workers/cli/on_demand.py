@@ -1,0 +1,66 @@
+"""Loading a command's module only when that command is run. Loading them all would take most of a short one's time."""
+
+import ast
+from functools import cache
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import typer
+from typer.core import TyperCommand, TyperGroup
+
+from workers.cli.commands import PANELS, Command, Group
+from workers.cli.repeats import NamingRepeats
+
+_BY_NAME = {entry.name: entry for entries in PANELS.values() for entry in entries}
+
+
+class OnDemand(TyperGroup):
+    """Holds a stand-in for each command, which is enough to list it, or to suggest it after a typing error."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        for panel, entries in PANELS.items():
+            for entry in entries:
+                self.add_command(TyperCommand(entry.name, rich_help_panel=panel))
+
+    def resolve_command(self, ctx: Any, args: list[str]) -> Any:
+        name = args[0]
+        if name in _BY_NAME:
+            self.add_command(_loaded(_BY_NAME[name]), name)
+        return super().resolve_command(ctx, args)
+
+    def format_help(self, ctx: Any, formatter: Any) -> None:
+        for name, entry in _BY_NAME.items():
+            self.commands[name].help = _help_of(entry)
+        super().format_help(ctx, formatter)
+
+
+def _loaded(entry: Command | Group) -> Any:
+    """Import the entry's module, and give the command that Typer makes of it."""
+    module = import_module(f"workers.cli.{entry.module}")
+    holder = typer.Typer()
+    if isinstance(entry, Group):
+        group: typer.Typer = getattr(module, entry.variable)
+        for registered in group.registered_commands:
+            registered.cls = NamingRepeats
+        holder.add_typer(group, name=entry.name, help=entry.help)
+    else:
+        settings = {"ignore_unknown_options": entry.takes_a_negative_number}
+        register = holder.command(entry.name, cls=NamingRepeats, context_settings=settings)
+        register(getattr(module, entry.function))
+    return typer.main.get_group(holder).commands[entry.name]
+
+
+def _help_of(entry: Command | Group) -> str | None:
+    if isinstance(entry, Group):
+        return entry.help
+    return _docstrings(entry.module)[entry.function]
+
+
+@cache
+def _docstrings(module: str) -> dict[str, str | None]:
+    """Read the docstring of each function from a module's source, without running it."""
+    source = Path(__file__).with_name(f"{module}.py").read_bytes()
+    functions = [node for node in ast.parse(source).body if isinstance(node, ast.FunctionDef)]
+    return {function.name: ast.get_docstring(function) for function in functions}
