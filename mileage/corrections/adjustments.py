@@ -13,7 +13,7 @@ from mileage.core.messages import AND, Message, joined
 from mileage.corrections.correction_table import Correction, CorrectionKind
 from mileage.corrections.entries import ONLY_MOVED, Done, done, in_metres, need_reason, sources_with_days
 from mileage.corrections.rows import correcting, enter
-from mileage.days import day_table
+from mileage.days import day_sources, day_table
 from mileage.days.day import DayKey
 from mileage.days.store import Store
 from mileage.days.transaction import DayTransaction
@@ -90,11 +90,11 @@ def _in_words(row: Correction, calendar: Calendar) -> Message:
 
 def _source_to_adjust(tx: DayTransaction, vehicle: str, day: date, given: str | None) -> str:
     """The source that was given, or else the day's only one, or else the vehicle's only one."""
-    known = day_table.sources_of(tx.connection, vehicle) or sources_with_days(tx, vehicle)
+    known = day_sources.sources_of(tx.connection, vehicle) or sources_with_days(tx, vehicle)
     if given:
         source = source_name(given)
     else:
-        candidates = day_table.sources_of(tx.connection, vehicle, day, day) or known
+        candidates = day_sources.sources_of(tx.connection, vehicle, day, day) or known
         if not candidates:
             raise NotFound(Message("{vehicle} has no points to adjust", vehicle=vehicle))
         if len(candidates) > 1:

@@ -12,7 +12,7 @@ from mileage.corrections import factor_history
 from mileage.corrections.correction_table import Correction, CorrectionKind
 from mileage.corrections.entries import Done, done
 from mileage.corrections.rows import correcting, enter
-from mileage.days import day_table
+from mileage.days import day_sources
 from mileage.days.store import Store
 from mileage.days.transaction import DayTransaction
 from mileage.distance.pieces import END_MS
@@ -60,7 +60,7 @@ def stands(tx: DayTransaction, vehicle: str, factor: float, from_ms: int) -> boo
 def _notes(tx: DayTransaction, vehicle: str, from_ms: int) -> list[Message]:
     """Say why the factor may do less than was meant."""
     notes = []
-    if not day_table.sources_of(tx.connection, vehicle):
+    if not day_sources.sources_of(tx.connection, vehicle):
         notes.append(Message("{vehicle} has no points yet.", vehicle=vehicle))
     if later := tx.factors(vehicle).changes_within(from_ms, END_MS):
         note = Message(

@@ -147,13 +147,6 @@ def of_every_source(connection: sa.Connection, day: date, vehicles: list[str]) -
     return sorted(DayKey(day, *row) for row in select_in(connection, sql, day.isoformat(), keys=vehicles))
 
 
-def sources_of(connection: sa.Connection, vehicle: str, first: date = date.min, last: date = date.max) -> list[str]:
-    """Return the sources of those of a vehicle's days that a report shows, between two dates, both included."""
-    table = day_schema.days.c
-    query = sa.select(table.source).filter_by(vehicle_key=vehicle, counted_in=None).distinct()
-    return sorted(connection.scalars(query.where(table.stat_date.between(first, last))))
-
-
 def neighbourhoods(connection: sa.Connection, span: Span, upper_keys: list[str]) -> list[DayKey]:
     """Return each vehicle's days in the span, and beyond it as far as a stretch between days can reach.
 

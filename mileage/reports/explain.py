@@ -15,7 +15,7 @@ from mileage.core.identity import JT808
 from mileage.core.messages import AND, Message, joined
 from mileage.core.point import in_time_order
 from mileage.corrections import correction_table
-from mileage.days import day_table
+from mileage.days import day_sources, day_table
 from mileage.days.day import Booked, Day, DayKey, Spans
 from mileage.days.store import Store
 from mileage.db.database import snapshot
@@ -72,7 +72,7 @@ def _with_slack(explanation: Explanation, start_ms: int, end_ms: int) -> Explana
 def _find_day(connection: sa.Connection, vehicle: str, when: date, source: str | None) -> DayKey:
     """A day that the report shows goes before one that it does not, and one with points before a silent one."""
     keys = _of_source(day_table.keys_of(connection, vehicle, when, when), source)
-    reported_sources = day_table.sources_of(connection, vehicle, when, when)
+    reported_sources = day_sources.sources_of(connection, vehicle, when, when)
     reported_keys = [key for key in keys if key.source in reported_sources]
     if len(reported_keys) > 1:
         days = day_table.read(connection, reported_keys)

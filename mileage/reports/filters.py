@@ -1,22 +1,27 @@
 """From the filters that a user gave to a selection, with a notice for each that will not do what it seems to."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import chain
+from typing import TYPE_CHECKING
 
 import sqlalchemy as sa
 
 from mileage.accounts.scope import Scope
 from mileage.core.errors import MileageError
 from mileage.core.messages import AND, COMMA, Message, joined
-from mileage.days import day_schema, day_table
+from mileage.days import day_schema, day_sources
 from mileage.days.store import Store
 from mileage.db.database import snapshot
 from mileage.distance.pieces import END_MS
-from mileage.inputs.mapping import Mapping
 from mileage.reports.daily import Selection
 from mileage.vehicles.nearest import suggestion, with_binding
 from mileage.vehicles.register import Register
+
+if TYPE_CHECKING:
+    from mileage.inputs.mapping import Mapping
 
 EXPLAINED_KEYS = 10
 """Looking for a near key reads every key, so a long list of wrong ones is only named."""
@@ -113,7 +118,7 @@ def _about_unknown_keys(connection: sa.Connection, keys: list[str]) -> Iterator[
 
 def _about_vehicle(connection: sa.Connection, selection: Selection, key: str) -> Iterator[Message]:
     """Say if a vehicle has no days in the period, and when it has some."""
-    if selection.as_of or day_table.sources_of(connection, key, selection.first, selection.last):
+    if selection.as_of or day_sources.sources_of(connection, key, selection.first, selection.last):
         return
     dates = day_schema.days.c.stat_date
     query = sa.select(sa.func.min(dates), sa.func.max(dates)).filter_by(vehicle_key=key, counted_in=None)

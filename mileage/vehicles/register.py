@@ -19,8 +19,7 @@ from mileage.core.errors import NotFound
 from mileage.core.history import Dated, History
 from mileage.core.identity import bare_phone, is_phone_key, is_plate_key, is_printable, letters
 from mileage.core.messages import AND, Message, joined
-from mileage.corrections import factor_history
-from mileage.days import day_schema, day_table
+from mileage.days import day_schema, day_sources
 from mileage.db import labels
 from mileage.db.labels import LabelKind
 from mileage.distance.pieces import END_MS
@@ -165,6 +164,8 @@ class Register:
 
     def _lines_by_vehicle(self) -> defaultdict[str, list[_Line]]:
         """A plate's key is no alias that anybody entered. It gets no line, though its vehicle is listed."""
+        from mileage.corrections import factor_history
+
         lines = defaultdict[str, list[_Line]](list)
         for vehicle, history in plates.read(self._connection).history.items():
             lines[vehicle] += [_Line(from_ms, plate=plate) for from_ms, plate in history]
@@ -185,7 +186,7 @@ class Register:
     def _owners(self, key: str) -> _Holders:
         """The vehicles that the key's points count toward. The key is the first, if it is unbound or has own days."""
         bound = [Dated(binding.from_ms, binding.vin) for binding in bindings.of_key(self._connection, key)]
-        if bound and not day_table.sources_of(self._connection, key):
+        if bound and not day_sources.sources_of(self._connection, key):
             return bound
         return [Dated(-END_MS, key), *bound]
 
