@@ -16,6 +16,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
+from workers.cli.commands import PANELS
+
 ROOT = Path(__file__).parent.parent
 MILEAGE = [sys.executable, "-m", "workers"]
 
@@ -23,6 +25,7 @@ _IMPORTED_BEFORE_FORKING = [
     "__main__",
     "scripts.launching",
     "workers.cli.main",
+    *sorted({f"workers.cli.{entry.module}" for entries in PANELS.values() for entry in entries}),
     "workers.bridge.consumer",
     "workers.web.server",
     "alembic.command",

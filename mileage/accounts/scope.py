@@ -1,16 +1,19 @@
 """What a token may see: everything, or one customer's vehicles for the times that it had them."""
 
-from typing import NamedTuple
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, NamedTuple
 
 import sqlalchemy as sa
 
-from mileage.billing import assignments
-from mileage.billing.assignments import Assignment
 from mileage.core.errors import NotFound
 from mileage.core.identity import letters
 from mileage.core.messages import AND, Message, joined
-from mileage.days.day import Spans
 from mileage.vehicles import plates
+
+if TYPE_CHECKING:
+    from mileage.billing.assignments import Assignment
+    from mileage.days.day import Spans
 
 NOT_YOURS = Message("you have no such vehicle at that time")
 """The same whether or not it exists, and without its name."""
@@ -75,6 +78,8 @@ EVERYTHING = Scope(None, {})
 
 def of_customer(connection: sa.Connection, customer: str) -> Scope:
     """Read the scope of a customer, by its folded name, from its assignments."""
+    from mileage.billing import assignments
+
     by_vehicle = assignments.of_customer(connection, customer)
     return Scope(customer, {vehicle: _joined(own) for vehicle, own in by_vehicle.items()})
 

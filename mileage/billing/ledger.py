@@ -26,7 +26,6 @@ from mileage.billing.writer import Writer
 from mileage.days.store import Store
 from mileage.distance.pieces import END_MS
 from mileage.inputs.times import typed_time
-from mileage.jobs import job_list
 from mileage.vehicles import plates
 
 ASSIGNMENTS_AT_ONCE = 1000
@@ -152,6 +151,8 @@ class Ledger:
             account.take(compared[account.customer], stored_carry=None)
 
     def _name_jobs(self, customer: str, lines: list[Line]) -> None:
+        from mileage.jobs import job_list  # it builds on this module
+
         if not lines or not self._has_jobs:
             return
         zone = self._store.calendar.zone
@@ -170,6 +171,8 @@ class Ledger:
 
     @cached_property
     def _has_jobs(self) -> bool:
+        from mileage.jobs import job_list  # it builds on this module
+
         return job_list.any_has_a_customer(self._connection)
 
     @cached_property

@@ -4,13 +4,11 @@ import logging
 
 import sqlalchemy as sa
 
-from mileage.changes import log
 from mileage.core.calendar import Calendar, zone_named
 from mileage.core.errors import MileageError
 from mileage.core.messages import Message
 from mileage.core.settings import Settings
 from mileage.days import day_schema
-from mileage.days.rezoning import local_times
 from mileage.db import schema, timezone
 from mileage.db.database import insert_missing, transaction
 from mileage.db.dialects import dialect_of
@@ -115,6 +113,9 @@ def _takes_our_zone(connection: sa.Connection, settings: Settings) -> bool:
 
 def _give_our_zone(engine: sa.Engine, settings: Settings) -> None:
     """It has no days to move, but its register may have dates and times of day."""
+    from mileage.changes import log
+    from mileage.days.rezoning import local_times
+
     zone = settings.mileage_timezone
     with transaction(engine) as connection:
         recorded = timezone.locked(connection)

@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from mileage.billing import billing_schema
 from mileage.core.errors import Busy
 from mileage.core.messages import Message
 from mileage.core.settings import Settings
@@ -68,6 +67,8 @@ def is_undecided(connection: sa.Connection) -> bool:
     """Whether the database has the default zone only because it was opened: nobody chose it, and no day rests on it."""
     if read(connection) != Recorded(DEFAULT, is_chosen=False, is_moving=False):
         return False
+    from mileage.billing import billing_schema
+
     columns = day_schema.days.c.stat_date, billing_schema.closes.c.month
     return all(connection.scalar(sa.select(column).limit(1)) is None for column in columns)
 

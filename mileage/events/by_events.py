@@ -1,10 +1,12 @@
 """Distance and driving time by driver, by organisation and by country. Each adds up to the report of the same days."""
 
+from __future__ import annotations
+
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from datetime import date
 from itertools import pairwise
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import sqlalchemy as sa
 
@@ -12,11 +14,11 @@ from mileage.days.store import Store
 from mileage.db.labels import LabelKind
 from mileage.distance.pieces import BEGINNING_MS, END_MS
 from mileage.distance.spans import Span, overlaid, shares, within
-from mileage.events.directory import Directory
-from mileage.events.vehicle_events import VehicleEvents
 from mileage.reports.daily import By
 from mileage.reports.lines import ShareLine
-from mileage.timeline.timeline import Timeline
+
+if TYPE_CHECKING:
+    from mileage.timeline.timeline import Timeline
 
 _FIGURES = ["source", "distance_km", "estimated_km", "driving_hours"]
 COLUMNS = {
@@ -41,6 +43,8 @@ class Sums:
     """Adds up any number of vehicles' days, by subject and source."""
 
     def __init__(self, store: Store, connection: sa.Connection, by: By, first: date, last: date) -> None:
+        from mileage.events.directory import Directory
+
         self.directory = Directory(connection)
         self._store = store
         self._connection = connection
@@ -105,6 +109,8 @@ class Sums:
         return _NOBODY
 
     def _spans(self, vehicle: str) -> _Spans:
+        from mileage.events.vehicle_events import VehicleEvents
+
         events = VehicleEvents(self._connection, self.directory, vehicle, self._from_ms, self._until_ms)
         driving, other_times = events.drivers()
         if self._by is By.COUNTRY:

@@ -1,16 +1,17 @@
 """Which days a report is of, and the reports that one query gives: by day, by month or for the whole period."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date
 from enum import StrEnum
 from functools import cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import sqlalchemy as sa
 
 from mileage.changes import change_schema
-from mileage.changes.feed import AsOf
 from mileage.core.calendar import Calendar
 from mileage.core.errors import MileageError
 from mileage.core.identity import is_printable
@@ -21,6 +22,9 @@ from mileage.reports.lines import DaysLine
 from mileage.reports.summed_range import SummedRange
 from mileage.timeline.day_figures import PART_COLUMNS, DayFigure
 from mileage.vehicles import plates
+
+if TYPE_CHECKING:
+    from mileage.changes.feed import AsOf
 
 Row = dict[str, Any]
 

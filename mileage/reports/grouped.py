@@ -1,4 +1,7 @@
-"""Every form of the distance report. The plain ones are one query in `daily`; the others are put together here."""
+"""Every form of the distance report. The plain ones are one query in `daily`; the others are put together here.
+
+The timeline is imported by the forms that cut it, since it takes longer to load than a plain report takes to run.
+"""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -16,13 +19,12 @@ from mileage.core.messages import Message
 from mileage.days.store import Store
 from mileage.db import labels
 from mileage.db.database import batched
-from mileage.events import by_events, event_table
+from mileage.events import by_events
 from mileage.reports import daily
 from mileage.reports.daily import By, Row, Selection
 from mileage.reports.lines import DaysLine, Line, ShareLine, Totals, has_reports
-from mileage.timeline import day_figures, rented, vehicle_days, zones
+from mileage.timeline import day_figures
 from mileage.timeline.day_figures import DayFigure
-from mileage.timeline.timeline import Timeline
 from mileage.vehicles import plates
 
 MERGED = "merged"
@@ -212,6 +214,8 @@ def _period_of(day: date, by: By, selection: Selection) -> str:
 
 def _whole_days(store: Store, connection: sa.Connection, selection: Selection, form: Form) -> Iterator[_SourceDays]:
     """Give each vehicle's days. A vehicle with one source needs no timeline to be merged, so its rows are used."""
+    from mileage.timeline.timeline import Timeline
+
     first, last = selection.measurable
     for batch in batched(list(selection.sources(connection).items()), VEHICLES_PER_QUERY):
         of_batch = replace(selection, vehicles=tuple(vehicle for vehicle, _ in batch))
@@ -229,6 +233,8 @@ def _rented_days(
     store: Store, connection: sa.Connection, scope: Scope, selection: Selection, form: Form
 ) -> Iterator[_SourceDays]:
     """Give the part of each vehicle's days for which a customer had it."""
+    from mileage.timeline import rented, vehicle_days
+
     first, last = selection.measurable
     sources_by_vehicle = selection.sources(connection)
     for vehicle in vehicle_days.read(store, connection, list(sources_by_vehicle)):
@@ -256,6 +262,9 @@ def _by_group(
 
 def _by_events(store: Store, connection: sa.Connection, selection: Selection, form: Form) -> Iterable[ShareLine]:
     """Give a line for each driver, organisation or country, and source."""
+    from mileage.events import event_table
+    from mileage.timeline.timeline import Timeline
+
     sums = by_events.Sums(store, connection, form.by, *selection.measurable)
     sources_by_vehicle = selection.sources(connection)
     for vehicle, all_sources in sources_by_vehicle.items():
@@ -277,6 +286,8 @@ def _by_zone(
     store: Store, connection: sa.Connection, selection: Selection, form: Form, from_vehicle: str = ""
 ) -> Iterator[ShareLine]:
     """Give lines in order of vehicle, source and zone. No day of a vehicle before `from_vehicle` is read."""
+    from mileage.timeline import vehicle_days, zones
+
     areas = zones.read(connection)
     known_plates = plates.read(connection)
     first, last = selection.measurable

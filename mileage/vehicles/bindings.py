@@ -1,10 +1,12 @@
 """Which vehicle a key's points count toward. A binding holds from its instant until that key's next one."""
 
+from __future__ import annotations
+
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import date
 from itertools import pairwise
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import sqlalchemy as sa
 
@@ -12,10 +14,12 @@ from mileage.core.calendar import Calendar
 from mileage.core.history import History as HistoryOf
 from mileage.core.history import entry_at, histories_by_key
 from mileage.core.identity import bare_phone, folded, is_phone_key
-from mileage.days.day import DayKey, Spans
 from mileage.db.database import select, select_in, upsert
 from mileage.distance.pieces import END_MS
 from mileage.vehicles import vehicle_schema
+
+if TYPE_CHECKING:
+    from mileage.days.day import DayKey, Spans
 
 ALWAYS = date(2000, 1, 1)
 """No point is older, so a binding from this date holds for all of a key's points."""
@@ -94,7 +98,7 @@ def owners(history: History, key: DayKey, calendar: Calendar) -> dict[str, Spans
     midnight_ms = calendar.midnight_ms(key.date)
     changes = history.changes_within(midnight_ms, calendar.end_ms(key.date))
     edges_ms = [midnight_ms, *(binding.from_ms for binding in changes), END_MS]
-    spans = defaultdict[str, Spans](tuple)
+    spans: defaultdict[str, Spans] = defaultdict(tuple)
     for from_ms, until_ms in pairwise(edges_ms):
         spans[owner_at(history, key.vehicle, from_ms)] += ((from_ms, until_ms),)
     if len(spans) == 1:

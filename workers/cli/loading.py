@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
+from pydantic import TypeAdapter, ValidationError
 
 from mileage.changes import log_report
 from mileage.changes.log import Author
@@ -26,7 +27,7 @@ from mileage.reports.filters import with_vehicle_found
 from workers import runtime
 from workers.cli import unit_advice
 from workers.cli.mapping_options import with_mapping
-from workers.cli.options import Form, Reason, Since, Until, read_duration, read_moment
+from workers.cli.options import Form, Reason, Since, Until, read_moment
 from workers.cli.output import Format, say, show, stop_on_signal
 from workers.cli.screen import progress
 from workers.monitoring import logs
@@ -40,6 +41,14 @@ DryRun = Annotated[bool, typer.Option("--dry-run", help="List the days that woul
 class Target(StrEnum):
     KAFKA = "kafka"
     DATABASE = "database"
+
+
+def _read_duration(text: str) -> timedelta:
+    """Parse an option that takes a length of time. Its sign is dropped."""
+    try:
+        return abs(TypeAdapter(timedelta).validate_python(text))
+    except ValidationError:
+        raise typer.BadParameter(f"{text!r} is not a duration such as PT10M or P3D") from None
 
 
 @with_mapping()
@@ -83,7 +92,7 @@ def import_sql(
     ] = None,
     overlap: Annotated[
         timedelta | None,
-        typer.Option(parser=read_duration, metavar="DURATION", help="Read back this far: P3D, or PT5M by watermark."),
+        typer.Option(parser=_read_duration, metavar="DURATION", help="Read back this far: P3D, or PT5M by watermark."),
     ] = None,
     full: Annotated[bool, typer.Option("--full", help="Read every row again.")] = False,
     since: Since = None,

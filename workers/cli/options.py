@@ -1,11 +1,10 @@
 """Options that several commands share."""
 
-from datetime import date, datetime, timedelta
+from datetime import date, datetime
 from typing import Annotated
 from zoneinfo import ZoneInfo
 
 import typer
-from pydantic import TypeAdapter, ValidationError
 
 from mileage.core.errors import MileageError
 from mileage.inputs.times import TimeReader, clock_in, typed_time
@@ -30,14 +29,6 @@ def read_moment(flag: str, text: str | None, zone: ZoneInfo) -> int | None:
     if text is None:
         return None
     return typed_time(text, zone, flag)
-
-
-def read_duration(text: str) -> timedelta:
-    """Parse an option that takes a length of time. Its sign is dropped."""
-    try:
-        return abs(TypeAdapter(timedelta).validate_python(text))
-    except ValidationError:
-        raise typer.BadParameter(f"{text!r} is not a duration such as PT10M or P3D") from None
 
 
 def show_moment(time_ms: int | None, zone: ZoneInfo) -> str | None:
