@@ -27,6 +27,7 @@ KAFKA_SECURITY = ("KAFKA_SECURITY_PROTOCOL", "KAFKA_SASL_", "KAFKA_SSL_")
 
 Duration = Annotated[timedelta, Field(ge=timedelta(seconds=1))]
 Topic = Annotated[str, Field(pattern=r"^[A-Za-z0-9._-]{1,249}$")]
+TableName = Annotated[str, Field(pattern=r"^[A-Za-z_]\w*$", max_length=64)]  # \w{0,63} is slow to compile
 Offset = Annotated[float, Field(ge=-12, le=14)]
 Port = Annotated[int, Field(ge=1, le=65535)]
 StopDuration = Annotated[timedelta, Field(ge=timedelta(seconds=30), le=timedelta(days=1))]
@@ -52,7 +53,7 @@ class Settings(BaseSettings):
     jt808_mileage_mysql_jdbc_url: SecretStr | None = None
     jt808_mileage_mysql_username: str | None = None
     jt808_mileage_mysql_password: SecretStr | None = None
-    jt808_mileage_mysql_table: Annotated[str, Field(pattern=r"^[A-Za-z_]\w{0,63}$")] = "vehicle_daily_mileage_jt808"
+    jt808_mileage_mysql_table: TableName = "vehicle_daily_mileage_jt808"
     jt808_mileage_mysql_initialize_schema: bool = True
     jt808_mileage_enabled: bool = True
     mileage_timezone: str = "Asia/Shanghai"

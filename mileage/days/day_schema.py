@@ -174,6 +174,5 @@ def jt808_table(name: str, dialect: Dialect) -> sa.Table:
         sa.UniqueConstraint("stat_date", "vehicle_key", name="uk_jt808_daily_mileage"),
         sa.Index(f"{index}_vin_date", "vin", "stat_date"),
         sa.Index(f"{index}_phone_date", "phone", "stat_date"),
-        mysql_charset="utf8mb4",
-        mysql_collate="utf8mb4_bin",
+        **dialect.binary_collation,
     )

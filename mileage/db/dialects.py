@@ -3,7 +3,7 @@
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from typing import Any, Protocol
+from typing import Any, ClassVar, Protocol
 
 import sqlalchemy as sa
 from sqlalchemy.pool import ConnectionPoolEntry, PoolResetState
@@ -43,6 +43,8 @@ class Dialect(Protocol):
     """Whether a column can be told to take the time of each update."""
     has_own_index_names: bool
     """Whether each table's indexes are named apart from other tables'."""
+    binary_collation: ClassVar[dict[str, Any]]
+    """The options of a new table that tells apart any two texts that differ."""
     upserts_faster_by_id: bool
     """Whether it pays to look up a row's id before an upsert on another unique key."""
     limits_lengths: bool
@@ -96,6 +98,7 @@ class SQLite:
     new_value = "excluded.{}"
     touches_rows = False
     has_own_index_names = False
+    binary_collation: ClassVar[dict[str, Any]] = {}
     upserts_faster_by_id = False
     limits_lengths = False
 
@@ -150,6 +153,7 @@ class MySQL:
     new_value = "VALUES({})"
     touches_rows = True
     has_own_index_names = True
+    binary_collation: ClassVar[dict[str, Any]] = {"mysql_charset": "utf8mb4", "mysql_collate": "utf8mb4_bin"}
     limits_lengths = True
     upserts_faster_by_id = True  # without its id, MySQL inserts a row, meets the unique key, and undoes the insert
 

@@ -1,14 +1,25 @@
 """What every feature's tables share, and the two tables that belong to none."""
 
 import sqlalchemy as sa
-from sqlalchemy.dialects import mysql
+from sqlalchemy.ext.compiler import compiles
 
 metadata = sa.MetaData()
 
 Km = sa.Numeric(12, 3, asdecimal=False)
-WallTime = sa.DateTime().with_variant(mysql.DATETIME(fsp=3), "mysql")
-Blob = sa.LargeBinary().with_variant(mysql.MEDIUMBLOB(), "mysql")
 Serial = sa.BigInteger().with_variant(sa.Integer, "sqlite")
+
+
+class WallTime(sa.DateTime):
+    """A date and a time to the millisecond."""
+
+
+class Blob(sa.LargeBinary):
+    """Bytes, up to 16 MB."""
+
+
+# MySQL's types are named as text, so that a process on SQLite need not load that dialect.
+compiles(WallTime, "mysql")(lambda *_, **__: "DATETIME(3)")
+compiles(Blob, "mysql")(lambda *_, **__: "MEDIUMBLOB")
 
 
 def day_key(primary: bool = True) -> list[sa.schema.SchemaItem]:

@@ -36,6 +36,7 @@ def _top(
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")  # looking for them reads every installed package
     atexit.register(gc.freeze)  # else leaving takes a fifth of a second to collect what the system frees anyway
     try:
         app()

@@ -1,9 +1,11 @@
 """Loading a command's module only when that command is run. Loading them all would take most of a short one's time."""
 
 import ast
+import gc
 from functools import cache
 from importlib import import_module
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import typer
@@ -38,7 +40,7 @@ class OnDemand(TyperGroup):
 
 def _loaded(entry: Command | Group) -> Any:
     """Import the entry's module, and give the command that Typer makes of it."""
-    module = import_module(f"workers.cli.{entry.module}")
+    module = _imported(entry.module)
     holder = typer.Typer()
     if isinstance(entry, Group):
         group: typer.Typer = getattr(module, entry.variable)
@@ -50,6 +52,17 @@ def _loaded(entry: Command | Group) -> Any:
         register = holder.command(entry.name, cls=NamingRepeats, context_settings=settings)
         register(getattr(module, entry.function))
     return typer.main.get_group(holder).commands[entry.name]
+
+
+@cache
+def _imported(module: str) -> ModuleType:
+    """What an import makes lasts as long as the process, so the garbage collector need never look through it."""
+    gc.disable()
+    try:
+        return import_module(f"workers.cli.{module}")
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def _help_of(entry: Command | Group) -> str | None:
