@@ -62,6 +62,12 @@ def read(connection: sa.Connection, keys: Iterable[DayKey]) -> dict[DayKey, Day]
     return unpacked(connection, list(_read(connection, "token, state", keys)))
 
 
+def read_with_edges(connection: sa.Connection, keys: Iterable[DayKey]) -> dict[DayKey, Day]:
+    """Like `read`, for those of these days that have edges."""
+    rows = _read(connection, "token, state, edges", keys)
+    return unpacked(connection, [(key, token, state) for key, token, state, edges in rows if edges >= FIX_EDGES])
+
+
 def of_vehicle(
     connection: sa.Connection, vehicle: str, source: str, condition: str, *values: object
 ) -> dict[DayKey, Day]:
