@@ -30,9 +30,13 @@ def of_owners(connection: sa.Connection, owners: Collection[Owner]) -> dict[Owne
     return found
 
 
-def with_status(connection: sa.Connection, statuses: Iterable[Status], since: Month | None = None) -> list[Finding]:
-    """The findings that have one of these statuses. With a month, not those whose parts all lie before it."""
+def with_status(
+    connection: sa.Connection, statuses: Iterable[Status], since: Month | None = None, but: FindingKind | None = None
+) -> list[Finding]:
+    """The findings that have one of these statuses, `but` for one kind. With a month, not those wholly before it."""
     query = _SELECT.where(_ROW.status.in_([status.value for status in statuses]))
+    if but:
+        query = query.where(_ROW.kind != but.value)
     if since:
         query = query.where(_ROW.last_month >= str(since))
     return list(map(_finding_of, connection.execute(query)))

@@ -85,7 +85,7 @@ def kinds_by_vehicle(
     connection: sa.Connection, calendar: Calendar, period: tuple[date, date] | None
 ) -> dict[str, tuple[str, ...]]:
     """The kinds of each vehicle's open findings. For a period, also of those that it was closed with."""
-    has_billing = assignments.any_stands(connection)
+    hidden = None if assignments.any_stands(connection) else FindingKind.UNASSIGNED
     statuses = [Status.OPEN]
     since = None
     from_ms = 0
@@ -97,10 +97,9 @@ def kinds_by_vehicle(
         from_ms = calendar.midnight_ms(first)
         until_ms = calendar.end_ms(last)
     kinds = defaultdict[str, set[FindingKind]](set)
-    for finding in finding_table.with_status(connection, statuses, since):
+    for finding in finding_table.with_status(connection, statuses, since, but=hidden):
         overlapping = (part for part in finding.parts if part.from_ms < until_ms and from_ms < part.until_ms)
-        is_shown = has_billing or finding.kind is not FindingKind.UNASSIGNED
-        if is_shown and any(overlapping):
+        if any(overlapping):
             kinds[finding.vehicle].add(finding.kind)
     return {vehicle: tuple(kind.value for kind in FindingKind if kind in own) for vehicle, own in kinds.items()}
 
