@@ -50,13 +50,12 @@ def errors(trip: list[Piece], day: date, learned: pace.Pace, m_per_ms: float) ->
         piece = next(each for each in trip if each.end_ms > asked_ms)
         if piece.start and arrived_ms:
             seen = Seen("", day, 0, 0, piece.start_ms, piece.start, piece.start_ms)
-            (early, usual, late), plain = (
-                next(forecasts([Progress(job, job.started_ms)], seen, each))[1].arrivals[0]
-                for each in (learned, pace.DEFAULT)
-            )
-            times_ms = usual, plain[1], piece.start_ms + straight_m(piece.start, end) / m_per_ms
+            queue = [Progress(job, job.started_ms)]
+            eta = forecasts(queue, seen, learned)[job.id].arrivals[0]
+            plain = forecasts(queue, seen, pace.DEFAULT)[job.id].arrivals[0]
+            times_ms = eta.likeliest_ms, plain.likeliest_ms, piece.start_ms + straight_m(piece.start, end) / m_per_ms
             first, second, third = (abs(each - arrived_ms) / 60_000 for each in times_ms)
-            yield Error(first, second, third, early <= arrived_ms <= late)
+            yield Error(first, second, third, eta.earliest_ms <= arrived_ms <= eta.latest_ms)
 
 
 def replay(store: Store) -> dict[str, Any]:

@@ -33,7 +33,7 @@ from mileage.jobs.job_json import MAX_JOBS, Change, Where
 from mileage.jobs.job_log import Verb
 from mileage.jobs.rules.answer import Row
 from mileage.jobs.rules.job import Job
-from mileage.vehicles import vehicle_keys
+from mileage.vehicles import bindings, vehicle_keys
 from mileage.vehicles.register import Register
 
 NAMED = 5
@@ -185,11 +185,19 @@ class Dispatch(ForPython):
         A vehicle that has not reported yet is entered, so that its points come under the same spelling.
         """
         register = Register(connection, self._store.calendar)
+        plain_keys = _unbound_keys(connection, {name for name, _ in typed})
         with job_json.naming("vehicle"):
-            keys = [register.named(name, time_ms) for name, time_ms in typed]
+            keys = [plain_keys.get(name.upper()) or register.named(name, time_ms) for name, time_ms in typed]
         new_keys = set(keys) - set(vehicle_keys.existing(connection, keys))
         spellings = vehicle_keys.lock(connection, sorted(new_keys))
         return [spellings.get(key.upper(), key) for key in keys]
+
+
+def _unbound_keys(connection: sa.Connection, names: set[str]) -> dict[str, str]:
+    """By their upper case, the stored keys among these names that have no binding. Each stands for itself."""
+    keys = vehicle_keys.existing(connection, sorted(names))
+    bound = bindings.histories(connection, keys)
+    return {key.upper(): key for key in keys if key not in bound}
 
 
 def _notices(connection: sa.Connection, jobs: list[Job]) -> list[Message]:

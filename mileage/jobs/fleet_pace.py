@@ -119,7 +119,9 @@ def _write(store: Store, new: Learned, moves_etas: bool) -> None:
         revisions.lock(connection)
         job_progress.write_learned(connection, new)
         if moves_etas:
-            watches = job_progress.watches(connection, job_progress.active(connection, None))
+            watches = {
+                progress.job.vehicle: watched.watch for progress, watched in job_progress.active(connection, None)
+            }
             for watch in watches.values():
                 watch.mark_due(clock.now_ms(), END_MS)
             job_progress.write_watches(connection, watches)

@@ -5,8 +5,8 @@ at 08:00 and is still open keeps its visits from before 10:00, and is followed a
 metres are then read off the timeline afresh, from 08:00 to its end.
 """
 
-from collections.abc import Iterator
-from copy import deepcopy
+from collections.abc import Container, Iterator
+from copy import copy
 from datetime import date
 from typing import NamedTuple
 
@@ -15,14 +15,16 @@ from msgspec import structs
 
 from mileage.days import day_table
 from mileage.days.store import Store
-from mileage.distance.pieces import END_MS
-from mileage.jobs import job_progress, job_schema, job_table, live_days
+from mileage.db.database import batched
+from mileage.distance.pieces import END_MS, total_m
+from mileage.jobs import job_progress, job_table, live_days
 from mileage.jobs.rules import steps, visits
 from mileage.jobs.rules.job import Job, Progress, Seen
-from mileage.timeline import vehicle_days
+from mileage.timeline import newest_days
 from mileage.timeline.timeline import Timeline
 
-_JOB = job_schema.jobs.c
+VEHICLES_AT_ONCE = 100
+"""The newest tracks of this many are held in memory together, still packed."""
 
 
 class Derived(NamedTuple):
@@ -40,16 +42,22 @@ class Derived(NamedTuple):
     """When the jobs before these had ended."""
 
 
+class _Touched(NamedTuple):
+    """The part of a vehicle's queue that a change may have touched."""
+
+    jobs: list[Job]
+    before: dict[str, Progress]
+    free_ms: int
+    """These two are as in `Derived`."""
+
+
 def derive(store: Store, connection: sa.Connection, changed_ms: dict[str, int]) -> Iterator[Derived]:
     """Derive each of these vehicles, from the instant up to which nothing of it has changed. 0 derives all afresh.
 
     It writes nothing. The connection must be a snapshot.
     """
-    keys = list(changed_ms)
-    sealed_until_ms = _sealed_until_ms(store, connection, changed_ms)
-    for vehicle in vehicle_days.read(store, connection, keys):
-        timeline = Timeline(vehicle.with_positions())
-        yield _derive_vehicle(connection, timeline, changed_ms[vehicle.key], sealed_until_ms.get(vehicle.key, 0))
+    for keys in batched(list(changed_ms), VEHICLES_AT_ONCE):
+        yield from _derive_together(store, connection, {key: changed_ms[key] for key in keys})
 
 
 def with_its_silence(timeline: Timeline, changed_ms: int) -> int:
@@ -64,29 +72,28 @@ def with_its_silence(timeline: Timeline, changed_ms: int) -> int:
     return since_ms
 
 
-def _derive_vehicle(connection: sa.Connection, timeline: Timeline, changed_ms: int, sealed_until_ms: int) -> Derived:
-    vehicle = timeline.key
+def _derive_together(store: Store, connection: sa.Connection, changed_ms: dict[str, int]) -> Iterator[Derived]:
+    """The vehicles share each query. Only one whose jobs reach back beyond its newest day needs any of its own."""
+    vehicles = newest_days.read(store, connection, list(changed_ms))
+    timelines = {vehicle.key: Timeline(vehicle.with_positions()) for vehicle in vehicles}
 
-    # 1. Find the jobs that the change may have touched, and their stored progress.
-    since_ms = with_its_silence(timeline, changed_ms)
-    not_over = job_progress.queues(connection, [vehicle], since_ms)[vehicle]
-    before = {progress.job.id: progress for progress in not_over}
-    jobs = _touched_jobs(connection, vehicle, list(before), since_ms)
-    before |= job_progress.of_jobs(connection, [job.id for job in jobs if job.id not in before])
+    # 1. Find the jobs that the changes may have touched, and their stored progress.
+    since_ms = {key: with_its_silence(timeline, changed_ms[key]) for key, timeline in timelines.items()}
+    touched = _touched(connection, since_ms)
 
-    # 2. Follow them in order, since each begins when the one before it has ended.
-    # What a sealed day once showed cannot be found again, so it stands.
-    replay_from_ms = max(since_ms, sealed_until_ms)
-    first_free_ms = job_progress.free_before_ms(connection, jobs[0]) if jobs else 0
-    free_ms: int | None = first_free_ms
-    queue = []
-    for job in jobs:
-        progress, free_ms = _follow_job(timeline, job, before.get(job.id), free_ms, replay_from_ms)
-        queue.append(progress)
+    # 2. Note where each vehicle is, so that live points can carry on from there.
+    seen = _last_seen(store, connection, timelines)
 
-    # 3. Note where the vehicle is, so that live points can carry on from there.
-    seen = _last_seen(timeline)
-    return Derived(vehicle, before, queue, seen, _last_day(timeline, queue, first_free_ms), first_free_ms)
+    # 3. Read the newest tracks. A job that starts after the last report needs none.
+    under_way = [vehicle for vehicle in vehicles if _has_started(touched[vehicle.key].jobs, seen.get(vehicle.key))]
+    newest_days.read_tracks(connection, under_way)
+
+    # 4. Follow the jobs. What a sealed day once showed cannot be found again, so it stands.
+    sealed_until_ms = _sealed_until_ms(store, connection, changed_ms)
+    for key, part in touched.items():
+        timeline = timelines.pop(key)  # so that its pieces are freed before the next are made
+        queue = _follow_queue(timeline, part, replay_from_ms=max(since_ms[key], sealed_until_ms.get(key, 0)))
+        yield Derived(key, part.before, queue, seen.get(key), _last_day(timeline, queue, part.free_ms), part.free_ms)
 
 
 def _sealed_until_ms(store: Store, connection: sa.Connection, changed_ms: dict[str, int]) -> dict[str, int]:
@@ -100,16 +107,46 @@ def _sealed_until_ms(store: Store, connection: sa.Connection, changed_ms: dict[s
     return {vehicle: store.calendar.end_ms(max(days)) for vehicle, days in sealed_days.items()}
 
 
-def _touched_jobs(connection: sa.Connection, vehicle: str, ids_not_over: list[str], since_ms: int) -> list[Job]:
-    """The vehicle's queue, from the first job that was not over at that instant or that starts after it."""
-    of_vehicle = _JOB.vehicle_key == vehicle
-    touched = job_table.read(connection, of_vehicle, (_JOB.started_ms >= since_ms) | _JOB.id.in_(ids_not_over))
-    if not touched or touched[0].started_ms >= since_ms:
-        return touched
+def _touched(connection: sa.Connection, since_ms: dict[str, int]) -> dict[str, _Touched]:
+    """Each vehicle's queue, from the first job that was not over at its instant or that starts after it."""
+    not_over = job_progress.queues_since(connection, since_ms)
+    stored = {key: {progress.job.id: progress for progress in not_over[key]} for key in since_ms}
+
+    starts_ms = job_table.starts_ms(connection, [job_id for of_vehicle in stored.values() for job_id in of_vehicle])
+    from_ms = {}
+    for key, instant_ms in since_ms.items():
+        from_ms[key] = min([instant_ms, *(starts_ms.get(job_id, END_MS) for job_id in stored[key])])
+    candidates = job_table.starting_from(connection, from_ms)
+    jobs = {key: _from_the_first_touched(candidates[key], stored[key], since_ms[key]) for key in since_ms}
+
     # A job that was ended while it waited is over, and yet may lie among them.
-    first = touched[0]
-    later = job_table.read(connection, of_vehicle, _JOB.started_ms >= first.started_ms)
-    return later[later.index(first) :]
+    other_ids = [job.id for key in jobs for job in jobs[key] if job.id not in stored[key]]
+    for job_id, progress in job_progress.of_jobs(connection, other_ids).items():
+        stored[progress.job.vehicle][job_id] = progress
+
+    free_ms = job_progress.free_before_ms(connection, [its_jobs[0] for its_jobs in jobs.values() if its_jobs])
+    return {key: _Touched(jobs[key], stored[key], free_ms.get(key, 0)) for key in since_ms}
+
+
+def _from_the_first_touched(jobs: list[Job], ids_not_over: Container[str], since_ms: int) -> list[Job]:
+    for index, job in enumerate(jobs):
+        if job.id in ids_not_over or job.started_ms >= since_ms:
+            return jobs[index:]
+    return []
+
+
+def _has_started(jobs: list[Job], seen: Seen | None) -> bool:
+    return bool(jobs) and seen is not None and jobs[0].started_ms <= seen.time_ms
+
+
+def _follow_queue(timeline: Timeline, touched: _Touched, replay_from_ms: int) -> list[Progress]:
+    """Follow the jobs in order, since each begins when the one before it has ended."""
+    free_ms: int | None = touched.free_ms
+    queue = []
+    for job in touched.jobs:
+        progress, free_ms = _follow_job(timeline, job, touched.before.get(job.id), free_ms, replay_from_ms)
+        queue.append(progress)
+    return queue
 
 
 def _follow_job(
@@ -117,7 +154,7 @@ def _follow_job(
 ) -> tuple[Progress, int | None]:
     """The job's progress, and when the vehicle is free after it. See `visits.follow` for `free_ms`."""
     if stored and _differs_at_most_by_customer(stored.job, job):
-        progress = structs.replace(deepcopy(stored), job=job)
+        progress = structs.replace(stored, job=job, visits=[copy(visit) for visit in stored.visits])
         was_over = progress.last_ms < replay_from_ms
     else:
         progress = Progress(job)
@@ -146,7 +183,18 @@ def _done_m(timeline: Timeline, progress: Progress) -> int:
     until_ms = progress.end_ms or timeline.calendar.end_ms(timeline.calendar.date_of(newest_ms))
     if progress.begun_ms >= until_ms:
         return 0
-    return timeline.distance(progress.begun_ms, until_ms).metres
+    return _metres(timeline, progress.begun_ms, until_ms)
+
+
+def _metres(timeline: Timeline, from_ms: int, until_ms: int) -> int:
+    """The metres of `Timeline.distance`. Within a day they need neither its row nor the doubts."""
+    calendar = timeline.calendar
+    day = calendar.date_of(from_ms)
+    is_part_of_a_day = calendar.midnight_ms(day) < from_ms and until_ms <= calendar.end_ms(day)
+    if not is_part_of_a_day or len(timeline.sources) != 1:
+        return timeline.distance(from_ms, until_ms).metres
+    measured_m = total_m(timeline.pieces(from_ms, until_ms), from_ms, until_ms)
+    return measured_m + sum(adjusted.metres for adjusted in timeline.adjusted(from_ms, until_ms))
 
 
 def _newest_reports_ms(timeline: Timeline) -> dict[str, int]:
@@ -159,22 +207,22 @@ def _newest_reports_ms(timeline: Timeline) -> dict[str, int]:
     return found
 
 
-def _last_seen(timeline: Timeline) -> Seen | None:
-    """The newest day of the first source by priority that is still reporting, with the newest position of any."""
+def _last_seen(store: Store, connection: sa.Connection, timelines: dict[str, Timeline]) -> dict[str, Seen]:
+    """Each vehicle's newest day in its leading source, with the newest position of any. One with no day is left out."""
+    max_gap_ms = store.settings.estimate_rules().max_gap_s * 1000
+    days = {key: day for key, timeline in timelines.items() if (day := _leading_day(timeline, max_gap_ms))}
+    rows = live_days.rows_from_the_day_before(connection, days)
+    return {key: steps.seen_in(days[key].source, rows[key], _newest_position(timelines[key])) for key in rows}
+
+
+def _leading_day(timeline: Timeline, max_gap_ms: float) -> live_days.SourceDay | None:
+    """The newest day of the first source by priority that is still reporting."""
     newest_ms = _newest_reports_ms(timeline)
     if not newest_ms:
         return None
-    max_gap_ms = timeline.vehicle.store.settings.estimate_rules().max_gap_s * 1000
     still_reporting_ms = max(newest_ms.values()) - max_gap_ms
     source = next(name for name, time_ms in newest_ms.items() if time_ms >= still_reporting_ms)
-
-    newest_day = live_days.SourceDay(source, timeline.calendar.date_of(newest_ms[source]))
-    rows = live_days.rows_from_the_day_before(timeline.vehicle.connection, {timeline.key: newest_day})[timeline.key]
-    if not rows:
-        return None
-    day = rows[-1]
-    position, position_ms = _newest_position(timeline)
-    return Seen(source, day.date, day.distance_m, steps.two_days_m(rows), day.last_ms, position, position_ms)
+    return live_days.SourceDay(source, timeline.calendar.date_of(newest_ms[source]))
 
 
 def _newest_position(timeline: Timeline) -> steps.Whereabouts:

@@ -18,14 +18,16 @@ from mileage.core.messages import Message
 from mileage.days.store import Store
 from mileage.db.database import KEYS_PER_QUERY, snapshot
 from mileage.distance.pieces import BEGINNING_MS, END_MS, Piece
-from mileage.jobs import job_progress, job_schema, job_table, rented_jobs
+from mileage.jobs import job_progress, job_schema, job_table, live_days, rented_jobs
 from mileage.jobs.job_json import Where, read_time
+from mileage.jobs.job_progress import LiveDay, WatchedVehicle
 from mileage.jobs.job_table import Condition
 from mileage.jobs.rented_jobs import Rental, RentedJob
 from mileage.jobs.rules import steps
 from mileage.jobs.rules.answer import Answer, Row
 from mileage.jobs.rules.forecast import forecasts
 from mileage.jobs.rules.job import Job, Progress, Seen, Status
+from mileage.jobs.rules.pace import Pace
 from mileage.timeline import geojson, rented
 from mileage.timeline.timeline import Timeline
 from mileage.vehicles.register import Register
@@ -113,11 +115,12 @@ def of_vehicles(store: Store, connection: sa.Connection, scope: Scope, keys: lis
     if scope.customer:
         return _of_rented_vehicles(store, connection, scope, keys, now_ms)
     vehicles = keys if len(keys) <= KEYS_PER_QUERY else None  # for more, reading all takes fewer queries
-    queues = job_progress.active(connection, vehicles)
-    if not queues:
-        return {}
-    answers = _as_of_now(connection, queues, vehicles)
-    return {answer.progress.job.vehicle: answer.brief(store.calendar, now_ms) for answer in answers}
+    pace = job_progress.learned(connection).legs
+    found = {}
+    for progress, watched in job_progress.active(connection, vehicles):
+        (answer,) = _as_of_now([progress], watched, pace)
+        found[progress.job.vehicle] = answer.brief(store.calendar, now_ms)
+    return found
 
 
 def any_has_a_customer(connection: sa.Connection) -> bool:
@@ -185,35 +188,36 @@ def _answers(connection: sa.Connection, jobs: list[Job]) -> list[Answer]:
     for progress in stored.values():
         if progress.last_ms < END_MS:
             queues[progress.job.vehicle].append(progress)
-    by_job = {answer.progress.job: answer for answer in _as_of_now(connection, queues, vehicles)}
+    pace = job_progress.learned(connection).legs
+    by_job = {}
+    for vehicle, watched in job_progress.watches_with_days(connection, vehicles).items():
+        by_job |= {answer.progress.job: answer for answer in _as_of_now(queues[vehicle], watched, pace)}
     return [by_job.get(job) or Answer(Progress(job), None, None, is_provisional=True) for job in jobs]
 
 
-def _as_of_now(
-    connection: sa.Connection, queues: dict[str, list[Progress]], vehicles: Collection[str] | None
-) -> Iterator[Answer]:
-    """An answer for each stored job, with the metres that its vehicle has driven since, and with its forecast."""
-    pace = job_progress.learned(connection).legs
-    for vehicle, watch, day in job_progress.watches_with_days(connection, vehicles):
-        queue = queues.get(vehicle, [])
-        seen = watch.seen
-        if watch.due_ms is not None and seen and day and day.last_ms > seen.time_ms:
-            seen = _add_the_way_since(seen, day, queue)
-        forecast_by_id = dict(forecasts(queue, seen, pace))
-        for progress in queue:
-            yield Answer(progress, forecast_by_id.get(progress.job.id), seen, watch.is_provisional(progress))
+def _as_of_now(queue: list[Progress], watched: WatchedVehicle, pace: Pace) -> list[Answer]:
+    """An answer for each of a vehicle's stored jobs, with the metres that it has driven since and its forecast."""
+    watch = watched.watch
+    seen = watch.seen
+    if watch.due_ms is not None and seen:
+        seen = _add_the_way_since(seen, watched.day, queue)
+    forecast_by_id = forecasts(queue, seen, pace)
+    return [Answer(each, forecast_by_id.get(each.job.id), seen, watch.is_provisional(each)) for each in queue]
 
 
-def _add_the_way_since(seen: Seen, day: steps.DayRow, queue: list[Progress]) -> Seen:
+def _add_the_way_since(seen: Seen, day: LiveDay, queue: list[Progress]) -> Seen:
     """Add the metres that the day has gained to the active job, if it had begun. Returns where the vehicle is now."""
+    if day.distance_m is None or day.last_ms is None or day.last_ms <= seen.time_ms:
+        return seen
     gained_m = day.distance_m - seen.day_m
     for progress in queue:
         if progress.status is Status.ACTIVE:
             if (progress.begun_ms or 0) <= seen.time_ms:
                 progress.done_m += gained_m
             progress.done_m = max(0, progress.done_m)
-    position, position_ms = steps.whereabouts(seen, day, gained_m)
-    return structs.replace(seen, position=position, position_ms=position_ms)
+    row = live_days.day_row(seen.date, day.distance_m, day.last_ms, day.lat_e7, day.lon_e7)
+    now = steps.whereabouts(seen, row, gained_m)
+    return structs.replace(seen, position=now.position, position_ms=now.position_ms)
 
 
 def _pieces_of_job(timeline: Timeline, progress: Progress, visible: Rental) -> list[Piece]:

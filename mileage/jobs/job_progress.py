@@ -7,19 +7,20 @@ import secrets
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from datetime import date
-from typing import Any, NamedTuple
+from typing import Any
 
 import sqlalchemy as sa
-from msgspec import Struct
+from msgspec import Struct, json
 
 from mileage.core.messages import Message
 from mileage.db import blobs
+from mileage.db.alternatives import select_any
 from mileage.db.database import BY_KEY, execute, execute_in, select, select_in, upsert
 from mileage.distance.pieces import END_MS
-from mileage.jobs import job_schema, live_days
+from mileage.jobs import job_schema
 from mileage.jobs.rules.job import Job, Progress, Seen, Status
 from mileage.jobs.rules.pace import DEFAULT, Leg
-from mileage.jobs.rules.steps import AT_ONCE, DayRow, NextStep
+from mileage.jobs.rules.steps import AT_ONCE, NextStep
 
 NOW = 0
 """The `due_ms` after somebody wrote something, whose effect must show at once."""
@@ -27,9 +28,11 @@ SOON = 1
 """The `due_ms` after live points that a step cannot take in. Any higher one is a time, and can wait."""
 
 _WATCH = job_schema.watches.c
-_WITH_ITS_DAY = """
-SELECT w.vehicle_key, w.data, d.distance_m, d.last_ms, d.lat_e7, d.lon_e7 FROM mileage_job_watch w
+# A day comes as one JSON array, since PyMySQL takes far longer over four values than over one.
+_WATCH_AND_DAY = "w.data, JSON_ARRAY(d.distance_m, d.last_ms, d.lat_e7, d.lon_e7)"
+_ITS_DAY = """
 LEFT JOIN mileage_day d ON d.stat_date = w.stat_date AND d.source = w.source AND d.vehicle_key = w.vehicle_key"""
+_BY_LAST_MS = "SELECT vehicle_key, data FROM mileage_job_progress /*! FORCE INDEX (mileage_job_progress_last) */"
 _JOBS_WITH_PROGRESS = "mileage_job j JOIN mileage_job_progress p ON p.vehicle_key = j.vehicle_key AND p.job_id = j.id"
 
 
@@ -67,11 +70,18 @@ class Watch(Struct, array_like=True, gc=False):
         return self.due_ms is not None and progress.last_ms >= self.changed_ms
 
 
-class WatchedVehicle(NamedTuple):
-    vehicle: str
+class LiveDay(Struct, array_like=True, gc=False):
+    """The row of the day that a watch has seen, as it is now. Its fields are None if there is no such row."""
+
+    distance_m: int | None
+    last_ms: int | None
+    lat_e7: int | None
+    lon_e7: int | None
+
+
+class WatchedVehicle(Struct, gc=False):
     watch: Watch
-    day: DayRow | None
-    """The day that the watch has seen, as it is now."""
+    day: LiveDay
 
 
 class Learned(Struct, array_like=True):
@@ -90,6 +100,7 @@ _FORMAT = blobs.Format(Message("a job's progress"), 1)
 WATCHES = blobs.Codec[Watch](Watch, _FORMAT)
 PROGRESS = blobs.Codec[Progress](Progress, _FORMAT)
 PACE = blobs.Codec[Learned](Learned, _FORMAT)
+_decode_day = json.Decoder(LiveDay).decode
 
 
 # Watches. Where `vehicles` is None, it stands for all.
@@ -108,14 +119,10 @@ def watches(connection: sa.Connection, vehicles: Iterable[str] | None) -> dict[s
     return {vehicle: WATCHES.unpack(data) for vehicle, data in _select_for(connection, sql, vehicles)}
 
 
-def watches_with_days(connection: sa.Connection, vehicles: Iterable[str] | None) -> Iterator[WatchedVehicle]:
-    rows = _select_for(connection, f"{_WITH_ITS_DAY} WHERE 1 = 1", vehicles, column="w.vehicle_key")
-    for vehicle, data, distance_m, last_ms, lat_e7, lon_e7 in rows:
-        watch = WATCHES.unpack(data)
-        day = None
-        if watch.seen and last_ms:
-            day = live_days.day_row(watch.seen.date, distance_m, last_ms, lat_e7, lon_e7)
-        yield WatchedVehicle(vehicle, watch, day)
+def watches_with_days(connection: sa.Connection, vehicles: Iterable[str]) -> dict[str, WatchedVehicle]:
+    sql = f"SELECT w.vehicle_key, {_WATCH_AND_DAY} FROM mileage_job_watch w {_ITS_DAY} WHERE 1 = 1"
+    rows = _select_for(connection, sql, vehicles, column="w.vehicle_key")
+    return {vehicle: WatchedVehicle(WATCHES.unpack(watch), _decode_day(day)) for vehicle, watch, day in rows}
 
 
 def due(connection: sa.Connection, first_ms: int, last_ms: int, limit: int | None) -> list[str]:
@@ -147,16 +154,24 @@ def every_vehicle(connection: sa.Connection) -> list[str]:
     return sorted(vehicle for (vehicle,) in select(connection, sql))
 
 
-def queues(connection: sa.Connection, vehicles: Iterable[str], since_ms: int = END_MS) -> dict[str, list[Progress]]:
-    """By vehicle and in their order, the jobs that were not over before that instant. Any other vehicle gives []."""
-    sql = "SELECT vehicle_key, data FROM mileage_job_progress /*! FORCE INDEX (mileage_job_progress_last) */"
-    return _as_queues(_select_for(connection, f"{sql} WHERE last_ms >= {since_ms}", vehicles))
+def queues(connection: sa.Connection, vehicles: Iterable[str]) -> dict[str, list[Progress]]:
+    """By vehicle and in their order, the jobs that are not over. Any other vehicle gives []."""
+    return _as_queues(_select_for(connection, f"{_BY_LAST_MS} WHERE last_ms >= {END_MS}", vehicles))
 
 
-def active(connection: sa.Connection, vehicles: Iterable[str] | None) -> dict[str, list[Progress]]:
-    """Like `queues`, but with only the active job of each vehicle."""
-    sql = f"SELECT vehicle_key, data FROM mileage_job_progress WHERE status = '{Status.ACTIVE}'"
-    return _as_queues(_select_for(connection, sql, vehicles))
+def queues_since(connection: sa.Connection, since_ms: Mapping[str, int]) -> dict[str, list[Progress]]:
+    """Like `queues`, with the jobs that were not over before each vehicle's instant."""
+    sql = f"{_BY_LAST_MS} WHERE {{any}}"
+    return _as_queues(select_any(connection, sql, "vehicle_key = ? AND last_ms >= ?", list(since_ms.items())))
+
+
+def active(connection: sa.Connection, vehicles: Iterable[str] | None) -> Iterator[tuple[Progress, WatchedVehicle]]:
+    """The active job of each vehicle that has one, with its watch."""
+    sql = f"SELECT p.data, {_WATCH_AND_DAY} FROM mileage_job_progress p"
+    sql += f" CROSS JOIN mileage_job_watch w ON w.vehicle_key = p.vehicle_key {_ITS_DAY}"
+    sql += f" WHERE p.status = '{Status.ACTIVE}'"
+    for progress, watch, day in _select_for(connection, sql, vehicles, column="p.vehicle_key"):
+        yield PROGRESS.unpack(progress), WatchedVehicle(WATCHES.unpack(watch), _decode_day(day))
 
 
 def of_jobs(connection: sa.Connection, ids: list[str]) -> dict[str, Progress]:
@@ -165,11 +180,12 @@ def of_jobs(connection: sa.Connection, ids: list[str]) -> dict[str, Progress]:
     return {job_id: PROGRESS.unpack(data) for job_id, data in select_in(connection, sql, keys=ids)}
 
 
-def free_before_ms(connection: sa.Connection, job: Job) -> int:
-    """When the last of the jobs before this one in its vehicle's queue had ended, or 0 if there is none."""
-    sql = f"SELECT MAX(p.end_ms) FROM {_JOBS_WITH_PROGRESS}"
-    sql += " WHERE j.vehicle_key = ? AND (j.started_ms < ? OR (j.started_ms = ? AND j.id < ?))"
-    return int(execute(connection, sql, job.vehicle, job.started_ms, job.started_ms, job.id).scalar() or 0)
+def free_before_ms(connection: sa.Connection, jobs: Iterable[Job]) -> dict[str, int]:
+    """Take one job a vehicle. Returns by vehicle when the last of the jobs before it had ended, if there is any."""
+    sql = f"SELECT j.vehicle_key, MAX(p.end_ms) FROM {_JOBS_WITH_PROGRESS} WHERE {{any}} GROUP BY 1"
+    is_before = "j.vehicle_key = ? AND j.started_ms <= ? AND (j.started_ms < ? OR j.id < ?)"
+    values = [(job.vehicle, job.started_ms, job.started_ms, job.id) for job in jobs]
+    return {vehicle: end_ms for vehicle, end_ms in select_any(connection, sql, is_before, values) if end_ms}
 
 
 def write(connection: sa.Connection, changed: Iterable[Progress]) -> None:

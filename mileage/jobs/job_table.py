@@ -15,7 +15,8 @@ from mileage.changes.change_queue import About, Note
 from mileage.core.identity import folded_name
 from mileage.core.messages import Message
 from mileage.db import blobs, schema
-from mileage.db.database import KEYS_PER_QUERY, batched
+from mileage.db.alternatives import select_any
+from mileage.db.database import KEYS_PER_QUERY, batched, select_in
 from mileage.jobs import job_schema
 from mileage.jobs.rules.job import Job, Stop
 from mileage.vehicles import bindings
@@ -37,6 +38,20 @@ def read(connection: sa.Connection, *conditions: Condition, limit: int | None = 
     query = sa.select(job_schema.jobs).where(*conditions).order_by(_JOB.started_ms, _JOB.id)
     rows = connection.execute(query.limit(limit).offset(offset or None))
     return [_job(row, row.vehicle_key) for row in rows]
+
+
+def starting_from(connection: sa.Connection, from_ms: Mapping[str, int]) -> dict[str, list[Job]]:
+    """By vehicle and in their order, the jobs that start at its instant or later. Any other vehicle gives []."""
+    sql = "SELECT * FROM mileage_job /*! FORCE INDEX (mileage_job_vehicle) */ WHERE {any} ORDER BY started_ms, id"
+    found: dict[str, list[Job]] = defaultdict(list)
+    for row in select_any(connection, sql, "vehicle_key = ? AND started_ms >= ?", list(from_ms.items())):
+        found[row.vehicle_key].append(_job(row, row.vehicle_key))
+    return found
+
+
+def starts_ms(connection: sa.Connection, ids: Sequence[str]) -> dict[str, int]:
+    """By id, the start of each of these jobs that exists."""
+    return dict(select_in(connection, "SELECT id, started_ms FROM mileage_job WHERE id IN ({keys})", keys=ids))
 
 
 def as_given(connection: sa.Connection, ids: Sequence[str]) -> dict[str, Job]:

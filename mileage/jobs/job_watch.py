@@ -208,7 +208,7 @@ def announce(store: Store, connection: sa.Connection, queues: Mapping[str, Watch
     pace = job_progress.learned(connection).legs
     messages: dict[tuple[str, str], dict[str, Any]] = {}
     for vehicle, (watch, queue) in queues.items():
-        forecast_by_id = dict(forecasts(queue, watch.seen, pace))
+        forecast_by_id = forecasts(queue, watch.seen, pace)
         for progress in queue:
             answer = Answer(progress, forecast_by_id.get(progress.job.id), watch.seen, watch.is_provisional(progress))
             messages[vehicle, progress.job.id] = answer.whole(store.calendar, None) | {"deleted": False}

@@ -93,7 +93,7 @@ class _RentedVehicle:
         is_any_open = any(progress.end_ms is None for queue in queues for progress in queue)
         seen = self._last_seen() if is_any_open else None
         for queue in queues:
-            forecast_by_id = dict(forecasts(queue, seen, pace.DEFAULT))
+            forecast_by_id = forecasts(queue, seen, pace.DEFAULT)
             for progress in queue:
                 yield Answer(progress, forecast_by_id.get(progress.job.id), seen)
 

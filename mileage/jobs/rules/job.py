@@ -134,4 +134,4 @@ class Seen(Struct, array_like=True, frozen=True, gc=False):
 
 
 def straight_m(start: Position, end: Position) -> float:
-    return chord_m(Point(0, *start), Point(0, *end))
+    return chord_m(Point(0, start[0], start[1]), Point(0, end[0], end[1]))

@@ -68,7 +68,13 @@ def leg(pace: Pace, length_m: float) -> Leg:
         shorter = _NO_WAY
         longer = pace[0] if index == 0 else pace[-1]
     share = (length_m - shorter.straight_m) / (longer.straight_m - shorter.straight_m)
-    return Leg._make([low + share * (high - low) for low, high in zip(shorter, longer, strict=True)])
+    return Leg(
+        length_m,
+        shorter.road_m + share * (longer.road_m - shorter.road_m),
+        shorter.quick_ms + share * (longer.quick_ms - shorter.quick_ms),
+        shorter.usual_ms + share * (longer.usual_ms - shorter.usual_ms),
+        shorter.slow_ms + share * (longer.slow_ms - shorter.slow_ms),
+    )
 
 
 def learned(trips: Iterable[Sequence[Piece]]) -> Pace:

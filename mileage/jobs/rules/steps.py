@@ -8,6 +8,8 @@ from collections.abc import Sequence
 from datetime import date, timedelta
 from typing import NamedTuple
 
+from msgspec import Struct
+
 from mileage.core.rules import EstimateRules
 from mileage.distance.pieces import END_MS, Piece, Position
 from mileage.jobs.rules import visits
@@ -23,7 +25,7 @@ STEP_EVERY_M = 5000
 """However far away its next stop is, a vehicle is given a step after this many metres."""
 
 
-class DayRow(NamedTuple):
+class DayRow(Struct, frozen=True, gc=False):
     """What a day's own row says of the vehicle."""
 
     date: date
@@ -56,7 +58,7 @@ AT_ONCE = NextStep(0, 0)
 NEVER = NextStep(END_MS, 0)
 
 
-class Whereabouts(NamedTuple):
+class Whereabouts(Struct, frozen=True, gc=False):
     position: Position | None
     position_ms: int
 
@@ -65,12 +67,18 @@ def step_since(seen: Seen, rows: Sequence[DayRow]) -> Step:
     """The step from `seen` to the newest of these rows. They are its source's days from the day before, in order."""
     newest = rows[-1]
     metres = sum(row.distance_m for row in rows) - seen.two_days_m
-    position, position_ms = whereabouts(seen, newest, metres)
-    after = Seen(seen.source, newest.date, newest.distance_m, two_days_m(rows), newest.last_ms, position, position_ms)
-    return Step(seen, after, metres)
+    return Step(seen, seen_in(seen.source, rows, whereabouts(seen, newest, metres)), metres)
 
 
-def two_days_m(rows: Sequence[DayRow]) -> int:
+def seen_in(source: str, rows: Sequence[DayRow], now: Whereabouts) -> Seen:
+    """The vehicle as these rows show it. They are that source's newest days, in order."""
+    newest = rows[-1]
+    return Seen(
+        source, newest.date, newest.distance_m, _two_days_m(rows), newest.last_ms, now.position, now.position_ms
+    )
+
+
+def _two_days_m(rows: Sequence[DayRow]) -> int:
     """The metres of the last of these days, and of the day before it."""
     day_before = rows[-1].date - timedelta(1)
     return sum(row.distance_m for row in rows if row.date >= day_before)
