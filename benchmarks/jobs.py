@@ -1,162 +1,183 @@
-"""10,000 vehicles on jobs under live traffic: the fleet call beside deriving it, and how soon a change shows.
+"""Entering a job for each of 10,000 vehicles at once, and then the fleet call under live traffic.
 
-Each has driven for an hour, and has a job with a stop every 10 km. The fleet is called once for each timed point.
+Each vehicle has driven for an hour. Its job began 25 minutes ago, and has a stop every 10 km. Everything goes through
+Kafka and HTTP, so that `--against` can give an earlier release the same points and the same jobs, in turns.
 """
 
 import argparse
 import json
-import math
 import statistics
 import threading
 import time
+from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from datetime import UTC, datetime
+from pathlib import Path
 from typing import Any
 
 import httpx
 from msgspec import structs
 
-from benchmarks.harness import Usage, new_stack, percentile, save, servers
-from benchmarks.live import INTERVAL_MS, TICK_MS, event
-from mileage.accounts import tokens
-from mileage.accounts.roles import Role
-from mileage.api.database import using
-from mileage.core.point import Arrival, Event
-from mileage.days.record import record
-from mileage.days.store import Store, open_store
-from mileage.db.database import batched, snapshot
-from mileage.jobs import job_updates
-from mileage.jobs.job_derivation import derive
-from mileage.jobs.rules import pace
-from mileage.jobs.rules.answer import Answer
-from mileage.jobs.rules.forecast import forecasts
+from benchmarks.harness import Usage, new_stack, releases, save, servers
+from benchmarks.live import INTERVAL_MS, event
+from mileage.core.point import Event
 from scripts.servers import free_port
-from scripts.stack import Stack
+from scripts.services import Services
+from scripts.stack import Process, Stack
 from workers.kafka.publisher import Publisher
 
-DRIVEN_MS, BETWEEN_STOPS_MS, WARM_UP_S = 3_600_000, 10_000_000 // 15, 30
-START_MS = int(time.time()) * 1000 - DRIVEN_MS
+DRIVEN_MS = 3_600_000
+ON_THE_JOB_MS = 1_500_000
+BETWEEN_STOPS_MS = 10_000_000 // 15
+TICK_MS = 50
+WARM_UP_S = 15
+BETWEEN_CALLS_S = 2
+JOB_TABLES = ("mileage_job", "mileage_job_progress", "mileage_job_watch", "mileage_news")
+
+START_MS = (int(time.time()) - 2 * 3600) * 1000
+"""The vehicles' clock is behind ours, and stands still between turns. So no release has a silence to catch up on."""
+
+
+def zone_at_noon() -> str:
+    """A time zone in which it is now about noon, so that no run crosses midnight."""
+    return f"Etc/GMT{datetime.now(UTC).hour - 12:+}"
 
 
 def report(number: int, time_ms: int) -> Event:
-    """Each is at a place of its own on the round."""
+    """Each vehicle is at a place of its own on its round."""
     source, vehicle, phone, point = event(number, time_ms - START_MS + number * 2671)
     return source, vehicle, phone, structs.replace(point, time_ms=time_ms)
 
 
-def job(number: int, started_ms: int, store: Store) -> dict[str, Any]:
-    first_ms = started_ms + 1_800_000 + number * 7919 % BETWEEN_STOPS_MS
-    points = (report(number, first_ms + index * BETWEEN_STOPS_MS)[3] for index in range(-1, 3))
-    stops = [{"name": "stop", "lat": (each.lat_e7 or 0) / 1e7, "lon": (each.lon_e7 or 0) / 1e7} for each in points]
-    return {
-        "id": number,
-        "vehicle": report(number, started_ms)[1],
-        "started_at": store.calendar.show(started_ms),
-        "stops": stops,
-    }
+def job(number: int, started_ms: int) -> dict[str, Any]:
+    """Four stops on the vehicle's round. It reaches the first after 19 to 30 minutes."""
+    second_stop_ms = started_ms + 1_800_000 + number * 7919 % BETWEEN_STOPS_MS
+    stops = []
+    for index in range(-1, 3):
+        _, vehicle, _, point = report(number, second_stop_ms + index * BETWEEN_STOPS_MS)
+        place = point.measurements()
+        stops.append({"name": "stop", "lat": place["lat"], "lon": place["lon"]})
+    started_at = datetime.fromtimestamp(started_ms / 1000, UTC).isoformat()
+    return {"id": number, "vehicle": vehicle, "started_at": started_at, "stops": stops}
 
 
-class Traffic(threading.Thread):
+class Fleet:
+    """One release, with a database of its own in which the vehicles have driven for an hour."""
+
     def __init__(self, stack: Stack, vehicles: int) -> None:
-        super().__init__(daemon=True)
-        self._stack, self._vehicles, self.stopping = stack, vehicles, False
-        self.newest: tuple[str, int] = "", 0
+        self._stack = stack
+        self._vehicles = vehicles
+        self._clock_ms = START_MS + DRIVEN_MS
+        self._token = stack.run("token", "create", "bench", "--role", "write").stdout.strip()
 
-    def run(self) -> None:
-        publisher, now_ms = Publisher(self._stack.settings), int(time.time()) * 1000
-        while not self.stopping:
-            time.sleep(max(0, (now_ms := now_ms + TICK_MS) / 1000 - time.time()))
-            first, last = (self._vehicles * (now_ms % INTERVAL_MS + more) // INTERVAL_MS for more in (0, TICK_MS))
-            publisher.send_events(self._stack.topic, due := [report(number, now_ms) for number in range(first, last)])
-            self.newest = (due[-1][1], now_ms) if due else self.newest
+        times_ms = range(START_MS, self._clock_ms, INTERVAL_MS)
+        stack.publish(report(number, time_ms) for number in range(vehicles) for time_ms in times_ms)
+        with self._running("worker", "bridge"):
+            stack.drain(timeout_s=900)
+
+    def enter_jobs(self) -> dict[str, float]:
+        """Time one request with every job, until each has its progress. Any earlier jobs are wiped first."""
+        for table in JOB_TABLES:
+            self._stack.sql(f"TRUNCATE TABLE {table}")
+        jobs = [job(number, self._clock_ms - ON_THE_JOB_MS) for number in range(self._vehicles)]
+        with self._serving() as (api, _):
+            api.get("fleet").raise_for_status()  # takes in the changes that wait, which is no part of entering
+            began = time.monotonic()
+            api.post("jobs", json=jobs).raise_for_status()
+            while self._stack.sql("SELECT COUNT(*) FROM mileage_job_progress") != [(self._vehicles,)]:
+                api.get("jobs", params={"limit": 1}).raise_for_status()  # a reader derives what the writer has left
+            return {"entering_s": time.monotonic() - began}
+
+    def call_under_traffic(self, seconds: int) -> dict[str, float]:
+        """Time the fleet call again and again, while each vehicle reports every 10 s."""
+        calls_s = []
+        with self._serving() as (api, server), self._running("worker", "bridge", "beat") as processes:
+            traffic = threading.Thread(target=self._drive, args=[WARM_UP_S + seconds], daemon=True)
+            traffic.start()
+            time.sleep(WARM_UP_S)
+            usage = Usage(self._stack.services, serve=server, worker=processes["worker"])
+            while traffic.is_alive():
+                began = time.monotonic()
+                body = api.get("fleet").raise_for_status().content
+                calls_s.append(time.monotonic() - began)
+                on_jobs = [vehicle for vehicle in json.loads(body)["vehicles"] if vehicle["job"]]
+                assert len(on_jobs) == self._vehicles, "some vehicles have no job"
+                time.sleep(BETWEEN_CALLS_S)
+            cores = {f"{name}_cores": used for name, used in usage.result()["cores"].items()}
+            self._stack.drain()
+        return {"fleet_call_s": statistics.median(calls_s), "slowest_call_s": max(calls_s), **cores}
+
+    def _drive(self, seconds: int) -> None:
+        """Send the fleet's next reports at the pace of the real clock. The vehicles take turns."""
+        publisher = Publisher(self._stack.settings)
+        began = time.monotonic()
+        for driven_ms in range(0, seconds * 1000, TICK_MS):
+            time.sleep(max(0, began + driven_ms / 1000 - time.monotonic()))
+            into_the_round_ms = (self._clock_ms - START_MS) % INTERVAL_MS
+            first = self._vehicles * into_the_round_ms // INTERVAL_MS
+            after_last = self._vehicles * (into_the_round_ms + TICK_MS) // INTERVAL_MS
+            reports = [report(number, self._clock_ms) for number in range(first, after_last)]
+            publisher.send_events(self._stack.topic, reports)
+            self._clock_ms += TICK_MS
         publisher.flush()
 
+    @contextmanager
+    def _running(self, *commands: str) -> Iterator[dict[str, Process]]:
+        """Only the release whose turn it is has any process."""
+        processes = {command: self._stack.start(command) for command in commands}
+        processes["worker"].ready()
+        processes["bridge"].ready()
+        yield processes
+        for process in reversed(processes.values()):
+            process.stop()
 
-def on_request(store: Store, keys: list[str]) -> Iterator[dict[str, Any]]:
-    for some in batched(keys, job_updates.VEHICLES_A_ROUND):
-        with snapshot(store.engine) as connection:
-            for each in derive(store, connection, dict.fromkeys(some, 0)):
-                expected = dict(forecasts(each.queue, each.seen, pace.DEFAULT))
-                yield from (
-                    Answer(one, expected.get(one.job.id), each.seen).brief(store.calendar, 0) for one in each.queue
-                )
-
-
-def run(stack: Stack, vehicles: int, seconds: int) -> dict[str, Any]:
-    store, result = open_store(stack.settings), dict[str, Any]()
-    for numbers in batched(range(vehicles), 500):
-        times = range(START_MS, START_MS + DRIVEN_MS, INTERVAL_MS)
-        record(store, [Arrival(*report(n, START_MS)[:3], [report(n, ms)[3] for ms in times]) for n in numbers])
-    began = time.monotonic()
-    using(store).jobs.put_all([job(number, START_MS + DRIVEN_MS - 1_500_000, store) for number in range(vehicles)])
-    job_updates.update_due(store, job_updates.ALL)
-    result["entering_s"] = round(time.monotonic() - began, 1)
-
-    for numbers in batched(range(vehicles), 500):  # the time that entering them took
-        times = range(START_MS + DRIVEN_MS, int(time.time() * 1000), INTERVAL_MS)
-        record(store, [Arrival(*report(n, START_MS)[:3], [report(n, ms)[3] for ms in times]) for n in numbers])
-    job_updates.update_due(store, job_updates.Effort(math.inf, math.inf, 0))
-
-    processes = {name: stack.start(name).ready() for name in ("worker", "bridge")}
-    processes["serve"] = stack.start("serve", "--port", str(port := free_port())).ready(port)
-    stack.start("beat")
-    headers = {"Authorization": f"Bearer {tokens.create(store, 'bench', Role.CLERK)}"}
-    api = httpx.Client(base_url=f"http://127.0.0.1:{port}/api/v1", headers=headers, trust_env=False, timeout=120)
-    (traffic := Traffic(stack, vehicles)).start()
-    time.sleep(WARM_UP_S)
-    usage, stop = Usage(stack.services, **processes), time.monotonic() + seconds
-    calls, points, edits, behind = list[float](), list[float](), list[float](), list[int]()
-
-    def shown(vehicle: str) -> Any:
-        return api.get("fleet", params={"search": vehicle}).json()["vehicles"][0]["job"]
-
-    while time.monotonic() < stop:
-        began, body = time.monotonic(), api.get("fleet").content
-        calls.append(time.monotonic() - began)
-        assert sum(each["job"] is not None for each in json.loads(body)["vehicles"]) == vehicles
-        time.sleep(3)
-        vehicle, sent_ms = traffic.newest
-        while shown(vehicle)["position_at"] < store.calendar.show(sent_ms):
-            time.sleep(0.2)
-        points.append(time.time() - sent_ms / 1000)
-        time.sleep(3)
-        given, began = api.get(f"jobs/{len(calls)}").json(), time.monotonic()
-        api.put(f"jobs/{len(calls)}", json=given | {"stops": [*given["stops"], given["stops"][0]]}).raise_for_status()
-        assert len(shown(given["vehicle"])["stops"]) == len(given["stops"]) + 1
-        edits.append(time.monotonic() - began)
-        behind.append(stack.sql("SELECT COUNT(*) FROM mileage_job_watch WHERE due_ms <= 1")[0][0])
-        usage.sample()
-    result |= usage.result() | {"call_ms": round(1000 * statistics.median(calls)), "vehicles_behind": behind}
-    result |= {"point_shows_s": _spread(points), "edit_shows_s": _spread(edits), "samples": len(points)}
-
-    traffic.stopping = True
-    traffic.join()
-    stack.drain()
-    served = {each["job"]["id"]: each["job"] for each in api.get("fleet").json()["vehicles"]}
-    for process in stack.processes:
-        process.kill()
-    began, keys = time.monotonic(), [report(number, START_MS)[1] for number in range(vehicles)]
-    derived = list(on_request(store, keys))
-    result["derived_ms"] = round(1000 * (time.monotonic() - began))
-    reached = [
-        [sum(bool(stop["arrived_at"]) for stop in one["stops"]) for one in (each, served[each["id"]])]
-        for each in derived
-    ]
-    return result | {
-        "provisional_off_km": _spread([abs(each["done_km"] - served[each["id"]]["done_km"]) for each in derived]),
-        "stops_reached": sum(pair[0] for pair in reached),
-        "jobs_with_other_stops_reached": sum(pair[0] != pair[1] for pair in reached),
-    }
+    @contextmanager
+    def _serving(self) -> Iterator[tuple[httpx.Client, Process]]:
+        port = free_port()
+        server = self._stack.start("serve", "--port", str(port)).ready(port)
+        address = f"http://127.0.0.1:{port}/api/v1"
+        headers = {"Authorization": f"Bearer {self._token}"}
+        with httpx.Client(base_url=address, headers=headers, trust_env=False, timeout=600) as api:
+            yield api, server
+        server.stop()
 
 
-def _spread(values: list[float]) -> dict[str, float]:
-    return {"median": percentile(values, 0.5), "worst": percentile(values, 1)}
+def compare(services: Services, code_by_release: dict[str, Path], vehicles: int, turns: int, seconds: int) -> Any:
+    """By release, each figure's median over the turns."""
+    runs: dict[str, dict[str, list[float]]] = {release: defaultdict(list) for release in code_by_release}
+
+    def note(release: str, figures: dict[str, float]) -> None:
+        print(release, {name: round(value, 2) for name, value in figures.items()}, flush=True)
+        for name, value in figures.items():
+            runs[release][name].append(value)
+
+    with ExitStack() as stacks:
+        fleets = {}
+        for release, code in code_by_release.items():
+            stack = stacks.enter_context(new_stack(services, PYTHONPATH=str(code), MILEAGE_TIMEZONE=zone_at_noon()))
+            fleets[release] = Fleet(stack, vehicles)
+        for _ in range(turns):
+            for release, fleet in fleets.items():
+                note(release, fleet.enter_jobs())
+        for _ in range(turns):
+            for release, fleet in fleets.items():
+                note(release, fleet.call_under_traffic(seconds))
+
+    medians = {}
+    for release, figures in runs.items():
+        medians[release] = {name: round(statistics.median(values), 2) for name, values in figures.items()}
+    return medians
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--vehicles", type=int, default=10_000)
-    parser.add_argument("--seconds", type=int, default=180)
+    parser.add_argument("--turns", type=int, default=3)
+    parser.add_argument("--seconds", type=int, default=20, help="for how long each turn calls the fleet")
+    parser.add_argument("--against", metavar="COMMIT", help="also measure this release")
     options = parser.parse_args()
-    with servers() as services, new_stack(services) as running:
-        print(found := run(running, options.vehicles, options.seconds))
-    save("jobs", found)
+    with releases(options.against) as found, servers() as running:
+        result = compare(running, found, options.vehicles, options.turns, options.seconds)
+    print(result)
+    save("jobs", result)
