@@ -95,7 +95,7 @@ STORED = {
     "a raw record": Stored(Raw),
     "a message in NATS": packed_by(stream.CODEC),
 }
-NEVER_STORED = {"_NewestDay", "DevicePoint", "JoinedPiece", "ZonedPiece"}
+NEVER_STORED = {"_NewestDay", "DevicePoint", "LiveDay", "JoinedPiece", "ZonedPiece"}
 """Arrays that are only read from the rows of a query, or only held in memory."""
 
 

@@ -11,6 +11,7 @@ from mileage.distance.drives import stands
 from mileage.distance.piece_sequence import Pieces
 from mileage.distance.pieces import END_MS, Piece, Position
 from mileage.jobs.rules.job import Job, Progress, Stop, Visit
+from mileage.jobs.rules.surroundings import Surroundings
 
 LEAVING_KMH = 30
 """A vehicle that leaves during a silence is taken to drive at this pace until its next report."""
@@ -69,13 +70,25 @@ def _follow_job(progress: Progress, pieces: Pieces, begun_ms: int, from_ms: int)
     until_ms = progress.job.ended_ms or END_MS
     if from_ms >= until_ms:
         return
+    heading_for = _heading_for(progress)
     for piece in pieces(from_ms, until_ms):
+        if heading_for and heading_for.is_missed_by(piece):
+            continue
         if not progress.awaits_arrival_or_departure:
             return
         reached_ms = progress.visits[-1].arrived_ms if progress.visits else begun_ms
         if piece.end_ms > reached_ms:
             _record_arrivals(progress, piece.clipped(begun_ms, until_ms))
             _record_departures(progress, piece.clipped(0, until_ms))
+            heading_for = _heading_for(progress)
+
+
+def _heading_for(progress: Progress) -> Surroundings | None:
+    """Those of the next stop, if reaching it is all that can happen to the job."""
+    stop = progress.next_stop
+    if stop is None or progress.is_at_a_stop:
+        return None
+    return Surroundings.of(stop)
 
 
 def _record_arrivals(progress: Progress, piece: Piece) -> None:
