@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test test-all test-one downloads test-uncompiled lint proto services services-stop up chaos fuzz bench mutate
+.PHONY: install demo test test-all test-one downloads test-uncompiled lint proto services services-stop up chaos fuzz bench bench-live mutate
 
 install: .venv/.installed
 	@$(BIN)/python hatch_build.py
@@ -66,6 +66,10 @@ fuzz: install
 
 bench: install
 	$(BIN)/python -m benchmarks.backlog
+
+RUNS ?= 1
+bench-live: install
+	$(BIN)/python -m benchmarks.live --runs $(RUNS)
 
 mutate: install
 	$(BIN)/python -m scripts.mutate $(FILES)

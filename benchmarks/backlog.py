@@ -3,31 +3,33 @@
 import argparse
 import itertools
 import re
-import shutil
 import statistics
-import subprocess
-import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
-from benchmarks.harness import BUILD, Usage, new_stack, save, servers
-from benchmarks.peers.rules import UPSERT
+from benchmarks import contenders
+from benchmarks.harness import Usage, new_stack, save, servers
 from mileage.changes import sequencer
 from mileage.core.point import Event
 from mileage.core.rules import SegmentRules
 from mileage.days.store import open_store
 from mileage.distance.segments import Segments
 from mileage.simulation.fleet import Fleet
-from scripts import toolchain
 from scripts.services import Services
-from scripts.stack import ROOT, Process, Stack, clean_environment, wait_for
+from scripts.stack import Stack, wait_for
 
 START_MS = 1_780_358_400_000  # 08:00 in Shanghai
-VEHICLES, SLICE_POINTS = 10_000, 20_000
-QUIX = ("quixstreams>=3.23,<4", "protobuf>=7.35,<8", "PyMySQL[rsa]")
+VEHICLES = 10_000
+POINTS = 8_000_000
+"""With fewer, much of Kafka Streams' time is the JVM's warm-up."""
+PER_MESSAGE_POINTS = 20_000
+"""That contender would take hours over the whole backlog."""
+LOOK_EVERY_S = 0.25
+
+COUNTED = "SELECT SUM(accepted_points + out_of_order_points) FROM vehicle_daily_mileage_jt808"
 CHECKED = """SELECT vehicle_key, gps_mileage_km, speed_integral_km, COALESCE(odometer_mileage_km, -1), accepted_points,
   bad_jump_segments, long_gap_segments, out_of_order_points, odometer_anomalies FROM vehicle_daily_mileage_jt808"""
 
@@ -37,104 +39,84 @@ class Backlog:
     topic: str
     points: int = 0
     expected: dict[str, Segments] = field(default_factory=dict)
+    """What each vehicle's row in the JT808 table must come to."""
 
 
 def fill(services: Services, points: int) -> Backlog:
-    stack, rules = new_stack(services), SegmentRules()
-    backlog, each = Backlog(stack.topic), -(-points // VEHICLES)
-    fleet = Fleet(VEHICLES, stack.settings.calendar(), START_MS, each * 11 + 10)  # 10 s apart, and outages lose some
+    """Put a simulated fleet's points on a new topic, interleaved in time."""
+    stack = new_stack(services)
+    backlog = Backlog(stack.topic)
+    rules = SegmentRules()
+    seconds = (points // VEHICLES + 2) * 11  # they are 10 s apart, and outages lose some
+    fleet = Fleet(VEHICLES, stack.settings.calendar(), START_MS, seconds)
 
     def events() -> Iterator[Event]:
-        for _, event in zip(range(points), fleet.events(), strict=False):
-            backlog.expected.setdefault(event[1], Segments()).add([event[3]], rules)
+        for event in itertools.islice(fleet.events(), points):
+            _, vehicle, _, point = event
+            backlog.expected.setdefault(vehicle, Segments()).add([point], rules)
             yield event
 
     backlog.points = stack.publish(events())
     return backlog
 
 
-def mileage(stack: Stack) -> dict[str, Process]:
-    worker = stack.start("worker").ready()
-    return {"worker": worker, "bridge": stack.start("bridge")}
-
-
-def per_message(stack: Stack) -> dict[str, Process]:
-    return {f"peer {n}": _peer(stack, sys.executable, "-m", "benchmarks.peers.per_message") for n in (1, 2)}
-
-
-def quix(stack: Stack) -> dict[str, Process]:
-    python = BUILD / "quix" / "bin" / "python"
-    if not (BUILD / "quix" / ".complete").exists():  # it pins another confluent-kafka
-        subprocess.run([sys.executable, "-m", "venv", BUILD / "quix"], check=True)
-        subprocess.run([python, "-m", "pip", "install", "--quiet", *QUIX], check=True)
-        (BUILD / "quix" / ".complete").touch()
-    shutil.copy(ROOT / "mileage/inputs/messages/envelope_pb2.py", stack.folder)
-    return {f"peer {n}": _peer(stack, str(python), "-m", "benchmarks.peers.quix") for n in (1, 2)}
-
-
-def kafka_streams(stack: Stack) -> dict[str, Process]:
-    folder = shutil.copytree(ROOT / "benchmarks/peers/kafka_streams", BUILD / "kafka_streams", dirs_exist_ok=True)
-    toolchain.maven(folder, "compile", toolchain.COPY_DEPENDENCIES)
-    path = f"{folder}/target/classes:{folder}/target/dependency/*"
-    return {"peer": _peer(stack, str(toolchain.program("java")), "-XX:+UseParallelGC", "-cp", path, "Peer")}
-
-
-CONTENDERS: dict[str, Callable[[Stack], dict[str, Process]]] = {
-    each.__name__: each for each in (mileage, per_message, quix, kafka_streams)
-}
-
-
 def race(services: Services, backlog: Backlog, name: str) -> dict[str, Any]:
-    with new_stack(services, KAFKA_TOPIC_JT808_EVENT=backlog.topic) as stack, stack.engine.connect() as connection:
-        stack.run("migrate")
-        store = open_store(stack.settings) if name == "mileage" else None
-        processes = CONTENDERS[name](stack)
+    """Time one contender on a database of its own. Our time includes numbering every change."""
+    variables = contenders.variables_of(name) | {"KAFKA_TOPIC_JT808_EVENT": backlog.topic}
+    with new_stack(services, **variables) as stack:
+        processes = contenders.start(name, stack)
         began = wait_for("the first record", lambda: _first_record(stack), 180, 0.05)
-        usage, stalest_s, looks = Usage(services, **processes), 0.0, itertools.count()
-        count = "SELECT SUM(accepted_points + out_of_order_points) FROM vehicle_daily_mileage_jt808"
-        while (connection.exec_driver_sql(count).scalar() or 0) < backlog.points:
-            connection.rollback()
-            time.sleep(0.2)
-            usage.sample()
-            if ended := [process.log for process in stack.processes if process.popen.poll() is not None]:
-                raise RuntimeError(ended[0].read_text()[-3000:])
-            if "bridge" in processes and next(looks) % 2:
-                stalest_s = max(stalest_s, processes["bridge"].metric("mileage_bridge_oldest_uncommitted_seconds"))
-        if store:
-            sequencer.catch_up(store)
-        seconds, used = time.time() - began, usage.result()
-        stalest_s = max([stalest_s, *map(float, re.findall(r"STALE (\S+)", _logs(stack)))])
+        usage = Usage(services, **processes)
+        stalest_s = _wait_for_every_point(stack, backlog, processes, usage)
+        cpu_before_numbering_s = time.process_time()
+        if name == "mileage":
+            sequencer.catch_up(open_store(stack.settings))
+        seconds = time.time() - began
+        cpu_s = usage.cpu_s() | {"numbering": time.process_time() - cpu_before_numbering_s}
         _check(stack, backlog, name)
-    return {"points": backlog.points, "seconds": round(seconds, 2), "stalest_s": round(stalest_s, 1) or None, **used}
-
-
-def ceiling(services: Services, backlog: Backlog) -> dict[str, Any]:
-    with new_stack(services, KAFKA_TOPIC_JT808_EVENT=backlog.topic, PEER_POINTS=str(backlog.points)) as stack:
-        _peer(stack, sys.executable, "-m", "benchmarks.peers.per_message", "--ceiling").popen.wait()
-        return {"points": backlog.points, "seconds": round(time.time() - (_first_record(stack) or 0), 2)}
+        return {
+            "points": backlog.points,
+            "seconds": round(seconds, 2),
+            "points_per_s": round(backlog.points / seconds),
+            "cpu_s_a_point": sum(cpu_s.values()) / backlog.points,
+            "cpu_us_a_point": {part: round(1e6 * used / backlog.points, 2) for part, used in cpu_s.items()},
+            "stalest_s": round(stalest_s, 1) or None,
+            "largest_process_mb": usage.result()["largest_process_mb"],
+        }
 
 
 def main(points: int, runs: int, only: list[str]) -> None:
     results: dict[str, list[dict[str, Any]]] = {name: [] for name in only}
     with servers() as services:
-        whole, part = fill(services, points), fill(services, SLICE_POINTS)
+        whole = fill(services, points)
+        part = fill(services, PER_MESSAGE_POINTS)
         for name in only * runs:
-            backlog = part if name == "per_message" else whole
-            result = ceiling(services, whole) if name == "ceiling" else race(services, backlog, name)
-            results[name].append(result | {"points_per_s": round(backlog.points / result["seconds"])})
-            print(f"{name:14}{results[name][-1]}", flush=True)
-    medians = {name: statistics.median(run["points_per_s"] for run in some) for name, some in results.items()}
-    print("Median points/s:", medians)
-    save("bench", {"points_per_s": medians, "runs": results})
+            result = race(services, part if name == "per_message" else whole, name)
+            results[name].append(result)
+            print(f"{name:14}{result}", flush=True)
+
+    medians = {}
+    for figure in ("points_per_s", "cpu_s_a_point"):
+        medians[figure] = {name: statistics.median(run[figure] for run in some) for name, some in results.items()}
+    print("Medians:", medians)
+    save("bench", {"points": whole.points, **medians, "runs": results})
 
 
-def _peer(stack: Stack, *command: str) -> Process:
-    url = stack.settings.database_url()
-    login = {"USER": url.username, "PASSWORD": url.password, "PORT": url.port, "DATABASE": url.database}
-    login |= {"UPSERT": UPSERT.replace("%s", "?"), "FLUSH_MS": 4000}
-    variables = {f"PEER_{name}": str(value) for name, value in login.items()} | clean_environment() | stack.variables
-    stack.processes.append(Process(list(command), variables, stack.folder, "peer"))
-    return stack.processes[-1]
+def _wait_for_every_point(stack: Stack, backlog: Backlog, processes: contenders.Processes, usage: Usage) -> float:
+    """Return the longest that a point has waited between being read and being committed."""
+    stalest_s = 0.0
+    bridge = processes.get("bridge")
+    with stack.engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
+        for look in itertools.count():
+            if (connection.exec_driver_sql(COUNTED).scalar() or 0) >= backlog.points:
+                break
+            time.sleep(LOOK_EVERY_S)
+            usage.sample()
+            contenders.check_running(stack)
+            if bridge and look % 2:
+                stalest_s = max(stalest_s, bridge.metric("mileage_bridge_oldest_uncommitted_seconds"))
+    by_the_peers = map(float, re.findall(r"STALE (\S+)", _logs(stack)))
+    return max([stalest_s, *by_the_peers])
 
 
 def _logs(stack: Stack) -> str:
@@ -145,13 +127,15 @@ def _first_record(stack: Stack) -> float | None:
     """The peers say when. For the bridge it is when it got its partitions, which is a little earlier."""
     logs = _logs(stack)
     ours = [datetime.fromisoformat(text).timestamp() for text in re.findall(r"(\S+) INFO Reading", logs)]
-    return min([*ours, *map(float, re.findall(r"FIRST (\S+)", logs))], default=None)
+    theirs = map(float, re.findall(r"FIRST (\S+)", logs))
+    return min([*ours, *theirs], default=None)
 
 
 def _check(stack: Stack, backlog: Backlog, name: str) -> None:
     rows = {vehicle: values for vehicle, *values in stack.sql(CHECKED)}
     for vehicle, day in backlog.expected.items():
-        km = day.gps_um / 1e9, day.speed_integral_um / 1e9, -1 if day.odometer_m is None else day.odometer_m / 1000
+        odometer_km = -1 if day.odometer_m is None else day.odometer_m / 1000
+        km = day.gps_um / 1e9, day.speed_integral_um / 1e9, odometer_km
         wanted = *km, day.accepted, day.bad_jumps, day.long_gaps, day.out_of_order, day.odometer_anomalies
         if any(abs(float(got) - want) > 0.001 for got, want in zip(rows[vehicle], wanted, strict=True)):
             raise AssertionError(f"{name} has {rows[vehicle]} for {vehicle}, not {wanted}")
@@ -159,7 +143,7 @@ def _check(stack: Stack, backlog: Backlog, name: str) -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--points", type=int, default=2_000_000)
+    parser.add_argument("--points", type=int, default=POINTS)
     parser.add_argument("--runs", type=int, default=3, help="the contenders take turns")
-    parser.add_argument("--only", nargs="+", default=[*CONTENDERS, "ceiling"], choices=[*CONTENDERS, "ceiling"])
+    parser.add_argument("--only", nargs="+", default=contenders.NAMES, help="contenders, or commits of ours")
     main(**vars(parser.parse_args()))

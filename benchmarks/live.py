@@ -1,144 +1,190 @@
-"""A live fleet, each vehicle reporting every 10 s: the time from Kafka to a committed row, and what it costs."""
+"""`make bench-live`: contenders in turns under one live load, timed from Kafka to the row in the JT808 table."""
 
 import argparse
 import heapq
 import random
+import statistics
 import threading
 import time
 from collections import deque
+from collections.abc import Iterator
 from datetime import timedelta
-from typing import Any
+from typing import Any, NamedTuple
 
+from benchmarks import contenders
 from benchmarks.harness import Usage, new_stack, percentile, save, servers
 from mileage.core import clock
 from mileage.core.identity import JT808
 from mileage.core.point import Event, Point
-from mileage.db.database import BY_KEY
-from scripts.services import Services
-from scripts.stack import Stack
+from scripts.stack import Stack, wait_for
+from workers.kafka import topics
 from workers.kafka.publisher import Publisher
 
-INTERVAL_MS, TICK_MS, LATE_MS = 10_000, 50, 60_000
+INTERVAL_MS = 10_000
+"""How often each vehicle reports."""
+MOST_LATE_MS = 60_000
+TICK_MS = 50
 PROBES = 200
-WARM_UP_S = 40
+PROBE_EVERY_S = 0.1
+FIRST_DRIVEN_MS = 1_767_225_600_000  # the start of 2026
+COUNTED = "SUM(accepted_points + out_of_order_points) FROM vehicle_daily_mileage_jt808"
+
+
+class Load(NamedTuple):
+    vehicles: int
+    late: float
+    """The share of the points that come 10 to 60 s late."""
+    seconds: int
+    warm_up: int
+    """So many of those seconds are not measured. In them every row is created, and a JVM compiles its code."""
+
+
+class Wait(NamedTuple):
+    sent_at: float
+    seconds: float
 
 
 def event(number: int, time_ms: int) -> Event:
     """Round and round at 54 km/h, on a square of its own."""
-    metres = time_ms % 10**8 * 15 // 1000
+    metres = (time_ms - FIRST_DRIVEN_MS) * 15 // 1000
     side, along = divmod(metres % 40_000, 10_000)
     north, east = [(along, 0), (10_000, along), (10_000 - along, 10_000), (0, 10_000 - along)][side]
-    lat_e7, lon_e7 = 300_000_000 + number % 1000 * 9000 + north * 90, 1_200_000_000 + east * 104
-    return (
-        JT808,
-        f"LSMDEM0{number:010}",
-        f"139{number:08}",
-        Point(time_ms, lat_e7, lon_e7, 54_000, 10**7 + metres // 100 * 100, 2),
-    )
+    lat_e7 = 300_000_000 + number % 1000 * 9000 + north * 90
+    lon_e7 = 1_200_000_000 + east * 104
+    point = Point(time_ms, lat_e7, lon_e7, 54_000, 10**7 + metres // 100 * 100, 2)
+    return JT808, f"LSMDEM0{number:010}", f"139{number:08}", point
+
+
+def ticks(load: Load) -> Iterator[list[Event]]:
+    """Yield the events of each tick, when its time has come."""
+    rng = random.Random(1)
+    held_back = list[tuple[int, int, int]]()  # when to send it, its vehicle's number, and its time
+    start_ms = clock.now_ms()
+    for tick_ms in range(0, load.seconds * 1000, TICK_MS):
+        now_ms = start_ms + tick_ms
+        time.sleep(max(0, now_ms / 1000 - time.time()))
+        first = load.vehicles * (tick_ms % INTERVAL_MS) // INTERVAL_MS
+        end = load.vehicles * (tick_ms % INTERVAL_MS + TICK_MS) // INTERVAL_MS
+        due = []
+        for number in range(first, end):
+            if rng.random() < load.late:
+                heapq.heappush(held_back, (now_ms + rng.randrange(INTERVAL_MS, MOST_LATE_MS), number, now_ms))
+            else:
+                due.append(event(number, now_ms))
+        while held_back and held_back[0][0] <= now_ms:
+            _, number, time_ms = heapq.heappop(held_back)
+            due.append(event(number, time_ms))
+        yield due
 
 
 class Probes(threading.Thread):
-    """Watches some vehicles' rows, and times each of their points until the row counts it."""
+    """Watches some vehicles' rows in the JT808 table, and times each of their points until the row counts it."""
 
     def __init__(self, stack: Stack, vehicles: int) -> None:
         super().__init__(daemon=True)
-        self.sent = {event(number, 0)[1]: deque[float]() for number in range(0, vehicles, vehicles // PROBES)}
-        self.waits, self.stopping, self._stack = list[tuple[float, float]](), False, stack
-        self._every_s = max(0.1, vehicles / 200_000)
+        self.waits = list[Wait]()
+        self.stopping = threading.Event()
+        self._stack = stack
+        self._sent_at = {event(number, 0)[1]: deque[float]() for number in range(0, vehicles, vehicles // PROBES)}
+
+    @property
+    def have_seen_all(self) -> bool:
+        return not any(self._sent_at.values())
+
+    def expect(self, events: list[Event]) -> None:
+        """Call this just before sending the events."""
+        now = time.time()
+        for _, vehicle, _, _ in events:
+            if vehicle in self._sent_at:
+                self._sent_at[vehicle].append(now)
 
     def run(self) -> None:
-        seen, names = dict.fromkeys(self.sent, 0), ", ".join(map(repr, self.sent))
+        counted = dict.fromkeys(self._sent_at, 0)
         today = clock.today(self._stack.settings.calendar().zone)
-        query = f"SELECT vehicle_key, SUM(points) FROM mileage_day {BY_KEY} WHERE source = '{JT808}'"
-        query += f" AND stat_date IN ('{today}', '{today + timedelta(1)}') AND vehicle_key IN ({names}) GROUP BY 1"
+        names = ", ".join(map(repr, self._sent_at))
+        query = f"SELECT vehicle_key, {COUNTED} FORCE INDEX (uk_jt808_daily_mileage)"
+        query += f" WHERE stat_date IN ('{today}', '{today + timedelta(1)}') AND vehicle_key IN ({names}) GROUP BY 1"
         with self._stack.engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
-            while not self.stopping:
+            while not self.stopping.wait(PROBE_EVERY_S):
                 for vehicle, points in connection.exec_driver_sql(query).all():
-                    for _ in range(int(points) - seen[vehicle]):
-                        sent_at = self.sent[vehicle].popleft()
-                        self.waits.append((sent_at, time.time() - sent_at))
-                    seen[vehicle] = int(points)
-                time.sleep(self._every_s)
+                    for _ in range(int(points) - counted[vehicle]):
+                        sent_at = self._sent_at[vehicle].popleft()
+                        self.waits.append(Wait(sent_at, time.time() - sent_at))
+                    counted[vehicle] = int(points)
 
 
-def run(services: Services, vehicles: int, late: float, seconds: int) -> dict[str, Any]:
-    with new_stack(services) as stack:
-        worker, bridge, _ = stack.start("worker").ready(), stack.start("bridge").ready(), stack.start("beat")
-        publisher, probes, rng = Publisher(stack.settings), Probes(stack, vehicles), random.Random(1)
-        held, backlog, usage = list[tuple[int, int, Event]](), list[float](), None
-        start_ms, binlog, sent = int(time.time() * 1000), _binlog_bytes(stack), 0
+def run(name: str, load: Load) -> dict[str, Any]:
+    """Measure one contender on servers of its own."""
+    with servers() as services, new_stack(services, **contenders.variables_of(name)) as stack:
+        topics.ensure(stack.settings, [stack.topic])
+        processes = contenders.start(name, stack)
+        publisher = Publisher(stack.settings)
+        probes = Probes(stack, load.vehicles)
         probes.start()
-        for tick_ms in range(0, seconds * 1000, TICK_MS):
-            now_ms = start_ms + tick_ms
-            time.sleep(max(0, now_ms / 1000 - time.time()))
-            first, last = (vehicles * (tick_ms % INTERVAL_MS + more) // INTERVAL_MS for more in (0, TICK_MS))
-            due = []
-            for number in range(first, last):
-                if rng.random() < late:
-                    heapq.heappush(
-                        held, (now_ms + rng.randrange(INTERVAL_MS, LATE_MS), rng.getrandbits(60), event(number, now_ms))
-                    )
-                else:
-                    due.append(event(number, now_ms))
-            while held and held[0][0] <= now_ms:
-                due.append(heapq.heappop(held)[2])
-            for _, vehicle, _, _ in due:
-                if vehicle in probes.sent:
-                    probes.sent[vehicle].append(time.time())
-            sent += publisher.send_events(stack.topic, due)
-            if tick_ms >= WARM_UP_S * 1000 and tick_ms % 5000 == 0:
-                usage = usage or Usage(services, worker=worker, bridge=bridge)
+
+        sent = 0
+        sent_in_warm_up = 0
+        binlog_after_warm_up = 0
+        usage = None
+        began = time.time()
+        for tick, events in enumerate(ticks(load)):
+            probes.expect(events)
+            sent += publisher.send_events(stack.topic, events)
+            if tick * TICK_MS == load.warm_up * 1000:
+                usage = Usage(services, **processes)
+                sent_in_warm_up = sent
+                binlog_after_warm_up = _binlog_bytes(stack)
+            if usage and tick * TICK_MS % 5000 == 0:
                 usage.sample()
-                backlog.append(sent - bridge.metric("vehicle_stat_writes_total", status="ok"))
-        used = usage.result() if usage else {}
+                contenders.check_running(stack)
+        assert usage, "the run is no longer than its warm-up"
+        assert time.time() - began < load.seconds + 1, "the load could not be generated in time"
+        used = usage.result()
+        binlog_bytes = _binlog_bytes(stack) - binlog_after_warm_up
+
         publisher.flush()
-        stack.drain(600)
-        probes.stopping = True
+        wait_for("the probes' points", lambda: probes.have_seen_all, 600)
+        probes.stopping.set()
         probes.join()
-        assert stack.sql("SELECT SUM(points) FROM mileage_day") == [(sent,)], "points were lost"
-        waits = [wait for sent_at, wait in probes.waits if sent_at >= start_ms / 1000 + WARM_UP_S]
-        third = max(1, len(backlog) // 3)
-        return {
-            "vehicles": vehicles,
-            "late": late,
-            "p50_s": percentile(waits, 0.5),
-            "p99_s": percentile(waits, 0.99),
-            "unstored_points_by_third": [round(sum(backlog[n * third : (n + 1) * third]) / third) for n in range(3)],
-            "binlog_bytes_a_point": round((_binlog_bytes(stack) - binlog) / sent),
-            "disk_bytes_a_point": round(_track_bytes(stack) / sent),
-            **used,
-        }
+        wait_for("every point", lambda: stack.sql(f"SELECT {COUNTED}") == [(sent,)], 600, 2)
+
+    waits = [wait.seconds for wait in sorted(probes.waits) if wait.sent_at >= began + load.warm_up]
+    third = len(waits) // 3
+    return {
+        "p50_s": percentile(waits, 0.5),
+        "p99_s": percentile(waits, 0.99),
+        "p50_s_by_third": [percentile(waits[n * third : (n + 1) * third], 0.5) for n in range(3)],
+        "binlog_bytes_a_point": round(binlog_bytes / (sent - sent_in_warm_up)),
+        **used,
+    }
 
 
-def size_mysql(services: Services, gigabytes: int) -> None:
-    """Durability stays at its default."""
-    with new_stack(services) as stack:
-        for variable in ("innodb_buffer_pool_size", "innodb_redo_log_capacity"):
-            stack.sql(f"SET GLOBAL {variable} = {gigabytes << 30}")
+def main(load: Load, runs: int, only: list[str]) -> None:
+    results: dict[str, list[dict[str, Any]]] = {name: [] for name in only}
+    for name in only * runs:
+        results[name].append(run(name, load))
+        print(f"{name:14}{results[name][-1]}", flush=True)
+
+    medians = {}
+    for figure in ("p50_s", "p99_s"):
+        medians[figure] = {name: statistics.median(each[figure] for each in some) for name, some in results.items()}
+    print("Medians:", medians)
+    save("bench-live", {**load._asdict(), **medians, "runs": results})
 
 
 def _binlog_bytes(stack: Stack) -> int:
-    return sum(row[1] for row in stack.sql("SHOW BINARY LOGS"))
-
-
-def _track_bytes(stack: Stack) -> int:
-    tables = "mileage_track", "mileage_journal", "mileage_save"
-    stack.sql(f"ANALYZE TABLE {', '.join(tables)}")
-    return sum(stack.sql(f"SHOW TABLE STATUS LIKE '{table}'")[0][6] for table in tables)  # Data_length
+    return sum(size for _, size, *_ in stack.sql("SHOW BINARY LOGS"))
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--vehicles", type=int, nargs="+", default=[10_000, 100_000])
-    parser.add_argument("--late", type=float, nargs="+", default=[0, 0.1], help="the share that is 10 to 60 s late")
-    parser.add_argument("--seconds", type=int, default=240)
-    parser.add_argument("--mysql-gb", type=int, help="the size of the buffer pool, and of the redo log")
-    options, results = parser.parse_args(), []
-    for size in options.vehicles:
-        for share in options.late:
-            with servers() as running:
-                if options.mysql_gb:
-                    size_mysql(running, options.mysql_gb)
-                results.append(run(running, size, share, options.seconds))
-            print(results[-1], flush=True)
-    save("live", results)
+    parser.add_argument("--vehicles", type=int, default=100_000)
+    parser.add_argument("--late", type=float, default=0.1, help="the share of the points that are 10 to 60 s late")
+    parser.add_argument("--seconds", type=int, default=720)
+    parser.add_argument("--warm-up", type=int, default=120, help="how many of those seconds are not measured")
+    parser.add_argument("--runs", type=int, default=1, help="the contenders take turns")
+    parser.add_argument(
+        "--only", nargs="+", default=["mileage", "kafka_streams"], help="contenders, or commits of ours"
+    )
+    options = parser.parse_args()
+    main(Load(options.vehicles, options.late, options.seconds, options.warm_up), options.runs, options.only)

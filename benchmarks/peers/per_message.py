@@ -1,8 +1,7 @@
-"""For each message: load the state from Redis, fold, save it, upsert and commit. With `--ceiling`, only decode."""
+"""For each message: load the state from Redis, fold, save it, upsert and commit."""
 
 import json
 import os
-import sys
 
 import redis
 from confluent_kafka import Consumer
@@ -12,7 +11,8 @@ from mileage.inputs.messages.envelope_pb2 import VehicleEnvelope
 
 
 def main() -> None:
-    env, database, decoded = os.environ, rules.connect(), 0
+    env = os.environ
+    database = rules.connect()
     state = redis.Redis(env["REDIS_HOST"], int(env["REDIS_PORT"]), int(env["REDIS_DATABASE"]), env["REDIS_PASSWORD"])
     addresses = {"bootstrap.servers": env["KAFKA_BOOTSTRAP_SERVERS"], "group.id": env["KAFKA_GROUP_ID"]}
     consumer = Consumer({**addresses, "auto.offset.reset": "earliest", "fetch.queue.backoff.ms": 10})
@@ -21,12 +21,6 @@ def main() -> None:
         for message in consumer.consume(5000, 0.02):
             rules.note_first_record()
             envelope = VehicleEnvelope.FromString(message.value() or b"")
-            if "--ceiling" in sys.argv:
-                point = envelope.telemetry_snapshot
-                _ = envelope.vin, envelope.event_time_ms, point.latitude, point.longitude, point.speed_kmh
-                if (decoded := decoded + 1) == int(env["PEER_POINTS"]):
-                    return
-                continue
             date = rules.date_of(envelope.event_time_ms)
             key = f"{date}:{envelope.vin or envelope.phone}"
             day = rules.fold(json.loads(state.get(key) or "null"), envelope)
