@@ -17,6 +17,7 @@ from mileage.core.messages import Message
 from mileage.core.point import Point
 from mileage.core.rules import EstimateRules
 from mileage.days import earlier_states
+from mileage.days.tail import Tail
 from mileage.db import blobs
 from mileage.distance import counters
 from mileage.distance.between_days import Share
@@ -198,16 +199,18 @@ class Day(Struct, array_like=True, gc=False, forbid_unknown_fields=True):
     """Its share of the stretch from the day before."""
     closing: Share | None = None
     """Its share of the stretch to the day after."""
-    checkpoint: Estimate | None = None
-    """Format 1 kept here what saves now hold. It is emptied as the day is read."""
+    saved_estimate: bytes | None = None
+    """While it is journaled: the estimate in its newest save, packed, so that a late point need not read that.
+
+    Only the cache holds it. Format 1 kept something else here, which is emptied as the day is read.
+    """
     kept: Kept | None = None
     """Set while `estimate` is an earlier method's. It must then be refolded before it takes a point."""
     booked: Booked | None = None
     cuts: None = None
     """Format 6 kept here where its readings lay. It is emptied as the day is read."""
 
-    tail: list[Point] = field(default_factory=list)
-    """The live points that came after its last chunk."""
+    tail: Tail = field(default_factory=Tail)
     journaled: int | None = None
     """How many entries of the journal lead here from its newest save. None if its row holds the state."""
     saved_ms: list[int] = field(default_factory=list)
@@ -353,7 +356,7 @@ class Day(Struct, array_like=True, gc=False, forbid_unknown_fields=True):
 CODEC = blobs.Codec[Day](Day, blobs.Format(Message("a day's state"), FORMAT))
 
 _ESTIMATE = Day.__struct_fields__.index("estimate")
-_CHECKPOINT = Day.__struct_fields__.index("checkpoint")
+_SAVED_ESTIMATE = Day.__struct_fields__.index("saved_estimate")
 _CUTS = Day.__struct_fields__.index("cuts")
 _ODOMETER = Estimate.__struct_fields__.index("odometer")
 _decode_fields = msgpack.Decoder(list[Any]).decode
@@ -363,7 +366,7 @@ def _converted(state: bytes) -> bytes:
     """Take a state in format 1 or 6, and return it in today's."""
     fields = _decode_fields(CODEC.format.unwrap(state))
     try:
-        fields[_CHECKPOINT] = None
+        fields[_SAVED_ESTIMATE] = None
         if len(fields) > _CUTS:
             fields[_CUTS] = None
         estimate = fields[_ESTIMATE]

@@ -1,7 +1,7 @@
 """Live points that are in no chunk yet: one row for each transaction, whatever the number of its vehicles.
 
 A chunk and the whole state for each point would be most of what MySQL writes. So a live day's row holds only a
-`Mark`, and its state is its newest save with up to five minutes of points from here folded on.
+`Mark`, and its state is its newest save with that save's tail, and the points from here, folded on.
 
 A transaction's token names its row here, and is also written to each of its days. Each entry holds the token that its
 day had before. So from the token in a day's row, the entries lead back one by one to the token in its save.
@@ -27,8 +27,6 @@ from mileage.distance.segments import Segments
 
 PERIOD_S = 300
 """A day's first live write in each period gives it a chunk and a save."""
-TAIL_POINTS = 64
-"""So does a write that makes its tail longer than this."""
 ROWS_PER_QUERY = 20
 ROWS_PER_DELETE = 200
 ROWS_PER_ROUND = 20_000
@@ -113,13 +111,14 @@ def restore(connection: sa.Connection, marked: dict[DayKey, MarkedRow]) -> dict[
             raise blobs.Unreadable(f"the state of {key.vehicle} on {key.date}", "its row in mileage_save is missing")
 
         for step in steps:
-            day.tail += step.entry.points
+            day.tail.add(step.entry.points)
             day.written_s = step.at_s
             if key.source == JT808:
                 day.segments = day.segments or Segments()
                 day.segments.add(step.entry.points, step.segment_rules)
-        day.estimate.add(in_time_order(day.tail), estimate_rules(day.rules_id))
-        day.points += len(day.tail)
+        day.saved_estimate = saves.pack_estimate(day.estimate)
+        day.estimate.add(in_time_order(day.tail.points()), estimate_rules(day.rules_id))
+        day.points += len(day.tail.pack_new())
         day.token = row.token
         day.journaled = len(steps)
         day.opening_digest = b""

@@ -16,7 +16,7 @@ def fold_in(tx: DayTransaction, late_from_ms: dict[DayKey, int]) -> None:
     """Estimate each day again from the last save before its earliest late point. The tracks must hold the new points.
 
     Say a day has saves up to 10:00, 10:05 and 10:10, and gets a point of 10:07. It forgets the save of 10:10, goes back
-    to that of 10:05, and folds on every stored point after that.
+    to that of 10:05, and folds on every stored point after that. A point from after 10:10 needs no query.
     """
     _go_back_to_saves(tx, late_from_ms)
     _fold_on(tx, [key for key in late_from_ms if not tx.days[key].spans])
@@ -34,12 +34,15 @@ def _go_back_to_saves(tx: DayTransaction, late_from_ms: dict[DayKey, int]) -> No
         if earlier_saves < len(day.saved_ms):
             tx.edit(key)
             day.saved_ms = day.saved_ms[:earlier_saves]
+        if day.saved_estimate:
+            day.estimate = saves.unpack_estimate(day.saved_estimate)
+            continue
+        day.estimate = Estimate()
         if day.saved_ms:
             slots[key] = saves.slot_of(day.saved_ms[-1])
 
-    saved = saves.read(tx.connection, slots)
-    for key in late_from_ms:
-        tx.days[key].estimate = saved[key].estimate if key in saved else Estimate()
+    for key, saved in saves.read(tx.connection, slots).items():
+        tx.days[key].estimate = saved.estimate
 
 
 def _fold_on(tx: DayTransaction, keys: list[DayKey]) -> None:

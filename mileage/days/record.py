@@ -165,18 +165,19 @@ def _append_to_tracks(tx: DayTransaction, additions: AdditionsByDay, phones: dic
         day = tx.grow(key)
         phone = phones[key] or day.phone
 
-        # The journal can repeat only this much: new live points, from the same phone, within one of its periods.
+        # The journal can repeat only this much: new live points, from the same phone.
         are_all_new = len(added.to_store) == len(added.new) == len(added.unseen) and not added.variants
-        is_more_of_the_same = is_live and are_all_new and phone == day.phone
-        if not (is_more_of_the_same and journal.is_same_period(key, day.written_s, tx.now_s)):
+        if not (is_live and are_all_new and phone == day.phone):
             tx.rewrite(key)
+        elif not journal.is_same_period(key, day.written_s, tx.now_s):
+            tx.in_a_new_period.add(key)
 
         day.phone = phone
         day.track_state = TrackState.LOOSE
         day.written_s = tx.now_s
         day.points += len(added.new)
         if is_live:
-            day.tail += added.to_store
+            day.tail.add(added.to_store)
         else:
             rows += tracks.end_tail(key, day)
             if added.as_before:

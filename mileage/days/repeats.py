@@ -46,11 +46,8 @@ def stored_around(tx: DayTransaction, received: dict[DayKey, list[Point]]) -> It
     """
     spans_to_read: tracks.SpansByTrack = {}
     for key, points in received.items():
-        newest_stored_ms = 0
-        if day := tx.days.get(key):
-            _, end_of_tail_ms = span_ms(day.tail)
-            newest_stored_ms = max(day.newest_ms, end_of_tail_ms)
-
+        day = tx.days.get(key)
+        newest_stored_ms = max(day.newest_ms, day.tail.newest_ms) if day else 0
         earliest_ms, _ = span_ms(points)
         if earliest_ms > newest_stored_ms:
             yield key, []

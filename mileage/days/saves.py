@@ -5,10 +5,15 @@ from collections import defaultdict
 from datetime import date
 
 import sqlalchemy as sa
+from msgspec import msgpack
 
 from mileage.days import day_rows, day_schema
 from mileage.days.day import Day, DayKey, date_text
 from mileage.db.database import BY_KEY, select_in, upsert
+from mileage.distance.estimate import Estimate
+
+SaveRow = tuple[str, str, str, int, bytes]
+"""The columns of `mileage_save`, in order."""
 
 SLOT_MS = 300_000
 """A day has one save for each five minutes of its points: a later one in the same slot takes the earlier's place."""
@@ -19,6 +24,10 @@ _READ = (
     f"SELECT vehicle_key, state FROM mileage_save {BY_KEY}"
     " WHERE stat_date = ? AND source = ? AND slot = ? AND vehicle_key IN ({keys})"
 )
+
+
+pack_estimate = msgpack.Encoder().encode
+unpack_estimate = msgpack.Decoder(Estimate).decode
 
 
 def slot_of(last_ms: int) -> int:
@@ -32,15 +41,16 @@ def is_due(day: Day) -> bool:
     return day.estimate.last_ms - saved_until_ms >= SLOT_MS
 
 
-def write(connection: sa.Connection, days: dict[DayKey, Day]) -> None:
-    """Save each day as it stands, and note that in its `saved_ms`."""
-    rows = []
-    for key, day in days.items():
-        slot = slot_of(day.estimate.last_ms)
-        day.saved_ms = [time_ms for time_ms in day.saved_ms if slot_of(time_ms) != slot]
-        day.saved_ms.append(day.estimate.last_ms)
-        _thin_out(day.saved_ms)
-        rows.append((date_text(key.date), key.source, key.vehicle, slot, _deflated(day.pack())))
+def next_row(key: DayKey, day: Day) -> SaveRow:
+    """Note in the day's `saved_ms` that it is saved as it stands. Returns the row, which `write` must then store."""
+    slot = slot_of(day.estimate.last_ms)
+    day.saved_ms = [time_ms for time_ms in day.saved_ms if slot_of(time_ms) != slot]
+    day.saved_ms.append(day.estimate.last_ms)
+    _thin_out(day.saved_ms)
+    return date_text(key.date), key.source, key.vehicle, slot, _deflated(day.pack())
+
+
+def write(connection: sa.Connection, rows: list[SaveRow]) -> None:
     upsert(connection, day_schema.saves, day_schema.saves.primary_key.columns.keys(), ["state"], rows)
 
 

@@ -11,6 +11,7 @@ import sqlalchemy as sa
 from mileage.core.point import Point, measured, says_no_fix, span_ms
 from mileage.days import chunk, day_rows, day_schema, saves
 from mileage.days.day import Day, DayKey, date_text
+from mileage.days.tail import Tail
 from mileage.db import blobs
 from mileage.db.database import BY_KEY, batched, execute, insert, select
 
@@ -211,9 +212,9 @@ def extend(key: DayKey, day: Day, points: list[Point], origin: int = LIVE, compr
 
 def end_tail(key: DayKey, day: Day) -> list[ChunkRow]:
     """Empty the day's tail into chunks. Returns the rows, which `write` must then store."""
-    tail = day.tail
-    day.tail = []
-    return extend(key, day, tail)
+    points = day.tail.points()
+    day.tail = Tail()
+    return extend(key, day, points)
 
 
 def next_row(key: DayKey, day: Day, first_ms: int, last_ms: int, data: bytes, origin: int) -> ChunkRow:
@@ -257,7 +258,7 @@ def delete(connection: sa.Connection, days: dict[DayKey, Day]) -> None:
     day_rows.delete(connection, day_schema.chunks, days)
     saves.delete(connection, days)
     for day in days.values():
-        day.tail = []
+        day.tail = Tail()
 
 
 class _Run(NamedTuple):
@@ -300,8 +301,9 @@ def _tail(day: Day | None) -> list[Chunk]:
     """Return the day's tail as a list of one chunk, or of none."""
     if not (day and day.tail):
         return []
-    first_ms, last_ms = span_ms(day.tail)
-    return [Chunk(day.chunks, LIVE, first_ms, last_ms, day.tail)]
+    points = day.tail.points()
+    first_ms, last_ms = span_ms(points)
+    return [Chunk(day.chunks, LIVE, first_ms, last_ms, points)]
 
 
 def _brought_again(key: DayKey, earlier: Chunk, chunks: list[Chunk]) -> list[Point]:

@@ -1,6 +1,5 @@
 """The days that one transaction reads and changes. `record` lists the transaction's seven steps."""
 
-import secrets
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, nullcontext
 
@@ -14,10 +13,11 @@ from mileage.core.rules import EstimateRules, Factors
 from mileage.corrections import correction_table, factor_history
 from mileage.corrections.correction_table import Correction, CorrectionKind
 from mileage.corrections.factor_history import FactorHistory
-from mileage.days import day_rows, day_schema, day_table, journal, saves, tracks
-from mileage.days.day import Day, DayKey, date_text
+from mileage.days import day_rows, day_schema, day_table, tail_writer, tracks
+from mileage.days.day import Day, DayKey
 from mileage.days.rule_sets import has_earlier_method
 from mileage.days.store import Store
+from mileage.days.tail_writer import TailWriter
 from mileage.db.database import transaction
 from mileage.distance import counters
 from mileage.distance.estimate import Estimate
@@ -112,14 +112,16 @@ class DayTransaction:
         """Rewritten days that go there too, since something that is shown beside them has changed."""
         self.earliest_new_ms: dict[DayKey, int] = {}
         """The time of each day's earliest new point."""
+        self.in_a_new_period: set[DayKey] = set()
+        """The days whose live points are the first of one of the journal's periods."""
 
         self.changes: list[log.Change] = []
         """Each written day's metres before and after. It stays empty for live traffic."""
         self.refolds = 0
         """How many times a day was folded again, from its start or from a save."""
 
-        self._tail_lengths_before: dict[DayKey, int] = {}
-        """For the days that got points, and were stored before or came live: how long the tail was until then."""
+        self._may_be_saved: set[DayKey] = set()
+        """The days that got points, and were stored before or came live."""
         self._refolded: set[DayKey] = set()
         """The days that may have lost points, so that their profiles must go."""
         self._summaries: dict[DayKey, Summary] = {}
@@ -170,16 +172,16 @@ class DayTransaction:
         That is the one change that `journal.restore` can repeat. For any other, call `edit` or `rewrite` as well.
         """
         day = self._mark_changed(key)
-        if key not in self._tail_lengths_before:
-            was_stored = day.token != 0
-            if was_stored or self.cause is Cause.LIVE:
-                self._tail_lengths_before[key] = len(day.tail)
+        was_stored = day.token != 0
+        if was_stored or self.cause is Cause.LIVE:
+            self._may_be_saved.add(key)
         return day
 
     def rewrite(self, key: DayKey) -> Day:
         """Return a loaded day for a change to neither its figure nor its points. Its state will be written whole."""
         day = self.days[key]
         day.journaled = None
+        day.saved_estimate = None
         self.edited[key] = day
         return day
 
@@ -322,39 +324,25 @@ class DayTransaction:
         self.changed_from_ms = {}
         self.requeued = set()
         self._refolded = set()
-        self._tail_lengths_before = {}
+        self._may_be_saved = set()
 
     def _write_tails(self, keys: list[DayKey]) -> None:
-        """Give each day a new token. What is new in its tail goes to the journal, or else the tail becomes a chunk."""
-        token = secrets.randbits(63)  # a counter would repeat after a rollback or a restore
-        entries: list[journal.JournalEntry] = []
-        chunks: list[tracks.ChunkRow] = []
-        to_save: dict[DayKey, Day] = {}
+        """Give each day a new token, and store its new points: in the journal if it may, and else as a chunk."""
+        writer = TailWriter()
+        is_live = self.cause is Cause.LIVE
         for key in keys:
             day = self.days[key]
-            token_before = day.token
-            day.token = token
-
-            if day.journaled is not None and len(day.tail) <= journal.TAIL_POINTS:
-                day.journaled += 1
-                new_points = day.tail[self._tail_lengths_before[key] :]
-                entry = journal.JournalEntry(date_text(key.date), key.source, key.vehicle, token_before, new_points)
-                entries.append(entry)
-                continue
-
-            chunks += tracks.end_tail(key, day)
-            day.journaled = None
-            day.checkpoint = None
-            if key in self._tail_lengths_before:
-                if self.cause is Cause.LIVE and day.can_be_journaled:
-                    day.journaled = 0  # its next live points go to the journal, which goes on from this save
-                    to_save[key] = day
-                elif saves.is_due(day):
-                    to_save[key] = day
-
-        tracks.write(self.connection, chunks)
-        saves.write(self.connection, to_save)
-        journal.write(self.connection, token, self.now_s, self.store.settings.segment_rules(), entries)
+            if day.journaled is None:
+                may_be_saved = key in self._may_be_saved
+                if may_be_saved and is_live and day.can_be_journaled:
+                    writer.begin_journaling(key, day)
+                else:
+                    writer.end_tail(key, day, may_be_saved)
+            elif key in self.in_a_new_period or tail_writer.is_full(day):
+                writer.save_again(key, day, self.rules(day))
+            else:
+                writer.journal(key, day)
+        writer.write(self.connection, self.now_s, self.store.settings.segment_rules())
 
     def _log_changes(self) -> None:
         """Add each changed day's metres before and after to `changes`, and to the log. The rows must be unwritten."""
