@@ -83,6 +83,8 @@ class Batch(NamedTuple):
     points_from_ms: Sequence[int] = ()
     """For each live day, the time of its earliest new point."""
     notes: Sequence[Note] = ()
+    is_routine: bool = False
+    """Its days are of the date on which it was queued, were queued before, and have only got more live points."""
 
 
 class _Contents(NamedTuple):
@@ -91,6 +93,7 @@ class _Contents(NamedTuple):
     days: list[tuple[Any, ...]]
     points_from_ms: list[int]
     notes: list[Note]
+    is_routine: bool = False
 
 
 CODEC = blobs.Codec[_Contents](_Contents, blobs.Format(Message("the change queue"), 3, is_compressed=True))
@@ -107,7 +110,7 @@ class Waiting(NamedTuple):
     """In bytes, of which a day takes some twenty."""
 
 
-def put(connection: sa.Connection, cause: Cause, days: list[tuple[Shown, int]]) -> None:
+def put(connection: sa.Connection, cause: Cause, days: list[tuple[Shown, int]], is_routine: bool = False) -> None:
     """Queue these changed days, each with the time of its earliest new point. Their vehicles must be locked."""
     shown_by_lane: dict[int, list[Shown]] = defaultdict(list)
     from_ms_by_lane: dict[int, list[int]] = defaultdict(list)
@@ -121,7 +124,7 @@ def put(connection: sa.Connection, cause: Cause, days: list[tuple[Shown, int]]) 
     for lane, of_lane in shown_by_lane.items():
         for start in range(0, len(of_lane), DAYS_PER_ROW):
             part = slice(start, start + DAYS_PER_ROW)
-            rows.append((lane, _Contents(of_lane[part], from_ms_by_lane[lane][part], [])))
+            rows.append((lane, _Contents(of_lane[part], from_ms_by_lane[lane][part], [], is_routine)))
     _insert(connection, cause, rows)
 
 
@@ -155,8 +158,7 @@ def read(connection: sa.Connection, last_id: int, lane: int, unsummarised: bool 
     for ids in batched([row.id for row in found], ROWS_PER_QUERY):
         whole_rows = sa.select(change_schema.queue).where(_QUEUE.id.in_(ids)).order_by(_QUEUE.id)
         for row in connection.execute(whole_rows).all():
-            days, points_from_ms, notes = _unpacked(row.data)
-            yield Batch(row.id, row.at_ms, row.cause, row.summarised, days, points_from_ms, notes)
+            yield Batch(row.id, row.at_ms, row.cause, row.summarised, *_unpacked(row.data))
 
 
 def mark_summarised(connection: sa.Connection, ids: list[int]) -> None:

@@ -16,6 +16,9 @@ from mileage.days.day_table import Shown
 OPEN_AFTER_END_MS = 3_600_000
 """A day is open until this long after it ends. Until then, its changes by new points are folded together."""
 
+KEPT_IN_A_ROW = 3
+"""Of a day's live changes in a row, only the first, the second and the last leave a trace."""
+
 _Run = list[tuple[Batch, Shown]]
 """One day's live changes in a row, each with the batch that it belongs in."""
 
@@ -27,11 +30,11 @@ class Folded(NamedTuple):
     """The numbers of the stored revisions whose place they take."""
 
 
-def thinned(batches: Iterable[Batch], most_in_a_row: int, most_changes: int) -> list[Batch]:
+def thinned(batches: Iterable[Batch], most_changes: int) -> list[Batch]:
     """The first batches, without the live changes of a day that a later one stands for.
 
-    With `most_in_a_row` at 3, a day that goes to 1, 2, 3, 4 and 5 km keeps its changes to 1, 2 and 5 km. An import or a
-    correction ends every such run. It takes no further batch once it has kept `most_changes` days and notes.
+    A day that goes to 1, 2, 3, 4 and 5 km keeps its changes to 1, 2 and 5 km. An import or a correction ends every such
+    run. It takes no further batch once it has kept `most_changes` days and notes.
     """
     taken: list[Batch] = []
     runs: list[_Run] = []
@@ -45,10 +48,18 @@ def thinned(batches: Iterable[Batch], most_in_a_row: int, most_changes: int) -> 
                 key = day[KEY]
                 run = open_runs.get(key)
                 if run is None:
-                    run = []
+                    run = [(emptied, day)]
                     open_runs[key] = run
                     runs.append(run)
-                if _extend(run, emptied, day, most_in_a_row):
+                    kept += 1
+                    continue
+                _, last_day = run[-1]
+                if day == last_day:
+                    continue
+                if len(run) == KEPT_IN_A_ROW:
+                    run[-1] = emptied, day
+                else:
+                    run.append((emptied, day))
                     kept += 1
         else:
             taken.append(batch)
@@ -99,19 +110,6 @@ def folded(batches: list[Batch], newest: dict[Key, Revision], calendar: Calendar
             newest[key] = new
             added[id(new)] = new
     return Folded(added.values(), superseded)
-
-
-def _extend(run: _Run, batch: Batch, day: Shown, most_in_a_row: int) -> bool:
-    """Add a change to a day's run, in the place of its last if the run is full. Returns whether it got longer."""
-    if run:
-        _, last_day = run[-1]
-        if day == last_day:
-            return False
-    if len(run) < most_in_a_row:
-        run.append((batch, day))
-        return True
-    run[-1] = (batch, day)
-    return False
 
 
 def _figures(day: Shown) -> Shown | None:

@@ -5,7 +5,7 @@
 2. It numbers the change for the feed, and deletes it from the queue. `catch_up` does both.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 import sqlalchemy as sa
 
@@ -28,8 +28,6 @@ TURN_MS = 300_000
 """Upkeep numbers each lane's live changes once in this time, so that a day's are folded before they are written."""
 SMALL_QUEUE_BYTES = 8192
 """A few hundred changes, which need not wait for their turn."""
-NUMBERED_IN_A_ROW = 3
-"""Of a day's live changes in a row, only the first, the second and the last leave a trace."""
 
 
 def catch_up(store: Store, now_ms: int | None = None) -> None:
@@ -59,7 +57,7 @@ def summarise(store: Store) -> None:
         with transaction(store.engine) as connection:
             revisions.lock(connection)
             waiting = change_queue.read(connection, last_id, EVERY_LANE, unsummarised=True)
-            batches = _summarise_some(store, connection, waiting, most_in_a_row=1, most_changes=2 * ROUND_CHANGES)
+            batches = _summarise_some(store, connection, waiting, _first_round)
             change_queue.mark_summarised(connection, [batch.id for batch in batches])
         if not batches or batches[-1].id >= last_id:
             return
@@ -106,7 +104,7 @@ def _number_some(store: Store, lane: int, last_id: int) -> int | None:
     with transaction(store.engine) as connection:
         revisions.lock(connection)
         waiting = change_queue.read(connection, last_id, lane)
-        batches = _summarise_some(store, connection, waiting, NUMBERED_IN_A_ROW, ROUND_CHANGES)
+        batches = _summarise_some(store, connection, waiting, _first_round_thinned)
         newest = revisions.newest(connection, {day[KEY] for batch in batches for day in batch.days})
         if store.settings.mileage_speed_map:
             cells.mark_due(connection, _map_due_s(batches, newest))
@@ -118,17 +116,33 @@ def _number_some(store: Store, lane: int, last_id: int) -> int | None:
 
 
 def _summarise_some(
-    store: Store, connection: sa.Connection, waiting: Iterable[Batch], most_in_a_row: int, most_changes: int
+    store: Store, connection: sa.Connection, waiting: Iterable[Batch], take: Callable[[Iterable[Batch]], list[Batch]]
 ) -> list[Batch]:
-    """Take the first batches, and return them thinned. What follows the queue takes in those that it has not had."""
+    """Return what `take` makes of the first batches. What follows the queue takes in those that it has not had."""
     jobs = job_watch.Follower(store, connection)
-    batches = folding.thinned(jobs.reading(waiting), most_in_a_row, most_changes)  # the jobs see them unthinned
-    new_batches = [batch for batch in batches if not batch.summarised]
-    fleet_summary.follow(connection, store.calendar, new_batches)
+    fleet = fleet_summary.Follower(connection, store.calendar)
+    batches = take(fleet.reading(jobs.reading(waiting)))  # these two see them before any thinning
+    fleet.finish()
     jobs.finish()
+    new_batches = [batch for batch in batches if not batch.summarised]
     following.follow(store, connection, new_batches)
     statement_news.follow(connection, new_batches)
     return batches
+
+
+def _first_round(batches: Iterable[Batch]) -> list[Batch]:
+    taken = []
+    changes = 0
+    for batch in batches:
+        taken.append(batch)
+        changes += len(batch.days) + len(batch.notes)
+        if changes >= ROUND_CHANGES:
+            break
+    return taken
+
+
+def _first_round_thinned(batches: Iterable[Batch]) -> list[Batch]:
+    return folding.thinned(batches, ROUND_CHANGES)
 
 
 def _map_due_s(batches: list[Batch], numbered: dict[Key, Revision]) -> dict[Key, int]:

@@ -305,15 +305,22 @@ class DayTransaction:
             self._log_changes()
 
         keys = sorted(self.edited)
+        today = self.store.calendar.date_of(1000 * self.now_s)
+        are_routine = [key.date == today and self.days[key].journaled is not None for key in keys]
         self._write_tails(keys)
         profile_table.ask_for(self.connection, self._refolded)
         shown_rows = day_table.write(self.connection, [(key, self.days[key], self.summary(key)) for key in keys])
 
-        queued = []
-        for key, shown in zip(keys, shown_rows, strict=True):
-            if key in self.changed_from_ms or key in self.requeued:
-                queued.append((shown, self.earliest_new_ms.get(key, END_MS)))
-        change_queue.put(self.connection, self.cause, queued)
+        routine = []
+        others = []
+        for key, shown, is_routine in zip(keys, shown_rows, are_routine, strict=True):
+            change = shown, self.earliest_new_ms.get(key, END_MS)
+            if is_routine:
+                routine.append(change)
+            elif key in self.changed_from_ms or key in self.requeued:
+                others.append(change)
+        change_queue.put(self.connection, self.cause, routine, is_routine=True)
+        change_queue.put(self.connection, self.cause, others)
 
     def flush(self) -> None:
         """Write now, for a further step that looks for days in the tables. The transaction stays open."""

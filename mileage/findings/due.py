@@ -47,9 +47,10 @@ def mark(connection: sa.Connection, since: Mapping[Owner, date], due_ms: int) ->
     merge(connection, table, rows, changes)
 
 
-def note_signs(connection: sa.Connection, owner: Owner, signs: str, now_ms: int) -> None:
-    """The owner must have been marked."""
-    connection.execute(table.update().where(_is(owner)).values(signs=signs, signs_ms=now_ms))
+def note_signs(connection: sa.Connection, signs: Mapping[Owner, str], now_ms: int) -> None:
+    """The owners must have been marked."""
+    rows = [(owner.whose.value, owner.name, str(ALL_TIME), NOW, 1, 0, seen, now_ms) for owner, seen in signs.items()]
+    merge(connection, table, sorted(rows), ["signs = new(signs)", "signs_ms = new(signs_ms)"])
 
 
 def read(connection: sa.Connection, owners: Collection[Owner]) -> dict[Owner, Due]:

@@ -106,14 +106,19 @@ def _since(days: Iterable[Shown]) -> _Since:
 def _mark_for_signs(connection: sa.Connection, signs: dict[Owner, tuple[date, str]], now_ms: int) -> None:
     """The same signs wait as long again as they have lasted, so a day that stays wrong costs a few derivations."""
     known = due.read(connection, signs)
+    with_new_signs = dict[Owner, str]()
+    by_due_ms = defaultdict[int, _Since](dict)
     for owner, (day, seen) in signs.items():
         before = known.get(owner)
         if before is None or before.signs != seen:
-            due.mark(connection, {owner: day}, NOW)
-            due.note_signs(connection, owner, seen, now_ms)
+            with_new_signs[owner] = seen
+            by_due_ms[NOW][owner] = day
         elif not before.has_changed or day < before.since:
             wait_ms = max(LEAST_WAIT_MS, min(now_ms - before.signs_ms, LIVE_WAITS_MS))
-            due.mark(connection, {owner: day}, now_ms + wait_ms)
+            by_due_ms[now_ms + wait_ms][owner] = day
+    for due_ms, since in by_due_ms.items():
+        due.mark(connection, since, due_ms)
+    due.note_signs(connection, with_new_signs, now_ms)
 
 
 def _of_those_that_return(connection: sa.Connection, live: list[Shown]) -> Iterator[Shown]:

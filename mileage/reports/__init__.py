@@ -8,6 +8,6 @@ A read starts with `filters.narrow`, which turns what a user typed into a `daily
 - `fleet` and `fleet_list`, for every vehicle at a glance.
 - `export`, to write any rows to a file.
 
-The fleet is read from a stored summary. The sequencer keeps that up through `fleet_summary.follow`, and `rebuilding`
+The fleet is read from a stored summary. The sequencer keeps that up through `fleet_summary.Follower`, and `rebuilding`
 works it out afresh.
 """

@@ -4,16 +4,16 @@ The rest is in the day's own row. So live traffic changes a summary once a day, 
 """
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from datetime import date
 from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from mileage.changes.change_queue import Batch, Cause
+from mileage.changes.change_queue import DATE, Batch, Cause
 from mileage.core.calendar import Calendar
 from mileage.days.day_table import VOID
-from mileage.db.database import BY_KEY, BY_VEHICLE, KEYS_PER_QUERY, batched, select_in, upsert
+from mileage.db.database import BY_KEY, BY_VEHICLE, KEYS_PER_QUERY, batched, select, select_in, upsert
 from mileage.reports import month_sums, report_schema
 from mileage.vehicles import plates
 
@@ -45,24 +45,49 @@ _NEWEST_VALUES = (
 )
 
 
-def follow(connection: sa.Connection, calendar: Calendar, batches: Iterable[Batch]) -> None:
-    """Refresh the vehicles of these changed days. A live write to the summary's own day needs nothing."""
-    stale_by_source = defaultdict[str, Months](lambda: defaultdict(set))
-    written_live = defaultdict[tuple[str, str], set[str]](set)
-    for batch in batches:
-        today = str(calendar.date_of(batch.at_ms))
+class Follower:
+    """Notes the changed days that pass through `reading`, and refreshes their vehicles in `finish`."""
+
+    def __init__(self, connection: sa.Connection, calendar: Calendar) -> None:
+        self._connection = connection
+        self._calendar = calendar
+        self._stale_by_source = defaultdict[str, Months](lambda: defaultdict(set))
+        self._written_live = defaultdict[tuple[str, str], set[str]](set)
+        self._is_newest_by_date: dict[str, bool] = {}
+
+    def reading(self, batches: Iterable[Batch]) -> Iterator[Batch]:
+        """Yield the batches, and take in those that are not summarised yet."""
+        for batch in batches:
+            if batch.days and not batch.summarised:
+                self._take_in(batch)
+            yield batch
+
+    def finish(self) -> None:
+        """A live write to the summary's own day needs nothing."""
+        for (source, day), vehicles in self._written_live.items():
+            for vehicle in _not_summarised_on(self._connection, source, day, vehicles):
+                self._stale_by_source[source][vehicle].add(_month_of(day))
+        for source, months in self._stale_by_source.items():
+            for keys in batched(sorted(months), KEYS_PER_QUERY):
+                refresh(self._connection, self._calendar, source, {key: months[key] for key in keys})
+
+    def _take_in(self, batch: Batch) -> None:
+        if batch.is_routine and self._is_newest(batch.days[0][DATE]):
+            return  # each day's first change has made it the summary's own, and no later day can have taken over
+        today = str(self._calendar.date_of(batch.at_ms))
         for day, source, vehicle, counted_in, *_ in batch.days:
             is_withdrawn = counted_in == VOID and day < today  # a silent day has lost its share
             if batch.cause != Cause.LIVE or is_withdrawn:
-                stale_by_source[source][vehicle].add(_month_of(day))
+                self._stale_by_source[source][vehicle].add(_month_of(day))
             elif counted_in is None:
-                written_live[source, day].add(vehicle)
-    for (source, day), vehicles in written_live.items():
-        for vehicle in _not_summarised_on(connection, source, day, vehicles):
-            stale_by_source[source][vehicle].add(_month_of(day))
-    for source, months in stale_by_source.items():
-        for keys in batched(sorted(months), KEYS_PER_QUERY):
-            refresh(connection, calendar, source, {key: months[key] for key in keys})
+                self._written_live[source, day].add(vehicle)
+
+    def _is_newest(self, day: str) -> bool:
+        """Whether no vehicle at all has a later day."""
+        if day not in self._is_newest_by_date:
+            later = select(self._connection, "SELECT 1 FROM mileage_day WHERE stat_date > ? LIMIT 1", day)
+            self._is_newest_by_date[day] = not later
+        return self._is_newest_by_date[day]
 
 
 def refresh(connection: sa.Connection, calendar: Calendar, source: str, months: Months) -> None:
