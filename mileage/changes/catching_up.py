@@ -41,6 +41,7 @@ FOR_READING_MONTHS = Need(job_updates.READER, revisions=True, may_be_on_a_replic
 FOR_EDITING_JOBS = Need(job_updates.WRITER)
 """An edit shows its effect when it returns."""
 IN_THE_BACKGROUND = Need(job_updates.WORKER, findings=efforts.WORKER)
+BESIDE_WAITING_BATCHES = Need(job_updates.WORKER, findings=efforts.BUSY_WORKER)
 REVISIONS = Need(revisions=True)
 ALL_JOBS = Need(job_updates.ALL)
 FOR_BILLING_SOME = Need(job_updates.ALL, revisions=True)

@@ -22,4 +22,6 @@ class Effort(NamedTuple):
 GLANCE = Effort(1, FEW, OVERDUE_MS)
 READER = Effort(math.inf, FEW, OVERDUE_MS)
 WORKER = Effort(1, 0, unhurried_seconds=0.1)
+BUSY_WORKER = Effort(0.05, 0)
+"""While batches of points wait."""
 ALL = Effort(math.inf, None)

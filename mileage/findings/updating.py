@@ -24,7 +24,7 @@ from mileage.db.retry import retrying
 from mileage.findings import due, finding_rows, finding_table, following, runs
 from mileage.findings.derivation import Derived, Deriver
 from mileage.findings.due import ALL_TIME, NOW, Due
-from mileage.findings.efforts import ALL, WORKER, Effort
+from mileage.findings.efforts import ALL, Effort
 from mileage.findings.finding import Finding, Owner, Status, Whose
 from mileage.vehicles import vehicle_schema
 
@@ -135,7 +135,7 @@ def _number_changes_of_the_past(store: Store, effort: Effort, waiting: list[Due]
     """Changes to closed months are found by their revisions. A worker leaves live ones until their lanes' turns."""
     this_month = store.calendar.date_of(clock.now_ms()).replace(day=1)
     if any(each.has_changed and each.since < this_month for each in waiting):
-        sequencer.catch_up(store, clock.now_ms() if effort is WORKER else None)
+        sequencer.catch_up(store, clock.now_ms() if effort.takes_what_can_wait == 0 else None)
 
 
 def _derive_around_damage(store: Store, owners: list[Owner], deadline: float) -> None:

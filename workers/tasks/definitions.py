@@ -15,7 +15,7 @@ from confluent_kafka import KafkaException
 from msgspec import msgpack
 
 from mileage.billing import mail_delivery
-from mileage.changes import sequencer
+from mileage.changes import catching_up, sequencer
 from mileage.core import clock
 from mileage.core.errors import Busy, MileageError
 from mileage.core.messages import Message, counted, verbatim
@@ -30,12 +30,12 @@ from mileage.events.tachograph import importing, runs
 from mileage.events.tachograph.source import Source
 from mileage.notifications import sending, targets
 from workers import runtime
-from workers.app import MAIL, RECOMPUTE, RECORD, SEND_NOTIFICATION, TACHOGRAPH, app
+from workers.app import MAIL, RECOMPUTE, RECORD, SEND_NOTIFICATION, TACHOGRAPH, app, queue_depths
 from workers.kafka import statement_check
 from workers.kafka.change_topic import ChangeTopic
 from workers.monitoring import logs
 from workers.monitoring.metrics import worker_metrics
-from workers.tasks import mailing, periodic
+from workers.tasks import mailing, periodic, routing
 
 # A batch's chain of retries ends before the bridge's deadline, after which the bridge sends the batch again.
 MAX_RETRIES = 6
@@ -53,7 +53,7 @@ UPKEEP_SLICE_S = 2
 MAX_SLICES = 15
 """How many slices of upkeep one beat leads to."""
 MAP_SLICES = 3
-"""A live fleet's speed map is never finished, so it gets only the first few."""
+"""A live fleet's speed map is never finished, so it gets only the first few, and those only while no batch waits."""
 
 log = logging.getLogger(__name__)
 _decode_batch = msgpack.Decoder(list[Arrival]).decode
@@ -96,8 +96,12 @@ def upkeep(self: Task[..., Any], slice_number: int = 1, looked_s: int = 0) -> di
     """Work for one slice, and queue another if more is due. The next beat takes over from the last."""
     with logs.about(task_id=self.request.id), _retrying(self):
         done = upkeep_rounds.UpkeepProgress(looked_s=looked_s)
-        maps = slice_number <= MAP_SLICES
-        has_more = _work_for_a_slice(lambda: upkeep_rounds.run_round(runtime.store(), clock.now_s(), done, maps=maps))
+
+        def run_round() -> bool:
+            maps = slice_number <= MAP_SLICES and not _are_batches_waiting()
+            return upkeep_rounds.run_round(runtime.store(), clock.now_s(), done, maps=maps)
+
+        has_more = _work_for_a_slice(run_round)
         if slice_number == 1:
             _look_for_lost_statements()
     if has_more and slice_number < MAX_SLICES:
@@ -111,7 +115,8 @@ def follow(self: Task[..., Any]) -> dict[str, int]:
     store = runtime.store()
     published = 0
     with logs.about(task_id=self.request.id), _retrying(self):
-        periodic.update_jobs(store)
+        need = catching_up.BESIDE_WAITING_BATCHES if _are_batches_waiting() else catching_up.IN_THE_BACKGROUND
+        catching_up.catch_up(store, need)
         if store.settings.publishes_changes():
             sequencer.keep_up(store)
             try:
@@ -206,6 +211,11 @@ def mail_due(self: Task[..., Any]) -> list[int]:
 def _shown_as(target: targets.Target) -> dict[str, Any]:
     """The option by which Flower shows the target's name in the place of a task's arguments."""
     return {"argsrepr": str(target.name)}
+
+
+def _are_batches_waiting() -> bool:
+    """Whether the workers have more points to store than free processes. What can wait then gives way."""
+    return any(queue_depths([routing.queue_of(shard) for shard in range(runtime.settings().mileage_shards)]))
 
 
 def _work_for_a_slice(step: Callable[[], bool]) -> bool:

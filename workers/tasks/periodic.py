@@ -45,7 +45,7 @@ class PeriodicJob(NamedTuple):
         return self.task.replace("mileage.", "mileage.periodic.")
 
 
-def update_jobs(store: Store) -> None:
+def _follow(store: Store) -> None:
     """Bring the fleet summary and the progress of jobs up to date, for a few seconds at most."""
     catching_up.catch_up(store, catching_up.IN_THE_BACKGROUND)
 
@@ -83,7 +83,7 @@ def _has_a_tachograph_database(settings: Settings) -> bool:
     return bool(settings.tachograph_database_url)
 
 
-FOLLOW = PeriodicJob("mileage.follow", 2, update_jobs)
+FOLLOW = PeriodicJob("mileage.follow", 2, _follow)
 UPKEEP = PeriodicJob("mileage.upkeep", 60, _finish_upkeep)
 TACHOGRAPH_DUE = PeriodicJob("mileage.tachograph_due", 60, _finish_tachograph_runs, _has_a_tachograph_database)
 NOTIFY = PeriodicJob("mileage.notify", 10, _notify, _has_targets)
