@@ -20,7 +20,7 @@ from mileage.reports.fleet import fleet
 from mileage.speed_map import map_schema
 from scripts.stack import new_database
 from tests.corrections.doing import Copy, as_copy, load, tend
-from tests.drives import NOON, days, drive, put
+from tests.drives import NOON, days, drive, point, put
 
 ALWAYS = ("2000-01-01", "2099-01-01")
 
@@ -133,3 +133,24 @@ def test_a_run_of_live_changes_leaves_its_first_and_its_last(office, store):
         times.append(now())
     assert [item["distance_km"] for item in office.changes()["items"]] == [1, 8]
     assert [as_of(office, times[index]) for index in (0, 1, 7)] == [[(1, False)], [(1, True)], [(8, False)]]
+
+
+def test_points_that_only_lengthen_today_cost_the_summary_no_lookup_until_a_later_day_exists(store):
+    def send(points):
+        put(store, points)
+        statements.clear()
+        sequencer.summarise(store)
+        asked = any("mileage_standing" in text for text in statements)
+        (van,) = fleet(store, EVERYTHING, clock.now_ms()).vehicles
+        return asked, round(van.month_km)
+
+    statements = []
+    sa.event.listen(store.engine, "before_cursor_execute", lambda *call: statements.append(str(call[2])))
+    today = drive(6)
+    with clock.using(lambda: NOON / 1000 + 600):
+        assert send(today[:13]) == (True, 2)
+        assert send(today[13:25]) == (False, 4)
+        put(store, [point(86_400, None)])
+        sequencer.summarise(store)
+        put(store, today[25:31])
+        assert send(today[31:]) == (True, 6)

@@ -6,10 +6,11 @@ from datetime import date, datetime, timedelta
 from zoneinfo import ZoneInfo
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from mileage.accounts.scope import EVERYTHING
+from mileage.core import clock
 from mileage.days import upkeep
 from mileage.days.state import MemoryState
 from mileage.reports.explain import explain
@@ -107,5 +108,27 @@ def test_the_jt808_table_is_the_plain_rules_in_the_order_of_first_arrival(store)
         arrived = scatter(store, track(steps, *MIDNIGHTS[0]), vehicle, random)
         rows = {key: row for key, row in reference.actual_table(store.engine).items() if key[1] == vehicle}
         assert rows == reference.expected_table(records(arrived, vehicle))
+
+    check()
+
+
+def test_live_points_that_are_a_little_late_give_the_same_days_wherever_the_saves_fall(opened, tmp_path):
+    store = opened(f"sqlite:///{tmp_path}/a.db")
+    steps = st.tuples(st.sampled_from([0, 10, 10, 10, 30]), st.sampled_from([0, 60]), FAULTS)
+
+    @given(st.lists(steps, min_size=20, max_size=60), st.randoms(use_true_random=True))
+    @settings(max_examples=15)
+    def check(steps, random):
+        points, calm, live = track(steps, *MIDNIGHTS[0]), next(names), next(names)
+        put(store, points, calm)
+        now_s = 0
+        with clock.using(lambda: now_s):
+            for each in sorted(points, key=lambda each: each.time_ms + random.choice([0, 0, 0, 25_000, 90_000])):
+                now_s += random.choice([10, 100])
+                put(store, [each], live)
+                if random.random() < 0.2:
+                    object.__setattr__(store, "state", MemoryState())
+        assert figures(store, live) == figures(store, calm)
+        assert put(store, points, live).new == 0
 
     check()

@@ -10,7 +10,7 @@ from mileage.accounts.scope import EVERYTHING
 from mileage.core import clock
 from mileage.core.point import Arrival
 from mileage.corrections.odometers import odometers
-from mileage.days import chunk, day_schema, journal, upkeep
+from mileage.days import chunk, day_schema, journal, tail, upkeep
 from mileage.days.isolation import record_isolating
 from mileage.days.record import record
 from mileage.days.state import MemoryState
@@ -25,7 +25,7 @@ TRACK = drive(60)
 @pytest.fixture
 def live():
     """Stores each point by itself, ten seconds after the one before."""
-    now_s = time.time()
+    now_s = time.time() // 300 * 300  # so that the periods always end at the same points
 
     def send(store, points, vehicle=VIN):
         nonlocal now_s
@@ -120,3 +120,36 @@ def test_the_odometers_of_a_live_fleet_read_each_row_of_the_journal_once(store, 
     sa.event.listen(store.engine, "before_cursor_execute", lambda *call: statements.append(str(call[2])))
     assert [row["odometer_km"] for row in odometers(store, None)] == [1001] * 20
     assert sum("FROM mileage_journal" in statement for statement in statements) == 6
+
+
+def late_by_a_minute(points):
+    """Every seventh point, from the thirteenth on, comes just after the one that is 60 s later."""
+    return [each for _, each in sorted((n + 6.5 * (n % 7 == 5 and n > 6), each) for n, each in enumerate(points))]
+
+
+@pytest.mark.parametrize("vehicle", [VIN, "van-1", "van-2"])  # each has its saves at other times
+def test_a_point_that_is_a_minute_late_reads_neither_a_save_nor_the_track(store, vehicle):
+    statements = []
+    sa.event.listen(store.engine, "before_cursor_execute", lambda *call: statements.append(str(call[2])))
+    arriving = late_by_a_minute(TRACK[:181])
+    for number, each in enumerate(arriving):
+        with clock.using(lambda number=number: NOON / 1000 + 10 * number):
+            put(store, [each], vehicle)
+    reads = [text for text in statements if "FROM mileage_save" in text or "FROM mileage_track" in text]
+    assert reads == []
+    assert figures(store) == [(30, 181)]
+    assert reference.actual_table(store.engine) == reference.expected_table(records(arriving, vehicle))
+
+
+def test_a_save_that_has_a_tail_is_restored_with_no_point_lost_or_counted_twice(store, live):
+    arriving = late_by_a_minute(TRACK[:121])
+    live(store, arriving)
+    assert (figures(store), track(store)) == ([(20, 121)], TRACK[:121])
+    assert reference.actual_table(store.engine) == reference.expected_table(records(arriving, VIN))
+    assert put(store, TRACK[:121]).new == 0
+
+
+@pytest.mark.parametrize(("before_s", "count"), [(1, 0), (3, 2), (4, 2), (5, 4), (6, 4), (7, 5)])
+def test_a_tail_is_cut_only_where_all_before_the_cut_is_earlier_than_all_after_it(before_s, count):
+    points = [point(second, 1) for second in (1, 2, 4, 3, 6)]
+    assert tail.older_than(points, NOON + 1000 * before_s) == count

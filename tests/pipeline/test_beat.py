@@ -9,11 +9,12 @@ from celery import Celery
 from celery.utils.imports import symbol_by_name
 
 from scripts.stack import settings_from, wait_for
-from tests.drives import as_csv, drive, records
+from tests.drives import as_csv, drive, put, records
 from tests.gateway.running import values_on
 from workers import app, runtime
 from workers.kafka import topics
-from workers.tasks.routing import ALL_QUEUES
+from workers.tasks.periodic import UPKEEP
+from workers.tasks.routing import ALL_QUEUES, queue_of
 
 ONE_OF_EACH = {"mileage.follow": 1, "mileage.upkeep": 1, "mileage.tachograph_due": 1}
 
@@ -66,3 +67,19 @@ def test_changes_are_published_though_beats_clock_is_behind_and_redis_is_wiped(s
     assert stack.run("import", "drive.csv").returncode == 0
     published = wait_for("the change", lambda: values_on(stack, changes), 20)
     assert json.loads(published[0])["vehicle"] == "van"
+
+
+def test_the_speed_map_waits_while_a_batch_does(stack, scheduler):
+    def tend_twice():
+        """The worker takes the second task only when it has finished the first."""
+        for _ in range(2):
+            scheduler.apply_entry(scheduler.schedule[UPKEEP.task], scheduler.producer)
+            wait_for("the task to be taken", lambda: not stack.broker.llen(UPKEEP.queue))
+        return stack.sql("SELECT COUNT(*) FROM mileage_map_due")
+
+    put(runtime.store(), drive(1))
+    stack.broker.lpush(queue_of(0), "a batch that this worker does not take")
+    stack.start("-A", "workers.app", "worker", "-c", "1", "-Q", UPKEEP.queue, module="celery")
+    assert tend_twice() == [(1,)]
+    stack.broker.delete(queue_of(0))
+    assert tend_twice() == [(0,)]

@@ -5,5 +5,5 @@ from fields cimport *
 from mileage.core cimport identity
 from mileage.core cimport point as packing
 
-@cython.locals(run=CPackedArrival, source=str, vehicle=str, phone=str)
+@cython.locals(run=CPackedArrival, of_source=dict, source=str, vehicle=str, phone=str)
 cpdef Whole _group(dict open_runs, list waiting, topic, events, checkpoint)

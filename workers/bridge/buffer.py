@@ -40,6 +40,10 @@ class Run(PackedArrival, kw_only=True):
     checkpoint: Checkpoint
 
 
+_OpenRuns = dict[str, dict[str, Run]]
+"""The runs that can take more points, by source and then by folded key."""
+
+
 @dataclass(frozen=True, slots=True)
 class Batch:
     """The runs that one task stores."""
@@ -71,7 +75,7 @@ class Buffer:
         self._capacity = capacity
         self._clock = clock
         self._waiting: list[deque[Run]] = [deque() for _ in range(shards)]
-        self._open: dict[tuple[str, str], Run] = {}
+        self._open: _OpenRuns = {}
         self._checkpoints: deque[Checkpoint] = deque()
 
     @property
@@ -111,9 +115,10 @@ class Buffer:
         points = 0
         while waiting and len(runs) < MAX_VEHICLES and points < BATCH_POINTS:
             run = waiting.popleft()
-            key = (run.source, identity.folded(run.vehicle))
-            if self._open.get(key) is run:
-                del self._open[key]
+            of_source = self._open[run.source]
+            key = identity.folded(run.vehicle)
+            if of_source.get(key) is run:
+                del of_source[key]
             runs.append(run)
             points += run.points
         return Batch(shard, runs)
@@ -142,7 +147,7 @@ class Buffer:
 
 
 def _group(
-    open_runs: dict[tuple[str, str], Run],
+    open_runs: _OpenRuns,
     waiting: list[deque[Run]],
     topic: str,
     events: Iterable[Event | HeldEvent],
@@ -156,15 +161,20 @@ def _group(
             held = event.terminal
             event = event.event
         source, vehicle, phone, point = event
-        key = source, identity.folded(vehicle)
-        run = open_runs.get(key)
+        of_source = open_runs.get(source)
+        if of_source is None:
+            of_source = open_runs.setdefault(source, {})
+        run = of_source.get(vehicle)  # a VIN is its own folded key
+        if run is None:
+            run = of_source.get(identity.folded(vehicle))
         if run is not None and run.held is not held and run.held != held:
             run = None
         # Two paddings of a phone may be stored apart, so they share a shard but not a run.
         if run is None or run.points == RUN_POINTS or len(run.vehicle) != len(vehicle):
             run = Run(source, vehicle, phone, bytearray(), held=held, topic=topic, checkpoint=checkpoint)
-            open_runs[key] = run
-            waiting[shard_of(key[1], len(waiting))].append(run)
+            key = identity.folded(vehicle)
+            of_source[key] = run
+            waiting[shard_of(key, len(waiting))].append(run)
             checkpoint.runs += 1
         packing.pack_into(run, phone, point)
         points += 1
