@@ -8,6 +8,7 @@ import pytest
 from celery import Celery
 from celery.utils.imports import symbol_by_name
 
+from mileage.changes import sequencer
 from scripts.stack import settings_from, wait_for
 from tests.drives import as_csv, drive, put, records
 from tests.gateway.running import values_on
@@ -78,6 +79,7 @@ def test_the_speed_map_waits_while_a_batch_does(stack, scheduler):
         return stack.sql("SELECT COUNT(*) FROM mileage_map_due")
 
     put(runtime.store(), drive(1))
+    sequencer.catch_up(runtime.store())
     stack.broker.lpush(queue_of(0), "a batch that this worker does not take")
     stack.start("-A", "workers.app", "worker", "-c", "1", "-Q", UPKEEP.queue, module="celery")
     assert tend_twice() == [(1,)]
