@@ -4,11 +4,14 @@ from collections.abc import Iterable
 
 from msgspec import Struct
 
-from mileage.jobs.rules.job import Progress, Seen, Stop, straight_m
-from mileage.jobs.rules.pace import Leg, Pace, leg
+from mileage.core import geo
+from mileage.core.point import Point
+from mileage.jobs.rules.job import Progress, Seen, Stop
+from mileage.jobs.rules.pace import Leg, Pace
 
 FORECAST_JOBS = 10
 """Those further back in a queue have no ETA."""
+_NO_WAY = Leg(0, 0, 0, 0, 0)
 
 
 class Eta(Struct, frozen=True, gc=False):
@@ -17,6 +20,15 @@ class Eta(Struct, frozen=True, gc=False):
     earliest_ms: float
     likeliest_ms: float
     latest_ms: float
+
+
+class _Way(Struct, frozen=True, gc=False):
+    """The road and the times to one stop. The fields are as in `Leg`."""
+
+    road_m: float
+    quick_ms: float
+    usual_ms: float
+    slow_ms: float
 
 
 class Forecast(Struct, frozen=True, gc=False):
@@ -33,7 +45,7 @@ def forecasts(queue: Iterable[Progress], seen: Seen | None, pace: Pace) -> dict[
     found: dict[str, Forecast] = {}
     if seen is None or seen.position is None:
         return found
-    position = seen.position
+    place = Point(0, *seen.position)
     setting_off = Eta(seen.position_ms, seen.position_ms, seen.position_ms)
     for progress in queue:
         if progress.end_ms is not None:
@@ -42,16 +54,42 @@ def forecasts(queue: Iterable[Progress], seen: Seen | None, pace: Pace) -> dict[
         left_m = 0.0
         arrivals = []
         for stop in progress.job.stops[len(progress.visits) :]:
-            way = leg(pace, straight_m(stop.position, position))
+            next_place = Point(0, *stop.position)
+            way = _way(pace, geo.chord_m(next_place, place))
             arrival = _after_driving(setting_off, way)
             arrivals.append(arrival)
             left_m += way.road_m
-            position = stop.position
+            place = next_place
             setting_off = _after_calling_at(arrival, stop)
         found[progress.job.id] = Forecast(round(left_m), arrivals)
         if len(found) == FORECAST_JOBS:
             break
     return found
+
+
+def _way(pace: Pace, length_m: float) -> _Way:
+    """The way for a straight line of any length.
+
+    It lies between the two nearest legs that are known. Below the shortest and beyond the longest, it is in proportion.
+    """
+    shorter = _NO_WAY
+    for longer in pace:
+        if longer.straight_m >= length_m:
+            break
+        shorter = longer
+    else:
+        shorter = _NO_WAY
+    share = (length_m - shorter.straight_m) / (longer.straight_m - shorter.straight_m)
+    return _Way(
+        _between(shorter.road_m, longer.road_m, share),
+        _between(shorter.quick_ms, longer.quick_ms, share),
+        _between(shorter.usual_ms, longer.usual_ms, share),
+        _between(shorter.slow_ms, longer.slow_ms, share),
+    )
+
+
+def _between(low: float, high: float, share: float) -> float:
+    return low + share * (high - low)
 
 
 def _not_before(eta: Eta, time_ms: float) -> Eta:
@@ -60,7 +98,7 @@ def _not_before(eta: Eta, time_ms: float) -> Eta:
     return Eta(time_ms, max(eta.likeliest_ms, time_ms), max(eta.latest_ms, time_ms))
 
 
-def _after_driving(eta: Eta, way: Leg) -> Eta:
+def _after_driving(eta: Eta, way: _Way) -> Eta:
     return Eta(eta.earliest_ms + way.quick_ms, eta.likeliest_ms + way.usual_ms, eta.latest_ms + way.slow_ms)
 
 

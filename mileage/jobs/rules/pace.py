@@ -1,6 +1,5 @@
 """How far and how long a fleet drives to a place so far away in a straight line, learned from its own trips."""
 
-from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -44,7 +43,6 @@ DEFAULT: Pace = [
         slow_ms=3_600_000 * DETOUR / SLOW_KMH,
     )
 ]
-_NO_WAY = Leg(0, 0, 0, 0, 0)
 
 
 class _Sample(NamedTuple):
@@ -53,28 +51,6 @@ class _Sample(NamedTuple):
     straight_m: float
     road_m: int
     duration_ms: int
-
-
-def leg(pace: Pace, length_m: float) -> Leg:
-    """The leg for a straight line of any length.
-
-    It lies between the two nearest that are known. Below the shortest and beyond the longest, it is in proportion.
-    """
-    index = bisect_left(pace, (length_m,))
-    if 0 < index < len(pace):
-        shorter = pace[index - 1]
-        longer = pace[index]
-    else:
-        shorter = _NO_WAY
-        longer = pace[0] if index == 0 else pace[-1]
-    share = (length_m - shorter.straight_m) / (longer.straight_m - shorter.straight_m)
-    return Leg(
-        length_m,
-        shorter.road_m + share * (longer.road_m - shorter.road_m),
-        shorter.quick_ms + share * (longer.quick_ms - shorter.quick_ms),
-        shorter.usual_ms + share * (longer.usual_ms - shorter.usual_ms),
-        shorter.slow_ms + share * (longer.slow_ms - shorter.slow_ms),
-    )
 
 
 def learned(trips: Iterable[Sequence[Piece]]) -> Pace:
