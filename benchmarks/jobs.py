@@ -31,8 +31,8 @@ DRIVEN_MS = 3_600_000
 ON_THE_JOB_MS = 1_500_000
 BETWEEN_STOPS_MS = 10_000_000 // 15
 TICK_MS = 50
-WARM_UP_S = 15
-BETWEEN_CALLS_S = 2
+WARM_UP_S = 10
+BETWEEN_CALLS_S = 1.5
 JOB_TABLES = ("mileage_job", "mileage_job_progress", "mileage_job_watch", "mileage_news")
 
 START_MS = (int(time.time()) - 2 * 3600) * 1000
@@ -81,13 +81,16 @@ class Fleet:
         for table in JOB_TABLES:
             self._stack.sql(f"TRUNCATE TABLE {table}")
         jobs = [job(number, self._clock_ms - ON_THE_JOB_MS) for number in range(self._vehicles)]
-        with self._serving() as (api, _):
+        with self._serving() as (api, server):
             api.get("fleet").raise_for_status()  # takes in the changes that wait, which is no part of entering
+            usage = Usage(self._stack.services, serve=server)
             began = time.monotonic()
             api.post("jobs", json=jobs).raise_for_status()
             while self._stack.sql("SELECT COUNT(*) FROM mileage_job_progress") != [(self._vehicles,)]:
                 api.get("jobs", params={"limit": 1}).raise_for_status()  # a reader derives what the writer has left
-            return {"entering_s": time.monotonic() - began}
+            entering_s = time.monotonic() - began
+            cpu_s = usage.cpu_s()
+        return {"entering_s": entering_s, "entering_cpu_s": cpu_s["serve"] + cpu_s["mysql"]}
 
     def call_under_traffic(self, seconds: int) -> dict[str, float]:
         """Time the fleet call again and again, while each vehicle reports every 10 s."""
@@ -174,7 +177,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--vehicles", type=int, default=10_000)
     parser.add_argument("--turns", type=int, default=3)
-    parser.add_argument("--seconds", type=int, default=20, help="for how long each turn calls the fleet")
+    parser.add_argument("--seconds", type=int, default=15, help="for how long each turn calls the fleet")
     parser.add_argument("--against", metavar="COMMIT", help="also measure this release")
     options = parser.parse_args()
     with releases(options.against) as found, servers() as running:

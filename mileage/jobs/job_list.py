@@ -189,7 +189,7 @@ def _answers(connection: sa.Connection, jobs: list[Job]) -> list[Answer]:
         if progress.last_ms < END_MS:
             queues[progress.job.vehicle].append(progress)
     pace = job_progress.learned(connection).legs
-    by_job = {}
+    by_job: dict[Job, Answer] = {}
     for vehicle, watched in job_progress.watches_with_days(connection, vehicles).items():
         by_job |= {answer.progress.job: answer for answer in _as_of_now(queues[vehicle], watched, pace)}
     return [by_job.get(job) or Answer(Progress(job), None, None, is_provisional=True) for job in jobs]
