@@ -28,7 +28,7 @@ RECORDS = {
     "mileage/core/rules.py": ["SegmentRules", "EstimateRules"],
     "mileage/distance/totals.py": ["GpsTotals"],
     "mileage/distance/steps.py": ["Speeds", "Heading"],
-    "mileage/distance/gps_state.py": ["Excursion", "Slow", "Shuttle", "Pace", "GpsState"],
+    "mileage/distance/gps_state.py": ["Excursion", "Slow", "Shuttle", "HalfFixes", "Pace", "GpsState"],
     "mileage/distance/odometer_state.py": ["Reading", "OdometerState"],
     "mileage/distance/estimate.py": ["Estimate"],
     "mileage/distance/segments.py": ["Segments"],
@@ -37,7 +37,14 @@ RECORDS = {
 COPIED = {"GpsState"}
 """These can also be named with CBoxed in front. Their numbers then stay objects, which is quicker for copying them."""
 WITHOUT_SLOTS = {"EstimateRules"}
-FIXED = ("mileage/distance/", "mileage/core/geo.py", "mileage/core/point.py")
+FIXED = (
+    "mileage/distance/",
+    "mileage/core/geo.py",
+    "mileage/core/point.py",
+    "mileage/inputs/clocks/jumps.py",
+    "mileage/inputs/files/delimited.py",
+    "mileage/inputs/times.py",
+)
 """In these, each constant's name is replaced by its number, so that the arithmetic on it is C's."""
 C_MATH = """
 cdef extern from "math.h":
@@ -48,7 +55,14 @@ cdef extern from "math.h":
     double ldexp(double, int)
     long long floor "(long long)floor"(double)
 """
+C_NUMBERS = """
+cdef extern from "fields.h":
+    double as_float "float_of_text"(object) except? -1
+"""
 C_TYPES = {"int": "long long", "float": "double", "Positive": "double", "bool": "bint"}
+GETTERS = {"object": "GET_FIELD", "long long": "GET_WHOLE", "double": "GET_DOUBLE"}
+FROZEN_GETTERS = {"object": "GET_FROZEN", "double": "GET_FROZEN_DOUBLE"}
+"""The macros of `fields.h`, by the C type that they give. Any other type is cast from an object."""
 PROPERTY = """
         @property
         cdef inline {kind} {name}(self):
@@ -80,8 +94,9 @@ def compile_all() -> bool:
     except (BaseError, CCompilerError) as error:
         print(f"mileage will run uncompiled, and slower: {error}", file=sys.stderr)
         return False
-    rules = [path.relative_to(ROOT) for path in ROOT.glob("mileage/distance/*.py")]  # for their constants
-    sources = sorted({*map(Path.as_posix, [*types, *modules.values(), *rules]), *RECORDS, "mileage/core/fields.h"})
+    with_constants = [path for source in modules.values() for path in _gives_numbers_to(source)]
+    paths = [*types, *modules.values(), *with_constants]
+    sources = sorted({*map(Path.as_posix, paths), *RECORDS, "mileage/core/fields.h"})
     built = {"modules": list(modules), "sources": sources, "digest": LOADER["digest"](sources)}
     LOADER["MANIFEST"].write_text(json.dumps(built))
     return True
@@ -94,6 +109,7 @@ def _build(modules: dict[str, Path]) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         Path(scratch, "fields.pxd").write_text("\n".join(_fields()))
         Path(scratch, "c_math.pxd").write_text(C_MATH)
+        Path(scratch, "c_numbers.pxd").write_text(C_NUMBERS)
         for package in PACKAGES:
             shutil.copytree(ROOT / package, Path(scratch, package), ignore=shutil.ignore_patterns("_compiled", "*.pyc"))
         for path in modules.values():
@@ -121,6 +137,9 @@ def _fields() -> Iterator[str]:
     yield 'cdef extern from "fields.h":'
     yield "    object GET_FIELD(object, const char *)"
     yield "    object GET_FROZEN(object, const char *)"
+    yield "    long long GET_WHOLE(object, const char *) except? -1"
+    yield "    double GET_DOUBLE(object, const char *) except? -1"
+    yield "    double GET_FROZEN_DOUBLE(object, const char *) except? -1"
     yield "    void SET_FIELD(object, const char *, object)"
     for path, some in RECORDS.items():
         classes = {
@@ -138,7 +157,8 @@ def _class_of(node: ast.ClassDef, name: str, kinds: dict[str, str]) -> Iterator[
     yield f"    ctypedef class mileage.core.compiled.{name} [object AnyObject, check_size ignore]:"
     for field in (each for each in node.body if isinstance(each, ast.AnnAssign)):
         kind = kinds.get(ast.unparse(field.annotation), "object")
-        getter = "GET_FROZEN" if node.name in WITHOUT_SLOTS else "GET_FIELD"
+        getters = FROZEN_GETTERS if node.name in WITHOUT_SLOTS else GETTERS
+        getter = getters.get(kind, f"<{kind}>{getters['object']}")
         yield PROPERTY.format(name=ast.unparse(field.target), kind=kind, getter=getter)
 
 
@@ -160,6 +180,19 @@ def _with_numbers(path: Path) -> bytes:
             line = lines[use.lineno - 1]
             lines[use.lineno - 1] = line[: use.col_offset] + f"({number})".encode() + line[use.end_col_offset :]
     return b"".join(lines)
+
+
+def _gives_numbers_to(path: Path) -> list[Path]:
+    """The modules from which `_with_numbers` may write a constant into this one. An edit there outdates the build."""
+    if not path.as_posix().startswith(FIXED):
+        return []
+    candidates = []
+    for node in ast.parse((ROOT / path).read_bytes()).body:
+        if isinstance(node, ast.ImportFrom):
+            origin = Path(*str(node.module).split("."))
+            candidates.append(origin.with_suffix(".py"))
+            candidates += [origin / f"{alias.name}.py" for alias in node.names]
+    return [candidate for candidate in candidates if _numbers(ROOT / candidate)]
 
 
 def _numbers(path: Path) -> dict[str, str]:

@@ -33,7 +33,7 @@ def drive(gps: GpsState, last: Point, fix: Point, distance_m: float, speedless_m
         gps.seen_mm += distance_mm
         if speedless_mm:
             gps.speedless_mm += speedless_mm
-    trusted = gps.trusted or last
+    trusted = last if gps.trusted is None else gps.trusted
     if trusted is last:
         gps.moving_ms = fix.time_ms - last.time_ms
     else:

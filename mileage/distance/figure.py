@@ -1,12 +1,16 @@
 """A day's final figure: its own distance plus its shares, with a grade."""
 
-from typing import NamedTuple
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, NamedTuple
 
 from mileage.core.messages import Message
-from mileage.distance.between_days import Share
 from mileage.distance.doubt import Doubt, Margin, towards
-from mileage.distance.parts import NOTABLE_MM, Flag, Parts, nearest_m
-from mileage.distance.summary import NAMED_FROM, Summary
+from mileage.distance.parts import NAMED_FROM, NOTABLE_MM, Flag, Parts, nearest_m
+
+if TYPE_CHECKING:
+    from mileage.distance.between_days import Share
+    from mileage.distance.summary import Summary
 
 PARTLY_GUESSED, MUCH_GUESSED = 0.05, 0.25
 
@@ -70,13 +74,13 @@ class Figure(NamedTuple):
         """The four measured parts, without any adjustment."""
         return Parts(1000 * self.odometer_m, 1000 * self.gps_m, 1000 * self.guessed_m, 1000 * self.carried_m)
 
-    def adjusted(self, by_m: int, flags: int = 0) -> "Figure":
+    def adjusted(self, by_m: int, flags: int = 0) -> Figure:
         """The figure with these metres and flags added. No more comes off than the day has."""
         available_m = max(0, self.distance_m)
         adjusted = self._replace(adjusted_m=self.adjusted_m + max(by_m, -available_m), flags=self.flags | flags)
         return adjusted.with_margin(self.margin)
 
-    def with_margin(self, margin: Margin | None) -> "Figure":
+    def with_margin(self, margin: Margin | None) -> Figure:
         """The figure with this margin, as far as that does not reach below zero."""
         if margin is not None and margin.below_m > self.distance_m:
             margin = Margin.of(margin.doubt, self.distance_m, margin.at_start, margin.at_end)

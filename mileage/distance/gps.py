@@ -71,7 +71,7 @@ def add_fix(gps: GpsState, fix: Point, rules: EstimateRules) -> Step:
     if _are_opposed(last_lat_e7, lat_e7) or _are_opposed(last_lon_e7, lon_e7):
         last = signs.follow_lost_sign(gps, last, fix, rules)
     changes_one_coordinate = (lat_e7 == last_lat_e7) != (lon_e7 == last_lon_e7)
-    if (changes_one_coordinate or gps.half_fixes) and half_fixes.is_half(gps, last, fix):
+    if (changes_one_coordinate or gps.half_fixes is not None) and half_fixes.is_half(gps, last, fix):
         return NO_FIX
     chord = geo.chord_m(last, fix)
     if fix.time_ms == last.time_ms and chord <= rules.parked_radius_m:

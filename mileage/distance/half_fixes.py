@@ -20,14 +20,14 @@ def is_half(gps: GpsState, last: Point, fix: Point) -> bool:
     changes_latitude = fix.lat_e7 != last.lat_e7
     changes_one = changes_latitude != (fix.lon_e7 != last.lon_e7)
     step_ms = fix.time_ms - last.time_ms
-    if known and known.step_ms:  # the point before this one may have been a half fix
+    if known is not None and known.step_ms:  # the point before this one may have been a half fix
         if _completes(known, changes_one, changes_latitude, step_ms):
             gps.half_fixes = HalfFixes(known.is_latitude_first, 0, min(PROOF, known.completed + 1))
             return known.completed < PROOF and _cut_the_corner(gps, known, last, fix)
         gps.half_fixes = known = None
     if not changes_one or step_ms < LEAST_STEP_MS:
         return False
-    completed = known.completed if known and known.is_latitude_first == changes_latitude else 0
+    completed = known.completed if known is not None and known.is_latitude_first == changes_latitude else 0
     gps.half_fixes = HalfFixes(changes_latitude, step_ms, completed, round(geo.chord_m(last, fix)), gps.seen_mm)
     return completed >= PROOF
 

@@ -38,7 +38,7 @@ def move(
         if step_s > steps.BEND_FROM_S:
             step_doubts.note_long_step(gps, chord, length_m, by_speed_m, step_s)
     gps.by_speeds_mm += math.floor((by_speed_m - chord) * 1e3 + 0.5)
-    trusted = gps.trusted or last
+    trusted = last if gps.trusted is None else gps.trusted
     if trusted is not last and trusted != last:  # it drives off from where it stood
         length_m += slow_ways.lead_m(gps, trusted, last, fix, chord)
     gps.slow = None

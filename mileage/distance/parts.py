@@ -6,6 +6,8 @@ from msgspec import Struct
 
 NOTABLE_MM = 1_000_000
 """A guess or a carry of a kilometre or less draws no flag."""
+NAMED_FROM = 4
+"""A cause is named if its doubt is at least one part in this many of the day's."""
 
 
 class Parts(Struct, frozen=True, array_like=True, gc=False):

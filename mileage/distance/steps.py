@@ -92,7 +92,7 @@ def is_possible(a: Point, b: Point, chord: float, step_s: float, speeds: Speeds 
     limit_kmh = rules.max_speed_kmh
     if step_s > rules.max_gap_s:
         limit_kmh = max(rules.max_sustained_kmh, speeds.high if speeds else 0)
-    elif speeds and speeds.high >= rules.drift_speed_kmh:
+    elif speeds is not None and speeds.high >= rules.drift_speed_kmh:
         by_speeds_kmh = speeds.high + SPEED_MARGIN_KMH + (step_s if step_s < WATCHED_S else WATCHED_S)
         if by_speeds_kmh < limit_kmh:
             limit_kmh = by_speeds_kmh

@@ -11,7 +11,7 @@ from mileage.distance.doubt import NO_DOUBT, Doubt, by_chance
 from mileage.distance.end_readings import Other
 from mileage.distance.gps_state import GpsState
 from mileage.distance.odometer_state import BLIND, FOLLOWED, STALLED, OdometerState, Reading, Run
-from mileage.distance.parts import Flag, Parts
+from mileage.distance.parts import NAMED_FROM, Flag, Parts
 from mileage.distance.totals import Anchor, GpsTotals
 from mileage.distance.verdicts import Scale, Verdict
 
@@ -21,8 +21,6 @@ JUMPY_ERROR = 0.5
 """Among that many impossible positions, this share of what no speeds vouch for may be wrong."""
 JUMPY_ERROR_PER_S = 0.002
 """With speeds, this share may be, for each second between fixes."""
-NAMED_FROM = 4
-"""A cause is named if its doubt is at least one part in this many of the day's."""
 RESOLUTION_ERROR = 0.8
 """Two readings that are each cut to a counter's step are off by at most this share of a step, 19 times in 20."""
 

@@ -41,6 +41,7 @@ HEAVY_FEATURES = {
     "mileage.api",
     "mileage.billing",
     "mileage.days.day",
+    "mileage.distance.estimate",
     "mileage.findings",
     "mileage.inputs.mapping",
     "mileage.jobs",
