@@ -7,10 +7,9 @@ import secrets
 import threading
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 import msgspec
-import redis
 from tenacity import retry, retry_if_exception_type, stop_after_delay, wait_random
 
 from mileage.core.errors import Busy
@@ -18,6 +17,9 @@ from mileage.core.identity import JT808, folded
 from mileage.core.messages import Message
 from mileage.core.settings import Settings
 from mileage.days.day import FORMAT, Day, DayKey, date_text
+
+if TYPE_CHECKING:
+    import redis
 
 LOCK_PREFIX = "vehicle:mileage:lock:"
 LOCK_WAIT_S = 2
@@ -87,6 +89,9 @@ class RedisState:
     """The state that all workers share. Its keys have the names that the settings give."""
 
     def __init__(self, settings: Settings) -> None:
+        from redis import RedisError
+
+        self._error = RedisError
         self._redis = connect_redis(settings, settings.redis_database)
         self._prefix = settings.jt808_mileage_redis_key_prefix
         self._ttl_s = int(settings.jt808_mileage_redis_ttl.total_seconds())
@@ -102,7 +107,7 @@ class RedisState:
         try:
             yield
         finally:
-            with suppress(redis.RedisError):  # they expire
+            with suppress(self._error):  # they expire
                 self._redis.eval(_UNLOCK_OURS, len(keys), *keys, owner)
 
     def load(self, keys: list[DayKey]) -> Iterable[Day | None]:
@@ -114,7 +119,7 @@ class RedisState:
     def save(self, days: dict[DayKey, Day]) -> None:
         names = map(self._name, days)
         texts = map(_to_json, days.values())
-        with suppress(redis.RedisError):  # the transaction is committed, and a stale copy fails the token check
+        with suppress(self._error):  # the transaction is committed, and a stale copy fails the token check
             self._redis.eval(_SAVE, len(days), *names, self._ttl_s, *texts)
 
     @retry(
@@ -136,7 +141,9 @@ def open_state(settings: Settings) -> State:
     return RedisState(settings) if settings.keeps_state_in_redis() else MemoryState()
 
 
-def connect_redis(settings: Settings, database: int) -> redis.Redis:
+def connect_redis(settings: Settings, database: int) -> "redis.Redis":
+    import redis  # slow to import, and a process may have no Redis
+
     return redis.Redis.from_url(settings.redis_url(database), socket_timeout=5, socket_connect_timeout=5)
 
 

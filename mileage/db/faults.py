@@ -1,14 +1,13 @@
 """Telling a passing fault from a lasting one. The exception's class does not say: the error number does."""
 
 import sqlite3
+import sys
 
-import redis
 from sqlalchemy.exc import DBAPIError
 from sqlalchemy.exc import TimeoutError as PoolTimeout
 
 from mileage.core.errors import Busy, MileageError
 
-_PASSING_KINDS = (Busy, PoolTimeout, redis.ConnectionError, redis.TimeoutError, redis.ReadOnlyError)
 _PASSING_MYSQL_ERRORS = {
     1040: "too many connections",
     1053: "shutting down",
@@ -51,7 +50,7 @@ _VALUE_MYSQL_ERRORS = {
 def is_passing(error: BaseException) -> bool:
     """Whether the same work may well succeed in a moment."""
     if not isinstance(error, DBAPIError):
-        return isinstance(error, _PASSING_KINDS)
+        return isinstance(error, Busy | PoolTimeout) or _is_from_redis(error, only_passing=True)
     if isinstance(error.orig, sqlite3.Error):
         primary_code = getattr(error.orig, "sqlite_errorcode", 0) & 0xFF  # the higher bits only add detail
         return primary_code in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED)
@@ -65,7 +64,7 @@ def is_about_values(error: DBAPIError) -> bool:
 
 def is_about_the_setup(error: BaseException) -> bool:
     """Whether the fault lies with the settings, a server or the machine, and so not with one vehicle's data."""
-    return isinstance(error, MileageError | redis.RedisError | MemoryError | OSError)
+    return isinstance(error, MileageError | MemoryError | OSError) or _is_from_redis(error)
 
 
 def is_expected(error: BaseException) -> bool:
@@ -90,3 +89,13 @@ def describe(error: BaseException) -> str:
         text = str(cause.args[-1]) if cause.args else str(cause)
     one_line = " ".join(text.split())
     return one_line[:300] or type(cause).__name__
+
+
+def _is_from_redis(error: BaseException, only_passing: bool = False) -> bool:
+    """The client is slow to load, and a process that has not loaded it cannot have met its errors."""
+    errors = sys.modules.get("redis.exceptions")
+    if errors is None:
+        return False
+    if only_passing:
+        return isinstance(error, errors.ConnectionError | errors.TimeoutError | errors.ReadOnlyError)
+    return isinstance(error, errors.RedisError)

@@ -28,7 +28,6 @@ from workers.cli.corrections import NeededReason
 from workers.cli.options import Form, read_moment
 from workers.cli.output import Format, say, show
 from workers.cli.screen import progress
-from workers.monitoring import logs
 from workers.tasks import periodic
 
 LISTED_DAYS = 20
@@ -113,7 +112,7 @@ def replay(since: Annotated[str, typer.Option("--from", metavar="TIME", help="By
     """Read Kafka again from a time, up to where the live group stands. It needs workers, and commits nothing."""
     from workers.bridge import replay as replaying
     from workers.bridge.decoders import on_existing_topics
-    from workers.monitoring import checks
+    from workers.monitoring import checks, logs
     from workers.tasks import fan_out
 
     settings = runtime.settings()
